@@ -1,0 +1,21 @@
+# shellcheck shell=bash
+# Builds Cloche with Meson.
+
+# cmocka is here because Meson looks for it only when it sets a build directory up.
+BUILD_PACKAGES=(
+    gcc libc6-dev meson ninja-build pkg-config python3
+    libseccomp-dev libmicrohttpd-dev libjansson-dev libsqlite3-dev libgnutls28-dev libinih-dev
+    libcmocka-dev
+)
+
+# build_in DIR [MESON_OPTION...]
+build_in() {
+    [[ -f $1/build.ninja ]] || meson setup "$@" || return
+    ninja -C "$1"
+}
+
+command_build() {
+    no_arguments "$@"
+    need_packages "${BUILD_PACKAGES[@]}"
+    build_in build
+}

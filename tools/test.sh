@@ -1,0 +1,64 @@
+# shellcheck shell=bash
+# Runs the unit tests and the tests through the binary, plain and sanitized, and counts them.
+
+TEST_PACKAGES=(python3-venv nodejs fonts-dejavu-core tzdata)
+
+# Arguments for tools/tally.py, a group for each suite that has run.
+tally=()
+
+# run_suite NAME REPORT COMMAND...
+run_suite() {
+    local name=$1 report=$2 status=0
+
+    heading "$name"
+    rm -f "$report"
+    "${@:3}" || status=$?
+    tally+=(--suite "$name" "$status" "$report")
+}
+
+# prepare_tests DIR [MESON_OPTION...]
+# A subshell, so that a set-up which dies is counted as a failure too.
+prepare_tests() (
+    need_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
+    if [[ ${CLOCHE_LONG:-} == 1 ]]; then
+        need_packages "libpython$(system_python -c \
+            'import sysconfig; print(sysconfig.get_python_version())')-testsuite"
+    fi
+    need_test_venv
+    node_is_recent || say "the JavaScript tests need that"
+    build_in "$@" && need_sandbox "$1"
+)
+
+# test_build DIR [MESON_OPTION...]
+test_build() {
+    local dir=$1
+
+    if ! prepare_tests "$@"; then
+        tally+=(--broken "setting up $dir")
+        return 1
+    fi
+    run_suite "unit tests in $dir" "$dir/meson-logs/testlog.junit.xml" \
+        meson test -C "$dir" --no-rebuild --print-errorlogs
+    run_suite "tests through $dir/cloche" "$dir/pytest.junit.xml" \
+        env CLOCHE_BIN="$PWD/$dir/cloche" .venv/bin/python -m pytest -n 2 \
+        --junitxml="$dir/pytest.junit.xml" "${pytest_arguments[@]}"
+}
+
+command_test() {
+    local argument sanitize=true pytest_arguments=()
+
+    for argument; do
+        case $argument in
+        --quick) sanitize=false ;;
+        --long) export CLOCHE_LONG=1 ;;
+        *) pytest_arguments+=("$argument") ;;
+        esac
+    done
+
+    if test_build build && $sanitize; then
+        export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
+        test_build build-sanitize -Db_sanitize=address,undefined -Db_lundef=false || true
+    fi
+    heading "Results"
+    system_python tools/tally.py "${tally[@]}"
+}
