@@ -1,0 +1,22 @@
+/*
+ * Allocation that does not fail. Every size that a user controls is bounded before it gets here,
+ * so a refusal means that the host itself is out of memory, and the process ends.
+ */
+#pragma once
+
+#include <stddef.h>
+
+#define NEVER_NULL __attribute__((returns_nonnull))
+
+void *alloc_zeroed(size_t size) NEVER_NULL;
+void *alloc_resize(void *memory, size_t size) NEVER_NULL;
+char *alloc_string(const char *text) NEVER_NULL;
+char *alloc_substring(const char *text, size_t length) NEVER_NULL;
+char *alloc_printf(const char *format, ...) __attribute__((format(printf, 1, 2))) NEVER_NULL;
+
+/* Makes room in an array of `count` items for one more, which is zeroed. */
+void *alloc_grow(void *items, size_t count, size_t item_size) NEVER_NULL;
+
+/* Adds a zeroed item to an array that only this macro has grown, and points to it. */
+#define ARRAY_PUSH(items, count)                                                                   \
+    ((items) = alloc_grow(items, count, sizeof(*(items))), &(items)[(count)++])

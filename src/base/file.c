@@ -1,0 +1,161 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+
+enum {
+    CHUNK_BYTES = 65536
+};
+
+int file_read_fd(int fd, size_t max_bytes, Buffer *out)
+{
+    for (size_t total = 0;;) {
+        size_t room = total < 4096 ? 4096 : CHUNK_BYTES;
+        ssize_t got = TEMP_FAILURE_RETRY(read(fd, buffer_reserve(out, room), room));
+        if (got <= 0)
+            return (int)got;
+
+        buffer_commit(out, (size_t)got);
+        total += (size_t)got;
+        if (total > max_bytes) {
+            errno = EFBIG;
+            return -1;
+        }
+    }
+}
+
+int file_read(int dir_fd, const char *path, size_t max_bytes, Buffer *out)
+{
+    AUTO_CLOSE int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC);
+
+    return fd < 0 ? -1 : file_read_fd(fd, max_bytes, out);
+}
+
+int file_write_fd(int fd, Bytes bytes)
+{
+    while (bytes.size) {
+        ssize_t written = write(fd, bytes.data, bytes.size);
+        if (written >= 0)
+            bytes = bytes_skip(bytes, (size_t)written);
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+        else if (errno != EINTR)
+            return -1;
+    }
+    return 0;
+}
+
+int file_write(int dir_fd, const char *path, const char *text)
+{
+    AUTO_CLOSE int fd = openat(dir_fd, path, O_WRONLY | O_CLOEXEC);
+
+    return fd < 0 || write(fd, text, strlen(text)) < 0 ? -1 : 0;
+}
+
+int file_create(int dir_fd, const char *path, mode_t mode)
+{
+    AUTO_CLOSE int fd = openat(dir_fd, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+
+    return fd < 0 || fchmod(fd, mode) < 0 ? -1 : TAKE_FD(fd);
+}
+
+int file_create_with(int dir_fd, const char *path, mode_t mode, Bytes content)
+{
+    AUTO_CLOSE int fd = file_create(dir_fd, path, mode);
+
+    return fd < 0 ? -1 : file_write_fd(fd, content);
+}
+
+int file_copy_fd(int from_fd, int to_fd)
+{
+    char chunk[CHUNK_BYTES];
+    ssize_t got;
+
+    do
+        got = TEMP_FAILURE_RETRY(sendfile(to_fd, from_fd, NULL, 1U << 30));
+    while (got > 0);
+    if (got == 0 || (errno != EINVAL && errno != ENOSYS))
+        return (int)got;
+
+    /* Not everything that can be read can be spliced. */
+    while ((got = TEMP_FAILURE_RETRY(read(from_fd, chunk, sizeof(chunk)))) > 0)
+        if (file_write_fd(to_fd, (Bytes){ chunk, (size_t)got }) < 0)
+            return -1;
+    return (int)got;
+}
+
+int file_make_parents(int dir_fd, const char *path, mode_t mode)
+{
+    AUTO_FREE char *parent = alloc_string(path);
+
+    for (char *slash = strchr(parent + (*parent == '/'), '/'); slash;
+         slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdirat(dir_fd, parent, mode) == 0 ? fchmodat(dir_fd, parent, mode, 0) < 0
+                                               : errno != EEXIST)
+            return -1;
+        *slash = '/';
+    }
+    return 0;
+}
+
+int file_list(int dir_fd, const char *path, StrList *out)
+{
+    AUTO_CLOSE int fd = openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSEDIR DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+    if (!dir)
+        return -1;
+    TAKE_FD(fd);
+
+    for (;;) {
+        errno = 0;
+        const struct dirent *entry = readdir(dir);
+        if (!entry)
+            break;
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            strlist_add(out, entry->d_name);
+    }
+    if (errno)
+        return -1;
+    strlist_sort(out);
+    return 0;
+}
+
+bool file_find_number(Bytes text, const char *key, uint64_t *ret_value)
+{
+    while (text.size) {
+        Bytes line = bytes_split(&text, '\n');
+        if (!bytes_starts_with(line, key))
+            continue;
+
+        Bytes digits = bytes_trim(bytes_skip(line, strlen(key)));
+        size_t count = 0;
+        for (*ret_value = 0; count < digits.size; count++) {
+            if (digits.data[count] < '0' || digits.data[count] > '9')
+                break;
+            *ret_value = *ret_value * 10 + (uint64_t)(digits.data[count] - '0');
+        }
+        if (count > 0)
+            return true;
+    }
+    return false;
+}
+
+int file_read_number(int fd, const char *key, uint64_t *ret_value)
+{
+    char text[4096];
+    ssize_t got = pread(fd, text, sizeof(text), 0);
+
+    if (got < 0)
+        return -1;
+    if (!file_find_number((Bytes){ text, (size_t)got }, key, ret_value)) {
+        errno = ENODATA;
+        return -1;
+    }
+    return 0;
+}

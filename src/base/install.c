@@ -1,0 +1,29 @@
+#include "base/install.h"
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/path.h"
+
+int install_find(char **ret_folder, Error *err)
+{
+    /* A build directory, then an installed tree. */
+    static const char *const places[] = { ".", CLOCHE_HELPERS_FROM_BINDIR };
+
+    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+    if (!self)
+        return error_errno(err, "find this program through /proc/self/exe");
+
+    AUTO_FREE char *bin = path_parent(self);
+    for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+        AUTO_FREE char *folder = path_resolve(bin, places[i]);
+        AUTO_FREE char *launcher = alloc_printf("%s/" INSTALL_LAUNCHER, folder);
+        if (access(launcher, X_OK) == 0) {
+            *ret_folder = TAKE_PTR(folder);
+            return 0;
+        }
+    }
+    return error_set(err, ENOENT,
+                     INSTALL_LAUNCHER " is neither in %s nor in %s/" CLOCHE_HELPERS_FROM_BINDIR
+                                      "; install Cloche with `meson install`",
+                     bin, bin);
+}

@@ -1,0 +1,11 @@
+/* Where the helpers and shims are: found from the executable, so that a copy can be moved. */
+#pragma once
+
+#include "base/error.h"
+
+#define INSTALL_LAUNCHER "cloche-launcher"
+#define INSTALL_INIT "cloche-init"
+#define INSTALL_ZYGOTE_LIBRARY "cloche-zygote.so"
+
+/* The folder that holds the helpers, runtime/, migrations/ and openapi.yaml. */
+int install_find(char **ret_folder, Error *err);
