@@ -1,0 +1,7 @@
+// A loader hook for the versions of Node that would take main.js for CommonJS.
+
+/** @type {import("node:module").LoadHook} */
+export function load(url, context, nextLoad) {
+  const isScript = url === "file:///workspace/main.js";
+  return nextLoad(url, isScript ? { ...context, format: "module" } : context);
+}

@@ -1,0 +1,55 @@
+"""Runs once, outside any sandbox, to learn what this Python needs to see inside one.
+
+It prints NUL-ended fields: the executable, "venv" or nothing, the user base if user
+packages are in use, and then each path to expose.
+"""
+
+from __future__ import annotations
+
+import os
+import site
+import sys
+
+HOME = os.path.realpath(os.path.expanduser("~"))
+
+
+def prefix_parts(prefix: str) -> list[str]:
+    """A prefix may be a project or a home folder, so only an installation's parts are taken."""
+    parts = ["bin", "lib", "lib64", "pyvenv.cfg"]
+    if os.path.realpath(prefix) not in (HOME, os.path.join(HOME, ".local")):
+        parts += ["share", "ssl", "fonts", "etc/fonts"]
+    return [os.path.join(prefix, part) for part in parts]
+
+
+def library_folders() -> list[str]:
+    """Some installations link against libraries that are in neither their prefix nor /usr."""
+    with open("/proc/self/maps", errors="surrogateescape") as maps:
+        files = [line.rstrip("\n").split(None, 5)[-1] for line in maps]
+    return [os.path.dirname(file) for file in files if ".so" in os.path.basename(file)]
+
+
+def editable_packages() -> list[str]:
+    """What setuptools' editable installs reach through an import hook instead of sys.path."""
+    finders = [module for name, module in sys.modules.items() if name.startswith("__editable__")]
+    places = [place for finder in finders for place in getattr(finder, "MAPPING", {}).values()]
+    return [place + suffix for place in places for suffix in ("", ".py")]
+
+
+def is_too_wide(path: str) -> bool:
+    return (HOME + "/").startswith(os.path.realpath(path).rstrip("/") + "/")
+
+
+def main() -> None:
+    prefixes = {sys.prefix, sys.base_prefix, sys.exec_prefix, sys.base_exec_prefix}
+    paths = {sys.executable, *sys.path[1:], *library_folders(), *editable_packages()}
+    paths.update(part for prefix in prefixes for part in prefix_parts(prefix))
+    fields = [
+        sys.executable,
+        "venv" if sys.prefix != sys.base_prefix else "",
+        (site.USER_BASE or "") if site.USER_SITE in sys.path else "",
+        *sorted(path for path in paths if os.path.isabs(path) and not is_too_wide(path)),
+    ]
+    sys.stdout.buffer.write(b"".join(os.fsencode(field) + b"\0" for field in fields))
+
+
+main()

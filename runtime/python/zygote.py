@@ -1,0 +1,125 @@
+"""A zygote: loads libraries once, then forks a program into each sandbox that Cloche hands it.
+
+It starts as `python3 main.py` in quarters that look like a sandbox, so all that the interpreter
+works out at start-up is already right for a run. It never sees a run's code, data or output: a
+child reads its command only after it has been confined.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import gc
+import os
+import sys
+import time
+import types
+
+startup = sys.modules["_cloche"]
+sys.path.insert(0, startup.FOLDER)
+import libraries  # noqa: E402
+import shutdown  # noqa: E402
+
+del sys.path[0], sys.modules["libraries"], sys.modules["shutdown"]
+
+SOCKET_FD = 3
+
+native = ctypes.PyDLL("/.cloche/cloche-zygote.so")
+native.cloche_run.argtypes = [ctypes.py_object] * 5
+own_module = sys.modules[__name__]  # kept alive, though each run gets a new __main__
+preloaded = 0
+
+
+def check_forkable() -> None:
+    """Anything here would be missing from a run, or worse, shared between runs."""
+    if len(os.listdir("/proc/self/task")) > 1:
+        raise RuntimeError("a library left a thread running")
+    if len(os.listdir("/proc/self/fd")) > SOCKET_FD + 2:  # the listing itself takes one
+        raise RuntimeError("a library left a file open")
+    with open("/proc/self/maps", "rb") as maps:
+        if any(line.split()[1] in (b"rw-s", b"rwxs") for line in maps):
+            raise RuntimeError("a library left writable shared memory")
+
+
+def load() -> None:
+    null = os.open(os.devnull, os.O_RDWR)
+    for stream in range(3):
+        os.dup2(null, stream)
+    os.close(null)
+
+    libraries.load(os.environ.pop("CLOCHE_PRELOAD").split())
+    startup.load_fault_reporter()
+    for name in ("cloche_serve", "cloche_exit"):
+        getattr(native, name)
+    check_forkable()
+    sys.stdout.flush()
+    sys.stderr.flush()
+
+
+def new_main_module() -> types.ModuleType:
+    module = types.ModuleType("__main__")
+    for name, value in vars(own_module).items():
+        if name.startswith("__") and name != "__doc__":
+            vars(module)[name] = {} if name == "__annotations__" else value
+    return module
+
+
+def receive_command(gate: int) -> None:
+    """Says that this program is ready, and waits for its run."""
+    os.write(gate, b"!")
+    wire = b"".join(iter(functools.partial(os.read, gate, 65536), b""))
+    os.close(gate)
+
+    fields = wire.split(b"\0")
+    count = int(fields[0])
+    argv = [os.fsdecode(field) for field in fields[1 : count + 1]]
+    sys.argv[:] = argv[1:]
+    if hasattr(sys, "orig_argv"):
+        sys.orig_argv[:] = argv
+    for field in fields[count + 2 : -1]:
+        name, _, value = field.partition(b"=")
+        os.environb[name] = value
+        if name == b"TZ":
+            time.tzset()
+
+
+def prepare() -> None:
+    """Returns only in a forked program, when its script is there to be run."""
+    global preloaded
+    sys.excepthook = usual_hook
+    for name in ("last_exc", "last_type", "last_value", "last_traceback"):
+        vars(sys).pop(name, None)
+    for folder in (sys.path[0], startup.FOLDER):
+        sys.path_importer_cache.pop(folder, None)
+    preloaded = len(sys.modules)
+
+    # Or each child's collector would write to, and so copy, every page of the heap.
+    gc.collect()
+    gc.freeze()
+    gate = native.cloche_serve()
+
+    vars(startup)["main_pid"] = os.getpid()
+    sys.modules["__main__"] = new_main_module()
+    libraries.renew()
+    receive_command(gate)
+    libraries.restart_clocks()
+
+
+def finish(failed: bool, request: SystemExit | None = None) -> None:
+    status = shutdown.status_of(failed, request)
+    shutdown.run_exit_handlers()
+    finalize = not shutdown.can_skip_finalizing(preloaded)
+    if finalize:
+        gc.unfreeze()
+    native.cloche_exit(status, finalize)
+
+
+try:
+    load()
+except BaseException as error:
+    native.cloche_fail(f"{type(error).__name__}: {error}".encode(errors="replace"))
+
+# The hook is the one thing that CPython calls after this script's own frame is gone.
+usual_hook = sys.excepthook
+sys.excepthook = functools.partial(native.cloche_run, prepare, finish)
+raise RuntimeError("hand over to cloche_run")

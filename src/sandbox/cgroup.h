@@ -1,0 +1,42 @@
+/* One run's cgroup: its limits, and the kernel's account of what the run did. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/id.h"
+#include "sandbox/cgroup_tree.h"
+
+typedef enum Gauge {
+    GAUGE_CPU_US,
+    GAUGE_PEAK_MEMORY_BYTES,
+    GAUGE_OOM_KILLS,
+    GAUGE_REFUSED_FORKS,
+    GAUGE_COUNT,
+} Gauge;
+
+typedef struct Cgroup {
+    const CgroupTree *tree;
+    Id name;
+    size_t made; /* in how many of the hierarchies */
+    int gauge_fds[GAUGE_COUNT];
+    uint64_t memory_bytes;
+    uint64_t processes;
+} Cgroup;
+
+/*
+ * Gives MAX_CGROUP_FDS descriptors, some perhaps -1, to each of which a process with one thread
+ * writes "0" to join. Call cgroup_remove() after a failure too.
+ */
+int cgroup_make(Cgroup *cgroup, const CgroupTree *tree, int *ret_join_fds, Error *err);
+
+/* No process may be left in it. A zeroed Cgroup is left alone. */
+void cgroup_remove(Cgroup *cgroup);
+
+bool cgroup_has(const Cgroup *cgroup, Controller controller);
+
+/* Sets whichever of the two limits it has a controller for. */
+int cgroup_limit(Cgroup *cgroup, uint64_t memory_bytes, uint64_t processes, Error *err);
+
+/* Leaves *value alone, and returns false, where this host has no such gauge. */
+bool cgroup_read(const Cgroup *cgroup, Gauge gauge, uint64_t *value);

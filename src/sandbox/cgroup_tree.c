@@ -1,0 +1,270 @@
+#include "sandbox/cgroup_tree.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/id.h"
+#include "base/path.h"
+#include "base/quantity.h"
+
+#define BIT(controller) (1U << (controller))
+
+static const char *const controller_names[CONTROLLER_COUNT] = {
+    [CONTROLLER_MEMORY] = "memory",
+    [CONTROLLER_PIDS] = "pids",
+    [CONTROLLER_CPU_SHARE] = "cpu",
+    [CONTROLLER_CPU_USAGE] = "cpuacct",
+};
+
+/* What /proc says of this process's cgroups, and what the new tree is to be called. */
+typedef struct Survey {
+    Buffer memberships;
+    Buffer mounts;
+    const char *named;
+    char *name;
+} Survey;
+
+static void survey_free(Survey *survey)
+{
+    buffer_free(&survey->memberships);
+    buffer_free(&survey->mounts);
+    free(survey->name);
+}
+
+static unsigned controllers_in(Bytes list, char separator)
+{
+    unsigned found = 0;
+
+    while (list.size) {
+        Bytes name = bytes_trim(bytes_split(&list, separator));
+        for (int i = 0; i < CONTROLLER_COUNT; i++)
+            if (bytes_equal(name, controller_names[i]))
+                found |= BIT(i);
+    }
+    return found;
+}
+
+/* The folder for `cgroup` in the version 1 hierarchy with `controllers` or, with none, version 2.
+ */
+static char *find_folder(const Survey *survey, unsigned controllers, const char *cgroup)
+{
+    for (Bytes rest = buffer_bytes(&survey->mounts); rest.size;) {
+        Bytes line = bytes_split(&rest, '\n');
+        for (int skipped = 0; skipped < 3; skipped++)
+            bytes_split(&line, ' ');
+        AUTO_FREE char *root = bytes_to_string(bytes_split(&line, ' '));
+        AUTO_FREE char *point = bytes_to_string(bytes_split(&line, ' '));
+
+        if (!bytes_seek(&line, controllers ? " - cgroup " : " - cgroup2 "))
+            continue;
+        bytes_split(&line, ' ');
+        if (controllers_in(line, ',') != controllers)
+            continue;
+        if (survey->named && path_is_within(cgroup, point))
+            return alloc_string(cgroup);
+        if (path_is_within(cgroup, root))
+            return path_resolve(point, cgroup + strlen(root) + (cgroup[strlen(root)] == '/'));
+    }
+    return NULL;
+}
+
+static int add_hierarchy(CgroupTree *tree, const char *parent, const char *name,
+                         unsigned controllers, Error *err)
+{
+    AUTO_FREE char *path = alloc_printf("%s/%s", parent, name);
+
+    if (mkdir(path, 0755) < 0)
+        return error_errno(err, "make a cgroup in %s", parent);
+
+    int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0) {
+        error_format(err, errno, errno, "open %s", path);
+        rmdir(path);
+        return error_return(err);
+    }
+    tree->hierarchies[tree->count++] = (Hierarchy){ TAKE_PTR(path), fd, controllers };
+    return 0;
+}
+
+static int write_in(const char *folder, const char *file, const char *text)
+{
+    AUTO_FREE char *path = alloc_printf("%s/%s", folder, file);
+
+    return file_write(AT_FDCWD, path, text);
+}
+
+static Buffer read_in(const char *folder, const char *file)
+{
+    AUTO_FREE char *path = alloc_printf("%s/%s", folder, file);
+    Buffer text = { 0 };
+
+    file_read(AT_FDCWD, path, MIB(1), &text);
+    return text;
+}
+
+static int switch_controllers(const char *folder, char sign, unsigned controllers)
+{
+    AUTO(buffer_free) Buffer change = { 0 };
+
+    for (int i = 0; i < CONTROLLER_CPU_USAGE; i++)
+        if (controllers & BIT(i))
+            buffer_printf(&change, "%c%s ", sign, controller_names[i]);
+    return write_in(folder, "cgroup.subtree_control", buffer_bytes(&change).data);
+}
+
+/* A version 2 cgroup can hold processes or hand controllers down, but not both. */
+static int move_to_leaf(CgroupTree *tree, const char *parent, const char *name, Error *err)
+{
+    AUTO(buffer_free) Buffer members = read_in(parent, "cgroup.procs");
+    AUTO_FREE char *only_us = alloc_printf("%d\n", getpid());
+    AUTO_FREE char *leaf = alloc_printf("%s/%s-self", parent, name);
+
+    if (!bytes_equal(buffer_bytes(&members), only_us))
+        return error_set(err, EBUSY, "other processes share the cgroup %s", parent);
+    if (mkdir(leaf, 0755) < 0)
+        return error_errno(err, "make a cgroup in %s", parent);
+
+    tree->leaf = TAKE_PTR(leaf);
+    if (write_in(tree->leaf, "cgroup.procs", "0") < 0)
+        return error_errno(err, "move into %s", tree->leaf);
+    return 0;
+}
+
+static int open_version_2(CgroupTree *tree, const char *parent, const char *name, Error *err)
+{
+    AUTO(buffer_free) Buffer offered = read_in(parent, "cgroup.controllers");
+    AUTO(buffer_free) Buffer handed_down = read_in(parent, "cgroup.subtree_control");
+    unsigned controllers = controllers_in(buffer_bytes(&offered), ' ');
+
+    tree->version = 2;
+    if (!(controllers & BIT(CONTROLLER_MEMORY)))
+        return error_set(err, ENOTSUP, "the cgroup %s has no memory controller", parent);
+
+    if (controllers_in(buffer_bytes(&handed_down), ' ') != controllers &&
+        switch_controllers(parent, '+', controllers) < 0) {
+        if (errno != EBUSY)
+            return error_errno(err, "enable controllers in %s", parent);
+        if (move_to_leaf(tree, parent, name, err) < 0)
+            return error_return(err);
+        if (switch_controllers(parent, '+', controllers) < 0)
+            return error_errno(err, "enable controllers in %s", parent);
+    }
+
+    if (add_hierarchy(tree, parent, name, controllers | BIT(CONTROLLER_CPU_USAGE), err) < 0)
+        return error_return(err);
+    if (switch_controllers(tree->hierarchies[0].path, '+', controllers) < 0)
+        return error_errno(err, "enable controllers in %s", tree->hierarchies[0].path);
+    return 0;
+}
+
+/* Goes through the lines of /proc/self/cgroup that are of one version. */
+static void open_version(CgroupTree *tree, const Survey *survey, int version)
+{
+    for (Bytes rest = buffer_bytes(&survey->memberships); rest.size;) {
+        Bytes line = bytes_split(&rest, '\n');
+        bool unified = bytes_equal(bytes_split(&line, ':'), "0");
+        unsigned controllers = controllers_in(bytes_split(&line, ':'), ',');
+        if (version == 2 ? !unified : controllers == 0)
+            continue;
+
+        AUTO_FREE char *own = bytes_to_string(line);
+        AUTO_FREE char *parent =
+            find_folder(survey, controllers, survey->named ? survey->named : own);
+        Error err;
+        int status;
+
+        if (!parent)
+            status = error_set(&err, ENOENT, "the cgroup file system is not mounted");
+        else if (unified)
+            status = open_version_2(tree, parent, survey->name, &err);
+        else
+            status = add_hierarchy(tree, parent, survey->name, controllers, &err);
+
+        if (status < 0 && unified)
+            cgroup_tree_close(tree);
+        if (status < 0 && !tree->shortfall)
+            tree->shortfall = alloc_string(err.message);
+        tree->version = version;
+    }
+}
+
+int cgroup_tree_open(const char *setting, CgroupTree *tree, Error *err)
+{
+    AUTO(survey_free) Survey survey = { .name = alloc_printf("cloche-%.12s", id_new().text) };
+
+    *tree = (CgroupTree){ 0 };
+    if (strcmp(setting, "none") == 0) {
+        tree->shortfall = alloc_string("the cgroup setting is none");
+        return 0;
+    }
+    if (*setting == '/')
+        survey.named = setting;
+    else if (strcmp(setting, "auto") != 0)
+        return error_set(err, EINVAL, "cgroup must be auto, none or a path, not \"%s\"", setting);
+
+    file_read(AT_FDCWD, "/proc/self/cgroup", MIB(1), &survey.memberships);
+    file_read(AT_FDCWD, "/proc/self/mountinfo", MIB(16), &survey.mounts);
+    open_version(tree, &survey, 1);
+    if (tree->version == 0)
+        open_version(tree, &survey, 2);
+
+    bool has_memory = cgroup_tree_find(tree, CONTROLLER_MEMORY) >= 0;
+    if (!has_memory && !tree->shortfall)
+        tree->shortfall = alloc_string("the kernel has no memory controller");
+    if (!has_memory && survey.named) {
+        error_format(err, ENOTSUP, 0, "use the cgroup %s: %s", setting, tree->shortfall);
+        cgroup_tree_close(tree);
+        return error_return(err);
+    }
+    return 0;
+}
+
+int cgroup_tree_find(const CgroupTree *tree, Controller controller)
+{
+    for (size_t i = 0; i < tree->count; i++)
+        if (tree->hierarchies[i].controllers & BIT(controller))
+            return (int)i;
+    return -1;
+}
+
+const char *cgroup_tree_enforcer(const CgroupTree *tree, Controller controller,
+                                 const char *otherwise)
+{
+    if (cgroup_tree_find(tree, controller) < 0)
+        return otherwise;
+    return tree->version == 2 ? "cgroup2" : "cgroup1";
+}
+
+void cgroup_tree_remove(const char *path)
+{
+    AUTO(strlist_free) StrList names = { 0 };
+
+    if (rmdir(path) == 0 || file_list(AT_FDCWD, path, &names) < 0)
+        return;
+    for (size_t i = 0; i < names.count; i++) {
+        AUTO_FREE char *child = alloc_printf("%s/%s", path, names.items[i]);
+        rmdir(child);
+    }
+    rmdir(path);
+}
+
+void cgroup_tree_close(CgroupTree *tree)
+{
+    for (size_t i = 0; i < tree->count; i++) {
+        close(tree->hierarchies[i].fd);
+        cgroup_tree_remove(tree->hierarchies[i].path);
+        free(tree->hierarchies[i].path);
+    }
+    if (tree->leaf) {
+        AUTO_FREE char *parent = path_parent(tree->leaf);
+        switch_controllers(parent, '-', ~0U);
+        write_in(parent, "cgroup.procs", "0");
+        rmdir(tree->leaf);
+    }
+    free(tree->leaf);
+    free(tree->shortfall);
+    *tree = (CgroupTree){ 0 };
+}

@@ -1,0 +1,49 @@
+/*
+ * The cgroup beneath which this process makes one for each run. It is a child of the process's own
+ * cgroup, or of one that the operator names. Version 1 has a tree in each of several hierarchies.
+ */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/error.h"
+#include "sandbox/message.h"
+
+typedef enum Controller {
+    CONTROLLER_MEMORY,
+    CONTROLLER_PIDS,
+    CONTROLLER_CPU_SHARE,
+    CONTROLLER_CPU_USAGE,
+    CONTROLLER_COUNT,
+} Controller;
+
+typedef struct Hierarchy {
+    char *path;
+    int fd;
+    unsigned controllers; /* a bit for each */
+} Hierarchy;
+
+typedef struct CgroupTree {
+    int version;
+    Hierarchy hierarchies[MAX_CGROUP_FDS];
+    size_t count;
+    char *shortfall; /* why some controller is missing, or NULL */
+    char *leaf;      /* version 2: where this process moved, to make room */
+} CgroupTree;
+
+/*
+ * `setting` is "auto" (whatever can be had, which may be nothing), "none", or a cgroup's path,
+ * which must then be usable. Call it before starting any process that stays.
+ */
+int cgroup_tree_open(const char *setting, CgroupTree *tree, Error *err);
+void cgroup_tree_close(CgroupTree *tree);
+
+/* The index of the hierarchy that has `controller`, or -1. */
+int cgroup_tree_find(const CgroupTree *tree, Controller controller);
+
+/* "cgroup2", "cgroup1", or `otherwise`. */
+const char *cgroup_tree_enforcer(const CgroupTree *tree, Controller controller,
+                                 const char *otherwise);
+
+/* Removes a tree and its children, in which no process is left. */
+void cgroup_tree_remove(const char *path);

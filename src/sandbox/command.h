@@ -1,0 +1,21 @@
+/*
+ * A program's arguments and environment. They cross a "gate", a stream that the waiting process
+ * reads to its end, so the same bytes that describe a run also release it.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/strlist.h"
+
+typedef struct Command {
+    StrList argv;
+    StrList env;
+} Command;
+
+/* Closes *gate_fd, whatever happens. */
+int command_send(const Command *command, int *gate_fd, Error *err);
+
+/* Reads a command and becomes it. Returns only on failure. */
+int command_exec(int gate_fd, Error *err);
+
+void command_free(Command *command);

@@ -1,0 +1,289 @@
+#include "sandbox/execution.h"
+
+#include <signal.h>
+#include <sys/param.h>
+#include <sys/statvfs.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/process.h"
+#include "base/quantity.h"
+#include "sandbox/monitor.h"
+#include "sandbox/resolver.h"
+
+enum {
+    CHUNK_BYTES = 65536,
+    MAX_FAULT_BYTES = 65536,
+    GAUGE_PERIOD_MS = 25,
+    INIT_PATIENCE_MS = 10000, /* past the deadline; freeing gigabytes takes a while */
+};
+
+typedef enum Watched {
+    WATCH_STDOUT = STREAM_STDOUT,
+    WATCH_STDERR = STREAM_STDERR,
+    WATCH_STDIN,
+    WATCH_CALLER_STDIN,
+    WATCH_CALLS,
+    WATCH_RESOLVER,
+    WATCH_INIT,
+    WATCH_CANCEL,
+    WATCH_COUNT = WATCH_CANCEL + CANCEL_FDS,
+} Watched;
+
+typedef struct Supervisor {
+    Sandbox *sandbox;
+    const Execution *execution;
+    Report *report;
+    struct pollfd fds[WATCH_COUNT];
+    Bytes unsent;
+    Buffer forwarded;
+    int caller_stdin_fd;
+    uint64_t base_cpu_us;
+    uint64_t deadline_ms;
+    EndCause stopped_for;
+} Supervisor;
+
+static void supervisor_free(Supervisor *supervisor)
+{
+    buffer_free(&supervisor->forwarded);
+}
+
+void report_free(Report *report)
+{
+    for (int stream = 0; stream < STREAM_COUNT; stream++)
+        buffer_free(&report->streams[stream]);
+    buffer_free(&report->fault);
+    event_list_free(&report->events);
+}
+
+static void stop(Supervisor *supervisor, EndCause cause)
+{
+    Error init_is_gone;
+
+    if (supervisor->stopped_for != END_BY_ITSELF)
+        return;
+    supervisor->stopped_for = cause;
+    supervisor->deadline_ms = clock_now_ms() + INIT_PATIENCE_MS;
+    cancel_watch(CANCEL_NEVER, &supervisor->fds[WATCH_CANCEL]);
+    message_send(supervisor->sandbox->init_socket_fd, MESSAGE_KILL, NULL, NULL, &init_is_gone);
+}
+
+/* Reads once. Returns whether there may be more to read right now. */
+static bool read_stream(Supervisor *supervisor, Stream stream)
+{
+    const Attendant *attendant = supervisor->execution->attendant;
+    Buffer *streams = supervisor->report->streams;
+    char chunk[CHUNK_BYTES];
+
+    if (supervisor->fds[stream].fd < 0)
+        return false;
+
+    ssize_t got = read(supervisor->fds[stream].fd, chunk, sizeof(chunk));
+    if (got == 0)
+        supervisor->fds[stream].fd = -1;
+    if (got <= 0)
+        return false;
+
+    uint64_t used = streams[STREAM_STDOUT].size + streams[STREAM_STDERR].size;
+    Bytes kept = bytes_head((Bytes){ chunk, (size_t)got },
+                            supervisor->execution->limits->output_bytes - used);
+    if (kept.size < (size_t)got) {
+        stop(supervisor, END_OUTPUT);
+        supervisor->fds[stream].fd = -1;
+    }
+    buffer_append(&streams[stream], kept);
+    if (kept.size && attendant->on_output &&
+        !attendant->on_output(attendant->context, stream, kept))
+        stop(supervisor, END_CANCELLED);
+    return true;
+}
+
+/* Moves stdin along by one step, and says what to wait for next. */
+static void feed_stdin(Supervisor *supervisor)
+{
+    struct pollfd *fds = supervisor->fds;
+    int *pipe_fd = &supervisor->sandbox->fds[BUILT_STDIN];
+
+    if (fds[WATCH_CALLER_STDIN].revents) {
+        char *room = buffer_reserve(&supervisor->forwarded, CHUNK_BYTES);
+        ssize_t got = read(supervisor->caller_stdin_fd, room, CHUNK_BYTES);
+        if (got > 0)
+            supervisor->unsent = (Bytes){ room, (size_t)got };
+        else if (got == 0 || (errno != EAGAIN && errno != EINTR))
+            supervisor->caller_stdin_fd = -1;
+    }
+    if (supervisor->unsent.size) {
+        ssize_t sent = write(*pipe_fd, supervisor->unsent.data, supervisor->unsent.size);
+        if (sent >= 0) {
+            supervisor->unsent = bytes_skip(supervisor->unsent, (size_t)sent);
+        } else if (errno != EAGAIN) { /* a program need not read it all */
+            supervisor->unsent.size = 0;
+            supervisor->caller_stdin_fd = -1;
+        }
+    }
+
+    bool sending = supervisor->unsent.size > 0;
+    if (!sending && supervisor->caller_stdin_fd < 0)
+        fd_close(pipe_fd);
+    fds[WATCH_STDIN] = (struct pollfd){ sending ? *pipe_fd : -1, POLLOUT, 0 };
+    fds[WATCH_CALLER_STDIN] =
+        (struct pollfd){ sending ? -1 : supervisor->caller_stdin_fd, POLLIN, 0 };
+}
+
+static bool gauge_rose(const Sandbox *sandbox, Gauge gauge)
+{
+    uint64_t count;
+
+    return cgroup_read(&sandbox->cgroup, gauge, &count) && count > 0;
+}
+
+/* The kernel may have killed only a worker, for which the rest would wait for ever. */
+static void check_gauges(Supervisor *supervisor)
+{
+    uint64_t cpu_us;
+
+    if (gauge_rose(supervisor->sandbox, GAUGE_OOM_KILLS))
+        stop(supervisor, END_MEMORY);
+    if (cgroup_read(&supervisor->sandbox->cgroup, GAUGE_CPU_US, &cpu_us) &&
+        cpu_us - supervisor->base_cpu_us > supervisor->execution->limits->cpu_ms * 1000)
+        stop(supervisor, END_CPU);
+}
+
+static void serve_events(Supervisor *supervisor)
+{
+    struct pollfd *fds = supervisor->fds;
+    EventList *events = &supervisor->report->events;
+
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++)
+        if (fds[stream].revents)
+            read_stream(supervisor, stream);
+    if (fds[WATCH_STDIN].revents || fds[WATCH_CALLER_STDIN].revents)
+        feed_stdin(supervisor);
+    if (fds[WATCH_CALLS].revents & POLLIN)
+        monitor_serve(fds[WATCH_CALLS].fd, events);
+    else if (fds[WATCH_CALLS].revents & POLLHUP)
+        fds[WATCH_CALLS].fd = -1;
+    if (fds[WATCH_RESOLVER].revents)
+        resolver_serve(fds[WATCH_RESOLVER].fd, events);
+    if (cancel_fired(&fds[WATCH_CANCEL]))
+        stop(supervisor, END_CANCELLED);
+}
+
+static int wait_for_ending(Supervisor *supervisor, Error *err)
+{
+    uint64_t check_ms = clock_now_ms() + GAUGE_PERIOD_MS;
+
+    for (;;) {
+        if (TEMP_FAILURE_RETRY(poll(supervisor->fds, WATCH_COUNT, clock_left_ms(check_ms))) < 0)
+            return error_errno(err, "watch the run");
+        if (supervisor->fds[WATCH_INIT].revents)
+            return message_receive(supervisor->sandbox->init_socket_fd, MESSAGE_ENDED,
+                                   &supervisor->report->ending, NULL, err);
+        if (clock_now_ms() >= supervisor->deadline_ms)
+            return error_set(err, ETIMEDOUT, "the sandbox's init did not end the run");
+        if (clock_now_ms() >= check_ms) {
+            check_gauges(supervisor);
+            check_ms = clock_now_ms() + GAUGE_PERIOD_MS;
+        }
+        serve_events(supervisor);
+    }
+}
+
+static int release_program(Supervisor *supervisor, Error *err)
+{
+    Sandbox *sandbox = supervisor->sandbox;
+    const Cgroup *cgroup = &sandbox->cgroup;
+    const SandboxLimits *limits = supervisor->execution->limits;
+    StartOrder order = {
+        .pid = sandbox->program.pid,
+        .flat = supervisor->execution->flat,
+        .disk = sandbox_disk_size(sandbox, limits),
+        .wall_ms = limits->wall_ms,
+        .cpu_ms = cgroup_has(cgroup, CONTROLLER_CPU_USAGE) ? 0 : limits->cpu_ms,
+        .memory_bytes = cgroup_has(cgroup, CONTROLLER_MEMORY) ? 0 : limits->memory_bytes,
+        .processes = cgroup_has(cgroup, CONTROLLER_PIDS) ? 0 : limits->processes,
+    };
+
+    if (cgroup_limit(&sandbox->cgroup, limits->memory_bytes, limits->processes, err) < 0 ||
+        message_send(sandbox->init_socket_fd, MESSAGE_START, &order, NULL, err) < 0)
+        return error_return(err);
+    cgroup_read(cgroup, GAUGE_CPU_US, &supervisor->base_cpu_us);
+    feed_stdin(supervisor);
+
+    /* Only when every limit is in force. */
+    if (message_receive(sandbox->init_socket_fd, MESSAGE_STARTED, NULL, NULL, err) < 0)
+        return error_return(err);
+    supervisor->deadline_ms = clock_now_ms() + limits->wall_ms + INIT_PATIENCE_MS;
+
+    /* A limit so low that the program is already dead is for the ending to tell. */
+    int status = command_send(supervisor->execution->command, &sandbox->gate_fd, err);
+    return status == -EPIPE || status == -ECONNRESET ? 0 : status;
+}
+
+/* Every writer is dead, so what the pipes hold now is all there will be. */
+static void drain(Supervisor *supervisor)
+{
+    const Sandbox *sandbox = supervisor->sandbox;
+
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++)
+        while (read_stream(supervisor, stream)) {
+        }
+    while (resolver_serve(sandbox->fds[BUILT_RESOLVER], &supervisor->report->events)) {
+    }
+    file_read_fd(sandbox->fds[BUILT_FAULT], MAX_FAULT_BYTES, &supervisor->report->fault);
+}
+
+static void gather_evidence(const Supervisor *supervisor)
+{
+    const Sandbox *sandbox = supervisor->sandbox;
+    Ending *ending = &supervisor->report->ending;
+    struct statvfs disk;
+
+    /* A program that ended by itself was not cancelled, but it may have written too much. */
+    if (ending->cause == END_CANCELLED || supervisor->stopped_for == END_OUTPUT)
+        ending->cause = supervisor->stopped_for;
+    if (gauge_rose(sandbox, GAUGE_OOM_KILLS))
+        ending->cause = END_MEMORY;
+    if (gauge_rose(sandbox, GAUGE_REFUSED_FORKS))
+        ending->out_of_processes = true;
+    if (cgroup_read(&sandbox->cgroup, GAUGE_CPU_US, &ending->cpu_us))
+        ending->cpu_us -= supervisor->base_cpu_us;
+    cgroup_read(&sandbox->cgroup, GAUGE_PEAK_MEMORY_BYTES, &ending->peak_memory_bytes);
+    supervisor->report->disk_was_full = fstatvfs(sandbox->fds[BUILT_WORKSPACE], &disk) == 0 &&
+                                        (disk.f_bavail == 0 || disk.f_favail == 0);
+}
+
+/* The socket closes before any of the run's code has run, so what it holds can be believed. */
+static int check_exec(const Sandbox *sandbox, Error *err)
+{
+    int status = message_receive(sandbox->program_socket_fd, MESSAGE_FAILED, NULL, NULL, err);
+
+    return status == -EPIPE ? 0 : status;
+}
+
+int execution_run(Sandbox *sandbox, const Execution *execution, Report *report, Error *err)
+{
+    AUTO(supervisor_free) Supervisor supervisor = {
+        .sandbox = sandbox,
+        .execution = execution,
+        .report = report,
+        .fds = {
+            [WATCH_STDOUT] = { sandbox->fds[BUILT_STDOUT], POLLIN, 0 },
+            [WATCH_STDERR] = { sandbox->fds[BUILT_STDERR], POLLIN, 0 },
+            [WATCH_CALLS] = { sandbox->listener_fd, POLLIN, 0 },
+            [WATCH_RESOLVER] = { sandbox->fds[BUILT_RESOLVER], POLLIN, 0 },
+            [WATCH_INIT] = { sandbox->init_socket_fd, POLLIN, 0 },
+        },
+        .unsent = execution->stdin_bytes,
+        .caller_stdin_fd = execution->attendant->stdin_fd,
+    };
+
+    cancel_watch(&execution->attendant->cancel, &supervisor.fds[WATCH_CANCEL]);
+    if (release_program(&supervisor, err) < 0 || wait_for_ending(&supervisor, err) < 0) {
+        process_signal(sandbox->fds[BUILT_INIT], SIGKILL);
+        return error_return(err);
+    }
+    drain(&supervisor);
+    gather_evidence(&supervisor);
+    return sandbox->warm ? 0 : check_exec(sandbox, err);
+}

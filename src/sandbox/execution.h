@@ -1,0 +1,44 @@
+/* A sandbox's one run, from releasing its program until nothing of it can act any more. */
+#pragma once
+
+#include "base/cancel.h"
+#include "sandbox/event.h"
+#include "sandbox/sandbox.h"
+
+typedef enum Stream {
+    STREAM_STDOUT,
+    STREAM_STDERR,
+    STREAM_COUNT,
+} Stream;
+
+/* The caller's end of a run, for as long as it lasts. */
+typedef struct Attendant {
+    Cancel cancel;
+    int stdin_fd; /* forwarded as it comes, after the run's own stdin; or -1 */
+
+    /* Optional. Gets raw bytes as they are written. Returning false cancels the run. */
+    bool (*on_output)(void *context, Stream stream, Bytes bytes);
+    void *context;
+} Attendant;
+
+typedef struct Execution {
+    const Command *command;
+    const SandboxLimits *limits;
+    Bytes stdin_bytes;
+    bool flat;
+    const Attendant *attendant;
+} Execution;
+
+/* What happened. The streams and the fault are the program's words; the rest is evidence. */
+typedef struct Report {
+    Ending ending;
+    bool disk_was_full;
+    Buffer streams[STREAM_COUNT];
+    Buffer fault;
+    EventList events;
+} Report;
+
+/* Whatever the program does is a report, not an error. Free the report in either case. */
+int execution_run(Sandbox *sandbox, const Execution *execution, Report *report, Error *err);
+
+void report_free(Report *report);

@@ -1,0 +1,88 @@
+#include "sandbox/host.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/utsname.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+
+/* The first to count RLIMIT_NPROC for each user namespace. It has every other call we need. */
+enum {
+    OLDEST_MAJOR = 5,
+    OLDEST_MINOR = 14,
+};
+
+static bool setting_is(const char *path, uint64_t wanted)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    uint64_t value;
+
+    return fd >= 0 && file_read_number(fd, "", &value) == 0 && value == wanted;
+}
+
+int host_check_kernel(Error *err)
+{
+    struct utsname host;
+    char *end;
+
+    if (uname(&host) < 0)
+        return error_errno(err, "ask for the kernel's version");
+
+    long major = strtol(host.release, &end, 10);
+    long minor = strtol(end + (*end == '.'), NULL, 10);
+    if (major < OLDEST_MAJOR || (major == OLDEST_MAJOR && minor < OLDEST_MINOR))
+        return error_set(err, ENOTSUP, "the sandbox needs Linux %d.%d or later, and this is %s",
+                         OLDEST_MAJOR, OLDEST_MINOR, host.release);
+    return 0;
+}
+
+static char *find_cure(const Error *err, const char *launcher_path)
+{
+    bool refused = err->code == EPERM || err->code == EACCES;
+
+    if (err->code == ENOSPC && strstr(err->message, "namespace"))
+        return alloc_string("The host allows no more namespaces: raise the sysctl "
+                            "user.max_user_namespaces, and the other user.max_*_namespaces");
+    if (refused && setting_is("/proc/sys/kernel/unprivileged_userns_clone", 0))
+        return alloc_string("The host forbids user namespaces: set the sysctl "
+                            "kernel.unprivileged_userns_clone to 1");
+    if (refused && geteuid() != 0 &&
+        setting_is("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", 1))
+        return alloc_printf("AppArmor restricts user namespaces: load a profile that allows them "
+                            "for %s (in a checkout, ./dev apparmor does that)",
+                            launcher_path);
+    if (refused && strstr(err->message, "mount proc"))
+        return alloc_string("Parts of /proc are masked, as in a container: unmask them (Docker: "
+                            "--security-opt systempaths=unconfined)");
+    if ((refused || err->code == ENOSYS) && prctl(PR_GET_SECCOMP, 0, 0, 0, 0) > 0)
+        return alloc_string("A seccomp filter, perhaps a container's, forbids namespaces: lift it "
+                            "(Docker: --security-opt seccomp=unconfined)");
+    return NULL;
+}
+
+void host_add_cure(Error *err, const char *launcher_path)
+{
+    AUTO_FREE char *cure = find_cure(err, launcher_path);
+    size_t used = strlen(err->message);
+
+    if (cure)
+        snprintf(err->message + used, sizeof(err->message) - used, ". %s", cure);
+}
+
+bool host_allows_inspection(void)
+{
+    return !setting_is("/proc/sys/kernel/yama/ptrace_scope", 3);
+}
+
+unsigned host_core_count(void)
+{
+    cpu_set_t cores;
+
+    if (sched_getaffinity(0, sizeof(cores), &cores) < 0)
+        return (unsigned)sysconf(_SC_NPROCESSORS_ONLN);
+    return (unsigned)CPU_COUNT(&cores);
+}

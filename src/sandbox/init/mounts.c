@@ -1,0 +1,149 @@
+#include "sandbox/init/mounts.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/mount.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "sandbox/layout.h"
+#include "sandbox/mount.h"
+
+/* Files that any user may read, and that describe the host rather than the run. */
+static const char *const masked_in_proc[] = {
+    "/proc/cmdline", "/proc/config.gz", "/proc/diskstats", "/proc/interrupts",  "/proc/kallsyms",
+    "/proc/keys",    "/proc/key-users", "/proc/modules",   "/proc/sched_debug", "/proc/timer_list",
+};
+
+static char *size_options(DiskSize size)
+{
+    return alloc_printf("size=%" PRIu64 ",nr_inodes=%" PRIu64, size.bytes, size.inodes);
+}
+
+/* Makes `target` show the file or folder `source`, or be the same link. */
+static int show_at(const char *source, const char *target, Error *err)
+{
+    char link[PATH_MAX] = { 0 };
+    struct stat st;
+
+    if (lstat(source, &st) < 0)
+        return error_errno(err, "look at %s", source);
+    if (S_ISLNK(st.st_mode)) {
+        if (readlink(source, link, sizeof(link) - 1) < 0 || symlink(link, target) < 0)
+            return error_errno(err, "link %s", target);
+        return 0;
+    }
+    if ((S_ISDIR(st.st_mode) ? mkdir(target, 0755) : mknod(target, PLACEHOLDER_MODE, 0)) < 0)
+        return error_errno(err, "make %s", target);
+    return mount_bind(source, target, err);
+}
+
+/* An interpreter may live where a writable folder is about to go, as a venv in /tmp does. */
+static int carry_over(const char *folder, const char *replacement, Error *err)
+{
+    AUTO(strlist_free) StrList names = { 0 };
+
+    if (file_list(AT_FDCWD, folder, &names) < 0)
+        return error_errno(err, "list %s", folder);
+    for (size_t i = 0; i < names.count; i++) {
+        AUTO_FREE char *source = alloc_printf("%s/%s", folder, names.items[i]);
+        AUTO_FREE char *target = alloc_printf("%s/%s", replacement, names.items[i]);
+        if (show_at(source, target, err) < 0)
+            return error_return(err);
+    }
+    return 0;
+}
+
+/* The tmpfs is mounted where the stage will go, which then hides its top. */
+int mounts_add_scratch(DiskSize size, int *ret_workspace_fd, Error *err)
+{
+    static const char *const folders[] = { SANDBOX_WRITABLE };
+    AUTO_FREE char *options = size_options(size);
+
+    if (mount_new("tmpfs", SANDBOX_STAGE, MS_NODEV, options, err) < 0)
+        return error_return(err);
+
+    for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
+        AUTO_FREE char *part = alloc_printf(SANDBOX_STAGE "/%zu", i);
+        if (mkdir(part, 0755) < 0)
+            return error_errno(err, "make %s", folders[i]);
+        if (carry_over(folders[i], part, err) < 0 || mount_bind(part, folders[i], err) < 0)
+            return error_return(err);
+    }
+
+    *ret_workspace_fd = open(SANDBOX_STAGE "/0", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (*ret_workspace_fd < 0 || mkdir(SANDBOX_OUTPUT, 0755) < 0 || chmod("/tmp", 01777) < 0)
+        return error_errno(err, "set up " SANDBOX_WORKSPACE);
+    return 0;
+}
+
+int mounts_resize_scratch(DiskSize size, Error *err)
+{
+    AUTO_FREE char *options = size_options(size);
+
+    return mount_new("tmpfs", SANDBOX_WORKSPACE, MS_REMOUNT | MS_NODEV, options, err);
+}
+
+int mounts_add_stage(const char *script, int *ret_stage_fd, int *ret_fault_fd, Error *err)
+{
+    AUTO_FREE char *script_path = alloc_printf(SANDBOX_WORKSPACE "/%s", script);
+
+    if (mount_new("tmpfs", SANDBOX_STAGE, MS_NODEV, "mode=755", err) < 0)
+        return error_return(err);
+
+    int fd = *ret_stage_fd = open(SANDBOX_STAGE, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0 || mkdirat(fd, STAGE_INPUT, 0755) < 0 || mknodat(fd, STAGE_SCRIPT, 0644, 0) < 0 ||
+        mkfifoat(fd, STAGE_FAULT, 0600) < 0)
+        return error_errno(err, "set up the stage");
+    *ret_fault_fd = openat(fd, STAGE_FAULT, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (*ret_fault_fd < 0)
+        return error_errno(err, "open the fault pipe");
+
+    /* Whatever is bound from here on is read-only as its source is. */
+    if (mount_bind_read_only(SANDBOX_STAGE, SANDBOX_STAGE, err) < 0 ||
+        show_at(SANDBOX_STAGE "/" STAGE_SCRIPT, script_path, err) < 0)
+        return error_return(err);
+    return show_at(SANDBOX_STAGE "/" STAGE_INPUT, SANDBOX_INPUT, err);
+}
+
+int mounts_add_kernel_views(Error *err)
+{
+    if (mount_new("proc", "/proc", MS_RDONLY | MS_NODEV | MS_NOEXEC, NULL, err) < 0)
+        return error_return(err);
+    for (size_t i = 0; i < ARRAY_SIZE(masked_in_proc); i++)
+        if (mount_cover(masked_in_proc[i], err) < 0)
+            return error_return(err);
+
+    /* The host has one supply of terminals for everyone. */
+    return mount_new("devpts", "/dev/pts", MS_NOEXEC, "ptmxmode=666,mode=620,max=16", err);
+}
+
+/* Folders are made anew, so that a script can write beside its data. */
+static int flatten(const char *from, const char *to, Error *err)
+{
+    AUTO(strlist_free) StrList names = { 0 };
+
+    if (file_list(AT_FDCWD, from, &names) < 0)
+        return error_errno(err, "list %s", from);
+
+    for (size_t i = 0; i < names.count; i++) {
+        AUTO_FREE char *source = alloc_printf("%s/%s", from, names.items[i]);
+        AUTO_FREE char *target = alloc_printf("%s/%s", to, names.items[i]);
+        struct stat st;
+
+        if (lstat(target, &st) == 0)
+            continue;
+        if (lstat(source, &st) < 0 || (S_ISDIR(st.st_mode) && mkdir(target, 0755) < 0))
+            return error_errno(err, "make %s", target);
+        if ((S_ISDIR(st.st_mode) ? flatten(source, target, err) : show_at(source, target, err)) < 0)
+            return error_return(err);
+    }
+    return 0;
+}
+
+int mounts_add_flat_inputs(Error *err)
+{
+    return flatten(SANDBOX_STAGE "/" STAGE_INPUT, SANDBOX_WORKSPACE, err);
+}

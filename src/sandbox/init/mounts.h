@@ -1,0 +1,18 @@
+/* What one sandbox mounts over the launcher's read-only root. */
+#pragma once
+
+#include "base/error.h"
+#include "sandbox/message.h"
+
+/* One sized tmpfs behind all the writable folders. The descriptor sees no mount within it. */
+int mounts_add_scratch(DiskSize size, int *ret_workspace_fd, Error *err);
+int mounts_resize_scratch(DiskSize size, Error *err);
+
+/* The script and input/: read-only here, and writable through the descriptor. */
+int mounts_add_stage(const char *script, int *ret_stage_fd, int *ret_fault_fd, Error *err);
+
+/* /proc for this PID namespace, and terminals of its own. */
+int mounts_add_kernel_views(Error *err);
+
+/* Shows each input in the working directory too, unless its name is taken there. */
+int mounts_add_flat_inputs(Error *err);

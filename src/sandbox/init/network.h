@@ -1,0 +1,6 @@
+/* A sandbox's whole network: its own loopback, and a resolver there that Cloche answers. */
+#pragma once
+
+#include "base/error.h"
+
+int network_set_up(int *ret_resolver_fd, Error *err);

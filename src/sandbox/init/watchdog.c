@@ -1,0 +1,226 @@
+#include "sandbox/init/watchdog.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/statvfs.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/quantity.h"
+#include "sandbox/layout.h"
+
+typedef struct Census {
+    uint64_t processes;
+    uint64_t threads;
+    uint64_t cpu_us;
+    uint64_t private_bytes;
+    uint64_t shared_bytes;
+    uint64_t resident_bytes;
+} Census;
+
+static uint64_t minus(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : 0;
+}
+
+static uint64_t field(const Buffer *text, const char *key)
+{
+    uint64_t value = 0;
+
+    file_find_number(buffer_bytes(text), key, &value);
+    return value;
+}
+
+/* A process that has just ended reads as empty. */
+static Buffer read_proc(const char *process, const char *name)
+{
+    AUTO_FREE char *path = alloc_printf("/proc/%s/%s", process, name);
+    Buffer text = { 0 };
+
+    file_read(AT_FDCWD, path, KIB(64), &text);
+    return text;
+}
+
+/* Its own time and that of the children it has reaped. */
+static uint64_t cpu_of(const char *process)
+{
+    enum {
+        FIRST_TIME_FIELD = 11,
+        TIME_FIELDS = 4
+    };
+    AUTO(buffer_free) Buffer text = read_proc(process, "stat");
+    const char *after_name = text.data ? strrchr(text.data, ')') : NULL;
+    Bytes rest = bytes_skip(bytes_of(after_name), 2);
+    uint64_t ticks = 0;
+
+    for (int i = 0; rest.size && i < FIRST_TIME_FIELD + TIME_FIELDS; i++) {
+        Bytes value = bytes_split(&rest, ' ');
+        if (i >= FIRST_TIME_FIELD)
+            ticks += strtoull(value.data, NULL, 10);
+    }
+    return ticks * 1000000 / (uint64_t)sysconf(_SC_CLK_TCK);
+}
+
+/*
+ * Adds the memory that `task` sees, or returns false if it has none left. Proportional figures
+ * split a shared page between its users, but cost a walk through the page tables.
+ */
+static bool count_memory(const char *task, const Buffer *status, bool proportional, Census *census)
+{
+    if (!bytes_contains(buffer_bytes(status), "\nRssAnon:"))
+        return false;
+
+    AUTO(buffer_free)
+    Buffer shares = proportional ? read_proc(task, "smaps_rollup") : (Buffer){ 0 };
+    if (bytes_contains(buffer_bytes(&shares), "\nPss_Anon:")) {
+        census->private_bytes += KIB(field(&shares, "Pss_Anon:") + field(&shares, "SwapPss:"));
+        census->shared_bytes += KIB(field(&shares, "Pss_Shmem:"));
+    } else {
+        census->private_bytes += KIB(field(status, "RssAnon:") + field(status, "VmSwap:"));
+        census->shared_bytes += KIB(field(status, "RssShmem:"));
+    }
+    census->private_bytes += KIB(field(status, "VmPTE:"));
+    census->resident_bytes += KIB(field(status, "VmRSS:"));
+    return true;
+}
+
+static void count_process(const char *process, bool proportional, Census *census)
+{
+    AUTO(buffer_free) Buffer status = read_proc(process, "status");
+    AUTO(strlist_free) StrList threads = { 0 };
+
+    census->processes++;
+    census->threads += field(&status, "Threads:");
+    census->cpu_us += cpu_of(process);
+    if (count_memory(process, &status, proportional, census))
+        return;
+
+    /* When the first thread has exited, only the others still show the memory. */
+    AUTO_FREE char *folder = alloc_printf("/proc/%s/task", process);
+    file_list(AT_FDCWD, folder, &threads);
+    for (size_t i = 0; i < threads.count; i++) {
+        AUTO(buffer_free) Buffer own = read_proc(threads.items[i], "status");
+        if (count_memory(threads.items[i], &own, proportional, census))
+            return;
+    }
+}
+
+static uint64_t time_us(const struct rusage *usage)
+{
+    return (uint64_t)(usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * 1000000 +
+           (uint64_t)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec);
+}
+
+static Census take_census(bool proportional)
+{
+    AUTO(strlist_free) StrList names = { 0 };
+    struct rusage reaped;
+
+    /* Blind is not safe. Init's exit ends the run as a failure of Cloche's. */
+    if (file_list(AT_FDCWD, "/proc", &names) < 0 || getrusage(RUSAGE_CHILDREN, &reaped) < 0)
+        _exit(EXIT_FAILURE);
+
+    Census census = { .cpu_us = time_us(&reaped) };
+    for (size_t i = 0; i < names.count; i++)
+        if (strtol(names.items[i], NULL, 10) > 1)
+            count_process(names.items[i], proportional, &census);
+    return census;
+}
+
+static uint64_t memory_of(const Watchdog *watchdog, const Census *census)
+{
+    struct statvfs disk = { 0 };
+
+    /* A mapped file is both shared memory and disk, and must not count twice. */
+    statvfs(SANDBOX_WORKSPACE, &disk);
+    return minus(census->private_bytes, watchdog->base_memory_bytes) +
+           MAX(census->shared_bytes, (disk.f_blocks - disk.f_bfree) * disk.f_frsize);
+}
+
+static bool is_over_memory(Watchdog *watchdog, const Census *census)
+{
+    uint64_t limit = watchdog->order.memory_bytes;
+    uint64_t bytes = memory_of(watchdog, census);
+
+    /* With forks the plain sum is too high, so it only says when to take a closer look. */
+    if (census->processes > 1) {
+        if (bytes <= limit && (bytes <= watchdog->peak_memory_bytes || watchdog->rounds % 10)) {
+            watchdog->was_over_memory = false;
+            return false;
+        }
+        Census closer = take_census(true);
+        bytes = memory_of(watchdog, &closer);
+    }
+
+    /* For a moment after vfork() two processes show the same memory, so look twice. */
+    bool confirmed = census->processes == 1 || watchdog->was_over_memory;
+    watchdog->was_over_memory = bytes > limit;
+    if (bytes <= limit || confirmed)
+        watchdog->peak_memory_bytes = MAX(watchdog->peak_memory_bytes, bytes);
+    return bytes > limit && confirmed;
+}
+
+bool watchdog_is_needed(const StartOrder *order)
+{
+    return order->cpu_ms || order->memory_bytes || order->processes;
+}
+
+int watchdog_start(Watchdog *watchdog, const StartOrder *order, Error *err)
+{
+    /* The kernel counts these per user namespace, and init is one of them. */
+    struct rlimit processes = { order->processes + 1, order->processes + 1 };
+    clockid_t clock;
+
+    *watchdog = (Watchdog){ .order = *order };
+    if (!watchdog_is_needed(order))
+        return 0;
+    if (order->processes && prlimit(order->pid, RLIMIT_NPROC, &processes, NULL) < 0)
+        return error_errno(err, "limit the number of processes");
+
+    AUTO_FREE char *program = alloc_printf("%d", order->pid);
+    Census before = { 0 };
+    count_process(program, false, &before);
+    watchdog->base_memory_bytes = before.private_bytes;
+    watchdog->base_resident_bytes = before.resident_bytes;
+    if (clock_getcpuclockid(order->pid, &clock) == 0)
+        watchdog->base_cpu_us = clock_read_us(clock);
+    return 0;
+}
+
+EndCause watchdog_check(Watchdog *watchdog)
+{
+    const StartOrder *order = &watchdog->order;
+    Census census = take_census(false);
+
+    watchdog->rounds++;
+    watchdog->cpu_us = MAX(watchdog->cpu_us, minus(census.cpu_us, watchdog->base_cpu_us));
+    if (order->processes && census.threads >= order->processes)
+        watchdog->out_of_processes = true;
+    if (order->memory_bytes && is_over_memory(watchdog, &census))
+        return END_MEMORY;
+    if (order->cpu_ms && watchdog->cpu_us > order->cpu_ms * 1000)
+        return END_CPU;
+    return END_BY_ITSELF;
+}
+
+void watchdog_finish(const Watchdog *watchdog, Ending *ending)
+{
+    struct rusage all = { 0 };
+
+    getrusage(RUSAGE_CHILDREN, &all);
+    ending->cpu_us = MAX(watchdog->cpu_us, minus(time_us(&all), watchdog->base_cpu_us));
+    ending->out_of_processes = watchdog->out_of_processes;
+
+    /* A short run is over before the first look, but the kernel kept its high-water mark. */
+    ending->peak_memory_bytes =
+        MAX(watchdog->peak_memory_bytes, minus(KIB(all.ru_maxrss), watchdog->base_resident_bytes));
+}
+
+void watchdog_count_leftovers(Watchdog *watchdog)
+{
+    if (take_census(false).threads + 1 >= watchdog->order.processes)
+        watchdog->out_of_processes = true;
+}

@@ -1,0 +1,130 @@
+#include "sandbox/jail/jail.h"
+
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "base/file.h"
+#include "sandbox/jail/capability.h"
+#include "sandbox/jail/landlock.h"
+#include "sandbox/layout.h"
+#include "sandbox/message.h"
+
+/* Linux 5.19: once Cloche is looking at a call, only a fatal signal interrupts it. */
+enum {
+    FILTER_WAIT_KILLABLE = 1 << 5
+};
+
+static const struct {
+    int resource;
+    rlim_t value;
+} resource_limits[] = {
+    { RLIMIT_NOFILE, 4096 },
+    { RLIMIT_CORE, 1 }, /* unlike 0, this also keeps a crash from the host's core handler */
+    { RLIMIT_RTPRIO, 0 },
+    { RLIMIT_NICE, 0 },
+};
+
+static int join_cgroups(const int *fds, Error *err)
+{
+    for (size_t i = 0; i < MAX_CGROUP_FDS; i++)
+        if (fds[i] >= 0 && write(fds[i], "0", 1) < 0)
+            return error_errno(err, "join the run's cgroup");
+
+    /* Only now, so that the program sees its own cgroup as the root. */
+    return unshare(CLONE_NEWCGROUP) < 0 ? error_errno(err, "make a cgroup namespace") : 0;
+}
+
+/* Puts the descriptors that stay in their places, and closes all the rest. */
+static int arrange_fds(const int *fds, int *socket_fd, Error *err)
+{
+    int wanted[] = {
+        [STDIN_FILENO] = fds[JAIL_STDIN],   [STDOUT_FILENO] = fds[JAIL_STDOUT],
+        [STDERR_FILENO] = fds[JAIL_STDERR], [JAIL_SECOND_GATE_FD] = fds[JAIL_SECOND_GATE],
+        [JAIL_GATE_FD] = fds[JAIL_GATE],    [JAIL_SOCKET_FD] = *socket_fd,
+    };
+    const int count = ARRAY_SIZE(wanted);
+
+    /* First out of the way, or one might land on another. */
+    for (int place = 0; place < count; place++) {
+        if (wanted[place] < 0 || wanted[place] >= count)
+            continue;
+        wanted[place] = fcntl(wanted[place], F_DUPFD_CLOEXEC, count);
+        if (wanted[place] < 0)
+            return error_errno(err, "move a descriptor");
+    }
+    *socket_fd = wanted[JAIL_SOCKET_FD];
+
+    for (int place = 0; place < count; place++) {
+        if (wanted[place] < 0)
+            close(place);
+        else if (dup3(wanted[place], place, place >= JAIL_GATE_FD ? O_CLOEXEC : 0) < 0)
+            return error_errno(err, "set up descriptor %d", place);
+    }
+    *socket_fd = JAIL_SOCKET_FD;
+    return syscall(SYS_close_range, count, ~0U, 0) < 0 ? error_errno(err, "close descriptors") : 0;
+}
+
+static int reset_process(Error *err)
+{
+    sigset_t none;
+
+    for (size_t i = 0; i < ARRAY_SIZE(resource_limits); i++) {
+        struct rlimit limit;
+        if (getrlimit(resource_limits[i].resource, &limit) < 0)
+            return error_errno(err, "read a resource limit");
+        limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_max, resource_limits[i].value);
+        if (setrlimit(resource_limits[i].resource, &limit) < 0)
+            return error_errno(err, "set a resource limit");
+    }
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    return chdir(SANDBOX_WORKSPACE) < 0 ? error_errno(err, "enter " SANDBOX_WORKSPACE) : 0;
+}
+
+static int load_filter(const char *path, int *ret_listener_fd, Error *err)
+{
+    AUTO(buffer_free) Buffer code = { 0 };
+
+    if (file_read(AT_FDCWD, path, BPF_MAXINSNS * sizeof(struct sock_filter), &code) < 0)
+        return error_errno(err, "read %s", path);
+
+    struct sock_fprog program = {
+        .len = (unsigned short)(code.size / sizeof(struct sock_filter)),
+        .filter = (struct sock_filter *)(void *)code.data,
+    };
+    unsigned flags = SECCOMP_FILTER_FLAG_NEW_LISTENER;
+    long fd = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags | FILTER_WAIT_KILLABLE, &program);
+    if (fd < 0 && errno == EINVAL)
+        fd = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
+    if (fd < 0)
+        return error_errno(err, "load the seccomp filter");
+
+    *ret_listener_fd = (int)fd;
+    return 0;
+}
+
+int jail_enter(int *socket_fd, Error *err)
+{
+    Jailed jailed = { .pid = getpid(), .landlock_abi = landlock_abi() };
+    AUTO_CLOSE int listener_fd = -1;
+    int fds[JAIL_FD_COUNT];
+    JailOrder order;
+
+    if (message_receive(*socket_fd, MESSAGE_JAIL, &order, fds, err) < 0 ||
+        join_cgroups(fds + JAIL_CGROUPS, err) < 0 || arrange_fds(fds, socket_fd, err) < 0 ||
+        reset_process(err) < 0 || capability_drop_for_good(err) < 0)
+        return error_return(err);
+    if (jailed.landlock_abi && landlock_apply(jailed.landlock_abi, err) < 0)
+        return error_return(err);
+    if (load_filter(order.strict ? SANDBOX_STRICT_FILTER : SANDBOX_FILTER, &listener_fd, err) < 0)
+        return error_return(err);
+
+    /* The listener is closed on return: whoever holds it can approve this process's calls. */
+    return message_send(*socket_fd, MESSAGE_JAILED, &jailed, &listener_fd, err);
+}

@@ -1,0 +1,22 @@
+/*
+ * The last steps of a process that is about to become a run's program. Init's child and a
+ * zygote's child both take them, so warm and cold runs are confined by the same code.
+ */
+#pragma once
+
+#include "base/error.h"
+
+/* The descriptors that remain beside stdio. Only the first survives an execve(). */
+enum {
+    JAIL_SECOND_GATE_FD = 3,
+    JAIL_GATE_FD = 4,
+    JAIL_SOCKET_FD = 5,
+};
+
+/*
+ * The caller has one thread and is inside the sandbox's namespaces, with capabilities there.
+ * Receives JAIL on *socket_fd, joins the cgroups, closes every other descriptor, gives up all
+ * privilege and answers JAILED. *socket_fd follows the socket as it moves. After a failure the
+ * process must exit.
+ */
+int jail_enter(int *socket_fd, Error *err);

@@ -1,0 +1,158 @@
+#include "sandbox/launcher.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include "base/alloc.h"
+#include "base/install.h"
+#include "base/lock.h"
+#include "base/process.h"
+#include "sandbox/host.h"
+
+enum {
+    HELPER_PATIENCE_SECONDS = 60
+};
+
+struct Launcher {
+    StrList argv;
+    const CgroupTree *cgroups;
+    pthread_mutex_t mutex;
+    pid_t pid;
+    int socket_fd;
+};
+
+int launcher_socket_pair(int type, int *ret_ours, int *ret_theirs, Error *err)
+{
+    struct timeval patience = { .tv_sec = HELPER_PATIENCE_SECONDS };
+
+    if (message_pair(type, ret_ours, ret_theirs, err) < 0)
+        return error_return(err);
+    setsockopt(*ret_ours, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+    setsockopt(*ret_ours, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+    return 0;
+}
+
+int launcher_explain(const Launcher *launcher, Error *err)
+{
+    host_add_cure(err, launcher->argv.items[0]);
+    return error_return(err);
+}
+
+static void stop(Launcher *launcher)
+{
+    fd_close(&launcher->socket_fd);
+    if (launcher->pid > 0)
+        process_wait(launcher->pid);
+    launcher->pid = 0;
+}
+
+static int start(Launcher *launcher, Error *err)
+{
+    char *no_environment[] = { NULL };
+    AUTO_CLOSE int theirs = -1;
+
+    if (launcher_socket_pair(SOCK_SEQPACKET, &launcher->socket_fd, &theirs, err) < 0 ||
+        process_spawn(launcher->argv.items, no_environment, theirs, HELPER_SOCKET_FD,
+                      &launcher->pid, err) < 0)
+        return error_return(err);
+
+    fd_close(&theirs);
+    if (message_receive(launcher->socket_fd, MESSAGE_READY, NULL, NULL, err) < 0) {
+        stop(launcher);
+        return launcher_explain(launcher, err);
+    }
+    return 0;
+}
+
+static void add_pair(StrList *argv, const char *key, const char *value)
+{
+    strlist_add(argv, key);
+    strlist_add(argv, value);
+}
+
+static void add_pairs(StrList *argv, const char *key, const StrList *values)
+{
+    for (size_t i = 0; i < values->count; i++)
+        add_pair(argv, key, values->items[i]);
+}
+
+int launcher_new(const RootSpec *root, const CgroupTree *cgroups, Launcher **ret_launcher,
+                 Error *err)
+{
+    if (host_check_kernel(err) < 0)
+        return error_return(err);
+
+    Launcher *launcher = alloc_zeroed(sizeof(*launcher));
+    launcher->cgroups = cgroups;
+    launcher->socket_fd = -1;
+    pthread_mutex_init(&launcher->mutex, NULL);
+
+    strlist_adopt(&launcher->argv, alloc_printf("%s/" INSTALL_LAUNCHER, root->install_folder));
+    add_pair(&launcher->argv, "install", root->install_folder);
+    add_pairs(&launcher->argv, "expose", &root->exposed);
+    add_pairs(&launcher->argv, "hide", &root->hidden);
+    add_pairs(&launcher->argv, "command", &root->commands);
+    for (size_t i = 0; i < cgroups->count; i++)
+        add_pair(&launcher->argv, "cgroup", cgroups->hierarchies[i].path);
+
+    if (start(launcher, err) < 0) {
+        launcher_free(launcher);
+        return error_return(err);
+    }
+    *ret_launcher = launcher;
+    return 0;
+}
+
+void launcher_free(Launcher *launcher)
+{
+    if (!launcher)
+        return;
+    stop(launcher);
+    strlist_free(&launcher->argv);
+    pthread_mutex_destroy(&launcher->mutex);
+    free(launcher);
+}
+
+const CgroupTree *launcher_cgroups(const Launcher *launcher)
+{
+    return launcher->cgroups;
+}
+
+bool launcher_is_alive(Launcher *launcher)
+{
+    LOCK_GUARD(&launcher->mutex);
+
+    /* It never speaks after READY, so anything to read is its hanging up. */
+    return launcher->socket_fd >= 0 &&
+           poll(&(struct pollfd){ .fd = launcher->socket_fd, .events = POLLIN }, 1, 0) == 0;
+}
+
+static int send_order(Launcher *launcher, const BuildOrder *order, int init_fd, Error *err)
+{
+    LOCK_GUARD(&launcher->mutex);
+
+    if (launcher->socket_fd >= 0) {
+        int status = message_send(launcher->socket_fd, MESSAGE_BUILD, order, &init_fd, err);
+        if (status != -EPIPE && status != -ECONNRESET)
+            return status;
+    }
+    stop(launcher);
+    if (start(launcher, err) < 0)
+        return error_wrap(err, "replace the launcher");
+    return message_send(launcher->socket_fd, MESSAGE_BUILD, order, &init_fd, err);
+}
+
+int launcher_start_init(Launcher *launcher, bool for_zygote, const Plan *plan, int attached_fd,
+                        int *ret_socket_fd, Error *err)
+{
+    AUTO_CLOSE int ours = -1;
+    AUTO_CLOSE int theirs = -1;
+
+    if (launcher_socket_pair(SOCK_SEQPACKET, &ours, &theirs, err) < 0 ||
+        message_send(ours, MESSAGE_PLAN, plan, &attached_fd, err) < 0 ||
+        send_order(launcher, &(BuildOrder){ .for_zygote = for_zygote }, theirs, err) < 0)
+        return error_return(err);
+
+    *ret_socket_fd = TAKE_FD(ours);
+    return 0;
+}

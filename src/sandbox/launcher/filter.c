@@ -1,0 +1,169 @@
+#include "sandbox/launcher/filter.h"
+
+#include <fcntl.h>
+#include <linux/netlink.h>
+#include <netinet/in.h>
+#include <seccomp.h>
+
+#include "base/file.h"
+#include "sandbox/forbidden.h"
+#include "sandbox/message.h"
+
+/*
+ * Whatever is not listed gets ENOSYS, as from an older kernel, which runtimes take in their stride.
+ * That includes clone3 (its flags are out of a filter's sight), io_uring (it would bypass the
+ * filter), ptrace, userfaultfd and perf_event_open. A name that this architecture lacks is skipped.
+ */
+static const char *const allowed[] = {
+    /* Files. The mounts and Landlock decide which. */
+    "read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 open openat openat2",
+    "creat close close_range lseek dup dup2 dup3 fcntl flock ioctl pipe pipe2 sendfile splice tee",
+    "copy_file_range fsync fdatasync sync_file_range fadvise64 readahead fallocate truncate",
+    "ftruncate stat fstat lstat newfstatat statx statfs fstatfs access faccessat faccessat2",
+    "getdents getdents64 getcwd chdir fchdir mkdir mkdirat rmdir rename renameat renameat2 link",
+    "linkat symlink symlinkat unlink unlinkat readlink readlinkat mknod mknodat umask chmod fchmod",
+    "fchmodat fchmodat2 chown fchown lchown fchownat utime utimes utimensat futimesat",
+    "getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr setxattr lsetxattr fsetxattr",
+    "removexattr lremovexattr fremovexattr inotify_init inotify_init1 inotify_add_watch",
+    "inotify_rm_watch",
+    /* Memory. */
+    "brk mmap munmap mremap mprotect msync mincore madvise mlock mlock2 munlock mlockall",
+    "munlockall membarrier pkey_alloc pkey_free pkey_mprotect get_mempolicy map_shadow_stack",
+    /* Processes and threads, which see only each other. */
+    "fork vfork execve execveat exit exit_group wait4 waitid getpid getppid gettid getpgid getpgrp",
+    "setpgid getsid setsid set_tid_address set_robust_list rseq arch_prctl prctl futex futex_waitv",
+    "pidfd_open pidfd_send_signal getrlimit setrlimit getrusage times getpriority setpriority",
+    "ioprio_get sched_yield sched_getaffinity sched_setaffinity sched_getparam sched_setparam",
+    "sched_getscheduler sched_setscheduler sched_getattr sched_get_priority_max",
+    "sched_get_priority_min sched_rr_get_interval getcpu",
+    /* Identity. There is only one user to be, and no capability to gain. */
+    "getuid geteuid getgid getegid getresuid getresgid getgroups setuid setgid setreuid setregid",
+    "setresuid setresgid setfsuid setfsgid setgroups capget capset",
+    /* Signals, time and waiting. */
+    "kill tkill tgkill rt_sigaction rt_sigprocmask rt_sigreturn rt_sigpending rt_sigsuspend",
+    "rt_sigtimedwait rt_sigqueueinfo rt_tgsigqueueinfo sigaltstack signalfd signalfd4 pause alarm",
+    "restart_syscall time gettimeofday clock_gettime clock_getres nanosleep clock_nanosleep",
+    "getitimer setitimer timer_create timer_settime timer_gettime timer_getoverrun timer_delete",
+    "timerfd_create timerfd_settime timerfd_gettime select pselect6 poll ppoll epoll_create",
+    "epoll_create1 epoll_ctl epoll_wait epoll_pwait epoll_pwait2 eventfd eventfd2",
+    /* Sockets that exist already, in a network with nothing but its own loopback. */
+    "bind listen accept accept4 shutdown getsockname getpeername getsockopt setsockopt recvfrom",
+    "recvmsg recvmmsg",
+    /* The machine, read-only. */
+    "uname sysinfo getrandom",
+    NULL,
+};
+
+/* These hold memory that belongs to no process, where a watchdog would not see it. */
+static const char *const allowed_with_cgroup[] = {
+    "memfd_create shmget shmat shmdt shmctl semget semop semtimedop semctl",
+    "msgget msgsnd msgrcv msgctl",
+    NULL,
+};
+
+#define NAME(call) #call,
+static const char *const reported[] = { FORBIDDEN_CALLS(NAME) "connect sendmmsg", NULL };
+
+typedef struct Rule {
+    int call;
+    uint32_t action;
+    unsigned count;
+    struct scmp_arg_cmp conditions[2];
+} Rule;
+
+/* The kernel reads only the lower half of an int argument, so the filter must too. */
+#define INT_IS(index, value)                                                                       \
+    {                                                                                              \
+        index, SCMP_CMP_MASKED_EQ, UINT32_MAX, value                                               \
+    }
+#define SOCKET(family, protocol)                                                                   \
+    {                                                                                              \
+        SCMP_SYS(socket), SCMP_ACT_ALLOW, 2,                                                       \
+        {                                                                                          \
+            INT_IS(0, family), INT_IS(2, protocol)                                                 \
+        }                                                                                          \
+    }
+
+static const Rule rules[] = {
+    /* Other families and protocols are kernel code that no script needs; vsock is a way out. */
+    SOCKET(AF_UNIX, 0),
+    SOCKET(AF_INET, 0),
+    SOCKET(AF_INET, IPPROTO_TCP),
+    SOCKET(AF_INET, IPPROTO_UDP),
+    SOCKET(AF_INET6, 0),
+    SOCKET(AF_INET6, IPPROTO_TCP),
+    SOCKET(AF_INET6, IPPROTO_UDP),
+    SOCKET(AF_NETLINK, NETLINK_ROUTE), /* how the C library lists interfaces */
+    { SCMP_SYS(socketpair), SCMP_ACT_ALLOW, 1, { INT_IS(0, AF_UNIX) } },
+
+    /* A send is reported if it may name a destination. */
+    { SCMP_SYS(sendto), SCMP_ACT_ALLOW, 1, { { 4, SCMP_CMP_EQ, 0, 0 } } },
+    { SCMP_SYS(sendto), SCMP_ACT_NOTIFY, 1, { { 4, SCMP_CMP_NE, 0, 0 } } },
+    { SCMP_SYS(sendmsg), SCMP_ACT_ALLOW, 1, { { 3, SCMP_CMP_EQ, MESSAGE_UNWATCHED, 0 } } },
+    { SCMP_SYS(sendmsg), SCMP_ACT_NOTIFY, 1, { { 3, SCMP_CMP_NE, MESSAGE_UNWATCHED, 0 } } },
+
+    { SCMP_SYS(clone), SCMP_ACT_ALLOW, 1, { { 0, SCMP_CMP_MASKED_EQ, FORBIDDEN_CLONE_FLAGS, 0 } } },
+
+    /* Init has the same user, so its limits could be lowered to blind the watchdog. */
+    { SCMP_SYS(prlimit64), SCMP_ACT_ALLOW, 1, { INT_IS(0, 0) } },
+    { SCMP_SYS(prlimit64), SCMP_ACT_ALLOW, 1, { { 2, SCMP_CMP_EQ, 0, 0 } } },
+};
+
+static int add_names(scmp_filter_ctx filter, uint32_t action, const char *const *lines)
+{
+    for (; *lines; lines++) {
+        for (Bytes rest = bytes_of(*lines); rest.size;) {
+            AUTO_FREE char *name = bytes_to_string(bytes_split(&rest, ' '));
+            int call = seccomp_syscall_resolve_name(name);
+            int status = call < 0 ? 0 : seccomp_rule_add(filter, action, call, 0);
+            if (status < 0)
+                return status;
+        }
+    }
+    return 0;
+}
+
+static int add_rules(scmp_filter_ctx filter)
+{
+    int status = 0;
+
+    for (size_t i = 0; status == 0 && i < ARRAY_SIZE(rules); i++)
+        status = seccomp_rule_add_array(filter, rules[i].action, rules[i].call, rules[i].count,
+                                        rules[i].conditions);
+    for (uint32_t flag = 1; status == 0 && flag; flag <<= 1)
+        if (flag & FORBIDDEN_CLONE_FLAGS)
+            status = seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(clone), 1,
+                                      SCMP_A0(SCMP_CMP_MASKED_EQ, flag, flag));
+    return status;
+}
+
+static int compile(scmp_filter_ctx filter, bool strict, int fd)
+{
+    int status = seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS));
+
+    /* A binary search: the kernel runs the filter for every call number as it loads it. */
+    if (status == 0)
+        status = seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2);
+    if (status == 0)
+        status = add_names(filter, SCMP_ACT_ALLOW, allowed);
+    if (status == 0 && !strict)
+        status = add_names(filter, SCMP_ACT_ALLOW, allowed_with_cgroup);
+    if (status == 0)
+        status = add_names(filter, SCMP_ACT_NOTIFY, reported);
+    if (status == 0)
+        status = add_rules(filter);
+    return status == 0 ? seccomp_export_bpf(filter, fd) : status;
+}
+
+int filter_write(const char *path, bool strict, Error *err)
+{
+    AUTO_CLOSE int fd = file_create(AT_FDCWD, path, 0644);
+    if (fd < 0)
+        return error_errno(err, "make %s", path);
+
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
+    int status = filter ? compile(filter, strict, fd) : -ENOSYS;
+    seccomp_release(filter);
+    errno = -status;
+    return status < 0 ? error_errno(err, "compile the seccomp filter") : 0;
+}

@@ -1,0 +1,197 @@
+/*
+ * cloche-launcher: the only program that makes a user namespace. It has one thread and an empty
+ * environment, so nothing of the service can leak into what it forks.
+ *
+ * It is two processes. The inner one is PID 1 of a namespace that holds every sandbox and zygote:
+ * it exits when Cloche's end of the socket closes, for whatever reason, and the kernel then kills
+ * them all. The outer one waits for that and removes the cgroups.
+ *
+ * Its arguments are pairs: install FOLDER, expose PATH, hide PATH, command NAME=PATH, cgroup PATH.
+ */
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/file.h"
+#include "base/process.h"
+#include "sandbox/cgroup_tree.h"
+#include "sandbox/jail/capability.h"
+#include "sandbox/launcher/identity.h"
+#include "sandbox/launcher/rootfs.h"
+#include "sandbox/layout.h"
+#include "sandbox/message.h"
+
+#define INIT_CAPABILITIES                                                                          \
+    (CAPABILITY(CAP_SYS_ADMIN) | CAPABILITY(CAP_NET_ADMIN) | CAPABILITY(CAP_NET_BIND_SERVICE) |    \
+     CAPABILITY(CAP_SETPCAP))
+
+typedef struct Setup {
+    RootSpec root;
+    StrList cgroups;
+    Identity identity;
+} Setup;
+
+static bool parse_arguments(int argc, char **argv, Setup *setup)
+{
+    for (int i = 1; i + 1 < argc; i += 2) {
+        if (strcmp(argv[i], "install") == 0)
+            setup->root.install_folder = argv[i + 1];
+        else if (strcmp(argv[i], "expose") == 0)
+            strlist_add(&setup->root.exposed, argv[i + 1]);
+        else if (strcmp(argv[i], "hide") == 0)
+            strlist_add(&setup->root.hidden, argv[i + 1]);
+        else if (strcmp(argv[i], "command") == 0)
+            strlist_add(&setup->root.commands, argv[i + 1]);
+        else if (strcmp(argv[i], "cgroup") == 0)
+            strlist_add(&setup->cgroups, argv[i + 1]);
+        else
+            return false;
+    }
+    return setup->root.install_folder != NULL;
+}
+
+static pid_t fork_into(unsigned long namespaces)
+{
+    return (pid_t)syscall(SYS_clone, namespaces | SIGCHLD, NULL, NULL, NULL, NULL);
+}
+
+static int become_init(const Identity *identity, const BuildOrder *order, int socket_fd, Error *err)
+{
+    char *argv[] = { "cloche-init", NULL };
+    char *envp[] = { NULL };
+
+    if (!order->for_zygote && identity_map_sandbox(identity, err) < 0)
+        return error_return(err);
+
+    /* Should the whole host run short, the kernel picks a sandbox before the service. */
+    file_write(AT_FDCWD, "/proc/self/oom_score_adj", "500");
+    signal(SIGCHLD, SIG_DFL);
+    if (capability_keep_across_exec(INIT_CAPABILITIES, err) < 0)
+        return error_return(err);
+    if (dup2(socket_fd, HELPER_SOCKET_FD) >= 0)
+        execve(SANDBOX_INIT, argv, envp);
+    return error_errno(err, "start the sandbox's init");
+}
+
+/* Init makes the other namespaces itself, so that several sandboxes can be built at once. */
+static void build(const Identity *identity, const BuildOrder *order, int socket_fd)
+{
+    Error err;
+    pid_t pid = fork_into(order->for_zygote ? 0 : CLONE_NEWUSER | CLONE_NEWPID);
+
+    if (pid == 0) {
+        become_init(identity, order, socket_fd, &err);
+        _exit(message_send_failure(socket_fd, &err));
+    }
+    if (pid < 0) {
+        error_format(&err, errno, errno, "make the run's user and PID namespaces");
+        message_send_failure(socket_fd, &err);
+    }
+}
+
+static int prepare(const Setup *setup, int outer_fd, Error *err)
+{
+    struct rlimit processes;
+
+    if (message_receive(outer_fd, MESSAGE_READY, NULL, NULL, err) < 0)
+        return error_return(err);
+    if (rootfs_build(&setup->root, err) < 0)
+        return error_wrap(err, "build the sandbox's root");
+    if (identity_assume(&setup->identity, err) < 0)
+        return error_return(err);
+
+    /* After the change of user, which would clear it. Sending finds an earlier death. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
+    if (message_send(outer_fd, MESSAGE_READY, NULL, NULL, err) < 0)
+        return error_return(err);
+
+    /* This becomes the bound on all sandboxes together. */
+    if (getrlimit(RLIMIT_NPROC, &processes) == 0) {
+        processes.rlim_cur = processes.rlim_max;
+        setrlimit(RLIMIT_NPROC, &processes);
+    }
+
+    /* Nothing forked from here may hold Cloche's own stderr, which is perhaps a terminal. */
+    if (dup2(STDIN_FILENO, STDERR_FILENO) < 0)
+        return error_errno(err, "close stderr");
+    signal(SIGCHLD, SIG_IGN);
+    return message_send(HELPER_SOCKET_FD, MESSAGE_READY, NULL, NULL, err);
+}
+
+/* The inner process. It succeeds only when Cloche is gone. */
+static int serve(const Setup *setup, int outer_fd)
+{
+    Error err;
+
+    if (prepare(setup, outer_fd, &err) < 0) {
+        message_send_failure(HELPER_SOCKET_FD, &err);
+        return err.code == EPIPE ? EXIT_SUCCESS : EXIT_FAILURE;
+    }
+    close(outer_fd);
+
+    for (;;) {
+        AUTO_CLOSE int socket_fd = -1;
+        BuildOrder order;
+
+        if (message_receive(HELPER_SOCKET_FD, MESSAGE_BUILD, &order, &socket_fd, &err) < 0)
+            return err.code == EPIPE ? EXIT_SUCCESS : EXIT_FAILURE;
+        build(&setup->identity, &order, socket_fd);
+    }
+}
+
+static int start_inner(Setup *setup, pid_t *ret_pid, int *ret_fd, Error *err)
+{
+    AUTO_CLOSE int inner_fd = -1;
+
+    if (identity_choose(&setup->identity, err) < 0 ||
+        message_pair(SOCK_SEQPACKET, ret_fd, &inner_fd, err) < 0)
+        return error_return(err);
+
+    *ret_pid = fork_into(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID);
+    if (*ret_pid < 0)
+        return error_errno(err, "make a user namespace");
+    if (*ret_pid == 0) {
+        close(*ret_fd);
+        _exit(serve(setup, inner_fd));
+    }
+    if (identity_map_launcher(&setup->identity, *ret_pid, err) < 0)
+        return error_return(err);
+    return message_send(*ret_fd, MESSAGE_READY, NULL, NULL, err);
+}
+
+int main(int argc, char **argv)
+{
+    AUTO_CLOSE int inner_fd = -1;
+    Setup setup = { 0 };
+    pid_t pid;
+    Error err;
+
+    if (!parse_arguments(argc, argv, &setup)) {
+        fputs("cloche-launcher is started by cloche, not by hand\n", stderr);
+        return EXIT_FAILURE;
+    }
+
+    /* Cloche's own caller may have left descriptors open. */
+    if (syscall(SYS_close_range, HELPER_SOCKET_FD + 1, ~0U, 0) < 0) {
+        error_format(&err, errno, errno, "close descriptors");
+        return message_send_failure(HELPER_SOCKET_FD, &err);
+    }
+    if (start_inner(&setup, &pid, &inner_fd, &err) < 0)
+        return message_send_failure(HELPER_SOCKET_FD, &err);
+    close(HELPER_SOCKET_FD);
+
+    /* A service manager signals every process at once, and Cloche then wants to drain. */
+    signal(SIGTERM, SIG_IGN);
+    signal(SIGINT, SIG_IGN);
+    if (process_wait(pid) != 0)
+        return EXIT_FAILURE; /* Cloche lives, and keeps its cgroups for the next launcher */
+    for (size_t i = 0; i < setup.cgroups.count; i++)
+        cgroup_tree_remove(setup.cgroups.items[i]);
+    return EXIT_SUCCESS;
+}

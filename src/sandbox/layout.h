@@ -1,0 +1,40 @@
+/* What a program finds inside a sandbox, and where. The shims in runtime/ know these too. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/stat.h>
+
+#define SANDBOX_ID 1000 /* the program's user and group, as it sees them */
+#define SANDBOX_HOSTNAME "cloche"
+#define SANDBOX_RESOLVER "127.0.0.53"
+
+#define SANDBOX_WORKSPACE "/workspace"
+#define SANDBOX_INPUT SANDBOX_WORKSPACE "/input"
+#define SANDBOX_OUTPUT SANDBOX_WORKSPACE "/output"
+#define SANDBOX_HOME "/home/sandbox"
+
+/* The folders that share the disk limit, the working directory first. */
+#define SANDBOX_WRITABLE SANDBOX_WORKSPACE, SANDBOX_HOME, "/dev/shm", "/tmp"
+
+/* Cloche's own files. */
+#define SANDBOX_OWN "/.cloche"
+#define SANDBOX_BIN SANDBOX_OWN "/bin"
+#define SANDBOX_INIT SANDBOX_OWN "/init"
+#define SANDBOX_FILTER SANDBOX_OWN "/filter.bpf"
+#define SANDBOX_STRICT_FILTER SANDBOX_OWN "/strict-filter.bpf"
+#define SANDBOX_PYTHON_SHIMS SANDBOX_OWN "/python"
+#define SANDBOX_NODE_SHIMS SANDBOX_OWN "/node"
+
+/* The stage: what Cloche writes for one run, which the program sees read-only. */
+#define SANDBOX_STAGE SANDBOX_OWN "/stage"
+#define STAGE_SCRIPT "script"
+#define STAGE_INPUT "input"
+#define STAGE_FAULT "fault" /* a FIFO for the shims' account of an uncaught exception */
+
+/* Empty files that only serve as mount points carry this mode, so that they are not collected. */
+#define PLACEHOLDER_MODE S_ISVTX
+
+static inline bool layout_is_placeholder(const struct stat *st)
+{
+    return st->st_mode == (S_IFREG | PLACEHOLDER_MODE) && st->st_size == 0;
+}

@@ -1,0 +1,171 @@
+#include "sandbox/message.h"
+
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include "base/cleanup.h"
+
+enum {
+    MAX_FDS = BUILT_FD_COUNT
+};
+
+typedef struct MessageSpec {
+    const char *name;
+    size_t body_size;
+    unsigned required_fds;
+    unsigned fds;
+} MessageSpec;
+
+static const MessageSpec specs[MESSAGE_TYPE_COUNT] = {
+    [MESSAGE_FAILED] = { "FAILED", sizeof(Error), 0, 0 },
+    [MESSAGE_READY] = { "READY", 0, 0, 0 },
+    [MESSAGE_BUILD] = { "BUILD", sizeof(BuildOrder), 1, 1 },
+    [MESSAGE_PLAN] = { "PLAN", sizeof(Plan), 0, 1 },
+    [MESSAGE_BUILT] = { "BUILT", 0, BUILT_FD_COUNT, BUILT_FD_COUNT },
+    [MESSAGE_FORK] = { "FORK", 0, FORK_FD_COUNT, FORK_FD_COUNT },
+    [MESSAGE_JAIL] = { "JAIL", sizeof(JailOrder), JAIL_SECOND_GATE, JAIL_FD_COUNT },
+    [MESSAGE_JAILED] = { "JAILED", sizeof(Jailed), 1, 1 },
+    [MESSAGE_START] = { "START", sizeof(StartOrder), 0, 0 },
+    [MESSAGE_STARTED] = { "STARTED", 0, 0, 0 },
+    [MESSAGE_KILL] = { "KILL", 0, 0, 0 },
+    [MESSAGE_ENDED] = { "ENDED", sizeof(Ending), 0, 0 },
+};
+
+typedef struct Packet {
+    uint32_t type;
+    uint32_t fd_places; /* a bit for each place that the attached descriptors fill, in order */
+    char body[sizeof(Error)];
+} Packet;
+
+typedef union Attachment {
+    struct cmsghdr header;
+    char space[CMSG_SPACE(MAX_FDS * sizeof(int))];
+} Attachment;
+
+int message_pair(int type, int *ret_ours, int *ret_theirs, Error *err)
+{
+    int pair[2];
+
+    if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, pair) < 0)
+        return error_errno(err, "make a socket pair");
+    *ret_ours = pair[0];
+    *ret_theirs = pair[1];
+    return 0;
+}
+
+void message_close_fds(int *fds, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        fd_close(&fds[i]);
+}
+
+int message_send(int socket_fd, MessageType type, const void *body, const int *fds, Error *err)
+{
+    const MessageSpec *spec = &specs[type];
+    Packet packet = { .type = type };
+    Attachment attachment = { 0 };
+    struct iovec part = { &packet, offsetof(Packet, body) + spec->body_size };
+    struct msghdr header = { .msg_iov = &part, .msg_iovlen = 1 };
+    size_t size = 0;
+
+    if (body)
+        memcpy(packet.body, body, spec->body_size);
+    for (unsigned i = 0; fds && i < spec->fds; i++) {
+        if (fds[i] < 0)
+            continue;
+        packet.fd_places |= 1U << i;
+        memcpy(attachment.space + CMSG_LEN(size), &fds[i], sizeof(int));
+        size += sizeof(int);
+    }
+    if (size) {
+        attachment.header.cmsg_len = CMSG_LEN(size);
+        attachment.header.cmsg_level = SOL_SOCKET;
+        attachment.header.cmsg_type = SCM_RIGHTS;
+        header.msg_control = &attachment;
+        header.msg_controllen = CMSG_SPACE(size);
+    }
+
+    long sent = TEMP_FAILURE_RETRY(
+        syscall(SYS_sendmsg, socket_fd, &header, MSG_NOSIGNAL, MESSAGE_UNWATCHED));
+    return sent < 0 ? error_errno(err, "send %s", spec->name) : 0;
+}
+
+int message_send_failure(int socket_fd, const Error *failure)
+{
+    Error unheard;
+
+    message_send(socket_fd, MESSAGE_FAILED, failure, NULL, &unheard);
+    return EXIT_FAILURE;
+}
+
+static size_t attached_fds(const struct msghdr *header, int *fds)
+{
+    const struct cmsghdr *control = CMSG_FIRSTHDR(header);
+
+    if (!control || control->cmsg_level != SOL_SOCKET || control->cmsg_type != SCM_RIGHTS)
+        return 0;
+    memcpy(fds, CMSG_DATA(control), control->cmsg_len - CMSG_LEN(0));
+    return (control->cmsg_len - CMSG_LEN(0)) / sizeof(int);
+}
+
+static bool is_well_formed(const Packet *packet, size_t size, MessageType type, size_t fd_count)
+{
+    const MessageSpec *spec = &specs[type];
+    uint32_t required = (1U << spec->required_fds) - 1;
+
+    return size == offsetof(Packet, body) + spec->body_size && packet->type == type &&
+           (packet->fd_places & required) == required && packet->fd_places >> spec->fds == 0 &&
+           (size_t)__builtin_popcount(packet->fd_places) == fd_count;
+}
+
+static ssize_t receive_packet(int socket_fd, struct msghdr *header)
+{
+    ssize_t size;
+
+    /* A peer that leaves with mail unread resets the socket once; its last words are behind. */
+    do
+        size = recvmsg(socket_fd, header, MSG_CMSG_CLOEXEC | MSG_TRUNC);
+    while (size < 0 && (errno == EINTR || errno == ECONNRESET));
+    return size;
+}
+
+int message_receive(int socket_fd, MessageType type, void *ret_body, int *ret_fds, Error *err)
+{
+    const MessageSpec *spec = &specs[type];
+    Packet packet = { 0 };
+    Attachment attachment;
+    struct iovec part = { &packet, sizeof(packet) };
+    struct msghdr header = {
+        .msg_iov = &part,
+        .msg_iovlen = 1,
+        .msg_control = &attachment,
+        .msg_controllen = sizeof(attachment),
+    };
+    int fds[sizeof(attachment) / sizeof(int)] = { 0 };
+
+    ssize_t size = receive_packet(socket_fd, &header);
+    if (size < 0)
+        return error_errno(err, "wait for %s", spec->name);
+    if (size == 0)
+        return error_set(err, EPIPE, "a helper process ended before it sent %s", spec->name);
+
+    size_t count = attached_fds(&header, fds);
+    if (type != MESSAGE_FAILED && is_well_formed(&packet, (size_t)size, type, count)) {
+        if (ret_body)
+            memcpy(ret_body, packet.body, spec->body_size);
+        for (unsigned i = 0, next = 0; ret_fds && i < spec->fds; i++)
+            ret_fds[i] = packet.fd_places >> i & 1 ? fds[next++] : -1;
+        return 0;
+    }
+
+    message_close_fds(fds, count);
+    if (is_well_formed(&packet, (size_t)size, MESSAGE_FAILED, count)) {
+        memcpy(err, packet.body, sizeof(*err));
+        err->message[sizeof(err->message) - 1] = '\0';
+        return error_return(err);
+    }
+    if (header.msg_flags & MSG_CTRUNC)
+        return error_set(err, EMFILE, "receive %s: out of file descriptors", spec->name);
+    return error_set(err, EPROTO, "a helper sent something other than %s", spec->name);
+}

@@ -1,0 +1,151 @@
+/*
+ * All that Cloche and its helpers say to each other, over SOCK_SEQPACKET pairs. A message is a
+ * type, a body whose size the type fixes, and descriptors. A run's code never holds such a socket.
+ *
+ *   cloche -> launcher   BUILD
+ *   cloche -> init       PLAN, START, KILL        init -> cloche      BUILT, STARTED, ENDED
+ *   cloche -> zygote     FORK                     either of the two   READY
+ *   cloche -> program    JAIL                     program -> cloche   JAILED
+ *
+ * FAILED can take the place of any answer.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+typedef enum MessageType {
+    MESSAGE_FAILED,
+    MESSAGE_READY,
+    MESSAGE_BUILD,
+    MESSAGE_PLAN,
+    MESSAGE_BUILT,
+    MESSAGE_FORK,
+    MESSAGE_JAIL,
+    MESSAGE_JAILED,
+    MESSAGE_START,
+    MESSAGE_STARTED,
+    MESSAGE_KILL,
+    MESSAGE_ENDED,
+    MESSAGE_TYPE_COUNT,
+} MessageType;
+
+/* Where a helper finds its socket when it starts. */
+enum {
+    HELPER_SOCKET_FD = 3
+};
+
+/*
+ * The system-call filter reports sendmsg() to a listener, but that listener is itself handed over
+ * with sendmsg(). The filter lets through a call with this in its unused fourth argument. A program
+ * that does the same gains nothing but silence: the network namespace is what stops it.
+ */
+#define MESSAGE_UNWATCHED UINT64_C(0x636c6f6368652121)
+
+/* With the socket for the new init. */
+typedef struct BuildOrder {
+    bool for_zygote;
+} BuildOrder;
+
+typedef struct DiskSize {
+    uint64_t bytes;
+    uint64_t inodes;
+} DiskSize;
+
+/* With the program's socket if init is to fork it, or with the gate if it is to become a zygote. */
+typedef struct Plan {
+    char script[16];
+    DiskSize disk;
+} Plan;
+
+typedef enum BuiltFd {
+    BUILT_INIT, /* a pidfd */
+    BUILT_STAGE,
+    BUILT_WORKSPACE,
+    BUILT_FAULT,
+    BUILT_RESOLVER,
+    BUILT_STDIN, /* Cloche's ends of the three pipes */
+    BUILT_STDOUT,
+    BUILT_STDERR,
+    BUILT_PROGRAM_STDIN, /* and the program's */
+    BUILT_PROGRAM_STDOUT,
+    BUILT_PROGRAM_STDERR,
+    BUILT_FD_COUNT,
+} BuiltFd;
+
+typedef enum ForkFd {
+    FORK_INIT,
+    FORK_PROGRAM,
+    FORK_FD_COUNT,
+} ForkFd;
+
+enum {
+    MAX_CGROUP_FDS = 4
+};
+
+typedef enum JailFd {
+    JAIL_STDIN,
+    JAIL_STDOUT,
+    JAIL_STDERR,
+    JAIL_GATE,        /* a stream that brings the Command */
+    JAIL_SECOND_GATE, /* optional: left open for an interpreter that starts ahead of its run */
+    JAIL_CGROUPS,     /* optional: the files that join cgroups */
+    JAIL_FD_COUNT = JAIL_CGROUPS + MAX_CGROUP_FDS,
+} JailFd;
+
+typedef struct JailOrder {
+    bool strict; /* refuse kinds of memory that only a cgroup could count */
+} JailOrder;
+
+/* With the seccomp listener. */
+typedef struct Jailed {
+    int pid; /* inside the sandbox */
+    int landlock_abi;
+} Jailed;
+
+/* A limit of 0 is left to a cgroup. */
+typedef struct StartOrder {
+    int pid;
+    bool flat;
+    DiskSize disk;
+    uint64_t wall_ms;
+    uint64_t cpu_ms;
+    uint64_t memory_bytes;
+    uint64_t processes;
+} StartOrder;
+
+typedef enum EndCause {
+    END_BY_ITSELF,
+    END_WALL,
+    END_CPU,
+    END_MEMORY,
+    END_OUTPUT,
+    END_CANCELLED,
+} EndCause;
+
+/* Sent once every process but init is dead. The figures are the watchdog's. */
+typedef struct Ending {
+    int wait_status;
+    EndCause cause; /* END_CANCELLED stands for any KILL */
+    uint64_t wall_us;
+    uint64_t cpu_us;
+    uint64_t peak_memory_bytes;
+    bool out_of_processes;
+} Ending;
+
+/* Returns a connected pair, of SOCK_SEQPACKET for messages or SOCK_STREAM for a gate. */
+int message_pair(int type, int *ret_ours, int *ret_theirs, Error *err);
+
+/* `fds` has as many entries as the type has places; an optional one may be -1. */
+int message_send(int socket_fd, MessageType type, const void *body, const int *fds, Error *err);
+
+/* Passes `failure` on and returns a helper's exit code. */
+int message_send_failure(int socket_fd, const Error *failure);
+
+/* Anything but a well-formed `type` is an error: FAILED the one it carries, a hang-up EPIPE. */
+int message_receive(int socket_fd, MessageType type, void *ret_body, int *ret_fds, Error *err);
+
+void message_close_fds(int *fds, size_t count);

@@ -1,0 +1,71 @@
+#include "sandbox/mount.h"
+
+#include <fcntl.h>
+#include <stdint.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* From <linux/mount.h>, which clashes with <sys/mount.h> in some C libraries. */
+enum {
+    ATTRIBUTE_READ_ONLY = 0x1,
+    ATTRIBUTE_NO_SUID = 0x2,
+    ATTRIBUTE_NO_DEVICES = 0x4,
+    SUBMOUNTS_TOO = 0x8000,
+};
+
+typedef struct MountAttributes {
+    uint64_t set;
+    uint64_t clear;
+    uint64_t propagation;
+    uint64_t userns_fd;
+} MountAttributes;
+
+static int restrict_mount(const char *target, uint64_t set, unsigned flags, Error *err)
+{
+    MountAttributes attributes = { .set = set };
+
+    if (syscall(SYS_mount_setattr, AT_FDCWD, target, flags, &attributes, sizeof(attributes)) < 0)
+        return error_errno(err, "make %s read-only", target);
+    return 0;
+}
+
+int mount_new(const char *type, const char *target, unsigned long flags, const char *options,
+              Error *err)
+{
+    if (mount(type, target, type, flags | MS_NOSUID, options) < 0)
+        return error_errno(err, "mount %s on %s", type, target);
+    return 0;
+}
+
+int mount_bind(const char *source, const char *target, Error *err)
+{
+    if (mount(source, target, NULL, MS_BIND | MS_REC, NULL) < 0)
+        return error_errno(err, "bind %s", target);
+    return 0;
+}
+
+int mount_bind_read_only(const char *source, const char *target, Error *err)
+{
+    if (mount_bind(source, target, err) < 0)
+        return error_return(err);
+    return restrict_mount(target, ATTRIBUTE_READ_ONLY | ATTRIBUTE_NO_SUID | ATTRIBUTE_NO_DEVICES,
+                          SUBMOUNTS_TOO, err);
+}
+
+int mount_seal(const char *target, Error *err)
+{
+    return restrict_mount(target, ATTRIBUTE_READ_ONLY, 0, err);
+}
+
+int mount_cover(const char *target, Error *err)
+{
+    struct stat st;
+
+    if (stat(target, &st) < 0)
+        return errno == ENOENT ? 0 : error_errno(err, "look at %s", target);
+    if (S_ISDIR(st.st_mode))
+        return mount_new("tmpfs", target, MS_RDONLY | MS_NODEV, "mode=555", err);
+    return mount_bind("/dev/null", target, err);
+}

@@ -1,0 +1,20 @@
+/* The few kinds of mount that the launcher and init make, each in a namespace of its own. */
+#pragma once
+
+#include "base/error.h"
+
+/* Mounts a new file system, never with set-user-id programs. */
+int mount_new(const char *type, const char *target, unsigned long flags, const char *options,
+              Error *err);
+
+/* Shows `source`, and what is mounted within it, at `target` too, with the same restrictions. */
+int mount_bind(const char *source, const char *target, Error *err);
+
+/* The same, read-only and without devices or set-user-id programs, all the way down. */
+int mount_bind_read_only(const char *source, const char *target, Error *err);
+
+/* Makes one mount read-only, and not those within it. */
+int mount_seal(const char *target, Error *err);
+
+/* Covers a file or folder with an empty one. A path that does not exist needs no cover. */
+int mount_cover(const char *target, Error *err);

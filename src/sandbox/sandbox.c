@@ -1,0 +1,179 @@
+#include "sandbox/sandbox.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/fsuid.h>
+#include <sys/socket.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/process.h"
+#include "sandbox/layout.h"
+#include "sandbox/monitor.h"
+
+enum {
+    BYTES_PER_INODE = 4096,
+    SPARE_INODES = 256,
+    STARTUP_PATIENCE_MS = 60000,
+};
+
+DiskSize sandbox_disk_size(const Sandbox *sandbox, const SandboxLimits *limits)
+{
+    /* Empty files take no blocks but do take memory. The flat layout needs one for each input. */
+    uint64_t extra = sandbox->staged_entries > SPARE_INODES / 2 ? sandbox->staged_entries : 0;
+
+    return (DiskSize){ limits->disk_bytes,
+                       limits->disk_bytes / BYTES_PER_INODE + SPARE_INODES + extra };
+}
+
+static int build(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, int *jail_fds,
+                 Error *err)
+{
+    Plan plan = { .disk = sandbox_disk_size(sandbox, spec->limits) };
+    AUTO_CLOSE int program_fd = -1;
+
+    snprintf(plan.script, sizeof(plan.script), "%s", spec->script);
+    if (launcher_socket_pair(SOCK_SEQPACKET, &sandbox->program_socket_fd, &program_fd, err) < 0 ||
+        launcher_start_init(launcher, false, &plan, spec->zygote_fd < 0 ? program_fd : -1,
+                            &sandbox->init_socket_fd, err) < 0)
+        return error_return(err);
+
+    /* Init is at work meanwhile. */
+    if (cgroup_make(&sandbox->cgroup, launcher_cgroups(launcher), jail_fds + JAIL_CGROUPS, err) <
+            0 ||
+        cgroup_limit(&sandbox->cgroup, spec->limits->memory_bytes, spec->limits->processes, err) <
+            0)
+        return error_return(err);
+    if (message_receive(sandbox->init_socket_fd, MESSAGE_BUILT, NULL, sandbox->fds, err) < 0)
+        return launcher_explain(launcher, err);
+    if (spec->zygote_fd < 0)
+        return 0;
+
+    int fork_fds[] = { [FORK_INIT] = sandbox->fds[BUILT_INIT], [FORK_PROGRAM] = program_fd };
+    return message_send(spec->zygote_fd, MESSAGE_FORK, NULL, fork_fds, err);
+}
+
+static int jail(Sandbox *sandbox, const SandboxSpec *spec, int *jail_fds, Error *err)
+{
+    JailOrder order = { .strict = !cgroup_has(&sandbox->cgroup, CONTROLLER_MEMORY) };
+    AUTO_CLOSE int first_gate_fd = -1;
+
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        jail_fds[JAIL_STDIN + stream] = TAKE_FD(sandbox->fds[BUILT_PROGRAM_STDIN + stream]);
+
+    int run_gate = spec->early ? JAIL_SECOND_GATE : JAIL_GATE;
+    if (launcher_socket_pair(SOCK_STREAM, &sandbox->gate_fd, &jail_fds[run_gate], err) < 0)
+        return error_return(err);
+    if (spec->early &&
+        launcher_socket_pair(SOCK_STREAM, &first_gate_fd, &jail_fds[JAIL_GATE], err) < 0)
+        return error_return(err);
+
+    /* A program that could not get into the sandbox has hung up, and left word why. */
+    int status = message_send(sandbox->program_socket_fd, MESSAGE_JAIL, &order, jail_fds, err);
+    if (status < 0 && status != -EPIPE && status != -ECONNRESET)
+        return status;
+    if (message_receive(sandbox->program_socket_fd, MESSAGE_JAILED, &sandbox->program,
+                        &sandbox->listener_fd, err) < 0)
+        return error_return(err);
+    return spec->early ? command_send(spec->early, &first_gate_fd, err) : 0;
+}
+
+/* A warm interpreter writes one byte to its gate when it has nothing left to do but wait. */
+static int await_interpreter(const Sandbox *sandbox, Error *err)
+{
+    AUTO(event_list_free) EventList before_the_run = { 0 };
+    struct pollfd fds[] = { { sandbox->gate_fd, POLLIN, 0 }, { sandbox->listener_fd, POLLIN, 0 } };
+    char ready;
+
+    while (poll(fds, ARRAY_SIZE(fds), STARTUP_PATIENCE_MS) > 0 && !fds[0].revents &&
+           fds[1].revents == POLLIN)
+        monitor_serve(sandbox->listener_fd, &before_the_run);
+    if (recv(sandbox->gate_fd, &ready, 1, MSG_DONTWAIT) != 1)
+        return error_set(err, ESRCH, "the interpreter did not get as far as waiting for a run");
+    return 0;
+}
+
+int sandbox_new(Launcher *launcher, const SandboxSpec *spec, Sandbox **ret_sandbox, Error *err)
+{
+    Sandbox *sandbox = alloc_zeroed(sizeof(*sandbox));
+    int jail_fds[JAIL_FD_COUNT];
+
+    sandbox->init_socket_fd = sandbox->program_socket_fd = -1;
+    sandbox->gate_fd = sandbox->listener_fd = -1;
+    memset(sandbox->fds, -1, sizeof(sandbox->fds));
+    memset(jail_fds, -1, sizeof(jail_fds));
+    sandbox->warm = spec->zygote_fd >= 0 || spec->early;
+
+    int status = build(sandbox, launcher, spec, jail_fds, err);
+    if (status == 0)
+        status = jail(sandbox, spec, jail_fds, err);
+    message_close_fds(jail_fds, JAIL_FD_COUNT);
+    if (status == 0 && sandbox->warm)
+        status = await_interpreter(sandbox, err);
+    if (status < 0) {
+        sandbox_free(sandbox);
+        return error_wrap(err, "build a sandbox");
+    }
+    *ret_sandbox = sandbox;
+    return 0;
+}
+
+void sandbox_free(Sandbox *sandbox)
+{
+    if (!sandbox)
+        return;
+
+    /* Init is the last of its namespace to go, and only then can the cgroup be removed. */
+    int init_fd = sandbox->fds[BUILT_INIT];
+    if (init_fd >= 0) {
+        process_signal(init_fd, SIGKILL);
+        cancel_wait(CANCEL_NEVER, init_fd, -1);
+    }
+    fd_close(&sandbox->init_socket_fd);
+    fd_close(&sandbox->program_socket_fd);
+    fd_close(&sandbox->gate_fd);
+    fd_close(&sandbox->listener_fd);
+    message_close_fds(sandbox->fds, BUILT_FD_COUNT);
+    cgroup_remove(&sandbox->cgroup);
+    free(sandbox);
+}
+
+bool sandbox_is_alive(const Sandbox *sandbox)
+{
+    struct pollfd fds[] = { { sandbox->init_socket_fd, POLLIN, 0 },
+                            { sandbox->gate_fd, POLLIN, 0 } };
+
+    return poll(fds, ARRAY_SIZE(fds), 0) == 0;
+}
+
+int sandbox_put_script(Sandbox *sandbox, Bytes code, Error *err)
+{
+    AUTO_CLOSE int fd = openat(sandbox->fds[BUILT_STAGE], STAGE_SCRIPT, O_WRONLY | O_CLOEXEC);
+
+    return fd < 0 || file_write_fd(fd, code) < 0 ? error_errno(err, "stage the script") : 0;
+}
+
+int sandbox_create_input(Sandbox *sandbox, const char *name, int *ret_fd, Error *err)
+{
+    AUTO_FREE char *path = alloc_printf(STAGE_INPUT "/%s", name);
+    int stage_fd = sandbox->fds[BUILT_STAGE];
+    struct stat stage;
+
+    if (fstat(stage_fd, &stage) < 0)
+        return error_errno(err, "look at the stage");
+
+    /* Root does not exist in the sandbox's tmpfs. These two calls affect this thread alone. */
+    gid_t own_gid = (gid_t)setfsgid(stage.st_gid);
+    uid_t own_uid = (uid_t)setfsuid(stage.st_uid);
+    int fd = file_make_parents(stage_fd, path, 0755) < 0 ? -1 : file_create(stage_fd, path, 0644);
+    int status = fd < 0 ? error_errno(err, "stage the input %s", name) : 0;
+    setfsuid(own_uid);
+    setfsgid(own_gid);
+
+    for (const char *slash = path; (slash = strchr(slash + 1, '/'));)
+        sandbox->staged_entries++;
+    *ret_fd = fd;
+    return status;
+}

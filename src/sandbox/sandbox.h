@@ -1,0 +1,58 @@
+/*
+ * One sandbox, used once: build it, stage files, execute, read its working directory, free it.
+ * Building takes no part of a request, so it can be done ahead.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/cancel.h"
+#include "sandbox/cgroup.h"
+#include "sandbox/command.h"
+#include "sandbox/launcher.h"
+
+typedef struct SandboxLimits {
+    uint64_t wall_ms;
+    uint64_t cpu_ms;
+    uint64_t memory_bytes;
+    uint64_t processes;
+    uint64_t disk_bytes;
+    uint64_t output_bytes;
+} SandboxLimits;
+
+/* With neither a zygote nor an early command, the program is executed when its run comes. */
+typedef struct SandboxSpec {
+    const char *script;
+    const SandboxLimits *limits; /* the likely ones; a run may have others */
+    int zygote_fd;               /* forks the program, unless it is -1 */
+    const Command *early;        /* an interpreter to start at once, whose shim waits for the run */
+} SandboxSpec;
+
+typedef struct Sandbox {
+    int init_socket_fd;
+    int program_socket_fd;
+    int gate_fd;
+    int listener_fd;
+    int fds[BUILT_FD_COUNT];
+    Cgroup cgroup;
+    Jailed program;
+    bool warm;
+    uint64_t staged_entries;
+} Sandbox;
+
+/* Returns when the program is confined and waiting. */
+int sandbox_new(Launcher *launcher, const SandboxSpec *spec, Sandbox **ret_sandbox, Error *err);
+
+/* Kills whatever is left, and waits until it is gone. */
+void sandbox_free(Sandbox *sandbox);
+
+/* Whether a sandbox that has been waiting is still whole. */
+bool sandbox_is_alive(const Sandbox *sandbox);
+
+int sandbox_put_script(Sandbox *sandbox, Bytes code, Error *err);
+
+/* Makes an empty file under input/ and opens it for writing. `name` has been checked. */
+int sandbox_create_input(Sandbox *sandbox, const char *name, int *ret_fd, Error *err);
+
+/* How big a tmpfs must be for `limits`, given what was staged. */
+DiskSize sandbox_disk_size(const Sandbox *sandbox, const SandboxLimits *limits);

@@ -1,0 +1,34 @@
+/*
+ * The little of CPython's C API that the zygote's library uses. It is declared here, and resolved
+ * in whichever interpreter loads the library, so that one build serves every Python.
+ */
+#pragma once
+
+#include <stdio.h>
+
+typedef struct PyObject PyObject;
+
+enum {
+    PYTHON_FILE_INPUT = 257
+};
+
+extern PyObject *PyExc_SystemExit;
+
+void Py_DecRef(PyObject *object);
+_Noreturn void Py_Exit(int status);
+int Py_FinalizeEx(void);
+
+void PyOS_BeforeFork(void);
+void PyOS_AfterFork_Child(void);
+
+PyObject *PyBool_FromLong(long value);
+PyObject *PyObject_CallFunctionObjArgs(PyObject *callable, ...);
+PyObject *PyImport_AddModule(const char *name);
+PyObject *PyModule_GetDict(PyObject *module);
+PyObject *PyRun_FileExFlags(FILE *file, const char *name, int start, PyObject *globals,
+                            PyObject *locals, int close_it, void *flags);
+
+int PyErr_ExceptionMatches(PyObject *type);
+void PyErr_Fetch(PyObject **type, PyObject **value, PyObject **traceback);
+void PyErr_NormalizeException(PyObject **type, PyObject **value, PyObject **traceback);
+void PyErr_Print(void);
