@@ -1,0 +1,175 @@
+#include "store/database.h"
+
+#include <fcntl.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/quantity.h"
+
+enum {
+    SCHEMA_VERSION = 1,
+    BUSY_PATIENCE_MS = 10000,
+};
+
+typedef struct Prepared {
+    const char *sql;
+    sqlite3_stmt *statement;
+} Prepared;
+
+struct Database {
+    sqlite3 *connection;
+    Prepared *prepared;
+    size_t prepared_count;
+};
+
+static int failure(const Database *database, Error *err)
+{
+    int code = sqlite3_errcode(database->connection) & 0xFF;
+    int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN
+                    ? sqlite3_system_errno(database->connection)
+                    : 0;
+
+    error_format(err, code == SQLITE_FULL ? ENOSPC : EIO, cause, "%s",
+                 sqlite3_errmsg(database->connection));
+    return error_return(err);
+}
+
+static sqlite3_stmt *prepare(Database *database, const char *sql)
+{
+    sqlite3_stmt *statement;
+
+    for (size_t i = 0; i < database->prepared_count; i++)
+        if (database->prepared[i].sql == sql)
+            return database->prepared[i].statement;
+    if (sqlite3_prepare_v3(database->connection, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement,
+                           NULL) != SQLITE_OK)
+        return NULL;
+    *ARRAY_PUSH(database->prepared, database->prepared_count) = (Prepared){ sql, statement };
+    return statement;
+}
+
+static int bind_all(sqlite3_stmt *statement, const Value *values)
+{
+    int code = SQLITE_OK;
+
+    for (int i = 0; code == SQLITE_OK && values && values[i].kind != VALUE_END; i++)
+        code = values[i].kind == VALUE_TEXT
+                   ? sqlite3_bind_text(statement, i + 1, values[i].text, -1, SQLITE_STATIC)
+                   : sqlite3_bind_int64(statement, i + 1, values[i].integer);
+    return code;
+}
+
+int database_run(Database *database, const char *sql, const Value *values,
+                 void (*on_row)(sqlite3_stmt *row, void *context), void *context, Error *err)
+{
+    sqlite3_stmt *statement = prepare(database, sql);
+    int rows = 0;
+    int code;
+
+    if (!statement || bind_all(statement, values) != SQLITE_OK)
+        return failure(database, err);
+    for (; (code = sqlite3_step(statement)) == SQLITE_ROW; rows++)
+        if (on_row)
+            on_row(statement, context);
+
+    int status = code == SQLITE_DONE ? rows : failure(database, err);
+    sqlite3_reset(statement);
+    sqlite3_clear_bindings(statement);
+    return status;
+}
+
+int database_begin(Database *database, Error *err)
+{
+    return database_run(database, "BEGIN IMMEDIATE", NULL, NULL, NULL, err);
+}
+
+int database_end(Database *database, int status, Error *err)
+{
+    if (status >= 0)
+        status = database_run(database, "COMMIT", NULL, NULL, NULL, err);
+    if (status < 0)
+        sqlite3_exec(database->connection, "ROLLBACK", NULL, NULL, NULL);
+    return status;
+}
+
+char *database_text(sqlite3_stmt *row, int column)
+{
+    const unsigned char *text = sqlite3_column_text(row, column);
+
+    return text ? alloc_string((const char *)text) : NULL;
+}
+
+static int run_script(const Database *database, const char *sql, Error *err)
+{
+    if (sqlite3_exec(database->connection, sql, NULL, NULL, NULL) != SQLITE_OK)
+        return failure(database, err);
+    return 0;
+}
+
+static int migrate(Database *database, const char *folder, int version, Error *err)
+{
+    AUTO_FREE char *path = alloc_printf("%s/%03d.sql", folder, version);
+    AUTO(buffer_free) Buffer sql = { 0 };
+
+    if (file_read(AT_FDCWD, path, MIB(1), &sql) < 0)
+        return error_errno(err, "read %s", path);
+    buffer_printf(&sql, "\nPRAGMA user_version = %d;", version);
+    if (database_begin(database, err) < 0 ||
+        database_end(database, run_script(database, sql.data, err), err) < 0)
+        return error_wrap(err, "move to schema version %d", version);
+    return 0;
+}
+
+static void read_version(sqlite3_stmt *row, void *version)
+{
+    *(int *)version = sqlite3_column_int(row, 0);
+}
+
+static int set_up(Database *database, const char *path, const char *migrations_folder, Error *err)
+{
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+    int version = 0;
+
+    if (sqlite3_open_v2(path, &database->connection, flags, NULL) != SQLITE_OK)
+        return failure(database, err);
+    sqlite3_busy_timeout(database->connection, BUSY_PATIENCE_MS);
+
+    if (database_run(database, "PRAGMA user_version", NULL, read_version, &version, err) < 0)
+        return error_return(err);
+    if (version > SCHEMA_VERSION)
+        return error_set(err, ENOTSUP,
+                         "a newer Cloche wrote it (schema version %d; this one knows up to %d)",
+                         version, SCHEMA_VERSION);
+
+    /* A commit then survives the death of the process, though not of the machine. */
+    if (run_script(database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL", err) < 0)
+        return error_return(err);
+    while (version < SCHEMA_VERSION)
+        if (migrate(database, migrations_folder, ++version, err) < 0)
+            return error_return(err);
+    return 0;
+}
+
+int database_open(const char *path, const char *migrations_folder, Database **ret_database,
+                  Error *err)
+{
+    Database *database = alloc_zeroed(sizeof(*database));
+
+    if (set_up(database, path, migrations_folder, err) < 0) {
+        database_close(database);
+        return error_wrap(err, "open %s", path);
+    }
+    *ret_database = database;
+    return 0;
+}
+
+void database_close(Database *database)
+{
+    if (!database)
+        return;
+    for (size_t i = 0; i < database->prepared_count; i++)
+        sqlite3_finalize(database->prepared[i].statement);
+    sqlite3_close(database->connection);
+    free(database->prepared);
+    free(database);
+}
