@@ -1,0 +1,338 @@
+#include "run/classify.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/path.h"
+#include "base/utf8.h"
+#include "sandbox/layout.h"
+
+enum {
+    EXIT_DATA_ERROR = 2,
+    EXIT_NO_COMMAND = 127,
+    QUOTE_BYTES = 300,
+    LAST_WORDS_BYTES = 65536,
+};
+
+typedef struct Case {
+    const RunRequest *request;
+    const StrList *runtime_paths;
+    RunResult *result;
+    const Fault *fault;
+    int exit_code;
+    Bytes errors; /* the end of stderr */
+} Case;
+
+/* Concludes the run and returns true if the rule applies. */
+typedef bool (*Rule)(const Case *c);
+
+#define CONCLUDE(c, ...) (result_conclude((c)->result, __VA_ARGS__), true)
+#define LIMIT(c, name, unit) (quantity_format((c)->request->limits.sandbox.name, unit).text)
+#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+static bool is_in_sandbox(const Case *c, const char *path)
+{
+    static const char *const folders[] = {
+        SANDBOX_WRITABLE, "/var/tmp", "/usr", "/bin", "/sbin", "/lib", "/lib64",
+    };
+
+    /* There, what is missing is a process that has ended; what is refused is init's. */
+    if (path_is_within(path, "/proc"))
+        return c->fault->cause == CAUSE_NO_FILE;
+    for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
+        if (path_is_within(path, folders[i]))
+            return true;
+    for (size_t i = 0; i < c->runtime_paths->count; i++)
+        if (path_is_within(path, c->runtime_paths->items[i]))
+            return true;
+    return false;
+}
+
+static bool is_input(const Case *c, const char *path)
+{
+    if (path_is_within(path, SANDBOX_INPUT))
+        return true;
+    if (c->request->layout != LAYOUT_FLAT || !path_is_within(path, SANDBOX_WORKSPACE) ||
+        strcmp(path, SANDBOX_WORKSPACE) == 0)
+        return false;
+    for (size_t i = 0; i < c->request->input_count; i++)
+        if (strcmp(path + strlen(SANDBOX_WORKSPACE "/"), c->request->inputs[i].name) == 0)
+            return true;
+    return false;
+}
+
+static const char *as_the_code_would_say(const char *path)
+{
+    const char *inside = SANDBOX_WORKSPACE "/";
+
+    return bytes_starts_with(bytes_of(path), inside) ? path + strlen(inside) : path;
+}
+
+/* The kernel does not report a file that it refuses, so these rest on the program's last words. */
+static void note_file_denial(const Case *c)
+{
+    const Fault *fault = c->fault;
+    EventList *events = &c->result->report.events;
+    bool refused = fault->cause == CAUSE_NO_FILE || fault->cause == CAUSE_NOT_PERMITTED;
+
+    if (!fault->subject)
+        return;
+    if (fault->cause == CAUSE_READ_ONLY && is_input(c, fault->subject))
+        event_add(events, EVENT_FILESYSTEM, SOURCE_PROGRAM, "tried to write to the read-only %s",
+                  as_the_code_would_say(fault->subject));
+    if (refused && !fault->writing && !is_in_sandbox(c, fault->subject) &&
+        !request_find_namesake(c->request, fault->subject))
+        event_add(events, EVENT_FILESYSTEM, SOURCE_PROGRAM, "tried to read %s, outside the sandbox",
+                  fault->subject);
+}
+
+static bool denied(const Case *c)
+{
+    const EventList *events = &c->result->report.events;
+
+    return events->count && CONCLUDE(c, OUTCOME_DENIED, "The code %s.", events->items[0].detail);
+}
+
+static bool cancelled(const Case *c)
+{
+    return c->result->report.ending.cause == END_CANCELLED &&
+           CONCLUDE(c, OUTCOME_CANCELLED, "The run was cancelled.");
+}
+
+static bool out_of_memory(const Case *c)
+{
+    bool refused = c->fault->cause == CAUSE_NO_MEMORY ||
+                   (c->exit_code && bytes_contains(c->errors, "JavaScript heap out of memory"));
+
+    return (c->result->report.ending.cause == END_MEMORY || refused) &&
+           CONCLUDE(c, OUTCOME_OUT_OF_MEMORY, "The code needed more than its %s of memory.",
+                    LIMIT(c, memory_bytes, UNIT_BYTES));
+}
+
+static bool output_limit(const Case *c)
+{
+    return c->result->report.ending.cause == END_OUTPUT &&
+           CONCLUDE(c, OUTCOME_OUTPUT_LIMIT, "The code printed more than its %s and was stopped.",
+                    LIMIT(c, output_bytes, UNIT_BYTES));
+}
+
+/* A program that met this limit or the next, coped and said nothing has not been broken by it. */
+static bool disk_limit(const Case *c)
+{
+    bool complained = bytes_contains(c->errors, "No space left on device");
+    bool failed = c->exit_code != 0;
+    bool broken = c->result->report.disk_was_full
+                      ? failed || complained
+                      : c->fault->cause == CAUSE_NO_SPACE &&
+                            !bytes_contains(buffer_bytes(&c->request->code), "/dev/full");
+
+    return broken && CONCLUDE(c, OUTCOME_DISK_LIMIT, "The code filled its %s of disk.",
+                              LIMIT(c, disk_bytes, UNIT_BYTES));
+}
+
+static bool process_limit(const Case *c)
+{
+    bool complained = bytes_contains_any(
+        c->errors, WORDS("Cannot fork", "fork: retry", "fork: Resource", "can't start new thread"));
+    bool broken = c->result->report.ending.out_of_processes ? c->exit_code != 0 || complained
+                                                            : c->fault->cause == CAUSE_NO_FORK;
+
+    return broken && CONCLUDE(c, OUTCOME_PROCESS_LIMIT,
+                              "The code wanted more than its %s processes and threads.",
+                              LIMIT(c, processes, UNIT_COUNT));
+}
+
+static bool timeout(const Case *c)
+{
+    if (c->result->report.ending.cause == END_CPU)
+        return CONCLUDE(c, OUTCOME_TIMEOUT, "The code was stopped after its %s of CPU time.",
+                        LIMIT(c, cpu_ms, UNIT_MS));
+    return c->result->report.ending.cause == END_WALL &&
+           CONCLUDE(c, OUTCOME_TIMEOUT, "The code was stopped after its %s.",
+                    LIMIT(c, wall_ms, UNIT_MS));
+}
+
+/* An installer's refusal counts only if the code does call one, and the other way round. */
+static bool tried_to_install(const Case *c)
+{
+    Bytes code = buffer_bytes(&c->request->code);
+    Bytes printed =
+        bytes_tail(buffer_bytes(&c->result->report.streams[STREAM_STDOUT]), LAST_WORDS_BYTES);
+    const char *const *refusals = WORDS(
+        "No matching distribution found", "externally-managed-environment", "No module named pip",
+        "pip: not found", "pip3: not found", "pip: command not found", "pip3: command not found",
+        "ENOTCACHED", "network was disabled", "Unable to locate package", "dpkg frontend lock");
+    Bytes message = bytes_of(c->fault->message);
+
+    if (!bytes_contains_any(code,
+                            WORDS("pip", "npm", "npx", "apt", "conda", "uv ", "uv'", "uv\"")) ||
+        !bytes_contains_any(code, WORDS("install", "npm i ", "npx ", "uv add")))
+        return false;
+    return bytes_contains_any(c->errors, refusals) || bytes_contains_any(printed, refusals) ||
+           (bytes_starts_with(message, "Command ") && bytes_contains(message, "install")) ||
+           (c->fault->cause == CAUSE_NO_FILE &&
+            bytes_contains_any(message, WORDS("'pip", "'npm'")));
+}
+
+static bool missing_package(const Case *c)
+{
+    if (c->fault->cause == CAUSE_NO_PACKAGE && c->fault->subject) {
+        AUTO_FREE char *file = alloc_printf("%s.py", c->fault->subject);
+        const Input *input = request_find_namesake(c->request, file);
+        if (input)
+            return CONCLUDE(c, OUTCOME_CODE_ERROR,
+                            "The module %s is at input/%s, in a folder that is not on sys.path.",
+                            c->fault->subject, input->name);
+        return CONCLUDE(c, OUTCOME_MISSING_PACKAGE,
+                        "The package %s is not installed, and code can't install it.",
+                        c->fault->subject);
+    }
+    if (tried_to_install(c) ||
+        (c->fault->type && strcmp(c->fault->type, "SyntaxError") == 0 &&
+         bytes_contains_any(c->errors, WORDS("    !pip install", "    %pip install"))))
+        return CONCLUDE(c, OUTCOME_MISSING_PACKAGE,
+                        "The code tried to install a package, which only the operator can do.");
+    return false;
+}
+
+static bool is_one_quoted_name(Bytes text)
+{
+    return text.size >= 2 && (text.data[0] == '\'' || text.data[0] == '"') &&
+           memchr(text.data + 1, text.data[0], text.size - 1) == text.data + text.size - 1;
+}
+
+static bool data_error(const Case *c)
+{
+    static const char mark[] = "DATA_ERROR:";
+    Bytes rest = buffer_bytes(&c->result->report.streams[STREAM_STDERR]);
+
+    while (c->exit_code == EXIT_DATA_ERROR && rest.size) {
+        Bytes line = bytes_split(&rest, '\n');
+        if (!bytes_starts_with(line, mark))
+            continue;
+
+        Bytes text = bytes_trim(bytes_skip(line, strlen(mark)));
+        AUTO_FREE char *quote = utf8_printable(utf8_head(text, QUOTE_BYTES));
+        if (is_one_quoted_name(text))
+            return CONCLUDE(c, OUTCOME_CODE_ERROR,
+                            "The code blamed the data, but it had caught a KeyError for %s.",
+                            quote);
+        return CONCLUDE(c, OUTCOME_INPUT_ERROR, "The code found a problem with the data: %s",
+                        quote);
+    }
+    return false;
+}
+
+static bool wrong_place(const Case *c)
+{
+    const Fault *fault = c->fault;
+
+    if (!fault->subject || (fault->cause != CAUSE_NO_FILE && fault->cause != CAUSE_READ_ONLY))
+        return false;
+
+    const char *path = as_the_code_would_say(fault->subject);
+    const Input *input = request_find_namesake(c->request, path);
+    if (!fault->writing && input)
+        return CONCLUDE(c, OUTCOME_CODE_ERROR, "There is no %s; the file is at input/%s.", path,
+                        input->name);
+    return fault->writing && !path_is_within(fault->subject, SANDBOX_OUTPUT) &&
+           CONCLUDE(c, OUTCOME_CODE_ERROR, "The code can't write to %s; files go in output/.",
+                    path);
+}
+
+static bool failure(const Case *c)
+{
+    const Fault *fault = c->fault;
+    int signal = result_signal(c->result);
+
+    if (fault->type) {
+        Bytes rest = bytes_of(fault->message);
+        AUTO_FREE char *quote = utf8_printable(utf8_head(bytes_split(&rest, '\n'), QUOTE_BYTES));
+        AUTO_FREE char *where = alloc_printf(" on line %u", fault->line);
+        return CONCLUDE(c, OUTCOME_CODE_ERROR, "The code raised %s%s%s%s", fault->type,
+                        fault->line ? where : "", *quote ? ": " : ".", quote);
+    }
+    if (signal)
+        return CONCLUDE(c, OUTCOME_CODE_ERROR, "The code was killed by signal %d (%s).", signal,
+                        sigdescr_np(signal) ? sigdescr_np(signal) : "real-time");
+    return c->exit_code &&
+           CONCLUDE(c, OUTCOME_CODE_ERROR, "The code exited with status %d.", c->exit_code);
+}
+
+static bool success(const Case *c)
+{
+    const Harvest *harvest = &c->result->harvest;
+    const Buffer *streams = c->result->report.streams;
+    size_t count = harvest->artifacts.count;
+
+    if (count)
+        return CONCLUDE(c, OUTCOME_OK, "The code ran and made %zu file%s.", count,
+                        count == 1 ? "" : "s");
+    if (!streams[STREAM_STDOUT].size && !streams[STREAM_STDERR].size && !harvest->rejected_total &&
+        !harvest->strays.count)
+        return CONCLUDE(c, OUTCOME_OK, "The code ran, but printed nothing and wrote nothing.");
+    return CONCLUDE(c, OUTCOME_OK, "The code ran.");
+}
+
+/* In order of rank. A run that met a limit and then hung is charged to that limit. */
+static const Rule rules[] = {
+    denied,  cancelled,       out_of_memory, output_limit, disk_limit, process_limit,
+    timeout, missing_package, data_error,    wrong_place,  failure,    success,
+};
+
+/* Files that the caller may be waiting for and will not get. */
+static void mention_lost_files(RunResult *result)
+{
+    const Harvest *harvest = &result->harvest;
+    Bytes sentence = bytes_of(result->message);
+    AUTO(buffer_free) Buffer more = { 0 };
+
+    if (harvest->rejected_total)
+        buffer_printf(&more, "; %zu %s rejected", harvest->rejected_total,
+                      harvest->rejected_total == 1 ? "file was" : "files were");
+    for (size_t i = 0; i < harvest->strays.count; i++)
+        buffer_printf(&more, "%s%.150s",
+                      i ? ", "
+                        : "; not collected, being in the working directory and not output/: ",
+                      harvest->strays.items[i]);
+    if (more.size == 0)
+        return;
+
+    sentence.size -= sentence.data[sentence.size - 1] == '.';
+    result_conclude(result, result->outcome, "%.*s%s.", (int)sentence.size, sentence.data,
+                    more.data);
+}
+
+static void read_last_words(const Case *c)
+{
+    RunResult *result = c->result;
+    Language language = c->request->language;
+
+    if (c->exit_code == 0 || result->report.ending.cause != END_BY_ITSELF)
+        return;
+    if (!language_is_shell(language))
+        fault_parse(buffer_bytes(&result->report.fault), &result->fault);
+    else if (c->exit_code != EXIT_NO_COMMAND)
+        fault_from_shell(c->errors, buffer_bytes(&c->request->code), &result->fault);
+    if (language == LANGUAGE_JAVASCRIPT && result->fault.type)
+        fault_find_line(c->errors, language_script(language), &result->fault);
+}
+
+void classify_run(const RunRequest *request, const StrList *runtime_paths, RunResult *result)
+{
+    const Case c = {
+        .request = request,
+        .runtime_paths = runtime_paths,
+        .result = result,
+        .fault = &result->fault,
+        .exit_code = result_exit_code(result),
+        .errors =
+            bytes_tail(buffer_bytes(&result->report.streams[STREAM_STDERR]), LAST_WORDS_BYTES),
+    };
+
+    read_last_words(&c);
+    note_file_denial(&c);
+    for (const Rule *rule = rules; !(*rule)(&c); rule++) {
+    }
+    mention_lost_files(result);
+}

@@ -1,0 +1,230 @@
+#include "run/collect.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/utf8.h"
+#include "sandbox/layout.h"
+
+enum {
+    CHUNK_BYTES = 65536,
+    MAX_LISTED_REJECTIONS = 1000,
+    MAX_STRAYS = 5,
+};
+
+typedef enum Zone {
+    ZONE_OUTPUT,
+    ZONE_FLAT,  /* the working directory, when it is collected too */
+    ZONE_STRAY, /* the working directory, when it is not */
+} Zone;
+
+typedef struct Walk {
+    const Collection *collection;
+    Harvest *harvest;
+    Zone zone;
+    uint64_t total_bytes;
+} Walk;
+
+typedef struct Entry {
+    int folder_fd;
+    const char *base;
+    const char *name; /* as the caller will see it */
+    struct stat st;
+} Entry;
+
+static int walk_folder(Walk *walk, int folder_fd, const char *prefix, Error *err);
+
+static int reject(Walk *walk, const char *name, Rejection rejection)
+{
+    Harvest *harvest = walk->harvest;
+
+    if (walk->zone != ZONE_STRAY && harvest->rejected_total++ < MAX_LISTED_REJECTIONS)
+        *ARRAY_PUSH(harvest->rejected, harvest->rejected_count) =
+            (RejectedFile){ utf8_printable(bytes_of(name)), rejection };
+    return 0;
+}
+
+/* The program may have taken its own rights away, and those are all that a plain user has. */
+static int open_entry(const Entry *entry, Error *err)
+{
+    mode_t needed = S_ISDIR(entry->st.st_mode) ? S_IRUSR | S_IXUSR : S_IRUSR;
+
+    if ((entry->st.st_mode & needed) != needed &&
+        fchmodat(entry->folder_fd, entry->base, needed, 0) < 0)
+        return error_errno(err, "make %s readable", entry->name);
+
+    int fd = openat(entry->folder_fd, entry->base, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    return fd < 0 ? error_errno(err, "open %s", entry->name) : fd;
+}
+
+/* Screens, hashes and copies in one pass, and stops at a rejection. */
+static int copy_screened(const Walk *walk, int from_fd, int to_fd, StoredFile *file, Screen *screen)
+{
+    char chunk[CHUNK_BYTES];
+    Sha256Stream hash;
+    ssize_t got = read(from_fd, chunk, sizeof(chunk));
+
+    if (got < 0)
+        return -1;
+    screen_begin(screen, walk->collection->policy, file->name, (Bytes){ chunk, (size_t)got });
+    sha256_begin(&hash);
+    while (got > 0 && screen->rejection.code == REJECT_NOTHING) {
+        Bytes bytes = { chunk, (size_t)got };
+        screen_add(screen, bytes);
+        sha256_add(&hash, bytes);
+        got = file_write_fd(to_fd, bytes) < 0 ? -1 : read(from_fd, chunk, sizeof(chunk));
+    }
+    file->sha256 = sha256_end(&hash);
+    return got < 0 ? -1 : 0;
+}
+
+static bool is_taken(const StoredFiles *files, const char *name)
+{
+    for (size_t i = 0; i < files->count; i++)
+        if (path_is_within(files->items[i].name, name) ||
+            path_is_within(name, files->items[i].name))
+            return true;
+    return false;
+}
+
+/* A file in the working directory gives way to one of the same name in output/. */
+static char *unique_name(const Walk *walk, const char *name)
+{
+    char *unique = alloc_string(name);
+
+    for (int tries = 1; walk->zone == ZONE_FLAT && is_taken(&walk->harvest->artifacts, unique);
+         tries++) {
+        free(unique);
+        unique = tries == 1 ? alloc_printf("workspace/%s", name)
+                            : alloc_printf("workspace-%d/%s", tries, name);
+    }
+    return unique;
+}
+
+static int store_file(Walk *walk, const Entry *entry, Error *err)
+{
+    AUTO(stored_file_free)
+    StoredFile file = { .name = unique_name(walk, entry->name),
+                        .bytes = (uint64_t)entry->st.st_size };
+    Store *store = walk->collection->store;
+    StoredFiles *artifacts = &walk->harvest->artifacts;
+    AUTO_CLOSE int to_fd = -1;
+    Screen screen;
+
+    AUTO_CLOSE int from_fd = open_entry(entry, err);
+    if (from_fd < 0 || store_create_file(store, &file.id, &to_fd, err) < 0)
+        return error_return(err);
+
+    if (copy_screened(walk, from_fd, to_fd, &file, &screen) < 0) {
+        error_format(err, errno, errno, "copy %s to the state folder", entry->name);
+        store_discard_file(store, &file.id);
+        return error_return(err);
+    }
+    if (screen.rejection.code != REJECT_NOTHING) {
+        store_discard_file(store, &file.id);
+        return reject(walk, entry->name, screen.rejection);
+    }
+
+    file.media_type = alloc_string(screen.media_type);
+    *ARRAY_PUSH(artifacts->items, artifacts->count) = file;
+    file = (StoredFile){ 0 };
+    return 0;
+}
+
+static int take_file(Walk *walk, const Entry *entry, Error *err)
+{
+    const Limits *limits = &walk->collection->request->limits;
+    uint64_t bytes = (uint64_t)entry->st.st_size;
+
+    if (walk->zone == ZONE_STRAY) {
+        strlist_add(&walk->harvest->strays, entry->name);
+        return 0;
+    }
+    if (bytes > limits->artifact_bytes)
+        return reject(walk, entry->name, (Rejection){ REJECT_TOO_LARGE, "over artifact_bytes" });
+    if (walk->harvest->artifacts.count >= limits->artifacts)
+        return reject(walk, entry->name,
+                      (Rejection){ REJECT_TOO_MANY, "past the artifacts limit" });
+
+    /* Holes and hard links are free in the sandbox. A file that is then rejected was read too. */
+    if (bytes > limits->sandbox.disk_bytes - walk->total_bytes)
+        return reject(walk, entry->name,
+                      (Rejection){ REJECT_TOO_LARGE, "with the others, over disk_bytes" });
+    walk->total_bytes += bytes;
+    return store_file(walk, entry, err);
+}
+
+static int take_entry(Walk *walk, Entry *entry, Error *err)
+{
+    if (fstatat(entry->folder_fd, entry->base, &entry->st, AT_SYMLINK_NOFOLLOW) < 0)
+        return errno == ENOENT ? 0 : error_errno(err, "look at %s", entry->name);
+
+    mode_t mode = entry->st.st_mode;
+    if (layout_is_placeholder(&entry->st) ||
+        (S_ISDIR(mode) && strcmp(entry->base, "__pycache__") == 0))
+        return 0;
+    if (S_ISLNK(mode))
+        return reject(walk, entry->name, (Rejection){ REJECT_LINK, "a symbolic link" });
+    if (!S_ISREG(mode) && !S_ISDIR(mode))
+        return reject(walk, entry->name, (Rejection){ REJECT_NOT_REGULAR, "a pipe or a socket" });
+
+    /* This also bounds the depth of the walk. */
+    const char *problem = path_name_problem(entry->name);
+    if (problem)
+        return reject(walk, entry->name, (Rejection){ REJECT_BAD_NAME, problem });
+    if (S_ISREG(mode))
+        return take_file(walk, entry, err);
+
+    AUTO_FREE char *prefix = alloc_printf("%s/", entry->name);
+    AUTO_CLOSE int fd = open_entry(entry, err);
+    return fd < 0 ? fd : walk_folder(walk, fd, prefix, err);
+}
+
+static int walk_folder(Walk *walk, int folder_fd, const char *prefix, Error *err)
+{
+    AUTO(strlist_free) StrList bases = { 0 };
+
+    if (file_list(folder_fd, ".", &bases) < 0)
+        return error_errno(err, "list a folder of the run");
+
+    for (size_t i = 0; i < bases.count && walk->harvest->strays.count < MAX_STRAYS; i++) {
+        AUTO_FREE char *name = alloc_printf("%s%s", prefix, bases.items[i]);
+        Entry entry = { .folder_fd = folder_fd, .base = bases.items[i], .name = name };
+
+        if (walk->zone != ZONE_OUTPUT && strcmp(name, "output") == 0)
+            continue;
+        if (take_entry(walk, &entry, err) < 0)
+            return error_return(err);
+    }
+    return 0;
+}
+
+/* The program may have removed output/, or put something else in its place. */
+static int walk_output(Walk *walk, int workspace_fd, Error *err)
+{
+    Entry entry = { .folder_fd = workspace_fd, .base = "output", .name = "output" };
+
+    if (fstatat(workspace_fd, entry.base, &entry.st, AT_SYMLINK_NOFOLLOW) < 0 ||
+        !S_ISDIR(entry.st.st_mode))
+        return take_entry(walk, &entry, err);
+
+    AUTO_CLOSE int fd = open_entry(&entry, err);
+    return fd < 0 ? fd : walk_folder(walk, fd, "", err);
+}
+
+int collect_artifacts(int workspace_fd, const Collection *collection, Harvest *harvest, Error *err)
+{
+    Walk walk = { .collection = collection, .harvest = harvest, .zone = ZONE_OUTPUT };
+
+    fchmod(workspace_fd, S_IRWXU);
+    if (walk_output(&walk, workspace_fd, err) < 0)
+        return error_wrap(err, "collect artifacts");
+
+    walk.zone = collection->request->layout == LAYOUT_FLAT ? ZONE_FLAT : ZONE_STRAY;
+    if (walk_folder(&walk, workspace_fd, "", err) < 0)
+        return error_wrap(err, "collect artifacts");
+    return 0;
+}

@@ -1,0 +1,17 @@
+/* Takes a finished run's files out of its working directory and into the store. */
+#pragma once
+
+#include "run/request.h"
+#include "run/result.h"
+
+typedef struct Collection {
+    Store *store;
+    const ScreenPolicy *policy;
+    const RunRequest *request;
+} Collection;
+
+/*
+ * Nothing of the run may be alive: nothing here guards against a file changing. No link is ever
+ * followed. After a failure the harvest may hold some artifacts already.
+ */
+int collect_artifacts(int workspace_fd, const Collection *collection, Harvest *harvest, Error *err);

@@ -1,0 +1,41 @@
+/*
+ * A program's own account of why it died. It may lie, so it can only ever explain a failure, never
+ * excuse one.
+ *
+ * The Python and Node shims write six NUL-ended fields to the stage's fault pipe: the exception's
+ * type, its message, its line in the script or 0, a cause (an errno's name, FORK, PACKAGE or
+ * nothing), the absolute path or the package at fault, and "read" or "write". A shell has only its
+ * last words on stderr.
+ */
+#pragma once
+
+#include "base/bytes.h"
+
+typedef enum Cause {
+    CAUSE_OTHER,
+    CAUSE_NO_PACKAGE,
+    CAUSE_NO_FILE,
+    CAUSE_NOT_PERMITTED,
+    CAUSE_READ_ONLY,
+    CAUSE_NO_SPACE,
+    CAUSE_NO_MEMORY,
+    CAUSE_NO_FORK,
+} Cause;
+
+typedef struct Fault {
+    char *type; /* NULL unless there was an uncaught exception */
+    char *message;
+    unsigned line;
+    Cause cause;
+    char *subject; /* NULL if there is none */
+    bool writing;
+} Fault;
+
+/* Leaves the fault empty if the record is not whole. */
+void fault_parse(Bytes record, Fault *fault);
+
+/* Node knows the line of some errors only when it prints them. */
+void fault_find_line(Bytes errors, const char *script, Fault *fault);
+
+void fault_from_shell(Bytes errors, Bytes code, Fault *fault);
+void fault_free(Fault *fault);

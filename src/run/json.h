@@ -1,0 +1,16 @@
+/* jansson, as the edges use it. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/bytes.h"
+
+/* A string of any bytes at all: what is not UTF-8 becomes U+FFFD. */
+json_t *json_from_bytes(Bytes bytes);
+json_t *json_from_text(const char *text);
+
+/* The bytes of a string, which may hold NUL. */
+Bytes json_to_bytes(const json_t *string);
+
+/* Compact text on one line, which the caller frees. Takes the reference. */
+char *json_to_line(json_t *value);

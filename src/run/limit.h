@@ -1,0 +1,46 @@
+/* The nine limits. One table drives requests, flags, the config file, the help and the record. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/error.h"
+#include "base/quantity.h"
+#include "sandbox/sandbox.h"
+
+#define LIMIT_UNSET UINT64_MAX
+
+typedef struct Limits {
+    SandboxLimits sandbox;
+    uint64_t excerpt_bytes;
+    uint64_t artifacts;
+    uint64_t artifact_bytes;
+} Limits;
+
+typedef struct LimitSpec {
+    const char *name;
+    size_t offset;
+    Unit unit;
+    uint64_t minimum;
+    uint64_t fallback; /* LIMIT_UNSET in either of these: it follows another limit */
+    uint64_t ceiling;
+    const char *help;
+} LimitSpec;
+
+enum {
+    LIMIT_COUNT = 9
+};
+
+extern const LimitSpec limit_specs[LIMIT_COUNT];
+
+/* What the operator has chosen. Anything unset is as in the table. */
+typedef struct LimitPolicy {
+    Limits defaults;
+    Limits ceilings;
+} LimitPolicy;
+
+Limits limits_unset(void);
+uint64_t limit_get(const Limits *limits, const LimitSpec *spec);
+void limit_set(Limits *limits, const LimitSpec *spec, uint64_t value);
+
+/* Fills in what `limits` leaves unset, and refuses what is out of range. */
+int limits_resolve(Limits *limits, const LimitPolicy *policy, Error *err);

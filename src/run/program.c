@@ -1,0 +1,133 @@
+#include "run/program.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "sandbox/layout.h"
+
+/* NumPy, SciPy and OpenMP each start a pool, and the program needs some room of its own. */
+enum {
+    PROCESSES_PER_THREAD = 8
+};
+
+static const char *const fixed_variables[] = {
+    "HOME=" SANDBOX_HOME,
+    "LANG=C.UTF-8",
+    "INPUT_DIR=" SANDBOX_INPUT,
+    "OUTPUT_DIR=" SANDBOX_OUTPUT,
+};
+
+static const char *const thread_variables[] = {
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+};
+
+static void put(Command *command, const char *name, const char *value)
+{
+    AUTO_FREE char *assignment = alloc_printf("%s=%s", name, value);
+
+    strlist_put_variable(&command->env, assignment);
+}
+
+uint64_t program_threads(const Programs *programs, const Limits *limits)
+{
+    return MIN(programs->config->threads, MAX(1, limits->sandbox.processes / PROCESSES_PER_THREAD));
+}
+
+static void add_fixed_environment(Command *command, const Programs *programs, const Limits *limits)
+{
+    AUTO_FREE char *threads = alloc_printf("%" PRIu64, program_threads(programs, limits));
+    const StrList *passed = &programs->config->pass_env;
+
+    put(command, "PATH", programs->toolchain->search_path);
+    for (size_t i = 0; i < ARRAY_SIZE(fixed_variables); i++)
+        strlist_add(&command->env, fixed_variables[i]);
+    for (size_t i = 0; i < ARRAY_SIZE(thread_variables); i++)
+        put(command, thread_variables[i], threads);
+    if (programs->toolchain->python_user_base)
+        put(command, "PYTHONUSERBASE", programs->toolchain->python_user_base);
+
+    for (size_t i = 0; i < passed->count; i++) {
+        const char *value = getenv(passed->items[i]);
+        if (value)
+            put(command, passed->items[i], value);
+    }
+}
+
+/* The shim takes itself off the path again. */
+static void add_python_shim(Command *command)
+{
+    const char *given = strlist_variable(&command->env, "PYTHONPATH");
+    AUTO_FREE char *path =
+        alloc_printf(SANDBOX_PYTHON_SHIMS "%s%s", given ? ":" : "", given ? given : "");
+
+    put(command, "PYTHONPATH", path);
+}
+
+static const char *interpreter_for(const Toolchain *toolchain, Language language, Bytes code)
+{
+    Bytes first_line = bytes_split(&code, '\n');
+
+    if (!language_is_shell(language))
+        return language == LANGUAGE_PYTHON ? toolchain->python.path : toolchain->node.path;
+    if (language == LANGUAGE_BASH ||
+        (bytes_starts_with(first_line, "#!") && bytes_contains(first_line, "bash")))
+        return "/bin/bash";
+    return "/bin/sh";
+}
+
+static void add_interpreter(Command *command, const Programs *programs, Language language,
+                            Bytes code, bool with_shim)
+{
+    strlist_add(&command->argv, interpreter_for(programs->toolchain, language, code));
+    if (with_shim && language == LANGUAGE_PYTHON)
+        add_python_shim(command);
+    if (with_shim && language == LANGUAGE_JAVASCRIPT)
+        strlist_add(&command->argv, "--require=" SANDBOX_NODE_SHIMS "/start.js");
+    strlist_add(&command->argv, language_script(language));
+}
+
+Command program_for_run(const Programs *programs, const RunRequest *request, bool warm)
+{
+    Bytes code = buffer_bytes(&request->code);
+    Command command = { 0 };
+
+    if (!warm)
+        add_fixed_environment(&command, programs, &request->limits);
+
+    /* pip and uv are kept offline by files in /etc, but npm has no such file. */
+    if (bytes_contains(code, "npm") || bytes_contains(code, "npx")) {
+        put(&command, "npm_config_offline", "true");
+        put(&command, "npm_config_update_notifier", "false");
+    }
+    for (size_t i = 0; i < request->env.count; i++)
+        strlist_put_variable(&command.env, request->env.items[i]);
+
+    add_interpreter(&command, programs, request->language, code, !warm);
+    strlist_extend(&command.argv, &request->args);
+    return command;
+}
+
+static Command for_waiting(const Programs *programs, Language language, const char *name,
+                           const char *value)
+{
+    Command command = { 0 };
+
+    add_fixed_environment(&command, programs, &programs->usual_limits);
+    put(&command, name, value);
+    add_interpreter(&command, programs, language, bytes_of(""), true);
+    return command;
+}
+
+Command program_for_zygote(const Programs *programs, const char *libraries)
+{
+    return for_waiting(programs, LANGUAGE_PYTHON, "CLOCHE_PRELOAD", libraries);
+}
+
+Command program_for_waiting_node(const Programs *programs)
+{
+    return for_waiting(programs, LANGUAGE_JAVASCRIPT, "CLOCHE_WARM", "1");
+}

@@ -1,0 +1,22 @@
+/* The arguments and the environment with which each language's interpreter is started. */
+#pragma once
+
+#include "run/toolchain.h"
+#include "sandbox/command.h"
+
+typedef struct Programs {
+    const RunConfig *config;
+    const Toolchain *toolchain;
+    Limits usual_limits;
+} Programs;
+
+/* How many threads a numerical library should start, which count toward the process limit. */
+uint64_t program_threads(const Programs *programs, const Limits *limits);
+
+/* A warm interpreter has the fixed environment already, and is sent only the request's. */
+Command program_for_run(const Programs *programs, const RunRequest *request, bool warm);
+
+/* `libraries` are separated by spaces. */
+Command program_for_zygote(const Programs *programs, const char *libraries);
+
+Command program_for_waiting_node(const Programs *programs);

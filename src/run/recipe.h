@@ -1,0 +1,30 @@
+/*
+ * Which kind of waiting sandbox can serve a request. An interpreter that was started ahead has
+ * already read its environment and made its imports; where a run could tell, it starts cold.
+ *
+ * The look at the code is a guess, and only about speed and fidelity. It has no say in isolation,
+ * and picks only among libraries that the operator has listed.
+ */
+#pragma once
+
+#include "run/program.h"
+
+typedef enum Warmth {
+    WARMTH_NONE,
+    WARMTH_SANDBOX, /* for a shell, which is quick to start */
+    WARMTH_NODE,
+    WARMTH_ZYGOTE,
+} Warmth;
+
+typedef struct Recipe {
+    Warmth warmth;
+    uint32_t libraries; /* a bit for each that a zygote can preload */
+} Recipe;
+
+/* Refuses a list of further libraries that is too long or holds anything but module names. */
+int recipe_check_preload(const StrList *preload, Error *err);
+
+Recipe recipe_for(const Programs *programs, const RunRequest *request);
+
+/* The names, separated by spaces, in a new string. */
+char *recipe_library_names(const StrList *preload, uint32_t libraries);

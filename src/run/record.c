@@ -1,0 +1,158 @@
+#include "run/record.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "run/result_json.h"
+#include "run/secrets.h"
+
+#define MAX_RECORDED_EXCERPT_BYTES KIB(64)
+
+static json_t *redacted(const StrList *secrets, Bytes text)
+{
+    AUTO(buffer_free) Buffer clean = { 0 };
+
+    secrets_remove(secrets, text, &clean);
+    return json_from_bytes(buffer_bytes(&clean));
+}
+
+static void redact_field(const StrList *secrets, json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+
+    if (json_is_string(value))
+        json_object_set_new(object, key, redacted(secrets, json_to_bytes(value)));
+}
+
+static json_t *setup_to_json(const RunRequest *request, const StrList *secrets)
+{
+    json_t *args = json_array();
+    json_t *env_names = json_array();
+    json_t *inputs = json_array();
+    json_t *limits = json_object();
+
+    for (size_t i = 0; i < request->args.count; i++)
+        json_array_append_new(args, redacted(secrets, bytes_of(request->args.items[i])));
+    for (size_t i = 0; i < request->env.count; i++) {
+        Bytes assignment = bytes_of(request->env.items[i]);
+        json_array_append_new(env_names, json_from_bytes(bytes_split(&assignment, '=')));
+    }
+    for (size_t i = 0; i < request->input_count; i++)
+        json_array_append_new(inputs, json_pack("{ss sI}", "name", request->inputs[i].name, "bytes",
+                                                (json_int_t)request->inputs[i].bytes));
+    for (const LimitSpec *spec = limit_specs; spec < limit_specs + LIMIT_COUNT; spec++)
+        json_object_set_new(limits, spec->name,
+                            json_integer((json_int_t)limit_get(&request->limits, spec)));
+
+    return json_pack("{ss ss ss so so so so}", "language", language_names[request->language],
+                     "layout", layout_names[request->layout], "code_sha256",
+                     sha256_of(buffer_bytes(&request->code)).text, "args", args, "env_names",
+                     env_names, "inputs", inputs, "limits", limits);
+}
+
+int record_begin(Store *store, const Id *id, const RunRequest *request, const StrList *secrets,
+                 Error *err)
+{
+    AUTO_FREE char *setup = json_to_line(setup_to_json(request, secrets));
+    AUTO(buffer_free) Buffer code = { 0 };
+
+    secrets_remove(secrets, buffer_bytes(&request->code), &code);
+
+    /* A NUL would end the column's text, and hide the rest of a script from whoever audits it. */
+    for (char *nul = code.data; (nul = memchr(nul, '\0', code.size - (size_t)(nul - code.data)));)
+        *nul = '\xFF';
+
+    StoredRun row = {
+        .id = *id,
+        .tenant = (char *)request->tenant,
+        .user = request->user ? request->user : "",
+        .task_id = request->task_id ? request->task_id : "",
+        .created_ms = clock_unix_ms(),
+        .code = code.data,
+        .setup = setup,
+    };
+    return store_begin_run(store, &row, err);
+}
+
+/* A stream is cut only afterwards, or half a secret might be left standing at the cut. */
+static void redact_result(const StrList *secrets, const RunResult *result, json_t *object)
+{
+    static const char *const excerpts[] = { "stdout_excerpt", "stderr_excerpt" };
+    json_t *events = json_object_get(object, "security_events");
+
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
+        AUTO(buffer_free) Buffer clean = { 0 };
+        AUTO(buffer_free) Buffer excerpt = { 0 };
+        secrets_remove(secrets, buffer_bytes(&result->report.streams[stream]), &clean);
+        result_excerpt(buffer_bytes(&clean), result->excerpt_bytes, &excerpt);
+        json_object_set_new(object, excerpts[stream], json_from_bytes(buffer_bytes(&excerpt)));
+    }
+    redact_field(secrets, object, "message");
+    redact_field(secrets, json_object_get(object, "error"), "message");
+    for (size_t i = 0; i < json_array_size(events); i++)
+        redact_field(secrets, json_array_get(events, i), "detail");
+}
+
+int record_finish(Store *store, const RunResult *result, const StrList *secrets, Error *err)
+{
+    RunResult shortened = *result;
+
+    shortened.excerpt_bytes = MIN(result->excerpt_bytes, MAX_RECORDED_EXCERPT_BYTES);
+    json_t *object = result_to_json(&shortened);
+    if (secrets->count)
+        redact_result(secrets, &shortened, object);
+
+    AUTO_FREE char *text = json_to_line(object);
+    return store_finish_run(store, &result->id, outcome_name(result->outcome), text,
+                            &result->harvest.artifacts, err);
+}
+
+static json_t *date_to_json(uint64_t unix_ms)
+{
+    time_t seconds = (time_t)(unix_ms / 1000);
+    char date[32];
+    struct tm parts;
+
+    if (unix_ms == 0)
+        return json_null();
+    strftime(date, sizeof(date), "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
+    return json_sprintf("%s.%03uZ", date, (unsigned)(unix_ms % 1000));
+}
+
+static json_t *result_of(const StoredRun *row)
+{
+    AUTO(result_free) RunResult interrupted = { .id = row->id };
+
+    if (row->result)
+        return json_loads(row->result, JSON_ALLOW_NUL, NULL);
+    if (!row->outcome)
+        return json_pack("{ss sn sn}", "run_id", row->id.text, "outcome", "next");
+
+    result_conclude(&interrupted, OUTCOME_INTERRUPTED, "Cloche died before the run had ended.");
+    return result_to_json(&interrupted);
+}
+
+int record_read(Store *store, const char *tenant, const Id *id, json_t **ret_record, Error *err)
+{
+    AUTO(stored_run_free) StoredRun row = { 0 };
+
+    if (store_find_run(store, tenant, id, &row, err) < 0)
+        return error_return(err);
+
+    json_auto_t *record = result_of(&row);
+    json_auto_t *setup = json_loads(row.setup, JSON_ALLOW_NUL, NULL);
+    if (json_object_update(record, setup) < 0)
+        return error_set(err, EBADMSG, "the record of run %s is damaged", id->text);
+
+    json_object_set_new(record, "status", json_string(row.outcome ? "finished" : "running"));
+    json_object_set_new(record, "tenant", json_from_text(row.tenant));
+    json_object_set_new(record, "user", json_from_text(row.user));
+    json_object_set_new(record, "task_id", json_from_text(row.task_id));
+    json_object_set_new(record, "code", json_from_text(row.code));
+    json_object_set_new(record, "created_at", date_to_json(row.created_ms));
+    json_object_set_new(record, "finished_at", date_to_json(row.finished_ms));
+    *ret_record = json_incref(record);
+    return 0;
+}

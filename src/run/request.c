@@ -1,0 +1,152 @@
+#include "run/request.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/path.h"
+#include "base/utf8.h"
+#include "run/fence.h"
+
+enum {
+    MAX_INPUTS = 10000,
+    MAX_LIST_ITEMS = 4096,
+    MAX_ITEM_BYTES = 128 * 1024 - 1, /* the kernel's, for one argument or variable */
+    MAX_LIST_BYTES = 512 * 1024,
+    MAX_LABEL_BYTES = 256,
+};
+
+const char *const language_names[] = { "python", "javascript", "bash", "shell", NULL };
+const char *const layout_names[] = { "folders", "flat", NULL };
+
+bool language_is_shell(Language language)
+{
+    return language == LANGUAGE_BASH || language == LANGUAGE_SHELL;
+}
+
+const char *language_script(Language language)
+{
+    if (language_is_shell(language))
+        return "main.sh";
+    return language == LANGUAGE_PYTHON ? "main.py" : "main.js";
+}
+
+RunRequest request_new(void)
+{
+    return (RunRequest){ .tenant = DEFAULT_TENANT, .limits = limits_unset() };
+}
+
+void request_free(RunRequest *request)
+{
+    for (size_t i = 0; i < request->input_count; i++) {
+        free(request->inputs[i].name);
+        free(request->inputs[i].host_path);
+        buffer_free(&request->inputs[i].content);
+    }
+    free(request->inputs);
+    buffer_free(&request->code);
+    buffer_free(&request->stdin_bytes);
+    strlist_free(&request->args);
+    strlist_free(&request->env);
+    free(request->user);
+    free(request->task_id);
+    *request = request_new();
+}
+
+int request_choose(const char *what, const char *const *names, const char *text, Error *err)
+{
+    AUTO(buffer_free) Buffer choices = { 0 };
+
+    for (int i = 0; names[i]; i++) {
+        if (strcmp(names[i], text) == 0)
+            return i;
+        buffer_printf(&choices, "%s%s", i == 0 ? "" : names[i + 1] ? ", " : " or ", names[i]);
+    }
+    return error_set(err, EINVAL, "%s must be %s, not \"%.64s\"", what, choices.data, text);
+}
+
+/* With the slash lowest, a name sorts right before those that use it as a folder. */
+static int compare_inputs(const void *a, const void *b)
+{
+    const unsigned char *x = (const unsigned char *)((const Input *)a)->name;
+    const unsigned char *y = (const unsigned char *)((const Input *)b)->name;
+
+    while (*x && *x == *y) {
+        x++;
+        y++;
+    }
+    return (*x == '/' ? 1 : *x) - (*y == '/' ? 1 : *y);
+}
+
+static int check_inputs(RunRequest *request, Error *err)
+{
+    const Input *inputs = request->inputs;
+
+    if (request->input_count > MAX_INPUTS)
+        return error_set(err, EINVAL, "there are more than %d inputs", MAX_INPUTS);
+    for (size_t i = 0; i < request->input_count; i++) {
+        const char *problem = path_name_problem(inputs[i].name);
+        if (problem)
+            return error_set(err, EINVAL, "the input name \"%.200s\" %s", inputs[i].name, problem);
+    }
+
+    if (request->input_count > 1)
+        qsort(request->inputs, request->input_count, sizeof(Input), compare_inputs);
+    for (size_t i = 1; i < request->input_count; i++) {
+        const char *name = inputs[i - 1].name;
+        if (strcmp(inputs[i].name, name) == 0)
+            return error_set(err, EINVAL, "the input name \"%.200s\" is given twice", name);
+        if (path_is_within(inputs[i].name, name))
+            return error_set(err, EINVAL, "the input name \"%.200s\" is both a file and a folder",
+                             name);
+    }
+    return 0;
+}
+
+static int check_list(const char *field, const StrList *list, Error *err)
+{
+    size_t total = 0;
+
+    for (size_t i = 0; i < list->count; i++) {
+        size_t size = strlen(list->items[i]);
+        if (size > MAX_ITEM_BYTES)
+            return error_set(err, EINVAL, "an entry of %s is longer than 128 KiB", field);
+        total += size;
+    }
+    if (list->count > MAX_LIST_ITEMS || total > MAX_LIST_BYTES)
+        return error_set(err, EINVAL, "%s has more than %d entries or 512 KiB", field,
+                         MAX_LIST_ITEMS);
+    return 0;
+}
+
+static int check_label(const char *field, const char *label, Error *err)
+{
+    if (label && (strlen(label) > MAX_LABEL_BYTES || !utf8_is_printable(bytes_of(label))))
+        return error_set(err, EINVAL, "%s must be at most %d bytes, with no control character",
+                         field, MAX_LABEL_BYTES);
+    return 0;
+}
+
+int request_check(RunRequest *request, Error *err)
+{
+    if (check_inputs(request, err) < 0 || check_list("args", &request->args, err) < 0 ||
+        check_list("env", &request->env, err) < 0 || check_label("user", request->user, err) < 0 ||
+        check_label("task_id", request->task_id, err) < 0)
+        return error_return(err);
+
+    Bytes bare = fence_unwrap(buffer_bytes(&request->code));
+    if (bare.size < request->code.size) {
+        Buffer code = { 0 };
+        buffer_append(&code, bare);
+        buffer_free(&request->code);
+        request->code = code;
+    }
+    return 0;
+}
+
+const Input *request_find_namesake(const RunRequest *request, const char *path)
+{
+    for (size_t i = 0; i < request->input_count; i++)
+        if (strcmp(path_base(request->inputs[i].name), path_base(path)) == 0)
+            return &request->inputs[i];
+    return NULL;
+}

@@ -1,0 +1,64 @@
+/* What every front end turns its input into. */
+#pragma once
+
+#include "base/strlist.h"
+#include "run/limit.h"
+
+#define DEFAULT_TENANT "default"
+#define MAX_REQUEST_BYTES MIB(64)
+
+typedef enum Language {
+    LANGUAGE_PYTHON,
+    LANGUAGE_JAVASCRIPT,
+    LANGUAGE_BASH,
+    LANGUAGE_SHELL,
+    LANGUAGE_COUNT,
+} Language;
+
+typedef enum Layout {
+    LAYOUT_FOLDERS,
+    LAYOUT_FLAT,
+    LAYOUT_COUNT,
+} Layout;
+
+/* Each list ends with NULL. */
+extern const char *const language_names[LANGUAGE_COUNT + 1];
+extern const char *const layout_names[LAYOUT_COUNT + 1];
+
+typedef struct Input {
+    char *name;
+    Buffer content;
+    char *host_path; /* if set, the content is this file's; only the command line sets it */
+    uint64_t bytes;
+} Input;
+
+typedef struct RunRequest {
+    const char *tenant;
+    Language language;
+    Layout layout;
+    Buffer code;
+    Buffer stdin_bytes;
+    StrList args;
+    StrList env; /* NAME=VALUE */
+    Input *inputs;
+    size_t input_count;
+    Limits limits;
+    char *user;
+    char *task_id;
+    bool stream;
+} RunRequest;
+
+RunRequest request_new(void);
+void request_free(RunRequest *request);
+
+/* Refuses, with EINVAL, what no sandbox could be given. Sorts the inputs and unwraps the code. */
+int request_check(RunRequest *request, Error *err);
+
+/* The input whose path ends in the same file name as `path`, or NULL. */
+const Input *request_find_namesake(const RunRequest *request, const char *path);
+
+/* The index of `text` in a list of names; or EINVAL, with a message about `what`. */
+int request_choose(const char *what, const char *const *names, const char *text, Error *err);
+
+const char *language_script(Language language);
+bool language_is_shell(Language language);

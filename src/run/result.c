@@ -1,0 +1,113 @@
+#include "run/result.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/wait.h>
+
+#include "base/utf8.h"
+
+static const struct {
+    const char *name;
+    const char *next;
+} outcomes[OUTCOME_COUNT] = {
+    [OUTCOME_OK] = { "ok", "deliver" },
+    [OUTCOME_CODE_ERROR] = { "code_error", "repair" },
+    [OUTCOME_INPUT_ERROR] = { "input_error", "ask_user" },
+    [OUTCOME_MISSING_PACKAGE] = { "missing_package", "stop" },
+    [OUTCOME_TIMEOUT] = { "timeout", "stop" },
+    [OUTCOME_OUT_OF_MEMORY] = { "out_of_memory", "stop" },
+    [OUTCOME_OUTPUT_LIMIT] = { "output_limit", "stop" },
+    [OUTCOME_DISK_LIMIT] = { "disk_limit", "stop" },
+    [OUTCOME_PROCESS_LIMIT] = { "process_limit", "stop" },
+    [OUTCOME_DENIED] = { "denied", "stop" },
+    [OUTCOME_CANCELLED] = { "cancelled", "stop" },
+    [OUTCOME_INTERRUPTED] = { "interrupted", "stop" },
+    [OUTCOME_SYSTEM_ERROR] = { "system_error", "stop" },
+};
+
+const char *outcome_name(Outcome outcome)
+{
+    return outcomes[outcome].name;
+}
+
+const char *outcome_next(Outcome outcome)
+{
+    return outcomes[outcome].next;
+}
+
+void result_conclude(RunResult *result, Outcome outcome, const char *format, ...)
+{
+    char raw[1536];
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(raw, sizeof(raw), format, args);
+    va_end(args);
+
+    free(result->message);
+    result->message = utf8_printable(utf8_complete(bytes_of(raw)));
+    result->outcome = outcome;
+}
+
+int result_signal(const RunResult *result)
+{
+    int status = result->report.ending.wait_status;
+
+    return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+}
+
+int result_exit_code(const RunResult *result)
+{
+    int signal = result_signal(result);
+
+    return signal ? 128 + signal : WEXITSTATUS(result->report.ending.wait_status);
+}
+
+bool result_timed_out(const RunResult *result)
+{
+    return result->report.ending.cause == END_WALL || result->report.ending.cause == END_CPU;
+}
+
+static void append_end(Buffer *out, Bytes stream, size_t size, Bytes (*cut)(Bytes, size_t))
+{
+    AUTO(buffer_free) Buffer text = { 0 };
+
+    /* Twice, because replacement characters make it grow. */
+    utf8_append(&text, cut(stream, size));
+    buffer_append(out, cut(buffer_bytes(&text), size));
+}
+
+bool result_excerpt(Bytes stream, uint64_t max_bytes, Buffer *out)
+{
+    static const Bytes marker = BYTES("\n[... cut ...]\n");
+
+    if (stream.size <= max_bytes) {
+        utf8_append(out, stream);
+        return false;
+    }
+
+    size_t room = max_bytes >= 2 * marker.size ? max_bytes - marker.size : max_bytes;
+    append_end(out, stream, room / 2, utf8_head);
+    buffer_append(out, marker);
+    append_end(out, stream, room - room / 2, utf8_tail);
+    return true;
+}
+
+void harvest_free(Harvest *harvest)
+{
+    stored_files_free(&harvest->artifacts);
+    for (size_t i = 0; i < harvest->rejected_count; i++)
+        free(harvest->rejected[i].name);
+    free(harvest->rejected);
+    strlist_free(&harvest->strays);
+    *harvest = (Harvest){ 0 };
+}
+
+void result_free(RunResult *result)
+{
+    free(result->message);
+    report_free(&result->report);
+    fault_free(&result->fault);
+    harvest_free(&result->harvest);
+    *result = (RunResult){ 0 };
+}

@@ -1,0 +1,74 @@
+/* What every front end renders. */
+#pragma once
+
+#include "run/fault.h"
+#include "run/screen.h"
+#include "sandbox/execution.h"
+#include "store/store.h"
+
+typedef enum Outcome {
+    OUTCOME_OK,
+    OUTCOME_CODE_ERROR,
+    OUTCOME_INPUT_ERROR,
+    OUTCOME_MISSING_PACKAGE,
+    OUTCOME_TIMEOUT,
+    OUTCOME_OUT_OF_MEMORY,
+    OUTCOME_OUTPUT_LIMIT,
+    OUTCOME_DISK_LIMIT,
+    OUTCOME_PROCESS_LIMIT,
+    OUTCOME_DENIED,
+    OUTCOME_CANCELLED,
+    OUTCOME_INTERRUPTED,
+    OUTCOME_SYSTEM_ERROR,
+    OUTCOME_COUNT,
+} Outcome;
+
+typedef struct RejectedFile {
+    char *name;
+    Rejection rejection;
+} RejectedFile;
+
+/* What was found in the working directory afterwards. */
+typedef struct Harvest {
+    StoredFiles artifacts;
+    RejectedFile *rejected; /* the first thousand */
+    size_t rejected_count;
+    size_t rejected_total;
+    StrList strays; /* a few of the files that were left outside output/ */
+} Harvest;
+
+typedef struct Isolation {
+    const char *memory; /* "cgroup2", "cgroup1" or "watchdog" */
+    int landlock_abi;
+    bool warm;
+} Isolation;
+
+typedef struct RunResult {
+    Id id;
+    Outcome outcome;
+    char *message;
+    bool ran; /* if not, the report is empty */
+    Report report;
+    Fault fault;
+    Harvest harvest;
+    Isolation isolation;
+    uint64_t queued_ms;
+    uint64_t excerpt_bytes;
+} RunResult;
+
+const char *outcome_name(Outcome outcome);
+const char *outcome_next(Outcome outcome);
+
+/* Sets the outcome and the message, which is made one printable line. */
+void result_conclude(RunResult *result, Outcome outcome, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+int result_signal(const RunResult *result); /* or 0 */
+int result_exit_code(const RunResult *result);
+bool result_timed_out(const RunResult *result);
+
+/* Appends a stream as text of about `max_bytes` at most. Returns whether it had to be cut. */
+bool result_excerpt(Bytes stream, uint64_t max_bytes, Buffer *out);
+
+void harvest_free(Harvest *harvest);
+void result_free(RunResult *result);

@@ -1,0 +1,114 @@
+#include "run/result_json.h"
+
+static json_t *count(uint64_t value)
+{
+    return json_integer((json_int_t)value);
+}
+
+static json_t *fault_to_json(const Fault *fault)
+{
+    if (!fault->type)
+        return json_null();
+    return json_pack("{so so so}", "type", json_from_text(fault->type), "message",
+                     json_from_text(fault->message), "line",
+                     fault->line ? count(fault->line) : json_null());
+}
+
+static json_t *artifacts_to_json(const StoredFiles *files)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < files->count; i++) {
+        const StoredFile *file = &files->items[i];
+        json_array_append_new(list,
+                              json_pack("{ss ss so ss ss}", "name", file->name, "file_id",
+                                        file->id.text, "bytes", count(file->bytes), "media_type",
+                                        file->media_type, "sha256", file->sha256.text));
+    }
+    return list;
+}
+
+static json_t *rejected_to_json(const Harvest *harvest)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < harvest->rejected_count; i++) {
+        const RejectedFile *file = &harvest->rejected[i];
+        json_array_append_new(list, json_pack("{ss ss ss}", "name", file->name, "code",
+                                              rejection_names[file->rejection.code], "reason",
+                                              file->rejection.reason));
+    }
+    return list;
+}
+
+static json_t *events_to_json(const EventList *events)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < events->count; i++) {
+        const Event *event = &events->items[i];
+        json_array_append_new(list, json_pack("{ss ss ss}", "kind", event_kind_name(event->kind),
+                                              "source", event_source_name(event->source), "detail",
+                                              event->detail));
+    }
+    return list;
+}
+
+static json_t *usage_to_json(const RunResult *result)
+{
+    const Ending *ending = &result->report.ending;
+
+    return json_pack("{so so so so}", "wall_ms", count((ending->wall_us + 999) / 1000), "cpu_ms",
+                     count((ending->cpu_us + 999) / 1000), "peak_memory_bytes",
+                     count(ending->peak_memory_bytes), "queued_ms", count(result->queued_ms));
+}
+
+static json_t *isolation_to_json(const Isolation *isolation)
+{
+    if (!isolation->memory) /* no sandbox was made */
+        return json_null();
+    return json_pack("{ss ss si sb}", "mode", "namespaces", "memory", isolation->memory,
+                     "landlock_abi", isolation->landlock_abi, "warm", isolation->warm);
+}
+
+static void add_streams(json_t *object, const RunResult *result)
+{
+    static const char *const excerpts[] = { "stdout_excerpt", "stderr_excerpt" };
+    const Buffer *streams = result->report.streams;
+    bool truncated = result->report.ending.cause == END_OUTPUT;
+
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
+        AUTO(buffer_free) Buffer text = { 0 };
+        truncated |= result_excerpt(buffer_bytes(&streams[stream]), result->excerpt_bytes, &text);
+        json_object_set_new(object, excerpts[stream], json_stringn_nocheck(text.data, text.size));
+    }
+    json_object_set_new(object, "stdout_bytes", count(streams[STREAM_STDOUT].size));
+    json_object_set_new(object, "stderr_bytes", count(streams[STREAM_STDERR].size));
+    json_object_set_new(object, "truncated", json_boolean(truncated));
+}
+
+json_t *result_to_json(const RunResult *result)
+{
+    json_t *object = json_object();
+    int signal = result_signal(result);
+
+    json_object_set_new(object, "run_id", json_string(result->id.text));
+    json_object_set_new(object, "outcome", json_string(outcome_name(result->outcome)));
+    json_object_set_new(object, "next", json_string(outcome_next(result->outcome)));
+    json_object_set_new(object, "message", json_from_text(result->message));
+    json_object_set_new(object, "exit_code",
+                        result->ran ? json_integer(result_exit_code(result)) : json_null());
+    json_object_set_new(object, "signal", signal ? json_integer(signal) : json_null());
+    json_object_set_new(object, "timed_out", json_boolean(result_timed_out(result)));
+    add_streams(object, result);
+    json_object_set_new(object, "error", fault_to_json(&result->fault));
+    json_object_set_new(object, "artifacts", artifacts_to_json(&result->harvest.artifacts));
+    json_object_set_new(object, "rejected_artifacts", rejected_to_json(&result->harvest));
+    json_object_set_new(object, "displays", json_array());
+    json_object_set_new(object, "checks", json_array());
+    json_object_set_new(object, "verified_by", json_string("none"));
+    json_object_set_new(object, "security_events", events_to_json(&result->report.events));
+    json_object_set_new(object, "resource_usage", usage_to_json(result));
+    json_object_set_new(object, "isolation", isolation_to_json(&result->isolation));
+    return object;
+}

@@ -1,0 +1,47 @@
+/*
+ * The one path that every run takes, whichever front end it came through:
+ *
+ *   admit -> record -> wait -> stage -> execute -> collect -> classify -> record
+ */
+#pragma once
+
+#include "run/config.h"
+#include "run/request.h"
+#include "run/result.h"
+
+typedef struct Runner Runner;
+typedef struct Run Run;
+
+int runner_new(const RunConfig *config, Runner **ret_runner, Error *err);
+
+/* No run may be under way. */
+void runner_free(Runner *runner);
+
+Store *runner_store(const Runner *runner);
+
+/* Whether a run could start now. */
+int runner_check(Runner *runner, Error *err);
+
+/*
+ * Checks the request, completes its limits, gives it a place in the queue and records it. EINVAL
+ * is the request's fault and EAGAIN a full queue. run_perform() must follow, and the request must
+ * last until then.
+ */
+int runner_admit(Runner *runner, RunRequest *request, Run **ret_run, Error *err);
+
+/* Cancels a run and waits until it is recorded. Returns false if it is not under way here. */
+bool runner_cancel(Runner *runner, const char *tenant, const Id *id);
+void runner_cancel_all(Runner *runner);
+
+const Id *run_id(const Run *run);
+
+/*
+ * Sees the run through and frees it. There is always a result. Returns false if that is a
+ * system_error from before any code ran, so that trying elsewhere is safe.
+ *
+ * Unless the attendant brings a request_fd of its own, runner_cancel() reaches the run.
+ */
+bool run_perform(Run *run, const Attendant *attendant, RunResult *result);
+
+/* In place of run_perform(): records the run as cancelled, and frees it. */
+void run_abandon(Run *run);

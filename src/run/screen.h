@@ -1,0 +1,56 @@
+/*
+ * Decides whether a file that a run made may be handed on. It sees the file once, in chunks, and
+ * only compares bytes: nothing that a run wrote is parsed in this process.
+ */
+#pragma once
+
+#include "base/strlist.h"
+#include "run/filetype.h"
+#include "run/formula.h"
+
+typedef enum RejectionCode {
+    REJECT_NOTHING,
+    REJECT_LINK,
+    REJECT_NOT_REGULAR,
+    REJECT_BAD_NAME,
+    REJECT_FORBIDDEN_TYPE,
+    REJECT_TOO_LARGE,
+    REJECT_TOO_MANY,
+    REJECT_PROGRAM, /* from here on, the kinds that an operator can allow */
+    REJECT_SENSITIVE,
+    REJECT_ACTIVE_CONTENT,
+    REJECT_TYPE_MISMATCH,
+    REJECT_COUNT,
+} RejectionCode;
+
+extern const char *const rejection_names[REJECT_COUNT + 1]; /* ends with NULL */
+
+typedef struct Rejection {
+    RejectionCode code;
+    const char *reason;
+} Rejection;
+
+typedef struct ScreenPolicy {
+    StrList allowed_kinds;   /* of rejection_names */
+    StrList forbidden_types; /* extensions, or patterns for media types */
+} ScreenPolicy;
+
+enum {
+    SCREEN_SEAM_BYTES = 32
+};
+
+typedef struct Screen {
+    const ScreenPolicy *policy;
+    const FileType *type;
+    Signature signature;
+    const char *media_type;
+    FormulaScan formulas;
+    char seam[2 * SCREEN_SEAM_BYTES];
+    Rejection rejection; /* the first that applies */
+} Screen;
+
+/* `head` is the first chunk. It must be added as well, like every other. */
+void screen_begin(Screen *screen, const ScreenPolicy *policy, const char *name, Bytes head);
+
+/* Every chunk but the last has SCREEN_SEAM_BYTES or more. */
+void screen_add(Screen *screen, Bytes chunk);

@@ -1,0 +1,17 @@
+/* The values of a run's variables, which a record must not hold even if the code printed them. */
+#pragma once
+
+#include "base/strlist.h"
+
+#define SECRET_STAND_IN "[redacted]"
+
+/* Shorter values, such as "1" and "UTC", are no secrets and would riddle the text. */
+enum {
+    MIN_SECRET_BYTES = 4
+};
+
+/* The values in `env` and those of the host's variables in `passed`. */
+StrList secrets_of(const StrList *env, const StrList *passed);
+
+/* Appends `text` with the stand-in for each secret. */
+void secrets_remove(const StrList *secrets, Bytes text, Buffer *out);

@@ -1,0 +1,201 @@
+#include "run/toolchain.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/cancel.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/process.h"
+#include "sandbox/layout.h"
+
+#define SYSTEM_PATH "/usr/local/bin:/usr/bin:/bin"
+
+enum {
+    PROBE_PATIENCE_MS = 20000
+};
+
+static bool is_program(const char *path)
+{
+    struct stat st;
+
+    return stat(path, &st) == 0 && S_ISREG(st.st_mode) && access(path, X_OK) == 0;
+}
+
+/* Links are not resolved: a venv's Python knows its venv by the link that it was started as. */
+static int locate(const char *name, char **ret_path, Error *err)
+{
+    AUTO_FREE char *here = getcwd(NULL, 0);
+    const char *search_path = getenv("PATH");
+
+    if (strchr(name, '/')) {
+        if (!is_program(name))
+            return error_set(err, ENOENT, "%s does not exist or is not a program", name);
+        *ret_path = path_resolve(here ? here : "/", name);
+        return 0;
+    }
+    for (Bytes rest = bytes_of(search_path ? search_path : SYSTEM_PATH); rest.size;) {
+        Bytes folder = bytes_split(&rest, ':');
+        AUTO_FREE char *path = alloc_printf("%.*s/%s", (int)folder.size, folder.data, name);
+        if (folder.size && is_program(path))
+            return locate(path, ret_path, err);
+    }
+    return error_set(err, ENOENT, "there is no %s on PATH", name);
+}
+
+/* With the caller's environment and folder, by which a version manager's shim picks a version. */
+static int ask(char *const *argv, Buffer *answer, Error *err)
+{
+    int ends[2];
+    pid_t pid;
+
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return error_errno(err, "make a pipe");
+
+    AUTO_CLOSE int read_fd = ends[0];
+    int status = process_spawn(argv, environ, ends[1], STDOUT_FILENO, &pid, err);
+    close(ends[1]);
+    if (status < 0)
+        return status;
+
+    if (cancel_wait(CANCEL_NEVER, read_fd, PROBE_PATIENCE_MS) < 0 ||
+        file_read_fd(read_fd, MIB(1), answer) < 0)
+        kill(-pid, SIGKILL);
+    if (process_wait(pid) != 0 || answer->size == 0 || answer->data[0] != '/')
+        return error_set(err, ENOEXEC, "%s did not answer as such an interpreter would", argv[0]);
+    return 0;
+}
+
+static void add_command(Toolchain *toolchain, const char *name, const char *path)
+{
+    strlist_adopt(&toolchain->root.commands, alloc_printf("%s=%s", name, path));
+}
+
+static int find_python(const RunConfig *config, Toolchain *toolchain, Error *err)
+{
+    AUTO_FREE char *probe = alloc_printf("%s/runtime/probe.py", config->install_folder);
+    AUTO(buffer_free) Buffer answer = { 0 };
+    AUTO_FREE char *path = NULL;
+
+    if (locate(config->python ? config->python : "python3", &path, err) < 0 ||
+        ask((char *[]){ path, "-E", probe, NULL }, &answer, err) < 0)
+        return error_wrap(err, "no Python (choose one with --python)");
+
+    Bytes rest = buffer_bytes(&answer);
+    toolchain->python.path = bytes_to_string(bytes_split(&rest, '\0'));
+    bool in_venv = bytes_split(&rest, '\0').size > 0;
+    Bytes user_base = bytes_split(&rest, '\0');
+    if (user_base.size)
+        toolchain->python_user_base = bytes_to_string(user_base);
+    while (rest.size)
+        strlist_adopt(&toolchain->root.exposed, bytes_to_string(bytes_split(&rest, '\0')));
+
+    /* A venv has both names already, and would be lost behind a link from elsewhere. */
+    if (!in_venv) {
+        add_command(toolchain, "python3", toolchain->python.path);
+        add_command(toolchain, "python", toolchain->python.path);
+    }
+    return 0;
+}
+
+static void expose_node(Toolchain *toolchain)
+{
+    const char *node = toolchain->node.path;
+    AUTO_FREE char *libraries = path_resolve(node, "../../lib");
+    AUTO_FREE char *modules = path_resolve(libraries, "node_modules");
+
+    add_command(toolchain, "node", node);
+    strlist_add(&toolchain->root.exposed, node);
+
+    /* A lone binary may sit among anything, but an installation's folders are its own. */
+    if (access(modules, F_OK) == 0) {
+        strlist_adopt(&toolchain->root.exposed, path_parent(node));
+        strlist_add(&toolchain->root.exposed, libraries);
+    }
+}
+
+static int find_node(const RunConfig *config, Toolchain *toolchain, Error *err)
+{
+    AUTO(buffer_free) Buffer content = { 0 };
+    AUTO(buffer_free) Buffer answer = { 0 };
+    AUTO_FREE char *path = NULL;
+
+    if (locate(config->node ? config->node : "node", &path, err) < 0)
+        return error_wrap(err, "no Node (choose one with --node)");
+
+    /* Asking takes longer than a whole run, so only a shim is asked. */
+    AUTO_FREE char *real = realpath(path, NULL);
+    file_read(AT_FDCWD, path, 0, &content);
+    if (real && strncmp(path_base(real), "node", 4) == 0 &&
+        bytes_starts_with(buffer_bytes(&content), "\177ELF"))
+        toolchain->node.path = TAKE_PTR(real);
+    else if (ask((char *[]){ path, "-p", "process.execPath", NULL }, &answer, err) == 0)
+        toolchain->node.path = bytes_to_string(bytes_trim(buffer_bytes(&answer)));
+    else
+        return error_wrap(err, "no Node (choose one with --node)");
+
+    expose_node(toolchain);
+    return 0;
+}
+
+static char *make_search_path(const Toolchain *toolchain)
+{
+    const char *interpreters[] = { toolchain->python.path, toolchain->node.path };
+    Buffer path = { 0 };
+
+    buffer_printf(&path, SANDBOX_BIN ":");
+    for (size_t i = 0; i < ARRAY_SIZE(interpreters); i++) {
+        AUTO_FREE char *folder = interpreters[i] ? path_parent(interpreters[i]) : NULL;
+        if (folder && strcmp(folder, "/usr/bin") != 0)
+            buffer_printf(&path, "%s:", folder);
+    }
+    buffer_printf(&path, SYSTEM_PATH);
+    return buffer_take(&path);
+}
+
+static void hide(Toolchain *toolchain, const char *path)
+{
+    char *real = path ? realpath(path, NULL) : NULL;
+
+    if (real)
+        strlist_adopt(&toolchain->root.hidden, real);
+}
+
+int toolchain_find(const RunConfig *config, Toolchain *toolchain, Error *err)
+{
+    *toolchain = (Toolchain){ .root.install_folder = config->install_folder };
+
+    if (find_python(config, toolchain, &toolchain->python.problem) < 0 && config->python)
+        return toolchain_check(toolchain, LANGUAGE_PYTHON, err);
+    if (find_node(config, toolchain, &toolchain->node.problem) < 0 && config->node)
+        return toolchain_check(toolchain, LANGUAGE_JAVASCRIPT, err);
+
+    toolchain->search_path = make_search_path(toolchain);
+    hide(toolchain, config->state);
+    hide(toolchain, config->config_file);
+    return 0;
+}
+
+void toolchain_free(Toolchain *toolchain)
+{
+    free(toolchain->python.path);
+    free(toolchain->node.path);
+    free(toolchain->python_user_base);
+    free(toolchain->search_path);
+    strlist_free(&toolchain->root.exposed);
+    strlist_free(&toolchain->root.hidden);
+    strlist_free(&toolchain->root.commands);
+}
+
+int toolchain_check(const Toolchain *toolchain, Language language, Error *err)
+{
+    const Interpreter *needed = language == LANGUAGE_PYTHON ? &toolchain->python : &toolchain->node;
+
+    if (language_is_shell(language) || needed->path)
+        return 0;
+    *err = needed->problem;
+    return error_return(err);
+}

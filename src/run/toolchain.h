@@ -1,0 +1,25 @@
+/* The host's Python and Node: where they really are, and what of the host they need to see. */
+#pragma once
+
+#include "run/config.h"
+#include "run/request.h"
+#include "sandbox/launcher/rootfs.h"
+
+typedef struct Interpreter {
+    char *path; /* NULL if there is none, and `problem` says why */
+    Error problem;
+} Interpreter;
+
+typedef struct Toolchain {
+    Interpreter python;
+    Interpreter node;
+    char *python_user_base; /* or NULL */
+    char *search_path;      /* PATH inside a sandbox */
+    RootSpec root;
+} Toolchain;
+
+/* An interpreter that was named must work. One that was not may be missing until it is needed. */
+int toolchain_find(const RunConfig *config, Toolchain *toolchain, Error *err);
+void toolchain_free(Toolchain *toolchain);
+
+int toolchain_check(const Toolchain *toolchain, Language language, Error *err);
