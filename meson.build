@@ -1,0 +1,209 @@
+project(
+  'cloche',
+  'c',
+  version: '0.1.0',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized', 'b_pie=true'],
+)
+
+cc = meson.get_compiler('c')
+
+# The program finds everything else in this one folder, by its path from the bin folder.
+helpers_dir = get_option('libexecdir') / 'cloche'
+helpers_from_bindir = run_command(
+  'realpath', '--canonicalize-missing', '--no-symlinks',
+  '--relative-to', get_option('prefix') / get_option('bindir'), get_option('prefix') / helpers_dir,
+  check: true,
+).stdout().strip()
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DCLOCHE_VERSION="@0@"'.format(meson.project_version()),
+  '-DCLOCHE_HELPERS_FROM_BINDIR="@0@"'.format(helpers_from_bindir),
+  cc.get_supported_arguments(
+    '-Wformat=2',
+    '-Wno-format-nonliteral',
+    '-Wmissing-prototypes',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wvla',
+    '-fstack-clash-protection',
+    '-fstack-protector-strong',
+  ),
+  language: 'c',
+)
+if get_option('optimization') != '0' and get_option('b_sanitize') == 'none'
+  add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', language: 'c')
+endif
+add_project_link_arguments('-Wl,-z,relro,-z,now', language: 'c')
+
+src = include_directories('src')
+
+# What the helpers share with the program. It needs nothing but the C library.
+common_sources = files(
+  'src/base/alloc.c',
+  'src/base/bytes.c',
+  'src/base/error.c',
+  'src/base/file.c',
+  'src/base/id.c',
+  'src/base/path.c',
+  'src/base/process.c',
+  'src/base/strlist.c',
+  'src/base/utf8.c',
+  'src/sandbox/cgroup_tree.c',
+  'src/sandbox/command.c',
+  'src/sandbox/jail/landlock.c',
+  'src/sandbox/message.c',
+)
+
+# ASan can't start inside a sandbox or load into a plain Python. UBSan can, when it only traps.
+helper_options = ['b_sanitize=none']
+helper_args = ['-fvisibility=hidden']
+if get_option('b_sanitize').contains('undefined')
+  helper_args += ['-fsanitize=undefined', '-fsanitize-undefined-trap-on-error']
+endif
+
+helper_library = static_library(
+  'helper',
+  common_sources,
+  'src/sandbox/jail/capability.c',
+  'src/sandbox/jail/jail.c',
+  'src/sandbox/mount.c',
+  include_directories: src,
+  c_args: helper_args,
+  override_options: helper_options,
+)
+helper = {
+  'include_directories': src,
+  'c_args': helper_args,
+  'link_with': helper_library,
+  'override_options': helper_options,
+  'install': true,
+  'install_dir': helpers_dir,
+}
+
+executable(
+  'cloche-launcher',
+  'src/sandbox/launcher/filter.c',
+  'src/sandbox/launcher/identity.c',
+  'src/sandbox/launcher/main.c',
+  'src/sandbox/launcher/rootfs.c',
+  dependencies: dependency('libseccomp', version: '>= 2.5'),
+  kwargs: helper,
+)
+
+# One starts for every run, and without a loader it is ready in half the time.
+static_pie = cc.links('int main(void) { return 0; }', args: ['-fPIE', '-static-pie'], name: 'static PIE')
+executable(
+  'cloche-init',
+  'src/sandbox/init/main.c',
+  'src/sandbox/init/mounts.c',
+  'src/sandbox/init/network.c',
+  'src/sandbox/init/watchdog.c',
+  link_args: static_pie ? ['-static-pie'] : [],
+  kwargs: helper,
+)
+
+shared_module('cloche-zygote', 'src/sandbox/zygote/library.c', name_prefix: '', kwargs: helper)
+
+libraries = [
+  dependency('gnutls'),
+  dependency('inih'),
+  dependency('jansson', version: '>= 2.13'),
+  dependency('libmicrohttpd', version: '>= 0.9.74'),
+  dependency('sqlite3', version: '>= 3.37'),
+  dependency('threads'),
+]
+
+core = declare_dependency(
+  include_directories: src,
+  dependencies: libraries,
+  link_with: static_library(
+    'core',
+    common_sources,
+    'src/api/exchange.c',
+    'src/api/files.c',
+    'src/api/guard.c',
+    'src/api/listener.c',
+    'src/api/routes.c',
+    'src/api/runs.c',
+    'src/api/server.c',
+    'src/api/stream.c',
+    'src/base/cancel.c',
+    'src/base/install.c',
+    'src/base/quantity.c',
+    'src/base/sha256.c',
+    'src/run/classify.c',
+    'src/run/collect.c',
+    'src/run/fault.c',
+    'src/run/fence.c',
+    'src/run/filetype.c',
+    'src/run/formula.c',
+    'src/run/json.c',
+    'src/run/limit.c',
+    'src/run/local.c',
+    'src/run/pool.c',
+    'src/run/program.c',
+    'src/run/queue.c',
+    'src/run/recipe.c',
+    'src/run/record.c',
+    'src/run/request.c',
+    'src/run/request_json.c',
+    'src/run/result.c',
+    'src/run/result_json.c',
+    'src/run/runner.c',
+    'src/run/screen.c',
+    'src/run/secrets.c',
+    'src/run/toolchain.c',
+    'src/sandbox/cgroup.c',
+    'src/sandbox/event.c',
+    'src/sandbox/execution.c',
+    'src/sandbox/host.c',
+    'src/sandbox/launcher.c',
+    'src/sandbox/monitor.c',
+    'src/sandbox/resolver.c',
+    'src/sandbox/sandbox.c',
+    'src/sandbox/zygote.c',
+    'src/store/database.c',
+    'src/store/store.c',
+    include_directories: src,
+    dependencies: libraries,
+  ),
+)
+
+executable(
+  'cloche',
+  'src/cli/compose.c',
+  'src/cli/doctor.c',
+  'src/cli/export.c',
+  'src/cli/main.c',
+  'src/cli/option.c',
+  'src/cli/run.c',
+  'src/cli/serve.c',
+  'src/cli/settings.c',
+  dependencies: core,
+  install: true,
+)
+
+install_data('openapi.yaml', install_dir: helpers_dir)
+foreach folder : ['migrations', 'runtime']
+  install_subdir(
+    folder,
+    install_dir: helpers_dir,
+    exclude_directories: ['__pycache__', 'python/__pycache__'],
+  )
+endforeach
+
+# The build directory is laid out like that folder, so that build/cloche works where it is.
+foreach name : ['migrations', 'openapi.yaml', 'runtime']
+  run_command(
+    'ln', '--symbolic', '--relative', '--force', '--no-dereference',
+    meson.project_source_root() / name, meson.project_build_root() / name,
+    check: true,
+  )
+endforeach
+
+cmocka = dependency('cmocka', required: false)
+if cmocka.found()
+  subdir('tests/unit')
+endif

@@ -1,0 +1,82 @@
+#include "api/exchange.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+static const struct {
+    unsigned status;
+    const char *code;
+} error_codes[] = {
+    { 400, "invalid_request" },        { 403, "forbidden" },  { 404, "not_found" },
+    { 405, "method_not_allowed" },     { 409, "conflict" },   { 413, "too_large" },
+    { 415, "unsupported_media_type" }, { 429, "queue_full" }, { 503, "unavailable" },
+};
+
+/* Whatever a reply holds, a browser must not run it, guess at it, keep it or lend it to a page. */
+static const char *const standing_headers[][2] = {
+    { "Cache-Control", "no-store" },
+    { "Content-Security-Policy", "default-src 'none'; sandbox" },
+    { "Cross-Origin-Resource-Policy", "same-origin" },
+    { "X-Content-Type-Options", "nosniff" },
+};
+
+const char *exchange_header(const Exchange *exchange, const char *name)
+{
+    return MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
+}
+
+int exchange_copy_socket(const Exchange *exchange)
+{
+    const union MHD_ConnectionInfo *info =
+        MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD);
+
+    return info ? fcntl(info->connect_fd, F_DUPFD_CLOEXEC, 0) : -1;
+}
+
+Reply exchange_send(Exchange *exchange, unsigned status, struct MHD_Response *response,
+                    const char *media_type)
+{
+    if (!response)
+        return MHD_NO;
+
+    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, media_type);
+    for (size_t i = 0; i < ARRAY_SIZE(standing_headers); i++)
+        MHD_add_response_header(response, standing_headers[i][0], standing_headers[i][1]);
+    if (status == MHD_HTTP_TOO_MANY_REQUESTS)
+        MHD_add_response_header(response, MHD_HTTP_HEADER_RETRY_AFTER, "1");
+
+    Reply reply = MHD_queue_response(exchange->connection, status, response);
+    MHD_destroy_response(response);
+    return reply;
+}
+
+Reply exchange_send_json(Exchange *exchange, unsigned status, json_t *body)
+{
+    char *text = json_to_line(body);
+
+    return exchange_send(exchange, status,
+                         MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE),
+                         "application/json");
+}
+
+json_t *exchange_error(unsigned status, const char *message)
+{
+    const char *code = "internal_error";
+
+    for (size_t i = 0; i < ARRAY_SIZE(error_codes); i++)
+        if (error_codes[i].status == status)
+            code = error_codes[i].code;
+    return json_pack("{s{ss so}}", "error", "code", code, "message", json_from_text(message));
+}
+
+Reply exchange_refuse(Exchange *exchange, unsigned status, const char *message)
+{
+    return exchange_send_json(exchange, status, exchange_error(status, message));
+}
+
+Reply exchange_refuse_lookup(Exchange *exchange, const Error *err)
+{
+    return exchange_refuse(
+        exchange, err->code == ENOENT ? MHD_HTTP_NOT_FOUND : MHD_HTTP_INTERNAL_SERVER_ERROR,
+        err->message);
+}

@@ -1,0 +1,38 @@
+/* One HTTP request, whole and let in by the guard, and the ways to answer it. */
+#pragma once
+
+#include <microhttpd.h>
+
+#include "run/json.h"
+#include "run/runner.h"
+
+typedef struct Exchange {
+    struct MHD_Connection *connection;
+    Runner *runner;
+    const RunConfig *config;
+    const char *tenant;
+    bool draining;
+    Id id; /* from the path, if the route has one */
+    Buffer body;
+} Exchange;
+
+/* MHD_NO closes the connection. */
+typedef enum MHD_Result Reply;
+
+const char *exchange_header(const Exchange *exchange, const char *name);
+
+/* A descriptor of the caller's socket that outlasts the connection, or -1. */
+int exchange_copy_socket(const Exchange *exchange);
+
+/* Adds the headers that every reply has. Each of these takes over what it is given. */
+Reply exchange_send(Exchange *exchange, unsigned status, struct MHD_Response *response,
+                    const char *media_type);
+Reply exchange_send_json(Exchange *exchange, unsigned status, json_t *body);
+
+Reply exchange_refuse(Exchange *exchange, unsigned status, const char *message);
+
+/* The body of a refusal. */
+json_t *exchange_error(unsigned status, const char *message);
+
+/* For a failed look-up: 404 if there is no such thing, else 500. */
+Reply exchange_refuse_lookup(Exchange *exchange, const Error *err);

@@ -1,0 +1,68 @@
+#include "api/guard.h"
+
+#include <arpa/inet.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum {
+    MAX_PORT = 65535
+};
+
+bool guard_split_address(const char *address, char *ret_host, size_t host_size, long *ret_port)
+{
+    bool bracketed = *address == '[';
+    const char *host = address + bracketed;
+    size_t length = strcspn(host, bracketed ? "]" : ":");
+
+    if (length == 0 || length >= host_size || (bracketed && host[length] != ']'))
+        return false;
+    snprintf(ret_host, host_size, "%.*s", (int)length, host);
+
+    const char *rest = host + length + bracketed;
+    *ret_port = -1;
+    if (*rest == '\0')
+        return true;
+    if (*rest++ != ':' || *rest == '\0' || rest[strspn(rest, "0123456789")] != '\0')
+        return false;
+    *ret_port = strtol(rest, NULL, 10);
+    return *ret_port <= MAX_PORT;
+}
+
+/* Names that no one else can point at this service: DNS has no say in what they mean. */
+static bool is_own_host(const Guard *guard, const char *header)
+{
+    char host[sizeof(guard->host)];
+    struct in6_addr ipv6;
+    struct in_addr ipv4;
+    long port;
+
+    if (!header || !guard_split_address(header, host, sizeof(host), &port))
+        return false;
+
+    /* A forwarded port has another number, and an open service is usually behind one. */
+    if (!guard->any_host && port >= 0 && port != guard->port)
+        return false;
+    if (inet_pton(AF_INET, host, &ipv4) == 1)
+        return guard->any_host || ntohl(ipv4.s_addr) >> 24 == IN_LOOPBACKNET;
+    if (inet_pton(AF_INET6, host, &ipv6) == 1)
+        return guard->any_host || IN6_IS_ADDR_LOOPBACK(&ipv6);
+    return strcasecmp(host, "localhost") == 0 || strcasecmp(host, guard->host) == 0;
+}
+
+int guard_check(const Guard *guard, const char *host_header, const char *origin_header, Error *err)
+{
+    static const char scheme[] = "http://";
+    bool own_host = is_own_host(guard, host_header);
+
+    if (!own_host && !guard->any_host)
+        return error_set(err, EACCES,
+                         "this service answers only to its own Host, such as localhost:%u; "
+                         "--no-auth accepts any",
+                         guard->port);
+    if (origin_header && (!own_host || strncmp(origin_header, scheme, strlen(scheme)) != 0 ||
+                          strcasecmp(origin_header + strlen(scheme), host_header) != 0))
+        return error_set(err, EACCES, "requests from a page with another Origin are refused");
+    return 0;
+}

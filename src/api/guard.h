@@ -1,0 +1,22 @@
+/*
+ * Keeps web pages out. Any page can send a request to localhost, and with DNS rebinding it can make
+ * the browser believe that the service is the page's own origin.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/error.h"
+
+typedef struct Guard {
+    bool any_host;
+    char host[256]; /* as the operator wrote it */
+    unsigned port;
+} Guard;
+
+/* Either header may be NULL. */
+int guard_check(const Guard *guard, const char *host_header, const char *origin_header, Error *err);
+
+/* Splits HOST, HOST:PORT or [IPV6]:PORT. `ret_port` is -1 if there is none. */
+bool guard_split_address(const char *address, char *ret_host, size_t host_size, long *ret_port);

@@ -1,0 +1,104 @@
+#include "api/routes.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+
+static Reply health(Exchange *exchange)
+{
+    Error err = { .message = "the service is shutting down" };
+
+    if (!exchange->draining && runner_check(exchange->runner, &err) == 0)
+        return exchange_send_json(exchange, MHD_HTTP_OK, json_pack("{ss}", "status", "ready"));
+
+    json_t *body = exchange_error(MHD_HTTP_SERVICE_UNAVAILABLE, err.message);
+    json_object_set_new(body, "status",
+                        json_string(exchange->draining ? "draining" : "unavailable"));
+    return exchange_send_json(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, body);
+}
+
+static Reply specification(Exchange *exchange)
+{
+    AUTO_FREE char *path = alloc_printf("%s/openapi.yaml", exchange->config->install_folder);
+    AUTO(buffer_free) Buffer text = { 0 };
+
+    if (file_read(AT_FDCWD, path, MIB(1), &text) < 0)
+        return exchange_refuse(exchange, MHD_HTTP_INTERNAL_SERVER_ERROR,
+                               "openapi.yaml is missing from the installation");
+    return exchange_send(
+        exchange, MHD_HTTP_OK,
+        MHD_create_response_from_buffer(text.size, text.data, MHD_RESPMEM_MUST_COPY),
+        "application/yaml");
+}
+
+static const Route routes[] = {
+    { "GET", "/health", health, false },
+    { "GET", "/openapi.yaml", specification, false },
+    { "POST", "/v1/runs", runs_create, true },
+    { "GET", "/v1/runs/ID", runs_read, false },
+    { "POST", "/v1/runs/ID/cancel", runs_cancel, false },
+    { "GET", "/v1/files/ID", files_download, false },
+
+    { "GET", "/v1/runs", NULL, false },
+    { "POST", "/v1/files", NULL, false },
+    { "DELETE", "/v1/files/ID", NULL, false },
+    { "GET", "/v1/environments", NULL, false },
+    { "POST", "/v1/tasks", NULL, false },
+    { "POST", "/v1/sessions", NULL, false },
+};
+
+/* The path is still percent-encoded, so an encoded slash or NUL can't pass for anything. */
+static bool matches(const Route *route, const char *path, Id *ret_id)
+{
+    Bytes wanted = bytes_of(route->path);
+    Bytes given = bytes_of(path);
+
+    if (given.size == 0 || path[given.size - 1] == '/')
+        return false;
+    while (wanted.size && given.size) {
+        Bytes pattern = bytes_split(&wanted, '/');
+        AUTO_FREE char *part = bytes_to_string(bytes_split(&given, '/'));
+        if (bytes_equal(pattern, "ID") ? !id_parse(part, ret_id) : !bytes_equal(pattern, part))
+            return false;
+    }
+    return wanted.size == 0 && given.size == 0;
+}
+
+unsigned routes_find(const char *method, const char *path, const Route **ret_route, Id *ret_id,
+                     Error *err)
+{
+    unsigned status = MHD_HTTP_NOT_FOUND;
+
+    if (strcmp(method, "HEAD") == 0)
+        method = "GET";
+
+    for (const Route *route = routes; route < routes + ARRAY_SIZE(routes); route++) {
+        if (!matches(route, path, ret_id))
+            continue;
+        status = MHD_HTTP_METHOD_NOT_ALLOWED;
+        if (strcmp(route->method, method) != 0)
+            continue;
+
+        *ret_route = route;
+        if (route->handle)
+            return MHD_HTTP_OK;
+        error_format(err, ENOTSUP, 0, "%s %s is not supported by this version of Cloche", method,
+                     route->path);
+        return MHD_HTTP_BAD_REQUEST;
+    }
+    error_format(err, ENOENT, 0, "there is no %.16s %.200s", method, path);
+    return status;
+}
+
+char *routes_methods(const char *path)
+{
+    Buffer methods = { 0 };
+    Id id;
+
+    for (const Route *route = routes; route < routes + ARRAY_SIZE(routes); route++)
+        if (route->handle && matches(route, path, &id))
+            buffer_printf(&methods, "%s%s", methods.size ? ", " : "", route->method);
+    return buffer_take(&methods);
+}

@@ -1,0 +1,23 @@
+/* Every route, and the handlers behind them. openapi.yaml describes the same. */
+#pragma once
+
+#include "api/exchange.h"
+
+typedef struct Route {
+    const char *method;
+    const char *path;                    /* "ID" stands for an id */
+    Reply (*handle)(Exchange *exchange); /* NULL if the route is reserved */
+    bool takes_json;
+} Route;
+
+/* Gives the route and any id in the path, or else the status and the reason for a refusal. */
+unsigned routes_find(const char *method, const char *path, const Route **ret_route, Id *ret_id,
+                     Error *err);
+
+/* The methods that `path` has, for an Allow header, in a new string. */
+char *routes_methods(const char *path);
+
+Reply runs_create(Exchange *exchange);
+Reply runs_read(Exchange *exchange);
+Reply runs_cancel(Exchange *exchange);
+Reply files_download(Exchange *exchange);

@@ -1,0 +1,183 @@
+#include "cli/compose.h"
+
+#include <fcntl.h>
+#include <fts.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "run/request_json.h"
+
+/* A .sh file is /bin/sh's unless its #! names bash. */
+static const struct {
+    const char *extension;
+    Language language;
+} extensions[] = {
+    { "js", LANGUAGE_JAVASCRIPT }, { "mjs", LANGUAGE_JAVASCRIPT }, { "cjs", LANGUAGE_JAVASCRIPT },
+    { "sh", LANGUAGE_SHELL },      { "bash", LANGUAGE_BASH },      { "py", LANGUAGE_PYTHON },
+};
+
+static void tree_close(FTS **tree)
+{
+    if (*tree)
+        fts_close(*tree);
+}
+
+static int read_source(const char *path, Buffer *out, Error *err)
+{
+    bool is_stdin = strcmp(path, "-") == 0;
+    int status = is_stdin ? file_read_fd(STDIN_FILENO, MAX_REQUEST_BYTES, out)
+                          : file_read(AT_FDCWD, path, MAX_REQUEST_BYTES, out);
+
+    if (status < 0 && errno == EFBIG)
+        return error_set(err, EINVAL, "%s is over the limit of 64 MiB", path);
+    return status < 0 ? error_errno(err, "read %s", is_stdin ? "stdin" : path) : 0;
+}
+
+static void add_file(RunRequest *request, const char *name, const char *path, off_t bytes)
+{
+    *ARRAY_PUSH(request->inputs, request->input_count) = (Input){
+        .name = alloc_string(name),
+        .host_path = alloc_string(path),
+        .bytes = (uint64_t)bytes,
+    };
+}
+
+/* A link is followed only to a file within the folder: the rest is not what the user handed over.
+ */
+static int add_entry(RunRequest *request, const FTSENT *entry, const char *root, const char *prefix,
+                     Error *err)
+{
+    const char *relative = entry->fts_path + strlen(root) + 1;
+    AUTO_FREE char *name = alloc_printf("%s%s", prefix, relative);
+    AUTO_FREE char *target = realpath(entry->fts_path, NULL);
+    struct stat st;
+
+    if (target && path_is_within(target, root) && stat(target, &st) == 0 && S_ISREG(st.st_mode))
+        add_file(request, name, target, st.st_size);
+    else if (entry->fts_info == FTS_F)
+        return error_errno(err, "read %s", entry->fts_path);
+    else
+        fprintf(stderr, "cloche: left out %s: not a file within its folder\n", entry->fts_path);
+    return 0;
+}
+
+/* A folder keeps its name, so that the script's own paths work. "." and "input" have none to add.
+ */
+static int add_folder(RunRequest *request, const char *path, Error *err)
+{
+    AUTO_FREE char *root = realpath(path, NULL);
+    AUTO_FREE char *normal = path_resolve("/", path);
+    const char *base = path_base(normal);
+    AUTO_FREE char *prefix =
+        !*base || strcmp(base, "input") == 0 ? alloc_string("") : alloc_printf("%s/", base);
+    AUTO(tree_close)
+    FTS *tree = root ? fts_open((char *[]){ root, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL) : NULL;
+
+    if (!tree)
+        return error_errno(err, "read %s", path);
+    for (const FTSENT *entry; (entry = fts_read(tree));) {
+        errno = entry->fts_errno;
+        if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR || entry->fts_info == FTS_NS)
+            return error_errno(err, "read %s", entry->fts_path);
+        if (entry->fts_info != FTS_D && entry->fts_info != FTS_DP &&
+            add_entry(request, entry, root, prefix, err) < 0)
+            return error_return(err);
+    }
+    return 0;
+}
+
+static int add_input(RunRequest *request, const char *path, Error *err)
+{
+    struct stat st;
+
+    if (stat(path, &st) < 0 || access(path, R_OK) < 0)
+        return error_errno(err, "read the input %s", path);
+    if (S_ISDIR(st.st_mode))
+        return add_folder(request, path, err);
+    if (!S_ISREG(st.st_mode))
+        return error_set(err, EINVAL, "the input %s is neither a file nor a folder", path);
+    add_file(request, path_base(path), path, st.st_size);
+    return 0;
+}
+
+static int add_variable(RunRequest *request, const char *assignment, Error *err)
+{
+    if (!strchr(assignment, '=') || *assignment == '=')
+        return error_set(err, EINVAL, "--env takes NAME=VALUE, not \"%s\"", assignment);
+    strlist_put_variable(&request->env, assignment);
+    return 0;
+}
+
+/* Takes the code from wherever it is. Returns how many operands that used. */
+static int add_code(const Settings *settings, RunRequest *request, bool *ret_stdin_is_free,
+                    Error *err)
+{
+    AUTO(buffer_free) Buffer text = { 0 };
+
+    if (settings->request_file && settings->code)
+        return error_set(err, EINVAL, "give either --request or -c, not both");
+    if (settings->request_file) {
+        *ret_stdin_is_free = false;
+        if (read_source(settings->request_file, &text, err) < 0)
+            return error_return(err);
+        return request_parse(buffer_bytes(&text), request, err);
+    }
+
+    request->layout = LAYOUT_FLAT;
+    *ret_stdin_is_free = true;
+    if (settings->code) {
+        buffer_append(&request->code, bytes_of(settings->code));
+        return 0;
+    }
+    if (settings->operands.count == 0)
+        return error_set(err, EINVAL, "nothing to run: give a FILE, -c CODE or - (see --help)");
+
+    const char *path = settings->operands.items[0];
+    *ret_stdin_is_free = strcmp(path, "-") != 0;
+    for (size_t i = 0; i < ARRAY_SIZE(extensions); i++)
+        if (strcmp(path_extension(path), extensions[i].extension) == 0)
+            request->language = extensions[i].language;
+    return read_source(path, &request->code, err) < 0 ? error_return(err) : 1;
+}
+
+static int add_choices(const Settings *settings, RunRequest *request, Error *err)
+{
+    int language = settings->language
+                       ? request_choose("--lang", language_names, settings->language, err)
+                       : (int)request->language;
+    if (language < 0)
+        return language;
+
+    int layout = settings->layout ? request_choose("--layout", layout_names, settings->layout, err)
+                                  : (int)request->layout;
+    if (layout < 0)
+        return layout;
+
+    request->language = (Language)language;
+    request->layout = (Layout)layout;
+    for (const LimitSpec *spec = limit_specs; spec < limit_specs + LIMIT_COUNT; spec++)
+        if (limit_get(&settings->limits, spec) != LIMIT_UNSET)
+            limit_set(&request->limits, spec, limit_get(&settings->limits, spec));
+    return 0;
+}
+
+int compose_request(const Settings *settings, RunRequest *request, bool *ret_stdin_is_free,
+                    Error *err)
+{
+    int used = add_code(settings, request, ret_stdin_is_free, err);
+
+    if (used < 0 || add_choices(settings, request, err) < 0)
+        return error_return(err);
+    for (size_t i = (size_t)used; i < settings->operands.count; i++)
+        strlist_add(&request->args, settings->operands.items[i]);
+    for (size_t i = 0; i < settings->inputs.count; i++)
+        if (add_input(request, settings->inputs.items[i], err) < 0)
+            return error_return(err);
+    for (size_t i = 0; i < settings->env.count; i++)
+        if (add_variable(request, settings->env.items[i], err) < 0)
+            return error_return(err);
+    return 0;
+}

@@ -1,0 +1,187 @@
+/* cloche doctor. */
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/utf8.h"
+#include "cli/commands.h"
+#include "run/json.h"
+#include "run/runner.h"
+#include "sandbox/host.h"
+#include "sandbox/jail/landlock.h"
+
+typedef enum Verdict {
+    VERDICT_OK,
+    VERDICT_WEAK,
+    VERDICT_FAILED,
+} Verdict;
+
+typedef struct Finding {
+    const char *name;
+    Verdict verdict;
+    char *detail;
+    const char *cure; /* or NULL */
+} Finding;
+
+typedef struct Checkup {
+    Finding *findings;
+    size_t count;
+    bool ready;
+} Checkup;
+
+static const char *const verdict_names[] = { "ok", "warning", "failed" };
+
+#define CGROUP_CURE                                                                                \
+    "give Cloche a cgroup of its own: systemd-run --user --scope -p Delegate=yes cloche ... "      \
+    "(as root, without --user), Delegate=yes in a service unit, or --cgroup PATH"
+
+static const struct {
+    const char *name;
+    Controller controller;
+    const char *fallback;
+} controls[] = {
+    { "memory", CONTROLLER_MEMORY, "watchdog, which looks every 10 ms and can be outrun" },
+    { "processes", CONTROLLER_PIDS, "RLIMIT_NPROC" },
+    { "cpu_time", CONTROLLER_CPU_USAGE, "watchdog" },
+    { "cpu_share", CONTROLLER_CPU_SHARE, "none: a run with many threads can slow the others" },
+};
+
+static const struct {
+    const char *name;
+    Language language;
+    const char *code;
+} trials[] = {
+    { "shell", LANGUAGE_SHELL, "echo /bin/sh" },
+    { "python", LANGUAGE_PYTHON,
+      "import sys; print(sys.version.split()[0], 'at', sys.executable)" },
+    { "node", LANGUAGE_JAVASCRIPT, "console.log(process.versions.node, 'at', process.execPath)" },
+};
+
+static void note(Checkup *checkup, const char *name, Verdict verdict, Bytes detail,
+                 const char *cure)
+{
+    *ARRAY_PUSH(checkup->findings, checkup->count) =
+        (Finding){ name, verdict, utf8_printable(bytes_trim(detail)), cure };
+    checkup->ready &= verdict != VERDICT_FAILED;
+}
+
+static void check_cgroups(Checkup *checkup, const RunConfig *config)
+{
+    CgroupTree tree;
+    Error err;
+
+    if (cgroup_tree_open(config->cgroup, &tree, &err) < 0) {
+        note(checkup, "cgroup", VERDICT_FAILED, bytes_of(err.message), CGROUP_CURE);
+        return;
+    }
+    if (tree.shortfall)
+        note(checkup, "cgroup", VERDICT_WEAK, bytes_of(tree.shortfall), CGROUP_CURE);
+    for (size_t i = 0; i < ARRAY_SIZE(controls); i++) {
+        bool held = cgroup_tree_find(&tree, controls[i].controller) >= 0;
+        note(checkup, controls[i].name, held ? VERDICT_OK : VERDICT_WEAK,
+             bytes_of(cgroup_tree_enforcer(&tree, controls[i].controller, controls[i].fallback)),
+             NULL);
+    }
+    cgroup_tree_close(&tree);
+}
+
+static void check_kernel(Checkup *checkup)
+{
+    AUTO_FREE char *abi = alloc_printf("ABI %d", landlock_abi());
+
+    if (landlock_abi())
+        note(checkup, "landlock", VERDICT_OK, bytes_of(abi), NULL);
+    else
+        note(checkup, "landlock", VERDICT_WEAK, bytes_of("absent: the mounts alone guard files"),
+             "boot Linux 5.19 or later with landlock in its lsm= list");
+    if (!host_allows_inspection())
+        note(checkup, "network_events", VERDICT_WEAK,
+             bytes_of("connections to an address are stopped, but not reported"),
+             "boot with kernel.yama.ptrace_scope below 3");
+}
+
+/* An interpreter that is not installed costs only its own language. */
+static void try_run(Checkup *checkup, Runner *runner, size_t trial)
+{
+    AUTO(request_free) RunRequest request = request_new();
+    AUTO(result_free) RunResult result = { 0 };
+    const char *name = trials[trial].name;
+    Error err;
+    Run *run;
+
+    request.language = trials[trial].language;
+    request.user = alloc_string("doctor");
+    buffer_append(&request.code, bytes_of(trials[trial].code));
+    if (runner_admit(runner, &request, &run, &err) < 0) {
+        note(checkup, name, VERDICT_WEAK, bytes_of(err.message), NULL);
+        return;
+    }
+
+    run_perform(run, &(Attendant){ .cancel = *CANCEL_NEVER, .stdin_fd = -1 }, &result);
+    const Buffer *streams = result.report.streams;
+    AUTO_FREE char *failure =
+        alloc_printf("%s %.300s", result.message, buffer_bytes(&streams[STREAM_STDERR]).data);
+    if (result.outcome == OUTCOME_OK)
+        note(checkup, name, VERDICT_OK, buffer_bytes(&streams[STREAM_STDOUT]), NULL);
+    else
+        note(checkup, name, VERDICT_FAILED, bytes_of(failure),
+             geteuid() == 0 ? "under root, code runs as nobody, who must be able to read its files"
+                            : NULL);
+}
+
+static void check_runs(Checkup *checkup, const RunConfig *config)
+{
+    Runner *runner = NULL;
+    Error err;
+
+    if (runner_new(config, &runner, &err) < 0 || runner_check(runner, &err) < 0) {
+        note(checkup, "sandbox", VERDICT_FAILED, bytes_of(err.message), NULL);
+    } else {
+        note(checkup, "namespaces", VERDICT_OK,
+             bytes_of("user, PID, mount, network, IPC, UTS and cgroup"), NULL);
+        note(checkup, "seccomp", VERDICT_OK, bytes_of("allow-list"), NULL);
+        note(checkup, "state", VERDICT_OK, bytes_of(store_folder(runner_store(runner))), NULL);
+        for (size_t i = 0; i < ARRAY_SIZE(trials); i++)
+            try_run(checkup, runner, i);
+    }
+    runner_free(runner);
+}
+
+static void print_json(const Checkup *checkup)
+{
+    json_t *checks = json_array();
+
+    for (const Finding *f = checkup->findings; f < checkup->findings + checkup->count; f++)
+        json_array_append_new(checks, json_pack("{ss ss ss ss?}", "name", f->name, "status",
+                                                verdict_names[f->verdict], "detail", f->detail,
+                                                "cure", f->cure));
+
+    AUTO_FREE char *line =
+        json_to_line(json_pack("{sb so}", "ready", checkup->ready, "checks", checks));
+    puts(line);
+}
+
+static void print_text(const Checkup *checkup)
+{
+    for (const Finding *f = checkup->findings; f < checkup->findings + checkup->count; f++) {
+        printf("%-8s %-14s %s\n", verdict_names[f->verdict], f->name, f->detail);
+        if (f->cure)
+            printf("%-23s To mend it, %s.\n", "", f->cure);
+    }
+    puts(checkup->ready ? "\nCloche can run code here." : "\nCloche can't run code here yet.");
+}
+
+int command_doctor(Settings *settings, Error *err)
+{
+    Checkup checkup = { .ready = true };
+
+    (void)err;
+    check_runs(&checkup, &settings->engine);
+    check_cgroups(&checkup, &settings->engine);
+    check_kernel(&checkup);
+    (settings->json ? print_json : print_text)(&checkup);
+
+    for (size_t i = 0; i < checkup.count; i++)
+        free(checkup.findings[i].detail);
+    free(checkup.findings);
+    return checkup.ready ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,16 @@
+/* Copies a run's artifacts into the user's folder. The run chose their names, so it trusts none. */
+#pragma once
+
+#include "base/strlist.h"
+#include "store/store.h"
+
+typedef struct Export {
+    const char *folder; /* made if there is anything to put in it */
+    bool overwrite;     /* if not, a new file that differs from the old one gets a number */
+    StrList paths;      /* where each artifact went */
+    StrList kept;       /* the files that were in the way */
+} Export;
+
+int export_artifacts(Export *export, Store *store, const char *tenant, const StoredFiles *artifacts,
+                     Error *err);
+void export_free(Export *export);

@@ -1,0 +1,164 @@
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+
+#include "base/utf8.h"
+#include "cli/commands.h"
+#include "run/json.h"
+
+typedef struct CommandSpec {
+    const char *name;
+    Scope scope;
+    int (*perform)(Settings *settings, Error *err);
+    const char *summary;
+    const char *usage;
+} CommandSpec;
+
+static const CommandSpec commands[] = {
+    { "run", SCOPE_RUN, command_run, "run a script once, in a fresh sandbox",
+      "Usage: cloche run [OPTIONS] FILE [-- ARGS]\n"
+      "       cloche run [OPTIONS] -c CODE\n"
+      "       cloche run [OPTIONS] -               (the code is on stdin)\n"
+      "\n"
+      "Runs Python, JavaScript or shell in a fresh sandbox, with no network and none of\n"
+      "your files but its inputs. These are read-only, both beside the script and in\n"
+      "input/. The files that it writes are checked and copied out.\n"
+      "\n"
+      "  cloche run report.py --input orders.csv\n"
+      "  cloche run --lang bash --timeout 2.5 -c 'sort' < names.txt\n"
+      "\n"
+      "Exits 0 if all went well, with the program's own code if it failed by itself,\n"
+      "124 on a timeout, 125 if Cloche could not run it, and 1 otherwise.\n" },
+    { "serve", SCOPE_SERVE, command_serve, "answer run requests over HTTP",
+      "Usage: cloche serve [OPTIONS]\n"
+      "\n"
+      "Answers POST /v1/runs from sandboxes that were built ahead. SIGTERM or Ctrl-C\n"
+      "lets admitted runs finish; a second one cancels them.\n"
+      "\n"
+      "  curl --json '{\"code\": \"print(6 * 7)\"}' http://127.0.0.1:5000/v1/runs\n" },
+    { "doctor", SCOPE_DOCTOR, command_doctor, "say what this host can enforce",
+      "Usage: cloche doctor [OPTIONS]\n"
+      "\n"
+      "Tries real runs, and says what this host can enforce and how to get the rest.\n"
+      "Exits 0 if code can be run.\n" },
+};
+
+static const char *const reserved[] = { "ask",  "inspect", "runs", "gc",
+                                        "keys", "env",     "mcp",  "worker" };
+
+int command_catch_signals(int *ret_fd, Error *err)
+{
+    sigset_t signals;
+
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    *ret_fd = signalfd(-1, &signals, SFD_CLOEXEC);
+    return *ret_fd < 0 ? error_errno(err, "catch signals") : 0;
+}
+
+static void print_overview(FILE *out)
+{
+    fputs("Cloche runs code that you don't trust, on your files, in a kernel sandbox.\n"
+          "\n"
+          "Usage: cloche COMMAND [OPTIONS]\n\n",
+          out);
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+        fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].summary);
+    fputs("\n`cloche COMMAND --help` says more, and `cloche --version` which Cloche this is.\n",
+          out);
+}
+
+/* Whatever the caller left us with, a file that we open must not become a standard stream. */
+static void settle_process(void)
+{
+    struct rlimit files;
+
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+            _exit(EXIT_COULD_NOT);
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+}
+
+static int report(const Error *err, char *const *arguments)
+{
+    AUTO_FREE char *message = utf8_printable(bytes_of(err->message));
+    bool usage = err->code == EINVAL || err->code == ENOTSUP;
+
+    /* Looked for by hand, since the failure may be in reading the arguments. */
+    fprintf(stderr, "cloche: %s\n", message);
+    for (; *arguments && strcmp(*arguments, "--") != 0; arguments++) {
+        if (strcmp(*arguments, "--json") == 0) {
+            AUTO_FREE char *line = json_to_line(json_pack("{s{ss ss}}", "error", "code",
+                                                          usage ? "invalid_request" : "unavailable",
+                                                          "message", message));
+            puts(line);
+            break;
+        }
+    }
+    return EXIT_COULD_NOT;
+}
+
+static int perform(const CommandSpec *command, char *const *arguments, Error *err)
+{
+    AUTO(settings_free) Settings settings = { 0 };
+
+    if (settings_load(command->scope, arguments, &settings, err) < 0)
+        return error_return(err);
+    if (!settings.help)
+        return command->perform(&settings, err);
+
+    fputs(command->usage, stdout);
+    settings_print_help(command->scope, stdout);
+    return EXIT_SUCCESS;
+}
+
+static int dispatch(char **arguments, Error *err)
+{
+    /* Options may come before the command too. */
+    for (char **word = arguments; *word; word++) {
+        for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+            if (strcmp(*word, commands[i].name) != 0 || (word > arguments && **arguments != '-'))
+                continue;
+            memmove(arguments + 1, arguments, (size_t)(word - arguments) * sizeof(char *));
+            return perform(&commands[i], arguments + 1, err);
+        }
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(reserved); i++)
+        if (strcmp(*arguments, reserved[i]) == 0)
+            return error_set(err, ENOTSUP, "%s is not supported by this version of Cloche",
+                             reserved[i]);
+    return error_set(err, EINVAL, "there is no command \"%s\" (see cloche --help)", *arguments);
+}
+
+int main(int argc, char **argv)
+{
+    Error err;
+
+    settle_process();
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_COULD_NOT;
+    }
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
+        strcmp(argv[1], "help") == 0) {
+        print_overview(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("cloche " CLOCHE_VERSION);
+        return EXIT_SUCCESS;
+    }
+
+    int code = dispatch(argv + 1, &err);
+    return code < 0 ? report(&err, argv + 1) : code;
+}

@@ -1,0 +1,194 @@
+#include "cli/option.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/alloc.h"
+
+enum {
+    COMMANDS = SCOPE_RUN | SCOPE_SERVE | SCOPE_DOCTOR,
+    EVERYWHERE = COMMANDS | SCOPE_FILE,
+    RUNNING = SCOPE_RUN | SCOPE_SERVE | SCOPE_FILE,
+    SERVING = SCOPE_SERVE | SCOPE_FILE,
+};
+
+#define SWITCH(field, text) OPTION_SWITCH, offsetof(Settings, field), .help = (text)
+#define TEXT(field, shown, text) OPTION_TEXT, offsetof(Settings, field), shown, .help = (text)
+#define LIST(field, shown, text) OPTION_LIST, offsetof(Settings, field), shown, .help = (text)
+#define NUMBER(field, shown, text) OPTION_NUMBER, offsetof(Settings, field), shown, .help = (text)
+
+static const Option options[] = {
+    { "c", SCOPE_RUN, TEXT(code, "CODE", "run this code") },
+    { "request", SCOPE_RUN, TEXT(request_file, "FILE", "a whole run request, as JSON") },
+    { "lang", SCOPE_RUN,
+      TEXT(language, "NAME", "python, javascript, bash or shell (default: by extension)") },
+    { "input", SCOPE_RUN, LIST(inputs, "PATH", "a file or folder to read; repeatable") },
+    { "out", SCOPE_RUN, TEXT(out, "DIR", "where the files it makes go (default: ./output)") },
+    { "overwrite", SCOPE_RUN, SWITCH(overwrite, "replace files there, instead of keeping both") },
+    { "env", SCOPE_RUN, LIST(env, "NAME=VALUE", "a variable for the program; repeatable") },
+    { "layout", SCOPE_RUN,
+      TEXT(layout, "NAME", "flat (default), or folders: only input/ and output/") },
+    { "timeout", SCOPE_RUN,
+      NUMBER(limits.sandbox.wall_ms, "SECONDS", "stop it after this long (default: 30)"),
+      .unit = UNIT_SECONDS, .minimum = 1 },
+    { "memory", SCOPE_RUN,
+      NUMBER(limits.sandbox.memory_bytes, "SIZE", "such as 512M (default: 1G)"),
+      .unit = UNIT_BYTES },
+    { "quiet", SCOPE_RUN, SWITCH(quiet, "no summary when all went well") },
+
+    { "listen", SERVING, TEXT(listen, "HOST:PORT", "default: 127.0.0.1:5000") },
+    { "no-auth", SERVING, SWITCH(no_auth, "allow any address and any Host, with no key") },
+    { "workers", SERVING,
+      NUMBER(engine.workers, "N", "runs at once (default: twice the cores, 8 at least)"),
+      .minimum = 1, .maximum = 4096 },
+    { "queue", SERVING, NUMBER(engine.queue, "N", "runs that may wait (default: 1024)"),
+      .maximum = 65536 },
+    { "cold", SERVING, SWITCH(engine.cold, "start every run from scratch") },
+    { "spares", SERVING,
+      NUMBER(engine.spares, "N", "sandboxes of each kind built ahead (default: 2)"),
+      .maximum = 64 },
+    { "preload", SERVING,
+      LIST(engine.preload, "MODULE", "one more library for zygotes to load; repeatable") },
+
+    { "python", EVERYWHERE, TEXT(engine.python, "PATH", "default: the python3 on PATH") },
+    { "node", EVERYWHERE, TEXT(engine.node, "PATH", "default: the node on PATH") },
+    { "pass-env", RUNNING,
+      LIST(engine.pass_env, "NAME", "hand this variable on to every run; repeatable") },
+    { "threads", RUNNING,
+      NUMBER(engine.threads, "N", "for numerical libraries (default: the cores, 8 at most)"),
+      .minimum = 1, .maximum = 1024 },
+    { "allow-content", RUNNING,
+      LIST(engine.screen.allowed_kinds, "KIND",
+           "accept program, sensitive, active_content or type_mismatch") },
+    { "forbid-type", RUNNING,
+      LIST(engine.screen.forbidden_types, "TYPE", "reject artifacts such as html or image/*") },
+    { "isolation", EVERYWHERE, TEXT(isolation, "MODE", "namespaces (default) or auto") },
+    { "cgroup", EVERYWHERE,
+      TEXT(engine.cgroup, "PATH", "a cgroup to work beneath, auto (default) or none") },
+    { "state", EVERYWHERE,
+      TEXT(engine.state, "DIR", "records and files (default: ~/.local/state/cloche)") },
+    { "config", COMMANDS, TEXT(engine.config_file, "FILE", "settings as lines of name = value") },
+    { "json", COMMANDS, SWITCH(json, "print JSON") },
+    { "help", COMMANDS, SWITCH(help, "show this") },
+    { "h", COMMANDS, SWITCH(help, NULL) },
+
+    { "allow-host", EVERYWHERE, .kind = OPTION_RESERVED },
+    { "environment", SCOPE_RUN, .kind = OPTION_RESERVED },
+    { "expect", SCOPE_RUN, .kind = OPTION_RESERVED },
+    { "nats", SERVING, .kind = OPTION_RESERVED },
+};
+
+/* Each limit has three options: for one run, for every run, and its ceiling. */
+static const struct {
+    const char *prefix;
+    unsigned scopes;
+    size_t offset;
+} limit_options[] = {
+    { "", SCOPE_RUN, offsetof(Settings, limits) },
+    { "", SERVING, offsetof(Settings, engine.limits.defaults) },
+    { "max-", RUNNING, offsetof(Settings, engine.limits.ceilings) },
+};
+
+bool option_at(size_t index, Option *ret_option)
+{
+    if (index < ARRAY_SIZE(options)) {
+        *ret_option = options[index];
+        return true;
+    }
+
+    size_t role = (index - ARRAY_SIZE(options)) / LIMIT_COUNT;
+    if (role >= ARRAY_SIZE(limit_options))
+        return false;
+
+    const LimitSpec *spec = &limit_specs[(index - ARRAY_SIZE(options)) % LIMIT_COUNT];
+    *ret_option = (Option){
+        .scopes = limit_options[role].scopes,
+        .kind = OPTION_NUMBER,
+        .offset = limit_options[role].offset + spec->offset,
+        .placeholder = spec->unit == UNIT_BYTES ? "SIZE" : "N",
+        .help = *limit_options[role].prefix ? NULL : spec->help,
+        .unit = spec->unit,
+        .minimum = spec->minimum,
+    };
+    snprintf(ret_option->name, sizeof(ret_option->name), "%s%s", limit_options[role].prefix,
+             spec->name);
+    for (char *c = ret_option->name; (c = strchr(c, '_'));)
+        *c = '-';
+    return true;
+}
+
+bool option_find(Bytes name, Scope scope, Option *ret_option)
+{
+    AUTO_FREE char *dashed = bytes_to_string(name);
+
+    for (char *c = dashed; (c = strchr(c, '_'));)
+        *c = '-';
+    for (size_t i = 0; option_at(i, ret_option); i++)
+        if ((ret_option->scopes & scope) && strcmp(ret_option->name, dashed) == 0)
+            return true;
+    return false;
+}
+
+static int parse_switch(const char *value, bool *ret_on, Error *err)
+{
+    static const char *const words[] = { "true", "false", "yes", "no", "on", "off", "1", "0" };
+
+    for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+        if (!value || strcasecmp(value, words[i]) == 0) {
+            *ret_on = i % 2 == 0;
+            return 0;
+        }
+    }
+    return error_set(err, EINVAL, "\"%s\" is neither true nor false", value);
+}
+
+static int parse_number(const Option *option, const char *value, uint64_t *ret_number, Error *err)
+{
+    static const char *const wanted[] = {
+        [UNIT_COUNT] = "a whole number",
+        [UNIT_BYTES] = "a size such as 512M",
+        [UNIT_MS] = "a whole number of milliseconds",
+        [UNIT_SECONDS] = "a number of seconds",
+    };
+
+    if (!quantity_parse(value, option->unit, ret_number))
+        return error_set(err, EINVAL, "\"%s\" is not %s", value, wanted[option->unit]);
+    if (*ret_number < option->minimum)
+        return error_set(err, EINVAL, "it must be at least %s",
+                         quantity_format(option->minimum, option->unit).text);
+    if (option->maximum && *ret_number > option->maximum)
+        return error_set(err, EINVAL, "it must be at most %" PRIu64, option->maximum);
+    return 0;
+}
+
+int option_apply(const Option *option, const char *value, Settings *settings, Error *err)
+{
+    void *field = (char *)settings + option->offset;
+
+    switch (option->kind) {
+    case OPTION_SWITCH:
+        return parse_switch(value, field, err);
+    case OPTION_NUMBER:
+        return parse_number(option, value, field, err);
+    case OPTION_TEXT:
+        option_clear(option, settings);
+        *(char **)field = alloc_string(value);
+        return 0;
+    case OPTION_LIST:
+        strlist_add(field, value);
+        return 0;
+    default:
+        return error_set(err, ENOTSUP, "not supported by this version of Cloche");
+    }
+}
+
+void option_clear(const Option *option, Settings *settings)
+{
+    void *field = (char *)settings + option->offset;
+
+    if (option->kind == OPTION_TEXT)
+        free(TAKE_PTR(*(char **)field));
+    if (option->kind == OPTION_LIST)
+        strlist_free(field);
+}

@@ -1,0 +1,36 @@
+/* The table behind settings.h: each option's name, kind, place and help. */
+#pragma once
+
+#include "cli/settings.h"
+
+typedef enum OptionKind {
+    OPTION_SWITCH,
+    OPTION_TEXT,
+    OPTION_LIST,
+    OPTION_NUMBER,
+    OPTION_RESERVED,
+} OptionKind;
+
+typedef struct Option {
+    char name[24]; /* with dashes, for which underscores will do */
+    unsigned scopes;
+    OptionKind kind;
+    size_t offset; /* in Settings */
+    const char *placeholder;
+    const char *help; /* NULL if the help explains it among others */
+    Unit unit;
+    uint64_t minimum;
+    uint64_t maximum;
+} Option;
+
+/* Gives the option at `index`, or false after the last. The limits' options come from their table.
+ */
+bool option_at(size_t index, Option *ret_option);
+
+bool option_find(Bytes name, Scope scope, Option *ret_option);
+
+/* `value` is NULL for a switch that is given as a flag. */
+int option_apply(const Option *option, const char *value, Settings *settings, Error *err);
+
+/* Frees what the option holds, and empties it. */
+void option_clear(const Option *option, Settings *settings);

@@ -1,0 +1,142 @@
+/* cloche run. */
+#include <string.h>
+
+#include "base/file.h"
+#include "cli/commands.h"
+#include "cli/compose.h"
+#include "cli/export.h"
+#include "run/result_json.h"
+#include "run/runner.h"
+
+enum {
+    MAX_NAMED_FILES = 3
+};
+
+typedef struct Terminal {
+    bool mid_line[STREAM_COUNT];
+} Terminal;
+
+/* A reader that has gone, as `head` does, ends the run. */
+static bool pass_through(void *context, Stream stream, Bytes bytes)
+{
+    Terminal *terminal = context;
+
+    terminal->mid_line[stream] = bytes.data[bytes.size - 1] != '\n';
+    return file_write_fd(stream == STREAM_STDOUT ? STDOUT_FILENO : STDERR_FILENO, bytes) == 0;
+}
+
+/* Reading a terminal from the background would stop us, though the program may never ask. */
+static bool may_read_stdin(void)
+{
+    pid_t foreground = tcgetpgrp(STDIN_FILENO);
+
+    return foreground < 0 || foreground == getpgrp();
+}
+
+static void add_names(Buffer *line, const char *verb, const StrList *names)
+{
+    for (size_t i = 0; i < names->count && i < MAX_NAMED_FILES; i++)
+        buffer_printf(line, "%s%s", i ? ", " : verb, names->items[i]);
+    if (names->count > MAX_NAMED_FILES)
+        buffer_printf(line, " and %zu more", names->count - MAX_NAMED_FILES);
+}
+
+static void print_summary(const RunResult *result, const Export *export, const Terminal *terminal)
+{
+    const Harvest *harvest = &result->harvest;
+    AUTO(strlist_free) StrList rejected = { 0 };
+    AUTO(buffer_free) Buffer line = { 0 };
+
+    if (terminal->mid_line[STREAM_STDERR] ||
+        (terminal->mid_line[STREAM_STDOUT] && isatty(STDOUT_FILENO)))
+        buffer_printf(&line, "\n");
+    buffer_printf(&line, "cloche: %s", outcome_name(result->outcome));
+    if (result->ran)
+        buffer_printf(&line, " in %s",
+                      quantity_format(result->report.ending.wall_us / 1000, UNIT_MS).text);
+    if (result->outcome != OUTCOME_OK || harvest->strays.count) {
+        Bytes message = bytes_of(result->message);
+        message.size -= message.data[message.size - 1] == '.';
+        buffer_printf(&line, ": %.*s", (int)message.size, message.data);
+    }
+
+    for (size_t i = 0; i < harvest->rejected_count; i++) {
+        const RejectedFile *file = &harvest->rejected[i];
+        Buffer text = { 0 };
+        buffer_printf(&text, "%s (%s: %s)", file->name, rejection_names[file->rejection.code],
+                      file->rejection.reason);
+        strlist_adopt(&rejected, buffer_take(&text));
+    }
+    add_names(&line, "; wrote ", &export->paths);
+    add_names(&line, "; without --overwrite, kept the existing ", &export->kept);
+    add_names(&line, "; rejected ", &rejected);
+    fprintf(stderr, "%s\n", line.data);
+}
+
+static int exit_code_of(const RunResult *result)
+{
+    if (result->outcome == OUTCOME_OK)
+        return EXIT_SUCCESS;
+    if (result->outcome == OUTCOME_TIMEOUT)
+        return EXIT_TIMEOUT;
+    if (result->outcome == OUTCOME_SYSTEM_ERROR)
+        return EXIT_COULD_NOT;
+
+    bool ended_itself = result->ran && result->report.ending.cause == END_BY_ITSELF;
+    return ended_itself && result_exit_code(result) ? result_exit_code(result) : EXIT_FAILURE;
+}
+
+static int run_once(const Settings *settings, Runner *runner, RunRequest *request,
+                    Attendant attendant, Error *err)
+{
+    AUTO(result_free) RunResult result = { 0 };
+    AUTO(export_free) Export export = { settings->out, .overwrite = settings->overwrite };
+    Terminal terminal = { 0 };
+    Error unwritten;
+    Run *run;
+
+    if (runner_admit(runner, request, &run, err) < 0)
+        return error_return(err);
+    attendant.on_output = settings->json ? NULL : pass_through;
+    attendant.context = &terminal;
+    run_perform(run, &attendant, &result);
+
+    int status = export_artifacts(&export, runner_store(runner), request->tenant,
+                                  &result.harvest.artifacts, &unwritten);
+    if (settings->json) {
+        AUTO_FREE char *line = json_to_line(result_to_json(&result));
+        puts(line);
+    }
+    if (!settings->quiet || result.outcome != OUTCOME_OK || export.kept.count ||
+        result.harvest.rejected_total)
+        print_summary(&result, &export, &terminal);
+    if (status < 0) {
+        fprintf(stderr, "cloche: %s; the run's files are in %s/files\n", unwritten.message,
+                store_folder(runner_store(runner)));
+        return EXIT_COULD_NOT;
+    }
+    return exit_code_of(&result);
+}
+
+int command_run(Settings *settings, Error *err)
+{
+    AUTO(request_free) RunRequest request = request_new();
+    AUTO_CLOSE int signal_fd = -1;
+    bool stdin_is_free;
+    Runner *runner;
+
+    if (!*settings->out)
+        return error_set(err, EINVAL, "--out needs a folder's name");
+    if (compose_request(settings, &request, &stdin_is_free, err) < 0 ||
+        command_catch_signals(&signal_fd, err) < 0 ||
+        runner_new(&settings->engine, &runner, err) < 0)
+        return error_return(err);
+
+    Attendant attendant = {
+        .cancel = { signal_fd, -1 },
+        .stdin_fd = stdin_is_free && may_read_stdin() ? STDIN_FILENO : -1,
+    };
+    int code = run_once(settings, runner, &request, attendant, err);
+    runner_free(runner);
+    return code;
+}

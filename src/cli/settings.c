@@ -1,0 +1,259 @@
+#include "cli/settings.h"
+
+#include <fcntl.h>
+#include <ini.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/install.h"
+#include "cli/option.h"
+#include "run/request.h"
+#include "sandbox/host.h"
+
+/* inih cuts a longer line without a word. */
+enum {
+    MAX_LINE_BYTES = 190
+};
+
+typedef struct Flag {
+    Option option;
+    const char *value;
+} Flag;
+
+typedef struct FlagList {
+    Flag *items;
+    size_t count;
+} FlagList;
+
+typedef struct ConfigReader {
+    Settings *settings;
+    Error *err;
+    bool failed;
+} ConfigReader;
+
+static void flag_list_free(FlagList *flags)
+{
+    free(flags->items);
+}
+
+static const char *dashes_for(const char *name)
+{
+    return name[0] && name[1] ? "--" : "-";
+}
+
+static int read_flags(Scope command, char *const *arguments, FlagList *flags, StrList *operands,
+                      Error *err)
+{
+    for (bool only_operands = false; *arguments; arguments++) {
+        const char *argument = *arguments;
+        if (only_operands || argument[0] != '-' || argument[1] == '\0') {
+            strlist_add(operands, argument);
+            continue;
+        }
+        if (strcmp(argument, "--") == 0) {
+            only_operands = true;
+            continue;
+        }
+
+        const char *equals = strchr(argument, '=');
+        Bytes rest = bytes_of(argument + (argument[1] == '-' ? 2 : 1));
+        Flag *flag = ARRAY_PUSH(flags->items, flags->count);
+        if (!option_find(bytes_split(&rest, '='), command, &flag->option))
+            return error_set(
+                err, EINVAL, "there is no option %.*s (%s)", (int)strcspn(argument, "="), argument,
+                command == SCOPE_RUN ? "the program's own options go after --" : "see --help");
+
+        flag->value = equals ? equals + 1 : NULL;
+        if (!equals && flag->option.kind != OPTION_SWITCH) {
+            if (!arguments[1])
+                return error_set(err, EINVAL, "%s needs a value", argument);
+            flag->value = *++arguments;
+        }
+    }
+    return 0;
+}
+
+/* A list on the command line takes the place of the file's. */
+static int apply_flags(const FlagList *flags, Settings *settings, Error *err)
+{
+    for (size_t i = 0; i < flags->count; i++)
+        option_clear(&flags->items[i].option, settings);
+    for (size_t i = 0; i < flags->count; i++) {
+        const Option *option = &flags->items[i].option;
+        if (option_apply(option, flags->items[i].value, settings, err) < 0)
+            return error_wrap(err, "%s%s", dashes_for(option->name), option->name);
+    }
+    return 0;
+}
+
+static int read_setting(void *context, const char *section, const char *name, const char *value)
+{
+    ConfigReader *reader = context;
+    Option option;
+
+    if (reader->failed)
+        return false;
+
+    reader->failed = true;
+    if (*section)
+        error_format(reader->err, EINVAL, 0, "%s is under [%s], but there are no sections", name,
+                     section);
+    else if (!option_find(bytes_of(name), SCOPE_FILE, &option))
+        error_format(reader->err, EINVAL, 0, "there is no setting %s", name);
+    else if (option_apply(&option, value, reader->settings, reader->err) < 0)
+        error_prefix(reader->err, "%s", name);
+    else
+        reader->failed = false;
+    return !reader->failed;
+}
+
+static int read_config(const char *path, Settings *settings, Error *err)
+{
+    AUTO(buffer_free) Buffer raw = { 0 };
+    AUTO(buffer_free) Buffer text = { 0 };
+    ConfigReader reader = { settings, err, false };
+
+    if (file_read(AT_FDCWD, path, MIB(1), &raw) < 0)
+        return error_errno(err, "read the config file %s", path);
+
+    /* Trimmed, or inih would take an indented line for more of the value before it. */
+    Bytes rest = buffer_bytes(&raw);
+    for (int number = 1; rest.size; number++) {
+        Bytes line = bytes_trim(bytes_split(&rest, '\n'));
+        if (memchr(line.data, '\0', line.size))
+            return error_set(err, EINVAL, "%s is not UTF-8 text", path);
+        if (line.size > MAX_LINE_BYTES)
+            return error_set(err, EINVAL, "%s, line %d: too long, at over %d bytes", path, number,
+                             MAX_LINE_BYTES);
+        buffer_printf(&text, "%.*s\n", (int)line.size, line.data);
+    }
+
+    int line = ini_parse_string(buffer_bytes(&text).data, read_setting, &reader);
+    if (line != 0 && !reader.failed)
+        error_format(err, EINVAL, 0, "expected name = value");
+    return line == 0 ? 0 : error_wrap(err, "%s, line %d", path, line);
+}
+
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+
+    return value && *value ? value : NULL;
+}
+
+static int choose_state(char **ret_state, Error *err)
+{
+    if (variable("CLOCHE_STATE"))
+        *ret_state = alloc_string(variable("CLOCHE_STATE"));
+    else if (variable("XDG_STATE_HOME"))
+        *ret_state = alloc_printf("%s/cloche", variable("XDG_STATE_HOME"));
+    else if (variable("HOME"))
+        *ret_state = alloc_printf("%s/.local/state/cloche", variable("HOME"));
+    else
+        return error_set(err, EINVAL, "HOME is not set, so choose a state folder with --state");
+    return 0;
+}
+
+static int check_choices(const Settings *settings, Error *err)
+{
+    static const char *const modes[] = { "namespaces", "auto", NULL };
+    const StrList *kinds = &settings->engine.screen.allowed_kinds;
+
+    if (strcmp(settings->isolation, "landlock") == 0)
+        return error_set(err, ENOTSUP,
+                         "the isolation mode landlock is not supported by this version of Cloche");
+    if (request_choose("isolation", modes, settings->isolation, err) < 0)
+        return error_return(err);
+    for (size_t i = 0; i < kinds->count; i++)
+        if (request_choose("allow-content", rejection_names + REJECT_PROGRAM, kinds->items[i],
+                           err) < 0)
+            return error_return(err);
+    if (settings->engine.state && !*settings->engine.state)
+        return error_set(err, EINVAL, "the state folder's name is empty");
+    return 0;
+}
+
+static Settings defaults(void)
+{
+    unsigned cores = host_core_count();
+
+    return (Settings){
+        .engine = {
+            .cgroup = alloc_string("auto"),
+            .threads = MIN(cores, 8),
+            .spares = 2,
+            .workers = MAX(2 * cores, 8),
+            .queue = 1024,
+            .limits = { limits_unset(), limits_unset() },
+        },
+        .isolation = alloc_string("namespaces"),
+        .listen = alloc_string("127.0.0.1:5000"),
+        .limits = limits_unset(),
+        .out = alloc_string("output"),
+    };
+}
+
+int settings_load(Scope command, char *const *arguments, Settings *settings, Error *err)
+{
+    AUTO(flag_list_free) FlagList flags = { 0 };
+    RunConfig *engine = &settings->engine;
+
+    /* The flags come first because they name the file, and again because they win over it. */
+    *settings = defaults();
+    if (read_flags(command, arguments, &flags, &settings->operands, err) < 0 ||
+        apply_flags(&flags, settings, err) < 0)
+        return error_return(err);
+    if (settings->help)
+        return 0;
+    if (engine->config_file && (read_config(engine->config_file, settings, err) < 0 ||
+                                apply_flags(&flags, settings, err) < 0))
+        return error_return(err);
+
+    if (command != SCOPE_RUN && settings->operands.count)
+        return error_set(err, EINVAL, "unexpected argument \"%s\"", settings->operands.items[0]);
+    if (check_choices(settings, err) < 0 ||
+        (!engine->state && choose_state(&engine->state, err) < 0))
+        return error_return(err);
+
+    /* Only a service lives long enough to gain from starting things ahead. */
+    engine->cold |= command != SCOPE_SERVE;
+    return install_find(&engine->install_folder, err);
+}
+
+void settings_free(Settings *settings)
+{
+    Option option;
+
+    for (size_t i = 0; option_at(i, &option); i++)
+        option_clear(&option, settings);
+    strlist_free(&settings->operands);
+    free(settings->engine.install_folder);
+}
+
+static void print_option(const Option *option, FILE *out)
+{
+    AUTO_FREE char *usage = alloc_printf("%s%s %s", dashes_for(option->name), option->name,
+                                         option->placeholder ? option->placeholder : "");
+
+    fprintf(out, "  %-22s %s", usage, option->help);
+    for (const LimitSpec *spec = limit_specs; spec < limit_specs + LIMIT_COUNT; spec++)
+        if (spec->help == option->help && spec->fallback != LIMIT_UNSET)
+            fprintf(out, " (default: %s)", quantity_format(spec->fallback, spec->unit).text);
+    fputc('\n', out);
+}
+
+void settings_print_help(Scope command, FILE *out)
+{
+    Option option;
+
+    fputs("\nOptions:\n", out);
+    for (size_t i = 0; option_at(i, &option); i++) {
+        if (!(option.scopes & command) || !option.help)
+            continue;
+        if (option.help == limit_specs[0].help)
+            fputs("\nLimits (each has a ceiling, set as in --max-wall-ms):\n", out);
+        print_option(&option, out);
+    }
+}
