@@ -1,0 +1,29 @@
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+from harness import Cloche, Service
+
+
+@pytest.fixture
+def cloche(tmp_path: Path) -> Cloche:
+    """The binary, with a new state folder in the test's own folder."""
+    return Cloche(tmp_path / "state")
+
+
+@pytest.fixture(scope="session")
+def warm(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Service]:
+    with Cloche(tmp_path_factory.mktemp("warm") / "state").serve() as service:
+        yield service
+
+
+@pytest.fixture(scope="session")
+def cold(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Service]:
+    with Cloche(tmp_path_factory.mktemp("cold") / "state").serve("--cold") as service:
+        yield service
+
+
+@pytest.fixture(params=["warm", "cold"])
+def service(request: pytest.FixtureRequest) -> Service:
+    """A test that takes this runs on both paths."""
+    return request.getfixturevalue(request.param)

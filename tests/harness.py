@@ -1,0 +1,143 @@
+"""Drives the real binary, as a user would: on the command line and over HTTP."""
+
+from __future__ import annotations
+
+import http.client
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+BINARY = Path(os.environ.get("CLOCHE_BIN", ROOT / "build" / "cloche"))
+
+# Only a bound on how long a broken test may hang. Nothing is judged by its speed.
+PATIENCE_SECONDS = 60
+
+Json = dict[str, Any]
+
+
+def wait_until(condition: Callable[[], object], what: str) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline, f"gave up waiting until {what}"
+        time.sleep(0.02)
+
+
+def check_sanitizers(stderr: str) -> None:
+    assert "Sanitizer" not in stderr, stderr
+    assert "runtime error:" not in stderr, stderr
+
+
+@dataclass
+class Reply:
+    status: int
+    headers: http.client.HTTPMessage
+    body: bytes
+
+    def json(self) -> Json:
+        return json.loads(self.body)
+
+
+@dataclass
+class Cloche:
+    """One way of starting Cloche: which copy, as whom, and with which state folder and Python."""
+
+    state: Path
+    binary: Path = BINARY
+    python: str = sys.executable
+    prefix: Sequence[str] = ()
+    flags: Sequence[str] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+
+    def argv(self, command: str, *args: object) -> list[str]:
+        common = ["--state", self.state, "--python", self.python, *self.flags]
+        return [str(word) for word in (*self.prefix, self.binary, command, *common, *args)]
+
+    def start(self, command: str, *args: object, **options: Any) -> subprocess.Popen[str]:  # noqa: ANN401
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        defaults = {**pipes, "cwd": self.state.parent, "env": {**os.environ, **self.env}}
+        return subprocess.Popen(self.argv(command, *args), text=True, **{**defaults, **options})
+
+    def call(
+        self, command: str, *args: object, stdin: str = ""
+    ) -> subprocess.CompletedProcess[str]:
+        """Runs a command to its end, in the folder that holds the state folder."""
+        with self.start(command, *args) as process:
+            try:
+                stdout, stderr = process.communicate(stdin, timeout=PATIENCE_SECONDS)
+            finally:
+                process.kill()
+        check_sanitizers(stderr)
+        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+    def serve(self, *args: object) -> Service:
+        return Service(self, *args)
+
+
+class Service:
+    """A `cloche serve` on a free loopback port. Leaving `with` stops it and checks how it ended."""
+
+    def __init__(self, cloche: Cloche, *args: object) -> None:
+        self.cloche = cloche
+        self.log = cloche.state.parent / f"serve-{os.urandom(4).hex()}.log"
+        with self.log.open("w") as log:
+            self.process = cloche.start(
+                "serve", "--listen", "127.0.0.1:0", "--json", *args, stderr=log
+            )
+        announcement = self.process.stdout.readline()
+        assert '"url"' in announcement, self.log.read_text()
+        self.url = json.loads(announcement)["url"]
+        self.port = int(self.url.rpartition(":")[2])
+
+    def __enter__(self) -> Service:
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        was_running = self.process.poll() is None
+        with self.process:
+            try:
+                self.process.send_signal(signal.SIGKILL if failure else signal.SIGTERM)
+                self.process.wait(PATIENCE_SECONDS)
+            finally:
+                self.process.kill()
+        check_sanitizers(self.log.read_text())
+        assert failure or not was_running or self.process.returncode == 0, self.log.read_text()
+
+    def connect(self) -> http.client.HTTPConnection:
+        return http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_SECONDS)
+
+    def request(
+        self, method: str, path: str, body: object = None, headers: Mapping[str, str] | None = None
+    ) -> Reply:
+        """A body that is not bytes is sent as JSON."""
+        data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+        connection = self.connect()
+        try:
+            connection.request(
+                method, path, data, {"Content-Type": "application/json", **(headers or {})}
+            )
+            response = connection.getresponse()
+            return Reply(response.status, response.headers, response.read())
+        finally:
+            connection.close()
+
+    def run(self, code: str, **fields: object) -> Json:
+        reply = self.request("POST", "/v1/runs", {"code": code, **fields})
+        assert reply.status == 200, reply.body
+        return reply.json()
+
+    def download(self, artifact: Json) -> bytes:
+        reply = self.request("GET", f"/v1/files/{artifact['file_id']}")
+        assert reply.status == 200, reply.body
+        return reply.body
+
+
+def text_inputs(files: Mapping[str, str]) -> list[Json]:
+    return [{"name": name, "text": text} for name, text in files.items()]
