@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from harness import Cloche, Service
+from hosts import host, offline, plain_user, watchdog  # noqa: F401
 
 
 @pytest.fixture
