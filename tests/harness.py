@@ -60,7 +60,7 @@ class Cloche:
         common = ["--state", self.state, "--python", self.python, *self.flags]
         return [str(word) for word in (*self.prefix, self.binary, command, *common, *args)]
 
-    def start(self, command: str, *args: object, **options: Any) -> subprocess.Popen[str]:  # noqa: ANN401
+    def start(self, command: str, *args: object, **options: Any) -> subprocess.Popen[str]:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         defaults = {**pipes, "cwd": self.state.parent, "env": {**os.environ, **self.env}}
         return subprocess.Popen(self.argv(command, *args), text=True, **{**defaults, **options})

@@ -1,4 +1,5 @@
 import pytest
+
 from harness import Json, Service
 from ordinary import CASES, check_case
 

@@ -111,5 +111,5 @@ if (require("node:worker_threads").isMainThread) {
   process.on("uncaughtExceptionMonitor", reportUncaught);
   makeStreamsBlock();
   if (warm) waitForRun();
-  if (!process.features.require_module) detectModule();
+  if (!Reflect.get(process.features, "require_module")) detectModule();
 }

@@ -98,7 +98,7 @@ def cause_of(error: BaseException) -> "tuple[str, str]":
 
 def root_of(error: BaseException) -> BaseException:
     """Libraries wrap a missing package or file in an error of their own."""
-    inner: BaseException | None = error
+    inner: "BaseException | None" = error  # noqa: UP037
     for _ in range(8):
         if inner is None or cause_of(inner)[0]:
             return inner or error

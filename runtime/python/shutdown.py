@@ -6,7 +6,6 @@ has a finalizer to run.
 
 from __future__ import annotations
 
-import atexit
 import contextlib
 import ctypes
 import gc
@@ -33,10 +32,12 @@ def status_of(failed: bool, request: SystemExit | None) -> int:
     return 1
 
 
-def run_exit_handlers() -> None:
+def settle(failed: bool, request: SystemExit | None = None) -> int:
+    """All that comes between the script's end and the exit handlers."""
+    status = status_of(failed, request)
     if threading := sys.modules.get("threading"):
         threading._shutdown()
-    atexit._run_exitfuncs()
+    return status
 
 
 def is_spent(thing: object) -> bool:

@@ -31,7 +31,7 @@ def _report_uncaught() -> None:
         os.closerange(0, 1)  # it may have died for want of descriptors
         load_fault_reporter()
         _fault["report"](error)  # type: ignore[operator]
-    except Exception:  # noqa: S110 - the traceback is on stderr, and nothing may be added to it
+    except Exception:  # the traceback is on stderr, and nothing may be added to it
         pass
 
 

@@ -7,6 +7,7 @@ child reads its command only after it has been confined.
 
 from __future__ import annotations
 
+import atexit
 import ctypes
 import functools
 import gc
@@ -25,7 +26,7 @@ del sys.path[0], sys.modules["libraries"], sys.modules["shutdown"]
 SOCKET_FD = 3
 
 native = ctypes.PyDLL("/.cloche/cloche-zygote.so")
-native.cloche_run.argtypes = [ctypes.py_object] * 5
+native.cloche_run.argtypes = [ctypes.py_object] * 7
 own_module = sys.modules[__name__]  # kept alive, though each run gets a new __main__
 preloaded = 0
 
@@ -83,6 +84,13 @@ def receive_command(gate: int) -> None:
             time.tzset()
 
 
+def headroom() -> int:
+    try:
+        return headroom() + 1
+    except RecursionError:
+        return 0
+
+
 def prepare() -> None:
     """Returns only in a forked program, when its script is there to be run."""
     global preloaded
@@ -92,6 +100,10 @@ def prepare() -> None:
     for folder in (sys.path[0], startup.FOLDER):
         sys.path_importer_cache.pop(folder, None)
     preloaded = len(sys.modules)
+
+    # Before Python 3.12, the C calls that led here count against the recursion limit.
+    for _ in range(usual_headroom - headroom()):
+        ctypes.pythonapi.Py_LeaveRecursiveCall()
 
     # Or each child's collector would write to, and so copy, every page of the heap.
     gc.collect()
@@ -105,9 +117,7 @@ def prepare() -> None:
     libraries.restart_clocks()
 
 
-def finish(failed: bool, request: SystemExit | None = None) -> None:
-    status = shutdown.status_of(failed, request)
-    shutdown.run_exit_handlers()
+def finish(status: int) -> None:
     finalize = not shutdown.can_skip_finalizing(preloaded)
     if finalize:
         gc.unfreeze()
@@ -121,5 +131,8 @@ except BaseException as error:
 
 # The hook is the one thing that CPython calls after this script's own frame is gone.
 usual_hook = sys.excepthook
-sys.excepthook = functools.partial(native.cloche_run, prepare, finish)
+usual_headroom = headroom()
+sys.excepthook = functools.partial(
+    native.cloche_run, prepare, shutdown.settle, atexit._run_exitfuncs, finish
+)
 raise RuntimeError("hand over to cloche_run")

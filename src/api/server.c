@@ -114,7 +114,7 @@ static Reply on_body(Server *server, Intake *intake, Bytes chunk)
 
     buffer_append(&intake->exchange.body, chunk);
     intake->held_bytes += chunk.size;
-    if ((server->held_bytes += chunk.size) > MAX_HELD_BYTES)
+    if (atomic_fetch_add(&server->held_bytes, chunk.size) + chunk.size > MAX_HELD_BYTES)
         refuse(intake, MHD_HTTP_TOO_MANY_REQUESTS, "too many large requests are waiting");
     return MHD_YES;
 }

@@ -18,10 +18,9 @@ typedef struct Buffer {
     size_t capacity;
 } Buffer;
 
-#define BYTES(literal)                                                                             \
-    {                                                                                              \
-        (literal), sizeof(literal) - 1                                                             \
-    }
+// clang-format off
+#define BYTES(literal) { (literal), sizeof(literal) - 1 }
+// clang-format on
 
 Bytes bytes_of(const char *text);
 Bytes bytes_head(Bytes bytes, size_t size);

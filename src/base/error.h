@@ -15,7 +15,9 @@ void error_prefix(Error *err, const char *format, ...) __attribute__((format(pri
 /* Inline, so that compilers and analyzers can see that a failure is never 0. */
 static inline int error_return(const Error *err)
 {
-    return err->code > 0 ? -err->code : -EIO;
+    int status = -err->code;
+
+    return status < 0 ? status : -EIO;
 }
 
 /* Fails with a message that says everything itself. */

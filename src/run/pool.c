@@ -67,7 +67,8 @@ static Order order_for(Shelf *shelf)
 
 static void push(SandboxStack *stack, Sandbox *sandbox)
 {
-    *ARRAY_PUSH(stack->items, stack->count) = sandbox;
+    stack->items = alloc_grow(stack->items, stack->count, sizeof(void *));
+    stack->items[stack->count++] = sandbox;
 }
 
 static Sandbox *pop(SandboxStack *stack)

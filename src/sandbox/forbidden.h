@@ -10,7 +10,6 @@
     /* leaving or rearranging the sandbox */                                                       \
     X(unshare)                                                                                     \
     X(setns)                                                                                       \
-    X(chroot)                                                                                      \
     X(pivot_root)                                                                                  \
     X(mount)                                                                                       \
     X(umount2)                                                                                     \

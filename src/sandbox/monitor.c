@@ -43,7 +43,7 @@ bool monitor_is_outside(const struct sockaddr_storage *address)
 static bool peek(const Call *call, uint64_t from, void *to, size_t size)
 {
     struct iovec ours = { to, size };
-    struct iovec theirs = { (void *)(uintptr_t)from, size }; // NOLINT(performance-no-int-to-ptr)
+    struct iovec theirs = { (void *)(uintptr_t)from, size };
 
     return process_vm_readv((pid_t)call->pid, &ours, 1, &theirs, 1, 0) == (ssize_t)size;
 }

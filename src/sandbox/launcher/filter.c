@@ -22,7 +22,7 @@ static const char *const allowed[] = {
     "ftruncate stat fstat lstat newfstatat statx statfs fstatfs access faccessat faccessat2",
     "getdents getdents64 getcwd chdir fchdir mkdir mkdirat rmdir rename renameat renameat2 link",
     "linkat symlink symlinkat unlink unlinkat readlink readlinkat mknod mknodat umask chmod fchmod",
-    "fchmodat fchmodat2 chown fchown lchown fchownat utime utimes utimensat futimesat",
+    "fchmodat fchmodat2 utime utimes utimensat futimesat",
     "getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr setxattr lsetxattr fsetxattr",
     "removexattr lremovexattr fremovexattr inotify_init inotify_init1 inotify_add_watch",
     "inotify_rm_watch",
@@ -49,8 +49,8 @@ static const char *const allowed[] = {
     /* Sockets that exist already, in a network with nothing but its own loopback. */
     "bind listen accept accept4 shutdown getsockname getpeername getsockopt setsockopt recvfrom",
     "recvmsg recvmmsg",
-    /* The machine, read-only. */
-    "uname sysinfo getrandom",
+    /* The machine. The last three fail as for any plain user, which programs may count on. */
+    "uname sysinfo getrandom chroot clock_settime settimeofday",
     NULL,
 };
 
@@ -71,20 +71,24 @@ typedef struct Rule {
     struct scmp_arg_cmp conditions[2];
 } Rule;
 
+// clang-format off
 /* The kernel reads only the lower half of an int argument, so the filter must too. */
-#define INT_IS(index, value)                                                                       \
-    {                                                                                              \
-        index, SCMP_CMP_MASKED_EQ, UINT32_MAX, value                                               \
-    }
-#define SOCKET(family, protocol)                                                                   \
-    {                                                                                              \
-        SCMP_SYS(socket), SCMP_ACT_ALLOW, 2,                                                       \
-        {                                                                                          \
-            INT_IS(0, family), INT_IS(2, protocol)                                                 \
-        }                                                                                          \
-    }
+#define INT_IS(index, value) { index, SCMP_CMP_MASKED_EQ, UINT32_MAX, value }
+#define SOCKET(family, protocol) \
+    { SCMP_SYS(socket), SCMP_ACT_ALLOW, 2, { INT_IS(0, family), INT_IS(2, protocol) } }
+
+/* Giving a file to root must fail with EPERM as it does outside, not EINVAL for an unknown user. */
+#define CHOWN(call, user) \
+    { SCMP_SYS(call), SCMP_ACT_ERRNO(EPERM), 1, { { user, SCMP_CMP_EQ, 0, 0 } } }, \
+    { SCMP_SYS(call), SCMP_ACT_ALLOW, 1, { { user, SCMP_CMP_NE, 0, 0 } } }
+// clang-format on
 
 static const Rule rules[] = {
+    CHOWN(chown, 1),
+    CHOWN(fchown, 1),
+    CHOWN(lchown, 1),
+    CHOWN(fchownat, 2),
+
     /* Other families and protocols are kernel code that no script needs; vsock is a way out. */
     SOCKET(AF_UNIX, 0),
     SOCKET(AF_INET, 0),

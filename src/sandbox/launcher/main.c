@@ -169,7 +169,7 @@ int main(int argc, char **argv)
 {
     AUTO_CLOSE int inner_fd = -1;
     Setup setup = { 0 };
-    pid_t pid;
+    pid_t pid = 0;
     Error err;
 
     if (!parse_arguments(argc, argv, &setup)) {

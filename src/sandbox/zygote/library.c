@@ -18,7 +18,8 @@
 
 EXPORT _Noreturn void cloche_fail(const char *reason);
 EXPORT int cloche_serve(void);
-EXPORT _Noreturn void cloche_run(PyObject *prepare, PyObject *finish);
+EXPORT _Noreturn void cloche_run(PyObject *prepare, PyObject *settle, PyObject *exit_handlers,
+                                 PyObject *finish);
 EXPORT _Noreturn void cloche_exit(int status, int finalize);
 
 #define SANDBOX_NAMESPACES                                                                         \
@@ -129,6 +130,7 @@ static PyObject *run_script(bool *ret_failed)
     }
     PyErr_Fetch(&type, &value, &traceback);
     PyErr_NormalizeException(&type, &value, &traceback);
+    Py_DecRef(traceback);
     return value;
 }
 
@@ -136,7 +138,7 @@ static PyObject *run_script(bool *ret_failed)
  * The shim arranges for this to be called with no Python frame beneath it, so the script's
  * tracebacks, its stack and its recursion limit are those of `python3 main.py`.
  */
-void cloche_run(PyObject *prepare, PyObject *finish)
+void cloche_run(PyObject *prepare, PyObject *settle, PyObject *exit_handlers, PyObject *finish)
 {
     bool failed = false;
 
@@ -146,7 +148,9 @@ void cloche_run(PyObject *prepare, PyObject *finish)
     }
 
     PyObject *request = run_script(&failed);
-    PyObject_CallFunctionObjArgs(finish, PyBool_FromLong(failed), request, NULL);
+    PyObject *status = PyObject_CallFunctionObjArgs(settle, PyBool_FromLong(failed), request, NULL);
+    if (status && PyObject_CallFunctionObjArgs(exit_handlers, NULL))
+        PyObject_CallFunctionObjArgs(finish, status, NULL);
     PyErr_Print();
     Py_Exit(EXIT_FAILURE);
 }

@@ -1,0 +1,225 @@
+"""Programs give what they give outside a sandbox. The expectation is made by running them there."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness import PATIENCE_SECONDS, Json, Service
+
+PYTHON = {
+    "stack-is-empty": "import sys, traceback\nprint(sys._getframe().f_back)\ntraceback.print_stack()",
+    "exact-recursion-depth": """
+n = 0
+def down():
+    global n
+    n += 1
+    down()
+try:
+    down()
+except RecursionError:
+    print(n)
+""",
+    "main-module": """
+import sys
+print(sorted(globals()), __doc__, type(__loader__).__name__, __loader__.path, __builtins__)
+print(sys.argv, __file__, sys.flags, sys.excepthook is sys.__excepthook__, sys.exc_info())
+print(hasattr(sys, "last_value"))
+""",
+    "no-trace-in-environment": """
+import os
+print([name for name in os.environ if name.startswith(("PYTHON", "CLOCHE", "JE_"))])
+print(os.listdir("/proc/self/fd"), oct(os.umask(0)))
+""",
+    "signals": """
+import signal
+print([(s, signal.getsignal(s)) for s in range(1, 32) if signal.getsignal(s)])
+print(signal.pthread_sigmask(signal.SIG_BLOCK, []))
+""",
+    "streams": """
+import sys
+for s in (sys.stdin, sys.stdout, sys.stderr):
+    print(s.name, s.mode, s.encoding, s.errors, s.isatty(), s.seekable(), s.fileno())
+""",
+    "own-session": "import os\nos.setsid()\nprint(os.getsid(0) == os.getpid())",
+    "exit-large": "raise SystemExit(259)",
+    "exit-negative": "import sys\nsys.exit(-2)",
+    "exit-true": "exit(True)",
+    "exit-tuple": "import sys\nsys.exit((1, 2))",
+    "exit-in-hook": "import sys\nsys.excepthook = lambda *a: sys.exit(9)\n1 / 0",
+    "exit-frees-locals-first": """
+import atexit, sys
+class A:
+    def __del__(self): print("del")
+def main():
+    a = A()
+    sys.exit(3)
+atexit.register(print, "atexit")
+main()
+""",
+    "failing-exit-handler": "import atexit\natexit.register(int, 'x')\nprint('end')",
+    "closed-stdout": "import sys\nprint('a')\nsys.stdout.close()",
+    "unfinished-line": "print('no newline', end='')",
+    "replaced-stdout": """
+import io, sys
+sys.stdout = io.TextIOWrapper(sys.stdout.buffer, encoding="utf-8")
+print("wrapped")
+""",
+    "stdout-to-file": "import sys\nsys.stdout = open('output/log.txt', 'w')\nprint('kept')",
+    "suspended-generator": """
+def rows():
+    try:
+        yield 1
+    finally:
+        print("closed")
+g = rows()
+next(g)
+""",
+    "weakref-callback": """
+import weakref
+class A: pass
+a = A()
+r = weakref.ref(a, lambda _: print("gone"))
+weakref.finalize(a, print, "finalized")
+""",
+    "held-by-a-preloaded-module": """
+import json
+json.kept = open("output/held.txt", "w")
+json.kept.write("flushed")
+""",
+    "unclosed-zip": """
+import zipfile
+z = zipfile.ZipFile("output/a.zip", "w")
+z.writestr(zipfile.ZipInfo("a"), "b")
+""",
+    "unclosed-database": """
+import sqlite3
+db = sqlite3.connect("output/a.db")
+db.execute("create table t (a)")
+db.execute("insert into t values (1)")
+""",
+    "forked-child-ends-normally": """
+import os
+pid = os.fork()
+if pid == 0:
+    raise SystemExit(4)
+print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+""",
+    "spawn-pool": """
+import multiprocessing as mp
+def double(n): return 2 * n
+if __name__ == "__main__":
+    with mp.get_context("spawn").Pool(2) as pool:
+        print(pool.map(double, [1, 2]))
+""",
+    "pool-after-pandas": """
+import concurrent.futures, pandas as pd
+def total(n): return int(pd.Series(range(n)).sum())
+if __name__ == "__main__":
+    with concurrent.futures.ProcessPoolExecutor(2) as pool:
+        print(list(pool.map(total, [3, 4])))
+""",
+    "thread-identity": """
+import os, threading
+print(threading.main_thread().native_id == os.getpid(), threading.get_ident() == threading.main_thread().ident)
+""",
+    "seeded-random": """
+import random
+random.seed(1)
+import numpy as np
+np.random.seed(1)
+print(random.random(), np.random.rand())
+""",
+    "pandas-is-untouched": """
+import pandas as pd, warnings
+print(pd.get_option("display.width"), pd.DataFrame({"a": [1.5, 2]}).describe())
+warnings.warn("shown", FutureWarning)
+""",
+    "terminal": "import os, pty\nm, s = pty.openpty()\nos.write(m, b'hi\\n')\nprint(os.read(s, 9))",
+    "loopback-server": """
+import http.server, threading, urllib.request
+class Quiet(http.server.SimpleHTTPRequestHandler):
+    def log_message(self, *a): pass
+server = http.server.HTTPServer(("", 0), Quiet)
+threading.Thread(target=server.serve_forever, daemon=True).start()
+print(urllib.request.urlopen(f"http://localhost:{server.server_port}/main.py").status)
+""",
+    "time-zone": """
+import datetime, time, zoneinfo
+print(time.tzname, datetime.datetime.fromtimestamp(0), zoneinfo.ZoneInfo("Europe/Paris"))
+""",
+    "null-in-source": "print(1)\n\0",
+    "segfault": "import ctypes\nprint('before', flush=True)\nctypes.string_at(0)",
+}
+
+JAVASCRIPT = {
+    "main-module": "console.log(require.main === module, process.argv.join(), process.execArgv)",
+    "no-trace-in-environment": "console.log(Object.keys(process.env).filter(n => /CLOCHE|NODE/.test(n)))",
+    "handled-exception": """
+process.on("uncaughtException", (e) => console.log("handled", e.message));
+setTimeout(() => console.log("alive"), 5);
+throw new Error("x");
+""",
+    "worker": """
+const { Worker, isMainThread, parentPort } = require("worker_threads");
+if (isMainThread) new Worker(__filename).on("message", console.log);
+else parentPort.postMessage("from worker");
+""",
+    "time-zone": "console.log(new Date(0).toString(), Intl.DateTimeFormat().resolvedOptions().timeZone)",
+    "stdin-lines": """
+require("readline").createInterface({ input: process.stdin }).on("line", (l) => console.log(l));
+""",
+    "signal": "process.kill(process.pid, 'SIGTERM'); setTimeout(() => {}, 5000)",
+    "random-differs": "console.log(new Set([Math.random(), Math.random()]).size)",
+}
+
+ARGS = ["one", "two words", ""]
+ENV = {"TZ": "Asia/Shanghai"}
+STDIN = "first\nsecond\n"
+
+
+def outside(interpreter: str, script: str, code: str, folder: Path) -> Json:
+    (folder / "output").mkdir()
+    (folder / script).write_text(code)
+    done = subprocess.run(
+        [interpreter, script, *ARGS],
+        input=STDIN,
+        capture_output=True,
+        text=True,
+        cwd=folder,
+        env={"PATH": os.defpath, "HOME": str(folder), "LANG": "C.UTF-8", **ENV},
+        umask=0o022,
+        timeout=PATIENCE_SECONDS,
+    )
+    return {
+        "exit_code": done.returncode if done.returncode >= 0 else 128 - done.returncode,
+        "stdout": done.stdout.replace(str(folder), "/workspace"),
+        "stderr": done.stderr.replace(str(folder), "/workspace"),
+        "files": {file.name: file.read_bytes() for file in (folder / "output").iterdir()},
+    }
+
+
+def inside(service: Service, language: str, code: str) -> Json:
+    result = service.run(code, language=language, args=ARGS, env=ENV, stdin=STDIN)
+    assert result["security_events"] == []
+    return {
+        "exit_code": result["exit_code"],
+        "stdout": result["stdout_excerpt"],
+        "stderr": result["stderr_excerpt"],
+        "files": {file["name"]: service.download(file) for file in result["artifacts"]},
+    }
+
+
+@pytest.mark.parametrize("name", PYTHON)
+def test_python(service: Service, name: str, tmp_path: Path) -> None:
+    expected = outside(sys.executable, "main.py", PYTHON[name], tmp_path)
+    assert inside(service, "python", PYTHON[name]) == expected
+
+
+@pytest.mark.parametrize("name", JAVASCRIPT)
+def test_javascript(service: Service, name: str, tmp_path: Path) -> None:
+    expected = outside(shutil.which("node"), "main.js", JAVASCRIPT[name], tmp_path)
+    assert inside(service, "javascript", JAVASCRIPT[name]) == expected
