@@ -1,0 +1,545 @@
+openapi: 3.1.0
+info:
+  title: Cloche
+  version: 0.1.0
+  description: >-
+    Runs untrusted code in a kernel sandbox. Replies may gain fields and enum values, so ignore
+    fields that you don't know and branch on `next`. The wording of `message`, `reason` and `detail`
+    may change.
+servers:
+  - url: http://127.0.0.1:5000
+security: []
+
+paths:
+  /health:
+    get:
+      operationId: getHealth
+      summary: Say whether runs can start
+      responses:
+        "200":
+          description: They can.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Ready" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "503":
+          description: They can't, and the error says why.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/NotReady" }
+        default: { $ref: "#/components/responses/Other" }
+
+  /openapi.yaml:
+    get:
+      operationId: getSpecification
+      summary: Get this document
+      responses:
+        "200":
+          description: The specification.
+          content:
+            application/yaml: {}
+        "403": { $ref: "#/components/responses/Forbidden" }
+        default: { $ref: "#/components/responses/Other" }
+
+  /v1/runs:
+    post:
+      operationId: createRun
+      summary: Run code
+      description: Answers when the run has ended. Closing the connection cancels the run.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/RunRequest" }
+            example:
+              language: bash
+              code: sort input/names.txt > output/sorted.txt; echo done
+              inputs: [{ name: names.txt, text: "pear\napple\n" }]
+              limits: { wall_ms: 5000 }
+      responses:
+        "200":
+          description: The result, whatever the program did; as events if `stream` was true.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/RunResult" }
+            text/event-stream:
+              schema:
+                type: string
+                description: >-
+                  One `start` event (StartEvent), any number of `stdout` and `stderr` events
+                  (TextEvent), and one `result` event (RunResult). Each has one line of JSON as its
+                  data. Comment lines keep a quiet connection open.
+        "400":
+          description: The request is wrong, and the message names the field.
+          content: &error
+            application/json:
+              schema: { $ref: "#/components/schemas/ErrorReply" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "413":
+          description: The body is over 64 MiB.
+          content: *error
+        "415":
+          description: The Content-Type is not application/json.
+          content: *error
+        "429":
+          description: The queue is full, or too many large requests are waiting.
+          headers:
+            Retry-After:
+              description: Seconds to wait.
+              schema: { type: integer }
+          content: *error
+        "503":
+          description: The service is draining, or can't start this run.
+          content: *error
+        default: { $ref: "#/components/responses/Other" }
+
+  /v1/runs/{id}:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    get:
+      operationId: getRun
+      summary: Read a run's record
+      responses:
+        "200": { $ref: "#/components/responses/Record" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        default: { $ref: "#/components/responses/Other" }
+
+  /v1/runs/{id}/cancel:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    post:
+      operationId: cancelRun
+      summary: Cancel a queued or running run
+      description: Answers at once, so the record may still say `running`.
+      responses:
+        "200": { $ref: "#/components/responses/Record" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409":
+          description: The run has ended, or belongs to another Cloche process.
+          content: *error
+        default: { $ref: "#/components/responses/Other" }
+
+  /v1/files/{id}:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    get:
+      operationId: getFile
+      summary: Download an artifact
+      responses:
+        "200":
+          description: Its bytes, with its `media_type` as the Content-Type.
+          headers:
+            Content-Disposition:
+              description: "`attachment`, with the last part of the artifact's name."
+              schema: { type: string }
+          content:
+            "*/*": {}
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        default: { $ref: "#/components/responses/Other" }
+
+components:
+  parameters:
+    Id:
+      name: id
+      in: path
+      required: true
+      schema: { $ref: "#/components/schemas/Id" }
+
+  responses:
+    Record:
+      description: The run's record.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Record" }
+    Forbidden:
+      description: The Host or Origin is foreign.
+      content: *error
+    NotFound:
+      description: Nothing has this id.
+      content: *error
+    Other:
+      description: Any other error.
+      content: *error
+
+  schemas:
+    Id:
+      type: string
+      pattern: "^[0-9a-f]{32}$"
+    Sha256:
+      type: string
+      pattern: "^[0-9a-f]{64}$"
+    Count:
+      type: integer
+      minimum: 0
+
+    RunRequest:
+      type: object
+      description: A field that is null counts as absent.
+      required: [code]
+      additionalProperties: false
+      properties:
+        code:
+          type: string
+          description: The program. One Markdown fence around all of it is removed.
+        language:
+          type: [string, "null"]
+          enum: [python, javascript, bash, shell, null]
+          default: python
+        inputs:
+          type: [array, "null"]
+          maxItems: 10000
+          items: { $ref: "#/components/schemas/Input" }
+        stdin:
+          type: [string, "null"]
+        args:
+          type: [array, "null"]
+          description: Up to 512 KiB in all. Each is under 128 KiB and has no NUL.
+          maxItems: 4096
+          items: { type: string }
+        env:
+          type: [object, "null"]
+          description: Up to 512 KiB in all. Each NAME=VALUE is under 128 KiB and has no NUL.
+          maxProperties: 4096
+          propertyNames: { pattern: "^[^=]+$" }
+          additionalProperties: { type: string }
+        limits: { $ref: "#/components/schemas/RequestedLimits" }
+        layout:
+          type: [string, "null"]
+          description: With `flat`, the working directory also has the inputs and is collected.
+          enum: [folders, flat, null]
+          default: folders
+        user: &label
+          type: [string, "null"]
+          description: A label for the record, of up to 256 bytes with no control character.
+          maxLength: 256
+        task_id: *label
+        stream:
+          type: [boolean, "null"]
+          default: false
+
+    Input:
+      type: object
+      required: [name]
+      oneOf:
+        - required: [text]
+        - required: [base64]
+      additionalProperties: false
+      properties:
+        name:
+          type: string
+          description: >-
+            A path within input/, unique in the request, with no control character and no empty, "."
+            or ".." part. At most 1024 bytes and 32 parts, of 255 bytes each.
+          minLength: 1
+          maxLength: 1024
+        text: { type: string }
+        base64: { type: string, contentEncoding: base64 }
+
+    RequestedLimits:
+      type: [object, "null"]
+      description: The operator sets each limit's default and ceiling. Above a ceiling is a 400.
+      additionalProperties: false
+      properties:
+        wall_ms: { type: [integer, "null"], minimum: 1, description: Time on the clock. }
+        cpu_ms: { type: [integer, "null"], minimum: 1, description: CPU time of all processes. }
+        memory_bytes: { type: [integer, "null"], minimum: 1048576, description: Includes files. }
+        processes: { type: [integer, "null"], minimum: 1, description: Includes threads. }
+        disk_bytes: { type: [integer, "null"], minimum: 1, description: All files written. }
+        output_bytes: { type: [integer, "null"], minimum: 1, description: Both streams together. }
+        excerpt_bytes: { type: [integer, "null"], minimum: 0, description: Each stream's excerpt. }
+        artifacts: { type: [integer, "null"], minimum: 0, description: Number of artifacts. }
+        artifact_bytes: { type: [integer, "null"], minimum: 0, description: Each artifact's size. }
+
+    RunResult:
+      type: object
+      required:
+        - run_id
+        - outcome
+        - next
+        - message
+        - exit_code
+        - signal
+        - timed_out
+        - stdout_excerpt
+        - stderr_excerpt
+        - stdout_bytes
+        - stderr_bytes
+        - truncated
+        - error
+        - artifacts
+        - rejected_artifacts
+        - displays
+        - checks
+        - verified_by
+        - security_events
+        - resource_usage
+        - isolation
+      properties:
+        run_id: { $ref: "#/components/schemas/Id" }
+        outcome:
+          type: string
+          enum:
+            - ok
+            - code_error
+            - input_error
+            - missing_package
+            - timeout
+            - out_of_memory
+            - output_limit
+            - disk_limit
+            - process_limit
+            - denied
+            - cancelled
+            - interrupted
+            - system_error
+        next:
+          type: string
+          enum: [deliver, repair, ask_user, stop]
+        message: { type: string }
+        exit_code:
+          type: [integer, "null"]
+          description: 128+N after signal N. Null if the code never ran.
+        signal:
+          type: [integer, "null"]
+        timed_out: { type: boolean }
+        stdout_excerpt: { type: string }
+        stderr_excerpt: { type: string }
+        stdout_bytes: { $ref: "#/components/schemas/Count" }
+        stderr_bytes: { $ref: "#/components/schemas/Count" }
+        truncated:
+          type: boolean
+          description: An excerpt was cut, or the run passed `output_bytes`.
+        error:
+          oneOf:
+            - $ref: "#/components/schemas/UncaughtException"
+            - type: "null"
+        artifacts:
+          type: array
+          items: { $ref: "#/components/schemas/Artifact" }
+        rejected_artifacts:
+          type: array
+          items: { $ref: "#/components/schemas/RejectedArtifact" }
+        displays:
+          type: array
+          description: Always empty.
+        checks:
+          type: array
+          description: Always empty.
+        verified_by:
+          type: string
+          enum: [none]
+        security_events:
+          type: array
+          items: { $ref: "#/components/schemas/SecurityEvent" }
+        resource_usage: { $ref: "#/components/schemas/ResourceUsage" }
+        isolation:
+          description: Null if no sandbox was made.
+          oneOf:
+            - $ref: "#/components/schemas/Isolation"
+            - type: "null"
+
+    UncaughtException:
+      type: object
+      required: [type, message, line]
+      properties:
+        type: { type: string }
+        message: { type: string }
+        line: { type: [integer, "null"], minimum: 1 }
+
+    Artifact:
+      type: object
+      required: [name, file_id, bytes, media_type, sha256]
+      properties:
+        name: { type: string }
+        file_id: { $ref: "#/components/schemas/Id" }
+        bytes: { $ref: "#/components/schemas/Count" }
+        media_type: { type: string }
+        sha256: { $ref: "#/components/schemas/Sha256" }
+
+    RejectedArtifact:
+      type: object
+      required: [name, code, reason]
+      properties:
+        name: { type: string }
+        code:
+          type: string
+          enum:
+            - link
+            - not_regular
+            - bad_name
+            - forbidden_type
+            - too_large
+            - too_many
+            - program
+            - sensitive
+            - active_content
+            - type_mismatch
+        reason: { type: string }
+
+    SecurityEvent:
+      type: object
+      required: [kind, source, detail]
+      properties:
+        kind: { type: string, enum: [network, filesystem, syscall] }
+        source: { type: string, enum: [kernel, program] }
+        detail: { type: string }
+
+    ResourceUsage:
+      type: object
+      required: [wall_ms, cpu_ms, peak_memory_bytes, queued_ms]
+      properties:
+        wall_ms: { $ref: "#/components/schemas/Count" }
+        cpu_ms: { $ref: "#/components/schemas/Count" }
+        peak_memory_bytes: { $ref: "#/components/schemas/Count" }
+        queued_ms: { $ref: "#/components/schemas/Count" }
+
+    Isolation:
+      type: object
+      required: [mode, memory, landlock_abi, warm]
+      properties:
+        mode: { type: string, enum: [namespaces] }
+        memory: { type: string, enum: [cgroup2, cgroup1, watchdog] }
+        landlock_abi: { type: integer, minimum: 0, description: 0 without Landlock. }
+        warm: { type: boolean }
+
+    StartEvent:
+      type: object
+      required: [run_id]
+      properties:
+        run_id: { $ref: "#/components/schemas/Id" }
+
+    TextEvent:
+      type: object
+      required: [text]
+      properties:
+        text: { type: string }
+
+    Record:
+      description: Values of the run's variables are replaced with `[redacted]`.
+      oneOf:
+        - $ref: "#/components/schemas/RunningRecord"
+        - $ref: "#/components/schemas/FinishedRecord"
+
+    RunningRecord:
+      type: object
+      allOf:
+        - $ref: "#/components/schemas/RunSetup"
+      required: [status, run_id, outcome, next, finished_at]
+      properties:
+        status: { type: string, const: running }
+        run_id: { $ref: "#/components/schemas/Id" }
+        outcome: { type: "null" }
+        next: { type: "null" }
+        finished_at: { type: "null" }
+
+    FinishedRecord:
+      type: object
+      allOf:
+        - $ref: "#/components/schemas/RunSetup"
+        - $ref: "#/components/schemas/RunResult"
+      required: [status, finished_at]
+      properties:
+        status: { type: string, const: finished }
+        finished_at: { type: string, format: date-time }
+
+    RunSetup:
+      type: object
+      required:
+        - tenant
+        - user
+        - task_id
+        - created_at
+        - language
+        - layout
+        - code
+        - code_sha256
+        - args
+        - env_names
+        - inputs
+        - limits
+      properties:
+        tenant: { type: string }
+        user: { type: string }
+        task_id: { type: string }
+        created_at: { type: string, format: date-time }
+        language: { type: string, enum: [python, javascript, bash, shell] }
+        layout: { type: string, enum: [folders, flat] }
+        code: { type: string }
+        code_sha256: { $ref: "#/components/schemas/Sha256" }
+        args: { type: array, items: { type: string } }
+        env_names: { type: array, items: { type: string } }
+        inputs:
+          type: array
+          items: { $ref: "#/components/schemas/RecordedInput" }
+        limits: { $ref: "#/components/schemas/AppliedLimits" }
+
+    RecordedInput:
+      type: object
+      required: [name, bytes]
+      properties:
+        name: { type: string }
+        bytes: { $ref: "#/components/schemas/Count" }
+
+    AppliedLimits:
+      type: object
+      required:
+        - wall_ms
+        - cpu_ms
+        - memory_bytes
+        - processes
+        - disk_bytes
+        - output_bytes
+        - excerpt_bytes
+        - artifacts
+        - artifact_bytes
+      properties:
+        wall_ms: { $ref: "#/components/schemas/Count" }
+        cpu_ms: { $ref: "#/components/schemas/Count" }
+        memory_bytes: { $ref: "#/components/schemas/Count" }
+        processes: { $ref: "#/components/schemas/Count" }
+        disk_bytes: { $ref: "#/components/schemas/Count" }
+        output_bytes: { $ref: "#/components/schemas/Count" }
+        excerpt_bytes: { $ref: "#/components/schemas/Count" }
+        artifacts: { $ref: "#/components/schemas/Count" }
+        artifact_bytes: { $ref: "#/components/schemas/Count" }
+
+    Ready:
+      type: object
+      required: [status]
+      properties:
+        status: { type: string, const: ready }
+
+    NotReady:
+      type: object
+      required: [status, error]
+      properties:
+        status: { type: string, enum: [draining, unavailable] }
+        error: { $ref: "#/components/schemas/Error" }
+
+    ErrorReply:
+      type: object
+      required: [error]
+      properties:
+        error: { $ref: "#/components/schemas/Error" }
+
+    Error:
+      type: object
+      required: [code, message]
+      properties:
+        code:
+          type: string
+          enum:
+            - invalid_request
+            - forbidden
+            - not_found
+            - method_not_allowed
+            - conflict
+            - too_large
+            - unsupported_media_type
+            - queue_full
+            - internal_error
+            - unavailable
+        message: { type: string }

@@ -1,0 +1,258 @@
+"""Keeps the manual and openapi.yaml true to the product."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import pytest
+import yaml
+from jsonschema import Draft202012Validator, ValidationError
+
+from harness import ROOT, Cloche, Json, Reply, Service, wait_until
+
+PAGES = [
+    *(ROOT / name for name in ("README.md", "SECURITY.md", "CONTRIBUTING.md")),
+    *sorted((ROOT / "docs").glob("*.md")),
+]
+UNKNOWN_ID = "0" * 32
+SLEEPER = {"language": "shell", "code": "sleep 600", "stream": True}
+
+
+def read(name: str) -> str:
+    return (ROOT / name).read_text()
+
+
+def seal(node: Any, is_part: bool = False) -> Any:
+    """The published schemas let replies grow. Here, a field that they lack is an error."""
+    if isinstance(node, list):
+        return [seal(item, is_part) for item in node]
+    if not isinstance(node, dict):
+        return node
+    sealed = {key: seal(value, key == "allOf") for key, value in node.items()}
+    return {**sealed, "unevaluatedProperties": False} if "$ref" in node and not is_part else sealed
+
+
+SPEC = yaml.safe_load(read("openapi.yaml"))
+SCHEMAS = SPEC["components"]["schemas"]
+
+
+def named(name: str) -> Json:
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def validate(value: object, schema: Json) -> None:
+    Draft202012Validator(seal({**schema, "components": SPEC["components"]})).validate(value)
+
+
+def check_reply(reply: Reply, method: str, route: str, status: int) -> Json:
+    """The route must list this very status, and the body must fit what it says there."""
+    assert reply.status == status, reply.body
+    response = SPEC["paths"][route][method.lower()]["responses"][str(status)]
+    if "$ref" in response:
+        response = SPEC["components"]["responses"][response["$ref"].rpartition("/")[2]]
+    assert all(header in reply.headers for header in response.get("headers", {}))
+    validate(reply.json(), response["content"][reply.headers["Content-Type"]]["schema"])
+    return reply.json()
+
+
+def call(
+    service: Service, method: str, route: str, status: int, id_: str = "", body: object = None
+) -> Json:
+    reply = service.request(method, route.format(id=id_), body)
+    return check_reply(reply, method, route, status)
+
+
+@contextmanager
+def sleeping_run(service: Service) -> Iterator[str]:
+    """Gives the id of a run that lasts until it is cancelled or the block is left."""
+    with closing(service.connect()) as connection:
+        connection.request("POST", "/v1/runs", json.dumps(SLEEPER))
+        with connection.getresponse() as events:
+            assert events.readline() == b"event: start\n"
+            yield json.loads(events.readline().removeprefix(b"data: "))["run_id"]
+
+
+def prose_of(page: Path) -> str:
+    return re.sub(r"(?ms)^```.*?^```$", "", page.read_text())
+
+
+def anchors_of(page: Path) -> set[str]:
+    headings = re.findall(r"(?m)^#+ (.+)$", prose_of(page))
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_security_names_tests_that_exist() -> None:
+    claims = re.findall(r"`(tests/\w+\.py)::(\w+)`", read("SECURITY.md"))
+    assert claims
+    assert [claim for claim in claims if f"\ndef {claim[1]}(" not in read(claim[0])] == []
+
+
+def test_security_lists_the_forbidden_calls() -> None:
+    header = read("src/sandbox/forbidden.h")
+    section = read("SECURITY.md").partition("\n## Forbidden calls\n")[2].partition("\n## ")[0]
+    rows = "\n".join(line for line in section.splitlines() if line.startswith("|"))
+    expected = {*re.findall(r"\bX\((\w+)\)", header), *re.findall(r"\bCLONE_NEW\w+", header)}
+    assert set(re.findall(r"`(\w+)`", rows)) == expected | {"clone"}
+
+
+@pytest.mark.parametrize("command", ["run", "serve", "doctor"])
+def test_every_flag_is_in_the_manual(cloche: Cloche, command: str) -> None:
+    flags = set(re.findall(r"(?m)^  (--?[a-z][a-z-]*) ", cloche.call(command, "--help").stdout))
+    manual = read("docs/cli.md") + read("docs/settings.md")
+    assert "--state" in flags
+    assert flags - set(re.findall(r"`(--?[a-z][a-z-]*)", manual)) == set()
+
+
+def test_the_sample_config_file_is_accepted(cloche: Cloche, tmp_path: Path) -> None:
+    config = tmp_path / "cloche.conf"
+    config.write_text(re.findall(r"(?s)```ini\n(.*?)```", read("docs/settings.md"))[0])
+    done = cloche.call("run", "--config", config, "-c", "pass")
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_relative_links_resolve(page: Path) -> None:
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose_of(page)):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors_of(target), link
+
+
+def test_the_schemas_are_well_formed() -> None:
+    for schema in SCHEMAS.values():
+        Draft202012Validator.check_schema(schema)
+    for kind, name in re.findall(r"#/components/(\w+)/(\w+)", read("openapi.yaml")):
+        assert name in SPEC["components"][kind]
+
+
+def test_the_specification_has_every_route() -> None:
+    served = re.findall(r'\{ "([A-Z]+)", "(/[^"]*)", (?!NULL)', read("src/api/routes.c"))
+    described = {
+        (method.upper(), route.replace("{id}", "ID"))
+        for route, item in SPEC["paths"].items()
+        for method in item.keys() - {"parameters"}
+    }
+    assert described == set(served)
+    assert all(f"`{method} {route}`" in read("docs/api.md") for method, route in served)
+
+
+@pytest.mark.parametrize(
+    ("schema", "field", "source", "pattern"),
+    [
+        ("RunResult", "outcome", "src/run/result.c", r'\[OUTCOME_\w+\] = \{ "(\w+)"'),
+        ("RejectedArtifact", "code", "src/run/screen.c", r'\[REJECT_\w+\] = "(\w+)"'),
+    ],
+    ids=["outcomes", "rejections"],
+)
+def test_every_value_is_described(schema: str, field: str, source: str, pattern: str) -> None:
+    values = set(re.findall(pattern, read(source)))
+    assert set(SCHEMAS[schema]["properties"][field]["enum"]) == values
+    assert values - set(re.findall(r"`(\w+)`", read("docs/sandbox.md"))) == set()
+
+
+def test_the_service_serves_the_specification(warm: Service) -> None:
+    assert warm.request("GET", "/openapi.yaml").body.decode() == read("openapi.yaml")
+
+
+def test_the_sample_result_fits_and_a_stray_field_does_not() -> None:
+    result = json.loads(re.findall(r"(?s)```json\n(.*?)```", read("docs/api.md"))[0])
+    validate(result, named("RunResult"))
+    result["isolation"]["stray"] = 1
+    with pytest.raises(ValidationError):
+        validate(result, named("RunResult"))
+
+
+REQUESTS = {
+    "example": (
+        SPEC["paths"]["/v1/runs"]["post"]["requestBody"]["content"]["application/json"]["example"],
+        "artifacts",
+    ),
+    "every_field": (
+        {
+            "code": "console.log(process.env.NAME)",
+            "language": "javascript",
+            "inputs": [{"name": "a/b.bin", "base64": "AAE="}],
+            "stdin": "text",
+            "args": ["one"],
+            "env": {"NAME": "value"},
+            "limits": {"excerpt_bytes": 2, "cpu_ms": None},
+            "layout": "flat",
+            "user": "someone",
+            "task_id": "7",
+            "stream": False,
+        },
+        "truncated",
+    ),
+    "nulls": ({**dict.fromkeys(SCHEMAS["RunRequest"]["properties"]), "code": ""}, "isolation"),
+    "exception": ({"code": "{}['amount']"}, "error"),
+    "timeout": ({"code": "while True: pass", "limits": {"wall_ms": 50}}, "signal"),
+    "rejection": ({"code": "open('output/.hidden', 'w')"}, "rejected_artifacts"),
+    "denial": ({"code": "open('input/new', 'w')"}, "security_events"),
+}
+
+
+@pytest.mark.parametrize(("body", "filled"), REQUESTS.values(), ids=REQUESTS)
+def test_results_and_records_fit(warm: Service, body: Json, filled: str) -> None:
+    validate(body, named("RunRequest"))
+    result = call(warm, "POST", "/v1/runs", 200, body=body)
+    assert result[filled]
+    call(warm, "GET", "/v1/runs/{id}", 200, result["run_id"])
+
+
+def test_events_fit(warm: Service) -> None:
+    schemas = {
+        "start": "StartEvent",
+        "stdout": "TextEvent",
+        "stderr": "TextEvent",
+        "result": "RunResult",
+    }
+    body = {"language": "shell", "code": "echo out; echo err >&2", "stream": True}
+    text = warm.request("POST", "/v1/runs", body).body.decode()
+    events = re.findall(r"event: (\w+)\ndata: (.+)\n\n", text)
+    assert {name for name, _ in events} == set(schemas)
+    for name, data in events:
+        validate(json.loads(data), named(schemas[name]))
+
+
+def test_errors_fit(warm: Service) -> None:
+    call(warm, "POST", "/v1/runs", 400, body={"code": 1})
+    call(warm, "GET", "/v1/runs/{id}", 404, UNKNOWN_ID)
+    call(warm, "GET", "/v1/files/{id}", 404, UNKNOWN_ID)
+    call(warm, "POST", "/v1/runs/{id}/cancel", 404, UNKNOWN_ID)
+    call(warm, "POST", "/v1/runs/{id}/cancel", 409, warm.run("")["run_id"])
+    for status, headers in {
+        403: {"Origin": "null"},
+        413: {"Content-Length": str(2**40)},
+        415: {"Content-Type": "text/plain"},
+    }.items():
+        check_reply(warm.request("POST", "/v1/runs", b"", headers), "POST", "/v1/runs", status)
+    validate(warm.request("PUT", "/health").json(), named("ErrorReply"))
+
+
+def test_replies_of_a_busy_and_a_draining_service_fit(cloche: Cloche) -> None:
+    with cloche.serve("--cold", "--workers", 1, "--queue", 0) as service:
+        call(service, "GET", "/health", 200)
+        with sleeping_run(service) as run_id:
+            assert call(service, "GET", "/v1/runs/{id}", 200, run_id)["status"] == "running"
+            call(service, "POST", "/v1/runs", 429, body={"code": ""})
+
+            service.process.terminate()
+            wait_until(lambda: service.request("GET", "/health").status == 503, "it drains")
+            call(service, "GET", "/health", 503)
+            call(service, "POST", "/v1/runs", 503, body={"code": ""})
+            call(service, "POST", "/v1/runs/{id}/cancel", 200, run_id)
+        assert service.process.wait() == 0
+
+
+def test_an_interrupted_record_fits(cloche: Cloche) -> None:
+    with cloche.serve("--cold") as service, sleeping_run(service) as run_id:
+        service.process.kill()
+        service.process.wait()
+    with cloche.serve("--cold") as service:
+        assert call(service, "GET", "/v1/runs/{id}", 200, run_id)["outcome"] == "interrupted"
