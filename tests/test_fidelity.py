@@ -11,7 +11,11 @@ import pytest
 from harness import PATIENCE_SECONDS, Json, Service
 
 PYTHON = {
-    "stack-is-empty": "import sys, traceback\nprint(sys._getframe().f_back)\ntraceback.print_stack()",
+    "stack-is-empty": """
+import sys, traceback
+print(sys._getframe().f_back)
+traceback.print_stack()
+""",
     "exact-recursion-depth": """
 n = 0
 def down():
@@ -124,7 +128,8 @@ if __name__ == "__main__":
 """,
     "thread-identity": """
 import os, threading
-print(threading.main_thread().native_id == os.getpid(), threading.get_ident() == threading.main_thread().ident)
+main = threading.main_thread()
+print(main.native_id == os.getpid(), main.ident == threading.get_ident())
 """,
     "seeded-random": """
 import random
@@ -157,7 +162,9 @@ print(time.tzname, datetime.datetime.fromtimestamp(0), zoneinfo.ZoneInfo("Europe
 
 JAVASCRIPT = {
     "main-module": "console.log(require.main === module, process.argv.join(), process.execArgv)",
-    "no-trace-in-environment": "console.log(Object.keys(process.env).filter(n => /CLOCHE|NODE/.test(n)))",
+    "no-trace-in-environment": """
+console.log(Object.keys(process.env).filter((name) => /CLOCHE|NODE/.test(name)));
+""",
     "handled-exception": """
 process.on("uncaughtException", (e) => console.log("handled", e.message));
 setTimeout(() => console.log("alive"), 5);
@@ -168,7 +175,9 @@ const { Worker, isMainThread, parentPort } = require("worker_threads");
 if (isMainThread) new Worker(__filename).on("message", console.log);
 else parentPort.postMessage("from worker");
 """,
-    "time-zone": "console.log(new Date(0).toString(), Intl.DateTimeFormat().resolvedOptions().timeZone)",
+    "time-zone": """
+console.log(new Date(0).toString(), Intl.DateTimeFormat().resolvedOptions().timeZone);
+""",
     "stdin-lines": """
 require("readline").createInterface({ input: process.stdin }).on("line", (l) => console.log(l));
 """,

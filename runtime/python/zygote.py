@@ -25,6 +25,13 @@ del sys.path[0], sys.modules["libraries"], sys.modules["shutdown"]
 
 SOCKET_FD = 3
 
+# Taken now, because CPython removes some of them when this script ends.
+MAIN_ATTRIBUTES = {
+    name: value
+    for name, value in globals().items()
+    if name in ("__builtins__", "__cached__", "__file__", "__loader__")
+}
+
 native = ctypes.PyDLL("/.cloche/cloche-zygote.so")
 native.cloche_run.argtypes = [ctypes.py_object] * 7
 own_module = sys.modules[__name__]  # kept alive, though each run gets a new __main__
@@ -59,9 +66,9 @@ def load() -> None:
 
 def new_main_module() -> types.ModuleType:
     module = types.ModuleType("__main__")
-    for name, value in vars(own_module).items():
-        if name.startswith("__") and name != "__doc__":
-            vars(module)[name] = {} if name == "__annotations__" else value
+    vars(module).update(MAIN_ATTRIBUTES)
+    if sys.version_info < (3, 14):
+        module.__annotations__ = {}
     return module
 
 

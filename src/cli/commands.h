@@ -13,5 +13,8 @@ int command_run(Settings *settings, Error *err);
 int command_serve(Settings *settings, Error *err);
 int command_doctor(Settings *settings, Error *err);
 
+/* Marks a failure as the caller's own mistake, whatever its cause. */
+int command_blame_usage(Error *err);
+
 /* Blocks the signals that ask Cloche to stop, and gives a descriptor from which to read them. */
 int command_catch_signals(int *ret_fd, Error *err);

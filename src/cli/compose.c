@@ -89,17 +89,40 @@ static int add_folder(RunRequest *request, const char *path, Error *err)
     return 0;
 }
 
+/* A script that is run from here opens data/orders.csv by that path, not as orders.csv. */
+static void add_aliases(RunRequest *request, size_t first, const char *path)
+{
+    AUTO_FREE char *normal = path_resolve("/", path);
+    AUTO_FREE char *folder = path_parent(normal);
+    const char *base = path_base(normal);
+
+    if (*path == '/' || strstr(path, "..") || strcmp(folder, "/") == 0)
+        return;
+    for (Input *input = request->inputs + first; input < request->inputs + request->input_count;
+         input++) {
+        AUTO_FREE char *alias = alloc_printf(
+            "%s/%s", path_is_within(input->name, base) ? folder + 1 : normal + 1, input->name);
+        if (!path_name_problem(alias))
+            input->alias = TAKE_PTR(alias);
+    }
+}
+
 static int add_input(RunRequest *request, const char *path, Error *err)
 {
+    size_t first = request->input_count;
     struct stat st;
 
     if (stat(path, &st) < 0 || access(path, R_OK) < 0)
         return error_errno(err, "read the input %s", path);
-    if (S_ISDIR(st.st_mode))
-        return add_folder(request, path, err);
-    if (!S_ISREG(st.st_mode))
+    if (S_ISREG(st.st_mode))
+        add_file(request, path_base(path), path, st.st_size);
+    else if (!S_ISDIR(st.st_mode))
         return error_set(err, EINVAL, "the input %s is neither a file nor a folder", path);
-    add_file(request, path_base(path), path, st.st_size);
+    else if (add_folder(request, path, err) < 0)
+        return error_return(err);
+
+    if (request->input_count > first)
+        add_aliases(request, first, path);
     return 0;
 }
 

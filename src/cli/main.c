@@ -48,6 +48,12 @@ static const CommandSpec commands[] = {
 static const char *const reserved[] = { "ask",  "inspect", "runs", "gc",
                                         "keys", "env",     "mcp",  "worker" };
 
+int command_blame_usage(Error *err)
+{
+    err->code = EINVAL;
+    return error_return(err);
+}
+
 int command_catch_signals(int *ret_fd, Error *err)
 {
     sigset_t signals;
@@ -113,7 +119,7 @@ static int perform(const CommandSpec *command, char *const *arguments, Error *er
     AUTO(settings_free) Settings settings = { 0 };
 
     if (settings_load(command->scope, arguments, &settings, err) < 0)
-        return error_return(err);
+        return command_blame_usage(err);
     if (!settings.help)
         return command->perform(&settings, err);
 

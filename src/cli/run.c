@@ -127,8 +127,9 @@ int command_run(Settings *settings, Error *err)
 
     if (!*settings->out)
         return error_set(err, EINVAL, "--out needs a folder's name");
-    if (compose_request(settings, &request, &stdin_is_free, err) < 0 ||
-        command_catch_signals(&signal_fd, err) < 0 ||
+    if (compose_request(settings, &request, &stdin_is_free, err) < 0)
+        return command_blame_usage(err);
+    if (command_catch_signals(&signal_fd, err) < 0 ||
         runner_new(&settings->engine, &runner, err) < 0)
         return error_return(err);
 

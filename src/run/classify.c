@@ -55,9 +55,13 @@ static bool is_input(const Case *c, const char *path)
     if (c->request->layout != LAYOUT_FLAT || !path_is_within(path, SANDBOX_WORKSPACE) ||
         strcmp(path, SANDBOX_WORKSPACE) == 0)
         return false;
-    for (size_t i = 0; i < c->request->input_count; i++)
-        if (strcmp(path + strlen(SANDBOX_WORKSPACE "/"), c->request->inputs[i].name) == 0)
+
+    const char *name = path + strlen(SANDBOX_WORKSPACE "/");
+    for (size_t i = 0; i < c->request->input_count; i++) {
+        const Input *input = &c->request->inputs[i];
+        if (strcmp(name, input->name) == 0 || (input->alias && strcmp(name, input->alias) == 0))
             return true;
+    }
     return false;
 }
 

@@ -71,7 +71,7 @@ static int put_input(Sandbox *sandbox, const Input *input, Error *err)
 
     if (input->host_path && (from_fd = open(input->host_path, O_RDONLY | O_CLOEXEC)) < 0)
         return error_errno(err, "read %s", input->host_path);
-    if (sandbox_create_input(sandbox, input->name, &to_fd, err) < 0)
+    if (sandbox_create_input(sandbox, input->name, input->alias, &to_fd, err) < 0)
         return error_return(err);
     if ((from_fd >= 0 ? file_copy_fd(from_fd, to_fd)
                       : file_write_fd(to_fd, buffer_bytes(&input->content))) < 0)

@@ -40,6 +40,7 @@ void request_free(RunRequest *request)
     for (size_t i = 0; i < request->input_count; i++) {
         free(request->inputs[i].name);
         free(request->inputs[i].host_path);
+        free(request->inputs[i].alias);
         buffer_free(&request->inputs[i].content);
     }
     free(request->inputs);

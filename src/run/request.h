@@ -29,6 +29,7 @@ typedef struct Input {
     char *name;
     Buffer content;
     char *host_path; /* if set, the content is this file's; only the command line sets it */
+    char *alias;     /* likewise: a second name, for the working directory of the flat layout */
     uint64_t bytes;
 } Input;
 

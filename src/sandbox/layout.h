@@ -29,6 +29,7 @@
 #define SANDBOX_STAGE SANDBOX_OWN "/stage"
 #define STAGE_SCRIPT "script"
 #define STAGE_INPUT "input"
+#define STAGE_ALIAS "alias" /* other names of inputs, for the flat layout alone */
 #define STAGE_FAULT "fault" /* a FIFO for the shims' account of an uncaught exception */
 
 /* Empty files that only serve as mount points carry this mode, so that they are not collected. */

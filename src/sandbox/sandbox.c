@@ -155,25 +155,45 @@ int sandbox_put_script(Sandbox *sandbox, Bytes code, Error *err)
     return fd < 0 || file_write_fd(fd, code) < 0 ? error_errno(err, "stage the script") : 0;
 }
 
-int sandbox_create_input(Sandbox *sandbox, const char *name, int *ret_fd, Error *err)
+static void count_entries(Sandbox *sandbox, const char *path)
+{
+    for (const char *slash = path; (slash = strchr(slash + 1, '/'));)
+        sandbox->staged_entries++;
+}
+
+static int make_input(Sandbox *sandbox, const char *name, const char *alias)
 {
     AUTO_FREE char *path = alloc_printf(STAGE_INPUT "/%s", name);
+    AUTO_FREE char *other = alias ? alloc_printf(STAGE_ALIAS "/%s", alias) : NULL;
     int stage_fd = sandbox->fds[BUILT_STAGE];
+
+    count_entries(sandbox, path);
+    AUTO_CLOSE int fd =
+        file_make_parents(stage_fd, path, 0755) < 0 ? -1 : file_create(stage_fd, path, 0644);
+    if (fd < 0 || !other)
+        return TAKE_FD(fd);
+
+    count_entries(sandbox, other);
+    if (file_make_parents(stage_fd, other, 0755) < 0 ||
+        (linkat(stage_fd, path, stage_fd, other, 0) < 0 && errno != EEXIST))
+        return -1;
+    return TAKE_FD(fd);
+}
+
+int sandbox_create_input(Sandbox *sandbox, const char *name, const char *alias, int *ret_fd,
+                         Error *err)
+{
     struct stat stage;
 
-    if (fstat(stage_fd, &stage) < 0)
+    if (fstat(sandbox->fds[BUILT_STAGE], &stage) < 0)
         return error_errno(err, "look at the stage");
 
     /* Root does not exist in the sandbox's tmpfs. These two calls affect this thread alone. */
     gid_t own_gid = (gid_t)setfsgid(stage.st_gid);
     uid_t own_uid = (uid_t)setfsuid(stage.st_uid);
-    int fd = file_make_parents(stage_fd, path, 0755) < 0 ? -1 : file_create(stage_fd, path, 0644);
-    int status = fd < 0 ? error_errno(err, "stage the input %s", name) : 0;
+    *ret_fd = make_input(sandbox, name, alias);
+    int status = *ret_fd < 0 ? error_errno(err, "stage the input %s", name) : 0;
     setfsuid(own_uid);
     setfsgid(own_gid);
-
-    for (const char *slash = path; (slash = strchr(slash + 1, '/'));)
-        sandbox->staged_entries++;
-    *ret_fd = fd;
     return status;
 }

@@ -133,11 +133,13 @@ static int flatten(const char *from, const char *to, Error *err)
         AUTO_FREE char *target = alloc_printf("%s/%s", to, names.items[i]);
         struct stat st;
 
-        if (lstat(target, &st) == 0)
+        bool taken = lstat(target, &st) == 0;
+        if (taken && (!S_ISDIR(st.st_mode) || access(target, W_OK) < 0))
             continue;
-        if (lstat(source, &st) < 0 || (S_ISDIR(st.st_mode) && mkdir(target, 0755) < 0))
+        if (lstat(source, &st) < 0 || (S_ISDIR(st.st_mode) && !taken && mkdir(target, 0755) < 0))
             return error_errno(err, "make %s", target);
-        if ((S_ISDIR(st.st_mode) ? flatten(source, target, err) : show_at(source, target, err)) < 0)
+        if (S_ISDIR(st.st_mode) ? flatten(source, target, err) < 0
+                                : !taken && show_at(source, target, err) < 0)
             return error_return(err);
     }
     return 0;
@@ -145,5 +147,9 @@ static int flatten(const char *from, const char *to, Error *err)
 
 int mounts_add_flat_inputs(Error *err)
 {
-    return flatten(SANDBOX_STAGE "/" STAGE_INPUT, SANDBOX_WORKSPACE, err);
+    static const char aliases[] = SANDBOX_STAGE "/" STAGE_ALIAS;
+
+    if (flatten(SANDBOX_STAGE "/" STAGE_INPUT, SANDBOX_WORKSPACE, err) < 0)
+        return error_return(err);
+    return access(aliases, F_OK) == 0 ? flatten(aliases, SANDBOX_WORKSPACE, err) : 0;
 }
