@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
+
 from harness import Cloche, Service
 from hosts import host, offline, plain_user, watchdog  # noqa: F401
 

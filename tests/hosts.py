@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import fcntl
 import json
 import os
@@ -16,6 +17,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+
 from harness import BINARY, PATIENCE_SECONDS, Cloche, Json, Service
 
 IS_ROOT = os.geteuid() == 0
@@ -42,6 +44,14 @@ def installed_copy(folder: Path) -> Path:
         shutil.copy(BINARY, folder / "bin")
     subprocess.run(["chmod", "-R", "a+rX", folder], check=True)
     return next(folder.glob("**/bin/cloche"))
+
+
+def call_number(name: str) -> int:
+    """The number of a system call on this architecture."""
+    number = ctypes.CDLL("libseccomp.so.2").seccomp_syscall_resolve_name(name.encode())
+    if number < 0:
+        pytest.skip(f"this architecture has no {name}")
+    return number
 
 
 @contextmanager
