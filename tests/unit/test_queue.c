@@ -1,0 +1,106 @@
+#include "run/queue.h"
+#include "unit.h"
+
+static int join(Queue *queue, Ticket *ticket)
+{
+    Error err;
+
+    *ticket = (Ticket){ .id = id_new(), .tenant = "one" };
+    return queue_join(queue, ticket, &err);
+}
+
+static bool is_readable(int fd)
+{
+    return cancel_wait(CANCEL_NEVER, fd, 0) == 0;
+}
+
+static bool may_start(const Ticket *ticket)
+{
+    return ticket->turn_fd < 0 || is_readable(ticket->turn_fd);
+}
+
+static void turns_come_in_order_and_only_from_a_worker(void **state UNUSED)
+{
+    AUTO(queue_destroy) Queue queue;
+    Ticket tickets[6];
+
+    queue_init(&queue, 2, 3);
+    for (int i = 0; i < 5; i++) {
+        assert_row(i, join(&queue, &tickets[i]) == 0);
+        assert_row(i, may_start(&tickets[i]) == (i < 2));
+    }
+    assert_int_equal(join(&queue, &tickets[5]), -EAGAIN);
+
+    queue_leave(&queue, &tickets[2]);
+    assert_false(may_start(&tickets[3]));
+    queue_leave(&queue, &tickets[1]);
+    assert_true(may_start(&tickets[3]));
+    assert_false(may_start(&tickets[4]));
+
+    assert_int_equal(join(&queue, &tickets[5]), 0);
+    queue_leave(&queue, &tickets[0]);
+    assert_true(may_start(&tickets[4]));
+    assert_false(may_start(&tickets[5]));
+    for (int i = 3; i < 6; i++) {
+        assert_row(i, queue_wait(&tickets[i], CANCEL_NEVER) == 0);
+        queue_leave(&queue, &tickets[i]);
+    }
+}
+
+static void cancelling_all_outranks_a_turn(void **state UNUSED)
+{
+    AUTO(queue_destroy) Queue queue;
+    Ticket tickets[2];
+
+    queue_init(&queue, 1, 1);
+    assert_int_equal(join(&queue, &tickets[0]), 0);
+    assert_int_equal(join(&queue, &tickets[1]), 0);
+    queue_cancel_all(&queue);
+    for (int i = 0; i < 2; i++) {
+        assert_row(i, queue_wait(&tickets[i], &(Cancel){ tickets[i].cancel_fd, -1 }) == -ECANCELED);
+        queue_leave(&queue, &tickets[i]);
+    }
+}
+
+typedef struct Waiter {
+    Queue queue;
+    Ticket ticket;
+} Waiter;
+
+static void *leave_when_cancelled(void *context)
+{
+    Waiter *waiter = context;
+
+    cancel_wait(CANCEL_NEVER, waiter->ticket.cancel_fd, -1);
+    queue_leave(&waiter->queue, &waiter->ticket);
+    return NULL;
+}
+
+static void only_its_tenant_cancels_a_run_and_waits_for_it(void **state UNUSED)
+{
+    Id unknown = id_new();
+    Waiter waiter;
+    pthread_t thread;
+
+    queue_init(&waiter.queue, 1, 0);
+    assert_int_equal(join(&waiter.queue, &waiter.ticket), 0);
+    assert_int_equal(pthread_create(&thread, NULL, leave_when_cancelled, &waiter), 0);
+
+    assert_false(queue_cancel(&waiter.queue, "another", &waiter.ticket.id));
+    assert_false(queue_cancel(&waiter.queue, "one", &unknown));
+    assert_true(queue_cancel(&waiter.queue, "one", &waiter.ticket.id));
+    assert_int_equal(waiter.queue.count, 0);
+    pthread_join(thread, NULL);
+    queue_destroy(&waiter.queue);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(turns_come_in_order_and_only_from_a_worker),
+        cmocka_unit_test(cancelling_all_outranks_a_turn),
+        cmocka_unit_test(only_its_tenant_cancels_a_run_and_waits_for_it),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
