@@ -23,11 +23,12 @@ function causeOf(error) {
   if (error.syscall?.startsWith("spawn")) return [error.code === "EAGAIN" ? "FORK" : "", ""];
   if (!error.syscall) return ["", ""];
 
-  const paths = [error.dest, error.path].flatMap((name) => (name ? [path.resolve(name)] : []));
-  if (error.syscall === "rename" || error.code !== "EROFS") paths.reverse();
-  const changesInput = error.code === "EROFS" && error.syscall === "rename";
-  const input = changesInput && paths.find((name) => name.startsWith("/workspace/input/"));
-  return [error.code ?? "", input || (paths[0] ?? "")];
+  const [from, to] = [error.path, error.dest].map((name) => (name ? path.resolve(name) : ""));
+  const input = [from, to].find((name) => `${name}/`.startsWith("/workspace/input/"));
+
+  // input/ is a mount of its own, so a rename into it or out of it crosses devices.
+  if (error.syscall === "rename" && input && error.code !== "ENOENT") return ["EROFS", input];
+  return [error.code ?? "", (error.code === "EROFS" && to) || from];
 }
 
 /**

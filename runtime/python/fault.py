@@ -65,6 +65,10 @@ def was_writing(error: OSError) -> bool:
     return any(word.startswith("to_") or word.startswith(WRITING_WORDS) for word in words)
 
 
+def is_input(path: str) -> bool:
+    return (path + "/").startswith("/workspace/input/")
+
+
 def path_of(error: OSError) -> str:
     """Of a rename's two paths, the one that is at fault, as far as can be told."""
     paths = [
@@ -72,7 +76,7 @@ def path_of(error: OSError) -> str:
         for name in (error.filename, error.filename2)
         if isinstance(name, (str, bytes, os.PathLike))
     ]
-    inputs = [path for path in paths if (path + "/").startswith("/workspace/input/")]
+    inputs = [path for path in paths if is_input(path)]
     if not paths and isinstance(error, FileNotFoundError) and str(error).endswith(" not found."):
         return os.path.realpath(str(error)[: -len(" not found.")])  # NumPy's way
     return (inputs or paths or [""])[-1 if error.errno == errno.EROFS else 0]
@@ -92,7 +96,10 @@ def cause_of(error: BaseException) -> "tuple[str, str]":
         return ("FORK" if forking else ""), ""
     if isinstance(error, OSError):
         number = errno.ENOENT if isinstance(error, FileNotFoundError) else error.errno
-        return errno.errorcode.get(number or 0, ""), path_of(error)
+        path = path_of(error)
+        if number == errno.EXDEV and is_input(path) and "link" not in failed_call(error)[0]:
+            number = errno.EROFS  # input/ is a mount of its own
+        return errno.errorcode.get(number or 0, ""), path
     return "", ""
 
 

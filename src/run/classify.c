@@ -48,21 +48,20 @@ static bool is_in_sandbox(const Case *c, const char *path)
     return false;
 }
 
-static bool is_input(const Case *c, const char *path)
+/* In the working directory only the inputs and the script are read-only, each by a mount. */
+static bool was_changing_input(const Case *c)
 {
-    if (path_is_within(path, SANDBOX_INPUT))
-        return true;
-    if (c->request->layout != LAYOUT_FLAT || !path_is_within(path, SANDBOX_WORKSPACE) ||
-        strcmp(path, SANDBOX_WORKSPACE) == 0)
-        return false;
+    const char *path = c->fault->subject;
+    Cause cause = c->fault->cause;
 
-    const char *name = path + strlen(SANDBOX_WORKSPACE "/");
-    for (size_t i = 0; i < c->request->input_count; i++) {
-        const Input *input = &c->request->inputs[i];
-        if (strcmp(name, input->name) == 0 || (input->alias && strcmp(name, input->alias) == 0))
-            return true;
-    }
-    return false;
+    if (!path_is_within(path, SANDBOX_WORKSPACE) ||
+        strcmp(path_base(path), language_script(c->request->language)) == 0)
+        return cause == CAUSE_READ_ONLY && path_is_within(path, SANDBOX_INPUT);
+
+    /* A name alone may have been relative to any folder, as after a cd or within rmtree(). */
+    return cause == CAUSE_MOUNTED ||
+           (cause == CAUSE_READ_ONLY &&
+            (path_is_within(path, SANDBOX_INPUT) || request_find_namesake(c->request, path)));
 }
 
 static const char *as_the_code_would_say(const char *path)
@@ -81,7 +80,7 @@ static void note_file_denial(const Case *c)
 
     if (!fault->subject)
         return;
-    if (fault->cause == CAUSE_READ_ONLY && is_input(c, fault->subject))
+    if (was_changing_input(c))
         event_add(events, EVENT_FILESYSTEM, SOURCE_PROGRAM, "tried to write to the read-only %s",
                   as_the_code_would_say(fault->subject));
     if (refused && !fault->writing && !is_in_sandbox(c, fault->subject) &&

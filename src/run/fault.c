@@ -25,7 +25,7 @@ static const struct {
     { "ENOENT", "Directory nonexistent", CAUSE_NO_FILE },
     { "EACCES", "Permission denied", CAUSE_NOT_PERMITTED },
     { "EROFS", "Read-only file system", CAUSE_READ_ONLY },
-    { "EBUSY", "Device or resource busy", CAUSE_READ_ONLY }, /* removing a mounted input */
+    { "EBUSY", "Device or resource busy", CAUSE_MOUNTED },
     { "ENOSPC", "No space left on device", CAUSE_NO_SPACE },
     { "ENOMEM", "Cannot allocate memory", CAUSE_NO_MEMORY },
     { "FORK", "Cannot fork", CAUSE_NO_FORK },
@@ -66,7 +66,7 @@ void fault_parse(Bytes record, Fault *fault)
     Bytes fields[FIELD_COUNT];
 
     for (int i = 0; i < FIELD_COUNT; i++) {
-        if (record.size == 0)
+        if (!memchr(record.data, '\0', record.size))
             return;
         fields[i] = utf8_head(bytes_split(&record, '\0'), MAX_FIELD_BYTES);
     }
@@ -159,7 +159,8 @@ void fault_from_shell(Bytes errors, Bytes code, Fault *fault)
 
         Bytes subject = path_in(line, causes[i].words);
         fault->cause = causes[i].cause;
-        fault->writing = fault->cause == CAUSE_READ_ONLY || is_written_to(subject, line, code);
+        fault->writing = fault->cause == CAUSE_READ_ONLY || fault->cause == CAUSE_MOUNTED ||
+                         is_written_to(subject, line, code);
         set_subject(fault, subject);
         return;
     }

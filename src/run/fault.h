@@ -17,6 +17,7 @@ typedef enum Cause {
     CAUSE_NO_FILE,
     CAUSE_NOT_PERMITTED,
     CAUSE_READ_ONLY,
+    CAUSE_MOUNTED, /* it tried to remove or replace a mount point */
     CAUSE_NO_SPACE,
     CAUSE_NO_MEMORY,
     CAUSE_NO_FORK,

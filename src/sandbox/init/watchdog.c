@@ -13,6 +13,7 @@
 #include "sandbox/layout.h"
 
 typedef struct Census {
+    Watchdog *ledger; /* if set, told each process's own CPU time */
     uint64_t processes;
     uint64_t threads;
     uint64_t cpu_us;
