@@ -118,7 +118,7 @@ int export_artifacts(Export *export, Store *store, const char *tenant, const Sto
         AUTO(stored_file_free) StoredFile file = { 0 };
         AUTO_CLOSE int fd = -1;
         if (store_open_file(store, tenant, &artifacts->items[i].id, &file, &fd, err) < 0 ||
-            place(export, root_fd, &file, fd, err) < 0)
+            place(export, root_fd, &artifacts->items[i], fd, err) < 0)
             return error_return(err);
     }
     return 0;

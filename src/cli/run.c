@@ -1,5 +1,5 @@
 /* cloche run. */
-#include <string.h>
+#include <limits.h>
 
 #include "base/file.h"
 #include "cli/commands.h"
@@ -13,16 +13,25 @@ enum {
 };
 
 typedef struct Terminal {
+    Cancel cancel;
     bool mid_line[STREAM_COUNT];
 } Terminal;
 
-/* A reader that has gone, as `head` does, ends the run. */
+/* A reader that has gone, as `head` does, ends the run. One that stalls can't keep Ctrl-C out. */
 static bool pass_through(void *context, Stream stream, Bytes bytes)
 {
     Terminal *terminal = context;
+    int fd = stream == STREAM_STDOUT ? STDOUT_FILENO : STDERR_FILENO;
+    struct pollfd fds[CANCEL_FDS + 1] = { [CANCEL_FDS] = { fd, POLLOUT, 0 } };
 
     terminal->mid_line[stream] = bytes.data[bytes.size - 1] != '\n';
-    return file_write_fd(stream == STREAM_STDOUT ? STDOUT_FILENO : STDERR_FILENO, bytes) == 0;
+    cancel_watch(&terminal->cancel, fds);
+    for (; bytes.size; bytes = bytes_skip(bytes, PIPE_BUF)) {
+        TEMP_FAILURE_RETRY(poll(fds, ARRAY_SIZE(fds), -1));
+        if (!fds[CANCEL_FDS].revents || file_write_fd(fd, bytes_head(bytes, PIPE_BUF)) < 0)
+            return false;
+    }
+    return true;
 }
 
 /* Reading a terminal from the background would stop us, though the program may never ask. */
@@ -91,7 +100,7 @@ static int run_once(const Settings *settings, Runner *runner, RunRequest *reques
 {
     AUTO(result_free) RunResult result = { 0 };
     AUTO(export_free) Export export = { settings->out, .overwrite = settings->overwrite };
-    Terminal terminal = { 0 };
+    Terminal terminal = { .cancel = attendant.cancel };
     Error unwritten;
     Run *run;
 

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "run/result_json.h"
 #include "run/secrets.h"
@@ -26,6 +27,14 @@ static void redact_field(const StrList *secrets, json_t *object, const char *key
         json_object_set_new(object, key, redacted(secrets, json_to_bytes(value)));
 }
 
+static void redact_each(const StrList *secrets, json_t *object, const char *list, const char *key)
+{
+    const json_t *items = json_object_get(object, list);
+
+    for (size_t i = 0; i < json_array_size(items); i++)
+        redact_field(secrets, json_array_get(items, i), key);
+}
+
 static json_t *setup_to_json(const RunRequest *request, const StrList *secrets)
 {
     json_t *args = json_array();
@@ -40,8 +49,10 @@ static json_t *setup_to_json(const RunRequest *request, const StrList *secrets)
         json_array_append_new(env_names, json_from_bytes(bytes_split(&assignment, '=')));
     }
     for (size_t i = 0; i < request->input_count; i++)
-        json_array_append_new(inputs, json_pack("{ss sI}", "name", request->inputs[i].name, "bytes",
-                                                (json_int_t)request->inputs[i].bytes));
+        json_array_append_new(inputs,
+                              json_pack("{so sI}", "name",
+                                        redacted(secrets, bytes_of(request->inputs[i].name)),
+                                        "bytes", (json_int_t)request->inputs[i].bytes));
     for (const LimitSpec *spec = limit_specs; spec < limit_specs + LIMIT_COUNT; spec++)
         json_object_set_new(limits, spec->name,
                             json_integer((json_int_t)limit_get(&request->limits, spec)));
@@ -80,7 +91,6 @@ int record_begin(Store *store, const Id *id, const RunRequest *request, const St
 static void redact_result(const StrList *secrets, const RunResult *result, json_t *object)
 {
     static const char *const excerpts[] = { "stdout_excerpt", "stderr_excerpt" };
-    json_t *events = json_object_get(object, "security_events");
 
     for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
         AUTO(buffer_free) Buffer clean = { 0 };
@@ -91,22 +101,40 @@ static void redact_result(const StrList *secrets, const RunResult *result, json_
     }
     redact_field(secrets, object, "message");
     redact_field(secrets, json_object_get(object, "error"), "message");
-    for (size_t i = 0; i < json_array_size(events); i++)
-        redact_field(secrets, json_array_get(events, i), "detail");
+    redact_field(secrets, json_object_get(object, "error"), "type");
+    redact_each(secrets, object, "security_events", "detail");
+    redact_each(secrets, object, "rejected_artifacts", "name");
+}
+
+static StoredFiles redacted_files(const StrList *secrets, const StoredFiles *files)
+{
+    StoredFiles copies = { 0 };
+
+    for (size_t i = 0; i < files->count; i++) {
+        StoredFile *copy = ARRAY_PUSH(copies.items, copies.count);
+        Buffer name = { 0 };
+
+        secrets_remove(secrets, bytes_of(files->items[i].name), &name);
+        *copy = files->items[i];
+        copy->name = buffer_take(&name);
+        copy->media_type = alloc_string(copy->media_type);
+    }
+    return copies;
 }
 
 int record_finish(Store *store, const RunResult *result, const StrList *secrets, Error *err)
 {
+    AUTO(stored_files_free) StoredFiles files = redacted_files(secrets, &result->harvest.artifacts);
     RunResult shortened = *result;
 
+    shortened.harvest.artifacts = files;
     shortened.excerpt_bytes = MIN(result->excerpt_bytes, MAX_RECORDED_EXCERPT_BYTES);
     json_t *object = result_to_json(&shortened);
     if (secrets->count)
         redact_result(secrets, &shortened, object);
 
     AUTO_FREE char *text = json_to_line(object);
-    return store_finish_run(store, &result->id, outcome_name(result->outcome), text,
-                            &result->harvest.artifacts, err);
+    return store_finish_run(store, &result->id, outcome_name(result->outcome), text, &files, err);
 }
 
 static json_t *date_to_json(uint64_t unix_ms)

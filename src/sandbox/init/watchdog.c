@@ -45,24 +45,53 @@ static Buffer read_proc(const char *process, const char *name)
     return text;
 }
 
-/* Its own time and that of the children it has reaped. */
-static uint64_t cpu_of(const char *process)
+/* The time of a child that nobody waits for reaches no parent, so it is added up as it is seen. */
+static void enter_in_ledger(Watchdog *watchdog, int pid, uint64_t cpu_us)
+{
+    size_t i = 0;
+
+    while (i < watchdog->seen_count && watchdog->seen[i].pid != pid)
+        i++;
+    if (i == watchdog->seen_count)
+        ARRAY_PUSH(watchdog->seen, watchdog->seen_count)->pid = pid;
+
+    Sighting *last = &watchdog->seen[i];
+    watchdog->seen_cpu_us += minus(cpu_us, last->cpu_us);
+    *last = (Sighting){ pid, cpu_us, watchdog->rounds };
+}
+
+static void forget_the_dead(Watchdog *watchdog)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < watchdog->seen_count; i++)
+        if (watchdog->seen[i].round == watchdog->rounds)
+            watchdog->seen[kept++] = watchdog->seen[i];
+    watchdog->seen_count = kept;
+}
+
+/* Its own time, and then that of the children it has reaped. */
+static void count_cpu(const char *process, Census *census)
 {
     enum {
         FIRST_TIME_FIELD = 11,
+        OWN_FIELDS = 2,
         TIME_FIELDS = 4
     };
     AUTO(buffer_free) Buffer text = read_proc(process, "stat");
     const char *after_name = text.data ? strrchr(text.data, ')') : NULL;
     Bytes rest = bytes_skip(bytes_of(after_name), 2);
-    uint64_t ticks = 0;
+    uint64_t tick_us = 1000000 / (uint64_t)sysconf(_SC_CLK_TCK);
+    uint64_t cpu_us = 0;
 
     for (int i = 0; rest.size && i < FIRST_TIME_FIELD + TIME_FIELDS; i++) {
         Bytes value = bytes_split(&rest, ' ');
         if (i >= FIRST_TIME_FIELD)
-            ticks += strtoull(value.data, NULL, 10);
+            cpu_us += strtoull(value.data, NULL, 10) * tick_us;
+        if (i == FIRST_TIME_FIELD + OWN_FIELDS - 1 && census->ledger)
+            enter_in_ledger(census->ledger, (int)strtol(process, NULL, 10), cpu_us);
     }
-    return ticks * 1000000 / (uint64_t)sysconf(_SC_CLK_TCK);
+    census->cpu_us += cpu_us;
 }
 
 /*
@@ -95,7 +124,7 @@ static void count_process(const char *process, bool proportional, Census *census
 
     census->processes++;
     census->threads += field(&status, "Threads:");
-    census->cpu_us += cpu_of(process);
+    count_cpu(process, census);
     if (count_memory(process, &status, proportional, census))
         return;
 
@@ -115,7 +144,7 @@ static uint64_t time_us(const struct rusage *usage)
            (uint64_t)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec);
 }
 
-static Census take_census(bool proportional)
+static Census take_census(bool proportional, Watchdog *ledger)
 {
     AUTO(strlist_free) StrList names = { 0 };
     struct rusage reaped;
@@ -124,21 +153,28 @@ static Census take_census(bool proportional)
     if (file_list(AT_FDCWD, "/proc", &names) < 0 || getrusage(RUSAGE_CHILDREN, &reaped) < 0)
         _exit(EXIT_FAILURE);
 
-    Census census = { .cpu_us = time_us(&reaped) };
+    Census census = { .ledger = ledger, .cpu_us = time_us(&reaped) };
     for (size_t i = 0; i < names.count; i++)
         if (strtol(names.items[i], NULL, 10) > 1)
             count_process(names.items[i], proportional, &census);
     return census;
 }
 
-static uint64_t memory_of(const Watchdog *watchdog, const Census *census)
+static uint64_t used_bytes(const char *mount)
 {
     struct statvfs disk = { 0 };
 
-    /* A mapped file is both shared memory and disk, and must not count twice. */
-    statvfs(SANDBOX_WORKSPACE, &disk);
-    return minus(census->private_bytes, watchdog->base_memory_bytes) +
-           MAX(census->shared_bytes, (disk.f_blocks - disk.f_bfree) * disk.f_frsize);
+    statvfs(mount, &disk);
+    return (disk.f_blocks - disk.f_bfree) * disk.f_frsize;
+}
+
+/* A mapped file shows as shared memory, but must not count twice, and an input not at all. */
+static uint64_t memory_of(const Watchdog *watchdog, const Census *census)
+{
+    uint64_t shared = minus(census->shared_bytes, used_bytes(SANDBOX_STAGE));
+    uint64_t files = used_bytes(SANDBOX_WORKSPACE);
+
+    return minus(census->private_bytes, watchdog->base_memory_bytes) + MAX(shared, files);
 }
 
 static bool is_over_memory(Watchdog *watchdog, const Census *census)
@@ -152,7 +188,7 @@ static bool is_over_memory(Watchdog *watchdog, const Census *census)
             watchdog->was_over_memory = false;
             return false;
         }
-        Census closer = take_census(true);
+        Census closer = take_census(true, NULL);
         bytes = memory_of(watchdog, &closer);
     }
 
@@ -194,10 +230,12 @@ int watchdog_start(Watchdog *watchdog, const StartOrder *order, Error *err)
 EndCause watchdog_check(Watchdog *watchdog)
 {
     const StartOrder *order = &watchdog->order;
-    Census census = take_census(false);
+    Census census = take_census(false, watchdog);
+    uint64_t cpu_us = MAX(census.cpu_us, watchdog->seen_cpu_us);
 
+    forget_the_dead(watchdog);
     watchdog->rounds++;
-    watchdog->cpu_us = MAX(watchdog->cpu_us, minus(census.cpu_us, watchdog->base_cpu_us));
+    watchdog->cpu_us = MAX(watchdog->cpu_us, minus(cpu_us, watchdog->base_cpu_us));
     if (order->processes && census.threads >= order->processes)
         watchdog->out_of_processes = true;
     if (order->memory_bytes && is_over_memory(watchdog, &census))
@@ -222,6 +260,6 @@ void watchdog_finish(const Watchdog *watchdog, Ending *ending)
 
 void watchdog_count_leftovers(Watchdog *watchdog)
 {
-    if (take_census(false).threads + 1 >= watchdog->order.processes)
+    if (take_census(false, NULL).threads + 1 >= watchdog->order.processes)
         watchdog->out_of_processes = true;
 }

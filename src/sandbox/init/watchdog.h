@@ -10,12 +10,21 @@ enum {
     WATCHDOG_PERIOD_MS = 10
 };
 
+typedef struct Sighting {
+    int pid;
+    uint64_t cpu_us;
+    uint64_t round;
+} Sighting;
+
 typedef struct Watchdog {
     StartOrder order;
     uint64_t base_cpu_us; /* what a warm program had used before its run */
     uint64_t base_memory_bytes;
     uint64_t base_resident_bytes;
     uint64_t rounds;
+    Sighting *seen;
+    size_t seen_count;
+    uint64_t seen_cpu_us;
     bool was_over_memory;
     uint64_t cpu_us;
     uint64_t peak_memory_bytes;
