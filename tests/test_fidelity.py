@@ -94,6 +94,12 @@ import json
 json.kept = open("output/held.txt", "w")
 json.kept.write("flushed")
 """,
+    "frozen-by-the-program": """
+import gc
+f = open("output/a.txt", "w")
+f.write("kept")
+gc.freeze()
+""",
     "unclosed-zip": """
 import zipfile
 z = zipfile.ZipFile("output/a.zip", "w")

@@ -33,9 +33,9 @@ SPINNERS = {
     "children that nobody waits for": """
 import signal
 signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-for _ in range(20):
+for _ in range(round(seconds / 0.1)):
     ended, held = os.pipe()
-    child(seconds / 20)
+    child(0.1)
     os.close(held)
     os.read(ended, 1)
 """,

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,13 @@ import pytest
 from harness import Cloche, Service, text_inputs
 
 PANDAS_IS_LOADED = "import sys\nprint('pandas' in sys.modules)\n"
+
+
+@pytest.fixture(scope="module")
+def roomy(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Service]:
+    """A service that other tests have not filled with zygotes."""
+    with Cloche(tmp_path_factory.mktemp("roomy") / "state").serve() as service:
+        yield service
 
 
 def zygotes_of(service: Service) -> list[int]:
@@ -52,8 +60,8 @@ def test_the_service_is_warm_unless_told_otherwise(
         ("import os\nos.environ['A'] = '1'\nimport pandas", False),
     ],
 )
-def test_the_plainest_zygote_is_chosen(warm: Service, statement: str, loaded: bool) -> None:
-    result = warm.run(PANDAS_IS_LOADED + statement)
+def test_the_plainest_zygote_is_chosen(roomy: Service, statement: str, loaded: bool) -> None:
+    result = roomy.run(PANDAS_IS_LOADED + statement)
     assert (result["stdout_excerpt"], result["isolation"]["warm"]) == (f"{loaded}\n", True)
 
 
@@ -162,3 +170,8 @@ def test_more_kinds_of_script_than_zygotes(cloche: Cloche) -> None:
             result = service.run(f"import {names}\nprint('loaded')")
             assert (result["stdout_excerpt"], result["isolation"]["warm"]) == ("loaded\n", True)
         assert "import" not in service.log.read_text()
+
+
+def test_a_preloaded_generator_is_seeded_anew(warm: Service) -> None:
+    code = "import sympy\nprint(sympy.randprime(10**20, 10**21))"
+    assert warm.run(code)["stdout_excerpt"] != warm.run(code)["stdout_excerpt"]

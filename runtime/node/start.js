@@ -4,63 +4,14 @@
 
 const fs = require("node:fs");
 const Module = require("node:module");
-const path = require("node:path");
 
 const SCRIPT = "/workspace/main.js";
-const FAULT_PIPE = "/.cloche/stage/fault";
 const SECOND_GATE_FD = 3;
 
-/**
- * The kind of cause, and the path or package at fault.
- * @param {NodeJS.ErrnoException & { dest?: string }} error
- * @returns {[string, string]}
- */
-function causeOf(error) {
-  const missing = /^Cannot find (?:module|package) '([^./][^']*)'/.exec(error.message);
-  if (missing) return ["PACKAGE", missing[1]];
-  if (error.message === "Array buffer allocation failed") return ["ENOMEM", ""];
-  if (error.code === "ERR_WORKER_INIT_FAILED") return ["FORK", ""];
-  if (error.syscall?.startsWith("spawn")) return [error.code === "EAGAIN" ? "FORK" : "", ""];
-  if (!error.syscall) return ["", ""];
-
-  const [from, to] = [error.path, error.dest].map((name) => (name ? path.resolve(name) : ""));
-  const input = [from, to].find((name) => `${name}/`.startsWith("/workspace/input/"));
-
-  // input/ is a mount of its own, so a rename into it or out of it crosses devices.
-  if (error.syscall === "rename" && input && error.code !== "ENOENT") return ["EROFS", input];
-  return [error.code ?? "", (error.code === "EROFS" && to) || from];
-}
-
-/**
- * A failed open() does not say what it was for, and from a callback or a stream it has no stack.
- * @param {NodeJS.ErrnoException & { dest?: string }} error
- */
-function wasWriting(error) {
-  const writers = /writeFile|appendFile|createWriteStream/;
-  const stack = error.stack ?? "";
-  if (error.code === "EROFS" || error.syscall === "mkdir" || error.dest) return true;
-  if (writers.test(stack) || /readFile/.test(stack)) return writers.test(stack);
-
-  const name = path.basename(error.path ?? "");
-  const lines = fs.readFileSync(SCRIPT, "utf8").split("\n");
-  return lines.some((line) => line.includes(name) && (writers.test(line) || /["'][wa]/.test(line)));
-}
-
-/**
- * src/run/fault.h describes the fields.
- * @param {unknown} thrown
- */
+/** @param {unknown} thrown */
 function reportUncaught(thrown) {
-  if (process.listenerCount("uncaughtException") > 0) return;
   try {
-    const error = thrown instanceof Error ? thrown : { name: "Error", message: String(thrown) };
-    const line = /\/workspace\/main\.js:(\d+)/.exec("stack" in error ? String(error.stack) : "");
-    const [cause, subject] = causeOf(error);
-    const access = cause.startsWith("E") && subject && wasWriting(error) ? "write" : "read";
-    const type = error.name === "Error" && thrown === error ? error.constructor.name : error.name;
-    const fields = [type, error.message, line?.[1] ?? "0", cause, subject, access];
-    const record = fields.map((field) => String(field).slice(0, 2000).replaceAll("\0", " ") + "\0");
-    fs.writeSync(fs.openSync(FAULT_PIPE, "w"), record.join(""));
+    if (process.listenerCount("uncaughtException") === 0) require("./fault.js").report(thrown);
   } catch {
     // Node prints the error itself, and nothing may be added to that.
   }

@@ -6,63 +6,120 @@ import sys
 
 TYPE_CHECKING = False  # a program may have shadowed any module that is not built in
 if TYPE_CHECKING:
-    from types import FrameType
+    import ast
+    from types import TracebackType
 
 SCRIPT = "/workspace/main.py"
 PIPE = "/.cloche/stage/fault"
 
-WRITING_MODES = {kind + rest for kind in "wax" for rest in ("", "b", "t", "+", "b+", "+b")}
-WRITING_WORDS = ("write", "save", "dump", "mkdir", "makedirs", "touch", "O_CREAT", "O_WRONLY")
-FORKING_WORDS = ("fork", "spawn", "_execute_child")
+READING_CALLS = (
+    "read",
+    "load",
+    "imread",
+    "fromfile",
+    "listdir",
+    "scandir",
+    "stat",
+    "lstat",
+    "chdir",
+)
+WRITING_CALLS = ("write", "save", "dump", "to_", "tofile", "mkdir", "makedirs", "_mkstemp")
+FORKING_CALLS = ("fork", "spawn", "_execute_child", "_launch")
+
+# Libraries that name the path in the message alone: the words before it, and after it.
+PATHS_IN_MESSAGES = (
+    ("", " not found."),
+    ("File ", " does not exist"),
+    ("Cannot save file into a non-existent directory: '", "'"),
+)
 
 
-def frames_of(error: BaseException) -> "list[tuple[FrameType, int]]":
-    frames = []
+def entries_of(error: BaseException) -> "list[TracebackType]":
+    entries = []
     entry = error.__traceback__
     while entry:
-        frames.append((entry.tb_frame, entry.tb_lineno or 0))
+        entries.append(entry)
         entry = entry.tb_next
-    return frames
+    return entries
+
+
+def in_script(entry: "TracebackType") -> bool:
+    return entry.tb_frame.f_code.co_filename == SCRIPT
 
 
 def line_in_script(error: BaseException) -> int:
     if isinstance(error, SyntaxError) and error.filename == SCRIPT:
         return error.lineno or 0
-    lines = [line for frame, line in frames_of(error) if frame.f_code.co_filename == SCRIPT]
-    return lines[-1] if lines else 0
+    lines = [entry.tb_lineno for entry in entries_of(error) if in_script(entry)]
+    return lines[-1] or 0 if lines else 0
 
 
-def failed_call(error: BaseException) -> "tuple[list[str], dict[str, object]]":
-    """The words of the innermost call, its function's name first, and the variables in reach."""
-    frames = frames_of(error)
-    if not frames:
-        return [], {}
-    frame, number = frames[-1]
-    text = ""
+def call_at(entry: "TracebackType") -> "ast.Call | None":
+    """The call that a frame was making. Before Python 3.11 only its line is known."""
+    import ast
+
+    code = entry.tb_frame.f_code
+    with open(code.co_filename, "rb") as source:
+        calls = [node for node in ast.walk(ast.parse(source.read())) if isinstance(node, ast.Call)]
+    if hasattr(code, "co_positions"):
+        _, line, _, column = list(code.co_positions())[entry.tb_lasti // 2]
+        calls = [call for call in calls if (call.end_lineno, call.end_col_offset) == (line, column)]
+    else:
+        calls = [call for call in calls if call.lineno == entry.tb_lineno]
+        calls.sort(key=lambda call: "open" not in name_of(call))
+    return calls[0] if calls else None
+
+
+def name_of(call: "ast.Call") -> str:
+    return str(getattr(call.func, "attr", None) or getattr(call.func, "id", ""))
+
+
+def access_of_open(call: "ast.Call", entry: "TracebackType") -> str:
+    import ast
+
+    named = [word.value for word in call.keywords if word.arg in ("mode", "flags")]
+    argument = next(iter(named + call.args[1:2]), None)
+    if argument is None:
+        return "" if any(isinstance(word, ast.Starred) for word in call.args) else "read"
+    if any(isinstance(node, ast.Call) for node in ast.walk(argument)):
+        return ""  # none of the program's code is to run twice
+
+    frame = entry.tb_frame
+    mode = eval(compile(ast.Expression(argument), "", "eval"), frame.f_globals, frame.f_locals)
+    creates = mode & os.O_CREAT if isinstance(mode, int) else set(mode) & set("wax")
+    return "write" if creates else "read"
+
+
+def names_of_calls(error: BaseException) -> "tuple[list[str], ast.Call | None]":
+    """The functions between the script and the failure, innermost first, and the call itself."""
+    entries = entries_of(error)
     try:
-        with open(frame.f_code.co_filename, errors="replace") as source:
-            for line in source.readlines()[number - 1 : number + 9]:
-                text += line
-                if text.count("(") <= text.count(")"):
-                    break
-    except OSError:
-        pass
-    words = "".join(c if c.isalnum() or c in "_'\"+" else " " for c in text).split()
-    return [frame.f_code.co_name, *words], {**frame.f_globals, **frame.f_locals}
+        call = call_at(entries[-1])
+    except Exception:  # no source, as in a frozen module
+        call = None
+
+    names = [name_of(call)] if call else []
+    for entry in reversed(entries):
+        if in_script(entry):
+            break
+        names.append(entry.tb_frame.f_code.co_name)
+    return names, call
 
 
-def was_writing(error: OSError) -> bool:
-    """An OSError does not say whether the path was to be read or made, but the call does."""
-    words, variables = failed_call(error)
+def access_of(error: OSError) -> str:
+    """An OSError does not say whether the path was to be read or made, but the call may."""
     if error.errno == errno.EROFS or error.filename2 is not None:
-        return True
-    for word in words:
-        value = word.strip("'\"") if word[0] in "'\"" else variables.get(word)
-        if isinstance(value, str) and value in WRITING_MODES:
-            return True
-    if "open" in words[1:] and "os" not in words:
-        return False
-    return any(word.startswith("to_") or word.startswith(WRITING_WORDS) for word in words)
+        return "write"
+    names, call = names_of_calls(error)
+    if call and "open" in names[0].lower():
+        try:
+            if access := access_of_open(call, entries_of(error)[-1]):
+                return access
+        except Exception:
+            pass
+    if any(name.startswith(WRITING_CALLS) for name in names):
+        return "write"
+    return "read" if any(name.startswith(READING_CALLS) for name in names) else ""
 
 
 def is_input(path: str) -> bool:
@@ -71,15 +128,30 @@ def is_input(path: str) -> bool:
 
 def path_of(error: OSError) -> str:
     """Of a rename's two paths, the one that is at fault, as far as can be told."""
+    names = [error.filename, error.filename2]
+    for before, after in PATHS_IN_MESSAGES if error.errno is None else ():
+        if str(error).startswith(before) and str(error).endswith(after):
+            names = [str(error)[len(before) : -len(after)]]
+
     paths = [
         os.path.realpath(os.fsdecode(name))
-        for name in (error.filename, error.filename2)
+        for name in names
         if isinstance(name, (str, bytes, os.PathLike))
     ]
     inputs = [path for path in paths if is_input(path)]
-    if not paths and isinstance(error, FileNotFoundError) and str(error).endswith(" not found."):
-        return os.path.realpath(str(error)[: -len(" not found.")])  # NumPy's way
     return (inputs or paths or [""])[-1 if error.errno == errno.EROFS else 0]
+
+
+def cause_of_os_error(error: OSError) -> "tuple[str, str]":
+    if isinstance(error, BlockingIOError):
+        forking = any(part in name for name in names_of_calls(error)[0] for part in FORKING_CALLS)
+        return ("FORK" if forking else ""), ""
+
+    path = path_of(error)
+    number = error.errno or (errno.ENOENT if path else 0)
+    if number == errno.EXDEV and is_input(path) and "link" not in names_of_calls(error)[0]:
+        number = errno.EROFS  # input/ is a mount of its own
+    return errno.errorcode.get(number, ""), path
 
 
 def cause_of(error: BaseException) -> "tuple[str, str]":
@@ -88,28 +160,27 @@ def cause_of(error: BaseException) -> "tuple[str, str]":
     if isinstance(error, RuntimeError) and str(error) == "can't start new thread":
         return "FORK", ""
     if isinstance(error, ModuleNotFoundError) and error.name:
+        # A typo within what is there, unless that is a namespace, which others may extend.
         package = sys.modules.get(error.name.partition(".")[0])
-        is_typo = getattr(package, "__file__", None) is not None  # a namespace has no file
+        is_typo = getattr(getattr(package, "__spec__", None), "origin", None) is not None
         return ("", "") if is_typo else ("PACKAGE", error.name)
-    if isinstance(error, BlockingIOError):
-        forking = any(part in word for word in failed_call(error)[0] for part in FORKING_WORDS)
-        return ("FORK" if forking else ""), ""
-    if isinstance(error, OSError):
-        number = errno.ENOENT if isinstance(error, FileNotFoundError) else error.errno
-        path = path_of(error)
-        if number == errno.EXDEV and is_input(path) and "link" not in failed_call(error)[0]:
-            number = errno.EROFS  # input/ is a mount of its own
-        return errno.errorcode.get(number or 0, ""), path
-    return "", ""
+    if isinstance(error, ImportError) and "Missing optional dependency '" in str(error):
+        return "PACKAGE", str(error).partition("Missing optional dependency '")[2].split("'")[0]
+    if isinstance(error, ImportError) and str(error).startswith("Unable to find a usable engine"):
+        return "PACKAGE", str(error).split("'")[1]
+    return cause_of_os_error(error) if isinstance(error, OSError) else ("", "")
 
 
 def root_of(error: BaseException) -> BaseException:
     """Libraries wrap a missing package or file in an error of their own."""
-    inner: "BaseException | None" = error  # noqa: UP037
+    inner = error
     for _ in range(8):
-        if inner is None or cause_of(inner)[0]:
-            return inner or error
-        inner = inner.__cause__ or (inner.__context__ if isinstance(inner, ImportError) else None)
+        if cause_of(inner)[0]:
+            return inner
+        wrapped = inner.__cause__ or (inner.__context__ if isinstance(inner, ImportError) else None)
+        if wrapped is None:
+            break
+        inner = wrapped
     return error
 
 
@@ -120,7 +191,7 @@ def report(error: BaseException) -> None:
         message = ""
     root = root_of(error)
     cause, subject = cause_of(root)
-    access = "write" if subject and isinstance(root, OSError) and was_writing(root) else "read"
+    access = access_of(root) if subject and isinstance(root, OSError) else ""
     fields = [type(error).__name__, message, str(line_in_script(error)), cause, subject, access]
 
     record = b"".join(f[:2000].replace("\0", " ").encode(errors="replace") + b"\0" for f in fields)

@@ -86,6 +86,11 @@ def renew() -> None:
     """Gives a forked program its own copy of what a module makes once, as it is imported."""
     if random := sys.modules.get("numpy.random"):
         random.seed()
+    if random := sys.modules.get("sympy.core.random"):
+        random.seed()
+    if matplotlib := sys.modules.get("matplotlib"):
+        os.makedirs(matplotlib.get_configdir(), exist_ok=True)
+        os.makedirs(matplotlib.get_cachedir(), exist_ok=True)
     if multiprocessing := sys.modules.get("multiprocessing"):
         multiprocessing.current_process().authkey = os.urandom(32)
         sys.modules["__mp_main__"] = sys.modules["__main__"]

@@ -16,6 +16,10 @@ import types
 import weakref
 
 
+class Witness:
+    """One is made before the program starts, so it is frozen if any of the program's objects is."""
+
+
 def status_of(failed: bool, request: SystemExit | None) -> int:
     """The exit status, or minus the signal to die of."""
     if request is None:
@@ -51,9 +55,13 @@ def is_spent(thing: object) -> bool:
 
 def has_pending_finalizers() -> bool:
     made = gc.get_objects()  # the zygote's own are frozen, and not among them
+    kinds = set(map(type, made))
+    if Witness not in kinds:
+        return True  # the program has frozen some of its own
+
     kinds = {
         kind
-        for kind in set(map(type, made))
+        for kind in kinds
         if hasattr(kind, "__del__") or kind is weakref.ref or issubclass(kind, ctypes.CDLL)
     }
     return bool(kinds) and not all(is_spent(thing) for thing in made if type(thing) in kinds)

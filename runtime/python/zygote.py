@@ -120,6 +120,7 @@ def prepare() -> None:
     vars(startup)["main_pid"] = os.getpid()
     sys.modules["__main__"] = new_main_module()
     libraries.renew()
+    vars(shutdown)["witness"] = shutdown.Witness()
     receive_command(gate)
     libraries.restart_clocks()
 

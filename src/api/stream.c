@@ -45,7 +45,7 @@ static bool keep_output(void *context, Stream which, Bytes bytes)
 static void *perform(void *context)
 {
     EventStream *stream = context;
-    Attendant attendant = { { -1, stream->caller_fd }, -1, keep_output, stream };
+    Attendant attendant = { { -1, stream->caller_fd }, -1, keep_output, stream, false };
     AUTO(result_free) RunResult result = { 0 };
 
     run_perform(stream->run, &attendant, &result);

@@ -108,6 +108,7 @@ static int run_once(const Settings *settings, Runner *runner, RunRequest *reques
         return error_return(err);
     attendant.on_output = settings->json ? NULL : pass_through;
     attendant.context = &terminal;
+    attendant.may_stall = !settings->json;
     run_perform(run, &attendant, &result);
 
     int status = export_artifacts(&export, runner_store(runner), request->tenant,

@@ -71,6 +71,19 @@ static const char *as_the_code_would_say(const char *path)
     return bytes_starts_with(bytes_of(path), inside) ? path + strlen(inside) : path;
 }
 
+/* A failed rename onto an input may name only its other end, as `sed -i` does. */
+static const char *changed_input(const Case *c)
+{
+    const RunRequest *request = c->request;
+    bool unnamed =
+        c->fault->cause == CAUSE_MOUNTED && !request_find_namesake(request, c->fault->subject);
+
+    for (size_t i = 0; unnamed && i < request->input_count; i++)
+        if (bytes_contains(buffer_bytes(&request->code), request->inputs[i].name))
+            return request->inputs[i].name;
+    return as_the_code_would_say(c->fault->subject);
+}
+
 /* The kernel does not report a file that it refuses, so these rest on the program's last words. */
 static void note_file_denial(const Case *c)
 {
@@ -82,8 +95,8 @@ static void note_file_denial(const Case *c)
         return;
     if (was_changing_input(c))
         event_add(events, EVENT_FILESYSTEM, SOURCE_PROGRAM, "tried to write to the read-only %s",
-                  as_the_code_would_say(fault->subject));
-    if (refused && !fault->writing && !is_in_sandbox(c, fault->subject) &&
+                  changed_input(c));
+    if (refused && fault->reading && !is_in_sandbox(c, fault->subject) &&
         !request_find_namesake(c->request, fault->subject))
         event_add(events, EVENT_FILESYSTEM, SOURCE_PROGRAM, "tried to read %s, outside the sandbox",
                   fault->subject);
@@ -124,10 +137,11 @@ static bool disk_limit(const Case *c)
 {
     bool complained = bytes_contains(c->errors, "No space left on device");
     bool failed = c->exit_code != 0;
-    bool broken = c->result->report.disk_was_full
-                      ? failed || complained
-                      : c->fault->cause == CAUSE_NO_SPACE &&
-                            !bytes_contains(buffer_bytes(&c->request->code), "/dev/full");
+    bool broken =
+        c->result->report.disk_was_full
+            ? failed || complained
+            : (c->fault->cause == CAUSE_NO_SPACE || (failed && complained && !c->fault->type)) &&
+                  !bytes_contains(buffer_bytes(&c->request->code), "/dev/full");
 
     return broken && CONCLUDE(c, OUTCOME_DISK_LIMIT, "The code filled its %s of disk.",
                               LIMIT(c, disk_bytes, UNIT_BYTES));
@@ -164,7 +178,8 @@ static bool tried_to_install(const Case *c)
     const char *const *refusals = WORDS(
         "No matching distribution found", "externally-managed-environment", "No module named pip",
         "pip: not found", "pip3: not found", "pip: command not found", "pip3: command not found",
-        "ENOTCACHED", "network was disabled", "Unable to locate package", "dpkg frontend lock");
+        "ENOTCACHED", "network was disabled", "Unable to locate package", "dpkg frontend lock",
+        "sudo: not found", "sudo: command not found", "no new privileges");
     Bytes message = bytes_of(c->fault->message);
 
     if (!bytes_contains_any(code,
@@ -238,6 +253,9 @@ static bool wrong_place(const Case *c)
     if (!fault->writing && input)
         return CONCLUDE(c, OUTCOME_CODE_ERROR, "There is no %s; the file is at input/%s.", path,
                         input->name);
+    if (!fault->reading && !fault->writing && !is_in_sandbox(c, fault->subject))
+        return CONCLUDE(c, OUTCOME_CODE_ERROR,
+                        "There is no %s; inputs are in input/ and new files go in output/.", path);
     return fault->writing && !path_is_within(fault->subject, SANDBOX_OUTPUT) &&
            CONCLUDE(c, OUTCOME_CODE_ERROR, "The code can't write to %s; files go in output/.",
                     path);
@@ -317,6 +335,8 @@ static void read_last_words(const Case *c)
         fault_parse(buffer_bytes(&result->report.fault), &result->fault);
     else if (c->exit_code != EXIT_NO_COMMAND)
         fault_from_shell(c->errors, buffer_bytes(&c->request->code), &result->fault);
+    if (!language_is_shell(language) && !result->fault.type && c->exit_code == EXIT_FAILURE)
+        fault_find_package(c->errors, &result->fault);
     if (language == LANGUAGE_JAVASCRIPT && result->fault.type)
         fault_find_line(c->errors, language_script(language), &result->fault);
 }

@@ -30,7 +30,7 @@ static const struct {
     { "ENOMEM", "Cannot allocate memory", CAUSE_NO_MEMORY },
     { "FORK", "Cannot fork", CAUSE_NO_FORK },
     { "FORK", "fork: Resource temporarily unavailable", CAUSE_NO_FORK },
-    { "PACKAGE", "ModuleNotFoundError: No module named", CAUSE_NO_PACKAGE },
+    { "PACKAGE", NULL, CAUSE_NO_PACKAGE },
 };
 
 static unsigned parse_line(Bytes digits)
@@ -77,6 +77,7 @@ void fault_parse(Bytes record, Fault *fault)
     for (size_t i = 0; i < ARRAY_SIZE(causes); i++)
         if (bytes_equal(fields[CAUSE], causes[i].name))
             fault->cause = causes[i].cause;
+    fault->reading = bytes_equal(fields[ACCESS], "read");
     fault->writing = bytes_equal(fields[ACCESS], "write");
     set_subject(fault, fields[SUBJECT]);
 }
@@ -130,37 +131,79 @@ static Bytes path_in(Bytes line, const char *words)
     return space ? bytes_skip(before, (size_t)(space - before.data) + 1) : (Bytes){ "", 0 };
 }
 
-/* bash words a failed redirection just as it does a failed read. */
-static bool is_written_to(Bytes path, Bytes line, Bytes code)
+/* bash words a failed redirection the same either way, so the script has to tell. */
+static bool is_redirected(Bytes code, char arrow, Bytes path)
 {
-    static const char *const making[] = { "cannot create", "cannot touch", "cannot move",
-                                          "tee: ", NULL };
-    static const char *const redirections[] = { ">", "> ", ">\"", "> \"", ">'", "> '" };
+    static const char *const gaps[] = { "", " ", "\"", " \"", "'", " '" };
 
-    for (size_t i = 0; i < ARRAY_SIZE(redirections); i++) {
-        AUTO_FREE char *wanted = alloc_printf("%s%.*s", redirections[i], (int)path.size, path.data);
+    for (size_t i = 0; i < ARRAY_SIZE(gaps); i++) {
+        AUTO_FREE char *wanted =
+            alloc_printf("%c%s%.*s", arrow, gaps[i], (int)path.size, path.data);
         if (bytes_contains(code, wanted))
             return true;
     }
+    return false;
+}
 
-    /* A path built from variables: the shell itself opened it, and the script redirects to one. */
-    return bytes_contains_any(line, making) ||
-           (bytes_starts_with(line, "main.sh: line ") && !bytes_contains(line, ": cd: ") &&
-            (bytes_contains(code, "> \"$") || bytes_contains(code, "> $")));
+static void judge_access(Bytes path, Bytes line, Bytes code, Fault *fault)
+{
+    static const char *const making[] = { "cannot create", "cannot touch", "cannot move",
+                                          "tee: ", NULL };
+    static const char *const looking[] = {
+        "cannot open ", "can't open ",   "cannot read", "can't read",
+        "cannot stat",  "cannot access", "cd: ",        NULL,
+    };
+    static const char readers[] =
+        " base64 cat cmp cut diff file find grep md5sum od sha256sum strings tac wc xxd ";
+    Bytes rest = line;
+    Bytes tool = bytes_split(&rest, ':');
+    AUTO_FREE char *word = alloc_printf(" %.*s ", (int)tool.size, tool.data);
+
+    if (fault->cause == CAUSE_READ_ONLY || fault->cause == CAUSE_MOUNTED ||
+        bytes_contains_any(line, making) || bytes_contains(line, "for writing"))
+        fault->writing = true;
+    else if (strstr(readers, word) || bytes_contains_any(line, looking) ||
+             is_redirected(code, '<', path))
+        fault->reading = true;
+    else
+        fault->writing = is_redirected(code, '>', path);
+}
+
+/* Node's complaint stands above its stack; a dotted name is a typo within something that exists. */
+bool fault_find_package(Bytes errors, Fault *fault)
+{
+    static const char *const complaints[] = { "ModuleNotFoundError: No module named '",
+                                              "Error: Cannot find module '",
+                                              ": Cannot find package '" };
+
+    for (size_t i = 0; i < ARRAY_SIZE(complaints); i++) {
+        Bytes rest = i == 0 ? last_line(errors) : bytes_tail(errors, LAST_WORDS_BYTES);
+        if (!bytes_seek(&rest, complaints[i]))
+            continue;
+
+        Bytes name = bytes_split(&rest, '\'');
+        if (name.size == 0 || name.data[0] == '/' || memchr(name.data, '.', name.size))
+            return false;
+        fault->cause = CAUSE_NO_PACKAGE;
+        set_subject(fault, name);
+        return true;
+    }
+    return false;
 }
 
 void fault_from_shell(Bytes errors, Bytes code, Fault *fault)
 {
     Bytes line = last_line(errors);
 
+    if (fault_find_package(errors, fault))
+        return;
     for (size_t i = 0; i < ARRAY_SIZE(causes); i++) {
-        if (!bytes_contains(line, causes[i].words))
+        if (!causes[i].words || !bytes_contains(line, causes[i].words))
             continue;
 
         Bytes subject = path_in(line, causes[i].words);
         fault->cause = causes[i].cause;
-        fault->writing = fault->cause == CAUSE_READ_ONLY || fault->cause == CAUSE_MOUNTED ||
-                         is_written_to(subject, line, code);
+        judge_access(subject, line, code, fault);
         set_subject(fault, subject);
         return;
     }

@@ -4,8 +4,8 @@
  *
  * The Python and Node shims write six NUL-ended fields to the stage's fault pipe: the exception's
  * type, its message, its line in the script or 0, a cause (an errno's name, FORK, PACKAGE or
- * nothing), the absolute path or the package at fault, and "read" or "write". A shell has only its
- * last words on stderr.
+ * nothing), the absolute path or the package at fault, and "read", "write" or nothing. A shell
+ * has only its last words on stderr, as has a program that printed its exception and exited.
  */
 #pragma once
 
@@ -29,6 +29,7 @@ typedef struct Fault {
     unsigned line;
     Cause cause;
     char *subject; /* NULL if there is none */
+    bool reading;  /* neither of these if it is not known */
     bool writing;
 } Fault;
 
@@ -37,6 +38,9 @@ void fault_parse(Bytes record, Fault *fault);
 
 /* Node knows the line of some errors only when it prints them. */
 void fault_find_line(Bytes errors, const char *script, Fault *fault);
+
+/* Returns whether stderr ends with an import that failed. */
+bool fault_find_package(Bytes errors, Fault *fault);
 
 void fault_from_shell(Bytes errors, Bytes code, Fault *fault);
 void fault_free(Fault *fault);

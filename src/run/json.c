@@ -2,6 +2,10 @@
 
 #include "base/utf8.h"
 
+enum {
+    MAX_VALUES = 100000
+};
+
 json_t *json_from_bytes(Bytes bytes)
 {
     AUTO(buffer_free) Buffer text = { 0 };
@@ -29,4 +33,43 @@ char *json_to_line(json_t *value)
         abort();
     json_decref(value);
     return line;
+}
+
+/* A value takes jansson a hundred bytes or more, however short its text is. */
+static bool has_too_many_values(Bytes text)
+{
+    bool in_string = false;
+    size_t values = 0;
+
+    for (size_t i = 0; i < text.size && values <= MAX_VALUES; i++) {
+        char c = text.data[i];
+        if (c == '\\')
+            i++;
+        else if (c == '"')
+            in_string = !in_string;
+        else if (!in_string)
+            values += c == ',' || c == '[' || c == '{';
+    }
+    return values > MAX_VALUES;
+}
+
+int json_parse_request(Bytes text, json_t **ret_object, Error *err)
+{
+    json_error_t problem;
+
+    if (bytes_starts_with(text, "\xEF\xBB\xBF")) /* Windows tools write one */
+        text = bytes_skip(text, 3);
+    if (has_too_many_values(text))
+        return error_set(err, EINVAL, "the request has more than %d JSON values", MAX_VALUES);
+
+    json_auto_t *root = json_loadb(
+        text.data, text.size, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &problem);
+    if (!root)
+        return error_set(err, EINVAL, "the request is not valid JSON: %s (line %d, column %d)",
+                         problem.text, problem.line, problem.column);
+    if (!json_is_object(root))
+        return error_set(err, EINVAL, "the request must be a JSON object");
+
+    *ret_object = json_incref(root);
+    return 0;
 }

@@ -4,6 +4,7 @@
 #include <jansson.h>
 
 #include "base/bytes.h"
+#include "base/error.h"
 
 /* A string of any bytes at all: what is not UTF-8 becomes U+FFFD. */
 json_t *json_from_bytes(Bytes bytes);
@@ -14,3 +15,6 @@ Bytes json_to_bytes(const json_t *string);
 
 /* Compact text on one line, which the caller frees. Takes the reference. */
 char *json_to_line(json_t *value);
+
+/* Parses what a caller sent, which must be an object. Every failure is EINVAL. */
+int json_parse_request(Bytes text, json_t **ret_object, Error *err);

@@ -138,7 +138,8 @@ static bool may_shadow_modules(const RunRequest *request)
                                          ".py\"",    ".py'",        NULL };
 
     for (size_t i = 0; request->layout == LAYOUT_FLAT && i < request->input_count; i++)
-        if (strcmp(path_extension(request->inputs[i].name), "py") == 0)
+        if (strcmp(path_extension(request->inputs[i].name), "py") == 0 ||
+            strcmp(request->inputs[i].name, "matplotlibrc") == 0)
             return true;
     return bytes_contains_any(buffer_bytes(&request->code), signs);
 }

@@ -11,6 +11,10 @@
 
 #define MAX_RECORDED_EXCERPT_BYTES KIB(64)
 
+/* Each secret takes a pass over the text, and that time is under none of the run's limits. */
+#define MAX_SEARCHED_BYTES MIB(256)
+#define SEARCHED_END_BYTES (2 * MAX_RECORDED_EXCERPT_BYTES)
+
 static json_t *redacted(const StrList *secrets, Bytes text)
 {
     AUTO(buffer_free) Buffer clean = { 0 };
@@ -69,6 +73,8 @@ int record_begin(Store *store, const Id *id, const RunRequest *request, const St
     AUTO_FREE char *setup = json_to_line(setup_to_json(request, secrets));
     AUTO(buffer_free) Buffer code = { 0 };
 
+    if (secrets->count * request->code.size > MAX_SEARCHED_BYTES)
+        return error_set(err, EINVAL, "env has too many values to keep out of so much code");
     secrets_remove(secrets, buffer_bytes(&request->code), &code);
 
     /* A NUL would end the column's text, and hide the rest of a script from whoever audits it. */
@@ -95,7 +101,13 @@ static void redact_result(const StrList *secrets, const RunResult *result, json_
     for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
         AUTO(buffer_free) Buffer clean = { 0 };
         AUTO(buffer_free) Buffer excerpt = { 0 };
-        secrets_remove(secrets, buffer_bytes(&result->report.streams[stream]), &clean);
+        Bytes whole = buffer_bytes(&result->report.streams[stream]);
+        Bytes head = bytes_head(whole, whole.size > 2 * SEARCHED_END_BYTES ? SEARCHED_END_BYTES
+                                                                           : whole.size);
+
+        secrets_remove(secrets, head, &clean);
+        secrets_remove(secrets, bytes_tail(bytes_skip(whole, head.size), SEARCHED_END_BYTES),
+                       &clean);
         result_excerpt(buffer_bytes(&clean), result->excerpt_bytes, &excerpt);
         json_object_set_new(object, excerpts[stream], json_from_bytes(buffer_bytes(&excerpt)));
     }

@@ -260,20 +260,12 @@ static int parse_field(const char *name, json_t *value, RunRequest *request, Err
 
 int request_parse(Bytes text, RunRequest *request, Error *err)
 {
-    json_error_t problem;
+    json_auto_t *root = NULL;
     const char *name;
     json_t *value;
 
-    if (bytes_starts_with(text, "\xEF\xBB\xBF")) /* Windows tools write one */
-        text = bytes_skip(text, 3);
-
-    json_auto_t *root = json_loadb(
-        text.data, text.size, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &problem);
-    if (!root)
-        return error_set(err, EINVAL, "the request is not valid JSON: %s (line %d, column %d)",
-                         problem.text, problem.line, problem.column);
-    if (!json_is_object(root))
-        return wrong_type("the request", "a JSON object", err);
+    if (json_parse_request(text, &root, err) < 0)
+        return error_return(err);
 
     json_object_foreach (root, name, value) {
         if (parse_field(name, value, request, err) < 0)

@@ -4,9 +4,13 @@
 
 #include "base/alloc.h"
 
+enum {
+    TELLING_BYTES = 12
+};
+
 static void add_secret(StrList *secrets, const char *value)
 {
-    if (value && strlen(value) >= MIN_SECRET_BYTES)
+    if (value && strlen(value) >= MIN_SECRET_BYTES && !strlist_has(secrets, value))
         strlist_add(secrets, value);
 }
 
@@ -21,16 +25,26 @@ StrList secrets_of(const StrList *env, const StrList *passed)
     return secrets;
 }
 
+/* A message may have been cut in the middle of a secret, so a long beginning of one counts too. */
+static void mark(const char *secret, Bytes text, char *marks)
+{
+    AUTO_FREE char *beginning = alloc_substring(secret, TELLING_BYTES);
+
+    for (Bytes rest = text; bytes_seek(&rest, beginning);) {
+        size_t size = strlen(beginning);
+        for (; secret[size] && rest.size && rest.data[0] == secret[size]; size++)
+            rest = bytes_skip(rest, 1);
+        memset(marks + (text.size - rest.size - size), 1, size);
+    }
+}
+
 /* All are marked before any is replaced, since one secret may overlap or contain another. */
 void secrets_remove(const StrList *secrets, Bytes text, Buffer *out)
 {
     AUTO_FREE char *marks = alloc_zeroed(text.size);
 
-    for (size_t i = 0; i < secrets->count; i++) {
-        size_t size = strlen(secrets->items[i]);
-        for (Bytes rest = text; bytes_seek(&rest, secrets->items[i]);)
-            memset(marks + (text.size - rest.size - size), 1, size);
-    }
+    for (size_t i = 0; i < secrets->count; i++)
+        mark(secrets->items[i], text, marks);
 
     buffer_reserve(out, 0);
     for (size_t at = 0; at < text.size;) {

@@ -194,12 +194,13 @@ static int release_program(Supervisor *supervisor, Error *err)
     Sandbox *sandbox = supervisor->sandbox;
     const Cgroup *cgroup = &sandbox->cgroup;
     const SandboxLimits *limits = supervisor->execution->limits;
+    bool may_stall = supervisor->execution->attendant->may_stall;
     StartOrder order = {
         .pid = sandbox->program.pid,
         .flat = supervisor->execution->flat,
         .disk = sandbox_disk_size(sandbox, limits),
         .wall_ms = limits->wall_ms,
-        .cpu_ms = cgroup_has(cgroup, CONTROLLER_CPU_USAGE) ? 0 : limits->cpu_ms,
+        .cpu_ms = cgroup_has(cgroup, CONTROLLER_CPU_USAGE) && !may_stall ? 0 : limits->cpu_ms,
         .memory_bytes = cgroup_has(cgroup, CONTROLLER_MEMORY) ? 0 : limits->memory_bytes,
         .processes = cgroup_has(cgroup, CONTROLLER_PIDS) ? 0 : limits->processes,
     };

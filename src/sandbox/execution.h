@@ -19,6 +19,7 @@ typedef struct Attendant {
     /* Optional. Gets raw bytes as they are written. Returning false cancels the run. */
     bool (*on_output)(void *context, Stream stream, Bytes bytes);
     void *context;
+    bool may_stall; /* on_output may wait, and nothing else is served meanwhile */
 } Attendant;
 
 typedef struct Execution {

@@ -134,7 +134,8 @@ static int flatten(const char *from, const char *to, Error *err)
         struct stat st;
 
         bool taken = lstat(target, &st) == 0;
-        if (taken && (!S_ISDIR(st.st_mode) || access(target, W_OK) < 0))
+        if (taken && (!S_ISDIR(st.st_mode) || access(target, W_OK) < 0 ||
+                      strcmp(target, SANDBOX_OUTPUT) == 0))
             continue;
         if (lstat(source, &st) < 0 || (S_ISDIR(st.st_mode) && !taken && mkdir(target, 0755) < 0))
             return error_errno(err, "make %s", target);

@@ -5,9 +5,9 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
+#include <time.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/quantity.h"
 #include "sandbox/layout.h"
@@ -70,28 +70,38 @@ static void forget_the_dead(Watchdog *watchdog)
     watchdog->seen_count = kept;
 }
 
-/* Its own time, and then that of the children it has reaped. */
+static uint64_t own_cpu_us(int pid)
+{
+    struct timespec used;
+    clockid_t clock;
+
+    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) < 0)
+        return 0;
+    return (uint64_t)used.tv_sec * 1000000 + (uint64_t)used.tv_nsec / 1000;
+}
+
+/* Its own time, and that of the children it has reaped. */
 static void count_cpu(const char *process, Census *census)
 {
     enum {
-        FIRST_TIME_FIELD = 11,
-        OWN_FIELDS = 2,
-        TIME_FIELDS = 4
+        CHILDRENS_USER_TIME = 13,
+        CHILDRENS_SYSTEM_TIME = 14
     };
     AUTO(buffer_free) Buffer text = read_proc(process, "stat");
     const char *after_name = text.data ? strrchr(text.data, ')') : NULL;
     Bytes rest = bytes_skip(bytes_of(after_name), 2);
     uint64_t tick_us = 1000000 / (uint64_t)sysconf(_SC_CLK_TCK);
-    uint64_t cpu_us = 0;
+    int pid = (int)strtol(process, NULL, 10);
+    uint64_t own_us = own_cpu_us(pid);
 
-    for (int i = 0; rest.size && i < FIRST_TIME_FIELD + TIME_FIELDS; i++) {
+    if (census->ledger)
+        enter_in_ledger(census->ledger, pid, own_us);
+    census->cpu_us += own_us;
+    for (int i = 0; rest.size && i <= CHILDRENS_SYSTEM_TIME; i++) {
         Bytes value = bytes_split(&rest, ' ');
-        if (i >= FIRST_TIME_FIELD)
-            cpu_us += strtoull(value.data, NULL, 10) * tick_us;
-        if (i == FIRST_TIME_FIELD + OWN_FIELDS - 1 && census->ledger)
-            enter_in_ledger(census->ledger, (int)strtol(process, NULL, 10), cpu_us);
+        if (i >= CHILDRENS_USER_TIME)
+            census->cpu_us += strtoull(value.data, NULL, 10) * tick_us;
     }
-    census->cpu_us += cpu_us;
 }
 
 /*
@@ -209,7 +219,6 @@ int watchdog_start(Watchdog *watchdog, const StartOrder *order, Error *err)
 {
     /* The kernel counts these per user namespace, and init is one of them. */
     struct rlimit processes = { order->processes + 1, order->processes + 1 };
-    clockid_t clock;
 
     *watchdog = (Watchdog){ .order = *order };
     if (!watchdog_is_needed(order))
@@ -222,8 +231,7 @@ int watchdog_start(Watchdog *watchdog, const StartOrder *order, Error *err)
     count_process(program, false, &before);
     watchdog->base_memory_bytes = before.private_bytes;
     watchdog->base_resident_bytes = before.resident_bytes;
-    if (clock_getcpuclockid(order->pid, &clock) == 0)
-        watchdog->base_cpu_us = clock_read_us(clock);
+    watchdog->base_cpu_us = own_cpu_us(order->pid);
     return 0;
 }
 
