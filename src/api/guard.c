@@ -6,9 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum {
-    MAX_PORT = 65535
-};
+enum { MAX_PORT = 65535 };
 
 bool guard_split_address(const char *address, char *ret_host, size_t host_size, long *ret_port)
 {

@@ -5,9 +5,7 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 
-enum {
-    BACKLOG = 4096
-};
+enum { BACKLOG = 4096 };
 
 typedef union SocketAddress {
     struct sockaddr any;

@@ -9,9 +9,7 @@ typedef struct Cancel {
     int caller_fd;  /* a socket whose hanging up stops the run, or -1 */
 } Cancel;
 
-enum {
-    CANCEL_FDS = 2
-};
+enum { CANCEL_FDS = 2 };
 
 #define CANCEL_NEVER (&(const Cancel){ -1, -1 })
 

@@ -8,9 +8,7 @@
 
 #include "base/alloc.h"
 
-enum {
-    CHUNK_BYTES = 65536
-};
+enum { CHUNK_BYTES = 65536 };
 
 int file_read_fd(int fd, size_t max_bytes, Buffer *out)
 {

@@ -8,9 +8,7 @@
 #include "run/result_json.h"
 #include "run/runner.h"
 
-enum {
-    MAX_NAMED_FILES = 3
-};
+enum { MAX_NAMED_FILES = 3 };
 
 typedef struct Terminal {
     Cancel cancel;

@@ -13,9 +13,7 @@
 #include "sandbox/host.h"
 
 /* inih cuts a longer line without a word. */
-enum {
-    MAX_LINE_BYTES = 190
-};
+enum { MAX_LINE_BYTES = 190 };
 
 typedef struct Flag {
     Option option;

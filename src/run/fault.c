@@ -54,15 +54,7 @@ static void set_subject(Fault *fault, Bytes subject)
 
 void fault_parse(Bytes record, Fault *fault)
 {
-    enum {
-        TYPE,
-        MESSAGE,
-        LINE,
-        CAUSE,
-        SUBJECT,
-        ACCESS,
-        FIELD_COUNT
-    };
+    enum { TYPE, MESSAGE, LINE, CAUSE, SUBJECT, ACCESS, FIELD_COUNT };
     Bytes fields[FIELD_COUNT];
 
     for (int i = 0; i < FIELD_COUNT; i++) {

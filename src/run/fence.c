@@ -2,9 +2,7 @@
 
 #include <string.h>
 
-enum {
-    MIN_FENCE_LENGTH = 3
-};
+enum { MIN_FENCE_LENGTH = 3 };
 
 static size_t leading_run(Bytes line, char mark)
 {

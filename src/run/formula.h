@@ -23,9 +23,7 @@ typedef struct FormulaCell {
     bool piped;
 } FormulaCell;
 
-enum {
-    FORMULA_DELIMITERS = 3
-};
+enum { FORMULA_DELIMITERS = 3 };
 
 /* All zeroes is the start of a file. */
 typedef struct FormulaScan {

@@ -2,9 +2,7 @@
 
 #include "base/utf8.h"
 
-enum {
-    MAX_VALUES = 100000
-};
+enum { MAX_VALUES = 100000 };
 
 json_t *json_from_bytes(Bytes bytes)
 {

@@ -26,9 +26,7 @@ typedef struct LimitSpec {
     const char *help;
 } LimitSpec;
 
-enum {
-    LIMIT_COUNT = 9
-};
+enum { LIMIT_COUNT = 9 };
 
 extern const LimitSpec limit_specs[LIMIT_COUNT];
 

@@ -7,9 +7,7 @@
 #include "sandbox/layout.h"
 
 /* NumPy, SciPy and OpenMP each start a pool, and the program needs some room of its own. */
-enum {
-    PROCESSES_PER_THREAD = 8
-};
+enum { PROCESSES_PER_THREAD = 8 };
 
 static const char *const fixed_variables[] = {
     "HOME=" SANDBOX_HOME,

@@ -35,9 +35,7 @@ typedef struct ScreenPolicy {
     StrList forbidden_types; /* extensions, or patterns for media types */
 } ScreenPolicy;
 
-enum {
-    SCREEN_SEAM_BYTES = 32
-};
+enum { SCREEN_SEAM_BYTES = 32 };
 
 typedef struct Screen {
     const ScreenPolicy *policy;

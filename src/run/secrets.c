@@ -4,9 +4,7 @@
 
 #include "base/alloc.h"
 
-enum {
-    TELLING_BYTES = 12
-};
+enum { TELLING_BYTES = 12 };
 
 static void add_secret(StrList *secrets, const char *value)
 {

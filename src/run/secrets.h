@@ -6,9 +6,7 @@
 #define SECRET_STAND_IN "[redacted]"
 
 /* Shorter values, such as "1" and "UTC", are no secrets and would riddle the text. */
-enum {
-    MIN_SECRET_BYTES = 4
-};
+enum { MIN_SECRET_BYTES = 4 };
 
 /* The values in `env` and those of the host's variables in `passed`. */
 StrList secrets_of(const StrList *env, const StrList *passed);

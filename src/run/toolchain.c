@@ -14,9 +14,7 @@
 
 #define SYSTEM_PATH "/usr/local/bin:/usr/bin:/bin"
 
-enum {
-    PROBE_PATIENCE_MS = 20000
-};
+enum { PROBE_PATIENCE_MS = 20000 };
 
 static bool is_program(const char *path)
 {

@@ -7,9 +7,7 @@
 #include "base/alloc.h"
 #include "base/utf8.h"
 
-enum {
-    MAX_EVENTS = 32
-};
+enum { MAX_EVENTS = 32 };
 
 void event_add(EventList *list, EventKind kind, EventSource source, const char *format, ...)
 {

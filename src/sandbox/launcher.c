@@ -9,9 +9,7 @@
 #include "base/process.h"
 #include "sandbox/host.h"
 
-enum {
-    HELPER_PATIENCE_SECONDS = 60
-};
+enum { HELPER_PATIENCE_SECONDS = 60 };
 
 struct Launcher {
     StrList argv;

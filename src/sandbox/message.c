@@ -6,9 +6,7 @@
 
 #include "base/cleanup.h"
 
-enum {
-    MAX_FDS = BUILT_FD_COUNT
-};
+enum { MAX_FDS = BUILT_FD_COUNT };
 
 typedef struct MessageSpec {
     const char *name;

@@ -34,9 +34,7 @@ typedef enum MessageType {
 } MessageType;
 
 /* Where a helper finds its socket when it starts. */
-enum {
-    HELPER_SOCKET_FD = 3
-};
+enum { HELPER_SOCKET_FD = 3 };
 
 /*
  * The system-call filter reports sendmsg() to a listener, but that listener is itself handed over
@@ -82,9 +80,7 @@ typedef enum ForkFd {
     FORK_FD_COUNT,
 } ForkFd;
 
-enum {
-    MAX_CGROUP_FDS = 4
-};
+enum { MAX_CGROUP_FDS = 4 };
 
 typedef enum JailFd {
     JAIL_STDIN,

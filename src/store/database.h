@@ -10,11 +10,7 @@ typedef struct Database Database;
 
 /* A parameter. A NULL text is SQL's NULL. */
 typedef struct Value {
-    enum {
-        VALUE_END,
-        VALUE_TEXT,
-        VALUE_INTEGER
-    } kind;
+    enum { VALUE_END, VALUE_TEXT, VALUE_INTEGER } kind;
     const char *text;
     int64_t integer;
 } Value;

@@ -2,9 +2,7 @@
 #include "run/result.h"
 #include "unit.h"
 
-enum {
-    MAX_MARKER_BYTES = 32
-};
+enum { MAX_MARKER_BYTES = 32 };
 
 static void stream_that_fits_is_kept_whole(void **state UNUSED)
 {

@@ -83,10 +83,7 @@ static uint64_t own_cpu_us(int pid)
 /* Its own time, and that of the children it has reaped. */
 static void count_cpu(const char *process, Census *census)
 {
-    enum {
-        CHILDRENS_USER_TIME = 13,
-        CHILDRENS_SYSTEM_TIME = 14
-    };
+    enum { CHILDRENS_USER_TIME = 13, CHILDRENS_SYSTEM_TIME = 14 };
     AUTO(buffer_free) Buffer text = read_proc(process, "stat");
     const char *after_name = text.data ? strrchr(text.data, ')') : NULL;
     Bytes rest = bytes_skip(bytes_of(after_name), 2);

@@ -6,9 +6,7 @@
 
 #include "sandbox/message.h"
 
-enum {
-    WATCHDOG_PERIOD_MS = 10
-};
+enum { WATCHDOG_PERIOD_MS = 10 };
 
 typedef struct Sighting {
     int pid;

@@ -16,9 +16,7 @@
 #include "sandbox/message.h"
 
 /* Linux 5.19: once Cloche is looking at a call, only a fatal signal interrupts it. */
-enum {
-    FILTER_WAIT_KILLABLE = 1 << 5
-};
+enum { FILTER_WAIT_KILLABLE = 1 << 5 };
 
 static const struct {
     int resource;

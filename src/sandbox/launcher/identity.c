@@ -9,9 +9,7 @@
 #include "base/file.h"
 #include "sandbox/layout.h"
 
-enum {
-    NOBODY = 65534
-};
+enum { NOBODY = 65534 };
 
 typedef struct OwnMap {
     Buffer identical; /* every id that exists here, mapped to itself */

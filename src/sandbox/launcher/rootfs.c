@@ -18,9 +18,7 @@
 /* Where the host's tree is while the root is being built. */
 #define HOST "/.host"
 
-enum {
-    MAX_LINKS = 40
-};
+enum { MAX_LINKS = 40 };
 
 /* What programs expect of any system. These are patterns, and none needs to match. */
 static const char *const system_paths[] = {

@@ -158,9 +158,7 @@ void cloche_run(PyObject *prepare, PyObject *settle, PyObject *exit_handlers, Py
 /* A negative status is a signal to die of, as CPython does after a KeyboardInterrupt. */
 void cloche_exit(int status, int finalize)
 {
-    enum {
-        FLUSH_FAILED = 120
-    };
+    enum { FLUSH_FAILED = 120 };
 
     if (finalize && Py_FinalizeEx() < 0 && status >= 0)
         status = FLUSH_FAILED;

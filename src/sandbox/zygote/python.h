@@ -8,9 +8,7 @@
 
 typedef struct PyObject PyObject;
 
-enum {
-    PYTHON_FILE_INPUT = 257
-};
+enum { PYTHON_FILE_INPUT = 257 };
 
 extern PyObject *PyExc_SystemExit;
 
