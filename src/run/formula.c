@@ -45,7 +45,7 @@ static bool extend_formula(FormulaCell *cell, char c)
 
     /* No formula starts with "==" or "=>", but many a heading and remark does. */
     if (cell->lead == '=' && !cell->past_lead && (c == '=' || c == '>'))
-        cell->lead = c == '=' ? '-' : c;
+        cell->lead = '-';
     cell->past_lead = true;
     cell->piped |= c == '|' && (cell->lead == '=' || adjacent);
 
