@@ -41,8 +41,10 @@ src = include_directories('src')
 
 # What the helpers share with the program. It needs nothing but the C library.
 common_sources = files(
+  'src/base/address.c',
   'src/base/alloc.c',
   'src/base/bytes.c',
+  'src/base/cancel.c',
   'src/base/error.c',
   'src/base/file.c',
   'src/base/id.c',
@@ -52,6 +54,8 @@ common_sources = files(
   'src/base/utf8.c',
   'src/sandbox/cgroup_tree.c',
   'src/sandbox/command.c',
+  'src/sandbox/connection.c',
+  'src/sandbox/host_rule.c',
   'src/sandbox/jail/landlock.c',
   'src/sandbox/message.c',
 )
@@ -121,20 +125,26 @@ core = declare_dependency(
   link_with: static_library(
     'core',
     common_sources,
+    'src/api/adapter.c',
+    'src/api/echo.c',
     'src/api/exchange.c',
     'src/api/files.c',
+    'src/api/flyto.c',
     'src/api/guard.c',
     'src/api/listener.c',
     'src/api/routes.c',
     'src/api/runs.c',
     'src/api/server.c',
     'src/api/stream.c',
-    'src/base/cancel.c',
     'src/base/install.c',
     'src/base/quantity.c',
     'src/base/sha256.c',
+    'src/env/build.c',
+    'src/env/catalog.c',
+    'src/env/inventory.c',
     'src/run/classify.c',
     'src/run/collect.c',
+    'src/run/environment.c',
     'src/run/fault.c',
     'src/run/fence.c',
     'src/run/filetype.c',
@@ -154,6 +164,7 @@ core = declare_dependency(
     'src/run/runner.c',
     'src/run/screen.c',
     'src/run/secrets.c',
+    'src/run/survey.c',
     'src/run/toolchain.c',
     'src/sandbox/cgroup.c',
     'src/sandbox/event.c',
@@ -161,6 +172,8 @@ core = declare_dependency(
     'src/sandbox/host.c',
     'src/sandbox/launcher.c',
     'src/sandbox/monitor.c',
+    'src/sandbox/proxy.c',
+    'src/sandbox/proxy/head.c',
     'src/sandbox/resolver.c',
     'src/sandbox/sandbox.c',
     'src/sandbox/zygote.c',
@@ -171,10 +184,24 @@ core = declare_dependency(
   ),
 )
 
+# It is not in a sandbox, so it can have the sanitizers. The program itself does not load libcurl.
+executable(
+  'cloche-proxy',
+  'src/sandbox/proxy/fetch.c',
+  'src/sandbox/proxy/gate.c',
+  'src/sandbox/proxy/main.c',
+  'src/sandbox/proxy/relay.c',
+  dependencies: [core, dependency('libcurl', version: '>= 7.63')],
+  install: true,
+  install_dir: helpers_dir,
+)
+
 executable(
   'cloche',
   'src/cli/compose.c',
   'src/cli/doctor.c',
+  'src/cli/env.c',
+  'src/cli/env_check.c',
   'src/cli/export.c',
   'src/cli/main.c',
   'src/cli/option.c',
@@ -186,7 +213,7 @@ executable(
 )
 
 install_data('openapi.yaml', install_dir: helpers_dir)
-foreach folder : ['migrations', 'runtime']
+foreach folder : ['environments', 'migrations', 'runtime']
   install_subdir(
     folder,
     install_dir: helpers_dir,
@@ -195,7 +222,7 @@ foreach folder : ['migrations', 'runtime']
 endforeach
 
 # The build directory is laid out like that folder, so that build/cloche works where it is.
-foreach name : ['migrations', 'openapi.yaml', 'runtime']
+foreach name : ['environments', 'migrations', 'openapi.yaml', 'runtime']
   run_command(
     'ln', '--symbolic', '--relative', '--force', '--no-dereference',
     meson.project_source_root() / name, meson.project_build_root() / name,

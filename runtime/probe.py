@@ -1,7 +1,7 @@
 """Runs once, outside any sandbox, to learn what this Python needs to see inside one.
 
-It prints NUL-ended fields: the executable, "venv" or nothing, the user base if user
-packages are in use, and then each path to expose.
+It prints NUL-ended fields: the executable, "venv" or nothing, the user base if user packages are in
+use, its version and machine, its package folders (one a line), and then each path to expose.
 """
 
 from __future__ import annotations
@@ -47,6 +47,8 @@ def main() -> None:
         sys.executable,
         "venv" if sys.prefix != sys.base_prefix else "",
         (site.USER_BASE or "") if site.USER_SITE in sys.path else "",
+        f"{' '.join(sys.version.split())} {os.uname().machine}",
+        "\n".join(path for path in sys.path if path.endswith("-packages")),
         *sorted(path for path in paths if os.path.isabs(path) and not is_too_wide(path)),
     ]
     sys.stdout.buffer.write(b"".join(os.fsencode(field) + b"\0" for field in fields))

@@ -64,4 +64,8 @@ if (require("node:worker_threads").isMainThread) {
   makeStreamsBlock();
   if (warm) waitForRun();
   if (!Reflect.get(process.features, "require_module")) detectModule();
+
+  const allowed = process.env.CLOCHE_ALLOWED_MODULES;
+  delete process.env.CLOCHE_ALLOWED_MODULES;
+  if (allowed) require("./imports.js").restrict(allowed.split(","));
 }

@@ -1,4 +1,4 @@
-"""Tells Cloche about an uncaught exception. src/run/fault.h describes the fields."""
+"""Describes an uncaught exception. src/run/fault.h describes the fields."""
 
 import errno
 import os
@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from types import TracebackType
 
 SCRIPT = "/workspace/main.py"
-PIPE = "/.cloche/stage/fault"
 
 READING_CALLS = (
     "read",
@@ -184,7 +183,7 @@ def root_of(error: BaseException) -> BaseException:
     return error
 
 
-def report(error: BaseException) -> None:
+def describe(error: BaseException) -> "list[str]":
     try:
         message = str(error.msg if isinstance(error, SyntaxError) else error)
     except Exception:
@@ -192,7 +191,4 @@ def report(error: BaseException) -> None:
     root = root_of(error)
     cause, subject = cause_of(root)
     access = access_of(root) if subject and isinstance(root, OSError) else ""
-    fields = [type(error).__name__, message, str(line_in_script(error)), cause, subject, access]
-
-    record = b"".join(f[:2000].replace("\0", " ").encode(errors="replace") + b"\0" for f in fields)
-    os.write(os.open(PIPE, os.O_WRONLY | os.O_NONBLOCK), record)
+    return [type(error).__name__, message, str(line_in_script(error)), cause, subject, access]

@@ -9,28 +9,51 @@ import io
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 FOLDER = os.path.dirname(__file__)
+FAULT_PIPE = "/.cloche/stage/fault"
 
 # A zygote's child sets this again. Other forks don't speak for the run.
 main_pid = os.getpid()
-_fault: "dict[str, object]" = {}
+_loaded: "dict[str, dict[str, Any]]" = {}
 
 
-def load_fault_reporter() -> None:
-    """Not imported, since by now the program may have done anything to the import system."""
-    if not _fault:
-        with io.FileIO(FOLDER + "/fault.py") as source:
-            exec(compile(source.read(), source.name, "exec"), _fault)
+def load(name: str) -> "dict[str, Any]":
+    """Another shim. It is not imported, since the program may have done anything to imports."""
+    if name not in _loaded:
+        shim: "dict[str, Any]" = {"__name__": "_cloche_" + name}  # noqa: UP037
+        with io.FileIO(f"{FOLDER}/{name}.py") as source:
+            exec(compile(source.read(), source.name, "exec"), shim)
+        _loaded[name] = shim
+    return _loaded[name]
 
 
-def _report_uncaught() -> None:
+def restrict_imports() -> None:
+    if names := os.environ.pop("CLOCHE_ALLOWED_MODULES", None):
+        load("imports")["restrict"](names.split(","))
+
+
+class _ChartFinder:
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> "Any":
+        if name in ("matplotlib.font_manager", "matplotlib.pyplot"):
+            return load("charts")["find_spec"](name, path)
+        return None
+
+
+def _report_ending() -> None:
+    """src/run/fault.h describes the fields."""
     error = getattr(sys, "last_value", None)
-    if error is None or os.getpid() != main_pid:
+    if os.getpid() != main_pid:
         return
     try:
         os.closerange(0, 1)  # it may have died for want of descriptors
-        load_fault_reporter()
-        _fault["report"](error)  # type: ignore[operator]
+        fields = [""] * 6 if error is None else load("fault")["describe"](error)
+        record = "".join(field[:2000].replace("\0", " ") + "\0" for field in fields)
+        os.write(os.open(FAULT_PIPE, os.O_WRONLY | os.O_NONBLOCK), record.encode(errors="replace"))
     except Exception:  # the traceback is on stderr, and nothing may be added to it
         pass
 
@@ -54,5 +77,7 @@ def _step_aside() -> None:
 
 if isinstance(sys.stdout, io.TextIOWrapper):
     sys.stdout.reconfigure(line_buffering=True)
-atexit.register(_report_uncaught)  # the first, so it runs last
+sys.meta_path.insert(0, _ChartFinder)
+atexit.register(_report_ending)  # the first, so it runs last
 _step_aside()
+restrict_imports()

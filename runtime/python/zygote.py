@@ -56,7 +56,8 @@ def load() -> None:
     os.close(null)
 
     libraries.load(os.environ.pop("CLOCHE_PRELOAD").split())
-    startup.load_fault_reporter()
+    startup.load("fault")
+    startup.load("imports")
     for name in ("cloche_serve", "cloche_exit"):
         getattr(native, name)
     check_forkable()
@@ -123,6 +124,7 @@ def prepare() -> None:
     vars(shutdown)["witness"] = shutdown.Witness()
     receive_command(gate)
     libraries.restart_clocks()
+    startup.restrict_imports()
 
 
 def finish(status: int) -> None:

@@ -33,6 +33,41 @@ int exchange_copy_socket(const Exchange *exchange)
     return info ? fcntl(info->connect_fd, F_DUPFD_CLOEXEC, 0) : -1;
 }
 
+unsigned exchange_admit(const Exchange *exchange, RunRequest *request, Run **ret_run, Error *err)
+{
+    int status = exchange->draining ? error_set(err, ESHUTDOWN, "the service is shutting down")
+                                    : runner_admit(exchange->runner, request, ret_run, err);
+
+    switch (-status) {
+    case 0:
+        return MHD_HTTP_OK;
+    case EINVAL:
+        return MHD_HTTP_BAD_REQUEST;
+    case EPERM:
+        return MHD_HTTP_FORBIDDEN;
+    case EAGAIN:
+        return MHD_HTTP_TOO_MANY_REQUESTS;
+    default:
+        return MHD_HTTP_SERVICE_UNAVAILABLE;
+    }
+}
+
+unsigned exchange_run(Exchange *exchange, RunRequest *request, RunResult *result, Error *err)
+{
+    Run *run = NULL;
+
+    buffer_free(&exchange->body);
+    unsigned status = exchange_admit(exchange, request, &run, err);
+    if (status != MHD_HTTP_OK)
+        return status;
+
+    AUTO_CLOSE int caller_fd = exchange_copy_socket(exchange);
+    if (run_perform(run, &(Attendant){ .cancel = { -1, caller_fd }, .stdin_fd = -1 }, result))
+        return MHD_HTTP_OK;
+    error_format(err, EIO, 0, "%s", result->message);
+    return MHD_HTTP_SERVICE_UNAVAILABLE;
+}
+
 Reply exchange_send(Exchange *exchange, unsigned status, struct MHD_Response *response,
                     const char *media_type)
 {

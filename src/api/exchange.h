@@ -11,6 +11,7 @@ typedef struct Exchange {
     Runner *runner;
     const RunConfig *config;
     const char *tenant;
+    const char *path;
     bool draining;
     Id id; /* from the path, if the route has one */
     Buffer body;
@@ -23,6 +24,12 @@ const char *exchange_header(const Exchange *exchange, const char *name);
 
 /* A descriptor of the caller's socket that outlasts the connection, or -1. */
 int exchange_copy_socket(const Exchange *exchange);
+
+/* Admits a run, or returns the status with which to refuse it. */
+unsigned exchange_admit(const Exchange *exchange, RunRequest *request, Run **ret_run, Error *err);
+
+/* The same, and then sees it through, for as long as the caller stays. */
+unsigned exchange_run(Exchange *exchange, RunRequest *request, RunResult *result, Error *err);
 
 /* Adds the headers that every reply has. Each of these takes over what it is given. */
 Reply exchange_send(Exchange *exchange, unsigned status, struct MHD_Response *response,

@@ -1,32 +1,10 @@
 #include "api/guard.h"
 
 #include <arpa/inet.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-enum { MAX_PORT = 65535 };
-
-bool guard_split_address(const char *address, char *ret_host, size_t host_size, long *ret_port)
-{
-    bool bracketed = *address == '[';
-    const char *host = address + bracketed;
-    size_t length = strcspn(host, bracketed ? "]" : ":");
-
-    if (length == 0 || length >= host_size || (bracketed && host[length] != ']'))
-        return false;
-    snprintf(ret_host, host_size, "%.*s", (int)length, host);
-
-    const char *rest = host + length + bracketed;
-    *ret_port = -1;
-    if (*rest == '\0')
-        return true;
-    if (*rest++ != ':' || *rest == '\0' || rest[strspn(rest, "0123456789")] != '\0')
-        return false;
-    *ret_port = strtol(rest, NULL, 10);
-    return *ret_port <= MAX_PORT;
-}
+#include "base/address.h"
 
 /* Names that no one else can point at this service: DNS has no say in what they mean. */
 static bool is_own_host(const Guard *guard, const char *header)
@@ -36,7 +14,7 @@ static bool is_own_host(const Guard *guard, const char *header)
     struct in_addr ipv4;
     long port;
 
-    if (!header || !guard_split_address(header, host, sizeof(host), &port))
+    if (!header || !address_split(header, host, sizeof(host), &port))
         return false;
 
     /* A forwarded port has another number, and an open service is usually behind one. */

@@ -5,7 +5,6 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
 
 #include "base/error.h"
 
@@ -17,6 +16,3 @@ typedef struct Guard {
 
 /* Either header may be NULL. */
 int guard_check(const Guard *guard, const char *host_header, const char *origin_header, Error *err);
-
-/* Splits HOST, HOST:PORT or [IPV6]:PORT. `ret_port` is -1 if there is none. */
-bool guard_split_address(const char *address, char *ret_host, size_t host_size, long *ret_port);

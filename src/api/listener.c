@@ -2,6 +2,7 @@
 
 #include <netdb.h>
 
+#include "base/address.h"
 #include "base/alloc.h"
 #include "base/cleanup.h"
 
@@ -12,12 +13,6 @@ typedef union SocketAddress {
     struct sockaddr_in ipv4;
     struct sockaddr_in6 ipv6;
 } SocketAddress;
-
-static void addresses_free(struct addrinfo **addresses)
-{
-    if (*addresses)
-        freeaddrinfo(*addresses);
-}
 
 static bool is_loopback(const SocketAddress *address)
 {
@@ -42,7 +37,7 @@ int listener_open(const char *address, Guard *guard, int *ret_fd, Error *err)
     SocketAddress bound = { 0 };
     long port;
 
-    if (!guard_split_address(address, guard->host, sizeof(guard->host), &port) || port < 0)
+    if (!address_split(address, guard->host, sizeof(guard->host), &port) || port < 0)
         return error_set(err, EINVAL, "listen takes HOST:PORT, as in 127.0.0.1:5000, not \"%s\"",
                          address);
 

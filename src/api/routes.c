@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "run/survey.h"
 
 static Reply health(Exchange *exchange)
 {
@@ -33,6 +34,11 @@ static Reply specification(Exchange *exchange)
         "application/yaml");
 }
 
+static Reply environments(Exchange *exchange)
+{
+    return exchange_send_json(exchange, MHD_HTTP_OK, survey_describe_all(exchange->config));
+}
+
 static const Route routes[] = {
     { "GET", "/health", health, false },
     { "GET", "/openapi.yaml", specification, false },
@@ -40,11 +46,16 @@ static const Route routes[] = {
     { "GET", "/v1/runs/ID", runs_read, false },
     { "POST", "/v1/runs/ID/cancel", runs_cancel, false },
     { "GET", "/v1/files/ID", files_download, false },
+    { "GET", "/v1/environments", environments, false },
+
+    { "POST", "/execute", echo_execute, true },
+    { "POST", "/v1/execute", flyto_execute, true },
+    { "GET", "/v1/modules", flyto_list_modules, false },
+    { "GET", "/v1/modules/NAME", flyto_describe_module, false },
 
     { "GET", "/v1/runs", NULL, false },
     { "POST", "/v1/files", NULL, false },
     { "DELETE", "/v1/files/ID", NULL, false },
-    { "GET", "/v1/environments", NULL, false },
     { "POST", "/v1/tasks", NULL, false },
     { "POST", "/v1/sessions", NULL, false },
 };
@@ -60,7 +71,9 @@ static bool matches(const Route *route, const char *path, Id *ret_id)
     while (wanted.size && given.size) {
         Bytes pattern = bytes_split(&wanted, '/');
         AUTO_FREE char *part = bytes_to_string(bytes_split(&given, '/'));
-        if (bytes_equal(pattern, "ID") ? !id_parse(part, ret_id) : !bytes_equal(pattern, part))
+        if (bytes_equal(pattern, "ID")
+                ? !id_parse(part, ret_id)
+                : !bytes_equal(pattern, "NAME") && !bytes_equal(pattern, part))
             return false;
     }
     return wanted.size == 0 && given.size == 0;

@@ -5,7 +5,7 @@
 
 typedef struct Route {
     const char *method;
-    const char *path;                    /* "ID" stands for an id */
+    const char *path;                    /* "ID" stands for an id, and "NAME" for anything */
     Reply (*handle)(Exchange *exchange); /* NULL if the route is reserved */
     bool takes_json;
 } Route;
@@ -21,3 +21,7 @@ Reply runs_create(Exchange *exchange);
 Reply runs_read(Exchange *exchange);
 Reply runs_cancel(Exchange *exchange);
 Reply files_download(Exchange *exchange);
+Reply echo_execute(Exchange *exchange);
+Reply flyto_execute(Exchange *exchange);
+Reply flyto_list_modules(Exchange *exchange);
+Reply flyto_describe_module(Exchange *exchange);

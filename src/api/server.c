@@ -130,6 +130,7 @@ static Reply on_whole_request(Server *server, Intake *intake, const char *path)
     intake->answering = true;
     server->answering++;
     intake->exchange.draining = server->draining;
+    intake->exchange.path = path;
 
     /* The time that a run takes is not the connection's idle time. */
     MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);

@@ -154,10 +154,10 @@ static int start_thread(EventStream *stream, Error *err)
     return error_errno(err, "start a thread for the run");
 }
 
-int stream_start(Exchange *exchange, RunRequest *request, struct MHD_Response **ret_response,
-                 Error *err)
+Reply stream_answer(Exchange *exchange, RunRequest *request)
 {
     EventStream *stream = alloc_zeroed(sizeof(*stream));
+    Error err;
 
     stream->runner = exchange->runner;
     stream->request = *request;
@@ -166,18 +166,22 @@ int stream_start(Exchange *exchange, RunRequest *request, struct MHD_Response **
     pthread_mutex_init(&stream->mutex, NULL);
     pthread_cond_init(&stream->news, NULL);
 
-    int status = runner_admit(stream->runner, &stream->request, &stream->run, err);
-    if (status == 0) {
+    buffer_free(&exchange->body);
+    unsigned status = exchange_admit(exchange, &stream->request, &stream->run, &err);
+    if (status == MHD_HTTP_OK) {
         stream->id = *run_id(stream->run);
         add_field_event(stream, "start", "run_id", bytes_of(stream->id.text));
-        status = start_thread(stream, err);
+        if (start_thread(stream, &err) < 0)
+            status = MHD_HTTP_SERVICE_UNAVAILABLE;
     }
-    if (status == 0) {
-        *ret_response = MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK_BYTES,
-                                                          read_events, stream, stream_free);
-        status = *ret_response ? 0 : error_set(err, ENOMEM, "out of memory");
-    }
-    if (status < 0)
+    if (status != MHD_HTTP_OK) {
         stream_free(stream);
-    return status;
+        return exchange_refuse(exchange, status, err.message);
+    }
+
+    struct MHD_Response *response = MHD_create_response_from_callback(
+        MHD_SIZE_UNKNOWN, BLOCK_BYTES, read_events, stream, stream_free);
+    if (!response)
+        stream_free(stream);
+    return exchange_send(exchange, MHD_HTTP_OK, response, "text/event-stream");
 }

@@ -6,6 +6,5 @@
 
 #include "api/exchange.h"
 
-/* Admits the request and takes it over. Destroying the response cancels the run. */
-int stream_start(Exchange *exchange, RunRequest *request, struct MHD_Response **ret_response,
-                 Error *err);
+/* Takes the request over. If the connection ends first, so does the run. */
+Reply stream_answer(Exchange *exchange, RunRequest *request);

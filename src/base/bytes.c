@@ -50,6 +50,13 @@ bool bytes_starts_with(Bytes bytes, const char *prefix)
     return bytes.size >= size && memcmp(bytes.data, prefix, size) == 0;
 }
 
+bool bytes_starts_with_any_case(Bytes bytes, const char *prefix)
+{
+    size_t size = strlen(prefix);
+
+    return bytes.size >= size && strncasecmp(bytes.data, prefix, size) == 0;
+}
+
 bool bytes_contains(Bytes bytes, const char *needle)
 {
     return bytes_seek(&bytes, needle);

@@ -29,6 +29,7 @@ Bytes bytes_skip(Bytes bytes, size_t size);
 Bytes bytes_trim(Bytes bytes);
 bool bytes_equal(Bytes bytes, const char *text);
 bool bytes_starts_with(Bytes bytes, const char *prefix);
+bool bytes_starts_with_any_case(Bytes bytes, const char *prefix);
 bool bytes_contains(Bytes bytes, const char *needle);
 bool bytes_contains_any(Bytes bytes, const char *const *needles); /* NULL ends the list */
 char *bytes_to_string(Bytes bytes);

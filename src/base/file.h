@@ -27,6 +27,9 @@ int file_copy_fd(int from_fd, int to_fd);
 /* Makes the folders that lead to `path` with exactly `mode`, but not `path` itself. */
 int file_make_parents(int dir_fd, const char *path, mode_t mode);
 
+/* Removes all that it can, and follows no link. */
+void file_remove_tree(const char *path);
+
 /* Lists a folder in byte order, without "." and "..". */
 int file_list(int dir_fd, const char *path, StrList *out);
 

@@ -4,8 +4,9 @@
 #include "base/error.h"
 
 #define INSTALL_LAUNCHER "cloche-launcher"
+#define INSTALL_PROXY "cloche-proxy"
 #define INSTALL_INIT "cloche-init"
 #define INSTALL_ZYGOTE_LIBRARY "cloche-zygote.so"
 
-/* The folder that holds the helpers, runtime/, migrations/ and openapi.yaml. */
+/* The folder that holds the helpers, runtime/, environments/, migrations/ and openapi.yaml. */
 int install_find(char **ret_folder, Error *err);

@@ -3,7 +3,17 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
+
+#include "base/alloc.h"
+#include "base/cancel.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/quantity.h"
+
+enum { ANSWER_PATIENCE_MS = 60000 };
 
 int process_spawn(char *const *argv, char *const *envp, int fd, int target_fd, pid_t *ret_pid,
                   Error *err)
@@ -39,4 +49,51 @@ int process_wait(pid_t pid)
 
     TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
     return status;
+}
+
+static bool is_program(const char *path)
+{
+    struct stat st;
+
+    return stat(path, &st) == 0 && S_ISREG(st.st_mode) && access(path, X_OK) == 0;
+}
+
+int process_locate(const char *name, char **ret_path, Error *err)
+{
+    AUTO_FREE char *here = getcwd(NULL, 0);
+    const char *search_path = getenv("PATH");
+
+    if (strchr(name, '/')) {
+        if (!is_program(name))
+            return error_set(err, ENOENT, "%s does not exist or is not a program", name);
+        *ret_path = path_resolve(here ? here : "/", name);
+        return 0;
+    }
+    for (Bytes rest = bytes_of(search_path ? search_path : SYSTEM_PATH); rest.size;) {
+        Bytes folder = bytes_split(&rest, ':');
+        AUTO_FREE char *path = alloc_printf("%.*s/%s", (int)folder.size, folder.data, name);
+        if (folder.size && is_program(path))
+            return process_locate(path, ret_path, err);
+    }
+    return error_set(err, ENOENT, "there is no %s on PATH", name);
+}
+
+int process_ask(char *const *argv, Buffer *answer, Error *err)
+{
+    int ends[2];
+    pid_t pid;
+
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return error_errno(err, "make a pipe");
+
+    AUTO_CLOSE int read_fd = ends[0];
+    int status = process_spawn(argv, environ, ends[1], STDOUT_FILENO, &pid, err);
+    close(ends[1]);
+    if (status < 0)
+        return status;
+
+    if (cancel_wait(CANCEL_NEVER, read_fd, ANSWER_PATIENCE_MS) < 0 ||
+        file_read_fd(read_fd, MIB(1), answer) < 0)
+        kill(-pid, SIGKILL);
+    return process_wait(pid) == 0 ? 0 : error_set(err, ENOEXEC, "%s failed", argv[0]);
 }

@@ -5,7 +5,10 @@
 #include <sys/types.h>
 #include <unistd.h>
 
+#include "base/bytes.h"
 #include "base/error.h"
+
+#define SYSTEM_PATH "/usr/local/bin:/usr/bin:/bin"
 
 /*
  * Starts argv[0] in a session of its own, with default signal handling, `fd` as descriptor
@@ -13,6 +16,15 @@
  */
 int process_spawn(char *const *argv, char *const *envp, int fd, int target_fd, pid_t *ret_pid,
                   Error *err);
+
+/*
+ * The absolute path of a program, looked for on PATH if `name` has no slash. Links are not
+ * resolved: a venv's Python knows its venv by the link that it was started as.
+ */
+int process_locate(const char *name, char **ret_path, Error *err);
+
+/* Runs a program with our environment and folder, and appends what it prints. */
+int process_ask(char *const *argv, Buffer *answer, Error *err);
 
 /* Reaps a child and returns its wait status. */
 int process_wait(pid_t pid);

@@ -23,6 +23,20 @@ void strlist_extend(StrList *list, const StrList *more)
         strlist_add(list, more->items[i]);
 }
 
+void strlist_add_pair(StrList *list, const char *key, const char *value)
+{
+    if (value) {
+        strlist_add(list, key);
+        strlist_add(list, value);
+    }
+}
+
+void strlist_add_pairs(StrList *list, const char *key, const StrList *values)
+{
+    for (size_t i = 0; i < values->count; i++)
+        strlist_add_pair(list, key, values->items[i]);
+}
+
 bool strlist_has(const StrList *list, const char *text)
 {
     for (size_t i = 0; i < list->count; i++)
@@ -40,6 +54,17 @@ void strlist_sort(StrList *list)
 {
     if (list->count)
         qsort(list->items, list->count, sizeof(char *), compare_items);
+}
+
+char *strlist_join(const StrList *list, const char *separator)
+{
+    Buffer text = { 0 };
+
+    for (size_t i = 0; i < list->count; i++) {
+        buffer_append(&text, bytes_of(i ? separator : ""));
+        buffer_append(&text, bytes_of(list->items[i]));
+    }
+    return buffer_take(&text);
 }
 
 void strlist_free(StrList *list)

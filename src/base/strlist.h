@@ -17,7 +17,12 @@ void strlist_adopt(StrList *list, char *text);
 void strlist_extend(StrList *list, const StrList *more);
 bool strlist_has(const StrList *list, const char *text);
 void strlist_sort(StrList *list);
+char *strlist_join(const StrList *list, const char *separator);
 void strlist_free(StrList *list);
+
+/* For an argv: the key and then the value, unless that is NULL; or the same for each value. */
+void strlist_add_pair(StrList *list, const char *key, const char *value);
+void strlist_add_pairs(StrList *list, const char *key, const StrList *values);
 
 /* For lists of NAME=VALUE. Putting a name again replaces its value. */
 void strlist_put_variable(StrList *list, const char *assignment);

@@ -12,6 +12,8 @@ enum {
 int command_run(Settings *settings, Error *err);
 int command_serve(Settings *settings, Error *err);
 int command_doctor(Settings *settings, Error *err);
+int command_env(Settings *settings, Error *err);
+int command_env_check(Settings *settings, const char *name, Error *err);
 
 /* Marks a failure as the caller's own mistake, whatever its cause. */
 int command_blame_usage(Error *err);

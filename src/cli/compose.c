@@ -194,6 +194,10 @@ int compose_request(const Settings *settings, RunRequest *request, bool *ret_std
 
     if (used < 0 || add_choices(settings, request, err) < 0)
         return error_return(err);
+
+    /* Whoever allows a host here also wants it, unless a whole request has the say. */
+    if (!settings->request_file)
+        strlist_extend(&request->allowed_hosts, &settings->engine.allowed_hosts);
     for (size_t i = (size_t)used; i < settings->operands.count; i++)
         strlist_add(&request->args, settings->operands.items[i]);
     for (size_t i = 0; i < settings->inputs.count; i++)

@@ -1,7 +1,10 @@
 /* cloche doctor. */
+#include <fcntl.h>
+#include <fts.h>
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "base/utf8.h"
 #include "cli/commands.h"
 #include "run/json.h"
@@ -99,6 +102,38 @@ static void check_kernel(Checkup *checkup)
              "boot with kernel.yama.ptrace_scope below 3");
 }
 
+static const char *find_cjk_font(FTS *tree, Bytes starts)
+{
+    for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
+        for (Bytes rest = starts; rest.size;) {
+            Bytes start = bytes_split(&rest, '\n');
+            if (start.size && strncmp(entry->fts_name, start.data, start.size) == 0)
+                return entry->fts_path;
+        }
+    }
+    return NULL;
+}
+
+/* By the same list of names as the shim that offers these fonts to matplotlib. */
+static void check_fonts(Checkup *checkup, const RunConfig *config)
+{
+    AUTO_FREE char *path = alloc_printf("%s/runtime/python/cjk-fonts.txt", config->install_folder);
+    AUTO(buffer_free) Buffer starts = { 0 };
+    FTS *tree = fts_open((char *[]){ "/usr/share/fonts", "/usr/local/share/fonts", NULL },
+                         FTS_LOGICAL, NULL);
+
+    file_read(AT_FDCWD, path, KIB(64), &starts);
+    const char *font = find_cjk_font(tree, buffer_bytes(&starts));
+    if (font)
+        note(checkup, "cjk_font", VERDICT_OK, bytes_of(font), NULL);
+    else
+        note(checkup, "cjk_font", VERDICT_WEAK,
+             bytes_of("none: Chinese and Japanese labels in charts will be boxes"),
+             "install one: apt install fonts-noto-cjk, or the smaller fonts-wqy-microhei");
+    if (tree)
+        fts_close(tree);
+}
+
 /* An interpreter that is not installed costs only its own language. */
 static void try_run(Checkup *checkup, Runner *runner, size_t trial)
 {
@@ -178,6 +213,7 @@ int command_doctor(Settings *settings, Error *err)
     check_runs(&checkup, &settings->engine);
     check_cgroups(&checkup, &settings->engine);
     check_kernel(&checkup);
+    check_fonts(&checkup, &settings->engine);
     (settings->json ? print_json : print_text)(&checkup);
 
     for (size_t i = 0; i < checkup.count; i++)

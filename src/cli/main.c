@@ -38,6 +38,17 @@ static const CommandSpec commands[] = {
       "lets admitted runs finish; a second one cancels them.\n"
       "\n"
       "  curl --json '{\"code\": \"print(6 * 7)\"}' http://127.0.0.1:5000/v1/runs\n" },
+    { "env", SCOPE_ENV, command_env, "make and inspect package environments",
+      "Usage: cloche env create NAME [OPTIONS]\n"
+      "       cloche env list | show NAME | check NAME | remove NAME\n"
+      "\n"
+      "An environment is a Python with pinned packages, and perhaps npm packages, under a\n"
+      "name and a digest. Creating one again replaces it, but only if the build succeeds.\n"
+      "`check` runs sample analyses in it and compares their results.\n"
+      "\n"
+      "  cloche env create data             (bundled: Python 3.14, pandas, matplotlib...)\n"
+      "  cloche env create mine --requirements requirements.txt --npm lodash\n"
+      "  cloche run --environment mine report.py\n" },
     { "doctor", SCOPE_DOCTOR, command_doctor, "say what this host can enforce",
       "Usage: cloche doctor [OPTIONS]\n"
       "\n"
@@ -45,8 +56,7 @@ static const CommandSpec commands[] = {
       "Exits 0 if code can be run.\n" },
 };
 
-static const char *const reserved[] = { "ask",  "inspect", "runs", "gc",
-                                        "keys", "env",     "mcp",  "worker" };
+static const char *const reserved[] = { "ask", "inspect", "runs", "gc", "keys", "mcp", "worker" };
 
 int command_blame_usage(Error *err)
 {
@@ -98,7 +108,7 @@ static void settle_process(void)
 static int report(const Error *err, char *const *arguments)
 {
     AUTO_FREE char *message = utf8_printable(bytes_of(err->message));
-    bool usage = err->code == EINVAL || err->code == ENOTSUP;
+    bool usage = err->code == EINVAL || err->code == ENOTSUP || err->code == EPERM;
 
     /* Looked for by hand, since the failure may be in reading the arguments. */
     fprintf(stderr, "cloche: %s\n", message);

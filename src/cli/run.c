@@ -111,6 +111,9 @@ static int run_once(const Settings *settings, Runner *runner, RunRequest *reques
 
     int status = export_artifacts(&export, runner_store(runner), request->tenant,
                                   &result.harvest.artifacts, &unwritten);
+    if (status == 0)
+        status = export_artifacts(&export, runner_store(runner), request->tenant,
+                                  &result.harvest.displays, &unwritten);
     if (settings->json) {
         AUTO_FREE char *line = json_to_line(result_to_json(&result));
         puts(line);

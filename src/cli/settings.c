@@ -181,6 +181,7 @@ static Settings defaults(void)
         .engine = {
             .cgroup = alloc_string("auto"),
             .threads = MIN(cores, 8),
+            .network_bytes = MIB(256),
             .spares = 2,
             .workers = MAX(2 * cores, 8),
             .queue = 1024,
@@ -209,7 +210,7 @@ int settings_load(Scope command, char *const *arguments, Settings *settings, Err
                                 apply_flags(&flags, settings, err) < 0))
         return error_return(err);
 
-    if (command != SCOPE_RUN && settings->operands.count)
+    if (!(command & (SCOPE_RUN | SCOPE_ENV)) && settings->operands.count)
         return error_set(err, EINVAL, "unexpected argument \"%s\"", settings->operands.items[0]);
     if (check_choices(settings, err) < 0 ||
         (!engine->state && choose_state(&engine->state, err) < 0))

@@ -3,13 +3,15 @@
 
 #include <stdio.h>
 
+#include "env/build.h"
 #include "run/config.h"
 
 typedef enum Scope {
     SCOPE_RUN = 1 << 0,
     SCOPE_SERVE = 1 << 1,
     SCOPE_DOCTOR = 1 << 2,
-    SCOPE_FILE = 1 << 3,
+    SCOPE_ENV = 1 << 3,
+    SCOPE_FILE = 1 << 4,
 } Scope;
 
 typedef struct Settings {
@@ -32,6 +34,9 @@ typedef struct Settings {
     char *out;
     bool overwrite;
     bool quiet;
+
+    Blueprint blueprint;
+    char *samples;
 } Settings;
 
 /* Reads a command's arguments, and the config file beneath them. Free the result in either case. */

@@ -1,6 +1,7 @@
 /* Where a run's code is executed. The runner knows nothing else about sandboxes. */
 #pragma once
 
+#include "env/inventory.h"
 #include "run/collect.h"
 #include "run/config.h"
 
@@ -9,23 +10,32 @@ typedef struct Backend Backend;
 /* One run's place in a back end. */
 typedef struct Berth Berth;
 
-struct Backend {
-    /* Whether runs can start at all, and whether this one could. */
-    int (*check)(Backend *backend, Error *err);
-    int (*accepts)(Backend *backend, const RunRequest *request, Error *err);
+/* The environment that a run is going to have. It lasts as long as the berth. */
+typedef struct Habitat {
+    const char *name;
+    const Inventory *inventory;
+    const StrList *visible_paths; /* beside the system's own folders */
+} Habitat;
 
-    /* A run calls each of these once, in this order, and close() whenever open() succeeded. */
-    int (*open)(Backend *backend, const RunRequest *request, const Cancel *cancel,
-                Berth **ret_berth, Isolation *ret_isolation, Error *err);
-    int (*put_inputs)(Berth *berth, const RunRequest *request, Error *err);
-    int (*execute)(Berth *berth, const RunRequest *request, const Attendant *attendant,
-                   Report *report, Error *err);
+struct Backend {
+    /* Whether runs can start at all. */
+    int (*check)(Backend *backend, Error *err);
+
+    /* At admission. After it has succeeded, close() must follow, whatever else does. */
+    int (*reserve)(Backend *backend, const RunRequest *request, Berth **ret_berth,
+                   Habitat *ret_habitat, Error *err);
+
+    /*
+     * A run calls each of these once, in this order. Two failures are the request's rather than the
+     * back end's: ENODATA, an input that could not be fetched, and ENOTDIR, a missing working_dir.
+     */
+    int (*open)(Berth *berth, const Cancel *cancel, Isolation *ret_isolation, Error *err);
+    int (*put_inputs)(Berth *berth, const Cancel *cancel, Report *report, Error *err);
+    int (*execute)(Berth *berth, const Attendant *attendant, Report *report, Error *err);
     int (*collect)(Berth *berth, const Collection *collection, Harvest *harvest, Error *err);
     void (*close)(Berth *berth);
 
     void (*free)(Backend *backend);
-
-    const StrList *runtime_paths; /* what its sandboxes show of their host */
 };
 
 /* Sandboxes on this machine. */

@@ -11,12 +11,13 @@ enum {
     EXIT_DATA_ERROR = 2,
     EXIT_NO_COMMAND = 127,
     QUOTE_BYTES = 300,
+    LISTING_BYTES = 1200,
     LAST_WORDS_BYTES = 65536,
 };
 
 typedef struct Case {
     const RunRequest *request;
-    const StrList *runtime_paths;
+    const Habitat *habitat;
     RunResult *result;
     const Fault *fault;
     int exit_code;
@@ -42,8 +43,8 @@ static bool is_in_sandbox(const Case *c, const char *path)
     for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
         if (path_is_within(path, folders[i]))
             return true;
-    for (size_t i = 0; i < c->runtime_paths->count; i++)
-        if (path_is_within(path, c->runtime_paths->items[i]))
+    for (size_t i = 0; i < c->habitat->visible_paths->count; i++)
+        if (path_is_within(path, c->habitat->visible_paths->items[i]))
             return true;
     return false;
 }
@@ -192,6 +193,29 @@ static bool tried_to_install(const Case *c)
             bytes_contains_any(message, WORDS("'pip", "'npm'")));
 }
 
+/* Names as many of the installed packages as fit, and says how the operator adds one. */
+static bool conclude_missing(const Case *c, const char *problem)
+{
+    bool is_node = c->request->language == LANGUAGE_JAVASCRIPT;
+    const Inventory *inventory = c->habitat->inventory;
+    const StrList *packages = is_node ? &inventory->npm_packages : &inventory->packages;
+    AUTO(buffer_free) Buffer names = { 0 };
+    size_t listed = 0;
+
+    for (; listed < packages->count && names.size < LISTING_BYTES; listed++) {
+        const char *package = packages->items[listed];
+        buffer_printf(&names, "%s%.*s", listed ? ", " : "", (int)strcspn(package, "="), package);
+    }
+    if (listed < packages->count)
+        buffer_printf(&names, " and %zu more", packages->count - listed);
+
+    return CONCLUDE(c, OUTCOME_MISSING_PACKAGE,
+                    "%s; the operator can add it with `cloche env create %s %s`, and the "
+                    "environment now has %s.",
+                    problem, c->habitat->name, is_node ? "--npm PACKAGE" : "--requirements FILE",
+                    listed ? names.data : "only the standard library");
+}
+
 static bool missing_package(const Case *c)
 {
     if (c->fault->cause == CAUSE_NO_PACKAGE && c->fault->subject) {
@@ -201,15 +225,14 @@ static bool missing_package(const Case *c)
             return CONCLUDE(c, OUTCOME_CODE_ERROR,
                             "The module %s is at input/%s, in a folder that is not on sys.path.",
                             c->fault->subject, input->name);
-        return CONCLUDE(c, OUTCOME_MISSING_PACKAGE,
-                        "The package %s is not installed, and code can't install it.",
-                        c->fault->subject);
+        AUTO_FREE char *problem = alloc_printf(
+            "The package %.200s is not installed, and code can't install it", c->fault->subject);
+        return conclude_missing(c, problem);
     }
     if (tried_to_install(c) ||
         (c->fault->type && strcmp(c->fault->type, "SyntaxError") == 0 &&
          bytes_contains_any(c->errors, WORDS("    !pip install", "    %pip install"))))
-        return CONCLUDE(c, OUTCOME_MISSING_PACKAGE,
-                        "The code tried to install a package, which only the operator can do.");
+        return conclude_missing(c, "The code tried to install a package, which code can't do");
     return false;
 }
 
@@ -289,6 +312,9 @@ static bool success(const Case *c)
     if (count)
         return CONCLUDE(c, OUTCOME_OK, "The code ran and made %zu file%s.", count,
                         count == 1 ? "" : "s");
+    if (harvest->displays.count)
+        return CONCLUDE(c, OUTCOME_OK, "The code ran and showed %zu figure%s.",
+                        harvest->displays.count, harvest->displays.count == 1 ? "" : "s");
     if (!streams[STREAM_STDOUT].size && !streams[STREAM_STDERR].size && !harvest->rejected_total &&
         !harvest->strays.count)
         return CONCLUDE(c, OUTCOME_OK, "The code ran, but printed nothing and wrote nothing.");
@@ -341,11 +367,11 @@ static void read_last_words(const Case *c)
         fault_find_line(c->errors, language_script(language), &result->fault);
 }
 
-void classify_run(const RunRequest *request, const StrList *runtime_paths, RunResult *result)
+void classify_run(const RunRequest *request, const Habitat *habitat, RunResult *result)
 {
     const Case c = {
         .request = request,
-        .runtime_paths = runtime_paths,
+        .habitat = habitat,
         .result = result,
         .fault = &result->fault,
         .exit_code = result_exit_code(result),
@@ -358,4 +384,17 @@ void classify_run(const RunRequest *request, const StrList *runtime_paths, RunRe
     for (const Rule *rule = rules; !(*rule)(&c); rule++) {
     }
     mention_lost_files(result);
+}
+
+void classify_failure(const Error *err, RunResult *result)
+{
+    if (err->code == ECANCELED)
+        result_conclude(result, OUTCOME_CANCELLED, "The run was cancelled before it started.");
+    else if (!result->ran && err->code == EPERM && result->report.events.count)
+        result_conclude(result, OUTCOME_DENIED, "Cloche would not %s.", err->message);
+    else if (!result->ran && (err->code == ENODATA || err->code == ENOTDIR))
+        result_conclude(result, OUTCOME_INPUT_ERROR, "The code was not run: could not %s.",
+                        err->message);
+    else
+        result_conclude(result, OUTCOME_SYSTEM_ERROR, "Cloche failed: %s.", err->message);
 }

@@ -1,8 +1,9 @@
 /* From the evidence of a finished run to its one outcome and one sentence. */
 #pragma once
 
-#include "run/request.h"
-#include "run/result.h"
+#include "run/backend.h"
 
-/* `runtime_paths` are the host's paths that a sandbox shows, beside the system's own. */
-void classify_run(const RunRequest *request, const StrList *runtime_paths, RunResult *result);
+void classify_run(const RunRequest *request, const Habitat *habitat, RunResult *result);
+
+/* For a run that could not be seen through. */
+void classify_failure(const Error *err, RunResult *result);

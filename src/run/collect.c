@@ -13,12 +13,14 @@ enum {
     CHUNK_BYTES = 65536,
     MAX_LISTED_REJECTIONS = 1000,
     MAX_STRAYS = 5,
+    MAX_DISPLAYS = 50,
 };
 
 typedef enum Zone {
     ZONE_OUTPUT,
     ZONE_FLAT,  /* the working directory, when it is collected too */
     ZONE_STRAY, /* the working directory, when it is not */
+    ZONE_DISPLAYS,
 } Zone;
 
 typedef struct Walk {
@@ -93,8 +95,10 @@ static bool is_taken(const StoredFiles *files, const char *name)
 /* A file in the working directory gives way to one of the same name in output/. */
 static char *unique_name(const Walk *walk, const char *name)
 {
-    char *unique = alloc_string(name);
+    if (walk->zone == ZONE_DISPLAYS)
+        return alloc_printf("figure-%zu.png", walk->harvest->artifacts.count + 1);
 
+    char *unique = alloc_string(name);
     for (int tries = 1; walk->zone == ZONE_FLAT && is_taken(&walk->harvest->artifacts, unique);
          tries++) {
         free(unique);
@@ -227,4 +231,21 @@ int collect_artifacts(int workspace_fd, const Collection *collection, Harvest *h
     if (walk_folder(&walk, workspace_fd, "", err) < 0)
         return error_wrap(err, "collect artifacts");
     return 0;
+}
+
+int collect_displays(int displays_fd, const Collection *collection, Harvest *harvest, Error *err)
+{
+    RunRequest request = *collection->request;
+    ScreenPolicy strict = { .forbidden_types = collection->policy->forbidden_types };
+    AUTO(harvest_free) Harvest found = { 0 };
+    Walk walk = { &(Collection){ collection->store, &strict, &request }, &found,
+                  .zone = ZONE_DISPLAYS };
+
+    request.limits.artifacts = MAX_DISPLAYS;
+    fchmod(displays_fd, S_IRWXU);
+    int status = walk_folder(&walk, displays_fd, "", err);
+
+    harvest->displays = found.artifacts;
+    found.artifacts = (StoredFiles){ 0 };
+    return status < 0 ? error_wrap(err, "collect displays") : 0;
 }

@@ -15,3 +15,6 @@ typedef struct Collection {
  * followed. After a failure the harvest may hold some artifacts already.
  */
 int collect_artifacts(int workspace_fd, const Collection *collection, Harvest *harvest, Error *err);
+
+/* The same for the figures that the shim saved as they were shown. Anything else is ignored. */
+int collect_displays(int displays_fd, const Collection *collection, Harvest *harvest, Error *err);

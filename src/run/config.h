@@ -10,6 +10,11 @@ typedef struct RunConfig {
     char *config_file; /* or NULL */
     char *python;      /* NULL: the one on PATH */
     char *node;
+    char *environment; /* the default one, or NULL */
+    StrList mounts;    /* NAME=FOLDER */
+    StrList allowed_hosts;
+    StrList default_hosts; /* for protocols that can't ask */
+    uint64_t network_bytes;
     char *cgroup;
     StrList pass_env;
     uint64_t threads;

@@ -63,6 +63,10 @@ void fault_parse(Bytes record, Fault *fault)
         fields[i] = utf8_head(bytes_split(&record, '\0'), MAX_FIELD_BYTES);
     }
 
+    fault->orderly = true;
+    if (fields[TYPE].size == 0)
+        return;
+
     fault->type = utf8_printable(utf8_head(fields[TYPE], 128));
     fault->message = bytes_to_string(fields[MESSAGE]);
     fault->line = parse_line(fields[LINE]);

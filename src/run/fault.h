@@ -5,7 +5,8 @@
  * The Python and Node shims write six NUL-ended fields to the stage's fault pipe: the exception's
  * type, its message, its line in the script or 0, a cause (an errno's name, FORK, PACKAGE or
  * nothing), the absolute path or the package at fault, and "read", "write" or nothing. A shell
- * has only its last words on stderr, as has a program that printed its exception and exited.
+ * has only its last words on stderr, as has a program that printed its exception and exited. When
+ * Python ends with no exception, all six are empty.
  */
 #pragma once
 
@@ -24,7 +25,8 @@ typedef enum Cause {
 } Cause;
 
 typedef struct Fault {
-    char *type; /* NULL unless there was an uncaught exception */
+    bool orderly; /* Python got as far as its exit handlers */
+    char *type;   /* NULL unless there was an uncaught exception */
     char *message;
     unsigned line;
     Cause cause;

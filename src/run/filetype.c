@@ -10,7 +10,10 @@
 #define OFFICE "application/vnd.openxmlformats-officedocument."
 #define OPEN_DOCUMENT "application/vnd.oasis.opendocument."
 
-/* The first row with a signature also names the files that have it and no known extension. */
+/*
+ * The first row that fits a name wins. The first with a signature also names the files that have it
+ * and no known extension.
+ */
 static const FileType types[] = {
     { "txt log", "text/plain", FAMILY_TEXT, SIGNATURE_NONE },
     { "md markdown", "text/markdown", FAMILY_TEXT, SIGNATURE_NONE },
@@ -21,6 +24,9 @@ static const FileType types[] = {
     { "yaml yml", "application/yaml", FAMILY_TEXT, SIGNATURE_NONE },
     { "csv", "text/csv", FAMILY_TABLE, SIGNATURE_NONE },
     { "tsv", "text/tab-separated-values", FAMILY_TABLE, SIGNATURE_NONE },
+    { "echarts.json", "application/vnd.echarts+json", FAMILY_JSON, SIGNATURE_NONE },
+    { "vl.json", "application/vnd.vegalite+json", FAMILY_JSON, SIGNATURE_NONE },
+    { "mmd", "text/vnd.mermaid", FAMILY_TEXT, SIGNATURE_NONE },
     { "json geojson ipynb", "application/json", FAMILY_JSON, SIGNATURE_NONE },
     { "jsonl ndjson", "application/x-ndjson", FAMILY_JSON, SIGNATURE_NONE },
     { "png", "image/png", FAMILY_BINARY, SIGNATURE_PNG },
@@ -87,13 +93,14 @@ static const struct {
 
 const FileType *filetype_by_name(const char *name)
 {
-    Bytes extension = bytes_of(path_extension(name));
+    Bytes base = bytes_of(path_base(name));
 
     for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
         for (Bytes rest = bytes_of(types[i].extensions); rest.size;) {
             Bytes known = bytes_split(&rest, ' ');
-            if (known.size == extension.size &&
-                strncasecmp(known.data, extension.data, known.size) == 0)
+            Bytes ending = bytes_tail(base, known.size + 1);
+            if (base.size > ending.size && ending.data[0] == '.' &&
+                strncasecmp(known.data, ending.data + 1, known.size) == 0)
                 return &types[i];
         }
     }
@@ -103,11 +110,6 @@ const FileType *filetype_by_name(const char *name)
 static Bytes first_words(Bytes head)
 {
     return bytes_trim(bytes_skip(head, bytes_starts_with(head, "\xEF\xBB\xBF") ? 3 : 0));
-}
-
-static bool starts_with_any_case(Bytes bytes, const char *prefix)
-{
-    return bytes.size >= strlen(prefix) && strncasecmp(bytes.data, prefix, strlen(prefix)) == 0;
 }
 
 static bool looks_like_text(Bytes head)
@@ -127,8 +129,8 @@ Signature filetype_signature(Bytes head)
         return SIGNATURE_PROGRAM;
 
     Bytes words = first_words(head);
-    if (starts_with_any_case(words, "<!doctype html") || starts_with_any_case(words, "<html") ||
-        starts_with_any_case(words, "<table"))
+    if (bytes_starts_with_any_case(words, "<!doctype html") ||
+        bytes_starts_with_any_case(words, "<html") || bytes_starts_with_any_case(words, "<table"))
         return SIGNATURE_HTML;
     return SIGNATURE_NONE;
 }

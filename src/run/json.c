@@ -24,7 +24,7 @@ Bytes json_to_bytes(const json_t *string)
 
 char *json_to_line(json_t *value)
 {
-    char *line = json_dumps(value, JSON_COMPACT);
+    char *line = json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(15));
 
     /* Only for want of memory: see alloc.h. */
     if (!line)

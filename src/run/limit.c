@@ -71,6 +71,8 @@ int limits_resolve(Limits *limits, const LimitPolicy *policy, Error *err)
                                    first_set(spec->fallback, limits->sandbox.wall_ms));
         uint64_t value = first_set(limit_get(limits, spec), MIN(usual, ceiling));
 
+        if (value == LIMIT_HIGHEST)
+            value = ceiling;
         if (value < spec->minimum)
             return error_set(err, EINVAL, "limits.%s must be at least %" PRIu64, spec->name,
                              spec->minimum);

@@ -8,6 +8,7 @@
 #include "sandbox/sandbox.h"
 
 #define LIMIT_UNSET UINT64_MAX
+#define LIMIT_HIGHEST (UINT64_MAX - 1) /* whatever the ceiling is */
 
 typedef struct Limits {
     SandboxLimits sandbox;

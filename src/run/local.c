@@ -1,116 +1,211 @@
 /* The back end that runs code on this machine. */
 #include <fcntl.h>
-#include <stdatomic.h>
+#include <string.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/file.h"
+#include "base/lock.h"
 #include "run/backend.h"
-#include "run/pool.h"
+#include "run/environment.h"
+
+typedef struct Slot {
+    Environment *environment;
+} Slot;
 
 typedef struct Local {
     Backend backend;
+    const RunConfig *config;
     CgroupTree cgroups;
-    Toolchain toolchain;
-    Programs programs;
-    Launcher *launcher;
-    Pool *pool;
-    atomic_bool in_doubt; /* the last attempt to build a sandbox failed */
+
+    pthread_mutex_t mutex;
+    Slot *slots; /* the newest version of each environment that has been asked for */
+    size_t slot_count;
 } Local;
 
 struct Berth {
-    Local *local;
+    const RunConfig *config;
+    const RunRequest *request;
+    Environment *environment;
     Sandbox *sandbox;
+    Proxy proxy;
 };
+
+/* The caller releases it. */
+static int acquire(Local *local, const char *wanted, Environment **ret_environment, Error *err)
+{
+    const char *name = survey_resolve_name(local->config, wanted);
+    LOCK_GUARD(&local->mutex);
+    Environment *environment = NULL;
+
+    for (size_t i = 0; i < local->slot_count && !environment; i++) {
+        Environment *known = local->slots[i].environment;
+        if (strcmp(known->survey.manifest.name, name) != 0)
+            continue;
+        if (environment_is_current(known)) {
+            environment = known;
+        } else {
+            local->slots[i] = local->slots[--local->slot_count];
+            environment_release(known);
+        }
+    }
+    if (!environment) {
+        if (environment_new(local->config, name, &local->cgroups, &environment, err) < 0)
+            return error_return(err);
+        ARRAY_PUSH(local->slots, local->slot_count)->environment = environment;
+    }
+    environment->users++;
+    *ret_environment = environment;
+    return 0;
+}
 
 static int local_check(Backend *backend, Error *err)
 {
-    Local *local = (Local *)backend;
-    SandboxSpec spec = { "main.sh", &local->programs.usual_limits.sandbox, -1, NULL };
-    Sandbox *sandbox;
+    Environment *environment;
 
-    if (!local->in_doubt && launcher_is_alive(local->launcher))
-        return 0;
-    if (sandbox_new(local->launcher, &spec, &sandbox, err) < 0)
+    if (acquire((Local *)backend, NULL, &environment, err) < 0)
         return error_return(err);
-    sandbox_free(sandbox);
-    local->in_doubt = false;
+
+    int status = environment_check(environment, err);
+    environment_release(environment);
+    return status;
+}
+
+static int local_reserve(Backend *backend, const RunRequest *request, Berth **ret_berth,
+                         Habitat *ret_habitat, Error *err)
+{
+    Local *local = (Local *)backend;
+    Environment *environment;
+
+    if (acquire(local, request->environment, &environment, err) < 0)
+        return error_return(err);
+
+    const Survey *survey = &environment->survey;
+    if (toolchain_check(&survey->toolchain, request->language, err) < 0) {
+        environment_release(environment);
+        return error_return(err);
+    }
+
+    *ret_habitat =
+        (Habitat){ survey->manifest.name, &survey->inventory, &environment->visible_paths };
+    *ret_berth = alloc_zeroed(sizeof(Berth));
+    **ret_berth = (Berth){ local->config, request, .environment = environment };
     return 0;
 }
 
-static int local_accepts(Backend *backend, const RunRequest *request, Error *err)
+static int start_proxy(Berth *berth, Error *err)
 {
-    return toolchain_check(&((Local *)backend)->toolchain, request->language, err);
+    const RunConfig *config = berth->config;
+    const char *ca_path = getenv("SSL_CERT_FILE");
+    ProxySpec spec = {
+        .install_folder = config->install_folder,
+        .allowed = &berth->request->allowed_hosts,
+        .operators = &config->allowed_hosts,
+        .max_bytes = config->network_bytes,
+        .ca_path = ca_path && *ca_path && request_has_urls(berth->request) ? ca_path : NULL,
+    };
+
+    return proxy_start(&berth->proxy, &spec, err);
 }
 
-static int local_open(Backend *backend, const RunRequest *request, const Cancel *cancel,
-                      Berth **ret_berth, Isolation *ret_isolation, Error *err)
+static int local_open(Berth *berth, const Cancel *cancel, Isolation *ret_isolation, Error *err)
 {
-    Local *local = (Local *)backend;
-    Recipe recipe = recipe_for(&local->programs, request);
-    Sandbox *sandbox;
+    Environment *environment = berth->environment;
+    const RunRequest *request = berth->request;
+    Recipe recipe = recipe_for(&environment->programs, request);
 
-    int status = pool_take(local->pool, &recipe, request, cancel, &sandbox, err);
-    local->in_doubt = status < 0 && status != -ECANCELED;
+    environment_prepare_fonts(environment, request);
+    int status = pool_take(environment->pool, &recipe, request, cancel, &berth->sandbox, err);
+    environment->in_doubt = status < 0 && status != -ECANCELED;
     if (status < 0)
         return status;
 
-    *ret_berth = alloc_zeroed(sizeof(Berth));
-    **ret_berth = (Berth){ local, sandbox };
     *ret_isolation = (Isolation){
-        .memory = cgroup_tree_enforcer(&local->cgroups, CONTROLLER_MEMORY, "watchdog"),
-        .landlock_abi = sandbox->program.landlock_abi,
+        .memory = cgroup_tree_enforcer(launcher_cgroups(environment->launcher), CONTROLLER_MEMORY,
+                                       "watchdog"),
+        .landlock_abi = berth->sandbox->program.landlock_abi,
         .warm = recipe.warmth != WARMTH_NONE,
     };
-    return 0;
+    return request->allowed_hosts.count || request_has_urls(request) ? start_proxy(berth, err) : 0;
 }
 
-static int put_input(Sandbox *sandbox, const Input *input, Error *err)
+static int put_input(const Berth *berth, const Input *input, const Cancel *cancel,
+                     uint64_t deadline_ms, Error *err)
 {
     AUTO_CLOSE int from_fd = -1;
     AUTO_CLOSE int to_fd = -1;
 
     if (input->host_path && (from_fd = open(input->host_path, O_RDONLY | O_CLOEXEC)) < 0)
         return error_errno(err, "read %s", input->host_path);
-    if (sandbox_create_input(sandbox, input->name, input->alias, &to_fd, err) < 0)
+    if (sandbox_create_input(berth->sandbox, input->name, input->alias, &to_fd, err) < 0)
         return error_return(err);
-    if ((from_fd >= 0 ? file_copy_fd(from_fd, to_fd)
-                      : file_write_fd(to_fd, buffer_bytes(&input->content))) < 0)
+
+    if (input->url) {
+        if (proxy_fetch(&berth->proxy, input->url, to_fd, cancel, clock_left_ms(deadline_ms), err) <
+            0)
+            return error_wrap(err, "fetch the input %s", input->name);
+    } else if ((from_fd >= 0 ? file_copy_fd(from_fd, to_fd)
+                             : file_write_fd(to_fd, buffer_bytes(&input->content))) < 0) {
         return error_errno(err, "stage the input %s", input->name);
+    }
     return 0;
 }
 
-static int local_put_inputs(Berth *berth, const RunRequest *request, Error *err)
+/* The ledger matters after a failure too, but must not take the place of that failure's cause. */
+static int close_network(Berth *berth, int status, Report *report, Error *err)
 {
+    Error second;
+    int closed = proxy_finish(&berth->proxy, &report->connections, &report->events,
+                              status < 0 ? &second : err);
+
+    return status < 0 ? status : closed;
+}
+
+static int local_put_inputs(Berth *berth, const Cancel *cancel, Report *report, Error *err)
+{
+    const RunRequest *request = berth->request;
+    uint64_t deadline_ms = clock_now_ms() + request->limits.sandbox.wall_ms;
+
     for (size_t i = 0; i < request->input_count; i++)
-        if (put_input(berth->sandbox, &request->inputs[i], err) < 0)
-            return error_return(err);
+        if (put_input(berth, &request->inputs[i], cancel, deadline_ms, err) < 0)
+            return close_network(berth, error_return(err), report, err);
     return sandbox_put_script(berth->sandbox, buffer_bytes(&request->code), err);
 }
 
-static int local_execute(Berth *berth, const RunRequest *request, const Attendant *attendant,
-                         Report *report, Error *err)
+static int local_execute(Berth *berth, const Attendant *attendant, Report *report, Error *err)
 {
+    const RunRequest *request = berth->request;
     AUTO(command_free)
-    Command command = program_for_run(&berth->local->programs, request, berth->sandbox->warm);
+    Command command = program_for_run(&berth->environment->programs, request, berth->sandbox->warm);
     Execution execution = {
         .command = &command,
         .limits = &request->limits.sandbox,
         .stdin_bytes = buffer_bytes(&request->stdin_bytes),
         .flat = request->layout == LAYOUT_FLAT,
         .attendant = attendant,
+        .proxy = request->allowed_hosts.count ? &berth->proxy : NULL,
+        .allowed_hosts = &request->allowed_hosts,
     };
 
-    return execution_run(berth->sandbox, &execution, report, err);
+    return close_network(berth, execution_run(berth->sandbox, &execution, report, err), report,
+                         err);
 }
 
 static int local_collect(Berth *berth, const Collection *collection, Harvest *harvest, Error *err)
 {
-    return collect_artifacts(berth->sandbox->fds[BUILT_WORKSPACE], collection, harvest, err);
+    const int *fds = berth->sandbox->fds;
+
+    if (collect_artifacts(fds[BUILT_WORKSPACE], collection, harvest, err) < 0)
+        return error_return(err);
+    return collect_displays(fds[BUILT_DISPLAYS], collection, harvest, err);
 }
 
 static void local_close(Berth *berth)
 {
-    pool_give_back(berth->local->pool, berth->sandbox);
+    proxy_stop(&berth->proxy);
+    if (berth->sandbox)
+        pool_give_back(berth->environment->pool, berth->sandbox);
+    environment_release(berth->environment);
     free(berth);
 }
 
@@ -118,37 +213,35 @@ static void local_free(Backend *backend)
 {
     Local *local = (Local *)backend;
 
-    pool_free(local->pool);
-    launcher_free(local->launcher);
+    for (size_t i = 0; i < local->slot_count; i++)
+        environment_release(local->slots[i].environment);
+    free(local->slots);
     cgroup_tree_close(&local->cgroups);
-    toolchain_free(&local->toolchain);
+    pthread_mutex_destroy(&local->mutex);
     free(local);
 }
 
 int backend_new_local(const RunConfig *config, Backend **ret_backend, Error *err)
 {
     Local *local = alloc_zeroed(sizeof(*local));
+    Limits usual = config->limits.defaults;
 
     local->backend = (Backend){
         .check = local_check,
-        .accepts = local_accepts,
+        .reserve = local_reserve,
         .open = local_open,
         .put_inputs = local_put_inputs,
         .execute = local_execute,
         .collect = local_collect,
         .close = local_close,
         .free = local_free,
-        .runtime_paths = &local->toolchain.root.exposed,
     };
-    local->programs = (Programs){ config, &local->toolchain, config->limits.defaults };
-    local->in_doubt = config->cold; /* or else the pool is about to build one */
+    local->config = config;
+    pthread_mutex_init(&local->mutex, NULL);
 
-    if (limits_resolve(&local->programs.usual_limits, &config->limits, err) < 0 ||
+    if (limits_resolve(&usual, &config->limits, err) < 0 ||
         recipe_check_preload(&config->preload, err) < 0 ||
-        toolchain_find(config, &local->toolchain, err) < 0 ||
-        cgroup_tree_open(config->cgroup, &local->cgroups, err) < 0 ||
-        launcher_new(&local->toolchain.root, &local->cgroups, &local->launcher, err) < 0 ||
-        pool_new(local->launcher, &local->programs, &local->pool, err) < 0) {
+        cgroup_tree_open(config->cgroup, &local->cgroups, err) < 0) {
         local_free(&local->backend);
         return error_return(err);
     }

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
+#include "sandbox/host_rule.h"
 #include "sandbox/layout.h"
 
 /* NumPy, SciPy and OpenMP each start a pool, and the program needs some room of its own. */
@@ -85,7 +86,29 @@ static void add_interpreter(Command *command, const Programs *programs, Language
         add_python_shim(command);
     if (with_shim && language == LANGUAGE_JAVASCRIPT)
         strlist_add(&command->argv, "--require=" SANDBOX_NODE_SHIMS "/start.js");
-    strlist_add(&command->argv, language_script(language));
+    strlist_adopt(&command->argv, alloc_printf("%s%s", command->folder ? SANDBOX_WORKSPACE "/" : "",
+                                               language_script(language)));
+}
+
+/* The sandbox's own loopback is reached directly, but for a name that stands for the host's. */
+static void add_proxy(Command *command, const StrList *allowed_hosts)
+{
+    static const char *const proxy_variables[] = { "HTTP_PROXY", "HTTPS_PROXY", "http_proxy",
+                                                   "https_proxy" };
+    static const char *const own_names[] = { "localhost", "127.0.0.1", "::1", SANDBOX_HOSTNAME };
+    AUTO_FREE char *url = alloc_printf("http://" SANDBOX_PROXY ":%d", SANDBOX_PROXY_PORT);
+    AUTO(strlist_free) StrList direct = { 0 };
+
+    for (size_t i = 0; i < ARRAY_SIZE(own_names); i++)
+        if (!host_rules_mention(allowed_hosts, own_names[i]))
+            strlist_add(&direct, own_names[i]);
+
+    AUTO_FREE char *exceptions = strlist_join(&direct, ",");
+    for (size_t i = 0; i < ARRAY_SIZE(proxy_variables); i++)
+        put(command, proxy_variables[i], url);
+    put(command, "NO_PROXY", exceptions);
+    put(command, "no_proxy", exceptions);
+    put(command, "NODE_USE_ENV_PROXY", "1");
 }
 
 Command program_for_run(const Programs *programs, const RunRequest *request, bool warm)
@@ -101,9 +124,18 @@ Command program_for_run(const Programs *programs, const RunRequest *request, boo
         put(&command, "npm_config_offline", "true");
         put(&command, "npm_config_update_notifier", "false");
     }
+    if (request->allowed_hosts.count)
+        add_proxy(&command, &request->allowed_hosts);
     for (size_t i = 0; i < request->env.count; i++)
         strlist_put_variable(&command.env, request->env.items[i]);
 
+    /* The shims take this out again. */
+    if (request->allowed_modules.count) {
+        AUTO_FREE char *names = strlist_join(&request->allowed_modules, ",");
+        put(&command, "CLOCHE_ALLOWED_MODULES", names);
+    }
+
+    command.folder = request->working_dir;
     add_interpreter(&command, programs, request->language, code, !warm);
     strlist_extend(&command.argv, &request->args);
     return command;

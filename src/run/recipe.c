@@ -169,10 +169,11 @@ Recipe recipe_for(const Programs *programs, const RunRequest *request)
         return cold;
     if (language_is_shell(request->language))
         return (Recipe){ WARMTH_SANDBOX, 0 };
-    if (!limits_allow_warmth(programs, &request->limits) || has_startup_variable(&request->env))
+    if (!limits_allow_warmth(programs, &request->limits) || has_startup_variable(&request->env) ||
+        request->working_dir)
         return cold;
-    if (request->language == LANGUAGE_JAVASCRIPT)
-        return (Recipe){ WARMTH_NODE, 0 };
+    if (request->language == LANGUAGE_JAVASCRIPT) /* Node looks for a proxy as it starts */
+        return request->allowed_hosts.count ? cold : (Recipe){ WARMTH_NODE, 0 };
     if (may_shadow_modules(request))
         return cold;
     if (may_change_environment(code))

@@ -39,15 +39,22 @@ static void redact_each(const StrList *secrets, json_t *object, const char *list
         redact_field(secrets, json_array_get(items, i), key);
 }
 
-static json_t *setup_to_json(const RunRequest *request, const StrList *secrets)
+static json_t *redacted_list(const StrList *secrets, const StrList *list)
 {
-    json_t *args = json_array();
+    json_t *array = json_array();
+
+    for (size_t i = 0; i < list->count; i++)
+        json_array_append_new(array, redacted(secrets, bytes_of(list->items[i])));
+    return array;
+}
+
+static json_t *setup_to_json(const RunRequest *request, const Habitat *habitat,
+                             const StrList *secrets)
+{
     json_t *env_names = json_array();
     json_t *inputs = json_array();
     json_t *limits = json_object();
 
-    for (size_t i = 0; i < request->args.count; i++)
-        json_array_append_new(args, redacted(secrets, bytes_of(request->args.items[i])));
     for (size_t i = 0; i < request->env.count; i++) {
         Bytes assignment = bytes_of(request->env.items[i]);
         json_array_append_new(env_names, json_from_bytes(bytes_split(&assignment, '=')));
@@ -61,16 +68,22 @@ static json_t *setup_to_json(const RunRequest *request, const StrList *secrets)
         json_object_set_new(limits, spec->name,
                             json_integer((json_int_t)limit_get(&request->limits, spec)));
 
-    return json_pack("{ss ss ss so so so so}", "language", language_names[request->language],
-                     "layout", layout_names[request->layout], "code_sha256",
-                     sha256_of(buffer_bytes(&request->code)).text, "args", args, "env_names",
-                     env_names, "inputs", inputs, "limits", limits);
+    return json_pack(
+        "{ss ss ss so so so so so so so? s{so}}", "language", language_names[request->language],
+        "layout", layout_names[request->layout], "code_sha256",
+        sha256_of(buffer_bytes(&request->code)).text, "args",
+        redacted_list(secrets, &request->args), "env_names", env_names, "inputs", inputs, "limits",
+        limits, "environment",
+        result_environment_to_json(habitat->name, &habitat->inventory->digest), "allowed_modules",
+        redacted_list(secrets, &request->allowed_modules), "working_dir",
+        request->working_dir ? redacted(secrets, bytes_of(request->working_dir)) : NULL, "network",
+        "allow", redacted_list(secrets, &request->allowed_hosts));
 }
 
-int record_begin(Store *store, const Id *id, const RunRequest *request, const StrList *secrets,
-                 Error *err)
+int record_begin(Store *store, const Id *id, const RunRequest *request, const Habitat *habitat,
+                 const StrList *secrets, Error *err)
 {
-    AUTO_FREE char *setup = json_to_line(setup_to_json(request, secrets));
+    AUTO_FREE char *setup = json_to_line(setup_to_json(request, habitat, secrets));
     AUTO(buffer_free) Buffer code = { 0 };
 
     if (secrets->count * request->code.size > MAX_SEARCHED_BYTES)
@@ -115,15 +128,15 @@ static void redact_result(const StrList *secrets, const RunResult *result, json_
     redact_field(secrets, json_object_get(object, "error"), "message");
     redact_field(secrets, json_object_get(object, "error"), "type");
     redact_each(secrets, object, "security_events", "detail");
+    redact_each(secrets, object, "connections", "host");
     redact_each(secrets, object, "rejected_artifacts", "name");
 }
 
-static StoredFiles redacted_files(const StrList *secrets, const StoredFiles *files)
+static void add_redacted_files(const StrList *secrets, const StoredFiles *files,
+                               StoredFiles *copies)
 {
-    StoredFiles copies = { 0 };
-
     for (size_t i = 0; i < files->count; i++) {
-        StoredFile *copy = ARRAY_PUSH(copies.items, copies.count);
+        StoredFile *copy = ARRAY_PUSH(copies->items, copies->count);
         Buffer name = { 0 };
 
         secrets_remove(secrets, bytes_of(files->items[i].name), &name);
@@ -131,15 +144,16 @@ static StoredFiles redacted_files(const StrList *secrets, const StoredFiles *fil
         copy->name = buffer_take(&name);
         copy->media_type = alloc_string(copy->media_type);
     }
-    return copies;
 }
 
 int record_finish(Store *store, const RunResult *result, const StrList *secrets, Error *err)
 {
-    AUTO(stored_files_free) StoredFiles files = redacted_files(secrets, &result->harvest.artifacts);
+    AUTO(stored_files_free) StoredFiles files = { 0 };
     RunResult shortened = *result;
 
-    shortened.harvest.artifacts = files;
+    add_redacted_files(secrets, &result->harvest.artifacts, &files);
+    add_redacted_files(secrets, &result->harvest.displays, &files);
+    shortened.harvest.artifacts = (StoredFiles){ files.items, result->harvest.artifacts.count };
     shortened.excerpt_bytes = MIN(result->excerpt_bytes, MAX_RECORDED_EXCERPT_BYTES);
     json_t *object = result_to_json(&shortened);
     if (secrets->count)

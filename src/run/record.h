@@ -1,12 +1,11 @@
 /* A run's audit record: how it was set up and how it ended, without the values of its variables. */
 #pragma once
 
+#include "run/backend.h"
 #include "run/json.h"
-#include "run/request.h"
-#include "run/result.h"
 
-int record_begin(Store *store, const Id *id, const RunRequest *request, const StrList *secrets,
-                 Error *err);
+int record_begin(Store *store, const Id *id, const RunRequest *request, const Habitat *habitat,
+                 const StrList *secrets, Error *err);
 int record_finish(Store *store, const RunResult *result, const StrList *secrets, Error *err);
 
 /* ENOENT if the tenant has no such run. */

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/utf8.h"
 #include "run/fence.h"
+#include "sandbox/host_rule.h"
 
 enum {
     MAX_INPUTS = 10000,
@@ -13,6 +14,7 @@ enum {
     MAX_ITEM_BYTES = 128 * 1024 - 1, /* the kernel's, for one argument or variable */
     MAX_LIST_BYTES = 512 * 1024,
     MAX_LABEL_BYTES = 256,
+    MAX_HOSTS = 256,
 };
 
 const char *const language_names[] = { "python", "javascript", "bash", "shell", NULL };
@@ -41,6 +43,7 @@ void request_free(RunRequest *request)
         free(request->inputs[i].name);
         free(request->inputs[i].host_path);
         free(request->inputs[i].alias);
+        free(request->inputs[i].url);
         buffer_free(&request->inputs[i].content);
     }
     free(request->inputs);
@@ -48,6 +51,10 @@ void request_free(RunRequest *request)
     buffer_free(&request->stdin_bytes);
     strlist_free(&request->args);
     strlist_free(&request->env);
+    free(request->environment);
+    free(request->working_dir);
+    strlist_free(&request->allowed_modules);
+    strlist_free(&request->allowed_hosts);
     free(request->user);
     free(request->task_id);
     *request = request_new();
@@ -78,6 +85,15 @@ static int compare_inputs(const void *a, const void *b)
     return (*x == '/' ? 1 : *x) - (*y == '/' ? 1 : *y);
 }
 
+static bool is_web_url(const char *text)
+{
+    Bytes url = bytes_of(text);
+
+    return (bytes_starts_with_any_case(url, "http://") ||
+            bytes_starts_with_any_case(url, "https://")) &&
+           url.size <= MAX_URL_BYTES && utf8_is_printable(url);
+}
+
 static int check_inputs(RunRequest *request, Error *err)
 {
     const Input *inputs = request->inputs;
@@ -88,6 +104,11 @@ static int check_inputs(RunRequest *request, Error *err)
         const char *problem = path_name_problem(inputs[i].name);
         if (problem)
             return error_set(err, EINVAL, "the input name \"%.200s\" %s", inputs[i].name, problem);
+        if (inputs[i].url && !is_web_url(inputs[i].url))
+            return error_set(
+                err, EINVAL,
+                "the url of the input \"%.200s\" must be http or https, and at most %d bytes",
+                inputs[i].name, MAX_URL_BYTES);
     }
 
     if (request->input_count > 1)
@@ -127,11 +148,57 @@ static int check_label(const char *field, const char *label, Error *err)
     return 0;
 }
 
+static int check_modules(const RunRequest *request, Error *err)
+{
+    const StrList *modules = &request->allowed_modules;
+    AUTO_FREE char *all = strlist_join(modules, ",");
+
+    if (modules->count && language_is_shell(request->language))
+        return error_set(err, EINVAL, "allowed_modules applies only to Python and JavaScript");
+    if (strlen(all) > MAX_ITEM_BYTES / 2)
+        return error_set(err, EINVAL, "allowed_modules is longer than 64 KiB");
+    for (size_t i = 0; i < modules->count; i++)
+        if (!*modules->items[i] || strpbrk(modules->items[i], ", "))
+            return error_set(err, EINVAL,
+                             "allowed_modules takes one module's name an entry, not \"%.100s\"",
+                             modules->items[i]);
+    return 0;
+}
+
+int request_check_hosts(const char *field, const StrList *hosts, const StrList *permitted,
+                        Error *err)
+{
+    HostRule rule;
+
+    if (hosts != permitted && hosts->count > MAX_HOSTS)
+        return error_set(err, EINVAL, "%s has more than %d entries", field, MAX_HOSTS);
+    for (size_t i = 0; i < hosts->count; i++) {
+        if (!host_rule_parse(hosts->items[i], &rule))
+            return error_set(err, EINVAL, "%s takes HOST, HOST:PORT or *.DOMAIN, not \"%.300s\"",
+                             field, hosts->items[i]);
+        if (!host_rules_cover(permitted, &rule))
+            return error_set(err, EPERM,
+                             "%s asks for %s, which the operator has not allowed (--allow-host)",
+                             field, hosts->items[i]);
+    }
+    return 0;
+}
+
+bool request_has_urls(const RunRequest *request)
+{
+    for (size_t i = 0; i < request->input_count; i++)
+        if (request->inputs[i].url)
+            return true;
+    return false;
+}
+
 int request_check(RunRequest *request, Error *err)
 {
     if (check_inputs(request, err) < 0 || check_list("args", &request->args, err) < 0 ||
         check_list("env", &request->env, err) < 0 || check_label("user", request->user, err) < 0 ||
-        check_label("task_id", request->task_id, err) < 0)
+        check_label("task_id", request->task_id, err) < 0 ||
+        check_label("working_dir", request->working_dir, err) < 0 ||
+        check_modules(request, err) < 0)
         return error_return(err);
 
     Bytes bare = fence_unwrap(buffer_bytes(&request->code));

@@ -28,6 +28,7 @@ extern const char *const layout_names[LAYOUT_COUNT + 1];
 typedef struct Input {
     char *name;
     Buffer content;
+    char *url;       /* if set, the content is fetched from there */
     char *host_path; /* if set, the content is this file's; only the command line sets it */
     char *alias;     /* likewise: a second name, for the working directory of the flat layout */
     uint64_t bytes;
@@ -44,6 +45,10 @@ typedef struct RunRequest {
     Input *inputs;
     size_t input_count;
     Limits limits;
+    char *environment; /* NULL for the default one */
+    char *working_dir; /* inside the sandbox, or NULL */
+    StrList allowed_modules;
+    StrList allowed_hosts;
     char *user;
     char *task_id;
     bool stream;
@@ -54,6 +59,12 @@ void request_free(RunRequest *request);
 
 /* Refuses, with EINVAL, what no sandbox could be given. Sorts the inputs and unwraps the code. */
 int request_check(RunRequest *request, Error *err);
+
+/* Refuses a host that is malformed, with EINVAL, or that `permitted` does not cover, with EPERM. */
+int request_check_hosts(const char *field, const StrList *hosts, const StrList *permitted,
+                        Error *err);
+
+bool request_has_urls(const RunRequest *request);
 
 /* The input whose path ends in the same file name as `path`, or NULL. */
 const Input *request_find_namesake(const RunRequest *request, const char *path);

@@ -96,7 +96,9 @@ static int parse_input(const char *place, json_t *object, Input *input, Error *e
             status = to_buffer(field, value, &input->content, err);
         else if (strcmp(key, "base64") == 0)
             status = decode_base64(field, value, &input->content, err);
-        else if (strcmp(key, "file_id") == 0 || strcmp(key, "url") == 0)
+        else if (strcmp(key, "url") == 0)
+            status = to_owned_text(field, value, &input->url, err);
+        else if (strcmp(key, "file_id") == 0)
             status = not_built(field, err);
         else
             status = error_set(err, EINVAL, "%s is not a field of an input", field);
@@ -107,7 +109,7 @@ static int parse_input(const char *place, json_t *object, Input *input, Error *e
     if (!input->name)
         return error_set(err, EINVAL, "%s.name is required", place);
     if (contents != 1)
-        return error_set(err, EINVAL, "%s needs exactly one of text and base64", place);
+        return error_set(err, EINVAL, "%s needs exactly one of text, base64 and url", place);
     input->bytes = input->content.size;
     return 0;
 }
@@ -126,7 +128,7 @@ static int parse_inputs(const char *field, json_t *value, RunRequest *request, E
     return 0;
 }
 
-static int parse_args(const char *field, json_t *value, RunRequest *request, Error *err)
+static int to_list(const char *field, const json_t *value, StrList *list, Error *err)
 {
     if (!json_is_array(value))
         return wrong_type(field, "an array of strings", err);
@@ -136,9 +138,48 @@ static int parse_args(const char *field, json_t *value, RunRequest *request, Err
         const char *text;
         if (to_text(place, json_array_get(value, i), &text, err) < 0)
             return error_return(err);
-        strlist_add(&request->args, text);
+        strlist_add(list, text);
     }
     return 0;
+}
+
+static int parse_args(const char *field, json_t *value, RunRequest *request, Error *err)
+{
+    return to_list(field, value, &request->args, err);
+}
+
+static int parse_modules(const char *field, json_t *value, RunRequest *request, Error *err)
+{
+    return to_list(field, value, &request->allowed_modules, err);
+}
+
+static int parse_network(const char *field, json_t *value, RunRequest *request, Error *err)
+{
+    const char *name;
+    json_t *item;
+
+    if (!json_is_object(value))
+        return wrong_type(field, "an object", err);
+
+    json_object_foreach (value, name, item) {
+        if (strcmp(name, "allow") != 0)
+            return error_set(err, EINVAL, "%s.%.100s is not a field of %s", field, name, field);
+        if (!json_is_null(item) && to_list("network.allow", item, &request->allowed_hosts, err) < 0)
+            return error_return(err);
+    }
+    return 0;
+}
+
+static int parse_environment(const char *field, json_t *value, RunRequest *request, Error *err)
+{
+    return to_owned_text(field, value, &request->environment, err);
+}
+
+static int parse_working_dir(const char *field, json_t *value, RunRequest *request, Error *err)
+{
+    if (json_is_string(value) && json_string_length(value) == 0)
+        return 0;
+    return to_owned_text(field, value, &request->working_dir, err);
 }
 
 static int parse_env(const char *field, json_t *value, RunRequest *request, Error *err)
@@ -238,15 +279,17 @@ static const struct {
     const char *name;
     FieldParser parse;
 } fields[] = {
-    { "code", parse_code },       { "language", parse_language }, { "stdin", parse_stdin },
-    { "args", parse_args },       { "env", parse_env },           { "inputs", parse_inputs },
-    { "limits", parse_limits },   { "layout", parse_layout },     { "user", parse_user },
-    { "task_id", parse_task_id }, { "stream", parse_stream },     { "environment", NULL },
-    { "network", NULL },          { "allowed_modules", NULL },    { "expect", NULL },
-    { "working_dir", NULL },
+    { "code", parse_code },       { "language", parse_language },
+    { "stdin", parse_stdin },     { "args", parse_args },
+    { "env", parse_env },         { "inputs", parse_inputs },
+    { "limits", parse_limits },   { "layout", parse_layout },
+    { "user", parse_user },       { "task_id", parse_task_id },
+    { "stream", parse_stream },   { "environment", parse_environment },
+    { "network", parse_network }, { "allowed_modules", parse_modules },
+    { "expect", NULL },           { "working_dir", parse_working_dir },
 };
 
-static int parse_field(const char *name, json_t *value, RunRequest *request, Error *err)
+int request_parse_field(const char *name, json_t *value, RunRequest *request, Error *err)
 {
     for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
         if (strcmp(fields[i].name, name) != 0)
@@ -268,7 +311,7 @@ int request_parse(Bytes text, RunRequest *request, Error *err)
         return error_return(err);
 
     json_object_foreach (root, name, value) {
-        if (parse_field(name, value, request, err) < 0)
+        if (request_parse_field(name, value, request, err) < 0)
             return error_return(err);
     }
     return request->code.data ? 0 : error_set(err, EINVAL, "code is required, as a string");

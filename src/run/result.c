@@ -37,7 +37,7 @@ const char *outcome_next(Outcome outcome)
 
 void result_conclude(RunResult *result, Outcome outcome, const char *format, ...)
 {
-    char raw[1536];
+    char raw[2048];
     va_list args;
 
     va_start(args, format);
@@ -96,6 +96,7 @@ bool result_excerpt(Bytes stream, uint64_t max_bytes, Buffer *out)
 void harvest_free(Harvest *harvest)
 {
     stored_files_free(&harvest->artifacts);
+    stored_files_free(&harvest->displays);
     for (size_t i = 0; i < harvest->rejected_count; i++)
         free(harvest->rejected[i].name);
     free(harvest->rejected);
@@ -106,6 +107,7 @@ void harvest_free(Harvest *harvest)
 void result_free(RunResult *result)
 {
     free(result->message);
+    free(result->environment);
     report_free(&result->report);
     fault_free(&result->fault);
     harvest_free(&result->harvest);

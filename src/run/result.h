@@ -31,6 +31,7 @@ typedef struct RejectedFile {
 /* What was found in the working directory afterwards. */
 typedef struct Harvest {
     StoredFiles artifacts;
+    StoredFiles displays;
     RejectedFile *rejected; /* the first thousand */
     size_t rejected_count;
     size_t rejected_total;
@@ -52,6 +53,8 @@ typedef struct RunResult {
     Fault fault;
     Harvest harvest;
     Isolation isolation;
+    char *environment; /* NULL if it is not known */
+    Sha256 environment_digest;
     uint64_t queued_ms;
     uint64_t excerpt_bytes;
 } RunResult;

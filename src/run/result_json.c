@@ -28,6 +28,38 @@ static json_t *artifacts_to_json(const StoredFiles *files)
     return list;
 }
 
+static json_t *displays_to_json(const StoredFiles *files)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < files->count; i++)
+        json_array_append_new(list, json_pack("{ss ss}", "media_type", files->items[i].media_type,
+                                              "file_id", files->items[i].id.text));
+    return list;
+}
+
+static json_t *connections_to_json(const ConnectionList *connections)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < connections->count; i++) {
+        const Connection *entry = &connections->items[i];
+        json_array_append_new(
+            list,
+            json_pack("{so so so ss so so}", "host", json_from_text(entry->host), "port",
+                      count(entry->port), "address",
+                      *entry->address ? json_from_text(entry->address) : json_null(), "status",
+                      passage_name(entry->passage), "sent_bytes", count(entry->sent_bytes),
+                      "received_bytes", count(entry->received_bytes)));
+    }
+    return list;
+}
+
+json_t *result_environment_to_json(const char *name, const Sha256 *digest)
+{
+    return name ? json_pack("{ss ss}", "name", name, "digest", digest->text) : json_null();
+}
+
 static json_t *rejected_to_json(const Harvest *harvest)
 {
     json_t *list = json_array();
@@ -104,10 +136,14 @@ json_t *result_to_json(const RunResult *result)
     json_object_set_new(object, "error", fault_to_json(&result->fault));
     json_object_set_new(object, "artifacts", artifacts_to_json(&result->harvest.artifacts));
     json_object_set_new(object, "rejected_artifacts", rejected_to_json(&result->harvest));
-    json_object_set_new(object, "displays", json_array());
+    json_object_set_new(object, "displays", displays_to_json(&result->harvest.displays));
     json_object_set_new(object, "checks", json_array());
     json_object_set_new(object, "verified_by", json_string("none"));
     json_object_set_new(object, "security_events", events_to_json(&result->report.events));
+    json_object_set_new(object, "connections", connections_to_json(&result->report.connections));
+    json_object_set_new(
+        object, "environment",
+        result_environment_to_json(result->environment, &result->environment_digest));
     json_object_set_new(object, "resource_usage", usage_to_json(result));
     json_object_set_new(object, "isolation", isolation_to_json(&result->isolation));
     return object;

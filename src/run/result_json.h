@@ -5,3 +5,4 @@
 #include "run/result.h"
 
 json_t *result_to_json(const RunResult *result);
+json_t *result_environment_to_json(const char *name, const Sha256 *digest);

@@ -18,6 +18,8 @@ struct Runner {
 struct Run {
     Runner *runner;
     const RunRequest *request;
+    Berth *berth;
+    Habitat habitat;
     Ticket ticket;
     StrList secrets;
     uint64_t admitted_ms;
@@ -30,7 +32,11 @@ int runner_new(const RunConfig *config, Runner **ret_runner, Error *err)
 
     runner->config = config;
     queue_init(&runner->queue, config->workers, config->queue);
-    if (store_open(config->state, config->install_folder, &runner->store, err) < 0 ||
+    if (request_check_hosts("allow-host", &config->allowed_hosts, &config->allowed_hosts, err) <
+            0 ||
+        request_check_hosts("default-host", &config->default_hosts, &config->allowed_hosts, err) <
+            0 ||
+        store_open(config->state, config->install_folder, &runner->store, err) < 0 ||
         backend_new_local(config, &runner->backend, err) < 0) {
         runner_free(runner);
         return error_return(err);
@@ -74,6 +80,7 @@ void runner_cancel_all(Runner *runner)
 
 static void run_free(Run *run)
 {
+    run->runner->backend->close(run->berth);
     queue_leave(&run->runner->queue, &run->ticket);
     strlist_free(&run->secrets);
     free(run);
@@ -81,29 +88,33 @@ static void run_free(Run *run)
 
 int runner_admit(Runner *runner, RunRequest *request, Run **ret_run, Error *err)
 {
-    if (request_check(request, err) < 0 ||
-        limits_resolve(&request->limits, &runner->config->limits, err) < 0 ||
-        runner->backend->accepts(runner->backend, request, err) < 0)
-        return error_return(err);
+    const RunConfig *config = runner->config;
+    AUTO_FREE Run *run = alloc_zeroed(sizeof(*run));
 
-    Run *run = alloc_zeroed(sizeof(*run));
     *run = (Run){
         .runner = runner,
         .request = request,
         .ticket = { .id = id_new(), .tenant = request->tenant },
-        .admitted_ms = clock_now_ms(),
     };
+    if (request_check(request, err) < 0 ||
+        limits_resolve(&request->limits, &config->limits, err) < 0 ||
+        request_check_hosts("network.allow", &request->allowed_hosts, &config->allowed_hosts, err) <
+            0 ||
+        runner->backend->reserve(runner->backend, request, &run->berth, &run->habitat, err) < 0)
+        return error_return(err);
     if (queue_join(&runner->queue, &run->ticket, err) < 0) {
-        free(run);
+        runner->backend->close(run->berth);
         return error_return(err);
     }
 
-    run->secrets = secrets_of(&request->env, &runner->config->pass_env);
-    if (record_begin(runner->store, &run->ticket.id, request, &run->secrets, err) < 0) {
-        run_free(run);
+    run->admitted_ms = clock_now_ms();
+    run->secrets = secrets_of(&request->env, &config->pass_env);
+    if (record_begin(runner->store, &run->ticket.id, request, &run->habitat, &run->secrets, err) <
+        0) {
+        run_free(TAKE_PTR(run));
         return error_return(err);
     }
-    *ret_run = run;
+    *ret_run = TAKE_PTR(run);
     return 0;
 }
 
@@ -112,40 +123,49 @@ const Id *run_id(const Run *run)
     return &run->ticket.id;
 }
 
-static int use_berth(Run *run, Berth *berth, const Attendant *attendant, RunResult *result,
-                     Error *err)
+static RunResult empty_result(const Run *run)
+{
+    return (RunResult){
+        .id = *run_id(run),
+        .environment = alloc_string(run->habitat.name),
+        .environment_digest = run->habitat.inventory->digest,
+        .excerpt_bytes = run->request->limits.excerpt_bytes,
+    };
+}
+
+static int use_berth(Run *run, const Attendant *attendant, RunResult *result, Error *err)
 {
     const Runner *runner = run->runner;
     const Backend *backend = runner->backend;
     Collection collection = { runner->store, &runner->config->screen, run->request };
 
-    if (backend->put_inputs(berth, run->request, err) < 0)
+    if (backend->put_inputs(run->berth, &attendant->cancel, &result->report, err) < 0)
         return error_return(err);
 
     run->released = true;
-    if (backend->execute(berth, run->request, attendant, &result->report, err) < 0)
+    if (backend->execute(run->berth, attendant, &result->report, err) < 0)
         return error_return(err);
 
     result->ran = true;
-    if (backend->collect(berth, &collection, &result->harvest, err) < 0)
+    if (backend->collect(run->berth, &collection, &result->harvest, err) < 0)
         return error_return(err);
-    classify_run(run->request, backend->runtime_paths, result);
+    classify_run(run->request, &run->habitat, result);
     return 0;
+}
+
+static void discard_files(Store *store, const StoredFiles *files)
+{
+    for (size_t i = 0; i < files->count; i++)
+        store_discard_file(store, &files->items[i].id);
 }
 
 /* Nothing may be left of files that no record names. */
 static void conclude_failure(const Run *run, RunResult *result, const Error *err)
 {
-    const StoredFiles *artifacts = &result->harvest.artifacts;
-
-    for (size_t i = 0; i < artifacts->count; i++)
-        store_discard_file(run->runner->store, &artifacts->items[i].id);
+    discard_files(run->runner->store, &result->harvest.artifacts);
+    discard_files(run->runner->store, &result->harvest.displays);
     harvest_free(&result->harvest);
-
-    if (err->code == ECANCELED)
-        result_conclude(result, OUTCOME_CANCELLED, "The run was cancelled before it started.");
-    else
-        result_conclude(result, OUTCOME_SYSTEM_ERROR, "Cloche failed: %s.", err->message);
+    classify_failure(err, result);
 }
 
 static void record_result(const Run *run, RunResult *result)
@@ -165,34 +185,29 @@ bool run_perform(Run *run, const Attendant *attendant, RunResult *result)
     Backend *backend = run->runner->backend;
     Attendant ours = *attendant;
     Error err = { .code = ECANCELED };
-    Berth *berth = NULL;
 
     if (ours.cancel.request_fd < 0)
         ours.cancel.request_fd = run->ticket.cancel_fd;
-    *result =
-        (RunResult){ .id = *run_id(run), .excerpt_bytes = run->request->limits.excerpt_bytes };
+    *result = empty_result(run);
 
     int status = queue_wait(&run->ticket, &ours.cancel);
     if (status == 0)
-        status =
-            backend->open(backend, run->request, &ours.cancel, &berth, &result->isolation, &err);
+        status = backend->open(run->berth, &ours.cancel, &result->isolation, &err);
     result->queued_ms = clock_now_ms() - run->admitted_ms;
     if (status == 0)
-        status = use_berth(run, berth, &ours, result, &err);
+        status = use_berth(run, &ours, result, &err);
     if (status < 0)
         conclude_failure(run, result, &err);
     record_result(run, result);
 
     bool started = run->released || result->outcome != OUTCOME_SYSTEM_ERROR;
-    if (berth)
-        backend->close(berth);
     run_free(run);
     return started;
 }
 
 void run_abandon(Run *run)
 {
-    AUTO(result_free) RunResult result = { .id = *run_id(run) };
+    AUTO(result_free) RunResult result = empty_result(run);
 
     conclude_failure(run, &result, &(Error){ .code = ECANCELED });
     record_result(run, &result);

@@ -24,8 +24,8 @@ int runner_check(Runner *runner, Error *err);
 
 /*
  * Checks the request, completes its limits, gives it a place in the queue and records it. EINVAL
- * is the request's fault and EAGAIN a full queue. run_perform() must follow, and the request must
- * last until then.
+ * is the request's fault, EPERM a host that is not allowed, and EAGAIN a full queue. run_perform()
+ * must follow, and the request must last until then.
  */
 int runner_admit(Runner *runner, RunRequest *request, Run **ret_run, Error *err);
 

@@ -1,68 +1,18 @@
 #include "run/toolchain.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/alloc.h"
-#include "base/cancel.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "sandbox/layout.h"
 
-#define SYSTEM_PATH "/usr/local/bin:/usr/bin:/bin"
-
-enum { PROBE_PATIENCE_MS = 20000 };
-
-static bool is_program(const char *path)
-{
-    struct stat st;
-
-    return stat(path, &st) == 0 && S_ISREG(st.st_mode) && access(path, X_OK) == 0;
-}
-
-/* Links are not resolved: a venv's Python knows its venv by the link that it was started as. */
-static int locate(const char *name, char **ret_path, Error *err)
-{
-    AUTO_FREE char *here = getcwd(NULL, 0);
-    const char *search_path = getenv("PATH");
-
-    if (strchr(name, '/')) {
-        if (!is_program(name))
-            return error_set(err, ENOENT, "%s does not exist or is not a program", name);
-        *ret_path = path_resolve(here ? here : "/", name);
-        return 0;
-    }
-    for (Bytes rest = bytes_of(search_path ? search_path : SYSTEM_PATH); rest.size;) {
-        Bytes folder = bytes_split(&rest, ':');
-        AUTO_FREE char *path = alloc_printf("%.*s/%s", (int)folder.size, folder.data, name);
-        if (folder.size && is_program(path))
-            return locate(path, ret_path, err);
-    }
-    return error_set(err, ENOENT, "there is no %s on PATH", name);
-}
-
 /* With the caller's environment and folder, by which a version manager's shim picks a version. */
 static int ask(char *const *argv, Buffer *answer, Error *err)
 {
-    int ends[2];
-    pid_t pid;
-
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return error_errno(err, "make a pipe");
-
-    AUTO_CLOSE int read_fd = ends[0];
-    int status = process_spawn(argv, environ, ends[1], STDOUT_FILENO, &pid, err);
-    close(ends[1]);
-    if (status < 0)
-        return status;
-
-    if (cancel_wait(CANCEL_NEVER, read_fd, PROBE_PATIENCE_MS) < 0 ||
-        file_read_fd(read_fd, MIB(1), answer) < 0)
-        kill(-pid, SIGKILL);
-    if (process_wait(pid) != 0 || answer->size == 0 || answer->data[0] != '/')
+    if (process_ask(argv, answer, err) < 0 || !bytes_starts_with(buffer_bytes(answer), "/"))
         return error_set(err, ENOEXEC, "%s did not answer as such an interpreter would", argv[0]);
     return 0;
 }
@@ -72,15 +22,16 @@ static void add_command(Toolchain *toolchain, const char *name, const char *path
     strlist_adopt(&toolchain->root.commands, alloc_printf("%s=%s", name, path));
 }
 
-static int find_python(const RunConfig *config, Toolchain *toolchain, Error *err)
+static int find_python(const char *wanted, bool pinned, Toolchain *toolchain, Error *err)
 {
-    AUTO_FREE char *probe = alloc_printf("%s/runtime/probe.py", config->install_folder);
+    AUTO_FREE char *probe = alloc_printf("%s/runtime/probe.py", toolchain->root.install_folder);
     AUTO(buffer_free) Buffer answer = { 0 };
     AUTO_FREE char *path = NULL;
 
-    if (locate(config->python ? config->python : "python3", &path, err) < 0 ||
-        ask((char *[]){ path, "-E", probe, NULL }, &answer, err) < 0)
-        return error_wrap(err, "no Python (choose one with --python)");
+    /* A pinned environment does not take in the packages of whoever runs Cloche. */
+    if (process_locate(wanted ? wanted : "python3", &path, err) < 0 ||
+        ask((char *[]){ path, pinned ? "-Es" : "-E", probe, NULL }, &answer, err) < 0)
+        return error_wrap(err, "no Python%s", pinned ? "" : " (choose one with --python)");
 
     Bytes rest = buffer_bytes(&answer);
     toolchain->python.path = bytes_to_string(bytes_split(&rest, '\0'));
@@ -88,6 +39,9 @@ static int find_python(const RunConfig *config, Toolchain *toolchain, Error *err
     Bytes user_base = bytes_split(&rest, '\0');
     if (user_base.size)
         toolchain->python_user_base = bytes_to_string(user_base);
+    toolchain->python_build = bytes_to_string(bytes_split(&rest, '\0'));
+    for (Bytes folders = bytes_split(&rest, '\0'); folders.size;)
+        strlist_adopt(&toolchain->package_folders, bytes_to_string(bytes_split(&folders, '\n')));
     while (rest.size)
         strlist_adopt(&toolchain->root.exposed, bytes_to_string(bytes_split(&rest, '\0')));
 
@@ -115,13 +69,13 @@ static void expose_node(Toolchain *toolchain)
     }
 }
 
-static int find_node(const RunConfig *config, Toolchain *toolchain, Error *err)
+static int find_node(const char *wanted, Toolchain *toolchain, Error *err)
 {
     AUTO(buffer_free) Buffer content = { 0 };
     AUTO(buffer_free) Buffer answer = { 0 };
     AUTO_FREE char *path = NULL;
 
-    if (locate(config->node ? config->node : "node", &path, err) < 0)
+    if (process_locate(wanted ? wanted : "node", &path, err) < 0)
         return error_wrap(err, "no Node (choose one with --node)");
 
     /* Asking takes longer than a whole run, so only a shim is asked. */
@@ -162,13 +116,17 @@ static void hide(Toolchain *toolchain, const char *path)
         strlist_adopt(&toolchain->root.hidden, real);
 }
 
-int toolchain_find(const RunConfig *config, Toolchain *toolchain, Error *err)
+int toolchain_find(const RunConfig *config, const Manifest *manifest, Toolchain *toolchain,
+                   Error *err)
 {
-    *toolchain = (Toolchain){ .root.install_folder = config->install_folder };
+    const char *python = manifest->python ? manifest->python : config->python;
+    const char *node = manifest->node ? manifest->node : config->node;
 
-    if (find_python(config, toolchain, &toolchain->python.problem) < 0 && config->python)
+    *toolchain = (Toolchain){ .root.install_folder = config->install_folder };
+    if (find_python(python, manifest->python != NULL, toolchain, &toolchain->python.problem) < 0 &&
+        python)
         return toolchain_check(toolchain, LANGUAGE_PYTHON, err);
-    if (find_node(config, toolchain, &toolchain->node.problem) < 0 && config->node)
+    if (find_node(node, toolchain, &toolchain->node.problem) < 0 && node)
         return toolchain_check(toolchain, LANGUAGE_JAVASCRIPT, err);
 
     toolchain->search_path = make_search_path(toolchain);
@@ -182,7 +140,10 @@ void toolchain_free(Toolchain *toolchain)
     free(toolchain->python.path);
     free(toolchain->node.path);
     free(toolchain->python_user_base);
+    free(toolchain->python_build);
+    strlist_free(&toolchain->package_folders);
     free(toolchain->search_path);
+    strlist_free(&toolchain->root.mounts);
     strlist_free(&toolchain->root.exposed);
     strlist_free(&toolchain->root.hidden);
     strlist_free(&toolchain->root.commands);

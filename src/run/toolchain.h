@@ -1,6 +1,8 @@
-/* The host's Python and Node: where they really are, and what of the host they need to see. */
+/* An environment's Python and Node: where they really are, and what of the host they need to see.
+ */
 #pragma once
 
+#include "env/catalog.h"
 #include "run/config.h"
 #include "run/request.h"
 #include "sandbox/launcher/rootfs.h"
@@ -14,12 +16,15 @@ typedef struct Toolchain {
     Interpreter python;
     Interpreter node;
     char *python_user_base; /* or NULL */
-    char *search_path;      /* PATH inside a sandbox */
+    char *python_build;     /* sys.version and the machine, or NULL */
+    StrList package_folders;
+    char *search_path; /* PATH inside a sandbox */
     RootSpec root;
 } Toolchain;
 
 /* An interpreter that was named must work. One that was not may be missing until it is needed. */
-int toolchain_find(const RunConfig *config, Toolchain *toolchain, Error *err);
+int toolchain_find(const RunConfig *config, const Manifest *manifest, Toolchain *toolchain,
+                   Error *err);
 void toolchain_free(Toolchain *toolchain);
 
 int toolchain_check(const Toolchain *toolchain, Language language, Error *err);

@@ -12,6 +12,8 @@ int command_send(const Command *command, int *gate_fd, Error *err)
 
     strlist_pack(&command->argv, &wire);
     strlist_pack(&command->env, &wire);
+    if (command->folder)
+        buffer_printf(&wire, "%s%c", command->folder, '\0');
     for (Bytes rest = buffer_bytes(&wire); rest.size;) {
         ssize_t sent = TEMP_FAILURE_RETRY(send(fd, rest.data, rest.size, MSG_NOSIGNAL));
         if (sent < 0)
@@ -37,6 +39,10 @@ int command_exec(int gate_fd, Error *err)
         !command.argv.count || !command.env.count)
         return error_set(err, EPROTO, "the program's arguments were cut short");
 
+    if (rest.size && chdir(rest.data) < 0) {
+        error_format(err, ENOTDIR, errno, "enter the working_dir %s", rest.data);
+        return error_return(err);
+    }
     execve(command.argv.items[0], command.argv.items, command.env.items);
     return error_errno(err, "start %s inside the sandbox", command.argv.items[0]);
 }

@@ -10,12 +10,13 @@
 typedef struct Command {
     StrList argv;
     StrList env;
+    const char *folder; /* to start in, or NULL; only for command_exec() */
 } Command;
 
 /* Closes *gate_fd, whatever happens. */
 int command_send(const Command *command, int *gate_fd, Error *err);
 
-/* Reads a command and becomes it. Returns only on failure. */
+/* Reads a command and becomes it. Returns only on failure: ENOTDIR if it is for the folder. */
 int command_exec(int gate_fd, Error *err);
 
 void command_free(Command *command);

@@ -44,7 +44,7 @@ const char *event_kind_name(EventKind kind)
 
 const char *event_source_name(EventSource source)
 {
-    static const char *const names[] = { "kernel", "program" };
+    static const char *const names[] = { "kernel", "proxy", "program" };
 
     return names[source];
 }

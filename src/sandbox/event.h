@@ -11,6 +11,7 @@ typedef enum EventKind {
 
 typedef enum EventSource {
     SOURCE_KERNEL,
+    SOURCE_PROXY,
     SOURCE_PROGRAM, /* its own account of why it died */
 } EventSource;
 

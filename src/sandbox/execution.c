@@ -54,6 +54,8 @@ void report_free(Report *report)
         buffer_free(&report->streams[stream]);
     buffer_free(&report->fault);
     event_list_free(&report->events);
+    free(report->connections.items);
+    report->connections = (ConnectionList){ 0 };
 }
 
 static void stop(Supervisor *supervisor, EndCause cause)
@@ -164,7 +166,7 @@ static void serve_events(Supervisor *supervisor)
     else if (fds[WATCH_CALLS].revents & POLLHUP)
         fds[WATCH_CALLS].fd = -1;
     if (fds[WATCH_RESOLVER].revents)
-        resolver_serve(fds[WATCH_RESOLVER].fd, events);
+        resolver_serve(fds[WATCH_RESOLVER].fd, supervisor->execution->allowed_hosts, events);
     if (cancel_fired(&fds[WATCH_CANCEL]))
         stop(supervisor, END_CANCELLED);
 }
@@ -198,6 +200,7 @@ static int release_program(Supervisor *supervisor, Error *err)
     StartOrder order = {
         .pid = sandbox->program.pid,
         .flat = supervisor->execution->flat,
+        .with_proxy = supervisor->execution->proxy != NULL,
         .disk = sandbox_disk_size(sandbox, limits),
         .wall_ms = limits->wall_ms,
         .cpu_ms = cgroup_has(cgroup, CONTROLLER_CPU_USAGE) && !may_stall ? 0 : limits->cpu_ms,
@@ -212,7 +215,9 @@ static int release_program(Supervisor *supervisor, Error *err)
     feed_stdin(supervisor);
 
     /* Only when every limit is in force. */
-    if (message_receive(sandbox->init_socket_fd, MESSAGE_STARTED, NULL, NULL, err) < 0)
+    AUTO_CLOSE int listener_fd = -1;
+    if (message_receive(sandbox->init_socket_fd, MESSAGE_STARTED, NULL, &listener_fd, err) < 0 ||
+        (order.with_proxy && proxy_listen(supervisor->execution->proxy, listener_fd, err) < 0))
         return error_return(err);
     supervisor->deadline_ms = clock_now_ms() + limits->wall_ms + INIT_PATIENCE_MS;
 
@@ -229,7 +234,8 @@ static void drain(Supervisor *supervisor)
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         while (read_stream(supervisor, stream)) {
         }
-    while (resolver_serve(sandbox->fds[BUILT_RESOLVER], &supervisor->report->events)) {
+    while (resolver_serve(sandbox->fds[BUILT_RESOLVER], supervisor->execution->allowed_hosts,
+                          &supervisor->report->events)) {
     }
     file_read_fd(sandbox->fds[BUILT_FAULT], MAX_FAULT_BYTES, &supervisor->report->fault);
 }

@@ -3,6 +3,7 @@
 
 #include "base/cancel.h"
 #include "sandbox/event.h"
+#include "sandbox/proxy.h"
 #include "sandbox/sandbox.h"
 
 typedef enum Stream {
@@ -28,6 +29,8 @@ typedef struct Execution {
     Bytes stdin_bytes;
     bool flat;
     const Attendant *attendant;
+    const Proxy *proxy; /* or NULL */
+    const StrList *allowed_hosts;
 } Execution;
 
 /* What happened. The streams and the fault are the program's words; the rest is evidence. */
@@ -37,6 +40,7 @@ typedef struct Report {
     Buffer streams[STREAM_COUNT];
     Buffer fault;
     EventList events;
+    ConnectionList connections;
 } Report;
 
 /* Whatever the program does is a report, not an error. Free the report in either case. */

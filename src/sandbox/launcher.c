@@ -38,6 +38,11 @@ int launcher_explain(const Launcher *launcher, Error *err)
 
 static void stop(Launcher *launcher)
 {
+    Error already_gone;
+
+    /* Or it would take Cloche for dead, and remove cgroups that other launchers still use. */
+    if (launcher->socket_fd >= 0)
+        message_send(launcher->socket_fd, MESSAGE_KILL, NULL, NULL, &already_gone);
     fd_close(&launcher->socket_fd);
     if (launcher->pid > 0)
         process_wait(launcher->pid);
@@ -62,18 +67,6 @@ static int start(Launcher *launcher, Error *err)
     return 0;
 }
 
-static void add_pair(StrList *argv, const char *key, const char *value)
-{
-    strlist_add(argv, key);
-    strlist_add(argv, value);
-}
-
-static void add_pairs(StrList *argv, const char *key, const StrList *values)
-{
-    for (size_t i = 0; i < values->count; i++)
-        add_pair(argv, key, values->items[i]);
-}
-
 int launcher_new(const RootSpec *root, const CgroupTree *cgroups, Launcher **ret_launcher,
                  Error *err)
 {
@@ -86,12 +79,13 @@ int launcher_new(const RootSpec *root, const CgroupTree *cgroups, Launcher **ret
     pthread_mutex_init(&launcher->mutex, NULL);
 
     strlist_adopt(&launcher->argv, alloc_printf("%s/" INSTALL_LAUNCHER, root->install_folder));
-    add_pair(&launcher->argv, "install", root->install_folder);
-    add_pairs(&launcher->argv, "expose", &root->exposed);
-    add_pairs(&launcher->argv, "hide", &root->hidden);
-    add_pairs(&launcher->argv, "command", &root->commands);
+    strlist_add_pair(&launcher->argv, "install", root->install_folder);
+    strlist_add_pairs(&launcher->argv, "expose", &root->exposed);
+    strlist_add_pairs(&launcher->argv, "hide", &root->hidden);
+    strlist_add_pairs(&launcher->argv, "mount", &root->mounts);
+    strlist_add_pairs(&launcher->argv, "command", &root->commands);
     for (size_t i = 0; i < cgroups->count; i++)
-        add_pair(&launcher->argv, "cgroup", cgroups->hierarchies[i].path);
+        strlist_add_pair(&launcher->argv, "cgroup", cgroups->hierarchies[i].path);
 
     if (start(launcher, err) < 0) {
         launcher_free(launcher);

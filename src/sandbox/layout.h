@@ -5,16 +5,21 @@
 #include <sys/stat.h>
 
 #define SANDBOX_ID 1000 /* the program's user and group, as it sees them */
+#define NOBODY_ID 65534 /* and on the host, if Cloche is root */
 #define SANDBOX_HOSTNAME "cloche"
 #define SANDBOX_RESOLVER "127.0.0.53"
+#define SANDBOX_PROXY "127.0.0.54"
+#define SANDBOX_PROXY_PORT 3128
 
 #define SANDBOX_WORKSPACE "/workspace"
 #define SANDBOX_INPUT SANDBOX_WORKSPACE "/input"
 #define SANDBOX_OUTPUT SANDBOX_WORKSPACE "/output"
 #define SANDBOX_HOME "/home/sandbox"
+#define SANDBOX_MOUNTS "/mnt"
+#define SANDBOX_NODE_MODULES "/node_modules" /* where Node's search from the script ends */
 
-/* The folders that share the disk limit, the working directory first. */
-#define SANDBOX_WRITABLE SANDBOX_WORKSPACE, SANDBOX_HOME, "/dev/shm", "/tmp"
+/* The folders that share the disk limit, in an order that init relies on. */
+#define SANDBOX_WRITABLE SANDBOX_WORKSPACE, SANDBOX_DISPLAYS, SANDBOX_HOME, "/dev/shm", "/tmp"
 
 /* Cloche's own files. */
 #define SANDBOX_OWN "/.cloche"
@@ -22,6 +27,8 @@
 #define SANDBOX_INIT SANDBOX_OWN "/init"
 #define SANDBOX_FILTER SANDBOX_OWN "/filter.bpf"
 #define SANDBOX_STRICT_FILTER SANDBOX_OWN "/strict-filter.bpf"
+#define SANDBOX_DISPLAYS SANDBOX_OWN "/displays" /* a PNG for each figure shown */
+#define SANDBOX_FONT_CACHE SANDBOX_OWN "/fonts"
 #define SANDBOX_PYTHON_SHIMS SANDBOX_OWN "/python"
 #define SANDBOX_NODE_SHIMS SANDBOX_OWN "/node"
 

@@ -25,9 +25,13 @@ static const MessageSpec specs[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_JAIL] = { "JAIL", sizeof(JailOrder), JAIL_SECOND_GATE, JAIL_FD_COUNT },
     [MESSAGE_JAILED] = { "JAILED", sizeof(Jailed), 1, 1 },
     [MESSAGE_START] = { "START", sizeof(StartOrder), 0, 0 },
-    [MESSAGE_STARTED] = { "STARTED", 0, 0, 0 },
+    [MESSAGE_STARTED] = { "STARTED", 0, 0, 1 },
     [MESSAGE_KILL] = { "KILL", 0, 0, 0 },
     [MESSAGE_ENDED] = { "ENDED", sizeof(Ending), 0, 0 },
+    [MESSAGE_FETCH] = { "FETCH", 0, FETCH_FD_COUNT, FETCH_FD_COUNT },
+    [MESSAGE_LISTEN] = { "LISTEN", 0, 1, 1 },
+    [MESSAGE_LEDGER] = { "LEDGER", sizeof(uint64_t), 0, 0 },
+    [MESSAGE_CONNECTION] = { "CONNECTION", sizeof(Connection), 0, 0 },
 };
 
 typedef struct Packet {
@@ -95,6 +99,16 @@ int message_send_failure(int socket_fd, const Error *failure)
 
     message_send(socket_fd, MESSAGE_FAILED, failure, NULL, &unheard);
     return EXIT_FAILURE;
+}
+
+MessageType message_peek(int socket_fd)
+{
+    uint32_t type;
+
+    if (recv(socket_fd, &type, sizeof(type), MSG_PEEK | MSG_DONTWAIT) != sizeof(type) ||
+        type >= MESSAGE_TYPE_COUNT)
+        return MESSAGE_FAILED;
+    return (MessageType)type;
 }
 
 static size_t attached_fds(const struct msghdr *header, int *fds)

@@ -2,10 +2,11 @@
  * All that Cloche and its helpers say to each other, over SOCK_SEQPACKET pairs. A message is a
  * type, a body whose size the type fixes, and descriptors. A run's code never holds such a socket.
  *
- *   cloche -> launcher   BUILD
+ *   cloche -> launcher   BUILD, KILL
  *   cloche -> init       PLAN, START, KILL        init -> cloche      BUILT, STARTED, ENDED
  *   cloche -> zygote     FORK                     either of the two   READY
  *   cloche -> program    JAIL                     program -> cloche   JAILED
+ *   cloche -> proxy      FETCH, LISTEN, KILL      proxy -> cloche     READY, LEDGER, CONNECTION
  *
  * FAILED can take the place of any answer.
  */
@@ -16,6 +17,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "sandbox/connection.h"
 
 typedef enum MessageType {
     MESSAGE_FAILED,
@@ -30,6 +32,10 @@ typedef enum MessageType {
     MESSAGE_STARTED,
     MESSAGE_KILL,
     MESSAGE_ENDED,
+    MESSAGE_FETCH,
+    MESSAGE_LISTEN,
+    MESSAGE_LEDGER, /* the number of CONNECTIONs that follow */
+    MESSAGE_CONNECTION,
     MESSAGE_TYPE_COUNT,
 } MessageType;
 
@@ -63,6 +69,7 @@ typedef enum BuiltFd {
     BUILT_INIT, /* a pidfd */
     BUILT_STAGE,
     BUILT_WORKSPACE,
+    BUILT_DISPLAYS,
     BUILT_FAULT,
     BUILT_RESOLVER,
     BUILT_STDIN, /* Cloche's ends of the three pipes */
@@ -106,6 +113,7 @@ typedef struct Jailed {
 typedef struct StartOrder {
     int pid;
     bool flat;
+    bool with_proxy; /* STARTED then brings a socket that listens inside */
     DiskSize disk;
     uint64_t wall_ms;
     uint64_t cpu_ms;
@@ -132,6 +140,14 @@ typedef struct Ending {
     bool out_of_processes;
 } Ending;
 
+typedef enum FetchFd {
+    FETCH_SOCKET, /* holds the URL, and takes READY or FAILED */
+    FETCH_FILE,
+    FETCH_FD_COUNT,
+} FetchFd;
+
+enum { MAX_URL_BYTES = 8192 };
+
 /* Returns a connected pair, of SOCK_SEQPACKET for messages or SOCK_STREAM for a gate. */
 int message_pair(int type, int *ret_ours, int *ret_theirs, Error *err);
 
@@ -143,5 +159,8 @@ int message_send_failure(int socket_fd, const Error *failure);
 
 /* Anything but a well-formed `type` is an error: FAILED the one it carries, a hang-up EPIPE. */
 int message_receive(int socket_fd, MessageType type, void *ret_body, int *ret_fds, Error *err);
+
+/* The type of the message that is waiting, or FAILED if none is. It stays where it is. */
+MessageType message_peek(int socket_fd);
 
 void message_close_fds(int *fds, size_t count);

@@ -5,6 +5,7 @@
 #include <netinet/in.h>
 #include <string.h>
 
+#include "sandbox/host_rule.h"
 #include "sandbox/layout.h"
 
 enum {
@@ -50,7 +51,7 @@ size_t resolver_parse(Bytes packet, Buffer *name)
     return 0;
 }
 
-bool resolver_serve(int socket_fd, EventList *events)
+bool resolver_serve(int socket_fd, const StrList *allowed_hosts, EventList *events)
 {
     /* After the id: a response with NXDOMAIN, one question and nothing else. */
     static const unsigned char no_such_name[] = { 0x85, 0x83, 0, 1, 0, 0, 0, 0, 0, 0 };
@@ -67,7 +68,8 @@ bool resolver_serve(int socket_fd, EventList *events)
     size_t end = resolver_parse((Bytes){ packet, (size_t)size }, &name);
     if (end == 0)
         return true;
-    if (resolver_is_foreign(buffer_bytes(&name).data))
+    if (resolver_is_foreign(buffer_bytes(&name).data) &&
+        !host_rules_mention(allowed_hosts, buffer_bytes(&name).data))
         event_add(events, EVENT_NETWORK, SOURCE_KERNEL, "looked up %s",
                   name.size ? name.data : "the root zone");
 

@@ -6,11 +6,14 @@
 
 #include <stdbool.h>
 
-#include "base/bytes.h"
+#include "base/strlist.h"
 #include "sandbox/event.h"
 
-/* Answers one waiting query. Returns false if there was none. */
-bool resolver_serve(int socket_fd, EventList *events);
+/*
+ * Answers one waiting query, or returns false if there was none. Asking for an allowed host is no
+ * event: that is only a client that ignores the proxy.
+ */
+bool resolver_serve(int socket_fd, const StrList *allowed_hosts, EventList *events);
 
 /* Reads a query's name, in lower case. Returns where its question ends, or 0 if it has none. */
 size_t resolver_parse(Bytes packet, Buffer *name);

@@ -24,16 +24,12 @@ int zygote_start(Launcher *launcher, const Command *command, int *ret_zygote_fd,
 int zygote_wait(int zygote_fd, const Cancel *cancel, int timeout_ms)
 {
     struct pollfd hangup = { .fd = zygote_fd, .events = POLLRDHUP };
-    uint32_t type;
 
     /* READY is never taken off the socket, so that it is there for everyone to see. */
     int status = cancel_wait(cancel, zygote_fd, timeout_ms);
     if (status < 0)
         return status;
-    if (poll(&hangup, 1, 0) != 0 ||
-        recv(zygote_fd, &type, sizeof(type), MSG_PEEK | MSG_DONTWAIT) != sizeof(type))
-        return -EPIPE;
-    return type == MESSAGE_READY ? 0 : -EPIPE;
+    return poll(&hangup, 1, 0) == 0 && message_peek(zygote_fd) == MESSAGE_READY ? 0 : -EPIPE;
 }
 
 bool zygote_failure(int zygote_fd, Error *err)

@@ -1,4 +1,5 @@
 #include "api/guard.h"
+#include "base/address.h"
 #include "unit.h"
 
 static void splitting_addresses(void **state UNUSED)
@@ -29,11 +30,11 @@ static void splitting_addresses(void **state UNUSED)
     long port;
 
     for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
-        assert_row(i, guard_split_address(rows[i].address, host, sizeof(host), &port));
+        assert_row(i, address_split(rows[i].address, host, sizeof(host), &port));
         assert_row(i, same_text(host, rows[i].host) && port == rows[i].port);
     }
     for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
-        assert_row(i, !guard_split_address(bad[i], host, sizeof(host), &port));
+        assert_row(i, !address_split(bad[i], host, sizeof(host), &port));
 }
 
 static void who_is_let_in(void **state UNUSED)

@@ -56,7 +56,7 @@ static int make_pipes(int *fds, Error *err)
 static int furnish(const Plan *plan, int *fds, Error *err)
 {
     if (enter_namespaces(err) < 0 ||
-        mounts_add_scratch(plan->disk, &fds[BUILT_WORKSPACE], err) < 0 ||
+        mounts_add_scratch(plan->disk, &fds[BUILT_WORKSPACE], &fds[BUILT_DISPLAYS], err) < 0 ||
         mounts_add_stage(plan->script, &fds[BUILT_STAGE], &fds[BUILT_FAULT], err) < 0)
         return error_return(err);
     return make_pipes(fds, err);
@@ -120,6 +120,7 @@ static int build(const Plan *plan, int program_fd, Error *err)
 
 static int start(const Plan *plan, Watchdog *watchdog, Error *err)
 {
+    AUTO_CLOSE int listener_fd = -1;
     StartOrder order;
 
     if (message_receive(HELPER_SOCKET_FD, MESSAGE_START, &order, NULL, err) < 0)
@@ -128,13 +129,14 @@ static int start(const Plan *plan, Watchdog *watchdog, Error *err)
     bool resized = order.disk.bytes != plan->disk.bytes || order.disk.inodes != plan->disk.inodes;
     if ((resized && mounts_resize_scratch(order.disk, err) < 0) ||
         (order.flat && mounts_add_flat_inputs(err) < 0) ||
+        (order.with_proxy && network_listen_for_proxy(&listener_fd, err) < 0) ||
         watchdog_start(watchdog, &order, err) < 0)
         return error_return(err);
 
     /* One harmless capability stays: a process with fewer can't lower this one's priority. */
     if (capability_keep(CAPABILITY(CAP_NET_BIND_SERVICE), err) < 0)
         return error_return(err);
-    return message_send(HELPER_SOCKET_FD, MESSAGE_STARTED, NULL, NULL, err);
+    return message_send(HELPER_SOCKET_FD, MESSAGE_STARTED, NULL, &listener_fd, err);
 }
 
 /* Reaps children while waitpid() gives any. Returns whether the program was among them. */

@@ -57,7 +57,7 @@ static int carry_over(const char *folder, const char *replacement, Error *err)
 }
 
 /* The tmpfs is mounted where the stage will go, which then hides its top. */
-int mounts_add_scratch(DiskSize size, int *ret_workspace_fd, Error *err)
+int mounts_add_scratch(DiskSize size, int *ret_workspace_fd, int *ret_displays_fd, Error *err)
 {
     static const char *const folders[] = { SANDBOX_WRITABLE };
     AUTO_FREE char *options = size_options(size);
@@ -74,7 +74,9 @@ int mounts_add_scratch(DiskSize size, int *ret_workspace_fd, Error *err)
     }
 
     *ret_workspace_fd = open(SANDBOX_STAGE "/0", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (*ret_workspace_fd < 0 || mkdir(SANDBOX_OUTPUT, 0755) < 0 || chmod("/tmp", 01777) < 0)
+    *ret_displays_fd = open(SANDBOX_STAGE "/1", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (*ret_workspace_fd < 0 || *ret_displays_fd < 0 || mkdir(SANDBOX_OUTPUT, 0755) < 0 ||
+        chmod("/tmp", 01777) < 0)
         return error_errno(err, "set up " SANDBOX_WORKSPACE);
     return 0;
 }

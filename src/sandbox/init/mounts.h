@@ -4,8 +4,8 @@
 #include "base/error.h"
 #include "sandbox/message.h"
 
-/* One sized tmpfs behind all the writable folders. The descriptor sees no mount within it. */
-int mounts_add_scratch(DiskSize size, int *ret_workspace_fd, Error *err);
+/* One sized tmpfs behind all the writable folders. The descriptors see no mount within it. */
+int mounts_add_scratch(DiskSize size, int *ret_workspace_fd, int *ret_displays_fd, Error *err);
 int mounts_resize_scratch(DiskSize size, Error *err);
 
 /* The script and input/: read-only here, and writable through the descriptor. */

@@ -7,19 +7,30 @@
 #include "base/cleanup.h"
 #include "sandbox/layout.h"
 
+static int bind_to(int type, const char *ip, uint16_t port)
+{
+    struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(port) };
+    AUTO_CLOSE int fd = socket(AF_INET, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+    inet_pton(AF_INET, ip, &address.sin_addr);
+    return fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ? -1 : TAKE_FD(fd);
+}
+
 int network_set_up(int *ret_resolver_fd, Error *err)
 {
     struct ifreq loopback = { .ifr_name = "lo", .ifr_flags = IFF_UP };
-    struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(53) };
+    AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 
-    AUTO_CLOSE int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd < 0 || ioctl(fd, SIOCSIFFLAGS, &loopback) < 0)
         return error_errno(err, "bring up the loopback interface");
+    *ret_resolver_fd = bind_to(SOCK_DGRAM, SANDBOX_RESOLVER, 53);
+    return *ret_resolver_fd < 0 ? error_errno(err, "bind the resolver") : 0;
+}
 
-    inet_pton(AF_INET, SANDBOX_RESOLVER, &address.sin_addr);
-    if (bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0)
-        return error_errno(err, "bind the resolver");
-
-    *ret_resolver_fd = TAKE_FD(fd);
+int network_listen_for_proxy(int *ret_listener_fd, Error *err)
+{
+    *ret_listener_fd = bind_to(SOCK_STREAM, SANDBOX_PROXY, SANDBOX_PROXY_PORT);
+    if (*ret_listener_fd < 0 || listen(*ret_listener_fd, SOMAXCONN) < 0)
+        return error_errno(err, "listen for the proxy");
     return 0;
 }

@@ -4,3 +4,6 @@
 #include "base/error.h"
 
 int network_set_up(int *ret_resolver_fd, Error *err);
+
+/* A socket stays in the network where it was made, whoever accepts on it. */
+int network_listen_for_proxy(int *ret_listener_fd, Error *err);

@@ -11,3 +11,6 @@ int landlock_abi(void);
 
 /* Confines this process. Call it inside the finished sandbox, with a non-zero `abi`. */
 int landlock_apply(int abi, Error *err);
+
+/* For a helper on the host. NULL ends the list, and a path may be missing. */
+int landlock_allow_only_reading(int abi, const char *const *paths, Error *err);

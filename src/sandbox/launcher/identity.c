@@ -9,8 +9,6 @@
 #include "base/file.h"
 #include "sandbox/layout.h"
 
-enum { NOBODY = 65534 };
-
 typedef struct OwnMap {
     Buffer identical; /* every id that exists here, mapped to itself */
     bool has_nobody;
@@ -37,7 +35,7 @@ static int own_map_read(const char *name, OwnMap *map, Error *err)
         unsigned long count = strtoul(end, &end, 10);
 
         buffer_printf(&map->identical, "%lu %lu %lu\n", first, first, count);
-        map->has_nobody |= first <= NOBODY && NOBODY - first < count;
+        map->has_nobody |= first <= NOBODY_ID && NOBODY_ID - first < count;
         map->has_real_root |= first == 0 && outside == 0;
     }
     return 0;
@@ -54,7 +52,7 @@ int identity_choose(Identity *ret_identity, Error *err)
         return error_return(err);
 
     if (map.has_nobody)
-        *ret_identity = (Identity){ .from_root = true, .uid = NOBODY, .gid = NOBODY };
+        *ret_identity = (Identity){ .from_root = true, .uid = NOBODY_ID, .gid = NOBODY_ID };
     else if (map.has_real_root)
         return error_set(err, EUSERS,
                          "this user namespace has no user 65534, and code never runs as the "

@@ -6,7 +6,8 @@
  * it exits when Cloche's end of the socket closes, for whatever reason, and the kernel then kills
  * them all. The outer one waits for that and removes the cgroups.
  *
- * Its arguments are pairs: install FOLDER, expose PATH, hide PATH, command NAME=PATH, cgroup PATH.
+ * Its arguments are pairs: install FOLDER, expose PATH, mount TARGET=SOURCE, hide PATH,
+ * command NAME=PATH and cgroup PATH.
  */
 #include <fcntl.h>
 #include <sched.h>
@@ -44,6 +45,8 @@ static bool parse_arguments(int argc, char **argv, Setup *setup)
             setup->root.install_folder = argv[i + 1];
         else if (strcmp(argv[i], "expose") == 0)
             strlist_add(&setup->root.exposed, argv[i + 1]);
+        else if (strcmp(argv[i], "mount") == 0)
+            strlist_add(&setup->root.mounts, argv[i + 1]);
         else if (strcmp(argv[i], "hide") == 0)
             strlist_add(&setup->root.hidden, argv[i + 1]);
         else if (strcmp(argv[i], "command") == 0)

@@ -256,6 +256,25 @@ static int add_host_paths(const RootSpec *spec, Error *err)
     return 0;
 }
 
+static int add_mount(const char *assignment, const StrList *hidden, Error *err)
+{
+    Bytes rest = bytes_of(assignment);
+    AUTO_FREE char *target = bytes_to_string(bytes_split(&rest, '='));
+    const char *source = rest.data;
+    AUTO_FREE char *on_host = alloc_printf(HOST "%s", source);
+
+    if (make_entry(target, true, err) < 0 || mount_bind_read_only(on_host, target, err) < 0)
+        return error_return(err);
+    for (size_t i = 0; i < hidden->count; i++) {
+        if (!path_is_within(hidden->items[i], source))
+            continue;
+        AUTO_FREE char *inside = alloc_printf("%s/%s", target, hidden->items[i] + strlen(source));
+        if (mount_cover(inside, err) < 0)
+            return error_return(err);
+    }
+    return 0;
+}
+
 static int add_skeleton(Error *err)
 {
     for (size_t i = 0; i < ARRAY_SIZE(mount_points); i++)
@@ -315,6 +334,9 @@ int rootfs_build(const RootSpec *spec, Error *err)
     if (pivot_to_empty_root(err) < 0 || add_skeleton(err) < 0 || add_own_files(spec, err) < 0 ||
         add_host_paths(spec, err) < 0)
         return error_return(err);
+    for (size_t i = 0; i < spec->mounts.count; i++)
+        if (add_mount(spec->mounts.items[i], &spec->hidden, err) < 0)
+            return error_return(err);
     if (umount2(HOST, MNT_DETACH) < 0 || rmdir(HOST) < 0)
         return error_errno(err, "let go of the host's files");
     return mount_seal("/", err);

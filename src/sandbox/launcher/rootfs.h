@@ -10,6 +10,7 @@
 typedef struct RootSpec {
     const char *install_folder;
     StrList exposed;  /* host paths to show at the same place, if they exist */
+    StrList mounts;   /* TARGET=SOURCE: real host folders to show elsewhere */
     StrList hidden;   /* paths to cover, should an exposed folder hold them */
     StrList commands; /* NAME=PATH: links in SANDBOX_BIN */
 } RootSpec;

@@ -1,0 +1,190 @@
+/* cloche env create, list, show and remove. */
+#include <string.h>
+
+#include "base/alloc.h"
+#include "cli/commands.h"
+#include "run/json.h"
+#include "run/survey.h"
+
+/* The one environment that comes with Cloche. */
+#define BUNDLED "data"
+#define BUNDLED_PYTHON "3.14"
+
+static void announce(const char *step)
+{
+    fprintf(stderr, "cloche: %s\n", step);
+}
+
+static void print_json(json_t *value)
+{
+    AUTO_FREE char *line = json_to_line(json_incref(value));
+
+    puts(line);
+}
+
+static const char *text_at(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+
+    return text ? text : "none";
+}
+
+static void print_row(const json_t *environment)
+{
+    printf("%c %-16s ", json_is_true(json_object_get(environment, "default")) ? '*' : ' ',
+           text_at(environment, "name"));
+    if (json_object_get(environment, "error"))
+        printf("broken: %s\n", text_at(environment, "error"));
+    else
+        printf("%-8s %-8s %8zu  %.12s\n", text_at(environment, "origin"),
+               text_at(environment, "python"),
+               json_object_size(json_object_get(environment, "packages")) +
+                   json_object_size(json_object_get(environment, "npm_packages")),
+               text_at(environment, "digest"));
+}
+
+static int list(Settings *settings, const char *name, Error *err)
+{
+    json_auto_t *all = survey_describe_all(&settings->engine);
+    const json_t *environments = json_object_get(all, "environments");
+
+    (void)name;
+    (void)err;
+    if (settings->json) {
+        print_json(all);
+        return EXIT_SUCCESS;
+    }
+    printf("  %-16s %-8s %-8s %8s  %s\n", "NAME", "ORIGIN", "PYTHON", "PACKAGES", "DIGEST");
+    for (size_t i = 0; i < json_array_size(environments); i++)
+        print_row(json_array_get(environments, i));
+    return EXIT_SUCCESS;
+}
+
+static void print_packages(const char *heading, json_t *packages)
+{
+    const char *name;
+    json_t *version;
+
+    if (json_object_size(packages))
+        printf("\n%s\n", heading);
+    json_object_foreach (packages, name, version)
+        printf("  %-30s %s\n", name, json_string_value(version));
+}
+
+static int show(Settings *settings, const char *name, Error *err)
+{
+    const RunConfig *config = &settings->engine;
+    json_auto_t *environment = survey_describe(config, survey_resolve_name(config, name), err);
+    AUTO(manifest_free) Manifest manifest = { 0 };
+    Error is_the_hosts;
+
+    if (!environment || json_object_get(environment, "error"))
+        return error_return(err);
+    if (settings->json) {
+        print_json(environment);
+        return EXIT_SUCCESS;
+    }
+
+    printf("Name     %s (%s)\nDigest   %s\nPython   %s\n", text_at(environment, "name"),
+           text_at(environment, "origin"), text_at(environment, "digest"),
+           text_at(environment, "python"));
+    if (catalog_read(config->state, text_at(environment, "name"), &manifest, &is_the_hosts) == 0 &&
+        manifest.build)
+        printf("Folder   %s\n", manifest.build);
+    print_packages("Python packages", json_object_get(environment, "packages"));
+    print_packages("npm packages", json_object_get(environment, "npm_packages"));
+    return EXIT_SUCCESS;
+}
+
+static int complete_blueprint(Settings *settings, const char *name, Error *err)
+{
+    Blueprint *blueprint = &settings->blueprint;
+
+    if (blueprint->requirements || blueprint->adopt)
+        return 0;
+    if (strcmp(name, BUNDLED) == 0) {
+        blueprint->requirements =
+            alloc_printf("%s/environments/" BUNDLED ".txt", settings->engine.install_folder);
+        if (!blueprint->python_version)
+            blueprint->python_version = alloc_string(BUNDLED_PYTHON);
+    } else if (!blueprint->npm_packages.count && !blueprint->python_version && !blueprint->python) {
+        return error_set(err, EINVAL,
+                         "say what goes into %s with --requirements FILE, --npm PACKAGE or --adopt "
+                         "PREFIX; only \"" BUNDLED "\" is bundled",
+                         name);
+    }
+    return 0;
+}
+
+/* It takes the old one's place only when its interpreter has been seen to work. */
+static int build_and_enter(Settings *settings, const char *name, const Cancel *cancel, Error *err)
+{
+    const RunConfig *config = &settings->engine;
+    AUTO(survey_free) Survey survey = SURVEY_EMPTY;
+
+    survey.manifest.name = alloc_string(name);
+    if (build_environment(config->state, &settings->blueprint, cancel, announce, &survey.manifest,
+                          err) < 0 ||
+        survey_complete(config, &survey, err) < 0 ||
+        catalog_write(config->state, &survey.manifest, err) < 0)
+        return error_wrap(err, "%s is as it was", name);
+
+    fprintf(stderr,
+            "cloche: %s is ready: Python %s, %zu packages, digest %.12s; use it with --environment "
+            "%s\n",
+            name, survey.inventory.python_version,
+            survey.inventory.packages.count + survey.inventory.npm_packages.count,
+            survey.inventory.digest.text, name);
+    return 0;
+}
+
+static int create(Settings *settings, const char *name, Error *err)
+{
+    AUTO_CLOSE int signal_fd = -1;
+    AUTO_CLOSE int lock_fd = -1;
+
+    if (catalog_check_name(name, err) < 0 || complete_blueprint(settings, name, err) < 0 ||
+        command_catch_signals(&signal_fd, err) < 0 ||
+        catalog_lock(settings->engine.state, &lock_fd, err) < 0)
+        return error_return(err);
+
+    int status = build_and_enter(settings, name, &(Cancel){ signal_fd, -1 }, err);
+    catalog_sweep(settings->engine.state);
+    return status == 0 && settings->json ? show(settings, name, err) : status;
+}
+
+static int discard(Settings *settings, const char *name, Error *err)
+{
+    AUTO_CLOSE int lock_fd = -1;
+
+    if (catalog_lock(settings->engine.state, &lock_fd, err) < 0 ||
+        catalog_remove(settings->engine.state, name, err) < 0)
+        return error_return(err);
+    catalog_sweep(settings->engine.state);
+    return EXIT_SUCCESS;
+}
+
+int command_env(Settings *settings, Error *err)
+{
+    static const char *const verbs[] = { "create", "list", "show", "check", "remove", NULL };
+    static int (*const actions[])(Settings *, const char *,
+                                  Error *) = { create, list, show, command_env_check, discard };
+    const StrList *operands = &settings->operands;
+
+    int verb = request_choose("what follows `cloche env`", verbs,
+                              operands->count ? operands->items[0] : "", err);
+    if (verb < 0)
+        return verb;
+
+    /* Only when nothing is being built does --python stand for the default environment's. */
+    if (actions[verb] != create && settings->blueprint.python) {
+        free(settings->engine.python);
+        settings->engine.python = TAKE_PTR(settings->blueprint.python);
+    }
+
+    bool is_list = actions[verb] == list;
+    if (operands->count != (is_list ? 1 : 2))
+        return error_set(err, EINVAL, "usage: cloche env %s%s", verbs[verb],
+                         is_list ? "" : " NAME");
+    return actions[verb](settings, operands->items[1], err);
+}

@@ -1,0 +1,346 @@
+#include "env/build.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/process.h"
+#include "base/quantity.h"
+#include "base/sha256.h"
+
+#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+typedef struct Builder {
+    const Blueprint *blueprint;
+    const Cancel *cancel;
+    void (*announce)(const char *step);
+    Manifest *manifest;
+    char *uv; /* NULL if pip is to do the work */
+    char *venv;
+    char *interpreter; /* a folder for one that has to be fetched */
+    char *lock;
+    StrList sources; /* the options that say where packages come from */
+    StrList env;
+} Builder;
+
+static void builder_free(Builder *builder)
+{
+    free(builder->uv);
+    free(builder->venv);
+    free(builder->interpreter);
+    free(builder->lock);
+    strlist_free(&builder->sources);
+    strlist_free(&builder->env);
+}
+
+static int run_tool(const Builder *builder, const char *const *words, const StrList *more,
+                    Error *err)
+{
+    AUTO(strlist_free) StrList argv = { 0 };
+    char *path;
+    pid_t pid;
+
+    if (process_locate(words[0], &path, err) < 0)
+        return error_return(err);
+    strlist_adopt(&argv, path);
+    for (const char *const *word = words + 1; *word; word++)
+        strlist_add(&argv, *word);
+    if (more)
+        strlist_extend(&argv, more);
+    if (process_spawn(argv.items, builder->env.items, STDERR_FILENO, STDOUT_FILENO, &pid, err) < 0)
+        return error_return(err);
+
+    /* It has a session of its own, so Ctrl-C reaches only us. */
+    AUTO_CLOSE int pidfd = process_open(pid);
+    bool cancelled = pidfd >= 0 && cancel_wait(builder->cancel, pidfd, -1) == -ECANCELED;
+    if (cancelled)
+        kill(-pid, SIGKILL);
+
+    int status = process_wait(pid);
+    if (cancelled)
+        return error_set(err, ECANCELED, "cancelled");
+    return status ? error_set(err, EIO, "%s failed, as it says above",
+                              strcmp(words[1], "-m") == 0 ? words[2] : path_base(path))
+                  : 0;
+}
+
+static bool is_on_path(const char *name)
+{
+    AUTO_FREE char *path = NULL;
+    Error absent;
+
+    return process_locate(name, &path, &absent) == 0;
+}
+
+static int make_venv_from(const Builder *builder, const char *python, Error *err)
+{
+    if (builder->uv)
+        return run_tool(
+            builder, WORDS(builder->uv, "venv", "--no-project", "--python", python, builder->venv),
+            NULL, err);
+    return run_tool(builder, WORDS(python, "-m", "venv", builder->venv), NULL, err);
+}
+
+static int make_venv_by_uv(const Builder *builder, const char *version, Error *err)
+{
+    return run_tool(builder,
+                    WORDS("uv", "venv", "--no-project", "--python", version, builder->venv),
+                    builder->uv ? NULL : &(StrList){ (char *[]){ "--seed" }, 1 }, err);
+}
+
+static int make_venv_by_micromamba(const Builder *builder, const char *version, Error *err)
+{
+    AUTO_FREE char *wanted = alloc_printf("python=%s", version);
+    AUTO_FREE char *python = alloc_printf("%s/bin/python3", builder->interpreter);
+
+    file_remove_tree(builder->interpreter);
+    if (run_tool(builder,
+                 WORDS("micromamba", "create", "--yes", "--prefix", builder->interpreter,
+                       "--override-channels", "--channel", "conda-forge", wanted),
+                 NULL, err) < 0)
+        return error_return(err);
+    return make_venv_from(builder, python, err);
+}
+
+/* From whichever can give it: the host itself, uv, or micromamba. */
+static int make_venv_of_version(const Builder *builder, const char *version, Error *err)
+{
+    AUTO_FREE char *command = alloc_printf("python%s", version);
+    const struct {
+        const char *tool;
+        int (*make)(const Builder *builder, const char *argument, Error *err);
+        const char *argument;
+    } ways[] = {
+        { command, make_venv_from, command },
+        { "uv", make_venv_by_uv, version },
+        { "micromamba", make_venv_by_micromamba, version },
+    };
+    int status = error_set(err, ENOENT, "install uv or micromamba, or name one with --python");
+
+    for (size_t i = 0; i < ARRAY_SIZE(ways) && status < 0 && status != -ECANCELED; i++) {
+        file_remove_tree(builder->venv);
+        if (is_on_path(ways[i].tool))
+            status = ways[i].make(builder, ways[i].argument, err);
+    }
+    return status < 0 ? error_wrap(err, "get Python %s", version) : 0;
+}
+
+static int make_venv(const Builder *builder, Error *err)
+{
+    const Blueprint *blueprint = builder->blueprint;
+    AUTO_FREE char *python = NULL;
+
+    builder->announce("making a virtual environment");
+    if (blueprint->python_version && !blueprint->python) {
+        if (make_venv_of_version(builder, blueprint->python_version, err) < 0)
+            return error_return(err);
+    } else if (process_locate(blueprint->python ? blueprint->python : "python3", &python, err) <
+                   0 ||
+               make_venv_from(builder, python, err) < 0) {
+        return error_wrap(err, "make a virtual environment");
+    }
+    builder->manifest->python = alloc_printf("%s/bin/python", builder->venv);
+
+    /* A sandbox can't write bytecode, and would compile the library anew in every run. */
+    if (access(builder->interpreter, F_OK) == 0 &&
+        run_tool(builder,
+                 WORDS(builder->manifest->python, "-m", "compileall", "-qq", "-j0", "-x",
+                       "/lib/python[^/]*/(test|site-packages)/", builder->interpreter),
+                 NULL, err) == -ECANCELED)
+        return error_return(err);
+    return 0;
+}
+
+/* A wheel's file name starts NAME-VERSION-. */
+static int lock_wheel(const char *folder, const char *file, Buffer *lock, Error *err)
+{
+    AUTO_FREE char *path = alloc_printf("%s/%s", folder, file);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    Bytes rest = bytes_of(file);
+    Bytes name = bytes_split(&rest, '-');
+    Bytes version = bytes_split(&rest, '-');
+    Sha256 hash;
+
+    if (fd < 0 || sha256_of_file(fd, &hash) < 0)
+        return error_errno(err, "read %s", path);
+    buffer_printf(lock, "%.*s==%.*s --hash=sha256:%s\n", (int)name.size, name.data,
+                  (int)version.size, version.data, hash.text);
+    return 0;
+}
+
+static int install_lock(const Builder *builder, const StrList *sources, Error *err)
+{
+    const char *python = builder->manifest->python;
+
+    builder->announce("installing, with every file checked against its hash");
+    if (builder->uv)
+        return run_tool(builder,
+                        WORDS(builder->uv, "pip", "install", "--python", python, "--require-hashes",
+                              "--compile-bytecode", "--link-mode=copy", "-r", builder->lock),
+                        sources, err);
+    return run_tool(
+        builder,
+        WORDS(python, "-m", "pip", "install", "--no-user", "--require-hashes", "-r", builder->lock),
+        sources, err);
+}
+
+static int lock_and_install_by_pip(const Builder *builder, Error *err)
+{
+    AUTO_FREE char *folder = alloc_printf("%s/wheels", builder->manifest->build);
+    AUTO(strlist_free) StrList files = { 0 };
+    AUTO(buffer_free) Buffer lock = { 0 };
+
+    if (run_tool(builder,
+                 WORDS(builder->manifest->python, "-m", "pip", "wheel", "--wheel-dir", folder, "-r",
+                       builder->blueprint->requirements),
+                 &builder->sources, err) < 0)
+        return error_return(err);
+
+    file_list(AT_FDCWD, folder, &files);
+    for (size_t i = 0; i < files.count; i++)
+        if (lock_wheel(folder, files.items[i], &lock, err) < 0)
+            return error_return(err);
+    if (file_create_with(AT_FDCWD, builder->lock, 0644, buffer_bytes(&lock)) < 0)
+        return error_errno(err, "write %s", builder->lock);
+
+    StrList at_hand = { (char *[]){ "--no-index", "--find-links", folder }, 3 };
+    int status = files.count ? install_lock(builder, &at_hand, err) : 0;
+    file_remove_tree(folder);
+    return status;
+}
+
+static int add_python_packages(const Builder *builder, Error *err)
+{
+    const char *requirements = builder->blueprint->requirements;
+    AUTO(buffer_free) Buffer text = { 0 };
+
+    if (file_read(AT_FDCWD, requirements, MIB(16), &text) < 0)
+        return error_errno(err, "read %s", requirements);
+
+    /* A file with hashes is a lock already. Locking it again would trade them for the index's. */
+    if (bytes_contains(buffer_bytes(&text), "--hash")) {
+        if (file_create_with(AT_FDCWD, builder->lock, 0644, buffer_bytes(&text)) < 0)
+            return error_errno(err, "write %s", builder->lock);
+        return install_lock(builder, &builder->sources, err);
+    }
+
+    builder->announce("locking the requirements");
+    if (!builder->uv)
+        return lock_and_install_by_pip(builder, err);
+    if (run_tool(builder,
+                 WORDS(builder->uv, "pip", "compile", "--python", builder->manifest->python,
+                       "--generate-hashes", "--no-header", "--no-annotate", "--quiet",
+                       "--output-file", builder->lock, requirements),
+                 &builder->sources, err) < 0)
+        return error_return(err);
+    return install_lock(builder, &builder->sources, err);
+}
+
+static int add_npm_packages(const Builder *builder, Error *err)
+{
+    const Blueprint *blueprint = builder->blueprint;
+    AUTO_FREE char *folder = alloc_printf("%s/npm", builder->manifest->build);
+    AUTO(strlist_free) StrList more = { 0 };
+
+    builder->announce("installing npm packages");
+    strlist_add_pair(&more, "--registry", blueprint->npm_registry);
+    strlist_add(&more, "--");
+    strlist_extend(&more, &blueprint->npm_packages);
+    builder->manifest->node_modules = alloc_printf("%s/node_modules", folder);
+    if (mkdir(folder, 0755) < 0)
+        return error_errno(err, "make %s", folder);
+
+    /* A local folder is copied: a link to it would lead nowhere inside a sandbox. */
+    return run_tool(builder,
+                    WORDS("npm", "install", "--prefix", folder, "--save-exact", "--install-links",
+                          "--no-audit", "--no-fund"),
+                    &more, err);
+}
+
+static int adopt(const char *prefix, Manifest *manifest, Error *err)
+{
+    AUTO_FREE char *real = realpath(prefix, NULL);
+
+    if (!real)
+        return error_errno(err, "adopt %s", prefix);
+
+    AUTO_FREE char *node = alloc_printf("%s/bin/node", real);
+    if (access(node, X_OK) == 0)
+        manifest->node = TAKE_PTR(node);
+    manifest->python = alloc_printf("%s/bin/python3", real);
+    if (access(manifest->python, X_OK) < 0)
+        return error_set(err, EINVAL, "%s is no venv or conda prefix: it has no bin/python3",
+                         prefix);
+    return 0;
+}
+
+static int check_blueprint(const Blueprint *blueprint, Error *err)
+{
+    const char *installer = blueprint->installer;
+    const char *version = blueprint->python_version;
+
+    if (blueprint->adopt && (blueprint->requirements || version))
+        return error_set(
+            err, EINVAL,
+            "an adopted prefix is used as it is, with no requirements and no other version");
+    if (installer && strcmp(installer, "uv") != 0 && strcmp(installer, "pip") != 0)
+        return error_set(err, EINVAL, "the installer must be uv or pip, not \"%s\"", installer);
+    if (version && (!*version || version[strspn(version, "0123456789.")] != '\0'))
+        return error_set(err, EINVAL, "a Python version is like 3.14, not \"%s\"", version);
+    if (blueprint->wheels && blueprint->index_url)
+        return error_set(err, EINVAL,
+                         "packages come from a folder of wheels or an index, not both");
+    if (blueprint->requirements && access(blueprint->requirements, R_OK) < 0)
+        return error_errno(err, "read %s", blueprint->requirements);
+    if (blueprint->wheels && access(blueprint->wheels, R_OK | X_OK) < 0)
+        return error_errno(err, "read %s", blueprint->wheels);
+    return 0;
+}
+
+static int set_up(Builder *builder, Error *err)
+{
+    const Blueprint *blueprint = builder->blueprint;
+    const char *build = builder->manifest->build;
+    bool wants_uv =
+        blueprint->installer ? strcmp(blueprint->installer, "uv") == 0 : is_on_path("uv");
+
+    builder->venv = alloc_printf("%s/venv", build);
+    builder->interpreter = alloc_printf("%s/python", build);
+    builder->lock = alloc_printf("%s/requirements.lock", build);
+    strlist_add_pair(&builder->sources, "--index-url", blueprint->index_url);
+    strlist_add_pair(&builder->sources, "--find-links", blueprint->wheels);
+    if (blueprint->wheels)
+        strlist_add(&builder->sources, "--no-index");
+
+    /* With a PYTHONPATH, pip would take the caller's own packages for installed ones. */
+    for (char **variable = environ; *variable; variable++)
+        if (!bytes_starts_with(bytes_of(*variable), "PYTHONPATH="))
+            strlist_add(&builder->env, *variable);
+    AUTO_FREE char *place = alloc_printf("UV_PYTHON_INSTALL_DIR=%s", builder->interpreter);
+    strlist_put_variable(&builder->env, place);
+    return wants_uv ? process_locate("uv", &builder->uv, err) : 0;
+}
+
+int build_environment(const char *state, const Blueprint *blueprint, const Cancel *cancel,
+                      void (*announce)(const char *step), Manifest *manifest, Error *err)
+{
+    AUTO(builder_free) Builder builder = { blueprint, cancel, announce, manifest, .uv = NULL };
+
+    /* Under root a sandbox is another user, who must be able to read all this. */
+    umask(022);
+    if (check_blueprint(blueprint, err) < 0 ||
+        (blueprint->adopt && adopt(blueprint->adopt, manifest, err) < 0))
+        return error_return(err);
+    if (blueprint->adopt && !blueprint->npm_packages.count)
+        return 0;
+
+    if (catalog_new_build(state, manifest, err) < 0 || set_up(&builder, err) < 0 ||
+        (!blueprint->adopt && make_venv(&builder, err) < 0) ||
+        (blueprint->requirements && add_python_packages(&builder, err) < 0))
+        return error_return(err);
+    return blueprint->npm_packages.count ? add_npm_packages(&builder, err) : 0;
+}

@@ -1,0 +1,182 @@
+#include "env/inventory.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/quantity.h"
+#include "base/utf8.h"
+
+static char *normal_name(Bytes name)
+{
+    char *normal = utf8_printable(bytes_trim(name));
+
+    for (char *c = normal; *c; c++) {
+        *c = (char)tolower((unsigned char)*c);
+        if (*c == '_' || *c == '.' || *c == '=')
+            *c = '-';
+    }
+    return normal;
+}
+
+static Bytes header_of(Bytes text, const char *key)
+{
+    while (text.size) {
+        Bytes line = bytes_split(&text, '\n');
+        if (bytes_starts_with(line, key))
+            return bytes_trim(bytes_skip(line, strlen(key)));
+    }
+    return text;
+}
+
+/* Leaves out what depends on where and by what it was installed: scripts, bytecode, the metadata.
+ */
+static Sha256 hash_record(const char *folder)
+{
+    AUTO_FREE char *path = alloc_printf("%s/RECORD", folder);
+    AUTO(buffer_free) Buffer text = { 0 };
+    AUTO(strlist_free) StrList lines = { 0 };
+
+    file_read(AT_FDCWD, path, MIB(64), &text);
+    for (Bytes rest = buffer_bytes(&text); rest.size;) {
+        Bytes line = bytes_trim(bytes_split(&rest, '\n'));
+        if (bytes_contains(line, ",sha256=") && !bytes_starts_with(line, "..") &&
+            !bytes_contains(line, ".dist-info/"))
+            strlist_adopt(&lines, bytes_to_string(line));
+    }
+    strlist_sort(&lines);
+
+    AUTO_FREE char *all = strlist_join(&lines, "\n");
+    return sha256_of(bytes_of(all));
+}
+
+/* The first on the path is the one that an import finds. */
+static void add_python_package(Inventory *inventory, StrList *facts, const char *path)
+{
+    bool is_wheel = strcmp(path_extension(path), "dist-info") == 0;
+    AUTO_FREE char *metadata = alloc_printf("%s/%s", path, is_wheel ? "METADATA" : "PKG-INFO");
+    AUTO(buffer_free) Buffer text = { 0 };
+
+    if (!is_wheel && strcmp(path_extension(path), "egg-info") != 0)
+        return;
+    if (file_read(AT_FDCWD, metadata, 0, &text) < 0 &&
+        errno == ENOTDIR) /* the first block will do */
+        file_read(AT_FDCWD, path, 0, &text);
+
+    AUTO_FREE char *name = normal_name(header_of(buffer_bytes(&text), "Name:"));
+    AUTO_FREE char *version = utf8_printable(header_of(buffer_bytes(&text), "Version:"));
+    if (!*name || strlist_variable(&inventory->packages, name))
+        return;
+    strlist_adopt(&inventory->packages, alloc_printf("%s=%s", name, version));
+    strlist_adopt(facts, alloc_printf("pip %s %s %s", name, version, hash_record(path).text));
+}
+
+static const char *text_at(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+
+    return text ? text : "";
+}
+
+static void add_npm_packages(Inventory *inventory, StrList *facts, const char *node_modules)
+{
+    static const char top[] = "node_modules/";
+    AUTO_FREE char *path = alloc_printf("%s/.package-lock.json", node_modules);
+    json_auto_t *lock = json_load_file(path, 0, NULL);
+    const char *place;
+    json_t *package;
+
+    json_object_foreach (json_object_get(lock, "packages"), place, package) {
+        const char *version = text_at(package, "version");
+        strlist_adopt(facts,
+                      alloc_printf("npm %s %s %s", place, version, text_at(package, "integrity")));
+        if (strncmp(place, top, strlen(top)) == 0 && !strstr(place + 1, top))
+            strlist_adopt(&inventory->npm_packages,
+                          alloc_printf("%s=%s", place + strlen(top), version));
+    }
+}
+
+static int compare_packages(const void *a, const void *b)
+{
+    const char *x = *(char *const *)a;
+    const char *y = *(char *const *)b;
+
+    while (*x == *y && *x != '=') {
+        x++;
+        y++;
+    }
+    return (*x == '=' ? 0 : *x) - (*y == '=' ? 0 : *y);
+}
+
+static void sort_by_name(StrList *packages)
+{
+    if (packages->count)
+        qsort(packages->items, packages->count, sizeof(char *), compare_packages);
+}
+
+Inventory inventory_take(const InventorySources *sources)
+{
+    AUTO(strlist_free) StrList facts = { 0 };
+    Inventory inventory = { 0 };
+    struct stat node;
+
+    if (sources->python_build) {
+        inventory.python_version =
+            alloc_substring(sources->python_build, strcspn(sources->python_build, " "));
+        strlist_adopt(&facts, alloc_printf("python %s", sources->python_build));
+    }
+    for (size_t i = 0; i < sources->package_folders->count; i++) {
+        const char *folder = sources->package_folders->items[i];
+        AUTO(strlist_free) StrList entries = { 0 };
+
+        file_list(AT_FDCWD, folder, &entries);
+        for (size_t j = 0; j < entries.count; j++) {
+            AUTO_FREE char *path = alloc_printf("%s/%s", folder, entries.items[j]);
+            add_python_package(&inventory, &facts, path);
+        }
+    }
+
+    /* Its size stands for its version: asking or hashing it would take longer than a run. */
+    if (sources->node && stat(sources->node, &node) == 0)
+        strlist_adopt(&facts, alloc_printf("node %lld", (long long)node.st_size));
+    if (sources->node_modules)
+        add_npm_packages(&inventory, &facts, sources->node_modules);
+
+    sort_by_name(&inventory.packages);
+    sort_by_name(&inventory.npm_packages);
+    strlist_sort(&facts);
+    AUTO_FREE char *all = strlist_join(&facts, "\n");
+    inventory.digest = sha256_of(bytes_of(all));
+    return inventory;
+}
+
+void inventory_free(Inventory *inventory)
+{
+    free(inventory->python_version);
+    strlist_free(&inventory->packages);
+    strlist_free(&inventory->npm_packages);
+    *inventory = (Inventory){ 0 };
+}
+
+bool inventory_has(const Inventory *inventory, Bytes package)
+{
+    AUTO_FREE char *name = normal_name(package);
+
+    return strlist_variable(&inventory->packages, name) != NULL;
+}
+
+json_t *inventory_packages_to_json(const StrList *packages)
+{
+    json_t *object = json_object();
+
+    for (size_t i = 0; i < packages->count; i++) {
+        Bytes version = bytes_of(packages->items[i]);
+        AUTO_FREE char *name = bytes_to_string(bytes_split(&version, '='));
+        json_object_set_new(object, name, json_string(version.data));
+    }
+    return object;
+}

@@ -1,0 +1,228 @@
+#include "run/environment.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/lock.h"
+#include "base/path.h"
+#include "base/process.h"
+#include "sandbox/layout.h"
+
+/* Installing a font changes one of these, at the latest when fontconfig hears of it. */
+static const char *const font_places[] = {
+    "/usr/share/fonts",
+    "/usr/local/share/fonts",
+    "/var/cache/fontconfig",
+};
+
+static void stamp_path(Buffer *stamp, const char *path)
+{
+    struct stat st;
+
+    if (path && stat(path, &st) == 0)
+        buffer_printf(stamp, "%llu.%lld.%ld", (unsigned long long)st.st_ino,
+                      (long long)st.st_mtim.tv_sec, st.st_mtim.tv_nsec);
+    buffer_append(stamp, bytes_of(";"));
+}
+
+static void stamp_fonts(Buffer *stamp)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(font_places); i++)
+        stamp_path(stamp, font_places[i]);
+}
+
+static void stamp_manifest(Buffer *stamp, const RunConfig *config, const char *name)
+{
+    AUTO_FREE char *path = catalog_path(config->state, name);
+
+    stamp_path(stamp, path);
+}
+
+/* Adding or removing a package changes the time of the folder that holds it. */
+static void stamp_files(Buffer *stamp, const Survey *survey)
+{
+    const Toolchain *toolchain = &survey->toolchain;
+
+    stamp_path(stamp, toolchain->python.path);
+    stamp_path(stamp, toolchain->node.path);
+    stamp_path(stamp, survey->manifest.node_modules);
+    for (size_t i = 0; i < toolchain->package_folders.count; i++)
+        stamp_path(stamp, toolchain->package_folders.items[i]);
+    stamp_fonts(stamp);
+}
+
+bool environment_is_current(const Environment *environment)
+{
+    AUTO(buffer_free) Buffer stamp = { 0 };
+
+    stamp_manifest(&stamp, environment->programs.config, environment->survey.manifest.name);
+    stamp_files(&stamp, &environment->survey);
+    return bytes_equal(buffer_bytes(&stamp), environment->stamp);
+}
+
+static void add_mount(Environment *environment, const char *target, const char *source)
+{
+    strlist_adopt(&environment->survey.toolchain.root.mounts,
+                  alloc_printf("%s=%s", target, source));
+    strlist_add(&environment->visible_paths, target);
+}
+
+static int add_operators_mount(Environment *environment, const char *setting, const char *state,
+                               Error *err)
+{
+    Bytes path = bytes_of(setting);
+    AUTO_FREE char *name = bytes_to_string(bytes_split(&path, '='));
+    AUTO_FREE char *target = alloc_printf(SANDBOX_MOUNTS "/%s", name);
+    AUTO_FREE char *real = realpath(path.data, NULL);
+    struct stat st;
+
+    if (path.size == 0 || path_name_problem(name) || strchr(name, '/'))
+        return error_set(err, EINVAL, "mount takes NAME=FOLDER, not \"%s\"", setting);
+    if (!real || stat(real, &st) < 0)
+        return error_errno(err, "mount %s", path.data);
+    if (!S_ISDIR(st.st_mode) || strcmp(real, "/") == 0 || path_is_within(real, state))
+        return error_set(err, EINVAL,
+                         "mount %s: it must be a folder, and neither / nor the state folder",
+                         path.data);
+    if (strlist_has(&environment->visible_paths, target))
+        return error_set(err, EINVAL, "two mounts are named %s", name);
+
+    add_mount(environment, target, real);
+    return 0;
+}
+
+/* The folder is mounted while it is empty, and filled if a run ever needs it. */
+static void add_font_cache(Environment *environment, const char *state)
+{
+    AUTO(buffer_free) Buffer key = { 0 };
+
+    buffer_printf(&key, "%s %s ", environment->survey.inventory.digest.text,
+                  environment->survey.toolchain.python.path);
+    stamp_fonts(&key);
+
+    AUTO_FREE char *folder =
+        alloc_printf("%s/cache/fonts-%.16s/", state, sha256_of(buffer_bytes(&key)).text);
+    if (file_make_parents(AT_FDCWD, folder, 0755) == 0) {
+        add_mount(environment, SANDBOX_FONT_CACHE, folder);
+        environment->font_folder = TAKE_PTR(folder);
+    }
+}
+
+static int add_mounts(Environment *environment, const RunConfig *config, Error *err)
+{
+    const Survey *survey = &environment->survey;
+    AUTO_FREE char *state = realpath(config->state, NULL);
+
+    if (!state)
+        return error_errno(err, "find the state folder");
+
+    strlist_extend(&environment->visible_paths, &survey->toolchain.root.exposed);
+    for (size_t i = 0; i < config->mounts.count; i++)
+        if (add_operators_mount(environment, config->mounts.items[i], state, err) < 0)
+            return error_return(err);
+    if (survey->manifest.node_modules)
+        add_mount(environment, SANDBOX_NODE_MODULES, survey->manifest.node_modules);
+    if (inventory_has(&survey->inventory, bytes_of("matplotlib")))
+        add_font_cache(environment, state);
+    return 0;
+}
+
+static int set_up(Environment *environment, const char *name, const CgroupTree *cgroups, Error *err)
+{
+    const RunConfig *config = environment->programs.config;
+    AUTO(buffer_free) Buffer stamp = { 0 };
+
+    /* The manifest's comes first, so that one replaced meanwhile is noticed. */
+    stamp_manifest(&stamp, config, name);
+    if (survey_take(config, name, &environment->survey, err) < 0)
+        return error_return(err);
+    stamp_files(&stamp, &environment->survey);
+    environment->stamp = buffer_take(&stamp);
+
+    if (limits_resolve(&environment->programs.usual_limits, &config->limits, err) < 0 ||
+        add_mounts(environment, config, err) < 0 ||
+        launcher_new(&environment->survey.toolchain.root, cgroups, &environment->launcher, err) <
+            0 ||
+        pool_new(environment->launcher, &environment->programs, &environment->pool, err) < 0) {
+        err->code = EIO;
+        return error_return(err);
+    }
+    return 0;
+}
+
+int environment_new(const RunConfig *config, const char *name, const CgroupTree *cgroups,
+                    Environment **ret_environment, Error *err)
+{
+    Environment *environment = alloc_zeroed(sizeof(*environment));
+
+    environment->survey = SURVEY_EMPTY;
+    environment->programs =
+        (Programs){ config, &environment->survey.toolchain, config->limits.defaults };
+    environment->in_doubt = config->cold; /* or else the pool is about to build one */
+    environment->users = 1;
+    pthread_mutex_init(&environment->font_mutex, NULL);
+
+    if (set_up(environment, name, cgroups, err) < 0) {
+        environment_release(environment);
+        return error_return(err);
+    }
+    *ret_environment = environment;
+    return 0;
+}
+
+void environment_release(Environment *environment)
+{
+    if (!environment || --environment->users > 0)
+        return;
+    pool_free(environment->pool);
+    launcher_free(environment->launcher);
+    survey_free(&environment->survey);
+    strlist_free(&environment->visible_paths);
+    free(environment->stamp);
+    free(environment->font_folder);
+    pthread_mutex_destroy(&environment->font_mutex);
+    free(environment);
+}
+
+int environment_check(Environment *environment, Error *err)
+{
+    SandboxSpec spec = { "main.sh", &environment->programs.usual_limits.sandbox, -1, NULL };
+    Sandbox *sandbox;
+
+    if (!environment->in_doubt && launcher_is_alive(environment->launcher))
+        return 0;
+    if (sandbox_new(environment->launcher, &spec, &sandbox, err) < 0)
+        return error_return(err);
+    sandbox_free(sandbox);
+    environment->in_doubt = false;
+    return 0;
+}
+
+void environment_prepare_fonts(Environment *environment, const RunRequest *request)
+{
+    static const char *const signs[] = { "matplotlib", "seaborn", "pylab", ".plot", ".hist", NULL };
+    const Toolchain *toolchain = &environment->survey.toolchain;
+
+    if (!environment->font_folder || request->language != LANGUAGE_PYTHON ||
+        !bytes_contains_any(buffer_bytes(&request->code), signs))
+        return;
+
+    LOCK_GUARD(&environment->font_mutex);
+    AUTO(strlist_free) StrList files = { 0 };
+    if (environment->has_font_cache)
+        return;
+
+    /* After a failure too, since a run can do without: it then lists the fonts itself. */
+    environment->has_font_cache = true;
+    if (file_list(AT_FDCWD, environment->font_folder, &files) < 0 || files.count)
+        return;
+
+    AUTO_FREE char *script =
+        alloc_printf("%s/runtime/list_fonts.py", toolchain->root.install_folder);
+    AUTO(buffer_free) Buffer answer = { 0 };
+    Error ignored;
+    process_ask((char *[]){ toolchain->python.path, "-E", script, environment->font_folder, NULL },
+                &answer, &ignored);
+}

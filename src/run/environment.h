@@ -1,0 +1,42 @@
+/*
+ * One version of one environment, ready for runs: a launcher with its root, and a pool. It never
+ * changes. When its files do, a new one takes over, and this one ends with its last run.
+ */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "run/pool.h"
+#include "run/survey.h"
+
+typedef struct Environment {
+    Survey survey;
+    Programs programs;
+    Launcher *launcher;
+    Pool *pool;
+    StrList visible_paths; /* what its sandboxes show, beside the system's own folders */
+    atomic_bool in_doubt;  /* the last attempt to build a sandbox failed */
+    atomic_uint users;
+
+    char *stamp;
+    char *font_folder;
+    pthread_mutex_t font_mutex;
+    bool has_font_cache;
+} Environment;
+
+/* It has one user. EINVAL means only that there is no environment of that name. */
+int environment_new(const RunConfig *config, const char *name, const CgroupTree *cgroups,
+                    Environment **ret_environment, Error *err);
+void environment_release(Environment *environment);
+
+/* Whether nothing has been installed, removed or replaced since it was made. It takes a few stats.
+ */
+bool environment_is_current(const Environment *environment);
+
+/* Whether a sandbox can be built. */
+int environment_check(Environment *environment, Error *err);
+
+/* Once, before the first run that may draw: has matplotlib list the fonts, which can take seconds.
+ */
+void environment_prepare_fonts(Environment *environment, const RunRequest *request);

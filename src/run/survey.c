@@ -1,0 +1,110 @@
+#include "run/survey.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "run/json.h"
+
+const char *survey_resolve_name(const RunConfig *config, const char *wanted)
+{
+    if (wanted && strcmp(wanted, DEFAULT_ENVIRONMENT) != 0)
+        return wanted;
+    return config->environment ? config->environment : DEFAULT_ENVIRONMENT;
+}
+
+StrList survey_names(const RunConfig *config)
+{
+    AUTO(strlist_free) StrList made = catalog_names(config->state);
+    StrList names = { 0 };
+
+    if (strcmp(survey_resolve_name(config, NULL), DEFAULT_ENVIRONMENT) == 0)
+        strlist_add(&names, DEFAULT_ENVIRONMENT);
+    for (size_t i = 0; i < made.count; i++)
+        if (strcmp(made.items[i], DEFAULT_ENVIRONMENT) != 0)
+            strlist_add(&names, made.items[i]);
+    return names;
+}
+
+int survey_complete(const RunConfig *config, Survey *survey, Error *err)
+{
+    const Toolchain *toolchain = &survey->toolchain;
+
+    if (toolchain_find(config, &survey->manifest, &survey->toolchain, err) < 0)
+        return error_return(err);
+    survey->inventory = inventory_take(&(InventorySources){
+        .python_build = toolchain->python_build,
+        .package_folders = &toolchain->package_folders,
+        .node = toolchain->node.path,
+        .node_modules = survey->manifest.node_modules,
+    });
+    return 0;
+}
+
+int survey_take(const RunConfig *config, const char *name, Survey *survey, Error *err)
+{
+    bool is_default = strcmp(name, DEFAULT_ENVIRONMENT) == 0;
+    int status = is_default && config->python
+                     ? -ENOENT
+                     : catalog_read(config->state, name, &survey->manifest, err);
+
+    if (status == -ENOENT && is_default) {
+        survey->manifest.name = alloc_string(name);
+        return survey_complete(config, survey, err);
+    }
+    if (status == -ENOENT)
+        err->code = EINVAL;
+    if (status < 0)
+        return error_return(err);
+
+    survey->hold_fd = catalog_hold(&survey->manifest);
+    return survey_complete(config, survey, err) < 0 ? error_wrap(err, "the environment %s", name)
+                                                    : 0;
+}
+
+void survey_free(Survey *survey)
+{
+    inventory_free(&survey->inventory);
+    toolchain_free(&survey->toolchain);
+    manifest_free(&survey->manifest);
+    fd_close(&survey->hold_fd);
+}
+
+static const char *origin_of(const Manifest *manifest)
+{
+    if (!manifest->python)
+        return "host";
+    return manifest->build &&
+                   strncmp(manifest->python, manifest->build, strlen(manifest->build)) == 0
+               ? "built"
+               : "adopted";
+}
+
+json_t *survey_describe(const RunConfig *config, const char *name, Error *err)
+{
+    AUTO(survey_free) Survey survey = SURVEY_EMPTY;
+    const Inventory *inventory = &survey.inventory;
+    bool is_default = strcmp(name, survey_resolve_name(config, NULL)) == 0;
+
+    int status = survey_take(config, name, &survey, err);
+    if (status == -EINVAL)
+        return NULL;
+    if (status < 0)
+        return json_pack("{ss sb so}", "name", name, "default", is_default, "error",
+                         json_from_text(err->message));
+    return json_pack("{ss sb ss ss ss? so so}", "name", name, "default", is_default, "origin",
+                     origin_of(&survey.manifest), "digest", inventory->digest.text, "python",
+                     inventory->python_version, "packages",
+                     inventory_packages_to_json(&inventory->packages), "npm_packages",
+                     inventory_packages_to_json(&inventory->npm_packages));
+}
+
+json_t *survey_describe_all(const RunConfig *config)
+{
+    AUTO(strlist_free) StrList names = survey_names(config);
+    json_t *list = json_array();
+    Error gone;
+
+    for (size_t i = 0; i < names.count; i++)
+        json_array_append_new(list, survey_describe(config, names.items[i], &gone));
+    return json_pack("{so}", "environments", list);
+}

@@ -1,0 +1,37 @@
+/* Finds out what an environment is, without starting anything that stays. */
+#pragma once
+
+#include "env/inventory.h"
+#include "run/toolchain.h"
+
+typedef struct Survey {
+    Manifest manifest;
+    int hold_fd;
+    Toolchain toolchain;
+    Inventory inventory;
+} Survey;
+
+#define SURVEY_EMPTY ((Survey){ .hold_fd = -1 })
+
+/* The name for which a request's `wanted` stands. That may be NULL. */
+const char *survey_resolve_name(const RunConfig *config, const char *wanted);
+
+/* All that can be asked for, in order. */
+StrList survey_names(const RunConfig *config);
+
+/*
+ * Until one is made under that name, "default" is the host's own interpreters. EINVAL if there is
+ * no such environment. Free the survey in either case.
+ */
+int survey_take(const RunConfig *config, const char *name, Survey *survey, Error *err);
+
+/* The same for a survey whose manifest has been filled in already. */
+int survey_complete(const RunConfig *config, Survey *survey, Error *err);
+
+void survey_free(Survey *survey);
+
+/* Describes an environment, or says why it can't be used. NULL if there is none of that name. */
+json_t *survey_describe(const RunConfig *config, const char *name, Error *err);
+
+/* {"environments": [...]} */
+json_t *survey_describe_all(const RunConfig *config);

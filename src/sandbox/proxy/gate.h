@@ -1,0 +1,30 @@
+/* The one place where a run's connections are judged, made and counted. Any thread may use it. */
+#pragma once
+
+#include <pthread.h>
+
+#include "sandbox/host_rule.h"
+#include "sandbox/message.h"
+
+typedef struct Gate {
+    StrList allowed;   /* for this run */
+    StrList operators; /* all that the operator allows: an address among them may be private */
+    uint64_t max_bytes;
+
+    pthread_mutex_t mutex;
+    uint64_t bytes;
+    size_t count;
+    Connection connections[MAX_CONNECTIONS];
+} Gate;
+
+/* Enters an attempt in the ledger, and judges its name. A refusal is EPERM. */
+int gate_admit(Gate *gate, const HostRule *target, Connection **ret_connection, Error *err);
+
+/* Resolves the name once, and connects to an address that it has judged. A refusal is EPERM. */
+int gate_connect(Gate *gate, Connection *connection, int *ret_fd, Error *err);
+
+/* Counts bytes before they are passed on. A refusal is EPERM. */
+int gate_charge(Gate *gate, Connection *connection, size_t sent, size_t received, Error *err);
+
+/* Sends the ledger to Cloche. The gate stays locked, and the process must exit. */
+int gate_close(Gate *gate, int socket_fd, Error *err);
