@@ -49,6 +49,8 @@ def test_fields_of_a_result(service: Service) -> None:
     result = service.run("import sys; print('é'); print('careful', file=sys.stderr)")
 
     usage, isolation = result.pop("resource_usage"), result.pop("isolation")
+    environment = result.pop("environment")
+    assert (environment["name"], len(environment["digest"])) == ("default", 64)
     assert result.pop("run_id")
     assert result.pop("message").isprintable()
     assert result == {
@@ -69,6 +71,7 @@ def test_fields_of_a_result(service: Service) -> None:
         "checks": [],
         "verified_by": "none",
         "security_events": [],
+        "connections": [],
     }
     for name in ("wall_ms", "cpu_ms", "peak_memory_bytes", "queued_ms"):
         assert type(usage[name]) is int

@@ -104,7 +104,8 @@ def test_command_line_keeps_no_values_either(cloche: Cloche, flag: tuple[str, st
 
 def test_state_is_private(cloche: Cloche) -> None:
     assert cloche.call("run", "--lang", "shell", "-c", "echo a > a.txt").returncode == 0
-    for path in (cloche.state, *cloche.state.rglob("*")):
+    # A sandbox's user reads the font list through a mount, and no one through the closed cache/.
+    for path in {cloche.state, *cloche.state.rglob("*")} - set(cloche.state.glob("cache/fonts-*")):
         assert path.stat().st_mode & 0o077 == 0, path
 
 

@@ -104,7 +104,9 @@ static void add_font_cache(Environment *environment, const char *state)
 
     AUTO_FREE char *folder =
         alloc_printf("%s/cache/fonts-%.16s/", state, sha256_of(buffer_bytes(&key)).text);
-    if (file_make_parents(AT_FDCWD, folder, 0755) == 0) {
+
+    /* Only the folder itself is opened, to the sandbox's user, who meets it through the mount. */
+    if (file_make_parents(AT_FDCWD, folder, 0700) == 0 && chmod(folder, 0755) == 0) {
         add_mount(environment, SANDBOX_FONT_CACHE, folder);
         environment->font_folder = TAKE_PTR(folder);
     }
