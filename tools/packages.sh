@@ -30,10 +30,13 @@ have_package() {
     libsqlite3-dev) pkg-config --exists sqlite3 ;;
     libgnutls28-dev) pkg-config --exists gnutls ;;
     libinih-dev) pkg-config --exists inih ;;
+    libcurl4-gnutls-dev) pkg-config --exists libcurl ;;
     libcmocka-dev) pkg-config --exists cmocka ;;
     python3-venv) system_python -c 'import ensurepip' ;;
     libpython3.*-testsuite) system_python -c 'import test.test_bool' ;;
     fonts-dejavu-core) [[ -n $(find /usr/share/fonts -name DejaVuSans.ttf -print -quit) ]] ;;
+    fonts-wqy-microhei) [[ -n $(find /usr/share/fonts -name 'wqy-microhei*' -print -quit) ]] ;;
+    iproute2) have_command ip || [[ -x /usr/sbin/ip ]] ;;
     tzdata) [[ -e /usr/share/zoneinfo/Asia/Shanghai ]] ;;
     *) have_command "$1" ;;
     esac 2>/dev/null

@@ -1,7 +1,9 @@
 # shellcheck shell=bash
 # Runs the unit tests and the tests through the binary, plain and sanitized, and counts them.
 
-TEST_PACKAGES=(python3-venv nodejs fonts-dejavu-core fonts-wqy-microhei tzdata curl openssl)
+TEST_PACKAGES=(
+    python3-venv nodejs npm curl openssl iproute2 fonts-dejavu-core fonts-wqy-microhei tzdata
+)
 
 # Arguments for tools/tally.py, a group for each suite that has run.
 tally=()
