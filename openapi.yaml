@@ -74,7 +74,9 @@ paths:
           content: &error
             application/json:
               schema: { $ref: "#/components/schemas/ErrorReply" }
-        "403": { $ref: "#/components/responses/Forbidden" }
+        "403":
+          description: The Host or Origin is foreign, or the operator has not allowed a host.
+          content: *error
         "413":
           description: The body is over 64 MiB.
           content: *error
@@ -83,7 +85,7 @@ paths:
           content: *error
         "429":
           description: The queue is full, or too many large requests are waiting.
-          headers:
+          headers: &retry
             Retry-After:
               description: Seconds to wait.
               schema: { type: integer }
@@ -126,7 +128,7 @@ paths:
       - $ref: "#/components/parameters/Id"
     get:
       operationId: getFile
-      summary: Download an artifact
+      summary: Download an artifact or a display
       responses:
         "200":
           description: Its bytes, with its `media_type` as the Content-Type.
@@ -138,6 +140,132 @@ paths:
             "*/*": {}
         "403": { $ref: "#/components/responses/Forbidden" }
         "404": { $ref: "#/components/responses/NotFound" }
+        default: { $ref: "#/components/responses/Other" }
+
+  /v1/environments:
+    get:
+      operationId: listEnvironments
+      summary: List the environments and their packages
+      responses:
+        "200":
+          description: Those that a request can name.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Environments" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        default: { $ref: "#/components/responses/Other" }
+
+  /execute:
+    post:
+      operationId: echoExecute
+      summary: Run Python, as ECHO's worker 1.x does
+      parameters:
+        - name: X-OpenWebUI-User-Id
+          in: header
+          description: The record's `user`.
+          schema: { type: string, maxLength: 256 }
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/EchoRequest" }
+            example: { code: print(6 * 7), timeout: 5 }
+      responses:
+        "200":
+          description: How the run went, or what is wrong with the request.
+          content: &echo
+            application/json:
+              schema: { $ref: "#/components/schemas/EchoReply" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "429":
+          description: The queue is full, or (as an ErrorReply) too many large requests are waiting.
+          headers: *retry
+          content:
+            application/json:
+              schema:
+                oneOf:
+                  - $ref: "#/components/schemas/EchoReply"
+                  - $ref: "#/components/schemas/ErrorReply"
+        "503":
+          description: The service is draining, or can't start this run.
+          content: *echo
+        default: { $ref: "#/components/responses/Other" }
+
+  /v1/execute:
+    post:
+      operationId: flytoExecute
+      summary: Run a sandbox module, as flyto-core 2.28 does
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/FlytoRequest" }
+            example:
+              module_id: sandbox.execute_shell
+              params: { command: echo $N, timeout: 5, working_dir: /tmp, env: { "N": 1 } }
+      responses:
+        "200":
+          description: How the run went, or what is wrong with the module or its parameters.
+          content: &flyto
+            application/json:
+              schema: { $ref: "#/components/schemas/FlytoReply" }
+        "400":
+          description: The body is not a JSON object.
+          content: *flyto
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "429":
+          description: The queue is full, or (as an ErrorReply) too many large requests are waiting.
+          headers: *retry
+          content:
+            application/json:
+              schema:
+                oneOf:
+                  - $ref: "#/components/schemas/FlytoReply"
+                  - $ref: "#/components/schemas/ErrorReply"
+        "503":
+          description: The service is draining, or can't start this run.
+          content: *flyto
+        default: { $ref: "#/components/responses/Other" }
+
+  /v1/modules:
+    get:
+      operationId: flytoListModules
+      summary: List flyto's sandbox modules
+      parameters:
+        - name: category
+          in: query
+          description: Answer with this category alone. The only one is `sandbox`.
+          schema: { type: string }
+      responses:
+        "200":
+          description: All categories, or the one that was asked for.
+          content:
+            application/json:
+              schema:
+                oneOf:
+                  - $ref: "#/components/schemas/FlytoCategories"
+                  - $ref: "#/components/schemas/FlytoCategory"
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/FlytoNotFound" }
+        default: { $ref: "#/components/responses/Other" }
+
+  /v1/modules/{name}:
+    parameters:
+      - name: name
+        in: path
+        required: true
+        schema: { $ref: "#/components/schemas/FlytoModuleId" }
+    get:
+      operationId: flytoGetModule
+      summary: Describe one of flyto's sandbox modules
+      responses:
+        "200":
+          description: Its parameters, its output and an example.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/FlytoModuleDetail" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/FlytoNotFound" }
         default: { $ref: "#/components/responses/Other" }
 
 components:
@@ -160,6 +288,11 @@ components:
     NotFound:
       description: Nothing has this id.
       content: *error
+    FlytoNotFound:
+      description: There is no such module or category.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/FlytoError" }
     Other:
       description: Any other error.
       content: *error
@@ -211,6 +344,30 @@ components:
           description: With `flat`, the working directory also has the inputs and is collected.
           enum: [folders, flat, null]
           default: folders
+        environment:
+          type: [string, "null"]
+          description: A name from /v1/environments. By default, the one that the operator chose.
+        network:
+          type: [object, "null"]
+          additionalProperties: false
+          properties:
+            allow:
+              type: [array, "null"]
+              description: >-
+                What the run and its URL inputs may reach, as HOST, HOST:PORT or *.DOMAIN. With no
+                port, 80 and 443. One that the operator has not allowed is a 403.
+              maxItems: 256
+              items: { type: string }
+        allowed_modules:
+          type: [array, "null"]
+          description: >-
+            If not empty, the only top-level modules that Python or JavaScript code may import. A
+            convenience, not a security boundary.
+          items: { type: string, pattern: "^[^, ]+$" }
+        working_dir:
+          type: [string, "null"]
+          description: A folder of the sandbox to start in, absolute or relative to /workspace.
+          maxLength: 256
         user: &label
           type: [string, "null"]
           description: A label for the record, of up to 256 bytes with no control character.
@@ -226,6 +383,7 @@ components:
       oneOf:
         - required: [text]
         - required: [base64]
+        - required: [url]
       additionalProperties: false
       properties:
         name:
@@ -237,6 +395,10 @@ components:
           maxLength: 1024
         text: { type: string }
         base64: { type: string, contentEncoding: base64 }
+        url:
+          type: string
+          description: An http or https URL, whose host and redirects `network.allow` must cover.
+          maxLength: 8192
 
     RequestedLimits:
       type: [object, "null"]
@@ -324,7 +486,9 @@ components:
           items: { $ref: "#/components/schemas/RejectedArtifact" }
         displays:
           type: array
-          description: Always empty.
+          description: The figures that the code showed, in order.
+          maxItems: 50
+          items: { $ref: "#/components/schemas/Display" }
         checks:
           type: array
           description: Always empty.
@@ -334,6 +498,15 @@ components:
         security_events:
           type: array
           items: { $ref: "#/components/schemas/SecurityEvent" }
+        connections:
+          type: array
+          description: What was asked of the proxy. A record from an older Cloche may lack it.
+          items: { $ref: "#/components/schemas/Connection" }
+        environment:
+          description: Null or absent only in a record from an older Cloche.
+          oneOf:
+            - $ref: "#/components/schemas/UsedEnvironment"
+            - type: "null"
         resource_usage: { $ref: "#/components/schemas/ResourceUsage" }
         isolation:
           description: Null if no sandbox was made.
@@ -358,6 +531,13 @@ components:
         bytes: { $ref: "#/components/schemas/Count" }
         media_type: { type: string }
         sha256: { $ref: "#/components/schemas/Sha256" }
+
+    Display:
+      type: object
+      required: [media_type, file_id]
+      properties:
+        media_type: { type: string }
+        file_id: { $ref: "#/components/schemas/Id" }
 
     RejectedArtifact:
       type: object
@@ -384,8 +564,26 @@ components:
       required: [kind, source, detail]
       properties:
         kind: { type: string, enum: [network, filesystem, syscall] }
-        source: { type: string, enum: [kernel, program] }
+        source: { type: string, enum: [kernel, program, proxy] }
         detail: { type: string }
+
+    Connection:
+      type: object
+      required: [host, port, address, status, sent_bytes, received_bytes]
+      properties:
+        host: { type: string }
+        port: { type: integer, minimum: 1, maximum: 65535 }
+        address: { type: [string, "null"], description: Null if no name was resolved. }
+        status: { type: string, enum: [connected, failed, refused] }
+        sent_bytes: { $ref: "#/components/schemas/Count" }
+        received_bytes: { $ref: "#/components/schemas/Count" }
+
+    UsedEnvironment:
+      type: object
+      required: [name, digest]
+      properties:
+        name: { type: string }
+        digest: { $ref: "#/components/schemas/Sha256" }
 
     ResourceUsage:
       type: object
@@ -434,6 +632,7 @@ components:
         outcome: { type: "null" }
         next: { type: "null" }
         finished_at: { type: "null" }
+        environment: { $ref: "#/components/schemas/UsedEnvironment" }
 
     FinishedRecord:
       type: object
@@ -475,6 +674,15 @@ components:
           type: array
           items: { $ref: "#/components/schemas/RecordedInput" }
         limits: { $ref: "#/components/schemas/AppliedLimits" }
+        network: { $ref: "#/components/schemas/RecordedNetwork" }
+        allowed_modules: { type: array, items: { type: string } }
+        working_dir: { type: [string, "null"] }
+
+    RecordedNetwork:
+      type: object
+      required: [allow]
+      properties:
+        allow: { type: array, items: { type: string } }
 
     RecordedInput:
       type: object
@@ -505,6 +713,181 @@ components:
         excerpt_bytes: { $ref: "#/components/schemas/Count" }
         artifacts: { $ref: "#/components/schemas/Count" }
         artifact_bytes: { $ref: "#/components/schemas/Count" }
+
+    Environments:
+      type: object
+      required: [environments]
+      properties:
+        environments:
+          type: array
+          items:
+            oneOf:
+              - $ref: "#/components/schemas/Environment"
+              - $ref: "#/components/schemas/BrokenEnvironment"
+
+    Environment:
+      type: object
+      required: [name, default, origin, digest, python, packages, npm_packages]
+      properties:
+        name: { type: string }
+        default: { type: boolean, description: Runs that name no environment get this one. }
+        origin: { type: string, enum: [host, built, adopted] }
+        digest: { $ref: "#/components/schemas/Sha256" }
+        python: { type: [string, "null"], description: Its version. Null if there is no Python. }
+        packages: &versions
+          type: object
+          description: From name to version.
+          additionalProperties: { type: string }
+        npm_packages: *versions
+
+    BrokenEnvironment:
+      type: object
+      required: [name, default, error]
+      properties:
+        name: { type: string }
+        default: { type: boolean }
+        error: { type: string }
+
+    EchoRequest:
+      type: object
+      description: Other keys are ignored, but `file_path` without `code` is an error.
+      properties:
+        code: { type: [string, "null"], default: "" }
+        timeout:
+          type: [number, string, "null"]
+          description: Seconds.
+          exclusiveMinimum: 0
+          default: 30
+
+    EchoReply:
+      type: object
+      required: [status, output, error]
+      properties:
+        status: { type: string, enum: [success, error, critical_error] }
+        output: { type: string, description: All of stdout. }
+        error: { type: string }
+        plots:
+          type: array
+          description: Present if the code showed figures.
+          items: { type: string, contentEncoding: base64, contentMediaType: image/png }
+
+    FlytoModuleId:
+      type: string
+      enum: [sandbox.execute_js, sandbox.execute_python, sandbox.execute_shell]
+
+    FlytoRequest:
+      type: object
+      required: [module_id, params]
+      properties:
+        module_id: { $ref: "#/components/schemas/FlytoModuleId" }
+        params:
+          type: object
+          description: A module ignores the parameters that it does not take.
+          properties:
+            code: { type: string, description: Required for Python and JavaScript. }
+            command: { type: string, description: Required for shell. }
+            timeout: { type: [number, string, "null"], description: Seconds., default: 10 }
+            env: { type: [object, "null"], description: Values are spelled as Python would. }
+            allowed_modules:
+              type: [array, "null"]
+              description: For Python.
+              items: { type: string }
+            working_dir: { type: [string, "null"], description: For shell. }
+
+    FlytoReply:
+      type: object
+      required: [ok, data, error, duration_ms]
+      properties:
+        ok: { type: boolean, description: "The program ran, however it ended." }
+        data:
+          oneOf:
+            - $ref: "#/components/schemas/FlytoResult"
+            - type: "null"
+        error: { type: [string, "null"] }
+        duration_ms: { $ref: "#/components/schemas/Count" }
+
+    FlytoResult:
+      type: object
+      required: [ok, data]
+      properties:
+        ok: { type: boolean, const: true }
+        data: { $ref: "#/components/schemas/FlytoOutput" }
+
+    FlytoOutput:
+      type: object
+      required: [stdout, stderr, exit_code, execution_time_ms]
+      properties:
+        stdout: { type: string }
+        stderr: { type: string }
+        exit_code: { type: integer, description: "-N after signal N, and -1 after a timeout." }
+        execution_time_ms: { type: number, minimum: 0 }
+
+    FlytoCategories:
+      type: object
+      required: [total_categories, categories]
+      properties:
+        total_categories: { $ref: "#/components/schemas/Count" }
+        categories:
+          type: array
+          items: { $ref: "#/components/schemas/FlytoCategory" }
+
+    FlytoCategory:
+      type: object
+      required: [category, label, description, count, use_cases, modules]
+      properties:
+        category: { type: string }
+        label: { type: string }
+        description: { type: string }
+        count: { $ref: "#/components/schemas/Count" }
+        use_cases: { type: array, items: { type: string } }
+        modules:
+          type: array
+          items: { $ref: "#/components/schemas/FlytoModule" }
+
+    FlytoModule:
+      type: object
+      required: [module_id, label, description]
+      properties:
+        module_id: { $ref: "#/components/schemas/FlytoModuleId" }
+        label: { type: string }
+        description: { type: string }
+
+    FlytoModuleDetail:
+      type: object
+      allOf:
+        - $ref: "#/components/schemas/FlytoModule"
+      required: [category, params_schema, output_schema, examples]
+      properties:
+        category: { type: string }
+        params_schema: &fields
+          type: object
+          additionalProperties: { $ref: "#/components/schemas/FlytoField" }
+        output_schema: *fields
+        examples:
+          type: array
+          items: { $ref: "#/components/schemas/FlytoExample" }
+
+    FlytoField:
+      type: object
+      required: [type, description]
+      properties:
+        type: { type: string }
+        description: { type: string }
+        required: { type: boolean }
+        default: { type: number }
+
+    FlytoExample:
+      type: object
+      required: [title, params]
+      properties:
+        title: { type: string }
+        params: { type: object }
+
+    FlytoError:
+      type: object
+      required: [error]
+      properties:
+        error: { type: string }
 
     Ready:
       type: object

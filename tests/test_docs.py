@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import socket
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -19,6 +20,7 @@ PAGES = [
     *(ROOT / name for name in ("README.md", "SECURITY.md", "CONTRIBUTING.md")),
     *sorted((ROOT / "docs").glob("*.md")),
 ]
+RUNNING_ROUTES = ("/v1/runs", "/execute", "/v1/execute")
 UNKNOWN_ID = "0" * 32
 SLEEPER = {"language": "shell", "code": "sleep 600", "stream": True}
 
@@ -63,8 +65,16 @@ def check_reply(reply: Reply, method: str, route: str, status: int) -> Json:
 def call(
     service: Service, method: str, route: str, status: int, id_: str = "", body: object = None
 ) -> Json:
-    reply = service.request(method, route.format(id=id_), body)
+    reply = service.request(method, route.format(id=id_, name=id_), body)
     return check_reply(reply, method, route, status)
+
+
+def example_for(route: str) -> Json:
+    return SPEC["paths"][route]["post"]["requestBody"]["content"]["application/json"]["example"]
+
+
+def first_block(page: str, language: str) -> str:
+    return re.findall(rf"(?s)```{language}\n(.*?)```", read(page))[0]
 
 
 @contextmanager
@@ -100,17 +110,17 @@ def test_security_lists_the_forbidden_calls() -> None:
     assert set(re.findall(r"`(\w+)`", rows)) == expected | {"clone"}
 
 
-@pytest.mark.parametrize("command", ["run", "serve", "doctor"])
+@pytest.mark.parametrize("command", ["run", "serve", "env", "doctor"])
 def test_every_flag_is_in_the_manual(cloche: Cloche, command: str) -> None:
     flags = set(re.findall(r"(?m)^  (--?[a-z][a-z-]*) ", cloche.call(command, "--help").stdout))
-    manual = read("docs/cli.md") + read("docs/settings.md")
+    manual = read("docs/cli.md") + read("docs/settings.md") + read("docs/environments.md")
     assert "--state" in flags
     assert flags - set(re.findall(r"`(--?[a-z][a-z-]*)", manual)) == set()
 
 
 def test_the_sample_config_file_is_accepted(cloche: Cloche, tmp_path: Path) -> None:
     config = tmp_path / "cloche.conf"
-    config.write_text(re.findall(r"(?s)```ini\n(.*?)```", read("docs/settings.md"))[0])
+    config.write_text(first_block("docs/settings.md", "ini"))
     done = cloche.call("run", "--config", config, "-c", "pass")
     assert done.returncode == 0, done.stderr
 
@@ -124,6 +134,18 @@ def test_relative_links_resolve(page: Path) -> None:
         assert not anchor or anchor in anchors_of(target), link
 
 
+def test_the_readme_lists_every_page() -> None:
+    listed = re.findall(r"(?m)^\| \[[^]]+\]\(([^)]+)\)", read("README.md"))
+    assert {ROOT / name for name in listed} == set(PAGES) - {ROOT / "README.md"}
+
+
+def test_the_manual_lists_the_bundled_packages() -> None:
+    section = read("docs/environments.md").partition("\n## The data environment\n")[2]
+    rows = re.findall(r"(?m)^\| .+ \| ([a-z].+) \|$", section.partition("\n## ")[0])
+    pinned = re.findall(r"(?m)^([\w-]+)==", read("environments/data.txt"))
+    assert sorted(", ".join(rows).split(", ")) == sorted(pinned)
+
+
 def test_the_schemas_are_well_formed() -> None:
     for schema in SCHEMAS.values():
         Draft202012Validator.check_schema(schema)
@@ -134,7 +156,7 @@ def test_the_schemas_are_well_formed() -> None:
 def test_the_specification_has_every_route() -> None:
     served = re.findall(r'\{ "([A-Z]+)", "(/[^"]*)", (?!NULL)', read("src/api/routes.c"))
     described = {
-        (method.upper(), route.replace("{id}", "ID"))
+        (method.upper(), route.replace("{id}", "ID").replace("{name}", "NAME"))
         for route, item in SPEC["paths"].items()
         for method in item.keys() - {"parameters"}
     }
@@ -161,7 +183,7 @@ def test_the_service_serves_the_specification(warm: Service) -> None:
 
 
 def test_the_sample_result_fits_and_a_stray_field_does_not() -> None:
-    result = json.loads(re.findall(r"(?s)```json\n(.*?)```", read("docs/api.md"))[0])
+    result = json.loads(first_block("docs/api.md", "json"))
     validate(result, named("RunResult"))
     result["isolation"]["stray"] = 1
     with pytest.raises(ValidationError):
@@ -169,10 +191,7 @@ def test_the_sample_result_fits_and_a_stray_field_does_not() -> None:
 
 
 REQUESTS = {
-    "example": (
-        SPEC["paths"]["/v1/runs"]["post"]["requestBody"]["content"]["application/json"]["example"],
-        "artifacts",
-    ),
+    "example": (example_for("/v1/runs"), "artifacts"),
     "every_field": (
         {
             "code": "console.log(process.env.NAME)",
@@ -183,6 +202,10 @@ REQUESTS = {
             "env": {"NAME": "value"},
             "limits": {"excerpt_bytes": 2, "cpu_ms": None},
             "layout": "flat",
+            "environment": "default",
+            "network": {"allow": []},
+            "allowed_modules": ["fs"],
+            "working_dir": "/tmp",
             "user": "someone",
             "task_id": "7",
             "stream": False,
@@ -194,6 +217,7 @@ REQUESTS = {
     "timeout": ({"code": "while True: pass", "limits": {"wall_ms": 50}}, "signal"),
     "rejection": ({"code": "open('output/.hidden', 'w')"}, "rejected_artifacts"),
     "denial": ({"code": "open('input/new', 'w')"}, "security_events"),
+    "chart": ({"code": first_block("docs/charts.md", "python")}, "displays"),
 }
 
 
@@ -203,6 +227,65 @@ def test_results_and_records_fit(warm: Service, body: Json, filled: str) -> None
     result = call(warm, "POST", "/v1/runs", 200, body=body)
     assert result[filled]
     call(warm, "GET", "/v1/runs/{id}", 200, result["run_id"])
+
+
+def test_connections_fit(cloche: Cloche) -> None:
+    validate(json.loads(first_block("docs/network.md", "json")), named("RunRequest"))
+
+    # The port is ours, and takes no connection.
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        host = f"127.0.0.1:{deaf.getsockname()[1]}"
+        body = {"code": "", "inputs": [{"name": "a", "url": f"http://{host}/"}]}
+        with cloche.serve("--cold", "--allow-host", host) as service:
+            for status, hosts in {"refused": [], "failed": [host]}.items():
+                request = {**body, "network": {"allow": hosts}}
+                result = call(service, "POST", "/v1/runs", 200, body=request)
+                assert [entry["status"] for entry in result["connections"]] == [status]
+                call(service, "GET", "/v1/runs/{id}", 200, result["run_id"])
+        with cloche.serve("--cold") as service:
+            call(service, "POST", "/v1/runs", 403, body=request)
+
+
+def test_environments_fit(cloche: Cloche) -> None:
+    done = cloche.call("env", "create", "adopted", "--adopt", Path(cloche.python).parent.parent)
+    assert done.returncode == 0, done.stderr
+    (cloche.state / "environments" / "broken.json").write_text("")
+    with cloche.serve("--cold") as service:
+        listed = call(service, "GET", "/v1/environments", 200)["environments"]
+    assert [entry.get("origin") for entry in listed] == ["host", "adopted", None]
+
+
+def test_echo_replies_fit(warm: Service) -> None:
+    validate(example_for("/execute"), named("EchoRequest"))
+    for status, body in {
+        "success": example_for("/execute"),
+        "error": {"file_path": "main.py"},
+        "critical_error": {"code": "1 / 0"},
+    }.items():
+        assert call(warm, "POST", "/execute", 200, body=body)["status"] == status
+    chart = {"code": first_block("docs/charts.md", "python")}
+    assert call(warm, "POST", "/execute", 200, body=chart)["plots"]
+
+
+def test_flyto_replies_fit(warm: Service) -> None:
+    validate(example_for("/v1/execute"), named("FlytoRequest"))
+    assert call(warm, "POST", "/v1/execute", 200, body=example_for("/v1/execute"))["ok"]
+    assert not call(warm, "POST", "/v1/execute", 200, body={"module_id": "other"})["ok"]
+    call(warm, "POST", "/v1/execute", 400, body=[])
+
+
+def test_flyto_modules_fit(warm: Service) -> None:
+    (category,) = call(warm, "GET", "/v1/modules", 200)["categories"]
+    names = [module["module_id"] for module in category["modules"]]
+    assert names == SCHEMAS["FlytoModuleId"]["enum"]
+    for name in names:
+        taken = call(warm, "GET", "/v1/modules/{name}", 200, name)["params_schema"]
+        assert taken.keys() <= SCHEMAS["FlytoRequest"]["properties"]["params"]["properties"].keys()
+    call(warm, "GET", "/v1/modules/{name}", 404, "other")
+    for wanted, status in {"sandbox": 200, "other": 404}.items():
+        reply = warm.request("GET", f"/v1/modules?category={wanted}")
+        check_reply(reply, "GET", "/v1/modules", status)
 
 
 def test_events_fit(warm: Service) -> None:
@@ -240,12 +323,14 @@ def test_replies_of_a_busy_and_a_draining_service_fit(cloche: Cloche) -> None:
         call(service, "GET", "/health", 200)
         with sleeping_run(service) as run_id:
             assert call(service, "GET", "/v1/runs/{id}", 200, run_id)["status"] == "running"
-            call(service, "POST", "/v1/runs", 429, body={"code": ""})
+            for route in RUNNING_ROUTES:
+                call(service, "POST", route, 429, body=example_for(route))
 
             service.process.terminate()
             wait_until(lambda: service.request("GET", "/health").status == 503, "it drains")
             call(service, "GET", "/health", 503)
-            call(service, "POST", "/v1/runs", 503, body={"code": ""})
+            for route in RUNNING_ROUTES:
+                call(service, "POST", route, 503, body=example_for(route))
             call(service, "POST", "/v1/runs/{id}/cancel", 200, run_id)
         assert service.process.wait() == 0
 
