@@ -4,6 +4,8 @@ modules = [
   'fence',
   'formula',
   'guard',
+  'head',
+  'host_rule',
   'id',
   'limit',
   'message',
