@@ -689,7 +689,7 @@ components:
       required: [name, bytes]
       properties:
         name: { type: string }
-        bytes: { $ref: "#/components/schemas/Count" }
+        bytes: { type: [integer, "null"], minimum: 0, description: Null for an input from a URL. }
 
     AppliedLimits:
       type: object

@@ -234,3 +234,50 @@ def test_specs_have_their_own_media_types(warm: Service) -> None:
     for artifact in artifacts:
         reply = warm.request("GET", f"/v1/files/{artifact['file_id']}")
         assert reply.headers.get_content_type() == artifact["media_type"]
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("bar('red'); plt.gcf().show(); plt.show()", ["red"]),
+        ("bar('red'); plt.show(block=False); plt.pause(0.001); plt.show()", ["red"]),
+        ("bar('red'); plt.show(block=False); plt.clf(); bar('blue'); plt.show()", ["red", "blue"]),
+        ("import matplotlib; matplotlib.use('TkAgg'); bar('red'); plt.show()", ["red"]),
+    ],
+)
+def test_each_chart_is_shown_once(warm: Service, code: str, expected: list[str]) -> None:
+    assert [colors(png) for png in shown(warm, draw(warm, code))] == expected
+
+
+def test_savefig_after_show_saves_the_figure_that_is_meant(warm: Service) -> None:
+    code = """
+plt.figure(1); bar("red"); plt.figure(2); bar("blue"); plt.show()
+for n in (1, 2):
+    plt.figure(n); plt.savefig(f"output/{n}.png")
+plt.close("all"); plt.bar([], []); plt.savefig("output/no-rows.png")
+plt.figure().savefig("output/new.png")
+"""
+    files = {name: colors(png) for name, png in saved(warm, draw(warm, code)).items()}
+    assert files == {"1.png": "red", "2.png": "blue", "no-rows.png": "", "new.png": ""}
+
+
+def test_chinese_beside_a_formula_with_a_font_file_that_is_not_there(service: Service) -> None:
+    code = """
+from matplotlib import font_manager
+font_manager.fontManager.addfont("/usr/share/fonts/SimHei.ttf")
+for name, label in [("a", "面积"), ("b", "长度")]:
+    plt.figure().text(0.1, 0.5, label + " $m^2$")
+    for kind in ("png", "pdf", "svg"):
+        plt.savefig(f"output/{name}.{kind}")
+"""
+    files = saved(service, draw(service, code))
+    assert pixels(files["a.png"]).tobytes() != pixels(files["b.png"]).tobytes()
+
+
+def test_a_child_python_draws_and_shows_too(service: Service) -> None:
+    child = PRELUDE + "bar('red'); plt.title('销售额'); plt.show()"
+    parent = f"import subprocess, sys\nsubprocess.run([sys.executable, '-c', {child!r}])"
+    for language, code in [("python", parent), ("bash", f"python3 - <<'END'\n{child}\nEND")]:
+        result = service.run(code, language=language)
+        assert result["stderr_excerpt"] == ""
+        assert [colors(png) for png in shown(service, result)] == ["red"]

@@ -231,6 +231,10 @@ def test_npm_packages_load_by_require_and_by_import(shop: Workshop) -> None:
             assert result["stdout_excerpt"] == "42\n"
             assert service.run(code, language="javascript")["outcome"] == "missing_package"
 
+    (package / "index.js").write_text("exports.double = (n) => n + n;")
+    again = shop.cloche.call("env", "create", "js", "--npm", "./doubler", "--json")
+    assert json.loads(again.stdout)["digest"] != json.loads(done.stdout)["digest"]
+
 
 def test_a_missing_package_says_what_there_is_and_what_to_do(shop: Workshop) -> None:
     shop.create("mine", "alpha")
@@ -309,3 +313,29 @@ def test_the_bundled_samples_pass_where_their_libraries_are(cloche: Cloche) -> N
 def test_bad_usage(cloche: Cloche, arguments: list[str], complaint: str) -> None:
     done = cloche.call("env", *arguments)
     assert (done.returncode, complaint in done.stderr) == (125, True), done.stderr
+
+
+@pytest.mark.parametrize("installer", ["uv", "pip"])
+def test_a_requirements_file_may_say_where_packages_are(shop: Workshop, installer: str) -> None:
+    text = f"# no --hash yet\n--no-index\n--find-links {shop.wheels}\nalpha==1.0"
+    done = shop.cloche.call("env", *shop.arguments("mine", text), "--installer", installer)
+    assert done.returncode == 0, done.stderr
+    assert shop.run("mine", SAY)["stdout_excerpt"] == "1.0\n"
+
+
+def test_replacing_says_what_is_lost(shop: Workshop) -> None:
+    shop.create("mine", "alpha==1.0")
+    assert "it lacks alpha=1.0\n" in shop.attempt("mine", "beta").stderr
+
+
+def test_a_removed_environment_is_let_go(shop: Workshop) -> None:
+    def is_gone() -> bool:
+        service.run("pass")
+        shop.cloche.call("env", "create", "other", "--adopt", sys.prefix)  # this sweeps
+        return shop.builds() == []
+
+    shop.create("mine", "alpha")
+    with shop.cloche.serve() as service:
+        assert service.run(SAY, environment="mine")["outcome"] == "ok"
+        assert shop.cloche.call("env", "remove", "mine").returncode == 0
+        wait_until(is_gone, "the service holds the build no more")

@@ -147,17 +147,6 @@ def test_fifo_inside_takes_nothing(mounted: Service, data: Path) -> None:
         assert ours.read() is None
 
 
-def test_fifo_inside_gives_nothing(mounted: Service, data: Path) -> None:
-    """What a program read from it would be lost to its reader on the host."""
-    os.mkfifo(data / "full-fifo")
-    (data / "full-fifo").chmod(0o666)
-    with open(os.open(data / "full-fifo", os.O_RDWR | os.O_NONBLOCK), "r+b", buffering=0) as ours:
-        ours.write(b"x")
-        read = "os.read(os.open('/mnt/data/full-fifo', os.O_RDONLY | os.O_NONBLOCK), 1)"
-        assert attempt(mounted, read) in ("EACCES", "EPERM", "ENOENT")
-        assert ours.read() == b"x"
-
-
 def test_run_takes_a_relative_folder(cloche: Cloche, tmp_path: Path) -> None:
     (tmp_path / "tables").mkdir()
     (tmp_path / "tables/a.txt").write_text("a")

@@ -7,32 +7,43 @@ import builtins
 import importlib
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import FrameType
+    from typing import Any
+
 ALWAYS_ALLOWED = {"builtins", "__future__"}
+
+
+def is_the_programs(frame: "FrameType | None") -> bool:
+    while frame and frame.f_code.co_filename == "<string>":  # exec() is whoever called it
+        frame = frame.f_back
+    return frame is not None and frame.f_code.co_filename.startswith("/workspace/")
+
+
+def is_written_in(caller: "FrameType", args: "tuple[Any, ...]") -> bool:
+    """Not a relative import, nor one by C code, which has no frame and an empty fromlist."""
+    fromlist, level = args[2:] if len(args) == 4 else (None, 0)
+    return not level and (fromlist not in ([], ()) or "__import__" in caller.f_code.co_names)
+
+
+def guarded(plain: "Callable[..., object]", allowed: "set[str]") -> "Callable[..., object]":
+    def guard(name: str, *args: object, **options: object) -> object:
+        caller = sys._getframe().f_back  # none while the script is being compiled
+        judged = caller and is_the_programs(caller) and is_written_in(caller, args)
+        if judged and name[:1] != "." and name.partition(".")[0] not in allowed:
+            try:
+                raise ImportError(f"Module not allowed: {name}")
+            except ImportError as error:
+                error.__traceback__ = None  # it is to end at the program's own line
+                raise
+        return plain(name, *args, **options)
+
+    return guard
 
 
 def restrict(names: "list[str]") -> None:
     allowed = ALWAYS_ALLOWED | {name.partition(".")[0] for name in names}
-    plain_import, plain_import_module = builtins.__import__, importlib.import_module
-
-    def check(name: str) -> None:
-        caller = sys._getframe(2)
-        is_programs = caller.f_globals.get("__name__") == "__main__"
-        if not is_programs and not caller.f_code.co_filename.startswith("/workspace/"):
-            return
-        if not name.startswith(".") and name.partition(".")[0] not in allowed:
-            raise ImportError(f"Module not allowed: {name}")
-
-    def checked_import(name: str, *args: object, **options: object) -> object:
-        fromlist, level = args[2:] if len(args) == 4 else (None, 0)
-
-        # C code imports from within its caller's frame, and alone passes an empty fromlist.
-        if not level and fromlist not in ([], ()):
-            check(name)
-        return plain_import(name, *args, **options)  # type: ignore[arg-type]
-
-    def checked_import_module(name: str, package: "str | None" = None) -> object:
-        check(name)
-        return plain_import_module(name, package)
-
-    vars(builtins)["__import__"] = checked_import
-    vars(importlib)["import_module"] = checked_import_module
+    vars(builtins)["__import__"] = guarded(builtins.__import__, allowed)
+    vars(importlib)["import_module"] = guarded(importlib.import_module, allowed)

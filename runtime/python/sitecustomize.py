@@ -1,7 +1,7 @@
 """Runs as Python starts in a sandbox, cold or as a zygote, and then gets out of the way.
 
-Cloche puts this folder first in PYTHONPATH. The program and its children don't see that, and the
-installation's own sitecustomize still runs.
+Cloche puts this folder first in PYTHONPATH. The program doesn't see that, unless it may draw: its
+children then get the help with charts too. The installation's own sitecustomize still runs.
 """
 
 import atexit
@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 
 FOLDER = os.path.dirname(__file__)
 FAULT_PIPE = "/.cloche/stage/fault"
+ADJUSTMENTS = {
+    "matplotlib._mathtext": ("fonts", "adjust_mathtext"),
+    "matplotlib.font_manager": ("fonts", "adjust_font_manager"),
+    "matplotlib.pyplot": ("figures", "adjust_pyplot"),
+}
 
 # A zygote's child sets this again. Other forks don't speak for the run.
 main_pid = os.getpid()
@@ -31,17 +36,36 @@ def load(name: str) -> "dict[str, Any]":
     return _loaded[name]
 
 
-def restrict_imports() -> None:
+def take_run_options() -> None:
+    """What Cloche asks of the shims for one run, it asks through variables."""
     if names := os.environ.pop("CLOCHE_ALLOWED_MODULES", None):
         load("imports")["restrict"](names.split(","))
+    if os.environ.pop("CLOCHE_DRAWS", None):  # so a child Python may draw too
+        paths = [FOLDER, os.environ.get("PYTHONPATH", "")]
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
 
 
 class _ChartFinder:
+    """Adjusts matplotlib as it is imported, so a program that draws nothing pays nothing."""
+
     @staticmethod
-    def find_spec(name: str, path: object = None, target: object = None) -> "Any":
-        if name in ("matplotlib.font_manager", "matplotlib.pyplot"):
-            return load("charts")["find_spec"](name, path)
-        return None
+    def find_spec(name: str, path: "Any" = None, target: object = None) -> "Any":
+        if name not in ADJUSTMENTS:
+            return None
+        spec = sys.modules["_frozen_importlib_external"].PathFinder.find_spec(name, path)
+        if not spec:
+            return None
+        execute = spec.loader.exec_module
+        shim, function = ADJUSTMENTS[name]
+
+        def execute_and_adjust(module: object) -> None:
+            if name == "matplotlib.font_manager":
+                load("fonts")["seed_cache"]()
+            execute(module)
+            load(shim)[function](module)
+
+        spec.loader.exec_module = execute_and_adjust
+        return spec
 
 
 def _report_ending() -> None:
@@ -61,9 +85,6 @@ def _report_ending() -> None:
 def _step_aside() -> None:
     sys.path.remove(FOLDER)
     sys.path_importer_cache.pop(FOLDER, None)
-    _, given, callers_own = os.environ.pop("PYTHONPATH").partition(os.pathsep)
-    if given:
-        os.environ["PYTHONPATH"] = callers_own
 
     this = sys.modules["_cloche"] = sys.modules.pop(__name__)
     try:
@@ -75,9 +96,17 @@ def _step_aside() -> None:
         sys.modules.setdefault(__name__, this)
 
 
-if isinstance(sys.stdout, io.TextIOWrapper):
-    sys.stdout.reconfigure(line_buffering=True)
+def _start_program() -> None:
+    _, given, callers_own = os.environ.pop("PYTHONPATH").partition(os.pathsep)
+    if given:
+        os.environ["PYTHONPATH"] = callers_own
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)
+    atexit.register(_report_ending)  # the first, so it runs last
+    take_run_options()
+
+
 sys.meta_path.insert(0, _ChartFinder)
-atexit.register(_report_ending)  # the first, so it runs last
+if os.environ.pop("CLOCHE_PROGRAM", None):
+    _start_program()
 _step_aside()
-restrict_imports()

@@ -124,7 +124,7 @@ def prepare() -> None:
     vars(shutdown)["witness"] = shutdown.Witness()
     receive_command(gate)
     libraries.restart_clocks()
-    startup.restrict_imports()
+    startup.take_run_options()
 
 
 def finish(status: int) -> None:

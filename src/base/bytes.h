@@ -22,6 +22,9 @@ typedef struct Buffer {
 #define BYTES(literal) { (literal), sizeof(literal) - 1 }
 // clang-format on
 
+/* A list of strings that NULL ends. */
+#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
 Bytes bytes_of(const char *text);
 Bytes bytes_head(Bytes bytes, size_t size);
 Bytes bytes_tail(Bytes bytes, size_t size);

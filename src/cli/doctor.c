@@ -190,9 +190,7 @@ static void print_json(const Checkup *checkup)
                                                 verdict_names[f->verdict], "detail", f->detail,
                                                 "cure", f->cure));
 
-    AUTO_FREE char *line =
-        json_to_line(json_pack("{sb so}", "ready", checkup->ready, "checks", checks));
-    puts(line);
+    json_print_line(json_pack("{sb so}", "ready", checkup->ready, "checks", checks));
 }
 
 static void print_text(const Checkup *checkup)

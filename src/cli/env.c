@@ -15,13 +15,6 @@ static void announce(const char *step)
     fprintf(stderr, "cloche: %s\n", step);
 }
 
-static void print_json(json_t *value)
-{
-    AUTO_FREE char *line = json_to_line(json_incref(value));
-
-    puts(line);
-}
-
 static const char *text_at(const json_t *object, const char *key)
 {
     const char *text = json_string_value(json_object_get(object, key));
@@ -51,7 +44,7 @@ static int list(Settings *settings, const char *name, Error *err)
     (void)name;
     (void)err;
     if (settings->json) {
-        print_json(all);
+        json_print_line(json_incref(all));
         return EXIT_SUCCESS;
     }
     printf("  %-16s %-8s %-8s %8s  %s\n", "NAME", "ORIGIN", "PYTHON", "PACKAGES", "DIGEST");
@@ -81,7 +74,7 @@ static int show(Settings *settings, const char *name, Error *err)
     if (!environment || json_object_get(environment, "error"))
         return error_return(err);
     if (settings->json) {
-        print_json(environment);
+        json_print_line(json_incref(environment));
         return EXIT_SUCCESS;
     }
 
@@ -105,7 +98,7 @@ static int complete_blueprint(Settings *settings, const char *name, Error *err)
     if (strcmp(name, BUNDLED) == 0) {
         blueprint->requirements =
             alloc_printf("%s/environments/" BUNDLED ".txt", settings->engine.install_folder);
-        if (!blueprint->python_version)
+        if (!blueprint->python_version && !blueprint->python)
             blueprint->python_version = alloc_string(BUNDLED_PYTHON);
     } else if (!blueprint->npm_packages.count && !blueprint->python_version && !blueprint->python) {
         return error_set(err, EINVAL,
@@ -116,12 +109,32 @@ static int complete_blueprint(Settings *settings, const char *name, Error *err)
     return 0;
 }
 
+/* Creating replaces, which may surprise someone who meant to add. */
+static void mention_dropped(const StrList *before, const StrList *now)
+{
+    AUTO(strlist_free) StrList dropped = { 0 };
+
+    for (size_t i = 0; i < before->count; i++) {
+        AUTO_FREE char *name = alloc_substring(before->items[i], strcspn(before->items[i], "="));
+        if (!strlist_variable(now, name))
+            strlist_add(&dropped, before->items[i]);
+    }
+
+    AUTO_FREE char *names = strlist_join(&dropped, ", ");
+    if (dropped.count)
+        fprintf(stderr, "cloche: unlike the one it replaces, it lacks %s\n", names);
+}
+
 /* It takes the old one's place only when its interpreter has been seen to work. */
 static int build_and_enter(Settings *settings, const char *name, const Cancel *cancel, Error *err)
 {
     const RunConfig *config = &settings->engine;
     AUTO(survey_free) Survey survey = SURVEY_EMPTY;
+    AUTO(survey_free) Survey old = SURVEY_EMPTY;
+    Error absent;
 
+    if (catalog_read(config->state, name, &old.manifest, &absent) == 0)
+        survey_complete(config, &old, &absent);
     survey.manifest.name = alloc_string(name);
     if (build_environment(config->state, &settings->blueprint, cancel, announce, &survey.manifest,
                           err) < 0 ||
@@ -129,6 +142,8 @@ static int build_and_enter(Settings *settings, const char *name, const Cancel *c
         catalog_write(config->state, &survey.manifest, err) < 0)
         return error_wrap(err, "%s is as it was", name);
 
+    mention_dropped(&old.inventory.packages, &survey.inventory.packages);
+    mention_dropped(&old.inventory.npm_packages, &survey.inventory.npm_packages);
     fprintf(stderr,
             "cloche: %s is ready: Python %s, %zu packages, digest %.12s; use it with --environment "
             "%s\n",

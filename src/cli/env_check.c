@@ -174,11 +174,10 @@ int command_env_check(Settings *settings, const char *name, Error *err)
     }
 
     bool passed = counts[SAMPLE_PASSED] > 0 && counts[SAMPLE_FAILED] == 0;
-    AUTO_FREE char *line = json_to_line(
-        json_pack("{ss ss sb sO}", "name", checker.survey.manifest.name, "digest",
-                  checker.survey.inventory.digest.text, "passed", passed, "samples", samples));
     if (settings->json)
-        puts(line);
+        json_print_line(json_pack("{ss ss sb sO}", "name", checker.survey.manifest.name, "digest",
+                                  checker.survey.inventory.digest.text, "passed", passed, "samples",
+                                  samples));
     else
         printf("%d passed, %d failed, %d skipped\n", counts[SAMPLE_PASSED], counts[SAMPLE_FAILED],
                counts[SAMPLE_SKIPPED]);

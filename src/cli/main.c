@@ -22,9 +22,9 @@ static const CommandSpec commands[] = {
       "       cloche run [OPTIONS] -c CODE\n"
       "       cloche run [OPTIONS] -               (the code is on stdin)\n"
       "\n"
-      "Runs Python, JavaScript or shell in a fresh sandbox, with no network and none of\n"
-      "your files but its inputs. These are read-only, both beside the script and in\n"
-      "input/. The files that it writes are checked and copied out.\n"
+      "Runs Python, JavaScript or shell in a fresh sandbox, with no network unless you\n"
+      "allow a host, and none of your files but its inputs. These are read-only, both\n"
+      "beside the script and in input/. What it writes is checked and copied out.\n"
       "\n"
       "  cloche run report.py --input orders.csv\n"
       "  cloche run --lang bash --timeout 2.5 -c 'sort' < names.txt\n"
@@ -114,10 +114,9 @@ static int report(const Error *err, char *const *arguments)
     fprintf(stderr, "cloche: %s\n", message);
     for (; *arguments && strcmp(*arguments, "--") != 0; arguments++) {
         if (strcmp(*arguments, "--json") == 0) {
-            AUTO_FREE char *line = json_to_line(json_pack("{s{ss ss}}", "error", "code",
-                                                          usage ? "invalid_request" : "unavailable",
-                                                          "message", message));
-            puts(line);
+            json_print_line(json_pack("{s{ss ss}}", "error", "code",
+                                      usage ? "invalid_request" : "unavailable", "message",
+                                      message));
             break;
         }
     }

@@ -74,7 +74,7 @@ static const Option options[] = {
       TEXT(samples, "DIR", "check with these analyses instead of the bundled ones") },
 
     { "environment", EVERYWHERE,
-      TEXT(engine.environment, "NAME", "the default one (see cloche env)") },
+      TEXT(engine.environment, "NAME", "use this one unless a request names another") },
     { "allow-host", EVERYWHERE,
       LIST(engine.allowed_hosts, "HOST",
            "a HOST, HOST:PORT or *.DOMAIN that runs may reach; repeatable") },

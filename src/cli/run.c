@@ -115,8 +115,7 @@ static int run_once(const Settings *settings, Runner *runner, RunRequest *reques
         status = export_artifacts(&export, runner_store(runner), request->tenant,
                                   &result.harvest.displays, &unwritten);
     if (settings->json) {
-        AUTO_FREE char *line = json_to_line(result_to_json(&result));
-        puts(line);
+        json_print_line(result_to_json(&result));
     }
     if (!settings->quiet || result.outcome != OUTCOME_OK || export.kept.count ||
         result.harvest.rejected_total)

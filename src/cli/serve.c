@@ -21,9 +21,7 @@ static void announce(const Guard *guard, bool as_json)
 
     fprintf(stderr, "cloche: listening on %s\n", url);
     if (as_json) {
-        AUTO_FREE char *line = json_to_line(json_pack("{so}", "url", json_from_text(url)));
-        puts(line);
-        fflush(stdout);
+        json_print_line(json_pack("{so}", "url", json_from_text(url)));
     }
 }
 

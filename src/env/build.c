@@ -12,8 +12,6 @@
 #include "base/quantity.h"
 #include "base/sha256.h"
 
-#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
-
 typedef struct Builder {
     const Blueprint *blueprint;
     const Cancel *cancel;
@@ -85,11 +83,22 @@ static int make_venv_from(const Builder *builder, const char *python, Error *err
     return run_tool(builder, WORDS(python, "-m", "venv", builder->venv), NULL, err);
 }
 
+/* One that uv has already, or else one that it fetches into this build. */
 static int make_venv_by_uv(const Builder *builder, const char *version, Error *err)
 {
-    return run_tool(builder,
-                    WORDS("uv", "venv", "--no-project", "--python", version, builder->venv),
-                    builder->uv ? NULL : &(StrList){ (char *[]){ "--seed" }, 1 }, err);
+    AUTO_FREE char *place = alloc_printf("UV_PYTHON_INSTALL_DIR=%s", builder->interpreter);
+    StrList with_pip = { (char *[]){ "--seed" }, builder->uv ? 0 : 1 };
+
+    int status = run_tool(builder,
+                          WORDS("uv", "venv", "--no-project", "--no-python-downloads", "--python",
+                                version, builder->venv),
+                          &with_pip, err);
+    if (status == 0 || status == -ECANCELED || builder->blueprint->wheels)
+        return status;
+    return run_tool(
+        builder,
+        WORDS("env", place, "uv", "venv", "--no-project", "--python", version, builder->venv),
+        &with_pip, err);
 }
 
 static int make_venv_by_micromamba(const Builder *builder, const char *version, Error *err)
@@ -135,7 +144,7 @@ static int make_venv(const Builder *builder, Error *err)
     AUTO_FREE char *python = NULL;
 
     builder->announce("making a virtual environment");
-    if (blueprint->python_version && !blueprint->python) {
+    if (blueprint->python_version) {
         if (make_venv_of_version(builder, blueprint->python_version, err) < 0)
             return error_return(err);
     } else if (process_locate(blueprint->python ? blueprint->python : "python3", &python, err) <
@@ -213,7 +222,39 @@ static int lock_and_install_by_pip(const Builder *builder, Error *err)
     return status;
 }
 
-static int add_python_packages(const Builder *builder, Error *err)
+/* Returns whether they have hashes. A lock keeps no word of where packages come from; we do. */
+static bool scan_requirements(Bytes text, StrList *sources)
+{
+    static const char *const options[] = { "-i ",           "--index-url",  "--extra-index-url",
+                                           "-f ",           "--find-links", "--no-index",
+                                           "--trusted-host" };
+    bool has_hashes = false;
+
+    while (text.size) {
+        Bytes line = bytes_trim(bytes_split(&text, '\n'));
+        Bytes comment = line;
+        if (bytes_starts_with(line, "#"))
+            continue;
+        if (bytes_seek(&comment, " #"))
+            line = bytes_head(line, line.size - comment.size - strlen(" #"));
+
+        has_hashes |= bytes_contains(line, "--hash");
+        for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
+            if (!bytes_starts_with(line, options[i]))
+                continue;
+            AUTO_FREE char *option = bytes_to_string(bytes_split(&line, ' '));
+            if (!strlist_has(sources, option) || strstr(option, "-f") || strstr(option, "extra")) {
+                strlist_add(sources, option);
+                if (bytes_trim(line).size)
+                    strlist_adopt(sources, bytes_to_string(bytes_trim(line)));
+            }
+            break;
+        }
+    }
+    return has_hashes;
+}
+
+static int add_python_packages(Builder *builder, Error *err)
 {
     const char *requirements = builder->blueprint->requirements;
     AUTO(buffer_free) Buffer text = { 0 };
@@ -222,7 +263,7 @@ static int add_python_packages(const Builder *builder, Error *err)
         return error_errno(err, "read %s", requirements);
 
     /* A file with hashes is a lock already. Locking it again would trade them for the index's. */
-    if (bytes_contains(buffer_bytes(&text), "--hash")) {
+    if (scan_requirements(buffer_bytes(&text), &builder->sources)) {
         if (file_create_with(AT_FDCWD, builder->lock, 0644, buffer_bytes(&text)) < 0)
             return error_errno(err, "write %s", builder->lock);
         return install_lock(builder, &builder->sources, err);
@@ -291,6 +332,8 @@ static int check_blueprint(const Blueprint *blueprint, Error *err)
         return error_set(err, EINVAL, "the installer must be uv or pip, not \"%s\"", installer);
     if (version && (!*version || version[strspn(version, "0123456789.")] != '\0'))
         return error_set(err, EINVAL, "a Python version is like 3.14, not \"%s\"", version);
+    if (blueprint->python && version)
+        return error_set(err, EINVAL, "give either a Python or a version of one, not both");
     if (blueprint->wheels && blueprint->index_url)
         return error_set(err, EINVAL,
                          "packages come from a folder of wheels or an index, not both");
@@ -320,8 +363,6 @@ static int set_up(Builder *builder, Error *err)
     for (char **variable = environ; *variable; variable++)
         if (!bytes_starts_with(bytes_of(*variable), "PYTHONPATH="))
             strlist_add(&builder->env, *variable);
-    AUTO_FREE char *place = alloc_printf("UV_PYTHON_INSTALL_DIR=%s", builder->interpreter);
-    strlist_put_variable(&builder->env, place);
     return wants_uv ? process_locate("uv", &builder->uv, err) : 0;
 }
 

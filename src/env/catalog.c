@@ -156,10 +156,11 @@ int catalog_remove(const char *state, const char *name, Error *err)
     return errno == ENOENT ? refuse_unknown(state, name, err) : error_errno(err, "remove %s", path);
 }
 
-/* An adopted environment may point into another's build, so any mention keeps one. */
+/* An environment may be adopted from, or built on, another's build, so any mention keeps one. */
 static bool is_mentioned(const Manifest *manifest, const char *build)
 {
-    const char *paths[] = { manifest->build, manifest->python, manifest->node,
+    AUTO_FREE char *base = manifest->python ? realpath(manifest->python, NULL) : NULL;
+    const char *paths[] = { base, manifest->build, manifest->python, manifest->node,
                             manifest->node_modules };
     AUTO_FREE char *part = alloc_printf("/builds/%s", build);
 

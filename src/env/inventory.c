@@ -82,6 +82,32 @@ static const char *text_at(const json_t *object, const char *key)
     return text ? text : "";
 }
 
+/* For a package from a local folder, of which npm keeps no hash. */
+static void add_file_hashes(StrList *facts, int parent_fd, const char *name, const char *shown)
+{
+    AUTO_CLOSE int fd = openat(parent_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    AUTO(strlist_free) StrList entries = { 0 };
+    Sha256 hash;
+
+    if (fd >= 0 && file_list(fd, ".", &entries) < 0 && sha256_of_file(fd, &hash) == 0)
+        strlist_adopt(facts, alloc_printf("file %s %s", shown, hash.text));
+    for (size_t i = 0; i < entries.count; i++) {
+        AUTO_FREE char *path = alloc_printf("%s/%s", shown, entries.items[i]);
+        add_file_hashes(facts, fd, entries.items[i], path);
+    }
+}
+
+/* A conda prefix has libraries, such as BLAS, that are no Python package. */
+static void add_conda_packages(StrList *facts, const char *package_folder)
+{
+    AUTO_FREE char *folder = path_resolve(package_folder, "../../../conda-meta");
+    AUTO(strlist_free) StrList entries = { 0 };
+
+    file_list(AT_FDCWD, folder, &entries);
+    for (size_t i = 0; i < entries.count; i++)
+        strlist_adopt(facts, alloc_printf("conda %s", entries.items[i]));
+}
+
 static void add_npm_packages(Inventory *inventory, StrList *facts, const char *node_modules)
 {
     static const char top[] = "node_modules/";
@@ -94,6 +120,10 @@ static void add_npm_packages(Inventory *inventory, StrList *facts, const char *n
         const char *version = text_at(package, "version");
         strlist_adopt(facts,
                       alloc_printf("npm %s %s %s", place, version, text_at(package, "integrity")));
+        if (!json_object_get(package, "integrity")) {
+            AUTO_FREE char *folder = alloc_printf("%s/../%s", node_modules, place);
+            add_file_hashes(facts, AT_FDCWD, folder, place);
+        }
         if (strncmp(place, top, strlen(top)) == 0 && !strstr(place + 1, top))
             strlist_adopt(&inventory->npm_packages,
                           alloc_printf("%s=%s", place + strlen(top), version));
@@ -133,6 +163,7 @@ Inventory inventory_take(const InventorySources *sources)
         const char *folder = sources->package_folders->items[i];
         AUTO(strlist_free) StrList entries = { 0 };
 
+        add_conda_packages(&facts, folder);
         file_list(AT_FDCWD, folder, &entries);
         for (size_t j = 0; j < entries.count; j++) {
             AUTO_FREE char *path = alloc_printf("%s/%s", folder, entries.items[j]);

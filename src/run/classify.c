@@ -29,7 +29,6 @@ typedef bool (*Rule)(const Case *c);
 
 #define CONCLUDE(c, ...) (result_conclude((c)->result, __VA_ARGS__), true)
 #define LIMIT(c, name, unit) (quantity_format((c)->request->limits.sandbox.name, unit).text)
-#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 static bool is_in_sandbox(const Case *c, const char *path)
 {
@@ -210,7 +209,8 @@ static bool conclude_missing(const Case *c, const char *problem)
         buffer_printf(&names, " and %zu more", packages->count - listed);
 
     return CONCLUDE(c, OUTCOME_MISSING_PACKAGE,
-                    "%s; the operator can add it with `cloche env create %s %s`, and the "
+                    "%s; the operator can add it by listing it with the others for `cloche env "
+                    "create %s %s`, and the "
                     "environment now has %s.",
                     problem, c->habitat->name, is_node ? "--npm PACKAGE" : "--requirements FILE",
                     listed ? names.data : "only the standard library");

@@ -204,11 +204,9 @@ int environment_check(Environment *environment, Error *err)
 
 void environment_prepare_fonts(Environment *environment, const RunRequest *request)
 {
-    static const char *const signs[] = { "matplotlib", "seaborn", "pylab", ".plot", ".hist", NULL };
     const Toolchain *toolchain = &environment->survey.toolchain;
 
-    if (!environment->font_folder || request->language != LANGUAGE_PYTHON ||
-        !bytes_contains_any(buffer_bytes(&request->code), signs))
+    if (!environment->font_folder || !request_may_draw(request))
         return;
 
     LOCK_GUARD(&environment->font_mutex);

@@ -1,5 +1,7 @@
 #include "run/json.h"
 
+#include <stdio.h>
+
 #include "base/utf8.h"
 
 enum { MAX_VALUES = 100000 };
@@ -31,6 +33,14 @@ char *json_to_line(json_t *value)
         abort();
     json_decref(value);
     return line;
+}
+
+void json_print_line(json_t *value)
+{
+    AUTO_FREE char *line = json_to_line(value);
+
+    puts(line);
+    fflush(stdout);
 }
 
 /* A value takes jansson a hundred bytes or more, however short its text is. */

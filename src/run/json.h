@@ -15,6 +15,7 @@ Bytes json_to_bytes(const json_t *string);
 
 /* Compact text on one line, which the caller frees. Takes the reference. */
 char *json_to_line(json_t *value);
+void json_print_line(json_t *value);
 
 /* Parses what a caller sent, which must be an object. Every failure is EINVAL. */
 int json_parse_request(Bytes text, json_t **ret_object, Error *err);

@@ -9,6 +9,8 @@
 #include "run/backend.h"
 #include "run/environment.h"
 
+enum { REVIEW_PERIOD_MS = 1000 };
+
 typedef struct Slot {
     Environment *environment;
 } Slot;
@@ -18,7 +20,9 @@ typedef struct Local {
     const RunConfig *config;
     CgroupTree cgroups;
 
+    pthread_mutex_t loading;
     pthread_mutex_t mutex;
+    uint64_t next_review_ms;
     Slot *slots; /* the newest version of each environment that has been asked for */
     size_t slot_count;
 } Local;
@@ -31,31 +35,57 @@ struct Berth {
     Proxy proxy;
 };
 
-/* The caller releases it. */
+/*
+ * Gives the current version of an environment, with one more user, or NULL. The others are looked
+ * at now and then too, so that one that was removed does not keep its zygotes for ever.
+ */
+static Environment *find_current(Local *local, const char *name)
+{
+    AUTO_FREE Slot *stale = NULL;
+    size_t stale_count = 0;
+    Environment *found = NULL;
+
+    pthread_mutex_lock(&local->mutex);
+    bool reviewing = clock_now_ms() >= local->next_review_ms;
+    if (reviewing)
+        local->next_review_ms = clock_now_ms() + REVIEW_PERIOD_MS;
+    for (size_t i = local->slot_count; i-- > 0;) {
+        Environment *known = local->slots[i].environment;
+        bool wanted = strcmp(known->survey.manifest.name, name) == 0;
+
+        if ((wanted || reviewing) && !environment_is_current(known)) {
+            *ARRAY_PUSH(stale, stale_count) = local->slots[i];
+            local->slots[i] = local->slots[--local->slot_count];
+        } else if (wanted) {
+            found = known;
+            found->users++;
+        }
+    }
+    pthread_mutex_unlock(&local->mutex);
+
+    for (size_t i = 0; i < stale_count; i++)
+        environment_release(stale[i].environment);
+    return found;
+}
+
+/* The caller releases it. Loading one holds up no run of those that are loaded. */
 static int acquire(Local *local, const char *wanted, Environment **ret_environment, Error *err)
 {
     const char *name = survey_resolve_name(local->config, wanted);
-    LOCK_GUARD(&local->mutex);
-    Environment *environment = NULL;
 
-    for (size_t i = 0; i < local->slot_count && !environment; i++) {
-        Environment *known = local->slots[i].environment;
-        if (strcmp(known->survey.manifest.name, name) != 0)
-            continue;
-        if (environment_is_current(known)) {
-            environment = known;
-        } else {
-            local->slots[i] = local->slots[--local->slot_count];
-            environment_release(known);
-        }
-    }
-    if (!environment) {
-        if (environment_new(local->config, name, &local->cgroups, &environment, err) < 0)
-            return error_return(err);
-        ARRAY_PUSH(local->slots, local->slot_count)->environment = environment;
-    }
-    environment->users++;
-    *ret_environment = environment;
+    if ((*ret_environment = find_current(local, name)))
+        return 0;
+
+    LOCK_GUARD(&local->loading);
+    if ((*ret_environment = find_current(local, name)))
+        return 0;
+    if (environment_new(local->config, name, &local->cgroups, ret_environment, err) < 0)
+        return error_return(err);
+
+    (*ret_environment)->users++;
+    pthread_mutex_lock(&local->mutex);
+    ARRAY_PUSH(local->slots, local->slot_count)->environment = *ret_environment;
+    pthread_mutex_unlock(&local->mutex);
     return 0;
 }
 
@@ -217,6 +247,7 @@ static void local_free(Backend *backend)
         environment_release(local->slots[i].environment);
     free(local->slots);
     cgroup_tree_close(&local->cgroups);
+    pthread_mutex_destroy(&local->loading);
     pthread_mutex_destroy(&local->mutex);
     free(local);
 }
@@ -237,6 +268,7 @@ int backend_new_local(const RunConfig *config, Backend **ret_backend, Error *err
         .free = local_free,
     };
     local->config = config;
+    pthread_mutex_init(&local->loading, NULL);
     pthread_mutex_init(&local->mutex, NULL);
 
     if (limits_resolve(&usual, &config->limits, err) < 0 ||

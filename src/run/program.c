@@ -82,8 +82,10 @@ static void add_interpreter(Command *command, const Programs *programs, Language
                             Bytes code, bool with_shim)
 {
     strlist_add(&command->argv, interpreter_for(programs->toolchain, language, code));
-    if (with_shim && language == LANGUAGE_PYTHON)
+    if (with_shim && language == LANGUAGE_PYTHON) {
         add_python_shim(command);
+        put(command, "CLOCHE_PROGRAM", "1");
+    }
     if (with_shim && language == LANGUAGE_JAVASCRIPT)
         strlist_add(&command->argv, "--require=" SANDBOX_NODE_SHIMS "/start.js");
     strlist_adopt(&command->argv, alloc_printf("%s%s", command->folder ? SANDBOX_WORKSPACE "/" : "",
@@ -129,7 +131,11 @@ Command program_for_run(const Programs *programs, const RunRequest *request, boo
     for (size_t i = 0; i < request->env.count; i++)
         strlist_put_variable(&command.env, request->env.items[i]);
 
-    /* The shims take this out again. */
+    /* The shims take these out again. */
+    if (request_may_draw(request) && request->language == LANGUAGE_PYTHON)
+        put(&command, "CLOCHE_DRAWS", "1");
+    else if (request_may_draw(request))
+        add_python_shim(&command);
     if (request->allowed_modules.count) {
         AUTO_FREE char *names = strlist_join(&request->allowed_modules, ",");
         put(&command, "CLOCHE_ALLOWED_MODULES", names);

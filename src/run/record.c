@@ -48,6 +48,13 @@ static json_t *redacted_list(const StrList *secrets, const StrList *list)
     return array;
 }
 
+/* A URL may hold a token, and its size is not known yet. The connections tell of both. */
+static json_t *input_to_json(const Input *input, const StrList *secrets)
+{
+    return json_pack("{so so}", "name", redacted(secrets, bytes_of(input->name)), "bytes",
+                     input->url ? json_null() : json_integer((json_int_t)input->bytes));
+}
+
 static json_t *setup_to_json(const RunRequest *request, const Habitat *habitat,
                              const StrList *secrets)
 {
@@ -60,10 +67,7 @@ static json_t *setup_to_json(const RunRequest *request, const Habitat *habitat,
         json_array_append_new(env_names, json_from_bytes(bytes_split(&assignment, '=')));
     }
     for (size_t i = 0; i < request->input_count; i++)
-        json_array_append_new(inputs,
-                              json_pack("{so sI}", "name",
-                                        redacted(secrets, bytes_of(request->inputs[i].name)),
-                                        "bytes", (json_int_t)request->inputs[i].bytes));
+        json_array_append_new(inputs, input_to_json(&request->inputs[i], secrets));
     for (const LimitSpec *spec = limit_specs; spec < limit_specs + LIMIT_COUNT; spec++)
         json_object_set_new(limits, spec->name,
                             json_integer((json_int_t)limit_get(&request->limits, spec)));

@@ -184,6 +184,16 @@ int request_check_hosts(const char *field, const StrList *hosts, const StrList *
     return 0;
 }
 
+bool request_may_draw(const RunRequest *request)
+{
+    static const char *const signs[] = {
+        "matplotlib", "seaborn", "pylab", ".plot", ".hist(", NULL
+    };
+
+    return request->language != LANGUAGE_JAVASCRIPT &&
+           bytes_contains_any(buffer_bytes(&request->code), signs);
+}
+
 bool request_has_urls(const RunRequest *request)
 {
     for (size_t i = 0; i < request->input_count; i++)

@@ -64,6 +64,9 @@ int request_check(RunRequest *request, Error *err);
 int request_check_hosts(const char *field, const StrList *hosts, const StrList *permitted,
                         Error *err);
 
+/* A guess from the code: whether it uses matplotlib, by whatever way. */
+bool request_may_draw(const RunRequest *request);
+
 bool request_has_urls(const RunRequest *request);
 
 /* The input whose path ends in the same file name as `path`, or NULL. */

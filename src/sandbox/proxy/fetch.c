@@ -11,7 +11,7 @@ enum { MAX_REDIRECTS = 10 };
 /* One request. A redirect is another, and is judged from the start. */
 typedef struct Transfer {
     Gate *gate;
-    Connection *connection;
+    Pass pass;
     CURL *curl;
     int socket_fd;
     int out_fd;
@@ -23,6 +23,7 @@ static void transfer_free(Transfer *transfer)
 {
     curl_easy_cleanup(transfer->curl);
     fd_close(&transfer->socket_fd);
+    pass_free(&transfer->pass);
 }
 
 static void url_free(CURLU **url)
@@ -65,7 +66,8 @@ static long status_of(CURL *curl)
 static size_t take_body(char *data, size_t one, size_t size, void *context)
 {
     Transfer *transfer = context;
-    int status = gate_charge(transfer->gate, transfer->connection, 0, size * one, transfer->err);
+    int status =
+        gate_charge(transfer->gate, transfer->pass.connection, 0, size * one, transfer->err);
 
     if (status == 0 && status_of(transfer->curl) / 100 == 2 &&
         file_write_fd(transfer->out_fd, (Bytes){ data, size * one }) < 0)
@@ -95,9 +97,9 @@ static int connect_for(Transfer *transfer, CURLU *url, Error *err)
     if ((strcmp(scheme, "http") != 0 && strcmp(scheme, "https") != 0) ||
         !host_rule_parse(authority, &target))
         return error_set(err, EPROTO, "it leads to something other than an http or https host");
-    if (gate_admit(transfer->gate, &target, &transfer->connection, err) < 0)
+    if (gate_admit(transfer->gate, &target, &transfer->pass, err) < 0)
         return error_return(err);
-    return gate_connect(transfer->gate, transfer->connection, &transfer->socket_fd, err);
+    return gate_connect(transfer->gate, &transfer->pass, &transfer->socket_fd, err);
 }
 
 static int perform(Transfer *transfer, CURLU *url, const char *ca_path, Error *err)
@@ -127,7 +129,10 @@ static int perform(Transfer *transfer, CURLU *url, const char *ca_path, Error *e
 
     CURLcode code = curl_easy_perform(curl);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
-    if (transfer->failed)
+    long sent = 0;
+    curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &sent);
+    if (transfer->failed ||
+        gate_charge(transfer->gate, transfer->pass.connection, (size_t)sent, 0, err) < 0)
         return error_return(err);
     if (code != CURLE_OK)
         return error_set(err, EPROTO, "%s", *detail ? detail : curl_easy_strerror(code));

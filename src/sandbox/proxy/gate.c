@@ -1,7 +1,8 @@
 #include "sandbox/proxy/gate.h"
 
-#include <netdb.h>
+#include <fcntl.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -9,7 +10,7 @@
 #include "base/alloc.h"
 #include "base/lock.h"
 
-enum { CONNECT_PATIENCE_SECONDS = 10 };
+enum { CONNECT_PATIENCE_MS = 10000 };
 
 static int refuse(Connection *connection, Passage passage, Error *err)
 {
@@ -18,7 +19,7 @@ static int refuse(Connection *connection, Passage passage, Error *err)
                      passage_reason(passage));
 }
 
-int gate_admit(Gate *gate, const HostRule *target, Connection **ret_connection, Error *err)
+static int enter(Gate *gate, const HostRule *target, Connection **ret_connection, Error *err)
 {
     LOCK_GUARD(&gate->mutex);
 
@@ -38,18 +39,22 @@ int gate_admit(Gate *gate, const HostRule *target, Connection **ret_connection, 
     return 0;
 }
 
+/*
+ * Not by a blocking connect(), after which a second one fails. Some versions of libcurl make one,
+ * even when told that the socket is connected; this way the kernel takes it for the first's end.
+ */
 static int connect_to(const struct addrinfo *address)
 {
-    struct timeval patience = { .tv_sec = CONNECT_PATIENCE_SECONDS };
-    AUTO_CLOSE int fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    AUTO_CLOSE int fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    int failure = ETIMEDOUT;
 
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) < 0)
+    if (fd < 0 || (connect(fd, address->ai_addr, address->ai_addrlen) < 0 && errno != EINPROGRESS))
         return -1;
-    if (connect(fd, address->ai_addr, address->ai_addrlen) < 0) {
-        errno = errno == EINPROGRESS ? ETIMEDOUT : errno;
+    if (poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, CONNECT_PATIENCE_MS) > 0)
+        getsockopt(fd, SOL_SOCKET, SO_ERROR, &failure, &(socklen_t){ sizeof(failure) });
+    errno = failure;
+    if (failure || fcntl(fd, F_SETFL, 0) < 0)
         return -1;
-    }
-    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){ 0 }, sizeof(struct timeval));
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
     return TAKE_FD(fd);
 }
@@ -62,23 +67,43 @@ static void note(Gate *gate, Connection *connection, const char *address, Passag
     connection->passage = passage;
 }
 
-int gate_connect(Gate *gate, Connection *connection, int *ret_fd, Error *err)
+static bool is_permitted(const Gate *gate, const struct addrinfo *address, HostRule *numeric)
+{
+    return getnameinfo(address->ai_addr, address->ai_addrlen, numeric->host, sizeof(numeric->host),
+                       NULL, 0, NI_NUMERICHOST) == 0 &&
+           (host_address_is_public(address->ai_addr) ||
+            host_rules_cover(&gate->operators, numeric));
+}
+
+int gate_admit(Gate *gate, const HostRule *target, Pass *pass, Error *err)
 {
     struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV };
-    AUTO_FREE char *service = alloc_printf("%u", connection->port);
-    AUTO(addresses_free) struct addrinfo *found = NULL;
-    HostRule numeric = { .port = connection->port };
-    int failure = 0;
+    AUTO_FREE char *service = alloc_printf("%u", target->port);
+    HostRule numeric = { .port = target->port };
 
-    int code = getaddrinfo(connection->host, service, &hints, &found);
+    if (enter(gate, target, &pass->connection, err) < 0)
+        return error_return(err);
+
+    int code = getaddrinfo(target->host, service, &hints, &pass->addresses);
     if (code != 0)
-        return error_set(err, EHOSTUNREACH, "look up %s: %s", connection->host, gai_strerror(code));
+        return error_set(err, EHOSTUNREACH, "look up %s: %s", target->host, gai_strerror(code));
+    for (const struct addrinfo *address = pass->addresses; address; address = address->ai_next)
+        if (is_permitted(gate, address, &numeric))
+            return 0;
 
-    for (const struct addrinfo *address = found; address; address = address->ai_next) {
-        if (getnameinfo(address->ai_addr, address->ai_addrlen, numeric.host, sizeof(numeric.host),
-                        NULL, 0, NI_NUMERICHOST) != 0 ||
-            (!host_address_is_public(address->ai_addr) &&
-             !host_rules_cover(&gate->operators, &numeric)))
+    note(gate, pass->connection, numeric.host, PASSAGE_INNER_ADDRESS);
+    LOCK_GUARD(&gate->mutex);
+    return refuse(pass->connection, PASSAGE_INNER_ADDRESS, err);
+}
+
+int gate_connect(Gate *gate, const Pass *pass, int *ret_fd, Error *err)
+{
+    Connection *connection = pass->connection;
+    HostRule numeric = { .port = connection->port };
+    int failure = EHOSTUNREACH;
+
+    for (const struct addrinfo *address = pass->addresses; address; address = address->ai_next) {
+        if (!is_permitted(gate, address, &numeric))
             continue;
 
         note(gate, connection, numeric.host, PASSAGE_FAILED);
@@ -89,22 +114,21 @@ int gate_connect(Gate *gate, Connection *connection, int *ret_fd, Error *err)
         }
         failure = errno;
     }
-    if (failure) {
-        error_format(err, EHOSTUNREACH, failure, "connect to %s port %s", connection->host,
-                     service);
-        return error_return(err);
-    }
+    error_format(err, EHOSTUNREACH, failure, "connect to %s port %u", connection->host,
+                 connection->port);
+    return error_return(err);
+}
 
-    note(gate, connection, numeric.host, PASSAGE_INNER_ADDRESS);
-    LOCK_GUARD(&gate->mutex);
-    return refuse(connection, PASSAGE_INNER_ADDRESS, err);
+void pass_free(Pass *pass)
+{
+    addresses_free(&pass->addresses);
 }
 
 int gate_charge(Gate *gate, Connection *connection, size_t sent, size_t received, Error *err)
 {
     LOCK_GUARD(&gate->mutex);
 
-    if (sent + received > gate->max_bytes - gate->bytes)
+    if (connection->passage == PASSAGE_TOO_MUCH || sent + received > gate->max_bytes - gate->bytes)
         return refuse(connection, PASSAGE_TOO_MUCH, err);
     gate->bytes += sent + received;
     connection->sent_bytes += sent;

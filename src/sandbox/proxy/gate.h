@@ -17,11 +17,19 @@ typedef struct Gate {
     Connection connections[MAX_CONNECTIONS];
 } Gate;
 
-/* Enters an attempt in the ledger, and judges its name. A refusal is EPERM. */
-int gate_admit(Gate *gate, const HostRule *target, Connection **ret_connection, Error *err);
+/* One attempt: its line in the ledger, and what its name resolved to, once and for all. */
+typedef struct Pass {
+    Connection *connection;
+    struct addrinfo *addresses;
+} Pass;
 
-/* Resolves the name once, and connects to an address that it has judged. A refusal is EPERM. */
-int gate_connect(Gate *gate, Connection *connection, int *ret_fd, Error *err);
+/* Enters an attempt and judges its name, then its addresses. A refusal is EPERM. */
+int gate_admit(Gate *gate, const HostRule *target, Pass *pass, Error *err);
+
+/* Tries each of those addresses that passed. */
+int gate_connect(Gate *gate, const Pass *pass, int *ret_fd, Error *err);
+
+void pass_free(Pass *pass);
 
 /* Counts bytes before they are passed on. A refusal is EPERM. */
 int gate_charge(Gate *gate, Connection *connection, size_t sent, size_t received, Error *err);

@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "base/utf8.h"
+
 enum { HTTP_PORT = 80 };
 
-/* The Host is the URL's, or a shared server could be asked for a site that is not allowed. */
+/* These concern one connection alone. The Host becomes the one that was judged. */
 static const char *const replaced_headers[] = {
     "host:", "connection:", "keep-alive:", "proxy-connection:", "proxy-authorization:",
 };
@@ -60,7 +62,7 @@ bool head_parse(Bytes text, Head *head)
         return false;
 
     Bytes version = bytes_trim(bytes_split(&text, '\n'));
-    if (memchr(version.data, '\r', version.size))
+    if (!utf8_is_printable(version))
         return false;
 
     Bytes method = bytes_split(&version, ' ');
@@ -82,7 +84,7 @@ bool head_parse(Bytes text, Head *head)
     if (head->target.port == 0)
         head->target.port = HTTP_PORT;
 
-    /* One request a connection, so that each is judged. */
+    /* One request a connection, since the next might be for another host. */
     buffer_printf(&head->forward, "%.*s %s%.*s %.*s\r\nHost: %.*s\r\nConnection: close\r\n",
                   (int)method.size, method.data, bytes_starts_with(path, "/") ? "" : "/",
                   (int)path.size, path.data, (int)version.size, version.data, (int)authority.size,
@@ -91,4 +93,23 @@ bool head_parse(Bytes text, Head *head)
         return false;
     buffer_printf(&head->forward, "\r\n");
     return true;
+}
+
+bool head_rewrite_reply(Bytes text, Buffer *out)
+{
+    Bytes status = bytes_skip(text, strlen("HTTP/1.1 "));
+
+    if (bytes_starts_with(status, "1") && !bytes_starts_with(status, "101")) {
+        buffer_append(out, text);
+        return true;
+    }
+    while (text.size) {
+        Bytes line = bytes_split(&text, '\n');
+        if (bytes_trim(line).size && !is_replaced(line)) {
+            buffer_append(out, line);
+            buffer_append(out, bytes_of("\n"));
+        }
+    }
+    buffer_append(out, bytes_of("Connection: close\r\n\r\n"));
+    return false;
 }

@@ -14,3 +14,6 @@ size_t head_size(Bytes received);
 
 /* Free `forward` in either case. */
 bool head_parse(Bytes text, Head *head);
+
+/* Appends a reply's head, made to say that the connection ends. Returns whether another follows. */
+bool head_rewrite_reply(Bytes text, Buffer *out);

@@ -23,8 +23,8 @@
 #include "sandbox/proxy/relay.h"
 
 enum {
-    MAX_AT_ONCE = 128, /* the rest wait in the listener's backlog */
-    LAST_WORDS_MS = 500,
+    MAX_AT_ONCE = 400, /* the rest wait in the listener's backlog */
+    LAST_WORDS_MS = 1000,
     TICK_MS = 2,
 };
 

@@ -8,6 +8,7 @@
 enum {
     CHUNK_BYTES = 32768,
     MAX_HEAD_BYTES = 65536,
+    LINGER_SECONDS = 1,
 };
 
 typedef struct Flow {
@@ -62,56 +63,98 @@ static void answer_error(int client_fd, const char *status, const char *reason)
 
     /* Closing on a body that has not been read would reset the connection, answer and all. */
     shutdown(client_fd, SHUT_WR);
+    setsockopt(client_fd, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ .tv_sec = LINGER_SECONDS },
+               sizeof(struct timeval));
     while (read(client_fd, unread, sizeof(unread)) > 0) {
     }
 }
 
-/* Leaves in `received` whatever came after the head. */
-static int admit(Gate *gate, int client_fd, Buffer *received, Head *head,
-                 Connection **ret_connection, Error *err)
+/* Returns the size of the head at the front of `received`, or 0 if none came. */
+static size_t read_head(int fd, Buffer *received)
 {
     size_t size;
 
     while ((size = head_size(buffer_bytes(received))) == 0 && received->size < MAX_HEAD_BYTES) {
-        ssize_t got = read(client_fd, buffer_reserve(received, CHUNK_BYTES), CHUNK_BYTES);
+        ssize_t got = read(fd, buffer_reserve(received, CHUNK_BYTES), CHUNK_BYTES);
         if (got <= 0)
             break;
         buffer_commit(received, (size_t)got);
     }
+    return size;
+}
+
+/* Leaves in `received` whatever came after the head. */
+static int admit(Gate *gate, int client_fd, Buffer *received, Head *head, Pass *pass, Error *err)
+{
+    size_t size = read_head(client_fd, received);
+
     if (size == 0 || !head_parse(bytes_head(buffer_bytes(received), size), head))
         return error_set(err, EPROTO, "the proxy takes CONNECT, or a request for an http:// URL");
 
     buffer_drop_front(received, size);
-    return gate_admit(gate, &head->target, ret_connection, err);
+    return gate_admit(gate, &head->target, pass, err);
+}
+
+/* Not every server says that it is about to close, and the client would send its next request. */
+static void pass_on_reply_head(const Flow *flow)
+{
+    AUTO(buffer_free) Buffer received = { 0 };
+    bool is_interim = true;
+    size_t size;
+
+    while (is_interim && (size = read_head(flow->from_fd, &received)) > 0) {
+        AUTO(buffer_free) Buffer head = { 0 };
+        is_interim = head_rewrite_reply(bytes_head(buffer_bytes(&received), size), &head);
+        buffer_drop_front(&received, size);
+        if (!pass_on(flow, buffer_bytes(&head)))
+            return;
+    }
+    pass_on(flow, buffer_bytes(&received));
+}
+
+/* Once the server has finished, a client that keeps its socket must not keep its place here. */
+static void join_soon(pthread_t thread, const Flow *outward)
+{
+    struct timespec deadline;
+
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += LINGER_SECONDS;
+    if (pthread_timedjoin_np(thread, NULL, &deadline) == 0)
+        return;
+    shutdown(outward->from_fd, SHUT_RD);
+    shutdown(outward->to_fd, SHUT_WR);
+    pthread_join(thread, NULL);
 }
 
 void relay_serve(Gate *gate, int client_fd, atomic_int *unjudged)
 {
     AUTO(buffer_free) Buffer received = { 0 };
     AUTO(head_free) Head head = { 0 };
+    AUTO(pass_free) Pass pass = { 0 };
     AUTO_CLOSE int server_fd = -1;
-    Connection *connection = NULL;
     pthread_t thread;
     Error err;
 
-    int status = admit(gate, client_fd, &received, &head, &connection, &err);
+    int status = admit(gate, client_fd, &received, &head, &pass, &err);
     --*unjudged;
     if (status == 0)
-        status = gate_connect(gate, connection, &server_fd, &err);
+        status = gate_connect(gate, &pass, &server_fd, &err);
     if (status < 0) {
         const char *other = status == -EPROTO ? "400 Bad Request" : "502 Bad Gateway";
         answer_error(client_fd, status == -EPERM ? "403 Forbidden" : other, err.message);
         return;
     }
 
-    Flow outward = { gate, connection, client_fd, server_fd, true };
-    Flow inward = { gate, connection, server_fd, client_fd, false };
+    Flow outward = { gate, pass.connection, client_fd, server_fd, true };
+    Flow inward = { gate, pass.connection, server_fd, client_fd, false };
     if (head.is_tunnel)
         file_write_fd(client_fd, bytes_of("HTTP/1.1 200 Connection established\r\n\r\n"));
     if (!pass_on(&outward, buffer_bytes(&head.forward)) ||
         !pass_on(&outward, buffer_bytes(&received)) ||
         pthread_create(&thread, NULL, pump, &outward) != 0)
         return;
+    if (!head.is_tunnel)
+        pass_on_reply_head(&inward);
     pump(&inward);
-    pthread_join(thread, NULL);
+    join_soon(thread, &outward);
 }

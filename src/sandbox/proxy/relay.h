@@ -5,5 +5,5 @@
 
 #include "sandbox/proxy/gate.h"
 
-/* Lowers *unjudged as soon as the gate has heard of this connection, or never will. */
+/* Lowers *unjudged as soon as the gate has judged this connection, or never will. */
 void relay_serve(Gate *gate, int client_fd, atomic_int *unjudged);
