@@ -62,7 +62,7 @@ static int run_tool(const Builder *builder, const char *const *words, const StrL
     if (cancelled)
         return error_set(err, ECANCELED, "cancelled");
     return status ? error_set(err, EIO, "%s failed, as it says above",
-                              strcmp(words[1], "-m") == 0 ? words[2] : path_base(path))
+                              bytes_equal(bytes_of(words[1]), "-m") ? words[2] : path_base(path))
                   : 0;
 }
 
