@@ -11,6 +11,7 @@ import atexit
 import ctypes
 import functools
 import gc
+import io
 import os
 import sys
 import time
@@ -24,6 +25,7 @@ import shutdown  # noqa: E402
 del sys.path[0], sys.modules["libraries"], sys.modules["shutdown"]
 
 SOCKET_FD = 3
+REHEARSAL = "def f(n):\n    return [i * 1.5 for i in range(n)]\nprint(f'{f(2)}', {1: 2}, file=sink)"
 
 # Taken now, because CPython removes some of them when this script ends.
 MAIN_ATTRIBUTES = {
@@ -71,6 +73,13 @@ def new_main_module() -> types.ModuleType:
     if sys.version_info < (3, 14):
         module.__annotations__ = {}
     return module
+
+
+def rehearse() -> None:
+    """A page is copied when a child first writes to it. For the usual ones, that can be now."""
+    with io.StringIO() as sink:
+        exec(compile(REHEARSAL, "<rehearsal>", "exec"), {"sink": sink})
+    shutdown.can_skip_finalizing(preloaded)
 
 
 def receive_command(gate: int) -> None:
@@ -122,6 +131,7 @@ def prepare() -> None:
     sys.modules["__main__"] = new_main_module()
     libraries.renew()
     vars(shutdown)["witness"] = shutdown.Witness()
+    rehearse()
     receive_command(gate)
     libraries.restart_clocks()
     startup.take_run_options()
