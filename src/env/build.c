@@ -132,8 +132,13 @@ static int make_venv_of_version(const Builder *builder, const char *version, Err
 
     for (size_t i = 0; i < ARRAY_SIZE(ways) && status < 0 && status != -ECANCELED; i++) {
         file_remove_tree(builder->venv);
-        if (is_on_path(ways[i].tool))
-            status = ways[i].make(builder, ways[i].argument, err);
+        if (!is_on_path(ways[i].tool))
+            continue;
+
+        AUTO_FREE char *step =
+            alloc_printf("trying to get Python %s from %s", version, ways[i].tool);
+        builder->announce(step);
+        status = ways[i].make(builder, ways[i].argument, err);
     }
     return status < 0 ? error_wrap(err, "get Python %s", version) : 0;
 }
