@@ -13,6 +13,7 @@ enum {
     MAX_USED = 32, /* beyond that, whoever gives one back takes it down */
     ZYGOTE_PATIENCE_MS = 60000,
     RETRY_MS = 60000,
+    TRIES_PER_RECIPE = 3, /* one may meet a zygote as it dies, and the next only find it dead */
 };
 
 typedef struct SandboxStack {
@@ -271,15 +272,14 @@ static int take_warm(Pool *pool, Recipe recipe, const RunRequest *request, const
 int pool_take(Pool *pool, Recipe *recipe, const RunRequest *request, const Cancel *cancel,
               Sandbox **ret_sandbox, Error *err)
 {
-    for (bool retried = false; recipe->warmth != WARMTH_NONE; retried = !retried) {
+    for (int tries = 1; recipe->warmth != WARMTH_NONE; tries++) {
         int status = take_warm(pool, *recipe, request, cancel, ret_sandbox, err);
         if (status == 0)
             return 0;
         if (status == -ECANCELED)
             return error_set(err, ECANCELED, "cancelled");
 
-        /* Once more first, since a zygote or a launcher that died is replaced on the next try. */
-        if (retried)
+        if (tries % TRIES_PER_RECIPE == 0)
             *recipe = (Recipe){ recipe->libraries ? WARMTH_ZYGOTE : WARMTH_NONE, 0 };
     }
     return build(pool, &(Order){ .zygote_fd = -1 }, request->language, &request->limits,
