@@ -28,7 +28,6 @@ typedef struct Local {
 } Local;
 
 struct Berth {
-    const RunConfig *config;
     const RunRequest *request;
     Environment *environment;
     Sandbox *sandbox;
@@ -119,13 +118,13 @@ static int local_reserve(Backend *backend, const RunRequest *request, Berth **re
     *ret_habitat =
         (Habitat){ survey->manifest.name, &survey->inventory, &environment->visible_paths };
     *ret_berth = alloc_zeroed(sizeof(Berth));
-    **ret_berth = (Berth){ local->config, request, .environment = environment };
+    **ret_berth = (Berth){ .request = request, .environment = environment };
     return 0;
 }
 
 static int start_proxy(Berth *berth, Error *err)
 {
-    const RunConfig *config = berth->config;
+    const RunConfig *config = berth->environment->programs.config;
     const char *ca_path = getenv("SSL_CERT_FILE");
     ProxySpec spec = {
         .install_folder = config->install_folder,

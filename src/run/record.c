@@ -113,8 +113,6 @@ int record_begin(Store *store, const Id *id, const RunRequest *request, const Ha
 /* A stream is cut only afterwards, or half a secret might be left standing at the cut. */
 static void redact_result(const StrList *secrets, const RunResult *result, json_t *object)
 {
-    static const char *const excerpts[] = { "stdout_excerpt", "stderr_excerpt" };
-
     for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
         AUTO(buffer_free) Buffer clean = { 0 };
         AUTO(buffer_free) Buffer excerpt = { 0 };
@@ -126,7 +124,8 @@ static void redact_result(const StrList *secrets, const RunResult *result, json_
         secrets_remove(secrets, bytes_tail(bytes_skip(whole, head.size), SEARCHED_END_BYTES),
                        &clean);
         result_excerpt(buffer_bytes(&clean), result->excerpt_bytes, &excerpt);
-        json_object_set_new(object, excerpts[stream], json_from_bytes(buffer_bytes(&excerpt)));
+        json_object_set_new(object, result_excerpt_fields[stream],
+                            json_from_bytes(buffer_bytes(&excerpt)));
     }
     redact_field(secrets, object, "message");
     redact_field(secrets, json_object_get(object, "error"), "message");

@@ -1,5 +1,7 @@
 #include "run/result_json.h"
 
+const char *const result_excerpt_fields[] = { "stdout_excerpt", "stderr_excerpt" };
+
 static json_t *count(uint64_t value)
 {
     return json_integer((json_int_t)value);
@@ -105,14 +107,14 @@ static json_t *isolation_to_json(const Isolation *isolation)
 
 static void add_streams(json_t *object, const RunResult *result)
 {
-    static const char *const excerpts[] = { "stdout_excerpt", "stderr_excerpt" };
     const Buffer *streams = result->report.streams;
     bool truncated = result->report.ending.cause == END_OUTPUT;
 
     for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
         AUTO(buffer_free) Buffer text = { 0 };
         truncated |= result_excerpt(buffer_bytes(&streams[stream]), result->excerpt_bytes, &text);
-        json_object_set_new(object, excerpts[stream], json_stringn_nocheck(text.data, text.size));
+        json_object_set_new(object, result_excerpt_fields[stream],
+                            json_stringn_nocheck(text.data, text.size));
     }
     json_object_set_new(object, "stdout_bytes", count(streams[STREAM_STDOUT].size));
     json_object_set_new(object, "stderr_bytes", count(streams[STREAM_STDERR].size));

@@ -4,5 +4,7 @@
 #include "run/json.h"
 #include "run/result.h"
 
+extern const char *const result_excerpt_fields[STREAM_COUNT];
+
 json_t *result_to_json(const RunResult *result);
 json_t *result_environment_to_json(const char *name, const Sha256 *digest);
