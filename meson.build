@@ -110,12 +110,90 @@ executable(
 
 shared_module('cloche-zygote', 'src/sandbox/zygote/library.c', name_prefix: '', kwargs: helper)
 
+# What the table helper shares with the program.
+table_sources = files(
+  'src/base/field.c',
+  'src/base/json.c',
+  'src/base/quantity.c',
+  'src/table/check.c',
+  'src/table/decimal.c',
+  'src/table/expect.c',
+  'src/table/job.c',
+  'src/table/reading.c',
+  'src/table/sql.c',
+  'src/table/summary.c',
+)
+table_libraries = [
+  cc.find_library('m'),
+  dependency('jansson', version: '>= 2.13'),
+  dependency('sqlite3', version: '>= 3.37'),
+]
+
+reader_sources = files(
+  'src/table/reader/column.c',
+  'src/table/reader/date.c',
+  'src/table/reader/delimited.c',
+  'src/table/reader/encoding.c',
+  'src/table/reader/header.c',
+  'src/table/reader/numeral.c',
+  'src/table/reader/package.c',
+  'src/table/reader/records.c',
+  'src/table/reader/row.c',
+  'src/table/reader/sheet.c',
+  'src/table/reader/source.c',
+  'src/table/reader/style.c',
+  'src/table/reader/table.c',
+  'src/table/reader/text.c',
+  'src/table/reader/totals.c',
+  'src/table/reader/workbook.c',
+)
+reader_libraries = [
+  cc.find_library('csv', has_headers: 'csv.h'),
+  dependency('expat'),
+  dependency('libzip'),
+  dependency('yajl', version: '>= 2.1'),
+]
+
+checker_sources = files(
+  'src/table/helper/blanks.c',
+  'src/table/helper/book.c',
+  'src/table/helper/compare.c',
+  'src/table/helper/contents.c',
+  'src/table/helper/describe.c',
+  'src/table/helper/exact.c',
+  'src/table/helper/main.c',
+  'src/table/helper/query.c',
+  'src/table/helper/schema.c',
+  'src/table/helper/scratch.c',
+  'src/table/helper/tell.c',
+)
+
+executable(
+  'cloche-table',
+  checker_sources,
+  reader_sources,
+  table_sources,
+  dependencies: [table_libraries, reader_libraries],
+  kwargs: helper,
+)
+
+# The same with the sanitizers, which tests run outside a sandbox on files of their own.
+executable(
+  'cloche-table-sanitized',
+  checker_sources,
+  common_sources,
+  reader_sources,
+  table_sources,
+  include_directories: src,
+  dependencies: [table_libraries, reader_libraries],
+  build_by_default: get_option('b_sanitize') != 'none',
+)
+
 libraries = [
+  table_libraries,
   dependency('gnutls'),
   dependency('inih'),
-  dependency('jansson', version: '>= 2.13'),
   dependency('libmicrohttpd', version: '>= 0.9.74'),
-  dependency('sqlite3', version: '>= 3.37'),
   dependency('threads'),
 ]
 
@@ -125,6 +203,7 @@ core = declare_dependency(
   link_with: static_library(
     'core',
     common_sources,
+    table_sources,
     'src/api/adapter.c',
     'src/api/echo.c',
     'src/api/exchange.c',
@@ -136,8 +215,8 @@ core = declare_dependency(
     'src/api/runs.c',
     'src/api/server.c',
     'src/api/stream.c',
+    'src/api/tasks.c',
     'src/base/install.c',
-    'src/base/quantity.c',
     'src/base/sha256.c',
     'src/env/build.c',
     'src/env/catalog.c',
@@ -145,11 +224,11 @@ core = declare_dependency(
     'src/run/classify.c',
     'src/run/collect.c',
     'src/run/environment.c',
+    'src/run/errand.c',
     'src/run/fault.c',
     'src/run/fence.c',
     'src/run/filetype.c',
     'src/run/formula.c',
-    'src/run/json.c',
     'src/run/limit.c',
     'src/run/local.c',
     'src/run/pool.c',
@@ -165,7 +244,10 @@ core = declare_dependency(
     'src/run/screen.c',
     'src/run/secrets.c',
     'src/run/survey.c',
+    'src/run/tables.c',
     'src/run/toolchain.c',
+    'src/run/verifier.c',
+    'src/run/verify.c',
     'src/sandbox/cgroup.c',
     'src/sandbox/event.c',
     'src/sandbox/execution.c',
@@ -179,35 +261,62 @@ core = declare_dependency(
     'src/sandbox/zygote.c',
     'src/store/database.c',
     'src/store/store.c',
+    'src/store/tasks.c',
+    'src/task/answer.c',
+    'src/task/brief.c',
+    'src/task/desk.c',
+    'src/task/expectations.c',
+    'src/task/figures.c',
+    'src/task/inputs.c',
+    'src/task/lexicon.c',
+    'src/task/loop.c',
+    'src/task/model.c',
+    'src/task/personal.c',
+    'src/task/record.c',
+    'src/task/reply.c',
+    'src/task/request.c',
+    'src/task/task.c',
     include_directories: src,
     dependencies: libraries,
   ),
 )
 
-# It is not in a sandbox, so it can have the sanitizers. The program itself does not load libcurl.
+# These two are not in a sandbox, so they can have the sanitizers. Only they load libcurl.
+curl = dependency('libcurl', version: '>= 7.66')
 executable(
   'cloche-proxy',
   'src/sandbox/proxy/fetch.c',
   'src/sandbox/proxy/gate.c',
   'src/sandbox/proxy/main.c',
   'src/sandbox/proxy/relay.c',
-  dependencies: [core, dependency('libcurl', version: '>= 7.63')],
+  dependencies: [core, curl],
+  install: true,
+  install_dir: helpers_dir,
+)
+executable(
+  'cloche-courier',
+  'src/task/courier/main.c',
+  dependencies: [core, curl],
   install: true,
   install_dir: helpers_dir,
 )
 
 executable(
   'cloche',
+  'src/cli/ask.c',
   'src/cli/compose.c',
+  'src/cli/compose_expect.c',
   'src/cli/doctor.c',
   'src/cli/env.c',
   'src/cli/env_check.c',
   'src/cli/export.c',
+  'src/cli/inspect.c',
   'src/cli/main.c',
   'src/cli/option.c',
   'src/cli/run.c',
   'src/cli/serve.c',
   'src/cli/settings.c',
+  'src/cli/terminal.c',
   dependencies: core,
   install: true,
 )

@@ -31,10 +31,14 @@ command_demo() {
     need_sandbox build
 
     heading "A script sums up the paid orders"
-    demo_run ok 0 $orders/summary.py --input $orders/orders.csv
+    demo_run ok 0 $orders/summary.py --input $orders/orders.csv --expect $orders/expect.json
     show_command cat "$summary"
     cat "$summary"
     diff -u $orders/expected.csv "$summary" || die "the summary is not the expected one"
+
+    heading "A script that forgets the refund exits 0 with 450.00, and is caught"
+    demo_run check_failed 1 $orders/forgetful.py --input $orders/orders.csv \
+        --expect $orders/expect.json --overwrite
 
     heading "An endless loop is stopped"
     demo_run timeout 124 -c 'while True: pass' --timeout 1
@@ -42,5 +46,5 @@ command_demo() {
     heading "A write to an input is denied"
     demo_run denied 1 -c 'open("input/orders.csv", "w")' --input $orders/orders.csv
 
-    heading "All three ended as they should. Try your own: build/cloche run --help"
+    heading "All four ended as they should. Try your own: build/cloche run --help"
 }

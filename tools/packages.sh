@@ -31,6 +31,11 @@ have_package() {
     libgnutls28-dev) pkg-config --exists gnutls ;;
     libinih-dev) pkg-config --exists inih ;;
     libcurl4-gnutls-dev) pkg-config --exists libcurl ;;
+    libcsv-dev) cc -E -include csv.h -x c /dev/null >/dev/null ;;
+    libexpat1-dev) pkg-config --exists expat ;;
+    libzip-dev) pkg-config --exists libzip ;;
+    libyajl-dev) pkg-config --exists yajl ;;
+    libreoffice-calc) have_command soffice ;;
     libcmocka-dev) pkg-config --exists cmocka ;;
     python3-venv) system_python -c 'import ensurepip' ;;
     libpython3.*-testsuite) system_python -c 'import test.test_bool' ;;

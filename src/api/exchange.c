@@ -33,14 +33,14 @@ int exchange_copy_socket(const Exchange *exchange)
     return info ? fcntl(info->connect_fd, F_DUPFD_CLOEXEC, 0) : -1;
 }
 
-unsigned exchange_admit(const Exchange *exchange, RunRequest *request, Run **ret_run, Error *err)
+int exchange_check_open(const Exchange *exchange, Error *err)
 {
-    int status = exchange->draining ? error_set(err, ESHUTDOWN, "the service is shutting down")
-                                    : runner_admit(exchange->runner, request, ret_run, err);
+    return exchange->draining ? error_set(err, ESHUTDOWN, "the service is shutting down") : 0;
+}
 
-    switch (-status) {
-    case 0:
-        return MHD_HTTP_OK;
+unsigned exchange_status_of(const Error *err)
+{
+    switch (err->code) {
     case EINVAL:
         return MHD_HTTP_BAD_REQUEST;
     case EPERM:
@@ -50,6 +50,14 @@ unsigned exchange_admit(const Exchange *exchange, RunRequest *request, Run **ret
     default:
         return MHD_HTTP_SERVICE_UNAVAILABLE;
     }
+}
+
+unsigned exchange_admit(const Exchange *exchange, RunRequest *request, Run **ret_run, Error *err)
+{
+    if (exchange_check_open(exchange, err) < 0 ||
+        runner_admit(exchange->runner, request, ret_run, err) < 0)
+        return exchange_status_of(err);
+    return MHD_HTTP_OK;
 }
 
 unsigned exchange_run(Exchange *exchange, RunRequest *request, RunResult *result, Error *err)

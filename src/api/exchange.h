@@ -3,12 +3,13 @@
 
 #include <microhttpd.h>
 
-#include "run/json.h"
-#include "run/runner.h"
+#include "base/json.h"
+#include "task/desk.h"
 
 typedef struct Exchange {
     struct MHD_Connection *connection;
     Runner *runner;
+    Desk *desk;
     const RunConfig *config;
     const char *tenant;
     const char *path;
@@ -24,6 +25,12 @@ const char *exchange_header(const Exchange *exchange, const char *name);
 
 /* A descriptor of the caller's socket that outlasts the connection, or -1. */
 int exchange_copy_socket(const Exchange *exchange);
+
+/* Fails once the service takes no more work. */
+int exchange_check_open(const Exchange *exchange, Error *err);
+
+/* The status for work that was not admitted. */
+unsigned exchange_status_of(const Error *err);
 
 /* Admits a run, or returns the status with which to refuse it. */
 unsigned exchange_admit(const Exchange *exchange, RunRequest *request, Run **ret_run, Error *err);

@@ -45,6 +45,9 @@ static const Route routes[] = {
     { "POST", "/v1/runs", runs_create, true },
     { "GET", "/v1/runs/ID", runs_read, false },
     { "POST", "/v1/runs/ID/cancel", runs_cancel, false },
+    { "POST", "/v1/tasks", tasks_create, true },
+    { "GET", "/v1/tasks/ID", tasks_read, false },
+    { "POST", "/v1/tasks/ID/cancel", tasks_cancel, false },
     { "GET", "/v1/files/ID", files_download, false },
     { "GET", "/v1/environments", environments, false },
 
@@ -56,7 +59,7 @@ static const Route routes[] = {
     { "GET", "/v1/runs", NULL, false },
     { "POST", "/v1/files", NULL, false },
     { "DELETE", "/v1/files/ID", NULL, false },
-    { "POST", "/v1/tasks", NULL, false },
+
     { "POST", "/v1/sessions", NULL, false },
 };
 

@@ -22,8 +22,7 @@ enum {
 
 struct Server {
     struct MHD_Daemon *daemon;
-    Runner *runner;
-    const RunConfig *config;
+    Desk *desk;
     Guard guard;
     atomic_bool draining;
     atomic_size_t answering;
@@ -150,8 +149,9 @@ static Reply on_request(void *context, struct MHD_Connection *connection, const 
     if (!intake) {
         intake = *state = alloc_zeroed(sizeof(*intake));
         intake->exchange = (Exchange){ .connection = connection,
-                                       .runner = server->runner,
-                                       .config = server->config,
+                                       .runner = server->desk->runner,
+                                       .desk = server->desk,
+                                       .config = server->desk->config,
                                        .tenant = DEFAULT_TENANT };
         return on_headers(server, intake, method, path);
     }
@@ -188,9 +188,9 @@ static size_t leave_encoded(void *context, struct MHD_Connection *connection, ch
     return strlen(text);
 }
 
-int server_start(Runner *runner, const RunConfig *config, const Guard *guard, int *listener_fd,
-                 Server **ret_server, Error *err)
+int server_start(Desk *desk, const Guard *guard, int *listener_fd, Server **ret_server, Error *err)
 {
+    const RunConfig *config = desk->config;
     Server *server = alloc_zeroed(sizeof(*server));
     struct MHD_OptionItem options[] = {
         { MHD_OPTION_LISTEN_SOCKET, *listener_fd, NULL },
@@ -202,8 +202,7 @@ int server_start(Runner *runner, const RunConfig *config, const Guard *guard, in
         { MHD_OPTION_END, 0, NULL },
     };
 
-    server->runner = runner;
-    server->config = config;
+    server->desk = desk;
     server->guard = *guard;
     server->drained_fd = eventfd(0, EFD_CLOEXEC);
     if (server->drained_fd >= 0)

@@ -3,13 +3,12 @@
 #pragma once
 
 #include "api/guard.h"
-#include "run/runner.h"
+#include "task/desk.h"
 
 typedef struct Server Server;
 
 /* Takes over *listener_fd. */
-int server_start(Runner *runner, const RunConfig *config, const Guard *guard, int *listener_fd,
-                 Server **ret_server, Error *err);
+int server_start(Desk *desk, const Guard *guard, int *listener_fd, Server **ret_server, Error *err);
 
 /* Refuses new runs. Returns a descriptor that is readable once every admitted one is answered. */
 int server_drain(Server *server);

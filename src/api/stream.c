@@ -6,33 +6,48 @@
 #include "base/alloc.h"
 #include "base/lock.h"
 #include "base/utf8.h"
-#include "run/result_json.h"
 
 enum {
     BLOCK_BYTES = 65536,
     KEEP_ALIVE_SECONDS = 15,
 };
 
-typedef struct EventStream {
-    Runner *runner;
-    RunRequest request;
-    Run *run;
-    Id id;
+struct EventStream {
+    const Producer *producer;
+    void *job;
     int caller_fd;
     pthread_t thread;
+    bool has_thread;
 
     pthread_mutex_t mutex;
     pthread_cond_t news;
     Buffer unread[STREAM_COUNT];
-    char *result; /* set when the run is over */
+    Buffer emitted;
+    char *result; /* set when the job is over */
 
     /* The reader's own. */
     Buffer events;
     size_t sent;
     bool ended;
-} EventStream;
+};
 
-static bool keep_output(void *context, Stream which, Bytes bytes)
+static void add_event(Buffer *events, const char *name, const char *line)
+{
+    buffer_printf(events, "event: %s\ndata: ", name);
+    buffer_append(events, bytes_of(line));
+    buffer_printf(events, "\n\n");
+}
+
+void stream_emit(EventStream *stream, const char *name, json_t *data)
+{
+    AUTO_FREE char *line = json_to_line(data);
+    LOCK_GUARD(&stream->mutex);
+
+    add_event(&stream->emitted, name, line);
+    pthread_cond_signal(&stream->news);
+}
+
+bool stream_keep_output(void *context, Stream which, Bytes bytes)
 {
     EventStream *stream = context;
     LOCK_GUARD(&stream->mutex);
@@ -45,11 +60,7 @@ static bool keep_output(void *context, Stream which, Bytes bytes)
 static void *perform(void *context)
 {
     EventStream *stream = context;
-    Attendant attendant = { { -1, stream->caller_fd }, -1, keep_output, stream, false };
-    AUTO(result_free) RunResult result = { 0 };
-
-    run_perform(stream->run, &attendant, &result);
-    char *line = json_to_line(result_to_json(&result));
+    char *line = json_to_line(stream->producer->perform(stream->job, stream, stream->caller_fd));
 
     LOCK_GUARD(&stream->mutex);
     stream->result = line;
@@ -57,37 +68,26 @@ static void *perform(void *context)
     return NULL;
 }
 
-static void add_event(EventStream *stream, const char *name, const char *line)
-{
-    buffer_printf(&stream->events, "event: %s\ndata: ", name);
-    buffer_append(&stream->events, bytes_of(line));
-    buffer_printf(&stream->events, "\n\n");
-}
-
-static void add_field_event(EventStream *stream, const char *name, const char *key, Bytes value)
-{
-    AUTO_FREE char *line = json_to_line(json_pack("{so}", key, json_from_bytes(value)));
-
-    add_event(stream, name, line);
-}
-
 static void add_news(EventStream *stream)
 {
     static const char *const names[] = { "stdout", "stderr" };
 
+    buffer_append(&stream->events, buffer_bytes(&stream->emitted));
+    stream->emitted.size = 0;
     for (Stream which = 0; which < STREAM_COUNT; which++) {
         Bytes unread = buffer_bytes(&stream->unread[which]);
         Bytes text = stream->result ? unread : utf8_complete(unread);
 
         for (Bytes rest = text; rest.size;) {
             Bytes part = utf8_head(rest, BLOCK_BYTES);
-            add_field_event(stream, names[which], "text", part);
+            AUTO_FREE char *line = json_to_line(json_pack("{so}", "text", json_from_bytes(part)));
+            add_event(&stream->events, names[which], line);
             rest = bytes_skip(rest, part.size);
         }
         buffer_drop_front(&stream->unread[which], text.size);
     }
     if (stream->result) {
-        add_event(stream, "result", stream->result);
+        add_event(&stream->events, "result", stream->result);
         stream->ended = true;
     }
 }
@@ -127,12 +127,13 @@ static void stream_free(void *context)
 {
     EventStream *stream = context;
 
-    if (stream->run) {
-        runner_cancel(stream->runner, stream->request.tenant, &stream->id);
+    if (stream->has_thread) {
+        stream->producer->cancel(stream->job);
         pthread_join(stream->thread, NULL);
     }
+    stream->producer->free(stream->job);
     fd_close(&stream->caller_fd);
-    request_free(&stream->request);
+    buffer_free(&stream->emitted);
     for (Stream which = 0; which < STREAM_COUNT; which++)
         buffer_free(&stream->unread[which]);
     buffer_free(&stream->events);
@@ -142,41 +143,23 @@ static void stream_free(void *context)
     free(stream);
 }
 
-/* With no thread to be had, the run still has to leave the queue and get its record. */
-static int start_thread(EventStream *stream, Error *err)
-{
-    int code = pthread_create(&stream->thread, NULL, perform, stream);
-
-    if (code == 0)
-        return 0;
-    run_abandon(TAKE_PTR(stream->run));
-    errno = code;
-    return error_errno(err, "start a thread for the run");
-}
-
-Reply stream_answer(Exchange *exchange, RunRequest *request)
+Reply stream_answer(Exchange *exchange, const Producer *producer, void *job, json_t *start)
 {
     EventStream *stream = alloc_zeroed(sizeof(*stream));
-    Error err;
 
-    stream->runner = exchange->runner;
-    stream->request = *request;
-    *request = request_new();
+    stream->producer = producer;
+    stream->job = job;
     stream->caller_fd = exchange_copy_socket(exchange);
     pthread_mutex_init(&stream->mutex, NULL);
     pthread_cond_init(&stream->news, NULL);
+    stream_emit(stream, "start", start);
 
-    buffer_free(&exchange->body);
-    unsigned status = exchange_admit(exchange, &stream->request, &stream->run, &err);
-    if (status == MHD_HTTP_OK) {
-        stream->id = *run_id(stream->run);
-        add_field_event(stream, "start", "run_id", bytes_of(stream->id.text));
-        if (start_thread(stream, &err) < 0)
-            status = MHD_HTTP_SERVICE_UNAVAILABLE;
-    }
-    if (status != MHD_HTTP_OK) {
+    /* With no thread to be had, the job still has to leave its queue and get its record. */
+    stream->has_thread = pthread_create(&stream->thread, NULL, perform, stream) == 0;
+    if (!stream->has_thread) {
+        producer->abandon(job);
         stream_free(stream);
-        return exchange_refuse(exchange, status, err.message);
+        return exchange_refuse(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "no thread can be started");
     }
 
     struct MHD_Response *response = MHD_create_response_from_callback(

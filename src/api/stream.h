@@ -1,10 +1,26 @@
 /*
- * A run as server-sent events. It goes on in a thread of its own, so that a slow reader can't hold
- * it up; what has not been read yet is bounded by the run's output limit.
+ * A run or a task as server-sent events. It goes on in a thread of its own, so that a slow reader
+ * can't hold it up; what has not been read yet is bounded by its own limits.
  */
 #pragma once
 
 #include "api/exchange.h"
 
-/* Takes the request over. If the connection ends first, so does the run. */
-Reply stream_answer(Exchange *exchange, RunRequest *request);
+typedef struct EventStream EventStream;
+
+/* What is done with a job that has been admitted. Either of the first and third comes once. */
+typedef struct Producer {
+    json_t *(*perform)(void *job, EventStream *stream, int caller_fd); /* gives the result */
+    void (*cancel)(void *job); /* from another thread, perhaps after the end */
+    void (*abandon)(void *job);
+    void (*free)(void *job);
+} Producer;
+
+/* Takes over the job, and the data of its first event. If the connection ends first, so does it. */
+Reply stream_answer(Exchange *exchange, const Producer *producer, void *job, json_t *start);
+
+/* Takes `data` over. */
+void stream_emit(EventStream *stream, const char *name, json_t *data);
+
+/* For an Attendant. */
+bool stream_keep_output(void *stream, Stream which, Bytes bytes);

@@ -71,6 +71,20 @@ int file_create_with(int dir_fd, const char *path, mode_t mode, Bytes content)
     return fd < 0 ? -1 : file_write_fd(fd, content);
 }
 
+int file_create_nameless(const char *folder)
+{
+    int fd = open(folder, O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
+
+    if (fd >= 0 || errno != EOPNOTSUPP)
+        return fd;
+
+    AUTO_FREE char *path = alloc_printf("%s/.scratch-XXXXXX", folder);
+    fd = mkostemp(path, O_CLOEXEC);
+    if (fd >= 0)
+        unlink(path);
+    return fd;
+}
+
 int file_copy_fd(int from_fd, int to_fd)
 {
     char chunk[CHUNK_BYTES];

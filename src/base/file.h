@@ -21,6 +21,9 @@ int file_write(int dir_fd, const char *path, const char *text);
 int file_create(int dir_fd, const char *path, mode_t mode);
 int file_create_with(int dir_fd, const char *path, mode_t mode, Bytes content);
 
+/* Makes a file in `folder` that has no name, and opens it for reading and writing. */
+int file_create_nameless(const char *folder);
+
 /* Copies all that is left of `from_fd`. */
 int file_copy_fd(int from_fd, int to_fd);
 

@@ -5,6 +5,8 @@
 
 #define INSTALL_LAUNCHER "cloche-launcher"
 #define INSTALL_PROXY "cloche-proxy"
+#define INSTALL_COURIER "cloche-courier"
+#define INSTALL_TABLE_HELPER "cloche-table"
 #define INSTALL_INIT "cloche-init"
 #define INSTALL_ZYGOTE_LIBRARY "cloche-zygote.so"
 

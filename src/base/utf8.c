@@ -129,3 +129,11 @@ Bytes utf8_complete(Bytes bytes)
             return bytes_head(bytes, bytes.size - back);
     return bytes;
 }
+
+Bytes utf8_first(Bytes bytes)
+{
+    size_t size;
+
+    measure(bytes, &size);
+    return bytes_head(bytes, size);
+}

@@ -10,6 +10,8 @@ enum {
 };
 
 int command_run(Settings *settings, Error *err);
+int command_ask(Settings *settings, Error *err);
+int command_inspect(Settings *settings, Error *err);
 int command_serve(Settings *settings, Error *err);
 int command_doctor(Settings *settings, Error *err);
 int command_env(Settings *settings, Error *err);

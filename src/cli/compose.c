@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "cli/compose_expect.h"
 #include "run/request_json.h"
 
 /* A .sh file is /bin/sh's unless its #! names bash. */
@@ -169,12 +170,12 @@ static int add_code(const Settings *settings, RunRequest *request, bool *ret_std
 static int add_choices(const Settings *settings, RunRequest *request, Error *err)
 {
     int language = settings->language
-                       ? request_choose("--lang", language_names, settings->language, err)
+                       ? field_choose("--lang", language_names, settings->language, err)
                        : (int)request->language;
     if (language < 0)
         return language;
 
-    int layout = settings->layout ? request_choose("--layout", layout_names, settings->layout, err)
+    int layout = settings->layout ? field_choose("--layout", layout_names, settings->layout, err)
                                   : (int)request->layout;
     if (layout < 0)
         return layout;
@@ -206,5 +207,49 @@ int compose_request(const Settings *settings, RunRequest *request, bool *ret_std
     for (size_t i = 0; i < settings->env.count; i++)
         if (add_variable(request, settings->env.items[i], err) < 0)
             return error_return(err);
-    return 0;
+    return compose_expect(settings, false, request, err);
+}
+
+int compose_follow_up(const Settings *settings, TaskRequest *request, Error *err)
+{
+    request->max_repairs = settings->max_repairs;
+    request->deadline_ms = settings->deadline_ms;
+    request->run.user = settings->user ? alloc_string(settings->user) : NULL;
+    strlist_extend(&request->run.allowed_hosts, &settings->engine.allowed_hosts);
+    if (settings->samples_mode &&
+        task_request_set_samples(request, "--samples", settings->samples_mode, err) < 0)
+        return error_return(err);
+    return add_choices(settings, &request->run, err);
+}
+
+int compose_task(const Settings *settings, TaskRequest *request, Error *err)
+{
+    if (settings->operands.count != 1)
+        return error_set(err, EINVAL,
+                         "ask takes one question, in quotes, and files with --input (see --help)");
+    if (settings->continues && settings->parent_id)
+        return error_set(err, EINVAL, "give either --continue or --parent-task-id, not both");
+
+    request->question = alloc_string(settings->operands.items[0]);
+    request->context = settings->context ? alloc_string(settings->context) : NULL;
+    request->parent_id = settings->parent_id ? alloc_string(settings->parent_id) : NULL;
+    for (size_t i = 0; i < settings->inputs.count; i++)
+        if (add_input(&request->run, settings->inputs.items[i], err) < 0)
+            return error_return(err);
+    if (compose_follow_up(settings, request, err) < 0)
+        return error_return(err);
+    return compose_expect(settings, false, &request->run, err);
+}
+
+int compose_inspection(const Settings *settings, RunRequest *request, Error *err)
+{
+    const char *path = settings->operands.items[0];
+    struct stat st;
+
+    if (stat(path, &st) == 0 && S_ISDIR(st.st_mode))
+        return error_set(err, EINVAL, "%s is a folder, and inspect takes one file", path);
+    if (add_input(request, path, err) < 0 || add_choices(settings, request, err) < 0)
+        return error_return(err);
+    request->language = LANGUAGE_SHELL; /* which every environment has */
+    return compose_expect(settings, true, request, err);
 }

@@ -5,9 +5,9 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "base/utf8.h"
 #include "cli/commands.h"
-#include "run/json.h"
 #include "run/runner.h"
 #include "sandbox/host.h"
 #include "sandbox/jail/landlock.h"

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/json.h"
 #include "cli/commands.h"
-#include "run/json.h"
 #include "run/survey.h"
 
 /* The one environment that comes with Cloche. */
@@ -186,8 +186,8 @@ int command_env(Settings *settings, Error *err)
                                   Error *) = { create, list, show, command_env_check, discard };
     const StrList *operands = &settings->operands;
 
-    int verb = request_choose("what follows `cloche env`", verbs,
-                              operands->count ? operands->items[0] : "", err);
+    int verb = field_choose("what follows `cloche env`", verbs,
+                            operands->count ? operands->items[0] : "", err);
     if (verb < 0)
         return verb;
 

@@ -10,10 +10,10 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "base/path.h"
 #include "base/utf8.h"
 #include "cli/commands.h"
-#include "run/json.h"
 #include "run/runner.h"
 #include "run/survey.h"
 

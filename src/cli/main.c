@@ -4,9 +4,9 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 
+#include "base/json.h"
 #include "base/utf8.h"
 #include "cli/commands.h"
-#include "run/json.h"
 
 typedef struct CommandSpec {
     const char *name;
@@ -31,6 +31,23 @@ static const CommandSpec commands[] = {
       "\n"
       "Exits 0 if all went well, with the program's own code if it failed by itself,\n"
       "124 on a timeout, 125 if Cloche could not run it, and 1 otherwise.\n" },
+    { "ask", SCOPE_ASK, command_ask, "have a model write the code; run, check and repair it",
+      "Usage: cloche ask [OPTIONS] \"QUESTION\" --input FILE\n"
+      "\n"
+      "A model writes Python for the question, from a description of the files. Cloche\n"
+      "runs it, checks the result against the data, and has mistakes repaired. Without\n"
+      "--expect the model writes the checks too. At a terminal it then takes follow-ups.\n"
+      "\n"
+      "  export OPENAI_BASE_URL=http://127.0.0.1:8080/v1 OPENAI_MODEL=local\n"
+      "  cloche ask \"What is the revenue of paid orders, by product?\" --input orders.csv\n"
+      "  cloche ask --continue \"And of the refunds?\"\n"
+      "\n"
+      "Exits 0 with an answer, 1 without, and 125 if Cloche or the model's service failed.\n" },
+    { "inspect", SCOPE_INSPECT, command_inspect, "show what a table file holds",
+      "Usage: cloche inspect [OPTIONS] FILE\n"
+      "\n"
+      "Reads a CSV, TSV, XLSX, JSON or JSON Lines file as checks read it, and shows its\n"
+      "columns, its first rows and whatever is ambiguous. Exits 1 if it can't be read.\n" },
     { "serve", SCOPE_SERVE, command_serve, "answer run requests over HTTP",
       "Usage: cloche serve [OPTIONS]\n"
       "\n"
@@ -56,7 +73,7 @@ static const CommandSpec commands[] = {
       "Exits 0 if code can be run.\n" },
 };
 
-static const char *const reserved[] = { "ask", "inspect", "runs", "gc", "keys", "mcp", "worker" };
+static const char *const reserved[] = { "runs", "gc", "keys", "mcp", "worker" };
 
 int command_blame_usage(Error *err)
 {

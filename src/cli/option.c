@@ -7,10 +7,14 @@
 #include "base/alloc.h"
 
 enum {
-    COMMANDS = SCOPE_RUN | SCOPE_SERVE | SCOPE_DOCTOR | SCOPE_ENV,
+    COMMANDS = SCOPE_RUN | SCOPE_SERVE | SCOPE_DOCTOR | SCOPE_ENV | SCOPE_ASK | SCOPE_INSPECT,
     EVERYWHERE = COMMANDS | SCOPE_FILE,
-    RUNNING = SCOPE_RUN | SCOPE_SERVE | SCOPE_FILE,
+    ONCE = SCOPE_RUN | SCOPE_ASK,
+    LIMITED = ONCE | SCOPE_INSPECT,
+    RUNNING = ONCE | SCOPE_SERVE | SCOPE_FILE,
     SERVING = SCOPE_SERVE | SCOPE_FILE,
+    ASKING = SCOPE_ASK | SERVING,
+    READING = SCOPE_ASK | SCOPE_INSPECT,
 };
 
 #define SWITCH(field, text) OPTION_SWITCH, offsetof(Settings, field), .help = (text)
@@ -23,19 +27,51 @@ static const Option options[] = {
     { "request", SCOPE_RUN, TEXT(request_file, "FILE", "a whole run request, as JSON") },
     { "lang", SCOPE_RUN,
       TEXT(language, "NAME", "python, javascript, bash or shell (default: by extension)") },
-    { "input", SCOPE_RUN, LIST(inputs, "PATH", "a file or folder to read; repeatable") },
-    { "out", SCOPE_RUN, TEXT(out, "DIR", "where the files it makes go (default: ./output)") },
-    { "overwrite", SCOPE_RUN, SWITCH(overwrite, "replace files there, instead of keeping both") },
+    { "input", ONCE, LIST(inputs, "PATH", "a file or folder to read; repeatable") },
+    { "out", ONCE, TEXT(out, "DIR", "where the files it makes go (default: ./output)") },
+    { "overwrite", ONCE, SWITCH(overwrite, "replace files there, instead of keeping both") },
     { "env", SCOPE_RUN, LIST(env, "NAME=VALUE", "a variable for the program; repeatable") },
     { "layout", SCOPE_RUN,
       TEXT(layout, "NAME", "flat (default), or folders: only input/ and output/") },
-    { "timeout", SCOPE_RUN,
+    { "timeout", LIMITED,
       NUMBER(limits.sandbox.wall_ms, "SECONDS", "stop it after this long (default: 30)"),
       .unit = UNIT_SECONDS, .minimum = 1 },
-    { "memory", SCOPE_RUN,
-      NUMBER(limits.sandbox.memory_bytes, "SIZE", "such as 512M (default: 1G)"),
+    { "memory", LIMITED, NUMBER(limits.sandbox.memory_bytes, "SIZE", "such as 512M (default: 1G)"),
       .unit = UNIT_BYTES },
     { "quiet", SCOPE_RUN, SWITCH(quiet, "no summary when all went well") },
+    { "expect", ONCE,
+      TEXT(expect_file, "FILE", "check the result against these expectations, as JSON") },
+
+    { "context", SCOPE_ASK,
+      TEXT(context, "TEXT", "business definitions, such as what counts as revenue") },
+    { "continue", SCOPE_ASK, SWITCH(continues, "follow up on the last question, with its files") },
+    { "parent-task-id", SCOPE_ASK, TEXT(parent_id, "ID", "follow up on this one instead") },
+    { "max-repairs", SCOPE_ASK, NUMBER(max_repairs, "N", "rounds after the first (default: 2)") },
+    { "deadline-ms", SCOPE_ASK,
+      NUMBER(deadline_ms, "N", "for the whole task (default: 10 minutes)"), .unit = UNIT_MS },
+    { "samples", SCOPE_ASK,
+      TEXT(samples_mode, "MODE", "masked (default), or none: the model sees no cell") },
+    { "user", SCOPE_ASK, TEXT(user, "NAME", "whom the record names") },
+    { "quiet", SCOPE_ASK, SWITCH(quiet, "don't show the rounds") },
+    { "llm-url", ASKING,
+      TEXT(model.url, "URL", "the model's service (default: $OPENAI_BASE_URL)") },
+    { "llm-model", ASKING,
+      TEXT(model.name, "NAME", "default: $OPENAI_MODEL; the key is $OPENAI_API_KEY") },
+    { "llm-timeout", ASKING, NUMBER(model.timeout_ms, "SECONDS", "for one reply (default: 300)"),
+      .unit = UNIT_SECONDS, .minimum = 1 },
+    { "llm-max-tokens", ASKING,
+      NUMBER(model.max_tokens, "N", "for one reply (default: the service's)"), .maximum = 1000000 },
+
+    { "sheet", READING, TEXT(reading.sheet, "NAME", "the sheet of a workbook") },
+    { "header-line", READING,
+      NUMBER(reading.header_line, "N", "where the header is; 0 if there is none"),
+      .maximum = 1000000000 },
+    { "encoding", READING, TEXT(reading.encoding, "NAME", "such as utf-8, gbk or windows-1252") },
+    { "delimiter", READING, TEXT(reading.delimiter, "CHARACTER", "such as ';' or tab") },
+    { "decimal-mark", READING, TEXT(reading.decimal_mark, "MARK", ". or ,") },
+    { "date-order", READING, TEXT(reading.date_order, "ORDER", "dmy, mdy or ymd") },
+    { "keep-totals", READING, SWITCH(reading.keep_totals, "a row labelled Total is data") },
+    { "pad-rows", READING, SWITCH(reading.pad_rows, "a short line ends with blank cells") },
 
     { "listen", SERVING, TEXT(listen, "HOST:PORT", "default: 127.0.0.1:5000") },
     { "no-auth", SERVING, SWITCH(no_auth, "allow any address and any Host, with no key") },
@@ -109,7 +145,6 @@ static const Option options[] = {
     { "help", COMMANDS, SWITCH(help, "show this") },
     { "h", COMMANDS, SWITCH(help, NULL) },
 
-    { "expect", SCOPE_RUN, .kind = OPTION_RESERVED },
     { "nats", SERVING, .kind = OPTION_RESERVED },
 };
 
@@ -119,7 +154,7 @@ static const struct {
     unsigned scopes;
     size_t offset;
 } limit_options[] = {
-    { "", SCOPE_RUN, offsetof(Settings, limits) },
+    { "", ONCE, offsetof(Settings, limits) },
     { "", SERVING, offsetof(Settings, engine.limits.defaults) },
     { "max-", RUNNING, offsetof(Settings, engine.limits.ceilings) },
 };

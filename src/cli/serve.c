@@ -5,8 +5,8 @@
 #include "api/listener.h"
 #include "api/server.h"
 #include "base/alloc.h"
+#include "base/json.h"
 #include "cli/commands.h"
-#include "run/json.h"
 
 static void print_notice(const char *message)
 {
@@ -32,7 +32,7 @@ static void await_signal(int signal_fd)
     TEMP_FAILURE_RETRY(read(signal_fd, &signal, sizeof(signal)));
 }
 
-static void drain(Server *server, Runner *runner, int signal_fd)
+static void drain(Server *server, Desk *desk, int signal_fd)
 {
     int drained_fd = server_drain(server);
 
@@ -42,7 +42,8 @@ static void drain(Server *server, Runner *runner, int signal_fd)
 
     /* Their callers still get an answer, unless a third signal says not to wait even for that. */
     await_signal(signal_fd);
-    runner_cancel_all(runner);
+    desk_cancel_all(desk);
+    runner_cancel_all(desk->runner);
     cancel_wait(&(Cancel){ signal_fd, -1 }, drained_fd, -1);
 }
 
@@ -53,6 +54,7 @@ int command_serve(Settings *settings, Error *err)
     AUTO_CLOSE int signal_fd = -1;
     Server *server = NULL;
     Runner *runner;
+    Desk desk;
 
     /* Signals are blocked before there is any other thread, so that all inherit that. */
     settings->engine.notice = print_notice;
@@ -61,15 +63,17 @@ int command_serve(Settings *settings, Error *err)
         runner_new(&settings->engine, &runner, err) < 0)
         return error_return(err);
 
+    desk_open(&desk, runner, &settings->engine, &settings->model);
     int status = runner_check(runner, err);
     if (status == 0)
-        status = server_start(runner, &settings->engine, &guard, &listener_fd, &server, err);
+        status = server_start(&desk, &guard, &listener_fd, &server, err);
     if (status == 0) {
         announce(&guard, settings->json);
         await_signal(signal_fd);
-        drain(server, runner, signal_fd);
+        drain(server, &desk, signal_fd);
     }
     server_free(server);
+    desk_close(&desk);
     runner_free(runner);
     return status;
 }

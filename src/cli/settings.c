@@ -11,6 +11,7 @@
 #include "cli/option.h"
 #include "run/request.h"
 #include "sandbox/host.h"
+#include "task/request.h"
 
 /* inih cuts a longer line without a word. */
 enum { MAX_LINE_BYTES = 190 };
@@ -141,6 +142,11 @@ static const char *variable(const char *name)
     return value && *value ? value : NULL;
 }
 
+static char *copy_variable(const char *name)
+{
+    return variable(name) ? alloc_string(variable(name)) : NULL;
+}
+
 static int choose_state(char **ret_state, Error *err)
 {
     if (variable("CLOCHE_STATE"))
@@ -162,11 +168,11 @@ static int check_choices(const Settings *settings, Error *err)
     if (strcmp(settings->isolation, "landlock") == 0)
         return error_set(err, ENOTSUP,
                          "the isolation mode landlock is not supported by this version of Cloche");
-    if (request_choose("isolation", modes, settings->isolation, err) < 0)
+    if (field_choose("isolation", modes, settings->isolation, err) < 0)
         return error_return(err);
     for (size_t i = 0; i < kinds->count; i++)
-        if (request_choose("allow-content", rejection_names + REJECT_PROGRAM, kinds->items[i],
-                           err) < 0)
+        if (field_choose("allow-content", rejection_names + REJECT_PROGRAM, kinds->items[i], err) <
+            0)
             return error_return(err);
     if (settings->engine.state && !*settings->engine.state)
         return error_set(err, EINVAL, "the state folder's name is empty");
@@ -187,6 +193,10 @@ static Settings defaults(void)
             .queue = 1024,
             .limits = { limits_unset(), limits_unset() },
         },
+        .model = { copy_variable("OPENAI_BASE_URL"), copy_variable("OPENAI_MODEL"), .timeout_ms = 300000 },
+        .reading.header_line = LIMIT_UNSET,
+        .max_repairs = task_request_new().max_repairs,
+        .deadline_ms = task_request_new().deadline_ms,
         .isolation = alloc_string("namespaces"),
         .listen = alloc_string("127.0.0.1:5000"),
         .limits = limits_unset(),
@@ -210,7 +220,7 @@ int settings_load(Scope command, char *const *arguments, Settings *settings, Err
                                 apply_flags(&flags, settings, err) < 0))
         return error_return(err);
 
-    if (!(command & (SCOPE_RUN | SCOPE_ENV)) && settings->operands.count)
+    if ((command & (SCOPE_SERVE | SCOPE_DOCTOR)) && settings->operands.count)
         return error_set(err, EINVAL, "unexpected argument \"%s\"", settings->operands.items[0]);
     if (check_choices(settings, err) < 0 ||
         (!engine->state && choose_state(&engine->state, err) < 0))

@@ -5,17 +5,33 @@
 
 #include "env/build.h"
 #include "run/config.h"
+#include "task/model.h"
 
 typedef enum Scope {
     SCOPE_RUN = 1 << 0,
     SCOPE_SERVE = 1 << 1,
     SCOPE_DOCTOR = 1 << 2,
     SCOPE_ENV = 1 << 3,
-    SCOPE_FILE = 1 << 4,
+    SCOPE_ASK = 1 << 4,
+    SCOPE_INSPECT = 1 << 5,
+    SCOPE_FILE = 1 << 6,
 } Scope;
+
+/* As they were typed. */
+typedef struct ReadingFlags {
+    char *sheet;
+    char *encoding;
+    char *delimiter;
+    char *decimal_mark;
+    char *date_order;
+    uint64_t header_line; /* or LIMIT_UNSET */
+    bool keep_totals;
+    bool pad_rows;
+} ReadingFlags;
 
 typedef struct Settings {
     RunConfig engine;
+    ModelConfig model;
     bool help;
     bool json;
     char *isolation;
@@ -34,6 +50,16 @@ typedef struct Settings {
     char *out;
     bool overwrite;
     bool quiet;
+    char *expect_file;
+    ReadingFlags reading;
+
+    char *context;
+    char *samples_mode;
+    char *parent_id;
+    char *user;
+    bool continues;
+    uint64_t max_repairs;
+    uint64_t deadline_ms;
 
     Blueprint blueprint;
     char *samples;

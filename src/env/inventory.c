@@ -185,6 +185,16 @@ Inventory inventory_take(const InventorySources *sources)
     return inventory;
 }
 
+Inventory inventory_copy(const Inventory *inventory)
+{
+    const char *version = inventory->python_version;
+    Inventory copy = { version ? alloc_string(version) : NULL, .digest = inventory->digest };
+
+    strlist_extend(&copy.packages, &inventory->packages);
+    strlist_extend(&copy.npm_packages, &inventory->npm_packages);
+    return copy;
+}
+
 void inventory_free(Inventory *inventory)
 {
     free(inventory->python_version);

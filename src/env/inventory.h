@@ -25,6 +25,7 @@ typedef struct InventorySources {
 } InventorySources;
 
 Inventory inventory_take(const InventorySources *sources);
+Inventory inventory_copy(const Inventory *inventory);
 void inventory_free(Inventory *inventory);
 
 bool inventory_has(const Inventory *inventory, Bytes package);

@@ -389,7 +389,8 @@ void classify_run(const RunRequest *request, const Habitat *habitat, RunResult *
 void classify_failure(const Error *err, RunResult *result)
 {
     if (err->code == ECANCELED)
-        result_conclude(result, OUTCOME_CANCELLED, "The run was cancelled before it started.");
+        result_conclude(result, OUTCOME_CANCELLED, "The run was cancelled %s.",
+                        result->ran ? "while it was being checked" : "before it started");
     else if (!result->ran && err->code == EPERM && result->report.events.count)
         result_conclude(result, OUTCOME_DENIED, "Cloche would not %s.", err->message);
     else if (!result->ran && (err->code == ENODATA || err->code == ENOTDIR))

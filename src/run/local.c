@@ -8,6 +8,7 @@
 #include "base/lock.h"
 #include "run/backend.h"
 #include "run/environment.h"
+#include "sandbox/layout.h"
 
 enum { REVIEW_PERIOD_MS = 1000 };
 
@@ -158,20 +159,32 @@ static int local_open(Berth *berth, const Cancel *cancel, Isolation *ret_isolati
     return request->allowed_hosts.count || request_has_urls(request) ? start_proxy(berth, err) : 0;
 }
 
+/* The descriptor was opened for writing only. */
+static int keep_copy(int staged_fd, const char *path, Error *err)
+{
+    AUTO_FREE char *again = alloc_printf("/proc/self/fd/%d", staged_fd);
+    AUTO_CLOSE int from_fd = open(again, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int to_fd = from_fd < 0 ? -1 : file_create(AT_FDCWD, path, 0600);
+
+    return to_fd < 0 || file_copy_fd(from_fd, to_fd) < 0 ? error_errno(err, "keep a copy") : 0;
+}
+
 static int put_input(const Berth *berth, const Input *input, const Cancel *cancel,
                      uint64_t deadline_ms, Error *err)
 {
+    const char *folder = input->as_output ? STAGE_OUTPUT : STAGE_INPUT;
     AUTO_CLOSE int from_fd = -1;
     AUTO_CLOSE int to_fd = -1;
 
     if (input->host_path && (from_fd = open(input->host_path, O_RDONLY | O_CLOEXEC)) < 0)
         return error_errno(err, "read %s", input->host_path);
-    if (sandbox_create_input(berth->sandbox, input->name, input->alias, &to_fd, err) < 0)
+    if (sandbox_create_input(berth->sandbox, folder, input->name, input->alias, &to_fd, err) < 0)
         return error_return(err);
 
     if (input->url) {
         if (proxy_fetch(&berth->proxy, input->url, to_fd, cancel, clock_left_ms(deadline_ms), err) <
-            0)
+                0 ||
+            (input->copy_path && keep_copy(to_fd, input->copy_path, err) < 0))
             return error_wrap(err, "fetch the input %s", input->name);
     } else if ((from_fd >= 0 ? file_copy_fd(from_fd, to_fd)
                              : file_write_fd(to_fd, buffer_bytes(&input->content))) < 0) {
@@ -216,6 +229,12 @@ static int local_execute(Berth *berth, const Attendant *attendant, Report *repor
         .allowed_hosts = &request->allowed_hosts,
     };
 
+    AUTO_CLOSE int scratch_fd = -1;
+    if (request->scratch_bytes &&
+        (scratch_fd = file_create_nameless(berth->environment->programs.config->state)) < 0)
+        return error_errno(err, "make a scratch file in the state folder");
+    command.scratch_bytes = request->scratch_bytes;
+    command.scratch_fd = scratch_fd;
     return close_network(berth, execution_run(berth->sandbox, &execution, report, err), report,
                          err);
 }

@@ -118,6 +118,11 @@ Command program_for_run(const Programs *programs, const RunRequest *request, boo
     Bytes code = buffer_bytes(&request->code);
     Command command = { 0 };
 
+    if (request->scratch_bytes) {
+        put(&command, "LANG", "C.UTF-8");
+        strlist_add_pair(&command.argv, SANDBOX_TABLE_HELPER, language_script(request->language));
+        return command;
+    }
     if (!warm)
         add_fixed_environment(&command, programs, &request->limits);
 

@@ -39,6 +39,29 @@ static void redact_each(const StrList *secrets, json_t *object, const char *list
         redact_field(secrets, json_array_get(items, i), key);
 }
 
+static void redact_within(const StrList *secrets, json_t *value)
+{
+    const char *key;
+    json_t *member;
+
+    if (json_is_string(value)) {
+        json_auto_t *clean = redacted(secrets, json_to_bytes(value));
+        json_string_setn_nocheck(value, json_string_value(clean), json_string_length(clean));
+    }
+    for (size_t i = 0; i < json_array_size(value); i++)
+        redact_within(secrets, json_array_get(value, i));
+    json_object_foreach (value, key, member)
+        redact_within(secrets, member);
+}
+
+static json_t *expect_to_json(const Expect *expect, const StrList *secrets)
+{
+    json_t *given = expect->json ? json_loads(expect->json, JSON_ALLOW_NUL, NULL) : json_null();
+
+    redact_within(secrets, given);
+    return given;
+}
+
 static json_t *redacted_list(const StrList *secrets, const StrList *list)
 {
     json_t *array = json_array();
@@ -73,25 +96,41 @@ static json_t *setup_to_json(const RunRequest *request, const Habitat *habitat,
                             json_integer((json_int_t)limit_get(&request->limits, spec)));
 
     return json_pack(
-        "{ss ss ss so so so so so so so? s{so}}", "language", language_names[request->language],
+        "{ss ss ss so so so so so so so? so s{so}}", "language", language_names[request->language],
         "layout", layout_names[request->layout], "code_sha256",
         sha256_of(buffer_bytes(&request->code)).text, "args",
         redacted_list(secrets, &request->args), "env_names", env_names, "inputs", inputs, "limits",
         limits, "environment",
         result_environment_to_json(habitat->name, &habitat->inventory->digest), "allowed_modules",
         redacted_list(secrets, &request->allowed_modules), "working_dir",
-        request->working_dir ? redacted(secrets, bytes_of(request->working_dir)) : NULL, "network",
-        "allow", redacted_list(secrets, &request->allowed_hosts));
+        request->working_dir ? redacted(secrets, bytes_of(request->working_dir)) : NULL, "expect",
+        expect_to_json(&request->expect, secrets), "network", "allow",
+        redacted_list(secrets, &request->allowed_hosts));
+}
+
+/* All of a request that is searched for secrets. */
+static uint64_t searched_bytes(const RunRequest *request)
+{
+    const StrList *lists[] = { &request->args, &request->allowed_modules, &request->allowed_hosts };
+    uint64_t bytes = request->code.size + bytes_of(request->expect.json).size;
+
+    for (size_t i = 0; i < request->input_count; i++)
+        bytes += strlen(request->inputs[i].name);
+    for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+        for (size_t j = 0; j < lists[i]->count; j++)
+            bytes += strlen(lists[i]->items[j]);
+    return bytes;
 }
 
 int record_begin(Store *store, const Id *id, const RunRequest *request, const Habitat *habitat,
                  const StrList *secrets, Error *err)
 {
-    AUTO_FREE char *setup = json_to_line(setup_to_json(request, habitat, secrets));
     AUTO(buffer_free) Buffer code = { 0 };
 
-    if (secrets->count * request->code.size > MAX_SEARCHED_BYTES)
+    if (secrets->count * searched_bytes(request) > MAX_SEARCHED_BYTES)
         return error_set(err, EINVAL, "env has too many values to keep out of so much code");
+
+    AUTO_FREE char *setup = json_to_line(setup_to_json(request, habitat, secrets));
     secrets_remove(secrets, buffer_bytes(&request->code), &code);
 
     /* A NUL would end the column's text, and hide the rest of a script from whoever audits it. */
@@ -130,6 +169,8 @@ static void redact_result(const StrList *secrets, const RunResult *result, json_
     redact_field(secrets, object, "message");
     redact_field(secrets, json_object_get(object, "error"), "message");
     redact_field(secrets, json_object_get(object, "error"), "type");
+    redact_each(secrets, object, "checks", "name");
+    redact_each(secrets, object, "checks", "detail");
     redact_each(secrets, object, "security_events", "detail");
     redact_each(secrets, object, "connections", "host");
     redact_each(secrets, object, "rejected_artifacts", "name");
@@ -166,18 +207,6 @@ int record_finish(Store *store, const RunResult *result, const StrList *secrets,
     return store_finish_run(store, &result->id, outcome_name(result->outcome), text, &files, err);
 }
 
-static json_t *date_to_json(uint64_t unix_ms)
-{
-    time_t seconds = (time_t)(unix_ms / 1000);
-    char date[32];
-    struct tm parts;
-
-    if (unix_ms == 0)
-        return json_null();
-    strftime(date, sizeof(date), "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
-    return json_sprintf("%s.%03uZ", date, (unsigned)(unix_ms % 1000));
-}
-
 static json_t *result_of(const StoredRun *row)
 {
     AUTO(result_free) RunResult interrupted = { .id = row->id };
@@ -208,8 +237,8 @@ int record_read(Store *store, const char *tenant, const Id *id, json_t **ret_rec
     json_object_set_new(record, "user", json_from_text(row.user));
     json_object_set_new(record, "task_id", json_from_text(row.task_id));
     json_object_set_new(record, "code", json_from_text(row.code));
-    json_object_set_new(record, "created_at", date_to_json(row.created_ms));
-    json_object_set_new(record, "finished_at", date_to_json(row.finished_ms));
+    json_object_set_new(record, "created_at", json_from_time(row.created_ms));
+    json_object_set_new(record, "finished_at", json_from_time(row.finished_ms));
     *ret_record = json_incref(record);
     return 0;
 }

@@ -1,8 +1,8 @@
 /* A run's audit record: how it was set up and how it ended, without the values of its variables. */
 #pragma once
 
+#include "base/json.h"
 #include "run/backend.h"
-#include "run/json.h"
 
 int record_begin(Store *store, const Id *id, const RunRequest *request, const Habitat *habitat,
                  const StrList *secrets, Error *err);

@@ -37,15 +37,20 @@ RunRequest request_new(void)
     return (RunRequest){ .tenant = DEFAULT_TENANT, .limits = limits_unset() };
 }
 
+void input_free(Input *input)
+{
+    free(input->name);
+    free(input->host_path);
+    free(input->alias);
+    free(input->url);
+    free(input->copy_path);
+    buffer_free(&input->content);
+}
+
 void request_free(RunRequest *request)
 {
-    for (size_t i = 0; i < request->input_count; i++) {
-        free(request->inputs[i].name);
-        free(request->inputs[i].host_path);
-        free(request->inputs[i].alias);
-        free(request->inputs[i].url);
-        buffer_free(&request->inputs[i].content);
-    }
+    for (size_t i = 0; i < request->input_count; i++)
+        input_free(&request->inputs[i]);
     free(request->inputs);
     buffer_free(&request->code);
     buffer_free(&request->stdin_bytes);
@@ -57,19 +62,8 @@ void request_free(RunRequest *request)
     strlist_free(&request->allowed_hosts);
     free(request->user);
     free(request->task_id);
+    expect_free(&request->expect);
     *request = request_new();
-}
-
-int request_choose(const char *what, const char *const *names, const char *text, Error *err)
-{
-    AUTO(buffer_free) Buffer choices = { 0 };
-
-    for (int i = 0; names[i]; i++) {
-        if (strcmp(names[i], text) == 0)
-            return i;
-        buffer_printf(&choices, "%s%s", i == 0 ? "" : names[i + 1] ? ", " : " or ", names[i]);
-    }
-    return error_set(err, EINVAL, "%s must be %s, not \"%.64s\"", what, choices.data, text);
 }
 
 /* With the slash lowest, a name sorts right before those that use it as a folder. */
@@ -190,7 +184,7 @@ bool request_may_draw(const RunRequest *request)
         "matplotlib", "seaborn", "pylab", ".plot", ".hist(", NULL
     };
 
-    return request->language != LANGUAGE_JAVASCRIPT &&
+    return request->language != LANGUAGE_JAVASCRIPT && !request->scratch_bytes &&
            bytes_contains_any(buffer_bytes(&request->code), signs);
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/strlist.h"
 #include "run/limit.h"
+#include "table/expect.h"
 
 #define DEFAULT_TENANT "default"
 #define MAX_REQUEST_BYTES MIB(64)
@@ -29,8 +30,10 @@ typedef struct Input {
     char *name;
     Buffer content;
     char *url;       /* if set, the content is fetched from there */
-    char *host_path; /* if set, the content is this file's; only the command line sets it */
+    char *copy_path; /* if set too, what was fetched is also kept in this new file */
+    char *host_path; /* if set, the content is this file's; no caller over HTTP can set it */
     char *alias;     /* likewise: a second name, for the working directory of the flat layout */
+    bool as_output;  /* likewise: it is an artifact, which a check finds in output/ */
     uint64_t bytes;
 } Input;
 
@@ -52,7 +55,13 @@ typedef struct RunRequest {
     char *user;
     char *task_id;
     bool stream;
+    Expect expect;
+
+    /* Unless 0, `code` is a job for the table helper, which may fill this much of a real disk. */
+    uint64_t scratch_bytes;
 } RunRequest;
+
+void input_free(Input *input);
 
 RunRequest request_new(void);
 void request_free(RunRequest *request);
@@ -71,9 +80,6 @@ bool request_has_urls(const RunRequest *request);
 
 /* The input whose path ends in the same file name as `path`, or NULL. */
 const Input *request_find_namesake(const RunRequest *request, const char *path);
-
-/* The index of `text` in a list of names; or EINVAL, with a message about `what`. */
-int request_choose(const char *what, const char *const *names, const char *text, Error *err);
 
 const char *language_script(Language language);
 bool language_is_shell(Language language);

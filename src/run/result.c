@@ -12,6 +12,9 @@ static const struct {
 } outcomes[OUTCOME_COUNT] = {
     [OUTCOME_OK] = { "ok", "deliver" },
     [OUTCOME_CODE_ERROR] = { "code_error", "repair" },
+    [OUTCOME_ARTIFACT_ERROR] = { "artifact_error", "repair" },
+    [OUTCOME_CHECK_FAILED] = { "check_failed", "repair" },
+    [OUTCOME_EXPECT_ERROR] = { "expect_error", "stop" },
     [OUTCOME_INPUT_ERROR] = { "input_error", "ask_user" },
     [OUTCOME_MISSING_PACKAGE] = { "missing_package", "stop" },
     [OUTCOME_TIMEOUT] = { "timeout", "stop" },
@@ -24,6 +27,8 @@ static const struct {
     [OUTCOME_INTERRUPTED] = { "interrupted", "stop" },
     [OUTCOME_SYSTEM_ERROR] = { "system_error", "stop" },
 };
+
+const char *const verified_by_names[] = { "none", "caller", "model" };
 
 const char *outcome_name(Outcome outcome)
 {
@@ -111,5 +116,6 @@ void result_free(RunResult *result)
     report_free(&result->report);
     fault_free(&result->fault);
     harvest_free(&result->harvest);
+    checks_free(&result->checks);
     *result = (RunResult){ 0 };
 }

@@ -5,10 +5,14 @@
 #include "run/screen.h"
 #include "sandbox/execution.h"
 #include "store/store.h"
+#include "table/check.h"
 
 typedef enum Outcome {
     OUTCOME_OK,
     OUTCOME_CODE_ERROR,
+    OUTCOME_ARTIFACT_ERROR,
+    OUTCOME_CHECK_FAILED,
+    OUTCOME_EXPECT_ERROR,
     OUTCOME_INPUT_ERROR,
     OUTCOME_MISSING_PACKAGE,
     OUTCOME_TIMEOUT,
@@ -22,6 +26,15 @@ typedef enum Outcome {
     OUTCOME_SYSTEM_ERROR,
     OUTCOME_COUNT,
 } Outcome;
+
+/* Whose queries or verifier the result has passed. */
+typedef enum VerifiedBy {
+    VERIFIED_BY_NONE,
+    VERIFIED_BY_CALLER,
+    VERIFIED_BY_MODEL,
+} VerifiedBy;
+
+extern const char *const verified_by_names[];
 
 typedef struct RejectedFile {
     char *name;
@@ -52,6 +65,8 @@ typedef struct RunResult {
     Report report;
     Fault fault;
     Harvest harvest;
+    Checks checks;
+    VerifiedBy verified_by;
     Isolation isolation;
     char *environment; /* NULL if it is not known */
     Sha256 environment_digest;

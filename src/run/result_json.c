@@ -16,7 +16,7 @@ static json_t *fault_to_json(const Fault *fault)
                      fault->line ? count(fault->line) : json_null());
 }
 
-static json_t *artifacts_to_json(const StoredFiles *files)
+json_t *result_files_to_json(const StoredFiles *files)
 {
     json_t *list = json_array();
 
@@ -136,11 +136,11 @@ json_t *result_to_json(const RunResult *result)
     json_object_set_new(object, "timed_out", json_boolean(result_timed_out(result)));
     add_streams(object, result);
     json_object_set_new(object, "error", fault_to_json(&result->fault));
-    json_object_set_new(object, "artifacts", artifacts_to_json(&result->harvest.artifacts));
+    json_object_set_new(object, "artifacts", result_files_to_json(&result->harvest.artifacts));
     json_object_set_new(object, "rejected_artifacts", rejected_to_json(&result->harvest));
     json_object_set_new(object, "displays", displays_to_json(&result->harvest.displays));
-    json_object_set_new(object, "checks", json_array());
-    json_object_set_new(object, "verified_by", json_string("none"));
+    json_object_set_new(object, "checks", checks_to_json(&result->checks));
+    json_object_set_new(object, "verified_by", json_string(verified_by_names[result->verified_by]));
     json_object_set_new(object, "security_events", events_to_json(&result->report.events));
     json_object_set_new(object, "connections", connections_to_json(&result->report.connections));
     json_object_set_new(

@@ -1,10 +1,11 @@
 /* The JSON form of a result. */
 #pragma once
 
-#include "run/json.h"
+#include "base/json.h"
 #include "run/result.h"
 
 extern const char *const result_excerpt_fields[STREAM_COUNT];
 
 json_t *result_to_json(const RunResult *result);
 json_t *result_environment_to_json(const char *name, const Sha256 *digest);
+json_t *result_files_to_json(const StoredFiles *files);

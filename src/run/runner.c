@@ -7,6 +7,7 @@
 #include "run/queue.h"
 #include "run/record.h"
 #include "run/secrets.h"
+#include "run/verify.h"
 
 struct Runner {
     const RunConfig *config;
@@ -22,6 +23,7 @@ struct Run {
     Habitat habitat;
     Ticket ticket;
     StrList secrets;
+    StrList copies; /* the paths of fetched inputs that are kept for the checks */
     uint64_t admitted_ms;
     bool released; /* code may have run */
 };
@@ -82,8 +84,70 @@ static void run_free(Run *run)
 {
     run->runner->backend->close(run->berth);
     queue_leave(&run->runner->queue, &run->ticket);
+    for (size_t i = 0; i < run->copies.count; i++)
+        unlink(run->copies.items[i]);
+    strlist_free(&run->copies);
     strlist_free(&run->secrets);
     free(run);
+}
+
+static int vet(const Runner *runner, RunRequest *request, Error *err)
+{
+    const RunConfig *config = runner->config;
+
+    if (request_check(request, err) < 0 || verify_admit(request, err) < 0 ||
+        limits_resolve(&request->limits, &config->limits, err) < 0)
+        return error_return(err);
+    return request_check_hosts("network.allow", &request->allowed_hosts, &config->allowed_hosts,
+                               err);
+}
+
+int runner_vet(Runner *runner, RunRequest *request, Inventory *ret_inventory, Error *err)
+{
+    Habitat habitat;
+    Berth *berth;
+
+    if (vet(runner, request, err) < 0 ||
+        runner->backend->reserve(runner->backend, request, &berth, &habitat, err) < 0)
+        return error_return(err);
+    *ret_inventory = inventory_copy(habitat.inventory);
+    runner->backend->close(berth);
+    return 0;
+}
+
+int runner_examine(Runner *runner, const Examination *examination, const Cancel *cancel,
+                   Findings *findings, Error *err)
+{
+    static const StoredFiles none;
+    const RunRequest *request = examination->request;
+    Patron patron = { runner->backend, runner->store, request,
+                      examination->artifacts ? examination->artifacts : &none, cancel };
+    Ticket ticket = { .id = id_new(), .tenant = request->tenant };
+
+    if (queue_join(&runner->queue, &ticket, err) < 0)
+        return error_return(err);
+
+    int status = queue_wait(&ticket, cancel) < 0 ? error_set(err, ECANCELED, "cancelled") : 0;
+    if (status == 0 && examination->purpose == PURPOSE_DESCRIBE)
+        status = tables_examine(&patron, PURPOSE_DESCRIBE, examination->sample_rows, findings, err);
+    else if (status == 0)
+        status = verify_inputs(&patron, examination->purpose, &findings->checks, err);
+    queue_leave(&runner->queue, &ticket);
+    return status;
+}
+
+/* A URL may give other bytes the next time, so the checks get those that the code had. */
+static void arrange_copies(Run *run, RunRequest *request)
+{
+    for (size_t i = 0; request->expect.json && i < request->input_count; i++) {
+        Input *input = &request->inputs[i];
+        if (!input->url || input->copy_path)
+            continue;
+
+        Id id = id_new();
+        input->copy_path = store_file_path(run->runner->store, &id);
+        strlist_add(&run->copies, input->copy_path);
+    }
 }
 
 int runner_admit(Runner *runner, RunRequest *request, Run **ret_run, Error *err)
@@ -96,10 +160,7 @@ int runner_admit(Runner *runner, RunRequest *request, Run **ret_run, Error *err)
         .request = request,
         .ticket = { .id = id_new(), .tenant = request->tenant },
     };
-    if (request_check(request, err) < 0 ||
-        limits_resolve(&request->limits, &config->limits, err) < 0 ||
-        request_check_hosts("network.allow", &request->allowed_hosts, &config->allowed_hosts, err) <
-            0 ||
+    if (vet(runner, request, err) < 0 ||
         runner->backend->reserve(runner->backend, request, &run->berth, &run->habitat, err) < 0)
         return error_return(err);
     if (queue_join(&runner->queue, &run->ticket, err) < 0) {
@@ -107,6 +168,7 @@ int runner_admit(Runner *runner, RunRequest *request, Run **ret_run, Error *err)
         return error_return(err);
     }
 
+    arrange_copies(run, request);
     run->admitted_ms = clock_now_ms();
     run->secrets = secrets_of(&request->env, &config->pass_env);
     if (record_begin(runner->store, &run->ticket.id, request, &run->habitat, &run->secrets, err) <
@@ -121,6 +183,11 @@ int runner_admit(Runner *runner, RunRequest *request, Run **ret_run, Error *err)
 const Id *run_id(const Run *run)
 {
     return &run->ticket.id;
+}
+
+int run_cancel_fd(const Run *run)
+{
+    return run->ticket.cancel_fd;
 }
 
 static RunResult empty_result(const Run *run)
@@ -138,9 +205,15 @@ static int use_berth(Run *run, const Attendant *attendant, RunResult *result, Er
     const Runner *runner = run->runner;
     const Backend *backend = runner->backend;
     Collection collection = { runner->store, &runner->config->screen, run->request };
+    Patron patron = { runner->backend, runner->store, run->request, &result->harvest.artifacts,
+                      &attendant->cancel };
+    bool is_checked = run->request->expect.json != NULL;
 
-    if (backend->put_inputs(run->berth, &attendant->cancel, &result->report, err) < 0)
+    if (backend->put_inputs(run->berth, &attendant->cancel, &result->report, err) < 0 ||
+        (is_checked && verify_inputs(&patron, PURPOSE_CHECK_INPUTS, &result->checks, err) < 0))
         return error_return(err);
+    if (verify_conclude(result))
+        return 0;
 
     run->released = true;
     if (backend->execute(run->berth, attendant, &result->report, err) < 0)
@@ -150,7 +223,7 @@ static int use_berth(Run *run, const Attendant *attendant, RunResult *result, Er
     if (backend->collect(run->berth, &collection, &result->harvest, err) < 0)
         return error_return(err);
     classify_run(run->request, &run->habitat, result);
-    return 0;
+    return is_checked ? verify_result(&patron, result, err) : 0;
 }
 
 static void discard_files(Store *store, const StoredFiles *files)
@@ -165,6 +238,7 @@ static void conclude_failure(const Run *run, RunResult *result, const Error *err
     discard_files(run->runner->store, &result->harvest.artifacts);
     discard_files(run->runner->store, &result->harvest.displays);
     harvest_free(&result->harvest);
+    result->verified_by = VERIFIED_BY_NONE;
     classify_failure(err, result);
 }
 

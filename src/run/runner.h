@@ -1,13 +1,13 @@
 /*
  * The one path that every run takes, whichever front end it came through:
  *
- *   admit -> record -> wait -> stage -> execute -> collect -> classify -> record
+ *   admit -> record -> wait -> stage -> check -> execute -> collect -> classify -> check -> record
  */
 #pragma once
 
 #include "run/config.h"
 #include "run/request.h"
-#include "run/result.h"
+#include "run/tables.h"
 
 typedef struct Runner Runner;
 typedef struct Run Run;
@@ -29,11 +29,29 @@ int runner_check(Runner *runner, Error *err);
  */
 int runner_admit(Runner *runner, RunRequest *request, Run **ret_run, Error *err);
 
+/* Only the checks of runner_admit(). Also gives what the run's environment would hold. */
+int runner_vet(Runner *runner, RunRequest *request, Inventory *ret_inventory, Error *err);
+
+/* A look at tables, with no code run. The request has been vetted, and has no URL inputs. */
+typedef struct Examination {
+    const RunRequest *request;
+    const StoredFiles *artifacts; /* or NULL */
+    Purpose purpose;
+    uint64_t sample_rows;
+} Examination;
+
+/* Waits its turn as a run does, and fails with EAGAIN as that would, but leaves no record. */
+int runner_examine(Runner *runner, const Examination *examination, const Cancel *cancel,
+                   Findings *findings, Error *err);
+
 /* Cancels a run and waits until it is recorded. Returns false if it is not under way here. */
 bool runner_cancel(Runner *runner, const char *tenant, const Id *id);
 void runner_cancel_all(Runner *runner);
 
 const Id *run_id(const Run *run);
+
+/* Readable once runner_cancel() has been called for it. */
+int run_cancel_fd(const Run *run);
 
 /*
  * Sees the run through and frees it. There is always a result. Returns false if that is a

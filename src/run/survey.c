@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "run/json.h"
+#include "base/json.h"
 
 const char *survey_resolve_name(const RunConfig *config, const char *wanted)
 {

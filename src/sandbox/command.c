@@ -1,9 +1,68 @@
 #include "sandbox/command.h"
 
+#include <inttypes.h>
+#include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "base/file.h"
 #include "base/quantity.h"
+#include "sandbox/layout.h"
+
+/* One byte of the stream, with room for a descriptor. */
+typedef struct Parcel {
+    struct msghdr header;
+    struct iovec byte;
+    union {
+        char room[CMSG_SPACE(sizeof(int))];
+        size_t aligned;
+    } control;
+} Parcel;
+
+static struct cmsghdr *parcel_wrap(Parcel *parcel, char *byte)
+{
+    *parcel = (Parcel){ .byte = { byte, 1 } };
+    parcel->header = (struct msghdr){
+        .msg_iov = &parcel->byte,
+        .msg_iovlen = 1,
+        .msg_control = &parcel->control,
+        .msg_controllen = sizeof(parcel->control),
+    };
+    return (struct cmsghdr *)(void *)&parcel->control;
+}
+
+static int send_scratch(int gate_fd, char first_byte, int scratch_fd)
+{
+    Parcel parcel;
+    struct cmsghdr *control = parcel_wrap(&parcel, &first_byte);
+
+    *control = (struct cmsghdr){ .cmsg_len = CMSG_LEN(sizeof(int)),
+                                 .cmsg_level = SOL_SOCKET,
+                                 .cmsg_type = SCM_RIGHTS };
+    memcpy(CMSG_DATA(control), &scratch_fd, sizeof(int));
+    return (int)TEMP_FAILURE_RETRY(sendmsg(gate_fd, &parcel.header, MSG_NOSIGNAL));
+}
+
+static int receive_all(int gate_fd, Buffer *wire, int *ret_scratch_fd)
+{
+    Parcel parcel;
+    struct cmsghdr *control = parcel_wrap(&parcel, buffer_reserve(wire, 1));
+    ssize_t got = TEMP_FAILURE_RETRY(recvmsg(gate_fd, &parcel.header, 0));
+
+    if (got < 0)
+        return -1;
+    buffer_commit(wire, (size_t)got);
+    if (parcel.header.msg_controllen)
+        memcpy(ret_scratch_fd, CMSG_DATA(control), sizeof(int));
+    return file_read_fd(gate_fd, MIB(4), wire);
+}
+
+static int adopt_scratch(int fd, rlim_t bytes)
+{
+    return dup2(fd, SANDBOX_SCRATCH_FD) < 0
+               ? -1
+               : setrlimit(RLIMIT_FSIZE, &(struct rlimit){ bytes, bytes });
+}
 
 int command_send(const Command *command, int *gate_fd, Error *err)
 {
@@ -12,9 +71,14 @@ int command_send(const Command *command, int *gate_fd, Error *err)
 
     strlist_pack(&command->argv, &wire);
     strlist_pack(&command->env, &wire);
-    if (command->folder)
-        buffer_printf(&wire, "%s%c", command->folder, '\0');
-    for (Bytes rest = buffer_bytes(&wire); rest.size;) {
+    if (command->folder || command->scratch_bytes)
+        buffer_printf(&wire, "%s%c", command->folder ? command->folder : "", '\0');
+    if (command->scratch_bytes) {
+        buffer_printf(&wire, "%" PRIu64 "%c", command->scratch_bytes, '\0');
+        if (send_scratch(fd, wire.data[0], command->scratch_fd) < 0)
+            return error_errno(err, "hand the program its scratch file");
+    }
+    for (Bytes rest = bytes_skip(buffer_bytes(&wire), command->scratch_bytes > 0); rest.size;) {
         ssize_t sent = TEMP_FAILURE_RETRY(send(fd, rest.data, rest.size, MSG_NOSIGNAL));
         if (sent < 0)
             return error_errno(err, "hand the program its arguments");
@@ -30,8 +94,9 @@ int command_exec(int gate_fd, Error *err)
 {
     AUTO(buffer_free) Buffer wire = { 0 };
     AUTO(command_free) Command command = { 0 };
+    int scratch_fd = -1;
 
-    if (file_read_fd(gate_fd, MIB(4), &wire) < 0)
+    if (receive_all(gate_fd, &wire, &scratch_fd) < 0)
         return error_errno(err, "read the program's arguments");
 
     Bytes rest = buffer_bytes(&wire);
@@ -39,10 +104,13 @@ int command_exec(int gate_fd, Error *err)
         !command.argv.count || !command.env.count)
         return error_set(err, EPROTO, "the program's arguments were cut short");
 
-    if (rest.size && chdir(rest.data) < 0) {
-        error_format(err, ENOTDIR, errno, "enter the working_dir %s", rest.data);
+    Bytes folder = bytes_split(&rest, '\0');
+    if (folder.size && chdir(folder.data) < 0) {
+        error_format(err, ENOTDIR, errno, "enter the working_dir %s", folder.data);
         return error_return(err);
     }
+    if (scratch_fd >= 0 && adopt_scratch(scratch_fd, strtoull(rest.data, NULL, 10)) < 0)
+        return error_errno(err, "set up the scratch file");
     execve(command.argv.items[0], command.argv.items, command.env.items);
     return error_errno(err, "start %s inside the sandbox", command.argv.items[0]);
 }

@@ -4,13 +4,19 @@
  */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/error.h"
 #include "base/strlist.h"
 
 typedef struct Command {
     StrList argv;
     StrList env;
-    const char *folder; /* to start in, or NULL; only for command_exec() */
+
+    /* These are only for command_exec(). */
+    const char *folder;     /* to start in, or NULL */
+    uint64_t scratch_bytes; /* unless 0, it has scratch_fd, and no file of its can grow past this */
+    int scratch_fd;
 } Command;
 
 /* Closes *gate_fd, whatever happens. */

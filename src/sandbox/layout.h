@@ -10,6 +10,7 @@
 #define SANDBOX_RESOLVER "127.0.0.53"
 #define SANDBOX_PROXY "127.0.0.54"
 #define SANDBOX_PROXY_PORT 3128
+#define SANDBOX_SCRATCH_FD 3 /* only the table helper has it */
 
 #define SANDBOX_WORKSPACE "/workspace"
 #define SANDBOX_INPUT SANDBOX_WORKSPACE "/input"
@@ -25,6 +26,7 @@
 #define SANDBOX_OWN "/.cloche"
 #define SANDBOX_BIN SANDBOX_OWN "/bin"
 #define SANDBOX_INIT SANDBOX_OWN "/init"
+#define SANDBOX_TABLE_HELPER SANDBOX_OWN "/table"
 #define SANDBOX_FILTER SANDBOX_OWN "/filter.bpf"
 #define SANDBOX_STRICT_FILTER SANDBOX_OWN "/strict-filter.bpf"
 #define SANDBOX_DISPLAYS SANDBOX_OWN "/displays" /* a PNG for each figure shown */
@@ -36,8 +38,9 @@
 #define SANDBOX_STAGE SANDBOX_OWN "/stage"
 #define STAGE_SCRIPT "script"
 #define STAGE_INPUT "input"
-#define STAGE_ALIAS "alias" /* other names of inputs, for the flat layout alone */
-#define STAGE_FAULT "fault" /* a FIFO for the shims' account of an uncaught exception */
+#define STAGE_OUTPUT "output" /* another run's artifacts, for its checks */
+#define STAGE_ALIAS "alias"   /* other names of inputs, for the flat layout alone */
+#define STAGE_FAULT "fault"   /* a FIFO for the shims' account of an uncaught exception */
 
 /* Empty files that only serve as mount points carry this mode, so that they are not collected. */
 #define PLACEHOLDER_MODE S_ISVTX

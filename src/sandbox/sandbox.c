@@ -161,9 +161,9 @@ static void count_entries(Sandbox *sandbox, const char *path)
         sandbox->staged_entries++;
 }
 
-static int make_input(Sandbox *sandbox, const char *name, const char *alias)
+static int make_input(Sandbox *sandbox, const char *folder, const char *name, const char *alias)
 {
-    AUTO_FREE char *path = alloc_printf(STAGE_INPUT "/%s", name);
+    AUTO_FREE char *path = alloc_printf("%s/%s", folder, name);
     AUTO_FREE char *other = alias ? alloc_printf(STAGE_ALIAS "/%s", alias) : NULL;
     int stage_fd = sandbox->fds[BUILT_STAGE];
 
@@ -180,8 +180,8 @@ static int make_input(Sandbox *sandbox, const char *name, const char *alias)
     return TAKE_FD(fd);
 }
 
-int sandbox_create_input(Sandbox *sandbox, const char *name, const char *alias, int *ret_fd,
-                         Error *err)
+int sandbox_create_input(Sandbox *sandbox, const char *folder, const char *name, const char *alias,
+                         int *ret_fd, Error *err)
 {
     struct stat stage;
 
@@ -191,7 +191,7 @@ int sandbox_create_input(Sandbox *sandbox, const char *name, const char *alias, 
     /* Root does not exist in the sandbox's tmpfs. These two calls affect this thread alone. */
     gid_t own_gid = (gid_t)setfsgid(stage.st_gid);
     uid_t own_uid = (uid_t)setfsuid(stage.st_uid);
-    *ret_fd = make_input(sandbox, name, alias);
+    *ret_fd = make_input(sandbox, folder, name, alias);
     int status = *ret_fd < 0 ? error_errno(err, "stage the input %s", name) : 0;
     setfsuid(own_uid);
     setfsgid(own_gid);

@@ -51,9 +51,12 @@ bool sandbox_is_alive(const Sandbox *sandbox);
 
 int sandbox_put_script(Sandbox *sandbox, Bytes code, Error *err);
 
-/* Makes an empty file under input/ and opens it for writing. The names have been checked. */
-int sandbox_create_input(Sandbox *sandbox, const char *name, const char *alias, int *ret_fd,
-                         Error *err);
+/*
+ * Makes an empty file in STAGE_INPUT or STAGE_OUTPUT, and opens it for writing. The names have been
+ * checked.
+ */
+int sandbox_create_input(Sandbox *sandbox, const char *folder, const char *name, const char *alias,
+                         int *ret_fd, Error *err);
 
 /* How big a tmpfs must be for `limits`, given what was staged. */
 DiskSize sandbox_disk_size(const Sandbox *sandbox, const SandboxLimits *limits);

@@ -7,7 +7,7 @@
 #include "base/quantity.h"
 
 enum {
-    SCHEMA_VERSION = 1,
+    SCHEMA_VERSION = 2,
     BUSY_PATIENCE_MS = 10000,
 };
 

@@ -11,19 +11,10 @@
 #include "base/file.h"
 #include "base/lock.h"
 #include "base/quantity.h"
-#include "store/database.h"
+#include "store/internal.h"
 
 /* Less than this, and even a small run's record may not fit. */
 #define MIN_FREE_BYTES KIB(64)
-
-struct Store {
-    char *folder;
-    int files_fd;
-    int owners_fd;
-    int64_t owner;
-    pthread_mutex_t mutex;
-    Database *database;
-};
 
 typedef struct OwnerList {
     int64_t *items;
@@ -60,21 +51,33 @@ static void add_owner(sqlite3_stmt *row, void *context)
     *ARRAY_PUSH(owners->items, owners->count) = sqlite3_column_int64(row, 0);
 }
 
-static int mark_interrupted(const Store *store, Error *err)
+static int interrupt(const Store *store, int64_t owner, Error *err)
+{
+    const Value *values = VALUES(INTEGER(clock_unix_ms()), INTEGER(owner));
+
+    if (database_run(store->database,
+                     "UPDATE runs SET outcome = 'interrupted', finished_ms = ? "
+                     "WHERE outcome IS NULL AND owner = ?",
+                     values, NULL, NULL, err) < 0)
+        return error_return(err);
+    return database_run(store->database,
+                        "UPDATE tasks SET status = 'interrupted', finished_ms = ? "
+                        "WHERE status IS NULL AND owner = ?",
+                        values, NULL, NULL, err);
+}
+
+int store_mark_interrupted(const Store *store, Error *err)
 {
     OwnerList owners = { 0 };
-    int status = database_run(
-        store->database, "SELECT DISTINCT owner FROM runs WHERE outcome IS NULL AND owner != ?",
-        VALUES(INTEGER(store->owner)), add_owner, &owners, err);
+    int status = database_run(store->database,
+                              "SELECT owner FROM runs WHERE outcome IS NULL AND owner != ?1 UNION "
+                              "SELECT owner FROM tasks WHERE status IS NULL AND owner != ?1",
+                              VALUES(INTEGER(store->owner)), add_owner, &owners, err);
 
     for (size_t i = 0; status >= 0 && i < owners.count; i++) {
         struct flock lock = owner_lock(owners.items[i]);
         if (fcntl(store->owners_fd, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_UNLCK)
-            status = database_run(store->database,
-                                  "UPDATE runs SET outcome = 'interrupted', finished_ms = ? "
-                                  "WHERE outcome IS NULL AND owner = ?",
-                                  VALUES(INTEGER(clock_unix_ms()), INTEGER(owners.items[i])), NULL,
-                                  NULL, err);
+            status = interrupt(store, owners.items[i], err);
     }
     free(owners.items);
     return status < 0 ? error_wrap(err, "mark interrupted runs") : 0;
@@ -102,7 +105,7 @@ static int set_up(Store *store, const char *folder, const char *install_folder, 
     if (become_owner(store, folder_fd, err) < 0 ||
         database_open(path, migrations, &store->database, err) < 0)
         return error_return(err);
-    return mark_interrupted(store, err);
+    return store_mark_interrupted(store, err);
 }
 
 int store_open(const char *folder, const char *install_folder, Store **ret_store, Error *err)
@@ -218,7 +221,7 @@ int store_find_run(Store *store, const char *tenant, const Id *id, StoredRun *re
     Error not_now;
 
     /* Reading must go on working when the disk is full. */
-    mark_interrupted(store, &not_now);
+    store_mark_interrupted(store, &not_now);
 
     *ret_run = (StoredRun){ .id = *id };
     int rows = database_run(store->database,
@@ -240,6 +243,11 @@ int store_create_file(Store *store, Id *ret_id, int *ret_fd, Error *err)
 void store_discard_file(Store *store, const Id *id)
 {
     unlinkat(store->files_fd, id->text, 0);
+}
+
+char *store_file_path(const Store *store, const Id *id)
+{
+    return alloc_printf("%s/files/%s", store->folder, id->text);
 }
 
 static void read_file(sqlite3_stmt *row, void *context)

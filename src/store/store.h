@@ -61,6 +61,9 @@ int store_find_run(Store *store, const char *tenant, const Id *id, StoredRun *re
 int store_create_file(Store *store, Id *ret_id, int *ret_fd, Error *err);
 void store_discard_file(Store *store, const Id *id);
 
+/* Where the bytes of that id are, or would be, in a new string. */
+char *store_file_path(const Store *store, const Id *id);
+
 int store_open_file(Store *store, const char *tenant, const Id *id, StoredFile *ret_file,
                     int *ret_fd, Error *err);
 

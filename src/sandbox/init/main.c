@@ -128,7 +128,7 @@ static int start(const Plan *plan, Watchdog *watchdog, Error *err)
 
     bool resized = order.disk.bytes != plan->disk.bytes || order.disk.inodes != plan->disk.inodes;
     if ((resized && mounts_resize_scratch(order.disk, err) < 0) ||
-        (order.flat && mounts_add_flat_inputs(err) < 0) ||
+        (order.flat && mounts_add_flat_inputs(err) < 0) || mounts_add_outputs(err) < 0 ||
         (order.with_proxy && network_listen_for_proxy(&listener_fd, err) < 0) ||
         watchdog_start(watchdog, &order, err) < 0)
         return error_return(err);

@@ -156,3 +156,10 @@ int mounts_add_flat_inputs(Error *err)
         return error_return(err);
     return access(aliases, F_OK) == 0 ? flatten(aliases, SANDBOX_WORKSPACE, err) : 0;
 }
+
+int mounts_add_outputs(Error *err)
+{
+    static const char staged[] = SANDBOX_STAGE "/" STAGE_OUTPUT;
+
+    return access(staged, F_OK) == 0 ? flatten(staged, SANDBOX_OUTPUT, err) : 0;
+}

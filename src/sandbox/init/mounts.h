@@ -16,3 +16,6 @@ int mounts_add_kernel_views(Error *err);
 
 /* Shows each input in the working directory too, unless its name is taken there. */
 int mounts_add_flat_inputs(Error *err);
+
+/* Shows in output/, read-only, whatever was staged for it. */
+int mounts_add_outputs(Error *err);

@@ -2,13 +2,19 @@
 #pragma once
 
 #include <jansson.h>
+#include <stdint.h>
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "base/strlist.h"
 
 /* A string of any bytes at all: what is not UTF-8 becomes U+FFFD. */
 json_t *json_from_bytes(Bytes bytes);
 json_t *json_from_text(const char *text);
+json_t *json_from_list(const StrList *list);
+
+/* As RFC 3339 writes it, or null for 0. */
+json_t *json_from_time(uint64_t unix_ms);
 
 /* The bytes of a string, which may hold NUL. */
 Bytes json_to_bytes(const json_t *string);

@@ -1,6 +1,7 @@
-#include "run/json.h"
+#include "base/json.h"
 
 #include <stdio.h>
+#include <time.h>
 
 #include "base/utf8.h"
 
@@ -17,6 +18,27 @@ json_t *json_from_bytes(Bytes bytes)
 json_t *json_from_text(const char *text)
 {
     return json_from_bytes(bytes_of(text));
+}
+
+json_t *json_from_list(const StrList *list)
+{
+    json_t *array = json_array();
+
+    for (size_t i = 0; i < list->count; i++)
+        json_array_append_new(array, json_from_text(list->items[i]));
+    return array;
+}
+
+json_t *json_from_time(uint64_t unix_ms)
+{
+    time_t seconds = (time_t)(unix_ms / 1000);
+    char date[32];
+    struct tm parts;
+
+    if (unix_ms == 0)
+        return json_null();
+    strftime(date, sizeof(date), "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
+    return json_sprintf("%s.%03uZ", date, (unsigned)(unix_ms % 1000));
 }
 
 Bytes json_to_bytes(const json_t *string)

@@ -1,0 +1,104 @@
+/* /v1/tasks. */
+#include "store/tasks.h"
+#include "api/routes.h"
+#include "api/stream.h"
+#include "task/record.h"
+
+static void emit_step(void *stream, const Task *task, Step step)
+{
+    json_t *news;
+
+    if (step == STEP_ASKING) {
+        const Call *call = &task->calls[task->call_count - 1];
+        stream_emit(stream, "asking",
+                    json_pack("{ss so}", "purpose", call->purpose, "messages",
+                              model_messages_to_json(&call->messages)));
+    } else if (step == STEP_EXPECTED) {
+        stream_emit(stream, "expectations",
+                    json_pack("{so so?}", "expect", task_expect_to_json(task), "unverified_because",
+                              task->unverified ? json_from_text(task->unverified) : NULL));
+    } else {
+        news = task_round_to_json(task, task->round_count - 1);
+        json_object_set_new(news, "round", json_integer((json_int_t)task->round_count));
+        stream_emit(stream, step == STEP_CODE ? "code" : "round", news);
+    }
+}
+
+static json_t *perform_streamed(void *task, EventStream *stream, int caller_fd)
+{
+    desk_perform(task, &(Cancel){ -1, caller_fd }, (Watcher){ emit_step, stream });
+    return task_to_json(task);
+}
+
+static void cancel_streamed(void *job)
+{
+    const Task *task = job;
+
+    desk_cancel(task->desk, task->ticket.tenant, &task->ticket.id);
+}
+
+static void abandon_streamed(void *task)
+{
+    desk_abandon(task);
+}
+
+static void free_streamed(void *task)
+{
+    task_free(task);
+}
+
+Reply tasks_create(Exchange *exchange)
+{
+    static const Producer producer = { perform_streamed, cancel_streamed, abandon_streamed,
+                                       free_streamed };
+    AUTO(task_request_free) TaskRequest request = task_request_new();
+    Task *task;
+    Error err;
+
+    request.run.tenant = exchange->tenant;
+    if (task_request_parse(buffer_bytes(&exchange->body), &request, &err) < 0)
+        return exchange_refuse(exchange, MHD_HTTP_BAD_REQUEST, err.message);
+    buffer_free(&exchange->body);
+    if (exchange_check_open(exchange, &err) < 0 ||
+        desk_admit(exchange->desk, &request, &task, &err) < 0)
+        return exchange_refuse(exchange,
+                               err.code == ENOENT  ? MHD_HTTP_NOT_FOUND
+                               : err.code == EBUSY ? MHD_HTTP_CONFLICT
+                                                   : exchange_status_of(&err),
+                               err.message);
+    if (task->request.run.stream)
+        return stream_answer(exchange, &producer, task,
+                             json_pack("{ss}", "task_id", task->ticket.id.text));
+
+    AUTO_CLOSE int caller_fd = exchange_copy_socket(exchange);
+    desk_perform(task, &(Cancel){ -1, caller_fd }, (Watcher){ 0 });
+    json_t *reply = task_to_json(task);
+    task_free(task);
+    return exchange_send_json(exchange, MHD_HTTP_OK, reply);
+}
+
+Reply tasks_read(Exchange *exchange)
+{
+    json_t *record;
+    Error err;
+
+    if (task_record_read(runner_store(exchange->runner), exchange->tenant, &exchange->id, &record,
+                         &err) < 0)
+        return exchange_refuse_lookup(exchange, &err);
+    return exchange_send_json(exchange, MHD_HTTP_OK, record);
+}
+
+Reply tasks_cancel(Exchange *exchange)
+{
+    AUTO(stored_task_free) StoredTask row = { 0 };
+    Error err;
+
+    if (desk_cancel(exchange->desk, exchange->tenant, &exchange->id))
+        return tasks_read(exchange);
+    if (store_find_task(runner_store(exchange->runner), exchange->tenant, &exchange->id, &row,
+                        &err) < 0)
+        return exchange_refuse_lookup(exchange, &err);
+    return exchange_refuse(exchange, MHD_HTTP_CONFLICT,
+                           row.status ? "the task has already ended"
+                                      : "the task belongs to another Cloche process");
+}

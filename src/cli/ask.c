@@ -1,0 +1,191 @@
+/* cloche ask. */
+#include <string.h>
+
+#include "base/alloc.h"
+#include "cli/commands.h"
+#include "cli/compose.h"
+#include "cli/export.h"
+#include "cli/terminal.h"
+#include "store/tasks.h"
+#include "task/desk.h"
+#include "task/record.h"
+
+static void show_expectations(const Task *task)
+{
+    const Expect *expect = &task->request.run.expect;
+
+    if (task->unverified)
+        terminal_print(stderr, "cloche: the answer will not be verified: %s", task->unverified);
+    for (size_t i = 0; i < expect->query_count; i++)
+        terminal_print(stderr, "cloche: the model will check \"%s\":\n    %s\n  = %s",
+                       expect->queries[i].name, expect->queries[i].actual,
+                       expect->queries[i].expected);
+}
+
+static void show_step(void *context, const Task *task, Step step)
+{
+    const Round *round = task_last_round(task);
+    const char *purpose = task->call_count ? task->calls[task->call_count - 1].purpose : "";
+
+    (void)context;
+    if (step == STEP_ASKING && strcmp(purpose, "code") == 0)
+        terminal_print(stderr, "cloche: round %zu: asking for %s", task->round_count + 1,
+                       round ? "a repair" : "the code");
+    else if (step == STEP_ASKING)
+        terminal_print(stderr, "cloche: asking for the %s", purpose);
+    else if (step == STEP_EXPECTED)
+        show_expectations(task);
+    else if (step == STEP_CODE)
+        terminal_quote(stderr, "  | ", bytes_of(round->code));
+    else
+        terminal_print(stderr, "cloche: round %zu: %s: %s", task->round_count,
+                       outcome_name(round->result.outcome), round->result.message);
+}
+
+static void show_verification(const Task *task)
+{
+    const RunResult *result = &task_last_round(task)->result;
+    const Expect *expect = &task->request.run.expect;
+    AUTO(buffer_free) Buffer names = { 0 };
+
+    for (size_t i = 0; i < expect->query_count; i++)
+        buffer_printf(&names, "%s\"%s\"", i ? ", " : "", expect->queries[i].name);
+    if (expect->verifier_code.data)
+        buffer_printf(&names, "%sthe verifier", names.size ? " and " : "");
+
+    if (result->verified_by == VERIFIED_BY_NONE)
+        terminal_print(stdout, "Not verified: %s", task->unverified);
+    else if (result->verified_by == VERIFIED_BY_CALLER)
+        terminal_print(stdout, "Verified by your checks: %s.", names.data);
+    else
+        terminal_print(stdout,
+                       "Verified by the model's own checks, which may share its mistakes: %s.",
+                       names.data);
+}
+
+static void show_ending(const Task *task, const Export *export)
+{
+    AUTO_FREE char *paths = strlist_join(&export->paths, ", ");
+
+    if (task->status != TASK_DELIVERED) {
+        terminal_print(stdout, "%s", task->answer);
+        if (task->status == TASK_NEEDS_INPUT)
+            terminal_print(stdout,
+                           "Mend the file, or say what to do: cloche ask --continue \"...\"");
+        return;
+    }
+    terminal_print(stdout, "%s\n\n", task->answer);
+    show_verification(task);
+    if (export->paths.count)
+        terminal_print(stdout, "Files: %s", paths);
+}
+
+static int conclude(const Settings *settings, const Task *task, Error *err)
+{
+    AUTO(export_free) Export export = { settings->out, .overwrite = settings->overwrite };
+    Store *store = runner_store(task->desk->runner);
+    const char *tenant = task->ticket.tenant;
+    int status = 0;
+
+    if (task->status == TASK_DELIVERED) {
+        const Harvest *harvest = &task_last_round(task)->result.harvest;
+        status = export_artifacts(&export, store, tenant, &harvest->artifacts, err);
+        if (status == 0)
+            status = export_artifacts(&export, store, tenant, &harvest->displays, err);
+    }
+    if (settings->json)
+        json_print_line(task_to_json(task));
+    if (task->error_code)
+        terminal_print(stderr, "cloche: %s", task->answer);
+    else if (!settings->json)
+        show_ending(task, &export);
+
+    if (status < 0)
+        terminal_print(stderr, "cloche: %s; the files are in %s/files", err->message,
+                       store_folder(store));
+    if (status < 0 || task->error_code)
+        return EXIT_COULD_NOT;
+    return task->status == TASK_DELIVERED ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+/* *id is the parent's, if it has any text, and afterwards this task's. */
+static int ask(const Settings *settings, Desk *desk, TaskRequest *request, int signal_fd, Id *id,
+               Error *err)
+{
+    Task *task;
+
+    if (*id->text && !request->parent_id)
+        request->parent_id = alloc_string(id->text);
+    if (desk_admit(desk, request, &task, err) < 0)
+        return error_return(err);
+    desk_perform(task, &(Cancel){ signal_fd, -1 },
+                 (Watcher){ settings->quiet ? NULL : show_step, NULL });
+
+    int code = conclude(settings, task, err);
+    *id = task->ticket.id;
+    task_free(task);
+    return code;
+}
+
+/* NULL when there is none: at an empty line, the end of input or Ctrl-C. */
+static char *read_follow_up(int signal_fd)
+{
+    AUTO_FREE char *line = NULL;
+    size_t size = 0;
+
+    fputs("\nAnother question, or Enter to end: ", stderr);
+    if (cancel_wait(&(Cancel){ signal_fd, -1 }, STDIN_FILENO, -1) < 0 ||
+        getline(&line, &size, stdin) < 0) {
+        fputc('\n', stderr);
+        return NULL;
+    }
+
+    Bytes question = bytes_trim(bytes_of(line));
+    return question.size ? bytes_to_string(question) : NULL;
+}
+
+static int converse(const Settings *settings, Desk *desk, TaskRequest *first, int signal_fd,
+                    Error *err)
+{
+    bool is_interactive = !settings->json && isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
+    Id id = { "" };
+
+    if (settings->continues &&
+        store_find_last_task(runner_store(desk->runner), first->run.tenant,
+                             settings->user ? settings->user : "", &id, err) < 0)
+        return command_blame_usage(err);
+
+    int code = ask(settings, desk, first, signal_fd, &id, err);
+    for (char *question; is_interactive && (code == EXIT_SUCCESS || code == EXIT_FAILURE) &&
+                         (question = read_follow_up(signal_fd));) {
+        AUTO(task_request_free) TaskRequest request = task_request_new();
+
+        request.question = question;
+        code = compose_follow_up(settings, &request, err) < 0
+                   ? error_return(err)
+                   : ask(settings, desk, &request, signal_fd, &id, err);
+    }
+    return code;
+}
+
+int command_ask(Settings *settings, Error *err)
+{
+    AUTO(task_request_free) TaskRequest request = task_request_new();
+    AUTO_CLOSE int signal_fd = -1;
+    Runner *runner;
+    Desk desk;
+
+    if (!*settings->out)
+        return error_set(err, EINVAL, "--out needs a folder's name");
+    if (compose_task(settings, &request, err) < 0)
+        return command_blame_usage(err);
+    if (model_check(&settings->model, err) < 0 || command_catch_signals(&signal_fd, err) < 0 ||
+        runner_new(&settings->engine, &runner, err) < 0)
+        return error_return(err);
+
+    desk_open(&desk, runner, &settings->engine, &settings->model);
+    int code = converse(settings, &desk, &request, signal_fd, err);
+    desk_close(&desk);
+    runner_free(runner);
+    return code;
+}

@@ -1,0 +1,86 @@
+#include "run/errand.h"
+
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "run/classify.h"
+
+/* A caller may well give the code a tenth of a second, and not mean its checks by that. */
+static const SandboxLimits least_limits = {
+    .wall_ms = 5000,
+    .cpu_ms = 5000,
+    .memory_bytes = MIB(256),
+    .processes = 32,
+    .disk_bytes = MIB(16),
+    .output_bytes = MIB(16),
+};
+
+Errand errand_new(const Patron *patron, Language language, Bytes code)
+{
+    const RunRequest *request = patron->request;
+    const Limits least = { .sandbox = least_limits };
+    Errand errand = { .request = request_new() };
+
+    errand.request.tenant = request->tenant;
+    errand.request.language = language;
+    errand.request.code = (Buffer){ (char *)code.data, code.size, 0 };
+    errand.request.environment = request->environment;
+    for (const LimitSpec *spec = limit_specs; spec < limit_specs + LIMIT_COUNT; spec++)
+        limit_set(&errand.request.limits, spec,
+                  MAX(limit_get(&request->limits, spec), limit_get(&least, spec)));
+    return errand;
+}
+
+void errand_add_input(Errand *errand, const Input *input)
+{
+    *ARRAY_PUSH(errand->request.inputs, errand->request.input_count) = (Input){
+        .name = input->name,
+        .content = input->content,
+        .host_path = input->url ? input->copy_path : input->host_path,
+        .bytes = input->bytes,
+    };
+}
+
+void errand_add_artifact(Errand *errand, const Patron *patron, const StoredFile *artifact)
+{
+    char *path = store_file_path(patron->store, &artifact->id);
+
+    strlist_adopt(&errand->paths, path);
+    *ARRAY_PUSH(errand->request.inputs, errand->request.input_count) = (Input){
+        .name = artifact->name,
+        .host_path = path,
+        .bytes = artifact->bytes,
+        .as_output = true,
+    };
+}
+
+void errand_free(Errand *errand)
+{
+    free(errand->request.inputs);
+    strlist_free(&errand->paths);
+}
+
+int errand_run(const Errand *errand, const Patron *patron, RunResult *result, Error *err)
+{
+    const Attendant attendant = { .cancel = *patron->cancel, .stdin_fd = -1 };
+    Backend *backend = patron->backend;
+    Habitat habitat;
+    Berth *berth;
+
+    if (backend->reserve(backend, &errand->request, &berth, &habitat, err) < 0)
+        return error_return(err);
+
+    int status = backend->open(berth, patron->cancel, &result->isolation, err);
+    if (status == 0)
+        status = backend->put_inputs(berth, patron->cancel, &result->report, err);
+    if (status == 0)
+        status = backend->execute(berth, &attendant, &result->report, err);
+    if (status == 0 && result->report.ending.cause == END_CANCELLED)
+        status = error_set(err, ECANCELED, "cancelled");
+    if (status == 0) {
+        result->ran = true;
+        classify_run(&errand->request, &habitat, result);
+    }
+    backend->close(berth);
+    return status;
+}

@@ -1,0 +1,162 @@
+#include "run/tables.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/utf8.h"
+
+/* Loading, sorting and comparing each keep a copy. A workbook unpacks to many times its size. */
+enum {
+    SCRATCH_PER_BYTE = 6,
+    SCRATCH_PER_PACKED_BYTE = 30,
+};
+
+typedef struct Answer {
+    Findings *findings;
+    Checks doing;
+    bool is_done;
+} Answer;
+
+static void answer_free(Answer *answer)
+{
+    checks_free(&answer->doing);
+}
+
+void findings_free(Findings *findings)
+{
+    checks_free(&findings->checks);
+    summaries_free(&findings->files);
+}
+
+static bool is_wanted(const Expect *expect, const FileExpects *listed, Purpose purpose,
+                      const char *name)
+{
+    AUTO_FREE char *table = expect_table_name(listed, name);
+
+    return purpose == PURPOSE_DESCRIBE ? table != NULL : expect_concerns(expect, listed, name);
+}
+
+static void gather_files(const Patron *patron, TableJob *job, Errand *errand)
+{
+    const RunRequest *request = patron->request;
+    const Expect *expect = &request->expect;
+    bool needs_inputs = job->purpose != PURPOSE_CHECK_OUTPUTS || expect->query_count > 0;
+
+    for (size_t i = 0; needs_inputs && i < request->input_count; i++) {
+        if (!is_wanted(expect, &expect->inputs, job->purpose, request->inputs[i].name))
+            continue;
+        strlist_add(&job->inputs, request->inputs[i].name);
+        errand_add_input(errand, &request->inputs[i]);
+    }
+    for (size_t i = 0; i < patron->artifacts->count; i++) {
+        const StoredFile *artifact = &patron->artifacts->items[i];
+        if (!is_wanted(expect, &expect->artifacts, job->purpose, artifact->name))
+            continue;
+        strlist_add(&job->outputs, artifact->name);
+        errand_add_artifact(errand, patron, artifact);
+    }
+}
+
+static uint64_t scratch_for(const RunRequest *request)
+{
+    uint64_t bytes = request->limits.sandbox.disk_bytes;
+
+    for (size_t i = 0; i < request->input_count; i++)
+        bytes += request->inputs[i].bytes * (strcasestr(request->inputs[i].name, ".xls")
+                                                 ? SCRATCH_PER_PACKED_BYTE
+                                                 : SCRATCH_PER_BYTE);
+    return bytes;
+}
+
+static int read_check(const char *place, json_t *value, void *answer, Error *err)
+{
+    return check_read(place, value, &((Answer *)answer)->findings->checks, err);
+}
+
+static int read_file(const char *place, json_t *value, void *answer, Error *err)
+{
+    return summary_read(place, value, &((Answer *)answer)->findings->files, err);
+}
+
+/* A last line with no end was cut off by a limit. */
+static int read_answer(Bytes text, Answer *answer, Error *err)
+{
+    static const Field fields[] = {
+        { "doing", check_read, offsetof(Answer, doing), false },
+        { "check", read_check, 0, false },
+        { "file", read_file, 0, false },
+        { "done", field_switch, offsetof(Answer, is_done), false },
+        { 0 },
+    };
+
+    while (memchr(text.data, '\n', text.size)) {
+        Bytes line = bytes_split(&text, '\n');
+        json_auto_t *value = json_loadb(line.data, line.size, JSON_REJECT_DUPLICATES, NULL);
+        if (field_object("its answer", value, fields, answer, err) < 0)
+            return error_return(err);
+    }
+    return 0;
+}
+
+static char *name_limit(const RunResult *result, const SandboxLimits *limits)
+{
+    switch (result->outcome) {
+    case OUTCOME_TIMEOUT:
+        return alloc_printf(
+            "the limit of %s",
+            quantity_format(
+                result->report.ending.cause == END_CPU ? limits->cpu_ms : limits->wall_ms, UNIT_MS)
+                .text);
+    case OUTCOME_OUT_OF_MEMORY:
+        return alloc_printf("the limit of %s of memory",
+                            quantity_format(limits->memory_bytes, UNIT_BYTES).text);
+    case OUTCOME_OUTPUT_LIMIT:
+        return alloc_string("the limit on what it may report");
+    default:
+        return NULL;
+    }
+}
+
+static int conclude_unfinished(const Answer *answer, const Errand *errand, const RunResult *result,
+                               Error *err)
+{
+    AUTO_FREE char *limit = name_limit(result, &errand->request.limits.sandbox);
+    Bytes errors = bytes_trim(buffer_bytes(&result->report.streams[STREAM_STDERR]));
+    AUTO_FREE char *last_words = utf8_printable(utf8_tail(errors, 300));
+
+    if (!limit || answer->doing.count == 0)
+        return error_set(err, EIO, "the table helper ended with status %d: %s",
+                         result_exit_code(result), last_words);
+
+    const Check *doing = &answer->doing.items[answer->doing.count - 1];
+    checks_add(&answer->findings->checks, doing->name, doing->layer,
+               doing->blame == BLAME_NOTHING ? BLAME_EXPECTATION : doing->blame,
+               "%s was stopped at %s.", doing->detail, limit)
+        ->hint = alloc_string("a file in output/ is too large to be checked");
+    return 0;
+}
+
+int tables_examine(const Patron *patron, Purpose purpose, uint64_t sample_rows, Findings *findings,
+                   Error *err)
+{
+    AUTO(job_free) TableJob job = { .purpose = purpose, .sample_rows = sample_rows };
+    AUTO(errand_free) Errand errand = errand_new(patron, LANGUAGE_SHELL, bytes_of(""));
+    AUTO(answer_free) Answer answer = { .findings = findings };
+    AUTO(result_free) RunResult result = { 0 };
+    const Expect *expect = &patron->request->expect;
+
+    gather_files(patron, &job, &errand);
+    if (errand.request.input_count == 0 && (purpose == PURPOSE_DESCRIBE || !expect->query_count))
+        return 0;
+
+    AUTO_FREE char *text = job_format(&job, expect);
+    errand.request.code = (Buffer){ text, strlen(text), 0 };
+    errand.request.scratch_bytes = scratch_for(&errand.request);
+    if (errand_run(&errand, patron, &result, err) < 0)
+        return error_wrap(err, "run the table helper");
+    if (read_answer(buffer_bytes(&result.report.streams[STREAM_STDOUT]), &answer, err) < 0) {
+        err->code = EIO;
+        return error_wrap(err, "the table helper");
+    }
+    return answer.is_done ? 0 : conclude_unfinished(&answer, &errand, &result, err);
+}

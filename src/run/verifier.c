@@ -1,0 +1,114 @@
+#include "run/verifier.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/utf8.h"
+#include "run/fence.h"
+
+#define CHECK_NAME "verifier"
+
+enum {
+    REASON_BYTES = 1000,
+    EXIT_NO_COMMAND = 127,
+    EXIT_SHELL_SYNTAX = 2,
+};
+
+int verifier_language(const Expect *expect, Error *err)
+{
+    if (!expect->verifier_language)
+        return LANGUAGE_PYTHON;
+    return field_choose("expect.verifier.language", language_names, expect->verifier_language, err);
+}
+
+/* A KeyError or a failed assertion may be the artifact's doing. None of these can be. */
+static bool is_its_own_mistake(const RunResult *result, Language language)
+{
+    Bytes errors = buffer_bytes(&result->report.streams[STREAM_STDERR]);
+    Bytes type = bytes_of(result->fault.type);
+    int code = result_exit_code(result);
+
+    if (language_is_shell(language))
+        return code == EXIT_NO_COMMAND ||
+               (code == EXIT_SHELL_SYNTAX && bytes_contains(errors, "main.sh") &&
+                bytes_contains_any(errors, WORDS("yntax error", "unexpected EOF")));
+    if (bytes_contains_any(type, WORDS("NameError", "ImportError", "ModuleNotFoundError",
+                                       "ReferenceError", "IndentationError", "TabError")))
+        return true;
+
+    /* JSON.parse() and ast.literal_eval() raise this one too. */
+    return bytes_equal(type, "SyntaxError") &&
+           !bytes_contains_any(errors, WORDS("Traceback (most recent", "JSON.parse", "in JSON"));
+}
+
+static char *reason_of(const RunResult *result)
+{
+    const Buffer *streams = result->report.streams;
+    Bytes said = bytes_trim(buffer_bytes(&streams[STREAM_STDERR]));
+    const Fault *fault = &result->fault;
+    AUTO(buffer_free) Buffer reason = { 0 };
+
+    if (fault->type)
+        buffer_printf(&reason, "%s on line %u%s%.800s", fault->type, fault->line,
+                      *fault->message ? ": " : "", fault->message);
+    else
+        buffer_append(&reason, utf8_tail(said, REASON_BYTES));
+
+    Bytes printed = utf8_tail(bytes_trim(buffer_bytes(&streams[STREAM_STDOUT])), REASON_BYTES);
+    buffer_append(&reason, bytes_of(reason.size && printed.size ? "; " : ""));
+    buffer_append(&reason, printed);
+    return utf8_printable(buffer_bytes(&reason));
+}
+
+static void judge(const RunResult *result, Language language, Checks *checks)
+{
+    AUTO_FREE char *reason = reason_of(result);
+    Bytes message = bytes_of(result->message);
+    bool ended_itself = result->outcome == OUTCOME_CODE_ERROR && !result_signal(result);
+
+    if (result->outcome == OUTCOME_OK) {
+        checks_add(checks, CHECK_NAME, LAYER_BUSINESS, BLAME_NOTHING, "The verifier passed it%s%s",
+                   *reason ? ": " : ".", reason);
+    } else if (result->outcome == OUTCOME_INPUT_ERROR) {
+        checks_add(checks, CHECK_NAME, LAYER_BUSINESS, BLAME_INPUT, "The verifier says: %s",
+                   reason);
+    } else if (ended_itself && !is_its_own_mistake(result, language)) {
+        checks_add(checks, CHECK_NAME, LAYER_BUSINESS, BLAME_RESULT,
+                   "The verifier exited with status %d%s%s", result_exit_code(result),
+                   *reason ? ": " : ".", reason)
+            ->hint = alloc_printf("the result was refused%s%s", *reason ? ": " : "", reason);
+    } else {
+        bool speaks_of_code = bytes_starts_with(message, "The code ");
+        checks_add(checks, CHECK_NAME, LAYER_BUSINESS, BLAME_EXPECTATION, "The verifier %s%s%s%s",
+                   speaks_of_code ? "" : "can't run. ",
+                   bytes_skip(message, speaks_of_code ? strlen("The code ") : 0).data,
+                   language_is_shell(language) ? " " : "",
+                   language_is_shell(language) ? reason : "");
+    }
+}
+
+int verifier_run(const Patron *patron, const Buffer *checked_stdout, Checks *checks, Error *err)
+{
+    const RunRequest *request = patron->request;
+    Language language = (Language)verifier_language(&request->expect, err);
+    Bytes code = fence_unwrap(buffer_bytes(&request->expect.verifier_code));
+    AUTO(errand_free) Errand errand = errand_new(patron, language, code);
+    AUTO(result_free) RunResult result = { 0 };
+
+    errand.request.stdin_bytes = *checked_stdout;
+    errand.request.env = request->env;
+    for (size_t i = 0; i < request->input_count; i++)
+        errand_add_input(&errand, &request->inputs[i]);
+    for (size_t i = 0; i < patron->artifacts->count; i++)
+        errand_add_artifact(&errand, patron, &patron->artifacts->items[i]);
+
+    int status = errand_run(&errand, patron, &result, err);
+    if (status == 0)
+        judge(&result, language, checks);
+    else if (!result.isolation.memory && (status == -ENOENT || status == -ENOEXEC))
+        checks_add(checks, CHECK_NAME, LAYER_BUSINESS, BLAME_EXPECTATION,
+                   "The verifier can't run: %s.", err->message);
+    else
+        return error_wrap(err, "run the verifier");
+    return 0;
+}

@@ -1,0 +1,17 @@
+/* Holds a run against its expectations: the inputs before the code runs, and all else after. */
+#pragma once
+
+#include "run/errand.h"
+#include "table/job.h"
+
+/* Refuses, with EINVAL, expectations that no run could meet. */
+int verify_admit(const RunRequest *request, Error *err);
+
+/* Adds checks, any failed one of which means that the code is not to run. */
+int verify_inputs(const Patron *patron, Purpose purpose, Checks *checks, Error *err);
+
+/* For a classified run. Adds checks, and changes the outcome if one fails. */
+int verify_result(const Patron *patron, RunResult *result, Error *err);
+
+/* Gives the result the outcome of its worst check. Returns false if all passed. */
+bool verify_conclude(RunResult *result);

@@ -1,0 +1,27 @@
+/* The table "tasks". A task's document is opaque here. */
+#pragma once
+
+#include "store/store.h"
+
+typedef struct StoredTask {
+    Id id;
+    char *tenant;
+    char *user;
+    char *status; /* NULL while it is running */
+    char *document;
+} StoredTask;
+
+/* Adds the row, or brings it up to date. */
+int store_save_task(Store *store, const StoredTask *task, Error *err);
+
+/* Makes one of its inputs known. */
+int store_add_task_file(Store *store, const Id *task_id, const StoredFile *file, Error *err);
+
+int store_find_task(Store *store, const char *tenant, const Id *id, StoredTask *ret_task,
+                    Error *err);
+
+/* The one that this user finished last. */
+int store_find_last_task(Store *store, const char *tenant, const char *user, Id *ret_id,
+                         Error *err);
+
+void stored_task_free(StoredTask *task);

@@ -1,0 +1,47 @@
+/* One expectation, met or not. */
+#pragma once
+
+#include "base/field.h"
+
+typedef enum Layer {
+    LAYER_TECHNICAL,
+    LAYER_DATA,
+    LAYER_BUSINESS,
+} Layer;
+
+/* Whose fault a failure is. Of several failures, the one that is latest here decides. */
+typedef enum Blame {
+    BLAME_NOTHING,
+    BLAME_RESULT,
+    BLAME_ARTIFACT,
+    BLAME_EXPECTATION,
+    BLAME_INPUT,
+} Blame;
+
+typedef struct Check {
+    char *name;
+    Layer layer;
+    Blame blame;
+    char *detail;
+    char *hint; /* what a model may be told: no query, no expected value and no cell; or NULL */
+} Check;
+
+typedef struct Checks {
+    Check *items;
+    size_t count;
+} Checks;
+
+Check *checks_add(Checks *checks, const char *name, Layer layer, Blame blame, const char *format,
+                  ...) __attribute__((format(printf, 5, 6)));
+
+/* The first of the failures that decide, or NULL if all passed. */
+const Check *checks_worst(const Checks *checks);
+
+void checks_free(Checks *checks);
+
+/* As callers see them. */
+json_t *checks_to_json(const Checks *checks);
+
+/* Whole, for check_read(), a FieldReader that adds it to Checks. */
+json_t *check_to_wire(const Check *check);
+int check_read(const char *place, json_t *value, void *checks, Error *err);

@@ -1,0 +1,6 @@
+/* Sums a file up, for `cloche inspect` and for what a model is told. */
+#pragma once
+
+#include "table/helper/book.h"
+
+FileSummary describe_book(const Book *book, uint64_t sample_rows);

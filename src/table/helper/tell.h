@@ -1,0 +1,14 @@
+/* The helper's side of table/job.h: what it says on stdout. */
+#pragma once
+
+#include "table/check.h"
+#include "table/summary.h"
+
+/* Names the check that has failed if nothing more is heard. */
+void tell_doing(const char *name, Blame blame, const char *what);
+
+/* Sends the checks and empties the list. Returns whether all had passed. */
+bool tell_checks(Checks *checks);
+
+void tell_file(const FileSummary *file);
+void tell_done(void);

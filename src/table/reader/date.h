@@ -1,0 +1,31 @@
+/* Dates as people write them: 2025/3/4, 04.03.2025, Mar 4, 2025 9:30 PM, 2025年3月4日. */
+#pragma once
+
+#include "table/reading.h"
+
+/* A date's parts as they stand. Which is the day may depend on the order. */
+typedef struct WrittenDate {
+    int parts[3];
+    DateOrder order; /* unknown, unless the spelling itself tells */
+    bool short_year;
+    bool dotted;
+    int hour;
+    int minute;
+    int second;
+    Bytes fraction; /* its digits */
+    Bytes zone;
+} WrittenDate;
+
+typedef struct DateText {
+    char text[64];
+} DateText;
+
+bool date_scan(Bytes text, WrittenDate *ret_date);
+
+/* Whether it is a day of the calendar, when read in `order` if it has none of its own. */
+bool date_fits(const WrittenDate *date, DateOrder order);
+
+bool date_has_time(const WrittenDate *date);
+
+/* As SQLite writes dates: 2025-03-04, or 2025-03-04 21:30:00. It must fit. */
+DateText date_format(const WrittenDate *date, DateOrder order, bool with_time);

@@ -1,0 +1,22 @@
+/* What a workbook's number formats say of a number: that it is a date, a time or a padded id. */
+#pragma once
+
+#include "table/reader/package.h"
+#include "table/reader/row.h"
+
+typedef struct Style {
+    bool is_date;
+    bool is_time;
+    int padded_digits;
+} Style;
+
+typedef struct Styles {
+    Style *items;
+    size_t count;
+    bool from_1904;
+} Styles;
+
+int styles_read(Styles *styles, const Package *package, const char *part, Error *err);
+
+/* The cell for a stored number with the style at `index`. Its text may lie in `room`. */
+Cell styles_apply(const Styles *styles, size_t index, Bytes number, Buffer *room);

@@ -1,0 +1,41 @@
+/* What workbook.c learns of an .xlsx file, and sheet.c needs for reading its cells. */
+#pragma once
+
+#include "table/reader/source.h"
+#include "table/reader/style.h"
+
+/* A range of merged cells that spans rows. */
+typedef struct Merge {
+    uint64_t top;
+    uint64_t bottom;
+    size_t column;
+} Merge;
+
+typedef struct Sheet {
+    char *part;
+    bool was_scanned; /* to its end, which is where its merges are listed */
+    Merge *merges;
+    size_t merge_count;
+} Sheet;
+
+/* The text of a string, from its runs. */
+typedef struct RichText {
+    Buffer text;
+    bool in_reading_aid; /* Japanese furigana */
+} RichText;
+
+typedef struct Workbook {
+    Source source;
+    Package package;
+    Styles styles;
+    Sheet *sheets;
+    size_t sheet_count;
+    Buffer strings; /* the shared ones, end to end */
+    size_t *string_ends;
+    size_t string_count;
+} Workbook;
+
+void rich_text_start(RichText *rich, const char *element);
+void rich_text_end(RichText *rich, const char *element, Bytes text);
+
+int sheet_scan(Source *source, size_t index, RowSink sink, void *context, Error *err);

@@ -1,0 +1,324 @@
+#include "table/sql.h"
+
+#include <ctype.h>
+#include <sqlite3.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+
+enum {
+    MAX_SQL_BYTES = 65536,
+    MAX_TRACES = 8,
+    LAST_BIT = 63,
+};
+
+typedef enum TokenKind {
+    TOKEN_END,
+    TOKEN_WORD,
+    TOKEN_QUOTED_NAME,
+    TOKEN_LITERAL,
+    TOKEN_SIGN,
+} TokenKind;
+
+typedef struct Token {
+    TokenKind kind;
+    Bytes text;
+} Token;
+
+static bool is_word_byte(char c)
+{
+    return isalnum((unsigned char)c) || c == '_' || c == '$' || (c & 0x80);
+}
+
+static void skip_space(Bytes *rest)
+{
+    for (;;) {
+        *rest = bytes_trim(*rest);
+        if (bytes_starts_with(*rest, "--"))
+            bytes_split(rest, '\n');
+        else if (!bytes_starts_with(*rest, "/*"))
+            return;
+        else if (!bytes_seek(rest, "*/"))
+            rest->size = 0;
+    }
+}
+
+static Token next_quoted(Bytes *rest)
+{
+    char closing = (char)(rest->data[0] == '[' ? ']' : rest->data[0]);
+    Token token = { closing == '\'' ? TOKEN_LITERAL : TOKEN_QUOTED_NAME, { rest->data + 1, 0 } };
+
+    do {
+        *rest = bytes_skip(*rest, 1);
+        Bytes part = bytes_split(rest, closing);
+        token.text.size = (size_t)(part.data + part.size - token.text.data);
+    } while (closing != ']' && rest->size && rest->data[0] == closing);
+    return token;
+}
+
+static Token next_token(Bytes *rest)
+{
+    size_t size = 1;
+
+    skip_space(rest);
+    if (rest->size == 0)
+        return (Token){ TOKEN_END, BYTES("") };
+    if (strchr("'\"`[", rest->data[0]))
+        return next_quoted(rest);
+
+    bool is_number = isdigit((unsigned char)rest->data[0]);
+    bool is_word = is_word_byte(rest->data[0]);
+    while (is_word && size < rest->size &&
+           (is_word_byte(rest->data[size]) || (is_number && rest->data[size] == '.')))
+        size++;
+
+    Token token = { is_number ? TOKEN_LITERAL
+                    : is_word ? TOKEN_WORD
+                              : TOKEN_SIGN,
+                    bytes_head(*rest, size) };
+    *rest = bytes_skip(*rest, size);
+    return token;
+}
+
+static bool is_word(Token token, const char *const *words)
+{
+    for (; token.kind == TOKEN_WORD && *words; words++)
+        if (token.text.size == strlen(*words) && bytes_starts_with_any_case(token.text, *words))
+            return true;
+    return false;
+}
+
+static bool is_sign(Token token, const char *signs)
+{
+    return token.kind == TOKEN_SIGN && strchr(signs, token.text.data[0]);
+}
+
+/* Refusing the first thing that it is asked stops SQLite once the statement has been parsed. */
+static int refuse_all(void *context, int action, const char *a, const char *b, const char *c,
+                      const char *d)
+{
+    (void)a;
+    (void)b;
+    (void)c;
+    (void)d;
+    *(bool *)context |= action == SQLITE_SELECT;
+    return SQLITE_DENY;
+}
+
+static void connection_close(sqlite3 **connection)
+{
+    sqlite3_close(*connection);
+}
+
+int sql_check(const char *sql, Error *err)
+{
+    AUTO(connection_close) sqlite3 *connection = NULL;
+    sqlite3_stmt *statement = NULL;
+    bool selects = false;
+    bool ended = false;
+
+    if (strlen(sql) > MAX_SQL_BYTES)
+        return error_set(err, EINVAL, "it is longer than 64 KiB");
+    for (Bytes rest = bytes_of(sql); skip_space(&rest), rest.size;) {
+        bool ends = is_sign(next_token(&rest), ";");
+        if (ended && !ends)
+            return error_set(err, EINVAL, "it must be one statement");
+        ended = ends;
+    }
+
+    if (sqlite3_open(":memory:", &connection) != SQLITE_OK)
+        return error_set(err, ENOMEM, "SQLite could not start");
+    sqlite3_set_authorizer(connection, refuse_all, &selects);
+    int code = sqlite3_prepare_v2(connection, sql, -1, &statement, NULL);
+    sqlite3_finalize(statement);
+
+    Bytes message = bytes_of(sqlite3_errmsg(connection));
+    if (bytes_contains_any(message,
+                           WORDS("syntax error", "incomplete input", "unrecognized token")) ||
+        (selects && code != SQLITE_AUTH && !bytes_contains(message, "not authorized")))
+        return error_set(err, EINVAL, "the SQL does not parse: %.300s", message.data);
+    return selects ? 0 : error_set(err, EINVAL, "it must be a SELECT");
+}
+
+bool sql_mentions(const char *sql, const char *table)
+{
+    size_t size = strlen(table);
+
+    /* A quote in it would be doubled. SQLite takes a string for a name, too, where it needs one. */
+    if (strpbrk(table, "\"'`"))
+        return true;
+    for (Bytes rest = bytes_of(sql); rest.size;) {
+        Bytes text = next_token(&rest).text;
+        if (bytes_starts_with_any_case(text, table) &&
+            (text.size == size || text.data[size] == '.'))
+            return true;
+    }
+    return false;
+}
+
+/* What is between one pair of parentheses, or the whole query. */
+typedef struct Block {
+    SqlLineage *lineage;
+    uint64_t floating;
+    bool has_star;
+    bool in_list;
+    bool in_condition; /* between WHEN and THEN */
+    size_t column;
+    bool item_floats;
+    Token last;
+    Token before_last;
+    Bytes last_group; /* the text of the latest inner parentheses */
+} Block;
+
+static const char *const list_enders[] = { "from",      "where",  "group", "having",
+                                           "order",     "limit",  "union", "except",
+                                           "intersect", "window", NULL };
+static const char *const non_operands[] = { "select", "distinct", "all",     "case", "when",
+                                            "then",   "else",     "and",     "or",   "not",
+                                            "by",     "is",       "between", NULL };
+static const char *const floating_functions[] = {
+    "avg", "total", "sqrt",  "pow",       "power",        "exp",       "ln",
+    "log", "log2",  "log10", "julianday", "percent_rank", "cume_dist", NULL,
+};
+
+static bool is_name(Token token)
+{
+    return token.kind == TOKEN_QUOTED_NAME || token.kind == TOKEN_WORD;
+}
+
+static bool is_operand(Token token)
+{
+    return token.kind == TOKEN_LITERAL || is_sign(token, ")") ||
+           (is_name(token) && !is_word(token, non_operands));
+}
+
+static bool floats_by_name(const SqlLineage *lineage, Bytes name)
+{
+    for (size_t i = 0; i < lineage->floating_names.count; i++) {
+        const char *known = lineage->floating_names.items[i];
+        if (name.size == strlen(known) && bytes_starts_with_any_case(name, known))
+            return true;
+    }
+    return false;
+}
+
+static void add_floating_name(SqlLineage *lineage, Bytes name)
+{
+    if (!floats_by_name(lineage, name))
+        strlist_adopt(&lineage->floating_names, bytes_to_string(name));
+}
+
+static void end_item(Block *block)
+{
+    if (block->in_list && block->item_floats) {
+        block->floating |= UINT64_C(1) << MIN(block->column, LAST_BIT);
+        if (is_name(block->last) && is_operand(block->before_last))
+            add_floating_name(block->lineage, block->last.text);
+    }
+    block->item_floats = false;
+    block->column++;
+}
+
+/* WITH t (a, b) AS (...) names its columns by position. */
+static void name_by_position(SqlLineage *lineage, Bytes names, uint64_t floating)
+{
+    for (size_t column = 0; names.size;) {
+        Token token = next_token(&names);
+        column += is_sign(token, ",");
+        if (is_name(token) && floating >> MIN(column, LAST_BIT) & 1)
+            add_floating_name(lineage, token.text);
+    }
+}
+
+static Block trace_block(SqlLineage *lineage, Bytes *rest);
+
+static void trace_group(Block *block, Bytes *rest)
+{
+    Bytes start = *rest;
+    Block inner = trace_block(block->lineage, rest);
+
+    if (is_word(block->last, WORDS("as")) && is_sign(block->before_last, ")"))
+        name_by_position(block->lineage, block->last_group, inner.floating);
+    block->last_group = bytes_head(start, (size_t)(rest->data - start.data));
+
+    bool counts = !block->in_condition &&
+                  !is_word(block->last, WORDS("decimal_round", "count", "over", "filter", "in"));
+    block->item_floats |= counts && (inner.floating || is_word(block->last, floating_functions));
+}
+
+static void trace_token(Block *block, Token token)
+{
+    if (is_word(token, WORDS("select"))) {
+        block->in_list = true;
+        block->item_floats = false;
+        block->column = 0;
+    } else if (is_sign(token, ",;") || is_word(token, list_enders)) {
+        end_item(block);
+        block->in_list &= is_sign(token, ",");
+    } else if (is_word(token, WORDS("when", "then"))) {
+        block->in_condition = is_word(token, WORDS("when"));
+    } else if (is_sign(token, "+-*/") && is_operand(block->last)) {
+        block->item_floats |= !block->in_condition;
+    } else if (is_sign(token, "*")) {
+        block->has_star |= block->in_list;
+    } else if (is_name(token) && !is_word(block->last, WORDS("as")) && !block->in_condition) {
+        block->item_floats |= floats_by_name(block->lineage, token.text);
+    }
+}
+
+/* The depth is bounded, since the text has been through SQLite's parser. */
+static Block trace_block(SqlLineage *lineage, Bytes *rest)
+{
+    Block block = { .lineage = lineage, .in_list = true };
+
+    for (Token token; (token = next_token(rest)).kind != TOKEN_END && !is_sign(token, ")");) {
+        if (is_word(token, WORDS("with")))
+            block.in_list = false;
+        if (is_sign(token, "(")) {
+            trace_group(&block, rest);
+            token.text = bytes_of(")");
+        } else {
+            trace_token(&block, token);
+        }
+        block.before_last = block.last;
+        block.last = token;
+    }
+    end_item(&block);
+    return block;
+}
+
+/* A name may be used before the subquery that gives it, so each pass may learn of more. */
+SqlLineage sql_trace(const char *sql)
+{
+    SqlLineage lineage = { 0 };
+    size_t known = SIZE_MAX;
+
+    for (int pass = 0; pass < MAX_TRACES && known != lineage.floating_names.count; pass++) {
+        Bytes rest = bytes_of(sql);
+
+        known = lineage.floating_names.count;
+        Block block = trace_block(&lineage, &rest);
+        lineage.floating = block.floating;
+        lineage.has_star = block.has_star;
+    }
+    return lineage;
+}
+
+bool sql_is_floating(SqlLineage *lineage, size_t column, const char *column_name)
+{
+    Bytes expression = bytes_of(column_name);
+
+    if (!lineage->has_star)
+        return lineage->floating >> MIN(column, LAST_BIT) & 1;
+
+    /* A result with no name is called by its expression, which has parentheses if it aggregates. */
+    return floats_by_name(lineage, expression) ||
+           (bytes_contains(expression, "(") && expression.size < 256 &&
+            trace_block(lineage, &expression).floating);
+}
+
+void sql_lineage_free(SqlLineage *lineage)
+{
+    strlist_free(&lineage->floating_names);
+}

@@ -1,0 +1,28 @@
+/* What can be told of a query from its text alone. Nothing here runs one. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/strlist.h"
+
+/* Refuses, with EINVAL, anything but one SELECT that parses. */
+int sql_check(const char *sql, Error *err);
+
+/* Whether it has this table's name in it, or that of one of its sheets. */
+bool sql_mentions(const char *sql, const char *table);
+
+/*
+ * Which of a query's results come from binary floating point: from avg, from SQL's own operators,
+ * or from a name that stands for such a result. A value does not show that; 0.125 may be an exact
+ * sum or an average.
+ */
+typedef struct SqlLineage {
+    uint64_t floating; /* a bit for each result column; the last stands for all that follow */
+    bool has_star;     /* the positions are then unknown, and only names tell */
+    StrList floating_names;
+} SqlLineage;
+
+SqlLineage sql_trace(const char *sql);
+bool sql_is_floating(SqlLineage *lineage, size_t column, const char *column_name);
+void sql_lineage_free(SqlLineage *lineage);

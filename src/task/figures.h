@@ -1,0 +1,7 @@
+/* Whether a model's sentence has only numbers that it was given. */
+#pragma once
+
+#include "base/bytes.h"
+
+/* Each number of `answer` must stand in `sources`, perhaps rounded, as a percentage or scaled. */
+bool figures_are_grounded(Bytes answer, Bytes sources);

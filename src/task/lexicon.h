@@ -1,0 +1,33 @@
+/*
+ * Keeps data out of what code printed or raised, on its way to the model. No list could hold every
+ * name and address, so this works the other way round: a word passes only if the model has seen it
+ * already, or if it is one of the words that error messages are made of.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/strlist.h"
+
+typedef struct Lexicon {
+    Buffer seen;
+    Buffer error_words;
+    Buffer quoted_words;
+} Lexicon;
+
+int lexicon_load(Lexicon *lexicon, const char *install_folder, Error *err);
+void lexicon_learn(Lexicon *lexicon, Bytes text);
+void lexicon_free(Lexicon *lexicon);
+
+/* Appends an error message, with only the shape of unknown words and of numbers. */
+void lexicon_scrub(const Lexicon *lexicon, Bytes text, Buffer *out);
+
+/*
+ * Appends a result, with its numbers, but with {{N}} for each run of unknown words, which is added
+ * to `hidden`. With `as_one`, a single unknown word hides the whole text.
+ */
+void lexicon_veil(const Lexicon *lexicon, Bytes text, bool as_one, StrList *hidden, Buffer *out);
+void lexicon_hide(Bytes text, StrList *hidden, Buffer *out);
+
+/* Appends `text` with the words put back, or with a space if `hidden` is NULL. Fails on a stranger.
+ */
+bool lexicon_unveil(Bytes text, const StrList *hidden, Buffer *out);

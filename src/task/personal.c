@@ -1,0 +1,230 @@
+#include "task/personal.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/utf8.h"
+
+enum {
+    LONGEST_KIND_BYTES = 48,
+    LONGEST_SHAPE_BYTES = 40,
+    KEY_BYTES = 24,
+};
+
+static const char *const personal_words[] = {
+    "name",      "customer", "client",  "recipient", "receiver",    "sender",   "buyer",
+    "seller",    "payer",    "payee",   "consignee", "contact",     "person",   "employee",
+    "staff",     "patient",  "student", "teacher",   "member",      "user",     "owner",
+    "author",    "manager",  "agent",   "driver",    "guest",       "salesrep", "sales rep",
+    "sales_rep", "assignee", "ship to", "ship_to",   "bill to",     "bill_to",  "who",
+    "address",   "addr",     "street",  "zip",       "postal",      "postcode", "phone",
+    "mobile",    "tel",      "fax",     "mail",      "birth",       "dob",      "ssn",
+    "passport",  "iban",     "card",    "account",   "password",    "secret",   "token",
+    "note",      "comment",  "remark",  "message",   "description", "latitude", "longitude",
+    "姓",        "名",       "人",      "者",        "客户",        "顾客",     "顧客",
+    "用户",      "员",       "員",      "买家",      "卖家",        "昵称",     "地址",
+    "住址",      "住所",     "宛先",    "邮",        "郵便",        "电话",     "電話",
+    "手机",      "联系",     "身份证",  "生日",      "出生",        "卡号",     "账号",
+    "密码",      "备注",     "備考",    "留言",      "担当",        "kunde",    "empfänger",
+    "adresse",   "straße",   "nom",     "dirección", NULL,
+};
+
+/* These outweigh the words above: a product has a name too, and a customer has a type. */
+static const char *const kind_words[] = {
+    "status",   "state",      "type",    "category", "kind",  "class",  "segment", "tier",
+    "level",    "channel",    "method",  "currency", "unit",  "region", "country", "city",
+    "province", "department", "product", "item",     "brand", "状态",   "状態",    "类",
+    "類",       "種別",       "区分",    "等级",     "渠道",  "方式",   "币种",    "单位",
+    "地区",     "区域",       "省",      "城市",     "国家",  "部门",   "商品",    "产品",
+    "品名",     "品牌",       NULL,
+};
+
+/* These outweigh even those: the address of a product's buyer. */
+static const char *const grave_words[] = {
+    "address", "street", "zip",     "postal",  "postcode", "mobile",    "ssn",
+    "birth",   "邮编",   "身份证",  "phone",   "mail",     "recipient", "note",
+    "comment", "owner",  "manager", "contact", "姓名",     "地址",      "电话",
+    "手机",    "收件",   "收货人",  "负责人",  "经理",     "备注",      NULL,
+};
+
+/* Counts and sums about people are not about one. */
+static const char *const figure_words[] = {
+    "count",   "total", "sum", "amount", "number of", "num_", "avg",
+    "average", "数",    "额",  "均",     "率",        NULL,
+};
+
+static bool mentions(const char *name, const char *const *words)
+{
+    for (; *words; words++) {
+        const char *found = strcasestr(name, *words);
+        bool is_short = strlen(*words) <= 5 && isalpha((unsigned char)**words);
+
+        /* A short word counts only where one starts: not "tel" in "hotel", nor "count" in
+         * "account". */
+        if (found && (!is_short || found == name || !isalpha((unsigned char)found[-1]) ||
+                      isupper((unsigned char)*found) || !strcmp(*words, "name") ||
+                      !strcmp(*words, "mail") || !strcmp(*words, "phone")))
+            return true;
+    }
+    return false;
+}
+
+bool personal_detail(const char *name)
+{
+    return mentions(name, grave_words);
+}
+
+bool personal_column(const char *name)
+{
+    return personal_detail(name) || (mentions(name, personal_words) &&
+                                     !mentions(name, kind_words) && !mentions(name, figure_words));
+}
+
+static bool could_be_a_kind(const char *value)
+{
+    const char *kind;
+
+    for (Bytes rest = bytes_of(value); rest.size; rest = bytes_skip(rest, 1))
+        if (personal_match(rest, &kind))
+            return false;
+    return strlen(value) <= LONGEST_KIND_BYTES;
+}
+
+/* A value that stands once is shown only where the column is plainly one of kinds. */
+StrList personal_safe_values(const ColumnSummary *column, uint64_t rows)
+{
+    size_t distinct = column->repeated.count + column->single.count;
+    bool is_of_kinds = mentions(column->name, kind_words) || 2 * distinct <= rows - column->missing;
+    StrList values = { 0 };
+
+    if (personal_column(column->name) || column->is_id)
+        return values;
+    strlist_extend(&values, &column->repeated);
+    if (is_of_kinds)
+        strlist_extend(&values, &column->single);
+    for (size_t i = 0; i < values.count; i++)
+        if (!could_be_a_kind(values.items[i]))
+            strlist_free(&values);
+    return values;
+}
+
+static size_t span(Bytes text, const char *beside_alphanumerics)
+{
+    size_t size = 0;
+
+    while (
+        size < text.size && text.data[size] &&
+        (isalnum((unsigned char)text.data[size]) || strchr(beside_alphanumerics, text.data[size])))
+        size++;
+    return size;
+}
+
+static size_t match_email(Bytes text)
+{
+    size_t local = span(text, "._%+-");
+    Bytes domain = bytes_skip(text, local + 1);
+
+    return local && local < text.size && text.data[local] == '@' && span(domain, ".-")
+               ? local + 1 + span(domain, ".-")
+               : 0;
+}
+
+/* Seven digits or more in groups, or ten in a row; but not a date, and not an amount. */
+static size_t match_phone(Bytes text)
+{
+    size_t digits = 0;
+    size_t groups = 0;
+    size_t end = 0;
+    bool is_marked = text.data[0] == '+' || text.data[0] == '(';
+
+    for (size_t at = is_marked, group; at < text.size; at++) {
+        for (group = 0; at < text.size && isdigit((unsigned char)text.data[at]); at++)
+            group++;
+        if (group == 0 || (groups == 0 && group == 4 && text.data[0] != '0' && !is_marked))
+            break;
+        digits += group;
+        groups++;
+        end = at;
+        if (at + 1 < text.size && text.data[at] == ')' && strchr(" -", text.data[at + 1]))
+            at++;
+        else if (at + 1 < text.size && text.data[at] == ' ' && text.data[at + 1] == '(')
+            at++;
+        if (at >= text.size || !strchr(" -()", text.data[at]))
+            break;
+    }
+
+    bool has_decimals =
+        end + 1 < text.size && text.data[end] == '.' && isdigit((unsigned char)text.data[end + 1]);
+    bool is_dashed = memchr(text.data, '-', end) != NULL;
+    return !has_decimals && digits >= (is_marked || is_dashed ? 7U : 10U) ? end : 0;
+}
+
+static size_t match_path(Bytes text)
+{
+    size_t size = text.data[0] == '/' ? span(text, "/._-+@~") : 0;
+
+    return size > 1 && memchr(text.data + 1, '/', size - 1) ? size : 0;
+}
+
+static size_t match_key(Bytes text)
+{
+    size_t size = span(text, "_-");
+    size_t digits = 0;
+
+    for (size_t i = 0; i < size; i++)
+        digits += isdigit((unsigned char)text.data[i]) != 0;
+    return (size >= KEY_BYTES && digits > 2) || (size > 8 && bytes_starts_with(text, "sk-")) ? size
+                                                                                             : 0;
+}
+
+size_t personal_match(Bytes text, const char **ret_kind)
+{
+    static const struct {
+        const char *kind;
+        size_t (*match)(Bytes text);
+    } patterns[] = {
+        { "e-mail", match_email },
+        { "phone", match_phone },
+        { "path", match_path },
+        { "secret", match_key },
+    };
+
+    for (size_t i = 0; text.size && i < ARRAY_SIZE(patterns); i++) {
+        size_t size = patterns[i].match(text);
+        *ret_kind = patterns[i].kind;
+        if (size)
+            return size;
+    }
+    return 0;
+}
+
+/* Signs of currencies, dates and lists are part of a form, and tell nothing. */
+void personal_shape(Bytes text, Buffer *out)
+{
+    static const char *const kept[] = { "€",  "£",  "¥",  "￥", "元",     "円",
+                                        "年", "月", "日", "，", "\u00A0", NULL };
+    Bytes rest = utf8_head(text, LONGEST_SHAPE_BYTES);
+    bool has_digits = false;
+
+    for (size_t i = 0; i < rest.size; i++)
+        has_digits |= isdigit((unsigned char)rest.data[i]) != 0;
+    while (rest.size) {
+        Bytes character = utf8_first(rest);
+        unsigned char c = (unsigned char)rest.data[0];
+
+        if (c < 0x80)
+            buffer_printf(out, "%c",
+                          isdigit(c)   ? '9'
+                          : isupper(c) ? 'X'
+                          : islower(c) ? 'x'
+                          : isprint(c) ? c
+                                       : ' ');
+        else if (has_digits && bytes_contains_any(character, kept))
+            buffer_append(out, character);
+        else
+            buffer_append(out, bytes_of(character.size > 2 ? "某" : "x"));
+        rest = bytes_skip(rest, character.size);
+    }
+    buffer_append(out, bytes_of(text.size > LONGEST_SHAPE_BYTES ? "…" : ""));
+}

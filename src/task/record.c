@@ -1,0 +1,233 @@
+#include "task/record.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "run/result_json.h"
+#include "store/tasks.h"
+
+static json_t *text_or_null(const char *text)
+{
+    return text ? json_from_text(text) : json_null();
+}
+
+json_t *task_round_to_json(const Task *task, size_t index)
+{
+    const Round *round = &task->rounds[index];
+
+    return json_pack("{so so}", "code", json_from_text(round->code), "result",
+                     round->result.message ? result_to_json(&round->result) : json_null());
+}
+
+json_t *task_expect_to_json(const Task *task)
+{
+    const char *text = task->request.run.expect.json;
+
+    return text ? json_loads(text, JSON_ALLOW_NUL, NULL) : json_null();
+}
+
+static json_t *calls_to_json(const Task *task)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < task->call_count; i++) {
+        const Call *call = &task->calls[i];
+        json_array_append_new(list, json_pack("{ss so so so sI}", "purpose", call->purpose,
+                                              "messages", model_messages_to_json(&call->messages),
+                                              "reply", text_or_null(call->reply), "error",
+                                              text_or_null(call->failure), "wall_ms",
+                                              (json_int_t)call->wall_ms));
+    }
+    return list;
+}
+
+static void add_setup(json_t *object, const Task *task)
+{
+    const TaskRequest *request = &task->request;
+
+    json_object_set_new(object, "question", json_from_text(request->question));
+    json_object_set_new(object, "earlier_questions", json_from_list(&task->heritage.questions));
+    json_object_set_new(object, "context", text_or_null(request->context));
+    json_object_set_new(object, "parent_task_id", text_or_null(request->parent_id));
+    json_object_set_new(object, "user", json_from_text(request->run.user));
+    json_object_set_new(object, "environment", text_or_null(request->run.environment));
+    json_object_set_new(object, "samples", json_string(request->no_samples ? "none" : "masked"));
+    json_object_set_new(object, "model", json_from_text(task->desk->model->name));
+    json_object_set_new(object, "inputs", result_files_to_json(&task->inputs));
+    json_object_set_new(object, "created_at", json_from_time(task->created_ms));
+    json_object_set_new(object, "finished_at", json_from_time(task->finished_ms));
+}
+
+json_t *task_to_json(const Task *task)
+{
+    static const RunResult nothing;
+    const RunResult *delivered =
+        task->status == TASK_DELIVERED ? &task_last_round(task)->result : &nothing;
+    json_t *rounds = json_array();
+
+    for (size_t i = 0; i < task->round_count; i++)
+        json_array_append_new(rounds, task_round_to_json(task, i));
+
+    json_t *object =
+        json_pack("{ss ss so ss ss so so so so so so so}", "task_id", task->ticket.id.text,
+                  "status", task_status_names[task->status], "answer", json_from_text(task->answer),
+                  "answer_source", task->is_worded_by_model ? "model" : "template", "verified_by",
+                  verified_by_names[delivered->verified_by], "unverified_because",
+                  text_or_null(task->unverified), "error",
+                  task->error_code ? json_pack("{ss so}", "code", task->error_code, "message",
+                                               json_from_text(task->answer))
+                                   : json_null(),
+                  "artifacts", result_files_to_json(&delivered->harvest.artifacts), "expect",
+                  task_expect_to_json(task), "checks", checks_to_json(&task->checks), "rounds",
+                  rounds, "model_calls", calls_to_json(task));
+    add_setup(object, task);
+    return object;
+}
+
+int task_record_save(const Task *task, Error *err)
+{
+    const RunRequest *run = &task->request.run;
+    AUTO_FREE char *document = json_to_line(task_to_json(task));
+    StoredTask row = {
+        .id = task->ticket.id,
+        .tenant = (char *)run->tenant,
+        .user = run->user ? run->user : "",
+        .status = task->status == TASK_RUNNING ? NULL : (char *)task_status_names[task->status],
+        .document = document,
+    };
+
+    return store_save_task(runner_store(task->desk->runner), &row, err);
+}
+
+int task_record_read(Store *store, const char *tenant, const Id *id, json_t **ret_record,
+                     Error *err)
+{
+    AUTO(stored_task_free) StoredTask row = { 0 };
+
+    if (store_find_task(store, tenant, id, &row, err) < 0)
+        return error_return(err);
+    *ret_record = json_loads(row.document, JSON_ALLOW_NUL, NULL);
+    if (!*ret_record)
+        return error_set(err, EBADMSG, "the record of task %s is damaged", id->text);
+
+    if (row.status && strcmp(row.status, "interrupted") == 0) {
+        json_object_set_new(*ret_record, "status", json_string(row.status));
+        json_object_set_new(*ret_record, "answer",
+                            json_string("Cloche died before the task had ended."));
+    }
+    return 0;
+}
+
+static const char *text_at(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+static void inherit_text(char **own, const char *parents)
+{
+    if (!*own && parents)
+        *own = alloc_string(parents);
+}
+
+static bool has_input(const RunRequest *run, const char *name)
+{
+    for (size_t i = 0; i < run->input_count; i++)
+        if (strcmp(run->inputs[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+static int inherit_input(Task *task, const json_t *entry, Error *err)
+{
+    Store *store = runner_store(task->desk->runner);
+    RunRequest *run = &task->request.run;
+    const char *name = text_at(entry, "name");
+    AUTO(stored_file_free) StoredFile file = { 0 };
+    AUTO_CLOSE int fd = -1;
+    Id id;
+
+    if (!name || has_input(run, name) || !id_parse(text_at(entry, "file_id"), &id))
+        return 0;
+    if (store_open_file(store, run->tenant, &id, &file, &fd, err) < 0)
+        return error_wrap(err, "its input %s", name);
+
+    *ARRAY_PUSH(run->inputs, run->input_count) = (Input){ .name = alloc_string(name),
+                                                          .host_path = store_file_path(store, &id),
+                                                          .bytes = file.bytes };
+    free(file.name);
+    file.name = alloc_string(name);
+    *ARRAY_PUSH(task->inputs.items, task->inputs.count) = file;
+    file = (StoredFile){ 0 };
+    return 0;
+}
+
+static bool is_inherited(const Task *task, const char *name)
+{
+    for (size_t i = 0; name && i < task->inputs.count; i++)
+        if (strcmp(task->inputs.items[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+/* How a file is read still holds for another question. What was expected of it may not. */
+static int inherit_readings(Task *task, const json_t *entries, Error *err)
+{
+    Expect *expect = &task->request.run.expect;
+    json_auto_t *own = expect->json ? task_expect_to_json(task) : json_object();
+    json_auto_t *inputs = json_array();
+
+    json_array_extend(inputs, json_object_get(own, "inputs"));
+    for (size_t i = 0; i < json_array_size(entries); i++) {
+        json_t *entry = json_array_get(entries, i);
+        const char *name = text_at(entry, "name");
+
+        for (const char *const *key = WORDS("columns", "not_empty", "min_rows"); *key; key++)
+            json_object_del(entry, *key);
+        if (json_object_size(entry) > 1 && is_inherited(task, name) &&
+            !expect_find(&expect->inputs, name))
+            json_array_append(inputs, entry);
+    }
+    if (json_array_size(inputs) == expect->inputs.count)
+        return 0;
+
+    json_object_set(own, "inputs", inputs);
+    expect_free(expect);
+    return expect_read("expect", own, expect, err);
+}
+
+int task_inherit(Task *task, const Id *parent_id, Error *err)
+{
+    TaskRequest *request = &task->request;
+    Heritage *heritage = &task->heritage;
+    json_auto_t *parent = NULL;
+
+    if (task_record_read(runner_store(task->desk->runner), request->run.tenant, parent_id, &parent,
+                         err) < 0)
+        return error_return(err);
+
+    Bytes status = bytes_of(text_at(parent, "status"));
+    if (!bytes_equal(bytes_of(text_at(parent, "user")), request->run.user ? request->run.user : ""))
+        return error_set(err, ENOENT, "this user has no task with this id");
+    if (bytes_equal(status, task_status_names[TASK_RUNNING]))
+        return error_set(err, EBUSY, "that task is still running");
+    if (field_list("earlier_questions", json_object_get(parent, "earlier_questions"),
+                   &heritage->questions, err) < 0)
+        return error_return(err);
+
+    const json_t *rounds = json_object_get(parent, "rounds");
+    const json_t *inputs = json_object_get(parent, "inputs");
+    strlist_add(&heritage->questions, bytes_of(text_at(parent, "question")).data);
+    inherit_text(&heritage->code,
+                 text_at(json_array_get(rounds, json_array_size(rounds) - 1), "code"));
+    inherit_text(&request->context, text_at(parent, "context"));
+    inherit_text(&request->run.environment, text_at(parent, "environment"));
+    request->no_samples |= bytes_equal(bytes_of(text_at(parent, "samples")), "none");
+    if (bytes_equal(status, task_status_names[TASK_NEEDS_INPUT]))
+        inherit_text(&heritage->asked, text_at(parent, "answer"));
+
+    for (size_t i = 0; i < json_array_size(inputs); i++)
+        if (inherit_input(task, json_array_get(inputs, i), err) < 0)
+            return error_return(err);
+    return inherit_readings(task, json_object_get(json_object_get(parent, "expect"), "inputs"),
+                            err);
+}

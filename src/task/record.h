@@ -1,0 +1,17 @@
+/* A task as JSON: its reply, which is also its record, and what a follow-up takes from that. */
+#pragma once
+
+#include "task/task.h"
+
+json_t *task_to_json(const Task *task);
+json_t *task_round_to_json(const Task *task, size_t index);
+json_t *task_expect_to_json(const Task *task);
+
+int task_record_save(const Task *task, Error *err);
+
+/* ENOENT if the tenant has no such task. */
+int task_record_read(Store *store, const char *tenant, const Id *id, json_t **ret_record,
+                     Error *err);
+
+/* Takes over its parent's inputs, questions and code. ENOENT, or EBUSY if that is still running. */
+int task_inherit(Task *task, const Id *parent, Error *err);
