@@ -3,9 +3,9 @@ info:
   title: Cloche
   version: 0.1.0
   description: >-
-    Runs untrusted code in a kernel sandbox. Replies may gain fields and enum values, so ignore
-    fields that you don't know and branch on `next`. The wording of `message`, `reason` and `detail`
-    may change.
+    Runs untrusted code in a kernel sandbox, checks its results, and has a model write and repair
+    it. Replies may gain fields and enum values, so ignore fields that you don't know and branch on
+    `next`. The wording of `message`, `reason` and `detail` may change.
 servers:
   - url: http://127.0.0.1:5000
 security: []
@@ -123,12 +123,93 @@ paths:
           content: *error
         default: { $ref: "#/components/responses/Other" }
 
+  /v1/tasks:
+    post:
+      operationId: createTask
+      summary: Have a model answer a question with checked code
+      description: Answers when the task has ended. Closing the connection cancels the task.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/TaskRequest" }
+            example:
+              question: What is the total?
+              inputs: [{ name: sales.csv, text: "item,amount\npear,1.50\nfig,2.25\n" }]
+      responses:
+        "200":
+          description: The task, however it ended; as events if `stream` was true.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Task" }
+            text/event-stream:
+              schema:
+                type: string
+                description: >-
+                  One `start` event (TaskStartEvent), any number of `asking` (AskingEvent),
+                  `expectations` (ExpectationsEvent), `code` and `round` events (RoundEvent), and
+                  one `result` event (Task).
+        "400":
+          description: The request is wrong, and the message names the field.
+          content: *error
+        "403":
+          description: The Host or Origin is foreign, or the operator has not allowed a host.
+          content: *error
+        "404":
+          description: This user has no task with the id in `parent_task_id`.
+          content: *error
+        "409":
+          description: The parent task is still running.
+          content: *error
+        "413":
+          description: The body is over 64 MiB.
+          content: *error
+        "415":
+          description: The Content-Type is not application/json.
+          content: *error
+        "429":
+          description: Too many tasks are under way, or too many large requests are waiting.
+          headers: *retry
+          content: *error
+        "503":
+          description: The service is draining, has no model, or can't run Python.
+          content: *error
+        default: { $ref: "#/components/responses/Other" }
+
+  /v1/tasks/{id}:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    get:
+      operationId: getTask
+      summary: Read a task, with all that the model was sent
+      responses:
+        "200": { $ref: "#/components/responses/Task" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        default: { $ref: "#/components/responses/Other" }
+
+  /v1/tasks/{id}/cancel:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    post:
+      operationId: cancelTask
+      summary: Cancel a running task
+      description: Answers at once, so the task may still say `running`.
+      responses:
+        "200": { $ref: "#/components/responses/Task" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409":
+          description: The task has ended, or belongs to another Cloche process.
+          content: *error
+        default: { $ref: "#/components/responses/Other" }
+
   /v1/files/{id}:
     parameters:
       - $ref: "#/components/parameters/Id"
     get:
       operationId: getFile
-      summary: Download an artifact or a display
+      summary: Download an artifact, a display or a task's input
       responses:
         "200":
           description: Its bytes, with its `media_type` as the Content-Type.
@@ -282,6 +363,11 @@ components:
       content:
         application/json:
           schema: { $ref: "#/components/schemas/Record" }
+    Task:
+      description: The task as it stands.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Task" }
     Forbidden:
       description: The Host or Origin is foreign.
       content: *error
@@ -321,7 +407,7 @@ components:
           type: [string, "null"]
           enum: [python, javascript, bash, shell, null]
           default: python
-        inputs:
+        inputs: &inputs
           type: [array, "null"]
           maxItems: 10000
           items: { $ref: "#/components/schemas/Input" }
@@ -344,10 +430,10 @@ components:
           description: With `flat`, the working directory also has the inputs and is collected.
           enum: [folders, flat, null]
           default: folders
-        environment:
+        environment: &environment
           type: [string, "null"]
           description: A name from /v1/environments. By default, the one that the operator chose.
-        network:
+        network: &network
           type: [object, "null"]
           additionalProperties: false
           properties:
@@ -368,6 +454,7 @@ components:
           type: [string, "null"]
           description: A folder of the sandbox to start in, absolute or relative to /workspace.
           maxLength: 256
+        expect: { $ref: "#/components/schemas/Expect" }
         user: &label
           type: [string, "null"]
           description: A label for the record, of up to 256 bytes with no control character.
@@ -399,6 +486,74 @@ components:
           type: string
           description: An http or https URL, whose host and redirects `network.allow` must cover.
           maxLength: 8192
+
+    Expect:
+      type: [object, "null"]
+      description: What must be true of the inputs and the result. Up to 1 MiB.
+      additionalProperties: false
+      properties:
+        inputs: &expected_files
+          type: [array, "null"]
+          maxItems: 1000
+          items: { $ref: "#/components/schemas/ExpectedFile" }
+        artifacts: *expected_files
+        queries:
+          type: [array, "null"]
+          maxItems: 100
+          items: { $ref: "#/components/schemas/Query" }
+        stdout:
+          type: [object, "null"]
+          additionalProperties: false
+          properties:
+            contains: &strings
+              type: [array, "null"]
+              items: { type: string }
+        verifier:
+          type: [object, "null"]
+          description: >-
+            A program that passes the result by exiting with 0. It has the inputs in input/, the
+            artifacts in output/ and the checked code's stdout as its stdin.
+          required: [code]
+          additionalProperties: false
+          properties:
+            code: { type: string, minLength: 1 }
+            language:
+              type: [string, "null"]
+              enum: [python, javascript, bash, shell, null]
+              default: python
+
+    ExpectedFile:
+      type: object
+      required: [name]
+      additionalProperties: false
+      properties:
+        name: { type: string, description: Its path within input/ or output/. }
+        type: { type: [string, "null"], description: An extension or a media type. }
+        table: { type: [string, "null"], minLength: 1, description: Its name in SQL. }
+        columns: *strings
+        not_empty: *strings
+        min_rows: { type: [integer, "null"], minimum: 0 }
+        sheet: { type: [string, "null"] }
+        header_line: { type: [integer, "null"], minimum: 0, description: 0 if there is no header. }
+        encoding: { type: [string, "null"] }
+        delimiter: { type: [string, "null"], description: One ASCII character or `tab`. }
+        decimal_mark: { type: [string, "null"], enum: [".", ",", null] }
+        date_order: { type: [string, "null"], enum: [dmy, mdy, ymd, null] }
+        keep_totals: { type: [boolean, "null"], description: Rows that look like totals are data. }
+        pad_rows: { type: [boolean, "null"], description: A short line ends in blank cells. }
+
+    Query:
+      type: object
+      description: Two SELECT statements, of up to 64 KiB each, that must give the same rows.
+      required: [actual, expected]
+      additionalProperties: false
+      properties:
+        name: { type: [string, "null"] }
+        actual: { type: string, description: Reads the artifacts as output.NAME. }
+        expected: { type: string, description: Reads the inputs as input.NAME. }
+        tolerance: { type: [number, string, "null"], minimum: 0, description: Absolute. }
+        allow_empty: { type: [boolean, "null"], description: Two empty sides pass. }
+        skip_blanks: { type: [boolean, "null"], description: Sums leave out blanks and words. }
 
     RequestedLimits:
       type: [object, "null"]
@@ -446,6 +601,9 @@ components:
           enum:
             - ok
             - code_error
+            - artifact_error
+            - check_failed
+            - expect_error
             - input_error
             - missing_package
             - timeout
@@ -491,10 +649,9 @@ components:
           items: { $ref: "#/components/schemas/Display" }
         checks:
           type: array
-          description: Always empty.
-        verified_by:
-          type: string
-          enum: [none]
+          description: Those that were made, in order. Empty without `expect`.
+          items: { $ref: "#/components/schemas/Check" }
+        verified_by: { $ref: "#/components/schemas/VerifiedBy" }
         security_events:
           type: array
           items: { $ref: "#/components/schemas/SecurityEvent" }
@@ -513,6 +670,20 @@ components:
           oneOf:
             - $ref: "#/components/schemas/Isolation"
             - type: "null"
+
+    Check:
+      type: object
+      required: [name, layer, passed, detail]
+      properties:
+        name: { type: string }
+        layer: { type: string, enum: [technical, data, business] }
+        passed: { type: boolean }
+        detail: { type: string }
+
+    VerifiedBy:
+      type: string
+      description: Whose queries or verifier the result passed.
+      enum: [caller, model, none]
 
     UncaughtException:
       type: object
@@ -677,6 +848,7 @@ components:
         network: { $ref: "#/components/schemas/RecordedNetwork" }
         allowed_modules: { type: array, items: { type: string } }
         working_dir: { type: [string, "null"] }
+        expect: { $ref: "#/components/schemas/Expect" }
 
     RecordedNetwork:
       type: object
@@ -713,6 +885,138 @@ components:
         excerpt_bytes: { $ref: "#/components/schemas/Count" }
         artifacts: { $ref: "#/components/schemas/Count" }
         artifact_bytes: { $ref: "#/components/schemas/Count" }
+
+    TaskRequest:
+      type: object
+      description: A field that is null counts as absent.
+      required: [question]
+      additionalProperties: false
+      properties:
+        question: { type: string, minLength: 1, description: Up to 64 KiB. }
+        context: { type: [string, "null"], description: Business definitions. Up to 64 KiB. }
+        inputs: *inputs
+        expect: { $ref: "#/components/schemas/Expect" }
+        limits: { $ref: "#/components/schemas/RequestedLimits" }
+        environment: *environment
+        network: *network
+        max_repairs: { type: [integer, "null"], minimum: 0, maximum: 10, default: 2 }
+        deadline_ms: { type: [integer, "null"], minimum: 1, maximum: 86400000, default: 600000 }
+        samples:
+          type: [string, "null"]
+          description: With `none`, the model is told of no values and no sample rows of the inputs.
+          enum: [masked, none, null]
+          default: masked
+        parent_task_id:
+          type: [string, "null"]
+          description: An ended task of the same `user`, whose inputs, questions and code carry on.
+        user: *label
+        stream: { type: [boolean, "null"], default: false }
+
+    Task:
+      type: object
+      required: [task_id, status, answer, answer_source, verified_by, artifacts, rounds]
+      properties:
+        task_id: { $ref: "#/components/schemas/Id" }
+        status:
+          type: string
+          enum: [running, delivered, needs_input, stopped, gave_up, cancelled, interrupted]
+        answer: { type: string, description: "The answer, or what went wrong." }
+        answer_source: { type: string, enum: [model, template] }
+        verified_by: { $ref: "#/components/schemas/VerifiedBy" }
+        unverified_because: { type: [string, "null"] }
+        error:
+          type: [object, "null"]
+          required: [code, message]
+          properties:
+            code: { type: string, enum: [model_error, system_error] }
+            message: { type: string }
+        artifacts:
+          type: array
+          description: Empty unless it was delivered.
+          items: { $ref: "#/components/schemas/Artifact" }
+        expect: { $ref: "#/components/schemas/Expect" }
+        checks:
+          type: array
+          description: Those of the inputs, before the first round.
+          items: { $ref: "#/components/schemas/Check" }
+        rounds:
+          type: array
+          items: { $ref: "#/components/schemas/Round" }
+        model_calls:
+          type: array
+          items: { $ref: "#/components/schemas/ModelCall" }
+        question: { type: string }
+        earlier_questions: { type: array, items: { type: string } }
+        context: { type: [string, "null"] }
+        parent_task_id: { type: [string, "null"] }
+        user: { type: string }
+        environment: { type: [string, "null"] }
+        samples: { type: string, enum: [masked, none] }
+        model: { type: string }
+        inputs:
+          type: array
+          description: The copies that are kept for follow-ups.
+          items: { $ref: "#/components/schemas/Artifact" }
+        created_at: { type: string, format: date-time }
+        finished_at: { type: [string, "null"], format: date-time }
+
+    Round:
+      type: object
+      required: [code, result]
+      properties:
+        code: { type: string }
+        result:
+          description: Null until the code has run.
+          oneOf:
+            - $ref: "#/components/schemas/RunResult"
+            - type: "null"
+
+    ModelCall:
+      type: object
+      allOf:
+        - $ref: "#/components/schemas/AskingEvent"
+      required: [reply, error, wall_ms]
+      properties:
+        reply: { type: [string, "null"], description: Without its reasoning. }
+        error: { type: [string, "null"] }
+        wall_ms: { $ref: "#/components/schemas/Count" }
+
+    Message:
+      type: object
+      required: [role, content]
+      properties:
+        role: { type: string, enum: [system, user, assistant] }
+        content: { type: string }
+
+    TaskStartEvent:
+      type: object
+      required: [task_id]
+      properties:
+        task_id: { $ref: "#/components/schemas/Id" }
+
+    AskingEvent:
+      type: object
+      required: [purpose, messages]
+      properties:
+        purpose: { type: string, enum: [expectations, code, answer] }
+        messages:
+          type: array
+          items: { $ref: "#/components/schemas/Message" }
+
+    ExpectationsEvent:
+      type: object
+      required: [expect, unverified_because]
+      properties:
+        expect: { $ref: "#/components/schemas/Expect" }
+        unverified_because: { type: [string, "null"] }
+
+    RoundEvent:
+      type: object
+      allOf:
+        - $ref: "#/components/schemas/Round"
+      required: [round]
+      properties:
+        round: { type: integer, minimum: 1 }
 
     Environments:
       type: object

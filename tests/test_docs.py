@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import re
+import shlex
+import shutil
 import socket
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -15,6 +17,7 @@ import yaml
 from jsonschema import Draft202012Validator, ValidationError
 
 from harness import ROOT, Cloche, Json, Reply, Service, wait_until
+from model import EXAMPLE, EXPECT, FORGETFUL, PROPOSAL, RIGHT, SILENCE, Model, no_model, request
 
 PAGES = [
     *(ROOT / name for name in ("README.md", "SECURITY.md", "CONTRIBUTING.md")),
@@ -77,6 +80,22 @@ def first_block(page: str, language: str) -> str:
     return re.findall(rf"(?s)```{language}\n(.*?)```", read(page))[0]
 
 
+def transcript(page: str) -> tuple[list[str], str]:
+    """The arguments of the first cloche command that a page shows, and what it prints there."""
+    command, printed = re.findall(r"(?ms)^\$ \S*cloche (.+?)\n(.*?)^```", read(page))[0]
+    return shlex.split(command), printed
+
+
+def steady(text: str) -> str:
+    """Without timings, and with a quoted script cut as the manual cuts it."""
+    return re.sub(r"(?m)(^  \|.*\n)+", "  | …\n", re.sub(r"in \d+ ms", "in N ms", text))
+
+
+def events_of(reply: Reply) -> list[tuple[str, Json]]:
+    events = re.findall(r"event: (\w+)\ndata: (.+)\n\n", reply.body.decode())
+    return [(name, json.loads(data)) for name, data in events]
+
+
 @contextmanager
 def sleeping_run(service: Service) -> Iterator[str]:
     """Gives the id of a run that lasts until it is cancelled or the block is left."""
@@ -110,10 +129,20 @@ def test_security_lists_the_forbidden_calls() -> None:
     assert set(re.findall(r"`(\w+)`", rows)) == expected | {"clone"}
 
 
-@pytest.mark.parametrize("command", ["run", "serve", "env", "doctor"])
+FLAG_PAGES = {
+    "run": [],
+    "ask": ["ask", "tables"],
+    "inspect": ["tables"],
+    "serve": ["ask"],
+    "env": ["environments"],
+    "doctor": [],
+}
+
+
+@pytest.mark.parametrize("command", FLAG_PAGES)
 def test_every_flag_is_in_the_manual(cloche: Cloche, command: str) -> None:
     flags = set(re.findall(r"(?m)^  (--?[a-z][a-z-]*) ", cloche.call(command, "--help").stdout))
-    manual = read("docs/cli.md") + read("docs/settings.md") + read("docs/environments.md")
+    manual = "".join(read(f"docs/{page}.md") for page in ("cli", "settings", *FLAG_PAGES[command]))
     assert "--state" in flags
     assert flags - set(re.findall(r"`(--?[a-z][a-z-]*)", manual)) == set()
 
@@ -123,6 +152,56 @@ def test_the_sample_config_file_is_accepted(cloche: Cloche, tmp_path: Path) -> N
     config.write_text(first_block("docs/settings.md", "ini"))
     done = cloche.call("run", "--config", config, "-c", "pass")
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/checks.md", "docs/tables.md"])
+def test_a_command_prints_what_the_page_shows(cloche: Cloche, page: str) -> None:
+    for folder in (cloche.state.parent, cloche.state.parent / "examples" / "orders"):
+        shutil.copytree(EXAMPLE, folder, dirs_exist_ok=True)
+    (cloche.state.parent / "sales.csv").write_text(first_block("docs/tables.md", "csv"))
+    args, printed = transcript(page)
+    done = cloche.call(*args)
+    assert steady(done.stdout + done.stderr) == steady(printed)
+
+
+def test_ask_goes_as_the_manual_shows(tmp_path: Path) -> None:
+    shutil.copytree(EXAMPLE, tmp_path, dirs_exist_ok=True)
+    args, printed = transcript("docs/ask.md")
+    with Model() as model:
+        model.script(FORGETFUL, RIGHT, printed.partition("for the answer\n")[2].partition("\n")[0])
+        done = model.cloche(tmp_path / "state").call(*args)
+    assert steady(done.stderr + done.stdout) == printed
+    assert f"```\n{model.calls[1].last}\n```" in read("docs/ask.md")
+
+
+def test_the_sample_expectations_work(warm: Service) -> None:
+    queries, verifier = re.findall(r"(?s)```json\n(.*?)```", read("docs/checks.md"))
+    assert json.loads(queries) == EXPECT
+    expect = json.loads(verifier)
+    validate(expect, named("Expect"))
+    for code, outcome in {RIGHT: "ok", FORGETFUL: "check_failed"}.items():
+        assert warm.run(code, inputs=request()["inputs"], expect=expect)["outcome"] == outcome
+
+
+@pytest.mark.parametrize(
+    ("schema", "source", "reader", "page"),
+    [
+        ("Expect", "src/table/expect.c", "expect_read", "docs/checks.md"),
+        ("Query", "src/table/expect.c", "read_query", "docs/checks.md"),
+        ("TaskRequest", "src/task/request.c", "task_request_parse", "docs/ask.md"),
+    ],
+)
+def test_every_field_is_described(schema: str, source: str, reader: str, page: str) -> None:
+    table = read(source).partition(f"int {reader}(")[2].partition("{ 0 }")[0]
+    fields = set(re.findall(r'\{ "(\w+)",', table))
+    assert set(SCHEMAS[schema]["properties"]) == fields
+    assert fields - set(re.findall(r'[`"](\w+)[`"]', read(page))) == set()
+
+
+def test_every_table_setting_is_described() -> None:
+    settings = set(re.findall(r'\{ "(\w+)",', read("src/table/reading.h")))
+    assert settings < set(SCHEMAS["ExpectedFile"]["properties"])
+    assert settings < set(re.findall(r"(?m)^\| `(\w+)` \|", read("docs/tables.md")))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -217,6 +296,7 @@ REQUESTS = {
     "timeout": ({"code": "while True: pass", "limits": {"wall_ms": 50}}, "signal"),
     "rejection": ({"code": "open('output/.hidden', 'w')"}, "rejected_artifacts"),
     "denial": ({"code": "open('input/new', 'w')"}, "security_events"),
+    "checks": ({"code": FORGETFUL, "inputs": request()["inputs"], "expect": EXPECT}, "checks"),
     "chart": ({"code": first_block("docs/charts.md", "python")}, "displays"),
 }
 
@@ -239,12 +319,12 @@ def test_connections_fit(cloche: Cloche) -> None:
         body = {"code": "", "inputs": [{"name": "a", "url": f"http://{host}/"}]}
         with cloche.serve("--cold", "--allow-host", host) as service:
             for status, hosts in {"refused": [], "failed": [host]}.items():
-                request = {**body, "network": {"allow": hosts}}
-                result = call(service, "POST", "/v1/runs", 200, body=request)
+                asking = {**body, "network": {"allow": hosts}}
+                result = call(service, "POST", "/v1/runs", 200, body=asking)
                 assert [entry["status"] for entry in result["connections"]] == [status]
                 call(service, "GET", "/v1/runs/{id}", 200, result["run_id"])
         with cloche.serve("--cold") as service:
-            call(service, "POST", "/v1/runs", 403, body=request)
+            call(service, "POST", "/v1/runs", 403, body=asking)
 
 
 def test_environments_fit(cloche: Cloche) -> None:
@@ -296,11 +376,62 @@ def test_events_fit(warm: Service) -> None:
         "result": "RunResult",
     }
     body = {"language": "shell", "code": "echo out; echo err >&2", "stream": True}
-    text = warm.request("POST", "/v1/runs", body).body.decode()
-    events = re.findall(r"event: (\w+)\ndata: (.+)\n\n", text)
+    events = events_of(warm.request("POST", "/v1/runs", body))
     assert {name for name, _ in events} == set(schemas)
     for name, data in events:
-        validate(json.loads(data), named(schemas[name]))
+        validate(data, named(schemas[name]))
+
+
+def test_tasks_fit(tmp_path: Path) -> None:
+    example = example_for("/v1/tasks")
+    assert example == json.loads(re.findall(r"(?s)<<'END'\n(.*?)END", read("docs/ask.md"))[0])
+    validate(example, named("TaskRequest"))
+    with Model() as model, model.cloche(tmp_path / "state").serve("--cold") as service:
+        model.script("{}", "print(3.75)", "It is 3.75.")
+        task = call(service, "POST", "/v1/tasks", 200, body=example)
+        assert task["status"] == "delivered"
+        assert task.keys() <= set(re.findall(r"`(\w+)`", read("docs/ask.md")))
+        assert call(service, "GET", "/v1/tasks/{id}", 200, task["task_id"]) == task
+        assert service.download(task["inputs"][0]).decode() == example["inputs"][0]["text"]
+        call(service, "POST", "/v1/tasks/{id}/cancel", 409, task["task_id"])
+        call(service, "GET", "/v1/tasks/{id}", 404, UNKNOWN_ID)
+        call(service, "POST", "/v1/tasks", 400, body={"question": ""})
+        call(service, "POST", "/v1/tasks", 404, body={**example, "parent_task_id": UNKNOWN_ID})
+
+        # The model has no more to say.
+        nulls = {**dict.fromkeys(SCHEMAS["TaskRequest"]["properties"]), "question": "Why?"}
+        validate(nulls, named("TaskRequest"))
+        assert call(service, "POST", "/v1/tasks", 200, body=nulls)["error"]
+    with Cloche(tmp_path / "state", env=no_model()).serve("--cold") as service:
+        call(service, "POST", "/v1/tasks", 503, body=example)
+
+
+def test_a_running_task_and_its_events_fit(tmp_path: Path) -> None:
+    schemas = {
+        "start": "TaskStartEvent",
+        "asking": "AskingEvent",
+        "expectations": "ExpectationsEvent",
+        "code": "RoundEvent",
+        "round": "RoundEvent",
+        "result": "Task",
+    }
+    body = request(expect=None, stream=True)
+    with Model() as model, model.cloche(tmp_path / "state").serve("--cold") as service:
+        model.script(PROPOSAL, FORGETFUL, RIGHT, "250.00")
+        events = events_of(service.request("POST", "/v1/tasks", body))
+        assert {name for name, _ in events} == set(schemas)
+        for name, data in events:
+            validate(data, named(schemas[name]))
+
+        model.script(SILENCE)
+        with closing(service.connect()) as connection:
+            connection.request("POST", "/v1/tasks", json.dumps(body))
+            with connection.getresponse() as stream:
+                stream.readline()
+                task_id = json.loads(stream.readline().removeprefix(b"data: "))["task_id"]
+                assert call(service, "GET", "/v1/tasks/{id}", 200, task_id)["status"] == "running"
+                call(service, "POST", "/v1/tasks", 409, body=request(parent_task_id=task_id))
+                call(service, "POST", "/v1/tasks/{id}/cancel", 200, task_id)
 
 
 def test_errors_fit(warm: Service) -> None:
