@@ -30,17 +30,16 @@ void text_close(TextReader *reader)
     buffer_free(&reader->decoded);
 }
 
-/* As much of its beginning as is valid: all of it, or else whole lines. */
+/* As much of its beginning as is valid. */
 static Bytes valid_part(Bytes raw)
 {
-    size_t size = 0;
+    Bytes rest = utf8_complete(raw);
 
-    raw = utf8_complete(raw);
-    if (utf8_is_valid(raw))
-        return raw;
-    for (Bytes rest = raw; utf8_is_valid(bytes_split(&rest, '\n'));)
-        size = raw.size - rest.size;
-    return bytes_head(raw, size);
+    if (utf8_is_valid(rest))
+        return rest;
+    for (rest = raw; rest.size && utf8_is_valid(utf8_first(rest));)
+        rest = bytes_skip(rest, utf8_first(rest).size);
+    return bytes_head(raw, raw.size - rest.size);
 }
 
 static Bytes convert(TextReader *reader, size_t *ret_used)
@@ -57,6 +56,8 @@ static Bytes convert(TextReader *reader, size_t *ret_used)
 
 int text_next(TextReader *reader, Bytes *ret_chunk, Error *err)
 {
+    reader->raw.size = 0;
+
     ssize_t got =
         pread(reader->fd, buffer_reserve(&reader->raw, CHUNK_BYTES), CHUNK_BYTES, reader->offset);
     size_t used = 0;
