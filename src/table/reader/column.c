@@ -44,10 +44,11 @@ static void tally(Column *column, Bytes text)
         buffer_append(&value->text, text);
 }
 
-static bool is_absence(Bytes text)
+bool cell_is_absence(Cell cell)
 {
     static const char *const words[] = { "n/a", "na", "#n/a", "nan", "null", "none",
                                          "nat", "-",  "--",   "—",   "–" };
+    Bytes text = cell.text;
 
     for (size_t i = 0; text.size <= 4 && i < ARRAY_SIZE(words); i++)
         if (text.size == strlen(words[i]) && bytes_starts_with_any_case(text, words[i]))
@@ -149,6 +150,8 @@ static bool hear_date(Column *column, Cell cell, uint64_t line)
         witness(&column->orders[only], cell.text, line);
     else if (!date.order && date.parts[0] != date.parts[1])
         witness(&column->orders[ORDER_UNKNOWN], cell.text, line);
+    if (!date.order && !(date.short_year && date_fits(&date, ORDER_YMD)))
+        witness(&column->year_last, cell.text, line);
     column->has_dots |= !date.order && date.dotted;
     column->has_slashes |= !date.order && !date.dotted;
     column->has_times |= date_has_time(&date);
@@ -175,7 +178,7 @@ void column_hear(Column *column, Cell cell, uint64_t line)
     else if (cell.kind == CELL_ID)
         witness(&column->ids, cell.text, line);
     else if (!hear_number(column, cell, line) && !hear_date(column, cell, line))
-        witness(is_absence(cell.text) ? &column->absences : &column->words, cell.text, line);
+        witness(cell_is_absence(cell) ? &column->absences : &column->words, cell.text, line);
 }
 
 static ColumnType likely_type(const Column *column)
@@ -245,6 +248,17 @@ static DateOrder sole_order(const bool *seen)
     return seen[ORDER_DMY] ? ORDER_DMY : seen[ORDER_MDY] ? ORDER_MDY : ORDER_YMD;
 }
 
+/* Dates that the column's order can't read, or NULL. */
+static const Witness *find_misfit(const Column *column)
+{
+    if (column->order == ORDER_YMD)
+        return column->year_last.count ? &column->year_last : NULL;
+    for (DateOrder order = ORDER_DMY; column->order && order <= ORDER_YMD; order++)
+        if (order != column->order && column->orders[order].count)
+            return &column->orders[order];
+    return NULL;
+}
+
 static char *decide_order(Column *column, const Reading *reading, const Habits *habits)
 {
     const Witness *orders = column->orders;
@@ -256,10 +270,11 @@ static char *decide_order(Column *column, const Reading *reading, const Habits *
         return alloc_printf("it mixes dates with the day first, as in " AT ", and with the month "
                             "first, as in " AT "; no date_order fits both, so write them one way",
                             OF(orders[ORDER_DMY]), OF(orders[ORDER_MDY]));
-    for (DateOrder order = ORDER_DMY; column->order && order <= ORDER_YMD; order++)
-        if (order != column->order && column->order != ORDER_YMD && orders[order].count)
-            return alloc_printf(AT " is no date if date_order is \"%s\"", OF(orders[order]),
-                                date_order_names[column->order - ORDER_DMY]);
+
+    const Witness *misfit = find_misfit(column);
+    if (misfit)
+        return alloc_printf(AT " is no date if date_order is \"%s\"", OF(*misfit),
+                            date_order_names[column->order - ORDER_DMY]);
     if (!column->order)
         column->order = sole_order(habits->orders);
 
@@ -279,13 +294,22 @@ static bool is_named_as_date(const char *name)
            bytes_contains_any(bytes_of(name), WORDS("日期", "日付", "时间"));
 }
 
+/* No amount is so long, and SQLite would round what does not fit its integers. */
+static bool has_long_ids(const Column *column)
+{
+    const Figures *figures = &column->figures[MARK_POINT];
+
+    return column->long_numbers == column->numbers.count ||
+           (column->long_numbers && figures->beyond_int64 && !figures->has_fractions);
+}
+
 void column_decide(Column *column, const Reading *reading, const Habits *habits)
 {
     uint64_t numbers = column->numbers.count;
 
     column->type = likely_type(column);
     column->is_id = (column->type == COLUMN_TEXT && column->ids.count) ||
-                    (column->type == COLUMN_DECIMAL && column->long_numbers == numbers);
+                    (column->type == COLUMN_DECIMAL && has_long_ids(column));
     if (column->is_id)
         column->type = COLUMN_TEXT;
     if (column->type == COLUMN_DECIMAL && column->packed_dates == numbers &&

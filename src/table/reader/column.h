@@ -63,6 +63,7 @@ typedef struct Column {
     Witness decorated;
     Witness other_currency;
     Witness orders[ORDER_YMD + 1]; /* by the only order that fits; unknown if either does */
+    Witness year_last;             /* dates that can't be read with the year first */
     Witness respelled;
     Figures figures[MARK_COUNT];
     const char *currency;
@@ -104,3 +105,6 @@ void column_free(Column *column);
 /* Whether it can be read as a number under `mark`; or as a number or a date at all. */
 bool cell_number(Cell cell, Mark mark, Decimal *ret_value);
 bool cell_is_value(Cell cell);
+
+/* N/A and its kin. */
+bool cell_is_absence(Cell cell);

@@ -17,6 +17,14 @@ static bool has_values(const Row *row)
     return false;
 }
 
+static bool has_absences(const Row *row)
+{
+    for (size_t i = 0; i < row->count; i++)
+        if (cell_is_absence(row->cells[i]))
+            return true;
+    return false;
+}
+
 static bool values_follow(const RowList *head, size_t index)
 {
     for (size_t i = index + 1; i < head->count; i++)
@@ -42,6 +50,14 @@ static bool is_label(Cell cell)
            bytes_starts_with(cell.text, "# ");
 }
 
+/* A gap, and then a row with values right beneath it. */
+static bool starts_a_block(const RowList *head, size_t index)
+{
+    const Row *row = &head->items[index];
+
+    return row->after_gap && index + 1 < head->count && !row[1].after_gap && has_values(row + 1);
+}
+
 /* Whether a fuller row of names follows, with nothing as full in between. */
 static bool yields_to_later_names(const RowList *head, size_t index)
 {
@@ -49,7 +65,9 @@ static bool yields_to_later_names(const RowList *head, size_t index)
 
     for (size_t i = index + 1; i < head->count && i < index + LONGEST_PREAMBLE_ROWS; i++) {
         const Row *row = &head->items[i];
-        bool starts_afresh = row->after_gap && has_values(&head->items[index]);
+        bool starts_afresh = has_values(&head->items[index])
+                                 ? row->after_gap
+                                 : i == index + 1 && starts_a_block(head, i) && !has_absences(row);
 
         if ((row->filled > fullest || (starts_afresh && row->filled == fullest)) &&
             !has_values(row))
@@ -128,6 +146,31 @@ static size_t count_same(const Row *row, Bytes name)
     return count;
 }
 
+/* As a cell that is merged across both rows does. */
+static bool shares_a_name(const Row *upper, const Row *lower)
+{
+    for (size_t i = 0; i < upper->count; i++) {
+        Cell cell = upper->cells[i];
+        Bytes below = row_cell(lower, i).text;
+
+        if (below.size && below.size == cell.text.size && !cell_is_value(cell) &&
+            memcmp(below.data, cell.text.data, below.size) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool has_only_names_and_years(const Row *row)
+{
+    Decimal number;
+
+    for (const Cell *cell = row->cells; cell < row->cells + row->count; cell++)
+        if (cell->text.size && cell_is_value(*cell) &&
+            !(cell_number(*cell, MARK_POINT, &number) && is_year(number)))
+            return false;
+    return true;
+}
+
 /* The upper row names groups, so it has gaps, and the lower has a name in each of them. */
 static bool are_one_header(const RowList *head, size_t upper_index)
 {
@@ -135,8 +178,11 @@ static bool are_one_header(const RowList *head, size_t upper_index)
     const Row *lower = upper + 1;
     size_t gaps = 0;
 
-    if (upper_index + 1 >= head->count || lower->after_gap || has_values(lower) ||
-        !values_follow(head, upper_index + 1))
+    if (upper_index + 1 >= head->count || lower->after_gap || !values_follow(head, upper_index + 1))
+        return false;
+    if (upper->filled > 1 && shares_a_name(upper, lower))
+        return has_only_names_and_years(lower);
+    if (has_values(lower))
         return false;
     for (size_t i = row_start(upper); i < lower->count; i++) {
         if (row_cell(upper, i).text.size == 0 && lower->cells[i].text.size == 0)

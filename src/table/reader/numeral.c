@@ -111,6 +111,10 @@ bool numeral_scan(Bytes text, Numeral *ret_numeral)
     if (!is_digit(text.data[0]) || !is_digit(last))
         take_decorations(&text, ret_numeral);
 
+    /* The accounting format shows zero as a currency sign and a dash. */
+    if (text.size == 0 && ret_numeral->currency && ret_numeral->negative)
+        text = bytes_of("0");
+
     while (at < text.size) {
         size_t size = is_digit(text.data[at]) ? 1 : separator_size(bytes_skip(text, at));
         if (size == 0)

@@ -39,10 +39,19 @@ static Style built_in(unsigned long id)
     return (Style){ is_date && !is_time, is_time, 0 };
 }
 
+/* A code of nothing but zeros, perhaps after a language or a colour in brackets. */
+static int count_padding(const char *code)
+{
+    while (*code == '[' && strchr(code, ']'))
+        code = strchr(code, ']') + 1;
+
+    size_t zeros = strspn(code, "0");
+    return zeros > 1 && zeros < 40 && (!code[zeros] || code[zeros] == ';') ? (int)zeros : 0;
+}
+
 static Style read_code(const char *code)
 {
-    size_t zeros = strspn(code, "0");
-    Style style = { .padded_digits = zeros > 1 && zeros < 40 && !code[zeros] ? (int)zeros : 0 };
+    Style style = { .padded_digits = count_padding(code) };
     bool has_month = false;
 
     if (bytes_starts_with_any_case(bytes_of(code), "standard")) /* German for General */

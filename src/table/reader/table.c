@@ -20,7 +20,8 @@ typedef struct Head {
 typedef struct Survey {
     Table *table;
     const Reading *reading;
-    RowList held; /* remarks, until it is known whether they are at the foot */
+    RowList held;  /* remarks, until it is known whether they are at the foot */
+    RowList total; /* the last one at the foot, until the columns are decided */
 } Survey;
 
 static void head_free(Head *head)
@@ -31,6 +32,7 @@ static void head_free(Head *head)
 static void survey_free(Survey *survey)
 {
     row_list_free(&survey->held);
+    row_list_free(&survey->total);
 }
 
 static int gather_head(void *context, const Row *row, Error *err)
@@ -162,12 +164,14 @@ static void leave_out(Table *table, const Row *row, const char *why)
     warn_of_row(table, row, why);
 }
 
-static void leave_out_total(Table *table, const Row *row, bool is_last)
+static void leave_out_total(Survey *survey, const Row *row, bool is_last)
 {
+    Table *table = survey->table;
+
     if (is_last) {
-        free(table->totals_fault);
+        row_list_free(&survey->total);
+        row_list_add(&survey->total, row);
         table->totals_line = row->line;
-        table->totals_fault = totals_find_fault(row, table->columns, table->width);
     }
     leave_out(table, row,
               is_last ? "is a totals row, and no data; if it is data, set keep_totals"
@@ -178,31 +182,48 @@ static void leave_out_total(Table *table, const Row *row, bool is_last)
             f->sum_at_subtotal = f->sum;
 }
 
-static int judge(const Survey *survey, const Row *row, bool at_foot, Error *err)
+static bool follows_remark(const Table *table, const Row *row)
+{
+    return table->left_out_count && table->left_out[table->left_out_count - 1] + 1 == row->index;
+}
+
+/* The less a row looks like a total, the more its numbers must show that it is one. */
+static bool is_total(const Table *table, const Row *row, Remark remark, Agreement agreement,
+                     bool at_foot)
+{
+    if (remark != REMARK_MAYBE_TOTAL)
+        return remark == REMARK_SUBTOTAL ||
+               (remark == REMARK_TOTAL && (at_foot || agreement != AGREES_NOWHERE));
+    if (!cell_is_value(row->cells[row_start(row)]))
+        return agreement != AGREES_NOWHERE;
+    return agreement == AGREES_WHOLLY && at_foot && table->rows > 1;
+}
+
+static int judge(Survey *survey, const Row *row, bool at_foot, Error *err)
 {
     Table *table = survey->table;
-    Remark remark = totals_classify(row, table->width, true);
-    bool adds_up = totals_add_up(row, table->columns, table->width);
-    bool is_entry = table->rows == 0 || totals_are_entries(table->columns, table->width);
-    bool has_label = !cell_is_value(row->cells[row_start(row)]);
-    bool is_total =
-        remark == REMARK_MAYBE_TOTAL
-            ? adds_up && (has_label || (at_foot && table->rows > 1))
-            : remark != REMARK_NOTE && (adds_up || at_foot || remark == REMARK_SUBTOTAL);
+    Remark remark = totals_classify(row, table->width, follows_remark(table, row));
+    Agreement agreement = totals_compare(row, table->columns, table->width);
 
-    if (remark == REMARK_NOTE && at_foot) {
+    /* A record of JSON with one member is no footnote. */
+    if (remark == REMARK_NOTE && at_foot && !table->source->names_first) {
         leave_out(table, row, "is a note below the table, and no data");
-    } else if (is_total && !is_entry && !survey->reading->keep_totals) {
-        leave_out_total(table, row, at_foot && remark != REMARK_SUBTOTAL);
-    } else {
-        if (remark == REMARK_TOTAL && !survey->reading->keep_totals &&
-            !totals_are_entries(table->columns, table->width))
-            warn_of_row(table, row,
-                        "is labelled as a total, but is not the sum of the rows above "
-                        "it, so it counts as data");
-        return take_data(survey, row, err);
+        return 0;
     }
-    return 0;
+    if (survey->reading->keep_totals || totals_are_entries(table->columns, table->width))
+        return take_data(survey, row, err);
+    if (table->rows && is_total(table, row, remark, agreement, at_foot)) {
+        leave_out_total(survey, row, at_foot && remark != REMARK_SUBTOTAL);
+        return 0;
+    }
+    if (remark == REMARK_TOTAL)
+        warn_of_row(table, row,
+                    "is labelled as a total, but is not the sum of the rows above it, so it "
+                    "counts as data");
+    else if (remark == REMARK_MAYBE_TOTAL && at_foot && agreement == AGREES_IN_PART)
+        warn_of_row(table, row,
+                    "is the sum of the rows above it only in part, so it counts as data");
+    return take_data(survey, row, err);
 }
 
 static int release_held(Survey *survey, bool at_foot, Error *err)
@@ -298,6 +319,8 @@ int table_read(Table *table, Source *source, size_t sheet, const Reading *readin
         return error_return(err);
 
     decide_columns(table, reading);
+    if (survey.total.count)
+        table->totals_fault = totals_find_fault(survey.total.items, table->columns, table->width);
     if (table->totals_fault)
         strlist_add(&table->warnings, table->totals_fault);
     return 0;

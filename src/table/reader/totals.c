@@ -106,21 +106,27 @@ static bool is_note(const Row *row, bool at_foot)
            (at_foot || row->after_gap || (is_prose && row->fields == 1));
 }
 
+/* A label may follow a number, such as an index, but not another word. */
+static size_t find_label(const Row *row)
+{
+    size_t first = row_start(row);
+
+    return first +
+           (first + 2 < row->count && isdigit((unsigned char)row->cells[first].text.data[0]) &&
+            row->cells[first + 1].text.size && is_one_of(row->cells[first + 1].text, total_words));
+}
+
 Remark totals_classify(const Row *row, size_t width, bool at_foot)
 {
-    size_t label = row_start(row);
-
     if (width < 2)
         return REMARK_NONE;
 
-    /* A label may follow a number, such as an index, but not another word. */
-    if (label + 2 < row->count && isdigit((unsigned char)row->cells[label].text.data[0]) &&
-        row->cells[label + 1].text.size && is_one_of(row->cells[label + 1].text, total_words))
-        label++;
-
+    size_t label = find_label(row);
     Remark remark = classify_label(row->cells[label].text, at_foot);
     if (remark != REMARK_NONE && has_only_figures(row, label))
         return remark;
+    if ((remark == REMARK_TOTAL || remark == REMARK_SUBTOTAL) && row->filled > 2)
+        return REMARK_MAYBE_TOTAL;
     if (row->filled <= 2 && is_note(row, at_foot))
         return REMARK_NOTE;
     return row->filled < width && label > 0 && has_only_figures(row, width) ? REMARK_MAYBE_TOTAL
@@ -138,29 +144,25 @@ static bool matches(Decimal sum, Decimal total)
            decimal_compare(sum, total) == 0;
 }
 
-static bool adds_up(Cell cell, const Column *column, bool since_subtotal)
+/* A total may have a separator where none of its rows has, so it is read both ways. */
+static bool shows(Cell cell, Decimal sum)
 {
-    for (Mark mark = 0; mark < MARK_COUNT; mark++) {
-        const Figures *figures = &column->figures[mark];
-        Decimal sum = figures->sum;
-        Decimal total;
+    Decimal total;
 
-        if (cell_number(cell, mark, &total) &&
-            (!since_subtotal || decimal_subtract(sum, figures->sum_at_subtotal, &sum)) &&
-            matches(sum, total))
+    for (Mark mark = 0; mark < MARK_COUNT; mark++)
+        if (cell_number(cell, mark, &total) && matches(sum, total))
             return true;
-    }
     return false;
 }
 
-bool totals_add_up(const Row *row, const Column *columns, size_t width)
+static bool adds_up(Cell cell, const Column *column)
 {
-    for (const Column *column = columns; column < columns + width; column++) {
-        Cell cell = row_cell(row, column->position);
-        if (column->numbers.count > 0 && column->figures[MARK_POINT].sum.units != 0 &&
-            (adds_up(cell, column, false) || adds_up(cell, column, true)))
+    Decimal part;
+
+    for (const Figures *f = column->figures; f < column->figures + MARK_COUNT; f++)
+        if (shows(cell, f->sum) ||
+            (decimal_subtract(f->sum, f->sum_at_subtotal, &part) && shows(cell, part)))
             return true;
-    }
     return false;
 }
 
@@ -172,24 +174,44 @@ static bool is_ratio(const Column *column, Cell cell)
     return bytes_contains(cell.text, "%");
 }
 
-char *totals_find_fault(const Row *row, const Column *columns, size_t width)
+Agreement totals_compare(const Row *row, const Column *columns, size_t width)
 {
-    size_t label = row_start(row);
+    size_t label = find_label(row);
+    bool agrees = false;
+    bool differs = false;
 
     for (const Column *column = columns; column < columns + width; column++) {
         Cell cell = row_cell(row, column->position);
+
+        if (column->position < label || column->numbers.count == 0 || cell.text.size == 0)
+            continue;
+        if (adds_up(cell, column))
+            agrees |= column->figures[MARK_POINT].sum.units != 0;
+        else
+            differs |= cell_is_value(cell) && !is_ratio(column, cell);
+    }
+    return !agrees ? AGREES_NOWHERE : differs ? AGREES_IN_PART : AGREES_WHOLLY;
+}
+
+char *totals_find_fault(const Row *row, const Column *columns, size_t width)
+{
+    size_t label = find_label(row);
+
+    for (const Column *column = columns; column < columns + width; column++) {
+        Cell cell = row_cell(row, column->position);
+        bool has_numbers = column->type == COLUMN_INTEGER || column->type == COLUMN_DECIMAL;
+        Decimal sum = column->figures[column->mark].sum;
 
         if (cell.kind == CELL_UNCOMPUTED)
             return alloc_printf("the total of %s on line %" PRIu64 " is a formula with no stored "
                                 "value",
                                 column->name, row->line);
-        if (column->position == label || column->numbers.count == 0 || !cell.text.size ||
-            !cell_is_value(cell) || adds_up(cell, column, false) || is_ratio(column, cell))
+        if (column->position < label || !has_numbers || !cell.text.size || !cell_is_value(cell) ||
+            shows(cell, sum) || is_ratio(column, cell))
             continue;
-        return alloc_printf("the total of %s on line %" PRIu64
-                            " is %.*s, but its rows add up to %s",
-                            column->name, row->line, (int)cell.text.size, cell.text.data,
-                            decimal_format(column->figures[column->mark].sum).text);
+        return alloc_printf(
+            "the total of %s on line %" PRIu64 " is %.*s, but its rows add up to %s", column->name,
+            row->line, (int)cell.text.size, cell.text.data, decimal_format(sum).text);
     }
     return NULL;
 }

@@ -11,13 +11,19 @@ typedef enum Remark {
     REMARK_NOTE,        /* one only at the foot */
 } Remark;
 
-/* By the row's looks alone. `at_foot` says that a remark precedes it. */
+/* By the row's looks alone. `at_foot` says that a remark comes right before it. */
 Remark totals_classify(const Row *row, size_t width, bool at_foot);
 
-/* Whether one of its numbers is the sum of that column so far, or since the last subtotal. */
-bool totals_add_up(const Row *row, const Column *columns, size_t width);
+typedef enum Agreement {
+    AGREES_NOWHERE,
+    AGREES_IN_PART,
+    AGREES_WHOLLY,
+} Agreement;
 
-/* Why it is not the sum of the columns, in a new string; or NULL if it is. */
+/* How many of its numbers are the sum of their column so far, or since the last subtotal. */
+Agreement totals_compare(const Row *row, const Column *columns, size_t width);
+
+/* Why it is not the sum of the columns, in a new string; or NULL. They must be decided. */
 char *totals_find_fault(const Row *row, const Column *columns, size_t width);
 
 /* Whether the table lists one figure a row, so that "total" is only the name of one. */
