@@ -13,6 +13,7 @@
 enum {
     LONGEST_VALUE_BYTES = 80,
     PHONE_DIGITS = 8,
+    SHORTENED_EXPONENT = 11, /* from twelve digits on, a spreadsheet saves only the first six */
 };
 
 static const char marks[] = { [MARK_POINT] = '.', [MARK_COMMA] = ',' };
@@ -101,6 +102,8 @@ static void hear_spelling(Column *column, const Numeral *numeral, Cell cell, uin
         witness(&column->other_currency, cell.text, line);
     else if (numeral->currency)
         column->currency = numeral->currency;
+    if (numeral->exponent >= SHORTENED_EXPONENT)
+        witness(&column->shortened, cell.text, line);
     column->implies_point |= numeral_implies_point(numeral);
 
     Decimal plain;
@@ -303,6 +306,19 @@ static bool has_long_ids(const Column *column)
            (column->long_numbers && figures->beyond_int64 && !figures->has_fractions);
 }
 
+static char *find_doubt(const Column *column, const Reading *reading)
+{
+    if (column->type == COLUMN_INTEGER && column->shortened.count)
+        return alloc_printf(AT " has lost its last digits, if it is an id; export it as text",
+                            OF(column->shortened));
+    if (column->type == COLUMN_DATE && column->order == ORDER_DMY && !reading->date_order &&
+        column->has_slashes && column->year_last.count == 0)
+        return alloc_printf(AT " is read with the day first; if the year is first, set date_order "
+                               "to \"ymd\"",
+                            OF(column->respelled));
+    return NULL;
+}
+
 void column_decide(Column *column, const Reading *reading, const Habits *habits)
 {
     uint64_t numbers = column->numbers.count;
@@ -330,6 +346,7 @@ void column_decide(Column *column, const Reading *reading, const Habits *habits)
         column->type = COLUMN_TEXT;
     if (column->type == COLUMN_DECIMAL && !figures->has_fractions && !figures->beyond_int64)
         column->type = COLUMN_INTEGER;
+    column->doubt = find_doubt(column, reading);
 }
 
 bool cell_number(Cell cell, Mark mark, Decimal *ret_value)
@@ -396,4 +413,5 @@ void column_free(Column *column)
         buffer_free(&column->values[i].text);
     free(column->name);
     free(column->problem);
+    free(column->doubt);
 }

@@ -61,6 +61,7 @@ typedef struct Column {
     Witness ids;
     Witness either_mark;
     Witness decorated;
+    Witness shortened; /* 1.23457E+18 */
     Witness other_currency;
     Witness orders[ORDER_YMD + 1]; /* by the only order that fits; unknown if either does */
     Witness year_last;             /* dates that can't be read with the year first */
@@ -80,7 +81,8 @@ typedef struct Column {
     bool is_id;
     Mark mark;
     DateOrder order;
-    char *problem;
+    char *problem; /* why it is left as text */
+    char *doubt;   /* how it may be misread all the same */
 } Column;
 
 /* A cell, as its column reads it. */

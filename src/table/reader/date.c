@@ -142,6 +142,10 @@ static bool scan_time(Bytes text, WrittenDate *date)
 {
     if (!take(&text, "T"))
         skip_any(&text, ", ");
+
+    bool afternoon = take(&text, "下午") || take(&text, "午後");
+    bool morning = !afternoon && (take(&text, "上午") || take(&text, "午前"));
+    skip_any(&text, " ");
     if (!take_number(&text, 2, &date->hour) || !take(&text, ":") ||
         take_number(&text, 2, &date->minute) != 2 ||
         (take(&text, ":") && take_number(&text, 2, &date->second) != 2))
@@ -156,8 +160,8 @@ static bool scan_time(Bytes text, WrittenDate *date)
     skip_any(&text, " ");
     take(&text, "\u202F");
 
-    bool afternoon = take(&text, "PM");
-    if ((afternoon || take(&text, "AM")) && date->hour <= 12)
+    afternoon = afternoon || take(&text, "PM");
+    if ((afternoon || morning || take(&text, "AM")) && date->hour <= 12)
         date->hour = date->hour % 12 + (afternoon ? 12 : 0);
     skip_any(&text, " ");
     return date->hour < 24 && date->minute < 60 && date->second <= 60 && scan_zone(text, date);

@@ -25,6 +25,7 @@ typedef struct Scan {
     uint64_t line; /* where the row began */
     uint64_t inner_breaks;
     bool after_return;
+    bool may_be_no_gap; /* the last row was empty only by a second return */
     bool skips_first_line;
     int status;
     Error *err;
@@ -67,11 +68,16 @@ static void on_field(void *data, size_t size, void *context)
 static void on_row(int terminator, void *context)
 {
     Scan *scan = context;
-    bool completes_break = terminator == '\n' && scan->after_return && scan->column == 0;
+    bool follows_return = scan->after_return;
+    bool completes_break = terminator == '\n' && follows_return && scan->column == 0;
 
     scan->after_return = terminator == '\r';
-    if (completes_break)
+    if (completes_break) {
+        /* Python's csv ends its lines with CR CR LF on Windows, unless told not to. */
+        scan->builder.row.after_gap &= !scan->may_be_no_gap;
         return;
+    }
+    scan->may_be_no_gap = follows_return && scan->column == 0 && !scan->builder.row.after_gap;
     if (scan->status == 0)
         scan->status = row_builder_end(&scan->builder, scan->line, scan->err);
     scan->line += 1 + scan->inner_breaks;

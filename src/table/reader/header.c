@@ -79,6 +79,31 @@ static bool yields_to_later_names(const RowList *head, size_t index)
     return false;
 }
 
+static bool is_year(Decimal number)
+{
+    return number.scale == 0 && number.units >= 1900 && number.units <= 2199;
+}
+
+static bool has_only_names_and_years(const Row *row)
+{
+    Decimal number;
+
+    for (const Cell *cell = row->cells; cell < row->cells + row->count; cell++)
+        if (cell->text.size && cell_is_value(*cell) &&
+            !(cell_number(*cell, MARK_POINT, &number) && is_year(number)))
+            return false;
+    return true;
+}
+
+/* However many names it lacks, a row of them is no title if the data starts right beneath. */
+static bool heads_values(const RowList *head, size_t index)
+{
+    const Row *row = &head->items[index];
+
+    return row->filled > 1 && !has_values(row) && index + 1 < head->count && !row[1].after_gap &&
+           row->count >= row[1].count && !has_only_names_and_years(row + 1);
+}
+
 static size_t skip_titles(const RowList *head)
 {
     size_t fullest = 0;
@@ -91,7 +116,7 @@ static size_t skip_titles(const RowList *head)
         bool labelled = is_label(row->cells[row_start(row)]) && row->filled <= 2;
 
         if (lacks_only_corner(head, i) ||
-            (row->filled * 2 > fullest &&
+            ((row->filled * 2 > fullest || (heads_values(head, i) && row[1].filled == fullest)) &&
              !(labelled && (row->filled < fullest || has_values(row))) &&
              !yields_to_later_names(head, i)))
             return i;
@@ -99,23 +124,17 @@ static size_t skip_titles(const RowList *head)
     return 0;
 }
 
-static bool is_year(Decimal number)
-{
-    return number.scale == 0 && number.units >= 1900 && number.units <= 2199;
-}
-
 /* Numbers can be names: years, or a count such as months 1, 2, 3. So can dates, above numbers. */
 static bool is_data(const RowList *head, size_t index)
 {
     const Row *row = &head->items[index];
-    const Row *next = index + 1 < head->count ? row + 1 : NULL;
     Decimal previous = { -2, 0 };
     bool telling = false;
     size_t counted = 0;
 
-    for (size_t i = 0; next && i < row->count; i++) {
+    for (size_t i = 0; index + 1 < head->count && i < row->count; i++) {
         Cell cell = row->cells[i];
-        Cell below = row_cell(next, i);
+        Cell below = row_cell(row + 1, i);
         Decimal number;
         Decimal other;
 
@@ -158,17 +177,6 @@ static bool shares_a_name(const Row *upper, const Row *lower)
             return true;
     }
     return false;
-}
-
-static bool has_only_names_and_years(const Row *row)
-{
-    Decimal number;
-
-    for (const Cell *cell = row->cells; cell < row->cells + row->count; cell++)
-        if (cell->text.size && cell_is_value(*cell) &&
-            !(cell_number(*cell, MARK_POINT, &number) && is_year(number)))
-            return false;
-    return true;
 }
 
 /* The upper row names groups, so it has gaps, and the lower has a name in each of them. */

@@ -40,6 +40,7 @@ typedef struct Walk {
     size_t depth;
     size_t roots;
     char first_root;
+    bool is_nested;
     Buffer outer_key;
     Buffer path;       /* of the value at hand, within its record: address.city */
     Buffer listing;    /* a list within a record, as the text of one cell */
@@ -133,6 +134,7 @@ static void note_outline(Walk *walk, char container)
 
     if (walk->depth == 0 && walk->roots++ == 0)
         walk->first_root = container;
+    walk->is_nested |= walk->depth > 0;
     if (walk->pass == PASS_OUTLINE && walk->roots == 1 && walk->depth == 2 && container == '{' &&
         memcmp(walk->containers, "{[", 2) == 0 && !strlist_has(sheets, key))
         strlist_add(sheets, key);
@@ -318,6 +320,9 @@ Source *records_open(const Source *base, bool as_lines, Error *err)
     if (source->format == FORMAT_JSONL)
         strlist_free(&source->sheets);
     file->depth = source->sheets.count ? 2 : walk.roots == 1 && walk.first_root == '[';
+    if (source->format == FORMAT_JSON && file->depth == 0 && walk.is_nested)
+        strlist_add(&source->warnings, "it is one object, and so one row; a table is a list of "
+                                       "objects, as pandas writes with orient=\"records\"");
     if (source->sheets.count == 0)
         strlist_add(&source->sheets, "");
     return source;

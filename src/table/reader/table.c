@@ -96,6 +96,17 @@ static void add_column(Table *table, const char *written)
     column->blanks.count = table->rows;
 }
 
+/* With no gap above the header, a title can't be told from a header that lacks some names. */
+static void warn_of_title(Table *table, const RowList *head)
+{
+    for (const Row *row = head->items + 1; row < head->items + head->count; row++)
+        if (row->line == table->header.line && !row->after_gap)
+            strlist_adopt(&table->warnings,
+                          alloc_printf("line %" PRIu64 " is taken for a title; if it is the "
+                                       "header, set header_line",
+                                       row[-1].line));
+}
+
 static int find_header(Table *table, const Reading *reading, Error *err)
 {
     AUTO(head_free) Head head = { .first_line = reading->header_line };
@@ -113,6 +124,8 @@ static int find_header(Table *table, const Reading *reading, Error *err)
     if (table->header.rows == 0 && !reading->no_header)
         strlist_add(&table->warnings, "its first row looks like data, so the columns are numbered; "
                                       "if it is the header, set header_line");
+    if (!source->names_first)
+        warn_of_title(table, &head.rows);
     for (size_t i = 0; i < table->header.names.count; i++)
         add_column(table, table->header.names.items[i]);
     return 0;
@@ -187,6 +200,11 @@ static bool follows_remark(const Table *table, const Row *row)
     return table->left_out_count && table->left_out[table->left_out_count - 1] + 1 == row->index;
 }
 
+static bool has_label(const Row *row)
+{
+    return !cell_is_value(row->cells[row_start(row)]);
+}
+
 /* The less a row looks like a total, the more its numbers must show that it is one. */
 static bool is_total(const Table *table, const Row *row, Remark remark, Agreement agreement,
                      bool at_foot)
@@ -194,7 +212,7 @@ static bool is_total(const Table *table, const Row *row, Remark remark, Agreemen
     if (remark != REMARK_MAYBE_TOTAL)
         return remark == REMARK_SUBTOTAL ||
                (remark == REMARK_TOTAL && (at_foot || agreement != AGREES_NOWHERE));
-    if (!cell_is_value(row->cells[row_start(row)]))
+    if (has_label(row))
         return agreement != AGREES_NOWHERE;
     return agreement == AGREES_WHOLLY && at_foot && table->rows > 1;
 }
@@ -216,7 +234,7 @@ static int judge(Survey *survey, const Row *row, bool at_foot, Error *err)
         leave_out_total(survey, row, at_foot && remark != REMARK_SUBTOTAL);
         return 0;
     }
-    if (remark == REMARK_TOTAL)
+    if (remark == REMARK_TOTAL || (remark == REMARK_MAYBE_TOTAL && at_foot && has_label(row)))
         warn_of_row(table, row,
                     "is labelled as a total, but is not the sum of the rows above it, so it "
                     "counts as data");
@@ -243,7 +261,7 @@ static bool repeats_header(const Table *table, const Row *row)
     for (size_t i = 0; i < names->count; i++)
         if (!bytes_equal(row_cell(row, i).text, names->items[i]))
             return false;
-    return row->filled > 1;
+    return row->filled > 1 && !table->source->names_first;
 }
 
 static int on_row(void *context, const Row *row, Error *err)
@@ -274,6 +292,8 @@ static void warn_of_column(Table *table, const Column *column)
     if (column->problem)
         strlist_adopt(&table->warnings,
                       alloc_printf("column %s: %s", column->name, column->problem));
+    if (column->doubt)
+        strlist_adopt(&table->warnings, alloc_printf("column %s: %s", column->name, column->doubt));
     if (strays.count)
         strlist_adopt(&table->warnings,
                       alloc_printf("column %s: \"%s\" on line %" PRIu64 " is not a %s (%" PRIu64

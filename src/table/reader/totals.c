@@ -61,12 +61,14 @@ static bool is_one_of(Bytes text, const char *const *words)
 
 static bool mentions_total(Bytes text)
 {
-    Bytes ending = bytes_tail(text, 6);
+    static const char *const affixes[] = { "汇总", "合计", "总计", "合計", NULL };
 
+    for (const char *const *word = affixes; *word; word++)
+        if (bytes_starts_with(text, *word) || bytes_equal(bytes_tail(text, strlen(*word)), *word))
+            return true;
     return bytes_starts_with_any_case(text, "total ") ||
-           bytes_starts_with_any_case(ending, " total") || bytes_equal(text, "All") ||
-           bytes_equal(ending, "汇总") || bytes_equal(ending, "合计") ||
-           bytes_equal(ending, "合計");
+           bytes_starts_with_any_case(text, "total_") ||
+           bytes_starts_with_any_case(bytes_tail(text, 6), " total") || bytes_equal(text, "All");
 }
 
 /* Beside its label such a row has only figures, or dashes in their place. */
