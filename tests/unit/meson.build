@@ -1,23 +1,29 @@
 modules = [
   'bytes',
+  'decimal',
   'fault',
   'fence',
+  'figures',
   'formula',
   'guard',
   'head',
   'host_rule',
   'id',
+  'lexicon',
   'limit',
   'message',
   'monitor',
   'path',
+  'personal',
   'quantity',
   'queue',
+  'reply',
   'request_json',
   'resolver',
   'result',
   'screen',
   'secrets',
+  'sql',
   'strlist',
   'utf8',
 ]
@@ -26,6 +32,23 @@ foreach module : modules
   test(
     module,
     executable('test_' + module, 'test_' + module + '.c', dependencies: [core, cmocka]),
+    protocol: 'tap',
+    env: ['CMOCKA_MESSAGE_OUTPUT=TAP'],
+  )
+endforeach
+
+# The reader is no part of the program: only the table helper has it.
+reader = static_library(
+  'reader',
+  reader_sources,
+  include_directories: src,
+  dependencies: [table_libraries, reader_libraries],
+)
+
+foreach module : ['date', 'numeral']
+  test(
+    module,
+    executable('test_' + module, 'test_' + module + '.c', link_with: reader, dependencies: [core, cmocka]),
     protocol: 'tap',
     env: ['CMOCKA_MESSAGE_OUTPUT=TAP'],
   )
