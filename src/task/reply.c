@@ -58,6 +58,13 @@ static char follow_strings(Bytes line, char open)
     return open;
 }
 
+/* Small models put the closing fence on the last line of code, where Python has no use for one. */
+static bool ends_with_fence(Bytes line)
+{
+    return bytes_equal(bytes_tail(line, MIN_FENCE_LENGTH), "```") && !bytes_contains(line, "#") &&
+           !bytes_starts_with(bytes_trim(line), "`");
+}
+
 /* Where a string is left open by mistake, the first fence within it ends the block after all. */
 static Bytes take_block(Bytes *rest, const Fence *opening)
 {
@@ -73,6 +80,9 @@ static Bytes take_block(Bytes *rest, const Fence *opening)
         if (!read_fence(line, &fence) || fence.mark != opening->mark ||
             fence.length < opening->length || fence.language.size) {
             open = follow_strings(line, open);
+            if (!open && ends_with_fence(line))
+                return bytes_head(all,
+                                  (size_t)(line.data - all.data) + line.size - MIN_FENCE_LENGTH);
             continue;
         }
         if (!open)
@@ -88,18 +98,34 @@ static Bytes take_block(Bytes *rest, const Fence *opening)
     return block;
 }
 
+/* Reasoning that never ends takes all the rest with it. */
+static bool skip_reasoning(Bytes *rest)
+{
+    static const char *const tags[][2] = {
+        { "<think>", "</think>" },
+        { "<thinking>", "</thinking>" },
+        { "<reasoning>", "</reasoning>" },
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(tags); i++) {
+        if (!bytes_starts_with(*rest, tags[i][0]))
+            continue;
+        *rest = bytes_seek(rest, tags[i][1]) ? bytes_trim(*rest) : bytes_of("");
+        return true;
+    }
+    return false;
+}
+
 /* Some services open the tag in the prompt, so that only its end is in the reply. */
 Bytes reply_without_reasoning(Bytes reply)
 {
-    Bytes rest = bytes_trim(reply);
     char open = 0;
 
-    for (const char *const *tag = WORDS("think", "thinking", "reasoning"); *tag; tag++) {
-        AUTO_FREE char *opening = alloc_printf("<%s>", *tag);
-        AUTO_FREE char *closing = alloc_printf("</%s>", *tag);
-        if (bytes_starts_with(rest, opening))
-            return bytes_seek(&rest, closing) ? reply_without_reasoning(rest) : bytes_of("");
+    reply = bytes_trim(reply);
+    while (skip_reasoning(&reply)) {
     }
+
+    Bytes rest = reply;
     while (rest.size) {
         Bytes line = bytes_split(&rest, '\n');
         if (!open && bytes_equal(bytes_tail(bytes_trim(line), strlen("</think>")), "</think>") &&
@@ -107,7 +133,7 @@ Bytes reply_without_reasoning(Bytes reply)
             return bytes_trim(rest);
         open = follow_strings(line, open);
     }
-    return bytes_trim(reply);
+    return reply;
 }
 
 static char *dedent(Block block)
