@@ -7,6 +7,8 @@
 #include "base/alloc.h"
 #include "base/utf8.h"
 
+#define PERCENT_BEFORE "百分之"
+
 /* One way to read a number that stands in a text. */
 typedef struct Figure {
     const char *place; /* readings of one number have the same */
@@ -118,11 +120,35 @@ static bool read_digits(Bytes digits, char mark, Figure *figure)
     figure->margin = 0.5L / unit;
 
     /* 1,200 may be 1,234 rounded, but 300 is not 250. */
-    for (long double step = 10; !in_fraction && figure->value >= 1000 &&
-                                figure->value >= 10 * step && fmodl(figure->value, step) == 0;
-         step *= 10)
+    long double step = 10;
+    while (!in_fraction && figure->value >= 1000 && figure->value >= 10 * step &&
+           fmodl(figure->value, step) == 0) {
         figure->margin = step / 2;
+        step *= 10;
+    }
     return true;
+}
+
+/* 1亿2000万 is one number, and as exact as its last part. */
+static void add_smaller_parts(Figure *figure, long double last_scale, Bytes *after)
+{
+    for (;;) {
+        size_t size = 0;
+        Figure part = { 0 };
+
+        while (is_digit_at(*after, size))
+            size++;
+
+        Bytes rest = bytes_skip(*after, size);
+        const Named *named = take_named(&rest, scales);
+        long double scale = named ? named->value : 1;
+        if (size == 0 || scale >= last_scale || !read_digits(bytes_head(*after, size), '.', &part))
+            return;
+        figure->value += part.value * scale;
+        figure->margin = part.margin * scale;
+        last_scale = scale;
+        *after = rest;
+    }
 }
 
 /* The comma is the decimal mark only where the point can't be. */
@@ -142,6 +168,7 @@ static void add_readings(Figures *figures, Bytes digits, Bytes *after, bool is_n
 
     figure.value *= scale->value;
     figure.margin *= scale->value;
+    add_smaller_parts(&figure, scale->value, &rest);
     *ARRAY_PUSH(figures->items, figures->count) = figure;
     *after = rest;
 }
@@ -201,7 +228,7 @@ static bool take_chinese(Figures *figures, Bytes *rest)
         digit = numeral->value < 10 ? digit : 0;
         section = numeral->value < 1e4 ? section : 0;
     }
-    if (!has_digit || !has_power)
+    if (!has_digit || !has_power || bytes_starts_with(*rest, "万一")) /* which means "in case" */
         return false;
     figure.value += section + digit;
     *ARRAY_PUSH(figures->items, figures->count) = figure;
@@ -245,6 +272,10 @@ static Figures find_figures(const char *text, bool is_source)
         bool in_word = at > text && isalpha((unsigned char)at[-1]);
         bool is_negative =
             at > text && at[-1] == '-' && (at - 1 == text || !isalnum((unsigned char)at[-2]));
+        bool after_percent =
+            bytes_equal(bytes_tail((Bytes){ text, (size_t)(at - text) }, strlen(PERCENT_BEFORE)),
+                        PERCENT_BEFORE);
+        size_t before = figures.count;
         const Named *word = in_word ? NULL : take_named(&rest, english_numbers);
 
         if (word)
@@ -253,6 +284,8 @@ static Figures find_figures(const char *text, bool is_source)
             take_written(&figures, &rest, is_negative, is_source);
         else if (!take_chinese(&figures, &rest))
             rest = bytes_skip(rest, utf8_first(rest).size);
+        if (after_percent && figures.count > before)
+            figures.items[before].is_percent = true;
     }
     return figures;
 }
