@@ -1,5 +1,6 @@
 #include "task/brief.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -13,7 +14,6 @@ enum {
     MAX_PACKAGE_BYTES = 2000,
     MAX_TABLE_BYTES = 40000, /* for all tables together */
     MESSAGE_BYTES = 400,
-    LONG_NUMBER_DIGITS = 8,
 };
 
 typedef enum Reader {
@@ -94,7 +94,7 @@ static void add_cell(const TableSummary *table, const ColumnSummary *column, con
     AUTO(buffer_free) Buffer shown = { 0 };
     bool is_figure = column->type != COLUMN_TEXT && !personal_column(column->name) &&
                      cell[strspn(cell, "0123456789-.:+ Z")] == '\0' &&
-                     (column->type != COLUMN_INTEGER || strlen(cell) < LONG_NUMBER_DIGITS);
+                     !personal_is_long_number(bytes_of(cell));
 
     if (is_figure || strlist_has(&values, cell))
         buffer_append(&shown, bytes_of(cell));
@@ -323,6 +323,24 @@ static void add_code_error(const Task *task, const Round *round, Buffer *out)
         add_real_columns(task, out);
 }
 
+/* Any number in a verifier's words may be an expected value, whose size is a clue as well. */
+static void add_hint(const Task *task, const Check *check, Buffer *out)
+{
+    AUTO(buffer_free) Buffer hint = { 0 };
+
+    for (const char *at = check->hint; *at; at++) {
+        bool in_name = at > check->hint && (isalpha((unsigned char)at[-1]) || at[-1] == '_');
+
+        if (check->layer != LAYER_BUSINESS || !isdigit((unsigned char)*at) || in_name) {
+            buffer_append(&hint, (Bytes){ at, 1 });
+            continue;
+        }
+        buffer_append(&hint, bytes_of("#"));
+        at += strspn(at, "0123456789.,") - 1;
+    }
+    add_scrubbed(task, buffer_bytes(&hint), out);
+}
+
 char *brief_feedback(const Task *task)
 {
     const Round *round = task_last_round(task);
@@ -338,10 +356,12 @@ char *brief_feedback(const Task *task)
         buffer_printf(&out, "The check ");
         append_quoted(&out, checks->items[i].name);
         buffer_printf(&out, " failed: ");
-        add_scrubbed(task, bytes_of(checks->items[i].hint), &out);
+        add_hint(task, &checks->items[i], &out);
     }
     if (round->result.outcome == OUTCOME_CHECK_FAILED)
         buffer_printf(&out, "Look again at which rows should count, and how.\n");
+    if (bytes_contains_any(buffer_bytes(&out), WORDS("xx", "XX", "99", "某")))
+        buffer_printf(&out, "Data is masked here: x or 某 for a letter, 9 for a digit.\n");
     buffer_printf(&out, "Reply with the whole corrected script.");
     return buffer_take(&out);
 }

@@ -37,6 +37,8 @@ int lexicon_load(Lexicon *lexicon, const char *install_folder, Error *err)
         Bytes line = bytes_split(&rest, '\n');
         if (bytes_equal(line, "quoted:"))
             words = &lexicon->quoted_words;
+        else if (bytes_starts_with(line, "= "))
+            strlist_adopt(&lexicon->phrases, bytes_to_string(bytes_skip(line, 2)));
         else if (!bytes_starts_with(line, "#"))
             buffer_printf(words, "%.*s ", (int)line.size, line.data);
     }
@@ -54,6 +56,7 @@ void lexicon_free(Lexicon *lexicon)
     buffer_free(&lexicon->seen);
     buffer_free(&lexicon->error_words);
     buffer_free(&lexicon->quoted_words);
+    strlist_free(&lexicon->phrases);
 }
 
 static PieceKind kind_of(Bytes character)
@@ -104,6 +107,16 @@ static size_t seen_prefix(const Lexicon *lexicon, Bytes run)
     return size == run.size || size > utf8_first(run).size ? size : 0;
 }
 
+/* A comma before more than three digits parts two cells of a row. */
+static bool continues_number(Bytes rest)
+{
+    size_t digits = 0;
+
+    while (digits < 4 && digits + 1 < rest.size && isdigit((unsigned char)rest.data[digits + 1]))
+        digits++;
+    return digits && (rest.data[0] == '.' || (rest.data[0] == ',' && digits < 4));
+}
+
 static size_t run_size(Bytes text, PieceKind kind)
 {
     size_t size = utf8_first(text).size;
@@ -111,9 +124,7 @@ static size_t run_size(Bytes text, PieceKind kind)
     while (kind != PIECE_SIGN && size < text.size) {
         Bytes rest = bytes_skip(text, size);
         PieceKind next = kind_of(utf8_first(rest));
-        bool within_number = kind == PIECE_NUMBER && rest.size > 1 &&
-                             (rest.data[0] == '.' || rest.data[0] == ',') &&
-                             isdigit((unsigned char)rest.data[1]);
+        bool within_number = kind == PIECE_NUMBER && continues_number(rest);
 
         if (next != kind && !(kind == PIECE_WORD && next == PIECE_NUMBER) && !within_number)
             break;
@@ -148,6 +159,10 @@ static Piece next_piece(const Lexicon *lexicon, Bytes *rest, bool after_word)
         piece.text.size = size;
     } else if (piece.kind == PIECE_WORD) {
         piece.is_seen = has_word(&lexicon->seen, piece.text);
+    } else if (piece.kind == PIECE_NUMBER && lexicon->hides_long_numbers &&
+               personal_is_long_number(piece.text)) {
+        piece.kind = PIECE_PERSONAL;
+        piece.personal_kind = "number";
     }
     *rest = bytes_skip(*rest, piece.text.size);
     return piece;
@@ -164,9 +179,41 @@ static bool is_error_word(const Lexicon *lexicon, Bytes word, bool is_quoted, bo
     for (; !is_quoted && *endings; endings++)
         if (bytes_equal(bytes_tail(word, strlen(*endings)), *endings))
             return true;
+    if (!is_quoted && has_word(&lexicon->error_words, word))
+        return true;
     if (starts_sentence)
         *plain = (char)tolower((unsigned char)*plain);
     return !is_quoted && has_word(&lexicon->error_words, bytes_of(plain));
+}
+
+static size_t phrase_size(const Lexicon *lexicon, Bytes text)
+{
+    for (size_t i = 0; i < lexicon->phrases.count; i++) {
+        size_t size = strlen(lexicon->phrases.items[i]);
+        if (bytes_starts_with(text, lexicon->phrases.items[i]) &&
+            (size == text.size || !is_word_byte(text.data[size])))
+            return size;
+    }
+    return 0;
+}
+
+/* One digit, or a number that the words before it show to be a place or a size. */
+static bool is_count(Bytes number, Bytes before)
+{
+    const char *const *lead = WORDS("line ", "position ", "length ", "size ", "Errno ", "saw ",
+                                    "Length of values (", "length of index (");
+
+    while (*lead && !bytes_equal(bytes_tail(before, strlen(*lead)), *lead))
+        lead++;
+    return number.size == 1 ||
+           (*lead && number.size <= 6 && !memchr(number.data, '.', number.size));
+}
+
+/* "Will" starts a sentence in "Will not", but neither in "Will Smith" nor by itself. */
+static bool goes_on_as_sentence(Bytes rest)
+{
+    return rest.size > 1 && (rest.data[0] == '\'' || rest.data[0] == ':' ||
+                             (rest.data[0] == ' ' && !isupper((unsigned char)rest.data[1])));
 }
 
 void lexicon_scrub(const Lexicon *lexicon, Bytes text, Buffer *out)
@@ -175,20 +222,27 @@ void lexicon_scrub(const Lexicon *lexicon, Bytes text, Buffer *out)
     bool after_word = false;
     char quote = 0;
 
-    while (text.size) {
-        Piece piece = next_piece(lexicon, &text, after_word);
-        char first = piece.text.data[0];
+    for (Bytes rest = text; rest.size;) {
+        Bytes before = bytes_head(text, text.size - rest.size);
+        Piece piece = { PIECE_WORD, bytes_head(rest, phrase_size(lexicon, rest)), .is_seen = true };
+
+        if (piece.text.size)
+            rest = bytes_skip(rest, piece.text.size);
+        else
+            piece = next_piece(lexicon, &rest, after_word);
 
         if (piece.kind == PIECE_PERSONAL)
             buffer_printf(out, "[%s]", piece.personal_kind);
         else if (piece.kind == PIECE_SIGN || piece.is_seen ||
-                 (piece.kind == PIECE_NUMBER && piece.text.size == 1 && !quote) ||
+                 (piece.kind == PIECE_NUMBER && !quote && is_count(piece.text, before)) ||
                  (piece.kind == PIECE_WORD &&
-                  is_error_word(lexicon, piece.text, quote, starts_sentence)))
+                  is_error_word(lexicon, piece.text, quote,
+                                starts_sentence && goes_on_as_sentence(rest))))
             buffer_append(out, piece.text);
         else
             personal_shape(piece.text, out);
 
+        char first = piece.text.data[0];
         if (first == quote || (!quote && !after_word && (first == '\'' || first == '"')))
             quote = (char)(quote ? 0 : first);
         if (first != ' ')
@@ -224,17 +278,36 @@ static size_t unknown_run_size(const Lexicon *lexicon, Bytes text)
         bool joins = piece.kind == PIECE_SIGN ? strchr(" -'.", piece.text.data[0]) != NULL
                                               : !memchr(piece.text.data, '.', piece.text.size);
 
-        if (is_unknown(piece)) {
+        if (is_unknown(piece) || (piece.kind == PIECE_NUMBER && size && !between && joins)) {
             size = text.size - rest.size;
             between = 0;
-        } else if (size == 0 || !joins || piece.kind == PIECE_WORD ||
-                   (piece.kind == PIECE_NUMBER && between > 0)) {
+        } else if (size == 0 || !joins || piece.kind == PIECE_WORD || piece.kind == PIECE_NUMBER) {
             break;
         } else {
             between++;
         }
     }
     return size;
+}
+
+/* The size of the house number and street that `text` starts with, in either order, or 0. */
+static size_t address_size(const Lexicon *lexicon, Bytes text)
+{
+    size_t lead = kind_of(utf8_first(text)) == PIECE_NUMBER ? run_size(text, PIECE_NUMBER) + 1 : 0;
+
+    if (lead && !bytes_starts_with(bytes_skip(text, lead - 1), " "))
+        return 0;
+
+    Bytes rest = bytes_skip(text, lead);
+    Bytes street = bytes_head(rest, unknown_run_size(lexicon, rest));
+    if (!personal_names_street(street))
+        return 0;
+
+    rest = bytes_skip(rest, street.size);
+    bool number_follows =
+        !lead && rest.size > 1 && rest.data[0] == ' ' && isdigit((unsigned char)rest.data[1]);
+    return lead + street.size +
+           (number_follows ? 1 + run_size(bytes_skip(rest, 1), PIECE_NUMBER) : 0);
 }
 
 void lexicon_veil(const Lexicon *lexicon, Bytes text, bool as_one, StrList *hidden, Buffer *out)
@@ -245,16 +318,17 @@ void lexicon_veil(const Lexicon *lexicon, Bytes text, bool as_one, StrList *hidd
     for (Bytes rest = text; rest.size;) {
         Bytes before = rest;
         Piece piece = next_piece(lexicon, &rest, after_word);
+        size_t address = piece.kind == PIECE_SIGN ? 0 : address_size(lexicon, before);
 
         after_word = piece.kind != PIECE_SIGN;
-        if (!is_unknown(piece)) {
+        if (!is_unknown(piece) && !address) {
             buffer_append(out, piece.text);
         } else if (as_one) {
             out->size = start;
             lexicon_hide(text, hidden, out);
             return;
         } else {
-            Bytes run = bytes_head(before, unknown_run_size(lexicon, before));
+            Bytes run = bytes_head(before, address ? address : unknown_run_size(lexicon, before));
             lexicon_hide(run, hidden, out);
             rest = bytes_skip(before, run.size);
         }

@@ -12,13 +12,16 @@ typedef struct Lexicon {
     Buffer seen;
     Buffer error_words;
     Buffer quoted_words;
+    StrList phrases;
+    bool hides_long_numbers; /* in results too, since the inputs have phone numbers or the like */
 } Lexicon;
 
 int lexicon_load(Lexicon *lexicon, const char *install_folder, Error *err);
 void lexicon_learn(Lexicon *lexicon, Bytes text);
 void lexicon_free(Lexicon *lexicon);
 
-/* Appends an error message, with only the shape of unknown words and of numbers. */
+/* Appends an error message, with only the shape of unknown words and of numbers but small counts.
+ */
 void lexicon_scrub(const Lexicon *lexicon, Bytes text, Buffer *out);
 
 /*

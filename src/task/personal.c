@@ -10,6 +10,7 @@ enum {
     LONGEST_KIND_BYTES = 48,
     LONGEST_SHAPE_BYTES = 40,
     KEY_BYTES = 24,
+    LONG_NUMBER_DIGITS = 7,
 };
 
 static const char *const personal_words[] = {
@@ -32,12 +33,12 @@ static const char *const personal_words[] = {
 
 /* These outweigh the words above: a product has a name too, and a customer has a type. */
 static const char *const kind_words[] = {
-    "status",   "state",      "type",    "category", "kind",  "class",  "segment", "tier",
-    "level",    "channel",    "method",  "currency", "unit",  "region", "country", "city",
-    "province", "department", "product", "item",     "brand", "状态",   "状態",    "类",
-    "類",       "種別",       "区分",    "等级",     "渠道",  "方式",   "币种",    "单位",
-    "地区",     "区域",       "省",      "城市",     "国家",  "部门",   "商品",    "产品",
-    "品名",     "品牌",       NULL,
+    "status",  "state",   "type",     "category",   "kind",    "class",  "segment", "tier",
+    "level",   "channel", "method",   "currency",   "unit",    "region", "country", "city",
+    "payment", "stage",   "province", "department", "product", "item",   "brand",   "状态",
+    "状態",    "类",      "類",       "種別",       "区分",    "等级",   "渠道",    "方式",
+    "币种",    "单位",    "地区",     "区域",       "省",      "城市",   "国家",    "部门",
+    "商品",    "产品",    "品名",     "品牌",       NULL,
 };
 
 /* These outweigh even those: the address of a product's buyer. */
@@ -54,18 +55,34 @@ static const char *const figure_words[] = {
     "average", "数",    "额",  "均",     "率",        NULL,
 };
 
+static const char *const street_words[] = {
+    "street", "road", "avenue", "lane", "drive",  "way",     "boulevard", "blvd",  "court",
+    "place",  " st",  " rd",    " ave", "straße", "strasse", "rue",       "calle", "路",
+    "街",     "巷",   "弄",     "大道", "小区",   "丁目",    NULL,
+};
+
+/* The most common ones in China. */
+static const char surnames[] = "王李张刘陈杨黄赵吴周徐孙马朱胡郭何林高罗郑梁谢宋唐许韩邓冯曹"
+                               "彭曾肖田董潘袁蔡蒋余于杜叶程魏苏吕丁任卢姚沈钟姜崔谭陆范汪廖"
+                               "石金韦贾夏傅方邹熊白孟秦邱侯江尹薛闫段雷龙黎史陶贺毛郝顾龚邵"
+                               "万覃武钱戴严欧莫孔向常汤張劉陳楊黃趙吳孫";
+
+/* A short word counts only where one starts: not "tel" in "hotel", nor "count" in "ACCOUNT". */
+static bool starts_word(const char *text, const char *at)
+{
+    return at == text || !isalpha((unsigned char)at[-1]) ||
+           (isupper((unsigned char)*at) && islower((unsigned char)at[-1]));
+}
+
 static bool mentions(const char *name, const char *const *words)
 {
     for (; *words; words++) {
-        const char *found = strcasestr(name, *words);
-        bool is_short = strlen(*words) <= 5 && isalpha((unsigned char)**words);
+        bool counts_anywhere = strlen(*words) > 5 || !isalpha((unsigned char)**words) ||
+                               bytes_contains_any(bytes_of(*words), WORDS("name", "mail", "phone"));
 
-        /* A short word counts only where one starts: not "tel" in "hotel", nor "count" in
-         * "account". */
-        if (found && (!is_short || found == name || !isalpha((unsigned char)found[-1]) ||
-                      isupper((unsigned char)*found) || !strcmp(*words, "name") ||
-                      !strcmp(*words, "mail") || !strcmp(*words, "phone")))
-            return true;
+        for (const char *at = name; (at = strcasestr(at, *words)); at++)
+            if (counts_anywhere || starts_word(name, at))
+                return true;
     }
     return false;
 }
@@ -81,6 +98,61 @@ bool personal_column(const char *name)
                                      !mentions(name, kind_words) && !mentions(name, figure_words));
 }
 
+bool personal_details_in(const Summaries *files)
+{
+    for (const FileSummary *file = files->items; file && file < files->items + files->count; file++)
+        for (size_t i = 0; i < file->table_count; i++)
+            for (size_t j = 0; j < file->tables[i].column_count; j++)
+                if (personal_detail(file->tables[i].columns[j].name))
+                    return true;
+    return false;
+}
+
+/* pandas gives whole numbers a ".0" as soon as their column has a blank. */
+bool personal_is_long_number(Bytes text)
+{
+    size_t digits = 0;
+
+    while (digits < text.size && isdigit((unsigned char)text.data[digits]))
+        digits++;
+    return digits >= LONG_NUMBER_DIGITS &&
+           (digits == text.size || bytes_equal(bytes_skip(text, digits), ".0"));
+}
+
+bool personal_names_street(Bytes text)
+{
+    AUTO_FREE char *string = bytes_to_string(text);
+
+    return mentions(string, street_words);
+}
+
+/* "Maria Okafor", "OKAFOR, Maria" or "王小明". */
+static bool looks_like_a_name(const char *value)
+{
+    Bytes rest = bytes_of(value);
+    Bytes first = utf8_first(rest);
+    size_t words = 0;
+
+    if (first.size == 3)
+        return (rest.size == 6 || rest.size == 9) &&
+               memmem(surnames, strlen(surnames), first.data, first.size);
+    for (; rest.size; words++) {
+        Bytes word = bytes_split(&rest, ' ');
+        if (word.size && islower((unsigned char)word.data[0]))
+            return false;
+    }
+    return words >= 2 && words <= 4 && !strpbrk(value, "0123456789");
+}
+
+static bool are_mostly_names(const StrList *values)
+{
+    size_t names = 0;
+
+    for (size_t i = 0; i < values->count; i++)
+        names += looks_like_a_name(values->items[i]);
+    return 2 * names > values->count;
+}
+
 static bool could_be_a_kind(const char *value)
 {
     const char *kind;
@@ -88,7 +160,8 @@ static bool could_be_a_kind(const char *value)
     for (Bytes rest = bytes_of(value); rest.size; rest = bytes_skip(rest, 1))
         if (personal_match(rest, &kind))
             return false;
-    return strlen(value) <= LONGEST_KIND_BYTES;
+    return strlen(value) <= LONGEST_KIND_BYTES &&
+           !(strpbrk(value, "0123456789") && personal_names_street(bytes_of(value)));
 }
 
 /* A value that stands once is shown only where the column is plainly one of kinds. */
@@ -106,6 +179,8 @@ StrList personal_safe_values(const ColumnSummary *column, uint64_t rows)
     for (size_t i = 0; i < values.count; i++)
         if (!could_be_a_kind(values.items[i]))
             strlist_free(&values);
+    if (!mentions(column->name, kind_words) && are_mostly_names(&values))
+        strlist_free(&values);
     return values;
 }
 
@@ -146,18 +221,28 @@ static size_t match_phone(Bytes text)
         digits += group;
         groups++;
         end = at;
-        if (at + 1 < text.size && text.data[at] == ')' && strchr(" -", text.data[at + 1]))
-            at++;
-        else if (at + 1 < text.size && text.data[at] == ' ' && text.data[at + 1] == '(')
+        if (bytes_contains_any(bytes_head(bytes_skip(text, at), 2), WORDS(") ", ")-", " (")))
             at++;
         if (at >= text.size || !strchr(" -()", text.data[at]))
             break;
     }
 
-    bool has_decimals =
-        end + 1 < text.size && text.data[end] == '.' && isdigit((unsigned char)text.data[end + 1]);
+    Bytes fraction = bytes_head(bytes_skip(text, end), span(bytes_skip(text, end), "."));
+    bool has_decimals = fraction.size > 1 && fraction.data[0] == '.' &&
+                        isdigit((unsigned char)fraction.data[1]) && !bytes_equal(fraction, ".0");
     bool is_dashed = memchr(text.data, '-', end) != NULL;
     return !has_decimals && digits >= (is_marked || is_dashed ? 7U : 10U) ? end : 0;
+}
+
+static size_t match_dotted_phone(Bytes text)
+{
+    static const char form[] = "999.999.9999";
+
+    for (size_t i = 0; i < strlen(form); i++)
+        if (i >= text.size ||
+            (form[i] == '.' ? text.data[i] != '.' : !isdigit((unsigned char)text.data[i])))
+            return 0;
+    return strlen(form);
 }
 
 static size_t match_path(Bytes text)
@@ -184,10 +269,8 @@ size_t personal_match(Bytes text, const char **ret_kind)
         const char *kind;
         size_t (*match)(Bytes text);
     } patterns[] = {
-        { "e-mail", match_email },
-        { "phone", match_phone },
-        { "path", match_path },
-        { "secret", match_key },
+        { "e-mail", match_email }, { "phone", match_phone }, { "phone", match_dotted_phone },
+        { "path", match_path },    { "secret", match_key },
     };
 
     for (size_t i = 0; text.size && i < ARRAY_SIZE(patterns); i++) {

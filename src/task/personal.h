@@ -9,6 +9,14 @@ bool personal_column(const char *name);
 /* The part of that which holds even for a column of numbers: a postcode, not a count of buyers. */
 bool personal_detail(const char *name);
 
+bool personal_details_in(const Summaries *files);
+
+/* A whole number that is long enough to be a phone's or an account's. */
+bool personal_is_long_number(Bytes text);
+
+/* With a number beside it, such a text is an address. */
+bool personal_names_street(Bytes text);
+
 /* The values of a column that a model may see, which are none unless they are few and repeat. */
 StrList personal_safe_values(const ColumnSummary *column, uint64_t rows);
 
