@@ -71,7 +71,8 @@ static void show_ending(const Task *task, const Export *export)
         terminal_print(stdout, "%s", task->answer);
         if (task->status == TASK_NEEDS_INPUT)
             terminal_print(stdout,
-                           "Mend the file, or say what to do: cloche ask --continue \"...\"");
+                           "Say what to do, with cloche ask --continue \"...\", and give any "
+                           "file that you have mended with --input again.");
         return;
     }
     terminal_print(stdout, "%s\n\n", task->answer);

@@ -77,9 +77,9 @@ static void render(const Rendering *how, const RunResult *result, const Summarie
 
     result_excerpt(bytes_trim(buffer_bytes(&result->report.streams[STREAM_STDOUT])),
                    how->printed_bytes, &printed);
-    for (char *nul = printed.data;
-         (nul = memchr(nul, '\0', printed.size - (size_t)(nul - printed.data)));)
-        *nul = ' ';
+    for (size_t i = 0; i < printed.size; i++)
+        if (printed.data[i] == '\0')
+            printed.data[i] = ' ';
     if (how->lexicon)
         lexicon_veil(how->lexicon, buffer_bytes(&printed), false, how->hidden, out);
     else
@@ -98,8 +98,7 @@ static bool is_grounded(const Task *task, const Summaries *files, Bytes reply)
     AUTO(buffer_free) Buffer own_words = { 0 };
 
     render(&all, &task_last_round(task)->result, files, &sources);
-    buffer_printf(&sources, "\n%s\n%s", task->request.question,
-                  bytes_of(task->request.context).data);
+    buffer_printf(&sources, "\n%s", task->request.question);
     for (size_t i = 0; i < task->heritage.questions.count; i++)
         buffer_printf(&sources, "\n%s", task->heritage.questions.items[i]);
     return lexicon_unveil(reply, NULL, &own_words) &&
@@ -144,11 +143,12 @@ void answer_deliver(Task *task)
                                  SEARCHED_ROWS },
                  &findings, &can_do_without);
 
-    task->is_worded_by_model = word_by_model(task, &findings.files, &answer);
-    if (!task->is_worded_by_model) {
+    bool is_worded = word_by_model(task, &findings.files, &answer);
+    if (!is_worded) {
         answer.size = 0;
         render(&(Rendering){ NULL, NULL, PRINTED_BYTES, TABLE_BYTES, SHOWN_ROWS }, result,
                &findings.files, &answer);
     }
     task_conclude(task, TASK_DELIVERED, "%s", answer.size ? answer.data : result->message);
+    task->is_worded_by_model = is_worded;
 }

@@ -3,13 +3,22 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "task/answer.h"
 #include "task/brief.h"
 #include "task/expectations.h"
 #include "task/inputs.h"
+#include "task/personal.h"
 #include "task/reply.h"
 
 #define PURPOSE "code"
+
+static bool has_nothing_to_show(const RunResult *result)
+{
+    return bytes_trim(buffer_bytes(&result->report.streams[STREAM_STDOUT])).size == 0 &&
+           result->harvest.artifacts.count == 0 && result->harvest.displays.count == 0 &&
+           result->verified_by == VERIFIED_BY_NONE;
+}
 
 static int run_code(Task *task, Round *round, Error *err)
 {
@@ -18,7 +27,14 @@ static int run_code(Task *task, Round *round, Error *err)
     buffer_free(code);
     buffer_append(code, bytes_of(round->code));
     result_free(&round->result);
-    return task_run(task, &task->request.run, &round->result, err);
+    if (task_run(task, &task->request.run, &round->result, err) < 0)
+        return error_return(err);
+
+    /* A run may be silent, but an answer can't. Prose that happens to be Python ends here. */
+    if (round->result.outcome == OUTCOME_OK && has_nothing_to_show(&round->result))
+        result_conclude(&round->result, OUTCOME_CODE_ERROR,
+                        "The code printed nothing and wrote nothing to output/.");
+    return 0;
 }
 
 static int play_round(Task *task, const Conversation *messages, Error *err)
@@ -87,6 +103,7 @@ int loop_run(Task *task, Error *err)
         return 0;
 
     learn_names(task);
+    task->lexicon.hides_long_numbers = personal_details_in(&task->tables);
     if (expectations_invent(task, err) < 0)
         return error_return(err);
 
@@ -106,5 +123,10 @@ int loop_run(Task *task, Error *err)
             return error_return(err);
         judge_round(task);
     }
+
+    /* The deadline only costs a result its wording, but who has cancelled wants none. */
+    if (task->status == TASK_DELIVERED && clock_now_ms() < task->deadline_ms &&
+        cancel_wait(&task->cancel, -1, 0) == -ECANCELED)
+        return error_set(err, ECANCELED, "cancelled");
     return 0;
 }

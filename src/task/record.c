@@ -47,6 +47,7 @@ static void add_setup(json_t *object, const Task *task)
 
     json_object_set_new(object, "question", json_from_text(request->question));
     json_object_set_new(object, "earlier_questions", json_from_list(&task->heritage.questions));
+    json_object_set_new(object, "earlier_code", text_or_null(task->heritage.code));
     json_object_set_new(object, "context", text_or_null(request->context));
     json_object_set_new(object, "parent_task_id", text_or_null(request->parent_id));
     json_object_set_new(object, "user", json_from_text(request->run.user));
@@ -219,6 +220,7 @@ int task_inherit(Task *task, const Id *parent_id, Error *err)
     strlist_add(&heritage->questions, bytes_of(text_at(parent, "question")).data);
     inherit_text(&heritage->code,
                  text_at(json_array_get(rounds, json_array_size(rounds) - 1), "code"));
+    inherit_text(&heritage->code, text_at(parent, "earlier_code"));
     inherit_text(&request->context, text_at(parent, "context"));
     inherit_text(&request->run.environment, text_at(parent, "environment"));
     request->no_samples |= bytes_equal(bytes_of(text_at(parent, "samples")), "none");

@@ -27,6 +27,7 @@ void task_conclude(Task *task, TaskStatus status, const char *format, ...)
     free(task->answer);
     task->answer = answer;
     task->status = status;
+    task->is_worded_by_model = false;
 }
 
 int task_note(Task *task, Step step, Error *err)
