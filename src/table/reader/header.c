@@ -225,7 +225,7 @@ static StrList name_columns(const Row *upper, const Row *lower, size_t width)
         group = above.size ? above : group;
         if (own.size == 0)
             append_name(&name, above);
-        else if (count_same(lower, own) > 1)
+        else if (lower && count_same(lower, own) > 1)
             append_name(&name, group);
         append_name(&name, own);
         strlist_adopt(&names, buffer_take(&name));
