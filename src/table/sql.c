@@ -9,6 +9,7 @@
 
 enum {
     MAX_SQL_BYTES = 65536,
+    MAX_DEPTH = 200,
     MAX_TRACES = 8,
     LAST_BIT = 63,
 };
@@ -35,11 +36,14 @@ static void skip_space(Bytes *rest)
 {
     for (;;) {
         *rest = bytes_trim(*rest);
-        if (bytes_starts_with(*rest, "--"))
+        if (bytes_starts_with(*rest, "--")) {
             bytes_split(rest, '\n');
-        else if (!bytes_starts_with(*rest, "/*"))
+            continue;
+        }
+        if (!bytes_starts_with(*rest, "/*"))
             return;
-        else if (!bytes_seek(rest, "*/"))
+        *rest = bytes_skip(*rest, strlen("/*"));
+        if (!bytes_seek(rest, "*/"))
             rest->size = 0;
     }
 }
@@ -111,22 +115,33 @@ static void connection_close(sqlite3 **connection)
     sqlite3_close(*connection);
 }
 
+static int check_shape(Bytes rest, Error *err)
+{
+    bool ended = false;
+    int depth = 0;
+
+    if (rest.size > MAX_SQL_BYTES)
+        return error_set(err, EINVAL, "it is longer than 64 KiB");
+    for (Token token; (token = next_token(&rest)).kind != TOKEN_END;) {
+        if (ended && !is_sign(token, ";"))
+            return error_set(err, EINVAL, "it must be one statement");
+        ended = is_sign(token, ";");
+        depth += is_sign(token, "(") - is_sign(token, ")");
+        if (depth > MAX_DEPTH)
+            return error_set(err, EINVAL, "its parentheses are more than %d deep", MAX_DEPTH);
+    }
+    return 0;
+}
+
 int sql_check(const char *sql, Error *err)
 {
     AUTO(connection_close) sqlite3 *connection = NULL;
     sqlite3_stmt *statement = NULL;
     bool selects = false;
-    bool ended = false;
+    Bytes text = bytes_of(sql);
 
-    if (strlen(sql) > MAX_SQL_BYTES)
-        return error_set(err, EINVAL, "it is longer than 64 KiB");
-    for (Bytes rest = bytes_of(sql); skip_space(&rest), rest.size;) {
-        bool ends = is_sign(next_token(&rest), ";");
-        if (ended && !ends)
-            return error_set(err, EINVAL, "it must be one statement");
-        ended = ends;
-    }
-
+    if (check_shape(text, err) < 0)
+        return error_return(err);
     if (sqlite3_open(":memory:", &connection) != SQLITE_OK)
         return error_set(err, ENOMEM, "SQLite could not start");
     sqlite3_set_authorizer(connection, refuse_all, &selects);
@@ -138,7 +153,9 @@ int sql_check(const char *sql, Error *err)
                            WORDS("syntax error", "incomplete input", "unrecognized token")) ||
         (selects && code != SQLITE_AUTH && !bytes_contains(message, "not authorized")))
         return error_set(err, EINVAL, "the SQL does not parse: %.300s", message.data);
-    return selects ? 0 : error_set(err, EINVAL, "it must be a SELECT");
+    if (!selects || !is_word(next_token(&text), WORDS("select", "with", "values")))
+        return error_set(err, EINVAL, "it must be a SELECT");
+    return 0;
 }
 
 bool sql_mentions(const char *sql, const char *table)
@@ -160,11 +177,14 @@ bool sql_mentions(const char *sql, const char *table)
 /* What is between one pair of parentheses, or the whole query. */
 typedef struct Block {
     SqlLineage *lineage;
+    StrList *names; /* takes those of its results that float */
     uint64_t floating;
+    bool selects; /* or else it holds arguments, or is part of an expression */
     bool has_star;
     bool in_list;
     bool in_condition; /* between WHEN and THEN */
     size_t column;
+    Bytes item; /* the text of the current result, so far */
     bool item_floats;
     Token last;
     Token before_last;
@@ -193,28 +213,32 @@ static bool is_operand(Token token)
            (is_name(token) && !is_word(token, non_operands));
 }
 
-static bool floats_by_name(const SqlLineage *lineage, Bytes name)
+static bool has_name(const StrList *names, Bytes name)
 {
-    for (size_t i = 0; i < lineage->floating_names.count; i++) {
-        const char *known = lineage->floating_names.items[i];
+    for (size_t i = 0; i < names->count; i++) {
+        const char *known = names->items[i];
         if (name.size == strlen(known) && bytes_starts_with_any_case(name, known))
             return true;
     }
     return false;
 }
 
-static void add_floating_name(SqlLineage *lineage, Bytes name)
+static void add_name(StrList *names, Bytes name)
 {
-    if (!floats_by_name(lineage, name))
-        strlist_adopt(&lineage->floating_names, bytes_to_string(name));
+    if (!has_name(names, name))
+        strlist_adopt(names, bytes_to_string(name));
 }
 
+/* A result with no alias is called by its expression. */
 static void end_item(Block *block)
 {
     if (block->in_list && block->item_floats) {
+        bool has_alias = is_name(block->last) && !is_word(block->last, WORDS("end")) &&
+                         is_operand(block->before_last);
+
         block->floating |= UINT64_C(1) << MIN(block->column, LAST_BIT);
-        if (is_name(block->last) && is_operand(block->before_last))
-            add_floating_name(block->lineage, block->last.text);
+        if (block->selects)
+            add_name(block->names, has_alias ? block->last.text : bytes_trim(block->item));
     }
     block->item_floats = false;
     block->column++;
@@ -227,16 +251,16 @@ static void name_by_position(SqlLineage *lineage, Bytes names, uint64_t floating
         Token token = next_token(&names);
         column += is_sign(token, ",");
         if (is_name(token) && floating >> MIN(column, LAST_BIT) & 1)
-            add_floating_name(lineage, token.text);
+            add_name(&lineage->inner_names, token.text);
     }
 }
 
-static Block trace_block(SqlLineage *lineage, Bytes *rest);
+static Block trace_block(SqlLineage *lineage, StrList *names, Bytes *rest);
 
 static void trace_group(Block *block, Bytes *rest)
 {
     Bytes start = *rest;
-    Block inner = trace_block(block->lineage, rest);
+    Block inner = trace_block(block->lineage, &block->lineage->inner_names, rest);
 
     if (is_word(block->last, WORDS("as")) && is_sign(block->before_last, ")"))
         name_by_position(block->lineage, block->last_group, inner.floating);
@@ -250,6 +274,7 @@ static void trace_group(Block *block, Bytes *rest)
 static void trace_token(Block *block, Token token)
 {
     if (is_word(token, WORDS("select"))) {
+        block->selects = true;
         block->in_list = true;
         block->item_floats = false;
         block->column = 0;
@@ -263,14 +288,14 @@ static void trace_token(Block *block, Token token)
     } else if (is_sign(token, "*")) {
         block->has_star |= block->in_list;
     } else if (is_name(token) && !is_word(block->last, WORDS("as")) && !block->in_condition) {
-        block->item_floats |= floats_by_name(block->lineage, token.text);
+        block->item_floats |= has_name(&block->lineage->inner_names, token.text);
     }
 }
 
-/* The depth is bounded, since the text has been through SQLite's parser. */
-static Block trace_block(SqlLineage *lineage, Bytes *rest)
+/* sql_check() has bounded the depth. */
+static Block trace_block(SqlLineage *lineage, StrList *names, Bytes *rest)
 {
-    Block block = { .lineage = lineage, .in_list = true };
+    Block block = { .lineage = lineage, .names = names, .in_list = true, .item = { rest->data } };
 
     for (Token token; (token = next_token(rest)).kind != TOKEN_END && !is_sign(token, ")");) {
         if (is_word(token, WORDS("with")))
@@ -281,6 +306,9 @@ static Block trace_block(SqlLineage *lineage, Bytes *rest)
         } else {
             trace_token(&block, token);
         }
+        if (is_sign(token, ",") || is_word(token, WORDS("select", "distinct", "all")))
+            block.item.data = rest->data;
+        block.item.size = (size_t)(rest->data - block.item.data);
         block.before_last = block.last;
         block.last = token;
     }
@@ -294,31 +322,28 @@ SqlLineage sql_trace(const char *sql)
     SqlLineage lineage = { 0 };
     size_t known = SIZE_MAX;
 
-    for (int pass = 0; pass < MAX_TRACES && known != lineage.floating_names.count; pass++) {
+    for (int pass = 0; pass < MAX_TRACES && known != lineage.inner_names.count; pass++) {
         Bytes rest = bytes_of(sql);
 
-        known = lineage.floating_names.count;
-        Block block = trace_block(&lineage, &rest);
+        known = lineage.inner_names.count;
+        Block block = trace_block(&lineage, &lineage.result_names, &rest);
         lineage.floating = block.floating;
         lineage.has_star = block.has_star;
     }
     return lineage;
 }
 
-bool sql_is_floating(SqlLineage *lineage, size_t column, const char *column_name)
+bool sql_is_floating(const SqlLineage *lineage, size_t column, const char *column_name)
 {
-    Bytes expression = bytes_of(column_name);
+    Bytes name = bytes_of(column_name);
 
     if (!lineage->has_star)
         return lineage->floating >> MIN(column, LAST_BIT) & 1;
-
-    /* A result with no name is called by its expression, which has parentheses if it aggregates. */
-    return floats_by_name(lineage, expression) ||
-           (bytes_contains(expression, "(") && expression.size < 256 &&
-            trace_block(lineage, &expression).floating);
+    return has_name(&lineage->inner_names, name) || has_name(&lineage->result_names, name);
 }
 
 void sql_lineage_free(SqlLineage *lineage)
 {
-    strlist_free(&lineage->floating_names);
+    strlist_free(&lineage->inner_names);
+    strlist_free(&lineage->result_names);
 }

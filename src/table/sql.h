@@ -18,11 +18,12 @@ bool sql_mentions(const char *sql, const char *table);
  * sum or an average.
  */
 typedef struct SqlLineage {
-    uint64_t floating; /* a bit for each result column; the last stands for all that follow */
-    bool has_star;     /* the positions are then unknown, and only names tell */
-    StrList floating_names;
+    uint64_t floating;    /* a bit for each result column; the last stands for all that follow */
+    bool has_star;        /* the positions are then unknown, and only names tell */
+    StrList inner_names;  /* of floating results of subqueries */
+    StrList result_names; /* of its own, which the results beside them can't refer to */
 } SqlLineage;
 
 SqlLineage sql_trace(const char *sql);
-bool sql_is_floating(SqlLineage *lineage, size_t column, const char *column_name);
+bool sql_is_floating(const SqlLineage *lineage, size_t column, const char *column_name);
 void sql_lineage_free(SqlLineage *lineage);
