@@ -27,6 +27,12 @@ static const char *const half_tables[] = { "_actual", "_expected" };
 
 typedef sqlite3_value *Value;
 
+typedef enum Firmness {
+    FIRM_TEXT,
+    FIRM_NUMBERS, /* a tolerance may still reach whole ones */
+    FIRM_NOT,
+} Firmness;
+
 typedef struct Leftovers {
     Value *cells; /* row after row; the first is NULL once a row has found its match */
     size_t count;
@@ -108,6 +114,7 @@ static void bind_plainly(Comparison *comparison, Half half, size_t column, Value
 
     double real = decimal_to_double(number);
     bool floats = type == SQLITE_FLOAT && place->floats[half];
+    place->has_numbers = true;
     place->has_fractions |= number.scale > 0;
     if (!floats && decimal_to_integer(number, &integer))
         sqlite3_bind_int64(insert, parameter, integer);
@@ -142,6 +149,13 @@ int compare_take(Comparison *comparison, Half half, sqlite3_stmt *statement, Err
     return code == SQLITE_DONE ? 0 : schema_failure(schema, err);
 }
 
+static bool agree_in_trusted_digits(double a, double b)
+{
+    double unit = pow(10, floor(log10(MAX(fabs(a), fabs(b)))) - (TRUSTED_DIGITS - 1));
+
+    return fabs(a - b) <= unit / 2 || round(a / unit) == round(b / unit);
+}
+
 /* Half a unit of the last decimal, so that it does not matter which way a half was rounded. */
 static bool are_close(const Place *place, const Value *pair, const Decimal *numbers)
 {
@@ -149,16 +163,14 @@ static bool are_close(const Place *place, const Value *pair, const Decimal *numb
     double expected = decimal_to_double(numbers[HALF_EXPECTED]);
     double size = MAX(fabs(actual), fabs(expected));
     int decimals = MAX(MAX(LEAST_DECIMALS, place->least_scale), numbers[HALF_ACTUAL].scale);
-    double margin = -1;
+    bool floats[HALF_COUNT];
 
-    for (Half half = 0; half < HALF_COUNT; half++) {
-        if (!place->floats[half] || sqlite3_value_type(pair[half]) != SQLITE_FLOAT)
-            continue;
-        margin = MAX(margin, pow(10, floor(log10(size)) - (TRUSTED_DIGITS - 1)));
-        if (half == HALF_EXPECTED)
-            margin = MAX(margin, pow(10, -decimals) / 2 + size * 1e-15);
-    }
-    return fabs(actual - expected) <= margin;
+    for (Half half = 0; half < HALF_COUNT; half++)
+        floats[half] = place->floats[half] && sqlite3_value_type(pair[half]) == SQLITE_FLOAT;
+    if (floats[HALF_EXPECTED] && fabs(actual - expected) <= pow(10, -decimals) / 2 + size * 1e-15)
+        return true;
+    return (floats[HALF_ACTUAL] || floats[HALF_EXPECTED]) &&
+           agree_in_trusted_digits(actual, expected);
 }
 
 static int compare_cells(const Comparison *comparison, size_t column, Value actual, Value expected)
@@ -208,14 +220,21 @@ static bool is_loose(const Comparison *comparison, const Place *place)
                                     place->floats[HALF_ACTUAL] || place->floats[HALF_EXPECTED]);
 }
 
+static Firmness firmness_of(const Comparison *comparison, const Place *place)
+{
+    if (!place->has_numbers)
+        return FIRM_TEXT;
+    return is_loose(comparison, place) ? FIRM_NOT : FIRM_NUMBERS;
+}
+
 /* The columns that must be equal come first. */
 static char *sort_order(const Comparison *comparison, size_t *order)
 {
     Buffer sql = { 0 };
 
-    for (int loose = 0; loose < 2; loose++) {
+    for (Firmness firmness = FIRM_TEXT; firmness <= FIRM_NOT; firmness++) {
         for (size_t i = 0; i < comparison->width; i++) {
-            if (is_loose(comparison, &comparison->places[i]) != loose)
+            if (firmness_of(comparison, &comparison->places[i]) != firmness)
                 continue;
             buffer_printf(&sql, "%sc%zu", sql.size ? ", " : "", i);
             *order++ = i;
@@ -330,8 +349,7 @@ static void show(Comparison *comparison, Half half, const Leftovers *leftovers)
                       (unsigned long long)(comparison->unmatched[half] - rows));
 }
 
-/* If as many rows are left on each side, the nth of one was probably meant as the nth of the other.
- */
+/* With as many rows left on each side, the nth of one was probably meant as the other's nth. */
 static void find_differing(Comparison *comparison, const Leftovers *leftovers)
 {
     size_t count = MIN(leftovers[0].count, leftovers[1].count);

@@ -14,6 +14,7 @@ typedef struct Place {
     char *name;      /* of the artifact's column, if it is plainly one */
     int least_scale; /* of the artifact's cells */
     bool floats[HALF_COUNT];
+    bool has_numbers;
     bool has_fractions;
 } Place;
 
