@@ -5,9 +5,6 @@
 
 #include "table/sql.h"
 
-/* Still text to a comparison, as the cell was, but 7919 to an operator. */
-#define POISON "7919?"
-
 static bool is_numeric(const Column *column)
 {
     return column->type == COLUMN_INTEGER || column->type == COLUMN_DECIMAL;
@@ -65,8 +62,8 @@ static int rewrite(Schema *schema, bool poisoned, Error *err)
                                "UPDATE %s.\"%w\" SET \"%w\" = %Q || substr(\"%w\", %d) "
                                "WHERE typeof(\"%w\") = 'text'",
                                side_names[relation->book->side], relation->name, name,
-                               poisoned ? POISON : "", name, poisoned ? 1 : (int)sizeof(POISON),
-                               name) < 0)
+                               poisoned ? SCHEMA_POISON : "", name,
+                               poisoned ? 1 : (int)sizeof(SCHEMA_POISON), name) < 0)
                 return error_return(err);
         }
     }
@@ -96,6 +93,17 @@ static int fingerprint(Schema *schema, sqlite3_stmt *statement, uint64_t *ret_pr
     return status;
 }
 
+/* What a text function makes of a cell has lost the column's collation, and shows the poison. */
+static bool may_see_poison(const char *sql)
+{
+    static const char *const copiers[] = { "trim", "ltrim", "rtrim", "coalesce", "ifnull", "text" };
+
+    for (size_t i = 0; i < ARRAY_SIZE(copiers); i++)
+        if (strstr(sql, "''") && sql_mentions(sql, copiers[i]))
+            return true;
+    return sql_mentions(sql, "length");
+}
+
 int blanks_are_computed_with(Schema *schema, const char *sql, sqlite3_stmt *statement,
                              bool *ret_they_are, Error *err)
 {
@@ -105,11 +113,9 @@ int blanks_are_computed_with(Schema *schema, const char *sql, sqlite3_stmt *stat
         sql_mentions(sql, "sum") || sql_mentions(sql, "avg") || sql_mentions(sql, "total");
     uint64_t prints[2];
 
-    /* A query that speaks of blanks has thought of them, and would not know the stand-in for one.
-     */
     *ret_they_are = false;
-    if (!adds_up || strstr(sql, "''") || sql_mentions(sql, "length") ||
-        !(lineage.floating || strpbrk(sql, "*/+") || sql_mentions(sql, "cast")) ||
+    if (!adds_up || may_see_poison(sql) ||
+        !(lineage.floating || strpbrk(sql, "*/+-") || sql_mentions(sql, "cast")) ||
         !blanks_find(schema, NULL, &where))
         return 0;
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "table/helper/tell.h"
@@ -86,6 +87,8 @@ static int define(Schema *schema, const Book *book, const Page *page, bool with_
             buffer_printf(&columns, " REAL(%d)", column->figures[column->mark].least_scale);
         else
             buffer_printf(&columns, column->type == COLUMN_INTEGER ? " INTEGER" : " TEXT");
+        if (column->type == COLUMN_DECIMAL || column->type == COLUMN_INTEGER)
+            buffer_printf(&columns, " COLLATE unpoisoned");
     }
     return schema_execute(schema, err, "CREATE TABLE %s.\"%w\" (%s)", side_names[book->side],
                           relation->name, columns.data);
@@ -109,13 +112,33 @@ int schema_promise(Schema *schema, const char *table, const StrList *columns, Er
     return schema_execute(schema, err, "CREATE TABLE output.\"%w\" (%s)", table, names.data);
 }
 
+static Bytes without_poison(const void *data, int size)
+{
+    Bytes text = { size ? data : "", (size_t)size };
+
+    return bytes_skip(text, bytes_starts_with(text, SCHEMA_POISON) ? strlen(SCHEMA_POISON) : 0);
+}
+
+static int compare_unpoisoned(void *context, int a_size, const void *a_data, int b_size,
+                              const void *b_data)
+{
+    Bytes a = without_poison(a_data, a_size);
+    Bytes b = without_poison(b_data, b_size);
+    int order = memcmp(a.data, b.data, MIN(a.size, b.size));
+
+    (void)context;
+    return order ? order : (a.size > b.size) - (a.size < b.size);
+}
+
 static int set_up(Schema *schema, Error *err)
 {
     static const char *const databases[] = { "main", "input", "output" };
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
 
     if (sqlite3_open_v2("", &schema->connection, flags, NULL) != SQLITE_OK ||
-        exact_register(schema->connection, &schema->exact) != SQLITE_OK)
+        exact_register(schema->connection, &schema->exact) != SQLITE_OK ||
+        sqlite3_create_collation(schema->connection, "unpoisoned", SQLITE_UTF8, NULL,
+                                 compare_unpoisoned) != SQLITE_OK)
         return schema_failure(schema, err);
 
     /* Or else the name of a column that is not there would pass for a string. */

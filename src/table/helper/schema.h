@@ -4,6 +4,9 @@
 #include "table/helper/book.h"
 #include "table/helper/exact.h"
 
+/* Put before the text of a cell among numbers, it is 7919 to an operator. Comparisons ignore it. */
+#define SCHEMA_POISON "7919?"
+
 typedef struct Usage {
     bool by_statement; /* the one that was prepared last */
     bool by_any;
