@@ -38,10 +38,9 @@ int verify_admit(const RunRequest *request, Error *err)
                              i, artifact->type);
         strlist_add(&artifacts, artifact->name);
     }
-    if (expect->query_count == 0)
-        return 0;
 
-    for (size_t i = 0; i < request->input_count; i++)
+    bool inputs_are_tables = expect->query_count || expect->inputs.count;
+    for (size_t i = 0; inputs_are_tables && i < request->input_count; i++)
         strlist_add(&inputs, request->inputs[i].name);
     if (expect_check_names(&expect->inputs, &inputs, err) < 0)
         return error_return(err);

@@ -44,4 +44,4 @@ json_t *checks_to_json(const Checks *checks);
 
 /* Whole, for check_read(), a FieldReader that adds it to Checks. */
 json_t *check_to_wire(const Check *check);
-int check_read(const char *place, json_t *value, void *checks, Error *err);
+int check_read(const char *place, json_t *value, void *target, Error *err);

@@ -15,12 +15,30 @@ enum {
 static const char *const table_extensions[] = { "csv",  "tsv",   "tab",    "xlsx", "xlsm",
                                                 "json", "jsonl", "ndjson", NULL };
 
+/* The table helper chooses its reader by extension. */
+static int read_type(const char *place, json_t *value, void *type, Error *err)
+{
+    static const char *const extensions[][2] = {
+        { "text/csv", "csv" },
+        { "text/tab-separated-values", "tsv" },
+        { "application/json", "json" },
+    };
+
+    for (size_t i = 0; json_is_string(value) && i < ARRAY_SIZE(extensions); i++) {
+        if (strcasecmp(json_string_value(value), extensions[i][0]) == 0) {
+            *(char **)type = alloc_string(extensions[i][1]);
+            return 0;
+        }
+    }
+    return field_text(place, value, type, err);
+}
+
 static int read_file(const char *place, json_t *value, void *target, Error *err)
 {
     static const Field fields[] = {
         { "name", field_text, offsetof(FileExpect, name), true },
         { "table", field_text, offsetof(FileExpect, table), false },
-        { "type", field_text, offsetof(FileExpect, type), false },
+        { "type", read_type, offsetof(FileExpect, type), false },
         { "columns", field_list, offsetof(FileExpect, columns), false },
         { "not_empty", field_list, offsetof(FileExpect, not_empty), false },
         { "min_rows", field_count, offsetof(FileExpect, min_rows), false },

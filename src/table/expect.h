@@ -41,8 +41,8 @@ typedef struct Expect {
     bool by_model;
 } Expect;
 
-/* A FieldReader. It also refuses SQL that is not one SELECT that parses. */
-int expect_read(const char *place, json_t *value, void *expect, Error *err);
+/* A FieldReader of an Expect. It also refuses SQL that is not one SELECT that parses. */
+int expect_read(const char *place, json_t *value, void *target, Error *err);
 void expect_free(Expect *expect);
 
 /* Whether meeting it verifies an answer. */

@@ -182,7 +182,37 @@ static bool find_fault(const Book *book, bool is_queried, Finding *finding)
     return false;
 }
 
-void contents_check(const Book *book, bool is_queried, Checks *checks)
+/* Another file that has as good a claim to the table's name, unless a listed one has a better. */
+static const Book *find_rival(const Books *books, const Book *book)
+{
+    const Book *rival = NULL;
+
+    for (const Book *other = books->items; other < books->items + books->count; other++) {
+        if (other->side != book->side || !other->table_name ||
+            strcasecmp(other->table_name, book->table_name) != 0)
+            continue;
+        if (other->is_listed)
+            return NULL;
+        if (other > book && other->main)
+            rival = other;
+    }
+    return rival;
+}
+
+static bool has_rival(const Books *books, const Book *book, Finding *finding)
+{
+    const Book *rival = book->table_name ? find_rival(books, book) : NULL;
+
+    if (!rival)
+        return false;
+    buffer_printf(&finding->hint, "%s and %s are both the table %s", book->path, rival->path,
+                  book->table_name);
+    buffer_printf(&finding->detail, "%s; list the one that is meant in expect.artifacts",
+                  finding->hint.data);
+    return true;
+}
+
+void contents_check(const Books *books, const Book *book, bool is_queried, Checks *checks)
 {
     AUTO(finding_free) Finding finding = { .blame = book_blame(book) };
     AUTO_FREE char *name = book_check_name(book);
@@ -191,7 +221,7 @@ void contents_check(const Book *book, bool is_queried, Checks *checks)
     if (!book->is_listed && (book->problem || !book->main))
         return;
 
-    bool failed = find_fault(book, is_queried, &finding);
+    bool failed = has_rival(books, book, &finding) || find_fault(book, is_queried, &finding);
     Check *check = checks_add(checks, name, LAYER_DATA, failed ? finding.blame : BLAME_NOTHING,
                               "%s.", finding.detail.data);
     if (failed)

@@ -4,4 +4,4 @@
 #include "table/helper/book.h"
 
 /* With `is_queried`, a column that is ambiguous is left to the queries, which may not need it. */
-void contents_check(const Book *book, bool is_queried, Checks *checks);
+void contents_check(const Books *books, const Book *book, bool is_queried, Checks *checks);

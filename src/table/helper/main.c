@@ -40,7 +40,7 @@ static bool check_contents(const Books *books, const Expect *expect)
     Checks checks = { 0 };
 
     for (size_t i = 0; i < books->count; i++)
-        contents_check(&books->items[i], expect->query_count > 0, &checks);
+        contents_check(books, &books->items[i], expect->query_count > 0, &checks);
 
     /* A wrong total leaves the rows to be checked. */
     const Check *worst = checks_worst(&checks);
