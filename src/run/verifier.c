@@ -21,6 +21,18 @@ int verifier_language(const Expect *expect, Error *err)
     return field_choose("expect.verifier.language", language_names, expect->verifier_language, err);
 }
 
+/* Code that did not compile is in no stack. */
+static bool has_started(Bytes errors)
+{
+    while (errors.size) {
+        Bytes line = bytes_trim(bytes_split(&errors, '\n'));
+        if (bytes_starts_with(line, "Traceback (most recent") ||
+            (bytes_starts_with(line, "at ") && bytes_contains_any(line, WORDS("/main.", "JSON."))))
+            return true;
+    }
+    return false;
+}
+
 /* A KeyError or a failed assertion may be the artifact's doing. None of these can be. */
 static bool is_its_own_mistake(const RunResult *result, Language language)
 {
@@ -36,9 +48,8 @@ static bool is_its_own_mistake(const RunResult *result, Language language)
                                        "ReferenceError", "IndentationError", "TabError")))
         return true;
 
-    /* JSON.parse() and ast.literal_eval() raise this one too. */
-    return bytes_equal(type, "SyntaxError") &&
-           !bytes_contains_any(errors, WORDS("Traceback (most recent", "JSON.parse", "in JSON"));
+    /* JSON.parse(), BigInt() and ast.literal_eval() raise this one too. */
+    return bytes_equal(type, "SyntaxError") && !has_started(errors);
 }
 
 static char *reason_of(const RunResult *result)
