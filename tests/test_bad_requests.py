@@ -79,7 +79,7 @@ BAD_FIELDS: list[tuple[Json, str]] = [
     ({"timeout": 5}, "timeout"),
     ({"timeout": None}, "timeout"),
     ({"时间" * 200: 5}, "时间"),
-    ({"expect": {"stdout": {"contains": ["a"]}}}, "expect"),
+    ({"expect": {"stdout": {"equals": "a"}}}, "equals"),
     ({"inputs": {}}, "inputs"),
     ({"inputs": ["a.csv"]}, "inputs"),
     ({"inputs": [{"text": ""}]}, "name"),

@@ -262,7 +262,7 @@ def test_help(command: tuple, words: list[str]) -> None:
         ("run job.py --input absent.csv", "absent.csv"),
         ("run job.py --input job.py --input folder/job.py", "twice"),
         ("run job.py --isolation none", "isolation"),
-        ("run job.py --expect job.py", "--expect"),
+        ("run job.py --expect job.py", "not valid JSON"),
         ("run job.py --state job.py", "job.py"),
         ("run --request job.py", "JSON"),
         ("run --request job.py -c 1", "--request"),
