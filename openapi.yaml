@@ -947,6 +947,7 @@ components:
           items: { $ref: "#/components/schemas/ModelCall" }
         question: { type: string }
         earlier_questions: { type: array, items: { type: string } }
+        expect_by_model: { type: boolean, description: Whether the model made the queries in `expect`. }
         earlier_code: { type: [string, "null"], description: The script that it inherited. }
         context: { type: [string, "null"] }
         parent_task_id: { type: [string, "null"] }

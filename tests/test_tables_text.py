@@ -133,7 +133,7 @@ READABLE: dict[str, Case] = {
     "index-of-pandas": Case(",item,amount\n0,a,10\n1,b,25\n", PAIRS),
     "few-names": Case("a,,,d\n1,2,3,4\n5,6,7,8\n", [["a", "column2", "d"], [1, 2, 4], [5, 6, 8]]),
     "cr-cr-lf-is-no-gap": Case("a,n\r\r\nx,1\r\r\ny,\r\r\n", [["a", "n"], ["x", 1], ["y", ""]]),
-    "note-after-a-gap": Case("item,amount\r\na,10\r\nb,25\r\n\r\nDraft,\r\n", PAIRS),
+    "note-after-a-gap": Case("item,amount\r\na,10\r\nb,25\r\n\r\nDraft only,\r\n", PAIRS),
     "json-values-like-their-keys": Case('[{"a": "a", "b": "b"}]', [["a", "b"]] * 2, "json"),
     "same-name-twice": Case("n,N\n1,2\n", [["n", "N_2"], [1, 2]]),
     "title-above-one-column": Case("Sales report\n\namount\n10\n25\n", [["amount"], [10], [25]]),

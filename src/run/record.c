@@ -39,27 +39,11 @@ static void redact_each(const StrList *secrets, json_t *object, const char *list
         redact_field(secrets, json_array_get(items, i), key);
 }
 
-static void redact_within(const StrList *secrets, json_t *value)
-{
-    const char *key;
-    json_t *member;
-
-    if (json_is_string(value)) {
-        json_auto_t *clean = redacted(secrets, json_to_bytes(value));
-        json_string_setn_nocheck(value, json_string_value(clean), json_string_length(clean));
-    }
-    for (size_t i = 0; i < json_array_size(value); i++)
-        redact_within(secrets, json_array_get(value, i));
-    json_object_foreach (value, key, member)
-        redact_within(secrets, member);
-}
-
 static json_t *expect_to_json(const Expect *expect, const StrList *secrets)
 {
     json_t *given = expect->json ? json_loads(expect->json, JSON_ALLOW_NUL, NULL) : json_null();
 
-    redact_within(secrets, given);
-    return given;
+    return secrets_remove_within(secrets, given);
 }
 
 static json_t *redacted_list(const StrList *secrets, const StrList *list)

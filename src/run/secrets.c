@@ -54,3 +54,22 @@ void secrets_remove(const StrList *secrets, Bytes text, Buffer *out)
         at = end;
     }
 }
+
+json_t *secrets_remove_within(const StrList *secrets, json_t *value)
+{
+    const char *key;
+    json_t *member;
+
+    if (json_is_string(value) && secrets->count) {
+        AUTO(buffer_free) Buffer clean = { 0 };
+        secrets_remove(secrets, json_to_bytes(value), &clean);
+
+        json_auto_t *text = json_from_bytes(buffer_bytes(&clean));
+        json_string_setn_nocheck(value, json_string_value(text), json_string_length(text));
+    }
+    for (size_t i = 0; i < json_array_size(value); i++)
+        secrets_remove_within(secrets, json_array_get(value, i));
+    json_object_foreach (value, key, member)
+        secrets_remove_within(secrets, member);
+    return value;
+}

@@ -1,7 +1,7 @@
 /* The values of a run's variables, which a record must not hold even if the code printed them. */
 #pragma once
 
-#include "base/strlist.h"
+#include "base/json.h"
 
 #define SECRET_STAND_IN "[redacted]"
 
@@ -13,3 +13,6 @@ StrList secrets_of(const StrList *env, const StrList *passed);
 
 /* Appends `text` with the stand-in for each secret. */
 void secrets_remove(const StrList *secrets, Bytes text, Buffer *out);
+
+/* The same for every string within `value`, which it returns. */
+json_t *secrets_remove_within(const StrList *secrets, json_t *value);

@@ -131,7 +131,7 @@ static int conclude_unfinished(const Answer *answer, const Errand *errand, const
     const Check *doing = &answer->doing.items[answer->doing.count - 1];
     checks_add(&answer->findings->checks, doing->name, doing->layer,
                doing->blame == BLAME_NOTHING ? BLAME_EXPECTATION : doing->blame,
-               "%s was stopped at %s.", doing->detail, limit)
+               "%s was stopped at %s, which the run's own limits can raise.", doing->detail, limit)
         ->hint = alloc_string("a file in output/ is too large to be checked");
     return 0;
 }

@@ -48,6 +48,9 @@ static bool is_its_own_mistake(const RunResult *result, Language language)
                                        "ReferenceError", "IndentationError", "TabError")))
         return true;
 
+    if (bytes_equal(type, "AttributeError"))
+        return bytes_starts_with(bytes_of(result->fault.message), "module '");
+
     /* JSON.parse(), BigInt() and ast.literal_eval() raise this one too. */
     return bytes_equal(type, "SyntaxError") && !has_started(errors);
 }

@@ -110,9 +110,20 @@ static int read_query(const char *place, json_t *value, void *target, Error *err
     return 0;
 }
 
-static int read_queries(const char *place, json_t *value, void *expect, Error *err)
+static int read_queries(const char *place, json_t *value, void *target, Error *err)
 {
-    return field_each(place, value, read_query, expect, err);
+    Expect *expect = target;
+    AUTO(buffer_free) Buffer all = { 0 };
+
+    if (field_each(place, value, read_query, expect, err) < 0)
+        return error_return(err);
+
+    /* Either may end within a comment. */
+    for (size_t i = 0; i < expect->query_count; i++)
+        buffer_printf(&all, "%s\n*/\n%s\n*/\n", expect->queries[i].actual,
+                      expect->queries[i].expected);
+    sql_gather_words(buffer_bytes(&all).data, &expect->query_words);
+    return 0;
 }
 
 static int read_stdout(const char *place, json_t *value, void *expect, Error *err)
@@ -186,6 +197,7 @@ void expect_free(Expect *expect)
         free(expect->queries[i].expected);
     }
     free(expect->queries);
+    strlist_free(&expect->query_words);
     free(expect->json);
     files_free(&expect->inputs);
     files_free(&expect->artifacts);
@@ -243,11 +255,7 @@ bool expect_concerns(const Expect *expect, const FileExpects *files, const char 
 {
     AUTO_FREE char *table = expect_table_name(files, name);
 
-    for (size_t i = 0; table && i < expect->query_count; i++)
-        if (sql_mentions(expect->queries[i].actual, table) ||
-            sql_mentions(expect->queries[i].expected, table))
-            return true;
-    return table && expect_find(files, name);
+    return table && (expect_find(files, name) || sql_words_mention(&expect->query_words, table));
 }
 
 typedef struct Naming {

@@ -35,6 +35,7 @@ typedef struct Expect {
     FileExpects artifacts;
     Query *queries;
     size_t query_count;
+    StrList query_words;
     StrList stdout_contains;
     char *verifier_language; /* NULL for Python */
     Buffer verifier_code;    /* its data is NULL if there is none */

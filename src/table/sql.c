@@ -347,3 +347,33 @@ void sql_lineage_free(SqlLineage *lineage)
     strlist_free(&lineage->inner_names);
     strlist_free(&lineage->result_names);
 }
+
+static int compare_words(const void *a, const void *b)
+{
+    return strcasecmp(*(char *const *)a, *(char *const *)b);
+}
+
+void sql_gather_words(const char *sql, StrList *words)
+{
+    for (Bytes rest = bytes_of(sql); rest.size;) {
+        Token token = next_token(&rest);
+        if (token.kind != TOKEN_SIGN)
+            strlist_adopt(words, alloc_printf("%.*s.", (int)token.text.size, token.text.data));
+    }
+    if (words->count)
+        qsort(words->items, words->count, sizeof(char *), compare_words);
+}
+
+static int compare_start(const void *start, const void *word)
+{
+    return strncasecmp(start, *(char *const *)word, strlen(start));
+}
+
+/* Each word ends with a dot, so that a table and its sheets all start alike. */
+bool sql_words_mention(const StrList *words, const char *table)
+{
+    AUTO_FREE char *start = alloc_printf("%s.", table);
+
+    return words->count && (strpbrk(table, "\"'`") || bsearch(start, words->items, words->count,
+                                                              sizeof(char *), compare_start));
+}

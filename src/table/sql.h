@@ -12,6 +12,10 @@ int sql_check(const char *sql, Error *err);
 /* Whether it has this table's name in it, or that of one of its sheets. */
 bool sql_mentions(const char *sql, const char *table);
 
+/* The same for many tables: gathers the words of some queries once, and then looks each up. */
+void sql_gather_words(const char *sql, StrList *words);
+bool sql_words_mention(const StrList *words, const char *table);
+
 /*
  * Which of a query's results come from binary floating point: from avg, from SQL's own operators,
  * or from a name that stands for such a result. A value does not show that; 0.125 may be an exact

@@ -149,6 +149,33 @@ static void add_reading(const FileSummary *file, const TableSummary *table, Buff
                       table->left_out - (table->totals_line > 0));
 }
 
+/* Small models go wrong in reading a file far more often than in what they do with it. */
+static void add_pandas_call(const FileSummary *file, const TableSummary *table, Buffer *out)
+{
+    AUTO_FREE char *path = alloc_printf("input/%s", file->name);
+    bool is_csv = strcmp(file->format, "csv") == 0;
+    size_t ids = 0;
+
+    if ((!is_csv && strcmp(file->format, "xlsx") != 0) || table->header_rows != 1)
+        return;
+    buffer_printf(out, "  Load it with pandas.%s(", is_csv ? "read_csv" : "read_excel");
+    append_quoted(out, path);
+    buffer_printf(out, is_csv ? ", sep=" : ", sheet_name=");
+    append_quoted(out, is_csv ? file->delimiter : table->sheet);
+    if (is_csv)
+        buffer_printf(out, ", encoding=\"%s\"", file->encoding);
+    if (table->header_line > 1)
+        buffer_printf(out, ", skiprows=%" PRIu64, table->header_line - 1);
+    for (size_t i = 0; i < table->column_count && i < MAX_COLUMNS; i++) {
+        if (!table->columns[i].is_id && !table->columns[i].written_as)
+            continue;
+        buffer_printf(out, ids++ ? ", " : ", dtype={");
+        append_quoted(out, table->columns[i].name);
+        buffer_printf(out, ": str");
+    }
+    buffer_printf(out, "%s).\n", ids ? "}" : "");
+}
+
 static void add_table(const Task *task, const FileSummary *file, const TableSummary *table,
                       Reader reader, Buffer *out)
 {
@@ -156,6 +183,8 @@ static void add_table(const Task *task, const FileSummary *file, const TableSumm
 
     if (reader == FOR_CODE) {
         add_reading(file, table, out);
+        if (inventory_has(&task->inventory, bytes_of("pandas")))
+            add_pandas_call(file, table, out);
     } else {
         AUTO_FREE char *whole =
             table->is_main ? alloc_string(name) : alloc_printf("%s.%s", name, table->sheet);

@@ -65,6 +65,19 @@ static void add_readings(const Task *task, const json_t *made, json_t *merged)
         json_object_set(merged, "inputs", inputs);
 }
 
+/* A blank amount goes back to the user, unless the user has spoken of such cells. */
+static bool may_skip_blanks(const Task *task)
+{
+    AUTO(buffer_free) Buffer said = { 0 };
+
+    buffer_printf(&said, "%s %s", task->request.question, bytes_of(task->request.context).data);
+    for (const char *const *word = WORDS("blank", "empty", "missing", "空", "缺", "欠", "leer");
+         *word; word++)
+        if (strcasestr(said.data, *word))
+            return true;
+    return task->heritage.asked != NULL;
+}
+
 /* ENODATA if the reply is not even an attempt. */
 static int read_proposal(const Task *task, const char *reply, Expect *proposal, Error *err)
 {
@@ -73,14 +86,17 @@ static int read_proposal(const Task *task, const char *reply, Expect *proposal, 
 
     if (!strstr(reply, "\"queries\""))
         return error_set(err, ENODATA, "the model proposed none");
-    if (json_parse_request(reply_object(bytes_of(reply)), &made, err) < 0)
-        return error_return(err);
+    Bytes object = reply_object(bytes_of(reply));
+    json_error_t problem;
+    if (!(made = json_loadb(object.data, object.size, 0, &problem)))
+        return error_set(err, EINVAL, "the model's JSON is not valid: %s", problem.text);
 
     json_object_set_new(merged, "artifacts",
                         only(json_object_get(made, "artifacts"), WORDS("name", "type", "columns")));
     json_object_set_new(
         merged, "queries",
-        only(json_object_get(made, "queries"), WORDS("name", "actual", "expected", "skip_blanks")));
+        only(json_object_get(made, "queries"),
+             WORDS("name", "actual", "expected", may_skip_blanks(task) ? "skip_blanks" : NULL)));
     add_readings(task, made, merged);
     if (expect_read("expect", merged, proposal, err) < 0)
         return error_return(err);

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "store/tasks.h"
 #include "task/brief.h"
+#include "task/personal.h"
 
 static bool is_stored(const Task *task, const Input *input)
 {
@@ -96,6 +97,26 @@ static void ask_if_unreadable(Task *task)
                       bytes_of(files->items[0].problem).data);
 }
 
+/* Names of columns are sent as they are, so a row of data must not pass for them. */
+static void ask_if_header_is_data(Task *task)
+{
+    for (size_t i = 0; i < task->tables.count && task->status == TASK_RUNNING; i++) {
+        const FileSummary *file = &task->tables.items[i];
+        const FileExpect *listed = expect_find(&task->request.run.expect.inputs, file->name);
+
+        for (size_t j = 0; !(listed && (listed->reading.header_line || listed->columns.count)) &&
+                           j < file->table_count;
+             j++)
+            if (personal_header(&file->tables[j]))
+                task_conclude(task, TASK_NEEDS_INPUT,
+                              "The names of the columns of input/%s look like personal data, and "
+                              "would be sent to the "
+                              "model; set header_line to 0 if it has no header, or to the header's "
+                              "line if they may be.",
+                              file->name);
+    }
+}
+
 static int examine(Task *task, Purpose purpose, Error *err)
 {
     AUTO(findings_free) Findings findings = { .checks = task->checks, .files = task->tables };
@@ -129,5 +150,6 @@ int inputs_prepare(Task *task, Error *err)
         return error_return(err);
     if (task->status == TASK_RUNNING)
         ask_if_unreadable(task);
+    ask_if_header_is_data(task);
     return 0;
 }

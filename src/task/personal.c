@@ -43,10 +43,11 @@ static const char *const kind_words[] = {
 
 /* These outweigh even those: the address of a product's buyer. */
 static const char *const grave_words[] = {
-    "address", "street", "zip",     "postal",  "postcode", "mobile",    "ssn",
-    "birth",   "邮编",   "身份证",  "phone",   "mail",     "recipient", "note",
-    "comment", "owner",  "manager", "contact", "姓名",     "地址",      "电话",
-    "手机",    "收件",   "收货人",  "负责人",  "经理",     "备注",      NULL,
+    "address",       "street",        "zip",        "postal",    "postcode",  "mobile",  "ssn",
+    "customer_name", "customer name", "first_name", "last_name", "full_name", "birth",   "邮编",
+    "身份证",        "phone",         "mail",       "recipient", "note",      "comment", "owner",
+    "manager",       "contact",       "姓名",       "地址",      "电话",      "手机",    "收件",
+    "收货人",        "负责人",        "经理",       "备注",      NULL,
 };
 
 /* Counts and sums about people are not about one. */
@@ -162,6 +163,21 @@ static bool could_be_a_kind(const char *value)
             return false;
     return strlen(value) <= LONGEST_KIND_BYTES &&
            !(strpbrk(value, "0123456789") && personal_names_street(bytes_of(value)));
+}
+
+bool personal_header(const TableSummary *table)
+{
+    const char *kind;
+
+    for (size_t i = 0; i < table->column_count; i++) {
+        Bytes name = bytes_of(table->columns[i].name);
+        if (name.size && ((personal_match(name, &kind) && strcmp(kind, "secret") != 0 &&
+                           strcmp(kind, "path") != 0) ||
+                          (isdigit((unsigned char)name.data[0]) && bytes_contains(name, " ") &&
+                           personal_names_street(name))))
+            return true;
+    }
+    return false;
 }
 
 /* A value that stands once is shown only where the column is plainly one of kinds. */

@@ -17,6 +17,10 @@ bool personal_is_long_number(Bytes text);
 /* With a number beside it, such a text is an address. */
 bool personal_names_street(Bytes text);
 
+/* Whether its first row, which was taken for the header, has an e-mail address or the like in it.
+ */
+bool personal_header(const TableSummary *table);
+
 /* The values of a column that a model may see, which are none unless they are few and repeat. */
 StrList personal_safe_values(const ColumnSummary *column, uint64_t rows);
 

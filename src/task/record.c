@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "run/result_json.h"
+#include "run/secrets.h"
 #include "store/tasks.h"
 
 static json_t *text_or_null(const char *text)
@@ -52,6 +53,7 @@ static void add_setup(json_t *object, const Task *task)
     json_object_set_new(object, "parent_task_id", text_or_null(request->parent_id));
     json_object_set_new(object, "user", json_from_text(request->run.user));
     json_object_set_new(object, "environment", text_or_null(request->run.environment));
+    json_object_set_new(object, "expect_by_model", json_boolean(request->run.expect.by_model));
     json_object_set_new(object, "samples", json_string(request->no_samples ? "none" : "masked"));
     json_object_set_new(object, "model", json_from_text(task->desk->model->name));
     json_object_set_new(object, "inputs", result_files_to_json(&task->inputs));
@@ -85,10 +87,22 @@ json_t *task_to_json(const Task *task)
     return object;
 }
 
+/* Its code may have printed a variable that the operator passes to every run. */
+static json_t *redacted(const Task *task)
+{
+    AUTO(strlist_free) StrList secrets = secrets_of(&(StrList){ 0 }, &task->desk->config->pass_env);
+    json_t *object = task_to_json(task);
+
+    for (const char *const *key = WORDS("answer", "error", "checks", "rounds", "model_calls"); *key;
+         key++)
+        secrets_remove_within(&secrets, json_object_get(object, *key));
+    return object;
+}
+
 int task_record_save(const Task *task, Error *err)
 {
     const RunRequest *run = &task->request.run;
-    AUTO_FREE char *document = json_to_line(task_to_json(task));
+    AUTO_FREE char *document = json_to_line(redacted(task));
     StoredTask row = {
         .id = task->ticket.id,
         .tenant = (char *)run->tenant,
@@ -196,6 +210,16 @@ static int inherit_readings(Task *task, const json_t *entries, Error *err)
     return expect_read("expect", own, expect, err);
 }
 
+/* With a mended file it is the same job again. With only words, the old checks could never pass. */
+static bool has_same_checks(const Task *task, const json_t *parent)
+{
+    const RunRequest *run = &task->request.run;
+
+    return task->heritage.asked && run->input_count > task->inputs.count && !run->expect.json &&
+           json_is_object(json_object_get(parent, "expect")) &&
+           !json_is_true(json_object_get(parent, "expect_by_model"));
+}
+
 int task_inherit(Task *task, const Id *parent_id, Error *err)
 {
     TaskRequest *request = &task->request;
@@ -230,6 +254,8 @@ int task_inherit(Task *task, const Id *parent_id, Error *err)
     for (size_t i = 0; i < json_array_size(inputs); i++)
         if (inherit_input(task, json_array_get(inputs, i), err) < 0)
             return error_return(err);
+    if (has_same_checks(task, parent))
+        return expect_read("expect", json_object_get(parent, "expect"), &request->run.expect, err);
     return inherit_readings(task, json_object_get(json_object_get(parent, "expect"), "inputs"),
                             err);
 }

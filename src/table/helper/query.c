@@ -164,16 +164,21 @@ static bool load(const Trial *trial, Half half)
     return true;
 }
 
+/* To skip a cell and to take it for 0 come to the same in a sum, but not in an average. */
 static bool computes_with_blanks(const Trial *trial, sqlite3_stmt *expected)
 {
+    const Query *query = trial->query;
     bool it_does = false;
     Error err;
 
-    if (!trial->query->skip_blanks &&
-        blanks_are_computed_with(trial->schema, trial->query->expected, expected, &it_does, &err) <
-            0)
+    if ((!query->skip_blanks || sql_mentions(query->expected, "avg")) &&
+        blanks_are_computed_with(trial->schema, query->expected, expected, &it_does, &err) < 0)
         return !blame_failure(trial, HALF_EXPECTED, &err);
-    if (it_does)
+    if (it_does && query->skip_blanks)
+        JUDGE(trial, BLAME_EXPECTATION,
+              "SQL's operators take a blank for 0 before avg can skip it; leave such rows out with "
+              "WHERE, or use decimal_mul.");
+    else if (it_does)
         blame_blank(trial, HALF_EXPECTED, NULL);
     return it_does;
 }
@@ -214,7 +219,7 @@ static bool rehearse_actual(const Trial *trial, int *ret_width)
 
     if (schema_prepare(trial->schema, query->actual, &actual, &err) < 0)
         JUDGE(trial, BLAME_EXPECTATION, "actual can't run: %s.", err.message);
-    else if (reads_input(trial->schema) || !sql_mentions(query->actual, "output") ||
+    else if (reads_input(trial->schema) || !trial->schema->reads_output ||
              sql_mentions(query->expected, "output"))
         JUDGE(trial, BLAME_EXPECTATION, "actual must read only output, and expected only input.");
     else
@@ -284,8 +289,9 @@ static void conclude(const Trial *trial, const Comparison *comparison, const Buf
               "set allow_empty.")
             ->hint = alloc_string("the output has no rows");
     else
-        JUDGE(trial, BLAME_NOTHING, "Both sides give the same %" PRIu64 " row%s.", rows,
-              rows == 1 ? "" : "s");
+        JUDGE(trial, BLAME_NOTHING, "Both sides give the same %" PRIu64 " row%s.%s%s%s", rows,
+              rows == 1 ? "" : "s", gap->size ? " Note that " : "", buffer_bytes(gap).data,
+              gap->size ? "; SQL sorts such a cell above every number." : "");
 }
 
 static bool have_one_width(const Trial *trial, sqlite3_stmt *const *statements)
@@ -296,7 +302,8 @@ static bool have_one_width(const Trial *trial, sqlite3_stmt *const *statements)
     if (widths[0] == widths[1])
         return true;
     JUDGE(trial, actual.has_star ? BLAME_ARTIFACT : BLAME_EXPECTATION,
-          "actual gives %d columns, and expected %d.", widths[HALF_ACTUAL], widths[HALF_EXPECTED])
+          "The numbers of columns differ: actual has %d, and expected %d.", widths[HALF_ACTUAL],
+          widths[HALF_EXPECTED])
         ->hint = alloc_printf("the output should have %d columns", widths[HALF_EXPECTED]);
     return false;
 }
@@ -317,13 +324,35 @@ static bool take_side(const Trial *trial, Half half, Comparison *comparison, Buf
     return half == HALF_ACTUAL || !computes_with_blanks(trial, statement);
 }
 
+/* SQLite looks in input first, and the input would then be held against itself. */
+static bool mistakes_input_for_output(const Trial *trial)
+{
+    const Schema *schema = trial->schema;
+
+    for (size_t i = 0; !schema->reads_output && !sql_mentions(trial->query->actual, "input") &&
+                       i < schema->relation_count;
+         i++) {
+        const Relation *relation = &schema->relations[i];
+        if (relation->usage.by_statement && relation->book->side == SIDE_INPUT &&
+            !sql_mentions(trial->query->actual, "output")) {
+            JUDGE(trial, BLAME_EXPECTATION,
+                  "actual reads only %s; write output.\"%s\" for an artifact, or input.\"%s\" if "
+                  "that is meant.",
+                  relation->book->path, relation->name, relation->name);
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool begin(const Trial *trial, Comparison *comparison)
 {
     AUTO(statement_free) sqlite3_stmt *expected = NULL;
     AUTO(statement_free) sqlite3_stmt *actual = NULL;
     Error err;
 
-    if (!prepare(trial, HALF_EXPECTED, &expected) || !prepare(trial, HALF_ACTUAL, &actual))
+    if (!prepare(trial, HALF_EXPECTED, &expected) || !prepare(trial, HALF_ACTUAL, &actual) ||
+        mistakes_input_for_output(trial))
         return false;
 
     sqlite3_stmt *statements[] = { [HALF_ACTUAL] = actual, [HALF_EXPECTED] = expected };

@@ -187,9 +187,12 @@ void schema_close(Schema *schema)
 static int note_reading(void *context, int action, const char *table, const char *column,
                         const char *database, const char *view)
 {
-    const Schema *schema = context;
+    Schema *schema = context;
 
     (void)view;
+    schema->reads_output |=
+        action == SQLITE_READ && (database ? strcasecmp(database, side_names[SIDE_OUTPUT]) == 0
+                                           : !is_defined(schema, SIDE_INPUT, table));
     for (size_t i = 0; action == SQLITE_READ && i < schema->relation_count; i++) {
         Relation *relation = &schema->relations[i];
         if (strcasecmp(relation->name, table) != 0 ||
@@ -230,6 +233,7 @@ int schema_prepare(Schema *schema, const char *sql, sqlite3_stmt **ret_statement
         note_joins(r, sql);
     }
 
+    schema->reads_output = false;
     sqlite3_set_authorizer(schema->connection, note_reading, schema);
     int code = sqlite3_prepare_v2(schema->connection, sql, -1, ret_statement, NULL);
     int status = code == SQLITE_OK ? 0 : schema_failure(schema, err);

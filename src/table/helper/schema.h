@@ -26,6 +26,7 @@ typedef struct Schema {
     Exact exact;
     Relation *relations;
     size_t relation_count;
+    bool reads_output; /* the statement that was prepared last */
 } Schema;
 
 /* The books must outlast it, and it must stay where it is. Close it after a failure too. */

@@ -177,10 +177,19 @@ static void leave_out(Table *table, const Row *row, const char *why)
     warn_of_row(table, row, why);
 }
 
+/* No query sees such a row, so nothing else would find a wrong figure in it. */
+static void look_for_stray_figure(Table *table, const Row *row)
+{
+    if (!table->totals_fault)
+        table->totals_fault = totals_find_stray_figure(row, table->columns, table->width);
+}
+
 static void leave_out_total(Survey *survey, const Row *row, bool is_last)
 {
     Table *table = survey->table;
 
+    if (!is_last || survey->total.count)
+        look_for_stray_figure(table, is_last ? survey->total.items : row);
     if (is_last) {
         row_list_free(&survey->total);
         row_list_add(&survey->total, row);
@@ -212,8 +221,10 @@ static bool is_total(const Table *table, const Row *row, Remark remark, Agreemen
     if (remark != REMARK_MAYBE_TOTAL)
         return remark == REMARK_SUBTOTAL ||
                (remark == REMARK_TOTAL && (at_foot || agreement != AGREES_NOWHERE));
-    if (has_label(row))
+    if (has_label(row) && !bytes_equal(row->cells[row_start(row)].text, "All"))
         return agreement != AGREES_NOWHERE;
+    if (has_label(row))
+        return agreement != AGREES_NOWHERE && at_foot && table->rows > 1;
     return agreement == AGREES_WHOLLY && at_foot && table->rows > 1;
 }
 
@@ -225,6 +236,7 @@ static int judge(Survey *survey, const Row *row, bool at_foot, Error *err)
 
     /* A record of JSON with one member is no footnote. */
     if (remark == REMARK_NOTE && at_foot && !table->source->names_first) {
+        look_for_stray_figure(table, row);
         leave_out(table, row, "is a note below the table, and no data");
         return 0;
     }
@@ -339,7 +351,7 @@ int table_read(Table *table, Source *source, size_t sheet, const Reading *readin
         return error_return(err);
 
     decide_columns(table, reading);
-    if (survey.total.count)
+    if (survey.total.count && !table->totals_fault)
         table->totals_fault = totals_find_fault(survey.total.items, table->columns, table->width);
     if (table->totals_fault)
         strlist_add(&table->warnings, table->totals_fault);

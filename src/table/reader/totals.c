@@ -105,7 +105,7 @@ static bool is_note(const Row *row, bool at_foot)
     if (row->filled == 2)
         return first.text.data[first.text.size - 1] == ':';
     return row->filled == 1 && !cell_is_value(first) &&
-           (at_foot || row->after_gap || (is_prose && row->fields == 1));
+           (at_foot || row->after_gap + is_prose + (row->fields == 1) >= 2);
 }
 
 /* A label may follow a number, such as an index, but not another word. */
@@ -168,12 +168,32 @@ static bool adds_up(Cell cell, const Column *column)
     return false;
 }
 
+static bool names_any(const char *name, const char *const *words)
+{
+    for (; *words; words++)
+        for (const char *at = name; (at = strcasestr(at, *words)); at++)
+            if (at == name || !isalpha((unsigned char)*at) || !isalpha((unsigned char)at[-1]) ||
+                isupper((unsigned char)*at))
+                return true;
+    return false;
+}
+
 static bool is_ratio(const Column *column, Cell cell)
 {
-    for (const char *const *word = ratio_words; *word; word++)
-        if (strcasestr(column->name, *word))
-            return true;
-    return bytes_contains(cell.text, "%");
+    bool is_of_sums = names_any(column->name, WORDS("total", "sum", "总", "合计")) &&
+                      !names_any(column->name, WORDS("share", "pct", "percent", "%", "比"));
+
+    return (names_any(column->name, ratio_words) && !is_of_sums) || bytes_contains(cell.text, "%");
+}
+
+/* Of "450 dollars", the number. */
+static Cell figure_in(Cell cell)
+{
+    size_t size = 0;
+
+    while (size < cell.text.size && strchr("0123456789.,", cell.text.data[size]))
+        size++;
+    return size && !cell_is_value(cell) ? (Cell){ bytes_head(cell.text, size), CELL_TEXT } : cell;
 }
 
 Agreement totals_compare(const Row *row, const Column *columns, size_t width)
@@ -195,12 +215,31 @@ Agreement totals_compare(const Row *row, const Column *columns, size_t width)
     return !agrees ? AGREES_NOWHERE : differs ? AGREES_IN_PART : AGREES_WHOLLY;
 }
 
+char *totals_find_stray_figure(const Row *row, const Column *columns, size_t width)
+{
+    size_t label = find_label(row);
+    bool is_note = totals_classify(row, width, true) == REMARK_NOTE;
+
+    for (const Column *column = columns; column < columns + width; column++) {
+        Cell cell = figure_in(row_cell(row, column->position));
+
+        if (column->position > label && column->numbers.count && cell.text.size &&
+            cell_is_value(cell) &&
+            (is_note ? is_one_of(row->cells[label].text, statistic_words)
+                     : !adds_up(cell, column) && !is_ratio(column, cell)))
+            return alloc_printf("%s on line %" PRIu64
+                                " is %.*s, which is neither data nor the sum of the rows above it",
+                                column->name, row->line, (int)cell.text.size, cell.text.data);
+    }
+    return NULL;
+}
+
 char *totals_find_fault(const Row *row, const Column *columns, size_t width)
 {
     size_t label = find_label(row);
 
     for (const Column *column = columns; column < columns + width; column++) {
-        Cell cell = row_cell(row, column->position);
+        Cell cell = figure_in(row_cell(row, column->position));
         bool has_numbers = column->type == COLUMN_INTEGER || column->type == COLUMN_DECIMAL;
         Decimal sum = column->figures[column->mark].sum;
 

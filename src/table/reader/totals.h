@@ -26,5 +26,8 @@ Agreement totals_compare(const Row *row, const Column *columns, size_t width);
 /* Why it is not the sum of the columns, in a new string; or NULL. They must be decided. */
 char *totals_find_fault(const Row *row, const Column *columns, size_t width);
 
+/* The same for any other row that is left out, by the sums so far. */
+char *totals_find_stray_figure(const Row *row, const Column *columns, size_t width);
+
 /* Whether the table lists one figure a row, so that "total" is only the name of one. */
 bool totals_are_entries(const Column *columns, size_t width);
