@@ -168,13 +168,15 @@ checker_sources = files(
   'src/table/helper/tell.c',
 )
 
+# It calls small functions for every cell, and link-time optimization inlines them.
 executable(
   'cloche-table',
   checker_sources,
+  common_sources,
   reader_sources,
   table_sources,
   dependencies: [table_libraries, reader_libraries],
-  kwargs: helper,
+  kwargs: helper + {'override_options': helper_options + ['b_lto=true']},
 )
 
 # The same with the sanitizers, which tests run outside a sandbox on files of their own.

@@ -59,7 +59,7 @@ static int take_name(Bytes *text, const char *const *names)
     while (size < text->size && isalpha((unsigned char)text->data[size]))
         size++;
     for (int i = 0; size >= 3 && names[i]; i++) {
-        if (size <= strlen(names[i]) && strncasecmp(names[i], text->data, size) == 0) {
+        if (names[i][0] == (text->data[0] | 0x20) && strncasecmp(names[i], text->data, size) == 0) {
             *text = bytes_skip(*text, size);
             skip_any(text, ".,-/ ");
             return i + 1;

@@ -42,7 +42,9 @@ static size_t unify_breaks(Scan *scan, char *text, size_t size)
 {
     size_t kept = 0;
 
-    for (size_t i = 0; i < size; i++) {
+    while (kept < size && (unsigned char)text[kept] > '\r')
+        kept++;
+    for (size_t i = kept; i < size; i++) {
         if (text[i] == '\r' && i + 1 < size && text[i + 1] == '\n')
             continue;
         text[kept] = (char)(text[i] == '\r' ? '\n' : text[i]);

@@ -136,6 +136,14 @@ static void charge(Score *score, Character character, Octets at, off_t offset)
     score->has_four_bytes |= character.size == LONGEST_CHARACTER;
 }
 
+static bool is_ascii_word(Octets at)
+{
+    uint64_t word;
+
+    memcpy(&word, at, sizeof(word));
+    return (word & UINT64_C(0x8080808080808080)) == 0;
+}
+
 static Score score_file(int fd, Candidate candidate)
 {
     unsigned char chunk[CHUNK_BYTES + LONGEST_CHARACTER + 1];
@@ -149,6 +157,10 @@ static Score score_file(int fd, Candidate candidate)
 
         memset(chunk + got, 0, sizeof(chunk) - (size_t)got);
         while (at < end) {
+            if (candidate == UTF8 && at + sizeof(uint64_t) <= end && is_ascii_word(chunk + at)) {
+                at += sizeof(uint64_t);
+                continue;
+            }
             if (chunk[at] < 0x80) {
                 after_letter = within(chunk[at++] | 0x20U, 'a', 'z');
                 score.bits += ASCII_BITS;

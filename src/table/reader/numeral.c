@@ -96,6 +96,14 @@ static bool scan_exponent(Bytes text, Numeral *numeral)
     return true;
 }
 
+static bool starts_with_currency(Bytes text)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(currencies); i++)
+        if (text.data[0] == currencies[i].sign[0] && bytes_starts_with(text, currencies[i].sign))
+            return true;
+    return false;
+}
+
 bool numeral_scan(Bytes text, Numeral *ret_numeral)
 {
     size_t at = 0;
@@ -106,7 +114,8 @@ bool numeral_scan(Bytes text, Numeral *ret_numeral)
 
     /* Most words fail here, and most numbers have nothing to take off. */
     char last = text.data[text.size - 1];
-    if (isalpha((unsigned char)text.data[0]) && isalpha((unsigned char)last))
+    if (isalpha((unsigned char)text.data[0]) &&
+        (isalpha((unsigned char)last) || !starts_with_currency(text)))
         return false;
     if (!is_digit(text.data[0]) || !is_digit(last))
         take_decorations(&text, ret_numeral);

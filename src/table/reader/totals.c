@@ -63,6 +63,10 @@ static bool mentions_total(Bytes text)
 {
     static const char *const affixes[] = { "汇总", "合计", "总计", "合計", NULL };
 
+    bool may_be_chinese = (text.data[0] | text.data[text.size - 1]) & 0x80;
+
+    if (!may_be_chinese && (text.data[0] | 0x20) != 't' && (text.data[text.size - 1] | 0x20) != 'l')
+        return false;
     for (const char *const *word = affixes; *word; word++)
         if (bytes_starts_with(text, *word) || bytes_equal(bytes_tail(text, strlen(*word)), *word))
             return true;
