@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "sandbox/host_rule.h"
+
 /* Far above any ceiling, and still exact in milliseconds. */
 #define MAX_SECONDS 1e12
 
@@ -10,15 +12,21 @@ enum { EXACT_DIGITS = 17 };
 
 RunRequest adapter_request(const Exchange *exchange, Language language, Bytes code, double seconds)
 {
+    const RunConfig *config = exchange->config;
+    const StrList *allowed = &tenants_find(&config->tenants, exchange->tenant)->allowed_hosts;
     RunRequest request = request_new();
+    HostRule rule;
     uint64_t wall_ms = (uint64_t)(seconds * 1000 + 0.5);
 
-    request.tenant = exchange->tenant;
+    exchange_claim(exchange, &request);
     request.language = language;
     buffer_append(&request.code, code);
     request.limits.sandbox.wall_ms = wall_ms ? wall_ms : 1;
     request.limits.sandbox.cpu_ms = LIMIT_HIGHEST;
-    strlist_extend(&request.allowed_hosts, &exchange->config->default_hosts);
+    for (size_t i = 0; i < config->default_hosts.count; i++)
+        if (host_rule_parse(config->default_hosts.items[i], &rule) &&
+            host_rules_cover(allowed, &rule))
+            strlist_add(&request.allowed_hosts, config->default_hosts.items[i]);
     return request;
 }
 

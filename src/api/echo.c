@@ -42,15 +42,14 @@ static json_t *plots_of(const Exchange *exchange, const StoredFiles *displays)
     json_t *plots = json_array();
 
     for (size_t i = 0; i < displays->count; i++) {
-        AUTO(stored_file_free) StoredFile file = { 0 };
+        const StoredFile *file = &displays->items[i];
         AUTO(buffer_free) Buffer png = { 0 };
         AUTO_CLOSE int fd = -1;
         gnutls_datum_t text;
         Error err;
 
-        if (store_open_file(runner_store(exchange->runner), exchange->tenant,
-                            &displays->items[i].id, &file, &fd, &err) < 0 ||
-            file_read_fd(fd, file.bytes, &png) < 0 ||
+        if (store_open_bytes(runner_store(exchange->runner), &file->id, &fd, &err) < 0 ||
+            file_read_fd(fd, file->bytes, &png) < 0 ||
             gnutls_base64_encode2(
                 &(gnutls_datum_t){ (unsigned char *)png.data, (unsigned)png.size }, &text) < 0)
             continue;

@@ -3,13 +3,23 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "base/alloc.h"
+
 static const struct {
     unsigned status;
     const char *code;
 } error_codes[] = {
-    { 400, "invalid_request" },        { 403, "forbidden" },  { 404, "not_found" },
-    { 405, "method_not_allowed" },     { 409, "conflict" },   { 413, "too_large" },
-    { 415, "unsupported_media_type" }, { 429, "queue_full" }, { 503, "unavailable" },
+    { 400, "invalid_request" },
+    { 401, "unauthorized" },
+    { 403, "forbidden" },
+    { 404, "not_found" },
+    { 405, "method_not_allowed" },
+    { 409, "conflict" },
+    { 413, "too_large" },
+    { 415, "unsupported_media_type" },
+    { 416, "range_not_satisfiable" },
+    { 429, "queue_full" },
+    { 503, "unavailable" },
 };
 
 /* Whatever a reply holds, a browser must not run it, guess at it, keep it or lend it to a page. */
@@ -23,6 +33,52 @@ static const char *const standing_headers[][2] = {
 const char *exchange_header(const Exchange *exchange, const char *name)
 {
     return MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
+}
+
+bool exchange_argument(const Exchange *exchange, const char *name, Buffer *out)
+{
+    const char *value =
+        MHD_lookup_connection_value(exchange->connection, MHD_GET_ARGUMENT_KIND, name);
+    AUTO_FREE char *text = value ? alloc_string(value) : NULL;
+
+    if (text)
+        buffer_append(out, (Bytes){ text, MHD_http_unescape(text) });
+    return text != NULL;
+}
+
+typedef struct ArgumentCheck {
+    const char *const *known;
+    const char *stranger;
+} ArgumentCheck;
+
+static enum MHD_Result find_stranger(void *context, enum MHD_ValueKind kind, const char *name,
+                                     const char *value)
+{
+    ArgumentCheck *check = context;
+    const char *const *known = check->known;
+
+    (void)kind;
+    (void)value;
+    while (*known && strcmp(*known, name) != 0)
+        known++;
+    check->stranger = *known ? check->stranger : name;
+    return MHD_YES;
+}
+
+int exchange_check_arguments(const Exchange *exchange, const char *const *known, Error *err)
+{
+    ArgumentCheck check = { known, NULL };
+
+    MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, find_stranger, &check);
+    return check.stranger
+               ? error_set(err, EINVAL, "%.100s is not an argument of this route", check.stranger)
+               : 0;
+}
+
+void exchange_claim(const Exchange *exchange, RunRequest *request)
+{
+    request_set_tenant(request, exchange->tenant);
+    request->key_id = exchange->caller.id;
 }
 
 int exchange_copy_socket(const Exchange *exchange)
@@ -45,6 +101,8 @@ unsigned exchange_status_of(const Error *err)
         return MHD_HTTP_BAD_REQUEST;
     case EPERM:
         return MHD_HTTP_FORBIDDEN;
+    case ENXIO:
+        return MHD_HTTP_NOT_FOUND;
     case EAGAIN:
         return MHD_HTTP_TOO_MANY_REQUESTS;
     default:
@@ -82,7 +140,11 @@ Reply exchange_send(Exchange *exchange, unsigned status, struct MHD_Response *re
     if (!response)
         return MHD_NO;
 
-    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, media_type);
+    telemetry_note_reply(exchange->telemetry, status);
+    if (media_type)
+        MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, media_type);
+    if (status == MHD_HTTP_UNAUTHORIZED)
+        MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
     for (size_t i = 0; i < ARRAY_SIZE(standing_headers); i++)
         MHD_add_response_header(response, standing_headers[i][0], standing_headers[i][1]);
     if (status == MHD_HTTP_TOO_MANY_REQUESTS)
@@ -97,6 +159,7 @@ Reply exchange_send_json(Exchange *exchange, unsigned status, json_t *body)
 {
     char *text = json_to_line(body);
 
+    exchange->reply_bytes = strlen(text);
     return exchange_send(exchange, status,
                          MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE),
                          "application/json");

@@ -3,25 +3,41 @@
 
 #include <microhttpd.h>
 
-#include "base/json.h"
+#include "api/telemetry.h"
+#include "store/keys.h"
 #include "task/desk.h"
+
+typedef struct Upload Upload;
 
 typedef struct Exchange {
     struct MHD_Connection *connection;
     Runner *runner;
     Desk *desk;
     const RunConfig *config;
-    const char *tenant;
+    Telemetry *telemetry;
+    Key caller;
+    const char *tenant; /* the caller's */
     const char *path;
     bool draining;
     Id id; /* from the path, if the route has one */
     Buffer body;
+    Upload *upload;       /* in place of the body, if the route takes a file */
+    uint64_t reply_bytes; /* UINT64_MAX for a stream */
 } Exchange;
 
 /* MHD_NO closes the connection. */
 typedef enum MHD_Result Reply;
 
 const char *exchange_header(const Exchange *exchange, const char *name);
+
+/* Appends an argument of the query, decoded. Returns false if there is none. */
+bool exchange_argument(const Exchange *exchange, const char *name, Buffer *out);
+
+/* Refuses, with EINVAL, an argument that is not among `known`. */
+int exchange_check_arguments(const Exchange *exchange, const char *const *known, Error *err);
+
+/* Makes a request the caller's.  */
+void exchange_claim(const Exchange *exchange, RunRequest *request);
 
 /* A descriptor of the caller's socket that outlasts the connection, or -1. */
 int exchange_copy_socket(const Exchange *exchange);

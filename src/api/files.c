@@ -1,8 +1,13 @@
 /* /v1/files. */
 #include <ctype.h>
+#include <inttypes.h>
 #include <string.h>
 
+#include "api/range.h"
 #include "api/routes.h"
+#include "api/upload.h"
+#include "base/alloc.h"
+#include "base/clock.h"
 #include "base/path.h"
 
 /* A plain stand-in for old clients, then the real name as RFC 8187 encodes it. */
@@ -21,6 +26,39 @@ static char *disposition_of(const char *name)
     return buffer_take(&plain);
 }
 
+Reply files_upload(Exchange *exchange)
+{
+    uint64_t period_ms = store_retention(runner_store(exchange->runner))->files_ms;
+    uint64_t expires_ms = period_ms >= FOREVER ? 0 : clock_unix_ms() + period_ms;
+    const StoredFile *file;
+    Error err;
+
+    unsigned status = upload_finish(exchange->upload, &file, &err);
+    if (status != MHD_HTTP_OK) {
+        upload_free(TAKE_PTR(exchange->upload));
+        return exchange_refuse(exchange, status, err.message);
+    }
+    return exchange_send_json(exchange, MHD_HTTP_CREATED,
+                              json_pack("{ss so sI ss ss so}", "file_id", file->id.text, "name",
+                                        json_from_text(file->name), "bytes",
+                                        (json_int_t)file->bytes, "media_type", file->media_type,
+                                        "sha256", file->sha256.text, "expires_at",
+                                        json_from_time(expires_ms)));
+}
+
+static Reply refuse_range(Exchange *exchange, const StoredFile *file)
+{
+    char *text = json_to_line(
+        exchange_error(MHD_HTTP_RANGE_NOT_SATISFIABLE, "the range is past the file's end"));
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE);
+    AUTO_FREE char *whole = alloc_printf("bytes */%" PRIu64, file->bytes);
+
+    if (response)
+        MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_RANGE, whole);
+    return exchange_send(exchange, MHD_HTTP_RANGE_NOT_SATISFIABLE, response, "application/json");
+}
+
 Reply files_download(Exchange *exchange)
 {
     AUTO(stored_file_free) StoredFile file = { 0 };
@@ -31,12 +69,42 @@ Reply files_download(Exchange *exchange)
                         &err) < 0)
         return exchange_refuse_lookup(exchange, &err);
 
-    struct MHD_Response *response = MHD_create_response_from_fd64(file.bytes, fd);
+    AUTO_FREE char *tag = alloc_printf("\"%s\"", file.sha256.text);
+    const char *condition = exchange_header(exchange, MHD_HTTP_HEADER_IF_RANGE);
+    Range range = range_parse(condition && strcmp(condition, tag) != 0
+                                  ? NULL
+                                  : exchange_header(exchange, MHD_HTTP_HEADER_RANGE),
+                              file.bytes);
+    if (range.kind == RANGE_UNSATISFIABLE)
+        return refuse_range(exchange, &file);
+
+    struct MHD_Response *response =
+        MHD_create_response_from_fd_at_offset64(range.size, fd, range.start);
     if (!response)
         return MHD_NO;
     TAKE_FD(fd);
 
     AUTO_FREE char *disposition = disposition_of(path_base(file.name));
+    AUTO_FREE char *part = alloc_printf("bytes %" PRIu64 "-%" PRIu64 "/%" PRIu64, range.start,
+                                        range.start + range.size - 1, file.bytes);
     MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_DISPOSITION, disposition);
-    return exchange_send(exchange, MHD_HTTP_OK, response, file.media_type);
+    MHD_add_response_header(response, MHD_HTTP_HEADER_ACCEPT_RANGES, "bytes");
+    MHD_add_response_header(response, MHD_HTTP_HEADER_ETAG, tag);
+    if (range.kind == RANGE_PART)
+        MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_RANGE, part);
+    exchange->reply_bytes = range.size;
+    return exchange_send(exchange,
+                         range.kind == RANGE_PART ? MHD_HTTP_PARTIAL_CONTENT : MHD_HTTP_OK,
+                         response, file.media_type);
+}
+
+Reply files_delete(Exchange *exchange)
+{
+    Error err;
+
+    if (store_delete_file(runner_store(exchange->runner), exchange->tenant, &exchange->id, &err) <
+        0)
+        return exchange_refuse_lookup(exchange, &err);
+    return exchange_send(exchange, MHD_HTTP_NO_CONTENT,
+                         MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT), NULL);
 }

@@ -29,14 +29,15 @@ static bool is_own_host(const Guard *guard, const char *header)
 
 int guard_check(const Guard *guard, const char *host_header, const char *origin_header, Error *err)
 {
-    static const char scheme[] = "http://";
+    const char *scheme = guard->has_tls ? "https://" : "http://";
     bool own_host = is_own_host(guard, host_header);
 
     if (!own_host && !guard->any_host)
-        return error_set(err, EACCES,
-                         "this service answers only to its own Host, such as localhost:%u; "
-                         "--no-auth accepts any",
-                         guard->port);
+        return error_set(
+            err, EACCES,
+            "this service answers only to its own Host, such as localhost:%u; "
+            "once it has a key (cloche keys create), or with --no-auth, it accepts any",
+            guard->port);
     if (origin_header && (!own_host || strncmp(origin_header, scheme, strlen(scheme)) != 0 ||
                           strcasecmp(origin_header + strlen(scheme), host_header) != 0))
         return error_set(err, EACCES, "requests from a page with another Origin are refused");

@@ -10,6 +10,9 @@
 
 typedef struct Guard {
     bool any_host;
+    bool was_keyed; /* at the start: it then needs keys whatever becomes of them, and may be
+                       anywhere */
+    bool has_tls;
     char host[256]; /* as the operator wrote it */
     unsigned port;
 } Guard;

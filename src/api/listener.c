@@ -47,10 +47,12 @@ int listener_open(const char *address, Guard *guard, int *ret_fd, Error *err)
         return error_set(err, EINVAL, "listen on %s: %s", address, gai_strerror(code));
 
     const struct addrinfo *chosen = choose(found);
-    if (!guard->any_host && !is_loopback((const SocketAddress *)(const void *)chosen->ai_addr))
+    if (!guard->any_host && !guard->was_keyed &&
+        !is_loopback((const SocketAddress *)(const void *)chosen->ai_addr))
         return error_set(err, EACCES,
                          "%s is not a loopback address, and with no key anyone who reached it "
-                         "could run code; add --no-auth if the network itself is trusted",
+                         "could run code; make one with `cloche keys create TENANT`, or add "
+                         "--no-auth if the network itself is trusted",
                          address);
 
     AUTO_CLOSE int fd = socket(chosen->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);

@@ -39,28 +39,38 @@ static Reply environments(Exchange *exchange)
     return exchange_send_json(exchange, MHD_HTTP_OK, survey_describe_all(exchange->config));
 }
 
+static Reply metrics(Exchange *exchange)
+{
+    char *text = telemetry_metrics(exchange->telemetry, runner_load(exchange->runner),
+                                   exchange->config->workers);
+
+    return exchange_send(exchange, MHD_HTTP_OK,
+                         MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE),
+                         "text/plain; version=0.0.4; charset=utf-8");
+}
+
 static const Route routes[] = {
-    { "GET", "/health", health, false },
-    { "GET", "/openapi.yaml", specification, false },
-    { "POST", "/v1/runs", runs_create, true },
-    { "GET", "/v1/runs/ID", runs_read, false },
-    { "POST", "/v1/runs/ID/cancel", runs_cancel, false },
-    { "POST", "/v1/tasks", tasks_create, true },
-    { "GET", "/v1/tasks/ID", tasks_read, false },
-    { "POST", "/v1/tasks/ID/cancel", tasks_cancel, false },
-    { "GET", "/v1/files/ID", files_download, false },
-    { "GET", "/v1/environments", environments, false },
+    { "GET", "/health", health, BODY_NONE, ACCESS_OPEN },
+    { "GET", "/openapi.yaml", specification, BODY_NONE, ACCESS_OPEN },
+    { "GET", "/metrics", metrics, BODY_NONE, ACCESS_KEY },
+    { "POST", "/v1/runs", runs_create, BODY_JSON, ACCESS_KEY },
+    { "GET", "/v1/runs", runs_list, BODY_NONE, ACCESS_LISTING },
+    { "GET", "/v1/runs/ID", runs_read, BODY_NONE, ACCESS_RECORDS },
+    { "POST", "/v1/runs/ID/cancel", runs_cancel, BODY_NONE, ACCESS_KEY },
+    { "POST", "/v1/tasks", tasks_create, BODY_JSON, ACCESS_KEY },
+    { "GET", "/v1/tasks/ID", tasks_read, BODY_NONE, ACCESS_RECORDS },
+    { "POST", "/v1/tasks/ID/cancel", tasks_cancel, BODY_NONE, ACCESS_KEY },
+    { "POST", "/v1/files", files_upload, BODY_FILE, ACCESS_KEY },
+    { "GET", "/v1/files/ID", files_download, BODY_NONE, ACCESS_KEY },
+    { "DELETE", "/v1/files/ID", files_delete, BODY_NONE, ACCESS_KEY },
+    { "GET", "/v1/environments", environments, BODY_NONE, ACCESS_KEY },
 
-    { "POST", "/execute", echo_execute, true },
-    { "POST", "/v1/execute", flyto_execute, true },
-    { "GET", "/v1/modules", flyto_list_modules, false },
-    { "GET", "/v1/modules/NAME", flyto_describe_module, false },
+    { "POST", "/execute", echo_execute, BODY_JSON, ACCESS_KEY },
+    { "POST", "/v1/execute", flyto_execute, BODY_JSON, ACCESS_KEY },
+    { "GET", "/v1/modules", flyto_list_modules, BODY_NONE, ACCESS_KEY },
+    { "GET", "/v1/modules/NAME", flyto_describe_module, BODY_NONE, ACCESS_KEY },
 
-    { "GET", "/v1/runs", NULL, false },
-    { "POST", "/v1/files", NULL, false },
-    { "DELETE", "/v1/files/ID", NULL, false },
-
-    { "POST", "/v1/sessions", NULL, false },
+    { "POST", "/v1/sessions", NULL, BODY_NONE, ACCESS_KEY },
 };
 
 /* The path is still percent-encoded, so an encoded slash or NUL can't pass for anything. */

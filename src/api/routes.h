@@ -1,13 +1,21 @@
 /* Every route, and the handlers behind them. openapi.yaml describes the same. */
 #pragma once
 
+#include "api/access.h"
 #include "api/exchange.h"
+
+typedef enum Body {
+    BODY_NONE,
+    BODY_JSON,
+    BODY_FILE,
+} Body;
 
 typedef struct Route {
     const char *method;
     const char *path;                    /* "ID" stands for an id, and "NAME" for anything */
     Reply (*handle)(Exchange *exchange); /* NULL if the route is reserved */
-    bool takes_json;
+    Body body;
+    Access access;
 } Route;
 
 /* Gives the route and any id in the path, or else the status and the reason for a refusal. */
@@ -18,12 +26,15 @@ unsigned routes_find(const char *method, const char *path, const Route **ret_rou
 char *routes_methods(const char *path);
 
 Reply runs_create(Exchange *exchange);
+Reply runs_list(Exchange *exchange);
 Reply runs_read(Exchange *exchange);
 Reply runs_cancel(Exchange *exchange);
 Reply tasks_create(Exchange *exchange);
 Reply tasks_read(Exchange *exchange);
 Reply tasks_cancel(Exchange *exchange);
+Reply files_upload(Exchange *exchange);
 Reply files_download(Exchange *exchange);
+Reply files_delete(Exchange *exchange);
 Reply echo_execute(Exchange *exchange);
 Reply flyto_execute(Exchange *exchange);
 Reply flyto_list_modules(Exchange *exchange);

@@ -1,8 +1,10 @@
 /* /v1/runs. */
+#include <string.h>
+
 #include "api/routes.h"
 #include "api/stream.h"
 #include "base/alloc.h"
-#include "run/record.h"
+#include "run/history.h"
 #include "run/request_json.h"
 #include "run/result_json.h"
 
@@ -66,7 +68,7 @@ Reply runs_create(Exchange *exchange)
     AUTO(result_free) RunResult result = { 0 };
     Error err;
 
-    request.tenant = exchange->tenant;
+    exchange_claim(exchange, &request);
     if (request_parse(buffer_bytes(&exchange->body), &request, &err) < 0)
         return exchange_refuse(exchange, MHD_HTTP_BAD_REQUEST, err.message);
     if (request.stream)
@@ -78,13 +80,40 @@ Reply runs_create(Exchange *exchange)
     return exchange_send_json(exchange, MHD_HTTP_OK, result_to_json(&result));
 }
 
+Reply runs_list(Exchange *exchange)
+{
+    const char *const *names = WORDS("outcome", "user", "task_id", "cursor", "limit");
+    RunFilter filter = { .tenant = exchange->tenant, .limit = HISTORY_USUAL_PAGE };
+    const char *limit = NULL;
+    const char **places[] = { &filter.outcome, &filter.user, &filter.task_id, &filter.before_id,
+                              &limit };
+    AUTO(strlist_free) StrList values = { 0 };
+    json_t *page;
+    Error err;
+
+    int status = exchange_check_arguments(exchange, names, &err);
+    for (size_t i = 0; status == 0 && i < ARRAY_SIZE(places); i++) {
+        AUTO(buffer_free) Buffer value = { 0 };
+        if (!exchange_argument(exchange, names[i], &value))
+            continue;
+        status = request_check_label(names[i], buffer_bytes(&value), &err);
+        strlist_adopt(&values, buffer_take(&value));
+        *places[i] = values.items[values.count - 1];
+    }
+    if (limit && !quantity_parse(limit, UNIT_COUNT, &filter.limit))
+        filter.limit = 0;
+    if (status < 0 || history_list(runner_store(exchange->runner), &filter, &page, &err) < 0)
+        return exchange_refuse(exchange, exchange_status_of(&err), err.message);
+    return exchange_send_json(exchange, MHD_HTTP_OK, page);
+}
+
 Reply runs_read(Exchange *exchange)
 {
     json_t *record;
     Error err;
 
-    if (record_read(runner_store(exchange->runner), exchange->tenant, &exchange->id, &record,
-                    &err) < 0)
+    if (history_read(runner_store(exchange->runner), exchange->tenant, &exchange->id, &record,
+                     &err) < 0)
         return exchange_refuse_lookup(exchange, &err);
     return exchange_send_json(exchange, MHD_HTTP_OK, record);
 }
@@ -95,7 +124,11 @@ Reply runs_cancel(Exchange *exchange)
     Error err;
 
     if (runner_cancel(exchange->runner, exchange->tenant, &exchange->id))
-        return runs_read(exchange);
+        return exchange->caller.run_only
+                   ? exchange_send_json(
+                         exchange, MHD_HTTP_OK,
+                         json_pack("{ss ss}", "run_id", exchange->id.text, "status", "finished"))
+                   : runs_read(exchange);
     if (store_find_run(runner_store(exchange->runner), exchange->tenant, &exchange->id, &row,
                        &err) < 0)
         return exchange_refuse_lookup(exchange, &err);

@@ -1,11 +1,15 @@
 #include "api/server.h"
 
+#include <gnutls/gnutls.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 
+#include "api/doorman.h"
 #include "api/routes.h"
+#include "api/upload.h"
 #include "base/alloc.h"
 
 /* A refused body is read and dropped, up to this, since many clients only listen once it is sent.
@@ -16,14 +20,16 @@
 #define MAX_HELD_BYTES GIB(2)
 
 enum {
-    IDLE_SECONDS = 60,
-    SPARE_CONNECTIONS = 1024, /* beyond those of a full queue, for look-ups and refusals */
+    SPARE_CONNECTIONS = 1024,  /* beyond those of a full queue, for look-ups and refusals */
+    LEAVING_CONNECTIONS = 256, /* that have been put out, and whose threads have yet to end */
+    CONNECTION_MEMORY_BYTES = 131072,
+    STREAM_IDLE_SECONDS = 60,
 };
 
 struct Server {
     struct MHD_Daemon *daemon;
-    Desk *desk;
-    Guard guard;
+    const ServerConfig *config;
+    Doorman *doorman;
     atomic_bool draining;
     atomic_size_t answering;
     atomic_uint_fast64_t held_bytes;
@@ -36,6 +42,7 @@ typedef struct Intake {
     unsigned status; /* anything but 200 is a refusal, and `refusal` its reason */
     Error refusal;
     uint64_t received_bytes;
+    uint64_t dropped_bytes;
     uint64_t held_bytes;
     bool answering;
 } Intake;
@@ -47,13 +54,26 @@ static void refuse(Intake *intake, unsigned status, const char *reason)
         error_format(&intake->refusal, EINVAL, 0, "%s", reason);
     }
     buffer_free(&intake->exchange.body);
+    upload_free(TAKE_PTR(intake->exchange.upload));
 }
 
+static Guest *guest_of(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
+static unsigned idle_seconds(const Server *server)
+{
+    return (unsigned)((server->config->client_timeout_ms + 999) / 1000);
+}
+
+/* An upload knows its own limits. What is around the file in a form must have one too. */
 static void check_size(Intake *intake, uint64_t bytes)
 {
-    if (bytes > MAX_REQUEST_BYTES)
+    if (intake->exchange.upload ? bytes > MAX_UPLOAD_BYTES + MIB(1) : bytes > MAX_REQUEST_BYTES)
         refuse(intake, MHD_HTTP_CONTENT_TOO_LARGE,
-               "the request's body is over the limit of 64 MiB");
+               intake->exchange.upload ? "the file is over the limit of 1 GiB"
+                                       : "the request's body is over the limit of 64 MiB");
 }
 
 /* A page's form can't send this type, which is one more reason to insist on it. */
@@ -79,23 +99,43 @@ static Reply send_refusal(Intake *intake, const char *path)
     return exchange_send(&intake->exchange, intake->status, response, "application/json");
 }
 
+/* What is not a route needs a key too, so that a stranger learns nothing of which are. */
+static unsigned let_in(const Server *server, Intake *intake, const char *method, const char *path)
+{
+    Exchange *exchange = &intake->exchange;
+    Credentials credentials = {
+        exchange_header(exchange, MHD_HTTP_HEADER_HOST),
+        exchange_header(exchange, MHD_HTTP_HEADER_ORIGIN),
+        exchange_header(exchange, MHD_HTTP_HEADER_AUTHORIZATION),
+        exchange_header(exchange, "X-API-Key"),
+    };
+    unsigned found = routes_find(method, path, &intake->route, &exchange->id, &intake->refusal);
+    Error denial;
+    unsigned allowed = access_check(runner_store(exchange->runner), &server->config->guard,
+                                    intake->route ? intake->route->access : ACCESS_KEY,
+                                    &credentials, &exchange->caller, &denial);
+
+    if (allowed != MHD_HTTP_OK)
+        intake->refusal = denial;
+    return allowed == MHD_HTTP_OK ? found : allowed;
+}
+
 static Reply on_headers(const Server *server, Intake *intake, const char *method, const char *path)
 {
     Exchange *exchange = &intake->exchange;
     const char *length = exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH);
     uint64_t announced = length ? strtoull(length, NULL, 10) : 0;
 
-    if (guard_check(&server->guard, exchange_header(exchange, MHD_HTTP_HEADER_HOST),
-                    exchange_header(exchange, MHD_HTTP_HEADER_ORIGIN), &intake->refusal) < 0)
-        intake->status = MHD_HTTP_FORBIDDEN;
-    else
-        intake->status = routes_find(method, path, &intake->route, &exchange->id, &intake->refusal);
-
+    intake->status = let_in(server, intake, method, path);
+    if (intake->status == MHD_HTTP_OK && intake->route->body == BODY_FILE)
+        intake->status = upload_begin(exchange, announced, &intake->refusal);
     check_size(intake, announced);
-    if (intake->status == MHD_HTTP_OK && intake->route->takes_json &&
+    if (intake->status == MHD_HTTP_OK && intake->route->body == BODY_JSON &&
         !is_json(exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE)))
         refuse(intake, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE,
                "the Content-Type must be application/json");
+    guest_begin_transfer(guest_of(exchange->connection),
+                         intake->status == MHD_HTTP_OK && intake->route->access != ACCESS_OPEN);
 
     /* A client that announces a huge body, or asks first, may be waiting for just this. */
     if (intake->status != MHD_HTTP_OK &&
@@ -106,12 +146,24 @@ static Reply on_headers(const Server *server, Intake *intake, const char *method
 
 static Reply on_body(Server *server, Intake *intake, Bytes chunk)
 {
+    Exchange *exchange = &intake->exchange;
+
     intake->received_bytes += chunk.size;
     check_size(intake, intake->received_bytes);
     if (intake->status != MHD_HTTP_OK)
-        return intake->received_bytes > MAX_DROPPED_BYTES ? MHD_NO : MHD_YES;
+        return (intake->dropped_bytes += chunk.size) > MAX_DROPPED_BYTES ? MHD_NO : MHD_YES;
 
-    buffer_append(&intake->exchange.body, chunk);
+    guest_credit(guest_of(exchange->connection), chunk.size);
+    if (exchange->upload) {
+        intake->status = upload_add(exchange->upload, chunk, &intake->refusal);
+        if (intake->status != MHD_HTTP_OK)
+            upload_free(TAKE_PTR(exchange->upload));
+        return MHD_YES;
+    }
+    if (intake->route->body == BODY_NONE)
+        return MHD_YES;
+
+    buffer_append(&exchange->body, chunk);
     intake->held_bytes += chunk.size;
     if (atomic_fetch_add(&server->held_bytes, chunk.size) + chunk.size > MAX_HELD_BYTES)
         refuse(intake, MHD_HTTP_TOO_MANY_REQUESTS, "too many large requests are waiting");
@@ -131,10 +183,19 @@ static Reply on_whole_request(Server *server, Intake *intake, const char *path)
     intake->exchange.draining = server->draining;
     intake->exchange.path = path;
 
-    /* The time that a run takes is not the connection's idle time. */
+    /* The time that a run takes is not the client's to answer for. A stream has its own signs of
+     * life. */
+    guest_excuse(guest_of(connection));
     MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
     Reply reply = intake->route->handle(&intake->exchange);
-    MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, (unsigned)IDLE_SECONDS);
+    bool is_stream = intake->exchange.reply_bytes == UINT64_MAX;
+    MHD_set_connection_option(
+        connection, MHD_CONNECTION_OPTION_TIMEOUT,
+        MAX(idle_seconds(server), is_stream ? (unsigned)STREAM_IDLE_SECONDS : 0));
+    if (!is_stream) {
+        guest_begin_transfer(guest_of(connection), true);
+        guest_credit(guest_of(connection), intake->exchange.reply_bytes);
+    }
     return reply;
 }
 
@@ -148,11 +209,14 @@ static Reply on_request(void *context, struct MHD_Connection *connection, const 
     (void)version;
     if (!intake) {
         intake = *state = alloc_zeroed(sizeof(*intake));
-        intake->exchange = (Exchange){ .connection = connection,
-                                       .runner = server->desk->runner,
-                                       .desk = server->desk,
-                                       .config = server->desk->config,
-                                       .tenant = DEFAULT_TENANT };
+        intake->exchange = (Exchange){
+            .connection = connection,
+            .runner = server->config->desk->runner,
+            .desk = server->config->desk,
+            .config = server->config->desk->config,
+            .telemetry = server->config->telemetry,
+            .tenant = intake->exchange.caller.tenant,
+        };
         return on_headers(server, intake, method, path);
     }
     if (*data_size == 0)
@@ -169,8 +233,8 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     Server *server = context;
     Intake *intake = TAKE_PTR(*state);
 
-    (void)connection;
     (void)how;
+    guest_await_request(guest_of(connection));
     if (!intake)
         return;
 
@@ -178,7 +242,19 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     if (intake->answering && --server->answering == 0 && server->draining)
         eventfd_write(server->drained_fd, 1);
     buffer_free(&intake->exchange.body);
+    upload_free(intake->exchange.upload);
     free(intake);
+}
+
+static void on_connection(void *context, struct MHD_Connection *connection, void **guest,
+                          enum MHD_ConnectionNotificationCode code)
+{
+    if (code == MHD_CONNECTION_NOTIFY_STARTED)
+        *guest = doorman_greet(
+            ((Server *)context)->doorman,
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+    else
+        guest_leave(TAKE_PTR(*guest));
 }
 
 static size_t leave_encoded(void *context, struct MHD_Connection *connection, char *text)
@@ -188,29 +264,63 @@ static size_t leave_encoded(void *context, struct MHD_Connection *connection, ch
     return strlen(text);
 }
 
-int server_start(Desk *desk, const Guard *guard, int *listener_fd, Server **ret_server, Error *err)
+int server_check_identity(const char *certificate, const char *private_key, Error *err)
 {
-    const RunConfig *config = desk->config;
-    Server *server = alloc_zeroed(sizeof(*server));
+    gnutls_datum_t chain = { (unsigned char *)certificate, (unsigned)strlen(certificate) };
+    gnutls_datum_t key = { (unsigned char *)private_key, (unsigned)strlen(private_key) };
+    gnutls_certificate_credentials_t credentials;
+    int code = gnutls_certificate_allocate_credentials(&credentials);
+
+    if (code == GNUTLS_E_SUCCESS) {
+        code = gnutls_certificate_set_x509_key_mem(credentials, &chain, &key, GNUTLS_X509_FMT_PEM);
+        gnutls_certificate_free_credentials(credentials);
+    }
+    if (code < 0)
+        return error_set(
+            err, EINVAL,
+            "TLS needs a certificate and its private key, in PEM and with no passphrase: %s",
+            gnutls_strerror(code));
+    return 0;
+}
+
+static int start_daemon(Server *server, int listener_fd, Error *err)
+{
+    const ServerConfig *config = server->config;
+    uint64_t room =
+        config->desk->config->workers + 2 * config->desk->config->queue + SPARE_CONNECTIONS;
+    unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC;
     struct MHD_OptionItem options[] = {
-        { MHD_OPTION_LISTEN_SOCKET, *listener_fd, NULL },
-        { MHD_OPTION_CONNECTION_LIMIT,
-          (intptr_t)(config->workers + config->queue + SPARE_CONNECTIONS), NULL },
-        { MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, NULL },
+        { MHD_OPTION_LISTEN_SOCKET, listener_fd, NULL },
+        { MHD_OPTION_CONNECTION_LIMIT, (intptr_t)(room + LEAVING_CONNECTIONS), NULL },
+        { MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY_BYTES, NULL },
+        { MHD_OPTION_CONNECTION_TIMEOUT, idle_seconds(server), NULL },
+        { MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, server },
         { MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_completed, server },
         { MHD_OPTION_UNESCAPE_CALLBACK, (intptr_t)leave_encoded, NULL },
+        { config->certificate ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0,
+          (void *)config->certificate },
+        { MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)config->private_key },
+        { MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1" },
         { MHD_OPTION_END, 0, NULL },
     };
 
-    server->desk = desk;
-    server->guard = *guard;
+    if (doorman_new(config->client_timeout_ms, room, &server->doorman, err) < 0)
+        return error_return(err);
     server->drained_fd = eventfd(0, EFD_CLOEXEC);
     if (server->drained_fd >= 0)
-        server->daemon = MHD_start_daemon(
-            MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL,
-            NULL, on_request, server, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
-    if (!server->daemon) {
-        error_format(err, errno, errno, "start the HTTP server");
+        server->daemon =
+            MHD_start_daemon(flags | (config->certificate ? MHD_USE_TLS : 0), 0, NULL, NULL,
+                             on_request, server, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+    return server->daemon ? 0 : error_errno(err, "start the HTTP server");
+}
+
+int server_start(const ServerConfig *config, int *listener_fd, Server **ret_server, Error *err)
+{
+    Server *server = alloc_zeroed(sizeof(*server));
+
+    server->config = config;
+    server->drained_fd = -1;
+    if (start_daemon(server, *listener_fd, err) < 0) {
         server_free(server);
         return error_return(err);
     }
@@ -233,6 +343,7 @@ void server_free(Server *server)
         return;
     if (server->daemon)
         MHD_stop_daemon(server->daemon);
+    doorman_free(server->doorman);
     fd_close(&server->drained_fd);
     free(server);
 }

@@ -15,6 +15,7 @@ enum {
 struct EventStream {
     const Producer *producer;
     void *job;
+    Telemetry *telemetry;
     int caller_fd;
     pthread_t thread;
     bool has_thread;
@@ -45,6 +46,11 @@ void stream_emit(EventStream *stream, const char *name, json_t *data)
 
     add_event(&stream->emitted, name, line);
     pthread_cond_signal(&stream->news);
+}
+
+Telemetry *stream_telemetry(const EventStream *stream)
+{
+    return stream->telemetry;
 }
 
 bool stream_keep_output(void *context, Stream which, Bytes bytes)
@@ -149,7 +155,9 @@ Reply stream_answer(Exchange *exchange, const Producer *producer, void *job, jso
 
     stream->producer = producer;
     stream->job = job;
+    stream->telemetry = exchange->telemetry;
     stream->caller_fd = exchange_copy_socket(exchange);
+    exchange->reply_bytes = UINT64_MAX;
     pthread_mutex_init(&stream->mutex, NULL);
     pthread_cond_init(&stream->news, NULL);
     stream_emit(stream, "start", start);

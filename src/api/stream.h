@@ -22,5 +22,7 @@ Reply stream_answer(Exchange *exchange, const Producer *producer, void *job, jso
 /* Takes `data` over. */
 void stream_emit(EventStream *stream, const char *name, json_t *data);
 
+Telemetry *stream_telemetry(const EventStream *stream);
+
 /* For an Attendant. */
 bool stream_keep_output(void *stream, Stream which, Bytes bytes);

@@ -24,10 +24,16 @@ static void emit_step(void *stream, const Task *task, Step step)
     }
 }
 
+static json_t *perform(Task *task, Telemetry *telemetry, int caller_fd, Watcher watcher)
+{
+    desk_perform(task, &(Cancel){ -1, caller_fd }, watcher);
+    telemetry_note_task(telemetry, task);
+    return task_to_json(task);
+}
+
 static json_t *perform_streamed(void *task, EventStream *stream, int caller_fd)
 {
-    desk_perform(task, &(Cancel){ -1, caller_fd }, (Watcher){ emit_step, stream });
-    return task_to_json(task);
+    return perform(task, stream_telemetry(stream), caller_fd, (Watcher){ emit_step, stream });
 }
 
 static void cancel_streamed(void *job)
@@ -55,7 +61,7 @@ Reply tasks_create(Exchange *exchange)
     Task *task;
     Error err;
 
-    request.run.tenant = exchange->tenant;
+    exchange_claim(exchange, &request.run);
     if (task_request_parse(buffer_bytes(&exchange->body), &request, &err) < 0)
         return exchange_refuse(exchange, MHD_HTTP_BAD_REQUEST, err.message);
     buffer_free(&exchange->body);
@@ -71,8 +77,7 @@ Reply tasks_create(Exchange *exchange)
                              json_pack("{ss}", "task_id", task->ticket.id.text));
 
     AUTO_CLOSE int caller_fd = exchange_copy_socket(exchange);
-    desk_perform(task, &(Cancel){ -1, caller_fd }, (Watcher){ 0 });
-    json_t *reply = task_to_json(task);
+    json_t *reply = perform(task, exchange->telemetry, caller_fd, (Watcher){ 0 });
     task_free(task);
     return exchange_send_json(exchange, MHD_HTTP_OK, reply);
 }
@@ -94,7 +99,11 @@ Reply tasks_cancel(Exchange *exchange)
     Error err;
 
     if (desk_cancel(exchange->desk, exchange->tenant, &exchange->id))
-        return tasks_read(exchange);
+        return exchange->caller.run_only
+                   ? exchange_send_json(
+                         exchange, MHD_HTTP_OK,
+                         json_pack("{ss ss}", "task_id", exchange->id.text, "status", "cancelled"))
+                   : tasks_read(exchange);
     if (store_find_task(runner_store(exchange->runner), exchange->tenant, &exchange->id, &row,
                         &err) < 0)
         return exchange_refuse_lookup(exchange, &err);

@@ -41,6 +41,11 @@ json_t *json_from_time(uint64_t unix_ms)
     return json_sprintf("%s.%03uZ", date, (unsigned)(unix_ms % 1000));
 }
 
+const char *json_text_at(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
 Bytes json_to_bytes(const json_t *string)
 {
     return (Bytes){ json_string_value(string), json_string_length(string) };

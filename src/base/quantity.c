@@ -7,11 +7,22 @@
 #include <string.h>
 #include <strings.h>
 
+static uint64_t period_of(const char *suffix)
+{
+    static const char letters[] = "smhdwy";
+    static const uint64_t periods[] = { 1000, 60000, 3600000, DAYS(1), DAYS(7), DAYS(365) };
+    const char *letter = strlen(suffix) == 1 ? strchr(letters, *suffix) : NULL;
+
+    return letter ? periods[letter - letters] : 0;
+}
+
 /* What a suffix multiplies by, or 0 if the unit has no such suffix. */
 static uint64_t scale_of(const char *suffix, Unit unit)
 {
     static const char prefixes[] = "KMGT";
 
+    if (unit == UNIT_PERIOD)
+        return period_of(suffix);
     if (unit == UNIT_SECONDS)
         return *suffix == '\0' || strcmp(suffix, "s") == 0 ? 1000 : 0;
     if (*suffix == '\0')
@@ -33,6 +44,10 @@ bool quantity_parse(const char *text, Unit unit, uint64_t *ret_value)
     char *end;
     double number = strtod(text, &end);
 
+    if (unit == UNIT_PERIOD && (strcmp(text, "0") == 0 || strcmp(text, "forever") == 0)) {
+        *ret_value = *text == '0' ? 0 : FOREVER;
+        return true;
+    }
     if (length == 0 || end != text + length)
         return false;
 

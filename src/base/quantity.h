@@ -7,12 +7,15 @@
 #define KIB(n) ((uint64_t)(n) << 10)
 #define MIB(n) ((uint64_t)(n) << 20)
 #define GIB(n) ((uint64_t)(n) << 30)
+#define DAYS(n) ((uint64_t)(n)*24 * 3600 * 1000) /* in milliseconds */
+#define FOREVER DAYS(365 * 1000)
 
 typedef enum Unit {
     UNIT_COUNT,   /* 128 */
     UNIT_BYTES,   /* 4096, 512M, 1.5GiB: powers of 1024 */
     UNIT_MS,      /* 1500 */
     UNIT_SECONDS, /* 1.5, held as milliseconds */
+    UNIT_PERIOD,  /* 90s, 30m, 12h, 7d, 1y, 0 or forever, held as milliseconds */
 } Unit;
 
 typedef struct QuantityText {

@@ -85,14 +85,14 @@ static int conclude(const Settings *settings, const Task *task, Error *err)
 {
     AUTO(export_free) Export export = { settings->out, .overwrite = settings->overwrite };
     Store *store = runner_store(task->desk->runner);
-    const char *tenant = task->ticket.tenant;
+
     int status = 0;
 
     if (task->status == TASK_DELIVERED) {
         const Harvest *harvest = &task_last_round(task)->result.harvest;
-        status = export_artifacts(&export, store, tenant, &harvest->artifacts, err);
+        status = export_artifacts(&export, store, &harvest->artifacts, err);
         if (status == 0)
-            status = export_artifacts(&export, store, tenant, &harvest->displays, err);
+            status = export_artifacts(&export, store, &harvest->displays, err);
     }
     if (settings->json)
         json_print_line(task_to_json(task));

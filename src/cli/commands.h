@@ -13,9 +13,22 @@ int command_run(Settings *settings, Error *err);
 int command_ask(Settings *settings, Error *err);
 int command_inspect(Settings *settings, Error *err);
 int command_serve(Settings *settings, Error *err);
+int command_runs(Settings *settings, Error *err);
+int command_keys(Settings *settings, Error *err);
+int command_gc(Settings *settings, Error *err);
 int command_doctor(Settings *settings, Error *err);
 int command_env(Settings *settings, Error *err);
 int command_env_check(Settings *settings, const char *name, Error *err);
+
+/* A part of a command that works on the state folder. A table of these ends with a nameless one. */
+typedef struct Verb {
+    const char *name;
+    const char *operand; /* what it takes, or NULL */
+    int (*perform)(const Settings *settings, Store *store, Error *err);
+} Verb;
+
+int command_with_store(const char *command, const Verb *verbs, const Settings *settings,
+                       Error *err);
 
 /* Marks a failure as the caller's own mistake, whatever its cause. */
 int command_blame_usage(Error *err);

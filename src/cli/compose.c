@@ -198,16 +198,24 @@ int compose_request(const Settings *settings, RunRequest *request, bool *ret_std
 
     /* Whoever allows a host here also wants it, unless a whole request has the say. */
     if (!settings->request_file)
-        strlist_extend(&request->allowed_hosts, &settings->engine.allowed_hosts);
+        strlist_extend(&request->allowed_hosts,
+                       &tenants_find(&settings->engine.tenants, DEFAULT_TENANT)->allowed_hosts);
     for (size_t i = (size_t)used; i < settings->operands.count; i++)
         strlist_add(&request->args, settings->operands.items[i]);
+    if (compose_supplies(settings, request, err) < 0)
+        return error_return(err);
+    return compose_expect(settings, false, request, err);
+}
+
+int compose_supplies(const Settings *settings, RunRequest *request, Error *err)
+{
     for (size_t i = 0; i < settings->inputs.count; i++)
         if (add_input(request, settings->inputs.items[i], err) < 0)
             return error_return(err);
     for (size_t i = 0; i < settings->env.count; i++)
         if (add_variable(request, settings->env.items[i], err) < 0)
             return error_return(err);
-    return compose_expect(settings, false, request, err);
+    return 0;
 }
 
 int compose_follow_up(const Settings *settings, TaskRequest *request, Error *err)
@@ -215,7 +223,8 @@ int compose_follow_up(const Settings *settings, TaskRequest *request, Error *err
     request->max_repairs = settings->max_repairs;
     request->deadline_ms = settings->deadline_ms;
     request->run.user = settings->user ? alloc_string(settings->user) : NULL;
-    strlist_extend(&request->run.allowed_hosts, &settings->engine.allowed_hosts);
+    strlist_extend(&request->run.allowed_hosts,
+                   &tenants_find(&settings->engine.tenants, DEFAULT_TENANT)->allowed_hosts);
     if (settings->samples_mode &&
         task_request_set_samples(request, "--samples", settings->samples_mode, err) < 0)
         return error_return(err);
@@ -233,10 +242,8 @@ int compose_task(const Settings *settings, TaskRequest *request, Error *err)
     request->question = alloc_string(settings->operands.items[0]);
     request->context = settings->context ? alloc_string(settings->context) : NULL;
     request->parent_id = settings->parent_id ? alloc_string(settings->parent_id) : NULL;
-    for (size_t i = 0; i < settings->inputs.count; i++)
-        if (add_input(&request->run, settings->inputs.items[i], err) < 0)
-            return error_return(err);
-    if (compose_follow_up(settings, request, err) < 0)
+    if (compose_supplies(settings, &request->run, err) < 0 ||
+        compose_follow_up(settings, request, err) < 0)
         return error_return(err);
     return compose_expect(settings, false, &request->run, err);
 }

@@ -14,3 +14,6 @@ int compose_task(const Settings *settings, TaskRequest *request, Error *err);
 int compose_follow_up(const Settings *settings, TaskRequest *request, Error *err);
 
 int compose_inspection(const Settings *settings, RunRequest *request, Error *err);
+
+/* Only --input and --env. */
+int compose_supplies(const Settings *settings, RunRequest *request, Error *err);

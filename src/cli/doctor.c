@@ -72,7 +72,7 @@ static void check_cgroups(Checkup *checkup, const RunConfig *config)
     CgroupTree tree;
     Error err;
 
-    if (cgroup_tree_open(config->cgroup, &tree, &err) < 0) {
+    if (cgroup_tree_open(config->cgroup, -1, &tree, &err) < 0) {
         note(checkup, "cgroup", VERDICT_FAILED, bytes_of(err.message), CGROUP_CURE);
         return;
     }

@@ -98,8 +98,7 @@ static int place(Export *export, int root_fd, const StoredFile *file, int from_f
     return error_errno(err, "write %s/%s", export->folder, file->name);
 }
 
-int export_artifacts(Export *export, Store *store, const char *tenant, const StoredFiles *artifacts,
-                     Error *err)
+int export_artifacts(Export *export, const Store *store, const StoredFiles *artifacts, Error *err)
 {
     AUTO_FREE char *inside = alloc_printf("%s/", export->folder);
     mode_t mask = umask(0);
@@ -115,9 +114,9 @@ int export_artifacts(Export *export, Store *store, const char *tenant, const Sto
         return error_errno(err, "open the folder %s", export->folder);
 
     for (size_t i = 0; i < artifacts->count; i++) {
-        AUTO(stored_file_free) StoredFile file = { 0 };
+
         AUTO_CLOSE int fd = -1;
-        if (store_open_file(store, tenant, &artifacts->items[i].id, &file, &fd, err) < 0 ||
+        if (store_open_bytes(store, &artifacts->items[i].id, &fd, err) < 0 ||
             place(export, root_fd, &artifacts->items[i], fd, err) < 0)
             return error_return(err);
     }

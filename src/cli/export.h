@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/strlist.h"
-#include "store/store.h"
+#include "store/files.h"
 
 typedef struct Export {
     const char *folder; /* made if there is anything to put in it */
@@ -11,6 +11,5 @@ typedef struct Export {
     StrList kept;       /* the files that were in the way */
 } Export;
 
-int export_artifacts(Export *export, Store *store, const char *tenant, const StoredFiles *artifacts,
-                     Error *err);
+int export_artifacts(Export *export, const Store *store, const StoredFiles *artifacts, Error *err);
 void export_free(Export *export);

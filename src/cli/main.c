@@ -55,6 +55,25 @@ static const CommandSpec commands[] = {
       "lets admitted runs finish; a second one cancels them.\n"
       "\n"
       "  curl --json '{\"code\": \"print(6 * 7)\"}' http://127.0.0.1:5000/v1/runs\n" },
+    { "runs", SCOPE_RUNS, command_runs, "list, show, replay and verify the audit records",
+      "Usage: cloche runs list | show ID | replay ID | verify  [OPTIONS]\n"
+      "\n"
+      "`replay` runs a record's code on its inputs again, and says what differs. `verify`\n"
+      "finds a record that was changed or removed, and prints the chain's head: keep that\n"
+      "elsewhere, and check it later with --head. Both exit 1 if they find anything.\n"
+      "\n"
+      "  cloche runs list --outcome denied\n"
+      "  cloche runs replay ID --env TOKEN=...\n" },
+    { "keys", SCOPE_KEYS, command_keys, "create, list and revoke API keys",
+      "Usage: cloche keys create TENANT | list | revoke ID  [OPTIONS]\n"
+      "\n"
+      "A key shows the service which tenant is calling. `create` prints it, once. After\n"
+      "the first key, every caller needs one. A running service sees changes at once.\n" },
+    { "gc", SCOPE_GC, command_gc, "remove what has expired",
+      "Usage: cloche gc [OPTIONS]\n"
+      "\n"
+      "Removes expired files, content and records, and what a crash left. A service does\n"
+      "that by itself. Without flags, the periods are those it was last started with.\n" },
     { "env", SCOPE_ENV, command_env, "make and inspect package environments",
       "Usage: cloche env create NAME [OPTIONS]\n"
       "       cloche env list | show NAME | check NAME | remove NAME\n"
@@ -73,12 +92,36 @@ static const CommandSpec commands[] = {
       "Exits 0 if code can be run.\n" },
 };
 
-static const char *const reserved[] = { "runs", "gc", "keys", "mcp", "worker" };
+static const char *const reserved[] = { "mcp", "worker" };
 
 int command_blame_usage(Error *err)
 {
     err->code = EINVAL;
     return error_return(err);
+}
+
+int command_with_store(const char *command, const Verb *verbs, const Settings *settings, Error *err)
+{
+    const RunConfig *config = &settings->engine;
+    const StrList *operands = &settings->operands;
+    AUTO(buffer_free) Buffer usage = { 0 };
+    Store *store;
+
+    for (; verbs->name; verbs++) {
+        if (operands->count == (verbs->operand ? 2U : 1U) &&
+            strcmp(operands->items[0], verbs->name) == 0)
+            break;
+        buffer_printf(&usage, "%s%s%s%s", usage.size ? " | " : "", verbs->name,
+                      verbs->operand ? " " : "", bytes_of(verbs->operand).data);
+    }
+    if (!verbs->name)
+        return error_set(err, EINVAL, "usage: cloche %s %s", command, usage.data);
+    if (store_open(config->state, config->install_folder, &config->store, &store, err) < 0)
+        return error_return(err);
+
+    int code = verbs->perform(settings, store, err);
+    store_close(store);
+    return code;
 }
 
 int command_catch_signals(int *ret_fd, Error *err)

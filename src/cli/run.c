@@ -111,11 +111,11 @@ static int run_once(const Settings *settings, Runner *runner, RunRequest *reques
     attendant.may_stall = !settings->json;
     run_perform(run, &attendant, &result);
 
-    int status = export_artifacts(&export, runner_store(runner), request->tenant,
-                                  &result.harvest.artifacts, &unwritten);
+    int status =
+        export_artifacts(&export, runner_store(runner), &result.harvest.artifacts, &unwritten);
     if (status == 0)
-        status = export_artifacts(&export, runner_store(runner), request->tenant,
-                                  &result.harvest.displays, &unwritten);
+        status =
+            export_artifacts(&export, runner_store(runner), &result.harvest.displays, &unwritten);
     if (settings->json) {
         json_print_line(result_to_json(&result));
     }

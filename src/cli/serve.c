@@ -1,28 +1,25 @@
 /* cloche serve. */
+#include <fcntl.h>
 #include <string.h>
 #include <sys/signalfd.h>
 
+#include "api/janitor.h"
 #include "api/listener.h"
 #include "api/server.h"
 #include "base/alloc.h"
-#include "base/json.h"
+#include "base/file.h"
 #include "cli/commands.h"
-
-static void print_notice(const char *message)
-{
-    fprintf(stderr, "cloche: %s\n", message);
-}
+#include "store/keys.h"
 
 static void announce(const Guard *guard, bool as_json)
 {
     bool ipv6 = strchr(guard->host, ':') != NULL;
-    AUTO_FREE char *url = alloc_printf("http://%s%s%s:%u", ipv6 ? "[" : "", guard->host,
-                                       ipv6 ? "]" : "", guard->port);
+    AUTO_FREE char *url = alloc_printf("%s://%s%s%s:%u", guard->has_tls ? "https" : "http",
+                                       ipv6 ? "[" : "", guard->host, ipv6 ? "]" : "", guard->port);
 
     fprintf(stderr, "cloche: listening on %s\n", url);
-    if (as_json) {
+    if (as_json)
         json_print_line(json_pack("{so}", "url", json_from_text(url)));
-    }
 }
 
 static void await_signal(int signal_fd)
@@ -32,47 +29,93 @@ static void await_signal(int signal_fd)
     TEMP_FAILURE_RETRY(read(signal_fd, &signal, sizeof(signal)));
 }
 
-static void drain(Server *server, Desk *desk, int signal_fd)
+static void drain(Server *server, const ServerConfig *config, int signal_fd)
 {
     int drained_fd = server_drain(server);
 
-    print_notice("finishing the admitted runs; a second signal cancels them");
+    telemetry_log(
+        config->telemetry, "info", "drain",
+        json_pack("{ss}", "message", "finishing the admitted runs; a second signal cancels them"));
     if (cancel_wait(&(Cancel){ signal_fd, -1 }, drained_fd, -1) == 0)
         return;
 
     /* Their callers still get an answer, unless a third signal says not to wait even for that. */
     await_signal(signal_fd);
-    desk_cancel_all(desk);
-    runner_cancel_all(desk->runner);
+    desk_cancel_all(config->desk);
+    runner_cancel_all(config->desk->runner);
     cancel_wait(&(Cancel){ signal_fd, -1 }, drained_fd, -1);
+}
+
+/* One file may hold both the chain and its key. */
+static int read_identity(const Settings *settings, Buffer *certificate, Buffer *key, Error *err)
+{
+    const char *key_path =
+        settings->engine.tls_key ? settings->engine.tls_key : settings->engine.tls_cert;
+
+    if (!settings->engine.tls_cert)
+        return settings->engine.tls_key ? error_set(err, EINVAL, "--tls-key needs --tls-cert") : 0;
+    if (file_read(AT_FDCWD, settings->engine.tls_cert, MIB(1), certificate) < 0)
+        return error_errno(err, "read the certificate %s", settings->engine.tls_cert);
+    if (file_read(AT_FDCWD, key_path, MIB(1), key) < 0)
+        return error_errno(err, "read the private key %s", key_path);
+    return server_check_identity(certificate->data, key->data, err) < 0
+               ? error_wrap(err, "%s", settings->engine.tls_cert)
+               : 0;
+}
+
+static int serve(const Settings *settings, ServerConfig *config, int signal_fd, Error *err)
+{
+    Runner *runner = config->desk->runner;
+    int keys = store_needs_keys(runner_store(runner), err);
+    AUTO_CLOSE int listener_fd = -1;
+    Janitor *janitor = NULL;
+    Server *server = NULL;
+    Error disk;
+
+    config->guard = (Guard){ .any_host = settings->no_auth,
+                             .was_keyed = keys > 0,
+                             .has_tls = settings->engine.tls_cert != NULL };
+    if (keys < 0 || listener_open(settings->listen, &config->guard, &listener_fd, err) < 0)
+        return error_return(err);
+
+    /* With a full disk it still answers look-ups, and its janitor may make room. */
+    int status =
+        store_check(runner_store(runner), &disk) == -ENOSPC ? 0 : runner_check(runner, err);
+    if (status == 0)
+        status = janitor_start(runner_store(runner), config->telemetry, &janitor, err);
+    if (status == 0)
+        status = server_start(config, &listener_fd, &server, err);
+    if (status == 0) {
+        announce(&config->guard, settings->json);
+        await_signal(signal_fd);
+        drain(server, config, signal_fd);
+    }
+    server_free(server);
+    janitor_stop(janitor);
+    return status;
 }
 
 int command_serve(Settings *settings, Error *err)
 {
-    Guard guard = { .any_host = settings->no_auth };
-    AUTO_CLOSE int listener_fd = -1;
+    Telemetry telemetry = { .log_mutex = PTHREAD_MUTEX_INITIALIZER };
+    AUTO(buffer_free) Buffer certificate = { 0 };
+    AUTO(buffer_free) Buffer key = { 0 };
     AUTO_CLOSE int signal_fd = -1;
-    Server *server = NULL;
     Runner *runner;
     Desk desk;
 
     /* Signals are blocked before there is any other thread, so that all inherit that. */
-    settings->engine.notice = print_notice;
-    if (command_catch_signals(&signal_fd, err) < 0 ||
-        listener_open(settings->listen, &guard, &listener_fd, err) < 0 ||
+    settings->engine.observer = telemetry_observer(&telemetry);
+    settings->engine.store.sets_retention = true;
+    if (read_identity(settings, &certificate, &key, err) < 0 ||
+        command_catch_signals(&signal_fd, err) < 0 ||
         runner_new(&settings->engine, &runner, err) < 0)
         return error_return(err);
 
+    ServerConfig config = { &desk, &telemetry, settings->client_timeout_ms, certificate.data,
+                            .private_key = key.data };
     desk_open(&desk, runner, &settings->engine, &settings->model);
-    int status = runner_check(runner, err);
-    if (status == 0)
-        status = server_start(&desk, &guard, &listener_fd, &server, err);
-    if (status == 0) {
-        announce(&guard, settings->json);
-        await_signal(signal_fd);
-        drain(server, &desk, signal_fd);
-    }
-    server_free(server);
+    int status = serve(settings, &config, signal_fd, err);
     desk_close(&desk);
     runner_free(runner);
     return status;

@@ -1,20 +1,15 @@
 #include "cli/settings.h"
 
-#include <fcntl.h>
-#include <ini.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/alloc.h"
-#include "base/file.h"
 #include "base/install.h"
+#include "cli/config_file.h"
 #include "cli/option.h"
-#include "run/request.h"
+#include "run/history.h"
 #include "sandbox/host.h"
 #include "task/request.h"
-
-/* inih cuts a longer line without a word. */
-enum { MAX_LINE_BYTES = 190 };
 
 typedef struct Flag {
     Option option;
@@ -25,12 +20,6 @@ typedef struct FlagList {
     Flag *items;
     size_t count;
 } FlagList;
-
-typedef struct ConfigReader {
-    Settings *settings;
-    Error *err;
-    bool failed;
-} ConfigReader;
 
 static void flag_list_free(FlagList *flags)
 {
@@ -87,54 +76,6 @@ static int apply_flags(const FlagList *flags, Settings *settings, Error *err)
     return 0;
 }
 
-static int read_setting(void *context, const char *section, const char *name, const char *value)
-{
-    ConfigReader *reader = context;
-    Option option;
-
-    if (reader->failed)
-        return false;
-
-    reader->failed = true;
-    if (*section)
-        error_format(reader->err, EINVAL, 0, "%s is under [%s], but there are no sections", name,
-                     section);
-    else if (!option_find(bytes_of(name), SCOPE_FILE, &option))
-        error_format(reader->err, EINVAL, 0, "there is no setting %s", name);
-    else if (option_apply(&option, value, reader->settings, reader->err) < 0)
-        error_prefix(reader->err, "%s", name);
-    else
-        reader->failed = false;
-    return !reader->failed;
-}
-
-static int read_config(const char *path, Settings *settings, Error *err)
-{
-    AUTO(buffer_free) Buffer raw = { 0 };
-    AUTO(buffer_free) Buffer text = { 0 };
-    ConfigReader reader = { settings, err, false };
-
-    if (file_read(AT_FDCWD, path, MIB(1), &raw) < 0)
-        return error_errno(err, "read the config file %s", path);
-
-    /* Trimmed, or inih would take an indented line for more of the value before it. */
-    Bytes rest = buffer_bytes(&raw);
-    for (int number = 1; rest.size; number++) {
-        Bytes line = bytes_trim(bytes_split(&rest, '\n'));
-        if (memchr(line.data, '\0', line.size))
-            return error_set(err, EINVAL, "%s is not UTF-8 text", path);
-        if (line.size > MAX_LINE_BYTES)
-            return error_set(err, EINVAL, "%s, line %d: too long, at over %d bytes", path, number,
-                             MAX_LINE_BYTES);
-        buffer_printf(&text, "%.*s\n", (int)line.size, line.data);
-    }
-
-    int line = ini_parse_string(buffer_bytes(&text).data, read_setting, &reader);
-    if (line != 0 && !reader.failed)
-        error_format(err, EINVAL, 0, "expected name = value");
-    return line == 0 ? 0 : error_wrap(err, "%s, line %d", path, line);
-}
-
 static const char *variable(const char *name)
 {
     const char *value = getenv(name);
@@ -176,7 +117,7 @@ static int check_choices(const Settings *settings, Error *err)
             return error_return(err);
     if (settings->engine.state && !*settings->engine.state)
         return error_set(err, EINVAL, "the state folder's name is empty");
-    return 0;
+    return store_check_tenant(settings->tenant, err);
 }
 
 static Settings defaults(void)
@@ -192,6 +133,7 @@ static Settings defaults(void)
             .workers = MAX(2 * cores, 8),
             .queue = 1024,
             .limits = { limits_unset(), limits_unset() },
+            .store.retention = { PERIOD_UNSET, PERIOD_UNSET, PERIOD_UNSET },
         },
         .model = { copy_variable("OPENAI_BASE_URL"), copy_variable("OPENAI_MODEL"), .timeout_ms = 300000 },
         .reading.header_line = LIMIT_UNSET,
@@ -199,6 +141,10 @@ static Settings defaults(void)
         .deadline_ms = task_request_new().deadline_ms,
         .isolation = alloc_string("namespaces"),
         .listen = alloc_string("127.0.0.1:5000"),
+        .client_timeout_ms = 30000,
+        .storage_bytes = LIMIT_UNSET,
+        .tenant = alloc_string(DEFAULT_TENANT),
+        .page_size = HISTORY_USUAL_PAGE,
         .limits = limits_unset(),
         .out = alloc_string("output"),
     };
@@ -216,15 +162,17 @@ int settings_load(Scope command, char *const *arguments, Settings *settings, Err
         return error_return(err);
     if (settings->help)
         return 0;
-    if (engine->config_file && (read_config(engine->config_file, settings, err) < 0 ||
+    if (engine->config_file && (config_file_read(engine->config_file, settings, err) < 0 ||
                                 apply_flags(&flags, settings, err) < 0))
         return error_return(err);
 
-    if ((command & (SCOPE_SERVE | SCOPE_DOCTOR)) && settings->operands.count)
+    if ((command & (SCOPE_SERVE | SCOPE_DOCTOR | SCOPE_GC)) && settings->operands.count)
         return error_set(err, EINVAL, "unexpected argument \"%s\"", settings->operands.items[0]);
     if (check_choices(settings, err) < 0 ||
         (!engine->state && choose_state(&engine->state, err) < 0))
         return error_return(err);
+
+    config_file_settle_tenants(settings);
 
     /* Only a service lives long enough to gain from starting things ahead. */
     engine->cold |= command != SCOPE_SERVE;
@@ -237,6 +185,10 @@ void settings_free(Settings *settings)
 
     for (size_t i = 0; option_at(i, &option); i++)
         option_clear(&option, settings);
+    for (size_t i = 0; i < settings->section_count; i++)
+        settings_free(&settings->sections[i]);
+    free(settings->sections);
+    tenants_free(&settings->engine.tenants);
     strlist_free(&settings->operands);
     free(settings->engine.install_folder);
 }

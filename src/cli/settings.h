@@ -14,7 +14,11 @@ typedef enum Scope {
     SCOPE_ENV = 1 << 3,
     SCOPE_ASK = 1 << 4,
     SCOPE_INSPECT = 1 << 5,
-    SCOPE_FILE = 1 << 6,
+    SCOPE_RUNS = 1 << 6,
+    SCOPE_KEYS = 1 << 7,
+    SCOPE_GC = 1 << 8,
+    SCOPE_FILE = 1 << 9,
+    SCOPE_TENANT = 1 << 10, /* a section of the file */
 } Scope;
 
 /* As they were typed. */
@@ -38,6 +42,21 @@ typedef struct Settings {
 
     char *listen;
     bool no_auth;
+
+    uint64_t client_timeout_ms;
+
+    uint64_t storage_bytes;
+    Share share;
+    struct Settings *sections; /* one for each tenant that has its own */
+    size_t section_count;
+
+    char *tenant;
+    bool run_only;
+    char *outcome;
+    char *task_id;
+    char *cursor;
+    uint64_t page_size;
+    char *head;
 
     StrList operands;
     char *code;

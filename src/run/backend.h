@@ -35,8 +35,9 @@ struct Backend {
     int (*collect)(Berth *berth, const Collection *collection, Harvest *harvest, Error *err);
     void (*close)(Berth *berth);
 
+    uint64_t (*count_spares)(Backend *backend);
     void (*free)(Backend *backend);
 };
 
-/* Sandboxes on this machine. */
-int backend_new_local(const RunConfig *config, Backend **ret_backend, Error *err);
+/* Sandboxes on this machine. `journal_fd` is for its cgroups, or -1. */
+int backend_new_local(const RunConfig *config, int journal_fd, Backend **ret_backend, Error *err);

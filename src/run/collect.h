@@ -8,6 +8,7 @@ typedef struct Collection {
     Store *store;
     const ScreenPolicy *policy;
     const RunRequest *request;
+    uint64_t room_bytes; /* within the tenant's storage quota */
 } Collection;
 
 /*

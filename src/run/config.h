@@ -1,14 +1,27 @@
 /* What the operator has chosen. Whatever is built from it may keep pointing at it. */
 #pragma once
 
-#include "run/limit.h"
-#include "run/screen.h"
+#include "run/request.h"
+#include "run/result.h"
+#include "run/tenant.h"
+
+/* Both are optional, and may be called in any thread. */
+typedef struct Observer {
+    void (*on_run)(void *context, const RunRequest *request, const RunResult *result,
+                   uint64_t total_ms);
+
+    /* For what the operator should know, though no caller's request failed. */
+    void (*on_notice)(void *context, const char *message);
+    void *context;
+} Observer;
 
 typedef struct RunConfig {
     char *install_folder;
     char *state;
     char *config_file; /* or NULL */
-    char *python;      /* NULL: the one on PATH */
+    char *tls_cert;    /* these two are here so that no sandbox is shown them */
+    char *tls_key;
+    char *python; /* NULL: the one on PATH */
     char *node;
     char *environment; /* the default one, or NULL */
     StrList mounts;    /* NAME=FOLDER */
@@ -26,6 +39,7 @@ typedef struct RunConfig {
     LimitPolicy limits;
     ScreenPolicy screen;
 
-    /* Optional. For what the operator should know, though no caller's request failed. */
-    void (*notice)(const char *message);
+    Tenants tenants; /* made from the settings above, and their own */
+    StoreConfig store;
+    Observer observer;
 } RunConfig;

@@ -21,7 +21,7 @@ Errand errand_new(const Patron *patron, Language language, Bytes code)
     const Limits least = { .sandbox = least_limits };
     Errand errand = { .request = request_new() };
 
-    errand.request.tenant = request->tenant;
+    request_set_tenant(&errand.request, request->tenant);
     errand.request.language = language;
     errand.request.code = (Buffer){ (char *)code.data, code.size, 0 };
     errand.request.environment = request->environment;

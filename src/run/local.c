@@ -9,6 +9,10 @@
 #include "run/backend.h"
 #include "run/environment.h"
 #include "sandbox/layout.h"
+#include "sandbox/loan.h"
+
+/* Below this, a copy is quicker than a mount. */
+#define MIN_LENT_BYTES MIB(4)
 
 enum { REVIEW_PERIOD_MS = 1000 };
 
@@ -130,7 +134,7 @@ static int start_proxy(Berth *berth, Error *err)
     ProxySpec spec = {
         .install_folder = config->install_folder,
         .allowed = &berth->request->allowed_hosts,
-        .operators = &config->allowed_hosts,
+        .operators = &tenants_find(&config->tenants, berth->request->tenant)->allowed_hosts,
         .max_bytes = config->network_bytes,
         .ca_path = ca_path && *ca_path && request_has_urls(berth->request) ? ca_path : NULL,
     };
@@ -164,9 +168,21 @@ static int keep_copy(int staged_fd, const char *path, Error *err)
 {
     AUTO_FREE char *again = alloc_printf("/proc/self/fd/%d", staged_fd);
     AUTO_CLOSE int from_fd = open(again, O_RDONLY | O_CLOEXEC);
-    AUTO_CLOSE int to_fd = from_fd < 0 ? -1 : file_create(AT_FDCWD, path, 0600);
+    AUTO_CLOSE int to_fd = from_fd < 0 ? -1 : file_create(AT_FDCWD, path, STORED_FILE_MODE);
 
     return to_fd < 0 || file_copy_fd(from_fd, to_fd) < 0 ? error_errno(err, "keep a copy") : 0;
+}
+
+static bool lend(const Berth *berth, const Input *input, const char *folder, int fd)
+{
+    const char *install_folder = berth->environment->programs.config->install_folder;
+    AUTO_CLOSE int mount_fd = -1;
+    Error copy_instead;
+
+    return input->bytes >= MIN_LENT_BYTES &&
+           loan_request(install_folder, input->host_path, fd, &mount_fd, &copy_instead) == 0 &&
+           sandbox_lend_input(berth->sandbox, folder, input->name, input->alias, mount_fd,
+                              &copy_instead) == 0;
 }
 
 static int put_input(const Berth *berth, const Input *input, const Cancel *cancel,
@@ -177,7 +193,9 @@ static int put_input(const Berth *berth, const Input *input, const Cancel *cance
     AUTO_CLOSE int to_fd = -1;
 
     if (input->host_path && (from_fd = open(input->host_path, O_RDONLY | O_CLOEXEC)) < 0)
-        return error_errno(err, "read %s", input->host_path);
+        return errno == ENOENT ? error_set(err, ENODATA,
+                                           "find the input %s, which has been removed", input->name)
+                               : error_errno(err, "read the input %s", input->name);
     if (sandbox_create_input(berth->sandbox, folder, input->name, input->alias, &to_fd, err) < 0)
         return error_return(err);
 
@@ -186,6 +204,8 @@ static int put_input(const Berth *berth, const Input *input, const Cancel *cance
                 0 ||
             (input->copy_path && keep_copy(to_fd, input->copy_path, err) < 0))
             return error_wrap(err, "fetch the input %s", input->name);
+    } else if (from_fd >= 0 && lend(berth, input, folder, from_fd)) {
+        return 0;
     } else if ((from_fd >= 0 ? file_copy_fd(from_fd, to_fd)
                              : file_write_fd(to_fd, buffer_bytes(&input->content))) < 0) {
         return error_errno(err, "stage the input %s", input->name);
@@ -257,6 +277,17 @@ static void local_close(Berth *berth)
     free(berth);
 }
 
+static uint64_t local_count_spares(Backend *backend)
+{
+    Local *local = (Local *)backend;
+    LOCK_GUARD(&local->mutex);
+    uint64_t count = 0;
+
+    for (size_t i = 0; i < local->slot_count; i++)
+        count += pool_count_spares(local->slots[i].environment->pool);
+    return count;
+}
+
 static void local_free(Backend *backend)
 {
     Local *local = (Local *)backend;
@@ -270,7 +301,7 @@ static void local_free(Backend *backend)
     free(local);
 }
 
-int backend_new_local(const RunConfig *config, Backend **ret_backend, Error *err)
+int backend_new_local(const RunConfig *config, int journal_fd, Backend **ret_backend, Error *err)
 {
     Local *local = alloc_zeroed(sizeof(*local));
     Limits usual = config->limits.defaults;
@@ -283,6 +314,7 @@ int backend_new_local(const RunConfig *config, Backend **ret_backend, Error *err
         .execute = local_execute,
         .collect = local_collect,
         .close = local_close,
+        .count_spares = local_count_spares,
         .free = local_free,
     };
     local->config = config;
@@ -291,7 +323,7 @@ int backend_new_local(const RunConfig *config, Backend **ret_backend, Error *err
 
     if (limits_resolve(&usual, &config->limits, err) < 0 ||
         recipe_check_preload(&config->preload, err) < 0 ||
-        cgroup_tree_open(config->cgroup, &local->cgroups, err) < 0) {
+        cgroup_tree_open(config->cgroup, journal_fd, &local->cgroups, err) < 0) {
         local_free(&local->backend);
         return error_return(err);
     }

@@ -111,8 +111,8 @@ static void mark_broken(Pool *pool, Shelf *shelf, const Error *why)
 
     clear_shelf(pool, shelf, shelf->recipe);
     shelf->broken_until_ms = clock_now_ms() + RETRY_MS;
-    if (config->notice)
-        config->notice(message);
+    if (config->observer.on_notice)
+        config->observer.on_notice(config->observer.context, message);
 }
 
 static void start_zygote(Pool *pool, Shelf *shelf)
@@ -284,6 +284,16 @@ int pool_take(Pool *pool, Recipe *recipe, const RunRequest *request, const Cance
     }
     return build(pool, &(Order){ .zygote_fd = -1 }, request->language, &request->limits,
                  ret_sandbox, err);
+}
+
+uint64_t pool_count_spares(Pool *pool)
+{
+    LOCK_GUARD(&pool->mutex);
+    uint64_t count = 0;
+
+    for (size_t i = 0; i < pool->shelf_count; i++)
+        count += pool->shelves[i].spares.count;
+    return count;
 }
 
 void pool_give_back(Pool *pool, Sandbox *sandbox)

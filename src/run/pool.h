@@ -21,3 +21,5 @@ int pool_take(Pool *pool, Recipe *recipe, const RunRequest *request, const Cance
               Sandbox **ret_sandbox, Error *err);
 
 void pool_give_back(Pool *pool, Sandbox *sandbox);
+
+uint64_t pool_count_spares(Pool *pool);

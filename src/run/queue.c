@@ -2,15 +2,26 @@
 
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 
+#include "base/alloc.h"
 #include "base/lock.h"
+
+/* It lasts while its tenant has a ticket. */
+struct Lane {
+    char *tenant;
+    Share share;
+    QueueLoad load;
+    TAILQ_HEAD(, Ticket) tickets; /* those at work, and then the others in order of arrival */
+    TAILQ_ENTRY(Lane) link;
+};
 
 void queue_init(Queue *queue, uint64_t workers, uint64_t max_waiting)
 {
-    *queue = (Queue){ .workers = workers, .capacity = workers + max_waiting };
+    *queue = (Queue){ .workers = workers, .max_waiting = max_waiting };
     pthread_mutex_init(&queue->mutex, NULL);
     pthread_cond_init(&queue->someone_left, NULL);
-    TAILQ_INIT(&queue->tickets);
+    TAILQ_INIT(&queue->lanes);
 }
 
 void queue_destroy(Queue *queue)
@@ -19,23 +30,123 @@ void queue_destroy(Queue *queue)
     pthread_mutex_destroy(&queue->mutex);
 }
 
-int queue_join(Queue *queue, Ticket *ticket, Error *err)
+static Lane *find_lane(const Queue *queue, const char *tenant)
 {
-    LOCK_GUARD(&queue->mutex);
+    Lane *lane = TAILQ_FIRST(&queue->lanes);
 
-    if (queue->count >= queue->capacity)
+    while (lane && strcmp(lane->tenant, tenant) != 0)
+        lane = TAILQ_NEXT(lane, link);
+    return lane;
+}
+
+static Lane *open_lane(Queue *queue, const Ticket *ticket)
+{
+    Lane *lane = find_lane(queue, ticket->tenant);
+
+    if (lane)
+        return lane;
+    lane = alloc_zeroed(sizeof(*lane));
+    lane->tenant = alloc_string(ticket->tenant);
+    lane->share = ticket->share;
+    TAILQ_INIT(&lane->tickets);
+    TAILQ_INSERT_HEAD(&queue->lanes, lane, link);
+    queue->lane_count++;
+    return lane;
+}
+
+static void close_if_empty(Queue *queue, Lane *lane)
+{
+    if (!TAILQ_EMPTY(&lane->tickets))
+        return;
+    TAILQ_REMOVE(&queue->lanes, lane, link);
+    queue->lane_count--;
+    free(lane->tenant);
+    free(lane);
+}
+
+static bool has_room(const Lane *lane)
+{
+    return !lane->share.workers || lane->load.at_work < lane->share.workers;
+}
+
+static uint64_t count_user(const Lane *lane, const char *user, bool at_work)
+{
+    uint64_t count = 0;
+
+    for (const Ticket *other = TAILQ_FIRST(&lane->tickets); other && (other->at_work || !at_work);
+         other = TAILQ_NEXT(other, link))
+        count += other->at_work == at_work && other->user && strcmp(other->user, user) == 0;
+    return count;
+}
+
+static bool is_capped(const Lane *lane, const Ticket *ticket)
+{
+    return lane->share.user_workers && ticket->user && *ticket->user;
+}
+
+static bool user_has_room(const Lane *lane, const Ticket *ticket)
+{
+    return !is_capped(lane, ticket) ||
+           count_user(lane, ticket->user, true) < lane->share.user_workers;
+}
+
+static void put_to_work(Queue *queue, Lane *lane, Ticket *ticket)
+{
+    ticket->at_work = true;
+    lane->load.at_work++;
+    queue->load.at_work++;
+    TAILQ_INSERT_HEAD(&lane->tickets, ticket, link);
+    TAILQ_REMOVE(&queue->lanes, lane, link);
+    TAILQ_INSERT_TAIL(&queue->lanes, lane, link);
+}
+
+/* The line is then at most twice as long as was asked for. A capped user gets half of a part. */
+static bool may_wait(const Queue *queue, const Lane *lane, const Ticket *ticket)
+{
+    uint64_t part = (queue->max_waiting + queue->lane_count - 1) / queue->lane_count;
+
+    if (lane->share.waiting && lane->load.waiting >= lane->share.waiting)
+        return false;
+    if (is_capped(lane, ticket) && count_user(lane, ticket->user, false) >= (part + 1) / 2)
+        return false;
+    return queue->load.waiting < queue->max_waiting ||
+           (lane->load.waiting < part && queue->load.waiting < 2 * queue->max_waiting);
+}
+
+static int enter(Queue *queue, Lane *lane, Ticket *ticket, Error *err)
+{
+    bool starts =
+        queue->load.at_work < queue->workers && has_room(lane) && user_has_room(lane, ticket);
+
+    if (!starts && !may_wait(queue, lane, ticket))
         return error_set(err, EAGAIN, "the queue is full; try again shortly");
 
-    ticket->at_work = queue->count < queue->workers;
     AUTO_CLOSE int cancel_fd = eventfd(0, EFD_CLOEXEC);
-    ticket->turn_fd = cancel_fd < 0 || ticket->at_work ? -1 : eventfd(0, EFD_CLOEXEC);
-    if (cancel_fd < 0 || (!ticket->at_work && ticket->turn_fd < 0))
+    ticket->turn_fd = cancel_fd < 0 || starts ? -1 : eventfd(0, EFD_CLOEXEC);
+    if (cancel_fd < 0 || (!starts && ticket->turn_fd < 0))
         return error_errno(err, "join the queue");
 
     ticket->cancel_fd = TAKE_FD(cancel_fd);
-    TAILQ_INSERT_TAIL(&queue->tickets, ticket, link);
-    queue->count++;
+    ticket->lane = lane;
+    ticket->at_work = false;
+    if (starts) {
+        put_to_work(queue, lane, ticket);
+    } else {
+        TAILQ_INSERT_TAIL(&lane->tickets, ticket, link);
+        lane->load.waiting++;
+        queue->load.waiting++;
+    }
     return 0;
+}
+
+int queue_join(Queue *queue, Ticket *ticket, Error *err)
+{
+    LOCK_GUARD(&queue->mutex);
+    Lane *lane = open_lane(queue, ticket);
+    int status = enter(queue, lane, ticket, err);
+
+    close_if_empty(queue, lane);
+    return status;
 }
 
 int queue_wait(const Ticket *ticket, const Cancel *cancel)
@@ -45,31 +156,70 @@ int queue_wait(const Ticket *ticket, const Cancel *cancel)
     return status == -ETIMEDOUT ? 0 : status;
 }
 
+static void take_out(Queue *queue, Ticket *ticket)
+{
+    Lane *lane = ticket->lane;
+
+    TAILQ_REMOVE(&lane->tickets, ticket, link);
+    --*(ticket->at_work ? &lane->load.at_work : &lane->load.waiting);
+    --*(ticket->at_work ? &queue->load.at_work : &queue->load.waiting);
+}
+
+static Ticket *next_in(const Lane *lane)
+{
+    Ticket *ticket = lane->load.waiting && has_room(lane) ? TAILQ_FIRST(&lane->tickets) : NULL;
+
+    while (ticket && (ticket->at_work || !user_has_room(lane, ticket)))
+        ticket = TAILQ_NEXT(ticket, link);
+    return ticket;
+}
+
+/* The tenant that has the least at work for its weight; of equals, the one that waited longest. */
+static Ticket *choose(const Queue *queue)
+{
+    Ticket *chosen = NULL;
+
+    for (const Lane *lane = TAILQ_FIRST(&queue->lanes); lane; lane = TAILQ_NEXT(lane, link)) {
+        if (chosen && lane->load.at_work * MAX(chosen->lane->share.weight, 1) >=
+                          chosen->lane->load.at_work * MAX(lane->share.weight, 1))
+            continue;
+
+        Ticket *next = next_in(lane);
+        chosen = next ? next : chosen;
+    }
+    return chosen;
+}
+
 void queue_leave(Queue *queue, Ticket *ticket)
 {
     LOCK_GUARD(&queue->mutex);
 
-    TAILQ_REMOVE(&queue->tickets, ticket, link);
-    queue->count--;
+    take_out(queue, ticket);
+    close_if_empty(queue, ticket->lane);
     fd_close(&ticket->cancel_fd);
     fd_close(&ticket->turn_fd);
     pthread_cond_broadcast(&queue->someone_left);
 
-    Ticket *next = TAILQ_FIRST(&queue->tickets);
-    while (next && next->at_work)
-        next = TAILQ_NEXT(next, link);
-    if (next && ticket->at_work) {
-        next->at_work = true;
+    for (Ticket *next; queue->load.at_work < queue->workers && (next = choose(queue));) {
+        take_out(queue, next);
+        put_to_work(queue, next->lane, next);
         eventfd_write(next->turn_fd, 1);
     }
 }
 
+QueueLoad queue_load(Queue *queue)
+{
+    LOCK_GUARD(&queue->mutex);
+
+    return queue->load;
+}
+
 static const Ticket *find(const Queue *queue, const char *tenant, const Id *id)
 {
-    const Ticket *ticket = TAILQ_FIRST(&queue->tickets);
+    const Lane *lane = find_lane(queue, tenant);
+    const Ticket *ticket = lane ? TAILQ_FIRST(&lane->tickets) : NULL;
 
-    while (ticket &&
-           (strcmp(ticket->id.text, id->text) != 0 || strcmp(ticket->tenant, tenant) != 0))
+    while (ticket && strcmp(ticket->id.text, id->text) != 0)
         ticket = TAILQ_NEXT(ticket, link);
     return ticket;
 }
@@ -91,6 +241,8 @@ void queue_cancel_all(Queue *queue)
 {
     LOCK_GUARD(&queue->mutex);
 
-    for (Ticket *ticket = TAILQ_FIRST(&queue->tickets); ticket; ticket = TAILQ_NEXT(ticket, link))
-        eventfd_write(ticket->cancel_fd, 1);
+    for (const Lane *lane = TAILQ_FIRST(&queue->lanes); lane; lane = TAILQ_NEXT(lane, link))
+        for (Ticket *ticket = TAILQ_FIRST(&lane->tickets); ticket;
+             ticket = TAILQ_NEXT(ticket, link))
+            eventfd_write(ticket->cancel_fd, 1);
 }

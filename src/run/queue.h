@@ -1,4 +1,7 @@
-/* Every run that has been admitted and is not finished: a few at work, the rest in line. */
+/*
+ * Every run that has been admitted and is not finished: a few at work, the rest in line. Each
+ * tenant has a line of its own, first come, first served, and the lines take turns.
+ */
 #pragma once
 
 #include <pthread.h>
@@ -9,34 +12,58 @@
 #include "base/error.h"
 #include "base/id.h"
 
+/* A tenant's part of the queue. All zeroes is an equal part, with no bounds of its own. */
+typedef struct Share {
+    uint64_t weight;
+    uint64_t workers;
+    uint64_t waiting;
+    uint64_t user_workers; /* for each user that is named */
+} Share;
+
+typedef struct Lane Lane;
+
 typedef struct Ticket {
     Id id;
     const char *tenant;
+    const char *user; /* or NULL */
+    Share share;
+
     int cancel_fd; /* readable once it has been cancelled */
     int turn_fd;   /* readable once it may start; -1 if it never had to wait */
     bool at_work;
+    Lane *lane;
     TAILQ_ENTRY(Ticket) link;
 } Ticket;
+
+typedef struct QueueLoad {
+    uint64_t at_work;
+    uint64_t waiting;
+} QueueLoad;
 
 typedef struct Queue {
     pthread_mutex_t mutex;
     pthread_cond_t someone_left;
-    TAILQ_HEAD(, Ticket) tickets; /* in order of arrival, so those at work come first */
-    uint64_t count;
+    TAILQ_HEAD(, Lane) lanes; /* the one that was served last is last */
+    uint64_t lane_count;
+    QueueLoad load;
     uint64_t workers;
-    uint64_t capacity;
+    uint64_t max_waiting;
 } Queue;
 
 void queue_init(Queue *queue, uint64_t workers, uint64_t max_waiting);
 void queue_destroy(Queue *queue);
 
-/* Fails with EAGAIN when the line is full. The ticket must stay where it is until it has left. */
+/*
+ * Fails with EAGAIN when the line is full, unless others have filled it: a tenant always has room
+ * for its part. The ticket must stay where it is until it has left.
+ */
 int queue_join(Queue *queue, Ticket *ticket, Error *err);
 
-/* First come, first served. Returns 0 or -ECANCELED. */
+/* Returns 0 or -ECANCELED. */
 int queue_wait(const Ticket *ticket, const Cancel *cancel);
 
 void queue_leave(Queue *queue, Ticket *ticket);
+QueueLoad queue_load(Queue *queue);
 
 /* Cancels one run and waits for it to leave. Returns false if it is not here. */
 bool queue_cancel(Queue *queue, const char *tenant, const Id *id);

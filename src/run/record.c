@@ -1,6 +1,5 @@
 #include "run/record.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -10,10 +9,17 @@
 #include "run/secrets.h"
 
 #define MAX_RECORDED_EXCERPT_BYTES KIB(64)
+#define MAX_RECORDED_STDIN_BYTES MIB(1)
 
 /* Each secret takes a pass over the text, and that time is under none of the run's limits. */
 #define MAX_SEARCHED_BYTES MIB(256)
-#define SEARCHED_END_BYTES (2 * MAX_RECORDED_EXCERPT_BYTES)
+
+/* Longer than any secret, beside the half of an excerpt. */
+#define SEARCHED_END_BYTES KIB(192)
+
+/* The fields of a result that go to its content whole. Checks and the error leave a short form. */
+static const char *const content_fields[] = { "message", "stdout_excerpt", "stderr_excerpt",
+                                              "error", "checks" };
 
 static json_t *redacted(const StrList *secrets, Bytes text)
 {
@@ -23,80 +29,117 @@ static json_t *redacted(const StrList *secrets, Bytes text)
     return json_from_bytes(buffer_bytes(&clean));
 }
 
-static void redact_field(const StrList *secrets, json_t *object, const char *key)
-{
-    const json_t *value = json_object_get(object, key);
-
-    if (json_is_string(value))
-        json_object_set_new(object, key, redacted(secrets, json_to_bytes(value)));
-}
-
 static void redact_each(const StrList *secrets, json_t *object, const char *list, const char *key)
 {
     const json_t *items = json_object_get(object, list);
 
     for (size_t i = 0; i < json_array_size(items); i++)
-        redact_field(secrets, json_array_get(items, i), key);
-}
-
-static json_t *expect_to_json(const Expect *expect, const StrList *secrets)
-{
-    json_t *given = expect->json ? json_loads(expect->json, JSON_ALLOW_NUL, NULL) : json_null();
-
-    return secrets_remove_within(secrets, given);
+        secrets_remove_within(secrets, json_object_get(json_array_get(items, i), key));
 }
 
 static json_t *redacted_list(const StrList *secrets, const StrList *list)
 {
-    json_t *array = json_array();
-
-    for (size_t i = 0; i < list->count; i++)
-        json_array_append_new(array, redacted(secrets, bytes_of(list->items[i])));
-    return array;
+    return secrets_remove_within(secrets, json_from_list(list));
 }
 
-/* A URL may hold a token, and its size is not known yet. The connections tell of both. */
-static json_t *input_to_json(const Input *input, const StrList *secrets)
+/* A URL may hold a token, and is not recorded. The connections tell where it led. */
+static json_t *inputs_to_json(const RunRequest *request, const StrList *secrets)
 {
-    return json_pack("{so so}", "name", redacted(secrets, bytes_of(input->name)), "bytes",
-                     input->url ? json_null() : json_integer((json_int_t)input->bytes));
-}
-
-static json_t *setup_to_json(const RunRequest *request, const Habitat *habitat,
-                             const StrList *secrets)
-{
-    json_t *env_names = json_array();
     json_t *inputs = json_array();
+
+    for (const Input *input = request->inputs;
+         input && input < request->inputs + request->input_count; input++) {
+        bool is_known = *input->sha256.text;
+        json_t *entry =
+            json_pack("{so so ss? ss?}", "name", redacted(secrets, bytes_of(input->name)), "bytes",
+                      is_known ? json_integer((json_int_t)input->bytes) : json_null(), "sha256",
+                      is_known ? input->sha256.text : NULL, "file_id",
+                      is_known && *input->file_id.text ? input->file_id.text : NULL);
+        if (input->alias)
+            json_object_set_new(entry, "alias", redacted(secrets, bytes_of(input->alias)));
+        json_array_append_new(inputs, entry);
+    }
+    return inputs;
+}
+
+static json_t *file_policy_to_json(const RunConfig *config)
+{
+    json_t *mounts = json_array();
+
+    for (size_t i = 0; i < config->mounts.count; i++) {
+        Bytes assignment = bytes_of(config->mounts.items[i]);
+        json_array_append_new(mounts, json_from_bytes(bytes_split(&assignment, '=')));
+    }
+    return json_pack("{so so so}", "mounts", mounts, "allowed_content",
+                     json_from_list(&config->screen.allowed_kinds), "forbidden_types",
+                     json_from_list(&config->screen.forbidden_types));
+}
+
+static json_t *setup_facts(const Record *record, const Habitat *habitat)
+{
+    const RunRequest *request = record->request;
+    const StrList *secrets = record->secrets;
+    json_t *env_names = json_array();
     json_t *limits = json_object();
 
     for (size_t i = 0; i < request->env.count; i++) {
         Bytes assignment = bytes_of(request->env.items[i]);
         json_array_append_new(env_names, json_from_bytes(bytes_split(&assignment, '=')));
     }
-    for (size_t i = 0; i < request->input_count; i++)
-        json_array_append_new(inputs, input_to_json(&request->inputs[i], secrets));
     for (const LimitSpec *spec = limit_specs; spec < limit_specs + LIMIT_COUNT; spec++)
         json_object_set_new(limits, spec->name,
                             json_integer((json_int_t)limit_get(&request->limits, spec)));
 
     return json_pack(
-        "{ss ss ss so so so so so so so? so s{so}}", "language", language_names[request->language],
-        "layout", layout_names[request->layout], "code_sha256",
-        sha256_of(buffer_bytes(&request->code)).text, "args",
-        redacted_list(secrets, &request->args), "env_names", env_names, "inputs", inputs, "limits",
-        limits, "environment",
+        "{ss ss ss ss so so so so so so? s{so} so ss? ss?}", "language",
+        language_names[request->language], "layout", layout_names[request->layout], "code_sha256",
+        sha256_of(buffer_bytes(&request->code)).text, "stdin_sha256",
+        sha256_of(buffer_bytes(&request->stdin_bytes)).text, "env_names", env_names, "inputs",
+        inputs_to_json(request, secrets), "limits", limits, "environment",
         result_environment_to_json(habitat->name, &habitat->inventory->digest), "allowed_modules",
         redacted_list(secrets, &request->allowed_modules), "working_dir",
-        request->working_dir ? redacted(secrets, bytes_of(request->working_dir)) : NULL, "expect",
-        expect_to_json(&request->expect, secrets), "network", "allow",
-        redacted_list(secrets, &request->allowed_hosts));
+        request->working_dir ? redacted(secrets, bytes_of(request->working_dir)) : NULL, "network",
+        "allow", redacted_list(secrets, &request->allowed_hosts), "file_policy",
+        file_policy_to_json(record->config), "key_id",
+        *request->key_id.text ? request->key_id.text : NULL, "replay_of",
+        *request->replay_of.text ? request->replay_of.text : NULL);
+}
+
+static Bytes recorded_stdin(const RunRequest *request)
+{
+    return bytes_head(buffer_bytes(&request->stdin_bytes), MAX_RECORDED_STDIN_BYTES);
+}
+
+static char *setup_content(const Record *record)
+{
+    const RunRequest *request = record->request;
+    const char *expect = request->expect.json;
+
+    return json_to_line(secrets_remove_within(
+        record->secrets,
+        json_pack("{so so so}", "args", json_from_list(&request->args), "stdin",
+                  json_from_bytes(recorded_stdin(request)), "expect",
+                  expect ? json_loads(expect, JSON_ALLOW_NUL, NULL) : json_null())));
+}
+
+static char *recorded_code(const Record *record)
+{
+    Buffer code = { 0 };
+
+    secrets_remove(record->secrets, buffer_bytes(&record->request->code), &code);
+
+    /* A NUL would end the column's text, and hide the rest of a script from whoever audits it. */
+    for (char *nul = code.data; (nul = memchr(nul, '\0', code.size - (size_t)(nul - code.data)));)
+        *nul = '\xFF';
+    return buffer_take(&code);
 }
 
 /* All of a request that is searched for secrets. */
 static uint64_t searched_bytes(const RunRequest *request)
 {
     const StrList *lists[] = { &request->args, &request->allowed_modules, &request->allowed_hosts };
-    uint64_t bytes = request->code.size + bytes_of(request->expect.json).size;
+    uint64_t bytes =
+        request->code.size + bytes_of(request->expect.json).size + recorded_stdin(request).size;
 
     for (size_t i = 0; i < request->input_count; i++)
         bytes += strlen(request->inputs[i].name);
@@ -106,58 +149,13 @@ static uint64_t searched_bytes(const RunRequest *request)
     return bytes;
 }
 
-int record_begin(Store *store, const Id *id, const RunRequest *request, const Habitat *habitat,
-                 const StrList *secrets, Error *err)
+static char *describe_inventory(const void *context)
 {
-    AUTO(buffer_free) Buffer code = { 0 };
+    const Inventory *inventory = context;
 
-    if (secrets->count * searched_bytes(request) > MAX_SEARCHED_BYTES)
-        return error_set(err, EINVAL, "env has too many values to keep out of so much code");
-
-    AUTO_FREE char *setup = json_to_line(setup_to_json(request, habitat, secrets));
-    secrets_remove(secrets, buffer_bytes(&request->code), &code);
-
-    /* A NUL would end the column's text, and hide the rest of a script from whoever audits it. */
-    for (char *nul = code.data; (nul = memchr(nul, '\0', code.size - (size_t)(nul - code.data)));)
-        *nul = '\xFF';
-
-    StoredRun row = {
-        .id = *id,
-        .tenant = (char *)request->tenant,
-        .user = request->user ? request->user : "",
-        .task_id = request->task_id ? request->task_id : "",
-        .created_ms = clock_unix_ms(),
-        .code = code.data,
-        .setup = setup,
-    };
-    return store_begin_run(store, &row, err);
-}
-
-/* A stream is cut only afterwards, or half a secret might be left standing at the cut. */
-static void redact_result(const StrList *secrets, const RunResult *result, json_t *object)
-{
-    for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
-        AUTO(buffer_free) Buffer clean = { 0 };
-        AUTO(buffer_free) Buffer excerpt = { 0 };
-        Bytes whole = buffer_bytes(&result->report.streams[stream]);
-        Bytes head = bytes_head(whole, whole.size > 2 * SEARCHED_END_BYTES ? SEARCHED_END_BYTES
-                                                                           : whole.size);
-
-        secrets_remove(secrets, head, &clean);
-        secrets_remove(secrets, bytes_tail(bytes_skip(whole, head.size), SEARCHED_END_BYTES),
-                       &clean);
-        result_excerpt(buffer_bytes(&clean), result->excerpt_bytes, &excerpt);
-        json_object_set_new(object, result_excerpt_fields[stream],
-                            json_from_bytes(buffer_bytes(&excerpt)));
-    }
-    redact_field(secrets, object, "message");
-    redact_field(secrets, json_object_get(object, "error"), "message");
-    redact_field(secrets, json_object_get(object, "error"), "type");
-    redact_each(secrets, object, "checks", "name");
-    redact_each(secrets, object, "checks", "detail");
-    redact_each(secrets, object, "security_events", "detail");
-    redact_each(secrets, object, "connections", "host");
-    redact_each(secrets, object, "rejected_artifacts", "name");
+    return json_to_line(json_pack("{ss? so so}", "python", inventory->python_version, "packages",
+                                  inventory_packages_to_json(&inventory->packages), "npm_packages",
+                                  inventory_packages_to_json(&inventory->npm_packages)));
 }
 
 static void add_redacted_files(const StrList *secrets, const StoredFiles *files,
@@ -174,55 +172,133 @@ static void add_redacted_files(const StrList *secrets, const StoredFiles *files,
     }
 }
 
-int record_finish(Store *store, const RunResult *result, const StrList *secrets, Error *err)
+static StoredRun row_of(const Record *record)
 {
+    const RunRequest *request = record->request;
+
+    return (StoredRun){
+        .id = *record->id,
+        .tenant = alloc_string(request->tenant),
+        .user = bytes_to_string(bytes_of(request->user)),
+        .task_id = bytes_to_string(bytes_of(request->task_id)),
+        .created_ms = clock_unix_ms(),
+    };
+}
+
+int record_begin(Record *record, const Habitat *habitat, const StoredFiles *inputs, Error *err)
+{
+    AUTO(stored_run_free) StoredRun row = row_of(record);
     AUTO(stored_files_free) StoredFiles files = { 0 };
+
+    if (record->secrets->count * searched_bytes(record->request) > MAX_SEARCHED_BYTES)
+        return error_set(err, EINVAL, "env has too many values to keep out of so much code");
+    if (store_add_inventory(record->store, &habitat->inventory->digest, describe_inventory,
+                            habitat->inventory, err) < 0)
+        return error_return(err);
+
+    record->facts = setup_facts(record, habitat);
+    row.facts = json_to_line(json_incref(record->facts));
+    if (store_retention(record->store)->content_ms) {
+        row.code = recorded_code(record);
+        row.setup = setup_content(record);
+    }
+    add_redacted_files(record->secrets, inputs, &files);
+    return store_begin_run(record->store, &row, &files, err);
+}
+
+/* A stream is cut only afterwards, or half a secret might be left standing at the cut. */
+static json_t *redacted_excerpt(const StrList *secrets, Bytes whole, uint64_t excerpt_bytes)
+{
+    AUTO(buffer_free) Buffer clean = { 0 };
+    AUTO(buffer_free) Buffer tail = { 0 };
+    AUTO(buffer_free) Buffer excerpt = { 0 };
+    bool is_long = whole.size > 2 * SEARCHED_END_BYTES;
+
+    secrets_remove(secrets, is_long ? bytes_head(whole, SEARCHED_END_BYTES) : whole, &clean);
+    if (is_long) {
+        /* The tail may start within a secret, whose end then stands before the first whole one. */
+        secrets_remove(secrets, bytes_tail(whole, SEARCHED_END_BYTES), &tail);
+        Bytes safe = buffer_bytes(&tail);
+        if (!bytes_seek(&safe, SECRET_STAND_IN) || safe.size >= excerpt_bytes)
+            safe = bytes_tail(buffer_bytes(&tail), excerpt_bytes);
+        buffer_append(&clean, bytes_of(SECRET_STAND_IN));
+        buffer_append(&clean, safe);
+    }
+    result_excerpt(buffer_bytes(&clean), excerpt_bytes, &excerpt);
+    return json_from_bytes(buffer_bytes(&excerpt));
+}
+
+static void redact_result(const StrList *secrets, const RunResult *result, json_t *object)
+{
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++)
+        json_object_set_new(object, result_excerpt_fields[stream],
+                            redacted_excerpt(secrets, buffer_bytes(&result->report.streams[stream]),
+                                             result->excerpt_bytes));
+    secrets_remove_within(secrets, json_object_get(object, "message"));
+    secrets_remove_within(secrets, json_object_get(object, "error"));
+    redact_each(secrets, object, "checks", "name");
+    redact_each(secrets, object, "checks", "detail");
+    redact_each(secrets, object, "security_events", "detail");
+    redact_each(secrets, object, "connections", "host");
+    redact_each(secrets, object, "rejected_artifacts", "name");
+}
+
+/* Takes the content out of a result's JSON, and leaves its facts. */
+static json_t *split_off_content(json_t *object, const RunResult *result)
+{
+    static const char *const hash_fields[] = { "stdout_sha256", "stderr_sha256" };
+    json_t *content = json_object();
+
+    for (size_t i = 0; i < ARRAY_SIZE(content_fields); i++) {
+        json_object_set(content, content_fields[i], json_object_get(object, content_fields[i]));
+        json_object_del(object, content_fields[i]);
+    }
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++)
+        json_object_set_new(
+            object, hash_fields[stream],
+            json_string(sha256_of(buffer_bytes(&result->report.streams[stream])).text));
+
+    json_t *checks = json_deep_copy(json_object_get(content, "checks"));
+    json_t *error = json_deep_copy(json_object_get(content, "error"));
+    for (size_t i = 0; i < json_array_size(checks); i++)
+        json_object_set_new(json_array_get(checks, i), "detail", json_string(""));
+    json_object_set_new(error, "message", json_string(""));
+    json_object_set_new(object, "checks", checks);
+    json_object_set_new(object, "error", error);
+    return content;
+}
+
+int record_finish(const Record *record, const RunResult *result, const StoredFiles *inputs,
+                  Error *err)
+{
+    const Retention *retention = store_retention(record->store);
+    AUTO(stored_run_free) StoredRun row = row_of(record);
+    AUTO(stored_files_free) StoredFiles files = { 0 };
+    const StrList *secrets = record->secrets;
     RunResult shortened = *result;
 
     add_redacted_files(secrets, &result->harvest.artifacts, &files);
     add_redacted_files(secrets, &result->harvest.displays, &files);
+    add_redacted_files(secrets, inputs, &files);
     shortened.harvest.artifacts = (StoredFiles){ files.items, result->harvest.artifacts.count };
     shortened.excerpt_bytes = MIN(result->excerpt_bytes, MAX_RECORDED_EXCERPT_BYTES);
-    json_t *object = result_to_json(&shortened);
+
+    json_t *facts = result_to_json(&shortened);
     if (secrets->count)
-        redact_result(secrets, &shortened, object);
+        redact_result(secrets, &shortened, facts);
 
-    AUTO_FREE char *text = json_to_line(object);
-    return store_finish_run(store, &result->id, outcome_name(result->outcome), text, &files, err);
+    json_auto_t *content = split_off_content(facts, result);
+    if (request_has_urls(record->request))
+        json_object_set_new(facts, "inputs", inputs_to_json(record->request, secrets));
+    json_object_update_missing(facts, record->facts);
+    row.outcome = alloc_string(outcome_name(result->outcome));
+    row.facts = json_to_line(facts);
+    row.result = retention->content_ms ? json_to_line(json_incref(content)) : NULL;
+    return store_finish_run(record->store, &row, retention->files_ms ? &files : &(StoredFiles){ 0 },
+                            err);
 }
 
-static json_t *result_of(const StoredRun *row)
+void record_free(Record *record)
 {
-    AUTO(result_free) RunResult interrupted = { .id = row->id };
-
-    if (row->result)
-        return json_loads(row->result, JSON_ALLOW_NUL, NULL);
-    if (!row->outcome)
-        return json_pack("{ss sn sn}", "run_id", row->id.text, "outcome", "next");
-
-    result_conclude(&interrupted, OUTCOME_INTERRUPTED, "Cloche died before the run had ended.");
-    return result_to_json(&interrupted);
-}
-
-int record_read(Store *store, const char *tenant, const Id *id, json_t **ret_record, Error *err)
-{
-    AUTO(stored_run_free) StoredRun row = { 0 };
-
-    if (store_find_run(store, tenant, id, &row, err) < 0)
-        return error_return(err);
-
-    json_auto_t *record = result_of(&row);
-    json_auto_t *setup = json_loads(row.setup, JSON_ALLOW_NUL, NULL);
-    if (json_object_update(record, setup) < 0)
-        return error_set(err, EBADMSG, "the record of run %s is damaged", id->text);
-
-    json_object_set_new(record, "status", json_string(row.outcome ? "finished" : "running"));
-    json_object_set_new(record, "tenant", json_from_text(row.tenant));
-    json_object_set_new(record, "user", json_from_text(row.user));
-    json_object_set_new(record, "task_id", json_from_text(row.task_id));
-    json_object_set_new(record, "code", json_from_text(row.code));
-    json_object_set_new(record, "created_at", json_from_time(row.created_ms));
-    json_object_set_new(record, "finished_at", json_from_time(row.finished_ms));
-    *ret_record = json_incref(record);
-    return 0;
+    json_decref(record->facts);
 }

@@ -1,12 +1,25 @@
-/* A run's audit record: how it was set up and how it ended, without the values of its variables. */
+/*
+ * A run's audit record: how it was set up and how it ended, without the values of its variables.
+ * Whatever may quote a user's data is its content, which expires before the facts do.
+ */
 #pragma once
 
 #include "base/json.h"
 #include "run/backend.h"
+#include "store/runs.h"
 
-int record_begin(Store *store, const Id *id, const RunRequest *request, const Habitat *habitat,
-                 const StrList *secrets, Error *err);
-int record_finish(Store *store, const RunResult *result, const StrList *secrets, Error *err);
+/* One that is being written. All but `facts` is borrowed. */
+typedef struct Record {
+    Store *store;
+    const RunConfig *config;
+    const Id *id;
+    const RunRequest *request;
+    const StrList *secrets;
+    json_t *facts;
+} Record;
 
-/* ENOENT if the tenant has no such run. */
-int record_read(Store *store, const char *tenant, const Id *id, json_t **ret_record, Error *err);
+/* Each makes `inputs`, the copies that are kept, known with it. */
+int record_begin(Record *record, const Habitat *habitat, const StoredFiles *inputs, Error *err);
+int record_finish(const Record *record, const RunResult *result, const StoredFiles *inputs,
+                  Error *err);
+void record_free(Record *record);

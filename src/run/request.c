@@ -1,5 +1,6 @@
 #include "run/request.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -35,6 +36,11 @@ const char *language_script(Language language)
 RunRequest request_new(void)
 {
     return (RunRequest){ .tenant = DEFAULT_TENANT, .limits = limits_unset() };
+}
+
+void request_set_tenant(RunRequest *request, const char *tenant)
+{
+    snprintf(request->tenant, sizeof(request->tenant), "%s", tenant);
 }
 
 void input_free(Input *input)
@@ -134,9 +140,9 @@ static int check_list(const char *field, const StrList *list, Error *err)
     return 0;
 }
 
-static int check_label(const char *field, const char *label, Error *err)
+int request_check_label(const char *field, Bytes label, Error *err)
 {
-    if (label && (strlen(label) > MAX_LABEL_BYTES || !utf8_is_printable(bytes_of(label))))
+    if (label.size > MAX_LABEL_BYTES || !utf8_is_printable(label))
         return error_set(err, EINVAL, "%s must be at most %d bytes, with no control character",
                          field, MAX_LABEL_BYTES);
     return 0;
@@ -199,9 +205,10 @@ bool request_has_urls(const RunRequest *request)
 int request_check(RunRequest *request, Error *err)
 {
     if (check_inputs(request, err) < 0 || check_list("args", &request->args, err) < 0 ||
-        check_list("env", &request->env, err) < 0 || check_label("user", request->user, err) < 0 ||
-        check_label("task_id", request->task_id, err) < 0 ||
-        check_label("working_dir", request->working_dir, err) < 0 ||
+        check_list("env", &request->env, err) < 0 ||
+        request_check_label("user", bytes_of(request->user), err) < 0 ||
+        request_check_label("task_id", bytes_of(request->task_id), err) < 0 ||
+        request_check_label("working_dir", bytes_of(request->working_dir), err) < 0 ||
         check_modules(request, err) < 0)
         return error_return(err);
 

@@ -1,8 +1,11 @@
 /* What every front end turns its input into. */
 #pragma once
 
+#include "base/id.h"
+#include "base/sha256.h"
 #include "base/strlist.h"
 #include "run/limit.h"
+#include "store/keys.h"
 #include "table/expect.h"
 
 #define DEFAULT_TENANT "default"
@@ -35,10 +38,15 @@ typedef struct Input {
     char *alias;     /* likewise: a second name, for the working directory of the flat layout */
     bool as_output;  /* likewise: it is an artifact, which a check finds in output/ */
     uint64_t bytes;
+    Id file_id;          /* of the stored file that has its bytes, if its text is not empty */
+    Sha256 sha256;       /* likewise, until its run has been admitted */
+    bool is_wanted_back; /* whoever reserved its copy_path also sees to that file afterwards */
 } Input;
 
 typedef struct RunRequest {
-    const char *tenant;
+    char tenant[MAX_TENANT_BYTES + 1];
+    Id key_id; /* the text of either is empty if there is none */
+    Id replay_of;
     Language language;
     Layout layout;
     Buffer code;
@@ -65,9 +73,13 @@ void input_free(Input *input);
 
 RunRequest request_new(void);
 void request_free(RunRequest *request);
+void request_set_tenant(RunRequest *request, const char *tenant);
 
 /* Refuses, with EINVAL, what no sandbox could be given. Sorts the inputs and unwraps the code. */
 int request_check(RunRequest *request, Error *err);
+
+/* For `user` and its kin. */
+int request_check_label(const char *field, Bytes label, Error *err);
 
 /* Refuses a host that is malformed, with EINVAL, or that `permitted` does not cover, with EPERM. */
 int request_check_hosts(const char *field, const StrList *hosts, const StrList *permitted,

@@ -25,11 +25,15 @@ static int read_base64(const char *place, json_t *value, void *out, Error *err)
     return 0;
 }
 
-static int refuse_unbuilt(const char *place, json_t *value, void *target, Error *err)
+/* Whatever is no id is looked up as one that no file has. */
+static int read_file_id(const char *place, json_t *value, void *id, Error *err)
 {
-    (void)value;
-    (void)target;
-    return error_set(err, EINVAL, "%s is not supported by this version of Cloche", place);
+    if (!json_is_string(value))
+        return field_refuse(place, "a string", err);
+    if (!id_parse(json_string_value(value), id) ||
+        json_string_length(value) != strlen(((Id *)id)->text))
+        *(Id *)id = id_new();
+    return 0;
 }
 
 static int read_input(const char *place, json_t *object, void *target, Error *err)
@@ -39,7 +43,7 @@ static int read_input(const char *place, json_t *object, void *target, Error *er
         { "text", field_buffer, offsetof(Input, content), false },
         { "base64", read_base64, offsetof(Input, content), false },
         { "url", field_text, offsetof(Input, url), false },
-        { "file_id", refuse_unbuilt, 0, false },
+        { "file_id", read_file_id, offsetof(Input, file_id), false },
         { 0 },
     };
     RunRequest *request = target;
@@ -51,7 +55,8 @@ static int read_input(const char *place, json_t *object, void *target, Error *er
     for (const Field *field = fields + 1; field->name; field++)
         contents += json_is_string(json_object_get(object, field->name));
     if (contents != 1)
-        return error_set(err, EINVAL, "%s needs exactly one of text, base64 and url", place);
+        return error_set(err, EINVAL, "%s needs exactly one of text, base64, file_id and url",
+                         place);
     input->bytes = input->content.size;
     return 0;
 }

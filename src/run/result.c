@@ -100,6 +100,10 @@ bool result_excerpt(Bytes stream, uint64_t max_bytes, Buffer *out)
 
 void harvest_free(Harvest *harvest)
 {
+    if (harvest->unkept_in) {
+        store_discard_files(harvest->unkept_in, &harvest->artifacts);
+        store_discard_files(harvest->unkept_in, &harvest->displays);
+    }
     stored_files_free(&harvest->artifacts);
     stored_files_free(&harvest->displays);
     for (size_t i = 0; i < harvest->rejected_count; i++)

@@ -4,7 +4,7 @@
 #include "run/fault.h"
 #include "run/screen.h"
 #include "sandbox/execution.h"
-#include "store/store.h"
+#include "store/files.h"
 #include "table/check.h"
 
 typedef enum Outcome {
@@ -48,7 +48,8 @@ typedef struct Harvest {
     RejectedFile *rejected; /* the first thousand */
     size_t rejected_count;
     size_t rejected_total;
-    StrList strays; /* a few of the files that were left outside output/ */
+    StrList strays;   /* a few of the files that were left outside output/ */
+    Store *unkept_in; /* if set, no record keeps the files, and they go when the harvest does */
 } Harvest;
 
 typedef struct Isolation {

@@ -1,13 +1,18 @@
 #include "run/runner.h"
 
+#include <sys/param.h>
+
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "run/backend.h"
 #include "run/classify.h"
-#include "run/queue.h"
+#include "run/inputs.h"
 #include "run/record.h"
 #include "run/secrets.h"
 #include "run/verify.h"
+
+/* Of one run's inputs, for a replay. As much as a request can bring. */
+#define MAX_KEPT_BYTES MAX_REQUEST_BYTES
 
 struct Runner {
     const RunConfig *config;
@@ -18,15 +23,30 @@ struct Runner {
 
 struct Run {
     Runner *runner;
-    const RunRequest *request;
+    RunRequest *request;
+    const Tenant *tenant;
     Berth *berth;
     Habitat habitat;
     Ticket ticket;
     StrList secrets;
-    StrList copies; /* the paths of fetched inputs that are kept for the checks */
+    Record record;
     uint64_t admitted_ms;
     bool released; /* code may have run */
 };
+
+static int check_hosts(const RunConfig *config, Error *err)
+{
+    const Tenants *tenants = &config->tenants;
+
+    for (size_t i = 0; i < tenants->count; i++) {
+        const StrList *hosts = &tenants->items[i].allowed_hosts;
+        if (request_check_hosts("allow-host", hosts, hosts, err) < 0)
+            return error_wrap(err, "the tenant %s", tenants->items[i].name);
+    }
+    if (request_check_hosts("allow-host", &config->allowed_hosts, &config->allowed_hosts, err) < 0)
+        return error_return(err);
+    return request_check_hosts("default-host", &config->default_hosts, &config->allowed_hosts, err);
+}
 
 int runner_new(const RunConfig *config, Runner **ret_runner, Error *err)
 {
@@ -34,12 +54,10 @@ int runner_new(const RunConfig *config, Runner **ret_runner, Error *err)
 
     runner->config = config;
     queue_init(&runner->queue, config->workers, config->queue);
-    if (request_check_hosts("allow-host", &config->allowed_hosts, &config->allowed_hosts, err) <
+    if (check_hosts(config, err) < 0 ||
+        store_open(config->state, config->install_folder, &config->store, &runner->store, err) <
             0 ||
-        request_check_hosts("default-host", &config->default_hosts, &config->allowed_hosts, err) <
-            0 ||
-        store_open(config->state, config->install_folder, &runner->store, err) < 0 ||
-        backend_new_local(config, &runner->backend, err) < 0) {
+        backend_new_local(config, store_cgroup_journal(runner->store), &runner->backend, err) < 0) {
         runner_free(runner);
         return error_return(err);
     }
@@ -63,6 +81,12 @@ Store *runner_store(const Runner *runner)
     return runner->store;
 }
 
+RunnerLoad runner_load(Runner *runner)
+{
+    return (RunnerLoad){ queue_load(&runner->queue),
+                         runner->backend->count_spares(runner->backend) };
+}
+
 int runner_check(Runner *runner, Error *err)
 {
     if (store_check(runner->store, err) < 0)
@@ -80,26 +104,26 @@ void runner_cancel_all(Runner *runner)
     queue_cancel_all(&runner->queue);
 }
 
-static void run_free(Run *run)
-{
-    run->runner->backend->close(run->berth);
-    queue_leave(&run->runner->queue, &run->ticket);
-    for (size_t i = 0; i < run->copies.count; i++)
-        unlink(run->copies.items[i]);
-    strlist_free(&run->copies);
-    strlist_free(&run->secrets);
-    free(run);
-}
-
 static int vet(const Runner *runner, RunRequest *request, Error *err)
 {
-    const RunConfig *config = runner->config;
+    const Tenant *tenant = tenants_find(&runner->config->tenants, request->tenant);
 
     if (request_check(request, err) < 0 || verify_admit(request, err) < 0 ||
-        limits_resolve(&request->limits, &config->limits, err) < 0)
+        limits_resolve(&request->limits, &tenant->limits, err) < 0 ||
+        request_check_hosts("network.allow", &request->allowed_hosts, &tenant->allowed_hosts, err) <
+            0)
         return error_return(err);
-    return request_check_hosts("network.allow", &request->allowed_hosts, &config->allowed_hosts,
-                               err);
+    return inputs_resolve(runner->store, request, err);
+}
+
+static Ticket ticket_for(const Runner *runner, const RunRequest *request)
+{
+    return (Ticket){
+        .id = id_new(),
+        .tenant = request->tenant,
+        .user = request->user,
+        .share = tenants_find(&runner->config->tenants, request->tenant)->share,
+    };
 }
 
 int runner_vet(Runner *runner, RunRequest *request, Inventory *ret_inventory, Error *err)
@@ -122,7 +146,7 @@ int runner_examine(Runner *runner, const Examination *examination, const Cancel 
     const RunRequest *request = examination->request;
     Patron patron = { runner->backend, runner->store, request,
                       examination->artifacts ? examination->artifacts : &none, cancel };
-    Ticket ticket = { .id = id_new(), .tenant = request->tenant };
+    Ticket ticket = ticket_for(runner, request);
 
     if (queue_join(&runner->queue, &ticket, err) < 0)
         return error_return(err);
@@ -136,29 +160,57 @@ int runner_examine(Runner *runner, const Examination *examination, const Cancel 
     return status;
 }
 
-/* A URL may give other bytes the next time, so the checks get those that the code had. */
-static void arrange_copies(Run *run, RunRequest *request)
+static void run_free(Run *run)
 {
-    for (size_t i = 0; request->expect.json && i < request->input_count; i++) {
-        Input *input = &request->inputs[i];
-        if (!input->url || input->copy_path)
-            continue;
+    run->runner->backend->close(run->berth);
+    queue_leave(&run->runner->queue, &run->ticket);
+    record_free(&run->record);
+    strlist_free(&run->secrets);
+    free(run);
+}
 
-        Id id = id_new();
-        input->copy_path = store_file_path(run->runner->store, &id);
-        strlist_add(&run->copies, input->copy_path);
-    }
+/* Copies that only serve a replay leave half of a quota to the files that were asked for. */
+static uint64_t room_for_inputs(const Run *run)
+{
+    uint64_t quota_bytes = run->tenant->storage_bytes;
+    Store *store = run->runner->store;
+
+    if (store_retention(store)->files_ms == 0)
+        return 0;
+    return MIN(MAX_KEPT_BYTES,
+               store_room(store, run->request->tenant,
+                          quota_bytes == LIMIT_UNSET ? quota_bytes : quota_bytes / 2));
+}
+
+static int begin(Run *run, Error *err)
+{
+    const Runner *runner = run->runner;
+    AUTO(stored_files_free) StoredFiles kept = { 0 };
+
+    run->admitted_ms = clock_now_ms();
+    run->secrets = secrets_of(&run->request->env, &runner->config->pass_env);
+    run->record = (Record){ runner->store, runner->config, &run->ticket.id,
+                            run->request,  &run->secrets,  NULL };
+    if (store_check(runner->store, err) < 0)
+        return error_wrap(err, "record the run");
+    if (inputs_keep(runner->store, run->request, room_for_inputs(run), &kept, err) == 0 &&
+        record_begin(&run->record, &run->habitat, &kept, err) == 0)
+        return 0;
+
+    inputs_keep_fetched(runner->store, run->request, 0, &kept);
+    store_discard_files(runner->store, &kept);
+    return error_return(err);
 }
 
 int runner_admit(Runner *runner, RunRequest *request, Run **ret_run, Error *err)
 {
-    const RunConfig *config = runner->config;
     AUTO_FREE Run *run = alloc_zeroed(sizeof(*run));
 
     *run = (Run){
         .runner = runner,
         .request = request,
-        .ticket = { .id = id_new(), .tenant = request->tenant },
+        .tenant = tenants_find(&runner->config->tenants, request->tenant),
+        .ticket = ticket_for(runner, request),
     };
     if (vet(runner, request, err) < 0 ||
         runner->backend->reserve(runner->backend, request, &run->berth, &run->habitat, err) < 0)
@@ -167,12 +219,7 @@ int runner_admit(Runner *runner, RunRequest *request, Run **ret_run, Error *err)
         runner->backend->close(run->berth);
         return error_return(err);
     }
-
-    arrange_copies(run, request);
-    run->admitted_ms = clock_now_ms();
-    run->secrets = secrets_of(&request->env, &config->pass_env);
-    if (record_begin(runner->store, &run->ticket.id, request, &run->habitat, &run->secrets, err) <
-        0) {
+    if (begin(run, err) < 0) {
         run_free(TAKE_PTR(run));
         return error_return(err);
     }
@@ -200,11 +247,20 @@ static RunResult empty_result(const Run *run)
     };
 }
 
+static int collect(const Run *run, Harvest *harvest, Error *err)
+{
+    const Runner *runner = run->runner;
+    Collection collection = { runner->store, &runner->config->screen, run->request,
+                              store_room(runner->store, run->request->tenant,
+                                         run->tenant->storage_bytes) };
+
+    return runner->backend->collect(run->berth, &collection, harvest, err);
+}
+
 static int use_berth(Run *run, const Attendant *attendant, RunResult *result, Error *err)
 {
     const Runner *runner = run->runner;
     const Backend *backend = runner->backend;
-    Collection collection = { runner->store, &runner->config->screen, run->request };
     Patron patron = { runner->backend, runner->store, run->request, &result->harvest.artifacts,
                       &attendant->cancel };
     bool is_checked = run->request->expect.json != NULL;
@@ -220,23 +276,16 @@ static int use_berth(Run *run, const Attendant *attendant, RunResult *result, Er
         return error_return(err);
 
     result->ran = true;
-    if (backend->collect(run->berth, &collection, &result->harvest, err) < 0)
+    if (collect(run, &result->harvest, err) < 0)
         return error_return(err);
     classify_run(run->request, &run->habitat, result);
     return is_checked ? verify_result(&patron, result, err) : 0;
 }
 
-static void discard_files(Store *store, const StoredFiles *files)
-{
-    for (size_t i = 0; i < files->count; i++)
-        store_discard_file(store, &files->items[i].id);
-}
-
 /* Nothing may be left of files that no record names. */
 static void conclude_failure(const Run *run, RunResult *result, const Error *err)
 {
-    discard_files(run->runner->store, &result->harvest.artifacts);
-    discard_files(run->runner->store, &result->harvest.displays);
+    result->harvest.unkept_in = run->runner->store;
     harvest_free(&result->harvest);
     result->verified_by = VERIFIED_BY_NONE;
     classify_failure(err, result);
@@ -244,14 +293,26 @@ static void conclude_failure(const Run *run, RunResult *result, const Error *err
 
 static void record_result(const Run *run, RunResult *result)
 {
+    const RunConfig *config = run->runner->config;
+    AUTO(stored_files_free) StoredFiles fetched = { 0 };
     Store *store = run->runner->store;
     Error err;
 
-    /* With the artifacts gone there may be room for a second try. */
-    if (record_finish(store, result, &run->secrets, &err) < 0) {
+    inputs_keep_fetched(store, run->request,
+                        request_has_urls(run->request) ? room_for_inputs(run) : 0, &fetched);
+    if (store_retention(store)->files_ms == 0)
+        result->harvest.unkept_in = store;
+
+    /* With the files gone there may be room for a second try. */
+    if (record_finish(&run->record, result, &fetched, &err) < 0) {
         conclude_failure(run, result, &err);
-        record_finish(store, result, &run->secrets, &err);
+        store_discard_files(store, &fetched);
+        if (record_finish(&run->record, result, &(StoredFiles){ 0 }, &err) < 0)
+            store_give_up_run(store, run_id(run));
     }
+    if (config->observer.on_run)
+        config->observer.on_run(config->observer.context, run->request, result,
+                                clock_now_ms() - run->admitted_ms);
 }
 
 bool run_perform(Run *run, const Attendant *attendant, RunResult *result)

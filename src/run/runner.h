@@ -19,13 +19,20 @@ void runner_free(Runner *runner);
 
 Store *runner_store(const Runner *runner);
 
+typedef struct RunnerLoad {
+    QueueLoad queue;
+    uint64_t spares;
+} RunnerLoad;
+
+RunnerLoad runner_load(Runner *runner);
+
 /* Whether a run could start now. */
 int runner_check(Runner *runner, Error *err);
 
 /*
  * Checks the request, completes its limits, gives it a place in the queue and records it. EINVAL
- * is the request's fault, EPERM a host that is not allowed, and EAGAIN a full queue. run_perform()
- * must follow, and the request must last until then.
+ * is the request's fault, EPERM a host that is not allowed, ENXIO a file that is not to be had, and
+ * EAGAIN a full queue. run_perform() must follow, and the request must last until then.
  */
 int runner_admit(Runner *runner, RunRequest *request, Run **ret_run, Error *err);
 

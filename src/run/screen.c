@@ -112,3 +112,22 @@ void screen_add(Screen *screen, Bytes chunk)
             reject(screen, REJECT_ACTIVE_CONTENT, "a cell calls a function or a program");
     }
 }
+
+Rejection screen_upload(const ScreenPolicy *policy, const char *name, Bytes head,
+                        const char **ret_media_type)
+{
+    const FileType *type = filetype_by_name(name);
+    bool is_executable =
+        filetype_signature(head) == SIGNATURE_PROGRAM && !bytes_starts_with(head, "#!");
+    bool fits =
+        !type || (filetype_fits(type, head) && (!is_executable || type->family == FAMILY_PROGRAM));
+    Screen screen = { .policy = policy,
+                      .media_type = type && fits ? type->media_type : filetype_guess(head) };
+
+    if (is_forbidden(&screen, name))
+        reject(&screen, REJECT_FORBIDDEN_TYPE, "the operator forbids this type");
+    if (!fits)
+        reject(&screen, REJECT_TYPE_MISMATCH, "the content contradicts the extension");
+    *ret_media_type = screen.media_type;
+    return screen.rejection;
+}

@@ -52,3 +52,8 @@ void screen_begin(Screen *screen, const ScreenPolicy *policy, const char *name, 
 
 /* Every chunk but the last has SCREEN_SEAM_BYTES or more. */
 void screen_add(Screen *screen, Bytes chunk);
+
+/* A user's own file may be a script or hold a key, but must be what its name says, and be allowed.
+ */
+Rejection screen_upload(const ScreenPolicy *policy, const char *name, Bytes head,
+                        const char **ret_media_type);

@@ -132,6 +132,8 @@ int toolchain_find(const RunConfig *config, const Manifest *manifest, Toolchain 
     toolchain->search_path = make_search_path(toolchain);
     hide(toolchain, config->state);
     hide(toolchain, config->config_file);
+    hide(toolchain, config->tls_cert);
+    hide(toolchain, config->tls_key);
     return 0;
 }
 

@@ -25,6 +25,7 @@ typedef struct Survey {
     Buffer mounts;
     const char *named;
     char *name;
+    int journal_fd;
 } Survey;
 
 static void survey_free(Survey *survey)
@@ -71,12 +72,22 @@ static char *find_folder(const Survey *survey, unsigned controllers, const char 
     return NULL;
 }
 
-static int add_hierarchy(CgroupTree *tree, const char *parent, const char *name,
+static int make_cgroup(const Survey *survey, const char *path)
+{
+    AUTO_FREE char *line = alloc_printf("%s\n", path);
+
+    /* If this fails, the cgroup is only left behind should the launcher be killed too. */
+    if (survey->journal_fd >= 0)
+        file_write_fd(survey->journal_fd, bytes_of(line));
+    return mkdir(path, 0755);
+}
+
+static int add_hierarchy(CgroupTree *tree, const char *parent, const Survey *survey,
                          unsigned controllers, Error *err)
 {
-    AUTO_FREE char *path = alloc_printf("%s/%s", parent, name);
+    AUTO_FREE char *path = alloc_printf("%s/%s", parent, survey->name);
 
-    if (mkdir(path, 0755) < 0)
+    if (make_cgroup(survey, path) < 0)
         return error_errno(err, "make a cgroup in %s", parent);
 
     int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -116,15 +127,15 @@ static int switch_controllers(const char *folder, char sign, unsigned controller
 }
 
 /* A version 2 cgroup can hold processes or hand controllers down, but not both. */
-static int move_to_leaf(CgroupTree *tree, const char *parent, const char *name, Error *err)
+static int move_to_leaf(CgroupTree *tree, const char *parent, const Survey *survey, Error *err)
 {
     AUTO(buffer_free) Buffer members = read_in(parent, "cgroup.procs");
     AUTO_FREE char *only_us = alloc_printf("%d\n", getpid());
-    AUTO_FREE char *leaf = alloc_printf("%s/%s-self", parent, name);
+    AUTO_FREE char *leaf = alloc_printf("%s/%s-self", parent, survey->name);
 
     if (!bytes_equal(buffer_bytes(&members), only_us))
         return error_set(err, EBUSY, "other processes share the cgroup %s", parent);
-    if (mkdir(leaf, 0755) < 0)
+    if (make_cgroup(survey, leaf) < 0)
         return error_errno(err, "make a cgroup in %s", parent);
 
     tree->leaf = TAKE_PTR(leaf);
@@ -133,7 +144,7 @@ static int move_to_leaf(CgroupTree *tree, const char *parent, const char *name, 
     return 0;
 }
 
-static int open_version_2(CgroupTree *tree, const char *parent, const char *name, Error *err)
+static int open_version_2(CgroupTree *tree, const char *parent, const Survey *survey, Error *err)
 {
     AUTO(buffer_free) Buffer offered = read_in(parent, "cgroup.controllers");
     AUTO(buffer_free) Buffer handed_down = read_in(parent, "cgroup.subtree_control");
@@ -147,13 +158,13 @@ static int open_version_2(CgroupTree *tree, const char *parent, const char *name
         switch_controllers(parent, '+', controllers) < 0) {
         if (errno != EBUSY)
             return error_errno(err, "enable controllers in %s", parent);
-        if (move_to_leaf(tree, parent, name, err) < 0)
+        if (move_to_leaf(tree, parent, survey, err) < 0)
             return error_return(err);
         if (switch_controllers(parent, '+', controllers) < 0)
             return error_errno(err, "enable controllers in %s", parent);
     }
 
-    if (add_hierarchy(tree, parent, name, controllers | BIT(CONTROLLER_CPU_USAGE), err) < 0)
+    if (add_hierarchy(tree, parent, survey, controllers | BIT(CONTROLLER_CPU_USAGE), err) < 0)
         return error_return(err);
     if (switch_controllers(tree->hierarchies[0].path, '+', controllers) < 0)
         return error_errno(err, "enable controllers in %s", tree->hierarchies[0].path);
@@ -179,9 +190,9 @@ static void open_version(CgroupTree *tree, const Survey *survey, int version)
         if (!parent)
             status = error_set(&err, ENOENT, "the cgroup file system is not mounted");
         else if (unified)
-            status = open_version_2(tree, parent, survey->name, &err);
+            status = open_version_2(tree, parent, survey, &err);
         else
-            status = add_hierarchy(tree, parent, survey->name, controllers, &err);
+            status = add_hierarchy(tree, parent, survey, controllers, &err);
 
         if (status < 0 && unified)
             cgroup_tree_close(tree);
@@ -191,9 +202,11 @@ static void open_version(CgroupTree *tree, const Survey *survey, int version)
     }
 }
 
-int cgroup_tree_open(const char *setting, CgroupTree *tree, Error *err)
+int cgroup_tree_open(const char *setting, int journal_fd, CgroupTree *tree, Error *err)
 {
-    AUTO(survey_free) Survey survey = { .name = alloc_printf("cloche-%.12s", id_new().text) };
+    AUTO(survey_free)
+    Survey survey = { .name = alloc_printf(CGROUP_TREE_PREFIX "%.12s", id_new().text),
+                      .journal_fd = journal_fd };
 
     *tree = (CgroupTree){ 0 };
     if (strcmp(setting, "none") == 0) {

@@ -9,6 +9,8 @@
 #include "base/error.h"
 #include "sandbox/message.h"
 
+#define CGROUP_TREE_PREFIX "cloche-"
+
 typedef enum Controller {
     CONTROLLER_MEMORY,
     CONTROLLER_PIDS,
@@ -33,9 +35,10 @@ typedef struct CgroupTree {
 
 /*
  * `setting` is "auto" (whatever can be had, which may be nothing), "none", or a cgroup's path,
- * which must then be usable. Call it before starting any process that stays.
+ * which must then be usable. Call it before starting any process that stays. The path of each
+ * cgroup is written to `journal_fd`, unless that is -1, before it is made.
  */
-int cgroup_tree_open(const char *setting, CgroupTree *tree, Error *err);
+int cgroup_tree_open(const char *setting, int journal_fd, CgroupTree *tree, Error *err);
 void cgroup_tree_close(CgroupTree *tree);
 
 /* The index of the hierarchy that has `controller`, or -1. */

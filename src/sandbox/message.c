@@ -32,6 +32,8 @@ static const MessageSpec specs[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_LISTEN] = { "LISTEN", 0, 1, 1 },
     [MESSAGE_LEDGER] = { "LEDGER", sizeof(uint64_t), 0, 0 },
     [MESSAGE_CONNECTION] = { "CONNECTION", sizeof(Connection), 0, 0 },
+    [MESSAGE_MOUNT] = { "MOUNT", 0, 1, 1 },
+    [MESSAGE_LEND] = { "LEND", sizeof(Loan), 1, 1 },
 };
 
 typedef struct Packet {

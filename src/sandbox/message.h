@@ -2,8 +2,8 @@
  * All that Cloche and its helpers say to each other, over SOCK_SEQPACKET pairs. A message is a
  * type, a body whose size the type fixes, and descriptors. A run's code never holds such a socket.
  *
- *   cloche -> launcher   BUILD, KILL
- *   cloche -> init       PLAN, START, KILL        init -> cloche      BUILT, STARTED, ENDED
+ *   cloche -> launcher   BUILD, KILL              lender -> cloche    MOUNT
+ *   cloche -> init       PLAN, LEND, START, KILL  init -> cloche      BUILT, STARTED, ENDED
  *   cloche -> zygote     FORK                     either of the two   READY
  *   cloche -> program    JAIL                     program -> cloche   JAILED
  *   cloche -> proxy      FETCH, LISTEN, KILL      proxy -> cloche     READY, LEDGER, CONNECTION
@@ -36,6 +36,8 @@ typedef enum MessageType {
     MESSAGE_LISTEN,
     MESSAGE_LEDGER, /* the number of CONNECTIONs that follow */
     MESSAGE_CONNECTION,
+    MESSAGE_MOUNT,
+    MESSAGE_LEND,
     MESSAGE_TYPE_COUNT,
 } MessageType;
 
@@ -108,6 +110,12 @@ typedef struct Jailed {
     int pid; /* inside the sandbox */
     int landlock_abi;
 } Jailed;
+
+/* With a mount of one file, which is to cover these empty ones in the stage. */
+typedef struct Loan {
+    char path[508];
+    char alias[508]; /* or "" */
+} Loan;
 
 /* A limit of 0 is left to a cgroup. */
 typedef struct StartOrder {

@@ -13,6 +13,8 @@ enum {
     ATTRIBUTE_NO_SUID = 0x2,
     ATTRIBUTE_NO_DEVICES = 0x4,
     SUBMOUNTS_TOO = 0x8000,
+    TREE_CLONE = 0x1,
+    MOVE_FROM_DESCRIPTOR = 0x4,
 };
 
 typedef struct MountAttributes {
@@ -68,4 +70,24 @@ int mount_cover(const char *target, Error *err)
     if (S_ISDIR(st.st_mode))
         return mount_new("tmpfs", target, MS_RDONLY | MS_NODEV, "mode=555", err);
     return mount_bind("/dev/null", target, err);
+}
+
+int mount_detach_read_only(const char *path, int *ret_fd, Error *err)
+{
+    MountAttributes attributes = { .set = ATTRIBUTE_READ_ONLY | ATTRIBUTE_NO_SUID |
+                                          ATTRIBUTE_NO_DEVICES,
+                                   .propagation = MS_PRIVATE };
+
+    *ret_fd = (int)syscall(SYS_open_tree, AT_FDCWD, path, TREE_CLONE | O_CLOEXEC);
+    if (*ret_fd < 0 ||
+        syscall(SYS_mount_setattr, *ret_fd, "", AT_EMPTY_PATH, &attributes, sizeof(attributes)) < 0)
+        return error_errno(err, "make a read-only mount of %s", path);
+    return 0;
+}
+
+int mount_attach(int mount_fd, const char *target, Error *err)
+{
+    if (syscall(SYS_move_mount, mount_fd, "", AT_FDCWD, target, MOVE_FROM_DESCRIPTOR) < 0)
+        return error_errno(err, "mount a file on %s", target);
+    return 0;
 }

@@ -18,3 +18,7 @@ int mount_seal(const char *target, Error *err);
 
 /* Covers a file or folder with an empty one. A path that does not exist needs no cover. */
 int mount_cover(const char *target, Error *err);
+
+/* Makes a mount of `path` that is attached nowhere, and restricted as a read-only bind is. */
+int mount_detach_read_only(const char *path, int *ret_fd, Error *err);
+int mount_attach(int mount_fd, const char *target, Error *err);

@@ -197,3 +197,15 @@ int sandbox_create_input(Sandbox *sandbox, const char *folder, const char *name,
     setfsgid(own_gid);
     return status;
 }
+
+int sandbox_lend_input(Sandbox *sandbox, const char *folder, const char *name, const char *alias,
+                       int mount_fd, Error *err)
+{
+    Loan loan = { 0 };
+
+    if (snprintf(loan.path, sizeof(loan.path), "%s/%s", folder, name) >= (int)sizeof(loan.path) ||
+        (alias && snprintf(loan.alias, sizeof(loan.alias), STAGE_ALIAS "/%s", alias) >=
+                      (int)sizeof(loan.alias)))
+        return error_set(err, ENAMETOOLONG, "the name of %s is too long", name);
+    return message_send(sandbox->init_socket_fd, MESSAGE_LEND, &loan, &mount_fd, err);
+}

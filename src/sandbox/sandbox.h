@@ -58,5 +58,10 @@ int sandbox_put_script(Sandbox *sandbox, Bytes code, Error *err);
 int sandbox_create_input(Sandbox *sandbox, const char *folder, const char *name, const char *alias,
                          int *ret_fd, Error *err);
 
+/* Covers such a file with a mount from sandbox/loan.h. ENAMETOOLONG leaves the sandbox as it was.
+ */
+int sandbox_lend_input(Sandbox *sandbox, const char *folder, const char *name, const char *alias,
+                       int mount_fd, Error *err);
+
 /* How big a tmpfs must be for `limits`, given what was staged. */
 DiskSize sandbox_disk_size(const Sandbox *sandbox, const SandboxLimits *limits);

@@ -7,7 +7,8 @@
 #include "base/quantity.h"
 
 enum {
-    SCHEMA_VERSION = 2,
+    SCHEMA_VERSION = 3,
+    CHECKPOINT_PATIENCE_MS = 200,
     BUSY_PATIENCE_MS = 10000,
 };
 
@@ -30,7 +31,8 @@ static int failure(const Database *database, Error *err)
                     : 0;
 
     error_format(err, code == SQLITE_FULL ? ENOSPC : EIO, cause, "%s",
-                 sqlite3_errmsg(database->connection));
+                 code == SQLITE_FULL ? "the state folder's disk is full"
+                                     : sqlite3_errmsg(database->connection));
     return error_return(err);
 }
 
@@ -99,6 +101,35 @@ char *database_text(sqlite3_stmt *row, int column)
     return text ? alloc_string((const char *)text) : NULL;
 }
 
+void database_read_integer(sqlite3_stmt *row, void *integer)
+{
+    *(int64_t *)integer = sqlite3_column_int64(row, 0);
+}
+
+void database_add_text(sqlite3_stmt *row, void *strlist)
+{
+    strlist_add(strlist, bytes_of((const char *)sqlite3_column_text(row, 0)).data);
+}
+
+int database_flush(Database *database, Error *err)
+{
+    sqlite3_file *log = NULL;
+
+    sqlite3_file_control(database->connection, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
+    if (log && log->pMethods && log->pMethods->xSync(log, SQLITE_SYNC_NORMAL) != SQLITE_OK)
+        return error_set(err, EIO, "the disk did not take it");
+    return 0;
+}
+
+bool database_empty_log(Database *database)
+{
+    sqlite3_busy_timeout(database->connection, CHECKPOINT_PATIENCE_MS);
+    int code = sqlite3_wal_checkpoint_v2(database->connection, NULL, SQLITE_CHECKPOINT_TRUNCATE,
+                                         NULL, NULL);
+    sqlite3_busy_timeout(database->connection, BUSY_PATIENCE_MS);
+    return code == SQLITE_OK;
+}
+
 static int run_script(const Database *database, const char *sql, Error *err)
 {
     if (sqlite3_exec(database->connection, sql, NULL, NULL, NULL) != SQLITE_OK)
@@ -120,42 +151,41 @@ static int migrate(Database *database, const char *folder, int version, Error *e
     return 0;
 }
 
-static void read_version(sqlite3_stmt *row, void *version)
-{
-    *(int *)version = sqlite3_column_int(row, 0);
-}
-
-static int set_up(Database *database, const char *path, const char *migrations_folder, Error *err)
+static int set_up(Database *database, const char *path, const char *migrations_folder, bool sync,
+                  Error *err)
 {
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
-    int version = 0;
+    int64_t version = 0;
 
     if (sqlite3_open_v2(path, &database->connection, flags, NULL) != SQLITE_OK)
         return failure(database, err);
     sqlite3_busy_timeout(database->connection, BUSY_PATIENCE_MS);
 
-    if (database_run(database, "PRAGMA user_version", NULL, read_version, &version, err) < 0)
+    if (database_run(database, "PRAGMA user_version", NULL, database_read_integer, &version, err) <
+        0)
         return error_return(err);
     if (version > SCHEMA_VERSION)
         return error_set(err, ENOTSUP,
                          "a newer Cloche wrote it (schema version %d; this one knows up to %d)",
-                         version, SCHEMA_VERSION);
+                         (int)version, SCHEMA_VERSION);
 
-    /* A commit then survives the death of the process, though not of the machine. */
-    if (run_script(database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL", err) < 0)
+    /* With NORMAL, a commit survives the death of the process, though not of the machine. */
+    if (run_script(database, "PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON", err) < 0 ||
+        run_script(database, sync ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL",
+                   err) < 0)
         return error_return(err);
     while (version < SCHEMA_VERSION)
-        if (migrate(database, migrations_folder, ++version, err) < 0)
+        if (migrate(database, migrations_folder, (int)++version, err) < 0)
             return error_return(err);
     return 0;
 }
 
-int database_open(const char *path, const char *migrations_folder, Database **ret_database,
-                  Error *err)
+int database_open(const char *path, const char *migrations_folder, bool sync,
+                  Database **ret_database, Error *err)
 {
     Database *database = alloc_zeroed(sizeof(*database));
 
-    if (set_up(database, path, migrations_folder, err) < 0) {
+    if (set_up(database, path, migrations_folder, sync, err) < 0) {
         database_close(database);
         return error_wrap(err, "open %s", path);
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sqlite3.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/error.h"
@@ -20,8 +21,8 @@ typedef struct Value {
 #define VALUES(...) ((const Value[]){ __VA_ARGS__, { .kind = VALUE_END } })
 
 /* Opens or makes the file, and applies the migrations NNN.sql that it has not had yet. */
-int database_open(const char *path, const char *migrations_folder, Database **ret_database,
-                  Error *err);
+int database_open(const char *path, const char *migrations_folder, bool sync,
+                  Database **ret_database, Error *err);
 void database_close(Database *database);
 
 /*
@@ -38,3 +39,13 @@ int database_end(Database *database, int status, Error *err);
 
 /* A copy of a text column, or NULL. */
 char *database_text(sqlite3_stmt *row, int column);
+
+/* For `on_row`: the first column, into an int64_t or onto a StrList. */
+void database_read_integer(sqlite3_stmt *row, void *integer);
+void database_add_text(sqlite3_stmt *row, void *strlist);
+
+/* Waits until what has been committed would outlast a power cut. */
+int database_flush(Database *database, Error *err);
+
+/* Moves the log into the database, and cuts it to nothing. Fails if a reader needs it for long. */
+bool database_empty_log(Database *database);

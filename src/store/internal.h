@@ -1,19 +1,55 @@
-/* What the parts of the store share. */
+/* What the parts of the store share. Each function here is called with the mutex held. */
 #pragma once
 
 #include <pthread.h>
 
 #include "store/database.h"
-#include "store/store.h"
+#include "store/files.h"
 
 struct Store {
     char *folder;
     int files_fd;
+    int pending_fd; /* the folder of markers, which recovery.c describes */
     int owners_fd;
+    int journal_fd;
     int64_t owner;
-    pthread_mutex_t mutex; /* for the database */
+    bool sync;
+    Retention retention;
+    uint64_t since_ms; /* nothing counts as older */
+
+    pthread_mutex_t mutex;
     Database *database;
+    bool has_stale_log;
+    StrList known_inventories;
+    StrList unrecorded; /* runs and tasks whose ends did not fit on the disk */
 };
 
-/* With the mutex held: what a dead process left unfinished becomes "interrupted". */
-int store_mark_interrupted(const Store *store, Error *err);
+int recovery_begin(Store *store, int folder_fd, Error *err);
+void recovery_end(Store *store);
+
+/* What a dead process left unfinished becomes "interrupted". */
+int recovery_interrupt(Store *store, Error *err);
+
+/* Removes the files and cgroups that dead processes left. Returns how many files that was. */
+uint64_t recovery_sweep(Store *store);
+
+int recovery_mark(const Store *store, const Id *file);
+void recovery_unmark(const Store *store, const Id *file);
+
+/* Within a transaction: adds a run that has ended to the chain. */
+int chain_add(const Store *store, const char *run_id, Error *err);
+
+/* Once for a folder: adds the runs that ended before there was a chain. */
+int chain_begin(const Store *store, Error *err);
+
+int retention_load(Store *store, const StoreConfig *config, Error *err);
+
+/* Whatever is from before this has expired. */
+int64_t retention_cutoff(const Store *store, uint64_t period_ms);
+
+/* Within a transaction; and after it has been committed. */
+int files_insert(const Store *store, const Holder *holder, const StoredFiles *files, Error *err);
+void files_settle(const Store *store, const StoredFiles *files);
+
+/* Without the mutex, before either: waits for the disk, if the operator wants that. */
+int files_sync(const Store *store, const StoredFiles *files, Error *err);

@@ -1,6 +1,6 @@
 /*
- * The state folder: records of runs in cloche.db, and their artifacts in files/. Threads and
- * processes may share one. Every look-up is by tenant, and another tenant's row is ENOENT.
+ * The state folder: records in cloche.db, and the bytes of files in files/. Threads and processes
+ * may share one. Every look-up is by tenant, and another tenant's row is ENOENT.
  */
 #pragma once
 
@@ -12,61 +12,36 @@
 
 typedef struct Store Store;
 
-typedef struct StoredFile {
-    Id id;
-    char *name;
-    char *media_type;
-    uint64_t bytes;
-    Sha256 sha256;
-} StoredFile;
+#define PERIOD_UNSET UINT64_MAX
 
-typedef struct StoredFiles {
-    StoredFile *items;
-    size_t count;
-} StoredFiles;
+/* How long each kind of thing is kept. */
+typedef struct Retention {
+    uint64_t files_ms;
+    uint64_t content_ms; /* code, streams and whatever else may quote a user's data */
+    uint64_t records_ms;
+} Retention;
 
-/* A row of the table "runs". Its JSON columns are opaque here. */
-typedef struct StoredRun {
-    Id id;
-    char *tenant;
-    char *user;
-    char *task_id;
-    uint64_t created_ms;
-    uint64_t finished_ms; /* 0 if unfinished */
-    char *outcome;        /* NULL if unfinished */
-    char *code;
-    char *setup;
-    char *result;
-} StoredRun;
+typedef struct StoreConfig {
+    Retention retention; /* a period that is unset is as the folder has it */
+    bool sets_retention; /* the folder then has these periods, and the usual ones for the unset */
+    bool sync;           /* wait for the disk before calling anything stored */
+} StoreConfig;
 
-/* Makes the folder if need be. Runs that a dead process left unfinished become "interrupted". */
-int store_open(const char *folder, const char *install_folder, Store **ret_store, Error *err);
+/* Makes the folder if need be, and clears up after processes that died. */
+int store_open(const char *folder, const char *install_folder, const StoreConfig *config,
+               Store **ret_store, Error *err);
 void store_close(Store *store);
 
 /* The folder's real path. */
 const char *store_folder(const Store *store);
 
+const Retention *store_retention(const Store *store);
+
 /* Whether a run could be recorded now. */
 int store_check(Store *store, Error *err);
 
-int store_begin_run(Store *store, const StoredRun *run, Error *err);
-
-/* Sets the outcome and result, and makes `files` known, all or nothing. */
-int store_finish_run(Store *store, const Id *id, const char *outcome, const char *result,
-                     const StoredFiles *files, Error *err);
-
-int store_find_run(Store *store, const char *tenant, const Id *id, StoredRun *ret_run, Error *err);
-
-/* A new file is known to no one until its run is finished. Discard it if that does not happen. */
-int store_create_file(Store *store, Id *ret_id, int *ret_fd, Error *err);
-void store_discard_file(Store *store, const Id *id);
-
-/* Where the bytes of that id are, or would be, in a new string. */
-char *store_file_path(const Store *store, const Id *id);
-
-int store_open_file(Store *store, const char *tenant, const Id *id, StoredFile *ret_file,
-                    int *ret_fd, Error *err);
-
-void stored_run_free(StoredRun *run);
-void stored_file_free(StoredFile *file);
-void stored_files_free(StoredFiles *list);
+/*
+ * A file to which this process adds the path of each cgroup, on a line, before making it. Should
+ * the process die, another removes them.
+ */
+int store_cgroup_journal(const Store *store);

@@ -8,31 +8,20 @@ int store_save_task(Store *store, const StoredTask *task, Error *err)
 {
     LOCK_GUARD(&store->mutex);
 
-    if (database_run(store->database,
-                     "INSERT INTO tasks (id, tenant, user, owner, created_ms, status, document) "
-                     "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (id) DO UPDATE SET "
-                     "status = ?6, document = ?7, finished_ms = iif(?6 IS NULL, NULL, ?5)",
-                     VALUES(TEXT(task->id.text), TEXT(task->tenant), TEXT(task->user),
-                            INTEGER(store->owner), INTEGER(clock_unix_ms()), TEXT(task->status),
-                            TEXT(task->document)),
-                     NULL, NULL, err) < 0)
-        return error_wrap(err, "record the task");
-    return 0;
-}
-
-int store_add_task_file(Store *store, const Id *task_id, const StoredFile *file, Error *err)
-{
-    LOCK_GUARD(&store->mutex);
-
     if (database_run(
             store->database,
-            "INSERT INTO files (id, name, media_type, bytes, sha256, created_ms, tenant, task_id) "
-            "SELECT ?, ?, ?, ?, ?, ?, tenant, id FROM tasks WHERE id = ?",
-            VALUES(TEXT(file->id.text), TEXT(file->name), TEXT(file->media_type),
-                   INTEGER(file->bytes), TEXT(file->sha256.text), INTEGER(clock_unix_ms()),
-                   TEXT(task_id->text)),
-            NULL, NULL, err) < 0)
-        return error_wrap(err, "record the input %s", file->name);
+            "INSERT INTO tasks (id, tenant, user, owner, created_ms, status, document, facts) "
+            "VALUES (?1, ?2, ?3, ?4, ?5, ?6, coalesce(?7, ''), ?8) ON CONFLICT (id) DO UPDATE SET "
+            "status = ?6, document = coalesce(?7, ''), facts = ?8, finished_ms = iif(?6 IS NULL, "
+            "NULL, ?5)",
+            VALUES(TEXT(task->id.text), TEXT(task->tenant), TEXT(task->user), INTEGER(store->owner),
+                   INTEGER(clock_unix_ms()), TEXT(task->status), TEXT(task->document),
+                   TEXT(task->facts)),
+            NULL, NULL, err) < 0) {
+        if (task->status)
+            strlist_add(&store->unrecorded, task->id.text);
+        return error_wrap(err, "record the task");
+    }
     return 0;
 }
 
@@ -44,6 +33,7 @@ static void read_task(sqlite3_stmt *row, void *context)
     task->user = database_text(row, 1);
     task->status = database_text(row, 2);
     task->document = database_text(row, 3);
+    task->facts = database_text(row, 4);
 }
 
 int store_find_task(Store *store, const char *tenant, const Id *id, StoredTask *ret_task,
@@ -52,12 +42,16 @@ int store_find_task(Store *store, const char *tenant, const Id *id, StoredTask *
     LOCK_GUARD(&store->mutex);
     Error not_now;
 
-    store_mark_interrupted(store, &not_now);
+    recovery_interrupt(store, &not_now);
     *ret_task = (StoredTask){ .id = *id };
-    int rows =
-        database_run(store->database,
-                     "SELECT tenant, user, status, document FROM tasks WHERE id = ? AND tenant = ?",
-                     VALUES(TEXT(id->text), TEXT(tenant)), read_task, ret_task, err);
+    int rows = database_run(
+        store->database,
+        "SELECT tenant, user, status, iif(coalesce(finished_ms >= ?, true), nullif(document, ''), "
+        "NULL), facts "
+        "FROM tasks WHERE id = ? AND tenant = ? AND coalesce(finished_ms >= ?, true)",
+        VALUES(INTEGER(retention_cutoff(store, store->retention.content_ms)), TEXT(id->text),
+               TEXT(tenant), INTEGER(retention_cutoff(store, store->retention.records_ms))),
+        read_task, ret_task, err);
     if (rows < 0)
         return error_wrap(err, "read the task");
     return rows ? 0 : error_set(err, ENOENT, "there is no task with this id");
@@ -86,5 +80,6 @@ void stored_task_free(StoredTask *task)
     free(task->tenant);
     free(task->user);
     free(task->status);
+    free(task->facts);
     free(task->document);
 }

@@ -8,14 +8,12 @@ typedef struct StoredTask {
     char *tenant;
     char *user;
     char *status; /* NULL while it is running */
-    char *document;
+    char *facts;
+    char *document; /* NULL once it has expired */
 } StoredTask;
 
 /* Adds the row, or brings it up to date. */
 int store_save_task(Store *store, const StoredTask *task, Error *err);
-
-/* Makes one of its inputs known. */
-int store_add_task_file(Store *store, const Id *task_id, const StoredFile *file, Error *err);
 
 int store_find_task(Store *store, const char *tenant, const Id *id, StoredTask *ret_task,
                     Error *err);

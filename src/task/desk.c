@@ -8,7 +8,10 @@
 #include "task/loop.h"
 #include "task/record.h"
 
-enum { MAX_TASKS = 256 };
+enum {
+    MAX_TASKS = 1024,
+    MAX_TENANT_TASKS = 256,
+};
 
 void desk_open(Desk *desk, Runner *runner, const RunConfig *config, const ModelConfig *model)
 {
@@ -49,7 +52,9 @@ int desk_admit(Desk *desk, TaskRequest *request, Task **ret_task, Error *err)
 
     *task = (Task){
         .desk = desk,
-        .ticket = { .id = id_new(), .tenant = request->run.tenant },
+        .ticket = { .id = id_new(),
+                    .tenant = task->request.run.tenant,
+                    .share.workers = MAX_TENANT_TASKS },
         .request = *request,
         .created_ms = clock_unix_ms(),
         .deadline_ms = clock_now_ms() + request->deadline_ms,

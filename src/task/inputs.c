@@ -1,16 +1,12 @@
 #include "task/inputs.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "store/tasks.h"
+#include "run/inputs.h"
 #include "task/brief.h"
 #include "task/personal.h"
 
-static bool is_stored(const Task *task, const Input *input)
+static bool is_inherited(const Task *task, const Input *input)
 {
     for (size_t i = 0; i < task->inputs.count; i++)
         if (strcmp(task->inputs.items[i].name, input->name) == 0)
@@ -19,67 +15,51 @@ static bool is_stored(const Task *task, const Input *input)
 }
 
 /* By a run that does nothing else, so that the gate judges it and a record tells of it. */
-static int fetch(Task *task, const Input *input, char *path, Error *err)
+static int fetch(Task *task, Input *input, Error *err)
 {
+    Store *store = runner_store(task->desk->runner);
     AUTO(result_free) RunResult result = { 0 };
     RunRequest request = task->request.run;
-    Input wanted = *input;
 
-    wanted.copy_path = path;
     request.language = LANGUAGE_SHELL;
     request.code = (Buffer){ 0 };
     request.expect = (Expect){ 0 };
-    request.inputs = &wanted;
+    request.inputs = input;
     request.input_count = 1;
-    if (task_run(task, &request, &result, err) < 0)
+    input->is_wanted_back = true;
+    if (input_reserve(store, input, err) < 0)
         return error_return(err);
-    if (result.outcome != OUTCOME_OK)
+
+    int status = task_run(task, &request, &result, err);
+    if (status == 0 && result.outcome != OUTCOME_OK)
         task_conclude(task, result.outcome == OUTCOME_INPUT_ERROR ? TASK_NEEDS_INPUT : TASK_STOPPED,
                       "%s", result.message);
-    return 0;
+    if (status < 0 || result.outcome != OUTCOME_OK)
+        store_discard_file(store, &input->file_id);
+    return status;
 }
 
-static int copy(const Input *input, const char *path, Error *err)
-{
-    AUTO_CLOSE int from_fd = input->host_path ? open(input->host_path, O_RDONLY | O_CLOEXEC) : -1;
-    AUTO_CLOSE int to_fd = input->host_path && from_fd < 0 ? -1 : file_create(AT_FDCWD, path, 0600);
-
-    if (to_fd < 0 || (from_fd >= 0 ? file_copy_fd(from_fd, to_fd)
-                                   : file_write_fd(to_fd, buffer_bytes(&input->content))) < 0)
-        return error_errno(err, "store the input %s", input->name);
-    return 0;
-}
-
-static int make_known(Task *task, const char *path, StoredFile *file, Error *err)
-{
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    const FileType *type = filetype_by_name(file->name);
-    struct stat st;
-
-    if (fd < 0 || fstat(fd, &st) < 0 || sha256_of_file(fd, &file->sha256) < 0)
-        return error_errno(err, "read the stored input %s", file->name);
-    file->bytes = (uint64_t)st.st_size;
-    file->media_type = alloc_string(type ? type->media_type : "application/octet-stream");
-    return store_add_task_file(runner_store(task->desk->runner), &task->ticket.id, file, err);
-}
-
+/* Until it is known to the store it counts as unkept, and so goes with the task. */
 static int store_input(Task *task, Input *input, Error *err)
 {
-    AUTO(stored_file_free) StoredFile file = { id_new(), .name = alloc_string(input->name) };
-    AUTO_FREE char *path = store_file_path(runner_store(task->desk->runner), &file.id);
-    int status = input->url ? fetch(task, input, path, err) : copy(input, path, err);
+    const RunRequest *run = &task->request.run;
+    Store *store = runner_store(task->desk->runner);
+    Holder holder = { run->tenant, run->user, NULL, task->ticket.id.text };
+    uint64_t quota_bytes = tenants_find(&task->desk->config->tenants, run->tenant)->storage_bytes;
+    bool is_new = !*input->file_id.text;
 
-    if (status < 0 || task->status != TASK_RUNNING ||
-        (status = make_known(task, path, &file, err)) < 0) {
-        unlink(path);
-        return status;
+    if (input->url && fetch(task, input, err) < 0)
+        return error_return(err);
+    if (task->status != TASK_RUNNING)
+        return 0;
+    if (is_new && input_store(store, input, &task->unkept, err) < 0)
+        return error_return(err);
+    if (is_new && store_retention(store)->files_ms) {
+        if (store_add_files(store, &holder, &task->unkept, quota_bytes, err) < 0)
+            return error_wrap(err, "store the input %s", input->name);
+        stored_files_free(&task->unkept);
     }
-    input_free(input);
-    *input = (Input){ .name = alloc_string(file.name),
-                      .host_path = TAKE_PTR(path),
-                      .bytes = file.bytes };
-    *ARRAY_PUSH(task->inputs.items, task->inputs.count) = file;
-    file = (StoredFile){ 0 };
+    input_describe(input, &task->inputs);
     return 0;
 }
 
@@ -141,7 +121,7 @@ int inputs_prepare(Task *task, Error *err)
     RunRequest *run = &task->request.run;
 
     for (size_t i = 0; i < run->input_count && task->status == TASK_RUNNING; i++)
-        if (!is_stored(task, &run->inputs[i]) && store_input(task, &run->inputs[i], err) < 0)
+        if (!is_inherited(task, &run->inputs[i]) && store_input(task, &run->inputs[i], err) < 0)
             return error_return(err);
     if (task->status == TASK_RUNNING && run->expect.json &&
         examine(task, PURPOSE_CHECK_INPUTS, err) < 0)

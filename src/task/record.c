@@ -54,6 +54,7 @@ static void add_setup(json_t *object, const Task *task)
     json_object_set_new(object, "user", json_from_text(request->run.user));
     json_object_set_new(object, "environment", text_or_null(request->run.environment));
     json_object_set_new(object, "expect_by_model", json_boolean(request->run.expect.by_model));
+    json_object_set_new(object, "content_expired", json_false());
     json_object_set_new(object, "samples", json_string(request->no_samples ? "none" : "masked"));
     json_object_set_new(object, "model", json_from_text(task->desk->model->name));
     json_object_set_new(object, "inputs", result_files_to_json(&task->inputs));
@@ -99,19 +100,45 @@ static json_t *redacted(const Task *task)
     return object;
 }
 
+/* A task's fields that may quote a user's data, as they read once they have expired. */
+static json_t *expired_content(void)
+{
+    return json_pack("{ss ss s[] sn sn sn s[] s[] s[] sn sn}", "answer",
+                     "The task's question, code and answer are no longer kept.", "question", "",
+                     "earlier_questions", "earlier_code", "context", "expect", "checks", "rounds",
+                     "model_calls", "error", "unverified_because");
+}
+
+static char *facts_of(const json_t *whole)
+{
+    json_auto_t *content = expired_content();
+    json_t *facts = json_copy((json_t *)whole);
+    const char *key;
+    json_t *value;
+
+    json_object_foreach (content, key, value)
+        json_object_del(facts, key);
+    return json_to_line(facts);
+}
+
 int task_record_save(const Task *task, Error *err)
 {
     const RunRequest *run = &task->request.run;
-    AUTO_FREE char *document = json_to_line(redacted(task));
+    Store *store = runner_store(task->desk->runner);
+    json_auto_t *whole = redacted(task);
+    AUTO_FREE char *facts = facts_of(whole);
+    AUTO_FREE char *document =
+        store_retention(store)->content_ms ? json_to_line(json_incref(whole)) : NULL;
     StoredTask row = {
         .id = task->ticket.id,
         .tenant = (char *)run->tenant,
         .user = run->user ? run->user : "",
         .status = task->status == TASK_RUNNING ? NULL : (char *)task_status_names[task->status],
+        .facts = facts,
         .document = document,
     };
 
-    return store_save_task(runner_store(task->desk->runner), &row, err);
+    return store_save_task(store, &row, err);
 }
 
 int task_record_read(Store *store, const char *tenant, const Id *id, json_t **ret_record,
@@ -121,21 +148,19 @@ int task_record_read(Store *store, const char *tenant, const Id *id, json_t **re
 
     if (store_find_task(store, tenant, id, &row, err) < 0)
         return error_return(err);
-    *ret_record = json_loads(row.document, JSON_ALLOW_NUL, NULL);
+    *ret_record = json_loads(row.document ? row.document : row.facts, JSON_ALLOW_NUL, NULL);
     if (!*ret_record)
         return error_set(err, EBADMSG, "the record of task %s is damaged", id->text);
 
+    json_object_set_new(*ret_record, "content_expired", json_boolean(!row.document));
+    if (!row.document)
+        json_object_update_new(*ret_record, expired_content());
     if (row.status && strcmp(row.status, "interrupted") == 0) {
         json_object_set_new(*ret_record, "status", json_string(row.status));
         json_object_set_new(*ret_record, "answer",
                             json_string("Cloche died before the task had ended."));
     }
     return 0;
-}
-
-static const char *text_at(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
 }
 
 static void inherit_text(char **own, const char *parents)
@@ -156,19 +181,21 @@ static int inherit_input(Task *task, const json_t *entry, Error *err)
 {
     Store *store = runner_store(task->desk->runner);
     RunRequest *run = &task->request.run;
-    const char *name = text_at(entry, "name");
+    const char *name = json_text_at(entry, "name");
     AUTO(stored_file_free) StoredFile file = { 0 };
     AUTO_CLOSE int fd = -1;
     Id id;
 
-    if (!name || has_input(run, name) || !id_parse(text_at(entry, "file_id"), &id))
+    if (!name || has_input(run, name) ||
+        !id_parse(bytes_of(json_text_at(entry, "file_id")).data, &id))
         return 0;
     if (store_open_file(store, run->tenant, &id, &file, &fd, err) < 0)
-        return error_wrap(err, "its input %s", name);
+        return err->code == ENOENT
+                   ? error_set(err, ENOENT, "its input %s is no longer kept; give it again", name)
+                   : error_wrap(err, "its input %s", name);
 
-    *ARRAY_PUSH(run->inputs, run->input_count) = (Input){ .name = alloc_string(name),
-                                                          .host_path = store_file_path(store, &id),
-                                                          .bytes = file.bytes };
+    *ARRAY_PUSH(run->inputs, run->input_count) =
+        (Input){ .name = alloc_string(name), .file_id = id };
     free(file.name);
     file.name = alloc_string(name);
     *ARRAY_PUSH(task->inputs.items, task->inputs.count) = file;
@@ -194,7 +221,7 @@ static int inherit_readings(Task *task, const json_t *entries, Error *err)
     json_array_extend(inputs, json_object_get(own, "inputs"));
     for (size_t i = 0; i < json_array_size(entries); i++) {
         json_t *entry = json_array_get(entries, i);
-        const char *name = text_at(entry, "name");
+        const char *name = json_text_at(entry, "name");
 
         for (const char *const *key = WORDS("columns", "not_empty", "min_rows"); *key; key++)
             json_object_del(entry, *key);
@@ -230,26 +257,29 @@ int task_inherit(Task *task, const Id *parent_id, Error *err)
                          err) < 0)
         return error_return(err);
 
-    Bytes status = bytes_of(text_at(parent, "status"));
-    if (!bytes_equal(bytes_of(text_at(parent, "user")), request->run.user ? request->run.user : ""))
+    Bytes status = bytes_of(json_text_at(parent, "status"));
+    if (!bytes_equal(bytes_of(json_text_at(parent, "user")),
+                     request->run.user ? request->run.user : ""))
         return error_set(err, ENOENT, "this user has no task with this id");
     if (bytes_equal(status, task_status_names[TASK_RUNNING]))
         return error_set(err, EBUSY, "that task is still running");
+    if (json_is_true(json_object_get(parent, "content_expired")))
+        return error_set(err, ENOENT, "its question and code are no longer kept");
     if (field_list("earlier_questions", json_object_get(parent, "earlier_questions"),
                    &heritage->questions, err) < 0)
         return error_return(err);
 
     const json_t *rounds = json_object_get(parent, "rounds");
     const json_t *inputs = json_object_get(parent, "inputs");
-    strlist_add(&heritage->questions, bytes_of(text_at(parent, "question")).data);
+    strlist_add(&heritage->questions, bytes_of(json_text_at(parent, "question")).data);
     inherit_text(&heritage->code,
-                 text_at(json_array_get(rounds, json_array_size(rounds) - 1), "code"));
-    inherit_text(&heritage->code, text_at(parent, "earlier_code"));
-    inherit_text(&request->context, text_at(parent, "context"));
-    inherit_text(&request->run.environment, text_at(parent, "environment"));
-    request->no_samples |= bytes_equal(bytes_of(text_at(parent, "samples")), "none");
+                 json_text_at(json_array_get(rounds, json_array_size(rounds) - 1), "code"));
+    inherit_text(&heritage->code, json_text_at(parent, "earlier_code"));
+    inherit_text(&request->context, json_text_at(parent, "context"));
+    inherit_text(&request->run.environment, json_text_at(parent, "environment"));
+    request->no_samples |= bytes_equal(bytes_of(json_text_at(parent, "samples")), "none");
     if (bytes_equal(status, task_status_names[TASK_NEEDS_INPUT]))
-        inherit_text(&heritage->asked, text_at(parent, "answer"));
+        inherit_text(&heritage->asked, json_text_at(parent, "answer"));
 
     for (size_t i = 0; i < json_array_size(inputs); i++)
         if (inherit_input(task, json_array_get(inputs, i), err) < 0)

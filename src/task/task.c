@@ -142,6 +142,8 @@ void task_free(Task *task)
     free(task->heritage.code);
     free(task->heritage.asked);
     inventory_free(&task->inventory);
+    store_discard_files(runner_store(task->desk->runner), &task->unkept);
+    stored_files_free(&task->unkept);
     stored_files_free(&task->inputs);
     summaries_free(&task->tables);
     lexicon_free(&task->lexicon);

@@ -70,6 +70,7 @@ struct Task {
     Heritage heritage;
     Inventory inventory;
     StoredFiles inputs;
+    StoredFiles unkept; /* those of them that no record keeps */
     Summaries tables;
     Lexicon lexicon;
     Watcher watcher;

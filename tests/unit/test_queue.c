@@ -89,7 +89,7 @@ static void only_its_tenant_cancels_a_run_and_waits_for_it(void **state UNUSED)
     assert_false(queue_cancel(&waiter.queue, "another", &waiter.ticket.id));
     assert_false(queue_cancel(&waiter.queue, "one", &unknown));
     assert_true(queue_cancel(&waiter.queue, "one", &waiter.ticket.id));
-    assert_int_equal(waiter.queue.count, 0);
+    assert_int_equal(queue_load(&waiter.queue).at_work, 0);
     pthread_join(thread, NULL);
     queue_destroy(&waiter.queue);
 }

@@ -15,6 +15,7 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include "base/cancel.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/process.h"
@@ -118,12 +119,27 @@ static int build(const Plan *plan, int program_fd, Error *err)
     return program_fd < 0 ? 0 : fork_program(program_fd, err);
 }
 
+static int take_loans(Error *err)
+{
+    while (cancel_wait(CANCEL_NEVER, HELPER_SOCKET_FD, -1) == 0 &&
+           message_peek(HELPER_SOCKET_FD) == MESSAGE_LEND) {
+        AUTO_CLOSE int mount_fd = -1;
+        Loan loan;
+
+        if (message_receive(HELPER_SOCKET_FD, MESSAGE_LEND, &loan, &mount_fd, err) < 0 ||
+            mounts_add_loan(&loan, mount_fd, err) < 0)
+            return error_return(err);
+    }
+    return 0;
+}
+
 static int start(const Plan *plan, Watchdog *watchdog, Error *err)
 {
     AUTO_CLOSE int listener_fd = -1;
     StartOrder order;
 
-    if (message_receive(HELPER_SOCKET_FD, MESSAGE_START, &order, NULL, err) < 0)
+    if (take_loans(err) < 0 ||
+        message_receive(HELPER_SOCKET_FD, MESSAGE_START, &order, NULL, err) < 0)
         return error_return(err);
 
     bool resized = order.disk.bytes != plan->disk.bytes || order.disk.inodes != plan->disk.inodes;

@@ -163,3 +163,18 @@ int mounts_add_outputs(Error *err)
 
     return access(staged, F_OK) == 0 ? flatten(staged, SANDBOX_OUTPUT, err) : 0;
 }
+
+/* input/ was bound before, and nothing propagates to it. */
+int mounts_add_loan(Loan *loan, int mount_fd, Error *err)
+{
+    loan->path[sizeof(loan->path) - 1] = loan->alias[sizeof(loan->alias) - 1] = '\0';
+
+    AUTO_FREE char *staged = alloc_printf(SANDBOX_STAGE "/%s", loan->path);
+    AUTO_FREE char *shown = alloc_printf(SANDBOX_WORKSPACE "/%s", loan->path);
+    AUTO_FREE char *alias = alloc_printf(SANDBOX_STAGE "/%s", loan->alias);
+    if (mount_attach(mount_fd, staged, err) < 0 ||
+        (*loan->alias && mount_bind(staged, alias, err) < 0))
+        return error_return(err);
+    return bytes_starts_with(bytes_of(loan->path), STAGE_INPUT "/") ? mount_bind(staged, shown, err)
+                                                                    : 0;
+}

@@ -19,3 +19,5 @@ int mounts_add_flat_inputs(Error *err);
 
 /* Shows in output/, read-only, whatever was staged for it. */
 int mounts_add_outputs(Error *err);
+
+int mounts_add_loan(Loan *loan, int mount_fd, Error *err);

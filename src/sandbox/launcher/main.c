@@ -7,7 +7,7 @@
  * them all. The outer one waits for that and removes the cgroups.
  *
  * Its arguments are pairs: install FOLDER, expose PATH, mount TARGET=SOURCE, hide PATH,
- * command NAME=PATH and cgroup PATH.
+ * command NAME=PATH and cgroup PATH. With only lend PATH, it does as sandbox/loan.h says.
  */
 #include <fcntl.h>
 #include <sched.h>
@@ -27,6 +27,7 @@
 #include "sandbox/launcher/rootfs.h"
 #include "sandbox/layout.h"
 #include "sandbox/message.h"
+#include "sandbox/mount.h"
 
 #define INIT_CAPABILITIES                                                                          \
     (CAPABILITY(CAP_SYS_ADMIN) | CAPABILITY(CAP_NET_ADMIN) | CAPABILITY(CAP_NET_BIND_SERVICE) |    \
@@ -168,6 +169,19 @@ static int start_inner(Setup *setup, pid_t *ret_pid, int *ret_fd, Error *err)
     return message_send(*ret_fd, MESSAGE_READY, NULL, NULL, err);
 }
 
+static int lend(const char *path)
+{
+    AUTO_CLOSE int mount_fd = -1;
+    Error err;
+
+    if (unshare(CLONE_NEWUSER | CLONE_NEWNS) < 0)
+        error_format(&err, errno, errno, "make a user namespace");
+    else if (mount_detach_read_only(path, &mount_fd, &err) == 0 &&
+             message_send(HELPER_SOCKET_FD, MESSAGE_MOUNT, NULL, &mount_fd, &err) == 0)
+        return EXIT_SUCCESS;
+    return message_send_failure(HELPER_SOCKET_FD, &err);
+}
+
 int main(int argc, char **argv)
 {
     AUTO_CLOSE int inner_fd = -1;
@@ -175,6 +189,8 @@ int main(int argc, char **argv)
     pid_t pid = 0;
     Error err;
 
+    if (argc == 3 && strcmp(argv[1], "lend") == 0)
+        return lend(argv[2]);
     if (!parse_arguments(argc, argv, &setup)) {
         fputs("cloche-launcher is started by cloche, not by hand\n", stderr);
         return EXIT_FAILURE;

@@ -1,0 +1,27 @@
+/* Who is calling, and whether they may. Every request passes here before anything else is done. */
+#pragma once
+
+#include "api/guard.h"
+#include "store/keys.h"
+
+/* What a route asks of its caller. The first is the strictest, so that is what an oversight gives.
+ */
+typedef enum Access {
+    ACCESS_LISTING, /* as the next, and never under --no-auth, where an id is the only secret */
+    ACCESS_RECORDS, /* a key that is not run-only */
+    ACCESS_KEY,
+    ACCESS_OPEN,
+} Access;
+
+/* Any of these may be NULL. */
+typedef struct Credentials {
+    const char *host;
+    const char *origin;
+    const char *authorization;
+    const char *api_key;
+} Credentials;
+
+/* Returns 200 and the caller's key, which has no id if none is needed; or a status and the reason.
+ */
+unsigned access_check(Store *store, const Guard *guard, Access access,
+                      const Credentials *credentials, Key *ret_caller, Error *err);

@@ -1,0 +1,76 @@
+#include "api/janitor.h"
+
+#include <sys/eventfd.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "store/retention.h"
+
+enum {
+    SHORTEST_PAUSE_MS = 500,
+    LONGEST_PAUSE_MS = 60000,
+};
+
+struct Janitor {
+    Store *store;
+    Telemetry *telemetry;
+    int stop_fd;
+    pthread_t thread;
+};
+
+/* Nothing outstays its period by more than half. Files and content that last 0 are never stored. */
+static int longest_pause_ms(const Retention *retention)
+{
+    uint64_t shortest_ms = retention->records_ms;
+
+    if (retention->files_ms)
+        shortest_ms = MIN(shortest_ms, retention->files_ms);
+    if (retention->content_ms)
+        shortest_ms = MIN(shortest_ms, retention->content_ms);
+    return (int)MAX(SHORTEST_PAUSE_MS, MIN(shortest_ms / 2, LONGEST_PAUSE_MS));
+}
+
+/* The first rounds come quickly: after a crash, the old sandboxes' cgroups take a moment to empty.
+ */
+static void *tidy(void *context)
+{
+    const Janitor *janitor = context;
+    const Cancel stop = { janitor->stop_fd, -1 };
+    int longest_ms = longest_pause_ms(store_retention(janitor->store));
+
+    for (int pause_ms = SHORTEST_PAUSE_MS / 4;; pause_ms = MIN(2 * pause_ms, longest_ms)) {
+        Sweep sweep = { 0 };
+        Error err;
+
+        if (cancel_wait(&stop, -1, pause_ms) == -ECANCELED)
+            return NULL;
+        if (store_sweep(janitor->store, &stop, &sweep, &err) < 0)
+            telemetry_log(janitor->telemetry, "error", "sweep",
+                          json_pack("{so}", "message", json_from_text(err.message)));
+        else if (sweep.files || sweep.contents || sweep.records || sweep.leftovers)
+            telemetry_log(janitor->telemetry, "info", "sweep", sweep_to_json(&sweep));
+    }
+}
+
+int janitor_start(Store *store, Telemetry *telemetry, Janitor **ret_janitor, Error *err)
+{
+    AUTO_FREE Janitor *janitor = alloc_zeroed(sizeof(*janitor));
+    AUTO_CLOSE int stop_fd = eventfd(0, EFD_CLOEXEC);
+
+    *janitor = (Janitor){ store, telemetry, .stop_fd = stop_fd };
+    if (stop_fd < 0 || (errno = pthread_create(&janitor->thread, NULL, tidy, janitor)) != 0)
+        return error_errno(err, "start a thread");
+    TAKE_FD(stop_fd);
+    *ret_janitor = TAKE_PTR(janitor);
+    return 0;
+}
+
+void janitor_stop(Janitor *janitor)
+{
+    if (!janitor)
+        return;
+    eventfd_write(janitor->stop_fd, 1);
+    pthread_join(janitor->thread, NULL);
+    close(janitor->stop_fd);
+    free(janitor);
+}

@@ -1,0 +1,145 @@
+#include "api/telemetry.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/lock.h"
+
+static const uint64_t bounds_ms[TELEMETRY_BUCKETS - 1] = {
+    2, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10000, 30000, 60000, 300000,
+};
+
+/* Lines are short, so that one write to a pipe is whole and, after the poll, does not wait. */
+void telemetry_log(Telemetry *telemetry, const char *level, const char *event, json_t *fields)
+{
+    json_t *entry = json_pack("{so ss ss}", "time", json_from_time(clock_unix_ms()), "level", level,
+                              "event", event);
+    struct pollfd log = { STDERR_FILENO, POLLOUT, 0 };
+
+    json_object_update_new(entry, fields);
+
+    AUTO_FREE char *text = json_to_line(entry);
+    AUTO_FREE char *line = alloc_printf("%s\n", text);
+    LOCK_GUARD(&telemetry->log_mutex);
+    if (poll(&log, 1, 0) != 1 || write(STDERR_FILENO, line, strlen(line)) < 0)
+        telemetry->dropped_lines++;
+}
+
+static void observe(Histogram *histogram, uint64_t ms)
+{
+    size_t bucket = 0;
+
+    while (bucket < ARRAY_SIZE(bounds_ms) && ms > bounds_ms[bucket])
+        bucket++;
+    histogram->buckets[bucket]++;
+    histogram->sum_ms += ms;
+}
+
+static void on_run(void *context, const RunRequest *request, const RunResult *result,
+                   uint64_t total_ms)
+{
+    Telemetry *telemetry = context;
+    bool failed = result->outcome == OUTCOME_SYSTEM_ERROR;
+
+    telemetry->outcomes[result->outcome]++;
+    observe(&telemetry->latency, total_ms);
+    observe(&telemetry->wait, result->queued_ms);
+    telemetry_log(telemetry,
+                  failed                        ? "error"
+                  : result->report.events.count ? "warning"
+                                                : "info",
+                  "run",
+                  json_pack("{ss ss ss ss sI sI sI}", "run_id", result->id.text, "tenant",
+                            request->tenant, "language", language_names[request->language],
+                            "outcome", outcome_name(result->outcome), "total_ms",
+                            (json_int_t)total_ms, "queued_ms", (json_int_t)result->queued_ms,
+                            "security_events", (json_int_t)result->report.events.count));
+}
+
+static void on_notice(void *telemetry, const char *message)
+{
+    telemetry_log(telemetry, "warning", "notice",
+                  json_pack("{so}", "message", json_from_text(message)));
+}
+
+Observer telemetry_observer(Telemetry *telemetry)
+{
+    return (Observer){ on_run, on_notice, telemetry };
+}
+
+void telemetry_note_task(Telemetry *telemetry, const Task *task)
+{
+    telemetry->tasks[task->status]++;
+    telemetry_log(telemetry, task->error_code ? "error" : "info", "task",
+                  json_pack("{ss ss ss sI sI ss*}", "task_id", task->ticket.id.text, "tenant",
+                            task->ticket.tenant, "status", task_status_names[task->status],
+                            "rounds", (json_int_t)task->round_count, "model_calls",
+                            (json_int_t)task->call_count, "error", task->error_code));
+}
+
+void telemetry_note_reply(Telemetry *telemetry, unsigned status)
+{
+    telemetry->statuses[status % TELEMETRY_STATUSES]++;
+}
+
+static void introduce(Buffer *out, const char *name, const char *type, const char *help)
+{
+    buffer_printf(out, "# HELP cloche_%s %s\n# TYPE cloche_%s %s\n", name, help, name, type);
+}
+
+static void add_plain(Buffer *out, const char *name, const char *type, const char *help,
+                      uint64_t value)
+{
+    introduce(out, name, type, help);
+    buffer_printf(out, "cloche_%s %" PRIu64 "\n", name, value);
+}
+
+static void add_histogram(Buffer *out, const char *name, const char *help, Histogram *histogram)
+{
+    uint64_t count = 0;
+
+    introduce(out, name, "histogram", help);
+    for (size_t i = 0; i < ARRAY_SIZE(bounds_ms); i++) {
+        count += histogram->buckets[i];
+        buffer_printf(out, "cloche_%s_bucket{le=\"%g\"} %" PRIu64 "\n", name,
+                      (double)bounds_ms[i] / 1000, count);
+    }
+    count += histogram->buckets[ARRAY_SIZE(bounds_ms)];
+    buffer_printf(out, "cloche_%s_bucket{le=\"+Inf\"} %" PRIu64 "\n", name, count);
+    buffer_printf(out, "cloche_%s_sum %.3f\n", name, (double)histogram->sum_ms / 1000);
+    buffer_printf(out, "cloche_%s_count %" PRIu64 "\n", name, count);
+}
+
+char *telemetry_metrics(Telemetry *telemetry, RunnerLoad load, uint64_t workers)
+{
+    Buffer out = { 0 };
+
+    introduce(&out, "runs_total", "counter", "Runs that have ended, by outcome.");
+    for (Outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
+        buffer_printf(&out, "cloche_runs_total{outcome=\"%s\"} %" PRIu64 "\n",
+                      outcome_name(outcome), (uint64_t)telemetry->outcomes[outcome]);
+    introduce(&out, "tasks_total", "counter", "Tasks that have ended, by status.");
+    for (TaskStatus status = TASK_DELIVERED; status <= TASK_CANCELLED; status++)
+        buffer_printf(&out, "cloche_tasks_total{status=\"%s\"} %" PRIu64 "\n",
+                      task_status_names[status], (uint64_t)telemetry->tasks[status]);
+    introduce(&out, "http_responses_total", "counter", "Replies, by status code.");
+    for (unsigned status = 0; status < TELEMETRY_STATUSES; status++)
+        if (telemetry->statuses[status])
+            buffer_printf(&out, "cloche_http_responses_total{code=\"%u\"} %" PRIu64 "\n", status,
+                          (uint64_t)telemetry->statuses[status]);
+
+    add_histogram(&out, "run_duration_seconds", "From a run's admission to its record.",
+                  &telemetry->latency);
+    add_histogram(&out, "queue_wait_seconds", "From a run's admission to its sandbox.",
+                  &telemetry->wait);
+    add_plain(&out, "runs_active", "gauge", "Runs that are at work.", load.queue.at_work);
+    add_plain(&out, "queue_length", "gauge", "Runs that are waiting.", load.queue.waiting);
+    add_plain(&out, "workers", "gauge", "Runs that may be at work at once.", workers);
+    add_plain(&out, "spares", "gauge", "Sandboxes that have been built ahead.", load.spares);
+    add_plain(&out, "log_lines_dropped_total", "counter", "Lines for which the log had no room.",
+              telemetry->dropped_lines);
+    return buffer_take(&out);
+}

@@ -1,0 +1,31 @@
+/* cloche gc. */
+#include <inttypes.h>
+
+#include "cli/commands.h"
+#include "store/retention.h"
+
+int command_gc(Settings *settings, Error *err)
+{
+    const RunConfig *config = &settings->engine;
+    Sweep sweep = { 0 };
+    Store *store;
+
+    if (store_open(config->state, config->install_folder, &config->store, &store, err) < 0)
+        return error_return(err);
+
+    int status = store_sweep_strays(store, &sweep, err);
+    if (status == 0)
+        status = store_sweep(store, CANCEL_NEVER, &sweep, err);
+    store_close(store);
+    if (status < 0)
+        return status;
+
+    if (settings->json)
+        json_print_line(sweep_to_json(&sweep));
+    else
+        printf("Removed %" PRIu64 " expired files (%s), the content of %" PRIu64
+               " records, %" PRIu64 " whole records and %" PRIu64 " leftover files.\n",
+               sweep.files, quantity_format(sweep.file_bytes, UNIT_BYTES).text, sweep.contents,
+               sweep.records, sweep.leftovers);
+    return EXIT_SUCCESS;
+}

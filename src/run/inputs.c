@@ -1,0 +1,156 @@
+#include "run/inputs.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "run/filetype.h"
+
+static int resolve(Store *store, const RunRequest *request, Input *input, Error *err)
+{
+    AUTO(stored_file_free) StoredFile file = { 0 };
+    AUTO_CLOSE int fd = -1;
+    int status = store_open_file(store, request->tenant, &input->file_id, &file, &fd, err);
+
+    if (status == -ENOENT ||
+        (status == 0 && *file.user && strcmp(file.user, request->user ? request->user : "") != 0))
+        return error_set(err, ENXIO,
+                         "the input %.200s: there is no file with this id, for this user",
+                         input->name);
+    if (status < 0)
+        return status;
+
+    /* Files from before sandboxes were lent them are for their owner alone. */
+    fchmod(fd, STORED_FILE_MODE);
+    input->host_path = store_file_path(store, &file.id);
+    input->bytes = file.bytes;
+    input->sha256 = file.sha256;
+    return 0;
+}
+
+int inputs_resolve(Store *store, RunRequest *request, Error *err)
+{
+    for (size_t i = 0; i < request->input_count; i++) {
+        Input *input = &request->inputs[i];
+        if (*input->file_id.text && !input->host_path && !input->url &&
+            resolve(store, request, input, err) < 0)
+            return error_return(err);
+    }
+    return 0;
+}
+
+static int measure(Input *input, const char *path, Error *err)
+{
+    AUTO_CLOSE int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    struct stat st;
+
+    if (!path) {
+        input->sha256 = sha256_of(buffer_bytes(&input->content));
+        return 0;
+    }
+    if (fd < 0 || fstat(fd, &st) < 0 || sha256_of_file(fd, &input->sha256) < 0)
+        return error_errno(err, "read the input %s", input->name);
+    input->bytes = (uint64_t)st.st_size;
+    return 0;
+}
+
+void input_describe(const Input *input, StoredFiles *kept)
+{
+    const FileType *type = filetype_by_name(input->name);
+
+    *ARRAY_PUSH(kept->items, kept->count) = (StoredFile){
+        .id = input->file_id,
+        .name = alloc_string(input->name),
+        .media_type = alloc_string(type ? type->media_type : "application/octet-stream"),
+        .bytes = input->bytes,
+        .sha256 = input->sha256,
+    };
+}
+
+static int copy(Store *store, const Input *input, Id *ret_id, Error *err)
+{
+    AUTO_CLOSE int from_fd = input->host_path ? open(input->host_path, O_RDONLY | O_CLOEXEC) : -1;
+    AUTO_CLOSE int to_fd = -1;
+
+    if (input->host_path && from_fd < 0)
+        return error_errno(err, "read the input %s", input->name);
+    if (store_create_file(store, ret_id, &to_fd, err) < 0)
+        return error_return(err);
+    if ((from_fd >= 0 ? file_copy_fd(from_fd, to_fd)
+                      : file_write_fd(to_fd, buffer_bytes(&input->content))) == 0)
+        return 0;
+
+    error_format(err, errno, errno, "store the input %s", input->name);
+    store_discard_file(store, ret_id);
+    return error_return(err);
+}
+
+/* From here on the copy stands for a user's file, so that the hash is of the bytes that were run.
+ */
+int input_store(Store *store, Input *input, StoredFiles *kept, Error *err)
+{
+    Id id = input->file_id;
+
+    if (!input->url && copy(store, input, &id, err) < 0)
+        return error_return(err);
+    input->file_id = id;
+    if (input->host_path || input->url) {
+        free(TAKE_PTR(input->host_path));
+        free(TAKE_PTR(input->url));
+        input->host_path = store_file_path(store, &id);
+    }
+
+    int status = measure(input, input->host_path, err);
+    input_describe(input, kept);
+    return status;
+}
+
+int input_reserve(Store *store, Input *input, Error *err)
+{
+    if (store_create_file(store, &input->file_id, NULL, err) < 0)
+        return error_return(err);
+    input->copy_path = store_file_path(store, &input->file_id);
+    return 0;
+}
+
+int inputs_keep(Store *store, RunRequest *request, uint64_t room_bytes, StoredFiles *kept,
+                Error *err)
+{
+    for (size_t i = 0; i < request->input_count; i++) {
+        Input *input = &request->inputs[i];
+        bool fits = !input->url && room_bytes && input->bytes <= room_bytes;
+
+        if (*input->file_id.text)
+            continue;
+        if ((input->url ? input_reserve(store, input, err)
+             : fits     ? input_store(store, input, kept, err)
+                        : measure(input, input->host_path, err)) < 0)
+            return error_return(err);
+        room_bytes -= fits && input->bytes <= room_bytes ? input->bytes : 0;
+    }
+    return 0;
+}
+
+void inputs_keep_fetched(Store *store, RunRequest *request, uint64_t room_bytes, StoredFiles *kept)
+{
+    for (size_t i = 0; i < request->input_count; i++) {
+        Input *input = &request->inputs[i];
+        Error never_fetched;
+
+        if (!input->url || !*input->file_id.text)
+            continue;
+
+        bool was_fetched = measure(input, input->copy_path, &never_fetched) == 0;
+        if (input->is_wanted_back)
+            continue;
+        if (was_fetched && room_bytes && input->bytes <= room_bytes) {
+            input_describe(input, kept);
+            room_bytes -= input->bytes;
+        } else {
+            store_discard_file(store, &input->file_id);
+            input->file_id = (Id){ "" };
+        }
+    }
+}

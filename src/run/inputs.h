@@ -1,0 +1,24 @@
+/* Where a run's inputs come from and what is kept of them: each one's hash, and copies for a
+ * replay. */
+#pragma once
+
+#include "run/request.h"
+#include "store/files.h"
+
+/* Finds those that are given by file_id. ENXIO for one that is gone, or is someone else's. */
+int inputs_resolve(Store *store, RunRequest *request, Error *err);
+
+/*
+ * Hashes those that are at hand, copies as many as fit in `room_bytes` to new stored files, and
+ * reserves one for each that is yet to be fetched.
+ */
+int inputs_keep(Store *store, RunRequest *request, uint64_t room_bytes, StoredFiles *kept,
+                Error *err);
+
+/* The same for those that have been fetched by now. What is not kept is discarded. */
+void inputs_keep_fetched(Store *store, RunRequest *request, uint64_t room_bytes, StoredFiles *kept);
+
+/* Copies one that is at hand, or has been fetched to its reserved file, and describes the copy. */
+int input_store(Store *store, Input *input, StoredFiles *kept, Error *err);
+void input_describe(const Input *input, StoredFiles *files);
+int input_reserve(Store *store, Input *input, Error *err);

@@ -1,0 +1,15 @@
+/* Makes a recorded run's request again, and says how the new run differs. */
+#pragma once
+
+#include "base/json.h"
+#include "run/request.h"
+#include "store/files.h"
+
+/*
+ * `request` starts with the variables and the files that the user gave anew. Fails, with EINVAL and
+ * what is missing, unless the code, the stdin and every input are provably those of the record.
+ */
+int replay_compose(Store *store, const json_t *record, RunRequest *request, Error *err);
+
+/* A list of {"field", "was", "now"}, for two records. */
+json_t *replay_compare(const json_t *before, const json_t *after);

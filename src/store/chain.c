@@ -1,0 +1,277 @@
+/*
+ * With H(...) as the SHA-256 of its arguments, each as its size in decimal, a colon and its bytes,
+ * or as "-" if it is NULL:
+ *
+ *   content_sha256 = H(code, setup, result)
+ *   link = H(previous link, position, id, tenant, user, task_id, created_ms, finished_ms, outcome,
+ *            facts, content_sha256)
+ *
+ * A link covers the content only through its digest, and so still holds once that has expired.
+ */
+#include "store/chain.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/lock.h"
+#include "store/internal.h"
+
+#define SEALED_COLUMNS                                                                             \
+    "id, tenant, user, task_id, created_ms, finished_ms, outcome, facts, code, setup, result"
+
+enum {
+    COLUMN_ID,
+    COLUMN_CODE = 8,
+    COLUMN_SETUP,
+    COLUMN_RESULT,
+    COLUMN_CONTENT_SHA256,
+    COLUMN_POSITION,
+    COLUMN_LINK,
+};
+
+enum { MAX_FAULTS = 20 };
+
+typedef struct Link {
+    int64_t position;
+    Sha256 hash;
+} Link;
+
+typedef struct Chain {
+    Link anchor;
+    Link head;
+    int64_t expired_position;
+    bool has_begun;
+} Chain;
+
+typedef struct Seal {
+    Link link; /* the previous one, and then its own */
+    Sha256 content;
+} Seal;
+
+static Bytes column_bytes(sqlite3_stmt *row, int column)
+{
+    const char *text = (const char *)sqlite3_column_text(row, column);
+
+    return (Bytes){ text, (size_t)sqlite3_column_bytes(row, column) };
+}
+
+static Sha256 column_hash(sqlite3_stmt *row, int column)
+{
+    Sha256 hash;
+
+    snprintf(hash.text, sizeof(hash.text), "%s", bytes_of(column_bytes(row, column).data).data);
+    return hash;
+}
+
+static void add_argument(Sha256Stream *stream, Bytes bytes)
+{
+    char size[24] = "-";
+
+    if (bytes.data)
+        snprintf(size, sizeof(size), "%zu:", bytes.size);
+    sha256_add(stream, bytes_of(size));
+    if (bytes.data)
+        sha256_add(stream, bytes);
+}
+
+static Sha256 hash_content(sqlite3_stmt *row)
+{
+    Sha256Stream stream;
+
+    sha256_begin(&stream);
+    for (int column = COLUMN_CODE; column <= COLUMN_RESULT; column++)
+        add_argument(&stream, column_bytes(row, column));
+    return sha256_end(&stream);
+}
+
+static Link next_link(const Link *previous, sqlite3_stmt *row, const Sha256 *content)
+{
+    AUTO_FREE char *position = alloc_printf("%" PRId64, previous->position + 1);
+    Sha256Stream stream;
+
+    sha256_begin(&stream);
+    add_argument(&stream, bytes_of(previous->hash.text));
+    add_argument(&stream, bytes_of(position));
+    for (int column = COLUMN_ID; column < COLUMN_CODE; column++)
+        add_argument(&stream, column_bytes(row, column));
+    add_argument(&stream, bytes_of(content->text));
+    return (Link){ previous->position + 1, sha256_end(&stream) };
+}
+
+static void read_chain(sqlite3_stmt *row, void *chain)
+{
+    *(Chain *)chain = (Chain){
+        .anchor = { sqlite3_column_int64(row, 0), column_hash(row, 1) },
+        .head = { sqlite3_column_int64(row, 2), column_hash(row, 3) },
+        .expired_position = sqlite3_column_int64(row, 4),
+        .has_begun = sqlite3_column_type(row, 3) != SQLITE_NULL,
+    };
+}
+
+static int load_chain(const Store *store, Chain *ret_chain, Error *err)
+{
+    int rows = database_run(store->database,
+                            "SELECT anchor_position, anchor_link, head_position, head_link, "
+                            "expired_position FROM chain",
+                            NULL, read_chain, ret_chain, err);
+
+    if (rows < 0)
+        return rows;
+    return rows == 1 ? 0 : error_set(err, EBADMSG, "the table \"chain\" is damaged");
+}
+
+static void seal_row(sqlite3_stmt *row, void *context)
+{
+    Seal *seal = context;
+
+    seal->content = hash_content(row);
+    seal->link = next_link(&seal->link, row, &seal->content);
+}
+
+int chain_add(const Store *store, const char *run_id, Error *err)
+{
+    Chain chain = { 0 };
+
+    if (load_chain(store, &chain, err) < 0)
+        return error_return(err);
+
+    Seal seal = { .link = chain.head };
+    if (database_run(store->database, "SELECT " SEALED_COLUMNS " FROM runs WHERE id = ?",
+                     VALUES(TEXT(run_id)), seal_row, &seal, err) < 0 ||
+        database_run(store->database,
+                     "UPDATE runs SET position = ?, link = ?, content_sha256 = ? WHERE id = ?",
+                     VALUES(INTEGER(seal.link.position), TEXT(seal.link.hash.text),
+                            TEXT(seal.content.text), TEXT(run_id)),
+                     NULL, NULL, err) < 0)
+        return error_return(err);
+    return database_run(store->database, "UPDATE chain SET head_position = ?, head_link = ?",
+                        VALUES(INTEGER(seal.link.position), TEXT(seal.link.hash.text)), NULL, NULL,
+                        err);
+}
+
+int chain_begin(const Store *store, Error *err)
+{
+    AUTO(strlist_free) StrList ids = { 0 };
+    Chain chain = { 0 };
+
+    if (load_chain(store, &chain, err) < 0)
+        return error_return(err);
+    if (chain.has_begun)
+        return 0;
+
+    int status = database_begin(store->database, err);
+    if (status >= 0)
+        status = database_run(store->database, "UPDATE chain SET head_link = anchor_link", NULL,
+                              NULL, NULL, err);
+    if (status >= 0)
+        status = database_run(store->database,
+                              "SELECT id FROM runs WHERE outcome IS NOT NULL AND position IS NULL "
+                              "ORDER BY finished_ms, seq",
+                              NULL, database_add_text, &ids, err);
+    for (size_t i = 0; status >= 0 && i < ids.count; i++)
+        status = chain_add(store, ids.items[i], err);
+    return database_end(store->database, status, err) < 0 ? error_wrap(err, "chain the records")
+                                                          : 0;
+}
+
+typedef struct Walk {
+    Audit *audit;
+    Chain chain;
+    Link last;
+    const char *earlier_head;
+    bool has_earlier_head;
+} Walk;
+
+static void add_fault(Audit *audit, char *fault)
+{
+    if (audit->fault_count++ < MAX_FAULTS)
+        strlist_adopt(&audit->faults, fault);
+    else
+        free(fault);
+}
+
+static void arrive_at(Walk *walk, Link link)
+{
+    walk->last = link;
+    walk->has_earlier_head |=
+        walk->earlier_head && strcasecmp(link.hash.text, walk->earlier_head) == 0;
+}
+
+/* It goes on from each link as it is stored, so that one fault does not hide those after it. */
+static void check_row(sqlite3_stmt *row, void *context)
+{
+    Walk *walk = context;
+    const char *id = (const char *)sqlite3_column_text(row, COLUMN_ID);
+    Link stored = { sqlite3_column_int64(row, COLUMN_POSITION), column_hash(row, COLUMN_LINK) };
+    Sha256 content = column_hash(row, COLUMN_CONTENT_SHA256);
+    bool is_bare = !column_bytes(row, COLUMN_CODE).data && !column_bytes(row, COLUMN_SETUP).size &&
+                   !column_bytes(row, COLUMN_RESULT).data;
+    bool has_expired = is_bare && stored.position <= walk->chain.expired_position;
+
+    if (stored.position != walk->last.position + 1)
+        add_fault(walk->audit, alloc_printf("%" PRId64 " record(s) before run %s have been removed",
+                                            stored.position - walk->last.position - 1, id));
+    else if (strcmp(next_link(&walk->last, row, &content).hash.text, stored.hash.text) != 0)
+        add_fault(walk->audit, alloc_printf("the record of run %s has been changed", id));
+    if (!has_expired && strcmp(hash_content(row).text, content.text) != 0)
+        add_fault(walk->audit, alloc_printf("the code or result of run %s has been changed", id));
+    walk->audit->records++;
+    walk->audit->expired += has_expired;
+    arrive_at(walk, stored);
+}
+
+static void add_stranger(sqlite3_stmt *row, void *audit)
+{
+    add_fault(audit, alloc_printf("the record of run %s is not in the chain",
+                                  sqlite3_column_text(row, 0)));
+}
+
+static int walk_chain(const Store *store, Walk *walk, Error *err)
+{
+    if (load_chain(store, &walk->chain, err) < 0)
+        return error_return(err);
+    arrive_at(walk, walk->chain.anchor);
+    if (database_run(store->database,
+                     "SELECT " SEALED_COLUMNS ", content_sha256, position, link FROM runs "
+                     "WHERE position IS NOT NULL ORDER BY position",
+                     NULL, check_row, walk, err) < 0)
+        return error_return(err);
+    return database_run(store->database,
+                        "SELECT id FROM runs WHERE position IS NULL AND outcome IS NOT NULL", NULL,
+                        add_stranger, walk->audit, err);
+}
+
+int store_verify(Store *store, const char *earlier_head, Audit *audit, Error *err)
+{
+    Walk walk = { .audit = audit, .earlier_head = earlier_head };
+    LOCK_GUARD(&store->mutex);
+
+    /* One view of it all, which holds up no writer. */
+    int status = database_run(store->database, "BEGIN", NULL, NULL, NULL, err);
+    if (status >= 0)
+        status = walk_chain(store, &walk, err);
+    if (database_end(store->database, status, err) < 0)
+        return error_wrap(err, "read the records");
+
+    const Link *head = &walk.chain.head;
+    audit->trimmed = (uint64_t)walk.chain.anchor.position;
+    audit->head = walk.last.hash;
+    if (head->position != walk.last.position || strcmp(head->hash.text, walk.last.hash.text) != 0)
+        add_fault(audit,
+                  alloc_printf("the chain ends at record %" PRId64 ", but its head is at %" PRId64
+                               ": the newest have been removed or changed",
+                               walk.last.position, head->position));
+    if (earlier_head && !walk.has_earlier_head)
+        add_fault(audit,
+                  alloc_printf(
+                      "the head that you gave is not in the chain: it has been cut or rewritten%s",
+                      audit->trimmed ? ", unless that record has expired since" : ""));
+    return 0;
+}
+
+void audit_free(Audit *audit)
+{
+    strlist_free(&audit->faults);
+}

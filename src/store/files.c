@@ -1,0 +1,191 @@
+#include "store/files.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/lock.h"
+#include "base/quantity.h"
+#include "store/internal.h"
+
+int store_create_file(Store *store, Id *ret_id, int *ret_fd, Error *err)
+{
+    *ret_id = id_new();
+    if (recovery_mark(store, ret_id) == 0 &&
+        (!ret_fd || (*ret_fd = file_create(store->files_fd, ret_id->text, STORED_FILE_MODE)) >= 0))
+        return 0;
+
+    error_format(err, errno, errno, "make a file in the state folder");
+    store_discard_file(store, ret_id);
+    return error_return(err);
+}
+
+void store_discard_file(Store *store, const Id *id)
+{
+    unlinkat(store->files_fd, id->text, 0);
+    recovery_unmark(store, id);
+}
+
+void store_discard_files(Store *store, const StoredFiles *files)
+{
+    for (size_t i = 0; i < files->count; i++)
+        store_discard_file(store, &files->items[i].id);
+}
+
+int files_sync(const Store *store, const StoredFiles *files, Error *err)
+{
+    if (!store->sync || files->count == 0)
+        return 0;
+    for (size_t i = 0; i < files->count; i++) {
+        AUTO_CLOSE int fd = -1;
+        if (store_open_bytes(store, &files->items[i].id, &fd, err) < 0)
+            return error_return(err);
+        if (fsync(fd) < 0)
+            return error_errno(err, "write a file to the disk");
+    }
+    return fsync(store->files_fd) < 0 ? error_errno(err, "write files/ to the disk") : 0;
+}
+
+int files_insert(const Store *store, const Holder *holder, const StoredFiles *files, Error *err)
+{
+    for (size_t i = 0; i < files->count; i++) {
+        const StoredFile *file = &files->items[i];
+        if (database_run(store->database,
+                         "INSERT INTO files (id, name, media_type, bytes, sha256, created_ms, "
+                         "tenant, user, run_id, task_id) "
+                         "VALUES (?, ?, ?, ?, ?, ?, ?, coalesce(?, ''), ?, ?)",
+                         VALUES(TEXT(file->id.text), TEXT(file->name), TEXT(file->media_type),
+                                INTEGER(file->bytes), TEXT(file->sha256.text),
+                                INTEGER(clock_unix_ms()), TEXT(holder->tenant), TEXT(holder->user),
+                                TEXT(holder->run_id), TEXT(holder->task_id)),
+                         NULL, NULL, err) < 0)
+            return error_return(err);
+    }
+    return 0;
+}
+
+void files_settle(const Store *store, const StoredFiles *files)
+{
+    for (size_t i = 0; i < files->count; i++)
+        recovery_unmark(store, &files->items[i].id);
+}
+
+static uint64_t used_by(const Store *store, const char *tenant)
+{
+    int64_t bytes = 0;
+    Error left_to_the_write;
+
+    database_run(store->database, "SELECT bytes FROM storage WHERE tenant = ?",
+                 VALUES(TEXT(tenant)), database_read_integer, &bytes, &left_to_the_write);
+    return (uint64_t)bytes;
+}
+
+uint64_t store_room(Store *store, const char *tenant, uint64_t quota_bytes)
+{
+    if (quota_bytes == UINT64_MAX)
+        return quota_bytes;
+
+    LOCK_GUARD(&store->mutex);
+    uint64_t used = used_by(store, tenant);
+    return used < quota_bytes ? quota_bytes - used : 0;
+}
+
+int store_add_files(Store *store, const Holder *holder, const StoredFiles *files,
+                    uint64_t quota_bytes, Error *err)
+{
+    if (files_sync(store, files, err) < 0)
+        return error_return(err);
+
+    LOCK_GUARD(&store->mutex);
+    int status = database_begin(store->database, err);
+    if (status >= 0)
+        status = files_insert(store, holder, files, err);
+    if (status >= 0 && used_by(store, holder->tenant) > quota_bytes)
+        status = error_set(err, EDQUOT, "it would go over the tenant's storage quota of %s",
+                           quantity_format(quota_bytes, UNIT_BYTES).text);
+    if (database_end(store->database, status, err) < 0)
+        return error_return(err);
+    files_settle(store, files);
+    return 0;
+}
+
+char *store_file_path(const Store *store, const Id *id)
+{
+    return alloc_printf("%s/files/%s", store->folder, id->text);
+}
+
+int store_open_bytes(const Store *store, const Id *id, int *ret_fd, Error *err)
+{
+    *ret_fd = openat(store->files_fd, id->text, O_RDONLY | O_CLOEXEC);
+    return *ret_fd < 0 ? error_errno(err, "open the stored file") : 0;
+}
+
+static void read_file(sqlite3_stmt *row, void *context)
+{
+    StoredFile *file = context;
+
+    file->name = database_text(row, 0);
+    file->media_type = database_text(row, 1);
+    file->bytes = (uint64_t)sqlite3_column_int64(row, 2);
+    snprintf(file->sha256.text, sizeof(file->sha256.text), "%s", sqlite3_column_text(row, 3));
+    file->user = database_text(row, 4);
+}
+
+static int find_file(const Store *store, const char *tenant, const Id *id, StoredFile *ret_file,
+                     Error *err)
+{
+    *ret_file = (StoredFile){ .id = *id };
+    int rows = database_run(store->database,
+                            "SELECT name, media_type, bytes, sha256, user FROM files "
+                            "WHERE id = ? AND tenant = ? AND created_ms >= ?",
+                            VALUES(TEXT(id->text), TEXT(tenant),
+                                   INTEGER(retention_cutoff(store, store->retention.files_ms))),
+                            read_file, ret_file, err);
+    if (rows < 0)
+        return error_wrap(err, "look the file up");
+    return rows ? 0 : error_set(err, ENOENT, "there is no file with this id");
+}
+
+int store_open_file(Store *store, const char *tenant, const Id *id, StoredFile *ret_file,
+                    int *ret_fd, Error *err)
+{
+    LOCK_GUARD(&store->mutex);
+
+    return find_file(store, tenant, id, ret_file, err) < 0
+               ? error_return(err)
+               : store_open_bytes(store, id, ret_fd, err);
+}
+
+/* The bytes go first: that makes room on a full disk, and a row without them is only a 404. */
+int store_delete_file(Store *store, const char *tenant, const Id *id, Error *err)
+{
+    AUTO(stored_file_free) StoredFile file = { 0 };
+    LOCK_GUARD(&store->mutex);
+
+    if (find_file(store, tenant, id, &file, err) < 0)
+        return error_return(err);
+    if (unlinkat(store->files_fd, id->text, 0) < 0 && errno != ENOENT)
+        return error_errno(err, "remove the file");
+    if (database_run(store->database, "DELETE FROM files WHERE id = ?", VALUES(TEXT(id->text)),
+                     NULL, NULL, err) < 0)
+        return error_wrap(err, "remove the file");
+    return 0;
+}
+
+void stored_file_free(StoredFile *file)
+{
+    free(file->name);
+    free(file->media_type);
+    free(file->user);
+    *file = (StoredFile){ 0 };
+}
+
+void stored_files_free(StoredFiles *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        stored_file_free(&list->items[i]);
+    free(list->items);
+    *list = (StoredFiles){ 0 };
+}

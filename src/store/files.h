@@ -1,0 +1,59 @@
+/* Uploads, artifacts and kept inputs: the table "files", and their bytes. */
+#pragma once
+
+#include "base/strlist.h"
+#include "store/store.h"
+
+/* So that a sandbox can read one that is lent to it. The folder keeps everyone else out. */
+enum { STORED_FILE_MODE = 0644 };
+
+typedef struct StoredFile {
+    Id id;
+    char *name;
+    char *media_type;
+    uint64_t bytes;
+    Sha256 sha256;
+    char *user; /* only once it has been looked up */
+} StoredFile;
+
+typedef struct StoredFiles {
+    StoredFile *items;
+    size_t count;
+} StoredFiles;
+
+/* Whose new files are. All but the tenant may be NULL. */
+typedef struct Holder {
+    const char *tenant;
+    const char *user;
+    const char *run_id;
+    const char *task_id;
+} Holder;
+
+/*
+ * A new file is known to no one until it is added, by itself or with its run. Discard it if that
+ * does not happen; after a crash, recovery does. With no `ret_fd`, only its id is reserved.
+ */
+int store_create_file(Store *store, Id *ret_id, int *ret_fd, Error *err);
+void store_discard_file(Store *store, const Id *id);
+void store_discard_files(Store *store, const StoredFiles *files);
+
+/* All or nothing. EDQUOT if the tenant's files would then be more than `quota_bytes`. */
+int store_add_files(Store *store, const Holder *holder, const StoredFiles *files,
+                    uint64_t quota_bytes, Error *err);
+
+/* How much more the tenant may store. */
+uint64_t store_room(Store *store, const char *tenant, uint64_t quota_bytes);
+
+/* Where the bytes of that id are, or would be, in a new string. */
+char *store_file_path(const Store *store, const Id *id);
+
+/* For a file that this process has just made, which may not be kept at all. */
+int store_open_bytes(const Store *store, const Id *id, int *ret_fd, Error *err);
+
+/* One that has expired is ENOENT, even before it has been removed. */
+int store_open_file(Store *store, const char *tenant, const Id *id, StoredFile *ret_file,
+                    int *ret_fd, Error *err);
+int store_delete_file(Store *store, const char *tenant, const Id *id, Error *err);
+
+void stored_file_free(StoredFile *file);
+void stored_files_free(StoredFiles *list);

@@ -1,0 +1,143 @@
+#include "store/keys.h"
+
+#include <ctype.h>
+#include <gnutls/gnutls.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/lock.h"
+#include "store/internal.h"
+
+#define PREFIX "cloche_"
+#define KEY_COLUMNS "id, tenant, run_only, created_ms, revoked_ms, sha256"
+
+typedef struct Found {
+    Key key;
+    Sha256 hash;
+} Found;
+
+int store_check_tenant(const char *name, Error *err)
+{
+    size_t size = 0;
+
+    while (isalnum((unsigned char)name[size]) || (size && name[size] && strchr("._-", name[size])))
+        size++;
+    if (size == 0 || size > MAX_TENANT_BYTES || name[size])
+        return error_set(
+            err, EINVAL,
+            "a tenant's name has up to %d letters, digits, dots, dashes and underscores, "
+            "and starts with a letter or a digit; \"%.100s\" won't do",
+            MAX_TENANT_BYTES, name);
+    return 0;
+}
+
+static void read_key(sqlite3_stmt *row, void *context)
+{
+    Found *found = context;
+
+    id_parse((const char *)sqlite3_column_text(row, 0), &found->key.id);
+    snprintf(found->key.tenant, sizeof(found->key.tenant), "%s", sqlite3_column_text(row, 1));
+    found->key.run_only = sqlite3_column_int(row, 2);
+    found->key.created_ms = (uint64_t)sqlite3_column_int64(row, 3);
+    found->key.revoked_ms = (uint64_t)sqlite3_column_int64(row, 4);
+    snprintf(found->hash.text, sizeof(found->hash.text), "%s", sqlite3_column_text(row, 5));
+}
+
+/* The secret has 128 random bits, so a slow hash would add nothing. */
+int store_create_key(Store *store, const char *tenant, bool run_only, Key *ret_key,
+                     char **ret_secret, Error *err)
+{
+    Id id = id_new();
+    AUTO_FREE char *secret = alloc_printf(PREFIX "%s_%s", id.text, id_new().text);
+    Sha256 hash = sha256_of(bytes_of(secret));
+    LOCK_GUARD(&store->mutex);
+    Found found = { 0 };
+
+    if (store_check_tenant(tenant, err) < 0)
+        return error_return(err);
+    if (database_run(store->database,
+                     "INSERT INTO keys VALUES (?, ?, ?, ?, ?, NULL) RETURNING " KEY_COLUMNS,
+                     VALUES(TEXT(id.text), TEXT(tenant), TEXT(hash.text), INTEGER(run_only),
+                            INTEGER(clock_unix_ms())),
+                     read_key, &found, err) < 0 ||
+        database_flush(store->database, err) < 0)
+        return error_wrap(err, "store the key");
+    *ret_key = found.key;
+    *ret_secret = TAKE_PTR(secret);
+    return 0;
+}
+
+static void add_key(sqlite3_stmt *row, void *context)
+{
+    Keys *keys = context;
+    Found found = { 0 };
+
+    read_key(row, &found);
+    *ARRAY_PUSH(keys->items, keys->count) = found.key;
+}
+
+int store_list_keys(Store *store, Keys *keys, Error *err)
+{
+    LOCK_GUARD(&store->mutex);
+
+    if (database_run(store->database, "SELECT " KEY_COLUMNS " FROM keys ORDER BY created_ms", NULL,
+                     add_key, keys, err) < 0)
+        return error_wrap(err, "list the keys");
+    return 0;
+}
+
+static char *id_within(const char *text)
+{
+    Bytes rest = bytes_of(text);
+
+    rest = bytes_skip(rest, bytes_starts_with(rest, PREFIX) ? strlen(PREFIX) : 0);
+    return bytes_to_string(bytes_split(&rest, '_'));
+}
+
+int store_revoke_key(Store *store, const char *text, Key *ret_key, Error *err)
+{
+    AUTO_FREE char *id = id_within(text);
+    LOCK_GUARD(&store->mutex);
+    Found found = { 0 };
+
+    int rows = database_run(store->database,
+                            "UPDATE keys SET revoked_ms = coalesce(revoked_ms, ?) WHERE id = ? "
+                            "RETURNING " KEY_COLUMNS,
+                            VALUES(INTEGER(clock_unix_ms()), TEXT(id)), read_key, &found, err);
+    if (rows < 0 || database_flush(store->database, err) < 0)
+        return error_wrap(err, "revoke the key");
+    *ret_key = found.key;
+    return rows ? 0 : error_set(err, ENOENT, "there is no key with this id (see cloche keys list)");
+}
+
+int store_needs_keys(Store *store, Error *err)
+{
+    LOCK_GUARD(&store->mutex);
+    int rows = database_run(store->database, "SELECT 1 FROM keys LIMIT 1", NULL, NULL, NULL, err);
+
+    return rows < 0 ? error_wrap(err, "look for keys") : rows;
+}
+
+/* The id is public, so only the comparison of the hashes has to take constant time. */
+int store_authenticate(Store *store, const char *secret, Key *ret_key, Error *err)
+{
+    AUTO_FREE char *id = id_within(secret);
+    Sha256 hash = sha256_of(bytes_of(secret));
+    LOCK_GUARD(&store->mutex);
+    Found found = { 0 };
+
+    if (database_run(store->database, "SELECT " KEY_COLUMNS " FROM keys WHERE id = ?",
+                     VALUES(TEXT(id)), read_key, &found, err) < 0)
+        return error_wrap(err, "look the key up");
+    if (gnutls_memcmp(hash.text, found.hash.text, sizeof(hash.text)) != 0 || found.key.revoked_ms)
+        return error_set(err, EACCES, "the API key is wrong or has been revoked");
+    *ret_key = found.key;
+    return 0;
+}
+
+void keys_free(Keys *keys)
+{
+    free(keys->items);
+}

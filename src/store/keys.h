@@ -1,0 +1,37 @@
+/* API keys: "cloche_", a public id, "_" and a secret. Only a hash of the whole is stored. */
+#pragma once
+
+#include "store/store.h"
+
+enum { MAX_TENANT_BYTES = 64 };
+
+typedef struct Key {
+    Id id;
+    char tenant[MAX_TENANT_BYTES + 1];
+    bool run_only; /* it can't read records */
+    uint64_t created_ms;
+    uint64_t revoked_ms; /* or 0 */
+} Key;
+
+typedef struct Keys {
+    Key *items;
+    size_t count;
+} Keys;
+
+/* Fails, with EINVAL, on anything but letters, digits, ".", "_" and "-". */
+int store_check_tenant(const char *name, Error *err);
+
+int store_create_key(Store *store, const char *tenant, bool run_only, Key *ret_key,
+                     char **ret_secret, Error *err);
+int store_list_keys(Store *store, Keys *keys, Error *err);
+
+/* Takes a key's id, or the key itself. Revoking one twice is no error. */
+int store_revoke_key(Store *store, const char *text, Key *ret_key, Error *err);
+
+/* 1 once a key has been made, even if all have been revoked; or else 0. */
+int store_needs_keys(Store *store, Error *err);
+
+/* EACCES for anything but a key that is in force. */
+int store_authenticate(Store *store, const char *secret, Key *ret_key, Error *err);
+
+void keys_free(Keys *keys);

@@ -1,0 +1,185 @@
+/*
+ * Clears up after a process that was killed, while others may be at work in the same folder.
+ *
+ * Each process locks one byte of owners.lock for as long as it lives. That tells a dead owner from
+ * a live one, across PID namespaces and reboots. It writes the byte's number into its unfinished
+ * rows, and into the names of its markers in pending/: OWNER.ID stands for a file that no row may
+ * know of, and OWNER.cgroups lists its cgroups.
+ */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/quantity.h"
+#include "sandbox/cgroup_tree.h"
+#include "store/internal.h"
+
+#define JOURNAL "cgroups"
+
+static struct flock owner_lock(int64_t owner)
+{
+    return (struct flock){ .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = owner, .l_len = 1 };
+}
+
+static bool is_dead(const Store *store, int64_t owner)
+{
+    struct flock lock = owner_lock(owner);
+
+    return owner != store->owner && fcntl(store->owners_fd, F_OFD_GETLK, &lock) == 0 &&
+           lock.l_type == F_UNLCK;
+}
+
+static char *marker_name(const Store *store, const char *subject)
+{
+    return alloc_printf("%" PRId64 ".%s", store->owner, subject);
+}
+
+int recovery_mark(const Store *store, const Id *file)
+{
+    AUTO_FREE char *name = marker_name(store, file->text);
+
+    return mknodat(store->pending_fd, name, S_IFREG | 0600, 0);
+}
+
+void recovery_unmark(const Store *store, const Id *file)
+{
+    AUTO_FREE char *name = marker_name(store, file->text);
+
+    unlinkat(store->pending_fd, name, 0);
+}
+
+/* On a full disk there is no journal, and reading and `gc` must work even so. */
+int recovery_begin(Store *store, int folder_fd, Error *err)
+{
+    Id random = id_new();
+    Error not_now;
+
+    random.text[15] = '\0';
+    store->owner = strtoll(random.text, NULL, 16);
+    store->owners_fd = openat(folder_fd, "owners.lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+
+    struct flock lock = owner_lock(store->owner);
+    if (store->owners_fd < 0 || fcntl(store->owners_fd, F_OFD_SETLK, &lock) < 0)
+        return error_errno(err, "lock owners.lock");
+
+    AUTO_FREE char *journal = marker_name(store, JOURNAL);
+    recovery_sweep(store);
+    recovery_interrupt(store, &not_now);
+    store->journal_fd = file_create(store->pending_fd, journal, 0600);
+    return 0;
+}
+
+void recovery_end(Store *store)
+{
+    AUTO_FREE char *journal = marker_name(store, JOURNAL);
+
+    if (store->journal_fd >= 0)
+        unlinkat(store->pending_fd, journal, 0);
+    fd_close(&store->journal_fd);
+    fd_close(&store->owners_fd);
+}
+
+typedef struct Unfinished {
+    const Store *store;
+    StrList ids;
+} Unfinished;
+
+static void add_if_orphaned(sqlite3_stmt *row, void *context)
+{
+    Unfinished *unfinished = context;
+    const char *id = (const char *)sqlite3_column_text(row, 0);
+
+    if (is_dead(unfinished->store, sqlite3_column_int64(row, 1)) ||
+        strlist_has(&unfinished->store->unrecorded, id))
+        strlist_add(&unfinished->ids, id);
+}
+
+/* Another process may have got there first, and a run joins the chain only once. */
+static int interrupt(const Store *store, const char *id, Error *err)
+{
+    const Value *values = VALUES(INTEGER(clock_unix_ms()), TEXT(id));
+    int runs = database_run(store->database,
+                            "UPDATE runs SET outcome = 'interrupted', finished_ms = ? "
+                            "WHERE id = ? AND outcome IS NULL RETURNING id",
+                            values, NULL, NULL, err);
+
+    if (runs != 0)
+        return runs < 0 ? runs : chain_add(store, id, err);
+    return database_run(store->database,
+                        "UPDATE tasks SET status = 'interrupted', finished_ms = ? "
+                        "WHERE id = ? AND status IS NULL",
+                        values, NULL, NULL, err);
+}
+
+int recovery_interrupt(Store *store, Error *err)
+{
+    Unfinished unfinished = { .store = store };
+    int status = database_run(
+        store->database,
+        "SELECT id, owner FROM runs INDEXED BY runs_unfinished WHERE outcome IS NULL UNION ALL "
+        "SELECT id, owner FROM tasks INDEXED BY tasks_unfinished WHERE status IS NULL",
+        NULL, add_if_orphaned, &unfinished, err);
+
+    if (status >= 0 && unfinished.ids.count) {
+        status = database_begin(store->database, err);
+        for (size_t i = 0; status >= 0 && i < unfinished.ids.count; i++)
+            status = interrupt(store, unfinished.ids.items[i], err);
+        status = database_end(store->database, status, err);
+    }
+    strlist_free(&unfinished.ids);
+    if (status < 0)
+        return error_wrap(err, "mark interrupted runs");
+    strlist_free(&store->unrecorded);
+    return 0;
+}
+
+/* One whose last processes are still dying stays for the next time. */
+static bool remove_cgroups(const Store *store, const char *journal)
+{
+    AUTO(buffer_free) Buffer text = { 0 };
+    bool all_gone = file_read(store->pending_fd, journal, MIB(1), &text) == 0;
+
+    for (Bytes rest = buffer_bytes(&text); memchr(rest.data, '\n', rest.size);) {
+        AUTO_FREE char *path = bytes_to_string(bytes_split(&rest, '\n'));
+
+        if (bytes_starts_with(bytes_of(path_base(path)), CGROUP_TREE_PREFIX)) {
+            cgroup_tree_remove(path);
+            all_gone &= access(path, F_OK) < 0;
+        }
+    }
+    return all_gone;
+}
+
+uint64_t recovery_sweep(Store *store)
+{
+    AUTO(strlist_free) StrList names = { 0 };
+    uint64_t removed = 0;
+
+    file_list(store->pending_fd, ".", &names);
+    for (size_t i = 0; i < names.count; i++) {
+        char *subject;
+        int64_t owner = strtoll(names.items[i], &subject, 10);
+        bool is_settled = true;
+        Error unsure;
+        Id id;
+
+        if (*subject++ != '.' || !is_dead(store, owner))
+            continue;
+        if (id_parse(subject, &id)) {
+            int rows = database_run(store->database, "SELECT 1 FROM files WHERE id = ?",
+                                    VALUES(TEXT(id.text)), NULL, NULL, &unsure);
+            removed += rows == 0 && unlinkat(store->files_fd, id.text, 0) == 0;
+            is_settled = rows >= 0;
+        } else if (strcmp(subject, JOURNAL) == 0) {
+            is_settled = remove_cgroups(store, names.items[i]);
+        }
+        if (is_settled)
+            unlinkat(store->pending_fd, names.items[i], 0);
+    }
+    return removed;
+}

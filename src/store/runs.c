@@ -1,0 +1,218 @@
+#include "store/runs.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/lock.h"
+#include "base/quantity.h"
+#include "store/internal.h"
+
+#define MAX_PAGE_BYTES MIB(8)
+
+/* What has expired is left out, even before it has been removed. ?1 and ?2 are the cutoffs. */
+#define FRESH "(finished_ms IS NULL OR finished_ms >= ?1)"
+#define SELECT_RUNS(index)                                                                         \
+    "SELECT id, tenant, user, task_id, created_ms, finished_ms, outcome, facts, link, "            \
+    "iif(" FRESH ", code, NULL), iif(" FRESH ", nullif(setup, ''), NULL), "                        \
+    "iif(" FRESH ", result, NULL) FROM runs " index " WHERE tenant = ?3 AND "                      \
+    "(finished_ms IS NULL OR finished_ms >= ?2) "
+#define FILTERED(index, terms)                                                                     \
+    SELECT_RUNS("INDEXED BY " index)                                                               \
+    "AND seq < ?4 AND " terms " AND (?5 IS NULL OR outcome = ?5) AND (?6 IS NULL OR user = ?6) "   \
+    "AND (?7 IS NULL OR task_id = ?7) ORDER BY seq DESC LIMIT ?8"
+
+typedef struct Page {
+    StoredRuns *runs;
+    uint64_t limit;
+    uint64_t bytes;
+} Page;
+
+static int commit_with_files(const Store *store, int status, const StoredRun *run,
+                             const StoredFiles *files, Error *err)
+{
+    if (status >= 0)
+        status = files_insert(store, &(Holder){ run->tenant, run->user, run->id.text, NULL }, files,
+                              err);
+    if (database_end(store->database, status, err) < 0)
+        return error_return(err);
+    files_settle(store, files);
+    return 0;
+}
+
+int store_begin_run(Store *store, const StoredRun *run, const StoredFiles *files, Error *err)
+{
+    if (store_check(store, err) < 0 || files_sync(store, files, err) < 0)
+        return error_wrap(err, "record the run");
+
+    LOCK_GUARD(&store->mutex);
+    int status = database_begin(store->database, err);
+    if (status >= 0)
+        status = database_run(
+            store->database,
+            "INSERT INTO runs (id, tenant, user, task_id, owner, created_ms, facts, code, setup) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, coalesce(?, ''))",
+            VALUES(TEXT(run->id.text), TEXT(run->tenant), TEXT(run->user), TEXT(run->task_id),
+                   INTEGER(store->owner), INTEGER(run->created_ms), TEXT(run->facts),
+                   TEXT(run->code), TEXT(run->setup)),
+            NULL, NULL, err);
+    return commit_with_files(store, status, run, files, err) < 0 ? error_wrap(err, "record the run")
+                                                                 : 0;
+}
+
+int store_finish_run(Store *store, const StoredRun *run, const StoredFiles *files, Error *err)
+{
+    if (files_sync(store, files, err) < 0)
+        return error_wrap(err, "record the result");
+
+    LOCK_GUARD(&store->mutex);
+    int status = database_begin(store->database, err);
+    if (status >= 0)
+        status = database_run(store->database,
+                              "UPDATE runs SET outcome = ?, facts = ?, result = ?, finished_ms = ? "
+                              "WHERE id = ? AND outcome IS NULL RETURNING id",
+                              VALUES(TEXT(run->outcome), TEXT(run->facts), TEXT(run->result),
+                                     INTEGER(clock_unix_ms()), TEXT(run->id.text)),
+                              NULL, NULL, err);
+    if (status == 0)
+        status = error_set(err, ENOENT, "its record has been removed");
+    if (status >= 0)
+        status = chain_add(store, run->id.text, err);
+    return commit_with_files(store, status, run, files, err) < 0
+               ? error_wrap(err, "record the result")
+               : 0;
+}
+
+void store_give_up_run(Store *store, const Id *id)
+{
+    LOCK_GUARD(&store->mutex);
+
+    strlist_add(&store->unrecorded, id->text);
+}
+
+static void read_run(sqlite3_stmt *row, void *run)
+{
+    *(StoredRun *)run = (StoredRun){
+        .tenant = database_text(row, 1),
+        .user = database_text(row, 2),
+        .task_id = database_text(row, 3),
+        .created_ms = (uint64_t)sqlite3_column_int64(row, 4),
+        .finished_ms = (uint64_t)sqlite3_column_int64(row, 5),
+        .outcome = database_text(row, 6),
+        .facts = database_text(row, 7),
+        .link = database_text(row, 8),
+        .code = database_text(row, 9),
+        .setup = database_text(row, 10),
+        .result = database_text(row, 11),
+    };
+    id_parse((const char *)sqlite3_column_text(row, 0), &((StoredRun *)run)->id);
+}
+
+int store_find_run(Store *store, const char *tenant, const Id *id, StoredRun *ret_run, Error *err)
+{
+    LOCK_GUARD(&store->mutex);
+    Error not_now;
+
+    /* Reading must go on working when the disk is full. */
+    recovery_interrupt(store, &not_now);
+
+    int rows = database_run(store->database, SELECT_RUNS("") "AND id = ?4",
+                            VALUES(INTEGER(retention_cutoff(store, store->retention.content_ms)),
+                                   INTEGER(retention_cutoff(store, store->retention.records_ms)),
+                                   TEXT(tenant), TEXT(id->text)),
+                            read_run, ret_run, err);
+    if (rows < 0)
+        return error_wrap(err, "read the record");
+    return rows ? 0 : error_set(err, ENOENT, "there is no run with this id");
+}
+
+static void add_to_page(sqlite3_stmt *row, void *context)
+{
+    Page *page = context;
+
+    page->runs->has_more |= page->runs->count == page->limit || page->bytes > MAX_PAGE_BYTES;
+    if (page->runs->has_more)
+        return;
+
+    StoredRun *run = ARRAY_PUSH(page->runs->items, page->runs->count);
+    read_run(row, run);
+    page->bytes +=
+        bytes_of(run->code).size + bytes_of(run->setup).size + bytes_of(run->result).size;
+}
+
+/* The narrowest index that the filter can use. */
+static const char *listing_for(const RunFilter *filter)
+{
+    if (filter->task_id && *filter->task_id)
+        return FILTERED("runs_by_task", "task_id = ?7 AND task_id != ''");
+    if (filter->user && *filter->user)
+        return FILTERED("runs_by_user", "user = ?6 AND user != ''");
+    if (filter->outcome)
+        return FILTERED("runs_by_outcome", "outcome = ?5");
+    return FILTERED("runs_by_tenant", "true");
+}
+
+int store_list_runs(Store *store, const RunFilter *filter, StoredRuns *runs, Error *err)
+{
+    int64_t before = filter->before_id ? 0 : INT64_MAX;
+    LOCK_GUARD(&store->mutex);
+    Error not_now;
+
+    recovery_interrupt(store, &not_now);
+    if ((filter->before_id &&
+         database_run(store->database, "SELECT seq FROM runs WHERE id = ? AND tenant = ?",
+                      VALUES(TEXT(filter->before_id), TEXT(filter->tenant)), database_read_integer,
+                      &before, err) < 0) ||
+        database_run(store->database, listing_for(filter),
+                     VALUES(INTEGER(retention_cutoff(store, store->retention.content_ms)),
+                            INTEGER(retention_cutoff(store, store->retention.records_ms)),
+                            TEXT(filter->tenant), INTEGER(before), TEXT(filter->outcome),
+                            TEXT(filter->user), TEXT(filter->task_id), INTEGER(filter->limit + 1)),
+                     add_to_page, &(Page){ runs, filter->limit, 0 }, err) < 0)
+        return error_wrap(err, "list the records");
+    return 0;
+}
+
+int store_add_inventory(Store *store, const Sha256 *digest, char *(*describe)(const void *context),
+                        const void *context, Error *err)
+{
+    LOCK_GUARD(&store->mutex);
+
+    if (strlist_has(&store->known_inventories, digest->text))
+        return 0;
+
+    AUTO_FREE char *document = describe(context);
+    if (database_run(store->database, "INSERT OR IGNORE INTO inventories VALUES (?, ?)",
+                     VALUES(TEXT(digest->text), TEXT(document)), NULL, NULL, err) < 0)
+        return error_wrap(err, "record the environment");
+    strlist_add(&store->known_inventories, digest->text);
+    return 0;
+}
+
+char *store_find_inventory(Store *store, const char *digest)
+{
+    AUTO(strlist_free) StrList found = { 0 };
+    LOCK_GUARD(&store->mutex);
+    Error as_if_none;
+
+    database_run(store->database, "SELECT document FROM inventories WHERE digest = ?",
+                 VALUES(TEXT(digest)), database_add_text, &found, &as_if_none);
+    return found.count ? alloc_string(found.items[0]) : NULL;
+}
+
+void stored_run_free(StoredRun *run)
+{
+    char *texts[] = { run->tenant, run->user,  run->task_id, run->outcome, run->facts,
+                      run->code,   run->setup, run->result,  run->link };
+
+    for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+        free(texts[i]);
+    *run = (StoredRun){ 0 };
+}
+
+void stored_runs_free(StoredRuns *runs)
+{
+    for (size_t i = 0; i < runs->count; i++)
+        stored_run_free(&runs->items[i]);
+    free(runs->items);
+}

@@ -1,0 +1,58 @@
+/* The table "runs". Its JSON columns are opaque here. */
+#pragma once
+
+#include "store/files.h"
+
+typedef struct StoredRun {
+    Id id;
+    char *tenant;
+    char *user;
+    char *task_id;
+    uint64_t created_ms;
+    uint64_t finished_ms; /* 0 if unfinished */
+    char *outcome;        /* NULL if unfinished */
+    char *facts;
+
+    /* The content: all NULL once it has expired. */
+    char *code;
+    char *setup;
+    char *result;
+
+    char *link; /* in the chain, once it has been looked up; or NULL */
+} StoredRun;
+
+typedef struct StoredRuns {
+    StoredRun *items;
+    size_t count;
+    bool has_more;
+} StoredRuns;
+
+/* All but the tenant may be NULL or 0. */
+typedef struct RunFilter {
+    const char *tenant;
+    const char *outcome;
+    const char *user;
+    const char *task_id;
+    const char *before_id;
+    uint64_t limit;
+} RunFilter;
+
+/* Each of these makes `files` known too, all or nothing. Finishing adds the run to the chain. */
+int store_begin_run(Store *store, const StoredRun *run, const StoredFiles *files, Error *err);
+int store_finish_run(Store *store, const StoredRun *run, const StoredFiles *files, Error *err);
+
+/* For a run whose end could not be stored. It becomes "interrupted" when there is room. */
+void store_give_up_run(Store *store, const Id *id);
+
+int store_find_run(Store *store, const char *tenant, const Id *id, StoredRun *ret_run, Error *err);
+
+/* Newest first. A page of large records ends early. */
+int store_list_runs(Store *store, const RunFilter *filter, StoredRuns *runs, Error *err);
+
+/* What an environment held. `describe` is called only if its digest is new here. */
+int store_add_inventory(Store *store, const Sha256 *digest, char *(*describe)(const void *context),
+                        const void *context, Error *err);
+char *store_find_inventory(Store *store, const char *digest); /* or NULL */
+
+void stored_run_free(StoredRun *run);
+void stored_runs_free(StoredRuns *runs);
