@@ -9,6 +9,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection, HTTPException
@@ -83,7 +84,7 @@ class Service:
 def wait_for_port(log: Iterable[str]) -> int:
     """Keeps reading the log afterwards, so that a full pipe never blocks the service."""
     ports: queue.Queue[int | None] = queue.Queue()
-    lines: list[str] = []
+    lines: deque[str] = deque(maxlen=20)
 
     def read_log() -> None:
         for line in log:
@@ -103,22 +104,30 @@ def wait_for_port(log: Iterable[str]) -> int:
 
 
 @contextmanager
-def serve(cloche: Path) -> Iterator[Service]:
-    with tempfile.TemporaryDirectory(prefix="cloche-bench.") as state:
-        command = [str(cloche.absolute()), "serve", "--listen", "127.0.0.1:0"]
-        command += ["--state", state, "--python", sys.executable]
-        process = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, errors="replace"
-        )
+def start(cloche: Path, state: Path) -> Iterator[tuple[int, int]]:
+    """Gives the service's process id and its port."""
+    command = [str(cloche.absolute()), "serve", "--listen", "127.0.0.1:0"]
+    command += ["--state", str(state), "--python", sys.executable]
+    process = subprocess.Popen(
+        command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, errors="replace"
+    )
+    try:
+        assert process.stderr is not None
+        yield process.pid, wait_for_port(process.stderr)
+    finally:
+        process.terminate()
         try:
-            assert process.stderr is not None
-            port = wait_for_port(process.stderr)
-            with closing(HTTPConnection("127.0.0.1", port, timeout=PATIENCE_S)) as connection:
-                yield Service(connection)
-        finally:
-            process.terminate()
-            try:
-                process.wait(PATIENCE_S)
-            except subprocess.TimeoutExpired:
-                process.kill()
-                process.wait()
+            process.wait(PATIENCE_S)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()
+
+
+@contextmanager
+def serve(cloche: Path) -> Iterator[Service]:
+    with (
+        tempfile.TemporaryDirectory(prefix="cloche-bench.") as state,
+        start(cloche, Path(state)) as (_, port),
+        closing(HTTPConnection("127.0.0.1", port, timeout=PATIENCE_S)) as connection,
+    ):
+        yield Service(connection)

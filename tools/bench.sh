@@ -1,17 +1,32 @@
 # shellcheck shell=bash
-# Sets up for a benchmark in bench/ and runs it.
+# Sets up for a benchmark in bench/, or the soak, and runs it.
 
-command_bench() {
-    local benchmark=latency baseline=bubblewrap
-
-    if [[ ${1:-} == checks ]]; then
-        benchmark=checks baseline=sqlite3
-        shift
-    fi
-    need_packages "${BUILD_PACKAGES[@]}" python3-venv "$baseline"
+# prepare_bench PACKAGE...
+prepare_bench() {
+    need_packages "${BUILD_PACKAGES[@]}" python3-venv "$@"
     need_test_venv
     # Standard output holds the report alone.
     build_in build >&2
     need_sandbox build
+}
+
+command_bench() {
+    local benchmark=latency
+
+    case ${1:-} in
+    checks) benchmark=$1 && shift && prepare_bench sqlite3 ;;
+    records) benchmark=$1 && shift && prepare_bench ;;
+    *) prepare_bench bubblewrap ;;
+    esac
     .venv/bin/python "bench/$benchmark.py" --cloche build/cloche "$@"
+}
+
+# Its programs try the network, so it runs where there is none but loopback.
+command_soak() {
+    local apart=(unshare --net)
+
+    ((EUID == 0)) || apart+=(--user --map-current-user --keep-caps)
+    prepare_bench iproute2 nodejs
+    PATH=$PATH:/usr/sbin timeout 3h "${apart[@]}" sh -c 'ip link set lo up && exec "$@"' - \
+        .venv/bin/python bench/soak.py --cloche build/cloche "$@"
 }
