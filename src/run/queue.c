@@ -39,6 +39,19 @@ static Lane *find_lane(const Queue *queue, const char *tenant)
     return lane;
 }
 
+/* Not ahead of one with nothing at work, or tenants that come and go could keep it out for ever. */
+static void insert_lane(Queue *queue, Lane *lane)
+{
+    Lane *last_idle = NULL;
+
+    for (Lane *other = TAILQ_FIRST(&queue->lanes); other; other = TAILQ_NEXT(other, link))
+        last_idle = other->load.at_work ? last_idle : other;
+    if (last_idle)
+        TAILQ_INSERT_AFTER(&queue->lanes, last_idle, lane, link);
+    else
+        TAILQ_INSERT_HEAD(&queue->lanes, lane, link);
+}
+
 static Lane *open_lane(Queue *queue, const Ticket *ticket)
 {
     Lane *lane = find_lane(queue, ticket->tenant);
@@ -49,7 +62,7 @@ static Lane *open_lane(Queue *queue, const Ticket *ticket)
     lane->tenant = alloc_string(ticket->tenant);
     lane->share = ticket->share;
     TAILQ_INIT(&lane->tickets);
-    TAILQ_INSERT_HEAD(&queue->lanes, lane, link);
+    insert_lane(queue, lane);
     queue->lane_count++;
     return lane;
 }

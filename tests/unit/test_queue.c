@@ -1,12 +1,17 @@
 #include "run/queue.h"
 #include "unit.h"
 
-static int join(Queue *queue, Ticket *ticket)
+static int join_as(Queue *queue, Ticket *ticket, const char *tenant, uint64_t weight)
 {
     Error err;
 
-    *ticket = (Ticket){ .id = id_new(), .tenant = "one" };
+    *ticket = (Ticket){ .id = id_new(), .tenant = tenant, .share.weight = weight };
     return queue_join(queue, ticket, &err);
+}
+
+static int join(Queue *queue, Ticket *ticket)
+{
+    return join_as(queue, ticket, "one", 0);
 }
 
 static bool is_readable(int fd)
@@ -62,6 +67,48 @@ static void cancelling_all_outranks_a_turn(void **state UNUSED)
     }
 }
 
+static void tenants_that_come_and_go_do_not_keep_another_out(void **state UNUSED)
+{
+    AUTO(queue_destroy) Queue queue;
+    Ticket first;
+    Ticket patient;
+    Ticket later;
+
+    queue_init(&queue, 1, 8);
+    assert_int_equal(join_as(&queue, &first, "first", 0), 0);
+    assert_int_equal(join_as(&queue, &patient, "patient", 0), 0);
+    assert_int_equal(join_as(&queue, &later, "later", 0), 0);
+    queue_leave(&queue, &first);
+    assert_true(may_start(&patient));
+    assert_false(may_start(&later));
+    queue_leave(&queue, &patient);
+    queue_leave(&queue, &later);
+}
+
+static void workers_are_divided_by_weight(void **state UNUSED)
+{
+    AUTO(queue_destroy) Queue queue;
+    Ticket earlier[4];
+    Ticket light[4];
+    Ticket heavy[4];
+
+    queue_init(&queue, 4, 8);
+    for (int i = 0; i < 4; i++)
+        assert_row(i, join(&queue, &earlier[i]) == 0);
+    for (int i = 0; i < 4; i++) {
+        assert_row(i, join_as(&queue, &light[i], "light", 1) == 0);
+        assert_row(i, join_as(&queue, &heavy[i], "heavy", 3) == 0);
+    }
+    for (int i = 0; i < 4; i++)
+        queue_leave(&queue, &earlier[i]);
+    for (int i = 0; i < 4; i++)
+        assert_row(i, may_start(&light[i]) == (i < 1) && may_start(&heavy[i]) == (i < 3));
+    for (int i = 0; i < 4; i++) {
+        queue_leave(&queue, &light[i]);
+        queue_leave(&queue, &heavy[i]);
+    }
+}
+
 typedef struct Waiter {
     Queue queue;
     Ticket ticket;
@@ -98,6 +145,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(turns_come_in_order_and_only_from_a_worker),
+        cmocka_unit_test(tenants_that_come_and_go_do_not_keep_another_out),
+        cmocka_unit_test(workers_are_divided_by_weight),
         cmocka_unit_test(cancelling_all_outranks_a_turn),
         cmocka_unit_test(only_its_tenant_cancels_a_run_and_waits_for_it),
     };
