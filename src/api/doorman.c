@@ -1,6 +1,9 @@
 #include "api/doorman.h"
 
 #include <fcntl.h>
+#include <linux/tcp.h>
+#include <netinet/in.h>
+#include <sys/param.h>
 #include <sys/queue.h>
 #include <sys/socket.h>
 
@@ -17,6 +20,9 @@ struct Guest {
     int fd; /* a copy, so that the number can't come to mean another socket */
     uint64_t deadline_ms;
     bool is_let_in;
+    bool is_reading;
+    bool was_behind; /* these two are as of the last look at its reply */
+    uint64_t taken_bytes;
     TAILQ_ENTRY(Guest) link;
 };
 
@@ -30,6 +36,7 @@ struct Doorman {
     TAILQ_HEAD(, Guest) guests; /* in the order in which they began to wait */
     uint64_t count;
     uint64_t next_round_ms;
+    bool hurrying;
     bool stopping;
 };
 
@@ -40,12 +47,32 @@ static void put_out(Guest *guest)
     guest->is_let_in = true; /* so that it is not chosen again */
 }
 
+/* Only the kernel knows how much of a reply has been taken, and whether more of it is waiting. */
+static bool keeps_up(Guest *guest)
+{
+    const Doorman *doorman = guest->doorman;
+    struct tcp_info tcp = { 0 };
+
+    if (getsockopt(guest->fd, IPPROTO_TCP, TCP_INFO, &tcp, &(socklen_t){ sizeof(tcp) }) < 0)
+        return false;
+
+    bool is_behind = tcp.tcpi_notsent_bytes > 0;
+    bool stays_behind = guest->was_behind && is_behind;
+    uint64_t progress_bytes = tcp.tcpi_bytes_acked - guest->taken_bytes;
+    guest->was_behind = is_behind;
+    guest->taken_bytes = tcp.tcpi_bytes_acked;
+    return !stays_behind ||
+           (!doorman->hurrying && progress_bytes >= doorman->patience_ms * SLOWEST_BYTES_PER_MS);
+}
+
 static void make_round(Doorman *doorman)
 {
     uint64_t now_ms = clock_now_ms();
 
     doorman->next_round_ms = NEVER;
     for (Guest *guest = TAILQ_FIRST(&doorman->guests); guest; guest = TAILQ_NEXT(guest, link)) {
+        if (guest->deadline_ms <= now_ms && guest->is_reading && keeps_up(guest))
+            guest->deadline_ms = now_ms + doorman->patience_ms;
         if (guest->deadline_ms <= now_ms)
             put_out(guest);
         if (guest->deadline_ms < doorman->next_round_ms)
@@ -99,6 +126,13 @@ void doorman_free(Doorman *doorman)
     free(doorman);
 }
 
+void doorman_hurry(Doorman *doorman)
+{
+    LOCK_GUARD(&doorman->mutex);
+
+    doorman->hurrying = true;
+}
+
 /* With the mutex held. */
 static void start_clock(Guest *guest, bool is_let_in)
 {
@@ -106,6 +140,7 @@ static void start_clock(Guest *guest, bool is_let_in)
 
     guest->deadline_ms = clock_now_ms() + doorman->patience_ms;
     guest->is_let_in = is_let_in;
+    guest->is_reading = guest->was_behind = false;
     if (guest->deadline_ms < doorman->next_round_ms) {
         doorman->next_round_ms = guest->deadline_ms;
         pthread_cond_signal(&doorman->news);
@@ -159,7 +194,7 @@ void guest_await_request(Guest *guest)
     start_clock(guest, false);
 }
 
-void guest_begin_transfer(Guest *guest, bool is_let_in)
+void guest_await_body(Guest *guest, bool is_let_in)
 {
     if (!guest)
         return;
@@ -168,6 +203,7 @@ void guest_begin_transfer(Guest *guest, bool is_let_in)
     start_clock(guest, is_let_in);
 }
 
+/* Time can't be saved up, or a quick start would pay for hours of dawdling. */
 void guest_credit(Guest *guest, uint64_t bytes)
 {
     if (!guest)
@@ -175,7 +211,18 @@ void guest_credit(Guest *guest, uint64_t bytes)
 
     LOCK_GUARD(&guest->doorman->mutex);
     if (guest->deadline_ms != NEVER)
-        guest->deadline_ms += bytes / SLOWEST_BYTES_PER_MS;
+        guest->deadline_ms = MIN(guest->deadline_ms + bytes / SLOWEST_BYTES_PER_MS,
+                                 clock_now_ms() + guest->doorman->patience_ms);
+}
+
+void guest_begin_reply(Guest *guest)
+{
+    if (!guest)
+        return;
+
+    LOCK_GUARD(&guest->doorman->mutex);
+    start_clock(guest, true);
+    guest->is_reading = true;
 }
 
 void guest_excuse(Guest *guest)

@@ -16,6 +16,9 @@ typedef struct Guest Guest;
 int doorman_new(uint64_t patience_ms, uint64_t room, Doorman **ret_doorman, Error *err);
 void doorman_free(Doorman *doorman); /* once every guest has left */
 
+/* From now on no guest may stay behind with its reply, however well it is getting on. */
+void doorman_hurry(Doorman *doorman);
+
 /* Returns NULL, which the other functions accept, after putting it out for want of descriptors. */
 Guest *doorman_greet(Doorman *doorman, int socket_fd);
 void guest_leave(Guest *guest);
@@ -23,9 +26,12 @@ void guest_leave(Guest *guest);
 /* It is to send the head of its next request. */
 void guest_await_request(Guest *guest);
 
-/* It is sending or taking a body of so many bytes, since guest_begin_transfer(). */
-void guest_begin_transfer(Guest *guest, bool is_let_in);
+/* It is to send a body, and then has sent so many more bytes of it. */
+void guest_await_body(Guest *guest, bool is_let_in);
 void guest_credit(Guest *guest, uint64_t bytes);
+
+/* It is to take its reply, as fast as that comes. */
+void guest_begin_reply(Guest *guest);
 
 /* It is waiting for us. */
 void guest_excuse(Guest *guest);

@@ -159,7 +159,6 @@ Reply exchange_send_json(Exchange *exchange, unsigned status, json_t *body)
 {
     char *text = json_to_line(body);
 
-    exchange->reply_bytes = strlen(text);
     return exchange_send(exchange, status,
                          MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE),
                          "application/json");

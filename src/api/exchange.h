@@ -21,8 +21,7 @@ typedef struct Exchange {
     bool draining;
     Id id; /* from the path, if the route has one */
     Buffer body;
-    Upload *upload;       /* in place of the body, if the route takes a file */
-    uint64_t reply_bytes; /* UINT64_MAX for a stream */
+    Upload *upload; /* in place of the body, if the route takes a file */
 } Exchange;
 
 /* MHD_NO closes the connection. */
@@ -36,7 +35,7 @@ bool exchange_argument(const Exchange *exchange, const char *name, Buffer *out);
 /* Refuses, with EINVAL, an argument that is not among `known`. */
 int exchange_check_arguments(const Exchange *exchange, const char *const *known, Error *err);
 
-/* Makes a request the caller's.  */
+/* Makes a request the caller's. */
 void exchange_claim(const Exchange *exchange, RunRequest *request);
 
 /* A descriptor of the caller's socket that outlasts the connection, or -1. */

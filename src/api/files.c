@@ -92,7 +92,6 @@ Reply files_download(Exchange *exchange)
     MHD_add_response_header(response, MHD_HTTP_HEADER_ETAG, tag);
     if (range.kind == RANGE_PART)
         MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_RANGE, part);
-    exchange->reply_bytes = range.size;
     return exchange_send(exchange,
                          range.kind == RANGE_PART ? MHD_HTTP_PARTIAL_CONTENT : MHD_HTTP_OK,
                          response, file.media_type);

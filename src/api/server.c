@@ -12,8 +12,7 @@
 #include "api/upload.h"
 #include "base/alloc.h"
 
-/* A refused body is read and dropped, up to this, since many clients only listen once it is sent.
- */
+/* So much of a refused body is read and dropped: many clients only listen once it is sent. */
 #define MAX_DROPPED_BYTES (4 * MAX_REQUEST_BYTES)
 
 /* For the bodies of all requests that are being read, waiting or running. */
@@ -23,7 +22,7 @@ enum {
     SPARE_CONNECTIONS = 1024,  /* beyond those of a full queue, for look-ups and refusals */
     LEAVING_CONNECTIONS = 256, /* that have been put out, and whose threads have yet to end */
     CONNECTION_MEMORY_BYTES = 131072,
-    STREAM_IDLE_SECONDS = 60,
+    SMALL_BODY_BYTES = 262144, /* always has room, whoever has taken up MAX_HELD_BYTES */
 };
 
 struct Server {
@@ -60,11 +59,6 @@ static void refuse(Intake *intake, unsigned status, const char *reason)
 static Guest *guest_of(struct MHD_Connection *connection)
 {
     return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
-}
-
-static unsigned idle_seconds(const Server *server)
-{
-    return (unsigned)((server->config->client_timeout_ms + 999) / 1000);
 }
 
 /* An upload knows its own limits. What is around the file in a form must have one too. */
@@ -134,8 +128,8 @@ static Reply on_headers(const Server *server, Intake *intake, const char *method
         !is_json(exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE)))
         refuse(intake, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE,
                "the Content-Type must be application/json");
-    guest_begin_transfer(guest_of(exchange->connection),
-                         intake->status == MHD_HTTP_OK && intake->route->access != ACCESS_OPEN);
+    guest_await_body(guest_of(exchange->connection),
+                     intake->status == MHD_HTTP_OK && intake->route->access != ACCESS_OPEN);
 
     /* A client that announces a huge body, or asks first, may be waiting for just this. */
     if (intake->status != MHD_HTTP_OK &&
@@ -165,14 +159,22 @@ static Reply on_body(Server *server, Intake *intake, Bytes chunk)
 
     buffer_append(&exchange->body, chunk);
     intake->held_bytes += chunk.size;
-    if (atomic_fetch_add(&server->held_bytes, chunk.size) + chunk.size > MAX_HELD_BYTES)
+    if (atomic_fetch_add(&server->held_bytes, chunk.size) + chunk.size > MAX_HELD_BYTES &&
+        intake->held_bytes > SMALL_BODY_BYTES)
         refuse(intake, MHD_HTTP_TOO_MANY_REQUESTS, "too many large requests are waiting");
     return MHD_YES;
 }
 
+static void stop_answering(Server *server, Intake *intake)
+{
+    if (intake->answering && --server->answering == 0 && server->draining)
+        eventfd_write(server->drained_fd, 1);
+    intake->answering = false;
+}
+
 static Reply on_whole_request(Server *server, Intake *intake, const char *path)
 {
-    struct MHD_Connection *connection = intake->exchange.connection;
+    Guest *guest = guest_of(intake->exchange.connection);
 
     if (intake->status != MHD_HTTP_OK)
         return send_refusal(intake, path);
@@ -183,19 +185,14 @@ static Reply on_whole_request(Server *server, Intake *intake, const char *path)
     intake->exchange.draining = server->draining;
     intake->exchange.path = path;
 
-    /* The time that a run takes is not the client's to answer for. A stream has its own signs of
-     * life. */
-    guest_excuse(guest_of(connection));
-    MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
+    /* Look-ups go on during a drain, but one after another they must not make it last. */
+    if (intake->exchange.draining && strcmp(intake->route->method, "GET") == 0)
+        stop_answering(server, intake);
+
+    /* The time that a run takes is not the client's to answer for. */
+    guest_excuse(guest);
     Reply reply = intake->route->handle(&intake->exchange);
-    bool is_stream = intake->exchange.reply_bytes == UINT64_MAX;
-    MHD_set_connection_option(
-        connection, MHD_CONNECTION_OPTION_TIMEOUT,
-        MAX(idle_seconds(server), is_stream ? (unsigned)STREAM_IDLE_SECONDS : 0));
-    if (!is_stream) {
-        guest_begin_transfer(guest_of(connection), true);
-        guest_credit(guest_of(connection), intake->exchange.reply_bytes);
-    }
+    guest_begin_reply(guest);
     return reply;
 }
 
@@ -239,8 +236,7 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
         return;
 
     server->held_bytes -= intake->held_bytes;
-    if (intake->answering && --server->answering == 0 && server->draining)
-        eventfd_write(server->drained_fd, 1);
+    stop_answering(server, intake);
     buffer_free(&intake->exchange.body);
     upload_free(intake->exchange.upload);
     free(intake);
@@ -293,7 +289,7 @@ static int start_daemon(Server *server, int listener_fd, Error *err)
         { MHD_OPTION_LISTEN_SOCKET, listener_fd, NULL },
         { MHD_OPTION_CONNECTION_LIMIT, (intptr_t)(room + LEAVING_CONNECTIONS), NULL },
         { MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY_BYTES, NULL },
-        { MHD_OPTION_CONNECTION_TIMEOUT, idle_seconds(server), NULL },
+        { MHD_OPTION_CONNECTION_TIMEOUT, 0, NULL }, /* the doorman keeps the time */
         { MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, server },
         { MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_completed, server },
         { MHD_OPTION_UNESCAPE_CALLBACK, (intptr_t)leave_encoded, NULL },
@@ -332,6 +328,7 @@ int server_start(const ServerConfig *config, int *listener_fd, Server **ret_serv
 int server_drain(Server *server)
 {
     server->draining = true;
+    doorman_hurry(server->doorman);
     if (server->answering == 0)
         eventfd_write(server->drained_fd, 1);
     return server->drained_fd;

@@ -98,7 +98,7 @@ static void add_news(EventStream *stream)
     }
 }
 
-/* A comment now and then keeps proxies, and our own idle timeout, from ending a quiet run. */
+/* A comment now and then keeps proxies from ending a quiet run. */
 static void await_events(EventStream *stream)
 {
     LOCK_GUARD(&stream->mutex);
@@ -157,7 +157,6 @@ Reply stream_answer(Exchange *exchange, const Producer *producer, void *job, jso
     stream->job = job;
     stream->telemetry = exchange->telemetry;
     stream->caller_fd = exchange_copy_socket(exchange);
-    exchange->reply_bytes = UINT64_MAX;
     pthread_mutex_init(&stream->mutex, NULL);
     pthread_cond_init(&stream->news, NULL);
     stream_emit(stream, "start", start);
