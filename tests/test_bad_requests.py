@@ -89,7 +89,7 @@ BAD_FIELDS: list[tuple[Json, str]] = [
     (one_input(base64=1), "base64"),
     (one_input(text="", base64=""), "base64"),
     (one_input(text="", mode=420), "mode"),
-    (one_input(file_id="0" * 32), "file_id"),
+    (one_input(file_id=1), "file_id"),
     *[
         (one_input(base64=t), "base64")
         for t in ("!!!!", "Y", "YQ=", "YQ==YQ", "YWJj-_-_", "YWJj\0")

@@ -115,19 +115,34 @@ static enum MHD_Result on_part(void *context, enum MHD_ValueKind kind, const cha
     return upload->status == MHD_HTTP_OK ? MHD_YES : MHD_NO;
 }
 
-/* libmicrohttpd takes all that follows "boundary=" for the boundary, a charset too. */
+/*
+ * libmicrohttpd knows "boundary=" in small letters only, and takes all that follows it, a charset
+ * too. It reads the header for itself, so that is where this has to be put right.
+ */
+static void isolate_boundary(const char *media_type)
+{
+    static const char label[] = "boundary=";
+    char *boundary = strcasestr(media_type, label);
+
+    if (!boundary)
+        return;
+    boundary = mempcpy(boundary, label, sizeof(label) - 1);
+
+    size_t size = strcspn(boundary, ";");
+    while (size && strchr(" \t", boundary[size - 1]))
+        size--;
+    boundary[size] = '\0';
+}
+
 static unsigned open_form(Upload *upload, const char *media_type, Error *err)
 {
-    char *boundary = strstr(media_type, "boundary=");
-    char *end = boundary ? strchr(boundary, ';') : NULL;
-
-    if (end)
-        *end = '\0';
+    isolate_boundary(media_type);
     upload->form =
         MHD_create_post_processor(upload->exchange->connection, FORM_BUFFER_BYTES, on_part, upload);
-    return upload->form ? MHD_HTTP_OK
-                        : refuse(MHD_HTTP_BAD_REQUEST, err,
-                                 "the form's Content-Type has no usable boundary");
+    return upload->form
+               ? MHD_HTTP_OK
+               : refuse(MHD_HTTP_BAD_REQUEST, err,
+                        "the form's Content-Type needs a boundary of two characters or more");
 }
 
 static unsigned check_labels(const Upload *upload, const char *name, Error *err)
@@ -204,7 +219,9 @@ unsigned upload_finish(Upload *upload, const StoredFile **ret_file, Error *err)
     if (upload->form && MHD_destroy_post_processor(TAKE_PTR(upload->form)) != MHD_YES)
         return refuse_form(upload, err);
     if (upload->is_form && !upload->filename)
-        return refuse(MHD_HTTP_BAD_REQUEST, err, "the form has no file");
+        return refuse(
+            MHD_HTTP_BAD_REQUEST, err,
+            "the form has no file, as a part with name=\"file\" or filename=\"...\", in quotes");
 
     /* Old browsers send the whole path. */
     const char *sent = bytes_of(upload->filename).data;

@@ -9,6 +9,7 @@
 
 enum {
     EXIT_DATA_ERROR = 2,
+    EXIT_NOT_EXECUTABLE = 126,
     EXIT_NO_COMMAND = 127,
     QUOTE_BYTES = 300,
     LISTING_BYTES = 1200,
@@ -48,12 +49,43 @@ static bool is_in_sandbox(const Case *c, const char *path)
     return false;
 }
 
+static const char *as_the_code_would_say(const char *path)
+{
+    const char *inside = SANDBOX_WORKSPACE "/";
+
+    return bytes_starts_with(bytes_of(path), inside) ? path + strlen(inside) : path;
+}
+
+static bool is_an_input(const Case *c, const char *path)
+{
+    const char *name = as_the_code_would_say(path);
+
+    for (size_t i = 0; c->request->layout == LAYOUT_FLAT && i < c->request->input_count; i++) {
+        const Input *input = &c->request->inputs[i];
+        if (strcmp(input->name, name) == 0 || (input->alias && strcmp(input->alias, name) == 0))
+            return true;
+    }
+    return path_is_within(path, SANDBOX_INPUT);
+}
+
+static bool was_starting_program(const Case *c)
+{
+    return c->exit_code == EXIT_NOT_EXECUTABLE ||
+           bytes_contains_any(c->errors, WORDS("_execute_child", "os.exec", "spawn"));
+}
+
 /* In the working directory only the inputs and the script are read-only, each by a mount. */
 static bool was_changing_input(const Case *c)
 {
     const char *path = c->fault->subject;
     Cause cause = c->fault->cause;
 
+    /*
+     * A lent file may have another owner, and the kernel looks at its mode before its mount. Every
+     * input can be read, so all that can be refused is to change it or to run it.
+     */
+    if (cause == CAUSE_NOT_PERMITTED)
+        return is_an_input(c, path) && (c->fault->writing || !was_starting_program(c));
     if (!path_is_within(path, SANDBOX_WORKSPACE) ||
         strcmp(path_base(path), language_script(c->request->language)) == 0)
         return cause == CAUSE_READ_ONLY && path_is_within(path, SANDBOX_INPUT);
@@ -62,13 +94,6 @@ static bool was_changing_input(const Case *c)
     return cause == CAUSE_MOUNTED ||
            (cause == CAUSE_READ_ONLY &&
             (path_is_within(path, SANDBOX_INPUT) || request_find_namesake(c->request, path)));
-}
-
-static const char *as_the_code_would_say(const char *path)
-{
-    const char *inside = SANDBOX_WORKSPACE "/";
-
-    return bytes_starts_with(bytes_of(path), inside) ? path + strlen(inside) : path;
 }
 
 /* A failed rename onto an input may name only its other end, as `sed -i` does. */

@@ -17,6 +17,7 @@ modules = [
   'personal',
   'quantity',
   'queue',
+  'range',
   'reply',
   'request_json',
   'resolver',
