@@ -35,6 +35,7 @@ static int to_json(const StoredRun *row, json_t **ret_record, Error *err)
         !lay_over(record, row->result))
         return error_set(err, EBADMSG, "the record of run %s is damaged", row->id.text);
 
+    json_object_del(record, INVENTORY_FACT);
     json_object_update_new(
         record,
         json_pack("{ss so so so so sb so so ss?}", "status", row->outcome ? "finished" : "running",

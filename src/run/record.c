@@ -14,8 +14,11 @@
 /* Each secret takes a pass over the text, and that time is under none of the run's limits. */
 #define MAX_SEARCHED_BYTES MIB(256)
 
-/* Longer than any secret, beside the half of an excerpt. */
-#define SEARCHED_END_BYTES KIB(192)
+/* Of a long stream only the ends are searched, with room for secrets that shrink to stand-ins. */
+#define SEARCHED_END_BYTES KIB(128)
+
+/* A text that ends this far into a secret, or less, is not known to end in one. */
+#define UNTOLD_BYTES 16
 
 /* The fields of a result that go to its content whole. Checks and the error leave a short form. */
 static const char *const content_fields[] = { "message", "stdout_excerpt", "stderr_excerpt",
@@ -189,14 +192,16 @@ int record_begin(Record *record, const Habitat *habitat, const StoredFiles *inpu
 {
     AUTO(stored_run_free) StoredRun row = row_of(record);
     AUTO(stored_files_free) StoredFiles files = { 0 };
+    Sha256 inventory;
 
     if (record->secrets->count * searched_bytes(record->request) > MAX_SEARCHED_BYTES)
         return error_set(err, EINVAL, "env has too many values to keep out of so much code");
     if (store_add_inventory(record->store, &habitat->inventory->digest, describe_inventory,
-                            habitat->inventory, err) < 0)
+                            habitat->inventory, &inventory, err) < 0)
         return error_return(err);
 
     record->facts = setup_facts(record, habitat);
+    json_object_set_new(record->facts, INVENTORY_FACT, json_string(inventory.text));
     row.facts = json_to_line(json_incref(record->facts));
     if (store_retention(record->store)->content_ms) {
         row.code = recorded_code(record);
@@ -206,24 +211,43 @@ int record_begin(Record *record, const Habitat *habitat, const StoredFiles *inpu
     return store_begin_run(record->store, &row, &files, err);
 }
 
+/* How far into a piece of a stream the rest of a secret can reach that began before it. */
+static size_t margin_bytes(const StrList *secrets)
+{
+    size_t longest = 0;
+
+    for (size_t i = 0; i < secrets->count; i++)
+        longest = MAX(longest, strlen(secrets->items[i]));
+    return longest + UNTOLD_BYTES;
+}
+
+/* Either cut may fall within a secret, whose piece no search would find. So its edge is dropped. */
+static void redact_ends(const StrList *secrets, Bytes whole, size_t margin, Buffer *out)
+{
+    AUTO(buffer_free) Buffer head = { 0 };
+    AUTO(buffer_free) Buffer edge = { 0 };
+    AUTO(buffer_free) Buffer tail = { 0 };
+    Bytes end = bytes_tail(whole, margin + SEARCHED_END_BYTES);
+
+    secrets_remove(secrets, bytes_head(whole, SEARCHED_END_BYTES), &head);
+    secrets_remove(secrets, bytes_head(end, margin), &edge);
+    secrets_remove(secrets, end, &tail);
+    buffer_append(out, bytes_head(buffer_bytes(&head), head.size - MIN(head.size, UNTOLD_BYTES)));
+    buffer_append(out, bytes_of(SECRET_STAND_IN));
+    buffer_append(out, bytes_skip(buffer_bytes(&tail), MIN(edge.size, tail.size)));
+}
+
 /* A stream is cut only afterwards, or half a secret might be left standing at the cut. */
 static json_t *redacted_excerpt(const StrList *secrets, Bytes whole, uint64_t excerpt_bytes)
 {
     AUTO(buffer_free) Buffer clean = { 0 };
-    AUTO(buffer_free) Buffer tail = { 0 };
     AUTO(buffer_free) Buffer excerpt = { 0 };
-    bool is_long = whole.size > 2 * SEARCHED_END_BYTES;
+    size_t margin = margin_bytes(secrets);
 
-    secrets_remove(secrets, is_long ? bytes_head(whole, SEARCHED_END_BYTES) : whole, &clean);
-    if (is_long) {
-        /* The tail may start within a secret, whose end then stands before the first whole one. */
-        secrets_remove(secrets, bytes_tail(whole, SEARCHED_END_BYTES), &tail);
-        Bytes safe = buffer_bytes(&tail);
-        if (!bytes_seek(&safe, SECRET_STAND_IN) || safe.size >= excerpt_bytes)
-            safe = bytes_tail(buffer_bytes(&tail), excerpt_bytes);
-        buffer_append(&clean, bytes_of(SECRET_STAND_IN));
-        buffer_append(&clean, safe);
-    }
+    if (whole.size > margin + 2 * SEARCHED_END_BYTES)
+        redact_ends(secrets, whole, margin, &clean);
+    else
+        secrets_remove(secrets, whole, &clean);
     result_excerpt(buffer_bytes(&clean), excerpt_bytes, &excerpt);
     return json_from_bytes(buffer_bytes(&excerpt));
 }
@@ -241,6 +265,7 @@ static void redact_result(const StrList *secrets, const RunResult *result, json_
     redact_each(secrets, object, "security_events", "detail");
     redact_each(secrets, object, "connections", "host");
     redact_each(secrets, object, "rejected_artifacts", "name");
+    redact_each(secrets, object, "rejected_artifacts", "reason");
 }
 
 /* Takes the content out of a result's JSON, and leaves its facts. */

@@ -6,7 +6,8 @@
  *   link = H(previous link, position, id, tenant, user, task_id, created_ms, finished_ms, outcome,
  *            facts, content_sha256)
  *
- * A link covers the content only through its digest, and so still holds once that has expired.
+ * A link covers the content only through its digest, and so still holds once that has expired. It
+ * covers the list of packages through the plain SHA-256 of that document, which is among the facts.
  */
 #include "store/chain.h"
 
@@ -17,6 +18,7 @@
 #include "base/alloc.h"
 #include "base/lock.h"
 #include "store/internal.h"
+#include "store/runs.h"
 
 #define SEALED_COLUMNS                                                                             \
     "id, tenant, user, task_id, created_ms, finished_ms, outcome, facts, code, setup, result"
@@ -57,11 +59,14 @@ static Bytes column_bytes(sqlite3_stmt *row, int column)
     return (Bytes){ text, (size_t)sqlite3_column_bytes(row, column) };
 }
 
+/* What has not the size of a hash equals none. */
 static Sha256 column_hash(sqlite3_stmt *row, int column)
 {
-    Sha256 hash;
+    Bytes text = column_bytes(row, column);
+    Sha256 hash = { "" };
 
-    snprintf(hash.text, sizeof(hash.text), "%s", bytes_of(column_bytes(row, column).data).data);
+    if (text.data && text.size == sizeof(hash.text) - 1)
+        memcpy(hash.text, text.data, text.size);
     return hash;
 }
 
@@ -210,10 +215,11 @@ static void check_row(sqlite3_stmt *row, void *context)
                    !column_bytes(row, COLUMN_RESULT).data;
     bool has_expired = is_bare && stored.position <= walk->chain.expired_position;
 
-    if (stored.position != walk->last.position + 1)
+    if (stored.position > walk->last.position + 1)
         add_fault(walk->audit, alloc_printf("%" PRId64 " record(s) before run %s have been removed",
                                             stored.position - walk->last.position - 1, id));
-    else if (strcmp(next_link(&walk->last, row, &content).hash.text, stored.hash.text) != 0)
+    else if (stored.position <= walk->last.position ||
+             strcmp(next_link(&walk->last, row, &content).hash.text, stored.hash.text) != 0)
         add_fault(walk->audit, alloc_printf("the record of run %s has been changed", id));
     if (!has_expired && strcmp(hash_content(row).text, content.text) != 0)
         add_fault(walk->audit, alloc_printf("the code or result of run %s has been changed", id));
@@ -228,6 +234,16 @@ static void add_stranger(sqlite3_stmt *row, void *audit)
                                   sqlite3_column_text(row, 0)));
 }
 
+static void check_inventory(sqlite3_stmt *row, void *audit)
+{
+    Bytes document = bytes_of(column_bytes(row, 2).data);
+    const char *digest = bytes_of(column_bytes(row, 0).data).data;
+
+    if (strcmp(sha256_of(document).text, column_hash(row, 1).text) != 0)
+        add_fault(audit,
+                  alloc_printf("the packages of the environment %.16s have been changed", digest));
+}
+
 static int walk_chain(const Store *store, Walk *walk, Error *err)
 {
     if (load_chain(store, &walk->chain, err) < 0)
@@ -236,7 +252,14 @@ static int walk_chain(const Store *store, Walk *walk, Error *err)
     if (database_run(store->database,
                      "SELECT " SEALED_COLUMNS ", content_sha256, position, link FROM runs "
                      "WHERE position IS NOT NULL ORDER BY position",
-                     NULL, check_row, walk, err) < 0)
+                     NULL, check_row, walk, err) < 0 ||
+        database_run(store->database,
+                     "SELECT digest, hash, document FROM (SELECT DISTINCT "
+                     "json_extract(facts, '$.environment.digest') AS digest, "
+                     "json_extract(facts, '$." INVENTORY_FACT "') AS hash FROM runs "
+                     "WHERE json_valid(facts)) "
+                     "LEFT JOIN inventories USING (digest) WHERE hash IS NOT NULL",
+                     NULL, check_inventory, walk->audit, err) < 0)
         return error_return(err);
     return database_run(store->database,
                         "SELECT id FROM runs WHERE position IS NULL AND outcome IS NOT NULL", NULL,

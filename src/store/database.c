@@ -6,6 +6,9 @@
 #include "base/file.h"
 #include "base/quantity.h"
 
+/* With any limit, the last process to leave also cuts the log to nothing. */
+#define KEPT_LOG_BYTES "16777216"
+
 enum {
     SCHEMA_VERSION = 3,
     CHECKPOINT_PATIENCE_MS = 200,
@@ -30,9 +33,9 @@ static int failure(const Database *database, Error *err)
                     ? sqlite3_system_errno(database->connection)
                     : 0;
 
-    error_format(err, code == SQLITE_FULL ? ENOSPC : EIO, cause, "%s",
-                 code == SQLITE_FULL ? "the state folder's disk is full"
-                                     : sqlite3_errmsg(database->connection));
+    if (code == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT)
+        return error_set(err, ENOSPC, "the state folder's disk is full");
+    error_format(err, EIO, cause, "%s", sqlite3_errmsg(database->connection));
     return error_return(err);
 }
 
@@ -161,6 +164,8 @@ static int set_up(Database *database, const char *path, const char *migrations_f
         return failure(database, err);
     sqlite3_busy_timeout(database->connection, BUSY_PATIENCE_MS);
 
+    /* Even a reader needs the log's index, for which a full disk has room only if it is there. */
+    sqlite3_file_control(database->connection, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){ 1 });
     if (database_run(database, "PRAGMA user_version", NULL, database_read_integer, &version, err) <
         0)
         return error_return(err);
@@ -171,6 +176,7 @@ static int set_up(Database *database, const char *path, const char *migrations_f
 
     /* With NORMAL, a commit survives the death of the process, though not of the machine. */
     if (run_script(database, "PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON", err) < 0 ||
+        run_script(database, "PRAGMA journal_size_limit = " KEPT_LOG_BYTES, err) < 0 ||
         run_script(database, sync ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL",
                    err) < 0)
         return error_return(err);

@@ -6,6 +6,11 @@
 #include "store/database.h"
 #include "store/files.h"
 
+typedef struct KnownInventory {
+    Sha256 digest; /* of the environment */
+    Sha256 hash;   /* of its stored document */
+} KnownInventory;
+
 struct Store {
     char *folder;
     int files_fd;
@@ -19,8 +24,11 @@ struct Store {
 
     pthread_mutex_t mutex;
     Database *database;
-    bool has_stale_log;
-    StrList known_inventories;
+    Retention given_retention;
+    bool must_save_retention; /* those periods are the folder's, but the disk had no room */
+    uint64_t leftovers;       /* files that have been removed, and that no sweep has counted yet */
+    KnownInventory *known_inventories;
+    size_t known_inventory_count;
     StrList unrecorded; /* runs and tasks whose ends did not fit on the disk */
 };
 
@@ -30,8 +38,8 @@ void recovery_end(Store *store);
 /* What a dead process left unfinished becomes "interrupted". */
 int recovery_interrupt(Store *store, Error *err);
 
-/* Removes the files and cgroups that dead processes left. Returns how many files that was. */
-uint64_t recovery_sweep(Store *store);
+/* Removes the files and cgroups that dead processes left. */
+void recovery_sweep(Store *store);
 
 int recovery_mark(const Store *store, const Id *file);
 void recovery_unmark(const Store *store, const Id *file);

@@ -74,11 +74,28 @@ int recovery_begin(Store *store, int folder_fd, Error *err)
     return 0;
 }
 
+/* One whose last processes are still dying stays for the next time. */
+static bool remove_cgroups(const Store *store, const char *journal)
+{
+    AUTO(buffer_free) Buffer text = { 0 };
+    bool all_gone = file_read(store->pending_fd, journal, MIB(1), &text) == 0;
+
+    for (Bytes rest = buffer_bytes(&text); memchr(rest.data, '\n', rest.size);) {
+        AUTO_FREE char *path = bytes_to_string(bytes_split(&rest, '\n'));
+
+        if (bytes_starts_with(bytes_of(path_base(path)), CGROUP_TREE_PREFIX)) {
+            cgroup_tree_remove(path);
+            all_gone &= access(path, F_OK) < 0;
+        }
+    }
+    return all_gone;
+}
+
 void recovery_end(Store *store)
 {
     AUTO_FREE char *journal = marker_name(store, JOURNAL);
 
-    if (store->journal_fd >= 0)
+    if (store->journal_fd >= 0 && remove_cgroups(store, journal))
         unlinkat(store->pending_fd, journal, 0);
     fd_close(&store->journal_fd);
     fd_close(&store->owners_fd);
@@ -116,14 +133,16 @@ static int interrupt(const Store *store, const char *id, Error *err)
                         values, NULL, NULL, err);
 }
 
+/* A chained row without an outcome has been tampered with, and is left as evidence. */
 int recovery_interrupt(Store *store, Error *err)
 {
     Unfinished unfinished = { .store = store };
-    int status = database_run(
-        store->database,
-        "SELECT id, owner FROM runs INDEXED BY runs_unfinished WHERE outcome IS NULL UNION ALL "
-        "SELECT id, owner FROM tasks INDEXED BY tasks_unfinished WHERE status IS NULL",
-        NULL, add_if_orphaned, &unfinished, err);
+    int status =
+        database_run(store->database,
+                     "SELECT id, owner FROM runs INDEXED BY runs_unfinished WHERE outcome IS NULL "
+                     "AND position IS NULL UNION ALL "
+                     "SELECT id, owner FROM tasks INDEXED BY tasks_unfinished WHERE status IS NULL",
+                     NULL, add_if_orphaned, &unfinished, err);
 
     if (status >= 0 && unfinished.ids.count) {
         status = database_begin(store->database, err);
@@ -138,27 +157,9 @@ int recovery_interrupt(Store *store, Error *err)
     return 0;
 }
 
-/* One whose last processes are still dying stays for the next time. */
-static bool remove_cgroups(const Store *store, const char *journal)
-{
-    AUTO(buffer_free) Buffer text = { 0 };
-    bool all_gone = file_read(store->pending_fd, journal, MIB(1), &text) == 0;
-
-    for (Bytes rest = buffer_bytes(&text); memchr(rest.data, '\n', rest.size);) {
-        AUTO_FREE char *path = bytes_to_string(bytes_split(&rest, '\n'));
-
-        if (bytes_starts_with(bytes_of(path_base(path)), CGROUP_TREE_PREFIX)) {
-            cgroup_tree_remove(path);
-            all_gone &= access(path, F_OK) < 0;
-        }
-    }
-    return all_gone;
-}
-
-uint64_t recovery_sweep(Store *store)
+void recovery_sweep(Store *store)
 {
     AUTO(strlist_free) StrList names = { 0 };
-    uint64_t removed = 0;
 
     file_list(store->pending_fd, ".", &names);
     for (size_t i = 0; i < names.count; i++) {
@@ -173,7 +174,7 @@ uint64_t recovery_sweep(Store *store)
         if (id_parse(subject, &id)) {
             int rows = database_run(store->database, "SELECT 1 FROM files WHERE id = ?",
                                     VALUES(TEXT(id.text)), NULL, NULL, &unsure);
-            removed += rows == 0 && unlinkat(store->files_fd, id.text, 0) == 0;
+            store->leftovers += rows == 0 && unlinkat(store->files_fd, id.text, 0) == 0;
             is_settled = rows >= 0;
         } else if (strcmp(subject, JOURNAL) == 0) {
             is_settled = remove_cgroups(store, names.items[i]);
@@ -181,5 +182,4 @@ uint64_t recovery_sweep(Store *store)
         if (is_settled)
             unlinkat(store->pending_fd, names.items[i], 0);
     }
-    return removed;
 }

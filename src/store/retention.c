@@ -9,11 +9,11 @@
 #include "base/quantity.h"
 #include "store/internal.h"
 
-#define BATCH "200"
+enum { BATCH = 200 };
 
 static const Retention usual = { DAYS(7), DAYS(30), DAYS(365) };
 
-typedef int (*SweepStep)(const Store *store, Sweep *sweep, Error *err);
+typedef int (*SweepStep)(const Store *store, int batch, Sweep *sweep, Error *err);
 
 static void read_retention(sqlite3_stmt *row, void *context)
 {
@@ -28,12 +28,11 @@ static void read_retention(sqlite3_stmt *row, void *context)
 }
 
 /* Or a `cloche gc` without the service's settings would remove what that is meant to keep. */
-int retention_load(Store *store, const StoreConfig *config, Error *err)
+static int save_periods(Store *store, Error *err)
 {
-    const Retention *given = &config->retention;
+    const Retention *given = &store->given_retention;
 
-    store->retention = *given;
-    if (config->sets_retention &&
+    if (store->must_save_retention &&
         database_run(
             store->database,
             "UPDATE retention SET (files_ms, content_ms, records_ms) = "
@@ -43,12 +42,26 @@ int retention_load(Store *store, const StoreConfig *config, Error *err)
                    INTEGER(given->records_ms)),
             NULL, NULL, err) < 0)
         return error_wrap(err, "store the periods of retention");
+    store->must_save_retention = false;
+    return 0;
+}
+
+int retention_load(Store *store, const StoreConfig *config, Error *err)
+{
+    store->retention = store->given_retention = config->retention;
+    store->must_save_retention = config->sets_retention;
+
+    /* Starting with shorter periods is how an operator makes room on a full disk. */
+    if (save_periods(store, err) < 0 && err->code != ENOSPC)
+        return error_return(err);
 
     int rows = database_run(
         store->database,
-        "SELECT since_ms, coalesce(files_ms, ?), coalesce(content_ms, ?), "
-        "coalesce(records_ms, ?) FROM retention",
-        VALUES(INTEGER(usual.files_ms), INTEGER(usual.content_ms), INTEGER(usual.records_ms)),
+        "SELECT since_ms, coalesce(iif(?1, NULL, files_ms), ?2), "
+        "coalesce(iif(?1, NULL, content_ms), ?3), coalesce(iif(?1, NULL, records_ms), ?4) "
+        "FROM retention",
+        VALUES(INTEGER(config->sets_retention), INTEGER(usual.files_ms), INTEGER(usual.content_ms),
+               INTEGER(usual.records_ms)),
         read_retention, store, err);
     if (rows < 0)
         return error_return(err);
@@ -57,9 +70,11 @@ int retention_load(Store *store, const StoreConfig *config, Error *err)
 
 int64_t retention_cutoff(const Store *store, uint64_t period_ms)
 {
-    int64_t cutoff = (int64_t)clock_unix_ms() - (int64_t)period_ms + 1;
+    uint64_t now_ms = clock_unix_ms();
 
-    return cutoff > (int64_t)store->since_ms ? cutoff : 0;
+    return period_ms <= now_ms && now_ms - period_ms >= store->since_ms
+               ? (int64_t)(now_ms - period_ms + 1)
+               : 0;
 }
 
 typedef struct Removal {
@@ -78,17 +93,16 @@ static void remove_bytes(sqlite3_stmt *row, void *context)
     removal->sweep->file_bytes += (uint64_t)sqlite3_column_int64(row, 1);
 }
 
-/* The bytes go before the commit, which on a full disk needs the room. A task may outlast a period.
- */
-static int expire_files(const Store *store, Sweep *sweep, Error *err)
+/* The bytes go before the commit, which may need their room. A task may outlast a period. */
+static int expire_files(const Store *store, int batch, Sweep *sweep, Error *err)
 {
     return database_run(
         store->database,
         "DELETE FROM files WHERE id IN (SELECT id FROM files WHERE created_ms < ? "
         "AND (task_id IS NULL OR task_id NOT IN (SELECT id FROM tasks WHERE status IS NULL)) "
-        "LIMIT " BATCH ") RETURNING id, bytes",
-        VALUES(INTEGER(retention_cutoff(store, store->retention.files_ms))), remove_bytes,
-        &(Removal){ store, sweep }, err);
+        "LIMIT ?) RETURNING id, bytes",
+        VALUES(INTEGER(retention_cutoff(store, store->retention.files_ms)), INTEGER(batch)),
+        remove_bytes, &(Removal){ store, sweep }, err);
 }
 
 typedef struct Reach {
@@ -110,14 +124,14 @@ static void extend_reach(sqlite3_stmt *row, void *context)
 }
 
 /* The chain is in order of completion, so what has expired is at its start. */
-static int expire_content(const Store *store, Sweep *sweep, Error *err)
+static int expire_content(const Store *store, int batch, Sweep *sweep, Error *err)
 {
     Reach reach = { .cutoff = retention_cutoff(store, store->retention.content_ms) };
 
     if (database_run(store->database,
                      "SELECT position, finished_ms FROM runs WHERE position > "
-                     "(SELECT expired_position FROM chain) ORDER BY position LIMIT " BATCH,
-                     NULL, extend_reach, &reach, err) < 0)
+                     "(SELECT expired_position FROM chain) ORDER BY position LIMIT ?",
+                     VALUES(INTEGER(batch)), extend_reach, &reach, err) < 0)
         return error_return(err);
     if (reach.count &&
         (database_run(store->database,
@@ -128,23 +142,22 @@ static int expire_content(const Store *store, Sweep *sweep, Error *err)
                       VALUES(INTEGER(reach.position)), NULL, NULL, err) < 0))
         return error_return(err);
 
-    int tasks =
-        database_run(store->database,
-                     "UPDATE tasks SET document = '' WHERE seq IN (SELECT seq FROM tasks "
-                     "WHERE document != '' AND finished_ms < ? LIMIT " BATCH ") RETURNING seq",
-                     VALUES(INTEGER(reach.cutoff)), NULL, NULL, err);
+    int tasks = database_run(store->database,
+                             "UPDATE tasks SET document = '' WHERE seq IN (SELECT seq FROM tasks "
+                             "WHERE document != '' AND finished_ms < ? LIMIT ?) RETURNING seq",
+                             VALUES(INTEGER(reach.cutoff), INTEGER(batch)), NULL, NULL, err);
     sweep->contents += tasks < 0 ? 0 : (uint64_t)(reach.count + tasks);
     return tasks < 0 ? tasks : reach.count + tasks;
 }
 
-static int trim_records(const Store *store, Sweep *sweep, Error *err)
+static int trim_records(const Store *store, int batch, Sweep *sweep, Error *err)
 {
     Reach reach = { .cutoff = retention_cutoff(store, store->retention.records_ms) };
 
     if (database_run(store->database,
                      "SELECT position, finished_ms FROM runs WHERE position IS NOT NULL "
-                     "ORDER BY position LIMIT " BATCH,
-                     NULL, extend_reach, &reach, err) < 0)
+                     "ORDER BY position LIMIT ?",
+                     VALUES(INTEGER(batch)), extend_reach, &reach, err) < 0)
         return error_return(err);
     if (reach.count && (database_run(store->database,
                                      "UPDATE chain SET (anchor_position, anchor_link) = "
@@ -156,39 +169,66 @@ static int trim_records(const Store *store, Sweep *sweep, Error *err)
 
     int tasks = database_run(store->database,
                              "DELETE FROM tasks WHERE seq IN (SELECT seq FROM tasks WHERE "
-                             "finished_ms < ? LIMIT " BATCH ") RETURNING seq",
-                             VALUES(INTEGER(reach.cutoff)), NULL, NULL, err);
+                             "finished_ms < ? LIMIT ?) RETURNING seq",
+                             VALUES(INTEGER(reach.cutoff), INTEGER(batch)), NULL, NULL, err);
     sweep->records += tasks < 0 ? 0 : (uint64_t)(reach.count + tasks);
     return tasks < 0 ? tasks : reach.count + tasks;
 }
 
 /* Returns how much it did. */
-static int take_step(Store *store, SweepStep step, Sweep *sweep, Error *err)
+static int try_step(const Store *store, SweepStep step, int batch, Sweep *sweep, Error *err)
 {
-    LOCK_GUARD(&store->mutex);
+    Sweep after = *sweep;
     int done = database_begin(store->database, err);
 
     if (done >= 0)
-        done = step(store, sweep, err);
-    store->has_stale_log |= done > 0;
-    return database_end(store->database, done, err) < 0 ? error_return(err) : done;
+        done = step(store, batch, &after, err);
+    if (database_end(store->database, done, err) < 0)
+        return error_return(err);
+    *sweep = after;
+    return done;
 }
 
-/* The log holds old versions of the pages until it is emptied, which a reader can put off. */
+/* What is erased passes through the log, and a nearly full disk has room for only a little. */
+static int take_step(Store *store, SweepStep step, Sweep *sweep, Error *err)
+{
+    LOCK_GUARD(&store->mutex);
+    int done = try_step(store, step, BATCH, sweep, err);
+
+    for (int batch = BATCH / 2; done == -ENOSPC && batch; batch /= 2) {
+        database_empty_log(store->database);
+        done = try_step(store, step, batch, sweep, err);
+    }
+    return done;
+}
+
+static void clear_leftovers(Store *store, Sweep *sweep)
+{
+    LOCK_GUARD(&store->mutex);
+
+    recovery_sweep(store);
+    sweep->leftovers += store->leftovers;
+    store->leftovers = 0;
+}
+
+/*
+ * The log holds old versions of the pages until it is emptied, which a reader can put off. That is
+ * tried every time, since whichever process erased something may have died or given up.
+ */
 static int finish_sweep(Store *store, Sweep *sweep, Error *err)
 {
     LOCK_GUARD(&store->mutex);
 
-    sweep->leftovers += recovery_sweep(store);
-    if (store->has_stale_log)
-        store->has_stale_log = !database_empty_log(store->database);
-    return recovery_interrupt(store, err);
+    sweep->is_log_left = !database_empty_log(store->database);
+    return save_periods(store, err) < 0 ? error_return(err) : recovery_interrupt(store, err);
 }
 
 int store_sweep(Store *store, const Cancel *cancel, Sweep *sweep, Error *err)
 {
     static const SweepStep steps[] = { expire_files, trim_records, expire_content };
 
+    /* First, since it needs no room and may make some. */
+    clear_leftovers(store, sweep);
     for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
         int done;
 

@@ -11,6 +11,7 @@ typedef struct Sweep {
     uint64_t contents; /* of runs and tasks */
     uint64_t records;
     uint64_t leftovers;
+    bool is_log_left; /* the database's log may still hold what was removed */
 } Sweep;
 
 /* In small steps, between which other threads get at the store, and which `cancel` ends. */

@@ -173,19 +173,31 @@ int store_list_runs(Store *store, const RunFilter *filter, StoredRuns *runs, Err
     return 0;
 }
 
+static void hash_document(sqlite3_stmt *row, void *hash)
+{
+    *(Sha256 *)hash = sha256_of(bytes_of((const char *)sqlite3_column_text(row, 0)));
+}
+
 int store_add_inventory(Store *store, const Sha256 *digest, char *(*describe)(const void *context),
-                        const void *context, Error *err)
+                        const void *context, Sha256 *ret_hash, Error *err)
 {
     LOCK_GUARD(&store->mutex);
 
-    if (strlist_has(&store->known_inventories, digest->text))
-        return 0;
+    for (size_t i = 0; i < store->known_inventory_count; i++) {
+        *ret_hash = store->known_inventories[i].hash;
+        if (strcmp(store->known_inventories[i].digest.text, digest->text) == 0)
+            return 0;
+    }
 
+    /* Another version of Cloche may have stored it first, in other words. */
     AUTO_FREE char *document = describe(context);
     if (database_run(store->database, "INSERT OR IGNORE INTO inventories VALUES (?, ?)",
-                     VALUES(TEXT(digest->text), TEXT(document)), NULL, NULL, err) < 0)
+                     VALUES(TEXT(digest->text), TEXT(document)), NULL, NULL, err) < 0 ||
+        database_run(store->database, "SELECT document FROM inventories WHERE digest = ?",
+                     VALUES(TEXT(digest->text)), hash_document, ret_hash, err) < 0)
         return error_wrap(err, "record the environment");
-    strlist_add(&store->known_inventories, digest->text);
+    *ARRAY_PUSH(store->known_inventories, store->known_inventory_count) =
+        (KnownInventory){ *digest, *ret_hash };
     return 0;
 }
 

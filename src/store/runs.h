@@ -49,9 +49,12 @@ int store_find_run(Store *store, const char *tenant, const Id *id, StoredRun *re
 /* Newest first. A page of large records ends early. */
 int store_list_runs(Store *store, const RunFilter *filter, StoredRuns *runs, Error *err);
 
-/* What an environment held. `describe` is called only if its digest is new here. */
+/* A member of a run's facts, by which the chain covers the inventory that many runs share. */
+#define INVENTORY_FACT "inventory_sha256"
+
+/* What an environment held, and the hash of that. `describe` is called only for a new digest. */
 int store_add_inventory(Store *store, const Sha256 *digest, char *(*describe)(const void *context),
-                        const void *context, Error *err);
+                        const void *context, Sha256 *ret_hash, Error *err);
 char *store_find_inventory(Store *store, const char *digest); /* or NULL */
 
 void stored_run_free(StoredRun *run);

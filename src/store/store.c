@@ -71,7 +71,7 @@ void store_close(Store *store)
     recovery_end(store);
     fd_close(&store->files_fd);
     fd_close(&store->pending_fd);
-    strlist_free(&store->known_inventories);
+    free(store->known_inventories);
     strlist_free(&store->unrecorded);
     pthread_mutex_destroy(&store->mutex);
     free(store->folder);
