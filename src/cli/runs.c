@@ -90,7 +90,7 @@ static int replay(const Settings *settings, Store *store, Error *err)
     if (read_named(settings, store, &before, err) < 0)
         return error_return(err);
     if (compose_supplies(settings, &request, err) < 0 ||
-        replay_compose(store, before, &request, err) < 0) {
+        replay_compose(store, before, &settings->engine.pass_env, &request, err) < 0) {
         error_prefix(err, "can't replay the run");
         return command_blame_usage(err);
     }

@@ -41,6 +41,37 @@ static int restore_field(const json_t *record, const char *field, const StrList 
     return 0;
 }
 
+/* These have no hash to tell the values apart by, so there must be no choice. */
+static bool restore_within(json_t *value, const StrList *secrets)
+{
+    bool is_whole = true;
+    const char *key;
+    json_t *member;
+
+    if (json_is_string(value) && bytes_contains(json_to_bytes(value), SECRET_STAND_IN)) {
+        AUTO(buffer_free) Buffer text = { 0 };
+        restore(json_to_bytes(value), secrets, 0, &text);
+        is_whole = secrets->count <= 1 && json_string_setn(value, text.data, text.size) == 0;
+    }
+    for (size_t i = 0; i < json_array_size(value); i++)
+        is_whole &= restore_within(json_array_get(value, i), secrets);
+    json_object_foreach (value, key, member)
+        is_whole &= restore_within(member, secrets);
+    return is_whole;
+}
+
+/* A copy, which is NULL if the record has no such field. */
+static int copy_field(const json_t *record, const char *field, const StrList *secrets,
+                      json_t **ret_value, Error *err)
+{
+    *ret_value = json_deep_copy(json_object_get(record, field));
+    if (!restore_within(*ret_value, secrets))
+        return error_set(err, EINVAL,
+                         "its %s held one of several values of env, and the record can't say which",
+                         field);
+    return 0;
+}
+
 static int check_variables(const json_t *record, const RunRequest *request, Error *err)
 {
     const json_t *names = json_object_get(record, "env_names");
@@ -100,13 +131,14 @@ static int add_input(Store *store, const json_t *entry, RunRequest *request, Err
     return 0;
 }
 
-int replay_compose(Store *store, const json_t *record, RunRequest *request, Error *err)
+int replay_compose(Store *store, const json_t *record, const StrList *passed, RunRequest *request,
+                   Error *err)
 {
     static const char *const copied[] = { "language", "layout",          "args",
                                           "limits",   "allowed_modules", "working_dir",
                                           "network",  "expect",          "user" };
-    AUTO(strlist_free) StrList secrets = secrets_of(&request->env, &(StrList){ 0 });
-    const json_t *inputs = json_object_get(record, "inputs");
+    AUTO(strlist_free) StrList secrets = secrets_of(&request->env, passed);
+    json_auto_t *inputs = NULL;
     json_t *environment = json_object_get(json_object_get(record, "environment"), "name");
 
     if (!json_is_string(json_object_get(record, "code")))
@@ -116,19 +148,14 @@ int replay_compose(Store *store, const json_t *record, RunRequest *request, Erro
         restore_field(record, "stdin", &secrets, &request->stdin_bytes, err) < 0 ||
         (environment && request_parse_field("environment", environment, request, err) < 0))
         return error_return(err);
-    for (size_t i = 0; i < ARRAY_SIZE(copied); i++)
-        if (json_object_get(record, copied[i]) &&
-            request_parse_field(copied[i], json_object_get(record, copied[i]), request, err) < 0)
+    for (size_t i = 0; i < ARRAY_SIZE(copied); i++) {
+        json_auto_t *value = NULL;
+        if (copy_field(record, copied[i], &secrets, &value, err) < 0 ||
+            (value && request_parse_field(copied[i], value, request, err) < 0))
             return error_return(err);
-    for (size_t i = 0; i < request->args.count; i++) {
-        Buffer argument = { 0 };
-        if (secrets.count != 1 && strstr(request->args.items[i], SECRET_STAND_IN))
-            return error_set(err, EINVAL,
-                             "one of its arguments held a value of env, and is not kept whole");
-        restore(bytes_of(request->args.items[i]), &secrets, 0, &argument);
-        free(request->args.items[i]);
-        request->args.items[i] = buffer_take(&argument);
     }
+    if (copy_field(record, "inputs", &secrets, &inputs, err) < 0)
+        return error_return(err);
     for (size_t i = 0; i < json_array_size(inputs); i++)
         if (add_input(store, json_array_get(inputs, i), request, err) < 0)
             return error_return(err);

@@ -8,8 +8,10 @@
 /*
  * `request` starts with the variables and the files that the user gave anew. Fails, with EINVAL and
  * what is missing, unless the code, the stdin and every input are provably those of the record.
+ * `passed` names the host's variables that every run is given.
  */
-int replay_compose(Store *store, const json_t *record, RunRequest *request, Error *err);
+int replay_compose(Store *store, const json_t *record, const StrList *passed, RunRequest *request,
+                   Error *err);
 
 /* A list of {"field", "was", "now"}, for two records. */
 json_t *replay_compare(const json_t *before, const json_t *after);
