@@ -87,8 +87,7 @@ static int copy(Store *store, const Input *input, Id *ret_id, Error *err)
     return error_return(err);
 }
 
-/* From here on the copy stands for a user's file, so that the hash is of the bytes that were run.
- */
+/* The copy then stands for a user's file, so that the hash is of the bytes that were run. */
 int input_store(Store *store, Input *input, StoredFiles *kept, Error *err)
 {
     Id id = input->file_id;

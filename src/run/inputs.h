@@ -20,5 +20,5 @@ void inputs_keep_fetched(Store *store, RunRequest *request, uint64_t room_bytes,
 
 /* Copies one that is at hand, or has been fetched to its reserved file, and describes the copy. */
 int input_store(Store *store, Input *input, StoredFiles *kept, Error *err);
-void input_describe(const Input *input, StoredFiles *files);
+void input_describe(const Input *input, StoredFiles *kept);
 int input_reserve(Store *store, Input *input, Error *err);

@@ -59,6 +59,10 @@ static int store_input(Task *task, Input *input, Error *err)
             return error_wrap(err, "store the input %s", input->name);
         stored_files_free(&task->unkept);
     }
+
+    /* Its rounds must not look it up: it may not be kept at all, or expire before they start. */
+    if (!input->host_path)
+        input->host_path = store_file_path(store, &input->file_id);
     input_describe(input, &task->inputs);
     return 0;
 }
