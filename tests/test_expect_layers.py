@@ -178,7 +178,8 @@ def test_a_url_is_fetched_once(net: Internet, gate: Service) -> None:
     )
     assert_outcome(result, "ok")
     assert [visit.path for visit in net.visits] == ["/t.csv"]
-    assert list((gate.cloche.state / "files").iterdir()) == []
+    (kept,) = record(gate, result["run_id"])["inputs"]
+    assert [path.name for path in (gate.cloche.state / "files").iterdir()] == [kept["file_id"]]
 
 
 ENDLESS = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n"

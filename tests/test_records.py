@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -9,14 +10,39 @@ from dataclasses import replace
 import pytest
 
 from events import cancel, hold, record
-from harness import ROOT, Cloche, Service
+from harness import PATIENCE_SECONDS, ROOT, Cloche, Json, Service, check_sanitizers
 
 SECRET = "hunter2_a7c41e90b3"
 
 
 def query(cloche: Cloche, sql: str) -> list[tuple[object, ...]]:
-    with closing(sqlite3.connect(cloche.state / "cloche.db")) as database:
+    with closing(sqlite3.connect(cloche.state / "cloche.db", isolation_level=None)) as database:
         return database.execute(sql).fetchall()
+
+
+def manage(cloche: Cloche, *words: object) -> subprocess.CompletedProcess[str]:
+    """A command that runs no code, and so takes no --python."""
+    argv = [str(word) for word in (*cloche.prefix, cloche.binary, *words, "--state", cloche.state)]
+    done = subprocess.run(argv, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
+    check_sanitizers(done.stderr)
+    return done
+
+
+def report(cloche: Cloche, *words: object) -> Json:
+    done = manage(cloche, *words, "--json")
+    assert done.returncode == 0, done.stdout + done.stderr
+    return json.loads(done.stdout)
+
+
+def stored_files(cloche: Cloche) -> set[str]:
+    return {path.name for path in (cloche.state / "files").iterdir()}
+
+
+def upload(service: Service, name: str, data: bytes) -> Json:
+    headers = {"Content-Type": "application/octet-stream"}
+    reply = service.request("POST", f"/v1/files?name={name}", data, headers)
+    assert reply.status in (200, 201), reply.body
+    return reply.json()
 
 
 def state_bytes(cloche: Cloche) -> bytes:
@@ -104,8 +130,9 @@ def test_command_line_keeps_no_values_either(cloche: Cloche, flag: tuple[str, st
 
 def test_state_is_private(cloche: Cloche) -> None:
     assert cloche.call("run", "--lang", "shell", "-c", "echo a > a.txt").returncode == 0
-    # A sandbox's user reads the font list through a mount, and no one through the closed cache/.
-    for path in {cloche.state, *cloche.state.rglob("*")} - set(cloche.state.glob("cache/fonts-*")):
+    # A sandbox's user reads these through a mount, and no one through their closed folders.
+    lent = {*cloche.state.glob("cache/fonts-*"), *cloche.state.glob("files/*")}
+    for path in {cloche.state, *cloche.state.rglob("*")} - lent:
         assert path.stat().st_mode & 0o077 == 0, path
 
 

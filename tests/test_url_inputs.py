@@ -26,6 +26,7 @@ from internet import gate as gate
 from internet import internet as internet
 from internet import net as net
 from test_lifecycle import await_death, descendants, find_descendant
+from test_records import state_bytes
 
 
 def request_for(*urls: str, **fields: object) -> Json:
@@ -200,3 +201,11 @@ def test_only_http_urls_are_taken(net: Internet, gate: Service, url: str) -> Non
     assert reply.status == 400, reply.body
     assert "url" in reply.json()["error"]["message"]
     assert net.arrivals == []
+
+
+def test_a_fetched_input_is_recorded_without_its_url(gate: Service) -> None:
+    result = fetch(gate, "http://site.test/hello?token=a7c41e90b3")
+    (kept,) = record(gate, result["run_id"])["inputs"]
+    assert kept["sha256"] == hashlib.sha256(GREETING.encode()).hexdigest()
+    assert gate.download(kept) == GREETING.encode()
+    assert b"a7c41e90b3" not in state_bytes(gate.cloche)
