@@ -5,16 +5,20 @@ info:
   description: >-
     Runs untrusted code in a kernel sandbox, checks its results, and has a model write and repair
     it. Replies may gain fields and enum values, so ignore fields that you don't know and branch on
-    `next`. The wording of `message`, `reason` and `detail` may change.
+    `next`. The wording of `message`, `reason` and `detail` may change. No key is needed until
+    the operator has made the first. No integer in a body may pass 64 bits, nor a key hold a NUL.
 servers:
   - url: http://127.0.0.1:5000
-security: []
+security:
+  - bearer: []
+  - apiKey: []
 
 paths:
   /health:
     get:
       operationId: getHealth
       summary: Say whether runs can start
+      security: []
       responses:
         "200":
           description: They can.
@@ -33,6 +37,7 @@ paths:
     get:
       operationId: getSpecification
       summary: Get this document
+      security: []
       responses:
         "200":
           description: The specification.
@@ -41,7 +46,59 @@ paths:
         "403": { $ref: "#/components/responses/Forbidden" }
         default: { $ref: "#/components/responses/Other" }
 
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Get the service's counters, for Prometheus
+      responses:
+        "200":
+          description: The totals of all tenants.
+          content:
+            text/plain: {}
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        default: { $ref: "#/components/responses/Other" }
+
   /v1/runs:
+    get:
+      operationId: listRuns
+      summary: List the tenant's records, newest first
+      description: Any other argument is a 400.
+      parameters:
+        - name: outcome
+          in: query
+          schema: { $ref: "#/components/schemas/Outcome" }
+        - &user
+          name: user
+          in: query
+          schema: { $ref: "#/components/schemas/Label" }
+        - name: task_id
+          in: query
+          schema: { $ref: "#/components/schemas/Label" }
+        - name: cursor
+          in: query
+          description: The `next_cursor` of the page before.
+          schema: { $ref: "#/components/schemas/Id" }
+        - name: limit
+          in: query
+          description: A page also ends once it holds 8 MiB of code and output.
+          schema: { type: integer, minimum: 1, maximum: 1000, default: 50 }
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/RecordPage" }
+        "400":
+          description: An argument is wrong, and the message names it.
+          content: &error
+            application/json:
+              schema: { $ref: "#/components/schemas/ErrorReply" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403":
+          description: The key is run-only, the Host or Origin is foreign, or `--no-auth` is on.
+          content: *error
+        default: { $ref: "#/components/responses/Other" }
     post:
       operationId: createRun
       summary: Run code
@@ -59,23 +116,25 @@ paths:
       responses:
         "200":
           description: The result, whatever the program did; as events if `stream` was true.
+          links:
+            record:
+              operationId: getRun
+              parameters: &its_run { id: "$response.body#/run_id" }
+            cancel: { operationId: cancelRun, parameters: *its_run }
           content:
             application/json:
               schema: { $ref: "#/components/schemas/RunResult" }
             text/event-stream:
-              schema:
-                type: string
-                description: >-
-                  One `start` event (StartEvent), any number of `stdout` and `stderr` events
-                  (TextEvent), and one `result` event (RunResult). Each has one line of JSON as its
-                  data. Comment lines keep a quiet connection open.
+              schema: { $ref: "#/components/schemas/RunEvent" }
         "400":
           description: The request is wrong, and the message names the field.
-          content: &error
-            application/json:
-              schema: { $ref: "#/components/schemas/ErrorReply" }
+          content: *error
+        "401": { $ref: "#/components/responses/Unauthorized" }
         "403":
           description: The Host or Origin is foreign, or the operator has not allowed a host.
+          content: *error
+        "404":
+          description: An input's `file_id` names no file that this tenant and user may use.
           content: *error
         "413":
           description: The body is over 64 MiB.
@@ -103,6 +162,7 @@ paths:
       summary: Read a run's record
       responses:
         "200": { $ref: "#/components/responses/Record" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/Forbidden" }
         "404": { $ref: "#/components/responses/NotFound" }
         default: { $ref: "#/components/responses/Other" }
@@ -113,9 +173,17 @@ paths:
     post:
       operationId: cancelRun
       summary: Cancel a queued or running run
-      description: Answers at once, so the record may still say `running`.
+      description: Answers when the run has ended.
       responses:
-        "200": { $ref: "#/components/responses/Record" }
+        "200":
+          description: The run's record; for a run-only key, no more than its id and status.
+          content:
+            application/json:
+              schema:
+                anyOf:
+                  - $ref: "#/components/schemas/Record"
+                  - $ref: "#/components/schemas/EndedRun"
+        "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/Forbidden" }
         "404": { $ref: "#/components/responses/NotFound" }
         "409":
@@ -139,24 +207,25 @@ paths:
       responses:
         "200":
           description: The task, however it ended; as events if `stream` was true.
+          links:
+            record:
+              operationId: getTask
+              parameters: &its_task { id: "$response.body#/task_id" }
+            cancel: { operationId: cancelTask, parameters: *its_task }
           content:
             application/json:
               schema: { $ref: "#/components/schemas/Task" }
             text/event-stream:
-              schema:
-                type: string
-                description: >-
-                  One `start` event (TaskStartEvent), any number of `asking` (AskingEvent),
-                  `expectations` (ExpectationsEvent), `code` and `round` events (RoundEvent), and
-                  one `result` event (Task).
+              schema: { $ref: "#/components/schemas/TaskEvent" }
         "400":
           description: The request is wrong, and the message names the field.
           content: *error
+        "401": { $ref: "#/components/responses/Unauthorized" }
         "403":
           description: The Host or Origin is foreign, or the operator has not allowed a host.
           content: *error
         "404":
-          description: This user has no task with the id in `parent_task_id`.
+          description: The parent task or an input's file is not this user's, or is no longer kept.
           content: *error
         "409":
           description: The parent task is still running.
@@ -184,6 +253,7 @@ paths:
       summary: Read a task, with all that the model was sent
       responses:
         "200": { $ref: "#/components/responses/Task" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/Forbidden" }
         "404": { $ref: "#/components/responses/NotFound" }
         default: { $ref: "#/components/responses/Other" }
@@ -194,13 +264,79 @@ paths:
     post:
       operationId: cancelTask
       summary: Cancel a running task
-      description: Answers at once, so the task may still say `running`.
+      description: Answers when the task has ended.
       responses:
-        "200": { $ref: "#/components/responses/Task" }
+        "200":
+          description: The task; for a run-only key, no more than its id and status.
+          content:
+            application/json:
+              schema:
+                anyOf:
+                  - $ref: "#/components/schemas/Task"
+                  - $ref: "#/components/schemas/EndedTask"
+        "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/Forbidden" }
         "404": { $ref: "#/components/responses/NotFound" }
         "409":
           description: The task has ended, or belongs to another Cloche process.
+          content: *error
+        default: { $ref: "#/components/responses/Other" }
+
+  /v1/files:
+    post:
+      operationId: uploadFile
+      summary: Store a file of up to 1 GiB, for later runs
+      description: >-
+        A body of any type but multipart/form-data is the file itself. Any other argument is a 400.
+      parameters:
+        - name: name
+          in: query
+          description: It must not be empty or absent, unless the body is a form.
+          schema: &upload_name
+            anyOf:
+              - $ref: "#/components/schemas/FileName"
+              - const: ""
+        - <<: *user
+          description: Only this user's runs may then have the file as an input.
+      requestBody:
+        content:
+          application/octet-stream:
+            schema: { type: string, format: binary }
+          multipart/form-data:
+            schema:
+              type: object
+              description: One file. Fields other than these are ignored.
+              required: [file]
+              properties:
+                file: { type: string, format: binary }
+                name: *upload_name
+                user: { $ref: "#/components/schemas/Label" }
+      responses:
+        "201":
+          description: It is stored.
+          links:
+            download:
+              operationId: getFile
+              parameters: &its_file { id: "$response.body#/file_id" }
+            delete: { operationId: deleteFile, parameters: *its_file }
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Upload" }
+        "400":
+          description: The name, the user or the form is wrong.
+          content: *error
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403":
+          description: The Host or Origin is foreign, or the service keeps no files.
+          content: *error
+        "413":
+          description: The file is over 1 GiB, or does not fit the tenant's quota.
+          content: *error
+        "415":
+          description: Its type is forbidden, or its content contradicts its extension.
+          content: *error
+        "503":
+          description: The disk is full.
           content: *error
         default: { $ref: "#/components/responses/Other" }
 
@@ -209,16 +345,58 @@ paths:
       - $ref: "#/components/parameters/Id"
     get:
       operationId: getFile
-      summary: Download an artifact, a display or a task's input
+      summary: Download an upload, an artifact, a display or a kept input
+      parameters:
+        - name: Range
+          in: header
+          description: One range of bytes, as in `bytes=0-99`. Anything else is ignored.
+          schema: { type: string }
+        - name: If-Range
+          in: header
+          description: Unless this is the file's ETag, Range is ignored.
+          schema: { type: string }
       responses:
         "200":
           description: Its bytes, with its `media_type` as the Content-Type.
-          headers:
+          headers: &download
             Content-Disposition:
-              description: "`attachment`, with the last part of the artifact's name."
+              description: "`attachment`, with the last part of the file's name."
+              required: true
+              schema: { type: string }
+            Accept-Ranges:
+              required: true
+              schema: { type: string, const: bytes }
+            ETag:
+              description: Its SHA-256, in quotes.
+              required: true
               schema: { type: string }
           content:
             "*/*": {}
+        "206":
+          description: The range that was asked for.
+          headers:
+            <<: *download
+            Content-Range: &range
+              required: true
+              schema: { type: string }
+          content:
+            "*/*": {}
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "416":
+          description: The range starts past the file's end.
+          headers:
+            Content-Range: *range
+          content: *error
+        default: { $ref: "#/components/responses/Other" }
+    delete:
+      operationId: deleteFile
+      summary: Remove a file from the disk
+      responses:
+        "204":
+          description: It is gone. Records keep its name and hash.
+        "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/Forbidden" }
         "404": { $ref: "#/components/responses/NotFound" }
         default: { $ref: "#/components/responses/Other" }
@@ -233,6 +411,7 @@ paths:
           content:
             application/json:
               schema: { $ref: "#/components/schemas/Environments" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/Forbidden" }
         default: { $ref: "#/components/responses/Other" }
 
@@ -257,6 +436,7 @@ paths:
           content: &echo
             application/json:
               schema: { $ref: "#/components/schemas/EchoReply" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/Forbidden" }
         "429":
           description: The queue is full, or (as an ErrorReply) too many large requests are waiting.
@@ -293,6 +473,7 @@ paths:
         "400":
           description: The body is not a JSON object.
           content: *flyto
+        "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/Forbidden" }
         "429":
           description: The queue is full, or (as an ErrorReply) too many large requests are waiting.
@@ -326,6 +507,7 @@ paths:
                 oneOf:
                   - $ref: "#/components/schemas/FlytoCategories"
                   - $ref: "#/components/schemas/FlytoCategory"
+        "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/Forbidden" }
         "404": { $ref: "#/components/responses/FlytoNotFound" }
         default: { $ref: "#/components/responses/Other" }
@@ -345,11 +527,23 @@ paths:
           content:
             application/json:
               schema: { $ref: "#/components/schemas/FlytoModuleDetail" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/Forbidden" }
         "404": { $ref: "#/components/responses/FlytoNotFound" }
         default: { $ref: "#/components/responses/Other" }
 
 components:
+  securitySchemes:
+    bearer:
+      type: http
+      scheme: bearer
+      description: A key from `cloche keys create`.
+    apiKey:
+      type: apiKey
+      in: header
+      name: X-API-Key
+      description: The same key.
+
   parameters:
     Id:
       name: id
@@ -368,11 +562,18 @@ components:
       content:
         application/json:
           schema: { $ref: "#/components/schemas/Task" }
+    Unauthorized:
+      description: The key is missing, wrong or revoked.
+      headers:
+        WWW-Authenticate:
+          required: true
+          schema: { type: string, const: Bearer }
+      content: *error
     Forbidden:
-      description: The Host or Origin is foreign.
+      description: A run-only key asked for a record; or, without keys, the Host or Origin is foreign.
       content: *error
     NotFound:
-      description: Nothing has this id.
+      description: The tenant has nothing with this id, or it has expired.
       content: *error
     FlytoNotFound:
       description: There is no such module or category.
@@ -393,12 +594,49 @@ components:
     Count:
       type: integer
       minimum: 0
+    OptionalText:
+      type: [string, "null"]
+      pattern: &no_nul '^[^\x00]*$'
+    Label:
+      type: string
+      description: Up to 256 bytes, with no control character.
+      maxLength: 256
+      pattern: &printable '^[^\x00-\x1f\x7f-\x9f]*$'
+    FileName:
+      type: string
+      description: >-
+        A relative path with no control character and no empty, "." or ".." part. At most 1024 bytes
+        and 32 parts, of 255 bytes each.
+      minLength: 1
+      maxLength: 1024
+      pattern: '^(\.?[^/.\x00-\x1f\x7f-\x9f]|\.\.[^/\x00-\x1f\x7f-\x9f])[^/\x00-\x1f\x7f-\x9f]*(/(\.?[^/.\x00-\x1f\x7f-\x9f]|\.\.[^/\x00-\x1f\x7f-\x9f])[^/\x00-\x1f\x7f-\x9f]*){0,31}$'
+    Outcome:
+      type: string
+      enum:
+        - ok
+        - code_error
+        - artifact_error
+        - check_failed
+        - expect_error
+        - input_error
+        - missing_package
+        - timeout
+        - out_of_memory
+        - output_limit
+        - disk_limit
+        - process_limit
+        - denied
+        - cancelled
+        - interrupted
+        - system_error
 
     RunRequest:
       type: object
       description: A field that is null counts as absent.
       required: [code]
       additionalProperties: false
+      if: { required: [language], properties: { language: { enum: [bash, shell] } } }
+      then: { properties: { allowed_modules: { maxItems: 0 } } }
       properties:
         code:
           type: string
@@ -417,13 +655,13 @@ components:
           type: [array, "null"]
           description: Up to 512 KiB in all. Each is under 128 KiB and has no NUL.
           maxItems: 4096
-          items: { type: string }
+          items: &c_string { type: string, pattern: *no_nul }
         env:
           type: [object, "null"]
           description: Up to 512 KiB in all. Each NAME=VALUE is under 128 KiB and has no NUL.
           maxProperties: 4096
-          propertyNames: { pattern: "^[^=]+$" }
-          additionalProperties: { type: string }
+          propertyNames: { pattern: '^[^=\x00]+$' }
+          additionalProperties: *c_string
         limits: { $ref: "#/components/schemas/RequestedLimits" }
         layout:
           type: [string, "null"]
@@ -433,6 +671,8 @@ components:
         environment: &environment
           type: [string, "null"]
           description: A name from /v1/environments. By default, the one that the operator chose.
+          pattern: "^[A-Za-z0-9][A-Za-z0-9._-]*$"
+          maxLength: 64
         network: &network
           type: [object, "null"]
           additionalProperties: false
@@ -443,22 +683,30 @@ components:
                 What the run and its URL inputs may reach, as HOST, HOST:PORT or *.DOMAIN. With no
                 port, 80 and 443. One that the operator has not allowed is a 403.
               maxItems: 256
-              items: { type: string }
+              items:
+                type: string
+                anyOf:
+                  - pattern: '^(\*\.)?[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*\.?(:[0-9]{1,5})?$'
+                  - pattern: '^\[[0-9A-Fa-f:.]+\](:[0-9]{1,5})?$'
+                  - format: ipv6
+                    pattern: "^[0-9A-Fa-f:.]+$"
         allowed_modules:
           type: [array, "null"]
           description: >-
             If not empty, the only top-level modules that Python or JavaScript code may import. A
             convenience, not a security boundary.
-          items: { type: string, pattern: "^[^, ]+$" }
+          items: { type: string, pattern: '^[^, \x00]+$' }
         working_dir:
           type: [string, "null"]
           description: A folder of the sandbox to start in, absolute or relative to /workspace.
           maxLength: 256
+          pattern: *printable
         expect: { $ref: "#/components/schemas/Expect" }
         user: &label
           type: [string, "null"]
           description: A label for the record, of up to 256 bytes with no control character.
           maxLength: 256
+          pattern: *printable
         task_id: *label
         stream:
           type: [boolean, "null"]
@@ -466,25 +714,28 @@ components:
 
     Input:
       type: object
+      description: A file of input/, whose name is unique in the request.
       required: [name]
       oneOf:
-        - required: [text]
-        - required: [base64]
-        - required: [url]
+        - { required: [text], properties: { text: { type: string } } }
+        - { required: [base64], properties: { base64: { type: string } } }
+        - { required: [file_id], properties: { file_id: { type: string } } }
+        - { required: [url], properties: { url: { type: string } } }
       additionalProperties: false
       properties:
-        name:
-          type: string
-          description: >-
-            A path within input/, unique in the request, with no control character and no empty, "."
-            or ".." part. At most 1024 bytes and 32 parts, of 255 bytes each.
-          minLength: 1
-          maxLength: 1024
-        text: { type: string }
-        base64: { type: string, contentEncoding: base64 }
+        name: { $ref: "#/components/schemas/FileName" }
+        text: { type: [string, "null"] }
+        base64:
+          type: [string, "null"]
+          contentEncoding: base64
+          pattern: "^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/][AQgw]==|[A-Za-z0-9+/]{2}[AEIMQUYcgkosw048]=)?$"
+        file_id:
+          type: [string, "null"]
+          description: Of an upload, an artifact or a kept input.
         url:
-          type: string
+          type: [string, "null"]
           description: An http or https URL, whose host and redirects `network.allow` must cover.
+          pattern: '^[Hh][Tt][Tt][Pp][Ss]?://[^\x00-\x1f\x7f-\x9f]*$'
           maxLength: 8192
 
     Expect:
@@ -507,7 +758,7 @@ components:
           properties:
             contains: &strings
               type: [array, "null"]
-              items: { type: string }
+              items: *c_string
         verifier:
           type: [object, "null"]
           description: >-
@@ -516,7 +767,7 @@ components:
           required: [code]
           additionalProperties: false
           properties:
-            code: { type: string, minLength: 1 }
+            code: { type: string, pattern: '[^ \t\n\v\f\r]' }
             language:
               type: [string, "null"]
               enum: [python, javascript, bash, shell, null]
@@ -527,16 +778,23 @@ components:
       required: [name]
       additionalProperties: false
       properties:
-        name: { type: string, description: Its path within input/ or output/. }
-        type: { type: [string, "null"], description: An extension or a media type. }
-        table: { type: [string, "null"], minLength: 1, description: Its name in SQL. }
+        name:
+          $ref: "#/components/schemas/FileName"
+          description: Its path within input/ or output/.
+        type:
+          $ref: "#/components/schemas/OptionalText"
+          description: An extension that Cloche knows, or a media type.
+        table: { type: [string, "null"], minLength: 1, pattern: *no_nul, description: Its SQL name. }
         columns: *strings
         not_empty: *strings
         min_rows: { type: [integer, "null"], minimum: 0 }
-        sheet: { type: [string, "null"] }
+        sheet: { $ref: "#/components/schemas/OptionalText" }
         header_line: { type: [integer, "null"], minimum: 0, description: 0 if there is no header. }
-        encoding: { type: [string, "null"] }
-        delimiter: { type: [string, "null"], description: One ASCII character or `tab`. }
+        encoding: { $ref: "#/components/schemas/OptionalText" }
+        delimiter:
+          type: [string, "null"]
+          description: One ASCII character or `tab`.
+          pattern: '^([\x01-\x09\x0b\x0c\x0e-\x21\x23-\x7f]|tab|\\t)$'
         decimal_mark: { type: [string, "null"], enum: [".", ",", null] }
         date_order: { type: [string, "null"], enum: [dmy, mdy, ymd, null] }
         keep_totals: { type: [boolean, "null"], description: Rows that look like totals are data. }
@@ -548,10 +806,13 @@ components:
       required: [actual, expected]
       additionalProperties: false
       properties:
-        name: { type: [string, "null"] }
-        actual: { type: string, description: Reads the artifacts as output.NAME. }
-        expected: { type: string, description: Reads the inputs as input.NAME. }
-        tolerance: { type: [number, string, "null"], minimum: 0, description: Absolute. }
+        name: { $ref: "#/components/schemas/OptionalText" }
+        actual: { type: string, pattern: *no_nul, description: Reads the artifacts as output.NAME. }
+        expected: { type: string, pattern: *no_nul, description: Reads the inputs as input.NAME. }
+        tolerance:
+          type: [number, string, "null"]
+          description: Absolute. A string must spell a decimal number.
+          minimum: 0
         allow_empty: { type: [boolean, "null"], description: Two empty sides pass. }
         skip_blanks: { type: [boolean, "null"], description: Sums leave out blanks and words. }
 
@@ -596,25 +857,7 @@ components:
         - isolation
       properties:
         run_id: { $ref: "#/components/schemas/Id" }
-        outcome:
-          type: string
-          enum:
-            - ok
-            - code_error
-            - artifact_error
-            - check_failed
-            - expect_error
-            - input_error
-            - missing_package
-            - timeout
-            - out_of_memory
-            - output_limit
-            - disk_limit
-            - process_limit
-            - denied
-            - cancelled
-            - interrupted
-            - system_error
+        outcome: { $ref: "#/components/schemas/Outcome" }
         next:
           type: string
           enum: [deliver, repair, ask_user, stop]
@@ -703,6 +946,14 @@ components:
         media_type: { type: string }
         sha256: { $ref: "#/components/schemas/Sha256" }
 
+    Upload:
+      type: object
+      allOf:
+        - $ref: "#/components/schemas/Artifact"
+      required: [expires_at]
+      properties:
+        expires_at: { type: [string, "null"], format: date-time, description: Null for never. }
+
     Display:
       type: object
       required: [media_type, file_id]
@@ -774,6 +1025,29 @@ components:
         landlock_abi: { type: integer, minimum: 0, description: 0 without Landlock. }
         warm: { type: boolean }
 
+    RunEvent:
+      type: object
+      description: >-
+        One server-sent event, with a line of JSON as its data. `start` is the first and `result`
+        the last. Comment lines keep a quiet connection open.
+      required: [event, data]
+      oneOf:
+        - properties:
+            event: { enum: [start] }
+            data:
+              contentMediaType: application/json
+              contentSchema: { $ref: "#/components/schemas/StartEvent" }
+        - properties:
+            event: { enum: [stdout, stderr] }
+            data:
+              contentMediaType: application/json
+              contentSchema: { $ref: "#/components/schemas/TextEvent" }
+        - properties:
+            event: { enum: [result] }
+            data:
+              contentMediaType: application/json
+              contentSchema: { $ref: "#/components/schemas/RunResult" }
+
     StartEvent:
       type: object
       required: [run_id]
@@ -791,6 +1065,29 @@ components:
       oneOf:
         - $ref: "#/components/schemas/RunningRecord"
         - $ref: "#/components/schemas/FinishedRecord"
+
+    RecordPage:
+      type: object
+      required: [runs, next_cursor]
+      properties:
+        runs:
+          type: array
+          items: { $ref: "#/components/schemas/Record" }
+        next_cursor: { type: [string, "null"], description: Null on the last page. }
+
+    EndedRun:
+      type: object
+      required: [run_id, status]
+      properties:
+        run_id: { $ref: "#/components/schemas/Id" }
+        status: { type: string, const: finished }
+
+    EndedTask:
+      type: object
+      required: [task_id, status]
+      properties:
+        task_id: { $ref: "#/components/schemas/Id" }
+        status: { type: string, const: cancelled }
 
     RunningRecord:
       type: object
@@ -814,9 +1111,12 @@ components:
       properties:
         status: { type: string, const: finished }
         finished_at: { type: string, format: date-time }
+        stdout_sha256: { $ref: "#/components/schemas/Sha256" }
+        stderr_sha256: { $ref: "#/components/schemas/Sha256" }
 
     RunSetup:
       type: object
+      description: A record from an older Cloche may lack the fields that are not required.
       required:
         - tenant
         - user
@@ -830,15 +1130,26 @@ components:
         - env_names
         - inputs
         - limits
+        - stdin
+        - content_expired
+        - chain_link
       properties:
         tenant: { type: string }
+        key_id: { type: [string, "null"], description: Null if no key was used. }
+        replay_of: { type: [string, "null"], description: The run that this one repeats. }
+        chain_link: { type: [string, "null"], description: Its hash in the chain. Null while it runs. }
+        content_expired:
+          type: boolean
+          description: The code, args, stdin, expect, excerpts and messages are no longer kept.
         user: { type: string }
         task_id: { type: string }
         created_at: { type: string, format: date-time }
         language: { type: string, enum: [python, javascript, bash, shell] }
         layout: { type: string, enum: [folders, flat] }
-        code: { type: string }
+        code: { type: [string, "null"], description: Null once the content has expired. }
         code_sha256: { $ref: "#/components/schemas/Sha256" }
+        stdin: { type: string, description: Its first MiB. }
+        stdin_sha256: { $ref: "#/components/schemas/Sha256" }
         args: { type: array, items: { type: string } }
         env_names: { type: array, items: { type: string } }
         inputs:
@@ -849,6 +1160,31 @@ components:
         allowed_modules: { type: array, items: { type: string } }
         working_dir: { type: [string, "null"] }
         expect: { $ref: "#/components/schemas/Expect" }
+        file_policy: { $ref: "#/components/schemas/FilePolicy" }
+        inventory:
+          description: Left out of lists.
+          oneOf:
+            - $ref: "#/components/schemas/Inventory"
+            - type: "null"
+
+    FilePolicy:
+      type: object
+      required: [mounts, allowed_content, forbidden_types]
+      properties:
+        mounts: { type: array, items: { type: string } }
+        allowed_content: { type: array, items: { type: string } }
+        forbidden_types: { type: array, items: { type: string } }
+
+    Inventory:
+      type: object
+      required: [python, packages, npm_packages]
+      properties:
+        python: { type: [string, "null"], description: Its version. Null if there is no Python. }
+        packages: &versions
+          type: object
+          description: From name to version.
+          additionalProperties: { type: string }
+        npm_packages: *versions
 
     RecordedNetwork:
       type: object
@@ -861,7 +1197,10 @@ components:
       required: [name, bytes]
       properties:
         name: { type: string }
-        bytes: { type: [integer, "null"], minimum: 0, description: Null for an input from a URL. }
+        bytes: { type: [integer, "null"], minimum: 0, description: Null until a URL is fetched. }
+        sha256: { type: [string, "null"], description: Null until a URL is fetched. }
+        file_id: { type: [string, "null"], description: Null if its bytes were not kept. }
+        alias: { type: string, description: Its other path in the flat layout. }
 
     AppliedLimits:
       type: object
@@ -892,8 +1231,13 @@ components:
       required: [question]
       additionalProperties: false
       properties:
-        question: { type: string, minLength: 1, description: Up to 64 KiB. }
-        context: { type: [string, "null"], description: Business definitions. Up to 64 KiB. }
+        question:
+          type: string
+          description: Up to 64 KiB.
+          pattern: '^[ \t\n\v\f\r]*[^\x00 \t\n\v\f\r][^\x00]*$'
+        context:
+          $ref: "#/components/schemas/OptionalText"
+          description: Business definitions. Up to 64 KiB.
         inputs: *inputs
         expect: { $ref: "#/components/schemas/Expect" }
         limits: { $ref: "#/components/schemas/RequestedLimits" }
@@ -907,7 +1251,7 @@ components:
           enum: [masked, none, null]
           default: masked
         parent_task_id:
-          type: [string, "null"]
+          $ref: "#/components/schemas/OptionalText"
           description: An ended task of the same `user`, whose inputs, questions and code carry on.
         user: *label
         stream: { type: [boolean, "null"], default: false }
@@ -945,6 +1289,9 @@ components:
         model_calls:
           type: array
           items: { $ref: "#/components/schemas/ModelCall" }
+        content_expired:
+          type: boolean
+          description: The questions, code, checks, rounds, calls and answer are no longer kept.
         question: { type: string }
         earlier_questions: { type: array, items: { type: string } }
         expect_by_model: { type: boolean, description: Whether the model made the queries in `expect`. }
@@ -957,7 +1304,7 @@ components:
         model: { type: string }
         inputs:
           type: array
-          description: The copies that are kept for follow-ups.
+          description: The stored files, which follow-ups inherit.
           items: { $ref: "#/components/schemas/Artifact" }
         created_at: { type: string, format: date-time }
         finished_at: { type: [string, "null"], format: date-time }
@@ -989,6 +1336,39 @@ components:
       properties:
         role: { type: string, enum: [system, user, assistant] }
         content: { type: string }
+
+    TaskEvent:
+      type: object
+      description: >-
+        One server-sent event, with a line of JSON as its data. `start` is the first and `result`
+        the last. Comment lines keep a quiet connection open.
+      required: [event, data]
+      oneOf:
+        - properties:
+            event: { enum: [start] }
+            data:
+              contentMediaType: application/json
+              contentSchema: { $ref: "#/components/schemas/TaskStartEvent" }
+        - properties:
+            event: { enum: [asking] }
+            data:
+              contentMediaType: application/json
+              contentSchema: { $ref: "#/components/schemas/AskingEvent" }
+        - properties:
+            event: { enum: [expectations] }
+            data:
+              contentMediaType: application/json
+              contentSchema: { $ref: "#/components/schemas/ExpectationsEvent" }
+        - properties:
+            event: { enum: [code, round] }
+            data:
+              contentMediaType: application/json
+              contentSchema: { $ref: "#/components/schemas/RoundEvent" }
+        - properties:
+            event: { enum: [result] }
+            data:
+              contentMediaType: application/json
+              contentSchema: { $ref: "#/components/schemas/Task" }
 
     TaskStartEvent:
       type: object
@@ -1033,18 +1413,14 @@ components:
 
     Environment:
       type: object
-      required: [name, default, origin, digest, python, packages, npm_packages]
+      allOf:
+        - $ref: "#/components/schemas/Inventory"
+      required: [name, default, origin, digest]
       properties:
         name: { type: string }
         default: { type: boolean, description: Runs that name no environment get this one. }
         origin: { type: string, enum: [host, built, adopted] }
         digest: { $ref: "#/components/schemas/Sha256" }
-        python: { type: [string, "null"], description: Its version. Null if there is no Python. }
-        packages: &versions
-          type: object
-          description: From name to version.
-          additionalProperties: { type: string }
-        npm_packages: *versions
 
     BrokenEnvironment:
       type: object
@@ -1090,15 +1466,39 @@ components:
           type: object
           description: A module ignores the parameters that it does not take.
           properties:
-            code: { type: string, description: Required for Python and JavaScript. }
-            command: { type: string, description: Required for shell. }
+            code: { description: "The program, for Python and JavaScript." }
+            command: { description: "The program, for shell." }
             timeout: { type: [number, string, "null"], description: Seconds., default: 10 }
-            env: { type: [object, "null"], description: Values are spelled as Python would. }
-            allowed_modules:
-              type: [array, "null"]
-              description: For Python.
-              items: { type: string }
-            working_dir: { type: [string, "null"], description: For shell. }
+            env: { description: An object. Values are spelled as Python would. }
+            allowed_modules: { description: "For Python, a list of names." }
+            working_dir: { description: "For shell, a folder." }
+      oneOf:
+        - properties:
+            module_id: { const: sandbox.execute_js }
+            params:
+              required: [code]
+              properties:
+                code: { type: string }
+                env: &flyto_env { type: [object, string, "null"], pattern: &blank '^\s*$' }
+        - properties:
+            module_id: { const: sandbox.execute_python }
+            params:
+              required: [code]
+              properties:
+                code: { type: string }
+                env: *flyto_env
+                allowed_modules:
+                  type: [array, string, "null"]
+                  items: { type: string }
+                  pattern: *blank
+        - properties:
+            module_id: { const: sandbox.execute_shell }
+            params:
+              required: [command]
+              properties:
+                command: { type: string }
+                env: *flyto_env
+                working_dir: { type: [string, "null"] }
 
     FlytoReply:
       type: object
@@ -1222,12 +1622,14 @@ components:
           type: string
           enum:
             - invalid_request
+            - unauthorized
             - forbidden
             - not_found
             - method_not_allowed
             - conflict
             - too_large
             - unsupported_media_type
+            - range_not_satisfiable
             - queue_full
             - internal_error
             - unavailable

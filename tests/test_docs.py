@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import re
 import shlex
 import shutil
 import socket
+import sqlite3
+import subprocess
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -97,13 +100,19 @@ def events_of(reply: Reply) -> list[tuple[str, Json]]:
 
 
 @contextmanager
-def sleeping_run(service: Service) -> Iterator[str]:
+def sleeping_run(service: Service, headers: Json | None = None) -> Iterator[str]:
     """Gives the id of a run that lasts until it is cancelled or the block is left."""
     with closing(service.connect()) as connection:
-        connection.request("POST", "/v1/runs", json.dumps(SLEEPER))
+        connection.request("POST", "/v1/runs", json.dumps(SLEEPER), headers or {})
         with connection.getresponse() as events:
             assert events.readline() == b"event: start\n"
             yield json.loads(events.readline().removeprefix(b"data: "))["run_id"]
+
+
+def manage(cloche: Cloche, *args: str) -> str:
+    """What a command prints. Not all of them take the harness's --python."""
+    command = [cloche.binary, *args, "--state", cloche.state]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
 def prose_of(page: Path) -> str:
@@ -133,7 +142,10 @@ FLAG_PAGES = {
     "run": [],
     "ask": ["ask", "tables"],
     "inspect": ["tables"],
-    "serve": ["ask"],
+    "serve": ["ask", "tenants"],
+    "keys": ["tenants"],
+    "runs": ["audit"],
+    "gc": ["audit"],
     "env": ["environments"],
     "doctor": [],
 }
@@ -141,15 +153,22 @@ FLAG_PAGES = {
 
 @pytest.mark.parametrize("command", FLAG_PAGES)
 def test_every_flag_is_in_the_manual(cloche: Cloche, command: str) -> None:
-    flags = set(re.findall(r"(?m)^  (--?[a-z][a-z-]*) ", cloche.call(command, "--help").stdout))
+    flags = set(re.findall(r"(?m)^  (--?[a-z][a-z-]*) ", manage(cloche, command, "--help")))
     manual = "".join(read(f"docs/{page}.md") for page in ("cli", "settings", *FLAG_PAGES[command]))
     assert "--state" in flags
     assert flags - set(re.findall(r"`(--?[a-z][a-z-]*)", manual)) == set()
 
 
-def test_the_sample_config_file_is_accepted(cloche: Cloche, tmp_path: Path) -> None:
+def test_every_command_has_its_flags_checked(cloche: Cloche) -> None:
+    listed = set(re.findall(r"(?m)^\| `cloche (\w+)` \|", read("docs/cli.md")))
+    usage = subprocess.run([cloche.binary, "--help"], capture_output=True, text=True).stdout
+    assert listed == set(FLAG_PAGES) == set(re.findall(r"(?m)^  ([a-z]+)  ", usage))
+
+
+@pytest.mark.parametrize("page", ["docs/settings.md", "docs/tenants.md"])
+def test_the_sample_config_file_is_accepted(cloche: Cloche, tmp_path: Path, page: str) -> None:
     config = tmp_path / "cloche.conf"
-    config.write_text(first_block("docs/settings.md", "ini"))
+    config.write_text(first_block(page, "ini"))
     done = cloche.call("run", "--config", config, "-c", "pass")
     assert done.returncode == 0, done.stderr
 
@@ -244,16 +263,20 @@ def test_the_specification_has_every_route() -> None:
 
 
 @pytest.mark.parametrize(
-    ("schema", "field", "source", "pattern"),
+    ("schema", "source", "pattern"),
     [
-        ("RunResult", "outcome", "src/run/result.c", r'\[OUTCOME_\w+\] = \{ "(\w+)"'),
-        ("RejectedArtifact", "code", "src/run/screen.c", r'\[REJECT_\w+\] = "(\w+)"'),
+        (SCHEMAS["Outcome"], "src/run/result.c", r'\[OUTCOME_\w+\] = \{ "(\w+)"'),
+        (
+            SCHEMAS["RejectedArtifact"]["properties"]["code"],
+            "src/run/screen.c",
+            r'\[REJECT_\w+\] = "(\w+)"',
+        ),
     ],
     ids=["outcomes", "rejections"],
 )
-def test_every_value_is_described(schema: str, field: str, source: str, pattern: str) -> None:
+def test_every_value_is_described(schema: Json, source: str, pattern: str) -> None:
     values = set(re.findall(pattern, read(source)))
-    assert set(SCHEMAS[schema]["properties"][field]["enum"]) == values
+    assert set(schema["enum"]) == values
     assert values - set(re.findall(r"`(\w+)`", read("docs/sandbox.md"))) == set()
 
 
@@ -307,6 +330,74 @@ def test_results_and_records_fit(warm: Service, body: Json, filled: str) -> None
     result = call(warm, "POST", "/v1/runs", 200, body=body)
     assert result[filled]
     call(warm, "GET", "/v1/runs/{id}", 200, result["run_id"])
+
+
+def test_every_field_of_a_record_is_described(warm: Service) -> None:
+    result = warm.run("")
+    record = call(warm, "GET", "/v1/runs/{id}", 200, result["run_id"])
+    assert record.keys() - result.keys() <= set(re.findall(r"`(\w+)`", read("docs/audit.md")))
+
+
+def test_the_chain_follows_the_manuals_formula(cloche: Cloche) -> None:
+    def digest(*values: object) -> str:
+        texts = [None if value is None else str(value).encode() for value in values]
+        parts = [b"-" if text is None else b"%d:%s" % (len(text), text) for text in texts]
+        return hashlib.sha256(b"".join(parts)).hexdigest()
+
+    cloche.call("run", "-c", "print('é')")
+    cloche.call("run", "-c", "pass", "--keep-content", 0)
+    content, link = re.findall(r"= H\((?:previous link, )?([^)]+)\)", read("docs/audit.md"))
+    head = "0" * 64
+    with closing(sqlite3.connect(cloche.state / "cloche.db")) as database:
+        for stored, *parts in database.execute(f"SELECT content_sha256, {content} FROM runs"):
+            assert digest(*parts) == stored
+        for row in database.execute(f"SELECT {link} FROM runs ORDER BY position"):
+            head = digest(head, *row)
+    assert manage(cloche, "runs", "verify").endswith(f"head {head}\n")
+
+
+def test_every_metric_is_described(warm: Service) -> None:
+    served = re.findall(r"(?m)^# TYPE (\w+)", warm.request("GET", "/metrics").body.decode())
+    assert set(served) == set(re.findall(r"`(cloche_\w+)`", read("docs/operations.md")))
+
+
+def test_files_and_lists_fit(warm: Service) -> None:
+    reply = warm.request("POST", "/v1/files?name=orders.csv", b"a\n1\n")
+    file_id = check_reply(reply, "POST", "/v1/files", 201)["file_id"]
+    body = json.loads(first_block("docs/files.md", "json"))
+    call(warm, "POST", "/v1/runs", 404, body=body)
+    body["inputs"][0]["file_id"] = file_id
+    validate(body, named("RunRequest"))
+    assert call(warm, "POST", "/v1/runs", 200, body=body)["outcome"] == "ok"
+    assert call(warm, "GET", "/v1/runs", 200)["runs"]
+
+    reply = warm.request("GET", f"/v1/files/{file_id}", headers={"Range": "bytes=9-"})
+    check_reply(reply, "GET", "/v1/files/{id}", 416)
+    check_reply(warm.request("POST", "/v1/files?name=a.png", b"text"), "POST", "/v1/files", 415)
+    call(warm, "POST", "/v1/files", 400)
+
+
+def test_replies_to_keys_fit(cloche: Cloche) -> None:
+    key = {"X-API-Key": manage(cloche, "keys", "create", "acme", "--run-only").strip()}
+    with cloche.serve("--cold") as service:
+        for route, item in SPEC["paths"].items():
+            for method in item.keys() - {"parameters"}:
+                if item[method].get("security") != []:
+                    call(service, method.upper(), route, 401, UNKNOWN_ID)
+        check_reply(service.request("GET", "/v1/runs", headers=key), "GET", "/v1/runs", 403)
+        with sleeping_run(service, key) as run_id:
+            reply = service.request("POST", f"/v1/runs/{run_id}/cancel", headers=key)
+            check_reply(reply, "POST", "/v1/runs/{id}/cancel", 200)
+
+
+def test_expired_records_fit(tmp_path: Path) -> None:
+    with Model() as model:
+        model.script(RIGHT, "250.00")
+        with model.cloche(tmp_path / "state").serve("--cold", "--keep-content", 0) as service:
+            task = call(service, "POST", "/v1/tasks", 200, body=request())
+            run_id = task["rounds"][0]["result"]["run_id"]
+            assert call(service, "GET", "/v1/tasks/{id}", 200, task["task_id"])["content_expired"]
+            assert call(service, "GET", "/v1/runs/{id}", 200, run_id)["content_expired"]
 
 
 def test_connections_fit(cloche: Cloche) -> None:

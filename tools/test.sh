@@ -25,6 +25,9 @@ prepare_tests() (
     if [[ ${CLOCHE_LONG:-} == 1 ]]; then
         need_packages "libpython$(system_python -c \
             'import sysconfig; print(sysconfig.get_python_version())')-testsuite"
+        if system_python -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
+            need_schemathesis_venv
+        fi
     fi
     need_test_venv
     node_is_recent || say "the JavaScript tests need that"

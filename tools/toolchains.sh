@@ -23,6 +23,10 @@ need_test_venv() {
     need_venv .venv tools/requirements/test.txt
 }
 
+need_schemathesis_venv() {
+    need_venv .cache/venv-schemathesis tools/requirements/schemathesis.txt
+}
+
 need_lint_venv() {
     need_venv .venv-lint tools/requirements/lint.txt
 }
