@@ -161,10 +161,11 @@ int message_receive(int socket_fd, MessageType type, void *ret_body, int *ret_fd
     ssize_t size = receive_packet(socket_fd, &header);
     if (size < 0)
         return error_errno(err, "wait for %s", spec->name);
-    if (size == 0)
-        return error_set(err, EPIPE, "a helper process ended before it sent %s", spec->name);
 
+    /* An empty packet reads as a hang-up does, but can bring descriptors. */
     size_t count = attached_fds(&header, fds);
+    if (size == 0 && count == 0)
+        return error_set(err, EPIPE, "a helper process ended before it sent %s", spec->name);
     if (type != MESSAGE_FAILED && is_well_formed(&packet, (size_t)size, type, count)) {
         if (ret_body)
             memcpy(ret_body, packet.body, spec->body_size);

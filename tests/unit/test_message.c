@@ -92,6 +92,24 @@ static void descriptors_of_a_refused_message_are_closed(void **state UNUSED)
     assert_int_equal(message_receive(cargo.ours, MESSAGE_READY, NULL, NULL, &err), -EPIPE);
 }
 
+static void descriptors_of_an_empty_packet_are_closed(void **state UNUSED)
+{
+    AUTO(pair_free) Pair pair = pair_new();
+    AUTO(pair_free) Pair cargo = pair_new();
+    union {
+        struct cmsghdr header;
+        char space[CMSG_SPACE(sizeof(int))];
+    } control = { .header = { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS } };
+    struct msghdr header = { .msg_control = &control, .msg_controllen = sizeof(control) };
+    Error err;
+
+    memcpy(control.space + CMSG_LEN(0), &cargo.theirs, sizeof(int));
+    assert_int_equal(sendmsg(pair.theirs, &header, 0), 0);
+    fd_close(&cargo.theirs);
+    assert_int_equal(message_receive(pair.ours, MESSAGE_READY, NULL, NULL, &err), -EPROTO);
+    assert_int_equal(message_receive(cargo.ours, MESSAGE_READY, NULL, NULL, &err), -EPIPE);
+}
+
 static void failure_arrives_as_a_string_from_a_peer_that_left_mail_unread(void **state UNUSED)
 {
     AUTO(pair_free) Pair pair = pair_new();
@@ -124,6 +142,7 @@ int main(void)
         cmocka_unit_test(body_and_descriptors_keep_their_places),
         cmocka_unit_test(malformed_packets_are_refused),
         cmocka_unit_test(descriptors_of_a_refused_message_are_closed),
+        cmocka_unit_test(descriptors_of_an_empty_packet_are_closed),
         cmocka_unit_test(failure_arrives_as_a_string_from_a_peer_that_left_mail_unread),
         cmocka_unit_test(failure_cannot_pass_for_success),
     };
