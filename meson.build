@@ -367,3 +367,4 @@ cmocka = dependency('cmocka', required: false)
 if cmocka.found()
   subdir('tests/unit')
 endif
+subdir('tests/fuzz')

@@ -35,6 +35,8 @@ have_package() {
     libexpat1-dev) pkg-config --exists expat ;;
     libzip-dev) pkg-config --exists libzip ;;
     libyajl-dev) pkg-config --exists yajl ;;
+    libclang-rt-dev) compgen -G "$(clang --print-runtime-dir)/libclang_rt.fuzzer*" >/dev/null ;;
+    llvm) have_command llvm-symbolizer ;;
     libreoffice-calc) have_command soffice ;;
     libcmocka-dev) pkg-config --exists cmocka ;;
     python3-venv) system_python -c 'import ensurepip' ;;

@@ -295,7 +295,9 @@ static void trace_token(Block *block, Token token)
 /* sql_check() has bounded the depth. */
 static Block trace_block(SqlLineage *lineage, StrList *names, Bytes *rest)
 {
-    Block block = { .lineage = lineage, .names = names, .in_list = true, .item = { rest->data } };
+    Block block = {
+        .lineage = lineage, .names = names, .in_list = true, .item = { rest->data, 0 }
+    };
 
     for (Token token; (token = next_token(rest)).kind != TOKEN_END && !is_sign(token, ")");) {
         if (is_word(token, WORDS("with")))

@@ -1,0 +1,76 @@
+/* What a run says to the proxy and the resolver, and what servers reply. Nothing here connects. */
+#include <ctype.h>
+
+#include "fuzz.h"
+#include "sandbox/proxy/head.h"
+#include "sandbox/resolver.h"
+
+/* A server must find one request in it, with one Host, however it splits lines. */
+static void assert_unambiguous(Bytes forward)
+{
+    size_t hosts = 0;
+
+    assert(head_size(forward) == forward.size);
+    while (forward.size) {
+        Bytes line = bytes_split(&forward, '\n');
+        assert(line.size && memchr(line.data, '\r', line.size) == line.data + line.size - 1);
+        hosts += bytes_starts_with_any_case(line, "host:") && !bytes_contains(line, " HTTP/1.");
+    }
+    assert(hosts == 1);
+}
+
+static void request(Bytes input)
+{
+    size_t size = head_size(input);
+    Head head = { 0 };
+
+    if (size && head_parse(bytes_head(input, size), &head)) {
+        assert(*head.target.host && head.target.port > 0 && head.target.port <= UINT16_MAX);
+        if (!head.is_tunnel)
+            assert_unambiguous(buffer_bytes(&head.forward));
+    }
+    buffer_free(&head.forward);
+}
+
+static void reply(Bytes input)
+{
+    AUTO(buffer_free) Buffer out = { 0 };
+    size_t size = head_size(input);
+
+    if (size && !head_rewrite_reply(bytes_head(input, size), &out))
+        assert(head_size(buffer_bytes(&out)) == out.size);
+}
+
+/* A rule, and on the next line a destination. */
+static void rule(Bytes input)
+{
+    AUTO_FREE char *text = bytes_to_string(bytes_split(&input, '\n'));
+    AUTO_FREE char *destination = bytes_to_string(input);
+    StrList rules = { (char *[]){ text, NULL }, 1 };
+    HostRule parsed;
+    HostRule again;
+
+    if (host_rule_parse(destination, &parsed) && host_rules_cover(&rules, &parsed))
+        assert(host_rules_mention(&rules, parsed.host));
+    if (!host_rule_parse(text, &parsed))
+        return;
+    assert(host_rules_cover(&rules, &parsed));
+    assert(host_rule_parse(parsed.host, &again) && strcmp(again.host, parsed.host) == 0);
+}
+
+static void question(Bytes input)
+{
+    AUTO(buffer_free) Buffer name = { 0 };
+
+    assert(resolver_parse(input, &name) <= input.size);
+    for (size_t i = 0; i < name.size; i++)
+        assert(isgraph((unsigned char)name.data[i]) && !isupper((unsigned char)name.data[i]));
+    resolver_is_foreign(buffer_bytes(&name).data);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const Parser parsers[] = { request, reply, rule, question };
+
+    return fuzz_dispatch(parsers, ARRAY_SIZE(parsers), data, size);
+}

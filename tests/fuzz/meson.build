@@ -1,0 +1,20 @@
+# Only ./dev fuzz builds these, with clang. Other builds list them for clang-tidy.
+fuzz_targets = {
+  'errors': [],
+  'messages': [],
+  'proxy': [],
+  'requests': [],
+  'signatures': [],
+  'tables': reader_sources,
+}
+
+foreach name, sources : fuzz_targets
+  executable(
+    'fuzz_' + name,
+    'fuzz_' + name + '.c',
+    sources,
+    dependencies: [core, reader_libraries],
+    link_args: '-fsanitize=fuzzer',
+    build_by_default: false,
+  )
+endforeach
