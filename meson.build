@@ -276,6 +276,7 @@ core = declare_dependency(
     'src/store/database.c',
     'src/store/files.c',
     'src/store/keys.c',
+    'src/store/quota.c',
     'src/store/recovery.c',
     'src/store/retention.c',
     'src/store/runs.c',

@@ -305,12 +305,14 @@ paths:
           multipart/form-data:
             schema:
               type: object
-              description: One file. Fields other than these are ignored.
+              description: One file. Any field other than these is a 400.
               required: [file]
+              additionalProperties: false
               properties:
                 file: { type: string, format: binary }
                 name: *upload_name
                 user: { $ref: "#/components/schemas/Label" }
+                purpose: { description: Ignored. }
       responses:
         "201":
           description: It is stored.
@@ -1149,7 +1151,9 @@ components:
         code: { type: [string, "null"], description: Null once the content has expired. }
         code_sha256: { $ref: "#/components/schemas/Sha256" }
         stdin: { type: string, description: Its first MiB. }
-        stdin_sha256: { $ref: "#/components/schemas/Sha256" }
+        stdin_sha256:
+          description: Null if something was piped to `cloche run`.
+          oneOf: [{ $ref: "#/components/schemas/Sha256" }, { type: "null" }]
         args: { type: array, items: { type: string } }
         env_names: { type: array, items: { type: string } }
         inputs:

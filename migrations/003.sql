@@ -17,6 +17,7 @@ CREATE UNIQUE INDEX runs_in_chain ON runs (position) WHERE position IS NOT NULL;
 CREATE INDEX runs_by_tenant ON runs (tenant, seq);
 CREATE INDEX runs_by_outcome ON runs (tenant, outcome, seq) WHERE outcome IS NOT NULL;
 CREATE INDEX runs_by_user ON runs (tenant, user, seq) WHERE user != '';
+CREATE INDEX runs_by_both ON runs (tenant, user, outcome, seq) WHERE user != '';
 CREATE INDEX runs_by_task ON runs (tenant, task_id, seq) WHERE task_id != '';
 
 -- One row. The anchor is the last record that was trimmed. The head is NULL until the records that

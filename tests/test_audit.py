@@ -228,6 +228,11 @@ def test_earlier_head_holds_as_the_chain_grows(copy: Cloche) -> None:
     assert report(copy, "runs", "verify", "--head", head)["head"] != head
 
 
+def test_expiry_past_the_head_is_found(copy: Cloche) -> None:
+    tamper(copy, "UPDATE chain SET expired_position = head_position + 1")
+    assert "yet to be made" in faults(copy)
+
+
 def test_chain_outlasts_its_content(copy: Cloche) -> None:
     head = report(copy, "runs", "verify")["head"]
     assert report(copy, "gc", "--keep-content=0")["contents"] == RUNS

@@ -8,6 +8,7 @@ import os
 import re
 import socket
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -126,6 +127,8 @@ REFUSED = {
     "two of one name": ("", form(part(b"1", "a.txt"), part(b"2", "a.txt")), FORM, 400),
     "an empty one first": ("", form(part(b"", "a.txt"), part(b"2", "b.txt")), FORM, 400),
     "an empty one last": ("", form(part(b"1", "a.txt"), part(b"", "b.txt")), FORM, 400),
+    "an unknown field": ("", form(part(b"ann", field="usr"), part(b"1", "a.txt")), FORM, 400),
+    "a bad name beside a form": ("?name=../a.txt", form(part(b"1", "a.txt")), FORM, 400),
     "no file": ("", form(part(b"a.txt", field="name")), FORM, 400),
     "no end": ("", part(b"1", "a.txt"), FORM, 400),
     "no end to the second": ("", part(b"1", "a.txt") + b"--BB\r\n", FORM, 400),
@@ -168,6 +171,26 @@ def test_a_cut_off_upload_leaves_nothing(warm: Service, media_type: str) -> None
         (name,) = stored(warm) - before
         assert warm.request("GET", f"/v1/files/{name}").status == 404
     wait_until(lambda: not list(warm.cloche.state.rglob(f"*{name}*")), "the file is gone")
+
+
+def test_an_upload_in_progress_holds_its_room(cloche: Cloche) -> None:
+    with cloche.serve("--cold", "--storage-bytes", "1000") as service:
+        with begin_upload(service, 600, "text/plain"):
+            wait_until(lambda: stored(service), "the file is begun")
+            assert post(service, "?name=b.txt", b"x" * 401).status == 413
+            result = service.run("printf %401s > output/a.txt", language="shell")
+            assert "quota" in result["rejected_artifacts"][0]["reason"]
+        wait_until(lambda: post(service, "?name=b.txt", b"x" * 1000).status == 201, "there is room")
+
+
+def test_runs_that_overlap_stay_within_the_quota(cloche: Cloche) -> None:
+    def write(_: int) -> int:
+        code = "yes | head -c 3000000 > output/a.txt"
+        return len(service.run(code, language="shell")["artifacts"])
+
+    flags = ("--cold", "--storage-bytes", "7000000", "--workers", "8")
+    with cloche.serve(*flags) as service, ThreadPoolExecutor(8) as pool:
+        assert 1 <= sum(pool.map(write, range(8))) <= 2
 
 
 def test_the_operator_can_forbid_types_and_bound_chunked_uploads(cloche: Cloche) -> None:

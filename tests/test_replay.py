@@ -116,3 +116,24 @@ def test_kept_input_serves_until_it_expires(cloche: Cloche) -> None:
     assert "code is no longer kept" in refusal(cloche, run_id)
     report(cloche, "gc", "--keep-records=0")
     assert "no run with this id" in refusal(cloche, run_id)
+
+
+def test_piped_stdin_is_not_taken_for_none(cloche: Cloche) -> None:
+    done = cloche.call("run", "--json", "--lang=shell", "-c", "cat", stdin="piped")
+
+    assert "came from a pipe" in refusal(cloche, json.loads(done.stdout)["run_id"])
+
+
+@pytest.mark.parametrize("way", ["request", "path"])
+def test_input_with_a_value_of_env_is_not_kept(cloche: Cloche, way: str) -> None:
+    path = cloche.state.parent / "in.txt"
+    path.write_text(f"token = {SECRET}")
+    if way == "path":
+        run_id = run(cloche, "wc -c input/in.txt", "--input", path, f"--env=TOKEN={SECRET}")
+    else:
+        with cloche.serve("--cold") as service:
+            inputs = [{"name": "in.txt", "text": path.read_text()}]
+            run_id = service.run("1", inputs=inputs, env={"TOKEN": SECRET})["run_id"]
+
+    assert SECRET.encode() not in state_bytes(cloche)
+    assert replay(cloche, run_id, "--input", path, f"--env=TOKEN={SECRET}")["same"]

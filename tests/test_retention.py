@@ -136,6 +136,14 @@ def test_gc_follows_the_last_service(cloche: Cloche) -> None:
     assert stored_files(cloche) == set()
 
 
+def test_service_that_fails_to_start_changes_no_period(cloche: Cloche) -> None:
+    with cloche.serve("--cold", "--keep-files=100d", "--keep-content=100d") as service:
+        service.run("echo a > output/a.txt", language="shell")
+        assert cloche.call("serve", "--listen", f"127.0.0.1:{service.port}").returncode == 125
+    age(cloche, 50)
+    assert swept(cloche) == set()
+
+
 @pytest.mark.parametrize("period", ["forever", "100y", "400000000y"])
 def test_huge_period_removes_nothing(cloche: Cloche, period: str) -> None:
     assert cloche.call("run", "--lang=shell", "-c", "echo a > a.txt").returncode == 0

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/utf8.h"
+#include "store/quota.h"
 
 enum {
     HEAD_BYTES = 4096,
@@ -20,8 +21,7 @@ struct Upload {
     Store *store;
     bool is_form;
     struct MHD_PostProcessor *form; /* until it has been read */
-    uint64_t quota_bytes;
-    uint64_t room_bytes;
+    Claim claim;
 
     Buffer name;
     Buffer user;
@@ -42,22 +42,24 @@ static unsigned refuse(unsigned status, Error *err, const char *reason)
     return status;
 }
 
-static unsigned check_size(const Upload *upload, uint64_t bytes, Error *err)
+static unsigned make_room(Upload *upload, uint64_t bytes, Error *err)
 {
+    Claim *claim = &upload->claim;
+
     if (bytes > MAX_UPLOAD_BYTES)
         return refuse(MHD_HTTP_CONTENT_TOO_LARGE, err, "the file is over the limit of 1 GiB");
-    if (bytes <= upload->room_bytes)
+    if (bytes <= claim->bytes || store_claim(upload->store, claim, bytes - claim->bytes))
         return MHD_HTTP_OK;
     error_format(err, EDQUOT, 0,
                  "the file would go over the tenant's storage quota of %s, of which %s is left",
-                 quantity_format(upload->quota_bytes, UNIT_BYTES).text,
-                 quantity_format(upload->room_bytes, UNIT_BYTES).text);
+                 quantity_format(claim->quota_bytes, UNIT_BYTES).text,
+                 quantity_format(store_room(upload->store, claim), UNIT_BYTES).text);
     return MHD_HTTP_CONTENT_TOO_LARGE;
 }
 
 static unsigned write_bytes(Upload *upload, Bytes bytes, Error *err)
 {
-    unsigned status = check_size(upload, upload->file.bytes + bytes.size, err);
+    unsigned status = make_room(upload, upload->file.bytes + bytes.size, err);
 
     if (status != MHD_HTTP_OK || bytes.size == 0)
         return status;
@@ -88,8 +90,11 @@ static unsigned take_part(Upload *upload, const char *key, const char *filename,
     if (is_file)
         return write_bytes(upload, bytes, err);
 
-    if (!field)
+    /* Clients of OpenAI's files send a purpose. A misspelt user would leave the file to all. */
+    if (strcmp(key, "purpose") == 0)
         return MHD_HTTP_OK;
+    if (!field)
+        return refuse(MHD_HTTP_BAD_REQUEST, err, "a form may have only a file, a name and a user");
     field->size = offset ? field->size : 0;
     buffer_append(field, bytes);
     return field->size > MAX_FIELD_BYTES
@@ -169,8 +174,9 @@ unsigned upload_begin(Exchange *exchange, uint64_t announced_bytes, Error *err)
     Store *store = runner_store(exchange->runner);
 
     *upload = (Upload){ exchange, store, is_form, .fd = -1, .status = MHD_HTTP_OK };
-    upload->quota_bytes = tenants_find(&exchange->config->tenants, exchange->tenant)->storage_bytes;
-    upload->room_bytes = store_room(store, exchange->tenant, upload->quota_bytes);
+    upload->claim.tenant = exchange->tenant;
+    upload->claim.quota_bytes =
+        tenants_find(&exchange->config->tenants, exchange->tenant)->storage_bytes;
     sha256_begin(&upload->hash);
     exchange_argument(exchange, "name", &upload->name);
     exchange_argument(exchange, "user", &upload->user);
@@ -180,10 +186,13 @@ unsigned upload_begin(Exchange *exchange, uint64_t announced_bytes, Error *err)
         return refuse(MHD_HTTP_FORBIDDEN, err,
                       "this service keeps no files (keep-files is 0); send inputs with the run");
 
-    unsigned status = is_form ? open_form(upload, media_type, err)
-                              : check_labels(upload, buffer_bytes(&upload->name).data, err);
+    /* A form may yet bring its name. */
+    unsigned status = check_labels(
+        upload, is_form && !upload->name.size ? "file" : buffer_bytes(&upload->name).data, err);
+    if (status == MHD_HTTP_OK && is_form)
+        status = open_form(upload, media_type, err);
     if (status == MHD_HTTP_OK)
-        status = check_size(
+        status = make_room(
             upload, announced_bytes - (is_form ? MIN(announced_bytes, FORM_OVERHEAD_BYTES) : 0),
             err);
     if (status == MHD_HTTP_OK && (store_check(store, err) < 0 ||
@@ -244,10 +253,11 @@ unsigned upload_finish(Upload *upload, const StoredFile **ret_file, Error *err)
     file->sha256 = sha256_end(&upload->hash);
     if (store_add_files(upload->store,
                         &(Holder){ .tenant = exchange->tenant, .user = upload->user.data },
-                        &(StoredFiles){ file, 1 }, upload->quota_bytes, err) < 0) {
+                        &(StoredFiles){ file, 1 }, upload->claim.quota_bytes, err) < 0) {
         error_prefix(err, "store the file");
         return err->code == EDQUOT ? MHD_HTTP_CONTENT_TOO_LARGE : MHD_HTTP_SERVICE_UNAVAILABLE;
     }
+    store_release(upload->store, &upload->claim);
     upload->is_stored = true;
     *ret_file = file;
     return MHD_HTTP_OK;
@@ -264,6 +274,7 @@ void upload_free(Upload *upload)
         sha256_end(&upload->hash);
     if (upload->fd >= 0 && !upload->is_stored)
         store_discard_file(upload->store, &upload->file.id);
+    store_release(upload->store, &upload->claim);
     fd_close(&upload->fd);
     stored_file_free(&upload->file);
     buffer_free(&upload->name);

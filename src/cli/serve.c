@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "cli/commands.h"
 #include "store/keys.h"
+#include "store/retention.h"
 
 static void announce(const Guard *guard, bool as_json)
 {
@@ -82,6 +83,8 @@ static int serve(const Settings *settings, ServerConfig *config, int signal_fd, 
     int status =
         store_check(runner_store(runner), &disk) == -ENOSPC ? 0 : runner_check(runner, err);
     if (status == 0)
+        status = store_save_retention(runner_store(runner), err);
+    if (status == 0)
         status = janitor_start(runner_store(runner), config->telemetry, &janitor, err);
     if (status == 0)
         status = server_start(config, &listener_fd, &server, err);
@@ -106,7 +109,7 @@ int command_serve(Settings *settings, Error *err)
 
     /* Signals are blocked before there is any other thread, so that all inherit that. */
     settings->engine.observer = telemetry_observer(&telemetry);
-    settings->engine.store.sets_retention = true;
+    settings->engine.store.starts_afresh = true;
     if (read_identity(settings, &certificate, &key, err) < 0 ||
         command_catch_signals(&signal_fd, err) < 0 ||
         runner_new(&settings->engine, &runner, err) < 0)

@@ -157,7 +157,7 @@ static int take_file(Walk *walk, const Entry *entry, Error *err)
     if (bytes > limits->sandbox.disk_bytes - walk->total_bytes)
         return reject(walk, entry->name,
                       (Rejection){ REJECT_TOO_LARGE, "with the others, over disk_bytes" });
-    if (bytes > walk->collection->room_bytes - walk->total_bytes)
+    if (!store_claim(walk->collection->store, walk->collection->claim, bytes))
         return reject(walk, entry->name,
                       (Rejection){ REJECT_TOO_LARGE, "over the tenant's storage quota" });
     walk->total_bytes += bytes;
@@ -241,11 +241,9 @@ int collect_displays(int displays_fd, const Collection *collection, Harvest *har
     RunRequest request = *collection->request;
     ScreenPolicy strict = { .forbidden_types = collection->policy->forbidden_types };
     AUTO(harvest_free) Harvest found = { 0 };
-    Collection own = { collection->store, &strict, &request, collection->room_bytes };
+    Collection own = { collection->store, &strict, &request, collection->claim };
     Walk walk = { &own, &found, .zone = ZONE_DISPLAYS };
 
-    for (size_t i = 0; i < harvest->artifacts.count; i++)
-        own.room_bytes -= harvest->artifacts.items[i].bytes;
     request.limits.artifacts = MAX_DISPLAYS;
     fchmod(displays_fd, S_IRWXU);
     int status = walk_folder(&walk, displays_fd, "", err);

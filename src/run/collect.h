@@ -3,12 +3,13 @@
 
 #include "run/request.h"
 #include "run/result.h"
+#include "store/quota.h"
 
 typedef struct Collection {
     Store *store;
     const ScreenPolicy *policy;
     const RunRequest *request;
-    uint64_t room_bytes; /* within the tenant's storage quota */
+    Claim *claim;
 } Collection;
 
 /*

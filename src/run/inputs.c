@@ -7,6 +7,10 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "run/filetype.h"
+#include "run/secrets.h"
+
+/* Of one run's inputs, for a replay. As much as a request can bring. */
+#define MAX_KEPT_BYTES MAX_REQUEST_BYTES
 
 static int resolve(Store *store, const RunRequest *request, Input *input, Error *err)
 {
@@ -114,25 +118,46 @@ int input_reserve(Store *store, Input *input, Error *err)
     return 0;
 }
 
-int inputs_keep(Store *store, RunRequest *request, uint64_t room_bytes, StoredFiles *kept,
-                Error *err)
+static bool may_hold_secret(const StrList *secrets, const Input *input, const char *path)
 {
-    for (size_t i = 0; i < request->input_count; i++) {
-        Input *input = &request->inputs[i];
-        bool fits = !input->url && room_bytes && input->bytes <= room_bytes;
+    AUTO(buffer_free) Buffer file = { 0 };
 
-        if (*input->file_id.text)
-            continue;
-        if ((input->url ? input_reserve(store, input, err)
-             : fits     ? input_store(store, input, kept, err)
-                        : measure(input, input->host_path, err)) < 0)
+    if (secrets->count == 0)
+        return false;
+    if (secrets->count * input->bytes > MAX_SEARCHED_BYTES ||
+        (path && file_read(AT_FDCWD, path, MAX_KEPT_BYTES, &file) < 0))
+        return true;
+    for (size_t i = 0; i < secrets->count; i++)
+        if (bytes_contains(buffer_bytes(path ? &file : &input->content), secrets->items[i]))
+            return true;
+    return false;
+}
+
+static bool claim_copy(const Keeper *keeper, const Input *input, const char *path)
+{
+    return keeper->claim && keeper->claim->bytes + input->bytes <= MAX_KEPT_BYTES &&
+           !may_hold_secret(keeper->secrets, input, path) &&
+           store_claim(keeper->store, keeper->claim, input->bytes);
+}
+
+static int keep(const Keeper *keeper, Input *input, StoredFiles *kept, Error *err)
+{
+    if (input->url)
+        return input_reserve(keeper->store, input, err);
+    return claim_copy(keeper, input, input->host_path)
+               ? input_store(keeper->store, input, kept, err)
+               : measure(input, input->host_path, err);
+}
+
+int inputs_keep(const Keeper *keeper, RunRequest *request, StoredFiles *kept, Error *err)
+{
+    for (size_t i = 0; i < request->input_count; i++)
+        if (!*request->inputs[i].file_id.text && keep(keeper, &request->inputs[i], kept, err) < 0)
             return error_return(err);
-        room_bytes -= fits && input->bytes <= room_bytes ? input->bytes : 0;
-    }
     return 0;
 }
 
-void inputs_keep_fetched(Store *store, RunRequest *request, uint64_t room_bytes, StoredFiles *kept)
+void inputs_keep_fetched(const Keeper *keeper, RunRequest *request, StoredFiles *kept)
 {
     for (size_t i = 0; i < request->input_count; i++) {
         Input *input = &request->inputs[i];
@@ -144,11 +169,10 @@ void inputs_keep_fetched(Store *store, RunRequest *request, uint64_t room_bytes,
         bool was_fetched = measure(input, input->copy_path, &never_fetched) == 0;
         if (input->is_wanted_back)
             continue;
-        if (was_fetched && room_bytes && input->bytes <= room_bytes) {
+        if (was_fetched && claim_copy(keeper, input, input->copy_path)) {
             input_describe(input, kept);
-            room_bytes -= input->bytes;
         } else {
-            store_discard_file(store, &input->file_id);
+            store_discard_file(keeper->store, &input->file_id);
             input->file_id = (Id){ "" };
         }
     }

@@ -1,22 +1,28 @@
-/* Where a run's inputs come from and what is kept of them: each one's hash, and copies for a
- * replay. */
+/* Where a run's inputs come from, and what is kept of them: hashes, and copies for a replay. */
 #pragma once
 
 #include "run/request.h"
 #include "store/files.h"
+#include "store/quota.h"
 
 /* Finds those that are given by file_id. ENXIO for one that is gone, or is someone else's. */
 int inputs_resolve(Store *store, RunRequest *request, Error *err);
 
+/* What decides which inputs are copied for a replay. Without a claim, none is. */
+typedef struct Keeper {
+    Store *store;
+    Claim *claim;
+    const StrList *secrets;
+} Keeper;
+
 /*
- * Hashes those that are at hand, copies as many as fit in `room_bytes` to new stored files, and
+ * Hashes those that are at hand, copies those that fit and hold no secret to new stored files, and
  * reserves one for each that is yet to be fetched.
  */
-int inputs_keep(Store *store, RunRequest *request, uint64_t room_bytes, StoredFiles *kept,
-                Error *err);
+int inputs_keep(const Keeper *keeper, RunRequest *request, StoredFiles *kept, Error *err);
 
 /* The same for those that have been fetched by now. What is not kept is discarded. */
-void inputs_keep_fetched(Store *store, RunRequest *request, uint64_t room_bytes, StoredFiles *kept);
+void inputs_keep_fetched(const Keeper *keeper, RunRequest *request, StoredFiles *kept);
 
 /* Copies one that is at hand, or has been fetched to its reserved file, and describes the copy. */
 int input_store(Store *store, Input *input, StoredFiles *kept, Error *err);

@@ -11,9 +11,6 @@
 #define MAX_RECORDED_EXCERPT_BYTES KIB(64)
 #define MAX_RECORDED_STDIN_BYTES MIB(1)
 
-/* Each secret takes a pass over the text, and that time is under none of the run's limits. */
-#define MAX_SEARCHED_BYTES MIB(256)
-
 /* Of a long stream only the ends are searched, with room for secrets that shrink to stand-ins. */
 #define SEARCHED_END_BYTES KIB(128)
 
@@ -315,6 +312,8 @@ int record_finish(const Record *record, const RunResult *result, const StoredFil
     json_auto_t *content = split_off_content(facts, result);
     if (request_has_urls(record->request))
         json_object_set_new(facts, "inputs", inputs_to_json(record->request, secrets));
+    if (result->report.was_piped_to)
+        json_object_set_new(facts, "stdin_sha256", json_null());
     json_object_update_missing(facts, record->facts);
     row.outcome = alloc_string(outcome_name(result->outcome));
     row.facts = json_to_line(facts);

@@ -143,6 +143,8 @@ int replay_compose(Store *store, const json_t *record, const StrList *passed, Ru
 
     if (!json_is_string(json_object_get(record, "code")))
         return error_set(err, EINVAL, "its code is no longer kept");
+    if (json_is_null(json_object_get(record, "stdin_sha256")))
+        return error_set(err, EINVAL, "its stdin came from a pipe, and is not kept");
     if (check_variables(record, request, err) < 0 ||
         restore_field(record, "code", &secrets, &request->code, err) < 0 ||
         restore_field(record, "stdin", &secrets, &request->stdin_bytes, err) < 0 ||

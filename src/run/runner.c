@@ -1,7 +1,5 @@
 #include "run/runner.h"
 
-#include <sys/param.h>
-
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "run/backend.h"
@@ -10,9 +8,6 @@
 #include "run/record.h"
 #include "run/secrets.h"
 #include "run/verify.h"
-
-/* Of one run's inputs, for a replay. As much as a request can bring. */
-#define MAX_KEPT_BYTES MAX_REQUEST_BYTES
 
 struct Runner {
     const RunConfig *config;
@@ -30,6 +25,8 @@ struct Run {
     Ticket ticket;
     StrList secrets;
     Record record;
+    Claim for_inputs;
+    Claim for_artifacts;
     uint64_t admitted_ms;
     bool released; /* code may have run */
 };
@@ -162,6 +159,8 @@ int runner_examine(Runner *runner, const Examination *examination, const Cancel 
 
 static void run_free(Run *run)
 {
+    store_release(run->runner->store, &run->for_inputs);
+    store_release(run->runner->store, &run->for_artifacts);
     run->runner->backend->close(run->berth);
     queue_leave(&run->runner->queue, &run->ticket);
     record_free(&run->record);
@@ -169,35 +168,41 @@ static void run_free(Run *run)
     free(run);
 }
 
-/* Copies that only serve a replay leave half of a quota to the files that were asked for. */
-static uint64_t room_for_inputs(const Run *run)
+static Keeper keeper_of(Run *run)
 {
-    uint64_t quota_bytes = run->tenant->storage_bytes;
     Store *store = run->runner->store;
 
-    if (store_retention(store)->files_ms == 0)
-        return 0;
-    return MIN(MAX_KEPT_BYTES,
-               store_room(store, run->request->tenant,
-                          quota_bytes == LIMIT_UNSET ? quota_bytes : quota_bytes / 2));
+    return (Keeper){ store, store_retention(store)->files_ms ? &run->for_inputs : NULL,
+                     &run->secrets };
 }
 
 static int begin(Run *run, Error *err)
 {
     const Runner *runner = run->runner;
+    uint64_t quota_bytes = run->tenant->storage_bytes;
     AUTO(stored_files_free) StoredFiles kept = { 0 };
+    Keeper keeper = keeper_of(run);
 
     run->admitted_ms = clock_now_ms();
     run->secrets = secrets_of(&run->request->env, &runner->config->pass_env);
     run->record = (Record){ runner->store, runner->config, &run->ticket.id,
                             run->request,  &run->secrets,  NULL };
+
+    /* Copies that only serve a replay leave half of a quota to the files that were asked for. */
+    run->for_inputs = run->for_artifacts =
+        (Claim){ .tenant = run->request->tenant, .quota_bytes = quota_bytes };
+    if (quota_bytes != LIMIT_UNSET)
+        run->for_inputs.quota_bytes /= 2;
+
     if (store_check(runner->store, err) < 0)
         return error_wrap(err, "record the run");
-    if (inputs_keep(runner->store, run->request, room_for_inputs(run), &kept, err) == 0 &&
-        record_begin(&run->record, &run->habitat, &kept, err) == 0)
+    if (inputs_keep(&keeper, run->request, &kept, err) == 0 &&
+        record_begin(&run->record, &run->habitat, &kept, err) == 0) {
+        store_release(runner->store, &run->for_inputs);
         return 0;
+    }
 
-    inputs_keep_fetched(runner->store, run->request, 0, &kept);
+    inputs_keep_fetched(&(Keeper){ .store = runner->store }, run->request, &kept);
     store_discard_files(runner->store, &kept);
     return error_return(err);
 }
@@ -247,12 +252,11 @@ static RunResult empty_result(const Run *run)
     };
 }
 
-static int collect(const Run *run, Harvest *harvest, Error *err)
+static int collect(Run *run, Harvest *harvest, Error *err)
 {
     const Runner *runner = run->runner;
     Collection collection = { runner->store, &runner->config->screen, run->request,
-                              store_room(runner->store, run->request->tenant,
-                                         run->tenant->storage_bytes) };
+                              &run->for_artifacts };
 
     return runner->backend->collect(run->berth, &collection, harvest, err);
 }
@@ -291,15 +295,15 @@ static void conclude_failure(const Run *run, RunResult *result, const Error *err
     classify_failure(err, result);
 }
 
-static void record_result(const Run *run, RunResult *result)
+static void record_result(Run *run, RunResult *result)
 {
     const RunConfig *config = run->runner->config;
     AUTO(stored_files_free) StoredFiles fetched = { 0 };
     Store *store = run->runner->store;
+    Keeper keeper = keeper_of(run);
     Error err;
 
-    inputs_keep_fetched(store, run->request,
-                        request_has_urls(run->request) ? room_for_inputs(run) : 0, &fetched);
+    inputs_keep_fetched(&keeper, run->request, &fetched);
     if (store_retention(store)->files_ms == 0)
         result->harvest.unkept_in = store;
 

@@ -2,8 +2,12 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/quantity.h"
 
 #define SECRET_STAND_IN "[redacted]"
+
+/* Each secret takes a pass over the text, and that time is under none of the run's limits. */
+#define MAX_SEARCHED_BYTES MIB(256)
 
 /* Shorter values, such as "1" and "UTC", are no secrets and would riddle the text. */
 enum { MIN_SECRET_BYTES = 4 };

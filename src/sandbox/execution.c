@@ -109,6 +109,7 @@ static void feed_stdin(Supervisor *supervisor)
     if (fds[WATCH_CALLER_STDIN].revents) {
         char *room = buffer_reserve(&supervisor->forwarded, CHUNK_BYTES);
         ssize_t got = read(supervisor->caller_stdin_fd, room, CHUNK_BYTES);
+        supervisor->report->was_piped_to |= got > 0;
         if (got > 0)
             supervisor->unsent = (Bytes){ room, (size_t)got };
         else if (got == 0 || (errno != EAGAIN && errno != EINTR))

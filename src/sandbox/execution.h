@@ -37,6 +37,7 @@ typedef struct Execution {
 typedef struct Report {
     Ending ending;
     bool disk_was_full;
+    bool was_piped_to; /* something came from the attendant's stdin */
     Buffer streams[STREAM_COUNT];
     Buffer fault;
     EventList events;

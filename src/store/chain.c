@@ -286,6 +286,8 @@ int store_verify(Store *store, const char *earlier_head, Audit *audit, Error *er
                   alloc_printf("the chain ends at record %" PRId64 ", but its head is at %" PRId64
                                ": the newest have been removed or changed",
                                walk.last.position, head->position));
+    if (walk.chain.expired_position > head->position)
+        add_fault(audit, alloc_string("the chain says that records yet to be made have expired"));
     if (earlier_head && !walk.has_earlier_head)
         add_fault(audit,
                   alloc_printf(

@@ -72,26 +72,6 @@ void files_settle(const Store *store, const StoredFiles *files)
         recovery_unmark(store, &files->items[i].id);
 }
 
-static uint64_t used_by(const Store *store, const char *tenant)
-{
-    int64_t bytes = 0;
-    Error left_to_the_write;
-
-    database_run(store->database, "SELECT bytes FROM storage WHERE tenant = ?",
-                 VALUES(TEXT(tenant)), database_read_integer, &bytes, &left_to_the_write);
-    return (uint64_t)bytes;
-}
-
-uint64_t store_room(Store *store, const char *tenant, uint64_t quota_bytes)
-{
-    if (quota_bytes == UINT64_MAX)
-        return quota_bytes;
-
-    LOCK_GUARD(&store->mutex);
-    uint64_t used = used_by(store, tenant);
-    return used < quota_bytes ? quota_bytes - used : 0;
-}
-
 int store_add_files(Store *store, const Holder *holder, const StoredFiles *files,
                     uint64_t quota_bytes, Error *err)
 {
@@ -102,7 +82,7 @@ int store_add_files(Store *store, const Holder *holder, const StoredFiles *files
     int status = database_begin(store->database, err);
     if (status >= 0)
         status = files_insert(store, holder, files, err);
-    if (status >= 0 && used_by(store, holder->tenant) > quota_bytes)
+    if (status >= 0 && quota_used(store, holder->tenant) > quota_bytes)
         status = error_set(err, EDQUOT, "it would go over the tenant's storage quota of %s",
                            quantity_format(quota_bytes, UNIT_BYTES).text);
     if (database_end(store->database, status, err) < 0)

@@ -41,9 +41,6 @@ void store_discard_files(Store *store, const StoredFiles *files);
 int store_add_files(Store *store, const Holder *holder, const StoredFiles *files,
                     uint64_t quota_bytes, Error *err);
 
-/* How much more the tenant may store. */
-uint64_t store_room(Store *store, const char *tenant, uint64_t quota_bytes);
-
 /* Where the bytes of that id are, or would be, in a new string. */
 char *store_file_path(const Store *store, const Id *id);
 

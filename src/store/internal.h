@@ -5,6 +5,7 @@
 
 #include "store/database.h"
 #include "store/files.h"
+#include "store/quota.h"
 
 typedef struct KnownInventory {
     Sha256 digest; /* of the environment */
@@ -24,6 +25,7 @@ struct Store {
 
     pthread_mutex_t mutex;
     Database *database;
+    Claim *claims;
     Retention given_retention;
     bool must_save_retention; /* those periods are the folder's, but the disk had no room */
     uint64_t leftovers;       /* files that have been removed, and that no sweep has counted yet */
@@ -54,6 +56,8 @@ int retention_load(Store *store, const StoreConfig *config, Error *err);
 
 /* Whatever is from before this has expired. */
 int64_t retention_cutoff(const Store *store, uint64_t period_ms);
+
+uint64_t quota_used(const Store *store, const char *tenant);
 
 /* Within a transaction; and after it has been committed. */
 int files_insert(const Store *store, const Holder *holder, const StoredFiles *files, Error *err);

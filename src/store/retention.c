@@ -46,21 +46,25 @@ static int save_periods(Store *store, Error *err)
     return 0;
 }
 
+int store_save_retention(Store *store, Error *err)
+{
+    LOCK_GUARD(&store->mutex);
+
+    /* Starting with shorter periods is how an operator makes room on a full disk. */
+    store->must_save_retention = true;
+    return save_periods(store, err) < 0 && err->code != ENOSPC ? error_return(err) : 0;
+}
+
 int retention_load(Store *store, const StoreConfig *config, Error *err)
 {
     store->retention = store->given_retention = config->retention;
-    store->must_save_retention = config->sets_retention;
-
-    /* Starting with shorter periods is how an operator makes room on a full disk. */
-    if (save_periods(store, err) < 0 && err->code != ENOSPC)
-        return error_return(err);
 
     int rows = database_run(
         store->database,
         "SELECT since_ms, coalesce(iif(?1, NULL, files_ms), ?2), "
         "coalesce(iif(?1, NULL, content_ms), ?3), coalesce(iif(?1, NULL, records_ms), ?4) "
         "FROM retention",
-        VALUES(INTEGER(config->sets_retention), INTEGER(usual.files_ms), INTEGER(usual.content_ms),
+        VALUES(INTEGER(config->starts_afresh), INTEGER(usual.files_ms), INTEGER(usual.content_ms),
                INTEGER(usual.records_ms)),
         read_retention, store, err);
     if (rows < 0)

@@ -14,6 +14,9 @@ typedef struct Sweep {
     bool is_log_left; /* the database's log may still hold what was removed */
 } Sweep;
 
+/* Makes this process's periods the folder's. If the disk is full, a later sweep does. */
+int store_save_retention(Store *store, Error *err);
+
 /* In small steps, between which other threads get at the store, and which `cancel` ends. */
 int store_sweep(Store *store, const Cancel *cancel, Sweep *sweep, Error *err);
 

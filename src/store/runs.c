@@ -145,7 +145,10 @@ static const char *listing_for(const RunFilter *filter)
 {
     if (filter->task_id && *filter->task_id)
         return FILTERED("runs_by_task", "task_id = ?7 AND task_id != ''");
+    if (filter->user && *filter->user && filter->outcome)
+        return FILTERED("runs_by_both", "user = ?6 AND user != '' AND outcome = ?5");
     if (filter->user && *filter->user)
+
         return FILTERED("runs_by_user", "user = ?6 AND user != ''");
     if (filter->outcome)
         return FILTERED("runs_by_outcome", "outcome = ?5");

@@ -23,7 +23,7 @@ typedef struct Retention {
 
 typedef struct StoreConfig {
     Retention retention; /* a period that is unset is as the folder has it */
-    bool sets_retention; /* the folder then has these periods, and the usual ones for the unset */
+    bool starts_afresh;  /* or rather the usual one */
     bool sync;           /* wait for the disk before calling anything stored */
 } StoreConfig;
 

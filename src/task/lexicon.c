@@ -186,6 +186,28 @@ static bool is_error_word(const Lexicon *lexicon, Bytes word, bool is_quoted, bo
     return !is_quoted && has_word(&lexicon->error_words, bytes_of(plain));
 }
 
+/* Such as 'Unnamed: 0' in the model's own code. A bare number may be a cell that happens to match.
+ */
+static size_t seen_literal_size(const Lexicon *lexicon, Bytes text)
+{
+    Bytes seen = buffer_bytes(&lexicon->seen);
+    bool opens = text.size > 2 && (text.data[0] == '\'' || text.data[0] == '"') &&
+                 isalpha((unsigned char)text.data[1]);
+    const char *end = opens ? memchr(text.data + 1, text.data[0], text.size - 1) : NULL;
+
+    if (!end || memchr(text.data, '\0', (size_t)(end - text.data)))
+        return 0;
+
+    AUTO_FREE char *literal = alloc_substring(text.data, (size_t)(end - text.data) + 1);
+    size_t size = strlen(literal);
+    for (const char *quote = "'\""; *quote; quote++) {
+        literal[0] = literal[size - 1] = *quote;
+        if (bytes_contains(seen, literal))
+            return size;
+    }
+    return 0;
+}
+
 static size_t phrase_size(const Lexicon *lexicon, Bytes text)
 {
     for (size_t i = 0; i < lexicon->phrases.count; i++) {
@@ -225,6 +247,14 @@ void lexicon_scrub(const Lexicon *lexicon, Bytes text, Buffer *out)
     for (Bytes rest = text; rest.size;) {
         Bytes before = bytes_head(text, text.size - rest.size);
         Piece piece = { PIECE_WORD, bytes_head(rest, phrase_size(lexicon, rest)), .is_seen = true };
+        size_t literal = quote || after_word ? 0 : seen_literal_size(lexicon, rest);
+
+        if (literal) {
+            buffer_append(out, bytes_head(rest, literal));
+            rest = bytes_skip(rest, literal);
+            starts_sentence = false;
+            continue;
+        }
 
         if (piece.text.size)
             rest = bytes_skip(rest, piece.text.size);

@@ -8,7 +8,7 @@ static Lexicon small_lexicon(void)
     buffer_append(&lexicon.error_words, bytes_of("will not long line "));
     buffer_append(&lexicon.quoted_words, bytes_of("str "));
     strlist_add(&lexicon.phrases, "not in index");
-    lexicon_learn(&lexicon, bytes_of("amount total 金额 商品编号"));
+    lexicon_learn(&lexicon, bytes_of("amount total 金额 商品编号 df[\"Unnamed: 0\"] '4'"));
     return lexicon;
 }
 
@@ -20,6 +20,7 @@ static void an_error_keeps_only_known_words(void **state UNUSED)
         { "amount: Will Long", "amount: Xxxx Xxxx" },
         { "\"['amount'] not in index\"", "\"['amount'] not in index\"" },
         { "line 12, 3, 250.00, '4'", "line 12, 3, 999.99, '9'" },
+                { "'Unnamed: 0' 'Unnamed: 1'", "'Unnamed: 0' 'Unnamed: 9'" },
         { "金额张伟明", "金额某某某" },
         { "9,13800138000,a@b.example", "9,[phone],[e-mail]" },
     };

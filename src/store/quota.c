@@ -1,0 +1,64 @@
+#include "store/quota.h"
+
+#include <string.h>
+
+#include "base/lock.h"
+#include "store/internal.h"
+
+uint64_t quota_used(const Store *store, const char *tenant)
+{
+    int64_t bytes = 0;
+    Error left_to_the_write;
+
+    database_run(store->database, "SELECT bytes FROM storage WHERE tenant = ?",
+                 VALUES(TEXT(tenant)), database_read_integer, &bytes, &left_to_the_write);
+    return (uint64_t)bytes;
+}
+
+static uint64_t room_for(const Store *store, const Claim *claim)
+{
+    uint64_t taken = quota_used(store, claim->tenant);
+
+    for (const Claim *other = store->claims; other; other = other->next)
+        if (other != claim && strcmp(other->tenant, claim->tenant) == 0)
+            taken += other->bytes;
+    return taken < claim->quota_bytes ? claim->quota_bytes - taken : 0;
+}
+
+uint64_t store_room(Store *store, const Claim *claim)
+{
+    LOCK_GUARD(&store->mutex);
+
+    return room_for(store, claim);
+}
+
+bool store_claim(Store *store, Claim *claim, uint64_t more_bytes)
+{
+    if (claim->quota_bytes == UINT64_MAX || more_bytes == 0) {
+        claim->bytes += more_bytes;
+        return true;
+    }
+
+    LOCK_GUARD(&store->mutex);
+    if (claim->bytes + more_bytes > room_for(store, claim))
+        return false;
+    if (claim->bytes == 0) {
+        claim->next = store->claims;
+        store->claims = claim;
+    }
+    claim->bytes += more_bytes;
+    return true;
+}
+
+void store_release(Store *store, Claim *claim)
+{
+    if (claim->bytes && claim->quota_bytes != UINT64_MAX) {
+        LOCK_GUARD(&store->mutex);
+        Claim **link = &store->claims;
+
+        while (*link != claim)
+            link = &(*link)->next;
+        *link = claim->next;
+    }
+    claim->bytes = 0;
+}
