@@ -26,6 +26,7 @@ from soak_jobs import JOBS
 TENANTS = 4
 WARM_UP_RUNS = 5000
 SETTLING_S = 30
+PAUSE_S = 5
 
 # The C library keeps some freed memory, and how much depends on which threads had it.
 MEMORY_SLACK = 1.25
@@ -77,10 +78,10 @@ def lines_of(path: Path) -> list[str]:
 
 
 def settle(pid: int, state: Path) -> Holdings:
-    """Used sandboxes are taken down, and spares built, after the last reply."""
+    """After the last reply, sandboxes are taken down, spares built and freed memory given back."""
     last = None
-    for _ in range(SETTLING_S // 2):
-        time.sleep(2)
+    for _ in range(SETTLING_S // PAUSE_S):
+        time.sleep(PAUSE_S)
         if (now := count_holdings(pid, state)) == last:
             break
         last = now

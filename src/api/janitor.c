@@ -1,5 +1,6 @@
 #include "api/janitor.h"
 
+#include <malloc.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
 
@@ -9,6 +10,8 @@
 enum {
     SHORTEST_PAUSE_MS = 500,
     LONGEST_PAUSE_MS = 60000,
+    TRIM_MS = 4000,
+    OWN_MAPPING_BYTES = 256 * 1024,
 };
 
 struct Janitor {
@@ -30,8 +33,18 @@ static int longest_pause_ms(const Retention *retention)
     return (int)MAX(SHORTEST_PAUSE_MS, MIN(shortest_ms / 2, LONGEST_PAUSE_MS));
 }
 
-/* The first rounds come quickly: after a crash, the old sandboxes' cgroups take a moment to empty.
- */
+/* The C library would keep all the memory that the busiest moment of each thread needed. */
+static bool rest(const Cancel *stop, int pause_ms)
+{
+    for (; pause_ms > 0; pause_ms -= TRIM_MS) {
+        if (cancel_wait(stop, -1, MIN(pause_ms, TRIM_MS)) == -ECANCELED)
+            return false;
+        malloc_trim(0);
+    }
+    return true;
+}
+
+/* The first rounds come quickly: after a crash, the old cgroups take a moment to empty. */
 static void *tidy(void *context)
 {
     const Janitor *janitor = context;
@@ -42,7 +55,7 @@ static void *tidy(void *context)
         Sweep sweep = { 0 };
         Error err;
 
-        if (cancel_wait(&stop, -1, pause_ms) == -ECANCELED)
+        if (!rest(&stop, pause_ms))
             return NULL;
         if (store_sweep(janitor->store, &stop, &sweep, &err) < 0)
             telemetry_log(janitor->telemetry, "error", "sweep",
@@ -56,6 +69,9 @@ int janitor_start(Store *store, Telemetry *telemetry, Janitor **ret_janitor, Err
 {
     AUTO_FREE Janitor *janitor = alloc_zeroed(sizeof(*janitor));
     AUTO_CLOSE int stop_fd = eventfd(0, EFD_CLOEXEC);
+
+    /* Unless it is set, this rises with each large block, and so does what no trim gives back. */
+    mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
 
     *janitor = (Janitor){ store, telemetry, .stop_fd = stop_fd };
     if (stop_fd < 0 || (errno = pthread_create(&janitor->thread, NULL, tidy, janitor)) != 0)

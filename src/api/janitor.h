@@ -1,4 +1,4 @@
-/* The service's thread that removes what has expired, and what dead processes left. */
+/* The service's thread that clears away what has expired, what the dead left, and freed memory. */
 #pragma once
 
 #include "api/telemetry.h"
