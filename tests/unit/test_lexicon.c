@@ -20,7 +20,7 @@ static void an_error_keeps_only_known_words(void **state UNUSED)
         { "amount: Will Long", "amount: Xxxx Xxxx" },
         { "\"['amount'] not in index\"", "\"['amount'] not in index\"" },
         { "line 12, 3, 250.00, '4'", "line 12, 3, 999.99, '9'" },
-                { "'Unnamed: 0' 'Unnamed: 1'", "'Unnamed: 0' 'Unnamed: 9'" },
+        { "'Unnamed: 0' 'Unnamed: 1'", "'Unnamed: 0' 'Unnamed: 9'" },
         { "金额张伟明", "金额某某某" },
         { "9,13800138000,a@b.example", "9,[phone],[e-mail]" },
     };
