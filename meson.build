@@ -63,6 +63,8 @@ common_sources = files(
 # ASan can't start inside a sandbox or load into a plain Python. UBSan can, when it only traps.
 helper_options = ['b_sanitize=none']
 helper_args = ['-fvisibility=hidden']
+# With link-time optimisation, GCC would call UBSan's library in place of those traps.
+lto = get_option('b_sanitize') == 'none'
 if get_option('b_sanitize').contains('undefined')
   helper_args += ['-fsanitize=undefined', '-fsanitize-undefined-trap-on-error']
 endif
@@ -176,7 +178,7 @@ executable(
   reader_sources,
   table_sources,
   dependencies: [table_libraries, reader_libraries],
-  kwargs: helper + {'override_options': helper_options + ['b_lto=true']},
+  kwargs: helper + {'override_options': helper_options + ['b_lto=' + lto.to_string()]},
 )
 
 # The same with the sanitizers, which tests run outside a sandbox on files of their own.
