@@ -200,7 +200,7 @@ def outside(interpreter: str, script: str, code: str, folder: Path) -> Json:
     (folder / "output").mkdir()
     (folder / script).write_text(code)
     done = subprocess.run(
-        [interpreter, script, *ARGS],
+        ["env", "--default-signal", interpreter, script, *ARGS],
         input=STDIN,
         capture_output=True,
         text=True,
