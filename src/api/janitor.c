@@ -1,6 +1,5 @@
 #include "api/janitor.h"
 
-#include <malloc.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
 
@@ -11,7 +10,7 @@ enum {
     SHORTEST_PAUSE_MS = 500,
     LONGEST_PAUSE_MS = 60000,
     TRIM_MS = 4000,
-    OWN_MAPPING_BYTES = 256 * 1024,
+
 };
 
 struct Janitor {
@@ -39,7 +38,7 @@ static bool rest(const Cancel *stop, int pause_ms)
     for (; pause_ms > 0; pause_ms -= TRIM_MS) {
         if (cancel_wait(stop, -1, MIN(pause_ms, TRIM_MS)) == -ECANCELED)
             return false;
-        malloc_trim(0);
+        alloc_give_back();
     }
     return true;
 }
@@ -69,9 +68,6 @@ int janitor_start(Store *store, Telemetry *telemetry, Janitor **ret_janitor, Err
 {
     AUTO_FREE Janitor *janitor = alloc_zeroed(sizeof(*janitor));
     AUTO_CLOSE int stop_fd = eventfd(0, EFD_CLOEXEC);
-
-    /* Unless it is set, this rises with each large block, and so does what no trim gives back. */
-    mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
 
     *janitor = (Janitor){ store, telemetry, .stop_fd = stop_fd };
     if (stop_fd < 0 || (errno = pthread_create(&janitor->thread, NULL, tidy, janitor)) != 0)

@@ -1,5 +1,6 @@
 #include "base/alloc.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -52,4 +53,17 @@ void *alloc_grow(void *items, size_t count, size_t item_size)
         items = checked(reallocarray(items, count ? 2 * count : 1, item_size));
     memset((char *)items + count * item_size, 0, item_size);
     return items;
+}
+
+void alloc_stay_compact(void)
+{
+    /* With an arena for each thread, a few lasting blocks pin pages in every one of them. */
+    mallopt(M_ARENA_MAX, 1);
+    /* Unless it is set, this rises with each large block, and so does what no trim gives back. */
+    mallopt(M_MMAP_THRESHOLD, 256 * 1024);
+}
+
+void alloc_give_back(void)
+{
+    malloc_trim(0);
 }

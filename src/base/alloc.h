@@ -20,3 +20,9 @@ void *alloc_grow(void *items, size_t count, size_t item_size) NEVER_NULL;
 /* Adds a zeroed item to an array that only this macro has grown, and points to it. */
 #define ARRAY_PUSH(items, count)                                                                   \
     ((items) = alloc_grow(items, count, sizeof(*(items))), &(items)[(count)++])
+
+/* For a process that lives long. Call it before there is a second thread. */
+void alloc_stay_compact(void);
+
+/* Returns freed memory to the system. */
+void alloc_give_back(void);

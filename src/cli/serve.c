@@ -107,6 +107,8 @@ int command_serve(Settings *settings, Error *err)
     Runner *runner;
     Desk desk;
 
+    alloc_stay_compact();
+
     /* Signals are blocked before there is any other thread, so that all inherit that. */
     settings->engine.observer = telemetry_observer(&telemetry);
     settings->engine.store.starts_afresh = true;
