@@ -2,7 +2,7 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: ["build/", "build-*/", ".venv/", ".venv-lint/"] },
+  { ignores: ["build/", "build-*/", ".cache/", ".venv/", ".venv-lint/"] },
   js.configs.recommended,
   {
     // The shims must run on Node 18.

@@ -1,6 +1,8 @@
 """What is measured, and what each job must answer. A new job is one more row of JOBS."""
 
+import hashlib
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
@@ -11,10 +13,22 @@ class BenchError(Exception):
     """The measurement cannot be made, or would mean nothing."""
 
 
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
 @dataclass(frozen=True)
 class Answer:
     stdout: str
-    artifacts: dict[str, bytes] = field(default_factory=dict)
+    digests: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Target:
+    """How many times better than bubblewrap."""
+
+    must: float
+    aim: float
 
 
 @dataclass(frozen=True)
@@ -22,27 +36,48 @@ class Job:
     name: str
     title: str
     program: Path
-    expected: Answer
-    min_ratio: float
+    expected: Answer | None  # None: whatever the interpreter answers by itself
+    latency: Target
+    throughput: Target | None = None
     inputs: tuple[Path, ...] = ()
 
+    @property
+    def language(self) -> str:
+        return "javascript" if self.program.suffix == ".js" else "python"
+
+    @cached_property
+    def code(self) -> str:
+        return self.program.read_text()
+
+    @cached_property
+    def texts(self) -> dict[str, str]:
+        return {path.name: path.read_text() for path in self.inputs}
+
+
+SUMMARY = Answer(
+    "3 orders, 250.00\n", {"summary.csv": digest((ORDERS / "expected.csv").read_bytes())}
+)
+HELLO = Job("print", 'print("hi")', PROGRAMS / "hi.py", Answer("hi\n"), Target(8, 15), Target(3, 5))
 
 JOBS = (
+    HELLO,
     Job(
-        name="print",
-        title='`print("hi")`',
-        program=PROGRAMS / "hi.py",
-        expected=Answer("hi\n"),
-        min_ratio=4,
-    ),
-    Job(
-        name="pandas",
-        title="pandas: read, filter, group, write a CSV",
-        program=PROGRAMS / "pandas_summary.py",
+        "stdlib",
+        "Standard library",
+        PROGRAMS / "stdlib_summary.py",
+        SUMMARY,
+        Target(8, 15),
         inputs=(ORDERS / "orders.csv",),
-        expected=Answer(
-            "3 orders, 250.00\n", {"summary.csv": (ORDERS / "expected.csv").read_bytes()}
-        ),
-        min_ratio=15,
     ),
+    Job(
+        "pandas",
+        "pandas",
+        PROGRAMS / "pandas_summary.py",
+        SUMMARY,
+        Target(35, 60),
+        Target(14, 20),
+        inputs=(ORDERS / "orders.csv",),
+    ),
+    Job("chart", "matplotlib", PROGRAMS / "bars.py", None, Target(6, 9)),
+    Job("javascript", "JavaScript", PROGRAMS / "sum.js", Answer(SUMMARY.stdout), Target(7, 13)),
 )

@@ -1,81 +1,57 @@
-"""Compares the latency of POST /v1/runs with a cold interpreter in bubblewrap.
+"""What one caller waits who pauses between runs, and where Cloche spends that time."""
 
-Both sides use the interpreter that runs this script. They take turns, so that a change in the
-machine's load falls on both alike, and every answer is checked. Exits with 1 when a ratio misses
-its target, and with 2 when the measurement cannot be made.
-"""
-
-import argparse
-import sys
+import re
+import statistics
 import time
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
 
-from baseline import Baseline
-from jobs import JOBS, BenchError, Job
-from report import Comparison, describe_machine, format_table
-from service import Service, serve
+from client import Client
+from jobs import Job
+from service import Service
+from side import Side, checked
 
 WARM_UP_RUNS = 5
-# This is the latency of an idle service: what it does after a reply must be over, and must not
-# slow the baseline's turn either.
-PAUSE_MS = 80
+PAUSE_S = 0.08
+PHASE = re.compile(r'^cloche_run_phase_seconds_total\{phase="(\w+)"\} (\S+)$', re.MULTILINE)
 
 
-def time_run(side: Service | Baseline, job: Job) -> float:
-    time.sleep(PAUSE_MS / 1000)
-    seconds, answer = side.run(job)
-    if answer != job.expected:
-        raise BenchError(f"{job.name}: {type(side).__name__} gave {answer}, not {job.expected}")
-    return seconds
+def in_turns(calls: Sequence[Callable[[], float]], runs: int) -> list[list[float]]:
+    """They take turns, so that a change in the machine's load falls on all alike."""
+    times: list[list[float]] = [[] for _ in calls]
+    for _ in range(WARM_UP_RUNS + runs):
+        for call, seconds in zip(calls, times, strict=True):
+            time.sleep(PAUSE_S)
+            seconds.append(call())
+    return [seconds[WARM_UP_RUNS:] for seconds in times]
 
 
-def compare(job: Job, service: Service, baseline: Baseline, runs: int) -> Comparison:
-    print(f"bench: measuring {job.name}", file=sys.stderr)
-    turns = [(time_run(service, job), time_run(baseline, job)) for _ in range(WARM_UP_RUNS + runs)]
-    cloche_s, baseline_s = zip(*turns[WARM_UP_RUNS:], strict=True)
-    return Comparison(job, list(cloche_s), list(baseline_s))
+def compare_latency(job: Job, sides: Sequence[Side], runs: int) -> dict[str, list[float]]:
+    able = [side for side in sides if job.language in side.languages]
+    with ExitStack() as stack:
+        calls = [partial(checked, stack.enter_context(s.caller(job)), s, job) for s in able]
+        return dict(zip([side.name for side in able], in_turns(calls, runs), strict=True))
 
 
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cloche", type=Path, required=True, help="the binary to measure")
-    parser.add_argument(
-        "--runs", type=int, default=60, help="timed runs a job and side (default: %(default)s)"
-    )
-    parser.add_argument(
-        "--job", action="append", choices=[job.name for job in JOBS], help="default: all of them"
-    )
-    args = parser.parse_args()
-    if args.runs < 2:
-        parser.error("--runs must be at least 2")
-    return args
+def phase_totals(client: Client) -> dict[str, float]:
+    metrics = client.fetch("GET", "/metrics").decode()
+    return {phase: float(seconds) for phase, seconds in PHASE.findall(metrics)}
 
 
-def main() -> int:
-    args = parse_arguments()
-    jobs = [job for job in JOBS if not args.job or job.name in args.job]
-    try:
-        with serve(args.cloche) as service:
-            baseline = Baseline(service.thread_counts())
-            comparisons = [compare(job, service, baseline, args.runs) for job in jobs]
-    except (BenchError, OSError) as error:
-        print(f"bench: {error}", file=sys.stderr)
-        return 2
+def break_down(job: Job, service: Service, runs: int) -> dict[str, float]:
+    """The median seconds of each phase, by the service's own clock, and of what is left."""
+    samples: list[dict[str, float]] = []
 
-    isolation = ", ".join(f"{name} {value}" for name, value in service.isolation.items())
-    print(format_table(comparisons))
-    print(f"\n{args.runs} runs each, interleaved, {PAUSE_MS} ms apart, with records on.")
-    print(f"Machine: {describe_machine()}.")
-    print(f"Isolation: {isolation}.")
+    def measure() -> float:
+        seconds = checked(call, service, job)
+        readings.append(phase_totals(client))
+        phases = {phase: total - readings[-2][phase] for phase, total in readings[-1].items()}
+        samples.append({**phases, "HTTP, JSON, client": seconds - sum(phases.values())})
+        return seconds
 
-    misses = [row for row in comparisons if row.ratio < row.job.min_ratio]
-    for row in misses:
-        print(
-            f"bench: {row.job.name} is {row.ratio:.2f} times faster, short of {row.job.min_ratio}",
-            file=sys.stderr,
-        )
-    return 1 if misses else 0
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+    with service.client() as client, service.caller(job) as call:
+        readings = [phase_totals(client)]
+        (totals,) = in_turns([measure], runs)
+    medians = {name: statistics.median(s[name] for s in samples[-runs:]) for name in samples[0]}
+    return {**medians, "all": statistics.median(totals)}

@@ -4,39 +4,32 @@ import os
 import platform
 import re
 import statistics
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from jobs import Job
-
 
 @dataclass(frozen=True)
-class Comparison:
-    job: Job
-    cloche_s: list[float]
-    baseline_s: list[float]
-
-    @property
-    def ratio(self) -> float:
-        return statistics.median(self.baseline_s) / statistics.median(self.cloche_s)
+class Finding:
+    title: str
+    measured: str
+    target: str
+    holds: bool
 
 
-def describe_latency(seconds: list[float]) -> str:
-    p90 = statistics.quantiles(seconds, n=10, method="inclusive")[-1]
-    return f"{statistics.median(seconds) * 1000:.1f} ms ({p90 * 1000:.1f})"
+def median_ms(seconds: Sequence[float]) -> float:
+    return statistics.median(seconds) * 1000
 
 
-def format_table(comparisons: list[Comparison]) -> str:
-    lines = [
-        "| Job | Cloche, median (p90) | Cold Python in bubblewrap | Ratio | Target |",
-        "|---|--:|--:|--:|--:|",
-    ]
-    for row in comparisons:
-        lines.append(
-            f"| {row.job.title} | {describe_latency(row.cloche_s)}"
-            f" | {describe_latency(row.baseline_s)} | {row.ratio:.1f}x | {row.job.min_ratio:g}x |"
-        )
-    return "\n".join(lines)
+def percentile(values: Sequence[float], percent: int) -> float:
+    return statistics.quantiles(values, n=100, method="inclusive")[percent - 1]
+
+
+def format_table(heads: Sequence[str], rows: Iterable[Sequence[str]], texts: int = 1) -> str:
+    """The first columns hold text, and the others figures."""
+    lines = [f"| {' | '.join(cells)} |" for cells in (heads, *rows)]
+    lines.insert(1, "|---" * texts + "|--:" * (len(heads) - texts) + "|")
+    return "\n".join(lines) + "\n"
 
 
 def describe_machine() -> str:

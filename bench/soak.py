@@ -19,6 +19,7 @@ from pathlib import Path
 
 from client import Client
 from jobs import BenchError
+from processes import family_of
 from report import describe_machine
 from service import start
 from soak_jobs import JOBS
@@ -41,17 +42,6 @@ class Holdings:
     mounts: int
     cgroups: int
     pending_files: int
-
-
-def family_of(pid: int) -> list[int]:
-    parents = {}
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            parents[int(stat.parent.name)] = int(stat.read_text().rpartition(")")[2].split()[1])
-    family = [pid]
-    for member in family:
-        family += [child for child, parent in parents.items() if parent == member]
-    return family
 
 
 def count_holdings(pid: int, state: Path) -> Holdings:

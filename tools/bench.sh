@@ -11,14 +11,18 @@ prepare_bench() {
 }
 
 command_bench() {
-    local benchmark=latency
+    local benchmark=speed python=.venv/bin/python
 
     case ${1:-} in
     checks) benchmark=$1 && shift && prepare_bench sqlite3 ;;
     records) benchmark=$1 && shift && prepare_bench ;;
-    *) prepare_bench bubblewrap ;;
+    *)
+        prepare_bench bubblewrap nodejs
+        need_venv .cache/venv-bench tools/requirements/bench.txt
+        python=.cache/venv-bench/bin/python
+        ;;
     esac
-    .venv/bin/python "bench/$benchmark.py" --cloche build/cloche "$@"
+    $python "bench/$benchmark.py" --cloche build/cloche "$@"
 }
 
 # Its programs try the network, so it runs where there is none but loopback.

@@ -12,6 +12,12 @@ static const uint64_t bounds_ms[TELEMETRY_BUCKETS - 1] = {
     2, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10000, 30000, 60000, 300000,
 };
 
+static const char *const phase_names[PHASE_COUNT] = {
+    [PHASE_ADMIT] = "admit",   [PHASE_QUEUE] = "queue",     [PHASE_OPEN] = "open",
+    [PHASE_STAGE] = "stage",   [PHASE_EXECUTE] = "execute", [PHASE_COLLECT] = "collect",
+    [PHASE_VERIFY] = "verify", [PHASE_RECORD] = "record",
+};
+
 /* Lines are short, so that one write to a pipe is whole and, after the poll, does not wait. */
 void telemetry_log(Telemetry *telemetry, const char *level, const char *event, json_t *fields)
 {
@@ -45,6 +51,8 @@ static void on_run(void *context, const RunRequest *request, const RunResult *re
     bool failed = result->outcome == OUTCOME_SYSTEM_ERROR;
 
     telemetry->outcomes[result->outcome]++;
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
+        telemetry->phase_us[phase] += result->phase_us[phase];
     observe(&telemetry->latency, total_ms);
     observe(&telemetry->wait, result->queued_ms);
     telemetry_log(telemetry,
@@ -131,6 +139,10 @@ char *telemetry_metrics(Telemetry *telemetry, RunnerLoad load, uint64_t workers)
             buffer_printf(&out, "cloche_http_responses_total{code=\"%u\"} %" PRIu64 "\n", status,
                           (uint64_t)telemetry->statuses[status]);
 
+    introduce(&out, "run_phase_seconds_total", "counter", "The time that runs took, by step.");
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
+        buffer_printf(&out, "cloche_run_phase_seconds_total{phase=\"%s\"} %.6f\n",
+                      phase_names[phase], (double)telemetry->phase_us[phase] / 1e6);
     add_histogram(&out, "run_duration_seconds", "From a run's admission to its record.",
                   &telemetry->latency);
     add_histogram(&out, "queue_wait_seconds", "From a run's admission to its sandbox.",

@@ -22,6 +22,7 @@ typedef struct Telemetry {
     atomic_uint_fast64_t outcomes[OUTCOME_COUNT];
     atomic_uint_fast64_t tasks[TASK_CANCELLED + 1];
     atomic_uint_fast64_t statuses[TELEMETRY_STATUSES];
+    atomic_uint_fast64_t phase_us[PHASE_COUNT];
     atomic_uint_fast64_t dropped_lines;
     Histogram latency;
     Histogram wait;

@@ -36,6 +36,19 @@ typedef enum VerifiedBy {
 
 extern const char *const verified_by_names[];
 
+/* The steps of a run, in order. */
+typedef enum Phase {
+    PHASE_ADMIT,
+    PHASE_QUEUE,
+    PHASE_OPEN,
+    PHASE_STAGE,
+    PHASE_EXECUTE,
+    PHASE_COLLECT,
+    PHASE_VERIFY,
+    PHASE_RECORD,
+    PHASE_COUNT,
+} Phase;
+
 typedef struct RejectedFile {
     char *name;
     Rejection rejection;
@@ -72,6 +85,7 @@ typedef struct RunResult {
     char *environment; /* NULL if it is not known */
     Sha256 environment_digest;
     uint64_t queued_ms;
+    uint64_t phase_us[PHASE_COUNT];
     uint64_t excerpt_bytes;
 } RunResult;
 

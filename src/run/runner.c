@@ -28,6 +28,8 @@ struct Run {
     Claim for_inputs;
     Claim for_artifacts;
     uint64_t admitted_ms;
+    uint64_t admission_us;
+    uint64_t lap_began_us;
     bool released; /* code may have run */
 };
 
@@ -157,6 +159,21 @@ int runner_examine(Runner *runner, const Examination *examination, const Cancel 
     return status;
 }
 
+static uint64_t lap_us(Run *run)
+{
+    uint64_t began_us = run->lap_began_us;
+
+    run->lap_began_us = clock_read_us(CLOCK_MONOTONIC);
+    return run->lap_began_us - began_us;
+}
+
+/* Passes `status` on. */
+static int end_phase(Run *run, Phase phase, RunResult *result, int status)
+{
+    result->phase_us[phase] += lap_us(run);
+    return status;
+}
+
 static void run_free(Run *run)
 {
     store_release(run->runner->store, &run->for_inputs);
@@ -216,6 +233,7 @@ int runner_admit(Runner *runner, RunRequest *request, Run **ret_run, Error *err)
         .request = request,
         .tenant = tenants_find(&runner->config->tenants, request->tenant),
         .ticket = ticket_for(runner, request),
+        .lap_began_us = clock_read_us(CLOCK_MONOTONIC),
     };
     if (vet(runner, request, err) < 0 ||
         runner->backend->reserve(runner->backend, request, &run->berth, &run->habitat, err) < 0)
@@ -228,6 +246,7 @@ int runner_admit(Runner *runner, RunRequest *request, Run **ret_run, Error *err)
         run_free(TAKE_PTR(run));
         return error_return(err);
     }
+    run->admission_us = lap_us(run);
     *ret_run = TAKE_PTR(run);
     return 0;
 }
@@ -248,6 +267,7 @@ static RunResult empty_result(const Run *run)
         .id = *run_id(run),
         .environment = alloc_string(run->habitat.name),
         .environment_digest = run->habitat.inventory->digest,
+        .phase_us[PHASE_ADMIT] = run->admission_us,
         .excerpt_bytes = run->request->limits.excerpt_bytes,
     };
 }
@@ -269,21 +289,28 @@ static int use_berth(Run *run, const Attendant *attendant, RunResult *result, Er
                       &attendant->cancel };
     bool is_checked = run->request->expect.json != NULL;
 
-    if (backend->put_inputs(run->berth, &attendant->cancel, &result->report, err) < 0 ||
-        (is_checked && verify_inputs(&patron, PURPOSE_CHECK_INPUTS, &result->checks, err) < 0))
-        return error_return(err);
+    int status = backend->put_inputs(run->berth, &attendant->cancel, &result->report, err);
+    if (end_phase(run, PHASE_STAGE, result, status) < 0)
+        return status;
+    if (is_checked) {
+        status = verify_inputs(&patron, PURPOSE_CHECK_INPUTS, &result->checks, err);
+        if (end_phase(run, PHASE_VERIFY, result, status) < 0)
+            return status;
+    }
     if (verify_conclude(result))
         return 0;
 
     run->released = true;
-    if (backend->execute(run->berth, attendant, &result->report, err) < 0)
-        return error_return(err);
+    status = backend->execute(run->berth, attendant, &result->report, err);
+    if (end_phase(run, PHASE_EXECUTE, result, status) < 0)
+        return status;
 
     result->ran = true;
-    if (collect(run, &result->harvest, err) < 0)
+    if (end_phase(run, PHASE_COLLECT, result, collect(run, &result->harvest, err)) < 0)
         return error_return(err);
     classify_run(run->request, &run->habitat, result);
-    return is_checked ? verify_result(&patron, result, err) : 0;
+    return is_checked ? end_phase(run, PHASE_VERIFY, result, verify_result(&patron, result, err))
+                      : 0;
 }
 
 /* Nothing may be left of files that no record names. */
@@ -314,6 +341,7 @@ static void record_result(Run *run, RunResult *result)
         if (record_finish(&run->record, result, &(StoredFiles){ 0 }, &err) < 0)
             store_give_up_run(store, run_id(run));
     }
+    end_phase(run, PHASE_RECORD, result, 0);
     if (config->observer.on_run)
         config->observer.on_run(config->observer.context, run->request, result,
                                 clock_now_ms() - run->admitted_ms);
@@ -329,9 +357,10 @@ bool run_perform(Run *run, const Attendant *attendant, RunResult *result)
         ours.cancel.request_fd = run->ticket.cancel_fd;
     *result = empty_result(run);
 
-    int status = queue_wait(&run->ticket, &ours.cancel);
+    int status = end_phase(run, PHASE_QUEUE, result, queue_wait(&run->ticket, &ours.cancel));
     if (status == 0)
-        status = backend->open(run->berth, &ours.cancel, &result->isolation, &err);
+        status = end_phase(run, PHASE_OPEN, result,
+                           backend->open(run->berth, &ours.cancel, &result->isolation, &err));
     result->queued_ms = clock_now_ms() - run->admitted_ms;
     if (status == 0)
         status = use_berth(run, &ours, result, &err);

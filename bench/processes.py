@@ -1,0 +1,37 @@
+"""What the kernel says that processes use."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+
+def family_of(*pids: int) -> list[int]:
+    parents = {}
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            parents[int(stat.parent.name)] = int(stat.read_text().rpartition(")")[2].split()[1])
+    family = list(pids)
+    for member in family:
+        family += [child for child, parent in parents.items() if parent == member]
+    return family
+
+
+def memory_bytes(pids: Iterable[int]) -> int:
+    """Proportional: a page that several processes share is divided among them."""
+    kib = 0
+    for pid in pids:
+        with suppress(OSError, IndexError):
+            kib += int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("\nPss:")[1].split()[0])
+    return kib * 1024
+
+
+def cpu_seconds(pids: Iterable[int]) -> float:
+    threads = [path for pid in pids for path in Path(f"/proc/{pid}/task").glob("*/schedstat")]
+    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
+
+
+def machine_cpu_seconds() -> float:
+    """Of all cores, with the kernel's own threads, which take namespaces and cgroups down."""
+    user, nice, system, _, _, irq, softirq = map(int, Path("/proc/stat").read_text().split()[1:8])
+    return (user + nice + system + irq + softirq) / os.sysconf("SC_CLK_TCK")

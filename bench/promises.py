@@ -1,0 +1,204 @@
+"""The speeds that are promised beside the ratios. Each function measures one kind."""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from bubblewrap import Bubblewrap
+from client import Client
+from jobs import HELLO, PROGRAMS, BenchError
+from latency import in_turns
+from load import ROUND_S, Load, apply_load
+from processes import cpu_seconds, family_of, memory_bytes
+from report import Finding, median_ms, percentile
+from service import Service, post_run, serve
+from side import checked
+
+MIB = 1 << 20
+GIB = 1 << 30
+IDLE_S = 10
+SETTLING_S = 6
+LIBRARIES = ("numpy", "pandas", "matplotlib", "scipy", "openpyxl", "sympy", "networkx")
+
+
+@dataclass(frozen=True)
+class Rig:
+    cloche: Path
+    service: Service
+    bubblewrap: Bubblewrap
+    env: dict[str, str]
+    runs: int
+
+
+def crowd(rig: Rig) -> Iterator[Finding]:
+    loads = {callers: Load() for callers in (4, 8, 32, 256)}
+    for _ in range(2):
+        for callers, load in loads.items():
+            apply_load(rig.service, HELLO, callers, ROUND_S * (2 if callers == 256 else 1), load)
+    peak, most = max(load.rate for load in loads.values()), loads[256]
+    share, median = most.rate / peak, statistics.median(most.latencies)
+    spread = percentile(most.latencies, 99) / median
+
+    measured = f"{most.rate:.0f} of {peak:.0f} runs/s: {share:.0%}"
+    yield Finding("256 callers: share of the peak", measured, "80% or more", share >= 0.8)
+    measured = f"{spread:.2f} times {median * 1000:.0f} ms"
+    yield Finding("256 callers: p99 over the median", measured, "2 at most", spread <= 2)
+
+
+def time_program(rig: Rig, name: str, answer: str, runs: int) -> tuple[float, list[float]]:
+    """Gives how much longer it takes in Cloche than unconfined, and its last figure there."""
+    code, last_figures = (PROGRAMS / name).read_text(), []
+
+    def own_time(stdout: str) -> float:
+        if stdout.split()[0] != answer:
+            raise BenchError(f"{name} printed {stdout!r}")
+        return float(stdout.split()[1])
+
+    def inside() -> float:
+        stdout = rig.service.run(code)["stdout_excerpt"]
+        last_figures.append(float(stdout.split()[-1]))
+        return own_time(stdout)
+
+    def outside() -> float:
+        command = [sys.executable, str(PROGRAMS / name)]
+        return own_time(subprocess.check_output(command, env=rig.env, text=True))
+
+    pairs = zip(*in_turns([inside, outside], runs), strict=True)
+    return statistics.median(ours / plain for ours, plain in pairs) - 1, last_figures
+
+
+def compute(rig: Rig) -> Iterator[Finding]:
+    excess, _ = time_program(rig, "loop.py", "275", rig.runs)
+    yield Finding("A Python loop, against unconfined", f"{excess:+.1%}", "+3%", excess <= 0.03)
+
+    excess, cores = time_program(rig, "matrix.py", "2000", max(rig.runs // 2, 2))
+    yield Finding("A numpy product, against unconfined", f"{excess:+.1%}", "+3%", excess <= 0.03)
+    used, given = statistics.median(cores), int(rig.env["OPENBLAS_NUM_THREADS"])
+    yield Finding("Cores that it uses", f"{used:.2f} of {given}", "90%", used >= 0.9 * given)
+
+
+def memory(rig: Rig) -> Iterator[Finding]:
+    most = 0
+    for names in (*LIBRARIES, "pandas, matplotlib", "pandas, scipy", ", ".join(LIBRARIES)):
+        for _ in range(3):
+            rig.service.run(f"import {names}")
+            time.sleep(0.3)
+            most = max(most, memory_bytes(family_of(rig.service.pid)[1:]))
+    measured = f"{most / 1e6:.0f} MB"
+    yield Finding("Zygotes and spares, at their most", measured, "512 MB", most <= 512e6)
+
+
+def idle(rig: Rig) -> Iterator[Finding]:
+    rig.service.run("import pandas")
+    time.sleep(SETTLING_S)
+    family = family_of(rig.service.pid)
+    before = cpu_seconds(family)
+    time.sleep(IDLE_S)
+    used_ms = (cpu_seconds(family) - before) * 1000
+    yield Finding(f"CPU in {IDLE_S} idle seconds", f"{used_ms:.2f} ms", "1 ms", used_ms <= 1)
+
+
+def start_up(rig: Rig) -> Iterator[Finding]:
+    def one_shot(state: str) -> float:
+        command = [str(rig.cloche), "run", "--state", state, "--python", sys.executable]
+        started = time.perf_counter()
+        done = subprocess.run(
+            [*command, str(HELLO.program)], stdin=subprocess.DEVNULL, capture_output=True
+        )
+        if (done.returncode, done.stdout) != (0, b"hi\n"):
+            raise BenchError(f"cloche run gave {done}")
+        return time.perf_counter() - started
+
+    def first_answer() -> float:
+        started = time.perf_counter()
+        with serve(rig.cloche) as service, service.caller(HELLO) as call:
+            checked(call, service, HELLO)
+            return time.perf_counter() - started
+
+    with tempfile.TemporaryDirectory() as state, rig.bubblewrap.caller(HELLO) as call:
+        calls = [partial(one_shot, state), partial(checked, call, rig.bubblewrap, HELLO)]
+        ours, theirs = map(median_ms, in_turns(calls, rig.runs))
+    measured = f"{ours:.1f} ms against {theirs:.1f}: {ours - theirs:+.1f}"
+    yield Finding("`cloche run`, against bubblewrap", measured, "+10 ms", ours - theirs <= 10)
+
+    slowest = max(first_answer() for _ in range(5))
+    title = "From `cloche serve` to its first answer"
+    yield Finding(title, f"{slowest * 1000:.0f} ms", "1 s", slowest <= 1)
+
+
+def timed_request(
+    client: Client, request: Any, holds: Callable[[Any], bool]
+) -> Callable[[], float]:
+    body = json.dumps(request).encode()
+
+    def call() -> float:
+        seconds, result = post_run(client, body)
+        if not holds(result):
+            raise BenchError(f"{request['code']} gave {result!r:.2000}")
+        return seconds
+
+    return call
+
+
+def upload(client: Client, size: int) -> str:
+    piece = b"1,2,3,4\n" * (min(size, MIB) // 8)
+    pieces = (piece for _ in range(size // len(piece)))
+    client.connection.request("POST", "/v1/files?name=a.csv", pieces, {"Content-Length": str(size)})
+    return str(json.load(client.connection.getresponse())["file_id"])
+
+
+def large_input(rig: Rig) -> Iterator[Finding]:
+    def reader(size: int) -> Callable[[], float]:
+        code = "import os\nprint(os.path.getsize('input/a.csv'))"
+        inputs = [{"name": "a.csv", "file_id": upload(client, size)}]
+        request = {"code": code, "inputs": inputs}
+        return timed_request(client, request, lambda r: r["stdout_excerpt"] == f"{size}\n")
+
+    with rig.service.client() as client:
+        large, small = map(median_ms, in_turns([reader(GIB), reader(1024)], rig.runs))
+    measured = f"{large:.2f} ms against {small:.2f}: {large - small:+.2f}"
+    title = "An uploaded input of 1 GiB, against 1 KiB"
+    yield Finding(title, measured, "+0.3 ms", large - small <= 0.3)
+
+
+def growth(rig: Rig) -> Iterator[Finding]:
+    def output(size: int) -> Callable[[], float]:
+        code = f"print(end='1,2,3,4\\n' * {size // 8})"
+        request = {"code": code, "limits": {"excerpt_bytes": size}}
+        return timed_request(client, request, lambda r: len(r["stdout_excerpt"]) == size)
+
+    def artifact(size: int) -> Callable[[], float]:
+        code = f"with open('output/a.csv', 'w') as f: f.write('1,2,3,4\\n' * {size // 8})"
+        return timed_request(client, {"code": code}, lambda r: r["artifacts"][0]["bytes"] == size)
+
+    def inline_input(size: int) -> Callable[[], float]:
+        inputs = [{"name": "a.csv", "text": "1,2,3,4\n" * (size // 8)}]
+        request = {"code": "print(len(open('input/a.csv').read()))", "inputs": inputs}
+        return timed_request(client, request, lambda r: r["stdout_excerpt"] == f"{size}\n")
+
+    with rig.service.client() as client:
+        for kind in (output, artifact, inline_input):
+            times = in_turns([kind(10 * MIB), kind(MIB)], max(rig.runs // 4, 2))
+            large, small = map(median_ms, times)
+            title = f"{kind.__name__.replace('_', ' ').capitalize()}: 10 MiB against 1"
+            measured = f"{large:.1f} ms against {small:.1f}: {large / small:.1f} times"
+            yield Finding(title, measured, "10 times", large <= 10 * small)
+
+
+PROMISES: dict[str, Callable[[Rig], Iterator[Finding]]] = {
+    "crowd": crowd,
+    "compute": compute,
+    "memory": memory,
+    "idle": idle,
+    "start": start_up,
+    "input": large_input,
+    "growth": growth,
+}
