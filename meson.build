@@ -110,7 +110,13 @@ executable(
   kwargs: helper,
 )
 
-shared_module('cloche-zygote', 'src/sandbox/zygote/library.c', name_prefix: '', kwargs: helper)
+shared_module(
+  'cloche-zygote',
+  'src/sandbox/zygote/library.c',
+  'src/sandbox/zygote/residence.c',
+  name_prefix: '',
+  kwargs: helper,
+)
 
 # What the table helper shares with the program.
 table_sources = files(
@@ -241,6 +247,7 @@ core = declare_dependency(
     'src/run/formula.c',
     'src/run/history.c',
     'src/run/inputs.c',
+    'src/run/keeper.c',
     'src/run/limit.c',
     'src/run/local.c',
     'src/run/pool.c',
@@ -256,6 +263,7 @@ core = declare_dependency(
     'src/run/runner.c',
     'src/run/screen.c',
     'src/run/secrets.c',
+    'src/run/shelf.c',
     'src/run/survey.c',
     'src/run/tables.c',
     'src/run/tenant.c',
@@ -265,6 +273,7 @@ core = declare_dependency(
     'src/sandbox/cgroup.c',
     'src/sandbox/event.c',
     'src/sandbox/execution.c',
+    'src/sandbox/farewell.c',
     'src/sandbox/host.c',
     'src/sandbox/launcher.c',
     'src/sandbox/loan.c',

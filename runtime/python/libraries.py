@@ -48,6 +48,13 @@ EXERCISES: dict[str, Callable[[], None]] = {
 }
 
 
+def exercise(name: str) -> None:
+    if name in EXERCISES:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            EXERCISES[name]()
+
+
 def load_one(name: str) -> None:
     try:
         importlib.import_module(name)
@@ -57,10 +64,7 @@ def load_one(name: str) -> None:
         return  # the run will be told so by its own import
     for submodule in SUBMODULES.get(name, "").split():
         importlib.import_module(submodule)
-    if name in EXERCISES:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            EXERCISES[name]()
+    exercise(name)
 
 
 def load(names: list[str]) -> None:
@@ -93,9 +97,14 @@ def renew() -> None:
         os.makedirs(matplotlib.get_cachedir(), exist_ok=True)
     if multiprocessing := sys.modules.get("multiprocessing"):
         multiprocessing.current_process().authkey = os.urandom(32)
-        sys.modules["__mp_main__"] = sys.modules["__main__"]
     if threading := sys.modules.get("threading"):
         threading.main_thread()._set_native_id()
+
+
+def rehearse() -> None:
+    for name in EXERCISES:
+        if name in sys.modules:
+            exercise(name)
 
 
 def restart_clocks() -> None:

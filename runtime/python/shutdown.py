@@ -20,6 +20,16 @@ class Witness:
     """One is made before the program starts, so it is frozen if any of the program's objects is."""
 
 
+witness = None
+preloaded = 0
+
+
+def begin() -> None:
+    """Whatever is made or imported from here on is the program's."""
+    global witness, preloaded
+    witness, preloaded = Witness(), len(sys.modules)
+
+
 def status_of(failed: bool, request: SystemExit | None) -> int:
     """The exit status, or minus the signal to die of."""
     if request is None:
@@ -67,18 +77,25 @@ def has_pending_finalizers() -> bool:
     return bool(kinds) and not all(is_spent(thing) for thing in made if type(thing) in kinds)
 
 
-def has_new_native_modules(preloaded: int) -> bool:
+def has_new_native_modules() -> bool:
     """Their objects may do work as they are freed, and their libraries may at exit()."""
     newest = itertools.islice(reversed(sys.modules.values()), max(len(sys.modules) - preloaded, 0))
     return not all(str(vars(module).get("__file__")).endswith(".py") for module in newest)
 
 
-def can_skip_finalizing(preloaded: int) -> bool:
+def can_skip_finalizing() -> bool:
     try:
-        if has_new_native_modules(preloaded) or has_pending_finalizers():
+        if has_new_native_modules() or has_pending_finalizers():
             return False
         for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
             stream.flush()  # type: ignore[union-attr]
     except Exception:
         return False  # whatever is odd here, CPython knows best what to make of it
+    return True
+
+
+def needs_finalizing() -> bool:
+    if can_skip_finalizing():
+        return False
+    gc.unfreeze()
     return True

@@ -11,7 +11,6 @@ import atexit
 import ctypes
 import functools
 import gc
-import io
 import os
 import sys
 import time
@@ -25,7 +24,7 @@ import shutdown  # noqa: E402
 del sys.path[0], sys.modules["libraries"], sys.modules["shutdown"]
 
 SOCKET_FD = 3
-REHEARSAL = "def f(n):\n    return [i * 1.5 for i in range(n)]\nprint(f'{f(2)}', {1: 2}, file=sink)"
+PLAIN_FIELDS = 4  # of a command with no arguments and no variables
 
 # Taken now, because CPython removes some of them when this script ends.
 MAIN_ATTRIBUTES = {
@@ -35,9 +34,8 @@ MAIN_ATTRIBUTES = {
 }
 
 native = ctypes.PyDLL("/.cloche/cloche-zygote.so")
-native.cloche_run.argtypes = [ctypes.py_object] * 7
+native.cloche_run.argtypes = [ctypes.py_object] * 4
 own_module = sys.modules[__name__]  # kept alive, though each run gets a new __main__
-preloaded = 0
 
 
 def check_forkable() -> None:
@@ -60,8 +58,6 @@ def load() -> None:
     libraries.load(os.environ.pop("CLOCHE_PRELOAD").split())
     startup.load("fault")
     startup.load("imports")
-    for name in ("cloche_serve", "cloche_exit"):
-        getattr(native, name)
     check_forkable()
     sys.stdout.flush()
     sys.stderr.flush()
@@ -75,18 +71,57 @@ def new_main_module() -> types.ModuleType:
     return module
 
 
+def headroom() -> int:
+    try:
+        return headroom() + 1
+    except RecursionError:
+        return 0
+
+
+def start_afresh() -> None:
+    # Or a program's collector would look at, and so copy, every page of the heap.
+    gc.collect()
+    gc.freeze()
+
+    shutdown.begin()
+    sys.modules["__main__"] = new_main_module()
+    if "__mp_main__" in sys.modules:
+        sys.modules["__mp_main__"] = sys.modules["__main__"]
+
+
+# cloche_run calls the rest by name, in this order. Each page that a program writes to is copied,
+# even for a reference count, so whatever is the same for all programs is done here in prepare().
+
+
+def prepare() -> None:
+    sys.excepthook = usual_hook
+    for name in ("last_exc", "last_type", "last_value", "last_traceback"):
+        vars(sys).pop(name, None)
+    for folder in (sys.path[0], startup.FOLDER):
+        sys.path_importer_cache.pop(folder, None)
+
+    # Before Python 3.12, the C calls that led here count against the recursion limit.
+    for _ in range(usual_headroom - headroom()):
+        ctypes.pythonapi.Py_LeaveRecursiveCall()
+
+    start_afresh()
+
+
+def renew(pid: int) -> None:
+    startup.main_pid = pid  # type: ignore[attr-defined]
+    libraries.renew()
+
+
 def rehearse() -> None:
-    """A page is copied when a child first writes to it. For the usual ones, that can be now."""
-    with io.StringIO() as sink:
-        exec(compile(REHEARSAL, "<rehearsal>", "exec"), {"sink": sink})
-    shutdown.can_skip_finalizing(preloaded)
+    """Only in a program that has time to spare before its run."""
+    libraries.rehearse()
+    start_afresh()
 
 
-def receive_command(gate: int) -> None:
-    """Says that this program is ready, and waits for its run."""
-    os.write(gate, b"!")
-    wire = b"".join(iter(functools.partial(os.read, gate, 65536), b""))
-    os.close(gate)
+def take_command(wire: bytes) -> None:
+    libraries.restart_clocks()
+    if wire.count(0) == PLAIN_FIELDS:
+        return
 
     fields = wire.split(b"\0")
     count = int(fields[0])
@@ -99,50 +134,12 @@ def receive_command(gate: int) -> None:
         os.environb[name] = value
         if name == b"TZ":
             time.tzset()
-
-
-def headroom() -> int:
-    try:
-        return headroom() + 1
-    except RecursionError:
-        return 0
-
-
-def prepare() -> None:
-    """Returns only in a forked program, when its script is there to be run."""
-    global preloaded
-    sys.excepthook = usual_hook
-    for name in ("last_exc", "last_type", "last_value", "last_traceback"):
-        vars(sys).pop(name, None)
-    for folder in (sys.path[0], startup.FOLDER):
-        sys.path_importer_cache.pop(folder, None)
-    preloaded = len(sys.modules)
-
-    # Before Python 3.12, the C calls that led here count against the recursion limit.
-    for _ in range(usual_headroom - headroom()):
-        ctypes.pythonapi.Py_LeaveRecursiveCall()
-
-    # Or each child's collector would write to, and so copy, every page of the heap.
-    gc.collect()
-    gc.freeze()
-    gate = native.cloche_serve()
-
-    vars(startup)["main_pid"] = os.getpid()
-    sys.modules["__main__"] = new_main_module()
-    libraries.renew()
-    vars(shutdown)["witness"] = shutdown.Witness()
-    rehearse()
-    receive_command(gate)
-    libraries.restart_clocks()
     startup.take_run_options()
 
 
-def finish(status: int) -> None:
-    finalize = not shutdown.can_skip_finalizing(preloaded)
-    if finalize:
-        gc.unfreeze()
-    native.cloche_exit(status, finalize)
-
+settle = shutdown.settle
+run_exit_handlers = atexit._run_exitfuncs
+needs_finalizing = shutdown.needs_finalizing
 
 try:
     load()
@@ -152,7 +149,5 @@ except BaseException as error:
 # The hook is the one thing that CPython calls after this script's own frame is gone.
 usual_hook = sys.excepthook
 usual_headroom = headroom()
-sys.excepthook = functools.partial(
-    native.cloche_run, prepare, shutdown.settle, atexit._run_exitfuncs, finish
-)
+sys.excepthook = functools.partial(native.cloche_run, globals())
 raise RuntimeError("hand over to cloche_run")

@@ -150,7 +150,10 @@ char *telemetry_metrics(Telemetry *telemetry, RunnerLoad load, uint64_t workers)
     add_plain(&out, "runs_active", "gauge", "Runs that are at work.", load.queue.at_work);
     add_plain(&out, "queue_length", "gauge", "Runs that are waiting.", load.queue.waiting);
     add_plain(&out, "workers", "gauge", "Runs that may be at work at once.", workers);
-    add_plain(&out, "spares", "gauge", "Sandboxes that have been built ahead.", load.spares);
+    add_plain(&out, "spares", "gauge", "Sandboxes that have been built ahead.", load.stock.spares);
+    add_plain(&out, "zygotes", "gauge", "Interpreters that keep libraries loaded.",
+              load.stock.zygotes);
+    add_plain(&out, "warm_bytes", "gauge", "The memory of zygotes and spares.", load.stock.bytes);
     add_plain(&out, "log_lines_dropped_total", "counter", "Lines for which the log had no room.",
               telemetry->dropped_lines);
     return buffer_take(&out);

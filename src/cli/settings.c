@@ -130,6 +130,8 @@ static Settings defaults(void)
             .threads = MIN(cores, 8),
             .network_bytes = MIB(256),
             .spares = 2,
+            .warm_bytes = 512000000,
+            .warm_ms = 600000,
             .workers = MAX(2 * cores, 8),
             .queue = 1024,
             .limits = { limits_unset(), limits_unset() },

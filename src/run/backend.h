@@ -35,7 +35,7 @@ struct Backend {
     int (*collect)(Berth *berth, const Collection *collection, Harvest *harvest, Error *err);
     void (*close)(Berth *berth);
 
-    uint64_t (*count_spares)(Backend *backend);
+    Stock (*stock)(Backend *backend);
     void (*free)(Backend *backend);
 };
 

@@ -15,6 +15,13 @@ typedef struct Observer {
     void *context;
 } Observer;
 
+/* What is being kept warm. */
+typedef struct Stock {
+    uint64_t spares;
+    uint64_t zygotes;
+    uint64_t bytes;
+} Stock;
+
 typedef struct RunConfig {
     char *install_folder;
     char *state;
@@ -33,6 +40,8 @@ typedef struct RunConfig {
     uint64_t threads;
     bool cold;
     uint64_t spares;
+    uint64_t warm_bytes;
+    uint64_t warm_ms;
     StrList preload;
     uint64_t workers;
     uint64_t queue;

@@ -145,9 +145,9 @@ static int set_up(Environment *environment, const char *name, const CgroupTree *
 
     if (limits_resolve(&environment->programs.usual_limits, &config->limits, err) < 0 ||
         add_mounts(environment, config, err) < 0 ||
-        launcher_new(&environment->survey.toolchain.root, cgroups, &environment->launcher, err) <
-            0 ||
-        pool_new(environment->launcher, &environment->programs, &environment->pool, err) < 0) {
+        launcher_new(&environment->survey.toolchain.root, cgroups, &environment->supplier.launcher,
+                     err) < 0 ||
+        pool_add(environment->pool, &environment->supplier, err) < 0) {
         err->code = EIO;
         return error_return(err);
     }
@@ -155,13 +155,15 @@ static int set_up(Environment *environment, const char *name, const CgroupTree *
 }
 
 int environment_new(const RunConfig *config, const char *name, const CgroupTree *cgroups,
-                    Environment **ret_environment, Error *err)
+                    Pool *pool, Environment **ret_environment, Error *err)
 {
     Environment *environment = alloc_zeroed(sizeof(*environment));
 
     environment->survey = SURVEY_EMPTY;
     environment->programs =
         (Programs){ config, &environment->survey.toolchain, config->limits.defaults };
+    environment->supplier.programs = &environment->programs;
+    environment->pool = pool;
     environment->in_doubt = config->cold; /* or else the pool is about to build one */
     environment->users = 1;
     pthread_mutex_init(&environment->font_mutex, NULL);
@@ -178,8 +180,8 @@ void environment_release(Environment *environment)
 {
     if (!environment || --environment->users > 0)
         return;
-    pool_free(environment->pool);
-    launcher_free(environment->launcher);
+    pool_remove(environment->pool, &environment->supplier);
+    launcher_free(environment->supplier.launcher);
     survey_free(&environment->survey);
     strlist_free(&environment->visible_paths);
     free(environment->stamp);
@@ -193,9 +195,9 @@ int environment_check(Environment *environment, Error *err)
     SandboxSpec spec = { "main.sh", &environment->programs.usual_limits.sandbox, -1, NULL };
     Sandbox *sandbox;
 
-    if (!environment->in_doubt && launcher_is_alive(environment->launcher))
+    if (!environment->in_doubt && launcher_is_alive(environment->supplier.launcher))
         return 0;
-    if (sandbox_new(environment->launcher, &spec, &sandbox, err) < 0)
+    if (sandbox_new(environment->supplier.launcher, &spec, &sandbox, err) < 0)
         return error_return(err);
     sandbox_free(sandbox);
     environment->in_doubt = false;

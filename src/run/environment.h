@@ -1,5 +1,5 @@
 /*
- * One version of one environment, ready for runs: a launcher with its root, and a pool. It never
+ * One version of one environment, ready for runs: a launcher with its root, and shelves. It never
  * changes. When its files do, a new one takes over, and this one ends with its last run.
  */
 #pragma once
@@ -13,7 +13,7 @@
 typedef struct Environment {
     Survey survey;
     Programs programs;
-    Launcher *launcher;
+    Supplier supplier;
     Pool *pool;
     StrList visible_paths; /* what its sandboxes show, beside the system's own folders */
     atomic_bool in_doubt;  /* the last attempt to build a sandbox failed */
@@ -27,7 +27,7 @@ typedef struct Environment {
 
 /* It has one user. EINVAL means only that there is no environment of that name. */
 int environment_new(const RunConfig *config, const char *name, const CgroupTree *cgroups,
-                    Environment **ret_environment, Error *err);
+                    Pool *pool, Environment **ret_environment, Error *err);
 void environment_release(Environment *environment);
 
 /* Whether nothing has been installed, removed or replaced since it was made. It takes a few stats.

@@ -24,6 +24,7 @@ typedef struct Local {
     Backend backend;
     const RunConfig *config;
     CgroupTree cgroups;
+    Pool *pool;
 
     pthread_mutex_t loading;
     pthread_mutex_t mutex;
@@ -83,7 +84,8 @@ static int acquire(Local *local, const char *wanted, Environment **ret_environme
     LOCK_GUARD(&local->loading);
     if ((*ret_environment = find_current(local, name)))
         return 0;
-    if (environment_new(local->config, name, &local->cgroups, ret_environment, err) < 0)
+    if (environment_new(local->config, name, &local->cgroups, local->pool, ret_environment, err) <
+        0)
         return error_return(err);
 
     (*ret_environment)->users++;
@@ -149,14 +151,15 @@ static int local_open(Berth *berth, const Cancel *cancel, Isolation *ret_isolati
     Recipe recipe = recipe_for(&environment->programs, request);
 
     environment_prepare_fonts(environment, request);
-    int status = pool_take(environment->pool, &recipe, request, cancel, &berth->sandbox, err);
+    int status = pool_take(environment->pool, &environment->supplier, &recipe, request, cancel,
+                           &berth->sandbox, err);
     environment->in_doubt = status < 0 && status != -ECANCELED;
     if (status < 0)
         return status;
 
     *ret_isolation = (Isolation){
-        .memory = cgroup_tree_enforcer(launcher_cgroups(environment->launcher), CONTROLLER_MEMORY,
-                                       "watchdog"),
+        .memory = cgroup_tree_enforcer(launcher_cgroups(environment->supplier.launcher),
+                                       CONTROLLER_MEMORY, "watchdog"),
         .landlock_abi = berth->sandbox->program.landlock_abi,
         .warm = recipe.warmth != WARMTH_NONE,
     };
@@ -277,15 +280,9 @@ static void local_close(Berth *berth)
     free(berth);
 }
 
-static uint64_t local_count_spares(Backend *backend)
+static Stock local_stock(Backend *backend)
 {
-    Local *local = (Local *)backend;
-    LOCK_GUARD(&local->mutex);
-    uint64_t count = 0;
-
-    for (size_t i = 0; i < local->slot_count; i++)
-        count += pool_count_spares(local->slots[i].environment->pool);
-    return count;
+    return pool_stock(((Local *)backend)->pool);
 }
 
 static void local_free(Backend *backend)
@@ -295,6 +292,7 @@ static void local_free(Backend *backend)
     for (size_t i = 0; i < local->slot_count; i++)
         environment_release(local->slots[i].environment);
     free(local->slots);
+    pool_free(local->pool);
     cgroup_tree_close(&local->cgroups);
     pthread_mutex_destroy(&local->loading);
     pthread_mutex_destroy(&local->mutex);
@@ -314,7 +312,7 @@ int backend_new_local(const RunConfig *config, int journal_fd, Backend **ret_bac
         .execute = local_execute,
         .collect = local_collect,
         .close = local_close,
-        .count_spares = local_count_spares,
+        .stock = local_stock,
         .free = local_free,
     };
     local->config = config;
@@ -323,7 +321,8 @@ int backend_new_local(const RunConfig *config, int journal_fd, Backend **ret_bac
 
     if (limits_resolve(&usual, &config->limits, err) < 0 ||
         recipe_check_preload(&config->preload, err) < 0 ||
-        cgroup_tree_open(config->cgroup, journal_fd, &local->cgroups, err) < 0) {
+        cgroup_tree_open(config->cgroup, journal_fd, &local->cgroups, err) < 0 ||
+        pool_new(config, &local->pool, err) < 0) {
         local_free(&local->backend);
         return error_return(err);
     }

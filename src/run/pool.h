@@ -1,25 +1,29 @@
 /*
- * Sandboxes built ahead of their runs, on a shelf for each recipe in use. A thread of its own
- * fills the shelves and takes used sandboxes down, both off a run's clock. None is ever used twice.
+ * Sandboxes built ahead of their runs, for all environments. A thread of its own, the keeper, fills
+ * the shelves and takes used sandboxes down, both off a run's clock. None is ever used twice.
  */
 #pragma once
 
-#include "run/recipe.h"
+#include "run/shelf.h"
 
 typedef struct Pool Pool;
 
-int pool_new(Launcher *launcher, const Programs *programs, Pool **ret_pool, Error *err);
+int pool_new(const RunConfig *config, Pool **ret_pool, Error *err);
 
-/* Every sandbox must have been given back. */
+/* Every sandbox must have been given back, and every supplier removed. */
 void pool_free(Pool *pool);
+
+/* Starts what any environment keeps warm. pool_remove() must follow, after a failure too. */
+int pool_add(Pool *pool, const Supplier *supplier, Error *err);
+void pool_remove(Pool *pool, const Supplier *supplier);
 
 /*
  * Takes a spare or else builds one, which may mean waiting for a zygote to load. Where *recipe
  * can't be had, it changes to a colder one: that is slower, and no less confined.
  */
-int pool_take(Pool *pool, Recipe *recipe, const RunRequest *request, const Cancel *cancel,
-              Sandbox **ret_sandbox, Error *err);
+int pool_take(Pool *pool, const Supplier *supplier, Recipe *recipe, const RunRequest *request,
+              const Cancel *cancel, Sandbox **ret_sandbox, Error *err);
 
 void pool_give_back(Pool *pool, Sandbox *sandbox);
 
-uint64_t pool_count_spares(Pool *pool);
+Stock pool_stock(Pool *pool);

@@ -82,8 +82,7 @@ Store *runner_store(const Runner *runner)
 
 RunnerLoad runner_load(Runner *runner)
 {
-    return (RunnerLoad){ queue_load(&runner->queue),
-                         runner->backend->count_spares(runner->backend) };
+    return (RunnerLoad){ queue_load(&runner->queue), runner->backend->stock(runner->backend) };
 }
 
 int runner_check(Runner *runner, Error *err)

@@ -21,7 +21,7 @@ Store *runner_store(const Runner *runner);
 
 typedef struct RunnerLoad {
     QueueLoad queue;
-    uint64_t spares;
+    Stock stock;
 } RunnerLoad;
 
 RunnerLoad runner_load(Runner *runner);

@@ -19,12 +19,15 @@ static const struct {
 } gauges[GAUGE_COUNT] = {
     [GAUGE_CPU_US] = { CONTROLLER_CPU_USAGE,
                        { { "cpuacct.usage", "", 1000 }, { "cpu.stat", "usage_usec ", 1 } } },
+    [GAUGE_MEMORY_BYTES] = { CONTROLLER_MEMORY,
+                             { { "memory.usage_in_bytes", "", 1 }, { "memory.current", "", 1 } } },
     [GAUGE_PEAK_MEMORY_BYTES] = { CONTROLLER_MEMORY,
                                   { { "memory.max_usage_in_bytes", "", 1 },
                                     { "memory.peak", "", 1 } } },
     [GAUGE_OOM_KILLS] = { CONTROLLER_MEMORY,
                           { { "memory.oom_control", "oom_kill ", 1 },
                             { "memory.events", "oom_kill ", 1 } } },
+    [GAUGE_TASKS] = { CONTROLLER_PIDS, { { "pids.current", "", 1 }, { "pids.current", "", 1 } } },
     [GAUGE_REFUSED_FORKS] = { CONTROLLER_PIDS,
                               { { "pids.events", "max ", 1 }, { "pids.events", "max ", 1 } } },
 };
@@ -57,6 +60,8 @@ static int set_swap(const Cgroup *cgroup, const char *file, uint64_t value, Erro
 
 static int open_gauges(Cgroup *cgroup, Error *err)
 {
+    int opened = 0;
+
     for (int i = 0; i < GAUGE_COUNT; i++) {
         int hierarchy = cgroup_tree_find(cgroup->tree, gauges[i].controller);
         if (hierarchy < 0)
@@ -66,7 +71,9 @@ static int open_gauges(Cgroup *cgroup, Error *err)
         cgroup->gauge_fds[i] = open_in(cgroup, hierarchy, file, O_RDONLY);
         if (cgroup->gauge_fds[i] < 0 && i != GAUGE_PEAK_MEMORY_BYTES) /* new in Linux 5.19 */
             return error_errno(err, "open the cgroup's %s", file);
+        opened += cgroup->gauge_fds[i] >= 0;
     }
+    cgroup->has_all_gauges = opened == GAUGE_COUNT;
     return 0;
 }
 
@@ -111,7 +118,7 @@ bool cgroup_has(const Cgroup *cgroup, Controller controller)
     return cgroup_tree_find(cgroup->tree, controller) >= 0;
 }
 
-static int limit_memory(const Cgroup *cgroup, uint64_t bytes, Error *err)
+static int limit_memory(const Cgroup *cgroup, uint64_t bytes, bool rising, Error *err)
 {
     static const char with_swap[] = "memory.memsw.limit_in_bytes";
 
@@ -119,7 +126,7 @@ static int limit_memory(const Cgroup *cgroup, uint64_t bytes, Error *err)
         return set(cgroup, CONTROLLER_MEMORY, "memory.max", bytes, err);
 
     /* The limit with swap may at no moment be the lower of the two. */
-    bool rising = bytes > cgroup->memory_bytes;
+
     if ((rising && set_swap(cgroup, with_swap, bytes, err) < 0) ||
         set(cgroup, CONTROLLER_MEMORY, "memory.limit_in_bytes", bytes, err) < 0)
         return error_return(err);
@@ -129,7 +136,8 @@ static int limit_memory(const Cgroup *cgroup, uint64_t bytes, Error *err)
 int cgroup_limit(Cgroup *cgroup, uint64_t memory_bytes, uint64_t processes, Error *err)
 {
     if (memory_bytes != cgroup->memory_bytes && cgroup_has(cgroup, CONTROLLER_MEMORY) &&
-        limit_memory(cgroup, memory_bytes, err) < 0)
+        limit_memory(cgroup, memory_bytes + cgroup->prepaid_bytes,
+                     memory_bytes > cgroup->memory_bytes, err) < 0)
         return error_return(err);
     if (processes != cgroup->processes && cgroup_has(cgroup, CONTROLLER_PIDS) &&
         set(cgroup, CONTROLLER_PIDS, "pids.max", processes, err) < 0)
@@ -138,6 +146,23 @@ int cgroup_limit(Cgroup *cgroup, uint64_t memory_bytes, uint64_t processes, Erro
     cgroup->memory_bytes = memory_bytes;
     cgroup->processes = processes;
     return 0;
+}
+
+int cgroup_prepay(Cgroup *cgroup, uint64_t bytes, Error *err)
+{
+    if (cgroup_has(cgroup, CONTROLLER_MEMORY) &&
+        limit_memory(cgroup, cgroup->memory_bytes + bytes, bytes > cgroup->prepaid_bytes, err) < 0)
+        return error_return(err);
+    cgroup->prepaid_bytes = bytes;
+    return 0;
+}
+
+void cgroup_yield(const Cgroup *cgroup, bool yielding)
+{
+    Error too_old;
+
+    if (cgroup_has(cgroup, CONTROLLER_CPU_SHARE))
+        set(cgroup, CONTROLLER_CPU_SHARE, "cpu.idle", yielding, &too_old);
 }
 
 bool cgroup_read(const Cgroup *cgroup, Gauge gauge, uint64_t *value)

@@ -9,8 +9,10 @@
 
 typedef enum Gauge {
     GAUGE_CPU_US,
+    GAUGE_MEMORY_BYTES,
     GAUGE_PEAK_MEMORY_BYTES,
     GAUGE_OOM_KILLS,
+    GAUGE_TASKS,
     GAUGE_REFUSED_FORKS,
     GAUGE_COUNT,
 } Gauge;
@@ -20,8 +22,10 @@ typedef struct Cgroup {
     Id name;
     size_t made; /* in how many of the hierarchies */
     int gauge_fds[GAUGE_COUNT];
+    bool has_all_gauges;
     uint64_t memory_bytes;
     uint64_t processes;
+    uint64_t prepaid_bytes; /* taken before the run, and allowed on top of its limit */
 } Cgroup;
 
 /*
@@ -37,6 +41,11 @@ bool cgroup_has(const Cgroup *cgroup, Controller controller);
 
 /* Sets whichever of the two limits it has a controller for. */
 int cgroup_limit(Cgroup *cgroup, uint64_t memory_bytes, uint64_t processes, Error *err);
+
+int cgroup_prepay(Cgroup *cgroup, uint64_t bytes, Error *err);
+
+/* While it yields, it gets only the CPU that nothing else wants. Linux 5.15 has that. */
+void cgroup_yield(const Cgroup *cgroup, bool yielding);
 
 /* Leaves *value alone, and returns false, where this host has no such gauge. */
 bool cgroup_read(const Cgroup *cgroup, Gauge gauge, uint64_t *value);

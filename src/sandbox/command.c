@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 
 #include "base/file.h"
-#include "base/quantity.h"
+
 #include "sandbox/layout.h"
 
 /* One byte of the stream, with room for a descriptor. */
@@ -54,7 +54,7 @@ static int receive_all(int gate_fd, Buffer *wire, int *ret_scratch_fd)
     buffer_commit(wire, (size_t)got);
     if (parcel.header.msg_controllen)
         memcpy(ret_scratch_fd, CMSG_DATA(control), sizeof(int));
-    return file_read_fd(gate_fd, MIB(4), wire);
+    return file_read_fd(gate_fd, MAX_COMMAND_BYTES, wire);
 }
 
 static int adopt_scratch(int fd, rlim_t bytes)

@@ -7,7 +7,16 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/quantity.h"
 #include "base/strlist.h"
+
+#define MAX_COMMAND_BYTES MIB(4)
+
+/* Ahead of a command, which begins with a digit, a warm interpreter's gate carries these. */
+enum {
+    GATE_WAITING = '!',  /* from it: it has nothing left to do */
+    GATE_REHEARSE = 'R', /* to a zygote's fork */
+};
 
 typedef struct Command {
     StrList argv;

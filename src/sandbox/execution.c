@@ -3,11 +3,13 @@
 #include <signal.h>
 #include <sys/param.h>
 #include <sys/statvfs.h>
+#include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "base/quantity.h"
+#include "sandbox/farewell.h"
 #include "sandbox/monitor.h"
 #include "sandbox/resolver.h"
 
@@ -41,6 +43,9 @@ typedef struct Supervisor {
     uint64_t base_cpu_us;
     uint64_t deadline_ms;
     EndCause stopped_for;
+    uint64_t released_us;
+    int farewell_status; /* or -1 */
+    bool is_silent;      /* nothing can act any more, though init has not said so */
 } Supervisor;
 
 static void supervisor_free(Supervisor *supervisor)
@@ -152,6 +157,17 @@ static void check_gauges(Supervisor *supervisor)
         stop(supervisor, END_CPU);
 }
 
+static void serve_call(Supervisor *supervisor)
+{
+    int status = monitor_serve(supervisor->fds[WATCH_CALLS].fd, &supervisor->report->events);
+
+    if (status < 0 || supervisor->farewell_status >= 0)
+        return;
+    supervisor->farewell_status = status;
+    supervisor->report->ending.wall_us = clock_read_us(CLOCK_MONOTONIC) - supervisor->released_us;
+    supervisor->is_silent = farewell_silence(supervisor->sandbox);
+}
+
 static void serve_events(Supervisor *supervisor)
 {
     struct pollfd *fds = supervisor->fds;
@@ -163,7 +179,7 @@ static void serve_events(Supervisor *supervisor)
     if (fds[WATCH_STDIN].revents || fds[WATCH_CALLER_STDIN].revents)
         feed_stdin(supervisor);
     if (fds[WATCH_CALLS].revents & POLLIN)
-        monitor_serve(fds[WATCH_CALLS].fd, events);
+        serve_call(supervisor);
     else if (fds[WATCH_CALLS].revents & POLLHUP)
         fds[WATCH_CALLS].fd = -1;
     if (fds[WATCH_RESOLVER].revents)
@@ -176,7 +192,7 @@ static int wait_for_ending(Supervisor *supervisor, Error *err)
 {
     uint64_t check_ms = clock_now_ms() + GAUGE_PERIOD_MS;
 
-    for (;;) {
+    while (!supervisor->is_silent) {
         if (TEMP_FAILURE_RETRY(poll(supervisor->fds, WATCH_COUNT, clock_left_ms(check_ms))) < 0)
             return error_errno(err, "watch the run");
         if (supervisor->fds[WATCH_INIT].revents)
@@ -190,18 +206,19 @@ static int wait_for_ending(Supervisor *supervisor, Error *err)
         }
         serve_events(supervisor);
     }
+    supervisor->report->ending.cause = supervisor->stopped_for;
+    return 0;
 }
 
-static int release_program(Supervisor *supervisor, Error *err)
+static StartOrder start_order(const Sandbox *sandbox, const Execution *execution)
 {
-    Sandbox *sandbox = supervisor->sandbox;
     const Cgroup *cgroup = &sandbox->cgroup;
-    const SandboxLimits *limits = supervisor->execution->limits;
-    bool may_stall = supervisor->execution->attendant->may_stall;
+    const SandboxLimits *limits = execution->limits;
+    bool may_stall = execution->attendant->may_stall;
     StartOrder order = {
         .pid = sandbox->program.pid,
-        .flat = supervisor->execution->flat,
-        .with_proxy = supervisor->execution->proxy != NULL,
+        .flat = execution->flat,
+        .with_proxy = execution->proxy != NULL,
         .disk = sandbox_disk_size(sandbox, limits),
         .wall_ms = limits->wall_ms,
         .cpu_ms = cgroup_has(cgroup, CONTROLLER_CPU_USAGE) && !may_stall ? 0 : limits->cpu_ms,
@@ -209,25 +226,49 @@ static int release_program(Supervisor *supervisor, Error *err)
         .processes = cgroup_has(cgroup, CONTROLLER_PIDS) ? 0 : limits->processes,
     };
 
-    if (cgroup_limit(&sandbox->cgroup, limits->memory_bytes, limits->processes, err) < 0 ||
-        message_send(sandbox->init_socket_fd, MESSAGE_START, &order, NULL, err) < 0)
-        return error_return(err);
-    cgroup_read(cgroup, GAUGE_CPU_US, &supervisor->base_cpu_us);
-    feed_stdin(supervisor);
+    order.is_under_way = sandbox->warm && !sandbox->needs_mounts && !order.flat &&
+                         !order.with_proxy && !order.cpu_ms && !order.memory_bytes &&
+                         !order.processes && order.disk.bytes == sandbox->disk.bytes &&
+                         order.disk.inodes == sandbox->disk.inodes;
+    return order;
+}
 
-    /* Only when every limit is in force. */
+static int prepare_init(const Supervisor *supervisor, const StartOrder *order, Error *err)
+{
+    int socket_fd = supervisor->sandbox->init_socket_fd;
     AUTO_CLOSE int listener_fd = -1;
-    if (message_receive(sandbox->init_socket_fd, MESSAGE_STARTED, NULL, &listener_fd, err) < 0 ||
-        (order.with_proxy && proxy_listen(supervisor->execution->proxy, listener_fd, err) < 0))
+
+    if (message_send(socket_fd, MESSAGE_START, order, NULL, err) < 0 ||
+        message_receive(socket_fd, MESSAGE_STARTED, NULL, &listener_fd, err) < 0)
         return error_return(err);
+    return order->with_proxy ? proxy_listen(supervisor->execution->proxy, listener_fd, err) : 0;
+}
+
+/* Only when every limit is in force. If all that init has to do is keep the time, it hears last. */
+static int release_program(Supervisor *supervisor, Error *err)
+{
+    Sandbox *sandbox = supervisor->sandbox;
+    const SandboxLimits *limits = supervisor->execution->limits;
+    StartOrder order = start_order(sandbox, supervisor->execution);
+
+    if (cgroup_limit(&sandbox->cgroup, limits->memory_bytes, limits->processes, err) < 0 ||
+        (!order.is_under_way && prepare_init(supervisor, &order, err) < 0))
+        return error_return(err);
+    cgroup_read(&sandbox->cgroup, GAUGE_CPU_US, &supervisor->base_cpu_us);
+    feed_stdin(supervisor);
+    supervisor->released_us = clock_read_us(CLOCK_MONOTONIC);
     supervisor->deadline_ms = clock_now_ms() + limits->wall_ms + INIT_PATIENCE_MS;
 
     /* A limit so low that the program is already dead is for the ending to tell. */
     int status = command_send(supervisor->execution->command, &sandbox->gate_fd, err);
-    return status == -EPIPE || status == -ECONNRESET ? 0 : status;
+    if (status < 0 && status != -EPIPE && status != -ECONNRESET)
+        return status;
+    return order.is_under_way
+               ? message_send(sandbox->init_socket_fd, MESSAGE_START, &order, NULL, err)
+               : 0;
 }
 
-/* Every writer is dead, so what the pipes hold now is all there will be. */
+/* No writer can act, so what the pipes hold now is all there will be. */
 static void drain(Supervisor *supervisor)
 {
     const Sandbox *sandbox = supervisor->sandbox;
@@ -252,11 +293,16 @@ static void gather_evidence(const Supervisor *supervisor)
         ending->cause = supervisor->stopped_for;
     if (gauge_rose(sandbox, GAUGE_OOM_KILLS))
         ending->cause = END_MEMORY;
+    if (supervisor->farewell_status >= 0)
+        ending->wait_status = ending->cause == END_BY_ITSELF
+                                  ? W_EXITCODE(supervisor->farewell_status, 0)
+                                  : W_EXITCODE(0, SIGKILL);
     if (gauge_rose(sandbox, GAUGE_REFUSED_FORKS))
         ending->out_of_processes = true;
     if (cgroup_read(&sandbox->cgroup, GAUGE_CPU_US, &ending->cpu_us))
         ending->cpu_us -= supervisor->base_cpu_us;
-    cgroup_read(&sandbox->cgroup, GAUGE_PEAK_MEMORY_BYTES, &ending->peak_memory_bytes);
+    if (cgroup_read(&sandbox->cgroup, GAUGE_PEAK_MEMORY_BYTES, &ending->peak_memory_bytes))
+        ending->peak_memory_bytes -= MIN(ending->peak_memory_bytes, sandbox->cgroup.prepaid_bytes);
     supervisor->report->disk_was_full = fstatvfs(sandbox->fds[BUILT_WORKSPACE], &disk) == 0 &&
                                         (disk.f_bavail == 0 || disk.f_favail == 0);
 }
@@ -284,6 +330,7 @@ int execution_run(Sandbox *sandbox, const Execution *execution, Report *report, 
         },
         .unsent = execution->stdin_bytes,
         .caller_stdin_fd = execution->attendant->stdin_fd,
+.farewell_status = -1,
     };
 
     cancel_watch(&execution->attendant->cancel, &supervisor.fds[WATCH_CANCEL]);

@@ -34,6 +34,7 @@ static const MessageSpec specs[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_CONNECTION] = { "CONNECTION", sizeof(Connection), 0, 0 },
     [MESSAGE_MOUNT] = { "MOUNT", 0, 1, 1 },
     [MESSAGE_LEND] = { "LEND", sizeof(Loan), 1, 1 },
+    [MESSAGE_LOADED] = { "LOADED", sizeof(Footprint), 0, 0 },
 };
 
 typedef struct Packet {
@@ -131,6 +132,17 @@ static bool is_well_formed(const Packet *packet, size_t size, MessageType type, 
     return size == offsetof(Packet, body) + spec->body_size && packet->type == type &&
            (packet->fd_places & required) == required && packet->fd_places >> spec->fds == 0 &&
            (size_t)__builtin_popcount(packet->fd_places) == fd_count;
+}
+
+bool message_peek_body(int socket_fd, MessageType type, void *ret_body)
+{
+    Packet packet;
+    ssize_t size = recv(socket_fd, &packet, sizeof(packet), MSG_PEEK | MSG_DONTWAIT | MSG_TRUNC);
+
+    if (size < 0 || !is_well_formed(&packet, (size_t)size, type, 0))
+        return false;
+    memcpy(ret_body, packet.body, specs[type].body_size);
+    return true;
 }
 
 static ssize_t receive_packet(int socket_fd, struct msghdr *header)

@@ -4,7 +4,7 @@
  *
  *   cloche -> launcher   BUILD, KILL              lender -> cloche    MOUNT
  *   cloche -> init       PLAN, LEND, START, KILL  init -> cloche      BUILT, STARTED, ENDED
- *   cloche -> zygote     FORK                     either of the two   READY
+ *   cloche -> zygote     FORK                     zygote -> cloche    LOADED
  *   cloche -> program    JAIL                     program -> cloche   JAILED
  *   cloche -> proxy      FETCH, LISTEN, KILL      proxy -> cloche     READY, LEDGER, CONNECTION
  *
@@ -38,6 +38,7 @@ typedef enum MessageType {
     MESSAGE_CONNECTION,
     MESSAGE_MOUNT,
     MESSAGE_LEND,
+    MESSAGE_LOADED,
     MESSAGE_TYPE_COUNT,
 } MessageType;
 
@@ -68,7 +69,8 @@ typedef struct Plan {
 } Plan;
 
 typedef enum BuiltFd {
-    BUILT_INIT, /* a pidfd */
+    BUILT_INIT,      /* a pidfd */
+    BUILT_PROCESSES, /* its /proc */
     BUILT_STAGE,
     BUILT_WORKSPACE,
     BUILT_DISPLAYS,
@@ -82,6 +84,12 @@ typedef enum BuiltFd {
     BUILT_PROGRAM_STDERR,
     BUILT_FD_COUNT,
 } BuiltFd;
+
+/* A zygote's memory, and the part of it that a fork would have to copy. */
+typedef struct Footprint {
+    uint64_t resident_bytes;
+    uint64_t writable_bytes;
+} Footprint;
 
 typedef enum ForkFd {
     FORK_INIT,
@@ -109,6 +117,7 @@ typedef struct JailOrder {
 typedef struct Jailed {
     int pid; /* inside the sandbox */
     int landlock_abi;
+    bool is_held_fast; /* only SIGKILL gets it out of a call that Cloche is looking at */
 } Jailed;
 
 /* With a mount of one file, which is to cover these empty ones in the stage. */
@@ -121,7 +130,8 @@ typedef struct Loan {
 typedef struct StartOrder {
     int pid;
     bool flat;
-    bool with_proxy; /* STARTED then brings a socket that listens inside */
+    bool with_proxy;   /* STARTED then brings a socket that listens inside */
+    bool is_under_way; /* there is nothing to prepare, and STARTED is not sent */
     DiskSize disk;
     uint64_t wall_ms;
     uint64_t cpu_ms;
@@ -170,5 +180,8 @@ int message_receive(int socket_fd, MessageType type, void *ret_body, int *ret_fd
 
 /* The type of the message that is waiting, or FAILED if none is. It stays where it is. */
 MessageType message_peek(int socket_fd);
+
+/* Returns whether a whole `type` is waiting, and copies its body. It stays where it is. */
+bool message_peek_body(int socket_fd, MessageType type, void *ret_body);
 
 void message_close_fds(int *fds, size_t count);

@@ -129,13 +129,15 @@ static bool judge(int listener_fd, const Call *call, EventList *events)
     }
 }
 
-void monitor_serve(int listener_fd, EventList *events)
+int monitor_serve(int listener_fd, EventList *events)
 {
     Call call = { 0 };
 
     /* This fails if the caller was killed or interrupted meanwhile. */
     if (ioctl(listener_fd, SECCOMP_IOCTL_NOTIF_RECV, &call) < 0)
-        return;
+        return -1;
+    if (call.data.nr == SYS_kill)
+        return (uint8_t)call.data.args[1];
 
     struct seccomp_notif_resp answer = { .id = call.id };
     if (judge(listener_fd, &call, events))
@@ -143,4 +145,5 @@ void monitor_serve(int listener_fd, EventList *events)
     else
         answer.error = -EPERM;
     ioctl(listener_fd, SECCOMP_IOCTL_NOTIF_SEND, &answer);
+    return -1;
 }

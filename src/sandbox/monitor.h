@@ -11,8 +11,11 @@
 
 #include "sandbox/event.h"
 
-/* Answers one call. `listener_fd` must be readable. */
-void monitor_serve(int listener_fd, EventList *events);
+/*
+ * Answers one call, and returns -1. `listener_fd` must be readable. The call of sandbox/farewell.h
+ * stays unanswered, and its exit status is returned.
+ */
+int monitor_serve(int listener_fd, EventList *events);
 
 /* Whether an address is an IP address other than the sandbox's own. */
 bool monitor_is_outside(const struct sockaddr_storage *address);

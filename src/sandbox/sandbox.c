@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/fsuid.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 
 #include "base/alloc.h"
@@ -34,6 +35,7 @@ static int build(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, 
     Plan plan = { .disk = sandbox_disk_size(sandbox, spec->limits) };
     AUTO_CLOSE int program_fd = -1;
 
+    sandbox->disk = plan.disk;
     snprintf(plan.script, sizeof(plan.script), "%s", spec->script);
     if (launcher_socket_pair(SOCK_SEQPACKET, &sandbox->program_socket_fd, &program_fd, err) < 0 ||
         launcher_start_init(launcher, false, &plan, spec->zygote_fd < 0 ? program_fd : -1,
@@ -125,6 +127,9 @@ void sandbox_free(Sandbox *sandbox)
     if (!sandbox)
         return;
 
+    if (sandbox->readiness == READINESS_REHEARSING)
+        cgroup_yield(&sandbox->cgroup, false); /* dying takes CPU too */
+
     /* Init is the last of its namespace to go, and only then can the cgroup be removed. */
     int init_fd = sandbox->fds[BUILT_INIT];
     if (init_fd >= 0) {
@@ -146,6 +151,35 @@ bool sandbox_is_alive(const Sandbox *sandbox)
                             { sandbox->gate_fd, POLLIN, 0 } };
 
     return poll(fds, ARRAY_SIZE(fds), 0) == 0;
+}
+
+int sandbox_begin_rehearsal(Sandbox *sandbox, uint64_t bytes)
+{
+    Error err;
+
+    cgroup_read(&sandbox->cgroup, GAUGE_MEMORY_BYTES, &sandbox->plain_bytes);
+    if (cgroup_prepay(&sandbox->cgroup, bytes, &err) < 0)
+        return error_return(&err);
+
+    sandbox->readiness = READINESS_REHEARSING;
+    cgroup_yield(&sandbox->cgroup, true);
+    return send(sandbox->gate_fd, &(char){ GATE_REHEARSE }, 1, MSG_NOSIGNAL) == 1 ? 0 : -errno;
+}
+
+int sandbox_end_rehearsal(Sandbox *sandbox)
+{
+    ssize_t got = recv(sandbox->gate_fd, &(char){ 0 }, 1, MSG_DONTWAIT);
+    uint64_t bytes;
+    Error err;
+
+    if (got != 1)
+        return got < 0 ? -errno : -ESRCH;
+
+    sandbox->readiness = READINESS_REHEARSED;
+    cgroup_yield(&sandbox->cgroup, false);
+    if (!cgroup_read(&sandbox->cgroup, GAUGE_MEMORY_BYTES, &bytes))
+        return 0;
+    return cgroup_prepay(&sandbox->cgroup, bytes - MIN(bytes, sandbox->plain_bytes), &err);
 }
 
 int sandbox_put_script(Sandbox *sandbox, Bytes code, Error *err)
@@ -188,6 +222,8 @@ int sandbox_create_input(Sandbox *sandbox, const char *folder, const char *name,
     if (fstat(sandbox->fds[BUILT_STAGE], &stage) < 0)
         return error_errno(err, "look at the stage");
 
+    sandbox->needs_mounts |= strcmp(folder, STAGE_OUTPUT) == 0;
+
     /* Root does not exist in the sandbox's tmpfs. These two calls affect this thread alone. */
     gid_t own_gid = (gid_t)setfsgid(stage.st_gid);
     uid_t own_uid = (uid_t)setfsuid(stage.st_uid);
@@ -207,5 +243,6 @@ int sandbox_lend_input(Sandbox *sandbox, const char *folder, const char *name, c
         (alias && snprintf(loan.alias, sizeof(loan.alias), STAGE_ALIAS "/%s", alias) >=
                       (int)sizeof(loan.alias)))
         return error_set(err, ENAMETOOLONG, "the name of %s is too long", name);
+    sandbox->needs_mounts = true;
     return message_send(sandbox->init_socket_fd, MESSAGE_LEND, &loan, &mount_fd, err);
 }

@@ -28,6 +28,12 @@ typedef struct SandboxSpec {
     const Command *early;        /* an interpreter to start at once, whose shim waits for the run */
 } SandboxSpec;
 
+typedef enum Readiness {
+    READINESS_PLAIN,
+    READINESS_REHEARSING,
+    READINESS_REHEARSED,
+} Readiness;
+
 typedef struct Sandbox {
     int init_socket_fd;
     int program_socket_fd;
@@ -35,9 +41,13 @@ typedef struct Sandbox {
     int listener_fd;
     int fds[BUILT_FD_COUNT];
     Cgroup cgroup;
+    DiskSize disk; /* as it was built */
     Jailed program;
     bool warm;
+    Readiness readiness;
+    uint64_t plain_bytes; /* its memory before a rehearsal */
     uint64_t staged_entries;
+    bool needs_mounts; /* init has some to make before the program may start */
 } Sandbox;
 
 /* Returns when the program is confined and waiting. */
@@ -48,6 +58,15 @@ void sandbox_free(Sandbox *sandbox);
 
 /* Whether a sandbox that has been waiting is still whole. */
 bool sandbox_is_alive(const Sandbox *sandbox);
+
+/*
+ * Has a zygote's fork do ahead what would slow its run: see zygote/residence.h. That may take up to
+ * `bytes`, which do not count toward the run's memory. It can't have a run until it has ended.
+ */
+int sandbox_begin_rehearsal(Sandbox *sandbox, uint64_t bytes);
+
+/* -EAGAIN until its gate is readable. After any other failure, it is of no use. */
+int sandbox_end_rehearsal(Sandbox *sandbox);
 
 int sandbox_put_script(Sandbox *sandbox, Bytes code, Error *err);
 

@@ -21,18 +21,20 @@ int zygote_start(Launcher *launcher, const Command *command, int *ret_zygote_fd,
     return 0;
 }
 
-int zygote_wait(int zygote_fd, const Cancel *cancel, int timeout_ms)
+int zygote_wait(int zygote_fd, const Cancel *cancel, int timeout_ms, Footprint *ret_footprint)
 {
     struct pollfd hangup = { .fd = zygote_fd, .events = POLLRDHUP };
 
-    /* READY is never taken off the socket, so that it is there for everyone to see. */
+    /* LOADED is never taken off the socket, so that it is there for everyone to see. */
     int status = cancel_wait(cancel, zygote_fd, timeout_ms);
     if (status < 0)
         return status;
-    return poll(&hangup, 1, 0) == 0 && message_peek(zygote_fd) == MESSAGE_READY ? 0 : -EPIPE;
+    return poll(&hangup, 1, 0) == 0 && message_peek_body(zygote_fd, MESSAGE_LOADED, ret_footprint)
+               ? 0
+               : -EPIPE;
 }
 
 bool zygote_failure(int zygote_fd, Error *err)
 {
-    return message_receive(zygote_fd, MESSAGE_READY, NULL, NULL, err) == 0;
+    return message_receive(zygote_fd, MESSAGE_LOADED, NULL, NULL, err) == 0;
 }

@@ -17,7 +17,7 @@ int zygote_start(Launcher *launcher, const Command *command, int *ret_zygote_fd,
  * Any number of threads may wait. -EPIPE means that it has ended; whoever first takes its last
  * words off the socket with zygote_failure() learns why.
  */
-int zygote_wait(int zygote_fd, const Cancel *cancel, int timeout_ms);
+int zygote_wait(int zygote_fd, const Cancel *cancel, int timeout_ms, Footprint *ret_footprint);
 
 /* Returns whether it had ever been ready. If not, `err` says why. */
 bool zygote_failure(int zygote_fd, Error *err);

@@ -113,6 +113,9 @@ static int build(const Plan *plan, int program_fd, Error *err)
     fds[BUILT_INIT] = process_open(getpid());
     if (fds[BUILT_INIT] < 0)
         return error_errno(err, "open a pidfd");
+    fds[BUILT_PROCESSES] = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (fds[BUILT_PROCESSES] < 0)
+        return error_errno(err, "open /proc");
     if (message_send(HELPER_SOCKET_FD, MESSAGE_BUILT, NULL, fds, err) < 0)
         return error_return(err);
     message_close_fds(fds, BUILT_FD_COUNT);
@@ -152,7 +155,9 @@ static int start(const Plan *plan, Watchdog *watchdog, Error *err)
     /* One harmless capability stays: a process with fewer can't lower this one's priority. */
     if (capability_keep(CAPABILITY(CAP_NET_BIND_SERVICE), err) < 0)
         return error_return(err);
-    return message_send(HELPER_SOCKET_FD, MESSAGE_STARTED, NULL, &listener_fd, err);
+    return order.is_under_way
+               ? 0
+               : message_send(HELPER_SOCKET_FD, MESSAGE_STARTED, NULL, &listener_fd, err);
 }
 
 /* Reaps children while waitpid() gives any. Returns whether the program was among them. */

@@ -85,7 +85,7 @@ static int reset_process(Error *err)
     return chdir(SANDBOX_WORKSPACE) < 0 ? error_errno(err, "enter " SANDBOX_WORKSPACE) : 0;
 }
 
-static int load_filter(const char *path, int *ret_listener_fd, Error *err)
+static int load_filter(const char *path, Jailed *jailed, int *ret_listener_fd, Error *err)
 {
     AUTO(buffer_free) Buffer code = { 0 };
 
@@ -98,6 +98,7 @@ static int load_filter(const char *path, int *ret_listener_fd, Error *err)
     };
     unsigned flags = SECCOMP_FILTER_FLAG_NEW_LISTENER;
     long fd = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags | FILTER_WAIT_KILLABLE, &program);
+    jailed->is_held_fast = fd >= 0;
     if (fd < 0 && errno == EINVAL)
         fd = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
     if (fd < 0)
@@ -120,7 +121,8 @@ int jail_enter(int *socket_fd, Error *err)
         return error_return(err);
     if (jailed.landlock_abi && landlock_apply(jailed.landlock_abi, err) < 0)
         return error_return(err);
-    if (load_filter(order.strict ? SANDBOX_STRICT_FILTER : SANDBOX_FILTER, &listener_fd, err) < 0)
+    if (load_filter(order.strict ? SANDBOX_STRICT_FILTER : SANDBOX_FILTER, &jailed, &listener_fd,
+                    err) < 0)
         return error_return(err);
 
     /* The listener is closed on return: whoever holds it can approve this process's calls. */

@@ -6,6 +6,7 @@
 #include <seccomp.h>
 
 #include "base/file.h"
+#include "sandbox/farewell.h"
 #include "sandbox/forbidden.h"
 #include "sandbox/message.h"
 
@@ -40,7 +41,7 @@ static const char *const allowed[] = {
     "getuid geteuid getgid getegid getresuid getresgid getgroups setuid setgid setreuid setregid",
     "setresuid setresgid setfsuid setfsgid setgroups capget capset",
     /* Signals, time and waiting. */
-    "kill tkill tgkill rt_sigaction rt_sigprocmask rt_sigreturn rt_sigpending rt_sigsuspend",
+    "tkill tgkill rt_sigaction rt_sigprocmask rt_sigreturn rt_sigpending rt_sigsuspend",
     "rt_sigtimedwait rt_sigqueueinfo rt_tgsigqueueinfo sigaltstack signalfd signalfd4 pause alarm",
     "restart_syscall time gettimeofday clock_gettime clock_getres nanosleep clock_nanosleep",
     "getitimer setitimer timer_create timer_settime timer_gettime timer_getoverrun timer_delete",
@@ -105,6 +106,9 @@ static const Rule rules[] = {
     { SCMP_SYS(sendto), SCMP_ACT_NOTIFY, 1, { { 4, SCMP_CMP_NE, 0, 0 } } },
     { SCMP_SYS(sendmsg), SCMP_ACT_ALLOW, 1, { { 3, SCMP_CMP_EQ, MESSAGE_UNWATCHED, 0 } } },
     { SCMP_SYS(sendmsg), SCMP_ACT_NOTIFY, 1, { { 3, SCMP_CMP_NE, MESSAGE_UNWATCHED, 0 } } },
+
+    { SCMP_SYS(kill), SCMP_ACT_ALLOW, 1, { { 0, SCMP_CMP_NE, FAREWELL_PID, 0 } } },
+    { SCMP_SYS(kill), SCMP_ACT_NOTIFY, 1, { { 0, SCMP_CMP_EQ, FAREWELL_PID, 0 } } },
 
     { SCMP_SYS(clone), SCMP_ACT_ALLOW, 1, { { 0, SCMP_CMP_MASKED_EQ, FORBIDDEN_CLONE_FLAGS, 0 } } },
 

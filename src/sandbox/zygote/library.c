@@ -5,22 +5,24 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/process.h"
+#include "sandbox/command.h"
+#include "sandbox/farewell.h"
 #include "sandbox/jail/jail.h"
 #include "sandbox/layout.h"
 #include "sandbox/message.h"
 #include "sandbox/zygote/python.h"
+#include "sandbox/zygote/residence.h"
 
 #define EXPORT __attribute__((visibility("default")))
 
 EXPORT _Noreturn void cloche_fail(const char *reason);
-EXPORT int cloche_serve(void);
-EXPORT _Noreturn void cloche_run(PyObject *prepare, PyObject *settle, PyObject *exit_handlers,
-                                 PyObject *finish);
-EXPORT _Noreturn void cloche_exit(int status, int finalize);
+EXPORT _Noreturn void cloche_run(PyObject *shim);
 
 #define SANDBOX_NAMESPACES                                                                         \
     (CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS)
@@ -80,15 +82,15 @@ void cloche_fail(const char *reason)
     _exit(message_send_failure(HELPER_SOCKET_FD, &err));
 }
 
-/* Never returns in the zygote. In each program it returns the gate, once the program is confined.
- */
-int cloche_serve(void)
+/* Returns only in a program, once that is confined. */
+static void serve(Residence *ret_residence)
 {
     int fds[FORK_FD_COUNT];
     Error err;
 
-    if (message_send(HELPER_SOCKET_FD, MESSAGE_READY, NULL, NULL, &err) < 0)
-        _exit(EXIT_FAILURE);
+    if (residence_survey(ret_residence, &err) < 0 ||
+        message_send(HELPER_SOCKET_FD, MESSAGE_LOADED, &ret_residence->footprint, NULL, &err) < 0)
+        _exit(message_send_failure(HELPER_SOCKET_FD, &err));
 
     /* Once for all forks: nothing runs in the zygote between them, so its memory stays as it is. */
     PyOS_BeforeFork();
@@ -105,7 +107,46 @@ int cloche_serve(void)
         _exit(message_send_failure(socket_fd, &err));
     close(socket_fd);
     PyOS_AfterFork_Child();
-    return JAIL_GATE_FD;
+}
+
+static PyObject *or_die(PyObject *result)
+{
+    if (!result) {
+        PyErr_Print();
+        Py_Exit(EXIT_FAILURE);
+    }
+    return result;
+}
+
+/* Calls one of the shim's functions. Arguments end at the first NULL. */
+static PyObject *call(PyObject *shim, const char *name, PyObject *first, PyObject *second)
+{
+    return or_die(
+        PyObject_CallFunctionObjArgs(PyDict_GetItemString(shim, name), first, second, NULL));
+}
+
+/* Says that the program is waiting. Returns whether it is to rehearse, rather than to run. */
+static bool await_order(void)
+{
+    char word = GATE_WAITING;
+
+    if (write(JAIL_GATE_FD, &word, 1) != 1 ||
+        TEMP_FAILURE_RETRY(recv(JAIL_GATE_FD, &word, 1, MSG_PEEK)) != 1)
+        _exit(EXIT_FAILURE);
+    return word == GATE_REHEARSE && read(JAIL_GATE_FD, &word, 1) == 1;
+}
+
+static void take_command(PyObject *shim)
+{
+    AUTO(buffer_free) Buffer wire = { 0 };
+
+    if (file_read_fd(JAIL_GATE_FD, MAX_COMMAND_BYTES, &wire) < 0)
+        _exit(EXIT_FAILURE);
+    close(JAIL_GATE_FD);
+
+    PyObject *command = or_die(PyBytes_FromStringAndSize(wire.data, (ssize_t)wire.size));
+    call(shim, "take_command", command, NULL);
+    Py_DecRef(command);
 }
 
 /* Returns the SystemExit that ended the script, or else NULL and whether an exception did. */
@@ -134,29 +175,8 @@ static PyObject *run_script(bool *ret_failed)
     return value;
 }
 
-/*
- * The shim arranges for this to be called with no Python frame beneath it, so the script's
- * tracebacks, its stack and its recursion limit are those of `python3 main.py`.
- */
-void cloche_run(PyObject *prepare, PyObject *settle, PyObject *exit_handlers, PyObject *finish)
-{
-    bool failed = false;
-
-    if (!PyObject_CallFunctionObjArgs(prepare, NULL)) {
-        PyErr_Print();
-        _exit(EXIT_FAILURE);
-    }
-
-    PyObject *request = run_script(&failed);
-    PyObject *status = PyObject_CallFunctionObjArgs(settle, PyBool_FromLong(failed), request, NULL);
-    if (status && PyObject_CallFunctionObjArgs(exit_handlers, NULL))
-        PyObject_CallFunctionObjArgs(finish, status, NULL);
-    PyErr_Print();
-    Py_Exit(EXIT_FAILURE);
-}
-
 /* A negative status is a signal to die of, as CPython does after a KeyboardInterrupt. */
-void cloche_exit(int status, int finalize)
+static _Noreturn void leave(int status, bool finalize, bool is_main)
 {
     enum { FLUSH_FAILED = 120 };
 
@@ -170,5 +190,35 @@ void cloche_exit(int status, int finalize)
     if (finalize)
         exit(status);
     fflush(NULL);
+    if (is_main)
+        kill(FAREWELL_PID, status);
     _exit(status);
+}
+
+/*
+ * The shim arranges for this to be called with no Python frame beneath it, so the script's
+ * tracebacks, its stack and its recursion limit are those of `python3 main.py`.
+ */
+void cloche_run(PyObject *shim)
+{
+    Residence residence;
+    bool failed = false;
+
+    call(shim, "prepare", NULL, NULL);
+    serve(&residence);
+
+    pid_t main_pid = getpid();
+    call(shim, "renew", or_die(PyLong_FromLong(main_pid)), NULL);
+    while (await_order()) {
+        residence_claim(&residence);
+        call(shim, "rehearse", NULL, NULL);
+    }
+    take_command(shim);
+
+    PyObject *request = run_script(&failed);
+    long status = PyLong_AsLong(call(shim, "settle", PyBool_FromLong(failed), request));
+    call(shim, "run_exit_handlers", NULL, NULL);
+
+    bool finalize = PyLong_AsLong(call(shim, "needs_finalizing", NULL, NULL));
+    leave((int)status, finalize, getpid() == main_pid);
 }

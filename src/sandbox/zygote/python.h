@@ -20,6 +20,10 @@ void PyOS_BeforeFork(void);
 void PyOS_AfterFork_Child(void);
 
 PyObject *PyBool_FromLong(long value);
+PyObject *PyBytes_FromStringAndSize(const char *data, ssize_t size);
+PyObject *PyDict_GetItemString(PyObject *dict, const char *key);
+PyObject *PyLong_FromLong(long value);
+long PyLong_AsLong(PyObject *number);
 PyObject *PyObject_CallFunctionObjArgs(PyObject *callable, ...);
 PyObject *PyImport_AddModule(const char *name);
 PyObject *PyModule_GetDict(PyObject *module);
