@@ -112,6 +112,7 @@ executable(
 
 shared_module(
   'cloche-zygote',
+  'src/sandbox/zygote/forks.c',
   'src/sandbox/zygote/library.c',
   'src/sandbox/zygote/residence.c',
   name_prefix: '',

@@ -1,23 +1,23 @@
-"""What a zygote loads. Each library also does a small job, for the imports that it puts off."""
+"""What a zygote loads, and what each of its forks must make anew."""
 
 from __future__ import annotations
 
 import gc
 import importlib
-import io
 import os
 import sys
-import warnings
-from collections.abc import Callable
+
+import exercises
 
 STANDARD = """
-    base64 bisect collections contextlib copy csv dataclasses datetime decimal encodings.utf_8_sig
-    enum fractions functools glob hashlib heapq itertools json math operator pathlib random re
-    shutil statistics string textwrap time traceback typing unicodedata warnings _strptime
-"""
+    array base64 bisect collections contextlib copy csv dataclasses datetime decimal
+    encodings.utf_8_sig enum fractions functools glob hashlib heapq itertools json math operator
+    pathlib pprint random re shutil statistics string tempfile textwrap time traceback typing
+    unicodedata warnings _strptime
+""".split()  # noqa: SIM905
 
 SUBMODULES = {
-    "numpy": "numpy.random",
+    "numpy": "numpy.fft numpy.ma numpy.random",
     "matplotlib": "matplotlib.pyplot matplotlib.backends.backend_agg",
     "scipy": "scipy.linalg scipy.optimize scipy.stats",
     "sklearn": """
@@ -27,32 +27,8 @@ SUBMODULES = {
 }
 
 
-def exercise_pandas() -> None:
-    pandas = sys.modules["pandas"]
-    table = pandas.read_csv(io.StringIO("k,v\na,1.5\nb,2.5\n"))
-    totals = table[table["k"] == "a"].groupby("k", as_index=False).agg(v=("v", "sum"))
-    totals.to_csv(io.StringIO())
-    str(totals)
-
-
-def exercise_matplotlib() -> None:
-    """Without pyplot, which must still be free to choose its backend in each run."""
-    figure = sys.modules["matplotlib.figure"].Figure()
-    figure.subplots().bar(["a"], [1])
-    figure.savefig(io.BytesIO(), format="png")
-
-
-EXERCISES: dict[str, Callable[[], None]] = {
-    "pandas": exercise_pandas,
-    "matplotlib": exercise_matplotlib,
-}
-
-
-def exercise(name: str) -> None:
-    if name in EXERCISES:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            EXERCISES[name]()
+# The modules that renew() and restart_clocks() look after.
+RENEWED = ("logging", "matplotlib", "multiprocessing", "numpy", "sympy", "threading")
 
 
 def load_one(name: str) -> None:
@@ -64,14 +40,14 @@ def load_one(name: str) -> None:
         return  # the run will be told so by its own import
     for submodule in SUBMODULES.get(name, "").split():
         importlib.import_module(submodule)
-    exercise(name)
 
 
 def load(names: list[str]) -> None:
     """Leaves no thread running and no file open, if the libraries allow it."""
     os.environ["JE_ARROW_MALLOC_CONF"] = "background_thread:false"
-    for name in STANDARD.split() + names:
+    for name in names:
         load_one(name)
+    exercises.perform(exercises.IN_ZYGOTE)
     del os.environ["JE_ARROW_MALLOC_CONF"]
 
     if numexpr := sys.modules.get("numexpr"):
@@ -84,6 +60,10 @@ def load(names: list[str]) -> None:
     if os.fork() == 0:
         os._exit(0)
     os.wait()
+
+
+def need_renewing() -> bool:
+    return any(name in sys.modules for name in RENEWED)
 
 
 def renew() -> None:
@@ -99,12 +79,6 @@ def renew() -> None:
         multiprocessing.current_process().authkey = os.urandom(32)
     if threading := sys.modules.get("threading"):
         threading.main_thread()._set_native_id()
-
-
-def rehearse() -> None:
-    for name in EXERCISES:
-        if name in sys.modules:
-            exercise(name)
 
 
 def restart_clocks() -> None:

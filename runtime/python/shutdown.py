@@ -6,19 +6,42 @@ has a finalizer to run.
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
 import gc
+import io
 import itertools
-import signal
+import os
 import sys
 import types
-import weakref
+from _weakref import ref
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+SIGINT = 2
 
 
 class Witness:
     """One is made before the program starts, so it is frozen if any of the program's objects is."""
 
+
+# A program that has made nothing else, and imported nothing, needs no closer look.
+PLAIN_KINDS = frozenset(
+    (dict, list, tuple, set, types.CellType, types.FunctionType, types.ModuleType)
+)
+FILE_KINDS = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom, io.BufferedReader, io.FileIO)
+
+# Modules and packages whose native objects, as they are freed, only give back what an exit does.
+INERT_MODULES = frozenset(
+    """
+    _ast _asyncio _bisect _blake2 _bz2 _contextvars _csv _datetime _decimal _elementtree _hashlib
+    _heapq _json _locale _lzma _multibytecodec _opcode _pickle _posixsubprocess _queue _random _sha2
+    _sha512 _socket _sre _ssl _statistics _string _struct _tokenize _typing _uuid _zoneinfo array
+    binascii cmath errno fcntl grp math pwd pyexpat resource select termios typing unicodedata zlib
+    PIL contourpy kiwisolver matplotlib numpy pandas scipy sklearn
+    """.split()  # noqa: SIM905
+)
 
 witness = None
 preloaded = 0
@@ -34,15 +57,17 @@ def status_of(failed: bool, request: SystemExit | None) -> int:
     """The exit status, or minus the signal to die of."""
     if request is None:
         interrupted = failed and type(getattr(sys, "last_value", None)) is KeyboardInterrupt
-        return -signal.SIGINT if interrupted else int(failed)
+        return -SIGINT if interrupted else int(failed)
 
     request.__traceback__ = request.__context__ = None  # its frames' variables die now
     if request.code is None:
         return 0
     if isinstance(request.code, int):
         return request.code & 0xFF if -sys.maxsize - 1 <= request.code <= sys.maxsize else 0xFF
-    with contextlib.suppress(Exception):
+    try:
         print(request.code, file=sys.stderr or sys.__stderr__)
+    except Exception:
+        pass
     return 1
 
 
@@ -54,48 +79,71 @@ def settle(failed: bool, request: SystemExit | None = None) -> int:
     return status
 
 
-def is_spent(thing: object) -> bool:
+def is_spent(thing: Any) -> bool:
     """Whether an object that has a finalizer has no more use for it."""
     if isinstance(thing, types.GeneratorType):
-        return thing.gi_frame is None
-    if type(thing) is weakref.ref:
+        may_catch = getattr(thing.gi_code, "co_exceptiontable", True) or thing.gi_yieldfrom
+        return thing.gi_frame is None or not may_catch
+    if type(thing) is ref:
         return getattr(thing.__callback__, "__module__", None) != "__main__"
+    if type(thing) in (io.BytesIO, io.StringIO):
+        return True
     return type(thing).__module__ == "_io" and bool(getattr(thing, "closed", False))
 
 
-def has_pending_finalizers() -> bool:
+def find_finalizers() -> list[Any]:
     made = gc.get_objects()  # the zygote's own are frozen, and not among them
     kinds = set(map(type, made))
     if Witness not in kinds:
-        return True  # the program has frozen some of its own
+        return [witness]  # the program has frozen some of its own
 
     kinds = {
         kind
         for kind in kinds
-        if hasattr(kind, "__del__") or kind is weakref.ref or issubclass(kind, ctypes.CDLL)
+        if hasattr(kind, "__del__") or kind is ref or issubclass(kind, ctypes.CDLL)
     }
-    return bool(kinds) and not all(is_spent(thing) for thing in made if type(thing) in kinds)
+    return [thing for thing in made if type(thing) in kinds and not is_spent(thing)]
+
+
+def warns_of_open_files() -> bool:
+    if "warnings" not in sys.modules:
+        return False
+    for action, message, category, module, line in sys.modules["warnings"].filters:
+        if issubclass(ResourceWarning, category) and not (
+            action == "ignore" and (message or module or line)
+        ):
+            return bool(action != "ignore")
+    return True
+
+
+def flush_open_files(things: list[Any]) -> bool:
+    """Does all that closing them would, unless there is anything else, or their order matters."""
+    if any(type(thing) not in FILE_KINDS for thing in things) or warns_of_open_files():
+        return False
+
+    writers = [file for file in things if file.writable()]
+    targets = [os.fstat(file.fileno())[1:3] for file in writers if type(file) is io.FileIO]
+    if len(set(targets)) < len(targets) or any(file.fileno() <= 2 for file in writers):
+        return False
+    for file in writers:
+        file.flush()
+    return True
 
 
 def has_new_native_modules() -> bool:
     """Their objects may do work as they are freed, and their libraries may at exit()."""
-    newest = itertools.islice(reversed(sys.modules.values()), max(len(sys.modules) - preloaded, 0))
-    return not all(str(vars(module).get("__file__")).endswith(".py") for module in newest)
+    newest = itertools.islice(reversed(sys.modules.items()), max(len(sys.modules) - preloaded, 0))
+    return not all(
+        name.partition(".")[0] in INERT_MODULES or str(vars(module).get("__file__")).endswith(".py")
+        for name, module in newest
+    )
 
 
 def can_skip_finalizing() -> bool:
     try:
-        if has_new_native_modules() or has_pending_finalizers():
+        if has_new_native_modules():
             return False
-        for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
-            stream.flush()  # type: ignore[union-attr]
+        things = find_finalizers()
+        return not things or flush_open_files(things)
     except Exception:
         return False  # whatever is odd here, CPython knows best what to make of it
-    return True
-
-
-def needs_finalizing() -> bool:
-    if can_skip_finalizing():
-        return False
-    gc.unfreeze()
-    return True

@@ -21,8 +21,8 @@ ADJUSTMENTS = {
     "matplotlib.pyplot": ("figures", "adjust_pyplot"),
 }
 
-# A zygote's child sets this again. Other forks don't speak for the run.
-main_pid = os.getpid()
+# The program's forks don't speak for the run.
+_main_pid = os.getpid()
 _loaded: "dict[str, dict[str, Any]]" = {}
 
 
@@ -68,11 +68,9 @@ class _ChartFinder:
         return spec
 
 
-def _report_ending() -> None:
+def report_fault() -> None:
     """src/run/fault.h describes the fields."""
     error = getattr(sys, "last_value", None)
-    if os.getpid() != main_pid:
-        return
     try:
         os.closerange(0, 1)  # it may have died for want of descriptors
         fields = [""] * 6 if error is None else load("fault")["describe"](error)
@@ -80,6 +78,11 @@ def _report_ending() -> None:
         os.write(os.open(FAULT_PIPE, os.O_WRONLY | os.O_NONBLOCK), record.encode(errors="replace"))
     except Exception:  # the traceback is on stderr, and nothing may be added to it
         pass
+
+
+def report_ending() -> None:
+    if os.getpid() == _main_pid:
+        report_fault()
 
 
 def _step_aside() -> None:
@@ -102,7 +105,7 @@ def _start_program() -> None:
         os.environ["PYTHONPATH"] = callers_own
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
-    atexit.register(_report_ending)  # the first, so it runs last
+    atexit.register(report_ending)  # the first, so it runs last
     take_run_options()
 
 

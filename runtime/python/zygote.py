@@ -18,13 +18,13 @@ import types
 
 startup = sys.modules["_cloche"]
 sys.path.insert(0, startup.FOLDER)
+import exercises  # noqa: E402
 import libraries  # noqa: E402
 import shutdown  # noqa: E402
 
-del sys.path[0], sys.modules["libraries"], sys.modules["shutdown"]
+del sys.path[0], sys.modules["exercises"], sys.modules["libraries"], sys.modules["shutdown"]
 
 SOCKET_FD = 3
-PLAIN_FIELDS = 4  # of a command with no arguments and no variables
 
 # Taken now, because CPython removes some of them when this script ends.
 MAIN_ATTRIBUTES = {
@@ -55,7 +55,8 @@ def load() -> None:
         os.dup2(null, stream)
     os.close(null)
 
-    libraries.load(os.environ.pop("CLOCHE_PRELOAD").split())
+    names = os.environ.pop("CLOCHE_PRELOAD").split()
+    libraries.load(names if os.environ.pop("CLOCHE_BARE", None) else libraries.STANDARD + names)
     startup.load("fault")
     startup.load("imports")
     check_forkable()
@@ -89,40 +90,13 @@ def start_afresh() -> None:
         sys.modules["__mp_main__"] = sys.modules["__main__"]
 
 
-# cloche_run calls the rest by name, in this order. Each page that a program writes to is copied,
-# even for a reference count, so whatever is the same for all programs is done here in prepare().
-
-
-def prepare() -> None:
-    sys.excepthook = usual_hook
-    for name in ("last_exc", "last_type", "last_value", "last_traceback"):
-        vars(sys).pop(name, None)
-    for folder in (sys.path[0], startup.FOLDER):
-        sys.path_importer_cache.pop(folder, None)
-
-    # Before Python 3.12, the C calls that led here count against the recursion limit.
-    for _ in range(usual_headroom - headroom()):
-        ctypes.pythonapi.Py_LeaveRecursiveCall()
-
-    start_afresh()
-
-
-def renew(pid: int) -> None:
-    startup.main_pid = pid  # type: ignore[attr-defined]
-    libraries.renew()
-
-
 def rehearse() -> None:
     """Only in a program that has time to spare before its run."""
-    libraries.rehearse()
+    exercises.perform(exercises.IN_SPARE)
     start_afresh()
 
 
 def take_command(wire: bytes) -> None:
-    libraries.restart_clocks()
-    if wire.count(0) == PLAIN_FIELDS:
-        return
-
     fields = wire.split(b"\0")
     count = int(fields[0])
     argv = [os.fsdecode(field) for field in fields[1 : count + 1]]
@@ -137,9 +111,36 @@ def take_command(wire: bytes) -> None:
     startup.take_run_options()
 
 
-settle = shutdown.settle
-run_exit_handlers = atexit._run_exitfuncs
-needs_finalizing = shutdown.needs_finalizing
+def prepare() -> dict[str, object]:
+    """Does all that is the same for every program, and gives cloche_run what it needs."""
+    atexit.unregister(startup.report_ending)
+    sys.excepthook = usual_hook
+    for name in ("last_exc", "last_type", "last_value", "last_traceback"):
+        vars(sys).pop(name, None)
+    for folder in (sys.path[0], startup.FOLDER):
+        sys.path_importer_cache.pop(folder, None)
+
+    # Before Python 3.12, the C calls that led here count against the recursion limit.
+    for _ in range(usual_headroom - headroom()):
+        ctypes.pythonapi.Py_LeaveRecursiveCall()
+
+    functions: dict[str, object] = {
+        "rehearse": rehearse,
+        "take_command": take_command,
+        "settle": shutdown.settle,
+        "run_exit_handlers": atexit._run_exitfuncs,
+        "report_fault": startup.report_fault,
+        "list_objects": gc.get_objects,
+        "plain_kinds": shutdown.PLAIN_KINDS,
+        "witness_kind": shutdown.Witness,
+        "can_skip_finalizing": shutdown.can_skip_finalizing,
+        "unfreeze": gc.unfreeze,
+    }
+    if libraries.need_renewing():
+        functions.update(renew=libraries.renew, restart_clocks=libraries.restart_clocks)
+    start_afresh()
+    return functions
+
 
 try:
     load()
@@ -149,5 +150,5 @@ except BaseException as error:
 # The hook is the one thing that CPython calls after this script's own frame is gone.
 usual_hook = sys.excepthook
 usual_headroom = headroom()
-sys.excepthook = functools.partial(native.cloche_run, globals())
+sys.excepthook = functools.partial(native.cloche_run, prepare)
 raise RuntimeError("hand over to cloche_run")

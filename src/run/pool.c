@@ -44,9 +44,10 @@ int order_build(const Order *order, Language language, const Limits *limits, San
 static void mark_broken(Pool *pool, Shelf *shelf, const char *why)
 {
     const RunConfig *config = pool->shelves.config;
-    AUTO_FREE char *names = recipe_library_names(&config->preload, shelf->recipe.libraries);
-    AUTO_FREE char *message = alloc_printf("runs will import %s themselves for a while: %s",
-                                           *names ? names : "the standard library", why);
+    AUTO_FREE char *names = recipe_library_names(&config->preload, shelf->recipe);
+    AUTO_FREE char *message =
+        alloc_printf("runs will import %s themselves for a while: %s",
+                     shelf->recipe.libraries ? names : "the standard library", why);
 
     shelves_clear(&pool->shelves, shelf);
     shelf->broken_until_ms = clock_now_ms() + RETRY_MS;
@@ -69,9 +70,9 @@ static bool make_room_for_zygote(Pool *pool, Shelf *shelf, uint64_t bytes)
 static void start_zygote(Pool *pool, Shelf *shelf)
 {
     const Supplier *supplier = shelf->supplier;
-    AUTO_FREE char *names =
-        recipe_library_names(&pool->shelves.config->preload, shelf->recipe.libraries);
-    AUTO(command_free) Command command = program_for_zygote(supplier->programs, names);
+    AUTO_FREE char *names = recipe_library_names(&pool->shelves.config->preload, shelf->recipe);
+    AUTO(command_free)
+    Command command = program_for_zygote(supplier->programs, names, shelf->recipe.is_bare);
     Error err;
 
     if (make_room_for_zygote(pool, shelf, shelf->zygote.resident_bytes) &&
@@ -158,7 +159,7 @@ int pool_take(Pool *pool, const Supplier *supplier, Recipe *recipe, const RunReq
             return error_set(err, ECANCELED, "cancelled");
 
         if (tries % TRIES_PER_RECIPE == 0)
-            *recipe = (Recipe){ recipe->libraries ? WARMTH_ZYGOTE : WARMTH_NONE, 0 };
+            *recipe = (Recipe){ .warmth = recipe->libraries ? WARMTH_ZYGOTE : WARMTH_NONE };
     }
     return order_build(&(Order){ supplier, .zygote_fd = -1 }, request->language, &request->limits,
                        ret_sandbox, err);
@@ -196,6 +197,7 @@ int pool_add(Pool *pool, const Supplier *supplier, Error *err)
 {
     const Toolchain *toolchain = supplier->programs->toolchain;
     AUTO(order_free) Order order = { supplier, .zygote_fd = -1 };
+    AUTO(order_free) Order bare = order;
     Sandbox *first;
 
     if (pool->shelves.config->cold)
@@ -205,13 +207,19 @@ int pool_add(Pool *pool, const Supplier *supplier, Error *err)
     pool_give_back(pool, first);
 
     pthread_mutex_lock(&pool->mutex);
-    shelves_choose(&pool->shelves, supplier, (Recipe){ WARMTH_SANDBOX, 0 })->is_wanted = true;
+    shelves_choose(&pool->shelves, supplier, (Recipe){ .warmth = WARMTH_SANDBOX })->is_wanted =
+        true;
     if (toolchain->node.path)
-        shelves_choose(&pool->shelves, supplier, (Recipe){ WARMTH_NODE, 0 })->is_wanted = true;
+        shelves_choose(&pool->shelves, supplier, (Recipe){ .warmth = WARMTH_NODE })->is_wanted =
+            true;
     pthread_mutex_unlock(&pool->mutex);
 
-    if (toolchain->python.path)
-        visit_shelf(pool, supplier, (Recipe){ WARMTH_ZYGOTE, 0 }, &order);
+    if (toolchain->python.path) {
+        visit_shelf(pool, supplier, (Recipe){ WARMTH_ZYGOTE, .is_bare = true }, &bare);
+        visit_shelf(pool, supplier, (Recipe){ .warmth = WARMTH_ZYGOTE }, &order);
+    }
+    if (bare.zygote_fd >= 0)
+        await_zygote(pool, &bare, CANCEL_NEVER);
     if (order.zygote_fd >= 0)
         await_zygote(pool, &order, CANCEL_NEVER);
 

@@ -163,9 +163,13 @@ static Command for_waiting(const Programs *programs, Language language, const ch
     return command;
 }
 
-Command program_for_zygote(const Programs *programs, const char *libraries)
+Command program_for_zygote(const Programs *programs, const char *libraries, bool is_bare)
 {
-    return for_waiting(programs, LANGUAGE_PYTHON, "CLOCHE_PRELOAD", libraries);
+    Command command = for_waiting(programs, LANGUAGE_PYTHON, "CLOCHE_PRELOAD", libraries);
+
+    if (is_bare)
+        put(&command, "CLOCHE_BARE", "1");
+    return command;
 }
 
 Command program_for_waiting_node(const Programs *programs)

@@ -17,6 +17,6 @@ uint64_t program_threads(const Programs *programs, const Limits *limits);
 Command program_for_run(const Programs *programs, const RunRequest *request, bool warm);
 
 /* `libraries` are separated by spaces. */
-Command program_for_zygote(const Programs *programs, const char *libraries);
+Command program_for_zygote(const Programs *programs, const char *libraries, bool is_bare);
 
 Command program_for_waiting_node(const Programs *programs);

@@ -15,6 +15,7 @@ enum {
     PANDAS = 1 << 1,
     MATPLOTLIB = 1 << 2,
     SCIPY = 1 << 3,
+    OPENPYXL = 1 << 6,
     MAX_LIBRARIES = 32,
 };
 
@@ -31,6 +32,12 @@ static const struct {
     { "openpyxl", 0 },
     { "sympy", 0 },
     { "networkx", 0 },
+};
+
+/* What a bare zygote has. Most of it is built in, or loaded by the shim anyway. */
+static const char *const light_modules[] = {
+    "__future__", "bisect", "collections", "functools", "heapq", "io",
+    "itertools",  "math",   "operator",    "os",        "sys",   "time",
 };
 
 /* The beginnings of names that the loader, the C library, an interpreter or a library reads once.
@@ -74,41 +81,53 @@ int recipe_check_preload(const StrList *preload, Error *err)
     return 0;
 }
 
-char *recipe_library_names(const StrList *preload, uint32_t libraries)
+char *recipe_library_names(const StrList *preload, Recipe recipe)
 {
     Buffer names = { 0 };
 
+    for (size_t i = 0; recipe.is_bare && i < ARRAY_SIZE(light_modules); i++)
+        buffer_printf(&names, "%s ", light_modules[i]);
     for (size_t i = 0; i < ARRAY_SIZE(listed) + preload->count; i++)
-        if (libraries >> i & 1)
+        if (recipe.libraries >> i & 1)
             buffer_printf(&names, "%s%s", names.size ? " " : "", library_name(preload, i));
     return buffer_take(&names);
 }
 
-static uint32_t library_bits(const StrList *preload, Bytes name)
+static void add_import(Recipe *recipe, const StrList *preload, Bytes name)
 {
+    for (size_t i = 0; i < ARRAY_SIZE(light_modules); i++)
+        if (bytes_equal(name, light_modules[i]))
+            return;
+
+    recipe->is_bare = false;
     for (size_t i = 0; i < ARRAY_SIZE(listed) + preload->count; i++)
         if (bytes_equal(name, library_name(preload, i)))
-            return UINT32_C(1) << i | (i < ARRAY_SIZE(listed) ? listed[i].brings : 0);
-    return 0;
+            recipe->libraries |= UINT32_C(1) << i | (i < ARRAY_SIZE(listed) ? listed[i].brings : 0);
 }
 
-static uint32_t imported_libraries(const StrList *preload, Bytes code)
+static Recipe recipe_for_imports(const StrList *preload, Bytes whole)
 {
-    uint32_t found = 0;
+    Recipe recipe = { WARMTH_ZYGOTE, .is_bare = true };
 
-    while (code.size) {
+    for (Bytes code = whole; code.size;) {
         for (Bytes line = bytes_split(&code, '\n'); line.size;) {
             Bytes statement = bytes_trim(bytes_split(&line, ';'));
             Bytes keyword = leading_name(statement);
             Bytes names = bytes_skip(statement, keyword.size);
 
             if (bytes_equal(keyword, "from"))
-                found |= library_bits(preload, leading_name(names));
+                add_import(&recipe, preload, leading_name(names));
             while (bytes_equal(keyword, "import") && names.size)
-                found |= library_bits(preload, leading_name(bytes_split(&names, ',')));
+                add_import(&recipe, preload, leading_name(bytes_split(&names, ',')));
         }
     }
-    return found;
+
+    /* pandas imports these when it is called. */
+    if ((recipe.libraries & PANDAS) && bytes_contains(whole, "_excel("))
+        recipe.libraries |= OPENPYXL;
+    if ((recipe.libraries & PANDAS) && bytes_contains(whole, ".plot"))
+        recipe.libraries |= MATPLOTLIB;
+    return recipe;
 }
 
 /* Anything but os.environ.get(...) and os.environ[...] being read. */
@@ -162,26 +181,26 @@ static bool limits_allow_warmth(const Programs *programs, const Limits *limits)
 
 Recipe recipe_for(const Programs *programs, const RunRequest *request)
 {
-    static const Recipe cold = { WARMTH_NONE, 0 };
+    static const Recipe cold = { .warmth = WARMTH_NONE };
     Bytes code = buffer_bytes(&request->code);
 
     if (programs->config->cold)
         return cold;
     if (language_is_shell(request->language))
-        return (Recipe){ WARMTH_SANDBOX, 0 };
+        return (Recipe){ .warmth = WARMTH_SANDBOX };
     if (!limits_allow_warmth(programs, &request->limits) || has_startup_variable(&request->env) ||
         request->working_dir)
         return cold;
     if (request->language == LANGUAGE_JAVASCRIPT) /* Node looks for a proxy as it starts */
-        return request->allowed_hosts.count ? cold : (Recipe){ WARMTH_NODE, 0 };
+        return request->allowed_hosts.count ? cold : (Recipe){ .warmth = WARMTH_NODE };
     if (may_shadow_modules(request))
         return cold;
     if (may_change_environment(code))
-        return (Recipe){ WARMTH_ZYGOTE, 0 };
+        return (Recipe){ .warmth = WARMTH_ZYGOTE };
 
     /* There is no telling which variables the operator's own libraries read. */
-    uint32_t libraries = imported_libraries(&programs->config->preload, code);
+    Recipe recipe = recipe_for_imports(&programs->config->preload, code);
     if (request->env.count)
-        libraries &= (UINT32_C(1) << ARRAY_SIZE(listed)) - 1;
-    return (Recipe){ WARMTH_ZYGOTE, libraries };
+        recipe.libraries &= (UINT32_C(1) << ARRAY_SIZE(listed)) - 1;
+    return recipe;
 }

@@ -19,6 +19,7 @@ typedef enum Warmth {
 typedef struct Recipe {
     Warmth warmth;
     uint32_t libraries; /* a bit for each that a zygote can preload */
+    bool is_bare; /* with only the lightest of the standard library, which makes a fork cheaper */
 } Recipe;
 
 /* Refuses a list of further libraries that is too long or holds anything but module names. */
@@ -27,4 +28,4 @@ int recipe_check_preload(const StrList *preload, Error *err);
 Recipe recipe_for(const Programs *programs, const RunRequest *request);
 
 /* The names, separated by spaces, in a new string. */
-char *recipe_library_names(const StrList *preload, uint32_t libraries);
+char *recipe_library_names(const StrList *preload, Recipe recipe);

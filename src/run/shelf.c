@@ -162,7 +162,7 @@ Shelf *shelves_choose(Shelves *shelves, const Supplier *supplier, Recipe recipe)
         zygotes_bytes += zygote_bytes(shelf);
         if (shelf->supplier != supplier || shelf->recipe.warmth != recipe.warmth)
             continue;
-        if (shelf->recipe.libraries == recipe.libraries)
+        if (shelf->recipe.libraries == recipe.libraries && shelf->recipe.is_bare == recipe.is_bare)
             own = shelf;
         else if (recipe.libraries && !(recipe.libraries & ~shelf->recipe.libraries) &&
                  shelf->zygote_fd >= 0 &&

@@ -9,7 +9,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-#include "base/file.h"
+#include "base/cleanup.h"
 #include "sandbox/jail/capability.h"
 #include "sandbox/jail/landlock.h"
 #include "sandbox/layout.h"
@@ -17,6 +17,8 @@
 
 /* Linux 5.19: once Cloche is looking at a call, only a fatal signal interrupts it. */
 enum { FILTER_WAIT_KILLABLE = 1 << 5 };
+
+enum { MAX_FILTER_INSTRUCTIONS = 1024 };
 
 static const struct {
     int resource;
@@ -87,15 +89,17 @@ static int reset_process(Error *err)
 
 static int load_filter(const char *path, Jailed *jailed, int *ret_listener_fd, Error *err)
 {
-    AUTO(buffer_free) Buffer code = { 0 };
+    struct sock_filter
+        code[MAX_FILTER_INSTRUCTIONS]; /* on the heap, it would cost a fork a dozen pages */
+    AUTO_CLOSE int file_fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = file_fd < 0 ? -1 : read(file_fd, code, sizeof(code));
 
-    if (file_read(AT_FDCWD, path, BPF_MAXINSNS * sizeof(struct sock_filter), &code) < 0)
+    if (size < 0)
         return error_errno(err, "read %s", path);
+    if (size == sizeof(code))
+        return error_set(err, E2BIG, "%s is too long", path);
 
-    struct sock_fprog program = {
-        .len = (unsigned short)(code.size / sizeof(struct sock_filter)),
-        .filter = (struct sock_filter *)(void *)code.data,
-    };
+    struct sock_fprog program = { (unsigned short)((size_t)size / sizeof(*code)), code };
     unsigned flags = SECCOMP_FILTER_FLAG_NEW_LISTENER;
     long fd = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags | FILTER_WAIT_KILLABLE, &program);
     jailed->is_held_fast = fd >= 0;

@@ -1,78 +1,45 @@
 /*
  * cloche-zygote.so: the parts of a zygote that can't be Python. runtime/python/zygote.py loads it
  * with ctypes, and holds the interpreter's lock during every call.
+ *
+ * A fork copies each page that it writes to, even for a reference count, and a few lines of Python
+ * write to dozens. So a program's way from the fork to its exit is here, and the shim is called
+ * only where there is something to do.
  */
 #include <fcntl.h>
-#include <sched.h>
 #include <signal.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
-#include "base/cleanup.h"
 #include "base/file.h"
-#include "base/process.h"
 #include "sandbox/command.h"
 #include "sandbox/farewell.h"
 #include "sandbox/jail/jail.h"
 #include "sandbox/layout.h"
-#include "sandbox/message.h"
+#include "sandbox/zygote/forks.h"
 #include "sandbox/zygote/python.h"
-#include "sandbox/zygote/residence.h"
 
 #define EXPORT __attribute__((visibility("default")))
 
 EXPORT _Noreturn void cloche_fail(const char *reason);
-EXPORT _Noreturn void cloche_run(PyObject *shim);
+EXPORT _Noreturn void cloche_run(PyObject *prepare);
 
-#define SANDBOX_NAMESPACES                                                                         \
-    (CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS)
+enum { PLAIN_COMMAND_FIELDS = 4 }; /* two counts, the interpreter and the script */
 
-static _Noreturn void give_up(int socket_fd, const char *what)
-{
-    Error err;
-
-    error_format(&err, errno, errno, "%s", what);
-    _exit(message_send_failure(socket_fd, &err));
-}
-
-// NOLINTBEGIN(*vfork, clang-analyzer-unix.Vfork): see the comment
-/*
- * Returns true in the new program, and false in the zygote.
- *
- * Two short-lived go-betweens borrow the zygote's memory while it waits, so the page tables are
- * copied only once. The first joins the sandbox's namespaces; the second is born inside them, forks
- * the program and exits. Init adopts the program, as it would any orphan, and so a warm program is
- * its child just as a cold one is. The zygote itself never leaves its quarters or holds a
- * privilege.
- */
-static bool fork_into(int init_fd, int program_fd)
-{
-    pid_t outer = vfork();
-
-    if (outer == 0) {
-        if (setns(init_fd, SANDBOX_NAMESPACES) < 0)
-            give_up(program_fd, "join the sandbox's namespaces");
-
-        pid_t inner = vfork();
-        if (inner == 0) {
-            /* Out of the zygote's process group, or kill(0, ...) would reach it. */
-            pid_t program = setsid() < 0 ? -1 : fork();
-            if (program < 0)
-                give_up(program_fd, "fork the program");
-            if (program == 0)
-                return true;
-            _exit(EXIT_SUCCESS);
-        }
-        if (inner < 0)
-            give_up(program_fd, "enter the sandbox");
-        waitpid(inner, NULL, 0);
-        _exit(EXIT_SUCCESS);
-    }
-    if (outer > 0)
-        process_wait(outer);
-    return false;
-}
-// NOLINTEND(*vfork, clang-analyzer-unix.Vfork)
+/* What the shim's prepare() gives, under the same names. The first two may be NULL. */
+typedef struct Shim {
+    PyObject *renew;
+    PyObject *restart_clocks;
+    PyObject *rehearse;
+    PyObject *take_command;
+    PyObject *settle;
+    PyObject *run_exit_handlers;
+    PyObject *report_fault;
+    PyObject *list_objects;
+    PyObject *plain_kinds;
+    PyObject *witness_kind;
+    PyObject *can_skip_finalizing;
+    PyObject *unfreeze;
+} Shim;
 
 void cloche_fail(const char *reason)
 {
@@ -80,33 +47,6 @@ void cloche_fail(const char *reason)
 
     error_format(&err, EIO, 0, "%s", reason);
     _exit(message_send_failure(HELPER_SOCKET_FD, &err));
-}
-
-/* Returns only in a program, once that is confined. */
-static void serve(Residence *ret_residence)
-{
-    int fds[FORK_FD_COUNT];
-    Error err;
-
-    if (residence_survey(ret_residence, &err) < 0 ||
-        message_send(HELPER_SOCKET_FD, MESSAGE_LOADED, &ret_residence->footprint, NULL, &err) < 0)
-        _exit(message_send_failure(HELPER_SOCKET_FD, &err));
-
-    /* Once for all forks: nothing runs in the zygote between them, so its memory stays as it is. */
-    PyOS_BeforeFork();
-    for (;;) {
-        if (message_receive(HELPER_SOCKET_FD, MESSAGE_FORK, NULL, fds, &err) < 0)
-            _exit(EXIT_SUCCESS);
-        if (fork_into(fds[FORK_INIT], fds[FORK_PROGRAM]))
-            break;
-        message_close_fds(fds, FORK_FD_COUNT);
-    }
-
-    int socket_fd = fds[FORK_PROGRAM];
-    if (jail_enter(&socket_fd, &err) < 0)
-        _exit(message_send_failure(socket_fd, &err));
-    close(socket_fd);
-    PyOS_AfterFork_Child();
 }
 
 static PyObject *or_die(PyObject *result)
@@ -118,11 +58,29 @@ static PyObject *or_die(PyObject *result)
     return result;
 }
 
-/* Calls one of the shim's functions. Arguments end at the first NULL. */
-static PyObject *call(PyObject *shim, const char *name, PyObject *first, PyObject *second)
+/* The arguments end at the first NULL. */
+static PyObject *call(PyObject *function, PyObject *first, PyObject *second)
 {
-    return or_die(
-        PyObject_CallFunctionObjArgs(PyDict_GetItemString(shim, name), first, second, NULL));
+    return function ? or_die(PyObject_CallFunctionObjArgs(function, first, second, NULL)) : NULL;
+}
+
+static Shim find_shim(PyObject *functions)
+{
+#define FIND(name) .name = PyDict_GetItemString(functions, #name)
+    return (Shim){
+        FIND(renew),
+        FIND(restart_clocks),
+        FIND(rehearse),
+        FIND(take_command),
+        FIND(settle),
+        FIND(run_exit_handlers),
+        FIND(report_fault),
+        FIND(list_objects),
+        FIND(plain_kinds),
+        FIND(witness_kind),
+        FIND(can_skip_finalizing),
+        FIND(unfreeze),
+    };
 }
 
 /* Says that the program is waiting. Returns whether it is to rehearse, rather than to run. */
@@ -136,17 +94,23 @@ static bool await_order(void)
     return word == GATE_REHEARSE && read(JAIL_GATE_FD, &word, 1) == 1;
 }
 
-static void take_command(PyObject *shim)
+static void take_command(const Shim *shim)
 {
     AUTO(buffer_free) Buffer wire = { 0 };
+    size_t fields = 0;
 
     if (file_read_fd(JAIL_GATE_FD, MAX_COMMAND_BYTES, &wire) < 0)
         _exit(EXIT_FAILURE);
     close(JAIL_GATE_FD);
 
-    PyObject *command = or_die(PyBytes_FromStringAndSize(wire.data, (ssize_t)wire.size));
-    call(shim, "take_command", command, NULL);
-    Py_DecRef(command);
+    for (size_t i = 0; i < wire.size; i++)
+        fields += wire.data[i] == '\0';
+    if (fields != PLAIN_COMMAND_FIELDS) {
+        PyObject *command = or_die(PyBytes_FromStringAndSize(wire.data, (ssize_t)wire.size));
+        call(shim->take_command, command, NULL);
+        Py_DecRef(command);
+    }
+    call(shim->restart_clocks, NULL, NULL);
 }
 
 /* Returns the SystemExit that ended the script, or else NULL and whether an exception did. */
@@ -175,6 +139,65 @@ static PyObject *run_script(bool *ret_failed)
     return value;
 }
 
+/* As sitecustomize.py does for a cold program; run/fault.h describes the fields. */
+static void report_ending(const Shim *shim)
+{
+    static const char no_fault[6];
+
+    if (PySys_GetObject("last_value")) {
+        call(shim->report_fault, NULL, NULL);
+        return;
+    }
+    close(STDIN_FILENO); /* the program may have left no descriptor free */
+
+    AUTO_CLOSE int fd = open(SANDBOX_STAGE "/" STAGE_FAULT, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd >= 0)
+        TEMP_FAILURE_RETRY(write(fd, no_fault, sizeof(no_fault)));
+}
+
+static bool has_made_only_plain_objects(const Shim *shim)
+{
+    PyObject *made = call(shim->list_objects, NULL, NULL);
+    bool has_witness = false;
+    bool is_plain = true;
+
+    for (ssize_t i = 0; is_plain && i < PyList_Size(made); i++) {
+        PyObject *kind = PyObject_Type(PyList_GetItem(made, i));
+        has_witness |= kind == shim->witness_kind;
+        is_plain = kind == shim->witness_kind || PySet_Contains(shim->plain_kinds, kind) == 1;
+        Py_DecRef(kind);
+    }
+    PyErr_Clear();
+    Py_DecRef(made);
+    return is_plain && has_witness;
+}
+
+/* If one fails, Python is to try again and make of it what it always does. */
+static bool flush_streams(void)
+{
+    static const char *const names[] = { "stdout", "stderr", "__stdout__", "__stderr__" };
+
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+        PyObject *stream = PySys_GetObject(names[i]);
+        if (!stream || !PyObject_CallMethod(stream, "flush", NULL)) {
+            PyErr_Clear();
+            return false;
+        }
+    }
+    return true;
+}
+
+/* See runtime/python/shutdown.py. */
+static bool needs_finalizing(const Shim *shim, bool has_imported)
+{
+    if (((!has_imported && has_made_only_plain_objects(shim)) ||
+         PyLong_AsLong(call(shim->can_skip_finalizing, NULL, NULL))) &&
+        flush_streams())
+        return false;
+    call(shim->unfreeze, NULL, NULL);
+    return true;
+}
+
 /* A negative status is a signal to die of, as CPython does after a KeyboardInterrupt. */
 static _Noreturn void leave(int status, bool finalize, bool is_main)
 {
@@ -199,26 +222,33 @@ static _Noreturn void leave(int status, bool finalize, bool is_main)
  * The shim arranges for this to be called with no Python frame beneath it, so the script's
  * tracebacks, its stack and its recursion limit are those of `python3 main.py`.
  */
-void cloche_run(PyObject *shim)
+void cloche_run(PyObject *prepare)
 {
+    Shim shim = find_shim(call(prepare, NULL, NULL));
     Residence residence;
     bool failed = false;
+    long status = 0;
 
-    call(shim, "prepare", NULL, NULL);
-    serve(&residence);
+    forks_serve(&residence);
 
     pid_t main_pid = getpid();
-    call(shim, "renew", or_die(PyLong_FromLong(main_pid)), NULL);
+    call(shim.renew, NULL, NULL);
     while (await_order()) {
         residence_claim(&residence);
-        call(shim, "rehearse", NULL, NULL);
+        call(shim.rehearse, NULL, NULL);
     }
-    take_command(shim);
+    take_command(&shim);
 
+    PyObject *modules = PyImport_GetModuleDict();
+    ssize_t preloaded = PyDict_Size(modules);
     PyObject *request = run_script(&failed);
-    long status = PyLong_AsLong(call(shim, "settle", PyBool_FromLong(failed), request));
-    call(shim, "run_exit_handlers", NULL, NULL);
+    if (failed || request || PyDict_GetItemString(modules, "threading"))
+        status = PyLong_AsLong(call(shim.settle, PyBool_FromLong(failed), request));
+    call(shim.run_exit_handlers, NULL, NULL);
 
-    bool finalize = PyLong_AsLong(call(shim, "needs_finalizing", NULL, NULL));
-    leave((int)status, finalize, getpid() == main_pid);
+    /* The program's own forks come this way too, and don't speak for the run. */
+    bool is_main = getpid() == main_pid;
+    if (is_main)
+        report_ending(&shim);
+    leave((int)status, needs_finalizing(&shim, PyDict_Size(modules) != preloaded), is_main);
 }

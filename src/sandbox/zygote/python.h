@@ -22,14 +22,24 @@ void PyOS_AfterFork_Child(void);
 PyObject *PyBool_FromLong(long value);
 PyObject *PyBytes_FromStringAndSize(const char *data, ssize_t size);
 PyObject *PyDict_GetItemString(PyObject *dict, const char *key);
-PyObject *PyLong_FromLong(long value);
+
+ssize_t PyDict_Size(PyObject *dict);
+PyObject *PyList_GetItem(PyObject *list, ssize_t index);
+ssize_t PyList_Size(PyObject *list);
 long PyLong_AsLong(PyObject *number);
+int PySet_Contains(PyObject *set, PyObject *key);
+
+PyObject *PyObject_Type(PyObject *object);
+PyObject *PyObject_CallMethod(PyObject *object, const char *name, const char *format, ...);
 PyObject *PyObject_CallFunctionObjArgs(PyObject *callable, ...);
 PyObject *PyImport_AddModule(const char *name);
+PyObject *PyImport_GetModuleDict(void);
 PyObject *PyModule_GetDict(PyObject *module);
+PyObject *PySys_GetObject(const char *name);
 PyObject *PyRun_FileExFlags(FILE *file, const char *name, int start, PyObject *globals,
                             PyObject *locals, int close_it, void *flags);
 
+void PyErr_Clear(void);
 int PyErr_ExceptionMatches(PyObject *type);
 void PyErr_Fetch(PyObject **type, PyObject **value, PyObject **traceback);
 void PyErr_NormalizeException(PyObject **type, PyObject **value, PyObject **traceback);

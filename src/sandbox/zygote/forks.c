@@ -1,0 +1,85 @@
+#include "sandbox/zygote/forks.h"
+
+#include <sched.h>
+#include <sys/wait.h>
+
+#include "base/cleanup.h"
+#include "base/process.h"
+#include "sandbox/jail/jail.h"
+#include "sandbox/zygote/python.h"
+
+#define SANDBOX_NAMESPACES                                                                         \
+    (CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS)
+
+static _Noreturn void give_up(int socket_fd, const char *what)
+{
+    Error err;
+
+    error_format(&err, errno, errno, "%s", what);
+    _exit(message_send_failure(socket_fd, &err));
+}
+
+// NOLINTBEGIN(*vfork, clang-analyzer-unix.Vfork): see the comment
+/*
+ * Returns true in the new program, and false in the zygote.
+ *
+ * Two short-lived go-betweens borrow the zygote's memory while it waits, so the page tables are
+ * copied only once. The first joins the sandbox's namespaces; the second is born inside them, forks
+ * the program and exits. Init adopts the program, as it would any orphan, and so a warm program is
+ * its child just as a cold one is. The zygote itself never leaves its quarters or holds a
+ * privilege.
+ */
+static bool fork_into(int init_fd, int program_fd)
+{
+    pid_t outer = vfork();
+
+    if (outer == 0) {
+        if (setns(init_fd, SANDBOX_NAMESPACES) < 0)
+            give_up(program_fd, "join the sandbox's namespaces");
+
+        pid_t inner = vfork();
+        if (inner == 0) {
+            /* Out of the zygote's process group, or kill(0, ...) would reach it. */
+            pid_t program = setsid() < 0 ? -1 : fork();
+            if (program < 0)
+                give_up(program_fd, "fork the program");
+            if (program == 0)
+                return true;
+            _exit(EXIT_SUCCESS);
+        }
+        if (inner < 0)
+            give_up(program_fd, "enter the sandbox");
+        waitpid(inner, NULL, 0);
+        _exit(EXIT_SUCCESS);
+    }
+    if (outer > 0)
+        process_wait(outer);
+    return false;
+}
+// NOLINTEND(*vfork, clang-analyzer-unix.Vfork)
+
+void forks_serve(Residence *ret_residence)
+{
+    int fds[FORK_FD_COUNT];
+    Error err;
+
+    if (residence_survey(ret_residence, &err) < 0 ||
+        message_send(HELPER_SOCKET_FD, MESSAGE_LOADED, &ret_residence->footprint, NULL, &err) < 0)
+        _exit(message_send_failure(HELPER_SOCKET_FD, &err));
+
+    /* Once for all forks: nothing runs in the zygote between them, so its memory stays as it is. */
+    PyOS_BeforeFork();
+    for (;;) {
+        if (message_receive(HELPER_SOCKET_FD, MESSAGE_FORK, NULL, fds, &err) < 0)
+            _exit(EXIT_SUCCESS);
+        if (fork_into(fds[FORK_INIT], fds[FORK_PROGRAM]))
+            break;
+        message_close_fds(fds, FORK_FD_COUNT);
+    }
+
+    int socket_fd = fds[FORK_PROGRAM];
+    if (jail_enter(&socket_fd, &err) < 0)
+        _exit(message_send_failure(socket_fd, &err));
+    close(socket_fd);
+    PyOS_AfterFork_Child();
+}
