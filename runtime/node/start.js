@@ -26,6 +26,11 @@ function makeStreamsBlock() {
 
 /** Says that this process is ready, and takes on the arguments and variables of its run. */
 function waitForRun() {
+  for (const shim of ["./rehearsal.js", "./farewell.js"]) {
+    require(shim);
+    delete require.cache[require.resolve(shim)];
+  }
+
   fs.writeSync(SECOND_GATE_FD, "!");
   const fields = fs.readFileSync(SECOND_GATE_FD, "utf8").split("\0");
   fs.closeSync(SECOND_GATE_FD);
