@@ -90,12 +90,27 @@ helper = {
 
 executable(
   'cloche-launcher',
-  'src/sandbox/launcher/filter.c',
   'src/sandbox/launcher/identity.c',
   'src/sandbox/launcher/main.c',
   'src/sandbox/launcher/rootfs.c',
-  dependencies: dependency('libseccomp', version: '>= 2.5'),
   kwargs: helper,
+)
+
+# Compiling them would take a quarter of a one-shot run.
+custom_target(
+  'filters',
+  command: [
+    executable(
+      'write-filters',
+      'src/sandbox/filter/main.c',
+      dependencies: dependency('libseccomp', version: '>= 2.5'),
+      kwargs: helper + {'install': false},
+    ),
+    '@OUTPUT@',
+  ],
+  output: ['filter.bpf', 'strict-filter.bpf'],
+  install: true,
+  install_dir: helpers_dir,
 )
 
 # One starts for every run, and without a loader it is ready in half the time.
@@ -234,6 +249,7 @@ core = declare_dependency(
     'src/api/telemetry.c',
     'src/api/upload.c',
     'src/base/install.c',
+    'src/base/memo.c',
     'src/base/sha256.c',
     'src/env/build.c',
     'src/env/catalog.c',

@@ -1,7 +1,8 @@
-"""Runs once, outside any sandbox, to learn what this Python needs to see inside one.
+"""Runs outside any sandbox, to learn what this Python needs to see inside one.
 
 It prints NUL-ended fields: the executable, "venv" or nothing, the user base if user packages are in
-use, its version and machine, its package folders (one a line), and then each path to expose.
+use, its version and machine, its package folders (one a line), each path to expose, an empty
+field, and each further path whose change might change this answer.
 """
 
 from __future__ import annotations
@@ -35,6 +36,15 @@ def editable_packages() -> list[str]:
     return [place + suffix for place in places for suffix in ("", ".py")]
 
 
+def deciding_paths(package_folders: list[str]) -> list[str]:
+    """What site.py reads or looks for."""
+    paths = [site.USER_SITE or "", *site.getsitepackages(), *package_folders]
+    for folder in filter(os.path.isdir, package_folders):
+        names = [n for n in os.listdir(folder) if n.endswith(".pth") or n.startswith("__editable")]
+        paths += [os.path.join(folder, name) for name in names]
+    return [*paths, os.path.dirname(sys.executable)]
+
+
 def is_too_wide(path: str) -> bool:
     return (HOME + "/").startswith(os.path.realpath(path).rstrip("/") + "/")
 
@@ -43,13 +53,16 @@ def main() -> None:
     prefixes = {sys.prefix, sys.base_prefix, sys.exec_prefix, sys.base_exec_prefix}
     paths = {sys.executable, *sys.path[1:], *library_folders(), *editable_packages()}
     paths.update(part for prefix in prefixes for part in prefix_parts(prefix))
+    package_folders = [path for path in sys.path if path.endswith("-packages")]
     fields = [
         sys.executable,
         "venv" if sys.prefix != sys.base_prefix else "",
         (site.USER_BASE or "") if site.USER_SITE in sys.path else "",
         f"{' '.join(sys.version.split())} {os.uname().machine}",
-        "\n".join(path for path in sys.path if path.endswith("-packages")),
+        "\n".join(package_folders),
         *sorted(path for path in paths if os.path.isabs(path) and not is_too_wide(path)),
+        "",
+        *deciding_paths(package_folders),
     ]
     sys.stdout.buffer.write(b"".join(os.fsencode(field) + b"\0" for field in fields))
 

@@ -134,26 +134,26 @@ void file_remove_tree(const char *path)
     nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
+/* Not with opendir(), which makes three more calls and takes 32 KiB of the heap. */
 int file_list(int dir_fd, const char *path, StrList *out)
 {
     AUTO_CLOSE int fd = openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    AUTO_CLOSEDIR DIR *dir = fd < 0 ? NULL : fdopendir(fd);
-    if (!dir)
-        return -1;
-    TAKE_FD(fd);
+    union {
+        struct dirent64 aligned;
+        char bytes[4096];
+    } chunk;
+    ssize_t got = -1;
 
-    for (;;) {
-        errno = 0;
-        const struct dirent *entry = readdir(dir);
-        if (!entry)
-            break;
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-            strlist_add(out, entry->d_name);
+    while (fd >= 0 && (got = getdents64(fd, &chunk, sizeof(chunk))) > 0) {
+        for (ssize_t at = 0; at < got;) {
+            const struct dirent64 *entry = (void *)(chunk.bytes + at);
+            if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+                strlist_add(out, entry->d_name);
+            at += entry->d_reclen;
+        }
     }
-    if (errno)
-        return -1;
     strlist_sort(out);
-    return 0;
+    return (int)got;
 }
 
 bool file_find_number(Bytes text, const char *key, uint64_t *ret_value)

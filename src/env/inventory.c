@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/memo.h"
 #include "base/path.h"
 #include "base/quantity.h"
 #include "base/utf8.h"
@@ -55,7 +56,8 @@ static Sha256 hash_record(const char *folder)
 }
 
 /* The first on the path is the one that an import finds. */
-static void add_python_package(Inventory *inventory, StrList *facts, const char *path)
+static void add_python_package(Inventory *inventory, StrList *facts, StrList *sources,
+                               const char *path)
 {
     bool is_wheel = strcmp(path_extension(path), "dist-info") == 0;
     AUTO_FREE char *metadata = alloc_printf("%s/%s", path, is_wheel ? "METADATA" : "PKG-INFO");
@@ -63,6 +65,8 @@ static void add_python_package(Inventory *inventory, StrList *facts, const char 
 
     if (!is_wheel && strcmp(path_extension(path), "egg-info") != 0)
         return;
+    strlist_add(sources, metadata);
+    strlist_adopt(sources, is_wheel ? alloc_printf("%s/RECORD", path) : alloc_string(path));
     if (file_read(AT_FDCWD, metadata, 0, &text) < 0 &&
         errno == ENOTDIR) /* the first block will do */
         file_read(AT_FDCWD, path, 0, &text);
@@ -98,14 +102,52 @@ static void add_file_hashes(StrList *facts, int parent_fd, const char *name, con
 }
 
 /* A conda prefix has libraries, such as BLAS, that are no Python package. */
-static void add_conda_packages(StrList *facts, const char *package_folder)
+static void add_conda_packages(StrList *facts, StrList *sources, const char *package_folder)
 {
     AUTO_FREE char *folder = path_resolve(package_folder, "../../../conda-meta");
     AUTO(strlist_free) StrList entries = { 0 };
 
+    strlist_add(sources, folder);
     file_list(AT_FDCWD, folder, &entries);
     for (size_t i = 0; i < entries.count; i++)
         strlist_adopt(facts, alloc_printf("conda %s", entries.items[i]));
+}
+
+static void add_package_folder(Inventory *inventory, StrList *facts, StrList *sources,
+                               const char *folder)
+{
+    AUTO(strlist_free) StrList entries = { 0 };
+
+    add_conda_packages(facts, sources, folder);
+    file_list(AT_FDCWD, folder, &entries);
+    for (size_t i = 0; i < entries.count; i++) {
+        AUTO_FREE char *path = alloc_printf("%s/%s", folder, entries.items[i]);
+        add_python_package(inventory, facts, sources, path);
+    }
+}
+
+/* Hashing all their records takes as long as a whole run. */
+static void add_python_packages(Inventory *inventory, StrList *facts,
+                                const InventorySources *sources)
+{
+    const StrList *folders = sources->package_folders;
+    AUTO(memo_free) Memo memo = memo_open(sources->cache, folders);
+    AUTO(strlist_free) StrList found = { 0 };
+    AUTO(buffer_free) Buffer answer = { 0 };
+
+    if (!memo_recall(&memo, &answer)) {
+        strlist_extend(&memo.sources, folders);
+        for (size_t i = 0; i < folders->count; i++)
+            add_package_folder(inventory, &found, &memo.sources, folders->items[i]);
+        strlist_pack(&inventory->packages, &answer);
+        strlist_pack(&found, &answer);
+        memo_keep(&memo, buffer_bytes(&answer));
+    } else {
+        Bytes rest = buffer_bytes(&answer);
+        strlist_unpack(&rest, &inventory->packages);
+        strlist_unpack(&rest, &found);
+    }
+    strlist_extend(facts, &found);
 }
 
 static void add_npm_packages(Inventory *inventory, StrList *facts, const char *node_modules)
@@ -159,17 +201,7 @@ Inventory inventory_take(const InventorySources *sources)
             alloc_substring(sources->python_build, strcspn(sources->python_build, " "));
         strlist_adopt(&facts, alloc_printf("python %s", sources->python_build));
     }
-    for (size_t i = 0; i < sources->package_folders->count; i++) {
-        const char *folder = sources->package_folders->items[i];
-        AUTO(strlist_free) StrList entries = { 0 };
-
-        add_conda_packages(&facts, folder);
-        file_list(AT_FDCWD, folder, &entries);
-        for (size_t j = 0; j < entries.count; j++) {
-            AUTO_FREE char *path = alloc_printf("%s/%s", folder, entries.items[j]);
-            add_python_package(&inventory, &facts, path);
-        }
-    }
+    add_python_packages(&inventory, &facts, sources);
 
     /* Its size stands for its version: asking or hashing it would take longer than a run. */
     if (sources->node && stat(sources->node, &node) == 0)

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/lock.h"
+#include "base/memo.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "sandbox/layout.h"
@@ -17,27 +18,17 @@ static const char *const font_places[] = {
     "/var/cache/fontconfig",
 };
 
-static void stamp_path(Buffer *stamp, const char *path)
-{
-    struct stat st;
-
-    if (path && stat(path, &st) == 0)
-        buffer_printf(stamp, "%llu.%lld.%ld", (unsigned long long)st.st_ino,
-                      (long long)st.st_mtim.tv_sec, st.st_mtim.tv_nsec);
-    buffer_append(stamp, bytes_of(";"));
-}
-
 static void stamp_fonts(Buffer *stamp)
 {
     for (size_t i = 0; i < ARRAY_SIZE(font_places); i++)
-        stamp_path(stamp, font_places[i]);
+        memo_stamp(stamp, font_places[i]);
 }
 
 static void stamp_manifest(Buffer *stamp, const RunConfig *config, const char *name)
 {
     AUTO_FREE char *path = catalog_path(config->state, name);
 
-    stamp_path(stamp, path);
+    memo_stamp(stamp, path);
 }
 
 /* Adding or removing a package changes the time of the folder that holds it. */
@@ -45,11 +36,11 @@ static void stamp_files(Buffer *stamp, const Survey *survey)
 {
     const Toolchain *toolchain = &survey->toolchain;
 
-    stamp_path(stamp, toolchain->python.path);
-    stamp_path(stamp, toolchain->node.path);
-    stamp_path(stamp, survey->manifest.node_modules);
+    memo_stamp(stamp, toolchain->python.path);
+    memo_stamp(stamp, toolchain->node.path);
+    memo_stamp(stamp, survey->manifest.node_modules);
     for (size_t i = 0; i < toolchain->package_folders.count; i++)
-        stamp_path(stamp, toolchain->package_folders.items[i]);
+        memo_stamp(stamp, toolchain->package_folders.items[i]);
     stamp_fonts(stamp);
 }
 

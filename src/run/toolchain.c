@@ -5,15 +5,64 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/memo.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "sandbox/layout.h"
+
+enum { FIELDS_BEFORE_PATHS = 5 }; /* see runtime/probe.py */
 
 /* With the caller's environment and folder, by which a version manager's shim picks a version. */
 static int ask(char *const *argv, Buffer *answer, Error *err)
 {
     if (process_ask(argv, answer, err) < 0 || !bytes_starts_with(buffer_bytes(answer), "/"))
         return error_set(err, ENOEXEC, "%s did not answer as such an interpreter would", argv[0]);
+    return 0;
+}
+
+/* Or else it is a shim, which may stand for another program each time. */
+static bool is_binary(const char *path, const char *name)
+{
+    AUTO(buffer_free) Buffer content = { 0 };
+    AUTO_FREE char *real = realpath(path, NULL);
+
+    file_read(AT_FDCWD, path, 0, &content);
+    return real && bytes_starts_with(bytes_of(path_base(real)), name) &&
+           bytes_starts_with(buffer_bytes(&content), "\177ELF");
+}
+
+static Memo open_memo(const char *cache, char *const *argv)
+{
+    static const char *const heeded[] = { "HOME", "LD_LIBRARY_PATH", "LD_PRELOAD",
+                                          "PYTHONUSERBASE" };
+    AUTO(strlist_free) StrList question = { 0 };
+
+    for (; *argv; argv++)
+        strlist_add(&question, *argv);
+    for (size_t i = 0; i < ARRAY_SIZE(heeded); i++)
+        strlist_add_pair(&question, heeded[i], getenv(heeded[i]));
+    return memo_open(cache, &question);
+}
+
+/* Asking takes as long as a whole run. The answer ends with the paths that it depends on. */
+static int ask_python(const char *cache, char *const *argv, Buffer *answer, Error *err)
+{
+    AUTO(memo_free) Memo memo = open_memo(cache, argv);
+    bool is_steady = is_binary(argv[0], "python");
+
+    if (is_steady && memo_recall(&memo, answer))
+        return 0;
+    if (ask(argv, answer, err) < 0)
+        return error_return(err);
+
+    strlist_add_pair(&memo.sources, argv[0], argv[2]);
+    Bytes rest = buffer_bytes(answer);
+    for (int i = 0; i < FIELDS_BEFORE_PATHS; i++)
+        bytes_split(&rest, '\0');
+    while (rest.size)
+        strlist_adopt(&memo.sources, bytes_to_string(bytes_split(&rest, '\0')));
+    if (is_steady)
+        memo_keep(&memo, buffer_bytes(answer));
     return 0;
 }
 
@@ -30,7 +79,8 @@ static int find_python(const char *wanted, bool pinned, Toolchain *toolchain, Er
 
     /* A pinned environment does not take in the packages of whoever runs Cloche. */
     if (process_locate(wanted ? wanted : "python3", &path, err) < 0 ||
-        ask((char *[]){ path, pinned ? "-Es" : "-E", probe, NULL }, &answer, err) < 0)
+        ask_python(toolchain->cache, (char *[]){ path, pinned ? "-Es" : "-E", probe, NULL },
+                   &answer, err) < 0)
         return error_wrap(err, "no Python%s", pinned ? "" : " (choose one with --python)");
 
     Bytes rest = buffer_bytes(&answer);
@@ -42,8 +92,8 @@ static int find_python(const char *wanted, bool pinned, Toolchain *toolchain, Er
     toolchain->python_build = bytes_to_string(bytes_split(&rest, '\0'));
     for (Bytes folders = bytes_split(&rest, '\0'); folders.size;)
         strlist_adopt(&toolchain->package_folders, bytes_to_string(bytes_split(&folders, '\n')));
-    while (rest.size)
-        strlist_adopt(&toolchain->root.exposed, bytes_to_string(bytes_split(&rest, '\0')));
+    for (Bytes exposed; (exposed = bytes_split(&rest, '\0')).size;)
+        strlist_adopt(&toolchain->root.exposed, bytes_to_string(exposed));
 
     /* A venv has both names already, and would be lost behind a link from elsewhere. */
     if (!in_venv) {
@@ -71,7 +121,6 @@ static void expose_node(Toolchain *toolchain)
 
 static int find_node(const char *wanted, Toolchain *toolchain, Error *err)
 {
-    AUTO(buffer_free) Buffer content = { 0 };
     AUTO(buffer_free) Buffer answer = { 0 };
     AUTO_FREE char *path = NULL;
 
@@ -79,11 +128,8 @@ static int find_node(const char *wanted, Toolchain *toolchain, Error *err)
         return error_wrap(err, "no Node (choose one with --node)");
 
     /* Asking takes longer than a whole run, so only a shim is asked. */
-    AUTO_FREE char *real = realpath(path, NULL);
-    file_read(AT_FDCWD, path, 0, &content);
-    if (real && strncmp(path_base(real), "node", 4) == 0 &&
-        bytes_starts_with(buffer_bytes(&content), "\177ELF"))
-        toolchain->node.path = TAKE_PTR(real);
+    if (is_binary(path, "node"))
+        toolchain->node.path = realpath(path, NULL);
     else if (ask((char *[]){ path, "-p", "process.execPath", NULL }, &answer, err) == 0)
         toolchain->node.path = bytes_to_string(bytes_trim(buffer_bytes(&answer)));
     else
@@ -122,7 +168,8 @@ int toolchain_find(const RunConfig *config, const Manifest *manifest, Toolchain 
     const char *python = manifest->python ? manifest->python : config->python;
     const char *node = manifest->node ? manifest->node : config->node;
 
-    *toolchain = (Toolchain){ .root.install_folder = config->install_folder };
+    *toolchain = (Toolchain){ .root.install_folder = config->install_folder,
+                              .cache = alloc_printf("%s/cache", config->state) };
     if (find_python(python, manifest->python != NULL, toolchain, &toolchain->python.problem) < 0 &&
         python)
         return toolchain_check(toolchain, LANGUAGE_PYTHON, err);
@@ -145,6 +192,7 @@ void toolchain_free(Toolchain *toolchain)
     free(toolchain->python_build);
     strlist_free(&toolchain->package_folders);
     free(toolchain->search_path);
+    free(toolchain->cache);
     strlist_free(&toolchain->root.mounts);
     strlist_free(&toolchain->root.exposed);
     strlist_free(&toolchain->root.hidden);

@@ -18,6 +18,7 @@ typedef struct Toolchain {
     char *python_user_base; /* or NULL */
     char *python_build;     /* sys.version and the machine, or NULL */
     StrList package_folders;
+    char *cache;       /* the folder for what has been learned of it */
     char *search_path; /* PATH inside a sandbox */
     RootSpec root;
 } Toolchain;

@@ -42,7 +42,7 @@ static int commit_with_files(const Store *store, int status, const StoredRun *ru
 
 int store_begin_run(Store *store, const StoredRun *run, const StoredFiles *files, Error *err)
 {
-    if (store_check(store, err) < 0 || files_sync(store, files, err) < 0)
+    if (files_sync(store, files, err) < 0)
         return error_wrap(err, "record the run");
 
     LOCK_GUARD(&store->mutex);

@@ -11,14 +11,17 @@
 #include "base/file.h"
 #include "base/install.h"
 #include "base/path.h"
-#include "sandbox/launcher/filter.h"
+
 #include "sandbox/layout.h"
 #include "sandbox/mount.h"
 
 /* Where the host's tree is while the root is being built. */
 #define HOST "/.host"
 
-enum { MAX_LINKS = 40 };
+enum {
+    MAX_LINKS = 40,
+    MIN_MOUNTED_BYTES = 512 * 1024,
+};
 
 /* What programs expect of any system. These are patterns, and none needs to match. */
 static const char *const system_paths[] = {
@@ -67,7 +70,7 @@ static const struct {
     { "/etc/mtab", "/proc/self/mounts" }, { "/var/tmp", "/tmp" },
 };
 
-/* Copied rather than mounted, so that their modes and owner on the host don't matter. */
+/* Copied, so that their modes and owner on the host don't matter. A large one may be mounted. */
 static const struct {
     const char *source;
     const char *target;
@@ -76,6 +79,8 @@ static const struct {
     { "runtime/etc", "/etc", 0644 },
     { "runtime/python", SANDBOX_PYTHON_SHIMS, 0644 },
     { "runtime/node", SANDBOX_NODE_SHIMS, 0644 },
+    { "filter.bpf", SANDBOX_FILTER, 0644 },
+    { "strict-filter.bpf", SANDBOX_STRICT_FILTER, 0644 },
     { INSTALL_INIT, SANDBOX_INIT, 0755 },
     { INSTALL_TABLE_HELPER, SANDBOX_TABLE_HELPER, 0755 },
     { INSTALL_ZYGOTE_LIBRARY, SANDBOX_OWN "/" INSTALL_ZYGOTE_LIBRARY, 0644 },
@@ -296,12 +301,23 @@ static int add_skeleton(Error *err)
     return mount_new("proc", "/proc", MS_NODEV | MS_NOEXEC, NULL, err);
 }
 
+static int add_own_file(const char *source, const char *target, mode_t mode, Error *err)
+{
+    struct stat st;
+
+    if (stat(source, &st) < 0 || !S_ISREG(st.st_mode) || st.st_size < MIN_MOUNTED_BYTES ||
+        (st.st_mode & 07757) != mode)
+        return copy_tree(source, target, mode, err);
+    return make_entry(target, false, err) < 0 ? error_return(err)
+                                              : mount_bind_read_only(source, target, err);
+}
+
 static int add_own_files(const RootSpec *spec, Error *err)
 {
     for (size_t i = 0; i < ARRAY_SIZE(own_files); i++) {
         AUTO_FREE char *source =
             alloc_printf(HOST "%s/%s", spec->install_folder, own_files[i].source);
-        if (copy_tree(source, own_files[i].target, own_files[i].mode, err) < 0)
+        if (add_own_file(source, own_files[i].target, own_files[i].mode, err) < 0)
             return error_return(err);
     }
     for (size_t i = 0; i < spec->commands.count; i++) {
@@ -311,9 +327,7 @@ static int add_own_files(const RootSpec *spec, Error *err)
         if (make_link(path, target.data, err) < 0)
             return error_return(err);
     }
-    if (filter_write(SANDBOX_FILTER, false, err) < 0)
-        return error_return(err);
-    return filter_write(SANDBOX_STRICT_FILTER, true, err);
+    return 0;
 }
 
 /* Borrowing /tmp hides nothing: the pivot takes the new mount off it again. */

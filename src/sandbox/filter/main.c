@@ -1,9 +1,14 @@
-#include "sandbox/launcher/filter.h"
+/*
+ * The seccomp allow-list. This program runs as Cloche is built, and writes it as BPF to two files:
+ * the usual one, and a strict one for runs with no memory cgroup. Each program loads one of them.
+ */
 
 #include <fcntl.h>
 #include <linux/netlink.h>
 #include <netinet/in.h>
 #include <seccomp.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "base/file.h"
 #include "sandbox/farewell.h"
@@ -163,15 +168,27 @@ static int compile(scmp_filter_ctx filter, bool strict, int fd)
     return status == 0 ? seccomp_export_bpf(filter, fd) : status;
 }
 
-int filter_write(const char *path, bool strict, Error *err)
+static bool write_filter(const char *path, bool strict)
 {
-    AUTO_CLOSE int fd = file_create(AT_FDCWD, path, 0644);
-    if (fd < 0)
-        return error_errno(err, "make %s", path);
-
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
+    int status = fd < 0 ? -errno : 0;
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
-    int status = filter ? compile(filter, strict, fd) : -ENOSYS;
+
+    if (status == 0)
+        status = filter ? compile(filter, strict, fd) : -ENOSYS;
     seccomp_release(filter);
-    errno = -status;
-    return status < 0 ? error_errno(err, "compile the seccomp filter") : 0;
+    if (status < 0)
+        fprintf(stderr, "compile the seccomp filter %s: %s\n", path, strerror(-status));
+    return status == 0;
+}
+
+int main(int argc, char **argv)
+{
+    /* What every supported kernel has. The one that builds Cloche need not be among them. */
+    enum { API_WITH_NOTIFICATIONS = 5 };
+
+    return argc == 3 && seccomp_api_set(API_WITH_NOTIFICATIONS) == 0 &&
+                   write_filter(argv[1], false) && write_filter(argv[2], true)
+               ? EXIT_SUCCESS
+               : EXIT_FAILURE;
 }
