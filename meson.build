@@ -88,11 +88,14 @@ helper = {
   'install_dir': helpers_dir,
 }
 
+# The launcher forks, and an init starts, for every run. Without a loader they take half the time.
+static_pie = cc.links('int main(void) { return 0; }', args: ['-fPIE', '-static-pie'], name: 'static PIE')
 executable(
   'cloche-launcher',
   'src/sandbox/launcher/identity.c',
   'src/sandbox/launcher/main.c',
   'src/sandbox/launcher/rootfs.c',
+  link_args: static_pie ? ['-static-pie'] : [],
   kwargs: helper,
 )
 
@@ -103,6 +106,7 @@ custom_target(
     executable(
       'write-filters',
       'src/sandbox/filter/main.c',
+      'src/sandbox/filter/ranges.c',
       dependencies: dependency('libseccomp', version: '>= 2.5'),
       kwargs: helper + {'install': false},
     ),
@@ -113,8 +117,6 @@ custom_target(
   install_dir: helpers_dir,
 )
 
-# One starts for every run, and without a loader it is ready in half the time.
-static_pie = cc.links('int main(void) { return 0; }', args: ['-fPIE', '-static-pie'], name: 'static PIE')
 executable(
   'cloche-init',
   'src/sandbox/init/main.c',
@@ -217,9 +219,8 @@ executable(
 
 libraries = [
   table_libraries,
-  dependency('gnutls'),
   dependency('inih'),
-  dependency('libmicrohttpd', version: '>= 0.9.74'),
+  dependency('nettle', version: '>= 3.4'),
   dependency('threads'),
 ]
 
@@ -230,24 +231,6 @@ core = declare_dependency(
     'core',
     common_sources,
     table_sources,
-    'src/api/access.c',
-    'src/api/adapter.c',
-    'src/api/doorman.c',
-    'src/api/echo.c',
-    'src/api/exchange.c',
-    'src/api/files.c',
-    'src/api/flyto.c',
-    'src/api/guard.c',
-    'src/api/janitor.c',
-    'src/api/listener.c',
-    'src/api/range.c',
-    'src/api/routes.c',
-    'src/api/runs.c',
-    'src/api/server.c',
-    'src/api/stream.c',
-    'src/api/tasks.c',
-    'src/api/telemetry.c',
-    'src/api/upload.c',
     'src/base/install.c',
     'src/base/memo.c',
     'src/base/sha256.c',
@@ -329,6 +312,33 @@ core = declare_dependency(
   ),
 )
 
+http_libraries = [dependency('gnutls'), dependency('libmicrohttpd', version: '>= 0.9.74')]
+api = declare_dependency(
+  dependencies: [core, http_libraries],
+  link_with: static_library(
+    'api',
+    'src/api/access.c',
+    'src/api/adapter.c',
+    'src/api/doorman.c',
+    'src/api/echo.c',
+    'src/api/exchange.c',
+    'src/api/files.c',
+    'src/api/flyto.c',
+    'src/api/guard.c',
+    'src/api/janitor.c',
+    'src/api/listener.c',
+    'src/api/range.c',
+    'src/api/routes.c',
+    'src/api/runs.c',
+    'src/api/server.c',
+    'src/api/stream.c',
+    'src/api/tasks.c',
+    'src/api/telemetry.c',
+    'src/api/upload.c',
+    dependencies: [core, http_libraries],
+  ),
+)
+
 # These two are not in a sandbox, so they can have the sanitizers. Only they load libcurl.
 curl = dependency('libcurl', version: '>= 7.66')
 executable(
@@ -349,8 +359,8 @@ executable(
   install_dir: helpers_dir,
 )
 
-executable(
-  'cloche',
+cli = static_library(
+  'cli',
   'src/cli/ask.c',
   'src/cli/compose.c',
   'src/cli/compose_expect.c',
@@ -366,12 +376,22 @@ executable(
   'src/cli/option.c',
   'src/cli/run.c',
   'src/cli/runs.c',
-  'src/cli/serve.c',
   'src/cli/settings.c',
   'src/cli/show.c',
   'src/cli/terminal.c',
   dependencies: core,
+)
+executable('cloche', link_whole: cli, dependencies: core, install: true)
+
+# The same with `serve`, which the other hands over to. Loading the libraries for HTTP and TLS would
+# add a tenth to every one-shot run.
+executable(
+  'cloche-serve',
+  'src/cli/serve.c',
+  link_whole: cli,
+  dependencies: api,
   install: true,
+  install_dir: helpers_dir,
 )
 
 install_data('openapi.yaml', install_dir: helpers_dir)

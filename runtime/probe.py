@@ -3,15 +3,21 @@
 It prints NUL-ended fields: the executable, "venv" or nothing, the user base if user packages are in
 use, its version and machine, its package folders (one a line), each path to expose, an empty
 field, and each further path whose change might change this answer.
+
+It also compiles the shim with which every program starts, into the folder that is its argument.
 """
 
 from __future__ import annotations
 
+import importlib.util
+import marshal
 import os
 import site
 import sys
 
 HOME = os.path.realpath(os.path.expanduser("~"))
+SHIM = os.path.join(os.path.dirname(__file__), "python", "sitecustomize.py")
+CHECKED_BY_HASH = 0b11
 
 
 def prefix_parts(prefix: str) -> list[str]:
@@ -42,11 +48,32 @@ def deciding_paths(package_folders: list[str]) -> list[str]:
     for folder in filter(os.path.isdir, package_folders):
         names = [n for n in os.listdir(folder) if n.endswith(".pth") or n.startswith("__editable")]
         paths += [os.path.join(folder, name) for name in names]
-    return [*paths, os.path.dirname(sys.executable)]
+    return [*paths, os.path.dirname(sys.executable), SHIM]
 
 
 def is_too_wide(path: str) -> bool:
     return (HOME + "/").startswith(os.path.realpath(path).rstrip("/") + "/")
+
+
+def compile_shim(folder: str) -> None:
+    """Python's first compile() sets the ast module up, which costs a tenth of its whole start."""
+    with open(SHIM, "rb") as file:
+        source = file.read()
+    code = compile(source, "/.cloche/python/sitecustomize.py", "exec", dont_inherit=True)
+    header = importlib.util.MAGIC_NUMBER + CHECKED_BY_HASH.to_bytes(4, "little")
+
+    path = os.path.join(folder, f"sitecustomize.{sys.implementation.cache_tag}.pyc")
+    draft = f"{path}.{os.getpid()}"
+    try:
+        with open(draft, "wb") as file:
+            os.fchmod(file.fileno(), 0o644)
+            file.write(header + importlib.util.source_hash(source) + marshal.dumps(code))
+            file.flush()
+            os.fsync(file.fileno())
+        os.rename(draft, path)
+    except OSError:  # a program then compiles it by itself
+        if os.path.exists(draft):
+            os.unlink(draft)
 
 
 def main() -> None:
@@ -65,6 +92,7 @@ def main() -> None:
         *deciding_paths(package_folders),
     ]
     sys.stdout.buffer.write(b"".join(os.fsencode(field) + b"\0" for field in fields))
+    compile_shim(sys.argv[1])
 
 
 main()

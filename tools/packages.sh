@@ -29,6 +29,7 @@ have_package() {
     libjansson-dev) pkg-config --exists jansson ;;
     libsqlite3-dev) pkg-config --exists sqlite3 ;;
     libgnutls28-dev) pkg-config --exists gnutls ;;
+    nettle-dev) pkg-config --exists nettle ;;
     libinih-dev) pkg-config --exists inih ;;
     libcurl4-gnutls-dev) pkg-config --exists libcurl ;;
     libcsv-dev) cc -E -include csv.h -x c /dev/null >/dev/null ;;

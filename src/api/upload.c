@@ -270,8 +270,6 @@ void upload_free(Upload *upload)
     upload->status = MHD_HTTP_BAD_REQUEST; /* the form may yet hand over what it holds */
     if (upload->form)
         MHD_destroy_post_processor(upload->form);
-    if (upload->hash.state)
-        sha256_end(&upload->hash);
     if (upload->fd >= 0 && !upload->is_stored)
         store_discard_file(upload->store, &upload->file.id);
     store_release(upload->store, &upload->claim);

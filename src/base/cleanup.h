@@ -1,7 +1,6 @@
 /* Scope-bound ownership of descriptors and memory, so that an early return leaks nothing. */
 #pragma once
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -32,16 +31,9 @@ static inline void memory_release(void *pointer)
     free(*(void **)pointer);
 }
 
-static inline void dir_close(DIR **dir)
-{
-    if (*dir)
-        closedir(*dir);
-}
-
 #define AUTO(release) __attribute__((cleanup(release)))
 #define AUTO_CLOSE AUTO(fd_close)
 #define AUTO_FREE AUTO(memory_release)
-#define AUTO_CLOSEDIR AUTO(dir_close)
 
 /* Move ownership out of a variable that would otherwise release it. */
 #define TAKE_FD(fd) fd_take(&(fd))

@@ -4,6 +4,7 @@
 #include "base/error.h"
 
 #define INSTALL_LAUNCHER "cloche-launcher"
+#define INSTALL_SERVICE "cloche-serve"
 #define INSTALL_PROXY "cloche-proxy"
 #define INSTALL_COURIER "cloche-courier"
 #define INSTALL_TABLE_HELPER "cloche-table"

@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/id.h"
-#include "base/path.h"
+
 #include "base/quantity.h"
 #include "base/sha256.h"
 
@@ -29,8 +29,11 @@ Memo memo_open(const char *folder, const StrList *question)
 {
     AUTO(buffer_free) Buffer key = { 0 };
 
+    buffer_printf(&key, "%s ", CLOCHE_VERSION); /* another might answer otherwise */
     strlist_pack(question, &key);
-    return (Memo){ alloc_printf("%s/memo-%.32s", folder, sha256_of(buffer_bytes(&key)).text),
+    return (Memo){ !folder
+                       ? NULL
+                       : alloc_printf("%s/memo-%.32s", folder, sha256_of(buffer_bytes(&key)).text),
                    .began_ms = clock_unix_ms() };
 }
 
@@ -40,12 +43,10 @@ void memo_free(Memo *memo)
     strlist_free(&memo->sources);
 }
 
-/* Another build of Cloche might answer otherwise. */
 static Sha256 seal(const StrList *sources, Bytes answer)
 {
     AUTO(buffer_free) Buffer all = { 0 };
 
-    memo_stamp(&all, "/proc/self/exe");
     for (size_t i = 0; i < sources->count; i++)
         memo_stamp(&all, sources->items[i]);
     buffer_append(&all, answer);
@@ -57,7 +58,7 @@ bool memo_recall(const Memo *memo, Buffer *answer)
     AUTO(buffer_free) Buffer file = { 0 };
     AUTO(strlist_free) StrList sources = { 0 };
 
-    if (file_read(AT_FDCWD, memo->path, MIB(16), &file) < 0)
+    if (!memo->path || file_read(AT_FDCWD, memo->path, MIB(16), &file) < 0)
         return false;
 
     Bytes rest = buffer_bytes(&file);
@@ -81,7 +82,9 @@ static bool has_settled(const Memo *memo)
 
 void memo_keep(Memo *memo, Bytes answer)
 {
-    AUTO_FREE char *folder = path_parent(memo->path);
+    if (!memo->path)
+        return;
+
     AUTO_FREE char *draft = alloc_printf("%s.%s", memo->path, id_new().text);
     AUTO(buffer_free) Buffer file = { 0 };
 
@@ -92,7 +95,7 @@ void memo_keep(Memo *memo, Bytes answer)
 
     strlist_pack(&memo->sources, &file);
     buffer_append(&file, answer);
-    mkdir(folder, 0700);
+
     if (file_create_with(AT_FDCWD, draft, 0600, buffer_bytes(&file)) < 0 ||
         rename(draft, memo->path) < 0)
         unlink(draft);

@@ -17,7 +17,7 @@ typedef struct Memo {
 /* Appends text that changes whenever the file or folder does. `path` may be NULL. */
 void memo_stamp(Buffer *stamp, const char *path);
 
-/* `question` is all else that the answer depends on. `folder` is made if its parent exists. */
+/* `question` is all else that the answer depends on. With no `folder`, nothing is kept. */
 Memo memo_open(const char *folder, const StrList *question);
 void memo_free(Memo *memo);
 

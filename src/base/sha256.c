@@ -1,22 +1,18 @@
 #include "base/sha256.h"
 
-#include <gnutls/crypto.h>
+#include <nettle/version.h>
 
 #include "base/id.h"
 
 void sha256_begin(Sha256Stream *stream)
 {
-    gnutls_hash_hd_t state;
-
-    /* Only for want of memory: see alloc.h. */
-    if (gnutls_hash_init(&state, GNUTLS_DIG_SHA256) < 0)
-        abort();
-    stream->state = state;
+    sha256_init(&stream->state);
 }
 
 void sha256_add(Sha256Stream *stream, Bytes bytes)
 {
-    gnutls_hash(stream->state, bytes.data, bytes.size);
+    if (bytes.size)
+        sha256_update(&stream->state, bytes.size, (const uint8_t *)bytes.data);
 }
 
 Sha256 sha256_end(Sha256Stream *stream)
@@ -24,7 +20,12 @@ Sha256 sha256_end(Sha256Stream *stream)
     unsigned char digest[32];
     Sha256 hash;
 
-    gnutls_hash_deinit(TAKE_PTR(stream->state), digest);
+#if NETTLE_VERSION_MAJOR >= 4
+    sha256_digest(&stream->state, digest);
+#else
+    sha256_digest(&stream->state, sizeof(digest), digest);
+#endif
+
     id_hex(digest, sizeof(digest), hash.text);
     return hash;
 }

@@ -1,6 +1,8 @@
 /* SHA-256 in hexadecimal, of a stream or of bytes at hand. */
 #pragma once
 
+#include <nettle/sha2.h>
+
 #include "base/bytes.h"
 
 typedef struct Sha256 {
@@ -8,7 +10,7 @@ typedef struct Sha256 {
 } Sha256;
 
 typedef struct Sha256Stream {
-    void *state;
+    struct sha256_ctx state;
 } Sha256Stream;
 
 void sha256_begin(Sha256Stream *stream);

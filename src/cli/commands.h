@@ -12,7 +12,7 @@ enum {
 int command_run(Settings *settings, Error *err);
 int command_ask(Settings *settings, Error *err);
 int command_inspect(Settings *settings, Error *err);
-int command_serve(Settings *settings, Error *err);
+int command_serve(Settings *settings, Error *err) __attribute__((weak)); /* see meson.build */
 int command_runs(Settings *settings, Error *err);
 int command_keys(Settings *settings, Error *err);
 int command_gc(Settings *settings, Error *err);

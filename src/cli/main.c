@@ -4,6 +4,8 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 
+#include "base/alloc.h"
+#include "base/install.h"
 #include "base/json.h"
 #include "base/utf8.h"
 #include "cli/commands.h"
@@ -197,13 +199,29 @@ static int perform(const CommandSpec *command, char *const *arguments, Error *er
     return EXIT_SUCCESS;
 }
 
-static int dispatch(char **arguments, Error *err)
+static int hand_over(char **argv, Error *err)
 {
+    AUTO_FREE char *folder = NULL;
+
+    if (install_find(&folder, err) < 0)
+        return error_return(err);
+
+    AUTO_FREE char *path = alloc_printf("%s/" INSTALL_SERVICE, folder);
+    execv(path, argv);
+    return error_errno(err, "start %s", path);
+}
+
+static int dispatch(char **argv, Error *err)
+{
+    char **arguments = argv + 1;
+
     /* Options may come before the command too. */
     for (char **word = arguments; *word; word++) {
         for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
             if (strcmp(*word, commands[i].name) != 0 || (word > arguments && **arguments != '-'))
                 continue;
+            if (!commands[i].perform)
+                return hand_over(argv, err);
             memmove(arguments + 1, arguments, (size_t)(word - arguments) * sizeof(char *));
             return perform(&commands[i], arguments + 1, err);
         }
@@ -234,6 +252,6 @@ int main(int argc, char **argv)
         return EXIT_SUCCESS;
     }
 
-    int code = dispatch(argv + 1, &err);
+    int code = dispatch(argv, &err);
     return code < 0 ? report(&err, argv + 1) : code;
 }

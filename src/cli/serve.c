@@ -1,6 +1,7 @@
 /* cloche serve. */
 #include <fcntl.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 
 #include "api/janitor.h"
@@ -107,6 +108,7 @@ int command_serve(Settings *settings, Error *err)
     Runner *runner;
     Desk desk;
 
+    prctl(PR_SET_NAME, "cloche", 0, 0, 0);
     alloc_stay_compact();
 
     /* Signals are blocked before there is any other thread, so that all inherit that. */

@@ -178,6 +178,7 @@ int settings_load(Scope command, char *const *arguments, Settings *settings, Err
 
     /* Only a service lives long enough to gain from starting things ahead. */
     engine->cold |= command != SCOPE_SERVE;
+    engine->is_one_shot = command == SCOPE_RUN;
     return install_find(&engine->install_folder, err);
 }
 

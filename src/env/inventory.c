@@ -56,8 +56,7 @@ static Sha256 hash_record(const char *folder)
 }
 
 /* The first on the path is the one that an import finds. */
-static void add_python_package(Inventory *inventory, StrList *facts, StrList *sources,
-                               const char *path)
+static void add_python_package(Inventory *inventory, StrList *facts, const char *path)
 {
     bool is_wheel = strcmp(path_extension(path), "dist-info") == 0;
     AUTO_FREE char *metadata = alloc_printf("%s/%s", path, is_wheel ? "METADATA" : "PKG-INFO");
@@ -65,8 +64,7 @@ static void add_python_package(Inventory *inventory, StrList *facts, StrList *so
 
     if (!is_wheel && strcmp(path_extension(path), "egg-info") != 0)
         return;
-    strlist_add(sources, metadata);
-    strlist_adopt(sources, is_wheel ? alloc_printf("%s/RECORD", path) : alloc_string(path));
+
     if (file_read(AT_FDCWD, metadata, 0, &text) < 0 &&
         errno == ENOTDIR) /* the first block will do */
         file_read(AT_FDCWD, path, 0, &text);
@@ -118,11 +116,12 @@ static void add_package_folder(Inventory *inventory, StrList *facts, StrList *so
 {
     AUTO(strlist_free) StrList entries = { 0 };
 
+    strlist_add(sources, folder); /* adding, removing or replacing a package changes its time */
     add_conda_packages(facts, sources, folder);
     file_list(AT_FDCWD, folder, &entries);
     for (size_t i = 0; i < entries.count; i++) {
         AUTO_FREE char *path = alloc_printf("%s/%s", folder, entries.items[i]);
-        add_python_package(inventory, facts, sources, path);
+        add_python_package(inventory, facts, path);
     }
 }
 
@@ -136,7 +135,7 @@ static void add_python_packages(Inventory *inventory, StrList *facts,
     AUTO(buffer_free) Buffer answer = { 0 };
 
     if (!memo_recall(&memo, &answer)) {
-        strlist_extend(&memo.sources, folders);
+
         for (size_t i = 0; i < folders->count; i++)
             add_package_folder(inventory, &found, &memo.sources, folders->items[i]);
         strlist_pack(&inventory->packages, &answer);

@@ -16,7 +16,7 @@ typedef struct Inventory {
     Sha256 digest;
 } Inventory;
 
-/* Any of the strings but the first may be NULL. */
+/* Any of the strings may be NULL. */
 typedef struct InventorySources {
     const char *cache;        /* a folder for memos */
     const char *python_build; /* sys.version and the machine */

@@ -18,6 +18,9 @@ typedef struct Habitat {
 } Habitat;
 
 struct Backend {
+    /* Gets the default environment ready. A failure is left for the first run to meet. */
+    void (*load)(Backend *backend);
+
     /* Whether runs can start at all. */
     int (*check)(Backend *backend, Error *err);
 

@@ -1,11 +1,13 @@
 /* The back end that runs code on this machine. */
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/lock.h"
+#include "base/process.h"
 #include "run/backend.h"
 #include "run/environment.h"
 #include "sandbox/layout.h"
@@ -93,6 +95,14 @@ static int acquire(Local *local, const char *wanted, Environment **ret_environme
     ARRAY_PUSH(local->slots, local->slot_count)->environment = *ret_environment;
     pthread_mutex_unlock(&local->mutex);
     return 0;
+}
+
+static void local_load(Backend *backend)
+{
+    Environment *environment;
+
+    if (acquire((Local *)backend, NULL, &environment, &(Error){ 0 }) == 0)
+        environment_release(environment);
 }
 
 static int local_check(Backend *backend, Error *err)
@@ -258,8 +268,13 @@ static int local_execute(Berth *berth, const Attendant *attendant, Report *repor
         return error_errno(err, "make a scratch file in the state folder");
     command.scratch_bytes = request->scratch_bytes;
     command.scratch_fd = scratch_fd;
-    return close_network(berth, execution_run(berth->sandbox, &execution, report, err), report,
-                         err);
+
+    int status = execution_run(berth->sandbox, &execution, report, err);
+
+    /* Its init then takes the namespaces down while the files are being collected. */
+    if (status == 0 && berth->environment->programs.config->is_one_shot)
+        process_signal(berth->sandbox->fds[BUILT_INIT], SIGKILL);
+    return close_network(berth, status, report, err);
 }
 
 static int local_collect(Berth *berth, const Collection *collection, Harvest *harvest, Error *err)
@@ -305,6 +320,7 @@ int backend_new_local(const RunConfig *config, int journal_fd, Backend **ret_bac
     Limits usual = config->limits.defaults;
 
     local->backend = (Backend){
+        .load = local_load,
         .check = local_check,
         .reserve = local_reserve,
         .open = local_open,

@@ -168,7 +168,10 @@ int pool_take(Pool *pool, const Supplier *supplier, Recipe *recipe, const RunReq
 void pool_give_back(Pool *pool, Sandbox *sandbox)
 {
     pthread_mutex_lock(&pool->mutex);
-    if (pool->alarm_fd >= 0 && pool->shelves.used.count < MAX_USED) {
+
+    /* That of a one-shot run goes at the end, while the database is being closed. */
+    if ((pool->alarm_fd >= 0 || pool->shelves.config->is_one_shot) &&
+        pool->shelves.used.count < MAX_USED) {
         sandbox_list_add(&pool->shelves.used, TAKE_PTR(sandbox));
         pool->quiet_us = clock_read_us(CLOCK_MONOTONIC) + REPLY_US;
         keeper_wake(pool, pool->quiet_us);

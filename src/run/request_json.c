@@ -1,27 +1,26 @@
 #include "run/request_json.h"
 
-#include <gnutls/gnutls.h>
+#include <nettle/base64.h>
 #include <string.h>
 
 #include "base/alloc.h"
 
 static int read_base64(const char *place, json_t *value, void *out, Error *err)
 {
-    gnutls_datum_t decoded;
+    struct base64_decode_ctx decoder;
 
     if (!json_is_string(value))
         return field_refuse(place, "a string", err);
 
-    /* GnuTLS takes a dash for the end of a PEM block, and would drop the rest. */
-    Bytes text = bytes_trim(json_to_bytes(value));
-    gnutls_datum_t encoded = { (unsigned char *)text.data, (unsigned)text.size };
-    if (text.size == 0)
-        return 0;
-    if (memchr(text.data, '-', text.size) || gnutls_base64_decode2(&encoded, &decoded) < 0)
+    Bytes text = json_to_bytes(value);
+    size_t size = BASE64_DECODE_LENGTH(text.size);
+    base64_decode_init(&decoder);
+    if (!base64_decode_update(&decoder, &size, (uint8_t *)buffer_reserve(out, size), text.size,
+                              text.data) ||
+        !base64_decode_final(&decoder))
         return field_refuse(place, "standard base64, with padding", err);
 
-    buffer_append(out, (Bytes){ (const char *)decoded.data, decoded.size });
-    gnutls_free(decoded.data);
+    buffer_commit(out, size);
     return 0;
 }
 

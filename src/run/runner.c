@@ -47,16 +47,52 @@ static int check_hosts(const RunConfig *config, Error *err)
     return request_check_hosts("default-host", &config->default_hosts, &config->allowed_hosts, err);
 }
 
+typedef struct Connector {
+    const Runner *runner;
+    int status;
+    Error *err;
+} Connector;
+
+static void *connect_store(void *context)
+{
+    Connector *connector = context;
+    const RunConfig *config = connector->runner->config;
+    Store *store = connector->runner->store;
+
+    connector->status =
+        store_connect(store, config->install_folder, &config->store, connector->err);
+
+    return NULL;
+}
+
+/* A one-shot run waits for both its environment and the database, so they get ready side by side.
+ */
+static int start(Runner *runner, Error *err)
+{
+    const RunConfig *config = runner->config;
+    Connector connector = { runner, 0, err };
+    pthread_t thread;
+
+    if (check_hosts(config, err) < 0 || store_new(config->state, &runner->store, err) < 0 ||
+        backend_new_local(config, store_cgroup_journal(runner->store), &runner->backend, err) < 0)
+        return error_return(err);
+
+    if (config->is_one_shot && pthread_create(&thread, NULL, connect_store, &connector) == 0) {
+        runner->backend->load(runner->backend);
+        pthread_join(thread, NULL);
+    } else {
+        connect_store(&connector);
+    }
+    return connector.status;
+}
+
 int runner_new(const RunConfig *config, Runner **ret_runner, Error *err)
 {
     Runner *runner = alloc_zeroed(sizeof(*runner));
 
     runner->config = config;
     queue_init(&runner->queue, config->workers, config->queue);
-    if (check_hosts(config, err) < 0 ||
-        store_open(config->state, config->install_folder, &config->store, &runner->store, err) <
-            0 ||
-        backend_new_local(config, store_cgroup_journal(runner->store), &runner->backend, err) < 0) {
+    if (start(runner, err) < 0) {
         runner_free(runner);
         return error_return(err);
     }
@@ -68,8 +104,11 @@ void runner_free(Runner *runner)
 {
     if (!runner)
         return;
+
     if (runner->backend)
         runner->backend->free(runner->backend);
+    if (runner->store && runner->config->is_one_shot)
+        store_leave_in_haste(runner->store);
     store_close(runner->store);
     queue_destroy(&runner->queue);
     free(runner);

@@ -47,10 +47,9 @@ static Memo open_memo(const char *cache, char *const *argv)
 /* Asking takes as long as a whole run. The answer ends with the paths that it depends on. */
 static int ask_python(const char *cache, char *const *argv, Buffer *answer, Error *err)
 {
-    AUTO(memo_free) Memo memo = open_memo(cache, argv);
-    bool is_steady = is_binary(argv[0], "python");
+    AUTO(memo_free) Memo memo = open_memo(is_binary(argv[0], "python") ? cache : NULL, argv);
 
-    if (is_steady && memo_recall(&memo, answer))
+    if (memo_recall(&memo, answer))
         return 0;
     if (ask(argv, answer, err) < 0)
         return error_return(err);
@@ -61,8 +60,7 @@ static int ask_python(const char *cache, char *const *argv, Buffer *answer, Erro
         bytes_split(&rest, '\0');
     while (rest.size)
         strlist_adopt(&memo.sources, bytes_to_string(bytes_split(&rest, '\0')));
-    if (is_steady)
-        memo_keep(&memo, buffer_bytes(answer));
+    memo_keep(&memo, buffer_bytes(answer));
     return 0;
 }
 
@@ -71,16 +69,27 @@ static void add_command(Toolchain *toolchain, const char *name, const char *path
     strlist_adopt(&toolchain->root.commands, alloc_printf("%s=%s", name, path));
 }
 
-static int find_python(const char *wanted, bool pinned, Toolchain *toolchain, Error *err)
+static int find_python(const char *wanted, bool pinned, bool in_haste, Toolchain *toolchain,
+                       Error *err)
 {
     AUTO_FREE char *probe = alloc_printf("%s/runtime/probe.py", toolchain->root.install_folder);
     AUTO(buffer_free) Buffer answer = { 0 };
     AUTO_FREE char *path = NULL;
 
+    /* Only the folder itself is opened, to the sandbox's user, who meets it through a mount. */
+    AUTO_FREE char *bytecode = alloc_printf("%s/bytecode", toolchain->cache);
+    mkdir(toolchain->cache, 0700);
+    mkdir(bytecode, 0700);
+    AUTO_FREE char *real = chmod(bytecode, 0755) == 0 ? realpath(bytecode, NULL) : NULL;
+    if (real)
+        strlist_adopt(&toolchain->root.mounts,
+                      alloc_printf(SANDBOX_PYTHON_SHIMS "/__pycache__=%s", real));
+
     /* A pinned environment does not take in the packages of whoever runs Cloche. */
     if (process_locate(wanted ? wanted : "python3", &path, err) < 0 ||
-        ask_python(toolchain->cache, (char *[]){ path, pinned ? "-Es" : "-E", probe, NULL },
-                   &answer, err) < 0)
+        ask_python(in_haste ? toolchain->cache : NULL,
+                   (char *[]){ path, pinned ? "-Es" : "-E", probe, bytecode, NULL }, &answer,
+                   err) < 0)
         return error_wrap(err, "no Python%s", pinned ? "" : " (choose one with --python)");
 
     Bytes rest = buffer_bytes(&answer);
@@ -168,9 +177,11 @@ int toolchain_find(const RunConfig *config, const Manifest *manifest, Toolchain 
     const char *python = manifest->python ? manifest->python : config->python;
     const char *node = manifest->node ? manifest->node : config->node;
 
-    *toolchain = (Toolchain){ .root.install_folder = config->install_folder,
-                              .cache = alloc_printf("%s/cache", config->state) };
-    if (find_python(python, manifest->python != NULL, toolchain, &toolchain->python.problem) < 0 &&
+    *toolchain =
+        (Toolchain){ .root = { .install_folder = config->install_folder, .is_cold = config->cold },
+                     .cache = alloc_printf("%s/cache", config->state) };
+    if (find_python(python, manifest->python != NULL, config->is_one_shot, toolchain,
+                    &toolchain->python.problem) < 0 &&
         python)
         return toolchain_check(toolchain, LANGUAGE_PYTHON, err);
     if (find_node(node, toolchain, &toolchain->node.problem) < 0 && node)

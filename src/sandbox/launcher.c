@@ -84,6 +84,7 @@ int launcher_new(const RootSpec *root, const CgroupTree *cgroups, Launcher **ret
     strlist_add_pairs(&launcher->argv, "hide", &root->hidden);
     strlist_add_pairs(&launcher->argv, "mount", &root->mounts);
     strlist_add_pairs(&launcher->argv, "command", &root->commands);
+    strlist_add_pair(&launcher->argv, "zygotes", root->is_cold ? "no" : NULL);
     for (size_t i = 0; i < cgroups->count; i++)
         strlist_add_pair(&launcher->argv, "cgroup", cgroups->hierarchies[i].path);
 

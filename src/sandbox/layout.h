@@ -32,6 +32,7 @@
 #define SANDBOX_DISPLAYS SANDBOX_OWN "/displays" /* a PNG for each figure shown */
 #define SANDBOX_FONT_CACHE SANDBOX_OWN "/fonts"
 #define SANDBOX_PYTHON_SHIMS SANDBOX_OWN "/python"
+#define SANDBOX_ZYGOTE_SHIMS SANDBOX_OWN "/zygote"
 #define SANDBOX_NODE_SHIMS SANDBOX_OWN "/node"
 
 /* The stage: what Cloche writes for one run, which the program sees read-only. */

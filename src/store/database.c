@@ -11,6 +11,7 @@
 
 enum {
     SCHEMA_VERSION = 3,
+    SHORT_LOG_BYTES = 400000,
     CHECKPOINT_PATIENCE_MS = 200,
     BUSY_PATIENCE_MS = 10000,
 };
@@ -114,14 +115,30 @@ void database_add_text(sqlite3_stmt *row, void *strlist)
     strlist_add(strlist, bytes_of((const char *)sqlite3_column_text(row, 0)).data);
 }
 
-int database_flush(Database *database, Error *err)
+static sqlite3_file *log_of(const Database *database)
 {
     sqlite3_file *log = NULL;
 
     sqlite3_file_control(database->connection, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
-    if (log && log->pMethods && log->pMethods->xSync(log, SQLITE_SYNC_NORMAL) != SQLITE_OK)
+    return log && log->pMethods ? log : NULL;
+}
+
+int database_flush(Database *database, Error *err)
+{
+    sqlite3_file *log = log_of(database);
+
+    if (log && log->pMethods->xSync(log, SQLITE_SYNC_NORMAL) != SQLITE_OK)
         return error_set(err, EIO, "the disk did not take it");
     return 0;
+}
+
+void database_leave_short_log(Database *database)
+{
+    sqlite3_file *log = log_of(database);
+    sqlite3_int64 bytes;
+
+    if (log && log->pMethods->xFileSize(log, &bytes) == SQLITE_OK && bytes <= SHORT_LOG_BYTES)
+        sqlite3_db_config(database->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 }
 
 bool database_empty_log(Database *database)

@@ -49,3 +49,6 @@ int database_flush(Database *database, Error *err);
 
 /* Moves the log into the database, and cuts it to nothing. Fails if a reader needs it for long. */
 bool database_empty_log(Database *database);
+
+/* Closing then leaves the log as it is, unless it has grown too long for the next to read. */
+void database_leave_short_log(Database *database);

@@ -34,7 +34,7 @@ struct Store {
     StrList unrecorded; /* runs and tasks whose ends did not fit on the disk */
 };
 
-int recovery_begin(Store *store, int folder_fd, Error *err);
+int recovery_begin(Store *store, Error *err);
 void recovery_end(Store *store);
 
 /* What a dead process left unfinished becomes "interrupted". */

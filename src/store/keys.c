@@ -1,7 +1,7 @@
 #include "store/keys.h"
 
 #include <ctype.h>
-#include <gnutls/gnutls.h>
+#include <nettle/memops.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -131,7 +131,7 @@ int store_authenticate(Store *store, const char *secret, Key *ret_key, Error *er
     if (database_run(store->database, "SELECT " KEY_COLUMNS " FROM keys WHERE id = ?",
                      VALUES(TEXT(id)), read_key, &found, err) < 0)
         return error_wrap(err, "look the key up");
-    if (gnutls_memcmp(hash.text, found.hash.text, sizeof(hash.text)) != 0 || found.key.revoked_ms)
+    if (!memeql_sec(hash.text, found.hash.text, sizeof(hash.text)) || found.key.revoked_ms)
         return error_set(err, EACCES, "the API key is wrong or has been revoked");
     *ret_key = found.key;
     return 0;

@@ -54,22 +54,20 @@ void recovery_unmark(const Store *store, const Id *file)
 }
 
 /* On a full disk there is no journal, and reading and `gc` must work even so. */
-int recovery_begin(Store *store, int folder_fd, Error *err)
+int recovery_begin(Store *store, Error *err)
 {
+    AUTO_FREE char *path = alloc_printf("%s/owners.lock", store->folder);
     Id random = id_new();
-    Error not_now;
 
     random.text[15] = '\0';
     store->owner = strtoll(random.text, NULL, 16);
-    store->owners_fd = openat(folder_fd, "owners.lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    store->owners_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 
     struct flock lock = owner_lock(store->owner);
     if (store->owners_fd < 0 || fcntl(store->owners_fd, F_OFD_SETLK, &lock) < 0)
         return error_errno(err, "lock owners.lock");
 
     AUTO_FREE char *journal = marker_name(store, JOURNAL);
-    recovery_sweep(store);
-    recovery_interrupt(store, &not_now);
     store->journal_fd = file_create(store->pending_fd, journal, 0600);
     return 0;
 }

@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+
 #include "base/quantity.h"
 #include "store/internal.h"
 
@@ -22,16 +23,34 @@ static int open_folder(const char *state, const char *name)
                : open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-static int set_up(Store *store, const char *folder, const char *install_folder,
-                  const StoreConfig *config, Error *err)
+static int open_folders(Store *store, const char *folder, Error *err)
 {
     if ((store->files_fd = open_folder(folder, "files")) < 0 ||
         (store->pending_fd = open_folder(folder, "pending")) < 0 ||
         !(store->folder = realpath(folder, NULL)))
         return error_errno(err, "make it");
+    return recovery_begin(store, err);
+}
 
+int store_new(const char *folder, Store **ret_store, Error *err)
+{
+    Store *store = alloc_zeroed(sizeof(*store));
+
+    store->files_fd = store->pending_fd = store->owners_fd = store->journal_fd = -1;
+    pthread_mutex_init(&store->mutex, NULL);
+    if (open_folders(store, folder, err) < 0) {
+        store_close(store);
+        return error_wrap(err, "the state folder %s", folder);
+    }
+    *ret_store = store;
+    return 0;
+}
+
+static int open_database(Store *store, const char *install_folder, const StoreConfig *config,
+                         Error *err)
+{
     /* SQLite does not wait its turn while a new database is being switched to WAL. */
-    AUTO_CLOSE int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int folder_fd = open(store->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder_fd < 0 || flock(folder_fd, LOCK_EX) < 0)
         return error_errno(err, "open it");
 
@@ -44,23 +63,35 @@ static int set_up(Store *store, const char *folder, const char *install_folder,
     if (database_open(path, migrations, config->sync, &store->database, err) < 0 ||
         chain_begin(store, err) < 0 || retention_load(store, config, err) < 0)
         return error_return(err);
-    return recovery_begin(store, folder_fd, err);
+
+    recovery_sweep(store);
+    recovery_interrupt(store, &(Error){ 0 });
+    return 0;
+}
+
+int store_connect(Store *store, const char *install_folder, const StoreConfig *config, Error *err)
+{
+    store->sync = config->sync;
+    return open_database(store, install_folder, config, err) < 0
+               ? error_wrap(err, "the state folder %s", store->folder)
+               : 0;
 }
 
 int store_open(const char *folder, const char *install_folder, const StoreConfig *config,
                Store **ret_store, Error *err)
 {
-    Store *store = alloc_zeroed(sizeof(*store));
+    if (store_new(folder, ret_store, err) < 0)
+        return error_return(err);
+    if (store_connect(*ret_store, install_folder, config, err) == 0)
+        return 0;
+    store_close(TAKE_PTR(*ret_store));
+    return error_return(err);
+}
 
-    store->files_fd = store->pending_fd = store->owners_fd = store->journal_fd = -1;
-    store->sync = config->sync;
-    pthread_mutex_init(&store->mutex, NULL);
-    if (set_up(store, folder, install_folder, config, err) < 0) {
-        store_close(store);
-        return error_wrap(err, "the state folder %s", folder);
-    }
-    *ret_store = store;
-    return 0;
+void store_leave_in_haste(Store *store)
+{
+    if (store->database)
+        database_leave_short_log(store->database);
 }
 
 void store_close(Store *store)

@@ -32,6 +32,14 @@ int store_open(const char *folder, const char *install_folder, const StoreConfig
                Store **ret_store, Error *err);
 void store_close(Store *store);
 
+/* store_open() in two steps. After the first, there are only the folder and the cgroup journal. */
+int store_new(const char *folder, Store **ret_store, Error *err);
+int store_connect(Store *store, const char *install_folder, const StoreConfig *config, Error *err);
+
+/* Before store_close(): spares it two waits for the disk, by leaving the last changes in the log.
+ */
+void store_leave_in_haste(Store *store);
+
 /* The folder's real path. */
 const char *store_folder(const Store *store);
 

@@ -13,7 +13,7 @@ foreach name, sources : fuzz_targets
     'fuzz_' + name,
     'fuzz_' + name + '.c',
     sources,
-    dependencies: [core, reader_libraries],
+    dependencies: [api, reader_libraries],
     link_args: '-fsanitize=fuzzer',
     build_by_default: false,
   )

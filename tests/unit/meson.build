@@ -32,7 +32,7 @@ modules = [
 foreach module : modules
   test(
     module,
-    executable('test_' + module, 'test_' + module + '.c', dependencies: [core, cmocka]),
+    executable('test_' + module, 'test_' + module + '.c', dependencies: [api, cmocka]),
     protocol: 'tap',
     env: ['CMOCKA_MESSAGE_OUTPUT=TAP'],
   )

@@ -12,6 +12,7 @@
 
 #include "base/file.h"
 #include "sandbox/farewell.h"
+#include "sandbox/filter/ranges.h"
 #include "sandbox/forbidden.h"
 #include "sandbox/message.h"
 
@@ -67,8 +68,8 @@ static const char *const allowed_with_cgroup[] = {
     NULL,
 };
 
-#define NAME(call) #call,
-static const char *const reported[] = { FORBIDDEN_CALLS(NAME) "connect sendmmsg", NULL };
+#define NUMBER(call) SCMP_SYS(call),
+static const int reported[] = { FORBIDDEN_CALLS(NUMBER) SCMP_SYS(connect), SCMP_SYS(sendmmsg) };
 
 typedef struct Rule {
     int call;
@@ -122,18 +123,23 @@ static const Rule rules[] = {
     { SCMP_SYS(prlimit64), SCMP_ACT_ALLOW, 1, { { 2, SCMP_CMP_EQ, 0, 0 } } },
 };
 
-static int add_names(scmp_filter_ctx filter, uint32_t action, const char *const *lines)
+static int add_reported(scmp_filter_ctx filter)
+{
+    int status = 0;
+
+    for (size_t i = 0; status == 0 && i < ARRAY_SIZE(reported); i++)
+        status = seccomp_rule_add(filter, SCMP_ACT_NOTIFY, reported[i], 0);
+    return status;
+}
+
+static void mark_names(const char *const *lines, Ranges *ranges)
 {
     for (; *lines; lines++) {
         for (Bytes rest = bytes_of(*lines); rest.size;) {
             AUTO_FREE char *name = bytes_to_string(bytes_split(&rest, ' '));
-            int call = seccomp_syscall_resolve_name(name);
-            int status = call < 0 ? 0 : seccomp_rule_add(filter, action, call, 0);
-            if (status < 0)
-                return status;
+            ranges_mark(ranges, seccomp_syscall_resolve_name(name));
         }
     }
-    return 0;
 }
 
 static int add_rules(scmp_filter_ctx filter)
@@ -150,19 +156,19 @@ static int add_rules(scmp_filter_ctx filter)
     return status;
 }
 
+/* The calls that are simply allowed come first. Any other goes on to what libseccomp has made. */
 static int compile(scmp_filter_ctx filter, bool strict, int fd)
 {
     int status = seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS));
+    Ranges ranges = { 0 };
 
-    /* A binary search: the kernel runs the filter for every call number as it loads it. */
+    mark_names(allowed, &ranges);
+    if (!strict)
+        mark_names(allowed_with_cgroup, &ranges);
     if (status == 0)
-        status = seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2);
+        status = ranges_write_filter(&ranges, seccomp_arch_native(), fd);
     if (status == 0)
-        status = add_names(filter, SCMP_ACT_ALLOW, allowed);
-    if (status == 0 && !strict)
-        status = add_names(filter, SCMP_ACT_ALLOW, allowed_with_cgroup);
-    if (status == 0)
-        status = add_names(filter, SCMP_ACT_NOTIFY, reported);
+        status = add_reported(filter);
     if (status == 0)
         status = add_rules(filter);
     return status == 0 ? seccomp_export_bpf(filter, fd) : status;

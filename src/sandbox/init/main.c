@@ -74,7 +74,7 @@ static int become_zygote(const Plan *plan, int gate_fd, Error *err)
     if (furnish(plan, fds, err) < 0)
         return error_return(err);
 
-    AUTO_CLOSE int shim_fd = open(SANDBOX_PYTHON_SHIMS "/zygote.py", O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int shim_fd = open(SANDBOX_ZYGOTE_SHIMS "/zygote.py", O_RDONLY | O_CLOEXEC);
     AUTO_CLOSE int script_fd = openat(fds[BUILT_STAGE], STAGE_SCRIPT, O_WRONLY | O_CLOEXEC);
     if (shim_fd < 0 || script_fd < 0 || file_copy_fd(shim_fd, script_fd) < 0 ||
         chdir(SANDBOX_WORKSPACE) < 0)

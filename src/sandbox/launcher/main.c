@@ -7,7 +7,8 @@
  * them all. The outer one waits for that and removes the cgroups.
  *
  * Its arguments are pairs: install FOLDER, expose PATH, mount TARGET=SOURCE, hide PATH,
- * command NAME=PATH and cgroup PATH. With only lend PATH, it does as sandbox/loan.h says.
+ * command NAME=PATH, zygotes no and cgroup PATH. With only lend PATH, it does as sandbox/loan.h
+ * says.
  */
 #include <fcntl.h>
 #include <sched.h>
@@ -52,6 +53,8 @@ static bool parse_arguments(int argc, char **argv, Setup *setup)
             strlist_add(&setup->root.hidden, argv[i + 1]);
         else if (strcmp(argv[i], "command") == 0)
             strlist_add(&setup->root.commands, argv[i + 1]);
+        else if (strcmp(argv[i], "zygotes") == 0)
+            setup->root.is_cold = strcmp(argv[i + 1], "no") == 0;
         else if (strcmp(argv[i], "cgroup") == 0)
             strlist_add(&setup->cgroups, argv[i + 1]);
         else

@@ -1,7 +1,6 @@
 #include "sandbox/launcher/rootfs.h"
 
 #include <fcntl.h>
-#include <glob.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/mount.h>
@@ -20,10 +19,12 @@
 
 enum {
     MAX_LINKS = 40,
+    OLDEST_PYTHON = 8, /* trying each takes less time than listing /etc */
+    NEWEST_PYTHON = 24,
     MIN_MOUNTED_BYTES = 512 * 1024,
 };
 
-/* What programs expect of any system. These are patterns, and none needs to match. */
+/* What programs expect of any system. None needs to exist. */
 static const char *const system_paths[] = {
     "/usr",
     "/bin",
@@ -34,14 +35,15 @@ static const char *const system_paths[] = {
     "/etc/alternatives",
     "/etc/debian_version",
     "/etc/fonts",
-    "/etc/ImageMagick-*",
+    "/etc/ImageMagick-6",
+    "/etc/ImageMagick-7",
     "/etc/ld.so.cache",
     "/etc/magic",
     "/etc/matplotlibrc",
     "/etc/mime.types",
     "/etc/os-release",
     "/etc/protocols",
-    "/etc/python3*",
+    "/etc/python3",
     "/etc/services",
     "/etc/ssl/certs",
     "/etc/ssl/openssl.cnf",
@@ -75,50 +77,68 @@ static const struct {
     const char *source;
     const char *target;
     mode_t mode;
+    bool is_for_zygotes;
 } own_files[] = {
-    { "runtime/etc", "/etc", 0644 },
-    { "runtime/python", SANDBOX_PYTHON_SHIMS, 0644 },
-    { "runtime/node", SANDBOX_NODE_SHIMS, 0644 },
-    { "filter.bpf", SANDBOX_FILTER, 0644 },
-    { "strict-filter.bpf", SANDBOX_STRICT_FILTER, 0644 },
-    { INSTALL_INIT, SANDBOX_INIT, 0755 },
-    { INSTALL_TABLE_HELPER, SANDBOX_TABLE_HELPER, 0755 },
-    { INSTALL_ZYGOTE_LIBRARY, SANDBOX_OWN "/" INSTALL_ZYGOTE_LIBRARY, 0644 },
+    { "runtime/etc", "/etc", 0644, false },
+    { "runtime/python", SANDBOX_PYTHON_SHIMS, 0644, false },
+    { "runtime/node", SANDBOX_NODE_SHIMS, 0644, false },
+    { "filter.bpf", SANDBOX_FILTER, 0644, false },
+    { "strict-filter.bpf", SANDBOX_STRICT_FILTER, 0644, false },
+    { INSTALL_INIT, SANDBOX_INIT, 0755, false },
+    { INSTALL_TABLE_HELPER, SANDBOX_TABLE_HELPER, 0755, false },
+    { INSTALL_ZYGOTE_LIBRARY, SANDBOX_OWN "/" INSTALL_ZYGOTE_LIBRARY, 0644, true },
+    { "runtime/zygote", SANDBOX_ZYGOTE_SHIMS, 0644, true },
 };
+
+static bool has_made_parents(const char *path)
+{
+    return errno == ENOENT && file_make_parents(AT_FDCWD, path, 0755) == 0;
+}
+
+static int try_entry(const char *path, bool folder)
+{
+    return folder ? mkdir(path, 0755) : mknod(path, S_IFREG | 0644, 0);
+}
 
 static int make_entry(const char *path, bool folder, Error *err)
 {
-    if (file_make_parents(AT_FDCWD, path, 0755) < 0 ||
-        ((folder ? mkdir(path, 0755) : mknod(path, S_IFREG | 0644, 0)) < 0 && errno != EEXIST))
-        return error_errno(err, "make %s", path);
-    return 0;
+    if (try_entry(path, folder) == 0 || errno == EEXIST ||
+        (has_made_parents(path) && try_entry(path, folder) == 0))
+        return 0;
+    return error_errno(err, "make %s", path);
 }
 
 static int make_link(const char *path, const char *target, Error *err)
 {
-    if (file_make_parents(AT_FDCWD, path, 0755) < 0 ||
-        (symlink(target, path) < 0 && errno != EEXIST))
-        return error_errno(err, "link %s", path);
-    return 0;
+    if (symlink(target, path) == 0 || errno == EEXIST ||
+        (has_made_parents(path) && symlink(target, path) == 0))
+        return 0;
+    return error_errno(err, "link %s", path);
 }
 
+/* The target's folder is there already. */
 static int copy_tree(const char *source, const char *target, mode_t mode, Error *err)
 {
+    AUTO_CLOSE int from_fd = open(source, O_RDONLY | O_CLOEXEC);
     AUTO(strlist_free) StrList names = { 0 };
+    struct stat st;
 
-    if (file_list(AT_FDCWD, source, &names) < 0) {
-        if (errno != ENOTDIR || file_make_parents(AT_FDCWD, target, 0755) < 0)
-            return error_errno(err, "read %s", source + strlen(HOST));
-
-        AUTO_CLOSE int from_fd = open(source, O_RDONLY | O_CLOEXEC);
-        AUTO_CLOSE int to_fd = from_fd < 0 ? -1 : file_create(AT_FDCWD, target, mode);
-        if (to_fd < 0 || file_copy_fd(from_fd, to_fd) < 0)
-            return error_errno(err, "copy %s", source + strlen(HOST));
+    if (from_fd < 0 || fstat(from_fd, &st) < 0 ||
+        (S_ISDIR(st.st_mode) && file_list(from_fd, ".", &names) < 0))
+        return error_errno(err, "read %s", source + strlen(HOST));
+    if (!S_ISDIR(st.st_mode)) {
+        AUTO_CLOSE int to_fd = open(target, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        return to_fd < 0 || file_copy_fd(from_fd, to_fd) < 0
+                   ? error_errno(err, "copy %s", source + strlen(HOST))
+                   : 0;
     }
+
+    if (make_entry(target, true, err) < 0)
+        return error_return(err);
     for (size_t i = 0; i < names.count; i++) {
         AUTO_FREE char *from = alloc_printf("%s/%s", source, names.items[i]);
         AUTO_FREE char *to = alloc_printf("%s/%s", target, names.items[i]);
-        if (copy_tree(from, to, mode, err) < 0)
+        if (strcmp(names.items[i], "__pycache__") != 0 && copy_tree(from, to, mode, err) < 0)
             return error_return(err);
     }
     return 0;
@@ -134,9 +154,10 @@ static bool is_within_any(const char *path, const StrList *folders)
 
 /*
  * Follows `path` on the host, as the kernel would, and makes each symbolic link on the way again
- * in the new root. Gives the real path, or NULL if it leads nowhere.
+ * in the new root. Gives the real path, or NULL if it leads nowhere. `plain` gathers the paths that
+ * are known to be no links.
  */
-static int mirror_links(const char *path, char **ret_real, Error *err)
+static int mirror_links(const char *path, StrList *plain, char **ret_real, Error *err)
 {
     AUTO_FREE char *done = alloc_string("/");
     AUTO_FREE char *pending = alloc_string(path);
@@ -149,9 +170,12 @@ static int mirror_links(const char *path, char **ret_real, Error *err)
         AUTO_FREE char *on_host = alloc_printf(HOST "%s", next);
         char target[PATH_MAX] = { 0 };
 
-        if (readlink(on_host, target, sizeof(target) - 1) < 0) {
-            if (errno != EINVAL)
+        bool is_known = strlist_has(plain, next);
+        if (is_known || readlink(on_host, target, sizeof(target) - 1) < 0) {
+            if (!is_known && errno != EINVAL)
                 return 0;
+            if (!is_known)
+                strlist_add(plain, next);
             free(done);
             done = TAKE_PTR(next);
             continue;
@@ -172,31 +196,23 @@ static int mirror_links(const char *path, char **ret_real, Error *err)
     return 0;
 }
 
-static int add_real_path(const char *path, StrList *real_paths, Error *err)
-{
-    char *real;
-
-    if (mirror_links(path, &real, err) < 0)
-        return error_return(err);
-    if (real)
-        strlist_adopt(real_paths, real);
-    return 0;
-}
-
 static int find_real_paths(const RootSpec *spec, StrList *real_paths, Error *err)
 {
-    AUTO(globfree) glob_t found = { 0 };
+    AUTO(strlist_free) StrList paths = { 0 };
+    AUTO(strlist_free) StrList plain = { 0 };
 
-    for (size_t i = 0; i < ARRAY_SIZE(system_paths); i++) {
-        AUTO_FREE char *pattern = alloc_printf(HOST "%s", system_paths[i]);
-        glob(pattern, GLOB_NOCHECK | (i ? GLOB_APPEND : 0), NULL, &found);
+    for (size_t i = 0; i < ARRAY_SIZE(system_paths); i++)
+        strlist_add(&paths, system_paths[i]);
+    for (int minor = OLDEST_PYTHON; minor <= NEWEST_PYTHON; minor++)
+        strlist_adopt(&paths, alloc_printf("/etc/python3.%d", minor));
+    strlist_extend(&paths, &spec->exposed);
+    for (size_t i = 0; i < paths.count; i++) {
+        char *real;
+        if (mirror_links(paths.items[i], &plain, &real, err) < 0)
+            return error_return(err);
+        if (real)
+            strlist_adopt(real_paths, real);
     }
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        if (add_real_path(found.gl_pathv[i] + strlen(HOST), real_paths, err) < 0)
-            return error_return(err);
-    for (size_t i = 0; i < spec->exposed.count; i++)
-        if (add_real_path(spec->exposed.items[i], real_paths, err) < 0)
-            return error_return(err);
 
     /* A folder sorts before its content, which then needs no mount of its own. */
     strlist_sort(real_paths);
@@ -317,7 +333,8 @@ static int add_own_files(const RootSpec *spec, Error *err)
     for (size_t i = 0; i < ARRAY_SIZE(own_files); i++) {
         AUTO_FREE char *source =
             alloc_printf(HOST "%s/%s", spec->install_folder, own_files[i].source);
-        if (add_own_file(source, own_files[i].target, own_files[i].mode, err) < 0)
+        if (!(own_files[i].is_for_zygotes && spec->is_cold) &&
+            add_own_file(source, own_files[i].target, own_files[i].mode, err) < 0)
             return error_return(err);
     }
     for (size_t i = 0; i < spec->commands.count; i++) {

@@ -13,6 +13,7 @@ typedef struct RootSpec {
     StrList mounts;   /* TARGET=SOURCE: real host folders to show elsewhere */
     StrList hidden;   /* paths to cover, should an exposed folder hold them */
     StrList commands; /* NAME=PATH: links in SANDBOX_BIN */
+    bool is_cold;     /* no zygote is going to live in it */
 } RootSpec;
 
 /* Replaces the root of this process, which is PID 1 of new user, mount and PID namespaces. */

@@ -1,5 +1,5 @@
 /*
- * cloche-zygote.so: the parts of a zygote that can't be Python. runtime/python/zygote.py loads it
+ * cloche-zygote.so: the parts of a zygote that can't be Python. runtime/zygote/zygote.py loads it
  * with ctypes, and holds the interpreter's lock during every call.
  *
  * A fork copies each page that it writes to, even for a reference count, and a few lines of Python
@@ -187,7 +187,7 @@ static bool flush_streams(void)
     return true;
 }
 
-/* See runtime/python/shutdown.py. */
+/* See runtime/zygote/shutdown.py. */
 static bool needs_finalizing(const Shim *shim, bool has_imported)
 {
     if (((!has_imported && has_made_only_plain_objects(shim)) ||

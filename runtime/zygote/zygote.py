@@ -16,8 +16,10 @@ import sys
 import time
 import types
 
+FOLDER = "/.cloche/zygote"
+
 startup = sys.modules["_cloche"]
-sys.path.insert(0, startup.FOLDER)
+sys.path.insert(0, FOLDER)
 import exercises  # noqa: E402
 import libraries  # noqa: E402
 import shutdown  # noqa: E402
@@ -117,7 +119,7 @@ def prepare() -> dict[str, object]:
     sys.excepthook = usual_hook
     for name in ("last_exc", "last_type", "last_value", "last_traceback"):
         vars(sys).pop(name, None)
-    for folder in (sys.path[0], startup.FOLDER):
+    for folder in (sys.path[0], FOLDER):
         sys.path_importer_cache.pop(folder, None)
 
     # Before Python 3.12, the C calls that led here count against the recursion limit.
