@@ -88,6 +88,27 @@ static bool scan_character(FormulaCell *cell, char delimiter, char c)
     return called;
 }
 
+/* How many bytes of whole rows lie ahead that can neither complete a call nor open a quote. */
+static size_t harmless_rows(Bytes text)
+{
+    size_t rows = 0;
+
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.data[i] == '(' || text.data[i] == '!' || text.data[i] == '"')
+            break;
+        rows = text.data[i] == '\n' ? i + 1 : rows;
+    }
+    return rows;
+}
+
+static bool is_in_quotes(const FormulaScan *scan)
+{
+    for (size_t i = 0; i < FORMULA_DELIMITERS; i++)
+        if (scan->cells[i].in_quotes)
+            return true;
+    return false;
+}
+
 /* A row that starts with a sign is one long cell to a reader with another delimiter, and rightly.
  */
 void formula_scan(FormulaScan *scan, Bytes chunk)
@@ -99,5 +120,7 @@ void formula_scan(FormulaScan *scan, Bytes chunk)
         scan->past_mark |= (unsigned char)c < 0xBB;
         for (size_t j = 0; scan->past_mark && c != '\0' && j < FORMULA_DELIMITERS; j++)
             scan->found |= scan_character(&scan->cells[j], delimiters[j], c);
+        if (c == '\n' && !is_in_quotes(scan))
+            i += harmless_rows(bytes_skip(chunk, i + 1));
     }
 }

@@ -27,6 +27,7 @@ typedef struct Local {
     const RunConfig *config;
     CgroupTree cgroups;
     Pool *pool;
+    Lender lender;
 
     pthread_mutex_t loading;
     pthread_mutex_t mutex;
@@ -36,6 +37,7 @@ typedef struct Local {
 } Local;
 
 struct Berth {
+    Local *local;
     const RunRequest *request;
     Environment *environment;
     Sandbox *sandbox;
@@ -135,7 +137,7 @@ static int local_reserve(Backend *backend, const RunRequest *request, Berth **re
     *ret_habitat =
         (Habitat){ survey->manifest.name, &survey->inventory, &environment->visible_paths };
     *ret_berth = alloc_zeroed(sizeof(Berth));
-    **ret_berth = (Berth){ .request = request, .environment = environment };
+    **ret_berth = (Berth){ .local = local, .request = request, .environment = environment };
     return 0;
 }
 
@@ -188,12 +190,13 @@ static int keep_copy(int staged_fd, const char *path, Error *err)
 
 static bool lend(const Berth *berth, const Input *input, const char *folder, int fd)
 {
-    const char *install_folder = berth->environment->programs.config->install_folder;
+
     AUTO_CLOSE int mount_fd = -1;
     Error copy_instead;
 
     return input->bytes >= MIN_LENT_BYTES &&
-           loan_request(install_folder, input->host_path, fd, &mount_fd, &copy_instead) == 0 &&
+           lender_lend(&berth->local->lender, input->host_path, fd, &mount_fd, &copy_instead) ==
+               0 &&
            sandbox_lend_input(berth->sandbox, folder, input->name, input->alias, mount_fd,
                               &copy_instead) == 0;
 }
@@ -308,6 +311,7 @@ static void local_free(Backend *backend)
         environment_release(local->slots[i].environment);
     free(local->slots);
     pool_free(local->pool);
+    lender_destroy(&local->lender);
     cgroup_tree_close(&local->cgroups);
     pthread_mutex_destroy(&local->loading);
     pthread_mutex_destroy(&local->mutex);
@@ -332,6 +336,7 @@ int backend_new_local(const RunConfig *config, int journal_fd, Backend **ret_bac
         .free = local_free,
     };
     local->config = config;
+    lender_init(&local->lender, config->install_folder);
     pthread_mutex_init(&local->loading, NULL);
     pthread_mutex_init(&local->mutex, NULL);
 

@@ -1,13 +1,23 @@
 /*
- * Gives a sandbox a large file without copying it, as a read-only mount of that one file.
- *
- * Making a mount takes a right that Cloche may not have. So the launcher's executable is started
- * for the purpose, makes one in namespaces of its own, hands it over and exits.
+ * Gives a sandbox a file without copying it: as a read-only mount of that one file, which init then
+ * attaches. Only a process with a mount namespace of its own can make one, and the launcher's no
+ * longer sees the host. So a helper does, the lender, which starts when it is first needed.
  */
 #pragma once
 
+#include <pthread.h>
+
 #include "base/error.h"
 
-/* Fails if the file is not `fd`'s, or if a sandbox's user could not read it. */
-int loan_request(const char *install_folder, const char *path, int fd, int *ret_mount_fd,
-                 Error *err);
+typedef struct Lender {
+    const char *install_folder;
+    pthread_mutex_t mutex;
+    pid_t pid;
+    int socket_fd;
+} Lender;
+
+void lender_init(Lender *lender, const char *install_folder);
+void lender_destroy(Lender *lender);
+
+/* `fd` is the file at `path`, open. After any failure, copy it instead. Any thread may ask. */
+int lender_lend(Lender *lender, const char *path, int fd, int *ret_mount_fd, Error *err);

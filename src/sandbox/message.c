@@ -35,6 +35,7 @@ static const MessageSpec specs[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_MOUNT] = { "MOUNT", 0, 1, 1 },
     [MESSAGE_LEND] = { "LEND", sizeof(Loan), 1, 1 },
     [MESSAGE_LOADED] = { "LOADED", sizeof(Footprint), 0, 0 },
+    [MESSAGE_BORROW] = { "BORROW", sizeof(Borrowing), 0, 0 },
 };
 
 typedef struct Packet {

@@ -2,7 +2,8 @@
  * All that Cloche and its helpers say to each other, over SOCK_SEQPACKET pairs. A message is a
  * type, a body whose size the type fixes, and descriptors. A run's code never holds such a socket.
  *
- *   cloche -> launcher   BUILD, KILL              lender -> cloche    MOUNT
+ *   cloche -> launcher   BUILD, KILL              launcher -> cloche  READY
+ *   cloche -> lender     BORROW                   lender -> cloche    MOUNT
  *   cloche -> init       PLAN, LEND, START, KILL  init -> cloche      BUILT, STARTED, ENDED
  *   cloche -> zygote     FORK                     zygote -> cloche    LOADED
  *   cloche -> program    JAIL                     program -> cloche   JAILED
@@ -39,6 +40,7 @@ typedef enum MessageType {
     MESSAGE_MOUNT,
     MESSAGE_LEND,
     MESSAGE_LOADED,
+    MESSAGE_BORROW,
     MESSAGE_TYPE_COUNT,
 } MessageType;
 
@@ -119,6 +121,10 @@ typedef struct Jailed {
     int landlock_abi;
     bool is_held_fast; /* only SIGKILL gets it out of a call that Cloche is looking at */
 } Jailed;
+
+typedef struct Borrowing {
+    char path[1016];
+} Borrowing;
 
 /* With a mount of one file, which is to cover these empty ones in the stage. */
 typedef struct Loan {

@@ -7,7 +7,7 @@
  * them all. The outer one waits for that and removes the cgroups.
  *
  * Its arguments are pairs: install FOLDER, expose PATH, mount TARGET=SOURCE, hide PATH,
- * command NAME=PATH, zygotes no and cgroup PATH. With only lend PATH, it does as sandbox/loan.h
+ * command NAME=PATH, zygotes no and cgroup PATH. With only lend, it does as sandbox/loan.h
  * says.
  */
 #include <fcntl.h>
@@ -172,17 +172,24 @@ static int start_inner(Setup *setup, pid_t *ret_pid, int *ret_fd, Error *err)
     return message_send(*ret_fd, MESSAGE_READY, NULL, NULL, err);
 }
 
-static int lend(const char *path)
+static int lend(void)
 {
-    AUTO_CLOSE int mount_fd = -1;
+    Borrowing borrowing;
     Error err;
 
-    if (unshare(CLONE_NEWUSER | CLONE_NEWNS) < 0)
+    if (unshare(CLONE_NEWUSER | CLONE_NEWNS) < 0) {
         error_format(&err, errno, errno, "make a user namespace");
-    else if (mount_detach_read_only(path, &mount_fd, &err) == 0 &&
-             message_send(HELPER_SOCKET_FD, MESSAGE_MOUNT, NULL, &mount_fd, &err) == 0)
-        return EXIT_SUCCESS;
-    return message_send_failure(HELPER_SOCKET_FD, &err);
+        return message_send_failure(HELPER_SOCKET_FD, &err);
+    }
+    while (message_receive(HELPER_SOCKET_FD, MESSAGE_BORROW, &borrowing, NULL, &err) == 0) {
+        AUTO_CLOSE int mount_fd = -1;
+
+        borrowing.path[sizeof(borrowing.path) - 1] = '\0';
+        if (mount_detach_read_only(borrowing.path, &mount_fd, &err) < 0 ||
+            message_send(HELPER_SOCKET_FD, MESSAGE_MOUNT, NULL, &mount_fd, &err) < 0)
+            return message_send_failure(HELPER_SOCKET_FD, &err);
+    }
+    return EXIT_SUCCESS;
 }
 
 int main(int argc, char **argv)
@@ -192,9 +199,8 @@ int main(int argc, char **argv)
     pid_t pid = 0;
     Error err;
 
-    if (argc == 3 && strcmp(argv[1], "lend") == 0)
-        return lend(argv[2]);
-    if (!parse_arguments(argc, argv, &setup)) {
+    bool is_lender = argc == 2 && strcmp(argv[1], "lend") == 0;
+    if (!is_lender && !parse_arguments(argc, argv, &setup)) {
         fputs("cloche-launcher is started by cloche, not by hand\n", stderr);
         return EXIT_FAILURE;
     }
@@ -204,6 +210,8 @@ int main(int argc, char **argv)
         error_format(&err, errno, errno, "close descriptors");
         return message_send_failure(HELPER_SOCKET_FD, &err);
     }
+    if (is_lender)
+        return lend();
     if (start_inner(&setup, &pid, &inner_fd, &err) < 0)
         return message_send_failure(HELPER_SOCKET_FD, &err);
     close(HELPER_SOCKET_FD);
