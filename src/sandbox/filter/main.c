@@ -165,6 +165,10 @@ static int compile(scmp_filter_ctx filter, bool strict, int fd)
     mark_names(allowed, &ranges);
     if (!strict)
         mark_names(allowed_with_cgroup, &ranges);
+
+    /* A binary search: the kernel runs the filter for every call number as it loads it. */
+    if (status == 0)
+        status = seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2);
     if (status == 0)
         status = ranges_write_filter(&ranges, seccomp_arch_native(), fd);
     if (status == 0)

@@ -68,37 +68,50 @@ static pid_t fork_into(unsigned long namespaces)
     return (pid_t)syscall(SYS_clone, namespaces | SIGCHLD, NULL, NULL, NULL, NULL);
 }
 
-static int become_init(const Identity *identity, const BuildOrder *order, int socket_fd, Error *err)
+typedef struct Birth {
+    const Identity *identity;
+    const BuildOrder *order;
+    int socket_fd;
+} Birth;
+
+static int exec_init(const Birth *birth, Error *err)
 {
     char *argv[] = { "cloche-init", NULL };
     char *envp[] = { NULL };
 
-    if (!order->for_zygote && identity_map_sandbox(identity, err) < 0)
+    if (!birth->order->for_zygote && identity_map_sandbox(birth->identity, err) < 0)
         return error_return(err);
 
-    /* Should the whole host run short, the kernel picks a sandbox before the service. */
-    file_write(AT_FDCWD, "/proc/self/oom_score_adj", "500");
     signal(SIGCHLD, SIG_DFL);
     if (capability_keep_across_exec(INIT_CAPABILITIES, err) < 0)
         return error_return(err);
-    if (dup2(socket_fd, HELPER_SOCKET_FD) >= 0)
+    if (dup2(birth->socket_fd, HELPER_SOCKET_FD) >= 0)
         execve(SANDBOX_INIT, argv, envp);
     return error_errno(err, "start the sandbox's init");
 }
 
-/* Init makes the other namespaces itself, so that several sandboxes can be built at once. */
-static void build(const Identity *identity, const BuildOrder *order, int socket_fd)
+static int become_init(void *birth)
 {
     Error err;
-    pid_t pid = fork_into(order->for_zygote ? 0 : CLONE_NEWUSER | CLONE_NEWPID);
 
-    if (pid == 0) {
-        become_init(identity, order, socket_fd, &err);
-        _exit(message_send_failure(socket_fd, &err));
-    }
-    if (pid < 0) {
+    exec_init(birth, &err);
+    return message_send_failure(((Birth *)birth)->socket_fd, &err);
+}
+
+/*
+ * The child borrows the launcher's memory until it executes init, as after vfork(). Init makes the
+ * other namespaces itself, so that several sandboxes can be built at once.
+ */
+static void build(Birth birth)
+{
+    int namespaces = birth.order->for_zygote ? 0 : CLONE_NEWUSER | CLONE_NEWPID;
+    _Alignas(16) char stack[65536];
+    Error err;
+
+    if (clone(become_init, stack + sizeof(stack), namespaces | CLONE_VM | CLONE_VFORK | SIGCHLD,
+              &birth) < 0) {
         error_format(&err, errno, errno, "make the run's user and PID namespaces");
-        message_send_failure(socket_fd, &err);
+        message_send_failure(birth.socket_fd, &err);
     }
 }
 
@@ -117,6 +130,9 @@ static int prepare(const Setup *setup, int outer_fd, Error *err)
     prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
     if (message_send(outer_fd, MESSAGE_READY, NULL, NULL, err) < 0)
         return error_return(err);
+
+    /* Should the whole host run short, the kernel picks the largest sandbox before the service. */
+    file_write(AT_FDCWD, "/proc/self/oom_score_adj", "500");
 
     /* This becomes the bound on all sandboxes together. */
     if (getrlimit(RLIMIT_NPROC, &processes) == 0) {
@@ -148,7 +164,7 @@ static int serve(const Setup *setup, int outer_fd)
 
         if (message_receive(HELPER_SOCKET_FD, MESSAGE_BUILD, &order, &socket_fd, &err) < 0)
             return err.code == EPIPE ? EXIT_SUCCESS : EXIT_FAILURE;
-        build(&setup->identity, &order, socket_fd);
+        build((Birth){ &setup->identity, &order, socket_fd });
     }
 }
 

@@ -226,6 +226,12 @@ static int bind_from_host(const char *path, Error *err)
 
     if (stat(on_host, &st) < 0)
         return error_errno(err, "look at %s", path);
+
+    /* Each sandbox pays for every mount, and for a copy none does. */
+    if (path_is_within(path, "/etc") && S_ISREG(st.st_mode) && (st.st_mode & S_IROTH) &&
+        st.st_size < MIN_MOUNTED_BYTES && access(path, F_OK) < 0)
+        return file_make_parents(AT_FDCWD, path, 0755) < 0 ? error_errno(err, "make %s", path)
+                                                           : copy_tree(on_host, path, 0644, err);
     if (make_entry(path, S_ISDIR(st.st_mode), err) < 0)
         return error_return(err);
     return mount_bind_read_only(on_host, path, err);
