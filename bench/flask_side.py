@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from client import Client
 from jobs import Answer, BenchError, Job
 from side import Call
+from wire import Wire
 
 
 class FlaskWorker:
@@ -34,13 +34,12 @@ class FlaskWorker:
 
     @contextmanager
     def caller(self, job: Job) -> Iterator[Call]:
-        client = Client(self._port)
         body = json.dumps({"code": job.code, "inputs": job.texts}).encode()
 
         def call() -> tuple[float, Answer]:
             started = time.perf_counter()
-            reply = client.fetch("POST", "/run", body)
+            reply = wire.post()
             return time.perf_counter() - started, Answer(**json.loads(reply))
 
-        with closing(client.connection):
+        with closing(Wire(self._port, "/run", body)) as wire:
             yield call

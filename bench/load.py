@@ -11,8 +11,8 @@ from jobs import Job
 from processes import family_of, machine_cpu_seconds, memory_bytes
 from side import Call, Side, checked
 
-ROUNDS = 3
-ROUND_S = 2.5
+ROUNDS = 5
+ROUND_S = 2
 REST_S = 0.5
 MEMORY_SAMPLE_S = 0.1
 

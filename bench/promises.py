@@ -1,12 +1,14 @@
 """The speeds that are promised beside the ratios. Each function measures one kind."""
 
 import json
+import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -21,6 +23,7 @@ from processes import cpu_seconds, family_of, memory_bytes
 from report import Finding, median_ms, percentile
 from service import Service, post_run, serve
 from side import checked
+from wire import Wire
 
 MIB = 1 << 20
 GIB = 1 << 30
@@ -36,6 +39,12 @@ class Rig:
     bubblewrap: Bubblewrap
     env: dict[str, str]
     runs: int
+
+
+@dataclass(frozen=True)
+class Trial:
+    request: dict[str, object]
+    is_right: Callable[[Any], bool]
 
 
 def crowd(rig: Rig) -> Iterator[Finding]:
@@ -134,18 +143,18 @@ def start_up(rig: Rig) -> Iterator[Finding]:
     yield Finding(title, f"{slowest * 1000:.0f} ms", "1 s", slowest <= 1)
 
 
-def timed_request(
-    client: Client, request: Any, holds: Callable[[Any], bool]
-) -> Callable[[], float]:
-    body = json.dumps(request).encode()
+def compare_requests(rig: Rig, trials: list[Trial], runs: int) -> list[float]:
+    """Gives the median of each, in milliseconds."""
 
-    def call() -> float:
-        seconds, result = post_run(client, body)
-        if not holds(result):
-            raise BenchError(f"{request['code']} gave {result!r:.2000}")
+    def call(wire: Wire, trial: Trial) -> float:
+        seconds, result = post_run(wire)
+        if not trial.is_right(result):
+            raise BenchError(f"{trial.request['code']} gave {result!r:.2000}")
         return seconds
 
-    return call
+    with ExitStack() as stack:
+        calls = [partial(call, stack.enter_context(rig.service.wire(t.request)), t) for t in trials]
+        return [median_ms(times) for times in in_turns(calls, runs)]
 
 
 def upload(client: Client, size: int) -> str:
@@ -156,41 +165,43 @@ def upload(client: Client, size: int) -> str:
 
 
 def large_input(rig: Rig) -> Iterator[Finding]:
-    def reader(size: int) -> Callable[[], float]:
+    def reader(size: int) -> Trial:
         code = "import os\nprint(os.path.getsize('input/a.csv'))"
-        inputs = [{"name": "a.csv", "file_id": upload(client, size)}]
-        request = {"code": code, "inputs": inputs}
-        return timed_request(client, request, lambda r: r["stdout_excerpt"] == f"{size}\n")
+        with rig.service.client() as client:
+            inputs = [{"name": "a.csv", "file_id": upload(client, size)}]
+        return Trial({"code": code, "inputs": inputs}, lambda r: r["stdout_excerpt"] == f"{size}\n")
 
-    with rig.service.client() as client:
-        large, small = map(median_ms, in_turns([reader(GIB), reader(1024)], rig.runs))
+    trials = [reader(GIB), reader(1024)]
+    os.sync()  # or the disk would be busy with the upload meanwhile
+    large, small = compare_requests(rig, trials, rig.runs)
     measured = f"{large:.2f} ms against {small:.2f}: {large - small:+.2f}"
     title = "An uploaded input of 1 GiB, against 1 KiB"
     yield Finding(title, measured, "+0.3 ms", large - small <= 0.3)
 
 
+def output(size: int) -> Trial:
+    code = f"print(end='1,2,3,4\\n' * {size // 8})"
+    request = {"code": code, "limits": {"excerpt_bytes": size}}
+    return Trial(request, lambda r: len(r["stdout_excerpt"]) == size)
+
+
+def artifact(size: int) -> Trial:
+    code = f"with open('output/a.csv', 'w') as f: f.write('1,2,3,4\\n' * {size // 8})"
+    return Trial({"code": code}, lambda r: r["artifacts"][0]["bytes"] == size)
+
+
+def inline_input(size: int) -> Trial:
+    inputs = [{"name": "a.csv", "text": "1,2,3,4\n" * (size // 8)}]
+    request = {"code": "print(len(open('input/a.csv').read()))", "inputs": inputs}
+    return Trial(request, lambda r: r["stdout_excerpt"] == f"{size}\n")
+
+
 def growth(rig: Rig) -> Iterator[Finding]:
-    def output(size: int) -> Callable[[], float]:
-        code = f"print(end='1,2,3,4\\n' * {size // 8})"
-        request = {"code": code, "limits": {"excerpt_bytes": size}}
-        return timed_request(client, request, lambda r: len(r["stdout_excerpt"]) == size)
-
-    def artifact(size: int) -> Callable[[], float]:
-        code = f"with open('output/a.csv', 'w') as f: f.write('1,2,3,4\\n' * {size // 8})"
-        return timed_request(client, {"code": code}, lambda r: r["artifacts"][0]["bytes"] == size)
-
-    def inline_input(size: int) -> Callable[[], float]:
-        inputs = [{"name": "a.csv", "text": "1,2,3,4\n" * (size // 8)}]
-        request = {"code": "print(len(open('input/a.csv').read()))", "inputs": inputs}
-        return timed_request(client, request, lambda r: r["stdout_excerpt"] == f"{size}\n")
-
-    with rig.service.client() as client:
-        for kind in (output, artifact, inline_input):
-            times = in_turns([kind(10 * MIB), kind(MIB)], max(rig.runs // 4, 2))
-            large, small = map(median_ms, times)
-            title = f"{kind.__name__.replace('_', ' ').capitalize()}: 10 MiB against 1"
-            measured = f"{large:.1f} ms against {small:.1f}: {large / small:.1f} times"
-            yield Finding(title, measured, "10 times", large <= 10 * small)
+    for kind in (output, artifact, inline_input):
+        large, small = compare_requests(rig, [kind(10 * MIB), kind(MIB)], max(rig.runs // 3, 2))
+        title = f"{kind.__name__.replace('_', ' ').capitalize()}: 10 MiB against 1"
+        measured = f"{large:.1f} ms against {small:.1f}: {large / small:.1f} times"
+        yield Finding(title, measured, "10 times", large <= 10 * small)
 
 
 PROMISES: dict[str, Callable[[Rig], Iterator[Finding]]] = {

@@ -13,14 +13,15 @@ from typing import Any
 from client import Client
 from jobs import PROGRAMS, Answer, BenchError, Job, digest
 from side import Call
+from wire import Wire
 
 PATIENCE_S = 60
 
 
-def post_run(client: Client, body: bytes) -> tuple[float, Any]:
+def post_run(wire: Wire) -> tuple[float, Any]:
     """Gives the seconds from sending the request to the reply's last byte, and the result."""
     started = time.perf_counter()
-    reply = client.fetch("POST", "/v1/runs", body)
+    reply = wire.post()
     seconds = time.perf_counter() - started
 
     result = json.loads(reply)
@@ -52,31 +53,32 @@ class Service:
     def client(self) -> Iterator[Client]:
         client = Client(self.port)
         with closing(client.connection):
-            client.connection.connect()
             yield client
+
+    def wire(self, request: object) -> closing[Wire]:
+        return closing(Wire(self.port, "/v1/runs", json.dumps(request).encode()))
 
     @contextmanager
     def caller(self, job: Job) -> Iterator[Call]:
         """The record and the stored files of its last run are fetched and checked too."""
         inputs = [{"name": name, "text": text} for name, text in job.texts.items()]
-        body = json.dumps({"code": job.code, "language": job.language, "inputs": inputs}).encode()
         result = None
 
         def call() -> tuple[float, Answer]:
             nonlocal result
-            seconds, result = post_run(client, body)
+            seconds, result = post_run(wire)
             digests = {file["name"]: file["sha256"] for file in result["artifacts"]}
             return seconds, Answer(result["stdout_excerpt"], digests)
 
-        with self.client() as client:
+        with self.wire({"code": job.code, "language": job.language, "inputs": inputs}) as wire:
             yield call
         if result:
             with self.client() as client:
                 check_stored(client, result)
 
     def run(self, code: str) -> Any:
-        with self.client() as client:
-            return post_run(client, json.dumps({"code": code}).encode())[1]
+        with self.wire({"code": code}) as wire:
+            return post_run(wire)[1]
 
     def thread_counts(self) -> dict[str, str]:
         """The variables by which a sandbox sizes the thread pools of numerical libraries."""

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "store/retention.h"
 
 enum {
@@ -17,6 +18,8 @@ struct Janitor {
     Store *store;
     Telemetry *telemetry;
     int stop_fd;
+    int mess_fd; /* readable after a request, so that an idle service need not look */
+    atomic_bool has_mess;
     pthread_t thread;
 };
 
@@ -32,21 +35,28 @@ static int longest_pause_ms(const Retention *retention)
     return (int)MAX(SHORTEST_PAUSE_MS, MIN(shortest_ms / 2, LONGEST_PAUSE_MS));
 }
 
-/* The C library would keep all the memory that the busiest moment of each thread needed. */
-static bool rest(const Cancel *stop, int pause_ms)
+/* The C library would keep all the memory that the busiest moment needed. */
+static bool rest(Janitor *janitor, const Cancel *stop, int pause_ms)
 {
-    for (; pause_ms > 0; pause_ms -= TRIM_MS) {
-        if (cancel_wait(stop, -1, MIN(pause_ms, TRIM_MS)) == -ECANCELED)
+    uint64_t end_ms = clock_now_ms() + (uint64_t)pause_ms;
+    int status;
+
+    while ((status = cancel_wait(stop, janitor->mess_fd, clock_left_ms(end_ms))) == 0) {
+        if (cancel_wait(stop, -1, MIN(clock_left_ms(end_ms), TRIM_MS)) == -ECANCELED)
             return false;
+        eventfd_read(janitor->mess_fd, &(eventfd_t){ 0 });
+        janitor->has_mess = false;
         alloc_give_back();
+        if (clock_left_ms(end_ms) == 0)
+            break;
     }
-    return true;
+    return status != -ECANCELED;
 }
 
 /* The first rounds come quickly: after a crash, the old cgroups take a moment to empty. */
 static void *tidy(void *context)
 {
-    const Janitor *janitor = context;
+    Janitor *janitor = context;
     const Cancel stop = { janitor->stop_fd, -1 };
     int longest_ms = longest_pause_ms(store_retention(janitor->store));
 
@@ -54,7 +64,7 @@ static void *tidy(void *context)
         Sweep sweep = { 0 };
         Error err;
 
-        if (!rest(&stop, pause_ms))
+        if (!rest(janitor, &stop, pause_ms))
             return NULL;
         if (store_sweep(janitor->store, &stop, &sweep, &err) < 0)
             telemetry_log(janitor->telemetry, "error", "sweep",
@@ -68,13 +78,22 @@ int janitor_start(Store *store, Telemetry *telemetry, Janitor **ret_janitor, Err
 {
     AUTO_FREE Janitor *janitor = alloc_zeroed(sizeof(*janitor));
     AUTO_CLOSE int stop_fd = eventfd(0, EFD_CLOEXEC);
+    AUTO_CLOSE int mess_fd = eventfd(0, EFD_CLOEXEC);
 
-    *janitor = (Janitor){ store, telemetry, .stop_fd = stop_fd };
-    if (stop_fd < 0 || (errno = pthread_create(&janitor->thread, NULL, tidy, janitor)) != 0)
+    *janitor = (Janitor){ store, telemetry, .stop_fd = stop_fd, .mess_fd = mess_fd };
+    if (stop_fd < 0 || mess_fd < 0 ||
+        (errno = pthread_create(&janitor->thread, NULL, tidy, janitor)) != 0)
         return error_errno(err, "start a thread");
     TAKE_FD(stop_fd);
+    TAKE_FD(mess_fd);
     *ret_janitor = TAKE_PTR(janitor);
     return 0;
+}
+
+void janitor_note_request(Janitor *janitor)
+{
+    if (!atomic_exchange(&janitor->has_mess, true))
+        eventfd_write(janitor->mess_fd, 1);
 }
 
 void janitor_stop(Janitor *janitor)
@@ -84,5 +103,6 @@ void janitor_stop(Janitor *janitor)
     eventfd_write(janitor->stop_fd, 1);
     pthread_join(janitor->thread, NULL);
     close(janitor->stop_fd);
+    close(janitor->mess_fd);
     free(janitor);
 }

@@ -6,4 +6,5 @@
 typedef struct Janitor Janitor;
 
 int janitor_start(Store *store, Telemetry *telemetry, Janitor **ret_janitor, Error *err);
+void janitor_note_request(Janitor *janitor);
 void janitor_stop(Janitor *janitor);

@@ -240,6 +240,7 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     buffer_free(&intake->exchange.body);
     upload_free(intake->exchange.upload);
     free(intake);
+    janitor_note_request(server->config->janitor);
 }
 
 static void on_connection(void *context, struct MHD_Connection *connection, void **guest,

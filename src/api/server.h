@@ -3,6 +3,7 @@
 #pragma once
 
 #include "api/guard.h"
+#include "api/janitor.h"
 #include "api/telemetry.h"
 #include "task/desk.h"
 
@@ -15,6 +16,7 @@ typedef struct ServerConfig {
     const char *certificate; /* in PEM; or NULL for plain HTTP */
     const char *private_key;
     Guard guard;
+    Janitor *janitor;
 } ServerConfig;
 
 /* Whether the two belong together, and TLS could be served with them. */

@@ -70,7 +70,7 @@ static int serve(const Settings *settings, ServerConfig *config, int signal_fd, 
     Runner *runner = config->desk->runner;
     int keys = store_needs_keys(runner_store(runner), err);
     AUTO_CLOSE int listener_fd = -1;
-    Janitor *janitor = NULL;
+
     Server *server = NULL;
     Error disk;
 
@@ -86,7 +86,7 @@ static int serve(const Settings *settings, ServerConfig *config, int signal_fd, 
     if (status == 0)
         status = store_save_retention(runner_store(runner), err);
     if (status == 0)
-        status = janitor_start(runner_store(runner), config->telemetry, &janitor, err);
+        status = janitor_start(runner_store(runner), config->telemetry, &config->janitor, err);
     if (status == 0)
         status = server_start(config, &listener_fd, &server, err);
     if (status == 0) {
@@ -95,7 +95,7 @@ static int serve(const Settings *settings, ServerConfig *config, int signal_fd, 
         drain(server, config, signal_fd);
     }
     server_free(server);
-    janitor_stop(janitor);
+    janitor_stop(config->janitor);
     return status;
 }
 
@@ -110,6 +110,7 @@ int command_serve(Settings *settings, Error *err)
 
     prctl(PR_SET_NAME, "cloche", 0, 0, 0);
     alloc_stay_compact();
+    json_set_alloc_funcs(alloc_bytes, free);
 
     /* Signals are blocked before there is any other thread, so that all inherit that. */
     settings->engine.observer = telemetry_observer(&telemetry);

@@ -91,14 +91,14 @@ static bool scan_character(FormulaCell *cell, char delimiter, char c)
 /* How many bytes of whole rows lie ahead that can neither complete a call nor open a quote. */
 static size_t harmless_rows(Bytes text)
 {
-    size_t rows = 0;
+    static const bool is_telling[256] = { ['('] = true, ['!'] = true, ['"'] = true };
+    size_t size = 0;
 
-    for (size_t i = 0; i < text.size; i++) {
-        if (text.data[i] == '(' || text.data[i] == '!' || text.data[i] == '"')
-            break;
-        rows = text.data[i] == '\n' ? i + 1 : rows;
-    }
-    return rows;
+    while (size < text.size && !is_telling[(unsigned char)text.data[size]])
+        size++;
+
+    const char *last = memrchr(text.data, '\n', size);
+    return last ? (size_t)(last - text.data) + 1 : 0;
 }
 
 static bool is_in_quotes(const FormulaScan *scan)

@@ -1,13 +1,11 @@
 /* The back end that runs code on this machine. */
 #include <fcntl.h>
-#include <signal.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/lock.h"
-#include "base/process.h"
 #include "run/backend.h"
 #include "run/environment.h"
 #include "sandbox/layout.h"
@@ -276,7 +274,7 @@ static int local_execute(Berth *berth, const Attendant *attendant, Report *repor
 
     /* Its init then takes the namespaces down while the files are being collected. */
     if (status == 0 && berth->environment->programs.config->is_one_shot)
-        process_signal(berth->sandbox->fds[BUILT_INIT], SIGKILL);
+        sandbox_kill(berth->sandbox);
     return close_network(berth, status, report, err);
 }
 

@@ -7,7 +7,6 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/process.h"
 #include "base/quantity.h"
 #include "sandbox/farewell.h"
 #include "sandbox/monitor.h"
@@ -335,7 +334,7 @@ int execution_run(Sandbox *sandbox, const Execution *execution, Report *report, 
 
     cancel_watch(&execution->attendant->cancel, &supervisor.fds[WATCH_CANCEL]);
     if (release_program(&supervisor, err) < 0 || wait_for_ending(&supervisor, err) < 0) {
-        process_signal(sandbox->fds[BUILT_INIT], SIGKILL);
+        sandbox_kill(sandbox);
         return error_return(err);
     }
     drain(&supervisor);

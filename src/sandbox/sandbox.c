@@ -122,20 +122,23 @@ int sandbox_new(Launcher *launcher, const SandboxSpec *spec, Sandbox **ret_sandb
     return 0;
 }
 
+void sandbox_kill(Sandbox *sandbox)
+{
+    if (sandbox->readiness == READINESS_REHEARSING)
+        cgroup_yield(&sandbox->cgroup, false); /* dying takes CPU too */
+    if (sandbox->fds[BUILT_INIT] >= 0)
+        process_signal(sandbox->fds[BUILT_INIT], SIGKILL);
+}
+
 void sandbox_free(Sandbox *sandbox)
 {
     if (!sandbox)
         return;
 
-    if (sandbox->readiness == READINESS_REHEARSING)
-        cgroup_yield(&sandbox->cgroup, false); /* dying takes CPU too */
-
     /* Init is the last of its namespace to go, and only then can the cgroup be removed. */
-    int init_fd = sandbox->fds[BUILT_INIT];
-    if (init_fd >= 0) {
-        process_signal(init_fd, SIGKILL);
-        cancel_wait(CANCEL_NEVER, init_fd, -1);
-    }
+    sandbox_kill(sandbox);
+    if (sandbox->fds[BUILT_INIT] >= 0)
+        cancel_wait(CANCEL_NEVER, sandbox->fds[BUILT_INIT], -1);
     fd_close(&sandbox->init_socket_fd);
     fd_close(&sandbox->program_socket_fd);
     fd_close(&sandbox->gate_fd);

@@ -53,7 +53,10 @@ typedef struct Sandbox {
 /* Returns when the program is confined and waiting. */
 int sandbox_new(Launcher *launcher, const SandboxSpec *spec, Sandbox **ret_sandbox, Error *err);
 
-/* Kills whatever is left, and waits until it is gone. */
+/* Kills whatever is left. Its files can still be read. */
+void sandbox_kill(Sandbox *sandbox);
+
+/* Does that too, and waits until all is gone. */
 void sandbox_free(Sandbox *sandbox);
 
 /* Whether a sandbox that has been waiting is still whole. */

@@ -9,6 +9,9 @@
 /* With any limit, the last process to leave also cuts the log to nothing. */
 #define KEPT_LOG_BYTES "16777216"
 
+/* A checkpoint holds every run up while it waits for the disk. This is once in some 300 runs. */
+#define LOG_PAGES "3500"
+
 enum {
     SCHEMA_VERSION = 3,
     SHORT_LOG_BYTES = 400000,
@@ -194,6 +197,7 @@ static int set_up(Database *database, const char *path, const char *migrations_f
     /* With NORMAL, a commit survives the death of the process, though not of the machine. */
     if (run_script(database, "PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON", err) < 0 ||
         run_script(database, "PRAGMA journal_size_limit = " KEPT_LOG_BYTES, err) < 0 ||
+        run_script(database, "PRAGMA wal_autocheckpoint = " LOG_PAGES, err) < 0 ||
         run_script(database, sync ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL",
                    err) < 0)
         return error_return(err);

@@ -72,7 +72,7 @@ static const struct {
     { "/etc/mtab", "/proc/self/mounts" }, { "/var/tmp", "/tmp" },
 };
 
-/* Copied, so that their modes and owner on the host don't matter. A large one may be mounted. */
+/* Copied, so that their modes and owner on the host don't matter.  */
 static const struct {
     const char *source;
     const char *target;
@@ -323,12 +323,14 @@ static int add_skeleton(Error *err)
     return mount_new("proc", "/proc", MS_NODEV | MS_NOEXEC, NULL, err);
 }
 
-static int add_own_file(const char *source, const char *target, mode_t mode, Error *err)
+/* For one run, a mount is quicker than the copy of a large file. */
+static int add_own_file(const RootSpec *spec, const char *source, const char *target, mode_t mode,
+                        Error *err)
 {
     struct stat st;
 
-    if (stat(source, &st) < 0 || !S_ISREG(st.st_mode) || st.st_size < MIN_MOUNTED_BYTES ||
-        (st.st_mode & 07757) != mode)
+    if (!spec->is_cold || stat(source, &st) < 0 || !S_ISREG(st.st_mode) ||
+        st.st_size < MIN_MOUNTED_BYTES || (st.st_mode & 07757) != mode)
         return copy_tree(source, target, mode, err);
     return make_entry(target, false, err) < 0 ? error_return(err)
                                               : mount_bind_read_only(source, target, err);
@@ -340,7 +342,7 @@ static int add_own_files(const RootSpec *spec, Error *err)
         AUTO_FREE char *source =
             alloc_printf(HOST "%s/%s", spec->install_folder, own_files[i].source);
         if (!(own_files[i].is_for_zygotes && spec->is_cold) &&
-            add_own_file(source, own_files[i].target, own_files[i].mode, err) < 0)
+            add_own_file(spec, source, own_files[i].target, own_files[i].mode, err) < 0)
             return error_return(err);
     }
     for (size_t i = 0; i < spec->commands.count; i++) {
