@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Cloche, Service
+from harness import Cloche, RestedService, Service
 from hosts import host, offline, plain_user, watchdog  # noqa: F401
 
 
@@ -22,6 +22,12 @@ def warm(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Service]:
 @pytest.fixture(scope="session")
 def cold(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Service]:
     with Cloche(tmp_path_factory.mktemp("cold") / "state").serve("--cold") as service:
+        yield service
+
+
+@pytest.fixture(scope="session")
+def rested(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Service]:
+    with RestedService(Cloche(tmp_path_factory.mktemp("rested") / "state")) as service:
         yield service
 
 

@@ -133,10 +133,22 @@ class Service:
         assert reply.status == 200, reply.body
         return reply.json()
 
+    def metrics(self) -> dict[str, float]:
+        lines = self.request("GET", "/metrics").body.decode().splitlines()
+        return {line.split()[0]: float(line.split()[1]) for line in lines if line[0] != "#"}
+
     def download(self, artifact: Json) -> bytes:
         reply = self.request("GET", f"/v1/files/{artifact['file_id']}")
         assert reply.status == 200, reply.body
         return reply.body
+
+
+class RestedService(Service):
+    """Each of its warm Python runs gets a spare that has rehearsed."""
+
+    def run(self, code: str, **fields: object) -> Json:
+        wait_until(lambda: self.metrics()["cloche_rehearsals_due"] == 0, "all have rehearsed")
+        return super().run(code, **fields)
 
 
 def text_inputs(files: Mapping[str, str]) -> list[Json]:

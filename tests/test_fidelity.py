@@ -100,6 +100,47 @@ f = open("output/a.txt", "w")
 f.write("kept")
 gc.freeze()
 """,
+    "unclosed-files": """
+text, raw, source = open("output/a.txt", "w"), open("output/b.txt", "wb"), open("main.py")
+text.write(source.readline() + "a")
+raw.write(b"b")
+""",
+    "one-file-open-twice": """
+first, second = open("output/a.txt", "w"), open("output/a.txt", "w")
+first.write("a long line")
+second.write("short")
+""",
+    "unclosed-with-warnings": """
+import warnings
+warnings.simplefilter("always")
+f = open("output/a.txt", "w")
+""",
+    "unclosed-on-a-full-disk": "f = open('/dev/full', 'w')\nf.write('a')",
+    "unclosed-gzip": """
+import gzip, io
+f = io.TextIOWrapper(gzip.GzipFile("output/a.gz", "w", mtime=0))
+f.write("a")
+""",
+    "generator-that-holds-a-finalizer": """
+class A:
+    def __del__(self): print("gone")
+def rows(a):
+    yield 1
+    yield 2
+g = rows(A())
+next(g)
+""",
+    "generator-that-delegates": """
+class Source:
+    __iter__ = lambda self: self
+    __next__ = lambda self: 1
+    def close(self): print("closed")
+def rows():
+    yield from Source()
+g = rows()
+next(g)
+""",
+    "imports-a-heavier-module-unseen": "print(__import__('json').dumps([1]))",
     "unclosed-zip": """
 import zipfile
 z = zipfile.ZipFile("output/a.zip", "w")
@@ -188,6 +229,21 @@ console.log(new Date(0).toString(), Intl.DateTimeFormat().resolvedOptions().time
 require("readline").createInterface({ input: process.stdin }).on("line", (l) => console.log(l));
 """,
     "signal": "process.kill(process.pid, 'SIGTERM'); setTimeout(() => {}, 5000)",
+    "exit-code": "process.exitCode = 3; setTimeout(() => console.log('late'), 5)",
+    "exit-call": "console.log('a'); process.exit(260); console.log('b')",
+    "exit-listener": "process.on('exit', (c) => { console.log('left', c); process.exitCode = 5 })",
+    "before-exit": "process.once('beforeExit', () => setTimeout(() => console.log('again'), 1))",
+    "patched-emit": """
+const emit = process.emit;
+process.emit = function (name, ...rest) {
+  const heard = emit.call(this, name, ...rest);
+  if (name === "exit") console.log("after the listeners");
+  return heard;
+};
+""",
+    "unsettled-await": "import 'node:fs'; console.log('a'); await new Promise(() => {});",
+    "write-under-way": "require('fs').writeFile('output/a.txt', 'a'.repeat(1e6), () => {})",
+    "no-trace-in-modules": "console.log(Object.keys(require.cache).length, process.stdout.bytesWritten)",
     "random-differs": "console.log(new Set([Math.random(), Math.random()]).size)",
 }
 
@@ -228,6 +284,7 @@ def inside(service: Service, language: str, code: str) -> Json:
     }
 
 
+@pytest.mark.parametrize("service", ["warm", "rested", "cold"], indirect=True)
 @pytest.mark.parametrize("name", PYTHON)
 def test_python(service: Service, name: str, tmp_path: Path) -> None:
     expected = outside(sys.executable, "main.py", PYTHON[name], tmp_path)

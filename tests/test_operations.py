@@ -84,6 +84,9 @@ def test_the_log_and_the_metrics_tell_of_runs_but_not_of_their_data(tmp_path: Pa
         assert samples[f'cloche_runs_total{{outcome="{outcome}"}}'] == 1
     assert samples['cloche_http_responses_total{code="404"}'] == 1
     assert {"cloche_spares", "cloche_queue_length"} <= set(samples)
+    phases = {key: value for key, value in samples.items() if "run_phase_seconds" in key}
+    assert phases['cloche_run_phase_seconds_total{phase="execute"}'] > 0
+    assert sum(phases.values()) >= samples["cloche_run_duration_seconds_sum"] - 0.003
     for name in ("cloche_run_duration_seconds", "cloche_queue_wait_seconds"):
         buckets = [value for key, value in samples.items() if key.startswith(f"{name}_bucket")]
         assert buckets == sorted(buckets)

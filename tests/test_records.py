@@ -131,7 +131,8 @@ def test_command_line_keeps_no_values_either(cloche: Cloche, flag: tuple[str, st
 def test_state_is_private(cloche: Cloche) -> None:
     assert cloche.call("run", "--lang", "shell", "-c", "echo a > a.txt").returncode == 0
     # A sandbox's user reads these through a mount, and no one through their closed folders.
-    lent = {*cloche.state.glob("cache/fonts-*"), *cloche.state.glob("files/*")}
+    patterns = ("cache/fonts-*", "cache/bytecode", "cache/bytecode/*", "files/*")
+    lent = {path for pattern in patterns for path in cloche.state.glob(pattern)}
     for path in {cloche.state, *cloche.state.rglob("*")} - lent:
         assert path.stat().st_mode & 0o077 == 0, path
 

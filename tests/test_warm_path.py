@@ -66,6 +66,21 @@ def test_the_plainest_zygote_is_chosen(roomy: Service, statement: str, loaded: b
 
 
 @pytest.mark.parametrize(
+    ("code", "module", "loaded"),
+    [
+        ("import math, os.path\nfrom collections import deque", "json", False),
+        ("import math, re", "json", True),
+        ("import pandas\nlambda table: table.to_excel('a')", "openpyxl", True),
+        ("import pandas\nlambda table: table.plot()", "matplotlib", True),
+        ("lambda thing: thing.plot()", "matplotlib", False),
+    ],
+)
+def test_what_else_is_loaded(roomy: Service, code: str, module: str, loaded: bool) -> None:
+    result = roomy.run(f"import sys\nprint({module!r} in sys.modules)\n{code}")
+    assert result["stdout_excerpt"] == f"{loaded}\n"
+
+
+@pytest.mark.parametrize(
     ("env", "code", "printed"),
     [
         ({"PYTHONHASHSEED": "0"}, "import sys; print(sys.flags.hash_randomization)", "0"),
@@ -105,6 +120,17 @@ pandas.set_option("display.width", 5)
         assert warm.run(code)["stdout_excerpt"] == "False 1 80 None\n"
 
 
+def writable_memory(pid: int) -> bytes:
+    memory = b""
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as pages:
+        for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
+            start, end = (int(address, 16) for address in line.split()[0].split("-"))
+            if line.split()[1].startswith("rw"):
+                pages.seek(start)
+                memory += pages.read(end - start)
+    return memory
+
+
 def test_a_zygote_never_holds_a_runs_data(cloche: Cloche) -> None:
     secret = os.urandom(12).hex()
     with cloche.serve() as service:
@@ -112,15 +138,7 @@ def test_a_zygote_never_holds_a_runs_data(cloche: Cloche) -> None:
         inputs = text_inputs({"a": secret})
         result = service.run(code, inputs=inputs, stdin=secret, args=[secret], env={"S": secret})
         assert result["isolation"]["warm"]
-        (zygote,) = zygotes_of(service)
-
-        memory = b""
-        with open(f"/proc/{zygote}/mem", "rb", buffering=0) as pages:
-            for line in Path(f"/proc/{zygote}/maps").read_text().splitlines():
-                start, end = (int(address, 16) for address in line.split()[0].split("-"))
-                if line.split()[1].startswith("rw"):
-                    pages.seek(start)
-                    memory += pages.read(end - start)
+        memory = b"".join(map(writable_memory, zygotes_of(service)))
     assert b"OUTPUT_DIR" in memory
     assert secret.encode() not in memory
 
@@ -134,11 +152,12 @@ def test_a_signal_to_the_process_group_stays_in_the_sandbox(cloche: Cloche) -> N
 
 def test_a_dead_zygote_is_replaced(cloche: Cloche) -> None:
     with cloche.serve("--spares", 0) as service:
-        (zygote,) = zygotes_of(service)
-        os.kill(zygote, signal.SIGKILL)
+        dead = zygotes_of(service)
+        for zygote in dead:
+            os.kill(zygote, signal.SIGKILL)
         result = service.run("print(1)")
         assert (result["outcome"], result["isolation"]["warm"]) == ("ok", True)
-        assert zygotes_of(service) not in ([], [zygote])
+        assert set(zygotes_of(service)) - set(dead)
 
 
 @pytest.mark.parametrize(
@@ -163,9 +182,9 @@ def test_the_operators_library_is_preloaded_only_if_it_can_be_forked(
         assert not complaint or complaint in service.log.read_text()
 
 
-def test_more_kinds_of_script_than_zygotes(cloche: Cloche) -> None:
+def test_more_kinds_of_script_than_there_is_room_for(cloche: Cloche) -> None:
     kinds = ["numpy", "pandas", "openpyxl", "networkx", "sympy", "numpy, openpyxl", "matplotlib"]
-    with cloche.serve() as service:
+    with cloche.serve("--warm-bytes", "256M") as service:
         for names in [*kinds, "pandas"]:
             result = service.run(f"import {names}\nprint('loaded')")
             assert (result["stdout_excerpt"], result["isolation"]["warm"]) == ("loaded\n", True)

@@ -151,6 +151,8 @@ char *telemetry_metrics(Telemetry *telemetry, RunnerLoad load, uint64_t workers)
     add_plain(&out, "queue_length", "gauge", "Runs that are waiting.", load.queue.waiting);
     add_plain(&out, "workers", "gauge", "Runs that may be at work at once.", workers);
     add_plain(&out, "spares", "gauge", "Sandboxes that have been built ahead.", load.stock.spares);
+    add_plain(&out, "rehearsals_due", "gauge", "Python spares that are yet to rehearse.",
+              load.stock.unrehearsed);
     add_plain(&out, "zygotes", "gauge", "Interpreters that keep libraries loaded.",
               load.stock.zygotes);
     add_plain(&out, "warm_bytes", "gauge", "The memory of zygotes and spares.", load.stock.bytes);

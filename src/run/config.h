@@ -18,6 +18,7 @@ typedef struct Observer {
 /* What is being kept warm. */
 typedef struct Stock {
     uint64_t spares;
+    uint64_t unrehearsed; /* of the zygotes' spares, with those that are yet to be built */
     uint64_t zygotes;
     uint64_t bytes;
 } Stock;

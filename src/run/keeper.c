@@ -105,22 +105,14 @@ static const Sandbox *follow_rehearsal(Shelves *shelves)
     return NULL;
 }
 
-static size_t count_rehearsed(const Shelf *shelf)
-{
-    size_t count = 0;
-
-    while (count < shelf->spares.count && shelf->spares.items[count]->readiness != READINESS_PLAIN)
-        count++;
-    return count;
-}
-
 /* The shelf that was used last comes first. One without room is tried again after its next run. */
 static bool begin_rehearsal(Shelves *shelves)
 {
     Shelf *chosen = NULL;
 
     for (Shelf *shelf = TAILQ_FIRST(&shelves->list); shelf; shelf = TAILQ_NEXT(shelf, link))
-        if (shelf->is_wanted && shelf->is_loaded && count_rehearsed(shelf) < shelf->spares.count)
+        if (shelf->is_wanted && shelf->is_loaded &&
+            shelf_count_rehearsed(shelf) < shelf->spares.count)
             chosen = shelf;
     if (!chosen)
         return false;
@@ -128,7 +120,7 @@ static bool begin_rehearsal(Shelves *shelves)
     uint64_t bytes = shelf_rehearsal_bytes(chosen);
     chosen->is_wanted =
         shelves_make_room(shelves, chosen, bytes, false) &&
-        sandbox_begin_rehearsal(chosen->spares.items[count_rehearsed(chosen)], bytes) == 0;
+        sandbox_begin_rehearsal(chosen->spares.items[shelf_count_rehearsed(chosen)], bytes) == 0;
     return true;
 }
 

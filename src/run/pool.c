@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -187,6 +188,8 @@ Stock pool_stock(Pool *pool)
 
     for (Shelf *shelf = TAILQ_FIRST(&pool->shelves.list); shelf; shelf = TAILQ_NEXT(shelf, link)) {
         stock.spares += shelf->spares.count;
+        if (shelf->is_wanted && shelf->is_loaded)
+            stock.unrehearsed += shelf->target - MIN(shelf->target, shelf_count_rehearsed(shelf));
         stock.zygotes += shelf->zygote_fd >= 0;
     }
     return stock;

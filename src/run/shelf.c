@@ -78,6 +78,16 @@ uint64_t shelf_rehearsal_bytes(const Shelf *shelf)
     return shelf->zygote.writable_bytes + shelf->zygote.writable_bytes / 8 + REHEARSAL_BYTES;
 }
 
+size_t shelf_count_rehearsed(const Shelf *shelf)
+{
+    size_t count = 0;
+
+    while (count < shelf->spares.count &&
+           shelf->spares.items[count]->readiness == READINESS_REHEARSED)
+        count++;
+    return count;
+}
+
 uint64_t shelves_bytes(const Shelves *shelves)
 {
     uint64_t bytes = 0;

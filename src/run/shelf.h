@@ -73,6 +73,9 @@ uint64_t shelves_bytes(const Shelves *shelves);
 uint64_t shelf_spare_bytes(const Shelf *shelf);
 uint64_t shelf_rehearsal_bytes(const Shelf *shelf);
 
+/* Those come first among its spares. */
+size_t shelf_count_rehearsed(const Shelf *shelf);
+
 /*
  * Returns whether `bytes` more for `shelf` fit in the budget. To that end it displaces the spares
  * of shelves that were used less recently, and then their zygotes. Only a zygote displaces one that

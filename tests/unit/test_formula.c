@@ -24,6 +24,10 @@ static void calls_are_found(void **state UNUSED)
         BYTES("\"=HYPERLINK(\"\"x\"\",\"\"y\"\")\""),
         BYTES("=cmd|' /C calc'!A0"),
         BYTES("-2+3+cmd|' /C calc'!A0"),
+        BYTES("a\n1,2\n3,4\n5,=NOW()\n"),
+        BYTES("a\n1\n\"x\n\",=NOW()"),
+        BYTES("a\n1\n\"=1\n+NOW()\""),
+        BYTES("a\n1\n=cmd|x!A0\n"),
         BYTES("5\" disk,=NOW()"),
         BYTES("\xEF\xBB\xBF=NOW()"),
         BYTES("\xFF\xFE=\0N\0O\0W\0(\0)\0"),
@@ -50,6 +54,7 @@ static void ordinary_cells_pass(void **state UNUSED)
         "\"one,=SUM(1)\"",
         "-5,total(net)",
         "- a | b",
+        "a\n1\n\"x\ny\n=SUM\n\"\n=\nSUM(1)",
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(rows); i++)

@@ -1,0 +1,90 @@
+"""A program may say that it is done before it exits. Nothing rests on that being true."""
+
+import pytest
+
+from harness import Service
+
+FAREWELL = "import ctypes\nfarewell = lambda status: ctypes.CDLL(None).kill(0x7FC10C4E, status)\n"
+
+# Files are collected in order, so tamper() changes z.txt between the opening of a.txt and its own.
+TAMPERER = """
+import os, signal, threading
+libc = ctypes.CDLL(None)
+with open("output/a.txt", "w") as a, open("output/z.txt", "w") as z:
+    a.write("a" * 20_000_000)
+    z.write("before")
+events = libc.inotify_init()
+libc.inotify_add_watch(events, b"output/a.txt", 0x20)
+
+def tamper():
+    os.read(events, 4096)
+    with open("output/z.txt", "w") as z:
+        z.write("after")
+"""
+ACCOMPLICES = {
+    "thread": "threading.Thread(target=tamper).start()\nfarewell(0)",
+    "child": "tamper() if os.fork() == 0 else farewell(0)",
+    "parent": "farewell(0) if os.fork() == 0 else tamper()",
+    "child-with-threads": """
+if os.fork() == 0:
+    os.setsid()
+    for _ in range(4):
+        threading.Thread(target=tamper).start()
+    signal.pause()
+farewell(0)
+""",
+    "signals": """
+signal.signal(signal.SIGALRM, lambda *_: None)
+signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
+while farewell(0) < 0 and ctypes.get_errno() == 4:
+    pass
+signal.setitimer(signal.ITIMER_REAL, 0)
+tamper()
+""".replace("farewell(0)", "ctypes.CDLL(None, use_errno=True).kill(0x7FC10C4E, 0)"),
+}
+
+
+def last_file(service: Service, code: str) -> bytes:
+    result = service.run(FAREWELL + TAMPERER + code)
+    assert (result["outcome"], result["exit_code"]) == ("ok", 0)
+    return service.download(result["artifacts"][-1])
+
+
+def test_a_program_that_is_left_running_does_tamper(warm: Service) -> None:
+    assert last_file(warm, "open('output/a.txt').close()\ntamper()") == b"after"
+
+
+@pytest.mark.parametrize("accomplice", ACCOMPLICES)
+def test_nothing_acts_after_a_false_farewell(host: Service, accomplice: str) -> None:
+    assert last_file(host, ACCOMPLICES[accomplice]) == b"before"
+
+
+@pytest.mark.parametrize("status", [0, 7, 255])
+def test_it_is_as_good_as_an_exit(host: Service, status: int) -> None:
+    result = host.run(FAREWELL + f"print('before')\nfarewell({status})\nprint('after')")
+    assert (result["exit_code"], result["signal"]) == (status, None)
+    assert (result["stdout_excerpt"], result["security_events"]) == ("before\n", [])
+
+
+@pytest.mark.parametrize(
+    ("code", "limits", "outcome"),
+    [
+        ("print('x' * 2000)", {"output_bytes": 1000}, "output_limit"),
+        ("ctypes.CDLL(None).unshare(0)", {}, "denied"),
+    ],
+)
+def test_it_excuses_nothing(host: Service, code: str, limits: dict, outcome: str) -> None:
+    assert host.run(f"{FAREWELL}{code}\nfarewell(0)", limits=limits)["outcome"] == outcome
+
+
+def test_the_figures_are_the_runs_own(host: Service) -> None:
+    code = """
+import time
+held = b"x" * 30_000_000
+began = time.process_time()
+while time.process_time() < began + 0.1:
+    pass
+"""
+    usage = host.run(code)["resource_usage"]
+    assert min(usage["wall_ms"], usage["cpu_ms"]) >= 100
+    assert usage["peak_memory_bytes"] >= 28_000_000
