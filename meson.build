@@ -140,6 +140,7 @@ shared_module(
 table_sources = files(
   'src/base/field.c',
   'src/base/json.c',
+  'src/base/json_long.c',
   'src/base/quantity.c',
   'src/table/check.c',
   'src/table/decimal.c',

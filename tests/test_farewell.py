@@ -11,7 +11,7 @@ TAMPERER = """
 import os, signal, threading
 libc = ctypes.CDLL(None)
 with open("output/a.txt", "w") as a, open("output/z.txt", "w") as z:
-    a.write("a" * 20_000_000)
+    a.writelines(["a" * 100_000] * 200)
     z.write("before")
 events = libc.inotify_init()
 libc.inotify_add_watch(events, b"output/a.txt", 0x20)

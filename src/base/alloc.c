@@ -2,14 +2,9 @@
 
 #include <malloc.h>
 #include <stdarg.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-enum { HUGE_BYTES = 4 * 1024 * 1024 };
 
 static void *checked(void *memory)
 {
@@ -27,19 +22,7 @@ void *alloc_zeroed(size_t size)
 
 void *alloc_resize(void *memory, size_t size)
 {
-    char *block = checked(realloc(memory, size ? size : 1));
-
-    /* Or most of the time for a large text would go on page faults. */
-    if (size >= HUGE_BYTES) {
-        size_t offset = (uintptr_t)block % (size_t)getpagesize();
-        madvise(block - offset, size + offset, MADV_HUGEPAGE);
-    }
-    return block;
-}
-
-void *alloc_bytes(size_t size)
-{
-    return alloc_resize(NULL, size);
+    return checked(realloc(memory, size ? size : 1));
 }
 
 char *alloc_string(const char *text)

@@ -8,7 +8,6 @@
 
 #define NEVER_NULL __attribute__((returns_nonnull))
 
-void *alloc_bytes(size_t size) NEVER_NULL;
 void *alloc_zeroed(size_t size) NEVER_NULL;
 void *alloc_resize(void *memory, size_t size) NEVER_NULL;
 char *alloc_string(const char *text) NEVER_NULL;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "base/json_long.h"
 #include "base/utf8.h"
 
 enum { MAX_VALUES = 100000 };
@@ -90,15 +91,22 @@ static bool has_too_many_values(Bytes text)
 
 int json_parse_request(Bytes text, json_t **ret_object, Error *err)
 {
+    size_t flags = JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES | JSON_DECODE_ANY;
     json_error_t problem;
 
     if (bytes_starts_with(text, "\xEF\xBB\xBF")) /* Windows tools write one */
         text = bytes_skip(text, 3);
-    if (has_too_many_values(text))
+
+    AUTO(long_strings_free) LongStrings strings = long_strings_lift(text);
+    if (has_too_many_values(buffer_bytes(&strings.rest)))
         return error_set(err, EINVAL, "the request has more than %d JSON values", MAX_VALUES);
 
-    json_auto_t *root = json_loadb(
-        text.data, text.size, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &problem);
+    /* A complaint is to be about the text as it was sent. */
+    json_auto_t *root = json_loadb(strings.rest.data, strings.rest.size, flags, &problem);
+    if (root)
+        long_strings_restore(&strings, root);
+    else if (strings.count)
+        root = json_loadb(text.data, text.size, flags, &problem);
     if (!root)
         return error_set(err, EINVAL, "the request is not valid JSON: %s (line %d, column %d)",
                          problem.text, problem.line, problem.column);

@@ -110,7 +110,6 @@ int command_serve(Settings *settings, Error *err)
 
     prctl(PR_SET_NAME, "cloche", 0, 0, 0);
     alloc_stay_compact();
-    json_set_alloc_funcs(alloc_bytes, free);
 
     /* Signals are blocked before there is any other thread, so that all inherit that. */
     settings->engine.observer = telemetry_observer(&telemetry);

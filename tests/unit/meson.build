@@ -9,6 +9,7 @@ modules = [
   'head',
   'host_rule',
   'id',
+  'json_long',
   'lexicon',
   'limit',
   'message',

@@ -1,0 +1,25 @@
+/*
+ * jansson takes 20 ms for each MiB of a string, and a request's files are strings. So the long ones
+ * are lifted out of the text before it is parsed, and put into the result afterwards. One that is
+ * not plainly right stays where it is, for jansson to judge.
+ */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/bytes.h"
+#include "base/id.h"
+
+typedef struct LongStrings {
+    Buffer rest; /* the text, with a stand-in for each */
+    Id mark;     /* with which a stand-in begins */
+    Buffer *items;
+    size_t count;
+} LongStrings;
+
+LongStrings long_strings_lift(Bytes text);
+
+/* `value` was parsed from the rest. */
+void long_strings_restore(const LongStrings *strings, json_t *value);
+
+void long_strings_free(LongStrings *strings);
