@@ -39,10 +39,14 @@ static char *marker_name(const Store *store, const char *subject)
     return alloc_printf("%" PRId64 ".%s", store->owner, subject);
 }
 
+/* Only a marker's name matters, and one more name for a file is quicker to make than a file. */
 int recovery_mark(const Store *store, const Id *file)
 {
     AUTO_FREE char *name = marker_name(store, file->text);
+    AUTO_FREE char *journal = marker_name(store, JOURNAL);
 
+    if (linkat(store->pending_fd, journal, store->pending_fd, name, 0) == 0)
+        return 0;
     return mknodat(store->pending_fd, name, S_IFREG | 0600, 0);
 }
 
