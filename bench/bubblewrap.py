@@ -1,7 +1,7 @@
 """What a careful user would write: a cold interpreter inside `bwrap --unshare-all`.
 
 It is given every advantage: no shell, few mounts, no seccomp filter, limits or records, a home
-that keeps matplotlib's font cache, and files that are staged and collected outside the timed part.
+that keeps matplotlib's font cache, and files that are staged and collected outside a run's latency.
 """
 
 import importlib.util
@@ -84,6 +84,6 @@ class Bubblewrap:
         seconds = time.perf_counter() - started
         self._running.remove(process.pid)
 
-        if process.returncode != 0:
+        if process.returncode != 0 or stderr:
             raise BenchError(f"bwrap exited with {process.returncode}: {stderr.strip()}")
         return seconds, Answer(stdout, take_outputs(workspace))

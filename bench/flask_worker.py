@@ -1,4 +1,4 @@
-"""A threaded Flask worker that forks a process for each request, and confines nothing.
+"""A threaded Flask worker that forks a process for each request, and preloads and confines nothing.
 
 It prints its port and serves POST /run until it is ended.
 """

@@ -37,7 +37,7 @@ class Job:
     title: str
     program: Path
     expected: Answer | None  # None: whatever the interpreter answers by itself
-    latency: Target
+    latency: Target | None
     throughput: Target | None = None
     inputs: tuple[Path, ...] = ()
 
@@ -79,5 +79,13 @@ JOBS = (
         inputs=(ORDERS / "orders.csv",),
     ),
     Job("chart", "matplotlib", PROGRAMS / "bars.py", None, Target(6, 9)),
+    Job(
+        "excel",  # which, unlike the others, no zygote has practised
+        "Excel",
+        PROGRAMS / "workbook.py",
+        Answer(SUMMARY.stdout),
+        None,
+        inputs=(ORDERS / "orders.csv",),
+    ),
     Job("javascript", "JavaScript", PROGRAMS / "sum.js", Answer(SUMMARY.stdout), Target(7, 13)),
 )

@@ -1,5 +1,6 @@
 """What one caller waits who pauses between runs, and where Cloche spends that time."""
 
+import random
 import re
 import statistics
 import time
@@ -18,10 +19,11 @@ PHASE = re.compile(r'^cloche_run_phase_seconds_total\{phase="(\w+)"\} (\S+)$', r
 
 
 def in_turns(calls: Sequence[Callable[[], float]], runs: int) -> list[list[float]]:
-    """They take turns, so that a change in the machine's load falls on all alike."""
+    """They take turns in a changing order, so that the machine's load falls on all alike."""
     times: list[list[float]] = [[] for _ in calls]
+    chance = random.Random(0)
     for _ in range(WARM_UP_RUNS + runs):
-        for call, seconds in zip(calls, times, strict=True):
+        for call, seconds in chance.sample(list(zip(calls, times, strict=True)), len(calls)):
             time.sleep(PAUSE_S)
             seconds.append(call())
     return [seconds[WARM_UP_RUNS:] for seconds in times]
@@ -53,5 +55,8 @@ def break_down(job: Job, service: Service, runs: int) -> dict[str, float]:
     with service.client() as client, service.caller(job) as call:
         readings = [phase_totals(client)]
         (totals,) = in_turns([measure], runs)
+        hurried = [checked(call, service, job) for _ in range(runs)]
     medians = {name: statistics.median(s[name] for s in samples[-runs:]) for name in samples[0]}
-    return {**medians, "all": statistics.median(totals)}
+    medians["All"] = statistics.median(totals)
+    medians["All, with no pause"] = statistics.median(hurried)
+    return medians

@@ -33,10 +33,6 @@ class Load:
         return self.cpu_seconds / len(self.latencies)
 
 
-def others_cpu_seconds() -> float:
-    return machine_cpu_seconds() - time.process_time()
-
-
 def apply_load(
     side: Side,
     job: Job,
@@ -45,7 +41,10 @@ def apply_load(
     load: Load,
     meanwhile: Callable[[float], None] = time.sleep,
 ) -> Load:
-    """Adds to `load`. The time lasts until the last answer, and the CPU until all is tidied."""
+    """Adds to `load`. The time lasts until the last answer, and the CPU until all is tidied.
+
+    That CPU is the whole machine's, the callers' included.
+    """
     over = threading.Event()
 
     def keep_calling(call: Call) -> None:
@@ -54,7 +53,7 @@ def apply_load(
 
     with ExitStack() as stack, ThreadPoolExecutor(callers) as threads:
         calls = [stack.enter_context(side.caller(job)) for _ in range(callers)]
-        began, cpu_began = time.perf_counter(), others_cpu_seconds()
+        began, cpu_began = time.perf_counter(), machine_cpu_seconds()
         try:
             futures = [threads.submit(keep_calling, call) for call in calls]
             meanwhile(seconds)
@@ -64,7 +63,7 @@ def apply_load(
             future.result()
         load.seconds += time.perf_counter() - began
         time.sleep(REST_S)
-        load.cpu_seconds += others_cpu_seconds() - cpu_began
+        load.cpu_seconds += machine_cpu_seconds() - cpu_began
     return load
 
 

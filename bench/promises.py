@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -16,7 +16,7 @@ from typing import Any
 
 from bubblewrap import Bubblewrap
 from client import Client
-from jobs import HELLO, PROGRAMS, BenchError
+from jobs import HELLO, PROGRAMS, BenchError, digest
 from latency import in_turns
 from load import ROUND_S, Load, apply_load
 from processes import cpu_seconds, family_of, memory_bytes
@@ -43,7 +43,7 @@ class Rig:
 
 @dataclass(frozen=True)
 class Trial:
-    request: dict[str, object]
+    request: Mapping[str, object]
     is_right: Callable[[Any], bool]
 
 
@@ -111,6 +111,8 @@ def idle(rig: Rig) -> Iterator[Finding]:
     family = family_of(rig.service.pid)
     before = cpu_seconds(family)
     time.sleep(IDLE_S)
+    if sorted(family_of(rig.service.pid)) != sorted(family):
+        raise BenchError("an idle service started or ended a process")
     used_ms = (cpu_seconds(family) - before) * 1000
     yield Finding(f"CPU in {IDLE_S} idle seconds", f"{used_ms:.2f} ms", "1 ms", used_ms <= 1)
 
@@ -157,8 +159,12 @@ def compare_requests(rig: Rig, trials: list[Trial], runs: int) -> list[float]:
         return [median_ms(times) for times in in_turns(calls, runs)]
 
 
+def rows(size: int) -> str:
+    return "1,2,3,4\n" * (size // 8)
+
+
 def upload(client: Client, size: int) -> str:
-    piece = b"1,2,3,4\n" * (min(size, MIB) // 8)
+    piece = rows(min(size, MIB)).encode()
     pieces = (piece for _ in range(size // len(piece)))
     client.connection.request("POST", "/v1/files?name=a.csv", pieces, {"Content-Length": str(size)})
     return str(json.load(client.connection.getresponse())["file_id"])
@@ -166,10 +172,12 @@ def upload(client: Client, size: int) -> str:
 
 def large_input(rig: Rig) -> Iterator[Finding]:
     def reader(size: int) -> Trial:
-        code = "import os\nprint(os.path.getsize('input/a.csv'))"
+        code = "with open('input/a.csv', 'rb') as f: print(f.seek(-8, 2) + 8, f.read(7).decode())"
         with rig.service.client() as client:
             inputs = [{"name": "a.csv", "file_id": upload(client, size)}]
-        return Trial({"code": code, "inputs": inputs}, lambda r: r["stdout_excerpt"] == f"{size}\n")
+        return Trial(
+            {"code": code, "inputs": inputs}, lambda r: r["stdout_excerpt"] == f"{size} 1,2,3,4\n"
+        )
 
     trials = [reader(GIB), reader(1024)]
     os.sync()  # or the disk would be busy with the upload meanwhile
@@ -182,16 +190,18 @@ def large_input(rig: Rig) -> Iterator[Finding]:
 def output(size: int) -> Trial:
     code = f"print(end='1,2,3,4\\n' * {size // 8})"
     request = {"code": code, "limits": {"excerpt_bytes": size}}
-    return Trial(request, lambda r: len(r["stdout_excerpt"]) == size)
+    return Trial(request, lambda r: r["stdout_excerpt"] == rows(size))
 
 
 def artifact(size: int) -> Trial:
     code = f"with open('output/a.csv', 'w') as f: f.write('1,2,3,4\\n' * {size // 8})"
-    return Trial({"code": code}, lambda r: r["artifacts"][0]["bytes"] == size)
+    return Trial(
+        {"code": code}, lambda r: r["artifacts"][0]["sha256"] == digest(rows(size).encode())
+    )
 
 
 def inline_input(size: int) -> Trial:
-    inputs = [{"name": "a.csv", "text": "1,2,3,4\n" * (size // 8)}]
+    inputs = [{"name": "a.csv", "text": rows(size)}]
     request = {"code": "print(len(open('input/a.csv').read()))", "inputs": inputs}
     return Trial(request, lambda r: r["stdout_excerpt"] == f"{size}\n")
 

@@ -25,7 +25,8 @@ def post_run(wire: Wire) -> tuple[float, Any]:
     seconds = time.perf_counter() - started
 
     result = json.loads(reply)
-    if result["outcome"] != "ok" or result["isolation"]["mode"] != "namespaces":
+    facts = (result["outcome"], result["stderr_bytes"], result["isolation"]["mode"])
+    if facts != ("ok", 0, "namespaces"):
         raise BenchError(f"a run did not end well, or was not fully isolated: {result!r:.2000}")
     return seconds, result
 

@@ -63,7 +63,8 @@ class Session:
             }
             rows.append([job.title, *(cells.get(side.name, "") for side in self.sides)])
             ratio = medians[Bubblewrap.name] / medians[self.rig.service.name]
-            self.judge(f"Latency: {job.title}", ratio, job.latency)
+            if job.latency:
+                self.judge(f"Latency: {job.title}", ratio, job.latency)
         print(format_table(["Median (p99) in ms", *(side.name for side in self.sides)], rows))
 
     def breakdown(self) -> None:

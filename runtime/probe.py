@@ -42,12 +42,22 @@ def editable_packages() -> list[str]:
     return [place + suffix for place in places for suffix in ("", ".py")]
 
 
+def paths_named_in(file: str) -> list[str]:
+    """Those of a .pth file, among them any that are not there yet."""
+    if not file.endswith(".pth") or not os.access(file, os.R_OK) or not os.path.isfile(file):
+        return []
+    with open(file, errors="surrogateescape") as lines:
+        names = [line.rstrip() for line in lines if not line.startswith(("#", "import "))]
+    return [os.path.join(os.path.dirname(file), name) for name in names if "\0" not in name]
+
+
 def deciding_paths(package_folders: list[str]) -> list[str]:
     """What site.py reads or looks for."""
     paths = [site.USER_SITE or "", *site.getsitepackages(), *package_folders]
     for folder in filter(os.path.isdir, package_folders):
         names = [n for n in os.listdir(folder) if n.endswith(".pth") or n.startswith("__editable")]
-        paths += [os.path.join(folder, name) for name in names]
+        files = [os.path.join(folder, name) for name in names]
+        paths += files + [path for file in files for path in paths_named_in(file)]
     return [*paths, os.path.dirname(sys.executable), SHIM]
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from harness import Service
+from hosts import call_number
 
 FAREWELL = "import ctypes\nfarewell = lambda status: ctypes.CDLL(None).kill(0x7FC10C4E, status)\n"
 
@@ -88,3 +89,18 @@ while time.process_time() < began + 0.1:
     usage = host.run(code)["resource_usage"]
     assert min(usage["wall_ms"], usage["cpu_ms"]) >= 100
     assert usage["peak_memory_bytes"] >= 28_000_000
+
+
+def test_a_lease_cannot_keep_a_file_from_being_collected(host: Service) -> None:
+    code = """
+import fcntl, os
+fd = os.open("output/a.txt", os.O_RDWR | os.O_CREAT)
+os.write(fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC), b"a")
+print(fcntl.fcntl(1, fcntl.F_GETPIPE_SZ) > 0, fcntl.fcntl(fd, fcntl.F_GETLEASE) == fcntl.F_UNLCK)
+for command in (fcntl.F_SETLEASE, fcntl.F_SETLEASE | 1 << 32):
+    print(ctypes.CDLL(None).syscall({}, fd, ctypes.c_long(command), fcntl.F_WRLCK))
+farewell(0)
+"""
+    result = host.run(FAREWELL + code.format(call_number("fcntl")))
+    assert (result["outcome"], result["stdout_excerpt"]) == ("ok", "True True\n-1\n-1\n")
+    assert host.download(result["artifacts"][0]) == b"a"

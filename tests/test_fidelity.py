@@ -141,6 +141,41 @@ g = rows()
 next(g)
 """,
     "imports-a-heavier-module-unseen": "print(__import__('json').dumps([1]))",
+    "file-in-place-of-stdin": "open(0).read()\nout = open('output/a.txt', 'w')\nout.write('7')",
+    "file-in-place-of-stdin-at-a-failure": """
+open(0).read()
+out = open("output/a.txt", "w")
+out.write("7")
+raise KeyError
+""",
+    "daemon-that-is-blocked-in-a-write": """
+import os, threading, time
+r, w = os.pipe()
+def feed():
+    with open(w, "w") as f:
+        while True:
+            f.write("line")
+threading.Thread(target=feed, daemon=True).start()
+print(os.read(r, 4))
+time.sleep(0.1)
+""",
+    "unclosed-stdout-by-its-path": "o = open('/dev/stdout', 'w')\no.write('a')\nprint('b', end='')",
+    "finalizer-in-garbage": """
+class A:
+    def __del__(self): print("gone", end="")
+a = A()
+a.cycle = a
+del a
+""",
+    "spent-objects": """
+import gzip, sqlite3, subprocess, tempfile, zipfile
+with zipfile.ZipFile("output/a.zip", "w") as z, gzip.open("a.gz", "w") as g: pass
+with tempfile.NamedTemporaryFile(dir="output") as t, subprocess.Popen("true") as p: pass
+r = zipfile.ZipFile("output/a.zip")
+db = sqlite3.connect(":memory:")
+db.close()
+""",
+    "unclosed-temporary-file": "import tempfile\nt = tempfile.NamedTemporaryFile(dir='output')",
     "unclosed-zip": """
 import zipfile
 z = zipfile.ZipFile("output/a.zip", "w")
@@ -243,7 +278,10 @@ process.emit = function (name, ...rest) {
 """,
     "unsettled-await": "import 'node:fs'; console.log('a'); await new Promise(() => {});",
     "write-under-way": "require('fs').writeFile('output/a.txt', 'a'.repeat(1e6), () => {})",
-    "no-trace-in-modules": "console.log(Object.keys(require.cache).length, process.stdout.bytesWritten)",
+    "no-trace-in-modules": "console.log(Object.keys(require.cache).length)",
+    "prepended-exit-listener": "process.prependOnceListener('exit', () => (process.exitCode = 6))",
+    "ten-exit-listeners": "for (let i = 0; i < 10; i++) process.on('exit', () => {})",
+    "replaced-builtin": "setTimeout(() => (Object.keys = null))",
     "random-differs": "console.log(new Set([Math.random(), Math.random()]).size)",
 }
 

@@ -31,7 +31,7 @@ def packages(cloche: Cloche, tmp_path: Path) -> Path:
     folder = next(tmp_path.glob("venv/lib/*/site-packages"))
     (tmp_path / "count").touch()
     (folder / "count.pth").write_text(COUNTER.format(str(tmp_path / "count")))
-    (folder / "paths.pth").touch()
+    (folder / "paths.pth").write_text(str(tmp_path / "later"))
     cloche.python = str(tmp_path / "venv/bin/python")
     assert is_asked(cloche)
     wait_until(lambda: not is_asked(cloche), "it is no longer asked")
@@ -50,6 +50,13 @@ def test_an_edited_path_file_is_heeded(cloche: Cloche, packages: Path, tmp_path:
     (tmp_path / "project/ours.py").write_text("print('found')")
     assert run(cloche, "import ours")["outcome"] == "missing_package"
     (packages / "paths.pth").write_text(str(tmp_path / "project"))
+    assert run(cloche, "import ours")["stdout_excerpt"] == "found\n"
+
+
+@pytest.mark.usefixtures("packages")
+def test_a_folder_that_appears_later_is_heeded(cloche: Cloche, tmp_path: Path) -> None:
+    (tmp_path / "later").mkdir()
+    (tmp_path / "later/ours.py").write_text("print('found')")
     assert run(cloche, "import ours")["stdout_excerpt"] == "found\n"
 
 

@@ -55,6 +55,8 @@ def test_the_service_is_warm_unless_told_otherwise(
         ("import json, pandas", True),
         ("if True:\n    from pandas.io import json", True),
         ("import os, pandas\nos.environ['HOME']", True),
+        ("try: import pandas\nexcept ImportError: pass", True),
+        ("x = 1  # then: import pandas", False),
         ("import numpy", False),
         ("# import pandas", False),
         ("import os\nos.environ['A'] = '1'\nimport pandas", False),

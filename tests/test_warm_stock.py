@@ -1,7 +1,7 @@
 """How many zygotes and spares there are, and how much memory they take."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -46,6 +46,22 @@ def test_all_that_is_warm_stays_within_the_budget(cloche: Cloche) -> None:
             assert 0 < service.metrics()["cloche_warm_bytes"] <= budget
             wait_until(lambda: helpers_bytes(service) <= budget, "the displaced are gone")
         assert service.metrics()["cloche_zygotes"] < FIXED_ZYGOTES + 4
+
+
+def test_zygotes_that_load_at_once_share_the_budget(cloche: Cloche) -> None:
+    modules = ["numpy", "sympy", "networkx", "openpyxl"]
+    with cloche.serve("--warm-bytes", "100M") as service, ThreadPoolExecutor(4) as callers:
+        preloaded = list(callers.map(lambda module: is_preloaded(service, module), modules))
+        assert True in preloaded
+        assert service.metrics()["cloche_warm_bytes"] <= 100 * MIB
+
+
+def test_a_zygote_that_no_run_waits_for_goes_too(cloche: Cloche) -> None:
+    with cloche.serve("--keep-warm", "2s") as service:
+        with closing(service.connect()) as connection:
+            connection.request("POST", "/v1/runs", '{"code": "import pandas, scipy"}')
+            wait_until(lambda: service.metrics()["cloche_zygotes"] > FIXED_ZYGOTES, "it loads")
+        wait_until(lambda: service.metrics()["cloche_zygotes"] == FIXED_ZYGOTES, "it has gone")
 
 
 def test_a_library_that_does_not_fit_is_imported_by_the_run(cloche: Cloche) -> None:

@@ -7,23 +7,40 @@ const FAREWELL_PID = 0x7fc10c4e;
 /** @type {any} */
 const internals = process;
 const { emit, reallyExit, _kill: kill, _getActiveRequests: activeRequests } = internals;
-let hasThrown = false;
 
-// Node prints an uncaught error, and judges an ES module's top-level await, after the exit event.
+// Node judges an ES module's top-level await only after the exit event.
 function isAllDone() {
-  return (
-    process.listenerCount("exit") === 1 &&
-    internals.emit === emit &&
-    internals.reallyExit === reallyExit &&
-    activeRequests().length === 0 &&
-    !Object.keys(require.cache).some((file) => file.endsWith(".node")) &&
-    !hasThrown &&
-    internals.mainModule?.loaded
-  );
+  try {
+    return Boolean(
+      process.listeners("uncaughtExceptionMonitor").includes(standBack) &&
+        process.listeners("newListener").includes(heedListener) &&
+        internals.emit === emit &&
+        internals.reallyExit === reallyExit &&
+        activeRequests().length === 0 &&
+        !Object.keys(require.cache).some((file) => file.endsWith(".node")) &&
+        internals.mainModule,
+    );
+  } catch {
+    return false; // the program has replaced something that this needs
+  }
 }
 
-process.on("uncaughtExceptionMonitor", () => (hasThrown = true));
-process.on("exit", (status) => {
+/** @param {number} status */
+function sayFarewell(status) {
   if (isAllDone()) kill(FAREWELL_PID, Number(status) & 0xff);
-});
+}
+
+// Node prints an uncaught error after the exit event, and another listener may change the status.
+function standBack() {
+  process.off("exit", sayFarewell);
+}
+
+/** @param {string | symbol} event */
+function heedListener(event) {
+  if (event === "exit") standBack();
+}
+
+if (process.listenerCount("exit") === 0) process.on("exit", sayFarewell);
+process.on("uncaughtExceptionMonitor", standBack);
+process.on("newListener", heedListener);
 isAllDone(); // so that it is compiled ahead

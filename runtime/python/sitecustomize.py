@@ -72,7 +72,10 @@ def report_fault() -> None:
     """src/run/fault.h describes the fields."""
     error = getattr(sys, "last_value", None)
     try:
-        os.closerange(0, 1)  # it may have died for want of descriptors
+        os.close(os.open("/", os.O_RDONLY))
+    except OSError:  # it has died for want of descriptors
+        os.closerange(0, 1)
+    try:
         fields = [""] * 6 if error is None else load("fault")["describe"](error)
         record = "".join(field[:2000].replace("\0", " ") + "\0" for field in fields)
         os.write(os.open(FAULT_PIPE, os.O_WRONLY | os.O_NONBLOCK), record.encode(errors="replace"))

@@ -17,6 +17,7 @@ from _weakref import ref
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 SIGINT = 2
@@ -31,6 +32,7 @@ PLAIN_KINDS = frozenset(
     (dict, list, tuple, set, types.CellType, types.FunctionType, types.ModuleType)
 )
 FILE_KINDS = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom, io.BufferedReader, io.FileIO)
+FILE_MODULES = ("_io", "bz2", "gzip", "lzma")
 
 # Modules and packages whose native objects, as they are freed, only give back what an exit does.
 INERT_MODULES = frozenset(
@@ -39,7 +41,8 @@ INERT_MODULES = frozenset(
     _heapq _json _locale _lzma _multibytecodec _opcode _pickle _posixsubprocess _queue _random _sha2
     _sha512 _socket _sre _ssl _statistics _string _struct _tokenize _typing _uuid _zoneinfo array
     binascii cmath errno fcntl grp math pwd pyexpat resource select termios typing unicodedata zlib
-    PIL contourpy kiwisolver matplotlib numpy pandas scipy sklearn
+    PIL charset_normalizer contourpy fontTools kiwisolver lxml matplotlib numpy pandas scipy sklearn
+    yaml
     """.split()  # noqa: SIM905
 )
 
@@ -79,16 +82,47 @@ def settle(failed: bool, request: SystemExit | None = None) -> int:
     return status
 
 
+def is_closed_database(connection: Any) -> bool:
+    try:
+        return bool(connection.total_changes < 0)
+    except sys.modules["sqlite3"].ProgrammingError:
+        return True
+
+
+# Whether an object of one of the standard library's classes has no more use for its finalizer.
+SPENT: dict[str, Callable[[Any], bool]] = {
+    "_io.BytesIO": lambda _: True,
+    "_io.StringIO": lambda _: True,
+    "sqlite3.Connection": is_closed_database,
+    "subprocess.Popen": lambda process: process.returncode is not None,
+    "tempfile._TemporaryFileCloser": lambda closer: (
+        closer.close_called and getattr(closer, "cleanup_called", True)
+    ),
+    "zipfile.ZipExtFile": lambda _: True,
+    "zipfile.ZipFile": lambda archive: archive.fp is None or archive.mode == "r",
+}
+
+
+def name_of(kind: type) -> str:
+    return f"{kind.__module__}.{kind.__name__}"
+
+
+def has_finalizer(kind: type) -> bool:
+    database = getattr(sys.modules.get("_sqlite3"), "Connection", ctypes.CDLL)
+    return hasattr(kind, "__del__") or kind is ref or issubclass(kind, (ctypes.CDLL, database))
+
+
 def is_spent(thing: Any) -> bool:
     """Whether an object that has a finalizer has no more use for it."""
-    if isinstance(thing, types.GeneratorType):
+    kind = type(thing)
+    if kind is ref:
+        return getattr(thing.__callback__, "__module__", None) != "__main__"
+    if kind is types.GeneratorType:
         may_catch = getattr(thing.gi_code, "co_exceptiontable", True) or thing.gi_yieldfrom
         return thing.gi_frame is None or not may_catch
-    if type(thing) is ref:
-        return getattr(thing.__callback__, "__module__", None) != "__main__"
-    if type(thing) in (io.BytesIO, io.StringIO):
-        return True
-    return type(thing).__module__ == "_io" and bool(getattr(thing, "closed", False))
+    if name_of(kind) in SPENT:
+        return SPENT[name_of(kind)](thing)
+    return kind.__module__ in FILE_MODULES and bool(getattr(thing, "closed", False))
 
 
 def find_finalizers() -> list[Any]:
@@ -97,12 +131,10 @@ def find_finalizers() -> list[Any]:
     if Witness not in kinds:
         return [witness]  # the program has frozen some of its own
 
-    kinds = {
-        kind
-        for kind in kinds
-        if hasattr(kind, "__del__") or kind is ref or issubclass(kind, ctypes.CDLL)
-    }
-    return [thing for thing in made if type(thing) in kinds and not is_spent(thing)]
+    kinds = set(filter(has_finalizer, kinds))
+    return (
+        [thing for thing in made if type(thing) in kinds and not is_spent(thing)] if kinds else []
+    )
 
 
 def warns_of_open_files() -> bool:
@@ -118,7 +150,9 @@ def warns_of_open_files() -> bool:
 
 def flush_open_files(things: list[Any]) -> bool:
     """Does all that closing them would, unless there is anything else, or their order matters."""
-    if any(type(thing) not in FILE_KINDS for thing in things) or warns_of_open_files():
+    if any(type(thing) not in FILE_KINDS for thing in things):
+        return False
+    if things and warns_of_open_files():
         return False
 
     writers = [file for file in things if file.writable()]
@@ -130,20 +164,30 @@ def flush_open_files(things: list[Any]) -> bool:
     return True
 
 
+def is_inert(name: str, module: object) -> bool:
+    if name == "_sqlite3":
+        return sys.version_info >= (3, 10)  # from then on, the collector knows of connections
+    origin = str(getattr(vars(module).get("__spec__"), "origin", None))
+    is_native = origin == "built-in" or origin.endswith(".so")
+    return not is_native or name.partition(".")[0] in INERT_MODULES
+
+
 def has_new_native_modules() -> bool:
     """Their objects may do work as they are freed, and their libraries may at exit()."""
     newest = itertools.islice(reversed(sys.modules.items()), max(len(sys.modules) - preloaded, 0))
-    return not all(
-        name.partition(".")[0] in INERT_MODULES or str(vars(module).get("__file__")).endswith(".py")
-        for name, module in newest
-    )
+    return not all(itertools.starmap(is_inert, newest))
 
 
 def can_skip_finalizing() -> bool:
     try:
         if has_new_native_modules():
             return False
-        things = find_finalizers()
-        return not things or flush_open_files(things)
+        if not find_finalizers():
+            return True
+        if len(sys._current_frames()) > 1:
+            return False  # CPython first stops daemon threads, which may hold a file's lock
+        if gc.isenabled():
+            gc.collect()  # as CPython begins by doing
+        return flush_open_files(find_finalizers())
     except Exception:
         return False  # whatever is odd here, CPython knows best what to make of it

@@ -11,7 +11,6 @@ enum {
     SHORTEST_PAUSE_MS = 500,
     LONGEST_PAUSE_MS = 60000,
     TRIM_MS = 4000,
-
 };
 
 struct Janitor {

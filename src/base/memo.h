@@ -14,7 +14,7 @@ typedef struct Memo {
     StrList sources; /* the paths that the answer depends on, whether or not they exist */
 } Memo;
 
-/* Appends text that changes whenever the file or folder does. `path` may be NULL. */
+/* Appends the inode, size and time of a file or folder. `path` may be NULL. */
 void memo_stamp(Buffer *stamp, const char *path);
 
 /* `question` is all else that the answer depends on. With no `folder`, nothing is kept. */

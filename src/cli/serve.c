@@ -70,7 +70,6 @@ static int serve(const Settings *settings, ServerConfig *config, int signal_fd, 
     Runner *runner = config->desk->runner;
     int keys = store_needs_keys(runner_store(runner), err);
     AUTO_CLOSE int listener_fd = -1;
-
     Server *server = NULL;
     Error disk;
 

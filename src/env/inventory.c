@@ -135,7 +135,6 @@ static void add_python_packages(Inventory *inventory, StrList *facts,
     AUTO(buffer_free) Buffer answer = { 0 };
 
     if (!memo_recall(&memo, &answer)) {
-
         for (size_t i = 0; i < folders->count; i++)
             add_package_folder(inventory, &found, &memo.sources, folders->items[i]);
         strlist_pack(&inventory->packages, &answer);

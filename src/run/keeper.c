@@ -14,7 +14,8 @@
 
 enum {
     PATIENT_USED = 4, /* so many used sandboxes can wait for a quiet moment */
-    CALM_MS = 200,    /* a rehearsal costs more CPU than it saves, and under load that is short */
+    REHEARSAL_PATIENCE_MS = 20000,
+    CALM_MS = 200, /* a rehearsal costs more CPU than it saves, and under load that is short */
 };
 
 void keeper_wake(Pool *pool, uint64_t when_us)
@@ -33,13 +34,17 @@ void keeper_wake(Pool *pool, uint64_t when_us)
 static Shelf *find_shelf_to_fill(Pool *pool)
 {
     Shelf *emptiest = NULL;
+    Shelf *shelf;
 
-    for (Shelf *shelf = TAILQ_FIRST(&pool->shelves.list); shelf; shelf = TAILQ_NEXT(shelf, link))
+    /* A zygote that has loaded may displace others, so these come first. */
+    for (shelf = TAILQ_FIRST(&pool->shelves.list); shelf; shelf = TAILQ_NEXT(shelf, link))
+        pool_see_if_loaded(pool, shelf);
+    for (shelf = TAILQ_FIRST(&pool->shelves.list); shelf; shelf = TAILQ_NEXT(shelf, link))
         if (shelf->is_wanted && shelf->spares.count < shelf->target &&
-            (!emptiest || shelf->spares.count <= emptiest->spares.count) &&
-            pool_can_build(pool, shelf))
+            (shelf->is_loaded || shelf->recipe.warmth != WARMTH_ZYGOTE) &&
+            (!emptiest || shelf->spares.count <= emptiest->spares.count))
             emptiest = shelf;
-    return emptiest && emptiest->is_wanted ? emptiest : NULL;
+    return emptiest;
 }
 
 static void add_spare(Pool *pool, Shelf *shelf)
@@ -70,7 +75,7 @@ static void add_spare(Pool *pool, Shelf *shelf)
     if (shelf && sandbox && shelves_make_room(shelves, shelf, shelf_spare_bytes(shelf), false))
         sandbox_list_add(&shelf->spares, TAKE_PTR(sandbox));
     else if (shelf)
-        shelf->is_wanted = false; /* the next run will meet the same failure, and report it */
+        shelf->is_wanted = false; /* the next run builds its own, and reports any failure */
     if (sandbox)
         sandbox_list_add(&shelves->used, sandbox);
 }
@@ -85,7 +90,7 @@ static void take_one_down(Pool *pool)
 }
 
 /* Returns the spare that is still rehearsing, if there is one. */
-static const Sandbox *follow_rehearsal(Shelves *shelves)
+static const Sandbox *follow_rehearsal(Shelves *shelves, uint64_t deadline_ms)
 {
     for (Shelf *shelf = TAILQ_FIRST(&shelves->list); shelf; shelf = TAILQ_NEXT(shelf, link)) {
         for (size_t i = 0; i < shelf->spares.count; i++) {
@@ -94,7 +99,7 @@ static const Sandbox *follow_rehearsal(Shelves *shelves)
                 continue;
 
             int status = sandbox_end_rehearsal(spare);
-            if (status == -EAGAIN)
+            if (status == -EAGAIN && clock_now_ms() < deadline_ms)
                 return spare;
             if (status < 0 || shelves_bytes(shelves) > shelves->config->warm_bytes) {
                 sandbox_list_add(&shelves->used, sandbox_list_take(&shelf->spares, i));
@@ -144,7 +149,7 @@ static void take_step(Pool *pool)
     uint64_t review_ms = shelves_review(shelves);
     uint64_t calm_ms = shelves->last_miss_ms + CALM_MS;
     Shelf *shelf = find_shelf_to_fill(pool);
-    const Sandbox *rehearsing = follow_rehearsal(shelves);
+    const Sandbox *rehearsing = follow_rehearsal(shelves, pool->rehearsal_deadline_ms);
     bool is_empty = shelf && shelf->spares.count == 0;
 
     if (!is_empty && shelves->used.count <= PATIENT_USED &&
@@ -156,8 +161,12 @@ static void take_step(Pool *pool)
         add_spare(pool, shelf);
     else if (clock_now_ms() < calm_ms)
         rest(pool, calm_ms * 1000, rehearsing);
-    else if (rehearsing || !begin_rehearsal(shelves))
-        rest(pool, review_ms == NEVER_MS ? NEVER_US : review_ms * 1000, rehearsing);
+    else if (rehearsing)
+        rest(pool, MIN(review_ms, pool->rehearsal_deadline_ms) * 1000, rehearsing);
+    else if (begin_rehearsal(shelves))
+        pool->rehearsal_deadline_ms = clock_now_ms() + REHEARSAL_PATIENCE_MS;
+    else
+        rest(pool, review_ms == NEVER_MS ? NEVER_US : review_ms * 1000, NULL);
 }
 
 static void *keep(void *context)

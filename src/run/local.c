@@ -188,7 +188,6 @@ static int keep_copy(int staged_fd, const char *path, Error *err)
 
 static bool lend(const Berth *berth, const Input *input, const char *folder, int fd)
 {
-
     AUTO_CLOSE int mount_fd = -1;
     Error copy_instead;
 

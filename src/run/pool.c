@@ -56,16 +56,18 @@ static void mark_broken(Pool *pool, Shelf *shelf, const char *why)
         config->observer.on_notice(config->observer.context, message);
 }
 
+/* One that is kept out only by others that are loading gets another chance with its next run. */
 static bool make_room_for_zygote(Pool *pool, Shelf *shelf, uint64_t bytes)
 {
-    bool fits = shelf->zygote.resident_bytes <= pool->shelves.config->warm_bytes &&
-                shelves_make_room(&pool->shelves, shelf, bytes, true);
+    keeper_wake(pool, 0);
+    if (shelves_make_room(&pool->shelves, shelf, bytes, true))
+        return true;
 
-    if (!fits)
+    if (shelf_zygote_bytes(shelf) > pool->shelves.config->warm_bytes)
         mark_broken(pool, shelf, "its zygote does not fit in warm-bytes");
-    if (pool->shelves.used.count)
-        keeper_wake(pool, 0);
-    return fits;
+    else
+        shelves_clear(&pool->shelves, shelf);
+    return false;
 }
 
 static void start_zygote(Pool *pool, Shelf *shelf)
@@ -76,19 +78,16 @@ static void start_zygote(Pool *pool, Shelf *shelf)
     Command command = program_for_zygote(supplier->programs, names, shelf->recipe.is_bare);
     Error err;
 
-    if (make_room_for_zygote(pool, shelf, shelf->zygote.resident_bytes) &&
+    if (make_room_for_zygote(pool, shelf, shelf_zygote_bytes(shelf)) &&
         zygote_start(supplier->launcher, &command, &shelf->zygote_fd, &err) < 0)
         mark_broken(pool, shelf, err.message);
 }
 
-bool pool_can_build(Pool *pool, Shelf *shelf)
+void pool_see_if_loaded(Pool *pool, Shelf *shelf)
 {
-    if (shelf->recipe.warmth != WARMTH_ZYGOTE || shelf->is_loaded)
-        return true;
-    if (shelf->zygote_fd >= 0 &&
+    if (shelf_is_loading(shelf) &&
         zygote_wait(shelf->zygote_fd, CANCEL_NEVER, 0, &shelf->zygote) == 0)
         shelf->is_loaded = make_room_for_zygote(pool, shelf, 0);
-    return shelf->is_loaded;
 }
 
 /* Returns a spare, or else NULL and the order for building one. */
@@ -123,7 +122,7 @@ static int await_zygote(Pool *pool, const Order *order, const Cancel *cancel)
     LOCK_GUARD(&pool->mutex);
     Shelf *shelf = shelves_find(&pool->shelves, order->serial);
     if (status == 0 && shelf)
-        pool_can_build(pool, shelf);
+        pool_see_if_loaded(pool, shelf);
     if (status == 0 || !shelf) /* one that has been displaced still serves those who waited */
         return status == 0 ? 0 : -EAGAIN;
     if (status == -EPIPE && zygote_failure(order->zygote_fd, &why))

@@ -15,6 +15,7 @@ struct Pool {
     const Supplier *building_for; /* the keeper, just now */
     uint64_t alarm_us;
     uint64_t quiet_us; /* until then, a reply is probably on its way */
+    uint64_t rehearsal_deadline_ms;
     bool stopping;
 };
 
@@ -37,8 +38,8 @@ void keeper_stop(Pool *pool);
 
 Order order_for(const Shelf *shelf);
 
-/* Whether its zygote, if it needs one, can fork. */
-bool pool_can_build(Pool *pool, Shelf *shelf);
+/* Only then is the size of its zygote known. */
+void pool_see_if_loaded(Pool *pool, Shelf *shelf);
 
 /* At that time on the monotonic clock, unless it is to wake sooner. */
 void keeper_wake(Pool *pool, uint64_t when_us);

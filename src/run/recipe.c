@@ -105,13 +105,26 @@ static void add_import(Recipe *recipe, const StrList *preload, Bytes name)
             recipe->libraries |= UINT32_C(1) << i | (i < ARRAY_SIZE(listed) ? listed[i].brings : 0);
 }
 
+static Bytes take_statement(Bytes *line)
+{
+    size_t size = 0;
+
+    while (size < line->size && !strchr(";:#", line->data[size]))
+        size++;
+
+    Bytes statement = bytes_head(*line, size);
+    *line = bytes_skip(*line, size < line->size && line->data[size] == '#' ? line->size : size + 1);
+    return statement;
+}
+
 static Recipe recipe_for_imports(const StrList *preload, Bytes whole)
 {
+    static const char *const drawing[] = { ".plot", ".hist(", ".boxplot(", NULL };
     Recipe recipe = { WARMTH_ZYGOTE, .is_bare = true };
 
     for (Bytes code = whole; code.size;) {
         for (Bytes line = bytes_split(&code, '\n'); line.size;) {
-            Bytes statement = bytes_trim(bytes_split(&line, ';'));
+            Bytes statement = bytes_trim(take_statement(&line));
             Bytes keyword = leading_name(statement);
             Bytes names = bytes_skip(statement, keyword.size);
 
@@ -125,7 +138,7 @@ static Recipe recipe_for_imports(const StrList *preload, Bytes whole)
     /* pandas imports these when it is called. */
     if ((recipe.libraries & PANDAS) && bytes_contains(whole, "_excel("))
         recipe.libraries |= OPENPYXL;
-    if ((recipe.libraries & PANDAS) && bytes_contains(whole, ".plot"))
+    if ((recipe.libraries & PANDAS) && bytes_contains_any(whole, drawing))
         recipe.libraries |= MATPLOTLIB;
     return recipe;
 }

@@ -61,12 +61,10 @@ static void *connect_store(void *context)
 
     connector->status =
         store_connect(store, config->install_folder, &config->store, connector->err);
-
     return NULL;
 }
 
-/* A one-shot run waits for both its environment and the database, so they get ready side by side.
- */
+/* A one-shot run waits for its environment and the database, so they get ready side by side. */
 static int start(Runner *runner, Error *err)
 {
     const RunConfig *config = runner->config;

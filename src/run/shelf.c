@@ -18,6 +18,7 @@
 enum {
     REVIEW_PERIOD_MS = 1500,
     IN_DEMAND_MS = 10000,
+    LOADING_MS = 60000, /* for so long, the keeper looks after a zygote that no run waits for */
     BYTES_PER_PAGE_TABLE_BYTE = 128,
 };
 
@@ -51,9 +52,19 @@ static Footprint guess_zygote(Recipe recipe)
     return (Footprint){ PYTHON_BYTES + LIBRARY_BYTES * (uint64_t)library_count(recipe), 0 };
 }
 
+uint64_t shelf_zygote_bytes(const Shelf *shelf)
+{
+    return shelf->zygote.resident_bytes + SANDBOX_BYTES;
+}
+
 static uint64_t zygote_bytes(const Shelf *shelf)
 {
-    return shelf->zygote_fd < 0 ? 0 : shelf->zygote.resident_bytes + SANDBOX_BYTES;
+    return shelf->zygote_fd < 0 ? 0 : shelf_zygote_bytes(shelf);
+}
+
+bool shelf_is_loading(const Shelf *shelf)
+{
+    return shelf->zygote_fd >= 0 && !shelf->is_loaded;
 }
 
 static uint64_t own_bytes(const Shelf *shelf)
@@ -88,15 +99,21 @@ size_t shelf_count_rehearsed(const Shelf *shelf)
     return count;
 }
 
+static uint64_t spares_bytes(const Shelf *shelf)
+{
+    uint64_t bytes = shelf->spares.count ? shared_bytes(shelf) : 0;
+
+    for (size_t i = 0; i < shelf->spares.count; i++)
+        bytes += own_bytes(shelf) + shelf->spares.items[i]->cgroup.prepaid_bytes;
+    return bytes;
+}
+
 uint64_t shelves_bytes(const Shelves *shelves)
 {
     uint64_t bytes = 0;
 
-    for (Shelf *shelf = TAILQ_FIRST(&shelves->list); shelf; shelf = TAILQ_NEXT(shelf, link)) {
-        bytes += zygote_bytes(shelf) + (shelf->spares.count ? shared_bytes(shelf) : 0);
-        for (size_t i = 0; i < shelf->spares.count; i++)
-            bytes += own_bytes(shelf) + shelf->spares.items[i]->cgroup.prepaid_bytes;
-    }
+    for (Shelf *shelf = TAILQ_FIRST(&shelves->list); shelf; shelf = TAILQ_NEXT(shelf, link))
+        bytes += zygote_bytes(shelf) + spares_bytes(shelf);
     return bytes;
 }
 
@@ -123,28 +140,41 @@ void shelves_remove(Shelves *shelves, Shelf *shelf)
     free(shelf);
 }
 
+static bool yields_spares(const Shelf *other, const Shelf *shelf, bool for_zygote)
+{
+    return other != shelf && (for_zygote || other->last_use_ms < shelf->last_use_ms);
+}
+
+/* One that is loading would live on, unseen, for the runs that wait for it. */
+static bool yields_zygote(const Shelf *other, const Shelf *shelf, bool for_zygote)
+{
+    return other != shelf && other->is_loaded &&
+           (for_zygote || other->last_use_ms + IN_DEMAND_MS < shelf->last_use_ms);
+}
+
 bool shelves_make_room(Shelves *shelves, const Shelf *shelf, uint64_t bytes, bool for_zygote)
 {
     uint64_t budget = shelves->config->warm_bytes;
+    uint64_t staying = bytes;
+    Shelf *other;
 
-    if (bytes > budget)
+    for (other = TAILQ_FIRST(&shelves->list); other; other = TAILQ_NEXT(other, link))
+        staying += (yields_spares(other, shelf, for_zygote) ? 0 : spares_bytes(other)) +
+                   (yields_zygote(other, shelf, for_zygote) ? 0 : zygote_bytes(other));
+    if (staying > budget)
         return false;
-    for (Shelf *other = TAILQ_FIRST(&shelves->list); other; other = TAILQ_NEXT(other, link)) {
-        if (other == shelf && !for_zygote)
-            break;
-        while (other->spares.count && shelves_bytes(shelves) > budget - bytes) {
+
+    for (other = TAILQ_FIRST(&shelves->list); other; other = TAILQ_NEXT(other, link)) {
+        while (other->spares.count && yields_spares(other, shelf, for_zygote) &&
+               shelves_bytes(shelves) + bytes > budget) {
             discard_spares(shelves, other, other->spares.count - 1);
-            other->is_wanted = other == shelf;
+            other->is_wanted = false;
         }
     }
-    for (Shelf *other = TAILQ_FIRST(&shelves->list); other; other = TAILQ_NEXT(other, link)) {
-        if (shelves_bytes(shelves) <= budget - bytes)
-            break;
-        if (other != shelf &&
-            (for_zygote || other->last_use_ms + IN_DEMAND_MS < shelf->last_use_ms))
+    for (other = TAILQ_FIRST(&shelves->list); other; other = TAILQ_NEXT(other, link))
+        if (yields_zygote(other, shelf, for_zygote) && shelves_bytes(shelves) + bytes > budget)
             shelves_clear(shelves, other);
-    }
-    return shelves_bytes(shelves) <= budget - bytes;
+    return true;
 }
 
 static Shelf *add_shelf(Shelves *shelves, const Supplier *supplier, Recipe recipe)
@@ -200,7 +230,7 @@ static void note_demand(Shelves *shelves, Shelf *shelf)
     shelf->last_use_ms = clock_now_ms();
     TAILQ_REMOVE(&shelves->list, shelf, link);
     TAILQ_INSERT_TAIL(&shelves->list, shelf, link);
-    if (shelf->is_wanted && config->spares && (shelf->is_loaded || shelf->zygote_fd < 0)) {
+    if (shelf->is_wanted && config->spares && !shelf_is_loading(shelf)) {
         size_t lost = shelf->target - MIN(shelf->target, shelf->spares.count);
         shelf->need = MAX(shelf->need, MIN(lost + 1, config->workers));
         shelf->target = MAX(shelf->target, shelf->need);
@@ -252,7 +282,8 @@ uint64_t shelves_review(Shelves *shelves)
         }
         if (shelf->recipe.libraries)
             next_ms = MIN(next_ms, end_ms);
-        if (shelf->target > config->spares)
+        if (shelf->target > config->spares ||
+            (shelf_is_loading(shelf) && now_ms < shelf->last_use_ms + LOADING_MS))
             next_ms = MIN(next_ms, shelves->review_ms);
     }
     return next_ms;

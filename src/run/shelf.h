@@ -69,7 +69,10 @@ uint64_t shelves_review(Shelves *shelves);
 
 uint64_t shelves_bytes(const Shelves *shelves);
 
-/* What one more spare would add to that, and what its rehearsal would. */
+bool shelf_is_loading(const Shelf *shelf);
+
+/* What its zygote would add to those bytes, what one more spare would, and what its rehearsal. */
+uint64_t shelf_zygote_bytes(const Shelf *shelf);
 uint64_t shelf_spare_bytes(const Shelf *shelf);
 uint64_t shelf_rehearsal_bytes(const Shelf *shelf);
 
@@ -77,8 +80,8 @@ uint64_t shelf_rehearsal_bytes(const Shelf *shelf);
 size_t shelf_count_rehearsed(const Shelf *shelf);
 
 /*
- * Returns whether `bytes` more for `shelf` fit in the budget. To that end it displaces the spares
- * of shelves that were used less recently, and then their zygotes. Only a zygote displaces one that
- * is still in demand.
+ * Returns whether `bytes` more for `shelf` can fit in the budget, and if so displaces as much as it
+ * takes: spares before zygotes, and the stalest first. For a zygote, anything may go. For a spare,
+ * only the spares of staler shelves may, and the zygotes that are no longer in demand.
  */
 bool shelves_make_room(Shelves *shelves, const Shelf *shelf, uint64_t bytes, bool for_zygote);

@@ -126,7 +126,6 @@ static int limit_memory(const Cgroup *cgroup, uint64_t bytes, bool rising, Error
         return set(cgroup, CONTROLLER_MEMORY, "memory.max", bytes, err);
 
     /* The limit with swap may at no moment be the lower of the two. */
-
     if ((rising && set_swap(cgroup, with_swap, bytes, err) < 0) ||
         set(cgroup, CONTROLLER_MEMORY, "memory.limit_in_bytes", bytes, err) < 0)
         return error_return(err);

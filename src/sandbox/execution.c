@@ -158,13 +158,14 @@ static void check_gauges(Supervisor *supervisor)
 
 static void serve_call(Supervisor *supervisor)
 {
-    int status = monitor_serve(supervisor->fds[WATCH_CALLS].fd, &supervisor->report->events);
+    Farewell farewell;
 
-    if (status < 0 || supervisor->farewell_status >= 0)
+    if (!monitor_serve(supervisor->fds[WATCH_CALLS].fd, &supervisor->report->events, &farewell) ||
+        supervisor->farewell_status >= 0)
         return;
-    supervisor->farewell_status = status;
+    supervisor->farewell_status = farewell.status;
     supervisor->report->ending.wall_us = clock_read_us(CLOCK_MONOTONIC) - supervisor->released_us;
-    supervisor->is_silent = farewell_silence(supervisor->sandbox);
+    supervisor->is_silent = farewell_silence(supervisor->sandbox, &farewell);
 }
 
 static void serve_events(Supervisor *supervisor)
@@ -329,7 +330,7 @@ int execution_run(Sandbox *sandbox, const Execution *execution, Report *report, 
         },
         .unsent = execution->stdin_bytes,
         .caller_stdin_fd = execution->attendant->stdin_fd,
-.farewell_status = -1,
+        .farewell_status = -1,
     };
 
     cancel_watch(&execution->attendant->cancel, &supervisor.fds[WATCH_CANCEL]);

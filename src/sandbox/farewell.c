@@ -9,10 +9,11 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "base/quantity.h"
+#include "sandbox/monitor.h"
 #include "sandbox/sandbox.h"
 
 /* With more than this, a program is not left to wait for its sandbox to be taken down. */
-#define MAX_LINGERING_BYTES MIB(64)
+#define MAX_LINGERING_BYTES MIB(48)
 
 enum {
     PATIENCE_US = 3000,
@@ -20,14 +21,24 @@ enum {
     FIELDS_BEFORE_FLAGS = 6,
 };
 
-/* The one task is then the one whose call is held, and which only SIGKILL can get out of it. */
-static bool is_held_alone(const Sandbox *sandbox, uint64_t tasks)
+/*
+ * A call that is still held was so when the tasks were counted. Its caller is then the only one,
+ * and nothing but SIGKILL can get it out.
+ */
+static bool is_held_alone(const Sandbox *sandbox, const Farewell *farewell)
+{
+    uint64_t tasks;
+
+    return sandbox->program.is_held_fast && cgroup_read(&sandbox->cgroup, GAUGE_TASKS, &tasks) &&
+           tasks == 1 && monitor_holds(sandbox->listener_fd, farewell->call_id);
+}
+
+static bool may_linger(const Cgroup *cgroup)
 {
     uint64_t bytes;
 
-    return tasks == 1 && sandbox->program.is_held_fast &&
-           cgroup_read(&sandbox->cgroup, GAUGE_PEAK_MEMORY_BYTES, &bytes) &&
-           bytes <= MAX_LINGERING_BYTES;
+    return cgroup_read(cgroup, GAUGE_PEAK_MEMORY_BYTES, &bytes) &&
+           bytes <= cgroup->prepaid_bytes + MAX_LINGERING_BYTES;
 }
 
 static bool is_exiting(int program_fd, const char *thread)
@@ -64,16 +75,14 @@ static bool all_are_exiting(const Cgroup *cgroup, int program_fd)
     return true;
 }
 
-bool farewell_silence(const Sandbox *sandbox)
+bool farewell_silence(const Sandbox *sandbox, const Farewell *farewell)
 {
     uint64_t deadline_us = clock_read_us(CLOCK_MONOTONIC) + PATIENCE_US;
     struct pollfd init = { sandbox->init_socket_fd, POLLIN, 0 };
-    uint64_t tasks;
 
     /* Without these gauges, a run's figures are init's, and known only once it has reaped. */
     bool is_gauged = sandbox->cgroup.has_all_gauges;
-    if (is_gauged && cgroup_read(&sandbox->cgroup, GAUGE_TASKS, &tasks) &&
-        is_held_alone(sandbox, tasks))
+    if (is_gauged && may_linger(&sandbox->cgroup) && is_held_alone(sandbox, farewell))
         return true;
 
     AUTO_FREE char *name = alloc_printf("%d", sandbox->program.pid);

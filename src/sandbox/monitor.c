@@ -40,6 +40,11 @@ bool monitor_is_outside(const struct sockaddr_storage *address)
     return !IN6_IS_ADDR_LOOPBACK(ip) && !IN6_IS_ADDR_UNSPECIFIED(ip);
 }
 
+bool monitor_holds(int listener_fd, uint64_t call_id)
+{
+    return ioctl(listener_fd, SECCOMP_IOCTL_NOTIF_ID_VALID, &call_id) == 0;
+}
+
 static bool peek(const Call *call, uint64_t from, void *to, size_t size)
 {
     struct iovec ours = { to, size };
@@ -83,7 +88,7 @@ static void note_address(int listener_fd, const Call *call, uint64_t at, uint64_
         return;
 
     /* If the caller has died, its id may be another process's, and what we read not its own. */
-    if (ioctl(listener_fd, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->id) < 0 ||
+    if (!monitor_holds(listener_fd, call->id) ||
         getnameinfo((struct sockaddr *)&address, sizeof(address), host, sizeof(host), port,
                     sizeof(port), NI_NUMERICHOST | NI_NUMERICSERV) != 0)
         return;
@@ -129,15 +134,17 @@ static bool judge(int listener_fd, const Call *call, EventList *events)
     }
 }
 
-int monitor_serve(int listener_fd, EventList *events)
+bool monitor_serve(int listener_fd, EventList *events, Farewell *ret_farewell)
 {
     Call call = { 0 };
 
     /* This fails if the caller was killed or interrupted meanwhile. */
     if (ioctl(listener_fd, SECCOMP_IOCTL_NOTIF_RECV, &call) < 0)
-        return -1;
-    if (call.data.nr == SYS_kill)
-        return (uint8_t)call.data.args[1];
+        return false;
+    if (call.data.nr == SYS_kill) {
+        *ret_farewell = (Farewell){ call.id, (uint8_t)call.data.args[1] };
+        return true;
+    }
 
     struct seccomp_notif_resp answer = { .id = call.id };
     if (judge(listener_fd, &call, events))
@@ -145,5 +152,5 @@ int monitor_serve(int listener_fd, EventList *events)
     else
         answer.error = -EPERM;
     ioctl(listener_fd, SECCOMP_IOCTL_NOTIF_SEND, &answer);
-    return -1;
+    return false;
 }

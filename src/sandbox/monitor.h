@@ -10,12 +10,14 @@
 #include <sys/socket.h>
 
 #include "sandbox/event.h"
+#include "sandbox/farewell.h"
 
-/*
- * Answers one call, and returns -1. `listener_fd` must be readable. The call of sandbox/farewell.h
- * stays unanswered, and its exit status is returned.
+/* Answers one call, unless it is a farewell: then it returns true. `listener_fd` must be readable.
  */
-int monitor_serve(int listener_fd, EventList *events);
+bool monitor_serve(int listener_fd, EventList *events, Farewell *ret_farewell);
+
+/* Whether a call is still waiting for its answer. */
+bool monitor_holds(int listener_fd, uint64_t call_id);
 
 /* Whether an address is an IP address other than the sandbox's own. */
 bool monitor_is_outside(const struct sockaddr_storage *address);

@@ -91,7 +91,7 @@ static int await_interpreter(const Sandbox *sandbox, Error *err)
 
     while (poll(fds, ARRAY_SIZE(fds), STARTUP_PATIENCE_MS) > 0 && !fds[0].revents &&
            fds[1].revents == POLLIN)
-        monitor_serve(sandbox->listener_fd, &before_the_run);
+        monitor_serve(sandbox->listener_fd, &before_the_run, &(Farewell){ 0 });
     if (recv(sandbox->gate_fd, &ready, 1, MSG_DONTWAIT) != 1)
         return error_set(err, ESRCH, "the interpreter did not get as far as waiting for a run");
     return 0;

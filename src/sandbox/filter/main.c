@@ -24,7 +24,7 @@
 static const char *const allowed[] = {
     /* Files. The mounts and Landlock decide which. */
     "read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 open openat openat2",
-    "creat close close_range lseek dup dup2 dup3 fcntl flock ioctl pipe pipe2 sendfile splice tee",
+    "creat close close_range lseek dup dup2 dup3 flock ioctl pipe pipe2 sendfile splice tee",
     "copy_file_range fsync fdatasync sync_file_range fadvise64 readahead fallocate truncate",
     "ftruncate stat fstat lstat newfstatat statx statfs fstatfs access faccessat faccessat2",
     "getdents getdents64 getcwd chdir fchdir mkdir mkdirat rmdir rename renameat renameat2 link",
@@ -84,6 +84,9 @@ typedef struct Rule {
 #define SOCKET(family, protocol) \
     { SCMP_SYS(socket), SCMP_ACT_ALLOW, 2, { INT_IS(0, family), INT_IS(2, protocol) } }
 
+#define FCNTLS(first, count) \
+    { SCMP_SYS(fcntl), SCMP_ACT_ALLOW, 1, { { 1, SCMP_CMP_MASKED_EQ, 0U - (count), first } } }
+
 /* Giving a file to root must fail with EPERM as it does outside, not EINVAL for an unknown user. */
 #define CHOWN(call, user) \
     { SCMP_SYS(call), SCMP_ACT_ERRNO(EPERM), 1, { { user, SCMP_CMP_EQ, 0, 0 } } }, \
@@ -95,6 +98,13 @@ static const Rule rules[] = {
     CHOWN(fchown, 1),
     CHOWN(lchown, 1),
     CHOWN(fchownat, 2),
+
+    /* All but taking a lease (1024) or a delegation (1040), which would keep a file from Cloche. */
+    FCNTLS(0, 1024),
+    FCNTLS(1025, 1),
+    FCNTLS(1026, 2),
+    FCNTLS(1028, 4),
+    FCNTLS(1032, 8),
 
     /* Other families and protocols are kernel code that no script needs; vsock is a way out. */
     SOCKET(AF_UNIX, 0),

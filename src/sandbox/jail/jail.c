@@ -89,8 +89,8 @@ static int reset_process(Error *err)
 
 static int load_filter(const char *path, Jailed *jailed, int *ret_listener_fd, Error *err)
 {
-    struct sock_filter
-        code[MAX_FILTER_INSTRUCTIONS]; /* on the heap, it would cost a fork a dozen pages */
+    /* On the heap, it would cost a fork a dozen pages. */
+    struct sock_filter code[MAX_FILTER_INSTRUCTIONS];
     AUTO_CLOSE int file_fd = open(path, O_RDONLY | O_CLOEXEC);
     ssize_t size = file_fd < 0 ? -1 : read(file_fd, code, sizeof(code));
 

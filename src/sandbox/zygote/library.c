@@ -142,15 +142,17 @@ static PyObject *run_script(bool *ret_failed)
 /* As sitecustomize.py does for a cold program; run/fault.h describes the fields. */
 static void report_ending(const Shim *shim)
 {
+    static const char path[] = SANDBOX_STAGE "/" STAGE_FAULT;
     static const char no_fault[6];
 
     if (PySys_GetObject("last_value")) {
         call(shim->report_fault, NULL, NULL);
         return;
     }
-    close(STDIN_FILENO); /* the program may have left no descriptor free */
 
-    AUTO_CLOSE int fd = open(SANDBOX_STAGE "/" STAGE_FAULT, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0 && errno == EMFILE && close(STDIN_FILENO) == 0)
+        fd = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
     if (fd >= 0)
         TEMP_FAILURE_RETRY(write(fd, no_fault, sizeof(no_fault)));
 }
@@ -173,26 +175,23 @@ static bool has_made_only_plain_objects(const Shim *shim)
 }
 
 /* If one fails, Python is to try again and make of it what it always does. */
-static bool flush_streams(void)
+static bool flush(const char *name)
 {
-    static const char *const names[] = { "stdout", "stderr", "__stdout__", "__stderr__" };
+    PyObject *stream = PySys_GetObject(name);
+    bool is_flushed = stream && PyObject_CallMethod(stream, "flush", NULL);
 
-    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-        PyObject *stream = PySys_GetObject(names[i]);
-        if (!stream || !PyObject_CallMethod(stream, "flush", NULL)) {
-            PyErr_Clear();
-            return false;
-        }
-    }
-    return true;
+    PyErr_Clear();
+    return is_flushed;
 }
 
-/* See runtime/zygote/shutdown.py. */
+/* See runtime/zygote/shutdown.py, which may run finalizers. The order is that of CPython. */
 static bool needs_finalizing(const Shim *shim, bool has_imported)
 {
-    if (((!has_imported && has_made_only_plain_objects(shim)) ||
-         PyLong_AsLong(call(shim->can_skip_finalizing, NULL, NULL))) &&
-        flush_streams())
+    if (flush("stdout") && flush("stderr") &&
+        ((!has_imported && has_made_only_plain_objects(shim)) ||
+         (PyLong_AsLong(call(shim->can_skip_finalizing, NULL, NULL)) && flush("stdout") &&
+          flush("stderr"))) &&
+        flush("__stdout__") && flush("__stderr__"))
         return false;
     call(shim->unfreeze, NULL, NULL);
     return true;
