@@ -169,7 +169,7 @@ void pool_give_back(Pool *pool, Sandbox *sandbox)
 {
     pthread_mutex_lock(&pool->mutex);
 
-    /* That of a one-shot run goes at the end, while the database is being closed. */
+    /* That of a one-shot run is taken down with its launcher. */
     if ((pool->alarm_fd >= 0 || pool->shelves.config->is_one_shot) &&
         pool->shelves.used.count < MAX_USED) {
         sandbox_list_add(&pool->shelves.used, TAKE_PTR(sandbox));
@@ -245,6 +245,12 @@ void pool_remove(Pool *pool, const Supplier *supplier)
     while (pool->building_for == supplier)
         pthread_cond_wait(&pool->has_built, &pool->mutex);
     keeper_wake(pool, 0);
+
+    /* With no keeper, used sandboxes go now, while the launcher is ending. */
+    if (supplier->launcher)
+        launcher_dismiss(supplier->launcher);
+    while (pool->alarm_fd < 0 && pool->shelves.used.count)
+        sandbox_free(sandbox_list_take(&pool->shelves.used, 0));
 }
 
 int pool_new(const RunConfig *config, Pool **ret_pool, Error *err)

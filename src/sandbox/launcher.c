@@ -36,7 +36,7 @@ int launcher_explain(const Launcher *launcher, Error *err)
     return error_return(err);
 }
 
-static void stop(Launcher *launcher)
+void launcher_dismiss(Launcher *launcher)
 {
     Error already_gone;
 
@@ -44,6 +44,11 @@ static void stop(Launcher *launcher)
     if (launcher->socket_fd >= 0)
         message_send(launcher->socket_fd, MESSAGE_KILL, NULL, NULL, &already_gone);
     fd_close(&launcher->socket_fd);
+}
+
+static void stop(Launcher *launcher)
+{
+    launcher_dismiss(launcher);
     if (launcher->pid > 0)
         process_wait(launcher->pid);
     launcher->pid = 0;
