@@ -417,6 +417,35 @@ paths:
         "403": { $ref: "#/components/responses/Forbidden" }
         default: { $ref: "#/components/responses/Other" }
 
+  /mcp:
+    post:
+      operationId: mcp
+      summary: Answer one message of the Model Context Protocol
+      description: The protocol's own specification has the messages and their headers.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { type: object }
+            example: { jsonrpc: "2.0", id: 1, method: tools/list }
+      responses:
+        "200":
+          description: The response to a request, with a result or an error.
+          content: &rpc
+            application/json:
+              schema: { type: object, required: [jsonrpc] }
+        "202":
+          description: A notification has been heard.
+        "400":
+          description: The message, its version or its headers are wrong.
+          content: *rpc
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404":
+          description: There is no such method in version 2026-07-28.
+          content: *rpc
+        default: { $ref: "#/components/responses/Other" }
+
   /execute:
     post:
       operationId: echoExecute

@@ -143,6 +143,7 @@ FLAG_PAGES = {
     "ask": ["ask", "tables"],
     "inspect": ["tables"],
     "serve": ["ask", "tenants"],
+    "mcp": ["mcp"],
     "keys": ["tenants"],
     "runs": ["audit"],
     "gc": ["audit"],

@@ -41,6 +41,7 @@ RULES_BEYOND_THE_SCHEMA = {
     "a number within a string has a range": r"tolerance must be a number|takes HOST, HOST:PORT",
     "a raw body needs a name, and a form does not": r"name is required, as in",
     "a file's content must fit its name": r"type_mismatch",
+    "MCP has its own specification": r'"jsonrpc":"2.0"',
     "a range must start within the file": r"past the file's end",
 }
 

@@ -30,7 +30,7 @@ prepare_tests() (
         fi
     fi
     need_test_venv
-    node_is_recent || say "the JavaScript tests need that"
+    need_node_modules || say "the JavaScript tests need that"
     build_in "$@" && need_sandbox "$1"
 )
 

@@ -3,8 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "sandbox/host_rule.h"
-
 /* Far above any ceiling, and still exact in milliseconds. */
 #define MAX_SECONDS 1e12
 
@@ -12,10 +10,7 @@ enum { EXACT_DIGITS = 17 };
 
 RunRequest adapter_request(const Exchange *exchange, Language language, Bytes code, double seconds)
 {
-    const RunConfig *config = exchange->config;
-    const StrList *allowed = &tenants_find(&config->tenants, exchange->tenant)->allowed_hosts;
     RunRequest request = request_new();
-    HostRule rule;
     uint64_t wall_ms = (uint64_t)(seconds * 1000 + 0.5);
 
     exchange_claim(exchange, &request);
@@ -23,10 +18,7 @@ RunRequest adapter_request(const Exchange *exchange, Language language, Bytes co
     buffer_append(&request.code, code);
     request.limits.sandbox.wall_ms = wall_ms ? wall_ms : 1;
     request.limits.sandbox.cpu_ms = LIMIT_HIGHEST;
-    for (size_t i = 0; i < config->default_hosts.count; i++)
-        if (host_rule_parse(config->default_hosts.items[i], &rule) &&
-            host_rules_cover(allowed, &rule))
-            strlist_add(&request.allowed_hosts, config->default_hosts.items[i]);
+    runner_add_default_hosts(exchange->runner, &request);
     return request;
 }
 

@@ -1,9 +1,9 @@
 /* POST /execute, as ECHO's Python worker answers it. docs/echo.md has the contract. */
-#include <gnutls/gnutls.h>
 
 #include "api/adapter.h"
 #include "api/routes.h"
 #include "base/alloc.h"
+#include "base/base64.h"
 #include "base/file.h"
 
 enum { DEFAULT_TIMEOUT_SECONDS = 30 };
@@ -45,16 +45,12 @@ static json_t *plots_of(const Exchange *exchange, const StoredFiles *displays)
         const StoredFile *file = &displays->items[i];
         AUTO(buffer_free) Buffer png = { 0 };
         AUTO_CLOSE int fd = -1;
-        gnutls_datum_t text;
         Error err;
 
         if (store_open_bytes(runner_store(exchange->runner), &file->id, &fd, &err) < 0 ||
-            file_read_fd(fd, file->bytes, &png) < 0 ||
-            gnutls_base64_encode2(
-                &(gnutls_datum_t){ (unsigned char *)png.data, (unsigned)png.size }, &text) < 0)
+            file_read_fd(fd, file->bytes, &png) < 0)
             continue;
-        json_array_append_new(plots, json_stringn_nocheck((const char *)text.data, text.size));
-        gnutls_free(text.data);
+        json_array_append_new(plots, base64_to_json(buffer_bytes(&png)));
     }
     return plots;
 }

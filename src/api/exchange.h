@@ -4,6 +4,7 @@
 #include <microhttpd.h>
 
 #include "api/telemetry.h"
+#include "mcp/calls.h"
 #include "store/keys.h"
 #include "task/desk.h"
 
@@ -13,6 +14,7 @@ typedef struct Exchange {
     struct MHD_Connection *connection;
     Runner *runner;
     Desk *desk;
+    McpCalls *calls;
     const RunConfig *config;
     Telemetry *telemetry;
     Key caller;

@@ -65,6 +65,7 @@ static const Route routes[] = {
     { "DELETE", "/v1/files/ID", files_delete, BODY_NONE, ACCESS_KEY },
     { "GET", "/v1/environments", environments, BODY_NONE, ACCESS_KEY },
 
+    { "POST", "/mcp", mcp_post, BODY_JSON, ACCESS_KEY },
     { "POST", "/execute", echo_execute, BODY_JSON, ACCESS_KEY },
     { "POST", "/v1/execute", flyto_execute, BODY_JSON, ACCESS_KEY },
     { "GET", "/v1/modules", flyto_list_modules, BODY_NONE, ACCESS_KEY },

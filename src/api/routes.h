@@ -35,6 +35,7 @@ Reply tasks_cancel(Exchange *exchange);
 Reply files_upload(Exchange *exchange);
 Reply files_download(Exchange *exchange);
 Reply files_delete(Exchange *exchange);
+Reply mcp_post(Exchange *exchange);
 Reply echo_execute(Exchange *exchange);
 Reply flyto_execute(Exchange *exchange);
 Reply flyto_list_modules(Exchange *exchange);

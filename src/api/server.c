@@ -29,6 +29,7 @@ struct Server {
     struct MHD_Daemon *daemon;
     const ServerConfig *config;
     Doorman *doorman;
+    McpCalls calls;
     atomic_bool draining;
     atomic_size_t answering;
     atomic_uint_fast64_t held_bytes;
@@ -210,6 +211,7 @@ static Reply on_request(void *context, struct MHD_Connection *connection, const 
             .connection = connection,
             .runner = server->config->desk->runner,
             .desk = server->config->desk,
+            .calls = &server->calls,
             .config = server->config->desk->config,
             .telemetry = server->config->telemetry,
             .tenant = intake->exchange.caller.tenant,
@@ -317,6 +319,7 @@ int server_start(const ServerConfig *config, int *listener_fd, Server **ret_serv
 
     server->config = config;
     server->drained_fd = -1;
+    pthread_mutex_init(&server->calls.mutex, NULL);
     if (start_daemon(server, *listener_fd, err) < 0) {
         server_free(server);
         return error_return(err);

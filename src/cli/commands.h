@@ -13,6 +13,7 @@ int command_run(Settings *settings, Error *err);
 int command_ask(Settings *settings, Error *err);
 int command_inspect(Settings *settings, Error *err);
 int command_serve(Settings *settings, Error *err) __attribute__((weak)); /* see meson.build */
+int command_mcp(Settings *settings, Error *err);
 int command_runs(Settings *settings, Error *err);
 int command_keys(Settings *settings, Error *err);
 int command_gc(Settings *settings, Error *err);

@@ -8,12 +8,9 @@
 #include "cli/commands.h"
 #include "cli/compose.h"
 #include "cli/terminal.h"
-#include "run/runner.h"
+#include "run/inspection.h"
 
-enum {
-    SAMPLE_ROWS = 5,
-    SHOWN_VALUES = 6,
-};
+enum { SHOWN_VALUES = 6 };
 
 static void add_remarks(const ColumnSummary *column, Buffer *line)
 {
@@ -66,57 +63,22 @@ static void print_table(const FileSummary *file, const TableSummary *table)
         terminal_print(stdout, "%swarning: %s", i ? "" : "\n", table->warnings.items[i]);
 }
 
-/* The main table, or else the first, stands for the file. Each sheet has the same fields. */
-static json_t *to_json(const FileSummary *file, const TableSummary *leading)
+static int show(const Settings *settings, const Findings *findings, const RunRequest *request)
 {
-    json_t *whole = summary_to_json(file);
-    json_auto_t *sheets = json_incref(json_object_get(whole, "sheets"));
+    const FileSummary *file = findings->files.items;
+    Error problem;
+    json_auto_t *table = inspection_to_json(findings, request, &problem);
 
-    for (size_t i = 0; i < json_array_size(sheets); i++) {
-        json_object_set(json_array_get(sheets, i), "encoding", json_object_get(whole, "encoding"));
-        json_object_set(json_array_get(sheets, i), "delimiter",
-                        json_object_get(whole, "delimiter"));
-    }
-    json_object_del(whole, "sheets");
-    json_object_update_missing(whole, json_array_get(sheets, (size_t)(leading - file->tables)));
-    json_object_del(whole, "name");
-    json_object_del(whole, "main");
-    if (*leading->sheet)
-        json_object_set(whole, "sheets", sheets);
-    return whole;
-}
-
-static const TableSummary *find_leading(const FileSummary *file)
-{
-    const TableSummary *leading = NULL;
-
-    for (size_t i = 0; i < file->table_count; i++)
-        if (file->tables[i].is_main ||
-            (!leading && !file->tables[i].problem && file->tables[i].rows))
-            leading = &file->tables[i];
-    return leading;
-}
-
-static int show(const Settings *settings, const Findings *findings, const char *name)
-{
-    const FileSummary *file = findings->files.count ? &findings->files.items[0] : NULL;
-    const TableSummary *leading = file ? find_leading(file) : NULL;
-
-    if (!leading || (settings->reading.sheet && !leading->is_main)) {
-        const Check *stopped = checks_worst(&findings->checks);
-        AUTO_FREE char *message = stopped
-                                      ? alloc_string(stopped->detail)
-                                      : alloc_printf("%s can't be read: %s", name,
-                                                     bytes_of(file ? file->problem : NULL).data);
-        terminal_print(stderr, "cloche: %s", message);
+    if (!table) {
+        terminal_print(stderr, "cloche: %s", problem.message);
         if (settings->json)
             json_print_line(json_pack("{s{ss so}}", "error", "code", "unreadable", "message",
-                                      json_from_text(message)));
+                                      json_from_text(problem.message)));
         return EXIT_FAILURE;
     }
 
     if (settings->json)
-        json_print_line(to_json(file, leading));
+        json_print_line(json_incref(table));
     for (size_t i = 0, shown = 0; !settings->json && i < file->table_count; i++) {
         if (settings->reading.sheet && !file->tables[i].is_main)
             continue;
@@ -130,7 +92,6 @@ int command_inspect(Settings *settings, Error *err)
 {
     AUTO(request_free) RunRequest request = request_new();
     AUTO(findings_free) Findings findings = { 0 };
-    AUTO(inventory_free) Inventory unused = { 0 };
     AUTO_CLOSE int signal_fd = -1;
     Runner *runner;
 
@@ -142,11 +103,7 @@ int command_inspect(Settings *settings, Error *err)
         runner_new(&settings->engine, &runner, err) < 0)
         return error_return(err);
 
-    int status = runner_vet(runner, &request, &unused, err);
-    if (status == 0)
-        status =
-            runner_examine(runner, &(Examination){ &request, NULL, PURPOSE_DESCRIBE, SAMPLE_ROWS },
-                           &(Cancel){ signal_fd, -1 }, &findings, err);
+    int status = inspection_make(runner, &request, &(Cancel){ signal_fd, -1 }, &findings, err);
     runner_free(runner);
-    return status < 0 ? status : show(settings, &findings, request.inputs[0].name);
+    return status < 0 ? status : show(settings, &findings, &request);
 }

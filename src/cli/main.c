@@ -57,6 +57,13 @@ static const CommandSpec commands[] = {
       "lets admitted runs finish; a second one cancels them.\n"
       "\n"
       "  curl --json '{\"code\": \"print(6 * 7)\"}' http://127.0.0.1:5000/v1/runs\n" },
+    { "mcp", SCOPE_MCP, command_mcp, "be an MCP server on stdin and stdout",
+      "Usage: cloche mcp [OPTIONS]\n"
+      "\n"
+      "Offers the tools run_code and inspect_table to the MCP client that starts it. Code\n"
+      "gets none of your files but those that a call names, within the folders of --root.\n"
+      "\n"
+      "  {\"mcpServers\": {\"cloche\": {\"command\": \"cloche\", \"args\": [\"mcp\"]}}}\n" },
     { "runs", SCOPE_RUNS, command_runs, "list, show, replay and verify the audit records",
       "Usage: cloche runs list | show ID | replay ID | verify  [OPTIONS]\n"
       "\n"
@@ -94,7 +101,7 @@ static const CommandSpec commands[] = {
       "Exits 0 if code can be run.\n" },
 };
 
-static const char *const reserved[] = { "mcp", "worker" };
+static const char *const reserved[] = { "worker" };
 
 int command_blame_usage(Error *err)
 {

@@ -7,15 +7,16 @@
 #include "base/alloc.h"
 
 enum {
-    SANDBOXED =
-        SCOPE_RUN | SCOPE_SERVE | SCOPE_DOCTOR | SCOPE_ENV | SCOPE_ASK | SCOPE_INSPECT | SCOPE_RUNS,
+    SANDBOXED = SCOPE_RUN | SCOPE_SERVE | SCOPE_DOCTOR | SCOPE_ENV | SCOPE_ASK | SCOPE_INSPECT |
+                SCOPE_RUNS | SCOPE_MCP,
     COMMANDS = SANDBOXED | SCOPE_KEYS | SCOPE_GC,
     EVERYWHERE = SANDBOXED | SCOPE_FILE,
     ONCE = SCOPE_RUN | SCOPE_ASK,
     LIMITED = ONCE | SCOPE_INSPECT,
-    RUNNING = ONCE | SCOPE_SERVE | SCOPE_RUNS | SCOPE_FILE,
+    RUNNING = ONCE | SCOPE_SERVE | SCOPE_MCP | SCOPE_RUNS | SCOPE_FILE,
     KEEPING = RUNNING | SCOPE_GC,
     SERVING = SCOPE_SERVE | SCOPE_FILE,
+    LASTING = SERVING | SCOPE_MCP,
     ASKING = SCOPE_ASK | SERVING,
     READING = SCOPE_ASK | SCOPE_INSPECT,
 };
@@ -76,12 +77,14 @@ static const Option options[] = {
     { "keep-totals", READING, SWITCH(reading.keep_totals, "a row labelled Total is data") },
     { "pad-rows", READING, SWITCH(reading.pad_rows, "a short line ends with blank cells") },
 
+    { "root", SCOPE_MCP, LIST(roots, "DIR", "a folder whose files may be inputs; repeatable") },
+
     { "listen", SERVING, TEXT(listen, "HOST:PORT", "default: 127.0.0.1:5000") },
     { "no-auth", SERVING, SWITCH(no_auth, "allow any address and any Host, with no key") },
-    { "workers", SERVING,
+    { "workers", LASTING,
       NUMBER(engine.workers, "N", "runs at once (default: twice the cores, 8 at least)"),
       .minimum = 1, .maximum = 4096 },
-    { "queue", SERVING, NUMBER(engine.queue, "N", "runs that may wait (default: 1024)"),
+    { "queue", LASTING, NUMBER(engine.queue, "N", "runs that may wait (default: 1024)"),
       .maximum = 65536 },
     { "tls-cert", SERVING,
       TEXT(engine.tls_cert, "FILE", "serve HTTPS, with this certificate chain in PEM") },
@@ -103,17 +106,17 @@ static const Option options[] = {
       NUMBER(share.user_workers, "N", "one user's runs at once (default: no bound)"),
       .minimum = 1 },
     { "share", SCOPE_TENANT, NUMBER(share.weight, "N", NULL), .minimum = 1, .maximum = 1000 },
-    { "cold", SERVING, SWITCH(engine.cold, "start every run from scratch") },
-    { "spares", SERVING,
+    { "cold", LASTING, SWITCH(engine.cold, "start every run from scratch") },
+    { "spares", LASTING,
       NUMBER(engine.spares, "N", "sandboxes of each kind built ahead, at least (default: 2)"),
       .maximum = 64 },
-    { "warm-bytes", SERVING,
+    { "warm-bytes", LASTING,
       NUMBER(engine.warm_bytes, "SIZE", "memory of all zygotes and spares (default: 512 MB)"),
       .unit = UNIT_BYTES },
-    { "keep-warm", SERVING,
+    { "keep-warm", LASTING,
       NUMBER(engine.warm_ms, "PERIOD", "a library's zygote, after its last run (default: 10m)"),
       .unit = UNIT_PERIOD, .minimum = 1000 },
-    { "preload", SERVING,
+    { "preload", LASTING,
       LIST(engine.preload, "MODULE", "one more library for zygotes to load; repeatable") },
 
     { "run-only", SCOPE_KEYS, SWITCH(run_only, "create: the key can't read records") },
@@ -167,7 +170,7 @@ static const Option options[] = {
     { "allow-host", EVERYWHERE | SCOPE_TENANT,
       LIST(engine.allowed_hosts, "HOST",
            "a HOST, HOST:PORT or *.DOMAIN that runs may reach; repeatable") },
-    { "default-host", SERVING,
+    { "default-host", LASTING,
       LIST(engine.default_hosts, "HOST",
            "one of those, for protocols that can't ask; repeatable") },
     { "network-bytes", RUNNING,
@@ -208,7 +211,7 @@ static const struct {
     size_t offset;
 } limit_options[] = {
     { "", ONCE, offsetof(Settings, limits) },
-    { "", SERVING, offsetof(Settings, engine.limits.defaults) },
+    { "", LASTING, offsetof(Settings, engine.limits.defaults) },
     { "max-", RUNNING | SCOPE_TENANT, offsetof(Settings, engine.limits.ceilings) },
 };
 

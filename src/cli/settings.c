@@ -168,7 +168,7 @@ int settings_load(Scope command, char *const *arguments, Settings *settings, Err
                                 apply_flags(&flags, settings, err) < 0))
         return error_return(err);
 
-    if ((command & (SCOPE_SERVE | SCOPE_DOCTOR | SCOPE_GC)) && settings->operands.count)
+    if ((command & (SCOPE_SERVE | SCOPE_MCP | SCOPE_DOCTOR | SCOPE_GC)) && settings->operands.count)
         return error_set(err, EINVAL, "unexpected argument \"%s\"", settings->operands.items[0]);
     if (check_choices(settings, err) < 0 ||
         (!engine->state && choose_state(&engine->state, err) < 0))
@@ -177,7 +177,7 @@ int settings_load(Scope command, char *const *arguments, Settings *settings, Err
     config_file_settle_tenants(settings);
 
     /* Only a service lives long enough to gain from starting things ahead. */
-    engine->cold |= command != SCOPE_SERVE;
+    engine->cold |= !(command & (SCOPE_SERVE | SCOPE_MCP));
     engine->is_one_shot = command == SCOPE_RUN;
     return install_find(&engine->install_folder, err);
 }

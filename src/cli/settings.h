@@ -17,8 +17,9 @@ typedef enum Scope {
     SCOPE_RUNS = 1 << 6,
     SCOPE_KEYS = 1 << 7,
     SCOPE_GC = 1 << 8,
-    SCOPE_FILE = 1 << 9,
-    SCOPE_TENANT = 1 << 10, /* a section of the file */
+    SCOPE_MCP = 1 << 9,
+    SCOPE_FILE = 1 << 10,
+    SCOPE_TENANT = 1 << 11, /* a section of the file */
 } Scope;
 
 /* As they were typed. */
@@ -42,6 +43,7 @@ typedef struct Settings {
 
     char *listen;
     bool no_auth;
+    StrList roots;
 
     uint64_t client_timeout_ms;
 

@@ -1,26 +1,17 @@
 #include "run/request_json.h"
 
-#include <nettle/base64.h>
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/base64.h"
 
 static int read_base64(const char *place, json_t *value, void *out, Error *err)
 {
-    struct base64_decode_ctx decoder;
-
     if (!json_is_string(value))
         return field_refuse(place, "a string", err);
 
-    Bytes text = json_to_bytes(value);
-    size_t size = BASE64_DECODE_LENGTH(text.size);
-    base64_decode_init(&decoder);
-    if (!base64_decode_update(&decoder, &size, (uint8_t *)buffer_reserve(out, size), text.size,
-                              text.data) ||
-        !base64_decode_final(&decoder))
+    if (!base64_append_decoded(out, json_to_bytes(value)))
         return field_refuse(place, "standard base64, with padding", err);
-
-    buffer_commit(out, size);
     return 0;
 }
 

@@ -8,6 +8,7 @@
 #include "run/record.h"
 #include "run/secrets.h"
 #include "run/verify.h"
+#include "sandbox/host_rule.h"
 
 struct Runner {
     const RunConfig *config;
@@ -120,6 +121,18 @@ Store *runner_store(const Runner *runner)
 RunnerLoad runner_load(Runner *runner)
 {
     return (RunnerLoad){ queue_load(&runner->queue), runner->backend->stock(runner->backend) };
+}
+
+void runner_add_default_hosts(const Runner *runner, RunRequest *request)
+{
+    const StrList *allowed =
+        &tenants_find(&runner->config->tenants, request->tenant)->allowed_hosts;
+    const StrList *chosen = &runner->config->default_hosts;
+    HostRule rule;
+
+    for (size_t i = 0; i < chosen->count; i++)
+        if (host_rule_parse(chosen->items[i], &rule) && host_rules_cover(allowed, &rule))
+            strlist_add(&request->allowed_hosts, chosen->items[i]);
 }
 
 int runner_check(Runner *runner, Error *err)

@@ -26,6 +26,10 @@ typedef struct RunnerLoad {
 
 RunnerLoad runner_load(Runner *runner);
 
+/* For a protocol that can't ask for hosts: those that the operator has chosen, if the tenant may.
+ */
+void runner_add_default_hosts(const Runner *runner, RunRequest *request);
+
 /* Whether a run could start now. */
 int runner_check(Runner *runner, Error *err);
 

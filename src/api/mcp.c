@@ -1,0 +1,145 @@
+/*
+ * POST /mcp. Each reply is one JSON object. A client of the older generation is given a session id,
+ * which only tells its requests from others' when it cancels one: nothing is kept under it.
+ */
+#include <string.h>
+#include <strings.h>
+
+#include "api/routes.h"
+#include "base/alloc.h"
+#include "base/base64.h"
+#include "mcp/methods.h"
+
+#define SESSION_HEADER "Mcp-Session-Id"
+#define VERSION_HEADER "MCP-Protocol-Version"
+#define LAST_VERSION_WITHOUT_HEADER "2025-03-26"
+
+/* The protocol asks for this even where a key, which no page can forge, makes it needless. */
+static bool has_foreign_origin(const Exchange *exchange)
+{
+    Bytes origin = bytes_of(exchange_header(exchange, MHD_HTTP_HEADER_ORIGIN));
+    const char *host = exchange_header(exchange, MHD_HTTP_HEADER_HOST);
+
+    return origin.size &&
+           (!host || !bytes_seek(&origin, "://") || strcasecmp(origin.data, host) != 0);
+}
+
+static bool header_says(const Exchange *exchange, const char *name, const char *text)
+{
+    static const char opening[] = "=?base64?";
+    static const char closing[] = "?=";
+    Bytes value = bytes_of(exchange_header(exchange, name));
+    Bytes inside = bytes_skip(value, strlen(opening));
+    AUTO(buffer_free) Buffer decoded = { 0 };
+
+    if (!bytes_starts_with(value, opening) ||
+        !bytes_equal(bytes_tail(inside, strlen(closing)), closing))
+        return text && bytes_equal(value, text);
+    return text &&
+           base64_append_decoded(&decoded, bytes_head(inside, inside.size - strlen(closing))) &&
+           bytes_equal(buffer_bytes(&decoded), text);
+}
+
+/* A gateway may have judged the request by its headers, so the body must not say otherwise. */
+static const char *find_mismatch(const Exchange *exchange, const McpMessage *request)
+{
+    const char *subject = mcp_message_is(request, "tools/call")       ? "name"
+                          : mcp_message_is(request, "resources/read") ? "uri"
+                                                                      : NULL;
+
+    if (!bytes_equal(bytes_of(exchange_header(exchange, VERSION_HEADER)), request->version))
+        return "the header " VERSION_HEADER " must repeat the version in _meta";
+    if (!bytes_equal(bytes_of(exchange_header(exchange, "Mcp-Method")), request->method))
+        return "the header Mcp-Method must repeat the method";
+    if (subject && !header_says(exchange, "Mcp-Name", mcp_message_text(request, subject)))
+        return "the header Mcp-Name must repeat the name or the uri";
+    return NULL;
+}
+
+/* Returns NULL, or the reply with which to refuse it. */
+static json_t *check_headers(const Exchange *exchange, const McpMessage *request)
+{
+    const char *version = exchange_header(exchange, VERSION_HEADER);
+
+    if (request->version) {
+        const char *mismatch = find_mismatch(exchange, request);
+        return mismatch ? mcp_error(request, MCP_HEADER_MISMATCH, mismatch) : NULL;
+    }
+    if (version && strcmp(version, MCP_MODERN) == 0)
+        return mcp_error(request, MCP_INVALID_PARAMS, "_meta needs " MCP_META "protocolVersion");
+    if (version && !mcp_is_old_version(version) && !mcp_message_is(request, "initialize"))
+        return mcp_refuse_version(request, version);
+    return NULL;
+}
+
+/* With no session id there is no telling clients apart, and so each request stands alone. */
+static char *name_client(const Exchange *exchange)
+{
+    const char *session = exchange_header(exchange, SESSION_HEADER);
+
+    return alloc_printf("%s %s", exchange->tenant, session && *session ? session : id_new().text);
+}
+
+static Reply send_reply(Exchange *exchange, const McpMessage *request, json_t *reply,
+                        bool is_cut_off)
+{
+    json_int_t fault = json_integer_value(json_object_get(json_object_get(reply, "error"), "code"));
+    char *text = json_to_line(reply);
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE);
+
+    if (response && !fault && mcp_message_is(request, "initialize"))
+        MHD_add_response_header(response, SESSION_HEADER, id_new().text);
+    if (response && is_cut_off)
+        MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
+    return exchange_send(exchange,
+                         request->version && fault == MCP_NO_SUCH_METHOD ? MHD_HTTP_NOT_FOUND
+                                                                         : MHD_HTTP_OK,
+                         response, "application/json");
+}
+
+static Reply answer(Exchange *exchange, const McpMessage *request, const char *client)
+{
+    const char *version = exchange_header(exchange, VERSION_HEADER);
+    AUTO_CLOSE int socket_fd = exchange_copy_socket(exchange);
+    McpCall call = { client, request->id, .socket_fd = socket_fd };
+    Error closed;
+    McpCaller caller = {
+        .runner = exchange->runner,
+        .config = exchange->config,
+        .tenant = exchange->tenant,
+        .key_id = exchange->caller.id,
+        .version = version ? version : LAST_VERSION_WITHOUT_HEADER,
+        .socket_fd = socket_fd,
+        .closed = exchange_check_open(exchange, &closed) < 0 ? closed.message : NULL,
+    };
+
+    mcp_calls_add(exchange->calls, &call);
+    json_t *reply = mcp_answer(&caller, request);
+    mcp_calls_remove(exchange->calls, &call);
+    return send_reply(exchange, request, reply, call.is_cancelled);
+}
+
+Reply mcp_post(Exchange *exchange)
+{
+    AUTO(mcp_message_free) McpMessage message = { 0 };
+    AUTO_FREE char *client = name_client(exchange);
+
+    if (has_foreign_origin(exchange))
+        return exchange_refuse(exchange, MHD_HTTP_FORBIDDEN,
+                               "requests from a page with another Origin are refused");
+
+    json_t *refusal = mcp_message_parse(buffer_bytes(&exchange->body), &message);
+    bool is_request = message.id && message.method;
+    buffer_free(&exchange->body);
+    if (!refusal && is_request)
+        refusal = check_headers(exchange, &message);
+    if (refusal)
+        return exchange_send_json(exchange, MHD_HTTP_BAD_REQUEST, refusal);
+    if (is_request)
+        return answer(exchange, &message, client);
+
+    mcp_calls_hear(exchange->calls, client, &message);
+    return exchange_send(exchange, MHD_HTTP_ACCEPTED,
+                         MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT), NULL);
+}

@@ -1,0 +1,15 @@
+/* Whom an MCP request is answered for, whichever transport brought it. */
+#pragma once
+
+#include "run/runner.h"
+
+typedef struct McpCaller {
+    Runner *runner;
+    const RunConfig *config;
+    const char *tenant;
+    Id key_id;
+    const StrList *roots; /* real paths of the folders that inputs may come from; NULL over HTTP */
+    const char *version;  /* of the protocol, where a request does not name its own */
+    int socket_fd;        /* whose hanging up cancels the request, or -1 */
+    const char *closed;   /* why no code can be run any more, or NULL */
+} McpCaller;

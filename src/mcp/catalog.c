@@ -1,0 +1,99 @@
+#include "mcp/catalog.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "mcp/tools.h"
+#include "sandbox/layout.h"
+
+/* A description is part of every prompt. */
+enum { MAX_LISTED_BYTES = 2000 };
+
+/* Of each NAME=VALUE, only the name. */
+static void add_names(Buffer *text, const char *lead, const char *prefix, const StrList *list)
+{
+    size_t start = text->size;
+
+    for (size_t i = 0; i < list->count; i++) {
+        if (text->size - start > MAX_LISTED_BYTES) {
+            buffer_printf(text, " and %zu more", list->count - i);
+            break;
+        }
+        buffer_printf(text, "%s%s%.*s", i ? ", " : lead, prefix, (int)strcspn(list->items[i], "="),
+                      list->items[i]);
+    }
+    buffer_printf(text, "%s", list->count ? "." : "");
+}
+
+static void add_roots(Buffer *text, const StrList *roots)
+{
+    AUTO_FREE char *folders = roots && roots->count ? strlist_join(roots, ", ") : NULL;
+
+    if (folders)
+        buffer_printf(text, "\nAn input's `path` may name any file within: %s.", folders);
+}
+
+static int add_surroundings(Buffer *text, const McpCaller *caller, Error *err)
+{
+    AUTO(request_free) RunRequest request = mcp_new_request(caller);
+    AUTO(inventory_free) Inventory inventory = { 0 };
+
+    request.language = LANGUAGE_SHELL; /* which every environment has */
+    if (runner_vet(caller->runner, &request, &inventory, err) < 0) {
+        err->code = EIO;
+        return error_return(err);
+    }
+
+    buffer_printf(text, "\nA run may take %s by default, and %s of memory.",
+                  quantity_format(request.limits.sandbox.wall_ms, UNIT_MS).text,
+                  quantity_format(request.limits.sandbox.memory_bytes, UNIT_BYTES).text);
+    buffer_printf(text, "%s", request.allowed_hosts.count ? "" : "\nThere is no network.");
+    add_names(text, "\nThe only hosts in reach, over HTTP and HTTPS: ", "", &request.allowed_hosts);
+    add_names(text, "\nRead-only folders in the sandbox: ", SANDBOX_MOUNTS "/",
+              &caller->config->mounts);
+    if (inventory.python_version)
+        buffer_printf(text, "\nPython is %s, with its standard library.", inventory.python_version);
+    add_names(text, " Installed packages: ", "", &inventory.packages);
+    add_names(text, "\nInstalled npm packages: ", "", &inventory.npm_packages);
+    return 0;
+}
+
+static json_t *properties_of(const json_t *schema)
+{
+    return json_object_get(schema, "properties");
+}
+
+static void complete(json_t *tool, const McpCaller *caller, Bytes surroundings)
+{
+    json_t *arguments = properties_of(json_object_get(tool, "inputSchema"));
+    json_t *input = properties_of(json_object_get(json_object_get(arguments, "inputs"), "items"));
+    AUTO(buffer_free) Buffer text = { 0 };
+
+    buffer_printf(&text, "%s", json_text_at(tool, "description"));
+    add_roots(&text, caller->roots);
+    if (input)
+        buffer_append(&text, surroundings);
+    json_object_set_new(tool, "description", json_from_bytes(buffer_bytes(&text)));
+
+    /* A model is not offered what would only be refused. */
+    if (!caller->roots || caller->roots->count == 0)
+        json_object_del(input ? input : arguments, "path");
+}
+
+json_t *mcp_describe_tools(const McpCaller *caller, Error *err)
+{
+    AUTO_FREE char *path =
+        alloc_printf("%s/runtime/prompts/tools.json", caller->config->install_folder);
+    AUTO(buffer_free) Buffer surroundings = { 0 };
+    json_auto_t *tools = json_load_file(path, 0, NULL);
+
+    if (!tools) {
+        error_format(err, EIO, 0, "%s is missing or damaged", path);
+        return NULL;
+    }
+    if (add_surroundings(&surroundings, caller, err) < 0)
+        return NULL;
+    for (size_t i = 0; i < json_array_size(tools); i++)
+        complete(json_array_get(tools, i), caller, buffer_bytes(&surroundings));
+    return json_incref(tools);
+}

@@ -1,0 +1,8 @@
+/* What a model reads of the tools: their fixed description, and what this caller's runs will have.
+ */
+#pragma once
+
+#include "base/json.h"
+#include "mcp/caller.h"
+
+json_t *mcp_describe_tools(const McpCaller *caller, Error *err);

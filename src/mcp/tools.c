@@ -1,0 +1,160 @@
+#include "mcp/tools.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "mcp/inputs.h"
+#include "mcp/resources.h"
+#include "run/inspection.h"
+#include "run/request_json.h"
+#include "run/result_json.h"
+
+/* All that a run prints goes into a model's context. */
+#define EXCERPT_BYTES KIB(16)
+
+/* Far above any ceiling. */
+#define MAX_SECONDS 1e9
+
+static bool is_among(const char *name, const char *const *names)
+{
+    while (*names && strcmp(*names, name) != 0)
+        names++;
+    return *names != NULL;
+}
+
+/* Takes `structured` over. A client may show a model only the one or only the text. */
+static json_t *result_of(json_t *structured, bool is_error)
+{
+    AUTO_FREE char *text = json_to_line(json_incref(structured));
+
+    return json_pack("{s[{ss ss}] so sb}", "content", "type", "text", "text", text,
+                     "structuredContent", structured, "isError", is_error);
+}
+
+RunRequest mcp_new_request(const McpCaller *caller)
+{
+    const LimitPolicy *limits = &tenants_find(&caller->config->tenants, caller->tenant)->limits;
+    RunRequest request = request_new();
+    Limits usual = limits_unset();
+
+    request_set_tenant(&request, caller->tenant);
+    request.key_id = caller->key_id;
+    request.layout = LAYOUT_FLAT;
+    if (limits->defaults.excerpt_bytes == LIMIT_UNSET &&
+        limits_resolve(&usual, limits, &(Error){ 0 }) == 0)
+        request.limits.excerpt_bytes = MIN(usual.excerpt_bytes, EXCERPT_BYTES);
+    runner_add_default_hosts(caller->runner, &request);
+    return request;
+}
+
+static int read_timeout(const json_t *value, RunRequest *request, Error *err)
+{
+    double seconds = json_number_value(value);
+
+    if (seconds < 0.001 || seconds > MAX_SECONDS)
+        return error_set(err, EINVAL, "timeout must be a positive number of seconds");
+    request->limits.sandbox.wall_ms = (uint64_t)(seconds * 1000);
+    return 0;
+}
+
+static int read_argument(const McpCaller *caller, const char *name, json_t *value,
+                         RunRequest *request, Error *err)
+{
+    if (json_is_null(value))
+        return 0;
+    if (strcmp(name, "inputs") == 0)
+        return mcp_read_inputs(caller, value, request, err);
+    if (strcmp(name, "timeout") == 0)
+        return read_timeout(value, request, err);
+    if (is_among(name, WORDS("code", "language", "stdin", "expect", "environment")))
+        return request_parse_field(name, value, request, err);
+    return error_set(err, EINVAL, "%.100s is not an argument of run_code", name);
+}
+
+static json_t *run_code(const McpCaller *caller, json_t *arguments, Error *err)
+{
+    AUTO(request_free) RunRequest request = mcp_new_request(caller);
+    AUTO(result_free) RunResult result = { 0 };
+    const char *name;
+    json_t *value;
+    Run *run;
+
+    json_object_foreach (arguments, name, value)
+        if (read_argument(caller, name, value, &request, err) < 0)
+            return NULL;
+    if (!json_text_at(arguments, "code")) {
+        error_format(err, EINVAL, 0, "code is required");
+        return NULL;
+    }
+    if (runner_admit(caller->runner, &request, &run, err) < 0)
+        return NULL;
+    run_perform(run, &(Attendant){ .cancel = { -1, caller->socket_fd }, .stdin_fd = -1 }, &result);
+
+    json_t *reply = result_of(result_to_json(&result), result.outcome != OUTCOME_OK);
+    mcp_add_files(caller, &result.harvest, json_object_get(reply, "content"));
+    return reply;
+}
+
+/* The arguments are those of an input, and beside them those that say how a table is read. */
+static int read_inspection(const McpCaller *caller, json_t *arguments, RunRequest *request,
+                           Error *err)
+{
+    static const Field fields[] = { READING_FIELDS(0), { 0 } };
+    AUTO(reading_free) Reading checked = { 0 };
+    json_t *input = json_object();
+    json_t *reading = json_object();
+    json_auto_t *inputs = json_pack("[o]", input);
+    json_auto_t *expect = json_pack("{s[o]}", "inputs", reading);
+    const char *name;
+    json_t *value;
+
+    json_object_foreach (arguments, name, value)
+        json_object_set(
+            is_among(name, WORDS("path", "name", "text", "base64", "file_id")) ? input : reading,
+            name, value);
+    if (json_object_size(input) == 0)
+        return error_set(err, EINVAL, "name the file to inspect");
+    if (field_object("", reading, fields, &checked, err) < 0 ||
+        mcp_read_inputs(caller, inputs, request, err) < 0)
+        return error_return(err);
+
+    json_object_set_new(reading, "name", json_from_text(request->inputs[0].name));
+    json_object_set_new(reading, "table", json_string("inspected"));
+    request->language = LANGUAGE_SHELL; /* which every environment has */
+    return request_parse_field("expect", expect, request, err);
+}
+
+static json_t *inspect_table(const McpCaller *caller, json_t *arguments, Error *err)
+{
+    AUTO(request_free) RunRequest request = mcp_new_request(caller);
+    AUTO(findings_free) Findings findings = { 0 };
+
+    if (read_inspection(caller, arguments, &request, err) < 0 ||
+        inspection_make(caller->runner, &request, &(Cancel){ -1, caller->socket_fd }, &findings,
+                        err) < 0)
+        return NULL;
+
+    json_t *table = inspection_to_json(&findings, &request, err);
+    return table ? result_of(table, false) : NULL;
+}
+
+json_t *mcp_call_tool(const McpCaller *caller, const char *name, json_t *arguments, Error *err)
+{
+    json_t *result = NULL;
+
+    if (!is_among(name, WORDS("run_code", "inspect_table"))) {
+        error_format(err, EINVAL, 0, "there is no tool \"%.100s\"", name);
+        return NULL;
+    }
+    if (caller->closed)
+        error_format(err, ESHUTDOWN, 0, "%s", caller->closed);
+    else if (arguments && !json_is_object(arguments))
+        error_format(err, EINVAL, 0, "arguments must be an object");
+    else
+        result = (strcmp(name, "run_code") == 0 ? run_code : inspect_table)(caller, arguments, err);
+
+    return result ? result
+                  : json_pack("{s[{ss so}] sb}", "content", "type", "text", "text",
+                              json_from_text(err->message), "isError", true);
+}
