@@ -152,7 +152,11 @@ def test_runs_end_with_the_client(cloche: Cloche, ending: str) -> None:
 
 @pytest.mark.parametrize(
     ("version", "agreed", "has_links"),
-    [("2024-11-05", "2024-11-05", False), ("2025-06-18", "2025-06-18", True), ("9", "2025-11-25", True)],
+    [
+        ("2024-11-05", "2024-11-05", False),
+        ("2025-06-18", "2025-06-18", True),
+        ("9", "2025-11-25", True),
+    ],
 )
 def test_an_old_version_gets_no_block_that_it_lacks(
     cloche: Cloche, version: str, agreed: str, has_links: bool
@@ -182,7 +186,9 @@ def test_an_old_version_gets_no_block_that_it_lacks(
         ("inspect_table", {"name": "a.xlsx", "text": "a"}, "a.xlsx"),
     ],
 )
-def test_a_model_is_told_what_is_wrong(warm: Service, tool: str, arguments: object, named: str) -> None:
+def test_a_model_is_told_what_is_wrong(
+    warm: Service, tool: str, arguments: object, named: str
+) -> None:
     assert named in complaint(use(warm, arguments, tool))
 
 
@@ -244,7 +250,9 @@ def test_modern_headers_must_agree(warm: Service, headers: Json, status: int, fa
         ("tools/list", dict.fromkeys(META, MODERN), MODERN, 400, -32602),
     ],
 )
-def test_versions(warm: Service, method: str, meta: Json, version: str, status: int, fault: int) -> None:
+def test_versions(
+    warm: Service, method: str, meta: Json, version: str, status: int, fault: int
+) -> None:
     reply = post(warm, message(method, _meta=meta), MCP_Protocol_Version=version, Mcp_Method=method)
     assert (reply.status, reply.json()["error"]["code"]) == (status, fault)
     assert fault != -32022 or MODERN in reply.json()["error"]["data"]["supported"]
@@ -268,7 +276,9 @@ def test_tenants_and_sessions_are_kept_apart(cloche: Cloche) -> None:
             assert post(service, message("ping"), X_API_Key=ours, Origin=origin).status == status
 
         session = post(service, message("initialize"), X_API_Key=ours).headers["Mcp-Session-Id"]
-        sleeper = thread.submit(post, service, call(SLEEPER), X_API_Key=ours, Mcp_Session_Id=session)
+        sleeper = thread.submit(
+            post, service, call(SLEEPER), X_API_Key=ours, Mcp_Session_Id=session
+        )
         wait_until(is_at_work, "it sleeps")
         for key, named in [(theirs, session), (ours, "another"), (ours, ""), (ours, session)]:
             post(service, call({"code": ""}, id_=2), X_API_Key=key)

@@ -117,6 +117,11 @@ static int local_check(Backend *backend, Error *err)
     return status;
 }
 
+static SandboxSpec cold_spec(const RunRequest *request)
+{
+    return (SandboxSpec){ language_script(request->language), &request->limits.sandbox, -1, NULL };
+}
+
 static int local_reserve(Backend *backend, const RunRequest *request, Berth **ret_berth,
                          Habitat *ret_habitat, Error *err)
 {
@@ -136,6 +141,11 @@ static int local_reserve(Backend *backend, const RunRequest *request, Berth **re
         (Habitat){ survey->manifest.name, &survey->inventory, &environment->visible_paths };
     *ret_berth = alloc_zeroed(sizeof(Berth));
     **ret_berth = (Berth){ .local = local, .request = request, .environment = environment };
+
+    /* A one-shot run waits in no queue, so its sandbox is begun while it is being recorded. */
+    SandboxSpec spec = cold_spec(request);
+    if (local->config->is_one_shot)
+        sandbox_order(environment->supplier.launcher, &spec, &(*ret_berth)->sandbox, &(Error){ 0 });
     return 0;
 }
 
@@ -159,10 +169,13 @@ static int local_open(Berth *berth, const Cancel *cancel, Isolation *ret_isolati
     Environment *environment = berth->environment;
     const RunRequest *request = berth->request;
     Recipe recipe = recipe_for(&environment->programs, request);
+    SandboxSpec spec = cold_spec(request);
 
     environment_prepare_fonts(environment, request);
-    int status = pool_take(environment->pool, &environment->supplier, &recipe, request, cancel,
-                           &berth->sandbox, err);
+    int status = berth->sandbox
+                     ? sandbox_finish(berth->sandbox, environment->supplier.launcher, &spec, err)
+                     : pool_take(environment->pool, &environment->supplier, &recipe, request,
+                                 cancel, &berth->sandbox, err);
     environment->in_doubt = status < 0 && status != -ECANCELED;
     if (status < 0)
         return status;

@@ -29,18 +29,24 @@ DiskSize sandbox_disk_size(const Sandbox *sandbox, const SandboxLimits *limits)
                        limits->disk_bytes / BYTES_PER_INODE + SPARE_INODES + extra };
 }
 
-static int build(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, int *jail_fds,
-                 Error *err)
+static int order_init(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, Error *err)
 {
     Plan plan = { .disk = sandbox_disk_size(sandbox, spec->limits) };
-    AUTO_CLOSE int program_fd = -1;
 
     sandbox->disk = plan.disk;
     snprintf(plan.script, sizeof(plan.script), "%s", spec->script);
-    if (launcher_socket_pair(SOCK_SEQPACKET, &sandbox->program_socket_fd, &program_fd, err) < 0 ||
-        launcher_start_init(launcher, false, &plan, spec->zygote_fd < 0 ? program_fd : -1,
-                            &sandbox->init_socket_fd, err) < 0)
+    if (launcher_socket_pair(SOCK_SEQPACKET, &sandbox->program_socket_fd, &sandbox->programs_end_fd,
+                             err) < 0)
         return error_return(err);
+    return launcher_start_init(launcher, false, &plan,
+                               spec->zygote_fd < 0 ? sandbox->programs_end_fd : -1,
+                               &sandbox->init_socket_fd, err);
+}
+
+static int build(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, int *jail_fds,
+                 Error *err)
+{
+    AUTO_CLOSE int program_fd = TAKE_FD(sandbox->programs_end_fd);
 
     /* Init is at work meanwhile. */
     if (cgroup_make(&sandbox->cgroup, launcher_cgroups(launcher), jail_fds + JAIL_CGROUPS, err) <
@@ -97,29 +103,44 @@ static int await_interpreter(const Sandbox *sandbox, Error *err)
     return 0;
 }
 
-int sandbox_new(Launcher *launcher, const SandboxSpec *spec, Sandbox **ret_sandbox, Error *err)
+int sandbox_order(Launcher *launcher, const SandboxSpec *spec, Sandbox **ret_sandbox, Error *err)
 {
     Sandbox *sandbox = alloc_zeroed(sizeof(*sandbox));
-    int jail_fds[JAIL_FD_COUNT];
 
-    sandbox->init_socket_fd = sandbox->program_socket_fd = -1;
+    sandbox->init_socket_fd = sandbox->program_socket_fd = sandbox->programs_end_fd = -1;
     sandbox->gate_fd = sandbox->listener_fd = -1;
     memset(sandbox->fds, -1, sizeof(sandbox->fds));
-    memset(jail_fds, -1, sizeof(jail_fds));
     sandbox->warm = spec->zygote_fd >= 0 || spec->early;
+    if (order_init(sandbox, launcher, spec, err) < 0) {
+        sandbox_free(sandbox);
+        return error_wrap(err, "build a sandbox");
+    }
+    *ret_sandbox = sandbox;
+    return 0;
+}
 
+int sandbox_finish(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, Error *err)
+{
+    int jail_fds[JAIL_FD_COUNT];
+
+    memset(jail_fds, -1, sizeof(jail_fds));
     int status = build(sandbox, launcher, spec, jail_fds, err);
     if (status == 0)
         status = jail(sandbox, spec, jail_fds, err);
     message_close_fds(jail_fds, JAIL_FD_COUNT);
     if (status == 0 && sandbox->warm)
         status = await_interpreter(sandbox, err);
-    if (status < 0) {
-        sandbox_free(sandbox);
-        return error_wrap(err, "build a sandbox");
-    }
-    *ret_sandbox = sandbox;
-    return 0;
+    return status < 0 ? error_wrap(err, "build a sandbox") : 0;
+}
+
+int sandbox_new(Launcher *launcher, const SandboxSpec *spec, Sandbox **ret_sandbox, Error *err)
+{
+    if (sandbox_order(launcher, spec, ret_sandbox, err) < 0)
+        return error_return(err);
+    if (sandbox_finish(*ret_sandbox, launcher, spec, err) == 0)
+        return 0;
+    sandbox_free(TAKE_PTR(*ret_sandbox));
+    return error_return(err);
 }
 
 void sandbox_kill(Sandbox *sandbox)
@@ -141,6 +162,7 @@ void sandbox_free(Sandbox *sandbox)
         cancel_wait(CANCEL_NEVER, sandbox->fds[BUILT_INIT], -1);
     fd_close(&sandbox->init_socket_fd);
     fd_close(&sandbox->program_socket_fd);
+    fd_close(&sandbox->programs_end_fd);
     fd_close(&sandbox->gate_fd);
     fd_close(&sandbox->listener_fd);
     message_close_fds(sandbox->fds, BUILT_FD_COUNT);
