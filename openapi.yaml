@@ -430,20 +430,24 @@ paths:
             example: { jsonrpc: "2.0", id: 1, method: tools/list }
       responses:
         "200":
-          description: The response to a request, with a result or an error.
-          content: &rpc
-            application/json:
+          description: >-
+            The response to a request, with a result or an error. For a request that was cancelled,
+            a stream of events with none in it.
+          content:
+            application/json: &rpc
               schema: { type: object, required: [jsonrpc] }
+            text/event-stream:
+              schema: { type: string, maxLength: 0 }
         "202":
           description: A notification has been heard.
         "400":
           description: The message, its version or its headers are wrong.
-          content: *rpc
+          content: { application/json: *rpc }
         "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/Forbidden" }
         "404":
           description: There is no such method in version 2026-07-28.
-          content: *rpc
+          content: { application/json: *rpc }
         default: { $ref: "#/components/responses/Other" }
 
   /execute:

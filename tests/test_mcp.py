@@ -284,4 +284,8 @@ def test_tenants_and_sessions_are_kept_apart(cloche: Cloche) -> None:
             post(service, call({"code": ""}, id_=2), X_API_Key=key)
             assert not sleeper.done()
             assert post(service, cancellation(1), X_API_Key=key, Mcp_Session_Id=named).status == 202
-        assert sleeper.result().json()["result"]["structuredContent"]["outcome"] == "cancelled"
+        silence = sleeper.result()
+        assert (silence.status, silence.body) == (200, b"")
+        assert silence.headers["Content-Type"] == "text/event-stream"
+        records = service.request("GET", "/v1/runs?outcome=cancelled", None, {"X-API-Key": ours})
+        assert len(records.json()["runs"]) == 1

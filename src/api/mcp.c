@@ -80,8 +80,18 @@ static char *name_client(const Exchange *exchange)
     return alloc_printf("%s %s", exchange->tenant, session && *session ? session : id_new().text);
 }
 
-static Reply send_reply(Exchange *exchange, const McpMessage *request, json_t *reply,
-                        bool is_cut_off)
+/* A cancelled request must get no reply, and only a stream of events may end without one. */
+static Reply send_no_reply(Exchange *exchange)
+{
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT);
+
+    if (response)
+        MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
+    return exchange_send(exchange, MHD_HTTP_OK, response, "text/event-stream");
+}
+
+static Reply send_reply(Exchange *exchange, const McpMessage *request, json_t *reply)
 {
     json_int_t fault = json_integer_value(json_object_get(json_object_get(reply, "error"), "code"));
     char *text = json_to_line(reply);
@@ -90,8 +100,6 @@ static Reply send_reply(Exchange *exchange, const McpMessage *request, json_t *r
 
     if (response && !fault && mcp_message_is(request, "initialize"))
         MHD_add_response_header(response, SESSION_HEADER, id_new().text);
-    if (response && is_cut_off)
-        MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
     return exchange_send(exchange,
                          request->version && fault == MCP_NO_SUCH_METHOD ? MHD_HTTP_NOT_FOUND
                                                                          : MHD_HTTP_OK,
@@ -115,9 +123,10 @@ static Reply answer(Exchange *exchange, const McpMessage *request, const char *c
     };
 
     mcp_calls_add(exchange->calls, &call);
-    json_t *reply = mcp_answer(&caller, request);
+    json_auto_t *reply = mcp_answer(&caller, request);
     mcp_calls_remove(exchange->calls, &call);
-    return send_reply(exchange, request, reply, call.is_cancelled);
+    return call.is_cancelled ? send_no_reply(exchange)
+                             : send_reply(exchange, request, json_incref(reply));
 }
 
 Reply mcp_post(Exchange *exchange)
