@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import base64
 import json
+import os
 import signal
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -40,6 +43,11 @@ def over_stdio(cloche: Cloche, lines: list[Json | str], *flags: object) -> list[
     done = cloche.call("mcp", *flags, stdin=text)
     assert done.returncode == 0, done.stderr
     return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def outcomes(cloche: Cloche) -> list[str | None]:
+    with closing(sqlite3.connect(cloche.state / "cloche.db")) as database:
+        return [row[0] for row in database.execute("SELECT outcome FROM runs ORDER BY seq")]
 
 
 def post(service: Service, body: object, **headers: str) -> Reply:
@@ -90,6 +98,45 @@ def test_no_file_outside_the_roots_is(cloche: Cloche, root: Path) -> None:
         assert complaint(result) == f"there is no {path} within {root}"
 
 
+def test_a_path_does_not_tell_which_folders_exist(cloche: Cloche, root: Path) -> None:
+    paths = [f"../{folder}/../root/in.csv" for folder in ("state", "nothing")]
+    assert [r["isError"] for r in read_paths(cloche, paths, "--root", root)] == [False, False]
+
+
+@pytest.mark.parametrize("swap", ["file", "folder", "pipe"])
+def test_a_file_that_is_swapped_while_its_call_waits_is_not_read(
+    cloche: Cloche, root: Path, swap: str
+) -> None:
+    large, outside = root / "data/large", root.parent / "outside"
+    outside.mkdir()
+    (outside / "large").write_text("secret")
+    with large.open("w") as file:
+        file.truncate(65 << 20)  # too large to be copied when the call is admitted
+    reader = {"language": "shell", "code": "head -c6 large", "inputs": [{"path": "data/large"}]}
+
+    def send(line: Json, records: int) -> None:
+        print(json.dumps(line), file=server.stdin, flush=True)
+        wait_until(lambda: len(outcomes(cloche)) == records, "it is admitted")
+
+    with cloche.start("mcp", "--root", root, "--workers", 1) as server:
+        print(json.dumps(message("ping")), file=server.stdin, flush=True)
+        server.stdout.readline()
+        send(call(SLEEPER), 1)
+        send(call(reader, id_=2), 2)
+        large.unlink()
+        if swap == "file":
+            large.symlink_to(outside / "large")
+        elif swap == "folder":
+            large.parent.rename(root / "gone")
+            large.parent.symlink_to(outside)
+        else:
+            os.mkfifo(large)
+        send(cancellation(1), 2)
+        answer = server.stdout.readline()
+    assert "read the input large" in complaint(json.loads(answer)["result"])
+    assert "secret" not in answer
+
+
 def test_nor_is_the_state_folder_within_a_root(cloche: Cloche, root: Path) -> None:
     state, other = read_paths(cloche, ["state/cloche.db", "root-secret.txt"], "--root", root.parent)
     assert "there is no" in complaint(state)
@@ -108,6 +155,19 @@ def test_the_folders_are_named_and_can_be_looked_into(cloche: Cloche, root: Path
     assert str(root) in listing["result"]["tools"][1]["description"]
     assert "/mnt/ref" in listing["result"]["tools"][0]["description"]
     assert complaint(read_paths(cloche, ["data"], *flags)[0]).endswith("It holds: orders.csv")
+
+
+def test_a_long_listing_ends_after_a_whole_name(cloche: Cloche, root: Path) -> None:
+    for number in range(50):
+        (root / f"data/quarterly_sales_report_of_region_{number}.csv").touch()
+    assert complaint(read_paths(cloche, ["data"], "--root", root)[0]).endswith(".csv, …")
+
+
+@pytest.mark.parametrize("id_", [7, 'a"b'])
+def test_a_call_that_is_no_valid_json_is_answered_by_its_id(cloche: Cloche, id_: object) -> None:
+    cut_emoji = {"params": {"id": 1, "code": '}"id": 2 \ud83d'}, "method": "id", "id": id_}
+    (reply,) = over_stdio(cloche, [cut_emoji])
+    assert (reply["id"], reply["error"]["code"]) == (id_, -32700)
 
 
 def test_a_root_that_is_no_folder_is_refused(cloche: Cloche, root: Path) -> None:
@@ -181,6 +241,9 @@ def test_an_old_version_gets_no_block_that_it_lacks(
         ("run_code", {"code": "", "inputs": [{"text": ""}]}, "name"),
         ("run_code", {"code": "", "inputs": [{"path": "a", "text": ""}]}, "exactly one"),
         ("run_code", {"code": "", "inputs": [{"file_id": "x"}]}, "no file with this id"),
+        ("run_code", {"code": "", "inputs": [{"path": "a", "text": 5}]}, "exactly one"),
+        ("run_code", {"code": "", "inputs": [{"name": "a", "url": "x"}]}, "one of path, text"),
+        ("inspect_table", {"name": "a"}, "one of path, text"),
         ("inspect_table", {}, "name the file"),
         ("inspect_table", {"name": "a.csv", "text": "a", "colour": 1}, "colour"),
         ("inspect_table", {"name": "a.xlsx", "text": "a"}, "a.xlsx"),

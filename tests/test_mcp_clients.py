@@ -2,25 +2,20 @@
 
 import base64
 import json
-import sqlite3
 import subprocess
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 import pytest
 from jsonschema import Draft202012Validator
 
 from harness import PATIENCE_SECONDS, ROOT, Cloche, Json, check_sanitizers, wait_until
-
-
-def outcome_of_first_run(cloche: Cloche) -> list[str | None]:
-    with closing(sqlite3.connect(cloche.state / "cloche.db")) as database:
-        return [row[0] for row in database.execute("SELECT outcome FROM runs ORDER BY seq LIMIT 1")]
+from test_mcp import outcomes
 
 
 def converse(cloche: Cloche, generation: str, target: list[str]) -> Json:
     def go_on(step: str, outcome: str | None) -> None:
         assert client.stdout.readline() == f'"{step}"\n', client.stderr.read()
-        wait_until(lambda: outcome_of_first_run(cloche) == [outcome], f"the run is {step}")
+        wait_until(lambda: outcomes(cloche)[:1] == [outcome], f"the run is {step}")
         print(file=client.stdin, flush=True)
 
     command = ["node", ROOT / "tests/mcp_client.mjs", generation, *target]

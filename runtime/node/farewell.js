@@ -13,7 +13,7 @@ function isAllDone() {
   try {
     return Boolean(
       process.listeners("uncaughtExceptionMonitor").includes(standBack) &&
-        process.listeners("newListener").includes(heedListener) &&
+        internals.listeners("newListener").includes(heedListener) &&
         internals.emit === emit &&
         internals.reallyExit === reallyExit &&
         activeRequests().length === 0 &&

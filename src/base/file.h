@@ -11,6 +11,9 @@
 int file_read_fd(int fd, size_t max_bytes, Buffer *out);
 int file_read(int dir_fd, const char *path, size_t max_bytes, Buffer *out);
 
+/* Opens a regular file for reading, through no link. Anything else is ELOOP or EINVAL. */
+int file_open_plain(const char *path);
+
 /* Waits out short writes, and a descriptor that someone else made non-blocking. */
 int file_write_fd(int fd, Bytes bytes);
 

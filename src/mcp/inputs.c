@@ -10,7 +10,7 @@
 #include "base/path.h"
 #include "run/request_json.h"
 
-enum { MAX_LISTED = 40 };
+enum { MAX_LISTING_BYTES = 750 }; /* what an Error has room for */
 
 static bool is_offered(const McpCaller *caller, const char *real)
 {
@@ -22,12 +22,14 @@ static bool is_offered(const McpCaller *caller, const char *real)
     return false;
 }
 
-/* Links are followed first, so none leads out. A relative path is tried in each folder. */
+/*
+ * Links are followed first, so none leads out. A relative path is tried in each folder. ".." is
+ * taken as text, since the kernel would tell whether the folder before it exists.
+ */
 static char *locate(const McpCaller *caller, const char *path)
 {
     for (size_t i = 0; i < caller->roots->count; i++) {
-        AUTO_FREE char *whole =
-            alloc_printf("%s/%s", *path == '/' ? "" : caller->roots->items[i], path);
+        AUTO_FREE char *whole = path_resolve(caller->roots->items[i], path);
         AUTO_FREE char *real = realpath(whole, NULL);
         if (real && is_offered(caller, real))
             return TAKE_PTR(real);
@@ -41,10 +43,15 @@ static int refuse_folder(const char *path, const char *real, Error *err)
     AUTO(buffer_free) Buffer listing = { 0 };
 
     file_list(AT_FDCWD, real, &names);
-    for (size_t i = 0, listed = 0; i < names.count && listed <= MAX_LISTED; i++)
-        if (*names.items[i] != '.')
-            buffer_printf(&listing, "%s%s", listing.size ? ", " : "",
-                          listed++ < MAX_LISTED ? names.items[i] : "…");
+    for (size_t i = 0; i < names.count; i++) {
+        if (*names.items[i] == '.')
+            continue;
+
+        bool fits = listing.size + strlen(names.items[i]) <= MAX_LISTING_BYTES;
+        buffer_printf(&listing, "%s%s", listing.size ? ", " : "", fits ? names.items[i] : "…");
+        if (!fits)
+            break;
+    }
     return error_set(err, EINVAL, "%.200s is a folder; give a file's path. It holds: %s", path,
                      listing.size ? listing.data : "nothing");
 }
@@ -71,6 +78,7 @@ static int find_file(const McpCaller *caller, const char *path, Input *input, Er
         return error_set(err, EINVAL, "%.200s is not a file that can be read", path);
 
     input->host_path = TAKE_PTR(real);
+    input->is_vetted = true;
     input->bytes = (uint64_t)st.st_size;
     return 0;
 }
@@ -88,24 +96,29 @@ static json_t *name_of_stored(const McpCaller *caller, const char *file_id)
     return json_from_text(file.name ? path_base(file.name) : "file_id");
 }
 
+static bool has(const json_t *entry, const char *field)
+{
+    return json_object_get(entry, field) && !json_is_null(json_object_get(entry, field));
+}
+
 /* Makes an entry one that a run request could have. A local file stands there as an empty text. */
 static int translate(const McpCaller *caller, json_t *entry, StrList *paths, Error *err)
 {
-    json_t *given = json_object_get(entry, "path");
     const char *file_id = json_text_at(entry, "file_id");
-    bool has_name = json_text_at(entry, "name") != NULL;
+    int sources =
+        has(entry, "path") + has(entry, "text") + has(entry, "base64") + has(entry, "file_id");
     AUTO_FREE char *path = NULL;
 
-    if (given && !json_is_null(given) && field_text("path", given, &path, err) < 0)
+    if (has(entry, "path") && field_text("path", json_object_get(entry, "path"), &path, err) < 0)
         return error_return(err);
-    if (path && (!*path || file_id || json_text_at(entry, "text") || json_text_at(entry, "base64")))
+    if (json_is_object(entry) && (sources != 1 || has(entry, "url") || (path && !*path)))
         return error_set(err, EINVAL,
                          "an input needs exactly one of path, text, base64 and file_id");
 
     json_object_del(entry, "path");
     if (path)
         json_object_set_new(entry, "text", json_string(""));
-    if (!has_name && (path || file_id))
+    if (!has(entry, "name") && (path || file_id))
         json_object_set_new(entry, "name",
                             path ? json_from_text(path_base(path))
                                  : name_of_stored(caller, file_id));

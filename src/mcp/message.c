@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+enum { MAX_ID_BYTES = 1024 };
+
 /* The newest first. */
 static const char *const old_versions[] = { "2025-11-25", "2025-06-18", "2025-03-26",
                                             "2024-11-05" };
@@ -30,6 +32,32 @@ static json_t *check_meta(McpMessage *message)
     return NULL;
 }
 
+/* The id of a message that can't be parsed, so that its sender does not wait for ever. */
+static json_t *salvage_id(Bytes text)
+{
+    bool in_string = false;
+    long depth = 0;
+
+    for (; text.size; text = bytes_skip(text, *text.data == '\\' ? 2 : 1)) {
+        if (!in_string && depth == 1 && bytes_starts_with(text, "\"id\"")) {
+            Bytes rest = bytes_trim(bytes_head(bytes_skip(text, strlen("\"id\"")), MAX_ID_BYTES));
+            if (bytes_starts_with(rest, ":"))
+                return json_loadb(rest.data + 1, rest.size - 1,
+                                  JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, NULL);
+        }
+        if (*text.data == '"')
+            in_string = !in_string;
+        else if (!in_string)
+            depth += (*text.data == '{') - (*text.data == '}');
+    }
+    return NULL;
+}
+
+static json_t *as_id(json_t *value)
+{
+    return json_is_string(value) || json_is_integer(value) ? value : NULL;
+}
+
 json_t *mcp_message_parse(Bytes text, McpMessage *ret_message)
 {
     McpMessage *message = ret_message;
@@ -38,13 +66,15 @@ json_t *mcp_message_parse(Bytes text, McpMessage *ret_message)
     *message = (McpMessage){ 0 };
     if (bytes_starts_with(bytes_trim(text), "["))
         return mcp_error(message, MCP_INVALID_REQUEST, "send one message at a time, not a batch");
-    if (json_parse_request(text, &message->root, &err) < 0)
-        return mcp_error(message, MCP_PARSE_ERROR, err.message);
+    if (json_parse_request(text, &message->root, &err) < 0) {
+        json_auto_t *id = salvage_id(text);
+        return mcp_error(&(McpMessage){ .id = as_id(id) }, MCP_PARSE_ERROR, err.message);
+    }
 
     json_t *id = json_object_get(message->root, "id");
     bool is_response =
         json_object_get(message->root, "result") || json_object_get(message->root, "error");
-    message->id = json_is_string(id) || json_is_integer(id) ? id : NULL;
+    message->id = as_id(id);
     message->method = plain_text(json_object_get(message->root, "method"));
     message->params = json_object_get(message->root, "params");
 
@@ -118,7 +148,10 @@ json_t *mcp_error(const McpMessage *request, McpFault fault, const char *text)
 
 json_t *mcp_refuse_version(const McpMessage *request, const char *version)
 {
-    json_t *reply = mcp_error(request, MCP_UNSUPPORTED_VERSION, "this version is not supported");
+    json_t *reply =
+        mcp_error(request, MCP_UNSUPPORTED_VERSION,
+                  mcp_is_old_version(version) ? "this version is chosen by initialize, not in _meta"
+                                              : "this version is not supported");
 
     json_object_set_new(json_object_get(reply, "error"), "data",
                         json_pack("{so so}", "supported", mcp_versions_to_json(), "requested",

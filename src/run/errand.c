@@ -37,6 +37,7 @@ void errand_add_input(Errand *errand, const Input *input)
         .name = input->name,
         .content = input->content,
         .host_path = input->url ? input->copy_path : input->host_path,
+        .is_vetted = input->is_vetted,
         .bytes = input->bytes,
     };
 }

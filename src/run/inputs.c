@@ -45,12 +45,24 @@ int inputs_resolve(Store *store, RunRequest *request, Error *err)
     return 0;
 }
 
-static int measure(Input *input, const char *path, Error *err)
+/* NULL if its bytes are in memory. */
+static const char *path_of(const Input *input)
 {
-    AUTO_CLOSE int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    return input->url ? input->copy_path : input->host_path;
+}
+
+int input_open(const Input *input)
+{
+    return input->is_vetted ? file_open_plain(path_of(input))
+                            : open(path_of(input), O_RDONLY | O_CLOEXEC);
+}
+
+static int measure(Input *input, Error *err)
+{
+    AUTO_CLOSE int fd = path_of(input) ? input_open(input) : -1;
     struct stat st;
 
-    if (!path) {
+    if (!path_of(input)) {
         input->sha256 = sha256_of(buffer_bytes(&input->content));
         return 0;
     }
@@ -75,7 +87,7 @@ void input_describe(const Input *input, StoredFiles *kept)
 
 static int copy(Store *store, const Input *input, Id *ret_id, Error *err)
 {
-    AUTO_CLOSE int from_fd = input->host_path ? open(input->host_path, O_RDONLY | O_CLOEXEC) : -1;
+    AUTO_CLOSE int from_fd = input->host_path ? input_open(input) : -1;
     AUTO_CLOSE int to_fd = -1;
 
     if (input->host_path && from_fd < 0)
@@ -103,9 +115,10 @@ int input_store(Store *store, Input *input, StoredFiles *kept, Error *err)
         free(TAKE_PTR(input->host_path));
         free(TAKE_PTR(input->url));
         input->host_path = store_file_path(store, &id);
+        input->is_vetted = false;
     }
 
-    int status = measure(input, input->host_path, err);
+    int status = measure(input, err);
     input_describe(input, kept);
     return status;
 }
@@ -118,25 +131,28 @@ int input_reserve(Store *store, Input *input, Error *err)
     return 0;
 }
 
-static bool may_hold_secret(const StrList *secrets, const Input *input, const char *path)
+static bool may_hold_secret(const StrList *secrets, const Input *input)
 {
     AUTO(buffer_free) Buffer file = { 0 };
 
     if (secrets->count == 0)
         return false;
-    if (secrets->count * input->bytes > MAX_SEARCHED_BYTES ||
-        (path && file_read(AT_FDCWD, path, MAX_KEPT_BYTES, &file) < 0))
+    if (secrets->count * input->bytes > MAX_SEARCHED_BYTES)
+        return true;
+
+    AUTO_CLOSE int fd = path_of(input) ? input_open(input) : -1;
+    if (path_of(input) && (fd < 0 || file_read_fd(fd, MAX_KEPT_BYTES, &file) < 0))
         return true;
     for (size_t i = 0; i < secrets->count; i++)
-        if (bytes_contains(buffer_bytes(path ? &file : &input->content), secrets->items[i]))
+        if (bytes_contains(buffer_bytes(fd >= 0 ? &file : &input->content), secrets->items[i]))
             return true;
     return false;
 }
 
-static bool claim_copy(const Keeper *keeper, const Input *input, const char *path)
+static bool claim_copy(const Keeper *keeper, const Input *input)
 {
     return keeper->claim && keeper->claim->bytes + input->bytes <= MAX_KEPT_BYTES &&
-           !may_hold_secret(keeper->secrets, input, path) &&
+           !may_hold_secret(keeper->secrets, input) &&
            store_claim(keeper->store, keeper->claim, input->bytes);
 }
 
@@ -144,9 +160,8 @@ static int keep(const Keeper *keeper, Input *input, StoredFiles *kept, Error *er
 {
     if (input->url)
         return input_reserve(keeper->store, input, err);
-    return claim_copy(keeper, input, input->host_path)
-               ? input_store(keeper->store, input, kept, err)
-               : measure(input, input->host_path, err);
+    return claim_copy(keeper, input) ? input_store(keeper->store, input, kept, err)
+                                     : measure(input, err);
 }
 
 int inputs_keep(const Keeper *keeper, RunRequest *request, StoredFiles *kept, Error *err)
@@ -166,10 +181,10 @@ void inputs_keep_fetched(const Keeper *keeper, RunRequest *request, StoredFiles 
         if (!input->url || !*input->file_id.text)
             continue;
 
-        bool was_fetched = measure(input, input->copy_path, &never_fetched) == 0;
+        bool was_fetched = measure(input, &never_fetched) == 0;
         if (input->is_wanted_back)
             continue;
-        if (was_fetched && claim_copy(keeper, input, input->copy_path)) {
+        if (was_fetched && claim_copy(keeper, input)) {
             input_describe(input, kept);
         } else {
             store_discard_file(keeper->store, &input->file_id);

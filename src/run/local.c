@@ -8,6 +8,7 @@
 #include "base/lock.h"
 #include "run/backend.h"
 #include "run/environment.h"
+#include "run/inputs.h"
 #include "sandbox/layout.h"
 #include "sandbox/loan.h"
 
@@ -218,7 +219,7 @@ static int put_input(const Berth *berth, const Input *input, const Cancel *cance
     AUTO_CLOSE int from_fd = -1;
     AUTO_CLOSE int to_fd = -1;
 
-    if (input->host_path && (from_fd = open(input->host_path, O_RDONLY | O_CLOEXEC)) < 0)
+    if (input->host_path && (from_fd = input_open(input)) < 0)
         return errno == ENOENT ? error_set(err, ENODATA,
                                            "find the input %s, which has been removed", input->name)
                                : error_errno(err, "read the input %s", input->name);

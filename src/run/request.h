@@ -37,6 +37,7 @@ typedef struct Input {
     char *host_path; /* if set, the content is this file's; no caller over HTTP can set it */
     char *alias;     /* likewise: a second name, for the working directory of the flat layout */
     bool as_output;  /* likewise: it is an artifact, which a check finds in output/ */
+    bool is_vetted;  /* host_path had no link in it when it was judged, and must get none */
     uint64_t bytes;
     Id file_id;          /* of the stored file that has its bytes, if its text is not empty */
     Sha256 sha256;       /* likewise, until its run has been admitted */
