@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import Cloche, Service, wait_until
+from test_lifecycle import descendants
 
 MIB = 1 << 20
 IS_PRELOADED = "import sys\nprint('{0}' in sys.modules)\nimport {0}"
@@ -19,20 +20,9 @@ def is_preloaded(service: Service, module: str) -> bool:
     return result["stdout_excerpt"] == "True\n"
 
 
-def family_of(pid: int) -> list[int]:
-    parents = {}
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            parents[int(stat.parent.name)] = int(stat.read_text().rpartition(")")[2].split()[1])
-    family = [pid]
-    for member in family:
-        family += [child for child, parent in parents.items() if parent == member]
-    return family
-
-
 def helpers_bytes(service: Service) -> int:
     kib = 0
-    for pid in family_of(service.process.pid)[1:]:
+    for pid in descendants(service):
         with suppress(OSError, IndexError):
             kib += int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("\nPss:")[1].split()[0])
     return kib * 1024

@@ -44,17 +44,12 @@ void adapter_errors_with(const RunResult *result, const char *last_line, Buffer 
                   last_line);
 }
 
-bool adapter_is_absent(const json_t *value)
-{
-    return !value || json_is_null(value);
-}
-
 int adapter_read_seconds(const json_t *value, double *seconds, Error *err)
 {
     double number = json_number_value(value);
     uint64_t ms;
 
-    if (adapter_is_absent(value))
+    if (json_is_absent(value))
         return 0;
     if (json_is_string(value)) {
         AUTO_FREE char *text = bytes_to_string(bytes_trim(json_to_bytes(value)));

@@ -15,8 +15,6 @@ bool adapter_was_stopped(const RunResult *result);
 /* Appends the run's stderr, and then `last_line`. */
 void adapter_errors_with(const RunResult *result, const char *last_line, Buffer *out);
 
-bool adapter_is_absent(const json_t *value);
-
 /* A positive number, or one in a string. Leaves *seconds alone if the value is absent. */
 int adapter_read_seconds(const json_t *value, double *seconds, Error *err);
 

@@ -4,7 +4,6 @@
 #include "api/routes.h"
 #include "base/alloc.h"
 #include "base/base64.h"
-#include "base/file.h"
 
 enum { DEFAULT_TIMEOUT_SECONDS = 30 };
 
@@ -22,11 +21,11 @@ static int read_request(const Exchange *exchange, const json_t *body, RunRequest
     const char *user = exchange_header(exchange, "X-OpenWebUI-User-Id");
     double seconds = DEFAULT_TIMEOUT_SECONDS;
 
-    if (adapter_is_absent(code) && json_object_get(body, "file_path"))
+    if (json_is_absent(code) && json_object_get(body, "file_path"))
         return error_set(err, EINVAL,
                          "a request with file_path belongs to a later protocol, which Cloche does "
                          "not speak; send the code itself as \"code\"");
-    if (!adapter_is_absent(code) && !json_is_string(code))
+    if (!json_is_absent(code) && !json_is_string(code))
         return error_set(err, EINVAL, "code must be a string");
     if (adapter_read_seconds(timeout, &seconds, err) < 0)
         return error_return(err);
@@ -42,15 +41,9 @@ static json_t *plots_of(const Exchange *exchange, const StoredFiles *displays)
     json_t *plots = json_array();
 
     for (size_t i = 0; i < displays->count; i++) {
-        const StoredFile *file = &displays->items[i];
         AUTO(buffer_free) Buffer png = { 0 };
-        AUTO_CLOSE int fd = -1;
-        Error err;
-
-        if (store_open_bytes(runner_store(exchange->runner), &file->id, &fd, &err) < 0 ||
-            file_read_fd(fd, file->bytes, &png) < 0)
-            continue;
-        json_array_append_new(plots, base64_to_json(buffer_bytes(&png)));
+        if (store_read_bytes(runner_store(exchange->runner), &displays->items[i], &png))
+            json_array_append_new(plots, base64_to_json(buffer_bytes(&png)));
     }
     return plots;
 }
@@ -63,7 +56,7 @@ static json_t *render(const RunResult *result, const json_t *timeout)
 
     if (result_timed_out(result) && result->outcome != OUTCOME_DENIED) {
         buffer_printf(&text, "Timeout (");
-        if (adapter_is_absent(timeout))
+        if (json_is_absent(timeout))
             buffer_printf(&text, "%d", DEFAULT_TIMEOUT_SECONDS);
         else
             adapter_spell(timeout, &text);

@@ -55,13 +55,11 @@ static enum MHD_Result find_stranger(void *context, enum MHD_ValueKind kind, con
                                      const char *value)
 {
     ArgumentCheck *check = context;
-    const char *const *known = check->known;
 
     (void)kind;
     (void)value;
-    while (*known && strcmp(*known, name) != 0)
-        known++;
-    check->stranger = *known ? check->stranger : name;
+    if (!bytes_equal_any(bytes_of(name), check->known))
+        check->stranger = name;
     return MHD_YES;
 }
 

@@ -43,6 +43,13 @@ bool bytes_equal(Bytes bytes, const char *text)
     return bytes.size == strlen(text) && bytes_starts_with(bytes, text);
 }
 
+bool bytes_equal_any(Bytes bytes, const char *const *texts)
+{
+    while (*texts && !bytes_equal(bytes, *texts))
+        texts++;
+    return *texts != NULL;
+}
+
 bool bytes_starts_with(Bytes bytes, const char *prefix)
 {
     size_t size = strlen(prefix);

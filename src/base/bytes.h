@@ -31,6 +31,7 @@ Bytes bytes_tail(Bytes bytes, size_t size);
 Bytes bytes_skip(Bytes bytes, size_t size);
 Bytes bytes_trim(Bytes bytes);
 bool bytes_equal(Bytes bytes, const char *text);
+bool bytes_equal_any(Bytes bytes, const char *const *texts); /* NULL ends the list */
 bool bytes_starts_with(Bytes bytes, const char *prefix);
 bool bytes_starts_with_any_case(Bytes bytes, const char *prefix);
 bool bytes_contains(Bytes bytes, const char *needle);

@@ -38,7 +38,7 @@ int field_object(const char *place, json_t *value, const Field *fields, void *ta
     }
     for (const Field *field = fields; field->name; field++) {
         member = json_object_get(value, field->name);
-        if (field->required && (!member || json_is_null(member)))
+        if (field->required && json_is_absent(member))
             return error_set(err, EINVAL, "%s%s%s is required", place, *place ? "." : "",
                              field->name);
     }

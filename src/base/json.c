@@ -42,6 +42,11 @@ json_t *json_from_time(uint64_t unix_ms)
     return json_sprintf("%s.%03uZ", date, (unsigned)(unix_ms % 1000));
 }
 
+bool json_is_absent(const json_t *value)
+{
+    return !value || json_is_null(value);
+}
+
 const char *json_text_at(const json_t *object, const char *key)
 {
     return json_string_value(json_object_get(object, key));
@@ -98,11 +103,12 @@ int json_parse_request(Bytes text, json_t **ret_object, Error *err)
         text = bytes_skip(text, 3);
 
     AUTO(long_strings_free) LongStrings strings = long_strings_lift(text);
-    if (has_too_many_values(buffer_bytes(&strings.rest)))
+    Bytes rest = strings.count ? buffer_bytes(&strings.rest) : text;
+    if (has_too_many_values(rest))
         return error_set(err, EINVAL, "the request has more than %d JSON values", MAX_VALUES);
 
     /* A complaint is to be about the text as it was sent. */
-    json_auto_t *root = json_loadb(strings.rest.data, strings.rest.size, flags, &problem);
+    json_auto_t *root = json_loadb(rest.data, rest.size, flags, &problem);
     if (root)
         long_strings_restore(&strings, root);
     else if (strings.count)

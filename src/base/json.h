@@ -16,6 +16,9 @@ json_t *json_from_list(const StrList *list);
 /* As RFC 3339 writes it, or null for 0. */
 json_t *json_from_time(uint64_t unix_ms);
 
+/* Missing, or null. */
+bool json_is_absent(const json_t *value);
+
 /* The string under `key`, or NULL. */
 const char *json_text_at(const json_t *object, const char *key);
 

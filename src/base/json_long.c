@@ -129,7 +129,8 @@ LongStrings long_strings_lift(Bytes text)
         *ARRAY_PUSH(strings.items, strings.count) = value;
         copied = literal.data + literal.size;
     }
-    buffer_append(&strings.rest, bytes_skip(text, (size_t)(copied - text.data)));
+    if (strings.count)
+        buffer_append(&strings.rest, bytes_skip(text, (size_t)(copied - text.data)));
     return strings;
 }
 

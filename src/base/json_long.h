@@ -11,7 +11,7 @@
 #include "base/id.h"
 
 typedef struct LongStrings {
-    Buffer rest; /* the text, with a stand-in for each */
+    Buffer rest; /* the text, with a stand-in for each; empty if there are none */
     Id mark;     /* with which a stand-in begins */
     Buffer *items;
     size_t count;

@@ -98,7 +98,7 @@ static json_t *name_of_stored(const McpCaller *caller, const char *file_id)
 
 static bool has(const json_t *entry, const char *field)
 {
-    return json_object_get(entry, field) && !json_is_null(json_object_get(entry, field));
+    return !json_is_absent(json_object_get(entry, field));
 }
 
 /* Makes an entry one that a run request could have. A local file stands there as an empty text. */

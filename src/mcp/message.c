@@ -85,7 +85,7 @@ json_t *mcp_message_parse(Bytes text, McpMessage *ret_message)
                            : mcp_error(message, MCP_INVALID_REQUEST, "method must be a string");
     if (id && !message->id)
         return mcp_error(message, MCP_INVALID_REQUEST, "id must be a string or an integer");
-    if (message->params && !json_is_object(message->params) && !json_is_null(message->params))
+    if (!json_is_absent(message->params) && !json_is_object(message->params))
         return mcp_error(message, MCP_INVALID_REQUEST, "params must be an object");
     return check_meta(message);
 }

@@ -57,13 +57,10 @@ static void add_images(Store *store, const StoredFiles *files, json_t *content)
     for (size_t i = 0, added = 0; i < files->count && added < MAX_IMAGES; i++) {
         const StoredFile *file = &files->items[i];
         AUTO(buffer_free) Buffer image = { 0 };
-        AUTO_CLOSE int fd = -1;
 
         if ((strcmp(file->media_type, "image/png") != 0 &&
              strcmp(file->media_type, "image/jpeg") != 0) ||
-            file->bytes > MAX_IMAGE_BYTES ||
-            store_open_bytes(store, &file->id, &fd, &(Error){ 0 }) < 0 ||
-            file_read_fd(fd, MAX_IMAGE_BYTES, &image) < 0)
+            file->bytes > MAX_IMAGE_BYTES || !store_read_bytes(store, file, &image))
             continue;
         json_array_append_new(content,
                               json_pack("{ss ss so}", "type", "image", "mimeType", file->media_type,

@@ -16,13 +16,6 @@
 /* Far above any ceiling. */
 #define MAX_SECONDS 1e9
 
-static bool is_among(const char *name, const char *const *names)
-{
-    while (*names && strcmp(*names, name) != 0)
-        names++;
-    return *names != NULL;
-}
-
 /* Takes `structured` over. A client may show a model only the one or only the text. */
 static json_t *result_of(json_t *structured, bool is_error)
 {
@@ -67,7 +60,8 @@ static int read_argument(const McpCaller *caller, const char *name, json_t *valu
         return mcp_read_inputs(caller, value, request, err);
     if (strcmp(name, "timeout") == 0)
         return read_timeout(value, request, err);
-    if (is_among(name, WORDS("code", "language", "stdin", "expect", "environment")))
+    if (bytes_equal_any(bytes_of(name),
+                        WORDS("code", "language", "stdin", "expect", "environment")))
         return request_parse_field(name, value, request, err);
     return error_set(err, EINVAL, "%.100s is not an argument of run_code", name);
 }
@@ -111,7 +105,9 @@ static int read_inspection(const McpCaller *caller, json_t *arguments, RunReques
 
     json_object_foreach (arguments, name, value)
         json_object_set(
-            is_among(name, WORDS("path", "name", "text", "base64", "file_id")) ? input : reading,
+            bytes_equal_any(bytes_of(name), WORDS("path", "name", "text", "base64", "file_id"))
+                ? input
+                : reading,
             name, value);
     if (json_object_size(input) == 0)
         return error_set(err, EINVAL, "name the file to inspect");
@@ -143,7 +139,7 @@ json_t *mcp_call_tool(const McpCaller *caller, const char *name, json_t *argumen
 {
     json_t *result = NULL;
 
-    if (!is_among(name, WORDS("run_code", "inspect_table"))) {
+    if (!bytes_equal_any(bytes_of(name), WORDS("run_code", "inspect_table"))) {
         error_format(err, EINVAL, 0, "there is no tool \"%.100s\"", name);
         return NULL;
     }

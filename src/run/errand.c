@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "run/classify.h"
+#include "run/inputs.h"
 
 /* A caller may well give the code a tenth of a second, and not mean its checks by that. */
 static const SandboxLimits least_limits = {
@@ -36,7 +37,7 @@ void errand_add_input(Errand *errand, const Input *input)
     *ARRAY_PUSH(errand->request.inputs, errand->request.input_count) = (Input){
         .name = input->name,
         .content = input->content,
-        .host_path = input->url ? input->copy_path : input->host_path,
+        .host_path = input_path(input),
         .is_vetted = input->is_vetted,
         .bytes = input->bytes,
     };

@@ -45,24 +45,23 @@ int inputs_resolve(Store *store, RunRequest *request, Error *err)
     return 0;
 }
 
-/* NULL if its bytes are in memory. */
-static const char *path_of(const Input *input)
+char *input_path(const Input *input)
 {
     return input->url ? input->copy_path : input->host_path;
 }
 
 int input_open(const Input *input)
 {
-    return input->is_vetted ? file_open_plain(path_of(input))
-                            : open(path_of(input), O_RDONLY | O_CLOEXEC);
+    return input->is_vetted ? file_open_plain(input_path(input))
+                            : open(input_path(input), O_RDONLY | O_CLOEXEC);
 }
 
 static int measure(Input *input, Error *err)
 {
-    AUTO_CLOSE int fd = path_of(input) ? input_open(input) : -1;
+    AUTO_CLOSE int fd = input_path(input) ? input_open(input) : -1;
     struct stat st;
 
-    if (!path_of(input)) {
+    if (!input_path(input)) {
         input->sha256 = sha256_of(buffer_bytes(&input->content));
         return 0;
     }
@@ -140,8 +139,8 @@ static bool may_hold_secret(const StrList *secrets, const Input *input)
     if (secrets->count * input->bytes > MAX_SEARCHED_BYTES)
         return true;
 
-    AUTO_CLOSE int fd = path_of(input) ? input_open(input) : -1;
-    if (path_of(input) && (fd < 0 || file_read_fd(fd, MAX_KEPT_BYTES, &file) < 0))
+    AUTO_CLOSE int fd = input_path(input) ? input_open(input) : -1;
+    if (input_path(input) && (fd < 0 || file_read_fd(fd, MAX_KEPT_BYTES, &file) < 0))
         return true;
     for (size_t i = 0; i < secrets->count; i++)
         if (bytes_contains(buffer_bytes(fd >= 0 ? &file : &input->content), secrets->items[i]))

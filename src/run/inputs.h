@@ -8,6 +8,9 @@
 /* Finds those that are given by file_id. ENXIO for one that is gone, or is someone else's. */
 int inputs_resolve(Store *store, RunRequest *request, Error *err);
 
+/* NULL if its bytes are in memory. */
+char *input_path(const Input *input);
+
 /* Opens one whose bytes are in a file, as open() would. */
 int input_open(const Input *input);
 

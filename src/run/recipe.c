@@ -36,8 +36,8 @@ static const struct {
 
 /* What a bare zygote has. Most of it is built in, or loaded by the shim anyway. */
 static const char *const light_modules[] = {
-    "__future__", "bisect", "collections", "functools", "heapq", "io",
-    "itertools",  "math",   "operator",    "os",        "sys",   "time",
+    "__future__", "bisect",   "collections", "functools", "heapq", "io", "itertools",
+    "math",       "operator", "os",          "sys",       "time",  NULL,
 };
 
 /* The beginnings of names that the loader, the C library, an interpreter or a library reads once.
@@ -85,7 +85,7 @@ char *recipe_library_names(const StrList *preload, Recipe recipe)
 {
     Buffer names = { 0 };
 
-    for (size_t i = 0; recipe.is_bare && i < ARRAY_SIZE(light_modules); i++)
+    for (size_t i = 0; recipe.is_bare && light_modules[i]; i++)
         buffer_printf(&names, "%s ", light_modules[i]);
     for (size_t i = 0; i < ARRAY_SIZE(listed) + preload->count; i++)
         if (recipe.libraries >> i & 1)
@@ -95,9 +95,8 @@ char *recipe_library_names(const StrList *preload, Recipe recipe)
 
 static void add_import(Recipe *recipe, const StrList *preload, Bytes name)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(light_modules); i++)
-        if (bytes_equal(name, light_modules[i]))
-            return;
+    if (bytes_equal_any(name, light_modules))
+        return;
 
     recipe->is_bare = false;
     for (size_t i = 0; i < ARRAY_SIZE(listed) + preload->count; i++)

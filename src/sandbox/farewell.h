@@ -11,7 +11,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { FAREWELL_PID = 0x7FC10C4E }; /* no process can have this id; start.js knows it too */
+enum { FAREWELL_PID = 0x7FC10C4E }; /* no process can have this id; farewell.js knows it too */
 
 typedef struct Farewell {
     uint64_t call_id;

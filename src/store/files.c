@@ -102,6 +102,11 @@ int store_open_bytes(const Store *store, const Id *id, int *ret_fd, Error *err)
     return *ret_fd < 0 ? error_errno(err, "open the stored file") : 0;
 }
 
+bool store_read_bytes(const Store *store, const StoredFile *file, Buffer *out)
+{
+    return file_read(store->files_fd, file->id.text, file->bytes, out) == 0;
+}
+
 static void read_file(sqlite3_stmt *row, void *context)
 {
     StoredFile *file = context;

@@ -46,6 +46,7 @@ char *store_file_path(const Store *store, const Id *id);
 
 /* For a file that this process has just made, which may not be kept at all. */
 int store_open_bytes(const Store *store, const Id *id, int *ret_fd, Error *err);
+bool store_read_bytes(const Store *store, const StoredFile *file, Buffer *out);
 
 /* One that has expired is ENOENT, even before it has been removed. */
 int store_open_file(Store *store, const char *tenant, const Id *id, StoredFile *ret_file,

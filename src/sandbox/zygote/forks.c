@@ -1,9 +1,9 @@
 #include "sandbox/zygote/forks.h"
 
-#include <malloc.h>
 #include <sched.h>
 #include <sys/wait.h>
 
+#include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/process.h"
 #include "sandbox/jail/jail.h"
@@ -64,7 +64,7 @@ void forks_serve(Residence *ret_residence)
     int fds[FORK_FD_COUNT];
     Error err;
 
-    malloc_trim(0); /* a fork pays for every page that the zygote has */
+    alloc_give_back(); /* a fork pays for every page that the zygote has */
     if (residence_survey(ret_residence, &err) < 0 ||
         message_send(HELPER_SOCKET_FD, MESSAGE_LOADED, &ret_residence->footprint, NULL, &err) < 0)
         _exit(message_send_failure(HELPER_SOCKET_FD, &err));
