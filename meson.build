@@ -141,6 +141,7 @@ table_sources = files(
   'src/base/field.c',
   'src/base/json.c',
   'src/base/json_long.c',
+  'src/base/json_write.c',
   'src/base/quantity.c',
   'src/table/check.c',
   'src/table/decimal.c',

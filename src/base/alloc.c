@@ -59,8 +59,9 @@ void alloc_stay_compact(void)
 {
     /* With an arena for each thread, a few lasting blocks pin pages in every one of them. */
     mallopt(M_ARENA_MAX, 1);
-    /* Unless it is set, this rises with each large block, and so does what no trim gives back. */
-    mallopt(M_MMAP_THRESHOLD, 256 * 1024);
+    /* Fresh pages cost more than filling them, so large blocks are kept until the next trim. */
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 128 << 20);
 }
 
 void alloc_give_back(void)

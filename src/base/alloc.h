@@ -21,7 +21,7 @@ void *alloc_grow(void *items, size_t count, size_t item_size) NEVER_NULL;
 #define ARRAY_PUSH(items, count)                                                                   \
     ((items) = alloc_grow(items, count, sizeof(*(items))), &(items)[(count)++])
 
-/* For a process that lives long. Call it before there is a second thread. */
+/* For a process that lives long and calls the next now and then. It must have one thread yet. */
 void alloc_stay_compact(void);
 
 /* Returns freed memory to the system. */

@@ -55,8 +55,11 @@ int file_open_plain(const char *path)
 
 int file_write_fd(int fd, Bytes bytes)
 {
+    /* For a longer write a file gets huge pages, which are slow to come by. */
+    enum { MAX_WRITE_BYTES = 65536 };
+
     while (bytes.size) {
-        ssize_t written = write(fd, bytes.data, bytes.size);
+        ssize_t written = write(fd, bytes.data, bytes_head(bytes, MAX_WRITE_BYTES).size);
         if (written >= 0)
             bytes = bytes_skip(bytes, (size_t)written);
         else if (errno == EAGAIN)

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/json_long.h"
+#include "base/json_write.h"
 #include "base/utf8.h"
 
 enum { MAX_VALUES = 100000 };
@@ -12,6 +13,8 @@ json_t *json_from_bytes(Bytes bytes)
 {
     AUTO(buffer_free) Buffer text = { 0 };
 
+    if (utf8_is_valid(bytes))
+        return json_stringn_nocheck(bytes.data ? bytes.data : "", bytes.size);
     utf8_append(&text, bytes);
     return json_stringn_nocheck(text.data, text.size);
 }
@@ -59,13 +62,11 @@ Bytes json_to_bytes(const json_t *string)
 
 char *json_to_line(json_t *value)
 {
-    char *line = json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    Buffer line = { 0 };
 
-    /* Only for want of memory: see alloc.h. */
-    if (!line)
-        abort();
+    json_write(&line, value);
     json_decref(value);
-    return line;
+    return buffer_take(&line);
 }
 
 void json_print_line(json_t *value)

@@ -1,5 +1,8 @@
 #include "base/utf8.h"
 
+#include <stdint.h>
+#include <string.h>
+
 typedef enum Form {
     FORM_WHOLE,
     FORM_CUT_SHORT,
@@ -37,13 +40,25 @@ static Form measure(Bytes bytes, size_t *ret_size)
     return FORM_WHOLE;
 }
 
+static bool starts_with_ascii_word(const char *data, size_t size)
+{
+    uint64_t word;
+
+    if (size < sizeof(word))
+        return false;
+    memcpy(&word, data, sizeof(word));
+    return !(word & UINT64_C(0x8080808080808080));
+}
+
 static size_t valid_prefix(Bytes bytes)
 {
     size_t at = 0;
     size_t size;
 
     while (at < bytes.size) {
-        if ((unsigned char)bytes.data[at] < 0x80)
+        if (starts_with_ascii_word(bytes.data + at, bytes.size - at))
+            at += sizeof(uint64_t);
+        else if ((unsigned char)bytes.data[at] < 0x80)
             at++;
         else if (measure(bytes_skip(bytes, at), &size) == FORM_WHOLE)
             at += size;

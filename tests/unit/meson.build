@@ -10,6 +10,7 @@ modules = [
   'host_rule',
   'id',
   'json_long',
+  'json_write',
   'lexicon',
   'limit',
   'message',
