@@ -11,10 +11,12 @@ from harness import Json, Service, wait_until
 class Events:
     """One streamed run. Leaving `with` hangs up."""
 
-    def __init__(self, service: Service, code: str, **fields: object) -> None:
+    def __init__(
+        self, service: Service, code: str, path: str = "/v1/runs", **fields: object
+    ) -> None:
         self.connection = service.connect()
         body = json.dumps({"code": code, "stream": True, **fields})
-        self.connection.request("POST", "/v1/runs", body, {"Content-Type": "application/json"})
+        self.connection.request("POST", path, body, {"Content-Type": "application/json"})
         self.response = self.connection.getresponse()
         assert self.response.status == 200, self.response.read()
 

@@ -133,6 +133,11 @@ class Service:
         assert reply.status == 200, reply.body
         return reply.json()
 
+    def session(self, **terms: object) -> Session:
+        reply = self.request("POST", "/v1/sessions", terms)
+        assert reply.status == 201, reply.body
+        return Session(self, reply.json()["session_id"])
+
     def metrics(self) -> dict[str, float]:
         lines = self.request("GET", "/metrics").body.decode().splitlines()
         return {line.split()[0]: float(line.split()[1]) for line in lines if line[0] != "#"}
@@ -141,6 +146,40 @@ class Service:
         reply = self.request("GET", f"/v1/files/{artifact['file_id']}")
         assert reply.status == 200, reply.body
         return reply.body
+
+
+@dataclass
+class Session:
+    """Leaving `with` deletes it, if it is still there."""
+
+    service: Service
+    id: str
+
+    def __enter__(self) -> Session:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        assert self.request("DELETE").status in (204, 404)
+
+    def request(self, method: str, rest: str = "", body: object = None) -> Reply:
+        return self.service.request(method, f"/v1/sessions/{self.id}{rest}", body)
+
+    def run(self, code: str, **fields: object) -> Json:
+        reply = self.request("POST", "/runs", {"code": code, **fields})
+        assert reply.status == 200, reply.body
+        return reply.json()
+
+    def ok(self, code: str, **fields: object) -> Json:
+        result = self.run(code, **fields)
+        assert (result["outcome"], result["stderr_excerpt"]) == ("ok", ""), result
+        assert (result["rolled_back"], result["session_lost"]) == (False, False)
+        return result
+
+    def value(self, code: str, **fields: object) -> str | None:
+        return self.ok(code, **fields)["value"]
+
+    def printed(self, code: str, **fields: object) -> str:
+        return self.ok(code, **fields)["stdout_excerpt"]
 
 
 class RestedService(Service):

@@ -5,7 +5,7 @@ const fs = require("node:fs");
 const { isBuiltin } = require("node:module");
 const path = require("node:path");
 
-const SCRIPT = "/workspace/main.js";
+const SCRIPT = "/.cloche/stage/script";
 const PIPE = "/.cloche/stage/fault";
 
 const WRITERS = /writeFile|appendFile|createWriteStream|open(Sync)?\([^)]*["'][wa]/;
@@ -71,13 +71,19 @@ function causeOf(error) {
   return error.syscall ? causeOfSystemError(error) : ["", "", ""];
 }
 
-/** @param {unknown} thrown */
-exports.report = (thrown) => {
+/**
+ * @param {unknown} thrown
+ * @param {string} script its name in a stack
+ */
+exports.report = (thrown, script = "/workspace/main.js") => {
   const error = thrown instanceof Error ? thrown : { name: "Error", message: String(thrown) };
-  const line = /\/workspace\/main\.js:(\d+)/.exec("stack" in error ? String(error.stack) : "");
+  const stack = "stack" in error ? String(error.stack) : "";
+  const line = /^\d+/.exec(stack.split(`${script}:`)[1] ?? "");
   const type = error.name === "Error" && thrown === error ? error.constructor.name : error.name;
-  const fields = [type, error.message, line?.[1] ?? "0", ...causeOf(error)];
+  const fields = [type, error.message, line?.[0] ?? "0", ...causeOf(error)];
 
   const record = fields.map((field) => String(field).slice(0, 2000).replaceAll("\0", " ") + "\0");
-  fs.writeSync(fs.openSync(PIPE, "w"), record.join(""));
+  const pipe = fs.openSync(PIPE, "w");
+  fs.writeSync(pipe, record.join(""));
+  fs.closeSync(pipe);
 };

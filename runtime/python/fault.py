@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     import ast
     from types import TracebackType
 
-SCRIPT = "/workspace/main.py"
+SCRIPT = "/workspace/main.py"  # in a session, the name of the current step
+SOURCES: "dict[str, bytes]" = {}  # of the steps, which have no files
 
 READING_CALLS = (
     "read",
@@ -58,8 +59,11 @@ def call_at(entry: "TracebackType") -> "ast.Call | None":
     import ast
 
     code = entry.tb_frame.f_code
-    with open(code.co_filename, "rb") as source:
-        calls = [node for node in ast.walk(ast.parse(source.read())) if isinstance(node, ast.Call)]
+    source = SOURCES.get(code.co_filename)
+    if source is None:
+        with open(code.co_filename, "rb") as file:
+            source = file.read()
+    calls = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call)]
     if hasattr(code, "co_positions"):
         _, line, _, column = list(code.co_positions())[entry.tb_lasti // 2]
         calls = [call for call in calls if (call.end_lineno, call.end_col_offset) == (line, column)]

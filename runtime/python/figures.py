@@ -40,7 +40,7 @@ class Screen:
         if not (figure.axes or figure.texts or has_a_plot(figure)):
             return
         chart = figure.axes[0] if figure.axes else figure
-        taken = sorted(os.listdir(DISPLAYS))
+        taken = sorted(name for name in os.listdir(DISPLAYS) if name.endswith(".png"))
         name = taken[-1] if len(taken) >= MAX_DISPLAYS else f"{time.monotonic_ns():020}.png"
         path = self.files.setdefault(chart, f"{DISPLAYS}/{name}")
         self.plain_savefig(figure, path, format="png", bbox_inches="tight")

@@ -19,7 +19,7 @@ ALWAYS_ALLOWED = {"builtins", "__future__"}
 def is_the_programs(frame: "FrameType | None") -> bool:
     while frame and frame.f_code.co_filename == "<string>":  # exec() is whoever called it
         frame = frame.f_back
-    return frame is not None and frame.f_code.co_filename.startswith("/workspace/")
+    return frame is not None and frame.f_code.co_filename.startswith(("/workspace/", "<step "))
 
 
 def is_written_in(caller: "FrameType", args: "tuple[Any, ...]") -> bool:

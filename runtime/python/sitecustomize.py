@@ -8,6 +8,7 @@ import atexit
 import io
 import os
 import sys
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,6 +46,21 @@ def take_run_options() -> None:
         os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
 
 
+def read_command(wire: bytes) -> "tuple[list[str], dict[bytes, bytes]]":
+    """The arguments and the variables. src/sandbox/command.c packs them."""
+    fields = wire.split(b"\0")
+    count = int(fields[0])
+    assignments = (field.partition(b"=") for field in fields[count + 2 : -1])
+    return list(map(os.fsdecode, fields[1 : count + 1])), {n: v for n, _, v in assignments}
+
+
+def take_variables(variables: "dict[bytes, bytes]") -> None:
+    os.environb.update(variables)
+    if b"TZ" in variables:
+        time.tzset()
+    take_run_options()
+
+
 class _ChartFinder:
     """Adjusts matplotlib as it is imported, so a program that draws nothing pays nothing."""
 
@@ -68,9 +84,8 @@ class _ChartFinder:
         return spec
 
 
-def report_fault() -> None:
+def report_error(error: "BaseException | None") -> None:
     """src/run/fault.h describes the fields."""
-    error = getattr(sys, "last_value", None)
     try:
         os.close(os.open("/", os.O_RDONLY))
     except OSError:  # it has died for want of descriptors
@@ -78,9 +93,19 @@ def report_fault() -> None:
     try:
         fields = [""] * 6 if error is None else load("fault")["describe"](error)
         record = "".join(field[:2000].replace("\0", " ") + "\0" for field in fields)
-        os.write(os.open(FAULT_PIPE, os.O_WRONLY | os.O_NONBLOCK), record.encode(errors="replace"))
+        pipe = os.open(FAULT_PIPE, os.O_WRONLY | os.O_NONBLOCK)
+        os.write(pipe, record.encode(errors="replace"))
+        os.close(pipe)
     except Exception:  # the traceback is on stderr, and nothing may be added to it
         pass
+
+
+def report_fault() -> None:
+    report_error(getattr(sys, "last_value", None))
+
+
+def reside(gate: int) -> None:
+    load("session")["Kernel"](gate).serve()
 
 
 def report_ending() -> None:

@@ -13,7 +13,6 @@ import functools
 import gc
 import os
 import sys
-import time
 import types
 
 FOLDER = "/.cloche/zygote"
@@ -27,6 +26,7 @@ import shutdown  # noqa: E402
 del sys.path[0], sys.modules["exercises"], sys.modules["libraries"], sys.modules["shutdown"]
 
 SOCKET_FD = 3
+GATE_FD = 4
 
 # Taken now, because CPython removes some of them when this script ends.
 MAIN_ATTRIBUTES = {
@@ -99,18 +99,11 @@ def rehearse() -> None:
 
 
 def take_command(wire: bytes) -> None:
-    fields = wire.split(b"\0")
-    count = int(fields[0])
-    argv = [os.fsdecode(field) for field in fields[1 : count + 1]]
+    argv, variables = startup.read_command(wire)
     sys.argv[:] = argv[1:]
     if hasattr(sys, "orig_argv"):
         sys.orig_argv[:] = argv
-    for field in fields[count + 2 : -1]:
-        name, _, value = field.partition(b"=")
-        os.environb[name] = value
-        if name == b"TZ":
-            time.tzset()
-    startup.take_run_options()
+    startup.take_variables(variables)
 
 
 def prepare() -> dict[str, object]:
@@ -128,6 +121,7 @@ def prepare() -> dict[str, object]:
 
     functions: dict[str, object] = {
         "rehearse": rehearse,
+        "reside": functools.partial(startup.reside, GATE_FD),
         "take_command": take_command,
         "settle": shutdown.settle,
         "run_exit_handlers": atexit._run_exitfuncs,

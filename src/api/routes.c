@@ -57,6 +57,12 @@ static const Route routes[] = {
     { "GET", "/v1/runs", runs_list, BODY_NONE, ACCESS_LISTING },
     { "GET", "/v1/runs/ID", runs_read, BODY_NONE, ACCESS_RECORDS },
     { "POST", "/v1/runs/ID/cancel", runs_cancel, BODY_NONE, ACCESS_KEY },
+    { "POST", "/v1/sessions", session_routes_create, BODY_JSON, ACCESS_KEY },
+    { "GET", "/v1/sessions", session_routes_list, BODY_NONE, ACCESS_LISTING },
+    { "GET", "/v1/sessions/ID", session_routes_read, BODY_NONE, ACCESS_KEY },
+    { "DELETE", "/v1/sessions/ID", session_routes_delete, BODY_NONE, ACCESS_KEY },
+    { "POST", "/v1/sessions/ID/runs", session_routes_step, BODY_JSON, ACCESS_KEY },
+    { "GET", "/v1/sessions/ID/files", session_routes_list_files, BODY_NONE, ACCESS_KEY },
     { "POST", "/v1/tasks", tasks_create, BODY_JSON, ACCESS_KEY },
     { "GET", "/v1/tasks/ID", tasks_read, BODY_NONE, ACCESS_RECORDS },
     { "POST", "/v1/tasks/ID/cancel", tasks_cancel, BODY_NONE, ACCESS_KEY },
@@ -70,8 +76,6 @@ static const Route routes[] = {
     { "POST", "/v1/execute", flyto_execute, BODY_JSON, ACCESS_KEY },
     { "GET", "/v1/modules", flyto_list_modules, BODY_NONE, ACCESS_KEY },
     { "GET", "/v1/modules/NAME", flyto_describe_module, BODY_NONE, ACCESS_KEY },
-
-    { "POST", "/v1/sessions", NULL, BODY_NONE, ACCESS_KEY },
 };
 
 /* The path is still percent-encoded, so an encoded slash or NUL can't pass for anything. */
@@ -109,11 +113,7 @@ unsigned routes_find(const char *method, const char *path, const Route **ret_rou
             continue;
 
         *ret_route = route;
-        if (route->handle)
-            return MHD_HTTP_OK;
-        error_format(err, ENOTSUP, 0, "%s %s is not supported by this version of Cloche", method,
-                     route->path);
-        return MHD_HTTP_BAD_REQUEST;
+        return MHD_HTTP_OK;
     }
     error_format(err, ENOENT, 0, "there is no %.16s %.200s", method, path);
     return status;
@@ -125,7 +125,7 @@ char *routes_methods(const char *path)
     Id id;
 
     for (const Route *route = routes; route < routes + ARRAY_SIZE(routes); route++)
-        if (route->handle && matches(route, path, &id))
+        if (matches(route, path, &id))
             buffer_printf(&methods, "%s%s", methods.size ? ", " : "", route->method);
     return buffer_take(&methods);
 }

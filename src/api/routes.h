@@ -12,8 +12,8 @@ typedef enum Body {
 
 typedef struct Route {
     const char *method;
-    const char *path;                    /* "ID" stands for an id, and "NAME" for anything */
-    Reply (*handle)(Exchange *exchange); /* NULL if the route is reserved */
+    const char *path; /* "ID" stands for an id, and "NAME" for anything */
+    Reply (*handle)(Exchange *exchange);
     Body body;
     Access access;
 } Route;
@@ -25,10 +25,19 @@ unsigned routes_find(const char *method, const char *path, const Route **ret_rou
 /* The methods that `path` has, for an Allow header, in a new string. */
 char *routes_methods(const char *path);
 
+/* Fills a new request from the body, and sees it through. */
+Reply runs_answer(Exchange *exchange, RunRequest *request);
+
 Reply runs_create(Exchange *exchange);
 Reply runs_list(Exchange *exchange);
 Reply runs_read(Exchange *exchange);
 Reply runs_cancel(Exchange *exchange);
+Reply session_routes_create(Exchange *exchange);
+Reply session_routes_list(Exchange *exchange);
+Reply session_routes_read(Exchange *exchange);
+Reply session_routes_list_files(Exchange *exchange);
+Reply session_routes_step(Exchange *exchange);
+Reply session_routes_delete(Exchange *exchange);
 Reply tasks_create(Exchange *exchange);
 Reply tasks_read(Exchange *exchange);
 Reply tasks_cancel(Exchange *exchange);

@@ -62,22 +62,28 @@ static Reply answer_streamed(Exchange *exchange, RunRequest *request)
     return stream_answer(exchange, &producer, job, json_pack("{ss}", "run_id", job->id.text));
 }
 
-Reply runs_create(Exchange *exchange)
+Reply runs_answer(Exchange *exchange, RunRequest *request)
 {
-    AUTO(request_free) RunRequest request = request_new();
     AUTO(result_free) RunResult result = { 0 };
     Error err;
 
-    exchange_claim(exchange, &request);
-    if (request_parse(buffer_bytes(&exchange->body), &request, &err) < 0)
+    exchange_claim(exchange, request);
+    if (request_parse(buffer_bytes(&exchange->body), request, &err) < 0)
         return exchange_refuse(exchange, MHD_HTTP_BAD_REQUEST, err.message);
-    if (request.stream)
-        return answer_streamed(exchange, &request);
+    if (request->stream)
+        return answer_streamed(exchange, request);
 
-    unsigned status = exchange_run(exchange, &request, &result, &err);
+    unsigned status = exchange_run(exchange, request, &result, &err);
     if (status != MHD_HTTP_OK)
         return exchange_refuse(exchange, status, err.message);
     return exchange_send_json(exchange, MHD_HTTP_OK, result_to_json(&result));
+}
+
+Reply runs_create(Exchange *exchange)
+{
+    AUTO(request_free) RunRequest request = request_new();
+
+    return runs_answer(exchange, &request);
 }
 
 Reply runs_list(Exchange *exchange)

@@ -45,7 +45,8 @@ static int find_section(Settings *settings, const char *section, Settings **ret_
     *ret_section = ARRAY_PUSH(settings->sections, settings->section_count);
     **ret_section = (Settings){ .tenant = TAKE_PTR(name),
                                 .engine.limits.ceilings = limits_unset(),
-                                .storage_bytes = LIMIT_UNSET };
+                                .storage_bytes = LIMIT_UNSET,
+                                .tenant_sessions = LIMIT_UNSET };
     return 0;
 }
 
@@ -111,6 +112,7 @@ static Tenant settle(const Settings *own, const Settings *usual)
         .name = own == usual ? NULL : alloc_string(own->tenant),
         .limits = usual->engine.limits,
         .storage_bytes = own_or(own->storage_bytes, LIMIT_UNSET, usual->storage_bytes),
+        .sessions = own_or(own->tenant_sessions, LIMIT_UNSET, usual->tenant_sessions),
         .share = { own_or(own->share.weight, 0, usual->share.weight),
                    own_or(own->share.workers, 0, usual->share.workers),
                    own_or(own->share.waiting, 0, usual->share.waiting),

@@ -1,6 +1,5 @@
 #include "cli/option.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 
@@ -20,6 +19,8 @@ enum {
     ASKING = SCOPE_ASK | SERVING,
     READING = SCOPE_ASK | SCOPE_INSPECT,
 };
+
+#define YEAR_MS UINT64_C(31536000000)
 
 #define SWITCH(field, text) OPTION_SWITCH, offsetof(Settings, field), .help = (text)
 #define TEXT(field, shown, text) OPTION_TEXT, offsetof(Settings, field), shown, .help = (text)
@@ -105,6 +106,17 @@ static const Option options[] = {
     { "user-workers", SERVING | SCOPE_TENANT,
       NUMBER(share.user_workers, "N", "one user's runs at once (default: no bound)"),
       .minimum = 1 },
+    { "sessions", LASTING, NUMBER(engine.sessions, "N", "sessions at once (default: 256)"),
+      .maximum = 65536 },
+    { "tenant-sessions", SERVING | SCOPE_TENANT,
+      NUMBER(tenant_sessions, "N", "one tenant's sessions at once (default: all)") },
+    { "session-idle", LASTING,
+      NUMBER(engine.session_idle_ms, "PERIOD",
+             "a session ends when unused for so long (default: 30m)"),
+      .unit = UNIT_PERIOD, .minimum = MIN_SESSION_MS, .maximum = YEAR_MS },
+    { "session-lifetime", LASTING,
+      NUMBER(engine.session_lifetime_ms, "PERIOD", "and so long after it began (default: 12h)"),
+      .unit = UNIT_PERIOD, .minimum = MIN_SESSION_MS, .maximum = YEAR_MS },
     { "share", SCOPE_TENANT, NUMBER(share.weight, "N", NULL), .minimum = 1, .maximum = 1000 },
     { "cold", LASTING, SWITCH(engine.cold, "start every run from scratch") },
     { "spares", LASTING,
@@ -284,7 +296,8 @@ static int parse_number(const Option *option, const char *value, uint64_t *ret_n
         return error_set(err, EINVAL, "it must be at least %s",
                          quantity_format(option->minimum, option->unit).text);
     if (option->maximum && *ret_number > option->maximum)
-        return error_set(err, EINVAL, "it must be at most %" PRIu64, option->maximum);
+        return error_set(err, EINVAL, "it must be at most %s",
+                         quantity_format(option->maximum, option->unit).text);
     return 0;
 }
 

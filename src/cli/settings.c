@@ -134,6 +134,9 @@ static Settings defaults(void)
             .warm_ms = 600000,
             .workers = MAX(2 * cores, 8),
             .queue = 1024,
+            .sessions = 256,
+            .session_idle_ms = 1800000,
+            .session_lifetime_ms = 43200000,
             .limits = { limits_unset(), limits_unset() },
             .store.retention = { PERIOD_UNSET, PERIOD_UNSET, PERIOD_UNSET },
         },
@@ -145,6 +148,7 @@ static Settings defaults(void)
         .listen = alloc_string("127.0.0.1:5000"),
         .client_timeout_ms = 30000,
         .storage_bytes = LIMIT_UNSET,
+        .tenant_sessions = LIMIT_UNSET,
         .tenant = alloc_string(DEFAULT_TENANT),
         .page_size = HISTORY_USUAL_PAGE,
         .limits = limits_unset(),
@@ -176,8 +180,11 @@ int settings_load(Scope command, char *const *arguments, Settings *settings, Err
 
     config_file_settle_tenants(settings);
 
-    /* Only a service lives long enough to gain from starting things ahead. */
-    engine->cold |= !(command & (SCOPE_SERVE | SCOPE_MCP));
+    /* Only a service lives long enough to gain from starting things ahead, or to hold a session. */
+    if (!(command & (SCOPE_SERVE | SCOPE_MCP))) {
+        engine->cold = true;
+        engine->sessions = 0;
+    }
     engine->is_one_shot = command == SCOPE_RUN;
     return install_find(&engine->install_folder, err);
 }

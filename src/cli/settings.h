@@ -48,6 +48,7 @@ typedef struct Settings {
     uint64_t client_timeout_ms;
 
     uint64_t storage_bytes;
+    uint64_t tenant_sessions;
     Share share;
     struct Settings *sections; /* one for each tenant that has its own */
     size_t section_count;

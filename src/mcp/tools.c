@@ -54,7 +54,7 @@ static int read_timeout(const json_t *value, RunRequest *request, Error *err)
 static int read_argument(const McpCaller *caller, const char *name, json_t *value,
                          RunRequest *request, Error *err)
 {
-    if (json_is_null(value))
+    if (json_is_null(value) || strcmp(name, "session") == 0)
         return 0;
     if (strcmp(name, "inputs") == 0)
         return mcp_read_inputs(caller, value, request, err);
@@ -64,6 +64,58 @@ static int read_argument(const McpCaller *caller, const char *name, json_t *valu
                         WORDS("code", "language", "stdin", "expect", "environment")))
         return request_parse_field(name, value, request, err);
     return error_set(err, EINVAL, "%.100s is not an argument of run_code", name);
+}
+
+/* Its terms are those that the request would have had as a plain run. */
+static int start_session(const McpCaller *caller, const RunRequest *request, Id *ret_id, Error *err)
+{
+    AUTO(session_terms_free) SessionTerms terms = session_terms_new();
+    json_auto_t *session = NULL;
+
+    terms.request = mcp_new_request(caller);
+    terms.request.language = request->language;
+    terms.request.environment = request->environment ? alloc_string(request->environment) : NULL;
+    if (sessions_create(runner_sessions(caller->runner), &terms, &session, err) < 0)
+        return error_return(err);
+    id_parse(json_text_at(session, "session_id"), ret_id);
+    return 0;
+}
+
+/* A session has no name that a model could choose: two conversations would choose the same. */
+static int admit(const McpCaller *caller, const json_t *session, RunRequest *request, Run **ret_run,
+                 Error *err)
+{
+    bool is_new = json_is_string(session) && bytes_equal(json_to_bytes(session), "new");
+
+    if (json_is_absent(session))
+        return runner_admit(caller->runner, request, ret_run, err);
+    if (is_new && start_session(caller, request, &request->session_id, err) < 0)
+        return error_return(err);
+    if (!is_new &&
+        !(json_is_string(session) && id_parse(json_string_value(session), &request->session_id)))
+        return error_set(err, EINVAL,
+                         "session must be \"new\", or the session_id of an earlier result");
+
+    request->layout = LAYOUT_UNSET;
+    strlist_free(&request->allowed_hosts);
+
+    int status = runner_admit(caller->runner, request, ret_run, err);
+    if (status < 0 && is_new)
+        sessions_delete(runner_sessions(caller->runner), caller->tenant, &request->session_id,
+                        &(Error){ 0 });
+    return status;
+}
+
+/* A figure's data, or a large table as HTML, would crowd out all else. */
+static void shorten_displays(Harvest *harvest, uint64_t max_bytes)
+{
+    for (size_t i = 0; i < harvest->text_count; i++) {
+        Buffer excerpt = { 0 };
+        result_excerpt(buffer_bytes(&harvest->texts[i].text), max_bytes / harvest->text_count,
+                       &excerpt);
+        buffer_free(&harvest->texts[i].text);
+        harvest->texts[i].text = excerpt;
+    }
 }
 
 static json_t *run_code(const McpCaller *caller, json_t *arguments, Error *err)
@@ -81,9 +133,10 @@ static json_t *run_code(const McpCaller *caller, json_t *arguments, Error *err)
         error_format(err, EINVAL, 0, "code is required");
         return NULL;
     }
-    if (runner_admit(caller->runner, &request, &run, err) < 0)
+    if (admit(caller, json_object_get(arguments, "session"), &request, &run, err) < 0)
         return NULL;
     run_perform(run, &(Attendant){ .cancel = { -1, caller->socket_fd }, .stdin_fd = -1 }, &result);
+    shorten_displays(&result.harvest, result.excerpt_bytes);
 
     json_t *reply = result_of(result_to_json(&result), result.outcome != OUTCOME_OK);
     mcp_add_files(caller, &result.harvest, json_object_get(reply, "content"));

@@ -7,7 +7,7 @@
 
 typedef struct Backend Backend;
 
-/* One run's place in a back end. */
+/* One run's or one session's place in a back end. */
 typedef struct Berth Berth;
 
 /* The environment that a run is going to have. It lasts as long as the berth. */
@@ -28,9 +28,17 @@ struct Backend {
     int (*reserve)(Backend *backend, const RunRequest *request, Berth **ret_berth,
                    Habitat *ret_habitat, Error *err);
 
+    /* A session's berth is reserved for its terms, and then assigned to one step after another. */
+    void (*assign)(Berth *berth, const RunRequest *step);
+
+    /* At a step's admission, which may be while another is at work: refuses as reserve() would. */
+    int (*vet_step)(const Berth *berth, const RunRequest *step, Error *err);
+
     /*
-     * A run calls each of these once, in this order. Two failures are the request's rather than the
-     * back end's: ENODATA, an input that could not be fetched, and ENOTDIR, a missing working_dir.
+     * A run calls each of these once, in this order, and a step all but the last. Whether they
+     * succeed or not, the report's fate tells if there can be another step. Two failures are the
+     * request's rather than the back end's: ENODATA, an input that could not be fetched, and
+     * ENOTDIR, a missing working_dir.
      */
     int (*open)(Berth *berth, const Cancel *cancel, Isolation *ret_isolation, Error *err);
     int (*put_inputs)(Berth *berth, const Cancel *cancel, Report *report, Error *err);

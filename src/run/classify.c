@@ -341,7 +341,7 @@ static bool success(const Case *c)
         return CONCLUDE(c, OUTCOME_OK, "The code ran and showed %zu figure%s.",
                         harvest->displays.count, harvest->displays.count == 1 ? "" : "s");
     if (!streams[STREAM_STDOUT].size && !streams[STREAM_STDERR].size && !harvest->rejected_total &&
-        !harvest->strays.count)
+        !harvest->strays.count && !request_is_step(c->request))
         return CONCLUDE(c, OUTCOME_OK, "The code ran, but printed nothing and wrote nothing.");
     return CONCLUDE(c, OUTCOME_OK, "The code ran.");
 }

@@ -6,12 +6,10 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "base/utf8.h"
 #include "sandbox/layout.h"
 
 enum {
     CHUNK_BYTES = 65536,
-    MAX_LISTED_REJECTIONS = 1000,
     MAX_STRAYS = 5,
     MAX_DISPLAYS = 50,
 };
@@ -28,6 +26,7 @@ typedef struct Walk {
     Harvest *harvest;
     Zone zone;
     uint64_t total_bytes;
+    bool is_old_news; /* an earlier step's result has told of the file at hand */
 } Walk;
 
 typedef struct Entry {
@@ -41,11 +40,8 @@ static int walk_folder(Walk *walk, int folder_fd, const char *prefix, Error *err
 
 static int reject(Walk *walk, const char *name, Rejection rejection)
 {
-    Harvest *harvest = walk->harvest;
-
-    if (walk->zone != ZONE_STRAY && harvest->rejected_total++ < MAX_LISTED_REJECTIONS)
-        *ARRAY_PUSH(harvest->rejected, harvest->rejected_count) =
-            (RejectedFile){ utf8_printable(bytes_of(name)), rejection };
+    if (walk->zone != ZONE_STRAY && !walk->is_old_news)
+        harvest_reject(walk->harvest, name, rejection);
     return 0;
 }
 
@@ -83,11 +79,18 @@ static int copy_screened(const Walk *walk, int from_fd, int to_fd, StoredFile *f
     return got < 0 ? -1 : 0;
 }
 
-static bool is_taken(const StoredFiles *files, const char *name)
+static bool collide(const char *name, const char *other)
 {
-    for (size_t i = 0; i < files->count; i++)
-        if (path_is_within(files->items[i].name, name) ||
-            path_is_within(name, files->items[i].name))
+    return other && (path_is_within(other, name) || path_is_within(name, other));
+}
+
+static bool is_taken(const Harvest *harvest, const char *name)
+{
+    for (size_t i = 0; i < harvest->artifacts.count; i++)
+        if (collide(name, harvest->artifacts.items[i].name))
+            return true;
+    for (size_t i = 0; i < harvest->holdings.count; i++)
+        if (collide(name, harvest->holdings.items[i].artifact.name))
             return true;
     return false;
 }
@@ -96,11 +99,11 @@ static bool is_taken(const StoredFiles *files, const char *name)
 static char *unique_name(const Walk *walk, const char *name)
 {
     if (walk->zone == ZONE_DISPLAYS)
-        return alloc_printf("figure-%zu.png", walk->harvest->artifacts.count + 1);
+        return alloc_printf("figure-%zu.%s", walk->harvest->artifacts.count + 1,
+                            strcmp(path_extension(name), "jpg") == 0 ? "jpg" : "png");
 
     char *unique = alloc_string(name);
-    for (int tries = 1; walk->zone == ZONE_FLAT && is_taken(&walk->harvest->artifacts, unique);
-         tries++) {
+    for (int tries = 1; walk->zone == ZONE_FLAT && is_taken(walk->harvest, unique); tries++) {
         free(unique);
         unique = tries == 1 ? alloc_printf("workspace/%s", name)
                             : alloc_printf("workspace-%d/%s", tries, name);
@@ -144,7 +147,8 @@ static int take_file(Walk *walk, const Entry *entry, Error *err)
     uint64_t bytes = (uint64_t)entry->st.st_size;
 
     if (walk->zone == ZONE_STRAY) {
-        strlist_add(&walk->harvest->strays, entry->name);
+        if (!walk->is_old_news && walk->harvest->strays.count < MAX_STRAYS)
+            strlist_add(&walk->harvest->strays, entry->name);
         return 0;
     }
     if (bytes > limits->artifact_bytes)
@@ -164,6 +168,58 @@ static int take_file(Walk *walk, const Entry *entry, Error *err)
     return store_file(walk, entry, err);
 }
 
+/* A write through a mapping changes no time, so only the content can tell. */
+static bool is_unchanged(const Walk *walk, const Entry *entry, const StoredFile *artifact)
+{
+    const Collection *collection = walk->collection;
+    AUTO_CLOSE int stored_fd = -1;
+    Error err;
+    Sha256 hash;
+
+    if (!artifact->name || artifact->bytes != (uint64_t)entry->st.st_size ||
+        artifact->bytes > collection->request->limits.sandbox.disk_bytes - walk->total_bytes)
+        return false;
+
+    /* Checks read the stored file, which the caller may have deleted. */
+    if (collection->request->expect.json &&
+        store_open_bytes(collection->store, &artifact->id, &stored_fd, &err) < 0)
+        return false;
+
+    AUTO_CLOSE int fd = open_entry(entry, &err);
+    return fd >= 0 && sha256_of_file(fd, &hash) == 0 &&
+           strcmp(hash.text, artifact->sha256.text) == 0;
+}
+
+/* Returns what the last step left at this place, if anything. */
+static const Holding *hold(Walk *walk, const Entry *entry)
+{
+    AUTO_FREE char *path =
+        alloc_printf("%s%s", walk->zone == ZONE_OUTPUT ? "output/" : "", entry->name);
+    const Holding *before = holdings_find(walk->collection->before, path);
+    const Holding *now = holdings_add(&walk->harvest->holdings, path, &entry->st);
+
+    walk->is_old_news = before && !before->artifact.name && holdings_look_alike(before, now);
+    return before;
+}
+
+static int take_held_file(Walk *walk, const Entry *entry, const Holding *before, Error *err)
+{
+    Holding *now = &walk->harvest->holdings.items[walk->harvest->holdings.count - 1];
+    const StoredFiles *artifacts = &walk->harvest->artifacts;
+    size_t count = artifacts->count;
+
+    if (before && is_unchanged(walk, entry, &before->artifact)) {
+        holding_set_artifact(now, &before->artifact);
+        walk->total_bytes += now->bytes;
+        return 0;
+    }
+    if (take_file(walk, entry, err) < 0)
+        return error_return(err);
+    if (artifacts->count > count)
+        holding_set_artifact(now, &artifacts->items[count]);
+    return 0;
+}
+
 static int take_entry(Walk *walk, Entry *entry, Error *err)
 {
     if (fstatat(entry->folder_fd, entry->base, &entry->st, AT_SYMLINK_NOFOLLOW) < 0)
@@ -173,17 +229,22 @@ static int take_entry(Walk *walk, Entry *entry, Error *err)
     if (layout_is_placeholder(&entry->st) ||
         (S_ISDIR(mode) && strcmp(entry->base, "__pycache__") == 0))
         return 0;
+
+    const char *problem = path_name_problem(entry->name);
+    const Holding *before = NULL;
+    if (walk->collection->before && (!S_ISDIR(mode) || problem))
+        before = hold(walk, entry);
     if (S_ISLNK(mode))
         return reject(walk, entry->name, (Rejection){ REJECT_LINK, "a symbolic link" });
     if (!S_ISREG(mode) && !S_ISDIR(mode))
         return reject(walk, entry->name, (Rejection){ REJECT_NOT_REGULAR, "a pipe or a socket" });
 
     /* This also bounds the depth of the walk. */
-    const char *problem = path_name_problem(entry->name);
     if (problem)
         return reject(walk, entry->name, (Rejection){ REJECT_BAD_NAME, problem });
     if (S_ISREG(mode))
-        return take_file(walk, entry, err);
+        return walk->collection->before ? take_held_file(walk, entry, before, err)
+                                        : take_file(walk, entry, err);
 
     AUTO_FREE char *prefix = alloc_printf("%s/", entry->name);
     AUTO_CLOSE int fd = open_entry(entry, err);
@@ -197,7 +258,9 @@ static int walk_folder(Walk *walk, int folder_fd, const char *prefix, Error *err
     if (file_list(folder_fd, ".", &bases) < 0)
         return error_errno(err, "list a folder of the run");
 
-    for (size_t i = 0; i < bases.count && walk->harvest->strays.count < MAX_STRAYS; i++) {
+    for (size_t i = 0;
+         i < bases.count && (walk->collection->before || walk->harvest->strays.count < MAX_STRAYS);
+         i++) {
         AUTO_FREE char *name = alloc_printf("%s%s", prefix, bases.items[i]);
         Entry entry = { .folder_fd = folder_fd, .base = bases.items[i], .name = name };
 
@@ -233,6 +296,7 @@ int collect_artifacts(int workspace_fd, const Collection *collection, Harvest *h
     walk.zone = collection->request->layout == LAYOUT_FLAT ? ZONE_FLAT : ZONE_STRAY;
     if (walk_folder(&walk, workspace_fd, "", err) < 0)
         return error_wrap(err, "collect artifacts");
+    holdings_close(&harvest->holdings);
     return 0;
 }
 
@@ -241,7 +305,7 @@ int collect_displays(int displays_fd, const Collection *collection, Harvest *har
     RunRequest request = *collection->request;
     ScreenPolicy strict = { .forbidden_types = collection->policy->forbidden_types };
     AUTO(harvest_free) Harvest found = { 0 };
-    Collection own = { collection->store, &strict, &request, collection->claim };
+    Collection own = { collection->store, &strict, &request, collection->claim, NULL };
     Walk walk = { &own, &found, .zone = ZONE_DISPLAYS };
 
     request.limits.artifacts = MAX_DISPLAYS;

@@ -10,11 +10,12 @@ typedef struct Collection {
     const ScreenPolicy *policy;
     const RunRequest *request;
     Claim *claim;
+    const Holdings *before; /* for a step, which gives only what is new or has changed; or NULL */
 } Collection;
 
 /*
- * Nothing of the run may be alive: nothing here guards against a file changing. No link is ever
- * followed. After a failure the harvest may hold some artifacts already.
+ * Nothing of the run may be able to act. No link is ever followed. After a failure the harvest may
+ * hold some artifacts already.
  */
 int collect_artifacts(int workspace_fd, const Collection *collection, Harvest *harvest, Error *err);
 

@@ -5,6 +5,8 @@
 #include "run/result.h"
 #include "run/tenant.h"
 
+enum { MIN_SESSION_MS = 100 };
+
 /* Both are optional, and may be called in any thread. */
 typedef struct Observer {
     void (*on_run)(void *context, const RunRequest *request, const RunResult *result,
@@ -47,6 +49,9 @@ typedef struct RunConfig {
     StrList preload;
     uint64_t workers;
     uint64_t queue;
+    uint64_t sessions; /* at once; 0 for a command that has none */
+    uint64_t session_idle_ms;
+    uint64_t session_lifetime_ms;
     LimitPolicy limits;
     ScreenPolicy screen;
 

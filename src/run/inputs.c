@@ -12,6 +12,9 @@
 /* Of one run's inputs, for a replay. As much as a request can bring. */
 #define MAX_KEPT_BYTES MAX_REQUEST_BYTES
 
+/* Below this, a copy is quicker than a mount. */
+#define MIN_LENT_BYTES MIB(4)
+
 static int resolve(Store *store, const RunRequest *request, Input *input, Error *err)
 {
     AUTO(stored_file_free) StoredFile file = { 0 };
@@ -54,6 +57,11 @@ int input_open(const Input *input)
 {
     return input->is_vetted ? file_open_plain(input_path(input))
                             : open(input_path(input), O_RDONLY | O_CLOEXEC);
+}
+
+bool input_may_be_lent(const Input *input)
+{
+    return input->host_path && input->bytes >= MIN_LENT_BYTES;
 }
 
 static int measure(Input *input, Error *err)

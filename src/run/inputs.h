@@ -14,6 +14,9 @@ char *input_path(const Input *input);
 /* Opens one whose bytes are in a file, as open() would. */
 int input_open(const Input *input);
 
+/* Whether it is worth a mount, which takes no memory, rather than a copy. */
+bool input_may_be_lent(const Input *input);
+
 /* What decides which inputs are copied for a replay. Without a claim, none is. */
 typedef struct Keeper {
     Store *store;

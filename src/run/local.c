@@ -1,5 +1,4 @@
 /* The back end that runs code on this machine. */
-#include <fcntl.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -7,13 +6,10 @@
 #include "base/file.h"
 #include "base/lock.h"
 #include "run/backend.h"
+#include "run/displays.h"
 #include "run/environment.h"
-#include "run/inputs.h"
-#include "sandbox/layout.h"
-#include "sandbox/loan.h"
-
-/* Below this, a copy is quicker than a mount. */
-#define MIN_LENT_BYTES MIB(4)
+#include "run/staging.h"
+#include "sandbox/residents.h"
 
 enum { REVIEW_PERIOD_MS = 1000 };
 
@@ -40,6 +36,8 @@ struct Berth {
     const RunRequest *request;
     Environment *environment;
     Sandbox *sandbox;
+    Isolation isolation;
+    SandboxLimits session_limits;
     Proxy proxy;
 };
 
@@ -141,7 +139,10 @@ static int local_reserve(Backend *backend, const RunRequest *request, Berth **re
     *ret_habitat =
         (Habitat){ survey->manifest.name, &survey->inventory, &environment->visible_paths };
     *ret_berth = alloc_zeroed(sizeof(Berth));
-    **ret_berth = (Berth){ .local = local, .request = request, .environment = environment };
+    **ret_berth = (Berth){ .local = local,
+                           .request = request,
+                           .environment = environment,
+                           .session_limits = request->limits.sandbox };
 
     /* A one-shot run waits in no queue, so its sandbox is begun while it is being recorded. */
     SandboxSpec spec = cold_spec(request);
@@ -150,6 +151,7 @@ static int local_reserve(Backend *backend, const RunRequest *request, Berth **re
     return 0;
 }
 
+/* That of a step whose code was not run is still there. */
 static int start_proxy(Berth *berth, Error *err)
 {
     const RunConfig *config = berth->environment->programs.config;
@@ -162,17 +164,27 @@ static int start_proxy(Berth *berth, Error *err)
         .ca_path = ca_path && *ca_path && request_has_urls(berth->request) ? ca_path : NULL,
     };
 
+    proxy_stop(&berth->proxy);
     return proxy_start(&berth->proxy, &spec, err);
 }
 
-static int local_open(Berth *berth, const Cancel *cancel, Isolation *ret_isolation, Error *err)
+static void local_assign(Berth *berth, const RunRequest *step)
+{
+    berth->request = step;
+}
+
+static int local_vet_step(const Berth *berth, const RunRequest *step, Error *err)
+{
+    return toolchain_check(&berth->environment->survey.toolchain, step->language, err);
+}
+
+static int take_sandbox(Berth *berth, const Cancel *cancel, Error *err)
 {
     Environment *environment = berth->environment;
     const RunRequest *request = berth->request;
     Recipe recipe = recipe_for(&environment->programs, request);
     SandboxSpec spec = cold_spec(request);
 
-    environment_prepare_fonts(environment, request);
     int status = berth->sandbox
                      ? sandbox_finish(berth->sandbox, environment->supplier.launcher, &spec, err)
                      : pool_take(environment->pool, &environment->supplier, &recipe, request,
@@ -181,63 +193,39 @@ static int local_open(Berth *berth, const Cancel *cancel, Isolation *ret_isolati
     if (status < 0)
         return status;
 
-    *ret_isolation = (Isolation){
+    berth->isolation = (Isolation){
         .memory = cgroup_tree_enforcer(launcher_cgroups(environment->supplier.launcher),
                                        CONTROLLER_MEMORY, "watchdog"),
         .landlock_abi = berth->sandbox->program.landlock_abi,
         .warm = recipe.warmth != WARMTH_NONE,
     };
-    return request->allowed_hosts.count || request_has_urls(request) ? start_proxy(berth, err) : 0;
-}
-
-/* The descriptor was opened for writing only. */
-static int keep_copy(int staged_fd, const char *path, Error *err)
-{
-    AUTO_FREE char *again = alloc_printf("/proc/self/fd/%d", staged_fd);
-    AUTO_CLOSE int from_fd = open(again, O_RDONLY | O_CLOEXEC);
-    AUTO_CLOSE int to_fd = from_fd < 0 ? -1 : file_create(AT_FDCWD, path, STORED_FILE_MODE);
-
-    return to_fd < 0 || file_copy_fd(from_fd, to_fd) < 0 ? error_errno(err, "keep a copy") : 0;
-}
-
-static bool lend(const Berth *berth, const Input *input, const char *folder, int fd)
-{
-    AUTO_CLOSE int mount_fd = -1;
-    Error copy_instead;
-
-    return input->bytes >= MIN_LENT_BYTES &&
-           lender_lend(&berth->local->lender, input->host_path, fd, &mount_fd, &copy_instead) ==
-               0 &&
-           sandbox_lend_input(berth->sandbox, folder, input->name, input->alias, mount_fd,
-                              &copy_instead) == 0;
-}
-
-static int put_input(const Berth *berth, const Input *input, const Cancel *cancel,
-                     uint64_t deadline_ms, Error *err)
-{
-    const char *folder = input->as_output ? STAGE_OUTPUT : STAGE_INPUT;
-    AUTO_CLOSE int from_fd = -1;
-    AUTO_CLOSE int to_fd = -1;
-
-    if (input->host_path && (from_fd = input_open(input)) < 0)
-        return errno == ENOENT ? error_set(err, ENODATA,
-                                           "find the input %s, which has been removed", input->name)
-                               : error_errno(err, "read the input %s", input->name);
-    if (sandbox_create_input(berth->sandbox, folder, input->name, input->alias, &to_fd, err) < 0)
-        return error_return(err);
-
-    if (input->url) {
-        if (proxy_fetch(&berth->proxy, input->url, to_fd, cancel, clock_left_ms(deadline_ms), err) <
-                0 ||
-            (input->copy_path && keep_copy(to_fd, input->copy_path, err) < 0))
-            return error_wrap(err, "fetch the input %s", input->name);
-    } else if (from_fd >= 0 && lend(berth, input, folder, from_fd)) {
-        return 0;
-    } else if ((from_fd >= 0 ? file_copy_fd(from_fd, to_fd)
-                             : file_write_fd(to_fd, buffer_bytes(&input->content))) < 0) {
-        return error_errno(err, "stage the input %s", input->name);
-    }
     return 0;
+}
+
+/* Its first step chooses the sandbox. Until one has succeeded in that, there is nothing to lose. */
+static int open_session(Berth *berth, const Cancel *cancel, Error *err)
+{
+    const SandboxLimits *limits = &berth->session_limits;
+
+    if (berth->sandbox)
+        return 0;
+    if (take_sandbox(berth, cancel, err) < 0)
+        return error_return(err);
+    if (residents_move_in(berth->sandbox, limits, err) == 0)
+        return 0;
+    sandbox_free(TAKE_PTR(berth->sandbox));
+    return error_return(err);
+}
+
+static int local_open(Berth *berth, const Cancel *cancel, Isolation *ret_isolation, Error *err)
+{
+    const RunRequest *request = berth->request;
+
+    environment_prepare_fonts(berth->environment, request);
+    if ((request_is_step(request) ? open_session : take_sandbox)(berth, cancel, err) < 0)
+        return error_return(err);
+    *ret_isolation = berth->isolation;
+    return request->allowed_hosts.count || request_has_urls(request) ? start_proxy(berth, err) : 0;
 }
 
 /* The ledger matters after a failure too, but must not take the place of that failure's cause. */
@@ -253,21 +241,58 @@ static int close_network(Berth *berth, int status, Report *report, Error *err)
 static int local_put_inputs(Berth *berth, const Cancel *cancel, Report *report, Error *err)
 {
     const RunRequest *request = berth->request;
-    uint64_t deadline_ms = clock_now_ms() + request->limits.sandbox.wall_ms;
+    Staging staging = { berth->sandbox, &berth->local->lender, &berth->proxy, request, cancel };
 
-    for (size_t i = 0; i < request->input_count; i++)
-        if (put_input(berth, &request->inputs[i], cancel, deadline_ms, err) < 0)
-            return close_network(berth, error_return(err), report, err);
-    return sandbox_put_script(berth->sandbox, buffer_bytes(&request->code), err);
+    if (request_is_step(request) && staging_prepare(&staging, err) < 0)
+        return close_network(berth, error_return(err), report, err);
+    if (staging_put_inputs(&staging, err) == 0 &&
+        sandbox_put_script(berth->sandbox, buffer_bytes(&request->code), err) == 0)
+        return 0;
+    report->fate = FATE_LOST;
+    return close_network(berth, error_return(err), report, err);
+}
+
+static int execute_step(Berth *berth, Execution execution, Report *report, Error *err)
+{
+    const Programs *programs = &berth->environment->programs;
+    AUTO(command_free) Command step = program_for_step(programs, berth->request);
+    AUTO(command_free) Command resident = program_for_resident(programs, berth->request);
+
+    execution.command = &resident;
+    execution.resident = program_resident(berth->request->language);
+    if (residents_stage(berth->sandbox, &step, execution.stdin_bytes, err) == 0 &&
+        residents_provide(berth->sandbox, execution.resident, err) == 0 &&
+        execution_run(berth->sandbox, &execution, report, err) == 0)
+        return 0;
+    report->fate = FATE_LOST;
+    return error_return(err);
+}
+
+static int execute_run(Berth *berth, Execution execution, Report *report, Error *err)
+{
+    const Programs *programs = &berth->environment->programs;
+    const RunRequest *request = berth->request;
+    AUTO(command_free) Command command = program_for_run(programs, request, berth->sandbox->warm);
+    AUTO_CLOSE int scratch_fd = -1;
+
+    if (request->scratch_bytes && (scratch_fd = file_create_nameless(programs->config->state)) < 0)
+        return error_errno(err, "make a scratch file in the state folder");
+    command.scratch_bytes = request->scratch_bytes;
+    command.scratch_fd = scratch_fd;
+    execution.command = &command;
+    if (execution_run(berth->sandbox, &execution, report, err) < 0)
+        return error_return(err);
+
+    /* Its init then takes the namespaces down while the files are being collected. */
+    if (programs->config->is_one_shot)
+        sandbox_kill(berth->sandbox);
+    return 0;
 }
 
 static int local_execute(Berth *berth, const Attendant *attendant, Report *report, Error *err)
 {
     const RunRequest *request = berth->request;
-    AUTO(command_free)
-    Command command = program_for_run(&berth->environment->programs, request, berth->sandbox->warm);
     Execution execution = {
-        .command = &command,
         .limits = &request->limits.sandbox,
         .stdin_bytes = buffer_bytes(&request->stdin_bytes),
         .flat = request->layout == LAYOUT_FLAT,
@@ -275,35 +300,33 @@ static int local_execute(Berth *berth, const Attendant *attendant, Report *repor
         .proxy = request->allowed_hosts.count ? &berth->proxy : NULL,
         .allowed_hosts = &request->allowed_hosts,
     };
+    int status =
+        (request_is_step(request) ? execute_step : execute_run)(berth, execution, report, err);
 
-    AUTO_CLOSE int scratch_fd = -1;
-    if (request->scratch_bytes &&
-        (scratch_fd = file_create_nameless(berth->environment->programs.config->state)) < 0)
-        return error_errno(err, "make a scratch file in the state folder");
-    command.scratch_bytes = request->scratch_bytes;
-    command.scratch_fd = scratch_fd;
-
-    int status = execution_run(berth->sandbox, &execution, report, err);
-
-    /* Its init then takes the namespaces down while the files are being collected. */
-    if (status == 0 && berth->environment->programs.config->is_one_shot)
-        sandbox_kill(berth->sandbox);
     return close_network(berth, status, report, err);
 }
 
 static int local_collect(Berth *berth, const Collection *collection, Harvest *harvest, Error *err)
 {
     const int *fds = berth->sandbox->fds;
+    int status = collect_artifacts(fds[BUILT_WORKSPACE], collection, harvest, err);
 
-    if (collect_artifacts(fds[BUILT_WORKSPACE], collection, harvest, err) < 0)
-        return error_return(err);
-    return collect_displays(fds[BUILT_DISPLAYS], collection, harvest, err);
+    if (status == 0 && berth->sandbox->is_session)
+        displays_take_texts(fds[BUILT_DISPLAYS], collection, harvest);
+    if (status == 0)
+        status = collect_displays(fds[BUILT_DISPLAYS], collection, harvest, err);
+    if (berth->sandbox->is_session)
+        displays_clear(fds[BUILT_DISPLAYS]);
+    return status;
 }
 
+/* Whoever ends a session is told that nothing is left of it. */
 static void local_close(Berth *berth)
 {
     proxy_stop(&berth->proxy);
-    if (berth->sandbox)
+    if (berth->sandbox && berth->sandbox->is_session)
+        sandbox_free(berth->sandbox);
+    else if (berth->sandbox)
         pool_give_back(berth->environment->pool, berth->sandbox);
     environment_release(berth->environment);
     free(berth);
@@ -338,6 +361,8 @@ int backend_new_local(const RunConfig *config, int journal_fd, Backend **ret_bac
         .load = local_load,
         .check = local_check,
         .reserve = local_reserve,
+        .assign = local_assign,
+        .vet_step = local_vet_step,
         .open = local_open,
         .put_inputs = local_put_inputs,
         .execute = local_execute,

@@ -5,7 +5,10 @@
 
 #include "base/alloc.h"
 #include "sandbox/host_rule.h"
+#include "sandbox/jail/jail.h"
 #include "sandbox/layout.h"
+
+#define NODE_START "--require=" SANDBOX_NODE_SHIMS "/start.js"
 
 /* NumPy, SciPy and OpenMP each start a pool, and the program needs some room of its own. */
 enum { PROCESSES_PER_THREAD = 8 };
@@ -87,7 +90,7 @@ static void add_interpreter(Command *command, const Programs *programs, Language
         put(command, "CLOCHE_PROGRAM", "1");
     }
     if (with_shim && language == LANGUAGE_JAVASCRIPT)
-        strlist_add(&command->argv, "--require=" SANDBOX_NODE_SHIMS "/start.js");
+        strlist_add(&command->argv, NODE_START);
     strlist_adopt(&command->argv, alloc_printf("%s%s", command->folder ? SANDBOX_WORKSPACE "/" : "",
                                                language_script(language)));
 }
@@ -141,7 +144,7 @@ Command program_for_run(const Programs *programs, const RunRequest *request, boo
         put(&command, "CLOCHE_DRAWS", "1");
     else if (request_may_draw(request))
         add_python_shim(&command);
-    if (request->allowed_modules.count) {
+    if (request->allowed_modules.count && !language_is_shell(request->language)) {
         AUTO_FREE char *names = strlist_join(&request->allowed_modules, ",");
         put(&command, "CLOCHE_ALLOWED_MODULES", names);
     }
@@ -149,6 +152,49 @@ Command program_for_run(const Programs *programs, const RunRequest *request, boo
     command.folder = request->working_dir;
     add_interpreter(&command, programs, request->language, code, !warm);
     strlist_extend(&command.argv, &request->args);
+    return command;
+}
+
+Resident program_resident(Language language)
+{
+    if (language_is_shell(language))
+        return RESIDENT_STEWARD;
+    return language == LANGUAGE_PYTHON ? RESIDENT_PYTHON : RESIDENT_NODE;
+}
+
+/* It has the variables that its first step would have as a run, but other arguments. */
+Command program_for_resident(const Programs *programs, const RunRequest *step)
+{
+    const Toolchain *toolchain = programs->toolchain;
+    Command command = { 0 };
+
+    if (language_is_shell(step->language)) {
+        put(&command, "LANG", "C.UTF-8");
+        strlist_add_pair(&command.argv, SANDBOX_INIT, "steward");
+        return command;
+    }
+
+    command = program_for_run(programs, step, false);
+    strlist_free(&command.argv);
+    if (step->language == LANGUAGE_PYTHON) {
+        strlist_add_pair(&command.argv, toolchain->python.path, "-c");
+        strlist_adopt(&command.argv,
+                      alloc_printf("__import__('_cloche').reside(%d)", JAIL_SECOND_GATE_FD));
+    } else {
+        strlist_add_pair(&command.argv, toolchain->node.path, NODE_START);
+        strlist_add(&command.argv, SANDBOX_NODE_SHIMS "/session.js");
+    }
+    return command;
+}
+
+Command program_for_step(const Programs *programs, const RunRequest *step)
+{
+    bool is_shell = language_is_shell(step->language);
+    AUTO_FREE char *number = alloc_printf("%" PRIu64, step->step);
+    Command command = program_for_run(programs, step, !is_shell);
+
+    if (!is_shell)
+        put(&command, "CLOCHE_STEP", number);
     return command;
 }
 

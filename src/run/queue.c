@@ -103,6 +103,20 @@ static bool user_has_room(const Lane *lane, const Ticket *ticket)
            count_user(lane, ticket->user, true) < lane->share.user_workers;
 }
 
+static bool is_of_session(const Ticket *ticket, const Id *session)
+{
+    return ticket->session && strcmp(ticket->session->text, session->text) == 0;
+}
+
+static bool may_start(const Lane *lane, const Ticket *ticket)
+{
+    for (const Ticket *ahead = TAILQ_FIRST(&lane->tickets);
+         ticket->session && ahead && ahead != ticket; ahead = TAILQ_NEXT(ahead, link))
+        if (is_of_session(ahead, ticket->session))
+            return false;
+    return user_has_room(lane, ticket);
+}
+
 static void put_to_work(Queue *queue, Lane *lane, Ticket *ticket)
 {
     ticket->at_work = true;
@@ -128,8 +142,7 @@ static bool may_wait(const Queue *queue, const Lane *lane, const Ticket *ticket)
 
 static int enter(Queue *queue, Lane *lane, Ticket *ticket, Error *err)
 {
-    bool starts =
-        queue->load.at_work < queue->workers && has_room(lane) && user_has_room(lane, ticket);
+    bool starts = queue->load.at_work < queue->workers && has_room(lane) && may_start(lane, ticket);
 
     if (!starts && !may_wait(queue, lane, ticket))
         return error_set(err, EAGAIN, "the queue is full; try again shortly");
@@ -182,7 +195,7 @@ static Ticket *next_in(const Lane *lane)
 {
     Ticket *ticket = lane->load.waiting && has_room(lane) ? TAILQ_FIRST(&lane->tickets) : NULL;
 
-    while (ticket && (ticket->at_work || !user_has_room(lane, ticket)))
+    while (ticket && (ticket->at_work || !may_start(lane, ticket)))
         ticket = TAILQ_NEXT(ticket, link);
     return ticket;
 }
@@ -250,12 +263,18 @@ bool queue_cancel(Queue *queue, const char *tenant, const Id *id)
     return true;
 }
 
-void queue_cancel_all(Queue *queue)
+void queue_cancel_session(Queue *queue, const Id *session)
 {
     LOCK_GUARD(&queue->mutex);
 
     for (const Lane *lane = TAILQ_FIRST(&queue->lanes); lane; lane = TAILQ_NEXT(lane, link))
         for (Ticket *ticket = TAILQ_FIRST(&lane->tickets); ticket;
              ticket = TAILQ_NEXT(ticket, link))
-            eventfd_write(ticket->cancel_fd, 1);
+            if (!session || is_of_session(ticket, session))
+                eventfd_write(ticket->cancel_fd, 1);
+}
+
+void queue_cancel_all(Queue *queue)
+{
+    queue_cancel_session(queue, NULL);
 }

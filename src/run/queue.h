@@ -25,7 +25,8 @@ typedef struct Lane Lane;
 typedef struct Ticket {
     Id id;
     const char *tenant;
-    const char *user; /* or NULL */
+    const char *user;  /* or NULL */
+    const Id *session; /* or NULL; tickets that have the same one work singly, and in order */
     Share share;
 
     int cancel_fd; /* readable once it has been cancelled */
@@ -67,4 +68,7 @@ QueueLoad queue_load(Queue *queue);
 
 /* Cancels one run and waits for it to leave. Returns false if it is not here. */
 bool queue_cancel(Queue *queue, const char *tenant, const Id *id);
+
+/* These two do not wait. */
+void queue_cancel_session(Queue *queue, const Id *session);
 void queue_cancel_all(Queue *queue);

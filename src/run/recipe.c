@@ -198,7 +198,8 @@ Recipe recipe_for(const Programs *programs, const RunRequest *request)
 
     if (programs->config->cold)
         return cold;
-    if (language_is_shell(request->language))
+    if (language_is_shell(request->language) ||
+        (request_is_step(request) && request->language == LANGUAGE_JAVASCRIPT))
         return (Recipe){ .warmth = WARMTH_SANDBOX };
     if (!limits_allow_warmth(programs, &request->limits) || has_startup_variable(&request->env) ||
         request->working_dir)
@@ -212,6 +213,7 @@ Recipe recipe_for(const Programs *programs, const RunRequest *request)
 
     /* There is no telling which variables the operator's own libraries read. */
     Recipe recipe = recipe_for_imports(&programs->config->preload, code);
+    recipe.is_bare &= !request_is_step(request); /* later steps are likely to want more */
     if (request->env.count)
         recipe.libraries &= (UINT32_C(1) << ARRAY_SIZE(listed)) - 1;
     return recipe;

@@ -9,6 +9,7 @@
 #include "run/secrets.h"
 
 #define MAX_RECORDED_EXCERPT_BYTES KIB(64)
+#define MAX_RECORDED_DISPLAY_BYTES KIB(16)
 #define MAX_RECORDED_STDIN_BYTES MIB(1)
 
 /* Of a long stream only the ends are searched, with room for secrets that shrink to stand-ins. */
@@ -62,15 +63,23 @@ static json_t *inputs_to_json(const RunRequest *request, const StrList *secrets)
     return inputs;
 }
 
+/* Of a list of NAME=VALUE, each name once. */
+static json_t *names_to_json(const StrList *assignments)
+{
+    AUTO(strlist_free) StrList names = { 0 };
+
+    for (size_t i = 0; i < assignments->count; i++) {
+        AUTO_FREE char *name =
+            alloc_substring(assignments->items[i], strcspn(assignments->items[i], "="));
+        if (!strlist_has(&names, name))
+            strlist_add(&names, name);
+    }
+    return json_from_list(&names);
+}
+
 static json_t *file_policy_to_json(const RunConfig *config)
 {
-    json_t *mounts = json_array();
-
-    for (size_t i = 0; i < config->mounts.count; i++) {
-        Bytes assignment = bytes_of(config->mounts.items[i]);
-        json_array_append_new(mounts, json_from_bytes(bytes_split(&assignment, '=')));
-    }
-    return json_pack("{so so so}", "mounts", mounts, "allowed_content",
+    return json_pack("{so so so}", "mounts", names_to_json(&config->mounts), "allowed_content",
                      json_from_list(&config->screen.allowed_kinds), "forbidden_types",
                      json_from_list(&config->screen.forbidden_types));
 }
@@ -79,23 +88,14 @@ static json_t *setup_facts(const Record *record, const Habitat *habitat)
 {
     const RunRequest *request = record->request;
     const StrList *secrets = record->secrets;
-    json_t *env_names = json_array();
-    json_t *limits = json_object();
-
-    for (size_t i = 0; i < request->env.count; i++) {
-        Bytes assignment = bytes_of(request->env.items[i]);
-        json_array_append_new(env_names, json_from_bytes(bytes_split(&assignment, '=')));
-    }
-    for (const LimitSpec *spec = limit_specs; spec < limit_specs + LIMIT_COUNT; spec++)
-        json_object_set_new(limits, spec->name,
-                            json_integer((json_int_t)limit_get(&request->limits, spec)));
 
     return json_pack(
         "{ss ss ss ss so so so so so so? s{so} so ss? ss?}", "language",
         language_names[request->language], "layout", layout_names[request->layout], "code_sha256",
         sha256_of(buffer_bytes(&request->code)).text, "stdin_sha256",
-        sha256_of(buffer_bytes(&request->stdin_bytes)).text, "env_names", env_names, "inputs",
-        inputs_to_json(request, secrets), "limits", limits, "environment",
+        sha256_of(buffer_bytes(&request->stdin_bytes)).text, "env_names",
+        names_to_json(&request->env), "inputs", inputs_to_json(request, secrets), "limits",
+        result_limits_to_json(&request->limits), "environment",
         result_environment_to_json(habitat->name, &habitat->inventory->digest), "allowed_modules",
         redacted_list(secrets, &request->allowed_modules), "working_dir",
         request->working_dir ? redacted(secrets, bytes_of(request->working_dir)) : NULL, "network",
@@ -103,6 +103,13 @@ static json_t *setup_facts(const Record *record, const Habitat *habitat)
         file_policy_to_json(record->config), "key_id",
         *request->key_id.text ? request->key_id.text : NULL, "replay_of",
         *request->replay_of.text ? request->replay_of.text : NULL);
+}
+
+static json_t *step_facts(const RunRequest *request)
+{
+    return json_pack("{ss sI ss?}", "session_id", request->session_id.text, "step",
+                     (json_int_t)request->step, "previous_run_id",
+                     *request->previous_run_id.text ? request->previous_run_id.text : NULL);
 }
 
 static Bytes recorded_stdin(const RunRequest *request)
@@ -198,6 +205,8 @@ int record_begin(Record *record, const Habitat *habitat, const StoredFiles *inpu
         return error_return(err);
 
     record->facts = setup_facts(record, habitat);
+    if (request_is_step(record->request))
+        json_object_update_new(record->facts, step_facts(record->request));
     json_object_set_new(record->facts, INVENTORY_FACT, json_string(inventory.text));
     row.facts = json_to_line(json_incref(record->facts));
     if (store_retention(record->store)->content_ms) {
@@ -290,6 +299,30 @@ static json_t *split_off_content(json_t *object, const RunResult *result)
     return content;
 }
 
+/* A step's value and text displays are output, as its streams are, and are kept no more fully. */
+static void split_off_shown(const StrList *secrets, const RunResult *result, json_t *facts,
+                            json_t *content)
+{
+    const Harvest *harvest = &result->harvest;
+    json_t *bare = json_object_get(facts, "displays");
+    json_t *displays = json_deep_copy(bare);
+
+    for (size_t i = 0, text = 0; i < json_array_size(displays); i++) {
+        if (!json_text_at(json_array_get(displays, i), "text"))
+            continue;
+        json_object_set_new(json_array_get(bare, i), "text", json_string(""));
+        json_object_set_new(json_array_get(displays, i), "text",
+                            redacted_excerpt(secrets, buffer_bytes(&harvest->texts[text++].text),
+                                             MAX_RECORDED_DISPLAY_BYTES));
+    }
+    json_object_set_new(content, "displays", displays);
+    json_object_set_new(facts, "value", json_null());
+    if (harvest->has_value)
+        json_object_set_new(
+            content, "value",
+            redacted_excerpt(secrets, buffer_bytes(&harvest->value), result->excerpt_bytes));
+}
+
 int record_finish(const Record *record, const RunResult *result, const StoredFiles *inputs,
                   Error *err)
 {
@@ -310,6 +343,8 @@ int record_finish(const Record *record, const RunResult *result, const StoredFil
         redact_result(secrets, &shortened, facts);
 
     json_auto_t *content = split_off_content(facts, result);
+    if (result->step)
+        split_off_shown(secrets, &shortened, facts, content);
     if (request_has_urls(record->request))
         json_object_set_new(facts, "inputs", inputs_to_json(record->request, secrets));
     if (result->report.was_piped_to)

@@ -141,6 +141,9 @@ int replay_compose(Store *store, const json_t *record, const StrList *passed, Ru
     json_auto_t *inputs = NULL;
     json_t *environment = json_object_get(json_object_get(record, "environment"), "name");
 
+    if (json_text_at(record, "session_id"))
+        return error_set(err, EINVAL,
+                         "it was a step of a session, and began with what others left");
     if (!json_is_string(json_object_get(record, "code")))
         return error_set(err, EINVAL, "its code is no longer kept");
     if (json_is_null(json_object_get(record, "stdin_sha256")))

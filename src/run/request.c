@@ -10,7 +10,6 @@
 #include "sandbox/host_rule.h"
 
 enum {
-    MAX_INPUTS = 10000,
     MAX_LIST_ITEMS = 4096,
     MAX_ITEM_BYTES = 128 * 1024 - 1, /* the kernel's, for one argument or variable */
     MAX_LIST_BYTES = 512 * 1024,
@@ -36,6 +35,21 @@ const char *language_script(Language language)
 RunRequest request_new(void)
 {
     return (RunRequest){ .tenant = DEFAULT_TENANT, .limits = limits_unset() };
+}
+
+RunRequest request_new_step(const Id *session_id)
+{
+    RunRequest request = request_new();
+
+    request.session_id = *session_id;
+    request.language = LANGUAGE_UNSET;
+    request.layout = LAYOUT_UNSET;
+    return request;
+}
+
+bool request_is_step(const RunRequest *request)
+{
+    return *request->session_id.text;
 }
 
 void request_set_tenant(RunRequest *request, const char *tenant)
@@ -153,7 +167,7 @@ static int check_modules(const RunRequest *request, Error *err)
     const StrList *modules = &request->allowed_modules;
     AUTO_FREE char *all = strlist_join(modules, ",");
 
-    if (modules->count && language_is_shell(request->language))
+    if (modules->count && language_is_shell(request->language) && !request_is_step(request))
         return error_set(err, EINVAL, "allowed_modules applies only to Python and JavaScript");
     if (strlen(all) > MAX_ITEM_BYTES / 2)
         return error_set(err, EINVAL, "allowed_modules is longer than 64 KiB");

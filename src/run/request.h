@@ -11,18 +11,22 @@
 #define DEFAULT_TENANT "default"
 #define MAX_REQUEST_BYTES MIB(64)
 
+enum { MAX_INPUTS = 10000 };
+
 typedef enum Language {
     LANGUAGE_PYTHON,
     LANGUAGE_JAVASCRIPT,
     LANGUAGE_BASH,
     LANGUAGE_SHELL,
     LANGUAGE_COUNT,
+    LANGUAGE_UNSET, /* in a step, until it has been admitted: as its session has it */
 } Language;
 
 typedef enum Layout {
     LAYOUT_FOLDERS,
     LAYOUT_FLAT,
     LAYOUT_COUNT,
+    LAYOUT_UNSET, /* likewise */
 } Layout;
 
 /* Each list ends with NULL. */
@@ -39,15 +43,19 @@ typedef struct Input {
     bool as_output;  /* likewise: it is an artifact, which a check finds in output/ */
     bool is_vetted;  /* host_path had no link in it when it was judged, and must get none */
     uint64_t bytes;
-    Id file_id;          /* of the stored file that has its bytes, if its text is not empty */
-    Sha256 sha256;       /* likewise, until its run has been admitted */
-    bool is_wanted_back; /* whoever reserved its copy_path also sees to that file afterwards */
+    Id file_id;            /* of the stored file that has its bytes, if its text is not empty */
+    Sha256 sha256;         /* likewise, until its run has been admitted */
+    bool is_wanted_back;   /* whoever reserved its copy_path also sees to that file afterwards */
+    uint64_t copied_bytes; /* in a session's list: what its copy in the sandbox takes */
 } Input;
 
 typedef struct RunRequest {
     char tenant[MAX_TENANT_BYTES + 1];
     Id key_id; /* the text of either is empty if there is none */
     Id replay_of;
+    Id session_id; /* likewise; the next two are filled in as a step is admitted */
+    Id previous_run_id;
+    uint64_t step;
     Language language;
     Layout layout;
     Buffer code;
@@ -73,6 +81,7 @@ typedef struct RunRequest {
 void input_free(Input *input);
 
 RunRequest request_new(void);
+RunRequest request_new_step(const Id *session_id);
 void request_free(RunRequest *request);
 void request_set_tenant(RunRequest *request, const char *tenant);
 
@@ -89,6 +98,7 @@ int request_check_hosts(const char *field, const StrList *hosts, const StrList *
 /* A guess from the code: whether it uses matplotlib, by whatever way. */
 bool request_may_draw(const RunRequest *request);
 
+bool request_is_step(const RunRequest *request);
 bool request_has_urls(const RunRequest *request);
 
 /* The input whose path ends in the same file name as `path`, or NULL. */

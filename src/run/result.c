@@ -4,7 +4,10 @@
 #include <stdio.h>
 #include <sys/wait.h>
 
+#include "base/alloc.h"
 #include "base/utf8.h"
+
+enum { MAX_LISTED_REJECTIONS = 1000 };
 
 static const struct {
     const char *name;
@@ -98,6 +101,13 @@ bool result_excerpt(Bytes stream, uint64_t max_bytes, Buffer *out)
     return true;
 }
 
+void harvest_reject(Harvest *harvest, const char *name, Rejection rejection)
+{
+    if (harvest->rejected_total++ < MAX_LISTED_REJECTIONS)
+        *ARRAY_PUSH(harvest->rejected, harvest->rejected_count) =
+            (RejectedFile){ utf8_printable(bytes_of(name)), rejection };
+}
+
 void harvest_free(Harvest *harvest)
 {
     if (harvest->unkept_in) {
@@ -110,6 +120,11 @@ void harvest_free(Harvest *harvest)
         free(harvest->rejected[i].name);
     free(harvest->rejected);
     strlist_free(&harvest->strays);
+    holdings_free(&harvest->holdings);
+    for (size_t i = 0; i < harvest->text_count; i++)
+        buffer_free(&harvest->texts[i].text);
+    free(harvest->texts);
+    buffer_free(&harvest->value);
     *harvest = (Harvest){ 0 };
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "run/fault.h"
+#include "run/holdings.h"
 #include "run/screen.h"
 #include "sandbox/execution.h"
 #include "store/files.h"
@@ -54,6 +55,12 @@ typedef struct RejectedFile {
     Rejection rejection;
 } RejectedFile;
 
+typedef struct TextDisplay {
+    const char *media_type;
+    Buffer text;
+    size_t images_before;
+} TextDisplay;
+
 /* What was found in the working directory afterwards. */
 typedef struct Harvest {
     StoredFiles artifacts;
@@ -63,6 +70,13 @@ typedef struct Harvest {
     size_t rejected_total;
     StrList strays;   /* a few of the files that were left outside output/ */
     Store *unkept_in; /* if set, no record keeps the files, and they go when the harvest does */
+
+    /* Only a step has these. */
+    Holdings holdings;
+    TextDisplay *texts;
+    size_t text_count;
+    Buffer value;
+    bool has_value;
 } Harvest;
 
 typedef struct Isolation {
@@ -87,6 +101,8 @@ typedef struct RunResult {
     uint64_t queued_ms;
     uint64_t phase_us[PHASE_COUNT];
     uint64_t excerpt_bytes;
+    Id session_id;
+    uint64_t step; /* 0 unless it is one */
 } RunResult;
 
 const char *outcome_name(Outcome outcome);
@@ -103,5 +119,6 @@ bool result_timed_out(const RunResult *result);
 /* Appends a stream as text of about `max_bytes` at most. Returns whether it had to be cut. */
 bool result_excerpt(Bytes stream, uint64_t max_bytes, Buffer *out);
 
+void harvest_reject(Harvest *harvest, const char *name, Rejection rejection);
 void harvest_free(Harvest *harvest);
 void result_free(RunResult *result);

@@ -30,14 +30,35 @@ json_t *result_files_to_json(const StoredFiles *files)
     return list;
 }
 
-static json_t *displays_to_json(const StoredFiles *files)
+static json_t *displays_to_json(const Harvest *harvest)
 {
+    const StoredFiles *images = &harvest->displays;
     json_t *list = json_array();
 
-    for (size_t i = 0; i < files->count; i++)
-        json_array_append_new(list, json_pack("{ss ss}", "media_type", files->items[i].media_type,
-                                              "file_id", files->items[i].id.text));
+    for (size_t image = 0, text = 0; image < images->count || text < harvest->text_count;) {
+        const TextDisplay *next = text < harvest->text_count ? &harvest->texts[text] : NULL;
+
+        if (next && (image == images->count || next->images_before <= image)) {
+            json_array_append_new(list, json_pack("{ss so}", "media_type", next->media_type, "text",
+                                                  json_from_bytes(buffer_bytes(&next->text))));
+            text++;
+        } else {
+            json_array_append_new(list, json_pack("{ss ss}", "media_type",
+                                                  images->items[image].media_type, "file_id",
+                                                  images->items[image].id.text));
+            image++;
+        }
+    }
     return list;
+}
+
+json_t *result_limits_to_json(const Limits *limits)
+{
+    json_t *object = json_object();
+
+    for (const LimitSpec *spec = limit_specs; spec < limit_specs + LIMIT_COUNT; spec++)
+        json_object_set_new(object, spec->name, count(limit_get(limits, spec)));
+    return object;
 }
 
 static json_t *connections_to_json(const ConnectionList *connections)
@@ -121,6 +142,20 @@ static void add_streams(json_t *object, const RunResult *result)
     json_object_set_new(object, "truncated", json_boolean(truncated));
 }
 
+static void add_step(json_t *object, const RunResult *result)
+{
+    AUTO(buffer_free) Buffer value = { 0 };
+    Fate fate = result->report.fate;
+
+    result_excerpt(buffer_bytes(&result->harvest.value), result->excerpt_bytes, &value);
+    json_object_update_new(
+        object,
+        json_pack("{ss so so sb sb}", "session_id", result->session_id.text, "step",
+                  count(result->step), "value",
+                  result->harvest.has_value ? json_from_bytes(buffer_bytes(&value)) : json_null(),
+                  "rolled_back", fate == FATE_ROLLED_BACK, "session_lost", fate == FATE_LOST));
+}
+
 json_t *result_to_json(const RunResult *result)
 {
     json_t *object = json_object();
@@ -138,7 +173,7 @@ json_t *result_to_json(const RunResult *result)
     json_object_set_new(object, "error", fault_to_json(&result->fault));
     json_object_set_new(object, "artifacts", result_files_to_json(&result->harvest.artifacts));
     json_object_set_new(object, "rejected_artifacts", rejected_to_json(&result->harvest));
-    json_object_set_new(object, "displays", displays_to_json(&result->harvest.displays));
+    json_object_set_new(object, "displays", displays_to_json(&result->harvest));
     json_object_set_new(object, "checks", checks_to_json(&result->checks));
     json_object_set_new(object, "verified_by", json_string(verified_by_names[result->verified_by]));
     json_object_set_new(object, "security_events", events_to_json(&result->report.events));
@@ -148,5 +183,7 @@ json_t *result_to_json(const RunResult *result)
         result_environment_to_json(result->environment, &result->environment_digest));
     json_object_set_new(object, "resource_usage", usage_to_json(result));
     json_object_set_new(object, "isolation", isolation_to_json(&result->isolation));
+    if (result->step)
+        add_step(object, result);
     return object;
 }

@@ -7,6 +7,7 @@
 #include "run/inputs.h"
 #include "run/record.h"
 #include "run/secrets.h"
+#include "run/step.h"
 #include "run/verify.h"
 #include "sandbox/host_rule.h"
 
@@ -15,12 +16,14 @@ struct Runner {
     Store *store;
     Backend *backend;
     Queue queue;
+    Sessions sessions;
 };
 
 struct Run {
     Runner *runner;
     RunRequest *request;
     const Tenant *tenant;
+    Step step;
     Berth *berth;
     Habitat habitat;
     Ticket ticket;
@@ -95,6 +98,7 @@ int runner_new(const RunConfig *config, Runner **ret_runner, Error *err)
         runner_free(runner);
         return error_return(err);
     }
+    sessions_init(&runner->sessions, config, runner->backend, &runner->queue);
     *ret_runner = runner;
     return 0;
 }
@@ -104,6 +108,8 @@ void runner_free(Runner *runner)
     if (!runner)
         return;
 
+    if (runner->sessions.backend)
+        sessions_destroy(&runner->sessions);
     if (runner->backend)
         runner->backend->free(runner->backend);
     if (runner->store && runner->config->is_one_shot)
@@ -118,9 +124,15 @@ Store *runner_store(const Runner *runner)
     return runner->store;
 }
 
+Sessions *runner_sessions(Runner *runner)
+{
+    return &runner->sessions;
+}
+
 RunnerLoad runner_load(Runner *runner)
 {
-    return (RunnerLoad){ queue_load(&runner->queue), runner->backend->stock(runner->backend) };
+    return (RunnerLoad){ queue_load(&runner->queue), runner->backend->stock(runner->backend),
+                         sessions_count(&runner->sessions, NULL) };
 }
 
 void runner_add_default_hosts(const Runner *runner, RunRequest *request)
@@ -170,6 +182,7 @@ static Ticket ticket_for(const Runner *runner, const RunRequest *request)
         .id = id_new(),
         .tenant = request->tenant,
         .user = request->user,
+        .session = request_is_step(request) ? &request->session_id : NULL,
         .share = tenants_find(&runner->config->tenants, request->tenant)->share,
     };
 }
@@ -223,14 +236,26 @@ static int end_phase(Run *run, Phase phase, RunResult *result, int status)
     return status;
 }
 
-static void run_free(Run *run)
+static void close_berth(const Run *run)
+{
+    if (!run->step.session)
+        run->runner->backend->close(run->berth);
+}
+
+static void give_up_place(Run *run)
 {
     store_release(run->runner->store, &run->for_inputs);
     store_release(run->runner->store, &run->for_artifacts);
-    run->runner->backend->close(run->berth);
+    close_berth(run);
     queue_leave(&run->runner->queue, &run->ticket);
     record_free(&run->record);
     strlist_free(&run->secrets);
+}
+
+static void run_free(Run *run)
+{
+    give_up_place(run);
+    step_leave(&run->step);
     free(run);
 }
 
@@ -273,6 +298,33 @@ static int begin(Run *run, Error *err)
     return error_return(err);
 }
 
+static int reserve(Run *run, Error *err)
+{
+    Backend *backend = run->runner->backend;
+
+    if (!run->step.session)
+        return backend->reserve(backend, run->request, &run->berth, &run->habitat, err);
+    run->berth = run->step.session->berth;
+    run->habitat = run->step.session->habitat;
+    return 0;
+}
+
+static int admit(Run *run, Error *err)
+{
+    run->ticket = ticket_for(run->runner, run->request);
+    if (vet(run->runner, run->request, err) < 0 || reserve(run, err) < 0)
+        return error_return(err);
+    if (queue_join(&run->runner->queue, &run->ticket, err) < 0) {
+        close_berth(run);
+        return error_return(err);
+    }
+    if (begin(run, err) < 0) {
+        give_up_place(run);
+        return error_return(err);
+    }
+    return 0;
+}
+
 int runner_admit(Runner *runner, RunRequest *request, Run **ret_run, Error *err)
 {
     AUTO_FREE Run *run = alloc_zeroed(sizeof(*run));
@@ -281,19 +333,16 @@ int runner_admit(Runner *runner, RunRequest *request, Run **ret_run, Error *err)
         .runner = runner,
         .request = request,
         .tenant = tenants_find(&runner->config->tenants, request->tenant),
-        .ticket = ticket_for(runner, request),
         .lap_began_us = clock_read_us(CLOCK_MONOTONIC),
     };
-    if (vet(runner, request, err) < 0 ||
-        runner->backend->reserve(runner->backend, request, &run->berth, &run->habitat, err) < 0)
+    if (step_enter(&run->step, &runner->sessions, request, err) < 0)
         return error_return(err);
-    if (queue_join(&runner->queue, &run->ticket, err) < 0) {
-        runner->backend->close(run->berth);
-        return error_return(err);
-    }
-    if (begin(run, err) < 0) {
-        run_free(TAKE_PTR(run));
-        return error_return(err);
+
+    int status = admit(run, err);
+    step_admit(&run->step, request, status < 0 ? NULL : run_id(run));
+    if (status < 0) {
+        step_leave(&run->step);
+        return status;
     }
     run->admission_us = lap_us(run);
     *ret_run = TAKE_PTR(run);
@@ -325,22 +374,36 @@ static int collect(Run *run, Harvest *harvest, Error *err)
 {
     const Runner *runner = run->runner;
     Collection collection = { runner->store, &runner->config->screen, run->request,
-                              &run->for_artifacts };
+                              &run->for_artifacts,
+                              run->step.session ? &run->step.session->holdings : NULL };
 
     return runner->backend->collect(run->berth, &collection, harvest, err);
+}
+
+/* A step's checks see the session's artifacts, and not only those that it has changed. */
+static int check_result(const Run *run, Patron patron, RunResult *result, Error *err)
+{
+    StoredFiles held = holdings_artifacts(&result->harvest.holdings);
+    AUTO_FREE StoredFile *items = held.items;
+
+    if (run->step.session)
+        patron.artifacts = &held;
+    return verify_result(&patron, result, err);
 }
 
 static int use_berth(Run *run, const Attendant *attendant, RunResult *result, Error *err)
 {
     const Runner *runner = run->runner;
     const Backend *backend = runner->backend;
-    Patron patron = { runner->backend, runner->store, run->request, &result->harvest.artifacts,
-                      &attendant->cancel };
     bool is_checked = run->request->expect.json != NULL;
 
     int status = backend->put_inputs(run->berth, &attendant->cancel, &result->report, err);
     if (end_phase(run, PHASE_STAGE, result, status) < 0)
         return status;
+
+    RunRequest whole = step_add_inputs(&run->step, runner->store, run->request);
+    Patron patron = { runner->backend, runner->store, &whole, &result->harvest.artifacts,
+                      &attendant->cancel };
     if (is_checked) {
         status = verify_inputs(&patron, PURPOSE_CHECK_INPUTS, &result->checks, err);
         if (end_phase(run, PHASE_VERIFY, result, status) < 0)
@@ -357,8 +420,8 @@ static int use_berth(Run *run, const Attendant *attendant, RunResult *result, Er
     result->ran = true;
     if (end_phase(run, PHASE_COLLECT, result, collect(run, &result->harvest, err)) < 0)
         return error_return(err);
-    classify_run(run->request, &run->habitat, result);
-    return is_checked ? end_phase(run, PHASE_VERIFY, result, verify_result(&patron, result, err))
+    classify_run(&whole, &run->habitat, result);
+    return is_checked ? end_phase(run, PHASE_VERIFY, result, check_result(run, patron, result, err))
                       : 0;
 }
 
@@ -383,6 +446,8 @@ static void record_result(Run *run, RunResult *result)
     if (store_retention(store)->files_ms == 0)
         result->harvest.unkept_in = store;
 
+    step_conclude(&run->step, run->request, result);
+
     /* With the files gone there may be room for a second try. */
     if (record_finish(&run->record, result, &fetched, &err) < 0) {
         conclude_failure(run, result, &err);
@@ -390,6 +455,7 @@ static void record_result(Run *run, RunResult *result)
         if (record_finish(&run->record, result, &(StoredFiles){ 0 }, &err) < 0)
             store_give_up_run(store, run_id(run));
     }
+    step_keep_holdings(&run->step, result);
     end_phase(run, PHASE_RECORD, result, 0);
     if (config->observer.on_run)
         config->observer.on_run(config->observer.context, run->request, result,
@@ -408,6 +474,8 @@ bool run_perform(Run *run, const Attendant *attendant, RunResult *result)
 
     int status = end_phase(run, PHASE_QUEUE, result, queue_wait(&run->ticket, &ours.cancel));
     if (status == 0)
+        status = step_begin(&run->step, run->request, &err);
+    if (status == 0)
         status = end_phase(run, PHASE_OPEN, result,
                            backend->open(run->berth, &ours.cancel, &result->isolation, &err));
     result->queued_ms = clock_now_ms() - run->admitted_ms;
@@ -417,7 +485,8 @@ bool run_perform(Run *run, const Attendant *attendant, RunResult *result)
         conclude_failure(run, result, &err);
     record_result(run, result);
 
-    bool started = run->released || result->outcome != OUTCOME_SYSTEM_ERROR;
+    bool started = run->released || (result->step && result->report.fate == FATE_LOST) ||
+                   result->outcome != OUTCOME_SYSTEM_ERROR;
     run_free(run);
     return started;
 }

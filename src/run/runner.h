@@ -7,6 +7,7 @@
 
 #include "run/config.h"
 #include "run/request.h"
+#include "run/sessions.h"
 #include "run/tables.h"
 
 typedef struct Runner Runner;
@@ -18,10 +19,12 @@ int runner_new(const RunConfig *config, Runner **ret_runner, Error *err);
 void runner_free(Runner *runner);
 
 Store *runner_store(const Runner *runner);
+Sessions *runner_sessions(Runner *runner);
 
 typedef struct RunnerLoad {
     QueueLoad queue;
     Stock stock;
+    uint64_t sessions;
 } RunnerLoad;
 
 RunnerLoad runner_load(Runner *runner);
@@ -35,8 +38,9 @@ int runner_check(Runner *runner, Error *err);
 
 /*
  * Checks the request, completes its limits, gives it a place in the queue and records it. EINVAL
- * is the request's fault, EPERM a host that is not allowed, ENXIO a file that is not to be had, and
- * EAGAIN a full queue. run_perform() must follow, and the request must last until then.
+ * is the request's fault, EPERM a host that is not allowed, ENXIO a file or a session that is not
+ * to be had, and EAGAIN a full queue. run_perform() must follow, and the request must last until
+ * then.
  */
 int runner_admit(Runner *runner, RunRequest *request, Run **ret_run, Error *err);
 

@@ -9,6 +9,7 @@ typedef struct Tenant {
     LimitPolicy limits;
     StrList allowed_hosts;
     uint64_t storage_bytes; /* LIMIT_UNSET is no bound */
+    uint64_t sessions;      /* likewise */
     Share share;
 } Tenant;
 

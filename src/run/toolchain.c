@@ -177,9 +177,9 @@ int toolchain_find(const RunConfig *config, const Manifest *manifest, Toolchain 
     const char *python = manifest->python ? manifest->python : config->python;
     const char *node = manifest->node ? manifest->node : config->node;
 
-    *toolchain =
-        (Toolchain){ .root = { .install_folder = config->install_folder, .is_cold = config->cold },
-                     .cache = alloc_printf("%s/cache", config->state) };
+    *toolchain = (Toolchain){ .root = { .install_folder = config->install_folder,
+                                        .is_cold = config->cold && !config->sessions },
+                              .cache = alloc_printf("%s/cache", config->state) };
     if (find_python(python, manifest->python != NULL, config->is_one_shot, toolchain,
                     &toolchain->python.problem) < 0 &&
         python)

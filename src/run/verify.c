@@ -100,10 +100,11 @@ static bool is_of_type(const StoredFile *file, const FileExpect *expected)
 }
 
 /* Why the artifact won't do, in a new string; or NULL. */
-static char *find_fault(const Harvest *harvest, const FileExpect *expected, Buffer *others)
+static char *find_fault(const StoredFiles *artifacts, const Harvest *harvest,
+                        const FileExpect *expected, Buffer *others)
 {
-    for (size_t i = 0; i < harvest->artifacts.count; i++) {
-        const StoredFile *file = &harvest->artifacts.items[i];
+    for (size_t i = 0; i < artifacts->count; i++) {
+        const StoredFile *file = &artifacts->items[i];
         if (strcmp(file->name, expected->name) != 0)
             continue;
         if (file->bytes == 0)
@@ -121,16 +122,17 @@ static char *find_fault(const Harvest *harvest, const FileExpect *expected, Buff
     if (strlist_has(&harvest->strays, expected->name))
         return alloc_string("is missing: it was written to the working directory, not to output/");
 
-    for (size_t i = 0; i < harvest->artifacts.count; i++)
-        append_name(others, i, harvest->artifacts.items[i].name);
+    for (size_t i = 0; i < artifacts->count; i++)
+        append_name(others, i, artifacts->items[i].name);
     return alloc_string("is missing");
 }
 
-static void check_artifact(const Harvest *harvest, const FileExpect *expected, Checks *checks)
+static void check_artifact(const Patron *patron, const Harvest *harvest, const FileExpect *expected,
+                           Checks *checks)
 {
     AUTO_FREE char *name = alloc_printf("output/%s", expected->name);
     AUTO(buffer_free) Buffer others = { 0 };
-    AUTO_FREE char *fault = find_fault(harvest, expected, &others);
+    AUTO_FREE char *fault = find_fault(patron->artifacts, harvest, expected, &others);
 
     if (!fault)
         checks_add(checks, name, LAYER_TECHNICAL, BLAME_NOTHING, "%s is there.", name);
@@ -201,7 +203,7 @@ int verify_result(const Patron *patron, RunResult *result, Error *err)
         return 0;
 
     for (size_t i = 0; i < expect->artifacts.count; i++)
-        check_artifact(&result->harvest, &expect->artifacts.items[i], checks);
+        check_artifact(patron, &result->harvest, &expect->artifacts.items[i], checks);
     if (!checks_worst(checks) && check_content(patron, result, err) < 0)
         return error_return(err);
     if (!verify_conclude(result) && expect_verifies(expect))

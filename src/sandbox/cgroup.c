@@ -77,27 +77,40 @@ static int open_gauges(Cgroup *cgroup, Error *err)
     return 0;
 }
 
-int cgroup_make(Cgroup *cgroup, const CgroupTree *tree, int *ret_join_fds, Error *err)
+int cgroup_open_members(const Cgroup *cgroup, int *ret_join_fds, Error *err)
 {
     /* Moving one thread, as "tasks" does, spares the kernel a lock that can take milliseconds. */
-    const char *members = tree->version == 2 ? "cgroup.procs" : "tasks";
+    const char *members = cgroup->tree->version == 2 ? "cgroup.procs" : "tasks";
 
+    for (int i = 0; i < (int)cgroup->tree->count; i++)
+        if ((ret_join_fds[i] = open_in(cgroup, i, members, O_WRONLY)) < 0)
+            return error_errno(err, "open the cgroup's %s", members);
+    return 0;
+}
+
+static int set_group_kill(const Cgroup *cgroup, bool all_at_once, Error *err)
+{
+    return cgroup->tree->version == 2 && cgroup_has(cgroup, CONTROLLER_MEMORY)
+               ? set(cgroup, CONTROLLER_MEMORY, "memory.oom.group", all_at_once, err)
+               : 0;
+}
+
+int cgroup_kill_singly(const Cgroup *cgroup, Error *err)
+{
+    return set_group_kill(cgroup, false, err);
+}
+
+int cgroup_make(Cgroup *cgroup, const CgroupTree *tree, Error *err)
+{
     *cgroup = (Cgroup){ .tree = tree, .name = id_new(), .memory_bytes = UINT64_MAX };
     for (int i = 0; i < GAUGE_COUNT; i++)
         cgroup->gauge_fds[i] = -1;
-    for (int i = 0; i < MAX_CGROUP_FDS; i++)
-        ret_join_fds[i] = -1;
 
-    for (int i = 0; i < (int)tree->count; i++) {
-        if (mkdirat(tree->hierarchies[i].fd, cgroup->name.text, 0755) < 0)
-            return error_errno(err, "make a cgroup in %s", tree->hierarchies[i].path);
-        cgroup->made++;
-        ret_join_fds[i] = open_in(cgroup, i, members, O_WRONLY);
-        if (ret_join_fds[i] < 0)
-            return error_errno(err, "open the cgroup's %s", members);
-    }
-    if (tree->version == 2 && cgroup_has(cgroup, CONTROLLER_MEMORY) &&
-        (set(cgroup, CONTROLLER_MEMORY, "memory.oom.group", 1, err) < 0 ||
+    for (; cgroup->made < tree->count; cgroup->made++)
+        if (mkdirat(tree->hierarchies[cgroup->made].fd, cgroup->name.text, 0755) < 0)
+            return error_errno(err, "make a cgroup in %s", tree->hierarchies[cgroup->made].path);
+    if (set_group_kill(cgroup, true, err) < 0 ||
+        (tree->version == 2 && cgroup_has(cgroup, CONTROLLER_MEMORY) &&
          set_swap(cgroup, "memory.swap.max", 0, err) < 0))
         return error_return(err);
     return open_gauges(cgroup, err);

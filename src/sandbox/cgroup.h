@@ -28,11 +28,14 @@ typedef struct Cgroup {
     uint64_t prepaid_bytes; /* taken before the run, and allowed on top of its limit */
 } Cgroup;
 
-/*
- * Gives MAX_CGROUP_FDS descriptors, some perhaps -1, to each of which a process with one thread
- * writes "0" to join. Call cgroup_remove() after a failure too.
- */
-int cgroup_make(Cgroup *cgroup, const CgroupTree *tree, int *ret_join_fds, Error *err);
+/* Call cgroup_remove() after a failure too. */
+int cgroup_make(Cgroup *cgroup, const CgroupTree *tree, Error *err);
+
+/* Gives up to MAX_CGROUP_FDS descriptors. A process with one thread writes "0" to each to join. */
+int cgroup_open_members(const Cgroup *cgroup, int *ret_join_fds, Error *err);
+
+/* When memory runs out, the kernel is to kill one process at a time, rather than all. */
+int cgroup_kill_singly(const Cgroup *cgroup, Error *err);
 
 /* No process may be left in it. A zeroed Cgroup is left alone. */
 void cgroup_remove(Cgroup *cgroup);

@@ -64,20 +64,24 @@ static int adopt_scratch(int fd, rlim_t bytes)
                : setrlimit(RLIMIT_FSIZE, &(struct rlimit){ bytes, bytes });
 }
 
+void command_pack(const Command *command, Buffer *wire)
+{
+    strlist_pack(&command->argv, wire);
+    strlist_pack(&command->env, wire);
+    if (command->folder || command->scratch_bytes)
+        buffer_printf(wire, "%s%c", command->folder ? command->folder : "", '\0');
+    if (command->scratch_bytes)
+        buffer_printf(wire, "%" PRIu64 "%c", command->scratch_bytes, '\0');
+}
+
 int command_send(const Command *command, int *gate_fd, Error *err)
 {
     AUTO_CLOSE int fd = fd_take(gate_fd);
     AUTO(buffer_free) Buffer wire = { 0 };
 
-    strlist_pack(&command->argv, &wire);
-    strlist_pack(&command->env, &wire);
-    if (command->folder || command->scratch_bytes)
-        buffer_printf(&wire, "%s%c", command->folder ? command->folder : "", '\0');
-    if (command->scratch_bytes) {
-        buffer_printf(&wire, "%" PRIu64 "%c", command->scratch_bytes, '\0');
-        if (send_scratch(fd, wire.data[0], command->scratch_fd) < 0)
-            return error_errno(err, "hand the program its scratch file");
-    }
+    command_pack(command, &wire);
+    if (command->scratch_bytes && send_scratch(fd, wire.data[0], command->scratch_fd) < 0)
+        return error_errno(err, "hand the program its scratch file");
     for (Bytes rest = bytes_skip(buffer_bytes(&wire), command->scratch_bytes > 0); rest.size;) {
         ssize_t sent = TEMP_FAILURE_RETRY(send(fd, rest.data, rest.size, MSG_NOSIGNAL));
         if (sent < 0)
@@ -93,13 +97,18 @@ int command_send(const Command *command, int *gate_fd, Error *err)
 int command_exec(int gate_fd, Error *err)
 {
     AUTO(buffer_free) Buffer wire = { 0 };
-    AUTO(command_free) Command command = { 0 };
     int scratch_fd = -1;
 
     if (receive_all(gate_fd, &wire, &scratch_fd) < 0)
         return error_errno(err, "read the program's arguments");
+    return command_become(buffer_bytes(&wire), scratch_fd, err);
+}
 
-    Bytes rest = buffer_bytes(&wire);
+int command_become(Bytes wire, int scratch_fd, Error *err)
+{
+    AUTO(command_free) Command command = { 0 };
+    Bytes rest = wire;
+
     if (!strlist_unpack(&rest, &command.argv) || !strlist_unpack(&rest, &command.env) ||
         !command.argv.count || !command.env.count)
         return error_set(err, EPROTO, "the program's arguments were cut short");

@@ -16,6 +16,7 @@
 enum {
     GATE_WAITING = '!',  /* from it: it has nothing left to do */
     GATE_REHEARSE = 'R', /* to a zygote's fork */
+    GATE_RESIDE = 'S',   /* likewise, in place of a command: it is to be a session's resident */
 };
 
 typedef struct Command {
@@ -28,10 +29,15 @@ typedef struct Command {
     int scratch_fd;
 } Command;
 
+void command_pack(const Command *command, Buffer *wire);
+
 /* Closes *gate_fd, whatever happens. */
 int command_send(const Command *command, int *gate_fd, Error *err);
 
 /* Reads a command and becomes it. Returns only on failure: ENOTDIR if it is for the folder. */
 int command_exec(int gate_fd, Error *err);
+
+/* The same for one that has been read. */
+int command_become(Bytes wire, int scratch_fd, Error *err);
 
 void command_free(Command *command);

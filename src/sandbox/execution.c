@@ -10,7 +10,9 @@
 #include "base/quantity.h"
 #include "sandbox/farewell.h"
 #include "sandbox/monitor.h"
+#include "sandbox/residents.h"
 #include "sandbox/resolver.h"
+#include "sandbox/step.h"
 
 enum {
     CHUNK_BYTES = 65536,
@@ -25,7 +27,8 @@ typedef enum Watched {
     WATCH_STDIN,
     WATCH_CALLER_STDIN,
     WATCH_CALLS,
-    WATCH_RESOLVER,
+    WATCH_RESIDENTS_CALLS,
+    WATCH_RESOLVER = WATCH_RESIDENTS_CALLS + RESIDENT_COUNT,
     WATCH_INIT,
     WATCH_CANCEL,
     WATCH_COUNT = WATCH_CANCEL + CANCEL_FDS,
@@ -39,7 +42,8 @@ typedef struct Supervisor {
     Bytes unsent;
     Buffer forwarded;
     int caller_stdin_fd;
-    uint64_t base_cpu_us;
+    uint64_t bases[GAUGE_COUNT]; /* what they showed before */
+    uint64_t patience_ms;
     uint64_t deadline_ms;
     EndCause stopped_for;
     uint64_t released_us;
@@ -69,7 +73,7 @@ static void stop(Supervisor *supervisor, EndCause cause)
     if (supervisor->stopped_for != END_BY_ITSELF)
         return;
     supervisor->stopped_for = cause;
-    supervisor->deadline_ms = clock_now_ms() + INIT_PATIENCE_MS;
+    supervisor->deadline_ms = clock_now_ms() + supervisor->patience_ms;
     cancel_watch(CANCEL_NEVER, &supervisor->fds[WATCH_CANCEL]);
     message_send(supervisor->sandbox->init_socket_fd, MESSAGE_KILL, NULL, NULL, &init_is_gone);
 }
@@ -137,11 +141,12 @@ static void feed_stdin(Supervisor *supervisor)
         (struct pollfd){ sending ? -1 : supervisor->caller_stdin_fd, POLLIN, 0 };
 }
 
-static bool gauge_rose(const Sandbox *sandbox, Gauge gauge)
+static bool gauge_rose(const Supervisor *supervisor, Gauge gauge)
 {
     uint64_t count;
 
-    return cgroup_read(&sandbox->cgroup, gauge, &count) && count > 0;
+    return cgroup_read(&supervisor->sandbox->cgroup, gauge, &count) &&
+           count > supervisor->bases[gauge];
 }
 
 /* The kernel may have killed only a worker, for which the rest would wait for ever. */
@@ -149,19 +154,20 @@ static void check_gauges(Supervisor *supervisor)
 {
     uint64_t cpu_us;
 
-    if (gauge_rose(supervisor->sandbox, GAUGE_OOM_KILLS))
+    if (gauge_rose(supervisor, GAUGE_OOM_KILLS))
         stop(supervisor, END_MEMORY);
     if (cgroup_read(&supervisor->sandbox->cgroup, GAUGE_CPU_US, &cpu_us) &&
-        cpu_us - supervisor->base_cpu_us > supervisor->execution->limits->cpu_ms * 1000)
+        cpu_us - supervisor->bases[GAUGE_CPU_US] > supervisor->execution->limits->cpu_ms * 1000)
         stop(supervisor, END_CPU);
 }
 
-static void serve_call(Supervisor *supervisor)
+/* A resident has no farewell to say. If it does, it is left waiting. */
+static void serve_call(Supervisor *supervisor, int listener_fd)
 {
     Farewell farewell;
 
-    if (!monitor_serve(supervisor->fds[WATCH_CALLS].fd, &supervisor->report->events, &farewell) ||
-        supervisor->farewell_status >= 0)
+    if (!monitor_serve(listener_fd, &supervisor->report->events, &farewell) ||
+        supervisor->sandbox->is_session || supervisor->farewell_status >= 0)
         return;
     supervisor->farewell_status = farewell.status;
     supervisor->report->ending.wall_us = clock_read_us(CLOCK_MONOTONIC) - supervisor->released_us;
@@ -178,10 +184,12 @@ static void serve_events(Supervisor *supervisor)
             read_stream(supervisor, stream);
     if (fds[WATCH_STDIN].revents || fds[WATCH_CALLER_STDIN].revents)
         feed_stdin(supervisor);
-    if (fds[WATCH_CALLS].revents & POLLIN)
-        serve_call(supervisor);
-    else if (fds[WATCH_CALLS].revents & POLLHUP)
-        fds[WATCH_CALLS].fd = -1;
+    for (struct pollfd *calls = fds + WATCH_CALLS; calls < fds + WATCH_RESOLVER; calls++) {
+        if (calls->revents & POLLIN)
+            serve_call(supervisor, calls->fd);
+        else if (calls->revents & POLLHUP)
+            calls->fd = -1;
+    }
     if (fds[WATCH_RESOLVER].revents)
         resolver_serve(fds[WATCH_RESOLVER].fd, supervisor->execution->allowed_hosts, events);
     if (cancel_fired(&fds[WATCH_CANCEL]))
@@ -254,10 +262,10 @@ static int release_program(Supervisor *supervisor, Error *err)
     if (cgroup_limit(&sandbox->cgroup, limits->memory_bytes, limits->processes, err) < 0 ||
         (!order.is_under_way && prepare_init(supervisor, &order, err) < 0))
         return error_return(err);
-    cgroup_read(&sandbox->cgroup, GAUGE_CPU_US, &supervisor->base_cpu_us);
+    cgroup_read(&sandbox->cgroup, GAUGE_CPU_US, &supervisor->bases[GAUGE_CPU_US]);
     feed_stdin(supervisor);
     supervisor->released_us = clock_read_us(CLOCK_MONOTONIC);
-    supervisor->deadline_ms = clock_now_ms() + limits->wall_ms + INIT_PATIENCE_MS;
+    supervisor->deadline_ms = clock_now_ms() + limits->wall_ms + supervisor->patience_ms;
 
     /* A limit so low that the program is already dead is for the ending to tell. */
     int status = command_send(supervisor->execution->command, &sandbox->gate_fd, err);
@@ -266,6 +274,29 @@ static int release_program(Supervisor *supervisor, Error *err)
     return order.is_under_way
                ? message_send(sandbox->init_socket_fd, MESSAGE_START, &order, NULL, err)
                : 0;
+}
+
+/* The cgroup has the session's limits. A step that asks for less memory needs the watchdog too. */
+static int release_step(Supervisor *supervisor, Error *err)
+{
+    static const Gauge counters[] = { GAUGE_CPU_US, GAUGE_OOM_KILLS, GAUGE_REFUSED_FORKS };
+    Sandbox *sandbox = supervisor->sandbox;
+    const Execution *execution = supervisor->execution;
+    StartOrder order = start_order(sandbox, execution);
+
+    order.resident = execution->resident;
+    order.flat &= sandbox->needs_mounts;
+    order.processes += order.processes ? CHECKPOINT_PROCESSES : 0;
+    if (execution->limits->memory_bytes < sandbox->cgroup.memory_bytes)
+        order.memory_bytes = execution->limits->memory_bytes;
+    for (size_t i = 0; i < ARRAY_SIZE(counters); i++)
+        cgroup_read(&sandbox->cgroup, counters[i], &supervisor->bases[counters[i]]);
+
+    supervisor->patience_ms = STEP_READY_PATIENCE_MS + STEP_END_PATIENCE_MS;
+    supervisor->deadline_ms = clock_now_ms() + order.wall_ms + supervisor->patience_ms;
+    if (prepare_init(supervisor, &order, err) < 0)
+        return error_return(err);
+    return sandbox->gate_fd < 0 ? 0 : command_send(execution->command, &sandbox->gate_fd, err);
 }
 
 /* No writer can act, so what the pipes hold now is all there will be. */
@@ -291,16 +322,16 @@ static void gather_evidence(const Supervisor *supervisor)
     /* A program that ended by itself was not cancelled, but it may have written too much. */
     if (ending->cause == END_CANCELLED || supervisor->stopped_for == END_OUTPUT)
         ending->cause = supervisor->stopped_for;
-    if (gauge_rose(sandbox, GAUGE_OOM_KILLS))
+    if (gauge_rose(supervisor, GAUGE_OOM_KILLS))
         ending->cause = END_MEMORY;
     if (supervisor->farewell_status >= 0)
         ending->wait_status = ending->cause == END_BY_ITSELF
                                   ? W_EXITCODE(supervisor->farewell_status, 0)
                                   : W_EXITCODE(0, SIGKILL);
-    if (gauge_rose(sandbox, GAUGE_REFUSED_FORKS))
+    if (gauge_rose(supervisor, GAUGE_REFUSED_FORKS))
         ending->out_of_processes = true;
     if (cgroup_read(&sandbox->cgroup, GAUGE_CPU_US, &ending->cpu_us))
-        ending->cpu_us -= supervisor->base_cpu_us;
+        ending->cpu_us -= supervisor->bases[GAUGE_CPU_US];
     if (cgroup_read(&sandbox->cgroup, GAUGE_PEAK_MEMORY_BYTES, &ending->peak_memory_bytes))
         ending->peak_memory_bytes -= MIN(ending->peak_memory_bytes, sandbox->cgroup.prepaid_bytes);
     supervisor->report->disk_was_full = fstatvfs(sandbox->fds[BUILT_WORKSPACE], &disk) == 0 &&
@@ -330,15 +361,23 @@ int execution_run(Sandbox *sandbox, const Execution *execution, Report *report, 
         },
         .unsent = execution->stdin_bytes,
         .caller_stdin_fd = execution->attendant->stdin_fd,
+        .patience_ms = INIT_PATIENCE_MS,
         .farewell_status = -1,
     };
 
+    supervisor.fds[WATCH_STDIN].fd = supervisor.fds[WATCH_CALLER_STDIN].fd = -1;
+    for (Resident resident = 0; resident < RESIDENT_COUNT; resident++)
+        supervisor.fds[WATCH_RESIDENTS_CALLS + resident] =
+            (struct pollfd){ sandbox->resident_fds[resident], POLLIN, 0 };
     cancel_watch(&execution->attendant->cancel, &supervisor.fds[WATCH_CANCEL]);
-    if (release_program(&supervisor, err) < 0 || wait_for_ending(&supervisor, err) < 0) {
+    if ((sandbox->is_session ? release_step : release_program)(&supervisor, err) < 0 ||
+        wait_for_ending(&supervisor, err) < 0) {
         sandbox_kill(sandbox);
         return error_return(err);
     }
     drain(&supervisor);
     gather_evidence(&supervisor);
+    if (sandbox->is_session)
+        return residents_settle(sandbox, report->ending.cause != END_BY_ITSELF, &report->fate, err);
     return sandbox->warm ? 0 : check_exec(sandbox, err);
 }

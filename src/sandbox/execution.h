@@ -1,4 +1,4 @@
-/* A sandbox's one run, from releasing its program until nothing of it can act any more. */
+/* A sandbox's run or step, from releasing its program until nothing of it can act any more. */
 #pragma once
 
 #include "base/cancel.h"
@@ -24,7 +24,8 @@ typedef struct Attendant {
 } Attendant;
 
 typedef struct Execution {
-    const Command *command;
+    const Command *command; /* for a step, that which starts its resident, if it is new */
+    Resident resident;
     const SandboxLimits *limits;
     Bytes stdin_bytes;
     bool flat;
@@ -36,6 +37,7 @@ typedef struct Execution {
 /* What happened. The streams and the fault are the program's words; the rest is evidence. */
 typedef struct Report {
     Ending ending;
+    Fate fate;
     bool disk_was_full;
     bool was_piped_to; /* something came from the attendant's stdin */
     Buffer streams[STREAM_COUNT];

@@ -29,7 +29,7 @@
 #define SANDBOX_TABLE_HELPER SANDBOX_OWN "/table"
 #define SANDBOX_FILTER SANDBOX_OWN "/filter.bpf"
 #define SANDBOX_STRICT_FILTER SANDBOX_OWN "/strict-filter.bpf"
-#define SANDBOX_DISPLAYS SANDBOX_OWN "/displays" /* a PNG for each figure shown */
+#define SANDBOX_DISPLAYS SANDBOX_OWN "/displays" /* a file for each thing shown */
 #define SANDBOX_FONT_CACHE SANDBOX_OWN "/fonts"
 #define SANDBOX_PYTHON_SHIMS SANDBOX_OWN "/python"
 #define SANDBOX_ZYGOTE_SHIMS SANDBOX_OWN "/zygote"
@@ -39,9 +39,11 @@
 #define SANDBOX_STAGE SANDBOX_OWN "/stage"
 #define STAGE_SCRIPT "script"
 #define STAGE_INPUT "input"
-#define STAGE_OUTPUT "output" /* another run's artifacts, for its checks */
-#define STAGE_ALIAS "alias"   /* other names of inputs, for the flat layout alone */
-#define STAGE_FAULT "fault"   /* a FIFO for the shims' account of an uncaught exception */
+#define STAGE_OUTPUT "output"   /* another run's artifacts, for its checks */
+#define STAGE_ALIAS "alias"     /* other names of inputs, for the flat layout alone */
+#define STAGE_FAULT "fault"     /* a FIFO for the shims' account of an uncaught exception */
+#define STAGE_COMMAND "command" /* a step's arguments and variables */
+#define STAGE_STDIN "stdin"     /* and its stdin */
 
 /* Empty files that only serve as mount points carry this mode, so that they are not collected. */
 #define PLACEHOLDER_MODE S_ISVTX

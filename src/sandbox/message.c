@@ -36,6 +36,11 @@ static const MessageSpec specs[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_LEND] = { "LEND", sizeof(Loan), 1, 1 },
     [MESSAGE_LOADED] = { "LOADED", sizeof(Footprint), 0, 0 },
     [MESSAGE_BORROW] = { "BORROW", sizeof(Borrowing), 0, 0 },
+    [MESSAGE_SESSION] = { "SESSION", sizeof(SessionOrder), 0, 0 },
+    [MESSAGE_SPAWN] = { "SPAWN", 0, 1, 1 },
+    [MESSAGE_ADOPT] = { "ADOPT", sizeof(Adoption), 1, 1 },
+    [MESSAGE_SETTLE] = { "SETTLE", sizeof(bool), 0, 0 },
+    [MESSAGE_SETTLED] = { "SETTLED", sizeof(Settlement), 0, 0 },
 };
 
 typedef struct Packet {

@@ -5,6 +5,8 @@
  *   cloche -> launcher   BUILD, KILL              launcher -> cloche  READY
  *   cloche -> lender     BORROW                   lender -> cloche    MOUNT
  *   cloche -> init       PLAN, LEND, START, KILL  init -> cloche      BUILT, STARTED, ENDED
+ *   and in a session     SESSION, SPAWN, ADOPT,   init -> cloche      READY, SETTLED
+ *                        SETTLE
  *   cloche -> zygote     FORK                     zygote -> cloche    LOADED
  *   cloche -> program    JAIL                     program -> cloche   JAILED
  *   cloche -> proxy      FETCH, LISTEN, KILL      proxy -> cloche     READY, LEDGER, CONNECTION
@@ -41,6 +43,11 @@ typedef enum MessageType {
     MESSAGE_LEND,
     MESSAGE_LOADED,
     MESSAGE_BORROW,
+    MESSAGE_SESSION,
+    MESSAGE_SPAWN, /* with the socket for a new program */
+    MESSAGE_ADOPT,
+    MESSAGE_SETTLE, /* whether the step is to be undone */
+    MESSAGE_SETTLED,
     MESSAGE_TYPE_COUNT,
 } MessageType;
 
@@ -132,9 +139,23 @@ typedef struct Loan {
     char alias[508]; /* or "" */
 } Loan;
 
-/* A limit of 0 is left to a cgroup. */
+/* See sandbox/step.h. */
+typedef enum Resident {
+    RESIDENT_PYTHON,
+    RESIDENT_NODE,
+    RESIDENT_STEWARD,
+    RESIDENT_COUNT,
+} Resident;
+
+/* In this order and the next, a limit of 0 is left to a cgroup. */
+typedef struct SessionOrder {
+    uint64_t memory_bytes;
+    uint64_t processes;
+} SessionOrder;
+
 typedef struct StartOrder {
     int pid;
+    Resident resident; /* in a session, in place of that */
     bool flat;
     bool with_proxy;   /* STARTED then brings a socket that listens inside */
     bool is_under_way; /* there is nothing to prepare, and STARTED is not sent */
@@ -154,7 +175,8 @@ typedef enum EndCause {
     END_CANCELLED,
 } EndCause;
 
-/* Sent once every process but init is dead. The figures are the watchdog's. */
+/* Sent once every process but init is dead, or in a session held still. The figures are the
+ * watchdog's. */
 typedef struct Ending {
     int wait_status;
     EndCause cause; /* END_CANCELLED stands for any KILL */
@@ -163,6 +185,24 @@ typedef struct Ending {
     uint64_t peak_memory_bytes;
     bool out_of_processes;
 } Ending;
+
+/* With init's end of the resident's gate. */
+typedef struct Adoption {
+    Resident resident;
+    int pid;
+} Adoption;
+
+/* What has become of a session's variables. */
+typedef enum Fate {
+    FATE_KEPT,
+    FATE_ROLLED_BACK,
+    FATE_LOST,
+} Fate;
+
+typedef struct Settlement {
+    Fate fate;
+    bool has_steward;
+} Settlement;
 
 typedef enum FetchFd {
     FETCH_SOCKET, /* holds the URL, and takes READY or FAILED */

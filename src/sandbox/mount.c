@@ -7,11 +7,16 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/cleanup.h"
+
 /* From <linux/mount.h>, which clashes with <sys/mount.h> in some C libraries. */
 enum {
     ATTRIBUTE_READ_ONLY = 0x1,
     ATTRIBUTE_NO_SUID = 0x2,
     ATTRIBUTE_NO_DEVICES = 0x4,
+    ATTRIBUTE_NO_PROGRAMS = 0x8,
+    CONFIG_CREATE = 6,
+    CLOSE_ON_EXEC = 0x1,
     SUBMOUNTS_TOO = 0x8000,
     TREE_CLONE = 0x1,
     MOVE_FROM_DESCRIPTOR = 0x4,
@@ -82,6 +87,18 @@ int mount_detach_read_only(const char *path, int *ret_fd, Error *err)
     if (*ret_fd < 0 ||
         syscall(SYS_mount_setattr, *ret_fd, "", AT_EMPTY_PATH, &attributes, sizeof(attributes)) < 0)
         return error_errno(err, "make a read-only mount of %s", path);
+    return 0;
+}
+
+int mount_detach_new(const char *type, int *ret_fd, Error *err)
+{
+    AUTO_CLOSE int context_fd = (int)syscall(SYS_fsopen, type, CLOSE_ON_EXEC);
+
+    if (context_fd < 0 || syscall(SYS_fsconfig, context_fd, CONFIG_CREATE, NULL, NULL, 0) < 0 ||
+        (*ret_fd = (int)syscall(SYS_fsmount, context_fd, CLOSE_ON_EXEC,
+                                ATTRIBUTE_NO_SUID | ATTRIBUTE_NO_DEVICES | ATTRIBUTE_NO_PROGRAMS)) <
+            0)
+        return error_errno(err, "make a %s file system", type);
     return 0;
 }
 

@@ -21,4 +21,7 @@ int mount_cover(const char *target, Error *err);
 
 /* Makes a mount of `path` that is attached nowhere, and restricted as a read-only bind is. */
 int mount_detach_read_only(const char *path, int *ret_fd, Error *err);
+
+/* Makes a new file system that is attached nowhere. */
+int mount_detach_new(const char *type, int *ret_fd, Error *err);
 int mount_attach(int mount_fd, const char *target, Error *err);

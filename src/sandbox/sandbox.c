@@ -49,8 +49,8 @@ static int build(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, 
     AUTO_CLOSE int program_fd = TAKE_FD(sandbox->programs_end_fd);
 
     /* Init is at work meanwhile. */
-    if (cgroup_make(&sandbox->cgroup, launcher_cgroups(launcher), jail_fds + JAIL_CGROUPS, err) <
-            0 ||
+    if (cgroup_make(&sandbox->cgroup, launcher_cgroups(launcher), err) < 0 ||
+        cgroup_open_members(&sandbox->cgroup, jail_fds + JAIL_CGROUPS, err) < 0 ||
         cgroup_limit(&sandbox->cgroup, spec->limits->memory_bytes, spec->limits->processes, err) <
             0)
         return error_return(err);
@@ -110,6 +110,7 @@ int sandbox_order(Launcher *launcher, const SandboxSpec *spec, Sandbox **ret_san
     sandbox->init_socket_fd = sandbox->program_socket_fd = sandbox->programs_end_fd = -1;
     sandbox->gate_fd = sandbox->listener_fd = -1;
     memset(sandbox->fds, -1, sizeof(sandbox->fds));
+    memset(sandbox->resident_fds, -1, sizeof(sandbox->resident_fds));
     sandbox->warm = spec->zygote_fd >= 0 || spec->early;
     if (order_init(sandbox, launcher, spec, err) < 0) {
         sandbox_free(sandbox);
@@ -166,6 +167,7 @@ void sandbox_free(Sandbox *sandbox)
     fd_close(&sandbox->gate_fd);
     fd_close(&sandbox->listener_fd);
     message_close_fds(sandbox->fds, BUILT_FD_COUNT);
+    message_close_fds(sandbox->resident_fds, RESIDENT_COUNT);
     cgroup_remove(&sandbox->cgroup);
     free(sandbox);
 }
@@ -207,11 +209,49 @@ int sandbox_end_rehearsal(Sandbox *sandbox)
     return cgroup_prepay(&sandbox->cgroup, bytes - MIN(bytes, sandbox->plain_bytes), &err);
 }
 
+typedef struct FileOwner {
+    uid_t uid;
+    gid_t gid;
+} FileOwner;
+
+/* Gives the one before. It affects this thread alone. */
+static FileOwner make_files_as(FileOwner owner)
+{
+    gid_t gid = (gid_t)setfsgid(owner.gid);
+
+    return (FileOwner){ (uid_t)setfsuid(owner.uid), gid };
+}
+
+static void resume_owner(const FileOwner *own)
+{
+    make_files_as(*own);
+}
+
+/* Root does not exist in the sandbox's tmpfs. */
+static FileOwner stage_owner(const Sandbox *sandbox)
+{
+    struct stat stage = { .st_uid = NOBODY_ID, .st_gid = NOBODY_ID };
+
+    fstat(sandbox->fds[BUILT_STAGE], &stage);
+    return (FileOwner){ stage.st_uid, stage.st_gid };
+}
+
 int sandbox_put_script(Sandbox *sandbox, Bytes code, Error *err)
 {
-    AUTO_CLOSE int fd = openat(sandbox->fds[BUILT_STAGE], STAGE_SCRIPT, O_WRONLY | O_CLOEXEC);
+    int flags = O_WRONLY | O_CLOEXEC | (sandbox->is_session ? O_TRUNC : 0);
+    AUTO_CLOSE int fd = openat(sandbox->fds[BUILT_STAGE], STAGE_SCRIPT, flags);
 
     return fd < 0 || file_write_fd(fd, code) < 0 ? error_errno(err, "stage the script") : 0;
+}
+
+int sandbox_put_file(const Sandbox *sandbox, const char *name, Bytes content, Error *err)
+{
+    AUTO(resume_owner) FileOwner own = make_files_as(stage_owner(sandbox));
+
+    unlinkat(sandbox->fds[BUILT_STAGE], name, 0);
+    return file_create_with(sandbox->fds[BUILT_STAGE], name, 0644, content) < 0
+               ? error_errno(err, "stage the %s", name)
+               : 0;
 }
 
 static void count_entries(Sandbox *sandbox, const char *path)
@@ -226,7 +266,9 @@ static int make_input(Sandbox *sandbox, const char *folder, const char *name, co
     AUTO_FREE char *other = alias ? alloc_printf(STAGE_ALIAS "/%s", alias) : NULL;
     int stage_fd = sandbox->fds[BUILT_STAGE];
 
-    count_entries(sandbox, path);
+    /* Removing a file also takes away a mount that covers it. */
+    if (!sandbox->is_session || unlinkat(stage_fd, path, 0) < 0)
+        count_entries(sandbox, path);
     AUTO_CLOSE int fd =
         file_make_parents(stage_fd, path, 0755) < 0 ? -1 : file_create(stage_fd, path, 0644);
     if (fd < 0 || !other)
@@ -242,21 +284,11 @@ static int make_input(Sandbox *sandbox, const char *folder, const char *name, co
 int sandbox_create_input(Sandbox *sandbox, const char *folder, const char *name, const char *alias,
                          int *ret_fd, Error *err)
 {
-    struct stat stage;
+    AUTO(resume_owner) FileOwner own = make_files_as(stage_owner(sandbox));
 
-    if (fstat(sandbox->fds[BUILT_STAGE], &stage) < 0)
-        return error_errno(err, "look at the stage");
-
-    sandbox->needs_mounts |= strcmp(folder, STAGE_OUTPUT) == 0;
-
-    /* Root does not exist in the sandbox's tmpfs. These two calls affect this thread alone. */
-    gid_t own_gid = (gid_t)setfsgid(stage.st_gid);
-    uid_t own_uid = (uid_t)setfsuid(stage.st_uid);
+    sandbox->needs_mounts |= sandbox->is_session || strcmp(folder, STAGE_OUTPUT) == 0;
     *ret_fd = make_input(sandbox, folder, name, alias);
-    int status = *ret_fd < 0 ? error_errno(err, "stage the input %s", name) : 0;
-    setfsuid(own_uid);
-    setfsgid(own_gid);
-    return status;
+    return *ret_fd < 0 ? error_errno(err, "stage the input %s", name) : 0;
 }
 
 int sandbox_lend_input(Sandbox *sandbox, const char *folder, const char *name, const char *alias,

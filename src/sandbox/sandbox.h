@@ -1,5 +1,6 @@
 /*
  * One sandbox, used once: build it, stage files, execute, read its working directory, free it.
+ * A session's repeats the middle three: see sandbox/residents.h.
  * Building takes no part of a request, so it can be done ahead.
  */
 #pragma once
@@ -49,6 +50,8 @@ typedef struct Sandbox {
     uint64_t plain_bytes; /* its memory before a rehearsal */
     uint64_t staged_entries;
     bool needs_mounts; /* init has some to make before the program may start */
+    bool is_session;
+    int resident_fds[RESIDENT_COUNT]; /* the listener of each that is there */
 } Sandbox;
 
 /* Returns when the program is confined and waiting. */
@@ -77,6 +80,9 @@ int sandbox_begin_rehearsal(Sandbox *sandbox, uint64_t bytes);
 int sandbox_end_rehearsal(Sandbox *sandbox);
 
 int sandbox_put_script(Sandbox *sandbox, Bytes code, Error *err);
+
+/* Puts a small file at the top of the stage, in the place of any that has its name. */
+int sandbox_put_file(const Sandbox *sandbox, const char *name, Bytes content, Error *err);
 
 /*
  * Makes an empty file in STAGE_INPUT or STAGE_OUTPUT, and opens it for writing. The names have been

@@ -3,7 +3,10 @@
  * it. The program can neither signal it nor read it, and it stays outside the run's cgroups, so
  * the run's limits never hit it. When it exits, the kernel kills whatever is left.
  *
+ * For a session it stays, and does the same for each step.
+ *
  * Started outside a PID namespace of its own, it builds a zygote's quarters and becomes the zygote.
+ * Started with an argument, it is a session's steward.
  */
 #include <fcntl.h>
 #include <poll.h>
@@ -22,6 +25,8 @@
 #include "sandbox/command.h"
 #include "sandbox/init/mounts.h"
 #include "sandbox/init/network.h"
+#include "sandbox/init/steps.h"
+#include "sandbox/init/steward.h"
 #include "sandbox/init/watchdog.h"
 #include "sandbox/jail/capability.h"
 #include "sandbox/jail/jail.h"
@@ -88,13 +93,16 @@ static int become_zygote(const Plan *plan, int gate_fd, Error *err)
     return command_exec(gate_fd, err);
 }
 
-static int fork_program(int socket_fd, Error *err)
+/* A resident leads a session of its own, or `kill 0` in one step would reach the others. */
+static int fork_program(int socket_fd, bool is_resident, Error *err)
 {
     pid_t pid = fork();
 
     if (pid < 0)
         return error_errno(err, "fork the program");
     if (pid == 0) {
+        if (is_resident)
+            setsid();
         if (jail_enter(&socket_fd, err) == 0)
             command_exec(JAIL_GATE_FD, err);
         _exit(message_send_failure(socket_fd, err));
@@ -119,13 +127,18 @@ static int build(const Plan *plan, int program_fd, Error *err)
     if (message_send(HELPER_SOCKET_FD, MESSAGE_BUILT, NULL, fds, err) < 0)
         return error_return(err);
     message_close_fds(fds, BUILT_FD_COUNT);
-    return program_fd < 0 ? 0 : fork_program(program_fd, err);
+    return program_fd < 0 ? 0 : fork_program(program_fd, false, err);
+}
+
+static MessageType await_message(void)
+{
+    cancel_wait(CANCEL_NEVER, HELPER_SOCKET_FD, -1);
+    return message_peek(HELPER_SOCKET_FD);
 }
 
 static int take_loans(Error *err)
 {
-    while (cancel_wait(CANCEL_NEVER, HELPER_SOCKET_FD, -1) == 0 &&
-           message_peek(HELPER_SOCKET_FD) == MESSAGE_LEND) {
+    while (await_message() == MESSAGE_LEND) {
         AUTO_CLOSE int mount_fd = -1;
         Loan loan;
 
@@ -136,7 +149,15 @@ static int take_loans(Error *err)
     return 0;
 }
 
-static int start(const Plan *plan, Watchdog *watchdog, Error *err)
+static int resize(Plan *plan, DiskSize disk, Error *err)
+{
+    if (disk.bytes == plan->disk.bytes && disk.inodes == plan->disk.inodes)
+        return 0;
+    plan->disk = disk;
+    return mounts_resize_scratch(disk, err);
+}
+
+static int start(Plan *plan, Watchdog *watchdog, Error *err)
 {
     AUTO_CLOSE int listener_fd = -1;
     StartOrder order;
@@ -145,9 +166,8 @@ static int start(const Plan *plan, Watchdog *watchdog, Error *err)
         message_receive(HELPER_SOCKET_FD, MESSAGE_START, &order, NULL, err) < 0)
         return error_return(err);
 
-    bool resized = order.disk.bytes != plan->disk.bytes || order.disk.inodes != plan->disk.inodes;
-    if ((resized && mounts_resize_scratch(order.disk, err) < 0) ||
-        (order.flat && mounts_add_flat_inputs(err) < 0) || mounts_add_outputs(err) < 0 ||
+    if (resize(plan, order.disk, err) < 0 || (order.flat && mounts_add_flat_inputs(err) < 0) ||
+        mounts_add_outputs(err) < 0 ||
         (order.with_proxy && network_listen_for_proxy(&listener_fd, err) < 0) ||
         watchdog_start(watchdog, &order, err) < 0)
         return error_return(err);
@@ -223,6 +243,62 @@ static int see_through(Watchdog *watchdog, int children_fd, Error *err)
     return message_send(HELPER_SOCKET_FD, MESSAGE_ENDED, &ending, NULL, err);
 }
 
+/* An input that the session's own files leave no place for is still in input/. */
+static int start_step(Plan *plan, Steps *steps, Error *err)
+{
+    AUTO_CLOSE int listener_fd = -1;
+    StartOrder order;
+
+    if (message_receive(HELPER_SOCKET_FD, MESSAGE_START, &order, NULL, err) < 0 ||
+        resize(plan, order.disk, err) < 0)
+        return error_return(err);
+    if (order.flat)
+        mounts_add_flat_inputs(&(Error){ 0 });
+    if ((order.with_proxy && network_listen_for_proxy(&listener_fd, err) < 0) ||
+        message_send(HELPER_SOCKET_FD, MESSAGE_STARTED, NULL, &listener_fd, err) < 0)
+        return error_return(err);
+    fd_close(&listener_fd);
+    return steps_take(steps, &order, err);
+}
+
+static int obey_in_session(Plan *plan, Steps *steps, Error *err)
+{
+    AUTO_CLOSE int fd = -1;
+    Adoption adoption;
+
+    switch (await_message()) {
+    case MESSAGE_LEND:
+        return take_loans(err);
+    case MESSAGE_SPAWN:
+        if (message_receive(HELPER_SOCKET_FD, MESSAGE_SPAWN, NULL, &fd, err) < 0)
+            return error_return(err);
+        return fork_program(fd, true, err);
+    case MESSAGE_ADOPT:
+        if (message_receive(HELPER_SOCKET_FD, MESSAGE_ADOPT, &adoption, &fd, err) < 0)
+            return error_return(err);
+        return steps_adopt(steps, adoption, TAKE_FD(fd), err);
+    default:
+        return start_step(plan, steps, err);
+    }
+}
+
+/* It keeps its capabilities, for later mounts and residents. Only a shell reads a script by name.
+ */
+static int hold_session(Plan *plan, int children_fd, Error *err)
+{
+    SessionOrder limits;
+    Steps steps;
+
+    if (message_receive(HELPER_SOCKET_FD, MESSAGE_SESSION, &limits, NULL, err) < 0 ||
+        mounts_rename_script(plan->script, "main.sh", err) < 0 ||
+        steps_init(&steps, limits, children_fd, err) < 0 ||
+        message_send(HELPER_SOCKET_FD, MESSAGE_READY, NULL, NULL, err) < 0)
+        return error_return(err);
+    while (obey_in_session(plan, &steps, err) == 0) {
+    }
+    return error_return(err);
+}
+
 static int live(Error *err)
 {
     AUTO_CLOSE int attached_fd = -1;
@@ -245,6 +321,8 @@ static int live(Error *err)
     if (build(&plan, attached_fd, err) < 0)
         return error_return(err);
     fd_close(&attached_fd);
+    if (await_message() == MESSAGE_SESSION)
+        return hold_session(&plan, children_fd, err);
     if (start(&plan, &watchdog, err) < 0 || see_through(&watchdog, children_fd, err) < 0)
         return error_return(err);
 
@@ -253,9 +331,12 @@ static int live(Error *err)
     return 0;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     Error err;
 
+    (void)argv;
+    if (argc > 1)
+        return steward_serve();
     return live(&err) < 0 ? message_send_failure(HELPER_SOCKET_FD, &err) : EXIT_SUCCESS;
 }

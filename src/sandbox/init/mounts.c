@@ -110,6 +110,21 @@ int mounts_add_stage(const char *script, int *ret_stage_fd, int *ret_fault_fd, E
     return show_at(SANDBOX_STAGE "/" STAGE_INPUT, SANDBOX_INPUT, err);
 }
 
+static bool unshow(const char *target)
+{
+    return umount2(target, MNT_DETACH | UMOUNT_NOFOLLOW) == 0 && unlink(target) == 0;
+}
+
+int mounts_rename_script(const char *from, const char *to, Error *err)
+{
+    AUTO_FREE char *old_path = alloc_printf(SANDBOX_WORKSPACE "/%s", from);
+    AUTO_FREE char *new_path = alloc_printf(SANDBOX_WORKSPACE "/%s", to);
+
+    if (!unshow(old_path))
+        return error_errno(err, "remove %s", old_path);
+    return show_at(SANDBOX_STAGE "/" STAGE_SCRIPT, new_path, err);
+}
+
 int mounts_add_kernel_views(Error *err)
 {
     if (mount_new("proc", "/proc", MS_RDONLY | MS_NODEV | MS_NOEXEC, NULL, err) < 0)
@@ -122,8 +137,22 @@ int mounts_add_kernel_views(Error *err)
     return mount_new("devpts", "/dev/pts", MS_NOEXEC, "ptmxmode=666,mode=620,max=16", err);
 }
 
+static bool is_same_file(const char *path, const struct stat *other)
+{
+    struct stat st;
+
+    return lstat(path, &st) == 0 && st.st_dev == other->st_dev && st.st_ino == other->st_ino;
+}
+
+/* A session's input may have been replaced since it was shown. Only a mount can be taken away. */
+static bool make_way(const char *source, const char *target, const struct stat *there)
+{
+    return S_ISREG(there->st_mode) && !is_same_file(source, there) &&
+           !is_same_file(SANDBOX_STAGE "/" STAGE_SCRIPT, there) && unshow(target);
+}
+
 /* Folders are made anew, so that a script can write beside its data. */
-static int flatten(const char *from, const char *to, Error *err)
+static int flatten(const char *from, const char *to, bool replacing, Error *err)
 {
     AUTO(strlist_free) StrList names = { 0 };
 
@@ -135,13 +164,13 @@ static int flatten(const char *from, const char *to, Error *err)
         AUTO_FREE char *target = alloc_printf("%s/%s", to, names.items[i]);
         struct stat st;
 
-        bool taken = lstat(target, &st) == 0;
+        bool taken = lstat(target, &st) == 0 && !(replacing && make_way(source, target, &st));
         if (taken && (!S_ISDIR(st.st_mode) || access(target, W_OK) < 0 ||
                       strcmp(target, SANDBOX_OUTPUT) == 0))
             continue;
         if (lstat(source, &st) < 0 || (S_ISDIR(st.st_mode) && !taken && mkdir(target, 0755) < 0))
             return error_errno(err, "make %s", target);
-        if (S_ISDIR(st.st_mode) ? flatten(source, target, err) < 0
+        if (S_ISDIR(st.st_mode) ? flatten(source, target, replacing, err) < 0
                                 : !taken && show_at(source, target, err) < 0)
             return error_return(err);
     }
@@ -152,16 +181,16 @@ int mounts_add_flat_inputs(Error *err)
 {
     static const char aliases[] = SANDBOX_STAGE "/" STAGE_ALIAS;
 
-    if (flatten(SANDBOX_STAGE "/" STAGE_INPUT, SANDBOX_WORKSPACE, err) < 0)
+    if (flatten(SANDBOX_STAGE "/" STAGE_INPUT, SANDBOX_WORKSPACE, true, err) < 0)
         return error_return(err);
-    return access(aliases, F_OK) == 0 ? flatten(aliases, SANDBOX_WORKSPACE, err) : 0;
+    return access(aliases, F_OK) == 0 ? flatten(aliases, SANDBOX_WORKSPACE, false, err) : 0;
 }
 
 int mounts_add_outputs(Error *err)
 {
     static const char staged[] = SANDBOX_STAGE "/" STAGE_OUTPUT;
 
-    return access(staged, F_OK) == 0 ? flatten(staged, SANDBOX_OUTPUT, err) : 0;
+    return access(staged, F_OK) == 0 ? flatten(staged, SANDBOX_OUTPUT, false, err) : 0;
 }
 
 /* input/ was bound before, and nothing propagates to it. */

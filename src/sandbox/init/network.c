@@ -13,6 +13,10 @@ static int bind_to(int type, const char *ip, uint16_t port)
     AUTO_CLOSE int fd = socket(AF_INET, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
     inet_pton(AF_INET, ip, &address.sin_addr);
+
+    /* A session's next step listens while the connections of its last are still closing. */
+    if (type == SOCK_STREAM)
+        setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
     return fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ? -1 : TAKE_FD(fd);
 }
 

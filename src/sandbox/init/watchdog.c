@@ -212,24 +212,49 @@ bool watchdog_is_needed(const StartOrder *order)
     return order->cpu_ms || order->memory_bytes || order->processes;
 }
 
-int watchdog_start(Watchdog *watchdog, const StartOrder *order, Error *err)
+int watchdog_adopt(Watchdog *watchdog, int pid, uint64_t max_processes, Error *err)
 {
     /* The kernel counts these per user namespace, and init is one of them. */
-    struct rlimit processes = { order->processes + 1, order->processes + 1 };
+    struct rlimit processes = { max_processes + 1, max_processes + 1 };
 
+    if (max_processes && prlimit(pid, RLIMIT_NPROC, &processes, NULL) < 0)
+        return error_errno(err, "limit the number of processes");
+
+    AUTO_FREE char *program = alloc_printf("%d", pid);
+    Census before = { 0 };
+    count_process(program, false, &before);
+    watchdog->base_memory_bytes += before.private_bytes;
+    watchdog->base_resident_bytes += before.resident_bytes;
+    return 0;
+}
+
+int watchdog_start(Watchdog *watchdog, const StartOrder *order, Error *err)
+{
     *watchdog = (Watchdog){ .order = *order };
     if (!watchdog_is_needed(order))
         return 0;
-    if (order->processes && prlimit(order->pid, RLIMIT_NPROC, &processes, NULL) < 0)
-        return error_errno(err, "limit the number of processes");
-
-    AUTO_FREE char *program = alloc_printf("%d", order->pid);
-    Census before = { 0 };
-    count_process(program, false, &before);
-    watchdog->base_memory_bytes = before.private_bytes;
-    watchdog->base_resident_bytes = before.resident_bytes;
     watchdog->base_cpu_us = own_cpu_us(order->pid);
-    return 0;
+    return watchdog_adopt(watchdog, order->pid, order->processes, err);
+}
+
+void watchdog_begin_step(Watchdog *watchdog, const StartOrder *order)
+{
+    watchdog->order = *order;
+    watchdog->cpu_us = watchdog->peak_memory_bytes = 0;
+    watchdog->was_over_memory = watchdog->out_of_processes = false;
+    if (watchdog_is_needed(order)) {
+        Census census = take_census(false, watchdog);
+        watchdog->base_cpu_us = MAX(census.cpu_us, watchdog->seen_cpu_us);
+    }
+}
+
+void watchdog_end_step(Watchdog *watchdog, Ending *ending)
+{
+    if (watchdog_is_needed(&watchdog->order))
+        watchdog_check(watchdog);
+    ending->cpu_us = watchdog->cpu_us;
+    ending->peak_memory_bytes = watchdog->peak_memory_bytes;
+    ending->out_of_processes = watchdog->out_of_processes;
 }
 
 EndCause watchdog_check(Watchdog *watchdog)

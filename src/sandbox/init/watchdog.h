@@ -32,6 +32,11 @@ typedef struct Watchdog {
 bool watchdog_is_needed(const StartOrder *order);
 int watchdog_start(Watchdog *watchdog, const StartOrder *order, Error *err);
 
+/* In a session, these take the place of watchdog_start() and watchdog_finish(). */
+int watchdog_adopt(Watchdog *watchdog, int pid, uint64_t max_processes, Error *err);
+void watchdog_begin_step(Watchdog *watchdog, const StartOrder *order);
+void watchdog_end_step(Watchdog *watchdog, Ending *ending);
+
 /* Looks once. Returns the limit that was passed, or END_BY_ITSELF. */
 EndCause watchdog_check(Watchdog *watchdog);
 

@@ -32,7 +32,7 @@
 
 #define INIT_CAPABILITIES                                                                          \
     (CAPABILITY(CAP_SYS_ADMIN) | CAPABILITY(CAP_NET_ADMIN) | CAPABILITY(CAP_NET_BIND_SERVICE) |    \
-     CAPABILITY(CAP_SETPCAP))
+     CAPABILITY(CAP_SETPCAP) | CAPABILITY(CAP_SYS_PTRACE))
 
 typedef struct Setup {
     RootSpec root;

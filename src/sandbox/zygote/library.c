@@ -18,8 +18,6 @@
 #include "sandbox/zygote/forks.h"
 #include "sandbox/zygote/python.h"
 
-#define EXPORT __attribute__((visibility("default")))
-
 EXPORT _Noreturn void cloche_fail(const char *reason);
 EXPORT _Noreturn void cloche_run(PyObject *prepare);
 
@@ -30,6 +28,7 @@ typedef struct Shim {
     PyObject *renew;
     PyObject *restart_clocks;
     PyObject *rehearse;
+    PyObject *reside;
     PyObject *take_command;
     PyObject *settle;
     PyObject *run_exit_handlers;
@@ -71,6 +70,7 @@ static Shim find_shim(PyObject *functions)
         FIND(renew),
         FIND(restart_clocks),
         FIND(rehearse),
+        FIND(reside),
         FIND(take_command),
         FIND(settle),
         FIND(run_exit_handlers),
@@ -83,15 +83,15 @@ static Shim find_shim(PyObject *functions)
     };
 }
 
-/* Says that the program is waiting. Returns whether it is to rehearse, rather than to run. */
-static bool await_order(void)
+/* Says that the program is waiting. Returns the first byte of the answer, and leaves it there. */
+static char await_order(void)
 {
     char word = GATE_WAITING;
 
     if (write(JAIL_GATE_FD, &word, 1) != 1 ||
         TEMP_FAILURE_RETRY(recv(JAIL_GATE_FD, &word, 1, MSG_PEEK)) != 1)
         _exit(EXIT_FAILURE);
-    return word == GATE_REHEARSE && read(JAIL_GATE_FD, &word, 1) == 1;
+    return word;
 }
 
 static void take_command(const Shim *shim)
@@ -232,9 +232,16 @@ void cloche_run(PyObject *prepare)
 
     pid_t main_pid = getpid();
     call(shim.renew, NULL, NULL);
-    while (await_order()) {
+
+    char order;
+    while ((order = await_order()) == GATE_REHEARSE && read(JAIL_GATE_FD, &order, 1) == 1) {
         residence_claim(&residence);
         call(shim.rehearse, NULL, NULL);
+    }
+    if (order == GATE_RESIDE) {
+        call(shim.restart_clocks, NULL, NULL);
+        call(shim.reside, NULL, NULL);
+        _exit(EXIT_FAILURE);
     }
     take_command(&shim);
 

@@ -6,6 +6,9 @@
 
 #include <stdio.h>
 
+/* For what the shims call. */
+#define EXPORT __attribute__((visibility("default")))
+
 typedef struct PyObject PyObject;
 
 enum { PYTHON_FILE_INPUT = 257 };
@@ -17,6 +20,7 @@ _Noreturn void Py_Exit(int status);
 int Py_FinalizeEx(void);
 
 void PyOS_BeforeFork(void);
+void PyOS_AfterFork_Parent(void);
 void PyOS_AfterFork_Child(void);
 
 PyObject *PyBool_FromLong(long value);

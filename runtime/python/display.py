@@ -1,0 +1,121 @@
+"""display(), and the value of a session's step. src/run/displays.h describes the files."""
+
+from __future__ import annotations
+
+import base64
+import builtins
+import json
+import sys
+import time
+from typing import Any
+
+DISPLAYS = "/.cloche/displays"
+PLOTLY = "application/vnd.plotly.v1+json"
+
+# The richest first: a media type, the method that gives it, and the extension of its file.
+FORMS = (
+    (PLOTLY, None, "plotly"),
+    ("image/png", "_repr_png_", "png"),
+    ("image/jpeg", "_repr_jpeg_", "jpg"),
+    ("text/html", "_repr_html_", "html"),
+    ("image/svg+xml", "_repr_svg_", "svg"),
+    ("text/markdown", "_repr_markdown_", "md"),
+    ("text/latex", "_repr_latex_", "tex"),
+    ("application/json", "_repr_json_", "json"),
+)
+
+
+def save(name: str, content: str | bytes) -> None:
+    with open(f"{DISPLAYS}/{name}", "wb") as file:
+        file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+
+
+def add(extension: str, content: Any) -> None:
+    if extension in ("png", "jpg") and isinstance(content, str):
+        content = base64.b64decode(content)
+    elif not isinstance(content, (str, bytes)):
+        content = json.dumps(content, default=str)
+    save(f"{time.monotonic_ns():020}.{extension}", content)
+
+
+def ask(thing: object, method: str | None, **options: None) -> Any:
+    """Only its class can have the method: some objects claim to have any attribute at all."""
+    if not method or not callable(getattr(type(thing), method, None)):
+        return None
+    try:
+        answer = getattr(thing, method)(**options)
+    except Exception as error:  # the step has done its work, and the plain form is still to be had
+        print(f"{method} failed: {type(error).__name__}: {error}", file=sys.stderr)
+        return None
+    return answer[0] if isinstance(answer, tuple) else answer  # the second is metadata
+
+
+def is_instance(thing: object, module: str, name: str) -> bool:
+    return isinstance(thing, getattr(sys.modules.get(module), name, ()))
+
+
+def show_figure(figure: Any) -> None:
+    """Through pyplot's screen, one that is still open at the step's end is not shown twice."""
+    if "matplotlib.pyplot" in sys.modules:
+        figure.show()
+    else:
+        figure.savefig(f"{DISPLAYS}/{time.monotonic_ns():020}.png", bbox_inches="tight")
+
+
+def show_richly(thing: Any) -> bool:
+    if is_instance(thing, "matplotlib.figure", "Figure"):
+        show_figure(thing)
+        return True
+    if is_instance(thing, "plotly.basedatatypes", "BaseFigure"):
+        add("plotly", thing.to_json())
+        return True
+
+    bundle = ask(thing, "_repr_mimebundle_", include=None, exclude=None) or {}
+    for media_type, method, extension in FORMS:
+        content = bundle[media_type] if media_type in bundle else ask(thing, method)
+        if content is not None:
+            add(extension, content)
+            return True
+    return False
+
+
+def display(*things: object, **_: object) -> None:
+    """Adds each thing to the step's displays, in the richest form that it has."""
+    for thing in things:
+        if not show_richly(thing):
+            add("txt", thing if isinstance(thing, str) else repr(thing))
+
+
+def show_value(value: object) -> None:
+    text = repr(value)
+    try:
+        show_richly(value)
+        save("value", text)
+    except OSError:  # with a full disk, code must still be able to look for what to remove
+        print(text)
+
+
+def show_open_figures() -> None:
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.show()
+
+
+def adjust_plotly(io: Any) -> None:
+    def show(figure: Any, *_: object, **__: object) -> None:
+        add("plotly", io.to_json(figure))
+
+    io.show = show
+
+
+def adjust_ipython(module: Any) -> None:
+    module.display = display
+
+
+def install() -> None:
+    startup = sys.modules["_cloche"]
+
+    vars(builtins)["display"] = display
+    for name, adjust in (("plotly.io", adjust_plotly), ("IPython.display", adjust_ipython)):
+        startup.ADJUSTMENTS[name] = ("display", adjust.__name__)
+        if name in sys.modules:
+            adjust(sys.modules[name])

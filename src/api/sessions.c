@@ -1,0 +1,74 @@
+/* /v1/sessions. A step is answered as any run is. */
+#include "api/routes.h"
+
+static Sessions *sessions_of(const Exchange *exchange)
+{
+    return runner_sessions(exchange->runner);
+}
+
+static Reply refuse(Exchange *exchange, const Error *err)
+{
+    return exchange_refuse(exchange, exchange_status_of(err), err->message);
+}
+
+Reply session_routes_create(Exchange *exchange)
+{
+    AUTO(session_terms_free) SessionTerms terms = session_terms_new();
+    json_t *session;
+    Error err;
+
+    exchange_claim(exchange, &terms.request);
+    if (session_terms_parse(buffer_bytes(&exchange->body), &terms, &err) < 0 ||
+        exchange_check_open(exchange, &err) < 0 ||
+        sessions_create(sessions_of(exchange), &terms, &session, &err) < 0)
+        return refuse(exchange, &err);
+    return exchange_send_json(exchange, MHD_HTTP_CREATED, session);
+}
+
+Reply session_routes_list(Exchange *exchange)
+{
+    Error err;
+
+    if (exchange_check_arguments(exchange, (const char *const[]){ NULL }, &err) < 0)
+        return refuse(exchange, &err);
+    return exchange_send_json(exchange, MHD_HTTP_OK,
+                              sessions_list(sessions_of(exchange), exchange->tenant));
+}
+
+static Reply describe(Exchange *exchange, json_t *(*to_json)(const Session *))
+{
+    json_t *body;
+    Error err;
+
+    if (sessions_describe(sessions_of(exchange), exchange->tenant, &exchange->id, to_json, &body,
+                          &err) < 0)
+        return refuse(exchange, &err);
+    return exchange_send_json(exchange, MHD_HTTP_OK, body);
+}
+
+Reply session_routes_read(Exchange *exchange)
+{
+    return describe(exchange, session_to_json);
+}
+
+Reply session_routes_list_files(Exchange *exchange)
+{
+    return describe(exchange, session_files_to_json);
+}
+
+Reply session_routes_step(Exchange *exchange)
+{
+    AUTO(request_free) RunRequest request = request_new_step(&exchange->id);
+
+    return runs_answer(exchange, &request);
+}
+
+Reply session_routes_delete(Exchange *exchange)
+{
+    Error err;
+
+    if (sessions_delete(sessions_of(exchange), exchange->tenant, &exchange->id, &err) < 0)
+        return refuse(exchange, &err);
+    return exchange_send(exchange, MHD_HTTP_NO_CONTENT,
+                         MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT), NULL);
+}

@@ -1,0 +1,280 @@
+#include "run/session.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/field.h"
+#include "base/path.h"
+#include "run/inputs.h"
+#include "run/request_json.h"
+#include "run/result_json.h"
+
+SessionTerms session_terms_new(void)
+{
+    return (SessionTerms){ request_new(), LIMIT_UNSET, LIMIT_UNSET };
+}
+
+void session_terms_free(SessionTerms *terms)
+{
+    request_free(&terms->request);
+}
+
+static int read_shared(const char *place, json_t *value, void *request, Error *err)
+{
+    return request_parse_field(place, value, request, err);
+}
+
+int session_terms_parse(Bytes text, SessionTerms *terms, Error *err)
+{
+#define SHARED(name)                                                                               \
+    {                                                                                              \
+        name, read_shared, offsetof(SessionTerms, request), false                                  \
+    }
+    static const Field fields[] = {
+        SHARED("language"),
+        SHARED("environment"),
+        SHARED("limits"),
+        SHARED("layout"),
+        SHARED("env"),
+        SHARED("allowed_modules"),
+        SHARED("network"),
+        SHARED("user"),
+        { "idle_ms", field_count, offsetof(SessionTerms, idle_ms), false },
+        { "lifetime_ms", field_count, offsetof(SessionTerms, lifetime_ms), false },
+        { 0 },
+    };
+    json_auto_t *root = NULL;
+
+    if (text.size == 0)
+        return 0;
+    if (json_parse_request(text, &root, err) < 0)
+        return error_return(err);
+    return field_object("", root, fields, terms, err);
+}
+
+static int refuse_change(const char *field, Error *err)
+{
+    return error_set(err, EINVAL, "%s is set when a session is created, and a step can't change it",
+                     field);
+}
+
+static int inherit_text(const char *field, char **own, const char *sessions, Error *err)
+{
+    if (*own && sessions && strcmp(*own, sessions) != 0)
+        return refuse_change(field, err);
+    if (!*own && sessions)
+        *own = alloc_string(sessions);
+    return 0;
+}
+
+static int inherit_list(const char *field, StrList *own, const StrList *sessions, Error *err)
+{
+    AUTO_FREE char *asked = strlist_join(own, " ");
+    AUTO_FREE char *given = strlist_join(sessions, " ");
+
+    if (own->count)
+        return strcmp(asked, given) == 0 ? 0 : refuse_change(field, err);
+    strlist_extend(own, sessions);
+    return 0;
+}
+
+static int inherit_limits(const Session *session, Limits *limits, Error *err)
+{
+    const SandboxLimits *fixed = &session->limits.sandbox;
+    SandboxLimits *own = &limits->sandbox;
+
+    if (own->processes != LIMIT_UNSET && own->processes != fixed->processes)
+        return refuse_change("limits.processes", err);
+    if (own->disk_bytes != LIMIT_UNSET && own->disk_bytes != fixed->disk_bytes)
+        return refuse_change("limits.disk_bytes", err);
+    if (own->memory_bytes != LIMIT_UNSET && own->memory_bytes > fixed->memory_bytes)
+        return error_set(err, EINVAL,
+                         "limits.memory_bytes is above the %" PRIu64
+                         " that the session was created with",
+                         fixed->memory_bytes);
+
+    for (const LimitSpec *spec = limit_specs; spec < limit_specs + LIMIT_COUNT; spec++)
+        if (limit_get(limits, spec) == LIMIT_UNSET)
+            limit_set(limits, spec, limit_get(&session->terms.request.limits, spec));
+    return 0;
+}
+
+/* A value that has been replaced stays in the list, since a variable may still hold that secret. */
+static void inherit_env(const StrList *sessions, StrList *own)
+{
+    StrList all = { 0 };
+
+    for (size_t i = 0; i < sessions->count; i++)
+        if (!strlist_has(own, sessions->items[i]))
+            strlist_add(&all, sessions->items[i]);
+    strlist_extend(&all, own);
+    strlist_free(own);
+    *own = all;
+}
+
+int session_complete_step(const Session *session, RunRequest *step, Error *err)
+{
+    const RunRequest *terms = &session->terms.request;
+
+    if (step->working_dir)
+        return error_set(err, EINVAL,
+                         "a step can't have a working_dir; its code may change folder");
+    if (step->layout != LAYOUT_UNSET && step->layout != terms->layout)
+        return refuse_change("layout", err);
+    if (inherit_text("environment", &step->environment, session->habitat.name, err) < 0 ||
+        inherit_text("user", &step->user, terms->user, err) < 0 ||
+        inherit_list("allowed_modules", &step->allowed_modules, &terms->allowed_modules, err) < 0 ||
+        inherit_list("network.allow", &step->allowed_hosts, &terms->allowed_hosts, err) < 0 ||
+        inherit_limits(session, &step->limits, err) < 0)
+        return error_return(err);
+
+    inherit_env(&terms->env, &step->env);
+    step->layout = terms->layout;
+    step->language = step->language == LANGUAGE_UNSET ? terms->language : step->language;
+    step->step = session->steps + 1;
+    step->previous_run_id = session->last_run_id;
+    return 0;
+}
+
+void session_count_step(Session *session, const RunRequest *step, const Id *run_id)
+{
+    strlist_free(&session->terms.request.env);
+    strlist_extend(&session->terms.request.env, &step->env);
+    session->steps = step->step;
+    session->last_run_id = *run_id;
+}
+
+static Input *find_input(const Session *session, const char *name)
+{
+    for (size_t i = 0; i < session->input_count; i++)
+        if (strcmp(session->inputs[i].name, name) == 0)
+            return &session->inputs[i];
+    return NULL;
+}
+
+/* Those that are not mounted take memory, which no limit of the sandbox counts. */
+int session_check_inputs(const Session *session, const RunRequest *step, Error *err)
+{
+    uint64_t bytes = 0;
+    size_t count = session->input_count + step->input_count;
+
+    for (size_t i = 0; step->input_count && i < session->input_count; i++)
+        bytes += session->inputs[i].copied_bytes;
+    for (size_t i = 0; i < step->input_count; i++) {
+        const Input *input = &step->inputs[i];
+        const Input *old = find_input(session, input->name);
+
+        bytes += (input_may_be_lent(input) ? 0 : input->bytes) - (old ? old->copied_bytes : 0);
+        count -= old != NULL;
+        for (size_t j = 0; !old && j < session->input_count; j++)
+            if (path_is_within(input->name, session->inputs[j].name) ||
+                path_is_within(session->inputs[j].name, input->name))
+                return error_set(err, ENODATA,
+                                 "add the input %.200s: with the session's %.200s, one name would "
+                                 "be both a file and a folder",
+                                 input->name, session->inputs[j].name);
+    }
+    if (count > MAX_INPUTS || bytes > session->limits.sandbox.memory_bytes)
+        return error_set(err, ENODATA,
+                         "add the inputs: a session holds %d, and no more bytes of them than its "
+                         "memory_bytes, but for uploads of 4 MiB or more",
+                         MAX_INPUTS);
+    return 0;
+}
+
+/* For later steps' checks. Only what the store has no copy of is kept in memory. */
+static Input lasting_form(const Store *store, const Input *input)
+{
+    Input kept = { .name = alloc_string(input->name),
+                   .bytes = input->bytes,
+                   .file_id = input->file_id };
+    struct stat st;
+
+    if (*input->file_id.text) {
+        kept.host_path = store_file_path(store, &input->file_id);
+    } else if (input->host_path) {
+        kept.host_path = alloc_string(input->host_path);
+        kept.is_vetted = input->is_vetted;
+    } else {
+        buffer_append(&kept.content, buffer_bytes(&input->content));
+    }
+    if (input->url && stat(input->copy_path, &st) == 0)
+        kept.bytes = (uint64_t)st.st_size;
+    kept.copied_bytes = input_may_be_lent(input) ? 0 : kept.bytes;
+    return kept;
+}
+
+void session_add_inputs(Session *session, const Store *store, const RunRequest *step)
+{
+    for (size_t i = 0; i < step->input_count; i++) {
+        Input *place = find_input(session, step->inputs[i].name);
+        if (place)
+            input_free(place);
+        else
+            place = ARRAY_PUSH(session->inputs, session->input_count);
+        *place = lasting_form(store, &step->inputs[i]);
+    }
+}
+
+uint64_t session_end_ms(const Session *session)
+{
+    uint64_t idle_ms = session->users ? clock_now_ms() : session->idle_since_ms;
+
+    return MIN(session->last_ms, idle_ms + session->terms.idle_ms);
+}
+
+json_t *session_to_json(const Session *session)
+{
+    const RunRequest *terms = &session->terms.request;
+    uint64_t now_ms = clock_now_ms();
+    uint64_t left_ms = MAX(session_end_ms(session), now_ms) - now_ms;
+
+    return json_pack(
+        "{ss ss ss ss ss so sI ss? so sI sI so so}", "session_id", session->id.text, "status",
+        session->users ? "busy" : "idle", "language", language_names[terms->language], "layout",
+        layout_names[terms->layout], "environment", session->habitat.name, "user",
+        json_from_text(terms->user), "steps", (json_int_t)session->steps, "last_run_id",
+        session->steps ? session->last_run_id.text : NULL, "limits",
+        result_limits_to_json(&session->limits), "idle_ms", (json_int_t)session->terms.idle_ms,
+        "lifetime_ms", (json_int_t)session->terms.lifetime_ms, "created_at",
+        json_from_time(session->created_unix_ms), "expires_at",
+        json_from_time(clock_unix_ms() + left_ms));
+}
+
+static json_t *file_to_json(const char *folder, const char *name, uint64_t bytes, const Id *id)
+{
+    AUTO_FREE char *path = alloc_printf("%s%s", folder, name);
+
+    return json_pack("{so sI ss?}", "path", json_from_text(path), "bytes", (json_int_t)bytes,
+                     "file_id", *id->text ? id->text : NULL);
+}
+
+json_t *session_files_to_json(const Session *session)
+{
+    json_t *files = json_array();
+
+    for (size_t i = 0; i < session->input_count; i++) {
+        const Input *input = &session->inputs[i];
+        json_array_append_new(files,
+                              file_to_json("input/", input->name, input->bytes, &input->file_id));
+    }
+    for (size_t i = 0; i < session->holdings.count; i++) {
+        const Holding *held = &session->holdings.items[i];
+        json_array_append_new(files, file_to_json("", held->path, held->bytes, &held->artifact.id));
+    }
+    return json_pack("{so}", "files", files);
+}
+
+void session_free(Session *session)
+{
+    for (size_t i = 0; i < session->input_count; i++)
+        input_free(&session->inputs[i]);
+    free(session->inputs);
+    holdings_free(&session->holdings);
+    session_terms_free(&session->terms);
+    pthread_mutex_destroy(&session->admitting);
+    free(session);
+}

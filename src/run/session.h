@@ -1,0 +1,67 @@
+/*
+ * One session, apart from its sandbox: the terms that its steps inherit, and what they have brought
+ * and made so far. run/sessions.h says who may touch which part when.
+ */
+#pragma once
+
+#include <pthread.h>
+#include <sys/queue.h>
+
+#include "base/json.h"
+#include "run/backend.h"
+
+typedef struct SessionTerms {
+    RunRequest request; /* with no code and no inputs; its limits are as they were given */
+    uint64_t idle_ms;   /* either may be LIMIT_UNSET */
+    uint64_t lifetime_ms;
+} SessionTerms;
+
+typedef struct Session {
+    Id id;
+    SessionTerms terms; /* but `env` grows with each step's */
+    Limits limits;      /* as a step that asks for nothing would have them */
+    Berth *berth;
+    Habitat habitat;
+    uint64_t created_unix_ms;
+    uint64_t last_ms; /* when its lifetime ends, on the monotonic clock */
+
+    pthread_mutex_t admitting;
+    uint64_t steps;
+    Id last_run_id;
+
+    Input *inputs;
+    size_t input_count;
+    Holdings holdings;
+
+    unsigned users; /* steps that have entered and not left */
+    uint64_t idle_since_ms;
+    bool has_ended;
+    TAILQ_ENTRY(Session) link;
+} Session;
+
+SessionTerms session_terms_new(void);
+void session_terms_free(SessionTerms *terms);
+
+/* An empty text asks for the defaults. Every failure is EINVAL. */
+int session_terms_parse(Bytes text, SessionTerms *terms, Error *err);
+
+/* Gives a step what it leaves to the session, and refuses with EINVAL what no step can change. */
+int session_complete_step(const Session *session, RunRequest *step, Error *err);
+
+/* Once it has been admitted. */
+void session_count_step(Session *session, const RunRequest *step, const Id *run_id);
+
+/* ENODATA if the step's inputs can't stand beside those that are there. */
+int session_check_inputs(const Session *session, const RunRequest *step, Error *err);
+
+/* Once they have been staged. */
+void session_add_inputs(Session *session, const Store *store, const RunRequest *step);
+
+/* When it would end if nothing more happened, on the monotonic clock. */
+uint64_t session_end_ms(const Session *session);
+
+json_t *session_to_json(const Session *session);
+json_t *session_files_to_json(const Session *session);
+
+/* Its berth has been closed. */
+void session_free(Session *session);

@@ -1,0 +1,54 @@
+/*
+ * The sessions that are alive, and a thread that ends each when its time is up.
+ *
+ * A step enters its session, and leaves when it has been recorded. It holds the session's
+ * `admitting` until it is in the queue, which then lets one step of a session work at a time. Only
+ * that one uses the berth, the inputs and the holdings. Whoever changes a session holds `mutex`.
+ */
+#pragma once
+
+#include "run/queue.h"
+#include "run/session.h"
+
+typedef struct Sessions {
+    const RunConfig *config;
+    Backend *backend;
+    Queue *queue;
+
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+    TAILQ_HEAD(, Session) list; /* the newest first */
+    pthread_t timekeeper;
+    bool has_timekeeper;
+    bool stopping;
+} Sessions;
+
+void sessions_init(Sessions *sessions, const RunConfig *config, Backend *backend, Queue *queue);
+
+/* Ends them all. No step may be under way. */
+void sessions_destroy(Sessions *sessions);
+
+/*
+ * Takes the terms over if it succeeds, and gives the session as JSON. It fails as runner_admit()
+ * does, and with EAGAIN when there are too many. The sandbox is built for the first step.
+ */
+int sessions_create(Sessions *sessions, SessionTerms *terms, json_t **ret_session, Error *err);
+
+/* Each of these fails with ENXIO for one that has ended, or is another tenant's. */
+int sessions_describe(Sessions *sessions, const char *tenant, const Id *id,
+                      json_t *(*describe)(const Session *), json_t **ret_json, Error *err);
+int sessions_enter(Sessions *sessions, const char *tenant, const Id *id, Session **ret_session,
+                   Error *err);
+
+/* Cancels its steps, and returns when nothing is left of it. */
+int sessions_delete(Sessions *sessions, const char *tenant, const Id *id, Error *err);
+
+/* For a step that has entered. */
+void sessions_end(Sessions *sessions, Session *session);
+bool sessions_has_ended(Sessions *sessions, const Session *session);
+void sessions_leave(Sessions *sessions, Session *session);
+
+json_t *sessions_list(Sessions *sessions, const char *tenant);
+
+/* Of all tenants, if that is NULL. */
+uint64_t sessions_count(Sessions *sessions, const char *tenant);

@@ -1,0 +1,111 @@
+#include "run/staging.h"
+
+#include <fcntl.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "run/inputs.h"
+#include "sandbox/layout.h"
+
+static uint64_t deadline_of(const Staging *staging)
+{
+    return clock_now_ms() + staging->request->limits.sandbox.wall_ms;
+}
+
+static int open_source(const Input *input, int *ret_fd, Error *err)
+{
+    if ((*ret_fd = input_open(input)) >= 0)
+        return 0;
+    return errno == ENOENT
+               ? error_set(err, ENODATA, "find the input %s, which has been removed", input->name)
+               : error_errno(err, "read the input %s", input->name);
+}
+
+static int fetch(const Staging *staging, const Input *input, int to_fd, uint64_t deadline_ms,
+                 Error *err)
+{
+    if (proxy_fetch(staging->proxy, input->url, to_fd, staging->cancel, clock_left_ms(deadline_ms),
+                    err) < 0)
+        return error_wrap(err, "fetch the input %s", input->name);
+    return 0;
+}
+
+int staging_prepare(const Staging *staging, Error *err)
+{
+    uint64_t deadline_ms = deadline_of(staging);
+
+    for (size_t i = 0; i < staging->request->input_count; i++) {
+        const Input *input = &staging->request->inputs[i];
+        AUTO_CLOSE int fd = -1;
+
+        if (input->host_path && open_source(input, &fd, err) < 0)
+            return error_return(err);
+        if (!input->url)
+            continue;
+        if ((fd = file_create(AT_FDCWD, input->copy_path, STORED_FILE_MODE)) < 0)
+            return error_errno(err, "make a file for the input %s", input->name);
+        if (fetch(staging, input, fd, deadline_ms, err) < 0) {
+            unlink(input->copy_path);
+            return error_return(err);
+        }
+    }
+    return 0;
+}
+
+/* The descriptor was opened for writing only. */
+static int keep_copy(int staged_fd, const Input *input, Error *err)
+{
+    AUTO_FREE char *again = alloc_printf("/proc/self/fd/%d", staged_fd);
+    AUTO_CLOSE int from_fd = open(again, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int to_fd =
+        from_fd < 0 ? -1 : file_create(AT_FDCWD, input->copy_path, STORED_FILE_MODE);
+
+    if (to_fd < 0 || file_copy_fd(from_fd, to_fd) < 0)
+        return error_errno(err, "fetch the input %s: keep a copy", input->name);
+    return 0;
+}
+
+static bool lend(const Staging *staging, const Input *input, const char *folder, int fd)
+{
+    AUTO_CLOSE int mount_fd = -1;
+    Error copy_instead;
+
+    return input_may_be_lent(input) &&
+           lender_lend(staging->lender, input->host_path, fd, &mount_fd, &copy_instead) == 0 &&
+           sandbox_lend_input(staging->sandbox, folder, input->name, input->alias, mount_fd,
+                              &copy_instead) == 0;
+}
+
+static int put_input(const Staging *staging, const Input *input, uint64_t deadline_ms, Error *err)
+{
+    const char *folder = input->as_output ? STAGE_OUTPUT : STAGE_INPUT;
+    bool is_afar = input->url && !request_is_step(staging->request);
+    AUTO_CLOSE int from_fd = -1;
+    AUTO_CLOSE int to_fd = -1;
+
+    if ((!is_afar && input_path(input) && open_source(input, &from_fd, err) < 0) ||
+        sandbox_create_input(staging->sandbox, folder, input->name, input->alias, &to_fd, err) < 0)
+        return error_return(err);
+
+    if (is_afar && fetch(staging, input, to_fd, deadline_ms, err) < 0)
+        return error_return(err);
+    if (is_afar)
+        return input->copy_path ? keep_copy(to_fd, input, err) : 0;
+    if (lend(staging, input, folder, from_fd))
+        return 0;
+    if ((from_fd >= 0 ? file_copy_fd(from_fd, to_fd)
+                      : file_write_fd(to_fd, buffer_bytes(&input->content))) < 0)
+        return error_errno(err, "stage the input %s", input->name);
+    return 0;
+}
+
+int staging_put_inputs(const Staging *staging, Error *err)
+{
+    uint64_t deadline_ms = deadline_of(staging);
+
+    for (size_t i = 0; i < staging->request->input_count; i++)
+        if (put_input(staging, &staging->request->inputs[i], deadline_ms, err) < 0)
+            return error_return(err);
+    return 0;
+}

@@ -1,0 +1,213 @@
+#include "sandbox/init/freezer.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/quantity.h"
+
+enum {
+    LOOK_PERIOD_MS = 5,
+    STOP_PATIENCE_MS = 4000,
+    EXIT_PATIENCE_MS = 12000, /* freeing gigabytes takes a while */
+};
+
+static Captive *find(const Freezer *freezer, pid_t thread)
+{
+    for (size_t i = 0; i < freezer->count; i++)
+        if (freezer->captives[i].thread == thread)
+            return &freezer->captives[i];
+    return NULL;
+}
+
+static void let_go(pid_t thread, int signal)
+{
+    ptrace(PTRACE_DETACH, thread, NULL, (void *)(intptr_t)signal);
+}
+
+/* A thread that was released before it had stopped can only be let go now. */
+static void note_stop(Freezer *freezer, pid_t thread, int wait_status)
+{
+    Captive *captive = find(freezer, thread);
+    int signal = wait_status >> 16 ? 0 : WSTOPSIG(wait_status);
+
+    if (captive)
+        *captive = (Captive){ thread, captive->process, true, signal };
+    else
+        let_go(thread, signal);
+}
+
+void freezer_reap(Freezer *freezer)
+{
+    struct signalfd_siginfo ignored;
+    int status;
+
+    TEMP_FAILURE_RETRY(read(freezer->children_fd, &ignored, sizeof(ignored)));
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
+        Captive *captive = find(freezer, pid);
+        if (WIFSTOPPED(status)) {
+            note_stop(freezer, pid, status);
+            continue;
+        }
+        if (captive)
+            *captive = freezer->captives[--freezer->count];
+        freezer->on_exit(freezer->context, pid, status);
+    }
+}
+
+static Buffer read_proc(pid_t thread, const char *name)
+{
+    AUTO_FREE char *path = alloc_printf("/proc/%d/%s", thread, name);
+    Buffer text = { 0 };
+
+    file_read(AT_FDCWD, path, KIB(4), &text);
+    return text;
+}
+
+static bool is_dead(pid_t thread)
+{
+    AUTO(buffer_free) Buffer stat = read_proc(thread, "stat");
+
+    /* The name before this bracket is the program's own choice. */
+    const char *end = stat.size ? strrchr(stat.data, ')') : NULL;
+    return !end || bytes_starts_with(bytes_of(end), ") Z") ||
+           bytes_starts_with(bytes_of(end), ") X");
+}
+
+/* It waits for its child, which is held too, and would stop before its next instruction. */
+static bool is_in_vfork(pid_t thread)
+{
+    AUTO(buffer_free) Buffer text = read_proc(thread, "syscall");
+    char *arguments;
+    long call = strtol(buffer_bytes(&text).data, &arguments, 10);
+
+#ifdef SYS_vfork
+    if (call == SYS_vfork)
+        return true;
+#endif
+    return call == SYS_clone && (strtoul(arguments, NULL, 16) & CLONE_VFORK);
+}
+
+/* One that was released before it had stopped is init's to interrupt still. */
+static bool capture(Freezer *freezer, pid_t process, pid_t thread)
+{
+    ptrace(PTRACE_SEIZE, thread, NULL, NULL);
+
+    bool is_held = ptrace(PTRACE_INTERRUPT, thread, NULL, NULL) == 0;
+    *ARRAY_PUSH(freezer->captives, freezer->count) =
+        (Captive){ thread, process, .is_still = !is_held && is_dead(thread) };
+    return is_held;
+}
+
+static void capture_process(Freezer *freezer, pid_t process, size_t *found)
+{
+    AUTO_FREE char *folder = alloc_printf("/proc/%d/task", process);
+    AUTO(strlist_free) StrList threads = { 0 };
+
+    /* One that has just gone may have left a child that the listing was too early for. */
+    *found += file_list(AT_FDCWD, folder, &threads) < 0 || threads.count == 0;
+    for (size_t i = 0; i < threads.count; i++) {
+        pid_t thread = (pid_t)strtol(threads.items[i], NULL, 10);
+        if (find(freezer, thread))
+            continue;
+        ++*found;
+        if (!capture(freezer, process, thread) && !is_dead(thread))
+            kill(process, SIGKILL);
+    }
+}
+
+/* Returns whether all captives are still. Those that are not are killed once `kill_ms` has come. */
+static bool look_at_stragglers(Freezer *freezer, uint64_t kill_ms)
+{
+    bool all_are_still = true;
+
+    for (size_t i = 0; i < freezer->count; i++) {
+        Captive *captive = &freezer->captives[i];
+        if (captive->is_still || is_dead(captive->thread) || is_in_vfork(captive->thread))
+            continue;
+        all_are_still = false;
+        if (clock_now_ms() >= kill_ms)
+            kill(captive->process, SIGKILL);
+    }
+    return all_are_still;
+}
+
+static bool await_stillness(Freezer *freezer, uint64_t began_ms)
+{
+    struct pollfd children = { freezer->children_fd, POLLIN, 0 };
+
+    while (clock_now_ms() < began_ms + EXIT_PATIENCE_MS) {
+        size_t still = 0;
+
+        freezer_reap(freezer);
+        while (still < freezer->count && freezer->captives[still].is_still)
+            still++;
+        if (still == freezer->count || (poll(&children, 1, LOOK_PERIOD_MS) == 0 &&
+                                        look_at_stragglers(freezer, began_ms + STOP_PATIENCE_MS)))
+            return true;
+    }
+    return false;
+}
+
+bool freezer_hold_one(Freezer *freezer, pid_t pid)
+{
+    return !find(freezer, pid) && capture(freezer, pid, pid);
+}
+
+bool freezer_holds_alive(pid_t pid)
+{
+    return ptrace(PTRACE_GETEVENTMSG, pid, NULL, &(unsigned long){ 0 }) == 0;
+}
+
+/* Until it was held, a thread could make others. So the last round is one that finds nothing new.
+ */
+int freezer_hold_all(Freezer *freezer, Error *err)
+{
+    uint64_t began_ms = clock_now_ms();
+
+    for (bool was_still = false;;) {
+        AUTO(strlist_free) StrList names = { 0 };
+        size_t found = 0;
+
+        if (file_list(AT_FDCWD, "/proc", &names) < 0)
+            return error_errno(err, "list the session's processes");
+        for (size_t i = 0; i < names.count; i++) {
+            pid_t process = (pid_t)strtol(names.items[i], NULL, 10);
+            if (process > 1)
+                capture_process(freezer, process, &found);
+        }
+        if (was_still && found == 0)
+            return 0;
+        if (!(was_still = await_stillness(freezer, began_ms)))
+            return error_set(err, ETIMEDOUT, "the session's processes could not be stopped");
+    }
+}
+
+void freezer_kill(Freezer *freezer, const pid_t *spared, size_t count)
+{
+    for (size_t i = 0; i < freezer->count; i++) {
+        Captive *captive = &freezer->captives[i];
+        size_t match = 0;
+
+        while (match < count && spared[match] != captive->process)
+            match++;
+        if (match == count && kill(captive->process, SIGKILL) == 0)
+            captive->is_still = is_dead(captive->thread);
+    }
+}
+
+void freezer_release_all(Freezer *freezer)
+{
+    for (size_t i = 0; i < freezer->count; i++)
+        let_go(freezer->captives[i].thread, freezer->captives[i].signal);
+    freezer->count = 0;
+}

@@ -1,0 +1,44 @@
+/*
+ * Holds every thread in the sandbox still, as a debugger would. Unlike SIGSTOP, that can't be
+ * undone by a timer that sends SIGCONT, and no program sees it. Unlike a cgroup's freezer, every
+ * host has it, and SIGKILL still works.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/strlist.h"
+
+typedef struct Captive {
+    pid_t thread;
+    pid_t process;
+    bool is_still;
+    int signal; /* it was about to get this one */
+} Captive;
+
+typedef struct Freezer {
+    int children_fd; /* a signalfd for SIGCHLD */
+    void (*on_exit)(void *context, pid_t pid, int wait_status);
+    void *context;
+
+    Captive *captives;
+    size_t count;
+} Freezer;
+
+/* Takes in what has become of init's children and captives. It does not wait. */
+void freezer_reap(Freezer *freezer);
+
+/* Returns whether that process will run no more of its code. */
+bool freezer_hold_one(Freezer *freezer, pid_t pid);
+
+/* Whether it is still, and has not been killed: one that has takes a while to die. */
+bool freezer_holds_alive(pid_t pid);
+
+/* Whatever can't be held is killed. After a failure, something may still be running. */
+int freezer_hold_all(Freezer *freezer, Error *err);
+
+/* Kills all that is held, but for the `count` processes that are to be spared. */
+void freezer_kill(Freezer *freezer, const pid_t *spared, size_t count);
+
+void freezer_release_all(Freezer *freezer);

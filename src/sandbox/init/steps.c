@@ -1,0 +1,230 @@
+#include "sandbox/init/steps.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/alloc.h"
+#include "base/cancel.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "sandbox/mount.h"
+#include "sandbox/step.h"
+
+/*
+ * When memory runs out, the kernel kills the process with the most of it, counting for each this
+ * many thousandths of the limit on top. So all that a step runs comes before all that it doesn't.
+ */
+#define OOM_FIRST "1000"
+#define OOM_LAST "1"
+
+static void note_exit(void *context, pid_t pid, int wait_status)
+{
+    Steps *steps = context;
+
+    if (pid == steps->checkpoint)
+        steps->checkpoint = 0;
+    for (Resident resident = 0; resident < RESIDENT_COUNT; resident++) {
+        if (steps->lodgers[resident].pid != pid)
+            continue;
+        steps->lodgers[resident].pid = 0;
+        if (resident == steps->working)
+            steps->ending.wait_status = wait_status;
+        else
+            steps->is_lost |= resident != RESIDENT_STEWARD;
+    }
+}
+
+int steps_init(Steps *steps, SessionOrder limits, int children_fd, Error *err)
+{
+    *steps = (Steps){ .freezer = { children_fd, note_exit, steps },
+                      .limits = limits,
+                      .working = RESIDENT_COUNT };
+    for (Resident resident = 0; resident < RESIDENT_COUNT; resident++)
+        steps->lodgers[resident].gate_fd = -1;
+    return mount_detach_new("proc", &steps->proc_fd, err);
+}
+
+int steps_adopt(Steps *steps, Adoption adoption, int gate_fd, Error *err)
+{
+    fd_close(&steps->lodgers[adoption.resident].gate_fd);
+    steps->lodgers[adoption.resident] = (Lodger){ adoption.pid, gate_fd };
+    return watchdog_adopt(&steps->watchdog, adoption.pid, steps->limits.processes, err);
+}
+
+/* A process can keep this from being done, and risks only its own session by that. */
+static void rank(const Steps *steps, pid_t pid, const char *rank)
+{
+    AUTO_FREE char *path = alloc_printf("%d/oom_score_adj", pid);
+
+    if (pid)
+        file_write(steps->proc_fd, path, rank);
+}
+
+static void tell(const Lodger *lodger, char what)
+{
+    send(lodger->gate_fd, &what, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+static void keep_checkpoint(Steps *steps, pid_t pid)
+{
+    for (Resident resident = 0; resident < RESIDENT_COUNT; resident++)
+        if (pid == steps->lodgers[resident].pid)
+            return;
+    if (pid > 1 && freezer_hold_one(&steps->freezer, pid)) {
+        steps->checkpoint = pid;
+        rank(steps, pid, OOM_LAST);
+    }
+}
+
+/*
+ * Waits for the working resident to say a word of that kind. Returns whether it did, or else leaves
+ * the cause in the ending. `cloche_fd` brings a KILL, unless it is -1.
+ */
+static bool await_word(Steps *steps, Word *word, int cloche_fd, uint64_t patience_ms)
+{
+    const Lodger *lodger = &steps->lodgers[steps->working];
+    struct pollfd fds[] = { { lodger->gate_fd, POLLIN, 0 },
+                            { cloche_fd, POLLIN, 0 },
+                            { steps->freezer.children_fd, POLLIN, 0 } };
+    uint64_t deadline_ms = clock_now_ms() + patience_ms + 1;
+    uint64_t check_ms = watchdog_is_needed(&steps->watchdog.order)
+                            ? clock_now_ms() + WATCHDOG_PERIOD_MS
+                            : UINT64_MAX;
+    EndCause *cause = &steps->ending.cause;
+
+    while (lodger->pid && *cause == END_BY_ITSELF) {
+        Word heard = { 0 };
+
+        poll(fds, ARRAY_SIZE(fds), clock_left_ms(MIN(deadline_ms, check_ms)));
+        if (fds[0].revents && recv(fds[0].fd, &heard, sizeof(heard), MSG_DONTWAIT) <= 0)
+            fds[0].fd = -1;
+        if (heard.kind == word->kind) {
+            word->value = heard.value;
+            return true;
+        }
+
+        freezer_reap(&steps->freezer);
+        if (fds[1].revents) {
+            *cause = END_CANCELLED;
+        } else if (clock_now_ms() >= deadline_ms) {
+            *cause = END_WALL;
+        } else if (clock_now_ms() >= check_ms) {
+            *cause = watchdog_check(&steps->watchdog);
+            check_ms = clock_now_ms() + WATCHDOG_PERIOD_MS;
+        }
+    }
+    return false;
+}
+
+/* Until there is a checkpoint, to stop the step would be to lose the session, so it has to wait. */
+static bool await_readiness(Steps *steps)
+{
+    const Lodger *lodger = &steps->lodgers[steps->working];
+    Word ready = { WORD_READY, 0 };
+
+    rank(steps, lodger->pid, OOM_FIRST);
+    freezer_release_all(&steps->freezer);
+    steps->watchdog.order = (StartOrder){ .memory_bytes = steps->limits.memory_bytes };
+    tell(lodger, STEP_BEGIN);
+    if (!await_word(steps, &ready, -1, STEP_READY_PATIENCE_MS))
+        return false;
+    keep_checkpoint(steps, ready.value);
+    return true;
+}
+
+/* Returns whether the resident saw it through. */
+static bool run(Steps *steps, const StartOrder *order)
+{
+    Word done = { WORD_DONE, 0 };
+
+    if (!await_readiness(steps))
+        return false;
+
+    uint64_t began_us = clock_read_us(CLOCK_MONOTONIC);
+    watchdog_begin_step(&steps->watchdog, order);
+    tell(&steps->lodgers[steps->working], STEP_PROCEED);
+
+    bool is_done = await_word(steps, &done, HELPER_SOCKET_FD, order->wall_ms);
+    steps->ending.wall_us = clock_read_us(CLOCK_MONOTONIC) - began_us;
+    if (is_done)
+        steps->ending.wait_status = done.value & 0xFFFF;
+    watchdog_end_step(&steps->watchdog, &steps->ending);
+    return is_done;
+}
+
+/* Earlier steps' processes go too: one of them may be what is using up the limits. */
+static int clear_away(Steps *steps, Error *err)
+{
+    pid_t spared[RESIDENT_COUNT];
+
+    for (Resident resident = 0; resident < RESIDENT_COUNT; resident++)
+        spared[resident] =
+            resident == steps->working ? steps->checkpoint : steps->lodgers[resident].pid;
+    if (steps->lodgers[steps->working].pid)
+        kill(steps->lodgers[steps->working].pid, SIGKILL);
+    if (freezer_hold_all(&steps->freezer, err) < 0)
+        return error_return(err);
+
+    freezer_kill(&steps->freezer, spared, RESIDENT_COUNT);
+    if (freezer_hold_all(&steps->freezer, err) < 0)
+        return error_return(err);
+    freezer_reap(&steps->freezer);
+    return 0;
+}
+
+/* A KILL may have crossed the ENDED. */
+static int receive_verdict(bool *ret_undo, Error *err)
+{
+    while (cancel_wait(CANCEL_NEVER, HELPER_SOCKET_FD, -1) == 0 &&
+           message_peek(HELPER_SOCKET_FD) == MESSAGE_KILL)
+        message_receive(HELPER_SOCKET_FD, MESSAGE_KILL, NULL, NULL, err);
+    return message_receive(HELPER_SOCKET_FD, MESSAGE_SETTLE, ret_undo, NULL, err);
+}
+
+static Settlement settle(Steps *steps, bool is_undone)
+{
+    Lodger *lodger = &steps->lodgers[steps->working];
+    Settlement settlement = { FATE_KEPT };
+
+    if (is_undone) {
+        lodger->pid =
+            steps->checkpoint && freezer_holds_alive(steps->checkpoint) ? steps->checkpoint : 0;
+        steps->is_lost |= !lodger->pid && steps->working != RESIDENT_STEWARD;
+        settlement.fate = lodger->pid ? FATE_ROLLED_BACK : FATE_KEPT;
+    } else if (steps->checkpoint) {
+        kill(steps->checkpoint, SIGKILL);
+    }
+    rank(steps, lodger->pid, OOM_LAST);
+    steps->checkpoint = 0;
+    steps->working = RESIDENT_COUNT;
+
+    settlement.fate = steps->is_lost ? FATE_LOST : settlement.fate;
+    settlement.has_steward = steps->lodgers[RESIDENT_STEWARD].pid != 0;
+    return settlement;
+}
+
+int steps_take(Steps *steps, const StartOrder *order, Error *err)
+{
+    const Lodger *lodger = &steps->lodgers[order->resident];
+    bool undo;
+
+    steps->working = order->resident;
+    steps->ending = (Ending){ .wait_status = W_EXITCODE(0, SIGKILL) };
+
+    bool is_done = run(steps, order);
+    if (is_done && freezer_hold_all(&steps->freezer, err) < 0)
+        return error_return(err);
+
+    /* What only Cloche can see, such as a worker that the kernel killed, may undo the step too. */
+    bool is_undone = !is_done || !lodger->pid;
+    if ((is_undone && clear_away(steps, err) < 0) ||
+        message_send(HELPER_SOCKET_FD, MESSAGE_ENDED, &steps->ending, NULL, err) < 0 ||
+        receive_verdict(&undo, err) < 0 || (undo && !is_undone && clear_away(steps, err) < 0))
+        return error_return(err);
+
+    Settlement settlement = settle(steps, is_undone || undo);
+    return message_send(HELPER_SOCKET_FD, MESSAGE_SETTLED, &settlement, NULL, err);
+}

@@ -1,0 +1,69 @@
+#include "sandbox/init/steward.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "base/file.h"
+#include "base/process.h"
+#include "sandbox/command.h"
+#include "sandbox/jail/jail.h"
+#include "sandbox/layout.h"
+#include "sandbox/step.h"
+
+enum { EXIT_NOT_STARTED = 126 };
+
+static bool await(char wanted)
+{
+    char heard = 0;
+
+    while (heard != wanted)
+        if (TEMP_FAILURE_RETRY(read(JAIL_SECOND_GATE_FD, &heard, 1)) != 1)
+            return false;
+    return true;
+}
+
+static bool say(Word word)
+{
+    return file_write_fd(JAIL_SECOND_GATE_FD, (Bytes){ (const char *)&word, sizeof(word) }) == 0;
+}
+
+/* In a process group of its own, or `kill 0` would reach the steward. */
+static int become_shell(Error *err)
+{
+    AUTO_CLOSE int stdin_fd = open(SANDBOX_STAGE "/" STAGE_STDIN, O_RDONLY | O_CLOEXEC);
+    AUTO(buffer_free) Buffer wire = { 0 };
+
+    if (stdin_fd < 0 || dup2(stdin_fd, STDIN_FILENO) < 0 || setpgid(0, 0) < 0 ||
+        file_read(AT_FDCWD, SANDBOX_STAGE "/" STAGE_COMMAND, MAX_COMMAND_BYTES, &wire) < 0)
+        return error_errno(err, "take the step");
+    return command_become(buffer_bytes(&wire), -1, err);
+}
+
+static int take_step(void)
+{
+    pid_t shell = fork();
+    Error err;
+
+    if (shell == 0) {
+        become_shell(&err);
+        dprintf(STDERR_FILENO, "cloche: %s\n", err.message);
+        _exit(EXIT_NOT_STARTED);
+    }
+    if (shell > 0)
+        return process_wait(shell);
+    dprintf(STDERR_FILENO, "cloche: fork: %s\n", strerror(errno));
+    return W_EXITCODE(EXIT_NOT_STARTED, 0);
+}
+
+int steward_serve(void)
+{
+    prctl(PR_SET_DUMPABLE, 1, 0, 0, 0);
+    fcntl(JAIL_SECOND_GATE_FD, F_SETFD, FD_CLOEXEC);
+    while (await(STEP_BEGIN) && say((Word){ WORD_READY, 0 }) && await(STEP_PROCEED) &&
+           say((Word){ WORD_DONE, take_step() })) {
+    }
+    return EXIT_FAILURE;
+}

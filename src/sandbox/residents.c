@@ -1,0 +1,118 @@
+#include "sandbox/residents.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "sandbox/layout.h"
+
+static int adopt(Sandbox *sandbox, Resident resident, int gate_fd, Error *err)
+{
+    Adoption adoption = { resident, sandbox->program.pid };
+
+    sandbox->resident_fds[resident] = TAKE_FD(sandbox->listener_fd);
+    return message_send(sandbox->init_socket_fd, MESSAGE_ADOPT, &adoption, &gate_fd, err);
+}
+
+int residents_move_in(Sandbox *sandbox, const SandboxLimits *limits, Error *err)
+{
+    AUTO_CLOSE int gate_fd = TAKE_FD(sandbox->gate_fd);
+    uint64_t processes = limits->processes + CHECKPOINT_PROCESSES;
+    SessionOrder order = {
+        cgroup_has(&sandbox->cgroup, CONTROLLER_MEMORY) ? 0 : limits->memory_bytes,
+        cgroup_has(&sandbox->cgroup, CONTROLLER_PIDS) ? 0 : processes,
+    };
+
+    sandbox->is_session = true;
+    fd_close(&sandbox->program_socket_fd);
+    if (cgroup_kill_singly(&sandbox->cgroup, err) < 0 ||
+        cgroup_limit(&sandbox->cgroup, limits->memory_bytes, processes, err) < 0 ||
+        message_send(sandbox->init_socket_fd, MESSAGE_SESSION, &order, NULL, err) < 0 ||
+        message_receive(sandbox->init_socket_fd, MESSAGE_READY, NULL, NULL, err) < 0)
+        return error_wrap(err, "start a session");
+
+    /* Any other program ends as its gate closes. */
+    if (!sandbox->warm) {
+        fd_close(&sandbox->listener_fd);
+        return 0;
+    }
+    if (send(gate_fd, &(char){ GATE_RESIDE }, 1, MSG_NOSIGNAL) != 1)
+        return error_errno(err, "start a session");
+    return adopt(sandbox, RESIDENT_PYTHON, gate_fd, err);
+}
+
+/* Every resident writes to the same two pipes, and takes each step's stdin from the stage. */
+static int open_streams(const Sandbox *sandbox, int *jail_fds, Error *err)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        AUTO_FREE char *path = alloc_printf("/proc/self/fd/%d", sandbox->fds[BUILT_STDIN + stream]);
+
+        jail_fds[JAIL_STDIN + stream] = stream == STDIN_FILENO
+                                            ? open("/dev/null", O_RDONLY | O_CLOEXEC)
+                                            : open(path, O_WRONLY | O_CLOEXEC);
+        if (jail_fds[JAIL_STDIN + stream] < 0)
+            return error_errno(err, "open the session's streams");
+    }
+    return 0;
+}
+
+static int spawn(Sandbox *sandbox, Resident resident, int *jail_fds, Error *err)
+{
+    JailOrder order = { .strict = !cgroup_has(&sandbox->cgroup, CONTROLLER_MEMORY) };
+    AUTO_CLOSE int ours = -1;
+    AUTO_CLOSE int theirs = -1;
+    AUTO_CLOSE int gate_fd = -1;
+
+    if (open_streams(sandbox, jail_fds, err) < 0 ||
+        cgroup_open_members(&sandbox->cgroup, jail_fds + JAIL_CGROUPS, err) < 0 ||
+        launcher_socket_pair(SOCK_SEQPACKET, &ours, &theirs, err) < 0 ||
+        launcher_socket_pair(SOCK_STREAM, &sandbox->gate_fd, &jail_fds[JAIL_GATE], err) < 0 ||
+        message_pair(SOCK_STREAM, &gate_fd, &jail_fds[JAIL_SECOND_GATE], err) < 0 ||
+        message_send(ours, MESSAGE_JAIL, &order, jail_fds, err) < 0 ||
+        message_send(sandbox->init_socket_fd, MESSAGE_SPAWN, NULL, &theirs, err) < 0)
+        return error_return(err);
+
+    fd_close(&theirs);
+    if (message_receive(ours, MESSAGE_JAILED, &sandbox->program, &sandbox->listener_fd, err) < 0)
+        return error_return(err);
+    return adopt(sandbox, resident, gate_fd, err);
+}
+
+int residents_provide(Sandbox *sandbox, Resident resident, Error *err)
+{
+    int jail_fds[JAIL_FD_COUNT];
+
+    if (sandbox->resident_fds[resident] >= 0)
+        return 0;
+
+    memset(jail_fds, -1, sizeof(jail_fds));
+    int status = spawn(sandbox, resident, jail_fds, err);
+    message_close_fds(jail_fds, JAIL_FD_COUNT);
+    return status < 0 ? error_wrap(err, "start a process in the session") : 0;
+}
+
+int residents_stage(const Sandbox *sandbox, const Command *command, Bytes stdin_bytes, Error *err)
+{
+    AUTO(buffer_free) Buffer wire = { 0 };
+
+    command_pack(command, &wire);
+    if (sandbox_put_file(sandbox, STAGE_COMMAND, buffer_bytes(&wire), err) < 0)
+        return error_return(err);
+    return sandbox_put_file(sandbox, STAGE_STDIN, stdin_bytes, err);
+}
+
+int residents_settle(Sandbox *sandbox, bool undo, Fate *ret_fate, Error *err)
+{
+    Settlement settlement;
+
+    if (message_send(sandbox->init_socket_fd, MESSAGE_SETTLE, &undo, NULL, err) < 0 ||
+        message_receive(sandbox->init_socket_fd, MESSAGE_SETTLED, &settlement, NULL, err) < 0)
+        return error_return(err);
+    if (!settlement.has_steward)
+        fd_close(&sandbox->resident_fds[RESIDENT_STEWARD]);
+    sandbox->needs_mounts = false;
+    *ret_fate = settlement.fate;
+    return 0;
+}

@@ -1,0 +1,25 @@
+/*
+ * Cloche's side of a sandbox that holds a session. sandbox/step.h says what a resident is. Each
+ * step is staged here, and then executed as a run is.
+ */
+#pragma once
+
+#include "sandbox/sandbox.h"
+
+/* Beyond the limit of processes: a checkpoint, and the go-between that forks it. */
+enum { CHECKPOINT_PROCESSES = 2 };
+
+/*
+ * For a sandbox that has had no run, and whose program is a zygote's fork or is yet to be executed.
+ * Its memory and processes are limited for good.
+ */
+int residents_move_in(Sandbox *sandbox, const SandboxLimits *limits, Error *err);
+
+/* Starts one that is not there yet. It is confined, and waits at the sandbox's gate for a Command.
+ */
+int residents_provide(Sandbox *sandbox, Resident resident, Error *err);
+
+int residents_stage(const Sandbox *sandbox, const Command *command, Bytes stdin_bytes, Error *err);
+
+/* After a step has ended. If it is to be undone, all that it started is killed. */
+int residents_settle(Sandbox *sandbox, bool undo, Fate *ret_fate, Error *err);
