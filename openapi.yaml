@@ -191,6 +191,135 @@ paths:
           content: *error
         default: { $ref: "#/components/responses/Other" }
 
+  /v1/sessions:
+    get:
+      operationId: listSessions
+      summary: List the tenant's sessions, newest first
+      responses:
+        "200":
+          description: All that are alive.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/SessionList" }
+        "400":
+          description: It takes no argument.
+          content: *error
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403":
+          description: The key is run-only, the Host or Origin is foreign, or `--no-auth` is on.
+          content: *error
+        default: { $ref: "#/components/responses/Other" }
+    post:
+      operationId: createSession
+      summary: Start a session, whose steps share variables and files
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/SessionRequest" }
+            example: { limits: { memory_bytes: 2147483648 }, idle_ms: 600000 }
+      responses:
+        "201":
+          description: The session. Its sandbox is built for its first step.
+          links:
+            read:
+              operationId: getSession
+              parameters: &its_session { id: "$response.body#/session_id" }
+            step: { operationId: createStep, parameters: *its_session }
+            files: { operationId: listSessionFiles, parameters: *its_session }
+            delete: { operationId: deleteSession, parameters: *its_session }
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Session" }
+        "400":
+          description: The request is wrong, and the message names the field.
+          content: *error
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403":
+          description: The Host or Origin is foreign, or the operator has not allowed a host.
+          content: *error
+        "429":
+          description: The tenant or the service has as many sessions as it may.
+          headers: *retry
+          content: *error
+        default: { $ref: "#/components/responses/Other" }
+
+  /v1/sessions/{id}:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    get:
+      operationId: getSession
+      summary: Look at a session, which does not count as using it
+      responses:
+        "200":
+          description: The session.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Session" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        default: { $ref: "#/components/responses/Other" }
+    delete:
+      operationId: deleteSession
+      summary: End a session, and cancel its steps
+      responses:
+        "204":
+          description: Its processes and its working directory are gone. Stored artifacts stay.
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        default: { $ref: "#/components/responses/Other" }
+
+  /v1/sessions/{id}/runs:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    post:
+      operationId: createStep
+      summary: Run code in a session
+      description: As POST /v1/runs, after the session's earlier steps.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/RunRequest" }
+            example: { code: "x = 20\nx + 1" }
+      responses:
+        "200":
+          description: The result, with a step's fields; as events if `stream` was true.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/RunResult" }
+            text/event-stream:
+              schema: { $ref: "#/components/schemas/RunEvent" }
+        "400":
+          description: The request is wrong, or would change what is fixed for the session.
+          content: *error
+        "429":
+          description: The queue is full, or too many large requests are waiting.
+          headers: *retry
+          content: *error
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        default: { $ref: "#/components/responses/Other" }
+
+  /v1/sessions/{id}/files:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    get:
+      operationId: listSessionFiles
+      summary: List a session's working directory, as its last step left it
+      responses:
+        "200":
+          description: Its inputs, and then its other files by path.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/SessionFiles" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        default: { $ref: "#/components/responses/Other" }
+
   /v1/tasks:
     post:
       operationId: createTask
@@ -676,7 +805,7 @@ components:
         code:
           type: string
           description: The program. One Markdown fence around all of it is removed.
-        language:
+        language: &run_language
           type: [string, "null"]
           enum: [python, javascript, bash, shell, null]
           default: python
@@ -691,14 +820,14 @@ components:
           description: Up to 512 KiB in all. Each is under 128 KiB and has no NUL.
           maxItems: 4096
           items: &c_string { type: string, pattern: *no_nul }
-        env:
+        env: &env
           type: [object, "null"]
           description: Up to 512 KiB in all. Each NAME=VALUE is under 128 KiB and has no NUL.
           maxProperties: 4096
           propertyNames: { pattern: '^[^=\x00]+$' }
           additionalProperties: *c_string
         limits: { $ref: "#/components/schemas/RequestedLimits" }
-        layout:
+        layout: &layout
           type: [string, "null"]
           description: With `flat`, the working directory also has the inputs and is collected.
           enum: [folders, flat, null]
@@ -725,7 +854,7 @@ components:
                   - pattern: '^\[[0-9A-Fa-f:.]+\](:[0-9]{1,5})?$'
                   - format: ipv6
                     pattern: "^[0-9A-Fa-f:.]+$"
-        allowed_modules:
+        allowed_modules: &allowed_modules
           type: [array, "null"]
           description: >-
             If not empty, the only top-level modules that Python or JavaScript code may import. A
@@ -746,6 +875,80 @@ components:
         stream:
           type: [boolean, "null"]
           default: false
+
+    SessionRequest:
+      type: object
+      description: What its steps inherit. A field that is null counts as absent.
+      additionalProperties: false
+      properties:
+        language: *run_language
+        env: *env
+        limits: { $ref: "#/components/schemas/RequestedLimits" }
+        layout: *layout
+        environment: *environment
+        network: *network
+        allowed_modules: *allowed_modules
+        user: *label
+        idle_ms: &period
+          type: [integer, "null"]
+          description: By default, and at most, what the operator has set.
+          minimum: 100
+        lifetime_ms: *period
+
+    Session:
+      type: object
+      required:
+        - session_id
+        - status
+        - language
+        - layout
+        - environment
+        - user
+        - steps
+        - last_run_id
+        - limits
+        - idle_ms
+        - lifetime_ms
+        - created_at
+        - expires_at
+      properties:
+        session_id: { $ref: "#/components/schemas/Id" }
+        status: { type: string, enum: [idle, busy] }
+        language: { type: string, enum: [python, javascript, bash, shell] }
+        layout: { type: string, enum: [folders, flat] }
+        environment: { type: string }
+        user: { type: string }
+        steps: { $ref: "#/components/schemas/Count" }
+        last_run_id: { type: [string, "null"] }
+        limits: { $ref: "#/components/schemas/AppliedLimits" }
+        idle_ms: { $ref: "#/components/schemas/Count" }
+        lifetime_ms: { $ref: "#/components/schemas/Count" }
+        created_at: { type: string, format: date-time }
+        expires_at: { type: string, format: date-time, description: If no further step comes. }
+
+    SessionList:
+      type: object
+      required: [sessions]
+      properties:
+        sessions:
+          type: array
+          items: { $ref: "#/components/schemas/Session" }
+
+    SessionFiles:
+      type: object
+      required: [files]
+      properties:
+        files:
+          type: array
+          items: { $ref: "#/components/schemas/SessionFile" }
+
+    SessionFile:
+      type: object
+      required: [path, bytes, file_id]
+      properties:
+        path: { type: string, description: From the working directory. }
+        bytes: { $ref: "#/components/schemas/Count" }
+        file_id: { type: [string, "null"], description: Null unless a copy was stored. }
 
     Input:
       type: object
@@ -922,8 +1125,8 @@ components:
           items: { $ref: "#/components/schemas/RejectedArtifact" }
         displays:
           type: array
-          description: The figures that the code showed, in order.
-          maxItems: 50
+          description: What the code showed, in order; up to 50 images, and in a step 100 texts.
+          maxItems: 150
           items: { $ref: "#/components/schemas/Display" }
         checks:
           type: array
@@ -948,6 +1151,17 @@ components:
           oneOf:
             - $ref: "#/components/schemas/Isolation"
             - type: "null"
+        session_id: &session_id
+          description: Only a step has this, `step`, `value`, `rolled_back` and `session_lost`.
+          $ref: "#/components/schemas/Id"
+        step: &step { type: integer, minimum: 1 }
+        value: { type: [string, "null"], description: The text of a final expression. }
+        rolled_back:
+          type: boolean
+          description: Python's variables are as they were before this step.
+        session_lost:
+          type: boolean
+          description: The session has ended, with its variables and files.
 
     Check:
       type: object
@@ -991,9 +1205,12 @@ components:
 
     Display:
       type: object
-      required: [media_type, file_id]
+      description: An image has a `file_id`. Only a step has the other kind.
+      required: [media_type]
+      oneOf: [{ required: [file_id] }, { required: [text] }]
       properties:
         media_type: { type: string }
+        text: { type: string }
         file_id: { $ref: "#/components/schemas/Id" }
 
     RejectedArtifact:
@@ -1172,6 +1389,9 @@ components:
         tenant: { type: string }
         key_id: { type: [string, "null"], description: Null if no key was used. }
         replay_of: { type: [string, "null"], description: The run that this one repeats. }
+        session_id: *session_id
+        step: *step
+        previous_run_id: { type: [string, "null"], description: The session's step before this one. }
         chain_link: { type: [string, "null"], description: Its hash in the chain. Null while it runs. }
         content_expired:
           type: boolean

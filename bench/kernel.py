@@ -44,9 +44,9 @@ class Kernel:
     def caller(self, job: Job) -> Iterator[Call]:
         with self._turn:
             furnish(self._workspace, job.texts)
-        yield lambda: self._run(job.code)
+        yield lambda: self.run(job.code)
 
-    def _run(self, code: str) -> tuple[float, Answer]:
+    def run(self, code: str) -> tuple[float, Answer]:
         """A kernel runs one cell at a time, so waiting for the turn is part of the time."""
         messages: list[Any] = []
         started = time.perf_counter()

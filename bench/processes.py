@@ -26,6 +26,13 @@ def memory_bytes(pids: Iterable[int]) -> int:
     return kib * 1024
 
 
+def machine_memory_bytes() -> int:
+    """What is in use and could not be given up: processes' pages, files in memory, the kernel's own."""
+    sizes = dict(line.split()[:2] for line in Path("/proc/meminfo").read_text().splitlines())
+    kinds = ("AnonPages", "Shmem", "SUnreclaim", "PageTables", "KernelStack", "Percpu")
+    return 1024 * sum(int(sizes[f"{kind}:"]) for kind in kinds)
+
+
 def cpu_seconds(pids: Iterable[int]) -> float:
     threads = [path for pid in pids for path in Path(f"/proc/{pid}/task").glob("*/schedstat")]
     return sum(int(path.read_text().split()[0]) for path in threads) / 1e9

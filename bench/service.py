@@ -56,8 +56,8 @@ class Service:
         with closing(client.connection):
             yield client
 
-    def wire(self, request: object) -> closing[Wire]:
-        return closing(Wire(self.port, "/v1/runs", json.dumps(request).encode()))
+    def wire(self, request: object, path: str = "/v1/runs") -> closing[Wire]:
+        return closing(Wire(self.port, path, json.dumps(request).encode()))
 
     @contextmanager
     def caller(self, job: Job) -> Iterator[Call]:

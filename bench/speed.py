@@ -21,12 +21,15 @@ from jobs import JOBS, Answer, BenchError, Job, Target
 from kernel import Kernel
 from latency import break_down, compare_latency
 from load import compare_throughput
-from promises import PROMISES, Rig
+import promises
+import sessions
+from promises import Rig
 from report import Finding, describe_machine, format_table, median_ms, percentile
 from service import serve
 from side import Side, furnish, scratch_folder, take_outputs
 
 CALLERS = 8
+PROMISES = {**promises.PROMISES, "sessions": sessions.measure}
 PARTS = ("latency", "breakdown", "throughput", *PROMISES)
 
 

@@ -142,8 +142,8 @@ FLAG_PAGES = {
     "run": [],
     "ask": ["ask", "tables"],
     "inspect": ["tables"],
-    "serve": ["ask", "tenants"],
-    "mcp": ["mcp"],
+    "serve": ["ask", "sessions", "tenants"],
+    "mcp": ["mcp", "sessions"],
     "keys": ["tenants"],
     "runs": ["audit"],
     "gc": ["audit"],
@@ -253,7 +253,7 @@ def test_the_schemas_are_well_formed() -> None:
 
 
 def test_the_specification_has_every_route() -> None:
-    served = re.findall(r'\{ "([A-Z]+)", "(/[^"]*)", (?!NULL)', read("src/api/routes.c"))
+    served = re.findall(r'\{ "([A-Z]+)", "(/[^"]*)", ', read("src/api/routes.c"))
     described = {
         (method.upper(), route.replace("{id}", "ID").replace("{name}", "NAME"))
         for route, item in SPEC["paths"].items()
@@ -331,6 +331,29 @@ def test_results_and_records_fit(warm: Service, body: Json, filled: str) -> None
     result = call(warm, "POST", "/v1/runs", 200, body=body)
     assert result[filled]
     call(warm, "GET", "/v1/runs/{id}", 200, result["run_id"])
+
+
+def test_sessions_go_as_the_manual_shows(warm: Service) -> None:
+    validate(example_for("/v1/sessions"), named("SessionRequest"))
+    session = call(warm, "POST", "/v1/sessions", 201, body=example_for("/v1/sessions"))
+    id_, route = session["session_id"], "/v1/sessions/{id}"
+    described = set(re.findall(r"`(\w+)`", read("docs/sessions.md")))
+    assert session.keys() | SCHEMAS["SessionRequest"]["properties"].keys() <= described
+
+    steps = re.findall(r"(?m)^\$ step '(.+)'\n(.+)$", read("docs/sessions.md"))
+    assert len(steps) == 3
+    for body, shown in steps:
+        result = call(warm, "POST", f"{route}/runs", 200, id_, json.loads(body))
+        assert json.loads(shown).items() <= result.items()
+
+    body = {"code": "display(1)\nopen('output/a.txt', 'w')", "inputs": request()["inputs"]}
+    result = call(warm, "POST", f"{route}/runs", 200, id_, body)
+    record = call(warm, "GET", "/v1/runs/{id}", 200, result["run_id"])
+    assert record.keys() - result.keys() <= set(re.findall(r"`(\w+)`", read("docs/audit.md")))
+    assert len(call(warm, "GET", f"{route}/files", 200, id_)["files"]) == 2
+    assert call(warm, "GET", route, 200, id_) and call(warm, "GET", "/v1/sessions", 200)["sessions"]
+    assert warm.request("DELETE", route.format(id=id_)).status == 204
+    call(warm, "POST", f"{route}/runs", 404, id_, example_for(f"{route}/runs"))
 
 
 def test_every_field_of_a_record_is_described(warm: Service) -> None:

@@ -73,6 +73,7 @@ def world(tmp_path_factory: pytest.TempPathFactory) -> Iterator[World]:
             "/v1/runs": acme.post("/v1/runs", {"code": f"print('{PRIVATE}')"})["run_id"],
             "/v1/files": acme.post("/v1/files?name=a.txt", PRIVATE.encode())["file_id"],
             "/v1/tasks": acme.post("/v1/tasks", request(context=PRIVATE))["task_id"],
+            "/v1/sessions": acme.post("/v1/sessions", {"user": PRIVATE})["session_id"],
         }
         yield World(acme, rival, model, ids)
 
@@ -107,13 +108,14 @@ def test_every_guarded_route_refuses_a_missing_wrong_or_revoked_key(world: World
 
 @pytest.mark.parametrize(("method", "pattern"), GUARDED)
 def test_no_route_gives_anything_to_another_tenant(world: World, method: str, pattern: str) -> None:
-    reply = world.rival.request(method, world.path(pattern), {})
+    body = {"code": ""} if pattern.endswith("/ID/runs") else {}
+    reply = world.rival.request(method, world.path(pattern), body)
 
     assert reply.status != 401
     for secret in (PRIVATE, "acme", *world.ids.values()):
         assert secret not in reply.body.decode()
     if "/ID" in pattern:
-        unknown = world.rival.request(method, pattern.replace("ID", UNKNOWN_ID), {})
+        unknown = world.rival.request(method, pattern.replace("ID", UNKNOWN_ID), body)
         assert (reply.status, reply.body) == (404, unknown.body)
     for kind, name in world.ids.items():
         assert PRIVATE in world.acme.request("GET", f"{kind}/{name}").body.decode()

@@ -41,6 +41,8 @@ RULES_BEYOND_THE_SCHEMA = {
     "a number within a string has a range": r"tolerance must be a number|takes HOST, HOST:PORT",
     "a raw body needs a name, and a form does not": r"name is required, as in",
     "a file's content must fit its name": r"type_mismatch",
+    "the operator sets how long a session may last": r"\(the setting session-",
+    "a step must fit its session": r"a step can't|that the session was created with",
     "MCP has its own specification": r'"jsonrpc":"2.0"',
     "a range must start within the file": r"past the file's end",
 }
@@ -71,7 +73,7 @@ def examine() -> int:
         cloche = model.cloche(Path.cwd() / "state")
         create = [cloche.binary, "keys", "create", "tester", "--state", cloche.state]
         key = subprocess.run(create, check=True, capture_output=True, text=True).stdout.strip()
-        with cloche.serve() as service:
+        with cloche.serve("--session-idle", "5s") as service:
             command = [
                 *(SCHEMATHESIS, "run", ROOT / "openapi.yaml", "--url", service.url),
                 *("--header", f"Authorization: Bearer {key}", "--checks", "all"),

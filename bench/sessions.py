@@ -1,0 +1,138 @@
+"""Sessions beside ipykernel: a step, a start, and what an idle one holds."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+
+from jobs import BenchError
+from kernel import Kernel
+from latency import in_turns
+from processes import cpu_seconds, family_of, machine_memory_bytes
+from promises import SETTLING_S, Rig
+from report import Finding, median_ms
+from service import Service, post_run, serve
+from side import furnish, scratch_folder
+
+IDLE_SESSIONS = 200
+IMPORT = "import pandas as pd\nprint(pd.Series([40, 2]).sum())"
+TABLE = (
+    "import numpy as np, pandas as pd\nn = np.arange(10 ** 6)\n"
+    "df = pd.DataFrame({'n': n, 'half': n / 2, 'kind': n % 7})\nprint(42)"
+)
+
+# What the first step does. The small step is the same after each.
+SETTINGS = {
+    "A small step": "print(42)",
+    "A small step, with a million rows loaded": TABLE,
+}
+SMALL_STEP = "x = 41\nprint(x + 1)"
+
+
+def checked(seconds: float, printed: str) -> float:
+    if printed != "42\n":
+        raise BenchError(f"a step printed {printed!r}")
+    return seconds
+
+
+def step(service: Service, path: str, code: str) -> float:
+    with service.wire({"code": code}, f"{path}/runs") as wire:
+        seconds, result = post_run(wire)
+    return checked(seconds, result["stdout_excerpt"])
+
+
+def cell(kernel: Kernel, code: str) -> float:
+    seconds, answer = kernel.run(code)
+    return checked(seconds, answer.stdout)
+
+
+@contextmanager
+def new_session(service: Service) -> Iterator[str]:
+    with service.client() as client:
+        path = f"/v1/sessions/{client.json('POST', '/v1/sessions')['session_id']}"
+    yield path
+    with service.client() as client:
+        client.fetch("DELETE", path)
+
+
+@contextmanager
+def new_kernel(rig: Rig) -> Iterator[Kernel]:
+    with scratch_folder() as folder, closing(Kernel(rig.env, folder)) as kernel:
+        furnish(folder, {})
+        yield kernel
+
+
+def compare(calls: list[Callable[[], float]], runs: int) -> tuple[float, float]:
+    ours, theirs = map(median_ms, in_turns(calls, runs))
+    return ours, theirs
+
+
+def small_step(rig: Rig, title: str, setting: str) -> Finding:
+    """A crash at the end shows that these steps had their checkpoints."""
+    with new_session(rig.service) as path, new_kernel(rig) as kernel:
+        step(rig.service, path, setting)
+        cell(kernel, setting)
+        calls: list[Callable[[], float]] = [
+            partial(step, rig.service, path, SMALL_STEP),
+            partial(cell, kernel, SMALL_STEP),
+        ]
+        ours, theirs = compare(calls, rig.runs)
+        with rig.service.client() as client:
+            crash = client.json("POST", f"{path}/runs", {"code": "x = 0\nimport os\nos.abort()"})
+        if not crash["rolled_back"]:
+            raise BenchError(f"a step had no checkpoint: {crash}")
+        step(rig.service, path, "print(x + 1)")
+
+    measured = f"{ours:.1f} ms against {theirs:.1f}: {ours / theirs:.2f} times"
+    return Finding(f"{title}, against ipykernel", measured, "2 times at most", ours <= 2 * theirs)
+
+
+def start(rig: Rig) -> Finding:
+    def session() -> float:
+        began = time.perf_counter()
+        with new_session(rig.service) as path:
+            step(rig.service, path, IMPORT)
+            return time.perf_counter() - began
+
+    def kernel() -> float:
+        began = time.perf_counter()
+        with new_kernel(rig) as made:
+            cell(made, IMPORT)
+            return time.perf_counter() - began
+
+    ours, theirs = compare([session, kernel], max(rig.runs // 5, 2))
+    measured = f"{ours:.1f} ms against {theirs:.0f}: {theirs / ours:.0f} times"
+    title = "A new session with pandas, against a new kernel"
+    return Finding(title, measured, "15 times sooner", theirs >= 15 * ours)
+
+
+def hold_idle(rig: Rig, kind: str, code: str) -> Finding:
+    """In a service of its own, where nothing else comes or goes."""
+    with serve(rig.cloche) as service, ExitStack() as stack:
+        service.run(code)
+        time.sleep(SETTLING_S)
+        before = machine_memory_bytes()
+
+        paths = [stack.enter_context(new_session(service)) for _ in range(IDLE_SESSIONS)]
+        for number, path in enumerate(paths):
+            step(service, path, f"own = {number}\n{code}")
+        time.sleep(SETTLING_S)
+        each = (machine_memory_bytes() - before) / IDLE_SESSIONS
+
+        family = family_of(service.pid)
+        cpu_before = cpu_seconds(family)
+        time.sleep(2)
+        cpu_ms = (cpu_seconds(family) - cpu_before) * 1000
+        for number, path in enumerate(paths):
+            step(service, path, f"print(42 + own - {number})")
+
+    title = f"Each of {IDLE_SESSIONS} idle sessions, {kind}"
+    return Finding(title, f"{each / 1e6:.1f} MB, {cpu_ms:.1f} ms of CPU", "No CPU", cpu_ms < 1)
+
+
+def measure(rig: Rig) -> Iterator[Finding]:
+    for title, setting in SETTINGS.items():
+        yield small_step(rig, title, setting)
+    yield start(rig)
+    yield hold_idle(rig, "plain", "print(42)")
+    yield hold_idle(rig, "with pandas", IMPORT)
