@@ -132,8 +132,8 @@ executable(
 
 shared_module(
   'cloche-zygote',
-  'src/sandbox/zygote/checkpoint.c',
   'src/sandbox/zygote/forks.c',
+  'src/sandbox/zygote/interval.c',
   'src/sandbox/zygote/library.c',
   'src/sandbox/zygote/residence.c',
   name_prefix: '',

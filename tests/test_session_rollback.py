@@ -200,6 +200,7 @@ def test_a_full_disk_can_be_cleared(host: Service) -> None:
     with host.session(limits={"disk_bytes": MIB}) as session:
         result = session.run("import os\nopen('/tmp/big', 'wb').write(bytes(2 << 20))")
         assert fate(result) == ("disk_limit", False, False)
+        assert session.run("1 / 0")["outcome"] == "code_error"
         assert session.printed("os.listdir('/tmp')") == "['big']\n"
         assert session.value("os.remove('/tmp/big')\n1") == "1"
 
@@ -284,3 +285,56 @@ def test_every_resident_is_confined_as_a_run_is(host: Service, language: str) ->
         assert session.printed(wrap.format(look)) == plain
         assert session.run(wrap.format("unshare --user true"))["outcome"] == "denied"
         session.ok("")
+
+
+def test_output_past_the_limit_does_not_reach_the_next_step(host: Service) -> None:
+    with host.session() as session:
+        for language, flood in [
+            ("python", "print('x' * 10 ** 6)"),
+            ("shell", "seq 1000000 >&2"),
+        ] * 3:
+            result = session.run(flood, language=language, limits={"output_bytes": 1000})
+            assert result["outcome"] == "output_limit"
+            assert session.printed("print('mine')") == "mine\n"
+
+
+def test_a_file_that_was_being_read_goes_on_where_it_was(host: Service) -> None:
+    with host.session() as session:
+        session.ok("seq 100000 > /tmp/lines", **BASH)
+        session.ok("import os\nf = open('/tmp/lines')\nnext(f)")
+        assert session.run("f.readlines()\nos.abort()")["rolled_back"]
+        assert session.value("[int(line) for line in f] == list(range(2, 100001))") == "True"
+
+
+@pytest.mark.parametrize("handler", ["lambda *_: 1 / 0", "signal.SIG_DFL"])
+def test_an_alarm_between_steps_costs_one_step_at_most(host: Service, handler: str) -> None:
+    with host.session() as session:
+        session.ok(f"import os, signal\nsignal.signal(signal.SIGALRM, {handler})\nx = 1")
+        alarm = session.run("signal.setitimer(signal.ITIMER_REAL, 0.1)")
+        time.sleep(0.2)
+        assert {alarm["outcome"], session.run("")["outcome"]} == {"ok", "code_error"}
+        assert session.value("x") == "1"
+
+
+def test_files_that_fill_the_memory_can_be_removed(host: Service) -> None:
+    with host.session(limits={"memory_bytes": 128 * MIB}) as session:
+        session.ok("import os\nx = 1")
+        result = session.run("head -c 200M /dev/zero > /tmp/big; sleep 20", **BASH)
+        assert fate(result) == ("out_of_memory", False, False)
+        session.run("os.remove('/tmp/big')")
+        assert session.value("x, os.listdir('/tmp')") == "(1, [])"
+
+
+def test_a_session_at_its_process_limit_still_gets_a_checkpoint(service: Service) -> None:
+    fill = "for _ in range(99): threading.Thread(target=time.sleep, args=[60]).start()"
+    with service.session(limits={"processes": 16}) as session:
+        if session.ok("import threading, time")["isolation"]["memory"] == "watchdog":
+            pytest.skip("without a cgroup, the limit can't be raised")
+        assert session.run(fill)["outcome"] == "process_limit"
+        assert fate(session.run("time.sleep(60)", **BRIEF)) == ("timeout", True, False)
+
+
+def test_a_slow_start_counts_as_the_steps_time(warm: Service) -> None:
+    with warm.session() as session:
+        session.ok("import os, time\nos.register_at_fork(before=lambda: time.sleep(4))")
+        assert fate(session.run("time.sleep(0.5)", limits={"wall_ms": 1500}))[0] == "timeout"

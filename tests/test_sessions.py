@@ -1,5 +1,6 @@
 """What a session keeps from step to step, and what each step gives back."""
 
+import gzip
 import hashlib
 import json
 from collections.abc import Iterator
@@ -427,3 +428,127 @@ def test_each_step_is_recorded_without_the_sessions_secrets(warm: Service) -> No
 
     assert warm.cloche.call("runs", "verify").returncode == 0
     assert "step of a session" in warm.cloche.call("runs", "replay", second["run_id"]).stderr
+
+
+@pytest.mark.parametrize(
+    "mischief",
+    [
+        "sys.stdout = io.TextIOWrapper(sys.stdout.buffer, encoding='utf-8')",
+        "sys.stdout = io.TextIOWrapper(sys.stdout.detach(), encoding='utf-8')",
+        "import builtins\nbuiltins.open = builtins.eval = builtins.repr = builtins.compile = None",
+        "import signal\nsignal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])",
+    ],
+)
+def test_what_code_does_to_python_leaves_later_steps_working(
+    session: Session, mischief: str
+) -> None:
+    for _ in range(3):
+        result = session.ok(f"import io, sys\n{mischief}\nprint('a')\n1")
+        assert (result["stdout_excerpt"], result["value"]) == ("a\n", "1")
+    session.ok("sys.stdout.close()")
+    assert session.printed("print('b')") == "b\n"
+
+
+def test_a_step_can_free_the_descriptors_that_another_used_up(session: Session) -> None:
+    assert session.run("held = []\nwhile True: held.append(open('/dev/null'))")["exit_code"] == 1
+    assert session.value("del held\n1") == "1"
+
+
+def test_a_figure_that_cannot_be_drawn_fails_one_step(session: Session) -> None:
+    result = session.run("import matplotlib.pyplot as plt\nplt.plot([1])\nplt.title('$5_% to $1');")
+    assert "a figure could not be drawn" in result["message"]
+    session.ok("")
+
+
+def test_a_file_that_a_variable_holds_open_is_whole(session: Session) -> None:
+    (file,) = session.ok("f = open('output/a.txt', 'w')\nf.write('whole')")["artifacts"]
+    assert session.service.download(file) == b"whole"
+
+
+def test_javascript_may_declare_the_names_of_globals(session: Session) -> None:
+    session.ok("function process() {}; let Promise, Set, Number, Object, String, Error, Date", **JS)
+    assert session.run("null.x", **JS)["error"]["type"] == "TypeError"
+    assert session.value("import { EOL } from 'os'\ndisplay(1); EOL.length", **JS) == "1"
+
+
+def test_only_real_imports_and_exports_are_rewritten(session: Session) -> None:
+    text = "\nimport x from 'y'\nexport const a = import('z') + import.meta.url\n"
+    code = (
+        "import os from 'os'; import { sep, // a comment\n join } from 'path' // import q from 'r'\n"
+        f"export function f() {{ return `{text}` }}\nexport {{ f }}\nexport default f\n"
+        "console.log(f() + os.EOL + join('a', sep) + import.meta.url)"
+    )
+    assert session.printed(code, **JS) == f"{text}\na/file:///workspace/main.js\n"
+
+
+def test_javascript_waits_for_its_callbacks_but_not_for_what_is_to_last(session: Session) -> None:
+    code = """
+    const fs = require('fs'), zlib = require('zlib')
+    fs.writeFileSync('/tmp/d', require('crypto').randomBytes(3 << 20))
+    fs.createReadStream('/tmp/d').pipe(zlib.createGzip()).pipe(fs.createWriteStream('output/d.gz'))
+    require('child_process').exec('echo child', (_, text) => setTimeout(console.log, 20, text.trim()))
+    setInterval(() => {}, 50); setTimeout(() => {}, 1e6); require('net').createServer().listen(0); 0
+    """
+    result = session.ok(code, **JS)
+    assert result["stdout_excerpt"] == "child\n"
+    assert len(gzip.decompress(session.service.download(result["artifacts"][0]))) == 3 * MIB
+
+    lasting = "require('child_process').spawn('sleep', ['600']); 1"
+    result = session.run(lasting, limits={"wall_ms": 4000}, **JS)
+    assert (result["value"], "still pending" in result["stderr_excerpt"]) == ("1", True)
+    session.ok("", **JS)
+
+
+def test_a_javascript_error_in_another_languages_step_is_shown(session: Session) -> None:
+    poll = "require('fs').existsSync('/tmp/go') && (require('fs').rmSync('/tmp/go'), null.x)"
+    session.ok(f"setInterval(() => {poll}, 5); 0", **JS)
+    wait = "touch /tmp/go; while [ -e /tmp/go ]; do sleep 0.01; done"
+    errors = session.run(wait, **BASH)["stderr_excerpt"] + session.run("", **JS)["stderr_excerpt"]
+    assert "TypeError" in errors
+
+
+def test_an_exit_that_is_caught_keeps_its_status_and_its_output(session: Session) -> None:
+    code = "(async () => process.exit(4))().catch(() => { console.log('a'); process.exit(1) })"
+    result = session.run(code, **JS)
+    assert (result["exit_code"], result["stdout_excerpt"]) == (4, "a\n")
+    assert session.printed("", **JS) == ""
+
+
+def test_checks_still_read_an_input_whose_upload_is_gone(session: Session) -> None:
+    file_id = upload(session.service, ORDERS[0]["text"].encode())
+    session.ok("", inputs=[{"name": "orders.csv", "file_id": file_id}])
+    assert session.service.request("DELETE", f"/v1/files/{file_id}").status == 204
+    assert session.ok(RIGHT, expect=EXPECT)["verified_by"] == "caller"
+
+
+def test_no_two_artifacts_have_one_name(warm: Service) -> None:
+    verifier = {"language": "shell", "code": "cat output/a.txt output/workspace/a.txt"}
+    with warm.session(layout="flat", language="shell") as session:
+        session.ok("echo 1 > a.txt")
+        result = session.ok("echo 2 > output/a.txt", expect={"verifier": verifier})
+        assert names(result["artifacts"]) == ["a.txt", "workspace/a.txt"]
+
+
+def test_replaced_inputs_that_are_held_open_count(warm: Service) -> None:
+    step = {"inputs": text_inputs({"a": "a" * 30 * MIB})}
+    with warm.session(limits={"memory_bytes": 64 * MIB}) as session:
+        session.ok("held = []")
+        outcomes = [
+            session.run("held.append(open('input/a'))", **step)["outcome"] for _ in range(6)
+        ]
+        assert outcomes == ["ok"] * 5 + ["input_error"]
+        session.ok("held.clear()")
+        session.ok("", **step)
+
+
+def test_a_variable_may_change_without_end(warm: Service) -> None:
+    with warm.session(language="shell") as session:
+        for digit in "0123456789":
+            assert session.printed("echo $A | head -c 1", env={"A": digit * 100_000}) == digit
+
+
+def test_a_secret_that_html_would_disguise_is_not_recorded(warm: Service) -> None:
+    with warm.session(env={"KEY": "p&ssw0rd<x>-tail"}) as session:
+        result = session.ok("import os, pandas\npandas.DataFrame([os.environ['KEY']])")
+    assert "ssw0rd" in result["displays"][0]["text"]
+    assert "ssw0rd" not in json.dumps(record(warm, result["run_id"]))

@@ -4,6 +4,9 @@
 const fs = require("node:fs");
 const util = require("node:util");
 
+// A step may declare any of these names anew.
+const { Boolean, Object, String, console, process } = globalThis;
+
 const DISPLAYS = "/.cloche/displays";
 
 /** The methods that Python's notebooks look for, the richest first, and their files' extensions. */

@@ -3,14 +3,13 @@
 "use strict";
 
 const inspector = require("node:inspector");
-const Module = require("node:module");
 const util = require("node:util");
-const vm = require("node:vm");
+const { asScript } = require("./as-script.js");
 
-const IMPORT = /^([ \t]*)import\s+(?:([\w$\s,{}*]+?)\s*from\s*)?(["'][^"'\n]+["'])/gm;
-const IMPORTER = "__load"; // as long as "import", so that columns stay right
-const EXPORT = /^export\s+(?=async|class|const|function|let|var)/gm;
-const OWN_FRAMES = /\n +at .*(\/\.cloche\/|node:inspector|new Promise \(|FSReqCallback).*[\d)]/g;
+// A step may declare any of these names anew.
+const { Error, Map, Number, Object, Promise, SyntaxError } = globalThis;
+
+const OWN_FRAMES = /\n +at .*(\/\.cloche\/|node:inspector|new Promise \(|processImmediate).*[\d)]/g;
 
 const session = new inspector.Session();
 /** @type {Map<string, string[]>} */
@@ -26,54 +25,6 @@ function post(method, parameters) {
     session.post(method, parameters, (error, reply) => (error ? reject(error) : resolve(reply)));
   });
 }
-
-/** @param {string} clause what stands between `import` and `from` */
-function patternsOf(clause) {
-  const [, first, all, named] = /^([\w$]+)?[\s,]*(?:\*\s*as\s+([\w$]+))?(\{[^]*\})?$/.exec(clause) ?? [];
-  return [first && `{ default: ${first} }`, all, named?.replace(/\s+as\s+/g, ": ")].filter(Boolean);
-}
-
-/** @param {string} code */
-function syntaxErrorOf(code) {
-  try {
-    new vm.Script(`async () => {${code}\n}`);
-    return "";
-  } catch (error) {
-    return String(error);
-  }
-}
-
-/**
- * A script can have no import statements, so they become calls, on the same lines.
- * @param {string} code
- */
-function withoutImportStatements(code) {
-  if (!/\b(im|ex)port\b/.test(code)) return code;
-  if (!/import statement|token 'export'/.test(syntaxErrorOf(code))) return code;
-
-  return code.replace(EXPORT, "").replace(IMPORT, (statement, indent, clause, name) => {
-    const call = `await ${IMPORTER}(${name})`;
-    const declarations = patternsOf(clause ?? "").map((pattern) => `${pattern} = ${call}`);
-    const line = clause ? `const ${declarations}` : `void (${call})`;
-    return indent + line.replaceAll("\n", " ") + statement.replace(/[^\n]/g, "");
-  });
-}
-
-/**
- * Nor can the inspector serve import(). Where an @ before it is no error, it is in a string.
- * @param {string} code
- */
-function withoutImportCalls(code) {
-  return code.replace(/(?<![\w$.])import(?=\s*\()/g, (word, at) =>
-    syntaxErrorOf(`${code.slice(0, at)}@${code.slice(at)}`) ? IMPORTER : word,
-  );
-}
-
-// Compiled as the program's own file, so that it finds what that would.
-/** @type {any} */
-const importer = new Module("/workspace/main.js");
-importer._compile("module.exports = (name) => import(name)", "/workspace/main.js");
-Object.defineProperty(globalThis, IMPORTER, { value: importer.exports });
 
 /** @type {unknown[]} */
 const tray = [];
@@ -102,7 +53,7 @@ async function fetchToTray({ objectId, unserializableValue, value }) {
 exports.evaluate = async (name, code) => {
   sources.set(name, code.split("\n"));
   const { result, exceptionDetails: failure } = await post("Runtime.evaluate", {
-    expression: `${withoutImportCalls(withoutImportStatements(code))}\n//# sourceURL=${name}`,
+    expression: `${asScript(code)}\n//# sourceURL=${name}`,
     objectGroup: "step",
     replMode: true,
     awaitPromise: true,

@@ -5,6 +5,9 @@ const fs = require("node:fs");
 const { isBuiltin } = require("node:module");
 const path = require("node:path");
 
+// A session's step may declare these names anew.
+const { Error, String } = globalThis;
+
 const SCRIPT = "/.cloche/stage/script";
 const PIPE = "/.cloche/stage/fault";
 

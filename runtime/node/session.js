@@ -8,6 +8,10 @@ const net = require("node:net");
 const { display, showValue } = require("./display.js");
 const { evaluate, explain } = require("./evaluate.js");
 const fault = require("./fault.js");
+const { awaitPendingWork, stopWaiting } = require("./pending.js");
+
+// A step may declare any of these names anew.
+const { Date, Int32Array, Number, Object, Set, process, setImmediate } = globalThis;
 
 const STAGE = "/.cloche/stage";
 const SCRIPT = "/workspace/main.js";
@@ -15,34 +19,37 @@ const GATE_FD = 3;
 const [READY, DONE] = [1, 2];
 
 /** What process.exit() throws, to end a step and not the session. */
-class Exit {}
+class ProcessExit {}
 
-/** @type {any} */
-const internals = process;
-const { setTimeout, setImmediate } = globalThis;
 /** @type {Set<string>} */
 let assignments = new Set();
 
-/** @type {{ name: string, end: (status: number) => void } | undefined} */
+/** @type {{ name: string, exitStatus?: number, end: (status: number) => void } | undefined} */
 let current;
 
-/** Gives the step's name. A variable that code has changed stays so, until it is sent anew. */
+const gate = new net.Socket({ fd: GATE_FD, writable: false });
+
+/**
+ * Gives the step's number and its wall_ms. A variable that code has changed stays so until it is
+ * sent anew.
+ */
 function takeSurroundings() {
   const fields = fs.readFileSync(`${STAGE}/command`, "utf8").split("\0");
   const count = Number(fields[0]);
   const sent = fields.slice(count + 2, -1);
 
-  process.argv.splice(1, Infinity, SCRIPT, ...fields.slice(3, count + 1));
+  process.argv.length = 1;
+  process.argv.push(SCRIPT, ...fields.slice(3, count + 1));
   for (const field of sent.filter((one) => !assignments.has(one))) {
     const equals = field.indexOf("=");
     process.env[field.slice(0, equals)] = field.slice(equals + 1);
   }
   assignments = new Set(sent);
 
-  const name = `step-${process.env.CLOCHE_STEP}.js`;
+  const step = process.env.CLOCHE_STEP ?? "";
   delete process.env.CLOCHE_STEP;
   delete process.env.CLOCHE_ALLOWED_MODULES;
-  return name;
+  return step.split(" ").map(Number);
 }
 
 // Node has no dup2(), but a new file gets the lowest free descriptor.
@@ -50,32 +57,25 @@ function takeStdin() {
   /** @type {fs.ReadStream | undefined} */
   let stream;
 
-  fs.close(0, () => {
-    fs.openSync(`${STAGE}/stdin`, "r");
-    Object.defineProperty(process, "stdin", {
-      configurable: true,
-      get: () => (stream ??= fs.createReadStream("", { fd: 0, autoClose: false })),
-    });
-    void takeStep();
+  fs.closeSync(0);
+  fs.openSync(`${STAGE}/stdin`, "r");
+  Object.defineProperty(process, "stdin", {
+    configurable: true,
+    get: () => (stream ??= fs.createReadStream("", { fd: 0, autoClose: false })),
   });
 }
 
-/** @param {unknown} thrown */
+/**
+ * During another language's step, there is none of Node's own to fail.
+ * @param {unknown} thrown
+ */
 function fail(thrown) {
-  if (thrown instanceof Exit || !current) return;
+  if (thrown instanceof ProcessExit || current?.exitStatus !== undefined) return;
   try {
     fs.writeSync(2, `${explain(thrown)}\n`);
-    fault.report(thrown, current.name);
+    if (current) fault.report(thrown, current.name);
   } finally {
-    current.end(1);
-  }
-}
-
-/** Reads and writes that were begun are seen through. Timers and servers wait for later steps. */
-async function settle() {
-  await new Promise((resolve) => setImmediate(resolve));
-  while (current && internals._getActiveRequests().length) {
-    await new Promise((resolve) => setTimeout(resolve, 1));
+    current?.end(1);
   }
 }
 
@@ -88,21 +88,28 @@ function say(kind, value) {
 }
 
 async function takeStep() {
+  const began = Date.now();
   const step = {
-    name: takeSurroundings(),
+    name: "",
     end(/** @type {number} */ status) {
       if (current !== step) return;
       current = process.exitCode = undefined;
+      stopWaiting();
       say(DONE, (status & 0xff) << 8);
     },
   };
+  const goesOn = () => current === step && current.exitStatus === undefined;
 
   current = step;
   try {
+    const [number, wallMs] = takeSurroundings();
+    step.name = `step-${number}.js`;
+    takeStdin();
+
     const value = await evaluate(step.name, fs.readFileSync(`${STAGE}/script`, "utf8"));
-    await settle();
-    if (value !== undefined && current === step) showValue(value);
-    step.end(Number(process.exitCode ?? 0));
+    if (goesOn()) await awaitPendingWork(gate, began + wallMs - Date.now());
+    if (goesOn() && value !== undefined) showValue(value);
+    if (goesOn()) step.end(Number(process.exitCode ?? 0));
   } catch (thrown) {
     if (current === step) fail(thrown);
   }
@@ -110,22 +117,28 @@ async function takeStep() {
 
 process.removeAllListeners("uncaughtExceptionMonitor");
 process.on("uncaughtException", fail);
+
+// Code may catch what this throws. What it then prints is still the step's.
 process.exit = (status) => {
-  current?.end(Number(status ?? process.exitCode ?? 0));
-  throw new Exit();
+  const step = current;
+  if (step && step.exitStatus === undefined) {
+    const exitStatus = (step.exitStatus = Number(status ?? process.exitCode ?? 0));
+    setImmediate(() => step.end(exitStatus));
+  }
+  throw new ProcessExit();
 };
 
-const module_ = { exports: {} };
+const main = { exports: {} };
 Object.assign(globalThis, {
   display,
-  require: Object.assign(Module.createRequire(SCRIPT), { main: module_ }),
-  module: module_,
-  exports: module_.exports,
+  require: Object.assign(Module.createRequire(SCRIPT), { main }),
+  module: main,
+  exports: main.exports,
   __filename: SCRIPT,
   __dirname: "/workspace",
 });
 
-new net.Socket({ fd: GATE_FD, writable: false }).on("data", (words) => {
+gate.on("data", (words) => {
   if (words.includes("B")) say(READY, 0);
-  if (words.includes("P")) takeStdin();
+  if (words.includes("P")) setImmediate(takeStep);
 });

@@ -97,7 +97,12 @@ def show_value(value: object) -> None:
 
 def show_open_figures() -> None:
     if pyplot := sys.modules.get("matplotlib.pyplot"):
-        pyplot.show()
+        try:
+            pyplot.show()
+        except (ValueError, RuntimeError, TypeError, OverflowError) as error:
+            raise RuntimeError(f"a figure could not be drawn: {str(error).strip()}") from None
+        finally:
+            pyplot.close("all")  # or one that fails would fail every step
 
 
 def adjust_plotly(io: Any) -> None:

@@ -1,6 +1,6 @@
 """A session's Python: runs each step in one namespace, as a notebook runs its cells.
 
-src/sandbox/step.h describes what it says to init.
+What comes between two steps is in src/sandbox/zygote/interval.c.
 """
 
 from __future__ import annotations
@@ -13,7 +13,6 @@ import importlib.util
 import io
 import linecache
 import os
-import struct
 import sys
 import traceback
 import types
@@ -22,25 +21,13 @@ from typing import Any, NoReturn
 
 STAGE = "/.cloche/stage"
 WORKSPACE = "/workspace"
-BEGIN, PROCEED = b"B", b"P"
-READY, DONE = 1, 2
 HAS_AWAIT = 0x80  # CO_COROUTINE
+LAZY_ANNOTATIONS = 0x1000000  # CO_FUTURE_ANNOTATIONS
+FILE_KINDS = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
 
 startup = sys.modules["_cloche"]
 display = startup.load("display")
 fault = startup.load("fault")
-
-
-def read_staged(name: str) -> bytes:
-    with io.FileIO(f"{STAGE}/{name}") as file:
-        return file.read()
-
-
-def flush_streams() -> None:
-    for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
-        with contextlib.suppress(Exception):
-            if stream:
-                stream.flush()
 
 
 def remember(name: str, source: bytes) -> None:
@@ -52,9 +39,8 @@ def remember(name: str, source: bytes) -> None:
         linecache.cache[name] = (len(source), None, lines, name)
 
 
-def split(name: str, source: bytes) -> list[types.CodeType]:
+def split(name: str, source: bytes, flags: int) -> list[types.CodeType]:
     """The statements, and then the final expression, unless a semicolon follows it."""
-    flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
     tree: Any = compile(source, name, "exec", flags | ast.PyCF_ONLY_AST, dont_inherit=True)
     parts = [(tree, "exec")]
 
@@ -83,11 +69,56 @@ def report(error: BaseException) -> None:
     startup.report_error(error)
 
 
+class Surroundings:
+    """A step's streams, arguments and variables."""
+
+    def __init__(self) -> None:
+        # Opened once, since a step may leave no descriptor free for the next.
+        self.staged = {n: io.FileIO(f"{STAGE}/{n}") for n in ("command", "script", "stdin")}
+        self.variables: dict[bytes, bytes] = {}
+        self.own_streams = [sys.stdout, sys.stderr]
+        self.replaced_streams: list[object] = []
+
+    def read(self, name: str) -> bytes:
+        self.staged[name].seek(0)
+        return self.staged[name].read()
+
+    def renew_stream(self, fd: int, name: str) -> None:
+        """Code often wraps a stream's buffer anew, which closes it once that is done twice."""
+        stream = getattr(sys, name, None)
+        with contextlib.suppress(AttributeError, OSError):
+            is_wrapped = type(stream) is io.TextIOWrapper and stream not in self.own_streams
+            if stream and (stream.closed or (is_wrapped and stream.fileno() == fd)):
+                self.replaced_streams.append(stream)
+                fresh = open(fd, "w", 1, "utf-8", "backslashreplace", closefd=False)  # noqa: SIM115
+                self.own_streams.append(fresh)
+                setattr(sys, name, fresh)
+
+    def take(self) -> str:
+        """Gives the step's name. A variable that code has changed stays so until it is sent anew."""
+        argv, variables = startup.read_command(self.read("command"))
+        number, _ = variables.pop(b"CLOCHE_STEP").decode().split()
+        sys.argv[:] = argv[1:]
+        startup.take_variables(dict(variables.items() - self.variables.items()))
+        self.variables.update(variables)
+
+        self.staged["stdin"].seek(0)
+        os.dup2(self.staged["stdin"].fileno(), 0)
+        sys.stdin = open(0, encoding="utf-8", errors="surrogateescape", closefd=False)  # noqa: SIM115
+        for fd, name in enumerate(("stdout", "stderr"), 1):
+            with contextlib.suppress(ValueError):  # it has been detached from its buffer
+                self.renew_stream(fd, name)
+        sys.path_importer_cache.pop(WORKSPACE, None)  # other steps may have written modules
+        return f"<step {number}>"
+
+
 class Kernel:
     def __init__(self, gate: int) -> None:
         self.gate = gate
-        self.checkpoint = ctypes.PyDLL("/.cloche/cloche-zygote.so").cloche_checkpoint
-        self.variables: dict[bytes, bytes] = {}
+        self.interval = ctypes.PyDLL("/.cloche/cloche-zygote.so").cloche_interval
+        self.interval.restype = ctypes.c_bool
+        self.surroundings = Surroundings()
+        self.flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
         self.loop: Any = None
 
         self.main = sys.modules["__main__"] = types.ModuleType("__main__")
@@ -95,44 +126,20 @@ class Kernel:
         sys.path[0] = WORKSPACE
         os.set_inheritable(gate, False)
         display["install"]()
+        self.pid = os.getpid()
 
-    def hear(self, word: bytes) -> None:
-        while (heard := os.read(self.gate, 1)) != word:
-            if not heard:
-                os._exit(1)
-
-    def say(self, kind: int, value: int) -> None:
-        os.write(self.gate, struct.pack("ii", kind, value))
-
-    def leave_checkpoint(self) -> int:
-        """In a checkpoint that has taken over, this goes on to the next step, and leaves its own."""
+    def await_step(self, last_wait_status: int) -> None:
         random = sys.modules.get("random")
         state = random.getstate() if random and hasattr(random, "getstate") else None
 
-        self.hear(BEGIN)
-        while (pid := int(self.checkpoint(self.gate))) < 0:
-            if random and state:
-                random.setstate(state)  # which a fork's child seeds anew
-            if self.loop:
-                self.loop._default_executor = None  # its threads are gone
-            self.hear(BEGIN)
-        return pid
-
-    def take_surroundings(self) -> str:
-        """Gives the step's name. A variable that code has changed stays so, until it is sent anew."""
-        argv, variables = startup.read_command(read_staged("command"))
-        number = variables.pop(b"CLOCHE_STEP").decode()
-        sys.argv[:] = argv[1:]
-        startup.take_variables(dict(variables.items() - self.variables.items()))
-        self.variables.update(variables)
-
-        stdin = os.open(f"{STAGE}/stdin", os.O_RDONLY)
-        if stdin:
-            os.dup2(stdin, 0)
-            os.close(stdin)
-        sys.stdin = open(0, encoding="utf-8", errors="surrogateescape", closefd=False)  # noqa: SIM115
-        sys.path_importer_cache.pop(WORKSPACE, None)  # other steps may have written modules
-        return f"<step {number}>"
+        try:
+            has_taken_over = self.interval(self.gate, last_wait_status)
+        finally:
+            self.pid = os.getpid()
+        if has_taken_over and random and state:
+            random.setstate(state)  # which a fork's child seeds anew
+        if has_taken_over and self.loop:
+            self.loop._default_executor = None  # its threads are gone
 
     def finish(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
         """One loop serves all steps, so a task may begin in one and be awaited in another."""
@@ -141,7 +148,11 @@ class Kernel:
         if self.loop is None or self.loop.is_closed():
             self.loop = asyncio.new_event_loop()
         asyncio.set_event_loop(self.loop)
-        return self.loop.run_until_complete(coroutine)
+        task = self.loop.create_task(coroutine)
+        try:
+            return self.loop.run_until_complete(task)
+        finally:
+            task.cancel()  # if another task has ended the step, this one must not go on later
 
     async def await_all(self, parts: list[types.CodeType]) -> Any:
         for code in parts:
@@ -150,11 +161,10 @@ class Kernel:
                 value = await value
         return value
 
-    def evaluate(self, name: str) -> None:
-        source = read_staged("script")
-
+    def evaluate(self, name: str, source: bytes) -> None:
         remember(name, source)
-        parts = split(name, source)
+        parts = split(name, source, self.flags)
+        self.flags |= parts[0].co_flags & LAZY_ANNOTATIONS
         if any(code.co_flags & HAS_AWAIT for code in parts):
             value = self.finish(self.await_all(parts))
         else:  # no loop is running, so the step may start its own
@@ -164,12 +174,21 @@ class Kernel:
             vars(builtins)["_"] = value
             display["show_value"](value)
 
-    def take_step(self) -> int:
-        pid = os.getpid()
+    def flush(self) -> None:
+        """A file that a variable holds open is collected too, so it must be whole."""
+        files = [thing for thing in list(vars(self.main).values()) if type(thing) in FILE_KINDS]
+        streams = [sys.stdout, sys.stderr, *self.surroundings.own_streams]
+        for file in files + streams:
+            with contextlib.suppress(Exception):
+                if file in streams or (file.writable() and file.seekable()):
+                    file.flush()
+
+    def take_step(self, last_wait_status: int) -> int:
         is_ruined = False
 
         try:
-            self.evaluate(self.take_surroundings())
+            self.await_step(last_wait_status)
+            self.evaluate(self.surroundings.take(), self.surroundings.read("script"))
             display["show_open_figures"]()
             status = 0
         except SystemExit as request:
@@ -180,15 +199,14 @@ class Kernel:
         if status:
             with contextlib.suppress(Exception):
                 display["show_open_figures"]()
-        flush_streams()
+        self.flush()
 
         # Its death is what brings the checkpoint back. And a fork of the step's own ends here.
-        if is_ruined or os.getpid() != pid:
+        if is_ruined or os.getpid() != self.pid:
             os._exit(status)
         return status
 
     def serve(self) -> NoReturn:
+        wait_status = -1
         while True:
-            self.say(READY, self.leave_checkpoint())
-            self.hear(PROCEED)
-            self.say(DONE, self.take_step() << 8)
+            wait_status = self.take_step(wait_status) << 8

@@ -5,6 +5,7 @@ children then get the help with charts too. The installation's own sitecustomize
 """
 
 import atexit
+import builtins
 import io
 import os
 import sys
@@ -31,6 +32,7 @@ def load(name: str) -> "dict[str, Any]":
     """Another shim. It is not imported, since the program may have done anything to imports."""
     if name not in _loaded:
         shim: "dict[str, Any]" = {"__name__": "_cloche_" + name}  # noqa: UP037
+        shim["__builtins__"] = dict(vars(builtins))  # and it may yet do anything to these
         with io.FileIO(f"{FOLDER}/{name}.py") as source:
             exec(compile(source.read(), source.name, "exec"), shim)
         _loaded[name] = shim

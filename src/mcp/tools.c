@@ -198,7 +198,7 @@ json_t *mcp_call_tool(const McpCaller *caller, const char *name, json_t *argumen
     }
     if (caller->closed)
         error_format(err, ESHUTDOWN, 0, "%s", caller->closed);
-    else if (arguments && !json_is_object(arguments))
+    else if (!json_is_absent(arguments) && !json_is_object(arguments))
         error_format(err, EINVAL, 0, "arguments must be an object");
     else
         result = (strcmp(name, "run_code") == 0 ? run_code : inspect_table)(caller, arguments, err);

@@ -46,6 +46,9 @@ struct Backend {
     int (*collect)(Berth *berth, const Collection *collection, Harvest *harvest, Error *err);
     void (*close)(Berth *berth);
 
+    /* A path by which Cloche can read an input that was copied to a session, in a new string. */
+    char *(*locate_input)(const Berth *berth, const char *name);
+
     Stock (*stock)(Backend *backend);
     void (*free)(Backend *backend);
 };

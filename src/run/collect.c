@@ -51,7 +51,7 @@ static int open_entry(const Entry *entry, Error *err)
     mode_t needed = S_ISDIR(entry->st.st_mode) ? S_IRUSR | S_IXUSR : S_IRUSR;
 
     if ((entry->st.st_mode & needed) != needed &&
-        fchmodat(entry->folder_fd, entry->base, needed, 0) < 0)
+        fchmodat(entry->folder_fd, entry->base, needed, AT_SYMLINK_NOFOLLOW) < 0)
         return error_errno(err, "make %s readable", entry->name);
 
     int fd = openat(entry->folder_fd, entry->base, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
@@ -69,8 +69,10 @@ static int copy_screened(const Walk *walk, int from_fd, int to_fd, StoredFile *f
         return -1;
     screen_begin(screen, walk->collection->policy, file->name, (Bytes){ chunk, (size_t)got });
     sha256_begin(&hash);
-    while (got > 0 && screen->rejection.code == REJECT_NOTHING) {
-        Bytes bytes = { chunk, (size_t)got };
+    for (uint64_t left = file->bytes;
+         left && got > 0 && screen->rejection.code == REJECT_NOTHING;) {
+        Bytes bytes = bytes_head((Bytes){ chunk, (size_t)got }, left);
+        left -= bytes.size;
         screen_add(screen, bytes);
         sha256_add(&hash, bytes);
         got = file_write_fd(to_fd, bytes) < 0 ? -1 : read(from_fd, chunk, sizeof(chunk));
@@ -84,11 +86,19 @@ static bool collide(const char *name, const char *other)
     return other && (path_is_within(other, name) || path_is_within(name, other));
 }
 
-static bool is_taken(const Harvest *harvest, const char *name)
+/* To a file that is new in this harvest. */
+static bool is_given_up(const Harvest *harvest, const char *name)
 {
     for (size_t i = 0; i < harvest->artifacts.count; i++)
         if (collide(name, harvest->artifacts.items[i].name))
             return true;
+    return false;
+}
+
+static bool is_taken(const Harvest *harvest, const char *name)
+{
+    if (is_given_up(harvest, name))
+        return true;
     for (size_t i = 0; i < harvest->holdings.count; i++)
         if (collide(name, harvest->holdings.items[i].artifact.name))
             return true;
@@ -180,6 +190,10 @@ static bool is_unchanged(const Walk *walk, const Entry *entry, const StoredFile 
         artifact->bytes > collection->request->limits.sandbox.disk_bytes - walk->total_bytes)
         return false;
 
+    /* A new file in output/ may have taken its name. */
+    if (walk->zone == ZONE_FLAT && is_given_up(walk->harvest, artifact->name))
+        return false;
+
     /* Checks read the stored file, which the caller may have deleted. */
     if (collection->request->expect.json &&
         store_open_bytes(collection->store, &artifact->id, &stored_fd, &err) < 0)
@@ -245,6 +259,9 @@ static int take_entry(Walk *walk, Entry *entry, Error *err)
     if (S_ISREG(mode))
         return walk->collection->before ? take_held_file(walk, entry, before, err)
                                         : take_file(walk, entry, err);
+
+    if (walk->zone == ZONE_DISPLAYS)
+        return 0;
 
     AUTO_FREE char *prefix = alloc_printf("%s/", entry->name);
     AUTO_CLOSE int fd = open_entry(entry, err);

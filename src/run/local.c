@@ -9,6 +9,7 @@
 #include "run/displays.h"
 #include "run/environment.h"
 #include "run/staging.h"
+#include "sandbox/layout.h"
 #include "sandbox/residents.h"
 
 enum { REVIEW_PERIOD_MS = 1000 };
@@ -332,6 +333,12 @@ static void local_close(Berth *berth)
     free(berth);
 }
 
+static char *local_locate_input(const Berth *berth, const char *name)
+{
+    return alloc_printf("/proc/self/fd/%d/" STAGE_INPUT "/%s", berth->sandbox->fds[BUILT_STAGE],
+                        name);
+}
+
 static Stock local_stock(Backend *backend)
 {
     return pool_stock(((Local *)backend)->pool);
@@ -368,6 +375,7 @@ int backend_new_local(const RunConfig *config, int journal_fd, Backend **ret_bac
         .execute = local_execute,
         .collect = local_collect,
         .close = local_close,
+        .locate_input = local_locate_input,
         .stock = local_stock,
         .free = local_free,
     };

@@ -190,11 +190,12 @@ Command program_for_resident(const Programs *programs, const RunRequest *step)
 Command program_for_step(const Programs *programs, const RunRequest *step)
 {
     bool is_shell = language_is_shell(step->language);
-    AUTO_FREE char *number = alloc_printf("%" PRIu64, step->step);
+    AUTO_FREE char *number_and_time =
+        alloc_printf("%" PRIu64 " %" PRIu64, step->step, step->limits.sandbox.wall_ms);
     Command command = program_for_run(programs, step, !is_shell);
 
     if (!is_shell)
-        put(&command, "CLOCHE_STEP", number);
+        put(&command, "CLOCHE_STEP", number_and_time);
     return command;
 }
 

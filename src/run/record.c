@@ -63,18 +63,16 @@ static json_t *inputs_to_json(const RunRequest *request, const StrList *secrets)
     return inputs;
 }
 
-/* Of a list of NAME=VALUE, each name once. */
+/* Of a list of NAME=VALUE. */
 static json_t *names_to_json(const StrList *assignments)
 {
-    AUTO(strlist_free) StrList names = { 0 };
+    json_t *names = json_array();
 
     for (size_t i = 0; i < assignments->count; i++) {
-        AUTO_FREE char *name =
-            alloc_substring(assignments->items[i], strcspn(assignments->items[i], "="));
-        if (!strlist_has(&names, name))
-            strlist_add(&names, name);
+        Bytes assignment = bytes_of(assignments->items[i]);
+        json_array_append_new(names, json_from_bytes(bytes_split(&assignment, '=')));
     }
-    return json_from_list(&names);
+    return names;
 }
 
 static json_t *file_policy_to_json(const RunConfig *config)
@@ -299,6 +297,13 @@ static json_t *split_off_content(json_t *object, const RunResult *result)
     return content;
 }
 
+static json_t *recorded_display(const StrList *secrets, const TextDisplay *display)
+{
+    if (strcmp(display->media_type, "text/plain") != 0 && !secrets_survive_escaping(secrets))
+        return json_string(SECRET_STAND_IN);
+    return redacted_excerpt(secrets, buffer_bytes(&display->text), MAX_RECORDED_DISPLAY_BYTES);
+}
+
 /* A step's value and text displays are output, as its streams are, and are kept no more fully. */
 static void split_off_shown(const StrList *secrets, const RunResult *result, json_t *facts,
                             json_t *content)
@@ -312,8 +317,7 @@ static void split_off_shown(const StrList *secrets, const RunResult *result, jso
             continue;
         json_object_set_new(json_array_get(bare, i), "text", json_string(""));
         json_object_set_new(json_array_get(displays, i), "text",
-                            redacted_excerpt(secrets, buffer_bytes(&harvest->texts[text++].text),
-                                             MAX_RECORDED_DISPLAY_BYTES));
+                            recorded_display(secrets, &harvest->texts[text++]));
     }
     json_object_set_new(content, "displays", displays);
     json_object_set_new(facts, "value", json_null());

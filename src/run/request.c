@@ -76,6 +76,7 @@ void request_free(RunRequest *request)
     buffer_free(&request->stdin_bytes);
     strlist_free(&request->args);
     strlist_free(&request->env);
+    strlist_free(&request->former_env);
     free(request->environment);
     free(request->working_dir);
     strlist_free(&request->allowed_modules);

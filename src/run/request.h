@@ -61,7 +61,8 @@ typedef struct RunRequest {
     Buffer code;
     Buffer stdin_bytes;
     StrList args;
-    StrList env; /* NAME=VALUE */
+    StrList env;        /* NAME=VALUE */
+    StrList former_env; /* of a session: replaced values, which a variable may still hold */
     Input *inputs;
     size_t input_count;
     Limits limits;

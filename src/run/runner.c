@@ -276,6 +276,7 @@ static int begin(Run *run, Error *err)
 
     run->admitted_ms = clock_now_ms();
     run->secrets = secrets_of(&run->request->env, &runner->config->pass_env);
+    secrets_add(&run->secrets, &run->request->former_env);
     run->record = (Record){ runner->store, runner->config, &run->ticket.id,
                             run->request,  &run->secrets,  NULL };
 
@@ -338,12 +339,11 @@ int runner_admit(Runner *runner, RunRequest *request, Run **ret_run, Error *err)
     if (step_enter(&run->step, &runner->sessions, request, err) < 0)
         return error_return(err);
 
-    int status = admit(run, err);
-    step_admit(&run->step, request, status < 0 ? NULL : run_id(run));
-    if (status < 0) {
-        step_leave(&run->step);
-        return status;
+    if (admit(run, err) < 0) {
+        step_refuse(&run->step);
+        return error_return(err);
     }
+    step_admit(&run->step, request, run_id(run));
     run->admission_us = lap_us(run);
     *ret_run = TAKE_PTR(run);
     return 0;
@@ -401,7 +401,7 @@ static int use_berth(Run *run, const Attendant *attendant, RunResult *result, Er
     if (end_phase(run, PHASE_STAGE, result, status) < 0)
         return status;
 
-    RunRequest whole = step_add_inputs(&run->step, runner->store, run->request);
+    RunRequest whole = step_add_inputs(&run->step, run->request);
     Patron patron = { runner->backend, runner->store, &whole, &result->harvest.artifacts,
                       &attendant->cancel };
     if (is_checked) {

@@ -1,5 +1,6 @@
 #include "run/secrets.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -12,12 +13,17 @@ static void add_secret(StrList *secrets, const char *value)
         strlist_add(secrets, value);
 }
 
+void secrets_add(StrList *secrets, const StrList *env)
+{
+    for (size_t i = 0; i < env->count; i++)
+        add_secret(secrets, strchr(env->items[i], '=') + 1);
+}
+
 StrList secrets_of(const StrList *env, const StrList *passed)
 {
     StrList secrets = { 0 };
 
-    for (size_t i = 0; i < env->count; i++)
-        add_secret(&secrets, strchr(env->items[i], '=') + 1);
+    secrets_add(&secrets, env);
     for (size_t i = 0; i < passed->count; i++)
         add_secret(&secrets, getenv(passed->items[i]));
     return secrets;
@@ -53,6 +59,15 @@ void secrets_remove(const StrList *secrets, Bytes text, Buffer *out)
                       marks[at] ? bytes_of(SECRET_STAND_IN) : (Bytes){ text.data + at, end - at });
         at = end;
     }
+}
+
+bool secrets_survive_escaping(const StrList *secrets)
+{
+    for (size_t i = 0; i < secrets->count; i++)
+        for (const char *c = secrets->items[i]; *c; c++)
+            if (!isalnum((unsigned char)*c) && !strchr("-_.,:+=@", *c))
+                return false;
+    return true;
 }
 
 json_t *secrets_remove_within(const StrList *secrets, json_t *value)

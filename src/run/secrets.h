@@ -20,3 +20,9 @@ void secrets_remove(const StrList *secrets, Bytes text, Buffer *out);
 
 /* The same for every string within `value`, which it returns. */
 json_t *secrets_remove_within(const StrList *secrets, json_t *value);
+
+/* Adds the values of a list of NAME=VALUE. */
+void secrets_add(StrList *secrets, const StrList *env);
+
+/* Whether all would still be recognised in HTML or JSON. */
+bool secrets_survive_escaping(const StrList *secrets);

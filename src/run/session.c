@@ -12,6 +12,8 @@
 #include "run/request_json.h"
 #include "run/result_json.h"
 
+enum { MAX_FORMER_VALUES = 100 };
+
 SessionTerms session_terms_new(void)
 {
     return (SessionTerms){ request_new(), LIMIT_UNSET, LIMIT_UNSET };
@@ -102,17 +104,22 @@ static int inherit_limits(const Session *session, Limits *limits, Error *err)
     return 0;
 }
 
-/* A value that has been replaced stays in the list, since a variable may still hold that secret. */
-static void inherit_env(const StrList *sessions, StrList *own)
+static void inherit_env(const RunRequest *terms, RunRequest *step)
 {
-    StrList all = { 0 };
+    AUTO(strlist_free) StrList own = step->env;
+    AUTO(strlist_free) StrList former = { 0 };
 
-    for (size_t i = 0; i < sessions->count; i++)
-        if (!strlist_has(own, sessions->items[i]))
-            strlist_add(&all, sessions->items[i]);
-    strlist_extend(&all, own);
-    strlist_free(own);
-    *own = all;
+    step->env = (StrList){ 0 };
+    strlist_extend(&step->env, &terms->env);
+    for (size_t i = 0; i < own.count; i++)
+        strlist_put_variable(&step->env, own.items[i]);
+
+    strlist_extend(&former, &terms->former_env);
+    for (size_t i = 0; i < terms->env.count; i++)
+        if (strcmp(terms->env.items[i], step->env.items[i]) != 0)
+            strlist_add(&former, terms->env.items[i]);
+    for (size_t i = former.count - MIN(former.count, MAX_FORMER_VALUES); i < former.count; i++)
+        strlist_add(&step->former_env, former.items[i]);
 }
 
 int session_complete_step(const Session *session, RunRequest *step, Error *err)
@@ -131,7 +138,7 @@ int session_complete_step(const Session *session, RunRequest *step, Error *err)
         inherit_limits(session, &step->limits, err) < 0)
         return error_return(err);
 
-    inherit_env(&terms->env, &step->env);
+    inherit_env(terms, step);
     step->layout = terms->layout;
     step->language = step->language == LANGUAGE_UNSET ? terms->language : step->language;
     step->step = session->steps + 1;
@@ -141,8 +148,12 @@ int session_complete_step(const Session *session, RunRequest *step, Error *err)
 
 void session_count_step(Session *session, const RunRequest *step, const Id *run_id)
 {
-    strlist_free(&session->terms.request.env);
-    strlist_extend(&session->terms.request.env, &step->env);
+    RunRequest *terms = &session->terms.request;
+
+    strlist_free(&terms->env);
+    strlist_extend(&terms->env, &step->env);
+    strlist_free(&terms->former_env);
+    strlist_extend(&terms->former_env, &step->former_env);
     session->steps = step->step;
     session->last_run_id = *run_id;
 }
@@ -185,29 +196,27 @@ int session_check_inputs(const Session *session, const RunRequest *step, Error *
     return 0;
 }
 
-/* For later steps' checks. Only what the store has no copy of is kept in memory. */
-static Input lasting_form(const Store *store, const Input *input)
+/* For later steps' checks, which read the session's own copy if it has one. */
+static Input lasting_form(const Session *session, const Backend *backend, const Input *input)
 {
-    Input kept = { .name = alloc_string(input->name),
-                   .bytes = input->bytes,
-                   .file_id = input->file_id };
+    bool is_lent = input_may_be_lent(input);
+    Input kept = {
+        .name = alloc_string(input->name),
+        .host_path = is_lent ? alloc_string(input->host_path)
+                             : backend->locate_input(session->berth, input->name),
+        .is_vetted = is_lent && input->is_vetted,
+        .bytes = input->bytes,
+        .file_id = input->url ? (Id){ "" } : input->file_id,
+    };
     struct stat st;
 
-    if (*input->file_id.text) {
-        kept.host_path = store_file_path(store, &input->file_id);
-    } else if (input->host_path) {
-        kept.host_path = alloc_string(input->host_path);
-        kept.is_vetted = input->is_vetted;
-    } else {
-        buffer_append(&kept.content, buffer_bytes(&input->content));
-    }
-    if (input->url && stat(input->copy_path, &st) == 0)
+    if (input->url && stat(kept.host_path, &st) == 0)
         kept.bytes = (uint64_t)st.st_size;
-    kept.copied_bytes = input_may_be_lent(input) ? 0 : kept.bytes;
+    kept.copied_bytes = is_lent ? 0 : kept.bytes;
     return kept;
 }
 
-void session_add_inputs(Session *session, const Store *store, const RunRequest *step)
+void session_add_inputs(Session *session, const Backend *backend, const RunRequest *step)
 {
     for (size_t i = 0; i < step->input_count; i++) {
         Input *place = find_input(session, step->inputs[i].name);
@@ -215,7 +224,7 @@ void session_add_inputs(Session *session, const Store *store, const RunRequest *
             input_free(place);
         else
             place = ARRAY_PUSH(session->inputs, session->input_count);
-        *place = lasting_form(store, &step->inputs[i]);
+        *place = lasting_form(session, backend, &step->inputs[i]);
     }
 }
 

@@ -18,7 +18,7 @@ typedef struct SessionTerms {
 
 typedef struct Session {
     Id id;
-    SessionTerms terms; /* but `env` grows with each step's */
+    SessionTerms terms; /* but for `env` and `former_env`, which each step adds to */
     Limits limits;      /* as a step that asks for nothing would have them */
     Berth *berth;
     Habitat habitat;
@@ -55,7 +55,7 @@ void session_count_step(Session *session, const RunRequest *step, const Id *run_
 int session_check_inputs(const Session *session, const RunRequest *step, Error *err);
 
 /* Once they have been staged. */
-void session_add_inputs(Session *session, const Store *store, const RunRequest *step);
+void session_add_inputs(Session *session, const Backend *backend, const RunRequest *step);
 
 /* When it would end if nothing more happened, on the monotonic clock. */
 uint64_t session_end_ms(const Session *session);

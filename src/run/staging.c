@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "run/inputs.h"
 #include "sandbox/layout.h"
+#include "sandbox/residents.h"
 
 static uint64_t deadline_of(const Staging *staging)
 {
@@ -34,6 +35,13 @@ static int fetch(const Staging *staging, const Input *input, int to_fd, uint64_t
 int staging_prepare(const Staging *staging, Error *err)
 {
     uint64_t deadline_ms = deadline_of(staging);
+    uint64_t budget = staging->sandbox->session_limits.memory_bytes;
+
+    /* The last step's code and stdin are there too. */
+    if (staging->request->input_count &&
+        residents_staged_bytes(staging->sandbox) > budget + MAX_REQUEST_BYTES)
+        return error_set(err, ENODATA,
+                         "add the inputs: the session holds too many replaced ones open");
 
     for (size_t i = 0; i < staging->request->input_count; i++) {
         const Input *input = &staging->request->inputs[i];

@@ -14,8 +14,7 @@ int step_enter(Step *step, Sessions *sessions, RunRequest *request, Error *err)
     if (session_complete_step(step->session, request, err) == 0 &&
         sessions->backend->vet_step(step->session->berth, request, err) == 0)
         return 0;
-    step_admit(step, request, NULL);
-    step_leave(step);
+    step_refuse(step);
     return error_return(err);
 }
 
@@ -25,9 +24,15 @@ void step_admit(const Step *step, const RunRequest *request, const Id *run_id)
         return;
 
     LOCK_GUARD(&step->sessions->mutex);
-    if (run_id)
-        session_count_step(step->session, request, run_id);
+    session_count_step(step->session, request, run_id);
     pthread_mutex_unlock(&step->session->admitting);
+}
+
+void step_refuse(const Step *step)
+{
+    if (step->session)
+        pthread_mutex_unlock(&step->session->admitting);
+    step_leave(step);
 }
 
 /* The session may have ended while the step was on its way into the queue. */
@@ -41,7 +46,7 @@ int step_begin(const Step *step, const RunRequest *request, Error *err)
     return session_check_inputs(step->session, request, err);
 }
 
-RunRequest step_add_inputs(const Step *step, const Store *store, const RunRequest *request)
+RunRequest step_add_inputs(const Step *step, const RunRequest *request)
 {
     RunRequest whole = *request;
 
@@ -49,7 +54,7 @@ RunRequest step_add_inputs(const Step *step, const Store *store, const RunReques
         return whole;
 
     LOCK_GUARD(&step->sessions->mutex);
-    session_add_inputs(step->session, store, request);
+    session_add_inputs(step->session, step->sessions->backend, request);
     whole.inputs = step->session->inputs;
     whole.input_count = step->session->input_count;
     return whole;
@@ -58,7 +63,8 @@ RunRequest step_add_inputs(const Step *step, const Store *store, const RunReques
 void step_conclude(const Step *step, const RunRequest *request, RunResult *result)
 {
     static const char *const sentences[] = {
-        [FATE_ROLLED_BACK] = "The variables are as they were before this step.",
+        [FATE_ROLLED_BACK] = "The variables are as they were before this step; files are not, and "
+                             "threads and child processes are gone.",
         [FATE_LOST] = "The session has ended, and its variables and files are gone.",
     };
     Fate *fate = &result->report.fate;
@@ -72,6 +78,10 @@ void step_conclude(const Step *step, const RunRequest *request, RunResult *resul
 
     result->session_id = request->session_id;
     result->step = request->step;
+    if (*fate == FATE_ROLLED_BACK && result->outcome == OUTCOME_OUT_OF_MEMORY)
+        result_conclude(
+            result, result->outcome, "%s %s", result->message,
+            "Earlier data that a step changes or loops over counts twice until it ends.");
     if (*fate != FATE_KEPT)
         result_conclude(result, result->outcome, "%s %s", result->message, sentences[*fate]);
 }

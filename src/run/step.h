@@ -8,17 +8,19 @@ typedef struct Step {
     Session *session; /* or NULL */
 } Step;
 
-/* Completes the request. Unless it fails, step_admit() and step_leave() must follow. */
+/* Completes the request. Unless it fails, it keeps other steps out until it is admitted or refused.
+ */
 int step_enter(Step *step, Sessions *sessions, RunRequest *request, Error *err);
 
-/* Lets the next step in. `run_id` is NULL if this one was refused. */
+/* One of these follows. After the first, so does step_leave(). */
 void step_admit(const Step *step, const RunRequest *request, const Id *run_id);
+void step_refuse(const Step *step);
 
 /* When its turn has come. */
 int step_begin(const Step *step, const RunRequest *request, Error *err);
 
 /* Once its inputs are staged. Gives the request with all the session's inputs, which it borrows. */
-RunRequest step_add_inputs(const Step *step, const Store *store, const RunRequest *request);
+RunRequest step_add_inputs(const Step *step, const RunRequest *request);
 
 /* Before it is recorded: says in the result what has become of the session. */
 void step_conclude(const Step *step, const RunRequest *request, RunResult *result);

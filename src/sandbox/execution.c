@@ -43,6 +43,7 @@ typedef struct Supervisor {
     Buffer forwarded;
     int caller_stdin_fd;
     uint64_t bases[GAUGE_COUNT]; /* what they showed before */
+    bool disk_began_full;
     uint64_t patience_ms;
     uint64_t deadline_ms;
     EndCause stopped_for;
@@ -276,6 +277,14 @@ static int release_program(Supervisor *supervisor, Error *err)
                : 0;
 }
 
+static bool is_disk_full(const Sandbox *sandbox)
+{
+    struct statvfs disk;
+
+    return fstatvfs(sandbox->fds[BUILT_WORKSPACE], &disk) == 0 &&
+           (disk.f_bavail == 0 || disk.f_favail == 0);
+}
+
 /* The cgroup has the session's limits. A step that asks for less memory needs the watchdog too. */
 static int release_step(Supervisor *supervisor, Error *err)
 {
@@ -285,18 +294,30 @@ static int release_step(Supervisor *supervisor, Error *err)
     StartOrder order = start_order(sandbox, execution);
 
     order.resident = execution->resident;
-    order.flat &= sandbox->needs_mounts;
-    order.processes += order.processes ? CHECKPOINT_PROCESSES : 0;
+    if (!sandbox->needs_mounts)
+        order.flat = false; /* there is no new input to show */
+    if (order.processes)
+        order.processes += CHECKPOINT_PROCESSES;
     if (execution->limits->memory_bytes < sandbox->cgroup.memory_bytes)
         order.memory_bytes = execution->limits->memory_bytes;
     for (size_t i = 0; i < ARRAY_SIZE(counters); i++)
         cgroup_read(&sandbox->cgroup, counters[i], &supervisor->bases[counters[i]]);
 
+    supervisor->disk_began_full = is_disk_full(sandbox);
     supervisor->patience_ms = STEP_READY_PATIENCE_MS + STEP_END_PATIENCE_MS;
     supervisor->deadline_ms = clock_now_ms() + order.wall_ms + supervisor->patience_ms;
-    if (prepare_init(supervisor, &order, err) < 0)
+    if (residents_give_leeway(sandbox, err) < 0 || prepare_init(supervisor, &order, err) < 0)
         return error_return(err);
     return sandbox->gate_fd < 0 ? 0 : command_send(execution->command, &sandbox->gate_fd, err);
+}
+
+/* What a step wrote beyond its limit must not pass for the next step's. */
+static void discard(int pipe_fd)
+{
+    char chunk[CHUNK_BYTES];
+
+    while (read(pipe_fd, chunk, sizeof(chunk)) > 0) {
+    }
 }
 
 /* No writer can act, so what the pipes hold now is all there will be. */
@@ -307,6 +328,8 @@ static void drain(Supervisor *supervisor)
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         while (read_stream(supervisor, stream)) {
         }
+    for (Stream stream = 0; sandbox->is_session && stream < STREAM_COUNT; stream++)
+        discard(sandbox->fds[BUILT_STDOUT + stream]);
     while (resolver_serve(sandbox->fds[BUILT_RESOLVER], supervisor->execution->allowed_hosts,
                           &supervisor->report->events)) {
     }
@@ -317,7 +340,6 @@ static void gather_evidence(const Supervisor *supervisor)
 {
     const Sandbox *sandbox = supervisor->sandbox;
     Ending *ending = &supervisor->report->ending;
-    struct statvfs disk;
 
     /* A program that ended by itself was not cancelled, but it may have written too much. */
     if (ending->cause == END_CANCELLED || supervisor->stopped_for == END_OUTPUT)
@@ -334,8 +356,7 @@ static void gather_evidence(const Supervisor *supervisor)
         ending->cpu_us -= supervisor->bases[GAUGE_CPU_US];
     if (cgroup_read(&sandbox->cgroup, GAUGE_PEAK_MEMORY_BYTES, &ending->peak_memory_bytes))
         ending->peak_memory_bytes -= MIN(ending->peak_memory_bytes, sandbox->cgroup.prepaid_bytes);
-    supervisor->report->disk_was_full = fstatvfs(sandbox->fds[BUILT_WORKSPACE], &disk) == 0 &&
-                                        (disk.f_bavail == 0 || disk.f_favail == 0);
+    supervisor->report->disk_was_full = !supervisor->disk_began_full && is_disk_full(sandbox);
 }
 
 /* The socket closes before any of the run's code has run, so what it holds can be believed. */

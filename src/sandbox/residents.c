@@ -2,11 +2,16 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
+#include <sys/statvfs.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
 #include "sandbox/layout.h"
+#include "sandbox/step.h"
+
+enum { LEEWAY_BYTES_PER_STEP = 16 << 20 };
 
 static int adopt(Sandbox *sandbox, Resident resident, int gate_fd, Error *err)
 {
@@ -26,8 +31,10 @@ int residents_move_in(Sandbox *sandbox, const SandboxLimits *limits, Error *err)
     };
 
     sandbox->is_session = true;
+    sandbox->session_limits = *limits;
     fd_close(&sandbox->program_socket_fd);
-    if (cgroup_kill_singly(&sandbox->cgroup, err) < 0 ||
+    if (residents_stage(sandbox, &(Command){ 0 }, bytes_of(""), err) < 0 ||
+        cgroup_kill_singly(&sandbox->cgroup, err) < 0 ||
         cgroup_limit(&sandbox->cgroup, limits->memory_bytes, processes, err) < 0 ||
         message_send(sandbox->init_socket_fd, MESSAGE_SESSION, &order, NULL, err) < 0 ||
         message_receive(sandbox->init_socket_fd, MESSAGE_READY, NULL, NULL, err) < 0)
@@ -101,6 +108,42 @@ int residents_stage(const Sandbox *sandbox, const Command *command, Bytes stdin_
     if (sandbox_put_file(sandbox, STAGE_COMMAND, buffer_bytes(&wire), err) < 0)
         return error_return(err);
     return sandbox_put_file(sandbox, STAGE_STDIN, stdin_bytes, err);
+}
+
+uint64_t residents_staged_bytes(const Sandbox *sandbox)
+{
+    struct statvfs stage = { 0 };
+
+    fstatvfs(sandbox->fds[BUILT_STAGE], &stage);
+    return (stage.f_blocks - stage.f_bfree) * stage.f_frsize;
+}
+
+/* By how much `used` and `wanted` together are over `limit`, but at most `most`. */
+static uint64_t shortfall(uint64_t used, uint64_t wanted, uint64_t limit, uint64_t most)
+{
+    return MIN(MAX(used + wanted, limit) - limit, most);
+}
+
+int residents_give_leeway(Sandbox *sandbox, Error *err)
+{
+    const SandboxLimits *limits = &sandbox->session_limits;
+    Cgroup *cgroup = &sandbox->cgroup;
+    uint64_t rehearsal_bytes = cgroup->prepaid_bytes - sandbox->leeway_bytes;
+    uint64_t processes = limits->processes + CHECKPOINT_PROCESSES;
+    uint64_t used_bytes = 0;
+    uint64_t tasks = 0;
+
+    cgroup_read(cgroup, GAUGE_MEMORY_BYTES, &used_bytes);
+    cgroup_read(cgroup, GAUGE_TASKS, &tasks);
+    processes += shortfall(tasks, CHECKPOINT_PROCESSES, processes, MAX_LEEWAY_PROCESSES);
+
+    uint64_t leeway_bytes = shortfall(used_bytes, LEEWAY_BYTES_PER_STEP,
+                                      limits->memory_bytes + rehearsal_bytes, MAX_LEEWAY_BYTES);
+    if (leeway_bytes != sandbox->leeway_bytes &&
+        cgroup_prepay(cgroup, rehearsal_bytes + leeway_bytes, err) < 0)
+        return error_return(err);
+    sandbox->leeway_bytes = leeway_bytes;
+    return cgroup_limit(cgroup, limits->memory_bytes, processes, err);
 }
 
 int residents_settle(Sandbox *sandbox, bool undo, Fate *ret_fate, Error *err)

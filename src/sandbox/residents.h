@@ -21,5 +21,11 @@ int residents_provide(Sandbox *sandbox, Resident resident, Error *err);
 
 int residents_stage(const Sandbox *sandbox, const Command *command, Bytes stdin_bytes, Error *err);
 
+/* The memory that the stage takes. An input that was replaced counts for as long as it is open. */
+uint64_t residents_staged_bytes(const Sandbox *sandbox);
+
+/* Before a step: see MAX_LEEWAY_BYTES. */
+int residents_give_leeway(Sandbox *sandbox, Error *err);
+
 /* After a step has ended. If it is to be undone, all that it started is killed. */
 int residents_settle(Sandbox *sandbox, bool undo, Fate *ret_fate, Error *err);

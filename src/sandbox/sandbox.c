@@ -236,22 +236,21 @@ static FileOwner stage_owner(const Sandbox *sandbox)
     return (FileOwner){ stage.st_uid, stage.st_gid };
 }
 
-int sandbox_put_script(Sandbox *sandbox, Bytes code, Error *err)
-{
-    int flags = O_WRONLY | O_CLOEXEC | (sandbox->is_session ? O_TRUNC : 0);
-    AUTO_CLOSE int fd = openat(sandbox->fds[BUILT_STAGE], STAGE_SCRIPT, flags);
-
-    return fd < 0 || file_write_fd(fd, code) < 0 ? error_errno(err, "stage the script") : 0;
-}
-
 int sandbox_put_file(const Sandbox *sandbox, const char *name, Bytes content, Error *err)
 {
-    AUTO(resume_owner) FileOwner own = make_files_as(stage_owner(sandbox));
+    int stage_fd = sandbox->fds[BUILT_STAGE];
+    AUTO_CLOSE int fd = openat(stage_fd, name, O_WRONLY | O_TRUNC | O_CLOEXEC);
 
-    unlinkat(sandbox->fds[BUILT_STAGE], name, 0);
-    return file_create_with(sandbox->fds[BUILT_STAGE], name, 0644, content) < 0
-               ? error_errno(err, "stage the %s", name)
-               : 0;
+    if (fd < 0 && errno == ENOENT) {
+        AUTO(resume_owner) FileOwner own = make_files_as(stage_owner(sandbox));
+        fd = file_create(stage_fd, name, 0644);
+    }
+    return fd < 0 || file_write_fd(fd, content) < 0 ? error_errno(err, "stage the %s", name) : 0;
+}
+
+int sandbox_put_script(Sandbox *sandbox, Bytes code, Error *err)
+{
+    return sandbox_put_file(sandbox, STAGE_SCRIPT, code, err);
 }
 
 static void count_entries(Sandbox *sandbox, const char *path)

@@ -51,6 +51,8 @@ typedef struct Sandbox {
     uint64_t staged_entries;
     bool needs_mounts; /* init has some to make before the program may start */
     bool is_session;
+    SandboxLimits session_limits;
+    uint64_t leeway_bytes;            /* of the cgroup's prepaid ones */
     int resident_fds[RESIDENT_COUNT]; /* the listener of each that is there */
 } Sandbox;
 
@@ -81,7 +83,7 @@ int sandbox_end_rehearsal(Sandbox *sandbox);
 
 int sandbox_put_script(Sandbox *sandbox, Bytes code, Error *err);
 
-/* Puts a small file at the top of the stage, in the place of any that has its name. */
+/* Writes a file at the top of the stage. One that is there stays the same file. */
 int sandbox_put_file(const Sandbox *sandbox, const char *name, Bytes content, Error *err);
 
 /*

@@ -13,7 +13,10 @@
  */
 #pragma once
 
+#include <errno.h>
+#include <stdbool.h>
 #include <stdint.h>
+#include <unistd.h>
 
 enum {
     STEP_BEGIN = 'B',
@@ -27,10 +30,34 @@ enum {
 
 enum {
     STEP_READY_PATIENCE_MS = 20000, /* for an interpreter to start, or to fork */
+    STEP_READY_GRACE_MS = 2000,     /* beyond this much, that counts as the step's own time */
     STEP_END_PATIENCE_MS = 40000,   /* for all to be held still, and a failed step cleared away */
+};
+
+/*
+ * A session that has used up its memory or its processes gets a little more for its next step, or
+ * it could neither fork a checkpoint nor start anything to free them with. This is the most.
+ */
+enum {
+    MAX_LEEWAY_BYTES = 64 << 20,
+    MAX_LEEWAY_PROCESSES = 16,
 };
 
 typedef struct Word {
     int32_t kind;
     int32_t value;
 } Word;
+
+/* A resident's side. Both return false once the gate has closed. */
+static inline bool step_await(int gate_fd, char wanted)
+{
+    for (char heard = 0; heard != wanted;)
+        if (TEMP_FAILURE_RETRY(read(gate_fd, &heard, 1)) != 1)
+            return false;
+    return true;
+}
+
+static inline bool step_say(int gate_fd, Word word)
+{
+    return TEMP_FAILURE_RETRY(write(gate_fd, &word, sizeof(word))) == sizeof(word);
+}

@@ -97,13 +97,21 @@ static bool is_in_vfork(pid_t thread)
     return call == SYS_clone && (strtoul(arguments, NULL, 16) & CLONE_VFORK);
 }
 
+/* It is asked anew each time: a thread that calls execve() takes another's id. */
+static bool cannot_act(pid_t thread)
+{
+    return freezer_holds_alive(thread) || is_dead(thread) || is_in_vfork(thread);
+}
+
 /* One that was released before it had stopped is init's to interrupt still. */
 static bool capture(Freezer *freezer, pid_t process, pid_t thread)
 {
+    Captive *captive = find(freezer, thread);
+
     ptrace(PTRACE_SEIZE, thread, NULL, NULL);
 
     bool is_held = ptrace(PTRACE_INTERRUPT, thread, NULL, NULL) == 0;
-    *ARRAY_PUSH(freezer->captives, freezer->count) =
+    *(captive ? captive : ARRAY_PUSH(freezer->captives, freezer->count)) =
         (Captive){ thread, process, .is_still = !is_held && is_dead(thread) };
     return is_held;
 }
@@ -117,7 +125,7 @@ static void capture_process(Freezer *freezer, pid_t process, size_t *found)
     *found += file_list(AT_FDCWD, folder, &threads) < 0 || threads.count == 0;
     for (size_t i = 0; i < threads.count; i++) {
         pid_t thread = (pid_t)strtol(threads.items[i], NULL, 10);
-        if (find(freezer, thread))
+        if (find(freezer, thread) && cannot_act(thread))
             continue;
         ++*found;
         if (!capture(freezer, process, thread) && !is_dead(thread))
@@ -151,8 +159,11 @@ static bool await_stillness(Freezer *freezer, uint64_t began_ms)
         freezer_reap(freezer);
         while (still < freezer->count && freezer->captives[still].is_still)
             still++;
-        if (still == freezer->count || (poll(&children, 1, LOOK_PERIOD_MS) == 0 &&
-                                        look_at_stragglers(freezer, began_ms + STOP_PATIENCE_MS)))
+        if (still == freezer->count)
+            return true;
+
+        bool has_news = poll(&children, 1, LOOK_PERIOD_MS) > 0;
+        if (!has_news && look_at_stragglers(freezer, began_ms + STOP_PATIENCE_MS))
             return true;
     }
     return false;

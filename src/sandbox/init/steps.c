@@ -1,5 +1,6 @@
 #include "sandbox/init/steps.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/param.h>
@@ -10,6 +11,7 @@
 #include "base/cancel.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/quantity.h"
 #include "sandbox/mount.h"
 #include "sandbox/step.h"
 
@@ -44,6 +46,11 @@ int steps_init(Steps *steps, SessionOrder limits, int children_fd, Error *err)
                       .working = RESIDENT_COUNT };
     for (Resident resident = 0; resident < RESIDENT_COUNT; resident++)
         steps->lodgers[resident].gate_fd = -1;
+
+    AUTO(buffer_free) Buffer scope = { 0 };
+    if (file_read(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", KIB(1), &scope) == 0 &&
+        bytes_starts_with(buffer_bytes(&scope), "3"))
+        return error_set(err, ENOTSUP, "it needs ptrace, and kernel.yama.ptrace_scope is 3");
     return mount_detach_new("proc", &steps->proc_fd, err);
 }
 
@@ -51,7 +58,9 @@ int steps_adopt(Steps *steps, Adoption adoption, int gate_fd, Error *err)
 {
     fd_close(&steps->lodgers[adoption.resident].gate_fd);
     steps->lodgers[adoption.resident] = (Lodger){ adoption.pid, gate_fd };
-    return watchdog_adopt(&steps->watchdog, adoption.pid, steps->limits.processes, err);
+    if (adoption.resident == RESIDENT_PYTHON)
+        watchdog_discount(&steps->watchdog, adoption.pid);
+    return watchdog_limit_processes(adoption.pid, steps->limits.processes, err);
 }
 
 /* A process can keep this from being done, and risks only its own session by that. */
@@ -124,10 +133,12 @@ static bool await_readiness(Steps *steps)
 {
     const Lodger *lodger = &steps->lodgers[steps->working];
     Word ready = { WORD_READY, 0 };
+    uint64_t budget = steps->limits.memory_bytes;
 
+    freezer_reap(&steps->freezer);
     rank(steps, lodger->pid, OOM_FIRST);
     freezer_release_all(&steps->freezer);
-    steps->watchdog.order = (StartOrder){ .memory_bytes = steps->limits.memory_bytes };
+    steps->watchdog.order = (StartOrder){ .memory_bytes = budget ? budget + MAX_LEEWAY_BYTES : 0 };
     tell(lodger, STEP_BEGIN);
     if (!await_word(steps, &ready, -1, STEP_READY_PATIENCE_MS))
         return false;
@@ -138,16 +149,18 @@ static bool await_readiness(Steps *steps)
 /* Returns whether the resident saw it through. */
 static bool run(Steps *steps, const StartOrder *order)
 {
+    uint64_t latest_start_ms = clock_now_ms() + STEP_READY_GRACE_MS;
     Word done = { WORD_DONE, 0 };
 
     if (!await_readiness(steps))
         return false;
 
     uint64_t began_us = clock_read_us(CLOCK_MONOTONIC);
+    uint64_t late_ms = MIN(MAX(began_us / 1000, latest_start_ms) - latest_start_ms, order->wall_ms);
     watchdog_begin_step(&steps->watchdog, order);
     tell(&steps->lodgers[steps->working], STEP_PROCEED);
 
-    bool is_done = await_word(steps, &done, HELPER_SOCKET_FD, order->wall_ms);
+    bool is_done = await_word(steps, &done, HELPER_SOCKET_FD, order->wall_ms - late_ms);
     steps->ending.wall_us = clock_read_us(CLOCK_MONOTONIC) - began_us;
     if (is_done)
         steps->ending.wait_status = done.value & 0xFFFF;
@@ -209,7 +222,7 @@ static Settlement settle(Steps *steps, bool is_undone)
 int steps_take(Steps *steps, const StartOrder *order, Error *err)
 {
     const Lodger *lodger = &steps->lodgers[order->resident];
-    bool undo;
+    bool is_condemned;
 
     steps->working = order->resident;
     steps->ending = (Ending){ .wait_status = W_EXITCODE(0, SIGKILL) };
@@ -218,13 +231,17 @@ int steps_take(Steps *steps, const StartOrder *order, Error *err)
     if (is_done && freezer_hold_all(&steps->freezer, err) < 0)
         return error_return(err);
 
-    /* What only Cloche can see, such as a worker that the kernel killed, may undo the step too. */
-    bool is_undone = !is_done || !lodger->pid;
-    if ((is_undone && clear_away(steps, err) < 0) ||
-        message_send(HELPER_SOCKET_FD, MESSAGE_ENDED, &steps->ending, NULL, err) < 0 ||
-        receive_verdict(&undo, err) < 0 || (undo && !is_undone && clear_away(steps, err) < 0))
+    bool is_ruined = !is_done || !lodger->pid;
+    if (is_ruined && clear_away(steps, err) < 0)
         return error_return(err);
 
-    Settlement settlement = settle(steps, is_undone || undo);
+    /* What only Cloche can see, such as a worker that the kernel killed, may undo the step too. */
+    if (message_send(HELPER_SOCKET_FD, MESSAGE_ENDED, &steps->ending, NULL, err) < 0 ||
+        receive_verdict(&is_condemned, err) < 0)
+        return error_return(err);
+    if (is_condemned && !is_ruined && clear_away(steps, err) < 0)
+        return error_return(err);
+
+    Settlement settlement = settle(steps, is_ruined || is_condemned);
     return message_send(HELPER_SOCKET_FD, MESSAGE_SETTLED, &settlement, NULL, err);
 }

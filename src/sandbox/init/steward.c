@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
@@ -14,21 +13,6 @@
 #include "sandbox/step.h"
 
 enum { EXIT_NOT_STARTED = 126 };
-
-static bool await(char wanted)
-{
-    char heard = 0;
-
-    while (heard != wanted)
-        if (TEMP_FAILURE_RETRY(read(JAIL_SECOND_GATE_FD, &heard, 1)) != 1)
-            return false;
-    return true;
-}
-
-static bool say(Word word)
-{
-    return file_write_fd(JAIL_SECOND_GATE_FD, (Bytes){ (const char *)&word, sizeof(word) }) == 0;
-}
 
 /* In a process group of its own, or `kill 0` would reach the steward. */
 static int become_shell(Error *err)
@@ -60,10 +44,12 @@ static int take_step(void)
 
 int steward_serve(void)
 {
-    prctl(PR_SET_DUMPABLE, 1, 0, 0, 0);
-    fcntl(JAIL_SECOND_GATE_FD, F_SETFD, FD_CLOEXEC);
-    while (await(STEP_BEGIN) && say((Word){ WORD_READY, 0 }) && await(STEP_PROCEED) &&
-           say((Word){ WORD_DONE, take_step() })) {
+    const int gate_fd = JAIL_SECOND_GATE_FD;
+
+    fcntl(gate_fd, F_SETFD, FD_CLOEXEC);
+    while (step_await(gate_fd, STEP_BEGIN) && step_say(gate_fd, (Word){ WORD_READY, 0 }) &&
+           step_await(gate_fd, STEP_PROCEED) &&
+           step_say(gate_fd, (Word){ WORD_DONE, take_step() })) {
     }
     return EXIT_FAILURE;
 }

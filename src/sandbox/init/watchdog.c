@@ -212,29 +212,33 @@ bool watchdog_is_needed(const StartOrder *order)
     return order->cpu_ms || order->memory_bytes || order->processes;
 }
 
-int watchdog_adopt(Watchdog *watchdog, int pid, uint64_t max_processes, Error *err)
+int watchdog_limit_processes(int pid, uint64_t processes, Error *err)
 {
     /* The kernel counts these per user namespace, and init is one of them. */
-    struct rlimit processes = { max_processes + 1, max_processes + 1 };
+    struct rlimit limit = { processes + 1, processes + 1 };
 
-    if (max_processes && prlimit(pid, RLIMIT_NPROC, &processes, NULL) < 0)
+    if (processes && prlimit(pid, RLIMIT_NPROC, &limit, NULL) < 0)
         return error_errno(err, "limit the number of processes");
+    return 0;
+}
 
+void watchdog_discount(Watchdog *watchdog, int pid)
+{
     AUTO_FREE char *program = alloc_printf("%d", pid);
     Census before = { 0 };
+
     count_process(program, false, &before);
-    watchdog->base_memory_bytes += before.private_bytes;
-    watchdog->base_resident_bytes += before.resident_bytes;
-    return 0;
+    watchdog->base_memory_bytes = before.private_bytes;
+    watchdog->base_resident_bytes = before.resident_bytes;
+    watchdog->base_cpu_us = own_cpu_us(pid);
 }
 
 int watchdog_start(Watchdog *watchdog, const StartOrder *order, Error *err)
 {
     *watchdog = (Watchdog){ .order = *order };
-    if (!watchdog_is_needed(order))
-        return 0;
-    watchdog->base_cpu_us = own_cpu_us(order->pid);
-    return watchdog_adopt(watchdog, order->pid, order->processes, err);
+    if (watchdog_is_needed(order))
+        watchdog_discount(watchdog, order->pid);
+    return watchdog_limit_processes(order->pid, order->processes, err);
 }
 
 void watchdog_begin_step(Watchdog *watchdog, const StartOrder *order)

@@ -33,7 +33,8 @@ bool watchdog_is_needed(const StartOrder *order);
 int watchdog_start(Watchdog *watchdog, const StartOrder *order, Error *err);
 
 /* In a session, these take the place of watchdog_start() and watchdog_finish(). */
-int watchdog_adopt(Watchdog *watchdog, int pid, uint64_t max_processes, Error *err);
+int watchdog_limit_processes(int pid, uint64_t processes, Error *err);
+void watchdog_discount(Watchdog *watchdog, int pid); /* what a warm program has before its run */
 void watchdog_begin_step(Watchdog *watchdog, const StartOrder *order);
 void watchdog_end_step(Watchdog *watchdog, Ending *ending);
 

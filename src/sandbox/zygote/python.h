@@ -19,6 +19,9 @@ void Py_DecRef(PyObject *object);
 _Noreturn void Py_Exit(int status);
 int Py_FinalizeEx(void);
 
+void *PyEval_SaveThread(void);
+void PyEval_RestoreThread(void *thread);
+
 void PyOS_BeforeFork(void);
 void PyOS_AfterFork_Parent(void);
 void PyOS_AfterFork_Child(void);

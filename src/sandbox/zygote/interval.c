@@ -1,0 +1,154 @@
+/*
+ * What a session's Python does between two steps: see sandbox/step.h. Until there is a checkpoint,
+ * a death would cost the session. So this is C, where no signal handler of the program's can run.
+ */
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "sandbox/step.h"
+#include "sandbox/zygote/python.h"
+
+/*
+ * Reports a step's wait status, unless that is -1, and returns when the next may run. Returns
+ * whether that is in a checkpoint, which has taken over meanwhile.
+ */
+EXPORT bool cloche_interval(int gate_fd, int wait_status);
+
+typedef struct Position {
+    int fd;
+    off_t offset;
+} Position;
+
+/* A fork has its own copy of a file's buffer, but shares the position that the buffer goes by. */
+typedef struct Positions {
+    Position *items;
+    size_t count;
+} Positions;
+
+static void positions_free(Positions *positions)
+{
+    free(positions->items);
+}
+
+static Positions note_positions(void)
+{
+    AUTO(strlist_free) StrList names = { 0 };
+    Positions positions = { 0 };
+
+    file_list(AT_FDCWD, "/proc/self/fd", &names);
+    for (size_t i = 0; i < names.count; i++) {
+        int fd = (int)strtol(names.items[i], NULL, 10);
+        struct stat st;
+        if (fstat(fd, &st) == 0 && S_ISREG(st.st_mode))
+            *ARRAY_PUSH(positions.items, positions.count) =
+                (Position){ fd, lseek(fd, 0, SEEK_CUR) };
+    }
+    return positions;
+}
+
+/* A STEP_PROCEED is the original's to take, unless that has died first. */
+static void await_takeover(int gate_fd)
+{
+    for (char heard = 0; heard != STEP_BEGIN;) {
+        char both[2] = { 0 };
+        ssize_t got = recv(gate_fd, both, sizeof(both), MSG_PEEK);
+        if (got <= 0)
+            _exit(EXIT_FAILURE);
+        heard = both[got - 1];
+    }
+}
+
+// NOLINTBEGIN(*vfork, clang-analyzer-unix.Vfork): as in forks.c
+/*
+ * Through a go-between, the copy becomes init's child, in a session of its own: neither os.wait()
+ * nor a signal to the process group finds it.
+ */
+static pid_t fork_orphan(void)
+{
+    volatile pid_t orphan = -1;
+    pid_t between = vfork();
+
+    if (between == 0) {
+        pid_t pid = setsid() < 0 ? -1 : fork();
+        if (pid == 0)
+            return 0;
+        orphan = pid;
+        _exit(EXIT_SUCCESS);
+    }
+    if (between > 0)
+        waitpid(between, NULL, 0);
+    return orphan;
+}
+// NOLINTEND(*vfork, clang-analyzer-unix.Vfork)
+
+static void forget_signals(const sigset_t *which)
+{
+    while (sigtimedwait(which, NULL, &(struct timespec){ 0 }) > 0) {
+    }
+}
+
+/* As fork() does, but the copy returns only if it is needed, once the next step has begun. */
+static pid_t leave_checkpoint(int gate_fd)
+{
+    AUTO(positions_free) Positions positions = note_positions();
+    sigset_t signals;
+
+    PyOS_BeforeFork();
+    sigpending(&signals);
+
+    bool child_had_ended = sigismember(&signals, SIGCHLD);
+    pid_t pid = fork_orphan();
+    if (pid != 0) {
+        sigemptyset(&signals);
+        sigaddset(&signals, SIGCHLD);
+        if (!child_had_ended)
+            forget_signals(&signals); /* the go-between is none of the program's business */
+        PyOS_AfterFork_Parent();
+        return pid;
+    }
+
+    await_takeover(gate_fd);
+    sigfillset(&signals);
+    forget_signals(&signals); /* they came from the step that has been undone */
+    for (size_t i = 0; i < positions.count; i++)
+        lseek(positions.items[i].fd, positions.items[i].offset, SEEK_SET);
+    PyOS_AfterFork_Child();
+    return 0;
+}
+
+/* The program's threads work during the steps of other languages. */
+static bool await_begin(int gate_fd)
+{
+    void *thread = PyEval_SaveThread();
+    bool has_begun = step_await(gate_fd, STEP_BEGIN);
+
+    PyEval_RestoreThread(thread);
+    return has_begun;
+}
+
+bool cloche_interval(int gate_fd, int wait_status)
+{
+    bool has_taken_over = false;
+    pid_t checkpoint = 0;
+    sigset_t all;
+    sigset_t usual;
+
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &usual);
+    if (wait_status >= 0 && !step_say(gate_fd, (Word){ WORD_DONE, wait_status }))
+        _exit(EXIT_FAILURE);
+
+    while (await_begin(gate_fd) && (checkpoint = leave_checkpoint(gate_fd)) == 0)
+        has_taken_over = true;
+    if (!step_say(gate_fd, (Word){ WORD_READY, checkpoint < 0 ? 0 : checkpoint }) ||
+        !step_await(gate_fd, STEP_PROCEED))
+        _exit(EXIT_FAILURE);
+
+    sigprocmask(SIG_SETMASK, &usual, NULL);
+    return has_taken_over;
+}
