@@ -27,7 +27,7 @@ def memory_bytes(pids: Iterable[int]) -> int:
 
 
 def machine_memory_bytes() -> int:
-    """What is in use and could not be given up: processes' pages, files in memory, the kernel's own."""
+    """What can't be given up: processes' pages, files in memory, and the kernel's own."""
     sizes = dict(line.split()[:2] for line in Path("/proc/meminfo").read_text().splitlines())
     kinds = ("AnonPages", "Shmem", "SUnreclaim", "PageTables", "KernelStack", "Percpu")
     return 1024 * sum(int(sizes[f"{kind}:"]) for kind in kinds)

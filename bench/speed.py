@@ -15,14 +15,14 @@ from http.client import HTTPException
 from pathlib import Path
 
 import chart
+import promises
+import sessions
 from bubblewrap import Bubblewrap
 from flask_side import FlaskWorker
 from jobs import JOBS, Answer, BenchError, Job, Target
 from kernel import Kernel
 from latency import break_down, compare_latency
 from load import compare_throughput
-import promises
-import sessions
 from promises import Rig
 from report import Finding, describe_machine, format_table, median_ms, percentile
 from service import serve

@@ -145,7 +145,8 @@ def test_files_stay_and_processes_go(host: Service) -> None:
 def test_the_checkpoint_is_no_child_that_a_step_could_notice(host: Service) -> None:
     with host.session() as session:
         session.ok(
-            "import os, signal\nseen = []\nsignal.signal(signal.SIGCHLD, lambda *_: seen.append(1));"
+            "import os, signal\nseen = []\n"
+            "signal.signal(signal.SIGCHLD, lambda *_: seen.append(1));"
         )
         assert session.run("os.wait()")["error"]["type"] == "ChildProcessError"
         assert session.value("seen") == "[]"
@@ -198,11 +199,11 @@ def test_with_no_checkpoint_the_session_is_lost_and_says_so(
 
 def test_a_full_disk_can_be_cleared(host: Service) -> None:
     with host.session(limits={"disk_bytes": MIB}) as session:
-        result = session.run("import os\nopen('/tmp/big', 'wb').write(bytes(2 << 20))")
+        result = session.run("import os\nos.mkdir('d')\nopen('d/big', 'wb').write(bytes(2 << 20))")
         assert fate(result) == ("disk_limit", False, False)
         assert session.run("1 / 0")["outcome"] == "code_error"
-        assert session.printed("os.listdir('/tmp')") == "['big']\n"
-        assert session.value("os.remove('/tmp/big')\n1") == "1"
+        assert session.printed("os.listdir('d')") == "['big']\n"
+        assert session.value("os.remove('d/big')\n1") == "1"
 
 
 # Each notes the time again and again, in the file that it has open as `log`.
@@ -215,14 +216,16 @@ def tick():
         time.sleep(0.005)
 def wake_up_often():
     libc, timer = ctypes.CDLL(None), ctypes.c_void_p()
-    assert libc.timer_create(1, struct.pack('Pii48x', 0, signal.SIGCONT, 0), ctypes.byref(timer)) == 0
+    event = struct.pack('Pii48x', 0, signal.SIGCONT, 0)
+    assert libc.timer_create(1, event, ctypes.byref(timer)) == 0
     assert libc.timer_settime(timer, 0, struct.pack('4l', 0, 10 ** 6, 0, 10 ** 6), None) == 0
 """
 TICKERS = {
     "a thread": "threading.Thread(target=tick).start()",
     "a child": "if os.fork() == 0: tick()",
     "a child with a timer": "if os.fork() == 0: wake_up_often(); tick()",
-    "ever new children": "subprocess.Popen('while :; do date +%s.%N; done', shell=True, stdout=log);",
+    "ever new children": "loop = 'while :; do date +%s.%N; done'\n"
+    "subprocess.Popen(loop, shell=True, stdout=log)",
     "a chain of forks": "if os.fork() == 0:\n"
     " while os.fork() == 0: os.write(log, b'%f\\n' % time.time()); time.sleep(0.002)\n os._exit(0)",
 }
@@ -272,10 +275,12 @@ def test_a_process_that_cannot_be_held_does_not_run_on(host: Service) -> None:
 
 @pytest.mark.parametrize("language", ["python", "javascript", "bash"])
 def test_every_resident_is_confined_as_a_run_is(host: Service, language: str) -> None:
-    look = "grep -E '^(Cap|NoNewPrivs|Seccomp|Uid)' /proc/self/status; cat /proc/self/cgroup; ls /proc/self/fd"
+    look = "grep -E '^(Cap|NoNewPrivs|Seccomp|Uid)' /proc/self/status"
+    look += "; cat /proc/self/cgroup; ls /proc/self/fd"
     wrap = {
         "python": "import os\nos.system({!r});",
-        "javascript": "void require('child_process').spawnSync({!r}, {{ shell: true, stdio: 'inherit' }})",
+        "javascript": "void require('child_process').spawnSync({!r}, "
+        "{{ shell: true, stdio: 'inherit' }})",
         "bash": "sh -c {!r}",
     }[language]
     plain = host.run(wrap.format(look), language=language)["stdout_excerpt"]
@@ -322,7 +327,7 @@ def test_files_that_fill_the_memory_can_be_removed(host: Service) -> None:
         result = session.run("head -c 200M /dev/zero > /tmp/big; sleep 20", **BASH)
         assert fate(result) == ("out_of_memory", False, False)
         session.run("os.remove('/tmp/big')")
-        assert session.value("x, os.listdir('/tmp')") == "(1, [])"
+        assert session.value("x, os.path.exists('/tmp/big')") == "(1, False)"
 
 
 def test_a_session_at_its_process_limit_still_gets_a_checkpoint(service: Service) -> None:

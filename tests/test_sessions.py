@@ -193,7 +193,8 @@ def test_a_step_ends_as_a_run_would_but_the_session_goes_on(
         ),
         (
             "javascript",
-            "for await (const s of process.stdin) console.log(`${s}`, process.argv[2], process.env.A)",
+            "for await (const s of process.stdin) "
+            "console.log(`${s}`, process.argv[2], process.env.A)",
         ),
         ("shell", 'echo "$(cat)" "$1" "$A"'),
     ],
@@ -340,7 +341,8 @@ PIL.Image.new("L", (1, 1)).save(png, "png")
 def test_display_takes_the_richest_form_and_keeps_the_order(session: Session) -> None:
     session.ok(RICH)
     result = session.ok(
-        "display(Shown(html='<b>', markdown='no'), Shown(png=png.getvalue()), Shown(svg='<svg/>'))\n"
+        "display(Shown(html='<b>', markdown='no'), Shown(png=png.getvalue()))\n"
+        "display(Shown(svg='<svg/>'))\n"
         "display(Shown(latex='$x$'), Shown(json={'a': 1}), Bundle(), Shown(), Shown, 'text')\n"
         "Shown(markdown='# last')"
     )
@@ -395,8 +397,8 @@ def test_what_is_shown_is_bounded(warm: Service) -> None:
         assert [file["code"] for file in too_long["rejected_artifacts"]] == ["too_large"]
         assert len(session.ok("display(*range(150))")["displays"]) == 100
 
-        links = "import os\nfor n in ('value', '1.html'): os.symlink('/etc/passwd', '/.cloche/displays/' + n)"
-        result = session.ok(links)
+        links = "for n in value 1.html; do ln -s /etc/passwd /.cloche/displays/$n; done"
+        result = session.ok(links, **BASH)
         assert (result["value"], result["displays"]) == (None, [])
 
 
@@ -474,7 +476,7 @@ def test_javascript_may_declare_the_names_of_globals(session: Session) -> None:
 def test_only_real_imports_and_exports_are_rewritten(session: Session) -> None:
     text = "\nimport x from 'y'\nexport const a = import('z') + import.meta.url\n"
     code = (
-        "import os from 'os'; import { sep, // a comment\n join } from 'path' // import q from 'r'\n"
+        "import os from 'os'; import { sep, // a note\n join } from 'path' // import q from 'r'\n"
         f"export function f() {{ return `{text}` }}\nexport {{ f }}\nexport default f\n"
         "console.log(f() + os.EOL + join('a', sep) + import.meta.url)"
     )
@@ -486,7 +488,7 @@ def test_javascript_waits_for_its_callbacks_but_not_for_what_is_to_last(session:
     const fs = require('fs'), zlib = require('zlib')
     fs.writeFileSync('/tmp/d', require('crypto').randomBytes(3 << 20))
     fs.createReadStream('/tmp/d').pipe(zlib.createGzip()).pipe(fs.createWriteStream('output/d.gz'))
-    require('child_process').exec('echo child', (_, text) => setTimeout(console.log, 20, text.trim()))
+    require('child_process').exec('echo child', (_, out) => setTimeout(console.log, 20, out.trim()))
     setInterval(() => {}, 50); setTimeout(() => {}, 1e6); require('net').createServer().listen(0); 0
     """
     result = session.ok(code, **JS)

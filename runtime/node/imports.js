@@ -26,5 +26,15 @@ exports.restrict = (allowed) => {
       return plainRequire.call(this, specifier);
     }
   );
-  Module.register?.(`file://${__dirname}/imports.mjs`, { data: allowed });
+
+  // Where there is the newer way, the older one may print a warning.
+  const registerHooks = Reflect.get(Module, "registerHooks");
+  if (!registerHooks) return Module.register?.(`file://${__dirname}/imports.mjs`, { data: allowed });
+  registerHooks({
+    /** @type {import("node:module").ResolveHook} */
+    resolve(specifier, context, nextResolve) {
+      exports.check(allowed, specifier, context.parentURL);
+      return nextResolve(specifier, context);
+    },
+  });
 };

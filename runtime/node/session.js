@@ -119,7 +119,7 @@ process.removeAllListeners("uncaughtExceptionMonitor");
 process.on("uncaughtException", fail);
 
 // Code may catch what this throws. What it then prints is still the step's.
-process.exit = (status) => {
+process.exit = (/** @type {number | string | null | undefined} */ status) => {
   const step = current;
   if (step && step.exitStatus === undefined) {
     const exitStatus = (step.exitStatus = Number(status ?? process.exitCode ?? 0));

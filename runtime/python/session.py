@@ -95,7 +95,7 @@ class Surroundings:
                 setattr(sys, name, fresh)
 
     def take(self) -> str:
-        """Gives the step's name. A variable that code has changed stays so until it is sent anew."""
+        """Gives the step's name. A variable that code has changed stays so until it is resent."""
         argv, variables = startup.read_command(self.read("command"))
         number, _ = variables.pop(b"CLOCHE_STEP").decode().split()
         sys.argv[:] = argv[1:]
