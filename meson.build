@@ -16,6 +16,7 @@ helpers_from_bindir = run_command(
   check: true,
 ).stdout().strip()
 
+add_project_arguments('-D_GNU_SOURCE', language: 'c', native: true)
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-DCLOCHE_VERSION="@0@"'.format(meson.project_version()),
@@ -100,19 +101,29 @@ executable(
 )
 
 # Compiling them would take a quarter of a one-shot run.
+if host_machine.cpu_family() not in ['aarch64', 'x86_64']
+  warning('The system-call filter is written for x86-64 and arm64 only')
+endif
 custom_target(
   'filters',
   command: [
     executable(
       'write-filters',
+      'src/base/alloc.c',
+      'src/base/bytes.c',
+      'src/base/file.c',
+      'src/base/strlist.c',
       'src/sandbox/filter/main.c',
       'src/sandbox/filter/ranges.c',
-      dependencies: dependency('libseccomp', version: '>= 2.5'),
-      kwargs: helper + {'install': false},
+      include_directories: src,
+      dependencies: dependency('libseccomp', version: '>= 2.5', native: true),
+      override_options: helper_options,
+      native: true,
     ),
+    host_machine.cpu_family(),
     '@OUTPUT@',
   ],
-  output: ['filter.bpf', 'strict-filter.bpf'],
+  output: ['filter.bpf', 'strict-filter.bpf', 'landlock-filter.bpf'],
   install: true,
   install_dir: helpers_dir,
 )

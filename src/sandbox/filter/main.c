@@ -1,6 +1,6 @@
 /*
- * The seccomp allow-list. This program runs as Cloche is built, and writes it as BPF to two files:
- * the usual one, and a strict one for runs with no memory cgroup. Each program loads one of them.
+ * The seccomp allow-list. This program runs as Cloche is built, perhaps on another architecture
+ * than the one that it is given, and writes a file of BPF for each Variant. Each program loads one.
  */
 
 #include <fcntl.h>
@@ -15,6 +15,14 @@
 #include "sandbox/filter/ranges.h"
 #include "sandbox/forbidden.h"
 #include "sandbox/message.h"
+#include "sandbox/switchboard.h"
+
+typedef enum Variant {
+    VARIANT_USUAL,
+    VARIANT_STRICT,   /* for a run with no memory cgroup */
+    VARIANT_LANDLOCK, /* for one with no namespaces */
+    VARIANT_COUNT,
+} Variant;
 
 /*
  * Whatever is not listed gets ENOSYS, as from an older kernel, which runtimes take in their stride.
@@ -23,20 +31,19 @@
  */
 static const char *const allowed[] = {
     /* Files. The mounts and Landlock decide which. */
-    "read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 open openat openat2",
+    "read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2",
     "creat close close_range lseek dup dup2 dup3 flock ioctl pipe pipe2 sendfile splice tee",
-    "copy_file_range fsync fdatasync sync_file_range fadvise64 readahead fallocate truncate",
+    "copy_file_range fsync fdatasync sync_file_range fadvise64 readahead",
     "ftruncate stat fstat lstat newfstatat statx statfs fstatfs access faccessat faccessat2",
     "getdents getdents64 getcwd chdir fchdir mkdir mkdirat rmdir rename renameat renameat2 link",
     "linkat symlink symlinkat unlink unlinkat readlink readlinkat mknod mknodat umask chmod fchmod",
     "fchmodat fchmodat2 utime utimes utimensat futimesat",
     "getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr setxattr lsetxattr fsetxattr",
-    "removexattr lremovexattr fremovexattr inotify_init inotify_init1 inotify_add_watch",
-    "inotify_rm_watch",
+    "removexattr lremovexattr fremovexattr",
     /* Memory. */
     "brk mmap munmap mremap mprotect msync mincore madvise mlock mlock2 munlock mlockall",
     "munlockall membarrier pkey_alloc pkey_free pkey_mprotect get_mempolicy map_shadow_stack",
-    /* Processes and threads, which see only each other. */
+    /* Processes and threads. Their namespace or their user id keeps them from any other. */
     "fork vfork execve execveat exit exit_group wait4 waitid getpid getppid gettid getpgid getpgrp",
     "setpgid getsid setsid set_tid_address set_robust_list rseq arch_prctl prctl futex futex_waitv",
     "pidfd_open pidfd_send_signal getrlimit setrlimit getrusage times getpriority setpriority",
@@ -53,11 +60,17 @@ static const char *const allowed[] = {
     "getitimer setitimer timer_create timer_settime timer_gettime timer_getoverrun timer_delete",
     "timerfd_create timerfd_settime timerfd_gettime select pselect6 poll ppoll epoll_create",
     "epoll_create1 epoll_ctl epoll_wait epoll_pwait epoll_pwait2 eventfd eventfd2",
-    /* Sockets that exist already, in a network with nothing but its own loopback. */
-    "bind listen accept accept4 shutdown getsockname getpeername getsockopt setsockopt recvfrom",
-    "recvmsg recvmmsg",
+    /* Sockets that exist already. */
+    "bind listen accept accept4 shutdown getsockname getpeername getsockopt recvfrom recvmsg",
+    "recvmmsg",
     /* The machine. The last three fail as for any plain user, which programs may count on. */
     "uname sysinfo getrandom chroot clock_settime settimeofday",
+    NULL,
+};
+
+static const char *const allowed_with_namespaces[] = {
+    "open openat openat2 truncate fallocate setsockopt",
+    "inotify_init inotify_init1 inotify_add_watch inotify_rm_watch",
     NULL,
 };
 
@@ -84,6 +97,18 @@ typedef struct Rule {
 #define SOCKET(family, protocol) \
     { SCMP_SYS(socket), SCMP_ACT_ALLOW, 2, { INT_IS(0, family), INT_IS(2, protocol) } }
 
+#define ALLOW_BITS(call, index, mask, value) \
+    { SCMP_SYS(call), SCMP_ACT_ALLOW, 1, { { index, SCMP_CMP_MASKED_EQ, mask, value } } }
+
+#define OPEN(call, flags) \
+    ALLOW_BITS(call, flags, O_ACCMODE | O_TRUNC, O_RDONLY), \
+    ALLOW_BITS(call, flags, O_ACCMODE, O_WRONLY), \
+    ALLOW_BITS(call, flags, O_ACCMODE, O_RDWR)
+
+#define UNIX(call, type) \
+    { SCMP_SYS(call), SCMP_ACT_ALLOW, 2, \
+      { INT_IS(0, AF_UNIX), { 1, SCMP_CMP_MASKED_EQ, SOCKET_TYPE_BITS, type } } }
+
 #define FCNTLS(first, count) \
     { SCMP_SYS(fcntl), SCMP_ACT_ALLOW, 1, { { 1, SCMP_CMP_MASKED_EQ, 0U - (count), first } } }
 
@@ -106,21 +131,13 @@ static const Rule rules[] = {
     FCNTLS(1028, 4),
     FCNTLS(1032, 8),
 
-    /* Other families and protocols are kernel code that no script needs; vsock is a way out. */
-    SOCKET(AF_UNIX, 0),
-    SOCKET(AF_INET, 0),
-    SOCKET(AF_INET, IPPROTO_TCP),
-    SOCKET(AF_INET, IPPROTO_UDP),
-    SOCKET(AF_INET6, 0),
-    SOCKET(AF_INET6, IPPROTO_TCP),
-    SOCKET(AF_INET6, IPPROTO_UDP),
-    SOCKET(AF_NETLINK, NETLINK_ROUTE), /* how the C library lists interfaces */
-    { SCMP_SYS(socketpair), SCMP_ACT_ALLOW, 1, { INT_IS(0, AF_UNIX) } },
-
     /* A send is reported if it may name a destination. */
     { SCMP_SYS(sendto), SCMP_ACT_ALLOW, 1, { { 4, SCMP_CMP_EQ, 0, 0 } } },
     { SCMP_SYS(sendto), SCMP_ACT_NOTIFY, 1, { { 4, SCMP_CMP_NE, 0, 0 } } },
-    { SCMP_SYS(sendmsg), SCMP_ACT_ALLOW, 1, { { 3, SCMP_CMP_EQ, MESSAGE_UNWATCHED, 0 } } },
+    { SCMP_SYS(sendmsg),
+      SCMP_ACT_ALLOW,
+      2,
+      { { 3, SCMP_CMP_EQ, MESSAGE_UNWATCHED, 0 }, { 2, SCMP_CMP_MASKED_EQ, MSG_FASTOPEN, 0 } } },
     { SCMP_SYS(sendmsg), SCMP_ACT_NOTIFY, 1, { { 3, SCMP_CMP_NE, MESSAGE_UNWATCHED, 0 } } },
 
     { SCMP_SYS(kill), SCMP_ACT_ALLOW, 1, { { 0, SCMP_CMP_NE, FAREWELL_PID, 0 } } },
@@ -133,6 +150,40 @@ static const Rule rules[] = {
     { SCMP_SYS(prlimit64), SCMP_ACT_ALLOW, 1, { { 2, SCMP_CMP_EQ, 0, 0 } } },
 };
 
+static const Rule rules_with_namespaces[] = {
+    /* Other families and protocols are kernel code that no script needs; vsock is a way out. */
+    SOCKET(AF_UNIX, 0),
+    SOCKET(AF_INET, 0),
+    SOCKET(AF_INET, IPPROTO_TCP),
+    SOCKET(AF_INET, IPPROTO_UDP),
+    SOCKET(AF_INET6, 0),
+    SOCKET(AF_INET6, IPPROTO_TCP),
+    SOCKET(AF_INET6, IPPROTO_UDP),
+    SOCKET(AF_NETLINK, NETLINK_ROUTE), /* how the C library lists interfaces */
+    { SCMP_SYS(socketpair), SCMP_ACT_ALLOW, 1, { INT_IS(0, AF_UNIX) } },
+};
+
+/* What the mounts and the network namespace would see to, and not every Landlock can. */
+static const Rule rules_without_namespaces[] = {
+    /* Before its ABI 3, Landlock lets a file be truncated that can't be opened for writing. */
+    OPEN(open, 1),
+    OPEN(openat, 2),
+
+    /* In its other modes, it takes disk beyond RLIMIT_FSIZE. */
+    { SCMP_SYS(fallocate), SCMP_ACT_ALLOW, 1, { INT_IS(1, 0) } },
+
+    /* See sandbox/switchboard.h. An option such as joining a multicast group would send a packet.
+     */
+    UNIX(socket, SOCK_STREAM),
+    UNIX(socket, SOCK_SEQPACKET),
+    UNIX(socketpair, SOCK_STREAM),
+    UNIX(socketpair, SOCK_SEQPACKET),
+    { SCMP_SYS(socket), SCMP_ACT_NOTIFY, 1, { INT_IS(0, AF_INET) } },
+    { SCMP_SYS(socket), SCMP_ACT_NOTIFY, 1, { INT_IS(0, AF_INET6) } },
+    { SCMP_SYS(setsockopt), SCMP_ACT_ALLOW, 1, { { 1, SCMP_CMP_EQ, SOL_SOCKET, 0 } } },
+    { SCMP_SYS(setsockopt), SCMP_ACT_ERRNO(0), 1, { { 1, SCMP_CMP_NE, SOL_SOCKET, 0 } } },
+};
+
 static int add_reported(scmp_filter_ctx filter)
 {
     int status = 0;
@@ -142,23 +193,34 @@ static int add_reported(scmp_filter_ctx filter)
     return status;
 }
 
-static void mark_names(const char *const *lines, Ranges *ranges)
+static void mark_names(const char *const *lines, uint32_t architecture, Ranges *ranges)
 {
     for (; *lines; lines++) {
         for (Bytes rest = bytes_of(*lines); rest.size;) {
             AUTO_FREE char *name = bytes_to_string(bytes_split(&rest, ' '));
-            ranges_mark(ranges, seccomp_syscall_resolve_name(name));
+            ranges_mark(ranges, seccomp_syscall_resolve_name_arch(architecture, name));
         }
     }
 }
 
-static int add_rules(scmp_filter_ctx filter)
+static int add_table(scmp_filter_ctx filter, const Rule *table, size_t count)
 {
     int status = 0;
 
-    for (size_t i = 0; status == 0 && i < ARRAY_SIZE(rules); i++)
-        status = seccomp_rule_add_array(filter, rules[i].action, rules[i].call, rules[i].count,
-                                        rules[i].conditions);
+    for (const Rule *rule = table; status == 0 && rule < table + count; rule++)
+        status =
+            seccomp_rule_add_array(filter, rule->action, rule->call, rule->count, rule->conditions);
+    return status;
+}
+
+static int add_rules(scmp_filter_ctx filter, Variant variant)
+{
+    int status = add_table(filter, rules, ARRAY_SIZE(rules));
+
+    if (status == 0 && variant == VARIANT_LANDLOCK)
+        status = add_table(filter, rules_without_namespaces, ARRAY_SIZE(rules_without_namespaces));
+    else if (status == 0)
+        status = add_table(filter, rules_with_namespaces, ARRAY_SIZE(rules_with_namespaces));
     for (uint32_t flag = 1; status == 0 && flag; flag <<= 1)
         if (flag & FORBIDDEN_CLONE_FLAGS)
             status = seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(clone), 1,
@@ -166,36 +228,51 @@ static int add_rules(scmp_filter_ctx filter)
     return status;
 }
 
-/* The calls that are simply allowed come first. Any other goes on to what libseccomp has made. */
-static int compile(scmp_filter_ctx filter, bool strict, int fd)
+/* A rule names its call by the number that it has here, and libseccomp translates that. */
+static int aim_at(scmp_filter_ctx filter, uint32_t architecture)
 {
-    int status = seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS));
+    if (architecture == seccomp_arch_native())
+        return 0;
+
+    int status = seccomp_arch_add(filter, architecture);
+    return status == 0 ? seccomp_arch_remove(filter, SCMP_ARCH_NATIVE) : status;
+}
+
+/* The calls that are simply allowed come first. Any other goes on to what libseccomp has made. */
+static int compile(scmp_filter_ctx filter, uint32_t architecture, Variant variant, int fd)
+{
+    int status = aim_at(filter, architecture);
     Ranges ranges = { 0 };
 
-    mark_names(allowed, &ranges);
-    if (!strict)
-        mark_names(allowed_with_cgroup, &ranges);
+    mark_names(allowed, architecture, &ranges);
+    if (variant != VARIANT_LANDLOCK)
+        mark_names(allowed_with_namespaces, architecture, &ranges);
+    if (variant == VARIANT_USUAL)
+        mark_names(allowed_with_cgroup, architecture, &ranges);
+
+    if (status == 0)
+        status = seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS));
 
     /* A binary search: the kernel runs the filter for every call number as it loads it. */
     if (status == 0)
         status = seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2);
     if (status == 0)
-        status = ranges_write_filter(&ranges, seccomp_arch_native(), fd);
+        status = ranges_write_filter(&ranges, architecture, fd);
     if (status == 0)
         status = add_reported(filter);
     if (status == 0)
-        status = add_rules(filter);
+        status = add_rules(filter, variant);
     return status == 0 ? seccomp_export_bpf(filter, fd) : status;
 }
 
-static bool write_filter(const char *path, bool strict)
+static bool write_filter(const char *path, uint32_t architecture, Variant variant)
 {
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
     int status = fd < 0 ? -errno : 0;
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
 
     if (status == 0)
-        status = filter ? compile(filter, strict, fd) : -ENOSYS;
+        status = filter ? compile(filter, architecture, variant, fd) : -ENOSYS;
     seccomp_release(filter);
     if (status < 0)
         fprintf(stderr, "compile the seccomp filter %s: %s\n", path, strerror(-status));
@@ -207,8 +284,13 @@ int main(int argc, char **argv)
     /* What every supported kernel has. The one that builds Cloche need not be among them. */
     enum { API_WITH_NOTIFICATIONS = 5 };
 
-    return argc == 3 && seccomp_api_set(API_WITH_NOTIFICATIONS) == 0 &&
-                   write_filter(argv[1], false) && write_filter(argv[2], true)
-               ? EXIT_SUCCESS
-               : EXIT_FAILURE;
+    uint32_t architecture = argc == 2 + VARIANT_COUNT ? seccomp_arch_resolve_name(argv[1]) : 0;
+    if (!architecture || seccomp_api_set(API_WITH_NOTIFICATIONS) != 0) {
+        fputs("usage: write-filters ARCHITECTURE USUAL.bpf STRICT.bpf LANDLOCK.bpf\n", stderr);
+        return EXIT_FAILURE;
+    }
+    for (Variant variant = 0; variant < VARIANT_COUNT; variant++)
+        if (!write_filter(argv[2 + variant], architecture, variant))
+            return EXIT_FAILURE;
+    return EXIT_SUCCESS;
 }
