@@ -57,8 +57,10 @@ common_sources = files(
   'src/sandbox/command.c',
   'src/sandbox/connection.c',
   'src/sandbox/host_rule.c',
+  'src/sandbox/jail/capability.c',
   'src/sandbox/jail/landlock.c',
   'src/sandbox/message.c',
+  'src/sandbox/yard.c',
 )
 
 # ASan can't start inside a sandbox or load into a plain Python. UBSan can, when it only traps.
@@ -73,8 +75,8 @@ endif
 helper_library = static_library(
   'helper',
   common_sources,
-  'src/sandbox/jail/capability.c',
   'src/sandbox/jail/jail.c',
+  'src/sandbox/lot.c',
   'src/sandbox/mount.c',
   include_directories: src,
   c_args: helper_args,
@@ -93,9 +95,12 @@ helper = {
 static_pie = cc.links('int main(void) { return 0; }', args: ['-fPIE', '-static-pie'], name: 'static PIE')
 executable(
   'cloche-launcher',
+  'src/sandbox/launcher/commons.c',
+  'src/sandbox/launcher/furniture.c',
   'src/sandbox/launcher/identity.c',
   'src/sandbox/launcher/main.c',
   'src/sandbox/launcher/rootfs.c',
+  'src/sandbox/launcher/warden.c',
   link_args: static_pie ? ['-static-pie'] : [],
   kwargs: helper,
 )
@@ -112,6 +117,7 @@ custom_target(
       'src/base/alloc.c',
       'src/base/bytes.c',
       'src/base/file.c',
+      'src/base/id.c',
       'src/base/strlist.c',
       'src/sandbox/filter/main.c',
       'src/sandbox/filter/ranges.c',
@@ -130,10 +136,15 @@ custom_target(
 
 executable(
   'cloche-init',
+  'src/sandbox/init/disk.c',
+  'src/sandbox/init/folders.c',
   'src/sandbox/init/freezer.c',
+  'src/sandbox/init/inmates.c',
   'src/sandbox/init/main.c',
   'src/sandbox/init/mounts.c',
   'src/sandbox/init/network.c',
+  'src/sandbox/init/quarters.c',
+  'src/sandbox/init/showing.c',
   'src/sandbox/init/steps.c',
   'src/sandbox/init/steward.c',
   'src/sandbox/init/watchdog.c',
@@ -148,6 +159,16 @@ shared_module(
   'src/sandbox/zygote/library.c',
   'src/sandbox/zygote/residence.c',
   name_prefix: '',
+  kwargs: helper,
+)
+
+shared_module(
+  'cloche-detours',
+  'src/sandbox/detours/detour.c',
+  'src/sandbox/detours/paths.c',
+  'src/sandbox/detours/standins.c',
+  name_prefix: '',
+  dependencies: cc.find_library('dl'),
   kwargs: helper,
 )
 
@@ -275,6 +296,7 @@ core = declare_dependency(
     'src/run/holdings.c',
     'src/run/inputs.c',
     'src/run/inspection.c',
+    'src/run/isolation.c',
     'src/run/keeper.c',
     'src/run/limit.c',
     'src/run/local.c',
@@ -315,6 +337,7 @@ core = declare_dependency(
     'src/sandbox/residents.c',
     'src/sandbox/resolver.c',
     'src/sandbox/sandbox.c',
+    'src/sandbox/switchboard.c',
     'src/sandbox/zygote.c',
     'src/store/chain.c',
     'src/store/database.c',

@@ -1272,7 +1272,7 @@ components:
       type: object
       required: [mode, memory, landlock_abi, warm]
       properties:
-        mode: { type: string, enum: [namespaces] }
+        mode: { type: string, enum: [namespaces, landlock] }
         memory: { type: string, enum: [cgroup2, cgroup1, watchdog] }
         landlock_abi: { type: integer, minimum: 0, description: 0 without Landlock. }
         warm: { type: boolean }

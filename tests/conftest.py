@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from harness import Cloche, RestedService, Service
-from hosts import host, offline, plain_user, watchdog  # noqa: F401
+from hosts import container, host, offline, plain_user, watchdog  # noqa: F401
 
 
 @pytest.fixture

@@ -8,12 +8,14 @@ import json
 import os
 import shutil
 import socket
+import stat
 import struct
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -22,6 +24,7 @@ from harness import BINARY, PATIENCE_SECONDS, Cloche, Json, Service
 
 IS_ROOT = os.geteuid() == 0
 PLAIN_ID = 54321
+LANDLOCK_ABI = ctypes.CDLL(None).syscall(444, None, ctypes.c_size_t(0), 1)
 PLAIN_USER_PREFIX = (
     ("setpriv", f"--reuid={PLAIN_ID}", f"--regid={PLAIN_ID}", "--clear-groups") if IS_ROOT else ()
 )
@@ -30,7 +33,7 @@ NO_NETWORK_PREFIX = (
     "--net",
     *(() if IS_ROOT else ("--user", "--map-current-user", "--keep-caps")),
 )
-WAYS = ("warm", "cold", "watchdog", "plain_user")
+WAYS = ("warm", "cold", "watchdog", "plain_user", "container")
 
 
 def installed_copy(folder: Path) -> Path:
@@ -44,6 +47,28 @@ def installed_copy(folder: Path) -> Path:
         shutil.copy(BINARY, folder / "bin")
     subprocess.run(["chmod", "-R", "a+rX", folder], check=True)
     return next(folder.glob("**/bin/cloche"))
+
+
+def is_open_to_all(path: str) -> bool:
+    ways = [*Path(path).parents, *Path(path).resolve().parents]
+    return all(folder.stat().st_mode & stat.S_IXOTH for folder in ways)
+
+
+def in_container(cloche: Cloche, *options: str) -> Cloche:
+    """With the tests' own Python, if a run can reach that. container.py has the options."""
+    if not IS_ROOT or LANDLOCK_ABI < 2:
+        pytest.skip("a container takes root, and a kernel with Landlock")
+    return replace(
+        cloche,
+        prefix=(sys.executable, str(Path(__file__).with_name("container.py")), *options),
+        flags=("--isolation", "auto", "--run-folder", str(cloche.state.parent.parent / "runs")),
+        python=sys.executable if is_open_to_all(sys.executable) else "/usr/bin/python3",
+    )
+
+
+def needs_namespaces(service: Service, reason: str) -> None:
+    if service.isolation != "namespaces":
+        pytest.skip(f"without namespaces, {reason}")
 
 
 def call_number(name: str) -> int:
@@ -70,7 +95,7 @@ def cloche_for(way: str) -> Iterator[Cloche]:
             cloche.python = "/usr/bin/python3"
             cloche.prefix = PLAIN_USER_PREFIX
             cloche.env = {"HOME": str(home), "PATH": "/usr/local/bin:/usr/bin:/bin"}
-        yield cloche
+        yield in_container(cloche) if way == "container" else cloche
 
 
 @contextmanager
@@ -89,6 +114,12 @@ def watchdog() -> Iterator[Service]:
 @pytest.fixture(scope="session")
 def plain_user() -> Iterator[Service]:
     with serve("plain_user") as service:
+        yield service
+
+
+@pytest.fixture(scope="session")
+def container() -> Iterator[Service]:
+    with serve("container") as service:
         yield service
 
 
@@ -114,18 +145,24 @@ class Offline:
         return json.loads(line)
 
 
-@pytest.fixture(scope="session", params=["warm", "cold", "plain_user"])
-def offline(request: pytest.FixtureRequest) -> Iterator[Offline]:
-    """Every test whose code names an outside address or a foreign name must take this."""
+@contextmanager
+def serve_offline(way: str) -> Iterator[Offline]:
     probe = subprocess.run([*NO_NETWORK_PREFIX, "true"], capture_output=True, text=True)
     if probe.returncode != 0:
         pytest.skip(f"can't make a network namespace: {probe.stderr.strip()}")
 
-    command = [*NO_NETWORK_PREFIX, sys.executable, __file__, request.param]
+    command = [*NO_NETWORK_PREFIX, sys.executable, __file__, way]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as p:
         yield Offline(p)
         p.stdin.close()
         assert p.wait(PATIENCE_SECONDS) == 0
+
+
+@pytest.fixture(scope="session", params=["warm", "cold", "plain_user"])
+def offline(request: pytest.FixtureRequest) -> Iterator[Offline]:
+    """Every test whose code names an outside address or a foreign name must take such a service."""
+    with serve_offline(request.param) as service:
+        yield service
 
 
 def relay_runs(way: str) -> None:

@@ -230,7 +230,8 @@ def test_an_old_version_gets_no_block_that_it_lacks(
 @pytest.mark.parametrize(
     ("tool", "arguments", "named"),
     [
-        ("run_code", None, "must be an object"),
+        ("run_code", [], "must be an object"),
+        ("run_code", None, "code is required"),
         ("run_code", {}, "code is required"),
         ("run_code", {"code": 1}, "code"),
         ("run_code", {"code": "", "network": {}}, "network"),

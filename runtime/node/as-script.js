@@ -4,11 +4,12 @@
 
 const Module = require("node:module");
 const vm = require("node:vm");
+const { lot } = require("./lot.js");
 
 // A step may declare any of these names anew.
 const { Boolean, Object } = globalThis;
 
-const SCRIPT = "/workspace/main.js";
+const SCRIPT = `${lot}/workspace/main.js`;
 const LOADER = "__load"; // as long as "import", so that columns stay right
 const STATEMENT =
   /(?<![\w$.])(?:import\s*(?:([\w${*][^"'`;]*?)\s*from\s*)?(["'][^"'\n]+["'])|export(?:\s+default\b|\s*\{[^}]*\}(?!\s*from)|(?=\s+(?:async|class|const|function|let|var)\b)))/g;
@@ -18,7 +19,7 @@ const EXPRESSION = /(?<![\w$.])import(?=\s*\(|\.meta\b)/g;
 /** @type {any} */
 const loader = new Module(SCRIPT);
 loader._compile("module.exports = (name) => import(name)", SCRIPT);
-loader.exports.meta = { url: `file://${SCRIPT}`, filename: SCRIPT, dirname: "/workspace" };
+loader.exports.meta = { url: `file://${SCRIPT}`, filename: SCRIPT, dirname: `${lot}/workspace` };
 Object.defineProperty(globalThis, LOADER, { value: loader.exports });
 
 /** @param {string} code */

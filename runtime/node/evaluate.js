@@ -9,7 +9,8 @@ const { asScript } = require("./as-script.js");
 // A step may declare any of these names anew.
 const { Error, Map, Number, Object, Promise, SyntaxError } = globalThis;
 
-const OWN_FRAMES = /\n +at .*(\/\.cloche\/|node:inspector|new Promise \(|processImmediate).*[\d)]/g;
+const OWN_FRAMES =
+  /\n +at .*(\/\.cloche\/|\/own-\w+\/node\/|node:inspector|new Promise \(|processImmediate).*[\d)]/g;
 
 const session = new inspector.Session();
 /** @type {Map<string, string[]>} */

@@ -4,12 +4,14 @@
 const fs = require("node:fs");
 const { isBuiltin } = require("node:module");
 const path = require("node:path");
+const { lot } = require("./lot.js");
 
 // A session's step may declare these names anew.
 const { Error, String } = globalThis;
 
-const SCRIPT = "/.cloche/stage/script";
-const PIPE = "/.cloche/stage/fault";
+const WORKSPACE = `${lot}/workspace`;
+const SCRIPT = `${lot}/.cloche/stage/script`;
+const PIPE = `${lot}/.cloche/stage/fault`;
 
 const WRITERS = /writeFile|appendFile|createWriteStream|open(Sync)?\([^)]*["'][wa]/;
 const READERS = /readFile|createReadStream|open(Sync)?\([^,)]*(\)|, *["']r)/;
@@ -40,7 +42,7 @@ function accessOfOpen(error) {
 function causeOfSystemError(error) {
   const code = error.code ?? "";
   const [from, to] = [error.path, error.dest].map((name) => (name ? path.resolve(name) : ""));
-  const input = [from, to].find((name) => `${name}/`.startsWith("/workspace/input/"));
+  const input = [from, to].find((name) => `${name}/`.startsWith(`${WORKSPACE}/input/`));
 
   // input/ is a mount of its own, so a rename into it or out of it crosses devices.
   if (error.syscall === "rename" && input && code !== "ENOENT") return ["EROFS", input, "write"];
@@ -56,8 +58,8 @@ function causeOfSystemError(error) {
  */
 function causeOfMissingModule(name) {
   const first = name.split("/")[0];
-  if (/^[./]/.test(name)) return ["ENOENT", path.resolve("/workspace", name), ""];
-  if (isBuiltin(first) || fs.existsSync(`/workspace/${first}`)) return ["", "", ""];
+  if (/^[./]/.test(name)) return ["ENOENT", path.resolve(WORKSPACE, name), ""];
+  if (isBuiltin(first) || fs.existsSync(`${WORKSPACE}/${first}`)) return ["", "", ""];
   return ["PACKAGE", name, ""];
 }
 

@@ -3,6 +3,7 @@
 "use strict";
 
 const Module = require("node:module");
+const { lot } = require("./lot.js");
 
 /**
  * @param {string[]} allowed
@@ -10,7 +11,8 @@ const Module = require("node:module");
  * @param {string | null | undefined} importer a path or a URL
  */
 exports.check = (allowed, specifier, importer) => {
-  if (!/^(file:\/\/)?\/workspace\//.test(importer ?? "") || /^(\.|\/|file:)/.test(specifier)) return;
+  const isOwn = importer?.replace(/^file:\/\//, "").startsWith(`${lot}/workspace/`);
+  if (!isOwn || /^(\.|\/|file:)/.test(specifier)) return;
 
   const top = (/** @type {string} */ name) => /^(?:node:)?((?:@[^/]*\/)?[^/]*)/.exec(name)?.[1];
   if (!allowed.map(top).includes(top(specifier))) throw new Error(`Module not allowed: ${specifier}`);

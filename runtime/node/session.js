@@ -8,13 +8,14 @@ const net = require("node:net");
 const { display, showValue } = require("./display.js");
 const { evaluate, explain } = require("./evaluate.js");
 const fault = require("./fault.js");
+const { lot } = require("./lot.js");
 const { awaitPendingWork, stopWaiting } = require("./pending.js");
 
 // A step may declare any of these names anew.
 const { Date, Int32Array, Number, Object, Set, process, setImmediate } = globalThis;
 
-const STAGE = "/.cloche/stage";
-const SCRIPT = "/workspace/main.js";
+const STAGE = `${lot}/.cloche/stage`;
+const SCRIPT = `${lot}/workspace/main.js`;
 const GATE_FD = 3;
 const [READY, DONE] = [1, 2];
 
@@ -135,7 +136,7 @@ Object.assign(globalThis, {
   module: main,
   exports: main.exports,
   __filename: SCRIPT,
-  __dirname: "/workspace",
+  __dirname: `${lot}/workspace`,
 });
 
 gate.on("data", (words) => {

@@ -5,7 +5,7 @@
 const fs = require("node:fs");
 const Module = require("node:module");
 
-const SCRIPT = "/workspace/main.js";
+const SCRIPT = process.argv[1];
 const SECOND_GATE_FD = 3;
 
 /** @param {unknown} thrown */

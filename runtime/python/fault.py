@@ -9,7 +9,9 @@ if TYPE_CHECKING:
     import ast
     from types import TracebackType
 
-SCRIPT = "/workspace/main.py"  # in a session, the name of the current step
+in_lot = globals()["in_lot"]  # from sitecustomize.load()
+
+SCRIPT = in_lot("/workspace/main.py")  # in a session, the name of the current step
 SOURCES: "dict[str, bytes]" = {}  # of the steps, which have no files
 
 READING_CALLS = (
@@ -126,7 +128,7 @@ def access_of(error: OSError) -> str:
 
 
 def is_input(path: str) -> bool:
-    return (path + "/").startswith("/workspace/input/")
+    return (path + "/").startswith(in_lot("/workspace/input/"))
 
 
 def path_of(error: OSError) -> str:

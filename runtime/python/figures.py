@@ -9,6 +9,8 @@ import time
 import weakref
 from typing import Any
 
+in_lot = globals()["in_lot"]  # from sitecustomize.load()
+
 DISPLAYS = "/.cloche/displays"
 MAX_DISPLAYS = 50
 WINDOWED_BACKENDS = ("tk", "qt", "gtk", "wx", "macosx", "webagg", "nbagg")
@@ -40,9 +42,10 @@ class Screen:
         if not (figure.axes or figure.texts or has_a_plot(figure)):
             return
         chart = figure.axes[0] if figure.axes else figure
-        taken = sorted(name for name in os.listdir(DISPLAYS) if name.endswith(".png"))
+        folder = in_lot(DISPLAYS)
+        taken = sorted(name for name in os.listdir(folder) if name.endswith(".png"))
         name = taken[-1] if len(taken) >= MAX_DISPLAYS else f"{time.monotonic_ns():020}.png"
-        path = self.files.setdefault(chart, f"{DISPLAYS}/{name}")
+        path = self.files.setdefault(chart, f"{folder}/{name}")
         self.plain_savefig(figure, path, format="png", bbox_inches="tight")
 
     def show(self, block: bool | None) -> None:

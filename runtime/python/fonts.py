@@ -8,10 +8,11 @@ import shutil
 import sys
 from typing import Any
 
-FONT_CACHE = "/.cloche/fonts"
+OWN = globals()["OWN"]  # from sitecustomize.load()
+FONT_CACHE = f"{OWN}/fonts"
 
 # How the names of font files with those characters begin, the best first.
-CJK_FONTS = "/.cloche/python/cjk-fonts.txt"
+CJK_FONTS = f"{OWN}/python/cjk-fonts.txt"
 FIRST_CJK_CHARACTER = "\u2e80"
 MAX_FALLBACKS = 3
 

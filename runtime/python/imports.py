@@ -13,13 +13,16 @@ if TYPE_CHECKING:
     from types import FrameType
     from typing import Any
 
+in_lot = globals()["in_lot"]  # from sitecustomize.load()
+
 ALWAYS_ALLOWED = {"builtins", "__future__"}
 
 
 def is_the_programs(frame: "FrameType | None") -> bool:
     while frame and frame.f_code.co_filename == "<string>":  # exec() is whoever called it
         frame = frame.f_back
-    return frame is not None and frame.f_code.co_filename.startswith(("/workspace/", "<step "))
+    own_names = ("/workspace/", in_lot("/workspace/"), "<step ")
+    return frame is not None and frame.f_code.co_filename.startswith(own_names)
 
 
 def is_written_in(caller: "FrameType", args: "tuple[Any, ...]") -> bool:

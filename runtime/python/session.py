@@ -19,13 +19,14 @@ import types
 from collections.abc import Coroutine
 from typing import Any, NoReturn
 
-STAGE = "/.cloche/stage"
-WORKSPACE = "/workspace"
+startup = sys.modules["_cloche"]
+
+STAGE = startup.in_lot("/.cloche/stage")
+WORKSPACE = startup.in_lot("/workspace")
 HAS_AWAIT = 0x80  # CO_COROUTINE
 LAZY_ANNOTATIONS = 0x1000000  # CO_FUTURE_ANNOTATIONS
 FILE_KINDS = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
 
-startup = sys.modules["_cloche"]
 display = startup.load("display")
 fault = startup.load("fault")
 
@@ -115,7 +116,7 @@ class Surroundings:
 class Kernel:
     def __init__(self, gate: int) -> None:
         self.gate = gate
-        self.interval = ctypes.PyDLL("/.cloche/cloche-zygote.so").cloche_interval
+        self.interval = ctypes.PyDLL(f"{startup.OWN}/cloche-zygote.so").cloche_interval
         self.interval.restype = ctypes.c_bool
         self.surroundings = Surroundings()
         self.flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT

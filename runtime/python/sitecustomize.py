@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 FOLDER = os.path.dirname(__file__)
-FAULT_PIPE = "/.cloche/stage/fault"
+OWN = os.path.dirname(FOLDER)
 ADJUSTMENTS = {
     "matplotlib._mathtext": ("fonts", "adjust_mathtext"),
     "matplotlib.font_manager": ("fonts", "adjust_font_manager"),
@@ -28,11 +28,24 @@ _main_pid = os.getpid()
 _loaded: "dict[str, dict[str, Any]]" = {}
 
 
+def find_lot() -> str:
+    """Without namespaces, this comes before each of the run's paths. See src/sandbox/yard.h."""
+    return "" if OWN == "/.cloche" else f"{os.path.dirname(OWN)}/{os.getuid()}"
+
+
+lot = find_lot()
+
+
+def in_lot(path: str) -> str:
+    return lot + path
+
+
 def load(name: str) -> "dict[str, Any]":
     """Another shim. It is not imported, since the program may have done anything to imports."""
     if name not in _loaded:
         shim: "dict[str, Any]" = {"__name__": "_cloche_" + name}  # noqa: UP037
         shim["__builtins__"] = dict(vars(builtins))  # and it may yet do anything to these
+        shim.update(OWN=OWN, in_lot=in_lot)
         with io.FileIO(f"{FOLDER}/{name}.py") as source:
             exec(compile(source.read(), source.name, "exec"), shim)
         _loaded[name] = shim
@@ -89,13 +102,13 @@ class _ChartFinder:
 def report_error(error: "BaseException | None") -> None:
     """src/run/fault.h describes the fields."""
     try:
-        os.close(os.open("/", os.O_RDONLY))
+        os.close(os.open(os.devnull, os.O_RDONLY))
     except OSError:  # it has died for want of descriptors
         os.closerange(0, 1)
     try:
         fields = [""] * 6 if error is None else load("fault")["describe"](error)
         record = "".join(field[:2000].replace("\0", " ") + "\0" for field in fields)
-        pipe = os.open(FAULT_PIPE, os.O_WRONLY | os.O_NONBLOCK)
+        pipe = os.open(in_lot("/.cloche/stage/fault"), os.O_WRONLY | os.O_NONBLOCK)
         os.write(pipe, record.encode(errors="replace"))
         os.close(pipe)
     except Exception:  # the traceback is on stderr, and nothing may be added to it

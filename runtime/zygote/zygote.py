@@ -15,9 +15,10 @@ import os
 import sys
 import types
 
-FOLDER = "/.cloche/zygote"
-
 startup = sys.modules["_cloche"]
+
+FOLDER = f"{startup.OWN}/zygote"
+
 sys.path.insert(0, FOLDER)
 import exercises  # noqa: E402
 import libraries  # noqa: E402
@@ -35,7 +36,7 @@ MAIN_ATTRIBUTES = {
     if name in ("__builtins__", "__cached__", "__file__", "__loader__")
 }
 
-native = ctypes.PyDLL("/.cloche/cloche-zygote.so")
+native = ctypes.PyDLL(f"{startup.OWN}/cloche-zygote.so")
 native.cloche_run.argtypes = [ctypes.py_object] * 4
 own_module = sys.modules[__name__]  # kept alive, though each run gets a new __main__
 
@@ -92,6 +93,16 @@ def start_afresh() -> None:
         sys.modules["__mp_main__"] = sys.modules["__main__"]
 
 
+def move_in() -> None:
+    """Without namespaces, the script of a fork is in another lot than the zygote's."""
+    vars(startup)["lot"] = startup.find_lot()
+    sys.path[0] = startup.in_lot("/workspace")
+    script = startup.load("fault")["SCRIPT"] = MAIN_ATTRIBUTES["__file__"] = (
+        f"{sys.path[0]}/main.py"
+    )
+    sys.modules["__main__"].__file__ = MAIN_ATTRIBUTES["__loader__"].path = script
+
+
 def rehearse() -> None:
     """Only in a program that has time to spare before its run."""
     exercises.perform(exercises.IN_SPARE)
@@ -132,6 +143,8 @@ def prepare() -> dict[str, object]:
         "can_skip_finalizing": shutdown.can_skip_finalizing,
         "unfreeze": gc.unfreeze,
     }
+    if startup.lot:
+        functions["move_in"] = move_in
     if libraries.need_renewing():
         functions.update(renew=libraries.renew, restart_clocks=libraries.restart_clocks)
     start_afresh()

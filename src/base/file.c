@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <linux/openat2.h>
 #include <poll.h>
 #include <stdio.h>
@@ -12,6 +11,7 @@
 #include <sys/syscall.h>
 
 #include "base/alloc.h"
+#include "base/id.h"
 
 enum { CHUNK_BYTES = 65536 };
 
@@ -138,20 +138,47 @@ int file_make_parents(int dir_fd, const char *path, mode_t mode)
     return 0;
 }
 
-static int remove_entry(const char *path, const struct stat *st, int kind, struct FTW *place)
+typedef struct Removal {
+    int top_fd;
+    dev_t device;
+    unsigned lifted;
+} Removal;
+
+/* A folder that lies too deep is lifted to the top, so no depth runs out of descriptors. */
+static void remove_content(Removal *removal, int folder_fd, int depth)
 {
-    (void)st;
-    (void)kind;
-    (void)place;
-    remove(path);
-    return 0;
+    enum { MAX_DEPTH = 32 };
+    AUTO(strlist_free) StrList names = { 0 };
+
+    file_list(folder_fd, ".", &names);
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
+        if (unlinkat(folder_fd, name, 0) == 0 || unlinkat(folder_fd, name, AT_REMOVEDIR) == 0)
+            continue;
+        if (depth == MAX_DEPTH) {
+            removal->lifted += renameat(folder_fd, name, removal->top_fd, id_new().text) == 0;
+            continue;
+        }
+
+        AUTO_CLOSE int fd = openat(folder_fd, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        struct stat st;
+        if (fd >= 0 && fstat(fd, &st) == 0 && st.st_dev == removal->device)
+            remove_content(removal, fd, depth + 1);
+        unlinkat(folder_fd, name, AT_REMOVEDIR);
+    }
 }
 
 void file_remove_tree(const char *path)
 {
-    enum { OPEN_FOLDERS = 32 };
+    AUTO_CLOSE int fd = open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    struct stat st;
 
-    nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    for (bool has_more = fd >= 0 && fstat(fd, &st) == 0; has_more;) {
+        Removal removal = { fd, st.st_dev, 0 };
+        remove_content(&removal, fd, 0);
+        has_more = removal.lifted > 0;
+    }
+    remove(path);
 }
 
 /* Not with opendir(), which makes three more calls and takes 32 KiB of the heap. */

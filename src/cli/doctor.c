@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "base/utf8.h"
 #include "cli/commands.h"
+#include "run/isolation.h"
 #include "run/runner.h"
 #include "sandbox/host.h"
 #include "sandbox/jail/landlock.h"
@@ -36,6 +37,10 @@ static const char *const verdict_names[] = { "ok", "warning", "failed" };
 #define CGROUP_CURE                                                                                \
     "give Cloche a cgroup of its own: systemd-run --user --scope -p Delegate=yes cloche ... "      \
     "(as root, without --user), Delegate=yes in a service unit, or --cgroup PATH"
+
+#define READ_ONLY_CGROUP_CURE                                                                      \
+    "give the container a memory limit of its own, which holds all its runs together (Docker: "    \
+    "--memory; Kubernetes: resources.limits.memory)"
 
 static const struct {
     const char *name;
@@ -77,7 +82,8 @@ static void check_cgroups(Checkup *checkup, const RunConfig *config)
         return;
     }
     if (tree.shortfall)
-        note(checkup, "cgroup", VERDICT_WEAK, bytes_of(tree.shortfall), CGROUP_CURE);
+        note(checkup, "cgroup", VERDICT_WEAK, bytes_of(tree.shortfall),
+             strstr(tree.shortfall, strerror(EROFS)) ? READ_ONLY_CGROUP_CURE : CGROUP_CURE);
     for (size_t i = 0; i < ARRAY_SIZE(controls); i++) {
         bool held = cgroup_tree_find(&tree, controls[i].controller) >= 0;
         note(checkup, controls[i].name, held ? VERDICT_OK : VERDICT_WEAK,
@@ -87,8 +93,9 @@ static void check_cgroups(Checkup *checkup, const RunConfig *config)
     cgroup_tree_close(&tree);
 }
 
-static void check_kernel(Checkup *checkup)
+static void check_kernel(Checkup *checkup, const RunConfig *config)
 {
+    bool has_namespaces = !yard_is_used(&config->yard);
     AUTO_FREE char *abi = alloc_printf("ABI %d", landlock_abi());
 
     if (landlock_abi())
@@ -96,10 +103,13 @@ static void check_kernel(Checkup *checkup)
     else
         note(checkup, "landlock", VERDICT_WEAK, bytes_of("absent: the mounts alone guard files"),
              "boot Linux 5.19 or later with landlock in its lsm= list");
-    if (!host_allows_inspection())
-        note(checkup, "network_events", VERDICT_WEAK,
-             bytes_of("connections to an address are stopped, but not reported"),
-             "boot with kernel.yama.ptrace_scope below 3");
+    if (!host_allows_inspection(has_namespaces))
+        note(
+            checkup, "network_events", VERDICT_WEAK,
+            bytes_of(
+                "connections to an address are stopped, but not reported, and sessions don't work"),
+            has_namespaces ? "boot with kernel.yama.ptrace_scope below 3"
+                           : "boot with kernel.yama.ptrace_scope below 2");
 }
 
 static const char *find_cjk_font(FTS *tree, Bytes starts)
@@ -159,26 +169,75 @@ static void try_run(Checkup *checkup, Runner *runner, size_t trial)
         note(checkup, name, VERDICT_OK, buffer_bytes(&streams[STREAM_STDOUT]), NULL);
     else
         note(checkup, name, VERDICT_FAILED, bytes_of(failure),
-             geteuid() == 0 ? "under root, code runs as nobody, who must be able to read its files"
-                            : NULL);
+             geteuid() == 0
+                 ? "let all users read the interpreter's files: code does not run as root"
+                 : NULL);
 }
 
-static void check_runs(Checkup *checkup, const RunConfig *config)
+/* What a change of --isolation alone would do. */
+static void check_other_mode(Checkup *checkup, const RunConfig *config)
+{
+    bool tried_namespaces = strcmp(config->isolation, "namespaces") == 0;
+    Error err;
+
+    if (strcmp(config->isolation, "auto") == 0)
+        return;
+    if (!tried_namespaces && isolation_try_namespaces(config, &err) == 0)
+        note(checkup, "other_mode", VERDICT_WEAK, bytes_of("namespaces work here"),
+             "leave --isolation landlock out");
+    if (!tried_namespaces || isolation_try_namespaces(config, &err) == 0)
+        return;
+    if (isolation_try_landlock(config, &(Yard){ 0 }, &err) < 0) {
+        error_prefix(&err, "landlock would not work either");
+        note(checkup, "other_mode", VERDICT_WEAK, bytes_of(err.message), NULL);
+        return;
+    }
+    note(checkup, "other_mode", VERDICT_WEAK, bytes_of("landlock works here"),
+         "add --isolation landlock, which has no network gate and no loopback");
+}
+
+static void describe_isolation(Checkup *checkup, const RunConfig *config)
+{
+    const Yard *yard = &config->yard;
+    AUTO_FREE char *lots = alloc_printf("user ids %u-%u, and folders in %s", yard->first_id,
+                                        yard->first_id + 2 * yard->lot_count - 1, yard->folder);
+    Error err;
+
+    note(checkup, "isolation", VERDICT_OK, bytes_of(isolation_name(yard)), NULL);
+    if (!yard_is_used(yard))
+        note(checkup, "namespaces", VERDICT_OK,
+             bytes_of("user, PID, mount, network, IPC, UTS and cgroup"), NULL);
+    else if (isolation_try_namespaces(config, &err) < 0)
+        note(checkup, "namespaces", VERDICT_WEAK, bytes_of(err.message), NULL);
+    else
+        check_other_mode(checkup, config);
+    if (yard_is_used(yard))
+        note(checkup, "runs", VERDICT_OK, bytes_of(lots), NULL);
+    note(checkup, "seccomp", VERDICT_OK, bytes_of("allow-list"), NULL);
+}
+
+static void on_notice(void *checkup, const char *message)
+{
+    note(checkup, "notice", VERDICT_WEAK, bytes_of(message), NULL);
+}
+
+static void check_runs(Checkup *checkup, RunConfig *config)
 {
     Runner *runner = NULL;
     Error err;
 
+    config->observer = (Observer){ .on_notice = on_notice, .context = checkup };
     if (runner_new(config, &runner, &err) < 0 || runner_check(runner, &err) < 0) {
         note(checkup, "sandbox", VERDICT_FAILED, bytes_of(err.message), NULL);
+        check_other_mode(checkup, config);
     } else {
-        note(checkup, "namespaces", VERDICT_OK,
-             bytes_of("user, PID, mount, network, IPC, UTS and cgroup"), NULL);
-        note(checkup, "seccomp", VERDICT_OK, bytes_of("allow-list"), NULL);
+        describe_isolation(checkup, config);
         note(checkup, "state", VERDICT_OK, bytes_of(store_folder(runner_store(runner))), NULL);
         for (size_t i = 0; i < ARRAY_SIZE(trials); i++)
             try_run(checkup, runner, i);
     }
     runner_free(runner);
+    config->observer = (Observer){ 0 };
 }
 
 static void print_json(const Checkup *checkup)
@@ -210,7 +269,7 @@ int command_doctor(Settings *settings, Error *err)
     (void)err;
     check_runs(&checkup, &settings->engine);
     check_cgroups(&checkup, &settings->engine);
-    check_kernel(&checkup);
+    check_kernel(&checkup, &settings->engine);
     check_fonts(&checkup, &settings->engine);
     (settings->json ? print_json : print_text)(&checkup);
 

@@ -130,9 +130,9 @@ static int check_sample(const Checker *checker, const char *file, Buffer *detail
     return SAMPLE_FAILED;
 }
 
-static int set_up(Checker *checker, const Settings *settings, const char *name, Error *err)
+static int set_up(Checker *checker, Settings *settings, const char *name, Error *err)
 {
-    const RunConfig *config = &settings->engine;
+    RunConfig *config = &settings->engine;
 
     checker->folder = settings->samples
                           ? alloc_string(settings->samples)

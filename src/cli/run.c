@@ -61,6 +61,8 @@ static void print_summary(const RunResult *result, const Export *export, const T
     if (result->ran)
         buffer_printf(&line, " in %s",
                       quantity_format(result->report.ending.wall_us / 1000, UNIT_MS).text);
+    if (result->ran && *result->report.lot.text)
+        buffer_printf(&line, " under landlock");
     if (result->verified_by != VERIFIED_BY_NONE)
         buffer_printf(&line, ", verified");
     if (result->outcome != OUTCOME_OK || harvest->strays.count) {

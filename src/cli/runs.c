@@ -60,13 +60,13 @@ static int show(const Settings *settings, Store *store, Error *err)
 
 static int run_again(const Settings *settings, RunRequest *request, json_t **ret_record, Error *err)
 {
+    RunConfig config = settings->engine;
     AUTO_CLOSE int signal_fd = -1;
     RunResult result = { 0 };
     Runner *runner;
     Run *run;
 
-    if (command_catch_signals(&signal_fd, err) < 0 ||
-        runner_new(&settings->engine, &runner, err) < 0)
+    if (command_catch_signals(&signal_fd, err) < 0 || runner_new(&config, &runner, err) < 0)
         return error_return(err);
 
     int status = runner_admit(runner, request, &run, err);

@@ -10,18 +10,23 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "cli/commands.h"
+#include "run/isolation.h"
 #include "store/keys.h"
 #include "store/retention.h"
 
-static void announce(const Guard *guard, bool as_json)
+static void announce(const Guard *guard, const Settings *settings)
 {
     bool ipv6 = strchr(guard->host, ':') != NULL;
     AUTO_FREE char *url = alloc_printf("%s://%s%s%s:%u", guard->has_tls ? "https" : "http",
                                        ipv6 ? "[" : "", guard->host, ipv6 ? "]" : "", guard->port);
 
+    const char *mode = isolation_name(&settings->engine.yard);
+
+    if (strcmp(settings->engine.isolation, "auto") == 0)
+        fprintf(stderr, "cloche: isolation auto chose %s\n", mode);
     fprintf(stderr, "cloche: listening on %s\n", url);
-    if (as_json)
-        json_print_line(json_pack("{so}", "url", json_from_text(url)));
+    if (settings->json)
+        json_print_line(json_pack("{so ss}", "url", json_from_text(url), "isolation", mode));
 }
 
 static void await_signal(int signal_fd)
@@ -89,7 +94,7 @@ static int serve(const Settings *settings, ServerConfig *config, int signal_fd, 
     if (status == 0)
         status = server_start(config, &listener_fd, &server, err);
     if (status == 0) {
-        announce(&config->guard, settings->json);
+        announce(&config->guard, settings);
         await_signal(signal_fd);
         drain(server, config, signal_fd);
     }

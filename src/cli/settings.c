@@ -8,6 +8,7 @@
 #include "cli/config_file.h"
 #include "cli/option.h"
 #include "run/history.h"
+#include "run/isolation.h"
 #include "sandbox/host.h"
 #include "task/request.h"
 
@@ -103,13 +104,10 @@ static int choose_state(char **ret_state, Error *err)
 
 static int check_choices(const Settings *settings, Error *err)
 {
-    static const char *const modes[] = { "namespaces", "auto", NULL };
+    static const char *const modes[] = { ISOLATION_MODES, NULL };
     const StrList *kinds = &settings->engine.screen.allowed_kinds;
 
-    if (strcmp(settings->isolation, "landlock") == 0)
-        return error_set(err, ENOTSUP,
-                         "the isolation mode landlock is not supported by this version of Cloche");
-    if (field_choose("isolation", modes, settings->isolation, err) < 0)
+    if (field_choose("isolation", modes, settings->engine.isolation, err) < 0)
         return error_return(err);
     for (size_t i = 0; i < kinds->count; i++)
         if (field_choose("allow-content", rejection_names + REJECT_PROGRAM, kinds->items[i], err) <
@@ -126,6 +124,7 @@ static Settings defaults(void)
 
     return (Settings){
         .engine = {
+            .isolation = alloc_string("namespaces"),
             .cgroup = alloc_string("auto"),
             .threads = MIN(cores, 8),
             .network_bytes = MIB(256),
@@ -144,7 +143,6 @@ static Settings defaults(void)
         .reading.header_line = LIMIT_UNSET,
         .max_repairs = task_request_new().max_repairs,
         .deadline_ms = task_request_new().deadline_ms,
-        .isolation = alloc_string("namespaces"),
         .listen = alloc_string("127.0.0.1:5000"),
         .client_timeout_ms = 30000,
         .storage_bytes = LIMIT_UNSET,

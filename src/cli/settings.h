@@ -39,7 +39,6 @@ typedef struct Settings {
     ModelConfig model;
     bool help;
     bool json;
-    char *isolation;
 
     char *listen;
     bool no_auth;

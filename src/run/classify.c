@@ -1,5 +1,6 @@
 #include "run/classify.h"
 
+#include <signal.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -168,8 +169,9 @@ static bool disk_limit(const Case *c)
             : (c->fault->cause == CAUSE_NO_SPACE || (failed && complained && !c->fault->type)) &&
                   !bytes_contains(buffer_bytes(&c->request->code), "/dev/full");
 
-    return broken && CONCLUDE(c, OUTCOME_DISK_LIMIT, "The code filled its %s of disk.",
-                              LIMIT(c, disk_bytes, UNIT_BYTES));
+    return (broken || c->result->report.ending.cause == END_DISK) &&
+           CONCLUDE(c, OUTCOME_DISK_LIMIT, "The code filled its %s of disk.",
+                    LIMIT(c, disk_bytes, UNIT_BYTES));
 }
 
 static bool process_limit(const Case *c)
@@ -375,6 +377,29 @@ static void mention_lost_files(RunResult *result)
                     more.data);
 }
 
+/* In a lot, owners and Landlock refuse what mounts would, and a limit what a full disk would. */
+static void translate_from_lot(const Case *c, const char *lot, Fault *fault)
+{
+    if (fault->subject && path_is_within(fault->subject, lot))
+        memmove(fault->subject, fault->subject + strlen(lot),
+                strlen(fault->subject + strlen(lot)) + 1);
+    if (fault->cause == CAUSE_TOO_LARGE || c->exit_code == 128 + SIGXFSZ)
+        fault->cause = CAUSE_NO_SPACE;
+    if (!fault->subject)
+        return;
+
+    Bytes words = fault->message ? bytes_of(fault->message) : bytes_tail(c->errors, QUOTE_BYTES);
+    if (fault->cause == CAUSE_NOT_OWNER &&
+        !bytes_contains(bytes_tail(c->errors, QUOTE_BYTES), "link(") &&
+        !bytes_contains(words, "hard link") &&
+        (is_an_input(c, fault->subject) ||
+         bytes_contains_any(words, WORDS("rename", "move", " -> "))))
+        fault->cause = CAUSE_MOUNTED;
+    else if (fault->cause == CAUSE_NOT_PERMITTED && fault->writing &&
+             !path_is_within(fault->subject, SANDBOX_WORKSPACE))
+        fault->cause = CAUSE_READ_ONLY;
+}
+
 static void read_last_words(const Case *c)
 {
     RunResult *result = c->result;
@@ -390,6 +415,8 @@ static void read_last_words(const Case *c)
         fault_find_package(c->errors, &result->fault);
     if (language == LANGUAGE_JAVASCRIPT && result->fault.type)
         fault_find_line(c->errors, language_script(language), &result->fault);
+    if (*result->report.lot.text)
+        translate_from_lot(c, result->report.lot.text, &result->fault);
 }
 
 void classify_run(const RunRequest *request, const Habitat *habitat, RunResult *result)

@@ -25,6 +25,7 @@ typedef struct Walk {
     const Collection *collection;
     Harvest *harvest;
     Zone zone;
+    uid_t lot_id;
     uint64_t total_bytes;
     bool is_old_news; /* an earlier step's result has told of the file at hand */
 } Walk;
@@ -234,14 +235,23 @@ static int take_held_file(Walk *walk, const Entry *entry, const Holding *before,
     return 0;
 }
 
+static bool was_given(const Walk *walk, const Entry *entry)
+{
+    if (!walk->lot_id)
+        return layout_is_placeholder(&entry->st);
+
+    /* A folder that the run can add to is sticky. */
+    return walk->zone != ZONE_OUTPUT && entry->st.st_uid != walk->lot_id &&
+           !(entry->st.st_mode & S_ISVTX);
+}
+
 static int take_entry(Walk *walk, Entry *entry, Error *err)
 {
     if (fstatat(entry->folder_fd, entry->base, &entry->st, AT_SYMLINK_NOFOLLOW) < 0)
         return errno == ENOENT ? 0 : error_errno(err, "look at %s", entry->name);
 
     mode_t mode = entry->st.st_mode;
-    if (layout_is_placeholder(&entry->st) ||
-        (S_ISDIR(mode) && strcmp(entry->base, "__pycache__") == 0))
+    if (was_given(walk, entry) || (S_ISDIR(mode) && strcmp(entry->base, "__pycache__") == 0))
         return 0;
 
     const char *problem = path_name_problem(entry->name);
@@ -302,11 +312,15 @@ static int walk_output(Walk *walk, int workspace_fd, Error *err)
     return fd < 0 ? fd : walk_folder(walk, fd, "", err);
 }
 
-int collect_artifacts(int workspace_fd, const Collection *collection, Harvest *harvest, Error *err)
+int collect_artifacts(int workspace_fd, uid_t lot_id, const Collection *collection,
+                      Harvest *harvest, Error *err)
 {
-    Walk walk = { .collection = collection, .harvest = harvest, .zone = ZONE_OUTPUT };
+    Walk walk = {
+        .collection = collection, .harvest = harvest, .zone = ZONE_OUTPUT, .lot_id = lot_id
+    };
 
-    fchmod(workspace_fd, S_IRWXU);
+    if (!lot_id)
+        fchmod(workspace_fd, S_IRWXU);
     if (walk_output(&walk, workspace_fd, err) < 0)
         return error_wrap(err, "collect artifacts");
 

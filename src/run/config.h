@@ -38,6 +38,9 @@ typedef struct RunConfig {
     StrList allowed_hosts;
     StrList default_hosts; /* for protocols that can't ask */
     uint64_t network_bytes;
+    char *isolation;
+    char *run_folder; /* these two are NULL for the defaults */
+    char *run_ids;
     char *cgroup;
     StrList pass_env;
     uint64_t threads;
@@ -56,6 +59,7 @@ typedef struct RunConfig {
     ScreenPolicy screen;
 
     Tenants tenants; /* made from the settings above, and their own */
+    Yard yard;       /* see run/isolation.h */
     StoreConfig store;
     Observer observer;
 } RunConfig;

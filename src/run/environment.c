@@ -9,6 +9,7 @@
 #include "base/memo.h"
 #include "base/path.h"
 #include "base/process.h"
+#include "run/isolation.h"
 #include "sandbox/layout.h"
 
 /* Installing a font changes one of these, at the latest when fontconfig hears of it. */
@@ -98,7 +99,7 @@ static void add_font_cache(Environment *environment, const char *state)
 
     /* Only the folder itself is opened, to the sandbox's user, who meets it through the mount. */
     if (file_make_parents(AT_FDCWD, folder, 0700) == 0 && chmod(folder, 0755) == 0) {
-        add_mount(environment, SANDBOX_FONT_CACHE, folder);
+        add_mount(environment, SANDBOX_OWN OWN_FONT_CACHE, folder);
         environment->font_folder = TAKE_PTR(folder);
     }
 }
@@ -122,6 +123,39 @@ static int add_mounts(Environment *environment, const RunConfig *config, Error *
     return 0;
 }
 
+/* Without namespaces, a mount is a link, and an error may name where it leads. */
+static int open_ways(Environment *environment, const RunConfig *config, Error *err)
+{
+    const RootSpec *root = &environment->survey.toolchain.root;
+
+    if (!yard_is_used(&config->yard))
+        return 0;
+    for (size_t i = 0; i < root->exposed.count; i++)
+        if (isolation_open_way(config, root->exposed.items[i], err) < 0)
+            return error_return(err);
+    for (size_t i = 0; i < root->mounts.count; i++) {
+        const char *source = strchr(root->mounts.items[i], '=') + 1;
+        if (path_is_within(root->mounts.items[i], SANDBOX_OWN))
+            continue;
+        if (isolation_open_way(config, source, err) < 0)
+            return error_return(err);
+        strlist_add(&environment->visible_paths, source);
+    }
+    return 0;
+}
+
+static int launch(Environment *environment, const CgroupTree *cgroups, Error *err)
+{
+    const RunConfig *config = environment->programs.config;
+    Supplier *supplier = &environment->supplier;
+
+    if (launcher_new(&environment->survey.toolchain.root, cgroups, &config->yard,
+                     &supplier->launcher, err) < 0)
+        return isolation_offer_other_mode(config, err);
+    environment->programs.yard = launcher_yard(supplier->launcher);
+    return pool_add(environment->pool, supplier, err);
+}
+
 static int set_up(Environment *environment, const char *name, const CgroupTree *cgroups, Error *err)
 {
     const RunConfig *config = environment->programs.config;
@@ -135,10 +169,8 @@ static int set_up(Environment *environment, const char *name, const CgroupTree *
     environment->stamp = buffer_take(&stamp);
 
     if (limits_resolve(&environment->programs.usual_limits, &config->limits, err) < 0 ||
-        add_mounts(environment, config, err) < 0 ||
-        launcher_new(&environment->survey.toolchain.root, cgroups, &environment->supplier.launcher,
-                     err) < 0 ||
-        pool_add(environment->pool, &environment->supplier, err) < 0) {
+        add_mounts(environment, config, err) < 0 || open_ways(environment, config, err) < 0 ||
+        launch(environment, cgroups, err) < 0) {
         err->code = EIO;
         return error_return(err);
     }
@@ -152,7 +184,7 @@ int environment_new(const RunConfig *config, const char *name, const CgroupTree 
 
     environment->survey = SURVEY_EMPTY;
     environment->programs =
-        (Programs){ config, &environment->survey.toolchain, config->limits.defaults };
+        (Programs){ config, &environment->survey.toolchain, config->limits.defaults, NULL };
     environment->supplier.programs = &environment->programs;
     environment->pool = pool;
     environment->in_doubt = config->cold; /* or else the pool is about to build one */
@@ -195,6 +227,22 @@ int environment_check(Environment *environment, Error *err)
     return 0;
 }
 
+/* With no mount to show it by, the launcher has a copy of the folder as it was. */
+static void copy_fonts_to_yard(const Environment *environment)
+{
+    AUTO(strlist_free) StrList names = { 0 };
+
+    file_list(AT_FDCWD, environment->font_folder, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        AUTO_FREE char *source = alloc_printf("%s/%s", environment->font_folder, names.items[i]);
+        AUTO_FREE char *target = alloc_printf("%s" OWN_FONT_CACHE "/%s",
+                                              environment->programs.yard->own, names.items[i]);
+        AUTO(buffer_free) Buffer list = { 0 };
+        if (file_read(AT_FDCWD, source, MIB(64), &list) == 0)
+            file_create_with(AT_FDCWD, target, 0644, buffer_bytes(&list));
+    }
+}
+
 void environment_prepare_fonts(Environment *environment, const RunRequest *request)
 {
     const Toolchain *toolchain = &environment->survey.toolchain;
@@ -209,13 +257,14 @@ void environment_prepare_fonts(Environment *environment, const RunRequest *reque
 
     /* After a failure too, since a run can do without: it then lists the fonts itself. */
     environment->has_font_cache = true;
-    if (file_list(AT_FDCWD, environment->font_folder, &files) < 0 || files.count)
-        return;
-
-    AUTO_FREE char *script =
-        alloc_printf("%s/runtime/list_fonts.py", toolchain->root.install_folder);
-    AUTO(buffer_free) Buffer answer = { 0 };
-    Error ignored;
-    process_ask((char *[]){ toolchain->python.path, "-E", script, environment->font_folder, NULL },
-                &answer, &ignored);
+    if (file_list(AT_FDCWD, environment->font_folder, &files) == 0 && files.count == 0) {
+        AUTO_FREE char *script =
+            alloc_printf("%s/runtime/list_fonts.py", toolchain->root.install_folder);
+        AUTO(buffer_free) Buffer answer = { 0 };
+        process_ask(
+            (char *[]){ toolchain->python.path, "-E", script, environment->font_folder, NULL },
+            &answer, &(Error){ 0 });
+    }
+    if (yard_is_used(environment->programs.yard))
+        copy_fonts_to_yard(environment);
 }

@@ -17,9 +17,11 @@ typedef enum Cause {
     CAUSE_NO_PACKAGE,
     CAUSE_NO_FILE,
     CAUSE_NOT_PERMITTED,
+    CAUSE_NOT_OWNER,
     CAUSE_READ_ONLY,
     CAUSE_MOUNTED, /* it tried to remove or replace a mount point */
     CAUSE_NO_SPACE,
+    CAUSE_TOO_LARGE,
     CAUSE_NO_MEMORY,
     CAUSE_NO_FORK,
 } Cause;

@@ -8,6 +8,7 @@
 #include "run/backend.h"
 #include "run/displays.h"
 #include "run/environment.h"
+#include "run/isolation.h"
 #include "run/staging.h"
 #include "sandbox/layout.h"
 #include "sandbox/residents.h"
@@ -195,6 +196,7 @@ static int take_sandbox(Berth *berth, const Cancel *cancel, Error *err)
         return status;
 
     berth->isolation = (Isolation){
+        .mode = isolation_name(&berth->sandbox->yard),
         .memory = cgroup_tree_enforcer(launcher_cgroups(environment->supplier.launcher),
                                        CONTROLLER_MEMORY, "watchdog"),
         .landlock_abi = berth->sandbox->program.landlock_abi,
@@ -256,8 +258,9 @@ static int local_put_inputs(Berth *berth, const Cancel *cancel, Report *report, 
 static int execute_step(Berth *berth, Execution execution, Report *report, Error *err)
 {
     const Programs *programs = &berth->environment->programs;
-    AUTO(command_free) Command step = program_for_step(programs, berth->request);
-    AUTO(command_free) Command resident = program_for_resident(programs, berth->request);
+    AUTO(command_free) Command step = program_for_step(programs, berth->request, berth->sandbox);
+    AUTO(command_free)
+    Command resident = program_for_resident(programs, berth->request, berth->sandbox);
 
     execution.command = &resident;
     execution.resident = program_resident(berth->request->language);
@@ -273,7 +276,7 @@ static int execute_run(Berth *berth, Execution execution, Report *report, Error 
 {
     const Programs *programs = &berth->environment->programs;
     const RunRequest *request = berth->request;
-    AUTO(command_free) Command command = program_for_run(programs, request, berth->sandbox->warm);
+    AUTO(command_free) Command command = program_for_run(programs, request, berth->sandbox);
     AUTO_CLOSE int scratch_fd = -1;
 
     if (request->scratch_bytes && (scratch_fd = file_create_nameless(programs->config->state)) < 0)
@@ -285,7 +288,7 @@ static int execute_run(Berth *berth, Execution execution, Report *report, Error 
         return error_return(err);
 
     /* Its init then takes the namespaces down while the files are being collected. */
-    if (programs->config->is_one_shot)
+    if (programs->config->is_one_shot && !berth->sandbox->lot_id)
         sandbox_kill(berth->sandbox);
     return 0;
 }
@@ -310,7 +313,8 @@ static int local_execute(Berth *berth, const Attendant *attendant, Report *repor
 static int local_collect(Berth *berth, const Collection *collection, Harvest *harvest, Error *err)
 {
     const int *fds = berth->sandbox->fds;
-    int status = collect_artifacts(fds[BUILT_WORKSPACE], collection, harvest, err);
+    int status =
+        collect_artifacts(fds[BUILT_WORKSPACE], berth->sandbox->lot_id, collection, harvest, err);
 
     if (status == 0 && berth->sandbox->is_session)
         displays_take_texts(fds[BUILT_DISPLAYS], collection, harvest);

@@ -4,20 +4,21 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
+#include "base/path.h"
 #include "sandbox/host_rule.h"
 #include "sandbox/jail/jail.h"
 #include "sandbox/layout.h"
 
-#define NODE_START "--require=" SANDBOX_NODE_SHIMS "/start.js"
-
 /* NumPy, SciPy and OpenMP each start a pool, and the program needs some room of its own. */
 enum { PROCESSES_PER_THREAD = 8 };
 
-static const char *const fixed_variables[] = {
-    "HOME=" SANDBOX_HOME,
-    "LANG=C.UTF-8",
-    "INPUT_DIR=" SANDBOX_INPUT,
-    "OUTPUT_DIR=" SANDBOX_OUTPUT,
+static const struct {
+    const char *name;
+    const char *folder;
+} folder_variables[] = {
+    { "HOME", SANDBOX_HOME },
+    { "INPUT_DIR", SANDBOX_INPUT },
+    { "OUTPUT_DIR", SANDBOX_OUTPUT },
 };
 
 static const char *const thread_variables[] = {
@@ -34,19 +35,50 @@ static void put(Command *command, const char *name, const char *value)
     strlist_put_variable(&command->env, assignment);
 }
 
+static void put_path(Command *command, const char *name, const char *folder, const char *path)
+{
+    AUTO_FREE char *value = alloc_printf("%s%s", folder, path);
+
+    put(command, name, value);
+}
+
+/* Puts one of Cloche's own files at the head of a list of paths. */
+static void put_first(Command *command, const char *name, const Programs *programs,
+                      const char *path)
+{
+    const char *given = strlist_variable(&command->env, name);
+    AUTO_FREE char *value =
+        alloc_printf("%s%s%s%s", programs->yard->own, path, given ? ":" : "", given ? given : "");
+
+    put(command, name, value);
+}
+
+static void add_own_path(Command *command, const char *flag, const Programs *programs,
+                         const char *path)
+{
+    strlist_adopt(&command->argv, alloc_printf("%s%s%s", flag, programs->yard->own, path));
+}
+
 uint64_t program_threads(const Programs *programs, const Limits *limits)
 {
     return MIN(programs->config->threads, MAX(1, limits->sandbox.processes / PROCESSES_PER_THREAD));
 }
 
-static void add_fixed_environment(Command *command, const Programs *programs, const Limits *limits)
+/* An interpreter that starts ahead has no lot yet. The detours make what it learns right for any.
+ */
+static void add_fixed_environment(Command *command, const Programs *programs, const Limits *limits,
+                                  const char *lot)
 {
     AUTO_FREE char *threads = alloc_printf("%" PRIu64, program_threads(programs, limits));
     const StrList *passed = &programs->config->pass_env;
 
     put(command, "PATH", programs->toolchain->search_path);
-    for (size_t i = 0; i < ARRAY_SIZE(fixed_variables); i++)
-        strlist_add(&command->env, fixed_variables[i]);
+    put_first(command, "PATH", programs, OWN_BIN);
+    put(command, "LANG", "C.UTF-8");
+    for (size_t i = 0; i < ARRAY_SIZE(folder_variables); i++)
+        put_path(command, folder_variables[i].name, lot, folder_variables[i].folder);
+    if (*lot)
+        put_path(command, "TMPDIR", lot, "/tmp");
     for (size_t i = 0; i < ARRAY_SIZE(thread_variables); i++)
         put(command, thread_variables[i], threads);
     if (programs->toolchain->python_user_base)
@@ -60,13 +92,20 @@ static void add_fixed_environment(Command *command, const Programs *programs, co
 }
 
 /* The shim takes itself off the path again. */
-static void add_python_shim(Command *command)
+static void add_python_shim(Command *command, const Programs *programs)
 {
-    const char *given = strlist_variable(&command->env, "PYTHONPATH");
-    AUTO_FREE char *path =
-        alloc_printf(SANDBOX_PYTHON_SHIMS "%s%s", given ? ":" : "", given ? given : "");
+    put_first(command, "PYTHONPATH", programs, OWN_PYTHON_SHIMS);
+}
 
-    put(command, "PYTHONPATH", path);
+static void add_detours(Command *command, const Programs *programs)
+{
+    if (yard_is_used(programs->yard))
+        put_first(command, "LD_PRELOAD", programs, OWN_DETOURS);
+}
+
+static void add_node_shim(Command *command, const Programs *programs)
+{
+    add_own_path(command, "--require=", programs, OWN_NODE_SHIMS "/start.js");
 }
 
 static const char *interpreter_for(const Toolchain *toolchain, Language language, Bytes code)
@@ -86,13 +125,11 @@ static void add_interpreter(Command *command, const Programs *programs, Language
 {
     strlist_add(&command->argv, interpreter_for(programs->toolchain, language, code));
     if (with_shim && language == LANGUAGE_PYTHON) {
-        add_python_shim(command);
+        add_python_shim(command, programs);
         put(command, "CLOCHE_PROGRAM", "1");
     }
     if (with_shim && language == LANGUAGE_JAVASCRIPT)
-        strlist_add(&command->argv, NODE_START);
-    strlist_adopt(&command->argv, alloc_printf("%s%s", command->folder ? SANDBOX_WORKSPACE "/" : "",
-                                               language_script(language)));
+        add_node_shim(command, programs);
 }
 
 /* The sandbox's own loopback is reached directly, but for a name that stands for the host's. */
@@ -116,43 +153,82 @@ static void add_proxy(Command *command, const StrList *allowed_hosts)
     put(command, "NODE_USE_ENV_PROXY", "1");
 }
 
-Command program_for_run(const Programs *programs, const RunRequest *request, bool warm)
+/* With namespaces, pip and uv are kept offline by files in /etc. npm has no such file. */
+static void keep_installers_offline(Command *command, const Programs *programs, Bytes code)
+{
+    if (bytes_contains_any(code, WORDS("npm", "npx"))) {
+        put(command, "npm_config_offline", "true");
+        put(command, "npm_config_update_notifier", "false");
+    }
+    if (yard_is_used(programs->yard) && bytes_contains_any(code, WORDS("pip", "uv"))) {
+        put(command, "PIP_NO_INDEX", "true");
+        put(command, "PIP_DISABLE_PIP_VERSION_CHECK", "true");
+        put(command, "UV_OFFLINE", "true");
+    }
+}
+
+/* Init is no program that the detours are loaded into. */
+static char *find_folder(const char *lot, const char *working_dir)
+{
+    static const char *const detoured[] = { SANDBOX_DETOURED };
+
+    for (size_t i = 0; i < ARRAY_SIZE(detoured); i++)
+        if (path_is_within(working_dir, detoured[i]))
+            return alloc_printf("%s%s", lot, working_dir);
+    return alloc_string(working_dir);
+}
+
+static void add_script(Command *command, const RunRequest *request, const char *lot)
+{
+    const char *script = language_script(request->language);
+
+    if (request->working_dir)
+        command->folder = find_folder(lot, request->working_dir);
+    strlist_adopt(&command->argv, request->working_dir
+                                      ? alloc_printf("%s" SANDBOX_WORKSPACE "/%s", lot, script)
+                                      : alloc_string(script));
+}
+
+static Command for_request(const Programs *programs, const RunRequest *request, const char *lot,
+                           bool warm)
 {
     Bytes code = buffer_bytes(&request->code);
     Command command = { 0 };
 
     if (request->scratch_bytes) {
         put(&command, "LANG", "C.UTF-8");
-        strlist_add_pair(&command.argv, SANDBOX_TABLE_HELPER, language_script(request->language));
+        add_own_path(&command, "", programs, OWN_TABLE_HELPER);
+        add_script(&command, request, lot);
         return command;
     }
-    if (!warm)
-        add_fixed_environment(&command, programs, &request->limits);
-
-    /* pip and uv are kept offline by files in /etc, but npm has no such file. */
-    if (bytes_contains(code, "npm") || bytes_contains(code, "npx")) {
-        put(&command, "npm_config_offline", "true");
-        put(&command, "npm_config_update_notifier", "false");
-    }
+    if (!warm || *lot)
+        add_fixed_environment(&command, programs, &request->limits, lot);
+    keep_installers_offline(&command, programs, code);
     if (request->allowed_hosts.count)
         add_proxy(&command, &request->allowed_hosts);
     for (size_t i = 0; i < request->env.count; i++)
         strlist_put_variable(&command.env, request->env.items[i]);
+    add_detours(&command, programs);
 
     /* The shims take these out again. */
     if (request_may_draw(request) && request->language == LANGUAGE_PYTHON)
         put(&command, "CLOCHE_DRAWS", "1");
     else if (request_may_draw(request))
-        add_python_shim(&command);
+        add_python_shim(&command, programs);
     if (request->allowed_modules.count && !language_is_shell(request->language)) {
         AUTO_FREE char *names = strlist_join(&request->allowed_modules, ",");
         put(&command, "CLOCHE_ALLOWED_MODULES", names);
     }
 
-    command.folder = request->working_dir;
     add_interpreter(&command, programs, request->language, code, !warm);
+    add_script(&command, request, lot);
     strlist_extend(&command.argv, &request->args);
     return command;
+}
+
+Command program_for_run(const Programs *programs, const RunRequest *request, const Sandbox *sandbox)
+{
+    return for_request(programs, request, sandbox->lot.text, sandbox->warm);
 }
 
 Resident program_resident(Language language)
@@ -163,36 +239,39 @@ Resident program_resident(Language language)
 }
 
 /* It has the variables that its first step would have as a run, but other arguments. */
-Command program_for_resident(const Programs *programs, const RunRequest *step)
+Command program_for_resident(const Programs *programs, const RunRequest *step,
+                             const Sandbox *sandbox)
 {
     const Toolchain *toolchain = programs->toolchain;
     Command command = { 0 };
 
     if (language_is_shell(step->language)) {
         put(&command, "LANG", "C.UTF-8");
-        strlist_add_pair(&command.argv, SANDBOX_INIT, "steward");
+        add_own_path(&command, "", programs, OWN_INIT);
+        strlist_add(&command.argv, "steward");
         return command;
     }
 
-    command = program_for_run(programs, step, false);
+    command = for_request(programs, step, sandbox->lot.text, false);
     strlist_free(&command.argv);
     if (step->language == LANGUAGE_PYTHON) {
         strlist_add_pair(&command.argv, toolchain->python.path, "-c");
         strlist_adopt(&command.argv,
                       alloc_printf("__import__('_cloche').reside(%d)", JAIL_SECOND_GATE_FD));
     } else {
-        strlist_add_pair(&command.argv, toolchain->node.path, NODE_START);
-        strlist_add(&command.argv, SANDBOX_NODE_SHIMS "/session.js");
+        strlist_add(&command.argv, toolchain->node.path);
+        add_node_shim(&command, programs);
+        add_own_path(&command, "", programs, OWN_NODE_SHIMS "/session.js");
     }
     return command;
 }
 
-Command program_for_step(const Programs *programs, const RunRequest *step)
+Command program_for_step(const Programs *programs, const RunRequest *step, const Sandbox *sandbox)
 {
     bool is_shell = language_is_shell(step->language);
     AUTO_FREE char *number_and_time =
         alloc_printf("%" PRIu64 " %" PRIu64, step->step, step->limits.sandbox.wall_ms);
-    Command command = program_for_run(programs, step, !is_shell);
+    Command command = for_request(programs, step, sandbox->lot.text, !is_shell);
 
     if (!is_shell)
         put(&command, "CLOCHE_STEP", number_and_time);
@@ -204,9 +283,11 @@ static Command for_waiting(const Programs *programs, Language language, const ch
 {
     Command command = { 0 };
 
-    add_fixed_environment(&command, programs, &programs->usual_limits);
+    add_fixed_environment(&command, programs, &programs->usual_limits, "");
+    add_detours(&command, programs);
     put(&command, name, value);
     add_interpreter(&command, programs, language, bytes_of(""), true);
+    strlist_add(&command.argv, language_script(language));
     return command;
 }
 

@@ -8,18 +8,21 @@ typedef struct Programs {
     const RunConfig *config;
     const Toolchain *toolchain;
     Limits usual_limits;
+    const Yard *yard; /* its launcher's */
 } Programs;
 
 /* How many threads a numerical library should start, which count toward the process limit. */
 uint64_t program_threads(const Programs *programs, const Limits *limits);
 
-/* A warm interpreter has the fixed environment already, and is sent only the request's. */
-Command program_for_run(const Programs *programs, const RunRequest *request, bool warm);
+/* A warm interpreter has the fixed environment already, but for the paths of a lot. */
+Command program_for_run(const Programs *programs, const RunRequest *request,
+                        const Sandbox *sandbox);
 
 /* In a session, one starts the resident that has a step's language, and one is the step's own. */
 Resident program_resident(Language language);
-Command program_for_resident(const Programs *programs, const RunRequest *step);
-Command program_for_step(const Programs *programs, const RunRequest *step);
+Command program_for_resident(const Programs *programs, const RunRequest *step,
+                             const Sandbox *sandbox);
+Command program_for_step(const Programs *programs, const RunRequest *step, const Sandbox *sandbox);
 
 /* `libraries` are separated by spaces. */
 Command program_for_zygote(const Programs *programs, const char *libraries, bool is_bare);

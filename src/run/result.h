@@ -80,6 +80,7 @@ typedef struct Harvest {
 } Harvest;
 
 typedef struct Isolation {
+    const char *mode;
     const char *memory; /* "cgroup2", "cgroup1" or "watchdog" */
     int landlock_abi;
     bool warm;

@@ -122,7 +122,7 @@ static json_t *isolation_to_json(const Isolation *isolation)
 {
     if (!isolation->memory) /* no sandbox was made */
         return json_null();
-    return json_pack("{ss ss si sb}", "mode", "namespaces", "memory", isolation->memory,
+    return json_pack("{ss ss si sb}", "mode", isolation->mode, "memory", isolation->memory,
                      "landlock_abi", isolation->landlock_abi, "warm", isolation->warm);
 }
 

@@ -5,6 +5,7 @@
 #include "run/backend.h"
 #include "run/classify.h"
 #include "run/inputs.h"
+#include "run/isolation.h"
 #include "run/record.h"
 #include "run/secrets.h"
 #include "run/step.h"
@@ -88,10 +89,12 @@ static int start(Runner *runner, Error *err)
     return connector.status;
 }
 
-int runner_new(const RunConfig *config, Runner **ret_runner, Error *err)
+int runner_new(RunConfig *config, Runner **ret_runner, Error *err)
 {
-    Runner *runner = alloc_zeroed(sizeof(*runner));
+    if (isolation_settle(config, err) < 0)
+        return error_return(err);
 
+    Runner *runner = alloc_zeroed(sizeof(*runner));
     runner->config = config;
     queue_init(&runner->queue, config->workers, config->queue);
     if (start(runner, err) < 0) {

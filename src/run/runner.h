@@ -13,7 +13,7 @@
 typedef struct Runner Runner;
 typedef struct Run Run;
 
-int runner_new(const RunConfig *config, Runner **ret_runner, Error *err);
+int runner_new(RunConfig *config, Runner **ret_runner, Error *err);
 
 /* No run may be under way. */
 void runner_free(Runner *runner);

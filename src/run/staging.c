@@ -79,7 +79,7 @@ static bool lend(const Staging *staging, const Input *input, const char *folder,
     AUTO_CLOSE int mount_fd = -1;
     Error copy_instead;
 
-    return input_may_be_lent(input) &&
+    return !staging->sandbox->lot_id && input_may_be_lent(input) &&
            lender_lend(staging->lender, input->host_path, fd, &mount_fd, &copy_instead) == 0 &&
            sandbox_lend_input(staging->sandbox, folder, input->name, input->alias, mount_fd,
                               &copy_instead) == 0;

@@ -83,7 +83,7 @@ static int find_python(const char *wanted, bool pinned, bool in_haste, Toolchain
     AUTO_FREE char *real = chmod(bytecode, 0755) == 0 ? realpath(bytecode, NULL) : NULL;
     if (real)
         strlist_adopt(&toolchain->root.mounts,
-                      alloc_printf(SANDBOX_PYTHON_SHIMS "/__pycache__=%s", real));
+                      alloc_printf(SANDBOX_OWN OWN_PYTHON_SHIMS "/__pycache__=%s", real));
 
     /* A pinned environment does not take in the packages of whoever runs Cloche. */
     if (process_locate(wanted ? wanted : "python3", &path, err) < 0 ||
@@ -153,7 +153,6 @@ static char *make_search_path(const Toolchain *toolchain)
     const char *interpreters[] = { toolchain->python.path, toolchain->node.path };
     Buffer path = { 0 };
 
-    buffer_printf(&path, SANDBOX_BIN ":");
     for (size_t i = 0; i < ARRAY_SIZE(interpreters); i++) {
         AUTO_FREE char *folder = interpreters[i] ? path_parent(interpreters[i]) : NULL;
         if (folder && strcmp(folder, "/usr/bin") != 0)
@@ -171,20 +170,50 @@ static void hide(Toolchain *toolchain, const char *path)
         strlist_adopt(&toolchain->root.hidden, real);
 }
 
+/*
+ * Without namespaces, no run can reach the interpreter of a version manager in root's home. Unless
+ * that one was asked for, the system's is taken.
+ */
+static char *find_reachable(const RunConfig *config, const char *name)
+{
+    AUTO_FREE char *usual = NULL;
+
+    if (!yard_is_used(&config->yard) || process_locate(name, &usual, &(Error){ 0 }) < 0)
+        return NULL;
+
+    AUTO_FREE char *barrier = yard_find_barrier(usual);
+    for (Bytes rest = bytes_of(SYSTEM_PATH); barrier && rest.size;) {
+        Bytes folder = bytes_split(&rest, ':');
+        AUTO_FREE char *path = alloc_printf("%.*s/%s", (int)folder.size, folder.data, name);
+        AUTO_FREE char *its_barrier = yard_find_barrier(path);
+        if (its_barrier || access(path, X_OK) < 0)
+            continue;
+
+        AUTO_FREE char *notice = alloc_printf(
+            "runs have %s, since %s is closed to them and holds %s", path, barrier, usual);
+        if (config->observer.on_notice)
+            config->observer.on_notice(config->observer.context, notice);
+        return TAKE_PTR(path);
+    }
+    return NULL;
+}
+
 int toolchain_find(const RunConfig *config, const Manifest *manifest, Toolchain *toolchain,
                    Error *err)
 {
     const char *python = manifest->python ? manifest->python : config->python;
     const char *node = manifest->node ? manifest->node : config->node;
+    AUTO_FREE char *other_python = python ? NULL : find_reachable(config, "python3");
+    AUTO_FREE char *other_node = node ? NULL : find_reachable(config, "node");
 
     *toolchain = (Toolchain){ .root = { .install_folder = config->install_folder,
                                         .is_cold = config->cold && !config->sessions },
                               .cache = alloc_printf("%s/cache", config->state) };
-    if (find_python(python, manifest->python != NULL, config->is_one_shot, toolchain,
-                    &toolchain->python.problem) < 0 &&
+    if (find_python(python ? python : other_python, manifest->python != NULL, config->is_one_shot,
+                    toolchain, &toolchain->python.problem) < 0 &&
         python)
         return toolchain_check(toolchain, LANGUAGE_PYTHON, err);
-    if (find_node(node, toolchain, &toolchain->node.problem) < 0 && node)
+    if (find_node(node ? node : other_node, toolchain, &toolchain->node.problem) < 0 && node)
         return toolchain_check(toolchain, LANGUAGE_JAVASCRIPT, err);
 
     toolchain->search_path = make_search_path(toolchain);

@@ -128,4 +128,5 @@ void command_free(Command *command)
 {
     strlist_free(&command->argv);
     strlist_free(&command->env);
+    free(TAKE_PTR(command->folder));
 }

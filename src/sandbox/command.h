@@ -24,7 +24,7 @@ typedef struct Command {
     StrList env;
 
     /* These are only for command_exec(). */
-    const char *folder;     /* to start in, or NULL */
+    char *folder;           /* to start in, or NULL */
     uint64_t scratch_bytes; /* unless 0, it has scratch_fd, and no file of its can grow past this */
     int scratch_fd;
 } Command;

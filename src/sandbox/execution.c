@@ -167,7 +167,8 @@ static void serve_call(Supervisor *supervisor, int listener_fd)
 {
     Farewell farewell;
 
-    if (!monitor_serve(listener_fd, &supervisor->report->events, &farewell) ||
+    if (!monitor_serve(listener_fd, supervisor->sandbox->lot_id, &supervisor->report->events,
+                       &farewell) ||
         supervisor->sandbox->is_session || supervisor->farewell_status >= 0)
         return;
     supervisor->farewell_status = farewell.status;
@@ -233,10 +234,12 @@ static StartOrder start_order(const Sandbox *sandbox, const Execution *execution
         .cpu_ms = cgroup_has(cgroup, CONTROLLER_CPU_USAGE) && !may_stall ? 0 : limits->cpu_ms,
         .memory_bytes = cgroup_has(cgroup, CONTROLLER_MEMORY) ? 0 : limits->memory_bytes,
         .processes = cgroup_has(cgroup, CONTROLLER_PIDS) ? 0 : limits->processes,
+        .file_bytes =
+            sandbox->lot_id ? MAX(limits->disk_bytes, execution->command->scratch_bytes) : 0,
     };
 
-    order.is_under_way = sandbox->warm && !sandbox->needs_mounts && !order.flat &&
-                         !order.with_proxy && !order.cpu_ms && !order.memory_bytes &&
+    order.is_under_way = sandbox->warm && !sandbox->lot_id && !sandbox->needs_mounts &&
+                         !order.flat && !order.with_proxy && !order.cpu_ms && !order.memory_bytes &&
                          !order.processes && order.disk.bytes == sandbox->disk.bytes &&
                          order.disk.inodes == sandbox->disk.inodes;
     return order;
@@ -281,7 +284,7 @@ static bool is_disk_full(const Sandbox *sandbox)
 {
     struct statvfs disk;
 
-    return fstatvfs(sandbox->fds[BUILT_WORKSPACE], &disk) == 0 &&
+    return !sandbox->lot_id && fstatvfs(sandbox->fds[BUILT_WORKSPACE], &disk) == 0 &&
            (disk.f_bavail == 0 || disk.f_favail == 0);
 }
 
@@ -356,7 +359,8 @@ static void gather_evidence(const Supervisor *supervisor)
         ending->cpu_us -= supervisor->bases[GAUGE_CPU_US];
     if (cgroup_read(&sandbox->cgroup, GAUGE_PEAK_MEMORY_BYTES, &ending->peak_memory_bytes))
         ending->peak_memory_bytes -= MIN(ending->peak_memory_bytes, sandbox->cgroup.prepaid_bytes);
-    supervisor->report->disk_was_full = !supervisor->disk_began_full && is_disk_full(sandbox);
+    supervisor->report->disk_was_full =
+        ending->out_of_disk || (!supervisor->disk_began_full && is_disk_full(sandbox));
 }
 
 /* The socket closes before any of the run's code has run, so what it holds can be believed. */
@@ -386,6 +390,7 @@ int execution_run(Sandbox *sandbox, const Execution *execution, Report *report, 
         .farewell_status = -1,
     };
 
+    report->lot = sandbox->lot;
     supervisor.fds[WATCH_STDIN].fd = supervisor.fds[WATCH_CALLER_STDIN].fd = -1;
     for (Resident resident = 0; resident < RESIDENT_COUNT; resident++)
         supervisor.fds[WATCH_RESIDENTS_CALLS + resident] =

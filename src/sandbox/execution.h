@@ -38,6 +38,7 @@ typedef struct Execution {
 typedef struct Report {
     Ending ending;
     Fate fate;
+    LotPath lot; /* what the paths in its words begin with */
     bool disk_was_full;
     bool was_piped_to; /* something came from the attendant's stdin */
     Buffer streams[STREAM_COUNT];

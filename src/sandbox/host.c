@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/quantity.h"
 
 /* The first to count RLIMIT_NPROC for each user namespace. It has every other call we need. */
 enum {
@@ -40,6 +41,30 @@ int host_check_kernel(Error *err)
     return 0;
 }
 
+static bool is_in_chroot(void)
+{
+    AUTO(buffer_free) Buffer mounts = { 0 };
+
+    /* The fifth field is the mount point, and none is listed that lies outside the root. */
+    file_read(AT_FDCWD, "/proc/self/mountinfo", MIB(16), &mounts);
+    for (Bytes rest = buffer_bytes(&mounts); rest.size;) {
+        Bytes line = bytes_split(&rest, '\n');
+        for (int skipped = 0; skipped < 4; skipped++)
+            bytes_split(&line, ' ');
+        if (bytes_starts_with(line, "/ "))
+            return false;
+    }
+    return mounts.size > 0;
+}
+
+static bool is_confined_by_apparmor(void)
+{
+    AUTO(buffer_free) Buffer label = { 0 };
+
+    file_read(AT_FDCWD, "/proc/self/attr/current", KIB(4), &label);
+    return bytes_contains(buffer_bytes(&label), "(enforce)");
+}
+
 static char *find_cure(const Error *err, const char *launcher_path)
 {
     bool refused = err->code == EPERM || err->code == EACCES;
@@ -53,11 +78,17 @@ static char *find_cure(const Error *err, const char *launcher_path)
     if (refused && geteuid() != 0 &&
         setting_is("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", 1))
         return alloc_printf("AppArmor restricts user namespaces: load a profile that allows them "
-                            "for %s (in a checkout, ./dev apparmor does that)",
+                            "for %s (the .deb has one, and in a checkout ./dev apparmor does that)",
                             launcher_path);
     if (refused && strstr(err->message, "mount proc"))
         return alloc_string("Parts of /proc are masked, as in a container: unmask them (Docker: "
                             "--security-opt systempaths=unconfined)");
+    if (refused && is_in_chroot())
+        return alloc_string("The kernel gives no user namespace to a process in a chroot: enter "
+                            "the folder with pivot_root instead");
+    if (refused && !strstr(err->message, "a user namespace") && is_confined_by_apparmor())
+        return alloc_string("An AppArmor profile, perhaps a container's, forbids mounts: lift it "
+                            "(Docker: --security-opt apparmor=unconfined)");
     if ((refused || err->code == ENOSYS) && prctl(PR_GET_SECCOMP, 0, 0, 0, 0) > 0)
         return alloc_string("A seccomp filter, perhaps a container's, forbids namespaces: lift it "
                             "(Docker: --security-opt seccomp=unconfined)");
@@ -73,9 +104,11 @@ void host_add_cure(Error *err, const char *launcher_path)
         snprintf(err->message + used, sizeof(err->message) - used, ". %s", cure);
 }
 
-bool host_allows_inspection(void)
+bool host_allows_inspection(bool has_namespaces)
 {
-    return !setting_is("/proc/sys/kernel/yama/ptrace_scope", 3);
+    static const char scope[] = "/proc/sys/kernel/yama/ptrace_scope";
+
+    return !setting_is(scope, 3) && (has_namespaces || !setting_is(scope, 2));
 }
 
 unsigned host_core_count(void)

@@ -11,6 +11,6 @@ int host_check_kernel(Error *err);
 void host_add_cure(Error *err, const char *launcher_path);
 
 /* Whether Cloche may read a sandbox's memory, to tell where a connection was going. */
-bool host_allows_inspection(void);
+bool host_allows_inspection(bool has_namespaces);
 
 unsigned host_core_count(void);

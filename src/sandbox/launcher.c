@@ -1,19 +1,23 @@
 #include "sandbox/launcher.h"
 
 #include <poll.h>
+#include <stdio.h>
 #include <sys/socket.h>
 
 #include "base/alloc.h"
+#include "base/id.h"
 #include "base/install.h"
 #include "base/lock.h"
 #include "base/process.h"
 #include "sandbox/host.h"
+#include "sandbox/layout.h"
 
 enum { HELPER_PATIENCE_SECONDS = 60 };
 
 struct Launcher {
     StrList argv;
     const CgroupTree *cgroups;
+    Yard yard;
     pthread_mutex_t mutex;
     pid_t pid;
     int socket_fd;
@@ -32,7 +36,8 @@ int launcher_socket_pair(int type, int *ret_ours, int *ret_theirs, Error *err)
 
 int launcher_explain(const Launcher *launcher, Error *err)
 {
-    host_add_cure(err, launcher->argv.items[0]);
+    if (!yard_is_used(&launcher->yard))
+        host_add_cure(err, launcher->argv.items[0]);
     return error_return(err);
 }
 
@@ -72,14 +77,25 @@ static int start(Launcher *launcher, Error *err)
     return 0;
 }
 
-int launcher_new(const RootSpec *root, const CgroupTree *cgroups, Launcher **ret_launcher,
-                 Error *err)
+static Yard name_own_folder(Yard yard)
+{
+    if (yard_is_used(&yard))
+        snprintf(yard.own, sizeof(yard.own), "%s/" YARD_OWN_PREFIX "%.12s", yard.folder,
+                 id_new().text);
+    else
+        snprintf(yard.own, sizeof(yard.own), SANDBOX_OWN);
+    return yard;
+}
+
+int launcher_new(const RootSpec *root, const CgroupTree *cgroups, const Yard *yard,
+                 Launcher **ret_launcher, Error *err)
 {
     if (host_check_kernel(err) < 0)
         return error_return(err);
 
     Launcher *launcher = alloc_zeroed(sizeof(*launcher));
     launcher->cgroups = cgroups;
+    launcher->yard = name_own_folder(*yard);
     launcher->socket_fd = -1;
     pthread_mutex_init(&launcher->mutex, NULL);
 
@@ -90,6 +106,7 @@ int launcher_new(const RootSpec *root, const CgroupTree *cgroups, Launcher **ret
     strlist_add_pairs(&launcher->argv, "mount", &root->mounts);
     strlist_add_pairs(&launcher->argv, "command", &root->commands);
     strlist_add_pair(&launcher->argv, "zygotes", root->is_cold ? "no" : NULL);
+    strlist_add_pair(&launcher->argv, "own", yard_is_used(yard) ? launcher->yard.own : NULL);
     for (size_t i = 0; i < cgroups->count; i++)
         strlist_add_pair(&launcher->argv, "cgroup", cgroups->hierarchies[i].path);
 
@@ -116,6 +133,11 @@ const CgroupTree *launcher_cgroups(const Launcher *launcher)
     return launcher->cgroups;
 }
 
+const Yard *launcher_yard(const Launcher *launcher)
+{
+    return &launcher->yard;
+}
+
 bool launcher_is_alive(Launcher *launcher)
 {
     LOCK_GUARD(&launcher->mutex);
@@ -140,15 +162,15 @@ static int send_order(Launcher *launcher, const BuildOrder *order, int init_fd, 
     return message_send(launcher->socket_fd, MESSAGE_BUILD, order, &init_fd, err);
 }
 
-int launcher_start_init(Launcher *launcher, bool for_zygote, const Plan *plan, int attached_fd,
-                        int *ret_socket_fd, Error *err)
+int launcher_start_init(Launcher *launcher, const Plan *plan, int attached_fd, int *ret_socket_fd,
+                        Error *err)
 {
     AUTO_CLOSE int ours = -1;
     AUTO_CLOSE int theirs = -1;
 
     if (launcher_socket_pair(SOCK_SEQPACKET, &ours, &theirs, err) < 0 ||
         message_send(ours, MESSAGE_PLAN, plan, &attached_fd, err) < 0 ||
-        send_order(launcher, &(BuildOrder){ .for_zygote = for_zygote }, theirs, err) < 0)
+        send_order(launcher, &(BuildOrder){ .for_zygote = plan->for_zygote }, theirs, err) < 0)
         return error_return(err);
 
     *ret_socket_fd = TAKE_FD(ours);

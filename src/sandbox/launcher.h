@@ -10,9 +10,9 @@
 
 typedef struct Launcher Launcher;
 
-/* `cgroups` must outlive it. */
-int launcher_new(const RootSpec *root, const CgroupTree *cgroups, Launcher **ret_launcher,
-                 Error *err);
+/* `cgroups` must outlive it. It has namespaces unless `yard` is used. */
+int launcher_new(const RootSpec *root, const CgroupTree *cgroups, const Yard *yard,
+                 Launcher **ret_launcher, Error *err);
 
 /* Has it end, and does not wait. Nothing may be asked of it afterwards. */
 void launcher_dismiss(Launcher *launcher);
@@ -21,11 +21,12 @@ void launcher_dismiss(Launcher *launcher);
 void launcher_free(Launcher *launcher);
 
 const CgroupTree *launcher_cgroups(const Launcher *launcher);
+const Yard *launcher_yard(const Launcher *launcher); /* with its `own` */
 bool launcher_is_alive(Launcher *launcher);
 
 /* Any thread may ask. Gives the socket of a new init, which has been sent `plan`. */
-int launcher_start_init(Launcher *launcher, bool for_zygote, const Plan *plan, int attached_fd,
-                        int *ret_socket_fd, Error *err);
+int launcher_start_init(Launcher *launcher, const Plan *plan, int attached_fd, int *ret_socket_fd,
+                        Error *err);
 
 /* Adds the likely cure to a failure that one of its sandboxes reported. */
 int launcher_explain(const Launcher *launcher, Error *err);

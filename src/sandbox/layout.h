@@ -1,4 +1,7 @@
-/* What a program finds inside a sandbox, and where. The shims in runtime/ know these too. */
+/*
+ * What a program finds inside a sandbox, and where. The shims in runtime/ know these too. Without
+ * namespaces, the path of the run's lot comes before each: see sandbox/yard.h.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -22,18 +25,29 @@
 /* The folders that share the disk limit, in an order that init relies on. */
 #define SANDBOX_WRITABLE SANDBOX_WORKSPACE, SANDBOX_DISPLAYS, SANDBOX_HOME, "/dev/shm", "/tmp"
 
-/* Cloche's own files. */
+/* The folders that a program without namespaces is led from, to those in its lot. */
+#define SANDBOX_DETOURED                                                                           \
+    SANDBOX_WORKSPACE, SANDBOX_HOME, SANDBOX_MOUNTS, "/dev/shm", "/tmp", "/var/tmp"
+
 #define SANDBOX_OWN "/.cloche"
-#define SANDBOX_BIN SANDBOX_OWN "/bin"
-#define SANDBOX_INIT SANDBOX_OWN "/init"
-#define SANDBOX_TABLE_HELPER SANDBOX_OWN "/table"
-#define SANDBOX_FILTER SANDBOX_OWN "/filter.bpf"
-#define SANDBOX_STRICT_FILTER SANDBOX_OWN "/strict-filter.bpf"
 #define SANDBOX_DISPLAYS SANDBOX_OWN "/displays" /* a file for each thing shown */
-#define SANDBOX_FONT_CACHE SANDBOX_OWN "/fonts"
-#define SANDBOX_PYTHON_SHIMS SANDBOX_OWN "/python"
-#define SANDBOX_ZYGOTE_SHIMS SANDBOX_OWN "/zygote"
-#define SANDBOX_NODE_SHIMS SANDBOX_OWN "/node"
+
+/* Cloche's own files, which are the same for all runs: in SANDBOX_OWN, or a Yard's `own`. */
+#define OWN_BIN "/bin"
+#define OWN_INIT "/init"
+#define OWN_TABLE_HELPER "/table"
+#define OWN_FILTER "/filter.bpf"
+#define OWN_STRICT_FILTER "/strict-filter.bpf"
+#define OWN_FONT_CACHE "/fonts"
+#define OWN_PYTHON_SHIMS "/python"
+#define OWN_ZYGOTE_SHIMS "/zygote"
+#define OWN_NODE_SHIMS "/node"
+
+/* Only a Yard has these. The last two are lists of paths, each ended by a NUL. */
+#define OWN_LANDLOCK_FILTER "/landlock-filter.bpf"
+#define OWN_DETOURS "/cloche-detours.so"
+#define OWN_READABLE "/readable"
+#define OWN_UNDETOURED "/undetoured"
 
 /* The stage: what Cloche writes for one run, which the program sees read-only. */
 #define SANDBOX_STAGE SANDBOX_OWN "/stage"

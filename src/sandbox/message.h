@@ -21,6 +21,7 @@
 
 #include "base/error.h"
 #include "sandbox/connection.h"
+#include "sandbox/yard.h"
 
 typedef enum MessageType {
     MESSAGE_FAILED,
@@ -57,7 +58,7 @@ enum { HELPER_SOCKET_FD = 3 };
 /*
  * The system-call filter reports sendmsg() to a listener, but that listener is itself handed over
  * with sendmsg(). The filter lets through a call with this in its unused fourth argument. A program
- * that does the same gains nothing but silence: the network namespace is what stops it.
+ * that does the same gains nothing but silence: it has no socket that could reach anything.
  */
 #define MESSAGE_UNWATCHED UINT64_C(0x636c6f6368652121)
 
@@ -75,7 +76,13 @@ typedef struct DiskSize {
 typedef struct Plan {
     char script[16];
     DiskSize disk;
+    bool for_zygote;
+    Yard yard;
 } Plan;
+
+typedef struct Built {
+    uid_t lot_id; /* 0 if there are namespaces */
+} Built;
 
 typedef enum BuiltFd {
     BUILT_INIT,      /* a pidfd */
@@ -84,13 +91,13 @@ typedef enum BuiltFd {
     BUILT_WORKSPACE,
     BUILT_DISPLAYS,
     BUILT_FAULT,
-    BUILT_RESOLVER,
     BUILT_STDIN, /* Cloche's ends of the three pipes */
     BUILT_STDOUT,
     BUILT_STDERR,
     BUILT_PROGRAM_STDIN, /* and the program's */
     BUILT_PROGRAM_STDOUT,
     BUILT_PROGRAM_STDERR,
+    BUILT_RESOLVER, /* only with namespaces */
     BUILT_FD_COUNT,
 } BuiltFd;
 
@@ -100,8 +107,9 @@ typedef struct Footprint {
     uint64_t writable_bytes;
 } Footprint;
 
+/* With a Yard. */
 typedef enum ForkFd {
-    FORK_INIT,
+    FORK_INIT, /* a pidfd; or without namespaces, the socket for the init that the zygote starts */
     FORK_PROGRAM,
     FORK_FD_COUNT,
 } ForkFd;
@@ -120,6 +128,8 @@ typedef enum JailFd {
 
 typedef struct JailOrder {
     bool strict; /* refuse kinds of memory that only a cgroup could count */
+    uid_t lot_id;
+    Yard yard;
 } JailOrder;
 
 /* With the seccomp listener. */
@@ -151,6 +161,7 @@ typedef enum Resident {
 typedef struct SessionOrder {
     uint64_t memory_bytes;
     uint64_t processes;
+    uint64_t file_bytes;
 } SessionOrder;
 
 typedef struct StartOrder {
@@ -164,6 +175,8 @@ typedef struct StartOrder {
     uint64_t cpu_ms;
     uint64_t memory_bytes;
     uint64_t processes;
+    uint64_t
+        file_bytes; /* the size of any one file, where no file system holds the run to `disk` */
 } StartOrder;
 
 typedef enum EndCause {
@@ -171,6 +184,7 @@ typedef enum EndCause {
     END_WALL,
     END_CPU,
     END_MEMORY,
+    END_DISK,
     END_OUTPUT,
     END_CANCELLED,
 } EndCause;
@@ -184,6 +198,7 @@ typedef struct Ending {
     uint64_t cpu_us;
     uint64_t peak_memory_bytes;
     bool out_of_processes;
+    bool out_of_disk;
 } Ending;
 
 /* With init's end of the resident's gate. */

@@ -28,6 +28,7 @@ int residents_move_in(Sandbox *sandbox, const SandboxLimits *limits, Error *err)
     SessionOrder order = {
         cgroup_has(&sandbox->cgroup, CONTROLLER_MEMORY) ? 0 : limits->memory_bytes,
         cgroup_has(&sandbox->cgroup, CONTROLLER_PIDS) ? 0 : processes,
+        sandbox->lot_id ? limits->disk_bytes : 0,
     };
 
     sandbox->is_session = true;
@@ -67,7 +68,7 @@ static int open_streams(const Sandbox *sandbox, int *jail_fds, Error *err)
 
 static int spawn(Sandbox *sandbox, Resident resident, int *jail_fds, Error *err)
 {
-    JailOrder order = { .strict = !cgroup_has(&sandbox->cgroup, CONTROLLER_MEMORY) };
+    JailOrder order = sandbox_jail_order(sandbox);
     AUTO_CLOSE int ours = -1;
     AUTO_CLOSE int theirs = -1;
     AUTO_CLOSE int gate_fd = -1;
@@ -82,7 +83,7 @@ static int spawn(Sandbox *sandbox, Resident resident, int *jail_fds, Error *err)
         return error_return(err);
 
     fd_close(&theirs);
-    if (message_receive(ours, MESSAGE_JAILED, &sandbox->program, &sandbox->listener_fd, err) < 0)
+    if (sandbox_receive_program(sandbox, ours, resident, err) < 0)
         return error_return(err);
     return adopt(sandbox, resident, gate_fd, err);
 }
@@ -114,7 +115,8 @@ uint64_t residents_staged_bytes(const Sandbox *sandbox)
 {
     struct statvfs stage = { 0 };
 
-    fstatvfs(sandbox->fds[BUILT_STAGE], &stage);
+    if (!sandbox->lot_id)
+        fstatvfs(sandbox->fds[BUILT_STAGE], &stage);
     return (stage.f_blocks - stage.f_bfree) * stage.f_frsize;
 }
 

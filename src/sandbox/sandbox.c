@@ -4,12 +4,12 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/fsuid.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/owner.h"
 #include "base/process.h"
 #include "sandbox/layout.h"
 #include "sandbox/monitor.h"
@@ -29,17 +29,31 @@ DiskSize sandbox_disk_size(const Sandbox *sandbox, const SandboxLimits *limits)
                        limits->disk_bytes / BYTES_PER_INODE + SPARE_INODES + extra };
 }
 
+/* Without a PID namespace, an init can adopt no program but its own child. */
+static int order_init_from_zygote(Sandbox *sandbox, const Plan *plan, int zygote_fd, Error *err)
+{
+    AUTO_CLOSE int theirs = -1;
+
+    if (launcher_socket_pair(SOCK_SEQPACKET, &sandbox->init_socket_fd, &theirs, err) < 0 ||
+        message_send(sandbox->init_socket_fd, MESSAGE_PLAN, plan, NULL, err) < 0)
+        return error_return(err);
+
+    int fork_fds[] = { [FORK_INIT] = theirs, [FORK_PROGRAM] = sandbox->programs_end_fd };
+    return message_send(zygote_fd, MESSAGE_FORK, &sandbox->yard, fork_fds, err);
+}
+
 static int order_init(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, Error *err)
 {
-    Plan plan = { .disk = sandbox_disk_size(sandbox, spec->limits) };
+    Plan plan = { .disk = sandbox_disk_size(sandbox, spec->limits), .yard = sandbox->yard };
 
     sandbox->disk = plan.disk;
     snprintf(plan.script, sizeof(plan.script), "%s", spec->script);
     if (launcher_socket_pair(SOCK_SEQPACKET, &sandbox->program_socket_fd, &sandbox->programs_end_fd,
                              err) < 0)
         return error_return(err);
-    return launcher_start_init(launcher, false, &plan,
-                               spec->zygote_fd < 0 ? sandbox->programs_end_fd : -1,
+    if (spec->zygote_fd >= 0 && yard_is_used(&sandbox->yard))
+        return order_init_from_zygote(sandbox, &plan, spec->zygote_fd, err);
+    return launcher_start_init(launcher, &plan, spec->zygote_fd < 0 ? sandbox->programs_end_fd : -1,
                                &sandbox->init_socket_fd, err);
 }
 
@@ -47,6 +61,7 @@ static int build(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, 
                  Error *err)
 {
     AUTO_CLOSE int program_fd = TAKE_FD(sandbox->programs_end_fd);
+    Built built;
 
     /* Init is at work meanwhile. */
     if (cgroup_make(&sandbox->cgroup, launcher_cgroups(launcher), err) < 0 ||
@@ -54,18 +69,43 @@ static int build(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, 
         cgroup_limit(&sandbox->cgroup, spec->limits->memory_bytes, spec->limits->processes, err) <
             0)
         return error_return(err);
-    if (message_receive(sandbox->init_socket_fd, MESSAGE_BUILT, NULL, sandbox->fds, err) < 0)
+    if (message_receive(sandbox->init_socket_fd, MESSAGE_BUILT, &built, sandbox->fds, err) < 0)
         return launcher_explain(launcher, err);
-    if (spec->zygote_fd < 0)
+
+    sandbox->lot_id = built.lot_id;
+    sandbox->lot = yard_lot_path(&sandbox->yard, built.lot_id);
+    if (spec->zygote_fd < 0 || built.lot_id)
         return 0;
 
     int fork_fds[] = { [FORK_INIT] = sandbox->fds[BUILT_INIT], [FORK_PROGRAM] = program_fd };
-    return message_send(spec->zygote_fd, MESSAGE_FORK, NULL, fork_fds, err);
+    return message_send(spec->zygote_fd, MESSAGE_FORK, &sandbox->yard, fork_fds, err);
+}
+
+JailOrder sandbox_jail_order(const Sandbox *sandbox)
+{
+    return (JailOrder){ !cgroup_has(&sandbox->cgroup, CONTROLLER_MEMORY), sandbox->lot_id,
+                        sandbox->yard };
+}
+
+int sandbox_receive_program(Sandbox *sandbox, int socket_fd, Resident place, Error *err)
+{
+    if (message_receive(socket_fd, MESSAGE_JAILED, &sandbox->program, &sandbox->listener_fd, err) <
+        0)
+        return error_return(err);
+    if (!sandbox->lot_id)
+        return 0;
+
+    /* Landlock's rule for its folder in /proc holds only while the kernel keeps that in its cache.
+     */
+    AUTO_FREE char *name = alloc_printf("%d", sandbox->program.pid);
+    fd_close(&sandbox->pinned_fds[place]);
+    sandbox->pinned_fds[place] = openat(sandbox->fds[BUILT_PROCESSES], name, O_PATH | O_CLOEXEC);
+    return 0;
 }
 
 static int jail(Sandbox *sandbox, const SandboxSpec *spec, int *jail_fds, Error *err)
 {
-    JailOrder order = { .strict = !cgroup_has(&sandbox->cgroup, CONTROLLER_MEMORY) };
+    JailOrder order = sandbox_jail_order(sandbox);
     AUTO_CLOSE int first_gate_fd = -1;
 
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
@@ -82,8 +122,7 @@ static int jail(Sandbox *sandbox, const SandboxSpec *spec, int *jail_fds, Error 
     int status = message_send(sandbox->program_socket_fd, MESSAGE_JAIL, &order, jail_fds, err);
     if (status < 0 && status != -EPIPE && status != -ECONNRESET)
         return status;
-    if (message_receive(sandbox->program_socket_fd, MESSAGE_JAILED, &sandbox->program,
-                        &sandbox->listener_fd, err) < 0)
+    if (sandbox_receive_program(sandbox, sandbox->program_socket_fd, 0, err) < 0)
         return error_return(err);
     return spec->early ? command_send(spec->early, &first_gate_fd, err) : 0;
 }
@@ -97,7 +136,7 @@ static int await_interpreter(const Sandbox *sandbox, Error *err)
 
     while (poll(fds, ARRAY_SIZE(fds), STARTUP_PATIENCE_MS) > 0 && !fds[0].revents &&
            fds[1].revents == POLLIN)
-        monitor_serve(sandbox->listener_fd, &before_the_run, &(Farewell){ 0 });
+        monitor_serve(sandbox->listener_fd, sandbox->lot_id, &before_the_run, &(Farewell){ 0 });
     if (recv(sandbox->gate_fd, &ready, 1, MSG_DONTWAIT) != 1)
         return error_set(err, ESRCH, "the interpreter did not get as far as waiting for a run");
     return 0;
@@ -111,6 +150,8 @@ int sandbox_order(Launcher *launcher, const SandboxSpec *spec, Sandbox **ret_san
     sandbox->gate_fd = sandbox->listener_fd = -1;
     memset(sandbox->fds, -1, sizeof(sandbox->fds));
     memset(sandbox->resident_fds, -1, sizeof(sandbox->resident_fds));
+    memset(sandbox->pinned_fds, -1, sizeof(sandbox->pinned_fds));
+    sandbox->yard = *launcher_yard(launcher);
     sandbox->warm = spec->zygote_fd >= 0 || spec->early;
     if (order_init(sandbox, launcher, spec, err) < 0) {
         sandbox_free(sandbox);
@@ -148,8 +189,14 @@ void sandbox_kill(Sandbox *sandbox)
 {
     if (sandbox->readiness == READINESS_REHEARSING)
         cgroup_yield(&sandbox->cgroup, false); /* dying takes CPU too */
-    if (sandbox->fds[BUILT_INIT] >= 0)
+
+    /* The death of such an init would end nothing. It takes a hang-up as the order to clear up. */
+    if (yard_is_used(&sandbox->yard)) {
+        shutdown(sandbox->program_socket_fd, SHUT_RDWR);
+        shutdown(sandbox->init_socket_fd, SHUT_RDWR);
+    } else if (sandbox->fds[BUILT_INIT] >= 0) {
         process_signal(sandbox->fds[BUILT_INIT], SIGKILL);
+    }
 }
 
 void sandbox_free(Sandbox *sandbox)
@@ -157,7 +204,7 @@ void sandbox_free(Sandbox *sandbox)
     if (!sandbox)
         return;
 
-    /* Init is the last of its namespace to go, and only then can the cgroup be removed. */
+    /* Init is the last of its sandbox to go, and only then can the cgroup be removed. */
     sandbox_kill(sandbox);
     if (sandbox->fds[BUILT_INIT] >= 0)
         cancel_wait(CANCEL_NEVER, sandbox->fds[BUILT_INIT], -1);
@@ -168,6 +215,7 @@ void sandbox_free(Sandbox *sandbox)
     fd_close(&sandbox->listener_fd);
     message_close_fds(sandbox->fds, BUILT_FD_COUNT);
     message_close_fds(sandbox->resident_fds, RESIDENT_COUNT);
+    message_close_fds(sandbox->pinned_fds, RESIDENT_COUNT);
     cgroup_remove(&sandbox->cgroup);
     free(sandbox);
 }
@@ -209,31 +257,13 @@ int sandbox_end_rehearsal(Sandbox *sandbox)
     return cgroup_prepay(&sandbox->cgroup, bytes - MIN(bytes, sandbox->plain_bytes), &err);
 }
 
-typedef struct FileOwner {
-    uid_t uid;
-    gid_t gid;
-} FileOwner;
-
-/* Gives the one before. It affects this thread alone. */
-static FileOwner make_files_as(FileOwner owner)
-{
-    gid_t gid = (gid_t)setfsgid(owner.gid);
-
-    return (FileOwner){ (uid_t)setfsuid(owner.uid), gid };
-}
-
-static void resume_owner(const FileOwner *own)
-{
-    make_files_as(*own);
-}
-
-/* Root does not exist in the sandbox's tmpfs. */
-static FileOwner stage_owner(const Sandbox *sandbox)
+/* Root does not exist in a sandbox's tmpfs, and in a lot, the owner is what marks an input. */
+static Owner stage_owner(const Sandbox *sandbox)
 {
     struct stat stage = { .st_uid = NOBODY_ID, .st_gid = NOBODY_ID };
 
     fstat(sandbox->fds[BUILT_STAGE], &stage);
-    return (FileOwner){ stage.st_uid, stage.st_gid };
+    return (Owner){ stage.st_uid, stage.st_gid };
 }
 
 int sandbox_put_file(const Sandbox *sandbox, const char *name, Bytes content, Error *err)
@@ -242,7 +272,7 @@ int sandbox_put_file(const Sandbox *sandbox, const char *name, Bytes content, Er
     AUTO_CLOSE int fd = openat(stage_fd, name, O_WRONLY | O_TRUNC | O_CLOEXEC);
 
     if (fd < 0 && errno == ENOENT) {
-        AUTO(resume_owner) FileOwner own = make_files_as(stage_owner(sandbox));
+        AUTO(owner_resume) Owner own = owner_become(stage_owner(sandbox));
         fd = file_create(stage_fd, name, 0644);
     }
     return fd < 0 || file_write_fd(fd, content) < 0 ? error_errno(err, "stage the %s", name) : 0;
@@ -283,7 +313,7 @@ static int make_input(Sandbox *sandbox, const char *folder, const char *name, co
 int sandbox_create_input(Sandbox *sandbox, const char *folder, const char *name, const char *alias,
                          int *ret_fd, Error *err)
 {
-    AUTO(resume_owner) FileOwner own = make_files_as(stage_owner(sandbox));
+    AUTO(owner_resume) Owner own = owner_become(stage_owner(sandbox));
 
     sandbox->needs_mounts |= sandbox->is_session || strcmp(folder, STAGE_OUTPUT) == 0;
     *ret_fd = make_input(sandbox, folder, name, alias);

@@ -43,6 +43,9 @@ typedef struct Sandbox {
     int listener_fd;
     int fds[BUILT_FD_COUNT];
     Cgroup cgroup;
+    Yard yard;
+    uid_t lot_id; /* 0 if it has namespaces */
+    LotPath lot;
     DiskSize disk; /* as it was built */
     Jailed program;
     bool warm;
@@ -54,6 +57,7 @@ typedef struct Sandbox {
     SandboxLimits session_limits;
     uint64_t leeway_bytes;            /* of the cgroup's prepaid ones */
     int resident_fds[RESIDENT_COUNT]; /* the listener of each that is there */
+    int pinned_fds[RESIDENT_COUNT];   /* see sandbox_receive_program() */
 } Sandbox;
 
 /* Returns when the program is confined and waiting. */
@@ -63,7 +67,13 @@ int sandbox_new(Launcher *launcher, const SandboxSpec *spec, Sandbox **ret_sandb
 int sandbox_order(Launcher *launcher, const SandboxSpec *spec, Sandbox **ret_sandbox, Error *err);
 int sandbox_finish(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, Error *err);
 
-/* Kills whatever is left. Its files can still be read. */
+/* The order that confines a program of this sandbox. */
+JailOrder sandbox_jail_order(const Sandbox *sandbox);
+
+/* Takes its answer. A run's only program has the place of a session's first resident. */
+int sandbox_receive_program(Sandbox *sandbox, int socket_fd, Resident place, Error *err);
+
+/* Kills whatever is left. Only if it has namespaces can its files still be read. */
 void sandbox_kill(Sandbox *sandbox);
 
 /* Does that too, and waits until all is gone. */

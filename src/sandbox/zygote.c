@@ -7,13 +7,13 @@
 int zygote_start(Launcher *launcher, const Command *command, int *ret_zygote_fd, Error *err)
 {
     /* Room for the caches that libraries write as they load. */
-    static const Plan plan = { .script = "main.py", .disk = { MIB(256), 65536 } };
+    const Plan plan = { "main.py", { MIB(256), 65536 }, true, *launcher_yard(launcher) };
     AUTO_CLOSE int gate_fd = -1;
     AUTO_CLOSE int theirs = -1;
     AUTO_CLOSE int zygote_fd = -1;
 
     if (launcher_socket_pair(SOCK_STREAM, &gate_fd, &theirs, err) < 0 ||
-        launcher_start_init(launcher, true, &plan, theirs, &zygote_fd, err) < 0 ||
+        launcher_start_init(launcher, &plan, theirs, &zygote_fd, err) < 0 ||
         command_send(command, &gate_fd, err) < 0)
         return error_wrap(err, "start a zygote");
 

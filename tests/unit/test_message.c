@@ -37,7 +37,8 @@ static void body_and_descriptors_keep_their_places(void **state UNUSED)
 
     for (int i = 0; i < JAIL_FD_COUNT; i++)
         sent[i] = i <= JAIL_GATE || i == JAIL_CGROUPS + 1 ? fd : -1;
-    assert_int_equal(message_send(pair.theirs, MESSAGE_JAIL, &(JailOrder){ true }, sent, &err), 0);
+    assert_int_equal(
+        message_send(pair.theirs, MESSAGE_JAIL, &(JailOrder){ .strict = true }, sent, &err), 0);
     assert_int_equal(message_receive(pair.ours, MESSAGE_JAIL, &order, received, &err), 0);
 
     assert_true(order.strict);

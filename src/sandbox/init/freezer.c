@@ -14,6 +14,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/quantity.h"
+#include "sandbox/init/inmates.h"
 
 enum {
     LOOK_PERIOD_MS = 5,
@@ -108,7 +109,7 @@ static bool capture(Freezer *freezer, pid_t process, pid_t thread)
 {
     Captive *captive = find(freezer, thread);
 
-    ptrace(PTRACE_SEIZE, thread, NULL, NULL);
+    inmates_seize(thread);
 
     bool is_held = ptrace(PTRACE_INTERRUPT, thread, NULL, NULL) == 0;
     *(captive ? captive : ARRAY_PUSH(freezer->captives, freezer->count)) =
@@ -189,13 +190,10 @@ int freezer_hold_all(Freezer *freezer, Error *err)
         AUTO(strlist_free) StrList names = { 0 };
         size_t found = 0;
 
-        if (file_list(AT_FDCWD, "/proc", &names) < 0)
+        if (inmates_list(&names) < 0)
             return error_errno(err, "list the session's processes");
-        for (size_t i = 0; i < names.count; i++) {
-            pid_t process = (pid_t)strtol(names.items[i], NULL, 10);
-            if (process > 1)
-                capture_process(freezer, process, &found);
-        }
+        for (size_t i = 0; i < names.count; i++)
+            capture_process(freezer, (pid_t)strtol(names.items[i], NULL, 10), &found);
         if (was_still && found == 0)
             return 0;
         if (!(was_still = await_stillness(freezer, began_ms)))

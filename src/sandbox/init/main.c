@@ -3,19 +3,19 @@
  * it. The program can neither signal it nor read it, and it stays outside the run's cgroups, so
  * the run's limits never hit it. When it exits, the kernel kills whatever is left.
  *
- * For a session it stays, and does the same for each step.
+ * Without namespaces it has a lot instead, which it empties and removes itself: see sandbox/lot.h.
  *
- * Started outside a PID namespace of its own, it builds a zygote's quarters and becomes the zygote.
+ * For a session it stays, and does the same for each step. Its plan may also be for a zygote.
  * Started with an argument, it is a session's steward.
  */
 #include <fcntl.h>
 #include <poll.h>
-#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/cancel.h"
@@ -23,75 +23,16 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "sandbox/command.h"
+#include "sandbox/init/inmates.h"
 #include "sandbox/init/mounts.h"
 #include "sandbox/init/network.h"
+#include "sandbox/init/quarters.h"
+#include "sandbox/init/showing.h"
 #include "sandbox/init/steps.h"
 #include "sandbox/init/steward.h"
 #include "sandbox/init/watchdog.h"
 #include "sandbox/jail/capability.h"
 #include "sandbox/jail/jail.h"
-#include "sandbox/layout.h"
-
-static int enter_namespaces(Error *err)
-{
-    if (unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS) < 0)
-        return error_errno(err, "make the mount, network, IPC and UTS namespaces");
-    if (setsid() < 0 || sethostname(SANDBOX_HOSTNAME, strlen(SANDBOX_HOSTNAME)) < 0 ||
-        setdomainname("(none)", strlen("(none)")) < 0)
-        return error_errno(err, "name the sandbox");
-    return 0;
-}
-
-/* Made here so that the sandbox's user owns them, and may open them again as /dev/stdout. */
-static int make_pipes(int *fds, Error *err)
-{
-    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
-        int ends[2];
-        if (pipe2(ends, O_CLOEXEC) < 0)
-            return error_errno(err, "make a pipe");
-
-        int ours = stream == STDIN_FILENO;
-        fds[BUILT_STDIN + stream] = ends[ours];
-        fds[BUILT_PROGRAM_STDIN + stream] = ends[!ours];
-        if (fcntl(ends[ours], F_SETFL, O_NONBLOCK) < 0)
-            return error_errno(err, "set up a pipe");
-    }
-    return 0;
-}
-
-static int furnish(const Plan *plan, int *fds, Error *err)
-{
-    if (enter_namespaces(err) < 0 ||
-        mounts_add_scratch(plan->disk, &fds[BUILT_WORKSPACE], &fds[BUILT_DISPLAYS], err) < 0 ||
-        mounts_add_stage(plan->script, &fds[BUILT_STAGE], &fds[BUILT_FAULT], err) < 0)
-        return error_return(err);
-    return make_pipes(fds, err);
-}
-
-/*
- * Its script is the zygote shim, under the name that a run's script has, and its streams are
- * pipes: what the interpreter learns of both at start-up is then right for every run.
- */
-static int become_zygote(const Plan *plan, int gate_fd, Error *err)
-{
-    int fds[BUILT_FD_COUNT];
-
-    if (furnish(plan, fds, err) < 0)
-        return error_return(err);
-
-    AUTO_CLOSE int shim_fd = open(SANDBOX_ZYGOTE_SHIMS "/zygote.py", O_RDONLY | O_CLOEXEC);
-    AUTO_CLOSE int script_fd = openat(fds[BUILT_STAGE], STAGE_SCRIPT, O_WRONLY | O_CLOEXEC);
-    if (shim_fd < 0 || script_fd < 0 || file_copy_fd(shim_fd, script_fd) < 0 ||
-        chdir(SANDBOX_WORKSPACE) < 0)
-        return error_errno(err, "put the zygote shim in place");
-
-    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
-        if (dup2(fds[BUILT_PROGRAM_STDIN + stream], stream) < 0)
-            return error_errno(err, "set up the zygote's streams");
-    if (capability_drop_for_good(err) < 0)
-        return error_return(err);
-    return command_exec(gate_fd, err);
-}
 
 /* A resident leads a session of its own, or `kill 0` in one step would reach the others. */
 static int fork_program(int socket_fd, bool is_resident, Error *err)
@@ -103,19 +44,21 @@ static int fork_program(int socket_fd, bool is_resident, Error *err)
     if (pid == 0) {
         if (is_resident)
             setsid();
-        if (jail_enter(&socket_fd, err) == 0)
+        if (jail_enter(&socket_fd, &(LotPath){ 0 }, err) == 0)
             command_exec(JAIL_GATE_FD, err);
         _exit(message_send_failure(socket_fd, err));
     }
     return 0;
 }
 
-static int build(const Plan *plan, int program_fd, Error *err)
+static int build(const Plan *plan, const Lot *lot, int program_fd, Error *err)
 {
-    int fds[BUILT_FD_COUNT];
+    int fds[BUILT_FD_COUNT] = { [BUILT_RESOLVER] = -1 };
 
-    if (furnish(plan, fds, err) < 0 || mounts_add_kernel_views(err) < 0 ||
-        network_set_up(&fds[BUILT_RESOLVER], err) < 0)
+    if (quarters_furnish(plan, lot, fds, err) < 0)
+        return error_return(err);
+    if (!lot->id &&
+        (mounts_add_kernel_views(err) < 0 || network_set_up(&fds[BUILT_RESOLVER], err) < 0))
         return error_return(err);
 
     fds[BUILT_INIT] = process_open(getpid());
@@ -124,7 +67,7 @@ static int build(const Plan *plan, int program_fd, Error *err)
     fds[BUILT_PROCESSES] = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (fds[BUILT_PROCESSES] < 0)
         return error_errno(err, "open /proc");
-    if (message_send(HELPER_SOCKET_FD, MESSAGE_BUILT, NULL, fds, err) < 0)
+    if (message_send(HELPER_SOCKET_FD, MESSAGE_BUILT, &(Built){ lot->id }, fds, err) < 0)
         return error_return(err);
     message_close_fds(fds, BUILT_FD_COUNT);
     return program_fd < 0 ? 0 : fork_program(program_fd, false, err);
@@ -151,13 +94,14 @@ static int take_loans(Error *err)
 
 static int resize(Plan *plan, DiskSize disk, Error *err)
 {
-    if (disk.bytes == plan->disk.bytes && disk.inodes == plan->disk.inodes)
+    if (yard_is_used(&plan->yard) ||
+        (disk.bytes == plan->disk.bytes && disk.inodes == plan->disk.inodes))
         return 0;
     plan->disk = disk;
     return mounts_resize_scratch(disk, err);
 }
 
-static int start(Plan *plan, Watchdog *watchdog, Error *err)
+static int start(Plan *plan, const Lot *lot, Watchdog *watchdog, Error *err)
 {
     AUTO_CLOSE int listener_fd = -1;
     StartOrder order;
@@ -166,14 +110,20 @@ static int start(Plan *plan, Watchdog *watchdog, Error *err)
         message_receive(HELPER_SOCKET_FD, MESSAGE_START, &order, NULL, err) < 0)
         return error_return(err);
 
-    if (resize(plan, order.disk, err) < 0 || (order.flat && mounts_add_flat_inputs(err) < 0) ||
-        mounts_add_outputs(err) < 0 ||
+    if (resize(plan, order.disk, err) < 0 ||
+        (order.flat && showing_add_flat_inputs(lot, err) < 0) ||
+        showing_add_outputs(lot, err) < 0 ||
         (order.with_proxy && network_listen_for_proxy(&listener_fd, err) < 0) ||
-        watchdog_start(watchdog, &order, err) < 0)
+        watchdog_start(watchdog, lot, &order, err) < 0)
         return error_return(err);
 
-    /* One harmless capability stays: a process with fewer can't lower this one's priority. */
-    if (capability_keep(CAPABILITY(CAP_NET_BIND_SERVICE), err) < 0)
+    /*
+     * Some capability must stay: a process with fewer can't lower this one's priority. In a lot,
+     * they are those that measuring and removing it take.
+     */
+    if (capability_keep(lot->id ? CAPABILITY(CAP_DAC_OVERRIDE) | CAPABILITY(CAP_FOWNER)
+                                : CAPABILITY(CAP_NET_BIND_SERVICE),
+                        err) < 0)
         return error_return(err);
     return order.is_under_way
                ? 0
@@ -236,8 +186,8 @@ static int see_through(Watchdog *watchdog, int children_fd, Error *err)
     if (watchdog->order.processes && ending.cause == END_BY_ITSELF && ending.wait_status != 0)
         watchdog_count_leftovers(watchdog);
 
-    /* No fork can outrun this, and every process here descends from init or was adopted by it. */
-    kill(-1, SIGKILL);
+    /* Every one of them descends from init or was adopted by it. */
+    inmates_kill_all();
     reap(0, ending.cause == END_BY_ITSELF ? 0 : watchdog->order.pid, &ending);
     watchdog_finish(watchdog, &ending);
     return message_send(HELPER_SOCKET_FD, MESSAGE_ENDED, &ending, NULL, err);
@@ -253,7 +203,7 @@ static int start_step(Plan *plan, Steps *steps, Error *err)
         resize(plan, order.disk, err) < 0)
         return error_return(err);
     if (order.flat)
-        mounts_add_flat_inputs(&(Error){ 0 });
+        showing_add_flat_inputs(steps->watchdog.lot, &(Error){ 0 });
     if ((order.with_proxy && network_listen_for_proxy(&listener_fd, err) < 0) ||
         message_send(HELPER_SOCKET_FD, MESSAGE_STARTED, NULL, &listener_fd, err) < 0)
         return error_return(err);
@@ -284,14 +234,14 @@ static int obey_in_session(Plan *plan, Steps *steps, Error *err)
 
 /* It keeps its capabilities, for later mounts and residents. Only a shell reads a script by name.
  */
-static int hold_session(Plan *plan, int children_fd, Error *err)
+static int hold_session(Plan *plan, const Lot *lot, int children_fd, Error *err)
 {
     SessionOrder limits;
     Steps steps;
 
     if (message_receive(HELPER_SOCKET_FD, MESSAGE_SESSION, &limits, NULL, err) < 0 ||
-        mounts_rename_script(plan->script, "main.sh", err) < 0 ||
-        steps_init(&steps, limits, children_fd, err) < 0 ||
+        showing_rename_script(lot, plan->script, "main.sh", err) < 0 ||
+        steps_init(&steps, lot, limits, children_fd, err) < 0 ||
         message_send(HELPER_SOCKET_FD, MESSAGE_READY, NULL, NULL, err) < 0)
         return error_return(err);
     while (obey_in_session(plan, &steps, err) == 0) {
@@ -299,17 +249,37 @@ static int hold_session(Plan *plan, int children_fd, Error *err)
     return error_return(err);
 }
 
-static int live(Error *err)
+/* A zygote's ways with signals must not reach the programs that this init forks. */
+static int take_lot(const Plan *plan, Lot *lot, Error *err)
+{
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+
+    /* A service manager signals every process at once, and the lot would be left behind. */
+    sigset_t ending;
+    sigemptyset(&ending);
+    sigaddset(&ending, SIGINT);
+    sigaddset(&ending, SIGTERM);
+    sigprocmask(SIG_BLOCK, &ending, NULL);
+
+    /* The orphans of a zygote are inits, which are for the launcher to adopt. */
+    if (prctl(PR_SET_CHILD_SUBREAPER, !plan->for_zygote, 0, 0, 0) < 0)
+        return error_errno(err, "set up init");
+    return lot_claim(&plan->yard, lot, err);
+}
+
+static int live(Lot *lot, Error *err)
 {
     AUTO_CLOSE int attached_fd = -1;
     Watchdog watchdog;
     sigset_t children;
     Plan plan;
 
-    if (message_receive(HELPER_SOCKET_FD, MESSAGE_PLAN, &plan, &attached_fd, err) < 0)
+    if (message_receive(HELPER_SOCKET_FD, MESSAGE_PLAN, &plan, &attached_fd, err) < 0 ||
+        (yard_is_used(&plan.yard) && take_lot(&plan, lot, err) < 0))
         return error_return(err);
-    if (getpid() != 1)
-        return become_zygote(&plan, attached_fd, err);
+    if (plan.for_zygote)
+        return quarters_house_zygote(&plan, lot, attached_fd, err);
 
     sigemptyset(&children);
     sigaddset(&children, SIGCHLD);
@@ -318,25 +288,33 @@ static int live(Error *err)
     if (children_fd < 0 || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
         return error_errno(err, "set up init");
 
-    if (build(&plan, attached_fd, err) < 0)
+    if (build(&plan, lot, attached_fd, err) < 0)
         return error_return(err);
     fd_close(&attached_fd);
     if (await_message() == MESSAGE_SESSION)
-        return hold_session(&plan, children_fd, err);
-    if (start(&plan, &watchdog, err) < 0 || see_through(&watchdog, children_fd, err) < 0)
+        return hold_session(&plan, lot, children_fd, err);
+    if (start(&plan, lot, &watchdog, err) < 0 || see_through(&watchdog, children_fd, err) < 0)
         return error_return(err);
 
-    /* Taking the namespaces down is work, and Cloche chooses when it is least in the way. */
+    /* Taking the sandbox down is work, and Cloche chooses when it is least in the way. */
     poll(&(struct pollfd){ .fd = HELPER_SOCKET_FD, .events = POLLRDHUP }, 1, -1);
     return 0;
 }
 
+/* Where there are lots, any exit code but 0 tells the launcher that one may have been left. */
 int main(int argc, char **argv)
 {
+    Lot lot = { 0 };
     Error err;
 
     (void)argv;
     if (argc > 1)
         return steward_serve();
-    return live(&err) < 0 ? message_send_failure(HELPER_SOCKET_FD, &err) : EXIT_SUCCESS;
+
+    int code = live(&lot, &err) < 0 ? message_send_failure(HELPER_SOCKET_FD, &err) : EXIT_SUCCESS;
+    if (!lot.id)
+        return code;
+    shutdown(HELPER_SOCKET_FD, SHUT_RDWR);
+    lot_leave(&lot);
+    return EXIT_SUCCESS;
 }

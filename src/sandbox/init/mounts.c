@@ -22,8 +22,7 @@ static char *size_options(DiskSize size)
     return alloc_printf("size=%" PRIu64 ",nr_inodes=%" PRIu64, size.bytes, size.inodes);
 }
 
-/* Makes `target` show the file or folder `source`, or be the same link. */
-static int show_at(const char *source, const char *target, Error *err)
+int mounts_show(const char *source, const char *target, Error *err)
 {
     char link[PATH_MAX] = { 0 };
     struct stat st;
@@ -50,7 +49,7 @@ static int carry_over(const char *folder, const char *replacement, Error *err)
     for (size_t i = 0; i < names.count; i++) {
         AUTO_FREE char *source = alloc_printf("%s/%s", folder, names.items[i]);
         AUTO_FREE char *target = alloc_printf("%s/%s", replacement, names.items[i]);
-        if (show_at(source, target, err) < 0)
+        if (mounts_show(source, target, err) < 0)
             return error_return(err);
     }
     return 0;
@@ -105,24 +104,14 @@ int mounts_add_stage(const char *script, int *ret_stage_fd, int *ret_fault_fd, E
 
     /* Whatever is bound from here on is read-only as its source is. */
     if (mount_bind_read_only(SANDBOX_STAGE, SANDBOX_STAGE, err) < 0 ||
-        show_at(SANDBOX_STAGE "/" STAGE_SCRIPT, script_path, err) < 0)
+        mounts_show(SANDBOX_STAGE "/" STAGE_SCRIPT, script_path, err) < 0)
         return error_return(err);
-    return show_at(SANDBOX_STAGE "/" STAGE_INPUT, SANDBOX_INPUT, err);
+    return mounts_show(SANDBOX_STAGE "/" STAGE_INPUT, SANDBOX_INPUT, err);
 }
 
-static bool unshow(const char *target)
+bool mounts_unshow(const char *target)
 {
     return umount2(target, MNT_DETACH | UMOUNT_NOFOLLOW) == 0 && unlink(target) == 0;
-}
-
-int mounts_rename_script(const char *from, const char *to, Error *err)
-{
-    AUTO_FREE char *old_path = alloc_printf(SANDBOX_WORKSPACE "/%s", from);
-    AUTO_FREE char *new_path = alloc_printf(SANDBOX_WORKSPACE "/%s", to);
-
-    if (!unshow(old_path))
-        return error_errno(err, "remove %s", old_path);
-    return show_at(SANDBOX_STAGE "/" STAGE_SCRIPT, new_path, err);
 }
 
 int mounts_add_kernel_views(Error *err)
@@ -135,62 +124,6 @@ int mounts_add_kernel_views(Error *err)
 
     /* The host has one supply of terminals for everyone. */
     return mount_new("devpts", "/dev/pts", MS_NOEXEC, "ptmxmode=666,mode=620,max=16", err);
-}
-
-static bool is_same_file(const char *path, const struct stat *other)
-{
-    struct stat st;
-
-    return lstat(path, &st) == 0 && st.st_dev == other->st_dev && st.st_ino == other->st_ino;
-}
-
-/* A session's input may have been replaced since it was shown. Only a mount can be taken away. */
-static bool make_way(const char *source, const char *target, const struct stat *there)
-{
-    return S_ISREG(there->st_mode) && !is_same_file(source, there) &&
-           !is_same_file(SANDBOX_STAGE "/" STAGE_SCRIPT, there) && unshow(target);
-}
-
-/* Folders are made anew, so that a script can write beside its data. */
-static int flatten(const char *from, const char *to, bool replacing, Error *err)
-{
-    AUTO(strlist_free) StrList names = { 0 };
-
-    if (file_list(AT_FDCWD, from, &names) < 0)
-        return error_errno(err, "list %s", from);
-
-    for (size_t i = 0; i < names.count; i++) {
-        AUTO_FREE char *source = alloc_printf("%s/%s", from, names.items[i]);
-        AUTO_FREE char *target = alloc_printf("%s/%s", to, names.items[i]);
-        struct stat st;
-
-        bool taken = lstat(target, &st) == 0 && !(replacing && make_way(source, target, &st));
-        if (taken && (!S_ISDIR(st.st_mode) || access(target, W_OK) < 0 ||
-                      strcmp(target, SANDBOX_OUTPUT) == 0))
-            continue;
-        if (lstat(source, &st) < 0 || (S_ISDIR(st.st_mode) && !taken && mkdir(target, 0755) < 0))
-            return error_errno(err, "make %s", target);
-        if (S_ISDIR(st.st_mode) ? flatten(source, target, replacing, err) < 0
-                                : !taken && show_at(source, target, err) < 0)
-            return error_return(err);
-    }
-    return 0;
-}
-
-int mounts_add_flat_inputs(Error *err)
-{
-    static const char aliases[] = SANDBOX_STAGE "/" STAGE_ALIAS;
-
-    if (flatten(SANDBOX_STAGE "/" STAGE_INPUT, SANDBOX_WORKSPACE, true, err) < 0)
-        return error_return(err);
-    return access(aliases, F_OK) == 0 ? flatten(aliases, SANDBOX_WORKSPACE, false, err) : 0;
-}
-
-int mounts_add_outputs(Error *err)
-{
-    static const char staged[] = SANDBOX_STAGE "/" STAGE_OUTPUT;
-
-    return access(staged, F_OK) == 0 ? flatten(staged, SANDBOX_OUTPUT, false, err) : 0;
 }
 
 /* input/ was bound before, and nothing propagates to it. */

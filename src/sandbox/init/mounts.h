@@ -11,16 +11,13 @@ int mounts_resize_scratch(DiskSize size, Error *err);
 /* The script and input/: read-only here, and writable through the descriptor. */
 int mounts_add_stage(const char *script, int *ret_stage_fd, int *ret_fault_fd, Error *err);
 
-/* Shows the script under another name, and frees the old one. */
-int mounts_rename_script(const char *from, const char *to, Error *err);
+/* Makes `target` show the file or folder `source`, or be the same link. */
+int mounts_show(const char *source, const char *target, Error *err);
+
+/* Returns whether `target` was such a mount, and is gone. */
+bool mounts_unshow(const char *target);
 
 /* /proc for this PID namespace, and terminals of its own. */
 int mounts_add_kernel_views(Error *err);
-
-/* Shows each input in the working directory too, unless a file of the program's has its name. */
-int mounts_add_flat_inputs(Error *err);
-
-/* Shows in output/, read-only, whatever was staged for it. */
-int mounts_add_outputs(Error *err);
 
 int mounts_add_loan(Loan *loan, int mount_fd, Error *err);

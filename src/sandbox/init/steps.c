@@ -11,7 +11,6 @@
 #include "base/cancel.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/quantity.h"
 #include "sandbox/mount.h"
 #include "sandbox/step.h"
 
@@ -39,19 +38,25 @@ static void note_exit(void *context, pid_t pid, int wait_status)
     }
 }
 
-int steps_init(Steps *steps, SessionOrder limits, int children_fd, Error *err)
+int steps_init(Steps *steps, const Lot *lot, SessionOrder limits, int children_fd, Error *err)
 {
     *steps = (Steps){ .freezer = { children_fd, note_exit, steps },
+                      .watchdog = { .lot = lot },
                       .limits = limits,
                       .working = RESIDENT_COUNT };
     for (Resident resident = 0; resident < RESIDENT_COUNT; resident++)
         steps->lodgers[resident].gate_fd = -1;
 
-    AUTO(buffer_free) Buffer scope = { 0 };
-    if (file_read(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", KIB(1), &scope) == 0 &&
-        bytes_starts_with(buffer_bytes(&scope), "3"))
-        return error_set(err, ENOTSUP, "it needs ptrace, and kernel.yama.ptrace_scope is 3");
-    return mount_detach_new("proc", &steps->proc_fd, err);
+    /* In a lot, init has no capability to trace with. */
+    AUTO_CLOSE int scope_fd = open("/proc/sys/kernel/yama/ptrace_scope", O_RDONLY | O_CLOEXEC);
+    uint64_t scope;
+    if (scope_fd >= 0 && file_read_number(scope_fd, "", &scope) == 0 && scope > (lot->id ? 1 : 2))
+        return error_set(err, ENOTSUP, "it needs ptrace, and kernel.yama.ptrace_scope is %d",
+                         (int)scope);
+    if (!lot->id)
+        return mount_detach_new("proc", &steps->proc_fd, err);
+    steps->proc_fd = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return steps->proc_fd < 0 ? error_errno(err, "open /proc") : 0;
 }
 
 int steps_adopt(Steps *steps, Adoption adoption, int gate_fd, Error *err)
@@ -60,7 +65,8 @@ int steps_adopt(Steps *steps, Adoption adoption, int gate_fd, Error *err)
     steps->lodgers[adoption.resident] = (Lodger){ adoption.pid, gate_fd };
     if (adoption.resident == RESIDENT_PYTHON)
         watchdog_discount(&steps->watchdog, adoption.pid);
-    return watchdog_limit_processes(adoption.pid, steps->limits.processes, err);
+    return watchdog_set_limits(adoption.pid, steps->limits.processes, steps->limits.file_bytes,
+                               err);
 }
 
 /* A process can keep this from being done, and risks only its own session by that. */
@@ -90,13 +96,13 @@ static void keep_checkpoint(Steps *steps, pid_t pid)
 
 /*
  * Waits for the working resident to say a word of that kind. Returns whether it did, or else leaves
- * the cause in the ending. `cloche_fd` brings a KILL, unless it is -1.
+ * the cause in the ending. Cloche's hanging up ends the wait, and with POLLIN so does its KILL.
  */
-static bool await_word(Steps *steps, Word *word, int cloche_fd, uint64_t patience_ms)
+static bool await_word(Steps *steps, Word *word, short from_cloche, uint64_t patience_ms)
 {
     const Lodger *lodger = &steps->lodgers[steps->working];
     struct pollfd fds[] = { { lodger->gate_fd, POLLIN, 0 },
-                            { cloche_fd, POLLIN, 0 },
+                            { HELPER_SOCKET_FD, from_cloche, 0 },
                             { steps->freezer.children_fd, POLLIN, 0 } };
     uint64_t deadline_ms = clock_now_ms() + patience_ms + 1;
     uint64_t check_ms = watchdog_is_needed(&steps->watchdog.order)
@@ -140,7 +146,7 @@ static bool await_readiness(Steps *steps)
     freezer_release_all(&steps->freezer);
     steps->watchdog.order = (StartOrder){ .memory_bytes = budget ? budget + MAX_LEEWAY_BYTES : 0 };
     tell(lodger, STEP_BEGIN);
-    if (!await_word(steps, &ready, -1, STEP_READY_PATIENCE_MS))
+    if (!await_word(steps, &ready, POLLRDHUP, STEP_READY_PATIENCE_MS))
         return false;
     keep_checkpoint(steps, ready.value);
     return true;
@@ -160,11 +166,12 @@ static bool run(Steps *steps, const StartOrder *order)
     watchdog_begin_step(&steps->watchdog, order);
     tell(&steps->lodgers[steps->working], STEP_PROCEED);
 
-    bool is_done = await_word(steps, &done, HELPER_SOCKET_FD, order->wall_ms - late_ms);
+    bool is_done = await_word(steps, &done, POLLIN, order->wall_ms - late_ms);
     steps->ending.wall_us = clock_read_us(CLOCK_MONOTONIC) - began_us;
     if (is_done)
         steps->ending.wait_status = done.value & 0xFFFF;
     watchdog_end_step(&steps->watchdog, &steps->ending);
+    steps->is_lost |= watchdog_is_far_over_disk(&steps->watchdog);
     return is_done;
 }
 

@@ -16,7 +16,7 @@ typedef struct Steps {
     Freezer freezer;
     Watchdog watchdog;
     SessionOrder limits;
-    int proc_fd; /* a /proc that can be written to, and is mounted nowhere */
+    int proc_fd; /* a /proc that can be written to */
     Lodger lodgers[RESIDENT_COUNT];
     bool is_lost; /* an interpreter has died, with no checkpoint to follow it */
 
@@ -26,7 +26,7 @@ typedef struct Steps {
     Ending ending;
 } Steps;
 
-int steps_init(Steps *steps, SessionOrder limits, int children_fd, Error *err);
+int steps_init(Steps *steps, const Lot *lot, SessionOrder limits, int children_fd, Error *err);
 
 /* Takes `gate_fd` over. */
 int steps_adopt(Steps *steps, Adoption adoption, int gate_fd, Error *err);

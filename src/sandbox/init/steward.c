@@ -12,16 +12,19 @@
 #include "sandbox/layout.h"
 #include "sandbox/step.h"
 
+/* From the working directory, so that it is right in a lot too. */
+#define STAGE ".." SANDBOX_STAGE "/"
+
 enum { EXIT_NOT_STARTED = 126 };
 
 /* In a process group of its own, or `kill 0` would reach the steward. */
 static int become_shell(Error *err)
 {
-    AUTO_CLOSE int stdin_fd = open(SANDBOX_STAGE "/" STAGE_STDIN, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int stdin_fd = open(STAGE STAGE_STDIN, O_RDONLY | O_CLOEXEC);
     AUTO(buffer_free) Buffer wire = { 0 };
 
     if (stdin_fd < 0 || dup2(stdin_fd, STDIN_FILENO) < 0 || setpgid(0, 0) < 0 ||
-        file_read(AT_FDCWD, SANDBOX_STAGE "/" STAGE_COMMAND, MAX_COMMAND_BYTES, &wire) < 0)
+        file_read(AT_FDCWD, STAGE STAGE_COMMAND, MAX_COMMAND_BYTES, &wire) < 0)
         return error_errno(err, "take the step");
     return command_become(buffer_bytes(&wire), -1, err);
 }

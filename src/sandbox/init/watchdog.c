@@ -8,9 +8,19 @@
 #include <time.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/quantity.h"
+#include "sandbox/init/disk.h"
+#include "sandbox/init/inmates.h"
 #include "sandbox/layout.h"
+
+enum {
+    REST_PER_WALK = 4,           /* so measuring many files takes a fifth of a core at most */
+    DISK_SLACK_BYTES = 64 << 10, /* a file system's own blocks count as a large file's */
+    STEP_INODES = 8,             /* for its value and displays */
+    FAR_OVER_BYTES = 256 << 20,
+};
 
 typedef struct Census {
     Watchdog *ledger; /* if set, told each process's own CPU time */
@@ -157,13 +167,12 @@ static Census take_census(bool proportional, Watchdog *ledger)
     struct rusage reaped;
 
     /* Blind is not safe. Init's exit ends the run as a failure of Cloche's. */
-    if (file_list(AT_FDCWD, "/proc", &names) < 0 || getrusage(RUSAGE_CHILDREN, &reaped) < 0)
+    if (inmates_list(&names) < 0 || getrusage(RUSAGE_CHILDREN, &reaped) < 0)
         _exit(EXIT_FAILURE);
 
     Census census = { .ledger = ledger, .cpu_us = time_us(&reaped) };
     for (size_t i = 0; i < names.count; i++)
-        if (strtol(names.items[i], NULL, 10) > 1)
-            count_process(names.items[i], proportional, &census);
+        count_process(names.items[i], proportional, &census);
     return census;
 }
 
@@ -178,8 +187,9 @@ static uint64_t used_bytes(const char *mount)
 /* A mapped file shows as shared memory, but must not count twice, and an input not at all. */
 static uint64_t memory_of(const Watchdog *watchdog, const Census *census)
 {
-    uint64_t shared = minus(census->shared_bytes, used_bytes(SANDBOX_STAGE));
-    uint64_t files = used_bytes(SANDBOX_WORKSPACE);
+    bool has_lot = watchdog->lot->id != 0;
+    uint64_t shared = minus(census->shared_bytes, has_lot ? 0 : used_bytes(SANDBOX_STAGE));
+    uint64_t files = has_lot ? watchdog->disk.bytes : used_bytes(SANDBOX_WORKSPACE);
 
     return minus(census->private_bytes, watchdog->base_memory_bytes) + MAX(shared, files);
 }
@@ -207,18 +217,59 @@ static bool is_over_memory(Watchdog *watchdog, const Census *census)
     return bytes > limit && confirmed;
 }
 
-bool watchdog_is_needed(const StartOrder *order)
+static void measure_disk(Watchdog *watchdog)
 {
-    return order->cpu_ms || order->memory_bytes || order->processes;
+    AUTO(strlist_free) StrList processes = { 0 };
+    uint64_t began_us = clock_read_us(CLOCK_THREAD_CPUTIME_ID);
+
+    inmates_list(&processes);
+    watchdog->disk = disk_measure(watchdog->lot, &processes);
+    watchdog->next_walk_us = clock_read_us(CLOCK_MONOTONIC) +
+                             REST_PER_WALK * (clock_read_us(CLOCK_THREAD_CPUTIME_ID) - began_us);
 }
 
-int watchdog_limit_processes(int pid, uint64_t processes, Error *err)
+static bool is_over_disk(const Watchdog *watchdog)
 {
-    /* The kernel counts these per user namespace, and init is one of them. */
-    struct rlimit limit = { processes + 1, processes + 1 };
+    DiskSize limit = watchdog->order.disk;
 
-    if (processes && prlimit(pid, RLIMIT_NPROC, &limit, NULL) < 0)
+    return watchdog->order.file_bytes &&
+           (watchdog->disk.bytes > MAX(limit.bytes, watchdog->base_disk.bytes) + DISK_SLACK_BYTES ||
+            watchdog->disk.inodes > MAX(limit.inodes, watchdog->base_disk.inodes + STEP_INODES));
+}
+
+/* A short run is over before the first look. One that RLIMIT_FSIZE has stopped is just full. */
+static void judge_disk(Watchdog *watchdog, Ending *ending)
+{
+    uint64_t limit = watchdog->order.disk.bytes;
+
+    if (!watchdog->order.file_bytes)
+        return;
+    measure_disk(watchdog);
+    ending->out_of_disk = watchdog->disk.bytes >= limit && watchdog->base_disk.bytes < limit;
+    if (is_over_disk(watchdog) && ending->cause != END_MEMORY)
+        ending->cause = END_DISK;
+}
+
+bool watchdog_is_far_over_disk(const Watchdog *watchdog)
+{
+    DiskSize limit = watchdog->order.disk;
+
+    return watchdog->order.file_bytes &&
+           (watchdog->disk.bytes > limit.bytes + FAR_OVER_BYTES ||
+            watchdog->disk.inodes > limit.inodes + FAR_OVER_BYTES / KIB(4));
+}
+
+bool watchdog_is_needed(const StartOrder *order)
+{
+    return order->cpu_ms || order->memory_bytes || order->processes || order->file_bytes;
+}
+
+int watchdog_set_limits(int pid, uint64_t processes, uint64_t file_bytes, Error *err)
+{
+    if (processes && inmates_limit(pid, RLIMIT_NPROC, processes) < 0)
         return error_errno(err, "limit the number of processes");
+    if (file_bytes && inmates_limit(pid, RLIMIT_FSIZE, file_bytes) < 0)
+        return error_errno(err, "limit the size of files");
     return 0;
 }
 
@@ -233,17 +284,18 @@ void watchdog_discount(Watchdog *watchdog, int pid)
     watchdog->base_cpu_us = own_cpu_us(pid);
 }
 
-int watchdog_start(Watchdog *watchdog, const StartOrder *order, Error *err)
+int watchdog_start(Watchdog *watchdog, const Lot *lot, const StartOrder *order, Error *err)
 {
-    *watchdog = (Watchdog){ .order = *order };
+    *watchdog = (Watchdog){ .lot = lot, .order = *order };
     if (watchdog_is_needed(order))
         watchdog_discount(watchdog, order->pid);
-    return watchdog_limit_processes(order->pid, order->processes, err);
+    return watchdog_set_limits(order->pid, order->processes, order->file_bytes, err);
 }
 
 void watchdog_begin_step(Watchdog *watchdog, const StartOrder *order)
 {
     watchdog->order = *order;
+    watchdog->base_disk = watchdog->disk;
     watchdog->cpu_us = watchdog->peak_memory_bytes = 0;
     watchdog->was_over_memory = watchdog->out_of_processes = false;
     if (watchdog_is_needed(order)) {
@@ -256,6 +308,7 @@ void watchdog_end_step(Watchdog *watchdog, Ending *ending)
 {
     if (watchdog_is_needed(&watchdog->order))
         watchdog_check(watchdog);
+    judge_disk(watchdog, ending);
     ending->cpu_us = watchdog->cpu_us;
     ending->peak_memory_bytes = watchdog->peak_memory_bytes;
     ending->out_of_processes = watchdog->out_of_processes;
@@ -272,17 +325,22 @@ EndCause watchdog_check(Watchdog *watchdog)
     watchdog->cpu_us = MAX(watchdog->cpu_us, minus(cpu_us, watchdog->base_cpu_us));
     if (order->processes && census.threads >= order->processes)
         watchdog->out_of_processes = true;
+    if (order->file_bytes && clock_read_us(CLOCK_MONOTONIC) >= watchdog->next_walk_us)
+        measure_disk(watchdog);
     if (order->memory_bytes && is_over_memory(watchdog, &census))
         return END_MEMORY;
+    if (is_over_disk(watchdog))
+        return END_DISK;
     if (order->cpu_ms && watchdog->cpu_us > order->cpu_ms * 1000)
         return END_CPU;
     return END_BY_ITSELF;
 }
 
-void watchdog_finish(const Watchdog *watchdog, Ending *ending)
+void watchdog_finish(Watchdog *watchdog, Ending *ending)
 {
     struct rusage all = { 0 };
 
+    judge_disk(watchdog, ending);
     getrusage(RUSAGE_CHILDREN, &all);
     ending->cpu_us = MAX(watchdog->cpu_us, minus(time_us(&all), watchdog->base_cpu_us));
     ending->out_of_processes = watchdog->out_of_processes;

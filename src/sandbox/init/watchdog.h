@@ -1,9 +1,10 @@
 /*
- * Holds a run to the limits that no cgroup holds it to, by looking through the sandbox's own
- * /proc, where every process but init is the run's.
+ * Holds a run to the limits that no cgroup or file system holds it to, by looking at its processes
+ * in /proc, and at its lot if it has one.
  */
 #pragma once
 
+#include "sandbox/lot.h"
 #include "sandbox/message.h"
 
 enum { WATCHDOG_PERIOD_MS = 10 };
@@ -15,6 +16,7 @@ typedef struct Sighting {
 } Sighting;
 
 typedef struct Watchdog {
+    const Lot *lot;
     StartOrder order;
     uint64_t base_cpu_us; /* what a warm program had used before its run */
     uint64_t base_memory_bytes;
@@ -27,22 +29,29 @@ typedef struct Watchdog {
     uint64_t cpu_us;
     uint64_t peak_memory_bytes;
     bool out_of_processes;
+    DiskSize disk;      /* as last measured */
+    DiskSize base_disk; /* what a step found there */
+    uint64_t next_walk_us;
 } Watchdog;
 
 bool watchdog_is_needed(const StartOrder *order);
-int watchdog_start(Watchdog *watchdog, const StartOrder *order, Error *err);
+int watchdog_start(Watchdog *watchdog, const Lot *lot, const StartOrder *order, Error *err);
 
 /* In a session, these take the place of watchdog_start() and watchdog_finish(). */
-int watchdog_limit_processes(int pid, uint64_t processes, Error *err);
+int watchdog_set_limits(int pid, uint64_t processes, uint64_t file_bytes, Error *err);
 void watchdog_discount(Watchdog *watchdog, int pid); /* what a warm program has before its run */
 void watchdog_begin_step(Watchdog *watchdog, const StartOrder *order);
 void watchdog_end_step(Watchdog *watchdog, Ending *ending);
+
+/* A step that is stopped leaves its files, and the next may begin over the limit. Not by this much.
+ */
+bool watchdog_is_far_over_disk(const Watchdog *watchdog);
 
 /* Looks once. Returns the limit that was passed, or END_BY_ITSELF. */
 EndCause watchdog_check(Watchdog *watchdog);
 
 /* Fills in the figures, once every process has been reaped. */
-void watchdog_finish(const Watchdog *watchdog, Ending *ending);
+void watchdog_finish(Watchdog *watchdog, Ending *ending);
 
 /* Once the program itself has been reaped: notes if it had as many processes as it may. */
 void watchdog_count_leftovers(Watchdog *watchdog);

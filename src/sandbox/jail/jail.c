@@ -5,14 +5,18 @@
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/param.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "base/alloc.h"
 #include "base/cleanup.h"
 #include "sandbox/jail/capability.h"
 #include "sandbox/jail/landlock.h"
 #include "sandbox/layout.h"
+#include "sandbox/lot.h"
 #include "sandbox/message.h"
 
 /* Linux 5.19: once Cloche is looking at a call, only a fatal signal interrupts it. */
@@ -35,8 +39,12 @@ static int join_cgroups(const int *fds, Error *err)
     for (size_t i = 0; i < MAX_CGROUP_FDS; i++)
         if (fds[i] >= 0 && write(fds[i], "0", 1) < 0)
             return error_errno(err, "join the run's cgroup");
+    return 0;
+}
 
-    /* Only now, so that the program sees its own cgroup as the root. */
+/* Only once it has joined, so that the program sees its own cgroup as the root. */
+static int hide_cgroups(Error *err)
+{
     return unshare(CLONE_NEWCGROUP) < 0 ? error_errno(err, "make a cgroup namespace") : 0;
 }
 
@@ -70,8 +78,9 @@ static int arrange_fds(const int *fds, int *socket_fd, Error *err)
     return syscall(SYS_close_range, count, ~0U, 0) < 0 ? error_errno(err, "close descriptors") : 0;
 }
 
-static int reset_process(Error *err)
+static int reset_process(const LotPath *lot, Error *err)
 {
+    char workspace[sizeof(*lot) + sizeof(SANDBOX_WORKSPACE)];
     sigset_t none;
 
     for (size_t i = 0; i < ARRAY_SIZE(resource_limits); i++) {
@@ -84,7 +93,8 @@ static int reset_process(Error *err)
     }
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    return chdir(SANDBOX_WORKSPACE) < 0 ? error_errno(err, "enter " SANDBOX_WORKSPACE) : 0;
+    stpcpy(stpcpy(workspace, lot->text), SANDBOX_WORKSPACE);
+    return chdir(workspace) < 0 ? error_errno(err, "enter %s", workspace) : 0;
 }
 
 static int load_filter(const char *path, Jailed *jailed, int *ret_listener_fd, Error *err)
@@ -112,21 +122,50 @@ static int load_filter(const char *path, Jailed *jailed, int *ret_listener_fd, E
     return 0;
 }
 
-int jail_enter(int *socket_fd, Error *err)
+static int confine_in_namespaces(const JailOrder *order, Jailed *jailed, int *ret_listener_fd,
+                                 Error *err)
+{
+    if (hide_cgroups(err) < 0 || capability_drop_for_good(err) < 0 ||
+        (jailed->landlock_abi && landlock_apply(jailed->landlock_abi, err) < 0))
+        return error_return(err);
+    return load_filter(order->strict ? SANDBOX_OWN OWN_STRICT_FILTER : SANDBOX_OWN OWN_FILTER,
+                       jailed, ret_listener_fd, err);
+}
+
+static int confine_in_lot(const JailOrder *order, Jailed *jailed, int *ret_listener_fd, Error *err)
+{
+    AUTO_FREE char *filter = alloc_printf("%s" OWN_LANDLOCK_FILTER, order->yard.own);
+
+    if (!jailed->landlock_abi)
+        return error_set(err, ENOTSUP, "the kernel has no Landlock");
+    if (capability_drop_for_good(err) < 0)
+        return error_return(err);
+
+    /* The change of user closed its files in /proc, to itself and to those who watch it. */
+    if (prctl(PR_SET_DUMPABLE, 1, 0, 0, 0) < 0)
+        return error_errno(err, "become dumpable");
+    if (landlock_apply_to_lot(jailed->landlock_abi, &order->yard, order->lot_id, err) < 0)
+        return error_return(err);
+    return load_filter(filter, jailed, ret_listener_fd, err);
+}
+
+int jail_enter(int *socket_fd, LotPath *ret_lot, Error *err)
 {
     Jailed jailed = { .pid = getpid(), .landlock_abi = landlock_abi() };
     AUTO_CLOSE int listener_fd = -1;
     int fds[JAIL_FD_COUNT];
     JailOrder order;
 
-    if (message_receive(*socket_fd, MESSAGE_JAIL, &order, fds, err) < 0 ||
+    if (message_receive(*socket_fd, MESSAGE_JAIL, &order, fds, err) < 0)
+        return error_return(err);
+
+    bool is_in_lot = yard_is_used(&order.yard);
+    *ret_lot = yard_lot_path(&order.yard, order.lot_id);
+    if ((is_in_lot && lot_join(order.lot_id, err) < 0) ||
         join_cgroups(fds + JAIL_CGROUPS, err) < 0 || arrange_fds(fds, socket_fd, err) < 0 ||
-        reset_process(err) < 0 || capability_drop_for_good(err) < 0)
-        return error_return(err);
-    if (jailed.landlock_abi && landlock_apply(jailed.landlock_abi, err) < 0)
-        return error_return(err);
-    if (load_filter(order.strict ? SANDBOX_STRICT_FILTER : SANDBOX_FILTER, &jailed, &listener_fd,
-                    err) < 0)
+        reset_process(ret_lot, err) < 0 ||
+        (is_in_lot ? confine_in_lot : confine_in_namespaces)(&order, &jailed, &listener_fd, err) <
+            0)
         return error_return(err);
 
     /* The listener is closed on return: whoever holds it can approve this process's calls. */

@@ -7,8 +7,8 @@
  * them all. The outer one waits for that and removes the cgroups.
  *
  * Its arguments are pairs: install FOLDER, expose PATH, mount TARGET=SOURCE, hide PATH,
- * command NAME=PATH, zygotes no and cgroup PATH. With only lend, it does as sandbox/loan.h
- * says.
+ * command NAME=PATH, zygotes no and cgroup PATH. With own FOLDER among them, it makes no namespace
+ * and does as warden.h says. With only lend, it does as sandbox/loan.h says.
  */
 #include <fcntl.h>
 #include <sched.h>
@@ -26,6 +26,7 @@
 #include "sandbox/jail/capability.h"
 #include "sandbox/launcher/identity.h"
 #include "sandbox/launcher/rootfs.h"
+#include "sandbox/launcher/warden.h"
 #include "sandbox/layout.h"
 #include "sandbox/message.h"
 #include "sandbox/mount.h"
@@ -37,6 +38,7 @@
 typedef struct Setup {
     RootSpec root;
     StrList cgroups;
+    const char *own; /* in the yard, or NULL */
     Identity identity;
 } Setup;
 
@@ -57,6 +59,8 @@ static bool parse_arguments(int argc, char **argv, Setup *setup)
             setup->root.is_cold = strcmp(argv[i + 1], "no") == 0;
         else if (strcmp(argv[i], "cgroup") == 0)
             strlist_add(&setup->cgroups, argv[i + 1]);
+        else if (strcmp(argv[i], "own") == 0)
+            setup->own = argv[i + 1];
         else
             return false;
     }
@@ -86,7 +90,7 @@ static int exec_init(const Birth *birth, Error *err)
     if (capability_keep_across_exec(INIT_CAPABILITIES, err) < 0)
         return error_return(err);
     if (dup2(birth->socket_fd, HELPER_SOCKET_FD) >= 0)
-        execve(SANDBOX_INIT, argv, envp);
+        execve(SANDBOX_OWN OWN_INIT, argv, envp);
     return error_errno(err, "start the sandbox's init");
 }
 
@@ -188,6 +192,25 @@ static int start_inner(Setup *setup, pid_t *ret_pid, int *ret_fd, Error *err)
     return message_send(*ret_fd, MESSAGE_READY, NULL, NULL, err);
 }
 
+/* The outer process. Returns whether Cloche is gone. */
+static bool watch_over_inner(Setup *setup)
+{
+    AUTO_CLOSE int inner_fd = -1;
+    pid_t pid = 0;
+    Error err;
+
+    if (start_inner(setup, &pid, &inner_fd, &err) < 0) {
+        message_send_failure(HELPER_SOCKET_FD, &err);
+        return false;
+    }
+    close(HELPER_SOCKET_FD);
+
+    /* A service manager signals every process at once, and Cloche then wants to drain. */
+    signal(SIGTERM, SIG_IGN);
+    signal(SIGINT, SIG_IGN);
+    return process_wait(pid) == 0;
+}
+
 static int lend(void)
 {
     Borrowing borrowing;
@@ -210,9 +233,7 @@ static int lend(void)
 
 int main(int argc, char **argv)
 {
-    AUTO_CLOSE int inner_fd = -1;
     Setup setup = { 0 };
-    pid_t pid = 0;
     Error err;
 
     bool is_lender = argc == 2 && strcmp(argv[1], "lend") == 0;
@@ -228,14 +249,7 @@ int main(int argc, char **argv)
     }
     if (is_lender)
         return lend();
-    if (start_inner(&setup, &pid, &inner_fd, &err) < 0)
-        return message_send_failure(HELPER_SOCKET_FD, &err);
-    close(HELPER_SOCKET_FD);
-
-    /* A service manager signals every process at once, and Cloche then wants to drain. */
-    signal(SIGTERM, SIG_IGN);
-    signal(SIGINT, SIG_IGN);
-    if (process_wait(pid) != 0)
+    if (!(setup.own ? warden_serve(&setup.root, setup.own) : watch_over_inner(&setup)))
         return EXIT_FAILURE; /* Cloche lives, and keeps its cgroups for the next launcher */
     for (size_t i = 0; i < setup.cgroups.count; i++)
         cgroup_tree_remove(setup.cgroups.items[i]);

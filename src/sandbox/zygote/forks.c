@@ -1,12 +1,14 @@
 #include "sandbox/zygote/forks.h"
 
 #include <sched.h>
+#include <string.h>
 #include <sys/wait.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/process.h"
 #include "sandbox/jail/jail.h"
+#include "sandbox/layout.h"
 #include "sandbox/zygote/python.h"
 
 #define SANDBOX_NAMESPACES                                                                         \
@@ -57,11 +59,42 @@ static bool fork_into(int init_fd, int program_fd)
         process_wait(outer);
     return false;
 }
+
+/*
+ * The same without namespaces. The second go-between stays the program's parent, and becomes its
+ * init. The first exits, so that the launcher adopts that init.
+ */
+static bool fork_with_init(const Yard *yard, int init_fd)
+{
+    char path[YARD_PATH_BYTES + sizeof(OWN_INIT)];
+
+    stpcpy(stpcpy(path, yard->own), OWN_INIT);
+    pid_t outer = vfork();
+    if (outer == 0) {
+        pid_t inner = vfork();
+        if (inner == 0) {
+            pid_t program = setsid() < 0 ? -1 : fork();
+            if (program == 0) {
+                close(init_fd);
+                return true;
+            }
+            if (program > 0 && dup2(init_fd, HELPER_SOCKET_FD) >= 0)
+                execve(path, (char *[]){ path, NULL }, (char *[]){ NULL });
+        }
+        if (inner <= 0)
+            give_up(init_fd, "start the sandbox's init");
+        _exit(EXIT_SUCCESS);
+    }
+    if (outer > 0)
+        process_wait(outer);
+    return false;
+}
 // NOLINTEND(*vfork, clang-analyzer-unix.Vfork)
 
-void forks_serve(Residence *ret_residence)
+void forks_serve(Residence *ret_residence, LotPath *ret_lot)
 {
     int fds[FORK_FD_COUNT];
+    Yard yard;
     Error err;
 
     alloc_give_back(); /* a fork pays for every page that the zygote has */
@@ -72,15 +105,16 @@ void forks_serve(Residence *ret_residence)
     /* Once for all forks: nothing runs in the zygote between them, so its memory stays as it is. */
     PyOS_BeforeFork();
     for (;;) {
-        if (message_receive(HELPER_SOCKET_FD, MESSAGE_FORK, NULL, fds, &err) < 0)
+        if (message_receive(HELPER_SOCKET_FD, MESSAGE_FORK, &yard, fds, &err) < 0)
             _exit(EXIT_SUCCESS);
-        if (fork_into(fds[FORK_INIT], fds[FORK_PROGRAM]))
+        if (yard_is_used(&yard) ? fork_with_init(&yard, fds[FORK_INIT])
+                                : fork_into(fds[FORK_INIT], fds[FORK_PROGRAM]))
             break;
         message_close_fds(fds, FORK_FD_COUNT);
     }
 
     int socket_fd = fds[FORK_PROGRAM];
-    if (jail_enter(&socket_fd, &err) < 0)
+    if (jail_enter(&socket_fd, ret_lot, &err) < 0)
         _exit(message_send_failure(socket_fd, &err));
     close(socket_fd);
     PyOS_AfterFork_Child();

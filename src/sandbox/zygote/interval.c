@@ -35,19 +35,25 @@ static void positions_free(Positions *positions)
     free(positions->items);
 }
 
+static void note_position(Positions *positions, int fd)
+{
+    struct stat st;
+
+    if (fstat(fd, &st) == 0 && S_ISREG(st.st_mode))
+        *ARRAY_PUSH(positions->items, positions->count) = (Position){ fd, lseek(fd, 0, SEEK_CUR) };
+}
+
 static Positions note_positions(void)
 {
     AUTO(strlist_free) StrList names = { 0 };
     Positions positions = { 0 };
 
-    file_list(AT_FDCWD, "/proc/self/fd", &names);
-    for (size_t i = 0; i < names.count; i++) {
-        int fd = (int)strtol(names.items[i], NULL, 10);
-        struct stat st;
-        if (fstat(fd, &st) == 0 && S_ISREG(st.st_mode))
-            *ARRAY_PUSH(positions.items, positions.count) =
-                (Position){ fd, lseek(fd, 0, SEEK_CUR) };
-    }
+    /* That takes a free descriptor; and in a lot, a checkpoint that has taken over has no /proc. */
+    int unlisted = file_list(AT_FDCWD, "/proc/self/fd", &names) < 0 ? getdtablesize() : 0;
+    for (size_t i = 0; i < names.count; i++)
+        note_position(&positions, (int)strtol(names.items[i], NULL, 10));
+    for (int fd = 0; fd < unlisted; fd++)
+        note_position(&positions, fd);
     return positions;
 }
 

@@ -8,6 +8,7 @@
  */
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/socket.h>
 
 #include "base/file.h"
@@ -21,10 +22,14 @@
 EXPORT _Noreturn void cloche_fail(const char *reason);
 EXPORT _Noreturn void cloche_run(PyObject *prepare);
 
+#define SCRIPT SANDBOX_WORKSPACE "/main.py"
+#define FAULT_PIPE SANDBOX_STAGE "/" STAGE_FAULT
+
 enum { PLAIN_COMMAND_FIELDS = 4 }; /* two counts, the interpreter and the script */
 
-/* What the shim's prepare() gives, under the same names. The first two may be NULL. */
+/* What the shim's prepare() gives, under the same names. The first three may be NULL. */
 typedef struct Shim {
+    PyObject *move_in;
     PyObject *renew;
     PyObject *restart_clocks;
     PyObject *rehearse;
@@ -67,6 +72,7 @@ static Shim find_shim(PyObject *functions)
 {
 #define FIND(name) .name = PyDict_GetItemString(functions, #name)
     return (Shim){
+        FIND(move_in),
         FIND(renew),
         FIND(restart_clocks),
         FIND(rehearse),
@@ -114,14 +120,15 @@ static void take_command(const Shim *shim)
 }
 
 /* Returns the SystemExit that ended the script, or else NULL and whether an exception did. */
-static PyObject *run_script(bool *ret_failed)
+static PyObject *run_script(const LotPath *lot, bool *ret_failed)
 {
-    static const char path[] = SANDBOX_WORKSPACE "/main.py";
+    char path[sizeof(*lot) + sizeof(SCRIPT)];
     PyObject *globals = PyModule_GetDict(PyImport_AddModule("__main__"));
     PyObject *type;
     PyObject *value;
     PyObject *traceback;
 
+    stpcpy(stpcpy(path, lot->text), SCRIPT);
     FILE *script = fopen(path, "rbe");
     if (!script)
         _exit(EXIT_FAILURE);
@@ -140,16 +147,17 @@ static PyObject *run_script(bool *ret_failed)
 }
 
 /* As sitecustomize.py does for a cold program; run/fault.h describes the fields. */
-static void report_ending(const Shim *shim)
+static void report_ending(const Shim *shim, const LotPath *lot)
 {
-    static const char path[] = SANDBOX_STAGE "/" STAGE_FAULT;
     static const char no_fault[6];
+    char path[sizeof(*lot) + sizeof(FAULT_PIPE)];
 
     if (PySys_GetObject("last_value")) {
         call(shim->report_fault, NULL, NULL);
         return;
     }
 
+    stpcpy(stpcpy(path, lot->text), FAULT_PIPE);
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0 && errno == EMFILE && close(STDIN_FILENO) == 0)
         fd = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
@@ -225,12 +233,14 @@ void cloche_run(PyObject *prepare)
 {
     Shim shim = find_shim(call(prepare, NULL, NULL));
     Residence residence;
+    LotPath lot;
     bool failed = false;
     long status = 0;
 
-    forks_serve(&residence);
+    forks_serve(&residence, &lot);
 
     pid_t main_pid = getpid();
+    call(shim.move_in, NULL, NULL);
     call(shim.renew, NULL, NULL);
 
     char order;
@@ -247,7 +257,7 @@ void cloche_run(PyObject *prepare)
 
     PyObject *modules = PyImport_GetModuleDict();
     ssize_t preloaded = PyDict_Size(modules);
-    PyObject *request = run_script(&failed);
+    PyObject *request = run_script(&lot, &failed);
     if (failed || request || PyDict_GetItemString(modules, "threading"))
         status = PyLong_AsLong(call(shim.settle, PyBool_FromLong(failed), request));
     call(shim.run_exit_handlers, NULL, NULL);
@@ -255,6 +265,6 @@ void cloche_run(PyObject *prepare)
     /* The program's own forks come this way too, and don't speak for the run. */
     bool is_main = getpid() == main_pid;
     if (is_main)
-        report_ending(&shim);
+        report_ending(&shim, &lot);
     leave((int)status, needs_finalizing(&shim, PyDict_Size(modules) != preloaded), is_main);
 }

@@ -1,0 +1,7 @@
+// Without namespaces, this comes before each of the run's paths. See src/sandbox/yard.h.
+"use strict";
+
+const path = require("node:path");
+
+const own = path.dirname(__dirname);
+exports.lot = own === "/.cloche" ? "" : `${path.dirname(own)}/${process.getuid?.()}`;

@@ -1,0 +1,99 @@
+#include "sandbox/detours/detour.h"
+
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "base/cleanup.h"
+#include "sandbox/layout.h"
+#include "sandbox/yard.h"
+
+static const char *const folders[] = { SANDBOX_DETOURED };
+
+/* OWN_UNDETOURED, which begins with the yard. It is read once, before the program starts. */
+static char undetoured[32768];
+
+/* Only a zygote has any, and they are for its forks. Its imports are to go by the files' modes. */
+static void set_capabilities_aside(void)
+{
+    struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+    struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3];
+
+    if (syscall(SYS_capget, &header, data) == 0 && data[0].effective) {
+        data[0].effective = 0;
+        syscall(SYS_capset, &header, data);
+    }
+}
+
+__attribute__((constructor)) static void start(void)
+{
+    char path[YARD_PATH_BYTES + sizeof(OWN_UNDETOURED)] = { 0 };
+    int saved = errno;
+    Dl_info own;
+
+    set_capabilities_aside();
+    if (dladdr(undetoured, &own) && strchr(own.dli_fname, '/')) {
+        size_t size = (size_t)(strrchr(own.dli_fname, '/') - own.dli_fname);
+        if (size < YARD_PATH_BYTES)
+            memcpy(mempcpy(path, own.dli_fname, size), OWN_UNDETOURED, sizeof(OWN_UNDETOURED));
+    }
+
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0 && read(fd, undetoured, sizeof(undetoured) - 2) < 0)
+        undetoured[0] = '\0';
+    errno = saved;
+}
+
+/* Gives what follows `folder` in `path`, or NULL if it is not within it. */
+static const char *rest_of(const char *path, const char *folder)
+{
+    size_t size = strlen(folder);
+
+    return strncmp(path, folder, size) == 0 && (path[size] == '/' || !path[size]) ? path + size
+                                                                                  : NULL;
+}
+
+/* With a folder on the way to it, since `mkdir -p` enters each in turn. */
+static bool leads_to(const char *path, const char *folder)
+{
+    return rest_of(path, folder) || (path[1] && rest_of(folder, path));
+}
+
+/* An interpreter may really live in such a folder, as a venv in /tmp does. */
+static bool is_the_hosts(const char *path, const char *folder)
+{
+    bool is_top = strcmp(path, folder) == 0;
+
+    for (const char *real = undetoured; *real; real += strlen(real) + 1)
+        if (is_top ? rest_of(path, real) != NULL : leads_to(path, real))
+            return true;
+    return false;
+}
+
+/* This may run between fork() and execve(), or in a signal handler, so it keeps away from stdio. */
+static char *append_lot(char *end)
+{
+    char digits[16];
+    char *first = digits + sizeof(digits);
+
+    *--first = '\0';
+    for (uid_t id = getuid(); id; id /= 10)
+        *--first = (char)('0' + id % 10);
+    return stpcpy(stpcpy(stpcpy(end, undetoured), "/"), first);
+}
+
+const char *detour(const char *path, char room[PATH_MAX])
+{
+    if (!path || *path != '/' || !*undetoured)
+        return path;
+
+    for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
+        if (!leads_to(path, folders[i]) || is_the_hosts(path, folders[i]) ||
+            strlen(path) >= PATH_MAX - YARD_PATH_BYTES)
+            continue;
+        stpcpy(append_lot(room), path);
+        return room;
+    }
+    return path;
+}

@@ -1,0 +1,106 @@
+/*
+ * The C library's functions that take a path. None of its headers is included here. On the
+ * supported architectures, six integers pass for any of their lists of arguments, and a long for
+ * any result.
+ */
+#include <stdint.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "sandbox/detours/detour.h"
+
+enum { MAX_ARGUMENTS = 6 };
+
+typedef long Function(long, long, long, long, long, long);
+
+static long detour_argument(long argument, char *room)
+{
+    return (long)detour((const char *)argument, room);
+}
+
+static long pass_on(Function *next, const long *a)
+{
+    return next(a[0], a[1], a[2], a[3], a[4], a[5]);
+}
+
+static long with_path(Function *next, long *arguments, int place)
+{
+    char room[PATH_MAX];
+
+    arguments[place] = detour_argument(arguments[place], room);
+    return pass_on(next, arguments);
+}
+
+static long with_paths(Function *next, long *arguments, int first, int second)
+{
+    char room[PATH_MAX];
+
+    arguments[first] = detour_argument(arguments[first], room);
+    return with_path(next, arguments, second);
+}
+
+/* The function fills its first argument in, and perhaps returns it. */
+static long with_template(Function *next, long *arguments, int place)
+{
+    char *template = (char *)arguments[place];
+    char room[PATH_MAX];
+
+    arguments[place] = detour_argument(arguments[place], room);
+    long result = pass_on(next, arguments);
+    if (arguments[place] == (long)room)
+        memcpy(template, room + strlen(room) - strlen(template), strlen(template));
+    return result == (long)room ? (long)template : result;
+}
+
+#define WRAP(name, how, ...)                                                                       \
+    EXPORT Function detoured_##name __asm__(#name);                                                \
+    long detoured_##name(long a, long b, long c, long d, long e, long f)                           \
+    {                                                                                              \
+        return how(NEXT(name, Function *), (long[MAX_ARGUMENTS]){ a, b, c, d, e, f },              \
+                   __VA_ARGS__);                                                                   \
+    }
+
+/* With the place of the path among the arguments. */
+#define PATH(name, place) WRAP(name, with_path, place)
+#define PATH_64(name, place) PATH(name, place) PATH(name##64, place)
+#define PATHS(name, first, second) WRAP(name, with_paths, first, second)
+#define TEMPLATE(name) WRAP(name, with_template, 0)
+
+// clang-format off
+PATH_64(open, 0) PATH_64(openat, 1) PATH_64(creat, 0) PATH_64(fopen, 0) PATH_64(freopen, 0)
+PATH(__open_2, 0) PATH(__open64_2, 0) PATH(__openat_2, 1) PATH(__openat64_2, 1)
+PATH(opendir, 0) PATH_64(scandir, 0) PATH(chdir, 0)
+
+PATH_64(stat, 0) PATH_64(lstat, 0) PATH_64(fstatat, 1) PATH(statx, 1)
+PATH_64(__xstat, 1) PATH_64(__lxstat, 1) PATH_64(__fxstatat, 2)
+PATH_64(statfs, 0) PATH_64(statvfs, 0) PATH(pathconf, 0)
+PATH(access, 0) PATH(faccessat, 1) PATH(eaccess, 0) PATH(euidaccess, 0)
+PATH(readlink, 0) PATH(readlinkat, 1) PATH(__readlink_chk, 0) PATH(__readlinkat_chk, 1)
+PATH(realpath, 0) PATH(__realpath_chk, 0) PATH(canonicalize_file_name, 0)
+
+PATH(mkdir, 0) PATH(mkdirat, 1) PATH(mkfifo, 0) PATH(mkfifoat, 1) PATH(mknod, 0) PATH(mknodat, 1)
+PATH(rmdir, 0) PATH(unlink, 0) PATH(unlinkat, 1) PATH(remove, 0)
+PATHS(rename, 0, 1) PATHS(renameat, 1, 3) PATHS(renameat2, 1, 3)
+PATHS(link, 0, 1) PATHS(linkat, 1, 3) PATHS(symlink, 0, 1) PATHS(symlinkat, 0, 2)
+TEMPLATE(mkstemp) TEMPLATE(mkstemp64) TEMPLATE(mkostemp) TEMPLATE(mkostemp64)
+TEMPLATE(mkstemps) TEMPLATE(mkstemps64) TEMPLATE(mkostemps) TEMPLATE(mkostemps64) TEMPLATE(mkdtemp)
+
+PATH(chmod, 0) PATH(lchmod, 0) PATH(fchmodat, 1) PATH(chown, 0) PATH(lchown, 0) PATH(fchownat, 1)
+PATH(utime, 0) PATH(utimes, 0) PATH(lutimes, 0) PATH(utimensat, 1)
+PATH(getxattr, 0) PATH(lgetxattr, 0) PATH(setxattr, 0) PATH(lsetxattr, 0)
+PATH(listxattr, 0) PATH(llistxattr, 0) PATH(removexattr, 0) PATH(lremovexattr, 0)
+
+PATH(execve, 0) PATH(execv, 0) PATH(execvp, 0) PATH(execvpe, 0)
+PATH(posix_spawn, 1) PATH(posix_spawnp, 1)
+    // clang-format on
+
+    /* Node makes this call by its number. */
+    EXPORT long detoured_syscall(long number, long a, long b, long c, long d, long e,
+                                 long f) __asm__("syscall");
+long detoured_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    char room[PATH_MAX];
+
+    return NEXT(syscall, long (*)(long, ...))(
+        number, a, number == SYS_statx ? detour_argument(b, room) : b, c, d, e, f);
+}

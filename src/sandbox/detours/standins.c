@@ -1,0 +1,219 @@
+/*
+ * The C library's functions that have a path of their own built in, or that the filter or the
+ * switchboard would fail.
+ */
+#include <fcntl.h>
+#include <grp.h>
+#include <poll.h>
+#include <pwd.h>
+#include <semaphore.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "base/cleanup.h"
+#include "sandbox/detours/detour.h"
+#include "sandbox/layout.h"
+
+/* Under another name in C, since the headers' own declarations differ from version to version. */
+#define STAND_IN(type, name, ...)                                                                  \
+    EXPORT type standin_##name(__VA_ARGS__) __asm__(#name);                                        \
+    type standin_##name(__VA_ARGS__)
+
+#define USER_NAME "sandbox"
+
+static bool name_in_shm(const char *prefix, const char *name, char path[NAME_MAX])
+{
+    name += strspn(name, "/");
+    if (*name && !strchr(name, '/') &&
+        snprintf(path, NAME_MAX, "/dev/shm/%s%s", prefix, name) < NAME_MAX)
+        return true;
+    errno = EINVAL;
+    return false;
+}
+
+STAND_IN(int, shm_open, const char *name, int flags, mode_t mode)
+{
+    char path[NAME_MAX];
+
+    return name_in_shm("", name, path) ? open(path, flags | O_NOFOLLOW | O_CLOEXEC, mode) : -1;
+}
+
+STAND_IN(int, shm_unlink, const char *name)
+{
+    char path[NAME_MAX];
+
+    return name_in_shm("", name, path) ? unlink(path) : -1;
+}
+
+/* It has its value before it has its name. */
+static int make_semaphore(const char *path, unsigned value)
+{
+    char draft[] = "/dev/shm/sem.XXXXXX";
+    sem_t semaphore = { 0 };
+
+    AUTO_CLOSE int fd = sem_init(&semaphore, 1, value) < 0 ? -1 : mkostemp(draft, O_CLOEXEC);
+    if (fd < 0)
+        return -1;
+
+    bool is_made =
+        write(fd, &semaphore, sizeof(semaphore)) == sizeof(semaphore) && link(draft, path) == 0;
+    int cause = errno;
+    unlink(draft);
+    errno = cause;
+    return is_made ? TAKE_FD(fd) : -1;
+}
+
+STAND_IN(sem_t *, sem_open, const char *name, int flags, mode_t mode, unsigned value)
+{
+    char path[NAME_MAX];
+
+    (void)mode;
+    if (!name_in_shm("sem.", name, path))
+        return SEM_FAILED;
+
+    AUTO_CLOSE int fd = flags & O_CREAT ? make_semaphore(path, value) : -1;
+    if (fd < 0 && (!(flags & O_CREAT) || (errno == EEXIST && !(flags & O_EXCL))))
+        fd = open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+
+    void *mapped =
+        fd < 0 ? MAP_FAILED : mmap(NULL, sizeof(sem_t), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    return mapped == MAP_FAILED ? SEM_FAILED : mapped;
+}
+
+STAND_IN(int, sem_close, sem_t *semaphore)
+{
+    return munmap(semaphore, sizeof(*semaphore));
+}
+
+STAND_IN(int, sem_unlink, const char *name)
+{
+    char path[NAME_MAX];
+
+    return name_in_shm("sem.", name, path) ? unlink(path) : -1;
+}
+
+STAND_IN(FILE *, tmpfile, void)
+{
+    char path[] = "/tmp/tmpfXXXXXX";
+    int fd = mkstemp(path);
+
+    return fd < 0 || unlink(path) < 0 ? NULL : fdopen(fd, "w+");
+}
+
+STAND_IN(FILE *, tmpfile64, void)
+{
+    return standin_tmpfile();
+}
+
+STAND_IN(int, truncate, const char *path, off_t size)
+{
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+
+    return fd < 0 ? -1 : ftruncate(fd, size);
+}
+
+STAND_IN(int, truncate64, const char *path, off_t size)
+{
+    return standin_truncate(path, size);
+}
+
+typedef int SocketCall(int fd, const struct sockaddr *address, socklen_t size);
+
+static int with_address(SocketCall *next, int fd, const struct sockaddr *address, socklen_t size)
+{
+    struct sockaddr_un moved = { .sun_family = AF_UNIX };
+    char path[sizeof(moved.sun_path) + 1] = { 0 };
+    size_t offset = offsetof(struct sockaddr_un, sun_path);
+    char room[PATH_MAX];
+
+    if (!address || size <= offset || size > sizeof(moved) || address->sa_family != AF_UNIX)
+        return next(fd, address, size);
+
+    memcpy(path, (const char *)address + offset, size - offset);
+    if (detour(path, room) == path || strlen(room) >= sizeof(moved.sun_path))
+        return next(fd, address, size);
+    memcpy(moved.sun_path, room, strlen(room));
+    return next(fd, (struct sockaddr *)&moved, sizeof(moved));
+}
+
+/* The switchboard has no IPv6 sockets. */
+STAND_IN(int, bind, int fd, const struct sockaddr *address, socklen_t size)
+{
+    if (address && address->sa_family == AF_INET6)
+        return 0;
+    return with_address(NEXT(bind, SocketCall *), fd, address, size);
+}
+
+/* The switchboard does not wait for a listener whose queue is full. */
+STAND_IN(int, connect, int fd, const struct sockaddr *address, socklen_t size)
+{
+    for (;;) {
+        int result = with_address(NEXT(connect, SocketCall *), fd, address, size);
+        if (result == 0 || errno != EAGAIN || (fcntl(fd, F_GETFL) & O_NONBLOCK))
+            return result;
+        poll(NULL, 0, 1);
+    }
+}
+
+/* The host's lists of users and groups don't have a lot's id. */
+static struct passwd own_user(void)
+{
+    return (
+        struct passwd){ USER_NAME, "x", getuid(), getgid(), "Sandbox", SANDBOX_HOME, "/bin/sh" };
+}
+
+static struct group own_group(void)
+{
+    static char *const no_members[] = { NULL };
+
+    return (struct group){ USER_NAME, "x", getgid(), (char **)no_members };
+}
+
+STAND_IN(int, getpwuid_r, uid_t id, struct passwd *user, char *room, size_t size,
+         struct passwd **ret_user)
+{
+    if (id != getuid())
+        return NEXT(getpwuid_r, __typeof__(getpwuid_r) *)(id, user, room, size, ret_user);
+    *user = own_user();
+    *ret_user = user;
+    return 0;
+}
+
+STAND_IN(int, getgrgid_r, gid_t id, struct group *group, char *room, size_t size,
+         struct group **ret_group)
+{
+    if (id != getgid())
+        return NEXT(getgrgid_r, __typeof__(getgrgid_r) *)(id, group, room, size, ret_group);
+    *group = own_group();
+    *ret_group = group;
+    return 0;
+}
+
+STAND_IN(struct passwd *, getpwuid, uid_t id)
+{
+    static struct passwd user;
+
+    user = own_user();
+    return id == user.pw_uid ? &user : NEXT(getpwuid, __typeof__(getpwuid) *)(id);
+}
+
+STAND_IN(struct group *, getgrgid, gid_t id)
+{
+    static struct group group;
+
+    group = own_group();
+    return id == group.gr_gid ? &group : NEXT(getgrgid, __typeof__(getgrgid) *)(id);
+}
+
+/* Programs look their own name up, which for the host's might take a name server. */
+STAND_IN(int, gethostname, char *name, size_t size)
+{
+    if ((size_t)snprintf(name, size, "localhost") < size)
+        return 0;
+    errno = ENAMETOOLONG;
+    return -1;
+}

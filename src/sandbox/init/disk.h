@@ -1,0 +1,9 @@
+/* How much a run has written to its lot, where no file system of its own keeps the count. */
+#pragma once
+
+#include "base/strlist.h"
+#include "sandbox/lot.h"
+#include "sandbox/message.h"
+
+/* With the files that those processes have removed and still hold open. */
+DiskSize disk_measure(const Lot *lot, const StrList *processes);

@@ -1,0 +1,92 @@
+#include "sandbox/init/folders.h"
+
+#include <fcntl.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/owner.h"
+#include "sandbox/layout.h"
+
+enum { SHARED_MODE = S_ISVTX | 0770 };
+
+static const char *const given_folders[] = {
+    SANDBOX_INPUT, SANDBOX_OWN, SANDBOX_STAGE, "/dev", "/home", "/var",
+};
+
+static const char *const programs_folders[] = {
+    SANDBOX_OUTPUT, SANDBOX_DISPLAYS, SANDBOX_HOME, "/dev/shm", "/tmp",
+};
+
+/* Each leads to the same name in the launcher's folder. */
+static const char *const mounts[] = { SANDBOX_MOUNTS, SANDBOX_NODE_MODULES };
+
+static Owner keeper_of(const Lot *lot)
+{
+    return (Owner){ lot_keeper(lot->id), lot->id };
+}
+
+int folders_make_shared(const Lot *lot, const char *path)
+{
+    AUTO(owner_resume) Owner own = owner_become(keeper_of(lot));
+
+    return mkdir(path, 0700) < 0 ? -1 : chmod(path, SHARED_MODE);
+}
+
+/* From here on, paths are relative to the lot. */
+static const char *within(const char *path)
+{
+    return path + 1;
+}
+
+static int make_each(const char *const *folders, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (mkdir(within(folders[i]), 0755) < 0)
+            return -1;
+    return 0;
+}
+
+static int make_given(const Lot *lot, const Plan *plan)
+{
+    static const char staged_script[] = SANDBOX_STAGE "/" STAGE_SCRIPT;
+    AUTO_FREE char *script = alloc_printf(SANDBOX_WORKSPACE "/%s", plan->script);
+    AUTO(owner_resume) Owner own = owner_become(keeper_of(lot));
+
+    if (folders_make_shared(lot, within(SANDBOX_WORKSPACE)) < 0 ||
+        make_each(given_folders, ARRAY_SIZE(given_folders)) < 0)
+        return -1;
+    for (size_t i = 0; i < ARRAY_SIZE(mounts); i++) {
+        AUTO_FREE char *target = alloc_printf("%s%s", plan->yard.own, mounts[i]);
+        if (symlink(target, within(mounts[i])) < 0)
+            return -1;
+    }
+    if (symlink("../tmp", "var/tmp") < 0 ||
+        symlink("../.." SANDBOX_INPUT, within(SANDBOX_STAGE "/" STAGE_INPUT)) < 0 ||
+        mknod(within(staged_script), S_IFREG | 0644, 0) < 0)
+        return -1;
+    return link(within(staged_script), within(script));
+}
+
+static int open_folder(const char *path)
+{
+    return open(within(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+int folders_make(const Lot *lot, const Plan *plan, int *fds, Error *err)
+{
+    static const char fault[] = SANDBOX_STAGE "/" STAGE_FAULT;
+
+    if (chdir(lot->path.text) < 0 || make_given(lot, plan) < 0 ||
+        make_each(programs_folders, ARRAY_SIZE(programs_folders)) < 0 ||
+        mkfifo(within(fault), 0600) < 0)
+        return error_errno(err, "set up %s", lot->path.text);
+
+    fds[BUILT_STAGE] = open_folder(SANDBOX_STAGE);
+    fds[BUILT_WORKSPACE] = open_folder(SANDBOX_WORKSPACE);
+    fds[BUILT_DISPLAYS] = open_folder(SANDBOX_DISPLAYS);
+    fds[BUILT_FAULT] = open(within(fault), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fds[BUILT_STAGE] < 0 || fds[BUILT_WORKSPACE] < 0 || fds[BUILT_DISPLAYS] < 0 ||
+        fds[BUILT_FAULT] < 0)
+        return error_errno(err, "open the folders in %s", lot->path.text);
+    return 0;
+}

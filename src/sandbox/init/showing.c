@@ -1,0 +1,120 @@
+#include "sandbox/init/showing.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "sandbox/init/folders.h"
+#include "sandbox/init/mounts.h"
+#include "sandbox/layout.h"
+
+static char *place(const Lot *lot, const char *path)
+{
+    return alloc_printf("%s%s", lot->path.text, path);
+}
+
+static int show(const Lot *lot, const char *source, const char *target, Error *err)
+{
+    if (!lot->id)
+        return mounts_show(source, target, err);
+    return link(source, target) < 0 ? error_errno(err, "make %s", target) : 0;
+}
+
+/* Returns whether it was something that had been shown, and is gone. */
+static bool unshow(const Lot *lot, const char *target)
+{
+    struct stat st;
+
+    if (!lot->id)
+        return mounts_unshow(target);
+    return lstat(target, &st) == 0 && st.st_uid != lot->id && unlink(target) == 0;
+}
+
+static int make_folder(const Lot *lot, const char *path)
+{
+    return lot->id ? folders_make_shared(lot, path) : mkdir(path, 0755);
+}
+
+static bool is_same_file(const char *path, const struct stat *other)
+{
+    struct stat st;
+
+    return lstat(path, &st) == 0 && st.st_dev == other->st_dev && st.st_ino == other->st_ino;
+}
+
+/* A session's input may have been replaced since it was shown. */
+static bool make_way(const Lot *lot, const char *source, const char *target,
+                     const struct stat *there)
+{
+    AUTO_FREE char *script = place(lot, SANDBOX_STAGE "/" STAGE_SCRIPT);
+
+    return S_ISREG(there->st_mode) && !is_same_file(source, there) &&
+           !is_same_file(script, there) && unshow(lot, target);
+}
+
+static bool may_add_to(const Lot *lot, const char *target, const struct stat *there)
+{
+    const char *inside = target + strlen(lot->path.text);
+
+    return S_ISDIR(there->st_mode) && faccessat(AT_FDCWD, target, W_OK, AT_EACCESS) == 0 &&
+           strcmp(inside, SANDBOX_INPUT) != 0 && strcmp(inside, SANDBOX_OUTPUT) != 0;
+}
+
+/* Folders are made anew, so that a script can write beside its data. */
+static int flatten(const Lot *lot, const char *from, const char *to, bool replacing, Error *err)
+{
+    AUTO(strlist_free) StrList names = { 0 };
+
+    if (file_list(AT_FDCWD, from, &names) < 0)
+        return error_errno(err, "list %s", from);
+
+    for (size_t i = 0; i < names.count; i++) {
+        AUTO_FREE char *source = alloc_printf("%s/%s", from, names.items[i]);
+        AUTO_FREE char *target = alloc_printf("%s/%s", to, names.items[i]);
+        struct stat st;
+
+        bool taken = lstat(target, &st) == 0 && !(replacing && make_way(lot, source, target, &st));
+        if (taken && !may_add_to(lot, target, &st))
+            continue;
+        if (lstat(source, &st) < 0 ||
+            (S_ISDIR(st.st_mode) && !taken && make_folder(lot, target) < 0))
+            return error_errno(err, "make %s", target);
+        if (S_ISDIR(st.st_mode) ? flatten(lot, source, target, replacing, err) < 0
+                                : !taken && show(lot, source, target, err) < 0)
+            return error_return(err);
+    }
+    return 0;
+}
+
+static int add_staged(const Lot *lot, const char *folder, const char *to, bool replacing,
+                      Error *err)
+{
+    AUTO_FREE char *source = alloc_printf("%s" SANDBOX_STAGE "/%s", lot->path.text, folder);
+    AUTO_FREE char *target = place(lot, to);
+
+    return access(source, F_OK) == 0 ? flatten(lot, source, target, replacing, err) : 0;
+}
+
+int showing_add_flat_inputs(const Lot *lot, Error *err)
+{
+    if (add_staged(lot, STAGE_INPUT, SANDBOX_WORKSPACE, true, err) < 0)
+        return error_return(err);
+    return add_staged(lot, STAGE_ALIAS, SANDBOX_WORKSPACE, false, err);
+}
+
+int showing_add_outputs(const Lot *lot, Error *err)
+{
+    return add_staged(lot, STAGE_OUTPUT, SANDBOX_OUTPUT, false, err);
+}
+
+int showing_rename_script(const Lot *lot, const char *from, const char *to, Error *err)
+{
+    AUTO_FREE char *script = place(lot, SANDBOX_STAGE "/" STAGE_SCRIPT);
+    AUTO_FREE char *old_path = alloc_printf("%s" SANDBOX_WORKSPACE "/%s", lot->path.text, from);
+    AUTO_FREE char *new_path = alloc_printf("%s" SANDBOX_WORKSPACE "/%s", lot->path.text, to);
+
+    if (!unshow(lot, old_path))
+        return error_errno(err, "remove %s", old_path);
+    return show(lot, script, new_path, err);
+}

@@ -1,0 +1,13 @@
+/* Shows staged files in the program's own folders, read-only: by mounts, or in a lot by links. */
+#pragma once
+
+#include "sandbox/lot.h"
+
+/* Each input in the working directory too, unless a file of the program's has its name. */
+int showing_add_flat_inputs(const Lot *lot, Error *err);
+
+/* In output/, whatever was staged for it. */
+int showing_add_outputs(const Lot *lot, Error *err);
+
+/* The script under another name, which frees the old one. */
+int showing_rename_script(const Lot *lot, const char *from, const char *to, Error *err);

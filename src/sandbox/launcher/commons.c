@@ -1,0 +1,161 @@
+#include "sandbox/launcher/commons.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "sandbox/launcher/furniture.h"
+#include "sandbox/layout.h"
+#include "sandbox/lot.h"
+
+enum { MAX_LOCKINGS = 8 };
+
+/*
+ * With namespaces, each of these is either made for the run or absent. Here a library can see that
+ * the host's is there, and would fail if it then could not read it.
+ */
+static const char *const hosts_own[] = {
+    "/etc/group",
+    "/etc/host.conf",
+    "/etc/hosts",
+    "/etc/localtime",
+    "/etc/nsswitch.conf",
+    "/etc/passwd",
+    "/etc/timezone",
+    "/proc/cpuinfo",
+    "/proc/filesystems",
+    "/proc/loadavg",
+    "/proc/meminfo",
+    "/proc/stat",
+    "/proc/sys/vm",
+    "/proc/uptime",
+    "/proc/version",
+    "/sys/fs/cgroup/cpu.max",
+    "/sys/fs/cgroup/cpu/cpu.cfs_period_us",
+    "/sys/fs/cgroup/cpu/cpu.cfs_quota_us",
+    "/sys/fs/cgroup/memory.max",
+    "/sys/fs/cgroup/memory/memory.limit_in_bytes",
+    "/sys/kernel/mm/transparent_hugepage",
+};
+
+static void add_path(Buffer *list, const char *path)
+{
+    buffer_append(list, (Bytes){ path, strlen(path) + 1 });
+}
+
+/* Landlock can only allow. So a folder that holds something hidden is allowed piece by piece. */
+static void add_readable(Buffer *list, const char *path, const StrList *hidden)
+{
+    AUTO(strlist_free) StrList names = { 0 };
+    bool holds_hidden = false;
+    struct stat st;
+
+    if (lstat(path, &st) < 0 || S_ISLNK(st.st_mode) || strlist_has(hidden, path))
+        return;
+    for (size_t i = 0; i < hidden->count; i++)
+        holds_hidden |= path_is_within(hidden->items[i], path);
+    if (!holds_hidden) {
+        add_path(list, path);
+        return;
+    }
+
+    file_list(AT_FDCWD, path, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        AUTO_FREE char *part = path_resolve(path, names.items[i]);
+        add_readable(list, part, hidden);
+    }
+}
+
+static bool is_detoured(const char *path)
+{
+    static const char *const folders[] = { SANDBOX_DETOURED };
+
+    for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
+        if (path_is_within(path, folders[i]) && strcmp(path, folders[i]) != 0)
+            return true;
+    return false;
+}
+
+static int write_list(const char *own, const char *name, const Buffer *list, Error *err)
+{
+    AUTO_FREE char *path = alloc_printf("%s%s", own, name);
+
+    return file_create_with(AT_FDCWD, path, 0644, buffer_bytes(list)) < 0
+               ? error_errno(err, "write %s", path)
+               : 0;
+}
+
+static int write_lists(const StrList *paths, const StrList *hidden, const char *own, Error *err)
+{
+    AUTO_FREE char *yard = path_parent(own);
+    AUTO(buffer_free) Buffer readable = { 0 };
+    AUTO(buffer_free) Buffer undetoured = { 0 };
+
+    add_path(&undetoured, yard);
+    for (size_t i = 0; i < paths->count; i++) {
+        AUTO_FREE char *real = realpath(paths->items[i], NULL);
+        if (!real)
+            continue;
+        add_readable(&readable, real, hidden);
+        if (is_detoured(paths->items[i]))
+            add_path(&undetoured, paths->items[i]);
+        if (is_detoured(real) && strcmp(real, paths->items[i]) != 0)
+            add_path(&undetoured, real);
+    }
+    if (write_list(own, OWN_UNDETOURED, &undetoured, err) < 0)
+        return error_return(err);
+    return write_list(own, OWN_READABLE, &readable, err);
+}
+
+/* Cloche's own caches are in its state folder, where no run can go. */
+static int add_mount(const char *assignment, const char *own, StrList *paths, Error *err)
+{
+    Bytes source = bytes_of(assignment);
+    AUTO_FREE char *target = bytes_to_string(bytes_split(&source, '='));
+    bool is_cache = path_is_within(target, SANDBOX_OWN);
+    AUTO_FREE char *path = alloc_printf("%s%s", own, target + (is_cache ? strlen(SANDBOX_OWN) : 0));
+
+    if (is_cache)
+        return furniture_copy(source.data, path, 0644, err);
+    strlist_add(paths, source.data);
+    return furniture_link(path, source.data, err);
+}
+
+static int fill(const RootSpec *spec, const char *own, Error *err)
+{
+    AUTO(strlist_free) StrList paths = furniture_shown_paths(spec);
+    AUTO(strlist_free) StrList hidden = furniture_hidden_paths(spec);
+    AUTO_FREE char *mounts = alloc_printf("%s" SANDBOX_MOUNTS, own);
+
+    strlist_adopt(&hidden, path_parent(own));
+    for (size_t i = 0; i < ARRAY_SIZE(hosts_own); i++)
+        strlist_add(&paths, hosts_own[i]);
+    if (furniture_add_own_files(spec, own, furniture_copy, err) < 0 ||
+        furniture_make(mounts, true, err) < 0)
+        return error_return(err);
+    for (size_t i = 0; i < spec->mounts.count; i++)
+        if (add_mount(spec->mounts.items[i], own, &paths, err) < 0)
+            return error_return(err);
+    return write_lists(&paths, &hidden, own, err);
+}
+
+int commons_build(const RootSpec *spec, const char *own, int *ret_lock_fd, Error *err)
+{
+    AUTO_FREE char *last_made = alloc_printf("%s" OWN_READABLE, own);
+
+    /* Until it is locked, another launcher's sweep can take it. */
+    *ret_lock_fd = -1;
+    for (int tries = 0; *ret_lock_fd < 0 && tries < MAX_LOCKINGS; tries++) {
+        if (mkdir(own, 0755) < 0 && errno != EEXIST)
+            return error_errno(err, "make %s", own);
+        *ret_lock_fd = lot_lock_folder(own, LOCK_SH);
+    }
+    if (*ret_lock_fd < 0)
+        return error_errno(err, "lock %s", own);
+
+    /* The sandboxes of a launcher that has died are still using theirs. */
+    return access(last_made, F_OK) == 0 ? 0 : fill(spec, own, err);
+}

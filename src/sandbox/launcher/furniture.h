@@ -1,0 +1,25 @@
+/* What every sandbox is given, with namespaces or without: the host's paths, and Cloche's own
+ * files. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "sandbox/launcher/rootfs.h"
+
+/* Where the host's tree is while a root is being built. */
+#define HOST "/.host"
+
+/* None needs to exist. */
+StrList furniture_shown_paths(const RootSpec *spec);
+StrList furniture_hidden_paths(const RootSpec *spec);
+
+/* These two make the folders on the way, and don't mind if the thing is there. */
+int furniture_make(const char *path, bool folder, Error *err);
+int furniture_link(const char *path, const char *target, Error *err);
+
+/* A file or a tree. The target's folder is there already. */
+int furniture_copy(const char *source, const char *target, mode_t mode, Error *err);
+
+/* `own` is SANDBOX_OWN in a root that is being built, or else a Yard's. */
+int furniture_add_own_files(const RootSpec *spec, const char *own, __typeof__(furniture_copy) *copy,
+                            Error *err);

@@ -1,0 +1,42 @@
+/*
+ * One sandbox's user id and folder, where there are no namespaces: see sandbox/yard.h.
+ *
+ * The program has the lot's id. Its init has that as its effective id alone, and the next id as its
+ * real one. The kernel then lets init signal the program and nothing else, and not the other way
+ * round. That next id also owns whatever the program may not change.
+ *
+ * Init keeps the folder locked. So one that is not locked has been abandoned, and can be cleared.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "sandbox/yard.h"
+
+typedef struct Lot {
+    uid_t id; /* 0 if there are namespaces */
+    LotPath path;
+} Lot;
+
+static inline uid_t lot_keeper(uid_t lot_id)
+{
+    return lot_id + 1;
+}
+
+/* Makes this process the init of a new lot, for as long as it lives. It keeps LOT_CAPABILITIES. */
+int lot_claim(const Yard *yard, Lot *ret_lot, Error *err);
+
+/* Makes this process, which has those capabilities, a program of that lot. It keeps them. */
+int lot_join(uid_t lot_id, Error *err);
+
+/* Kills every other process of the lot whose init this process is. No fork can outrun that. */
+void lot_kill_all(void);
+
+/* Does that too, waits for all children, and removes the folder. */
+void lot_leave(const Lot *lot);
+
+/* For root: kills what runs in each abandoned lot, and removes all that is abandoned. */
+void lot_sweep(const char *yard_folder);
+
+/* Opens a folder of the yard, and takes that kind of flock() on it. Returns the descriptor or -1.
+ */
+int lot_lock_folder(const char *path, int kind);
