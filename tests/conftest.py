@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from container_skips import skip_what_needs_namespaces  # noqa: F401
 from harness import Cloche, RestedService, Service
 from hosts import container, host, offline, plain_user, watchdog  # noqa: F401
 

@@ -6,7 +6,7 @@ It has Docker's capabilities, a filter that refuses what Docker's does, and read
 `--least` leaves only the capabilities that Cloche asks for, and sets no_new_privs, as a strict
 Kubernetes manifest does. `--without` takes one more capability or system call away.
 
-Unlike a container, it shares the host's processes and network, which leaves more for a run to reach.
+Unlike a container, it shares the host's processes and network, so a run has more to reach for.
 """
 
 import argparse
@@ -27,8 +27,13 @@ LEAST = {
 }
 USUAL = {
     **LEAST,
-    **{"FSETID": 4, "NET_BIND_SERVICE": 10, "NET_RAW": 13, "SYS_CHROOT": 18, "MKNOD": 27},
-    **{"AUDIT_WRITE": 29, "SETFCAP": 31},
+    "FSETID": 4,
+    "NET_BIND_SERVICE": 10,
+    "NET_RAW": 13,
+    "SYS_CHROOT": 18,
+    "MKNOD": 27,
+    "AUDIT_WRITE": 29,
+    "SETFCAP": 31,
 }
 
 REFUSED = """

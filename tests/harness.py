@@ -94,7 +94,6 @@ class Service:
         announcement = self.process.stdout.readline()
         assert '"url"' in announcement, self.log.read_text()
         self.url = json.loads(announcement)["url"]
-        self.isolation = json.loads(announcement)["isolation"]
         self.port = int(self.url.rpartition(":")[2])
 
     def __enter__(self) -> Service:

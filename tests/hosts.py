@@ -66,11 +66,6 @@ def in_container(cloche: Cloche, *options: str) -> Cloche:
     )
 
 
-def needs_namespaces(service: Service, reason: str) -> None:
-    if service.isolation != "namespaces":
-        pytest.skip(f"without namespaces, {reason}")
-
-
 def call_number(name: str) -> int:
     """The number of a system call on this architecture."""
     number = ctypes.CDLL("libseccomp.so.2").seccomp_syscall_resolve_name(name.encode())

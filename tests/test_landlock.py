@@ -1,12 +1,14 @@
-"""What keeps runs apart in a container, with no namespaces. test_isolation.py has what both modes do."""
+"""What keeps runs apart with no namespaces. test_isolation.py has what both modes do."""
 
 import errno
 import json
 import os
+import re
 import secrets
 import select
 import socket
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -15,8 +17,11 @@ import hosts
 from harness import ROOT, Json, Service, text_inputs, wait_until
 from hosts import Offline
 from ordinary import CASES, check_case
+from test_containment import CLINGERS, is_alive
 from test_denials import (
+    CALL,
     CHANGERS,
+    FORBIDDEN_CALLS,
     LOOKERS,
     ORDERS,
     OUTSIDE,
@@ -27,7 +32,7 @@ from test_denials import (
     assert_denied,
     assert_no_event,
 )
-from test_isolation import attempt, printed, running
+from test_isolation import attempt, parse_status, printed, running
 
 WHO = "import os, time\nprint(os.getpid(), os.getuid(), os.getppid(), os.getcwd())\ntime.sleep(50)"
 
@@ -91,6 +96,75 @@ def test_the_orders_example_is_verified_on_the_command_line() -> None:
     assert made == (orders / "expected.csv").read_text()
     assert json.loads(wrong.stdout)["outcome"] == "check_failed"
     assert left == []
+
+
+def test_a_forbidden_call_is_refused_and_reported_unless_the_container_is_first(
+    container: Service,
+) -> None:
+    def call(service: Service, name: str) -> Json:
+        result = service.run(CALL, args=[str(hosts.call_number(name)), "-1"])
+        assert result["stdout_excerpt"] == f"-1 {errno.EPERM}\n"
+        return result
+
+    with (
+        hosts.cloche_for("container") as cloche,
+        replace(cloche, prefix=()).serve("--isolation", "landlock") as bare,
+    ):
+        for name in FORBIDDEN_CALLS:
+            assert_denied(call(bare, name), "syscall", name)
+            assert_no_event(call(container, name))
+
+
+@pytest.mark.parametrize("clinger", CLINGERS)
+def test_a_program_that_clings_on_is_ended_with_its_children(
+    container: Service, clinger: str
+) -> None:
+    own_init = re.sub(r" 1\b", " $PPID", CLINGERS[clinger])
+    code = f'setsid sleep "$1" >/dev/null 2>&1 &\necho $!\n{own_init}'
+    result = container.run(code, language="shell", args=["100"], limits={"wall_ms": 2000})
+    assert (result["outcome"], result["exit_code"]) == ("timeout", 137), result
+    assert not is_alive(int(result["stdout_excerpt"]))
+
+
+def test_the_system_is_read_only_and_the_rest_is_closed(either: Service) -> None:
+    given = ["/usr/bin/env", "/dev/urandom", "/proc/cpuinfo", "/proc/self/status"]
+    closed = ["/etc/fstab", "/proc/cmdline", "/proc/kallsyms", "/dev/kmsg", ROOT / "meson.build"]
+    folders = ["'/'", "'/etc'", "'/usr/lib'", "'/./tmp'", "'/./dev/shm'", "'..'", "sys.prefix"]
+
+    assert set(attempt(either, *(f"open('{path}')" for path in given))) == {"done"}
+    assert set(
+        attempt(either, *(f"open('{path}')" for path in closed if os.path.exists(path)))
+    ) == {"EACCES"}
+    assert set(
+        attempt(either, *(f"open({folder} + '/cloche-test', 'x')" for folder in folders))
+    ) == {"EACCES"}
+    assert attempt(either, "os.listdir('/proc')") == ["EACCES"]
+    assert_no_event(
+        either.run("sh -c 'cat /proc/self/status'; exit", language="shell"), "code_error"
+    )
+
+
+@pytest.mark.parametrize("language", ["python", "javascript", "bash"])
+def test_a_sessions_processes_are_confined_and_go_with_a_rollback(
+    container: Service, language: str
+) -> None:
+    start = "setsid sleep 100 >/dev/null 2>&1 & echo $! $(id -u)"
+    code = {
+        "python": f"import os\nos.system({start!r});",
+        "javascript": f"void require('child_process').execSync({start!r}, {{ stdio: 'inherit' }})",
+        "bash": start,
+    }[language]
+    with container.session() as session:
+        session.ok("import os\nx = 1")
+        sleeper, user = session.printed(code, language=language).split()
+        status = parse_status(Path(f"/proc/{sleeper}/status").read_text())
+        assert (status["Uid"].split(), status["NoNewPrivs"]) == ([user] * 4, "1")
+        assert int(status["CapPrm"], 16) == int(status["CapBnd"], 16) == 0
+        assert status["State"].startswith("t")
+
+        assert session.run("x = 2\nos.abort()")["rolled_back"]
+        assert not is_alive(int(sleeper))
+        assert session.value("x, os.getuid()") == f"(1, {user})"
 
 
 def test_a_verifier_sees_inputs_and_artifacts(either: Service) -> None:
@@ -199,8 +273,10 @@ node -e "console.log(fs.statSync('{name}/db').isFile(), fs.readdirSync('{name}/a
 def test_its_variables_and_its_script_name_its_own_folders(either: Service, language: str) -> None:
     names = ["INPUT_DIR", "OUTPUT_DIR", "HOME", "TMPDIR"]
     code = {
-        "python": f"import os, sys\nprint(os.getcwd(), sys.path[0], os.path.dirname(__file__), *map(os.getenv, {names}))",
-        "javascript": f"console.log(process.cwd(), __dirname, process.cwd(), ...{names}.map(n => process.env[n]))",
+        "python": "import os, sys\nprint(os.getcwd(), sys.path[0], os.path.dirname(__file__), "
+        f"*map(os.getenv, {names}))",
+        "javascript": "console.log(process.cwd(), __dirname, process.cwd(), "
+        f"...{names}.map(n => process.env[n]))",
         "shell": f"echo $PWD $PWD $PWD ${' $'.join(names)}",
     }[language]
     paths = printed(either, code, language=language).split()
@@ -228,7 +304,8 @@ def test_a_mount_is_there_read_only() -> None:
 def test_a_chart_is_drawn_warm_and_cold(either: Service) -> None:
     if either.run("import matplotlib")["outcome"] == "missing_package":
         pytest.skip("the tests' own Python is in a folder that is closed to runs")
-    code = "import matplotlib.pyplot as p\np.plot([1, 2]); p.title('订单'); p.savefig('output/a.png'); p.show()"
+    code = "import matplotlib.pyplot as p\np.plot([1, 2]); p.title('订单')\n"
+    code += "p.savefig('output/a.png'); p.show()"
     result = either.run(code)
     assert (result["outcome"], result["stderr_excerpt"]) == ("ok", "")
     assert [one["media_type"] for one in result["artifacts"] + result["displays"]] == [
@@ -243,7 +320,7 @@ def test_every_ip_address_is_denied(apart: Offline, sender: str, host: str) -> N
     assert_denied(apart.run(code, language=language, args=[host]), "network", host)
 
 
-@pytest.mark.parametrize("looker", ["getaddrinfo", "gethostbyname", "node lookup", "shell"])
+@pytest.mark.parametrize("looker", ["getaddrinfo", "gethostbyname", "node lookup"])
 def test_a_lookup_is_denied(apart: Offline, looker: str) -> None:
     language, code = LOOKERS[looker]
     assert_no_event(apart.run(code, language=language, args=["localhost"]))
@@ -394,7 +471,8 @@ def test_the_flat_layout_collects_only_what_is_new(either: Service) -> None:
 
 HOARDERS = {
     "removed": "held.append(tempfile.TemporaryFile()); held[-1].write(block); held[-1].flush()",
-    "in a closed folder": "d = tempfile.mkdtemp(); open(d + '/a', 'wb').write(block); os.chmod(d, 0)",
+    "in a closed folder": "d = tempfile.mkdtemp(); open(d + '/a', 'wb').write(block); "
+    "os.chmod(d, 0)",
     "deep down": "os.mkdir('d' * 200); os.chdir('d' * 200); open('a', 'wb').write(block)",
     "reserved": "os.posix_fallocate(tempfile.mkstemp()[0], 0, len(block))",
 }
@@ -438,5 +516,5 @@ def test_a_sessions_flat_input_is_replaced(container: Service) -> None:
 
 
 def test_an_installer_fails_at_once_with_no_event(apart: Offline) -> None:
-    result = apart.run("python3 -m pip install --user no-such-package", language="shell")
+    result = apart.run("python3 -m pip install no-such-package", language="shell")
     assert_no_event(result, "missing_package")

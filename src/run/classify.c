@@ -38,9 +38,11 @@ static bool is_in_sandbox(const Case *c, const char *path)
         SANDBOX_WRITABLE, "/var/tmp", "/usr", "/bin", "/sbin", "/lib", "/lib64",
     };
 
-    /* There, what is missing is a process that has ended; what is refused is init's. */
+    /* There, what is missing is a process that has ended; what is refused is another's. */
     if (path_is_within(path, "/proc"))
-        return c->fault->cause == CAUSE_NO_FILE;
+        return c->fault->cause == CAUSE_NO_FILE ||
+               (*c->result->report.lot.text &&
+                (path_is_within(path, "/proc/self") || strcmp(path, "/proc") == 0));
     for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
         if (path_is_within(path, folders[i]))
             return true;
