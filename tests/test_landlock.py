@@ -128,8 +128,8 @@ def test_a_program_that_clings_on_is_ended_with_its_children(
 
 def test_the_system_is_read_only_and_the_rest_is_closed(either: Service) -> None:
     given = ["/usr/bin/env", "/dev/urandom", "/proc/cpuinfo", "/proc/self/status"]
-    closed = ["/etc/fstab", "/proc/cmdline", "/proc/kallsyms", "/dev/kmsg", ROOT / "meson.build"]
-    folders = ["'/'", "'/etc'", "'/usr/lib'", "'/./tmp'", "'/./dev/shm'", "'..'", "sys.prefix"]
+    closed = ["/./etc/fstab", "/proc/cmdline", "/proc/kallsyms", "/dev/kmsg", ROOT / "meson.build"]
+    folders = ["'/'", "'/./etc'", "'/usr/lib'", "'/./tmp'", "'/./dev/shm'", "'..'", "sys.prefix"]
 
     assert set(attempt(either, *(f"open('{path}')" for path in given))) == {"done"}
     assert set(
@@ -251,6 +251,30 @@ def test_a_file_that_all_may_write_is_neither_read_nor_changed(either: Service) 
     assert (set(own), seen) == ({"done"}, "done")
     assert outcomes == ["EACCES"] * len(uses) + ["ENOSYS"] * len(odd)
     assert file.read_text() == "whole"
+
+    marks = [f"os.setxattr('/.{file}', 'user.a', b'1')", f"os.listxattr('/.{file}')"]
+    assert attempt(either, *marks) == [errno.errorcode[errno.ENOTSUP]] * 2
+    assert os.listxattr(file) == []
+
+
+def test_what_it_cannot_read_of_etc_is_not_there(either: Service) -> None:
+    code = "test -e /etc/profile || test -e /etc/shadow || grep -c ^root: /etc/passwd; bash -lc :"
+    result = either.run(code, language="bash")
+    assert (result["stdout_excerpt"], result["stderr_excerpt"]) == ("1\n", "")
+
+
+@pytest.mark.skipif(not Path("/usr/bin/git").exists(), reason="git is not installed")
+def test_git_works_in_the_working_directory(either: Service) -> None:
+    code = "git init -q -b main . && touch a && git add a && git status --short -uno"
+    assert printed(either, code, language="shell") == "A  a\n"
+
+
+def test_no_ioctl_reserves_disk(either: Service) -> None:
+    def reserve(request: int) -> str:
+        span = "__import__('struct').pack('hhqq24x', 0, 0, 0, 1 << 20)"
+        return f"__import__('fcntl').ioctl(open('a', 'w'), {request}, {span})"
+
+    assert attempt(either, *map(reserve, (0x40305828, 0x4030582A, 0x40305839))) == ["ENOSYS"] * 3
 
 
 @pytest.mark.parametrize("folder", ["/tmp", "/var/tmp", "/dev/shm"])
@@ -503,6 +527,27 @@ def test_a_session_that_is_over_its_disk_can_make_room(container: Service) -> No
         result = session.run(fill + "time.sleep(20)")
         assert (result["outcome"], result["rolled_back"]) == ("disk_limit", True)
         assert session.value("import os\nos.remove('/tmp/a'); os.remove('/tmp/b')\nx") == "1"
+
+
+def test_a_step_is_not_blamed_for_what_the_last_one_wrote_as_it_was_stopped(
+    container: Service,
+) -> None:
+    fill = "for i in 1 2 3 4 5 6; do head -c 7000000 /dev/zero >/tmp/$i & done; wait"
+    for _ in range(4):
+        with container.session(language="javascript", limits={"disk_bytes": 8 << 20}) as session:
+            session.ok("y = 1")
+            assert session.run(fill, language="bash")["outcome"] == "disk_limit"
+            assert session.value("y") == "1"
+
+
+def test_its_own_proc_is_no_event_after_a_rollback(container: Service) -> None:
+    with container.session() as session:
+        assert session.run("import os\nos.abort()")["rolled_back"]
+        assert_no_event(session.run("open('/proc/self/status')"), "code_error")
+
+
+def test_the_top_of_its_folder_is_named(container: Service) -> None:
+    assert "read /," in container.run("import os\nos.listdir('..')")["message"]
 
 
 def test_a_sessions_flat_input_is_replaced(container: Service) -> None:

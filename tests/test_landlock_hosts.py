@@ -125,6 +125,59 @@ def test_a_folder_that_is_not_cloches_alone_is_refused(boxed: Cloche, flaw: str)
     assert (yard / "2024").exists()
 
 
+def test_only_cloches_own_folders_are_swept(boxed: Cloche) -> None:
+    kept = {"2024", "2026", "2024-reports", "own-notes", "own-0123456789abc"}
+    for name in (*kept, "own-0123456789ab"):
+        (yard_of(boxed) / name / "work").mkdir(parents=True)
+    yard_of(boxed).chmod(0o711)
+    (yard_of(boxed) / "2024").chmod(0o700)
+    os.chown(yard_of(boxed) / "2026", 2027, 2027)
+
+    assert boxed.call("run", "-c", "pass").returncode == 0
+    wait_until(lambda: set(os.listdir(yard_of(boxed))) == kept, "only the others' are left")
+    assert all((yard_of(boxed) / name / "work").exists() for name in kept)
+
+
+def test_a_parent_that_is_not_sticky_is_named(boxed: Cloche) -> None:
+    parent = yard_of(boxed).parent
+    parent.chmod(0o777)
+    assert_refused(boxed, f"chmod +t {parent},")
+    assert not yard_of(boxed).exists()
+    parent.chmod(0o1777)
+    assert boxed.call("run", "-c", "print(1)").stdout == "1\n"
+
+
+def test_a_service_needs_ids_for_its_spares(boxed: Cloche) -> None:
+    done = boxed.call("serve", "--listen", "127.0.0.1:0", "--run-ids", "47100-47107")
+    assert (done.returncode, "at least 1000 ids" in done.stderr) == (125, True)
+
+
+def test_runs_go_on_after_the_run_folder_is_removed(boxed: Cloche) -> None:
+    def answers(language: str, code: str) -> bool:
+        reply = service.request("POST", "/v1/runs", {"language": language, "code": code})
+        return reply.json().get("stdout_excerpt") == "1\n"
+
+    programs = [("python", "print(1)"), ("shell", "echo 1"), ("javascript", "console.log(1)")]
+    with boxed.serve() as service:
+        gone = yard_of(boxed).rename(yard_of(boxed).with_name("gone"))
+        shutil.rmtree(gone, ignore_errors=True)
+        wait_until(lambda: all(answers(*one) for one in programs * 5), "the old spares are used up")
+        wait_until(lambda: service.run("pass")["isolation"]["warm"], "runs are warm again")
+
+
+def test_a_mount_that_would_share_its_path_is_refused(boxed: Cloche) -> None:
+    script = "mount -t tmpfs -o mode=755 none /mnt; mkdir -p /mnt/a/b; echo b > /mnt/a/b/f"
+    own_mnt = ("unshare", "--mount", "sh", "-ec", f'{script}; exec "$@"', "-")
+    cloche = replace(boxed, prefix=(*own_mnt, *boxed.prefix))
+
+    def read(path: str, mount: str) -> str:
+        return cloche.call("run", "--mount", mount, "--lang", "shell", "-c", f"cat {path}").stdout
+
+    assert (read("/mnt/a/b/f", "a=/mnt/a"), read("/mnt/c/f", "c=/mnt/a/b")) == ("b\n", "b\n")
+    done = cloche.call("run", "--mount", "a=/mnt/a/b", "-c", "print('ran')")
+    assert (done.returncode, done.stdout, "give it another name" in done.stderr) == (125, "", True)
+
+
 def make_venv(folder: Path) -> str:
     subprocess.run(["/usr/bin/python3", "-m", "venv", "--without-pip", folder], check=True)
     return str(folder / "bin/python3")

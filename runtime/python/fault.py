@@ -138,8 +138,9 @@ def path_of(error: OSError) -> str:
         if str(error).startswith(before) and str(error).endswith(after):
             names = [str(error)[len(before) : -len(after)]]
 
+    own = os.path.realpath("/proc/self") + "/"
     paths = [
-        os.path.realpath(os.fsdecode(name))
+        os.path.realpath(os.fsdecode(name)).replace(own, "/proc/self/", 1)
         for name in names
         if isinstance(name, (str, bytes, os.PathLike))
     ]

@@ -382,9 +382,10 @@ static void mention_lost_files(RunResult *result)
 /* In a lot, owners and Landlock refuse what mounts would, and a limit what a full disk would. */
 static void translate_from_lot(const Case *c, const char *lot, Fault *fault)
 {
-    if (fault->subject && path_is_within(fault->subject, lot))
-        memmove(fault->subject, fault->subject + strlen(lot),
-                strlen(fault->subject + strlen(lot)) + 1);
+    if (fault->subject && path_is_within(fault->subject, lot)) {
+        const char *rest = fault->subject[strlen(lot)] ? fault->subject + strlen(lot) : "/";
+        memmove(fault->subject, rest, strlen(rest) + 1);
+    }
     if (fault->cause == CAUSE_TOO_LARGE || c->exit_code == 128 + SIGXFSZ)
         fault->cause = CAUSE_NO_SPACE;
     if (!fault->subject)

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
@@ -13,14 +12,18 @@
 #include "sandbox/jail/landlock.h"
 
 #define USUAL_FOLDER "/tmp/cloche-0"
-#define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-"
 
 typedef struct IdRange {
     uint64_t first;
     uint64_t last;
 } IdRange;
 
-enum { LOWEST_ID = 2000, HIGHEST_ID = INT32_MAX };
+enum {
+    LOWEST_ID = 2000,
+    HIGHEST_ID = INT32_MAX,
+    FEWEST_IDS_FOR_A_RUN = 3,
+    FEWEST_IDS = 1000, /* or spares and zygotes could take them all */
+};
 
 /* No convention hands the first out. The second is for a container that has only 65,536 ids. */
 static const IdRange usual_ranges[] = { { 0x70000000, 0x700fffff }, { 40000, 59999 } };
@@ -123,18 +126,21 @@ static bool exists(IdRange range)
     return is_mapped("/proc/self/uid_map", range) && is_mapped("/proc/self/gid_map", range);
 }
 
-static int choose_ids(const char *setting, Yard *yard, Error *err)
+static int choose_ids(const RunConfig *config, Yard *yard, Error *err)
 {
+    uint64_t fewest = config->is_one_shot ? FEWEST_IDS_FOR_A_RUN : FEWEST_IDS;
     IdRange range = usual_ranges[!exists(usual_ranges[0])];
 
-    if (setting) {
+    if (config->run_ids) {
         char *end;
-        range.first = strtoull(setting, &end, 10);
+        range.first = strtoull(config->run_ids, &end, 10);
         range.last = *end == '-' ? strtoull(end + 1, &end, 10) : 0;
         if (*end || range.first < LOWEST_ID || range.last > HIGHEST_ID ||
-            range.last < range.first + 2)
-            return error_set(err, EINVAL, "run-ids takes FIRST-LAST, from %d to %d, not \"%s\"",
-                             LOWEST_ID, HIGHEST_ID, setting);
+            range.last < range.first || range.last - range.first + 1 < fewest)
+            return error_set(err, EINVAL,
+                             "run-ids takes FIRST-LAST, which is at least %u ids between %d and "
+                             "%d, not \"%s\"",
+                             (unsigned)fewest, LOWEST_ID, HIGHEST_ID, config->run_ids);
     }
     if (!exists(range))
         return error_set(err, EUSERS,
@@ -144,54 +150,6 @@ static int choose_ids(const char *setting, Yard *yard, Error *err)
 
     yard->first_id = (uid_t)(range.first + range.first % 2);
     yard->lot_count = (uint32_t)(range.last + 1 - yard->first_id) / 2;
-    return 0;
-}
-
-/* Whoever could replace the folder could have root remove any other, and put code in its place. */
-static bool is_only_roots(const char *folder)
-{
-    AUTO_FREE char *parent = path_parent(folder);
-    struct stat st;
-
-    if (lstat(folder, &st) < 0 || !S_ISDIR(st.st_mode) || st.st_uid != 0 ||
-        ((st.st_mode & (S_IWGRP | S_IWOTH)) && !(st.st_mode & S_ISVTX)))
-        return false;
-    return strcmp(folder, "/") == 0 || is_only_roots(parent);
-}
-
-/* A sweep removes what looks like a lot, so the folder must have been made to be a yard. */
-static int make_folder(const char *setting, Yard *yard, Error *err)
-{
-    static const char cure[] = "Name another with --run-folder";
-    enum { YARD_MODE = 0711 };
-    struct statvfs disk;
-    struct stat st;
-
-    if (mkdir(setting, YARD_MODE) == 0 ? chmod(setting, YARD_MODE) < 0 : errno != EEXIST)
-        return error_set(err, EINVAL, "make %s: %s. %s", setting, strerror(errno), cure);
-
-    AUTO_FREE char *folder = realpath(setting, NULL);
-    if (!folder || strlen(folder) > MAX_YARD_BYTES || folder[strspn(folder, PLAIN_CHARACTERS)])
-        return error_set(err, EINVAL,
-                         "run-folder must be a path of at most %d letters, digits and "
-                         "any of /._-, which %s is not",
-                         MAX_YARD_BYTES, folder ? folder : setting);
-
-    AUTO_FREE char *barrier = yard_find_barrier(folder);
-    if (lstat(setting, &st) < 0 || st.st_mode != (S_IFDIR | YARD_MODE) || !is_only_roots(folder))
-        return error_set(err, EINVAL,
-                         "%s is not a folder with mode 711 that only root can change or "
-                         "replace. %s, which need not exist",
-                         setting, cure);
-    if (barrier)
-        return error_set(err, EINVAL, "runs can't reach %s, since %s is closed. %s", folder,
-                         barrier, cure);
-    if (statvfs(folder, &disk) == 0 && (disk.f_flag & ST_NOEXEC))
-        return error_set(err, EINVAL,
-                         "%s is mounted noexec. Mount it with exec, or name another "
-                         "folder with --run-folder",
-                         folder);
-    snprintf(yard->folder, sizeof(yard->folder), "%s", folder);
     return 0;
 }
 
@@ -207,13 +165,13 @@ int isolation_try_landlock(const RunConfig *config, Yard *ret_yard, Error *err)
 {
     *ret_yard = (Yard){ 0 };
     if (check_landlock(err) < 0 || check_privileges(err) < 0 ||
-        choose_ids(config->run_ids, ret_yard, err) < 0)
+        choose_ids(config, ret_yard, err) < 0)
         return error_return(err);
     if (has_hosts(config))
         return error_set(err, ENOTSUP,
                          "allow-host needs the network gate, which needs namespaces. "
                          "Allow no host, or permit namespaces");
-    return make_folder(config->run_folder ? config->run_folder : USUAL_FOLDER, ret_yard, err);
+    return yard_make_folder(config->run_folder ? config->run_folder : USUAL_FOLDER, ret_yard, err);
 }
 
 int isolation_settle(RunConfig *config, Error *err)

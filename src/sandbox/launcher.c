@@ -80,8 +80,8 @@ static int start(Launcher *launcher, Error *err)
 static Yard name_own_folder(Yard yard)
 {
     if (yard_is_used(&yard))
-        snprintf(yard.own, sizeof(yard.own), "%s/" YARD_OWN_PREFIX "%.12s", yard.folder,
-                 id_new().text);
+        snprintf(yard.own, sizeof(yard.own), "%s/" YARD_OWN_PREFIX "%.*s", yard.folder,
+                 YARD_OWN_DIGITS, id_new().text);
     else
         snprintf(yard.own, sizeof(yard.own), SANDBOX_OWN);
     return yard;
@@ -150,14 +150,18 @@ bool launcher_is_alive(Launcher *launcher)
 static int send_order(Launcher *launcher, const BuildOrder *order, int init_fd, Error *err)
 {
     LOCK_GUARD(&launcher->mutex);
+    const Yard *yard = &launcher->yard;
 
-    if (launcher->socket_fd >= 0) {
+    /* Someone may have emptied /tmp. */
+    bool has_lost_files = yard_is_used(yard) && access(yard->own, F_OK) < 0;
+    if (launcher->socket_fd >= 0 && !has_lost_files) {
         int status = message_send(launcher->socket_fd, MESSAGE_BUILD, order, &init_fd, err);
         if (status != -EPIPE && status != -ECONNRESET)
             return status;
     }
     stop(launcher);
-    if (start(launcher, err) < 0)
+    if ((has_lost_files && yard_make_folder(yard->folder, &(Yard){ 0 }, err) < 0) ||
+        start(launcher, err) < 0)
         return error_wrap(err, "replace the launcher");
     return message_send(launcher->socket_fd, MESSAGE_BUILD, order, &init_fd, err);
 }

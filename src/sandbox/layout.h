@@ -27,7 +27,7 @@
 
 /* The folders that a program without namespaces is led from, to those in its lot. */
 #define SANDBOX_DETOURED                                                                           \
-    SANDBOX_WORKSPACE, SANDBOX_HOME, SANDBOX_MOUNTS, "/dev/shm", "/tmp", "/var/tmp"
+    SANDBOX_WORKSPACE, SANDBOX_HOME, SANDBOX_MOUNTS, "/dev/shm", "/etc", "/tmp", "/var/tmp"
 
 #define SANDBOX_OWN "/.cloche"
 #define SANDBOX_DISPLAYS SANDBOX_OWN "/displays" /* a file for each thing shown */

@@ -4,6 +4,7 @@
 #include <grp.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -136,17 +137,35 @@ static bool kill_by_id(uid_t lot_id)
     return killer > 0 && process_wait(killer) == 0;
 }
 
-/* The folder is all that tells of the id, so it goes last. What was killed may still finish a call.
- */
+/* Whether `name` is that prefix and then nothing but such digits. */
+static bool is_named(const char *name, const char *prefix, const char *digits)
+{
+    size_t size = strlen(prefix);
+
+    return strncmp(name, prefix, size) == 0 && !name[size + strspn(name + size, digits)];
+}
+
+static bool is_a_launchers(const char *name, const struct stat *st)
+{
+    return is_named(name, YARD_OWN_PREFIX, "0123456789abcdef") &&
+           strlen(name) == strlen(YARD_OWN_PREFIX) + YARD_OWN_DIGITS && st->st_uid == 0;
+}
+
+/* Only the folder tells of the id, so it goes last. What was killed may still finish a call. */
 static void clear(const char *path, const char *name)
 {
     AUTO_CLOSE int fd = lot_lock_folder(path, LOCK_EX | LOCK_NB);
-    uid_t lot_id = (uid_t)strtoul(name, NULL, 10);
+    uid_t lot_id = is_named(name, "", "0123456789") ? (uid_t)strtoul(name, NULL, 10) : 0;
     struct stat st;
 
-    if (fd < 0 || fstat(fd, &st) < 0 ||
-        (!lot_id && !bytes_starts_with(bytes_of(name), YARD_OWN_PREFIX)) ||
-        (lot_id && st.st_uid == lot_keeper(lot_id) && !kill_by_id(lot_id)))
+    if (fd < 0 || fstat(fd, &st) < 0)
+        return;
+
+    /* One whose init died before it moved in is empty. Anything else is none of Cloche's. */
+    bool is_lot = lot_id && st.st_uid == lot_keeper(lot_id) && st.st_gid == lot_id;
+    if (lot_id && st.st_uid == 0 && st.st_mode == (S_IFDIR | 0700))
+        rmdir(path);
+    if (is_lot ? !kill_by_id(lot_id) : !is_a_launchers(name, &st))
         return;
     for (int tries = 0; tries < MAX_REMOVALS; tries++) {
         file_remove_tree(path);

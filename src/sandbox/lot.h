@@ -37,6 +37,5 @@ void lot_leave(const Lot *lot);
 /* For root: kills what runs in each abandoned lot, and removes all that is abandoned. */
 void lot_sweep(const char *yard_folder);
 
-/* Opens a folder of the yard, and takes that kind of flock() on it. Returns the descriptor or -1.
- */
+/* Opens a folder of the yard with that kind of flock() on it. Returns the descriptor or -1. */
 int lot_lock_folder(const char *path, int kind);

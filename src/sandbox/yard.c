@@ -3,9 +3,16 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/path.h"
+
+#define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-"
+#define CURE "name another folder with --run-folder"
+
+enum { YARD_MODE = 0711 };
 
 LotPath yard_lot_path(const Yard *yard, uid_t lot_id)
 {
@@ -35,4 +42,57 @@ char *yard_find_barrier(const char *path)
     char *barrier = real ? find_closed_folder(path) : NULL;
 
     return barrier || !real ? barrier : find_closed_folder(real);
+}
+
+/* Whoever could replace the yard could have root remove any folder, and put code in its place. */
+static int check_way(const char *folder, Error *err)
+{
+    AUTO_FREE char *parent = path_parent(folder);
+    struct stat st;
+
+    if (lstat(folder, &st) < 0 || !S_ISDIR(st.st_mode) || st.st_uid != 0)
+        return error_set(err, EINVAL, "%s is not a folder of root's: " CURE, folder);
+    if ((st.st_mode & (S_IWGRP | S_IWOTH)) && !(st.st_mode & S_ISVTX))
+        return error_set(err, EINVAL, "others can replace what is in %s: run chmod +t %s, or " CURE,
+                         folder, folder);
+    return strcmp(folder, "/") == 0 ? 0 : check_way(parent, err);
+}
+
+static int check_folder(const char *path, const char *real, Error *err)
+{
+    AUTO_FREE char *barrier = yard_find_barrier(real);
+    struct statvfs disk;
+    struct stat st;
+
+    if (strlen(real) > MAX_YARD_BYTES || real[strspn(real, PLAIN_CHARACTERS)])
+        return error_set(err, EINVAL,
+                         "run-folder must be a path of at most %d letters, digits and "
+                         "any of /._-, which %s is not",
+                         MAX_YARD_BYTES, real);
+    if (lstat(path, &st) < 0 || st.st_mode != (S_IFDIR | YARD_MODE))
+        return error_set(err, EINVAL,
+                         "%s is not a folder with mode 711: " CURE ", and Cloche makes it", path);
+    if (barrier)
+        return error_set(err, EINVAL, "runs can't reach %s, since %s is closed: " CURE, real,
+                         barrier);
+    if (statvfs(real, &disk) == 0 && (disk.f_flag & ST_NOEXEC))
+        return error_set(err, EINVAL, "%s is mounted noexec: mount it with exec, or " CURE, real);
+    return check_way(real, err);
+}
+
+int yard_make_folder(const char *path, Yard *yard, Error *err)
+{
+    bool is_new = mkdir(path, YARD_MODE) == 0;
+    bool is_there = is_new ? chmod(path, YARD_MODE) == 0 : errno == EEXIST;
+    AUTO_FREE char *real = is_there ? realpath(path, NULL) : NULL;
+
+    if (!real)
+        return error_set(err, EINVAL, "make %s: %s; " CURE, path, strerror(errno));
+    if (check_folder(path, real, err) < 0) {
+        if (is_new)
+            rmdir(path);
+        return error_return(err);
+    }
+    snprintf(yard->folder, sizeof(yard->folder), "%s", real);
+    return 0;
 }

@@ -11,9 +11,12 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/error.h"
+
 #define YARD_OWN_PREFIX "own-"
 
 enum {
+    YARD_OWN_DIGITS = 12,
     MAX_YARD_BYTES = 48, /* the path of a socket within a lot must still fit in 108 */
     YARD_PATH_BYTES = MAX_YARD_BYTES + 32,
 };
@@ -33,6 +36,9 @@ static inline bool yard_is_used(const Yard *yard)
 {
     return yard->folder[0] != '\0';
 }
+
+/* Makes the folder, or checks the one that is there, and puts its real path into the yard. */
+int yard_make_folder(const char *path, Yard *yard, Error *err);
 
 /* It is empty if there are namespaces. */
 LotPath yard_lot_path(const Yard *yard, uid_t lot_id);

@@ -32,14 +32,12 @@ typedef enum Variant {
 static const char *const allowed[] = {
     /* Files. The mounts and Landlock decide which. */
     "read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2",
-    "creat close close_range lseek dup dup2 dup3 flock ioctl pipe pipe2 sendfile splice tee",
+    "creat close close_range lseek dup dup2 dup3 flock pipe pipe2 sendfile splice tee",
     "copy_file_range fsync fdatasync sync_file_range fadvise64 readahead",
     "ftruncate stat fstat lstat newfstatat statx statfs fstatfs access faccessat faccessat2",
     "getdents getdents64 getcwd chdir fchdir mkdir mkdirat rmdir rename renameat renameat2 link",
     "linkat symlink symlinkat unlink unlinkat readlink readlinkat mknod mknodat umask chmod fchmod",
     "fchmodat fchmodat2 utime utimes utimensat futimesat",
-    "getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr setxattr lsetxattr fsetxattr",
-    "removexattr lremovexattr fremovexattr",
     /* Memory. */
     "brk mmap munmap mremap mprotect msync mincore madvise mlock mlock2 munlock mlockall",
     "munlockall membarrier pkey_alloc pkey_free pkey_mprotect get_mempolicy map_shadow_stack",
@@ -69,7 +67,9 @@ static const char *const allowed[] = {
 };
 
 static const char *const allowed_with_namespaces[] = {
-    "open openat openat2 truncate fallocate setsockopt",
+    "open openat openat2 truncate fallocate ioctl setsockopt",
+    "getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr setxattr lsetxattr fsetxattr",
+    "removexattr lremovexattr fremovexattr",
     "inotify_init inotify_init1 inotify_add_watch inotify_rm_watch",
     NULL,
 };
@@ -104,6 +104,11 @@ typedef struct Rule {
     ALLOW_BITS(call, flags, O_ACCMODE | O_TRUNC, O_RDONLY), \
     ALLOW_BITS(call, flags, O_ACCMODE, O_WRONLY), \
     ALLOW_BITS(call, flags, O_ACCMODE, O_RDWR)
+
+#define IOCTL_UNLIKE(bit) ALLOW_BITS(ioctl, 1, 0x100U << (bit), ~('X' << 8) & 0x100U << (bit))
+
+#define NO_ATTRIBUTES(call) { SCMP_SYS(call), SCMP_ACT_ERRNO(ENOTSUP), 0, { { 0 } } }
+#define XATTR(call) NO_ATTRIBUTES(call), NO_ATTRIBUTES(l##call), NO_ATTRIBUTES(f##call)
 
 #define UNIX(call, type) \
     { SCMP_SYS(call), SCMP_ACT_ALLOW, 2, \
@@ -172,8 +177,23 @@ static const Rule rules_without_namespaces[] = {
     /* In its other modes, it takes disk beyond RLIMIT_FSIZE. */
     { SCMP_SYS(fallocate), SCMP_ACT_ALLOW, 1, { INT_IS(1, 0) } },
 
-    /* See sandbox/switchboard.h. An option such as joining a multicast group would send a packet.
-     */
+    /* So do some ioctls of the type 'X'. Every other type differs from it in one of these bits. */
+    IOCTL_UNLIKE(0),
+    IOCTL_UNLIKE(1),
+    IOCTL_UNLIKE(2),
+    IOCTL_UNLIKE(3),
+    IOCTL_UNLIKE(4),
+    IOCTL_UNLIKE(5),
+    IOCTL_UNLIKE(6),
+    IOCTL_UNLIKE(7),
+
+    /* Landlock leaves extended attributes to the mode of a file, the host's too. */
+    XATTR(getxattr),
+    XATTR(listxattr),
+    XATTR(setxattr),
+    XATTR(removexattr),
+
+    /* See sandbox/switchboard.h. An option, as for joining a multicast group, may send a packet. */
     UNIX(socket, SOCK_STREAM),
     UNIX(socket, SOCK_SEQPACKET),
     UNIX(socketpair, SOCK_STREAM),

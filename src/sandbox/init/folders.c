@@ -7,10 +7,13 @@
 #include "base/owner.h"
 #include "sandbox/layout.h"
 
+/* Git would refuse a working directory that is the keeper's. */
+#define GIT_SETTINGS "[safe]\n\tdirectory = *\n"
+
 enum { SHARED_MODE = S_ISVTX | 0770 };
 
 static const char *const given_folders[] = {
-    SANDBOX_INPUT, SANDBOX_OWN, SANDBOX_STAGE, "/dev", "/home", "/var",
+    SANDBOX_INPUT, SANDBOX_OWN, SANDBOX_STAGE, "/dev", "/etc", "/home", "/var",
 };
 
 static const char *const programs_folders[] = {
@@ -60,7 +63,8 @@ static int make_given(const Lot *lot, const Plan *plan)
         if (symlink(target, within(mounts[i])) < 0)
             return -1;
     }
-    if (symlink("../tmp", "var/tmp") < 0 ||
+    if (file_create_with(AT_FDCWD, "etc/gitconfig", 0644, bytes_of(GIT_SETTINGS)) < 0 ||
+        symlink("../tmp", "var/tmp") < 0 ||
         symlink("../.." SANDBOX_INPUT, within(SANDBOX_STAGE "/" STAGE_INPUT)) < 0 ||
         mknod(within(staged_script), S_IFREG | 0644, 0) < 0)
         return -1;

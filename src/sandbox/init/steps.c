@@ -171,7 +171,6 @@ static bool run(Steps *steps, const StartOrder *order)
     if (is_done)
         steps->ending.wait_status = done.value & 0xFFFF;
     watchdog_end_step(&steps->watchdog, &steps->ending);
-    steps->is_lost |= watchdog_is_far_over_disk(&steps->watchdog);
     return is_done;
 }
 
@@ -249,6 +248,7 @@ int steps_take(Steps *steps, const StartOrder *order, Error *err)
     if (is_condemned && !is_ruined && clear_away(steps, err) < 0)
         return error_return(err);
 
+    steps->is_lost |= watchdog_is_far_over_disk(&steps->watchdog);
     Settlement settlement = settle(steps, is_ruined || is_condemned);
     return message_send(HELPER_SOCKET_FD, MESSAGE_SETTLED, &settlement, NULL, err);
 }

@@ -250,13 +250,15 @@ static void judge_disk(Watchdog *watchdog, Ending *ending)
         ending->cause = END_DISK;
 }
 
-bool watchdog_is_far_over_disk(const Watchdog *watchdog)
+bool watchdog_is_far_over_disk(Watchdog *watchdog)
 {
     DiskSize limit = watchdog->order.disk;
 
-    return watchdog->order.file_bytes &&
-           (watchdog->disk.bytes > limit.bytes + FAR_OVER_BYTES ||
-            watchdog->disk.inodes > limit.inodes + FAR_OVER_BYTES / KIB(4));
+    if (!watchdog->order.file_bytes)
+        return false;
+    measure_disk(watchdog);
+    return watchdog->disk.bytes > limit.bytes + FAR_OVER_BYTES ||
+           watchdog->disk.inodes > limit.inodes + FAR_OVER_BYTES / KIB(4);
 }
 
 bool watchdog_is_needed(const StartOrder *order)

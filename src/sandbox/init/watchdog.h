@@ -43,9 +43,11 @@ void watchdog_discount(Watchdog *watchdog, int pid); /* what a warm program has 
 void watchdog_begin_step(Watchdog *watchdog, const StartOrder *order);
 void watchdog_end_step(Watchdog *watchdog, Ending *ending);
 
-/* A step that is stopped leaves its files, and the next may begin over the limit. Not by this much.
+/*
+ * Measures what a step has left, once nothing can write. The next may begin over the limit, but
+ * not by so much that this returns true.
  */
-bool watchdog_is_far_over_disk(const Watchdog *watchdog);
+bool watchdog_is_far_over_disk(Watchdog *watchdog);
 
 /* Looks once. Returns the limit that was passed, or END_BY_ITSELF. */
 EndCause watchdog_check(Watchdog *watchdog);

@@ -162,6 +162,7 @@ int landlock_apply_to_lot(int abi, const Yard *yard, uid_t lot_id, Error *err)
         allow(fd, yard->own, ACCESS_READ, err) < 0 ||
         allow(fd, "/proc/self", ACCESS_READ, err) < 0 ||
         allow_in(fd, lot.text, SANDBOX_STAGE, ACCESS_READ, err) < 0 ||
+        allow_in(fd, lot.text, "/etc", ACCESS_READ, err) < 0 ||
         allow_writing(fd, lot.text, known, err) < 0)
         return error_return(err);
     return enforce(fd, err);

@@ -15,7 +15,7 @@ enum { MAX_LOCKINGS = 8 };
 
 /*
  * With namespaces, each of these is either made for the run or absent. Here a library can see that
- * the host's is there, and would fail if it then could not read it.
+ * the host's is there, even past the detours, and would fail if it then could not read it.
  */
 static const char *const hosts_own[] = {
     "/etc/group",
@@ -110,6 +110,24 @@ static int write_lists(const StrList *paths, const StrList *hidden, const char *
     return write_list(own, OWN_READABLE, &readable, err);
 }
 
+/* A program knows a mount by its name and the host's folders by their paths, in one /mnt. */
+static int check_name(const char *assignment, const StrList *paths, Error *err)
+{
+    Bytes source = bytes_of(assignment);
+    AUTO_FREE char *target = bytes_to_string(bytes_split(&source, '='));
+
+    for (size_t i = 0; !bytes_equal(source, target) && i < paths->count; i++) {
+        AUTO_FREE char *real = realpath(paths->items[i], NULL);
+        if (real && (path_is_within(real, target) || path_is_within(paths->items[i], target)))
+            return error_set(
+                err, EINVAL,
+                "without namespaces, the mount %s would be mixed up with the host's %s: "
+                "give it another name",
+                target, paths->items[i]);
+    }
+    return 0;
+}
+
 /* Cloche's own caches are in its state folder, where no run can go. */
 static int add_mount(const char *assignment, const char *own, StrList *paths, Error *err)
 {
@@ -138,6 +156,9 @@ static int fill(const RootSpec *spec, const char *own, Error *err)
         return error_return(err);
     for (size_t i = 0; i < spec->mounts.count; i++)
         if (add_mount(spec->mounts.items[i], own, &paths, err) < 0)
+            return error_return(err);
+    for (size_t i = 0; i < spec->mounts.count; i++)
+        if (check_name(spec->mounts.items[i], &paths, err) < 0)
             return error_return(err);
     return write_lists(&paths, &hidden, own, err);
 }

@@ -1,5 +1,4 @@
-/* What every sandbox is given, with namespaces or without: the host's paths, and Cloche's own
- * files. */
+/* What a sandbox is given in either mode: the host's paths, and Cloche's own files. */
 #pragma once
 
 #include <sys/types.h>
