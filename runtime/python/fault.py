@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 in_lot = globals()["in_lot"]  # from sitecustomize.load()
 
-SCRIPT = in_lot("/workspace/main.py")  # in a session, the name of the current step
+SCRIPT: str = in_lot("/workspace/main.py")  # in a session, the name of the current step
 SOURCES: "dict[str, bytes]" = {}  # of the steps, which have no files
 
 READING_CALLS = (
