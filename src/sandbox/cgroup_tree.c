@@ -1,16 +1,21 @@
 #include "sandbox/cgroup_tree.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/id.h"
 #include "base/path.h"
 #include "base/quantity.h"
 
 #define BIT(controller) (1U << (controller))
+#define LEAF_SUFFIX "-self"
+
+enum { LEAF_PATIENCE_MS = 2000 };
 
 static const char *const controller_names[CONTROLLER_COUNT] = {
     [CONTROLLER_MEMORY] = "memory",
@@ -131,7 +136,7 @@ static int move_to_leaf(CgroupTree *tree, const char *parent, const Survey *surv
 {
     AUTO(buffer_free) Buffer members = read_in(parent, "cgroup.procs");
     AUTO_FREE char *only_us = alloc_printf("%d\n", getpid());
-    AUTO_FREE char *leaf = alloc_printf("%s/%s-self", parent, survey->name);
+    AUTO_FREE char *leaf = alloc_printf("%s/%s" LEAF_SUFFIX, parent, survey->name);
 
     if (!bytes_equal(buffer_bytes(&members), only_us))
         return error_set(err, EBUSY, "other processes share the cgroup %s", parent);
@@ -144,13 +149,77 @@ static int move_to_leaf(CgroupTree *tree, const char *parent, const Survey *surv
     return 0;
 }
 
-static int open_version_2(CgroupTree *tree, const char *parent, const Survey *survey, Error *err)
+static bool holds_us(const char *folder)
 {
+    AUTO(buffer_free) Buffer members = read_in(folder, "cgroup.procs");
+    AUTO_FREE char *us = alloc_printf("%d", getpid());
+
+    for (Bytes rest = buffer_bytes(&members); rest.size;)
+        if (bytes_equal(bytes_split(&rest, '\n'), us))
+            return true;
+    return false;
+}
+
+static void await_emptiness(const char *folder)
+{
+    AUTO_FREE char *path = alloc_printf("%s/cgroup.events", folder);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    uint64_t deadline_ms = clock_now_ms() + LEAF_PATIENCE_MS;
+    uint64_t populated;
+
+    while (file_read_number(fd, "populated ", &populated) == 0 && populated &&
+           poll(&(struct pollfd){ fd, POLLPRI, 0 }, 1, clock_left_ms(deadline_ms)) > 0) {
+    }
+}
+
+/*
+ * Nothing can be started in the parent for as long as it hands controllers down. The kernel refuses
+ * to take them back from another tree that is at work there.
+ */
+static void remove_leaf(const char *leaf)
+{
+    AUTO_FREE char *parent = path_parent(leaf);
+
+    if (access(leaf, F_OK) < 0)
+        return;
+    if (switch_controllers(parent, '-', ~0U) == 0 && holds_us(leaf) &&
+        write_in(parent, "cgroup.procs", "0") == 0)
+        await_emptiness(leaf); /* of helpers that are on their way out */
+    rmdir(leaf);
+}
+
+/* To move a process takes the right to write to the nearest cgroup that holds both ends. */
+static int check_reach(const char *own, const char *parent, Error *err)
+{
+    AUTO_FREE char *common = path_resolve(parent, ".");
+
+    while (!path_is_within(own, common)) {
+        AUTO_FREE char *deeper = TAKE_PTR(common);
+        common = path_parent(deeper);
+    }
+
+    AUTO_FREE char *members = alloc_printf("%s/cgroup.procs", common);
+    if (access(members, W_OK) < 0 && errno == EACCES)
+        return error_set(err, EACCES,
+                         "this user may not move processes from %s to %s: start Cloche within a "
+                         "cgroup that is delegated to it",
+                         own, parent);
+    return 0;
+}
+
+static int open_version_2(CgroupTree *tree, const char *parent, const char *own,
+                          const Survey *survey, Error *err)
+{
+    AUTO_FREE char *own_folder = survey->named ? find_folder(survey, 0, own) : NULL;
     AUTO(buffer_free) Buffer offered = read_in(parent, "cgroup.controllers");
     AUTO(buffer_free) Buffer handed_down = read_in(parent, "cgroup.subtree_control");
     unsigned controllers = controllers_in(buffer_bytes(&offered), ' ');
 
     tree->version = 2;
+    if (access(parent, F_OK) < 0)
+        return error_errno(err, "open %s", parent);
+    if (own_folder && check_reach(own_folder, parent, err) < 0)
+        return error_return(err);
     if (!(controllers & BIT(CONTROLLER_MEMORY)))
         return error_set(err, ENOTSUP, "the cgroup %s has no memory controller", parent);
 
@@ -190,7 +259,7 @@ static void open_version(CgroupTree *tree, const Survey *survey, int version)
         if (!parent)
             status = error_set(&err, ENOENT, "the cgroup file system is not mounted");
         else if (unified)
-            status = open_version_2(tree, parent, survey, &err);
+            status = open_version_2(tree, parent, own, survey, &err);
         else
             status = add_hierarchy(tree, parent, survey, controllers, &err);
 
@@ -251,7 +320,7 @@ const char *cgroup_tree_enforcer(const CgroupTree *tree, Controller controller,
     return tree->version == 2 ? "cgroup2" : "cgroup1";
 }
 
-void cgroup_tree_remove(const char *path)
+static void remove_with_children(const char *path)
 {
     AUTO(strlist_free) StrList names = { 0 };
 
@@ -264,6 +333,18 @@ void cgroup_tree_remove(const char *path)
     rmdir(path);
 }
 
+void cgroup_tree_remove(const char *path)
+{
+    const char *suffix = strstr(path_base(path), LEAF_SUFFIX);
+    AUTO_FREE char *tree =
+        suffix ? alloc_substring(path, (size_t)(suffix - path)) : alloc_string(path);
+    AUTO_FREE char *leaf = alloc_printf("%s" LEAF_SUFFIX, tree);
+
+    remove_with_children(tree);
+    if (access(tree, F_OK) < 0)
+        remove_leaf(leaf);
+}
+
 void cgroup_tree_close(CgroupTree *tree)
 {
     for (size_t i = 0; i < tree->count; i++) {
@@ -271,12 +352,8 @@ void cgroup_tree_close(CgroupTree *tree)
         cgroup_tree_remove(tree->hierarchies[i].path);
         free(tree->hierarchies[i].path);
     }
-    if (tree->leaf) {
-        AUTO_FREE char *parent = path_parent(tree->leaf);
-        switch_controllers(parent, '-', ~0U);
-        write_in(parent, "cgroup.procs", "0");
-        rmdir(tree->leaf);
-    }
+    if (tree->leaf)
+        remove_leaf(tree->leaf);
     free(tree->leaf);
     free(tree->shortfall);
     *tree = (CgroupTree){ 0 };

@@ -48,5 +48,8 @@ int cgroup_tree_find(const CgroupTree *tree, Controller controller);
 const char *cgroup_tree_enforcer(const CgroupTree *tree, Controller controller,
                                  const char *otherwise);
 
-/* Removes a tree and its children, in which no process is left. */
+/*
+ * Removes a tree and its children, in which no process is left, and then the leaf beside it, out of
+ * which the caller moves. The path of either stands for both.
+ */
 void cgroup_tree_remove(const char *path);
