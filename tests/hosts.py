@@ -14,12 +14,13 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+import cgroups
 from harness import BINARY, PATIENCE_SECONDS, Cloche, Json, Service
 
 IS_ROOT = os.geteuid() == 0
@@ -33,7 +34,9 @@ NO_NETWORK_PREFIX = (
     "--net",
     *(() if IS_ROOT else ("--user", "--map-current-user", "--keep-caps")),
 )
-WAYS = ("warm", "cold", "watchdog", "plain_user", "container")
+# A plain user who is alone in a cgroup of their own, as under systemd's Delegate=yes.
+DELEGATED = ("delegated",) if cgroups.IS_OURS else ()
+WAYS = ("warm", "cold", "watchdog", "plain_user", "container", *DELEGATED)
 
 
 def installed_copy(folder: Path) -> Path:
@@ -78,18 +81,22 @@ def call_number(name: str) -> int:
 def cloche_for(way: str) -> Iterator[Cloche]:
     """Cloche as it is started in one of the WAYS, with a folder of its own."""
     # pytest's own folders, and perhaps the checkout, are closed to other users.
-    with tempfile.TemporaryDirectory(prefix="cloche-test-") as name:
+    with tempfile.TemporaryDirectory(prefix="cloche-test-") as name, ExitStack() as stack:
         folder = Path(name)
         folder.chmod(0o755)
         home = folder / "home"
         home.mkdir()
         cloche = Cloche(home / "state", flags=("--cgroup", "none") if way == "watchdog" else ())
-        if way == "plain_user" and IS_ROOT:
+        if way in ("plain_user", "delegated") and IS_ROOT:
             os.chown(home, PLAIN_ID, PLAIN_ID)
             cloche.binary = installed_copy(folder / "installed")
             cloche.python = "/usr/bin/python3"
             cloche.prefix = PLAIN_USER_PREFIX
             cloche.env = {"HOME": str(home), "PATH": "/usr/local/bin:/usr/bin:/bin"}
+        if way == "delegated":
+            cgroup = stack.enter_context(cgroups.delegated_to(PLAIN_ID))
+            cloche.prefix = (*cgroup.prefix(), *cloche.prefix)
+            cloche.env = {**cloche.env, "PATH": os.environ["PATH"]}
         yield in_container(cloche) if way == "container" else cloche
 
 
@@ -115,6 +122,12 @@ def plain_user() -> Iterator[Service]:
 @pytest.fixture(scope="session")
 def container() -> Iterator[Service]:
     with serve("container") as service:
+        yield service
+
+
+@pytest.fixture(scope="session")
+def delegated() -> Iterator[Service]:
+    with serve("delegated") as service:
         yield service
 
 

@@ -214,7 +214,7 @@ def test_nothing_outlives_a_killed_service(way: str, marker: Marker) -> None:
         service.process.wait()
 
 
-@pytest.mark.parametrize("way", ["cold", "watchdog", "plain_user"])
+@pytest.mark.parametrize("way", ["cold", "watchdog", "plain_user", *hosts.DELEGATED])
 def test_nothing_outlives_a_killed_command(way: str, marker: Marker) -> None:
     with hosts.cloche_for(way) as cloche:
         isolation = json.loads(cloche.call("run", "--json", "-c", "pass").stdout)["isolation"]
