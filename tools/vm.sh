@@ -17,7 +17,7 @@ vm_download() {
     local kernel
 
     kernel=$(apt-cache depends linux-image-amd64 | grep -Eom 1 'linux-image-[0-9]\S+') &&
-        apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$kernel" busybox-static
+        apt-get -qq -o APT::Sandbox::User=root download "$kernel" busybox-static
 }
 
 # vm_add_module NAME FROM TO
