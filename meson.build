@@ -471,6 +471,8 @@ foreach name : ['environments', 'migrations', 'openapi.yaml', 'runtime']
   )
 endforeach
 
+subdir('packaging')
+
 cmocka = dependency('cmocka', required: false)
 if cmocka.found()
   subdir('tests/unit')
