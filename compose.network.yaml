@@ -1,0 +1,38 @@
+# Cloche in a container that permits namespaces, which the network gate needs. Use it in place of
+# compose.yaml, not on top of it.
+services:
+  cloche:
+    build: .
+    image: cloche
+    # Whoever reaches the port can run code, until you make a key. The hosts are yfinance's.
+    command:
+      - serve
+      - --no-auth
+      - --workers=4
+      - --isolation=namespaces
+      - --allow-host=*.yahoo.com
+      - --default-host=*.yahoo.com
+    ports: ["127.0.0.1:5000:5000"]
+    # Not the volume of compose.yaml, whose files are root's.
+    volumes: ["network-state:/var/lib/cloche"]
+    restart: unless-stopped
+    stop_grace_period: 1m
+
+    # Runs get no cgroups of their own, so these are the only exact bounds.
+    mem_limit: 6g
+    pids_limit: 4096
+
+    read_only: true
+    tmpfs: ["/tmp:mode=1777"]
+    security_opt:
+      - no-new-privileges:true
+      - seccomp=unconfined # Docker's filter refuses new namespaces,
+      - apparmor=unconfined # its AppArmor profile refuses mounts,
+      - systempaths=unconfined # and the kernel refuses a fresh /proc while parts are masked.
+
+    # With /proc unmasked, root could write to the host's kernel settings. Keep this user.
+    user: cloche
+    cap_drop: [ALL]
+
+volumes:
+  network-state:

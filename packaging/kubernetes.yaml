@@ -1,0 +1,103 @@
+# Cloche in a pod that meets the baseline Pod Security Standard, where Landlock confines the runs.
+# Put your registry's name for the image in both places.
+apiVersion: v1
+kind: Service
+metadata:
+  name: cloche
+spec:
+  selector:
+    app.kubernetes.io/name: cloche
+  ports:
+    - name: http
+      port: 5000
+      targetPort: http
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: cloche
+spec:
+  serviceName: cloche
+  # Keys, records, files and sessions belong to one pod.
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: cloche
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: cloche
+    spec:
+      automountServiceAccountToken: false
+      # The links would set variables that start with CLOCHE_.
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 60
+      securityContext:
+        seccompProfile:
+          type: RuntimeDefault
+      initContainers:
+        # Off loopback the service needs a key. It goes to a file, since logs are widely read.
+        - name: first-key
+          image: registry.example.com/cloche:0.1.0
+          command:
+            - sh
+            - -ec
+            - |
+              umask 077
+              keys=$(cloche keys list)
+              [ -n "$keys" ] || cloche keys create default >"$CLOCHE_STATE/first-key"
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - name: state
+              mountPath: /var/lib/cloche
+      containers:
+        - name: cloche
+          image: registry.example.com/cloche:0.1.0
+          args: [serve, --workers=4]
+          ports:
+            - name: http
+              containerPort: 5000
+          # Root needs these to give each run a user of its own, and to clean up after it.
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+              add: [CHOWN, DAC_OVERRIDE, FOWNER, KILL, SETGID, SETPCAP, SETUID]
+          # Runs get no cgroups of their own, so this is the only exact bound on memory.
+          resources:
+            requests:
+              cpu: "1"
+              memory: 2Gi
+            limits:
+              memory: 6Gi
+          readinessProbe:
+            httpGet:
+              path: /health
+              port: http
+          # /health also fails on a full disk, which a restart would not cure.
+          livenessProbe:
+            tcpSocket:
+              port: http
+            initialDelaySeconds: 60
+          volumeMounts:
+            - name: state
+              mountPath: /var/lib/cloche
+            - name: tmp
+              mountPath: /tmp
+      volumes:
+        - name: tmp
+          emptyDir:
+            sizeLimit: 4Gi
+  volumeClaimTemplates:
+    - metadata:
+        name: state
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources:
+          requests:
+            storage: 10Gi
