@@ -59,8 +59,8 @@ def test_installing_enables_nothing_and_breaks_no_apparmor(booted: Guest) -> Non
     assert booted.run("systemd-analyze verify --man=no cloche.service") == ""
 
 
-def test_systemd_rates_the_exposure_below_4(booted: Guest) -> None:
-    print(booted.run("systemd-analyze security --threshold=39 cloche.service"))
+def test_systemd_rates_the_exposure_as_ok(booted: Guest) -> None:
+    assert " OK " in booted.run("systemd-analyze security cloche.service").splitlines()[-1]
 
 
 def test_orders_run_with_cgroups_and_without_root(guest: Guest) -> None:

@@ -21,7 +21,7 @@ SUITE = "bookworm"
 CACHE = ROOT / ".cache"
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 APT_GET = "DEBIAN_FRONTEND=noninteractive apt-get -qq -y --no-install-recommends"
-CA_VARIABLES = ("SSL_CERT_FILE", "PIP_CERT", "CURL_CA_BUNDLE", "CONDA_SSL_VERIFY")
+CA_VARIABLES = ("SSL_CERT_FILE", "PIP_CERT", "CURL_CA_BUNDLE", "MAMBA_SSL_VERIFY")
 
 
 def output_of(*command: object) -> str:
