@@ -36,13 +36,15 @@ spec:
         seccompProfile:
           type: RuntimeDefault
       initContainers:
-        # Off loopback the service needs a key. It goes to a file, since logs are widely read.
-        - name: first-key
+        - name: prepare
           image: registry.example.com/cloche:0.1.0
           command:
             - sh
             - -ec
             - |
+              # An emptyDir has no sticky bit, and Cloche won't keep runs in such a folder.
+              chmod 1777 /tmp
+              # Off loopback the service needs a key. It goes to a file, since logs are widely read.
               umask 077
               keys=$(cloche keys list)
               [ -n "$keys" ] || cloche keys create default >"$CLOCHE_STATE/first-key"
@@ -54,6 +56,8 @@ spec:
           volumeMounts:
             - name: state
               mountPath: /var/lib/cloche
+            - name: tmp
+              mountPath: /tmp
       containers:
         - name: cloche
           image: registry.example.com/cloche:0.1.0

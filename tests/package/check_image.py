@@ -1,6 +1,6 @@
 """The Dockerfile's steps make an image, which works on the terms of each manifest."""
 
-import json
+import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
@@ -67,6 +67,10 @@ def test_it_answers_as_echos_worker(composed: Container) -> None:
     composed.run(shlex.join(["python", "-c", probe]))
 
 
+def test_doctor_is_content(composed: Container) -> None:
+    composed.run("cloche-entrypoint doctor")
+
+
 def test_javascript_runs(composed: Container) -> None:
     result = post(composed, "/v1/runs", code="console.log(6 * 7)", language="javascript")
     assert result["stdout_excerpt"] == "42\n"
@@ -85,10 +89,10 @@ def test_by_default_it_needs_a_key(image: Image, plain: Terms) -> None:
     assert status == 125 and "--no-auth" in output
 
     create = [*image.entrypoint, "keys", "create", "default", "--json"]
-    _, output = run_to_end(image, replace(plain, argv=create))
+    key = re.findall(r'"key":"(.+?)"', run_to_end(image, replace(plain, argv=create))[1])[0]
     with start(image, terms) as container:
         assert image.ports == ["5000"]
-        check_orders_over_http(container, json.loads(output[output.index("{") :])["key"])
+        check_orders_over_http(container, key)
 
 
 def test_the_health_check_fails_with_no_service(image: Image, plain: Terms) -> None:
