@@ -17,6 +17,8 @@ FILES = [
     "tests/test_recovery.py",
 ]
 
+OTHER_WAYS = ("cold", "watchdog", "plain_user", "container", "delegated")
+
 # Patterns for the start of a test's name.
 SHORT = [
     r"test_results_say_cgroup2",
@@ -79,7 +81,7 @@ def way_of(item: pytest.Function) -> str:
     """One of hosts.WAYS, which a test has as a parameter or takes as a fixture."""
     params = item.callspec.params if hasattr(item, "callspec") else {}
     words = [*map(params.get, ("host", "service", "way", "owner")), *item.fixturenames]
-    return next((w for w in ("cold", "watchdog", "plain_user", "delegated") if w in words), "warm")
+    return next((w for w in OTHER_WAYS if w in words), "warm")
 
 
 def is_wanted(item: pytest.Function, config: pytest.Config) -> bool:
@@ -94,7 +96,7 @@ def is_wanted(item: pytest.Function, config: pytest.Config) -> bool:
         return True
     if matches(item, LEFT_OUT):
         return False
-    # The other two ways have no cgroup.
+    # The other ways have no cgroup.
     return way in ("warm", "delegated") or (way == "cold" and matches(item, COLD))
 
 
