@@ -76,6 +76,8 @@ QuantityText quantity_format(uint64_t value, Unit unit)
         snprintf(out.text, sizeof(out.text), "%g %s", (double)tenths / 10, names[power]);
     } else if (value < 1000) {
         snprintf(out.text, sizeof(out.text), "%" PRIu64 " ms", value);
+    } else if (value >= 1000000) {
+        snprintf(out.text, sizeof(out.text), "%" PRIu64 " s", value / 1000);
     } else {
         snprintf(out.text, sizeof(out.text), "%.4g s", (double)value / 1000);
     }

@@ -56,7 +56,7 @@ static void formatting(void **state UNUSED)
         { "128", UNIT_COUNT, 128 },        { "1023 bytes", UNIT_BYTES, 1023 },
         { "1.5 KiB", UNIT_BYTES, 1536 },   { "512 MiB", UNIT_BYTES, 536870912 },
         { "999 ms", UNIT_MS, 999 },        { "1.5 s", UNIT_MS, 1500 },
-        { "600 s", UNIT_SECONDS, 600000 },
+        { "600 s", UNIT_SECONDS, 600000 }, { "43200 s", UNIT_MS, 43200000 },
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
