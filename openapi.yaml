@@ -696,6 +696,107 @@ paths:
         "404": { $ref: "#/components/responses/FlytoNotFound" }
         default: { $ref: "#/components/responses/Other" }
 
+  /v1/sandbox/run:
+    post:
+      operationId: difyRun
+      summary: Run a node's code, as Dify's sandbox does
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/DifyRequest" }
+            example: { language: python3, code: print(6 * 7), enable_network: true }
+      responses:
+        "200":
+          description: The program ran, however it ended.
+          content: &dify
+            application/json:
+              schema: { $ref: "#/components/schemas/DifyReply" }
+        "400":
+          description: The request is wrong.
+          content: *dify
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "503":
+          description: The queue is full, the service is draining, or it can't start this run.
+          content:
+            application/json:
+              schema:
+                oneOf:
+                  - $ref: "#/components/schemas/DifyReply"
+                  - $ref: "#/components/schemas/ErrorReply"
+        default: { $ref: "#/components/responses/Other" }
+
+  /v1/sandbox/dependencies:
+    get:
+      operationId: difyListDependencies
+      summary: List the installed packages, as Dify's sandbox does
+      parameters:
+        - name: language
+          in: query
+          required: true
+          schema: { $ref: "#/components/schemas/DifyLanguage" }
+      responses:
+        "200":
+          description: Those of the service's environment.
+          content: *dify
+        "400":
+          description: The language is wrong.
+          content: *dify
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "503":
+          description: The environment can't be used.
+          content: *dify
+        default: { $ref: "#/components/responses/Other" }
+
+  /run_code:
+    post:
+      operationId: fusionRunCode
+      summary: Run a program, as SandboxFusion does
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/FusionRequest" }
+            example: { language: python, code: print(input()), stdin: "42", run_timeout: 5 }
+      responses:
+        "200":
+          description: How the run went.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/FusionReply" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "422":
+          description: The request is wrong.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/FusionRefusal" }
+        "504":
+          description: The run can't be taken now. Try again.
+          content:
+            application/json:
+              schema:
+                oneOf:
+                  - $ref: "#/components/schemas/FusionRefusal"
+                  - $ref: "#/components/schemas/ErrorReply"
+        default: { $ref: "#/components/responses/Other" }
+
+  /v1/ping:
+    get:
+      operationId: fusionPing
+      summary: Answer SandboxFusion's ping
+      responses:
+        "200":
+          description: The service is there.
+          content:
+            application/json:
+              schema: { type: string, const: pong }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        default: { $ref: "#/components/responses/Other" }
+
 components:
   securitySchemes:
     bearer:
@@ -1756,6 +1857,81 @@ components:
                 command: { type: string }
                 env: *flyto_env
                 working_dir: { type: [string, "null"] }
+
+    DifyLanguage: { type: string, enum: [python3, nodejs] }
+
+    DifyRequest:
+      type: object
+      required: [language, code]
+      properties:
+        language: { $ref: "#/components/schemas/DifyLanguage" }
+        code: { type: string }
+        preload: { description: Ignored. }
+        enable_network: { description: "If it is true, the run has the operator's default hosts." }
+
+    DifyReply:
+      type: object
+      required: [code, message, data]
+      properties:
+        code: { type: integer, description: "0, or the HTTP status with a minus sign." }
+        message: { type: string }
+        data:
+          type: [object, "null"]
+          properties:
+            stdout: { type: string }
+            error: { type: string, description: Empty if the program exited with 0. }
+            dependencies:
+              type: array
+              items:
+                type: object
+                required: [name, version]
+                properties:
+                  name: { type: string }
+                  version: { type: string }
+
+    FusionRequest:
+      type: object
+      required: [language, code]
+      properties:
+        language: { type: string, enum: [python, nodejs, bash] }
+        code: { type: string }
+        stdin: { type: [string, "null"] }
+        run_timeout: { type: [number, string, "null"], exclusiveMinimum: 0, default: 10 }
+        memory_limit_MB: { type: [integer, "null"], maximum: 1073741824, default: -1 }
+        files:
+          type: [object, "null"]
+          additionalProperties: { type: [string, "null"], contentEncoding: base64 }
+        fetch_files: { type: [array, "null"], items: { type: string } }
+
+    FusionReply:
+      type: object
+      required: [status, message, compile_result, run_result, executor_pod_name, files]
+      properties:
+        status: { type: string, enum: [Success, Failed, SandboxError] }
+        message: { type: string }
+        compile_result: { type: "null" }
+        run_result: { $ref: "#/components/schemas/FusionRunResult" }
+        executor_pod_name: { type: "null" }
+        files:
+          type: object
+          additionalProperties: { type: string, contentEncoding: base64 }
+
+    FusionRunResult:
+      type: object
+      required: [status, execution_time, cpu_time, return_code, stdout, stderr]
+      properties:
+        status: { type: string, enum: [Finished, TimeLimitExceeded, Error] }
+        execution_time: { type: number, description: Seconds. }
+        cpu_time: { type: number, description: Seconds. }
+        return_code: { type: [integer, "null"] }
+        stdout: { type: string }
+        stderr: { type: string }
+
+    FusionRefusal:
+      type: object
+      required: [detail]
+      properties:
+        detail: { type: string }
 
     FlytoReply:
       type: object

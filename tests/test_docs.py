@@ -470,6 +470,19 @@ def test_flyto_replies_fit(warm: Service) -> None:
     call(warm, "POST", "/v1/execute", 400, body=[])
 
 
+def test_dify_and_fusion_replies_fit(warm: Service) -> None:
+    for route, schema, refusal in [
+        ("/v1/sandbox/run", "DifyRequest", 400),
+        ("/run_code", "FusionRequest", 422),
+    ]:
+        validate(example_for(route), named(schema))
+        assert "42" in json.dumps(call(warm, "POST", route, 200, body=example_for(route)))
+        call(warm, "POST", route, refusal, body={})
+    reply = warm.request("GET", "/v1/sandbox/dependencies?language=python3")
+    check_reply(reply, "GET", "/v1/sandbox/dependencies", 200)
+    call(warm, "GET", "/v1/ping", 200)
+
+
 def test_flyto_modules_fit(warm: Service) -> None:
     (category,) = call(warm, "GET", "/v1/modules", 200)["categories"]
     names = [module["module_id"] for module in category["modules"]]

@@ -4,23 +4,38 @@
 
 const Module = require("node:module");
 const vm = require("node:vm");
-const { lot } = require("./lot.js");
 
 // A step may declare any of these names anew.
 const { Boolean, Object } = globalThis;
 
-const SCRIPT = `${lot}/workspace/main.js`;
 const LOADER = "__load"; // as long as "import", so that columns stay right
 const STATEMENT =
   /(?<![\w$.])(?:import\s*(?:([\w${*][^"'`;]*?)\s*from\s*)?(["'][^"'\n]+["'])|export(?:\s+default\b|\s*\{[^}]*\}(?!\s*from)|(?=\s+(?:async|class|const|function|let|var)\b)))/g;
 const EXPRESSION = /(?<![\w$.])import(?=\s*\(|\.meta\b)/g;
 
-// Compiled as the program's own file, so that it finds what that would.
-/** @type {any} */
-const loader = new Module(SCRIPT);
-loader._compile("module.exports = (name) => import(name)", SCRIPT);
-loader.exports.meta = { url: `file://${SCRIPT}`, filename: SCRIPT, dirname: `${lot}/workspace` };
-Object.defineProperty(globalThis, LOADER, { value: loader.exports });
+/**
+ * Gives a global object what a module in that folder would have.
+ * @param {object} globals
+ * @param {string} dirname
+ */
+exports.furnish = (globals, dirname) => {
+  const filename = `${dirname}/main.js`;
+  const main = { exports: {} };
+
+  // Compiled as the program's own file, so that it finds what that would.
+  /** @type {any} */
+  const loader = new Module(filename);
+  loader._compile("module.exports = (name) => import(name)", filename);
+  loader.exports.meta = { url: `file://${filename}`, filename, dirname };
+  Object.defineProperty(globals, LOADER, { value: loader.exports, configurable: true });
+  Object.assign(globals, {
+    require: Object.assign(Module.createRequire(filename), { main }),
+    module: main,
+    exports: main.exports,
+    __filename: filename,
+    __dirname: dirname,
+  });
+};
 
 /** @param {string} code */
 function compiles(code) {

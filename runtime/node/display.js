@@ -21,25 +21,25 @@ const FORMS = {
 };
 
 /**
- * @param {string} extension
+ * @param {string} ending of the file's name
  * @param {string | Uint8Array} content
  */
-function add(extension, content) {
+function add(ending, content) {
   const name = String(process.hrtime.bigint()).padStart(20, "0");
-  fs.writeFileSync(`${DISPLAYS}/${name}.${extension}`, content);
+  fs.writeFileSync(`${DISPLAYS}/${name}${ending}`, content);
 }
 
 /** @param {any} thing */
-function showRichly(thing) {
+function showRichly(thing, mark = "") {
   const form = Object.entries(FORMS).find(([method]) => typeof thing?.[method] === "function");
-  if (form) add(form[1], thing[form[0]]());
+  if (form) add(`${mark}.${form[1]}`, thing[form[0]]());
   return Boolean(form);
 }
 
 /** @param {unknown[]} things */
 exports.display = (...things) => {
   for (const thing of things) {
-    if (!showRichly(thing)) add("txt", typeof thing === "string" ? thing : util.inspect(thing));
+    if (!showRichly(thing)) add(".txt", typeof thing === "string" ? thing : util.inspect(thing));
   }
 };
 
@@ -47,10 +47,13 @@ exports.display = (...things) => {
 exports.showValue = (value) => {
   const text = util.inspect(value);
 
-  showRichly(value);
+  showRichly(value, "-value");
   try {
     fs.writeFileSync(`${DISPLAYS}/value`, text);
   } catch {
     console.log(text); // with a full disk, code must still be able to look for what to remove
   }
 };
+
+/** @param {string} text */
+exports.saveTraceback = (text) => fs.writeFileSync(`${DISPLAYS}/traceback`, text);

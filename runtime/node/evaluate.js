@@ -5,9 +5,10 @@
 const inspector = require("node:inspector");
 const util = require("node:util");
 const { asScript } = require("./as-script.js");
+const scopes = require("./scopes.js");
 
 // A step may declare any of these names anew.
-const { Error, Map, Number, Object, Promise, SyntaxError } = globalThis;
+const { Error, Map, Number, Object, Promise } = globalThis;
 
 const OWN_FRAMES =
   /\n +at .*(\/\.cloche\/|\/own-\w+\/node\/|node:inspector|new Promise \(|processImmediate).*[\d)]/g;
@@ -31,15 +32,17 @@ function post(method, parameters) {
 const tray = [];
 Object.defineProperty(globalThis, "__tray", { value: tray });
 session.connect();
-const trayHandle = post("Runtime.evaluate", { expression: "__tray" });
 
 /**
  * The inspector gives only a handle to a value. This puts the value itself on the tray.
  * @param {inspector.Runtime.RemoteObject} handle
+ * @param {number | undefined} contextId
  */
-async function fetchToTray({ objectId, unserializableValue, value }) {
+async function fetchToTray({ objectId, unserializableValue, value }, contextId) {
+  const search = { expression: "__tray", objectGroup: "step", contextId };
+  const found = await post("Runtime.evaluate", search);
   await post("Runtime.callFunctionOn", {
-    objectId: (await trayHandle).result.objectId,
+    objectId: found.result.objectId,
     functionDeclaration: "function (value) { this[0] = value; }",
     arguments: [{ objectId, unserializableValue, value }],
   });
@@ -50,22 +53,27 @@ async function fetchToTray({ objectId, unserializableValue, value }) {
  * Gives the value of the final expression, or what that promises.
  * @param {string} name
  * @param {string} code
+ * @param {string} scope
  */
-exports.evaluate = async (name, code) => {
+exports.evaluate = async (name, code, scope) => {
+  const { contextId } = scopes.enter(scope, session);
+
   sources.set(name, code.split("\n"));
   const { result, exceptionDetails: failure } = await post("Runtime.evaluate", {
     expression: `${asScript(code)}\n//# sourceURL=${name}`,
     objectGroup: "step",
+    contextId,
     replMode: true,
     awaitPromise: true,
   });
 
-  await fetchToTray(failure?.exception ?? result);
+  await fetchToTray(failure?.exception ?? result, contextId);
   const outcome = tray.pop();
   if (!failure) return outcome;
 
   // A syntax error has no stack, but the inspector knows where it is.
-  if (outcome instanceof SyntaxError && !outcome.stack?.includes("step-")) {
+  const isSyntaxError = util.types.isNativeError(outcome) && outcome.name === "SyntaxError";
+  if (isSyntaxError && !outcome.stack?.includes("step-")) {
     outcome.stack = `${outcome}\n    at ${name}:${failure.lineNumber + 1}:${failure.columnNumber + 1}`;
   }
   throw outcome;
@@ -81,5 +89,6 @@ exports.explain = (thrown) => {
   const source = sources.get(name)?.[Number(line) - 1];
 
   const place = source ? `${name}:${line}\n${source}\n${"^".padStart(Number(column))}\n\n` : "";
-  return place + (thrown instanceof Error ? text : `Uncaught ${text}`);
+  const isError = thrown instanceof Error || util.types.isNativeError(thrown);
+  return place + (isError ? text : `Uncaught ${text}`);
 };

@@ -4,6 +4,7 @@
 const fs = require("node:fs");
 const { isBuiltin } = require("node:module");
 const path = require("node:path");
+const { isNativeError } = require("node:util/types");
 const { lot } = require("./lot.js");
 
 // A session's step may declare these names anew.
@@ -81,7 +82,8 @@ function causeOf(error) {
  * @param {string} script its name in a stack
  */
 exports.report = (thrown, script = "/workspace/main.js") => {
-  const error = thrown instanceof Error ? thrown : { name: "Error", message: String(thrown) };
+  const isError = thrown instanceof Error || isNativeError(thrown);
+  const error = isError ? thrown : { name: "Error", message: String(thrown) };
   const stack = "stack" in error ? String(error.stack) : "";
   const line = /^\d+/.exec(stack.split(`${script}:`)[1] ?? "");
   const type = error.name === "Error" && thrown === error ? error.constructor.name : error.name;

@@ -3,13 +3,14 @@
 "use strict";
 
 const fs = require("node:fs");
-const Module = require("node:module");
 const net = require("node:net");
-const { display, showValue } = require("./display.js");
+const { furnish } = require("./as-script.js");
+const { display, saveTraceback, showValue } = require("./display.js");
 const { evaluate, explain } = require("./evaluate.js");
 const fault = require("./fault.js");
 const { lot } = require("./lot.js");
 const { awaitPendingWork, stopWaiting } = require("./pending.js");
+const { noteGlobals } = require("./scopes.js");
 
 // A step may declare any of these names anew.
 const { Date, Int32Array, Number, Object, Set, process, setImmediate } = globalThis;
@@ -25,14 +26,15 @@ class ProcessExit {}
 /** @type {Set<string>} */
 let assignments = new Set();
 
-/** @type {{ name: string, exitStatus?: number, end: (status: number) => void } | undefined} */
+/** @type {{ name: string, scope: string, exitStatus?: number, end: (status: number) => void } | undefined} */
 let current;
 
 const gate = new net.Socket({ fd: GATE_FD, writable: false });
 
 /**
- * Gives the step's number and its wall_ms. A variable that code has changed stays so until it is
- * sent anew.
+ * Gives the step's number, its wall_ms and its scope. A variable that code has changed stays so
+ * until it is sent anew.
+ * @returns {[number, number, string]}
  */
 function takeSurroundings() {
   const fields = fs.readFileSync(`${STAGE}/command`, "utf8").split("\0");
@@ -41,16 +43,19 @@ function takeSurroundings() {
 
   process.argv.length = 1;
   process.argv.push(SCRIPT, ...fields.slice(3, count + 1));
-  for (const field of sent.filter((one) => !assignments.has(one))) {
+  for (const old of [...assignments].filter((one) => !sent.includes(one))) {
+    delete process.env[old.split("=", 1)[0]];
+  }
+  for (const field of sent.filter((one) => one.startsWith("CLOCHE_") || !assignments.has(one))) {
     const equals = field.indexOf("=");
     process.env[field.slice(0, equals)] = field.slice(equals + 1);
   }
   assignments = new Set(sent);
 
-  const step = process.env.CLOCHE_STEP ?? "";
-  delete process.env.CLOCHE_STEP;
-  delete process.env.CLOCHE_ALLOWED_MODULES;
-  return step.split(" ").map(Number);
+  const { CLOCHE_STEP: step = "", CLOCHE_SCOPE: scope = "" } = process.env;
+  const [number, wallMs] = step.split(" ").map(Number);
+  for (const name of ["STEP", "SCOPE", "ALLOWED_MODULES"]) delete process.env[`CLOCHE_${name}`];
+  return [number, wallMs, scope];
 }
 
 // Node has no dup2(), but a new file gets the lowest free descriptor.
@@ -73,7 +78,8 @@ function takeStdin() {
 function fail(thrown) {
   if (thrown instanceof ProcessExit || current?.exitStatus !== undefined) return;
   try {
-    fs.writeSync(2, `${explain(thrown)}\n`);
+    if (current?.scope) saveTraceback(explain(thrown));
+    else fs.writeSync(2, `${explain(thrown)}\n`);
     if (current) fault.report(thrown, current.name);
   } finally {
     current?.end(1);
@@ -92,6 +98,7 @@ async function takeStep() {
   const began = Date.now();
   const step = {
     name: "",
+    scope: "",
     end(/** @type {number} */ status) {
       if (current !== step) return;
       current = process.exitCode = undefined;
@@ -103,11 +110,12 @@ async function takeStep() {
 
   current = step;
   try {
-    const [number, wallMs] = takeSurroundings();
+    const [number, wallMs, scope] = takeSurroundings();
+    step.scope = scope;
     step.name = `step-${number}.js`;
     takeStdin();
 
-    const value = await evaluate(step.name, fs.readFileSync(`${STAGE}/script`, "utf8"));
+    const value = await evaluate(step.name, fs.readFileSync(`${STAGE}/script`, "utf8"), scope);
     if (goesOn()) await awaitPendingWork(gate, began + wallMs - Date.now());
     if (goesOn() && value !== undefined) showValue(value);
     if (goesOn()) step.end(Number(process.exitCode ?? 0));
@@ -129,15 +137,9 @@ process.exit = (/** @type {number | string | null | undefined} */ status) => {
   throw new ProcessExit();
 };
 
-const main = { exports: {} };
-Object.assign(globalThis, {
-  display,
-  require: Object.assign(Module.createRequire(SCRIPT), { main }),
-  module: main,
-  exports: main.exports,
-  __filename: SCRIPT,
-  __dirname: `${lot}/workspace`,
-});
+Object.assign(globalThis, { display });
+furnish(globalThis, `${lot}/workspace`);
+noteGlobals();
 
 gate.on("data", (words) => {
   if (words.includes("B")) say(READY, 0);

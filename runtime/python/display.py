@@ -32,12 +32,12 @@ def save(name: str, content: str | bytes) -> None:
         file.write(content.encode(errors="replace") if isinstance(content, str) else content)
 
 
-def add(extension: str, content: Any) -> None:
+def add(extension: str, content: Any, mark: str = "") -> None:
     if extension in ("png", "jpg") and isinstance(content, str):
         content = base64.b64decode(content)
     elif not isinstance(content, (str, bytes)):
         content = json.dumps(content, default=str)
-    save(f"{time.monotonic_ns():020}.{extension}", content)
+    save(f"{time.monotonic_ns():020}{mark}.{extension}", content)
 
 
 def ask(thing: object, method: str | None, **options: None) -> Any:
@@ -64,19 +64,19 @@ def show_figure(figure: Any) -> None:
         figure.savefig(f"{DISPLAYS}/{time.monotonic_ns():020}.png", bbox_inches="tight")
 
 
-def show_richly(thing: Any) -> bool:
+def show_richly(thing: Any, mark: str = "") -> bool:
     if is_instance(thing, "matplotlib.figure", "Figure"):
         show_figure(thing)
         return True
     if is_instance(thing, "plotly.basedatatypes", "BaseFigure"):
-        add("plotly", thing.to_json())
+        add("plotly", thing.to_json(), mark)
         return True
 
     bundle = ask(thing, "_repr_mimebundle_", include=None, exclude=None) or {}
     for media_type, method, extension in FORMS:
         content = bundle[media_type] if media_type in bundle else ask(thing, method)
         if content is not None:
-            add(extension, content)
+            add(extension, content, mark)
             return True
     return False
 
@@ -91,7 +91,7 @@ def display(*things: object, **_: object) -> None:
 def show_value(value: object) -> None:
     text = repr(value)
     try:
-        show_richly(value)
+        show_richly(value, "-value")
         save("value", text)
     except OSError:  # with a full disk, code must still be able to look for what to remove
         print(text)

@@ -59,14 +59,18 @@ def status_of(request: SystemExit) -> int:
     return 1
 
 
-def report(error: BaseException) -> None:
+def report(error: BaseException, is_scoped: bool) -> None:
     """The traceback starts at the step, as that of a script starts at the script."""
     entry = error.__traceback__
     while entry and not entry.tb_frame.f_code.co_filename.startswith("<step "):
         entry = entry.tb_next
     error.with_traceback(entry or error.__traceback__)
     with contextlib.suppress(Exception):
-        traceback.print_exception(type(error), error, entry, file=sys.stderr)
+        text = "".join(traceback.format_exception(type(error), error, entry))
+        if is_scoped:
+            display["save"]("traceback", text)
+        else:
+            sys.stderr.write(text)
     startup.report_error(error)
 
 
@@ -95,11 +99,15 @@ class Surroundings:
                 self.own_streams.append(fresh)
                 setattr(sys, name, fresh)
 
-    def take(self) -> str:
-        """Gives the step's name. A variable that code has changed stays so until it is resent."""
+    def take(self) -> tuple[str, str]:
+        """Gives the step's name and scope. What code set a variable to stays until it is resent."""
         argv, variables = startup.read_command(self.read("command"))
         number, _ = variables.pop(b"CLOCHE_STEP").decode().split()
+        scope = os.fsdecode(variables.pop(b"CLOCHE_SCOPE", b""))
         sys.argv[:] = argv[1:]
+        for name in self.variables.keys() - variables.keys() - {b"CLOCHE_DRAWS"}:
+            os.environb.pop(name, None)
+            del self.variables[name]
         startup.take_variables(dict(variables.items() - self.variables.items()))
         self.variables.update(variables)
 
@@ -109,8 +117,7 @@ class Surroundings:
         for fd, name in enumerate(("stdout", "stderr"), 1):
             with contextlib.suppress(ValueError):  # it has been detached from its buffer
                 self.renew_stream(fd, name)
-        sys.path_importer_cache.pop(WORKSPACE, None)  # other steps may have written modules
-        return f"<step {number}>"
+        return f"<step {number}>", scope
 
 
 class Kernel:
@@ -122,9 +129,7 @@ class Kernel:
         self.flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
         self.loop: Any = None
 
-        self.main = sys.modules["__main__"] = types.ModuleType("__main__")
-        vars(self.main)["__builtins__"] = builtins
-        sys.path[0] = WORKSPACE
+        self.scopes = startup.load("scopes")["Scopes"](WORKSPACE)
         os.set_inheritable(gate, False)
         display["install"]()
         self.pid = os.getpid()
@@ -157,7 +162,7 @@ class Kernel:
 
     async def await_all(self, parts: list[types.CodeType]) -> Any:
         for code in parts:
-            value = eval(code, vars(self.main))
+            value = eval(code, vars(self.scopes.current.main))
             if code.co_flags & HAS_AWAIT:
                 value = await value
         return value
@@ -170,14 +175,18 @@ class Kernel:
             value = self.finish(self.await_all(parts))
         else:  # no loop is running, so the step may start its own
             for code in parts:
-                value = eval(code, vars(self.main))
+                value = eval(code, vars(self.scopes.current.main))
         if value is not None:
             vars(builtins)["_"] = value
             display["show_value"](value)
 
     def flush(self) -> None:
         """A file that a variable holds open is collected too, so it must be whole."""
-        files = [thing for thing in list(vars(self.main).values()) if type(thing) in FILE_KINDS]
+        files = [
+            thing
+            for thing in list(vars(self.scopes.current.main).values())
+            if type(thing) in FILE_KINDS
+        ]
         streams = [sys.stdout, sys.stderr, *self.surroundings.own_streams]
         for file in files + streams:
             with contextlib.suppress(Exception):
@@ -189,13 +198,15 @@ class Kernel:
 
         try:
             self.await_step(last_wait_status)
-            self.evaluate(self.surroundings.take(), self.surroundings.read("script"))
+            name, scope = self.surroundings.take()
+            self.scopes.enter(scope)
+            self.evaluate(name, self.surroundings.read("script"))
             display["show_open_figures"]()
             status = 0
         except SystemExit as request:
             status = status_of(request)
         except BaseException as error:
-            report(error)
+            report(error, bool(self.scopes.name))
             status, is_ruined = 1, isinstance(error, MemoryError)
         if status:
             with contextlib.suppress(Exception):

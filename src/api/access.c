@@ -53,7 +53,7 @@ unsigned access_check(Store *store, const Guard *guard, Access access,
         return MHD_HTTP_OK;
     if (authenticate(store, credentials, ret_caller, err) < 0)
         return err->code == EACCES ? MHD_HTTP_UNAUTHORIZED : MHD_HTTP_SERVICE_UNAVAILABLE;
-    if (ret_caller->run_only && access != ACCESS_KEY)
+    if (ret_caller->run_only && access < ACCESS_KEY)
         return refuse(MHD_HTTP_FORBIDDEN, "this key is run-only, and can't read records", err);
     return MHD_HTTP_OK;
 }

@@ -44,6 +44,15 @@ void adapter_errors_with(const RunResult *result, const char *last_line, Buffer 
                   last_line);
 }
 
+int adapter_return_code(const RunResult *result)
+{
+    int code = result->ran ? result_exit_code(result) : EXIT_FAILURE;
+
+    if (result->ran && result_signal(result))
+        return -result_signal(result);
+    return code == 0 && adapter_was_stopped(result) ? EXIT_FAILURE : code;
+}
+
 int adapter_read_seconds(const json_t *value, double *seconds, Error *err)
 {
     double number = json_number_value(value);

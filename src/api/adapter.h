@@ -15,6 +15,9 @@ bool adapter_was_stopped(const RunResult *result);
 /* Appends the run's stderr, and then `last_line`. */
 void adapter_errors_with(const RunResult *result, const char *last_line, Buffer *out);
 
+/* As a Python would give it: -N for signal N. It is 0 only if nothing stopped the run. */
+int adapter_return_code(const RunResult *result);
+
 /* A positive number, or one in a string. Leaves *seconds alone if the value is absent. */
 int adapter_read_seconds(const json_t *value, double *seconds, Error *err);
 

@@ -20,6 +20,7 @@ static const struct {
     { 416, "range_not_satisfiable" },
     { 429, "queue_full" },
     { 503, "unavailable" },
+    { 504, "unavailable" },
 };
 
 /* Whatever a reply holds, a browser must not run it, guess at it, keep it or lend it to a page. */
@@ -162,6 +163,12 @@ Reply exchange_send_json(Exchange *exchange, unsigned status, json_t *body)
                          "application/json");
 }
 
+Reply exchange_send_nothing(Exchange *exchange)
+{
+    return exchange_send(exchange, MHD_HTTP_NO_CONTENT,
+                         MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT), NULL);
+}
+
 json_t *exchange_error(unsigned status, const char *message)
 {
     const char *code = "internal_error";
@@ -174,7 +181,7 @@ json_t *exchange_error(unsigned status, const char *message)
 
 Reply exchange_refuse(Exchange *exchange, unsigned status, const char *message)
 {
-    return exchange_send_json(exchange, status, exchange_error(status, message));
+    return exchange_send_json(exchange, status, exchange->word_refusal(status, message));
 }
 
 Reply exchange_refuse_lookup(Exchange *exchange, const Error *err)

@@ -8,6 +8,7 @@
 #include "store/keys.h"
 #include "task/desk.h"
 
+typedef struct Boxes Boxes;
 typedef struct Upload Upload;
 
 typedef struct Exchange {
@@ -15,13 +16,18 @@ typedef struct Exchange {
     Runner *runner;
     Desk *desk;
     McpCalls *calls;
+    Boxes *boxes;
     const RunConfig *config;
     Telemetry *telemetry;
     Key caller;
     const char *tenant; /* the caller's */
     const char *path;
     bool draining;
-    Id id; /* from the path, if the route has one */
+    Id id;     /* from the path, if the route has one */
+    Id box_id; /* these two if it is a call into an E2B sandbox */
+    Id session_id;
+    json_t *(*word_refusal)(unsigned status,
+                            const char *message); /* as the route's protocol would */
     Buffer body;
     Upload *upload; /* in place of the body, if the route takes a file */
 } Exchange;
@@ -59,6 +65,8 @@ unsigned exchange_run(Exchange *exchange, RunRequest *request, RunResult *result
 Reply exchange_send(Exchange *exchange, unsigned status, struct MHD_Response *response,
                     const char *media_type);
 Reply exchange_send_json(Exchange *exchange, unsigned status, json_t *body);
+
+Reply exchange_send_nothing(Exchange *exchange);
 
 Reply exchange_refuse(Exchange *exchange, unsigned status, const char *message);
 

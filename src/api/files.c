@@ -104,6 +104,5 @@ Reply files_delete(Exchange *exchange)
     if (store_delete_file(runner_store(exchange->runner), exchange->tenant, &exchange->id, &err) <
         0)
         return exchange_refuse_lookup(exchange, &err);
-    return exchange_send(exchange, MHD_HTTP_NO_CONTENT,
-                         MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT), NULL);
+    return exchange_send_nothing(exchange);
 }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "api/e2b/routes.h"
 #include "base/alloc.h"
 #include "base/file.h"
 #include "run/survey.h"
@@ -76,7 +77,19 @@ static const Route routes[] = {
     { "POST", "/v1/execute", flyto_execute, BODY_JSON, ACCESS_KEY },
     { "GET", "/v1/modules", flyto_list_modules, BODY_NONE, ACCESS_KEY },
     { "GET", "/v1/modules/NAME", flyto_describe_module, BODY_NONE, ACCESS_KEY },
+    { "POST", "/v1/sandbox/run", dify_run, BODY_JSON, ACCESS_KEY },
+    { "GET", "/v1/sandbox/dependencies", dify_list_dependencies, BODY_NONE, ACCESS_KEY },
+    { "POST", "/run_code", fusion_run_code, BODY_JSON, ACCESS_KEY },
+    { "GET", "/v1/ping", fusion_ping, BODY_NONE, ACCESS_KEY },
 };
+
+const RouteTable *routes_choose(const Exchange *exchange, const char *path)
+{
+    static const RouteTable own = { routes, ARRAY_SIZE(routes), exchange_error };
+    const RouteTable *e2b = e2b_choose_routes(exchange, path);
+
+    return e2b ? e2b : &own;
+}
 
 /* The path is still percent-encoded, so an encoded slash or NUL can't pass for anything. */
 static bool matches(const Route *route, const char *path, Id *ret_id)
@@ -89,6 +102,8 @@ static bool matches(const Route *route, const char *path, Id *ret_id)
     while (wanted.size && given.size) {
         Bytes pattern = bytes_split(&wanted, '/');
         AUTO_FREE char *part = bytes_to_string(bytes_split(&given, '/'));
+        if (bytes_equal(pattern, "REST"))
+            return true;
         if (bytes_equal(pattern, "ID")
                 ? !id_parse(part, ret_id)
                 : !bytes_equal(pattern, "NAME") && !bytes_equal(pattern, part))
@@ -97,19 +112,19 @@ static bool matches(const Route *route, const char *path, Id *ret_id)
     return wanted.size == 0 && given.size == 0;
 }
 
-unsigned routes_find(const char *method, const char *path, const Route **ret_route, Id *ret_id,
-                     Error *err)
+unsigned routes_find(const RouteTable *table, const char *method, const char *path,
+                     const Route **ret_route, Id *ret_id, Error *err)
 {
     unsigned status = MHD_HTTP_NOT_FOUND;
 
     if (strcmp(method, "HEAD") == 0)
         method = "GET";
 
-    for (const Route *route = routes; route < routes + ARRAY_SIZE(routes); route++) {
+    for (const Route *route = table->rows; route < table->rows + table->count; route++) {
         if (!matches(route, path, ret_id))
             continue;
         status = MHD_HTTP_METHOD_NOT_ALLOWED;
-        if (strcmp(route->method, method) != 0)
+        if (strcmp(route->method, method) != 0 && strcmp(route->method, "*") != 0)
             continue;
 
         *ret_route = route;
@@ -119,12 +134,19 @@ unsigned routes_find(const char *method, const char *path, const Route **ret_rou
     return status;
 }
 
-char *routes_methods(const char *path)
+unsigned routes_busy_status(const Route *route)
+{
+    if (route->handle == fusion_run_code)
+        return MHD_HTTP_GATEWAY_TIMEOUT;
+    return route->handle == dify_run ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_TOO_MANY_REQUESTS;
+}
+
+char *routes_methods(const RouteTable *table, const char *path)
 {
     Buffer methods = { 0 };
     Id id;
 
-    for (const Route *route = routes; route < routes + ARRAY_SIZE(routes); route++)
+    for (const Route *route = table->rows; route < table->rows + table->count; route++)
         if (matches(route, path, &id))
             buffer_printf(&methods, "%s%s", methods.size ? ", " : "", route->method);
     return buffer_take(&methods);

@@ -7,23 +7,36 @@
 typedef enum Body {
     BODY_NONE,
     BODY_JSON,
+    BODY_BYTES,
     BODY_FILE,
 } Body;
 
 typedef struct Route {
-    const char *method;
-    const char *path; /* "ID" stands for an id, and "NAME" for anything */
+    const char *method; /* "*" stands for any */
+    const char *path;   /* "ID" stands for an id, "NAME" for any part, and "REST" for any more */
     Reply (*handle)(Exchange *exchange);
     Body body;
     Access access;
 } Route;
 
+typedef struct RouteTable {
+    const Route *rows;
+    size_t count;
+    json_t *(*word_refusal)(unsigned status, const char *message);
+} RouteTable;
+
+/* The one that a request belongs to. */
+const RouteTable *routes_choose(const Exchange *exchange, const char *path);
+
 /* Gives the route and any id in the path, or else the status and the reason for a refusal. */
-unsigned routes_find(const char *method, const char *path, const Route **ret_route, Id *ret_id,
-                     Error *err);
+unsigned routes_find(const RouteTable *table, const char *method, const char *path,
+                     const Route **ret_route, Id *ret_id, Error *err);
+
+/* 429, unless its clients would not try again after that. */
+unsigned routes_busy_status(const Route *route);
 
 /* The methods that `path` has, for an Allow header, in a new string. */
-char *routes_methods(const char *path);
+char *routes_methods(const RouteTable *table, const char *path);
 
 /* Fills a new request from the body, and sees it through. */
 Reply runs_answer(Exchange *exchange, RunRequest *request);
@@ -49,3 +62,7 @@ Reply echo_execute(Exchange *exchange);
 Reply flyto_execute(Exchange *exchange);
 Reply flyto_list_modules(Exchange *exchange);
 Reply flyto_describe_module(Exchange *exchange);
+Reply dify_run(Exchange *exchange);
+Reply dify_list_dependencies(Exchange *exchange);
+Reply fusion_run_code(Exchange *exchange);
+Reply fusion_ping(Exchange *exchange);

@@ -2,64 +2,28 @@
 #include <string.h>
 
 #include "api/routes.h"
-#include "api/stream.h"
+#include "api/streamed_run.h"
 #include "base/alloc.h"
 #include "run/history.h"
 #include "run/request_json.h"
 #include "run/result_json.h"
 
-typedef struct StreamedRun {
-    Runner *runner;
-    RunRequest request;
-    Run *run;
-    Id id;
-} StreamedRun;
-
-static json_t *perform_streamed(void *job, EventStream *stream, int caller_fd)
+static json_t *render(Store *store, const RunResult *result)
 {
-    Attendant attendant = { { -1, caller_fd }, -1, stream_keep_output, stream, false };
-    AUTO(result_free) RunResult result = { 0 };
-
-    run_perform(((StreamedRun *)job)->run, &attendant, &result);
-    return result_to_json(&result);
-}
-
-static void cancel_streamed(void *job)
-{
-    const StreamedRun *streamed = job;
-
-    runner_cancel(streamed->runner, streamed->request.tenant, &streamed->id);
-}
-
-static void abandon_streamed(void *job)
-{
-    run_abandon(((StreamedRun *)job)->run);
-}
-
-static void free_streamed(void *job)
-{
-    request_free(&((StreamedRun *)job)->request);
-    free(job);
+    (void)store;
+    return result_to_json(result);
 }
 
 static Reply answer_streamed(Exchange *exchange, RunRequest *request)
 {
-    static const Producer producer = { perform_streamed, cancel_streamed, abandon_streamed,
-                                       free_streamed };
-    StreamedRun *job = alloc_zeroed(sizeof(*job));
+    StreamedRun *job;
     Error err;
 
-    *job = (StreamedRun){ .runner = exchange->runner, .request = *request };
-    *request = request_new();
-    buffer_free(&exchange->body);
-
-    unsigned status = exchange_admit(exchange, &job->request, &job->run, &err);
-    if (status != MHD_HTTP_OK) {
-        free_streamed(job);
+    unsigned status = streamed_run_admit(exchange, request, &job, &err);
+    if (status != MHD_HTTP_OK)
         return exchange_refuse(exchange, status, err.message);
-    }
-    job->id = *run_id(job->run);
-    return stream_answer(exchange, &producer, job, json_pack("{ss}", "run_id", job->id.text));
+    return streamed_run_answer(exchange, job, &stream_server_sent_events, render,
+                               json_pack("{ss}", "run_id", job->id.text));
 }
 
 Reply runs_answer(Exchange *exchange, RunRequest *request)

@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #include "api/doorman.h"
+#include "api/e2b/boxes.h"
 #include "api/routes.h"
 #include "api/upload.h"
 #include "base/alloc.h"
@@ -30,6 +31,7 @@ struct Server {
     const ServerConfig *config;
     Doorman *doorman;
     McpCalls calls;
+    Boxes *boxes;
     atomic_bool draining;
     atomic_size_t answering;
     atomic_uint_fast64_t held_bytes;
@@ -38,6 +40,7 @@ struct Server {
 
 typedef struct Intake {
     Exchange exchange;
+    const RouteTable *table;
     const Route *route;
     unsigned status; /* anything but 200 is a refusal, and `refusal` its reason */
     Error refusal;
@@ -85,8 +88,9 @@ static Reply send_refusal(Intake *intake, const char *path)
     if (intake->status != MHD_HTTP_METHOD_NOT_ALLOWED)
         return exchange_refuse(&intake->exchange, intake->status, intake->refusal.message);
 
-    AUTO_FREE char *text = json_to_line(exchange_error(intake->status, intake->refusal.message));
-    AUTO_FREE char *methods = routes_methods(path);
+    AUTO_FREE char *text =
+        json_to_line(intake->table->word_refusal(intake->status, intake->refusal.message));
+    AUTO_FREE char *methods = routes_methods(intake->table, path);
     struct MHD_Response *response =
         MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_COPY);
     if (response)
@@ -104,11 +108,18 @@ static unsigned let_in(const Server *server, Intake *intake, const char *method,
         exchange_header(exchange, MHD_HTTP_HEADER_AUTHORIZATION),
         exchange_header(exchange, "X-API-Key"),
     };
-    unsigned found = routes_find(method, path, &intake->route, &exchange->id, &intake->refusal);
+    intake->table = routes_choose(exchange, path);
+    exchange->word_refusal = intake->table->word_refusal;
+
+    unsigned found =
+        routes_find(intake->table, method, path, &intake->route, &exchange->id, &intake->refusal);
+    Access access = intake->route ? intake->route->access : ACCESS_KEY;
+    const Guard *guard = &server->config->guard;
     Error denial;
-    unsigned allowed = access_check(runner_store(exchange->runner), &server->config->guard,
-                                    intake->route ? intake->route->access : ACCESS_KEY,
-                                    &credentials, &exchange->caller, &denial);
+    unsigned allowed = access == ACCESS_TOKEN || access == ACCESS_SANDBOX_ID
+                           ? boxes_let_in(exchange, guard, access, &credentials, &denial)
+                           : access_check(runner_store(exchange->runner), guard, access,
+                                          &credentials, &exchange->caller, &denial);
 
     if (allowed != MHD_HTTP_OK)
         intake->refusal = denial;
@@ -162,7 +173,7 @@ static Reply on_body(Server *server, Intake *intake, Bytes chunk)
     intake->held_bytes += chunk.size;
     if (atomic_fetch_add(&server->held_bytes, chunk.size) + chunk.size > MAX_HELD_BYTES &&
         intake->held_bytes > SMALL_BODY_BYTES)
-        refuse(intake, MHD_HTTP_TOO_MANY_REQUESTS, "too many large requests are waiting");
+        refuse(intake, routes_busy_status(intake->route), "too many large requests are waiting");
     return MHD_YES;
 }
 
@@ -212,6 +223,7 @@ static Reply on_request(void *context, struct MHD_Connection *connection, const 
             .runner = server->config->desk->runner,
             .desk = server->config->desk,
             .calls = &server->calls,
+            .boxes = server->boxes,
             .config = server->config->desk->config,
             .telemetry = server->config->telemetry,
             .tenant = intake->exchange.caller.tenant,
@@ -319,6 +331,7 @@ int server_start(const ServerConfig *config, int *listener_fd, Server **ret_serv
 
     server->config = config;
     server->drained_fd = -1;
+    server->boxes = boxes_new();
     pthread_mutex_init(&server->calls.mutex, NULL);
     if (start_daemon(server, *listener_fd, err) < 0) {
         server_free(server);
@@ -345,6 +358,7 @@ void server_free(Server *server)
     if (server->daemon)
         MHD_stop_daemon(server->daemon);
     doorman_free(server->doorman);
+    boxes_free(server->boxes);
     fd_close(&server->drained_fd);
     free(server);
 }

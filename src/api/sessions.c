@@ -69,6 +69,5 @@ Reply session_routes_delete(Exchange *exchange)
 
     if (sessions_delete(sessions_of(exchange), exchange->tenant, &exchange->id, &err) < 0)
         return refuse(exchange, &err);
-    return exchange_send(exchange, MHD_HTTP_NO_CONTENT,
-                         MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT), NULL);
+    return exchange_send_nothing(exchange);
 }

@@ -13,6 +13,7 @@ enum {
 };
 
 struct EventStream {
+    const Framing *framing;
     const Producer *producer;
     void *job;
     Telemetry *telemetry;
@@ -24,7 +25,8 @@ struct EventStream {
     pthread_cond_t news;
     Buffer unread[STREAM_COUNT];
     Buffer emitted;
-    char *result; /* set when the job is over */
+    Buffer result;
+    bool is_over;
 
     /* The reader's own. */
     Buffer events;
@@ -32,19 +34,27 @@ struct EventStream {
     bool ended;
 };
 
-static void add_event(Buffer *events, const char *name, const char *line)
+/* A comment now and then keeps proxies from ending a quiet run. */
+static void add_server_sent_event(Buffer *wire, const char *name, json_t *data)
 {
-    buffer_printf(events, "event: %s\ndata: ", name);
-    buffer_append(events, bytes_of(line));
-    buffer_printf(events, "\n\n");
+    AUTO_FREE char *line = data ? json_to_line(data) : NULL;
+
+    if (!line) {
+        buffer_printf(wire, ": running\n");
+        return;
+    }
+    buffer_printf(wire, "event: %s\ndata: ", name);
+    buffer_append(wire, bytes_of(line));
+    buffer_printf(wire, "\n\n");
 }
+
+const Framing stream_server_sent_events = { "text/event-stream", add_server_sent_event };
 
 void stream_emit(EventStream *stream, const char *name, json_t *data)
 {
-    AUTO_FREE char *line = json_to_line(data);
     LOCK_GUARD(&stream->mutex);
 
-    add_event(&stream->emitted, name, line);
+    stream->framing->add_event(&stream->emitted, name, data);
     pthread_cond_signal(&stream->news);
 }
 
@@ -66,10 +76,11 @@ bool stream_keep_output(void *context, Stream which, Bytes bytes)
 static void *perform(void *context)
 {
     EventStream *stream = context;
-    char *line = json_to_line(stream->producer->perform(stream->job, stream, stream->caller_fd));
+    json_t *result = stream->producer->perform(stream->job, stream, stream->caller_fd);
 
+    stream->framing->add_event(&stream->result, "result", result);
     LOCK_GUARD(&stream->mutex);
-    stream->result = line;
+    stream->is_over = true;
     pthread_cond_signal(&stream->news);
     return NULL;
 }
@@ -82,33 +93,33 @@ static void add_news(EventStream *stream)
     stream->emitted.size = 0;
     for (Stream which = 0; which < STREAM_COUNT; which++) {
         Bytes unread = buffer_bytes(&stream->unread[which]);
-        Bytes text = stream->result ? unread : utf8_complete(unread);
+        Bytes text = stream->is_over ? unread : utf8_complete(unread);
 
         for (Bytes rest = text; rest.size;) {
             Bytes part = utf8_head(rest, BLOCK_BYTES);
-            AUTO_FREE char *line = json_to_line(json_pack("{so}", "text", json_from_bytes(part)));
-            add_event(&stream->events, names[which], line);
+            stream->framing->add_event(&stream->events, names[which],
+                                       json_pack("{so}", "text", json_from_bytes(part)));
             rest = bytes_skip(rest, part.size);
         }
         buffer_drop_front(&stream->unread[which], text.size);
     }
-    if (stream->result) {
-        add_event(&stream->events, "result", stream->result);
+    if (stream->is_over) {
+        buffer_append(&stream->events, buffer_bytes(&stream->result));
         stream->ended = true;
     }
 }
 
-/* A comment now and then keeps proxies from ending a quiet run. */
 static void await_events(EventStream *stream)
 {
     LOCK_GUARD(&stream->mutex);
     struct timespec deadline;
 
-    clock_gettime(CLOCK_MONOTONIC, &deadline);
-    deadline.tv_sec += KEEP_ALIVE_SECONDS;
-    for (add_news(stream); stream->events.size == 0; add_news(stream))
+    for (add_news(stream); stream->events.size == 0; add_news(stream)) {
+        clock_gettime(CLOCK_MONOTONIC, &deadline);
+        deadline.tv_sec += KEEP_ALIVE_SECONDS;
         if (pthread_cond_clockwait(&stream->news, &stream->mutex, CLOCK_MONOTONIC, &deadline) != 0)
-            buffer_printf(&stream->events, ": running\n");
+            stream->framing->add_event(&stream->events, "quiet", NULL);
+    }
 }
 
 static ssize_t read_events(void *context, uint64_t position, char *out, size_t room)
@@ -143,16 +154,18 @@ static void stream_free(void *context)
     for (Stream which = 0; which < STREAM_COUNT; which++)
         buffer_free(&stream->unread[which]);
     buffer_free(&stream->events);
-    free(stream->result);
+    buffer_free(&stream->result);
     pthread_cond_destroy(&stream->news);
     pthread_mutex_destroy(&stream->mutex);
     free(stream);
 }
 
-Reply stream_answer(Exchange *exchange, const Producer *producer, void *job, json_t *start)
+Reply stream_answer(Exchange *exchange, const Framing *framing, const Producer *producer, void *job,
+                    json_t *start)
 {
     EventStream *stream = alloc_zeroed(sizeof(*stream));
 
+    stream->framing = framing;
     stream->producer = producer;
     stream->job = job;
     stream->telemetry = exchange->telemetry;
@@ -173,5 +186,5 @@ Reply stream_answer(Exchange *exchange, const Producer *producer, void *job, jso
         MHD_SIZE_UNKNOWN, BLOCK_BYTES, read_events, stream, stream_free);
     if (!response)
         stream_free(stream);
-    return exchange_send(exchange, MHD_HTTP_OK, response, "text/event-stream");
+    return exchange_send(exchange, MHD_HTTP_OK, response, framing->media_type);
 }

@@ -73,7 +73,7 @@ Reply tasks_create(Exchange *exchange)
                                                    : exchange_status_of(&err),
                                err.message);
     if (task->request.run.stream)
-        return stream_answer(exchange, &producer, task,
+        return stream_answer(exchange, &stream_server_sent_events, &producer, task,
                              json_pack("{ss}", "task_id", task->ticket.id.text));
 
     AUTO_CLOSE int caller_fd = exchange_copy_socket(exchange);

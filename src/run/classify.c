@@ -38,6 +38,9 @@ static bool is_in_sandbox(const Case *c, const char *path)
         SANDBOX_WRITABLE, "/var/tmp", "/usr", "/bin", "/sbin", "/lib", "/lib64",
     };
 
+    if (request_is_step(c->request) && path_is_within(path, SANDBOX_SESSION_HOME))
+        return true;
+
     /* There, what is missing is a process that has ended; what is refused is another's. */
     if (path_is_within(path, "/proc"))
         return c->fault->cause == CAUSE_NO_FILE ||

@@ -67,11 +67,15 @@ void displays_take_texts(int displays_fd, const Collection *collection, Harvest 
 
     fchmod(displays_fd, S_IRWXU);
     take_value(displays_fd, &room, harvest);
+    read_text(displays_fd, "traceback", &room, &harvest->traceback);
+    unlinkat(displays_fd, "traceback", 0);
     file_list(displays_fd, ".", &names);
     for (size_t i = 0; i < names.count; i++) {
         TextDisplay display = { media_type_of(names.items[i]), .images_before = images };
         Rejection rejection = { REJECT_TOO_MANY, "past the 100 displays of a step" };
 
+        if (strstr(names.items[i], "-value."))
+            harvest->value_display = images + harvest->text_count + 1;
         if (!display.media_type) {
             images++;
             continue;
@@ -87,6 +91,8 @@ void displays_take_texts(int displays_fd, const Collection *collection, Harvest 
         AUTO_FREE char *name = alloc_printf("display %zu", i + 1);
         harvest_reject(harvest, name, rejection);
         buffer_free(&display.text);
+        if (strstr(names.items[i], "-value."))
+            harvest->value_display = 0;
     }
 }
 

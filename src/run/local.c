@@ -300,6 +300,8 @@ static int local_execute(Berth *berth, const Attendant *attendant, Report *repor
         .limits = &request->limits.sandbox,
         .stdin_bytes = buffer_bytes(&request->stdin_bytes),
         .flat = request->layout == LAYOUT_FLAT,
+        .is_patient = request->is_patient,
+        .is_alone = request->is_alone,
         .attendant = attendant,
         .proxy = request->allowed_hosts.count ? &berth->proxy : NULL,
         .allowed_hosts = &request->allowed_hosts,

@@ -181,12 +181,14 @@ static char *find_folder(const char *lot, const char *working_dir)
 static void add_script(Command *command, const RunRequest *request, const char *lot)
 {
     const char *script = language_script(request->language);
+    const char *folder = request->scope.name && language_is_shell(request->language)
+                             ? request->scope.folder
+                             : request->working_dir;
 
-    if (request->working_dir)
-        command->folder = find_folder(lot, request->working_dir);
-    strlist_adopt(&command->argv, request->working_dir
-                                      ? alloc_printf("%s" SANDBOX_WORKSPACE "/%s", lot, script)
-                                      : alloc_string(script));
+    if (folder)
+        command->folder = find_folder(lot, folder);
+    strlist_adopt(&command->argv, folder ? alloc_printf("%s" SANDBOX_WORKSPACE "/%s", lot, script)
+                                         : alloc_string(script));
 }
 
 static Command for_request(const Programs *programs, const RunRequest *request, const char *lot,
@@ -275,6 +277,12 @@ Command program_for_step(const Programs *programs, const RunRequest *step, const
 
     if (!is_shell)
         put(&command, "CLOCHE_STEP", number_and_time);
+    if (!is_shell && step->scope.name) {
+        AUTO_FREE char *living = strlist_join(&step->scope.living, ",");
+        AUTO_FREE char *scope =
+            alloc_printf("%s %s %s", step->scope.name, living, step->scope.folder);
+        put(&command, "CLOCHE_SCOPE", scope);
+    }
     return command;
 }
 

@@ -127,6 +127,17 @@ static void put_to_work(Queue *queue, Lane *lane, Ticket *ticket)
     TAILQ_INSERT_TAIL(&queue->lanes, lane, link);
 }
 
+/* Patient runs have no bound here, so they must not use up the room of other tenants. */
+static uint64_t count_hasty(const Queue *queue)
+{
+    uint64_t count = 0;
+
+    for (const Lane *lane = TAILQ_FIRST(&queue->lanes); lane; lane = TAILQ_NEXT(lane, link))
+        for (const Ticket *one = TAILQ_FIRST(&lane->tickets); one; one = TAILQ_NEXT(one, link))
+            count += !one->at_work && !one->is_patient;
+    return count;
+}
+
 /* The line is then at most twice as long as was asked for. A capped user gets half of a part. */
 static bool may_wait(const Queue *queue, const Lane *lane, const Ticket *ticket)
 {
@@ -136,8 +147,8 @@ static bool may_wait(const Queue *queue, const Lane *lane, const Ticket *ticket)
         return false;
     if (is_capped(lane, ticket) && count_user(lane, ticket->user, false) >= (part + 1) / 2)
         return false;
-    return queue->load.waiting < queue->max_waiting ||
-           (lane->load.waiting < part && queue->load.waiting < 2 * queue->max_waiting);
+    return ticket->is_patient || queue->load.waiting < queue->max_waiting ||
+           (lane->load.waiting < part && count_hasty(queue) < 2 * queue->max_waiting);
 }
 
 static int enter(Queue *queue, Lane *lane, Ticket *ticket, Error *err)

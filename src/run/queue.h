@@ -28,6 +28,7 @@ typedef struct Ticket {
     const char *user;  /* or NULL */
     const Id *session; /* or NULL; tickets that have the same one work singly, and in order */
     Share share;
+    bool is_patient; /* only its tenant's own bound keeps it out */
 
     int cancel_fd; /* readable once it has been cancelled */
     int turn_fd;   /* readable once it may start; -1 if it never had to wait */

@@ -83,6 +83,9 @@ void request_free(RunRequest *request)
     strlist_free(&request->allowed_hosts);
     free(request->user);
     free(request->task_id);
+    free(request->scope.name);
+    free(request->scope.folder);
+    strlist_free(&request->scope.living);
     expect_free(&request->expect);
     *request = request_new();
 }

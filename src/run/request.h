@@ -49,6 +49,19 @@ typedef struct Input {
     uint64_t copied_bytes; /* in a session's list: what its copy in the sandbox takes */
 } Input;
 
+/*
+ * A step that has one keeps its variables and its working directory apart from those of other
+ * scopes. Its `env` is for itself alone, and its traceback goes to the harvest and not to stderr.
+ */
+typedef struct StepScope {
+    char *name;     /* NULL if it has none */
+    char *folder;   /* where a new one starts */
+    StrList living; /* any that is not named here is forgotten */
+} StepScope;
+
+/* In JavaScript, this one has Node's own global object, which can never be cleared. */
+#define FIRST_SCOPE "first"
+
 typedef struct RunRequest {
     char tenant[MAX_TENANT_BYTES + 1];
     Id key_id; /* the text of either is empty if there is none */
@@ -73,6 +86,12 @@ typedef struct RunRequest {
     char *user;
     char *task_id;
     bool stream;
+    StepScope scope;
+    bool is_alone; /* what earlier steps left running stays still, so the output is all its own */
+
+    /* Load is not to change its outcome: it may overfill the queue, and waits for a core for free.
+     */
+    bool is_patient;
     Expect expect;
 
     /* Unless 0, `code` is a job for the table helper, which may fill this much of a real disk. */

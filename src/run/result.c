@@ -125,6 +125,7 @@ void harvest_free(Harvest *harvest)
         buffer_free(&harvest->texts[i].text);
     free(harvest->texts);
     buffer_free(&harvest->value);
+    buffer_free(&harvest->traceback);
     *harvest = (Harvest){ 0 };
 }
 

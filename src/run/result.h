@@ -77,6 +77,8 @@ typedef struct Harvest {
     size_t text_count;
     Buffer value;
     bool has_value;
+    size_t value_display; /* the place of the value's rich form among all displays, from 1; or 0 */
+    Buffer traceback;     /* see StepScope */
 } Harvest;
 
 typedef struct Isolation {

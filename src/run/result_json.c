@@ -30,7 +30,7 @@ json_t *result_files_to_json(const StoredFiles *files)
     return list;
 }
 
-static json_t *displays_to_json(const Harvest *harvest)
+json_t *result_displays_to_json(const Harvest *harvest)
 {
     const StoredFiles *images = &harvest->displays;
     json_t *list = json_array();
@@ -173,7 +173,7 @@ json_t *result_to_json(const RunResult *result)
     json_object_set_new(object, "error", fault_to_json(&result->fault));
     json_object_set_new(object, "artifacts", result_files_to_json(&result->harvest.artifacts));
     json_object_set_new(object, "rejected_artifacts", rejected_to_json(&result->harvest));
-    json_object_set_new(object, "displays", displays_to_json(&result->harvest));
+    json_object_set_new(object, "displays", result_displays_to_json(&result->harvest));
     json_object_set_new(object, "checks", checks_to_json(&result->checks));
     json_object_set_new(object, "verified_by", json_string(verified_by_names[result->verified_by]));
     json_object_set_new(object, "security_events", events_to_json(&result->report.events));

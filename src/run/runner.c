@@ -187,6 +187,7 @@ static Ticket ticket_for(const Runner *runner, const RunRequest *request)
         .user = request->user,
         .session = request_is_step(request) ? &request->session_id : NULL,
         .share = tenants_find(&runner->config->tenants, request->tenant)->share,
+        .is_patient = request->is_patient,
     };
 }
 

@@ -150,10 +150,16 @@ void session_count_step(Session *session, const RunRequest *step, const Id *run_
 {
     RunRequest *terms = &session->terms.request;
 
-    strlist_free(&terms->env);
-    strlist_extend(&terms->env, &step->env);
     strlist_free(&terms->former_env);
     strlist_extend(&terms->former_env, &step->former_env);
+    for (size_t i = 0; i < step->env.count; i++) {
+        const char *assignment = step->env.items[i];
+        if (!step->scope.name)
+            strlist_put_variable(&terms->env, assignment);
+        else if (!strlist_has(&terms->env, assignment) &&
+                 !strlist_has(&terms->former_env, assignment))
+            strlist_add(&terms->former_env, assignment);
+    }
     session->steps = step->step;
     session->last_run_id = *run_id;
 }

@@ -226,6 +226,28 @@ int sessions_enter(Sessions *sessions, const char *tenant, const Id *id, Session
     return 0;
 }
 
+int sessions_set_time_left(Sessions *sessions, const char *tenant, const Id *id, uint64_t ms,
+                           bool may_shorten, Error *err)
+{
+    LOCK_GUARD(&sessions->mutex);
+    Session *session;
+
+    if (find(sessions, tenant, id, &session, err) < 0)
+        return error_return(err);
+
+    uint64_t born_ms = session->last_ms - session->terms.lifetime_ms;
+    uint64_t lifetime_ms = clock_now_ms() - born_ms + ms;
+    if (!may_shorten && lifetime_ms <= session->terms.lifetime_ms)
+        return 0;
+    if (lifetime_ms > sessions->config->session_lifetime_ms)
+        return error_set(err, EINVAL, "a session can last %s in all (session-lifetime)",
+                         quantity_format(sessions->config->session_lifetime_ms, UNIT_MS).text);
+    session->terms.lifetime_ms = lifetime_ms;
+    session->last_ms = born_ms + lifetime_ms;
+    pthread_cond_broadcast(&sessions->changed);
+    return 0;
+}
+
 int sessions_delete(Sessions *sessions, const char *tenant, const Id *id, Error *err)
 {
     LOCK_GUARD(&sessions->mutex);
@@ -258,6 +280,14 @@ void sessions_leave(Sessions *sessions, Session *session)
     LOCK_GUARD(&sessions->mutex);
 
     leave(sessions, session);
+}
+
+bool sessions_has(Sessions *sessions, const char *tenant, const Id *id)
+{
+    LOCK_GUARD(&sessions->mutex);
+    const Session *session = find_any(sessions, id);
+
+    return session && belongs_to(session, tenant);
 }
 
 json_t *sessions_list(Sessions *sessions, const char *tenant)

@@ -40,6 +40,11 @@ int sessions_describe(Sessions *sessions, const char *tenant, const Id *id,
 int sessions_enter(Sessions *sessions, const char *tenant, const Id *id, Session **ret_session,
                    Error *err);
 
+/* It then ends `ms` from now, unless it is idle for too long first. EINVAL if that is past the
+ * ceiling. */
+int sessions_set_time_left(Sessions *sessions, const char *tenant, const Id *id, uint64_t ms,
+                           bool may_shorten, Error *err);
+
 /* Cancels its steps, and returns when nothing is left of it. */
 int sessions_delete(Sessions *sessions, const char *tenant, const Id *id, Error *err);
 
@@ -48,6 +53,7 @@ void sessions_end(Sessions *sessions, Session *session);
 bool sessions_has_ended(Sessions *sessions, const Session *session);
 void sessions_leave(Sessions *sessions, Session *session);
 
+bool sessions_has(Sessions *sessions, const char *tenant, const Id *id);
 json_t *sessions_list(Sessions *sessions, const char *tenant);
 
 /* Of all tenants, if that is NULL. */

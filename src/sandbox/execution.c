@@ -229,6 +229,7 @@ static StartOrder start_order(const Sandbox *sandbox, const Execution *execution
         .pid = sandbox->program.pid,
         .flat = execution->flat,
         .with_proxy = execution->proxy != NULL,
+        .is_patient = execution->is_patient,
         .disk = sandbox_disk_size(sandbox, limits),
         .wall_ms = limits->wall_ms,
         .cpu_ms = cgroup_has(cgroup, CONTROLLER_CPU_USAGE) && !may_stall ? 0 : limits->cpu_ms,
@@ -269,7 +270,8 @@ static int release_program(Supervisor *supervisor, Error *err)
     cgroup_read(&sandbox->cgroup, GAUGE_CPU_US, &supervisor->bases[GAUGE_CPU_US]);
     feed_stdin(supervisor);
     supervisor->released_us = clock_read_us(CLOCK_MONOTONIC);
-    supervisor->deadline_ms = clock_now_ms() + limits->wall_ms + supervisor->patience_ms;
+    supervisor->deadline_ms = clock_now_ms() + supervisor->patience_ms +
+                              limits->wall_ms * (order.is_patient ? MAX_STRETCH : 1);
 
     /* A limit so low that the program is already dead is for the ending to tell. */
     int status = command_send(supervisor->execution->command, &sandbox->gate_fd, err);
@@ -297,6 +299,7 @@ static int release_step(Supervisor *supervisor, Error *err)
     StartOrder order = start_order(sandbox, execution);
 
     order.resident = execution->resident;
+    order.is_alone = execution->is_alone;
     if (!sandbox->needs_mounts)
         order.flat = false; /* there is no new input to show */
     if (order.processes)

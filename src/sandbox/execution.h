@@ -29,6 +29,8 @@ typedef struct Execution {
     const SandboxLimits *limits;
     Bytes stdin_bytes;
     bool flat;
+    bool is_alone;   /* of a step: see StartOrder */
+    bool is_patient; /* see StartOrder; not for a step */
     const Attendant *attendant;
     const Proxy *proxy; /* or NULL */
     const StrList *allowed_hosts;

@@ -19,6 +19,7 @@
 #define SANDBOX_INPUT SANDBOX_WORKSPACE "/input"
 #define SANDBOX_OUTPUT SANDBOX_WORKSPACE "/output"
 #define SANDBOX_HOME "/home/sandbox"
+#define SANDBOX_SESSION_HOME "/home/user" /* the same folder, in a session */
 #define SANDBOX_MOUNTS "/mnt"
 #define SANDBOX_NODE_MODULES "/node_modules" /* where Node's search from the script ends */
 
@@ -27,7 +28,8 @@
 
 /* The folders that a program without namespaces is led from, to those in its lot. */
 #define SANDBOX_DETOURED                                                                           \
-    SANDBOX_WORKSPACE, SANDBOX_HOME, SANDBOX_MOUNTS, "/dev/shm", "/etc", "/tmp", "/var/tmp"
+    SANDBOX_WORKSPACE, SANDBOX_HOME, SANDBOX_SESSION_HOME, SANDBOX_MOUNTS, "/dev/shm", "/etc",     \
+        "/tmp", "/var/tmp"
 
 #define SANDBOX_OWN "/.cloche"
 #define SANDBOX_DISPLAYS SANDBOX_OWN "/displays" /* a file for each thing shown */

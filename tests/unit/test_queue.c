@@ -109,6 +109,26 @@ static void workers_are_divided_by_weight(void **state UNUSED)
     }
 }
 
+static void patient_runs_overfill_it_and_keep_no_other_tenant_out(void **state UNUSED)
+{
+    AUTO(queue_destroy) Queue queue;
+    Ticket patient[8];
+    Ticket others[2];
+
+    queue_init(&queue, 1, 2);
+    for (int i = 0; i < 8; i++) {
+        patient[i] = (Ticket){ .id = id_new(), .tenant = "one", .is_patient = true };
+        assert_row(i, queue_join(&queue, &patient[i], &(Error){ 0 }) == 0);
+    }
+    assert_int_equal(join(&queue, &others[0]), -EAGAIN);
+    assert_int_equal(join_as(&queue, &others[0], "another", 1), 0);
+    assert_int_equal(join_as(&queue, &others[1], "another", 1), -EAGAIN);
+
+    queue_leave(&queue, &others[0]);
+    for (int i = 0; i < 8; i++)
+        queue_leave(&queue, &patient[i]);
+}
+
 typedef struct Waiter {
     Queue queue;
     Ticket ticket;
@@ -147,6 +167,7 @@ int main(void)
         cmocka_unit_test(turns_come_in_order_and_only_from_a_worker),
         cmocka_unit_test(tenants_that_come_and_go_do_not_keep_another_out),
         cmocka_unit_test(workers_are_divided_by_weight),
+        cmocka_unit_test(patient_runs_overfill_it_and_keep_no_other_tenant_out),
         cmocka_unit_test(cancelling_all_outranks_a_turn),
         cmocka_unit_test(only_its_tenant_cancels_a_run_and_waits_for_it),
     };

@@ -65,6 +65,7 @@ static int make_given(const Lot *lot, const Plan *plan)
     }
     if (file_create_with(AT_FDCWD, "etc/gitconfig", 0644, bytes_of(GIT_SETTINGS)) < 0 ||
         symlink("../tmp", "var/tmp") < 0 ||
+        symlink(".." SANDBOX_HOME, within(SANDBOX_SESSION_HOME)) < 0 ||
         symlink("../.." SANDBOX_INPUT, within(SANDBOX_STAGE "/" STAGE_INPUT)) < 0 ||
         mknod(within(staged_script), S_IFREG | 0644, 0) < 0)
         return -1;

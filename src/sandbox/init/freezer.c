@@ -180,8 +180,7 @@ bool freezer_holds_alive(pid_t pid)
     return ptrace(PTRACE_GETEVENTMSG, pid, NULL, &(unsigned long){ 0 }) == 0;
 }
 
-/* Until it was held, a thread could make others. So the last round is one that finds nothing new.
- */
+/* Until it was held, a thread could make others. So the last round must find nothing new. */
 int freezer_hold_all(Freezer *freezer, Error *err)
 {
     uint64_t began_ms = clock_now_ms();
@@ -214,9 +213,16 @@ void freezer_kill(Freezer *freezer, const pid_t *spared, size_t count)
     }
 }
 
-void freezer_release_all(Freezer *freezer)
+void freezer_release(Freezer *freezer, pid_t process)
 {
-    for (size_t i = 0; i < freezer->count; i++)
-        let_go(freezer->captives[i].thread, freezer->captives[i].signal);
-    freezer->count = 0;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < freezer->count; i++) {
+        Captive captive = freezer->captives[i];
+        if (process && captive.process != process)
+            freezer->captives[kept++] = captive;
+        else
+            let_go(captive.thread, captive.signal);
+    }
+    freezer->count = kept;
 }

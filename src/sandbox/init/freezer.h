@@ -41,4 +41,5 @@ int freezer_hold_all(Freezer *freezer, Error *err);
 /* Kills all that is held, but for the `count` processes that are to be spared. */
 void freezer_kill(Freezer *freezer, const pid_t *spared, size_t count);
 
-void freezer_release_all(Freezer *freezer);
+/* Lets that process go on, or with 0 all. */
+void freezer_release(Freezer *freezer, pid_t process);

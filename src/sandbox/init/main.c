@@ -23,6 +23,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "sandbox/command.h"
+#include "sandbox/init/deadline.h"
 #include "sandbox/init/inmates.h"
 #include "sandbox/init/mounts.h"
 #include "sandbox/init/network.h"
@@ -151,19 +152,19 @@ static EndCause wait_for_end(Watchdog *watchdog, int children_fd, Ending *ending
 {
     const StartOrder *order = &watchdog->order;
     struct pollfd fds[] = { { HELPER_SOCKET_FD, POLLIN, 0 }, { children_fd, POLLIN, 0 } };
-    uint64_t deadline_ms = clock_now_ms() + order->wall_ms + 1;
+    Deadline deadline = deadline_start(order);
     uint64_t check_ms =
         watchdog_is_needed(order) ? clock_now_ms() + WATCHDOG_PERIOD_MS : UINT64_MAX;
 
     for (;;) {
         struct signalfd_siginfo ignored;
 
-        poll(fds, ARRAY_SIZE(fds), clock_left_ms(MIN(deadline_ms, check_ms)));
+        poll(fds, ARRAY_SIZE(fds), clock_left_ms(MIN(deadline.end_ms, check_ms)));
         if (read(children_fd, &ignored, sizeof(ignored)) > 0 && reap(WNOHANG, order->pid, ending))
             return END_BY_ITSELF;
         if (fds[0].revents)
             return END_CANCELLED;
-        if (clock_now_ms() >= deadline_ms)
+        if (deadline_has_passed(&deadline))
             return END_WALL;
         if (clock_now_ms() >= check_ms) {
             EndCause cause = watchdog_check(watchdog);
@@ -241,6 +242,7 @@ static int hold_session(Plan *plan, const Lot *lot, int children_fd, Error *err)
 
     if (message_receive(HELPER_SOCKET_FD, MESSAGE_SESSION, &limits, NULL, err) < 0 ||
         showing_rename_script(lot, plan->script, "main.sh", err) < 0 ||
+        (!lot->id && mounts_add_session_home(err) < 0) ||
         steps_init(&steps, lot, limits, children_fd, err) < 0 ||
         message_send(HELPER_SOCKET_FD, MESSAGE_READY, NULL, NULL, err) < 0)
         return error_return(err);

@@ -114,6 +114,13 @@ bool mounts_unshow(const char *target)
     return umount2(target, MNT_DETACH | UMOUNT_NOFOLLOW) == 0 && unlink(target) == 0;
 }
 
+int mounts_add_session_home(Error *err)
+{
+    if (carry_over(SANDBOX_SESSION_HOME, SANDBOX_HOME, err) < 0)
+        return error_return(err);
+    return mount_bind(SANDBOX_HOME, SANDBOX_SESSION_HOME, err);
+}
+
 int mounts_add_kernel_views(Error *err)
 {
     if (mount_new("proc", "/proc", MS_RDONLY | MS_NODEV | MS_NOEXEC, NULL, err) < 0)

@@ -17,6 +17,8 @@ int mounts_show(const char *source, const char *target, Error *err);
 /* Returns whether `target` was such a mount, and is gone. */
 bool mounts_unshow(const char *target);
 
+int mounts_add_session_home(Error *err);
+
 /* /proc for this PID namespace, and terminals of its own. */
 int mounts_add_kernel_views(Error *err);
 

@@ -135,7 +135,7 @@ static bool await_word(Steps *steps, Word *word, short from_cloche, uint64_t pat
 }
 
 /* Until there is a checkpoint, to stop the step would be to lose the session, so it has to wait. */
-static bool await_readiness(Steps *steps)
+static bool await_readiness(Steps *steps, bool is_alone)
 {
     const Lodger *lodger = &steps->lodgers[steps->working];
     Word ready = { WORD_READY, 0 };
@@ -143,7 +143,7 @@ static bool await_readiness(Steps *steps)
 
     freezer_reap(&steps->freezer);
     rank(steps, lodger->pid, OOM_FIRST);
-    freezer_release_all(&steps->freezer);
+    freezer_release(&steps->freezer, is_alone ? lodger->pid : 0);
     steps->watchdog.order = (StartOrder){ .memory_bytes = budget ? budget + MAX_LEEWAY_BYTES : 0 };
     tell(lodger, STEP_BEGIN);
     if (!await_word(steps, &ready, POLLRDHUP, STEP_READY_PATIENCE_MS))
@@ -158,7 +158,7 @@ static bool run(Steps *steps, const StartOrder *order)
     uint64_t latest_start_ms = clock_now_ms() + STEP_READY_GRACE_MS;
     Word done = { WORD_DONE, 0 };
 
-    if (!await_readiness(steps))
+    if (!await_readiness(steps, order->is_alone))
         return false;
 
     uint64_t began_us = clock_read_us(CLOCK_MONOTONIC);

@@ -18,7 +18,8 @@ enum {
     MIN_MOUNTED_BYTES = 512 * 1024,
 };
 
-static const char *const mount_points[] = { SANDBOX_WRITABLE, SANDBOX_STAGE, "/proc", "/dev/pts" };
+static const char *const mount_points[] = { SANDBOX_WRITABLE, SANDBOX_SESSION_HOME, SANDBOX_STAGE,
+                                            "/proc", "/dev/pts" };
 static const char *const devices[] = { "null", "zero", "full", "random", "urandom", "tty" };
 
 static const struct {

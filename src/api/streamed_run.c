@@ -1,0 +1,59 @@
+#include "api/streamed_run.h"
+
+#include "base/alloc.h"
+
+static json_t *perform(void *context, EventStream *stream, int caller_fd)
+{
+    Attendant attendant = { { -1, caller_fd }, -1, stream_keep_output, stream, false };
+    AUTO(result_free) RunResult result = { 0 };
+    const StreamedRun *job = context;
+
+    run_perform(job->run, &attendant, &result);
+    return job->render(runner_store(job->runner), &result);
+}
+
+static void cancel(void *context)
+{
+    const StreamedRun *job = context;
+
+    runner_cancel(job->runner, job->request.tenant, &job->id);
+}
+
+static void abandon(void *job)
+{
+    run_abandon(((StreamedRun *)job)->run);
+}
+
+static void release(void *job)
+{
+    request_free(&((StreamedRun *)job)->request);
+    free(job);
+}
+
+unsigned streamed_run_admit(Exchange *exchange, RunRequest *request, StreamedRun **ret_job,
+                            Error *err)
+{
+    StreamedRun *job = alloc_zeroed(sizeof(*job));
+
+    *job = (StreamedRun){ .runner = exchange->runner, .request = *request };
+    *request = request_new();
+    buffer_free(&exchange->body);
+
+    unsigned status = exchange_admit(exchange, &job->request, &job->run, err);
+    if (status != MHD_HTTP_OK) {
+        release(job);
+        return status;
+    }
+    job->id = *run_id(job->run);
+    *ret_job = job;
+    return status;
+}
+
+Reply streamed_run_answer(Exchange *exchange, StreamedRun *job, const Framing *framing,
+                          Renderer render, json_t *start)
+{
+    static const Producer producer = { perform, cancel, abandon, release };
+
+    job->render = render;
+    return stream_answer(exchange, framing, &producer, job, start);
+}

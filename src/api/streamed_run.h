@@ -1,0 +1,21 @@
+/* A run whose output goes to its caller as it comes. */
+#pragma once
+
+#include "api/stream.h"
+
+/* Gives the data of the last event. */
+typedef json_t *(*Renderer)(Store *store, const RunResult *result);
+
+typedef struct StreamedRun {
+    Runner *runner;
+    RunRequest request;
+    Run *run;
+    Id id;
+    Renderer render;
+} StreamedRun;
+
+/* As exchange_admit(), but it takes the request over. After a 200, the next must follow. */
+unsigned streamed_run_admit(Exchange *exchange, RunRequest *request, StreamedRun **ret_job,
+                            Error *err);
+Reply streamed_run_answer(Exchange *exchange, StreamedRun *job, const Framing *framing,
+                          Renderer render, json_t *start);
