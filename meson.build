@@ -454,13 +454,46 @@ cli = static_library(
 )
 executable('cloche', link_whole: cli, dependencies: core, install: true)
 
-# The same with `serve`, which the other hands over to. Loading the libraries for HTTP and TLS would
-# add a tenth to every one-shot run.
+nats = dependency('libnats', version: '>= 3.4', required: get_option('nats'))
+cluster = declare_dependency(sources: 'src/cli/no_cluster.c')
+if nats.found()
+  cluster_library = declare_dependency(
+    dependencies: [core, nats],
+    link_with: static_library(
+      'cluster',
+      'src/cluster/booking.c',
+      'src/cluster/broker.c',
+      'src/cluster/cache.c',
+      'src/cluster/card.c',
+      'src/cluster/commission.c',
+      'src/cluster/crew.c',
+      'src/cluster/delivery.c',
+      'src/cluster/hub.c',
+      'src/cluster/intake.c',
+      'src/cluster/larder.c',
+      'src/cluster/letter.c',
+      'src/cluster/line.c',
+      'src/cluster/offer.c',
+      'src/cluster/orders.c',
+      'src/cluster/remote.c',
+      'src/cluster/roster.c',
+      'src/cluster/shift.c',
+      'src/cluster/transfer.c',
+      'src/cluster/wire.c',
+      'src/cluster/worker.c',
+      dependencies: [core, nats],
+    ),
+  )
+  cluster = declare_dependency(sources: 'src/cli/worker.c', dependencies: cluster_library)
+endif
+
+# The same with `serve` and `worker`, which the other hands over to. Loading the libraries for HTTP
+# and TLS would add a tenth to every one-shot run.
 executable(
   'cloche-serve',
   'src/cli/serve.c',
   link_whole: cli,
-  dependencies: api,
+  dependencies: [api, cluster],
   install: true,
   install_dir: helpers_dir,
 )

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from container_skips import skip_what_needs_namespaces  # noqa: F401
+from fleet import serve_through_worker
 from harness import Cloche, RestedService, Service
 from hosts import container, delegated, host, offline, plain_user, watchdog  # noqa: F401
 
@@ -32,7 +33,13 @@ def rested(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Service]:
         yield service
 
 
-@pytest.fixture(params=["warm", "cold"])
+@pytest.fixture(scope="session")
+def remote(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Service]:
+    with serve_through_worker(tmp_path_factory.mktemp("remote")) as service:
+        yield service
+
+
+@pytest.fixture(params=["warm", "cold", "remote"])
 def service(request: pytest.FixtureRequest) -> Service:
-    """A test that takes this runs on both paths."""
+    """A test that takes this runs on both paths, and through a worker."""
     return request.getfixturevalue(request.param)

@@ -128,7 +128,7 @@ def test_a_program_that_clings_on_is_ended_with_its_children(
 
 def test_the_system_is_read_only_and_the_rest_is_closed(either: Service) -> None:
     given = ["/usr/bin/env", "/dev/urandom", "/proc/cpuinfo", "/proc/self/status"]
-    closed = ["/./etc/fstab", "/proc/cmdline", "/proc/kallsyms", "/dev/kmsg", ROOT / "meson.build"]
+    closed = ["/./etc/fstab", "/proc/cmdline", "/proc/kallsyms", "/dev/kmsg", f"/.{ROOT}/dev"]
     folders = ["'/'", "'/./etc'", "'/usr/lib'", "'/./tmp'", "'/./dev/shm'", "'..'", "sys.prefix"]
 
     assert set(attempt(either, *(f"open('{path}')" for path in given))) == {"done"}
@@ -474,7 +474,7 @@ def test_files_are_judged_as_with_namespaces(container: Service, language: str) 
         return container.run(code, language=language, inputs=ORDERS)
 
     assert_no_event(run(READERS, "/workspace/input/orders.csv"))
-    assert_denied(run(READERS, str(ROOT / "README.md")), "filesystem", "README.md")
+    assert_denied(run(READERS, f"/.{ROOT}/README.md"), "filesystem", "README.md")
     for path in ["input/order.csv", "/tmp/none.csv", "/mnt/data/orders.csv"]:
         assert_no_event(run(READERS, path), "code_error")
     for path in ["/mnt/data/chart.png", "/usr/chart.png"]:

@@ -36,6 +36,8 @@ have_package() {
     libcsv-dev) cc -E -include csv.h -x c /dev/null >/dev/null ;;
     libexpat1-dev) pkg-config --exists expat ;;
     libzip-dev) pkg-config --exists libzip ;;
+    libnats-dev) pkg-config --exists libnats ;;
+    nats-server) have_command nats-server || [[ -x /usr/sbin/nats-server ]] ;;
     libyajl-dev) pkg-config --exists yajl ;;
     libclang-rt-dev) compgen -G "$(clang --print-runtime-dir)/libclang_rt.fuzzer*" >/dev/null ;;
     llvm) have_command llvm-symbolizer ;;

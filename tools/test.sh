@@ -3,7 +3,7 @@
 
 TEST_PACKAGES=(
     python3-venv nodejs npm curl openssl iproute2 fonts-dejavu-core fonts-wqy-microhei tzdata
-    git zsh fish
+    git zsh fish nats-server
 )
 
 # Arguments for tools/tally.py, a group for each suite that has run.

@@ -6,7 +6,6 @@
 #include "api/e2b/routes.h"
 #include "base/alloc.h"
 #include "base/file.h"
-#include "run/survey.h"
 
 static Reply health(Exchange *exchange)
 {
@@ -37,13 +36,13 @@ static Reply specification(Exchange *exchange)
 
 static Reply environments(Exchange *exchange)
 {
-    return exchange_send_json(exchange, MHD_HTTP_OK, survey_describe_all(exchange->config));
+    return exchange_send_json(exchange, MHD_HTTP_OK,
+                              runner_describe_environments(exchange->runner));
 }
 
 static Reply metrics(Exchange *exchange)
 {
-    char *text = telemetry_metrics(exchange->telemetry, runner_load(exchange->runner),
-                                   exchange->config->workers);
+    char *text = telemetry_metrics(exchange->telemetry, runner_load(exchange->runner));
 
     return exchange_send(exchange, MHD_HTTP_OK,
                          MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE),

@@ -121,7 +121,21 @@ static void add_histogram(Buffer *out, const char *name, const char *help, Histo
     buffer_printf(out, "cloche_%s_count %" PRIu64 "\n", name, count);
 }
 
-char *telemetry_metrics(Telemetry *telemetry, RunnerLoad load, uint64_t workers)
+static void add_fleet(Buffer *out, const Fleet *fleet)
+{
+    introduce(out, "fleet_workers", "gauge", "Worker processes that are alive, by state.");
+    buffer_printf(out, "cloche_fleet_workers{state=\"ready\"} %" PRIu64 "\n", fleet->ready);
+    buffer_printf(out, "cloche_fleet_workers{state=\"unready\"} %" PRIu64 "\n", fleet->unready);
+    buffer_printf(out, "cloche_fleet_workers{state=\"mismatched\"} %" PRIu64 "\n",
+                  fleet->mismatched);
+    add_plain(out, "fleet_slots", "gauge", "Runs that the ready ones have room for.", fleet->slots);
+    add_plain(out, "fleet_busy", "gauge", "Runs that they have, from any service.", fleet->busy);
+    add_plain(out, "fleet_losses_total", "counter", "Times that a run lost its worker.",
+              fleet->losses);
+    add_plain(out, "broker_connected", "gauge", "Whether the broker answers.", fleet->has_broker);
+}
+
+char *telemetry_metrics(Telemetry *telemetry, RunnerLoad load)
 {
     Buffer out = { 0 };
 
@@ -149,7 +163,7 @@ char *telemetry_metrics(Telemetry *telemetry, RunnerLoad load, uint64_t workers)
                   &telemetry->wait);
     add_plain(&out, "runs_active", "gauge", "Runs that are at work.", load.queue.at_work);
     add_plain(&out, "queue_length", "gauge", "Runs that are waiting.", load.queue.waiting);
-    add_plain(&out, "workers", "gauge", "Runs that may be at work at once.", workers);
+    add_plain(&out, "workers", "gauge", "Runs that may be at work at once.", load.workers);
     add_plain(&out, "sessions", "gauge", "Sessions that are alive.", load.sessions);
     add_plain(&out, "spares", "gauge", "Sandboxes that have been built ahead.", load.stock.spares);
     add_plain(&out, "rehearsals_due", "gauge", "Python spares that are yet to rehearse.",
@@ -157,6 +171,8 @@ char *telemetry_metrics(Telemetry *telemetry, RunnerLoad load, uint64_t workers)
     add_plain(&out, "zygotes", "gauge", "Interpreters that keep libraries loaded.",
               load.stock.zygotes);
     add_plain(&out, "warm_bytes", "gauge", "The memory of zygotes and spares.", load.stock.bytes);
+    if (load.stock.fleet.exists)
+        add_fleet(&out, &load.stock.fleet);
     add_plain(&out, "log_lines_dropped_total", "counter", "Lines for which the log had no room.",
               telemetry->dropped_lines);
     return buffer_take(&out);

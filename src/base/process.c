@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -27,6 +28,11 @@ int process_spawn(char *const *argv, char *const *envp, int fd, int target_fd, p
     for (int stdio = STDIN_FILENO; stdio <= STDOUT_FILENO; stdio++)
         if (stdio != target_fd)
             posix_spawn_file_actions_addopen(&actions, stdio, "/dev/null", O_RDWR, 0);
+
+            /* Not every library marks its descriptors to be closed. */
+#if __GLIBC_PREREQ(2, 34)
+    posix_spawn_file_actions_addclosefrom_np(&actions, MAX(target_fd, STDERR_FILENO) + 1);
+#endif
 
     posix_spawnattr_init(&attributes);
     sigemptyset(&signals);

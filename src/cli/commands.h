@@ -12,7 +12,6 @@ enum {
 int command_run(Settings *settings, Error *err);
 int command_ask(Settings *settings, Error *err);
 int command_inspect(Settings *settings, Error *err);
-int command_serve(Settings *settings, Error *err) __attribute__((weak)); /* see meson.build */
 int command_mcp(Settings *settings, Error *err);
 int command_runs(Settings *settings, Error *err);
 int command_keys(Settings *settings, Error *err);
@@ -20,6 +19,11 @@ int command_gc(Settings *settings, Error *err);
 int command_doctor(Settings *settings, Error *err);
 int command_env(Settings *settings, Error *err);
 int command_env_check(Settings *settings, const char *name, Error *err);
+
+/* Only one of the two programs has these: see meson.build. */
+int command_serve(Settings *settings, Error *err) __attribute__((weak));
+int command_worker(Settings *settings, Error *err) __attribute__((weak));
+int command_workers(Settings *settings, Error *err) __attribute__((weak));
 
 /* A part of a command that works on the state folder. A table of these ends with a nameless one. */
 typedef struct Verb {
@@ -36,3 +40,4 @@ int command_blame_usage(Error *err);
 
 /* Blocks the signals that ask Cloche to stop, and gives a descriptor from which to read them. */
 int command_catch_signals(int *ret_fd, Error *err);
+void command_await_signal(int signal_fd);

@@ -57,6 +57,17 @@ static const CommandSpec commands[] = {
       "lets admitted runs finish; a second one cancels them.\n"
       "\n"
       "  curl --json '{\"code\": \"print(6 * 7)\"}' http://127.0.0.1:5000/v1/runs\n" },
+    { "worker", SCOPE_WORKER, command_worker, "run code for a service on another machine",
+      "Usage: cloche worker --nats URL [OPTIONS]\n"
+      "\n"
+      "Takes runs from every `cloche serve --nats` at the same broker, as it has room for\n"
+      "them. SIGTERM or Ctrl-C lets its runs finish; a second one gives them up.\n"
+      "\n"
+      "  cloche worker --nats nats://127.0.0.1:4222\n" },
+    { "workers", SCOPE_WORKERS, command_workers, "list the workers that are alive",
+      "Usage: cloche workers --nats URL [OPTIONS]\n"
+      "\n"
+      "Shows each worker at the broker: its state, its load and its environments.\n" },
     { "mcp", SCOPE_MCP, command_mcp, "be an MCP server on stdin and stdout",
       "Usage: cloche mcp [OPTIONS]\n"
       "\n"
@@ -101,8 +112,6 @@ static const CommandSpec commands[] = {
       "Exits 0 if code can be run.\n" },
 };
 
-static const char *const reserved[] = { "worker" };
-
 int command_blame_usage(Error *err)
 {
     err->code = EINVAL;
@@ -143,6 +152,13 @@ int command_catch_signals(int *ret_fd, Error *err)
     sigprocmask(SIG_BLOCK, &signals, NULL);
     *ret_fd = signalfd(-1, &signals, SFD_CLOEXEC);
     return *ret_fd < 0 ? error_errno(err, "catch signals") : 0;
+}
+
+void command_await_signal(int signal_fd)
+{
+    struct signalfd_siginfo signal;
+
+    TEMP_FAILURE_RETRY(read(signal_fd, &signal, sizeof(signal)));
 }
 
 static void print_overview(FILE *out)
@@ -233,10 +249,6 @@ static int dispatch(char **argv, Error *err)
             return perform(&commands[i], arguments + 1, err);
         }
     }
-    for (size_t i = 0; i < ARRAY_SIZE(reserved); i++)
-        if (strcmp(*arguments, reserved[i]) == 0)
-            return error_set(err, ENOTSUP, "%s is not supported by this version of Cloche",
-                             reserved[i]);
     return error_set(err, EINVAL, "there is no command \"%s\" (see cloche --help)", *arguments);
 }
 

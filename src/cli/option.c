@@ -7,8 +7,8 @@
 
 enum {
     SANDBOXED = SCOPE_RUN | SCOPE_SERVE | SCOPE_DOCTOR | SCOPE_ENV | SCOPE_ASK | SCOPE_INSPECT |
-                SCOPE_RUNS | SCOPE_MCP,
-    COMMANDS = SANDBOXED | SCOPE_KEYS | SCOPE_GC,
+                SCOPE_RUNS | SCOPE_MCP | SCOPE_WORKER,
+    COMMANDS = SANDBOXED | SCOPE_KEYS | SCOPE_GC | SCOPE_WORKERS,
     EVERYWHERE = SANDBOXED | SCOPE_FILE,
     ONCE = SCOPE_RUN | SCOPE_ASK,
     LIMITED = ONCE | SCOPE_INSPECT,
@@ -16,6 +16,8 @@ enum {
     KEEPING = RUNNING | SCOPE_GC,
     SERVING = SCOPE_SERVE | SCOPE_FILE,
     LASTING = SERVING | SCOPE_MCP,
+    WARMING = LASTING | SCOPE_WORKER,
+    CLUSTERED = SERVING | SCOPE_WORKER | SCOPE_WORKERS,
     ASKING = SCOPE_ASK | SERVING,
     READING = SCOPE_ASK | SCOPE_INSPECT,
 };
@@ -80,11 +82,25 @@ static const Option options[] = {
 
     { "root", SCOPE_MCP, LIST(roots, "DIR", "a folder whose files may be inputs; repeatable") },
 
+    { "nats", CLUSTERED,
+      TEXT(engine.broker.url, "URL", "the broker between services and workers") },
+    { "nats-creds", CLUSTERED, TEXT(engine.broker.credentials, "FILE", "a NATS credentials file") },
+    { "nats-ca", CLUSTERED,
+      TEXT(engine.broker.ca, "FILE", "who has signed the broker's certificate, in PEM") },
+    { "nats-cert", CLUSTERED,
+      TEXT(engine.broker.cert, "FILE", "a certificate to show the broker") },
+    { "nats-key", CLUSTERED,
+      TEXT(engine.broker.key, "FILE", "its private key (default: in the same file)") },
+    { "cache-bytes", SCOPE_WORKER | SCOPE_FILE,
+      NUMBER(engine.cache_bytes, "SIZE",
+             "of each tenant's inputs, kept for later runs (default: 1G)"),
+      .unit = UNIT_BYTES },
+
     { "listen", SERVING, TEXT(listen, "HOST:PORT", "default: 127.0.0.1:5000") },
     { "no-auth", SERVING, SWITCH(no_auth, "allow any address and any Host, with no key") },
-    { "workers", LASTING,
+    { "workers", WARMING,
       NUMBER(engine.workers, "N", "runs at once (default: twice the cores, 8 at least)"),
-      .minimum = 1, .maximum = 4096 },
+      .minimum = 1, .maximum = MAX_WORKERS },
     { "queue", LASTING, NUMBER(engine.queue, "N", "runs that may wait (default: 1024)"),
       .maximum = 65536 },
     { "tls-cert", SERVING,
@@ -106,7 +122,7 @@ static const Option options[] = {
     { "user-workers", SERVING | SCOPE_TENANT,
       NUMBER(share.user_workers, "N", "one user's runs at once (default: no bound)"),
       .minimum = 1 },
-    { "sessions", LASTING, NUMBER(engine.sessions, "N", "sessions at once (default: 256)"),
+    { "sessions", WARMING, NUMBER(engine.sessions, "N", "sessions at once (default: 256)"),
       .maximum = 65536 },
     { "tenant-sessions", SERVING | SCOPE_TENANT,
       NUMBER(tenant_sessions, "N", "one tenant's sessions at once (default: all)") },
@@ -118,17 +134,17 @@ static const Option options[] = {
       NUMBER(engine.session_lifetime_ms, "PERIOD", "and so long after it began (default: 12h)"),
       .unit = UNIT_PERIOD, .minimum = MIN_SESSION_MS, .maximum = YEAR_MS },
     { "share", SCOPE_TENANT, NUMBER(share.weight, "N", NULL), .minimum = 1, .maximum = 1000 },
-    { "cold", LASTING, SWITCH(engine.cold, "start every run from scratch") },
-    { "spares", LASTING,
+    { "cold", WARMING, SWITCH(engine.cold, "start every run from scratch") },
+    { "spares", WARMING,
       NUMBER(engine.spares, "N", "sandboxes of each kind built ahead, at least (default: 2)"),
       .maximum = 64 },
-    { "warm-bytes", LASTING,
+    { "warm-bytes", WARMING,
       NUMBER(engine.warm_bytes, "SIZE", "memory of all zygotes and spares (default: 512 MB)"),
       .unit = UNIT_BYTES },
-    { "keep-warm", LASTING,
+    { "keep-warm", WARMING,
       NUMBER(engine.warm_ms, "PERIOD", "a library's zygote, after its last run (default: 10m)"),
       .unit = UNIT_PERIOD, .minimum = 1000 },
-    { "preload", LASTING,
+    { "preload", WARMING,
       LIST(engine.preload, "MODULE", "one more library for zygotes to load; repeatable") },
 
     { "run-only", SCOPE_KEYS, SWITCH(run_only, "create: the key can't read records") },
@@ -188,14 +204,14 @@ static const Option options[] = {
     { "network-bytes", RUNNING,
       NUMBER(engine.network_bytes, "SIZE", "what one run may send and receive (default: 256M)"),
       .unit = UNIT_BYTES },
-    { "mount", RUNNING,
+    { "mount", RUNNING | SCOPE_WORKER,
       LIST(engine.mounts, "NAME=DIR", "show a folder read-only at /mnt/NAME; repeatable") },
     { "python", EVERYWHERE & ~SCOPE_ENV,
       TEXT(engine.python, "PATH", "default: the python3 on PATH") },
     { "node", EVERYWHERE, TEXT(engine.node, "PATH", "default: the node on PATH") },
     { "pass-env", RUNNING,
       LIST(engine.pass_env, "NAME", "hand this variable on to every run; repeatable") },
-    { "threads", RUNNING,
+    { "threads", RUNNING | SCOPE_WORKER,
       NUMBER(engine.threads, "N", "for numerical libraries (default: the cores, 8 at most)"),
       .minimum = 1, .maximum = 1024 },
     { "allow-content", RUNNING,
@@ -217,8 +233,6 @@ static const Option options[] = {
     { "json", COMMANDS, SWITCH(json, "print JSON") },
     { "help", COMMANDS, SWITCH(help, "show this") },
     { "h", COMMANDS, SWITCH(help, NULL) },
-
-    { "nats", SERVING, .kind = OPTION_RESERVED },
 };
 
 /* Each limit has three options: for one run, for every run, and its ceiling. */
@@ -319,11 +333,9 @@ int option_apply(const Option *option, const char *value, Settings *settings, Er
         option_clear(option, settings);
         *(char **)field = alloc_string(value);
         return 0;
-    case OPTION_LIST:
+    default:
         strlist_add(field, value);
         return 0;
-    default:
-        return error_set(err, ENOTSUP, "not supported by this version of Cloche");
     }
 }
 

@@ -8,7 +8,6 @@ typedef enum OptionKind {
     OPTION_TEXT,
     OPTION_LIST,
     OPTION_NUMBER,
-    OPTION_RESERVED,
 } OptionKind;
 
 typedef struct Option {

@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 
 #include "api/janitor.h"
 #include "api/listener.h"
@@ -10,6 +9,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "cli/commands.h"
+#include "cluster/remote.h"
 #include "run/isolation.h"
 #include "store/keys.h"
 #include "store/retention.h"
@@ -20,20 +20,14 @@ static void announce(const Guard *guard, const Settings *settings)
     AUTO_FREE char *url = alloc_printf("%s://%s%s%s:%u", guard->has_tls ? "https" : "http",
                                        ipv6 ? "[" : "", guard->host, ipv6 ? "]" : "", guard->port);
 
-    const char *mode = isolation_name(&settings->engine.yard);
+    const RunConfig *engine = &settings->engine;
+    const char *mode = engine->broker.url ? engine->isolation : isolation_name(&engine->yard);
 
-    if (strcmp(settings->engine.isolation, "auto") == 0)
+    if (strcmp(engine->isolation, mode) != 0)
         fprintf(stderr, "cloche: isolation auto chose %s\n", mode);
     fprintf(stderr, "cloche: listening on %s\n", url);
     if (settings->json)
         json_print_line(json_pack("{so ss}", "url", json_from_text(url), "isolation", mode));
-}
-
-static void await_signal(int signal_fd)
-{
-    struct signalfd_siginfo signal;
-
-    TEMP_FAILURE_RETRY(read(signal_fd, &signal, sizeof(signal)));
 }
 
 static void drain(Server *server, const ServerConfig *config, int signal_fd)
@@ -47,7 +41,7 @@ static void drain(Server *server, const ServerConfig *config, int signal_fd)
         return;
 
     /* Their callers still get an answer, unless a third signal says not to wait even for that. */
-    await_signal(signal_fd);
+    command_await_signal(signal_fd);
     desk_cancel_all(config->desk);
     runner_cancel_all(config->desk->runner);
     cancel_wait(&(Cancel){ signal_fd, -1 }, drained_fd, -1);
@@ -84,9 +78,12 @@ static int serve(const Settings *settings, ServerConfig *config, int signal_fd, 
     if (keys < 0 || listener_open(settings->listen, &config->guard, &listener_fd, err) < 0)
         return error_return(err);
 
-    /* With a full disk it still answers look-ups, and its janitor may make room. */
+    /* With a full disk it still answers look-ups, and its janitor may make room. Workers may
+     * follow. */
     int status =
         store_check(runner_store(runner), &disk) == -ENOSPC ? 0 : runner_check(runner, err);
+    if (settings->engine.broker.url && (status == -EHOSTDOWN || status == -EINVAL))
+        status = 0;
     if (status == 0)
         status = store_save_retention(runner_store(runner), err);
     if (status == 0)
@@ -95,7 +92,7 @@ static int serve(const Settings *settings, ServerConfig *config, int signal_fd, 
         status = server_start(config, &listener_fd, &server, err);
     if (status == 0) {
         announce(&config->guard, settings);
-        await_signal(signal_fd);
+        command_await_signal(signal_fd);
         drain(server, config, signal_fd);
     }
     server_free(server);
@@ -120,7 +117,9 @@ int command_serve(Settings *settings, Error *err)
     settings->engine.store.starts_afresh = true;
     if (read_identity(settings, &certificate, &key, err) < 0 ||
         command_catch_signals(&signal_fd, err) < 0 ||
-        runner_new(&settings->engine, &runner, err) < 0)
+        (settings->engine.broker.url
+             ? runner_new_with(&settings->engine, backend_new_remote, &runner, err)
+             : runner_new(&settings->engine, &runner, err)) < 0)
         return error_return(err);
 
     ServerConfig config = { &desk, &telemetry, settings->client_timeout_ms, certificate.data,

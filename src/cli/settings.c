@@ -131,7 +131,7 @@ static Settings defaults(void)
             .spares = 2,
             .warm_bytes = 512000000,
             .warm_ms = 600000,
-            .workers = MAX(2 * cores, 8),
+            .cache_bytes = GIB(1),
             .queue = 1024,
             .sessions = 256,
             .session_idle_ms = 1800000,
@@ -170,7 +170,9 @@ int settings_load(Scope command, char *const *arguments, Settings *settings, Err
                                 apply_flags(&flags, settings, err) < 0))
         return error_return(err);
 
-    if ((command & (SCOPE_SERVE | SCOPE_MCP | SCOPE_DOCTOR | SCOPE_GC)) && settings->operands.count)
+    if ((command &
+         (SCOPE_SERVE | SCOPE_MCP | SCOPE_DOCTOR | SCOPE_GC | SCOPE_WORKER | SCOPE_WORKERS)) &&
+        settings->operands.count)
         return error_set(err, EINVAL, "unexpected argument \"%s\"", settings->operands.items[0]);
     if (check_choices(settings, err) < 0 ||
         (!engine->state && choose_state(&engine->state, err) < 0))
@@ -178,8 +180,13 @@ int settings_load(Scope command, char *const *arguments, Settings *settings, Err
 
     config_file_settle_tenants(settings);
 
+    if (!engine->workers)
+        engine->workers = command == SCOPE_SERVE && engine->broker.url
+                              ? MAX_WORKERS
+                              : MAX(2 * host_core_count(), 8);
+
     /* Only a service lives long enough to gain from starting things ahead, or to hold a session. */
-    if (!(command & (SCOPE_SERVE | SCOPE_MCP))) {
+    if (!(command & (SCOPE_SERVE | SCOPE_MCP | SCOPE_WORKER))) {
         engine->cold = true;
         engine->sessions = 0;
     }

@@ -18,9 +18,13 @@ typedef enum Scope {
     SCOPE_KEYS = 1 << 7,
     SCOPE_GC = 1 << 8,
     SCOPE_MCP = 1 << 9,
-    SCOPE_FILE = 1 << 10,
-    SCOPE_TENANT = 1 << 11, /* a section of the file */
+    SCOPE_WORKER = 1 << 10,
+    SCOPE_WORKERS = 1 << 11,
+    SCOPE_FILE = 1 << 12,
+    SCOPE_TENANT = 1 << 13, /* a section of the file */
 } Scope;
+
+enum { MAX_WORKERS = 4096 };
 
 /* As they were typed. */
 typedef struct ReadingFlags {

@@ -15,7 +15,18 @@ typedef struct Habitat {
     const char *name;
     const Inventory *inventory;
     const StrList *visible_paths; /* beside the system's own folders */
+    const StrList *mounts;        /* each a NAME, or NAME=FOLDER */
 } Habitat;
+
+/*
+ * A back end whose sandboxes are on other machines can fail in three more ways. After the first,
+ * the run starts again from open(), with an empty report. The others end a session.
+ */
+enum {
+    BACKEND_STARTS_AGAIN = ERESTART,
+    BACKEND_INTERRUPTED = ENOLINK,
+    BACKEND_GARBLED = EPROTO,
+};
 
 struct Backend {
     /* Gets the default environment ready. A failure is left for the first run to meet. */
@@ -24,8 +35,11 @@ struct Backend {
     /* Whether runs can start at all. */
     int (*check)(Backend *backend, Error *err);
 
-    /* At admission. After it has succeeded, close() must follow, whatever else does. */
-    int (*reserve)(Backend *backend, const RunRequest *request, Berth **ret_berth,
+    /*
+     * At admission. After it has succeeded, close() must follow, whatever else does. An errand
+     * names the open berth of its run as `host`, and any other NULL.
+     */
+    int (*reserve)(Backend *backend, const RunRequest *request, Berth *host, Berth **ret_berth,
                    Habitat *ret_habitat, Error *err);
 
     /* A session's berth is reserved for its terms, and then assigned to one step after another. */
@@ -38,16 +52,20 @@ struct Backend {
      * A run calls each of these once, in this order, and a step all but the last. Whether they
      * succeed or not, the report's fate tells if there can be another step. Two failures are the
      * request's rather than the back end's: ENODATA, an input that could not be fetched, and
-     * ENOTDIR, a missing working_dir.
+     * ENOTDIR, a missing working_dir. The habitat may turn out to be another of the same name.
      */
-    int (*open)(Berth *berth, const Cancel *cancel, Isolation *ret_isolation, Error *err);
+    int (*open)(Berth *berth, const Cancel *cancel, Habitat *habitat, Isolation *ret_isolation,
+                Error *err);
     int (*put_inputs)(Berth *berth, const Cancel *cancel, Report *report, Error *err);
     int (*execute)(Berth *berth, const Attendant *attendant, Report *report, Error *err);
     int (*collect)(Berth *berth, const Collection *collection, Harvest *harvest, Error *err);
     void (*close)(Berth *berth);
 
-    /* A path by which Cloche can read an input that was copied to a session, in a new string. */
+    /* The host_path that gives an errand an input that was copied to a session, in a new string. */
     char *(*locate_input)(const Berth *berth, const char *name);
+
+    /* {"environments": [...]} */
+    json_t *(*describe_environments)(Backend *backend);
 
     Stock (*stock)(Backend *backend);
     void (*free)(Backend *backend);

@@ -449,6 +449,8 @@ void classify_failure(const Error *err, RunResult *result)
     if (err->code == ECANCELED)
         result_conclude(result, OUTCOME_CANCELLED, "The run was cancelled %s.",
                         result->ran ? "while it was being checked" : "before it started");
+    else if (err->code == BACKEND_INTERRUPTED)
+        result_conclude(result, OUTCOME_INTERRUPTED, "The run was interrupted: %s.", err->message);
     else if (!result->ran && err->code == EPERM && result->report.events.count)
         result_conclude(result, OUTCOME_DENIED, "Cloche would not %s.", err->message);
     else if (!result->ran && (err->code == ENODATA || err->code == ENOTDIR))

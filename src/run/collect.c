@@ -8,11 +8,7 @@
 #include "base/path.h"
 #include "sandbox/layout.h"
 
-enum {
-    CHUNK_BYTES = 65536,
-    MAX_STRAYS = 5,
-    MAX_DISPLAYS = 50,
-};
+enum { CHUNK_BYTES = 65536 };
 
 typedef enum Zone {
     ZONE_OUTPUT,
@@ -32,7 +28,7 @@ typedef struct Walk {
 
 typedef struct Entry {
     int folder_fd;
-    const char *base;
+    const char *base; /* if NULL, folder_fd is the file itself */
     const char *name; /* as the caller will see it */
     struct stat st;
 } Entry;
@@ -55,7 +51,9 @@ static int open_entry(const Entry *entry, Error *err)
         fchmodat(entry->folder_fd, entry->base, needed, AT_SYMLINK_NOFOLLOW) < 0)
         return error_errno(err, "make %s readable", entry->name);
 
-    int fd = openat(entry->folder_fd, entry->base, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    int fd = entry->base ? openat(entry->folder_fd, entry->base,
+                                  O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
+                         : fcntl(entry->folder_fd, F_DUPFD_CLOEXEC, 0);
     return fd < 0 ? error_errno(err, "open %s", entry->name) : fd;
 }
 
@@ -331,19 +329,43 @@ int collect_artifacts(int workspace_fd, uid_t lot_id, const Collection *collecti
     return 0;
 }
 
-int collect_displays(int displays_fd, const Collection *collection, Harvest *harvest, Error *err)
+/* Takes one file, or all in a folder, after those displays that there are. */
+static int take_displays(const Entry *entry, const Collection *collection, Harvest *harvest,
+                         Error *err)
 {
     RunRequest request = *collection->request;
     ScreenPolicy strict = { .forbidden_types = collection->policy->forbidden_types };
-    AUTO(harvest_free) Harvest found = { 0 };
+    AUTO(harvest_free) Harvest found = { .artifacts = harvest->displays };
     Collection own = { collection->store, &strict, &request, collection->claim, NULL };
     Walk walk = { &own, &found, .zone = ZONE_DISPLAYS };
 
     request.limits.artifacts = MAX_DISPLAYS;
-    fchmod(displays_fd, S_IRWXU);
-    int status = walk_folder(&walk, displays_fd, "", err);
+    int status =
+        entry->name ? take_file(&walk, entry, err) : walk_folder(&walk, entry->folder_fd, "", err);
 
     harvest->displays = found.artifacts;
     found.artifacts = (StoredFiles){ 0 };
     return status < 0 ? error_wrap(err, "collect displays") : 0;
+}
+
+int collect_displays(int displays_fd, const Collection *collection, Harvest *harvest, Error *err)
+{
+    fchmod(displays_fd, S_IRWXU);
+    return take_displays(&(Entry){ .folder_fd = displays_fd }, collection, harvest, err);
+}
+
+int collect_copy(int fd, const char *name, bool is_display, const Collection *collection,
+                 Harvest *harvest, Error *err)
+{
+    Walk walk = { collection, harvest, .zone = ZONE_OUTPUT };
+    Entry entry = { .folder_fd = fd, .name = name };
+    const char *problem =
+        is_given_up(harvest, name) && !is_display ? "is given twice" : path_name_problem(name);
+
+    if (problem)
+        return reject(&walk, name, (Rejection){ REJECT_BAD_NAME, problem });
+    if (lseek(fd, 0, SEEK_SET) < 0 || fchmod(fd, S_IRUSR) < 0 || fstat(fd, &entry.st) < 0)
+        return error_errno(err, "look at the copy of %s", name);
+    return is_display ? take_displays(&entry, collection, harvest, err)
+                      : take_file(&walk, &entry, err);
 }

@@ -5,6 +5,11 @@
 #include "run/result.h"
 #include "store/quota.h"
 
+enum {
+    MAX_STRAYS = 5,
+    MAX_DISPLAYS = 50,
+};
+
 typedef struct Collection {
     Store *store;
     const ScreenPolicy *policy;
@@ -23,3 +28,7 @@ int collect_artifacts(int workspace_fd, uid_t lot_id, const Collection *collecti
 
 /* The same for the figures that the shim saved as they were shown. Anything else is ignored. */
 int collect_displays(int displays_fd, const Collection *collection, Harvest *harvest, Error *err);
+
+/* Judges and takes a copy of one file that was collected on another machine. */
+int collect_copy(int fd, const char *name, bool is_display, const Collection *collection,
+                 Harvest *harvest, Error *err);

@@ -17,20 +17,43 @@ typedef struct Observer {
     void *context;
 } Observer;
 
-/* What is being kept warm. */
+/* The workers that a service hands its runs to. */
+typedef struct Fleet {
+    bool exists;
+    bool has_broker;
+    uint64_t ready;
+    uint64_t unready;
+    uint64_t mismatched;
+    uint64_t slots; /* of those that are ready */
+    uint64_t busy;
+    uint64_t losses; /* times that a worker was lost to a run or a step */
+} Fleet;
+
+/* What is being kept ready for runs. */
 typedef struct Stock {
     uint64_t spares;
     uint64_t unrehearsed; /* of the zygotes' spares, with those that are yet to be built */
     uint64_t zygotes;
     uint64_t bytes;
+    Fleet fleet;
 } Stock;
+
+/* Any may be NULL. All but the first are paths. */
+typedef struct BrokerConfig {
+    char *url;
+    char *credentials;
+    char *ca;
+    char *cert;
+    char *key;
+} BrokerConfig;
 
 typedef struct RunConfig {
     char *install_folder;
     char *state;
     char *config_file; /* or NULL */
-    char *tls_cert;    /* these two are here so that no sandbox is shown them */
+    char *tls_cert;    /* these three are here so that no sandbox is shown them */
     char *tls_key;
+    BrokerConfig broker;
     char *python; /* NULL: the one on PATH */
     char *node;
     char *environment; /* the default one, or NULL */
@@ -50,6 +73,7 @@ typedef struct RunConfig {
     uint64_t warm_bytes;
     uint64_t warm_ms;
     StrList preload;
+    uint64_t cache_bytes; /* of a worker, for each tenant */
     uint64_t workers;
     uint64_t queue;
     uint64_t sessions; /* at once; 0 for a command that has none */

@@ -7,8 +7,6 @@
 #include "base/file.h"
 #include "base/path.h"
 
-enum { MAX_TEXTS = 100 };
-
 static const struct {
     const char *extension;
     const char *media_type;
@@ -39,17 +37,30 @@ static bool read_text(int displays_fd, const char *name, uint64_t *room, Buffer 
     return true;
 }
 
+static Rejection screen_text(const ScreenPolicy *policy, const char *extension, Bytes text)
+{
+    AUTO_FREE char *plain_name = alloc_printf("display.%s", extension);
+    const char *guess;
+    Rejection rejection = screen_upload(policy, plain_name, text, &guess);
+
+    return rejection.code == REJECT_FORBIDDEN_TYPE ? rejection : (Rejection){ REJECT_NOTHING };
+}
+
+const char *displays_accept(const ScreenPolicy *policy, const char *media_type, Bytes text)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(forms); i++)
+        if (strcmp(media_type, forms[i].media_type) == 0 &&
+            screen_text(policy, forms[i].extension, text).code == REJECT_NOTHING)
+            return forms[i].media_type;
+    return NULL;
+}
+
 static Rejection take_text(int displays_fd, const char *name, const ScreenPolicy *policy,
                            uint64_t *room, TextDisplay *display)
 {
-    AUTO_FREE char *plain_name = alloc_printf("display.%s", path_extension(name));
-    const char *guess;
-
     if (!read_text(displays_fd, name, room, &display->text))
         return (Rejection){ REJECT_TOO_LARGE, "with the other displays, over output_bytes" };
-
-    Rejection rejection = screen_upload(policy, plain_name, buffer_bytes(&display->text), &guess);
-    return rejection.code == REJECT_FORBIDDEN_TYPE ? rejection : (Rejection){ REJECT_NOTHING };
+    return screen_text(policy, path_extension(name), buffer_bytes(&display->text));
 }
 
 static void take_value(int displays_fd, uint64_t *room, Harvest *harvest)

@@ -40,6 +40,7 @@ void errand_add_input(Errand *errand, const Input *input)
         .host_path = input_path(input),
         .is_vetted = input->is_vetted,
         .bytes = input->bytes,
+        .sha256 = input->sha256,
     };
 }
 
@@ -52,6 +53,7 @@ void errand_add_artifact(Errand *errand, const Patron *patron, const StoredFile 
         .name = artifact->name,
         .host_path = path,
         .bytes = artifact->bytes,
+        .sha256 = artifact->sha256,
         .as_output = true,
     };
 }
@@ -62,21 +64,35 @@ void errand_free(Errand *errand)
     strlist_free(&errand->paths);
 }
 
-int errand_run(const Errand *errand, const Patron *patron, RunResult *result, Error *err)
+static int attempt(const Patron *patron, Berth *berth, Habitat *habitat, RunResult *result,
+                   Error *err)
 {
     const Attendant attendant = { .cancel = *patron->cancel, .stdin_fd = -1 };
+    const Backend *backend = patron->backend;
+
+    if (backend->open(berth, patron->cancel, habitat, &result->isolation, err) < 0 ||
+        backend->put_inputs(berth, patron->cancel, &result->report, err) < 0)
+        return error_return(err);
+    return backend->execute(berth, &attendant, &result->report, err);
+}
+
+int errand_run(const Errand *errand, const Patron *patron, RunResult *result, Error *err)
+{
     Backend *backend = patron->backend;
-    Habitat habitat;
+    Habitat reserved;
     Berth *berth;
 
-    if (backend->reserve(backend, &errand->request, &berth, &habitat, err) < 0)
+    if (backend->reserve(backend, &errand->request, patron->berth, &berth, &reserved, err) < 0)
         return error_return(err);
 
-    int status = backend->open(berth, patron->cancel, &result->isolation, err);
-    if (status == 0)
-        status = backend->put_inputs(berth, patron->cancel, &result->report, err);
-    if (status == 0)
-        status = backend->execute(berth, &attendant, &result->report, err);
+    /* One that has a run starts again with that. */
+    Habitat habitat = reserved;
+    int status;
+    while ((status = attempt(patron, berth, &habitat, result, err)) == -BACKEND_STARTS_AGAIN &&
+           !patron->berth) {
+        result_free(result);
+        habitat = reserved;
+    }
     if (status == 0 && result->report.ending.cause == END_CANCELLED)
         status = error_set(err, ECANCELED, "cancelled");
     if (status == 0) {

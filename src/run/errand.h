@@ -13,6 +13,7 @@ typedef struct Patron {
     const RunRequest *request;
     const StoredFiles *artifacts;
     const Cancel *cancel;
+    Berth *berth; /* or NULL, if there is no run */
 } Patron;
 
 /* It borrows all that it holds, and has its patron's limits, but never less than a check needs. */

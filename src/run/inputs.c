@@ -59,9 +59,20 @@ int input_open(const Input *input)
                             : open(input_path(input), O_RDONLY | O_CLOEXEC);
 }
 
+int input_open_or_explain(const Input *input, Error *err)
+{
+    int fd = input_open(input);
+
+    if (fd >= 0)
+        return fd;
+    return errno == ENOENT
+               ? error_set(err, ENODATA, "find the input %s, which has been removed", input->name)
+               : error_errno(err, "read the input %s", input->name);
+}
+
 bool input_may_be_lent(const Input *input)
 {
-    return input->host_path && input->bytes >= MIN_LENT_BYTES;
+    return input->host_path && input->bytes >= MIN_LENT_BYTES && !input->copied_bytes;
 }
 
 static int measure(Input *input, Error *err)

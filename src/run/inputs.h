@@ -14,6 +14,9 @@ char *input_path(const Input *input);
 /* Opens one whose bytes are in a file, as open() would. */
 int input_open(const Input *input);
 
+/* The same with an error, which is ENODATA if the file has been removed. */
+int input_open_or_explain(const Input *input, Error *err);
+
 /* Whether it is worth a mount, which takes no memory, rather than a copy. */
 bool input_may_be_lent(const Input *input);
 

@@ -123,12 +123,13 @@ static SandboxSpec cold_spec(const RunRequest *request)
     return (SandboxSpec){ language_script(request->language), &request->limits.sandbox, -1, NULL };
 }
 
-static int local_reserve(Backend *backend, const RunRequest *request, Berth **ret_berth,
-                         Habitat *ret_habitat, Error *err)
+static int local_reserve(Backend *backend, const RunRequest *request, Berth *host,
+                         Berth **ret_berth, Habitat *ret_habitat, Error *err)
 {
     Local *local = (Local *)backend;
     Environment *environment;
 
+    (void)host;
     if (acquire(local, request->environment, &environment, err) < 0)
         return error_return(err);
 
@@ -138,8 +139,8 @@ static int local_reserve(Backend *backend, const RunRequest *request, Berth **re
         return error_return(err);
     }
 
-    *ret_habitat =
-        (Habitat){ survey->manifest.name, &survey->inventory, &environment->visible_paths };
+    *ret_habitat = (Habitat){ survey->manifest.name, &survey->inventory,
+                              &environment->visible_paths, &local->config->mounts };
     *ret_berth = alloc_zeroed(sizeof(Berth));
     **ret_berth = (Berth){ .local = local,
                            .request = request,
@@ -158,11 +159,14 @@ static int start_proxy(Berth *berth, Error *err)
 {
     const RunConfig *config = berth->environment->programs.config;
     const char *ca_path = getenv("SSL_CERT_FILE");
+    NetworkTerms own = { tenants_find(&config->tenants, berth->request->tenant)->allowed_hosts,
+                         config->network_bytes };
+    const NetworkTerms *terms = berth->request->network ? berth->request->network : &own;
     ProxySpec spec = {
         .install_folder = config->install_folder,
         .allowed = &berth->request->allowed_hosts,
-        .operators = &tenants_find(&config->tenants, berth->request->tenant)->allowed_hosts,
-        .max_bytes = config->network_bytes,
+        .operators = &terms->hosts,
+        .max_bytes = terms->bytes,
         .ca_path = ca_path && *ca_path && request_has_urls(berth->request) ? ca_path : NULL,
     };
 
@@ -220,10 +224,12 @@ static int open_session(Berth *berth, const Cancel *cancel, Error *err)
     return error_return(err);
 }
 
-static int local_open(Berth *berth, const Cancel *cancel, Isolation *ret_isolation, Error *err)
+static int local_open(Berth *berth, const Cancel *cancel, Habitat *habitat,
+                      Isolation *ret_isolation, Error *err)
 {
     const RunRequest *request = berth->request;
 
+    (void)habitat;
     environment_prepare_fonts(berth->environment, request);
     if ((request_is_step(request) ? open_session : take_sandbox)(berth, cancel, err) < 0)
         return error_return(err);
@@ -345,6 +351,11 @@ static char *local_locate_input(const Berth *berth, const char *name)
                         name);
 }
 
+static json_t *local_describe_environments(Backend *backend)
+{
+    return survey_describe_all(((Local *)backend)->config);
+}
+
 static Stock local_stock(Backend *backend)
 {
     return pool_stock(((Local *)backend)->pool);
@@ -382,6 +393,7 @@ int backend_new_local(const RunConfig *config, int journal_fd, Backend **ret_bac
         .collect = local_collect,
         .close = local_close,
         .locate_input = local_locate_input,
+        .describe_environments = local_describe_environments,
         .stock = local_stock,
         .free = local_free,
     };

@@ -227,6 +227,15 @@ static Ticket *choose(const Queue *queue)
     return chosen;
 }
 
+static void fill_places(Queue *queue)
+{
+    for (Ticket *next; queue->load.at_work < queue->workers && (next = choose(queue));) {
+        take_out(queue, next);
+        put_to_work(queue, next->lane, next);
+        eventfd_write(next->turn_fd, 1);
+    }
+}
+
 void queue_leave(Queue *queue, Ticket *ticket)
 {
     LOCK_GUARD(&queue->mutex);
@@ -236,12 +245,22 @@ void queue_leave(Queue *queue, Ticket *ticket)
     fd_close(&ticket->cancel_fd);
     fd_close(&ticket->turn_fd);
     pthread_cond_broadcast(&queue->someone_left);
+    fill_places(queue);
+}
 
-    for (Ticket *next; queue->load.at_work < queue->workers && (next = choose(queue));) {
-        take_out(queue, next);
-        put_to_work(queue, next->lane, next);
-        eventfd_write(next->turn_fd, 1);
-    }
+uint64_t queue_workers(Queue *queue)
+{
+    LOCK_GUARD(&queue->mutex);
+
+    return queue->workers;
+}
+
+void queue_set_workers(Queue *queue, uint64_t workers)
+{
+    LOCK_GUARD(&queue->mutex);
+
+    queue->workers = workers;
+    fill_places(queue);
 }
 
 QueueLoad queue_load(Queue *queue)

@@ -67,6 +67,10 @@ int queue_wait(const Ticket *ticket, const Cancel *cancel);
 void queue_leave(Queue *queue, Ticket *ticket);
 QueueLoad queue_load(Queue *queue);
 
+/* How many may be at work. Those that are go on, even if there are then too many. */
+uint64_t queue_workers(Queue *queue);
+void queue_set_workers(Queue *queue, uint64_t workers);
+
 /* Cancels one run and waits for it to leave. Returns false if it is not here. */
 bool queue_cancel(Queue *queue, const char *tenant, const Id *id);
 

@@ -75,32 +75,30 @@ static json_t *names_to_json(const StrList *assignments)
     return names;
 }
 
-static json_t *file_policy_to_json(const RunConfig *config)
+static json_t *file_policy_to_json(const RunConfig *config, const Habitat *habitat)
 {
-    return json_pack("{so so so}", "mounts", names_to_json(&config->mounts), "allowed_content",
+    return json_pack("{so so so}", "mounts", names_to_json(habitat->mounts), "allowed_content",
                      json_from_list(&config->screen.allowed_kinds), "forbidden_types",
                      json_from_list(&config->screen.forbidden_types));
 }
 
-static json_t *setup_facts(const Record *record, const Habitat *habitat)
+static json_t *setup_facts(const Record *record)
 {
     const RunRequest *request = record->request;
     const StrList *secrets = record->secrets;
 
-    return json_pack(
-        "{ss ss ss ss so so so so so so? s{so} so ss? ss?}", "language",
-        language_names[request->language], "layout", layout_names[request->layout], "code_sha256",
-        sha256_of(buffer_bytes(&request->code)).text, "stdin_sha256",
-        sha256_of(buffer_bytes(&request->stdin_bytes)).text, "env_names",
-        names_to_json(&request->env), "inputs", inputs_to_json(request, secrets), "limits",
-        result_limits_to_json(&request->limits), "environment",
-        result_environment_to_json(habitat->name, &habitat->inventory->digest), "allowed_modules",
-        redacted_list(secrets, &request->allowed_modules), "working_dir",
-        request->working_dir ? redacted(secrets, bytes_of(request->working_dir)) : NULL, "network",
-        "allow", redacted_list(secrets, &request->allowed_hosts), "file_policy",
-        file_policy_to_json(record->config), "key_id",
-        *request->key_id.text ? request->key_id.text : NULL, "replay_of",
-        *request->replay_of.text ? request->replay_of.text : NULL);
+    return json_pack("{ss ss ss ss so so so so so? s{so} ss? ss?}", "language",
+                     language_names[request->language], "layout", layout_names[request->layout],
+                     "code_sha256", sha256_of(buffer_bytes(&request->code)).text, "stdin_sha256",
+                     sha256_of(buffer_bytes(&request->stdin_bytes)).text, "env_names",
+                     names_to_json(&request->env), "inputs", inputs_to_json(request, secrets),
+                     "limits", result_limits_to_json(&request->limits), "allowed_modules",
+                     redacted_list(secrets, &request->allowed_modules), "working_dir",
+                     request->working_dir ? redacted(secrets, bytes_of(request->working_dir))
+                                          : NULL,
+                     "network", "allow", redacted_list(secrets, &request->allowed_hosts), "key_id",
+                     *request->key_id.text ? request->key_id.text : NULL, "replay_of",
+                     *request->replay_of.text ? request->replay_of.text : NULL);
 }
 
 static json_t *step_facts(const RunRequest *request)
@@ -190,22 +188,35 @@ static StoredRun row_of(const Record *record)
     };
 }
 
+int record_set_habitat(Record *record, const Habitat *habitat, Error *err)
+{
+    const Sha256 *digest = &habitat->inventory->digest;
+    Sha256 inventory;
+
+    if (store_add_inventory(record->store, digest, describe_inventory, habitat->inventory,
+                            &inventory, err) < 0)
+        return error_return(err);
+    json_object_update_new(record->facts,
+                           json_pack("{so so ss}", "environment",
+                                     result_environment_to_json(habitat->name, digest),
+                                     "file_policy", file_policy_to_json(record->config, habitat),
+                                     INVENTORY_FACT, inventory.text));
+    return 0;
+}
+
 int record_begin(Record *record, const Habitat *habitat, const StoredFiles *inputs, Error *err)
 {
     AUTO(stored_run_free) StoredRun row = row_of(record);
     AUTO(stored_files_free) StoredFiles files = { 0 };
-    Sha256 inventory;
 
     if (record->secrets->count * searched_bytes(record->request) > MAX_SEARCHED_BYTES)
         return error_set(err, EINVAL, "env has too many values to keep out of so much code");
-    if (store_add_inventory(record->store, &habitat->inventory->digest, describe_inventory,
-                            habitat->inventory, &inventory, err) < 0)
-        return error_return(err);
 
-    record->facts = setup_facts(record, habitat);
+    record->facts = setup_facts(record);
     if (request_is_step(record->request))
         json_object_update_new(record->facts, step_facts(record->request));
-    json_object_set_new(record->facts, INVENTORY_FACT, json_string(inventory.text));
+    if (record_set_habitat(record, habitat, err) < 0)
+        return error_return(err);
     row.facts = json_to_line(json_incref(record->facts));
     if (store_retention(record->store)->content_ms) {
         row.code = recorded_code(record);

@@ -22,4 +22,7 @@ typedef struct Record {
 int record_begin(Record *record, const Habitat *habitat, const StoredFiles *inputs, Error *err);
 int record_finish(const Record *record, const RunResult *result, const StoredFiles *inputs,
                   Error *err);
+
+/* For a run that got another than it was begun with. This is stored when the run is finished. */
+int record_set_habitat(Record *record, const Habitat *habitat, Error *err);
 void record_free(Record *record);

@@ -46,7 +46,7 @@ typedef struct Input {
     Id file_id;            /* of the stored file that has its bytes, if its text is not empty */
     Sha256 sha256;         /* likewise, until its run has been admitted */
     bool is_wanted_back;   /* whoever reserved its copy_path also sees to that file afterwards */
-    uint64_t copied_bytes; /* in a session's list: what its copy in the sandbox takes */
+    uint64_t copied_bytes; /* what its copy in a session takes; unless 0, it is never mounted */
 } Input;
 
 /*
@@ -61,6 +61,12 @@ typedef struct StepScope {
 
 /* In JavaScript, this one has Node's own global object, which can never be cleared. */
 #define FIRST_SCOPE "first"
+
+/* What the operator allows a run's proxy. */
+typedef struct NetworkTerms {
+    StrList hosts;
+    uint64_t bytes;
+} NetworkTerms;
 
 typedef struct RunRequest {
     char tenant[MAX_TENANT_BYTES + 1];
@@ -83,6 +89,7 @@ typedef struct RunRequest {
     char *working_dir; /* inside the sandbox, or NULL */
     StrList allowed_modules;
     StrList allowed_hosts;
+    const NetworkTerms *network; /* on a worker, those of the service; otherwise NULL */
     char *user;
     char *task_id;
     bool stream;

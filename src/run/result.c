@@ -119,6 +119,7 @@ void harvest_free(Harvest *harvest)
     for (size_t i = 0; i < harvest->rejected_count; i++)
         free(harvest->rejected[i].name);
     free(harvest->rejected);
+    strlist_free(&harvest->reasons);
     strlist_free(&harvest->strays);
     holdings_free(&harvest->holdings);
     for (size_t i = 0; i < harvest->text_count; i++)

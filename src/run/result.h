@@ -68,6 +68,7 @@ typedef struct Harvest {
     RejectedFile *rejected; /* the first thousand */
     size_t rejected_count;
     size_t rejected_total;
+    StrList reasons;  /* those of the rejections that are not constants */
     StrList strays;   /* a few of the files that were left outside output/ */
     Store *unkept_in; /* if set, no record keeps the files, and they go when the harvest does */
 

@@ -1,5 +1,7 @@
 #include "run/runner.h"
 
+#include <string.h>
+
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "run/backend.h"
@@ -70,14 +72,14 @@ static void *connect_store(void *context)
 }
 
 /* A one-shot run waits for its environment and the database, so they get ready side by side. */
-static int start(Runner *runner, Error *err)
+static int start(Runner *runner, BackendMaker make_backend, Error *err)
 {
     const RunConfig *config = runner->config;
     Connector connector = { runner, 0, err };
     pthread_t thread;
 
     if (check_hosts(config, err) < 0 || store_new(config->state, &runner->store, err) < 0 ||
-        backend_new_local(config, store_cgroup_journal(runner->store), &runner->backend, err) < 0)
+        make_backend(config, runner->store, &runner->queue, &runner->backend, err) < 0)
         return error_return(err);
 
     if (config->is_one_shot && pthread_create(&thread, NULL, connect_store, &connector) == 0) {
@@ -89,15 +91,27 @@ static int start(Runner *runner, Error *err)
     return connector.status;
 }
 
+static int make_local(const RunConfig *config, Store *store, Queue *queue, Backend **ret_backend,
+                      Error *err)
+{
+    (void)queue;
+    return backend_new_local(config, store_cgroup_journal(store), ret_backend, err);
+}
+
 int runner_new(RunConfig *config, Runner **ret_runner, Error *err)
 {
     if (isolation_settle(config, err) < 0)
         return error_return(err);
+    return runner_new_with(config, make_local, ret_runner, err);
+}
 
+int runner_new_with(const RunConfig *config, BackendMaker make_backend, Runner **ret_runner,
+                    Error *err)
+{
     Runner *runner = alloc_zeroed(sizeof(*runner));
     runner->config = config;
     queue_init(&runner->queue, config->workers, config->queue);
-    if (start(runner, err) < 0) {
+    if (start(runner, make_backend, err) < 0) {
         runner_free(runner);
         return error_return(err);
     }
@@ -134,8 +148,14 @@ Sessions *runner_sessions(Runner *runner)
 
 RunnerLoad runner_load(Runner *runner)
 {
-    return (RunnerLoad){ queue_load(&runner->queue), runner->backend->stock(runner->backend),
+    return (RunnerLoad){ queue_load(&runner->queue), queue_workers(&runner->queue),
+                         runner->backend->stock(runner->backend),
                          sessions_count(&runner->sessions, NULL) };
+}
+
+json_t *runner_describe_environments(Runner *runner)
+{
+    return runner->backend->describe_environments(runner->backend);
 }
 
 void runner_add_default_hosts(const Runner *runner, RunRequest *request)
@@ -197,7 +217,7 @@ int runner_vet(Runner *runner, RunRequest *request, Inventory *ret_inventory, Er
     Berth *berth;
 
     if (vet(runner, request, err) < 0 ||
-        runner->backend->reserve(runner->backend, request, &berth, &habitat, err) < 0)
+        runner->backend->reserve(runner->backend, request, NULL, &berth, &habitat, err) < 0)
         return error_return(err);
     *ret_inventory = inventory_copy(habitat.inventory);
     runner->backend->close(berth);
@@ -209,8 +229,9 @@ int runner_examine(Runner *runner, const Examination *examination, const Cancel 
 {
     static const StoredFiles none;
     const RunRequest *request = examination->request;
-    Patron patron = { runner->backend, runner->store, request,
-                      examination->artifacts ? examination->artifacts : &none, cancel };
+    Patron patron = { runner->backend, runner->store,
+                      request,         examination->artifacts ? examination->artifacts : &none,
+                      cancel,          NULL };
     Ticket ticket = ticket_for(runner, request);
 
     if (queue_join(&runner->queue, &ticket, err) < 0)
@@ -308,7 +329,7 @@ static int reserve(Run *run, Error *err)
     Backend *backend = run->runner->backend;
 
     if (!run->step.session)
-        return backend->reserve(backend, run->request, &run->berth, &run->habitat, err);
+        return backend->reserve(backend, run->request, NULL, &run->berth, &run->habitat, err);
     run->berth = run->step.session->berth;
     run->habitat = run->step.session->habitat;
     return 0;
@@ -406,8 +427,8 @@ static int use_berth(Run *run, const Attendant *attendant, RunResult *result, Er
         return status;
 
     RunRequest whole = step_add_inputs(&run->step, run->request);
-    Patron patron = { runner->backend, runner->store, &whole, &result->harvest.artifacts,
-                      &attendant->cancel };
+    Patron patron = { runner->backend,    runner->store, &whole, &result->harvest.artifacts,
+                      &attendant->cancel, run->berth };
     if (is_checked) {
         status = verify_inputs(&patron, PURPOSE_CHECK_INPUTS, &result->checks, err);
         if (end_phase(run, PHASE_VERIFY, result, status) < 0)
@@ -429,11 +450,51 @@ static int use_berth(Run *run, const Attendant *attendant, RunResult *result, Er
                       : 0;
 }
 
+static int attempt(Run *run, const Attendant *attendant, RunResult *result, Error *err)
+{
+    Habitat expected = run->habitat;
+    int status = run->runner->backend->open(run->berth, &attendant->cancel, &run->habitat,
+                                            &result->isolation, err);
+
+    result->queued_ms = clock_now_ms() - run->admitted_ms;
+    if (end_phase(run, PHASE_OPEN, result, status) < 0)
+        return status;
+
+    result->environment_digest = run->habitat.inventory->digest;
+    if (memcmp(&run->habitat, &expected, sizeof(expected)) != 0 &&
+        record_set_habitat(&run->record, &run->habitat, err) < 0) {
+        result->report.fate = FATE_LOST;
+        return error_return(err);
+    }
+    return use_berth(run, attendant, result, err);
+}
+
 /* Nothing may be left of files that no record names. */
-static void conclude_failure(const Run *run, RunResult *result, const Error *err)
+static void discard_harvest(const Run *run, RunResult *result)
 {
     result->harvest.unkept_in = run->runner->store;
     harvest_free(&result->harvest);
+}
+
+static int persevere(Run *run, const Attendant *attendant, RunResult *result, Error *err)
+{
+    Habitat reserved = run->habitat;
+    int status;
+
+    while ((status = attempt(run, attendant, result, err)) == -BACKEND_STARTS_AGAIN) {
+        discard_harvest(run, result);
+        result_free(result);
+        run->habitat = reserved;
+        *result = empty_result(run);
+    }
+    if (status == -BACKEND_INTERRUPTED || status == -BACKEND_GARBLED)
+        result->report.fate = FATE_LOST;
+    return status;
+}
+
+static void conclude_failure(const Run *run, RunResult *result, const Error *err)
+{
+    discard_harvest(run, result);
     result->verified_by = VERIFIED_BY_NONE;
     classify_failure(err, result);
 }
@@ -468,7 +529,6 @@ static void record_result(Run *run, RunResult *result)
 
 bool run_perform(Run *run, const Attendant *attendant, RunResult *result)
 {
-    Backend *backend = run->runner->backend;
     Attendant ours = *attendant;
     Error err = { .code = ECANCELED };
 
@@ -479,12 +539,9 @@ bool run_perform(Run *run, const Attendant *attendant, RunResult *result)
     int status = end_phase(run, PHASE_QUEUE, result, queue_wait(&run->ticket, &ours.cancel));
     if (status == 0)
         status = step_begin(&run->step, run->request, &err);
-    if (status == 0)
-        status = end_phase(run, PHASE_OPEN, result,
-                           backend->open(run->berth, &ours.cancel, &result->isolation, &err));
     result->queued_ms = clock_now_ms() - run->admitted_ms;
     if (status == 0)
-        status = use_berth(run, &ours, result, &err);
+        status = persevere(run, &ours, result, &err);
     if (status < 0)
         conclude_failure(run, result, &err);
     record_result(run, result);

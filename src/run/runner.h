@@ -15,6 +15,14 @@ typedef struct Run Run;
 
 int runner_new(RunConfig *config, Runner **ret_runner, Error *err);
 
+/* The store is not connected yet. The back end may resize the queue for as long as it lasts. */
+typedef int (*BackendMaker)(const RunConfig *config, Store *store, Queue *queue,
+                            Backend **ret_backend, Error *err);
+
+/* The same with another back end than this machine's sandboxes. */
+int runner_new_with(const RunConfig *config, BackendMaker make_backend, Runner **ret_runner,
+                    Error *err);
+
 /* No run may be under way. */
 void runner_free(Runner *runner);
 
@@ -23,11 +31,13 @@ Sessions *runner_sessions(Runner *runner);
 
 typedef struct RunnerLoad {
     QueueLoad queue;
+    uint64_t workers;
     Stock stock;
     uint64_t sessions;
 } RunnerLoad;
 
 RunnerLoad runner_load(Runner *runner);
+json_t *runner_describe_environments(Runner *runner);
 
 /* For a protocol that can't ask for hosts: those that the operator has chosen, if the tenant may.
  */

@@ -213,10 +213,11 @@ static Input lasting_form(const Session *session, const Backend *backend, const 
         .is_vetted = is_lent && input->is_vetted,
         .bytes = input->bytes,
         .file_id = input->url ? (Id){ "" } : input->file_id,
+        .sha256 = input->sha256,
     };
     struct stat st;
 
-    if (input->url && stat(kept.host_path, &st) == 0)
+    if (input->url && stat(input->copy_path, &st) == 0)
         kept.bytes = (uint64_t)st.st_size;
     kept.copied_bytes = is_lent ? 0 : kept.bytes;
     return kept;

@@ -192,7 +192,7 @@ int sessions_create(Sessions *sessions, SessionTerms *terms, json_t **ret_sessio
 
     RunRequest resolved = terms->request;
     resolved.limits = session->limits;
-    if (backend->reserve(backend, &resolved, &session->berth, &session->habitat, err) < 0)
+    if (backend->reserve(backend, &resolved, NULL, &session->berth, &session->habitat, err) < 0)
         return error_return(err);
     if (add(sessions, session, ret_session, err) < 0) {
         backend->close(session->berth);

@@ -14,15 +14,6 @@ static uint64_t deadline_of(const Staging *staging)
     return clock_now_ms() + staging->request->limits.sandbox.wall_ms;
 }
 
-static int open_source(const Input *input, int *ret_fd, Error *err)
-{
-    if ((*ret_fd = input_open(input)) >= 0)
-        return 0;
-    return errno == ENOENT
-               ? error_set(err, ENODATA, "find the input %s, which has been removed", input->name)
-               : error_errno(err, "read the input %s", input->name);
-}
-
 static int fetch(const Staging *staging, const Input *input, int to_fd, uint64_t deadline_ms,
                  Error *err)
 {
@@ -47,7 +38,7 @@ int staging_prepare(const Staging *staging, Error *err)
         const Input *input = &staging->request->inputs[i];
         AUTO_CLOSE int fd = -1;
 
-        if (input->host_path && open_source(input, &fd, err) < 0)
+        if (input->host_path && (fd = input_open_or_explain(input, err)) < 0)
             return error_return(err);
         if (!input->url)
             continue;
@@ -92,7 +83,7 @@ static int put_input(const Staging *staging, const Input *input, uint64_t deadli
     AUTO_CLOSE int from_fd = -1;
     AUTO_CLOSE int to_fd = -1;
 
-    if ((!is_afar && input_path(input) && open_source(input, &from_fd, err) < 0) ||
+    if ((!is_afar && input_path(input) && (from_fd = input_open_or_explain(input, err)) < 0) ||
         sandbox_create_input(staging->sandbox, folder, input->name, input->alias, &to_fd, err) < 0)
         return error_return(err);
 

@@ -70,8 +70,10 @@ void survey_free(Survey *survey)
     fd_close(&survey->hold_fd);
 }
 
-static const char *origin_of(const Manifest *manifest)
+const char *survey_origin(const Survey *survey)
 {
+    const Manifest *manifest = &survey->manifest;
+
     if (!manifest->python)
         return "host";
     return manifest->build &&
@@ -80,10 +82,18 @@ static const char *origin_of(const Manifest *manifest)
                : "adopted";
 }
 
+json_t *survey_to_json(const char *name, bool is_default, const char *origin,
+                       const Inventory *inventory)
+{
+    return json_pack("{ss sb ss ss ss? so so}", "name", name, "default", is_default, "origin",
+                     origin, "digest", inventory->digest.text, "python", inventory->python_version,
+                     "packages", inventory_packages_to_json(&inventory->packages), "npm_packages",
+                     inventory_packages_to_json(&inventory->npm_packages));
+}
+
 json_t *survey_describe(const RunConfig *config, const char *name, Error *err)
 {
     AUTO(survey_free) Survey survey = SURVEY_EMPTY;
-    const Inventory *inventory = &survey.inventory;
     bool is_default = strcmp(name, survey_resolve_name(config, NULL)) == 0;
 
     int status = survey_take(config, name, &survey, err);
@@ -92,11 +102,7 @@ json_t *survey_describe(const RunConfig *config, const char *name, Error *err)
     if (status < 0)
         return json_pack("{ss sb so}", "name", name, "default", is_default, "error",
                          json_from_text(err->message));
-    return json_pack("{ss sb ss ss ss? so so}", "name", name, "default", is_default, "origin",
-                     origin_of(&survey.manifest), "digest", inventory->digest.text, "python",
-                     inventory->python_version, "packages",
-                     inventory_packages_to_json(&inventory->packages), "npm_packages",
-                     inventory_packages_to_json(&inventory->npm_packages));
+    return survey_to_json(name, is_default, survey_origin(&survey), &survey.inventory);
 }
 
 json_t *survey_describe_all(const RunConfig *config)

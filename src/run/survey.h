@@ -30,6 +30,12 @@ int survey_complete(const RunConfig *config, Survey *survey, Error *err);
 
 void survey_free(Survey *survey);
 
+/* "host", "built" or "adopted". */
+const char *survey_origin(const Survey *survey);
+
+json_t *survey_to_json(const char *name, bool is_default, const char *origin,
+                       const Inventory *inventory);
+
 /* Describes an environment, or says why it can't be used. NULL if there is none of that name. */
 json_t *survey_describe(const RunConfig *config, const char *name, Error *err);
 

@@ -221,6 +221,9 @@ int toolchain_find(const RunConfig *config, const Manifest *manifest, Toolchain 
     hide(toolchain, config->config_file);
     hide(toolchain, config->tls_cert);
     hide(toolchain, config->tls_key);
+    hide(toolchain, config->broker.credentials);
+    hide(toolchain, config->broker.cert);
+    hide(toolchain, config->broker.key);
     return 0;
 }
 

@@ -1,0 +1,31 @@
+/* What stands in for the cluster in a build without libnats. */
+#include "cli/commands.h"
+#include "cluster/remote.h"
+
+static int refuse(Error *err)
+{
+    return error_set(
+        err, ENOTSUP,
+        "this Cloche was built without NATS. Install libnats-dev, and build with -Dnats=enabled");
+}
+
+int backend_new_remote(const RunConfig *config, Store *store, Queue *queue, Backend **ret_backend,
+                       Error *err)
+{
+    (void)config;
+    (void)store;
+    (void)queue;
+    (void)ret_backend;
+    return refuse(err);
+}
+
+int command_worker(Settings *settings, Error *err)
+{
+    (void)settings;
+    return refuse(err);
+}
+
+int command_workers(Settings *settings, Error *err)
+{
+    return command_worker(settings, err);
+}

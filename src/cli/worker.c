@@ -1,0 +1,104 @@
+/* cloche worker and cloche workers. */
+#include "cluster/worker.h"
+
+#include <inttypes.h>
+#include <sys/prctl.h>
+
+#include "api/telemetry.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "cluster/roster.h"
+
+enum { ROLL_CALL_MS = 500 };
+
+int command_worker(Settings *settings, Error *err)
+{
+    Telemetry telemetry = { .log_mutex = PTHREAD_MUTEX_INITIALIZER };
+    AUTO_CLOSE int signal_fd = -1;
+    Worker *worker;
+
+    prctl(PR_SET_NAME, "cloche", 0, 0, 0);
+    alloc_stay_compact();
+    settings->engine.observer = telemetry_observer(&telemetry);
+    if (command_catch_signals(&signal_fd, err) < 0 ||
+        worker_new(&settings->engine, &worker, err) < 0)
+        return error_return(err);
+
+    Card card = worker_card(worker);
+    fprintf(stderr, "cloche: worker %.8s takes %" PRIu64 " runs at once, with %s\n", card.id.text,
+            card.slots, card.isolation);
+    if (settings->json)
+        json_print_line(card_to_json(&card));
+
+    worker_serve(worker, signal_fd);
+    command_await_signal(signal_fd);
+    telemetry_log(
+        &telemetry, "info", "drain",
+        json_pack("{ss}", "message", "finishing its runs; a second signal gives them up"));
+    worker_drain(worker, signal_fd);
+    worker_free(worker);
+    return EXIT_SUCCESS;
+}
+
+static long long count_at(const json_t *worker, const char *key)
+{
+    return json_integer_value(json_object_get(worker, key));
+}
+
+static void print_worker(const json_t *worker)
+{
+    AUTO(strlist_free) StrList names = { 0 };
+    const json_t *environment;
+    size_t i;
+
+    json_array_foreach(json_object_get(worker, "environments"), i, environment)
+        strlist_add(&names, json_text_at(environment, "name"));
+
+    AUTO_FREE char *environments = strlist_join(&names, ",");
+    AUTO_FREE char *runs =
+        alloc_printf("%lld/%lld", count_at(worker, "busy"), count_at(worker, "slots"));
+    printf("%.8s  %-16s  %-10s  ", json_text_at(worker, "id"), json_text_at(worker, "host"),
+           json_text_at(worker, "state"));
+    if (json_text_at(worker, "isolation"))
+        terminal_print(stdout, "%-10s  %7s  %8lld  %s", json_text_at(worker, "isolation"), runs,
+                       count_at(worker, "sessions"), environments);
+    else
+        terminal_print(stdout, "Cloche %s with protocol %s; this is protocol " PROTOCOL,
+                       json_text_at(worker, "version"), json_text_at(worker, "protocol"));
+    if (json_text_at(worker, "problem"))
+        terminal_print(stdout, "          %s", json_text_at(worker, "problem"));
+}
+
+static void print_workers(const json_t *workers)
+{
+    const json_t *worker;
+    size_t i;
+
+    if (json_array_size(workers) == 0)
+        puts("No worker is alive.");
+    else
+        printf("%-8s  %-16s  %-10s  %-10s  %7s  %8s  %s\n", "ID", "HOST", "STATE", "ISOLATION",
+               "RUNS", "SESSIONS", "ENVIRONMENTS");
+    json_array_foreach(workers, i, worker) print_worker(worker);
+}
+
+int command_workers(Settings *settings, Error *err)
+{
+    Roster *roster = NULL;
+    Broker *broker;
+
+    if (broker_connect(&settings->engine, "cloche workers", &broker, err) < 0)
+        return error_return(err);
+
+    int status = roster_new(broker, "auto", ROLL_CALL_MS, NULL, NULL, &roster, err);
+    broker_close(broker);
+
+    json_auto_t *fleet = roster_describe_workers(roster);
+    if (status == 0 && settings->json)
+        json_print_line(json_incref(fleet));
+    else if (status == 0)
+        print_workers(json_object_get(fleet, "workers"));
+    roster_free(roster);
+    broker_free(broker);
+    return status;
+}

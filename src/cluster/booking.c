@@ -1,0 +1,101 @@
+#include "cluster/booking.h"
+
+#include <sys/param.h>
+
+#include "base/clock.h"
+
+enum {
+    PLACE_AGAIN_MS = 1000,
+    MAX_LOSSES = 3,
+    SLACK_MS = 300000, /* beyond its run's time, for a worker that answers pings and nothing else */
+    CANCEL_PATIENCE_MS = 45000,
+};
+
+/* Of a letter, beside the run's output: mostly a session's list of files. */
+#define SLACK_BYTES MIB(64)
+
+Booking booking_new(Office *office, const Need *need)
+{
+    Trade trade = trade_of(need->isolation, need->is_session, need->environment);
+
+    return (Booking){ office, *need, .order = { trade, office->address, id_new() } };
+}
+
+/* A worker that hears the line end acknowledges the order. */
+void booking_close(Booking *booking)
+{
+    if (booking->line && !line_hang_up(booking->line))
+        order_withdraw(booking->office->broker, &booking->order);
+    line_free(TAKE_PTR(booking->line));
+}
+
+static int await_worker(Booking *booking, const Cancel *cancel, Error *err)
+{
+    const Office *office = booking->office;
+    int status = -ETIMEDOUT;
+
+    while (status == -ETIMEDOUT) {
+        if (roster_find(office->roster, &booking->need, NULL, err) < 0)
+            return booking->losses ? error_set(err, BACKEND_INTERRUPTED,
+                                               "its worker was lost, and no other can take it")
+                                   : error_return(err);
+        order_place(office->broker, &booking->order);
+        status = line_await_call(booking->line, cancel, clock_now_ms() + PLACE_AGAIN_MS);
+    }
+    return status < 0 ? error_set(err, ECANCELED, "cancelled") : 0;
+}
+
+int booking_secure(Booking *booking, const Cancel *cancel, Error *err)
+{
+    if (booking->has_worker)
+        return 0;
+    if (!booking->line &&
+        line_expect(booking->office->hub, &booking->order.id, &booking->line, err) < 0)
+        return error_return(err);
+    if (await_worker(booking, cancel, err) < 0) {
+        booking_close(booking);
+        return error_return(err);
+    }
+    booking->has_worker = true;
+    return 0;
+}
+
+int booking_receive(Booking *booking, const Limits *limits, const Cancel *cancel, Letter *letter,
+                    Error *err)
+{
+    uint64_t max_bytes = MIN(limits->sandbox.output_bytes, WIRE_LARGE) + SLACK_BYTES;
+    uint64_t deadline_ms =
+        clock_now_ms() + MIN(limits->sandbox.wall_ms, WIRE_LARGE) * MAX_STRETCH + SLACK_MS;
+
+    int status = letter_receive(booking->line, cancel, deadline_ms, max_bytes, letter, err);
+    if (status != -ECANCELED)
+        return status;
+    line_interrupt(booking->line);
+    return letter_receive(booking->line, CANCEL_NEVER, clock_now_ms() + CANCEL_PATIENCE_MS,
+                          max_bytes, letter, err);
+}
+
+int booking_settle(Booking *booking, int status, Error *err)
+{
+    if (!booking->has_worker || (status != -BACKEND_INTERRUPTED && status != -BACKEND_GARBLED))
+        return status;
+
+    line_hang_up(booking->line);
+    booking->has_worker = false;
+    if (status == -BACKEND_GARBLED)
+        return status;
+
+    booking->office->losses++;
+    if (booking->need.is_session)
+        return error_set(err, BACKEND_INTERRUPTED,
+                         "the worker that held its session has stopped or been lost");
+    if (booking->unrepeatable)
+        return error_set(err, BACKEND_INTERRUPTED,
+                         "its worker was lost, and it was not started again because %s",
+                         booking->unrepeatable);
+    if (++booking->losses == MAX_LOSSES)
+        return error_set(err, BACKEND_INTERRUPTED,
+                         "%d workers were lost while they had it, and it may be the cause",
+                         MAX_LOSSES);
+    return error_set(err, BACKEND_STARTS_AGAIN, "its worker was lost");
+}

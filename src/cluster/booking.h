@@ -1,0 +1,43 @@
+/* A run's or a session's hold on a worker: how it gets one, and what follows when that is lost. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "cluster/letter.h"
+#include "cluster/orders.h"
+#include "cluster/roster.h"
+
+/* What a service's bookings share. */
+typedef struct Office {
+    Id address;
+    Broker *broker;
+    Hub *hub;
+    Roster *roster;
+    atomic_uint_fast64_t losses;
+} Office;
+
+typedef struct Booking {
+    Office *office;
+    Need need;
+    Order order;
+    Line *line; /* NULL unless the order has been placed */
+    bool has_worker;
+    unsigned losses;
+    const char *unrepeatable; /* why the run can't start again, or NULL */
+} Booking;
+
+/* The need has been met once by the roster, and so names an environment and an isolation. */
+Booking booking_new(Office *office, const Need *need);
+void booking_close(Booking *booking);
+
+/* Unless it has a worker, waits until one has pulled its order, or until none is left that could.
+ */
+int booking_secure(Booking *booking, const Cancel *cancel, Error *err);
+
+/* The worker's next letter about a run with those limits. A cancel is passed on, and answered. */
+int booking_receive(Booking *booking, const Limits *limits, const Cancel *cancel, Letter *letter,
+                    Error *err);
+
+/* Every status of the conversation goes through this, which decides what the loss of a line means.
+ */
+int booking_settle(Booking *booking, int status, Error *err);

@@ -1,0 +1,26 @@
+/*
+ * The inputs that a worker has been sent, by tenant and hash. No tenant's run can find another's.
+ * They are pending files of the worker's store, so recovery removes those that a crash leaves.
+ */
+#pragma once
+
+#include "cluster/transfer.h"
+
+typedef struct Cache Cache;
+
+/* It stays while it is pinned, even if its tenant then has more than the bound. */
+typedef struct Cached Cached;
+
+Cache *cache_new(Store *store, uint64_t tenant_bytes);
+void cache_free(Cache *cache);
+
+/* Both pin what they give. The first may give NULL, and the second takes the file over. */
+Cached *cache_find(Cache *cache, const char *tenant, const Parcel *parcel);
+Cached *cache_add(Cache *cache, const char *tenant, const Parcel *parcel, const Id *file);
+void cache_unpin(Cache *cache, Cached *cached);
+
+const Id *cached_file(const Cached *cached);
+
+/* Removes what has not been used for ten minutes. */
+void cache_expire(Cache *cache);
+uint64_t cache_bytes(Cache *cache);

@@ -1,0 +1,105 @@
+#include "cluster/larder.h"
+
+static int fetch_parcel(const Larder *larder, size_t index, Cached **ret_cached, Error *err)
+{
+    const Workshop *workshop = larder->workshop;
+    const Parcel *parcel = &larder->commission->provisions[index].parcel;
+    AUTO(letter_free) Letter letter = letter_new(LETTER_WANT);
+    AUTO_CLOSE int fd = -1;
+    Id file;
+
+    wire_value(&letter.wire, index, WIRE_LARGE);
+    if (store_create_file(workshop->store, &file, &fd, err) < 0)
+        return error_return(err);
+    if (letter_send(larder->line, &letter, err) < 0 ||
+        transfer_receive(larder->line, parcel, fd, err) < 0) {
+        store_discard_file(workshop->store, &file);
+        return error_return(err);
+    }
+    *ret_cached = cache_add(workshop->cache, larder->commission->request.tenant, parcel, &file);
+    return 0;
+}
+
+static int stock_input(const Larder *larder, size_t index, Portion *portion, Error *err)
+{
+    const Workshop *workshop = larder->workshop;
+    const RunRequest *request = &larder->commission->request;
+    const Provision *provision = &larder->commission->provisions[index];
+    Input *input = &request->inputs[index];
+
+    input->copied_bytes = provision->is_copied ? input->bytes : 0;
+    if (provision->source == SOURCE_SESSION && !larder->session)
+        return error_set(err, ENODATA, "find the input %s, which no session holds", input->name);
+    if (provision->source == SOURCE_SESSION)
+        input->host_path = workshop->backend->locate_input(larder->session, input->name);
+
+    if (provision->source == SOURCE_URL && (provision->is_returned || request_is_step(request))) {
+        if (store_create_file(workshop->store, &portion->fetched, NULL, err) < 0)
+            return error_return(err);
+        input->copy_path = store_file_path(workshop->store, &portion->fetched);
+    }
+    if (provision->source != SOURCE_PARCEL)
+        return 0;
+
+    portion->cached = cache_find(workshop->cache, request->tenant, &provision->parcel);
+    if (!portion->cached && fetch_parcel(larder, index, &portion->cached, err) < 0)
+        return err->code == EIO ? error_wrap(err, "bring the input %s to the worker", input->name)
+                                : error_return(err);
+    input->host_path = store_file_path(workshop->store, cached_file(portion->cached));
+    return 0;
+}
+
+int larder_stock(Larder *larder, Error *err)
+{
+    for (size_t i = 0; i < larder->commission->request.input_count; i++)
+        if (stock_input(larder, i, ARRAY_PUSH(larder->portions, larder->count), err) < 0)
+            return error_return(err);
+    return 0;
+}
+
+/* Once to list it in the letter, and once more, with no letter, to send it. */
+static int return_copy(const Larder *larder, size_t index, Letter *letter, Error *err)
+{
+    Parcel *parcel = &larder->commission->provisions[index].parcel;
+    AUTO_CLOSE int fd = -1;
+
+    if (!larder->commission->provisions[index].is_returned)
+        return 0;
+    if (store_open_bytes(larder->workshop->store, &larder->portions[index].fetched, &fd, err) < 0)
+        return error_return(err);
+    if (!letter)
+        return transfer_send(larder->line, parcel, fd, bytes_of(""), CANCEL_NEVER, err);
+    if (parcel_of_file(fd, parcel) < 0)
+        return error_errno(err, "read what was fetched");
+    carry_parcel(&letter->wire, parcel, WIRE_LARGE);
+    return 0;
+}
+
+int larder_report(const Larder *larder, Error *err)
+{
+    AUTO(letter_free) Letter letter = letter_new(LETTER_STAGED);
+
+    for (size_t i = 0; i < larder->count; i++)
+        if (return_copy(larder, i, &letter, err) < 0)
+            return error_return(err);
+    if (letter_send(larder->line, &letter, err) < 0)
+        return error_return(err);
+    for (size_t i = 0; i < larder->count; i++)
+        if (return_copy(larder, i, NULL, err) < 0)
+            return error_return(err);
+    return 0;
+}
+
+void larder_free(Larder *larder)
+{
+    for (size_t i = 0; i < larder->count; i++) {
+        const Portion *portion = &larder->portions[i];
+
+        if (portion->cached)
+            cache_unpin(larder->workshop->cache, portion->cached);
+        if (*portion->fetched.text)
+            store_discard_file(larder->workshop->store, &portion->fetched);
+    }
+    free(larder->portions);
+    *larder = (Larder){ 0 };
+}

@@ -1,0 +1,28 @@
+/* The files of one commission's inputs on a worker, until its sandbox needs them no more. */
+#pragma once
+
+#include "cluster/commission.h"
+#include "cluster/shift.h"
+
+typedef struct Portion {
+    Cached *cached; /* or NULL */
+    Id fetched;     /* the stored file for a copy of its URL's content, or empty */
+} Portion;
+
+/* All zeroes can be freed. */
+typedef struct Larder {
+    const Workshop *workshop;
+    Line *line;
+    Commission *commission;
+    const Berth *session; /* whose copies an errand may be given, or NULL */
+    Portion *portions;
+    size_t count;
+} Larder;
+
+/* Gives each input its path, and asks the service for those that the cache lacks. */
+int larder_stock(Larder *larder, Error *err);
+
+/* Sends STAGED, and the copies of what was fetched. After a failure the line is of no more use. */
+int larder_report(const Larder *larder, Error *err);
+
+void larder_free(Larder *larder);

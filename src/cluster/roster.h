@@ -1,0 +1,41 @@
+/* The workers that are alive, as their cards tell. It decides nothing but whether to take a run in.
+ */
+#pragma once
+
+#include "cluster/broker.h"
+#include "cluster/card.h"
+
+typedef struct Roster Roster;
+
+/* Called in any thread, and one at a time. */
+typedef void (*SlotsHandler)(void *context, uint64_t slots);
+
+/*
+ * `isolation` is the setting: workers of another kind don't count. It returns once those that are
+ * there have had `patience_ms` to answer. Free it in either case, after broker_close().
+ */
+int roster_new(Broker *broker, const char *isolation, int patience_ms, SlotsHandler on_slots,
+               void *context, Roster **ret_roster, Error *err);
+void roster_free(Roster *roster);
+
+void roster_on_tick(Roster *roster, bool is_outage);
+
+/* What a run needs of a worker. */
+typedef struct Need {
+    const char *environment; /* NULL for the workers' default */
+    const char *isolation;   /* NULL until it has been chosen */
+    Language language;
+    bool is_session;
+} Need;
+
+/*
+ * Finds a worker that could take the run, and chooses the isolation. EINVAL for an environment that
+ * none has ever had, and EHOSTDOWN if none is left. `ret_offer` may be NULL.
+ */
+int roster_find(Roster *roster, Need *need, Offer *ret_offer, Error *err);
+
+Fleet roster_fleet(Roster *roster);
+
+/* {"workers": [...]} and {"environments": [...]} */
+json_t *roster_describe_workers(Roster *roster);
+json_t *roster_describe_environments(Roster *roster, const char *default_name);

@@ -1,0 +1,272 @@
+#include "cluster/shift.h"
+
+#include "base/clock.h"
+#include "cluster/delivery.h"
+#include "cluster/larder.h"
+#include "cluster/offer.h"
+#include "sandbox/host_rule.h"
+
+enum {
+    FIRST_LETTER_MS = 60000,
+    LAST_LETTER_MS = 2000, /* a session's step may not be over when the worker begins to drain */
+};
+
+typedef enum Progress {
+    PROGRESS_NONE,
+    PROGRESS_STAGED,
+    PROGRESS_EXECUTED,
+} Progress;
+
+typedef struct Place {
+    Commission commission;
+    Larder larder;
+    Berth *berth;
+    Habitat habitat;
+    Report report;
+    Progress progress;
+} Place;
+
+typedef struct Shift {
+    const Workshop *workshop;
+    Line *line;
+    Cancel cancel;
+    bool is_session;
+    Place main;
+    Place errand;
+} Shift;
+
+static void clear_place(Place *place)
+{
+    larder_free(&place->larder);
+    commission_free(&place->commission);
+    report_free(&place->report);
+    place->report = (Report){ 0 };
+    place->progress = PROGRESS_NONE;
+}
+
+static void vacate(const Shift *shift, Place *place)
+{
+    if (place->berth)
+        shift->workshop->backend->close(TAKE_PTR(place->berth));
+    clear_place(place);
+}
+
+static int out_of_turn(Error *err)
+{
+    return error_set(err, BACKEND_GARBLED, "understand the service: a letter came out of turn");
+}
+
+/* Sends what became of a letter's work, unless it is the line that failed. */
+static int fail(const Shift *shift, const Place *place, Error *err)
+{
+    if (err->code == BACKEND_INTERRUPTED || err->code == BACKEND_GARBLED)
+        return error_return(err);
+    return letter_send_failure(shift->line, err, &place->report, err);
+}
+
+static void add_covered(StrList *hosts, const StrList *some, const StrList *cover)
+{
+    HostRule rule;
+
+    for (size_t i = 0; i < some->count; i++)
+        if (host_rule_parse(some->items[i], &rule) && host_rules_cover(cover, &rule))
+            strlist_add(hosts, some->items[i]);
+}
+
+/* A worker that has hosts of its own allows only what both allow. Landlock allows none. */
+static int restrict_hosts(const RunConfig *config, Commission *commission, Error *err)
+{
+    const StrList *own = &config->allowed_hosts;
+
+    if (own->count || yard_is_used(&config->yard)) {
+        AUTO(strlist_free) StrList services = commission->network.hosts;
+
+        commission->network.hosts = (StrList){ 0 };
+        add_covered(&commission->network.hosts, &services, own);
+        add_covered(&commission->network.hosts, own, &services);
+    }
+    if (request_check_hosts("network.allow", &commission->request.allowed_hosts,
+                            &commission->network.hosts, err) < 0)
+        return error_wrap(err, "use the worker that took the run");
+    return 0;
+}
+
+static int take_berth(const Shift *shift, Place *place, Error *err)
+{
+    Backend *backend = shift->workshop->backend;
+    const RunRequest *request = &place->commission.request;
+    RunRequest terms = *request;
+
+    if (!request_is_step(request))
+        return backend->reserve(backend, request, NULL, &place->berth, &place->habitat, err);
+
+    terms.limits = place->commission.berth_limits;
+    if (!place->berth &&
+        backend->reserve(backend, &terms, NULL, &place->berth, &place->habitat, err) < 0)
+        return error_return(err);
+    backend->assign(place->berth, request);
+    return backend->vet_step(place->berth, request, err);
+}
+
+static int open_place(const Shift *shift, Place *place, Error *err)
+{
+    AUTO(letter_free) Letter letter = letter_new(LETTER_OPENED);
+    Isolation isolation;
+
+    if (restrict_hosts(shift->workshop->config, &place->commission, err) < 0 ||
+        take_berth(shift, place, err) < 0 ||
+        shift->workshop->backend->open(place->berth, &shift->cancel, &place->habitat, &isolation,
+                                       err) < 0)
+        return error_return(err);
+    carry_isolation(&letter.wire, &isolation);
+    terrain_write(&letter.wire, &place->habitat, &place->commission.digest);
+    return letter_send(shift->line, &letter, err);
+}
+
+static int prepare(Shift *shift, Letter *letter, Error *err)
+{
+    const Workshop *workshop = shift->workshop;
+    AUTO(commission_free) Commission commission;
+
+    commission_read(&letter->wire, &commission);
+    if (letter_check(letter, LETTER_PREPARE, err) < 0)
+        return error_return(err);
+
+    Place *place = commission.is_errand ? &shift->errand : &shift->main;
+    bool is_step = shift->is_session && !commission.is_errand;
+    if (is_step != request_is_step(&commission.request) || (place->berth && !is_step))
+        return out_of_turn(err);
+    if (is_step && cancel_wait(CANCEL_NEVER, workshop->drain_fd, 0) == 0)
+        return error_set(err, BACKEND_INTERRUPTED, "the worker is draining");
+
+    clear_place(place);
+    place->commission = commission;
+    place->commission.request.network = &place->commission.network;
+    commission = (Commission){ 0 };
+    place->larder = (Larder){ workshop, shift->line, &place->commission,
+                              .session = shift->is_session && shift->main.progress != PROGRESS_NONE
+                                             ? shift->main.berth
+                                             : NULL };
+
+    if (open_place(shift, place, err) < 0 || larder_stock(&place->larder, err) < 0 ||
+        workshop->backend->put_inputs(place->berth, &shift->cancel, &place->report, err) < 0)
+        return fail(shift, place, err);
+    place->progress = PROGRESS_STAGED;
+    return larder_report(&place->larder, err);
+}
+
+typedef struct Relay {
+    Line *line;
+    size_t sent[STREAM_COUNT];
+} Relay;
+
+static bool relay_output(void *context, Stream stream, Bytes bytes)
+{
+    AUTO(letter_free) Letter letter = letter_new(LETTER_OUTPUT);
+    Relay *relay = context;
+
+    wire_value(&letter.wire, stream, STREAM_COUNT - 1);
+    relay->sent[stream] += wire_bytes(&letter.wire, bytes, UINT64_MAX).size;
+    return line_post(relay->line, buffer_bytes(&letter.wire.bytes));
+}
+
+static int execute(Shift *shift, Letter *letter, Error *err)
+{
+    Place *place = wire_value(&letter->wire, 0, 1) ? &shift->errand : &shift->main;
+    bool is_streamed = wire_value(&letter->wire, 0, 1);
+    Relay relay = { .line = shift->line };
+    Attendant attendant = { shift->cancel, -1, is_streamed ? relay_output : NULL,
+                            .context = &relay };
+    AUTO(letter_free) Letter answer = letter_new(LETTER_EXECUTED);
+
+    if (letter_check(letter, LETTER_EXECUTE, err) < 0 || place->progress != PROGRESS_STAGED)
+        return out_of_turn(err);
+
+    int status = shift->workshop->backend->execute(place->berth, &attendant, &place->report, err);
+    place->progress = PROGRESS_EXECUTED;
+    larder_free(&place->larder);
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++)
+        buffer_drop_front(&place->report.streams[stream], relay.sent[stream]);
+    if (status < 0)
+        return fail(shift, place, err);
+
+    carry_report(&answer.wire, &place->report, UINT64_MAX);
+    report_free(&place->report);
+    return letter_send(shift->line, &answer, err);
+}
+
+/* The tenant's quota is the service's to keep. */
+static int collect(Shift *shift, Letter *letter, Error *err)
+{
+    const Workshop *workshop = shift->workshop;
+    Place *place = &shift->main;
+    const RunRequest *request = &place->commission.request;
+    AUTO(gleaning_free) Gleaning gleaning = { 0 };
+    AUTO(harvest_free) Harvest harvest = { .unkept_in = workshop->store };
+    Claim claim = { request->tenant, .quota_bytes = UINT64_MAX };
+    Collection collection = { workshop->store, &gleaning.policy, request, &claim,
+                              shift->is_session ? &gleaning.before : NULL };
+
+    gleaning_read(&letter->wire, &gleaning);
+    if (letter_check(letter, LETTER_COLLECT, err) < 0 || place->progress != PROGRESS_EXECUTED)
+        return out_of_turn(err);
+    if (workshop->backend->collect(place->berth, &collection, &harvest, err) < 0)
+        return fail(shift, place, err);
+    return delivery_send(shift->line, workshop->store, &harvest, err);
+}
+
+static int obey(Shift *shift, Letter *letter, Error *err)
+{
+    switch (letter->kind) {
+    case LETTER_PREPARE:
+        return prepare(shift, letter, err);
+    case LETTER_EXECUTE:
+        return execute(shift, letter, err);
+    case LETTER_COLLECT:
+        return collect(shift, letter, err);
+    case LETTER_DISMISS:
+        vacate(shift, &shift->errand);
+        return 0;
+    default:
+        return out_of_turn(err);
+    }
+}
+
+static int await_letter(const Shift *shift, bool is_first, Letter *letter, Error *err)
+{
+    Cancel drain = { shift->is_session ? shift->workshop->drain_fd : -1, -1 };
+    int status = letter_receive(shift->line, &drain,
+                                is_first ? clock_now_ms() + FIRST_LETTER_MS : NO_DEADLINE,
+                                WIRE_LARGE, letter, err);
+
+    return status == -ECANCELED
+               ? letter_receive(shift->line, CANCEL_NEVER, clock_now_ms() + LAST_LETTER_MS,
+                                WIRE_LARGE, letter, err)
+               : status;
+}
+
+bool shift_work(const Workshop *workshop, Line *line, bool is_session)
+{
+    Shift shift = { workshop, line, { line_interrupt_fd(line), -1 }, .is_session = is_session };
+    const Observer *observer = &workshop->config->observer;
+    bool had_work = false;
+    Error err = { 0 };
+
+    for (int status = 0; status == 0;) {
+        AUTO(letter_free) Letter letter = { 0 };
+
+        if (await_letter(&shift, !had_work, &letter, &err) < 0)
+            break;
+        had_work = true;
+        if (is_session)
+            workshop->on_session_work(workshop->context, true);
+        status = obey(&shift, &letter, &err);
+        if (is_session)
+            workshop->on_session_work(workshop->context, false);
+    }
+    if (err.code != BACKEND_INTERRUPTED && observer->on_notice)
+        observer->on_notice(observer->context, err.message);
+    vacate(&shift, &shift.errand);
+    vacate(&shift, &shift.main);
+    return had_work;
+}
