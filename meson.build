@@ -485,6 +485,15 @@ if nats.found()
     ),
   )
   cluster = declare_dependency(sources: 'src/cli/worker.c', dependencies: cluster_library)
+
+  # Only ./dev bench cluster builds it.
+  executable(
+    'hollow-worker',
+    'bench/hollow_backend.c',
+    link_whole: cli,
+    dependencies: [api, cluster],
+    build_by_default: false,
+  )
 endif
 
 # The same with `serve` and `worker`, which the other hands over to. Loading the libraries for HTTP

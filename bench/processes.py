@@ -38,6 +38,12 @@ def cpu_seconds(pids: Iterable[int]) -> float:
     return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
 
 
+def process_cpu_seconds(pid: int) -> float:
+    """Coarser, but with the threads that have ended."""
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def machine_cpu_seconds() -> float:
     """Of all cores, with the kernel's own threads, which take namespaces and cgroups down."""
     user, nice, system, _, _, irq, softirq = map(int, Path("/proc/stat").read_text().split()[1:8])

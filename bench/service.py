@@ -88,9 +88,9 @@ class Service:
 
 
 @contextmanager
-def start(cloche: Path, state: Path) -> Iterator[tuple[int, int]]:
-    """Gives the service's process id and its port."""
-    command = [str(cloche.absolute()), "serve", "--listen", "127.0.0.1:0", "--json"]
+def launch(cloche: Path, state: Path, *words: str) -> Iterator[tuple[int, Any]]:
+    """Gives the process id of a service or a worker, and what it says once it is ready."""
+    command = [str(cloche.absolute()), *words, "--json"]
     command += ["--state", str(state), "--python", sys.executable]
     with (
         tempfile.TemporaryFile("w+", errors="replace") as log,
@@ -102,14 +102,21 @@ def start(cloche: Path, state: Path) -> Iterator[tuple[int, int]]:
             announcement = process.stdout.readline() if process.stdout else b""
             if not announcement:
                 log.seek(0)
-                raise BenchError(f"cloche serve did not start: {log.read().strip()}")
-            yield process.pid, int(json.loads(announcement)["url"].rpartition(":")[2])
+                raise BenchError(f"cloche {words[0]} did not start: {log.read().strip()}")
+            yield process.pid, json.loads(announcement)
         finally:
             process.terminate()
             try:
                 process.wait(PATIENCE_S)
             except subprocess.TimeoutExpired:
                 process.kill()
+
+
+@contextmanager
+def start(cloche: Path, state: Path, *flags: str) -> Iterator[tuple[int, int]]:
+    """Gives the service's process id and its port."""
+    with launch(cloche, state, "serve", "--listen", "127.0.0.1:0", *flags) as (pid, announcement):
+        yield pid, int(announcement["url"].rpartition(":")[2])
 
 
 @contextmanager

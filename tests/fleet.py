@@ -14,6 +14,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import pytest
+
 from harness import PATIENCE_SECONDS, Cloche, Json, Service, check_sanitizers, wait_until
 
 NATS_SERVER = shutil.which("nats-server") or "/usr/sbin/nats-server"
@@ -88,6 +90,10 @@ class Worker:
         check_sanitizers(self.log.read_text())
         assert failure or not was_running or self.process.returncode == 0, self.log.read_text()
 
+    def stop(self) -> None:
+        self.process.send_signal(signal.SIGTERM)
+        assert self.process.wait(PATIENCE_SECONDS) == 0, self.log.read_text()
+
     def kill(self) -> None:
         self.process.kill()
         self.process.wait()
@@ -133,6 +139,12 @@ class Fleet(ExitStack):
 
     def cards(self) -> dict[str, Json]:
         return {card["id"]: card for card in json.loads(self.listing("--json").stdout)["workers"]}
+
+
+@pytest.fixture
+def fleet(tmp_path: Path) -> Iterator[Fleet]:
+    with Fleet(tmp_path) as started:
+        yield started
 
 
 def await_workers(service: Service, count: int) -> None:

@@ -15,6 +15,7 @@ command_bench() {
 
     case ${1:-} in
     checks) benchmark=$1 && shift && prepare_bench sqlite3 ;;
+    cluster) benchmark=$1 && shift && prepare_bench nats-server && ninja -C build hollow-worker >&2 ;;
     records) benchmark=$1 && shift && prepare_bench ;;
     *)
         prepare_bench bubblewrap nodejs

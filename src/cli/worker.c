@@ -30,14 +30,16 @@ int command_worker(Settings *settings, Error *err)
     if (settings->json)
         json_print_line(card_to_json(&card));
 
-    worker_serve(worker, signal_fd);
-    command_await_signal(signal_fd);
-    telemetry_log(
-        &telemetry, "info", "drain",
-        json_pack("{ss}", "message", "finishing its runs; a second signal gives them up"));
+    int status = worker_serve(worker, signal_fd, err);
+    if (status == 0) {
+        command_await_signal(signal_fd);
+        telemetry_log(
+            &telemetry, "info", "drain",
+            json_pack("{ss}", "message", "finishing its runs; a second signal gives them up"));
+    }
     worker_drain(worker, signal_fd);
     worker_free(worker);
-    return EXIT_SUCCESS;
+    return status;
 }
 
 static long long count_at(const json_t *worker, const char *key)

@@ -280,6 +280,11 @@ bool broker_is_connected(Broker *broker)
     return natsConnection_Status(broker->connection) == NATS_CONN_STATUS_CONNECTED;
 }
 
+bool broker_has_refused(Broker *broker)
+{
+    return natsConnection_IsClosed(broker->connection);
+}
+
 natsConnection *broker_connection(Broker *broker)
 {
     return broker->connection;

@@ -37,6 +37,9 @@ void broker_send(Broker *broker, const char *subject, const char *reply, Bytes b
 void broker_flush(Broker *broker);
 bool broker_is_connected(Broker *broker);
 
+/* libnats stops trying once its credentials have been refused twice. */
+bool broker_has_refused(Broker *broker);
+
 natsConnection *broker_connection(Broker *broker);
 jsCtx *broker_jetstream(Broker *broker);
 

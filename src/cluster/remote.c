@@ -358,12 +358,13 @@ static void remote_free(Backend *backend)
     free(backend);
 }
 
-/* With no worker left, those in the queue still get their turn, and so their refusal. */
-static void on_slots(void *context, uint64_t slots)
+/* With no worker left, all in the queue get their turn at once, and so their refusal. */
+static void on_slots(void *context, uint64_t slots, uint64_t leftovers)
 {
     const Remote *remote = context;
 
-    queue_set_workers(remote->queue, MIN(remote->config->workers, MAX(2 * slots, 1)));
+    queue_set_workers(remote->queue,
+                      MIN(remote->config->workers, slots ? 2 * slots + leftovers : UINT64_MAX));
 }
 
 static void on_tick(void *roster, bool is_outage)
@@ -405,7 +406,6 @@ int backend_new_remote(const RunConfig *config, Store *store, Queue *queue, Back
     remote->config = config;
     remote->queue = queue;
     office->address = id_new();
-    on_slots(remote, 0);
 
     if (check_passed(&config->pass_env, err) < 0 ||
         limits_resolve(&usual, &config->limits, err) < 0 ||

@@ -42,13 +42,17 @@ static bool is_ready(const Roster *roster, const Member *member)
 
 static void recount(Roster *roster)
 {
-    uint64_t slots = 0;
+    uint64_t leftovers = 0;
 
-    for (size_t i = 0; i < roster->count; i++)
-        slots += is_ready(roster, &roster->members[i]) ? roster->members[i].card.slots : 0;
-    if (slots != roster->slots && roster->on_slots)
-        roster->on_slots(roster->context, slots);
-    roster->slots = slots;
+    roster->slots = 0;
+    for (size_t i = 0; i < roster->count; i++) {
+        const Member *member = &roster->members[i];
+
+        roster->slots += is_ready(roster, member) ? member->card.slots : 0;
+        leftovers += is_ready(roster, member) ? 0 : member->card.busy;
+    }
+    if (roster->on_slots)
+        roster->on_slots(roster->context, roster->slots, leftovers);
 }
 
 static void strike_off(Roster *roster, Member *member)

@@ -7,8 +7,8 @@
 
 typedef struct Roster Roster;
 
-/* Called in any thread, and one at a time. */
-typedef void (*SlotsHandler)(void *context, uint64_t slots);
+/* `leftovers` are the runs of workers that take no more. It is called in any thread. */
+typedef void (*SlotsHandler)(void *context, uint64_t slots, uint64_t leftovers);
 
 /*
  * `isolation` is the setting: workers of another kind don't count. It returns once those that are

@@ -222,19 +222,23 @@ Card worker_card(Worker *worker)
 }
 
 /* The broker's troubles pass, and the roster would soon miss a worker that can't reach it. */
-void worker_serve(Worker *worker, int stop_fd)
+int worker_serve(Worker *worker, int stop_fd, Error *err)
 {
-    Error err;
-
     while (cancel_wait(CANCEL_NEVER, stop_fd, HOUSEKEEPING_MS) == -ETIMEDOUT) {
-        int status = keep_house(worker, &err);
+        if (broker_has_refused(worker->crew.broker)) {
+            crew_abandon(&worker->crew);
+            return error_set(err, ECONNREFUSED,
+                             "the broker no longer accepts this worker's credentials");
+        }
 
+        int status = keep_house(worker, err);
         if (status == -ECONNREFUSED)
-            broker_notice(worker->crew.broker, "%s", err.message);
+            broker_notice(worker->crew.broker, "%s", err->message);
         else
             set_state(worker, status < 0 ? WORKER_BROKEN : WORKER_READY,
-                      status < 0 ? err.message : "");
+                      status < 0 ? err->message : "");
     }
+    return 0;
 }
 
 void worker_drain(Worker *worker, int stop_fd)

@@ -11,8 +11,8 @@ void worker_free(Worker *worker);
 
 Card worker_card(Worker *worker);
 
-/* Keeps house until `stop_fd` is readable. */
-void worker_serve(Worker *worker, int stop_fd);
+/* Keeps house until `stop_fd` is readable. It fails if the broker will no longer have it. */
+int worker_serve(Worker *worker, int stop_fd, Error *err);
 
 /* Takes no more orders, and finishes those that it has, or gives them up once `stop_fd` is
  * readable. */

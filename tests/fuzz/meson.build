@@ -8,12 +8,18 @@ fuzz_targets = {
   'tables': reader_sources,
 }
 
+fuzz_libraries = [api, reader_libraries]
+if nats.found()
+  fuzz_targets += {'letters': []}
+  fuzz_libraries += cluster_library
+endif
+
 foreach name, sources : fuzz_targets
   executable(
     'fuzz_' + name,
     'fuzz_' + name + '.c',
     sources,
-    dependencies: [api, reader_libraries],
+    dependencies: fuzz_libraries,
     link_args: '-fsanitize=fuzzer',
     build_by_default: false,
   )

@@ -17,7 +17,7 @@ FILES = [
     "tests/test_recovery.py",
 ]
 
-OTHER_WAYS = ("cold", "watchdog", "plain_user", "container", "delegated")
+OTHER_WAYS = ("cold", "remote", "watchdog", "plain_user", "container", "delegated")
 
 # Patterns for the start of a test's name.
 SHORT = [
