@@ -36,7 +36,6 @@ SLEEP = Job("sleep", "Half a second's sleep", PROGRAMS / "sleep.py", Answer("sle
 class Cluster:
     service: Service
     broker_pid: int
-    worker_pids: list[int]
 
 
 @contextmanager
@@ -62,12 +61,10 @@ def cluster_of(cloche: Path, workers: Sequence[Path], *flags: str) -> Iterator[C
     with tempfile.TemporaryDirectory(prefix="cloche-bench.") as name, ExitStack() as stack:
         folder = Path(name)
         broker_pid, url = stack.enter_context(start_broker(folder))
-        worker_pids = [
-            stack.enter_context(launch(worker, folder / str(i), "worker", "--nats", url, *flags))[0]
-            for i, worker in enumerate(workers)
-        ]
+        for i, worker in enumerate(workers):
+            stack.enter_context(launch(worker, folder / str(i), "worker", "--nats", url, *flags))
         pid, port = stack.enter_context(start(cloche, folder / "service", "--nats", url))
-        yield Cluster(Service(pid, port), broker_pid, worker_pids)
+        yield Cluster(Service(pid, port), broker_pid)
 
 
 def hop(cloche: Path, runs: int) -> list[Finding]:
@@ -105,8 +102,8 @@ def scaling(cloche: Path) -> list[Finding]:
 
 
 def saturate(cluster: Cluster, job: Job, callers: int) -> list[str]:
-    """The rate, and the CPU that each process takes for a run."""
-    pids = [cluster.service.pid, cluster.broker_pid, cluster.worker_pids[0]]
+    """The rate, and the CPU that the service, the broker and the machine take for a run."""
+    pids = [cluster.service.pid, cluster.broker_pid]
     apply_load(cluster.service, job, callers, 1, Load())
     before = [process_cpu_seconds(pid) for pid in pids]
     load = apply_load(cluster.service, job, callers, LOAD_S, Load())
@@ -117,11 +114,11 @@ def saturate(cluster: Cluster, job: Job, callers: int) -> list[str]:
 
 def ceiling(cloche: Path) -> None:
     """The hollow worker runs nothing: see hollow_backend.c."""
-    with cluster_of(cloche, [cloche.with_name("hollow-worker")], "--workers", "32") as cluster:
+    with cluster_of(cloche, [cloche.with_name("hollow-worker")] * 4, "--workers", "8") as cluster:
         hollow = saturate(cluster, HELLO, 64)
     with cluster_of(cloche, [cloche]) as cluster:
         real = saturate(cluster, HELLO, 16)
-    heads = ["Worker", "Runs/s", "Service, ms of CPU", "Broker", "Worker process", "Whole machine"]
+    heads = ["Worker", "Runs/s", "Service, ms of CPU", "Broker", "Whole machine"]
     print(format_table(heads, [["hollow", *hollow], ["real", *real]]))
 
 

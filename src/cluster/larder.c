@@ -82,8 +82,7 @@ int larder_report(const Larder *larder, Error *err)
     for (size_t i = 0; i < larder->count; i++)
         if (return_copy(larder, i, &letter, err) < 0)
             return error_return(err);
-    if (letter_send(larder->line, &letter, err) < 0)
-        return error_return(err);
+    letter_post(larder->line, &letter);
     for (size_t i = 0; i < larder->count; i++)
         if (return_copy(larder, i, NULL, err) < 0)
             return error_return(err);

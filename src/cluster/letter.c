@@ -32,6 +32,11 @@ int letter_send(Line *line, const Letter *letter, Error *err)
                : error_set(err, BACKEND_INTERRUPTED, "the line has ended");
 }
 
+void letter_post(Line *line, const Letter *letter)
+{
+    line_post(line, buffer_bytes(&letter->wire.bytes));
+}
+
 static int garbled(Error *err)
 {
     return error_set(err, BACKEND_GARBLED, "understand the other end: it broke the protocol");

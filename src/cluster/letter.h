@@ -10,6 +10,8 @@
  *
  * A WANT is answered with a file, and STAGED and HARVEST are followed by those that they list. A
  * file is a run of CHUNKs. FAILED can take the place of any answer or chunk.
+ *
+ * A service may send EXECUTE and COLLECT ahead. After a FAILED, those get no answer.
  */
 #pragma once
 
@@ -45,6 +47,9 @@ void letter_free(Letter *letter);
 int letter_send(Line *line, const Letter *letter, Error *err);
 int letter_receive(Line *line, const Cancel *cancel, uint64_t deadline_ms, uint64_t max_bytes,
                    Letter *letter, Error *err);
+
+/* See line_post(). That the line has ended shows at its next use. */
+void letter_post(Line *line, const Letter *letter);
 
 /* Fails with EPROTO unless it is of that kind and has been read to its end, with nothing amiss. */
 int letter_check(const Letter *letter, LetterKind kind, Error *err);

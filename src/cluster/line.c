@@ -73,7 +73,7 @@ static void flush(Line *line)
     const Flow *flow = &line->flow;
     Bytes window = bytes_head(buffer_bytes(&flow->outbox), WINDOW_BYTES);
 
-    while (flow->sent - flow->confirmed < window.size)
+    while (is_up(line) && flow->sent - flow->confirmed < window.size)
         send_frame(line, "data",
                    bytes_head(bytes_skip(window, flow->sent - flow->confirmed), PIECE_BYTES));
 }
@@ -203,6 +203,7 @@ bool line_on_call(Line *line, const Peer *caller)
 /* Lets go of the lock meanwhile. */
 static int await_news(Line *line, const Cancel *cancel, uint64_t deadline_ms)
 {
+    flush(line);
     line->is_awaited = deadline_ms != NO_DEADLINE;
     pthread_mutex_unlock(&line->hub->mutex);
 
@@ -279,7 +280,7 @@ int line_call(Hub *hub, const Id *service, const Id *order, Line **ret_line, Err
     return 0;
 }
 
-static bool write_letter(Line *line, Bytes letter, size_t backlog_bytes)
+bool line_send(Line *line, Bytes letter)
 {
     Buffer *outbox = &line->flow.outbox;
     uint64_t size = letter.size;
@@ -287,29 +288,26 @@ static bool write_letter(Line *line, Bytes letter, size_t backlog_bytes)
 
     buffer_append(outbox, (Bytes){ (const char *)&size, sizeof(size) });
     while (is_up(line) && letter.size) {
-        if (outbox->size >= backlog_bytes) {
-            flush(line);
-            if (await_news(line, CANCEL_NEVER, clock_now_ms() + SEND_PATIENCE_MS) < 0)
-                hang_up(line);
-            continue;
-        }
+        Bytes part = bytes_head(letter, outbox->size < WINDOW_BYTES ? PIECE_BYTES : 0);
 
-        Bytes part = bytes_head(letter, PIECE_BYTES);
+        if (!part.size && await_news(line, CANCEL_NEVER, clock_now_ms() + SEND_PATIENCE_MS) < 0)
+            hang_up(line);
         buffer_append(outbox, part);
         letter = bytes_skip(letter, part.size);
-        flush(line);
+        if (written(&line->flow) - line->flow.sent >= PIECE_BYTES)
+            flush(line);
     }
     return is_up(line);
 }
 
-bool line_send(Line *line, Bytes letter)
+void line_post(Line *line, Bytes letter)
 {
-    return write_letter(line, letter, WINDOW_BYTES);
-}
+    uint64_t size = letter.size;
+    LOCK_GUARD(&line->hub->mutex);
 
-bool line_post(Line *line, Bytes letter)
-{
-    return write_letter(line, letter, SIZE_MAX);
+    buffer_append(&line->flow.outbox, (Bytes){ (const char *)&size, sizeof(size) });
+    buffer_append(&line->flow.outbox, letter);
+    flush(line);
 }
 
 static void consume(Line *line)

@@ -24,11 +24,14 @@ int line_await_call(Line *line, const Cancel *cancel, uint64_t deadline_ms);
 /* A worker's end. It ends at once if the order is not to be had. */
 int line_call(Hub *hub, const Id *service, const Id *order, Line **ret_line, Error *err);
 
-/* Waits while the other end is far behind. Returns false if the line has ended. */
+/*
+ * Small letters leave together, when this end next waits. It waits here if the other is far behind.
+ * Returns false if the line has ended.
+ */
 bool line_send(Line *line, Bytes letter);
 
-/* The same without waiting. */
-bool line_post(Line *line, Bytes letter);
+/* The same for one that is to leave at once, and without waiting. */
+void line_post(Line *line, Bytes letter);
 
 /*
  * Gives the next letter, even if the line has ended since that came. Returns 0, -ENOLINK, or

@@ -31,6 +31,7 @@ typedef struct Seat {
     Booking *booking; /* an errand's is that of its run */
     Provision *provisions;
     bool is_open;
+    bool executes_ahead;
 } Seat;
 
 static Seat *seat_of(const Berth *berth)
@@ -147,6 +148,45 @@ static int write_commission(Seat *seat, Letter *letter, Error *err)
     return status;
 }
 
+/* What a plain run's collection will be is known beforehand, which saves a round trip. */
+static bool collects_ahead(const Seat *seat)
+{
+    return !is_errand(seat) && !seat->booking->need.is_session;
+}
+
+static int ask_for_harvest(const Seat *seat, const Collection *collection, Error *err)
+{
+    AUTO(letter_free) Letter letter = letter_new(LETTER_COLLECT);
+
+    gleaning_write(&letter.wire, collection);
+    return letter_send(seat->booking->line, &letter, err);
+}
+
+static int ask_to_execute(const Seat *seat, bool is_streamed, Error *err)
+{
+    AUTO(letter_free) Letter letter = letter_new(LETTER_EXECUTE);
+    Collection plain = { .policy = &seat->remote->config->screen };
+
+    wire_value(&letter.wire, is_errand(seat), 1);
+    wire_value(&letter.wire, is_streamed, 1);
+    if (letter_send(seat->booking->line, &letter, err) < 0)
+        return error_return(err);
+    return collects_ahead(seat) ? ask_for_harvest(seat, &plain, err) : 0;
+}
+
+/* Another is saved if nothing can come between staging and executing, and nothing of it can show.
+ */
+static bool may_execute_ahead(const Seat *seat)
+{
+    const RunRequest *request = seat->request;
+
+    for (size_t i = 0; i < request->input_count; i++)
+        if (seat->provisions[i].source != SOURCE_LETTER)
+            return false;
+    return collects_ahead(seat) && !request->expect.json && !request->stream &&
+           !request->allowed_hosts.count;
+}
+
 static int open_seat(Seat *seat, const Cancel *cancel, Isolation *ret_isolation, Error *err)
 {
     AUTO(letter_free) Letter letter = letter_new(LETTER_PREPARE);
@@ -156,7 +196,9 @@ static int open_seat(Seat *seat, const Cancel *cancel, Isolation *ret_isolation,
         return error_return(err);
 
     seat->is_open = true;
+    seat->executes_ahead = may_execute_ahead(seat);
     if (letter_send(seat->booking->line, &letter, err) < 0 ||
+        (seat->executes_ahead && ask_to_execute(seat, false, err) < 0) ||
         receive(seat, cancel, &letter, NULL, err) < 0)
         return error_return(err);
     carry_isolation(&letter.wire, &isolation);
@@ -266,13 +308,11 @@ static int pass_output_on(Seat *seat, Letter *letter, const Attendant *attendant
 
 static int execute(Seat *seat, const Attendant *attendant, Report *report, Error *err)
 {
-    AUTO(letter_free) Letter letter = letter_new(LETTER_EXECUTE);
+    AUTO(letter_free) Letter letter = { 0 };
 
-    wire_value(&letter.wire, is_errand(seat), 1);
-    wire_value(&letter.wire, attendant->on_output != NULL, 1);
     if (seat->request->allowed_hosts.count)
         seat->booking->unrepeatable = "it had the network";
-    if (letter_send(seat->booking->line, &letter, err) < 0)
+    if (!seat->executes_ahead && ask_to_execute(seat, attendant->on_output != NULL, err) < 0)
         return error_return(err);
     do {
         if (receive(seat, &attendant->cancel, &letter, report, err) < 0 ||
@@ -293,15 +333,14 @@ static int remote_execute(Berth *berth, const Attendant *attendant, Report *repo
 
 static int collect(Seat *seat, const Collection *collection, Harvest *harvest, Error *err)
 {
-    AUTO(letter_free) Letter letter = letter_new(LETTER_COLLECT);
-    Line *line = seat->booking->line;
+    AUTO(letter_free) Letter letter = { 0 };
 
-    gleaning_write(&letter.wire, collection);
-    if (letter_send(line, &letter, err) < 0 || receive(seat, CANCEL_NEVER, &letter, NULL, err) < 0)
+    if ((!collects_ahead(seat) && ask_for_harvest(seat, collection, err) < 0) ||
+        receive(seat, CANCEL_NEVER, &letter, NULL, err) < 0)
         return error_return(err);
-    if (delivery_receive(line, &letter, collection, harvest, err) == 0)
-        return 0;
-    return lose_thread(err);
+    return delivery_receive(seat->booking->line, &letter, collection, harvest, err) < 0
+               ? lose_thread(err)
+               : 0;
 }
 
 static int remote_collect(Berth *berth, const Collection *collection, Harvest *harvest, Error *err)
@@ -316,7 +355,7 @@ static void remote_close(Berth *berth)
 
     if (is_errand(seat) && seat->is_open && seat->booking->has_worker) {
         AUTO(letter_free) Letter letter = letter_new(LETTER_DISMISS);
-        letter_send(seat->booking->line, &letter, &(Error){ 0 });
+        letter_post(seat->booking->line, &letter);
     }
     booking_close(&seat->own);
     offer_free(&seat->offer);

@@ -120,7 +120,12 @@ static int open_place(const Shift *shift, Place *place, Error *err)
         return error_return(err);
     carry_isolation(&letter.wire, &isolation);
     terrain_write(&letter.wire, &place->habitat, &place->commission.digest);
-    return letter_send(shift->line, &letter, err);
+
+    /* A download must not count as time in the queue. */
+    if (!request_has_urls(&place->commission.request))
+        return letter_send(shift->line, &letter, err);
+    letter_post(shift->line, &letter);
+    return 0;
 }
 
 static int prepare(Shift *shift, Letter *letter, Error *err)
@@ -167,7 +172,8 @@ static bool relay_output(void *context, Stream stream, Bytes bytes)
 
     wire_value(&letter.wire, stream, STREAM_COUNT - 1);
     relay->sent[stream] += wire_bytes(&letter.wire, bytes, UINT64_MAX).size;
-    return line_post(relay->line, buffer_bytes(&letter.wire.bytes));
+    letter_post(relay->line, &letter);
+    return true;
 }
 
 static int execute(Shift *shift, Letter *letter, Error *err)
@@ -179,11 +185,15 @@ static int execute(Shift *shift, Letter *letter, Error *err)
                             .context = &relay };
     AUTO(letter_free) Letter answer = letter_new(LETTER_EXECUTED);
 
-    if (letter_check(letter, LETTER_EXECUTE, err) < 0 || place->progress != PROGRESS_STAGED)
+    if (letter_check(letter, LETTER_EXECUTE, err) < 0 || place->progress == PROGRESS_EXECUTED)
         return out_of_turn(err);
 
+    /* It was sent ahead, and the service has been told since what went wrong. */
+    if (place->progress == PROGRESS_NONE)
+        return 0;
+
     int status = shift->workshop->backend->execute(place->berth, &attendant, &place->report, err);
-    place->progress = PROGRESS_EXECUTED;
+    place->progress = status < 0 ? PROGRESS_NONE : PROGRESS_EXECUTED;
     larder_free(&place->larder);
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         buffer_drop_front(&place->report.streams[stream], relay.sent[stream]);
@@ -208,8 +218,10 @@ static int collect(Shift *shift, Letter *letter, Error *err)
                               shift->is_session ? &gleaning.before : NULL };
 
     gleaning_read(&letter->wire, &gleaning);
-    if (letter_check(letter, LETTER_COLLECT, err) < 0 || place->progress != PROGRESS_EXECUTED)
+    if (letter_check(letter, LETTER_COLLECT, err) < 0 || place->progress == PROGRESS_STAGED)
         return out_of_turn(err);
+    if (place->progress == PROGRESS_NONE)
+        return 0;
     if (workshop->backend->collect(place->berth, &collection, &harvest, err) < 0)
         return fail(shift, place, err);
     return delivery_send(shift->line, workshop->store, &harvest, err);
