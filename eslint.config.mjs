@@ -2,7 +2,7 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: ["build/", "build-*/", ".cache/", ".venv/", ".venv-lint/"] },
+  { ignores: ["build/", "build-*/", ".cache/", ".venv/", ".venv-lint/", "console/dist/"] },
   js.configs.recommended,
   {
     // The shims must run on Node 18.
@@ -20,5 +20,16 @@ export default [
   {
     files: ["**/*.js", "**/*.cjs"],
     languageOptions: { sourceType: "commonjs", globals: globals.node },
+  },
+  {
+    files: ["console/src/**/*.js"],
+    languageOptions: { sourceType: "module", globals: globals.browser },
+    rules: {
+      // What a run made must stay text.
+      "no-restricted-properties": [
+        "error",
+        ...["innerHTML", "outerHTML", "insertAdjacentHTML", "srcdoc"].map((property) => ({ property })),
+      ],
+    },
   },
 ];

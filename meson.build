@@ -376,6 +376,7 @@ api = declare_dependency(
     'api',
     'src/api/access.c',
     'src/api/adapter.c',
+    'src/api/console.c',
     'src/api/dify.c',
     'src/api/doorman.c',
     'src/api/e2b/boxes.c',
@@ -392,6 +393,7 @@ api = declare_dependency(
     'src/api/flyto.c',
     'src/api/fusion.c',
     'src/api/guard.c',
+    'src/api/host.c',
     'src/api/janitor.c',
     'src/api/listener.c',
     'src/api/mcp.c',
@@ -524,6 +526,14 @@ foreach name : ['environments', 'migrations', 'openapi.yaml', 'runtime']
     check: true,
   )
 endforeach
+
+# npm builds the console, with the network. So it is no part of this build, but is taken if it is there.
+run_command(
+  'ln', '--symbolic', '--relative', '--force', '--no-dereference',
+  meson.project_source_root() / 'console/dist', meson.project_build_root() / 'console',
+  check: true,
+)
+meson.add_install_script('packaging/install-console.sh', helpers_dir)
 
 subdir('packaging')
 

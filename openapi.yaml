@@ -14,6 +14,40 @@ security:
   - apiKey: []
 
 paths:
+  /:
+    get:
+      operationId: getConsole
+      summary: Get the console, for a browser
+      security: []
+      responses:
+        "200":
+          description: Its page.
+          content:
+            text/html: {}
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        default: { $ref: "#/components/responses/Other" }
+
+  /console/{name}:
+    get:
+      operationId: getConsoleFile
+      summary: Get one of the console's files
+      description: Their names are no part of the interface.
+      security: []
+      parameters:
+        - name: name
+          in: path
+          required: true
+          schema: { type: string, pattern: "^[a-z]+\\.[a-z]+$" }
+      responses:
+        "200":
+          description: The file.
+          content:
+            "*/*": {}
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        default: { $ref: "#/components/responses/Other" }
+
   /health:
     get:
       operationId: getHealth
@@ -530,6 +564,50 @@ paths:
         "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/Forbidden" }
         "404": { $ref: "#/components/responses/NotFound" }
+        default: { $ref: "#/components/responses/Other" }
+
+  /v1/files/{id}/table:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    get:
+      operationId: inspectFile
+      summary: Read a stored file as a table, as checks would
+      description: It is parsed in a sandbox, and waits in the queue as a run does, but leaves no record.
+      parameters:
+        - name: rows
+          in: query
+          description: How many to put in `sample`, which also ends at 20,000 cells.
+          schema: { type: integer, minimum: 0, maximum: 1000, default: 5 }
+      responses:
+        "200":
+          description: Its main table, as `cloche inspect --json` prints it.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Table" }
+        "400":
+          description: An argument is unknown or out of range.
+          content: *error
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "415":
+          description: No table can be read from it, and the error says why.
+          content: *error
+        default: { $ref: "#/components/responses/Other" }
+
+  /v1/host:
+    get:
+      operationId: getHost
+      summary: Say what holds for the caller's runs
+      description: It has a sandbox opened, and so waits in the queue as a run does.
+      responses:
+        "200":
+          description: The layers that are in force, and the tenant's settings.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Host" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
         default: { $ref: "#/components/responses/Other" }
 
   /v1/environments:
@@ -1757,6 +1835,53 @@ components:
       required: [round]
       properties:
         round: { type: integer, minimum: 1 }
+
+    Host:
+      type: object
+      required: [version, tenant, isolation, problem, limits, ceilings, allowed_hosts, storage_bytes, retention, model]
+      properties:
+        version: { type: string }
+        tenant: { type: string }
+        isolation:
+          oneOf: [{ $ref: "#/components/schemas/Isolation" }, { type: "null" }]
+        problem:
+          description: Why no sandbox could be opened.
+          type: [string, "null"]
+        limits: { $ref: "#/components/schemas/AppliedLimits" }
+        ceilings: { $ref: "#/components/schemas/AppliedLimits" }
+        allowed_hosts: { type: array, items: { type: string } }
+        storage_bytes: { type: [integer, "null"] }
+        retention:
+          description: A period that is null has no end.
+          type: object
+          properties:
+            files_ms: { type: [integer, "null"] }
+            content_ms: { type: [integer, "null"] }
+            records_ms: { type: [integer, "null"] }
+        model: { type: [string, "null"] }
+
+    Table:
+      type: object
+      required: [file, format, rows, columns, sample, warnings]
+      additionalProperties: true
+      properties:
+        file: { type: string }
+        format: { type: string }
+        rows: { $ref: "#/components/schemas/Count" }
+        columns:
+          type: array
+          items:
+            type: object
+            required: [name, type]
+            properties:
+              name: { type: string }
+              type: { type: string, enum: [text, integer, decimal, date] }
+        sample: { type: array, items: { type: array, items: { type: string } } }
+        warnings: { type: array, items: { type: string } }
+        sheets:
+          description: For a workbook, each sheet with the same fields and its `name`.
+          type: array
+          items: { type: object }
 
     Environments:
       type: object

@@ -19,7 +19,7 @@ TABLE = (ROOT / "src/api/routes.c").read_text().partition("Route routes[] = {")[
 ROUTES = re.findall(r'\{\s*"([A-Z]+)",\s*"(/[^"]*)"', TABLE)
 
 # Named here and not read from the table, so that a route can't be opened by mistake.
-OPEN = {("GET", "/health"), ("GET", "/openapi.yaml")}
+OPEN = {("GET", path) for path in ("/", "/console/NAME", "/health", "/openapi.yaml")}
 GUARDED = [route for route in ROUTES if route not in OPEN]
 UNKNOWN_ID = "0" * 32
 PRIVATE = "private-to-acme"

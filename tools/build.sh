@@ -15,8 +15,18 @@ build_in() {
     ninja -C "$1"
 }
 
+# Bundles it into console/dist, unless nothing that it is made from has changed since.
+build_console() {
+    local page=console/dist/index.html sources=(console/src console/*.*js* examples)
+
+    [[ -f $page && -z $(find "${sources[@]}" -newer $page -print -quit) ]] && return
+    need_packages nodejs
+    need_npm_packages console && node console/build.mjs
+}
+
 command_build() {
     no_arguments "$@"
     need_packages "${BUILD_PACKAGES[@]}"
     build_in build
+    build_console || say "the console was not built; all else works without it"
 }

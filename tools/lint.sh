@@ -3,6 +3,8 @@
 
 LINT_PACKAGES=(git clang-format clang-tidy shellcheck python3-venv nodejs)
 
+CONSOLE_FILES='^console/.*\.(m?js|ts|css)$'
+
 failed_linters=()
 
 list_files() {
@@ -45,7 +47,12 @@ run_eslint() {
 
 # tsc ignores tsconfig.json when it is given files, so that file names them.
 run_tsc() {
-    need_node_modules && node_modules/.bin/tsc --project .
+    need_node_modules && need_npm_packages console &&
+        node_modules/.bin/tsc --project . && node_modules/.bin/tsc --project console
+}
+
+run_prettier() {
+    need_node_modules && node_modules/.bin/prettier --log-level warn --print-width 100 "$@"
 }
 
 command_lint() {
@@ -63,7 +70,8 @@ command_lint() {
     lint "mypy (runtime)" '^runtime/.*\.py$' "${mypy[@]}" --python-version 3.9
     lint "mypy (others)" '^(bench|examples|tools)/.*\.py$' "${mypy[@]}"
     lint ESLint '\.[cm]?js$' run_eslint
-    lint tsc '^runtime/.*\.[cm]?js$' run_tsc
+    lint tsc '^(runtime|console)/.*\.[cm]?js$' run_tsc
+    lint Prettier "$CONSOLE_FILES" run_prettier --check
     lint ShellCheck '\.sh$|^dev$|^\.ci/run$' shellcheck --external-sources
 
     if ((${#failed_linters[@]} > 0)); then
@@ -74,10 +82,11 @@ command_lint() {
 
 command_format() {
     no_arguments "$@"
-    need_packages git clang-format python3-venv
+    need_packages git clang-format python3-venv nodejs
     need_lint_venv
     list_files
 
     with_files '\.[ch]$' clang-format -i
     with_files '\.py$' .venv-lint/bin/ruff format
+    with_files "$CONSOLE_FILES" run_prettier --write
 }

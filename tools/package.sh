@@ -25,6 +25,8 @@ command_package() {
     mkdir -p "$copy" build
     git ls-files -z --cached --others --exclude-standard |
         tar --create --null --ignore-failed-read --files-from - | tar --extract --directory "$copy"
+    build_console || die "could not build the console"
+    cp -r console/dist "$copy/console/"
     (cd "$copy" && dpkg-buildpackage --build=binary --no-sign)
 
     heading "lintian"

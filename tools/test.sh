@@ -3,7 +3,7 @@
 
 TEST_PACKAGES=(
     python3-venv nodejs npm curl openssl iproute2 fonts-dejavu-core fonts-wqy-microhei tzdata
-    git zsh fish nats-server
+    git zsh fish nats-server chromium
 )
 
 # Arguments for tools/tally.py, a group for each suite that has run.
@@ -32,6 +32,7 @@ prepare_tests() (
     fi
     need_test_venv
     need_node_modules || say "the JavaScript tests need that"
+    build_console || say "the console's tests need it built"
     build_in "$@" && need_sandbox "$1"
 )
 

@@ -41,15 +41,20 @@ node_is_recent() {
     return 1
 }
 
-need_node_modules() {
-    local stamp
+# need_npm_packages DIR
+need_npm_packages() {
+    local modules=$1/node_modules stamp
 
     node_is_recent || return
-    stamp=$(sha256sum <package-lock.json)
-    [[ -f node_modules/.stamp && $(<node_modules/.stamp) == "$stamp" ]] && return
+    stamp=$(sha256sum <"$1/package-lock.json")
+    [[ -f $modules/.stamp && $(<"$modules/.stamp") == "$stamp" ]] && return
 
     need_packages npm
-    say "making node_modules from package-lock.json"
-    npm ci --include=dev --ignore-scripts --no-audit --no-fund --loglevel=error || return
-    echo "$stamp" >node_modules/.stamp
+    say "making $modules from $1/package-lock.json"
+    (cd "$1" && npm ci --include=dev --ignore-scripts --no-audit --no-fund --loglevel=error) || return
+    echo "$stamp" >"$modules/.stamp"
+}
+
+need_node_modules() {
+    need_npm_packages .
 }

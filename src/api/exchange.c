@@ -145,7 +145,8 @@ Reply exchange_send(Exchange *exchange, unsigned status, struct MHD_Response *re
     if (status == MHD_HTTP_UNAUTHORIZED)
         MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
     for (size_t i = 0; i < ARRAY_SIZE(standing_headers); i++)
-        MHD_add_response_header(response, standing_headers[i][0], standing_headers[i][1]);
+        if (!MHD_get_response_header(response, standing_headers[i][0]))
+            MHD_add_response_header(response, standing_headers[i][0], standing_headers[i][1]);
     if (status == MHD_HTTP_TOO_MANY_REQUESTS)
         MHD_add_response_header(response, MHD_HTTP_HEADER_RETRY_AFTER, "1");
 

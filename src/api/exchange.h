@@ -61,7 +61,7 @@ unsigned exchange_admit(const Exchange *exchange, RunRequest *request, Run **ret
 /* The same, and then sees it through, for as long as the caller stays. */
 unsigned exchange_run(Exchange *exchange, RunRequest *request, RunResult *result, Error *err);
 
-/* Adds the headers that every reply has. Each of these takes over what it is given. */
+/* Adds the usual headers that it lacks. Each of these takes over what it is given. */
 Reply exchange_send(Exchange *exchange, unsigned status, struct MHD_Response *response,
                     const char *media_type);
 Reply exchange_send_json(Exchange *exchange, unsigned status, json_t *body);

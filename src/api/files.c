@@ -9,6 +9,9 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/path.h"
+#include "run/inspection.h"
+
+enum { MAX_SAMPLE_ROWS = 1000 };
 
 /* A plain stand-in for old clients, then the real name as RFC 8187 encodes it. */
 static char *disposition_of(const char *name)
@@ -95,6 +98,51 @@ Reply files_download(Exchange *exchange)
     return exchange_send(exchange,
                          range.kind == RANGE_PART ? MHD_HTTP_PARTIAL_CONTENT : MHD_HTTP_OK,
                          response, file.media_type);
+}
+
+static int read_rows(const Exchange *exchange, uint64_t *rows, Error *err)
+{
+    AUTO(buffer_free) Buffer text = { 0 };
+
+    if (exchange_check_arguments(exchange, WORDS("rows"), err) < 0)
+        return error_return(err);
+    if (exchange_argument(exchange, "rows", &text) &&
+        (strlen(buffer_bytes(&text).data) != text.size ||
+         !quantity_parse(buffer_bytes(&text).data, UNIT_COUNT, rows) || *rows > MAX_SAMPLE_ROWS))
+        return error_set(err, EINVAL, "rows must be a whole number up to %d", MAX_SAMPLE_ROWS);
+    return 0;
+}
+
+/* Whoever may download a file may look at it, whichever user it is for. */
+Reply files_inspect(Exchange *exchange)
+{
+    AUTO(stored_file_free) StoredFile file = { 0 };
+    AUTO(request_free) RunRequest request = request_new();
+    AUTO(findings_free) Findings findings = { 0 };
+    AUTO_CLOSE int caller_fd = exchange_copy_socket(exchange);
+    AUTO_CLOSE int fd = -1;
+    uint64_t rows = USUAL_SAMPLE_ROWS;
+    Error err;
+
+    if (read_rows(exchange, &rows, &err) < 0)
+        return exchange_refuse(exchange, MHD_HTTP_BAD_REQUEST, err.message);
+    if (store_open_file(runner_store(exchange->runner), exchange->tenant, &exchange->id, &file, &fd,
+                        &err) < 0)
+        return exchange_refuse_lookup(exchange, &err);
+
+    exchange_claim(exchange, &request);
+    request.language = LANGUAGE_SHELL;
+    request.user = TAKE_PTR(file.user);
+    *ARRAY_PUSH(request.inputs, request.input_count) =
+        (Input){ alloc_string(path_base(file.name)), .file_id = file.id };
+    if (exchange_check_open(exchange, &err) < 0 ||
+        inspection_make(exchange->runner, &request, rows, &(Cancel){ -1, caller_fd }, &findings,
+                        &err) < 0)
+        return exchange_refuse(exchange, exchange_status_of(&err), err.message);
+
+    json_t *table = inspection_to_json(&findings, &request, &err);
+    return table ? exchange_send_json(exchange, MHD_HTTP_OK, table)
+                 : exchange_refuse(exchange, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE, err.message);
 }
 
 Reply files_delete(Exchange *exchange)

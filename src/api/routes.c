@@ -50,6 +50,8 @@ static Reply metrics(Exchange *exchange)
 }
 
 static const Route routes[] = {
+    { "GET", "/", console_page, BODY_NONE, ACCESS_OPEN },
+    { "GET", "/console/NAME", console_asset, BODY_NONE, ACCESS_OPEN },
     { "GET", "/health", health, BODY_NONE, ACCESS_OPEN },
     { "GET", "/openapi.yaml", specification, BODY_NONE, ACCESS_OPEN },
     { "GET", "/metrics", metrics, BODY_NONE, ACCESS_KEY },
@@ -69,7 +71,9 @@ static const Route routes[] = {
     { "POST", "/v1/files", files_upload, BODY_FILE, ACCESS_KEY },
     { "GET", "/v1/files/ID", files_download, BODY_NONE, ACCESS_KEY },
     { "DELETE", "/v1/files/ID", files_delete, BODY_NONE, ACCESS_KEY },
+    { "GET", "/v1/files/ID/table", files_inspect, BODY_NONE, ACCESS_KEY },
     { "GET", "/v1/environments", environments, BODY_NONE, ACCESS_KEY },
+    { "GET", "/v1/host", host_describe, BODY_NONE, ACCESS_KEY },
 
     { "POST", "/mcp", mcp_post, BODY_JSON, ACCESS_KEY },
     { "POST", "/execute", echo_execute, BODY_JSON, ACCESS_KEY },
@@ -97,7 +101,7 @@ static bool matches(const Route *route, const char *path, Id *ret_id)
     Bytes given = bytes_of(path);
 
     if (given.size == 0 || path[given.size - 1] == '/')
-        return false;
+        return strcmp(path, route->path) == 0;
     while (wanted.size && given.size) {
         Bytes pattern = bytes_split(&wanted, '/');
         AUTO_FREE char *part = bytes_to_string(bytes_split(&given, '/'));

@@ -103,7 +103,8 @@ int command_inspect(Settings *settings, Error *err)
         runner_new(&settings->engine, &runner, err) < 0)
         return error_return(err);
 
-    int status = inspection_make(runner, &request, &(Cancel){ signal_fd, -1 }, &findings, err);
+    int status = inspection_make(runner, &request, USUAL_SAMPLE_ROWS, &(Cancel){ signal_fd, -1 },
+                                 &findings, err);
     runner_free(runner);
     return status < 0 ? status : show(settings, &findings, &request);
 }

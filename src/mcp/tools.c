@@ -180,8 +180,8 @@ static json_t *inspect_table(const McpCaller *caller, json_t *arguments, Error *
     AUTO(findings_free) Findings findings = { 0 };
 
     if (read_inspection(caller, arguments, &request, err) < 0 ||
-        inspection_make(caller->runner, &request, &(Cancel){ -1, caller->socket_fd }, &findings,
-                        err) < 0)
+        inspection_make(caller->runner, &request, USUAL_SAMPLE_ROWS,
+                        &(Cancel){ -1, caller->socket_fd }, &findings, err) < 0)
         return NULL;
 
     json_t *table = inspection_to_json(&findings, &request, err);

@@ -2,16 +2,14 @@
 
 #include "env/inventory.h"
 
-enum { SAMPLE_ROWS = 5 };
-
-int inspection_make(Runner *runner, RunRequest *request, const Cancel *cancel, Findings *findings,
-                    Error *err)
+int inspection_make(Runner *runner, RunRequest *request, uint64_t sample_rows, const Cancel *cancel,
+                    Findings *findings, Error *err)
 {
     AUTO(inventory_free) Inventory unused = { 0 };
 
     if (runner_vet(runner, request, &unused, err) < 0)
         return error_return(err);
-    return runner_examine(runner, &(Examination){ request, NULL, PURPOSE_DESCRIBE, SAMPLE_ROWS },
+    return runner_examine(runner, &(Examination){ request, NULL, PURPOSE_DESCRIBE, sample_rows },
                           cancel, findings, err);
 }
 
@@ -60,6 +58,6 @@ json_t *inspection_to_json(const Findings *findings, const RunRequest *request, 
         error_format(err, EINVAL, 0, "%s", stopped->detail);
     else
         error_format(err, EINVAL, 0, "%s can't be read: %s", name,
-                     bytes_of(file ? file->problem : NULL).data);
+                     file ? bytes_of(file->problem).data : "its name is not that of a table");
     return NULL;
 }

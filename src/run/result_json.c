@@ -118,7 +118,7 @@ static json_t *usage_to_json(const RunResult *result)
                      count(ending->peak_memory_bytes), "queued_ms", count(result->queued_ms));
 }
 
-static json_t *isolation_to_json(const Isolation *isolation)
+json_t *result_isolation_to_json(const Isolation *isolation)
 {
     if (!isolation->memory) /* no sandbox was made */
         return json_null();
@@ -182,7 +182,7 @@ json_t *result_to_json(const RunResult *result)
         object, "environment",
         result_environment_to_json(result->environment, &result->environment_digest));
     json_object_set_new(object, "resource_usage", usage_to_json(result));
-    json_object_set_new(object, "isolation", isolation_to_json(&result->isolation));
+    json_object_set_new(object, "isolation", result_isolation_to_json(&result->isolation));
     if (result->step)
         add_step(object, result);
     return object;

@@ -246,6 +246,29 @@ int runner_examine(Runner *runner, const Examination *examination, const Cancel 
     return status;
 }
 
+int runner_try_sandbox(Runner *runner, RunRequest *request, const Cancel *cancel,
+                       Isolation *ret_isolation, Error *err)
+{
+    Backend *backend = runner->backend;
+    Ticket ticket = ticket_for(runner, request);
+    Habitat habitat;
+    Berth *berth;
+
+    if (vet(runner, request, err) < 0 ||
+        backend->reserve(backend, request, NULL, &berth, &habitat, err) < 0)
+        return error_return(err);
+
+    int status = queue_join(&runner->queue, &ticket, err);
+    if (status == 0) {
+        status = queue_wait(&ticket, cancel) < 0
+                     ? error_set(err, ECANCELED, "cancelled")
+                     : backend->open(berth, cancel, &habitat, ret_isolation, err);
+        queue_leave(&runner->queue, &ticket);
+    }
+    backend->close(berth);
+    return status;
+}
+
 static uint64_t lap_us(Run *run)
 {
     uint64_t began_us = run->lap_began_us;

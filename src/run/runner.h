@@ -69,6 +69,10 @@ typedef struct Examination {
 int runner_examine(Runner *runner, const Examination *examination, const Cancel *cancel,
                    Findings *findings, Error *err);
 
+/* Likewise has a sandbox opened for the request, to see what is in force, and gives it no code. */
+int runner_try_sandbox(Runner *runner, RunRequest *request, const Cancel *cancel,
+                       Isolation *ret_isolation, Error *err);
+
 /* Cancels a run and waits until it is recorded. Returns false if it is not under way here. */
 bool runner_cancel(Runner *runner, const char *tenant, const Id *id);
 void runner_cancel_all(Runner *runner);

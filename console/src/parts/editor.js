@@ -1,0 +1,106 @@
+// CodeMirror. It lives in a shadow root, where it needs no inline style sheet.
+
+import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
+import { javascript } from "@codemirror/lang-javascript";
+import { json } from "@codemirror/lang-json";
+import { python } from "@codemirror/lang-python";
+import {
+  HighlightStyle,
+  StreamLanguage,
+  bracketMatching,
+  indentOnInput,
+  indentUnit,
+  syntaxHighlighting,
+} from "@codemirror/language";
+import { shell } from "@codemirror/legacy-modes/mode/shell";
+import { Compartment, EditorState } from "@codemirror/state";
+import { EditorView, keymap, lineNumbers, placeholder } from "@codemirror/view";
+import { tags } from "@lezer/highlight";
+
+import { h } from "../dom.js";
+
+const colours = HighlightStyle.define([
+  { tag: tags.keyword, color: "var(--code-keyword)" },
+  { tag: [tags.string, tags.regexp], color: "var(--code-string)" },
+  { tag: [tags.number, tags.bool, tags.null], color: "var(--code-number)" },
+  {
+    tag: [tags.function(tags.variableName), tags.definition(tags.propertyName)],
+    color: "var(--code-name)",
+  },
+  { tag: tags.comment, color: "var(--muted)", fontStyle: "italic" },
+]);
+
+const look = EditorView.theme({
+  "&": { minHeight: "inherit", maxHeight: "inherit", fontSize: "13px" },
+  "&.cm-focused": { outline: "none" },
+  ".cm-scroller": {
+    fontFamily: "var(--mono)",
+    lineHeight: "1.6",
+    flex: "1 1 auto",
+    overflow: "auto",
+  },
+  ".cm-content": { caretColor: "var(--text)", padding: "10px 0" },
+  ".cm-gutters": { background: "var(--surface)", color: "var(--faint)", border: "none" },
+  ".cm-lineNumbers .cm-gutterElement": { padding: "0 8px 0 12px" },
+  ".cm-placeholder": { color: "var(--faint)" },
+});
+
+/** @param {string} language */
+function grammarOf(language) {
+  if (language === "python") return [python(), indentUnit.of("    ")];
+  if (language === "javascript") return javascript();
+  return language === "json" ? json() : StreamLanguage.define(shell);
+}
+
+export class Editor {
+  element = h("div", "editor");
+  #grammar = new Compartment();
+  #view;
+
+  /** @param {{label: string, language: string, text?: string, hint?: string, readOnly?: boolean}} options */
+  constructor({ label, language, text = "", hint = "", readOnly = false }) {
+    const root = this.element.attachShadow({ mode: "open" });
+
+    // Tab is left to the browser, so that it leads out again. Mod-Enter is the form's.
+    const keys = [...defaultKeymap, ...historyKeymap].filter(({ key }) => key !== "Mod-Enter");
+    const extensions = [
+      [
+        lineNumbers(),
+        history(),
+        indentOnInput(),
+        bracketMatching(),
+        placeholder(hint),
+        keymap.of(keys),
+      ],
+      [look, syntaxHighlighting(colours), this.#grammar.of(grammarOf(language))],
+      [EditorState.readOnly.of(readOnly), EditorView.contentAttributes.of({ "aria-label": label })],
+      language === "json" ? EditorView.lineWrapping : [],
+    ];
+    this.#view = new EditorView({ doc: text, root, parent: root, extensions });
+  }
+
+  get text() {
+    return this.#view.state.doc.toString();
+  }
+
+  /** It can be undone. */
+  set text(text) {
+    const changes = { from: 0, to: this.#view.state.doc.length, insert: text };
+
+    this.#view.dispatch({ changes, selection: { anchor: 0 } });
+  }
+
+  /** @param {string} language */
+  setLanguage(language) {
+    this.#view.dispatch({ effects: this.#grammar.reconfigure(grammarOf(language)) });
+  }
+}
+
+/**
+ * @param {string} label
+ * @param {string} language
+ * @param {string} text
+ */
+export function listing(label, language, text) {
+  return new Editor({ label, language, text: text.trimEnd(), readOnly: true }).element;
+}

@@ -1,0 +1,47 @@
+// Draws markup or a chart in a frame that has no origin and no network. The frame is told nothing
+// but what to draw, and is believed in nothing but its height and a line of text.
+
+import { busy, failure, fill, h } from "../dom.js";
+
+const MAX_HEIGHT = 720;
+
+/** @type {Record<string, string>} */
+const FRAMES = {
+  "text/html": "markup",
+  "image/svg+xml": "markup",
+  "application/vnd.echarts+json": "echarts",
+  "application/vnd.vegalite+json": "vega",
+  "text/vnd.mermaid": "mermaid",
+};
+
+/** @param {string} mediaType */
+export function needsFrame(mediaType) {
+  return Object.hasOwn(FRAMES, mediaType);
+}
+
+/**
+ * @param {string} title
+ * @param {string} mediaType
+ * @param {string} source
+ */
+export function frameView(title, mediaType, source) {
+  const status = h("div", {}, busy("Drawing…"));
+  const frame = h("iframe", {
+    title,
+    sandbox: "allow-scripts",
+    referrerpolicy: "no-referrer",
+    src: `console/${FRAMES[mediaType]}.html`,
+  });
+
+  frame.addEventListener("load", () => {
+    const { port1, port2 } = new MessageChannel();
+
+    port1.onmessage = ({ data }) => {
+      frame.hidden = typeof data !== "number";
+      fill(status, frame.hidden && failure(`It can't be drawn: ${String(data).slice(0, 500)}`));
+      if (!frame.hidden) frame.style.height = `${Math.min(data, MAX_HEIGHT)}px`;
+    };
+    frame.contentWindow?.postMessage(source, "*", [port2]);
+  });
+  return h("div", `drawing ${FRAMES[mediaType]}`, status, frame);
+}

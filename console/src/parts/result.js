@@ -1,0 +1,73 @@
+// All that there is to say of a run that has ended.
+
+import { block, h, note, section } from "../dom.js";
+import { bytes } from "../format.js";
+import { checksView } from "./checks.js";
+import { displaysView, filesView } from "./files.js";
+import { usageView } from "./usage.js";
+import { verdict } from "./verdict.js";
+
+/** @typedef {import("../types.js").Result} Result */
+
+/** @param {Result} result */
+export function eventsView({ security_events: events }) {
+  const items = events.map(({ kind, source, detail }) =>
+    h(
+      "li",
+      {},
+      h("span", "badge bad", kind),
+      h("span", {}, detail),
+      h("span", "aside", `told by the ${source}`),
+    ),
+  );
+
+  return items.length > 0 && section("Security events", h("ul", "events", items));
+}
+
+/** @param {Result} result */
+export function outputView({ stdout_excerpt: stdout, stderr_excerpt: stderr, value, truncated }) {
+  const blocks = [
+    stdout && block(stdout),
+    stderr && block(stderr, "stderr"),
+    value && block(value),
+  ].filter((one) => one);
+
+  return blocks.length > 0 && section("Output", blocks, truncated && note("Part of it was cut."));
+}
+
+/** @param {Result} result */
+function madeView({ artifacts, displays, rejected_artifacts: rejected }) {
+  const refusals = rejected.map(({ name, reason }) =>
+    h("p", "note warn", h("bdi", "name", name), ` was rejected: ${reason}.`),
+  );
+  const items = [...displaysView(displays), ...filesView(artifacts), ...refusals];
+
+  return items.length > 0 && section("Files", items);
+}
+
+/** @param {Result} result */
+function connectionsView({ connections }) {
+  const lines = connections.map(
+    (one) => `${one.host}:${one.port} ${one.status}, ${bytes(one.received_bytes)} received`,
+  );
+
+  return lines.length > 0 && section("Connections", block(lines.join("\n")));
+}
+
+/**
+ * @param {Result} result
+ * @param {import("../types.js").Limits} limits
+ */
+export function resultView(result, limits) {
+  return h(
+    "div",
+    "stack",
+    verdict(result),
+    eventsView(result),
+    outputView(result),
+    result.checks.length > 0 && section("Checks", checksView(result.checks)),
+    madeView(result),
+    connectionsView(result),
+    result.exit_code !== null && section("Use against limits", usageView(result, limits)),
+  );
+}

@@ -1,0 +1,63 @@
+// A stored table, as Cloche's checks read it. The service parses it, in a sandbox.
+
+import { Refusal, json } from "../api.js";
+import { grid, h, loaded, note } from "../dom.js";
+import { plural } from "../format.js";
+
+/** @param {string} name */
+export function isTable(name) {
+  return /\.(csv|tsv|xlsx|xlsm|json|jsonl|ndjson)$/i.test(name);
+}
+
+/**
+ * @param {string} name
+ * @param {import("../types.js").Sheet} sheet
+ */
+function sheetView(name, sheet) {
+  const title = sheet.name ? h("h3", {}, sheet.name) : null;
+  if (!sheet.columns.length) return h("div", "sheet", title, note(sheet.problem ?? "It is empty."));
+
+  const kinds = sheet.columns.map(({ type }) =>
+    ["integer", "decimal"].includes(type) ? "number" : "",
+  );
+  const headings = sheet.columns.map((column, i) =>
+    h("th", { scope: "col", class: kinds[i] }, column.name, h("small", {}, column.type)),
+  );
+  const rows = sheet.sample.map((cells) =>
+    h(
+      "tr",
+      {},
+      cells.map((cell, i) => h("td", kinds[i], cell)),
+    ),
+  );
+  const doubts = [...sheet.columns.flatMap((column) => column.problem ?? []), ...sheet.warnings];
+  const extent = `${rows.length < sheet.rows ? `The first ${rows.length} of ` : ""}${plural(sheet.rows, "row")}`;
+
+  return h(
+    "div",
+    "sheet",
+    title,
+    grid(name, headings, rows),
+    note(extent),
+    doubts.map((doubt) => h("p", "note warn", doubt)),
+  );
+}
+
+/**
+ * @param {string} name
+ * @param {string} fileId
+ * @param {number} rows
+ * @param {() => Promise<import("../dom.js").Child>} [otherwise] for a file that holds no table
+ */
+export function tableView(name, fileId, rows, otherwise) {
+  return loaded("the table", async () => {
+    try {
+      /** @type {import("../types.js").Table} */
+      const table = await json(`v1/files/${fileId}/table?rows=${rows}`);
+      return (table.sheets ?? [table]).map((sheet) => sheetView(name, sheet));
+    } catch (error) {
+      if (!(error instanceof Refusal && error.status === 415)) throw error;
+      return otherwise ? otherwise() : note(error.message);
+    }
+  });
+}

@@ -1,0 +1,116 @@
+// What the console reads of the API's replies. openapi.yaml has them whole.
+
+/**
+ * @typedef {{name: string, file_id?: string | null, bytes: number, media_type?: string}} StoredFile
+ * @typedef {{media_type: string, file_id?: string, text?: string}} Display
+ * @typedef {{name: string, layer: string, passed: boolean, detail?: string | null}} Check
+ * @typedef {{kind: string, source: string, detail: string}} SecurityEvent
+ * @typedef {{mode: string, memory: string, landlock_abi: number, warm: boolean}} Isolation
+ * @typedef {Record<string, number>} Limits
+ */
+
+/**
+ * @typedef {object} Result
+ * @property {string} run_id
+ * @property {string | null} outcome null while it runs, and then most of the rest is absent
+ * @property {string} next
+ * @property {string | null} message
+ * @property {number | null} exit_code
+ * @property {string | null} stdout_excerpt
+ * @property {string | null} stderr_excerpt
+ * @property {number} stdout_bytes
+ * @property {number} stderr_bytes
+ * @property {boolean} truncated
+ * @property {string | null} [value]
+ * @property {StoredFile[]} artifacts
+ * @property {{name: string, reason: string}[]} rejected_artifacts
+ * @property {Display[]} displays
+ * @property {Check[]} checks
+ * @property {string} verified_by
+ * @property {SecurityEvent[]} security_events
+ * @property {{host: string, port: number, status: string, received_bytes: number}[]} connections
+ * @property {{name: string, digest: string} | null} environment
+ * @property {Record<string, number>} resource_usage
+ * @property {Isolation | null} isolation
+ */
+
+/**
+ * @typedef {object} Setup
+ * @property {string} created_at
+ * @property {string} language
+ * @property {string} layout
+ * @property {string | null} code
+ * @property {string | null} stdin
+ * @property {string | null} stdin_sha256
+ * @property {string[] | null} args
+ * @property {object | null} expect
+ * @property {StoredFile[]} inputs
+ * @property {string[]} env_names
+ * @property {Limits} limits
+ * @property {{allow: string[]}} network
+ * @property {string[]} allowed_modules
+ * @property {string | null} working_dir
+ * @property {string} user
+ * @property {string} task_id
+ * @property {number} [step]
+ * @property {string | null} [previous_run_id]
+ * @property {boolean} content_expired
+ * @typedef {Result & Setup} RunRecord
+ */
+
+/**
+ * @typedef {{purpose: string, messages: {role: string, content: string}[]}} Asking
+ * @typedef {{code: string, result: Result | null}} Round
+ * @typedef {object} Task
+ * @property {string} task_id
+ * @property {string} status
+ * @property {string} question
+ * @property {string} answer
+ * @property {string} verified_by
+ * @property {string | null} unverified_because
+ * @property {object | null} expect
+ * @property {boolean} expect_by_model
+ * @property {StoredFile[]} artifacts
+ * @property {Check[]} checks
+ * @property {Round[]} rounds
+ * @property {(Asking & {error: string | null})[]} model_calls
+ * @property {boolean} content_expired
+ */
+
+/**
+ * @typedef {object} Sheet
+ * @property {string} [name]
+ * @property {string | null} problem
+ * @property {number} rows
+ * @property {{name: string, type: string, problem: string | null}[]} columns
+ * @property {string[][]} sample
+ * @property {string[]} warnings
+ * @typedef {Sheet & {sheets?: Sheet[]}} Table
+ */
+
+/**
+ * @typedef {object} Environment
+ * @property {string} name
+ * @property {boolean} default
+ * @property {string} [error] in place of the rest
+ * @property {string | null} python
+ * @property {string} digest
+ * @property {Record<string, string>} packages
+ * @property {Record<string, string>} npm_packages
+ */
+
+/**
+ * @typedef {object} Host
+ * @property {string} version
+ * @property {string} tenant
+ * @property {Isolation | null} isolation
+ * @property {string | null} problem
+ * @property {Limits} limits
+ * @property {Limits} ceilings
+ * @property {string[]} allowed_hosts
+ * @property {number | null} storage_bytes
+ * @property {Record<string, number | null>} retention
+ * @property {string | null} model
+ */
+
+export {};

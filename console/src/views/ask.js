@@ -1,0 +1,120 @@
+// Ask a question about some files, and follow the model's rounds as they happen.
+
+import { json } from "../api.js";
+import { button, empty, failure, field, fill, h, loaded, note, section } from "../dom.js";
+import { QUESTION } from "../examples.js";
+import { EnvironmentChoice } from "../parts/environments.js";
+import { Expectations } from "../parts/expectations.js";
+import { Inputs } from "../parts/inputs.js";
+import { Launcher } from "../parts/launcher.js";
+import { Timeline } from "../parts/timeline.js";
+
+class AskForm {
+  #question = h("textarea", { rows: 3, required: true, placeholder: QUESTION.question });
+  #context = h("input", { placeholder: "Revenue leaves out refunds." });
+  #environment = new EnvironmentChoice();
+  #inputs = new Inputs();
+  #expectations = new Expectations("the model writes them");
+  #launcher = new Launcher("Ask", "v1/tasks");
+  #follows = h("input", { type: "checkbox" });
+  #followUp = h(
+    "label",
+    { class: "tick", hidden: true },
+    this.#follows,
+    "Follow up on the last answer",
+  );
+  #outcome = h("section", { class: "stack", "aria-label": "Rounds" });
+  #lastId = "";
+
+  /** @param {string} model */
+  constructor(model) {
+    const details = h(
+      "div",
+      "fields",
+      field("Definitions", this.#context),
+      field("Environment", this.#environment.element),
+    );
+    const form = h(
+      "form",
+      "stack",
+      field("Question", this.#question),
+      details,
+      this.#followUp,
+      this.#launcher.element,
+      section("Files", this.#inputs.element),
+      this.#expectations.element,
+    );
+    const about = note(
+      "The model ",
+      h("code", {}, model),
+      " gets a masked description of your files, and not the files. It writes code, and repairs it when a check fails.",
+    );
+
+    fill(
+      this.#outcome,
+      empty(
+        "No question yet",
+        about,
+        button("Fill in an example", () => this.#fillIn()),
+      ),
+    );
+    this.element = h("div", "split asking", form, this.#outcome);
+    this.#launcher.listenOn(form, () => this.#ask());
+    this.#inputs.listenOn(this.element);
+  }
+
+  #fillIn() {
+    this.#question.value = QUESTION.question;
+    this.#inputs.add(QUESTION.files);
+    this.#expectations.write(QUESTION.expect);
+    this.#launcher.start.focus();
+  }
+
+  async #compose() {
+    return {
+      question: this.#question.value,
+      context: this.#context.value || null,
+      environment: this.#environment.read(),
+      parent_task_id: this.#follows.checked ? this.#lastId : null,
+      expect: this.#expectations.read(),
+      inputs: await this.#inputs.read(),
+    };
+  }
+
+  async #ask() {
+    const timeline = new Timeline();
+
+    fill(this.#outcome, timeline.element);
+    try {
+      for await (const [name, data] of this.#launcher.follow(() => this.#compose())) {
+        timeline.add(name, data);
+        if (name !== "result") continue;
+        this.#lastId = data.task_id;
+        this.#followUp.hidden = false;
+        this.#follows.checked = data.status === "needs_input";
+      }
+    } catch (error) {
+      timeline.end(failure(error));
+    }
+  }
+}
+
+export function askView() {
+  const form = loaded("the service's settings", async () => {
+    /** @type {import("../types.js").Host} */
+    const { model } = await json("v1/host");
+    const how = note(
+      "Start it with ",
+      h("code", {}, "--llm-url"),
+      " and ",
+      h("code", {}, "--llm-model"),
+      ", for any service with OpenAI's chat API. The key goes in ",
+      h("code", {}, "OPENAI_API_KEY"),
+      ".",
+    );
+
+    return model === null ? empty("This service has no model", how) : new AskForm(model).element;
+  });
+
+  return h("div", {}, h("h1", "unseen", "Ask a question"), form);
+}

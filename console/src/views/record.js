@@ -1,0 +1,95 @@
+// One run from its record: how it was set up, and how it ended.
+
+import { json } from "../api.js";
+import { button, disclosure, facts, h, loaded, note, section } from "../dom.js";
+import { LANGUAGES, moment } from "../format.js";
+import { listing } from "../parts/editor.js";
+import { filesView } from "../parts/files.js";
+import { resultView } from "../parts/result.js";
+import { banner } from "../parts/verdict.js";
+
+/** @typedef {import("../types.js").RunRecord} RunRecord */
+
+/** @param {RunRecord} record */
+function obstacleTo(record) {
+  if (record.content_expired) return "Its code is no longer kept.";
+  if (record.step) return "A step of a session can't be run alone.";
+  if (record.stdin_sha256 === null) return "What was piped to it was not recorded.";
+  return record.env_names.length
+    ? "The values of its variables are never recorded. `cloche runs replay` takes them."
+    : null;
+}
+
+/** A caller may label a run as it likes, and only an id can be one of Cloche's own tasks. @param {string} label */
+function taskLink(label) {
+  return /^[0-9a-f]{32}$/.test(label) ? h("a", { href: `#/tasks/${label}` }, label) : label;
+}
+
+/** @param {RunRecord} record */
+function factsOf(record) {
+  const { environment, isolation, previous_run_id: previous } = record;
+
+  return facts([
+    ["Run", h("code", {}, record.run_id)],
+    ["Started", moment(record.created_at)],
+    ["Language", LANGUAGES[record.language]],
+    [
+      "Environment",
+      environment && `${environment.name}, digest ${environment.digest.slice(0, 12)}`,
+    ],
+    [
+      "Isolation",
+      isolation && `${isolation.mode}, ${isolation.memory}, ${isolation.warm ? "warm" : "cold"}`,
+    ],
+    ["Network", record.network.allow.join(", ") || "none"],
+    ["Arguments", record.args?.join(" ")],
+    ["Variables", record.env_names.join(", ")],
+    ["User", record.user],
+    ["Task", taskLink(record.task_id)],
+    [
+      "Step",
+      record.step
+        ? [`${record.step} `, previous && h("a", { href: `#/runs/${previous}` }, "after this one")]
+        : null,
+    ],
+  ]);
+}
+
+/**
+ * @param {string} id
+ * @param {(record: RunRecord) => void} runAgain
+ */
+export function recordView(id, runAgain) {
+  const content = loaded("the record", async () => {
+    /** @type {RunRecord} */
+    const record = await json(`v1/runs/${id}`);
+    const obstacle = obstacleTo(record);
+    const setup = h(
+      "div",
+      "stack",
+      !record.content_expired && listing("Recorded code", record.language, record.code ?? ""),
+      h(
+        "div",
+        "actions",
+        button("Run again", () => runAgain(record), {
+          class: "primary",
+          disabled: Boolean(obstacle),
+        }),
+        obstacle && note(obstacle),
+      ),
+      record.inputs.length > 0 && section("Inputs", filesView(record.inputs, false)),
+      record.expect &&
+        disclosure("The checks that were asked for", () =>
+          listing("Recorded checks", "json", JSON.stringify(record.expect, null, 2)),
+        ),
+      section("Set-up", factsOf(record)),
+    );
+    const result = record.checks
+      ? resultView(record, record.limits)
+      : banner(record.outcome ?? "running", "none", record.message && h("p", {}, record.message));
+
+    return h("div", "split", setup, h("section", { "aria-label": "Result" }, result));
+  });
+
+  return h("div", "stack", h("h1", {}, "Run ", h("code", {}, id.slice(0, 8))), content);
+}
