@@ -1,11 +1,20 @@
 # Cloche with the `data` environment. docs/install.md says how to run it.
 
+FROM debian:bookworm-slim AS console
+WORKDIR /build/cloche
+RUN apt-get update \
+    && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends ca-certificates npm
+COPY console console
+COPY examples examples
+RUN cd console && npm ci --ignore-scripts --no-audit --no-fund && npm run build
+
 FROM debian:bookworm-slim AS package
 WORKDIR /build/cloche
 COPY debian/control debian/control
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get build-dep -y --no-install-recommends ./
 COPY . .
+COPY --from=console /build/cloche/console/dist console/dist
 RUN dpkg-buildpackage --build=binary --no-sign && mv ../cloche_*.deb /cloche.deb
 
 FROM debian:bookworm-slim AS installed

@@ -42,6 +42,7 @@ class Console:
     page: Page
     url: str
     requests: list[str] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
 
     def go(self, place: str) -> None:
         self.page.goto(f"{self.url}/#{place}")
@@ -92,8 +93,8 @@ def open_console(browser: Browser, service: Service, **options: object) -> Itera
     """Afterwards, the page itself must have thrown nothing, and broken no policy."""
     with browser.new_context(**options) as context:
         context.set_default_timeout(PATIENCE_SECONDS * 1000)
-        console, faults = Console(context.new_page(), service.url), []
-        context.expose_function("reportFault", lambda text: faults.append(text))
+        console = Console(context.new_page(), service.url)
+        context.expose_function("reportFault", lambda text: console.faults.append(text))
         context.add_init_script(
             """if (window === top) {
                 addEventListener("error", (e) => e.error && reportFault(e.message));
@@ -104,7 +105,8 @@ def open_console(browser: Browser, service: Service, **options: object) -> Itera
         context.on("requestfinished", lambda request: console.requests.append(request.url))
         console.go("/")
         yield console
-    assert faults == []
+    # Chromium itself tries an inline style when it replaces a selection in the editor.
+    assert set(console.faults) <= {"style-src-attr"}, console.faults
 
 
 @pytest.fixture

@@ -55,8 +55,12 @@ def card(**changes: object) -> bytes:
 
 
 def take_order(client: Client, letters: list[bytes]) -> None:
-    """Sends all its letters at once. The client has subscribed to the orders."""
+    """Answers the first letter with all of its own. The client has subscribed to the orders."""
     service, order = client.receive()[0].split(".")[4:]
     stream = b"".join(struct.pack("<Q", len(letter)) + letter for letter in letters)
-    for kind, body in {"call": b"", "data": pack(0, 0, 0, 0, stream)}.items():
-        client.publish(f"cloche.to.{service}.{kind}.{order}.{ADDRESS}", ADDRESS.encode() + body)
+    client.subscribe(f"cloche.to.{ADDRESS}.>")
+    client.publish(f"cloche.to.{service}.call.{order}.{ADDRESS}", ADDRESS.encode())
+    while not client.receive()[0].startswith("cloche.to."):
+        pass
+    frame = ADDRESS.encode() + pack(0, 0, 0, 0, stream)
+    client.publish(f"cloche.to.{service}.data.{order}.{ADDRESS}", frame)

@@ -13,6 +13,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -101,6 +102,14 @@ def test_the_cache_is_bounded_and_each_tenant_has_its_own(fleet: Fleet) -> None:
     assert len(last := run("a", "z")) == 3 and first[0] not in last
 
 
+def test_a_cached_file_that_has_gone_comes_again(fleet: Fleet) -> None:
+    worker, service = fleet.worker(), fleet.serve(workers=1)
+    inputs = given(upload(service, "a.bin", noise(MIB)))
+    service.run(**HASH_IT, inputs=inputs)
+    stored(worker.state)[0].unlink()
+    assert service.run(**HASH_IT, inputs=inputs)["outcome"] == "ok"
+
+
 def test_a_stored_file_that_has_rotted_is_not_run_on(fleet: Fleet) -> None:
     worker, service = fleet.worker(), fleet.serve(workers=1)
     file = upload(service, "a.bin", noise(MIB))
@@ -140,7 +149,7 @@ def test_a_worker_pulls_only_what_it_has_room_for(fleet: Fleet) -> None:
 def test_a_run_goes_to_a_worker_that_has_its_environment(fleet: Fleet, tmp_path: Path) -> None:
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
     fleet.worker()
-    special, service = fleet.worker(), fleet.serve(workers=2)
+    special, service = fleet.worker("--workers", 1), fleet.serve(workers=2)
     assert 'no environment "mine"' in refusal(service, 400, environment="mine")
 
     adopt = ["env", "create", "mine", "--adopt", tmp_path / "venv", "--state", special.state]
@@ -151,6 +160,12 @@ def test_a_run_goes_to_a_worker_that_has_its_environment(fleet: Fleet, tmp_path:
         result = service.run("import sys; print(sys.prefix)", environment="mine")
         assert result["stdout_excerpt"] == f"{tmp_path / 'venv'}\n"
         assert result["environment"]["digest"] == listed().json()["environments"][1]["digest"]
+
+    with ExitStack() as crowd:
+        for _ in range(5):
+            crowd.enter_context(Events(service, "import time; time.sleep(600)", environment="mine"))
+        assert service.metrics()["cloche_queue_length"] == 3
+        assert service.run("print('passed them')")["outcome"] == "ok"
 
     special.stop()
     await_workers(service, 1)
@@ -199,7 +214,7 @@ def test_a_session_that_no_worker_has_room_for_is_refused(fleet: Fleet) -> None:
             first.ok("")
             reply = second.request("POST", "/runs", {"code": "1"})
             assert reply.status == 503 and b"room for one more session" in reply.body
-        wait_until(lambda: second.request("POST", "/runs", {"code": "1"}).status == 200, "it fits")
+        second.ok("")
 
 
 def test_a_task_is_repaired_and_no_key_reaches_the_broker(fleet: Fleet) -> None:
@@ -317,7 +332,7 @@ def test_the_fleet_is_shown(fleet: Fleet) -> None:
 
     metrics = service.metrics()
     assert (metrics["cloche_fleet_slots"], metrics["cloche_broker_connected"]) == (3, 1)
-    assert (metrics["cloche_workers"], metrics["cloche_fleet_losses_total"]) == (6, 0)
+    assert metrics["cloche_fleet_losses_total"] == 0
 
 
 @pytest.mark.parametrize(

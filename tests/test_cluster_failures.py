@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -15,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from events import Events, hold
+from events import Events, cancel, hold
 from fleet import Fleet, Worker, await_workers
 from fleet import fleet as fleet
 from harness import PATIENCE_SECONDS, Json, Service, wait_until
@@ -182,6 +183,112 @@ def test_a_worker_ends_the_runs_of_a_service_that_died(fleet: Fleet) -> None:
         service.process.wait()
     wait_until(lambda: fleet.broker.stored_messages() == 0, "the order is dropped")
     assert sleepers(worker) == []
+
+
+def test_both_sides_carry_on_after_a_long_outage(fleet: Fleet) -> None:
+    worker, service = fleet.worker(), fleet.serve(workers=1)
+    with ThreadPoolExecutor() as threads, service.session() as session:
+        session.ok("x = 1")
+        running = threads.submit(service.run, **SLEEPER)
+        await_sleeper(worker)
+        fleet.broker.kill()
+        assert running.result()["outcome"] == "interrupted"
+        wait_until(lambda: not sleepers(worker), "the worker has ended it")
+        await_workers(service, 0)
+
+        fleet.broker.start()
+        await_workers(service, 1)
+        assert service.run("print(1)")["outcome"] == "ok"
+        assert session.run("x")["session_lost"]
+
+
+def test_a_frozen_worker_that_thaws_adds_no_record(fleet: Fleet) -> None:
+    frozen, service = fleet.worker(), fleet.serve(workers=1)
+    with ThreadPoolExecutor() as threads:
+        running = threads.submit(service.run, "sleep 2; echo a > output/a.txt", language="shell")
+        await_sleeper(frozen)
+        heir = fleet.worker()
+        frozen.process.send_signal(signal.SIGSTOP)
+        assert running.result()["outcome"] == "ok"
+    frozen.process.send_signal(signal.SIGCONT)
+    await_workers(service, 2)
+    heir.stop()
+
+    assert service.run("print(1)")["outcome"] == "ok"
+    assert query(service.cloche, "SELECT outcome FROM runs") == [("ok",), ("ok",)]
+    assert len(stored(service.cloche.state)) == 1
+
+
+def test_a_worker_dies_during_a_check(fleet: Fleet) -> None:
+    workers, service = [fleet.worker(), fleet.worker()], fleet.serve(workers=2)
+    expect = {"verifier": {"language": "shell", "code": "sleep 2; test -s output/a.txt"}}
+    with ThreadPoolExecutor() as threads:
+        code = "echo a > output/a.txt"
+        running = threads.submit(service.run, code, language="shell", expect=expect)
+        await_sleeper(*workers).kill()
+        assert running.result()["verified_by"] == "caller"
+    assert len(stored(service.cloche.state)) == 1
+
+
+def test_a_step_that_is_cancelled_in_a_transfer_keeps_its_session(fleet: Fleet) -> None:
+    worker, service = fleet.worker("--cache-bytes", 0), fleet.serve(workers=1)
+    inputs = given(upload(service, "a.bin", noise(200 * MIB)))
+    with service.session() as session:
+        session.ok("x = 1")
+        path = f"/v1/sessions/{session.id}/runs"
+        with Events(service, "import time; time.sleep(9)", path, inputs=inputs) as step:
+            wait_until(lambda: stored(worker.state), "the input is on its way")
+            cancel(service, step.run_id)
+            assert step.result()["outcome"] == "cancelled"
+        assert session.value("x") == "1"
+    wait_until(lambda: not stored(worker.state), "nothing is cached")
+
+
+def test_a_draining_workers_step_rides_out_a_restart(fleet: Fleet) -> None:
+    worker, service = fleet.worker(), fleet.serve(workers=1)
+    with ThreadPoolExecutor() as threads, service.session() as session:
+        running = threads.submit(session.run, "sleep 1", language="shell")
+        await_sleeper(worker)
+        worker.process.send_signal(signal.SIGTERM)
+        fleet.broker.kill()
+        time.sleep(4)
+        fleet.broker.start()
+        assert running.result()["outcome"] == "ok"
+
+
+def test_a_cancel_does_not_wait_for_a_broker_that_is_away(fleet: Fleet) -> None:
+    worker, service = fleet.worker(), fleet.serve(workers=1)
+    with hold(service) as running:
+        fleet.broker.kill()
+        wait_until(lambda: not service.metrics()["cloche_broker_connected"], "it is missed")
+        cancel(service, running.run_id)
+        assert sleepers(worker), "the outage has not yet made the worker give up"
+    fleet.broker.start()
+    wait_until(lambda: not sleepers(worker), "the worker has heard")
+
+
+def test_a_worker_without_a_work_queue_is_broken_until_it_has_one(fleet: Fleet) -> None:
+    fleet.worker()
+    service = fleet.serve(workers=1)
+    for fleet.broker.flags, ready in [(("--jetstream=false",), 0), ((), 1)]:
+        fleet.broker.kill()
+        fleet.broker.start()
+        await_workers(service, ready)
+        reply = service.request("POST", "/v1/runs", {"code": ""})
+        assert reply.status == 200 if ready else b"has no JetStream" in reply.body
+
+
+@pytest.mark.skipif(not IS_ROOT, reason="it mounts a small disk, in a namespace of its own")
+def test_the_cache_gives_way_on_a_small_disk(fleet: Fleet) -> None:
+    machine = fleet.machine()
+    machine.state.mkdir()
+    mount = f'mount -t tmpfs -o size=24m small {machine.state} && exec "$@"'
+    machine.prefix = ("unshare", "--mount", "sh", "-c", mount, "-")
+    fleet.worker(on=machine)
+    service = fleet.serve(workers=1)
+    for seed in b"12345":
+        inputs = given(upload(service, "a.bin", noise(8 * MIB, bytes([seed]))))
+        assert service.run(**HASH_IT, inputs=inputs)["outcome"] == "ok"
 
 
 def ip(*words: object, within: int | None = None) -> None:

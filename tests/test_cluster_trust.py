@@ -60,6 +60,14 @@ def test_a_password(tmp_path: Path) -> None:
     assert not any("right-one" in log.read_text() for log in tmp_path.glob("*.log"))
 
 
+def test_a_token_and_a_first_server_that_is_down(tmp_path: Path) -> None:
+    with Fleet(tmp_path, "--auth", "s3cret") as fleet, Fleet(tmp_path) as absent:
+        absent.broker.kill()
+        fleet.url = f"{absent.url},{fleet.url}".replace("//", "//s3cret@")
+        fleet.worker()
+        assert fleet.serve(workers=1).run("print(1)")["outcome"] == "ok"
+
+
 def openssl(*words: object, folder: Path | None = None) -> bytes:
     command = ["openssl", *map(str, words)]
     return subprocess.run(command, cwd=folder, check=True, capture_output=True).stdout
@@ -226,6 +234,7 @@ LIES = {
     "too many files": [*UNTIL_COLLECTED, *harvest(dict.fromkeys("abc", b"x"))],
     "too large a file": [*UNTIL_COLLECTED, *harvest({"a": b"x" * 2000})],
     "more than it announced": [*UNTIL_COLLECTED, harvest({"a": b"x"})[0], pack(CHUNK, b"xy")],
+    "a trickle": [*UNTIL_COLLECTED, harvest({"a": b"xy"})[0], pack(CHUNK, b"x")],
     "a wrong hash": [*UNTIL_COLLECTED, *harvest({"a": b"x", "b": b"y"}, "0" * 64)],
 }
 

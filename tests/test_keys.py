@@ -103,7 +103,7 @@ def test_every_guarded_route_refuses_a_missing_wrong_or_revoked_key(world: World
         if method == "GET":
             assert service.request("HEAD", world.path(pattern)).status == 401
     for method, path in OPEN:
-        assert service.request(method, path).status == 200
+        assert service.request(method, path.replace("NAME", "console.js")).status == 200
 
 
 @pytest.mark.parametrize(("method", "pattern"), GUARDED)

@@ -8,7 +8,6 @@ enum {
     PLACE_AGAIN_MS = 1000,
     MAX_LOSSES = 3,
     SLACK_MS = 300000, /* beyond its run's time, for a worker that answers pings and nothing else */
-    CANCEL_PATIENCE_MS = 45000,
 };
 
 /* Of a letter, beside the run's output: mostly a session's list of files. */
@@ -29,16 +28,25 @@ void booking_close(Booking *booking)
     line_free(TAKE_PTR(booking->line));
 }
 
+static int explain_loss(Error *err)
+{
+    Error absence = *err;
+
+    return error_set(err, BACKEND_INTERRUPTED, "its worker was lost, and Cloche could not %s",
+                     absence.message);
+}
+
+/* A card may be a second old, so it is not taken at its word that there is no room for a session.
+ */
 static int await_worker(Booking *booking, const Cancel *cancel, Error *err)
 {
     const Office *office = booking->office;
+    Need need = booking->need;
     int status = -ETIMEDOUT;
 
-    while (status == -ETIMEDOUT) {
-        if (roster_find(office->roster, &booking->need, NULL, err) < 0)
-            return booking->losses ? error_set(err, BACKEND_INTERRUPTED,
-                                               "its worker was lost, and no other can take it")
-                                   : error_return(err);
+    for (need.is_session = false; status == -ETIMEDOUT; need = booking->need) {
+        if (roster_find(office->roster, &need, NULL, err) < 0)
+            return booking->losses ? explain_loss(err) : error_return(err);
         order_place(office->broker, &booking->order);
         status = line_await_call(booking->line, cancel, clock_now_ms() + PLACE_AGAIN_MS);
     }
@@ -47,32 +55,29 @@ static int await_worker(Booking *booking, const Cancel *cancel, Error *err)
 
 int booking_secure(Booking *booking, const Cancel *cancel, Error *err)
 {
-    if (booking->has_worker)
-        return 0;
     if (!booking->line &&
         line_expect(booking->office->hub, &booking->order.id, &booking->line, err) < 0)
         return error_return(err);
-    if (await_worker(booking, cancel, err) < 0) {
+    if (!booking->has_worker && await_worker(booking, cancel, err) < 0) {
         booking_close(booking);
         return error_return(err);
     }
     booking->has_worker = true;
+    line_heed(booking->line, cancel);
     return 0;
 }
 
-int booking_receive(Booking *booking, const Limits *limits, const Cancel *cancel, Letter *letter,
+uint64_t booking_deadline(const Limits *limits)
+{
+    return clock_now_ms() + MIN(limits->sandbox.wall_ms, WIRE_LARGE) * MAX_STRETCH + SLACK_MS;
+}
+
+int booking_receive(Booking *booking, const Limits *limits, uint64_t deadline_ms, Letter *letter,
                     Error *err)
 {
     uint64_t max_bytes = MIN(limits->sandbox.output_bytes, WIRE_LARGE) + SLACK_BYTES;
-    uint64_t deadline_ms =
-        clock_now_ms() + MIN(limits->sandbox.wall_ms, WIRE_LARGE) * MAX_STRETCH + SLACK_MS;
 
-    int status = letter_receive(booking->line, cancel, deadline_ms, max_bytes, letter, err);
-    if (status != -ECANCELED)
-        return status;
-    line_interrupt(booking->line);
-    return letter_receive(booking->line, CANCEL_NEVER, clock_now_ms() + CANCEL_PATIENCE_MS,
-                          max_bytes, letter, err);
+    return letter_receive(booking->line, CANCEL_NEVER, deadline_ms, max_bytes, letter, err);
 }
 
 int booking_settle(Booking *booking, int status, Error *err)

@@ -30,12 +30,16 @@ typedef struct Booking {
 Booking booking_new(Office *office, const Need *need);
 void booking_close(Booking *booking);
 
-/* Unless it has a worker, waits until one has pulled its order, or until none is left that could.
+/*
+ * Unless it has a worker, waits until one has pulled its order, or until none is left that could.
+ * From then on, and until the next call of this, the line heeds the cancel.
  */
 int booking_secure(Booking *booking, const Cancel *cancel, Error *err);
 
-/* The worker's next letter about a run with those limits. A cancel is passed on, and answered. */
-int booking_receive(Booking *booking, const Limits *limits, const Cancel *cancel, Letter *letter,
+/* For one call of the vtable, and then for the worker's next letter about a run with those limits.
+ */
+uint64_t booking_deadline(const Limits *limits);
+int booking_receive(Booking *booking, const Limits *limits, uint64_t deadline_ms, Letter *letter,
                     Error *err);
 
 /* Every status of the conversation goes through this, which decides what the loss of a line means.

@@ -12,7 +12,7 @@ enum {
     MAX_LISTENERS = 4,
     PATIENCE_MS = 2000,
     RECONNECT_MS = 200,
-    PING_MS = 1000,
+    PING_MS = 500,
     MAX_PINGS_OUT = 5,
     MAX_UNREAD_BYTES = 512 << 20,
 };

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/queue.h>
+#include <sys/statvfs.h>
 
 #include "base/clock.h"
 #include "base/lock.h"
@@ -12,6 +13,8 @@ enum {
     UNUSED_MS = 600000,
     LEAST_BYTES = 4096, /* that a file takes */
 };
+
+#define SPARE_BYTES MIB(256) /* for artifacts and scratch files */
 
 typedef struct Compartment Compartment;
 
@@ -66,47 +69,92 @@ static Compartment *compartment_of(Cache *cache, const char *tenant)
     return *place;
 }
 
+static void evict(const Cache *cache, Cached *cached)
+{
+    Compartment *compartment = cached->compartment;
+
+    TAILQ_REMOVE(&compartment->unpinned, cached, link);
+    tdelete(cached, &compartment->tree, compare);
+    compartment->bytes -= MAX(cached->parcel.bytes, LEAST_BYTES);
+    store_discard_file(cache->store, &cached->file);
+    free(cached);
+}
+
 static void trim(const Cache *cache, Compartment *compartment, uint64_t unused_ms)
 {
-    Cached *next = TAILQ_FIRST(&compartment->unpinned);
-
-    while (next && (compartment->bytes > cache->tenant_bytes ||
-                    clock_now_ms() - next->used_ms >= unused_ms)) {
-        AUTO_FREE Cached *oldest = next;
-
+    for (Cached *next, *oldest = TAILQ_FIRST(&compartment->unpinned);
+         oldest && (compartment->bytes > cache->tenant_bytes ||
+                    clock_now_ms() - oldest->used_ms >= unused_ms);
+         oldest = next) {
         next = TAILQ_NEXT(oldest, link);
-        TAILQ_REMOVE(&compartment->unpinned, oldest, link);
-        tdelete(oldest, &compartment->tree, compare);
-        compartment->bytes -= MAX(oldest->parcel.bytes, LEAST_BYTES);
-        store_discard_file(cache->store, &oldest->file);
+        evict(cache, oldest);
     }
 }
 
-static Cached *pin(Compartment *compartment, const Parcel *parcel)
+static Cached *find_oldest(const Cache *cache)
+{
+    Cached *oldest = NULL;
+
+    for (const Compartment *one = cache->compartments; one; one = one->next) {
+        Cached *first = TAILQ_FIRST(&one->unpinned);
+        oldest = first && (!oldest || first->used_ms < oldest->used_ms) ? first : oldest;
+    }
+    return oldest;
+}
+
+void cache_make_room(Cache *cache, uint64_t bytes)
+{
+    LOCK_GUARD(&cache->mutex);
+    struct statvfs disk;
+
+    for (Cached *oldest; (oldest = find_oldest(cache)) &&
+                         statvfs(store_folder(cache->store), &disk) == 0 &&
+                         disk.f_bavail * disk.f_frsize < bytes + SPARE_BYTES;)
+        evict(cache, oldest);
+}
+
+static bool is_there(const Cache *cache, const Cached *cached)
+{
+    AUTO_FREE char *path = store_file_path(cache->store, &cached->file);
+
+    return access(path, R_OK) == 0;
+}
+
+static Cached *look_up(Compartment *compartment, const Parcel *parcel)
 {
     Cached **found = tfind(&(Cached){ .parcel = *parcel }, &compartment->tree, compare);
 
-    if (found && (*found)->pins++ == 0)
-        TAILQ_REMOVE(&compartment->unpinned, *found, link);
     return found ? *found : NULL;
+}
+
+static Cached *pin(Cached *cached)
+{
+    if (cached->pins++ == 0)
+        TAILQ_REMOVE(&cached->compartment->unpinned, cached, link);
+    return cached;
 }
 
 Cached *cache_find(Cache *cache, const char *tenant, const Parcel *parcel)
 {
     LOCK_GUARD(&cache->mutex);
+    Cached *cached = look_up(compartment_of(cache, tenant), parcel);
 
-    return pin(compartment_of(cache, tenant), parcel);
+    return cached && is_there(cache, cached) ? pin(cached) : NULL;
 }
 
 Cached *cache_add(Cache *cache, const char *tenant, const Parcel *parcel, const Id *file)
 {
     LOCK_GUARD(&cache->mutex);
     Compartment *compartment = compartment_of(cache, tenant);
-    Cached *cached = pin(compartment, parcel);
+    Cached *cached = look_up(compartment, parcel);
 
+    /* Another run has brought it meanwhile, or someone has removed its file. */
     if (cached) {
-        store_discard_file(cache->store, file);
-        return cached;
+        bool is_whole = is_there(cache, cached);
+
+        store_discard_file(cache->store, is_whole ? file : &cached->file);
+        cached->file = is_whole ? cached->file : *file;
+        return pin(cached);
     }
     cached = alloc_zeroed(sizeof(*cached));
     *cached = (Cached){ *parcel, *file, compartment, .pins = 1 };
@@ -128,9 +176,11 @@ void cache_unpin(Cache *cache, Cached *cached)
     trim(cache, cached->compartment, UNUSED_MS);
 }
 
-const Id *cached_file(const Cached *cached)
+char *cache_path(Cache *cache, const Cached *cached)
 {
-    return &cached->file;
+    LOCK_GUARD(&cache->mutex);
+
+    return store_file_path(cache->store, &cached->file);
 }
 
 static void expire(Cache *cache, uint64_t unused_ms)
@@ -152,6 +202,7 @@ static void expire(Cache *cache, uint64_t unused_ms)
 
 void cache_expire(Cache *cache)
 {
+    cache_make_room(cache, 0);
     expire(cache, UNUSED_MS);
 }
 

@@ -19,8 +19,12 @@ Cached *cache_find(Cache *cache, const char *tenant, const Parcel *parcel);
 Cached *cache_add(Cache *cache, const char *tenant, const Parcel *parcel, const Id *file);
 void cache_unpin(Cache *cache, Cached *cached);
 
-const Id *cached_file(const Cached *cached);
+/* In a new string. */
+char *cache_path(Cache *cache, const Cached *cached);
 
-/* Removes what has not been used for ten minutes. */
+/* Removes the oldest files, of whatever tenant, until the disk has so many bytes free and more. */
+void cache_make_room(Cache *cache, uint64_t bytes);
+
+/* Removes what has not been used for ten minutes, or fills the disk. */
 void cache_expire(Cache *cache);
 uint64_t cache_bytes(Cache *cache);

@@ -57,6 +57,8 @@ struct Line {
     /* The user's own, which need no lock. */
     Buffer held;
     size_t held_used;
+    Cancel heeded;
+    uint64_t give_up_ms; /* 0 until that has fired */
 };
 
 struct Hub {

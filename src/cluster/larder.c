@@ -9,6 +9,7 @@ static int fetch_parcel(const Larder *larder, size_t index, Cached **ret_cached,
     Id file;
 
     wire_value(&letter.wire, index, WIRE_LARGE);
+    cache_make_room(workshop->cache, parcel->bytes);
     if (store_create_file(workshop->store, &file, &fd, err) < 0)
         return error_return(err);
     if (letter_send(larder->line, &letter, err) < 0 ||
@@ -45,7 +46,7 @@ static int stock_input(const Larder *larder, size_t index, Portion *portion, Err
     if (!portion->cached && fetch_parcel(larder, index, &portion->cached, err) < 0)
         return err->code == EIO ? error_wrap(err, "bring the input %s to the worker", input->name)
                                 : error_return(err);
-    input->host_path = store_file_path(workshop->store, cached_file(portion->cached));
+    input->host_path = cache_path(workshop->cache, portion->cached);
     return 0;
 }
 

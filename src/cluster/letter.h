@@ -6,7 +6,7 @@
  *   PREPARE  a commission  OPENED, then a WANT for each input that it lacks, then STAGED
  *   EXECUTE                OUTPUT as it comes, if that was asked for, then EXECUTED
  *   COLLECT                HARVEST
- *   DISMISS  an errand
+ *   DISMISS  an errand, or else the step
  *
  * A WANT is answered with a file, and STAGED and HARVEST are followed by those that they list. A
  * file is a run of CHUNKs. FAILED can take the place of any answer or chunk.

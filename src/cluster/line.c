@@ -18,6 +18,8 @@ enum {
     DOUBTFUL_PINGS = 3, /* unanswered, before another worker may take the order over */
     FATAL_PINGS = 8,
     SEND_PATIENCE_MS = 120000,
+    CANCEL_PATIENCE_MS = 45000,
+    CUT_OFF_PATIENCE_MS = 3000, /* in its place, without a broker */
 };
 
 /* A "ping" asks for a frame in return, and an "again" for all from `received` on. */
@@ -200,10 +202,17 @@ bool line_on_call(Line *line, const Peer *caller)
     return true;
 }
 
-/* Lets go of the lock meanwhile. */
-static int await_news(Line *line, const Cancel *cancel, uint64_t deadline_ms)
+static void interrupt(Line *line)
 {
-    flush(line);
+    if (!is_up(line) || line->flow.interrupted == written(&line->flow))
+        return;
+    line->flow.interrupted = written(&line->flow);
+    send_frame(line, "data", bytes_of(""));
+}
+
+/* Lets go of the lock meanwhile. */
+static int doze(Line *line, const Cancel *cancel, uint64_t deadline_ms)
+{
     line->is_awaited = deadline_ms != NO_DEADLINE;
     pthread_mutex_unlock(&line->hub->mutex);
 
@@ -213,6 +222,28 @@ static int await_news(Line *line, const Cancel *cancel, uint64_t deadline_ms)
     pthread_mutex_lock(&line->hub->mutex);
     line->is_awaited = false;
     return status == -ETIMEDOUT && clock_now_ms() < deadline_ms ? 0 : status;
+}
+
+/* Only a worker has a cancel for one wait, and only a service one that is heeded. */
+static int await_news(Line *line, const Cancel *cancel, uint64_t deadline_ms)
+{
+    flush(line);
+    if (line->interrupt_fd >= 0)
+        return doze(line, cancel, deadline_ms);
+    if (line->give_up_ms) {
+        interrupt(line);
+        return clock_now_ms() < line->give_up_ms
+                   ? doze(line, CANCEL_NEVER, MIN(deadline_ms, line->give_up_ms))
+                   : -ETIMEDOUT;
+    }
+
+    int status = doze(line, &line->heeded, deadline_ms);
+    if (status != -ECANCELED)
+        return status;
+    line->give_up_ms =
+        clock_now_ms() +
+        (broker_is_connected(line->hub->broker) ? CANCEL_PATIENCE_MS : CUT_OFF_PATIENCE_MS);
+    return 0;
 }
 
 static void forget_all(Line *line)
@@ -238,6 +269,7 @@ static int open_line(Hub *hub, const Id *order, const Peer *peer, Line **ret_lin
                     .order = *order,
                     .wake_fd = TAKE_FD(wake_fd),
                     .interrupt_fd = TAKE_FD(interrupt_fd) };
+    line->heeded = *CANCEL_NEVER;
     if (peer)
         line->peer = *peer;
 
@@ -258,7 +290,7 @@ int line_await_call(Line *line, const Cancel *cancel, uint64_t deadline_ms)
     hang_up(line);
     forget_all(line);
     while (!*line->successor.token.text) {
-        int status = await_news(line, cancel, deadline_ms);
+        int status = doze(line, cancel, deadline_ms);
         if (status < 0)
             return status;
     }
@@ -367,10 +399,13 @@ void line_interrupt(Line *line)
 {
     LOCK_GUARD(&line->hub->mutex);
 
-    if (!is_up(line) || line->flow.interrupted == written(&line->flow))
-        return;
-    line->flow.interrupted = written(&line->flow);
-    send_frame(line, "data", bytes_of(""));
+    interrupt(line);
+}
+
+void line_heed(Line *line, const Cancel *cancel)
+{
+    line->heeded = *cancel;
+    line->give_up_ms = 0;
 }
 
 int line_interrupt_fd(const Line *line)

@@ -43,6 +43,12 @@ int line_receive(Line *line, const Cancel *cancel, uint64_t deadline_ms, uint64_
 /* Asks the other end to stop whatever the letters so far have asked for. */
 void line_interrupt(Line *line);
 
+/*
+ * From now on, whenever this end waits, a cancel interrupts the other. If that does not soon come
+ * to an end, the line is hung up. The descriptors must stay open for as long as anyone waits.
+ */
+void line_heed(Line *line, const Cancel *cancel);
+
 /* At a worker's end, readable while the last letter is interrupted, or once the line has ended. */
 int line_interrupt_fd(const Line *line);
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/file.h"
 #include "cluster/booking.h"
@@ -16,7 +15,6 @@ enum { ROLL_CALL_MS = 100 };
 typedef struct Remote {
     Backend backend;
     const RunConfig *config;
-    Queue *queue;
     Office office;
 } Remote;
 
@@ -30,6 +28,7 @@ typedef struct Seat {
     Booking own;
     Booking *booking; /* an errand's is that of its run */
     Provision *provisions;
+    uint64_t deadline_ms; /* for the worker's answer */
     bool is_open;
     bool executes_ahead;
 } Seat;
@@ -91,6 +90,16 @@ static int remote_reserve(Backend *backend, const RunRequest *request, Berth *ho
     return 0;
 }
 
+static void dismiss(Seat *seat)
+{
+    AUTO(letter_free) Letter letter = letter_new(LETTER_DISMISS);
+
+    wire_value(&letter.wire, is_errand(seat), 1);
+    if (seat->is_open && seat->booking->has_worker)
+        letter_post(seat->booking->line, &letter);
+    seat->is_open = false;
+}
+
 /* Only now is it known to be a session's. */
 static void remote_assign(Berth *berth, const RunRequest *step)
 {
@@ -98,6 +107,8 @@ static void remote_assign(Berth *berth, const RunRequest *step)
     Need need = seat->own.need;
 
     seat->request = step;
+    if (!step)
+        dismiss(seat);
     if (need.is_session)
         return;
     need.is_session = true;
@@ -110,11 +121,11 @@ static int remote_vet_step(const Berth *berth, const RunRequest *step, Error *er
 }
 
 /* `report` may be NULL. */
-static int receive(Seat *seat, const Cancel *cancel, Letter *letter, Report *report, Error *err)
+static int receive(Seat *seat, Letter *letter, Report *report, Error *err)
 {
     const Limits *limits = &seat->request->limits;
 
-    if (booking_receive(seat->booking, limits, cancel, letter, err) < 0)
+    if (booking_receive(seat->booking, limits, seat->deadline_ms, letter, err) < 0)
         return error_return(err);
     return letter->kind == LETTER_FAILED
                ? letter_read_failure(letter, limits->sandbox.output_bytes, report, err)
@@ -196,10 +207,11 @@ static int open_seat(Seat *seat, const Cancel *cancel, Isolation *ret_isolation,
         return error_return(err);
 
     seat->is_open = true;
+    seat->deadline_ms = booking_deadline(&seat->request->limits);
     seat->executes_ahead = may_execute_ahead(seat);
     if (letter_send(seat->booking->line, &letter, err) < 0 ||
         (seat->executes_ahead && ask_to_execute(seat, false, err) < 0) ||
-        receive(seat, cancel, &letter, NULL, err) < 0)
+        receive(seat, &letter, NULL, err) < 0)
         return error_return(err);
     carry_isolation(&letter.wire, &isolation);
     wire_require(&letter.wire, strcmp(isolation.mode, seat->booking->need.isolation) == 0);
@@ -263,7 +275,8 @@ static int stage(Seat *seat, const Cancel *cancel, Report *report, Error *err)
     uint64_t room = seat->remote->config->network_bytes;
 
     do {
-        if (receive(seat, cancel, &letter, report, err) < 0 ||
+        seat->deadline_ms = booking_deadline(&seat->request->limits);
+        if (receive(seat, &letter, report, err) < 0 ||
             (letter.kind == LETTER_WANT && send_wanted(seat, &letter, cancel, err) < 0))
             return error_return(err);
     } while (letter.kind == LETTER_WANT);
@@ -310,12 +323,13 @@ static int execute(Seat *seat, const Attendant *attendant, Report *report, Error
 {
     AUTO(letter_free) Letter letter = { 0 };
 
+    seat->deadline_ms = booking_deadline(&seat->request->limits);
     if (seat->request->allowed_hosts.count)
         seat->booking->unrepeatable = "it had the network";
     if (!seat->executes_ahead && ask_to_execute(seat, attendant->on_output != NULL, err) < 0)
         return error_return(err);
     do {
-        if (receive(seat, &attendant->cancel, &letter, report, err) < 0 ||
+        if (receive(seat, &letter, report, err) < 0 ||
             (letter.kind == LETTER_OUTPUT &&
              pass_output_on(seat, &letter, attendant, report, err) < 0))
             return error_return(err);
@@ -335,8 +349,9 @@ static int collect(Seat *seat, const Collection *collection, Harvest *harvest, E
 {
     AUTO(letter_free) Letter letter = { 0 };
 
+    seat->deadline_ms = booking_deadline(&seat->request->limits);
     if ((!collects_ahead(seat) && ask_for_harvest(seat, collection, err) < 0) ||
-        receive(seat, CANCEL_NEVER, &letter, NULL, err) < 0)
+        receive(seat, &letter, NULL, err) < 0)
         return error_return(err);
     return delivery_receive(seat->booking->line, &letter, collection, harvest, err) < 0
                ? lose_thread(err)
@@ -353,10 +368,8 @@ static void remote_close(Berth *berth)
 {
     Seat *seat = seat_of(berth);
 
-    if (is_errand(seat) && seat->is_open && seat->booking->has_worker) {
-        AUTO(letter_free) Letter letter = letter_new(LETTER_DISMISS);
-        letter_post(seat->booking->line, &letter);
-    }
+    if (is_errand(seat))
+        dismiss(seat);
     booking_close(&seat->own);
     offer_free(&seat->offer);
     terrain_free(&seat->terrain);
@@ -398,12 +411,10 @@ static void remote_free(Backend *backend)
 }
 
 /* With no worker left, all in the queue get their turn at once, and so their refusal. */
-static void on_slots(void *context, uint64_t slots, uint64_t leftovers)
+static void on_slots(void *queue, const char *environment, uint64_t slots, uint64_t leftovers)
 {
-    const Remote *remote = context;
-
-    queue_set_workers(remote->queue,
-                      MIN(remote->config->workers, slots ? 2 * slots + leftovers : UINT64_MAX));
+    queue_bound_post(queue, environment ? environment : COMMON_POST,
+                     slots ? 2 * slots + leftovers : UINT64_MAX);
 }
 
 static void on_tick(void *roster, bool is_outage)
@@ -443,13 +454,12 @@ int backend_new_remote(const RunConfig *config, Store *store, Queue *queue, Back
         .free = remote_free,
     };
     remote->config = config;
-    remote->queue = queue;
     office->address = id_new();
 
     if (check_passed(&config->pass_env, err) < 0 ||
         limits_resolve(&usual, &config->limits, err) < 0 ||
         broker_connect(config, "cloche serve", &office->broker, err) < 0 ||
-        roster_new(office->broker, config->isolation, ROLL_CALL_MS, on_slots, remote,
+        roster_new(office->broker, config->isolation, ROLL_CALL_MS, on_slots, queue,
                    &office->roster, err) < 0 ||
         hub_new(office->broker, &office->address, on_tick, office->roster, &office->hub, err) < 0) {
         remote_free(&remote->backend);

@@ -3,7 +3,6 @@
 
 #include "run/backend.h"
 
-/* A BackendMaker. It keeps the queue at twice the workers' room, so that an order is always ready.
- */
+/* A BackendMaker. It lets twice as many runs out of the queue as there are slots for them. */
 int backend_new_remote(const RunConfig *config, Store *store, Queue *queue, Backend **ret_backend,
                        Error *err);

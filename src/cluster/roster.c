@@ -40,19 +40,39 @@ static bool is_ready(const Roster *roster, const Member *member)
            bytes_equal_any(bytes_of(roster->isolation), WORDS("auto", member->card.isolation));
 }
 
+/* Of the strongest isolation that has the environment, as roster_find() chooses. */
+static uint64_t count_slots(const Roster *roster, const char *environment)
+{
+    uint64_t with_namespaces = 0;
+    uint64_t all = 0;
+
+    for (size_t i = 0; i < roster->count; i++) {
+        const Member *member = &roster->members[i];
+
+        if (!is_ready(roster, member) ||
+            (environment && !offers_find(&member->offers, environment)))
+            continue;
+        all += member->card.slots;
+        with_namespaces +=
+            strcmp(member->card.isolation, "namespaces") == 0 ? member->card.slots : 0;
+    }
+    return environment && with_namespaces ? with_namespaces : all;
+}
+
 static void recount(Roster *roster)
 {
     uint64_t leftovers = 0;
 
-    roster->slots = 0;
-    for (size_t i = 0; i < roster->count; i++) {
-        const Member *member = &roster->members[i];
-
-        roster->slots += is_ready(roster, member) ? member->card.slots : 0;
-        leftovers += is_ready(roster, member) ? 0 : member->card.busy;
+    roster->slots = count_slots(roster, NULL);
+    if (!roster->on_slots)
+        return;
+    for (size_t i = 0; i < roster->count; i++)
+        leftovers += is_ready(roster, &roster->members[i]) ? 0 : roster->members[i].card.busy;
+    roster->on_slots(roster->context, NULL, roster->slots, leftovers);
+    for (size_t i = 0; i < roster->seen_names.count; i++) {
+        const char *name = roster->seen_names.items[i];
+        roster->on_slots(roster->context, name, count_slots(roster, name), leftovers);
     }
-    if (roster->on_slots)
-        roster->on_slots(roster->context, roster->slots, leftovers);
 }
 
 static void strike_off(Roster *roster, Member *member)
@@ -115,13 +135,17 @@ static void on_card(void *context, const Mail *mail)
     Member *member = enrol(roster, &card);
     if (!member)
         return;
+
+    /* Lesser news is counted at the next tick. */
+    bool is_news = card.state != member->card.state || rest.size;
     member->card = card;
     member->silent_ticks = 0;
     if (card.state == WORKER_GONE)
         strike_off(roster, member);
     else if (rest.size && lacks_offers(member))
         take_offers(roster, member, rest);
-    recount(roster);
+    if (is_news)
+        recount(roster);
 }
 
 static void call_roll(const Roster *roster)

@@ -6,10 +6,7 @@
 #include "cluster/offer.h"
 #include "sandbox/host_rule.h"
 
-enum {
-    FIRST_LETTER_MS = 60000,
-    LAST_LETTER_MS = 2000, /* a session's step may not be over when the worker begins to drain */
-};
+enum { FIRST_LETTER_MS = 60000 };
 
 typedef enum Progress {
     PROGRESS_NONE,
@@ -31,6 +28,7 @@ typedef struct Shift {
     Line *line;
     Cancel cancel;
     bool is_session;
+    bool is_in_step;
     Place main;
     Place errand;
 } Shift;
@@ -49,6 +47,13 @@ static void vacate(const Shift *shift, Place *place)
     if (place->berth)
         shift->workshop->backend->close(TAKE_PTR(place->berth));
     clear_place(place);
+}
+
+static void mark_step(Shift *shift, bool is_in_step)
+{
+    if (is_in_step != shift->is_in_step)
+        shift->workshop->on_session_work(shift->workshop->context, is_in_step);
+    shift->is_in_step = is_in_step;
 }
 
 static int out_of_turn(Error *err)
@@ -143,6 +148,8 @@ static int prepare(Shift *shift, Letter *letter, Error *err)
         return out_of_turn(err);
     if (is_step && cancel_wait(CANCEL_NEVER, workshop->drain_fd, 0) == 0)
         return error_set(err, BACKEND_INTERRUPTED, "the worker is draining");
+    if (is_step)
+        mark_step(shift, true);
 
     clear_place(place);
     place->commission = commission;
@@ -237,24 +244,23 @@ static int obey(Shift *shift, Letter *letter, Error *err)
     case LETTER_COLLECT:
         return collect(shift, letter, err);
     case LETTER_DISMISS:
-        vacate(shift, &shift->errand);
+        if (wire_value(&letter->wire, 0, 1))
+            vacate(shift, &shift->errand);
+        else
+            mark_step(shift, false);
         return 0;
     default:
         return out_of_turn(err);
     }
 }
 
+/* A drain ends a session between two steps. */
 static int await_letter(const Shift *shift, bool is_first, Letter *letter, Error *err)
 {
-    Cancel drain = { shift->is_session ? shift->workshop->drain_fd : -1, -1 };
-    int status = letter_receive(shift->line, &drain,
-                                is_first ? clock_now_ms() + FIRST_LETTER_MS : NO_DEADLINE,
-                                WIRE_LARGE, letter, err);
+    Cancel drain = { shift->is_session && !shift->is_in_step ? shift->workshop->drain_fd : -1, -1 };
+    uint64_t deadline_ms = is_first ? clock_now_ms() + FIRST_LETTER_MS : NO_DEADLINE;
 
-    return status == -ECANCELED
-               ? letter_receive(shift->line, CANCEL_NEVER, clock_now_ms() + LAST_LETTER_MS,
-                                WIRE_LARGE, letter, err)
-               : status;
+    return letter_receive(shift->line, &drain, deadline_ms, WIRE_LARGE, letter, err);
 }
 
 bool shift_work(const Workshop *workshop, Line *line, bool is_session)
@@ -270,14 +276,11 @@ bool shift_work(const Workshop *workshop, Line *line, bool is_session)
         if (await_letter(&shift, !had_work, &letter, &err) < 0)
             break;
         had_work = true;
-        if (is_session)
-            workshop->on_session_work(workshop->context, true);
         status = obey(&shift, &letter, &err);
-        if (is_session)
-            workshop->on_session_work(workshop->context, false);
     }
-    if (err.code != BACKEND_INTERRUPTED && observer->on_notice)
+    if (err.code != BACKEND_INTERRUPTED && err.code != ECANCELED && observer->on_notice)
         observer->on_notice(observer->context, err.message);
+    mark_step(&shift, false);
     vacate(&shift, &shift.errand);
     vacate(&shift, &shift.main);
     return had_work;

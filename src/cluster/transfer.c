@@ -35,7 +35,7 @@ static int read_chunk(int fd, uint64_t offset, size_t size, Buffer *chunk, Error
     if (got < 0)
         return error_errno(err, "read a file");
     buffer_commit(chunk, (size_t)got);
-    return got ? 0 : error_set(err, ENODATA, "read a file: it has become shorter");
+    return (size_t)got == size ? 0 : error_set(err, ENODATA, "read a file: it has become shorter");
 }
 
 int transfer_send(Line *line, const Parcel *parcel, int fd, Bytes content, const Cancel *cancel,
@@ -76,7 +76,7 @@ int transfer_receive(Line *line, const Parcel *parcel, int to_fd, Error *err)
             return letter_read_failure(&letter, 0, NULL, err);
 
         Bytes chunk = wire_bytes(&letter.wire, bytes_of(""), left);
-        wire_require(&letter.wire, chunk.size > 0);
+        wire_require(&letter.wire, chunk.size == MIN(left, CHUNK_BYTES));
         if (letter_check(&letter, LETTER_CHUNK, err) < 0)
             return error_return(err);
         sha256_add(&hash, chunk);

@@ -10,7 +10,8 @@
 
 enum {
     HOUSEKEEPING_MS = 500,
-    SURVEY_MS = 60000, /* packages may be installed in an environment that Cloche did not build */
+    ELECTION_MS = 10000, /* for which a NATS cluster may have no work queue */
+    SURVEY_MS = 60000,   /* packages may be installed in an environment that Cloche did not build */
 };
 
 struct Worker {
@@ -221,9 +222,10 @@ Card worker_card(Worker *worker)
     return worker->card;
 }
 
-/* The broker's troubles pass, and the roster would soon miss a worker that can't reach it. */
 int worker_serve(Worker *worker, int stop_fd, Error *err)
 {
+    uint64_t well_ms = clock_now_ms();
+
     while (cancel_wait(CANCEL_NEVER, stop_fd, HOUSEKEEPING_MS) == -ETIMEDOUT) {
         if (broker_has_refused(worker->crew.broker)) {
             crew_abandon(&worker->crew);
@@ -232,9 +234,9 @@ int worker_serve(Worker *worker, int stop_fd, Error *err)
         }
 
         int status = keep_house(worker, err);
-        if (status == -ECONNREFUSED)
-            broker_notice(worker->crew.broker, "%s", err->message);
-        else
+        if (status == 0)
+            well_ms = clock_now_ms();
+        if (status != -ECONNREFUSED || clock_now_ms() - well_ms > ELECTION_MS)
             set_state(worker, status < 0 ? WORKER_BROKEN : WORKER_READY,
                       status < 0 ? err->message : "");
     }

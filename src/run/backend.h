@@ -28,6 +28,9 @@ enum {
     BACKEND_GARBLED = EPROTO,
 };
 
+/* A run's post in the queue is its environment's name. Steps and looks at tables have this one. */
+#define COMMON_POST ""
+
 struct Backend {
     /* Gets the default environment ready. A failure is left for the first run to meet. */
     void (*load)(Backend *backend);
@@ -42,7 +45,8 @@ struct Backend {
     int (*reserve)(Backend *backend, const RunRequest *request, Berth *host, Berth **ret_berth,
                    Habitat *ret_habitat, Error *err);
 
-    /* A session's berth is reserved for its terms, and then assigned to one step after another. */
+    /* A session's berth is reserved for its terms, then assigned to each step, and to NULL after
+     * it. */
     void (*assign)(Berth *berth, const RunRequest *step);
 
     /* At a step's admission, which may be while another is at work: refuses as reserve() would. */

@@ -16,6 +16,14 @@ struct Lane {
     TAILQ_ENTRY(Lane) link;
 };
 
+/* It lasts as long as the queue. */
+struct Post {
+    char *name;
+    uint64_t workers;
+    uint64_t at_work;
+    Post *next;
+};
+
 void queue_init(Queue *queue, uint64_t workers, uint64_t max_waiting)
 {
     *queue = (Queue){ .workers = workers, .max_waiting = max_waiting };
@@ -26,8 +34,23 @@ void queue_init(Queue *queue, uint64_t workers, uint64_t max_waiting)
 
 void queue_destroy(Queue *queue)
 {
+    while (queue->posts) {
+        AUTO_FREE Post *post = queue->posts;
+
+        queue->posts = post->next;
+        free(post->name);
+    }
     pthread_cond_destroy(&queue->someone_left);
     pthread_mutex_destroy(&queue->mutex);
+}
+
+static Post *find_post(const Queue *queue, const char *name)
+{
+    Post *post = name ? queue->posts : NULL;
+
+    while (post && strcmp(post->name, name) != 0)
+        post = post->next;
+    return post;
 }
 
 static Lane *find_lane(const Queue *queue, const char *tenant)
@@ -110,6 +133,8 @@ static bool is_of_session(const Ticket *ticket, const Id *session)
 
 static bool may_start(const Lane *lane, const Ticket *ticket)
 {
+    if (ticket->bounded && ticket->bounded->at_work >= ticket->bounded->workers)
+        return false;
     for (const Ticket *ahead = TAILQ_FIRST(&lane->tickets);
          ticket->session && ahead && ahead != ticket; ahead = TAILQ_NEXT(ahead, link))
         if (is_of_session(ahead, ticket->session))
@@ -120,6 +145,8 @@ static bool may_start(const Lane *lane, const Ticket *ticket)
 static void put_to_work(Queue *queue, Lane *lane, Ticket *ticket)
 {
     ticket->at_work = true;
+    if (ticket->bounded)
+        ticket->bounded->at_work++;
     lane->load.at_work++;
     queue->load.at_work++;
     TAILQ_INSERT_HEAD(&lane->tickets, ticket, link);
@@ -180,8 +207,9 @@ int queue_join(Queue *queue, Ticket *ticket, Error *err)
 {
     LOCK_GUARD(&queue->mutex);
     Lane *lane = open_lane(queue, ticket);
-    int status = enter(queue, lane, ticket, err);
 
+    ticket->bounded = find_post(queue, ticket->post);
+    int status = enter(queue, lane, ticket, err);
     close_if_empty(queue, lane);
     return status;
 }
@@ -240,6 +268,8 @@ void queue_leave(Queue *queue, Ticket *ticket)
 {
     LOCK_GUARD(&queue->mutex);
 
+    if (ticket->bounded && ticket->at_work)
+        ticket->bounded->at_work--;
     take_out(queue, ticket);
     close_if_empty(queue, ticket->lane);
     fd_close(&ticket->cancel_fd);
@@ -248,18 +278,17 @@ void queue_leave(Queue *queue, Ticket *ticket)
     fill_places(queue);
 }
 
-uint64_t queue_workers(Queue *queue)
+void queue_bound_post(Queue *queue, const char *name, uint64_t workers)
 {
     LOCK_GUARD(&queue->mutex);
+    Post *post = find_post(queue, name);
 
-    return queue->workers;
-}
-
-void queue_set_workers(Queue *queue, uint64_t workers)
-{
-    LOCK_GUARD(&queue->mutex);
-
-    queue->workers = workers;
+    if (!post) {
+        post = alloc_zeroed(sizeof(*post));
+        *post = (Post){ alloc_string(name), .next = queue->posts };
+        queue->posts = post;
+    }
+    post->workers = workers;
     fill_places(queue);
 }
 

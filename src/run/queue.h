@@ -21,12 +21,14 @@ typedef struct Share {
 } Share;
 
 typedef struct Lane Lane;
+typedef struct Post Post;
 
 typedef struct Ticket {
     Id id;
     const char *tenant;
     const char *user;  /* or NULL */
     const Id *session; /* or NULL; tickets that have the same one work singly, and in order */
+    const char *post;  /* see queue_bound_post(); or NULL */
     Share share;
     bool is_patient; /* only its tenant's own bound keeps it out */
 
@@ -34,6 +36,7 @@ typedef struct Ticket {
     int turn_fd;   /* readable once it may start; -1 if it never had to wait */
     bool at_work;
     Lane *lane;
+    Post *bounded; /* or NULL */
     TAILQ_ENTRY(Ticket) link;
 } Ticket;
 
@@ -47,6 +50,7 @@ typedef struct Queue {
     pthread_cond_t someone_left;
     TAILQ_HEAD(, Lane) lanes; /* the one that was served last is last */
     uint64_t lane_count;
+    Post *posts;
     QueueLoad load;
     uint64_t workers;
     uint64_t max_waiting;
@@ -67,9 +71,11 @@ int queue_wait(const Ticket *ticket, const Cancel *cancel);
 void queue_leave(Queue *queue, Ticket *ticket);
 QueueLoad queue_load(Queue *queue);
 
-/* How many may be at work. Those that are go on, even if there are then too many. */
-uint64_t queue_workers(Queue *queue);
-void queue_set_workers(Queue *queue, uint64_t workers);
+/*
+ * Bounds how many of the tickets that name this post may be at work, while others pass them. Those
+ * that are at work go on, even if they are then too many.
+ */
+void queue_bound_post(Queue *queue, const char *name, uint64_t workers);
 
 /* Cancels one run and waits for it to leave. Returns false if it is not here. */
 bool queue_cancel(Queue *queue, const char *tenant, const Id *id);

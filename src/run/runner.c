@@ -148,7 +148,7 @@ Sessions *runner_sessions(Runner *runner)
 
 RunnerLoad runner_load(Runner *runner)
 {
-    return (RunnerLoad){ queue_load(&runner->queue), queue_workers(&runner->queue),
+    return (RunnerLoad){ queue_load(&runner->queue), runner->config->workers,
                          runner->backend->stock(runner->backend),
                          sessions_count(&runner->sessions, NULL) };
 }
@@ -206,6 +206,7 @@ static Ticket ticket_for(const Runner *runner, const RunRequest *request)
         .tenant = request->tenant,
         .user = request->user,
         .session = request_is_step(request) ? &request->session_id : NULL,
+        .post = COMMON_POST,
         .share = tenants_find(&runner->config->tenants, request->tenant)->share,
         .is_patient = request->is_patient,
     };
@@ -363,6 +364,8 @@ static int admit(Run *run, Error *err)
     run->ticket = ticket_for(run->runner, run->request);
     if (vet(run->runner, run->request, err) < 0 || reserve(run, err) < 0)
         return error_return(err);
+    if (!run->step.session)
+        run->ticket.post = run->habitat.name;
     if (queue_join(&run->runner->queue, &run->ticket, err) < 0) {
         close_berth(run);
         return error_return(err);
@@ -512,6 +515,7 @@ static int persevere(Run *run, const Attendant *attendant, RunResult *result, Er
     }
     if (status == -BACKEND_INTERRUPTED || status == -BACKEND_GARBLED)
         result->report.fate = FATE_LOST;
+    step_finish(&run->step);
     return status;
 }
 

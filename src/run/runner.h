@@ -15,7 +15,8 @@ typedef struct Run Run;
 
 int runner_new(RunConfig *config, Runner **ret_runner, Error *err);
 
-/* The store is not connected yet. The back end may resize the queue for as long as it lasts. */
+/* The store is not connected yet. For as long as it lasts, the back end may bound the queue's
+ * posts. */
 typedef int (*BackendMaker)(const RunConfig *config, Store *store, Queue *queue,
                             Backend **ret_backend, Error *err);
 

@@ -42,8 +42,16 @@ int step_begin(const Step *step, const RunRequest *request, Error *err)
         return 0;
     if (sessions_has_ended(step->sessions, step->session))
         return error_set(err, ECANCELED, "cancelled");
+    if (session_check_inputs(step->session, request, err) < 0)
+        return error_return(err);
     step->sessions->backend->assign(step->session->berth, request);
-    return session_check_inputs(step->session, request, err);
+    return 0;
+}
+
+void step_finish(const Step *step)
+{
+    if (step->session)
+        step->sessions->backend->assign(step->session->berth, NULL);
 }
 
 RunRequest step_add_inputs(const Step *step, const RunRequest *request)

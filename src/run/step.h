@@ -28,4 +28,7 @@ void step_conclude(const Step *step, const RunRequest *request, RunResult *resul
 /* After it has been recorded: the session takes the result's holdings over. */
 void step_keep_holdings(const Step *step, RunResult *result);
 
+/* After step_begin() has succeeded, once the step has no more use for its berth. */
+void step_finish(const Step *step);
+
 void step_leave(const Step *step);

@@ -29,6 +29,10 @@ def test_the_orders_example_runs(installed: Root, user: str) -> None:
     check_orders_by_command(installed, user, f"{MANUAL}/examples/orders")
 
 
+def test_the_console_is_installed(installed: Root) -> None:
+    assert installed.path("/usr/libexec/cloche/console/index.html").exists()
+
+
 def test_the_services_user_can_use_its_settings_and_its_state(spare: Root) -> None:
     spare.run(as_user("cloche", "cloche doctor --config /etc/cloche/cloche.conf"))
     assert spare.path("/var/lib/cloche/cloche.db").exists()

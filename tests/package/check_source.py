@@ -32,3 +32,7 @@ def test_the_orders_example_runs(installed: Root, user: str) -> None:
 def test_man_finds_the_pages(installed: Root) -> None:
     installed.install("man-db")
     assert "--expect" in installed.run("man cloche run")
+
+
+def test_the_console_is_installed(installed: Root) -> None:
+    assert installed.path("/usr/local/libexec/cloche/console/index.html").exists()

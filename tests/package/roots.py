@@ -21,7 +21,13 @@ SUITE = "bookworm"
 CACHE = ROOT / ".cache"
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 APT_GET = "DEBIAN_FRONTEND=noninteractive apt-get -qq -y --no-install-recommends"
-CA_VARIABLES = ("SSL_CERT_FILE", "PIP_CERT", "CURL_CA_BUNDLE", "MAMBA_SSL_VERIFY")
+CA_VARIABLES = (
+    "SSL_CERT_FILE",
+    "PIP_CERT",
+    "CURL_CA_BUNDLE",
+    "MAMBA_SSL_VERIFY",
+    "NODE_EXTRA_CA_CERTS",
+)
 
 
 def output_of(*command: object) -> str:
@@ -44,7 +50,7 @@ def debian_mirror() -> list[str]:
 @cache
 def network_settings() -> dict[str, str]:
     """The host's proxies and package index."""
-    wanted = r"(?i)(https?|no)_proxy|pip_index_url"
+    wanted = r"(?i)(https?|no)_proxy|pip_index_url|npm_config_registry"
     settings = {name: value for name, value in os.environ.items() if re.fullmatch(wanted, name)}
     if shutil.which("apt-config"):
         for line in output_of("apt-config", "shell", "http_proxy", "Acquire::http::Proxy").split():

@@ -32,12 +32,12 @@ export function perform(draw) {
   addEventListener("message", ({ source: sender, data, ports: [port] }) => {
     if (sender !== parent) return;
 
-    const sizes = new ResizeObserver(() =>
-      port.postMessage(Math.ceil(stage.getBoundingClientRect().height)),
-    );
+    const tellHeight = () => port.postMessage(Math.ceil(stage.getBoundingClientRect().height));
+    const sizes = new ResizeObserver(tellHeight);
     const redraw = async () => {
       try {
         await draw(data, stage, dark.matches);
+        tellHeight();
         sizes.observe(stage);
       } catch (error) {
         sizes.disconnect();

@@ -89,6 +89,7 @@ class AskForm {
       for await (const [name, data] of this.#launcher.follow(() => this.#compose())) {
         timeline.add(name, data);
         if (name !== "result") continue;
+        timeline.element.querySelector(".verdict")?.scrollIntoView({ block: "nearest" });
         this.#lastId = data.task_id;
         this.#followUp.hidden = false;
         this.#follows.checked = data.status === "needs_input";

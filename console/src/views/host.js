@@ -46,7 +46,7 @@ function layersView({ mode, memory, landlock_abi: abi }, hosts) {
       hasCgroups,
       "Cgroups",
       hasCgroups
-        ? `The kernel holds memory to its limit, with version ${memory.at(-1)}.`
+        ? `Version ${memory.at(-1)} holds memory to its limit.`
         : "None: a watchdog looks at memory every 10 ms, which is weaker.",
     ],
     [

@@ -16,11 +16,14 @@ function obstacleTo(record) {
   if (record.step) return "A step of a session can't be run alone.";
   if (record.stdin_sha256 === null) return "What was piped to it was not recorded.";
   return record.env_names.length
-    ? "The values of its variables are never recorded. `cloche runs replay` takes them."
+    ? "The values of its variables are never recorded. Replay it from the command line."
     : null;
 }
 
-/** A caller may label a run as it likes, and only an id can be one of Cloche's own tasks. @param {string} label */
+/**
+ * A caller may label a run as it likes, and only an id can be one of Cloche's own tasks.
+ * @param {string} label
+ */
 function taskLink(label) {
   return /^[0-9a-f]{32}$/.test(label) ? h("a", { href: `#/tasks/${label}` }, label) : label;
 }

@@ -88,6 +88,7 @@ export class RunView {
     );
 
     this.#editor.element.classList.add("main");
+    settings.classList.add("settings");
     this.element = h(
       "div",
       {},
@@ -219,6 +220,8 @@ export class RunView {
     const record = await json(`v1/runs/${result.run_id}`).catch(() => null);
     const link =
       record && h("p", "links", h("a", { href: `#/runs/${result.run_id}` }, "Link to this run"));
-    if (status.isConnected) fill(this.#outcome, resultView(result, record?.limits ?? {}), link);
+    if (!status.isConnected) return;
+    fill(this.#outcome, resultView(result, record?.limits ?? {}), link);
+    this.#outcome.querySelector(".verdict")?.scrollIntoView({ block: "nearest" });
   }
 }
