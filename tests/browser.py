@@ -99,7 +99,9 @@ def open_console(browser: Browser, service: Service, **options: object) -> Itera
             """if (window === top) {
                 addEventListener("error", (e) => e.error && reportFault(e.message));
                 addEventListener("unhandledrejection", (e) => reportFault(String(e.reason)));
-                addEventListener("securitypolicyviolation", (e) => reportFault(e.violatedDirective));
+                addEventListener("securitypolicyviolation", (event) => {
+                    reportFault(event.violatedDirective);
+                });
             }"""
         )
         context.on("requestfinished", lambda request: console.requests.append(request.url))

@@ -41,7 +41,8 @@ class Trap:
 
     @property
     def tag(self) -> str:
-        return f"<img src='{self.url}' onerror='{self.script}'><link rel='preconnect' href='{self.url}'>"
+        image = f"<img src='{self.url}' onerror='{self.script}'>"
+        return f"{image}<link rel='preconnect' href='{self.url}'>"
 
     def is_sprung(self, seconds: float) -> bool:
         return bool(select.select([self.listener], [], [], seconds)[0])
@@ -124,7 +125,8 @@ def test_markup_is_drawn_and_does_nothing(trap: Trap) -> None:
         <a href="javascript:{script}">script</a>"""
     svg = f"""<svg xmlns="http://www.w3.org/2000/svg" width="300" height="80" onload="{script}">
         <script>{script}</script><image href="{url}" width="9" height="9"/><use href="{url}#a"/>
-        <a href="{url}"><text y="40">Picture</text></a><rect fill="url({url}#a)" width="9" height="9"/>
+        <a href="{url}"><text y="40">Picture</text></a>
+        <rect fill="url({url}#a)" width="9" height="9"/>
         <foreignObject><img src="{url}" onerror="{script}"/></foreignObject></svg>"""
     trap.show({"a.html": html, "a.svg": svg})
 
@@ -225,7 +227,7 @@ def test_a_frame_that_was_taken_over_reaches_nothing(trap: Trap) -> None:
         drawn = trap.console.frame(name).get_by_text("drawn")
         assert drawn.evaluate("() => origin") == "null"
         for attempt in ATTEMPTS:
-            with pytest.raises(Error, match="SecurityError|TypeError|EncodingError"):
+            with pytest.raises(Error, match=r"SecurityError|TypeError|EncodingError"):
                 drawn.evaluate(f"async (_, TRAP) => await ({attempt})", trap.url)
         with suppress(Error):
             drawn.evaluate("(_, url) => { location = url; }", destination)

@@ -54,7 +54,8 @@ def test_the_host_has_the_isolation_of_a_run_and_leaves_no_record(service: Servi
 
 def test_the_host_has_the_tenants_own_settings(cloche: Cloche, tmp_path: Path) -> None:
     (tmp_path / "conf").write_text(
-        "keep-records = forever\n[tenant acme]\nmax-wall-ms = 5000\nallow-host = a.test\nstorage-bytes = 1K\n"
+        "keep-records = forever\n[tenant acme]\n"
+        "max-wall-ms = 5000\nallow-host = a.test\nstorage-bytes = 1K\n"
     )
     keys = [make_key(cloche, name) for name in ("acme", "other")]
     with cloche.serve("--config", tmp_path / "conf") as service:

@@ -20,7 +20,7 @@ README = (ROOT / "README.md").read_text()
 EXAMPLES = re.findall(r"(?m)^\| `(\S+ examples/.+?)` \|", (ROOT / "examples/README.md").read_text())
 PRINTED = {
     "curl.sh": '"stdout_excerpt":"3\\n"',
-    "client.py": f"summary.py: ok, so deliver. The code ran and made 1 file.\n{(EXAMPLE / 'expected.csv').read_text()}",
+    "checked_run.py": (EXAMPLE / "expected.csv").read_text(),
     "session.mjs": "'paid') = 250.0\n",
     "function_calling.py": WORDING,
     "mcp_stdio.py": "TOTAL: 3 orders, 250.00",
@@ -110,7 +110,7 @@ def test_the_readmes_mcp_configuration(checkout: Path) -> None:
     assert '"run_code"' in shell(f"echo '{listing}' | {command}", checkout)
 
 
-@pytest.mark.skipif(ROOT / "build" != BINARY.parent, reason="./dev uses build/ alone")
+@pytest.mark.skipif(BINARY.parent != ROOT / "build", reason="./dev uses build/ alone")
 def test_the_demos(tmp_path: Path) -> None:
     for command, ending in {"demo": "All four ended", "demo-cluster": "Both ended"}.items():
         assert ending in shell(f"{ROOT}/dev {command}", tmp_path)

@@ -80,7 +80,7 @@ struct Bucket *hub_bucket(Hub *hub, const Id *order);
 void hub_send(const Hub *hub, const Peer *peer, const Id *order, const char *kind,
               const char *bounce, Bytes body);
 
-void line_on_frame(Line *line, Bytes kind, Bytes frame);
+void line_on_frame(Line *line, Bytes kind, Bytes bytes);
 void line_on_tick(Line *line);
 
 /* Returns whether the caller may have the order. */
