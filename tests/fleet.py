@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE_SECONDS, Cloche, Json, Service, check_sanitizers, wait_until
+from harness import PATIENCE_SECONDS, Cloche, Daemon, Json, Service, check_sanitizers, wait_until
 
 NATS_SERVER = shutil.which("nats-server") or "/usr/sbin/nats-server"
 
@@ -64,31 +64,10 @@ class Broker:
             return json.load(reply)["messages"]
 
 
-class Worker:
-    """A `cloche worker`. Leaving `with` drains it and checks how it ended."""
-
+class Worker(Daemon):
     def __init__(self, cloche: Cloche, url: str, *args: object) -> None:
-        self.state = cloche.state
-        self.log = cloche.state.parent / f"worker-{os.urandom(4).hex()}.log"
-        with self.log.open("w") as log:
-            self.process = cloche.start("worker", "--nats", url, "--json", *args, stderr=log)
-        announcement = self.process.stdout.readline()
-        assert '"slots"' in announcement, self.log.read_text()
-        self.id = json.loads(announcement)["id"]
-
-    def __enter__(self) -> Worker:
-        return self
-
-    def __exit__(self, failure: object, *_: object) -> None:
-        was_running = self.process.poll() is None
-        with self.process:
-            try:
-                self.process.send_signal(signal.SIGKILL if failure else signal.SIGTERM)
-                self.process.wait(PATIENCE_SECONDS)
-            finally:
-                self.process.kill()
-        check_sanitizers(self.log.read_text())
-        assert failure or not was_running or self.process.returncode == 0, self.log.read_text()
+        super().__init__(cloche, "worker", "--nats", url, *args)
+        self.state, self.id = cloche.state, self.announcement["id"]
 
     def stop(self) -> None:
         self.process.send_signal(signal.SIGTERM)

@@ -12,7 +12,10 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 ROOT = Path(__file__).resolve().parent.parent
 BINARY = Path(os.environ.get("CLOCHE_BIN", ROOT / "build" / "cloche"))
@@ -81,22 +84,18 @@ class Cloche:
         return Service(self, *args)
 
 
-class Service:
-    """A `cloche serve` on a free loopback port. Leaving `with` stops it and checks how it ended."""
+class Daemon:
+    """A command that says when it is ready. Leaving `with` stops it and checks how it ended."""
 
-    def __init__(self, cloche: Cloche, *args: object) -> None:
+    def __init__(self, cloche: Cloche, command: str, *args: object) -> None:
         self.cloche = cloche
-        self.log = cloche.state.parent / f"serve-{os.urandom(4).hex()}.log"
+        self.log = cloche.state.parent / f"{command}-{os.urandom(4).hex()}.log"
         with self.log.open("w") as log:
-            self.process = cloche.start(
-                "serve", "--listen", "127.0.0.1:0", "--json", *args, stderr=log
-            )
-        announcement = self.process.stdout.readline()
-        assert '"url"' in announcement, self.log.read_text()
-        self.url = json.loads(announcement)["url"]
-        self.port = int(self.url.rpartition(":")[2])
+            self.process = cloche.start(command, "--json", *args, stderr=log)
+        self.announcement = json.loads(self.process.stdout.readline() or '{"error": null}')
+        assert "error" not in self.announcement, self.log.read_text()
 
-    def __enter__(self) -> Service:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
@@ -109,6 +108,15 @@ class Service:
                 self.process.kill()
         check_sanitizers(self.log.read_text())
         assert failure or not was_running or self.process.returncode == 0, self.log.read_text()
+
+
+class Service(Daemon):
+    """A `cloche serve` on a free loopback port."""
+
+    def __init__(self, cloche: Cloche, *args: object) -> None:
+        super().__init__(cloche, "serve", "--listen", "127.0.0.1:0", *args)
+        self.url = self.announcement["url"]
+        self.port = int(self.url.rpartition(":")[2])
 
     def connect(self) -> http.client.HTTPConnection:
         return http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_SECONDS)

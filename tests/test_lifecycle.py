@@ -15,8 +15,7 @@ from pathlib import Path
 import pytest
 
 from events import Events, await_record, cancel, hold, record
-from fleet import Worker
-from harness import PATIENCE_SECONDS, Cloche, Reply, Service, wait_until
+from harness import PATIENCE_SECONDS, Cloche, Daemon, Reply, Service, wait_until
 
 TRIVIAL = {"language": "shell", "code": "echo hi"}
 
@@ -45,7 +44,7 @@ def living_processes() -> dict[int, tuple[int, str]]:
     return found
 
 
-def descendants(service: Service | Worker) -> dict[int, str]:
+def descendants(service: Daemon) -> dict[int, str]:
     """Their names, with elders first."""
     processes = living_processes()
     family = [service.process.pid]

@@ -161,9 +161,34 @@ static void only_its_tenant_cancels_a_run_and_waits_for_it(void **state UNUSED)
     queue_destroy(&waiter.queue);
 }
 
+static void a_full_post_holds_up_only_its_own(void **state UNUSED)
+{
+    Ticket tickets[] = { { .tenant = "a", .post = "narrow" },
+                         { .tenant = "a", .post = "narrow" },
+                         { .tenant = "a", .post = "narrow" },
+                         { .tenant = "a", .post = "wide" } };
+    Queue queue;
+
+    queue_init(&queue, 10, 10);
+    queue_bound_post(&queue, "narrow", 1);
+    for (size_t i = 0; i < ARRAY_SIZE(tickets); i++)
+        assert_int_equal(queue_join(&queue, &tickets[i], &(Error){ 0 }), 0);
+    assert_true(tickets[0].at_work && !tickets[1].at_work && tickets[3].at_work);
+
+    queue_leave(&queue, &tickets[0]);
+    assert_true(tickets[1].at_work && !tickets[2].at_work);
+    queue_bound_post(&queue, "narrow", 2);
+    assert_true(tickets[2].at_work);
+
+    for (size_t i = 1; i < ARRAY_SIZE(tickets); i++)
+        queue_leave(&queue, &tickets[i]);
+    queue_destroy(&queue);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_full_post_holds_up_only_its_own),
         cmocka_unit_test(turns_come_in_order_and_only_from_a_worker),
         cmocka_unit_test(tenants_that_come_and_go_do_not_keep_another_out),
         cmocka_unit_test(workers_are_divided_by_weight),
