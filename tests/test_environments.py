@@ -148,6 +148,7 @@ def test_the_digest_follows_the_content_alone(shop: Workshop) -> None:
 
 
 def test_a_failed_build_leaves_the_old_one(shop: Workshop) -> None:
+    assert "mine was not made" in shop.attempt("mine", "alpha==9.0").stderr
     shop.create("mine", "alpha==1.0")
     before = shop.builds()
     done = shop.attempt("mine", "alpha==9.0")

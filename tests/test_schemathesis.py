@@ -50,6 +50,7 @@ RULES_BEYOND_THE_SCHEMA = {
 
 @pytest.mark.skipif(not os.environ.get("CLOCHE_LONG"), reason="a long test")
 @pytest.mark.skipif(sys.version_info < (3, 11), reason="Schemathesis takes Python 3.11")
+@pytest.mark.timeout(1800)
 def test_the_service_keeps_to_its_specification(tmp_path: Path) -> None:
     assert SCHEMATHESIS.exists(), "./dev test --long installs it"
     probe = subprocess.run([*NO_NETWORK_PREFIX, "true"], capture_output=True, text=True)

@@ -140,7 +140,7 @@ static int build_and_enter(Settings *settings, const char *name, const Cancel *c
                           err) < 0 ||
         survey_complete(config, &survey, err) < 0 ||
         catalog_write(config->state, &survey.manifest, err) < 0)
-        return error_wrap(err, "%s is as it was", name);
+        return error_wrap(err, old.manifest.name ? "%s is as it was" : "%s was not made", name);
 
     mention_dropped(&old.inventory.packages, &survey.inventory.packages);
     mention_dropped(&old.inventory.npm_packages, &survey.inventory.npm_packages);

@@ -114,7 +114,7 @@ static const Option options[] = {
       NUMBER(storage_bytes, "SIZE", "of each tenant's files (default: no bound)"),
       .unit = UNIT_BYTES },
     { "tenant-workers", SERVING | SCOPE_TENANT,
-      NUMBER(share.workers, "N", "one tenant's runs at once (default: all workers)"),
+      NUMBER(share.workers, "N", "one tenant's runs at once (default: no bound)"),
       .minimum = 1 },
     { "tenant-queue", SERVING | SCOPE_TENANT,
       NUMBER(share.waiting, "N", "one tenant's runs that may wait (default: the queue)"),
