@@ -38,7 +38,11 @@ RULES_BEYOND_THE_SCHEMA = {
     ),
     "the JSON parser's bounds hold at any depth": r"too big integer|NUL byte in object key",
     "the known extensions are the product's, and grow": r"type must be an extension such as",
-    "a number within a string has a range": r"tolerance must be a number|takes HOST, HOST:PORT",
+    "a number within a string has a range": (
+        r"tolerance must be a number|takes HOST, HOST:PORT|timeout must be a positive number"
+    ),
+    "a session's modules depend on its language": r"allowed_modules applies only to",
+    "not every file holds a table": r"can't be read: ",
     "a raw body needs a name, and a form does not": r"name is required, as in",
     "a file's content must fit its name": r"type_mismatch",
     "the operator sets how long a session may last": r"\(the setting session-",

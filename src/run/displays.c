@@ -43,7 +43,8 @@ static Rejection screen_text(const ScreenPolicy *policy, const char *extension, 
     const char *guess;
     Rejection rejection = screen_upload(policy, plain_name, text, &guess);
 
-    return rejection.code == REJECT_FORBIDDEN_TYPE ? rejection : (Rejection){ REJECT_NOTHING };
+    return rejection.code == REJECT_FORBIDDEN_TYPE ? rejection
+                                                   : (Rejection){ REJECT_NOTHING, NULL };
 }
 
 const char *displays_accept(const ScreenPolicy *policy, const char *media_type, Bytes text)

@@ -37,9 +37,11 @@ def instructions() -> Iterator[tuple[str, str]]:
 def make_context(folder: Path) -> None:
     everything, *exceptions = re.findall(r"(?m)^[^#\n].*", (ROOT / ".dockerignore").read_text())
     assert everything == "*"
-    for exception in exceptions:
-        assert exception.startswith("!")
-        copy(ROOT / exception[1:], folder / exception[1:])
+    for line in exceptions:
+        if line.startswith("!"):
+            copy(ROOT / line[1:], folder / line[1:])
+        else:
+            shutil.rmtree(folder / line, ignore_errors=True)
 
 
 class Builder:
