@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import pytest
 from playwright.sync_api import Browser, FrameLocator, Locator, Page, expect, sync_playwright
 
-from harness import PATIENCE_SECONDS, Service
+from harness import PATIENCE_SECONDS, Service, text_inputs
 
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
 FLAGS = [
@@ -75,6 +75,12 @@ class Console:
     def run(self, code: str) -> None:
         self.type_into("Code", code)
         self.button("Run").click()
+
+    def show(self, service: Service, files: dict[str, str]) -> None:
+        """Opens the record of a run that made these files."""
+        result = service.run("cp input/* output/", language="shell", inputs=text_inputs(files))
+        assert len(result["artifacts"]) == len(files), result
+        self.go(f"/runs/{result['run_id']}")
 
     def drop(self, name: str, text: str) -> None:
         files = self.page.evaluate_handle(

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import io
+import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import openpyxl
 import pytest
-from playwright.sync_api import Browser, expect
+from playwright.sync_api import Browser, Route, expect
 
 from browser import Console, open_console
 from browser import browser as browser
 from browser import console as console
 from events import hold
 from harness import Cloche, Service
-from model import EXAMPLE, FORGETFUL, PROPOSAL, RIGHT, SILENCE, WORDING, Desk, open_desk
+from model import EXAMPLE, FORGETFUL, PROPOSAL, RIGHT, SILENCE, WORDING, Desk, fenced, open_desk
 from test_keys import make_key
 
 
@@ -82,6 +83,9 @@ def test_each_kind_of_chart_is_drawn_and_interactive(console: Console) -> None:
     [
         ("a.echarts.json", "{", "JSON"),
         ("a.vl.json", '{"mark": "bar", "data": {"url": "a.csv"}}', "its data is at a URL"),
+        ("a.echarts.json", '{"series": [{"type": "wordCloud"}]}', "no series"),
+        ("a.echarts.json", '{"series": {"type": "map", "map": "china"}}', "needs a map"),
+        ("a.html", "<div id=chart></div>", "it shows nothing"),
         ("a.mmd", "no such diagram", "No diagram type"),
     ],
 )
@@ -90,6 +94,64 @@ def test_a_chart_that_cannot_be_drawn_says_why(
 ) -> None:
     console.run(f"open('output/{name}', 'w').write({text!r})")
     expect(console.page.get_by_role("alert")).to_contain_text(complaint)
+
+
+def test_charts_keep_what_their_specifications_say(console: Console, warm: Service) -> None:
+    echarts = {
+        "dataset": {"source": [{"link": "home", "tooltip": 37}]},
+        "series": {"type": "pie", "encode": {"itemName": "link", "value": "tooltip"}},
+    }
+    layers = {
+        "data": {"values": [{"a": "x"}]},
+        "layer": [{"mark": "bar", "encoding": {"x": {"field": "a"}}}],
+    }
+    files = {"a.echarts.json": json.dumps(echarts), "a.vl.json": json.dumps(layers)}
+    console.show(warm, {**files, "a.mmd": "graph LR\nA{amount > 100} -->|n < 3| B[<b>big</b>]"})
+
+    pie = console.frame("a.echarts.json").get_by_role("img")
+    expect(pie).to_have_attribute("aria-label", re.compile("home.*37"))
+    expect(console.frame("a.vl.json").locator("svg")).to_have_attribute(
+        "width", re.compile(r"^5\d\d")
+    )
+    for label in ("amount > 100", "n < 3", "big"):
+        expect(console.frame("a.mmd").get_by_text(label, exact=True)).to_be_visible()
+
+
+def test_a_chart_follows_the_theme_unless_it_has_colours(console: Console, warm: Service) -> None:
+    console.show(warm, {"a.mmd": "graph LR\nOne", "b.mmd": "graph LR\nOne\nstyle One fill:#eef"})
+    for name in ("a.mmd", "b.mmd"):
+        expect(console.frame(name).locator("p")).to_have_css("color", "rgb(51, 51, 51)")
+    console.button("Dark theme").click()
+    expect(console.frame("a.mmd").locator("p")).to_have_css("color", "rgb(204, 204, 204)")
+    expect(console.frame("b.mmd").locator("p")).to_have_css("color", "rgb(51, 51, 51)")
+
+
+def test_charts_that_arrive_in_a_hidden_view_are_drawn_on_return(console: Console) -> None:
+    held: list[Route] = []
+    console.page.route("**/v1/runs", lambda route: held.append(route))
+    with console.page.expect_request("**/v1/runs"):
+        start_example(console, "Interactive charts")
+    console.link("Host").click()
+    expect(console.region("This service")).to_be_visible()
+    held[0].continue_()
+    for title in ("flow.mmd", "orders.echarts.json", "products.vl.json"):
+        expect(console.page.get_by_title(title).content_frame.locator("#stage")).to_be_attached()
+
+    console.link("Run").click()
+    wide = re.compile(r"^\d{3}")
+    expect(console.frame("flow.mmd").locator("svg")).to_have_css("max-width", wide)
+    expect(console.frame("orders.echarts.json").locator("canvas")).to_have_css("width", wide)
+    expect(console.frame("products.vl.json").locator("svg")).to_have_css("width", wide)
+
+
+def test_no_part_of_a_file_or_of_the_output_is_out_of_reach(console: Console) -> None:
+    made = json.dumps({"total": 250, "rows": [{"note": "long " * 20 + "end"}]})
+    console.run(f"open('output/a.json', 'w').write({made!r}); exit('\\x1b[31mred\\x1b[0m')")
+    expect(console.region("Output")).to_have_text("OutputStandard errorred")
+    cell = console.region("a.json").get_by_role("cell")
+    expect(cell).to_have_attribute("title", re.compile("^long long"))
+    console.page.get_by_text("As text").click()
+    expect(console.page.locator(".file pre")).to_have_text(made)
 
 
 def test_a_figure_a_workbook_and_plain_files_are_shown(console: Console) -> None:
@@ -121,6 +183,50 @@ def test_output_is_live_and_a_run_is_cancelled_by_keyboard(console: Console) -> 
         console.page.keyboard.press(key)
     expect(console.verdict()).to_contain_text("Cancelled")
     expect(console.button("Run")).to_be_focused()
+    expect(console.page.get_by_role("status")).to_have_text("Ended: Cancelled")
+
+
+def test_live_output_keeps_its_end_and_can_be_read_back(console: Console) -> None:
+    console.field("Time limit, s").fill("600")
+    console.run(
+        "import itertools, time\nprint('\\x1b[1mflood\\x1b[0m\\n' * 100_000)\n"
+        "for i in itertools.count(): print(f'tick {i}', flush=True); time.sleep(0.1)"
+    )
+    live = console.page.locator(".live")
+    expect(live).to_contain_text("flood\nflood\n\ntick 0")
+    assert live.evaluate("e => e.scrollTop > 0 && e.textContent.length < 500_000")
+
+    seen = live.evaluate("e => (e.scrollTop = 0, e.textContent.match(/\\d+/g).at(-1))")
+    expect(live).to_contain_text(f"tick {int(seen) + 2}")
+    assert live.evaluate("e => e.scrollTop") == 0
+
+
+def test_a_folder_and_a_failed_or_slow_upload_are_told(console: Console, tmp_path: Path) -> None:
+    page, alerts = console.page, console.page.get_by_role("alert")
+    debugger = page.context.new_cdp_session(page)
+    data = {"items": [], "files": [str(tmp_path)], "dragOperationsMask": 1}
+    expect(console.button("Run")).to_be_visible()
+    for step in ("dragEnter", "dragOver", "drop"):
+        debugger.send("Input.dispatchDragEvent", {"type": step, "x": 5, "y": 5, "data": data})
+    expect(alerts).to_contain_text("It is a folder")
+    console.button(f"Remove {tmp_path.name}").click()
+
+    page.route("**/v1/files?name=a.csv", lambda route: route.abort(), times=1)
+    console.drop("a.csv", "a\n1\n")
+    console.button("Run").click()
+    expect(alerts.last).to_have_text("a.csv: The service can't be reached.")
+    console.button("Try again").click()
+    expect(console.region("a.csv")).to_be_visible()
+
+    held: list[Route] = []
+    page.route("**/v1/files?name=slow.csv", lambda route: held.append(route))
+    console.drop("slow.csv", "a\n")
+    console.button("Run").click()
+    console.button("Cancel").click()
+    expect(alerts).to_have_text("It was cancelled before it started.")
+    console.button("Run").click()
+    console.button("Remove slow.csv").click()
+    expect(alerts).to_have_text("slow.csv: It was removed before it was uploaded.")
 
 
 def test_a_task_is_followed_and_its_runs_are_in_the_history(browser: Browser, desk: Desk) -> None:
@@ -156,6 +262,57 @@ def test_a_task_is_followed_and_its_runs_are_in_the_history(browser: Browser, de
         expect(console.verdict()).to_contain_text("Cancelled")
 
 
+def test_a_task_that_is_not_delivered_says_what_next(browser: Browser, desk: Desk) -> None:
+    unclear = fenced("import sys; print('DATA_ERROR: which?', file=sys.stderr); sys.exit(2)")
+    with open_console(browser, desk.service) as console:
+        console.link("Ask").click()
+        console.button("Fill in an example").click()
+        for lines, words in [([FORGETFUL] * 3, "Gave up.*Reword"), ([unclear], "Needs.*follow-up")]:
+            desk.model.script(*lines)
+            console.button("Ask").click()
+            expect(console.verdict()).to_contain_text(re.compile(words, re.DOTALL))
+
+        desk.model.script(FORGETFUL, SILENCE)
+        console.button("Ask").click()
+        expect(console.region("Rounds")).to_contain_text("Round 2")
+        task_id = desk.service.request("GET", "/v1/runs").json()["runs"][0]["task_id"]
+        console.go(f"/tasks/{task_id}")
+        expect(console.verdict()).to_have_text("Running")
+        desk.service.request("POST", f"/v1/tasks/{task_id}/cancel", {})
+        expect(console.verdict()).to_contain_text("Cancelled")
+
+
+def test_run_again_is_faithful_or_not_offered(browser: Browser, cloche: Cloche) -> None:
+    cloche.env = {**cloche.env, "TOKEN": "a-long-secret"}
+    with cloche.serve("--pass-env", "TOKEN") as service, open_console(browser, service) as console:
+        (cloche.state.parent / "data").mkdir()
+        (cloche.state.parent / "data" / "a.txt").touch()
+        flags = ("--json", "--layout", "flat", "--input", "data/a.txt", "-c", "open('data/a.txt')")
+        for result, obstacle in [
+            (json.loads(cloche.call("run", *flags).stdout), "An input had a second path"),
+            (service.run("print('a-long-secret')"), "[redacted] in the record"),
+            (service.run("", stdin="李" * 400_000), "Only the first MiB"),
+        ]:
+            console.go(f"/runs/{result['run_id']}")
+            expect(console.page.get_by_text(obstacle)).to_be_visible()
+            expect(console.button("Run again")).to_be_disabled()
+
+        result = service.run("printf 'a\r\n' | wc -c", language="shell")
+        console.go(f"/runs/{result['run_id']}")
+        console.button("Run again").click()
+        expect(console.link("Link to this run")).to_be_visible()
+        expect(console.region("Output").locator("pre")).to_have_text("3")
+
+
+def test_an_interrupted_run_says_what_next(browser: Browser, cloche: Cloche) -> None:
+    with cloche.serve() as service, hold(service) as running:
+        service.process.kill()
+        service.process.wait()
+    with cloche.serve() as service, open_console(browser, service) as console:
+        console.go(f"/runs/{running.run_id}")
+        expect(console.verdict()).to_contain_text(re.compile("Interrupted.*Run it again"))
+
+
 def test_the_history_has_filters_pages_events_and_run_again(browser: Browser, desk: Desk) -> None:
     service = desk.service
     with open_console(browser, service) as console:
@@ -171,7 +328,7 @@ def test_the_history_has_filters_pages_events_and_run_again(browser: Browser, de
         for i in range(26):
             service.run(f"echo {i}", language="shell")
 
-        console.page.reload()
+        console.link("History").click()
         rows = console.region("Runs").locator("tbody tr")
         expect(rows).to_have_count(25)
         console.link("Older").click()
@@ -182,15 +339,18 @@ def test_the_history_has_filters_pages_events_and_run_again(browser: Browser, de
         console.field("Outcome").select_option("denied")
         console.button("Filter").click()
         expect(console.page.get_by_text("No run matches")).to_be_visible()
+        service.run("echo > input/a.txt", language="shell", inputs=inputs, user="李 &")
+        console.button("Filter").click()
+        expect(rows).to_have_count(1)
         console.field("Outcome").select_option("ok")
         console.button("Filter").click()
-        rows.get_by_role("link").click()
+        rows.filter(has_text="cat input").get_by_role("link").click()
         expect(console.page).to_have_url(f"{service.url}/#/runs/{wanted['run_id']}")
 
         console.button("Run again").click()
         expect(console.link("Link to this run")).to_be_visible()
         expect(console.region("Output")).to_contain_text("kept+\nin")
-        assert len(service.request("GET", "/v1/runs").json()["runs"]) == 29
+        assert len(service.request("GET", "/v1/runs").json()["runs"]) == 30
 
 
 def test_every_kind_of_record_opens(console: Console, warm: Service) -> None:
@@ -204,7 +364,9 @@ def test_every_kind_of_record_opens(console: Console, warm: Service) -> None:
         console.go(f"/runs/{running.run_id}")
         expect(console.verdict()).to_have_text("Running")
         console.go("/runs")
-        expect(console.region("Runs").get_by_text("Running").first).to_be_visible()
+        console.region("Runs").locator("tr", has_text="Running").get_by_role("link").first.click()
+        expect(console.verdict()).to_have_text("Running")
+    expect(console.verdict()).to_contain_text("Cancelled")
 
     console.go(f"/runs/{'0' * 32}")
     expect(console.page.get_by_role("alert")).to_contain_text("no run with this id")
@@ -250,7 +412,7 @@ def test_failures_are_told(browser: Browser, cloche: Cloche) -> None:
         console.run("print(open('input/a.csv').read())")
         expect(console.region("Output")).to_contain_text("a\n1")
         console.link("Link to this run").click()
-        expect(console.page.get_by_text("Its code is no longer kept.")).to_be_visible()
+        expect(console.page.get_by_text("Its code and output are no longer kept.")).to_be_visible()
 
         console.link("Run").click()
         console.page.locator("summary", has_text="Checks").click()

@@ -15,7 +15,7 @@ from playwright.sync_api import Browser, Error, expect
 
 from browser import Console, open_console
 from browser import browser as browser
-from harness import Json, Service, text_inputs
+from harness import Service
 from model import Model, fenced, open_desk
 
 MARK = "it-ran"
@@ -47,12 +47,8 @@ class Trap:
     def is_sprung(self, seconds: float) -> bool:
         return bool(select.select([self.listener], [], [], seconds)[0])
 
-    def show(self, files: dict[str, str]) -> Json:
-        code = "cp input/* output/"
-        result = self.service.run(code, language="shell", inputs=text_inputs(files))
-        assert len(result["artifacts"]) == len(files), result
-        self.console.go(f"/runs/{result['run_id']}")
-        return result
+    def show(self, files: dict[str, str]) -> None:
+        self.console.show(self.service, files)
 
 
 @pytest.fixture
@@ -113,6 +109,15 @@ def test_text_stays_text(trap: Trap) -> None:
     assert console.page.locator("main :is(img[src], script, link, b)").count() == 0
 
 
+def test_a_name_cannot_turn_itself_around(trap: Trap) -> None:
+    trap.show({"a\u202egpj.txt": "text"})
+    expect(trap.console.page.locator(".file .name").last).to_have_text("a\ufffdgpj.txt")
+
+    result = trap.service.run("# \u202e hidden")
+    trap.console.go(f"/runs/{result['run_id']}")
+    expect(trap.console.field("Recorded code")).to_have_text("# • hidden")
+
+
 def test_markup_is_drawn_and_does_nothing(trap: Trap) -> None:
     url, script = trap.url, trap.script
     html = f"""<!doctype html><head><base href="{url}"><meta http-equiv="refresh" content="0;{url}">
@@ -122,7 +127,7 @@ def test_markup_is_drawn_and_does_nothing(trap: Trap) -> None:
         <iframe src="{url}"></iframe><object data="{url}"></object><video poster="{url}"></video>
         <form action="{url}"><button formaction="{url}">send</button></form>
         <a href="{url}" ping="{url}">away</a> <a href="/v1/trap" target="_top">top</a>
-        <a href="javascript:{script}">script</a>"""
+        <a href="javascript:{script}">script</a> <a href="data:image/svg+xml,x">data</a>"""
     svg = f"""<svg xmlns="http://www.w3.org/2000/svg" width="300" height="80" onload="{script}">
         <script>{script}</script><image href="{url}" width="9" height="9"/><use href="{url}#a"/>
         <a href="{url}"><text y="40">Picture</text></a>
@@ -132,6 +137,7 @@ def test_markup_is_drawn_and_does_nothing(trap: Trap) -> None:
 
     page = trap.console.frame("a.html")
     expect(page.get_by_role("heading")).to_have_css("color", "rgb(1, 2, 3)")
+    expect(page.locator("a[href]")).to_have_count(0)
     for text in ("send", "away", "top", "script"):
         page.get_by_text(text, exact=True).click()
     trap.console.frame("a.svg").get_by_text("Picture").click()
@@ -182,6 +188,7 @@ def test_charts_are_drawn_and_do_nothing(trap: Trap) -> None:
         "themeCSS": "* {{ background: url({url}) }}"}}}}%%
         flowchart LR
         A[Start] --> B["{tag}"] --> C[Script]
+        C -->|"<iframe src='{url}'></iframe><a href='{url}'>edge</a>"| D@{{ shape: circle }}
         click A "{url}"
         click C "javascript:{script}"
     """
@@ -201,10 +208,15 @@ def test_charts_are_drawn_and_do_nothing(trap: Trap) -> None:
     bars = trap.console.frame("a.vl.json")
     bars.locator(".mark-rect path").click()
     expect(bars.locator("#vg-tooltip-element")).to_contain_text("<img src=")
-    for text in ("Start", "Script"):
+    for text in ("Start", "Script", "edge"):
         trap.console.frame("a.mmd").get_by_text(text, exact=True).click()
     expect(trap.console.page.get_by_role("alert")).to_contain_text("Illegal callee")
     expect(canvas).to_be_visible()
+
+
+def test_a_diagram_loads_no_picture(trap: Trap) -> None:
+    trap.show({"a.mmd": f'flowchart LR\nA@{{ img: "{trap.url}" }}'})
+    expect(trap.console.page.get_by_role("alert")).to_contain_text("It can't be drawn")
 
 
 ATTEMPTS = [

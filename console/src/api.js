@@ -46,15 +46,17 @@ export async function json(path, options) {
 
 /**
  * @param {File} file
+ * @param {AbortSignal} signal
  * @returns {Promise<import("./types.js").StoredFile>}
  */
-export function upload(file) {
+export function upload(file, signal) {
   const headers = { "Content-Type": "application/octet-stream" };
 
   return json(`v1/files?name=${encodeURIComponent(file.name)}`, {
     method: "POST",
     headers,
     body: file,
+    signal,
   });
 }
 

@@ -145,16 +145,18 @@ export function failure(error, retry) {
 /**
  * Says that it is loading, and then shows the content, or why there is none.
  * @param {string} what
- * @param {() => Promise<Child>} load
+ * @param {(fail: (error: unknown) => void) => Promise<Child>} load can also fail later
  */
 export function loaded(what, load) {
   const place = h("div", "loaded");
+  /** @param {unknown} error */
+  const fail = (error) => fill(place, failure(error, attempt));
   const attempt = async () => {
     fill(place, busy(`Loading ${what}…`));
     try {
-      fill(place, await load());
+      fill(place, await load(fail));
     } catch (error) {
-      fill(place, failure(error, attempt));
+      fail(error);
     }
   };
 

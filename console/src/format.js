@@ -49,6 +49,20 @@ export function words(name) {
   return name === "ok" ? "OK" : name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 }
 
+/**
+ * A mark that turns the text around could make a.exe pass for exe.a.
+ * @param {string} name
+ */
+export function fileName(name) {
+  return name.replace(/[\u202a-\u202e\u2066-\u2069]/g, "\ufffd");
+}
+
+/** @param {string} output with a terminal's codes for colours and the cursor */
+export function withoutEscapes(output) {
+  // eslint-disable-next-line no-control-regex
+  return output.replace(/\x1b\[[\d;?]*[A-Za-z]/g, "");
+}
+
 /** @type {Record<string, string>} */
 export const LANGUAGES = {
   python: "Python",

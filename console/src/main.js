@@ -2,6 +2,7 @@
 
 import { button, empty, fill, h } from "./dom.js";
 import { forgetButton } from "./key.js";
+import { tellFramesTheTheme } from "./parts/frame.js";
 import { askView } from "./views/ask.js";
 import { historyView } from "./views/history.js";
 import { hostView } from "./views/host.js";
@@ -66,6 +67,7 @@ function themeButton() {
   const apply = () => {
     document.documentElement.style.colorScheme = isDark() ? "dark" : "light";
     toggle.ariaPressed = String(isDark());
+    tellFramesTheTheme();
   };
   const toggle = button(
     "◐",
@@ -108,5 +110,12 @@ addEventListener("hashchange", () => {
   scrollTo(0, 0);
 });
 
-// A file that is dropped beside its target would take the page's place.
-for (const name of ["dragover", "drop"]) addEventListener(name, (event) => event.preventDefault());
+// A link to the view that is shown changes no address, and still asks for what is new.
+for (const link of links)
+  link.addEventListener("click", () => link.hash === location.hash && route());
+
+// A file that is dropped where no view takes it would take the page's place.
+for (const name of /** @type {const} */ (["dragover", "drop"]))
+  addEventListener(name, (event) => {
+    if (event.dataTransfer?.types.includes("Files")) event.preventDefault();
+  });

@@ -44,13 +44,14 @@
  * @property {string | null} stdin_sha256
  * @property {string[] | null} args
  * @property {object | null} expect
- * @property {StoredFile[]} inputs
+ * @property {(StoredFile & {alias?: string})[]} inputs
  * @property {string[]} env_names
  * @property {Limits} limits
  * @property {{allow: string[]}} network
  * @property {string[]} allowed_modules
  * @property {string | null} working_dir
  * @property {string} user
+ * @property {string | null} key_id
  * @property {string} task_id
  * @property {number} [step]
  * @property {string | null} [previous_run_id]

@@ -10,7 +10,10 @@ import { FONT, PALETTE, perform } from "./stage.js";
  * @param {unknown} value
  */
 function tame(key, value) {
-  if (["link", "sublink", "dataView", "saveAsImage", "renderMode"].includes(key)) return undefined;
+  if (["dataView", "saveAsImage", "renderMode"].includes(key)) return undefined;
+  if (typeof value === "string" && /^(sub)?link$/.test(key)) return undefined;
+  if (typeof value === "string" && key === "formatter")
+    return value.replace(/<br\s*\/?>/gi, "\n").replace(/<\/?(b|strong|span|div)\b[^<>]*>/gi, "");
   if (key !== "tooltip") return value;
 
   const tooltips = [value].flat().map((one) => ({ ...Object(one), renderMode: "richText" }));
@@ -20,7 +23,7 @@ function tame(key, value) {
 /** @type {echarts.ECharts | undefined} */
 let chart;
 
-addEventListener("resize", () => chart?.resize());
+addEventListener("resize", () => innerWidth && chart?.resize());
 perform((source, stage, isDark) => {
   const defaults = {
     backgroundColor: "transparent",
@@ -32,10 +35,18 @@ perform((source, stage, isDark) => {
     ...defaults,
     ...JSON.parse('{"tooltip": {}}', tame),
     ...JSON.parse(source, tame),
+    // Its keys are the names of columns, whatever they are.
+    dataset: JSON.parse(source)?.dataset,
   };
 
+  if (option.geo || [option.series].flat().some((series) => series?.type === "map"))
+    throw new Error("it needs a map, and nothing can be loaded here");
   stage.style.height = "360px";
   chart?.dispose();
   chart = echarts.init(stage, isDark ? "dark" : undefined);
   chart.setOption(option);
+
+  const { series, graphic } = chart.getOption();
+  if (![series, graphic].flat().some(Boolean))
+    throw new Error("it has no series of a type that ECharts itself knows");
 });

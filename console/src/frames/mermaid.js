@@ -3,7 +3,7 @@
 import mermaid from "mermaid";
 
 import { purify } from "./purify.js";
-import { FONT, perform } from "./stage.js";
+import { FONT, PALETTE, perform } from "./stage.js";
 
 const place = { x: 0, y: 0, scale: 1 };
 const diagram = document.createElement("div");
@@ -13,6 +13,15 @@ function move(change) {
   const { x, y, scale } = Object.assign(place, change);
 
   diagram.style.transform = `translate(${x}px, ${y}px) scale(${scale})`;
+}
+
+/**
+ * @param {string} name of a series of theme variables
+ * @param {number} first
+ * @param {string[]} colours
+ */
+function numbered(name, first, colours) {
+  return Object.fromEntries(colours.map((colour, i) => [`${name}${first + i}`, colour]));
 }
 
 function tools() {
@@ -47,13 +56,22 @@ addEventListener("keydown", (event) => {
 });
 
 perform(async (source, stage, isDark) => {
-  const [fill, text] = isDark ? ["#173a34", "#e4eae8"] : ["#e2f4f0", "#1c2523"];
+  const [fill, paper, ink] = isDark ? ["#173a34", "#1a201f", "#ccc"] : ["#e2f4f0", "#fff", "#333"];
+  const inked = ["Title", "Label", "Tick", "Line"].flatMap((part) => [
+    `xAxis${part}Color`,
+    `yAxis${part}Color`,
+  ]);
 
   mermaid.initialize({
     startOnLoad: false,
     securityLevel: "strict",
     suppressErrorRendering: true,
-    htmlLabels: false,
+    // Labels that are not HTML lose the sign of `amount > 100`.
+    htmlLabels: true,
+    dompurifyConfig: {
+      ALLOWED_TAGS: ["b", "strong", "i", "em", "u", "sub", "sup", "code", "br", "p"],
+      ALLOWED_ATTR: [],
+    },
     secure: [
       "secure",
       "securityLevel",
@@ -64,16 +82,34 @@ perform(async (source, stage, isDark) => {
       "htmlLabels",
       "dompurifyConfig",
     ],
-    theme: "base",
+    theme: isDark ? "dark" : "default",
     fontFamily: FONT,
     themeVariables: {
-      darkMode: isDark,
       fontFamily: FONT,
+      background: paper,
+      mainBkg: fill,
+      actorBkg: fill,
       primaryColor: fill,
-      primaryTextColor: text,
-      primaryBorderColor: "#169c88",
-      lineColor: "#86928f",
-      edgeLabelBackground: isDark ? "#1a201f" : "#fff",
+      primaryBorderColor: PALETTE[0],
+      nodeBorder: PALETTE[0],
+      actorBorder: PALETTE[0],
+      clusterBkg: paper,
+      clusterBorder: "#86928f",
+      edgeLabelBackground: paper,
+      stateBkg: fill,
+      git0: PALETTE[0],
+      ...numbered("pie", 1, PALETTE),
+      ...numbered("cScale", 0, PALETTE),
+      ...numbered(
+        "cScaleLabel",
+        0,
+        PALETTE.map(() => "#07211c"),
+      ),
+      xyChart: {
+        ...Object.fromEntries(["titleColor", ...inked].map((name) => [name, ink])),
+        backgroundColor: paper,
+        plotColorPalette: PALETTE.join(),
+      },
     },
   });
 

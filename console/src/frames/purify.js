@@ -3,9 +3,11 @@
 
 import DOMPurify from "dompurify";
 
-DOMPurify.addHook("uponSanitizeAttribute", (_element, attribute) => {
+DOMPurify.addHook("uponSanitizeAttribute", (element, attribute) => {
+  const allowed = element.matches("img, image, source, feImage") ? /^data:image\// : /^#/;
+
   if (/^(xlink:)?href$|^src(set)?$/.test(attribute.attrName))
-    attribute.keepAttr = /^(#|data:image\/)/.test(attribute.attrValue);
+    attribute.keepAttr = allowed.test(attribute.attrValue);
 });
 
 /** @param {string} markup */

@@ -21,6 +21,7 @@ function configFor(isDark) {
     view: { stroke: null },
     title: { color: text, subtitleColor: text, fontSize: 15 },
     text: { color: text },
+    rule: { color: text },
     axis: { ...guide, gridColor: line, domainColor: line, tickColor: line },
     legend: guide,
     header: guide,
@@ -33,7 +34,9 @@ let view;
 perform(async (source, stage, isDark) => {
   const spec = JSON.parse(source);
   const fills =
-    spec.mark && !spec.width && !["row", "column", "facet"].some((name) => spec.encoding?.[name]);
+    (spec.mark || spec.layer) &&
+    !spec.width &&
+    !["row", "column", "facet"].some((name) => spec.encoding?.[name]);
   const compiled = compile(fills ? { ...spec, width: "container" } : spec, {
     config: configFor(isDark),
   }).spec;

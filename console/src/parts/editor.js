@@ -14,7 +14,13 @@ import {
 } from "@codemirror/language";
 import { shell } from "@codemirror/legacy-modes/mode/shell";
 import { Compartment, EditorState } from "@codemirror/state";
-import { EditorView, keymap, lineNumbers, placeholder } from "@codemirror/view";
+import {
+  EditorView,
+  highlightSpecialChars,
+  keymap,
+  lineNumbers,
+  placeholder,
+} from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 
 import { h } from "../dom.js";
@@ -56,6 +62,7 @@ export class Editor {
   element = h("div", "editor");
   #grammar = new Compartment();
   #view;
+  #given = "";
 
   /** @param {{label: string, language: string, text?: string, hint?: string, readOnly?: boolean}} options */
   constructor({ label, language, text = "", hint = "", readOnly = false }) {
@@ -67,6 +74,7 @@ export class Editor {
       [
         lineNumbers(),
         history(),
+        highlightSpecialChars(),
         indentOnInput(),
         bracketMatching(),
         placeholder(hint),
@@ -79,14 +87,18 @@ export class Editor {
     this.#view = new EditorView({ doc: text, root, parent: root, extensions });
   }
 
+  /** CodeMirror makes all line ends alike, so text that was not edited goes back as it came. */
   get text() {
-    return this.#view.state.doc.toString();
+    const { state } = this.#view;
+
+    return state.doc.eq(state.toText(this.#given)) ? this.#given : state.doc.toString();
   }
 
   /** It can be undone. */
   set text(text) {
     const changes = { from: 0, to: this.#view.state.doc.length, insert: text };
 
+    this.#given = text;
     this.#view.dispatch({ changes, selection: { anchor: 0 } });
   }
 

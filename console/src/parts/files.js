@@ -1,8 +1,8 @@
 // What a run made: each file or display with a view that suits its type, and a way to download it.
 
 import { call } from "../api.js";
-import { block, button, disclosure, failure, fill, h, loaded, note } from "../dom.js";
-import { bytes } from "../format.js";
+import { block, busy, button, disclosure, failure, fill, h, loaded, note } from "../dom.js";
+import { bytes, fileName } from "../format.js";
 import { frameView, needsFrame } from "./frame.js";
 import { isTable, tableView } from "./table.js";
 
@@ -42,10 +42,14 @@ async function download(name, fileId) {
 async function picture(name, fileId, mediaType) {
   const image = h("img", { class: "picture", alt: name, src: await addressOf(fileId, mediaType) });
 
-  return image.decode().then(
-    () => image,
-    () => note("It is not a picture that this browser can show."),
-  );
+  try {
+    await image.decode();
+    return image;
+  } catch {
+    return note("It is not a picture that this browser can show.");
+  } finally {
+    URL.revokeObjectURL(image.src);
+  }
 }
 
 /**
@@ -91,21 +95,27 @@ function preview({ name, bytes: size, media_type: type = "" }, fileId) {
  */
 function fileView(file, open) {
   const { name, file_id: fileId } = file;
-  const trouble = h("div");
-  const label = [h("bdi", "name", name), h("span", "aside", file.bytes ? bytes(file.bytes) : "")];
-  const save = () =>
-    fileId &&
-    download(name, fileId).then(
-      () => fill(trouble),
-      (error) => fill(trouble, failure(error)),
+  const status = h("div");
+  const label = [
+    h("bdi", "name", fileName(name)),
+    h("span", "aside", file.bytes ? bytes(file.bytes) : ""),
+  ];
+  /** @param {string} id */
+  const save = (id) => {
+    fill(status, busy("Downloading…"));
+    download(name, id).then(
+      () => fill(status),
+      (error) => fill(status, failure(error)),
     );
+  };
 
   return h(
     "div",
     "file",
     disclosure(label, () => (fileId ? preview(file, fileId) : note("It was not kept.")), open),
-    fileId && button("Download", save, { class: "quiet", "aria-label": `Download ${name}` }),
-    trouble,
+    fileId &&
+      button("Download", () => save(fileId), { class: "quiet", "aria-label": `Download ${name}` }),
+    status,
   );
 }
 

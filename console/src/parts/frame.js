@@ -1,5 +1,5 @@
 // Draws markup or a chart in a frame that has no origin and no network. The frame is told nothing
-// but what to draw, and is believed in nothing but its height and a line of text.
+// but what to draw and the theme, and is believed in nothing but its height and a line of text.
 
 import { busy, failure, fill, h } from "../dom.js";
 
@@ -13,6 +13,15 @@ const FRAMES = {
   "application/vnd.vegalite+json": "vega",
   "text/vnd.mermaid": "mermaid",
 };
+
+function theme() {
+  return { isDark: document.documentElement.style.colorScheme === "dark" };
+}
+
+export function tellFramesTheTheme() {
+  for (const frame of document.querySelectorAll("iframe"))
+    frame.contentWindow?.postMessage(theme(), "*");
+}
 
 /** @param {string} mediaType */
 export function needsFrame(mediaType) {
@@ -41,7 +50,7 @@ export function frameView(title, mediaType, source) {
       fill(status, frame.hidden && failure(`It can't be drawn: ${String(data).slice(0, 500)}`));
       if (!frame.hidden) frame.style.height = `${Math.min(data, MAX_HEIGHT)}px`;
     };
-    frame.contentWindow?.postMessage(source, "*", [port2]);
+    frame.contentWindow?.postMessage({ source, ...theme() }, "*", [port2]);
   });
   return h("div", `drawing ${FRAMES[mediaType]}`, status, frame);
 }

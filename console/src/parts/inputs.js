@@ -2,7 +2,7 @@
 
 import { Refusal, upload } from "../api.js";
 import { busy, button, failure, fill, h, note } from "../dom.js";
-import { bytes } from "../format.js";
+import { bytes, fileName } from "../format.js";
 import { isTable, tableView } from "./table.js";
 
 const PREVIEW_ROWS = 5;
@@ -26,11 +26,12 @@ function base64Of(file) {
 /**
  * A service that keeps no files still takes them with the request.
  * @param {File} file
+ * @param {AbortSignal} signal
  * @returns {Promise<Input>}
  */
-async function store(file) {
+async function store(file, signal) {
   try {
-    return { name: file.name, file_id: (await upload(file)).file_id };
+    return { name: file.name, file_id: (await upload(file, signal)).file_id };
   } catch (error) {
     if (!(error instanceof Refusal && error.status === 403)) throw error;
     return { name: file.name, base64: await base64Of(file) };
@@ -38,7 +39,7 @@ async function store(file) {
 }
 
 export class Inputs {
-  /** @type {Map<string, {row: HTMLElement, input: Promise<Input>}>} */
+  /** @type {Map<string, {row: HTMLElement, input: Promise<Input>, work: AbortController}>} */
   #entries = new Map();
   #list = h("ul", "inputs");
   #picker = h("input", { type: "file", multiple: true, hidden: true, change: () => this.#pick() });
@@ -51,23 +52,28 @@ export class Inputs {
   );
   element = h("div", {}, this.#zone, this.#picker, this.#list);
 
-  /** @param {HTMLElement} target takes the files that are dropped anywhere on it */
-  listenOn(target) {
-    target.addEventListener("dragover", (event) =>
+  /** While it is shown, it takes the files that are dropped anywhere on the page. */
+  constructor() {
+    addEventListener("dragover", (event) =>
       this.#zone.classList.toggle("over", event.dataTransfer?.types.includes("Files")),
     );
-    target.addEventListener("dragleave", () => this.#zone.classList.remove("over"));
-    target.addEventListener(
-      "drop",
-      (event) => {
-        this.#zone.classList.remove("over");
-        if (!event.dataTransfer?.files.length) return;
-        event.preventDefault();
-        event.stopPropagation();
-        this.add([...event.dataTransfer.files]);
-      },
-      { capture: true },
-    );
+    addEventListener("dragleave", () => this.#zone.classList.remove("over"));
+    addEventListener("drop", (event) => this.#drop(event), { capture: true });
+  }
+
+  /** @param {DragEvent} event */
+  #drop(event) {
+    this.#zone.classList.remove("over");
+    if (!event.dataTransfer?.files.length || !this.element.offsetParent) return;
+    event.preventDefault();
+    event.stopPropagation();
+    for (const item of event.dataTransfer.items) {
+      const file = item.getAsFile();
+
+      if (file && item.webkitGetAsEntry()?.isDirectory)
+        this.#refuse(file.name, 0, "It is a folder. Remove it, and drop the files that are in it.");
+      else if (file) this.add([file]);
+    }
   }
 
   #pick() {
@@ -77,23 +83,39 @@ export class Inputs {
 
   /** @param {File[]} files */
   add(files) {
-    for (const file of files) this.#enter(file.name, file.size, store(file));
+    for (const file of files)
+      this.#enter(
+        file.name,
+        file.size,
+        (signal) => store(file, signal),
+        () => this.add([file]),
+      );
   }
 
   /** @param {import("../types.js").StoredFile} file */
   addStored({ name, file_id, bytes: size }) {
-    const lost = () =>
-      Promise.reject(new Error(`${name} was not kept. Add it again, or remove it.`));
-
-    this.#enter(name, size, file_id ? Promise.resolve({ name, file_id }) : lost());
+    if (file_id) this.#enter(name, size, async () => ({ name, file_id }));
+    else this.#refuse(name, size, "It was not kept. Add it again, or remove it.");
   }
 
   /**
    * @param {string} name
    * @param {number} size
-   * @param {Promise<Input>} input
+   * @param {string} reason
    */
-  async #enter(name, size, input) {
+  #refuse(name, size, reason) {
+    this.#enter(name, size, () => Promise.reject(new Error(reason)));
+  }
+
+  /**
+   * @param {string} name
+   * @param {number} size
+   * @param {(signal: AbortSignal) => Promise<Input>} obtain
+   * @param {() => void} [retry]
+   */
+  async #enter(name, size, obtain, retry) {
+    const work = new AbortController();
+    const input = obtain(work.signal);
     const body = h("div", {}, busy("Uploading…"));
     const remove = button(
       "Remove",
@@ -106,12 +128,12 @@ export class Inputs {
     const row = h(
       "li",
       {},
-      h("div", "line", h("bdi", "name", name), h("span", "aside", bytes(size)), remove),
+      h("div", "line", h("bdi", "name", fileName(name)), h("span", "aside", bytes(size)), remove),
       body,
     );
 
     this.#remove(name);
-    this.#entries.set(name, { row, input });
+    this.#entries.set(name, { row, input, work });
     this.#list.append(row);
     try {
       const { file_id } = await input;
@@ -122,23 +144,27 @@ export class Inputs {
           : note("This service keeps no files, so there is no preview."),
       );
     } catch (error) {
-      fill(body, failure(error));
+      fill(body, failure(error, retry));
     }
   }
 
   /** @param {string} name */
   #remove(name) {
+    this.#entries.get(name)?.work.abort(new Error("It was removed before it was uploaded."));
     this.#entries.get(name)?.row.remove();
     this.#entries.delete(name);
   }
 
   clear() {
-    this.#entries.clear();
-    fill(this.#list);
+    for (const name of this.#entries.keys()) this.#remove(name);
   }
 
   /** Waits for the uploads, and fails if one has. */
   read() {
-    return Promise.all([...this.#entries.values()].map(({ input }) => input));
+    return Promise.all(
+      [...this.#entries].map(([name, { input }]) =>
+        input.catch((error) => Promise.reject(new Error(`${fileName(name)}: ${error.message}`))),
+      ),
+    );
   }
 }

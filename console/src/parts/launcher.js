@@ -2,12 +2,16 @@
 
 import { call, events } from "../api.js";
 import { button, h } from "../dom.js";
+import { words } from "../format.js";
 
 export class Launcher {
   /** @type {AbortController | null} */
   #work = null;
   #id = "";
   #cancel = button("Cancel", () => this.#stop(), { hidden: true });
+
+  // A screen reader tells of changes only in a status that was there before them.
+  #spoken = h("span", { class: "unseen", role: "status" });
 
   /**
    * @param {string} label
@@ -26,6 +30,7 @@ export class Launcher {
       this.start,
       this.#cancel,
       h("kbd", { "aria-hidden": "true" }, "Ctrl+Enter"),
+      this.#spoken,
     );
   }
 
@@ -80,6 +85,9 @@ export class Launcher {
         signal,
       )) {
         if (name === "start") this.#id = data.run_id ?? data.task_id;
+        if (name === "start") this.#spoken.textContent = "Started";
+        if (name === "result")
+          this.#spoken.textContent = `Ended: ${words(data.outcome ?? data.status)}`;
         yield [name, data];
       }
     } finally {

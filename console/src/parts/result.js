@@ -1,7 +1,7 @@
 // All that there is to say of a run that has ended.
 
 import { block, h, note, section } from "../dom.js";
-import { bytes } from "../format.js";
+import { bytes, fileName, withoutEscapes } from "../format.js";
 import { checksView } from "./checks.js";
 import { displaysView, filesView } from "./files.js";
 import { usageView } from "./usage.js";
@@ -27,8 +27,9 @@ export function eventsView({ security_events: events }) {
 /** @param {Result} result */
 export function outputView({ stdout_excerpt: stdout, stderr_excerpt: stderr, value, truncated }) {
   const blocks = [
-    stdout && block(stdout),
-    stderr && block(stderr, "stderr"),
+    stdout && block(withoutEscapes(stdout)),
+    stderr &&
+      h("div", "errors", h("h3", {}, "Standard error"), block(withoutEscapes(stderr), "stderr")),
     value && block(value),
   ].filter((one) => one);
 
@@ -38,7 +39,7 @@ export function outputView({ stdout_excerpt: stdout, stderr_excerpt: stderr, val
 /** @param {Result} result */
 function madeView({ artifacts, displays, rejected_artifacts: rejected }) {
   const refusals = rejected.map(({ name, reason }) =>
-    h("p", "note warn", h("bdi", "name", name), ` was rejected: ${reason}.`),
+    h("p", "note warn", h("bdi", "name", fileName(name)), ` was rejected: ${reason}.`),
   );
   const items = [...displaysView(displays), ...filesView(artifacts), ...refusals];
 

@@ -1,7 +1,7 @@
 // A stored table, as Cloche's checks read it. The service parses it, in a sandbox.
 
 import { Refusal, json } from "../api.js";
-import { grid, h, loaded, note } from "../dom.js";
+import { disclosure, grid, h, loaded, note } from "../dom.js";
 import { plural } from "../format.js";
 
 /** @param {string} name */
@@ -21,13 +21,18 @@ function sheetView(name, sheet) {
     ["integer", "decimal"].includes(type) ? "number" : "",
   );
   const headings = sheet.columns.map((column, i) =>
-    h("th", { scope: "col", class: kinds[i] }, column.name, h("small", {}, column.type)),
+    h(
+      "th",
+      { scope: "col", class: kinds[i] },
+      h("bdi", {}, column.name),
+      h("small", {}, column.type),
+    ),
   );
   const rows = sheet.sample.map((cells) =>
     h(
       "tr",
       {},
-      cells.map((cell, i) => h("td", kinds[i], cell)),
+      cells.map((cell, i) => h("td", { class: kinds[i], title: cell.length > 40 && cell }, cell)),
     ),
   );
   const doubts = [...sheet.columns.flatMap((column) => column.problem ?? []), ...sheet.warnings];
@@ -47,17 +52,19 @@ function sheetView(name, sheet) {
  * @param {string} name
  * @param {string} fileId
  * @param {number} rows
- * @param {() => Promise<import("../dom.js").Child>} [otherwise] for a file that holds no table
+ * @param {() => Promise<import("../dom.js").Child>} [text] the file as it is: a table may be part of it, or absent
  */
-export function tableView(name, fileId, rows, otherwise) {
+export function tableView(name, fileId, rows, text) {
   return loaded("the table", async () => {
     try {
       /** @type {import("../types.js").Table} */
       const table = await json(`v1/files/${fileId}/table?rows=${rows}`);
-      return (table.sheets ?? [table]).map((sheet) => sheetView(name, sheet));
+      const sheets = (table.sheets ?? [table]).map((sheet) => sheetView(name, sheet));
+
+      return [...sheets, text && disclosure("As text", () => loaded("the file", text))];
     } catch (error) {
       if (!(error instanceof Refusal && error.status === 415)) throw error;
-      return otherwise ? otherwise() : note(error.message);
+      return text ? text() : note(error.message);
     }
   });
 }

@@ -8,7 +8,7 @@ import { checksView } from "./checks.js";
 import { listing } from "./editor.js";
 import { filesView } from "./files.js";
 import { eventsView, outputView } from "./result.js";
-import { badge, banner, toneOf } from "./verdict.js";
+import { advice, badge, banner, toneOf } from "./verdict.js";
 
 /** @typedef {import("../types.js").Task} Task */
 
@@ -138,7 +138,12 @@ export class Timeline {
     const answer = task.content_expired ? "Its content is no longer kept." : task.answer;
 
     return [
-      banner(task.status, task.verified_by, answer && h("p", "answer", answer)),
+      banner(
+        task.status,
+        task.verified_by,
+        answer && h("p", "answer", answer),
+        advice(task.status),
+      ),
       failed.length > 0 && checksView(failed),
       task.artifacts.length > 0 && section("Files", filesView(task.artifacts)),
       h(

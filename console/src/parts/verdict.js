@@ -23,6 +23,9 @@ const ADVICE = {
   repair: "Repair the code, and run it again.",
   ask_user: "Ask the user: the data is at fault, and no repair would help.",
   stop: "Stop: running it again as it is would not help.",
+  interrupted: "Run it again, if that is safe: the service failed, and not the code.",
+  needs_input: "Mend the file, or reply in the question, and ask again as a follow-up.",
+  gave_up: "Reword the question or add definitions, and ask again.",
 };
 
 /** @type {Record<string, string>} */
@@ -55,21 +58,25 @@ export function banner(outcome, verifiedBy, ...children) {
 
   return h(
     "div",
-    { class: `verdict ${tone}`, role: "status" },
+    `verdict ${tone}`,
     h("div", "line", h("strong", {}, words(outcome)), mark),
     ...children,
   );
+}
+
+/** @param {string} key a run's `next`, or an ending that has advice of its own */
+export function advice(key) {
+  return key in ADVICE && h("p", "next", h("span", {}, "Next"), ADVICE[key]);
 }
 
 /** @param {import("../types.js").Result} result */
 export function verdict({ outcome, verified_by, message, next, checks }) {
   const failed = checks.filter((check) => !check.passed).length;
   const isToldBelow = outcome === "check_failed" && failed > 0;
-  const advice =
-    outcome !== "cancelled" && h("p", "next", h("span", {}, "Next"), ADVICE[next] ?? next);
+  const step = outcome !== "cancelled" && (advice(outcome ?? "") || advice(next));
   const text = isToldBelow
     ? `The code ran to its end, but its result fails ${failed} of ${checks.length} checks.`
     : message;
 
-  return banner(outcome ?? "running", verified_by, text && h("p", {}, text), advice);
+  return banner(outcome ?? "running", verified_by, text && h("p", {}, text), step);
 }

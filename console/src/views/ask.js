@@ -60,7 +60,6 @@ class AskForm {
     );
     this.element = h("div", "split asking", form, this.#outcome);
     this.#launcher.listenOn(form, () => this.#ask());
-    this.#inputs.listenOn(this.element);
   }
 
   #fillIn() {

@@ -35,7 +35,7 @@ function rowOf(run) {
     ),
     h("td", {}, LANGUAGES[run.language]),
     h("td", "gist", h("code", {}, gist)),
-    h("td", {}, run.user),
+    h("td", {}, h("bdi", {}, run.user)),
     h(
       "td",
       {},
@@ -56,7 +56,10 @@ function filterForm(filters) {
   /** @param {SubmitEvent} event */
   const submit = (event) => {
     event.preventDefault();
-    location.hash = `#/runs?${queryOf(new FormData(form))}`;
+    const hash = `#/runs?${queryOf(new FormData(form))}`;
+
+    if (hash === location.hash) dispatchEvent(new HashChangeEvent("hashchange"));
+    else location.hash = hash;
   };
   const form = h(
     "form",

@@ -1,22 +1,32 @@
 // One run from its record: how it was set up, and how it ended.
 
-import { json } from "../api.js";
-import { button, disclosure, facts, h, loaded, note, section } from "../dom.js";
+import { block, button, disclosure, facts, h, note, section } from "../dom.js";
 import { LANGUAGES, moment } from "../format.js";
 import { listing } from "../parts/editor.js";
 import { filesView } from "../parts/files.js";
 import { resultView } from "../parts/result.js";
-import { banner } from "../parts/verdict.js";
+import { advice, banner } from "../parts/verdict.js";
+import { watched } from "../parts/watched.js";
 
 /** @typedef {import("../types.js").RunRecord} RunRecord */
 
+const RECORDED_STDIN_BYTES = 2 ** 20;
+
 /** @param {RunRecord} record */
 function obstacleTo(record) {
-  if (record.content_expired) return "Its code is no longer kept.";
+  const { code, args, stdin, expect } = record;
+
+  if (record.content_expired) return "Its code and output are no longer kept.";
   if (record.step) return "A step of a session can't be run alone.";
   if (record.stdin_sha256 === null) return "What was piped to it was not recorded.";
-  return record.env_names.length
-    ? "The values of its variables are never recorded. Replay it from the command line."
+  if (new Blob([stdin ?? ""]).size >= RECORDED_STDIN_BYTES)
+    return "Only the first MiB of its standard input was recorded.";
+  if (record.layout === "flat" && record.inputs.some(({ alias }) => alias))
+    return "An input had a second path. Replay it from the command line.";
+  if (record.env_names.length)
+    return "The values of its variables are never recorded. Replay it from the command line.";
+  return JSON.stringify([code, args, stdin, expect]).includes("[redacted]")
+    ? "Part of it is [redacted] in the record."
     : null;
 }
 
@@ -48,6 +58,7 @@ function factsOf(record) {
     ["Arguments", record.args?.join(" ")],
     ["Variables", record.env_names.join(", ")],
     ["User", record.user],
+    ["Key id", record.key_id],
     ["Task", taskLink(record.task_id)],
     [
       "Step",
@@ -63,9 +74,7 @@ function factsOf(record) {
  * @param {(record: RunRecord) => void} runAgain
  */
 export function recordView(id, runAgain) {
-  const content = loaded("the record", async () => {
-    /** @type {RunRecord} */
-    const record = await json(`v1/runs/${id}`);
+  const content = watched("the record", `v1/runs/${id}`, (/** @type {RunRecord} */ record) => {
     const obstacle = obstacleTo(record);
     const setup = h(
       "div",
@@ -81,6 +90,7 @@ export function recordView(id, runAgain) {
         obstacle && note(obstacle),
       ),
       record.inputs.length > 0 && section("Inputs", filesView(record.inputs, false)),
+      record.stdin && disclosure("Standard input", () => block(record.stdin ?? "")),
       record.expect &&
         disclosure("The checks that were asked for", () =>
           listing("Recorded checks", "json", JSON.stringify(record.expect, null, 2)),
@@ -89,7 +99,12 @@ export function recordView(id, runAgain) {
     );
     const result = record.checks
       ? resultView(record, record.limits)
-      : banner(record.outcome ?? "running", "none", record.message && h("p", {}, record.message));
+      : banner(
+          record.outcome ?? "running",
+          "none",
+          record.message && h("p", {}, record.message),
+          advice(record.outcome ?? ""),
+        );
 
     return h("div", "split", setup, h("section", { "aria-label": "Result" }, result));
   });

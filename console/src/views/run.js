@@ -3,7 +3,7 @@
 import { json } from "../api.js";
 import { block, busy, button, empty, failure, field, fill, h, note, section } from "../dom.js";
 import { EXAMPLES } from "../examples.js";
-import { LANGUAGES } from "../format.js";
+import { LANGUAGES, withoutEscapes } from "../format.js";
 import { Editor } from "../parts/editor.js";
 import { EnvironmentChoice } from "../parts/environments.js";
 import { Expectations } from "../parts/expectations.js";
@@ -11,11 +11,15 @@ import { Inputs } from "../parts/inputs.js";
 import { Launcher } from "../parts/launcher.js";
 import { resultView } from "../parts/result.js";
 
-const LIVE_CHARACTERS = 100_000;
+const LIVE_CHARACTERS = 20_000;
+const LIVE_PAUSE_MS = 50;
 
 /** The end of the output so far, in the order in which it came. */
 class LiveOutput {
   element = block("", "live");
+
+  /** @type {{stream: string, text: string}[]} */
+  #pieces = [];
   #length = 0;
   #isDue = false;
 
@@ -24,22 +28,29 @@ class LiveOutput {
    * @param {string} text
    */
   add(stream, text) {
-    const piece = text.slice(-LIVE_CHARACTERS);
+    const last = this.#pieces.at(-1);
 
-    this.element.append(h("span", stream, piece));
-    for (
-      this.#length += piece.length;
-      this.#length > 2 * LIVE_CHARACTERS;
-      this.element.firstChild?.remove()
-    ) {
-      this.#length -= this.element.firstChild?.textContent?.length ?? 0;
-    }
-    if (this.#isDue) return;
+    if (last?.stream === stream && last.text.length < LIVE_CHARACTERS / 10) last.text += text;
+    else this.#pieces.push({ stream, text });
+    this.#length += text.length;
+    while (this.#length - this.#pieces[0].text.length > LIVE_CHARACTERS)
+      this.#length -= this.#pieces.shift()?.text.length ?? 0;
+    if (!this.#isDue) setTimeout(() => this.#show(), LIVE_PAUSE_MS);
     this.#isDue = true;
-    requestAnimationFrame(() => {
-      this.#isDue = false;
+  }
+
+  #show() {
+    const { scrollTop, clientHeight, scrollHeight } = this.element;
+
+    this.#isDue = false;
+    fill(
+      this.element,
+      this.#pieces.map(({ stream, text }) => h("span", stream, withoutEscapes(text))),
+    );
+
+    // Whoever has scrolled back is reading.
+    if (scrollTop + clientHeight > scrollHeight - 20)
       this.element.scrollTop = this.element.scrollHeight;
-    });
   }
 }
 
@@ -62,6 +73,7 @@ export class RunView {
   #expectations = new Expectations("none");
   #launcher = new Launcher("Run", "v1/runs");
   #remark = h("div");
+  #clash = failure("Another run is under way here. Let it end, or cancel it.");
   #outcome = h("section", { class: "stack", "aria-label": "Result" }, this.#welcome());
 
   /** @type {{limits?: object, [field: string]: unknown}} What a record had that the form has no place for. */
@@ -96,7 +108,6 @@ export class RunView {
       h("div", "split", form, this.#outcome),
     );
     this.#launcher.listenOn(form, () => this.#run());
-    this.#inputs.listenOn(this.element);
   }
 
   #welcome() {
@@ -166,7 +177,7 @@ export class RunView {
     } = record;
 
     if (this.#launcher.isBusy) {
-      fill(this.#remark, failure("Another run is under way here. Let it end, or cancel it."));
+      this.#remark.before(this.#clash);
       return;
     }
     this.#start({
@@ -214,6 +225,7 @@ export class RunView {
     } catch (error) {
       status.replaceWith(failure(error));
     }
+    this.#clash.remove();
     if (!result) return;
 
     // A key that may only run gets no record, and so no limits.
