@@ -40,6 +40,7 @@ RULES_BEYOND_THE_SCHEMA = {
     "the known extensions are the product's, and grow": r"type must be an extension such as",
     "a number within a string has a range": (
         r"tolerance must be a number|takes HOST, HOST:PORT|timeout must be a positive number"
+        r"|memory_limit_MB must be a whole number"
     ),
     "a session's modules depend on its language": r"allowed_modules applies only to",
     "not every file holds a table": r"can't be read: ",
