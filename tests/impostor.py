@@ -5,8 +5,12 @@ from __future__ import annotations
 import hashlib
 import json
 import struct
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
-from fleet import Client
+from fleet import Broker, Client
 from harness import Json
 
 ADDRESS = "ab" * 16
@@ -52,6 +56,22 @@ def card(**changes: object) -> bytes:
     facts |= {"state": "ready", "isolation": "namespaces", "stamp": "1", **changes}
     offers = pack(1, "default", 1, "host", 0, 0, 0, "0" * 64, 0, 0, 0, 0, 0, 0)
     return json.dumps(facts).encode() + b"\n" + offers
+
+
+@contextmanager
+def announcing(broker: Broker, message: bytes) -> Iterator[None]:
+    over = threading.Event()
+
+    def repeat(client: Client) -> None:
+        while not over.wait(0.1):
+            client.publish("cloche.workers", message)
+
+    with Client(broker) as client, ThreadPoolExecutor() as threads:
+        threads.submit(repeat, client)
+        try:
+            yield
+        finally:
+            over.set()
 
 
 def take_order(client: Client, letters: list[bytes]) -> None:

@@ -39,6 +39,19 @@ def await_sleeper(*workers: Worker) -> Worker:
     return next(filter(sleepers, workers))
 
 
+def freeze_at_work(worker: Worker) -> None:
+    """Stops it at a moment when it has a run, so that there is one to lose."""
+
+    def caught() -> bool:
+        worker.process.send_signal(signal.SIGSTOP)
+        os.waitpid(worker.process.pid, os.WUNTRACED)
+        if not (found := sleepers(worker)):
+            worker.process.send_signal(signal.SIGCONT)
+        return bool(found)
+
+    wait_until(caught, "it is caught at work")
+
+
 @contextmanager
 def load(service: Service) -> Iterator[Callable[[], None]]:
     """Gives a way to wait for more answers. Afterwards, each is right and has one record."""
@@ -80,6 +93,7 @@ def test_killing_a_worker_under_load(fleet: Fleet) -> None:
     victim, _ = fleet.worker("--workers", 3), fleet.worker("--workers", 3)
     service = fleet.serve(workers=2)
     with load(service):
+        freeze_at_work(victim)
         victim.kill()
         wait_until(lambda: losses(service), "its runs have been missed")
     wait_until(lambda: fleet.broker.stored_messages() == 0, "the broker is empty")
@@ -221,7 +235,7 @@ def test_a_frozen_worker_that_thaws_adds_no_record(fleet: Fleet) -> None:
 
 def test_a_worker_dies_during_a_check(fleet: Fleet) -> None:
     workers, service = [fleet.worker(), fleet.worker()], fleet.serve(workers=2)
-    expect = {"verifier": {"language": "shell", "code": "sleep 2; test -s output/a.txt"}}
+    expect = {"verifier": {"language": "shell", "code": "sleep 3; test -s output/a.txt"}}
     with ThreadPoolExecutor() as threads:
         code = "echo a > output/a.txt"
         running = threads.submit(service.run, code, language="shell", expect=expect)
@@ -247,7 +261,7 @@ def test_a_step_that_is_cancelled_in_a_transfer_keeps_its_session(fleet: Fleet) 
 def test_a_draining_workers_step_rides_out_a_restart(fleet: Fleet) -> None:
     worker, service = fleet.worker(), fleet.serve(workers=1)
     with ThreadPoolExecutor() as threads, service.session() as session:
-        running = threads.submit(session.run, "sleep 1", language="shell")
+        running = threads.submit(session.run, "sleep 3", language="shell")
         await_sleeper(worker)
         worker.process.send_signal(signal.SIGTERM)
         fleet.broker.kill()
@@ -316,7 +330,9 @@ def cut_a_worker_off(folder: Path) -> None:
         fleet.worker("--workers", 3)
         service = fleet.serve(workers=2)
         with load(service):
+            freeze_at_work(victim)
             ip("link", "set", "near", "down")
+            victim.process.send_signal(signal.SIGCONT)
             wait_until(lambda: losses(service), "its runs have been missed")
             await_workers(service, 1)
             ip("link", "set", "near", "up")

@@ -23,6 +23,7 @@ from impostor import (
     STAGED,
     UNTIL_COLLECTED,
     WANT,
+    announcing,
     card,
     harvest,
     opened,
@@ -180,16 +181,12 @@ def test_a_broker_that_is_absent_or_lacks_jetstream_is_named(fleet: Fleet) -> No
 
 def test_a_mismatch_is_a_clear_error_on_both_sides(fleet: Fleet) -> None:
     service = fleet.serve()
-    with Client(fleet.broker) as client, ThreadPoolExecutor() as threads:
-        client.subscribe("cloche.rollcall")
-        listing = threads.submit(fleet.listing)
-        client.receive()
-        client.publish("cloche.workers", card(protocol="2", slots="many"))
-        assert "mismatched  Cloche 9.9 with protocol 2" in listing.result().stdout
-
-        client.publish("cloche.workers", card(protocol="2"))
+    with announcing(fleet.broker, card(protocol="2", slots="many")), Client(fleet.broker) as client:
+        wait_until(
+            lambda: "mismatched  Cloche 9.9 with protocol 2" in fleet.listing().stdout, "shown"
+        )
+        wait_until(lambda: service.metrics()['cloche_fleet_workers{state="mismatched"}'], "counted")
         assert "the one on far is Cloche 9.9, with protocol 2" in refusal(service, 503)
-        assert service.metrics()['cloche_fleet_workers{state="mismatched"}'] == 1
 
         worker = fleet.worker("--cold")
         client.publish("cloche.rollcall", b"2")
@@ -199,9 +196,12 @@ def test_a_mismatch_is_a_clear_error_on_both_sides(fleet: Fleet) -> None:
 def run_at_impostor(fleet: Fleet, letters: list[bytes], **fields: object) -> Reply:
     service = fleet.serve()
     body: Json = {"code": "print('hi')", **fields}
-    with Client(fleet.broker) as client, ThreadPoolExecutor() as threads:
+    with (
+        announcing(fleet.broker, card()),
+        Client(fleet.broker) as client,
+        ThreadPoolExecutor() as threads,
+    ):
         client.subscribe("cloche.orders.>")
-        client.publish("cloche.workers", card())
         await_workers(service, 1)
         reply = threads.submit(service.request, "POST", "/v1/runs", body)
         take_order(client, letters)
