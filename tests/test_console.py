@@ -154,6 +154,19 @@ def test_no_part_of_a_file_or_of_the_output_is_out_of_reach(console: Console) ->
     expect(console.page.locator(".file pre")).to_have_text(made)
 
 
+def test_what_failed_to_load_is_told_or_asked_for_again(console: Console) -> None:
+    for path in ("**/console/markup.html", "**/v1/environments"):
+        console.page.route(path, lambda route: route.abort())
+    with console.page.expect_event("requestfailed"):
+        console.page.reload()
+    console.run("open('output/a.html', 'w').write('<p>hello')")
+    expect(console.page.get_by_role("alert")).to_contain_text("its frame did not load")
+
+    console.page.unroute("**/v1/environments")
+    with console.page.expect_response("**/v1/environments"):
+        console.field("Environment").click()
+
+
 def test_a_figure_a_workbook_and_plain_files_are_shown(console: Console) -> None:
     start_example(console, "A matplotlib figure")
     expect(console.page.get_by_alt_text("figure-1.png")).to_be_visible()

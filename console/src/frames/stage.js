@@ -72,6 +72,7 @@ export function perform(draw, canBeDark = true) {
     if (sender !== parent) return;
     if (port) order = { source: data.source, port };
     if (!order) return;
+    port?.postMessage(null);
 
     // Colours of its own were chosen for white, and may not show on anything else.
     const isDark = data.isDark && canBeDark && !NAMES_A_COLOUR.test(order.source);

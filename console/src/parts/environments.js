@@ -6,12 +6,16 @@ import { h } from "../dom.js";
 export class EnvironmentChoice {
   element = h("select", {}, h("option", { value: "" }, "Default"));
 
-  // Without the list, there is still the default, and a run will say what is wrong.
   constructor() {
+    this.#load();
+  }
+
+  // Without the list, there is still the default, and a run will say what is wrong.
+  #load() {
     json("v1/environments").then(
       /** @param {{environments: import("../types.js").Environment[]}} reply */
       ({ environments }) => environments.forEach((one) => one.default || this.#offer(one.name)),
-      () => {},
+      () => this.element.addEventListener("click", () => this.#load(), { once: true }),
     );
   }
 

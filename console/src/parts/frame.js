@@ -4,6 +4,7 @@
 import { busy, failure, fill, h } from "../dom.js";
 
 const MAX_HEIGHT = 720;
+const ANSWER_MS = 10_000;
 
 /** @type {Record<string, string>} */
 const FRAMES = {
@@ -44,8 +45,13 @@ export function frameView(title, mediaType, source) {
 
   frame.addEventListener("load", () => {
     const { port1, port2 } = new MessageChannel();
+    const unanswered = () => fill(status, failure("It can't be drawn: its frame did not load."));
 
+    // A frame that failed to load says "load" too. One that did acknowledges with null.
+    const timer = setTimeout(unanswered, ANSWER_MS);
     port1.onmessage = ({ data }) => {
+      clearTimeout(timer);
+      if (data === null) return;
       frame.hidden = typeof data !== "number";
       fill(status, frame.hidden && failure(`It can't be drawn: ${String(data).slice(0, 500)}`));
       if (!frame.hidden) frame.style.height = `${Math.min(data, MAX_HEIGHT)}px`;
