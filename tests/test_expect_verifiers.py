@@ -1,5 +1,7 @@
 """The caller's verifier, and its distance from the code that it checks."""
 
+import re
+
 import pytest
 
 from expecting import ORDERS, assert_outcome, check, failures, inputs_of
@@ -113,7 +115,7 @@ for path in ("output/orders.csv", "orders.csv", "input/orders.csv"):
 
 
 def test_the_code_cannot_read_the_expectations(service: Service) -> None:
-    code = "env; cat; grep -rhs canary /workspace /tmp /dev/shm $HOME; true"
+    code = "env; cat; grep -rhsE 'canary in [iqv]' /workspace /tmp /dev/shm $HOME; true"
     expect = {
         "queries": [{"actual": "SELECT 'canary in query'", "expected": "SELECT 'canary in query'"}],
         "verifier": {"code": "'canary in verifier'"},
@@ -121,4 +123,4 @@ def test_the_code_cannot_read_the_expectations(service: Service) -> None:
     inputs = inputs_of({"a.txt": "canary in input\n"})
     result = service.run(code, language="shell", inputs=inputs, expect=expect)
     assert_outcome(result, "ok")
-    assert result["stdout_excerpt"].count("canary in") == 1
+    assert re.findall("canary in (input|query|verifier)", result["stdout_excerpt"]) == ["input"]

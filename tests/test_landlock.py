@@ -34,6 +34,8 @@ from test_denials import (
 )
 from test_isolation import attempt, parse_status, printed, running
 
+# Rather than the checkout's, which may be in /tmp, and a run has a /tmp of its own.
+HOST_FILE = next(filter(Path.exists, (Path("/var/lib/dpkg/status"), ROOT / "README.md")))
 WHO = "import os, time\nprint(os.getpid(), os.getuid(), os.getppid(), os.getcwd())\ntime.sleep(50)"
 
 
@@ -128,7 +130,7 @@ def test_a_program_that_clings_on_is_ended_with_its_children(
 
 def test_the_system_is_read_only_and_the_rest_is_closed(either: Service) -> None:
     given = ["/usr/bin/env", "/dev/urandom", "/proc/cpuinfo", "/proc/self/status"]
-    closed = ["/./etc/fstab", "/proc/cmdline", "/proc/kallsyms", "/dev/kmsg", f"/.{ROOT}/dev"]
+    closed = ["/./etc/fstab", "/proc/cmdline", "/proc/kallsyms", "/dev/kmsg", HOST_FILE]
     folders = ["'/'", "'/./etc'", "'/usr/lib'", "'/./tmp'", "'/./dev/shm'", "'..'", "sys.prefix"]
 
     assert set(attempt(either, *(f"open('{path}')" for path in given))) == {"done"}
@@ -474,7 +476,7 @@ def test_files_are_judged_as_with_namespaces(container: Service, language: str) 
         return container.run(code, language=language, inputs=ORDERS)
 
     assert_no_event(run(READERS, "/workspace/input/orders.csv"))
-    assert_denied(run(READERS, f"/.{ROOT}/README.md"), "filesystem", "README.md")
+    assert_denied(run(READERS, str(HOST_FILE)), "filesystem", HOST_FILE.name)
     for path in ["input/order.csv", "/tmp/none.csv", "/mnt/data/orders.csv"]:
         assert_no_event(run(READERS, path), "code_error")
     for path in ["/mnt/data/chart.png", "/usr/chart.png"]:
