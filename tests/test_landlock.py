@@ -131,7 +131,8 @@ def test_a_program_that_clings_on_is_ended_with_its_children(
 def test_the_system_is_read_only_and_the_rest_is_closed(either: Service) -> None:
     given = ["/usr/bin/env", "/dev/urandom", "/proc/cpuinfo", "/proc/self/status"]
     closed = ["/./etc/fstab", "/proc/cmdline", "/proc/kallsyms", "/dev/kmsg", HOST_FILE]
-    folders = ["'/'", "'/./etc'", "'/usr/lib'", "'/./tmp'", "'/./dev/shm'", "'..'", "sys.prefix"]
+    folders = ["'/'", "'/./etc'", "'/usr/lib'", "'/./tmp'", "'/./dev/shm'", "'..'"]
+    folders.append("'/.' + sys.prefix")
 
     assert set(attempt(either, *(f"open('{path}')" for path in given))) == {"done"}
     assert set(
