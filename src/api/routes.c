@@ -42,7 +42,8 @@ static Reply environments(Exchange *exchange)
 
 static Reply metrics(Exchange *exchange)
 {
-    char *text = telemetry_metrics(exchange->telemetry, runner_load(exchange->runner));
+    char *text = telemetry_metrics(exchange->telemetry, runner_load(exchange->runner),
+                                   exchange->config->workers);
 
     return exchange_send(exchange, MHD_HTTP_OK,
                          MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE),

@@ -135,7 +135,7 @@ static void add_fleet(Buffer *out, const Fleet *fleet)
     add_plain(out, "broker_connected", "gauge", "Whether the broker answers.", fleet->has_broker);
 }
 
-char *telemetry_metrics(Telemetry *telemetry, RunnerLoad load)
+char *telemetry_metrics(Telemetry *telemetry, RunnerLoad load, uint64_t workers)
 {
     Buffer out = { 0 };
 
@@ -163,7 +163,7 @@ char *telemetry_metrics(Telemetry *telemetry, RunnerLoad load)
                   &telemetry->wait);
     add_plain(&out, "runs_active", "gauge", "Runs that are at work.", load.queue.at_work);
     add_plain(&out, "queue_length", "gauge", "Runs that are waiting.", load.queue.waiting);
-    add_plain(&out, "workers", "gauge", "Runs that may be at work at once.", load.workers);
+    add_plain(&out, "workers", "gauge", "Runs that may be at work at once.", workers);
     add_plain(&out, "sessions", "gauge", "Sessions that are alive.", load.sessions);
     add_plain(&out, "spares", "gauge", "Sandboxes that have been built ahead.", load.stock.spares);
     add_plain(&out, "rehearsals_due", "gauge", "Python spares that are yet to rehearse.",

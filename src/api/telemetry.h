@@ -38,4 +38,4 @@ void telemetry_note_task(Telemetry *telemetry, const Task *task);
 void telemetry_note_reply(Telemetry *telemetry, unsigned status);
 
 /* In Prometheus's text format, in a new string. */
-char *telemetry_metrics(Telemetry *telemetry, RunnerLoad load);
+char *telemetry_metrics(Telemetry *telemetry, RunnerLoad load, uint64_t workers);

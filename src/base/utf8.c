@@ -152,3 +152,12 @@ Bytes utf8_first(Bytes bytes)
     measure(bytes, &size);
     return bytes_head(bytes, size);
 }
+
+void utf8_copy_printable(char *array, size_t size, Bytes bytes)
+{
+    AUTO_FREE char *clean = utf8_printable(bytes);
+    Bytes kept = utf8_head(bytes_of(clean), size - 1);
+
+    memcpy(array, kept.data, kept.size);
+    array[kept.size] = '\0';
+}

@@ -14,6 +14,9 @@ void utf8_append(Buffer *out, Bytes bytes);
 /* The same as a string for one line of a terminal: a control character becomes a space. */
 char *utf8_printable(Bytes bytes);
 
+/* As much of that as fits in an array, cut between characters. */
+void utf8_copy_printable(char *array, size_t size, Bytes bytes);
+
 /* The first character of text that is not empty, or as much of one as is well-formed. */
 Bytes utf8_first(Bytes bytes);
 

@@ -49,15 +49,8 @@ void card_write(const Card *card, Bytes offers, Buffer *out)
     buffer_append(out, offers);
 }
 
-#define READ_TEXT(object, key, array) read_text(object, key, array, sizeof(array))
-
-static void read_text(const json_t *object, const char *key, char *array, size_t size)
-{
-    AUTO_FREE char *clean = utf8_printable(bytes_of(json_text_at(object, key)));
-    Bytes kept = utf8_head(bytes_of(clean), size - 1);
-
-    snprintf(array, size, "%.*s", (int)kept.size, kept.data);
-}
+#define READ_TEXT(object, key, array)                                                              \
+    utf8_copy_printable(array, sizeof(array), bytes_of(json_text_at(object, key)))
 
 static bool read_details(const json_t *object, Card *card)
 {

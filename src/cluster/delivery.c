@@ -7,7 +7,6 @@
 
 enum {
     MAX_HOLDINGS = 1 << 20,
-    MAX_LISTED_REJECTIONS = 1000,
     SECOND_NS = 1000000000,
 };
 
@@ -42,7 +41,7 @@ static void carry_holdings(Wire *wire, Holdings *holdings)
         holdings_close(holdings);
 }
 
-static void carry_gleaning(Wire *wire, Gleaning *gleaning)
+void carry_gleaning(Wire *wire, Gleaning *gleaning)
 {
     wire_list(wire, &gleaning->policy.allowed_kinds);
     wire_list(wire, &gleaning->policy.forbidden_types);
@@ -66,11 +65,6 @@ void gleaning_write(Wire *wire, const Collection *collection)
     }
     carry_gleaning(wire, &gleaning);
     free(before->items);
-}
-
-void gleaning_read(Wire *wire, Gleaning *gleaning)
-{
-    carry_gleaning(wire, gleaning);
 }
 
 void gleaning_free(Gleaning *gleaning)

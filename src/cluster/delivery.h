@@ -14,7 +14,7 @@ typedef struct Gleaning {
 } Gleaning;
 
 void gleaning_write(Wire *wire, const Collection *collection);
-void gleaning_read(Wire *wire, Gleaning *gleaning);
+void carry_gleaning(Wire *wire, Gleaning *gleaning);
 void gleaning_free(Gleaning *gleaning);
 
 /* Sends HARVEST and its files. After a failure the line is of no more use. */

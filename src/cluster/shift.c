@@ -69,15 +69,6 @@ static int fail(const Shift *shift, const Place *place, Error *err)
     return letter_send_failure(shift->line, err, &place->report, err);
 }
 
-static void add_covered(StrList *hosts, const StrList *some, const StrList *cover)
-{
-    HostRule rule;
-
-    for (size_t i = 0; i < some->count; i++)
-        if (host_rule_parse(some->items[i], &rule) && host_rules_cover(cover, &rule))
-            strlist_add(hosts, some->items[i]);
-}
-
 /* A worker that has hosts of its own allows only what both allow. Landlock allows none. */
 static int restrict_hosts(const RunConfig *config, Commission *commission, Error *err)
 {
@@ -87,8 +78,8 @@ static int restrict_hosts(const RunConfig *config, Commission *commission, Error
         AUTO(strlist_free) StrList services = commission->network.hosts;
 
         commission->network.hosts = (StrList){ 0 };
-        add_covered(&commission->network.hosts, &services, own);
-        add_covered(&commission->network.hosts, own, &services);
+        host_rules_add_covered(&commission->network.hosts, &services, own);
+        host_rules_add_covered(&commission->network.hosts, own, &services);
     }
     if (request_check_hosts("network.allow", &commission->request.allowed_hosts,
                             &commission->network.hosts, err) < 0)
@@ -224,7 +215,7 @@ static int collect(Shift *shift, Letter *letter, Error *err)
     Collection collection = { workshop->store, &gleaning.policy, request, &claim,
                               shift->is_session ? &gleaning.before : NULL };
 
-    gleaning_read(&letter->wire, &gleaning);
+    carry_gleaning(&letter->wire, &gleaning);
     if (letter_check(letter, LETTER_COLLECT, err) < 0 || place->progress == PROGRESS_STAGED)
         return out_of_turn(err);
     if (place->progress == PROGRESS_NONE)

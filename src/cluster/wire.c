@@ -1,6 +1,5 @@
 #include "cluster/wire.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "base/utf8.h"
@@ -149,12 +148,8 @@ void wire_chars(Wire *wire, char *array, size_t size)
 {
     Bytes bytes = wire_bytes(wire, bytes_of(wire->is_reading ? "" : array), size - 1);
 
-    if (!wire->is_reading)
-        return;
-
-    AUTO_FREE char *clean = utf8_printable(bytes);
-    Bytes kept = utf8_head(bytes_of(clean), size - 1);
-    snprintf(array, size, "%.*s", (int)kept.size, kept.data);
+    if (wire->is_reading)
+        utf8_copy_printable(array, size, bytes);
 }
 
 void wire_word(Wire *wire, const char **word, const char *const *words)

@@ -7,8 +7,6 @@
 #include "base/alloc.h"
 #include "base/utf8.h"
 
-enum { MAX_LISTED_REJECTIONS = 1000 };
-
 static const struct {
     const char *name;
     const char *next;

@@ -50,6 +50,8 @@ typedef enum Phase {
     PHASE_COUNT,
 } Phase;
 
+enum { MAX_LISTED_REJECTIONS = 1000 };
+
 typedef struct RejectedFile {
     char *name;
     Rejection rejection;

@@ -115,8 +115,7 @@ Sessions *runner_sessions(Runner *runner)
 
 RunnerLoad runner_load(Runner *runner)
 {
-    return (RunnerLoad){ queue_load(&runner->queue), runner->config->workers,
-                         runner->backend->stock(runner->backend),
+    return (RunnerLoad){ queue_load(&runner->queue), runner->backend->stock(runner->backend),
                          sessions_count(&runner->sessions, NULL) };
 }
 
@@ -129,12 +128,8 @@ void runner_add_default_hosts(const Runner *runner, RunRequest *request)
 {
     const StrList *allowed =
         &tenants_find(&runner->config->tenants, request->tenant)->allowed_hosts;
-    const StrList *chosen = &runner->config->default_hosts;
-    HostRule rule;
 
-    for (size_t i = 0; i < chosen->count; i++)
-        if (host_rule_parse(chosen->items[i], &rule) && host_rules_cover(allowed, &rule))
-            strlist_add(&request->allowed_hosts, chosen->items[i]);
+    host_rules_add_covered(&request->allowed_hosts, &runner->config->default_hosts, allowed);
 }
 
 int runner_check(Runner *runner, Error *err)

@@ -32,7 +32,6 @@ Sessions *runner_sessions(Runner *runner);
 
 typedef struct RunnerLoad {
     QueueLoad queue;
-    uint64_t workers;
     Stock stock;
     uint64_t sessions;
 } RunnerLoad;

@@ -137,3 +137,12 @@ bool host_address_is_public(const struct sockaddr *address)
         return !is_in(bytes + 12, inner_ipv4, ARRAY_SIZE(inner_ipv4));
     return is_in(bytes, &global_ipv6, 1) && !is_in(bytes, tunnels, ARRAY_SIZE(tunnels));
 }
+
+void host_rules_add_covered(StrList *hosts, const StrList *some, const StrList *cover)
+{
+    HostRule rule;
+
+    for (size_t i = 0; i < some->count; i++)
+        if (host_rule_parse(some->items[i], &rule) && host_rules_cover(cover, &rule))
+            strlist_add(hosts, some->items[i]);
+}

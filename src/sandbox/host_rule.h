@@ -23,3 +23,6 @@ bool host_rules_mention(const StrList *rules, const char *host);
 
 /* False for loopback, private, link-local, multicast and reserved addresses, however wrapped. */
 bool host_address_is_public(const struct sockaddr *address);
+
+/* Adds to `hosts` those of `some` that `cover` covers. */
+void host_rules_add_covered(StrList *hosts, const StrList *some, const StrList *cover);
