@@ -239,10 +239,13 @@ static StartOrder start_order(const Sandbox *sandbox, const Execution *execution
             sandbox->lot_id ? MAX(limits->disk_bytes, execution->command->scratch_bytes) : 0,
     };
 
-    order.is_under_way = sandbox->warm && !sandbox->lot_id && !sandbox->needs_mounts &&
-                         !order.flat && !order.with_proxy && !order.cpu_ms && !order.memory_bytes &&
-                         !order.processes && order.disk.bytes == sandbox->disk.bytes &&
-                         order.disk.inodes == sandbox->disk.inodes;
+    bool has_limits_to_set = sandbox->lot_id || !cgroup_has(cgroup, CONTROLLER_CPU_USAGE) ||
+                             order.memory_bytes || order.processes ||
+                             order.disk.bytes != sandbox->disk.bytes ||
+                             order.disk.inodes != sandbox->disk.inodes;
+
+    /* A warm run is timed here, and a flat layout may have thousands of mounts. */
+    order.is_awaited = has_limits_to_set || order.with_proxy || (order.flat && sandbox->warm);
     return order;
 }
 
@@ -257,7 +260,33 @@ static int prepare_init(const Supervisor *supervisor, const StartOrder *order, E
     return order->with_proxy ? proxy_listen(supervisor->execution->proxy, listener_fd, err) : 0;
 }
 
-/* Only when every limit is in force. If all that init has to do is keep the time, it hears last. */
+/* A limit so low that the program is already dead is for the ending to tell. */
+static bool has_failed(int status)
+{
+    return status < 0 && status != -EPIPE && status != -ECONNRESET;
+}
+
+/*
+ * Each wait for another process costs as much as a short program's start. So an init that has
+ * mounts to make, or the only clock, releases the program itself, and any other hears last. Our end
+ * of the gate stays open meanwhile, or a failure of init's would release the program too.
+ */
+static int hand_over(const Supervisor *supervisor, const StartOrder *order, Error *err)
+{
+    const Command *command = supervisor->execution->command;
+    Sandbox *sandbox = supervisor->sandbox;
+    bool is_for_init =
+        !order->is_awaited && (sandbox->needs_mounts || !sandbox->warm || order->cpu_ms);
+
+    if (has_failed(is_for_init ? command_write(command, sandbox->gate_fd, err)
+                               : command_send(command, &sandbox->gate_fd, err)))
+        return error_return(err);
+    return order->is_awaited ? 0
+                             : message_send(sandbox->init_socket_fd, MESSAGE_START, order,
+                                            &sandbox->gate_fd, err);
+}
+
+/* Only when every limit is in force. */
 static int release_program(Supervisor *supervisor, Error *err)
 {
     Sandbox *sandbox = supervisor->sandbox;
@@ -265,21 +294,14 @@ static int release_program(Supervisor *supervisor, Error *err)
     StartOrder order = start_order(sandbox, supervisor->execution);
 
     if (cgroup_limit(&sandbox->cgroup, limits->memory_bytes, limits->processes, err) < 0 ||
-        (!order.is_under_way && prepare_init(supervisor, &order, err) < 0))
+        (order.is_awaited && prepare_init(supervisor, &order, err) < 0))
         return error_return(err);
     cgroup_read(&sandbox->cgroup, GAUGE_CPU_US, &supervisor->bases[GAUGE_CPU_US]);
     feed_stdin(supervisor);
     supervisor->released_us = clock_read_us(CLOCK_MONOTONIC);
     supervisor->deadline_ms = clock_now_ms() + supervisor->patience_ms +
                               limits->wall_ms * (order.is_patient ? MAX_STRETCH : 1);
-
-    /* A limit so low that the program is already dead is for the ending to tell. */
-    int status = command_send(supervisor->execution->command, &sandbox->gate_fd, err);
-    if (status < 0 && status != -EPIPE && status != -ECONNRESET)
-        return status;
-    return order.is_under_way
-               ? message_send(sandbox->init_socket_fd, MESSAGE_START, &order, NULL, err)
-               : 0;
+    return hand_over(supervisor, &order, err);
 }
 
 static bool is_disk_full(const Sandbox *sandbox)

@@ -166,14 +166,15 @@ typedef struct SessionOrder {
 
 enum { MAX_STRETCH = 8 }; /* times wall_ms */
 
+/* With the program's gate, if init is to release it. */
 typedef struct StartOrder {
     int pid;
     Resident resident; /* in a session, in place of that */
     bool flat;
-    bool with_proxy;   /* STARTED then brings a socket that listens inside */
-    bool is_under_way; /* there is nothing to prepare, and STARTED is not sent */
-    bool is_alone;     /* of a step: only its resident is released */
-    bool is_patient;   /* its clock stands while it waits for a core, up to MAX_STRETCH */
+    bool with_proxy; /* STARTED then brings a socket that listens inside */
+    bool is_awaited; /* or else STARTED is not sent; a step is always awaited */
+    bool is_alone;   /* of a step: only its resident is released */
+    bool is_patient; /* its clock stands while it waits for a core, up to MAX_STRETCH */
     DiskSize disk;
     uint64_t wall_ms;
     uint64_t cpu_ms;

@@ -105,9 +105,7 @@ static bool await_word(Steps *steps, Word *word, short from_cloche, uint64_t pat
                             { HELPER_SOCKET_FD, from_cloche, 0 },
                             { steps->freezer.children_fd, POLLIN, 0 } };
     uint64_t deadline_ms = clock_now_ms() + patience_ms + 1;
-    uint64_t check_ms = watchdog_is_needed(&steps->watchdog.order)
-                            ? clock_now_ms() + WATCHDOG_PERIOD_MS
-                            : UINT64_MAX;
+    uint64_t check_ms = watchdog_next_check_ms(&steps->watchdog.order);
     EndCause *cause = &steps->ending.cause;
 
     while (lodger->pid && *cause == END_BY_ITSELF) {
@@ -128,7 +126,7 @@ static bool await_word(Steps *steps, Word *word, short from_cloche, uint64_t pat
             *cause = END_WALL;
         } else if (clock_now_ms() >= check_ms) {
             *cause = watchdog_check(&steps->watchdog);
-            check_ms = clock_now_ms() + WATCHDOG_PERIOD_MS;
+            check_ms = watchdog_next_check_ms(&steps->watchdog.order);
         }
     }
     return false;

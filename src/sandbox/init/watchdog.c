@@ -16,7 +16,9 @@
 #include "sandbox/layout.h"
 
 enum {
-    REST_PER_WALK = 4,           /* so measuring many files takes a fifth of a core at most */
+    PERIOD_MS = 10,
+    CPU_PERIOD_MS = 50, /* with nothing else to watch: CPU time can't leap as the others can */
+    REST_PER_WALK = 4,  /* so measuring many files takes a fifth of a core at most */
     DISK_SLACK_BYTES = 64 << 10, /* a file system's own blocks count as a large file's */
     STEP_INODES = 8,             /* for its value and displays */
     FAR_OVER_BYTES = 256 << 20,
@@ -261,9 +263,16 @@ bool watchdog_is_far_over_disk(Watchdog *watchdog)
            watchdog->disk.inodes > limit.inodes + FAR_OVER_BYTES / KIB(4);
 }
 
-bool watchdog_is_needed(const StartOrder *order)
+static bool is_needed(const StartOrder *order)
 {
     return order->cpu_ms || order->memory_bytes || order->processes || order->file_bytes;
+}
+
+uint64_t watchdog_next_check_ms(const StartOrder *order)
+{
+    if (order->memory_bytes || order->processes || order->file_bytes)
+        return clock_now_ms() + PERIOD_MS;
+    return order->cpu_ms ? clock_now_ms() + CPU_PERIOD_MS : UINT64_MAX;
 }
 
 int watchdog_set_limits(int pid, uint64_t processes, uint64_t file_bytes, Error *err)
@@ -289,7 +298,7 @@ void watchdog_discount(Watchdog *watchdog, int pid)
 int watchdog_start(Watchdog *watchdog, const Lot *lot, const StartOrder *order, Error *err)
 {
     *watchdog = (Watchdog){ .lot = lot, .order = *order };
-    if (watchdog_is_needed(order))
+    if (is_needed(order))
         watchdog_discount(watchdog, order->pid);
     return watchdog_set_limits(order->pid, order->processes, order->file_bytes, err);
 }
@@ -300,7 +309,7 @@ void watchdog_begin_step(Watchdog *watchdog, const StartOrder *order)
     watchdog->base_disk = watchdog->disk;
     watchdog->cpu_us = watchdog->peak_memory_bytes = 0;
     watchdog->was_over_memory = watchdog->out_of_processes = false;
-    if (watchdog_is_needed(order)) {
+    if (is_needed(order)) {
         Census census = take_census(false, watchdog);
         watchdog->base_cpu_us = MAX(census.cpu_us, watchdog->seen_cpu_us);
     }
@@ -308,7 +317,7 @@ void watchdog_begin_step(Watchdog *watchdog, const StartOrder *order)
 
 void watchdog_end_step(Watchdog *watchdog, Ending *ending)
 {
-    if (watchdog_is_needed(&watchdog->order))
+    if (is_needed(&watchdog->order))
         watchdog_check(watchdog);
     judge_disk(watchdog, ending);
     ending->cpu_us = watchdog->cpu_us;

@@ -7,8 +7,6 @@
 #include "sandbox/lot.h"
 #include "sandbox/message.h"
 
-enum { WATCHDOG_PERIOD_MS = 10 };
-
 typedef struct Sighting {
     int pid;
     uint64_t cpu_us;
@@ -34,7 +32,8 @@ typedef struct Watchdog {
     uint64_t next_walk_us;
 } Watchdog;
 
-bool watchdog_is_needed(const StartOrder *order);
+/* UINT64_MAX if it has nothing to watch. */
+uint64_t watchdog_next_check_ms(const StartOrder *order);
 int watchdog_start(Watchdog *watchdog, const Lot *lot, const StartOrder *order, Error *err);
 
 /* In a session, these take the place of watchdog_start() and watchdog_finish(). */
