@@ -41,6 +41,7 @@ struct Berth {
     Isolation isolation;
     SandboxLimits session_limits;
     Proxy proxy;
+    bool is_last; /* of a one-shot run: no checks come after it */
 };
 
 /*
@@ -129,7 +130,6 @@ static int local_reserve(Backend *backend, const RunRequest *request, Berth *hos
     Local *local = (Local *)backend;
     Environment *environment;
 
-    (void)host;
     if (acquire(local, request->environment, &environment, err) < 0)
         return error_return(err);
 
@@ -145,13 +145,18 @@ static int local_reserve(Backend *backend, const RunRequest *request, Berth *hos
     **ret_berth = (Berth){ .local = local,
                            .request = request,
                            .environment = environment,
-                           .session_limits = request->limits.sandbox };
+                           .session_limits = request->limits.sandbox,
+                           .is_last = !host && !request->expect.json };
 
     /* A one-shot run waits in no queue, so its sandbox is begun while it is being recorded. */
     SandboxSpec spec = cold_spec(request);
-    if (local->config->is_one_shot)
-        sandbox_order(environment->supplier.launcher, &spec, &(*ret_berth)->sandbox, &(Error){ 0 });
-    return 0;
+    if (!local->config->is_one_shot)
+        return 0;
+    sandbox_order(environment->supplier.launcher, &spec, &(*ret_berth)->sandbox, &(Error){ 0 });
+    if (environment_await(environment, err) == 0)
+        return 0;
+    backend->close(TAKE_PTR(*ret_berth));
+    return error_return(err);
 }
 
 /* That of a step whose code was not run is still there. */
@@ -293,9 +298,12 @@ static int execute_run(Berth *berth, Execution execution, Report *report, Error 
     if (execution_run(berth->sandbox, &execution, report, err) < 0)
         return error_return(err);
 
-    /* Its init then takes the namespaces down while the files are being collected. */
-    if (programs->config->is_one_shot && !berth->sandbox->lot_id)
-        sandbox_kill(berth->sandbox);
+    /* The namespaces are then taken down while the files are being collected. */
+    if (!programs->config->is_one_shot || berth->sandbox->lot_id)
+        return 0;
+    sandbox_kill(berth->sandbox);
+    if (berth->is_last)
+        launcher_dismiss(berth->environment->supplier.launcher);
     return 0;
 }
 
