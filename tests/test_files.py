@@ -6,15 +6,17 @@ import hashlib
 import json
 import os
 import re
+import signal
 import socket
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 import pytest
 
 from harness import PATIENCE_SECONDS, Cloche, Json, Reply, Service, wait_until
+from test_lifecycle import descendants
 
 MIB = 1 << 20
 FORM = "multipart/form-data; boundary=BB"
@@ -278,6 +280,54 @@ def test_changing_a_lent_input_is_denied_as_for_a_copy(
     spawn = f"require('child_process').execFileSync('./{path}')"
     assert run(large, spawn, "javascript")["outcome"] == "code_error"
     assert warm.download(large) == LARGE
+
+
+@pytest.mark.parametrize(
+    ("language", "code"),
+    [
+        ("python", "print(len(open('input/a').read()))"),
+        ("javascript", "console.log(require('fs').readFileSync('input/a').length)"),
+        ("shell", "wc -c < input/a"),
+    ],
+)
+def test_a_program_waits_for_a_slow_init_to_mount_its_input(
+    cloche: Cloche, language: str, code: str
+) -> None:
+    with cloche.serve() as service, ThreadPoolExecutor() as threads:
+        inputs = as_input(upload(service, "a.txt", LARGE), "a")
+        wait_until(lambda: service.metrics()["cloche_spares"] == 8, "each shelf has its two")
+        inits = [pid for pid, name in descendants(service).items() if name == "init"]
+        assert inits
+
+        for init in inits:
+            os.kill(init, signal.SIGSTOP)
+        answer = threads.submit(service.run, code, language=language, inputs=inputs)
+        wait([answer], timeout=0.5)
+        for init in inits:
+            os.kill(init, signal.SIGCONT)
+        assert answer.result()["stdout_excerpt"] == f"{len(LARGE)}\n"
+
+
+def test_each_large_input_is_lent_as_itself_by_any_lender(cloche: Cloche) -> None:
+    def check(*names: str) -> None:
+        inputs = [entry for name in names for entry in as_input(files[name], name)]
+        result = service.run("stat -c %i input/a input/b", language="shell", inputs=inputs)
+        on_disk = [cloche.state / "files" / file["file_id"] for file in files.values()]
+        assert result["stdout_excerpt"].split() == [str(path.stat().st_ino) for path in on_disk]
+
+    with cloche.serve("--cold") as service:
+        files = {name: upload(service, "a.txt", LARGE + name.encode()) for name in "ab"}
+        check("a", "b")
+        check("b", "a")
+
+        (lender,) = (
+            pid
+            for pid, name in descendants(service).items()
+            if name == "cloche-launcher"
+            and Path(f"/proc/{pid}/cmdline").read_text().endswith("\0lend\0")
+        )
+        os.kill(lender, signal.SIGKILL)
+        check("a", "b")
 
 
 @pytest.mark.parametrize("size", [10, 5 * MIB])

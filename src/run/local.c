@@ -41,6 +41,7 @@ struct Berth {
     Isolation isolation;
     SandboxLimits session_limits;
     Proxy proxy;
+    int loan_fd;
     bool is_last; /* of a one-shot run: no checks come after it */
 };
 
@@ -146,6 +147,7 @@ static int local_reserve(Backend *backend, const RunRequest *request, Berth *hos
                            .request = request,
                            .environment = environment,
                            .session_limits = request->limits.sandbox,
+                           .loan_fd = staging_begin(&local->lender, request),
                            .is_last = !host && !request->expect.json };
 
     /* A one-shot run waits in no queue, so its sandbox is begun while it is being recorded. */
@@ -255,7 +257,8 @@ static int close_network(Berth *berth, int status, Report *report, Error *err)
 static int local_put_inputs(Berth *berth, const Cancel *cancel, Report *report, Error *err)
 {
     const RunRequest *request = berth->request;
-    Staging staging = { berth->sandbox, &berth->local->lender, &berth->proxy, request, cancel };
+    Staging staging = { berth->sandbox, &berth->local->lender, &berth->proxy, request,
+                        cancel,         &berth->loan_fd };
 
     if (request_is_step(request) && staging_prepare(&staging, err) < 0)
         return close_network(berth, error_return(err), report, err);
@@ -345,6 +348,7 @@ static int local_collect(Berth *berth, const Collection *collection, Harvest *ha
 static void local_close(Berth *berth)
 {
     proxy_stop(&berth->proxy);
+    fd_close(&berth->loan_fd);
     if (berth->sandbox && berth->sandbox->is_session)
         sandbox_free(berth->sandbox);
     else if (berth->sandbox)

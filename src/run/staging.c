@@ -65,13 +65,22 @@ static int keep_copy(int staged_fd, const Input *input, Error *err)
     return 0;
 }
 
+int staging_begin(Lender *lender, const RunRequest *request)
+{
+    for (size_t i = 0; i < request->input_count; i++)
+        if (input_may_be_lent(&request->inputs[i]))
+            return lender_ask_ahead(lender, request->inputs[i].host_path);
+    return -1;
+}
+
 static bool lend(const Staging *staging, const Input *input, const char *folder, int fd)
 {
     AUTO_CLOSE int mount_fd = -1;
     Error copy_instead;
 
     return !staging->sandbox->lot_id && input_may_be_lent(input) &&
-           lender_lend(staging->lender, input->host_path, fd, &mount_fd, &copy_instead) == 0 &&
+           lender_lend(staging->lender, input->host_path, fd, staging->loan_fd, &mount_fd,
+                       &copy_instead) == 0 &&
            sandbox_lend_input(staging->sandbox, folder, input->name, input->alias, mount_fd,
                               &copy_instead) == 0;
 }

@@ -12,7 +12,11 @@ typedef struct Staging {
     const Proxy *proxy;
     const RunRequest *request;
     const Cancel *cancel;
+    int *loan_fd; /* what staging_begin() gave */
 } Staging;
+
+/* Asks for the mount of the first large input, while the run is recorded. Gives a socket, or -1. */
+int staging_begin(Lender *lender, const RunRequest *request);
 
 /*
  * For a step, whose inputs may replace others. It does all that is likely to fail, the downloads

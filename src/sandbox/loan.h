@@ -19,5 +19,13 @@ typedef struct Lender {
 void lender_init(Lender *lender, const char *install_folder);
 void lender_destroy(Lender *lender);
 
-/* `fd` is the file at `path`, open. After any failure, copy it instead. Any thread may ask. */
-int lender_lend(Lender *lender, const char *path, int fd, int *ret_mount_fd, Error *err);
+/* Has a mount made meanwhile. Gives the socket that will bring it, or -1 if the lender is not free.
+ */
+int lender_ask_ahead(Lender *lender, const char *path);
+
+/*
+ * `fd` is the file at `path`, open. *answer_fd is such a socket or -1, and is closed. After any
+ * failure, copy the file instead. Any thread may ask.
+ */
+int lender_lend(Lender *lender, const char *path, int fd, int *answer_fd, int *ret_mount_fd,
+                Error *err);

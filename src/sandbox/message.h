@@ -139,6 +139,7 @@ typedef struct Jailed {
     bool is_held_fast; /* only SIGKILL gets it out of a call that Cloche is looking at */
 } Jailed;
 
+/* With the socket for the answer. */
 typedef struct Borrowing {
     char path[1016];
 } Borrowing;

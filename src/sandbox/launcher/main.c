@@ -216,19 +216,20 @@ static int lend(void)
     Borrowing borrowing;
     Error err;
 
-    if (unshare(CLONE_NEWUSER | CLONE_NEWNS) < 0) {
-        error_format(&err, errno, errno, "make a user namespace");
-        return message_send_failure(HELPER_SOCKET_FD, &err);
-    }
-    while (message_receive(HELPER_SOCKET_FD, MESSAGE_BORROW, &borrowing, NULL, &err) == 0) {
+    if (unshare(CLONE_NEWUSER | CLONE_NEWNS) < 0)
+        return EXIT_FAILURE;
+    for (;;) {
+        AUTO_CLOSE int answer_fd = -1;
         AUTO_CLOSE int mount_fd = -1;
 
+        if (message_receive(HELPER_SOCKET_FD, MESSAGE_BORROW, &borrowing, &answer_fd, &err) < 0)
+            return EXIT_SUCCESS;
         borrowing.path[sizeof(borrowing.path) - 1] = '\0';
-        if (mount_detach_read_only(borrowing.path, &mount_fd, &err) < 0 ||
-            message_send(HELPER_SOCKET_FD, MESSAGE_MOUNT, NULL, &mount_fd, &err) < 0)
-            return message_send_failure(HELPER_SOCKET_FD, &err);
+        if (mount_detach_read_only(borrowing.path, &mount_fd, &err) < 0)
+            message_send_failure(answer_fd, &err);
+        else
+            message_send(answer_fd, MESSAGE_MOUNT, NULL, &mount_fd, &err);
     }
-    return EXIT_SUCCESS;
 }
 
 int main(int argc, char **argv)
