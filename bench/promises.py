@@ -29,6 +29,7 @@ MIB = 1 << 20
 GIB = 1 << 30
 IDLE_S = 10
 SETTLING_S = 6
+MORE_RUNS = 3  # times as many, for a difference of two medians that is small beside their spread
 LIBRARIES = ("numpy", "pandas", "matplotlib", "scipy", "openpyxl", "sympy", "networkx")
 
 
@@ -136,7 +137,7 @@ def start_up(rig: Rig) -> Iterator[Finding]:
 
     with tempfile.TemporaryDirectory() as state, rig.bubblewrap.caller(HELLO) as call:
         calls = [partial(one_shot, state), partial(checked, call, rig.bubblewrap, HELLO)]
-        ours, theirs = map(median_ms, in_turns(calls, rig.runs))
+        ours, theirs = map(median_ms, in_turns(calls, rig.runs * MORE_RUNS))
     measured = f"{ours:.1f} ms against {theirs:.1f}: {ours - theirs:+.1f}"
     yield Finding("`cloche run`, against bubblewrap", measured, "+10 ms", ours - theirs <= 10)
 
@@ -181,7 +182,7 @@ def large_input(rig: Rig) -> Iterator[Finding]:
 
     trials = [reader(GIB), reader(1024)]
     os.sync()  # or the disk would be busy with the upload meanwhile
-    large, small = compare_requests(rig, trials, rig.runs)
+    large, small = compare_requests(rig, trials, rig.runs * MORE_RUNS)
     measured = f"{large:.2f} ms against {small:.2f}: {large - small:+.2f}"
     title = "An uploaded input of 1 GiB, against 1 KiB"
     yield Finding(title, measured, "+0.3 ms", large - small <= 0.3)
