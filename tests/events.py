@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
 
 from harness import Json, Service, wait_until
 
@@ -89,3 +90,14 @@ def await_record(service: Service, run_id: str) -> Json:
 def cancel(service: Service, run_id: str) -> None:
     reply = service.request("POST", f"/v1/runs/{run_id}/cancel")
     assert reply.status == 200, reply.body
+
+
+@contextmanager
+def sleeping_run(service: Service, headers: Json | None = None) -> Iterator[str]:
+    """Gives the id of a run that lasts until it is cancelled or the block is left."""
+    body = {"language": "shell", "code": "sleep 600", "stream": True}
+    with closing(service.connect()) as connection:
+        connection.request("POST", "/v1/runs", json.dumps(body), headers or {})
+        with connection.getresponse() as events:
+            assert events.readline() == b"event: start\n"
+            yield json.loads(events.readline().removeprefix(b"data: "))["run_id"]

@@ -9,7 +9,7 @@ import pytest
 
 from harness import Cloche, Service
 from model import EXAMPLE, ORDERS
-from test_docs import check_reply, named, validate
+from specification import check_reply, named, validate
 from test_files import upload
 from test_keys import Caller, make_key
 

@@ -7,8 +7,8 @@ import socket
 
 import pytest
 
+from events import sleeping_run
 from harness import Cloche, Json, Service
-from test_docs import sleeping_run
 from test_keys import make_key
 
 MARK = "<<RESULT>>"

@@ -12,7 +12,7 @@ from typing import Any
 import pytest
 
 from harness import PATIENCE_SECONDS, ROOT, Cloche, Json, Reply, Service, wait_until
-from test_docs import first_block
+from pages import first_block
 from test_keys import keys, make_key
 
 e2b = pytest.importorskip("e2b_code_interpreter")

@@ -9,8 +9,8 @@ from typing import Any
 
 import pytest
 
+from events import sleeping_run
 from harness import Cloche, Json, Service, wait_until
-from test_docs import sleeping_run
 
 fusion = pytest.importorskip("sandbox_fusion")
 pytestmark = pytest.mark.filterwarnings("ignore:The `dict` method is deprecated")
