@@ -8,6 +8,7 @@ import os
 import re
 import signal
 import socket
+import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
@@ -303,9 +304,13 @@ def test_a_program_waits_for_a_slow_init_to_mount_its_input(
             os.kill(init, signal.SIGSTOP)
         answer = threads.submit(service.run, code, language=language, inputs=inputs)
         wait([answer], timeout=0.5)
+        resumed = time.monotonic()
         for init in inits:
             os.kill(init, signal.SIGCONT)
-        assert answer.result()["stdout_excerpt"] == f"{len(LARGE)}\n"
+
+        result = answer.result()
+        assert result["stdout_excerpt"] == f"{len(LARGE)}\n"
+        assert result["resource_usage"]["wall_ms"] <= (time.monotonic() - resumed) * 1000 + 1
 
 
 def test_each_large_input_is_lent_as_itself_by_any_lender(cloche: Cloche) -> None:

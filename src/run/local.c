@@ -42,7 +42,6 @@ struct Berth {
     SandboxLimits session_limits;
     Proxy proxy;
     int loan_fd;
-    bool is_last; /* of a one-shot run: no checks come after it */
 };
 
 /*
@@ -131,6 +130,7 @@ static int local_reserve(Backend *backend, const RunRequest *request, Berth *hos
     Local *local = (Local *)backend;
     Environment *environment;
 
+    (void)host;
     if (acquire(local, request->environment, &environment, err) < 0)
         return error_return(err);
 
@@ -147,8 +147,7 @@ static int local_reserve(Backend *backend, const RunRequest *request, Berth *hos
                            .request = request,
                            .environment = environment,
                            .session_limits = request->limits.sandbox,
-                           .loan_fd = staging_begin(&local->lender, request),
-                           .is_last = !host && !request->expect.json };
+                           .loan_fd = staging_begin(&local->lender, request) };
 
     /* A one-shot run waits in no queue, so its sandbox is begun while it is being recorded. */
     SandboxSpec spec = cold_spec(request);
@@ -301,12 +300,9 @@ static int execute_run(Berth *berth, Execution execution, Report *report, Error 
     if (execution_run(berth->sandbox, &execution, report, err) < 0)
         return error_return(err);
 
-    /* The namespaces are then taken down while the files are being collected. */
-    if (!programs->config->is_one_shot || berth->sandbox->lot_id)
-        return 0;
-    sandbox_kill(berth->sandbox);
-    if (berth->is_last)
-        launcher_dismiss(berth->environment->supplier.launcher);
+    /* Its init then takes the namespaces down while the files are being collected. */
+    if (programs->config->is_one_shot && !berth->sandbox->lot_id)
+        sandbox_kill(berth->sandbox);
     return 0;
 }
 
@@ -348,7 +344,7 @@ static int local_collect(Berth *berth, const Collection *collection, Harvest *ha
 static void local_close(Berth *berth)
 {
     proxy_stop(&berth->proxy);
-    fd_close(&berth->loan_fd);
+    lender_forgo(&berth->local->lender, &berth->loan_fd);
     if (berth->sandbox && berth->sandbox->is_session)
         sandbox_free(berth->sandbox);
     else if (berth->sandbox)

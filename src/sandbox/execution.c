@@ -225,7 +225,8 @@ static StartOrder start_order(const Sandbox *sandbox, const Execution *execution
     const Cgroup *cgroup = &sandbox->cgroup;
     const SandboxLimits *limits = execution->limits;
     bool may_stall = execution->attendant->may_stall;
-    StartOrder order = {
+
+    return (StartOrder){
         .pid = sandbox->program.pid,
         .flat = execution->flat,
         .with_proxy = execution->proxy != NULL,
@@ -238,70 +239,70 @@ static StartOrder start_order(const Sandbox *sandbox, const Execution *execution
         .file_bytes =
             sandbox->lot_id ? MAX(limits->disk_bytes, execution->command->scratch_bytes) : 0,
     };
-
-    bool has_limits_to_set = sandbox->lot_id || !cgroup_has(cgroup, CONTROLLER_CPU_USAGE) ||
-                             order.memory_bytes || order.processes ||
-                             order.disk.bytes != sandbox->disk.bytes ||
-                             order.disk.inodes != sandbox->disk.inodes;
-
-    /* A warm run is timed here, and a flat layout may have thousands of mounts. */
-    order.is_awaited = has_limits_to_set || order.with_proxy || (order.flat && sandbox->warm);
-    return order;
 }
 
-static int prepare_init(const Supervisor *supervisor, const StartOrder *order, Error *err)
+/* With a gate, init releases the program as soon as it is ready. */
+static int prepare_init(Supervisor *supervisor, const StartOrder *order, int gate_fd, Error *err)
 {
     int socket_fd = supervisor->sandbox->init_socket_fd;
     AUTO_CLOSE int listener_fd = -1;
 
-    if (message_send(socket_fd, MESSAGE_START, order, NULL, err) < 0 ||
-        message_receive(socket_fd, MESSAGE_STARTED, NULL, &listener_fd, err) < 0)
+    if (message_send(socket_fd, MESSAGE_START, order, &gate_fd, err) < 0 ||
+        message_receive(socket_fd, MESSAGE_STARTED, &supervisor->released_us, &listener_fd, err) <
+            0)
         return error_return(err);
     return order->with_proxy ? proxy_listen(supervisor->execution->proxy, listener_fd, err) : 0;
 }
 
-/* A limit so low that the program is already dead is for the ending to tell. */
-static bool has_failed(int status)
-{
-    return status < 0 && status != -EPIPE && status != -ECONNRESET;
-}
+/* A wait for init takes as long as a short program does, and is avoided where it can be. */
+typedef enum Release {
+    RELEASE_AFTER_INIT,  /* it has a limit to put in force, or a listener to hand out */
+    RELEASE_BY_INIT,     /* it has mounts to make, or its own count to begin */
+    RELEASE_BEFORE_INIT, /* it only keeps the time, and hears last */
+} Release;
 
-/*
- * Each wait for another process costs as much as a short program's start. So an init that has
- * mounts to make, or the only clock, releases the program itself, and any other hears last. Our end
- * of the gate stays open meanwhile, or a failure of init's would release the program too.
- */
-static int hand_over(const Supervisor *supervisor, const StartOrder *order, Error *err)
+static Release choose_release(const Sandbox *sandbox, const StartOrder *order)
 {
-    const Command *command = supervisor->execution->command;
-    Sandbox *sandbox = supervisor->sandbox;
-    bool is_for_init =
-        !order->is_awaited && (sandbox->needs_mounts || !sandbox->warm || order->cpu_ms);
-
-    if (has_failed(is_for_init ? command_write(command, sandbox->gate_fd, err)
-                               : command_send(command, &sandbox->gate_fd, err)))
-        return error_return(err);
-    return order->is_awaited ? 0
-                             : message_send(sandbox->init_socket_fd, MESSAGE_START, order,
-                                            &sandbox->gate_fd, err);
+    if (sandbox->lot_id || order->with_proxy || order->memory_bytes || order->processes ||
+        !cgroup_has(&sandbox->cgroup, CONTROLLER_CPU_USAGE) ||
+        order->disk.bytes != sandbox->disk.bytes || order->disk.inodes != sandbox->disk.inodes)
+        return RELEASE_AFTER_INIT;
+    return sandbox->needs_mounts || order->flat || order->cpu_ms || !sandbox->warm
+               ? RELEASE_BY_INIT
+               : RELEASE_BEFORE_INIT;
 }
 
 /* Only when every limit is in force. */
 static int release_program(Supervisor *supervisor, Error *err)
 {
     Sandbox *sandbox = supervisor->sandbox;
+    const Command *command = supervisor->execution->command;
     const SandboxLimits *limits = supervisor->execution->limits;
     StartOrder order = start_order(sandbox, supervisor->execution);
+    Release release = choose_release(sandbox, &order);
 
     if (cgroup_limit(&sandbox->cgroup, limits->memory_bytes, limits->processes, err) < 0 ||
-        (order.is_awaited && prepare_init(supervisor, &order, err) < 0))
+        (release == RELEASE_AFTER_INIT && prepare_init(supervisor, &order, -1, err) < 0))
         return error_return(err);
     cgroup_read(&sandbox->cgroup, GAUGE_CPU_US, &supervisor->bases[GAUGE_CPU_US]);
     feed_stdin(supervisor);
     supervisor->released_us = clock_read_us(CLOCK_MONOTONIC);
     supervisor->deadline_ms = clock_now_ms() + supervisor->patience_ms +
                               limits->wall_ms * (order.is_patient ? MAX_STRETCH : 1);
-    return hand_over(supervisor, &order, err);
+
+    /* A limit so low that the program is already dead is for the ending to tell. */
+    int status = release == RELEASE_BY_INIT ? command_write(command, sandbox->gate_fd, err)
+                                            : command_send(command, &sandbox->gate_fd, err);
+    if (status < 0 && status != -EPIPE && status != -ECONNRESET)
+        return status;
+    if (release == RELEASE_AFTER_INIT)
+        return 0;
+
+    /* Our end of the gate stays open, or a failure of init's would release the program too. */
+    if (release == RELEASE_BY_INIT)
+        return prepare_init(supervisor, &order, sandbox->gate_fd, err);
+    order.is_under_way = true;
+    return message_send(sandbox->init_socket_fd, MESSAGE_START, &order, NULL, err);
 }
 
 static bool is_disk_full(const Sandbox *sandbox)
@@ -334,7 +335,7 @@ static int release_step(Supervisor *supervisor, Error *err)
     supervisor->disk_began_full = is_disk_full(sandbox);
     supervisor->patience_ms = STEP_READY_PATIENCE_MS + STEP_END_PATIENCE_MS;
     supervisor->deadline_ms = clock_now_ms() + order.wall_ms + supervisor->patience_ms;
-    if (residents_give_leeway(sandbox, err) < 0 || prepare_init(supervisor, &order, err) < 0)
+    if (residents_give_leeway(sandbox, err) < 0 || prepare_init(supervisor, &order, -1, err) < 0)
         return error_return(err);
     return sandbox->gate_fd < 0 ? 0 : command_send(execution->command, &sandbox->gate_fd, err);
 }

@@ -11,6 +11,9 @@
 #include "base/process.h"
 #include "sandbox/launcher.h"
 
+/* Each holds a descriptor in flight, of which a user may have only so many. */
+enum { MAX_ASKED_AHEAD = 16 };
+
 void lender_init(Lender *lender, const char *install_folder)
 {
     *lender = (Lender){ install_folder, .socket_fd = -1 };
@@ -87,16 +90,23 @@ int lender_ask_ahead(Lender *lender, const char *path)
 
     if (pthread_mutex_trylock(&lender->mutex) != 0)
         return -1;
-    if (lender->pid > 0 && ask(lender, path, &answer_fd, &(Error){ 0 }) < 0)
+    if (lender->pid > 0 && lender->asked_ahead < MAX_ASKED_AHEAD &&
+        ask(lender, path, &answer_fd, &(Error){ 0 }) < 0)
         fd_close(&answer_fd);
+    lender->asked_ahead += answer_fd >= 0;
     pthread_mutex_unlock(&lender->mutex);
     return answer_fd;
+}
+
+void lender_forgo(Lender *lender, int *answer_fd)
+{
+    lender->asked_ahead -= *answer_fd >= 0;
+    fd_close(answer_fd);
 }
 
 int lender_lend(Lender *lender, const char *path, int fd, int *answer_fd, int *ret_mount_fd,
                 Error *err)
 {
-    AUTO_CLOSE int early_fd = fd_take(answer_fd);
     struct stat wanted;
 
     /* To the host, a sandbox's user is the one who started Cloche, or nobody if that was root. */
@@ -105,7 +115,10 @@ int lender_lend(Lender *lender, const char *path, int fd, int *answer_fd, int *r
         return error_set(err, EACCES, "a sandbox could not read %s", path);
     if (strlen(path) >= sizeof(Borrowing))
         return error_set(err, ENAMETOOLONG, "the path %s is too long", path);
-    if (early_fd >= 0 && take(early_fd, &wanted, ret_mount_fd, err) == 0)
+
+    bool has_come = *answer_fd >= 0 && take(*answer_fd, &wanted, ret_mount_fd, err) == 0;
+    lender_forgo(lender, answer_fd);
+    if (has_come)
         return 0;
 
     /* One that has died, or whose view of the host's mounts has grown old, is replaced. */

@@ -33,7 +33,7 @@ typedef enum MessageType {
     MESSAGE_JAIL,
     MESSAGE_JAILED,
     MESSAGE_START,
-    MESSAGE_STARTED,
+    MESSAGE_STARTED, /* when init began to time the run, in microseconds of CLOCK_MONOTONIC */
     MESSAGE_KILL,
     MESSAGE_ENDED,
     MESSAGE_FETCH,
@@ -172,10 +172,10 @@ typedef struct StartOrder {
     int pid;
     Resident resident; /* in a session, in place of that */
     bool flat;
-    bool with_proxy; /* STARTED then brings a socket that listens inside */
-    bool is_awaited; /* or else STARTED is not sent; a step is always awaited */
-    bool is_alone;   /* of a step: only its resident is released */
-    bool is_patient; /* its clock stands while it waits for a core, up to MAX_STRETCH */
+    bool with_proxy;   /* STARTED then brings a socket that listens inside */
+    bool is_under_way; /* there is nothing to prepare, and STARTED is not sent */
+    bool is_alone;     /* of a step: only its resident is released */
+    bool is_patient;   /* its clock stands while it waits for a core, up to MAX_STRETCH */
     DiskSize disk;
     uint64_t wall_ms;
     uint64_t cpu_ms;

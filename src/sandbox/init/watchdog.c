@@ -17,8 +17,7 @@
 
 enum {
     PERIOD_MS = 10,
-    CPU_PERIOD_MS = 50, /* with nothing else to watch: CPU time can't leap as the others can */
-    REST_PER_WALK = 4,  /* so measuring many files takes a fifth of a core at most */
+    REST_PER_WALK = 4,           /* so measuring many files takes a fifth of a core at most */
     DISK_SLACK_BYTES = 64 << 10, /* a file system's own blocks count as a large file's */
     STEP_INODES = 8,             /* for its value and displays */
     FAR_OVER_BYTES = 256 << 20,
@@ -270,9 +269,7 @@ static bool is_needed(const StartOrder *order)
 
 uint64_t watchdog_next_check_ms(const StartOrder *order)
 {
-    if (order->memory_bytes || order->processes || order->file_bytes)
-        return clock_now_ms() + PERIOD_MS;
-    return order->cpu_ms ? clock_now_ms() + CPU_PERIOD_MS : UINT64_MAX;
+    return is_needed(order) ? clock_now_ms() + PERIOD_MS : UINT64_MAX;
 }
 
 int watchdog_set_limits(int pid, uint64_t processes, uint64_t file_bytes, Error *err)
