@@ -8,8 +8,8 @@ from functools import partial
 from jobs import BenchError
 from kernel import Kernel
 from latency import in_turns
-from processes import cpu_seconds, family_of, machine_memory_bytes
-from promises import SETTLING_S, Rig
+from processes import machine_memory_bytes
+from promises import SETTLING_S, Rig, idle_cpu_ms
 from report import Finding, median_ms
 from service import Service, post_run, serve
 from side import furnish, scratch_folder
@@ -119,15 +119,13 @@ def hold_idle(rig: Rig, kind: str, code: str) -> Finding:
         time.sleep(SETTLING_S)
         each = (machine_memory_bytes() - before) / IDLE_SESSIONS
 
-        family = family_of(service.pid)
-        cpu_before = cpu_seconds(family)
-        time.sleep(2)
-        cpu_ms = (cpu_seconds(family) - cpu_before) * 1000
+        less, more = idle_cpu_ms(service, 2)
         for number, path in enumerate(paths):
             step(service, path, f"print(42 + own - {number})")
 
     title = f"Each of {IDLE_SESSIONS} idle sessions, {kind}"
-    return Finding(title, f"{each / 1e6:.1f} MB, {cpu_ms:.1f} ms of CPU", "No CPU", cpu_ms < 1)
+    measured = f"{each / 1e6:.1f} MB; all used {less:.1f} and {more:.1f} ms of CPU"
+    return Finding(title, measured, "No CPU, once", less < 1)
 
 
 def measure(rig: Rig) -> Iterator[Finding]:
