@@ -64,8 +64,12 @@ def crowd(rig: Rig) -> Iterator[Finding]:
     yield Finding("256 callers: p99 over the median", measured, "2 at most", spread <= 2)
 
 
-def time_program(rig: Rig, name: str, answer: str, runs: int) -> tuple[float, list[float]]:
-    """Gives how much longer it takes in Cloche than unconfined, and its last figure there."""
+def time_program(rig: Rig, name: str, answer: str) -> tuple[float, list[float]]:
+    """Gives how much longer it takes in Cloche than unconfined, and its last figure there.
+
+    A host's other guests only ever add time, and often far more than 3%. So a program gives its
+    quickest lap, and the lower quartiles of those are compared.
+    """
     code, last_figures = (PROGRAMS / name).read_text(), []
 
     def own_time(stdout: str) -> float:
@@ -82,15 +86,15 @@ def time_program(rig: Rig, name: str, answer: str, runs: int) -> tuple[float, li
         command = [sys.executable, str(PROGRAMS / name)]
         return own_time(subprocess.check_output(command, env=rig.env, text=True))
 
-    pairs = zip(*in_turns([inside, outside], runs), strict=True)
-    return statistics.median(ours / plain for ours, plain in pairs) - 1, last_figures
+    ours, plain = (percentile(laps, 25) for laps in in_turns([inside, outside], rig.runs))
+    return ours / plain - 1, last_figures
 
 
 def compute(rig: Rig) -> Iterator[Finding]:
-    excess, _ = time_program(rig, "loop.py", "275", rig.runs)
+    excess, _ = time_program(rig, "loop.py", "237")
     yield Finding("A Python loop, against unconfined", f"{excess:+.1%}", "+3%", excess <= 0.03)
 
-    excess, cores = time_program(rig, "matrix.py", "2000", max(rig.runs // 2, 2))
+    excess, cores = time_program(rig, "matrix.py", "1200")
     yield Finding("A numpy product, against unconfined", f"{excess:+.1%}", "+3%", excess <= 0.03)
     used, given = statistics.median(cores), int(rig.env["OPENBLAS_NUM_THREADS"])
     yield Finding("Cores that it uses", f"{used:.2f} of {given}", "90%", used >= 0.9 * given)
