@@ -144,15 +144,6 @@ static int open_ways(Environment *environment, const RunConfig *config, Error *e
     return 0;
 }
 
-int environment_await(const Environment *environment, Error *err)
-{
-    if (launcher_await(environment->supplier.launcher, err) == 0)
-        return 0;
-    isolation_offer_other_mode(environment->programs.config, err);
-    err->code = EIO;
-    return error_return(err);
-}
-
 static int launch(Environment *environment, const CgroupTree *cgroups, Error *err)
 {
     const RunConfig *config = environment->programs.config;
@@ -162,8 +153,6 @@ static int launch(Environment *environment, const CgroupTree *cgroups, Error *er
                      &supplier->launcher, err) < 0)
         return isolation_offer_other_mode(config, err);
     environment->programs.yard = launcher_yard(supplier->launcher);
-    if (!config->is_one_shot && environment_await(environment, err) < 0)
-        return error_return(err);
     return pool_add(environment->pool, supplier, err);
 }
 

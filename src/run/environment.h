@@ -30,9 +30,6 @@ int environment_new(const RunConfig *config, const char *name, const CgroupTree 
                     Pool *pool, Environment **ret_environment, Error *err);
 void environment_release(Environment *environment);
 
-/* That of a one-shot run comes while its launcher is starting. This says whether it has. */
-int environment_await(const Environment *environment, Error *err);
-
 /* Whether nothing has been installed, removed or replaced since it was made. It takes a few stats.
  */
 bool environment_is_current(const Environment *environment);

@@ -55,9 +55,7 @@ int isolation_try_namespaces(const RunConfig *config, Error *err)
     if (launcher_new(&root, &no_cgroups, &no_yard, &launcher, err) < 0)
         return error_return(err);
 
-    int status = launcher_await(launcher, err);
-    if (status == 0)
-        status = sandbox_new(launcher, &spec, &sandbox, err);
+    int status = sandbox_new(launcher, &spec, &sandbox, err);
     sandbox_free(sandbox);
     launcher_free(launcher);
     return status;

@@ -151,13 +151,9 @@ static int local_reserve(Backend *backend, const RunRequest *request, Berth *hos
 
     /* A one-shot run waits in no queue, so its sandbox is begun while it is being recorded. */
     SandboxSpec spec = cold_spec(request);
-    if (!local->config->is_one_shot)
-        return 0;
-    sandbox_order(environment->supplier.launcher, &spec, &(*ret_berth)->sandbox, &(Error){ 0 });
-    if (environment_await(environment, err) == 0)
-        return 0;
-    backend->close(TAKE_PTR(*ret_berth));
-    return error_return(err);
+    if (local->config->is_one_shot)
+        sandbox_order(environment->supplier.launcher, &spec, &(*ret_berth)->sandbox, &(Error){ 0 });
+    return 0;
 }
 
 /* That of a step whose code was not run is still there. */

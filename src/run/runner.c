@@ -21,18 +21,41 @@ static int check_hosts(const RunConfig *config, Error *err)
     return request_check_hosts("default-host", &config->default_hosts, &config->allowed_hosts, err);
 }
 
+typedef struct Connector {
+    const Runner *runner;
+    int status;
+    Error *err;
+} Connector;
+
+static void *connect_store(void *context)
+{
+    Connector *connector = context;
+    const RunConfig *config = connector->runner->config;
+    Store *store = connector->runner->store;
+
+    connector->status =
+        store_connect(store, config->install_folder, &config->store, connector->err);
+    return NULL;
+}
+
+/* A one-shot run waits for its environment and the database, so they get ready side by side. */
 static int start(Runner *runner, BackendMaker make_backend, Error *err)
 {
     const RunConfig *config = runner->config;
+    Connector connector = { runner, 0, err };
+    pthread_t thread;
 
     if (check_hosts(config, err) < 0 || store_new(config->state, &runner->store, err) < 0 ||
         make_backend(config, runner->store, &runner->queue, &runner->backend, err) < 0)
         return error_return(err);
 
-    /* A one-shot run waits for its launcher and the database, so they get ready side by side. */
-    if (config->is_one_shot)
+    if (config->is_one_shot && pthread_create(&thread, NULL, connect_store, &connector) == 0) {
         runner->backend->load(runner->backend);
-    return store_connect(runner->store, config->install_folder, &config->store, err);
+        pthread_join(thread, NULL);
+    } else {
+        connect_store(&connector);
+    }
+    return connector.status;
 }
 
 static int make_local(const RunConfig *config, Store *store, Queue *queue, Backend **ret_backend,

@@ -21,7 +21,6 @@ struct Launcher {
     pthread_mutex_t mutex;
     pid_t pid;
     int socket_fd;
-    bool is_starting; /* READY is still to be read */
 };
 
 int launcher_socket_pair(int type, int *ret_ours, int *ret_theirs, Error *err)
@@ -47,12 +46,9 @@ void launcher_dismiss(Launcher *launcher)
     Error already_gone;
 
     /* Or it would take Cloche for dead, and remove cgroups that other launchers still use. */
-    if (launcher->is_starting)
-        message_receive(launcher->socket_fd, MESSAGE_READY, NULL, NULL, &already_gone);
     if (launcher->socket_fd >= 0)
         message_send(launcher->socket_fd, MESSAGE_KILL, NULL, NULL, &already_gone);
     fd_close(&launcher->socket_fd);
-    launcher->is_starting = false;
 }
 
 static void stop(Launcher *launcher)
@@ -73,16 +69,7 @@ static int start(Launcher *launcher, Error *err)
                       &launcher->pid, err) < 0)
         return error_return(err);
 
-    launcher->is_starting = true;
-    return 0;
-}
-
-static int await_ready(Launcher *launcher, Error *err)
-{
-    if (!launcher->is_starting)
-        return 0;
-
-    launcher->is_starting = false;
+    fd_close(&theirs);
     if (message_receive(launcher->socket_fd, MESSAGE_READY, NULL, NULL, err) < 0) {
         stop(launcher);
         return launcher_explain(launcher, err);
@@ -131,13 +118,6 @@ int launcher_new(const RootSpec *root, const CgroupTree *cgroups, const Yard *ya
     return 0;
 }
 
-int launcher_await(Launcher *launcher, Error *err)
-{
-    LOCK_GUARD(&launcher->mutex);
-
-    return await_ready(launcher, err);
-}
-
 void launcher_free(Launcher *launcher)
 {
     if (!launcher)
@@ -172,10 +152,6 @@ static int send_order(Launcher *launcher, const BuildOrder *order, int init_fd, 
     LOCK_GUARD(&launcher->mutex);
     const Yard *yard = &launcher->yard;
 
-    /* One that is starting finds the order when it is ready, or has left word why it is not. */
-    if (launcher->is_starting)
-        return message_send(launcher->socket_fd, MESSAGE_BUILD, order, &init_fd, err);
-
     /* Someone may have emptied /tmp. */
     bool has_lost_files = yard_is_used(yard) && access(yard->own, F_OK) < 0;
     if (launcher->socket_fd >= 0 && !has_lost_files) {
@@ -185,7 +161,7 @@ static int send_order(Launcher *launcher, const BuildOrder *order, int init_fd, 
     }
     stop(launcher);
     if ((has_lost_files && yard_make_folder(yard->folder, &(Yard){ 0 }, err) < 0) ||
-        start(launcher, err) < 0 || await_ready(launcher, err) < 0)
+        start(launcher, err) < 0)
         return error_wrap(err, "replace the launcher");
     return message_send(launcher->socket_fd, MESSAGE_BUILD, order, &init_fd, err);
 }

@@ -14,9 +14,6 @@ typedef struct Launcher Launcher;
 int launcher_new(const RootSpec *root, const CgroupTree *cgroups, const Yard *yard,
                  Launcher **ret_launcher, Error *err);
 
-/* Says whether a new one has got ready. A sandbox may be ordered before this, and nothing else. */
-int launcher_await(Launcher *launcher, Error *err);
-
 /* Has it end, and does not wait. Nothing may be asked of it afterwards. */
 void launcher_dismiss(Launcher *launcher);
 
