@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 from harness import Json, Service, wait_until
 
@@ -13,11 +13,18 @@ class Events:
     """One streamed run. Leaving `with` hangs up."""
 
     def __init__(
-        self, service: Service, code: str, path: str = "/v1/runs", **fields: object
+        self,
+        service: Service,
+        code: str,
+        path: str = "/v1/runs",
+        headers: Json | None = None,
+        **fields: object,
     ) -> None:
         self.connection = service.connect()
         body = json.dumps({"code": code, "stream": True, **fields})
-        self.connection.request("POST", path, body, {"Content-Type": "application/json"})
+        self.connection.request(
+            "POST", path, body, {"Content-Type": "application/json", **(headers or {})}
+        )
         self.response = self.connection.getresponse()
         assert self.response.status == 200, self.response.read()
 
@@ -95,9 +102,5 @@ def cancel(service: Service, run_id: str) -> None:
 @contextmanager
 def sleeping_run(service: Service, headers: Json | None = None) -> Iterator[str]:
     """Gives the id of a run that lasts until it is cancelled or the block is left."""
-    body = {"language": "shell", "code": "sleep 600", "stream": True}
-    with closing(service.connect()) as connection:
-        connection.request("POST", "/v1/runs", json.dumps(body), headers or {})
-        with connection.getresponse() as events:
-            assert events.readline() == b"event: start\n"
-            yield json.loads(events.readline().removeprefix(b"data: "))["run_id"]
+    with Events(service, "sleep 600", headers=headers, language="shell") as events:
+        yield events.run_id
