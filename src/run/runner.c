@@ -6,6 +6,7 @@
 #include "run/runner_internal.h"
 #include "run/verify.h"
 #include "sandbox/host_rule.h"
+#include "store/runs.h"
 
 static int check_hosts(const RunConfig *config, Error *err)
 {
@@ -35,6 +36,8 @@ static void *connect_store(void *context)
 
     connector->status =
         store_connect(store, config->install_folder, &config->store, connector->err);
+    if (connector->status == 0)
+        store_prepare_for_run(store);
     return NULL;
 }
 

@@ -32,6 +32,9 @@ void database_close(Database *database);
 int database_run(Database *database, const char *sql, const Value *values,
                  void (*on_row)(sqlite3_stmt *row, void *context), void *context, Error *err);
 
+/* Spares the first run of `sql`, which must be the very same string, its compiling. */
+void database_prepare(Database *database, const char *sql);
+
 int database_begin(Database *database, Error *err);
 
 /* Commits if `status` is not a failure, and otherwise rolls back and returns it. */

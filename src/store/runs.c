@@ -22,6 +22,13 @@
     "AND seq < ?4 AND " terms " AND (?5 IS NULL OR outcome = ?5) AND (?6 IS NULL OR user = ?6) "   \
     "AND (?7 IS NULL OR task_id = ?7) ORDER BY seq DESC LIMIT ?8"
 
+static const char insert_begun[] =
+    "INSERT INTO runs (id, tenant, user, task_id, owner, created_ms, facts, code, setup) "
+    "VALUES (?, ?, ?, ?, ?, ?, ?, ?, coalesce(?, ''))";
+static const char update_finished[] =
+    "UPDATE runs SET outcome = ?, facts = ?, result = ?, finished_ms = ? "
+    "WHERE id = ? AND outcome IS NULL RETURNING id";
+
 typedef struct Page {
     StoredRuns *runs;
     uint64_t limit;
@@ -40,6 +47,15 @@ static int commit_with_files(const Store *store, int status, const StoredRun *ru
     return 0;
 }
 
+void store_prepare_for_run(Store *store)
+{
+    LOCK_GUARD(&store->mutex);
+
+    database_prepare(store->database, insert_begun);
+    database_prepare(store->database, update_finished);
+    chain_prepare(store);
+}
+
 int store_begin_run(Store *store, const StoredRun *run, const StoredFiles *files, Error *err)
 {
     if (files_sync(store, files, err) < 0)
@@ -48,14 +64,12 @@ int store_begin_run(Store *store, const StoredRun *run, const StoredFiles *files
     LOCK_GUARD(&store->mutex);
     int status = database_begin(store->database, err);
     if (status >= 0)
-        status = database_run(
-            store->database,
-            "INSERT INTO runs (id, tenant, user, task_id, owner, created_ms, facts, code, setup) "
-            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, coalesce(?, ''))",
-            VALUES(TEXT(run->id.text), TEXT(run->tenant), TEXT(run->user), TEXT(run->task_id),
-                   INTEGER(store->owner), INTEGER(run->created_ms), TEXT(run->facts),
-                   TEXT(run->code), TEXT(run->setup)),
-            NULL, NULL, err);
+        status =
+            database_run(store->database, insert_begun,
+                         VALUES(TEXT(run->id.text), TEXT(run->tenant), TEXT(run->user),
+                                TEXT(run->task_id), INTEGER(store->owner), INTEGER(run->created_ms),
+                                TEXT(run->facts), TEXT(run->code), TEXT(run->setup)),
+                         NULL, NULL, err);
     return commit_with_files(store, status, run, files, err) < 0 ? error_wrap(err, "record the run")
                                                                  : 0;
 }
@@ -68,9 +82,7 @@ int store_finish_run(Store *store, const StoredRun *run, const StoredFiles *file
     LOCK_GUARD(&store->mutex);
     int status = database_begin(store->database, err);
     if (status >= 0)
-        status = database_run(store->database,
-                              "UPDATE runs SET outcome = ?, facts = ?, result = ?, finished_ms = ? "
-                              "WHERE id = ? AND outcome IS NULL RETURNING id",
+        status = database_run(store->database, update_finished,
                               VALUES(TEXT(run->outcome), TEXT(run->facts), TEXT(run->result),
                                      INTEGER(clock_unix_ms()), TEXT(run->id.text)),
                               NULL, NULL, err);

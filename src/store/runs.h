@@ -37,6 +37,9 @@ typedef struct RunFilter {
     uint64_t limit;
 } RunFilter;
 
+/* Compiles the statements of the next two, which the first run would otherwise wait for. */
+void store_prepare_for_run(Store *store);
+
 /* Each of these makes `files` known too, all or nothing. Finishing adds the run to the chain. */
 int store_begin_run(Store *store, const StoredRun *run, const StoredFiles *files, Error *err);
 int store_finish_run(Store *store, const StoredRun *run, const StoredFiles *files, Error *err);
