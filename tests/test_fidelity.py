@@ -89,6 +89,44 @@ a = A()
 r = weakref.ref(a, lambda _: print("gone"))
 weakref.finalize(a, print, "finalized")
 """,
+    "weakref-callback-from-elsewhere": """
+import os, weakref
+class A: pass
+os.a = A()
+os.s = weakref.ref(os.a, eval("lambda _: print('gone')", {"__name__": "helper"}))
+""",
+    "first-stdout-is-held": """
+import io, sys
+first, sys.stdout = sys.stdout, io.StringIO()
+first.write("no newline")
+""",
+    "finalizer-older-than-a-collection": """
+import gc
+f = open("output/a.txt", "w")
+f.write("kept")
+gc.collect()
+""",
+    "finalizer-older-than-many-objects": """
+f = open("output/a.txt", "w")
+f.write("kept")
+rows = [[] for _ in range(50_000)]
+""",
+    "watches-its-imports": """
+import builtins
+builtins.__import__ = lambda name, *_, **__: print("import", name)
+""",
+    "lazy-module-stays-asleep": """
+import importlib.util, sys
+spec = importlib.util.find_spec("this")
+spec.loader = importlib.util.LazyLoader(spec.loader)
+sys.modules["this"] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(sys.modules["this"])
+""",
+    "collector-sees-everything": """
+import gc
+mine = []
+print(gc.get_referrers(mine) == [globals()], gc.isenabled(), gc.get_threshold())
+""",
     "held-by-a-preloaded-module": """
 import json
 json.kept = open("output/held.txt", "w")
@@ -327,6 +365,16 @@ def inside(service: Service, language: str, code: str) -> Json:
 def test_python(service: Service, name: str, tmp_path: Path) -> None:
     expected = outside(sys.executable, "main.py", PYTHON[name], tmp_path)
     assert inside(service, "python", PYTHON[name]) == expected
+
+
+# Plain Python would lose what the frozen file holds.
+@pytest.mark.parametrize("service", ["warm", "cold"], indirect=True)
+@pytest.mark.parametrize("name", [name for name in PYTHON if name != "frozen-by-the-program"])
+def test_python_whose_globals_only_the_collector_frees(
+    service: Service, name: str, tmp_path: Path
+) -> None:
+    code = "def refers_to_the_globals(): pass\n" + PYTHON[name]
+    assert inside(service, "python", code) == outside(sys.executable, "main.py", code, tmp_path)
 
 
 @pytest.mark.parametrize("name", JAVASCRIPT)

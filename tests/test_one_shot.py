@@ -1,6 +1,7 @@
 """`cloche run` remembers what it has learned of a Python, and never beyond a change to it."""
 
 import json
+import marshal
 import subprocess
 import sys
 from pathlib import Path
@@ -78,3 +79,43 @@ def test_the_log_of_many_runs_stays_short(cloche: Cloche) -> None:
     assert "30 records" in subprocess.check_output(
         [cloche.binary, "runs", "verify", "--state", cloche.state], text=True
     )
+
+
+# Each collection says whether anything is frozen. The last is that of Python's ending.
+WATCHER = """
+import gc, os
+{}
+gc.callbacks.append(lambda *_, count=gc.get_freeze_count: os.write(1, b"%d" % (count() > 0)))
+"""
+
+
+@pytest.mark.parametrize(
+    ("made", "is_spared"),
+    [
+        ("", True),
+        ("import csv, json, logging", True),
+        ("with open('output/a.txt', 'w') as closed: pass", True),
+        ("left_open = open('output/a.txt', 'w')", False),
+        ("import mmap", False),
+    ],
+)
+def test_cycles_are_freed_only_if_anything_could_notice(
+    cloche: Cloche, made: str, is_spared: bool
+) -> None:
+    assert run(cloche, WATCHER.format(made))["stdout_excerpt"][-1] == "01"[is_spared]
+
+
+@pytest.mark.usefixtures("packages")
+@pytest.mark.parametrize("damage", ["missing", "stale", "foreign"])
+def test_a_shim_is_compiled_anew_if_its_bytecode_is_of_no_use(cloche: Cloche, damage: str) -> None:
+    (cached,) = cloche.state.glob("cache/bytecode/fault.*.pyc")
+    head = cached.read_bytes()[:16]
+    other = marshal.dumps(compile("describe = lambda _: ['Cached', *[''] * 5]", "", "exec"))
+    cached.write_bytes(head + other)
+    assert run(cloche, "1 / 0")["error"]["type"] == "Cached"
+
+    if damage == "missing":
+        cached.unlink()
+    else:
+        cached.write_bytes((head[:8] + bytes(8) if damage == "stale" else b"\0" + head[1:]) + other)
+    assert run(cloche, "1 / 0")["error"]["type"] == "ZeroDivisionError"

@@ -4,19 +4,24 @@ Cloche puts this folder first in PYTHONPATH. The program doesn't see that, unles
 children then get the help with charts too. The installation's own sitecustomize still runs.
 """
 
+import _imp
 import atexit
 import builtins
+import gc
 import io
+import marshal
 import os
 import sys
 import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from types import CodeType
     from typing import Any
 
 FOLDER = os.path.dirname(__file__)
 OWN = os.path.dirname(FOLDER)
+MAGIC = sys.modules["_frozen_importlib_external"].MAGIC_NUMBER
 ADJUSTMENTS = {
     "matplotlib._mathtext": ("fonts", "adjust_mathtext"),
     "matplotlib.font_manager": ("fonts", "adjust_font_manager"),
@@ -26,6 +31,7 @@ ADJUSTMENTS = {
 # The program's forks don't speak for the run.
 _main_pid = os.getpid()
 _loaded: "dict[str, dict[str, Any]]" = {}
+_first_builtins = dict(vars(builtins))
 
 
 def find_lot() -> str:
@@ -40,14 +46,34 @@ def in_lot(path: str) -> str:
     return lot + path
 
 
+def read(path: str) -> bytes:
+    with io.FileIO(path) as file:
+        return file.read()
+
+
+def code_of(name: str) -> "CodeType":
+    """probe.py has compiled the shims that any program may need, unless it could not write."""
+    path = f"{FOLDER}/{name}.py"
+    source = read(path)
+    try:
+        cached = read(f"{FOLDER}/__pycache__/{name}.{sys.implementation.cache_tag}.pyc")
+    except OSError:
+        cached = b""
+    source_hash = _imp.source_hash(int.from_bytes(MAGIC, "little"), source)
+    if cached[:4] != MAGIC or cached[8:16] != source_hash:
+        return compile(source, path, "exec")
+
+    code: CodeType = marshal.loads(cached[16:])
+    return code
+
+
 def load(name: str) -> "dict[str, Any]":
     """Another shim. It is not imported, since the program may have done anything to imports."""
     if name not in _loaded:
         shim: "dict[str, Any]" = {"__name__": "_cloche_" + name}  # noqa: UP037
-        shim["__builtins__"] = dict(vars(builtins))  # and it may yet do anything to these
+        shim["__builtins__"] = _first_builtins  # or to the present ones
         shim.update(OWN=OWN, in_lot=in_lot)
-        with io.FileIO(f"{FOLDER}/{name}.py") as source:
-            exec(compile(source.read(), source.name, "exec"), shim)
+        exec(code_of(name), shim)
         _loaded[name] = shim
     return _loaded[name]
 
@@ -123,9 +149,28 @@ def reside(gate: int) -> None:
     load("session")["Kernel"](gate).serve()
 
 
-def report_ending() -> None:
+class Witness:
+    """One is made before the program starts, and is older than any of the program's objects."""
+
+
+def spare_last_collections(witness: Witness, preloaded: int) -> None:
+    """Freeing every cycle is half of Python's ending, and matters only to what has a finalizer."""
+    if sys.stdout is not sys.__stdout__ or sys.stderr is not sys.__stderr__:
+        return  # the first ones are flushed only by being freed
+    finalizers = load("finalizers")
+    if finalizers["has_new_native_modules"](preloaded):
+        return
+    if not finalizers["find_finalizers"](gc.get_objects(0) + gc.get_objects(1), witness):
+        gc.freeze()
+
+
+def end_program(witness: Witness, preloaded: int) -> None:
     if os.getpid() == _main_pid:
         report_fault()
+    try:
+        spare_last_collections(witness, preloaded)
+    except Exception:  # whatever is odd here, CPython knows best what to make of it
+        pass
 
 
 def _step_aside() -> None:
@@ -148,7 +193,11 @@ def _start_program() -> None:
         os.environ["PYTHONPATH"] = callers_own
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
-    atexit.register(report_ending)  # the first, so it runs last
+
+    # All that there is becomes old, which leaves the young generations to the program.
+    gc.freeze()
+    gc.unfreeze()
+    atexit.register(end_program, Witness(), len(sys.modules))  # the first, so it runs last
     take_run_options()
 
 

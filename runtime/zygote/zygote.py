@@ -119,7 +119,7 @@ def take_command(wire: bytes) -> None:
 
 def prepare() -> dict[str, object]:
     """Does all that is the same for every program, and gives cloche_run what it needs."""
-    atexit.unregister(startup.report_ending)
+    atexit.unregister(startup.end_program)
     sys.excepthook = usual_hook
     for name in ("last_exc", "last_type", "last_value", "last_traceback"):
         vars(sys).pop(name, None)
@@ -139,7 +139,7 @@ def prepare() -> dict[str, object]:
         "report_fault": startup.report_fault,
         "list_objects": gc.get_objects,
         "plain_kinds": shutdown.PLAIN_KINDS,
-        "witness_kind": shutdown.Witness,
+        "witness_kind": startup.Witness,
         "can_skip_finalizing": shutdown.can_skip_finalizing,
         "unfreeze": gc.unfreeze,
     }
