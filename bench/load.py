@@ -11,7 +11,7 @@ from jobs import Job
 from processes import family_of, machine_cpu_seconds, memory_bytes
 from side import Call, Side, checked
 
-ROUNDS = 6
+ROUNDS = 10
 ROUND_S = 2
 REST_S = 0.5
 MEMORY_SAMPLE_S = 0.1

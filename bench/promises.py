@@ -30,7 +30,7 @@ MIB = 1 << 20
 GIB = 1 << 30
 IDLE_S = 10
 SETTLING_S = 6
-MORE_RUNS = 3  # times as many, for a difference of two medians that is small beside their spread
+MORE_RUNS = 3  # times as many, for a difference that is small beside the spread of the times
 LIBRARIES = ("numpy", "pandas", "matplotlib", "scipy", "openpyxl", "sympy", "networkx")
 
 
@@ -68,7 +68,7 @@ def time_program(rig: Rig, name: str, answer: str) -> tuple[float, list[float]]:
     """Gives how much longer it takes in Cloche than unconfined, and its last figure there.
 
     A host's other guests only ever add time, and often far more than 3%. So a program gives its
-    quickest lap, and the lower quartiles of those are compared.
+    quickest lap, and the lowest deciles of those are compared.
     """
     code, last_figures = (PROGRAMS / name).read_text(), []
 
@@ -86,7 +86,8 @@ def time_program(rig: Rig, name: str, answer: str) -> tuple[float, list[float]]:
         command = [sys.executable, str(PROGRAMS / name)]
         return own_time(subprocess.check_output(command, env=rig.env, text=True))
 
-    ours, plain = (percentile(laps, 25) for laps in in_turns([inside, outside], rig.runs))
+    laps = in_turns([inside, outside], rig.runs * MORE_RUNS)
+    ours, plain = (percentile(side, 10) for side in laps)
     return ours / plain - 1, last_figures
 
 
