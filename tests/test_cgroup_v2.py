@@ -13,8 +13,8 @@ import cgroups
 import hosts
 from cgroups import Cgroup, delegated_to
 from events import hold
+from family import find_descendant
 from harness import Cloche, Service, wait_until
-from test_lifecycle import find_descendant
 from test_recovery import kill
 
 pytestmark = pytest.mark.skipif(

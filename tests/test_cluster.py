@@ -21,13 +21,13 @@ from pathlib import Path
 import pytest
 
 from events import Events, cancel, hold, record
+from family import descendants
 from fleet import Client, Fleet, await_workers
 from fleet import fleet as fleet
 from harness import Cloche, Json, Service, wait_until
 from hosts import cloche_for
 from model import EXAMPLE, EXPECT, FORGETFUL, KEY, RIGHT, WORDING, Desk, Model, outcomes, request
 from test_files import upload
-from test_lifecycle import descendants
 
 MIB = 1 << 20
 HASH_IT = {"language": "shell", "code": "sha256sum < input/a.bin"}

@@ -17,6 +17,7 @@ from pathlib import Path
 import pytest
 
 from events import Events, cancel, hold
+from family import descendants
 from fleet import Fleet, Worker, await_workers
 from fleet import fleet as fleet
 from harness import PATIENCE_SECONDS, Json, Service, wait_until
@@ -24,7 +25,6 @@ from hosts import IS_ROOT, NO_NETWORK_PREFIX
 from test_audit import query
 from test_cluster import HASH_IT, MIB, given, noise, stored
 from test_files import upload
-from test_lifecycle import descendants
 
 CALLERS = 8
 SLEEPER = {"code": "sleep 600", "language": "shell", "limits": {"wall_ms": 600_000}}

@@ -9,12 +9,12 @@ import pytest
 
 from events import Events, cancel, record
 from expecting import EXAMPLE, ORDERS, Files, assert_outcome, check, failures, inputs_of, writing
+from family import await_death, find_descendant
 from harness import ROOT, Cloche, Json, Service
 from internet import Internet
 from internet import gate as gate
 from internet import internet as internet
 from internet import net as net
-from test_lifecycle import await_death, find_descendant
 
 EXPECT = json.loads((EXAMPLE / "expect.json").read_text())
 SUMMARY = (EXAMPLE / "expected.csv").read_text()

@@ -16,8 +16,8 @@ from urllib.parse import quote, unquote
 
 import pytest
 
+from family import descendants
 from harness import PATIENCE_SECONDS, Cloche, Json, Reply, Service, wait_until
-from test_lifecycle import descendants
 
 MIB = 1 << 20
 FORM = "multipart/form-data; boundary=BB"

@@ -8,14 +8,15 @@ import sqlite3
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from events import Events, await_record, cancel, hold, record
-from harness import PATIENCE_SECONDS, Cloche, Daemon, Reply, Service, wait_until
+from family import await_death, descendants, find_descendant, living_processes
+from harness import PATIENCE_SECONDS, Cloche, Reply, Service, wait_until
 
 TRIVIAL = {"language": "shell", "code": "echo hi"}
 
@@ -30,36 +31,6 @@ def own_service(cloche: Cloche, request: pytest.FixtureRequest) -> Iterator[Serv
 def narrow(cloche: Cloche) -> Iterator[Service]:
     with cloche.serve("--cold", "--workers", 1, "--queue", 4) as service:
         yield service
-
-
-def living_processes() -> dict[int, tuple[int, str]]:
-    """The parent and the name of each."""
-    found = {}
-    for path in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError):
-            head, _, tail = (path / "stat").read_text(errors="replace").rpartition(") ")
-            state, parent = tail.split()[:2]
-            if state != "Z":
-                found[int(path.name)] = (int(parent), head.partition("(")[2])
-    return found
-
-
-def descendants(service: Daemon) -> dict[int, str]:
-    """Their names, with elders first."""
-    processes = living_processes()
-    family = [service.process.pid]
-    for elder in family:
-        family += [pid for pid, (parent, _) in processes.items() if parent == elder]
-    return {pid: processes[pid][1] for pid in family[1:]}
-
-
-def find_descendant(service: Service, name: str) -> int:
-    wait_until(lambda: name in descendants(service).values(), f"{name} has started")
-    return next(pid for pid, found in descendants(service).items() if found == name)
-
-
-def await_death(*pids: int) -> None:
-    wait_until(lambda: not living_processes().keys() & pids, f"processes {pids} are gone")
 
 
 def health(service: Service) -> int:

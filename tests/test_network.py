@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from events import hold, record
+from family import await_death, descendants, find_descendant
 from harness import Json, Service
 from internet import (
     ALLOWED,
@@ -32,7 +33,6 @@ from internet import (
 from internet import gate as gate
 from internet import internet as internet
 from internet import net as net
-from test_lifecycle import await_death, descendants, find_descendant
 
 CLIENTS = {
     "requests": "import requests\nfor u in URLS: print(requests.get(u).content.decode(), end='')",

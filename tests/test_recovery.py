@@ -19,16 +19,10 @@ from pathlib import Path
 import pytest
 
 from events import Events, await_record, hold, record
+from family import descendants, find_descendant, living_processes
 from harness import Cloche, Json, Service, text_inputs, wait_until
 from model import SILENCE, open_desk, request
-from test_lifecycle import (
-    TRIVIAL,
-    assert_unavailable,
-    descendants,
-    find_descendant,
-    health,
-    living_processes,
-)
+from test_lifecycle import TRIVIAL, assert_unavailable, health
 from test_records import manage, query, report, state_bytes, stored_files, upload
 
 KILLS = 200 if os.environ.get("CLOCHE_LONG") else 5

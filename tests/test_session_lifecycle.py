@@ -6,12 +6,12 @@ from contextlib import ExitStack
 import pytest
 
 from events import Events, cancel
+from family import await_death, descendants, find_descendant
 from harness import Cloche, Json, Service, Session, wait_until
 from internet import GREETING, assert_refused, passages
 from internet import gate as gate
 from internet import internet as internet
 from test_keys import make_key
-from test_lifecycle import await_death, descendants, find_descendant
 from test_mcp import use
 
 WAIT = "import time\nprint('waiting')\ntime.sleep(600)"

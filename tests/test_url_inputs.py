@@ -6,6 +6,7 @@ import json
 import pytest
 
 from events import Events, await_record, record
+from family import await_death, descendants, find_descendant
 from harness import PATIENCE_SECONDS, Json, Service, wait_until
 from internet import (
     ALLOWED,
@@ -25,7 +26,6 @@ from internet import (
 from internet import gate as gate
 from internet import internet as internet
 from internet import net as net
-from test_lifecycle import await_death, descendants, find_descendant
 from test_records import state_bytes
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from family import descendants
 from harness import Cloche, Service, wait_until
-from test_lifecycle import descendants
 
 MIB = 1 << 20
 IS_PRELOADED = "import sys\nprint('{0}' in sys.modules)\nimport {0}"
