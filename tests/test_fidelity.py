@@ -100,16 +100,28 @@ import io, sys
 first, sys.stdout = sys.stdout, io.StringIO()
 first.write("no newline")
 """,
-    "finalizer-older-than-a-collection": """
-import gc
-f = open("output/a.txt", "w")
-f.write("kept")
-gc.collect()
+    "both-stdouts-are-replaced": """
+import io, sys
+first = sys.stdout
+sys.stdout = sys.__stdout__ = io.StringIO()
+first.write("no newline")
 """,
-    "finalizer-older-than-many-objects": """
+    "proxy-callback": """
+import os, weakref
+class A: pass
+os.a = A()
+os.p = weakref.proxy(os.a, eval("lambda _: print('gone')", {"__name__": "helper"}))
+""",
+    "exit-handlers-run-early": """
+import atexit
+atexit._run_exitfuncs()
 f = open("output/a.txt", "w")
 f.write("kept")
-rows = [[] for _ in range(50_000)]
+""",
+    "talkative-metaclass": """
+class Loud(type):
+    def __getattr__(cls, name): print(name); raise AttributeError
+a = Loud("A", (), {})()
 """,
     "watches-its-imports": """
 import builtins
@@ -375,6 +387,32 @@ def test_python_whose_globals_only_the_collector_frees(
 ) -> None:
     code = "def refers_to_the_globals(): pass\n" + PYTHON[name]
     assert inside(service, "python", code) == outside(sys.executable, "main.py", code, tmp_path)
+
+
+FORGOTTEN = """
+import sys
+def refers_to_the_globals(): pass
+before = set(sys.modules)
+import dbm.ndbm
+db = dbm.ndbm.open("output/a", "c")
+db["key"] = "written on closing"
+for name in set(sys.modules) - before:
+    del sys.modules[name]
+"""
+
+
+@pytest.mark.parametrize("service", ["warm", "cold"], indirect=True)
+def test_a_native_module_that_is_forgotten_still_closes_its_files(service: Service) -> None:
+    assert b"written on closing" in b"".join(inside(service, "python", FORGOTTEN)["files"].values())
+
+
+@pytest.mark.parametrize("service", ["warm", "cold"], indirect=True)
+def test_ending_takes_no_memory_for_each_object(service: Service) -> None:
+    def peak_bytes(ending: str) -> int:
+        code = f"import gc, os\ngc.disable()\nrows = [[] for _ in range(3_000_000)]\n{ending}"
+        return service.run(code)["resource_usage"]["peak_memory_bytes"]
+
+    assert peak_bytes("") < peak_bytes("os._exit(0)") + 12_000_000
 
 
 @pytest.mark.parametrize("name", JAVASCRIPT)

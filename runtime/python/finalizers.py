@@ -1,10 +1,12 @@
 """Tells whether anything that a program has made could notice not being freed as Python ends.
 
-A cold program loads this as it ends, so it imports only what every Python has imported by then.
+A cold program loads this as it ends, so it imports only what sitecustomize.py has imported.
 """
 
+import gc
 import sys
-from _weakref import ref
+from _io import TextIOWrapper
+from _weakref import CallableProxyType, ProxyType, ref
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,23 +14,27 @@ if TYPE_CHECKING:
     from typing import Any
 
 GENERATOR = type(_ for _ in ())
+MODULE = type(sys)
+PROXIES = (ProxyType, CallableProxyType)
 FILE_MODULES = ("_io", "bz2", "gzip", "lzma")
 
 # Those whose weak references call back only to tidy what is their own.
 BOOKKEEPING_MODULES = frozenset(
     """
     _frozen_importlib _weakref _weakrefset concurrent importlib logging multiprocessing weakref
+    matplotlib pandas
     """.split()  # noqa: SIM905
 )
 
 # Modules and packages whose native objects, as they are freed, only give back what an exit does.
 INERT_MODULES = frozenset(
     """
-    _ast _asyncio _bisect _blake2 _bz2 _collections _contextvars _csv _datetime _decimal
-    _elementtree _functools _hashlib _heapq _json _locale _lzma _multibytecodec _opcode _operator
-    _pickle _posixsubprocess _queue _random _sha2 _sha512 _socket _sre _ssl _statistics _string
-    _struct _tokenize _typing _uuid _zoneinfo array binascii cmath errno fcntl grp itertools math
-    pwd pyexpat resource select termios typing unicodedata zlib
+    _abc _ast _asyncio _bisect _blake2 _bz2 _codecs _collections _contextvars _csv _datetime
+    _decimal _elementtree _functools _hashlib _heapq _imp _io _json _locale _lzma _multibytecodec
+    _opcode _operator _pickle _posixsubprocess _queue _random _sha2 _sha512 _signal _socket _sre
+    _ssl _stat _statistics _string _struct _thread _tokenize _types _typing _uuid _warnings _weakref
+    _zoneinfo array atexit binascii builtins cmath errno fcntl gc grp itertools marshal math posix
+    pwd pyexpat resource select sys termios time typing unicodedata zlib
     PIL charset_normalizer contourpy fontTools kiwisolver lxml matplotlib numpy pandas scipy sklearn
     yaml
     """.split()  # noqa: SIM905
@@ -61,17 +67,38 @@ def name_of(kind: type) -> str:
 
 
 def has_finalizer(kind: type) -> bool:
+    """Or a callback; or as a module, perhaps objects that work unseen as they are freed."""
     database = getattr(sys.modules.get("_sqlite3"), "Connection", ())
     library = getattr(sys.modules.get("ctypes"), "CDLL", ())
-    return hasattr(kind, "__del__") or kind is ref or issubclass(kind, (database, library))
+    if issubclass(kind, (ref, PROXIES, MODULE, database, library)):
+        return True
+    return any("__del__" in vars(base) for base in kind.__mro__)  # hasattr() asks the metaclass
+
+
+def is_inert(module: object) -> bool:
+    spec = object.__getattribute__(module, "__dict__").get("__spec__")  # or a lazy one would wake
+    origin = str(getattr(spec, "origin", None))
+    if origin != "built-in" and not origin.endswith(".so"):
+        return True
+    if spec.name == "_sqlite3":
+        return sys.version_info >= (3, 10)  # from then on, the collector knows of connections
+    return spec.name.partition(".")[0] in INERT_MODULES
+
+
+def is_bookkeeping(callback: object) -> bool:
+    package = (getattr(callback, "__module__", None) or "_weakref").partition(".")[0]
+    return package in BOOKKEEPING_MODULES
 
 
 def is_spent(thing: "Any") -> bool:
     """Whether an object that has a finalizer has no more use for it."""
     kind = type(thing)
-    if kind is ref:
-        package = (getattr(thing.__callback__, "__module__", None) or "_weakref").partition(".")[0]
-        return package in BOOKKEEPING_MODULES or package in INERT_MODULES
+    if issubclass(kind, ref):
+        return thing.__callback__ is None or is_bookkeeping(thing.__callback__)
+    if kind in PROXIES:
+        return not gc.get_referents(thing)  # which would be its callback
+    if issubclass(kind, MODULE):
+        return is_inert(thing)
     if kind is GENERATOR:
         may_catch = getattr(thing.gi_code, "co_exceptiontable", True) or thing.gi_yieldfrom
         return thing.gi_frame is None or not may_catch
@@ -80,28 +107,35 @@ def is_spent(thing: "Any") -> bool:
     return kind.__module__ in FILE_MODULES and bool(getattr(thing, "closed", False))
 
 
-def find_finalizers(made: "list[Any]", witness: object) -> "list[Any]":
-    """The witness is older than the program. Unless it is in `made`, that is not all of them."""
+def find_finalizers(witness: object) -> "list[Any]":
+    """Among the objects that are not frozen. The witness is older than any of the program's."""
+    made = gc.get_objects()
     kinds = set(map(type, made))
     if type(witness) not in kinds:
-        return [witness]
+        return [witness]  # the program has frozen some of its own
 
     kinds = set(filter(has_finalizer, kinds))
-    return (
-        [thing for thing in made if type(thing) in kinds and not is_spent(thing)] if kinds else []
-    )
+    return [thing for thing in made if type(thing) in kinds and not is_spent(thing)]
 
 
-def is_inert(name: str, module: object) -> bool:
-    if name == "_sqlite3":
-        return sys.version_info >= (3, 10)  # from then on, the collector knows of connections
-    names = object.__getattribute__(module, "__dict__")  # vars() would wake a lazy module
-    origin = str(getattr(names.get("__spec__"), "origin", None))
-    is_native = origin == "built-in" or origin.endswith(".so")
-    return not is_native or name.partition(".")[0] in INERT_MODULES
+def warns_of_open_files() -> bool:
+    if "warnings" not in sys.modules:
+        return False
+    for action, message, category, module, line in sys.modules["warnings"].filters:
+        if issubclass(ResourceWarning, category) and not (
+            action == "ignore" and (message or module or line)
+        ):
+            return bool(action != "ignore")
+    return True
 
 
-def has_new_native_modules(preloaded: int) -> bool:
-    """Their objects may do work as they are freed, and their libraries may at exit()."""
-    newest = zip(range(preloaded, len(sys.modules)), reversed(sys.modules.items()))
-    return not all(is_inert(*item) for _, item in newest)
+def are_all_spent(witness: object) -> bool:
+    """Apart from the standard streams, which Python flushes as it ends."""
+    streams = (sys.stdin, sys.stdout, sys.stderr)
+    flushed = {
+        id(layer)
+        for stream in streams
+        if type(stream) is TextIOWrapper and stream.fileno() <= 2
+        for layer in (stream, stream.buffer, getattr(stream.buffer, "raw", None))
+    }
+    return not warns_of_open_files() and flushed.issuperset(map(id, find_finalizers(witness)))

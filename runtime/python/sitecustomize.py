@@ -13,6 +13,7 @@ import marshal
 import os
 import sys
 import time
+from io import FileIO
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 FOLDER = os.path.dirname(__file__)
 OWN = os.path.dirname(FOLDER)
 MAGIC = sys.modules["_frozen_importlib_external"].MAGIC_NUMBER
+MAX_SEARCHED_BLOCKS = 100_000  # the search for finalizers takes time and memory for each object
 ADJUSTMENTS = {
     "matplotlib._mathtext": ("fonts", "adjust_mathtext"),
     "matplotlib.font_manager": ("fonts", "adjust_font_manager"),
@@ -31,7 +33,7 @@ ADJUSTMENTS = {
 # The program's forks don't speak for the run.
 _main_pid = os.getpid()
 _loaded: "dict[str, dict[str, Any]]" = {}
-_first_builtins = dict(vars(builtins))
+_first_builtins = dict(vars(builtins))  # the program may do anything to the real ones
 
 
 def find_lot() -> str:
@@ -47,7 +49,7 @@ def in_lot(path: str) -> str:
 
 
 def read(path: str) -> bytes:
-    with io.FileIO(path) as file:
+    with FileIO(path) as file:
         return file.read()
 
 
@@ -71,7 +73,7 @@ def load(name: str) -> "dict[str, Any]":
     """Another shim. It is not imported, since the program may have done anything to imports."""
     if name not in _loaded:
         shim: "dict[str, Any]" = {"__name__": "_cloche_" + name}  # noqa: UP037
-        shim["__builtins__"] = _first_builtins  # or to the present ones
+        shim["__builtins__"] = _first_builtins
         shim.update(OWN=OWN, in_lot=in_lot)
         exec(code_of(name), shim)
         _loaded[name] = shim
@@ -153,24 +155,21 @@ class Witness:
     """One is made before the program starts, and is older than any of the program's objects."""
 
 
-def spare_last_collections(witness: Witness, preloaded: int) -> None:
+def spare_last_collections(witness: Witness) -> None:
     """Freeing every cycle is half of Python's ending, and matters only to what has a finalizer."""
-    if sys.stdout is not sys.__stdout__ or sys.stderr is not sys.__stderr__:
-        return  # the first ones are flushed only by being freed
-    finalizers = load("finalizers")
-    if finalizers["has_new_native_modules"](preloaded):
-        return
-    if not finalizers["find_finalizers"](gc.get_objects(0) + gc.get_objects(1), witness):
-        gc.freeze()
-
-
-def end_program(witness: Witness, preloaded: int) -> None:
-    if os.getpid() == _main_pid:
-        report_fault()
     try:
-        spare_last_collections(witness, preloaded)
+        is_small = 0 < sys.getallocatedblocks() < MAX_SEARCHED_BLOCKS
+        if is_small and load("finalizers")["are_all_spent"](witness):
+            gc.freeze()
     except Exception:  # whatever is odd here, CPython knows best what to make of it
         pass
+
+
+def end_program(witness: Witness, is_last_handler: bool) -> None:
+    if os.getpid() == _main_pid:
+        report_fault()
+    if is_last_handler and sys._getframe().f_back is None:  # or the program itself has called it
+        spare_last_collections(witness)
 
 
 def _step_aside() -> None:
@@ -193,11 +192,7 @@ def _start_program() -> None:
         os.environ["PYTHONPATH"] = callers_own
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
-
-    # All that there is becomes old, which leaves the young generations to the program.
-    gc.freeze()
-    gc.unfreeze()
-    atexit.register(end_program, Witness(), len(sys.modules))  # the first, so it runs last
+    atexit.register(end_program, Witness(), atexit._ncallbacks() == 0)  # the first runs last
     take_run_options()
 
 

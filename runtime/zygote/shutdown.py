@@ -28,13 +28,12 @@ PLAIN_KINDS = frozenset(
 FILE_KINDS = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom, io.BufferedReader, io.FileIO)
 
 witness = None
-preloaded = 0
 
 
 def begin() -> None:
-    """Whatever is made or imported from here on is the program's."""
-    global witness, preloaded
-    witness, preloaded = startup.Witness(), len(sys.modules)
+    """Whatever is made from here on is the program's."""
+    global witness
+    witness = startup.Witness()
 
 
 def status_of(failed: bool, request: SystemExit | None) -> int:
@@ -63,28 +62,11 @@ def settle(failed: bool, request: SystemExit | None = None) -> int:
     return status
 
 
-def find_finalizers() -> list[Any]:
-    """The zygote's own objects are frozen, and so not among those that are looked at."""
-    found: list[Any] = finalizers["find_finalizers"](gc.get_objects(), witness)
-    return found
-
-
-def warns_of_open_files() -> bool:
-    if "warnings" not in sys.modules:
-        return False
-    for action, message, category, module, line in sys.modules["warnings"].filters:
-        if issubclass(ResourceWarning, category) and not (
-            action == "ignore" and (message or module or line)
-        ):
-            return bool(action != "ignore")
-    return True
-
-
 def flush_open_files(things: list[Any]) -> bool:
     """Does all that closing them would, unless there is anything else, or their order matters."""
     if any(type(thing) not in FILE_KINDS for thing in things):
         return False
-    if things and warns_of_open_files():
+    if things and finalizers["warns_of_open_files"]():
         return False
 
     writers = [file for file in things if file.writable()]
@@ -98,14 +80,12 @@ def flush_open_files(things: list[Any]) -> bool:
 
 def can_skip_finalizing() -> bool:
     try:
-        if finalizers["has_new_native_modules"](preloaded):
-            return False
-        if not find_finalizers():
+        if not finalizers["find_finalizers"](witness):
             return True
         if len(sys._current_frames()) > 1:
             return False  # CPython first stops daemon threads, which may hold a file's lock
         if gc.isenabled():
             gc.collect()  # as CPython begins by doing
-        return flush_open_files(find_finalizers())
+        return flush_open_files(finalizers["find_finalizers"](witness))
     except Exception:
         return False  # whatever is odd here, CPython knows best what to make of it

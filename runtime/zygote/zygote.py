@@ -137,6 +137,7 @@ def prepare() -> dict[str, object]:
         "settle": shutdown.settle,
         "run_exit_handlers": atexit._run_exitfuncs,
         "report_fault": startup.report_fault,
+        "count_blocks": sys.getallocatedblocks,
         "list_objects": gc.get_objects,
         "plain_kinds": shutdown.PLAIN_KINDS,
         "witness_kind": startup.Witness,

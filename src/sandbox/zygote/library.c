@@ -9,9 +9,11 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "base/file.h"
+#include "base/quantity.h"
 #include "sandbox/command.h"
 #include "sandbox/farewell.h"
 #include "sandbox/jail/jail.h"
@@ -27,6 +29,9 @@ EXPORT _Noreturn void cloche_run(PyObject *prepare);
 
 enum { PLAIN_COMMAND_FIELDS = 4 }; /* two counts, the interpreter and the script */
 
+/* A list of a program's objects takes 8 bytes for each, and must not run it out of memory. */
+enum { MAX_LISTED_OBJECTS = 1000000, SMALLEST_OBJECT_BYTES = 32 };
+
 /* What the shim's prepare() gives, under the same names. The first three may be NULL. */
 typedef struct Shim {
     PyObject *move_in;
@@ -38,12 +43,22 @@ typedef struct Shim {
     PyObject *settle;
     PyObject *run_exit_handlers;
     PyObject *report_fault;
+    PyObject *count_blocks;
     PyObject *list_objects;
     PyObject *plain_kinds;
     PyObject *witness_kind;
     PyObject *can_skip_finalizing;
     PyObject *unfreeze;
 } Shim;
+
+/* How things stood before the script. The streams are only compared, and may have been freed. */
+typedef struct Outset {
+    uint64_t resident_bytes;
+    long blocks;
+    ssize_t modules;
+    const PyObject *first_stdout;
+    const PyObject *first_stderr;
+} Outset;
 
 void cloche_fail(const char *reason)
 {
@@ -72,19 +87,13 @@ static Shim find_shim(PyObject *functions)
 {
 #define FIND(name) .name = PyDict_GetItemString(functions, #name)
     return (Shim){
-        FIND(move_in),
-        FIND(renew),
-        FIND(restart_clocks),
-        FIND(rehearse),
-        FIND(reside),
-        FIND(take_command),
-        FIND(settle),
-        FIND(run_exit_handlers),
-        FIND(report_fault),
-        FIND(list_objects),
-        FIND(plain_kinds),
-        FIND(witness_kind),
-        FIND(can_skip_finalizing),
+        FIND(move_in),        FIND(renew),
+        FIND(restart_clocks), FIND(rehearse),
+        FIND(reside),         FIND(take_command),
+        FIND(settle),         FIND(run_exit_handlers),
+        FIND(report_fault),   FIND(count_blocks),
+        FIND(list_objects),   FIND(plain_kinds),
+        FIND(witness_kind),   FIND(can_skip_finalizing),
         FIND(unfreeze),
     };
 }
@@ -182,6 +191,25 @@ static bool has_made_only_plain_objects(const Shim *shim)
     return is_plain && has_witness;
 }
 
+/* Counting looks at the whole heap, so the kernel's figure is asked first. */
+static bool has_made_too_many(const Shim *shim, const Outset *outset)
+{
+    struct rusage usage = { 0 };
+
+    getrusage(RUSAGE_SELF, &usage);
+    return KIB(usage.ru_maxrss) >
+               outset->resident_bytes + (uint64_t)MAX_LISTED_OBJECTS * SMALLEST_OBJECT_BYTES &&
+           PyLong_AsLong(call(shim->count_blocks, NULL, NULL)) >
+               outset->blocks + MAX_LISTED_OBJECTS;
+}
+
+/* Nothing but being freed would flush one that sys no longer names. */
+static bool has_first_streams(const Outset *outset)
+{
+    return PySys_GetObject("__stdout__") == outset->first_stdout &&
+           PySys_GetObject("__stderr__") == outset->first_stderr;
+}
+
 /* If one fails, Python is to try again and make of it what it always does. */
 static bool flush(const char *name)
 {
@@ -193,16 +221,18 @@ static bool flush(const char *name)
 }
 
 /* See runtime/zygote/shutdown.py, which may run finalizers. The order is that of CPython. */
-static bool needs_finalizing(const Shim *shim, bool has_imported)
+static bool can_skip_finalizing(const Shim *shim, const Outset *outset)
 {
-    if (flush("stdout") && flush("stderr") &&
-        ((!has_imported && has_made_only_plain_objects(shim)) ||
-         (PyLong_AsLong(call(shim->can_skip_finalizing, NULL, NULL)) && flush("stdout") &&
-          flush("stderr"))) &&
-        flush("__stdout__") && flush("__stderr__"))
+    bool has_imported = PyDict_Size(PyImport_GetModuleDict()) != outset->modules;
+
+    if (!has_first_streams(outset) || has_made_too_many(shim, outset) || !flush("stdout") ||
+        !flush("stderr"))
         return false;
-    call(shim->unfreeze, NULL, NULL);
-    return true;
+    if ((has_imported || !has_made_only_plain_objects(shim)) &&
+        (!PyLong_AsLong(call(shim->can_skip_finalizing, NULL, NULL)) || !flush("stdout") ||
+         !flush("stderr")))
+        return false;
+    return flush("__stdout__") && flush("__stderr__");
 }
 
 /* A negative status is a signal to die of, as CPython does after a KeyboardInterrupt. */
@@ -232,6 +262,9 @@ static _Noreturn void leave(int status, bool finalize, bool is_main)
 void cloche_run(PyObject *prepare)
 {
     Shim shim = find_shim(call(prepare, NULL, NULL));
+    Outset outset = { .blocks = PyLong_AsLong(call(shim.count_blocks, NULL, NULL)),
+                      .first_stdout = PySys_GetObject("__stdout__"),
+                      .first_stderr = PySys_GetObject("__stderr__") };
     Residence residence;
     LotPath lot;
     bool failed = false;
@@ -256,7 +289,9 @@ void cloche_run(PyObject *prepare)
     take_command(&shim);
 
     PyObject *modules = PyImport_GetModuleDict();
-    ssize_t preloaded = PyDict_Size(modules);
+    outset.resident_bytes = residence.footprint.resident_bytes;
+    outset.modules = PyDict_Size(modules);
+
     PyObject *request = run_script(&lot, &failed);
     if (failed || request || PyDict_GetItemString(modules, "threading"))
         status = PyLong_AsLong(call(shim.settle, PyBool_FromLong(failed), request));
@@ -266,5 +301,9 @@ void cloche_run(PyObject *prepare)
     bool is_main = getpid() == main_pid;
     if (is_main)
         report_ending(&shim, &lot);
-    leave((int)status, needs_finalizing(&shim, PyDict_Size(modules) != preloaded), is_main);
+
+    bool finalize = !can_skip_finalizing(&shim, &outset);
+    if (finalize)
+        call(shim.unfreeze, NULL, NULL);
+    leave((int)status, finalize, is_main);
 }
