@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/heap.h"
 #include "store/retention.h"
 
 enum {
@@ -45,7 +46,7 @@ static bool rest(Janitor *janitor, const Cancel *stop, int pause_ms)
             return false;
         eventfd_read(janitor->mess_fd, &(eventfd_t){ 0 });
         janitor->has_mess = false;
-        alloc_give_back();
+        heap_give_back();
         if (clock_left_ms(end_ms) == 0)
             break;
     }

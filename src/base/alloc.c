@@ -1,6 +1,5 @@
 #include "base/alloc.h"
 
-#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -53,18 +52,4 @@ void *alloc_grow(void *items, size_t count, size_t item_size)
         items = checked(reallocarray(items, count ? 2 * count : 1, item_size));
     memset((char *)items + count * item_size, 0, item_size);
     return items;
-}
-
-void alloc_stay_compact(void)
-{
-    /* With an arena for each thread, a few lasting blocks pin pages in every one of them. */
-    mallopt(M_ARENA_MAX, 1);
-    /* Fresh pages cost more than filling them, so large blocks are kept until the next trim. */
-    mallopt(M_MMAP_THRESHOLD, 32 << 20);
-    mallopt(M_TRIM_THRESHOLD, 128 << 20);
-}
-
-void alloc_give_back(void)
-{
-    malloc_trim(0);
 }

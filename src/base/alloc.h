@@ -20,9 +20,3 @@ void *alloc_grow(void *items, size_t count, size_t item_size) NEVER_NULL;
 /* Adds a zeroed item to an array that only this macro has grown, and points to it. */
 #define ARRAY_PUSH(items, count)                                                                   \
     ((items) = alloc_grow(items, count, sizeof(*(items))), &(items)[(count)++])
-
-/* For a process that lives long and calls the next now and then. It must have one thread yet. */
-void alloc_stay_compact(void);
-
-/* Returns freed memory to the system. */
-void alloc_give_back(void);

@@ -186,14 +186,14 @@ int file_list(int dir_fd, const char *path, StrList *out)
 {
     AUTO_CLOSE int fd = openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     union {
-        struct dirent64 aligned;
+        struct dirent aligned;
         char bytes[4096];
     } chunk;
     ssize_t got = -1;
 
-    while (fd >= 0 && (got = getdents64(fd, &chunk, sizeof(chunk))) > 0) {
+    while (fd >= 0 && (got = syscall(SYS_getdents64, fd, &chunk, sizeof(chunk))) > 0) {
         for (ssize_t at = 0; at < got;) {
-            const struct dirent64 *entry = (void *)(chunk.bytes + at);
+            const struct dirent *entry = (void *)(chunk.bytes + at);
             if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
                 strlist_add(out, entry->d_name);
             at += entry->d_reclen;

@@ -8,6 +8,7 @@
 #include "api/server.h"
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/heap.h"
 #include "cli/commands.h"
 #include "cluster/remote.h"
 #include "run/isolation.h"
@@ -110,7 +111,7 @@ int command_serve(Settings *settings, Error *err)
     Desk desk;
 
     prctl(PR_SET_NAME, "cloche", 0, 0, 0);
-    alloc_stay_compact();
+    heap_stay_compact();
 
     /* Signals are blocked before there is any other thread, so that all inherit that. */
     settings->engine.observer = telemetry_observer(&telemetry);

@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 
 #include "api/telemetry.h"
+#include "base/heap.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "cluster/roster.h"
@@ -18,7 +19,7 @@ int command_worker(Settings *settings, Error *err)
     Worker *worker;
 
     prctl(PR_SET_NAME, "cloche", 0, 0, 0);
-    alloc_stay_compact();
+    heap_stay_compact();
     settings->engine.observer = telemetry_observer(&telemetry);
     if (command_catch_signals(&signal_fd, err) < 0 ||
         worker_new(&settings->engine, &worker, err) < 0)

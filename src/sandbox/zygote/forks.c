@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/heap.h"
 #include "base/process.h"
 #include "sandbox/jail/jail.h"
 #include "sandbox/layout.h"
@@ -97,7 +97,7 @@ void forks_serve(Residence *ret_residence, LotPath *ret_lot)
     Yard yard;
     Error err;
 
-    alloc_give_back(); /* a fork pays for every page that the zygote has */
+    heap_give_back(); /* a fork pays for every page that the zygote has */
     if (residence_survey(ret_residence, &err) < 0 ||
         message_send(HELPER_SOCKET_FD, MESSAGE_LOADED, &ret_residence->footprint, NULL, &err) < 0)
         _exit(message_send_failure(HELPER_SOCKET_FD, &err));
