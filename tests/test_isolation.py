@@ -16,6 +16,7 @@ from pathlib import Path
 import pytest
 
 import hosts
+from family import descendants
 from harness import ROOT, Cloche, Service, text_inputs
 
 NAMESPACES = ["user", "pid", "mnt", "net", "ipc", "uts", "cgroup"]
@@ -336,3 +337,19 @@ def test_unusual_sockets_cannot_be_made(host: Service) -> None:
     kinds = ["socket.AF_INET", "socket.AF_VSOCK", "socket.AF_ALG, 5", "socket.AF_PACKET, 3"]
     outcomes = attempt(host, *(f"socket.socket({kind})" for kind in kinds))
     assert outcomes == ["done"] + ["ENOSYS"] * 3
+
+
+@pytest.mark.skipif(not hosts.IS_ROOT, reason="only root may see where an init's code lies")
+def test_each_init_has_an_address_layout_of_its_own(cloche: Cloche) -> None:
+    with (
+        cloche.serve("--cold", "--spares", 0) as service,
+        service.session() as one,
+        service.session() as other,
+    ):
+        assert one.value("1") == other.value("1") == "1"
+        named = [
+            Path(f"/proc/{pid}") for pid, name in descendants(service).items() if name == "init"
+        ]
+        inits = [init for init in named if "\t1\nNSpgid" in (init / "status").read_text()]
+        codes = {(init / "stat").read_text().split()[25] for init in inits}  # startcode
+        assert len(codes) == len(inits) == 2

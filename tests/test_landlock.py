@@ -7,6 +7,7 @@ import re
 import secrets
 import select
 import socket
+import subprocess
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -566,3 +567,16 @@ def test_a_sessions_flat_input_is_replaced(container: Service) -> None:
 def test_an_installer_fails_at_once_with_no_event(apart: Offline) -> None:
     result = apart.run("python3 -m pip install no-such-package", language="shell")
     assert_no_event(result, "missing_package")
+
+
+def test_a_signal_that_a_zygote_ignores_is_not_ignored_in_a_shell_step() -> None:
+    ignoring = "import signal; signal.signal(signal.SIGRTMIN, signal.SIG_IGN)\n"
+    with hosts.cloche_for("container") as cloche:
+        venv = cloche.state.parent.parent / "venv"
+        subprocess.run([cloche.python, "-m", "venv", "--without-pip", venv], check=True)
+        (next(venv.glob("lib/*/site-packages")) / "ignoring.pth").write_text(ignoring)
+        cloche.python = str(venv / "bin/python")
+        with cloche.serve() as service, service.session() as session:
+            first = session.ok("import signal\nsignal.getsignal(signal.SIGRTMIN).name")
+            assert (first["value"], first["isolation"]["warm"]) == ("'SIG_IGN'", True)
+            assert session.printed("trap -p RTMIN", language="bash") == ""
