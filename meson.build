@@ -136,7 +136,7 @@ custom_target(
 )
 
 # As glibc starts, it asks an x86 processor dozens of questions, and in a virtual machine each one
-# traps. musl asks none, but has no runtime for the sanitizers or for coverage.
+# traps. musl asks none, but has no runtime for sanitizers, coverage or profiling.
 musl_libraries = '/usr/lib/x86_64-linux-musl'
 musl_args = [
   '-isystem/usr/include/x86_64-linux-musl',
@@ -147,7 +147,7 @@ musl_link_args = [
 ]
 musl_works = false
 if (not meson.is_cross_build() and get_option('b_sanitize') == 'none'
-    and not get_option('b_coverage'))
+    and not get_option('b_coverage') and get_option('b_pgo') != 'generate')
   trial = cc.run(
     'const char *relocated = ""; int main(void) { return *relocated; }',
     args: ['-fPIE'] + musl_args + musl_link_args,
@@ -157,7 +157,8 @@ if (not meson.is_cross_build() and get_option('b_sanitize') == 'none'
 endif
 
 init = helper + {'link_args': static_pie ? ['-static-pie'] : []}
-if get_option('musl').require(musl_works, error_message: 'it needs musl-dev on x86-64').allowed()
+musl_needs = 'it needs musl-dev, and a native x86-64 build that is not instrumented'
+if get_option('musl').require(musl_works, error_message: musl_needs).allowed()
   init += {
     'c_args': helper_args + musl_args,
     'link_args': musl_link_args,

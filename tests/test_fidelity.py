@@ -112,6 +112,54 @@ class A: pass
 os.a = A()
 os.p = weakref.proxy(os.a, eval("lambda _: print('gone')", {"__name__": "helper"}))
 """,
+    "module-with-a-finalizer": """
+import types
+class Plugin(types.ModuleType):
+    def __del__(self): print("saved")
+plugin = Plugin("plugin")
+""",
+    "weakref-with-a-finalizer": """
+import weakref
+class Watcher(weakref.ref):
+    def __del__(self): print("saved")
+watcher = Watcher(Watcher)
+""",
+    "weak-method-callback": """
+import os, weakref
+class A:
+    def method(self): pass
+a = A()
+os.r = weakref.WeakMethod(a.method, eval("lambda _: print('gone')", {"__name__": "helper"}))
+""",
+    "weakref-callback-from-no-module": """
+import os, weakref
+class A: pass
+a = A()
+os.r = weakref.ref(a, eval("lambda _: print('gone')", {}))
+""",
+    "stdin-is-written-to": """
+import os, sys
+sys.stdin.close()
+os.close(0)
+sys.stdin = log = open("output/a.txt", "w+")
+log.write("kept")
+""",
+    "stdout-writes-as-it-closes": """
+import io, os, sys
+class Raw(io.FileIO):
+    def close(self, write=os.write): write(1, b"trailer")
+sys.stdout.close()
+sys.stdout = out = io.TextIOWrapper(io.BufferedWriter(Raw(1, "w", closefd=False)))
+""",
+    "close-is-replaced": """
+import io
+text = io.StringIO()
+text.close = lambda: print("closed")
+""",
+    "close-of-a-file-is-replaced": """
+file = open("output/a.txt", "w")
+file.close = lambda: print("closed")
+""",
     "exit-handlers-run-early": """
 import atexit
 atexit._run_exitfuncs()

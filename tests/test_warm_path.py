@@ -196,3 +196,28 @@ def test_more_kinds_of_script_than_there_is_room_for(cloche: Cloche) -> None:
 def test_a_preloaded_generator_is_seeded_anew(warm: Service) -> None:
     code = "import sympy\nprint(sympy.randprime(10**20, 10**21))"
     assert warm.run(code)["stdout_excerpt"] != warm.run(code)["stdout_excerpt"]
+
+
+# Only an ending in full thaws the zygote's objects.
+THAW_WATCHER = """
+import gc, os
+gc.callbacks.append(lambda *_, count=gc.get_freeze_count: count() > 2000 or os.write(1, b"thawed"))
+"""
+
+
+@pytest.mark.parametrize(
+    ("code", "ends_in_full"),
+    [
+        ("import matplotlib.pyplot as plt\nplt.bar('ab', [1, 2])\nplt.savefig('a.png')", False),
+        ("import pandas\ntable = pandas.DataFrame({'a': [1]}).groupby('a').sum()", False),
+        ("import mmap", True),
+    ],
+    ids=["chart", "table", "unknown-native-code"],
+)
+def test_the_usual_libraries_need_no_ending_in_full(
+    cloche: Cloche, code: str, ends_in_full: bool
+) -> None:
+    with cloche.serve() as service:
+        result = service.run(THAW_WATCHER + code)
+    assert (result["outcome"], result["isolation"]["warm"]) == ("ok", True)
+    assert ("thawed" in result["stdout_excerpt"]) == ends_in_full

@@ -41,6 +41,11 @@ INERT_MODULES = frozenset(
 )
 
 
+def is_plain_file(file: object) -> bool:
+    """Closing it runs none of the program's code."""
+    return type(file).__module__ == "_io" and not any(map(callable, vars(file).values()))
+
+
 def is_closed_database(connection: "Any") -> bool:
     try:
         return bool(connection.total_changes < 0)
@@ -50,8 +55,8 @@ def is_closed_database(connection: "Any") -> bool:
 
 # Whether an object of one of the standard library's classes has no more use for its finalizer.
 SPENT: "dict[str, Callable[[Any], bool]]" = {
-    "_io.BytesIO": lambda _: True,
-    "_io.StringIO": lambda _: True,
+    "_io.BytesIO": is_plain_file,
+    "_io.StringIO": is_plain_file,
     "sqlite3.Connection": is_closed_database,
     "subprocess.Popen": lambda process: process.returncode is not None,
     "tempfile._TemporaryFileCloser": lambda closer: (
@@ -66,13 +71,15 @@ def name_of(kind: type) -> str:
     return f"{kind.__module__}.{kind.__name__}"
 
 
+def has_del(kind: type) -> bool:
+    return any("__del__" in vars(base) for base in kind.__mro__)  # hasattr() asks the metaclass
+
+
 def has_finalizer(kind: type) -> bool:
     """Or a callback; or as a module, perhaps objects that work unseen as they are freed."""
     database = getattr(sys.modules.get("_sqlite3"), "Connection", ())
     library = getattr(sys.modules.get("ctypes"), "CDLL", ())
-    if issubclass(kind, (ref, PROXIES, MODULE, database, library)):
-        return True
-    return any("__del__" in vars(base) for base in kind.__mro__)  # hasattr() asks the metaclass
+    return issubclass(kind, (ref, PROXIES, MODULE, database, library)) or has_del(kind)
 
 
 def is_inert(module: object) -> bool:
@@ -85,20 +92,29 @@ def is_inert(module: object) -> bool:
     return spec.name.partition(".")[0] in INERT_MODULES
 
 
-def is_bookkeeping(callback: object) -> bool:
-    package = (getattr(callback, "__module__", None) or "_weakref").partition(".")[0]
-    return package in BOOKKEEPING_MODULES
+def is_bookkeeping(callback: "Any") -> bool:
+    if callback is None:
+        return True
+    module = getattr(callback, "__module__", None)
+    if module is None:
+        return type(callback) is type(len)  # as are those that native code sets
+    if module == "weakref" and getattr(callback, "__qualname__", "").startswith("WeakMethod."):
+        wrapped = callback.__closure__[callback.__code__.co_freevars.index("callback")]
+        return is_bookkeeping(wrapped.cell_contents)
+    if name_of(type(callback)) == "functools.partial":
+        return is_bookkeeping(callback.func)
+    return module.partition(".")[0] in BOOKKEEPING_MODULES
 
 
 def is_spent(thing: "Any") -> bool:
     """Whether an object that has a finalizer has no more use for it."""
     kind = type(thing)
     if issubclass(kind, ref):
-        return thing.__callback__ is None or is_bookkeeping(thing.__callback__)
+        return (kind is ref or not has_del(kind)) and is_bookkeeping(thing.__callback__)
     if kind in PROXIES:
         return not gc.get_referents(thing)  # which would be its callback
     if issubclass(kind, MODULE):
-        return is_inert(thing)
+        return (kind is MODULE or not has_del(kind)) and is_inert(thing)
     if kind is GENERATOR:
         may_catch = getattr(thing.gi_code, "co_exceptiontable", True) or thing.gi_yieldfrom
         return thing.gi_frame is None or not may_catch
@@ -130,12 +146,15 @@ def warns_of_open_files() -> bool:
 
 
 def are_all_spent(witness: object) -> bool:
-    """Apart from the standard streams, which Python flushes as it ends."""
-    streams = (sys.stdin, sys.stdout, sys.stderr)
+    """Apart from the standard streams: Python flushes the two that are for writing."""
+    streams = [sys.stdout, sys.stderr]
+    if type(sys.stdin) is TextIOWrapper and not sys.stdin.writable():
+        streams.append(sys.stdin)
     flushed = {
         id(layer)
         for stream in streams
         if type(stream) is TextIOWrapper and stream.fileno() <= 2
         for layer in (stream, stream.buffer, getattr(stream.buffer, "raw", None))
+        if is_plain_file(layer)
     }
     return not warns_of_open_files() and flushed.issuperset(map(id, find_finalizers(witness)))

@@ -64,7 +64,8 @@ def settle(failed: bool, request: SystemExit | None = None) -> int:
 
 def flush_open_files(things: list[Any]) -> bool:
     """Does all that closing them would, unless there is anything else, or their order matters."""
-    if any(type(thing) not in FILE_KINDS for thing in things):
+    is_plain = finalizers["is_plain_file"]
+    if not all(type(thing) in FILE_KINDS and is_plain(thing) for thing in things):
         return False
     if things and finalizers["warns_of_open_files"]():
         return False

@@ -16,6 +16,9 @@ static const char *describe(int cause, char *text, size_t size)
 #ifdef __GLIBC__
     return strerror_r(cause, text, size);
 #else
+    /* In glibc's words, by which a step that could not start is classified. */
+    if (cause == ENOMEM)
+        return "Cannot allocate memory";
     strerror_r(cause, text, size);
     return text;
 #endif

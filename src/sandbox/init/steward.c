@@ -41,7 +41,8 @@ static int take_step(void)
     }
     if (shell > 0)
         return process_wait(shell);
-    dprintf(STDERR_FILENO, "cloche: fork: %s\n", strerror(errno));
+    error_format(&err, errno, errno, "fork");
+    dprintf(STDERR_FILENO, "cloche: %s\n", err.message);
     return W_EXITCODE(EXIT_NOT_STARTED, 0);
 }
 
