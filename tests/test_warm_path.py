@@ -208,7 +208,7 @@ gc.callbacks.append(lambda *_, count=gc.get_freeze_count: count() > 2000 or os.w
 @pytest.mark.parametrize(
     ("code", "ends_in_full"),
     [
-        ("import matplotlib.pyplot as plt\nplt.bar('ab', [1, 2])\nplt.savefig('a.png')", False),
+        ("import matplotlib.pyplot as plt\nkept = plt.figure()\nkept.savefig('a.png')", False),
         ("import pandas\ntable = pandas.DataFrame({'a': [1]}).groupby('a').sum()", False),
         ("import mmap", True),
     ],
