@@ -53,7 +53,7 @@ class Session:
 
     def judge(self, title: str, ratio: float, target: Target) -> None:
         wanted = f"{target.must:g} times (aim: {target.aim:g})"
-        self.findings.append(Finding(title, f"{ratio:.1f} times", wanted, ratio >= target.must))
+        self.findings.append(Finding(title, f"{ratio:.3g} times", wanted, ratio >= target.must))
 
     def latency(self) -> None:
         rows, panel = [], self.panels.setdefault("Median latency in ms: lower is better", {})
