@@ -198,5 +198,11 @@ class RestedService(Service):
         return super().run(code, **fields)
 
 
+def make_venv(folder: Path, python: str = sys.executable) -> Path:
+    """An empty one. Gives its package folder."""
+    subprocess.run([python, "-m", "venv", "--without-pip", folder], check=True)
+    return next(folder.glob("lib/*/site-packages"))
+
+
 def text_inputs(files: Mapping[str, str]) -> list[Json]:
     return [{"name": name, "text": text} for name, text in files.items()]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BINARY, PATIENCE_SECONDS, Cloche, check_sanitizers, wait_until
+from harness import BINARY, PATIENCE_SECONDS, Cloche, check_sanitizers, make_venv, wait_until
 from hosts import cloche_for
 
 SHELL = ("--lang", "shell")
@@ -355,8 +355,7 @@ def test_interpreter_behind_a_shim(
 def test_venv_in_the_temporary_folder_by_flag_and_by_path() -> None:
     with cloche_for("cold") as cloche:
         venv = cloche.state.parent / "venv"
-        subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
-        write(next(venv.glob("lib/*/site-packages")), {"only_here.py": "print('found')"})
+        write(make_venv(venv), {"only_here.py": "print('found')"})
         code = "import only_here; open('/tmp/scratch', 'w')"
 
         assert cloche.call("run", "-c", code).returncode == 1

@@ -9,7 +9,6 @@ import hashlib
 import json
 import signal
 import subprocess
-import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -24,7 +23,7 @@ from events import Events, cancel, hold, record
 from family import descendants
 from fleet import Client, Fleet, await_workers
 from fleet import fleet as fleet
-from harness import Cloche, Json, Service, wait_until
+from harness import Cloche, Json, Service, make_venv, wait_until
 from hosts import cloche_for
 from model import EXAMPLE, EXPECT, FORGETFUL, KEY, RIGHT, WORDING, Desk, Model, outcomes, request
 from test_files import upload
@@ -147,7 +146,7 @@ def test_a_worker_pulls_only_what_it_has_room_for(fleet: Fleet) -> None:
 
 
 def test_a_run_goes_to_a_worker_that_has_its_environment(fleet: Fleet, tmp_path: Path) -> None:
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
+    make_venv(tmp_path / "venv")
     fleet.worker()
     special, service = fleet.worker("--workers", 1), fleet.serve(workers=2)
     assert 'no environment "mine"' in refusal(service, 400, environment="mine")
@@ -173,7 +172,7 @@ def test_a_run_goes_to_a_worker_that_has_its_environment(fleet: Fleet, tmp_path:
 
 
 def test_the_record_has_the_worker_that_took_the_run(fleet: Fleet, tmp_path: Path) -> None:
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
+    make_venv(tmp_path / "venv")
     fleet.worker("--workers", 1)
     service = fleet.serve(workers=1)
     with hold(service) as held:

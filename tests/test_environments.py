@@ -18,7 +18,7 @@ from pathlib import Path
 import pytest
 
 from events import Events
-from harness import Cloche, Json, Service, wait_until
+from harness import Cloche, Json, Service, make_venv, wait_until
 
 UV_FOLDER = Path(sys.executable).parent
 SAY = "import alpha\nprint(alpha.VERSION)"
@@ -198,7 +198,7 @@ def test_a_service_follows_changes_without_a_restart(shop: Workshop) -> None:
 
 def test_an_adopted_venv_is_followed_and_never_removed(shop: Workshop) -> None:
     venv = shop.folder / "venv"
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    make_venv(venv)
     assert shop.cloche.call("env", "create", "ours", "--adopt", "venv").returncode == 0
 
     with shop.cloche.serve("--environment", "ours") as service:

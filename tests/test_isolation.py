@@ -7,7 +7,6 @@ import os
 import secrets
 import socket
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -17,7 +16,7 @@ import pytest
 
 import hosts
 from family import descendants
-from harness import ROOT, Cloche, Service, text_inputs
+from harness import ROOT, Cloche, Service, make_venv, text_inputs
 
 NAMESPACES = ["user", "pid", "mnt", "net", "ipc", "uts", "cgroup"]
 WRITABLE = "/workspace /workspace/output /tmp /var/tmp /dev/shm $HOME"
@@ -90,7 +89,7 @@ def test_the_state_folder_is_out_of_sight(host: Service) -> None:
 @pytest.mark.parametrize("flags", [[], ["--cold"]], ids=["warm", "cold"])
 def test_a_state_folder_within_a_venv_is_out_of_sight(tmp_path: Path, flags: list[str]) -> None:
     venv = tmp_path / "venv"
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    make_venv(venv)
     (venv / "lib/neighbour.txt").write_text("in sight")
     state = venv / "lib/state"
     state.mkdir(mode=0o755)

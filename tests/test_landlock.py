@@ -7,7 +7,6 @@ import re
 import secrets
 import select
 import socket
-import subprocess
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +14,7 @@ from pathlib import Path
 import pytest
 
 import hosts
-from harness import ROOT, Json, Service, text_inputs, wait_until
+from harness import ROOT, Json, Service, make_venv, text_inputs, wait_until
 from hosts import Offline
 from ordinary import CASES, check_case
 from test_containment import CLINGERS, is_alive
@@ -573,8 +572,7 @@ def test_a_signal_that_a_zygote_ignores_is_not_ignored_in_a_shell_step() -> None
     ignoring = "import signal; signal.signal(signal.SIGRTMIN, signal.SIG_IGN)\n"
     with hosts.cloche_for("container") as cloche:
         venv = cloche.state.parent.parent / "venv"
-        subprocess.run([cloche.python, "-m", "venv", "--without-pip", venv], check=True)
-        (next(venv.glob("lib/*/site-packages")) / "ignoring.pth").write_text(ignoring)
+        (make_venv(venv, cloche.python) / "ignoring.pth").write_text(ignoring)
         cloche.python = str(venv / "bin/python")
         with cloche.serve() as service, service.session() as session:
             first = session.ok("import signal\nsignal.getsignal(signal.SIGRTMIN).name")

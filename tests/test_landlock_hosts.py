@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import hosts
-from harness import Cloche, Json, wait_until
+from harness import Cloche, Json, make_venv, wait_until
 from test_containment import descendants, is_alive
 from test_isolation import attempt, printed, running
 
@@ -178,15 +178,15 @@ def test_a_mount_that_would_share_its_path_is_refused(boxed: Cloche) -> None:
     assert (done.returncode, done.stdout, "give it another name" in done.stderr) == (125, "", True)
 
 
-def make_venv(folder: Path) -> str:
-    subprocess.run(["/usr/bin/python3", "-m", "venv", "--without-pip", folder], check=True)
+def python_in_venv(folder: Path) -> str:
+    make_venv(folder, "/usr/bin/python3")
     return str(folder / "bin/python3")
 
 
 def test_a_python_that_runs_cannot_reach(boxed: Cloche) -> None:
     closed = boxed.state.parent / "closed"
     closed.mkdir(mode=0o700)
-    python = make_venv(closed / "venv")
+    python = python_in_venv(closed / "venv")
     assert_refused(replace(boxed, python=python), f"chmod o+x {closed}")
 
     # One that is only first on PATH gives way to the system's.
@@ -203,7 +203,7 @@ def test_a_python_that_runs_cannot_reach(boxed: Cloche) -> None:
 
 def test_the_way_to_a_venv_in_the_state_folder_is_opened_and_nothing_else(boxed: Cloche) -> None:
     boxed.state.mkdir(mode=0o700)
-    with replace(boxed, python=make_venv(boxed.state / "venv")).serve() as service:
+    with replace(boxed, python=python_in_venv(boxed.state / "venv")).serve() as service:
         assert printed(service, "import sys; print(sys.prefix)") == f"{boxed.state}/venv\n"
         assert attempt(service, f"open('/.{boxed.state}/cloche.db')") == ["EACCES"]
     assert boxed.state.stat().st_mode & 0o777 == 0o701

@@ -3,12 +3,11 @@
 import json
 import marshal
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-from harness import Cloche, Json, wait_until
+from harness import Cloche, Json, make_venv, wait_until
 
 # It notes each start of the interpreter outside a sandbox, where alone it can write.
 COUNTER = "import os; os.access({0!r}, os.W_OK) and open({0!r}, 'a').write('.')\n"
@@ -28,8 +27,7 @@ def is_asked(cloche: Cloche) -> bool:
 @pytest.fixture
 def packages(cloche: Cloche, tmp_path: Path) -> Path:
     """The package folder of a venv that `cloche` uses, and knows by heart."""
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
-    folder = next(tmp_path.glob("venv/lib/*/site-packages"))
+    folder = make_venv(tmp_path / "venv")
     (tmp_path / "count").touch()
     (folder / "count.pth").write_text(COUNTER.format(str(tmp_path / "count")))
     (folder / "paths.pth").write_text(str(tmp_path / "later"))

@@ -2,14 +2,12 @@
 
 import os
 import signal
-import subprocess
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 
-from harness import Cloche, Service, text_inputs
+from harness import Cloche, Service, make_venv, text_inputs
 
 PANDAS_IS_LOADED = "import sys\nprint('pandas' in sys.modules)\n"
 
@@ -174,8 +172,7 @@ def test_a_dead_zygote_is_replaced(cloche: Cloche) -> None:
 def test_the_operators_library_is_preloaded_only_if_it_can_be_forked(
     cloche: Cloche, tmp_path: Path, module: str, complaint: str | None
 ) -> None:
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
-    (next(tmp_path.glob("venv/lib/*/site-packages")) / "ours.py").write_text(module)
+    (make_venv(tmp_path / "venv") / "ours.py").write_text(module)
     cloche.python = str(tmp_path / "venv/bin/python")
 
     with cloche.serve("--preload", "ours") as service:
