@@ -74,7 +74,12 @@ endif
 
 helper_sources = [
   common_sources,
-  files('src/sandbox/jail/jail.c', 'src/sandbox/lot.c', 'src/sandbox/mount.c'),
+  files(
+    'src/sandbox/jail/jail.c',
+    'src/sandbox/jail/seccomp.c',
+    'src/sandbox/lot.c',
+    'src/sandbox/mount.c',
+  ),
 ]
 helper_library = static_library(
   'helper',
@@ -130,7 +135,9 @@ custom_target(
     host_machine.cpu_family(),
     '@OUTPUT@',
   ],
-  output: ['filter.bpf', 'strict-filter.bpf', 'landlock-filter.bpf'],
+  output: [
+    'filter.bpf', 'strict-filter.bpf', 'landlock-filter.bpf', 'zygote-filter.bpf', 'fork-filter.bpf',
+  ],
   install: true,
   install_dir: helpers_dir,
 )

@@ -1,6 +1,10 @@
 /*
  * The seccomp allow-list. This program runs as Cloche is built, perhaps on another architecture
- * than the one that it is given, and writes a file of BPF for each Variant. Each program loads one.
+ * than the one that it is given, and writes a file of BPF for each Variant.
+ *
+ * The kernel compiles a filter each time that it is loaded, so a warm program gets the usual one in
+ * two halves. It inherits the long half from its zygote, and loads only the half that reports to a
+ * listener of its own. The kernel runs both, and the stricter verdict holds.
  */
 
 #include <fcntl.h>
@@ -21,8 +25,12 @@ typedef enum Variant {
     VARIANT_USUAL,
     VARIANT_STRICT,   /* for a run with no memory cgroup */
     VARIANT_LANDLOCK, /* for one with no namespaces */
+    VARIANT_ZYGOTE,   /* the usual one, but it allows the calls that are `watched` */
+    VARIANT_FORK,     /* it judges those, and allows all others */
     VARIANT_COUNT,
 } Variant;
+
+#define UNKNOWN_CALL SCMP_ACT_ERRNO(ENOSYS)
 
 /*
  * Whatever is not listed gets ENOSYS, as from an older kernel, which runtimes take in their stride.
@@ -81,9 +89,6 @@ static const char *const allowed_with_cgroup[] = {
     NULL,
 };
 
-#define NUMBER(call) SCMP_SYS(call),
-static const int reported[] = { FORBIDDEN_CALLS(NUMBER) SCMP_SYS(connect), SCMP_SYS(sendmmsg) };
-
 typedef struct Rule {
     int call;
     uint32_t action;
@@ -99,6 +104,12 @@ typedef struct Rule {
 
 #define ALLOW_BITS(call, index, mask, value) \
     { SCMP_SYS(call), SCMP_ACT_ALLOW, 1, { { index, SCMP_CMP_MASKED_EQ, mask, value } } }
+
+#define REFUSE(call) { SCMP_SYS(call), UNKNOWN_CALL, 0, { { 0 } } }
+#define REPORT(call) { SCMP_SYS(call), SCMP_ACT_NOTIFY, 0, { { 0 } } }
+#define REPORT_ALSO(call) REPORT(call),
+#define REPORT_BIT(call, index, bit) \
+    { SCMP_SYS(call), SCMP_ACT_NOTIFY, 1, { { index, SCMP_CMP_MASKED_EQ, bit, bit } } }
 
 #define OPEN(call, flags) \
     ALLOW_BITS(call, flags, O_ACCMODE | O_TRUNC, O_RDONLY), \
@@ -123,6 +134,37 @@ typedef struct Rule {
     { SCMP_SYS(call), SCMP_ACT_ALLOW, 1, { { user, SCMP_CMP_NE, 0, 0 } } }
 // clang-format on
 
+/* The calls that the fork's half judges. It has no default to refuse with, so each case is here. */
+static const Rule watched[] = {
+    FORBIDDEN_CALLS(REPORT_ALSO) REPORT(connect),
+    REPORT(sendmmsg),
+
+    /* A send is reported if it may name a destination. */
+    { SCMP_SYS(sendto), SCMP_ACT_ALLOW, 1, { { 4, SCMP_CMP_EQ, 0, 0 } } },
+    { SCMP_SYS(sendto), SCMP_ACT_NOTIFY, 1, { { 4, SCMP_CMP_NE, 0, 0 } } },
+    { SCMP_SYS(sendmsg),
+      SCMP_ACT_ALLOW,
+      2,
+      { { 3, SCMP_CMP_EQ, MESSAGE_UNWATCHED, 0 }, { 2, SCMP_CMP_MASKED_EQ, MSG_FASTOPEN, 0 } } },
+    { SCMP_SYS(sendmsg),
+      UNKNOWN_CALL,
+      2,
+      { { 3, SCMP_CMP_EQ, MESSAGE_UNWATCHED, 0 },
+        { 2, SCMP_CMP_MASKED_EQ, MSG_FASTOPEN, MSG_FASTOPEN } } },
+    { SCMP_SYS(sendmsg), SCMP_ACT_NOTIFY, 1, { { 3, SCMP_CMP_NE, MESSAGE_UNWATCHED, 0 } } },
+
+    { SCMP_SYS(kill), SCMP_ACT_ALLOW, 1, { { 0, SCMP_CMP_NE, FAREWELL_PID, 0 } } },
+    { SCMP_SYS(kill), SCMP_ACT_NOTIFY, 1, { { 0, SCMP_CMP_EQ, FAREWELL_PID, 0 } } },
+
+    { SCMP_SYS(clone), SCMP_ACT_ALLOW, 1, { { 0, SCMP_CMP_MASKED_EQ, FORBIDDEN_CLONE_FLAGS, 0 } } },
+
+    /* A fork confines itself with these. */
+    REFUSE(seccomp),
+    REFUSE(landlock_create_ruleset),
+    REFUSE(landlock_add_rule),
+    REFUSE(landlock_restrict_self),
+};
+
 static const Rule rules[] = {
     CHOWN(chown, 1),
     CHOWN(fchown, 1),
@@ -135,20 +177,6 @@ static const Rule rules[] = {
     FCNTLS(1026, 2),
     FCNTLS(1028, 4),
     FCNTLS(1032, 8),
-
-    /* A send is reported if it may name a destination. */
-    { SCMP_SYS(sendto), SCMP_ACT_ALLOW, 1, { { 4, SCMP_CMP_EQ, 0, 0 } } },
-    { SCMP_SYS(sendto), SCMP_ACT_NOTIFY, 1, { { 4, SCMP_CMP_NE, 0, 0 } } },
-    { SCMP_SYS(sendmsg),
-      SCMP_ACT_ALLOW,
-      2,
-      { { 3, SCMP_CMP_EQ, MESSAGE_UNWATCHED, 0 }, { 2, SCMP_CMP_MASKED_EQ, MSG_FASTOPEN, 0 } } },
-    { SCMP_SYS(sendmsg), SCMP_ACT_NOTIFY, 1, { { 3, SCMP_CMP_NE, MESSAGE_UNWATCHED, 0 } } },
-
-    { SCMP_SYS(kill), SCMP_ACT_ALLOW, 1, { { 0, SCMP_CMP_NE, FAREWELL_PID, 0 } } },
-    { SCMP_SYS(kill), SCMP_ACT_NOTIFY, 1, { { 0, SCMP_CMP_EQ, FAREWELL_PID, 0 } } },
-
-    { SCMP_SYS(clone), SCMP_ACT_ALLOW, 1, { { 0, SCMP_CMP_MASKED_EQ, FORBIDDEN_CLONE_FLAGS, 0 } } },
 
     /* Init has the same user, so its limits could be lowered to blind the watchdog. */
     { SCMP_SYS(prlimit64), SCMP_ACT_ALLOW, 1, { INT_IS(0, 0) } },
@@ -204,13 +232,55 @@ static const Rule rules_without_namespaces[] = {
     { SCMP_SYS(setsockopt), SCMP_ACT_ERRNO(0), 1, { { 1, SCMP_CMP_NE, SOL_SOCKET, 0 } } },
 };
 
-static int add_reported(scmp_filter_ctx filter)
-{
-    int status = 0;
+/* A filter that is being made. It does nothing more after its first failure. */
+typedef struct Draft {
+    scmp_filter_ctx filter;
+    Variant variant;
+    int status;
+} Draft;
 
-    for (size_t i = 0; status == 0 && i < ARRAY_SIZE(reported); i++)
-        status = seccomp_rule_add(filter, SCMP_ACT_NOTIFY, reported[i], 0);
-    return status;
+static uint32_t default_action(Variant variant)
+{
+    return variant == VARIANT_FORK ? SCMP_ACT_ALLOW : UNKNOWN_CALL;
+}
+
+static bool is_left_to_fork(int call)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(watched); i++)
+        if (watched[i].call == call)
+            return true;
+    return false;
+}
+
+static void add_rule(Draft *draft, Rule rule)
+{
+    if (draft->variant == VARIANT_ZYGOTE && is_left_to_fork(rule.call))
+        rule = (Rule){ .call = rule.call, .action = SCMP_ACT_ALLOW };
+    if (draft->variant == VARIANT_FORK && !is_left_to_fork(rule.call))
+        return;
+    if (draft->status == 0 && rule.action != default_action(draft->variant))
+        draft->status = seccomp_rule_add_array(draft->filter, rule.action, rule.call, rule.count,
+                                               rule.conditions);
+}
+
+static void add_table(Draft *draft, const Rule *table, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        add_rule(draft, table[i]);
+}
+
+static void add_rules(Draft *draft)
+{
+    add_table(draft, watched, ARRAY_SIZE(watched));
+    for (uint32_t flag = 1; flag; flag <<= 1)
+        if (flag & FORBIDDEN_CLONE_FLAGS)
+            add_rule(draft, (Rule)REPORT_BIT(clone, 0, flag));
+
+    add_table(draft, rules, ARRAY_SIZE(rules));
+    if (draft->variant == VARIANT_LANDLOCK)
+        add_table(draft, rules_without_namespaces, ARRAY_SIZE(rules_without_namespaces));
+    else
+        add_table(draft, rules_with_namespaces, ARRAY_SIZE(rules_with_namespaces));
 }
 
 static void mark_names(const char *const *lines, uint32_t architecture, Ranges *ranges)
@@ -223,29 +293,16 @@ static void mark_names(const char *const *lines, uint32_t architecture, Ranges *
     }
 }
 
-static int add_table(scmp_filter_ctx filter, const Rule *table, size_t count)
+static int write_allowed(Variant variant, uint32_t architecture, int fd)
 {
-    int status = 0;
+    Ranges ranges = { 0 };
 
-    for (const Rule *rule = table; status == 0 && rule < table + count; rule++)
-        status =
-            seccomp_rule_add_array(filter, rule->action, rule->call, rule->count, rule->conditions);
-    return status;
-}
-
-static int add_rules(scmp_filter_ctx filter, Variant variant)
-{
-    int status = add_table(filter, rules, ARRAY_SIZE(rules));
-
-    if (status == 0 && variant == VARIANT_LANDLOCK)
-        status = add_table(filter, rules_without_namespaces, ARRAY_SIZE(rules_without_namespaces));
-    else if (status == 0)
-        status = add_table(filter, rules_with_namespaces, ARRAY_SIZE(rules_with_namespaces));
-    for (uint32_t flag = 1; status == 0 && flag; flag <<= 1)
-        if (flag & FORBIDDEN_CLONE_FLAGS)
-            status = seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(clone), 1,
-                                      SCMP_A0(SCMP_CMP_MASKED_EQ, flag, flag));
-    return status;
+    mark_names(allowed, architecture, &ranges);
+    if (variant != VARIANT_LANDLOCK)
+        mark_names(allowed_with_namespaces, architecture, &ranges);
+    if (variant == VARIANT_USUAL || variant == VARIANT_ZYGOTE)
+        mark_names(allowed_with_cgroup, architecture, &ranges);
+    return ranges_write_filter(&ranges, architecture, fd);
 }
 
 /* A rule names its call by the number that it has here, and libseccomp translates that. */
@@ -262,34 +319,26 @@ static int aim_at(scmp_filter_ctx filter, uint32_t architecture)
 static int compile(scmp_filter_ctx filter, uint32_t architecture, Variant variant, int fd)
 {
     int status = aim_at(filter, architecture);
-    Ranges ranges = { 0 };
-
-    mark_names(allowed, architecture, &ranges);
-    if (variant != VARIANT_LANDLOCK)
-        mark_names(allowed_with_namespaces, architecture, &ranges);
-    if (variant == VARIANT_USUAL)
-        mark_names(allowed_with_cgroup, architecture, &ranges);
 
     if (status == 0)
-        status = seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS));
+        status = seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, UNKNOWN_CALL);
 
     /* A binary search: the kernel runs the filter for every call number as it loads it. */
     if (status == 0)
         status = seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2);
-    if (status == 0)
-        status = ranges_write_filter(&ranges, architecture, fd);
-    if (status == 0)
-        status = add_reported(filter);
-    if (status == 0)
-        status = add_rules(filter, variant);
-    return status == 0 ? seccomp_export_bpf(filter, fd) : status;
+    if (status == 0 && variant != VARIANT_FORK)
+        status = write_allowed(variant, architecture, fd);
+
+    Draft draft = { filter, variant, status };
+    add_rules(&draft);
+    return draft.status == 0 ? seccomp_export_bpf(filter, fd) : draft.status;
 }
 
 static bool write_filter(const char *path, uint32_t architecture, Variant variant)
 {
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
     int status = fd < 0 ? -errno : 0;
-    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
+    scmp_filter_ctx filter = seccomp_init(default_action(variant));
 
     if (status == 0)
         status = filter ? compile(filter, architecture, variant, fd) : -ENOSYS;
@@ -306,7 +355,7 @@ int main(int argc, char **argv)
 
     uint32_t architecture = argc == 2 + VARIANT_COUNT ? seccomp_arch_resolve_name(argv[1]) : 0;
     if (!architecture || seccomp_api_set(API_WITH_NOTIFICATIONS) != 0) {
-        fputs("usage: write-filters ARCHITECTURE USUAL.bpf STRICT.bpf LANDLOCK.bpf\n", stderr);
+        fputs("usage: write-filters ARCHITECTURE USUAL STRICT LANDLOCK ZYGOTE FORK\n", stderr);
         return EXIT_FAILURE;
     }
     for (Variant variant = 0; variant < VARIANT_COUNT; variant++)

@@ -1,8 +1,6 @@
 #include "sandbox/jail/jail.h"
 
 #include <fcntl.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
@@ -15,14 +13,10 @@
 #include "base/cleanup.h"
 #include "sandbox/jail/capability.h"
 #include "sandbox/jail/landlock.h"
+#include "sandbox/jail/seccomp.h"
 #include "sandbox/layout.h"
 #include "sandbox/lot.h"
 #include "sandbox/message.h"
-
-/* Linux 5.19: once Cloche is looking at a call, only a fatal signal interrupts it. */
-enum { FILTER_WAIT_KILLABLE = 1 << 5 };
-
-enum { MAX_FILTER_INSTRUCTIONS = 1024 };
 
 static const struct {
     int resource;
@@ -97,46 +91,16 @@ static int reset_process(const LotPath *lot, Error *err)
     return chdir(workspace) < 0 ? error_errno(err, "enter %s", workspace) : 0;
 }
 
-static int load_filter(const char *path, Jailed *jailed, int *ret_listener_fd, Error *err)
+static int confine_in_namespaces(int abi, Error *err)
 {
-    /* On the heap, it would cost a fork a dozen pages. */
-    struct sock_filter code[MAX_FILTER_INSTRUCTIONS];
-    AUTO_CLOSE int file_fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t size = file_fd < 0 ? -1 : read(file_fd, code, sizeof(code));
-
-    if (size < 0)
-        return error_errno(err, "read %s", path);
-    if (size == sizeof(code))
-        return error_set(err, E2BIG, "%s is too long", path);
-
-    struct sock_fprog program = { (unsigned short)((size_t)size / sizeof(*code)), code };
-    unsigned flags = SECCOMP_FILTER_FLAG_NEW_LISTENER;
-    long fd = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags | FILTER_WAIT_KILLABLE, &program);
-    jailed->is_held_fast = fd >= 0;
-    if (fd < 0 && errno == EINVAL)
-        fd = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
-    if (fd < 0)
-        return error_errno(err, "load the seccomp filter");
-
-    *ret_listener_fd = (int)fd;
-    return 0;
-}
-
-static int confine_in_namespaces(const JailOrder *order, Jailed *jailed, int *ret_listener_fd,
-                                 Error *err)
-{
-    if (hide_cgroups(err) < 0 || capability_drop_for_good(err) < 0 ||
-        (jailed->landlock_abi && landlock_apply(jailed->landlock_abi, err) < 0))
+    if (hide_cgroups(err) < 0 || capability_drop_for_good(err) < 0)
         return error_return(err);
-    return load_filter(order->strict ? SANDBOX_OWN OWN_STRICT_FILTER : SANDBOX_OWN OWN_FILTER,
-                       jailed, ret_listener_fd, err);
+    return abi ? landlock_apply(abi, err) : 0;
 }
 
-static int confine_in_lot(const JailOrder *order, Jailed *jailed, int *ret_listener_fd, Error *err)
+static int confine_in_lot(int abi, const JailOrder *order, Error *err)
 {
-    AUTO_FREE char *filter = alloc_printf("%s" OWN_LANDLOCK_FILTER, order->yard.own);
-
-    if (!jailed->landlock_abi)
+    if (!abi)
         return error_set(err, ENOTSUP, "the kernel has no Landlock");
     if (capability_drop_for_good(err) < 0)
         return error_return(err);
@@ -144,9 +108,7 @@ static int confine_in_lot(const JailOrder *order, Jailed *jailed, int *ret_liste
     /* The change of user closed its files in /proc, to itself and to those who watch it. */
     if (prctl(PR_SET_DUMPABLE, 1, 0, 0, 0) < 0)
         return error_errno(err, "become dumpable");
-    if (landlock_apply_to_lot(jailed->landlock_abi, &order->yard, order->lot_id, err) < 0)
-        return error_return(err);
-    return load_filter(filter, jailed, ret_listener_fd, err);
+    return landlock_apply_to_lot(abi, &order->yard, order->lot_id, err);
 }
 
 int jail_enter(int *socket_fd, LotPath *ret_lot, Error *err)
@@ -164,8 +126,9 @@ int jail_enter(int *socket_fd, LotPath *ret_lot, Error *err)
     if ((is_in_lot && lot_join(order.lot_id, err) < 0) ||
         join_cgroups(fds + JAIL_CGROUPS, err) < 0 || arrange_fds(fds, socket_fd, err) < 0 ||
         reset_process(ret_lot, err) < 0 ||
-        (is_in_lot ? confine_in_lot : confine_in_namespaces)(&order, &jailed, &listener_fd, err) <
-            0)
+        (is_in_lot ? confine_in_lot(jailed.landlock_abi, &order, err)
+                   : confine_in_namespaces(jailed.landlock_abi, err)) < 0 ||
+        seccomp_apply(&order, &jailed, &listener_fd, err) < 0)
         return error_return(err);
 
     /* The listener is closed on return: whoever holds it can approve this process's calls. */
