@@ -9,12 +9,12 @@
 /* With any limit, the last process to leave also cuts the log to nothing. */
 #define KEPT_LOG_BYTES "16777216"
 
-/* A checkpoint holds every run up while it waits for the disk. This is once in some 300 runs. */
-#define LOG_PAGES "3500"
-
 enum {
     SCHEMA_VERSION = 3,
     SHORT_LOG_BYTES = 400000,
+    LOG_PAGES = 3500, /* a checkpoint is due once in some 300 runs */
+    SPILL_PAGES = 128,
+    PAGE_BYTES = 4096,
     CHECKPOINT_PATIENCE_MS = 200,
     BUSY_PATIENCE_MS = 10000,
 };
@@ -28,6 +28,7 @@ struct Database {
     sqlite3 *connection;
     Prepared *prepared;
     size_t prepared_count;
+    int spilled_pages; /* of the log */
 };
 
 static int failure(const Database *database, Error *err)
@@ -90,6 +91,13 @@ int database_run(Database *database, const char *sql, const Value *values,
     sqlite3_reset(statement);
     sqlite3_clear_bindings(statement);
     return status;
+}
+
+int database_change(Database *database, const char *sql, const Value *values, Error *err)
+{
+    int status = database_run(database, sql, values, NULL, NULL, err);
+
+    return status < 0 ? status : sqlite3_changes(database->connection);
 }
 
 int database_begin(Database *database, Error *err)
@@ -158,6 +166,32 @@ bool database_empty_log(Database *database)
     return code == SQLITE_OK;
 }
 
+/* Has the kernel begin to write it out, and does not wait. SQLite holds no lock on this file. */
+static void spill_log(const Database *database, int pages)
+{
+    const char *path = sqlite3_filename_wal(sqlite3_db_filename(database->connection, "main"));
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+    if (fd >= 0)
+        sync_file_range(fd, 0, (off_t)pages * PAGE_BYTES, SYNC_FILE_RANGE_WRITE);
+}
+
+/* A checkpoint holds every run up until the log is on the disk, so most of it is sent ahead. */
+static int after_commit(void *context, sqlite3 *connection, const char *name, int pages)
+{
+    Database *database = context;
+
+    if (pages >= LOG_PAGES) {
+        sqlite3_wal_checkpoint(connection, name);
+    } else if (pages < database->spilled_pages) {
+        database->spilled_pages = 0;
+    } else if (pages >= database->spilled_pages + SPILL_PAGES) {
+        spill_log(database, pages);
+        database->spilled_pages = pages;
+    }
+    return SQLITE_OK;
+}
+
 static int run_script(const Database *database, const char *sql, Error *err)
 {
     if (sqlite3_exec(database->connection, sql, NULL, NULL, NULL) != SQLITE_OK)
@@ -202,10 +236,10 @@ static int set_up(Database *database, const char *path, const char *migrations_f
     /* With NORMAL, a commit survives the death of the process, though not of the machine. */
     if (run_script(database, "PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON", err) < 0 ||
         run_script(database, "PRAGMA journal_size_limit = " KEPT_LOG_BYTES, err) < 0 ||
-        run_script(database, "PRAGMA wal_autocheckpoint = " LOG_PAGES, err) < 0 ||
         run_script(database, sync ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL",
                    err) < 0)
         return error_return(err);
+    sqlite3_wal_hook(database->connection, after_commit, database);
     while (version < SCHEMA_VERSION)
         if (migrate(database, migrations_folder, (int)++version, err) < 0)
             return error_return(err);

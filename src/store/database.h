@@ -32,6 +32,9 @@ void database_close(Database *database);
 int database_run(Database *database, const char *sql, const Value *values,
                  void (*on_row)(sqlite3_stmt *row, void *context), void *context, Error *err);
 
+/* The same for a statement that gives no rows. Returns the number that it has changed. */
+int database_change(Database *database, const char *sql, const Value *values, Error *err);
+
 /* Spares the first run of `sql`, which must be the very same string, its compiling. */
 void database_prepare(Database *database, const char *sql);
 

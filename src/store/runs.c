@@ -27,7 +27,7 @@ static const char insert_begun[] =
     "VALUES (?, ?, ?, ?, ?, ?, ?, ?, coalesce(?, ''))";
 static const char update_finished[] =
     "UPDATE runs SET outcome = ?, facts = ?, result = ?, finished_ms = ? "
-    "WHERE id = ? AND outcome IS NULL RETURNING id";
+    "WHERE id = ? AND outcome IS NULL";
 
 typedef struct Page {
     StoredRuns *runs;
@@ -82,10 +82,10 @@ int store_finish_run(Store *store, const StoredRun *run, const StoredFiles *file
     LOCK_GUARD(&store->mutex);
     int status = database_begin(store->database, err);
     if (status >= 0)
-        status = database_run(store->database, update_finished,
-                              VALUES(TEXT(run->outcome), TEXT(run->facts), TEXT(run->result),
-                                     INTEGER(clock_unix_ms()), TEXT(run->id.text)),
-                              NULL, NULL, err);
+        status = database_change(store->database, update_finished,
+                                 VALUES(TEXT(run->outcome), TEXT(run->facts), TEXT(run->result),
+                                        INTEGER(clock_unix_ms()), TEXT(run->id.text)),
+                                 err);
     if (status == 0)
         status = error_set(err, ENOENT, "its record has been removed");
     if (status >= 0)
