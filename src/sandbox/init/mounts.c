@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>
 
@@ -17,9 +18,14 @@ static const char *const masked_in_proc[] = {
     "/proc/keys",    "/proc/key-users", "/proc/modules",   "/proc/sched_debug", "/proc/timer_list",
 };
 
-static char *size_options(DiskSize size)
+/* Init's usual way keeps off the heap, which musl would map and unmap again and again. */
+static int mount_scratch(const char *target, unsigned long flags, DiskSize size, Error *err)
 {
-    return alloc_printf("size=%" PRIu64 ",nr_inodes=%" PRIu64, size.bytes, size.inodes);
+    char options[64];
+
+    snprintf(options, sizeof(options), "size=%" PRIu64 ",nr_inodes=%" PRIu64, size.bytes,
+             size.inodes);
+    return mount_new("tmpfs", target, flags | MS_NODEV, options, err);
 }
 
 int mounts_show(const char *source, const char *target, Error *err)
@@ -59,13 +65,14 @@ static int carry_over(const char *folder, const char *replacement, Error *err)
 int mounts_add_scratch(DiskSize size, int *ret_workspace_fd, int *ret_displays_fd, Error *err)
 {
     static const char *const folders[] = { SANDBOX_WRITABLE };
-    AUTO_FREE char *options = size_options(size);
 
-    if (mount_new("tmpfs", SANDBOX_STAGE, MS_NODEV, options, err) < 0)
+    if (mount_scratch(SANDBOX_STAGE, 0, size, err) < 0)
         return error_return(err);
 
     for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
-        AUTO_FREE char *part = alloc_printf(SANDBOX_STAGE "/%zu", i);
+        char part[sizeof(SANDBOX_STAGE "/0")];
+
+        snprintf(part, sizeof(part), SANDBOX_STAGE "/%zu", i);
         if (mkdir(part, 0755) < 0)
             return error_errno(err, "make %s", folders[i]);
         if (carry_over(folders[i], part, err) < 0 || mount_bind(part, folders[i], err) < 0)
@@ -82,15 +89,14 @@ int mounts_add_scratch(DiskSize size, int *ret_workspace_fd, int *ret_displays_f
 
 int mounts_resize_scratch(DiskSize size, Error *err)
 {
-    AUTO_FREE char *options = size_options(size);
-
-    return mount_new("tmpfs", SANDBOX_WORKSPACE, MS_REMOUNT | MS_NODEV, options, err);
+    return mount_scratch(SANDBOX_WORKSPACE, MS_REMOUNT, size, err);
 }
 
 int mounts_add_stage(const char *script, int *ret_stage_fd, int *ret_fault_fd, Error *err)
 {
-    AUTO_FREE char *script_path = alloc_printf(SANDBOX_WORKSPACE "/%s", script);
+    char script_path[sizeof(SANDBOX_WORKSPACE "/") + NAME_MAX];
 
+    snprintf(script_path, sizeof(script_path), SANDBOX_WORKSPACE "/%s", script);
     if (mount_new("tmpfs", SANDBOX_STAGE, MS_NODEV, "mode=755", err) < 0)
         return error_return(err);
 

@@ -1,6 +1,7 @@
 #include "sandbox/init/showing.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -90,9 +91,11 @@ static int flatten(const Lot *lot, const char *from, const char *to, bool replac
 static int add_staged(const Lot *lot, const char *folder, const char *to, bool replacing,
                       Error *err)
 {
-    AUTO_FREE char *source = alloc_printf("%s" SANDBOX_STAGE "/%s", lot->path.text, folder);
-    AUTO_FREE char *target = place(lot, to);
+    char source[sizeof(lot->path) + sizeof(SANDBOX_STAGE "/" STAGE_OUTPUT)];
+    char target[sizeof(lot->path) + sizeof(SANDBOX_OUTPUT)];
 
+    snprintf(source, sizeof(source), "%s" SANDBOX_STAGE "/%s", lot->path.text, folder);
+    snprintf(target, sizeof(target), "%s%s", lot->path.text, to);
     return access(source, F_OK) == 0 ? flatten(lot, source, target, replacing, err) : 0;
 }
 
