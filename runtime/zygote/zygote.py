@@ -56,6 +56,7 @@ def load() -> None:
     null = os.open(os.devnull, os.O_RDWR)
     for stream in range(3):
         os.dup2(null, stream)
+    os.write(null, b"")  # or each fork would have the loader search for write()
     os.close(null)
 
     names = os.environ.pop("CLOCHE_PRELOAD").split()

@@ -5,7 +5,6 @@
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
-#include "base/heap.h"
 #include "base/process.h"
 #include "sandbox/jail/jail.h"
 #include "sandbox/jail/seccomp.h"
@@ -98,7 +97,6 @@ void forks_serve(bool has_namespaces, Residence *ret_residence, LotPath *ret_lot
     Yard yard;
     Error err;
 
-    heap_give_back(); /* a fork pays for every page that the zygote has */
     if ((has_namespaces && seccomp_prepare_forks(&err) < 0) ||
         residence_survey(ret_residence, &err) < 0 ||
         message_send(HELPER_SOCKET_FD, MESSAGE_LOADED, &ret_residence->footprint, NULL, &err) < 0)

@@ -13,12 +13,14 @@
 #include <sys/socket.h>
 
 #include "base/file.h"
+#include "base/heap.h"
 #include "base/quantity.h"
 #include "sandbox/command.h"
 #include "sandbox/farewell.h"
 #include "sandbox/jail/jail.h"
 #include "sandbox/layout.h"
 #include "sandbox/zygote/forks.h"
+#include "sandbox/zygote/holes.h"
 #include "sandbox/zygote/python.h"
 
 EXPORT _Noreturn void cloche_fail(const char *reason);
@@ -255,6 +257,20 @@ static _Noreturn void leave(int status, bool finalize, bool is_main)
     _exit(status);
 }
 
+/* A fork pays for each page that the zygote has, and again for each one that it touches. */
+static void save_forks_work(void)
+{
+    void *key = PyThread_tss_alloc();
+
+    /* Every fork does this, and the first call of a function has the loader search for it. */
+    if (key)
+        PyThread_tss_create(key);
+    PyThread_tss_free(key);
+
+    heap_give_back();
+    holes_plug();
+}
+
 /*
  * The shim arranges for this to be called with no Python frame beneath it, so the script's
  * tracebacks, its stack and its recursion limit are those of `python3 main.py`.
@@ -262,6 +278,9 @@ static _Noreturn void leave(int status, bool finalize, bool is_main)
 void cloche_run(PyObject *prepare)
 {
     Shim shim = find_shim(call(prepare, NULL, NULL));
+
+    save_forks_work();
+
     Outset outset = { .blocks = PyLong_AsLong(call(shim.count_blocks, NULL, NULL)),
                       .first_stdout = PySys_GetObject("__stdout__"),
                       .first_stderr = PySys_GetObject("__stderr__") };

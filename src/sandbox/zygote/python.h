@@ -22,6 +22,13 @@ int Py_FinalizeEx(void);
 void *PyEval_SaveThread(void);
 void PyEval_RestoreThread(void *thread);
 
+void *PyThread_tss_alloc(void);
+int PyThread_tss_create(void *key);
+void PyThread_tss_free(void *key);
+
+void *PyObject_Malloc(size_t size);
+void PyObject_Free(void *block);
+
 void PyOS_BeforeFork(void);
 void PyOS_AfterFork_Parent(void);
 void PyOS_AfterFork_Child(void);
