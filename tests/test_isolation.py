@@ -317,7 +317,11 @@ def test_landlock_is_in_force(host: Service) -> None:
 
 
 @pytest.mark.parametrize(
-    "name", ["io_uring_setup", "clone3", "ptrace", "userfaultfd", "perf_event_open", "syslog"]
+    "name",
+    [
+        *("io_uring_setup", "clone3", "ptrace", "userfaultfd", "perf_event_open", "syslog"),
+        *("seccomp", "landlock_create_ruleset", "landlock_add_rule", "landlock_restrict_self"),
+    ],
 )
 def test_an_unlisted_call_fails_quietly(host: Service, name: str) -> None:
     code = """

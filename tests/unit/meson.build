@@ -1,5 +1,6 @@
 modules = [
   'bytes',
+  'database',
   'decimal',
   'fault',
   'fence',
@@ -36,7 +37,7 @@ foreach module : modules
     module,
     executable('test_' + module, 'test_' + module + '.c', dependencies: [api, cmocka]),
     protocol: 'tap',
-    env: ['CMOCKA_MESSAGE_OUTPUT=TAP'],
+    env: ['CMOCKA_MESSAGE_OUTPUT=TAP', 'MIGRATIONS=' + meson.project_source_root() / 'migrations'],
   )
 endforeach
 
