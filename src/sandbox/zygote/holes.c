@@ -10,6 +10,7 @@ enum {
     SIZE_STEP = 16,
     LARGEST_IN_POOLS = 512,
     POOL_BYTES = 16384,
+    STRAIGHT_IN_POOL = 4, /* before Python 3.10, a pool may have only 7 blocks */
     SMALLEST_CHUNK = 24,
     LARGEST_CACHED_CHUNK = 1032,
     LARGEST_PLUG = 65536, /* a larger one might be mapped by itself */
@@ -49,11 +50,11 @@ static Trail take_until_straight(void *(*allocate)(size_t), size_t size, size_t 
 static void plug_pools(void)
 {
     for (size_t size = SIZE_STEP; size <= LARGEST_IN_POOLS; size += SIZE_STEP) {
-        Trail trail = take_until_straight(PyObject_Malloc, size, 8);
+        Trail trail = take_until_straight(PyMem_Malloc, size, STRAIGHT_IN_POOL);
 
         while (trail.straight && trail.straight < POOL_BYTES / size)
             take_block(&trail);
-        PyObject_Free(trail.last);
+        PyMem_Free(trail.last);
     }
 }
 

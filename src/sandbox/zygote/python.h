@@ -26,8 +26,8 @@ void *PyThread_tss_alloc(void);
 int PyThread_tss_create(void *key);
 void PyThread_tss_free(void *key);
 
-void *PyObject_Malloc(size_t size);
-void PyObject_Free(void *block);
+void *PyMem_Malloc(size_t size);
+void PyMem_Free(void *block);
 
 void PyOS_BeforeFork(void);
 void PyOS_AfterFork_Parent(void);
