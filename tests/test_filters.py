@@ -14,13 +14,18 @@ FIRST_ARGUMENT = 16  # in struct seccomp_data
 X32 = 0x40000000
 CALLS = [*range(600), *range(X32, X32 + 600), 0xFFFFFFFF]
 
+Code = list[tuple[int, ...]]
+Words = dict[int, int]  # a call's, by their offset
 
-def read(name):
-    return list(struct.iter_unpack("=HBBI", (BINARY.parent / f"{name}.bpf").read_bytes()))
+
+def read(name: str) -> Code:
+    installed = BINARY.parent.parent / "libexec/cloche"
+    path = (installed if installed.is_dir() else BINARY.parent) / f"{name}.bpf"
+    return list(struct.iter_unpack("=HBBI", path.read_bytes()))
 
 
-def run(code, words):
-    """Gives the verdict, and the constants that each word of the call was held against."""
+def run(code: Code, words: Words) -> tuple[int, dict[int, set[int]]]:
+    """Gives the verdict, and the constants and bits that each word was held against."""
     met = {}
     place = offset = value = 0
     while True:
@@ -34,12 +39,15 @@ def run(code, words):
             place += constant
         elif kind == AND:
             value &= constant
+            if constant != 0xFFFFFFFF:
+                bits = {1 << bit for bit in range(32) if constant >> bit & 1}
+                met.setdefault(offset, set()).update(bits)
         else:
             met.setdefault(offset, set()).add(constant)
             place += if_true if BRANCHES[kind](value, constant) else if_false
 
 
-def samples(filters, architecture, call):
+def samples(filters: list[Code], architecture: int, call: int) -> list[Words]:
     """Every mix of the values that the filters look for in its arguments, and of some others."""
     values = {}
     while True:
@@ -56,7 +64,7 @@ def samples(filters, architecture, call):
             return mixes
 
 
-def verdict(filters, words):
+def verdict(filters: list[Code], words: Words) -> int:
     """As the kernel has it: the lowest action wins, and among equals the latest filter."""
     return min((run(code, words)[0] for code in reversed(filters)), key=lambda v: v >> 16)
 
@@ -64,7 +72,7 @@ def verdict(filters, words):
 @pytest.mark.parametrize(
     ("cold", "last"), [("filter", "fork-filter"), ("strict-filter", "strict-filter")]
 )
-def test_a_warm_program_is_judged_as_a_cold_one(cold, last):
+def test_a_warm_program_is_judged_as_a_cold_one(cold: str, last: str) -> None:
     whole, halves = [read(cold)], [read("zygote-filter"), read(last)]
     ours = whole[0][1][3]
     seen = set()

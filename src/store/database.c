@@ -166,7 +166,7 @@ bool database_empty_log(Database *database)
     return code == SQLITE_OK;
 }
 
-/* Has the kernel begin to write it out, and does not wait. SQLite holds no lock on this file. */
+/* Has the kernel begin to write the log out. SQLite holds no lock on this file. */
 static void spill_log(const Database *database, int pages)
 {
     const char *path = sqlite3_filename_wal(sqlite3_db_filename(database->connection, "main"));

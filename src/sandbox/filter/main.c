@@ -3,8 +3,8 @@
  * than the one that it is given, and writes a file of BPF for each Variant.
  *
  * The kernel compiles a filter each time that it is loaded, so a warm program gets the usual one in
- * two halves. It inherits the long half from its zygote, and loads only the half that reports to a
- * listener of its own. The kernel runs both, and the stricter verdict holds.
+ * two halves. It inherits the long half from its zygote, and loads only the half with the calls
+ * that are `watched`, which needs a listener of its own. Of the two verdicts, the stricter holds.
  */
 
 #include <fcntl.h>
