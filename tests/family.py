@@ -6,15 +6,20 @@ from pathlib import Path
 from harness import Daemon, Service, wait_until
 
 
+def proc_files(name: str) -> list[Path]:
+    """One for each process. A glob for the file itself would fail on a process that is ending."""
+    return [folder / name for folder in Path("/proc").glob("[0-9]*")]
+
+
 def living_processes() -> dict[int, tuple[int, str]]:
     """The parent and the name of each."""
     found = {}
-    for path in Path("/proc").glob("[0-9]*"):
+    for path in proc_files("stat"):
         with suppress(OSError):
-            head, _, tail = (path / "stat").read_text(errors="replace").rpartition(") ")
+            head, _, tail = path.read_text(errors="replace").rpartition(") ")
             state, parent = tail.split()[:2]
             if state != "Z":
-                found[int(path.name)] = (int(parent), head.partition("(")[2])
+                found[int(path.parent.name)] = (int(parent), head.partition("(")[2])
     return found
 
 

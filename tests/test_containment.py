@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import hosts
+from family import proc_files
 from harness import Service, wait_until
 
 # Each starts something that would outlast the program, then waits in `sleep GATE` for the test.
@@ -63,7 +64,7 @@ class Marker:
     def processes(self, *, sleeping: bool = False) -> list[int]:
         wanted = (b"sleep\0" if sleeping else b"") + self.text.encode()
         found = []
-        for path in Path("/proc").glob("[0-9]*/cmdline"):
+        for path in proc_files("cmdline"):
             with suppress(OSError):
                 if wanted in path.read_bytes():
                     found.append(int(path.parent.name))

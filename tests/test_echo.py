@@ -13,6 +13,7 @@ import pytest
 from PIL import Image
 
 from events import record
+from family import proc_files
 from harness import Cloche, Json, Service, wait_until
 
 USER_HEADER = "X-OpenWebUI-User-Id"
@@ -245,7 +246,7 @@ if __name__ == "__main__":
 
 
 def is_running(mark: str) -> bool:
-    for path in Path("/proc").glob("[0-9]*/cmdline"):
+    for path in proc_files("cmdline"):
         with suppress(OSError):
             if mark.encode() in path.read_bytes():
                 return True

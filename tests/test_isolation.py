@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 import hosts
-from family import descendants
+from family import descendants, proc_files
 from harness import ROOT, Cloche, Service, make_venv, text_inputs
 
 NAMESPACES = ["user", "pid", "mnt", "net", "ipc", "uts", "cgroup"]
@@ -252,7 +252,7 @@ def test_it_is_not_the_hosts_root(host: Service) -> None:
     name = secrets.token_hex(7)
     code = f"import ctypes, time\nctypes.CDLL(None).prctl(15, b'{name}')\nprint(1)\ntime.sleep(20)"
     with running(host, code):
-        command = ["grep", "-lsx", name, *Path("/proc").glob("[0-9]*/comm")]
+        command = ["grep", "-lsx", name, *proc_files("comm")]
         (comm,) = subprocess.run(command, capture_output=True, text=True).stdout.split()
         status = parse_status(Path(comm).with_name("status").read_text())
     assert "0" not in f"{status['Uid']} {status['Gid']} {status['Groups']}".split()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from family import proc_files
 from harness import Cloche, Service, make_venv, text_inputs
 
 PANDAS_IS_LOADED = "import sys\nprint('pandas' in sys.modules)\n"
@@ -22,7 +23,7 @@ def roomy(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Service]:
 def zygotes_of(service: Service) -> list[int]:
     """The service's own descendants that were started as zygotes and are not in a sandbox."""
     parents, found = {}, []
-    for status in Path("/proc").glob("[0-9]*/status"):
+    for status in proc_files("status"):
         try:
             fields = dict(line.split(":", 1) for line in status.read_text().splitlines())
         except OSError:
