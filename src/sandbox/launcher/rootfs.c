@@ -4,16 +4,13 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/mount.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "base/process.h"
 #include "sandbox/launcher/furniture.h"
 #include "sandbox/layout.h"
-#include "sandbox/message.h"
 #include "sandbox/mount.h"
 
 enum {
@@ -221,47 +218,14 @@ static int copy_or_mount(const char *source, const char *target, mode_t mode, Er
                                                   : mount_bind_read_only(source, target, err);
 }
 
-static int add_own_files(const RootSpec *spec, int socket_fd, Error *err)
-{
-    __auto_type copy = spec->is_cold ? copy_or_mount : furniture_copy;
-
-    if (furniture_add_own_files(spec, SANDBOX_OWN, copy, err) < 0)
-        return error_return(err);
-    return message_send(socket_fd, MESSAGE_READY, NULL, NULL, err);
-}
-
-static int add_system(const RootSpec *spec, Error *err)
+static int add_own_files(const RootSpec *spec, Error *err)
 {
     AUTO_FREE char *etc = alloc_printf(HOST "%s/runtime/etc", spec->install_folder);
 
-    if (add_skeleton(err) < 0 || furniture_copy(etc, "/etc", 0644, err) < 0)
+    if (furniture_copy(etc, "/etc", 0644, err) < 0)
         return error_return(err);
-    return add_host_paths(spec, err);
-}
-
-/* A one-shot run waits for all this, so a child adds Cloche's own files beside the system's. */
-static int furnish(const RootSpec *spec, Error *err)
-{
-    AUTO_CLOSE int ours = -1;
-    AUTO_CLOSE int theirs = -1;
-
-    if (furniture_make(SANDBOX_OWN, true, err) < 0 ||
-        message_pair(SOCK_SEQPACKET, &ours, &theirs, err) < 0)
-        return error_return(err);
-
-    pid_t child = fork();
-    if (child < 0)
-        return error_errno(err, "fork");
-    if (child == 0)
-        _exit(add_own_files(spec, theirs, err) < 0 ? message_send_failure(theirs, err)
-                                                   : EXIT_SUCCESS);
-
-    fd_close(&theirs);
-    int status = add_system(spec, err);
-    if (status == 0)
-        status = message_receive(ours, MESSAGE_READY, NULL, NULL, err);
-    process_wait(child);
-    return status;
+    return furniture_add_own_files(spec, SANDBOX_OWN,
+                                   spec->is_cold ? copy_or_mount : furniture_copy, err);
 }
 
 /* Borrowing /tmp hides nothing: the pivot takes the new mount off it again. */
@@ -280,7 +244,8 @@ static int pivot_to_empty_root(Error *err)
 int rootfs_build(const RootSpec *spec, Error *err)
 {
     umask(022);
-    if (pivot_to_empty_root(err) < 0 || furnish(spec, err) < 0)
+    if (pivot_to_empty_root(err) < 0 || add_skeleton(err) < 0 || add_own_files(spec, err) < 0 ||
+        add_host_paths(spec, err) < 0)
         return error_return(err);
     for (size_t i = 0; i < spec->mounts.count; i++)
         if (add_mount(spec->mounts.items[i], &spec->hidden, err) < 0)
