@@ -56,7 +56,7 @@ typedef enum Need {
     NEED_WITHOUT_NAMESPACES,
 } Need;
 
-/* Copied, so that their modes and owner on the host don't matter. */
+/* Copied, so that the host's modes don't matter. A large one of the right mode may be mounted. */
 static const struct {
     const char *source;
     const char *target;
