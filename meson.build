@@ -200,7 +200,6 @@ shared_module(
   'cloche-zygote',
   'src/base/heap.c',
   'src/sandbox/zygote/forks.c',
-  'src/sandbox/zygote/holes.c',
   'src/sandbox/zygote/interval.c',
   'src/sandbox/zygote/library.c',
   'src/sandbox/zygote/residence.c',

@@ -58,12 +58,9 @@ foreach module : ['date', 'numeral']
   )
 endforeach
 
-foreach module, folder : {'holes': 'zygote', 'ranges': 'filter'}
-  source = '../../src/sandbox' / folder / module + '.c'
-  test(
-    module,
-    executable('test_' + module, 'test_' + module + '.c', source, dependencies: [core, cmocka]),
-    protocol: 'tap',
-    env: ['CMOCKA_MESSAGE_OUTPUT=TAP', 'ASAN_OPTIONS=detect_leaks=0'], # plugs are never freed
-  )
-endforeach
+test(
+  'ranges',
+  executable('test_ranges', 'test_ranges.c', '../../src/sandbox/filter/ranges.c', dependencies: [core, cmocka]),
+  protocol: 'tap',
+  env: ['CMOCKA_MESSAGE_OUTPUT=TAP'],
+)

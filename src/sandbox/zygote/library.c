@@ -20,7 +20,6 @@
 #include "sandbox/jail/jail.h"
 #include "sandbox/layout.h"
 #include "sandbox/zygote/forks.h"
-#include "sandbox/zygote/holes.h"
 #include "sandbox/zygote/python.h"
 
 EXPORT _Noreturn void cloche_fail(const char *reason);
@@ -268,7 +267,6 @@ static void save_forks_work(void)
     PyThread_tss_free(key);
 
     heap_give_back();
-    holes_plug();
 }
 
 /*

@@ -26,9 +26,6 @@ void *PyThread_tss_alloc(void);
 int PyThread_tss_create(void *key);
 void PyThread_tss_free(void *key);
 
-void *PyMem_Malloc(size_t size);
-void PyMem_Free(void *block);
-
 void PyOS_BeforeFork(void);
 void PyOS_AfterFork_Parent(void);
 void PyOS_AfterFork_Child(void);
