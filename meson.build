@@ -224,6 +224,7 @@ table_sources = files(
   'src/base/json_long.c',
   'src/base/json_write.c',
   'src/base/quantity.c',
+  'src/table/caveats.c',
   'src/table/check.c',
   'src/table/decimal.c',
   'src/table/expect.c',
@@ -231,6 +232,7 @@ table_sources = files(
   'src/table/reading.c',
   'src/table/sql.c',
   'src/table/summary.c',
+  'src/table/token.c',
 )
 table_libraries = [
   cc.find_library('m'),
@@ -238,19 +240,57 @@ table_libraries = [
   dependency('sqlite3', version: '>= 3.37'),
 ]
 
-reader_sources = files(
+# See src/table/reader/locale.h.
+locale_data = custom_target(
+  'locale-data',
+  command: [
+    executable(
+      'write-locale-data',
+      'src/base/alloc.c',
+      'src/base/bytes.c',
+      'src/base/file.c',
+      'src/base/id.c',
+      'src/base/strlist.c',
+      'src/table/locale/main.c',
+      'src/table/reader/fold.c',
+      include_directories: src,
+      dependencies: [dependency('icu-i18n', native: true), dependency('icu-uc', native: true)],
+      override_options: helper_options,
+      native: true,
+    ),
+    '@INPUT@',
+  ],
+  input: 'src/table/locale/total-labels.txt',
+  output: 'locale_data.c',
+  capture: true,
+)
+
+reader_sources = [locale_data] + files(
+  'src/table/reader/archive.c',
+  'src/table/reader/cell.c',
   'src/table/reader/column.c',
+  'src/table/reader/column_type.c',
+  'src/table/reader/converted.c',
+  'src/table/reader/database.c',
   'src/table/reader/date.c',
+  'src/table/reader/decision.c',
   'src/table/reader/delimited.c',
-  'src/table/reader/encoding.c',
+  'src/table/reader/extent.c',
+  'src/table/reader/fold.c',
+  'src/table/reader/head.c',
   'src/table/reader/header.c',
+  'src/table/reader/label.c',
+  'src/table/reader/locale.c',
   'src/table/reader/numeral.c',
   'src/table/reader/package.c',
   'src/table/reader/records.c',
   'src/table/reader/row.c',
+  'src/table/reader/rows.c',
   'src/table/reader/sheet.c',
   'src/table/reader/source.c',
+  'src/table/reader/start.c',
   'src/table/reader/style.c',
+  'src/table/reader/sums.c',
   'src/table/reader/table.c',
   'src/table/reader/text.c',
   'src/table/reader/totals.c',
@@ -261,20 +301,31 @@ reader_libraries = [
   dependency('expat'),
   dependency('libzip'),
   dependency('yajl', version: '>= 2.1'),
+  dependency('zlib'),
 ]
 
 checker_sources = files(
+  'src/table/helper/artifact_totals.c',
   'src/table/helper/blanks.c',
   'src/table/helper/book.c',
+  'src/table/helper/collation.c',
   'src/table/helper/compare.c',
   'src/table/helper/contents.c',
+  'src/table/helper/coverage.c',
   'src/table/helper/describe.c',
+  'src/table/helper/dialect.c',
+  'src/table/helper/doubts.c',
   'src/table/helper/exact.c',
   'src/table/helper/main.c',
+  'src/table/helper/pages.c',
+  'src/table/helper/pairing.c',
   'src/table/helper/query.c',
   'src/table/helper/schema.c',
   'src/table/helper/scratch.c',
+  'src/table/helper/statistics.c',
   'src/table/helper/tell.c',
+  'src/table/helper/value.c',
+  'src/table/helper/verdict.c',
 )
 
 # It calls small functions for every cell, and link-time optimization inlines them.
@@ -498,6 +549,7 @@ cli = static_library(
   'src/cli/settings.c',
   'src/cli/show.c',
   'src/cli/terminal.c',
+  'src/cli/verdict.c',
   dependencies: core,
 )
 executable('cloche', link_whole: cli, dependencies: core, install: true)

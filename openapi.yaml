@@ -1215,7 +1215,19 @@ components:
         decimal_mark: { type: [string, "null"], enum: [".", ",", null] }
         date_order: { type: [string, "null"], enum: [dmy, mdy, ymd, null] }
         keep_totals: { type: [boolean, "null"], description: Rows that look like totals are data. }
-        pad_rows: { type: [boolean, "null"], description: A short line ends in blank cells. }
+        pad_rows: { type: [boolean, "null"], description: A short last line is not cut off. }
+        pivot_year:
+          type: [integer, "null"]
+          minimum: 1000
+          maximum: 9900
+          description: The earliest year that two digits stand for.
+        keep_lines: &lines
+          type: [array, "null"]
+          items: { type: integer, minimum: 0 }
+        skip_lines: *lines
+        row_names: { type: [boolean, "null"], description: The column with no name is the first. }
+        text_columns: *strings
+        na_values: { type: [array, "null"], items: *c_string, maxItems: 100 }
 
     Query:
       type: object
@@ -1312,6 +1324,30 @@ components:
           description: Those that were made, in order. Empty without `expect`.
           items: { $ref: "#/components/schemas/Check" }
         verified_by: { $ref: "#/components/schemas/VerifiedBy" }
+        assumptions:
+          type: array
+          description: >-
+            Each choice by which the reader left rows out or settled a doubt. A record has this and
+            `unchecked` for as long as it has its content.
+          items:
+            type: object
+            required: [file, line, text]
+            properties:
+              file: { type: string }
+              line: { $ref: "#/components/schemas/Count" }
+              text: { type: string }
+        unchecked:
+          type: array
+          description: What was delivered and no query read.
+          items:
+            type: object
+            required: [artifact, columns]
+            properties:
+              artifact: { type: string }
+              columns:
+                type: [array, "null"]
+                items: { type: string }
+                description: Null for the whole file.
         security_events:
           type: array
           items: { $ref: "#/components/schemas/SecurityEvent" }
@@ -1350,6 +1386,24 @@ components:
         layer: { type: string, enum: [technical, data, business] }
         passed: { type: boolean }
         detail: { type: string }
+        difference:
+          type: object
+          description: Of a query whose sides differ, the rows that each has and the other lacks.
+          required: [columns, actual, expected]
+          properties:
+            columns: { type: array, items: { type: string } }
+            actual: { $ref: "#/components/schemas/DifferingRows" }
+            expected: { $ref: "#/components/schemas/DifferingRows" }
+
+    DifferingRows:
+      type: object
+      required: [rows, count]
+      properties:
+        rows:
+          type: array
+          description: The first ten.
+          items: { type: array, items: { type: string } }
+        count: { $ref: "#/components/schemas/Count" }
 
     VerifiedBy:
       type: string
@@ -1879,7 +1933,7 @@ components:
         sample: { type: array, items: { type: array, items: { type: string } } }
         warnings: { type: array, items: { type: string } }
         sheets:
-          description: For a workbook, each sheet with the same fields and its `name`.
+          description: For a file of several tables, each with the same fields, `name` and `part`.
           type: array
           items: { type: object }
 

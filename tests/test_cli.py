@@ -198,7 +198,7 @@ def test_out_is_made_only_for_an_artifact(cloche: Cloche, tmp_path: Path) -> Non
 
     done = cloche.call("run", *SHELL, "--out", "some/where", "-c", "echo a > output/a.txt; false")
     assert done.returncode == 1
-    assert contents(tmp_path / "some") == {"where/a.txt": "a\n"}
+    assert contents(tmp_path / "some") == {"where/failed/a.txt": "a\n"}
 
 
 def test_no_silent_overwrite(cloche: Cloche, tmp_path: Path) -> None:

@@ -55,10 +55,11 @@ def test_a_plan_called_all_is_data(warm: Service) -> None:
 
 def test_a_skipped_blank_is_not_averaged_as_zero(warm: Service) -> None:
     table = "item,v\npear,100\nfig,\n"
-    by_operator = reconcile(warm, table, "SELECT avg(v*2) FROM t", "v\n100\n", skip_blanks=True)
-    assert by_operator["outcome"] == "expect_error"
-    exactly = "SELECT avg(decimal_mul(v, 2)) FROM t"
-    assert reconcile(warm, table, exactly, "v\n200\n", skip_blanks=True)["outcome"] == "ok"
+    for sql in ("SELECT avg(v*2) FROM t", "SELECT avg(decimal_mul(v, 2)) FROM t"):
+        assert (
+            reconcile(warm, table, sql, "v\n100\n", skip_blanks=True)["outcome"] == "check_failed"
+        )
+        assert reconcile(warm, table, sql, "v\n200\n", skip_blanks=True)["outcome"] == "ok"
 
 
 def test_a_typo_in_the_verifier_is_no_reason_to_repair(warm: Service) -> None:

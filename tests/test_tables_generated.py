@@ -79,7 +79,8 @@ def test_what_csv_wrote_is_read_back(warm: Service, seed: int) -> None:
         lineterminator=rng.choice(["\n", "\r\n"]),
         quoting=rng.randrange(3),
     )
-    assert_read(warm, Case(text.encode(encoding), table))
+    settings = {} if encoding.startswith("utf") else {"encoding": encoding}
+    assert_read(warm, Case(text.encode(encoding), table, settings=settings))
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -168,7 +169,10 @@ def test_damaged_files_upset_no_sanitizer(tmp_path: Path, seed: int) -> None:
     (tmp_path / "job").write_text(json.dumps({"job": job, "expect": {}}))
 
     helper = subprocess.run(
-        [SANITIZED, "job"], cwd=tmp_path, capture_output=True, timeout=2 * PATIENCE_SECONDS
+        ["sh", "-c", 'exec "$0" job 3<>scratch', SANITIZED],
+        cwd=tmp_path,
+        capture_output=True,
+        timeout=2 * PATIENCE_SECONDS,
     )
     check_sanitizers(helper.stderr.decode(errors="replace"))
     assert helper.returncode == 0

@@ -11,7 +11,7 @@ from tables import workbook
 SALES = (
     "Verkäufe\r\n\r\nNr;Tag;Status;Stück;Betrag\r\n"
     "007;14.03.2025;bezahlt;1;1.234,50 €\r\n012;02.04.2025;bezahlt;;0,50 €\r\nSumme;;;1;1.235,00 €"
-).encode("cp1252")
+).encode("utf-8-sig")
 BOOK = workbook({"One": [["a"], [1]], "Two": [["b", "c"], ["x", 2], ["y", 3]]})
 
 
@@ -26,7 +26,7 @@ def test_it_shows_what_was_found(cloche: Cloche) -> None:
     shown = inspect(cloche, "s.csv", SALES)
     assert (shown.returncode, shown.stderr) == (0, "")
     assert shown.stdout.splitlines()[:9] == [
-        's.csv: 2 rows; csv, windows-1252, delimiter ";", header on line 3',
+        's.csv: 2 rows; csv, utf-8-sig, delimiter ";", header on line 3',
         "  Nr (text, id)",
         "  Tag (date, written like 14.03.2025)",
         "  Status (text: bezahlt)",
@@ -41,7 +41,7 @@ def test_it_shows_what_was_found(cloche: Cloche) -> None:
 
 def test_it_gives_the_same_as_json(cloche: Cloche) -> None:
     found = json.loads(inspect(cloche, "s.csv", SALES, "--json").stdout)
-    facts = {"encoding": "windows-1252", "delimiter": ";", "header_line": 3, "rows": 2}
+    facts = {"encoding": "utf-8-sig", "delimiter": ";", "header_line": 3, "rows": 2}
     assert {key: found[key] for key in facts} == facts
     assert [(c["name"], c["type"], c["missing"]) for c in found["columns"]] == [
         ("Nr", "text", 0),

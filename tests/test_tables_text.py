@@ -23,7 +23,9 @@ PAIRS = [["item", "amount"], ["a", 10], ["b", 25]]
 TWO = delimited(PAIRS)
 
 
-def column(cells: list[str], values: list[object], delimiter: str = ",", **settings: str) -> Case:
+def column(
+    cells: list[str], values: list[object], delimiter: str = ",", **settings: object
+) -> Case:
     written = [["key", "v"], *([f"k{i}", cell] for i, cell in enumerate(cells))]
     table = [["v"], *([value] for value in values)]
     return Case(delimited(written, delimiter=delimiter), table, settings=settings)
@@ -31,15 +33,13 @@ def column(cells: list[str], values: list[object], delimiter: str = ",", **setti
 
 def short(word: str, encoding: str) -> Case:
     table = [["name", "n"], [word, 1]]
-    return Case(delimited(table).encode(encoding), table)
+    return Case(delimited(table).encode(encoding), table, settings={"encoding": encoding})
 
 
 SAME_AS_CLEAN: dict[str, str | bytes] = {
     "clean": CLEAN,
-    **{
-        name: CLEAN.encode(name)
-        for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-    },
+    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-32")},
+    "utf-16-be": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "cr-cr-lf": delimited(ORDERS, lineterminator="\r\r\n"),
@@ -71,6 +71,13 @@ SAME_AS_CLEAN: dict[str, str | bytes] = {
     "total-and-note": CLEAN + "\nGrand Total,,,1309.25\n\nSource: the till\n",
     "total-in-a-phrase": CLEAN + "合计金额,,,1309.25\n",
     "total-as-a-name": CLEAN + "TOTAL_PAID,,,1309.25\n",
+    "total-of-a-spreadsheet": CLEAN + "Γενικό Άθροισμα,,,1309.25\n",
+    "total-in-capitals": CLEAN + "ОБЩИЙ ИТОГ,,,1309.25\n",
+    "total-with-no-figure": CLEAN + "Yhteensä,,,\n",
+    "total-on-top": HEAD + "Total,,,1309.25\n" + BODY,
+    "total-of-rounded-rows": CLEAN + "Total,,,1309.26\n",
+    "footnotes": CLEAN + "\n* provisional\nAll amounts are net of tax and of returns\n",
+    "fenced": f"```csv\n{CLEAN}```\n",
     "short-total": CLEAN + "Total,1309.25\n",
     "subtotals": delimited(
         [*ORDERS[:3], ["Subtotal", "", "", "1314.50"], ORDERS[3], ["Total", "", "", "1309.25"]]
@@ -81,11 +88,9 @@ MONEY = [D("1234.5"), D("-0.75")]
 DAYS = ["2025-03-04", "2025-12-31"]
 READABLE: dict[str, Case] = {
     **{name: Case(content, ORDERS) for name, content in SAME_AS_CLEAN.items()},
-    **{f"gbk-{word}": short(word, "gbk") for word in ("北京", "张三", "已支付", "退款", "茶")},
-    **{f"sjis-{word}": short(word, "cp932") for word in ("東京", "りんご", "コーヒー", "山田")},
-    **{f"1252-{w}": short(w, "cp1252") for w in ("Müller", "José", "Größe", "São João", "it’s")},
-    "gb18030": short("北京𠮷野家", "gb18030"),
-    "utf-16-of-one-cell": Case("n\n1".encode("utf-16-le"), [["n"], [1]]),
+    "a-mark-overrules-the-setting": Case(
+        CLEAN.encode("utf-16"), ORDERS, settings={"encoding": "gbk"}
+    ),
     "decimal-commas": column(["1234,5", "-0,75"], MONEY, ";"),
     "quoted-decimal-commas": column(["1234,5", "-0,75"], MONEY),
     "one-column-of-decimal-commas": Case("v\n1234,5\n-0,75\n", [["v"], *zip(MONEY, strict=True)]),
@@ -101,8 +106,73 @@ READABLE: dict[str, Case] = {
     "percentages": column(["12.5%", "3 %"], [D("0.125"), D("0.03")]),
     "exponents": column(["1.2345E+3", "-7.5e-01"], MONEY),
     "a-later-cell-tells-the-mark": column(["1,234", "1,5"], [D("1.234"), D("1.5")], ";"),
-    "another-column-tells-the-mark": Case("a;b\n1.234;2,5\n", [["a", "b"], [1234, D("2.5")]]),
+    "another-column-tells-the-mark": Case("a;b\n1.234;2,5\n750;1\n", [["a"], [1234], [750]]),
     "three-decimals": column(["1.234", "2.500"], [D("1.234"), D("2.5")]),
+    "a-point-and-no-decimals": column(["3504.", "12.5"], [3504, D("12.5")]),
+    "whole-amounts": column(["1.200,- €", "80,50 €"], [1200, D("80.5")], ";"),
+    "rupiah": column(["Rp 900", "Rp 1.250"], [900, 1250]),
+    "crowns": column(["1 234,50 Kč", "-0,75 Kč"], MONEY, ";"),
+    "rand": column(["R 1,234.50", "-R0.75"], MONEY),
+    "dollars-two-ways": column(["US$1,234.50", "-$0.75"], MONEY),
+    "arabic-digits": column(["١٬٢٣٤٫٥", "-٠٫٧٥"], MONEY),
+    "wide-digits": column(["１２３４．５"], MONEY[:1]),
+    "quarters-are-no-quetzals": column(["Q1", "Q2"], ["Q1", "Q2"]),
+    "addresses": column(
+        ["192.168.100.200", "172.116.254.101"], ["192.168.100.200", "172.116.254.101"]
+    ),
+    "avogadro": column(["6.02E+53", "1e-7"], [6.02e53, 1e-7]),
+    "short-rows": Case(
+        "a,b,c\nx,1,2\ny,3\nz,4\nw,5", [["b", "c"], [1, 2], [3, ""], [4, ""], [5, ""]]
+    ),
+    "short-rows-with-decimal-commas": Case(
+        "a;b;c\nx;1,5\ny;3,5\n", [["b"], [D("1.5")], [D("3.5")]]
+    ),
+    "commas-in-the-title-and-in-numbers": Case(
+        "Sales, May\na|b\nx|1,5 €\ny|3,5 €\n", [["b"], [D("1.5")], [D("3.5")]]
+    ),
+    "lists-in-each-column": Case("a,b\n1;2,3;4\nx;y,z;w\n", [["a"], ["1;2"], ["x;y"]]),
+    "a-skipped-line-above-the-header": Case("x,y\n" + TWO, PAIRS, settings={"skip_lines": [1]}),
+    "bars-in-a-column": Case("n,tags\n1,a|b\n2,c|d\n", [["n", "tags"], [1, "a|b"], [2, "c|d"]]),
+    "sparse-rows-are-no-header": Case(
+        "a,n,c\nx,1,\ny,,\nz,,late\nw,2,7\n", [["a"], ["x"], ["y"], ["z"], ["w"]]
+    ),
+    "a-shop-called-total": Case("a,n\nAldi,30\nTotal Wine,52\nLidl,4\n", [["n"], [30], [52], [4]]),
+    "labels-with-colons": Case("q,a\nName:,Bob\nCity:,Rome\n", [["a"], ["Bob"], ["Rome"]]),
+    "units-in-a-header": Case(
+        ",2024,2024,2025,2025\n,H1,H2,H1,H2\nland,EUR,EUR,EUR,EUR\nN,1,2,3,4\n",
+        [["land", "2025 H1 EUR"], ["N", 3]],
+    ),
+    "marks-are-no-names": Case(
+        "a,b,c\nx,1,p\ny,n/a,q\nz,2,r\n", [["a", "b"], ["x", 1], ["y", ""], ["z", 2]]
+    ),
+    "total-before-its-label": Case("n,firm\n10,a\n25,b\n35,Total\n", [["n"], [10], [25]]),
+    "row-names-of-r": Case('"item","amount"\n"1","a",10\n"2","b",25\n', PAIRS),
+    "unnamed-column": Case(
+        "n,v,\nAnn,ill,late\nBo,7,\n", [["n", "column3"], ["Ann", "late"], ["Bo", ""]]
+    ),
+    "one-column-with-commas": Case("name\nCher\nLee, Ann\n", [["name"], ["Cher"], ["Lee, Ann"]]),
+    "three-row-header": Case(
+        "item,2024,,,,2025,,,\n,H1,,H2,,H1,,H2,\n,n,v,n,v,n,v,n,v\na,1,2,3,4,5,6,7,8\n",
+        [["item", "2024 H1 n", "2024 H2 v", "2025 H1 v"], ["a", 1, 4, 6]],
+    ),
+    "columns-of-pandas": Case(
+        ",n,n,v,v\n,min,max,min,max\nitem,,,,\na,1,2,3,4\n",
+        [["item", "n max", "v min"], ["a", 2, 3]],
+    ),
+    "a-total-with-an-unknown-label": Case(
+        "land,n\nAy,12003\nBe,80\nCe,45\nWorld,12128\n", [["n"], [12003], [80], [45]]
+    ),
+    "a-series-is-no-total": Case(
+        "name,n\nAnn,100\nBob,200\nCyd,300\n", [["n"], [100], [200], [300]]
+    ),
+    "a-total-that-counts-a-firm": Case(
+        "firm,n\nShell,10\nTotal,7\nEsso,25\nTotal,42\n", [["n"], [10], [7], [25]]
+    ),
+    "json-with-nan": Case(
+        '[{"a": "NaN \\" NaN", "n": NaN}, {"a": "b", "n": 1}]',
+        [["a", "n"], ['NaN " NaN', ""], ["b", 1]],
+        "json",
+    ),
     "blank-and-absent": column(["1", "", "N/A"], [1, "", "N/A"]),
     **{
         f"dates-{cells[0]}": column(cells, DAYS)
@@ -113,10 +183,23 @@ READABLE: dict[str, Case] = {
             ["04.03.2025", "31.12.2025"],
             ["4-Mar-25", "31-Dec-25"],
             ["March 4th, 2025", "Wed, 31 Dec 2025"],
+            ["4. März 2025", "31. Dezember 2025"],
+            ["4 mars 2025", "mer. 31 déc. 2025"],
+            ["4 de marzo de 2025", "31 de diciembre de 2025"],
+            ["4 марта 2025 г.", "31 декабря 2025 г."],
+            ["2025. március 4.", "2025. 12. 31."],
+            ["2025년 3월 4일", "2025년 12월 31일"],
             ["2025年3月4日", "2025年12月31日"],
             ["2025-03-04 00:00:00", "2025-12-31T00:00"],
         )
     },
+    "november-in-poland": column(
+        ["4 listopada 2025", "4 marca 2025"], ["2025-11-04", "2025-03-04"]
+    ),
+    "october-in-croatia": column(
+        ["4. listopada 2025.", "4. ožujka 2025."], ["2025-10-04", "2025-03-04"]
+    ),
+    "short-years-that-stay": column(["13/01/25", "28/01/25"], ["2025-01-13", "2025-01-28"]),
     "packed-dates": Case("date,n\n20250304,1\n", [["date"], ["2025-03-04"]]),
     "times": column(["3/14/2025 9:30 PM"], ["2025-03-14 21:30:00"]),
     "versions": column(["1.2.10", "1.10.11"], ["1.2.10", "1.10.11"]),
@@ -133,15 +216,12 @@ READABLE: dict[str, Case] = {
     "index-of-pandas": Case(",item,amount\n0,a,10\n1,b,25\n", PAIRS),
     "few-names": Case("a,,,d\n1,2,3,4\n5,6,7,8\n", [["a", "column2", "d"], [1, 2, 4], [5, 6, 8]]),
     "cr-cr-lf-is-no-gap": Case("a,n\r\r\nx,1\r\r\ny,\r\r\n", [["a", "n"], ["x", 1], ["y", ""]]),
-    "note-after-a-gap": Case("item,amount\r\na,10\r\nb,25\r\n\r\nDraft only,\r\n", PAIRS),
+    "note-after-a-gap": Case("item,amount\r\na,10\r\nb,25\r\n\r\nDraft only.,\r\n", PAIRS),
     "json-values-like-their-keys": Case('[{"a": "a", "b": "b"}]', [["a", "b"]] * 2, "json"),
     "same-name-twice": Case("n,N\n1,2\n", [["n", "N_2"], [1, 2]]),
     "title-above-one-column": Case("Sales report\n\namount\n10\n25\n", [["amount"], [10], [25]]),
     "title-above-words": Case(
         "Staff\n\nname,city\nAnn,Oslo\n", [["name", "city"], ["Ann", "Oslo"]]
-    ),
-    "a-firm-named-total": Case(
-        "item,amount\na,10\nTotal,7\nb,25\n", [*PAIRS[:2], ["Total", 7], PAIRS[2]]
     ),
     "a-firm-named-total-at-the-foot": Case(
         "firm,land,n\nShell,UK,5\nTotal,FR,7\n", [["firm", "n"], ["Shell", 5], ["Total", 7]]
@@ -177,7 +257,7 @@ READABLE: dict[str, Case] = {
     ),
     "json-last-record-is-sparse": Case(
         '[{"a": "x", "b": 1}, {"a": null, "b": null}, {"a": "y"}]',
-        [["a", "b"], ["x", 1], ["y", ""]],
+        [["a", "b"], ["x", 1], ["", ""], ["y", ""]],
         "json",
     ),
     "jsonl": Case(
@@ -201,17 +281,17 @@ def test_another_table_does_not_pass(warm: Service, table: list[list[object]]) -
         assert_read(warm, Case(TWO, table))
 
 
-@pytest.mark.parametrize(
-    ("word", "encoding"), [("Müller", "cp1252"), ("北京", "gbk"), ("é", "utf-8")]
-)
-def test_the_encoding_is_judged_on_the_whole_file(warm: Service, word: str, encoding: str) -> None:
+@pytest.mark.parametrize(("word", "encoding"), [("Müller", "cp1252"), ("北京", "gbk")])
+def test_text_is_utf8_to_its_last_line(warm: Service, word: str, encoding: str) -> None:
     text = "name,n\n" + f"{'x' * 100},1\n" * 11000 + f"{word},2\n"
     query = {
         "name": "last",
         "actual": "SELECT name FROM input.t WHERE n = 2",
         "expected": f"SELECT '{word}'",
     }
-    result = check(warm, Case(text.encode(encoding)), {"queries": [query]})
+    content = text.encode(encoding)
+    assert "line 11002 is not valid utf-8" in refusal(warm, Case(content))
+    result = check(warm, Case(content, settings={"encoding": encoding}), {"queries": [query]})
     assert result["outcome"] == "ok", details(result)
 
 
@@ -223,26 +303,74 @@ SETTLED: dict[str, tuple[Case, list[str]]] = {
     "day-first": (column(["03/04/2025"], ["2025-04-03"], date_order="dmy"), ["line 2", "month"]),
     "month-first": (column(["03/04/2025"], ["2025-03-04"], date_order="mdy"), ['"03/04/2025"']),
     "year-first": (column(["11/03/04"], ["2011-03-04"], date_order="ymd"), ["line 2"]),
-    "short-line": (
-        Case("a,b,c\nx,1,2\ny,3\n", [["c"], [2], [""]], settings={"pad_rows": True}),
-        ["line 3 has 2 cells"],
+    "thousands-beside-units": (
+        column(["12.500", "750"], [12500, 750], decimal_mark=","),
+        ['"12.500" on line 2'],
     ),
-    "line-after-a-quoted-break": (
-        Case('a,b,c\r\n"x\r\ny",1,2\r\nz,3\r\n', [["b"], [1], [3]], settings={"pad_rows": True}),
+    "degrees-beside-commas": (
+        Case("a;b\n48.137;2,5\n", [["a"], [D("48.137")]], settings={"decimal_mark": "."}),
+        ['"48.137" on line 2'],
+    ),
+    "codes": (column(["1.1", "1.10"], ["1.1", "1.10"], text_columns=["V"]), ['"1.10" on line 3']),
+    "prices-like-codes": (column(["1.5", "1.50"], [1.5, 1.5], decimal_mark="."), ["line 3"]),
+    "century": (column(["31/12/65"], ["1965-12-31"], pivot_year=1930), ['"31/12/65" on line 2']),
+    "year-or-day-first": (column(["25/03/14"], ["2025-03-14"], date_order="ymd"), ["line 2"]),
+    "a-firm-named-total": (
+        Case(TWO + "Total,7\n", [*PAIRS, ["Total", 7]], settings={"keep_totals": True}),
+        ["line 4 is labelled as a total"],
+    ),
+    "a-total-that-is-no-sum": (
+        Case(TWO + "Total,30\n", PAIRS, settings={"skip_lines": [4]}),
+        ["line 4"],
+    ),
+    "a-total-among-categories": (
+        Case(
+            "town,sex,n\nA,f,1\nA,m,2\nA,Total,3\nB,f,4\n",
+            [["n"], [1], [2], [4]],
+            settings={"skip_lines": [4]},
+        ),
+        ["line 4"],
+    ),
+    "a-sum-on-top": (
+        Case(
+            "land,n\nWorld,245\nAy,120\nBe,125\n",
+            [["n"], [120], [125]],
+            settings={"skip_lines": [2]},
+        ),
+        ["line 2 may be a total"],
+    ),
+    "units": (
+        Case("item,amount\n,EUR\na,10\nb,25\n", PAIRS, settings={"skip_lines": [2]}),
+        ["line 2"],
+    ),
+    "a-note-or-a-row": (
+        Case(TWO + "\nAnn Lee,\n", [*PAIRS, ["Ann Lee", ""]], settings={"keep_lines": [5]}),
+        ["line 5 may be a note"],
+    ),
+    "a-header-of-numbers": (
+        Case("1,2,3\n7,5,9\n", [["column2"], [2], [5]], settings={"header_line": 0}),
+        ["line 1 may be the header"],
+    ),
+    "cut-off": (
+        Case('a,b,c\r\n"x\r\ny",1,2\r\nz,3', [["b"], [1], [3]], settings={"pad_rows": True}),
         ["line 4 has 2 cells"],
     ),
     "rare-delimiter": (
         Case("a,z:b\nx,y:1\nw,v,u:2\n", [["b"], [1], [2]], settings={"delimiter": ":"}),
         ["line 3 has 3 cells"],
     ),
-    "russian": (
-        Case(
-            "n,name\n1,Привет мир и все\n".encode("cp866"),
-            [["name"], ["Привет мир и все"]],
-            settings={"encoding": "cp866"},
-        ),
-        ["line 2 is not UTF-8"],
-    ),
+    **{
+        encoding: (short(word, encoding), ["line 2 is not valid utf-8", "windows-1252", "gbk"])
+        for encoding, word in (
+            ("cp1252", "Größe"),
+            ("cp1250", "Žďár"),
+            ("cp866", "Привет"),
+            ("gb18030", "北京𠮷野家"),
+            ("shift_jis", "コーヒー"),
+            ("cp949", "서울"),
+        )
+    },
+    "utf-16-with-no-mark": (short("é", "utf-16-le"), ["line 1 has zero bytes"]),
 }
 
 
@@ -276,11 +404,12 @@ BROKEN: dict[str, tuple[Case, list[str]]] = {
     "empty": (Case(""), ["empty"]),
     "only-blanks": (Case(",,\n\n"), ["empty"]),
     "html": (Case("<!DOCTYPE html><p>Sign in"), ["HTML"]),
-    "xls": (Case(b"\xd0\xcf\x11\xe0" + bytes(60)), [".xls", "save it as"]),
+    "xls": (Case(b"\xd0\xcf\x11\xe0" + bytes(60)), ["python-calamine says"]),
     "open-quote": (Case('a,b\n1,2\n3,"x\n4,y\n'), ["line 3", "quote"]),
     "quote-closed-rows-later": (Case('a,b\n1,"x\n2,y\n3,"z"\n'), ["line 2", "quote"]),
     "long-line": (Case(TWO + "c,1,234\n"), ["line 4 has 3 cells", "quote"]),
     "cut-off": (Case(CLEAN + "104,2025-1"), ["line 6 has 2 cells", "cut off"]),
+    "cut-off-after-a-short-row": (Case("a,b,c\n1,500\n2,600,x\n3,7"), ["line 4", "cut off"]),
     "zero-bytes": (Case(CLEAN + "\0\0\0\0"), ["line 6", "zero bytes"]),
     "two-encodings": (Case("a\né\nü\nö\n".encode() + b"\xe9\n"), ["line 5", "encoding"]),
     "wrong-encoding": (
@@ -290,6 +419,8 @@ BROKEN: dict[str, tuple[Case, list[str]]] = {
     "two-marks": (column(["1.5", "2,5"], []), ["line 2", "line 3", "decimal_mark"]),
     "wrong-mark": (column(["1.5"], [], decimal_mark=","), ["line 2", "decimal_mark"]),
     "two-currencies": (column(["$5", "€5"], []), ["currencies", "line 3"]),
+    "two-dollars": (column(["US$5", "$5", "HK$5"], []), ["currencies", "line 4"]),
+    "a-month-of-two-languages": (column(["4 listopada 2025"], []), ["differs by language"]),
     "two-orders": (column(["13/01/2025", "01/13/2025"], []), ["line 2", "line 3", "date_order"]),
     "wrong-order": (column(["13/01/2025"], [], date_order="mdy"), ["line 2", "date_order"]),
     "not-year-first": (column(["13/01/2025"], [], date_order="ymd"), ["line 2", "date_order"]),
@@ -313,20 +444,16 @@ def test_a_broken_file_is_refused_with_its_cause(warm: Service, name: str) -> No
     ("case", "warning"),
     [
         (READABLE["total"], "line 6 is a totals row, and no data; if it is data, set keep_totals"),
-        (READABLE["a-firm-named-total"], "line 3 is labelled as a total"),
-        (
-            Case(TWO + "Total due,36\n", [*PAIRS, ["Total due", 36]]),
-            "line 4 is labelled as a total",
-        ),
-        (READABLE["an-unnamed-last-row"], "line 4 is the sum of the rows above it only in part"),
-        (READABLE["title"], "line 1 is taken for a title; if it is the header, set header_line"),
+        (READABLE["a-firm-named-total-at-the-foot"], "line 3 is labelled as a total"),
+        (READABLE["title"], "line 1 is taken for a title; if the header is there, set header_line"),
         (column(["1.23457E+18"], [1234570000000000000]), "has lost its last digits"),
-        (column(["25/03/14"], ["2014-03-25"]), "if the year is first, set date_order"),
+        (READABLE["short-years-that-stay"], "has a year of two digits"),
+        (READABLE["three-decimals"], "is read with a decimal mark"),
+        (READABLE["short-rows"], "line 3 is short"),
+        (READABLE["row-names-of-r"], "the first is taken for the row's name"),
         (Case('{"a": [1, 2]}', [["a"], ["[1, 2]"]], "json"), "one object, and so one row"),
-        (READABLE["cp1252"], "windows-1252 is a guess"),
         (READABLE["no-header"], "set header_line"),
-        (READABLE["blank-and-absent"], '"N/A" on line 4 is not a number'),
-        (Case(TWO + "Total,36\n", PAIRS), "is 36, but its rows add up to 35"),
+        (column(["1", "2", "ill"], [1, 2, "ill"]), '"ill" on line 4 is not a number'),
     ],
 )
 def test_a_judgement_is_not_made_in_silence(warm: Service, case: Case, warning: str) -> None:

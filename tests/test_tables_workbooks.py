@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import re
 import shutil
 import struct
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import openpyxl
 import pytest
+import xlsxwriter
 from openpyxl.styles import PatternFill
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
@@ -35,7 +37,55 @@ def paint_to_the_edge(book: openpyxl.Workbook) -> None:
         book.worksheets[0][cell].fill = PatternFill("solid", fgColor="FFFF00")
 
 
+def with_cell(xml: str, value: object, format_id: int = 0) -> Case:
+    """A sheet whose one cell of data is as another program writes it."""
+    book = workbook([["v"], [7]], formats={"A2": "0.0000"})
+    cell = f'<c r="A2" s="1" {xml}</c>'.encode()
+    book = rewrite(book, SHEET, lambda x: re.sub(rb'<c r="A2".*?</c>', lambda _: cell, x))
+    style = f'<xf numFmtId="{format_id}"'.encode()
+    book = rewrite(book, "xl/styles.xml", lambda x: x.replace(b'<xf numFmtId="164"', style))
+    return xlsx(book, [["v"], [value]])
+
+
+def by_xlsxwriter(*stored: int) -> bytes:
+    saved = io.BytesIO()
+    with xlsxwriter.Workbook(saved) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["item", "a", "b"])
+        sheet.write_column("B1", ["amount", 10])
+        sheet.write_formula("B3", "=B2+15", None, *stored)
+    return saved.getvalue()
+
+
 READABLE = {
+    "thai-date": with_cell("><v>45720</v>", "2025-03-04", 71),
+    "thai-time": with_cell("><v>0.5</v>", "12:00:00", 75),
+    "thai-duration": with_cell("><v>1.5</v>", D("1.5"), 79),
+    "false-in-words": with_cell('t="b"><v>false</v>', "FALSE"),
+    "escapes": with_cell(
+        't="str"><v>_x00E9__x4E2D__xD83D__xDE00__x005F_x0041_</v>', "é中😀_x0041_"
+    ),
+    "value-and-inline-string": with_cell('t="inlineStr"><v>1.0</v><is><t>one</t></is>', "one"),
+    "inline-string-and-value": with_cell('t="n"><is><t>one</t></is><v>1</v>', 1),
+    "avogadro": with_cell("><v>6.02E+23</v>", 6.02e23),
+    "beyond-38-digits": with_cell("><v>6.02E+53</v>", 6.02e53),
+    "xlsxwriter-with-a-value": xlsx(by_xlsxwriter(25), PAIRS),
+    "a-formula-that-sums": xlsx(workbook([*PAIRS, ["Both", "=SUM(B2:B3)"]]), PAIRS),
+    "one-currency-two-ways": xlsx(
+        workbook(PAIRS, formats={"B2": '"€"0', "B3": "0\\ [$€-407]"}), PAIRS
+    ),
+    "three-row-header": xlsx(
+        workbook(
+            [
+                ["item", "A", None, "B"],
+                [None, "x", None, "x"],
+                [None, "n", "v", "n", "v"],
+                ["a", 1, 2, 3, 4],
+            ],
+            ["A1:A3", "B1:C1", "D1:E1", "B2:C2", "D2:E2"],
+        ),
+        [["item", "A x n", "A x v", "B x n", "B x v"], ["a", 1, 2, 3, 4]],
+    ),
     "plain": xlsx(PLAIN, PAIRS),
     "named-as-csv": Case(PLAIN, PAIRS),
     "merged-title": xlsx(workbook([["Sales"], [], *PAIRS], ["A1:B1"]), PAIRS),
@@ -93,6 +143,11 @@ READABLE = {
 WITH_DTD = b'<!DOCTYPE w [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;&a;&a;">]><worksheet'
 BROKEN = {
     "no-stored-value": (xlsx(FORMULAS), "line 3 has a formula with no stored value"),
+    "xlsxwriter": (xlsx(by_xlsxwriter()), "line 3 has a formula with no stored value"),
+    "two-currencies": (
+        xlsx(workbook(PAIRS, formats={"B2": "$0", "B3": "0 [$£-809]"})),
+        "currencies",
+    ),
     "two-tables": (xlsx(workbook({"One": PAIRS, "Two": PAIRS})), "set sheet to one of One, Two"),
     "no-such-sheet": (xlsx(PLAIN, sheet="Gone"), "no sheet Gone; set sheet to one of Data"),
     "cut-off": (xlsx(PLAIN[:-100]), "damaged or cut off"),
@@ -156,7 +211,7 @@ def ledger(language: str) -> bytes:
 @pytest.mark.parametrize("name", ["libreoffice.xlsx", "libreoffice.csv"])
 def test_files_that_libreoffice_once_saved(warm: Service, name: str) -> None:
     saved = ROOT / "tests" / "cases" / name
-    assert_read(warm, Case(saved.read_bytes(), LEDGER, saved.suffix[1:]))
+    assert_read(warm, Case(saved.read_bytes(), LEDGER, saved.suffix[1:], {"encoding": "cp1252"}))
 
 
 # A CSV filter's options are the delimiter, the quote and LibreOffice's number for the encoding.
@@ -186,4 +241,4 @@ def test_files_that_libreoffice_saves(
     extension = target.partition(":")[0]
     for source in sources:
         saved = tmp_path / "saved" / f"{source.stem}.{extension}"
-        assert_read(warm, Case(saved.read_bytes(), LEDGER, extension))
+        assert_read(warm, Case(saved.read_bytes(), LEDGER, extension, {"encoding": "cp1252"}))

@@ -79,7 +79,7 @@ def test_a_chinese_job_and_its_follow_up(desk: Desk) -> None:
         wording,
         question="各类别已付款的金额是多少？数码占比多少？",
         inputs=chinese_inputs(),
-        expect=sums_by("类别"),
+        expect={**sums_by("类别"), "inputs": [{"name": "商品.csv", "encoding": "gbk"}]},
     )
     assert outcomes(task) == ["code_error", "code_error", "ok"]
     assert (task["answer"], task["verified_by"]) == (wording, "caller")

@@ -38,6 +38,8 @@ have_package() {
     libcsv-dev) cc -E -include csv.h -x c /dev/null >/dev/null ;;
     libexpat1-dev) pkg-config --exists expat ;;
     libzip-dev) pkg-config --exists libzip ;;
+    libicu-dev) pkg-config --exists icu-i18n ;;
+    zlib1g-dev) pkg-config --exists zlib ;;
     libnats-dev) pkg-config --exists libnats ;;
     nats-server) have_command nats-server || [[ -x /usr/sbin/nats-server ]] ;;
     libyajl-dev) pkg-config --exists yajl ;;

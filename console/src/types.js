@@ -27,6 +27,8 @@
  * @property {Display[]} displays
  * @property {Check[]} checks
  * @property {string} verified_by
+ * @property {{file: string, line: number, text: string}[]} [assumptions] absent from an old record
+ * @property {{artifact: string, columns: string[] | null}[]} [unchecked]
  * @property {SecurityEvent[]} security_events
  * @property {{host: string, port: number, status: string, received_bytes: number}[]} connections
  * @property {{name: string, digest: string} | null} environment
@@ -81,6 +83,7 @@
 /**
  * @typedef {object} Sheet
  * @property {string} [name]
+ * @property {number} [part]
  * @property {string | null} problem
  * @property {number} rows
  * @property {{name: string, type: string, problem: string | null}[]} columns

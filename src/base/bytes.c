@@ -38,6 +38,18 @@ Bytes bytes_trim(Bytes bytes)
     return bytes;
 }
 
+bool bytes_same(Bytes a, Bytes b)
+{
+    return a.size == b.size && bytes_compare(a, b) == 0;
+}
+
+int bytes_compare(Bytes a, Bytes b)
+{
+    int order = a.size && b.size ? memcmp(a.data, b.data, MIN(a.size, b.size)) : 0;
+
+    return order ? order : (a.size > b.size) - (a.size < b.size);
+}
+
 bool bytes_equal(Bytes bytes, const char *text)
 {
     return bytes.size == strlen(text) && bytes_starts_with(bytes, text);

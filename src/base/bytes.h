@@ -30,6 +30,8 @@ Bytes bytes_head(Bytes bytes, size_t size);
 Bytes bytes_tail(Bytes bytes, size_t size);
 Bytes bytes_skip(Bytes bytes, size_t size);
 Bytes bytes_trim(Bytes bytes);
+bool bytes_same(Bytes a, Bytes b);
+int bytes_compare(Bytes a, Bytes b); /* as strcmp() does */
 bool bytes_equal(Bytes bytes, const char *text);
 bool bytes_equal_any(Bytes bytes, const char *const *texts); /* NULL ends the list */
 bool bytes_starts_with(Bytes bytes, const char *prefix);

@@ -6,6 +6,7 @@
 #include "cli/compose.h"
 #include "cli/export.h"
 #include "cli/terminal.h"
+#include "cli/verdict.h"
 #include "store/tasks.h"
 #include "task/desk.h"
 #include "task/record.h"
@@ -61,6 +62,11 @@ static void show_verification(const Task *task)
         terminal_print(stdout,
                        "Verified by the model's own checks, which may share its mistakes: %s.",
                        names.data);
+
+    AUTO(buffer_free) Buffer caveats = { 0 };
+    verdict_append_caveats(&caveats, result, result->verified_by != VERIFIED_BY_NONE);
+    if (caveats.size)
+        terminal_print(stdout, "Note: %s.", caveats.data + strlen("; "));
 }
 
 static void show_ending(const Task *task, const Export *export)

@@ -14,11 +14,30 @@ static json_t *reading_to_json(const ReadingFlags *flags)
         { "delimiter", flags->delimiter },   { "decimal_mark", flags->decimal_mark },
         { "date_order", flags->date_order },
     };
+    const char *values[][3] = {
+        { "keep_lines", "[%s]", flags->keep_lines },
+        { "skip_lines", "[%s]", flags->skip_lines },
+        { "row_names", "%s", flags->row_names },
+    };
     json_t *entry = json_object();
 
     for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
         if (texts[i][1])
             json_object_set_new(entry, texts[i][0], json_from_text(texts[i][1]));
+
+    /* What is no JSON stays a string, which is then refused by its setting's name. */
+    for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
+        AUTO_FREE char *text = values[i][2] ? alloc_printf(values[i][1], values[i][2]) : NULL;
+        json_t *value = text ? json_loads(text, JSON_DECODE_ANY, NULL) : NULL;
+        if (text)
+            json_object_set_new(entry, values[i][0], value ? value : json_from_text(text));
+    }
+    if (flags->text_columns.count)
+        json_object_set_new(entry, "text_columns", json_from_list(&flags->text_columns));
+    if (flags->na_values.count)
+        json_object_set_new(entry, "na_values", json_from_list(&flags->na_values));
+    if (flags->pivot_year)
+        json_object_set_new(entry, "pivot_year", json_integer((json_int_t)flags->pivot_year));
     if (flags->header_line != LIMIT_UNSET)
         json_object_set_new(entry, "header_line", json_integer((json_int_t)flags->header_line));
     if (flags->keep_totals)
@@ -78,8 +97,9 @@ int compose_expect(const Settings *settings, bool as_tables, RunRequest *request
         const char *name = request->inputs[i].name;
         AUTO_FREE char *table = expect_table_name(&(FileExpects){ 0 }, name);
 
-        if (as_tables && !table)
-            json_object_set_new(entry_for(expect, name), "table", json_from_text(path_base(name)));
+        if (as_tables && expect_yields_name(&(FileExpects){ 0 }, name))
+            json_object_set_new(entry_for(expect, name), "table",
+                                json_from_text(table ? table : path_base(name)));
         if ((as_tables || table) && json_object_size(flags))
             json_object_update(entry_for(expect, name), flags);
     }

@@ -31,7 +31,8 @@ static void print_table(const FileSummary *file, const TableSummary *table)
 {
     AUTO(buffer_free) Buffer line = { 0 };
 
-    buffer_printf(&line, "%s%s%s: ", file->name, *table->sheet ? ", sheet " : "", table->sheet);
+    buffer_printf(&line, "%s%s%s", file->name, *table->sheet ? ", sheet " : "", table->sheet);
+    buffer_printf(&line, table->part ? ", table %" PRIu64 ": " : ": ", table->part);
     if (table->problem) {
         terminal_print(stdout, "%s%s", line.data, table->problem);
         return;
@@ -85,6 +86,8 @@ static int show(const Settings *settings, const Findings *findings, const RunReq
         fputs(shown++ ? "\n" : "", stdout);
         print_table(file, &file->tables[i]);
     }
+    if (!settings->json && file->problem && file->tables[0].part)
+        terminal_print(stdout, "\nwarning: %s", file->problem);
     return EXIT_SUCCESS;
 }
 

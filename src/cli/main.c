@@ -48,7 +48,7 @@ static const CommandSpec commands[] = {
     { "inspect", SCOPE_INSPECT, command_inspect, "show what a table file holds",
       "Usage: cloche inspect [OPTIONS] FILE\n"
       "\n"
-      "Reads a CSV, TSV, XLSX, JSON or JSON Lines file as checks read it, and shows its\n"
+      "Reads a CSV, workbook, JSON, Parquet or SQLite file as checks read it, and shows its\n"
       "columns, its first rows and whatever is ambiguous. Exits 1 if it can't be read.\n" },
     { "serve", SCOPE_SERVE, command_serve, "answer run requests over HTTP",
       "Usage: cloche serve [OPTIONS]\n"

@@ -1,10 +1,12 @@
 /* cloche run. */
 #include <limits.h>
 
+#include "base/alloc.h"
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/compose.h"
 #include "cli/export.h"
+#include "cli/verdict.h"
 #include "run/result_json.h"
 #include "run/runner.h"
 
@@ -48,7 +50,8 @@ static void add_names(Buffer *line, const char *verb, const StrList *names)
         buffer_printf(line, " and %zu more", names->count - MAX_NAMED_FILES);
 }
 
-static void print_summary(const RunResult *result, const Export *export, const Terminal *terminal)
+static void print_summary(const RunResult *result, const Expect *expect, const Export *export,
+                          const Terminal *terminal)
 {
     const Harvest *harvest = &result->harvest;
     AUTO(strlist_free) StrList rejected = { 0 };
@@ -56,7 +59,8 @@ static void print_summary(const RunResult *result, const Export *export, const T
 
     if (terminal->mid_line[STREAM_STDERR] ||
         (terminal->mid_line[STREAM_STDOUT] && isatty(STDOUT_FILENO)))
-        buffer_printf(&line, "\n");
+        fputc('\n', stderr);
+    verdict_print_differences(stderr, &result->checks);
     buffer_printf(&line, "cloche: %s", outcome_name(result->outcome));
     if (result->ran)
         buffer_printf(&line, " in %s",
@@ -78,6 +82,7 @@ static void print_summary(const RunResult *result, const Export *export, const T
                       file->rejection.reason);
         strlist_adopt(&rejected, buffer_take(&text));
     }
+    verdict_append_caveats(&line, result, expect_verifies(expect));
     add_names(&line, "; wrote ", &export->paths);
     add_names(&line, "; without --overwrite, kept the existing ", &export->kept);
     add_names(&line, "; rejected ", &rejected);
@@ -101,7 +106,8 @@ static int run_once(const Settings *settings, Runner *runner, RunRequest *reques
                     Attendant attendant, Error *err)
 {
     AUTO(result_free) RunResult result = { 0 };
-    AUTO(export_free) Export export = { settings->out, .overwrite = settings->overwrite };
+    AUTO_FREE char *failed_folder = alloc_printf("%s/failed", settings->out);
+    AUTO(export_free) Export export = { .overwrite = settings->overwrite };
     Terminal terminal = { .cancel = attendant.cancel };
     Error unwritten;
     Run *run;
@@ -113,6 +119,8 @@ static int run_once(const Settings *settings, Runner *runner, RunRequest *reques
     attendant.may_stall = !settings->json;
     run_perform(run, &attendant, &result);
 
+    export.folder = result.outcome == OUTCOME_OK ? settings->out : failed_folder;
+
     int status =
         export_artifacts(&export, runner_store(runner), &result.harvest.artifacts, &unwritten);
     if (status == 0)
@@ -123,7 +131,7 @@ static int run_once(const Settings *settings, Runner *runner, RunRequest *reques
     }
     if (!settings->quiet || result.outcome != OUTCOME_OK || export.kept.count ||
         result.harvest.rejected_total)
-        print_summary(&result, &export, &terminal);
+        print_summary(&result, &request->expect, &export, &terminal);
     if (status < 0) {
         fprintf(stderr, "cloche: %s; the run's files are in %s/files\n", unwritten.message,
                 store_folder(runner_store(runner)));

@@ -34,6 +34,12 @@ typedef struct ReadingFlags {
     char *decimal_mark;
     char *date_order;
     uint64_t header_line; /* or LIMIT_UNSET */
+    uint64_t pivot_year;  /* or 0 */
+    char *keep_lines;
+    char *skip_lines;
+    char *row_names;
+    StrList text_columns;
+    StrList na_values;
     bool keep_totals;
     bool pad_rows;
 } ReadingFlags;

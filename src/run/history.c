@@ -30,6 +30,9 @@ static int to_json(const StoredRun *row, json_t **ret_record, Error *err)
 {
     json_auto_t *record = blank_result(row);
 
+    /* Where they were not kept, an empty list would say that all was checked. */
+    json_object_del(record, "assumptions");
+    json_object_del(record, "unchecked");
     json_object_update_new(record, json_pack("{s[] ss sn}", "args", "stdin", "", "expect"));
     if (!lay_over(record, row->facts) || !lay_over(record, row->setup) ||
         !lay_over(record, row->result))

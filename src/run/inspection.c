@@ -20,15 +20,22 @@ static json_t *to_json(const FileSummary *file, const TableSummary *leading)
     json_auto_t *sheets = json_incref(json_object_get(whole, "sheets"));
 
     for (size_t i = 0; i < json_array_size(sheets); i++) {
+        if (!file->tables[i].problem)
+            json_object_set(json_array_get(sheets, i), "problem",
+                            json_object_get(json_array_get(sheets, i), "doubt"));
+        json_object_del(json_array_get(sheets, i), "doubt");
         json_object_set(json_array_get(sheets, i), "encoding", json_object_get(whole, "encoding"));
         json_object_set(json_array_get(sheets, i), "delimiter",
                         json_object_get(whole, "delimiter"));
     }
     json_object_del(whole, "sheets");
+    if (!file->problem)
+        json_object_del(whole, "problem");
     json_object_update_missing(whole, json_array_get(sheets, (size_t)(leading - file->tables)));
     json_object_del(whole, "name");
     json_object_del(whole, "main");
-    if (*leading->sheet)
+    json_object_del(whole, "part");
+    if (*leading->sheet || leading->part)
         json_object_set(whole, "sheets", sheets);
     return whole;
 }

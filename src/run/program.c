@@ -198,9 +198,13 @@ static Command for_request(const Programs *programs, const RunRequest *request, 
     Command command = { 0 };
 
     if (request->scratch_bytes) {
-        put(&command, "LANG", "C.UTF-8");
+        add_fixed_environment(&command, programs, &request->limits, lot);
         add_own_path(&command, "", programs, OWN_TABLE_HELPER);
         add_script(&command, request, lot);
+        if (programs->toolchain->python.path) {
+            strlist_add(&command.argv, programs->toolchain->python.path);
+            add_own_path(&command, "", programs, OWN_PYTHON_SHIMS "/tables.py");
+        }
         return command;
     }
     if (!warm || *lot)

@@ -19,8 +19,9 @@
 #define UNTOLD_BYTES 16
 
 /* The fields of a result that go to its content whole. Checks and the error leave a short form. */
-static const char *const content_fields[] = { "message", "stdout_excerpt", "stderr_excerpt",
-                                              "error", "checks" };
+static const char *const content_fields[] = { "message",  "stdout_excerpt", "stderr_excerpt",
+                                              "error",    "checks",         "assumptions",
+                                              "unchecked" };
 
 static json_t *redacted(const StrList *secrets, Bytes text)
 {
@@ -277,6 +278,9 @@ static void redact_result(const StrList *secrets, const RunResult *result, json_
     secrets_remove_within(secrets, json_object_get(object, "error"));
     redact_each(secrets, object, "checks", "name");
     redact_each(secrets, object, "checks", "detail");
+    redact_each(secrets, object, "checks", "difference");
+    secrets_remove_within(secrets, json_object_get(object, "assumptions"));
+    secrets_remove_within(secrets, json_object_get(object, "unchecked"));
     redact_each(secrets, object, "security_events", "detail");
     redact_each(secrets, object, "connections", "host");
     redact_each(secrets, object, "rejected_artifacts", "name");
@@ -300,8 +304,10 @@ static json_t *split_off_content(json_t *object, const RunResult *result)
 
     json_t *checks = json_deep_copy(json_object_get(content, "checks"));
     json_t *error = json_deep_copy(json_object_get(content, "error"));
-    for (size_t i = 0; i < json_array_size(checks); i++)
+    for (size_t i = 0; i < json_array_size(checks); i++) {
         json_object_set_new(json_array_get(checks, i), "detail", json_string(""));
+        json_object_del(json_array_get(checks, i), "difference");
+    }
     json_object_set_new(error, "message", json_string(""));
     json_object_set_new(object, "checks", checks);
     json_object_set_new(object, "error", error);

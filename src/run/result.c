@@ -136,5 +136,6 @@ void result_free(RunResult *result)
     fault_free(&result->fault);
     harvest_free(&result->harvest);
     checks_free(&result->checks);
+    caveats_free(&result->caveats);
     *result = (RunResult){ 0 };
 }

@@ -6,6 +6,7 @@
 #include "run/screen.h"
 #include "sandbox/execution.h"
 #include "store/files.h"
+#include "table/caveats.h"
 #include "table/check.h"
 
 typedef enum Outcome {
@@ -100,6 +101,7 @@ typedef struct RunResult {
     Fault fault;
     Harvest harvest;
     Checks checks;
+    Caveats caveats;
     VerifiedBy verified_by;
     Isolation isolation;
     char *environment; /* NULL if it is not known */

@@ -215,7 +215,8 @@ static int use_berth(Run *run, const Attendant *attendant, RunResult *result, Er
     Patron patron = { runner->backend,    runner->store, &whole, &result->harvest.artifacts,
                       &attendant->cancel, run->berth };
     if (is_checked) {
-        status = verify_inputs(&patron, PURPOSE_CHECK_INPUTS, &result->checks, err);
+        status =
+            verify_inputs(&patron, PURPOSE_CHECK_INPUTS, &result->checks, &result->caveats, err);
         if (end_phase(run, PHASE_VERIFY, result, status) < 0)
             return status;
     }

@@ -207,7 +207,8 @@ int runner_examine(Runner *runner, const Examination *examination, const Cancel 
     if (status == 0 && examination->purpose == PURPOSE_DESCRIBE)
         status = tables_examine(&patron, PURPOSE_DESCRIBE, examination->sample_rows, findings, err);
     else if (status == 0)
-        status = verify_inputs(&patron, examination->purpose, &findings->checks, err);
+        status = verify_inputs(&patron, examination->purpose, &findings->checks, &findings->caveats,
+                               err);
     queue_leave(&runner->queue, &ticket);
     return status;
 }

@@ -3,9 +3,10 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/path.h"
 #include "base/utf8.h"
 
-/* Loading, sorting and comparing each keep a copy. A workbook unpacks to many times its size. */
+/* Loading, sorting and comparing each keep a copy. A packed file unpacks to many times its size. */
 enum {
     SCRATCH_PER_BYTE = 6,
     SCRATCH_PER_PACKED_BYTE = 30,
@@ -26,6 +27,7 @@ void findings_free(Findings *findings)
 {
     checks_free(&findings->checks);
     summaries_free(&findings->files);
+    caveats_free(&findings->caveats);
 }
 
 static bool is_wanted(const Expect *expect, const FileExpects *listed, Purpose purpose,
@@ -40,9 +42,8 @@ static void gather_files(const Patron *patron, TableJob *job, Errand *errand)
 {
     const RunRequest *request = patron->request;
     const Expect *expect = &request->expect;
-    bool needs_inputs = job->purpose != PURPOSE_CHECK_OUTPUTS || expect->query_count > 0;
 
-    for (size_t i = 0; needs_inputs && i < request->input_count; i++) {
+    for (size_t i = 0; i < request->input_count; i++) {
         if (!is_wanted(expect, &expect->inputs, job->purpose, request->inputs[i].name))
             continue;
         strlist_add(&job->inputs, request->inputs[i].name);
@@ -61,10 +62,13 @@ static uint64_t scratch_for(const RunRequest *request)
 {
     uint64_t bytes = request->limits.sandbox.disk_bytes;
 
-    for (size_t i = 0; i < request->input_count; i++)
-        bytes += request->inputs[i].bytes * (strcasestr(request->inputs[i].name, ".xls")
-                                                 ? SCRATCH_PER_PACKED_BYTE
-                                                 : SCRATCH_PER_BYTE);
+    for (size_t i = 0; i < request->input_count; i++) {
+        AUTO_FREE char *extension = alloc_printf(" %s ", path_extension(request->inputs[i].name));
+        bool is_packed = strcasestr(" xlsx xlsm xlsb ods parquet gz zip ", extension);
+
+        bytes +=
+            request->inputs[i].bytes * (is_packed ? SCRATCH_PER_PACKED_BYTE : SCRATCH_PER_BYTE);
+    }
     return bytes;
 }
 
@@ -78,6 +82,11 @@ static int read_file(const char *place, json_t *value, void *answer, Error *err)
     return summary_read(place, value, &((Answer *)answer)->findings->files, err);
 }
 
+static int read_caveats(const char *place, json_t *value, void *answer, Error *err)
+{
+    return caveats_read(place, value, &((Answer *)answer)->findings->caveats, err);
+}
+
 /* A last line with no end was cut off by a limit. */
 static int read_answer(Bytes text, Answer *answer, Error *err)
 {
@@ -85,6 +94,7 @@ static int read_answer(Bytes text, Answer *answer, Error *err)
         { "doing", check_read, offsetof(Answer, doing), false },
         { "check", read_check, 0, false },
         { "file", read_file, 0, false },
+        { "caveats", read_caveats, 0, false },
         { "done", field_switch, offsetof(Answer, is_done), false },
         { 0 },
     };
@@ -146,7 +156,8 @@ int tables_examine(const Patron *patron, Purpose purpose, uint64_t sample_rows, 
     const Expect *expect = &patron->request->expect;
 
     gather_files(patron, &job, &errand);
-    if (errand.request.input_count == 0 && (purpose == PURPOSE_DESCRIBE || !expect->query_count))
+    if ((purpose == PURPOSE_CHECK_OUTPUTS ? job.outputs.count : errand.request.input_count) == 0 &&
+        (purpose == PURPOSE_DESCRIBE || !expect->query_count))
         return 0;
 
     AUTO_FREE char *text = job_format(&job, expect);

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "run/errand.h"
+#include "table/caveats.h"
 #include "table/job.h"
 #include "table/summary.h"
 
 typedef struct Findings {
     Checks checks;
     Summaries files;
+    Caveats caveats;
 } Findings;
 
 /*

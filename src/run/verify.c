@@ -69,23 +69,26 @@ static void check_input_is_there(const RunRequest *request, const char *wanted, 
                buffer_bytes(&others).data);
 }
 
-static int check_tables(const Patron *patron, Purpose purpose, Checks *checks, Error *err)
+static int check_tables(const Patron *patron, Purpose purpose, Checks *checks, Caveats *caveats,
+                        Error *err)
 {
-    AUTO(findings_free) Findings findings = { .checks = *checks };
+    Findings findings = { .checks = *checks, .caveats = *caveats };
     int status = tables_examine(patron, purpose, 0, &findings, err);
 
     *checks = findings.checks;
-    findings.checks = (Checks){ 0 };
+    *caveats = findings.caveats;
+    summaries_free(&findings.files);
     return status;
 }
 
-int verify_inputs(const Patron *patron, Purpose purpose, Checks *checks, Error *err)
+int verify_inputs(const Patron *patron, Purpose purpose, Checks *checks, Caveats *caveats,
+                  Error *err)
 {
     const FileExpects *inputs = &patron->request->expect.inputs;
 
     for (size_t i = 0; i < inputs->count; i++)
         check_input_is_there(patron->request, inputs->items[i].name, checks);
-    return checks_worst(checks) ? 0 : check_tables(patron, purpose, checks, err);
+    return checks_worst(checks) ? 0 : check_tables(patron, purpose, checks, caveats, err);
 }
 
 /* A name that claims nothing gives any text the type text/plain. The helper then parses it. */
@@ -181,7 +184,7 @@ static int check_content(const Patron *patron, RunResult *result, Error *err)
     const Buffer *printed = &result->report.streams[STREAM_STDOUT];
     Checks *checks = &result->checks;
 
-    if (check_tables(patron, PURPOSE_CHECK_OUTPUTS, checks, err) < 0)
+    if (check_tables(patron, PURPOSE_CHECK_OUTPUTS, checks, &result->caveats, err) < 0)
         return error_return(err);
 
     const Check *worst = checks_worst(checks);

@@ -8,7 +8,8 @@
 int verify_admit(const RunRequest *request, Error *err);
 
 /* Adds checks, any failed one of which means that the code is not to run. */
-int verify_inputs(const Patron *patron, Purpose purpose, Checks *checks, Error *err);
+int verify_inputs(const Patron *patron, Purpose purpose, Checks *checks, Caveats *caveats,
+                  Error *err);
 
 /* For a classified run. Adds checks, and changes the outcome if one fails. */
 int verify_result(const Patron *patron, RunResult *result, Error *err);

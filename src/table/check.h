@@ -1,6 +1,8 @@
 /* One expectation, met or not. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/field.h"
 
 typedef enum Layer {
@@ -18,12 +20,25 @@ typedef enum Blame {
     BLAME_INPUT,
 } Blame;
 
+/* The rows of one side of a query that the other lacks. */
+typedef struct DifferingRows {
+    StrList cells; /* of the first few, row after row */
+    uint64_t count;
+} DifferingRows;
+
+typedef struct Difference {
+    StrList columns; /* none, if there is no difference */
+    DifferingRows actual;
+    DifferingRows expected;
+} Difference;
+
 typedef struct Check {
     char *name;
     Layer layer;
     Blame blame;
     char *detail;
     char *hint; /* what a model may be told: no query, no expected value and no cell; or NULL */
+    Difference difference;
 } Check;
 
 typedef struct Checks {

@@ -1,5 +1,6 @@
 #include "table/decimal.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -33,8 +34,14 @@ static bool rescale(Decimal *value, int scale)
 
 bool decimal_shift(Decimal *value, int exponent)
 {
-    value->scale -= exponent;
-    return value->scale <= DECIMAL_MAX_SCALE && rescale(value, 0);
+    Decimal whole = { value->units, value->scale - exponent };
+
+    value->scale = whole.scale;
+    if (abs(value->scale) > DECIMAL_MAX_SCALE)
+        return false;
+    if (rescale(&whole, 0))
+        *value = whole;
+    return value->scale >= 0 || decimal_digits(*value) - value->scale <= DBL_MAX_10_EXP;
 }
 
 static bool take_sign(Bytes *text)
@@ -78,6 +85,8 @@ bool decimal_parse(Bytes text, Decimal *ret_value)
         } else if (c >= '0' && c <= '9' && decimal_push_digit(&value, c - '0')) {
             value.scale += in_fraction;
             any_digit = true;
+        } else if (c == '0' && value.scale > -DECIMAL_MAX_SCALE) {
+            value.scale -= !in_fraction;
         } else {
             return false;
         }
@@ -95,10 +104,15 @@ DecimalText decimal_format(Decimal value)
     size_t size = 0;
     DecimalText out;
 
-    for (int digits = 0; rest || digits <= value.scale; digits++, rest /= 10) {
+    for (int zeros = value.scale; zeros < 0; zeros++)
+        reversed[size++] = '0';
+    for (int digits = 0; rest || digits <= value.scale; digits++) {
+        __int128 tenth = rest >> 64 ? rest / 10 : (uint64_t)rest / 10;
+
         if (digits && digits == value.scale)
             reversed[size++] = '.';
-        reversed[size++] = (char)('0' + rest % 10);
+        reversed[size++] = (char)('0' + (rest - 10 * tenth));
+        rest = tenth;
     }
     if (value.units < 0)
         reversed[size++] = '-';
@@ -128,11 +142,10 @@ bool decimal_multiply(Decimal a, Decimal b, Decimal *ret_product)
 {
     __int128 units;
 
-    if (__builtin_mul_overflow(a.units, b.units, &units) || !fits(units) ||
-        a.scale + b.scale > DECIMAL_MAX_SCALE)
+    if (__builtin_mul_overflow(a.units, b.units, &units) || !fits(units))
         return false;
     *ret_product = (Decimal){ units, a.scale + b.scale };
-    return true;
+    return decimal_shift(ret_product, 0);
 }
 
 bool decimal_round(Decimal *value, int places)
@@ -145,7 +158,7 @@ bool decimal_round(Decimal *value, int places)
         units /= 10;
     units = (units + 5) / 10;
     *value = (Decimal){ value->units < 0 ? -units : units, places };
-    return rescale(value, 0);
+    return decimal_shift(value, 0);
 }
 
 /* The one that can't be brought to the other's scale is the larger, whatever its sign. */
@@ -187,7 +200,7 @@ bool decimal_to_integer(Decimal value, int64_t *ret_integer)
 /* One division of two exact doubles is correctly rounded. */
 double decimal_to_double(Decimal value)
 {
-    if (magnitude(value.units) < (__int128)1 << 53 && value.scale < (int)ARRAY_SIZE(powers))
+    if (magnitude(value.units) < (__int128)1 << 53 && (size_t)value.scale < ARRAY_SIZE(powers))
         return (double)(int64_t)value.units / powers[value.scale];
     return strtod(decimal_format(value).text, NULL);
 }

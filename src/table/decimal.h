@@ -10,14 +10,17 @@ enum {
     DECIMAL_DOUBLE_DIGITS = 15, /* a double gives back any decimal of this many */
 };
 
-/* The value is units / 10^scale, so 1.50 and 1.5 are equal but not the same. */
+/*
+ * The value is units / 10^scale, so 1.50 and 1.5 are equal but not the same. The scale is negative
+ * only for a number too large to be written out in 38 digits.
+ */
 typedef struct Decimal {
     __int128 units;
     int scale;
 } Decimal;
 
 typedef struct DecimalText {
-    char text[DECIMAL_MAX_SCALE + 8];
+    char text[DECIMAL_MAX_SCALE + 48];
 } DecimalText;
 
 /* As programs write numbers: -12.50, 1e-05. */

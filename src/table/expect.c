@@ -15,6 +15,10 @@ enum {
 static const char *const table_extensions[] = { "csv",  "tsv",   "tab",    "xlsx", "xlsm",
                                                 "json", "jsonl", "ndjson", NULL };
 
+/* These are often only passed on or delivered, so they are read only when a table is asked for. */
+static const char *const container_extensions[] = { "parquet", "xls", "xlsb", "ods", "sqlite",
+                                                    "sqlite3", "db",  "zip",  NULL };
+
 /* The table helper chooses its reader by extension. */
 static int read_type(const char *place, json_t *value, void *type, Error *err)
 {
@@ -220,9 +224,9 @@ const FileExpect *expect_find(const FileExpects *files, const char *name)
     return NULL;
 }
 
-static bool is_table_extension(const char *extension)
+static bool is_among(const char *extension, const char *const *extensions)
 {
-    for (const char *const *known = table_extensions; extension && *known; known++)
+    for (const char *const *known = extensions; extension && *known; known++)
         if (strcasecmp(extension, *known) == 0)
             return true;
     return false;
@@ -234,28 +238,46 @@ static bool speaks_of_table(const FileExpect *file)
     const Reading *reading = &file->reading;
 
     return file->table || file->columns.count || file->not_empty.count || file->min_rows ||
-           is_table_extension(file->type) || reading->delimiter || reading->header_line ||
+           is_among(file->type, table_extensions) || reading->delimiter || reading->header_line ||
            reading->no_header;
+}
+
+static char *stem_of(const char *name)
+{
+    const char *extension = path_extension(name);
+    const char *base = path_base(name);
+
+    return alloc_substring(base, *extension ? (size_t)(extension - 1 - base) : strlen(base));
 }
 
 char *expect_table_name(const FileExpects *files, const char *name)
 {
     const FileExpect *file = expect_find(files, name);
-    const char *extension = path_extension(name);
-    const char *base = path_base(name);
+    AUTO_FREE char *stem = stem_of(name);
+    const char *unpacked = strcasecmp(path_extension(name), "gz") == 0 ? stem : name;
+    const char *extension = path_extension(unpacked);
 
     if (file && file->table)
         return alloc_string(file->table);
-    if (!is_table_extension(extension) && !(file && speaks_of_table(file)))
+    if (!is_among(extension, table_extensions) && !is_among(extension, container_extensions) &&
+        !(file && speaks_of_table(file)))
         return NULL;
-    return alloc_substring(base, *extension ? (size_t)(extension - 1 - base) : strlen(base));
+    return stem_of(unpacked);
+}
+
+bool expect_yields_name(const FileExpects *files, const char *name)
+{
+    const FileExpect *file = expect_find(files, name);
+
+    return !is_among(path_extension(name), table_extensions) && !(file && speaks_of_table(file));
 }
 
 bool expect_concerns(const Expect *expect, const FileExpects *files, const char *name)
 {
     AUTO_FREE char *table = expect_table_name(files, name);
 
-    return table && (expect_find(files, name) || sql_words_mention(&expect->query_words, table));
+    return table && ((expect_find(files, name) && !expect_yields_name(files, name)) ||
+                     sql_words_mention(&expect->query_words, table));
 }
 
 typedef struct Naming {
@@ -274,7 +296,9 @@ int expect_check_names(const FileExpects *files, const StrList *names, Error *er
     AUTO(strlist_free) StrList owned = { 0 };
 
     for (size_t i = 0; i < names->count; i++) {
-        char *table = expect_table_name(files, names->items[i]);
+        char *table = expect_yields_name(files, names->items[i])
+                          ? NULL
+                          : expect_table_name(files, names->items[i]);
         if (table) {
             namings[owned.count] = (Naming){ table, names->items[i] };
             strlist_adopt(&owned, table);

@@ -54,6 +54,9 @@ const FileExpect *expect_find(const FileExpects *files, const char *name);
 /* The table that a file would be, in a new string; or NULL if it is no table file. */
 char *expect_table_name(const FileExpects *files, const char *name);
 
+/* Whether it is a table only where a query names it, and leaves that name to any other file. */
+bool expect_yields_name(const FileExpects *files, const char *name);
+
 /* Whether the table helper has to look into this input or artifact. */
 bool expect_concerns(const Expect *expect, const FileExpects *files, const char *name);
 

@@ -1,11 +1,14 @@
 /*
  * What Cloche asks of cloche-table, in a sandbox that holds nothing but the files concerned.
  *
- * The job is the sandbox's script, as JSON. The helper answers on stdout, one JSON object a line:
+ * The job is the sandbox's script, as JSON. After it on the command line come the environment's
+ * Python and the converter, if there is a Python. The helper answers on stdout, one JSON object a
+ * line:
  *
  *   {"doing": CHECK}   what has failed, should the helper now meet a limit or die
  *   {"check": CHECK}
  *   {"file": SUMMARY}
+ *   {"caveats": CAVEATS}
  *   {"done": true}
  */
 #pragma once

@@ -6,6 +6,8 @@
 
 #include "base/alloc.h"
 
+enum { MAX_NA_VALUES = 100 };
+
 const char *const date_order_names[] = { "dmy", "mdy", "ymd", NULL };
 
 /* What Windows saves under these names is their superset. */
@@ -91,8 +93,66 @@ int reading_date_order(const char *place, json_t *value, void *reading, Error *e
     return choice;
 }
 
+int reading_pivot_year(const char *place, json_t *value, void *year, Error *err)
+{
+    json_int_t given = json_integer_value(value);
+
+    *(uint64_t *)year = (uint64_t)given;
+    return given >= 1000 && given <= 9900 ? 0 : field_refuse(place, "a year such as 1930", err);
+}
+
+static int read_line(const char *place, json_t *value, void *target, Error *err)
+{
+    Lines *lines = target;
+
+    return field_count(place, value, ARRAY_PUSH(lines->items, lines->count), err);
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+    return (*(const uint64_t *)a > *(const uint64_t *)b) -
+           (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+int reading_lines(const char *place, json_t *value, void *target, Error *err)
+{
+    Lines *lines = target;
+
+    if (field_each(place, value, read_line, lines, err) < 0)
+        return error_return(err);
+    if (lines->count)
+        qsort(lines->items, lines->count, sizeof(uint64_t), compare_lines);
+    return 0;
+}
+
+bool reading_lists_line(const Lines *lines, uint64_t line)
+{
+    return lines->count && bsearch(&line, lines->items, lines->count, sizeof(line), compare_lines);
+}
+
+int reading_row_names(const char *place, json_t *value, void *reading, Error *err)
+{
+    ((Reading *)reading)->has_row_names = true;
+    return field_switch(place, value, &((Reading *)reading)->row_names, err);
+}
+
+int reading_na_values(const char *place, json_t *value, void *reading, Error *err)
+{
+    StrList *marks = ((Reading *)reading)->na_values = alloc_zeroed(sizeof(StrList));
+
+    if (field_list(place, value, marks, err) < 0)
+        return error_return(err);
+    return marks->count > MAX_NA_VALUES ? field_refuse(place, "a list of up to 100", err) : 0;
+}
+
 void reading_free(Reading *reading)
 {
     free(reading->sheet);
     free(reading->encoding);
+    free(reading->keep_lines.items);
+    free(reading->skip_lines.items);
+    strlist_free(&reading->text_columns);
+    if (reading->na_values)
+        strlist_free(reading->na_values);
+    free(reading->na_values);
 }

@@ -1,11 +1,11 @@
 #include "table/sql.h"
 
-#include <ctype.h>
 #include <sqlite3.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/alloc.h"
+#include "table/token.h"
 
 enum {
     MAX_SQL_BYTES = 65536,
@@ -13,90 +13,6 @@ enum {
     MAX_TRACES = 8,
     LAST_BIT = 63,
 };
-
-typedef enum TokenKind {
-    TOKEN_END,
-    TOKEN_WORD,
-    TOKEN_QUOTED_NAME,
-    TOKEN_LITERAL,
-    TOKEN_SIGN,
-} TokenKind;
-
-typedef struct Token {
-    TokenKind kind;
-    Bytes text;
-} Token;
-
-static bool is_word_byte(char c)
-{
-    return isalnum((unsigned char)c) || c == '_' || c == '$' || (c & 0x80);
-}
-
-static void skip_space(Bytes *rest)
-{
-    for (;;) {
-        *rest = bytes_trim(*rest);
-        if (bytes_starts_with(*rest, "--")) {
-            bytes_split(rest, '\n');
-            continue;
-        }
-        if (!bytes_starts_with(*rest, "/*"))
-            return;
-        *rest = bytes_skip(*rest, strlen("/*"));
-        if (!bytes_seek(rest, "*/"))
-            rest->size = 0;
-    }
-}
-
-static Token next_quoted(Bytes *rest)
-{
-    char closing = (char)(rest->data[0] == '[' ? ']' : rest->data[0]);
-    Token token = { closing == '\'' ? TOKEN_LITERAL : TOKEN_QUOTED_NAME, { rest->data + 1, 0 } };
-
-    do {
-        *rest = bytes_skip(*rest, 1);
-        Bytes part = bytes_split(rest, closing);
-        token.text.size = (size_t)(part.data + part.size - token.text.data);
-    } while (closing != ']' && rest->size && rest->data[0] == closing);
-    return token;
-}
-
-static Token next_token(Bytes *rest)
-{
-    size_t size = 1;
-
-    skip_space(rest);
-    if (rest->size == 0)
-        return (Token){ TOKEN_END, BYTES("") };
-    if (strchr("'\"`[", rest->data[0]))
-        return next_quoted(rest);
-
-    bool is_number = isdigit((unsigned char)rest->data[0]);
-    bool is_word = is_word_byte(rest->data[0]);
-    while (is_word && size < rest->size &&
-           (is_word_byte(rest->data[size]) || (is_number && rest->data[size] == '.')))
-        size++;
-
-    Token token = { is_number ? TOKEN_LITERAL
-                    : is_word ? TOKEN_WORD
-                              : TOKEN_SIGN,
-                    bytes_head(*rest, size) };
-    *rest = bytes_skip(*rest, size);
-    return token;
-}
-
-static bool is_word(Token token, const char *const *words)
-{
-    for (; token.kind == TOKEN_WORD && *words; words++)
-        if (token.text.size == strlen(*words) && bytes_starts_with_any_case(token.text, *words))
-            return true;
-    return false;
-}
-
-static bool is_sign(Token token, const char *signs)
-{
-    return token.kind == TOKEN_SIGN && strchr(signs, token.text.data[0]);
-}
 
 /* Refusing the first thing that it is asked stops SQLite once the statement has been parsed. */
 static int refuse_all(void *context, int action, const char *a, const char *b, const char *c,
@@ -122,11 +38,11 @@ static int check_shape(Bytes rest, Error *err)
 
     if (rest.size > MAX_SQL_BYTES)
         return error_set(err, EINVAL, "it is longer than 64 KiB");
-    for (Token token; (token = next_token(&rest)).kind != TOKEN_END;) {
-        if (ended && !is_sign(token, ";"))
+    for (Token token; (token = token_next(&rest)).kind != TOKEN_END;) {
+        if (ended && !token_is_sign(token, ";"))
             return error_set(err, EINVAL, "it must be one statement");
-        ended = is_sign(token, ";");
-        depth += is_sign(token, "(") - is_sign(token, ")");
+        ended = token_is_sign(token, ";");
+        depth += token_is_sign(token, "(") - token_is_sign(token, ")");
         if (depth > MAX_DEPTH)
             return error_set(err, EINVAL, "its parentheses are more than %d deep", MAX_DEPTH);
     }
@@ -153,7 +69,7 @@ int sql_check(const char *sql, Error *err)
                            WORDS("syntax error", "incomplete input", "unrecognized token")) ||
         (selects && code != SQLITE_AUTH && !bytes_contains(message, "not authorized")))
         return error_set(err, EINVAL, "the SQL does not parse: %.300s", message.data);
-    if (!selects || !is_word(next_token(&text), WORDS("select", "with", "values")))
+    if (!selects || !token_is_word(token_next(&text), WORDS("select", "with", "values")))
         return error_set(err, EINVAL, "it must be a SELECT");
     return 0;
 }
@@ -166,12 +82,50 @@ bool sql_mentions(const char *sql, const char *table)
     if (strpbrk(table, "\"'`"))
         return true;
     for (Bytes rest = bytes_of(sql); rest.size;) {
-        Bytes text = next_token(&rest).text;
+        Bytes text = token_next(&rest).text;
         if (bytes_starts_with_any_case(text, table) &&
             (text.size == size || text.data[size] == '.'))
             return true;
     }
     return false;
+}
+
+bool sql_may_read(const char *sql, const char *column)
+{
+    Bytes rest = bytes_of(sql);
+    Token before = { 0 };
+
+    for (Token token = token_next(&rest), after; token.kind != TOKEN_END; token = after) {
+        after = token_next(&rest);
+        if (token_names(token, column) && !token_is_word(before, WORDS("as")) &&
+            !token_is_sign(after, "(."))
+            return true;
+        before = token;
+    }
+    return false;
+}
+
+bool sql_quotes(const char *sql, const char *text)
+{
+    for (Bytes rest = bytes_of(sql); rest.size;) {
+        Token token = token_next(&rest);
+        if (token.kind == TOKEN_STRING && bytes_equal(token.text, text))
+            return true;
+    }
+    return false;
+}
+
+char *sql_ungroup(const char *sql)
+{
+    int depth = 0;
+
+    for (Bytes rest = bytes_of(sql); rest.size;) {
+        Token token = token_next(&rest);
+        depth += token_is_sign(token, "(") - token_is_sign(token, ")");
+        if (depth == 0 && token_is_word(token, WORDS("group")))
+            return alloc_substring(sql, (size_t)(token.text.data - sql));
+    }
+    return NULL;
 }
 
 /* What is between one pair of parentheses, or the whole query. */
@@ -198,19 +152,24 @@ static const char *const non_operands[] = { "select", "distinct", "all",     "ca
                                             "then",   "else",     "and",     "or",   "not",
                                             "by",     "is",       "between", NULL };
 static const char *const floating_functions[] = {
-    "avg", "total", "sqrt",  "pow",       "power",        "exp",       "ln",
-    "log", "log2",  "log10", "julianday", "percent_rank", "cume_dist", NULL,
+    "avg",         "total",
+    "sqrt",        "pow",
+    "power",       "exp",
+    "ln",          "log",
+    "log2",        "log10",
+    "julianday",   "percent_rank",
+    "cume_dist",   "median",
+    "percentile",  "var_pop",
+    "var_samp",    "stddev_pop",
+    "stddev_samp", "corr",
+    "regr_slope",  "regr_intercept",
+    NULL,
 };
-
-static bool is_name(Token token)
-{
-    return token.kind == TOKEN_QUOTED_NAME || token.kind == TOKEN_WORD;
-}
 
 static bool is_operand(Token token)
 {
-    return token.kind == TOKEN_LITERAL || is_sign(token, ")") ||
-           (is_name(token) && !is_word(token, non_operands));
+    return token.kind == TOKEN_STRING || token.kind == TOKEN_NUMBER || token_is_sign(token, ")") ||
+           (token_is_name(token) && !token_is_word(token, non_operands));
 }
 
 static bool has_name(const StrList *names, Bytes name)
@@ -233,7 +192,7 @@ static void add_name(StrList *names, Bytes name)
 static void end_item(Block *block)
 {
     if (block->in_list && block->item_floats) {
-        bool has_alias = is_name(block->last) && !is_word(block->last, WORDS("end")) &&
+        bool has_alias = token_is_name(block->last) && !token_is_word(block->last, WORDS("end")) &&
                          is_operand(block->before_last);
 
         block->floating |= UINT64_C(1) << MIN(block->column, LAST_BIT);
@@ -248,9 +207,9 @@ static void end_item(Block *block)
 static void name_by_position(SqlLineage *lineage, Bytes names, uint64_t floating)
 {
     for (size_t column = 0; names.size;) {
-        Token token = next_token(&names);
-        column += is_sign(token, ",");
-        if (is_name(token) && floating >> MIN(column, LAST_BIT) & 1)
+        Token token = token_next(&names);
+        column += token_is_sign(token, ",");
+        if (token_is_name(token) && floating >> MIN(column, LAST_BIT) & 1)
             add_name(&lineage->inner_names, token.text);
     }
 }
@@ -262,32 +221,35 @@ static void trace_group(Block *block, Bytes *rest)
     Bytes start = *rest;
     Block inner = trace_block(block->lineage, &block->lineage->inner_names, rest);
 
-    if (is_word(block->last, WORDS("as")) && is_sign(block->before_last, ")"))
+    if (token_is_word(block->last, WORDS("as")) && token_is_sign(block->before_last, ")"))
         name_by_position(block->lineage, block->last_group, inner.floating);
     block->last_group = bytes_head(start, (size_t)(rest->data - start.data));
 
-    bool counts = !block->in_condition &&
-                  !is_word(block->last, WORDS("decimal_round", "count", "over", "filter", "in"));
-    block->item_floats |= counts && (inner.floating || is_word(block->last, floating_functions));
+    bool counts =
+        !block->in_condition &&
+        !token_is_word(block->last, WORDS("decimal_round", "count", "over", "filter", "in"));
+    block->item_floats |=
+        counts && (inner.floating || token_is_word(block->last, floating_functions));
 }
 
 static void trace_token(Block *block, Token token)
 {
-    if (is_word(token, WORDS("select"))) {
+    if (token_is_word(token, WORDS("select"))) {
         block->selects = true;
         block->in_list = true;
         block->item_floats = false;
         block->column = 0;
-    } else if (is_sign(token, ",;") || is_word(token, list_enders)) {
+    } else if (token_is_sign(token, ",;") || token_is_word(token, list_enders)) {
         end_item(block);
-        block->in_list &= is_sign(token, ",");
-    } else if (is_word(token, WORDS("when", "then"))) {
-        block->in_condition = is_word(token, WORDS("when"));
-    } else if (is_sign(token, "+-*/") && is_operand(block->last)) {
+        block->in_list &= token_is_sign(token, ",");
+    } else if (token_is_word(token, WORDS("when", "then"))) {
+        block->in_condition = token_is_word(token, WORDS("when"));
+    } else if (token_is_sign(token, "+-*/") && is_operand(block->last)) {
         block->item_floats |= !block->in_condition;
-    } else if (is_sign(token, "*")) {
+    } else if (token_is_sign(token, "*")) {
         block->has_star |= block->in_list;
-    } else if (is_name(token) && !is_word(block->last, WORDS("as")) && !block->in_condition) {
+    } else if (token_is_name(token) && !token_is_word(block->last, WORDS("as")) &&
+               !block->in_condition) {
         block->item_floats |= has_name(&block->lineage->inner_names, token.text);
     }
 }
@@ -299,16 +261,16 @@ static Block trace_block(SqlLineage *lineage, StrList *names, Bytes *rest)
         .lineage = lineage, .names = names, .in_list = true, .item = { rest->data, 0 }
     };
 
-    for (Token token; (token = next_token(rest)).kind != TOKEN_END && !is_sign(token, ")");) {
-        if (is_word(token, WORDS("with")))
+    for (Token token; (token = token_next(rest)).kind != TOKEN_END && !token_is_sign(token, ")");) {
+        if (token_is_word(token, WORDS("with")))
             block.in_list = false;
-        if (is_sign(token, "(")) {
+        if (token_is_sign(token, "(")) {
             trace_group(&block, rest);
             token.text = bytes_of(")");
         } else {
             trace_token(&block, token);
         }
-        if (is_sign(token, ",") || is_word(token, WORDS("select", "distinct", "all")))
+        if (token_is_sign(token, ",") || token_is_word(token, WORDS("select", "distinct", "all")))
             block.item.data = rest->data;
         block.item.size = (size_t)(rest->data - block.item.data);
         block.before_last = block.last;
@@ -358,7 +320,7 @@ static int compare_words(const void *a, const void *b)
 void sql_gather_words(const char *sql, StrList *words)
 {
     for (Bytes rest = bytes_of(sql); rest.size;) {
-        Token token = next_token(&rest);
+        Token token = token_next(&rest);
         if (token.kind != TOKEN_SIGN)
             strlist_adopt(words, alloc_printf("%.*s.", (int)token.text.size, token.text.data));
     }

@@ -12,7 +12,15 @@ int sql_check(const char *sql, Error *err);
 /* Whether it has this table's name in it, or that of one of its sheets. */
 bool sql_mentions(const char *sql, const char *table);
 
-/* The same for many tables: gathers the words of some queries once, and then looks each up. */
+/* Whether it has that name where a column's may stand; and whether it has that string. */
+bool sql_may_read(const char *sql, const char *column);
+bool sql_quotes(const char *sql, const char *text);
+
+/* The query over all rows at once, in a new string; or NULL if it has no GROUP BY of its own. */
+char *sql_ungroup(const char *sql);
+
+/* sql_mentions() for many tables: gathers the words of some queries once, and then looks each up.
+ */
 void sql_gather_words(const char *sql, StrList *words);
 bool sql_words_mention(const StrList *words, const char *table);
 

@@ -31,7 +31,8 @@ static json_t *table_to_json(const TableSummary *table)
     for (size_t i = 0; i < table->sample_count; i++)
         json_array_append_new(sample, json_from_list(&table->sample[i]));
     return json_pack(
-        "{so so sb so sI sI so sI so so so}", "name", json_from_text(table->sheet), "problem",
+        "{so sI so so sb so sI sI so sI so so so}", "name", json_from_text(table->sheet), "part",
+        (json_int_t)table->part, "doubt", text_or_null(table->doubt), "problem",
         text_or_null(table->problem), "main", table->is_main, "header_line",
         table->header_line ? json_integer((json_int_t)table->header_line) : json_null(),
         "header_rows", (json_int_t)table->header_rows, "rows", (json_int_t)table->rows,
@@ -104,6 +105,8 @@ static int read_table(const char *place, json_t *value, void *target, Error *err
     static const Field fields[] = {
         { "name", field_text, offsetof(TableSummary, sheet), true },
         { "problem", field_text, offsetof(TableSummary, problem), false },
+        { "part", field_count, offsetof(TableSummary, part), false },
+        { "doubt", field_text, offsetof(TableSummary, doubt), false },
         { "main", field_switch, offsetof(TableSummary, is_main), false },
         { "header_line", field_count, offsetof(TableSummary, header_line), false },
         { "header_rows", field_count, offsetof(TableSummary, header_rows), false },
@@ -162,6 +165,7 @@ static void table_summary_free(TableSummary *table)
         strlist_free(&table->sample[i]);
     free(table->sheet);
     free(table->problem);
+    free(table->doubt);
     free(table->columns);
     free(table->sample);
     strlist_free(&table->warnings);

@@ -34,7 +34,9 @@ typedef struct ColumnSummary {
 
 typedef struct TableSummary {
     char *sheet;   /* "" if the format has none */
+    uint64_t part; /* from 1, if the sheet has several tables; else 0 */
     char *problem; /* why there is nothing else here, or NULL */
+    char *doubt;   /* which of its rows are data, or NULL */
     uint64_t header_line;
     uint64_t header_rows;
     uint64_t rows;

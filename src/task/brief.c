@@ -127,18 +127,29 @@ static void add_reading(const FileSummary *file, const TableSummary *table, Buff
         append_quoted(out, file->delimiter);
     }
     if (*table->sheet) {
-        buffer_printf(out, is_json ? ", the records under the key " : ", sheet ");
+        buffer_printf(out, is_json                               ? ", the records under the key "
+                           : strcmp(file->format, "sqlite") == 0 ? ", table "
+                           : strcmp(file->format, "zip") == 0    ? ", the file "
+                                                                 : ", sheet ");
         append_quoted(out, table->sheet);
     }
     if (table->header_rows == 0)
         buffer_printf(out, ", no header");
     else if (table->header_line)
-        buffer_printf(out, ", header on line %" PRIu64 "%s", table->header_line,
-                      table->header_rows > 1 ? " and the next (merged cells)" : "");
+        buffer_printf(out, ", header on line %" PRIu64, table->header_line);
+    if (table->header_rows > 1)
+        buffer_printf(out,
+                      table->header_rows > 2 ? " and the next %" PRIu64 " (merged cells)"
+                                             : " and the next (merged cells)",
+                      table->header_rows - 1);
     if (table->header_line > 1)
         buffer_printf(out, " (skip the %" PRIu64 " above it)", table->header_line - 1);
     buffer_printf(out, ", %" PRIu64 " data rows.\n", table->rows);
 
+    if (table->part)
+        buffer_printf(
+            out, "  It is table %" PRIu64 " of several there: read no other's rows or columns.\n",
+            table->part);
     if (table->totals_line)
         buffer_printf(out, "  Line %" PRIu64 " is a totals row: leave it out.\n",
                       table->totals_line);
@@ -156,7 +167,7 @@ static void add_pandas_call(const FileSummary *file, const TableSummary *table, 
     bool is_csv = strcmp(file->format, "csv") == 0;
     size_t ids = 0;
 
-    if ((!is_csv && strcmp(file->format, "xlsx") != 0) || table->header_rows != 1)
+    if ((!is_csv && strcmp(file->format, "xlsx") != 0) || table->header_rows != 1 || table->part)
         return;
     buffer_printf(out, "  Load it with pandas.%s(", is_csv ? "read_csv" : "read_excel");
     append_quoted(out, path);
@@ -186,10 +197,15 @@ static void add_table(const Task *task, const FileSummary *file, const TableSumm
         if (inventory_has(&task->inventory, bytes_of("pandas")))
             add_pandas_call(file, table, out);
     } else {
-        AUTO_FREE char *whole =
-            table->is_main ? alloc_string(name) : alloc_printf("%s.%s", name, table->sheet);
+        AUTO(buffer_free) Buffer whole = { 0 };
+
+        buffer_printf(&whole, "%s", name);
+        if (*table->sheet && (table->part || !table->is_main))
+            buffer_printf(&whole, ".%s", table->sheet);
+        if (table->part)
+            buffer_printf(&whole, ".%" PRIu64, table->part);
         buffer_printf(out, "input.");
-        append_quoted(out, whole);
+        append_quoted(out, whole.data);
         buffer_printf(out, ", from %s, %" PRIu64 " rows:\n", file->name, table->rows);
     }
     for (size_t i = 0; i < table->column_count && i < MAX_COLUMNS; i++)

@@ -44,8 +44,11 @@ static json_t *only(const json_t *entries, const char *const *keys)
 /* It may say how a file is read only when it is passing on the user's answer to that question. */
 static void add_readings(const Task *task, const json_t *made, json_t *merged)
 {
-    json_auto_t *entries = only(json_object_get(made, "inputs"),
-                                WORDS("name", "date_order", "decimal_mark", "encoding", "sheet"));
+    json_auto_t *entries =
+        only(json_object_get(made, "inputs"),
+             WORDS("name", "date_order", "decimal_mark", "encoding", "sheet", "header_line",
+                   "delimiter", "pivot_year", "keep_totals", "keep_lines", "skip_lines", "pad_rows",
+                   "row_names", "text_columns", "na_values"));
     json_auto_t *inputs = json_array();
 
     json_array_extend(inputs, json_object_get(merged, "inputs"));

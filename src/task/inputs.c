@@ -116,7 +116,7 @@ static int examine(Task *task, Purpose purpose, Error *err)
                       worst->detail);
     task->checks = findings.checks;
     task->tables = findings.files;
-    findings = (Findings){ 0 };
+    findings = (Findings){ .caveats = findings.caveats };
     return status;
 }
 

@@ -9,8 +9,6 @@
 #include "fuzz.h"
 #include "table/reader/table.h"
 
-enum { READER_CHUNK_BYTES = 65536 };
-
 static const Reading readings[] = {
     { 0 },
     { .no_header = true, .pad_rows = true },
@@ -48,10 +46,8 @@ static void read_cell(const Column *column, Cell cell)
     Decimal again;
     Datum datum = column_read(column, cell, &room);
 
-    if (datum.is_number)
+    if (datum.kind == DATUM_NUMBER)
         assert(decimal_parse(bytes_of(decimal_format(datum.number).text), &again));
-    else
-        assert(utf8_is_valid(datum.text));
 }
 
 static int read_row(void *context, const Row *row, Error *err)
@@ -67,21 +63,35 @@ static int read_row(void *context, const Row *row, Error *err)
 }
 
 /* A sheet that could be read once gives the same rows again. */
+static void read_sheets(Source *source, const ReadOptions *options)
+{
+    Error err;
+
+    for (size_t sheet = 0; sheet < source->sheets.count; sheet++) {
+        AUTO(table_free) Table table = { 0 };
+        Region region = { source, sheet, .end_column = MAX_COLUMNS };
+        Scan scan = { &table, 0 };
+
+        if (table_read(&table, region, options, &err) == 0)
+            assert(table_scan(&table, read_row, &scan, &err) == 0 && scan.rows == table.rows);
+    }
+}
+
 static void read_file(Bytes content, const char *extension, const Reading *reading)
 {
     AUTO_CLOSE int fd = memfd_create("table", MFD_CLOEXEC);
+    AUTO_CLOSE int spool_fd = memfd_create("spool", MFD_CLOEXEC);
     AUTO_FREE char *path = alloc_printf("/proc/self/fd/%d", fd);
-    Error err;
+    SourceTools tools = { .spool = &(Spool){ spool_fd, 0 } };
+    SourceFile file = {
+        { fd, 0, (off_t)content.size }, path, extension, extension, reading, &tools
+    };
+    Source *source;
 
     assert(file_write_fd(fd, content) == 0);
-
-    Source *source = source_open(path, extension, reading, &err);
-    for (size_t sheet = 0; source && sheet < source->sheets.count; sheet++) {
-        AUTO(table_free) Table table = { 0 };
-        Scan scan = { &table, 0 };
-
-        if (table_read(&table, source, sheet, reading, &err) == 0)
-            assert(table_scan(&table, read_row, &scan, &err) == 0 && scan.rows == table.rows);
+    if (source_open(&file, &source, &(Error){ 0 }) == 0) {
+        read_sheets(source, &(ReadOptions){ *reading, CHOICE_NONE, NULL });
+        read_sheets(source, &(ReadOptions){ *reading, CHOICE_LEAVE_OUT - 1, &(Habits){ 0 } });
     }
     source_free(source);
 }
@@ -99,7 +109,7 @@ static void text_file(Bytes input)
 static void text_across_chunks(Bytes input)
 {
     const char *extension = fuzz_choose(&input, 2) ? "json" : "csv";
-    size_t blanks = input.size / 2 < READER_CHUNK_BYTES ? READER_CHUNK_BYTES - input.size / 2 : 0;
+    size_t blanks = input.size / 2 < CHUNK_BYTES ? CHUNK_BYTES - input.size / 2 : 0;
     AUTO(buffer_free) Buffer content = { 0 };
 
     memset(buffer_reserve(&content, blanks), '\n', blanks);
@@ -134,18 +144,18 @@ static void workbook(Bytes input)
 static void one_column(Bytes input)
 {
     const Reading *reading = &readings[fuzz_choose(&input, ARRAY_SIZE(readings))];
-    AUTO(column_free) Column column = { .name = alloc_string("a") };
+    AUTO(column_free) Column column = { .name = alloc_string("a"), .key = column_key("a") };
     Habits habits = { 0 };
     uint64_t line = 0;
 
     if (!utf8_is_valid(input) || memchr(input.data, '\0', input.size))
         return;
     for (Bytes rest = input; rest.size;)
-        column_hear(&column, (Cell){ cell_trim(bytes_split(&rest, '\n')), CELL_TEXT }, ++line);
+        column_hear(&column, (Cell){ .text = cell_trim(bytes_split(&rest, '\n')) }, ++line);
     column_add_habits(&column, &habits);
-    column_decide(&column, reading, &habits);
+    column_decide(&column, &(ReadOptions){ .settings = *reading }, &habits, ',');
     while (input.size)
-        read_cell(&column, (Cell){ cell_trim(bytes_split(&input, '\n')), CELL_TEXT });
+        read_cell(&column, (Cell){ .text = cell_trim(bytes_split(&input, '\n')) });
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

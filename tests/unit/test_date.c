@@ -6,7 +6,7 @@ static bool reads_as(const char *text, DateOrder order, const char *expected)
 {
     WrittenDate date;
 
-    if (!date_scan(bytes_of(text), &date) || !date_fits(&date, order))
+    if (!date_scan(bytes_of(text), ALL_LANGUAGES, &date) || !date_fits(&date, order))
         return expected == NULL;
     return same_text(date_format(&date, order, date_has_time(&date)).text, expected);
 }

@@ -22,8 +22,8 @@ static void parsing(void **state UNUSED)
         { "-12.50", "-12.50" }, { "+007", "7" },     { ".5", "0.5" },  { "-0", "0" },
         { "1e-05", "0.00001" }, { "1.5E3", "1500" }, { NINES, NINES },
     };
-    static const char *const refused[] = { "",    "-",    ".",      "1.2.3", "1e",       "e5",
-                                           "nan", "1e38", "1e-341", "1,5",   (NINES "9") };
+    static const char *const refused[] = { "",    "-",     ".",      "1.2.3", "1e",       "e5",
+                                           "nan", "1e309", "1e-341", "1,5",   (NINES "9") };
     Decimal value;
 
     for (size_t i = 0; i < ARRAY_SIZE(rows); i++)

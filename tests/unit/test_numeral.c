@@ -30,6 +30,8 @@ static void reading(void **state UNUSED)
         { "$-80", "-80", "-80" },
         { "80-", "-80", "-80" },
         { "$ -", "0", "0" },
+        { "5.", "5", "5" },
+        { "Rs. 1,200", "1200", "1.200" },
         { "12.5%", "0.125", NULL },
         { "1,5E+03", NULL, "1500" },
     };
@@ -42,9 +44,10 @@ static void reading(void **state UNUSED)
 
 static void refusing(void **state UNUSED)
 {
-    static const char *const texts[] = { "",     "-",     "$",    "--5",   "(5",   "5.",
-                                         "12E3", "1.2.3", "12 3", "5 kg",  "1-2",  "1,23,4",
-                                         "$5%",  "9:30",  "0x10", "1e+99", "€5 $", "1 234'567" };
+    static const char *const texts[] = { "",       "-",     "$",        "--5",  "(5",   "5..",
+                                         "12E3",   "1.2.3", "12 3",     "5 kg", "5 L",  "Q1",
+                                         "RM12",   "1-2",   "1,23,4",   "$5%",  "9:30", "0x10",
+                                         "1e+999", "€5 $",  "1 234'567" };
 
     for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
         assert_row(i, reads_as(texts[i], '.', NULL) && reads_as(texts[i], ',', NULL));

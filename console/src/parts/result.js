@@ -47,6 +47,18 @@ function madeView({ artifacts, displays, rejected_artifacts: rejected }) {
 }
 
 /** @param {Result} result */
+function caveatsView({ assumptions = [], unchecked = [], verified_by: verifiedBy }) {
+  const notes = [
+    ...assumptions.map(({ file, text }) => note(`Assumed in ${fileName(file)}: ${text}.`)),
+    ...(verifiedBy === "none" ? [] : unchecked).map(({ artifact, columns }) =>
+      note(`No query read ${columns ? `${columns.join(", ")} in ` : ""}${fileName(artifact)}.`),
+    ),
+  ];
+
+  return notes.length > 0 && section("Assumed or not read", notes);
+}
+
+/** @param {Result} result */
 function connectionsView({ connections }) {
   const lines = connections.map(
     (one) => `${one.host}:${one.port} ${one.status}, ${bytes(one.received_bytes)} received`,
@@ -67,6 +79,7 @@ export function resultView(result, limits) {
     eventsView(result),
     outputView(result),
     result.checks.length > 0 && section("Checks", checksView(result.checks)),
+    caveatsView(result),
     madeView(result),
     connectionsView(result),
     result.exit_code !== null && section("Use against limits", usageView(result, limits)),

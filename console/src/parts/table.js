@@ -14,7 +14,8 @@ export function isTable(name) {
  * @param {import("../types.js").Sheet} sheet
  */
 function sheetView(name, sheet) {
-  const title = sheet.name ? h("h3", {}, sheet.name) : null;
+  const place = [sheet.name, sheet.part && `table ${sheet.part}`].filter((one) => one).join(", ");
+  const title = place ? h("h3", {}, place) : null;
   if (!sheet.columns.length) return h("div", "sheet", title, note(sheet.problem ?? "It is empty."));
 
   const kinds = sheet.columns.map(({ type }) =>
@@ -35,7 +36,6 @@ function sheetView(name, sheet) {
       cells.map((cell, i) => h("td", { class: kinds[i], title: cell.length > 40 && cell }, cell)),
     ),
   );
-  const doubts = [...sheet.columns.flatMap((column) => column.problem ?? []), ...sheet.warnings];
   const extent = `${rows.length < sheet.rows ? `The first ${rows.length} of ` : ""}${plural(sheet.rows, "row")}`;
 
   return h(
@@ -44,7 +44,7 @@ function sheetView(name, sheet) {
     title,
     grid(name, headings, rows),
     note(extent),
-    doubts.map((doubt) => h("p", "note warn", doubt)),
+    sheet.warnings.map((warning) => h("p", "note warn", warning)),
   );
 }
 

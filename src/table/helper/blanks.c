@@ -1,129 +1,131 @@
+/*
+ * A NULL does not say where it came from. So the query runs again with a number in the missing
+ * cells: if its sums then skip fewer NULLs, those cells had reached them. That must hold for a
+ * number above and for one below all others, or a condition has only let the number through.
+ */
 #include "table/helper/blanks.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "table/sql.h"
+static const char *const fillers[] = { "7919000000007", "-7919000000007" };
 
-static bool is_numeric(const Column *column)
+static bool has_missing_numbers(const Relation *relation, size_t index)
 {
-    return column->type == COLUMN_INTEGER || column->type == COLUMN_DECIMAL;
+    const Column *column = &relation->table->columns[index];
+
+    return relation->columns[index].by_statement && column_is_numeric(column) &&
+           column_gaps(column).count;
 }
 
-static Witness first_gap(const Column *column, const char *culprit)
+bool blanks_are_read(const Schema *schema)
 {
-    if (culprit && *culprit && !is_numeric(column))
-        return strcmp(column->words.text, culprit) == 0 ? column->words : (Witness){ 0 };
-    if (culprit ? !*culprit : column->blanks.count > 0)
-        return column->blanks;
-    return column_strays(column);
-}
-
-static bool find_among(const Schema *schema, const char *culprit, bool numeric, Buffer *where)
-{
-    for (size_t i = 0; i < schema->relation_count; i++) {
-        const Relation *relation = &schema->relations[i];
-
-        for (size_t j = 0; j < relation->table->width; j++) {
-            const Column *column = &relation->table->columns[j];
-            Witness gap = first_gap(column, culprit);
-
-            if (!relation->columns[j].by_statement || is_numeric(column) != numeric || !gap.count)
-                continue;
-            buffer_printf(where, "%s has %s%s%s in the column %s on line %" PRIu64,
-                          relation->book->path, *gap.text ? "\"" : "a blank", gap.text,
-                          *gap.text ? "\"" : "", column->name, gap.line);
-            if (gap.count > 1)
-                buffer_printf(where, " and %" PRIu64 " more", gap.count - 1);
-            return true;
-        }
-    }
+    for (const Relation *r = schema->relations; r && r < schema->relations + schema->relation_count;
+         r++)
+        for (size_t i = 0; i < r->table->width; i++)
+            if (has_missing_numbers(r, i) ||
+                (r->columns[i].by_statement && column_strays(&r->table->columns[i]).count))
+                return true;
     return false;
 }
 
-bool blanks_find(const Schema *schema, const char *culprit, Buffer *where)
+static void describe(const Relation *relation, const Column *column, Witness cell, Buffer *where)
 {
-    return find_among(schema, culprit, true, where) ||
-           (culprit && find_among(schema, culprit, false, where));
+    buffer_printf(where, "%s has %s%s%s in the column %s on line %" PRIu64, relation->book->path,
+                  *cell.text ? "\"" : "a blank", cell.text, *cell.text ? "\"" : "", column->name,
+                  cell.line);
+    if (cell.count > 1)
+        buffer_printf(where, " and %" PRIu64 " more", cell.count - 1);
 }
 
-static int rewrite(Schema *schema, bool poisoned, Error *err)
+void blanks_locate_word(const Schema *schema, const char *word, Buffer *where)
 {
-    for (size_t i = 0; i < schema->relation_count; i++) {
-        const Relation *relation = &schema->relations[i];
+    for (const Relation *r = schema->relations; r && r < schema->relations + schema->relation_count;
+         r++) {
+        for (size_t i = 0; !where->size && i < r->table->width; i++) {
+            const Column *column = &r->table->columns[i];
+            Witness words = column->type != COLUMN_TEXT ? column_strays(column)
+                            : *word                     ? column->words
+                                                        : column->blanks;
 
-        for (size_t j = 0; j < relation->table->width; j++) {
-            const Column *column = &relation->table->columns[j];
-            const char *name = schema_column_name(relation, column);
+            if (r->columns[i].by_statement && words.count &&
+                (column_is_numeric(column) || strcmp(words.text, word) == 0))
+                describe(r, column, words, where);
+        }
+    }
+    if (!where->size)
+        buffer_printf(where, "\"%s\"", word);
+}
 
-            if (relation->columns[j].by_statement && is_numeric(column) &&
-                first_gap(column, NULL).count &&
-                schema_execute(schema, err,
-                               "UPDATE %s.\"%w\" SET \"%w\" = %Q || substr(\"%w\", %d) "
-                               "WHERE typeof(\"%w\") = 'text'",
-                               side_names[relation->book->side], relation->name, name,
-                               poisoned ? SCHEMA_POISON : "", name,
-                               poisoned ? 1 : (int)sizeof(SCHEMA_POISON), name) < 0)
+/* In the one column, or else in all that the statement reads. */
+static int swap_cells(Schema *schema, const Column *only, const char *from, const char *to,
+                      Error *err)
+{
+    for (const Relation *r = schema->relations; r < schema->relations + schema->relation_count;
+         r++) {
+        for (size_t i = 0; i < r->table->width; i++) {
+            const Column *column = &r->table->columns[i];
+            const char *name = schema_column_name(r, column);
+
+            if (has_missing_numbers(r, i) && (!only || only == column) &&
+                schema_execute(schema, err, "UPDATE %s.\"%w\" SET \"%w\" = %s WHERE \"%w\" IS %s",
+                               side_names[r->book->side], r->name, name, to, name, from) < 0)
                 return error_return(err);
         }
     }
     return 0;
 }
 
-/* Of its numbers, in whatever order the rows come. */
-static int fingerprint(Schema *schema, sqlite3_stmt *statement, uint64_t *ret_print, Error *err)
+static uint64_t count_skipped(Schema *schema, const char *sql, const char *filler)
 {
-    int code;
+    AUTO(statement_free) sqlite3_stmt *statement = NULL;
+    int code = SQLITE_ERROR;
 
-    for (*ret_print = 0; (code = sqlite3_step(statement)) == SQLITE_ROW;) {
-        for (int i = 0; i < sqlite3_column_count(statement); i++) {
-            int type = sqlite3_column_type(statement, i);
-            double real = type == SQLITE_INTEGER || type == SQLITE_FLOAT
-                              ? sqlite3_column_double(statement, i)
-                              : 0;
-            uint64_t bits;
+    schema->dialect.filler = filler;
+    schema->exact.skipped_nulls = 0;
+    if (schema_prepare(schema, sql, &statement, &(Error){ 0 }) == 0)
+        while ((code = sqlite3_step(statement)) == SQLITE_ROW)
+            continue;
+    schema->dialect.filler = NULL;
+    return code == SQLITE_DONE ? schema->exact.skipped_nulls : UINT64_MAX;
+}
 
-            memcpy(&bits, &real, sizeof(bits));
-            *ret_print += (bits ^ bits >> 31) * UINT64_C(0x9E3779B97F4A7C15);
+/* 1 if they reach a sum. */
+static int probe(Schema *schema, const char *sql, const Column *only, uint64_t skipped, Error *err)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(fillers); i++) {
+        if (swap_cells(schema, only, "NULL", fillers[i], err) < 0)
+            return error_return(err);
+
+        uint64_t now = count_skipped(schema, sql, fillers[i]);
+        if (swap_cells(schema, only, fillers[i], "NULL", err) < 0)
+            return error_return(err);
+        if (now >= skipped)
+            return 0;
+    }
+    return 1;
+}
+
+int blanks_locate_summed(Schema *schema, const char *sql, Buffer *where, Error *err)
+{
+    uint64_t skipped = schema->exact.skipped_nulls;
+    int status = skipped && blanks_are_read(schema) ? probe(schema, sql, NULL, skipped, err) : 0;
+
+    /* Where it takes two columns together, the first is named. */
+    for (size_t i = 0; status > 0 && i < schema->relation_count; i++) {
+        const Relation *relation = &schema->relations[i];
+
+        for (size_t j = 0; status > 0 && j < relation->table->width; j++) {
+            const Column *column = &relation->table->columns[j];
+            if (!has_missing_numbers(relation, j))
+                continue;
+
+            int alone = probe(schema, sql, column, skipped, err);
+            where->size = alone > 0 ? 0 : where->size;
+            if (!where->size)
+                describe(relation, column, column_gaps(column), where);
+            status = alone > 0 ? 0 : alone < 0 ? alone : status;
         }
     }
-
-    int status = code == SQLITE_DONE ? 0 : schema_failure(schema, err);
-    sqlite3_reset(statement);
-    return status;
-}
-
-/* What a text function makes of a cell has lost the column's collation, and shows the poison. */
-static bool may_see_poison(const char *sql)
-{
-    static const char *const copiers[] = { "trim", "ltrim", "rtrim", "coalesce", "ifnull", "text" };
-
-    for (size_t i = 0; i < ARRAY_SIZE(copiers); i++)
-        if (strstr(sql, "''") && sql_mentions(sql, copiers[i]))
-            return true;
-    return sql_mentions(sql, "length");
-}
-
-int blanks_are_computed_with(Schema *schema, const char *sql, sqlite3_stmt *statement,
-                             bool *ret_they_are, Error *err)
-{
-    AUTO(buffer_free) Buffer where = { 0 };
-    AUTO(sql_lineage_free) SqlLineage lineage = sql_trace(sql);
-    bool adds_up =
-        sql_mentions(sql, "sum") || sql_mentions(sql, "avg") || sql_mentions(sql, "total");
-    uint64_t prints[2];
-
-    *ret_they_are = false;
-    if (!adds_up || may_see_poison(sql) ||
-        !(lineage.floating || strpbrk(sql, "*/+-") || sql_mentions(sql, "cast")) ||
-        !blanks_find(schema, NULL, &where))
-        return 0;
-
-    sqlite3_reset(statement);
-    if (fingerprint(schema, statement, &prints[0], err) < 0 || rewrite(schema, true, err) < 0)
-        return error_return(err);
-
-    int status = fingerprint(schema, statement, &prints[1], err);
-    *ret_they_are = status == 0 && prints[0] != prints[1];
-    return rewrite(schema, false, err) < 0 ? error_return(err) : status;
+    return status < 0 ? status : 0;
 }

@@ -3,15 +3,14 @@
 
 #include "table/helper/schema.h"
 
-/*
- * Whether the last statement reads such a cell in a column of numbers. If so, says which. With
- * `culprit`, it looks for a column that may hold that text, of any type.
- */
-bool blanks_find(const Schema *schema, const char *culprit, Buffer *where);
+/* Whether the last statement reads a column of numbers that has such a cell. */
+bool blanks_are_read(const Schema *schema);
+
+/* Says where the last statement may have found `word`, in place of a number. */
+void blanks_locate_word(const Schema *schema, const char *word, Buffer *where);
 
 /*
- * SQL's operators take such a cell for 0 before sum() can refuse it. This finds that out, by
- * running the statement again with another number in their place.
+ * For a query that has just run, and whose sums have skipped a NULL: appends where that was, if it
+ * was a missing cell and not the query's own doing.
  */
-int blanks_are_computed_with(Schema *schema, const char *sql, sqlite3_stmt *statement,
-                             bool *ret_they_are, Error *err);
+int blanks_locate_summed(Schema *schema, const char *sql, Buffer *where, Error *err);

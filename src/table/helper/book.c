@@ -1,5 +1,6 @@
 #include "table/helper/book.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -18,121 +19,125 @@ char *book_check_name(const Book *book)
     return alloc_printf("table in %s", book->path);
 }
 
-static bool is_chosen(const Book *book, const Page *page)
+static void announce(const Book *book)
 {
-    const char *wanted = book->expect->reading.sheet;
-    AUTO_FREE char *title = bytes_to_string(cell_trim(bytes_of(page->sheet)));
+    AUTO_FREE char *check_name = book_check_name(book);
+    AUTO_FREE char *doing = alloc_printf("Reading %s", book->path);
 
-    return wanted && (strcasecmp(wanted, page->sheet) == 0 || strcasecmp(wanted, title) == 0);
+    tell_doing(check_name, book_blame(book), doing);
 }
 
-static void read_page(Book *book, size_t index)
+bool book_flip(Book *book, Choices flipped)
 {
-    Page *page = &book->pages[index];
-    Reading reading = book->expect->reading;
-    Error err;
-
-    page->sheet = book->source->sheets.items[index];
-    if (reading.sheet && !is_chosen(book, page)) {
-        reading.header_line = 0;
-        reading.no_header = false;
+    if (!book->source || flipped == book->pages.flipped)
+        return false;
+    if (book->pages.flipped)
+        pages_free(&book->pages);
+    else
+        book->usual = book->pages;
+    book->pages = book->usual;
+    source_choose_delimiter(book->source, flipped & CHOICE_DELIMITER);
+    if (flipped) {
+        announce(book);
+        pages_read(book, flipped);
     }
-    if (table_read(&page->table, book->source, index, &reading, &err) == 0)
-        return;
-    table_free(&page->table);
-    page->problem = alloc_string(err.message);
-    page->is_empty = err.code == ENODATA;
+    return true;
 }
 
-/* A sheet of notes is one column of text. It counts only if there is nothing better. */
-static int rank(const Page *page)
+static int open_source(Book *book, const SourceTools *tools, Error *err)
 {
-    const Table *table = &page->table;
+    const char *type = book->entry->type;
+    const char *extension = type && !strchr(type, '/') ? type : path_extension(book->name);
+    AUTO_FREE char *stem =
+        bytes_to_string(bytes_head(bytes_of(book->name), strlen(book->name) - strlen(".gz")));
+    bool is_gzip = strcasecmp(extension, "gz") == 0;
 
-    if (page->problem)
-        return page->is_empty ? 0 : 3;
-    if (table->rows == 0)
-        return 1;
-    return table->width == 1 && table->columns[0].type == COLUMN_TEXT ? 2 : 3;
+    book->fd = open(book->path, O_RDONLY | O_CLOEXEC);
+    if (book->fd < 0)
+        return error_errno(err, "read it");
+
+    SourceFile file = {
+        .extent = { book->fd, 0, lseek(book->fd, 0, SEEK_END) },
+        .path = book->path,
+        .extension = extension,
+        .inner_extension = is_gzip ? path_extension(stem) : extension,
+        .reading = &book->entry->reading,
+        .tools = tools,
+    };
+    if (source_open(&file, &book->source, err) == 0)
+        return 0;
+    source_free(TAKE_PTR(book->source));
+    return error_return(err);
 }
 
-static char *choose_main(Book *book)
+static Habits habits_of_inputs(const Books *books)
 {
-    AUTO_FREE char *titles = strlist_join(&book->source->sheets, ", ");
-    const char *wanted = *titles ? book->expect->reading.sheet : NULL;
-    const Page *best = NULL;
-    size_t ties = 0;
+    Habits habits = { 0 };
 
-    for (const Page *page = book->pages; page < book->pages + book->page_count; page++) {
-        if (wanted ? is_chosen(book, page) : !best || rank(page) > rank(best)) {
-            best = page;
-            ties = 0;
-        } else if (!wanted && rank(page) == rank(best) && rank(page) > 0) {
-            ties++;
-        }
+    for (const Book *book = books->items; book && book < books->items + books->count; book++) {
+        uint64_t pivot_year = book->entry->reading.pivot_year;
+
+        habits.pivot_year = pivot_year ? pivot_year : habits.pivot_year;
+        for (size_t i = 0; i < book->pages.count; i++)
+            for (size_t j = 0; j < book->pages.items[i].table.width; j++)
+                column_bequeath_habits(&book->pages.items[i].table.columns[j],
+                                       book->source->delimiter, &habits);
     }
-    if (!best)
-        return alloc_printf("it has no sheet %s; set sheet to one of %s", wanted, titles);
-    if (ties)
-        return alloc_printf("several sheets hold a table; set sheet to one of %s, or name one in "
-                            "SQL as \"%s.%s\"",
-                            titles, book->table_name ? book->table_name : "FILE", best->sheet);
-    if (best->problem)
-        return alloc_printf("%s%s%s%s", *best->sheet ? "sheet " : "", best->sheet,
-                            *best->sheet ? ": " : "", best->problem);
-    book->main = best;
-    return NULL;
+    return habits;
 }
 
-Book book_read(Side side, const char *name, const FileExpects *listed)
+static void find_rival(const Books *books, Book *book)
+{
+    for (const Book *other = books->items; book->yields_name && other < books->items + books->count;
+         other++)
+        if (other != book && other->side == book->side && other->table_name &&
+            strcasecmp(other->table_name, book->table_name) == 0 &&
+            (other->pages.main || !other->yields_name))
+            book->rival = other->path;
+}
+
+void books_read(Books *books, Side side, const StrList *names, const Expect *expect,
+                const SourceTools *tools)
 {
     static const FileExpect nothing;
-    const FileExpect *expect = expect_find(listed, name);
-    Book book = {
-        .side = side,
-        .name = name,
-        .path = alloc_printf("%s/%s", side_names[side], name),
-        .table_name = expect_table_name(listed, name),
-        .expect = expect ? expect : &nothing,
-        .is_listed = expect != NULL,
-    };
-    AUTO_FREE char *check_name = book_check_name(&book);
-    AUTO_FREE char *doing = alloc_printf("Reading %s", book.path);
-    const char *type = book.expect->type;
+    const FileExpects *listed = side == SIDE_INPUT ? &expect->inputs : &expect->artifacts;
+    Habits inputs = habits_of_inputs(books);
     Error err;
 
-    tell_doing(check_name, book_blame(&book), doing);
-    book.source = source_open(book.path, type && !strchr(type, '/') ? type : path_extension(name),
-                              &book.expect->reading, &err);
-    if (!book.source) {
-        book.problem = alloc_string(err.message);
-        return book;
-    }
+    for (size_t i = 0; i < names->count; i++) {
+        const FileExpect *entry = expect_find(listed, names->items[i]);
+        Book *book = ARRAY_PUSH(books->items, books->count);
 
-    book.page_count = book.source->sheets.count;
-    book.pages = alloc_zeroed(book.page_count * sizeof(Page));
-    for (size_t i = 0; i < book.page_count; i++)
-        read_page(&book, i);
-    book.problem = choose_main(&book);
-    return book;
-}
-
-void book_free(Book *book)
-{
-    for (size_t i = 0; i < book->page_count; i++) {
-        table_free(&book->pages[i].table);
-        free(book->pages[i].problem);
+        *book = (Book){
+            .side = side,
+            .name = names->items[i],
+            .path = alloc_printf("%s/%s", side_names[side], names->items[i]),
+            .table_name = expect_table_name(listed, names->items[i]),
+            .expect = expect,
+            .entry = entry ? entry : &nothing,
+            .is_listed = entry != NULL,
+            .yields_name = expect_yields_name(listed, names->items[i]),
+            .inputs = inputs,
+        };
+        announce(book);
+        if (open_source(book, tools, &err) == 0)
+            pages_read(book, CHOICE_NONE);
+        else
+            book->pages.problem = alloc_string(err.message);
     }
-    free(book->pages);
-    free(book->path);
-    free(book->table_name);
-    free(book->problem);
-    source_free(book->source);
+    for (size_t i = books->count - names->count; i < books->count; i++)
+        find_rival(books, &books->items[i]);
 }
 
 void books_free(Books *books)
 {
-    for (size_t i = 0; i < books->count; i++)
-        book_free(&books->items[i]);
+    for (Book *book = books->items; book && book < books->items + books->count; book++) {
+        book_flip(book, CHOICE_NONE);
+        pages_free(&book->pages);
+        free(book->path);
+        free(book->table_name);
+        source_free(book->source);
+        fd_close(&book->fd);
+    }
     free(books->items);
 }

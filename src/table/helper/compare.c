@@ -1,7 +1,6 @@
 /*
- * Each side is copied to a table, with every number in one form. SQLite sorts both, and one walk
- * pairs them off. Where numbers need only be close, sorting may part two rows that belong together,
- * so the rows left over get a second chance with each other.
+ * Each side is copied to a table, a row to a blob. SQLite sorts both by the cells that must be
+ * equal, and one walk goes through them. Rows that agree in those are then paired by the rest.
  */
 #include "table/helper/compare.h"
 
@@ -12,136 +11,95 @@
 
 #include "base/alloc.h"
 #include "base/utf8.h"
+#include "table/helper/pairing.h"
+#include "table/helper/statistics.h"
 #include "table/sql.h"
 
 enum {
-    MAX_KEPT_CELLS = 10000,
-    SHOWN_ROWS = 5,
-    SHOWN_BYTES = 1200,
+    KEPT_ROWS = 10,
+    SHOWN_COLUMNS = 100,
     SHOWN_CELL_BYTES = 80,
-    TRUSTED_DIGITS = 12,
-    LEAST_DECIMALS = 2,
 };
 
 static const char *const half_tables[] = { "_actual", "_expected" };
 
-typedef sqlite3_value *Value;
+/* One side's rows, in the order of their keys. */
+typedef struct Cursor {
+    sqlite3_stmt *statement;
+    int code;
+    Bytes key;
+    Bytes row;
+} Cursor;
 
-typedef enum Firmness {
-    FIRM_TEXT,
-    FIRM_NUMBERS, /* a tolerance may still reach whole ones */
-    FIRM_NOT,
-} Firmness;
-
-typedef struct Leftovers {
-    Value *cells; /* row after row; the first is NULL once a row has found its match */
+/* One side's rows that have one key. */
+typedef struct Group {
+    Buffer rows;
+    size_t *starts;
     size_t count;
-} Leftovers;
+    double *numbers; /* those of the loose columns, row after row */
+    size_t number_count;
+} Group;
+
+typedef struct Groups {
+    const Comparison *comparison;
+    Group halves[HALF_COUNT];
+    double *radii;
+    size_t radius_count;
+} Groups;
 
 int compare_begin(Comparison *comparison, Schema *schema, const Query *query,
                   sqlite3_stmt *const *statements, Error *err)
 {
-    const char *texts[] = { query->actual, query->expected };
     size_t width = (size_t)sqlite3_column_count(statements[HALF_ACTUAL]);
-    AUTO(buffer_free) Buffer columns = { 0 };
+    bool has_date_parts = sql_mentions(query->expected, "strftime");
+    bool is_fitted = statistics_are_fitted_in(query->expected);
 
     *comparison =
         (Comparison){ schema, query, alloc_zeroed(width * sizeof(Place)), .width = width };
     for (size_t i = 0; i < width; i++) {
-        int scale = schema_scale_of(statements[HALF_ACTUAL], (int)i);
-        comparison->places[i].least_scale = MAX(scale, 0);
-        if (scale >= 0)
-            comparison->places[i].name =
-                alloc_string(sqlite3_column_name(statements[HALF_ACTUAL], (int)i));
-        buffer_printf(&columns, "%sc%zu", i ? ", " : "", i);
+        Place *place = &comparison->places[i];
+        Declared actual = schema_declared(statements[HALF_ACTUAL], (int)i);
+
+        place->name = alloc_string(sqlite3_column_name(statements[HALF_ACTUAL], (int)i));
+        place->is_of_artifact = actual.kind != DECLARED_NOTHING;
+        place->is_fitted = is_fitted;
+        place->is_exact = strcasestr(query->expected, "decimal_");
+        place->least_scale = actual.scale;
+        place->declared = schema_declared(statements[HALF_EXPECTED], (int)i);
+        place->drops_padding = schema->dialect.slips & SLIP_PADDING ||
+                               (has_date_parts && place->declared.kind == DECLARED_NOTHING);
     }
     for (Half half = 0; half < HALF_COUNT; half++) {
-        AUTO(sql_lineage_free) SqlLineage lineage = sql_trace(texts[half]);
+        AUTO(sql_lineage_free) SqlLineage lineage = sql_trace(sqlite3_sql(statements[half]));
         for (size_t i = 0; i < width; i++)
-            comparison->places[i].floats[half] =
+            comparison->places[i].may_float[half] =
                 sql_is_floating(&lineage, i, sqlite3_column_name(statements[half], (int)i));
-        if (schema_execute(schema, err, "DROP TABLE IF EXISTS main.%s; CREATE TABLE main.%s (%s)",
-                           half_tables[half], half_tables[half], columns.data) < 0)
+        if (schema_execute(schema, err,
+                           "DROP TABLE IF EXISTS main.%s; CREATE TABLE main.%s (cells)",
+                           half_tables[half], half_tables[half]) < 0)
             return error_return(err);
     }
     return 0;
-}
-
-/* "007" and "1e5" are names, though SQL may well give 12.50 as text. */
-static bool is_plain_number(Bytes text)
-{
-    Bytes digits = bytes_skip(text, bytes_starts_with(text, "-"));
-
-    return digits.size && isdigit((unsigned char)digits.data[0]) &&
-           !memchr(digits.data, 'e', digits.size) && !memchr(digits.data, 'E', digits.size) &&
-           (digits.data[0] != '0' || digits.size == 1 || digits.data[1] == '.');
-}
-
-static bool read_number(const Exact *exact, Value value, Decimal *ret_number)
-{
-    return (sqlite3_value_type(value) != SQLITE_TEXT || is_plain_number(exact_text(value))) &&
-           exact_from_value(exact, value, ret_number);
-}
-
-static Bytes plain_text(Bytes text)
-{
-    if (text.size == strlen("2025-03-04 00:00:00") && text.data[4] == '-' &&
-        bytes_equal(bytes_tail(text, 9), " 00:00:00"))
-        return bytes_head(text, 10);
-    for (const char *const *word = WORDS("true", "false"); *word; word++)
-        if (text.size == strlen(*word) && bytes_starts_with_any_case(text, *word))
-            return bytes_of(*word);
-    return text;
-}
-
-/* One value, one form: an integer, else a double that gives it back, else its digits. */
-static void bind_plainly(Comparison *comparison, Half half, size_t column, Value value,
-                         sqlite3_stmt *insert)
-{
-    Place *place = &comparison->places[column];
-    int type = sqlite3_value_type(value);
-    int parameter = (int)column + 1;
-    Decimal number;
-    Decimal returned;
-    int64_t integer;
-
-    comparison->has_content[half] |= type != SQLITE_NULL;
-    if (!read_number(&comparison->schema->exact, value, &number)) {
-        Bytes text = plain_text(exact_text(value));
-        sqlite3_bind_text(insert, parameter, text.data, (int)text.size, SQLITE_TRANSIENT);
-        return;
-    }
-
-    double real = decimal_to_double(number);
-    bool floats = type == SQLITE_FLOAT && place->floats[half];
-    place->has_numbers = true;
-    place->has_fractions |= number.scale > 0;
-    if (!floats && decimal_to_integer(number, &integer))
-        sqlite3_bind_int64(insert, parameter, integer);
-    else if (floats || (decimal_from_double(real, &returned) && !decimal_compare(returned, number)))
-        sqlite3_bind_double(insert, parameter, real);
-    else
-        sqlite3_bind_text(insert, parameter, decimal_format(decimal_trim(number)).text, -1,
-                          SQLITE_TRANSIENT);
 }
 
 int compare_take(Comparison *comparison, Half half, sqlite3_stmt *statement, Error *err)
 {
     Schema *schema = comparison->schema;
     AUTO(statement_free) sqlite3_stmt *insert = NULL;
-    AUTO(buffer_free) Buffer sql = { 0 };
+    AUTO_FREE char *sql = alloc_printf("INSERT INTO main.%s VALUES (?)", half_tables[half]);
+    AUTO(buffer_free) Buffer row = { 0 };
     int code;
 
-    buffer_printf(&sql, "INSERT INTO main.%s VALUES (?", half_tables[half]);
-    for (size_t i = 1; i < comparison->width; i++)
-        buffer_printf(&sql, ", ?");
-    buffer_printf(&sql, ")");
-    if (sqlite3_prepare_v2(schema->connection, sql.data, -1, &insert, NULL) != SQLITE_OK)
+    if (sqlite3_prepare_v2(schema->connection, sql, -1, &insert, NULL) != SQLITE_OK)
         return schema_failure(schema, err);
-
     for (; (code = sqlite3_step(statement)) == SQLITE_ROW; comparison->rows[half]++) {
-        for (size_t i = 0; i < comparison->width; i++)
-            bind_plainly(comparison, half, i, sqlite3_column_value(statement, (int)i), insert);
+        row.size = 0;
+        for (size_t i = 0; i < comparison->width; i++) {
+            sqlite3_value *value = sqlite3_column_value(statement, (int)i);
+            comparison->has_content[half] |= sqlite3_value_type(value) != SQLITE_NULL;
+            value_append(&row, value, &schema->exact, half, &comparison->places[i]);
+        }
+        sqlite3_bind_blob64(insert, 1, row.data, row.size, SQLITE_STATIC);
         if (sqlite3_step(insert) != SQLITE_DONE)
             return schema_failure(schema, err);
         sqlite3_reset(insert);
@@ -149,249 +107,255 @@ int compare_take(Comparison *comparison, Half half, sqlite3_stmt *statement, Err
     return code == SQLITE_DONE ? 0 : schema_failure(schema, err);
 }
 
-static bool agree_in_trusted_digits(double a, double b)
+static Bytes next_cell(Bytes *row)
 {
-    double unit = pow(10, floor(log10(MAX(fabs(a), fabs(b)))) - (TRUSTED_DIGITS - 1));
-
-    return fabs(a - b) <= unit / 2 || round(a / unit) == round(b / unit);
+    return bytes_split(row, '\0');
 }
 
-/* Half a unit of the last decimal, so that it does not matter which way a half was rounded. */
-static bool are_close(const Place *place, const Value *pair, const Decimal *numbers)
+static Decimal number_in(Bytes cell)
 {
-    double actual = decimal_to_double(numbers[HALF_ACTUAL]);
-    double expected = decimal_to_double(numbers[HALF_EXPECTED]);
-    double size = MAX(fabs(actual), fabs(expected));
-    int decimals = MAX(MAX(LEAST_DECIMALS, place->least_scale), numbers[HALF_ACTUAL].scale);
-    bool floats[HALF_COUNT];
+    Decimal number = { 0 };
 
-    for (Half half = 0; half < HALF_COUNT; half++)
-        floats[half] = place->floats[half] && sqlite3_value_type(pair[half]) == SQLITE_FLOAT;
-    if (floats[HALF_EXPECTED] && fabs(actual - expected) <= pow(10, -decimals) / 2 + size * 1e-15)
-        return true;
-    return (floats[HALF_ACTUAL] || floats[HALF_EXPECTED]) &&
-           agree_in_trusted_digits(actual, expected);
+    decimal_parse(bytes_skip(cell, 1), &number);
+    return number;
 }
 
-static int compare_cells(const Comparison *comparison, size_t column, Value actual, Value expected)
+static bool is_loose(const Comparison *comparison, size_t column, Bytes cell)
 {
-    const Value pair[] = { actual, expected };
-    Decimal numbers[HALF_COUNT];
-    bool is_number[HALF_COUNT];
-    bool is_text[HALF_COUNT];
-    Decimal gap;
-
-    for (Half half = 0; half < HALF_COUNT; half++) {
-        is_number[half] = read_number(&(Exact){ 0 }, pair[half], &numbers[half]);
-        is_text[half] = sqlite3_value_type(pair[half]) == SQLITE_TEXT;
-    }
-    if (is_number[0] && is_number[1]) {
-        int order = decimal_compare(numbers[0], numbers[1]);
-        if (order == 0 || are_close(&comparison->places[column], pair, numbers) ||
-            (decimal_subtract(numbers[order < 0], numbers[order > 0], &gap) &&
-             decimal_compare(gap, comparison->query->tolerance) <= 0))
-            return 0;
-        if (!is_text[0] && !is_text[1])
-            return order;
-    }
-    if (is_text[0] != is_text[1])
-        return is_text[0] - is_text[1];
-
-    Bytes a = exact_text(actual);
-    Bytes b = exact_text(expected);
-    int order = memcmp(a.data, b.data, MIN(a.size, b.size));
-    return order ? order : (a.size > b.size) - (a.size < b.size);
+    return *cell.data == TAG_NUMBER &&
+           (comparison->query->tolerance.units || value_is_loose(&comparison->places[column]));
 }
 
-static int compare_rows(const Comparison *comparison, const size_t *order, const Value *actual,
-                        const Value *expected)
+static bool cells_match(const Comparison *comparison, size_t column, Bytes actual, Bytes expected)
 {
+    if (*actual.data != TAG_NUMBER || *expected.data != TAG_NUMBER)
+        return strcmp(actual.data, expected.data) == 0;
+    return value_matches(&comparison->places[column], &comparison->schema->exact,
+                         comparison->query->tolerance, number_in(actual), number_in(expected));
+}
+
+/* The row without its loose numbers. */
+static void give_key(sqlite3_context *call, int count, sqlite3_value **arguments)
+{
+    const Comparison *comparison = sqlite3_user_data(call);
+    Bytes row = { sqlite3_value_blob(arguments[0]), (size_t)sqlite3_value_bytes(arguments[0]) };
+    Buffer key = { 0 };
+
+    (void)count;
+    buffer_reserve(&key, row.size);
     for (size_t i = 0; i < comparison->width; i++) {
-        int result = compare_cells(comparison, order[i], actual[order[i]], expected[order[i]]);
-        if (result)
-            return result;
+        Bytes cell = next_cell(&row);
+        buffer_append(&key, is_loose(comparison, i, cell) ? (Bytes){ "n", 2 }
+                                                          : (Bytes){ cell.data, cell.size + 1 });
     }
-    return 0;
+    sqlite3_result_blob64(call, key.data, key.size, free);
 }
 
-static bool is_loose(const Comparison *comparison, const Place *place)
+static Bytes blob_at(sqlite3_stmt *statement, int column)
 {
-    return place->has_fractions && (comparison->query->tolerance.units ||
-                                    place->floats[HALF_ACTUAL] || place->floats[HALF_EXPECTED]);
+    const char *data = sqlite3_column_blob(statement, column);
+
+    return (Bytes){ data, (size_t)sqlite3_column_bytes(statement, column) };
 }
 
-static Firmness firmness_of(const Comparison *comparison, const Place *place)
+static void advance(Cursor *cursor)
 {
-    if (!place->has_numbers)
-        return FIRM_TEXT;
-    return is_loose(comparison, place) ? FIRM_NOT : FIRM_NUMBERS;
+    cursor->code = sqlite3_step(cursor->statement);
+    if (cursor->code != SQLITE_ROW)
+        return;
+    cursor->key = blob_at(cursor->statement, 0);
+    cursor->row = blob_at(cursor->statement, sqlite3_column_count(cursor->statement) - 1);
 }
 
-/* The columns that must be equal come first. */
-static char *sort_order(const Comparison *comparison, size_t *order)
+static void keep(Comparison *comparison, Half half, Bytes row)
 {
-    Buffer sql = { 0 };
+    if (comparison->unmatched[half]++ < KEPT_ROWS)
+        buffer_append(&comparison->kept[half], row);
+}
 
-    for (Firmness firmness = FIRM_TEXT; firmness <= FIRM_NOT; firmness++) {
-        for (size_t i = 0; i < comparison->width; i++) {
-            if (firmness_of(comparison, &comparison->places[i]) != firmness)
-                continue;
-            buffer_printf(&sql, "%sc%zu", sql.size ? ", " : "", i);
-            *order++ = i;
+static Bytes row_of(const Group *group, size_t index)
+{
+    size_t end = index + 1 < group->count ? group->starts[index + 1] : group->rows.size;
+
+    return (Bytes){ group->rows.data + group->starts[index], end - group->starts[index] };
+}
+
+static void gather(Groups *groups, Half half, Bytes row)
+{
+    const Comparison *comparison = groups->comparison;
+    double tolerance = decimal_to_double(comparison->query->tolerance);
+    Group *group = &groups->halves[half];
+
+    *ARRAY_PUSH(group->starts, group->count) = group->rows.size;
+    buffer_append(&group->rows, row);
+    for (size_t i = 0; i < comparison->width; i++) {
+        Bytes cell = next_cell(&row);
+        if (!is_loose(comparison, i, cell))
+            continue;
+
+        Decimal number = number_in(cell);
+        double real = *ARRAY_PUSH(group->numbers, group->number_count) = decimal_to_double(number);
+        if (half == HALF_ACTUAL)
+            *ARRAY_PUSH(groups->radii, groups->radius_count) =
+                MAX(tolerance + (fabs(real) + tolerance) * 1e-15,
+                    value_reach(&comparison->places[i], &comparison->schema->exact, number));
+    }
+}
+
+static bool rows_match(const void *context, uint32_t actual_index, uint32_t expected_index)
+{
+    const Groups *groups = context;
+    Bytes actual = row_of(&groups->halves[HALF_ACTUAL], actual_index);
+    Bytes expected = row_of(&groups->halves[HALF_EXPECTED], expected_index);
+
+    for (size_t i = 0; i < groups->comparison->width; i++)
+        if (!cells_match(groups->comparison, i, next_cell(&actual), next_cell(&expected)))
+            return false;
+    return true;
+}
+
+static void groups_free(Groups *groups)
+{
+    for (Half half = 0; half < HALF_COUNT; half++) {
+        buffer_free(&groups->halves[half].rows);
+        free(groups->halves[half].starts);
+        free(groups->halves[half].numbers);
+    }
+    free(groups->radii);
+}
+
+/* Both cursors are at one key, and their rows have loose numbers. */
+static void pair_group(Comparison *comparison, Cursor *cursors)
+{
+    AUTO(groups_free) Groups groups = { .comparison = comparison };
+    AUTO(buffer_free) Buffer key = { 0 };
+    const Group *actual = &groups.halves[HALF_ACTUAL];
+    const Group *expected = &groups.halves[HALF_EXPECTED];
+
+    buffer_append(&key, cursors->key);
+    for (Half half = 0; half < HALF_COUNT; half++) {
+        Cursor *cursor = &cursors[half];
+        do {
+            gather(&groups, half, cursor->row);
+            advance(cursor);
+        } while (cursor->code == SQLITE_ROW && bytes_compare(cursor->key, buffer_bytes(&key)) == 0);
+    }
+
+    AUTO_FREE uint32_t *partners =
+        alloc_zeroed((actual->count + expected->count) * sizeof(uint32_t));
+    pairing_solve(&(Pairing){ actual->number_count / actual->count, (uint32_t)actual->count,
+                              (uint32_t)expected->count, actual->numbers, groups.radii,
+                              expected->numbers, rows_match, &groups, partners,
+                              partners + actual->count });
+    for (size_t i = 0; i < actual->count + expected->count; i++)
+        if (partners[i] == UNPAIRED && i < actual->count)
+            keep(comparison, HALF_ACTUAL, row_of(actual, i));
+        else if (partners[i] == UNPAIRED)
+            keep(comparison, HALF_EXPECTED, row_of(expected, i - actual->count));
+}
+
+static int pair_off(Comparison *comparison, Cursor *cursors, Error *err)
+{
+    advance(&cursors[0]);
+    advance(&cursors[1]);
+    while (cursors[0].code == SQLITE_ROW || cursors[1].code == SQLITE_ROW) {
+        int order = cursors[0].code != SQLITE_ROW   ? 1
+                    : cursors[1].code != SQLITE_ROW ? -1
+                                                    : bytes_compare(cursors[0].key, cursors[1].key);
+        if (order) {
+            keep(comparison, order > 0, cursors[order > 0].row);
+            advance(&cursors[order > 0]);
+        } else if (cursors->key.size < cursors->row.size) {
+            pair_group(comparison, cursors);
+        } else {
+            advance(&cursors[0]);
+            advance(&cursors[1]);
         }
     }
-    return buffer_take(&sql);
-}
-
-static void keep(Comparison *comparison, Half half, const Value *row, Leftovers *leftovers)
-{
-    comparison->unmatched[half]++;
-    if (leftovers->count >= MAX_KEPT_CELLS)
-        return;
-    for (size_t i = 0; i < comparison->width; i++) {
-        leftovers->cells = alloc_grow(leftovers->cells, leftovers->count, sizeof(void *));
-        leftovers->cells[leftovers->count++] = sqlite3_value_dup(row[i]);
-    }
-}
-
-static int advance(sqlite3_stmt *cursor, size_t width, Value *row)
-{
-    int code = sqlite3_step(cursor);
-
-    for (size_t i = 0; code == SQLITE_ROW && i < width; i++)
-        row[i] = sqlite3_column_value(cursor, (int)i);
-    return code;
-}
-
-static int pair_off(Comparison *comparison, const size_t *order, sqlite3_stmt **cursors,
-                    Leftovers *leftovers, Error *err)
-{
-    size_t width = comparison->width;
-    AUTO_FREE Value *cells = alloc_zeroed(HALF_COUNT * width * sizeof(void *));
-    Value *rows[] = { cells, cells + width };
-    int codes[] = { advance(cursors[0], width, rows[0]), advance(cursors[1], width, rows[1]) };
-
-    while (codes[0] == SQLITE_ROW || codes[1] == SQLITE_ROW) {
-        int result = codes[0] != SQLITE_ROW   ? 1
-                     : codes[1] != SQLITE_ROW ? -1
-                                              : compare_rows(comparison, order, rows[0], rows[1]);
-        if (result)
-            keep(comparison, result > 0, rows[result > 0], &leftovers[result > 0]);
-        for (Half half = 0; half < HALF_COUNT; half++)
-            if (result == 0 || half == (result > 0))
-                codes[half] = advance(cursors[half], width, rows[half]);
-    }
-    if (codes[0] == SQLITE_FULL || codes[1] == SQLITE_FULL)
+    if (cursors[0].code == SQLITE_FULL || cursors[1].code == SQLITE_FULL)
         return error_set(err, ENOSPC, "it needed more than its limit of disk");
-    return codes[0] == SQLITE_DONE && codes[1] == SQLITE_DONE
+    return cursors[0].code == SQLITE_DONE && cursors[1].code == SQLITE_DONE
                ? 0
                : error_set(err, EIO, "its rows could not be sorted");
 }
 
-static void drop_row(Value *row, size_t width)
+int compare_finish(Comparison *comparison, Error *err)
 {
-    for (size_t i = 0; i < width; i++)
-        sqlite3_value_free(TAKE_PTR(row[i]));
+    Schema *schema = comparison->schema;
+    Cursor cursors[HALF_COUNT] = { 0 };
+    bool has_loose = comparison->query->tolerance.units;
+    int status = 0;
+
+    for (size_t i = 0; i < comparison->width; i++) {
+        has_loose |= value_is_loose(&comparison->places[i]);
+        schema->dialect.possible_slips |= comparison->places[i].has_padding ? SLIP_PADDING : 0;
+    }
+    sqlite3_create_function(schema->connection, "_key", 1, SQLITE_UTF8, comparison, give_key, NULL,
+                            NULL);
+    for (Half half = 0; status == 0 && half < HALF_COUNT; half++) {
+        AUTO_FREE char *sql = alloc_printf("SELECT %scells FROM main.%s ORDER BY 1",
+                                           has_loose ? "_key(cells), " : "", half_tables[half]);
+        if (sqlite3_prepare_v2(schema->connection, sql, -1, &cursors[half].statement, NULL))
+            status = schema_failure(schema, err);
+    }
+    if (status == 0)
+        status = pair_off(comparison, cursors, err);
+    for (Half half = 0; half < HALF_COUNT; half++)
+        sqlite3_finalize(cursors[half].statement);
+    sqlite3_create_function(schema->connection, "_key", 1, SQLITE_UTF8, NULL, NULL, NULL, NULL);
+    return status;
 }
 
-static void match_leftovers(Comparison *comparison, const size_t *order, const Leftovers *leftovers)
+static char *show_cell(const Place *place, Bytes cell)
 {
-    size_t width = comparison->width;
+    Bytes text = bytes_skip(cell, 1);
+    AUTO_FREE char *shown = utf8_printable(utf8_head(text, SHOWN_CELL_BYTES));
+    Decimal number = number_in(cell);
 
-    for (size_t i = 0; i < leftovers[HALF_ACTUAL].count; i += width) {
-        Value *actual = leftovers[HALF_ACTUAL].cells + i;
-
-        for (size_t j = 0; *actual && j < leftovers[HALF_EXPECTED].count; j += width) {
-            Value *expected = leftovers[HALF_EXPECTED].cells + j;
-            if (!*expected || compare_rows(comparison, order, actual, expected) != 0)
-                continue;
-            drop_row(actual, width);
-            drop_row(expected, width);
-            comparison->unmatched[HALF_ACTUAL]--;
-            comparison->unmatched[HALF_EXPECTED]--;
-        }
-    }
-}
-
-static void show_cell(Buffer *out, const Place *place, Value value)
-{
-    Decimal number;
-
-    if (!read_number(&(Exact){ 0 }, value, &number)) {
-        Bytes text = exact_text(value);
-        AUTO_FREE char *shown = utf8_printable(utf8_head(text, SHOWN_CELL_BYTES));
-        buffer_printf(out, "%s%s", text.size ? shown : "''",
-                      text.size > SHOWN_CELL_BYTES ? "…" : "");
-        return;
-    }
+    if (*cell.data != TAG_NUMBER)
+        return alloc_printf("%s%s", shown, text.size > SHOWN_CELL_BYTES ? "…" : "");
+    if (place->has_truths && (bytes_equal(text, "0") || bytes_equal(text, "1")))
+        return alloc_string(number.units ? "true" : "false");
     decimal_add(number, (Decimal){ 0, place->least_scale }, &number);
-    buffer_append(out, bytes_of(decimal_format(number).text));
+    return alloc_string(decimal_format(number).text);
 }
 
-static void show(Comparison *comparison, Half half, const Leftovers *leftovers)
+Difference compare_difference(const Comparison *comparison)
 {
-    Buffer *out = &comparison->shown[half];
-    uint64_t rows = 0;
+    Difference difference = { 0 };
 
-    for (size_t i = 0; i < leftovers->count && rows < SHOWN_ROWS && out->size < SHOWN_BYTES;
-         i += comparison->width) {
-        if (!leftovers->cells[i])
-            continue;
-        buffer_printf(out, "%s(", rows++ ? ", " : "");
-        for (size_t j = 0; j < comparison->width && out->size < SHOWN_BYTES; j++) {
-            buffer_printf(out, "%s", j ? ", " : "");
-            show_cell(out, &comparison->places[j], leftovers->cells[i + j]);
+    for (size_t i = 0; i < MIN(comparison->width, SHOWN_COLUMNS); i++)
+        strlist_adopt(
+            &difference.columns,
+            utf8_printable(utf8_head(bytes_of(comparison->places[i].name), SHOWN_CELL_BYTES)));
+    for (Half half = 0; half < HALF_COUNT; half++) {
+        DifferingRows *rows = half == HALF_ACTUAL ? &difference.actual : &difference.expected;
+        Bytes rest = buffer_bytes(&comparison->kept[half]);
+
+        rows->count = comparison->unmatched[half];
+        for (size_t i = 0; rest.size; i = i + 1 < comparison->width ? i + 1 : 0) {
+            Bytes cell = next_cell(&rest);
+            if (i < SHOWN_COLUMNS)
+                strlist_adopt(&rows->cells, show_cell(&comparison->places[i], cell));
         }
-        buffer_printf(out, ")");
     }
-    if (rows && rows < comparison->unmatched[half])
-        buffer_printf(out, " and %llu more",
-                      (unsigned long long)(comparison->unmatched[half] - rows));
+    return difference;
 }
 
 /* With as many rows left on each side, the nth of one was probably meant as the other's nth. */
-static void find_differing(Comparison *comparison, const Leftovers *leftovers)
+StrList compare_differing_columns(const Comparison *comparison)
 {
-    size_t count = MIN(leftovers[0].count, leftovers[1].count);
+    Bytes actual = buffer_bytes(&comparison->kept[HALF_ACTUAL]);
+    Bytes expected = buffer_bytes(&comparison->kept[HALF_EXPECTED]);
+    StrList names = { 0 };
 
-    for (size_t i = 0; comparison->unmatched[0] == comparison->unmatched[1] && i < count; i++) {
-        const char *name = comparison->places[i % comparison->width].name;
-        if (name && leftovers[0].cells[i] && leftovers[1].cells[i] &&
-            !strlist_has(&comparison->differing, name) &&
-            compare_cells(comparison, i % comparison->width, leftovers[0].cells[i],
-                          leftovers[1].cells[i]))
-            strlist_add(&comparison->differing, name);
+    for (size_t i = 0; actual.size && expected.size; i = (i + 1) % comparison->width) {
+        const Place *place = &comparison->places[i];
+        if (!cells_match(comparison, i, next_cell(&actual), next_cell(&expected)) &&
+            place->is_of_artifact && !strlist_has(&names, place->name))
+            strlist_add(&names, place->name);
     }
-}
-
-int compare_finish(Comparison *comparison, Error *err)
-{
-    AUTO_FREE size_t *order = alloc_zeroed(comparison->width * sizeof(size_t));
-    AUTO_FREE char *columns = sort_order(comparison, order);
-    sqlite3_stmt *cursors[HALF_COUNT] = { NULL };
-    Leftovers leftovers[HALF_COUNT] = { 0 };
-    int status = 0;
-
-    for (Half half = 0; status == 0 && half < HALF_COUNT; half++) {
-        AUTO_FREE char *sql =
-            alloc_printf("SELECT * FROM main.%s ORDER BY %s", half_tables[half], columns);
-        if (sqlite3_prepare_v2(comparison->schema->connection, sql, -1, &cursors[half], NULL))
-            status = schema_failure(comparison->schema, err);
-    }
-    if (status == 0)
-        status = pair_off(comparison, order, cursors, leftovers, err);
-    if (comparison->query->tolerance.units ||
-        is_loose(comparison, &comparison->places[order[comparison->width - 1]]))
-        match_leftovers(comparison, order, leftovers);
-    find_differing(comparison, leftovers);
-
-    for (Half half = 0; half < HALF_COUNT; half++) {
-        show(comparison, half, &leftovers[half]);
-        drop_row(leftovers[half].cells, leftovers[half].count);
-        free(leftovers[half].cells);
-        sqlite3_finalize(cursors[half]);
-    }
-    return status;
+    return names;
 }
 
 void compare_free(Comparison *comparison)
@@ -400,6 +364,38 @@ void compare_free(Comparison *comparison)
         free(comparison->places[i].name);
     free(comparison->places);
     for (Half half = 0; half < HALF_COUNT; half++)
-        buffer_free(&comparison->shown[half]);
-    strlist_free(&comparison->differing);
+        buffer_free(&comparison->kept[half]);
+}
+
+static bool may_be_missing(Bytes cell, Declared declared)
+{
+    return *cell.data == TAG_TEXT &&
+           (text_is_missing_mark(bytes_skip(cell, 1)) || declared.kind == DECLARED_NUMBER ||
+            (declared.kind == DECLARED_DATE && !isdigit((unsigned char)cell.data[1])));
+}
+
+int compare_fingerprint(Schema *schema, sqlite3_stmt *statement, uint64_t *ret_hash, Error *err)
+{
+    AUTO(buffer_free) Buffer cell = { 0 };
+    int code;
+
+    for (*ret_hash = 0; (code = sqlite3_step(statement)) == SQLITE_ROW;) {
+        uint64_t hash = 1;
+
+        for (int i = 0; i < sqlite3_column_count(statement); i++) {
+            Place place = { .declared = schema_declared(statement, i) };
+
+            cell.size = 0;
+            value_append(&cell, sqlite3_column_value(statement, i), &schema->exact, HALF_EXPECTED,
+                         &place);
+
+            bool is_missing = may_be_missing(bytes_of(cell.data), place.declared);
+            for (size_t at = is_missing ? cell.size - 1 : 1; at < cell.size; at++) {
+                hash = (hash + (unsigned char)cell.data[at]) * UINT64_C(0x9E3779B97F4A7C15);
+                hash ^= hash >> 29;
+            }
+        }
+        *ret_hash += hash;
+    }
+    return code == SQLITE_DONE ? 0 : schema_failure(schema, err);
 }

@@ -1,22 +1,7 @@
-/* Holds the rows of a query's two sides against each other, in any order and in bounded memory. */
+/* Holds the rows of a query's two sides against each other, in any order. */
 #pragma once
 
-#include "table/helper/schema.h"
-
-typedef enum Half {
-    HALF_ACTUAL,
-    HALF_EXPECTED,
-    HALF_COUNT,
-} Half;
-
-/* What is known of one result column. */
-typedef struct Place {
-    char *name;      /* of the artifact's column, if it is plainly one */
-    int least_scale; /* of the artifact's cells */
-    bool floats[HALF_COUNT];
-    bool has_numbers;
-    bool has_fractions;
-} Place;
+#include "table/helper/value.h"
 
 typedef struct Comparison {
     Schema *schema;
@@ -28,8 +13,7 @@ typedef struct Comparison {
 
     /* The verdict. */
     uint64_t unmatched[HALF_COUNT];
-    Buffer shown[HALF_COUNT];
-    StrList differing; /* names of columns */
+    Buffer kept[HALF_COUNT]; /* the first of those rows */
 } Comparison;
 
 /* The statements have the same width. Free it after a failure too. */
@@ -40,4 +24,15 @@ int compare_begin(Comparison *comparison, Schema *schema, const Query *query,
 int compare_take(Comparison *comparison, Half half, sqlite3_stmt *statement, Error *err);
 
 int compare_finish(Comparison *comparison, Error *err);
+
+/* The first rows that found no match, and the artifact's columns in which they differ. */
+Difference compare_difference(const Comparison *comparison);
+StrList compare_differing_columns(const Comparison *comparison);
+
 void compare_free(Comparison *comparison);
+
+/*
+ * A hash of a statement's rows, in whatever order they come. What may stand for a missing value
+ * counts as one, so that it matters only where it changes something else.
+ */
+int compare_fingerprint(Schema *schema, sqlite3_stmt *statement, uint64_t *ret_hash, Error *err);

@@ -4,3 +4,6 @@
 #include "table/helper/book.h"
 
 FileSummary describe_book(const Book *book, uint64_t sample_rows);
+
+/* All that the reader has to say of a table. */
+StrList describe_warnings(const Table *table);

@@ -8,12 +8,10 @@
 #include "base/alloc.h"
 #include "base/utf8.h"
 
+#define LARGEST_AMOUNT 1e30 /* beyond it are measurements, whose last digits mean nothing */
 #define TOO_LONG "a number has more digits than can be kept exact"
 
-enum {
-    MAX_PROBES = 4096,
-    NOISY_SCALE = 6, /* more decimals than this come from floating point, not from people */
-};
+enum { MAX_PROBES = 4096 };
 
 typedef struct LongNumber {
     double real;
@@ -24,6 +22,7 @@ typedef struct Sum {
     Decimal exact;
     long double rough; /* for terms so unlike in size that 38 digits can't hold them */
     bool overflowed;
+    bool has_floats;
     int64_t terms;
     int64_t non_integers;
 } Sum;
@@ -63,7 +62,7 @@ bool exact_to_double(Exact *exact, Decimal number, double *ret_real)
         int order = has_meaning ? decimal_compare(number, meaning) : 1;
 
         *ret_real = real;
-        if (order == 0 && (taken || meaning.scale > NOISY_SCALE))
+        if (order == 0 && (taken || meaning.scale > EXACT_NOISY_SCALE))
             break;
         if (!taken && !(has_meaning && is_short(meaning))) {
             LongNumber *entry = alloc_zeroed(sizeof(*entry));
@@ -102,10 +101,9 @@ bool exact_from_value(const Exact *exact, sqlite3_value *value, Decimal *ret_num
     return known || decimal_from_double(sqlite3_value_double(value), ret_number);
 }
 
-/* Returns false for what is to be skipped, and for what has failed the query. */
-static bool take_argument(sqlite3_context *call, sqlite3_value *value, Decimal *ret_number)
+bool exact_take_argument(Exact *exact, sqlite3_context *call, sqlite3_value *value,
+                         Decimal *ret_number)
 {
-    Exact *exact = sqlite3_user_data(call);
     int type = sqlite3_value_type(value);
 
     if (exact_from_value(exact, value, ret_number))
@@ -120,6 +118,11 @@ static bool take_argument(sqlite3_context *call, sqlite3_value *value, Decimal *
     exact->refused = true;
     sqlite3_result_error(call, "not a number", -1);
     return false;
+}
+
+static bool take_argument(sqlite3_context *call, sqlite3_value *value, Decimal *ret_number)
+{
+    return exact_take_argument(sqlite3_user_data(call), call, value, ret_number);
 }
 
 static void give(sqlite3_context *call, Decimal number, bool as_integer)
@@ -154,8 +157,11 @@ static void add_term(sqlite3_context *call, sqlite3_value *value, int sign)
     if (!take_argument(call, value, &term))
         return;
     term.units *= sign;
+
+    double real = decimal_to_double(term);
     sum->overflowed |= !decimal_add(sum->exact, term, &sum->exact);
-    sum->rough += decimal_to_double(term);
+    sum->has_floats |= term.scale > EXACT_NOISY_SCALE || fabs(real) > LARGEST_AMOUNT;
+    sum->rough += real;
     sum->terms += sign;
     sum->non_integers += sqlite3_value_type(value) == SQLITE_INTEGER ? 0 : sign;
 }
@@ -163,6 +169,8 @@ static void add_term(sqlite3_context *call, sqlite3_value *value, int sign)
 static void sum_step(sqlite3_context *call, int count, sqlite3_value **arguments)
 {
     (void)count;
+    ((Exact *)sqlite3_user_data(call))->skipped_nulls +=
+        sqlite3_value_type(arguments[0]) == SQLITE_NULL;
     add_term(call, arguments[0], 1);
 }
 
@@ -174,13 +182,15 @@ static void sum_inverse(sqlite3_context *call, int count, sqlite3_value **argume
 
 static void sum_value(sqlite3_context *call)
 {
+    Exact *exact = sqlite3_user_data(call);
     const Sum *sum = sum_of(call);
 
-    if (sum->overflowed && sum->exact.scale > NOISY_SCALE)
+    exact->has_empty_sum |= sum->terms == 0;
+    if (sum->overflowed && sum->has_floats)
         sqlite3_result_double(call, (double)sum->rough);
     else if (sum->overflowed)
         sqlite3_result_error(call, TOO_LONG, -1);
-    else if (sum->terms)
+    else if (sum->terms || exact->sums_to_zero)
         give(call, sum->exact, sum->non_integers == 0);
 }
 
@@ -250,6 +260,41 @@ static void call_round(sqlite3_context *call, int count, sqlite3_value **argumen
         give(call, number, false);
 }
 
+/* Languages round a half in different ways, and floating point decides which numbers are one. */
+static void call_round_loosely(sqlite3_context *call, int count, sqlite3_value **arguments)
+{
+    Exact *exact = sqlite3_user_data(call);
+    int places = count > 1 ? sqlite3_value_int(arguments[1]) : 0;
+    double units = sqlite3_value_double(arguments[0]) * pow(10, places);
+
+    if (places >= 0 && fabs(units - floor(units) - 0.5) < 1e-9) {
+        exact->half_places = places;
+        if (exact->leaves_halves) {
+            sqlite3_result_double(call, (floor(units) + 0.5) / pow(10, places));
+            return;
+        }
+    }
+    call_round(call, count, arguments);
+}
+
+static void call_as_number(sqlite3_context *call, int count, sqlite3_value **arguments)
+{
+    Decimal number;
+
+    (void)count;
+    if (sqlite3_value_bytes(arguments[0]) && take_argument(call, arguments[0], &number))
+        give(call, number, true);
+}
+
+static void call_as_truth(sqlite3_context *call, int count, sqlite3_value **arguments)
+{
+    (void)count;
+    if (sqlite3_value_type(arguments[0]) != SQLITE_TEXT)
+        sqlite3_result_value(call, arguments[0]);
+    else if (*exact_text(arguments[0]).data && strchr("tTfF", *exact_text(arguments[0]).data))
+        sqlite3_result_int(call, (*exact_text(arguments[0]).data | 0x20) == 't');
+}
+
 int exact_register(sqlite3 *connection, Exact *exact)
 {
     static const struct {
@@ -259,7 +304,9 @@ int exact_register(sqlite3 *connection, Exact *exact)
     } scalars[] = {
         { "decimal_add", 2, call_add },      { "decimal_sub", 2, call_subtract },
         { "decimal_mul", 2, call_multiply }, { "decimal_round", 1, call_round },
-        { "decimal_round", 2, call_round },
+        { "decimal_round", 2, call_round },  { "round", 1, call_round_loosely },
+        { "round", 2, call_round_loosely },  { "as_number", 1, call_as_number },
+        { "as_truth", 1, call_as_truth },
     };
     static const struct {
         const char *name;

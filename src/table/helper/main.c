@@ -7,102 +7,54 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "base/alloc.h"
 #include "base/file.h"
 #include "base/quantity.h"
 #include "sandbox/layout.h"
+#include "table/helper/artifact_totals.h"
 #include "table/helper/contents.h"
+#include "table/helper/coverage.h"
 #include "table/helper/describe.h"
-#include "table/helper/query.h"
 #include "table/helper/scratch.h"
 #include "table/helper/tell.h"
-#include "table/job.h"
+#include "table/helper/verdict.h"
 
-static void describe(Side side, const StrList *names, const FileExpects *listed, uint64_t rows)
-{
-    for (size_t i = 0; i < names->count; i++) {
-        AUTO(book_free) Book book = book_read(side, names->items[i], listed);
-        AUTO(summary_free) FileSummary summary = describe_book(&book, rows);
-        tell_file(&summary);
-    }
-}
-
-static void read_books(Books *books, Side side, const StrList *names, const FileExpects *listed)
-{
-    for (size_t i = 0; i < names->count; i++) {
-        Book book = book_read(side, names->items[i], listed);
-        *ARRAY_PUSH(books->items, books->count) = book;
-    }
-}
-
-static bool check_contents(const Books *books, const Expect *expect)
+static bool check_contents(const Books *books, Side side, const Expect *expect)
 {
     Checks checks = { 0 };
 
     for (size_t i = 0; i < books->count; i++)
-        contents_check(books, &books->items[i], expect->query_count > 0, &checks);
-
-    /* A wrong total leaves the rows to be checked. */
-    const Check *worst = checks_worst(&checks);
-    bool is_usable = !worst || worst->blame == BLAME_RESULT;
-    tell_checks(&checks);
-    return is_usable;
+        if (books->items[i].side == side)
+            contents_check(books, &books->items[i], expect->query_count > 0, &checks);
+    return tell_checks(&checks);
 }
 
-static int promise_artifacts(Schema *schema, const FileExpects *artifacts, Error *err)
+static void check(Books *books, const Expect *expect, Purpose purpose)
 {
-    for (size_t i = 0; i < artifacts->count; i++) {
-        const FileExpect *artifact = &artifacts->items[i];
-        AUTO_FREE char *table = expect_table_name(artifacts, artifact->name);
-
-        if (table && artifact->columns.count &&
-            schema_promise(schema, table, &artifact->columns, err) < 0)
-            return error_wrap(err, "the columns of %s", artifact->name);
-    }
-    return 0;
-}
-
-static void check_queries(const Books *books, const Expect *expect, Purpose purpose)
-{
-    AUTO(schema_close) Schema schema = { 0 };
     Checks checks = { 0 };
-    Trial trial = { &schema, books, NULL, &checks };
-    Error err;
+    bool is_usable =
+        check_contents(books, purpose == PURPOSE_CHECK_OUTPUTS ? SIDE_OUTPUT : SIDE_INPUT, expect);
 
-    tell_doing("queries", BLAME_EXPECTATION, "Preparing the queries");
-    if (schema_open(&schema, books, &err) < 0 ||
-        (purpose == PURPOSE_REHEARSE && promise_artifacts(&schema, &expect->artifacts, &err) < 0)) {
-        checks_add(&checks, "queries", LAYER_DATA, BLAME_EXPECTATION, "No query can run: %s.",
-                   err.message);
-        tell_checks(&checks);
+    if (is_usable && expect->query_count) {
+        verdict_give(books, expect, purpose);
         return;
     }
-
-    for (trial.query = expect->queries; trial.query < expect->queries + expect->query_count;
-         trial.query++)
-        query_announce(&trial);
-    for (trial.query = expect->queries; trial.query < expect->queries + expect->query_count;
-         trial.query++) {
-        if (purpose == PURPOSE_CHECK_OUTPUTS)
-            query_reconcile(&trial);
-        else
-            query_foresee(&trial, purpose == PURPOSE_REHEARSE);
-        tell_checks(&checks);
-    }
+    artifact_totals_check(books, NULL, &checks);
+    tell_checks(&checks);
+    coverage_tell(books, NULL);
 }
 
-/* The artifacts come first: if they won't do, large inputs need not be read at all. */
-static void check(const TableJob *job, const Expect *expect)
+static void do_job(const TableJob *job, const Expect *expect, const SourceTools *tools)
 {
     AUTO(books_free) Books books = { 0 };
-    bool is_after = job->purpose == PURPOSE_CHECK_OUTPUTS;
 
-    read_books(&books, SIDE_OUTPUT, &job->outputs, &expect->artifacts);
-    if (is_after && !check_contents(&books, expect))
-        return;
-    read_books(&books, SIDE_INPUT, &job->inputs, &expect->inputs);
-    if ((is_after || check_contents(&books, expect)) && expect->query_count)
-        check_queries(&books, expect, job->purpose);
+    books_read(&books, SIDE_INPUT, &job->inputs, expect, tools);
+    books_read(&books, SIDE_OUTPUT, &job->outputs, expect, tools);
+    for (size_t i = 0; job->purpose == PURPOSE_DESCRIBE && i < books.count; i++) {
+        AUTO(summary_free) FileSummary summary = describe_book(&books.items[i], job->sample_rows);
+        tell_file(&summary);
+    }
+    if (job->purpose != PURPOSE_DESCRIBE)
+        check(&books, expect, job->purpose);
 }
 
 int main(int argc, char **argv)
@@ -110,24 +62,20 @@ int main(int argc, char **argv)
     AUTO(buffer_free) Buffer text = { 0 };
     AUTO(expect_free) Expect expect = { 0 };
     AUTO(job_free) TableJob job = { 0 };
+    Spool spool = { SANDBOX_SCRATCH_FD, 0 };
     Error err = { .message = "it is started by cloche, not by hand" };
 
     setlocale(LC_CTYPE, "C.UTF-8");
     signal(SIGXFSZ, SIG_IGN);
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, false); /* counting takes a lock each time */
-    scratch_register(SANDBOX_SCRATCH_FD);
-    if (argc != 2 || file_read(AT_FDCWD, argv[1], MIB(64), &text) < 0 ||
+    scratch_register(&spool);
+    if ((argc != 2 && argc != 4) || file_read(AT_FDCWD, argv[1], MIB(64), &text) < 0 ||
         job_parse(buffer_bytes(&text), &job, &expect, &err) < 0) {
         fprintf(stderr, "cloche-table: %s\n", err.message);
         return EXIT_FAILURE;
     }
 
-    if (job.purpose == PURPOSE_DESCRIBE) {
-        describe(SIDE_INPUT, &job.inputs, &expect.inputs, job.sample_rows);
-        describe(SIDE_OUTPUT, &job.outputs, &expect.artifacts, job.sample_rows);
-    } else {
-        check(&job, &expect);
-    }
+    do_job(&job, &expect, &(SourceTools){ &spool, argc > 2 ? argv[2] : NULL, argv[argc - 1] });
     tell_done();
     return EXIT_SUCCESS;
 }

@@ -6,11 +6,15 @@
 #include "base/alloc.h"
 #include "table/helper/blanks.h"
 #include "table/helper/compare.h"
-#include "table/helper/tell.h"
 #include "table/sql.h"
 
 #define JUDGE(trial, blame, ...)                                                                   \
     checks_add((trial)->checks, (trial)->query->name, LAYER_DATA, blame, __VA_ARGS__)
+
+enum {
+    LISTING_BYTES = 1500,
+    SHOWN_ROWS = 5,
+};
 
 static const char *const half_names[] = { "actual", "expected" };
 
@@ -19,52 +23,42 @@ static const char *text_of(const Query *query, Half half)
     return half == HALF_ACTUAL ? query->actual : query->expected;
 }
 
-void query_announce(const Trial *trial)
-{
-    for (Half half = 0; half < HALF_COUNT; half++) {
-        AUTO(statement_free) sqlite3_stmt *statement = NULL;
-        Error later;
-        schema_prepare(trial->schema, text_of(trial->query, half), &statement, &later);
-    }
-}
-
 /* A table is missing if its file, or that sheet, could not be read. */
 static bool blame_unreadable(const Trial *trial, Bytes missing)
 {
-    for (size_t i = 0; i < trial->books->count; i++) {
-        const Book *book = &trial->books->items[i];
-        const char *problem = book->problem;
+    const Books *books = trial->schema->books;
+
+    for (const Book *book = books->items; book && book < books->items + books->count; book++) {
         AUTO_FREE char *own = alloc_printf("%s.", side_names[book->side]);
         Bytes name =
             bytes_skip(missing, bytes_starts_with_any_case(missing, own) ? strlen(own) : 0);
+        AUTO_FREE char *problem = book_find_problem(book, name.data);
 
-        if (!book->table_name || !bytes_starts_with_any_case(name, book->table_name))
-            continue;
-        name = bytes_skip(name, strlen(book->table_name));
-        for (size_t j = 0; name.size && j < book->page_count; j++)
-            if (j == 0 || strcasecmp(name.data + 1, book->pages[j].sheet) == 0)
-                problem =
-                    strcasecmp(name.data + 1, book->pages[j].sheet) ? NULL : book->pages[j].problem;
-        if (!problem || (name.size && name.data[0] != '.'))
+        if (!problem)
             continue;
         JUDGE(trial, book_blame(book), "%s can't be read: %s.", book->path, problem)->hint =
-            alloc_printf("%s is not one well-formed table", book->path);
+            alloc_printf("%s is not one well-formed table in UTF-8", book->path);
         return true;
     }
     return false;
 }
 
-static void list_tables(const Schema *schema, Side side, Buffer *out)
+static void list_tables(const Books *books, Side side, Buffer *out)
 {
-    for (size_t i = 0; i < schema->relation_count && out->size < 1500; i++) {
-        const Relation *relation = &schema->relations[i];
-        if (relation->book->side != side)
-            continue;
-        buffer_printf(out, "%s%s.\"%s\" (", out->size ? ", " : " There is ", side_names[side],
-                      relation->name);
-        for (size_t j = 0; j < relation->table->width && out->size < 1500; j++)
-            buffer_printf(out, "%s%s", j ? ", " : "", relation->table->columns[j].name);
-        buffer_printf(out, ")");
+    for (const Book *book = books->items; book && book < books->items + books->count; book++) {
+        for (size_t i = 0; book->side == side && i < book->pages.count && out->size < LISTING_BYTES;
+             i++) {
+            const Table *table = &book->pages.items[i].table;
+            AUTO(strlist_free) StrList names = book_table_names(book, &book->pages.items[i]);
+
+            if (!names.count || !table->width)
+                continue;
+            buffer_printf(out, "%s%s.\"%s\" (", out->size ? ", " : " There is ", side_names[side],
+                          names.items[0]);
+            for (size_t j = 0; j < table->width && out->size < LISTING_BYTES; j++)
+                buffer_printf(out, "%s%s", j ? ", " : "", table->columns[j].name);
+            buffer_printf(out, ")");
+        }
     }
     buffer_printf(out, "%s", out->size ? "." : "");
 }
@@ -87,7 +81,7 @@ static void blame_unprepared(const Trial *trial, Half half, const Error *err)
     bool lacks = half == HALF_ACTUAL && is_about_a_name(err) &&
                  !(is_table && bytes_starts_with_any_case(name, "input."));
     if (is_about_a_name(err))
-        list_tables(trial->schema, lacks ? SIDE_OUTPUT : SIDE_INPUT, &tables);
+        list_tables(trial->schema->books, lacks ? SIDE_OUTPUT : SIDE_INPUT, &tables);
 
     Check *check = JUDGE(trial, lacks ? BLAME_ARTIFACT : BLAME_EXPECTATION, "%s can't run: %s.%s",
                          half_names[half], err->message, buffer_bytes(&tables).data);
@@ -96,7 +90,7 @@ static void blame_unprepared(const Trial *trial, Half half, const Error *err)
             alloc_printf("the files in output/ lack what the check reads (%s)", err->message);
 }
 
-static bool reads_ambiguity(const Trial *trial)
+static bool reads_unreadable_column(const Trial *trial)
 {
     for (size_t i = 0; i < trial->schema->relation_count; i++) {
         const Relation *relation = &trial->schema->relations[i];
@@ -121,66 +115,50 @@ static bool prepare(const Trial *trial, Half half, sqlite3_stmt **ret_statement)
     Error err;
 
     if (schema_prepare(trial->schema, text_of(trial->query, half), ret_statement, &err) == 0)
-        return !reads_ambiguity(trial);
+        return !reads_unreadable_column(trial);
     blame_unprepared(trial, half, &err);
     return false;
 }
 
-static void blame_blank(const Trial *trial, Half half, const char *culprit)
+static bool blame_blank(const Trial *trial, Half half, const char *where)
 {
-    AUTO(buffer_free) Buffer where = { 0 };
-
-    if (!blanks_find(trial->schema, culprit, &where))
-        buffer_printf(&where, "\"%s\"", culprit ? culprit : "");
-
-    Check *check =
-        JUDGE(trial, half == HALF_EXPECTED ? BLAME_INPUT : BLAME_RESULT,
-              "A cell that is no number would be added up: %s.%s", where.data,
-              half == HALF_EXPECTED ? " Mend it, or set skip_blanks to leave it out." : "");
-    check->hint = alloc_string("a cell of the output that should be a number is blank or text");
+    JUDGE(trial, half == HALF_EXPECTED ? BLAME_INPUT : BLAME_RESULT,
+          "A cell that is no number would be taken for one: %s.%s", where,
+          half == HALF_EXPECTED ? " Mend it, or set skip_blanks to leave it out." : "")
+        ->hint = alloc_string("a cell of the output that should be a number is blank or text");
+    return false;
 }
 
 static bool blame_failure(const Trial *trial, Half half, const Error *err)
 {
-    if (trial->schema->exact.refused)
-        blame_blank(trial, half, trial->schema->exact.culprit);
-    else
+    AUTO(buffer_free) Buffer where = { 0 };
+
+    if (!trial->schema->exact.refused) {
         JUDGE(trial, BLAME_EXPECTATION, "%s can't run: %s.", half_names[half], err->message);
-    return false;
+        return false;
+    }
+    blanks_locate_word(trial->schema, trial->schema->exact.culprit, &where);
+    return blame_blank(trial, half, where.data);
 }
 
 /* With the statement prepared last. */
-static bool load(const Trial *trial, Half half)
+static bool start(const Trial *trial, Half half)
 {
-    AUTO_FREE char *doing = alloc_printf("The %s query", half_names[half]);
-    Exact *exact = &trial->schema->exact;
     Error err;
 
-    exact->refused = false;
-    exact->skip_blanks = trial->query->skip_blanks;
-    if (schema_load(trial->schema, &err) < 0)
-        return blame_failure(trial, half, &err);
-    tell_doing(trial->query->name, BLAME_EXPECTATION, doing);
-    return true;
+    return schema_start(trial->schema, trial->query, &err) == 0 || blame_failure(trial, half, &err);
 }
 
-/* To skip a cell and to take it for 0 come to the same in a sum, but not in an average. */
-static bool computes_with_blanks(const Trial *trial, sqlite3_stmt *expected)
+/* Once that side has run. */
+static bool sums_no_blank(const Trial *trial, Half half)
 {
-    const Query *query = trial->query;
-    bool it_does = false;
+    AUTO(buffer_free) Buffer where = { 0 };
     Error err;
 
-    if ((!query->skip_blanks || sql_mentions(query->expected, "avg")) &&
-        blanks_are_computed_with(trial->schema, query->expected, expected, &it_does, &err) < 0)
-        return !blame_failure(trial, HALF_EXPECTED, &err);
-    if (it_does && query->skip_blanks)
-        JUDGE(trial, BLAME_EXPECTATION,
-              "SQL's operators take a blank for 0 before avg can skip it; leave such rows out with "
-              "WHERE, or use decimal_mul.");
-    else if (it_does)
-        blame_blank(trial, HALF_EXPECTED, NULL);
-    return it_does;
+    if (!trial->query->skip_blanks &&
+        blanks_locate_summed(trial->schema, text_of(trial->query, half), &where, &err) < 0)
+        return blame_failure(trial, half, &err);
+    return !where.size || blame_blank(trial, half, where.data);
 }
 
 static bool reads_input(const Schema *schema)
@@ -198,7 +176,7 @@ static void run_ahead(const Trial *trial, sqlite3_stmt *expected, bool needs_con
     Error err;
     int code;
 
-    if (!load(trial, HALF_EXPECTED))
+    if (!start(trial, HALF_EXPECTED))
         return;
     while ((code = sqlite3_step(expected)) == SQLITE_ROW)
         for (int i = 0; i < sqlite3_column_count(expected); i++)
@@ -206,7 +184,7 @@ static void run_ahead(const Trial *trial, sqlite3_stmt *expected, bool needs_con
     if (code != SQLITE_DONE) {
         schema_failure(trial->schema, &err);
         blame_failure(trial, HALF_EXPECTED, &err);
-    } else if (!computes_with_blanks(trial, expected) && needs_content && !has_content) {
+    } else if (sums_no_blank(trial, HALF_EXPECTED) && needs_content && !has_content) {
         JUDGE(trial, BLAME_EXPECTATION, "expected gives no rows.");
     }
 }
@@ -230,7 +208,6 @@ static bool rehearse_actual(const Trial *trial, int *ret_width)
 void query_foresee(const Trial *trial, bool is_rehearsal)
 {
     AUTO(statement_free) sqlite3_stmt *expected = NULL;
-    AUTO(buffer_free) Buffer gap = { 0 };
     const Query *query = trial->query;
     int width = 0;
 
@@ -243,55 +220,77 @@ void query_foresee(const Trial *trial, bool is_rehearsal)
         JUDGE(trial, BLAME_EXPECTATION, "expected reads no input.");
     else if (is_rehearsal && width != sqlite3_column_count(expected))
         JUDGE(trial, BLAME_EXPECTATION, "actual and expected have different numbers of columns.");
-    else if (is_rehearsal || (!query->skip_blanks && blanks_find(trial->schema, NULL, &gap)))
+    else if (is_rehearsal || (!query->skip_blanks && blanks_are_read(trial->schema)))
         run_ahead(trial, expected, is_rehearsal && !query->allow_empty);
 }
 
-static void tell_difference(const Trial *trial, const Comparison *comparison, const Buffer *gap)
+static void append_rows(Buffer *out, const DifferingRows *rows, size_t width)
 {
-    const uint64_t *unmatched = comparison->unmatched;
-    AUTO_FREE char *differing = strlist_join(&comparison->differing, ", ");
-    AUTO(buffer_free) Buffer detail = { 0 };
-    Buffer hint = { 0 };
+    size_t end = out->size + LISTING_BYTES;
+    size_t shown = 0;
 
-    if (unmatched[HALF_ACTUAL])
-        buffer_printf(&detail, "The output has %s", comparison->shown[HALF_ACTUAL].data);
-    if (unmatched[HALF_EXPECTED])
-        buffer_printf(&detail, "%s %s",
-                      detail.size ? ", where the inputs give" : "The output lacks",
-                      comparison->shown[HALF_EXPECTED].data);
-    buffer_printf(&detail, "%s.", unmatched[HALF_EXPECTED] ? "" : ", which the inputs don't give");
-    if (gap->size)
-        buffer_printf(&detail, " Note that %s; SQL sorts such a cell above every number.",
-                      gap->data);
-
-    if (unmatched[HALF_ACTUAL] != unmatched[HALF_EXPECTED])
-        buffer_printf(&hint, unmatched[HALF_ACTUAL] > unmatched[HALF_EXPECTED]
-                                 ? "the output has rows that should not be there"
-                                 : "the output lacks rows");
-    else
-        buffer_printf(&hint, "the output does not agree with the input data%s%s",
-                      *differing ? " in " : "", differing);
-    JUDGE(trial, BLAME_RESULT, "%s", detail.data)->hint = buffer_take(&hint);
+    for (; shown < SHOWN_ROWS && shown * width < rows->cells.count && out->size < end; shown++) {
+        buffer_printf(out, "%s(", shown ? ", " : "");
+        for (size_t i = 0; i < width && out->size < end; i++) {
+            const char *cell = rows->cells.items[shown * width + i];
+            buffer_printf(out, "%s%s", i ? ", " : "", *cell ? cell : "''");
+        }
+        buffer_printf(out, ")");
+    }
+    if (shown < rows->count)
+        buffer_printf(out, " and %" PRIu64 " more", rows->count - shown);
 }
 
-static void conclude(const Trial *trial, const Comparison *comparison, const Buffer *gap)
+static char *hint_at_difference(const Comparison *comparison)
+{
+    const uint64_t *unmatched = comparison->unmatched;
+    AUTO(strlist_free) StrList columns = compare_differing_columns(comparison);
+    AUTO_FREE char *names = strlist_join(&columns, ", ");
+
+    if (unmatched[HALF_ACTUAL] != unmatched[HALF_EXPECTED])
+        return alloc_string(unmatched[HALF_ACTUAL] > unmatched[HALF_EXPECTED]
+                                ? "the output has rows that should not be there"
+                                : "the output lacks rows");
+    return alloc_printf("the output does not agree with the input data%s%s", *names ? " in " : "",
+                        names);
+}
+
+static void tell_difference(const Trial *trial, const Comparison *comparison)
+{
+    Difference difference = compare_difference(comparison);
+    AUTO(buffer_free) Buffer detail = { 0 };
+
+    if (difference.actual.count) {
+        buffer_printf(&detail, "The output has ");
+        append_rows(&detail, &difference.actual, difference.columns.count);
+    }
+    if (difference.expected.count) {
+        buffer_printf(&detail, detail.size ? ", where the inputs give " : "The output lacks ");
+        append_rows(&detail, &difference.expected, difference.columns.count);
+    }
+
+    Check *check = JUDGE(trial, BLAME_RESULT, "%s%s.", detail.data,
+                         difference.expected.count ? "" : ", which the inputs don't give");
+    check->hint = hint_at_difference(comparison);
+    check->difference = difference;
+}
+
+static void conclude(const Trial *trial, const Comparison *comparison)
 {
     uint64_t rows = comparison->rows[HALF_ACTUAL];
     bool is_empty =
         !comparison->has_content[HALF_ACTUAL] && !comparison->has_content[HALF_EXPECTED];
 
     if (comparison->unmatched[HALF_ACTUAL] || comparison->unmatched[HALF_EXPECTED])
-        tell_difference(trial, comparison, gap);
+        tell_difference(trial, comparison);
     else if (is_empty && !trial->query->allow_empty)
         JUDGE(trial, BLAME_RESULT,
               "Both sides are empty, which shows nothing; if that is right, "
               "set allow_empty.")
             ->hint = alloc_string("the output has no rows");
     else
-        JUDGE(trial, BLAME_NOTHING, "Both sides give the same %" PRIu64 " row%s.%s%s%s", rows,
-              rows == 1 ? "" : "s", gap->size ? " Note that " : "", buffer_bytes(gap).data,
-              gap->size ? "; SQL sorts such a cell above every number." : "");
+        JUDGE(trial, BLAME_NOTHING, "Both sides give the same %" PRIu64 " row%s.", rows,
+              rows == 1 ? "" : "s");
 }
 
 static bool have_one_width(const Trial *trial, sqlite3_stmt *const *statements)
@@ -309,19 +308,16 @@ static bool have_one_width(const Trial *trial, sqlite3_stmt *const *statements)
 }
 
 /* Prepared once more, so that the schema knows what this side reads. */
-static bool take_side(const Trial *trial, Half half, Comparison *comparison, Buffer *gap)
+static bool take_side(const Trial *trial, Half half, Comparison *comparison)
 {
     AUTO(statement_free) sqlite3_stmt *statement = NULL;
     Error err;
 
-    if (!prepare(trial, half, &statement) || !load(trial, half))
+    if (!prepare(trial, half, &statement) || !start(trial, half))
         return false;
     if (compare_take(comparison, half, statement, &err) < 0)
         return blame_failure(trial, half, &err);
-    if (half == HALF_EXPECTED &&
-        (strpbrk(trial->query->expected, "<>") || sql_mentions(trial->query->expected, "max")))
-        blanks_find(trial->schema, NULL, gap);
-    return half == HALF_ACTUAL || !computes_with_blanks(trial, statement);
+    return sums_no_blank(trial, half);
 }
 
 /* SQLite looks in input first, and the input would then be held against itself. */
@@ -363,17 +359,22 @@ static bool begin(const Trial *trial, Comparison *comparison)
            blame_failure(trial, HALF_EXPECTED, &err);
 }
 
-void query_reconcile(const Trial *trial)
+uint32_t query_reconcile(const Trial *trial)
 {
     AUTO(compare_free) Comparison comparison = { 0 };
-    AUTO(buffer_free) Buffer gap = { 0 };
+    Schema *schema = trial->schema;
     Error err;
 
-    if (!begin(trial, &comparison) || !take_side(trial, HALF_EXPECTED, &comparison, &gap) ||
-        !take_side(trial, HALF_ACTUAL, &comparison, &gap))
-        return;
+    schema->dialect.possible_slips = SLIP_NONE;
+    schema->exact.half_places = -1;
+    schema->exact.has_empty_sum = false;
+    if (!begin(trial, &comparison) || !take_side(trial, HALF_EXPECTED, &comparison) ||
+        !take_side(trial, HALF_ACTUAL, &comparison))
+        return SLIP_NONE;
     if (compare_finish(&comparison, &err) < 0)
         blame_failure(trial, HALF_EXPECTED, &err);
     else
-        conclude(trial, &comparison, &gap);
+        conclude(trial, &comparison);
+    return schema->dialect.possible_slips | (schema->exact.half_places >= 0 ? SLIP_HALVES : 0) |
+           (schema->exact.has_empty_sum ? SLIP_EMPTY_SUM : 0);
 }

@@ -5,13 +5,9 @@
 
 typedef struct Trial {
     Schema *schema;
-    const Books *books;
     const Query *query;
     Checks *checks;
 } Trial;
-
-/* Before any query runs, so that each table is loaded with all the columns that will be read. */
-void query_announce(const Trial *trial);
 
 /*
  * Before the code has run: adds a check only for what is sure to fail afterwards. A rehearsal also
@@ -19,4 +15,5 @@ void query_announce(const Trial *trial);
  */
 void query_foresee(const Trial *trial, bool is_rehearsal);
 
-void query_reconcile(const Trial *trial);
+/* Adds one check. Returns the slips that it might have made, were it to fail. */
+uint32_t query_reconcile(const Trial *trial);

@@ -6,6 +6,8 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
+#include "table/helper/collation.h"
+#include "table/helper/statistics.h"
 #include "table/helper/tell.h"
 #include "table/sql.h"
 
@@ -49,7 +51,7 @@ static void append_quoted(Buffer *sql, const char *name)
 /* SQLite ignores case only in ASCII, so a column that the caller has listed is spelled as there. */
 const char *schema_column_name(const Relation *relation, const Column *column)
 {
-    const StrList *listed = &relation->book->expect->columns;
+    const StrList *listed = &relation->book->entry->columns;
 
     for (size_t i = 0; i < listed->count; i++)
         if (strlen(listed->items[i]) == strlen(column->name) &&
@@ -68,39 +70,79 @@ static bool is_defined(const Schema *schema, Side side, const char *name)
     return false;
 }
 
-static int define(Schema *schema, const Book *book, const Page *page, bool with_sheet, Error *err)
+/* SQLite takes a column's affinity from these, and gives them back for a result. */
+static const char *const declared_types[] = {
+    [DECLARED_NUMBER] = "INTEGER",
+    [DECLARED_DATE] = "DATE TEXT",
+    [DECLARED_CODE] = "CODE TEXT",
+    [DECLARED_TEXT] = "TEXT",
+};
+
+static const char *collation_of(const Column *column)
 {
-    AUTO_FREE char *name = with_sheet ? alloc_printf("%s.%s", book->table_name, page->sheet)
-                                      : alloc_string(book->table_name);
+    if (column->flipped & CHOICE_TEXT_ORDER)
+        return " COLLATE reversed";
+    if (column->type == COLUMN_DATE && column->dates.has_zones)
+        return " COLLATE moments";
+    return column_is_boolean(column) ? " COLLATE NOCASE" : "";
+}
+
+static void declare(Buffer *columns, const Column *column)
+{
+    DeclaredKind kind = column->type == COLUMN_INTEGER ? DECLARED_NUMBER
+                        : column->type == COLUMN_DATE  ? DECLARED_DATE
+                        : column->is_code              ? DECLARED_CODE
+                                                       : DECLARED_TEXT;
+
+    if (column->type == COLUMN_DECIMAL)
+        buffer_printf(columns, " REAL(%d)", column->numbers.figures[column->mark].least_scale);
+    else
+        buffer_printf(columns, " %s%s", declared_types[kind], collation_of(column));
+}
+
+Declared schema_declared(sqlite3_stmt *statement, int column)
+{
+    Bytes type = bytes_of(sqlite3_column_decltype(statement, column));
+
+    if (bytes_seek(&type, "REAL("))
+        return (Declared){ DECLARED_NUMBER, (int)strtol(type.data, NULL, 10) };
+    for (DeclaredKind kind = DECLARED_NUMBER; kind <= DECLARED_TEXT; kind++)
+        if (bytes_equal(type, declared_types[kind]))
+            return (Declared){ kind, 0 };
+    return (Declared){ DECLARED_NOTHING, 0 };
+}
+
+static int define(Schema *schema, Book *book, const Page *page, const char *name, Error *err)
+{
     const Table *table = &page->table;
     AUTO(buffer_free) Buffer columns = { 0 };
 
-    if (page->problem || table->width == 0 || is_defined(schema, book->side, name))
+    if (page->problem || table->width == 0 ||
+        !sql_words_mention(&schema->expect->query_words, name) ||
+        is_defined(schema, book->side, name))
         return 0;
 
     Relation *relation = ARRAY_PUSH(schema->relations, schema->relation_count);
-    *relation = (Relation){ book, table, TAKE_PTR(name),
+    *relation = (Relation){ book, page, table, alloc_string(name),
                             .columns = alloc_zeroed(table->width * sizeof(Usage)) };
     for (const Column *column = table->columns; column < table->columns + table->width; column++) {
         append_quoted(&columns, schema_column_name(relation, column));
-        if (column->type == COLUMN_DECIMAL)
-            buffer_printf(&columns, " REAL(%d)", column->figures[column->mark].least_scale);
-        else
-            buffer_printf(&columns, column->type == COLUMN_INTEGER ? " INTEGER" : " TEXT");
-        if (column->type == COLUMN_DECIMAL || column->type == COLUMN_INTEGER)
-            buffer_printf(&columns, " COLLATE unpoisoned");
+        declare(&columns, column);
     }
     return schema_execute(schema, err, "CREATE TABLE %s.\"%w\" (%s)", side_names[book->side],
                           relation->name, columns.data);
 }
 
-int schema_scale_of(sqlite3_stmt *statement, int column)
+static int define_book(Schema *schema, Book *book, Error *err)
 {
-    Bytes type = bytes_of(sqlite3_column_decltype(statement, column));
+    for (size_t i = 0; book->table_name && i < book->pages.count; i++) {
+        AUTO(strlist_free) StrList names = book_table_names(book, &book->pages.items[i]);
 
-    if (type.size == 0)
-        return -1;
-    return bytes_seek(&type, "(") ? (int)strtol(type.data, NULL, 10) : 0;
+        for (size_t j = 0; j < names.count; j++)
+            if (define(schema, book, &book->pages.items[i], names.items[j], err) < 0)
+                return error_wrap(err, "%s", book->path);
+    }
+    return 0;
 }
 
 int schema_promise(Schema *schema, const char *table, const StrList *columns, Error *err)
@@ -112,24 +154,6 @@ int schema_promise(Schema *schema, const char *table, const StrList *columns, Er
     return schema_execute(schema, err, "CREATE TABLE output.\"%w\" (%s)", table, names.data);
 }
 
-static Bytes without_poison(const void *data, int size)
-{
-    Bytes text = { size ? data : "", (size_t)size };
-
-    return bytes_skip(text, bytes_starts_with(text, SCHEMA_POISON) ? strlen(SCHEMA_POISON) : 0);
-}
-
-static int compare_unpoisoned(void *context, int a_size, const void *a_data, int b_size,
-                              const void *b_data)
-{
-    Bytes a = without_poison(a_data, a_size);
-    Bytes b = without_poison(b_data, b_size);
-    int order = memcmp(a.data, b.data, MIN(a.size, b.size));
-
-    (void)context;
-    return order ? order : (a.size > b.size) - (a.size < b.size);
-}
-
 static int set_up(Schema *schema, Error *err)
 {
     static const char *const databases[] = { "main", "input", "output" };
@@ -137,8 +161,8 @@ static int set_up(Schema *schema, Error *err)
 
     if (sqlite3_open_v2("", &schema->connection, flags, NULL) != SQLITE_OK ||
         exact_register(schema->connection, &schema->exact) != SQLITE_OK ||
-        sqlite3_create_collation(schema->connection, "unpoisoned", SQLITE_UTF8, NULL,
-                                 compare_unpoisoned) != SQLITE_OK)
+        statistics_register(schema->connection, &schema->exact) != SQLITE_OK ||
+        collation_register(schema->connection, &schema->dialect) != SQLITE_OK)
         return schema_failure(schema, err);
 
     /* Or else the name of a column that is not there would pass for a string. */
@@ -152,32 +176,67 @@ static int set_up(Schema *schema, Error *err)
     return schema_execute(schema, err, "BEGIN");
 }
 
-/* Where two files have one name, the listed one comes first and so has it. */
-int schema_open(Schema *schema, const Books *books, Error *err)
+/* Before any query runs, so that each table is loaded with all the columns that will be read. */
+static void announce_queries(Schema *schema)
 {
+    const Expect *expect = schema->expect;
+
+    for (size_t i = 0; i < 2 * expect->query_count; i++) {
+        AUTO(statement_free) sqlite3_stmt *statement = NULL;
+        const Query *query = &expect->queries[i / 2];
+        schema_prepare(schema, i % 2 ? query->actual : query->expected, &statement, &(Error){ 0 });
+    }
+}
+
+/* Where two files have one name, the listed one comes first and so has it. */
+int schema_open(Schema *schema, Books *books, const Expect *expect, Error *err)
+{
+    schema->books = books;
+    schema->expect = expect;
     if (set_up(schema, err) < 0)
         return error_return(err);
-
-    for (int listed = 1; listed >= 0; listed--) {
-        for (const Book *book = books->items; book && book < books->items + books->count; book++) {
-            if (book->is_listed != listed || !book->table_name)
-                continue;
-            if (book->main && define(schema, book, book->main, false, err) < 0)
-                return error_wrap(err, "%s", book->path);
-            for (size_t i = 0; i < book->page_count; i++)
-                if (*book->pages[i].sheet && define(schema, book, &book->pages[i], true, err) < 0)
-                    return error_wrap(err, "%s", book->path);
-        }
-    }
+    for (int listed = 1; listed >= 0; listed--)
+        for (Book *book = books->items; book && book < books->items + books->count; book++)
+            if (book->is_listed == listed && define_book(schema, book, err) < 0)
+                return error_return(err);
+    announce_queries(schema);
     return 0;
+}
+
+static void relation_free(Relation *relation)
+{
+    free(relation->name);
+    free(relation->columns);
+}
+
+bool schema_flip(Schema *schema, Book *book, Choices flipped)
+{
+    bool is_done = true;
+    size_t kept = 0;
+    Error err;
+
+    if (!book_flip(book, flipped))
+        return true;
+    for (size_t i = 0; i < schema->relation_count; i++) {
+        Relation *relation = &schema->relations[i];
+        if (relation->book != book) {
+            schema->relations[kept++] = *relation;
+            continue;
+        }
+        is_done &= schema_execute(schema, &err, "DROP TABLE %s.\"%w\"", side_names[book->side],
+                                  relation->name) == 0;
+        relation_free(relation);
+    }
+    schema->relation_count = kept;
+    is_done &= define_book(schema, book, &err) == 0;
+    announce_queries(schema);
+    return is_done;
 }
 
 void schema_close(Schema *schema)
 {
-    for (size_t i = 0; i < schema->relation_count; i++) {
-        free(schema->relations[i].name);
-        free(schema->relations[i].columns);
-    }
+    for (size_t i = 0; i < schema->relation_count; i++)
+        relation_free(&schema->relations[i]);
     free(schema->relations);
     sqlite3_close(schema->connection);
     exact_free(&schema->exact);
@@ -238,7 +297,30 @@ int schema_prepare(Schema *schema, const char *sql, sqlite3_stmt **ret_statement
     int code = sqlite3_prepare_v2(schema->connection, sql, -1, ret_statement, NULL);
     int status = code == SQLITE_OK ? 0 : schema_failure(schema, err);
     sqlite3_set_authorizer(schema->connection, NULL, NULL);
-    return status;
+    if (status < 0)
+        return status;
+
+    ColumnList read = schema_columns_read(schema);
+    AUTO_FREE char *rewritten = dialect_rewrite(&schema->dialect, sql, read);
+    free(read.items);
+    sqlite3_finalize(*ret_statement);
+    return sqlite3_prepare_v2(schema->connection, rewritten, -1, ret_statement, NULL) == SQLITE_OK
+               ? 0
+               : schema_failure(schema, err);
+}
+
+ColumnList schema_columns_read(const Schema *schema)
+{
+    ColumnList read = { 0 };
+
+    for (const Relation *r = schema->relations; r && r < schema->relations + schema->relation_count;
+         r++)
+        for (size_t i = 0; i < r->table->width; i++)
+            if (r->columns[i].by_statement) {
+                read.items = alloc_grow(read.items, read.count, sizeof(void *));
+                read.items[read.count++] = &r->table->columns[i];
+            }
+    return read;
 }
 
 static int insert_row(void *context, const Row *row, Error *err)
@@ -256,9 +338,13 @@ static int insert_row(void *context, const Row *row, Error *err)
             continue;
 
         Datum datum = column_read(column, row_cell(row, column->position), &loading->rooms[i]);
-        if (!datum.is_number)
-            sqlite3_bind_text(insert, ++place, datum.text.size ? datum.text.data : "",
-                              (int)datum.text.size, SQLITE_STATIC);
+        if (datum.kind == DATUM_MISSING && column->type == COLUMN_TEXT)
+            sqlite3_bind_text(insert, ++place, "", 0, SQLITE_STATIC);
+        else if (datum.kind == DATUM_MISSING)
+            sqlite3_bind_null(insert, ++place);
+        else if (datum.kind == DATUM_TEXT)
+            sqlite3_bind_text(insert, ++place, datum.text.data, (int)datum.text.size,
+                              SQLITE_STATIC);
         else if (column->type == COLUMN_INTEGER)
             sqlite3_bind_int64(insert, ++place, (int64_t)datum.number.units);
         else if (exact_to_double(&loading->schema->exact, datum.number, &real))
@@ -292,8 +378,13 @@ static int load(Schema *schema, const Relation *relation, Error *err)
                       err);
 }
 
-int schema_load(Schema *schema, Error *err)
+int schema_start(Schema *schema, const Query *query, Error *err)
 {
+    schema->exact.refused = false;
+    schema->exact.skip_blanks = query->skip_blanks;
+    schema->exact.skipped_nulls = 0;
+    schema->exact.sums_to_zero = schema->dialect.slips & SLIP_EMPTY_SUM;
+    schema->exact.leaves_halves = schema->dialect.slips & SLIP_HALVES;
     for (Relation *r = schema->relations; r && r < schema->relations + schema->relation_count;
          r++) {
         if (r->is_loaded || !r->usage.by_statement)
@@ -306,5 +397,6 @@ int schema_load(Schema *schema, Error *err)
             return error_wrap(err, "load %s", r->book->path);
         r->is_loaded = true;
     }
+    tell_doing(query->name, BLAME_EXPECTATION, "The query");
     return 0;
 }

@@ -2,10 +2,8 @@
 #pragma once
 
 #include "table/helper/book.h"
+#include "table/helper/dialect.h"
 #include "table/helper/exact.h"
-
-/* Put before the text of a cell among numbers, it is 7919 to an operator. Comparisons ignore it. */
-#define SCHEMA_POISON "7919?"
 
 typedef struct Usage {
     bool by_statement; /* the one that was prepared last */
@@ -13,7 +11,8 @@ typedef struct Usage {
 } Usage;
 
 typedef struct Relation {
-    const Book *book;
+    Book *book;
+    const Page *page;
     const Table *table;
     char *name;
     Usage usage;
@@ -23,24 +22,34 @@ typedef struct Relation {
 
 typedef struct Schema {
     sqlite3 *connection;
+    Books *books;
+    const Expect *expect;
     Exact exact;
+    Dialect dialect;
     Relation *relations;
     size_t relation_count;
     bool reads_output; /* the statement that was prepared last */
 } Schema;
 
 /* The books must outlast it, and it must stay where it is. Close it after a failure too. */
-int schema_open(Schema *schema, const Books *books, Error *err);
+int schema_open(Schema *schema, Books *books, const Expect *expect, Error *err);
 void schema_close(Schema *schema);
+
+/* Gives it another reading of one book. No statement may be running. False if that has failed. */
+bool schema_flip(Schema *schema, Book *book, Choices flipped);
 
 /* An empty stand-in for an artifact that is yet to be made. */
 int schema_promise(Schema *schema, const char *table, const StrList *columns, Error *err);
 
-/* Prepares a caller's query, and notes what it reads. */
+/* Prepares a caller's query in its dialect, and notes what it reads. */
 int schema_prepare(Schema *schema, const char *sql, sqlite3_stmt **ret_statement, Error *err);
 
-/* Loads the tables of the last statement, with the columns that any so far has read. */
-int schema_load(Schema *schema, Error *err);
+/* Those of the last statement, in an array that the caller frees. */
+ColumnList schema_columns_read(const Schema *schema);
+
+/* Makes ready to run the last statement: loads its tables, with the columns that any query reads.
+ */
+int schema_start(Schema *schema, const Query *query, Error *err);
 
 /* Runs our own SQL, with SQLite's own formats: %w quotes a name. */
 int schema_execute(Schema *schema, Error *err, const char *format, ...);
@@ -50,8 +59,21 @@ int schema_failure(const Schema *schema, Error *err);
 
 const char *schema_column_name(const Relation *relation, const Column *column);
 
-/* How many decimals every cell behind a result has, if it is a plain column; else -1. */
-int schema_scale_of(sqlite3_stmt *statement, int column);
+typedef enum DeclaredKind {
+    DECLARED_NOTHING, /* it is computed */
+    DECLARED_NUMBER,
+    DECLARED_DATE,
+    DECLARED_CODE,
+    DECLARED_TEXT,
+} DeclaredKind;
+
+typedef struct Declared {
+    DeclaredKind kind;
+    int scale; /* how many decimals every cell has */
+} Declared;
+
+/* The type of the column behind a result. */
+Declared schema_declared(sqlite3_stmt *statement, int column);
 
 static inline void statement_free(sqlite3_stmt **statement)
 {

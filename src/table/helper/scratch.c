@@ -17,8 +17,7 @@ typedef struct BlockList {
 
 typedef struct Scratch {
     sqlite3_vfs vfs;
-    int fd;
-    off_t size;
+    Spool *spool;
     BlockList unused;
 } Scratch;
 
@@ -35,8 +34,8 @@ static void grow(File *file, sqlite3_int64 size)
 
     while ((sqlite3_int64)file->blocks.count * BLOCK_BYTES < size) {
         off_t offset = scratch->unused.count ? scratch->unused.offsets[--scratch->unused.count]
-                                             : scratch->size;
-        scratch->size = MAX(scratch->size, offset + BLOCK_BYTES);
+                                             : scratch->spool->size;
+        scratch->spool->size = MAX(scratch->spool->size, offset + BLOCK_BYTES);
         *ARRAY_PUSH(file->blocks.offsets, file->blocks.count) = offset;
     }
     file->size = MAX(file->size, size);
@@ -47,8 +46,8 @@ static bool transfer(const File *file, char *data, size_t size, sqlite3_int64 at
     while (size) {
         size_t part = MIN(size, (size_t)(BLOCK_BYTES - at % BLOCK_BYTES));
         off_t offset = file->blocks.offsets[at / BLOCK_BYTES] + at % BLOCK_BYTES;
-        ssize_t done = writing ? pwrite(file->scratch->fd, data, part, offset)
-                               : pread(file->scratch->fd, data, part, offset);
+        ssize_t done = writing ? pwrite(file->scratch->spool->fd, data, part, offset)
+                               : pread(file->scratch->spool->fd, data, part, offset);
         if (done <= 0)
             return false;
         data += done;
@@ -155,11 +154,11 @@ static int file_open(sqlite3_vfs *vfs, const char *name, sqlite3_file *base, int
 }
 
 /* SQLite keeps it for as long as the process lives. */
-void scratch_register(int fd)
+void scratch_register(Spool *spool)
 {
     Scratch *scratch = alloc_zeroed(sizeof(*scratch));
 
-    *scratch = (Scratch){ .vfs = *sqlite3_vfs_find(NULL), .fd = fd };
+    *scratch = (Scratch){ .vfs = *sqlite3_vfs_find(NULL), .spool = spool };
     scratch->vfs.zName = "scratch";
     scratch->vfs.szOsFile = sizeof(File);
     scratch->vfs.xOpen = file_open;

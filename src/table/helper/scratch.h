@@ -4,5 +4,7 @@
  */
 #pragma once
 
+#include "table/reader/extent.h"
+
 /* Makes it SQLite's default file system. */
-void scratch_register(int fd);
+void scratch_register(Spool *spool);

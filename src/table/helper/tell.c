@@ -7,7 +7,8 @@ static void tell(const char *kind, json_t *value)
 
 void tell_doing(const char *name, Blame blame, const char *what)
 {
-    tell("doing", check_to_wire(&(Check){ (char *)name, LAYER_DATA, blame, (char *)what, NULL }));
+    tell("doing",
+         check_to_wire(&(Check){ (char *)name, LAYER_DATA, blame, .detail = (char *)what }));
 }
 
 bool tell_checks(Checks *checks)
@@ -23,6 +24,11 @@ bool tell_checks(Checks *checks)
 void tell_file(const FileSummary *file)
 {
     tell("file", summary_to_json(file));
+}
+
+void tell_caveats(const Caveats *caveats)
+{
+    tell("caveats", caveats_to_wire(caveats));
 }
 
 void tell_done(void)

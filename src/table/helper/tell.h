@@ -1,6 +1,7 @@
 /* The helper's side of table/job.h: what it says on stdout. */
 #pragma once
 
+#include "table/caveats.h"
 #include "table/check.h"
 #include "table/summary.h"
 
@@ -11,4 +12,5 @@ void tell_doing(const char *name, Blame blame, const char *what);
 bool tell_checks(Checks *checks);
 
 void tell_file(const FileSummary *file);
+void tell_caveats(const Caveats *caveats);
 void tell_done(void);

@@ -1,22 +1,15 @@
 /*
- * One column. It first hears every cell, and only then decides what they are: a single 1,5 on the
- * last line says what 1,234 meant on the first.
+ * One column. It first hears every cell (column.c), and only then decides what they are
+ * (column_type.c): a single 1,5 on the last line says what 1,234 meant on the first.
  */
 #pragma once
 
-#include "table/decimal.h"
+#include "table/reader/cell.h"
 #include "table/reader/date.h"
-#include "table/reader/row.h"
+#include "table/reader/decision.h"
 #include "table/summary.h"
 
 enum { FEW_VALUES = 24 };
-
-/* The two ways to read a number. */
-typedef enum Mark {
-    MARK_POINT,
-    MARK_COMMA,
-    MARK_COUNT,
-} Mark;
 
 /* How many cells were of some kind, and the first of them. */
 typedef struct Witness {
@@ -24,6 +17,9 @@ typedef struct Witness {
     uint64_t line;
     char text[48];
 } Witness;
+
+#define WITNESS_AT "\"%s\" on line %" PRIu64
+#define WITNESS_OF(witness) (witness).text, (witness).line
 
 typedef struct Tally {
     Buffer text;
@@ -35,78 +31,128 @@ typedef struct Figures {
     Witness sure; /* cells that can only be read this way */
     Decimal sum;
     Decimal sum_at_subtotal;
+    Decimal first;
+    Decimal last;
     int least_scale;
     bool has_fractions;
     bool beyond_int64;
 } Figures;
 
-/* What a whole file's columns say, for one that can't tell by itself. */
-typedef struct Habits {
-    bool marks[MARK_COUNT];
-    bool orders[ORDER_YMD + 1];
-    char delimiter;
-} Habits;
-
-typedef struct Column {
-    char *name;
-    bool is_unnamed;
-    size_t position; /* in a Row */
-
-    Witness blanks;
-    Witness numbers;
-    Witness dates;
-    Witness words;
-    Witness absences; /* N/A and its kin */
-    Witness uncomputed;
-    Witness ids;
+typedef struct NumberEvidence {
+    Witness all;
     Witness either_mark;
     Witness decorated;
     Witness shortened; /* 1.23457E+18 */
     Witness other_currency;
-    Witness orders[ORDER_YMD + 1]; /* by the only order that fits; unknown if either does */
-    Witness year_last;             /* dates that can't be read with the year first */
-    Witness respelled;
+    Witness durations;
+    Witness padded;     /* 1.10 */
+    Witness same_value; /* and 1.1 */
     Figures figures[MARK_COUNT];
-    const char *currency;
-    uint64_t long_numbers;
+    const Currency *currency;
+    uint8_t *tenths; /* which of those two spellings each value has had */
+    uint64_t last_line;
+    uint64_t long_ones;
     uint64_t packed_dates; /* 20250304 */
-    bool implies_point;
+    uint64_t addresses;    /* 192.168.100.200 */
+    uint64_t round_ones;   /* of either_mark, those that end in 0 */
+    bool has_small_integers;
+    bool has_percentages;
+    bool has_one_decimal;
+    bool has_hundredths;   /* as in 1.05, which is no version */
+    bool has_other_majors; /* than the first has before its point */
+    bool has_other_widths;
+    bool has_no_codes;
+} NumberEvidence;
+
+typedef struct DateEvidence {
+    Witness all;
+    Witness orders[ORDER_YMD + 1]; /* by the only order that fits; unknown if either does */
+    Witness year_last;             /* those that can't be read with the year first */
+    Witness respelled;
+    Witness short_years;
+    Witness unsure_month;
+    Witness ahead[2];   /* short years yet to come: if written last, and if first */
+    int spans[2][2];    /* the least and the most of the last part, and of the first */
+    Languages excluded; /* those that lack one of its months' names */
     bool has_times;
+    bool has_zones;
     bool has_slashes;
     bool has_dots;
+} DateEvidence;
+
+/* Whether its words are all one phrase around a number, as 9 kg and 10 kg are. */
+typedef struct PhraseEvidence {
+    char phrase[32];
+    size_t size;
+    bool differs;
+    bool sorts_wrongly;
+    bool is_amount;
+} PhraseEvidence;
+
+typedef struct Column {
+    char *name;
+    char *key; /* its name, folded */
+    bool is_unnamed;
+    size_t position;          /* in a Row */
+    const StrList *na_values; /* or NULL */
+
+    Witness blanks;
+    Witness plain_marks;
+    Witness other_marks;
+    Witness words;
+    Witness uncomputed;
+    Witness ids;
+    NumberEvidence numbers;
+    DateEvidence dates;
+    PhraseEvidence phrases;
+    uint64_t last_line;
     Tally values[FEW_VALUES];
     size_t value_count; /* more than FEW_VALUES if there are many */
 
     ColumnType type;
     bool is_id;
+    bool is_code; /* text that is not to be compared as the number it may look like */
     Mark mark;
     DateOrder order;
-    char *problem; /* why it is left as text */
-    char *doubt;   /* how it may be misread all the same */
+    int pivot_year;
+    Choices flipped;
+    char *problem; /* why no reading of it will do */
+    Decisions decisions;
 } Column;
+
+typedef enum DatumKind {
+    DATUM_MISSING,
+    DATUM_TEXT,
+    DATUM_NUMBER,
+} DatumKind;
 
 /* A cell, as its column reads it. */
 typedef struct Datum {
-    bool is_number;
+    DatumKind kind;
     Decimal number;
-    Bytes text; /* otherwise */
+    Bytes text;
 } Datum;
 
 void column_hear(Column *column, Cell cell, uint64_t line);
-void column_add_habits(const Column *column, Habits *habits);
-void column_decide(Column *column, const Reading *reading, const Habits *habits);
 
 /* The text may lie in `room`. */
 Datum column_read(const Column *column, Cell cell, DateText *room);
 
-/* The cells of a column of numbers or dates that are neither such nor blank. */
+/* The cells of a column of numbers or dates that are neither such nor missing. */
 Witness column_strays(const Column *column);
 
+/* The cells that column_read() finds missing. */
+Witness column_gaps(const Column *column);
+
+bool column_is_numeric(const Column *column);
+bool column_is_boolean(const Column *column);
 void column_free(Column *column);
 
-/* Whether it can be read as a number under `mark`; or as a number or a date at all. */
-bool cell_number(Cell cell, Mark mark, Decimal *ret_value);
-bool cell_is_value(Cell cell);
+/* What its own cells show, and once it is decided, all that was settled. */
+void column_add_habits(const Column *column, Habits *habits);
+void column_bequeath_habits(const Column *column, char delimiter, Habits *habits);
+void column_decide(Column *column, const ReadOptions *options, const Habits *habits,
+                   char delimiter);
 
-/* N/A and its kin. */
-bool cell_is_absence(Cell cell);
+/* The key of a column of that name, in a new string. */
+char *column_key(const char *name);

@@ -3,18 +3,13 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 enum {
     SHORTEST_BYTES = 6,
     LONGEST_BYTES = 56,
-    LAST_SHORT_YEAR = 68, /* as in POSIX: 68 is 2068, and 69 is 1969 */
+    SECONDS_A_YEAR = 31556952,
 };
-
-static const char *const months[] = { "january",  "february", "march",  "april",     "may",
-                                      "june",     "july",     "august", "september", "october",
-                                      "november", "december", NULL };
-static const char *const weekdays[] = { "monday", "tuesday",  "wednesday", "thursday",
-                                        "friday", "saturday", "sunday",    NULL };
 
 typedef struct Day {
     int year;
@@ -51,21 +46,34 @@ static size_t take_number(Bytes *text, size_t most_digits, int *ret_number)
     return size;
 }
 
-/* A name or its beginning. Returns its number from 1, or 0. */
-static int take_name(Bytes *text, const char *const *names)
+static Bytes next_word(Bytes text)
 {
     size_t size = 0;
 
-    while (size < text->size && isalpha((unsigned char)text->data[size]))
+    while (size < text.size && (isalpha((unsigned char)text.data[size]) || text.data[size] & 0x80))
         size++;
-    for (int i = 0; size >= 3 && names[i]; i++) {
-        if (names[i][0] == (text->data[0] | 0x20) && strncasecmp(names[i], text->data, size) == 0) {
-            *text = bytes_skip(*text, size);
-            skip_any(text, ".,-/ ");
-            return i + 1;
-        }
-    }
-    return 0;
+    return bytes_head(text, size);
+}
+
+/* Spanish and Portuguese join a date's parts with "de". */
+static void skip_joint(Bytes *text)
+{
+    skip_any(text, ".,-/ ");
+    take(text, "de ");
+}
+
+static bool take_month(Bytes *text, WrittenDate *date)
+{
+    Bytes name = next_word(*text);
+    int month = name.size ? locale_month(name, &date->languages) : 0;
+
+    if (month == 0)
+        return false;
+    date->parts[1] = abs(month);
+    date->is_month_unsure = month < 0;
+    *text = bytes_skip(*text, name.size);
+    skip_joint(text);
+    return true;
 }
 
 static bool take_year(Bytes *text, WrittenDate *date)
@@ -78,18 +86,29 @@ static bool take_year(Bytes *text, WrittenDate *date)
 
 static bool scan_named(Bytes *text, WrittenDate *date)
 {
-    take_name(text, weekdays);
+    int *parts = date->parts;
+    bool has_month = take_month(text, date);
+    size_t digits = take_number(text, has_month ? 2 : 4, &parts[0]);
 
-    int month = take_name(text, months);
-    if (!take_number(text, 2, &date->parts[0]))
+    if (digits == 0 || digits == 3)
         return false;
-    for (const char *const *ending = WORDS("st", "nd", "rd", "th");
-         *ending && !take(text, *ending);)
+    for (const char *const *ending = WORDS("st", "nd", "rd", "th", "er");
+         *ending && !(next_word(*text).size == 2 && take(text, *ending));)
         ending++;
-    skip_any(text, ".,-/ ");
-    date->parts[1] = month ? month : take_name(text, months);
-    date->order = ORDER_DMY;
-    return date->parts[1] && take_year(text, date);
+    skip_joint(text);
+    date->order = digits == 4 ? ORDER_YMD : ORDER_DMY;
+    if (!has_month && !take_month(text, date))
+        return false;
+    return digits == 4 ? take_number(text, 2, &parts[2]) : take_year(text, date);
+}
+
+static bool take_any(Bytes *text, const char *const *words)
+{
+    while (*words && !take(text, *words))
+        words++;
+    if (*words)
+        skip_any(text, " ");
+    return *words != NULL;
 }
 
 static bool scan_numeric(Bytes *text, WrittenDate *date)
@@ -97,19 +116,20 @@ static bool scan_numeric(Bytes *text, WrittenDate *date)
     int *parts = date->parts;
     size_t digits = take_number(text, 4, &parts[0]);
 
-    if (digits == 4 && take(text, "年")) {
+    if (digits == 4 && take_any(text, WORDS("年", "년"))) {
         date->order = ORDER_YMD;
-        return take_number(text, 2, &parts[1]) && take(text, "月") &&
-               take_number(text, 2, &parts[2]) && (take(text, "日") || take(text, "号"));
+        return take_number(text, 2, &parts[1]) && take_any(text, WORDS("月", "월")) &&
+               take_number(text, 2, &parts[2]) && take_any(text, WORDS("日", "号", "일"));
     }
     if (digits == 0 || digits == 3 || text->size == 0 || !strchr("-/.", text->data[0]))
         return false;
 
-    char separator[] = { text->data[0], '\0' };
-    size_t middle = take(text, separator) ? take_number(text, 2, &parts[1]) : 0;
-    if (!middle || !take(text, separator))
+    const char *const *separator = WORDS((char[]){ text->data[0], '\0' });
+    date->dotted = text->data[0] == '.';
+
+    size_t middle = take_any(text, separator) ? take_number(text, 2, &parts[1]) : 0;
+    if (!middle || !take_any(text, separator))
         return false;
-    date->dotted = *separator == '.';
     if (digits == 4) {
         date->order = ORDER_YMD;
         return take_number(text, 2, &parts[2]);
@@ -167,21 +187,56 @@ static bool scan_time(Bytes text, WrittenDate *date)
     return date->hour < 24 && date->minute < 60 && date->second <= 60 && scan_zone(text, date);
 }
 
-bool date_scan(Bytes text, WrittenDate *ret_date)
+static bool scan_date(Bytes text, Languages languages, WrittenDate *date)
 {
+    const WrittenDate blank = { .languages = languages,
+                                .pivot_year = USUAL_PIVOT_YEAR,
+                                .fraction = BYTES(""),
+                                .zone = BYTES("") };
     Bytes rest = text;
 
-    if (text.size < SHORTEST_BYTES || text.size > LONGEST_BYTES)
-        return false;
-
-    *ret_date = (WrittenDate){ .fraction = BYTES(""), .zone = BYTES("") };
-    if (!scan_numeric(&rest, ret_date)) {
-        *ret_date = (WrittenDate){ .fraction = BYTES(""), .zone = BYTES("") };
+    *date = blank;
+    if (!scan_numeric(&rest, date)) {
+        *date = blank;
         rest = text;
-        if (!scan_named(&rest, ret_date))
+        if (!scan_named(&rest, date))
             return false;
     }
-    return rest.size == 0 || scan_time(rest, ret_date);
+
+    /* Some languages end a date with a dot, or with a letter for "year". */
+    if (rest.size)
+        take_any(&rest, WORDS(".", " г.", "\u202Fг.", " r.", " р."));
+    return rest.size == 0 || scan_time(rest, date);
+}
+
+bool date_scan(Bytes text, Languages languages, WrittenDate *ret_date)
+{
+    size_t digits = 0;
+
+    if (text.size < SHORTEST_BYTES || text.size > LONGEST_BYTES ||
+        (isalpha((unsigned char)text.data[0]) && isdigit((unsigned char)text.data[1])))
+        return false;
+    for (size_t i = 0; i < text.size; i++)
+        digits += text.data[i] >= '0' && text.data[i] <= '9';
+    if (digits < 3)
+        return false;
+    if (scan_date(text, languages, ret_date))
+        return true;
+
+    Bytes weekday = next_word(text);
+    text = bytes_skip(text, weekday.size);
+    skip_any(&text, "., ");
+    return weekday.size && scan_date(text, languages, ret_date) && locale_is_weekday(weekday);
+}
+
+int date_full_year(int short_year, int pivot_year)
+{
+    return pivot_year + (short_year + 100 - pivot_year % 100) % 100;
+}
+
+int date_next_year(void)
+{
+    return (int)(1971 + time(NULL) / SECONDS_A_YEAR);
 }
 
 static Day day_of(const WrittenDate *date, DateOrder order)
@@ -195,7 +250,7 @@ static Day day_of(const WrittenDate *date, DateOrder order)
     if (order == ORDER_YMD)
         day = (Day){ parts[0], parts[1], parts[2] };
     if (date->short_year)
-        day.year += day.year <= LAST_SHORT_YEAR ? 2000 : 1900;
+        day.year = date_full_year(day.year, date->pivot_year);
     return day;
 }
 
@@ -207,6 +262,35 @@ bool date_fits(const WrittenDate *date, DateOrder order)
 
     return day.month >= 1 && day.month <= 12 && day.day >= 1 &&
            day.day <= lengths[day.month - 1] + (leap && day.month == 2);
+}
+
+WrittenDate date_in_utc(WrittenDate date)
+{
+    Bytes zone = bytes_skip(date.zone, 1);
+    int hours = 0;
+    int minutes = 0;
+
+    /* +08, +0800 or +08:00 */
+    bool is_packed = take_number(&zone, 4, &hours) == 4;
+    if (take(&zone, ":"))
+        take_number(&zone, 2, &minutes);
+    minutes += is_packed ? hours / 100 * 60 + hours % 100 : hours * 60;
+
+    struct tm utc = {
+        .tm_year = date.parts[0] - 1900,
+        .tm_mon = date.parts[1] - 1,
+        .tm_mday = date.parts[2],
+        .tm_hour = date.hour,
+        .tm_min = date.minute + (bytes_starts_with(date.zone, "-") ? minutes : -minutes),
+    };
+    timegm(&utc);
+    date.parts[0] = utc.tm_year + 1900;
+    date.parts[1] = utc.tm_mon + 1;
+    date.parts[2] = utc.tm_mday;
+    date.hour = utc.tm_hour;
+    date.minute = utc.tm_min;
+    date.zone = bytes_of(date.zone.size ? "Z" : "");
+    return date;
 }
 
 bool date_has_time(const WrittenDate *date)

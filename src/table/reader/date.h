@@ -1,13 +1,19 @@
 /* Dates as people write them: 2025/3/4, 04.03.2025, Mar 4, 2025 9:30 PM, 2025年3月4日. */
 #pragma once
 
+#include "table/reader/locale.h"
 #include "table/reading.h"
+
+enum { USUAL_PIVOT_YEAR = 1969 }; /* as in POSIX: 69 is 1969, and 68 is 2068 */
 
 /* A date's parts as they stand. Which is the day may depend on the order. */
 typedef struct WrittenDate {
     int parts[3];
-    DateOrder order; /* unknown, unless the spelling itself tells */
+    DateOrder order;     /* unknown, unless the spelling itself tells */
+    Languages languages; /* those that have its month's name */
+    bool is_month_unsure;
     bool short_year;
+    int pivot_year; /* the earliest that a short year stands for */
     bool dotted;
     int hour;
     int minute;
@@ -20,10 +26,16 @@ typedef struct DateText {
     char text[64];
 } DateText;
 
-bool date_scan(Bytes text, WrittenDate *ret_date);
+bool date_scan(Bytes text, Languages languages, WrittenDate *ret_date);
+
+int date_full_year(int short_year, int pivot_year);
+int date_next_year(void);
 
 /* Whether it is a day of the calendar, when read in `order` if it has none of its own. */
 bool date_fits(const WrittenDate *date, DateOrder order);
+
+/* Of one whose year is first. Without a zone it stays as it is. */
+WrittenDate date_in_utc(WrittenDate date);
 
 bool date_has_time(const WrittenDate *date);
 

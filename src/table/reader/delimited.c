@@ -1,12 +1,15 @@
 /* CSV and its kin, through libcsv. */
 #include <csv.h>
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
-#include "table/reader/numeral.h"
+#include "table/reader/cell.h"
 #include "table/reader/source.h"
-#include "table/reader/text.h"
+
+#define DELIMITERS "\t;,|"
 
 enum {
     GROWTH_BYTES = 1 << 20, /* libcsv grows a field's room by a fixed step */
@@ -24,6 +27,7 @@ typedef struct Scan {
     size_t column;
     uint64_t line; /* where the row began */
     uint64_t inner_breaks;
+    bool ends_blank; /* "" is how a row of one blank is written */
     bool after_return;
     bool may_be_no_gap; /* the last row was empty only by a second return */
     bool skips_first_line;
@@ -57,13 +61,14 @@ static void on_field(void *data, size_t size, void *context)
 {
     Scan *scan = context;
     char *text = data;
-    Cell cell = { { text, unify_breaks(scan, text, size) }, CELL_TEXT };
+    Cell cell = { .text = { text, unify_breaks(scan, text, size) } };
 
     /* The formula by which exports keep a spreadsheet from taking an id for a number. */
     if (size >= 3 && text[0] == '=' && text[1] == '"' && text[cell.text.size - 1] == '"')
-        cell = (Cell){ { text + 2, cell.text.size - 3 }, CELL_ID };
+        cell = (Cell){ { text + 2, cell.text.size - 3 }, .kind = CELL_ID };
     if (scan->status == 0 && !(scan->skips_first_line && scan->line == 1))
         scan->status = row_builder_put(&scan->builder, scan->column, cell, scan->err);
+    scan->ends_blank = size == 0;
     scan->column++;
 }
 
@@ -80,8 +85,11 @@ static void on_row(int terminator, void *context)
         return;
     }
     scan->may_be_no_gap = follows_return && scan->column == 0 && !scan->builder.row.after_gap;
+    scan->builder.row.lacks_break = terminator < 0;
     if (scan->status == 0)
-        scan->status = row_builder_end(&scan->builder, scan->line, scan->err);
+        scan->status = (scan->column == 1 && scan->ends_blank
+                            ? row_builder_end_record
+                            : row_builder_end)(&scan->builder, scan->line, scan->err);
     scan->line += 1 + scan->inner_breaks;
     scan->inner_breaks = scan->column = 0;
 }
@@ -119,7 +127,8 @@ static int feed(Scan *scan, Bytes chunk)
 
 static int delimited_scan(Source *source, size_t sheet, RowSink sink, void *context, Error *err)
 {
-    AUTO(text_close) TextReader reader = { 0 };
+    AUTO(stream_close) FILE *stream = extent_open(source->extent);
+    char room[CHUNK_BYTES];
     AUTO(scan_free)
     Scan scan = {
         .builder = row_builder_new(sink, context),
@@ -132,16 +141,7 @@ static int delimited_scan(Source *source, size_t sheet, RowSink sink, void *cont
     csv_init(&scan.parser, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL | CSV_APPEND_NULL);
     csv_set_delim(&scan.parser, (unsigned char)source->delimiter);
     csv_set_blk_size(&scan.parser, GROWTH_BYTES);
-    if (text_open(&reader, source->fd, source->encoding, err) < 0)
-        return error_return(err);
-
-    for (;;) {
-        Bytes chunk;
-        if (text_next(&reader, &chunk, err) < 0)
-            return error_wrap(err, "line %" PRIu64, scan.line);
-        if (chunk.size == 0)
-            break;
-
+    for (Bytes chunk = { room, 0 }; (chunk.size = fread(room, 1, sizeof(room), stream));) {
         chunk.size -= chunk.data[chunk.size - 1] == '\x1A'; /* how DOS ends a file */
         int status = feed(&scan, chunk);
         if (status != 0)
@@ -154,71 +154,127 @@ static int delimited_scan(Source *source, size_t sheet, RowSink sink, void *cont
 /* How well one delimiter fits the first rows. */
 typedef struct Fit {
     size_t rows_by_fields[MAX_COLUMNS + 1];
-    size_t split;   /* rows with several fields */
-    size_t unsplit; /* rows with one, after the first that has several */
-    size_t halves;  /* rows that may be one number, split at its decimal comma */
-    bool starts_unsplit;
+    size_t score;  /* the most rows that agree on a number of fields above one, or else `within` */
+    size_t within; /* rows with several fields, but no more than the first such */
+    size_t header_fields;
+    size_t leading;  /* rows with one field, before any that has several */
+    size_t split;    /* rows with several */
+    size_t unsplit;  /* rows with one, after the first that has several */
+    size_t halves;   /* rows that may be one number, split at its decimal comma */
+    size_t valued;   /* rows with several fields, and a number or a date among them */
+    size_t unparted; /* words that hold another delimiter */
+    bool starts_with_word;
+    bool is_set_apart; /* an empty line comes before any row with several fields */
 } Fit;
+
+static bool holds_delimiter(Cell cell)
+{
+    for (size_t i = 0; i + 1 < cell.text.size; i++)
+        if (strchr(DELIMITERS, cell.text.data[i]) && cell.text.data[i + 1] != ' ')
+            return !cell_is_value(cell);
+    return false;
+}
 
 static int measure(void *context, const Row *row, Error *err)
 {
     Fit *fit = context;
-    Numeral whole;
+    Bytes first = row_cell(row, 0).text;
+    Decimal half;
 
     (void)err;
-    fit->starts_unsplit |= row->index == 0 && row->fields == 1;
-    fit->unsplit += row->fields == 1 && fit->split > 0;
-    fit->split += row->fields > 1;
-    fit->halves += row->fields == 2 && row->filled == 2 &&
-                   numeral_scan(row->cells[0].text, &whole) &&
-                   numeral_scan(row->cells[1].text, &whole);
-    fit->rows_by_fields[row->fields < MAX_COLUMNS ? row->fields : MAX_COLUMNS]++;
+    fit->starts_with_word |= row->index == 0 && !memchr(first.data, ' ', first.size);
+    fit->is_set_apart |= fit->leading && !fit->split && row->after_gap;
+    fit->leading += row->fields == 1 && !fit->split;
+    fit->unsplit += row->fields == 1 && fit->split;
+    for (size_t i = 0; i < row->count; i++)
+        fit->unparted += holds_delimiter(row->cells[i]);
+    if (row->fields > 1) {
+        size_t same = ++fit->rows_by_fields[MIN(row->fields, MAX_COLUMNS)];
+
+        fit->header_fields = fit->split ? fit->header_fields : row->fields;
+        fit->within += row->fields <= fit->header_fields;
+        fit->score = MAX(fit->score, MAX(same, fit->within));
+        fit->split++;
+        fit->valued += row_has_values(row);
+        fit->halves +=
+            row->fields == 2 && row->filled == 2 && cell_number(row->cells[0], MARK_POINT, &half) &&
+            isdigit((unsigned char)row->cells[1].text.data[0]) && cell_is_value(row->cells[1]);
+    }
     return row->index + 1 < SNIFFED_ROWS ? 0 : SCAN_STOP;
 }
 
-/* The most rows that agree on a number of fields. One that breaks quoting gets only so far. */
-static size_t score_delimiter(Source *source, char delimiter)
+/* Lines with no delimiter at the top are titles, or else the file has one column. */
+static bool is_one_column(const Fit *fit, char delimiter, bool *ret_is_sure)
 {
-    AUTO_FREE Fit *fit = alloc_zeroed(sizeof(*fit));
-    size_t best = 0;
-    Error broken;
-
-    source->delimiter = delimiter;
-    delimited_scan(source, 0, measure, fit, &broken);
-    if (delimiter == ',' && fit->starts_unsplit && fit->split && fit->halves == fit->split)
-        source->delimiter = 0;
-    for (size_t fields = 2; source->delimiter && fields <= MAX_COLUMNS; fields++)
-        best = fit->rows_by_fields[fields] > best ? fit->rows_by_fields[fields] : best;
-    return fit->starts_unsplit && fit->unsplit > fit->split ? 0 : best;
+    if (!fit->leading)
+        return false;
+    if (fit->unsplit > fit->split || (delimiter == ',' && fit->halves == fit->split))
+        return true;
+    if (fit->is_set_apart || fit->valued || fit->rows_by_fields[2] + fit->unsplit == 0)
+        return false;
+    *ret_is_sure = fit->starts_with_word && (fit->leading > 1 || fit->unsplit);
+    return fit->starts_with_word;
 }
 
-/* On a tie the rarer character wins: a comma may well stand in every cell of a TSV. */
-static char sniff(Source *source, const char *extension)
+static bool is_flawless(const Fit *fit)
 {
-    char chosen = strcasecmp(extension, "tsv") == 0 ? '\t' : ',';
-    size_t best = 0;
+    return !fit->leading && !fit->unsplit &&
+           fit->rows_by_fields[MIN(fit->header_fields, MAX_COLUMNS)] == fit->split;
+}
 
-    for (const char *delimiter = "\t;,|"; *delimiter; delimiter++) {
-        size_t score = score_delimiter(source, *delimiter);
-        if (score > best) {
-            best = score;
+/*
+ * A comma may well stand in every row of a TSV, and in its title. So where two fit about as well,
+ * the one that splits every line alike wins, then the one that leaves fewer of the other in its
+ * cells, and then the earlier and rarer.
+ */
+static bool is_better(const Fit *fit, const Fit *best)
+{
+    bool is_close = best->score > 1 && fit->score > 1 && fit->score + 2 >= best->score &&
+                    fit->score <= best->score + 2;
+
+    if (is_close && is_flawless(fit) != is_flawless(best))
+        return is_flawless(fit);
+    return is_close && fit->unparted != best->unparted ? fit->unparted < best->unparted
+                                                       : fit->score > best->score;
+}
+
+static void sniff(Source *source, const char *extension)
+{
+    char usual = strcasecmp(extension, "tsv") == 0 ? '\t' : ',';
+    char absent = 0;
+    char chosen = 0;
+    char possible = 0;
+    bool is_sure = true;
+    AUTO_FREE Fit *best = alloc_zeroed(sizeof(*best));
+
+    for (const char *delimiter = DELIMITERS; *delimiter; delimiter++) {
+        AUTO_FREE Fit *fit = alloc_zeroed(sizeof(*fit));
+        bool is_fit_sure = true;
+
+        source->delimiter = *delimiter;
+        bool is_broken = delimited_scan(source, 0, measure, fit, &(Error){ 0 }) < 0;
+        if (!fit->split &&
+            (*delimiter == usual || (!is_broken && (!absent || (absent == '\t' && usual != '\t')))))
+            absent = *delimiter;
+        if (fit->split && is_one_column(fit, *delimiter, &is_fit_sure)) {
+            possible = (char)(is_fit_sure ? possible : *delimiter);
+        } else if (is_better(fit, best)) {
+            *best = *fit;
             chosen = *delimiter;
-        } else if (!source->delimiter && best == 0) {
-            chosen = ';'; /* one column of decimal commas */
+            is_sure = is_fit_sure;
         }
     }
-    return chosen;
+    absent = (char)(absent ? absent : usual);
+    source->delimiters[0] = (char)(chosen ? chosen : absent);
+    source->delimiters[1] = (char)(!chosen ? possible : is_sure ? 0 : absent);
 }
 
-static char read_sep_line(const Source *source)
+static char read_sep_line(Extent text)
 {
-    AUTO(text_close) TextReader reader = { 0 };
-    Bytes head;
-    Error later;
+    AUTO(stream_close) FILE *stream = extent_open(text);
+    char room[8];
+    Bytes head = { room, fread(room, 1, sizeof(room), stream) };
 
-    if (text_open(&reader, source->fd, source->encoding, &later) < 0 ||
-        text_next(&reader, &head, &later) < 0)
-        return 0;
     head = bytes_skip(head, bytes_starts_with(head, "\""));
     if (head.size < 6 || !bytes_starts_with_any_case(head, "sep=") ||
         !strchr("\r\n\"", head.data[5]))
@@ -226,19 +282,17 @@ static char read_sep_line(const Source *source)
     return head.data[4];
 }
 
-Source *delimited_open(const Source *base, const char *extension, const Reading *reading)
+void delimited_open(const SourceFile *file, Source **ret_source)
 {
-    Delimited *file = alloc_zeroed(sizeof(*file));
-    Source *source = &file->source;
-    char announced = read_sep_line(base);
+    Delimited *delimited = source_new(file, "csv", sizeof(Delimited), ret_source);
+    Source *source = &delimited->source;
+    char announced = read_sep_line(file->extent);
 
-    *source = *base;
     source->scan = delimited_scan;
-    source->format = FORMAT_CSV;
     strlist_add(&source->sheets, "");
-    file->has_sep_line = announced != 0;
-    source->delimiter = (char)(reading->delimiter ? reading->delimiter : announced);
-    if (!source->delimiter)
-        source->delimiter = sniff(source, extension);
-    return source;
+    delimited->has_sep_line = announced != 0;
+    source->delimiters[0] = (char)(file->reading->delimiter ? file->reading->delimiter : announced);
+    if (!source->delimiters[0])
+        sniff(source, file->extension);
+    source->delimiter = source->delimiters[0];
 }

@@ -1,203 +1,96 @@
 #include "table/reader/header.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/alloc.h"
-#include "table/reader/column.h"
+#include "table/reader/start.h"
 
-enum { LONGEST_PREAMBLE_ROWS = 12 };
-
-static bool has_values(const Row *row)
-{
-    for (size_t i = 0; i < row->count; i++)
-        if (row->cells[i].text.size && cell_is_value(row->cells[i]))
-            return true;
-    return false;
-}
-
-static bool has_absences(const Row *row)
-{
-    for (size_t i = 0; i < row->count; i++)
-        if (cell_is_absence(row->cells[i]))
-            return true;
-    return false;
-}
-
-static bool values_follow(const RowList *head, size_t index)
-{
-    for (size_t i = index + 1; i < head->count; i++)
-        if (has_values(&head->items[i]))
-            return true;
-    return false;
-}
-
-/* As pandas writes a table with its index: only the corner is blank. */
-static bool lacks_only_corner(const RowList *head, size_t index)
-{
-    const Row *row = &head->items[index];
-    const Row *next = row + 1;
-
-    return index + 1 < head->count && !next->after_gap && row_start(row) == row_start(next) + 1 &&
-           row->filled == row->count - row_start(row) && row->count >= next->count;
-}
-
-static bool is_label(Cell cell)
-{
-    return bytes_equal(bytes_tail(cell.text, 1), ":") ||
-           bytes_equal(bytes_tail(cell.text, strlen("：")), "：") ||
-           bytes_starts_with(cell.text, "# ");
-}
-
-/* A gap, and then a row with values right beneath it. */
-static bool starts_a_block(const RowList *head, size_t index)
-{
-    const Row *row = &head->items[index];
-
-    return row->after_gap && index + 1 < head->count && !row[1].after_gap && has_values(row + 1);
-}
-
-/* Whether a fuller row of names follows, with nothing as full in between. */
-static bool yields_to_later_names(const RowList *head, size_t index)
-{
-    size_t fullest = head->items[index].filled;
-
-    for (size_t i = index + 1; i < head->count && i < index + LONGEST_PREAMBLE_ROWS; i++) {
-        const Row *row = &head->items[i];
-        bool starts_afresh = has_values(&head->items[index])
-                                 ? row->after_gap
-                                 : i == index + 1 && starts_a_block(head, i) && !has_absences(row);
-
-        if ((row->filled > fullest || (starts_afresh && row->filled == fullest)) &&
-            !has_values(row))
-            return values_follow(head, i);
-        if (row->filled > head->items[index].filled)
-            return false;
-        fullest = MAX(fullest, row->filled);
-    }
-    return false;
-}
-
-static bool is_year(Decimal number)
-{
-    return number.scale == 0 && number.units >= 1900 && number.units <= 2199;
-}
-
-static bool has_only_names_and_years(const Row *row)
-{
-    Decimal number;
-
-    for (const Cell *cell = row->cells; cell < row->cells + row->count; cell++)
-        if (cell->text.size && cell_is_value(*cell) &&
-            !(cell_number(*cell, MARK_POINT, &number) && is_year(number)))
-            return false;
-    return true;
-}
-
-/* However many names it lacks, a row of them is no title if the data starts right beneath. */
-static bool heads_values(const RowList *head, size_t index)
-{
-    const Row *row = &head->items[index];
-
-    return row->filled > 1 && !has_values(row) && index + 1 < head->count && !row[1].after_gap &&
-           row->count >= row[1].count && !has_only_names_and_years(row + 1);
-}
-
-static size_t skip_titles(const RowList *head)
-{
-    size_t fullest = 0;
-
-    for (size_t i = 0; i < head->count; i++)
-        fullest = MAX(fullest, head->items[i].filled);
-
-    for (size_t i = 0; i < head->count; i++) {
-        const Row *row = &head->items[i];
-        bool labelled = is_label(row->cells[row_start(row)]) && row->filled <= 2;
-
-        if (lacks_only_corner(head, i) ||
-            ((row->filled * 2 > fullest || (heads_values(head, i) && row[1].filled == fullest)) &&
-             !(labelled && (row->filled < fullest || has_values(row))) &&
-             !yields_to_later_names(head, i)))
-            return i;
-    }
-    return 0;
-}
-
-/* Numbers can be names: years, or a count such as months 1, 2, 3. So can dates, above numbers. */
-static bool is_data(const RowList *head, size_t index)
-{
-    const Row *row = &head->items[index];
-    Decimal previous = { -2, 0 };
-    bool telling = false;
-    size_t counted = 0;
-
-    for (size_t i = 0; index + 1 < head->count && i < row->count; i++) {
-        Cell cell = row->cells[i];
-        Cell below = row_cell(row + 1, i);
-        Decimal number;
-        Decimal other;
-
-        if (cell.text.size == 0 || below.text.size == 0 || !cell_is_value(below))
-            continue;
-        if (!cell_is_value(cell))
-            return false;
-
-        bool is_number =
-            cell_number(cell, MARK_POINT, &number) || cell_number(cell, MARK_COMMA, &number);
-        if (!is_number &&
-            (cell_number(below, MARK_POINT, &other) || cell_number(below, MARK_COMMA, &other)))
-            return false;
-        counted += is_number && number.scale == 0 && number.units == previous.units + 1;
-        telling |= !is_number || !is_year(number);
-        previous = is_number ? number : previous;
-    }
-    return telling && counted == 0;
-}
+enum { MAX_HEADER_ROWS = 4 };
 
 static size_t count_same(const Row *row, Bytes name)
 {
     size_t count = 0;
 
     for (size_t i = 0; i < row->count; i++)
-        count += row->cells[i].text.size == name.size &&
-                 memcmp(row->cells[i].text.data, name.data, name.size) == 0;
+        count += bytes_same(row->cells[i].text, name);
     return count;
 }
 
-/* As a cell that is merged across both rows does. */
-static bool shares_a_name(const Row *upper, const Row *lower)
+/* As a cell that is merged across both rows does, or a group's name that is written out. */
+static bool repeats_a_name(const Row *upper, const Row *lower)
 {
     for (size_t i = 0; i < upper->count; i++) {
-        Cell cell = upper->cells[i];
+        Bytes name = upper->cells[i].text;
         Bytes below = row_cell(lower, i).text;
 
-        if (below.size && below.size == cell.text.size && !cell_is_value(cell) &&
-            memcmp(below.data, cell.text.data, below.size) == 0)
+        if (below.size && ((bytes_same(name, below) && cell_is_word(upper->cells[i])) ||
+                           (name.size && bytes_same(name, row_cell(upper, i + 1).text) &&
+                            (count_same(lower, below) > 1 || row_start(lower) > 0) &&
+                            count_same(lower, below) < lower->filled)))
             return true;
     }
     return false;
 }
 
-/* The upper row names groups, so it has gaps, and the lower has a name in each of them. */
+/* pandas names the index on a line of its own, beneath several of names. */
+static bool names_index(const Row *row)
+{
+    return row->count == 1 && !row->after_gap && cell_is_word(row->cells[0]) &&
+           !bytes_same(row->cells[0].text, row_cell(row - 1, 0).text) &&
+           row_cell(row - 1, 1).text.size && !row_cell(row - 1, 0).text.size;
+}
+
+/*
+ * The upper row names groups, so it has gaps, and the lower has a name in each of them. A row of
+ * words under a header that lacks a name looks the same, but for what is beneath that gap.
+ */
 static bool are_one_header(const RowList *head, size_t upper_index)
 {
     const Row *upper = &head->items[upper_index];
     const Row *lower = upper + 1;
+    bool is_grouped = row_start(upper) != row_start(lower);
     size_t gaps = 0;
 
-    if (upper_index + 1 >= head->count || lower->after_gap || !values_follow(head, upper_index + 1))
+    if (lower->after_gap || !head_has_values_after(head, upper_index + 1))
         return false;
-    if (upper->filled > 1 && shares_a_name(upper, lower))
-        return has_only_names_and_years(lower);
-    if (has_values(lower))
+    for (size_t i = 0; i < upper->count; i++)
+        if (cell_is_number(upper->cells[i]) && !cell_is_year(upper->cells[i]))
+            return false;
+    if (upper->filled > 1 && repeats_a_name(upper, lower))
+        return row_has_only_names_and_years(lower);
+    if (row_start(lower) > row_start(upper) ? !row_has_only_names_and_years(lower)
+                                            : row_has_values(lower))
         return false;
     for (size_t i = row_start(upper); i < lower->count; i++) {
-        if (row_cell(upper, i).text.size == 0 && lower->cells[i].text.size == 0)
+        if (row_cell(upper, i).text.size)
+            continue;
+        if (lower->cells[i].text.size == 0 && head_has_values_below(head, upper_index + 1, i))
             return false;
-        gaps += row_cell(upper, i).text.size == 0;
+        gaps += lower->cells[i].text.size > 0;
+        is_grouped |= head_has_values_below(head, upper_index + 1, i);
     }
-    return gaps > 0 && (upper->filled > 1 || row_start(upper) > row_start(lower));
+    return gaps > 0 && is_grouped &&
+           (upper->filled > 1 || row_start(upper) > row_start(lower) || names_index(lower + 1));
+}
+
+/* Above a row of groups, of which it has fewer. */
+static bool groups_groups(const Row *upper)
+{
+    const Row *lower = upper + 1;
+    size_t groups = 0;
+    size_t gaps = 0;
+
+    for (size_t i = 1; i < lower->count; i++) {
+        groups += lower->cells[i].text.size && row_cell(upper, i).text.size;
+        gaps += groups && lower->cells[i].text.size && !row_cell(upper, i).text.size;
+    }
+    return groups &&
+           (gaps || (upper->filled > 1 && !row_cell(upper, upper->count - 2).text.size)) &&
+           !lower->after_gap && row_has_only_names_and_years(upper) &&
+           row_has_only_names_and_years(lower);
 }
 
 /* Spaces and breaks within a name become one space. */
@@ -211,52 +104,150 @@ static void append_name(Buffer *name, Bytes text)
             buffer_append(name, bytes_of(" "));
 }
 
-/* A lower name serves alone, unless several groups have it. */
-static StrList name_columns(const Row *upper, const Row *lower, size_t width)
+/* The lowest name serves alone. While several columns have it, a group's name comes before it. */
+static StrList name_columns(const Row *rows, size_t row_count, size_t width)
 {
-    Bytes group = bytes_of("");
+    AUTO_FREE bool *is_shared = alloc_zeroed(width + 1);
     StrList names = { 0 };
 
-    for (size_t i = 0; i < width; i++) {
-        Bytes above = upper ? row_cell(upper, i).text : bytes_of("");
-        Bytes own = lower ? row_cell(lower, i).text : bytes_of("");
-        Buffer name = { 0 };
+    for (size_t i = 0; i < width; i++)
+        strlist_add(&names, "");
+    for (size_t level = row_count; level-- > 0;) {
+        Bytes group = bytes_of("");
 
-        group = above.size ? above : group;
-        if (own.size == 0)
-            append_name(&name, above);
-        else if (lower && count_same(lower, own) > 1)
-            append_name(&name, group);
-        append_name(&name, own);
-        strlist_adopt(&names, buffer_take(&name));
+        for (size_t i = 0; level + 1 < row_count && i < width; i++) {
+            is_shared[i] = false;
+            for (size_t j = 0; j < width && *names.items[i] && !is_shared[i]; j++)
+                is_shared[i] = j != i && strcmp(names.items[i], names.items[j]) == 0;
+        }
+        for (size_t i = 0; i < width; i++) {
+            Bytes own = row_cell(&rows[level], i).text;
+            Buffer name = { 0 };
+
+            if (own.size || (level && row_cell(&rows[level - 1], i).text.size))
+                group = own;
+            if (is_shared[i] || !*names.items[i])
+                append_name(&name, is_shared[i] ? group : own);
+            append_name(&name, bytes_of(names.items[i]));
+            free(names.items[i]);
+            names.items[i] = buffer_take(&name);
+        }
     }
     return names;
 }
 
-Header header_find(const RowList *head, const Reading *reading, bool names_first)
+static bool is_number_row(const Row *row, Cell cell, const Row *first)
 {
-    bool is_given = names_first || reading->header_line;
-    size_t index = is_given ? 0 : skip_titles(head);
-    const Row *upper = NULL;
-    const Row *lower = &head->items[index];
+    Decimal number;
+
+    return cell_number(cell, MARK_POINT, &number) && number.scale == 0 &&
+           number.units == row - first + 1;
+}
+
+/*
+ * R gives each row a name, and no name to that column. A last column with no name looks the same,
+ * and so does a decimal comma that is not quoted.
+ */
+static void find_row_names(Header *header, const Row *first, const Row *end,
+                           const ReadOptions *options, Decisions *decisions)
+{
+    bool is_counted = true;
+    bool is_unique = true;
+    bool is_likely = true;
+    bool is_cents = true;
+    size_t longest = 0;
+
+    for (const Row *row = first; row < end; row++) {
+        Cell last = row_cell(row, header->fields);
+
+        if (row->fields != header->fields + 1)
+            return;
+        longest = MAX(longest, row->count);
+        is_counted &= is_number_row(row, row->cells[0], first);
+        is_likely &= !cell_is_word(last) && !cell_is_value(row->cells[0]);
+        is_cents &= (last.text.size == 2 || last.text.size == 3) &&
+                    !memchr(last.text.data, '.', last.text.size) && cell_is_number(last) &&
+                    cell_is_number(row_cell(row, header->fields - 1));
+        for (const Row *other = first; other < row; other++)
+            is_unique &= !bytes_same(row->cells[0].text, other->cells[0].text);
+    }
+    if (longest <= header->fields)
+        return;
+
+    bool is_sure = !is_cents && (is_counted ? end - first > 1 : is_unique && is_likely);
+    bool has_names = options->settings.has_row_names
+                         ? options->settings.row_names
+                         : is_unique ^ (!is_sure && options->flipped & CHOICE_ROW_NAMES);
+    if (!options->settings.has_row_names)
+        decisions_add(decisions, is_sure ? WEIGHT_ASSUMPTION : WEIGHT_PROBLEM,
+                      is_sure ? CHOICE_NONE : CHOICE_ROW_NAMES, first->line,
+                      alloc_printf("line %" PRIu64
+                                   " and the rest have one cell more than the header, "
+                                   "%s; set row_names to true if it is the first that has no name, "
+                                   "to false if it is the last, "
+                                   "or quote any cell that holds the delimiter",
+                                   first->line,
+                                   is_sure ? "and the first is taken for the row's name"
+                                           : "which is ambiguous"));
+    header->fields++;
+    for (size_t i = header->names.count - 1; has_names && i > 0; i--) {
+        char *later = header->names.items[i];
+        header->names.items[i] = header->names.items[i - 1];
+        header->names.items[i - 1] = later;
+    }
+}
+
+static void record_titles(const RowList *head, size_t count, Decisions *decisions)
+{
+    uint64_t first = head->items[0].line;
+    AUTO_FREE char *lines =
+        count == 1 ? alloc_printf("line %" PRIu64 " is taken for a title", first)
+                   : alloc_printf("lines %" PRIu64 " to %" PRIu64 " are taken for titles", first,
+                                  head->items[count - 1].line);
+
+    decisions_add(decisions, WEIGHT_ASSUMPTION, CHOICE_NONE, first,
+                  alloc_printf("%s; if the header is there, set header_line", lines));
+}
+
+Header header_find(RowList head, const Source *source, const ReadOptions *options,
+                   Decisions *decisions)
+{
+    bool is_given = source->names_first || options->settings.header_line;
+    bool is_data = false;
+    Header header = { 0 };
     size_t width = 0;
 
-    for (const Row *row = lower; row < head->items + head->count; row++)
-        width = MAX(width, row->count);
-    if (!names_first && (reading->no_header || (!is_given && is_data(head, index))))
-        return (Header){ 0, 0, lower->index, lower->fields, name_columns(NULL, NULL, width) };
+    head.count = source->names_first ? head.count : start_count_first_table(&head);
 
-    if (!names_first && are_one_header(head, index))
-        upper = lower++;
-    else if (index > 0 && are_one_header(head, index - 1))
-        upper = lower - 1;
-    return (Header){
-        .line = upper ? upper->line : lower->line,
-        .rows = upper ? 2 : 1,
-        .first_data_index = lower->index + 1,
-        .fields = MAX(lower->fields, upper ? upper->fields : 0),
-        .names = name_columns(upper, lower, MAX(width, upper ? upper->count : 0)),
-    };
+    size_t top = is_given ? 0 : start_find(&head, options, &is_data, decisions);
+    size_t end = top + !is_data;
+    bool may_have_more = !is_data && !source->names_first;
+    while (may_have_more && end < head.count && end - top < MAX_HEADER_ROWS &&
+           (are_one_header(&head, end - 1) ||
+            ((end - top > 1 || (top && are_one_header(&head, top - 1))) &&
+             (names_index(&head.items[end]) || head_names_numbers(&head, end))) ||
+            (end + 1 < head.count && groups_groups(&head.items[end - 1]) &&
+             are_one_header(&head, end))))
+        end++;
+    while (
+        may_have_more && top && end - top < MAX_HEADER_ROWS &&
+        (are_one_header(&head, top - 1) || (end - top > 1 && groups_groups(&head.items[top - 1]))))
+        top--;
+    if (top)
+        record_titles(&head, top, decisions);
+
+    for (size_t i = top; i < head.count; i++) {
+        width = MAX(width, head.items[i].count);
+        header.fields =
+            i < end || is_data ? MAX(header.fields, head.items[i].fields) : header.fields;
+    }
+    header.line = is_data ? 0 : head.items[top].line;
+    header.rows = end - top;
+    header.first_data_index = is_data ? head.items[top].index : head.items[end - 1].index + 1;
+    header.names = name_columns(head.items + top, header.rows, width);
+    if (source->delimiter && header.rows == 1)
+        find_row_names(&header, head.items + end, head.items + head.count, options, decisions);
+    return header;
 }
 
 void header_free(Header *header)

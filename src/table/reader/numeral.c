@@ -1,26 +1,10 @@
 #include "table/reader/numeral.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "table/reader/row.h"
 
-typedef struct Currency {
-    const char *sign;
-    const char *family; /* signs that may well share a column have the same */
-    bool implies_point;
-} Currency;
-
-/* A sign precedes any that it ends with or starts with. */
-static const Currency currencies[] = {
-    { "US$", "$", true },  { "R$", "R$", false },   { "HK$", "HK$", true }, { "CN¥", "¥", true },
-    { "$", "$", true },    { "€", "€", false },     { "£", "£", true },     { "¥", "¥", true },
-    { "￥", "¥", true },   { "元", "¥", true },     { "円", "¥", true },    { "₹", "₹", true },
-    { "₩", "₩", true },    { "₽", "₽", false }, { "₺", "₺", false },    { "zł", "zł", false },
-    { "kr", "kr", false }, { "USD", "$", false },   { "EUR", "€", false },  { "GBP", "£", false },
-    { "CNY", "¥", true },  { "RMB", "¥", true },    { "JPY", "JPY", true }, { "CHF", "CHF", false },
-    { "\\", "¥", true }, /* Shift-JIS has the yen sign there */
-};
+enum { MOST_SIGN_LETTERS = 4 };
 
 static const char *const group_separators[] = { " ", "'", "\u00A0", "\u202F", "\u2019", NULL };
 
@@ -60,17 +44,57 @@ static void take_sign(Bytes *text, Numeral *numeral)
         numeral->negative = take_back(text, ")");
 }
 
+static bool is_letter(char c)
+{
+    return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
+}
+
+/* Letters are more often a code's, as in Q1, RM12 or 5 L, unless the figure is written as money. */
+static bool may_be_code(Bytes sign, Bytes figure, bool is_prefix, bool is_attached)
+{
+    bool is_separated = figure.size > 3 && (memchr(figure.data, '.', figure.size) ||
+                                            memchr(figure.data, ',', figure.size));
+
+    if (!is_letter(sign.data[0]) || !is_letter(sign.data[sign.size - 1]))
+        return false;
+    if (sign.size == 1)
+        return !is_prefix || (!is_separated && (is_attached || figure.size < 3));
+    return is_prefix && is_attached && !is_separated && (sign.size < 3 || figure.size < 3);
+}
+
+static const Currency *take_currency(Bytes *text, bool is_prefix)
+{
+    const char *stops = is_prefix ? "0123456789+-(.," : "0123456789)-";
+    size_t size = 0;
+
+    while (size < text->size &&
+           !strchr(stops, text->data[is_prefix ? size : text->size - 1 - size]))
+        size++;
+    if (is_prefix && size && size < text->size && text->data[size] == '.')
+        size += is_letter(text->data[size - 1]) || text->data[size - 1] == '/';
+
+    Bytes sign = cell_trim(is_prefix ? bytes_head(*text, size) : bytes_tail(*text, size));
+    Bytes figure = is_prefix ? bytes_skip(*text, size) : bytes_head(*text, text->size - size);
+    const Currency *currency = sign.size && !may_be_code(sign, figure, is_prefix, sign.size == size)
+                                   ? locale_currency(sign)
+                                   : NULL;
+    if (currency)
+        *text = cell_trim(figure);
+    return currency;
+}
+
+/* A whole amount may end as in 1.200,- and a whole number as in 3504. */
 static void take_decorations(Bytes *text, Numeral *numeral)
 {
-    take_sign(text, numeral);
+    if (!take_back(text, ",-") && !take_back(text, ".-"))
+        take_sign(text, numeral);
     numeral->percent = take_back(text, "%");
-    for (size_t i = 0; i < ARRAY_SIZE(currencies) && !numeral->percent; i++) {
-        if (take_front(text, currencies[i].sign) || take_back(text, currencies[i].sign)) {
-            numeral->currency = currencies[i].family;
-            break;
-        }
-    }
-    take_sign(text, numeral);
+    if (!numeral->percent && !(numeral->currency = take_currency(text, true)))
+        numeral->currency = take_currency(text, false);
+    if (!take_back(text, ",-") && !take_back(text, ".-"))
+        take_sign(text, numeral);
+    if (text->size > 1 && memchr(text->data, '.', text->size) == text->data + text->size - 1)
+        text->size--;
 }
 
 static size_t separator_size(Bytes text)
@@ -96,14 +120,6 @@ static bool scan_exponent(Bytes text, Numeral *numeral)
     return true;
 }
 
-static bool starts_with_currency(Bytes text)
-{
-    for (size_t i = 0; i < ARRAY_SIZE(currencies); i++)
-        if (text.data[0] == currencies[i].sign[0] && bytes_starts_with(text, currencies[i].sign))
-            return true;
-    return false;
-}
-
 bool numeral_scan(Bytes text, Numeral *ret_numeral)
 {
     size_t at = 0;
@@ -114,8 +130,10 @@ bool numeral_scan(Bytes text, Numeral *ret_numeral)
 
     /* Most words fail here, and most numbers have nothing to take off. */
     char last = text.data[text.size - 1];
-    if (isalpha((unsigned char)text.data[0]) &&
-        (isalpha((unsigned char)last) || !starts_with_currency(text)))
+    size_t letters = 0;
+    while (letters < text.size && letters <= MOST_SIGN_LETTERS && is_letter(text.data[letters]))
+        letters++;
+    if (letters > MOST_SIGN_LETTERS || (letters && is_letter(last)))
         return false;
     if (!is_digit(text.data[0]) || !is_digit(last))
         take_decorations(&text, ret_numeral);
@@ -176,12 +194,4 @@ bool numeral_value(const Numeral *numeral, char mark, Decimal *ret_value)
         return false;
     *ret_value = (Decimal){ numeral->negative ? -value.units : value.units, value.scale };
     return true;
-}
-
-bool numeral_implies_point(const Numeral *numeral)
-{
-    for (size_t i = 0; numeral->currency && i < ARRAY_SIZE(currencies); i++)
-        if (strcmp(currencies[i].family, numeral->currency) == 0)
-            return currencies[i].implies_point;
-    return false;
 }

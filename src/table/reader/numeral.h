@@ -2,11 +2,12 @@
 #pragma once
 
 #include "table/decimal.h"
+#include "table/reader/locale.h"
 
 /* A number's parts. What its digits mean depends on which mark is the decimal one. */
 typedef struct Numeral {
     Bytes digits; /* with their separators */
-    const char *currency;
+    const Currency *currency;
     int exponent;
     bool negative;
     bool plus;
@@ -18,6 +19,3 @@ bool numeral_scan(Bytes text, Numeral *ret_numeral);
 
 /* `mark` is '.' or ','. Fails if the separators can't be read so. A percentage is its fraction. */
 bool numeral_value(const Numeral *numeral, char mark, Decimal *ret_value);
-
-/* Whether the currency's own countries all write a decimal point. */
-bool numeral_implies_point(const Numeral *numeral);

@@ -1,18 +1,10 @@
 #include "table/reader/package.h"
 
 #include <expat.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 
+#include "base/alloc.h"
 #include "base/quantity.h"
-
-/* Real sheets shrink to a tenth or so, and a bomb to a thousandth. */
-#define SPARE_BYTES MIB(64)
-enum {
-    MOST_GROWTH = 100,
-    CHUNK_BYTES = 65536,
-};
 
 typedef struct Walk {
     XML_Parser parser;
@@ -24,26 +16,41 @@ typedef struct Walk {
     Error *err;
 } Walk;
 
-int package_open(Package *package, int fd, Error *err)
+int package_open(Package *package, Extent extent, Error *err)
 {
-    AUTO_CLOSE int copy_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    struct stat st;
-    int code;
+    FILE *stream = fdopen(dup(extent.fd), "re");
+    zip_source_t *source =
+        stream ? zip_source_filep_create(stream, (zip_uint64_t)extent.start, extent.size, NULL)
+               : NULL;
 
-    if (copy_fd < 0 || fstat(copy_fd, &st) < 0)
+    if (!source)
         return error_errno(err, "read it");
-    package->most_bytes = SPARE_BYTES + MOST_GROWTH * (uint64_t)st.st_size;
-    package->archive = zip_fdopen(copy_fd, 0, &code);
-    if (!package->archive)
-        return error_set(err, EBADMSG, "it starts as a workbook does, but is damaged or cut off");
-    TAKE_FD(copy_fd);
-    return 0;
+    package->most_bytes = (uint64_t)extent_unpacked_limit(extent);
+    package->archive = zip_open_from_source(source, ZIP_RDONLY, NULL);
+    if (package->archive)
+        return 0;
+    zip_source_free(source);
+    return error_set(err, EBADMSG,
+                     "it starts as a workbook or a zip file does, but is damaged or cut off");
 }
 
 void package_close(Package *package)
 {
     if (package->archive)
         zip_discard(package->archive);
+}
+
+/* Some writers on Windows put backslashes in the names. */
+zip_int64_t package_find(const Package *package, const char *part)
+{
+    zip_int64_t index = zip_name_locate(package->archive, part, 0);
+    AUTO_FREE char *name = alloc_string(part);
+
+    if (index < 0)
+        index = zip_name_locate(package->archive, part, ZIP_FL_NOCASE);
+    for (char *slash = name; (slash = strchr(slash, '/'));)
+        *slash = '\\';
+    return index >= 0 ? index : zip_name_locate(package->archive, name, ZIP_FL_NOCASE);
 }
 
 static const char *local_name(const char *name)
@@ -59,6 +66,11 @@ const char *package_attribute(const char **attributes, const char *name)
         if (strcmp(local_name(*attributes), name) == 0)
             return attributes[1];
     return "";
+}
+
+bool package_switch(const char **attributes, const char *name)
+{
+    return bytes_equal_any(bytes_of(package_attribute(attributes, name)), WORDS("1", "true"));
 }
 
 static void settle(Walk *walk, int status)
@@ -123,9 +135,10 @@ int package_read(const Package *package, const char *part, const PartHandlers *h
 {
     AUTO(walk_free) Walk walk = { XML_ParserCreate(NULL), NULL, handlers, context, .err = err };
     char chunk[CHUNK_BYTES];
+    zip_int64_t index = package_find(package, part);
     zip_stat_t entry;
 
-    if (zip_stat(package->archive, part, ZIP_FL_NOCASE, &entry) < 0)
+    if (index < 0 || zip_stat_index(package->archive, (zip_uint64_t)index, 0, &entry) < 0)
         return error_set(err, ENOENT, "it is a zip file with no %s, so not an .xlsx workbook",
                          part);
     if (entry.size > package->most_bytes)

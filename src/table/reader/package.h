@@ -4,8 +4,7 @@
 #include <stdint.h>
 #include <zip.h>
 
-#include "base/bytes.h"
-#include "base/error.h"
+#include "table/reader/extent.h"
 
 typedef struct Package {
     zip_t *archive;
@@ -18,8 +17,11 @@ typedef struct PartHandlers {
     int (*on_end)(void *context, const char *name, Bytes text, Error *err); /* optional */
 } PartHandlers;
 
-int package_open(Package *package, int fd, Error *err);
+int package_open(Package *package, Extent extent, Error *err);
 void package_close(Package *package);
+
+/* The index of a part, or -1. */
+zip_int64_t package_find(const Package *package, const char *part);
 
 /* ENOENT if there is no such part. */
 int package_read(const Package *package, const char *part, const PartHandlers *handlers,
@@ -27,3 +29,4 @@ int package_read(const Package *package, const char *part, const PartHandlers *h
 
 /* "" if it is absent. */
 const char *package_attribute(const char **attributes, const char *name);
+bool package_switch(const char **attributes, const char *name);

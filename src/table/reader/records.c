@@ -4,13 +4,13 @@
  * The records are the items of the outermost array, or else the outermost values themselves. If the
  * file is one object, each of its members that is an array of objects is a table, as a sheet is.
  */
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 #include <yajl/yajl_parse.h>
 
 #include "base/alloc.h"
 #include "table/reader/source.h"
-#include "table/reader/text.h"
 
 enum { MAX_DEPTH = 256 };
 
@@ -20,15 +20,26 @@ typedef enum Pass {
     PASS_ROWS,
 } Pass;
 
+/* The records of one table. */
+typedef struct RecordList {
+    Extent text;
+    uint64_t line;
+    StrList names;
+    bool has_names;
+} RecordList;
+
 typedef struct Records {
     Source source;
-    size_t depth; /* how many containers a record is within */
+    size_t depth; /* how many containers of its list a record is within */
+    RecordList *lists;
+    size_t list_count;
 } Records;
 
 typedef struct Walk {
     Records *file;
     Pass pass;
-    const char *member; /* the one that holds the records, if they are that deep */
+    yajl_handle parser;
+    off_t offset; /* of what the parser was given last */
     StrList *names;
     RowBuilder builder;
     uint64_t line;
@@ -42,8 +53,10 @@ typedef struct Walk {
     char first_root;
     bool is_nested;
     Buffer outer_key;
+    RecordList member; /* the outer object's, which the outline is within */
+    bool member_has_records;
     Buffer path;       /* of the value at hand, within its record: address.city */
-    Buffer listing;    /* a list within a record, as the text of one cell */
+    Buffer list;       /* a list within a record, as the text of one cell */
     size_t list_depth; /* where that began, or 0 */
     uint64_t record_line;
     size_t next_column;
@@ -54,16 +67,12 @@ static void walk_free(Walk *walk)
     row_builder_free(&walk->builder);
     buffer_free(&walk->outer_key);
     buffer_free(&walk->path);
-    buffer_free(&walk->listing);
+    buffer_free(&walk->list);
 }
 
 static bool is_among_records(const Walk *walk)
 {
-    size_t depth = walk->file->depth;
-
-    return walk->pass != PASS_OUTLINE && walk->depth >= depth &&
-           (depth < 2 || (walk->containers[1] == '[' &&
-                          bytes_equal(buffer_bytes(&walk->outer_key), walk->member)));
+    return walk->pass != PASS_OUTLINE && walk->depth >= walk->file->depth;
 }
 
 /* Records mostly list their keys in one order, so the search starts where the last one ended. */
@@ -97,19 +106,20 @@ static int put(Walk *walk, Cell cell)
 static int end_record(Walk *walk)
 {
     if (walk->pass == PASS_ROWS)
-        walk->status = row_builder_end(&walk->builder, walk->record_line, walk->err);
+        walk->status = (walk->names->count ? row_builder_end_record : row_builder_end)(
+            &walk->builder, walk->record_line, walk->err);
     walk->path.size = walk->next_column = 0;
     return walk->status == 0;
 }
 
-static int add_to_listing(Walk *walk, Bytes text)
+static int add_to_list(Walk *walk, Bytes text)
 {
-    Bytes last = bytes_tail(buffer_bytes(&walk->listing), 1);
+    Bytes last = bytes_tail(buffer_bytes(&walk->list), 1);
 
     if (last.size && !strchr("[{ ", last.data[0]) && !bytes_equal(text, "]") &&
         !bytes_equal(text, "}"))
-        buffer_append(&walk->listing, bytes_of(", "));
-    buffer_append(&walk->listing, text);
+        buffer_append(&walk->list, bytes_of(", "));
+    buffer_append(&walk->list, text);
     return true;
 }
 
@@ -119,25 +129,41 @@ static int on_scalar(Walk *walk, Bytes text, CellKind kind)
     if (!is_among_records(walk))
         return true;
     if (walk->list_depth)
-        return add_to_listing(walk, text);
+        return add_to_list(walk, text);
     if (walk->depth > walk->file->depth)
-        return put(walk, (Cell){ text, kind });
+        return put(walk, (Cell){ text, .kind = kind });
 
     walk->record_line = walk->line;
-    return put(walk, (Cell){ text, kind }) && end_record(walk);
+    return put(walk, (Cell){ text, .kind = kind }) && end_record(walk);
+}
+
+/* Just past the token at hand. */
+static off_t position(const Walk *walk)
+{
+    return walk->offset + (off_t)yajl_get_bytes_consumed(walk->parser);
 }
 
 static void note_outline(Walk *walk, char container)
 {
-    StrList *sheets = &walk->file->source.sheets;
-    const char *key = buffer_bytes(&walk->outer_key).data;
-
     if (walk->depth == 0 && walk->roots++ == 0)
         walk->first_root = container;
     walk->is_nested |= walk->depth > 0;
-    if (walk->pass == PASS_OUTLINE && walk->roots == 1 && walk->depth == 2 && container == '{' &&
-        memcmp(walk->containers, "{[", 2) == 0 && !strlist_has(sheets, key))
-        strlist_add(sheets, key);
+    if (walk->depth == 1)
+        walk->member = (RecordList){ { walk->file->source.extent.fd, position(walk) - 1, 0 },
+                                     .line = walk->line };
+    walk->member_has_records |= walk->pass == PASS_OUTLINE && walk->roots == 1 &&
+                                walk->depth == 2 && container == '{' &&
+                                memcmp(walk->containers, "{[", 2) == 0;
+}
+
+static void end_member(Walk *walk)
+{
+    Records *file = walk->file;
+
+    walk->member.text.size = position(walk) - walk->member.text.start;
+    walk->member_has_records = false;
+    *ARRAY_PUSH(file->lists, file->list_count) = walk->member;
+    strlist_adopt(&file->source.sheets, bytes_to_string(buffer_bytes(&walk->outer_key)));
 }
 
 static int on_start(Walk *walk, char container)
@@ -156,7 +182,7 @@ static int on_start(Walk *walk, char container)
         else if (!walk->list_depth && (container == '[' || walk->containers[depth] == '['))
             walk->list_depth = walk->depth;
         if (walk->list_depth)
-            add_to_listing(walk, (Bytes){ &container, 1 });
+            add_to_list(walk, (Bytes){ &container, 1 });
     }
     walk->path_sizes[walk->depth] = walk->path.size;
     walk->containers[walk->depth++] = container;
@@ -168,17 +194,19 @@ static int on_end(void *context)
     Walk *walk = context;
 
     walk->path.size = walk->path_sizes[--walk->depth];
+    if (walk->depth == 1 && walk->member_has_records)
+        end_member(walk);
     if (!is_among_records(walk))
         return true;
     if (!walk->list_depth)
         return walk->depth > walk->file->depth || end_record(walk);
 
-    add_to_listing(walk, bytes_of(walk->containers[walk->depth] == '[' ? "]" : "}"));
+    add_to_list(walk, bytes_of(walk->containers[walk->depth] == '[' ? "]" : "}"));
     if (walk->depth > walk->list_depth)
         return true;
 
-    Cell cell = { buffer_bytes(&walk->listing), CELL_TEXT };
-    walk->list_depth = walk->listing.size = 0;
+    Cell cell = { .text = buffer_bytes(&walk->list) };
+    walk->list_depth = walk->list.size = 0;
     return put(walk, cell);
 }
 
@@ -187,13 +215,13 @@ static int on_key(void *context, const unsigned char *text, size_t size)
     Walk *walk = context;
     Bytes key = { (const char *)text, strnlen((const char *)text, size) };
 
-    if (walk->depth == 1) {
+    if (walk->pass == PASS_OUTLINE && walk->depth == 1) {
         walk->outer_key.size = 0;
         buffer_append(&walk->outer_key, key);
     }
     if (walk->list_depth) {
-        add_to_listing(walk, key);
-        buffer_append(&walk->listing, bytes_of(": "));
+        add_to_list(walk, key);
+        buffer_append(&walk->list, bytes_of(": "));
     } else if (is_among_records(walk)) {
         walk->path.size = walk->path_sizes[walk->depth - 1];
         buffer_append(&walk->path, bytes_of(walk->path.size ? "." : ""));
@@ -251,23 +279,24 @@ static int not_json(const Walk *walk, yajl_handle parser)
 }
 
 /* A line at a time, since YAJL does not count them. */
-static int walk_file(Walk *walk)
+static int walk_list(Walk *walk, const RecordList *list)
 {
     static const yajl_callbacks callbacks = {
         on_null,   on_boolean, NULL,   NULL,     on_number, on_string,
         on_object, on_key,     on_end, on_array, on_end,
     };
     AUTO(parser_free) yajl_handle parser = yajl_alloc(&callbacks, NULL, walk);
-    AUTO(text_close) TextReader reader = { 0 };
+    AUTO(stream_close) FILE *stream = extent_open(list->text);
+    char room[CHUNK_BYTES];
     Bytes rest = { 0 };
 
-    walk->line = 1;
+    walk->parser = parser;
+    walk->offset = list->text.start;
+    walk->line = list->line;
     yajl_config(parser, yajl_allow_multiple_values, 1);
-    if (text_open(&reader, walk->file->source.fd, walk->file->source.encoding, walk->err) < 0)
-        return error_return(walk->err);
     for (bool after_break = false;;) {
-        if (rest.size == 0 && text_next(&reader, &rest, walk->err) < 0)
-            return error_wrap(walk->err, "line %" PRIu64, walk->line + after_break);
+        if (rest.size == 0)
+            rest = (Bytes){ room, fread(room, 1, sizeof(room), stream) };
         if (rest.size == 0)
             return yajl_complete_parse(parser) == yajl_status_ok ? 0 : not_json(walk, parser);
 
@@ -277,53 +306,114 @@ static int walk_file(Walk *walk)
         after_break = size > line.size;
         if (yajl_parse(parser, (const unsigned char *)line.data, size) != yajl_status_ok)
             return not_json(walk, parser);
+        walk->offset += (off_t)size;
     }
 }
 
 /* Arrays as records have no names: the first of them is then the header. */
 static int records_scan(Source *source, size_t sheet, RowSink sink, void *context, Error *err)
 {
-    AUTO(strlist_free) StrList names = { 0 };
-    Walk plan = { (Records *)source, PASS_NAMES, source->sheets.items[sheet], &names, .err = err };
-    AUTO(walk_free) Walk naming = plan;
-    AUTO(walk_free) Walk reading = plan;
+    RecordList *list = &((Records *)source)->lists[sheet];
+    AUTO(walk_free)
+    Walk naming = { (Records *)source, PASS_NAMES, .names = &list->names, .err = err };
+    AUTO(walk_free) Walk reading = naming;
+    int status = 0;
 
-    if (walk_file(&naming) < 0)
+    if (!list->has_names && walk_list(&naming, list) < 0)
         return error_return(err);
+    list->has_names = true;
 
     reading.pass = PASS_ROWS;
     reading.builder = row_builder_new(sink, context);
-    source->names_first = names.count > 0;
-    for (size_t i = 0; i < names.count; i++)
-        if (row_builder_put(&reading.builder, i, (Cell){ bytes_of(names.items[i]), CELL_TEXT },
-                            err) < 0)
-            return error_return(err);
-
-    int status = row_builder_end(&reading.builder, 0, err);
-    return status != 0 ? status : walk_file(&reading);
+    source->names_first = list->names.count > 0;
+    for (size_t i = 0; status == 0 && i < list->names.count; i++)
+        status = row_builder_put(&reading.builder, i,
+                                 (Cell){ .text = bytes_of(list->names.items[i]) }, err);
+    if (status == 0 && source->names_first)
+        status = row_builder_end_record(&reading.builder, 0, err);
+    return status != 0 ? status : walk_list(&reading, list);
 }
 
-Source *records_open(const Source *base, bool as_lines, Error *err)
+static void records_release(Source *source)
 {
-    Records *file = alloc_zeroed(sizeof(*file));
-    Source *source = &file->source;
+    Records *file = (Records *)source;
+
+    for (size_t i = 0; i < file->list_count; i++)
+        strlist_free(&file->lists[i].names);
+    free(TAKE_PTR(file->lists));
+    file->list_count = 0;
+    strlist_free(&source->sheets);
+}
+
+static int read_outline(Records *file, bool as_lines, Error *err)
+{
     AUTO(walk_free) Walk walk = { file, PASS_OUTLINE, .err = err };
+    Source *source = &file->source;
+    RecordList whole = { source->extent, .line = 1 };
 
-    *source = *base;
-    source->scan = records_scan;
-    if (walk_file(&walk) < 0) {
-        source_free(source);
-        return NULL;
-    }
+    records_release(source);
+    if (walk_list(&walk, &whole) < 0)
+        return error_return(err);
 
-    source->format = as_lines || walk.roots > 1 ? FORMAT_JSONL : FORMAT_JSON;
-    if (source->format == FORMAT_JSONL)
-        strlist_free(&source->sheets);
-    file->depth = source->sheets.count ? 2 : walk.roots == 1 && walk.first_root == '[';
-    if (source->format == FORMAT_JSON && file->depth == 0 && walk.is_nested)
+    as_lines |= walk.roots > 1;
+    source->format = as_lines ? "jsonl" : "json";
+    if (as_lines)
+        records_release(source);
+    file->depth = file->list_count || (walk.roots == 1 && walk.first_root == '[');
+    if (!as_lines && file->depth == 0 && walk.is_nested)
         strlist_add(&source->warnings, "it is one object, and so one row; a table is a list of "
                                        "objects, as pandas writes with orient=\"records\"");
-    if (source->sheets.count == 0)
+    if (file->list_count == 0) {
         strlist_add(&source->sheets, "");
-    return source;
+        *ARRAY_PUSH(file->lists, file->list_count) = whole;
+    }
+    return 0;
+}
+
+/* Python writes NaN and Infinity, which JSON lacks. This copies the text with those in quotes. */
+static int quote_non_numbers(Extent *text, Spool *spool, Error *err)
+{
+    AUTO(stream_close) FILE *stream = extent_open(*text);
+    AUTO(buffer_free) Buffer out = { 0 };
+    bool in_string = false;
+    bool is_escaped = false;
+    char word[16];
+    size_t size = 0;
+
+    *text = spool_begin(spool);
+    for (int c = 0; c != EOF;) {
+        c = getc_unlocked(stream);
+        if (!in_string && (isalpha(c) || c == '-') && size < sizeof(word)) {
+            word[size++] = (char)c;
+            continue;
+        }
+
+        bool is_quoted =
+            bytes_equal_any((Bytes){ word, size }, WORDS("NaN", "Infinity", "-Infinity"));
+        if (size)
+            buffer_printf(&out, is_quoted ? "\"%.*s\"" : "%.*s", (int)size, word);
+        buffer_append(&out, (Bytes){ &(char){ (char)c }, c != EOF });
+        in_string ^= c == '"' && !is_escaped;
+        is_escaped = c == '\\' && !is_escaped;
+        size = 0;
+        if (c != EOF && out.size < CHUNK_BYTES)
+            continue;
+        if (spool_append(spool, text, buffer_bytes(&out), err) < 0)
+            return error_return(err);
+        out.size = 0;
+    }
+    return 0;
+}
+
+int records_open(const SourceFile *file, bool as_lines, Source **ret_source, Error *err)
+{
+    Records *records = source_new(file, "json", sizeof(Records), ret_source);
+
+    records->source.scan = records_scan;
+    records->source.release = records_release;
+    if (read_outline(records, as_lines, err) == 0)
+        return 0;
+    if (quote_non_numbers(&records->source.extent, file->tools->spool, err) < 0)
+        return error_return(err);
+    return read_outline(records, as_lines, err);
 }

@@ -49,12 +49,13 @@ void row_list_add(RowList *list, const Row *row)
     for (size_t i = 0; i < row->count; i++)
         size += row->cells[i].text.size;
     *copy = *row;
-    copy->cells = alloc_zeroed(size);
+    copy->cells = alloc_zeroed(size + 1);
 
     char *text = (char *)(copy->cells + row->count);
     for (size_t i = 0; i < row->count; i++) {
         Cell cell = row->cells[i];
-        copy->cells[i] = (Cell){ { text, cell.text.size }, cell.kind };
+        copy->cells[i] = cell;
+        copy->cells[i].text.data = text;
         text = mempcpy(text, cell.text.data, cell.text.size);
     }
 }
@@ -72,8 +73,8 @@ RowBuilder row_builder_new(RowSink sink, void *context)
     return (RowBuilder){
         .sink = sink,
         .context = context,
-        .row.cells = alloc_zeroed(MAX_COLUMNS * sizeof(Cell)),
-        .offsets = alloc_zeroed(MAX_COLUMNS * sizeof(size_t)),
+        .row.cells = alloc_resize(NULL, MAX_COLUMNS * sizeof(Cell)),
+        .offsets = alloc_resize(NULL, MAX_COLUMNS * sizeof(size_t)),
     };
 }
 
@@ -106,7 +107,7 @@ int row_builder_put(RowBuilder *builder, size_t column, Cell cell, Error *err)
     return 0;
 }
 
-int row_builder_end(RowBuilder *builder, uint64_t line, Error *err)
+static int end_row(RowBuilder *builder, uint64_t line, bool is_row, Error *err)
 {
     Row *row = &builder->row;
     int status = 0;
@@ -114,14 +115,24 @@ int row_builder_end(RowBuilder *builder, uint64_t line, Error *err)
     for (size_t i = 0; i < row->count; i++)
         row->cells[i].text.data = builder->text.data + builder->offsets[i];
     row->line = line;
-    if (row->filled)
+    if (is_row)
         status = builder->sink(builder->context, row, err);
 
     *row = (Row){
-        .index = row->index + (row->filled > 0),
-        .after_gap = row->filled == 0,
+        .index = row->index + is_row,
+        .after_gap = !is_row,
         .cells = row->cells,
     };
     builder->text.size = 0;
     return status;
+}
+
+int row_builder_end(RowBuilder *builder, uint64_t line, Error *err)
+{
+    return end_row(builder, line, builder->row.filled > 0, err);
+}
+
+int row_builder_end_record(RowBuilder *builder, uint64_t line, Error *err)
+{
+    return end_row(builder, line, true, err);
 }

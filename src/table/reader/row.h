@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "table/reader/locale.h"
 
 enum { MAX_COLUMNS = 2000 }; /* SQLite's own limit */
 
@@ -19,13 +20,19 @@ typedef enum CellKind {
 typedef struct Cell {
     Bytes text;
     CellKind kind;
+    bool is_percent;          /* by its number format */
+    bool is_duration;         /* likewise; it is then in days */
+    const Currency *currency; /* likewise, or NULL */
 } Cell;
 
 typedef struct Row {
     uint64_t line;
-    uint64_t index; /* among the rows that are not empty */
-    bool after_gap; /* an empty row precedes it */
-    size_t fields;  /* how many the line has, blank ones too */
+    uint64_t index;   /* among the rows that are not empty */
+    bool after_gap;   /* an empty row precedes it */
+    bool lacks_break; /* the file ends within its line */
+    bool is_hidden;
+    bool sums_above; /* a formula in it adds up the rows above */
+    size_t fields;   /* how many the line has, blank ones too */
     size_t filled;
     size_t count; /* up to the last cell that is filled */
     Cell *cells;
@@ -39,10 +46,10 @@ typedef int (*RowSink)(void *context, const Row *row, Error *err);
 /* Blank, past the row's end. */
 static inline Cell row_cell(const Row *row, size_t column)
 {
-    return column < row->count ? row->cells[column] : (Cell){ { "", 0 }, CELL_TEXT };
+    return column < row->count ? row->cells[column] : (Cell){ .text = { "", 0 } };
 }
 
-/* The index of the first cell that is filled. */
+/* The index of the first cell that is filled, or `count`. */
 size_t row_start(const Row *row);
 
 /* Without the spaces, tabs and their wide and unbreakable kin at either end. */
@@ -72,3 +79,6 @@ void row_builder_free(RowBuilder *builder);
 /* Cells may come in any order. */
 int row_builder_put(RowBuilder *builder, size_t column, Cell cell, Error *err);
 int row_builder_end(RowBuilder *builder, uint64_t line, Error *err);
+
+/* Where a format has no empty lines, a record of nothing but blanks is a row all the same. */
+int row_builder_end_record(RowBuilder *builder, uint64_t line, Error *err);

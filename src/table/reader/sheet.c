@@ -68,13 +68,15 @@ static void note_merge(Sheet *sheet, const char *range)
         *ARRAY_PUSH(sheet->merges, sheet->merge_count) = merge;
 }
 
-static int start_row(SheetScan *scan, const char *number, Error *err)
+static int start_row(SheetScan *scan, const char **attributes, Error *err)
 {
+    const char *number = package_attribute(attributes, "r");
     uint64_t line = *number ? strtoull(number, NULL, 10) : scan->line + 1;
     int status = line > scan->line + 1 ? row_builder_end(&scan->builder, line - 1, err) : 0;
 
     scan->line = line;
     scan->next_column = 0;
+    scan->builder.row.is_hidden = package_switch(attributes, "hidden");
     return status;
 }
 
@@ -101,7 +103,7 @@ static int on_start(void *context, const char *name, const char **attributes, Er
     if (strcmp(name, "c") == 0)
         start_cell(scan, attributes);
     else if (strcmp(name, "row") == 0)
-        return start_row(scan, package_attribute(attributes, "r"), err);
+        return start_row(scan, attributes, err);
     else if (strcmp(name, "mergeCell") == 0)
         note_merge(scan->sheet, package_attribute(attributes, "ref"));
     else
@@ -126,15 +128,17 @@ static int find_shared(const SheetScan *scan, Cell *cell, Error *err)
 
 static int end_cell(SheetScan *scan, Error *err)
 {
-    Cell cell = { buffer_bytes(&scan->value.text), CELL_TEXT };
+    Cell cell = { .text = buffer_bytes(&scan->value.text) };
     bool is_string = strcmp(scan->type, "str") == 0;
+    /* XlsxWriter stores 0 for a formula, and asks that all be calculated on opening. */
+    bool is_stand_in = scan->workbook->awaits_calculation && bytes_equal(cell.text, "0");
 
-    if (cell.text.size == 0 && scan->has_formula && !(is_string && scan->has_value))
-        cell = (Cell){ BYTES("=…"), CELL_UNCOMPUTED };
+    if (scan->has_formula && (is_stand_in || (!cell.text.size && !(is_string && scan->has_value))))
+        cell = (Cell){ BYTES("=…"), .kind = CELL_UNCOMPUTED };
     else if (cell.text.size == 0)
         return 0;
     else if (strcmp(scan->type, "b") == 0)
-        cell.text = bytes_of(bytes_equal(cell.text, "0") ? "FALSE" : "TRUE");
+        cell.text = bytes_of(strchr("0fF", cell.text.data[0]) ? "FALSE" : "TRUE");
     else if (!*scan->type || strcmp(scan->type, "n") == 0)
         cell = styles_apply(&scan->workbook->styles, scan->style, cell.text, &scan->room);
     else if (strcmp(scan->type, "s") == 0 && find_shared(scan, &cell, err) < 0)
@@ -170,7 +174,7 @@ static int end_row(SheetScan *scan, Error *err)
 
     for (size_t i = scan->span_count; i-- > 0;) {
         Span *span = &scan->spans[i];
-        Cell cell = { buffer_bytes(&span->text), span->kind };
+        Cell cell = { buffer_bytes(&span->text), .kind = span->kind };
 
         if (span->merge.bottom < scan->line) {
             buffer_free(&span->text);
@@ -184,6 +188,30 @@ static int end_row(SheetScan *scan, Error *err)
     return row_builder_end(&scan->builder, scan->line, err);
 }
 
+/* SUM(B2:B9) or SUBTOTAL(9,B2:B9), as the whole formula of a cell further down in B. */
+static bool sums_rows_above(const SheetScan *scan, const char *formula)
+{
+    char plain[48];
+    size_t size = 0;
+    size_t columns[2];
+    uint64_t lines[2];
+
+    for (; *formula && size + 1 < sizeof(plain); formula++)
+        if (*formula != '$' && *formula != ' ')
+            plain[size++] = *formula;
+    plain[size] = '\0';
+
+    Bytes rest = bytes_of(plain);
+    Bytes function = bytes_split(&rest, strchr(plain, ',') ? ',' : '(');
+    if (!bytes_equal_any(function, WORDS("SUM", "SUBTOTAL(9", "SUBTOTAL(109")))
+        return false;
+
+    const char *colon = read_reference(rest.data, &columns[0], &lines[0]);
+    return *colon == ':' && strcmp(read_reference(colon + 1, &columns[1], &lines[1]), ")") == 0 &&
+           columns[0] == scan->column && columns[1] == scan->column && lines[0] < lines[1] &&
+           lines[1] < scan->line;
+}
+
 static int on_end(void *context, const char *name, Bytes text, Error *err)
 {
     SheetScan *scan = context;
@@ -193,9 +221,25 @@ static int on_end(void *context, const char *name, Bytes text, Error *err)
     if (strcmp(name, "row") == 0)
         return end_row(scan, err);
 
-    scan->has_formula |= strcmp(name, "f") == 0;
-    scan->has_value |= strcmp(name, "v") == 0;
-    rich_text_end(&scan->value, strcmp(name, "v") == 0 ? "t" : name, text);
+    if (strcmp(name, "f") == 0) {
+        scan->has_formula = true;
+        scan->builder.row.sums_above |= sums_rows_above(scan, text.data);
+    }
+
+    /* A cell may have both a value and an inline string. Its type says which it means. */
+    bool is_inline = strcmp(scan->type, "inlineStr") == 0;
+    if (strcmp(name, "v") == 0 && !(is_inline && scan->has_value)) {
+        scan->value.text.size = 0;
+        rich_text_end(&scan->value, "t", text);
+        scan->has_value = !is_inline;
+    } else if (strcmp(name, "t") == 0 && (is_inline || !scan->has_value)) {
+        if (is_inline && !scan->has_value)
+            scan->value.text.size = 0;
+        rich_text_end(&scan->value, name, text);
+        scan->has_value |= is_inline;
+    } else if (strcmp(name, "rPh") == 0) {
+        rich_text_end(&scan->value, name, text);
+    }
     return 0;
 }
 

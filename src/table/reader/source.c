@@ -1,29 +1,18 @@
 #include "table/reader/source.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 #include "base/alloc.h"
-#include "table/reader/encoding.h"
-
-const char *const format_names[] = { "csv", "xlsx", "json", "jsonl" };
+#include "table/reader/text.h"
 
 static const struct {
     const char *start;
     const char *problem;
-} strangers[] = {
-    { "\xD0\xCF\x11\xE0",
-      "it is an old .xls workbook, or one with a password; save it as .xlsx or CSV" },
-    { "%PDF-", "it is a PDF, not a table" },
-    { "\x1F\x8B", "it is compressed with gzip; unpack it" },
-    { "\x89PNG", "it is a picture, not a table" },
-    { "SQLite format 3", "it is an SQLite database; export the table as CSV" },
-    { "<!doctype", "it is HTML, not a table file" },
-    { "<html", "it is HTML, not a table file" },
-    { "<table", "it is HTML, not a table file" },
-    { "<div", "it is HTML, not a table file" },
-    { "<style", "it is HTML, not a table file" },
-    { "<?xml", "it is XML, not a table file" },
+} unsupported_formats[] = {
+    { "%PDF-", "it is a PDF, not a table" },         { "\x89PNG", "it is a picture, not a table" },
+    { "<!doctype", "it is HTML, not a table file" }, { "<html", "it is HTML, not a table file" },
+    { "<table", "it is HTML, not a table file" },    { "<div", "it is HTML, not a table file" },
+    { "<style", "it is HTML, not a table file" },    { "<?xml", "it is XML, not a table file" },
 };
 
 static bool is_any(const char *extension, const char *const *names)
@@ -34,64 +23,73 @@ static bool is_any(const char *extension, const char *const *names)
     return false;
 }
 
-static int refuse_strangers(Bytes head, const char *extension, Error *err)
+static Bytes head_of(Extent extent, char *room, size_t size)
 {
-    if (head.size == 0)
-        return error_set(err, ENODATA, "it is empty");
-    for (size_t i = 0; i < ARRAY_SIZE(strangers); i++)
-        if (bytes_starts_with_any_case(head, strangers[i].start))
-            return error_set(err, EBADMSG, "%s", strangers[i].problem);
-    if (is_any(extension, WORDS("xlsx", "xlsm")))
+    AUTO(stream_close) FILE *stream = extent_open(extent);
+
+    return (Bytes){ room, fread(room, 1, size, stream) };
+}
+
+static int open_text(SourceFile file, Source **ret_source, Error *err)
+{
+    const char *encoding = file.reading->encoding;
+    bool as_lines = is_any(file.extension, WORDS("jsonl", "ndjson"));
+    char room[256];
+    int status = 0;
+
+    if (is_any(file.extension, WORDS("xlsx", "xlsm", "xlsb", "ods")))
         return error_set(err, EBADMSG, "it is named as a workbook, but is none");
-    if (strcasecmp(extension, "parquet") == 0)
-        return error_set(err, EBADMSG, "Parquet can't be read here; export the table as CSV");
-    return 0;
-}
-
-static int settle_encoding(Source *base, const Reading *reading, Error *err)
-{
-    Encoding found = { reading->encoding, false };
-
-    if (!found.name && encoding_detect(base->fd, &found, err) < 0)
+    if (text_decode(&file.extent, &encoding, file.tools->spool, err) < 0)
         return error_return(err);
-    base->encoding = found.name;
-    if (found.guessed)
-        strlist_adopt(&base->warnings,
-                      alloc_printf("it is not UTF-8, and %s is a guess; if the text looks wrong, "
-                                   "set encoding",
-                                   found.name));
-    return 0;
+
+    Bytes head = cell_trim(head_of(file.extent, room, sizeof(room)));
+    bool looks_like_json = bytes_starts_with(head, "{\"") || bytes_starts_with(head, "[{");
+    if (as_lines || strcasecmp(file.extension, "json") == 0 ||
+        (looks_like_json && !is_any(file.extension, WORDS("csv", "tsv"))))
+        status = records_open(&file, as_lines, ret_source, err);
+    else
+        delimited_open(&file, ret_source);
+    (*ret_source)->encoding = encoding;
+    return status;
 }
 
-Source *source_open(const char *path, const char *extension, const Reading *reading, Error *err)
+int source_open(const SourceFile *file, Source **ret_source, Error *err)
 {
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    char start[4096];
-    ssize_t got = fd < 0 ? -1 : pread(fd, start, sizeof(start), 0);
-    Source base = { .fd = fd };
+    char room[4096];
+    Bytes start = head_of(file->extent, room, sizeof(room));
 
-    if (got < 0) {
-        error_format(err, errno, errno, "read it");
-        return NULL;
-    }
+    *ret_source = NULL;
+    if (start.size < sizeof(room) && cell_trim(start).size == 0)
+        return error_set(err, ENODATA, "it is empty");
+    if (bytes_starts_with(start, "PK\3\4") || bytes_starts_with(start, "PK\5\6"))
+        return archive_open_zip(file, ret_source, err);
+    if (bytes_starts_with(start, "\x1F\x8B"))
+        return archive_open_gzip(file, ret_source, err);
+    if (bytes_starts_with(start, "SQLite format 3"))
+        return database_open_source(file, ret_source, err);
+    if (bytes_starts_with(start, "\xD0\xCF\x11\xE0"))
+        return converted_open(file, "xls", ret_source, err);
+    if (bytes_starts_with(start, "PAR1\x15") || strcasecmp(file->extension, "parquet") == 0)
+        return converted_open(file, "parquet", ret_source, err);
+    for (size_t i = 0; i < ARRAY_SIZE(unsupported_formats); i++)
+        if (bytes_starts_with_any_case(cell_trim(start), unsupported_formats[i].start))
+            return error_set(err, EBADMSG, "%s", unsupported_formats[i].problem);
+    return open_text(*file, ret_source, err);
+}
 
-    Bytes head = cell_trim((Bytes){ start, (size_t)got });
-    if (bytes_starts_with(head, "PK\3\4")) {
-        TAKE_FD(fd);
-        return workbook_open(&base, err);
-    }
-    if ((got < (ssize_t)sizeof(start) || head.size) && refuse_strangers(head, extension, err) < 0)
-        return NULL;
-    if (settle_encoding(&base, reading, err) < 0)
-        return NULL;
+void *source_new(const SourceFile *file, const char *format, size_t size, Source **ret_source)
+{
+    *ret_source = alloc_zeroed(size);
+    **ret_source = (Source){ .extent = file->extent, .format = format };
+    return *ret_source;
+}
 
-    TAKE_FD(fd);
-    bool as_lines = is_any(extension, WORDS("jsonl", "ndjson"));
-    bool looks_like_json = bytes_starts_with(head, "{\"") || bytes_starts_with(head, "[{");
-    if (as_lines || strcasecmp(extension, "json") == 0 ||
-        (looks_like_json && !is_any(extension, WORDS("csv", "tsv"))))
-        return records_open(&base, as_lines, err);
-    return delimited_open(&base, extension, reading);
+void source_choose_delimiter(Source *source, bool takes_other)
+{
+    source->delimiter = source->delimiters[takes_other && source->delimiters[1]];
+    for (size_t i = 0; i < source->member_count; i++)
+        if (source->members[i].source)
+            source_choose_delimiter(source->members[i].source, takes_other);
 }
 
 void source_free(Source *source)
@@ -100,7 +98,12 @@ void source_free(Source *source)
         return;
     if (source->release)
         source->release(source);
-    fd_close(&source->fd);
+    for (size_t i = 0; i < source->member_count; i++) {
+        free(source->members[i].name);
+        free(source->members[i].problem);
+        source_free(source->members[i].source);
+    }
+    free(source->members);
     strlist_free(&source->sheets);
     strlist_free(&source->warnings);
     free(source);

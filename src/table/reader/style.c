@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "base/alloc.h"
+#include "base/utf8.h"
 #include "table/decimal.h"
 
 enum {
@@ -30,13 +31,37 @@ typedef struct StyleWalk {
     bool in_cell_styles;
 } StyleWalk;
 
-/* The numbers of ECMA-376, with those that Chinese and Japanese Excel add. */
+/* The numbers of ECMA-376, with those that Chinese, Japanese and Thai Excel add. */
 static Style built_in(unsigned long id)
 {
-    bool is_time = (id >= 18 && id <= 21) || id == 32 || id == 33 || id == 45 || id == 47;
-    bool is_date = (id >= 14 && id <= 22) || (id >= 27 && id <= 36) || (id >= 50 && id <= 58);
+    bool is_time = (id >= 18 && id <= 21) || id == 32 || id == 33 || id == 45 || id == 47 ||
+                   id == 75 || id == 76 || id == 78 || id == 80;
+    bool is_date = (id >= 14 && id <= 22) || (id >= 27 && id <= 36) || (id >= 50 && id <= 58) ||
+                   (id >= 71 && id <= 81 && id != 79);
 
-    return (Style){ is_date && !is_time, is_time, 0 };
+    return (Style){ is_date && !is_time, is_time, .is_percent = id == 9 || id == 10,
+                    .is_duration = id == 46 || id == 79 };
+}
+
+/* A sign stands as [$€-407], in quotes, or bare. */
+static const Currency *find_currency(const char *code)
+{
+    for (Bytes rest = bytes_of(code); rest.size && *rest.data != ';';) {
+        Bytes sign = utf8_first(rest);
+        char opening = *rest.data;
+
+        rest = bytes_skip(rest, opening == '_' || opening == '*' ? 2 : sign.size);
+        if (opening == '"' || opening == '[')
+            sign = bytes_split(&rest, opening == '"' ? '"' : ']');
+        if (opening == '[') {
+            Bytes tagged = bytes_skip(sign, bytes_starts_with(sign, "$") ? 1 : sign.size);
+            sign = bytes_split(&tagged, '-');
+        }
+        sign = cell_trim(sign);
+        if ((sign.size > 1 || bytes_equal(sign, "$")) && locale_currency(sign))
+            return locale_currency(sign);
+    }
+    return NULL;
 }
 
 /* A code of nothing but zeros, perhaps after a language or a colour in brackets. */
@@ -51,7 +76,7 @@ static int count_padding(const char *code)
 
 static Style read_code(const char *code)
 {
-    Style style = { .padded_digits = count_padding(code) };
+    Style style = { .padded_digits = count_padding(code), .currency = find_currency(code) };
     bool has_month = false;
 
     if (bytes_starts_with_any_case(bytes_of(code), "standard")) /* German for General */
@@ -60,13 +85,14 @@ static Style read_code(const char *code)
     for (const char *c = code; *c && *c != ';'; c++) {
         const char *end = *c == '"' || *c == '[' ? strchr(c + 1, *c == '"' ? '"' : ']') : NULL;
         if (end && *c == '[' && strspn(c + 1, "hHmMsS") == (size_t)(end - c - 1))
-            return (Style){ 0 }; /* a duration, which can be added up */
+            return (Style){ .is_duration = true };
         if (end || (strchr("\\_*", *c) && c[1])) {
             c = end ? end : c + 1; /* what is shown as it stands */
             continue;
         }
         style.is_date |= tolower((unsigned char)*c) == 'y' || tolower((unsigned char)*c) == 'd';
         style.is_time |= tolower((unsigned char)*c) == 'h' || tolower((unsigned char)*c) == 's';
+        style.is_percent |= *c == '%';
         has_month |= tolower((unsigned char)*c) == 'm';
     }
     style.is_date |= has_month && !style.is_time;
@@ -152,19 +178,25 @@ Cell styles_apply(const Styles *styles, size_t index, Bytes number, Buffer *room
     Decimal value;
 
     if (!read_stored(bytes_trim(number), &value))
-        return (Cell){ number, CELL_TEXT };
+        return (Cell){ .text = number };
 
     double days = decimal_to_double(value);
     room->size = 0;
     if ((style.is_date || style.is_time) && days >= 0 && days < LAST_DAY + 1) {
         append_moment(room, days, style, styles->from_1904);
-        return (Cell){ buffer_bytes(room), CELL_TEXT };
+        return (Cell){ .text = buffer_bytes(room) };
     }
 
     value = decimal_trim(value);
     int missing = value.scale || value.units < 0 ? 0 : style.padded_digits - decimal_digits(value);
     for (int i = 0; i < missing; i++)
         buffer_append(room, bytes_of("0"));
-    buffer_append(room, bytes_of(decimal_format(value).text));
-    return (Cell){ buffer_bytes(room), missing > 0 ? CELL_ID : CELL_NUMBER };
+
+    /* Written out, a number as large as 6.02E+23 would pass for an id. */
+    if (fabs(days) >= (double)INT64_MAX)
+        buffer_printf(room, "%.*G", DECIMAL_DOUBLE_DIGITS, days);
+    else
+        buffer_append(room, bytes_of(decimal_format(value).text));
+    return (Cell){ buffer_bytes(room), missing > 0 ? CELL_ID : CELL_NUMBER, style.is_percent,
+                   style.is_duration, style.currency };
 }

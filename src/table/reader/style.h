@@ -1,4 +1,5 @@
-/* What a workbook's number formats say of a number: that it is a date, a time or a padded id. */
+/* What a workbook's number formats say of a number: that it is a date, a time, money or a padded
+ * id. */
 #pragma once
 
 #include "table/reader/package.h"
@@ -7,7 +8,10 @@
 typedef struct Style {
     bool is_date;
     bool is_time;
+    bool is_percent;
+    bool is_duration;
     int padded_digits;
+    const Currency *currency;
 } Style;
 
 typedef struct Styles {

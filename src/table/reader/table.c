@@ -1,360 +1,238 @@
 #include "table/reader/table.h"
 
 #include <inttypes.h>
+#include <search.h>
 #include <string.h>
-#include <wchar.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
-#include "table/reader/totals.h"
 
-enum {
-    MAX_HELD_ROWS = 64,
-    MAX_ROW_WARNINGS = 8,
-};
+typedef struct Window {
+    Region region;
+    RowSink sink;
+    void *context;
+    bool after_gap;
+} Window;
 
-typedef struct Head {
-    RowList rows;
-    uint64_t first_line;
-} Head;
-
-typedef struct Survey {
-    Table *table;
-    const Reading *reading;
-    RowList held;  /* remarks, until it is known whether they are at the foot */
-    RowList total; /* the last one at the foot, until the columns are decided */
-} Survey;
-
-static void head_free(Head *head)
+static int look_through(void *context, const Row *whole, Error *err)
 {
-    row_list_free(&head->rows);
+    Window *window = context;
+    size_t first = window->region.first_column;
+    Row row = *whole;
+
+    if (row.line < window->region.first_line)
+        return 0;
+    if (first == 0 && window->region.end_column == MAX_COLUMNS)
+        return window->sink(window->context, whole, err);
+
+    row.cells += MIN(first, row.count);
+    row.count = row.filled = 0;
+    for (size_t i = first; i < MIN(whole->count, window->region.end_column); i++) {
+        row.filled += whole->cells[i].text.size > 0;
+        row.count = whole->cells[i].text.size ? i - first + 1 : row.count;
+    }
+    row.fields = row.count;
+    row.after_gap |= window->after_gap;
+    row.sums_above = row.lacks_break = false;
+    window->after_gap = row.filled == 0;
+    return row.filled ? window->sink(window->context, &row, err) : 0;
 }
 
-static void survey_free(Survey *survey)
+int table_scan_region(Region region, RowSink sink, void *context, Error *err)
 {
-    row_list_free(&survey->held);
-    row_list_free(&survey->total);
-}
+    Window window = { region, sink, context, false };
+    int status = region.source->scan(region.source, region.sheet, look_through, &window, err);
 
-static int gather_head(void *context, const Row *row, Error *err)
-{
-    Head *head = context;
-
-    (void)err;
-    if (row->line >= head->first_line)
-        row_list_add(&head->rows, row);
-    return head->rows.count < HEAD_ROWS ? 0 : SCAN_STOP;
-}
-
-static bool same_name(const char *a, const char *b)
-{
-    AUTO_FREE char *left = bytes_to_string(cell_trim(bytes_of(a)));
-    AUTO_FREE char *right = bytes_to_string(cell_trim(bytes_of(b)));
-    AUTO_FREE wchar_t *wide_left = alloc_zeroed((strlen(a) + 1) * sizeof(wchar_t));
-    AUTO_FREE wchar_t *wide_right = alloc_zeroed((strlen(b) + 1) * sizeof(wchar_t));
-
-    if (mbstowcs(wide_left, left, strlen(left)) == (size_t)-1 ||
-        mbstowcs(wide_right, right, strlen(right)) == (size_t)-1)
-        return strcasecmp(left, right) == 0;
-    return wcscasecmp(wide_left, wide_right) == 0;
+    return status < 0 ? status : 0;
 }
 
 const Column *table_find_column(const Table *table, const char *name)
 {
-    for (size_t i = 0; i < table->width; i++)
-        if (same_name(table->columns[i].name, name))
-            return &table->columns[i];
-    return NULL;
-}
+    AUTO_FREE char *key = column_key(name);
+    const Column *found = NULL;
 
-static bool is_taken(const Table *table, const char *name)
-{
-    for (size_t i = 0; i < table->width; i++)
-        if (strcasecmp(table->columns[i].name, name) == 0)
-            return true;
-    return false;
-}
-
-static void add_column(Table *table, const char *written)
-{
-    AUTO_FREE char *base =
-        *written ? alloc_string(written) : alloc_printf("column%zu", table->width + 1);
-    char *name = alloc_string(base);
-
-    for (int number = 2; is_taken(table, name); number++) {
-        free(name);
-        name = alloc_printf("%s_%d", base, number);
+    for (const Column *column = table->columns; column < table->columns + table->width; column++) {
+        if (strcmp(column->key, key) != 0)
+            continue;
+        if (strcasecmp(column->name, name) == 0)
+            return column;
+        found = found ? found : column;
     }
-    if (*written && strcmp(name, base) != 0)
-        strlist_adopt(&table->warnings,
-                      alloc_printf("two columns are named %s; the later is %s here", base, name));
+    return found;
+}
 
+void table_add_column(Table *table, const char *name, const ReadOptions *options)
+{
     size_t position = table->width;
     Column *column = ARRAY_PUSH(table->columns, table->width);
-    column->name = name;
-    column->is_unnamed = !*written;
+
+    column->name = *name ? alloc_string(name) : alloc_printf("column%zu", table->width);
+    column->is_unnamed = !*name;
     column->position = position;
     column->blanks.count = table->rows;
+    column->na_values = options->settings.na_values;
 }
 
-/* With no gap above the header, a title can't be told from a header that lacks some names. */
-static void warn_of_title(Table *table, const RowList *head)
+typedef struct TakenName {
+    const char *name;
+    int uses;
+} TakenName;
+
+static int compare_names(const void *a, const void *b)
 {
-    for (const Row *row = head->items + 1; row < head->items + head->count; row++)
-        if (row->line == table->header.line && !row->after_gap)
-            strlist_adopt(&table->warnings,
-                          alloc_printf("line %" PRIu64 " is taken for a title; if it is the "
-                                       "header, set header_line",
-                                       row[-1].line));
+    return strcasecmp(((const TakenName *)a)->name, ((const TakenName *)b)->name);
 }
 
-static int find_header(Table *table, const Reading *reading, Error *err)
+static void keep_node(void *node)
 {
-    AUTO(head_free) Head head = { .first_line = reading->header_line };
-    Source *source = table->source;
-
-    if (source->scan(source, table->sheet, gather_head, &head, err) < 0)
-        return error_return(err);
-    if (reading->header_line && (!head.rows.count || head.rows.items[0].line != head.first_line))
-        return error_set(err, EBADMSG, "header_line is %" PRIu64 ", but no row starts there",
-                         reading->header_line);
-    if (head.rows.count == 0)
-        return error_set(err, ENODATA, "it is empty");
-
-    table->header = header_find(&head.rows, reading, source->names_first);
-    if (table->header.rows == 0 && !reading->no_header)
-        strlist_add(&table->warnings, "its first row looks like data, so the columns are numbered; "
-                                      "if it is the header, set header_line");
-    if (!source->names_first)
-        warn_of_title(table, &head.rows);
-    for (size_t i = 0; i < table->header.names.count; i++)
-        add_column(table, table->header.names.items[i]);
-    return 0;
+    (void)node;
 }
 
-/* Only delimited text can slip: elsewhere each cell has an address. */
-static int check_width(const Survey *survey, const Row *row, Error *err)
+static void name_apart(Table *table)
 {
-    const Table *table = survey->table;
-    size_t needed = table->header.rows ? table->header.names.count : table->header.fields;
-
-    if (table->source->format != FORMAT_CSV)
-        return 0;
-    while (table->header.rows && needed && !*table->header.names.items[needed - 1])
-        needed--;
-    if (row->count <= table->header.fields && (row->fields >= needed || survey->reading->pad_rows))
-        return 0;
-    return error_set(
-        err, EBADMSG, "line %" PRIu64 " has %zu cell%s, and the header %zu; %s", row->line,
-        row->fields, row->fields == 1 ? "" : "s", table->header.fields,
-        row->fields < needed
-            ? "if it is not cut off, and only its last cells are blank, set pad_rows"
-            : "quote the cell that holds the delimiter, or set delimiter or header_line");
-}
-
-static int take_data(const Survey *survey, const Row *row, Error *err)
-{
-    Table *table = survey->table;
-
-    if (check_width(survey, row, err) < 0)
-        return error_return(err);
-    while (table->width < row->count)
-        add_column(table, "");
-    for (size_t i = 0; i < table->width; i++)
-        column_hear(&table->columns[i], row_cell(row, i), row->line);
-    table->rows++;
-    return 0;
-}
-
-static void warn_of_row(Table *table, const Row *row, const char *text)
-{
-    if (table->warnings.count < MAX_ROW_WARNINGS)
-        strlist_adopt(&table->warnings, alloc_printf("line %" PRIu64 " %s", row->line, text));
-}
-
-static void leave_out(Table *table, const Row *row, const char *why)
-{
-    *ARRAY_PUSH(table->left_out, table->left_out_count) = row->index;
-    warn_of_row(table, row, why);
-}
-
-/* No query sees such a row, so nothing else would find a wrong figure in it. */
-static void look_for_stray_figure(Table *table, const Row *row)
-{
-    if (!table->totals_fault)
-        table->totals_fault = totals_find_stray_figure(row, table->columns, table->width);
-}
-
-static void leave_out_total(Survey *survey, const Row *row, bool is_last)
-{
-    Table *table = survey->table;
-
-    if (!is_last || survey->total.count)
-        look_for_stray_figure(table, is_last ? survey->total.items : row);
-    if (is_last) {
-        row_list_free(&survey->total);
-        row_list_add(&survey->total, row);
-        table->totals_line = row->line;
-    }
-    leave_out(table, row,
-              is_last ? "is a totals row, and no data; if it is data, set keep_totals"
-                      : "is a subtotal, and no data; if it is data, set keep_totals");
-    for (size_t i = 0; i < table->width; i++)
-        for (Figures *f = table->columns[i].figures; f < table->columns[i].figures + MARK_COUNT;
-             f++)
-            f->sum_at_subtotal = f->sum;
-}
-
-static bool follows_remark(const Table *table, const Row *row)
-{
-    return table->left_out_count && table->left_out[table->left_out_count - 1] + 1 == row->index;
-}
-
-static bool has_label(const Row *row)
-{
-    return !cell_is_value(row->cells[row_start(row)]);
-}
-
-/* The less a row looks like a total, the more its numbers must show that it is one. */
-static bool is_total(const Table *table, const Row *row, Remark remark, Agreement agreement,
-                     bool at_foot)
-{
-    if (remark != REMARK_MAYBE_TOTAL)
-        return remark == REMARK_SUBTOTAL ||
-               (remark == REMARK_TOTAL && (at_foot || agreement != AGREES_NOWHERE));
-    if (has_label(row) && !bytes_equal(row->cells[row_start(row)].text, "All"))
-        return agreement != AGREES_NOWHERE;
-    if (has_label(row))
-        return agreement != AGREES_NOWHERE && at_foot && table->rows > 1;
-    return agreement == AGREES_WHOLLY && at_foot && table->rows > 1;
-}
-
-static int judge(Survey *survey, const Row *row, bool at_foot, Error *err)
-{
-    Table *table = survey->table;
-    Remark remark = totals_classify(row, table->width, follows_remark(table, row));
-    Agreement agreement = totals_compare(row, table->columns, table->width);
-
-    /* A record of JSON with one member is no footnote. */
-    if (remark == REMARK_NOTE && at_foot && !table->source->names_first) {
-        look_for_stray_figure(table, row);
-        leave_out(table, row, "is a note below the table, and no data");
-        return 0;
-    }
-    if (survey->reading->keep_totals || totals_are_entries(table->columns, table->width))
-        return take_data(survey, row, err);
-    if (table->rows && is_total(table, row, remark, agreement, at_foot)) {
-        leave_out_total(survey, row, at_foot && remark != REMARK_SUBTOTAL);
-        return 0;
-    }
-    if (remark == REMARK_TOTAL || (remark == REMARK_MAYBE_TOTAL && at_foot && has_label(row)))
-        warn_of_row(table, row,
-                    "is labelled as a total, but is not the sum of the rows above it, so it "
-                    "counts as data");
-    else if (remark == REMARK_MAYBE_TOTAL && at_foot && agreement == AGREES_IN_PART)
-        warn_of_row(table, row,
-                    "is the sum of the rows above it only in part, so it counts as data");
-    return take_data(survey, row, err);
-}
-
-static int release_held(Survey *survey, bool at_foot, Error *err)
-{
-    for (size_t i = 0; i < survey->held.count; i++)
-        if (judge(survey, &survey->held.items[i], at_foot, err) < 0)
-            return error_return(err);
-    row_list_free(&survey->held);
-    return 0;
-}
-
-/* As where exports were joined, or pages printed. */
-static bool repeats_header(const Table *table, const Row *row)
-{
-    const StrList *names = &table->header.names;
-
-    for (size_t i = 0; i < names->count; i++)
-        if (!bytes_equal(row_cell(row, i).text, names->items[i]))
-            return false;
-    return row->filled > 1 && !table->source->names_first;
-}
-
-static int on_row(void *context, const Row *row, Error *err)
-{
-    Survey *survey = context;
-    Table *table = survey->table;
-
-    if (row->index < table->header.first_data_index)
-        return 0;
-
-    bool is_remark = totals_classify(row, table->width, survey->held.count > 0) != REMARK_NONE;
-    if (survey->held.count && (!is_remark || survey->held.count == MAX_HELD_ROWS) &&
-        release_held(survey, false, err) < 0)
-        return error_return(err);
-    if (is_remark)
-        row_list_add(&survey->held, row);
-    else if (repeats_header(table, row))
-        leave_out(table, row, "repeats the header, and is no data");
-    else
-        return take_data(survey, row, err);
-    return 0;
-}
-
-static void warn_of_column(Table *table, const Column *column)
-{
-    Witness strays = column_strays(column);
-
-    if (column->problem)
-        strlist_adopt(&table->warnings,
-                      alloc_printf("column %s: %s", column->name, column->problem));
-    if (column->doubt)
-        strlist_adopt(&table->warnings, alloc_printf("column %s: %s", column->name, column->doubt));
-    if (strays.count)
-        strlist_adopt(&table->warnings,
-                      alloc_printf("column %s: \"%s\" on line %" PRIu64 " is not a %s (%" PRIu64
-                                   " such)",
-                                   column->name, strays.text, strays.line,
-                                   column->type == COLUMN_DATE ? "date" : "number", strays.count));
-}
-
-/* A column with neither a name nor a cell is only a margin. */
-static void decide_columns(Table *table, const Reading *reading)
-{
-    Habits habits = { .delimiter = table->source->delimiter };
-    size_t kept = 0;
+    AUTO_FREE TakenName *names = alloc_zeroed((table->width + 1) * sizeof(TakenName));
+    void *tree = NULL;
 
     for (size_t i = 0; i < table->width; i++) {
         Column *column = &table->columns[i];
-        column_add_habits(column, &habits);
-        if (column->is_unnamed && column->blanks.count == table->rows)
-            column_free(column);
-        else
-            table->columns[kept++] = *column;
+
+        names[i] = (TakenName){ column->name, 1 };
+        TakenName *first = *(TakenName **)tsearch(&names[i], &tree, compare_names);
+        for (TakenName *holder = first; holder != &names[i];) {
+            free(column->name);
+            names[i].name = column->name = alloc_printf("%s_%d", first->name, ++first->uses);
+            holder = *(TakenName **)tsearch(&names[i], &tree, compare_names);
+        }
+        if (first != &names[i] && first->uses == 2 && !column->is_unnamed)
+            decisions_add(&table->decisions, WEIGHT_WARNING, CHOICE_NONE, table->header.line,
+                          alloc_printf("two columns are named %s; the later is %s here",
+                                       first->name, column->name));
+        column->key = column_key(column->name);
     }
-    table->width = kept;
-    for (size_t i = 0; i < table->width; i++) {
-        column_decide(&table->columns[i], reading, &habits);
-        warn_of_column(table, &table->columns[i]);
-    }
+    tdestroy(tree, keep_node);
 }
 
-int table_read(Table *table, Source *source, size_t sheet, const Reading *reading, Error *err)
+typedef struct Gathering {
+    RowList *head;
+    const Lines *skipped;
+} Gathering;
+
+/* A record of nothing but blanks says nothing of the header, unless it is that. */
+static int gather_head(void *context, const Row *row, Error *err)
 {
-    AUTO(survey_free) Survey survey = { .table = table, .reading = reading };
+    Gathering *gathering = context;
 
-    *table = (Table){ .source = source, .sheet = sheet };
-    if (find_header(table, reading, err) < 0 ||
-        (!source->revised && source->scan(source, sheet, on_row, &survey, err) < 0))
+    (void)err;
+    if (row->line == 0 || (row->filled && !reading_lists_line(gathering->skipped, row->line)))
+        row_list_add(gathering->head, row);
+    return gathering->head->count < HEAD_ROWS ? 0 : SCAN_STOP;
+}
+
+static int find_header(Table *table, const ReadOptions *options, Error *err)
+{
+    AUTO(row_list_free) RowList head = { 0 };
+    uint64_t given = options->settings.header_line;
+    Region region = table->region;
+
+    region.first_line = given ? given : region.first_line;
+    if (table_scan_region(region, gather_head, &(Gathering){ &head, &options->settings.skip_lines },
+                          err) < 0)
         return error_return(err);
-    if (source->revised) {
-        table_free(table);
-        return table_read(table, source, sheet, reading, err);
+    if (given && (!head.count || head.items[0].line != given))
+        return error_set(err, EBADMSG, "header_line is %" PRIu64 ", but no row starts there",
+                         given);
+    if (head.count == 0)
+        return error_set(err, ENODATA, "it is empty");
+
+    table->header = header_find(head, region.source, options, &table->decisions);
+    for (size_t i = 0; i < table->header.names.count; i++)
+        table_add_column(table, table->header.names.items[i], options);
+    return 0;
+}
+
+static bool is_margin(const Table *table, const Column *column)
+{
+    return column->is_unnamed && column->blanks.count == table->rows;
+}
+
+/*
+ * An empty column may only set groups of columns apart. What follows it is a table of its own if it
+ * starts with labels, and repeats a name, has none, or ends on another line.
+ */
+static size_t find_neighbour(const Table *table)
+{
+    const Column *columns = table->columns;
+    const Column *first = NULL;
+    uint64_t last_line = 0;
+
+    for (size_t i = 0; i + 2 < table->width; i++) {
+        const Column *next = &columns[i + 1];
+
+        first = first || is_margin(table, &columns[i]) ? first : &columns[i];
+        last_line = MAX(last_line, columns[i].last_line);
+        if (!first || first + 1 >= &columns[i] || !is_margin(table, &columns[i]) ||
+            is_margin(table, next + 1) || next->words.count + next->dates.all.count < 2)
+            continue;
+
+        bool ends_apart = next->last_line != last_line && next[1].last_line == next->last_line &&
+                          (next->last_line > last_line || next->blanks.line > next->last_line);
+        if (ends_apart || strcasecmp(next->name, first->name) == 0 ||
+            next->is_unnamed != first->is_unnamed)
+            return table->region.first_column + i + 1;
     }
-    if (release_held(&survey, true, err) < 0)
-        return error_return(err);
+    return 0;
+}
 
-    decide_columns(table, reading);
-    if (survey.total.count && !table->totals_fault)
-        table->totals_fault = totals_find_fault(survey.total.items, table->columns, table->width);
-    if (table->totals_fault)
-        strlist_add(&table->warnings, table->totals_fault);
+static void decide_columns(Table *table, const ReadOptions *options)
+{
+    Habits habits = { 0 };
+    size_t kept = 0;
+
+    for (size_t i = 0; i < table->width; i++) {
+        if (is_margin(table, &table->columns[i]))
+            column_free(&table->columns[i]);
+        else
+            table->columns[kept++] = table->columns[i];
+    }
+    table->width = kept;
+    name_apart(table);
+    for (size_t i = 0; i < table->width; i++)
+        column_add_habits(&table->columns[i], &habits);
+
+    /* An artifact of one column has no delimiter to tell it from its input. */
+    char delimiter = table->region.source->delimiter;
+    if (table->width == 1 && delimiter && options->inputs && options->inputs->comma_delimiter)
+        delimiter = options->inputs->comma_delimiter;
+    for (size_t i = 0; i < table->width; i++)
+        column_decide(&table->columns[i], options, &habits, delimiter);
+}
+
+int table_read(Table *table, Region region, const ReadOptions *options, Error *err)
+{
+    Source *source = region.source;
+    uint64_t sum_line = 0;
+
+    for (bool is_read = false; !is_read;) {
+        uint64_t known_line = sum_line;
+
+        table_free(table);
+        table->region = region;
+        if (find_header(table, options, err) < 0 ||
+            (!source->revised && table_sort_rows(table, options, &sum_line, err) < 0))
+            return error_return(err);
+        is_read = !source->revised && sum_line == known_line;
+        sum_line = source->revised ? 0 : sum_line;
+    }
+
+    if (source->delimiters[1])
+        decisions_add(
+            &table->decisions, WEIGHT_PROBLEM, CHOICE_DELIMITER, 1,
+            alloc_printf(
+                "line 1 may be a title, or the header of a single column; set delimiter to \"%c\" "
+                "or \"%c\", of which one that the file lacks keeps its lines whole",
+                source->delimiters[0], source->delimiters[1]));
+    table->next_column = source->names_first ? 0 : find_neighbour(table);
+    decide_columns(table, options);
     return 0;
 }
 
@@ -370,6 +248,8 @@ static int sift(void *context, const Row *row, Error *err)
     Sieve *sieve = context;
     const Table *table = sieve->table;
 
+    if (table->next_line && row->line >= table->next_line)
+        return SCAN_STOP;
     if (sieve->next_left_out < table->left_out_count &&
         table->left_out[sieve->next_left_out] == row->index) {
         sieve->next_left_out++;
@@ -380,11 +260,7 @@ static int sift(void *context, const Row *row, Error *err)
 
 int table_scan(const Table *table, RowSink sink, void *context, Error *err)
 {
-    Sieve sieve = { table, 0, sink, context };
-
-    return table->source->scan(table->source, table->sheet, sift, &sieve, err) < 0
-               ? error_return(err)
-               : 0;
+    return table_scan_region(table->region, sift, &(Sieve){ table, 0, sink, context }, err);
 }
 
 void table_free(Table *table)
@@ -392,9 +268,10 @@ void table_free(Table *table)
     for (size_t i = 0; i < table->width; i++)
         column_free(&table->columns[i]);
     free(table->columns);
-    free(table->totals_fault);
+    free(table->stray_figure);
     free(table->left_out);
+    row_list_free(&table->total);
     header_free(&table->header);
-    strlist_free(&table->warnings);
+    decisions_free(&table->decisions);
     *table = (Table){ 0 };
 }

@@ -1,25 +1,35 @@
-/* One sheet, read as a table: its header, its typed columns, and which of its rows are data. */
+/* One table of a sheet: its header, its typed columns, and which of its rows are data. */
 #pragma once
 
 #include "table/reader/column.h"
 #include "table/reader/header.h"
 
-typedef struct Table {
+/* The part of a sheet in which a table starts. */
+typedef struct Region {
     Source *source;
     size_t sheet;
+    uint64_t first_line;
+    size_t first_column;
+    size_t end_column;
+} Region;
+
+typedef struct Table {
+    Region region;
     Header header;
     Column *columns;
     size_t width;
     uint64_t rows;
-    uint64_t totals_line; /* or 0 */
-    char *totals_fault;   /* why that row is not the sum of the others, or NULL */
-    uint64_t *left_out;   /* the indexes of rows that are no data, in order */
+    uint64_t *left_out; /* the indexes of rows that are no data, in order */
     size_t left_out_count;
-    StrList warnings;
+    RowList total;       /* the last totals row at the foot, if there is one */
+    char *stray_figure;  /* what is wrong with another row that is left out, or NULL */
+    Decisions decisions; /* beside those of its columns */
+    uint64_t next_line;  /* where another table starts beneath it, or 0 */
+    size_t next_column;  /* where it falls into two that stand side by side, or 0 */
 } Table;
 
-/* Goes through the whole sheet, and keeps none of it. ENODATA if it is empty. Free it anyhow. */
-int table_read(Table *table, Source *source, size_t sheet, const Reading *reading, Error *err);
+/* Goes through the whole table, and keeps none of it. ENODATA if it is empty. Free it anyhow. */
+int table_read(Table *table, Region region, const ReadOptions *options, Error *err);
 void table_free(Table *table);
 
 /* Goes through it again, for the data rows. A cell's place is its column's `position`. */
@@ -27,3 +37,8 @@ int table_scan(const Table *table, RowSink sink, void *context, Error *err);
 
 /* Without regard to case or to spaces. NULL if there is none. */
 const Column *table_find_column(const Table *table, const char *name);
+
+/* For table_read() and the rows that it sorts: see rows.c. */
+int table_scan_region(Region region, RowSink sink, void *context, Error *err);
+void table_add_column(Table *table, const char *name, const ReadOptions *options);
+int table_sort_rows(Table *table, const ReadOptions *options, uint64_t *sum_line, Error *err);

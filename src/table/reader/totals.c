@@ -1,269 +1,174 @@
 #include "table/reader/totals.h"
 
 #include <ctype.h>
-#include <inttypes.h>
-#include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
-#include "base/alloc.h"
+#include "table/reader/sums.h"
 
-static const char *const total_words[] = {
-    "total",  "totals", "grand total",   "overall total", "sum",         "合计",
-    "总计",   "共计",   "总和",          "汇总",          "合計",        "総計",
-    "總計",   "総合計", "gesamt",        "gesamtsumme",   "summe",       "insgesamt",
-    "totaal", "totale", "total général", "total general", "total geral", "suma",
-    "Итого",  "ИТОГО",  "Всего",         "합계",          "총계",        NULL,
-};
-static const char *const subtotal_words[] = {
-    "subtotal", "sub-total", "sub total", "小计", "小計", "zwischensumme", "sous-total", NULL,
-};
-static const char *const statistic_words[] = {
-    "average", "mean", "avg", "count", "min", "max", "平均", "平均值", NULL,
+enum {
+    SURE_DIGITS = 5, /* so many do not add up by chance */
+    NOTE_WORDS = 5,
 };
 
-/* Columns whose total is not their sum. */
-static const char *const ratio_words[] = {
-    "avg",  "average", "mean", "median", "rate",   "ratio",  "share",  "pct",      "percent",
-    "%",    "per ",    "per_", "price",  "margin", "growth", "unique", "distinct", "max",
-    "min_", "minimum", "均",   "率",     "比",     "单价",   "単価",   NULL,
+static const char *const note_starts[] = {
+    "source",   "note",     "quelle", "fuente", "fonte", "bron", "источник",
+    "资料来源", "数据来源", "备注",   "注",     "出典",  "※",    "*",
+    "# ",       "†",        "©",      "```",    NULL,
 };
 
-/* Spaces don't count, since Chinese forms spread a label out: 合  计. */
-static bool take_word(Bytes *text, const char *word)
+static RowVerdict as_total(const RowContext *context, bool adds_up)
 {
-    Bytes rest = *text;
+    if (context->is_of_database && !context->is_artifact)
+        return (RowVerdict){ ROLE_DATA, "looks like a total, which a database seldom holds",
+                             .doubt = CHOICE_TOTALS };
+    if (context->is_at_foot)
+        return (RowVerdict){ ROLE_TOTAL, "is a totals row, and no data", .adds_up = adds_up };
+    return (RowVerdict){ ROLE_SUBTOTAL, "is a subtotal, and no data", .adds_up = adds_up };
+}
 
-    for (; *word; word++) {
-        if (*word == ' ')
-            continue;
-        if ((*word & 0xC0) != 0x80)
-            rest = cell_trim(rest);
-        if (rest.size == 0 || tolower((unsigned char)rest.data[0]) != (unsigned char)*word)
+/* No row of an input is dropped on a guess. In an artifact, a wrong total is the likelier. */
+static RowVerdict as_doubt(const RowContext *context, bool is_likely, const char *reason)
+{
+    Role role = context->is_artifact && is_likely ? as_total(context, false).role : ROLE_DATA;
+
+    return (RowVerdict){ role, reason, .doubt = CHOICE_TOTALS };
+}
+
+static RowVerdict judge_labelled(const RowContext *context, Looks looks)
+{
+    Sums sums = sums_compare(context->row, context->columns, context->width, context->rows);
+    bool is_plain = looks == LOOKS_TOTAL || looks == LOOKS_SUBTOTAL;
+    bool adds_up = sums.agreeing > sums.differing || sums.is_telling ||
+                   sums_match_short_line(context->row, context->columns, context->width);
+
+    if (looks == LOOKS_CATEGORY)
+        return as_doubt(context, adds_up, "is labelled as a total, among other labels");
+    if (context->is_sum_of_others && context->rows == 0)
+        return (RowVerdict){ ROLE_SUBTOTAL, .reason = "is the total of the rows below it" };
+    if (adds_up || (context->row->sums_above && looks == LOOKS_TOTAL) ||
+        (is_plain && sums.figures == 0 && context->rows))
+        return as_total(context, adds_up && !sums.differing);
+    if (looks == LOOKS_NAMED_TOTAL && !context->is_at_foot && !context->follows_total &&
+        !sums.is_near)
+        return (RowVerdict){ ROLE_DATA };
+    if (looks == LOOKS_FULL_TOTAL && !sums.is_near)
+        return (RowVerdict){ ROLE_DATA, .reason = "is labelled as a total, but has other words and "
+                                                  "does not add up, so it counts as data" };
+    return as_doubt(context,
+                    looks == LOOKS_SUBTOTAL || (looks != LOOKS_NAMED_TOTAL && context->is_at_foot),
+                    "is labelled as a total, but is not the sum of the rows above it");
+}
+
+/* A label such as "c" or "A-17" is one of a series. */
+static bool may_name_a_total(const Row *row)
+{
+    size_t at = label_find(row);
+    Bytes label = row->cells[at].text;
+
+    for (size_t i = 0; i < label.size; i++)
+        if (isdigit((unsigned char)label.data[i]))
             return false;
-        rest = bytes_skip(rest, 1);
-    }
-    *text = cell_trim(rest);
-    return true;
+    return label.size > 2 && !label_has_words(row, at + 1, row->count);
 }
 
-/* The word alone, or with a colon or a remark in parentheses. */
-static bool is_one_of(Bytes text, const char *const *words)
+/* With no label that says so, the figures alone must show that it is a total. */
+static RowVerdict judge_by_sums(const RowContext *context, Looks looks)
 {
-    for (int first = tolower((unsigned char)text.data[0]); *words; words++) {
-        Bytes rest = text;
-        if ((unsigned char)**words == first && take_word(&rest, *words) &&
-            (rest.size == 0 || strchr(":(", rest.data[0]) || bytes_starts_with(rest, "：") ||
-             bytes_starts_with(rest, "（")))
-            return true;
-    }
-    return false;
+    static const char *const reason = "may be a total: its figures are the sum of other rows";
+    Sums sums = sums_compare(context->row, context->columns, context->width, 0);
+    bool is_whole = sums.agreeing && !sums.differing && context->rows > 1;
+    bool lacks_label = false;
+
+    for (size_t i = 0;
+         looks == LOOKS_UNLABELLED && i < MIN(row_start(context->row), context->width); i++)
+        lacks_label |= context->columns[i].last_line > 0;
+
+    bool is_said = lacks_label || label_means_all(label_text(context->row));
+
+    if (!is_said && !(context->is_sum_of_others && may_name_a_total(context->row)))
+        return (RowVerdict){ ROLE_DATA };
+    if (context->rows == 0)
+        return (RowVerdict){ ROLE_DATA, context->is_sum_of_others ? reason : NULL,
+                             context->is_sum_of_others ? CHOICE_FIRST_ROW : CHOICE_NONE,
+                             .adds_up = false };
+
+    bool is_likely =
+        is_whole && context->is_at_foot && (is_said || (sums.is_telling && context->rows > 2));
+    if (is_likely && (sums.digits >= SURE_DIGITS || (is_said && sums.is_telling)))
+        return as_total(context, true);
+    if (is_likely && (is_said || sums.digits > 2))
+        return (RowVerdict){ as_total(context, true).role, reason, CHOICE_TOTALS,
+                             .is_likely = true };
+    if (context->rows_since_total > 1 &&
+        (sums.is_telling || (is_whole && context->rows > 2 && sums.agreeing > 1)))
+        return as_doubt(context, is_whole && is_said, reason);
+    if (is_said && context->is_at_foot && (sums.is_near || (context->is_artifact && !lacks_label)))
+        return as_doubt(context, true,
+                        "may be a total, though it is not the sum of the rows above it");
+    return (RowVerdict){ ROLE_DATA };
 }
 
-static bool mentions_total(Bytes text)
+static RowVerdict judge_note(const RowContext *context)
 {
-    static const char *const affixes[] = { "汇总", "合计", "总计", "合計", NULL };
+    const Row *row = context->row;
+    size_t at = row_start(row);
+    Bytes text = row->cells[at].text;
+    const Column *column = &context->columns[MIN(at, context->width - 1)];
+    bool has_colon = memchr(text.data, ':', text.size) || bytes_contains(text, "：");
+    bool is_sure = context->follows_total;
+    size_t words = 1;
 
-    bool may_be_chinese = (text.data[0] | text.data[text.size - 1]) & 0x80;
+    for (size_t i = 0; i < text.size; i++)
+        words += text.data[i] == ' ';
+    for (const char *const *start = note_starts; *start; start++)
+        is_sure |= bytes_starts_with_any_case(text, *start) &&
+                   (has_colon || !isalpha((unsigned char)**start));
 
-    if (!may_be_chinese && (text.data[0] | 0x20) != 't' && (text.data[text.size - 1] | 0x20) != 'l')
-        return false;
-    for (const char *const *word = affixes; *word; word++)
-        if (bytes_starts_with(text, *word) || bytes_equal(bytes_tail(text, strlen(*word)), *word))
-            return true;
-    return bytes_starts_with_any_case(text, "total ") ||
-           bytes_starts_with_any_case(text, "total_") ||
-           bytes_starts_with_any_case(bytes_tail(text, 6), " total") || bytes_equal(text, "All");
+    bool is_apart = row->after_gap || context->lacks_delimiters || context->rows_since_total == 0;
+    bool is_prose = words >= NOTE_WORDS || has_colon || text.data[text.size - 1] == '.';
+    is_sure |= (is_apart && is_prose) ||
+               ((is_apart || is_prose) && !column->words.count && column->last_line);
+    if (is_sure)
+        return (RowVerdict){ ROLE_NOTE, .reason = "is a note below the table, and no data" };
+    if (bytes_equal(bytes_tail(bytes_of(column->words.text), 1), ":"))
+        return (RowVerdict){ ROLE_DATA };
+    if (is_prose || is_apart || (words > 1 && !column->words.count))
+        return (RowVerdict){ is_prose || words > 1 ? ROLE_NOTE : ROLE_DATA,
+                             "may be a note below the table, or a row with blanks",
+                             .doubt = CHOICE_NOTES };
+    return (RowVerdict){ ROLE_DATA };
 }
 
-/* Beside its label such a row has only figures, or dashes in their place. */
-static bool has_only_figures(const Row *row, size_t label)
+/* As in "Printed", with a date where the numbers are. */
+static bool is_stamp(const RowContext *context)
 {
-    for (size_t i = 0; i < row->count; i++) {
-        Bytes text = row->cells[i].text;
-        if (i != label && text.size && !cell_is_value(row->cells[i]) &&
-            !isdigit((unsigned char)text.data[0]) && !is_one_of(text, total_words) &&
-            !is_one_of(text, WORDS("-", "--", "—", "/", "all", "n/a", "nan")))
-            return false;
-    }
-    return true;
+    Cell last = row_cell(context->row, context->row->count - 1);
+
+    return context->row->after_gap && context->row->filled == 2 &&
+           context->row->count <= context->width &&
+           context->columns[context->row->count - 1].numbers.all.count && !cell_is_number(last) &&
+           !text_is_missing_mark(last.text);
 }
 
-static Remark classify_label(Bytes text, bool at_foot)
+RowVerdict totals_judge(const RowContext *context)
 {
-    if (is_one_of(text, total_words))
-        return REMARK_TOTAL;
-    if (is_one_of(text, subtotal_words))
-        return REMARK_SUBTOTAL;
-    if (mentions_total(text))
-        return REMARK_MAYBE_TOTAL;
-    return at_foot && is_one_of(text, statistic_words) ? REMARK_NOTE : REMARK_NONE;
-}
+    Looks looks = label_looks(context->row, context->width);
 
-static bool is_note(const Row *row, bool at_foot)
-{
-    Cell first = row->cells[row_start(row)];
-    bool is_prose = memchr(first.text.data, ' ', first.text.size) ||
-                    memchr(first.text.data, ':', first.text.size) ||
-                    bytes_contains(first.text, "：") || first.text.data[0] == '#';
-
-    if (row->filled == 2)
-        return first.text.data[first.text.size - 1] == ':';
-    return row->filled == 1 && !cell_is_value(first) &&
-           (at_foot || row->after_gap + is_prose + (row->fields == 1) >= 2);
-}
-
-/* A label may follow a number, such as an index, but not another word. */
-static size_t find_label(const Row *row)
-{
-    size_t first = row_start(row);
-
-    return first +
-           (first + 2 < row->count && isdigit((unsigned char)row->cells[first].text.data[0]) &&
-            row->cells[first + 1].text.size && is_one_of(row->cells[first + 1].text, total_words));
-}
-
-Remark totals_classify(const Row *row, size_t width, bool at_foot)
-{
-    if (width < 2)
-        return REMARK_NONE;
-
-    size_t label = find_label(row);
-    Remark remark = classify_label(row->cells[label].text, at_foot);
-    if (remark != REMARK_NONE && has_only_figures(row, label))
-        return remark;
-    if ((remark == REMARK_TOTAL || remark == REMARK_SUBTOTAL) && row->filled > 2)
-        return REMARK_MAYBE_TOTAL;
-    if (row->filled <= 2 && is_note(row, at_foot))
-        return REMARK_NOTE;
-    return row->filled < width && label > 0 && has_only_figures(row, width) ? REMARK_MAYBE_TOTAL
-                                                                            : REMARK_NONE;
-}
-
-/* A spreadsheet adds doubles and shows fewer decimals than its rows may have. */
-static bool matches(Decimal sum, Decimal total)
-{
-    double real = decimal_to_double(sum);
-
-    if (decimal_digits(decimal_trim(sum)) > DECIMAL_DOUBLE_DIGITS && sum.scale > 6)
-        return fabs(real - decimal_to_double(total)) <= fabs(real) * 1e-12;
-    return decimal_round(&sum, total.scale > 2 ? total.scale : 2) &&
-           decimal_compare(sum, total) == 0;
-}
-
-/* A total may have a separator where none of its rows has, so it is read both ways. */
-static bool shows(Cell cell, Decimal sum)
-{
-    Decimal total;
-
-    for (Mark mark = 0; mark < MARK_COUNT; mark++)
-        if (cell_number(cell, mark, &total) && matches(sum, total))
-            return true;
-    return false;
-}
-
-static bool adds_up(Cell cell, const Column *column)
-{
-    Decimal part;
-
-    for (const Figures *f = column->figures; f < column->figures + MARK_COUNT; f++)
-        if (shows(cell, f->sum) ||
-            (decimal_subtract(f->sum, f->sum_at_subtotal, &part) && shows(cell, part)))
-            return true;
-    return false;
-}
-
-static bool names_any(const char *name, const char *const *words)
-{
-    for (; *words; words++)
-        for (const char *at = name; (at = strcasestr(at, *words)); at++)
-            if (at == name || !isalpha((unsigned char)*at) || !isalpha((unsigned char)at[-1]) ||
-                isupper((unsigned char)*at))
-                return true;
-    return false;
-}
-
-static bool is_ratio(const Column *column, Cell cell)
-{
-    bool is_of_sums = names_any(column->name, WORDS("total", "sum", "总", "合计")) &&
-                      !names_any(column->name, WORDS("share", "pct", "percent", "%", "比"));
-
-    return (names_any(column->name, ratio_words) && !is_of_sums) || bytes_contains(cell.text, "%");
-}
-
-/* Of "450 dollars", the number. */
-static Cell figure_in(Cell cell)
-{
-    size_t size = 0;
-
-    while (size < cell.text.size && strchr("0123456789.,", cell.text.data[size]))
-        size++;
-    return size && !cell_is_value(cell) ? (Cell){ bytes_head(cell.text, size), CELL_TEXT } : cell;
-}
-
-Agreement totals_compare(const Row *row, const Column *columns, size_t width)
-{
-    size_t label = find_label(row);
-    bool agrees = false;
-    bool differs = false;
-
-    for (const Column *column = columns; column < columns + width; column++) {
-        Cell cell = row_cell(row, column->position);
-
-        if (column->position < label || column->numbers.count == 0 || cell.text.size == 0)
-            continue;
-        if (adds_up(cell, column))
-            agrees |= column->figures[MARK_POINT].sum.units != 0;
-        else
-            differs |= cell_is_value(cell) && !is_ratio(column, cell);
-    }
-    return !agrees ? AGREES_NOWHERE : differs ? AGREES_IN_PART : AGREES_WHOLLY;
-}
-
-char *totals_find_stray_figure(const Row *row, const Column *columns, size_t width)
-{
-    size_t label = find_label(row);
-    bool is_note = totals_classify(row, width, true) == REMARK_NOTE;
-
-    for (const Column *column = columns; column < columns + width; column++) {
-        Cell cell = figure_in(row_cell(row, column->position));
-
-        if (column->position > label && column->numbers.count && cell.text.size &&
-            cell_is_value(cell) &&
-            (is_note ? is_one_of(row->cells[label].text, statistic_words)
-                     : !adds_up(cell, column) && !is_ratio(column, cell)))
-            return alloc_printf("%s on line %" PRIu64
-                                " is %.*s, which is neither data nor the sum of the rows above it",
-                                column->name, row->line, (int)cell.text.size, cell.text.data);
-    }
-    return NULL;
-}
-
-char *totals_find_fault(const Row *row, const Column *columns, size_t width)
-{
-    size_t label = find_label(row);
-
-    for (const Column *column = columns; column < columns + width; column++) {
-        Cell cell = figure_in(row_cell(row, column->position));
-        bool has_numbers = column->type == COLUMN_INTEGER || column->type == COLUMN_DECIMAL;
-        Decimal sum = column->figures[column->mark].sum;
-
-        if (cell.kind == CELL_UNCOMPUTED)
-            return alloc_printf("the total of %s on line %" PRIu64 " is a formula with no stored "
-                                "value",
-                                column->name, row->line);
-        if (column->position < label || !has_numbers || !cell.text.size || !cell_is_value(cell) ||
-            shows(cell, sum) || is_ratio(column, cell))
-            continue;
-        return alloc_printf(
-            "the total of %s on line %" PRIu64 " is %.*s, but its rows add up to %s", column->name,
-            row->line, (int)cell.text.size, cell.text.data, decimal_format(sum).text);
-    }
-    return NULL;
-}
-
-bool totals_are_entries(const Column *columns, size_t width)
-{
-    return width > 0 &&
-           is_one_of(bytes_of(columns[0].name), WORDS("metric", "measure", "statistic", "stat",
-                                                      "key", "kpi", "indicator", "指标", "指標"));
+    if (looks == LOOKS_NOTE)
+        return context->is_at_foot && context->rows ? judge_note(context)
+                                                    : (RowVerdict){ ROLE_DATA };
+    if (looks == LOOKS_DATA && context->is_at_foot && is_stamp(context))
+        return (RowVerdict){ ROLE_NOTE, "may be a note below the table, or a row of it",
+                             .doubt = CHOICE_NOTES };
+    if (context->row->filled == 0 || label_names_entries(context->columns->name))
+        return (RowVerdict){ ROLE_DATA };
+    if (looks == LOOKS_STATISTIC && context->is_at_foot && context->follows_total)
+        return (RowVerdict){ ROLE_NOTE, .reason = "is a figure below the total, and no data" };
+    if (looks == LOOKS_STATISTIC && context->is_at_foot && context->rows > 1 &&
+        label_text(context->row).size > strlen("max"))
+        return as_doubt(context, false, "may be a figure about the rows above it");
+    if (looks == LOOKS_DATA || looks == LOOKS_UNLABELLED || looks == LOOKS_STATISTIC)
+        return judge_by_sums(context, looks);
+    return judge_labelled(context, looks);
 }

@@ -2,32 +2,36 @@
 #pragma once
 
 #include "table/reader/column.h"
+#include "table/reader/label.h"
 
-typedef enum Remark {
-    REMARK_NONE,
-    REMARK_TOTAL,
-    REMARK_SUBTOTAL,
-    REMARK_MAYBE_TOTAL, /* "North Total", or numbers with no label: one only if it adds up */
-    REMARK_NOTE,        /* one only at the foot */
-} Remark;
+/* A row, and what is known of the table above it. */
+typedef struct RowContext {
+    const Row *row;
+    const Column *columns;
+    size_t width;
+    uint64_t rows; /* of data */
+    uint64_t rows_since_total;
+    bool is_at_foot;
+    bool follows_total;
+    bool lacks_delimiters; /* as no row above it does */
+    bool is_sum_of_others; /* as a first reading of the whole table has shown */
+    bool is_artifact;
+    bool is_of_database;
+} RowContext;
 
-/* By the row's looks alone. `at_foot` says that a remark comes right before it. */
-Remark totals_classify(const Row *row, size_t width, bool at_foot);
+typedef enum Role {
+    ROLE_DATA,
+    ROLE_TOTAL,
+    ROLE_SUBTOTAL,
+    ROLE_NOTE,
+} Role;
 
-typedef enum Agreement {
-    AGREES_NOWHERE,
-    AGREES_IN_PART,
-    AGREES_WHOLLY,
-} Agreement;
+typedef struct RowVerdict {
+    Role role;
+    const char *reason; /* what follows "line 7", or NULL if there is nothing to say */
+    Choice doubt;
+    bool adds_up;
+    bool is_likely; /* in spite of the doubt */
+} RowVerdict;
 
-/* How many of its numbers are the sum of their column so far, or since the last subtotal. */
-Agreement totals_compare(const Row *row, const Column *columns, size_t width);
-
-/* Why it is not the sum of the columns, in a new string; or NULL. They must be decided. */
-char *totals_find_fault(const Row *row, const Column *columns, size_t width);
-
-/* The same for any other row that is left out, by the sums so far. */
-char *totals_find_stray_figure(const Row *row, const Column *columns, size_t width);
-
-/* Whether the table lists one figure a row, so that "total" is only the name of one. */
-bool totals_are_entries(const Column *columns, size_t width);
+RowVerdict totals_judge(const RowContext *context);

@@ -1,8 +1,9 @@
 /* The outline of an .xlsx file: its sheets, styles and shared strings. */
 #include "table/reader/workbook.h"
 
-#include <ctype.h>
+#include <limits.h>
 #include <string.h>
+#include <wchar.h>
 
 #include "base/alloc.h"
 #include "base/path.h"
@@ -38,11 +39,36 @@ void rich_text_start(RichText *rich, const char *element)
     rich->in_reading_aid |= strcmp(element, "rPh") == 0;
 }
 
-/* XML can't hold control characters, so they stand as _x000D_. A return is left out. */
-static bool is_escape(Bytes text)
+/* XML can't hold control characters, so a UTF-16 unit may stand as _x000D_. -1 if none does. */
+static long take_escape(Bytes *text)
 {
-    return text.size >= 7 && bytes_starts_with(text, "_x00") && text.data[6] == '_' &&
-           text.data[4] >= '0' && text.data[4] <= '7' && isxdigit((unsigned char)text.data[5]);
+    char digits[5] = "";
+
+    if (text->size < 7 || !bytes_starts_with(*text, "_x") || text->data[6] != '_')
+        return -1;
+    memcpy(digits, text->data + 2, 4);
+    if (strspn(digits, "0123456789abcdefABCDEF") != 4)
+        return -1;
+    *text = bytes_skip(*text, 7);
+    return strtol(digits, NULL, 16);
+}
+
+/* A break is a line feed, as in delimited text. */
+static void append_escaped(Buffer *out, long unit, Bytes *rest)
+{
+    Bytes after = *rest;
+    long low = unit >> 10 == 0xD800 >> 10 ? take_escape(&after) : -1;
+    char encoded[MB_LEN_MAX];
+
+    if (low >> 10 == 0xDC00 >> 10) {
+        unit = 0x10000 + (unit % 1024 << 10) + low % 1024;
+        *rest = after;
+    }
+    if (unit == 0 || (unit == '\r' && bytes_starts_with(*rest, "\n")))
+        return;
+
+    size_t size = wcrtomb(encoded, unit == '\r' ? L'\n' : (wchar_t)unit, &(mbstate_t){ 0 });
+    buffer_append(out, size > MB_LEN_MAX ? bytes_of("\uFFFD") : (Bytes){ encoded, size });
 }
 
 void rich_text_end(RichText *rich, const char *element, Bytes text)
@@ -56,9 +82,10 @@ void rich_text_end(RichText *rich, const char *element, Bytes text)
         buffer_append(&rich->text, bytes_head(text, (size_t)(mark - text.data)));
         text = bytes_skip(text, (size_t)(mark - text.data));
 
-        char c = (char)(is_escape(text) ? strtol(mark + 2, NULL, 16) : '_');
-        buffer_append(&rich->text, (Bytes){ &c, c != '\0' && c != '\r' });
-        text = bytes_skip(text, is_escape(text) ? 7 : 1);
+        long unit = take_escape(&text);
+        if (unit < 0)
+            text = bytes_skip(text, 1);
+        append_escaped(&rich->text, unit < 0 ? '_' : unit, &text);
     }
     buffer_append(&rich->text, text);
 }
@@ -71,7 +98,11 @@ static int on_relation(void *context, const char *name, const char **attributes,
     if (strcmp(name, "Relationship") != 0)
         return 0;
 
-    AUTO_FREE char *path = path_resolve(outline->folder, package_attribute(attributes, "Target"));
+    AUTO_FREE char *target = alloc_string(package_attribute(attributes, "Target"));
+    for (char *slash = target; (slash = strchr(slash, '\\'));)
+        *slash = '/';
+
+    AUTO_FREE char *path = path_resolve(outline->folder, target);
     *ARRAY_PUSH(outline->relations, outline->relation_count) = (Relation){
         alloc_string(package_attribute(attributes, "Id")),
         alloc_string(path_base(package_attribute(attributes, "Type"))),
@@ -109,10 +140,10 @@ static int on_workbook_entry(void *context, const char *name, const char **attri
     Workbook *workbook = outline->workbook;
     const char *title = package_attribute(attributes, "name");
     const char *part = find_part(outline, "worksheet", package_attribute(attributes, "id"));
-    const char *from_1904 = package_attribute(attributes, "date1904");
 
     (void)err;
-    workbook->styles.from_1904 |= *from_1904 == '1' || *from_1904 == 't';
+    workbook->styles.from_1904 |= package_switch(attributes, "date1904");
+    workbook->awaits_calculation |= package_switch(attributes, "fullCalcOnLoad");
     if (strcmp(name, "sheet") != 0 || !part)
         return 0;
 
@@ -150,7 +181,7 @@ static int read_outline(Workbook *workbook, Error *err)
     AUTO(outline_free) Outline outline = { .workbook = workbook };
     const Package *package = &workbook->package;
 
-    if (package_open(&workbook->package, workbook->source.fd, err) < 0 ||
+    if (package_open(&workbook->package, workbook->source.extent, err) < 0 ||
         read_relations(&outline, "", err) < 0)
         return error_return(err);
 
@@ -186,17 +217,11 @@ static void workbook_release(Source *source)
     package_close(&workbook->package);
 }
 
-Source *workbook_open(const Source *base, Error *err)
+int workbook_open(const SourceFile *file, Source **ret_source, Error *err)
 {
-    Workbook *workbook = alloc_zeroed(sizeof(*workbook));
-    Source *source = &workbook->source;
+    Workbook *workbook = source_new(file, "xlsx", sizeof(Workbook), ret_source);
 
-    *source = *base;
-    source->scan = sheet_scan;
-    source->release = workbook_release;
-    source->format = FORMAT_XLSX;
-    if (read_outline(workbook, err) == 0)
-        return source;
-    source_free(source);
-    return NULL;
+    workbook->source.scan = sheet_scan;
+    workbook->source.release = workbook_release;
+    return read_outline(workbook, err);
 }

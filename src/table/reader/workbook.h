@@ -30,7 +30,8 @@ typedef struct Workbook {
     Styles styles;
     Sheet *sheets;
     size_t sheet_count;
-    Buffer strings; /* the shared ones, end to end */
+    bool awaits_calculation; /* its writer has left the formulas to whatever opens it */
+    Buffer strings;          /* the shared ones, end to end */
     size_t *string_ends;
     size_t string_count;
 } Workbook;

@@ -1,0 +1,37 @@
+/* What a verdict takes for granted, and what it says nothing of. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/field.h"
+
+/* A choice by which the reader left rows out or settled a doubt. */
+typedef struct Assumption {
+    char *file;
+    uint64_t line;
+    char *text;
+} Assumption;
+
+/* One that a query has read. All others are unchecked as a whole. */
+typedef struct ReadArtifact {
+    char *name;
+    StrList unread_columns;
+} ReadArtifact;
+
+typedef struct Caveats {
+    Assumption *assumptions;
+    size_t assumption_count;
+    ReadArtifact *read;
+    size_t read_count;
+} Caveats;
+
+json_t *caveats_assumptions_to_json(const Caveats *caveats);
+
+/* NULL if no query has read that artifact. */
+const StrList *caveats_unread_columns(const Caveats *caveats, const char *artifact);
+
+/* Whole, for caveats_read(), a FieldReader that replaces its target. */
+json_t *caveats_to_wire(const Caveats *caveats);
+int caveats_read(const char *place, json_t *value, void *caveats, Error *err);
+
+void caveats_free(Caveats *caveats);
