@@ -73,7 +73,8 @@ command_fuzz() {
     need_packages "${BUILD_PACKAGES[@]}" clang libclang-rt-dev llvm
     [[ -f build-fuzz/build.ninja ]] ||
         CC=clang meson setup build-fuzz -Db_sanitize=address,undefined -Db_lundef=false \
-            -Doptimization=1 -Dc_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all'
+            -Doptimization=1 -Dc_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all' \
+            -Dc_link_args=-fsanitize=fuzzer-no-link
     ninja -C build-fuzz "${targets[@]/#/tests/fuzz/fuzz_}"
 
     heading "Fuzzing for $seconds s each, $jobs at a time: ${targets[*]}"
