@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <limits.h>
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -101,7 +102,7 @@ static void hear_code(NumberEvidence *numbers, Cell cell, uint64_t line, Decimal
     numbers->has_hundredths |= value.scale > 1 && end[-value.scale] == '0';
     if (numbers->all.count && !numbers->has_other_majors)
         numbers->has_other_majors =
-            strtol(numbers->all.text, NULL, 10) != (long)decimal_to_double(value);
+            (double)strtol(numbers->all.text, NULL, 10) != trunc(decimal_to_double(value));
     numbers->has_one_decimal |= value.scale == 1;
     if (is_padded)
         witness(&numbers->padded, cell.text, line);

@@ -191,7 +191,7 @@ static RowVerdict judge(const Sorting *sorting, const Row *row, bool is_at_foot)
     };
 
     if (reading_lists_line(&options->settings.keep_lines, row->line))
-        return (RowVerdict){ ROLE_DATA };
+        return (RowVerdict){ .role = ROLE_DATA };
     if (repeats_header(table, row))
         return (RowVerdict){ ROLE_NOTE, .reason = "repeats the header, and is no data" };
 
@@ -200,14 +200,14 @@ static RowVerdict judge(const Sorting *sorting, const Row *row, bool is_at_foot)
         verdict =
             !table->region.source->names_first
                 ? (RowVerdict){ ROLE_DATA, "may belong to the header", .doubt = CHOICE_FIRST_ROW }
-                : (RowVerdict){ ROLE_DATA };
+                : (RowVerdict){ .role = ROLE_DATA };
 
     bool is_note = verdict.role == ROLE_NOTE || verdict.doubt == CHOICE_NOTES;
 
     /* A record with one member is no footnote. */
     if (options->flipped & CHOICE_LEAVE_OUT ||
         (is_note ? table->region.source->names_first : options->settings.keep_totals))
-        return (RowVerdict){ ROLE_DATA };
+        return (RowVerdict){ .role = ROLE_DATA };
     if (options->flipped & verdict.doubt)
         verdict.role = verdict.role != ROLE_DATA        ? ROLE_DATA
                        : verdict.doubt != CHOICE_TOTALS ? ROLE_NOTE

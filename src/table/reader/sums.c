@@ -18,6 +18,11 @@ static const char *const ratio_words[] = {
     "min_", "minimum", "均",   "率",     "比",     "单价",   "単価",   NULL,
 };
 
+static bool is_large(Decimal figure)
+{
+    return figure.units >= TELLING_UNITS || figure.units <= -TELLING_UNITS;
+}
+
 /* A spreadsheet adds doubles, and shows fewer decimals than its rows may have. */
 static bool matches(Decimal sum, Decimal total)
 {
@@ -128,8 +133,7 @@ Sums sums_compare(const Row *row, const Column *columns, size_t width, uint64_t 
             sums.agreeing++;
             for (__int128 rest = value.units; rest; rest /= 10)
                 sums.digits += sums.digits || rest % 10;
-            sums.is_telling |= !is_series && c->numbers.all.count > 1 &&
-                               llabs((long long)value.units) >= TELLING_UNITS;
+            sums.is_telling |= !is_series && c->numbers.all.count > 1 && is_large(value);
         }
     }
     return sums;
@@ -154,7 +158,7 @@ bool sums_of_others_stand_on(const Column *columns, size_t width, uint64_t line)
             Decimal rest;
 
             if (numbers->all.count > 2 && (is_first || numbers->last_line == line) && own.units &&
-                (!is_first || llabs((long long)own.units) >= TELLING_UNITS ||
+                (!is_first || is_large(own) ||
                  locale_total_label(bytes_of(columns[0].words.text))) &&
                 decimal_subtract(f->sum, own, &rest) && matches(rest, own))
                 return true;

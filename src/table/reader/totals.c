@@ -51,7 +51,7 @@ static RowVerdict judge_labelled(const RowContext *context, Looks looks)
         return as_total(context, adds_up && !sums.differing);
     if (looks == LOOKS_NAMED_TOTAL && !context->is_at_foot && !context->follows_total &&
         !sums.is_near)
-        return (RowVerdict){ ROLE_DATA };
+        return (RowVerdict){ .role = ROLE_DATA };
     if (looks == LOOKS_FULL_TOTAL && !sums.is_near)
         return (RowVerdict){ ROLE_DATA, .reason = "is labelled as a total, but has other words and "
                                                   "does not add up, so it counts as data" };
@@ -87,7 +87,7 @@ static RowVerdict judge_by_sums(const RowContext *context, Looks looks)
     bool is_said = lacks_label || label_means_all(label_text(context->row));
 
     if (!is_said && !(context->is_sum_of_others && may_name_a_total(context->row)))
-        return (RowVerdict){ ROLE_DATA };
+        return (RowVerdict){ .role = ROLE_DATA };
     if (context->rows == 0)
         return (RowVerdict){ ROLE_DATA, context->is_sum_of_others ? reason : NULL,
                              context->is_sum_of_others ? CHOICE_FIRST_ROW : CHOICE_NONE,
@@ -106,7 +106,7 @@ static RowVerdict judge_by_sums(const RowContext *context, Looks looks)
     if (is_said && context->is_at_foot && (sums.is_near || (context->is_artifact && !lacks_label)))
         return as_doubt(context, true,
                         "may be a total, though it is not the sum of the rows above it");
-    return (RowVerdict){ ROLE_DATA };
+    return (RowVerdict){ .role = ROLE_DATA };
 }
 
 static RowVerdict judge_note(const RowContext *context)
@@ -132,12 +132,12 @@ static RowVerdict judge_note(const RowContext *context)
     if (is_sure)
         return (RowVerdict){ ROLE_NOTE, .reason = "is a note below the table, and no data" };
     if (bytes_equal(bytes_tail(bytes_of(column->words.text), 1), ":"))
-        return (RowVerdict){ ROLE_DATA };
+        return (RowVerdict){ .role = ROLE_DATA };
     if (is_prose || is_apart || (words > 1 && !column->words.count))
         return (RowVerdict){ is_prose || words > 1 ? ROLE_NOTE : ROLE_DATA,
                              "may be a note below the table, or a row with blanks",
                              .doubt = CHOICE_NOTES };
-    return (RowVerdict){ ROLE_DATA };
+    return (RowVerdict){ .role = ROLE_DATA };
 }
 
 /* As in "Printed", with a date where the numbers are. */
@@ -157,12 +157,12 @@ RowVerdict totals_judge(const RowContext *context)
 
     if (looks == LOOKS_NOTE)
         return context->is_at_foot && context->rows ? judge_note(context)
-                                                    : (RowVerdict){ ROLE_DATA };
+                                                    : (RowVerdict){ .role = ROLE_DATA };
     if (looks == LOOKS_DATA && context->is_at_foot && is_stamp(context))
         return (RowVerdict){ ROLE_NOTE, "may be a note below the table, or a row of it",
                              .doubt = CHOICE_NOTES };
     if (context->row->filled == 0 || label_names_entries(context->columns->name))
-        return (RowVerdict){ ROLE_DATA };
+        return (RowVerdict){ .role = ROLE_DATA };
     if (looks == LOOKS_STATISTIC && context->is_at_foot && context->follows_total)
         return (RowVerdict){ ROLE_NOTE, .reason = "is a figure below the total, and no data" };
     if (looks == LOOKS_STATISTIC && context->is_at_foot && context->rows > 1 &&
