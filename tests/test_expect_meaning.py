@@ -105,6 +105,7 @@ def column_of(cells: object) -> str:
         ("a,b\n0.1,0.2\n", "a + b - 0.3 FROM t", 0, "0.01"),
         ("a\n3.3000000000000003\n", "a FROM t", "3.3", "3.31"),
         ("a\n6.02E+53\n1\n", "sum(a) FROM t", "6.02e+53", "6.03e+53"),
+        (f"a\n1.5\n{'9' * 38}\n", "count(a) FROM t", 2, 1),
         ("a\n2.67\n2.68\n", "round(avg(a), 2) FROM t", "2.67", "2.66"),
         ("a\n2\n3\n", "round(avg(a)) FROM t", 2, "2.4"),
     ],
@@ -122,6 +123,7 @@ ZONED = "at,n\n2025-03-31T23:30:00-05:00,5\n2025-03-02T10:00:00-05:00,7\n"
     [
         ("a\n3\n4\n", "sum(a) / 2 FROM t", "3.5", "x / 2.0"),
         ("a,b\n4,1000\n", "a / b FROM t", 0, "CAST"),
+        ("a\n1\n2\n9\n", "percentile(a, 0.5) FROM t", 2, "a percentage"),
         (PADDED, "hour FROM t", "1 2 10", "leading zero"),
         (TIMES, "sum(n) FROM t WHERE at > '2025-03-31'", 6, "midnight"),
         (TIMES, "max(at) FROM t WHERE n < 4", "2025-03-31", "date(x)"),

@@ -23,6 +23,7 @@ typedef enum Slip {
     SLIP_PADDING = 1 << 4,     /* a result of 01 is 1 */
     SLIP_HALVES = 1 << 5,      /* round() may take a half either way */
     SLIP_EMPTY_SUM = 1 << 6,   /* the sum of nothing is 0 */
+    SLIP_QUANTILE = 1 << 7,    /* percentile(x, 0.9) is the 90th */
 } Slip;
 
 typedef struct Dialect {

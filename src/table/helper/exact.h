@@ -21,6 +21,10 @@ typedef struct Exact {
     bool has_empty_sum;
     bool sums_to_zero; /* where there is nothing to add */
 
+    /* Whether percentile() was given 1 or less, and whether it takes that for a fraction. */
+    bool has_low_percentile;
+    bool takes_quantiles;
+
     /* The places at which round() has met a half, or -1; and whether it leaves that as it is. */
     int half_places;
     bool leaves_halves;

@@ -368,6 +368,7 @@ uint32_t query_reconcile(const Trial *trial)
     schema->dialect.possible_slips = SLIP_NONE;
     schema->exact.half_places = -1;
     schema->exact.has_empty_sum = false;
+    schema->exact.has_low_percentile = false;
     if (!begin(trial, &comparison) || !take_side(trial, HALF_EXPECTED, &comparison) ||
         !take_side(trial, HALF_ACTUAL, &comparison))
         return SLIP_NONE;
@@ -376,5 +377,6 @@ uint32_t query_reconcile(const Trial *trial)
     else
         conclude(trial, &comparison);
     return schema->dialect.possible_slips | (schema->exact.half_places >= 0 ? SLIP_HALVES : 0) |
-           (schema->exact.has_empty_sum ? SLIP_EMPTY_SUM : 0);
+           (schema->exact.has_empty_sum ? SLIP_EMPTY_SUM : 0) |
+           (schema->exact.has_low_percentile ? SLIP_QUANTILE : 0);
 }

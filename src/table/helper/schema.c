@@ -384,6 +384,7 @@ int schema_start(Schema *schema, const Query *query, Error *err)
     schema->exact.skip_blanks = query->skip_blanks;
     schema->exact.skipped_nulls = 0;
     schema->exact.sums_to_zero = schema->dialect.slips & SLIP_EMPTY_SUM;
+    schema->exact.takes_quantiles = schema->dialect.slips & SLIP_QUANTILE;
     schema->exact.leaves_halves = schema->dialect.slips & SLIP_HALVES;
     for (Relation *r = schema->relations; r && r < schema->relations + schema->relation_count;
          r++) {

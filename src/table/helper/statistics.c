@@ -111,7 +111,9 @@ static void take_row(sqlite3_context *call, int count, sqlite3_value **arguments
     } else if (pair[1] < 0 || pair[1] > 100) {
         sqlite3_result_error(call, "percentile() takes a percentage from 0 to 100", -1);
     } else {
-        sample->percent = pair[1];
+        function->exact->has_low_percentile |= pair[1] <= 1;
+        sample->percent =
+            function->exact->takes_quantiles && pair[1] <= 1 ? 100 * pair[1] : pair[1];
         keep_value(sample, pair[0], is_added);
     }
 }

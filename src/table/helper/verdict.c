@@ -23,6 +23,8 @@ static const KnownSlip known_slips[] = {
       "2 is 3; write x / 2.0" },
     { SLIP_NO_FRACTION, CHOICE_NONE, BLAME_EXPECTATION,
       "the query's division drops its fraction; write CAST(a / b AS INTEGER)" },
+    { SLIP_QUANTILE, CHOICE_NONE, BLAME_EXPECTATION,
+      "percentile() takes a fraction. It takes a percentage; write 90 for 0.9" },
     { SLIP_PADDING, CHOICE_NONE, BLAME_EXPECTATION,
       "01 is 1. The query gives it as text, with its leading zero; write CAST(x AS INTEGER)" },
     { SLIP_MIDNIGHT, CHOICE_NONE, BLAME_EXPECTATION,
