@@ -70,6 +70,8 @@ def test_fields_of_a_result(service: Service) -> None:
         "displays": [],
         "checks": [],
         "verified_by": "none",
+        "assumptions": [],
+        "unchecked": [],
         "security_events": [],
         "connections": [],
     }
