@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from family import descendants
-from harness import Cloche, Service, wait_until
+from harness import Cloche, Json, Service, wait_until
 
 MIB = 1 << 20
 IS_PRELOADED = "import sys\nprint('{0}' in sys.modules)\nimport {0}"
@@ -98,10 +98,17 @@ dirty_kib = open("/proc/self/smaps_rollup").read().split("Private_Dirty:")[1].sp
 print(int(dirty_kib) > 25_000)
 held = b"x" * ({} << 20)
 """
+
+    def run_holding(mib: int) -> Json:
+        # A rehearsal that gets no idle CPU is given up, and tried again after the next run.
+        for _ in range(3):
+            result = rested.run(code.format(mib), limits={"memory_bytes": 64 * MIB})
+            if result["stdout_excerpt"] != "False\n":
+                break
+        return result
+
     rested.run("import pandas")
-    fitting, too_much = (
-        rested.run(code.format(mib), limits={"memory_bytes": 64 * MIB}) for mib in (55, 70)
-    )
+    fitting, too_much = run_holding(55), run_holding(70)
     assert (fitting["stdout_excerpt"], fitting["outcome"]) == ("True\n", "ok")
     assert 55 * MIB <= fitting["resource_usage"]["peak_memory_bytes"] <= 64 * MIB
     assert (too_much["stdout_excerpt"], too_much["outcome"]) == ("True\n", "out_of_memory")
