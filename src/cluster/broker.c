@@ -14,6 +14,7 @@ enum {
     RECONNECT_MS = 200,
     PING_MS = 500,
     MAX_PINGS_OUT = 5,
+    SIGNED_LOGIN_TRIES = 4,
     MAX_UNREAD_BYTES = 512 << 20,
 };
 
@@ -152,6 +153,20 @@ static int split_urls(const char *text, StrList *urls, Error *err)
     return 0;
 }
 
+/*
+ * Before 3.10, libnats leaves out a signature whose first byte is zero, which one in 256 is. Each
+ * try signs a new nonce. When it reconnects, libnats tries again by itself.
+ */
+static natsStatus log_in(Broker *broker, natsOptions *options)
+{
+    int tries = broker->config->broker.credentials ? SIGNED_LOGIN_TRIES : 1;
+    natsStatus status = NATS_CONNECTION_AUTH_FAILED;
+
+    while (status == NATS_CONNECTION_AUTH_FAILED && tries--)
+        status = natsConnection_Connect(&broker->connection, options);
+    return status;
+}
+
 static natsStatus dial(Broker *broker, const StrList *urls, const char *role)
 {
     natsOptions *options = NULL;
@@ -165,7 +180,7 @@ static natsStatus dial(Broker *broker, const StrList *urls, const char *role)
     if (status == NATS_OK)
         status = set_security(options, &broker->config->broker);
     if (status == NATS_OK)
-        status = natsConnection_Connect(&broker->connection, options);
+        status = log_in(broker, options);
     if (status == NATS_OK)
         status = natsConnection_JetStream(&broker->jetstream, broker->connection, &patient);
     natsOptions_Destroy(options);
