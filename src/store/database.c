@@ -10,7 +10,7 @@
 #define KEPT_LOG_BYTES "16777216"
 
 enum {
-    SCHEMA_VERSION = 3,
+    SCHEMA_VERSION = 4,
     SHORT_LOG_BYTES = 400000,
     LOG_PAGES = 3500, /* a checkpoint is due once in some 300 runs */
     SPILL_PAGES = 128,
