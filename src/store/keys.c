@@ -58,7 +58,7 @@ int store_create_key(Store *store, const char *tenant, bool run_only, Key *ret_k
     if (store_check_tenant(tenant, err) < 0)
         return error_return(err);
     if (database_run(store->database,
-                     "INSERT INTO keys VALUES (?, ?, ?, ?, ?, NULL) RETURNING " KEY_COLUMNS,
+                     "INSERT INTO keys VALUES (?, ?, ?, ?, ?, NULL, 0) RETURNING " KEY_COLUMNS,
                      VALUES(TEXT(id.text), TEXT(tenant), TEXT(hash.text), INTEGER(run_only),
                             INTEGER(clock_unix_ms())),
                      read_key, &found, err) < 0 ||
