@@ -113,13 +113,15 @@ class Daemon:
 class Service(Daemon):
     """A `cloche serve` on a free loopback port."""
 
+    patience = PATIENCE_SECONDS
+
     def __init__(self, cloche: Cloche, *args: object) -> None:
         super().__init__(cloche, "serve", "--listen", "127.0.0.1:0", *args)
         self.url = self.announcement["url"]
         self.port = int(self.url.rpartition(":")[2])
 
     def connect(self) -> http.client.HTTPConnection:
-        return http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_SECONDS)
+        return http.client.HTTPConnection("127.0.0.1", self.port, timeout=self.patience)
 
     def request(
         self, method: str, path: str, body: object = None, headers: Mapping[str, str] | None = None

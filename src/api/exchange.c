@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/json_write.h"
 
 static const struct {
     unsigned status;
@@ -114,6 +115,7 @@ unsigned exchange_admit(const Exchange *exchange, RunRequest *request, Run **ret
     if (exchange_check_open(exchange, err) < 0 ||
         runner_admit(exchange->runner, request, ret_run, err) < 0)
         return exchange_status_of(err);
+    body_claim_end_parsing(exchange->claim);
     return MHD_HTTP_OK;
 }
 
@@ -155,13 +157,19 @@ Reply exchange_send(Exchange *exchange, unsigned status, struct MHD_Response *re
     return reply;
 }
 
+struct MHD_Response *exchange_json_response(json_t *body)
+{
+    Buffer text = { 0 };
+
+    json_write(&text, body);
+    json_decref(body);
+    return MHD_create_response_from_buffer_with_free_callback(text.size, text.data,
+                                                              alloc_blocks->free);
+}
+
 Reply exchange_send_json(Exchange *exchange, unsigned status, json_t *body)
 {
-    char *text = json_to_line(body);
-
-    return exchange_send(exchange, status,
-                         MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE),
-                         "application/json");
+    return exchange_send(exchange, status, exchange_json_response(body), "application/json");
 }
 
 Reply exchange_send_nothing(Exchange *exchange)

@@ -3,6 +3,7 @@
 
 #include <microhttpd.h>
 
+#include "api/body_budget.h"
 #include "api/telemetry.h"
 #include "mcp/calls.h"
 #include "store/keys.h"
@@ -29,6 +30,7 @@ typedef struct Exchange {
     json_t *(*word_refusal)(unsigned status,
                             const char *message); /* as the route's protocol would */
     Buffer body;
+    BodyClaim *claim;
     Upload *upload; /* in place of the body, if the route takes a file */
 } Exchange;
 
@@ -60,6 +62,9 @@ unsigned exchange_admit(const Exchange *exchange, RunRequest *request, Run **ret
 
 /* The same, and then sees it through, for as long as the caller stays. */
 unsigned exchange_run(Exchange *exchange, RunRequest *request, RunResult *result, Error *err);
+
+/* Takes the reference. */
+struct MHD_Response *exchange_json_response(json_t *body);
 
 /* Adds the usual headers that it lacks. Each of these takes over what it is given. */
 Reply exchange_send(Exchange *exchange, unsigned status, struct MHD_Response *response,

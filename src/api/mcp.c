@@ -94,9 +94,7 @@ static Reply send_no_reply(Exchange *exchange)
 static Reply send_reply(Exchange *exchange, const McpMessage *request, json_t *reply)
 {
     json_int_t fault = json_integer_value(json_object_get(json_object_get(reply, "error"), "code"));
-    char *text = json_to_line(reply);
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE);
+    struct MHD_Response *response = exchange_json_response(reply);
 
     if (response && !fault && mcp_message_is(request, "initialize"))
         MHD_add_response_header(response, SESSION_HEADER, id_new().text);

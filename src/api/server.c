@@ -16,14 +16,10 @@
 /* So much of a refused body is read and dropped: many clients only listen once it is sent. */
 #define MAX_DROPPED_BYTES (4 * MAX_REQUEST_BYTES)
 
-/* For the bodies of all requests that are being read, waiting or running. */
-#define MAX_HELD_BYTES GIB(2)
-
 enum {
     SPARE_CONNECTIONS = 1024,  /* beyond those of a full queue, for look-ups and refusals */
     LEAVING_CONNECTIONS = 256, /* that have been put out, and whose threads have yet to end */
     CONNECTION_MEMORY_BYTES = 131072,
-    SMALL_BODY_BYTES = 262144, /* always has room, whoever has taken up MAX_HELD_BYTES */
 };
 
 struct Server {
@@ -34,7 +30,7 @@ struct Server {
     Boxes *boxes;
     atomic_bool draining;
     atomic_size_t answering;
-    atomic_uint_fast64_t held_bytes;
+    BodyBudget bodies;
     int drained_fd;
 };
 
@@ -46,7 +42,7 @@ typedef struct Intake {
     Error refusal;
     uint64_t received_bytes;
     uint64_t dropped_bytes;
-    uint64_t held_bytes;
+    BodyClaim claim;
     bool answering;
 } Intake;
 
@@ -72,6 +68,24 @@ static void check_size(Intake *intake, uint64_t bytes)
         refuse(intake, MHD_HTTP_CONTENT_TOO_LARGE,
                intake->exchange.upload ? "the file is over the limit of 1 GiB"
                                        : "the request's body is over the limit of 64 MiB");
+}
+
+static void refuse_as_busy(Intake *intake)
+{
+    refuse(intake, routes_busy_status(intake->route),
+           "too many large requests are waiting; try again shortly");
+}
+
+static void make_room(Intake *intake, uint64_t bytes)
+{
+    const Exchange *exchange = &intake->exchange;
+
+    if (intake->status != MHD_HTTP_OK || exchange->upload || intake->route->body == BODY_NONE)
+        return;
+    if (!intake->claim.is_listed)
+        intake->claim.is_one_of_several = runner_count_tenants(exchange->runner) > 1;
+    if (!body_claim_receive(&intake->claim, bytes))
+        refuse_as_busy(intake);
 }
 
 /* A page's form can't send this type, which is one more reason to insist on it. */
@@ -140,6 +154,7 @@ static Reply on_headers(const Server *server, Intake *intake, const char *method
         !is_json(exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE)))
         refuse(intake, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE,
                "the Content-Type must be application/json");
+    make_room(intake, announced);
     guest_await_body(guest_of(exchange->connection),
                      intake->status == MHD_HTTP_OK && intake->route->access != ACCESS_OPEN);
 
@@ -150,12 +165,13 @@ static Reply on_headers(const Server *server, Intake *intake, const char *method
     return MHD_YES;
 }
 
-static Reply on_body(Server *server, Intake *intake, Bytes chunk)
+static Reply on_body(Intake *intake, Bytes chunk)
 {
     Exchange *exchange = &intake->exchange;
 
     intake->received_bytes += chunk.size;
     check_size(intake, intake->received_bytes);
+    make_room(intake, intake->received_bytes);
     if (intake->status != MHD_HTTP_OK)
         return (intake->dropped_bytes += chunk.size) > MAX_DROPPED_BYTES ? MHD_NO : MHD_YES;
 
@@ -166,14 +182,8 @@ static Reply on_body(Server *server, Intake *intake, Bytes chunk)
             upload_free(TAKE_PTR(exchange->upload));
         return MHD_YES;
     }
-    if (intake->route->body == BODY_NONE)
-        return MHD_YES;
-
-    buffer_append(&exchange->body, chunk);
-    intake->held_bytes += chunk.size;
-    if (atomic_fetch_add(&server->held_bytes, chunk.size) + chunk.size > MAX_HELD_BYTES &&
-        intake->held_bytes > SMALL_BODY_BYTES)
-        refuse(intake, routes_busy_status(intake->route), "too many large requests are waiting");
+    if (intake->route->body != BODY_NONE)
+        buffer_append(&exchange->body, chunk);
     return MHD_YES;
 }
 
@@ -203,7 +213,12 @@ static Reply on_whole_request(Server *server, Intake *intake, const char *path)
 
     /* The time that a run takes is not the client's to answer for. */
     guest_excuse(guest);
-    Reply reply = intake->route->handle(&intake->exchange);
+    if (!body_claim_begin_parsing(&intake->claim, buffer_bytes(&intake->exchange.body)))
+        refuse_as_busy(intake);
+
+    Reply reply = intake->status == MHD_HTTP_OK ? intake->route->handle(&intake->exchange)
+                                                : send_refusal(intake, path);
+    body_claim_end_parsing(&intake->claim);
     guest_begin_reply(guest);
     return reply;
 }
@@ -227,7 +242,9 @@ static Reply on_request(void *context, struct MHD_Connection *connection, const 
             .config = server->config->desk->config,
             .telemetry = server->config->telemetry,
             .tenant = intake->exchange.caller.tenant,
+            .claim = &intake->claim,
         };
+        intake->claim = (BodyClaim){ &server->bodies, .tenant = intake->exchange.tenant };
         return on_headers(server, intake, method, path);
     }
     if (*data_size == 0)
@@ -235,7 +252,7 @@ static Reply on_request(void *context, struct MHD_Connection *connection, const 
 
     Bytes chunk = { data, *data_size };
     *data_size = 0;
-    return on_body(server, intake, chunk);
+    return on_body(intake, chunk);
 }
 
 static void on_completed(void *context, struct MHD_Connection *connection, void **state,
@@ -249,7 +266,7 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     if (!intake)
         return;
 
-    server->held_bytes -= intake->held_bytes;
+    body_claim_release(&intake->claim);
     stop_answering(server, intake);
     buffer_free(&intake->exchange.body);
     upload_free(intake->exchange.upload);
@@ -332,6 +349,7 @@ int server_start(const ServerConfig *config, int *listener_fd, Server **ret_serv
     server->config = config;
     server->drained_fd = -1;
     server->boxes = boxes_new();
+    body_budget_init(&server->bodies, config->desk->config->service_bytes / 4);
     pthread_mutex_init(&server->calls.mutex, NULL);
     if (start_daemon(server, *listener_fd, err) < 0) {
         server_free(server);

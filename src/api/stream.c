@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
+#include "base/json_write.h"
 #include "base/lock.h"
 #include "base/utf8.h"
 
@@ -37,14 +38,13 @@ struct EventStream {
 /* A comment now and then keeps proxies from ending a quiet run. */
 static void add_server_sent_event(Buffer *wire, const char *name, json_t *data)
 {
-    AUTO_FREE char *line = data ? json_to_line(data) : NULL;
-
-    if (!line) {
+    if (!data) {
         buffer_printf(wire, ": running\n");
         return;
     }
     buffer_printf(wire, "event: %s\ndata: ", name);
-    buffer_append(wire, bytes_of(line));
+    json_write(wire, data);
+    json_decref(data);
     buffer_printf(wire, "\n\n");
 }
 

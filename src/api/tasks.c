@@ -72,6 +72,7 @@ Reply tasks_create(Exchange *exchange)
                                : err.code == EBUSY ? MHD_HTTP_CONFLICT
                                                    : exchange_status_of(&err),
                                err.message);
+    body_claim_end_parsing(exchange->claim);
     if (task->request.run.stream)
         return stream_answer(exchange, &stream_server_sent_events, &producer, task,
                              json_pack("{ss}", "task_id", task->ticket.id.text));

@@ -24,6 +24,27 @@ void *alloc_resize(void *memory, size_t size)
     return checked(realloc(memory, size ? size : 1));
 }
 
+static void *grow_on_heap(void *block, size_t used, size_t size)
+{
+    (void)used;
+    return alloc_resize(block, size);
+}
+
+static void *detach_from_heap(void *block, size_t used)
+{
+    (void)used;
+    return block;
+}
+
+static void stay_on_heap(const void *block, size_t used)
+{
+    (void)block;
+    (void)used;
+}
+
+static const BlockAllocator heap = { grow_on_heap, free, detach_from_heap, stay_on_heap };
+const BlockAllocator *alloc_blocks = &heap;
+
 char *alloc_string(const char *text)
 {
     return checked(strdup(text));

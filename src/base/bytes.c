@@ -119,7 +119,7 @@ char *buffer_reserve(Buffer *buffer, size_t size)
 
     if (!buffer->data || needed > buffer->capacity) {
         buffer->capacity = MAX(needed, 2 * buffer->capacity);
-        buffer->data = alloc_resize(buffer->data, buffer->capacity);
+        buffer->data = alloc_blocks->grow(buffer->data, buffer->size, buffer->capacity);
         buffer->data[buffer->size] = '\0';
     }
     return buffer->data + buffer->size;
@@ -129,6 +129,10 @@ void buffer_commit(Buffer *buffer, size_t size)
 {
     buffer->size += size;
     buffer->data[buffer->size] = '\0';
+
+    /* One that is filled all at once is a copy, which may be gone before it could be written. */
+    if (size < PAGE_OUT_BYTES && buffer->size % PAGE_OUT_BYTES < size)
+        alloc_blocks->page_out(buffer->data, buffer->size);
 }
 
 void buffer_append(Buffer *buffer, Bytes bytes)
@@ -171,13 +175,14 @@ Bytes buffer_bytes(const Buffer *buffer)
 
 void buffer_free(Buffer *buffer)
 {
-    free(buffer->data);
+    alloc_blocks->free(buffer->data);
     *buffer = (Buffer){ 0 };
 }
 
 char *buffer_take(Buffer *buffer)
 {
-    char *text = buffer->data ? buffer->data : alloc_string("");
+    char *text =
+        buffer->data ? alloc_blocks->detach(buffer->data, buffer->size + 1) : alloc_string("");
 
     *buffer = (Buffer){ 0 };
     return text;

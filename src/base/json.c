@@ -7,6 +7,7 @@
 #include "base/json_write.h"
 #include "base/utf8.h"
 
+/* A value takes jansson a hundred bytes or more, however short its text is. */
 enum { MAX_VALUES = 100000 };
 
 json_t *json_from_bytes(Bytes bytes)
@@ -69,6 +70,17 @@ char *json_to_line(json_t *value)
     return buffer_take(&line);
 }
 
+static int append_piece(const char *piece, size_t size, void *buffer)
+{
+    buffer_append(buffer, (Bytes){ piece, size });
+    return 0;
+}
+
+void json_append(Buffer *out, const json_t *value, size_t flags)
+{
+    json_dump_callback(value, append_piece, out, flags);
+}
+
 void json_print_line(json_t *value)
 {
     AUTO_FREE char *line = json_to_line(value);
@@ -77,22 +89,18 @@ void json_print_line(json_t *value)
     fflush(stdout);
 }
 
-/* A value takes jansson a hundred bytes or more, however short its text is. */
-static bool has_too_many_values(Bytes text)
+size_t json_count_values(Bytes text)
 {
-    bool in_string = false;
     size_t values = 0;
 
     for (size_t i = 0; i < text.size && values <= MAX_VALUES; i++) {
         char c = text.data[i];
-        if (c == '\\')
-            i++;
-        else if (c == '"')
-            in_string = !in_string;
-        else if (!in_string)
+        if (c == '"')
+            i += json_literal_at(bytes_skip(text, i + 1)).size + 1;
+        else
             values += c == ',' || c == '[' || c == '{';
     }
-    return values > MAX_VALUES;
+    return values;
 }
 
 int json_parse_request(Bytes text, json_t **ret_object, Error *err)
@@ -105,7 +113,7 @@ int json_parse_request(Bytes text, json_t **ret_object, Error *err)
 
     AUTO(long_strings_free) LongStrings strings = long_strings_lift(text);
     Bytes rest = strings.count ? buffer_bytes(&strings.rest) : text;
-    if (has_too_many_values(rest))
+    if (json_count_values(rest) > MAX_VALUES)
         return error_set(err, EINVAL, "the request has more than %d JSON values", MAX_VALUES);
 
     /* A complaint is to be about the text as it was sent. */

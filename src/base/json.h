@@ -29,5 +29,11 @@ Bytes json_to_bytes(const json_t *string);
 char *json_to_line(json_t *value);
 void json_print_line(json_t *value);
 
+/* In place of json_dumps(), whose string may be one that free() can't take: see base/spool.h. */
+void json_append(Buffer *out, const json_t *value, size_t flags);
+
+/* About how many values a text has. It stops counting where a request would be refused. */
+size_t json_count_values(Bytes text);
+
 /* Parses what a caller sent, which must be an object. Every failure is EINVAL. */
 int json_parse_request(Bytes text, json_t **ret_object, Error *err);

@@ -14,8 +14,7 @@ enum {
     SURROGATE_BITS = 10,
 };
 
-/* `text` follows an opening quote. If the string has no end, it is all of it. */
-static Bytes literal_at(Bytes text)
+Bytes json_literal_at(Bytes text)
 {
     for (const char *quote = text.data;
          (quote = memchr(quote, '"', text.size - (size_t)(quote - text.data))); quote++) {
@@ -114,7 +113,7 @@ LongStrings long_strings_lift(Bytes text)
     const char *copied = text.data;
 
     for (Bytes rest = text; text.size >= LONG_BYTES && bytes_seek(&rest, "\"");) {
-        Bytes literal = literal_at(rest);
+        Bytes literal = json_literal_at(rest);
         Buffer value = { 0 };
 
         rest = bytes_skip(rest, literal.size + 1);

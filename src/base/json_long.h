@@ -23,3 +23,6 @@ LongStrings long_strings_lift(Bytes text);
 void long_strings_restore(const LongStrings *strings, json_t *value);
 
 void long_strings_free(LongStrings *strings);
+
+/* `text` follows an opening quote. If the string has no end, it is all of it. */
+Bytes json_literal_at(Bytes text);

@@ -2,6 +2,7 @@
 
 #include <nettle/version.h>
 
+#include "base/alloc.h"
 #include "base/id.h"
 
 void sha256_begin(Sha256Stream *stream)
@@ -35,7 +36,11 @@ Sha256 sha256_of(Bytes bytes)
     Sha256Stream stream;
 
     sha256_begin(&stream);
-    sha256_add(&stream, bytes);
+    for (size_t done = 0; done < bytes.size; done += PAGE_OUT_BYTES) {
+        if (done)
+            alloc_blocks->page_out(bytes.data, done);
+        sha256_add(&stream, bytes_head(bytes_skip(bytes, done), PAGE_OUT_BYTES));
+    }
     return sha256_end(&stream);
 }
 

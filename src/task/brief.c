@@ -25,9 +25,8 @@ typedef enum Reader {
 static void append_quoted(Buffer *out, const char *text)
 {
     json_auto_t *string = json_from_bytes(utf8_head(bytes_of(text), 200));
-    AUTO_FREE char *quoted = json_dumps(string, JSON_ENCODE_ANY);
 
-    buffer_append(out, bytes_of(quoted));
+    json_append(out, string, JSON_ENCODE_ANY);
 }
 
 static void append_list(Buffer *out, const StrList *list)

@@ -24,9 +24,7 @@ static const struct {
 /* The JavaScript client decodes each network chunk by itself, so no character may span two. */
 static void add_line(Buffer *wire, const json_t *line)
 {
-    AUTO_FREE char *text = json_dumps(line, JSON_COMPACT | JSON_ENSURE_ASCII);
-
-    buffer_append(wire, bytes_of(text));
+    json_append(wire, line, JSON_COMPACT | JSON_ENSURE_ASCII);
     buffer_append(wire, bytes_of("\n"));
 }
 

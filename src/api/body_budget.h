@@ -1,0 +1,49 @@
+/*
+ * What the bodies of requests may take of the service's memory and disk.
+ *
+ * While a body arrives it is one block, which base/spool.h may keep on the disk. To parse it and
+ * record its run takes several times its size, so large ones take turns at that. Afterwards its
+ * large strings can be on the disk again, and only the small ones count, until it is answered.
+ */
+#pragma once
+
+#include <pthread.h>
+#include <stdint.h>
+#include <sys/queue.h>
+
+#include "base/bytes.h"
+
+typedef struct BodyClaim BodyClaim;
+
+typedef struct BodyBudget {
+    uint64_t memory_bytes; /* for those that are being parsed, and as much again for the rest */
+    pthread_mutex_t mutex;
+    pthread_cond_t has_room;
+    uint64_t parsing_bytes;
+    uint64_t turns_given;
+    uint64_t turns_taken;
+    LIST_HEAD(, BodyClaim) claims;
+} BodyBudget;
+
+/* The first three fields are the caller's to set. */
+struct BodyClaim {
+    BodyBudget *budget;
+    const char *tenant;
+    bool is_one_of_several; /* tenants, and so has to leave room for the others */
+    bool is_listed;
+    uint64_t received_bytes;
+    uint64_t parsing_bytes;
+    uint64_t parsed_bytes;
+    LIST_ENTRY(BodyClaim) link;
+};
+
+void body_budget_init(BodyBudget *budget, uint64_t memory_bytes);
+
+/* These two return false if there is no room. A small body always has some. */
+bool body_claim_receive(BodyClaim *claim, uint64_t total_bytes);
+bool body_claim_begin_parsing(BodyClaim *claim, Bytes body);
+
+/* Once its run or task has been admitted. It may be called again. */
+void body_claim_end_parsing(BodyClaim *claim);
+
+void body_claim_release(BodyClaim *claim);
