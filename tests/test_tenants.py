@@ -179,7 +179,8 @@ def test_a_user_at_the_cap_holds_up_no_other(cloche: Cloche) -> None:
 
 @pytest.mark.parametrize(("share", "next_worker"), [(1, "light"), (3, "heavy")])
 def test_a_share_decides_who_gets_a_worker(cloche: Cloche, share: int, next_worker: str) -> None:
-    with line_of(cloche, f"workers = 4\n[tenant heavy]\nshare = {share}") as line:
+    settings = f"workers = 4\ntenant-workers = 4\n[tenant heavy]\nshare = {share}"
+    with line_of(cloche, settings) as line:
         for tenant in ("light", "heavy", "heavy"):
             line.submit(tenant)
         blocker = line.submit("other")

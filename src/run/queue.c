@@ -5,13 +5,18 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/lock.h"
+#include "run/fair_share.h"
+
+enum { STALL_MS = 500 };
 
 /* It lasts while its tenant has a ticket. */
 struct Lane {
     char *tenant;
     Share share;
     QueueLoad load;
+    uint64_t slots;
     TAILQ_HEAD(, Ticket) tickets; /* those at work, and then the others in order of arrival */
     TAILQ_ENTRY(Lane) link;
 };
@@ -131,9 +136,29 @@ static bool is_of_session(const Ticket *ticket, const Id *session)
     return ticket->session && strcmp(ticket->session->text, session->text) == 0;
 }
 
-static bool may_start(const Lane *lane, const Ticket *ticket)
+/* A bound that the operator has set for a tenant takes the place of the usual room for others. */
+static bool leaves_room(const Queue *queue, const Lane *lane, uint64_t capacity, uint64_t used)
 {
-    if (ticket->bounded && ticket->bounded->at_work >= ticket->bounded->workers)
+    FairShare share = { capacity, lane->share.workers ? 1 : queue->tenants, used,
+                        .own = lane->slots };
+
+    for (const Lane *other = TAILQ_FIRST(&queue->lanes); other && share.tenants > 1;
+         other = TAILQ_NEXT(other, link))
+        share.others_kept += other == lane ? 0 : fair_share_kept(&share, other->slots);
+    return fair_share_allows(&share);
+}
+
+static bool has_slot_for(const Queue *queue, const Lane *lane)
+{
+    return has_room(lane) &&
+           leaves_room(queue, lane, queue->workers, queue->load.at_work - queue->extras);
+}
+
+static bool may_start(const Queue *queue, const Lane *lane, const Ticket *ticket)
+{
+    const Post *post = ticket->bounded;
+
+    if (post && !leaves_room(queue, lane, post->workers, post->at_work))
         return false;
     for (const Ticket *ahead = TAILQ_FIRST(&lane->tickets);
          ticket->session && ahead && ahead != ticket; ahead = TAILQ_NEXT(ahead, link))
@@ -144,7 +169,9 @@ static bool may_start(const Lane *lane, const Ticket *ticket)
 
 static void put_to_work(Queue *queue, Lane *lane, Ticket *ticket)
 {
-    ticket->at_work = true;
+    ticket->at_work = ticket->has_slot = true;
+    queue->last_start_ms = clock_now_ms();
+    lane->slots++;
     if (ticket->bounded)
         ticket->bounded->at_work++;
     lane->load.at_work++;
@@ -180,7 +207,7 @@ static bool may_wait(const Queue *queue, const Lane *lane, const Ticket *ticket)
 
 static int enter(Queue *queue, Lane *lane, Ticket *ticket, Error *err)
 {
-    bool starts = queue->load.at_work < queue->workers && has_room(lane) && may_start(lane, ticket);
+    bool starts = has_slot_for(queue, lane) && may_start(queue, lane, ticket);
 
     if (!starts && !may_wait(queue, lane, ticket))
         return error_set(err, EAGAIN, "the queue is full; try again shortly");
@@ -192,7 +219,8 @@ static int enter(Queue *queue, Lane *lane, Ticket *ticket, Error *err)
 
     ticket->cancel_fd = TAKE_FD(cancel_fd);
     ticket->lane = lane;
-    ticket->at_work = false;
+    ticket->queue = queue;
+    ticket->at_work = ticket->has_slot = false;
     if (starts) {
         put_to_work(queue, lane, ticket);
     } else {
@@ -201,24 +229,6 @@ static int enter(Queue *queue, Lane *lane, Ticket *ticket, Error *err)
         queue->load.waiting++;
     }
     return 0;
-}
-
-int queue_join(Queue *queue, Ticket *ticket, Error *err)
-{
-    LOCK_GUARD(&queue->mutex);
-    Lane *lane = open_lane(queue, ticket);
-
-    ticket->bounded = find_post(queue, ticket->post);
-    int status = enter(queue, lane, ticket, err);
-    close_if_empty(queue, lane);
-    return status;
-}
-
-int queue_wait(const Ticket *ticket, const Cancel *cancel)
-{
-    int status = cancel_wait(cancel, ticket->turn_fd, ticket->turn_fd < 0 ? 0 : -1);
-
-    return status == -ETIMEDOUT ? 0 : status;
 }
 
 static void take_out(Queue *queue, Ticket *ticket)
@@ -230,11 +240,12 @@ static void take_out(Queue *queue, Ticket *ticket)
     --*(ticket->at_work ? &queue->load.at_work : &queue->load.waiting);
 }
 
-static Ticket *next_in(const Lane *lane)
+static Ticket *next_in(const Queue *queue, const Lane *lane)
 {
-    Ticket *ticket = lane->load.waiting && has_room(lane) ? TAILQ_FIRST(&lane->tickets) : NULL;
+    Ticket *ticket =
+        lane->load.waiting && has_slot_for(queue, lane) ? TAILQ_FIRST(&lane->tickets) : NULL;
 
-    while (ticket && (ticket->at_work || !may_start(lane, ticket)))
+    while (ticket && (ticket->at_work || !may_start(queue, lane, ticket)))
         ticket = TAILQ_NEXT(ticket, link);
     return ticket;
 }
@@ -249,7 +260,7 @@ static Ticket *choose(const Queue *queue)
                           chosen->lane->load.at_work * MAX(lane->share.weight, 1))
             continue;
 
-        Ticket *next = next_in(lane);
+        Ticket *next = next_in(queue, lane);
         chosen = next ? next : chosen;
     }
     return chosen;
@@ -257,11 +268,59 @@ static Ticket *choose(const Queue *queue)
 
 static void fill_places(Queue *queue)
 {
-    for (Ticket *next; queue->load.at_work < queue->workers && (next = choose(queue));) {
+    for (Ticket *next;
+         queue->load.at_work - queue->extras < queue->workers && (next = choose(queue));) {
         take_out(queue, next);
         put_to_work(queue, next->lane, next);
         eventfd_write(next->turn_fd, 1);
     }
+}
+
+int queue_join(Queue *queue, Ticket *ticket, Error *err)
+{
+    LOCK_GUARD(&queue->mutex);
+    bool has_more_room = ticket->tenants < queue->tenants;
+
+    queue->tenants = ticket->tenants;
+    if (has_more_room)
+        fill_places(queue);
+
+    Lane *lane = open_lane(queue, ticket);
+    ticket->bounded = find_post(queue, ticket->post);
+    int status = enter(queue, lane, ticket, err);
+    close_if_empty(queue, lane);
+    return status;
+}
+
+/* While runs come and go, more of them at once would only be slower. */
+static void take_slots_from_long_runs(Queue *queue)
+{
+    LOCK_GUARD(&queue->mutex);
+
+    if (clock_now_ms() - queue->last_start_ms < STALL_MS)
+        return;
+    for (Lane *lane = TAILQ_FIRST(&queue->lanes); lane; lane = TAILQ_NEXT(lane, link)) {
+        for (Ticket *one = TAILQ_FIRST(&lane->tickets);
+             one && one->at_work && queue->extras < queue->extra_workers;
+             one = TAILQ_NEXT(one, link)) {
+            if (!one->is_patient || !one->has_slot)
+                continue;
+            one->has_slot = false;
+            lane->slots--;
+            queue->extras++;
+        }
+    }
+    fill_places(queue);
+}
+
+int queue_wait(const Ticket *ticket, const Cancel *cancel)
+{
+    int timeout_ms = ticket->turn_fd < 0 ? 0 : ticket->queue->extra_workers ? STALL_MS / 2 : -1;
+    int status;
+
+    while ((status = cancel_wait(cancel, ticket->turn_fd, timeout_ms)) == -ETIMEDOUT && timeout_ms)
+        take_slots_from_long_runs(ticket->queue);
+    return status == -ETIMEDOUT ? 0 : status;
 }
 
 void queue_leave(Queue *queue, Ticket *ticket)
@@ -270,6 +329,8 @@ void queue_leave(Queue *queue, Ticket *ticket)
 
     if (ticket->bounded && ticket->at_work)
         ticket->bounded->at_work--;
+    ticket->lane->slots -= ticket->has_slot;
+    queue->extras -= ticket->at_work && !ticket->has_slot;
     take_out(queue, ticket);
     close_if_empty(queue, ticket->lane);
     fd_close(&ticket->cancel_fd);

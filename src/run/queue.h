@@ -22,6 +22,7 @@ typedef struct Share {
 
 typedef struct Lane Lane;
 typedef struct Post Post;
+typedef struct Queue Queue;
 
 typedef struct Ticket {
     Id id;
@@ -30,11 +31,14 @@ typedef struct Ticket {
     const Id *session; /* or NULL; tickets that have the same one work singly, and in order */
     const char *post;  /* see queue_bound_post(); or NULL */
     Share share;
-    bool is_patient; /* only its tenant's own bound keeps it out */
+    bool is_patient;  /* only its tenant's own bound keeps it out */
+    uint64_t tenants; /* how many could call; if several, slots are kept free for the others */
 
     int cancel_fd; /* readable once it has been cancelled */
     int turn_fd;   /* readable once it may start; -1 if it never had to wait */
     bool at_work;
+    bool has_slot;
+    Queue *queue;
     Lane *lane;
     Post *bounded; /* or NULL */
     TAILQ_ENTRY(Ticket) link;
@@ -45,7 +49,7 @@ typedef struct QueueLoad {
     uint64_t waiting;
 } QueueLoad;
 
-typedef struct Queue {
+struct Queue {
     pthread_mutex_t mutex;
     pthread_cond_t someone_left;
     TAILQ_HEAD(, Lane) lanes; /* the one that was served last is last */
@@ -54,7 +58,16 @@ typedef struct Queue {
     QueueLoad load;
     uint64_t workers;
     uint64_t max_waiting;
-} Queue;
+    uint64_t tenants;
+
+    /*
+     * When the queue stalls, up to so many patient runs go on without their slots, so that a few
+     * which hang don't keep short ones waiting until their callers give up.
+     */
+    uint64_t extra_workers;
+    uint64_t extras;
+    uint64_t last_start_ms;
+};
 
 void queue_init(Queue *queue, uint64_t workers, uint64_t max_waiting);
 void queue_destroy(Queue *queue);

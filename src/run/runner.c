@@ -1,6 +1,7 @@
 #include "run/runner.h"
 
 #include "base/alloc.h"
+#include "base/spool.h"
 #include "run/inputs.h"
 #include "run/isolation.h"
 #include "run/runner_internal.h"
@@ -48,8 +49,11 @@ static int start(Runner *runner, BackendMaker make_backend, Error *err)
     Connector connector = { runner, 0, err };
     pthread_t thread;
 
-    if (check_hosts(config, err) < 0 || store_new(config->state, &runner->store, err) < 0 ||
-        make_backend(config, runner->store, &runner->queue, &runner->backend, err) < 0)
+    if (check_hosts(config, err) < 0 || store_new(config->state, &runner->store, err) < 0)
+        return error_return(err);
+    if (config->total_memory)
+        spool_start(config->state, config->service_bytes / 2);
+    if (make_backend(config, runner->store, &runner->queue, &runner->backend, err) < 0)
         return error_return(err);
 
     if (config->is_one_shot && pthread_create(&thread, NULL, connect_store, &connector) == 0) {
@@ -81,11 +85,12 @@ int runner_new_with(const RunConfig *config, BackendMaker make_backend, Runner *
     Runner *runner = alloc_zeroed(sizeof(*runner));
     runner->config = config;
     queue_init(&runner->queue, config->workers, config->queue);
+    runner->queue.extra_workers = config->extra_workers;
     if (start(runner, make_backend, err) < 0) {
         runner_free(runner);
         return error_return(err);
     }
-    sessions_init(&runner->sessions, config, runner->backend, &runner->queue);
+    sessions_init(&runner->sessions, config, runner->store, runner->backend, &runner->queue);
     *ret_runner = runner;
     return 0;
 }
@@ -120,6 +125,11 @@ RunnerLoad runner_load(Runner *runner)
 {
     return (RunnerLoad){ queue_load(&runner->queue), runner->backend->stock(runner->backend),
                          sessions_count(&runner->sessions, NULL) };
+}
+
+uint64_t runner_count_tenants(const Runner *runner)
+{
+    return runner->config->total_memory ? store_count_tenants(runner->store) : 1;
 }
 
 json_t *runner_describe_environments(Runner *runner)
@@ -174,6 +184,7 @@ Ticket runner_ticket_for(const Runner *runner, const RunRequest *request)
         .post = COMMON_POST,
         .share = tenants_find(&runner->config->tenants, request->tenant)->share,
         .is_patient = request->is_patient,
+        .tenants = runner_count_tenants(runner),
     };
 }
 

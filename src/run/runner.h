@@ -36,6 +36,9 @@ typedef struct RunnerLoad {
     uint64_t sessions;
 } RunnerLoad;
 
+/* How many could call. A command that does not last has one. */
+uint64_t runner_count_tenants(const Runner *runner);
+
 RunnerLoad runner_load(Runner *runner);
 json_t *runner_describe_environments(Runner *runner);
 

@@ -7,10 +7,16 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/lock.h"
+#include "run/fair_share.h"
 
-void sessions_init(Sessions *sessions, const RunConfig *config, Backend *backend, Queue *queue)
+void sessions_init(Sessions *sessions, const RunConfig *config, Store *store, Backend *backend,
+                   Queue *queue)
 {
-    *sessions = (Sessions){ config, backend, queue, .mutex = PTHREAD_MUTEX_INITIALIZER,
+    *sessions = (Sessions){ config,
+                            store,
+                            backend,
+                            queue,
+                            .mutex = PTHREAD_MUTEX_INITIALIZER,
                             .changed = PTHREAD_COND_INITIALIZER };
     TAILQ_INIT(&sessions->list);
 }
@@ -152,11 +158,30 @@ static int vet(const RunConfig *config, SessionTerms *terms, Limits *ret_limits,
                           "session-lifetime", err);
 }
 
+static bool leaves_room(const Sessions *sessions, const char *tenant, uint64_t tenants)
+{
+    FairShare share = { sessions->config->sessions, tenants, count(sessions, NULL),
+                        .own = count(sessions, tenant) };
+    AUTO(strlist_free) StrList seen = { 0 };
+
+    for (Session *one = TAILQ_FIRST(&sessions->list); one && tenants > 1;
+         one = TAILQ_NEXT(one, link)) {
+        const char *other = one->terms.request.tenant;
+        if (strcmp(other, tenant) == 0 || strlist_has(&seen, other))
+            continue;
+        strlist_add(&seen, other);
+        share.others_kept += fair_share_kept(&share, count(sessions, other));
+    }
+    return fair_share_allows(&share);
+}
+
+/* A bound that the operator has set for a tenant takes the place of the usual room for others. */
 static int add(Sessions *sessions, Session *session, json_t **ret_session, Error *err)
 {
     const RunConfig *config = sessions->config;
     const char *tenant = session->terms.request.tenant;
     uint64_t quota = tenants_find(&config->tenants, tenant)->sessions;
+    uint64_t tenants = quota == LIMIT_UNSET ? store_count_tenants(sessions->store) : 1;
     LOCK_GUARD(&sessions->mutex);
 
     if (count(sessions, tenant) >= quota)
@@ -164,6 +189,8 @@ static int add(Sessions *sessions, Session *session, json_t **ret_session, Error
                          quota);
     if (count(sessions, NULL) >= config->sessions)
         return error_set(err, EAGAIN, "the service holds as many sessions as it may");
+    if (!leaves_room(sessions, tenant, tenants))
+        return error_set(err, EAGAIN, "the sessions that are left are kept for other tenants");
     if (!sessions->has_timekeeper &&
         (errno = pthread_create(&sessions->timekeeper, NULL, keep_time, sessions)))
         return error_errno(err, "start a thread");

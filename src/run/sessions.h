@@ -12,6 +12,7 @@
 
 typedef struct Sessions {
     const RunConfig *config;
+    Store *store;
     Backend *backend;
     Queue *queue;
 
@@ -23,7 +24,8 @@ typedef struct Sessions {
     bool stopping;
 } Sessions;
 
-void sessions_init(Sessions *sessions, const RunConfig *config, Backend *backend, Queue *queue);
+void sessions_init(Sessions *sessions, const RunConfig *config, Store *store, Backend *backend,
+                   Queue *queue);
 
 /* Ends them all. No step may be under way. */
 void sessions_destroy(Sessions *sessions);

@@ -120,6 +120,17 @@ int store_needs_keys(Store *store, Error *err)
     return rows < 0 ? error_wrap(err, "look for keys") : rows;
 }
 
+uint64_t store_count_tenants(Store *store)
+{
+    LOCK_GUARD(&store->mutex);
+    int64_t count = 0;
+
+    database_run(store->database,
+                 "SELECT count(DISTINCT tenant) FROM keys WHERE revoked_ms IS NULL", NULL,
+                 database_read_integer, &count, &(Error){ 0 });
+    return (uint64_t)count;
+}
+
 /* The id is public, so only the comparison of the hashes has to take constant time. */
 int store_authenticate(Store *store, const char *secret, Key *ret_key, Error *err)
 {

@@ -31,6 +31,9 @@ int store_revoke_key(Store *store, const char *text, Key *ret_key, Error *err);
 /* 1 once a key has been made, even if all have been revoked; or else 0. */
 int store_needs_keys(Store *store, Error *err);
 
+/* Those that have a key in force, or 0 if that can't be told. */
+uint64_t store_count_tenants(Store *store);
+
 /* EACCES for anything but a key that is in force. */
 int store_authenticate(Store *store, const char *secret, Key *ret_key, Error *err);
 
