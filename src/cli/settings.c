@@ -7,6 +7,7 @@
 #include "base/install.h"
 #include "cli/config_file.h"
 #include "cli/option.h"
+#include "run/capacity.h"
 #include "run/history.h"
 #include "run/isolation.h"
 #include "sandbox/host.h"
@@ -129,14 +130,14 @@ static Settings defaults(void)
             .threads = MIN(cores, 8),
             .network_bytes = MIB(256),
             .spares = 2,
-            .warm_bytes = 512000000,
+            .warm_bytes = LIMIT_UNSET,
             .warm_ms = 600000,
             .cache_bytes = GIB(1),
             .queue = 1024,
             .sessions = 256,
             .session_idle_ms = 1800000,
             .session_lifetime_ms = 43200000,
-            .limits = { limits_unset(), limits_unset() },
+            .limits = { limits_unset(), .ceilings = limits_unset() },
             .store.retention = { PERIOD_UNSET, PERIOD_UNSET, PERIOD_UNSET },
         },
         .model = { copy_variable("OPENAI_BASE_URL"), copy_variable("OPENAI_MODEL"), .timeout_ms = 300000 },
@@ -152,6 +153,23 @@ static Settings defaults(void)
         .limits = limits_unset(),
         .out = alloc_string("output"),
     };
+}
+
+static int settle_capacity(Scope command, RunConfig *engine, Error *err)
+{
+    bool has_sandboxes = command != SCOPE_SERVE || !engine->broker.url;
+
+    if (!engine->workers) {
+        engine->workers = has_sandboxes ? MAX(2 * host_core_count(), 8) : MAX_WORKERS;
+        engine->extra_workers = has_sandboxes ? 7 * engine->workers : 0;
+    }
+    if (command & (SCOPE_SERVE | SCOPE_MCP | SCOPE_WORKER))
+        return capacity_settle(engine, has_sandboxes, err);
+
+    /* Only a service lives long enough to gain from starting things ahead, or to hold a session. */
+    engine->cold = true;
+    engine->sessions = engine->total_memory = 0;
+    return 0;
 }
 
 int settings_load(Scope command, char *const *arguments, Settings *settings, Error *err)
@@ -180,17 +198,9 @@ int settings_load(Scope command, char *const *arguments, Settings *settings, Err
 
     config_file_settle_tenants(settings);
 
-    if (!engine->workers)
-        engine->workers = command == SCOPE_SERVE && engine->broker.url
-                              ? MAX_WORKERS
-                              : MAX(2 * host_core_count(), 8);
-
-    /* Only a service lives long enough to gain from starting things ahead, or to hold a session. */
-    if (!(command & (SCOPE_SERVE | SCOPE_MCP | SCOPE_WORKER))) {
-        engine->cold = true;
-        engine->sessions = 0;
-    }
     engine->is_one_shot = command == SCOPE_RUN;
+    if (settle_capacity(command, engine, err) < 0)
+        return error_return(err);
     return install_find(&engine->install_folder, err);
 }
 

@@ -6,7 +6,7 @@
 #include "run/config.h"
 
 /* Of all that a service and a worker say to each other. Any change to that takes a new one. */
-#define PROTOCOL "1"
+#define PROTOCOL "2"
 
 /* What the broker must take as one message, at least. */
 #define MESSAGE_BYTES KIB(256)

@@ -68,7 +68,8 @@ int letter_check(const Letter *letter, LetterKind kind, Error *err)
 /* Only the codes that the runner tells apart, and none by which a back end steers it. */
 void carry_error(Wire *wire, Error *error)
 {
-    static const int codes[] = { EIO, ECANCELED, EPERM, ENODATA, ENOTDIR, ENOENT, ENOEXEC };
+    static const int codes[] = { EIO,     ECANCELED, EPERM,   ENODATA,
+                                 ENOTDIR, ENOENT,    ENOEXEC, MEMORY_IS_SHORT };
     size_t index = ARRAY_SIZE(codes) - 1;
 
     while (index && codes[index] != error->code)
@@ -115,10 +116,11 @@ void carry_isolation(Wire *wire, Isolation *isolation)
 static void carry_ending(Wire *wire, Ending *ending)
 {
     WIRE_NUMBER(wire, ending->wait_status, MAX_WAIT_STATUS);
-    WIRE_NUMBER(wire, ending->cause, END_CANCELLED);
+    WIRE_NUMBER(wire, ending->cause, END_HOST_MEMORY);
     WIRE_NUMBER(wire, ending->wall_us, WIRE_LARGE);
     WIRE_NUMBER(wire, ending->cpu_us, WIRE_LARGE);
     WIRE_NUMBER(wire, ending->peak_memory_bytes, WIRE_LARGE);
+    WIRE_NUMBER(wire, ending->peak_disk_bytes, WIRE_LARGE);
     WIRE_FLAG(wire, ending->out_of_processes);
     WIRE_FLAG(wire, ending->out_of_disk);
 }

@@ -94,7 +94,9 @@ static int take_berth(const Shift *shift, Place *place, Error *err)
     RunRequest terms = *request;
 
     if (!request_is_step(request))
-        return backend->reserve(backend, request, NULL, &place->berth, &place->habitat, err);
+        return backend->reserve(backend, request,
+                                place == &shift->errand ? shift->main.berth : NULL, &place->berth,
+                                &place->habitat, err);
 
     terms.limits = place->commission.berth_limits;
     if (!place->berth &&

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/lock.h"
+#include "base/spool.h"
 #include "cluster/crew.h"
 #include "run/isolation.h"
 
@@ -150,6 +151,7 @@ static int open_workshop(RunConfig *config, Workshop *workshop, Error *err)
         store_open(config->state, config->install_folder, &config->store, &workshop->store, err) <
             0)
         return error_return(err);
+    spool_start(config->state, config->service_bytes / 2);
     workshop->cache = cache_new(workshop->store, config->cache_bytes);
     return backend_new_local(config, store_cgroup_journal(workshop->store), &workshop->backend,
                              err);

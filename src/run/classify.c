@@ -15,6 +15,7 @@ enum {
     QUOTE_BYTES = 300,
     LISTING_BYTES = 1200,
     LAST_WORDS_BYTES = 65536,
+    SMALL_DISK_BYTES = 64 << 20,
 };
 
 typedef struct Case {
@@ -146,14 +147,26 @@ static bool cancelled(const Case *c)
            CONCLUDE(c, OUTCOME_CANCELLED, "The run was cancelled.");
 }
 
+static bool host_out_of_memory(const Case *c)
+{
+    return c->result->report.ending.cause == END_HOST_MEMORY &&
+           CONCLUDE(c, OUTCOME_INTERRUPTED,
+                    "The run was interrupted because the service ran short of memory (the setting "
+                    "total-memory). The code was within its own limit, and may be tried again.");
+}
+
+/* Node aborts at the size of heap that it was given. A refused allocation has met no limit. */
 static bool out_of_memory(const Case *c)
 {
-    bool refused = c->fault->cause == CAUSE_NO_MEMORY ||
-                   (c->exit_code && bytes_contains(c->errors, "JavaScript heap out of memory"));
+    bool heap_is_full =
+        c->exit_code == 128 + SIGABRT && bytes_contains(c->errors, "JavaScript heap out of memory");
 
-    return (c->result->report.ending.cause == END_MEMORY || refused) &&
-           CONCLUDE(c, OUTCOME_OUT_OF_MEMORY, "The code needed more than its %s of memory.",
-                    LIMIT(c, memory_bytes, UNIT_BYTES));
+    if (c->result->report.ending.cause == END_MEMORY || heap_is_full)
+        return CONCLUDE(c, OUTCOME_OUT_OF_MEMORY, "The code needed more than its %s of memory.",
+                        LIMIT(c, memory_bytes, UNIT_BYTES));
+    return c->fault->type && c->fault->cause == CAUSE_NO_MEMORY &&
+           CONCLUDE(c, OUTCOME_OUT_OF_MEMORY,
+                    "The code asked for more memory at once than it could be given.");
 }
 
 static bool output_limit(const Case *c)
@@ -161,6 +174,20 @@ static bool output_limit(const Case *c)
     return c->result->report.ending.cause == END_OUTPUT &&
            CONCLUDE(c, OUTCOME_OUTPUT_LIMIT, "The code printed more than its %s and was stopped.",
                     LIMIT(c, output_bytes, UNIT_BYTES));
+}
+
+/*
+ * A program may remove its files as it fails. A large disk takes so long to fill that it was seen
+ * to be half full. For a small one there are only the run's memory, which its files count toward,
+ * and an interpreter's report of the failed call.
+ */
+static bool disk_may_have_been_full(const Case *c)
+{
+    const Ending *ending = &c->result->report.ending;
+    uint64_t limit = c->request->limits.sandbox.disk_bytes;
+
+    return ending->peak_disk_bytes >= limit / 2 ||
+           (limit <= SMALL_DISK_BYTES && (c->fault->type || ending->peak_memory_bytes >= limit));
 }
 
 /* A program that met this limit or the next, coped and said nothing has not been broken by it. */
@@ -172,6 +199,7 @@ static bool disk_limit(const Case *c)
         c->result->report.disk_was_full
             ? failed || complained
             : (c->fault->cause == CAUSE_NO_SPACE || (failed && complained && !c->fault->type)) &&
+                  disk_may_have_been_full(c) &&
                   !bytes_contains(buffer_bytes(&c->request->code), "/dev/full");
 
     return (broken || c->result->report.ending.cause == END_DISK) &&
@@ -179,12 +207,15 @@ static bool disk_limit(const Case *c)
                     LIMIT(c, disk_bytes, UNIT_BYTES));
 }
 
+/* A cgroup counts each refusal. The watchdog can miss one, which an interpreter then reports. */
 static bool process_limit(const Case *c)
 {
     bool complained = bytes_contains_any(
         c->errors, WORDS("Cannot fork", "fork: retry", "fork: Resource", "can't start new thread"));
-    bool broken = c->result->report.ending.out_of_processes ? c->exit_code != 0 || complained
-                                                            : c->fault->cause == CAUSE_NO_FORK;
+    bool broken = c->result->report.ending.out_of_processes
+                      ? c->exit_code != 0 || complained
+                      : c->fault->cause == CAUSE_NO_FORK && c->fault->type &&
+                            strcmp(c->result->isolation.memory, "watchdog") == 0;
 
     return broken && CONCLUDE(c, OUTCOME_PROCESS_LIMIT,
                               "The code wanted more than its %s processes and threads.",
@@ -355,8 +386,9 @@ static bool success(const Case *c)
 
 /* In order of rank. A run that met a limit and then hung is charged to that limit. */
 static const Rule rules[] = {
-    denied,  cancelled,       out_of_memory, output_limit, disk_limit, process_limit,
-    timeout, missing_package, data_error,    wrong_place,  failure,    success,
+    denied,        cancelled, host_out_of_memory, out_of_memory, output_limit, disk_limit,
+    process_limit, timeout,   missing_package,    data_error,    wrong_place,  failure,
+    success,
 };
 
 /* Files that the caller may be waiting for and will not get. */
@@ -449,7 +481,7 @@ void classify_failure(const Error *err, RunResult *result)
     if (err->code == ECANCELED)
         result_conclude(result, OUTCOME_CANCELLED, "The run was cancelled %s.",
                         result->ran ? "while it was being checked" : "before it started");
-    else if (err->code == BACKEND_INTERRUPTED)
+    else if (err->code == BACKEND_INTERRUPTED || err->code == MEMORY_IS_SHORT)
         result_conclude(result, OUTCOME_INTERRUPTED, "The run was interrupted: %s.", err->message);
     else if (!result->ran && err->code == EPERM && result->report.events.count)
         result_conclude(result, OUTCOME_DENIED, "Cloche would not %s.", err->message);

@@ -5,6 +5,8 @@
 #include "run/result.h"
 #include "run/tenant.h"
 
+#define MIN_TOTAL_MEMORY MIB(128)
+
 enum { MIN_SESSION_MS = 100 };
 
 /* Both are optional, and may be called in any thread. */
@@ -73,8 +75,12 @@ typedef struct RunConfig {
     uint64_t warm_bytes;
     uint64_t warm_ms;
     StrList preload;
-    uint64_t cache_bytes; /* of a worker, for each tenant */
+    uint64_t cache_bytes;   /* of a worker, for each tenant */
+    uint64_t total_memory;  /* 0 for a command that does not last; run/capacity.h divides it */
+    uint64_t service_bytes; /* for this process's own heap */
+    uint64_t sandbox_bytes; /* for runs and sessions */
     uint64_t workers;
+    uint64_t extra_workers; /* see Queue */
     uint64_t queue;
     uint64_t sessions; /* at once; 0 for a command that has none */
     uint64_t session_idle_ms;

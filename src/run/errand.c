@@ -41,6 +41,7 @@ void errand_add_input(Errand *errand, const Input *input)
         .is_vetted = input->is_vetted,
         .bytes = input->bytes,
         .sha256 = input->sha256,
+        .copied_bytes = input->copied_bytes,
     };
 }
 
@@ -95,6 +96,8 @@ int errand_run(const Errand *errand, const Patron *patron, RunResult *result, Er
     }
     if (status == 0 && result->report.ending.cause == END_CANCELLED)
         status = error_set(err, ECANCELED, "cancelled");
+    if (status == 0 && result->report.ending.cause == END_HOST_MEMORY)
+        status = error_set(err, MEMORY_IS_SHORT, "the service ran short of memory");
     if (status == 0) {
         result->ran = true;
         classify_run(&errand->request, &habitat, result);

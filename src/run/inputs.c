@@ -12,9 +12,6 @@
 /* Of one run's inputs, for a replay. As much as a request can bring. */
 #define MAX_KEPT_BYTES MAX_REQUEST_BYTES
 
-/* Below this, a copy is quicker than a mount. */
-#define MIN_LENT_BYTES MIB(4)
-
 static int resolve(Store *store, const RunRequest *request, Input *input, Error *err)
 {
     AUTO(stored_file_free) StoredFile file = { 0 };

@@ -5,6 +5,9 @@
 #include "store/files.h"
 #include "store/quota.h"
 
+/* Below this, a copy is quicker than a mount. */
+#define MIN_LENT_BYTES MIB(4)
+
 /* Finds those that are given by file_id. ENXIO for one that is gone, or is someone else's. */
 int inputs_resolve(Store *store, RunRequest *request, Error *err);
 

@@ -21,6 +21,8 @@ const LimitSpec limit_specs[LIMIT_COUNT] = {
     { AFTERWARDS(artifact_bytes), UNIT_BYTES, 0, MIB(64), GIB(2), "size of each artifact" },
 };
 
+#define MEMORY_SPEC (&limit_specs[2])
+
 _Static_assert(sizeof(Limits) == LIMIT_COUNT * sizeof(uint64_t), "every limit has a row");
 
 uint64_t limit_get(const Limits *limits, const LimitSpec *spec)
@@ -63,6 +65,11 @@ static uint64_t ceiling_of(const LimitSpec *spec, const Limits *so_far, const Li
                first_set(policy->defaults.sandbox.output_bytes, MIB(16)));
 }
 
+uint64_t limits_memory_ceiling(const LimitPolicy *policy)
+{
+    return first_set(policy->ceilings.sandbox.memory_bytes, MEMORY_SPEC->ceiling);
+}
+
 int limits_resolve(Limits *limits, const LimitPolicy *policy, Error *err)
 {
     for (const LimitSpec *spec = limit_specs; spec < limit_specs + LIMIT_COUNT; spec++) {
@@ -76,6 +83,12 @@ int limits_resolve(Limits *limits, const LimitPolicy *policy, Error *err)
         if (value < spec->minimum)
             return error_set(err, EINVAL, "limits.%s must be at least %" PRIu64, spec->name,
                              spec->minimum);
+        if (value > ceiling && spec == MEMORY_SPEC && policy->is_memory_short)
+            return error_set(err, EINVAL,
+                             "limits.%s is %" PRIu64 ", above the ceiling of %" PRIu64
+                             ", which is all that the service has for a run (the setting "
+                             "total_memory)",
+                             spec->name, value, ceiling);
         if (value > ceiling)
             return error_set(err, EINVAL,
                              "limits.%s is %" PRIu64 ", above the ceiling of %" PRIu64

@@ -35,11 +35,14 @@ extern const LimitSpec limit_specs[LIMIT_COUNT];
 typedef struct LimitPolicy {
     Limits defaults;
     Limits ceilings;
+    bool is_memory_short; /* the ceiling of memory is what the service has, and not what was set */
 } LimitPolicy;
 
 Limits limits_unset(void);
 uint64_t limit_get(const Limits *limits, const LimitSpec *spec);
 void limit_set(Limits *limits, const LimitSpec *spec, uint64_t value);
+
+uint64_t limits_memory_ceiling(const LimitPolicy *policy);
 
 /* Fills in what `limits` leaves unset, and refuses what is out of range. */
 int limits_resolve(Limits *limits, const LimitPolicy *policy, Error *err);

@@ -1,5 +1,6 @@
 /* The back end that runs code on this machine. */
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -13,7 +14,10 @@
 #include "sandbox/layout.h"
 #include "sandbox/residents.h"
 
-enum { REVIEW_PERIOD_MS = 1000 };
+enum {
+    REVIEW_PERIOD_MS = 1000,
+    MAX_ATTEMPTS = 4, /* if the kernel is quicker than the budget, it respects no reservation */
+};
 
 typedef struct Slot {
     Environment *environment;
@@ -25,6 +29,7 @@ typedef struct Local {
     CgroupTree cgroups;
     Pool *pool;
     Lender lender;
+    MemoryBudget memory;
 
     pthread_mutex_t loading;
     pthread_mutex_t mutex;
@@ -42,6 +47,9 @@ struct Berth {
     SandboxLimits session_limits;
     Proxy proxy;
     int loan_fd;
+    MemoryAccount account;
+    char tenant[MAX_TENANT_BYTES + 1];
+    uint64_t planned_bytes;
 };
 
 /*
@@ -130,7 +138,6 @@ static int local_reserve(Backend *backend, const RunRequest *request, Berth *hos
     Local *local = (Local *)backend;
     Environment *environment;
 
-    (void)host;
     if (acquire(local, request->environment, &environment, err) < 0)
         return error_return(err);
 
@@ -147,7 +154,9 @@ static int local_reserve(Backend *backend, const RunRequest *request, Berth *hos
                            .request = request,
                            .environment = environment,
                            .session_limits = request->limits.sandbox,
-                           .loan_fd = staging_begin(&local->lender, request) };
+                           .loan_fd = staging_begin(&local->lender, request),
+                           .account = { &local->memory, host ? &host->account : NULL } };
+    snprintf((*ret_berth)->tenant, sizeof((*ret_berth)->tenant), "%s", request->tenant);
 
     /* A one-shot run waits in no queue, so its sandbox is begun while it is being recorded. */
     SandboxSpec spec = cold_spec(request);
@@ -226,6 +235,26 @@ static int open_session(Berth *berth, const Cancel *cancel, Error *err)
     return error_return(err);
 }
 
+/* A download is taken to be as large as it may be, until it is there. */
+static int admit_memory(Berth *berth, uint64_t reserve_bytes, const Cancel *cancel, Error *err)
+{
+    const RunRequest *request = berth->request;
+    const Local *local = berth->local;
+    uint64_t download_bytes =
+        request->network ? request->network->bytes : local->config->network_bytes;
+
+    berth->planned_bytes = staging_plan(request);
+    if (request_has_urls(request))
+        berth->planned_bytes += MIN(download_bytes, local->memory.bytes / 4);
+    if (yard_is_used(&local->config->yard))
+        berth->planned_bytes = 0;
+    return account_open(&berth->account,
+                        &(MemoryRequest){ berth->planned_bytes, reserve_bytes,
+                                          request_is_step(request),
+                                          request->has_neighbours ? berth->tenant : NULL },
+                        cancel, err);
+}
+
 static int local_open(Berth *berth, const Cancel *cancel, Habitat *habitat,
                       Isolation *ret_isolation, Error *err)
 {
@@ -233,7 +262,8 @@ static int local_open(Berth *berth, const Cancel *cancel, Habitat *habitat,
 
     (void)habitat;
     environment_prepare_fonts(berth->environment, request);
-    if ((request_is_step(request) ? open_session : take_sandbox)(berth, cancel, err) < 0)
+    if (admit_memory(berth, 0, cancel, err) < 0 ||
+        (request_is_step(request) ? open_session : take_sandbox)(berth, cancel, err) < 0)
         return error_return(err);
     *ret_isolation = berth->isolation;
     return request->allowed_hosts.count || request_has_urls(request) ? start_proxy(berth, err) : 0;
@@ -249,19 +279,28 @@ static int close_network(Berth *berth, int status, Report *report, Error *err)
     return status < 0 ? status : closed;
 }
 
-static int local_put_inputs(Berth *berth, const Cancel *cancel, Report *report, Error *err)
+static int stage(Berth *berth, const Cancel *cancel, bool is_repeat, Report *report, Error *err)
 {
     const RunRequest *request = berth->request;
-    Staging staging = { berth->sandbox, &berth->local->lender, &berth->proxy, request,
-                        cancel,         &berth->loan_fd };
+    Staging staging = {
+        berth->sandbox,  &berth->local->lender, &berth->proxy,        request,  cancel,
+        &berth->loan_fd, &berth->account,       berth->planned_bytes, is_repeat
+    };
+    int status = request_is_step(request) ? staging_prepare(&staging, err) : 0;
 
-    if (request_is_step(request) && staging_prepare(&staging, err) < 0)
-        return close_network(berth, error_return(err), report, err);
-    if (staging_put_inputs(&staging, err) == 0 &&
-        sandbox_put_script(berth->sandbox, buffer_bytes(&request->code), err) == 0)
-        return 0;
-    report->fate = FATE_LOST;
-    return close_network(berth, error_return(err), report, err);
+    if (status == 0 &&
+        (staging_put_inputs(&staging, err) < 0 ||
+         sandbox_put_script(berth->sandbox, buffer_bytes(&request->code), err) < 0)) {
+        report->fate = FATE_LOST;
+        status = error_return(err);
+    }
+    account_set_inputs(&berth->account, residents_staged_bytes(berth->sandbox));
+    return status < 0 ? close_network(berth, status, report, err) : 0;
+}
+
+static int local_put_inputs(Berth *berth, const Cancel *cancel, Report *report, Error *err)
+{
+    return stage(berth, cancel, false, report, err);
 }
 
 static int execute_step(Berth *berth, Execution execution, Report *report, Error *err)
@@ -302,6 +341,38 @@ static int execute_run(Berth *berth, Execution execution, Report *report, Error 
     return 0;
 }
 
+static bool has_copies_of_downloads(const RunRequest *request)
+{
+    for (size_t i = 0; i < request->input_count; i++)
+        if (request->inputs[i].url && !request->inputs[i].copy_path)
+            return false;
+    return true;
+}
+
+static bool may_start_again(int status, const Execution *execution, const Report *report)
+{
+    return (status < 0 ? status == -MEMORY_IS_SHORT : report->ending.cause == END_HOST_MEMORY) &&
+           execution_is_repeatable(execution, report) &&
+           !(execution->proxy && report->connections.count);
+}
+
+/* Gives a run that was evicted a new sandbox, once its whole limit can be kept for it. */
+static int start_again(Berth *berth, const Cancel *cancel, Report *report, Error *err)
+{
+    ConnectionList downloads = report->connections;
+
+    report->connections = (ConnectionList){ 0 };
+    report_free(report);
+    *report = (Report){ .connections = downloads };
+    sandbox_free(TAKE_PTR(berth->sandbox));
+    account_release(&berth->account);
+    if (admit_memory(berth, berth->request->limits.sandbox.memory_bytes, cancel, err) < 0 ||
+        take_sandbox(berth, cancel, err) < 0 ||
+        (berth->request->allowed_hosts.count && start_proxy(berth, err) < 0))
+        return error_return(err);
+    return stage(berth, cancel, true, report, err);
+}
+
 static int local_execute(Berth *berth, const Attendant *attendant, Report *report, Error *err)
 {
     const RunRequest *request = berth->request;
@@ -311,14 +382,23 @@ static int local_execute(Berth *berth, const Attendant *attendant, Report *repor
         .flat = request->layout == LAYOUT_FLAT,
         .is_patient = request->is_patient,
         .is_alone = request->is_alone,
+        .is_repeatable = !request_is_step(request) && has_copies_of_downloads(request),
+        .account = &berth->account,
         .attendant = attendant,
         .proxy = request->allowed_hosts.count ? &berth->proxy : NULL,
         .allowed_hosts = &request->allowed_hosts,
     };
-    int status =
-        (request_is_step(request) ? execute_step : execute_run)(berth, execution, report, err);
 
-    return close_network(berth, status, report, err);
+    for (int attempts = 1;; attempts++) {
+        int status =
+            (request_is_step(request) ? execute_step : execute_run)(berth, execution, report, err);
+
+        status = close_network(berth, status, report, err);
+        if (attempts == MAX_ATTEMPTS || !may_start_again(status, &execution, report))
+            return status;
+        if (start_again(berth, &attendant->cancel, report, err) < 0)
+            return error_return(err);
+    }
 }
 
 static int local_collect(Berth *berth, const Collection *collection, Harvest *harvest, Error *err)
@@ -341,10 +421,12 @@ static void local_close(Berth *berth)
 {
     proxy_stop(&berth->proxy);
     lender_forgo(&berth->local->lender, &berth->loan_fd);
-    if (berth->sandbox && berth->sandbox->is_session)
+    account_detach(&berth->account);
+    if (berth->sandbox && (berth->sandbox->is_session || account_is_large(&berth->account)))
         sandbox_free(berth->sandbox);
     else if (berth->sandbox)
         pool_give_back(berth->environment->pool, berth->sandbox);
+    account_release(&berth->account);
     environment_release(berth->environment);
     free(berth);
 }
@@ -374,6 +456,7 @@ static void local_free(Backend *backend)
     free(local->slots);
     pool_free(local->pool);
     lender_destroy(&local->lender);
+    memory_budget_destroy(&local->memory);
     cgroup_tree_close(&local->cgroups);
     pthread_mutex_destroy(&local->loading);
     pthread_mutex_destroy(&local->mutex);
@@ -403,12 +486,16 @@ int backend_new_local(const RunConfig *config, int journal_fd, Backend **ret_bac
     };
     local->config = config;
     lender_init(&local->lender, config->install_folder);
+    memory_budget_init(&local->memory, config->total_memory ? config->sandbox_bytes : UINT64_MAX);
     pthread_mutex_init(&local->loading, NULL);
     pthread_mutex_init(&local->mutex, NULL);
 
     if (limits_resolve(&usual, &config->limits, err) < 0 ||
         recipe_check_preload(&config->preload, err) < 0 ||
         cgroup_tree_open(config->cgroup, journal_fd, &local->cgroups, err) < 0 ||
+        (config->total_memory &&
+         cgroup_tree_limit_memory(&local->cgroups, config->total_memory - config->service_bytes / 2,
+                                  err) < 0) ||
         pool_new(config, &local->pool, err) < 0) {
         local_free(&local->backend);
         return error_return(err);

@@ -99,6 +99,7 @@ typedef struct RunRequest {
     /* Load is not to change its outcome: it may overfill the queue, and waits for a core for free.
      */
     bool is_patient;
+    bool has_neighbours; /* there are other tenants, for whom it has to leave room */
     Expect expect;
 
     /* Unless 0, `code` is a job for the table helper, which may fill this much of a real disk. */

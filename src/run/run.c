@@ -121,6 +121,7 @@ static int reserve(Run *run, Error *err)
 static int admit(Run *run, Error *err)
 {
     run->ticket = runner_ticket_for(run->runner, run->request);
+    run->request->has_neighbours = run->ticket.tenants > 1;
     if (runner_complete_request(run->runner, run->request, err) < 0 || reserve(run, err) < 0)
         return error_return(err);
     if (!run->step.session)

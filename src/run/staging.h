@@ -3,6 +3,7 @@
 
 #include "run/request.h"
 #include "sandbox/loan.h"
+#include "sandbox/memory_budget.h"
 #include "sandbox/proxy.h"
 #include "sandbox/sandbox.h"
 
@@ -13,7 +14,13 @@ typedef struct Staging {
     const RunRequest *request;
     const Cancel *cancel;
     int *loan_fd; /* what staging_begin() gave */
+    MemoryAccount *account;
+    uint64_t planned_bytes; /* what that has counted for the copies */
+    bool is_repeat;         /* the URLs have been fetched before */
 } Staging;
+
+/* The memory that the copies of its inputs are likely to take, but for those that have a URL. */
+uint64_t staging_plan(const RunRequest *request);
 
 /* Asks for the mount of the first large input, while the run is recorded. Gives a socket, or -1. */
 int staging_begin(Lender *lender, const RunRequest *request);

@@ -2,10 +2,15 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/quantity.h"
+
+#define WORTH_A_LOOK_BYTES MIB(32)
+#define HUGE_PAGE_BYTES MIB(2)
 
 typedef struct GaugeFile {
     const char *name;
@@ -189,4 +194,40 @@ bool cgroup_read(const Cgroup *cgroup, Gauge gauge, uint64_t *value)
         return false;
     *value = raw / file->divisor;
     return true;
+}
+
+static uint64_t read_memory_figure(const Cgroup *cgroup, const char *file, const char *const *keys)
+{
+    AUTO_CLOSE int fd =
+        open_in(cgroup, cgroup_tree_find(cgroup->tree, CONTROLLER_MEMORY), file, O_RDONLY);
+    AUTO(buffer_free) Buffer text = { 0 };
+    uint64_t sum = 0;
+
+    file_read_fd(fd, KIB(64), &text);
+    for (uint64_t value; *keys; keys++)
+        sum += file_find_number(buffer_bytes(&text), *keys, &value) ? value : 0;
+    return sum;
+}
+
+uint64_t cgroup_held_bytes(const Cgroup *cgroup)
+{
+    uint64_t bytes = 0;
+
+    if (!cgroup_read(cgroup, GAUGE_MEMORY_BYTES, &bytes) || bytes < WORTH_A_LOOK_BYTES)
+        return bytes;
+
+    uint64_t cached =
+        read_memory_figure(cgroup, "memory.stat", WORDS("active_file ", "inactive_file "));
+    return bytes - MIN(bytes, cached);
+}
+
+/* Version 1 has no count of that. A charge that fails may be of a huge page. */
+bool cgroup_has_met_memory_limit(const Cgroup *cgroup)
+{
+    uint64_t peak_bytes = 0;
+
+    if (cgroup->tree->version == 2)
+        return read_memory_figure(cgroup, "memory.events", WORDS("oom ")) > 0;
+    cgroup_read(cgroup, GAUGE_PEAK_MEMORY_BYTES, &peak_bytes);
+    return peak_bytes + HUGE_PAGE_BYTES >= cgroup->memory_bytes + cgroup->prepaid_bytes;
 }

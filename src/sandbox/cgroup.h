@@ -52,3 +52,9 @@ void cgroup_yield(const Cgroup *cgroup, bool yielding);
 
 /* Leaves *value alone, and returns false, where this host has no such gauge. */
 bool cgroup_read(const Cgroup *cgroup, Gauge gauge, uint64_t *value);
+
+/* Its memory, without the cache of files on disk, which the kernel takes back when it must. */
+uint64_t cgroup_held_bytes(const Cgroup *cgroup);
+
+/* Whether it has ever been at its own limit of memory. If not, a kill was for the host's want. */
+bool cgroup_has_met_memory_limit(const Cgroup *cgroup);

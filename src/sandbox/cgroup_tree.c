@@ -1,6 +1,7 @@
 #include "sandbox/cgroup_tree.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -271,6 +272,43 @@ static void open_version(CgroupTree *tree, const Survey *survey, int version)
     }
 }
 
+static void read_memberships(Survey *survey)
+{
+    file_read(AT_FDCWD, "/proc/self/cgroup", MIB(1), &survey->memberships);
+    file_read(AT_FDCWD, "/proc/self/mountinfo", MIB(16), &survey->mounts);
+}
+
+char *cgroup_tree_own_memory_folder(int *ret_version)
+{
+    AUTO(survey_free) Survey survey = { 0 };
+    char *folder = NULL;
+
+    /* The kernel lists version 2 last. */
+    read_memberships(&survey);
+    for (Bytes rest = buffer_bytes(&survey.memberships); rest.size && !folder;) {
+        Bytes line = bytes_split(&rest, '\n');
+        *ret_version = bytes_equal(bytes_split(&line, ':'), "0") ? 2 : 1;
+        unsigned controllers = controllers_in(bytes_split(&line, ':'), ',');
+        AUTO_FREE char *own = bytes_to_string(line);
+
+        if (*ret_version == 2 || controllers & BIT(CONTROLLER_MEMORY))
+            folder = find_folder(&survey, controllers, own);
+    }
+    return folder;
+}
+
+int cgroup_tree_limit_memory(const CgroupTree *tree, uint64_t bytes, Error *err)
+{
+    int index = cgroup_tree_find(tree, CONTROLLER_MEMORY);
+    AUTO_FREE char *text = alloc_printf("%" PRIu64, bytes);
+
+    if (index >= 0 &&
+        write_in(tree->hierarchies[index].path,
+                 tree->version == 2 ? "memory.max" : "memory.limit_in_bytes", text) < 0)
+        return error_errno(err, "limit the memory of %s", tree->hierarchies[index].path);
+    return 0;
+}
+
 int cgroup_tree_open(const char *setting, int journal_fd, CgroupTree *tree, Error *err)
 {
     AUTO(survey_free)
@@ -287,8 +325,7 @@ int cgroup_tree_open(const char *setting, int journal_fd, CgroupTree *tree, Erro
     else if (strcmp(setting, "auto") != 0)
         return error_set(err, EINVAL, "cgroup must be auto, none or a path, not \"%s\"", setting);
 
-    file_read(AT_FDCWD, "/proc/self/cgroup", MIB(1), &survey.memberships);
-    file_read(AT_FDCWD, "/proc/self/mountinfo", MIB(16), &survey.mounts);
+    read_memberships(&survey);
     open_version(tree, &survey, 1);
     if (tree->version == 0)
         open_version(tree, &survey, 2);

@@ -41,6 +41,12 @@ typedef struct CgroupTree {
 int cgroup_tree_open(const char *setting, int journal_fd, CgroupTree *tree, Error *err);
 void cgroup_tree_close(CgroupTree *tree);
 
+/* Of all its children together, if it has the controller. */
+int cgroup_tree_limit_memory(const CgroupTree *tree, uint64_t bytes, Error *err);
+
+/* That of this process's own cgroup, in the hierarchy that counts memory; or NULL. */
+char *cgroup_tree_own_memory_folder(int *ret_version);
+
 /* The index of the hierarchy that has `controller`, or -1. */
 int cgroup_tree_find(const CgroupTree *tree, Controller controller);
 

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/quantity.h"
 #include "sandbox/farewell.h"
+#include "sandbox/host_memory.h"
 #include "sandbox/monitor.h"
 #include "sandbox/residents.h"
 #include "sandbox/resolver.h"
@@ -17,7 +18,7 @@
 enum {
     CHUNK_BYTES = 65536,
     MAX_FAULT_BYTES = 65536,
-    GAUGE_PERIOD_MS = 25,
+    GAUGE_PERIOD_MS = 10,
     INIT_PATIENCE_MS = 10000, /* past the deadline; freeing gigabytes takes a while */
 };
 
@@ -43,6 +44,9 @@ typedef struct Supervisor {
     Buffer forwarded;
     int caller_stdin_fd;
     uint64_t bases[GAUGE_COUNT]; /* what they showed before */
+    uint64_t base_host_kills;
+    uint64_t memory_bytes; /* as init last reported it */
+    uint64_t peak_disk_bytes;
     bool disk_began_full;
     uint64_t patience_ms;
     uint64_t deadline_ms;
@@ -65,6 +69,14 @@ void report_free(Report *report)
     event_list_free(&report->events);
     free(report->connections.items);
     report->connections = (ConnectionList){ 0 };
+}
+
+bool execution_is_repeatable(const Execution *execution, const Report *report)
+{
+    bool has_printed = report->streams[STREAM_STDOUT].size || report->streams[STREAM_STDERR].size;
+
+    return execution->is_repeatable && !report->was_piped_to && !report->events.count &&
+           !(execution->attendant->on_output && has_printed);
 }
 
 static void stop(Supervisor *supervisor, EndCause cause)
@@ -150,13 +162,61 @@ static bool gauge_rose(const Supervisor *supervisor, Gauge gauge)
            count > supervisor->bases[gauge];
 }
 
+static EndCause cause_of_kill(const Supervisor *supervisor)
+{
+    return cgroup_has_met_memory_limit(&supervisor->sandbox->cgroup) ? END_MEMORY : END_HOST_MEMORY;
+}
+
+/* Of init, of the launcher, or of a run that has no cgroup. */
+static bool host_has_killed(const Supervisor *supervisor)
+{
+    return host_memory_count_kills(supervisor->execution->account->budget->kills_fd) >
+           supervisor->base_host_kills;
+}
+
+/* All zeroes in a lot, which init measures. */
+static struct statvfs look_at_disk(const Sandbox *sandbox)
+{
+    struct statvfs disk = { 0 };
+
+    if (!sandbox->lot_id)
+        fstatvfs(sandbox->fds[BUILT_WORKSPACE], &disk);
+    return disk;
+}
+
+static uint64_t used_bytes(struct statvfs disk)
+{
+    return (disk.f_blocks - disk.f_bfree) * disk.f_frsize;
+}
+
+static bool is_full(struct statvfs disk)
+{
+    return disk.f_blocks && (disk.f_bavail == 0 || disk.f_favail == 0);
+}
+
+static void report_memory(Supervisor *supervisor)
+{
+    const Cgroup *cgroup = &supervisor->sandbox->cgroup;
+    const Execution *execution = supervisor->execution;
+    uint64_t bytes = cgroup_has(cgroup, CONTROLLER_MEMORY) ? cgroup_held_bytes(cgroup)
+                                                           : supervisor->memory_bytes;
+
+    if (!account_report(execution->account, bytes,
+                        execution_is_repeatable(execution, supervisor->report)))
+        stop(supervisor, END_HOST_MEMORY);
+}
+
 /* The kernel may have killed only a worker, for which the rest would wait for ever. */
 static void check_gauges(Supervisor *supervisor)
 {
     uint64_t cpu_us;
 
     if (gauge_rose(supervisor, GAUGE_OOM_KILLS))
-        stop(supervisor, END_MEMORY);
+        stop(supervisor, cause_of_kill(supervisor));
+    report_memory(supervisor);
+
+    uint64_t disk_bytes = used_bytes(look_at_disk(supervisor->sandbox));
+    supervisor->peak_disk_bytes = MAX(supervisor->peak_disk_bytes, disk_bytes);
     if (cgroup_read(&supervisor->sandbox->cgroup, GAUGE_CPU_US, &cpu_us) &&
         cpu_us - supervisor->bases[GAUGE_CPU_US] > supervisor->execution->limits->cpu_ms * 1000)
         stop(supervisor, END_CPU);
@@ -201,13 +261,19 @@ static void serve_events(Supervisor *supervisor)
 static int wait_for_ending(Supervisor *supervisor, Error *err)
 {
     uint64_t check_ms = clock_now_ms() + GAUGE_PERIOD_MS;
+    int init_fd = supervisor->sandbox->init_socket_fd;
 
     while (!supervisor->is_silent) {
         if (TEMP_FAILURE_RETRY(poll(supervisor->fds, WATCH_COUNT, clock_left_ms(check_ms))) < 0)
             return error_errno(err, "watch the run");
-        if (supervisor->fds[WATCH_INIT].revents)
-            return message_receive(supervisor->sandbox->init_socket_fd, MESSAGE_ENDED,
-                                   &supervisor->report->ending, NULL, err);
+        if (supervisor->fds[WATCH_INIT].revents) {
+            if (message_peek(init_fd) != MESSAGE_MEMORY)
+                return message_receive(init_fd, MESSAGE_ENDED, &supervisor->report->ending, NULL,
+                                       err);
+            if (message_receive(init_fd, MESSAGE_MEMORY, &supervisor->memory_bytes, NULL, err) < 0)
+                return error_return(err);
+            report_memory(supervisor);
+        }
         if (clock_now_ms() >= supervisor->deadline_ms)
             return error_set(err, ETIMEDOUT, "the sandbox's init did not end the run");
         if (clock_now_ms() >= check_ms) {
@@ -305,15 +371,8 @@ static int release_program(Supervisor *supervisor, Error *err)
     return message_send(sandbox->init_socket_fd, MESSAGE_START, &order, NULL, err);
 }
 
-static bool is_disk_full(const Sandbox *sandbox)
-{
-    struct statvfs disk;
-
-    return !sandbox->lot_id && fstatvfs(sandbox->fds[BUILT_WORKSPACE], &disk) == 0 &&
-           (disk.f_bavail == 0 || disk.f_favail == 0);
-}
-
-/* The cgroup has the session's limits. A step that asks for less memory needs the watchdog too. */
+/* The kernel can't hold a step to less memory than it begins with, so the watchdog ends that one.
+ */
 static int release_step(Supervisor *supervisor, Error *err)
 {
     static const Gauge counters[] = { GAUGE_CPU_US, GAUGE_OOM_KILLS, GAUGE_REFUSED_FORKS };
@@ -327,15 +386,17 @@ static int release_step(Supervisor *supervisor, Error *err)
         order.flat = false; /* there is no new input to show */
     if (order.processes)
         order.processes += CHECKPOINT_PROCESSES;
+    if (residents_limit_step(sandbox, execution->limits->memory_bytes, err) < 0)
+        return error_return(err);
     if (execution->limits->memory_bytes < sandbox->cgroup.memory_bytes)
         order.memory_bytes = execution->limits->memory_bytes;
     for (size_t i = 0; i < ARRAY_SIZE(counters); i++)
         cgroup_read(&sandbox->cgroup, counters[i], &supervisor->bases[counters[i]]);
 
-    supervisor->disk_began_full = is_disk_full(sandbox);
+    supervisor->disk_began_full = is_full(look_at_disk(sandbox));
     supervisor->patience_ms = STEP_READY_PATIENCE_MS + STEP_END_PATIENCE_MS;
     supervisor->deadline_ms = clock_now_ms() + order.wall_ms + supervisor->patience_ms;
-    if (residents_give_leeway(sandbox, err) < 0 || prepare_init(supervisor, &order, -1, err) < 0)
+    if (prepare_init(supervisor, &order, -1, err) < 0)
         return error_return(err);
     return sandbox->gate_fd < 0 ? 0 : command_send(execution->command, &sandbox->gate_fd, err);
 }
@@ -365,7 +426,13 @@ static void drain(Supervisor *supervisor)
     file_read_fd(sandbox->fds[BUILT_FAULT], MAX_FAULT_BYTES, &supervisor->report->fault);
 }
 
-static void gather_evidence(const Supervisor *supervisor)
+static bool was_killed(const Ending *ending)
+{
+    return ending->cause == END_BY_ITSELF && (ending->wait_status == W_EXITCODE(0, SIGKILL) ||
+                                              ending->wait_status == W_EXITCODE(128 + SIGKILL, 0));
+}
+
+static void gather_evidence(const Supervisor *supervisor, struct statvfs disk)
 {
     const Sandbox *sandbox = supervisor->sandbox;
     Ending *ending = &supervisor->report->ending;
@@ -374,7 +441,10 @@ static void gather_evidence(const Supervisor *supervisor)
     if (ending->cause == END_CANCELLED || supervisor->stopped_for == END_OUTPUT)
         ending->cause = supervisor->stopped_for;
     if (gauge_rose(supervisor, GAUGE_OOM_KILLS))
-        ending->cause = END_MEMORY;
+        ending->cause = cause_of_kill(supervisor);
+    else if (was_killed(ending) && !cgroup_has(&sandbox->cgroup, CONTROLLER_MEMORY) &&
+             host_has_killed(supervisor))
+        ending->cause = END_HOST_MEMORY;
     if (supervisor->farewell_status >= 0)
         ending->wait_status = ending->cause == END_BY_ITSELF
                                   ? W_EXITCODE(supervisor->farewell_status, 0)
@@ -385,8 +455,9 @@ static void gather_evidence(const Supervisor *supervisor)
         ending->cpu_us -= supervisor->bases[GAUGE_CPU_US];
     if (cgroup_read(&sandbox->cgroup, GAUGE_PEAK_MEMORY_BYTES, &ending->peak_memory_bytes))
         ending->peak_memory_bytes -= MIN(ending->peak_memory_bytes, sandbox->cgroup.prepaid_bytes);
+    ending->peak_disk_bytes = MAX(ending->peak_disk_bytes, supervisor->peak_disk_bytes);
     supervisor->report->disk_was_full =
-        ending->out_of_disk || (!supervisor->disk_began_full && is_disk_full(sandbox));
+        ending->out_of_disk || (!supervisor->disk_began_full && is_full(disk));
 }
 
 /* The socket closes before any of the run's code has run, so what it holds can be believed. */
@@ -395,6 +466,25 @@ static int check_exec(const Sandbox *sandbox, Error *err)
     int status = message_receive(sandbox->program_socket_fd, MESSAGE_FAILED, NULL, NULL, err);
 
     return status == -EPIPE ? 0 : status;
+}
+
+static int settle_step(const Supervisor *supervisor, Error *err)
+{
+    Sandbox *sandbox = supervisor->sandbox;
+    Report *report = supervisor->report;
+    const Cgroup *cgroup =
+        cgroup_has(&sandbox->cgroup, CONTROLLER_MEMORY) ? &sandbox->cgroup : NULL;
+    Settlement settlement;
+
+    if (residents_settle(sandbox, report->ending.cause != END_BY_ITSELF, &settlement, err) < 0)
+        return error_return(err);
+    report->fate = settlement.fate;
+    if (!account_report_end(supervisor->execution->account,
+                            cgroup ? cgroup_held_bytes(cgroup) : settlement.memory_bytes, cgroup)) {
+        report->ending.cause = END_HOST_MEMORY;
+        report->fate = FATE_LOST;
+    }
+    return 0;
 }
 
 int execution_run(Sandbox *sandbox, const Execution *execution, Report *report, Error *err)
@@ -412,6 +502,8 @@ int execution_run(Sandbox *sandbox, const Execution *execution, Report *report, 
         },
         .unsent = execution->stdin_bytes,
         .caller_stdin_fd = execution->attendant->stdin_fd,
+        .base_host_kills = host_memory_count_kills(execution->account->budget->kills_fd),
+        .memory_bytes = sandbox->is_session ? account_used_bytes(execution->account) : 0,
         .patience_ms = INIT_PATIENCE_MS,
         .farewell_status = -1,
     };
@@ -425,11 +517,16 @@ int execution_run(Sandbox *sandbox, const Execution *execution, Report *report, 
     if ((sandbox->is_session ? release_step : release_program)(&supervisor, err) < 0 ||
         wait_for_ending(&supervisor, err) < 0) {
         sandbox_kill(sandbox);
-        return error_return(err);
+        return host_has_killed(&supervisor)
+                   ? error_set(err, MEMORY_IS_SHORT, "the host ran out of memory")
+                   : error_return(err);
     }
     drain(&supervisor);
-    gather_evidence(&supervisor);
+
+    struct statvfs disk = look_at_disk(sandbox);
+    gather_evidence(&supervisor, disk);
     if (sandbox->is_session)
-        return residents_settle(sandbox, report->ending.cause != END_BY_ITSELF, &report->fate, err);
+        return settle_step(&supervisor, err);
+    account_report_end(execution->account, used_bytes(disk), NULL);
     return sandbox->warm ? 0 : check_exec(sandbox, err);
 }

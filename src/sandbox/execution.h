@@ -3,6 +3,7 @@
 
 #include "base/cancel.h"
 #include "sandbox/event.h"
+#include "sandbox/memory_budget.h"
 #include "sandbox/proxy.h"
 #include "sandbox/sandbox.h"
 
@@ -29,8 +30,10 @@ typedef struct Execution {
     const SandboxLimits *limits;
     Bytes stdin_bytes;
     bool flat;
-    bool is_alone;   /* of a step: see StartOrder */
-    bool is_patient; /* see StartOrder; not for a step */
+    bool is_alone;      /* of a step: see StartOrder */
+    bool is_patient;    /* see StartOrder; not for a step */
+    bool is_repeatable; /* as far as is known beforehand, it will have no effect outside */
+    MemoryAccount *account;
     const Attendant *attendant;
     const Proxy *proxy; /* or NULL */
     const StrList *allowed_hosts;
@@ -51,5 +54,8 @@ typedef struct Report {
 
 /* Whatever the program does is a report, not an error. Free the report in either case. */
 int execution_run(Sandbox *sandbox, const Execution *execution, Report *report, Error *err);
+
+/* Whether it can still start again: its caller has seen none of it, and given it nothing. */
+bool execution_is_repeatable(const Execution *execution, const Report *report);
 
 void report_free(Report *report);

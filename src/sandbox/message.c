@@ -41,6 +41,7 @@ static const MessageSpec specs[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_ADOPT] = { "ADOPT", sizeof(Adoption), 1, 1 },
     [MESSAGE_SETTLE] = { "SETTLE", sizeof(bool), 0, 0 },
     [MESSAGE_SETTLED] = { "SETTLED", sizeof(Settlement), 0, 0 },
+    [MESSAGE_MEMORY] = { "MEMORY", sizeof(uint64_t), 0, 0 },
 };
 
 typedef struct Packet {

@@ -4,7 +4,7 @@
  *
  *   cloche -> launcher   BUILD, KILL              launcher -> cloche  READY
  *   cloche -> lender     BORROW                   lender -> cloche    MOUNT
- *   cloche -> init       PLAN, LEND, START, KILL  init -> cloche      BUILT, STARTED, ENDED
+ *   cloche -> init       PLAN, LEND, START, KILL  init -> cloche      BUILT, STARTED, MEMORY, ENDED
  *   and in a session     SESSION, SPAWN, ADOPT,   init -> cloche      READY, SETTLED
  *                        SETTLE
  *   cloche -> zygote     FORK                     zygote -> cloche    LOADED
@@ -49,6 +49,7 @@ typedef enum MessageType {
     MESSAGE_ADOPT,
     MESSAGE_SETTLE, /* whether the step is to be undone */
     MESSAGE_SETTLED,
+    MESSAGE_MEMORY, /* the bytes that a run has now, if the watchdog is counting them */
     MESSAGE_TYPE_COUNT,
 } MessageType;
 
@@ -193,6 +194,7 @@ typedef enum EndCause {
     END_DISK,
     END_OUTPUT,
     END_CANCELLED,
+    END_HOST_MEMORY, /* it was within its own limit */
 } EndCause;
 
 /* Sent once every process but init is dead, or in a session held still. The figures are the
@@ -203,6 +205,7 @@ typedef struct Ending {
     uint64_t wall_us;
     uint64_t cpu_us;
     uint64_t peak_memory_bytes;
+    uint64_t peak_disk_bytes; /* the most that was seen, in looks some milliseconds apart */
     bool out_of_processes;
     bool out_of_disk;
 } Ending;
@@ -223,6 +226,7 @@ typedef enum Fate {
 typedef struct Settlement {
     Fate fate;
     bool has_steward;
+    uint64_t memory_bytes; /* of what is left, unless a cgroup counts that */
 } Settlement;
 
 typedef enum FetchFd {

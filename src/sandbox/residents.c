@@ -126,7 +126,7 @@ static uint64_t shortfall(uint64_t used, uint64_t wanted, uint64_t limit, uint64
     return MIN(MAX(used + wanted, limit) - limit, most);
 }
 
-int residents_give_leeway(Sandbox *sandbox, Error *err)
+int residents_limit_step(Sandbox *sandbox, uint64_t memory_bytes, Error *err)
 {
     const SandboxLimits *limits = &sandbox->session_limits;
     Cgroup *cgroup = &sandbox->cgroup;
@@ -145,19 +145,26 @@ int residents_give_leeway(Sandbox *sandbox, Error *err)
         cgroup_prepay(cgroup, rehearsal_bytes + leeway_bytes, err) < 0)
         return error_return(err);
     sandbox->leeway_bytes = leeway_bytes;
-    return cgroup_limit(cgroup, limits->memory_bytes, processes, err);
+    if (memory_bytes < limits->memory_bytes) {
+        uint64_t needed_bytes = cgroup_held_bytes(cgroup) + LEEWAY_BYTES_PER_STEP;
+        needed_bytes -= MIN(needed_bytes, cgroup->prepaid_bytes);
+        memory_bytes = MIN(MAX(memory_bytes, needed_bytes), limits->memory_bytes);
+    }
+    return cgroup_limit(cgroup, memory_bytes, processes, err);
 }
 
-int residents_settle(Sandbox *sandbox, bool undo, Fate *ret_fate, Error *err)
+int residents_settle(Sandbox *sandbox, bool undo, Settlement *ret_settlement, Error *err)
 {
-    Settlement settlement;
-
     if (message_send(sandbox->init_socket_fd, MESSAGE_SETTLE, &undo, NULL, err) < 0 ||
-        message_receive(sandbox->init_socket_fd, MESSAGE_SETTLED, &settlement, NULL, err) < 0)
+        message_receive(sandbox->init_socket_fd, MESSAGE_SETTLED, ret_settlement, NULL, err) < 0)
         return error_return(err);
-    if (!settlement.has_steward)
+    if (!ret_settlement->has_steward)
         fd_close(&sandbox->resident_fds[RESIDENT_STEWARD]);
     sandbox->needs_mounts = false;
-    *ret_fate = settlement.fate;
-    return 0;
+
+    /* The next step's resident may be started before that step's own limit is set. */
+    return ret_settlement->fate == FATE_LOST
+               ? 0
+               : cgroup_limit(&sandbox->cgroup, sandbox->session_limits.memory_bytes,
+                              sandbox->cgroup.processes, err);
 }

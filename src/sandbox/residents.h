@@ -27,8 +27,9 @@ int residents_stage(const Sandbox *sandbox, const Command *command, Bytes stdin_
  */
 uint64_t residents_staged_bytes(const Sandbox *sandbox);
 
-/* Before a step: see MAX_LEEWAY_BYTES. */
-int residents_give_leeway(Sandbox *sandbox, Error *err);
+/* Before a step: sets its limit, or what the session holds if that is more. See MAX_LEEWAY_BYTES.
+ */
+int residents_limit_step(Sandbox *sandbox, uint64_t memory_bytes, Error *err);
 
 /* After a step has ended. If it is to be undone, all that it started is killed. */
-int residents_settle(Sandbox *sandbox, bool undo, Fate *ret_fate, Error *err);
+int residents_settle(Sandbox *sandbox, bool undo, Settlement *ret_settlement, Error *err);

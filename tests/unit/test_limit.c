@@ -13,7 +13,7 @@ static const LimitSpec *spec_named(const char *name)
 
 static int resolve_one(const char *name, uint64_t value, Error *err)
 {
-    LimitPolicy policy = { limits_unset(), limits_unset() };
+    LimitPolicy policy = { limits_unset(), .ceilings = limits_unset() };
     Limits limits = limits_unset();
 
     limit_set(&limits, spec_named(name), value);
@@ -30,7 +30,7 @@ static void defaults(void **state UNUSED)
         { "processes", 128 },       { "disk_bytes", 268435456 }, { "output_bytes", 16777216 },
         { "excerpt_bytes", 65536 }, { "artifacts", 100 },        { "artifact_bytes", 67108864 },
     };
-    LimitPolicy policy = { limits_unset(), limits_unset() };
+    LimitPolicy policy = { limits_unset(), .ceilings = limits_unset() };
     Limits limits = limits_unset();
     Error err;
 
@@ -72,7 +72,7 @@ static void cpu_follows_wall_unless_given(void **state UNUSED)
     Error err;
 
     for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
-        LimitPolicy policy = { limits_unset(), limits_unset() };
+        LimitPolicy policy = { limits_unset(), .ceilings = limits_unset() };
         Limits limits = limits_unset();
         policy.ceilings.sandbox.cpu_ms = rows[i].ceiling;
         limits.sandbox.wall_ms = 5000;

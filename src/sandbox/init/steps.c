@@ -204,8 +204,11 @@ static int receive_verdict(bool *ret_undo, Error *err)
 static Settlement settle(Steps *steps, bool is_undone)
 {
     Lodger *lodger = &steps->lodgers[steps->working];
-    Settlement settlement = { FATE_KEPT };
+    Settlement settlement = { .fate = FATE_KEPT };
 
+    if (steps->limits.memory_bytes)
+        settlement.memory_bytes =
+            watchdog_measure_session(&steps->watchdog, is_undone ? 0 : steps->checkpoint);
     if (is_undone) {
         lodger->pid =
             steps->checkpoint && freezer_holds_alive(steps->checkpoint) ? steps->checkpoint : 0;

@@ -1,6 +1,7 @@
 #include "sandbox/init/watchdog.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/resource.h>
@@ -21,6 +22,8 @@ enum {
     DISK_SLACK_BYTES = 64 << 10, /* a file system's own blocks count as a large file's */
     STEP_INODES = 8,             /* for its value and displays */
     FAR_OVER_BYTES = 256 << 20,
+    CLOSER_LOOK_BYTES = 32 << 20,
+    REPORTED_CHANGE_BYTES = 2 << 20,
 };
 
 typedef struct Census {
@@ -195,6 +198,24 @@ static uint64_t memory_of(const Watchdog *watchdog, const Census *census)
     return minus(census->private_bytes, watchdog->base_memory_bytes) + MAX(shared, files);
 }
 
+/* Init must not wait for a Cloche that is not listening. */
+static void report_memory(Watchdog *watchdog, uint64_t bytes)
+{
+    if (MAX(minus(bytes, watchdog->reported_bytes), minus(watchdog->reported_bytes, bytes)) <
+            REPORTED_CHANGE_BYTES ||
+        poll(&(struct pollfd){ HELPER_SOCKET_FD, POLLOUT, 0 }, 1, 0) != 1)
+        return;
+    message_send(HELPER_SOCKET_FD, MESSAGE_MEMORY, &bytes, NULL, &(Error){ 0 });
+    watchdog->reported_bytes = bytes;
+}
+
+static bool is_worth_a_closer_look(const Watchdog *watchdog, uint64_t plain_sum_bytes)
+{
+    return plain_sum_bytes > watchdog->plain_sum_bytes + CLOSER_LOOK_BYTES ||
+           (plain_sum_bytes > MIN(watchdog->peak_memory_bytes, watchdog->reported_bytes) &&
+            watchdog->rounds % 10 == 0);
+}
+
 static bool is_over_memory(Watchdog *watchdog, const Census *census)
 {
     uint64_t limit = watchdog->order.memory_bytes;
@@ -202,13 +223,16 @@ static bool is_over_memory(Watchdog *watchdog, const Census *census)
 
     /* With forks the plain sum is too high, so it only says when to take a closer look. */
     if (census->processes > 1) {
-        if (bytes <= limit && (bytes <= watchdog->peak_memory_bytes || watchdog->rounds % 10)) {
+        if (bytes <= limit && !is_worth_a_closer_look(watchdog, bytes)) {
             watchdog->was_over_memory = false;
+            report_memory(watchdog, MIN(bytes, watchdog->reported_bytes));
             return false;
         }
         Census closer = take_census(true, NULL);
+        watchdog->plain_sum_bytes = bytes;
         bytes = memory_of(watchdog, &closer);
     }
+    report_memory(watchdog, bytes);
 
     /* For a moment after vfork() two processes show the same memory, so look twice. */
     bool confirmed = census->processes == 1 || watchdog->was_over_memory;
@@ -225,6 +249,7 @@ static void measure_disk(Watchdog *watchdog)
 
     inmates_list(&processes);
     watchdog->disk = disk_measure(watchdog->lot, &processes);
+    watchdog->peak_disk_bytes = MAX(watchdog->peak_disk_bytes, watchdog->disk.bytes);
     watchdog->next_walk_us = clock_read_us(CLOCK_MONOTONIC) +
                              REST_PER_WALK * (clock_read_us(CLOCK_THREAD_CPUTIME_ID) - began_us);
 }
@@ -246,6 +271,7 @@ static void judge_disk(Watchdog *watchdog, Ending *ending)
     if (!watchdog->order.file_bytes)
         return;
     measure_disk(watchdog);
+    ending->peak_disk_bytes = watchdog->peak_disk_bytes;
     ending->out_of_disk = watchdog->disk.bytes >= limit && watchdog->base_disk.bytes < limit;
     if (is_over_disk(watchdog) && ending->cause != END_MEMORY)
         ending->cause = END_DISK;
@@ -260,6 +286,18 @@ bool watchdog_is_far_over_disk(Watchdog *watchdog)
     measure_disk(watchdog);
     return watchdog->disk.bytes > limit.bytes + FAR_OVER_BYTES ||
            watchdog->disk.inodes > limit.inodes + FAR_OVER_BYTES / KIB(4);
+}
+
+uint64_t watchdog_measure_session(Watchdog *watchdog, int checkpoint)
+{
+    AUTO(strlist_free) StrList names = { 0 };
+    Census census = { 0 };
+
+    inmates_list(&names);
+    for (size_t i = 0; i < names.count; i++)
+        if (strtol(names.items[i], NULL, 10) != checkpoint)
+            count_process(names.items[i], false, &census);
+    return watchdog->reported_bytes = memory_of(watchdog, &census);
 }
 
 static bool is_needed(const StartOrder *order)
@@ -304,7 +342,7 @@ void watchdog_begin_step(Watchdog *watchdog, const StartOrder *order)
 {
     watchdog->order = *order;
     watchdog->base_disk = watchdog->disk;
-    watchdog->cpu_us = watchdog->peak_memory_bytes = 0;
+    watchdog->cpu_us = watchdog->peak_memory_bytes = watchdog->peak_disk_bytes = 0;
     watchdog->was_over_memory = watchdog->out_of_processes = false;
     if (is_needed(order)) {
         Census census = take_census(false, watchdog);

@@ -24,10 +24,13 @@ typedef struct Watchdog {
     size_t seen_count;
     uint64_t seen_cpu_us;
     bool was_over_memory;
+    uint64_t plain_sum_bytes; /* of all processes, when they were last looked at closely */
+    uint64_t reported_bytes;
     uint64_t cpu_us;
     uint64_t peak_memory_bytes;
     bool out_of_processes;
-    DiskSize disk;      /* as last measured */
+    DiskSize disk; /* as last measured */
+    uint64_t peak_disk_bytes;
     DiskSize base_disk; /* what a step found there */
     uint64_t next_walk_us;
 } Watchdog;
@@ -47,6 +50,9 @@ void watchdog_end_step(Watchdog *watchdog, Ending *ending);
  * not by so much that this returns true.
  */
 bool watchdog_is_far_over_disk(Watchdog *watchdog);
+
+/* The memory that a step has left, without its checkpoint. */
+uint64_t watchdog_measure_session(Watchdog *watchdog, int checkpoint);
 
 /* Looks once. Returns the limit that was passed, or END_BY_ITSELF. */
 EndCause watchdog_check(Watchdog *watchdog);
