@@ -554,6 +554,7 @@ cli = static_library(
   'src/cli/settings.c',
   'src/cli/show.c',
   'src/cli/terminal.c',
+  'src/cli/value.c',
   'src/cli/verdict.c',
   dependencies: core,
 )

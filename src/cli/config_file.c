@@ -1,15 +1,19 @@
 #include "cli/config_file.h"
 
 #include <fcntl.h>
+#include <iconv.h>
 #include <ini.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/utf8.h"
 #include "cli/option.h"
+#include "cli/terminal.h"
+#include "cli/value.h"
 #include "store/keys.h"
 
-#define TENANT_SECTION "tenant "
+#define TENANT_SECTION "tenant"
 
 /* inih cuts a longer line, or a longer section's name, without a word. */
 enum {
@@ -20,21 +24,26 @@ enum {
 typedef struct ConfigReader {
     Settings *settings;
     Error *err;
-    bool failed;
+    const char *path;
+    Bytes rest;
+    int line;
+    int failed_line; /* or 0 */
+    StrList seen;    /* "TENANT NAME=VALUE", of all but lists */
 } ConfigReader;
 
 static int find_section(Settings *settings, const char *section, Settings **ret_section, Error *err)
 {
-    AUTO_FREE char *name =
-        bytes_to_string(bytes_trim(bytes_skip(bytes_of(section), strlen(TENANT_SECTION))));
+    Bytes title = value_trim(bytes_of(section));
+    Bytes rest = bytes_skip(title, strlen(TENANT_SECTION));
+    AUTO_FREE char *name = NULL;
 
-    if (!bytes_starts_with(bytes_of(section), TENANT_SECTION))
+    if (!bytes_starts_with_any_case(title, TENANT_SECTION) || value_trim(rest).size == rest.size)
         return error_set(err, EINVAL,
                          "there are no sections but [tenant NAME], and this is under [%s]",
                          section);
     if (strlen(section) > MAX_SECTION_BYTES)
         return error_set(err, EINVAL, "the name of [%s...] is too long for a section", section);
-    if (store_check_tenant(name, err) < 0)
+    if (value_unquote(rest, &name, err) < 0 || store_check_tenant(name, err) < 0)
         return error_return(err);
 
     for (*ret_section = settings->sections;
@@ -50,52 +59,179 @@ static int find_section(Settings *settings, const char *section, Settings **ret_
     return 0;
 }
 
-static int apply_setting(Settings *settings, const char *section, const char *name,
-                         const char *value, Error *err)
+static int check_text(const Option *option, const char *value, Error *err)
 {
+    if (!*value)
+        return error_set(err, EINVAL, "it has no value");
+    if (strchr(",;", value[strlen(value) - 1]))
+        return error_set(err, EINVAL, "the value ends in a stray \"%s\"",
+                         value + strlen(value) - 1);
+    if (bytes_equal_any(bytes_of(option->placeholder), WORDS("DIR", "FILE", "PATH")) &&
+        (*value == '~' || *value == '$' || strstr(value, "/$")))
+        return error_set(err, EINVAL, "neither ~ nor a variable is expanded: write out \"%s\"",
+                         value);
+    return 0;
+}
+
+/* In a section, an empty item tells a list that is empty from one that was not given. */
+static int apply_empty_list(const Option *option, bool in_section, Settings *settings, Error *err)
+{
+    StrList *list = (StrList *)((char *)settings + option->offset);
+
+    if (list->count && *list->items[list->count - 1])
+        return error_set(err, EINVAL, "an empty value would undo the lines before: remove either");
+    if (in_section)
+        strlist_add(list, "");
+    return 0;
+}
+
+static int apply_value(const Option *option, const char *value, bool in_section, Settings *settings,
+                       Error *err)
+{
+    if (!utf8_is_valid(bytes_of(value)))
+        return error_set(err, EINVAL, "the value is not UTF-8: save the file in that encoding");
+    if (option->kind == OPTION_LIST && !*value)
+        return apply_empty_list(option, in_section, settings, err);
+    if (option->kind == OPTION_TEXT && check_text(option, value, err) < 0)
+        return error_return(err);
+    return option_apply(option, value, settings, err);
+}
+
+/* Appending a line is a usual way to change a file, so the last one holds. */
+static void mention_repeat(ConfigReader *reader, const Settings *owner, const Option *option,
+                           const char *value)
+{
+    AUTO_FREE char *key =
+        alloc_printf("%s %s", owner == reader->settings ? "" : owner->tenant, option->name);
+    AUTO_FREE char *assignment = alloc_printf("%s=%s", key, value);
+    const char *earlier = strlist_variable(&reader->seen, key);
+
+    if (earlier && strcmp(earlier, value) != 0)
+        terminal_print(stderr, "cloche: %s, line %d: %s is set again, which undoes an earlier line",
+                       reader->path, reader->line, option->name);
+    strlist_put_variable(&reader->seen, assignment);
+}
+
+static int apply_setting(ConfigReader *reader, const char *section, Bytes name, Bytes text)
+{
+    Settings *settings = reader->settings;
+    Error *err = reader->err;
+    AUTO_FREE char *value = NULL;
     Option option;
 
     if (*section && find_section(settings, section, &settings, err) < 0)
         return error_return(err);
-    if (!option_find(bytes_of(name), *section ? SCOPE_TENANT : SCOPE_FILE, &option))
-        return error_set(err, EINVAL, "there is no setting %s%s", name,
+    if (!option_find(name, *section ? SCOPE_TENANT : SCOPE_FILE, &option))
+        return error_set(err, EINVAL, "there is no setting %.*s%s", (int)name.size, name.data,
                          *section ? " for a tenant" : "");
-    return option_apply(&option, value, settings, err) < 0 ? error_wrap(err, "%s", name) : 0;
+    if (value_from_file(text, &value, err) < 0 ||
+        apply_value(&option, value, *section, settings, err) < 0)
+        return error_wrap(err, "%.*s", (int)name.size, name.data);
+    if (option.kind != OPTION_LIST)
+        mention_repeat(reader, settings, &option, value);
+    return 0;
 }
 
 static int read_setting(void *context, const char *section, const char *name, const char *value)
 {
     ConfigReader *reader = context;
 
-    if (!reader->failed)
-        reader->failed = apply_setting(reader->settings, section, name, value, reader->err) < 0;
-    return !reader->failed;
+    if (apply_setting(reader, section, value_trim(bytes_of(name)), bytes_of(value)) < 0)
+        reader->failed_line = reader->line;
+    return !reader->failed_line;
+}
+
+static Bytes take_line(Bytes *rest)
+{
+    static const char *const ends[] = { "\r\r\n", "\r\n",     "\n",     "\r",    "\v",
+                                        "\f",     "\xC2\x85", "\u2028", "\u2029" };
+
+    for (Bytes line = { rest->data, 0 };; line.size++, *rest = bytes_skip(*rest, 1)) {
+        for (size_t i = 0; i < ARRAY_SIZE(ends); i++) {
+            if (rest->size == 0 || bytes_starts_with(*rest, ends[i])) {
+                *rest = bytes_skip(*rest, strlen(ends[i]));
+                return line;
+            }
+        }
+    }
+}
+
+static bool is_comment(Bytes line)
+{
+    return line.size == 0 || line.data[0] == '#' || line.data[0] == ';';
+}
+
+/* Each of these is something that inih would pass over without a word. */
+static int check_line(Bytes line, Error *err)
+{
+    Bytes rest = line;
+
+    if (line.size > MAX_LINE_BYTES)
+        return error_set(err, EINVAL, "too long, at over %d bytes", MAX_LINE_BYTES);
+    if (bytes_starts_with(line, "[") && bytes_split(&rest, ']').size == 1)
+        return error_set(err, EINVAL, "there are no sections but [tenant NAME]");
+    if (bytes_starts_with(line, "[") && !is_comment(value_trim(rest)))
+        return error_set(err, EINVAL, "a section's name needs a line of its own");
+    return 0;
+}
+
+/* Trimmed, or inih would take an indented line for more of the value before it. */
+static char *next_line(char *room, int size, void *context)
+{
+    ConfigReader *reader = context;
+
+    if (reader->rest.size == 0 || reader->failed_line)
+        return NULL;
+
+    Bytes line = value_trim(take_line(&reader->rest));
+    reader->line++;
+    line.size = is_comment(line) ? 0 : line.size;
+    if (check_line(line, reader->err) < 0) {
+        reader->failed_line = reader->line;
+        return NULL;
+    }
+    snprintf(room, (size_t)size, "%.*s\n", (int)line.size, line.data);
+    return room;
+}
+
+/* Windows saves UTF-16, with a byte-order mark. A UTF-8 one is a blank like any other. */
+static int decode(Buffer *text)
+{
+    Bytes raw = buffer_bytes(text);
+    AUTO(buffer_free) Buffer decoded = { 0 };
+
+    if (!bytes_starts_with(raw, "\xFF\xFE") && !bytes_starts_with(raw, "\xFE\xFF"))
+        return 0;
+
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if (converter == (iconv_t)-1)
+        return -1;
+
+    char *in = text->data;
+    size_t room = 2 * raw.size;
+    char *out = buffer_reserve(&decoded, room);
+    size_t status = iconv(converter, &in, &raw.size, &out, &room);
+    iconv_close(converter);
+    text->size = 0;
+    buffer_append(text, (Bytes){ decoded.data, (size_t)(out - decoded.data) });
+    return status == (size_t)-1 ? -1 : 0;
 }
 
 int config_file_read(const char *path, Settings *settings, Error *err)
 {
-    AUTO(buffer_free) Buffer raw = { 0 };
     AUTO(buffer_free) Buffer text = { 0 };
-    ConfigReader reader = { settings, err, false };
 
-    if (file_read(AT_FDCWD, path, MIB(1), &raw) < 0)
+    if (file_read(AT_FDCWD, path, MIB(1), &text) < 0)
         return error_errno(err, "read the config file %s", path);
+    if (decode(&text) < 0 || memchr(buffer_bytes(&text).data, '\0', text.size))
+        return error_set(err, EINVAL, "%s is not UTF-8 text", path);
 
-    /* Trimmed, or inih would take an indented line for more of the value before it. */
-    Bytes rest = buffer_bytes(&raw);
-    for (int number = 1; rest.size; number++) {
-        Bytes line = bytes_trim(bytes_split(&rest, '\n'));
-        if (memchr(line.data, '\0', line.size))
-            return error_set(err, EINVAL, "%s is not UTF-8 text", path);
-        if (line.size > MAX_LINE_BYTES)
-            return error_set(err, EINVAL, "%s, line %d: too long, at over %d bytes", path, number,
-                             MAX_LINE_BYTES);
-        buffer_printf(&text, "%.*s\n", (int)line.size, line.data);
-    }
-
-    int line = ini_parse_string(buffer_bytes(&text).data, read_setting, &reader);
-    if (line != 0 && !reader.failed)
+    ConfigReader reader = { settings, err, path, .rest = buffer_bytes(&text) };
+    int line = ini_parse_stream(next_line, &reader, read_setting, &reader);
+    strlist_free(&reader.seen);
+    if (line != 0 && line != reader.failed_line)
         error_format(err, EINVAL, 0, "expected name = value");
+    line = line ? line : reader.failed_line;
     return line == 0 ? 0 : error_wrap(err, "%s, line %d", path, line);
 }
 

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/alloc.h"
+#include "cli/value.h"
 
 enum {
     SANDBOXED = SCOPE_RUN | SCOPE_SERVE | SCOPE_DOCTOR | SCOPE_ENV | SCOPE_ASK | SCOPE_INSPECT |
@@ -158,7 +159,8 @@ static const Option options[] = {
       NUMBER(engine.warm_ms, "PERIOD", "a library's zygote, after its last run (default: 10m)"),
       .unit = UNIT_PERIOD, .minimum = 1000 },
     { "preload", WARMING,
-      LIST(engine.preload, "MODULE", "one more library for zygotes to load; repeatable") },
+      LIST(engine.preload, "MODULE", "one more library for zygotes to load; repeatable"),
+      .add = value_add_words },
 
     { "run-only", SCOPE_KEYS, SWITCH(run_only, "create: the key can't read records") },
     { "tenant", SCOPE_RUNS, TEXT(tenant, "NAME", "whose runs (default: default)") },
@@ -210,28 +212,33 @@ static const Option options[] = {
       TEXT(engine.environment, "NAME", "use this one unless a request names another") },
     { "allow-host", EVERYWHERE | SCOPE_TENANT,
       LIST(engine.allowed_hosts, "HOST",
-           "a HOST, HOST:PORT or *.DOMAIN that runs may reach; repeatable") },
+           "a HOST, HOST:PORT or *.DOMAIN that runs may reach; repeatable"),
+      .add = value_add_words },
     { "default-host", LASTING,
-      LIST(engine.default_hosts, "HOST",
-           "one of those, for protocols that can't ask; repeatable") },
+      LIST(engine.default_hosts, "HOST", "one of those, for protocols that can't ask; repeatable"),
+      .add = value_add_words },
     { "network-bytes", RUNNING,
       NUMBER(engine.network_bytes, "SIZE", "what one run may send and receive (default: 256M)"),
       .unit = UNIT_BYTES },
     { "mount", RUNNING | SCOPE_WORKER,
-      LIST(engine.mounts, "NAME=DIR", "show a folder read-only at /mnt/NAME; repeatable") },
+      LIST(engine.mounts, "NAME=DIR", "show a folder read-only at /mnt/NAME; repeatable"),
+      .add = value_add_mount },
     { "python", EVERYWHERE & ~SCOPE_ENV,
       TEXT(engine.python, "PATH", "default: the python3 on PATH") },
     { "node", EVERYWHERE, TEXT(engine.node, "PATH", "default: the node on PATH") },
     { "pass-env", RUNNING,
-      LIST(engine.pass_env, "NAME", "hand this variable on to every run; repeatable") },
+      LIST(engine.pass_env, "NAME", "hand this variable on to every run; repeatable"),
+      .add = value_add_variables },
     { "threads", RUNNING | SCOPE_WORKER,
       NUMBER(engine.threads, "N", "for numerical libraries (default: the cores, 8 at most)"),
       .minimum = 1, .maximum = 1024 },
     { "allow-content", RUNNING,
       LIST(engine.screen.allowed_kinds, "KIND",
-           "accept program, sensitive, active_content or type_mismatch") },
+           "accept program, sensitive, active_content or type_mismatch"),
+      .add = value_add_words },
     { "forbid-type", RUNNING,
-      LIST(engine.screen.forbidden_types, "TYPE", "reject artifacts such as html or image/*") },
+      LIST(engine.screen.forbidden_types, "TYPE", "reject artifacts such as html or image/*"),
+      .add = value_add_types },
     { "isolation", EVERYWHERE,
       TEXT(engine.isolation, "MODE", "namespaces (default), landlock or auto") },
     { "run-folder", EVERYWHERE,
@@ -347,6 +354,8 @@ int option_apply(const Option *option, const char *value, Settings *settings, Er
         *(char **)field = alloc_string(value);
         return 0;
     default:
+        if (option->add)
+            return option->add(field, value, err);
         strlist_add(field, value);
         return 0;
     }

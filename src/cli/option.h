@@ -20,6 +20,7 @@ typedef struct Option {
     Unit unit;
     uint64_t minimum;
     uint64_t maximum;
+    int (*add)(StrList *list, const char *value, Error *err); /* NULL: an item is taken as it is */
 } Option;
 
 /* Gives the option at `index`, or false after the last. The limits' options come from their table.

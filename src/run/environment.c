@@ -70,16 +70,12 @@ static int add_operators_mount(Environment *environment, const char *setting, co
     AUTO_FREE char *real = realpath(path.data, NULL);
     struct stat st;
 
-    if (path.size == 0 || path_name_problem(name) || strchr(name, '/'))
-        return error_set(err, EINVAL, "mount takes NAME=FOLDER, not \"%s\"", setting);
     if (!real || stat(real, &st) < 0)
         return error_errno(err, "mount %s", path.data);
     if (!S_ISDIR(st.st_mode) || strcmp(real, "/") == 0 || path_is_within(real, state))
         return error_set(err, EINVAL,
                          "mount %s: it must be a folder, and neither / nor the state folder",
                          path.data);
-    if (strlist_has(&environment->visible_paths, target))
-        return error_set(err, EINVAL, "two mounts are named %s", name);
 
     add_mount(environment, target, real);
     return 0;

@@ -1,5 +1,6 @@
 #include "run/filetype.h"
 
+#include <fnmatch.h>
 #include <string.h>
 #include <strings.h>
 
@@ -105,6 +106,14 @@ const FileType *filetype_by_name(const char *name)
         }
     }
     return NULL;
+}
+
+bool filetype_has_media_type(const char *pattern)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(types); i++)
+        if (fnmatch(pattern, types[i].media_type, FNM_CASEFOLD) == 0)
+            return true;
+    return false;
 }
 
 static Bytes first_words(Bytes head)

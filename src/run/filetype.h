@@ -43,6 +43,9 @@ typedef struct FileType {
 /* NULL for an extension that claims nothing. */
 const FileType *filetype_by_name(const char *name);
 
+/* Whether any file can get a media type that fits this shell pattern. */
+bool filetype_has_media_type(const char *pattern);
+
 Signature filetype_signature(Bytes head);
 
 /* Whether content that starts with `head` can be of `type`. */

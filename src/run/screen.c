@@ -1,9 +1,10 @@
 #include "run/screen.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
-#include <strings.h>
 
+#include "base/alloc.h"
 #include "base/path.h"
 
 const char *const rejection_names[] = {
@@ -44,16 +45,63 @@ static void reject(Screen *screen, RejectionCode code, const char *reason)
         screen->rejection = (Rejection){ code, reason };
 }
 
+/* Windows drops a name's last dots and spaces when it saves the file. */
+static Bytes without_last_dots(Bytes name)
+{
+    while (name.size && strchr(". ", name.data[name.size - 1]))
+        name.size--;
+    return name;
+}
+
+int screen_add_forbidden(StrList *types, const char *type, Error *err)
+{
+    Bytes bare = without_last_dots(bytes_of(type));
+
+    bare = bytes_skip(bare, bytes_starts_with(bare, "*.") ? 2 : bytes_starts_with(bare, "."));
+
+    AUTO_FREE char *pattern = bytes_to_string(bare);
+    bool is_plain = bare.size > 0;
+    for (char *c = pattern; *c; c++) {
+        *c = (char)tolower((unsigned char)*c);
+        is_plain &= isalnum((unsigned char)*c) || strchr("./*?+-_~", *c);
+    }
+
+    if (!is_plain)
+        return error_set(err, EINVAL,
+                         "\"%s\" is neither an extension such as html nor a media type such as "
+                         "image/*",
+                         type);
+    if (strchr(pattern, '/') && !filetype_has_media_type(pattern))
+        return error_set(err, EINVAL, "Cloche gives no file the media type %s: name its extension",
+                         pattern);
+
+    AUTO_FREE char *family = alloc_printf("%s/*", pattern);
+    if (isalpha((unsigned char)*type) && filetype_has_media_type(family))
+        return error_set(err, EINVAL, "write %s for the media types, or .%s for the extension",
+                         family, pattern);
+    strlist_adopt(types, TAKE_PTR(pattern));
+    return 0;
+}
+
+/* An extension may have several parts, as tar.gz does. */
+static bool has_extension(const char *name, const char *pattern)
+{
+    AUTO_FREE char *base = bytes_to_string(without_last_dots(bytes_of(path_base(name))));
+
+    for (const char *dot = base; (dot = strchr(dot, '.')); dot++)
+        if (fnmatch(pattern, dot + 1, FNM_CASEFOLD) == 0)
+            return true;
+    return strchr(pattern, '.') && fnmatch(pattern, base, FNM_CASEFOLD) == 0;
+}
+
 static bool is_forbidden(const Screen *screen, const char *name)
 {
     const StrList *forbidden = &screen->policy->forbidden_types;
 
-    for (size_t i = 0; i < forbidden->count; i++) {
-        const char *type = forbidden->items[i];
-        if (strcasecmp(type + (*type == '.'), path_extension(name)) == 0 ||
-            fnmatch(type, screen->media_type, FNM_CASEFOLD) == 0)
+    for (size_t i = 0; i < forbidden->count; i++)
+        if (has_extension(name, forbidden->items[i]) ||
+            fnmatch(forbidden->items[i], screen->media_type, FNM_CASEFOLD) == 0)
             return true;
-    }
     return false;
 }
 

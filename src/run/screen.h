@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/error.h"
 #include "base/strlist.h"
 #include "run/filetype.h"
 #include "run/formula.h"
@@ -34,6 +35,9 @@ typedef struct ScreenPolicy {
     StrList allowed_kinds;   /* of rejection_names */
     StrList forbidden_types; /* extensions, or patterns for media types */
 } ScreenPolicy;
+
+/* Adds a type, as an operator spells it, to `forbidden_types`. EINVAL if no file could have it. */
+int screen_add_forbidden(StrList *types, const char *type, Error *err);
 
 enum { SCREEN_SEAM_BYTES = 32 };
 

@@ -106,9 +106,12 @@ static void forbidden_types(void **state UNUSED)
         { "unnamed", BYTES(PNG), REJECT_FORBIDDEN_TYPE },
         { "html.txt", BYTES("a"), REJECT_NOTHING },
     };
-    ScreenPolicy policy = { .forbidden_types = { (char *[]){ "html", ".md", "image/*", NULL },
-                                                 3 } };
+    AUTO(strlist_free) StrList types = { 0 };
 
+    for (const char *const *type = WORDS("html", ".md", "image/*"); *type; type++)
+        assert_int_equal(screen_add_forbidden(&types, *type, &(Error){ 0 }), 0);
+
+    ScreenPolicy policy = { .forbidden_types = types };
     for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
         assert_row(i, screen_whole(&policy, rows[i].name, rows[i].content).rejection.code ==
                           rows[i].code);
