@@ -399,6 +399,7 @@ core = declare_dependency(
     'src/run/keeper.c',
     'src/run/limit.c',
     'src/run/local.c',
+    'src/run/mounts.c',
     'src/run/pool.c',
     'src/run/program.c',
     'src/run/queue.c',

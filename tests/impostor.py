@@ -52,9 +52,9 @@ UNTIL_COLLECTED = [opened(), pack(STAGED), pack(EXECUTED) + report(b"hi\n")]
 
 
 def card(**changes: object) -> bytes:
-    facts: Json = {"id": ADDRESS, "host": "far", "version": "9.9", "protocol": "1", "slots": 1}
+    facts: Json = {"id": ADDRESS, "host": "far", "version": "9.9", "protocol": "2", "slots": 1}
     facts |= {"state": "ready", "isolation": "namespaces", "stamp": "1", **changes}
-    offers = pack(1, "default", 1, "host", 0, 0, 0, "0" * 64, 0, 0, 0, 0, 0, 0)
+    offers = pack(1, "default", 1, "host", 0, 0, 0, "0" * 64, 0, 0, 0, 0, 0, 0, 0)
     return json.dumps(facts).encode() + b"\n" + offers
 
 

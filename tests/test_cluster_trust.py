@@ -181,16 +181,16 @@ def test_a_broker_that_is_absent_or_lacks_jetstream_is_named(fleet: Fleet) -> No
 
 def test_a_mismatch_is_a_clear_error_on_both_sides(fleet: Fleet) -> None:
     service = fleet.serve()
-    with announcing(fleet.broker, card(protocol="2", slots="many")), Client(fleet.broker) as client:
+    with announcing(fleet.broker, card(protocol="1", slots="many")), Client(fleet.broker) as client:
         wait_until(
-            lambda: "mismatched  Cloche 9.9 with protocol 2" in fleet.listing().stdout, "shown"
+            lambda: "mismatched  Cloche 9.9 with protocol 1" in fleet.listing().stdout, "shown"
         )
         wait_until(lambda: service.metrics()['cloche_fleet_workers{state="mismatched"}'], "counted")
-        assert "the one on far is Cloche 9.9, with protocol 2" in refusal(service, 503)
+        assert "the one on far is Cloche 9.9, with protocol 1" in refusal(service, 503)
 
         worker = fleet.worker("--cold")
-        client.publish("cloche.rollcall", b"2")
-        wait_until(lambda: "a service with protocol 2" in worker.log.read_text(), "it says so")
+        client.publish("cloche.rollcall", b"1")
+        wait_until(lambda: "a service with protocol 1" in worker.log.read_text(), "it says so")
 
 
 def run_at_impostor(fleet: Fleet, letters: list[bytes], **fields: object) -> Reply:

@@ -20,7 +20,9 @@ python = /usr/bin/python3
 [tenant default]
 max-wall-ms = 15000
 """
-PROGRAM = "echo $FIRST$SECOND; cat /mnt/*/a; for e in html svg py csv tar.gz; do echo x > a.$e; done"
+PROGRAM = (
+    "echo $FIRST$SECOND; cat /mnt/*/a; for e in html svg py csv tar.gz; do echo x > a.$e; done"
+)
 
 
 def run_with(cloche: Cloche, content: str | bytes, *flags: str) -> subprocess.CompletedProcess[str]:

@@ -37,7 +37,7 @@ static Reply specification(Exchange *exchange)
 static Reply environments(Exchange *exchange)
 {
     return exchange_send_json(exchange, MHD_HTTP_OK,
-                              runner_describe_environments(exchange->runner));
+                              runner_describe_environments(exchange->runner, exchange->tenant));
 }
 
 static Reply metrics(Exchange *exchange)

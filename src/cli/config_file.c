@@ -11,6 +11,7 @@
 #include "cli/option.h"
 #include "cli/terminal.h"
 #include "cli/value.h"
+#include "run/survey.h"
 #include "store/keys.h"
 
 #define TENANT_SECTION "tenant"
@@ -240,13 +241,28 @@ static uint64_t own_or(uint64_t own, uint64_t unset, uint64_t usual)
     return own == unset ? usual : own;
 }
 
+/* An empty item is how a section says that it has none at all. */
+static StrList own_list_or(const StrList *own, const StrList *usual)
+{
+    const StrList *chosen = own->count ? own : usual;
+    StrList list = { 0 };
+
+    for (size_t i = 0; i < chosen->count; i++)
+        if (*chosen->items[i])
+            strlist_add(&list, chosen->items[i]);
+    return list;
+}
+
 static Tenant settle(const Settings *own, const Settings *usual)
 {
-    const StrList *hosts =
-        own->engine.allowed_hosts.count ? &own->engine.allowed_hosts : &usual->engine.allowed_hosts;
     Tenant tenant = {
         .name = own == usual ? NULL : alloc_string(own->tenant),
         .limits = usual->engine.limits,
+        .allowed_hosts = own_list_or(&own->engine.allowed_hosts, &usual->engine.allowed_hosts),
+        .mounts = own_list_or(&own->engine.mounts, &usual->engine.mounts),
+        .pass_env = own_list_or(&own->engine.pass_env, &usual->engine.pass_env),
+        .has_own_mounts = own != usual && own->engine.mounts.count,
+        .has_own_pass_env = own != usual && own->engine.pass_env.count,
         .storage_bytes = own_or(own->storage_bytes, LIMIT_UNSET, usual->storage_bytes),
         .sessions = own_or(own->tenant_sessions, LIMIT_UNSET, usual->tenant_sessions),
         .share = { own_or(own->share.weight, 0, usual->share.weight),
@@ -259,19 +275,78 @@ static Tenant settle(const Settings *own, const Settings *usual)
         limit_set(&tenant.limits.ceilings, spec,
                   own_or(limit_get(&own->engine.limits.ceilings, spec), LIMIT_UNSET,
                          limit_get(&tenant.limits.ceilings, spec)));
-
-    /* An empty value is how a section says that it has no hosts at all. */
-    for (size_t i = 0; i < hosts->count; i++)
-        if (*hosts->items[i])
-            strlist_add(&tenant.allowed_hosts, hosts->items[i]);
     return tenant;
 }
 
-void config_file_settle_tenants(Settings *settings)
+static void find_private_environments(Settings *settings)
+{
+    const char *usual = survey_resolve_name(&settings->engine, &(Tenant){ 0 }, NULL);
+
+    for (size_t i = 0; i < settings->section_count; i++) {
+        for (char **name = settings->sections[i].environments.items; name && *name; name++)
+            if (!bytes_equal_any(bytes_of(*name), WORDS("", DEFAULT_ENVIRONMENT, usual)) &&
+                !strlist_has(&settings->environments, *name))
+                strlist_add(&settings->engine.tenants.private_environments, *name);
+    }
+}
+
+static void grant_environments(Tenant *tenant, const Settings *own, Settings *usual)
+{
+    const char *named_default = usual->engine.environment;
+    StrList *list = &tenant->environments;
+
+    tenant->closed = &usual->engine.tenants.private_environments;
+    *list = own_list_or(&own->environments, &usual->environments);
+    if (own->environments.count && list->count == 0)
+        strlist_add(list, DEFAULT_ENVIRONMENT);
+    if (list->count && !strlist_has(list, DEFAULT_ENVIRONMENT) &&
+        !(named_default && strlist_has(list, named_default)))
+        tenant->own_default = list->items[0];
+}
+
+/* One line for each, however many tenants have it. */
+static void mention_unset_variables(const Tenant *tenant, StrList *mentioned)
+{
+    for (char **name = tenant->pass_env.items; name && *name; name++) {
+        if (getenv(*name) || strlist_has(mentioned, *name))
+            continue;
+        terminal_print(stderr, "cloche: pass-env: %s is not set, so no run gets it", *name);
+        strlist_add(mentioned, *name);
+    }
+}
+
+int config_file_settle_tenants(Scope command, bool has_environment_flag, Settings *settings,
+                               Error *err)
 {
     Tenants *tenants = &settings->engine.tenants;
+    AUTO(strlist_free) StrList mentioned = { 0 };
 
-    tenants->usual = settle(settings, settings);
-    for (size_t i = 0; i < settings->section_count; i++)
-        *ARRAY_PUSH(tenants->items, tenants->count) = settle(&settings->sections[i], settings);
+    /* A worker's service has decided already, and the operator's own commands reach them all. */
+    bool is_exempt = (command & (SCOPE_WORKER | SCOPE_ENV | SCOPE_DOCTOR)) ||
+                     (has_environment_flag && (command & (SCOPE_RUN | SCOPE_ASK | SCOPE_INSPECT)));
+
+    find_private_environments(settings);
+    for (size_t i = 0; i <= settings->section_count; i++) {
+        const Settings *own = i ? &settings->sections[i - 1] : settings;
+        Tenant *tenant = i ? ARRAY_PUSH(tenants->items, tenants->count) : &tenants->usual;
+
+        *tenant = settle(own, settings);
+        if (!is_exempt)
+            grant_environments(tenant, own, settings);
+
+        /* The variables come with each run. */
+        if (command == SCOPE_WORKER) {
+            strlist_free(&tenant->pass_env);
+            tenant->has_own_pass_env = false;
+        }
+    }
+
+    if (command & (SCOPE_SERVE | SCOPE_RUN | SCOPE_ASK | SCOPE_MCP))
+        mention_unset_variables(tenants_find(tenants, DEFAULT_TENANT), &mentioned);
+    for (size_t i = 0; command == SCOPE_SERVE && i <= tenants->count; i++)
+        mention_unset_variables(i ? &tenants->items[i - 1] : &tenants->usual, &mentioned);
+    if (settings->engine.environment && tenants->usual.own_default)
+        return error_set(err, EINVAL, "environments must include the default environment, %s",
+                         settings->engine.environment);
+    return 0;
 }

@@ -6,5 +6,9 @@
 
 int config_file_read(const char *path, Settings *settings, Error *err);
 
-/* Once all is read: gives each tenant its own settings, and the others where it has none. */
-void config_file_settle_tenants(Settings *settings);
+/*
+ * Once all is read: gives each tenant its own settings, and the others where it has none. The
+ * tenants point into `settings`.
+ */
+int config_file_settle_tenants(Scope command, bool has_environment_flag, Settings *settings,
+                               Error *err);

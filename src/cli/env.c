@@ -38,7 +38,7 @@ static void print_row(const json_t *environment)
 
 static int list(Settings *settings, const char *name, Error *err)
 {
-    json_auto_t *all = survey_describe_all(&settings->engine);
+    json_auto_t *all = survey_describe_all(&settings->engine, &settings->engine.tenants.usual);
     const json_t *environments = json_object_get(all, "environments");
 
     (void)name;
@@ -67,7 +67,9 @@ static void print_packages(const char *heading, json_t *packages)
 static int show(Settings *settings, const char *name, Error *err)
 {
     const RunConfig *config = &settings->engine;
-    json_auto_t *environment = survey_describe(config, survey_resolve_name(config, name), err);
+    const Tenant *anyone = &config->tenants.usual;
+    json_auto_t *environment =
+        survey_describe(config, anyone, survey_resolve_name(config, anyone, name), err);
     AUTO(manifest_free) Manifest manifest = { 0 };
     Error is_the_hosts;
 

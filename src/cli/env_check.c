@@ -139,7 +139,8 @@ static int set_up(Checker *checker, Settings *settings, const char *name, Error 
                           : alloc_printf("%s/environments/samples", config->install_folder);
     if (file_list(AT_FDCWD, checker->folder, &checker->files) < 0)
         return error_errno(err, "read the samples in %s", checker->folder);
-    if (survey_take(config, survey_resolve_name(config, name), &checker->survey, err) < 0 ||
+    if (survey_take(config, survey_resolve_name(config, &config->tenants.usual, name),
+                    &checker->survey, err) < 0 ||
         command_catch_signals(&checker->signal_fd, err) < 0)
         return error_return(err);
     return runner_new(config, &checker->runner, err);

@@ -82,6 +82,7 @@ static int run_again(const Settings *settings, RunRequest *request, json_t **ret
 
 static int replay(const Settings *settings, Store *store, Error *err)
 {
+    const Tenant *tenant = tenants_find(&settings->engine.tenants, settings->tenant);
     AUTO(request_free) RunRequest request = request_new();
     json_auto_t *before = NULL;
     json_auto_t *after = NULL;
@@ -90,7 +91,7 @@ static int replay(const Settings *settings, Store *store, Error *err)
     if (read_named(settings, store, &before, err) < 0)
         return error_return(err);
     if (compose_supplies(settings, &request, err) < 0 ||
-        replay_compose(store, before, &settings->engine.pass_env, &request, err) < 0) {
+        replay_compose(store, before, &tenant->pass_env, &request, err) < 0) {
         error_prefix(err, "can't replay the run");
         return command_blame_usage(err);
     }

@@ -184,6 +184,8 @@ int settings_load(Scope command, char *const *arguments, Settings *settings, Err
         return error_return(err);
     if (settings->help)
         return 0;
+
+    bool has_environment_flag = engine->environment != NULL;
     if (engine->config_file && (config_file_read(engine->config_file, settings, err) < 0 ||
                                 apply_flags(&flags, settings, err) < 0))
         return error_return(err);
@@ -193,10 +195,9 @@ int settings_load(Scope command, char *const *arguments, Settings *settings, Err
         settings->operands.count)
         return error_set(err, EINVAL, "unexpected argument \"%s\"", settings->operands.items[0]);
     if (check_choices(settings, err) < 0 ||
-        (!engine->state && choose_state(&engine->state, err) < 0))
+        (!engine->state && choose_state(&engine->state, err) < 0) ||
+        config_file_settle_tenants(command, has_environment_flag, settings, err) < 0)
         return error_return(err);
-
-    config_file_settle_tenants(settings);
 
     engine->is_one_shot = command == SCOPE_RUN;
     if (settle_capacity(command, engine, err) < 0)

@@ -59,6 +59,7 @@ typedef struct Settings {
     uint64_t storage_bytes;
     uint64_t tenant_sessions;
     Share share;
+    StrList environments;
     struct Settings *sections; /* one for each tenant that has its own */
     size_t section_count;
 

@@ -15,7 +15,8 @@ enum {
 
 Booking booking_new(Office *office, const Need *need)
 {
-    Trade trade = trade_of(need->isolation, need->is_session, need->environment);
+    Trade trade =
+        trade_of(need->isolation, need->is_session, need->environment, need->mount_set.text);
 
     return (Booking){ office, *need, .order = { trade, office->address, id_new() } };
 }

@@ -49,6 +49,7 @@ static void carry_terms(Wire *wire, Commission *commission)
     carry_request(wire, &commission->request);
     wire_list(wire, &commission->network.hosts);
     WIRE_NUMBER(wire, commission->network.bytes, UINT64_MAX);
+    wire_list(wire, &commission->section_folders);
     WIRE_FLAG(wire, commission->is_errand);
     carry_limits(wire, &commission->berth_limits);
     wire_hash(wire, &commission->digest);
@@ -154,6 +155,7 @@ void commission_free(Commission *commission)
 {
     request_free(&commission->request);
     strlist_free(&commission->network.hosts);
+    strlist_free(&commission->section_folders);
     free(commission->provisions);
     *commission = (Commission){ 0 };
 }

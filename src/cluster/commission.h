@@ -26,6 +26,7 @@ typedef struct Commission {
     Provision *provisions; /* one for each input */
     size_t provision_count;
     NetworkTerms network;
+    StrList section_folders; /* that the service's config file gives to one tenant or another */
     bool is_errand;
     Limits berth_limits; /* those of its session, if it is a step */
     Sha256 digest;       /* of the inventory that the service has for its environment */
@@ -33,7 +34,7 @@ typedef struct Commission {
 
 /*
  * Writes a commission that borrows its request, and fills in its provisions, which the caller
- * frees. `passed` names variables of this process that every run gets.
+ * frees. `passed` names variables of this process that the run gets.
  */
 int commission_write(Wire *wire, Commission *commission, const StrList *passed, Error *err);
 

@@ -98,16 +98,19 @@ void intake_free(Intake *intake)
     free(intake);
 }
 
-void intake_set_trades(Intake *intake, const char *isolation, const StrList *environments)
+void intake_set_trades(Intake *intake, const char *isolation, const Offers *offers)
 {
     LOCK_GUARD(&intake->mutex);
     Puller *pullers = NULL;
     size_t count = 0;
 
-    for (size_t i = 0; i < 2 * environments->count; i++) {
-        Puller fresh = { .trade = trade_of(isolation, i % 2, environments->items[i / 2]) };
-        const Puller *known = find_puller(intake, bytes_of(fresh.trade.name));
-        *ARRAY_PUSH(pullers, count) = known ? *known : fresh;
+    for (size_t i = 0; i < 2 * offers->count; i++) {
+        for (size_t j = 0; j <= offers->mount_sets.count; j++) {
+            Puller fresh = { .trade = trade_of(isolation, i % 2, offers->items[i / 2].name,
+                                               j ? offers->mount_sets.items[j - 1] : "") };
+            const Puller *known = find_puller(intake, bytes_of(fresh.trade.name));
+            *ARRAY_PUSH(pullers, count) = known ? *known : fresh;
+        }
     }
     free(intake->pullers);
     intake->pullers = pullers;

@@ -1,6 +1,7 @@
 /* A worker's pulls: one order of each of its trades, whenever it has room for that. */
 #pragma once
 
+#include "cluster/offer.h"
 #include "cluster/orders.h"
 
 typedef struct Intake Intake;
@@ -24,7 +25,7 @@ void intake_free(Intake *intake);
 
 /* These two are for one thread. The second sets up what is new, or what the broker has forgotten.
  */
-void intake_set_trades(Intake *intake, const char *isolation, const StrList *environments);
+void intake_set_trades(Intake *intake, const char *isolation, const Offers *offers);
 int intake_mend(Intake *intake, Error *err);
 
 /* Call it when there may be more room. */

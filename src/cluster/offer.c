@@ -9,6 +9,7 @@ enum {
     MAX_OFFERS = 256,
     MAX_PACKAGES = 100000,
     MAX_PATHS = 4096,
+    MAX_MOUNT_SETS = 65536,
 };
 
 /* Where the folders are on the worker is nobody else's business. */
@@ -21,12 +22,29 @@ static StrList mount_names(const StrList *mounts)
     return names;
 }
 
+Sha256 mount_set_of(const Tenant *tenant)
+{
+    if (!tenant->has_own_mounts)
+        return (Sha256){ "" };
+
+    AUTO(strlist_free) StrList names = mount_names(&tenant->mounts);
+    strlist_sort(&names);
+
+    AUTO_FREE char *joined = strlist_join(&names, "/");
+    AUTO_FREE char *whole = alloc_printf("%s/%s", tenant->name, joined);
+    return sha256_of(bytes_of(whole));
+}
+
 Offers offers_survey(const RunConfig *config, StrList *problems)
 {
-    AUTO(strlist_free) StrList names = survey_names(config);
+    const Tenants *tenants = &config->tenants;
+    AUTO(strlist_free) StrList names = survey_names(config, &tenants->usual);
     Offers offers = { 0 };
     Error err;
 
+    for (size_t i = 0; i < tenants->count; i++)
+        if (tenants->items[i].has_own_mounts)
+            strlist_add(&offers.mount_sets, mount_set_of(&tenants->items[i]).text);
     for (size_t i = 0; i < names.count && offers.count < MAX_OFFERS; i++) {
         AUTO(survey_free) Survey survey = SURVEY_EMPTY;
 
@@ -37,7 +55,8 @@ Offers offers_survey(const RunConfig *config, StrList *problems)
 
         Offer *offer = ARRAY_PUSH(offers.items, offers.count);
         offer->name = alloc_string(names.items[i]);
-        offer->is_default = strcmp(offer->name, survey_resolve_name(config, NULL)) == 0;
+        offer->is_default =
+            strcmp(offer->name, survey_resolve_name(config, &tenants->usual, NULL)) == 0;
         offer->origin = survey_origin(&survey);
         offer->inventory = inventory_copy(&survey.inventory);
         offer->mounts = mount_names(&config->mounts);
@@ -89,6 +108,7 @@ void carry_offers(Wire *wire, Offers *offers)
             if (wire_value(wire, offer->lacks[language].code != 0, 1))
                 carry_error(wire, &offer->lacks[language]);
     }
+    wire_labels(wire, &offers->mount_sets, MAX_MOUNT_SETS);
 }
 
 void offers_free(Offers *offers)
@@ -96,6 +116,7 @@ void offers_free(Offers *offers)
     for (size_t i = 0; i < offers->count; i++)
         offer_free(&offers->items[i]);
     free(offers->items);
+    strlist_free(&offers->mount_sets);
     *offers = (Offers){ 0 };
 }
 
@@ -107,13 +128,13 @@ const Offer *offers_find(const Offers *offers, const char *name)
     return NULL;
 }
 
-Offer offer_copy(const Offer *offer)
+Offer offer_copy(const Offer *offer, const Tenant *tenant)
 {
     Offer copy = *offer;
 
     copy.name = alloc_string(offer->name);
     copy.inventory = inventory_copy(&offer->inventory);
-    copy.mounts = mount_names(&offer->mounts);
+    copy.mounts = mount_names(tenant->has_own_mounts ? &tenant->mounts : &offer->mounts);
     return copy;
 }
 

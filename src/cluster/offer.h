@@ -16,7 +16,14 @@ typedef struct Offer {
 typedef struct Offers {
     Offer *items;
     size_t count;
+    StrList mount_sets; /* of the tenants that have mounts of their own */
 } Offers;
+
+/*
+ * Stands for a tenant and the names of its own mounts, on which a service and a worker must agree.
+ * It is empty for one that has the general mounts.
+ */
+Sha256 mount_set_of(const Tenant *tenant);
 
 /* This machine's. One that is broken is left out, with a line in `problems`. */
 Offers offers_survey(const RunConfig *config, StrList *problems);
@@ -30,7 +37,8 @@ void offers_free(Offers *offers);
 /* NULL stands for the default one. */
 const Offer *offers_find(const Offers *offers, const char *name);
 
-Offer offer_copy(const Offer *offer);
+/* As that tenant gets it: with its own mounts, if it has any. */
+Offer offer_copy(const Offer *offer, const Tenant *tenant);
 void offer_free(Offer *offer);
 int offer_check(const Offer *offer, Language language, Error *err);
 

@@ -20,12 +20,14 @@ enum {
 #define HOUR_NS (3600000 * MS_NS)
 
 /* An environment's name may hold what a subject can't. */
-Trade trade_of(const char *isolation, bool is_session, const char *environment)
+Trade trade_of(const char *isolation, bool is_session, const char *environment,
+               const char *mount_set)
 {
+    AUTO_FREE char *needs = alloc_printf("%s/%s", environment, mount_set);
     Trade trade;
 
     snprintf(trade.name, sizeof(trade.name), "%s-%s-%.16s", is_session ? "session" : "run",
-             isolation, sha256_of(bytes_of(environment)).text);
+             isolation, sha256_of(bytes_of(needs)).text);
     return trade;
 }
 

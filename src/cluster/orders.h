@@ -17,7 +17,9 @@ typedef struct Order {
     Id id;
 } Order;
 
-Trade trade_of(const char *isolation, bool is_session, const char *environment);
+/* `mount_set` is as mount_set_of() gives it. */
+Trade trade_of(const char *isolation, bool is_session, const char *environment,
+               const char *mount_set);
 bool trade_is_of_sessions(const Trade *trade);
 
 /* Makes the stream and the trade's consumer, unless they are there. */

@@ -18,7 +18,7 @@ static void remote_load(Backend *backend)
 static int remote_check(Backend *backend, Error *err)
 {
     Remote *remote = (Remote *)backend;
-    Need need = { remote->config->environment, .language = LANGUAGE_SHELL };
+    Need need = roster_need(remote->config, &remote->config->tenants.usual, NULL, LANGUAGE_SHELL);
 
     if (!broker_is_connected(remote->office.broker))
         return error_set(err, EHOSTDOWN, "the broker is out of reach");
@@ -34,11 +34,12 @@ static int remote_reserve(Backend *backend, const RunRequest *request, Berth *ho
                         err);
 }
 
-static json_t *remote_describe_environments(Backend *backend)
+static json_t *remote_describe_environments(Backend *backend, const Tenant *tenant)
 {
     const Remote *remote = (Remote *)backend;
+    Need need = roster_need(remote->config, tenant, NULL, LANGUAGE_SHELL);
 
-    return roster_describe_environments(remote->office.roster, remote->config->environment);
+    return roster_describe_environments(remote->office.roster, &need);
 }
 
 static Stock remote_stock(Backend *backend)
@@ -73,11 +74,13 @@ static void on_tick(void *roster, bool is_outage)
     roster_on_tick(roster, is_outage);
 }
 
-static int check_passed(const StrList *passed, Error *err)
+static int check_passed(const Tenants *tenants, Error *err)
 {
-    return strlist_has(passed, "OPENAI_API_KEY")
-               ? error_set(err, EINVAL, "pass-env would hand the model's key to the workers")
-               : 0;
+    for (size_t i = 0; i <= tenants->count; i++)
+        if (strlist_has(i ? &tenants->items[i - 1].pass_env : &tenants->usual.pass_env,
+                        "OPENAI_API_KEY"))
+            return error_set(err, EINVAL, "pass-env would hand the model's key to the workers");
+    return 0;
 }
 
 int backend_new_remote(const RunConfig *config, Store *store, Queue *queue, Backend **ret_backend,
@@ -107,7 +110,7 @@ int backend_new_remote(const RunConfig *config, Store *store, Queue *queue, Back
     remote->config = config;
     office->address = id_new();
 
-    if (check_passed(&config->pass_env, err) < 0 ||
+    if (check_passed(&config->tenants, err) < 0 ||
         limits_resolve(&usual, &config->limits, err) < 0 ||
         broker_connect(config, "cloche serve", &office->broker, err) < 0 ||
         roster_new(office->broker, config->isolation, ROLL_CALL_MS, on_slots, queue,

@@ -220,6 +220,26 @@ static int explain_absence(const Roster *roster, Error *err)
     return error_set(err, EHOSTDOWN, "find a worker: none is alive and taking runs");
 }
 
+/* With no --environment, each worker's own default is as good as another's. */
+Need roster_need(const RunConfig *config, const Tenant *tenant, const char *wanted,
+                 Language language)
+{
+    const char *name = tenant_choose_environment(tenant, wanted);
+
+    return (Need){ .environment = name ? name : config->environment,
+                   .tenant = tenant,
+                   .named_default = config->environment,
+                   .mount_set = mount_set_of(tenant),
+                   .language = language };
+}
+
+static bool is_open(const Need *need, const Offer *offer)
+{
+    return tenant_may_use(need->tenant, offer->name,
+                          need->named_default ? strcmp(offer->name, need->named_default) == 0
+                                              : offer->is_default);
+}
+
 /* Gives the first offer that suits. Where one falls short, `err` says how. */
 static const Offer *search(const Roster *roster, const Need *need, const char *isolation,
                            Error *err)
@@ -228,12 +248,18 @@ static const Offer *search(const Roster *roster, const Need *need, const char *i
         const Member *member = &roster->members[i];
         const Offer *offer = offers_find(&member->offers, need->environment);
 
-        if (!offer || !is_ready(roster, member) || strcmp(member->card.isolation, isolation) != 0 ||
+        if (!offer || !is_open(need, offer) || !is_ready(roster, member) ||
+            strcmp(member->card.isolation, isolation) != 0 ||
             offer_check(offer, need->language, err) < 0)
             continue;
-        if (!need->is_session || member->card.sessions < member->card.max_sessions)
+        if (*need->mount_set.text && !strlist_has(&member->offers.mount_sets, need->mount_set.text))
+            error_format(err, EHOSTDOWN, 0,
+                         "find a worker whose config file gives the tenant %s the same mounts",
+                         need->tenant->name);
+        else if (!need->is_session || member->card.sessions < member->card.max_sessions)
             return offer;
-        error_format(err, EHOSTDOWN, 0, "find a worker with room for one more session");
+        else
+            error_format(err, EHOSTDOWN, 0, "find a worker with room for one more session");
     }
     return NULL;
 }
@@ -247,7 +273,11 @@ int roster_find(Roster *roster, Need *need, Offer *ret_offer, Error *err)
     if (roster->slots == 0)
         return explain_absence(roster, err);
 
-    bool is_known = !need->environment || strlist_has(&roster->seen_names, name);
+    /* Another tenant's is refused as one that was never there. */
+    bool is_known =
+        !need->environment ||
+        (strlist_has(&roster->seen_names, name) &&
+         tenant_may_use(need->tenant, name, bytes_equal(bytes_of(need->named_default), name)));
     error_format(err, is_known ? EHOSTDOWN : EINVAL, 0,
                  is_known ? "find a worker that has the environment %.100s"
                           : "there is no environment \"%.100s\" on any worker",
@@ -260,7 +290,7 @@ int roster_find(Roster *roster, Need *need, Offer *ret_offer, Error *err)
             continue;
         need->isolation = isolation;
         if (ret_offer)
-            *ret_offer = offer_copy(offer);
+            *ret_offer = offer_copy(offer, need->tenant);
         return 0;
     }
     return error_return(err);
@@ -304,8 +334,9 @@ json_t *roster_describe_workers(Roster *roster)
     return json_pack("{so}", "workers", list);
 }
 
-json_t *roster_describe_environments(Roster *roster, const char *default_name)
+json_t *roster_describe_environments(Roster *roster, const Need *need)
 {
+    const char *default_name = need->environment;
     AUTO(strlist_free) StrList names = { 0 };
     LOCK_GUARD(&roster->mutex);
     json_t *list = json_array();
@@ -315,7 +346,7 @@ json_t *roster_describe_environments(Roster *roster, const char *default_name)
 
         for (size_t j = 0; j < offers->count && is_ready(roster, &roster->members[i]); j++) {
             const Offer *offer = &offers->items[j];
-            if (strlist_has(&names, offer->name))
+            if (strlist_has(&names, offer->name) || !is_open(need, offer))
                 continue;
             if (!default_name && offer->is_default)
                 default_name = offer->name;

@@ -28,13 +28,21 @@ void roster_on_tick(Roster *roster, bool is_outage);
 typedef struct Need {
     const char *environment; /* NULL for the workers' default */
     const char *isolation;   /* NULL until it has been chosen */
+    const Tenant *tenant;
+    const char *named_default; /* the service's --environment, or NULL */
+    Sha256 mount_set;
     Language language;
     bool is_session;
 } Need;
 
+/* `wanted` is the request's environment, or NULL. */
+Need roster_need(const RunConfig *config, const Tenant *tenant, const char *wanted,
+                 Language language);
+
 /*
  * Finds a worker that could take the run, and chooses the isolation. EINVAL for an environment that
- * none has ever had, and EHOSTDOWN if none is left. `ret_offer` may be NULL.
+ * none has ever had or that is closed to the tenant, and EHOSTDOWN if none is left. `ret_offer` may
+ * be NULL.
  */
 int roster_find(Roster *roster, Need *need, Offer *ret_offer, Error *err);
 
@@ -42,4 +50,4 @@ Fleet roster_fleet(Roster *roster);
 
 /* {"workers": [...]} and {"environments": [...]} */
 json_t *roster_describe_workers(Roster *roster);
-json_t *roster_describe_environments(Roster *roster, const char *default_name);
+json_t *roster_describe_environments(Roster *roster, const Need *need);

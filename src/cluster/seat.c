@@ -6,7 +6,6 @@
 #include "base/file.h"
 #include "cluster/commission.h"
 #include "cluster/delivery.h"
-#include "env/catalog.h"
 #include "run/inputs.h"
 
 /* The local back end has a Berth of its own, and the runner looks into neither. */
@@ -35,16 +34,11 @@ static bool is_errand(const Seat *seat)
     return seat->booking != &seat->own;
 }
 
-/* With no --environment, each worker's own default is as good as another's. */
-static const char *wanted_name(const RunConfig *config, const char *wanted)
-{
-    return wanted && strcmp(wanted, DEFAULT_ENVIRONMENT) != 0 ? wanted : config->environment;
-}
-
 int seat_reserve(const RunConfig *config, Office *office, const RunRequest *request, Berth *host,
                  Berth **ret_berth, Habitat *ret_habitat, Error *err)
 {
-    Need need = { wanted_name(config, request->environment), .language = request->language };
+    const Tenant *tenant = tenants_find(&config->tenants, request->tenant);
+    Need need = roster_need(config, tenant, request->environment, request->language);
     AUTO_FREE Seat *seat = alloc_zeroed(sizeof(*seat));
 
     *seat = (Seat){ config, office, request, request->limits,
@@ -54,7 +48,7 @@ int seat_reserve(const RunConfig *config, Office *office, const RunRequest *requ
         return error_return(err);
 
     if (host) {
-        seat->offer = offer_copy(&seat_of(host)->offer);
+        seat->offer = offer_copy(&seat_of(host)->offer, tenant);
     } else {
         need.environment = seat->offer.name;
         seat->own = booking_new(office, &need);
@@ -118,17 +112,19 @@ static int lose_thread(Error *err)
 static int write_commission(Seat *seat, Letter *letter, Error *err)
 {
     const RunConfig *config = seat->config;
+    const Tenant *tenant = tenants_find(&config->tenants, seat->request->tenant);
+    AUTO(strlist_free) StrList folders = tenants_section_folders(&config->tenants);
     Commission commission = {
         .request = *seat->request,
-        .network = { tenants_find(&config->tenants, seat->request->tenant)->allowed_hosts,
-                     config->network_bytes },
+        .network = { tenant->allowed_hosts, config->network_bytes },
+        .section_folders = folders,
         .is_errand = is_errand(seat),
         .berth_limits = seat->limits,
         .digest = seat->offer.inventory.digest,
     };
 
     commission.request.environment = seat->offer.name;
-    int status = commission_write(&letter->wire, &commission, &config->pass_env, err);
+    int status = commission_write(&letter->wire, &commission, &tenant->pass_env, err);
     free(seat->provisions);
     seat->provisions = commission.provisions;
     return status;

@@ -4,6 +4,7 @@
 #include "cluster/delivery.h"
 #include "cluster/larder.h"
 #include "cluster/offer.h"
+#include "run/mounts.h"
 #include "sandbox/host_rule.h"
 
 enum { FIRST_LETTER_MS = 60000 };
@@ -87,6 +88,29 @@ static int restrict_hosts(const RunConfig *config, Commission *commission, Error
     return 0;
 }
 
+/* Only its own config file makes a worker hide a folder. The caller must not learn which it is. */
+static int check_mounts(const RunConfig *config, const Commission *commission, Error *err)
+{
+    const Tenant *tenant = tenants_find(&config->tenants, commission->request.tenant);
+    const StrList *folders = &commission->section_folders;
+
+    for (size_t i = 0; tenant->mounts.count && i < folders->count; i++) {
+        if (!mounts_would_show(config, tenant, folders->items[i]))
+            continue;
+
+        AUTO_FREE char *notice = alloc_printf(
+            "refused a run: a mount holds %s, which the service's config file gives to a tenant "
+            "and this worker's does not",
+            folders->items[i]);
+        if (config->observer.on_notice)
+            config->observer.on_notice(config->observer.context, notice);
+        return error_set(err, EIO,
+                         "use the worker that took the run: its mounts disagree with the "
+                         "service's config file");
+    }
+    return 0;
+}
+
 static int take_berth(const Shift *shift, Place *place, Error *err)
 {
     Backend *backend = shift->workshop->backend;
@@ -112,6 +136,7 @@ static int open_place(const Shift *shift, Place *place, Error *err)
     Isolation isolation;
 
     if (restrict_hosts(shift->workshop->config, &place->commission, err) < 0 ||
+        check_mounts(shift->workshop->config, &place->commission, err) < 0 ||
         take_berth(shift, place, err) < 0 ||
         shift->workshop->backend->open(place->berth, &shift->cancel, &place->habitat, &isolation,
                                        err) < 0)

@@ -102,14 +102,11 @@ static int survey(Worker *worker, Error *err)
 {
     StrList problems = { 0 };
     AUTO(offers_free) Offers offers = offers_survey(worker->crew.workshop.config, &problems);
-    AUTO(strlist_free) StrList names = { 0 };
     AUTO(wire_free) Wire wire = { 0 };
 
     tell_problems(worker, &problems);
-    for (size_t i = 0; i < offers.count; i++)
-        strlist_add(&names, offers.items[i].name);
     carry_offers(&wire, &offers);
-    intake_set_trades(worker->crew.intake, worker->card.isolation, &names);
+    intake_set_trades(worker->crew.intake, worker->card.isolation, &offers);
 
     int status = intake_mend(worker->crew.intake, err);
     Sha256 stamp = sha256_of(buffer_bytes(&wire.bytes));
@@ -184,8 +181,6 @@ int worker_new(RunConfig *config, Worker **ret_worker, Error *err)
 {
     Worker *worker = alloc_zeroed(sizeof(*worker));
 
-    /* What every run is to have comes with the run. */
-    strlist_free(&config->pass_env);
     pthread_mutex_init(&worker->mutex, NULL);
     if (start(worker, config, err) < 0) {
         worker_drain(worker, -1);

@@ -57,13 +57,19 @@ static char *copy_of(const json_t *object, const char *key)
     return text ? alloc_string(text) : NULL;
 }
 
+int catalog_refuse(const char *name, const StrList *names, Error *err)
+{
+    AUTO_FREE char *known = strlist_join(names, ", ");
+
+    return error_set(err, ENOENT, "there is no environment \"%s\" (%s%.600s)", name,
+                     names->count ? "there are: " : "`cloche env create` makes one", known);
+}
+
 static int refuse_unknown(const char *state, const char *name, Error *err)
 {
     AUTO(strlist_free) StrList names = catalog_names(state);
-    AUTO_FREE char *known = strlist_join(&names, ", ");
 
-    return error_set(err, ENOENT, "there is no environment \"%s\" (%s%.600s)", name,
-                     names.count ? "there are: " : "`cloche env create` makes one", known);
+    return catalog_refuse(name, &names, err);
 }
 
 int catalog_read(const char *state, const char *name, Manifest *manifest, Error *err)

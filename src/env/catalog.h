@@ -29,6 +29,9 @@ char *catalog_path(const char *state, const char *name);
 /* In order. */
 StrList catalog_names(const char *state);
 
+/* Fails with ENOENT, and offers `names` in place of `name`. */
+int catalog_refuse(const char *name, const StrList *names, Error *err);
+
 /* ENOENT if there is none. */
 int catalog_read(const char *state, const char *name, Manifest *manifest, Error *err);
 

@@ -50,7 +50,7 @@ static int add_surroundings(Buffer *text, const McpCaller *caller, Error *err)
     buffer_printf(text, "%s", request.allowed_hosts.count ? "" : "\nThere is no network.");
     add_names(text, "\nThe only hosts in reach, over HTTP and HTTPS: ", "", &request.allowed_hosts);
     add_names(text, "\nRead-only folders in the sandbox: ", SANDBOX_MOUNTS "/",
-              &caller->config->mounts);
+              &tenants_find(&caller->config->tenants, caller->tenant)->mounts);
     if (inventory.python_version)
         buffer_printf(text, "\nPython is %s, with its standard library.", inventory.python_version);
     add_names(text, " Installed packages: ", "", &inventory.packages);

@@ -68,8 +68,8 @@ struct Backend {
     /* The host_path that gives an errand an input that was copied to a session, in a new string. */
     char *(*locate_input)(const Berth *berth, const char *name);
 
-    /* {"environments": [...]} */
-    json_t *(*describe_environments)(Backend *backend);
+    /* {"environments": [...]}, of those that the tenant may use */
+    json_t *(*describe_environments)(Backend *backend, const Tenant *tenant);
 
     Stock (*stock)(Backend *backend);
     void (*free)(Backend *backend);

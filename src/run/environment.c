@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "run/isolation.h"
+#include "run/mounts.h"
 #include "sandbox/layout.h"
 
 /* Installing a font changes one of these, at the latest when fontconfig hears of it. */
@@ -45,13 +46,24 @@ static void stamp_files(Buffer *stamp, const Survey *survey)
     stamp_fonts(stamp);
 }
 
+/* It stays the same while a folder's content changes. An inode's number alone is soon reused. */
+static void stamp_identity(Buffer *stamp, const char *path)
+{
+    struct statx st = { 0 };
+
+    statx(AT_FDCWD, path, 0, STATX_INO | STATX_BTIME, &st);
+    buffer_printf(stamp, "%llu.%lld.%u;", st.stx_ino, st.stx_btime.tv_sec, st.stx_btime.tv_nsec);
+}
+
 bool environment_is_current(const Environment *environment)
 {
     AUTO(buffer_free) Buffer stamp = { 0 };
 
     stamp_manifest(&stamp, environment->programs.config, environment->survey.manifest.name);
     stamp_files(&stamp, &environment->survey);
-    return bytes_equal(buffer_bytes(&stamp), environment->stamp);
+    for (size_t i = 0; i < environment->watch_count; i++)
+        environment->watches[i].stamp(&stamp, environment->watches[i].path);
+    return bytes_same(buffer_bytes(&stamp), buffer_bytes(&environment->stamp));
 }
 
 static void add_mount(Environment *environment, const char *target, const char *source)
@@ -61,24 +73,101 @@ static void add_mount(Environment *environment, const char *target, const char *
     strlist_add(&environment->visible_paths, target);
 }
 
-static int add_operators_mount(Environment *environment, const char *setting, const char *state,
-                               Error *err)
+/* A mount or a cover stays with the folder that it was made for, and not with that one's path. */
+static void watch(Environment *environment, const char *path, Stamper stamp)
+{
+    for (size_t i = 0; i < environment->watch_count; i++)
+        if (environment->watches[i].stamp == stamp &&
+            strcmp(environment->watches[i].path, path) == 0)
+            return;
+    *ARRAY_PUSH(environment->watches, environment->watch_count) =
+        (Watch){ alloc_string(path), stamp };
+    stamp(&environment->stamp, path);
+}
+
+static int add_operators_mount(Environment *environment, const char *setting, Error *err)
 {
     Bytes path = bytes_of(setting);
     AUTO_FREE char *name = bytes_to_string(bytes_split(&path, '='));
     AUTO_FREE char *target = alloc_printf(SANDBOX_MOUNTS "/%s", name);
-    AUTO_FREE char *real = realpath(path.data, NULL);
-    struct stat st;
+    AUTO_FREE char *folder = NULL;
 
-    if (!real || stat(real, &st) < 0)
-        return error_errno(err, "mount %s", path.data);
-    if (!S_ISDIR(st.st_mode) || strcmp(real, "/") == 0 || path_is_within(real, state))
-        return error_set(err, EINVAL,
-                         "mount %s: it must be a folder, and neither / nor the state folder",
-                         path.data);
-
-    add_mount(environment, target, real);
+    watch(environment, path.data, stamp_identity);
+    if (mounts_resolve(environment->programs.config, setting, &folder, err) < 0)
+        return error_return(err);
+    add_mount(environment, target, folder);
     return 0;
+}
+
+/* Landlock allows the entries beside a hidden one singly, so a new one needs a new list. */
+static void watch_parents(Environment *environment, const char *path)
+{
+    AUTO_FREE char *parent = path_parent(path);
+
+    if (strcmp(parent, "/") == 0 || !mounts_hold(environment->tenant, parent))
+        return;
+    watch(environment, parent, memo_stamp);
+    watch_parents(environment, parent);
+}
+
+static void hide_folder(Environment *environment, const char *path)
+{
+    AUTO_FREE char *real = realpath(path, NULL);
+
+    if (!real || mounts_hold(environment->tenant, real))
+        watch(environment, path, stamp_identity);
+    if (!real)
+        return;
+    if (yard_is_used(&environment->programs.config->yard))
+        watch_parents(environment, real);
+    strlist_adopt(&environment->survey.toolchain.root.hidden, TAKE_PTR(real));
+}
+
+/* An environment may be built on another's prefix, and /usr can be adopted too. */
+static bool may_hide_prefix(const Environment *environment, const char *prefix)
+{
+    const StrList *exposed = &environment->survey.toolchain.root.exposed;
+    AUTO_FREE char *venv = alloc_printf("%s/pyvenv.cfg", prefix);
+    AUTO_FREE char *conda = alloc_printf("%s/conda-meta", prefix);
+
+    for (size_t i = 0; i < exposed->count; i++) {
+        AUTO_FREE char *real = realpath(exposed->items[i], NULL);
+        if (path_is_within(exposed->items[i], prefix) || (real && path_is_within(real, prefix)))
+            return false;
+    }
+    return access(venv, F_OK) == 0 || access(conda, F_OK) == 0 || access(prefix, F_OK) < 0;
+}
+
+/* What Cloche built is in the state folder, but an adopted prefix may lie in a mount, or in /usr.
+ */
+static void hide_environment(Environment *environment, const char *name)
+{
+    const char *state = environment->programs.config->state;
+    AUTO_FREE char *path = catalog_path(state, name);
+    AUTO(manifest_free) Manifest manifest = { 0 };
+
+    watch(environment, path, memo_stamp);
+    if (catalog_read(state, name, &manifest, &(Error){ 0 }) < 0 || !manifest.python ||
+        (manifest.build && path_is_within(manifest.python, manifest.build)))
+        return;
+
+    AUTO_FREE char *prefix = path_resolve(manifest.python, "../..");
+    if (may_hide_prefix(environment, prefix))
+        hide_folder(environment, prefix);
+}
+
+static void hide_what_others_own(Environment *environment)
+{
+    const RunConfig *config = environment->programs.config;
+    const StrList *names = &config->tenants.private_environments;
+    AUTO(strlist_free) StrList folders = mounts_find_foreign(config, environment->tenant);
+
+    for (size_t i = 0; i < folders.count; i++)
+        hide_folder(environment, folders.items[i]);
+    for (size_t i = 0; i < names->count; i++)
+        if (strcmp(names->items[i], environment->survey.manifest.name) != 0 &&
+            !strlist_has(&environment->tenant->environments, names->items[i]))
+            hide_environment(environment, names->items[i]);
 }
 
 /* The folder is mounted while it is empty, and filled if a run ever needs it. */
@@ -103,14 +192,15 @@ static void add_font_cache(Environment *environment, const char *state)
 static int add_mounts(Environment *environment, const RunConfig *config, Error *err)
 {
     const Survey *survey = &environment->survey;
+    const StrList *mounts = &environment->tenant->mounts;
     AUTO_FREE char *state = realpath(config->state, NULL);
 
     if (!state)
         return error_errno(err, "find the state folder");
 
     strlist_extend(&environment->visible_paths, &survey->toolchain.root.exposed);
-    for (size_t i = 0; i < config->mounts.count; i++)
-        if (add_operators_mount(environment, config->mounts.items[i], state, err) < 0)
+    for (size_t i = 0; i < mounts->count; i++)
+        if (add_operators_mount(environment, mounts->items[i], err) < 0)
             return error_return(err);
     if (survey->manifest.node_modules)
         add_mount(environment, SANDBOX_NODE_MODULES, survey->manifest.node_modules);
@@ -155,14 +245,13 @@ static int launch(Environment *environment, const CgroupTree *cgroups, Error *er
 static int set_up(Environment *environment, const char *name, const CgroupTree *cgroups, Error *err)
 {
     const RunConfig *config = environment->programs.config;
-    AUTO(buffer_free) Buffer stamp = { 0 };
 
     /* The manifest's comes first, so that one replaced meanwhile is noticed. */
-    stamp_manifest(&stamp, config, name);
+    stamp_manifest(&environment->stamp, config, name);
     if (survey_take(config, name, &environment->survey, err) < 0)
         return error_return(err);
-    stamp_files(&stamp, &environment->survey);
-    environment->stamp = buffer_take(&stamp);
+    stamp_files(&environment->stamp, &environment->survey);
+    hide_what_others_own(environment);
 
     if (limits_resolve(&environment->programs.usual_limits, &config->limits, err) < 0 ||
         add_mounts(environment, config, err) < 0 || open_ways(environment, config, err) < 0 ||
@@ -173,14 +262,16 @@ static int set_up(Environment *environment, const char *name, const CgroupTree *
     return 0;
 }
 
-int environment_new(const RunConfig *config, const char *name, const CgroupTree *cgroups,
-                    Pool *pool, Environment **ret_environment, Error *err)
+int environment_new(const RunConfig *config, const Tenant *tenant, const char *name,
+                    const CgroupTree *cgroups, Pool *pool, Environment **ret_environment,
+                    Error *err)
 {
     Environment *environment = alloc_zeroed(sizeof(*environment));
 
+    environment->tenant = tenant;
     environment->survey = SURVEY_EMPTY;
-    environment->programs =
-        (Programs){ config, &environment->survey.toolchain, config->limits.defaults, NULL };
+    environment->programs = (Programs){ config, &environment->survey.toolchain,
+                                        config->limits.defaults, .pass_env = &tenant->pass_env };
     environment->supplier.programs = &environment->programs;
     environment->pool = pool;
     environment->in_doubt = config->cold; /* or else the pool is about to build one */
@@ -203,7 +294,10 @@ void environment_release(Environment *environment)
     launcher_free(environment->supplier.launcher);
     survey_free(&environment->survey);
     strlist_free(&environment->visible_paths);
-    free(environment->stamp);
+    buffer_free(&environment->stamp);
+    for (size_t i = 0; i < environment->watch_count; i++)
+        free(environment->watches[i].path);
+    free(environment->watches);
     free(environment->font_folder);
     pthread_mutex_destroy(&environment->font_mutex);
     free(environment);

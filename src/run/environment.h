@@ -1,6 +1,9 @@
 /*
  * One version of one environment, ready for runs: a launcher with its root, and shelves. It never
  * changes. When its files do, a new one takes over, and this one ends with its last run.
+ *
+ * The root holds the mounts and the zygotes hold the variables, so a tenant that has either of its
+ * own shares none of this.
  */
 #pragma once
 
@@ -10,7 +13,15 @@
 #include "run/pool.h"
 #include "run/survey.h"
 
+typedef void (*Stamper)(Buffer *stamp, const char *path);
+
+typedef struct Watch {
+    char *path;
+    Stamper stamp;
+} Watch;
+
 typedef struct Environment {
+    const Tenant *tenant; /* whose mounts and variables it has */
     Survey survey;
     Programs programs;
     Supplier supplier;
@@ -19,15 +30,18 @@ typedef struct Environment {
     atomic_bool in_doubt;  /* the last attempt to build a sandbox failed */
     atomic_uint users;
 
-    char *stamp;
+    Buffer stamp;
+    Watch *watches; /* of what is mounted or hidden */
+    size_t watch_count;
     char *font_folder;
     pthread_mutex_t font_mutex;
     bool has_font_cache;
 } Environment;
 
 /* It has one user. EINVAL means only that there is no environment of that name. */
-int environment_new(const RunConfig *config, const char *name, const CgroupTree *cgroups,
-                    Pool *pool, Environment **ret_environment, Error *err);
+int environment_new(const RunConfig *config, const Tenant *tenant, const char *name,
+                    const CgroupTree *cgroups, Pool *pool, Environment **ret_environment,
+                    Error *err);
 void environment_release(Environment *environment);
 
 /* Whether nothing has been installed, removed or replaced since it was made. It takes a few stats.

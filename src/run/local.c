@@ -10,6 +10,7 @@
 #include "run/displays.h"
 #include "run/environment.h"
 #include "run/isolation.h"
+#include "run/mounts.h"
 #include "run/staging.h"
 #include "sandbox/layout.h"
 #include "sandbox/residents.h"
@@ -34,7 +35,7 @@ typedef struct Local {
     pthread_mutex_t loading;
     pthread_mutex_t mutex;
     uint64_t next_review_ms;
-    Slot *slots; /* the newest version of each environment that has been asked for */
+    Slot *slots; /* the newest version of each that has been asked for */
     size_t slot_count;
 } Local;
 
@@ -56,7 +57,7 @@ struct Berth {
  * Gives the current version of an environment, with one more user, or NULL. The others are looked
  * at now and then too, so that one that was removed does not keep its zygotes for ever.
  */
-static Environment *find_current(Local *local, const char *name)
+static Environment *find_current(Local *local, const Tenant *tenant, const char *name)
 {
     AUTO_FREE Slot *stale = NULL;
     size_t stale_count = 0;
@@ -68,7 +69,7 @@ static Environment *find_current(Local *local, const char *name)
         local->next_review_ms = clock_now_ms() + REVIEW_PERIOD_MS;
     for (size_t i = local->slot_count; i-- > 0;) {
         Environment *known = local->slots[i].environment;
-        bool wanted = strcmp(known->survey.manifest.name, name) == 0;
+        bool wanted = known->tenant == tenant && strcmp(known->survey.manifest.name, name) == 0;
 
         if ((wanted || reviewing) && !environment_is_current(known)) {
             *ARRAY_PUSH(stale, stale_count) = local->slots[i];
@@ -86,18 +87,30 @@ static Environment *find_current(Local *local, const char *name)
 }
 
 /* The caller releases it. Loading one holds up no run of those that are loaded. */
-static int acquire(Local *local, const char *wanted, Environment **ret_environment, Error *err)
+static int acquire(Local *local, const Tenant *tenant, const char *wanted,
+                   Environment **ret_environment, Error *err)
 {
-    const char *name = survey_resolve_name(local->config, wanted);
+    const RunConfig *config = local->config;
+    const char *name = survey_resolve_name(config, tenant, wanted);
+    const Tenant *owner =
+        tenant->has_own_mounts || tenant->has_own_pass_env ? tenant : &config->tenants.usual;
 
-    if ((*ret_environment = find_current(local, name)))
+    if (!survey_is_open(config, tenant, name)) {
+        survey_explain_absence(config, tenant, name, err);
+        return error_return(err);
+    }
+    if ((*ret_environment = find_current(local, owner, name)))
         return 0;
 
     LOCK_GUARD(&local->loading);
-    if ((*ret_environment = find_current(local, name)))
+    if ((*ret_environment = find_current(local, owner, name)))
         return 0;
-    if (environment_new(local->config, name, &local->cgroups, local->pool, ret_environment, err) <
-        0)
+
+    int status =
+        environment_new(config, owner, name, &local->cgroups, local->pool, ret_environment, err);
+    if (status == -EINVAL)
+        survey_explain_absence(config, tenant, name, err);
+    if (status < 0)
         return error_return(err);
 
     (*ret_environment)->users++;
@@ -107,11 +120,21 @@ static int acquire(Local *local, const char *wanted, Environment **ret_environme
     return 0;
 }
 
+/* Anyone may ask for a service's health, so that must not depend on a tenant's own settings. */
+static int acquire_default(Local *local, Environment **ret_environment, Error *err)
+{
+    const Tenants *tenants = &local->config->tenants;
+    const Tenant *tenant =
+        local->config->is_one_shot ? tenants_find(tenants, DEFAULT_TENANT) : &tenants->usual;
+
+    return acquire(local, tenant, NULL, ret_environment, err);
+}
+
 static void local_load(Backend *backend)
 {
     Environment *environment;
 
-    if (acquire((Local *)backend, NULL, &environment, &(Error){ 0 }) == 0)
+    if (acquire_default((Local *)backend, &environment, &(Error){ 0 }) == 0)
         environment_release(environment);
 }
 
@@ -119,7 +142,7 @@ static int local_check(Backend *backend, Error *err)
 {
     Environment *environment;
 
-    if (acquire((Local *)backend, NULL, &environment, err) < 0)
+    if (acquire_default((Local *)backend, &environment, err) < 0)
         return error_return(err);
 
     int status = environment_check(environment, err);
@@ -136,9 +159,10 @@ static int local_reserve(Backend *backend, const RunRequest *request, Berth *hos
                          Berth **ret_berth, Habitat *ret_habitat, Error *err)
 {
     Local *local = (Local *)backend;
+    const Tenant *tenant = tenants_find(&local->config->tenants, request->tenant);
     Environment *environment;
 
-    if (acquire(local, request->environment, &environment, err) < 0)
+    if (acquire(local, tenant, request->environment, &environment, err) < 0)
         return error_return(err);
 
     const Survey *survey = &environment->survey;
@@ -148,7 +172,7 @@ static int local_reserve(Backend *backend, const RunRequest *request, Berth *hos
     }
 
     *ret_habitat = (Habitat){ survey->manifest.name, &survey->inventory,
-                              &environment->visible_paths, &local->config->mounts };
+                              &environment->visible_paths, &tenant->mounts };
     *ret_berth = alloc_zeroed(sizeof(Berth));
     **ret_berth = (Berth){ .local = local,
                            .request = request,
@@ -437,9 +461,9 @@ static char *local_locate_input(const Berth *berth, const char *name)
                         name);
 }
 
-static json_t *local_describe_environments(Backend *backend)
+static json_t *local_describe_environments(Backend *backend, const Tenant *tenant)
 {
-    return survey_describe_all(((Local *)backend)->config);
+    return survey_describe_all(((Local *)backend)->config, tenant);
 }
 
 static Stock local_stock(Backend *backend)
@@ -461,6 +485,21 @@ static void local_free(Backend *backend)
     pthread_mutex_destroy(&local->loading);
     pthread_mutex_destroy(&local->mutex);
     free(local);
+}
+
+/* It may be made later, but if its name is misspelt, the one that was meant is open to all. */
+static void mention_missing_environments(const RunConfig *config)
+{
+    AUTO(strlist_free) StrList made = catalog_names(config->state);
+    const StrList *names = config->tenants.usual.closed;
+
+    for (size_t i = 0; names && config->observer.on_notice && i < names->count; i++) {
+        AUTO_FREE char *notice =
+            alloc_printf("a tenant's section names the environment %s, which does not exist yet",
+                         names->items[i]);
+        if (!strlist_has(&made, names->items[i]))
+            config->observer.on_notice(config->observer.context, notice);
+    }
 }
 
 int backend_new_local(const RunConfig *config, int journal_fd, Backend **ret_backend, Error *err)
@@ -492,6 +531,7 @@ int backend_new_local(const RunConfig *config, int journal_fd, Backend **ret_bac
 
     if (limits_resolve(&usual, &config->limits, err) < 0 ||
         recipe_check_preload(&config->preload, err) < 0 ||
+        (!config->is_one_shot && mounts_check_sections(config, err) < 0) ||
         cgroup_tree_open(config->cgroup, journal_fd, &local->cgroups, err) < 0 ||
         (config->total_memory &&
          cgroup_tree_limit_memory(&local->cgroups, config->total_memory - config->service_bytes / 2,
@@ -500,6 +540,7 @@ int backend_new_local(const RunConfig *config, int journal_fd, Backend **ret_bac
         local_free(&local->backend);
         return error_return(err);
     }
+    mention_missing_environments(config);
     *ret_backend = &local->backend;
     return 0;
 }

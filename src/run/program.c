@@ -70,7 +70,7 @@ static void add_fixed_environment(Command *command, const Programs *programs, co
                                   const char *lot)
 {
     AUTO_FREE char *threads = alloc_printf("%" PRIu64, program_threads(programs, limits));
-    const StrList *passed = &programs->config->pass_env;
+    const StrList *passed = programs->pass_env;
 
     put(command, "PATH", programs->toolchain->search_path);
     put_first(command, "PATH", programs, OWN_BIN);

@@ -9,6 +9,7 @@ typedef struct Programs {
     const Toolchain *toolchain;
     Limits usual_limits;
     const Yard *yard; /* its launcher's */
+    const StrList *pass_env;
 } Programs;
 
 /* How many threads a numerical library should start, which count toward the process limit. */

@@ -83,7 +83,7 @@ static int begin(Run *run, Error *err)
     Keeper keeper = keeper_of(run);
 
     run->admitted_ms = clock_now_ms();
-    run->secrets = secrets_of(&run->request->env, &runner->config->pass_env);
+    run->secrets = secrets_of(&run->request->env, &run->tenant->pass_env);
     secrets_add(&run->secrets, &run->request->former_env);
     run->record = (Record){ runner->store, runner->config, &run->ticket.id,
                             run->request,  &run->secrets,  NULL };

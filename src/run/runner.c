@@ -132,9 +132,10 @@ uint64_t runner_count_tenants(const Runner *runner)
     return runner->config->total_memory ? store_count_tenants(runner->store) : 1;
 }
 
-json_t *runner_describe_environments(Runner *runner)
+json_t *runner_describe_environments(Runner *runner, const char *tenant)
 {
-    return runner->backend->describe_environments(runner->backend);
+    return runner->backend->describe_environments(runner->backend,
+                                                  tenants_find(&runner->config->tenants, tenant));
 }
 
 void runner_add_default_hosts(const Runner *runner, RunRequest *request)

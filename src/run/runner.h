@@ -40,7 +40,7 @@ typedef struct RunnerLoad {
 uint64_t runner_count_tenants(const Runner *runner);
 
 RunnerLoad runner_load(Runner *runner);
-json_t *runner_describe_environments(Runner *runner);
+json_t *runner_describe_environments(Runner *runner, const char *tenant);
 
 /* For a protocol that can't ask for hosts: those that the operator has chosen, if the tenant may.
  */

@@ -5,24 +5,55 @@
 #include "base/alloc.h"
 #include "base/json.h"
 
-const char *survey_resolve_name(const RunConfig *config, const char *wanted)
+static const char *default_name(const RunConfig *config)
 {
-    if (wanted && strcmp(wanted, DEFAULT_ENVIRONMENT) != 0)
-        return wanted;
     return config->environment ? config->environment : DEFAULT_ENVIRONMENT;
 }
 
-StrList survey_names(const RunConfig *config)
+const char *survey_resolve_name(const RunConfig *config, const Tenant *tenant, const char *wanted)
+{
+    const char *name = tenant_choose_environment(tenant, wanted);
+
+    return name ? name : default_name(config);
+}
+
+bool survey_is_open(const RunConfig *config, const Tenant *tenant, const char *name)
+{
+    return tenant_may_use(tenant, name, strcmp(name, default_name(config)) == 0);
+}
+
+static StrList names_made(const RunConfig *config, const Tenant *tenant)
 {
     AUTO(strlist_free) StrList made = catalog_names(config->state);
     StrList names = { 0 };
 
-    if (strcmp(survey_resolve_name(config, NULL), DEFAULT_ENVIRONMENT) == 0)
+    for (size_t i = 0; i < made.count; i++)
+        if (survey_is_open(config, tenant, made.items[i]))
+            strlist_add(&names, made.items[i]);
+    return names;
+}
+
+StrList survey_names(const RunConfig *config, const Tenant *tenant)
+{
+    AUTO(strlist_free) StrList made = names_made(config, tenant);
+    StrList names = { 0 };
+
+    if (strcmp(survey_resolve_name(config, tenant, NULL), DEFAULT_ENVIRONMENT) == 0)
         strlist_add(&names, DEFAULT_ENVIRONMENT);
     for (size_t i = 0; i < made.count; i++)
         if (strcmp(made.items[i], DEFAULT_ENVIRONMENT) != 0)
             strlist_add(&names, made.items[i]);
     return names;
+}
+
+void survey_explain_absence(const RunConfig *config, const Tenant *tenant, const char *name,
+                            Error *err)
+{
+    AUTO(strlist_free) StrList names = names_made(config, tenant);
+
+    if (catalog_check_name(name, err) == 0)
+        catalog_refuse(name, &names, err);
+    err->code = EINVAL;
 }
 
 int survey_complete(const RunConfig *config, Survey *survey, Error *err)
@@ -91,10 +122,10 @@ json_t *survey_to_json(const char *name, bool is_default, const char *origin,
                      inventory_packages_to_json(&inventory->npm_packages));
 }
 
-json_t *survey_describe(const RunConfig *config, const char *name, Error *err)
+json_t *survey_describe(const RunConfig *config, const Tenant *tenant, const char *name, Error *err)
 {
     AUTO(survey_free) Survey survey = SURVEY_EMPTY;
-    bool is_default = strcmp(name, survey_resolve_name(config, NULL)) == 0;
+    bool is_default = strcmp(name, survey_resolve_name(config, tenant, NULL)) == 0;
 
     int status = survey_take(config, name, &survey, err);
     if (status == -EINVAL)
@@ -105,13 +136,13 @@ json_t *survey_describe(const RunConfig *config, const char *name, Error *err)
     return survey_to_json(name, is_default, survey_origin(&survey), &survey.inventory);
 }
 
-json_t *survey_describe_all(const RunConfig *config)
+json_t *survey_describe_all(const RunConfig *config, const Tenant *tenant)
 {
-    AUTO(strlist_free) StrList names = survey_names(config);
+    AUTO(strlist_free) StrList names = survey_names(config, tenant);
     json_t *list = json_array();
     Error gone;
 
     for (size_t i = 0; i < names.count; i++)
-        json_array_append_new(list, survey_describe(config, names.items[i], &gone));
+        json_array_append_new(list, survey_describe(config, tenant, names.items[i], &gone));
     return json_pack("{so}", "environments", list);
 }

@@ -14,10 +14,16 @@ typedef struct Survey {
 #define SURVEY_EMPTY ((Survey){ .hold_fd = -1 })
 
 /* The name for which a request's `wanted` stands. That may be NULL. */
-const char *survey_resolve_name(const RunConfig *config, const char *wanted);
+const char *survey_resolve_name(const RunConfig *config, const Tenant *tenant, const char *wanted);
 
-/* All that can be asked for, in order. */
-StrList survey_names(const RunConfig *config);
+bool survey_is_open(const RunConfig *config, const Tenant *tenant, const char *name);
+
+/* All that the tenant can ask for, in order. */
+StrList survey_names(const RunConfig *config, const Tenant *tenant);
+
+/* EINVAL, in the same words for an environment that is another's as for one that is not there. */
+void survey_explain_absence(const RunConfig *config, const Tenant *tenant, const char *name,
+                            Error *err);
 
 /*
  * Until one is made under that name, "default" is the host's own interpreters. EINVAL if there is
@@ -37,7 +43,8 @@ json_t *survey_to_json(const char *name, bool is_default, const char *origin,
                        const Inventory *inventory);
 
 /* Describes an environment, or says why it can't be used. NULL if there is none of that name. */
-json_t *survey_describe(const RunConfig *config, const char *name, Error *err);
+json_t *survey_describe(const RunConfig *config, const Tenant *tenant, const char *name,
+                        Error *err);
 
 /* {"environments": [...]} */
-json_t *survey_describe_all(const RunConfig *config);
+json_t *survey_describe_all(const RunConfig *config, const Tenant *tenant);

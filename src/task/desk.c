@@ -39,7 +39,8 @@ static int vet(Task *task, Error *err)
         err->code = err->code == ENOENT ? EIO : err->code; /* no Python is no missing parent */
         return error_return(err);
     }
-    if (strlist_has(&desk->config->pass_env, MODEL_KEY_VARIABLE))
+    if (strlist_has(&tenants_find(&desk->config->tenants, request->run.tenant)->pass_env,
+                    MODEL_KEY_VARIABLE))
         return error_set(err, ENOTCONN,
                          "--pass-env would hand " MODEL_KEY_VARIABLE " to code that "
                          "the model wrote; pass runs a variable of another name");

@@ -91,7 +91,8 @@ json_t *task_to_json(const Task *task)
 /* Its code may have printed a variable that the operator passes to every run. */
 static json_t *redacted(const Task *task)
 {
-    AUTO(strlist_free) StrList secrets = secrets_of(&(StrList){ 0 }, &task->desk->config->pass_env);
+    const Tenant *tenant = tenants_find(&task->desk->config->tenants, task->request.run.tenant);
+    AUTO(strlist_free) StrList secrets = secrets_of(&(StrList){ 0 }, &tenant->pass_env);
     json_t *object = task_to_json(task);
 
     for (const char *const *key = WORDS("answer", "error", "checks", "rounds", "model_calls"); *key;
