@@ -86,7 +86,7 @@ paths:
       summary: Get the service's counters, for Prometheus
       responses:
         "200":
-          description: The totals of all tenants.
+          description: The caller's tenant's figures, or for an operator those of the whole service.
           content:
             text/plain: {}
         "401": { $ref: "#/components/responses/Unauthorized" }

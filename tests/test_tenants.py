@@ -129,7 +129,8 @@ class Line:
 
     def load(self) -> tuple[int, ...]:
         """How many runs are at work, and how many wait."""
-        text = next(iter(self.callers.values())).request("GET", "/metrics").body.decode()
+        operator = Caller(self.service, make_key(self.service.cloche, "monitoring", "--operator"))
+        text = operator.request("GET", "/metrics").body.decode()
         return tuple(map(int, re.findall(r"(?m)^cloche_(?:runs_active|queue_length) (\d+)", text)))
 
     def ended(self) -> list[str]:

@@ -37,7 +37,7 @@ unsigned access_check(Store *store, const Guard *guard, Access access,
 {
     int needs_keys = store_needs_keys(store, err);
 
-    *ret_caller = (Key){ .tenant = DEFAULT_TENANT };
+    *ret_caller = (Key){ 0 };
     if (needs_keys < 0)
         return MHD_HTTP_SERVICE_UNAVAILABLE;
     if (!needs_keys && !guard->was_keyed) {
@@ -47,6 +47,7 @@ unsigned access_check(Store *store, const Guard *guard, Access access,
             return refuse(MHD_HTTP_FORBIDDEN,
                           "with --no-auth nothing is listed; use `cloche runs list`, or make a key",
                           err);
+        *ret_caller = (Key){ .tenant = DEFAULT_TENANT, .is_operator = true };
         return MHD_HTTP_OK;
     }
     if (access == ACCESS_OPEN)

@@ -141,7 +141,7 @@ Reply exchange_send(Exchange *exchange, unsigned status, struct MHD_Response *re
     if (!response)
         return MHD_NO;
 
-    telemetry_note_reply(exchange->telemetry, status);
+    telemetry_note_reply(exchange->telemetry, exchange->tenant, status);
     if (media_type)
         MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, media_type);
     if (status == MHD_HTTP_UNAUTHORIZED)

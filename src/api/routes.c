@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "api/e2b/routes.h"
 #include "base/alloc.h"
@@ -40,10 +41,22 @@ static Reply environments(Exchange *exchange)
                               runner_describe_environments(exchange->runner, exchange->tenant));
 }
 
+static char *tenant_metrics(const Exchange *exchange)
+{
+    const RunConfig *config = exchange->config;
+    uint64_t bound = tenants_find(&config->tenants, exchange->tenant)->share.workers;
+
+    return telemetry_metrics(exchange->telemetry, exchange->tenant,
+                             runner_load_of(exchange->runner, exchange->tenant),
+                             bound ? MIN(bound, config->workers) : config->workers);
+}
+
 static Reply metrics(Exchange *exchange)
 {
-    char *text = telemetry_metrics(exchange->telemetry, runner_load(exchange->runner),
-                                   exchange->config->workers);
+    char *text = exchange->caller.is_operator
+                     ? telemetry_metrics(exchange->telemetry, NULL, runner_load(exchange->runner),
+                                         exchange->config->workers)
+                     : tenant_metrics(exchange);
 
     return exchange_send(exchange, MHD_HTTP_OK,
                          MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE),

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 #include <poll.h>
+#include <search.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -34,6 +36,37 @@ void telemetry_log(Telemetry *telemetry, const char *level, const char *event, j
         telemetry->dropped_lines++;
 }
 
+static void counters_free(void *counters)
+{
+    free(((Counters *)counters)->statuses);
+    free(counters);
+}
+
+void telemetry_free(Telemetry *telemetry)
+{
+    free(telemetry->total.statuses);
+    tdestroy(telemetry->tenants, counters_free);
+}
+
+static int compare_tenants(const void *a, const void *b)
+{
+    return strcmp(((const Counters *)a)->tenant, ((const Counters *)b)->tenant);
+}
+
+/* Called with the lock held. */
+static Counters *counters_of(Telemetry *telemetry, const char *tenant)
+{
+    Counters *fresh = alloc_zeroed(sizeof(*fresh));
+
+    snprintf(fresh->tenant, sizeof(fresh->tenant), "%s", tenant);
+    Counters **found = tsearch(fresh, &telemetry->tenants, compare_tenants);
+    if (!found)
+        abort();
+    if (*found != fresh)
+        free(fresh);
+    return *found;
+}
+
 static void observe(Histogram *histogram, uint64_t ms)
 {
     size_t bucket = 0;
@@ -44,17 +77,26 @@ static void observe(Histogram *histogram, uint64_t ms)
     histogram->sum_ms += ms;
 }
 
+static void count_run(Counters *counters, const RunResult *result, uint64_t total_ms)
+{
+    counters->outcomes[result->outcome]++;
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
+        counters->phase_us[phase] += result->phase_us[phase];
+    observe(&counters->latency, total_ms);
+    observe(&counters->wait, result->queued_ms);
+}
+
 static void on_run(void *context, const RunRequest *request, const RunResult *result,
                    uint64_t total_ms)
 {
     Telemetry *telemetry = context;
     bool failed = result->outcome == OUTCOME_SYSTEM_ERROR;
 
-    telemetry->outcomes[result->outcome]++;
-    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
-        telemetry->phase_us[phase] += result->phase_us[phase];
-    observe(&telemetry->latency, total_ms);
-    observe(&telemetry->wait, result->queued_ms);
+    pthread_mutex_lock(&telemetry->counters_mutex);
+    count_run(&telemetry->total, result, total_ms);
+    count_run(counters_of(telemetry, request->tenant), result, total_ms);
+    pthread_mutex_unlock(&telemetry->counters_mutex);
+
     telemetry_log(telemetry,
                   failed                        ? "error"
                   : result->report.events.count ? "warning"
@@ -80,7 +122,11 @@ Observer telemetry_observer(Telemetry *telemetry)
 
 void telemetry_note_task(Telemetry *telemetry, const Task *task)
 {
-    telemetry->tasks[task->status]++;
+    pthread_mutex_lock(&telemetry->counters_mutex);
+    telemetry->total.tasks[task->status]++;
+    counters_of(telemetry, task->ticket.tenant)->tasks[task->status]++;
+    pthread_mutex_unlock(&telemetry->counters_mutex);
+
     telemetry_log(telemetry, task->error_code ? "error" : "info", "task",
                   json_pack("{ss ss ss sI sI ss*}", "task_id", task->ticket.id.text, "tenant",
                             task->ticket.tenant, "status", task_status_names[task->status],
@@ -88,9 +134,24 @@ void telemetry_note_task(Telemetry *telemetry, const Task *task)
                             (json_int_t)task->call_count, "error", task->error_code));
 }
 
-void telemetry_note_reply(Telemetry *telemetry, unsigned status)
+static void count_reply(Counters *counters, unsigned status)
 {
-    telemetry->statuses[status % TELEMETRY_STATUSES]++;
+    size_t i = 0;
+
+    while (i < counters->status_count && counters->statuses[i].status != status)
+        i++;
+    if (i == counters->status_count)
+        ARRAY_PUSH(counters->statuses, counters->status_count)->status = status;
+    counters->statuses[i].replies++;
+}
+
+void telemetry_note_reply(Telemetry *telemetry, const char *tenant, unsigned status)
+{
+    LOCK_GUARD(&telemetry->counters_mutex);
+
+    count_reply(&telemetry->total, status);
+    if (*tenant)
+        count_reply(counters_of(telemetry, tenant), status);
 }
 
 static void introduce(Buffer *out, const char *name, const char *type, const char *help)
@@ -105,7 +166,8 @@ static void add_plain(Buffer *out, const char *name, const char *type, const cha
     buffer_printf(out, "cloche_%s %" PRIu64 "\n", name, value);
 }
 
-static void add_histogram(Buffer *out, const char *name, const char *help, Histogram *histogram)
+static void add_histogram(Buffer *out, const char *name, const char *help,
+                          const Histogram *histogram)
 {
     uint64_t count = 0;
 
@@ -135,36 +197,47 @@ static void add_fleet(Buffer *out, const Fleet *fleet)
     add_plain(out, "broker_connected", "gauge", "Whether the broker answers.", fleet->has_broker);
 }
 
-char *telemetry_metrics(Telemetry *telemetry, RunnerLoad load, uint64_t workers)
+static void add_counters(Buffer *out, Telemetry *telemetry, const char *tenant)
+{
+    LOCK_GUARD(&telemetry->counters_mutex);
+    const Counters *counters = tenant ? counters_of(telemetry, tenant) : &telemetry->total;
+
+    introduce(out, "runs_total", "counter", "Runs that have ended, by outcome.");
+    for (Outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
+        buffer_printf(out, "cloche_runs_total{outcome=\"%s\"} %" PRIu64 "\n", outcome_name(outcome),
+                      counters->outcomes[outcome]);
+    introduce(out, "tasks_total", "counter", "Tasks that have ended, by status.");
+    for (TaskStatus status = TASK_DELIVERED; status <= TASK_CANCELLED; status++)
+        buffer_printf(out, "cloche_tasks_total{status=\"%s\"} %" PRIu64 "\n",
+                      task_status_names[status], counters->tasks[status]);
+    introduce(out, "http_responses_total", "counter", "Replies, by status code.");
+    for (size_t i = 0; i < counters->status_count; i++)
+        buffer_printf(out, "cloche_http_responses_total{code=\"%u\"} %" PRIu64 "\n",
+                      counters->statuses[i].status, counters->statuses[i].replies);
+
+    introduce(out, "run_phase_seconds_total", "counter", "The time that runs took, by step.");
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
+        buffer_printf(out, "cloche_run_phase_seconds_total{phase=\"%s\"} %.6f\n",
+                      phase_names[phase], (double)counters->phase_us[phase] / 1e6);
+    add_histogram(out, "run_duration_seconds", "From a run's admission to its record.",
+                  &counters->latency);
+    add_histogram(out, "queue_wait_seconds", "From a run's admission to its sandbox.",
+                  &counters->wait);
+}
+
+char *telemetry_metrics(Telemetry *telemetry, const char *tenant, RunnerLoad load, uint64_t workers)
 {
     Buffer out = { 0 };
 
-    introduce(&out, "runs_total", "counter", "Runs that have ended, by outcome.");
-    for (Outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
-        buffer_printf(&out, "cloche_runs_total{outcome=\"%s\"} %" PRIu64 "\n",
-                      outcome_name(outcome), (uint64_t)telemetry->outcomes[outcome]);
-    introduce(&out, "tasks_total", "counter", "Tasks that have ended, by status.");
-    for (TaskStatus status = TASK_DELIVERED; status <= TASK_CANCELLED; status++)
-        buffer_printf(&out, "cloche_tasks_total{status=\"%s\"} %" PRIu64 "\n",
-                      task_status_names[status], (uint64_t)telemetry->tasks[status]);
-    introduce(&out, "http_responses_total", "counter", "Replies, by status code.");
-    for (unsigned status = 0; status < TELEMETRY_STATUSES; status++)
-        if (telemetry->statuses[status])
-            buffer_printf(&out, "cloche_http_responses_total{code=\"%u\"} %" PRIu64 "\n", status,
-                          (uint64_t)telemetry->statuses[status]);
-
-    introduce(&out, "run_phase_seconds_total", "counter", "The time that runs took, by step.");
-    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
-        buffer_printf(&out, "cloche_run_phase_seconds_total{phase=\"%s\"} %.6f\n",
-                      phase_names[phase], (double)telemetry->phase_us[phase] / 1e6);
-    add_histogram(&out, "run_duration_seconds", "From a run's admission to its record.",
-                  &telemetry->latency);
-    add_histogram(&out, "queue_wait_seconds", "From a run's admission to its sandbox.",
-                  &telemetry->wait);
+    add_counters(&out, telemetry, tenant);
     add_plain(&out, "runs_active", "gauge", "Runs that are at work.", load.queue.at_work);
     add_plain(&out, "queue_length", "gauge", "Runs that are waiting.", load.queue.waiting);
     add_plain(&out, "workers", "gauge", "Runs that may be at work at once.", workers);
     add_plain(&out, "sessions", "gauge", "Sessions that are alive.", load.sessions);
+    if (tenant)
+        return buffer_take(&out);
+
+    /* All tenants share these, and so they tell what the others are doing. */
     add_plain(&out, "spares", "gauge", "Sandboxes that have been built ahead.", load.stock.spares);
     add_plain(&out, "rehearsals_due", "gauge", "Python spares that are yet to rehearse.",
               load.stock.unrehearsed);

@@ -7,27 +7,45 @@
 #include "base/json.h"
 #include "task/task.h"
 
-enum {
-    TELEMETRY_BUCKETS = 16,
-    TELEMETRY_STATUSES = 600,
-};
+enum { TELEMETRY_BUCKETS = 16 };
 
 typedef struct Histogram {
-    atomic_uint_fast64_t buckets[TELEMETRY_BUCKETS]; /* the last has no bound */
-    atomic_uint_fast64_t sum_ms;
+    uint64_t buckets[TELEMETRY_BUCKETS]; /* the last has no bound */
+    uint64_t sum_ms;
 } Histogram;
 
-/* All zeroes, with the mutex initialized, is a service that has done nothing. */
-typedef struct Telemetry {
-    atomic_uint_fast64_t outcomes[OUTCOME_COUNT];
-    atomic_uint_fast64_t tasks[TASK_CANCELLED + 1];
-    atomic_uint_fast64_t statuses[TELEMETRY_STATUSES];
-    atomic_uint_fast64_t phase_us[PHASE_COUNT];
-    atomic_uint_fast64_t dropped_lines;
+typedef struct StatusCount {
+    unsigned status;
+    uint64_t replies;
+} StatusCount;
+
+/* What the whole service, or one tenant, has done. */
+typedef struct Counters {
+    char tenant[MAX_TENANT_BYTES + 1];
+    uint64_t outcomes[OUTCOME_COUNT];
+    uint64_t tasks[TASK_CANCELLED + 1];
+    uint64_t phase_us[PHASE_COUNT];
     Histogram latency;
     Histogram wait;
+    StatusCount *statuses;
+    size_t status_count;
+} Counters;
+
+typedef struct Telemetry {
     pthread_mutex_t log_mutex;
+    atomic_uint_fast64_t dropped_lines;
+
+    pthread_mutex_t counters_mutex;
+    Counters total;
+    void *tenants; /* a tsearch() tree of Counters */
 } Telemetry;
+
+#define TELEMETRY_INITIALIZER                                                                      \
+    {                                                                                              \
+        .log_mutex = PTHREAD_MUTEX_INITIALIZER, .counters_mutex = PTHREAD_MUTEX_INITIALIZER        \
+    }
+
+void telemetry_free(Telemetry *telemetry);
 
 /* Takes `fields` over. A line for which stderr has no room is dropped, rather than hold a run up.
  */
@@ -35,7 +53,10 @@ void telemetry_log(Telemetry *telemetry, const char *level, const char *event, j
 
 Observer telemetry_observer(Telemetry *telemetry);
 void telemetry_note_task(Telemetry *telemetry, const Task *task);
-void telemetry_note_reply(Telemetry *telemetry, unsigned status);
 
-/* In Prometheus's text format, in a new string. */
-char *telemetry_metrics(Telemetry *telemetry, RunnerLoad load, uint64_t workers);
+/* `tenant` is empty if the caller is not known. */
+void telemetry_note_reply(Telemetry *telemetry, const char *tenant, unsigned status);
+
+/* In Prometheus's text format, in a new string: one tenant's, or with NULL the whole service's. */
+char *telemetry_metrics(Telemetry *telemetry, const char *tenant, RunnerLoad load,
+                        uint64_t workers);

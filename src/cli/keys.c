@@ -7,8 +7,9 @@
 
 static json_t *key_to_json(const Key *key)
 {
-    return json_pack("{ss ss sb so so}", "id", key->id.text, "tenant", key->tenant, "run_only",
-                     key->run_only, "created_at", json_from_time(key->created_ms), "revoked_at",
+    return json_pack("{ss ss sb sb so so}", "id", key->id.text, "tenant", key->tenant, "run_only",
+                     key->run_only, "operator", key->is_operator, "created_at",
+                     json_from_time(key->created_ms), "revoked_at",
                      json_from_time(key->revoked_ms));
 }
 
@@ -16,10 +17,11 @@ static int create(const Settings *settings, Store *store, Error *err)
 {
     AUTO_FREE char *secret = NULL;
     int had_keys = store_needs_keys(store, err);
+    Key rights = { .run_only = settings->run_only, .is_operator = settings->is_operator };
     Key key;
 
-    if (had_keys < 0 || store_create_key(store, settings->operands.items[1], settings->run_only,
-                                         &key, &secret, err) < 0)
+    if (had_keys < 0 ||
+        store_create_key(store, settings->operands.items[1], &rights, &key, &secret, err) < 0)
         return error_return(err);
     if (settings->json) {
         json_t *object = key_to_json(&key);
@@ -45,12 +47,12 @@ static int list(const Settings *settings, Store *store, Error *err)
         json_t *object = key_to_json(key);
 
         if (!settings->json)
-            printf("%s  %.19sZ  %-8s  %s\n", key->id.text,
+            printf("%s  %.19sZ  %-8s  %s%s\n", key->id.text,
                    json_string_value(json_object_get(object, "created_at")),
                    key->revoked_ms ? "revoked"
                    : key->run_only ? "run-only"
                                    : "full",
-                   key->tenant);
+                   key->tenant, key->is_operator ? "  (operator)" : "");
         json_array_append_new(all, object);
     }
     if (settings->json)

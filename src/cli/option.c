@@ -167,6 +167,7 @@ static const Option options[] = {
       .add = value_add_words },
 
     { "run-only", SCOPE_KEYS, SWITCH(run_only, "create: the key can't read records") },
+    { "operator", SCOPE_KEYS, SWITCH(is_operator, "create: the key sees all tenants' metrics") },
     { "tenant", SCOPE_RUNS, TEXT(tenant, "NAME", "whose runs (default: default)") },
     { "outcome", SCOPE_RUNS, TEXT(outcome, "NAME", "list: only those that ended so") },
     { "user", SCOPE_RUNS, TEXT(user, "NAME", "list: only this user's") },

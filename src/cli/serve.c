@@ -103,7 +103,7 @@ static int serve(const Settings *settings, ServerConfig *config, int signal_fd, 
 
 int command_serve(Settings *settings, Error *err)
 {
-    Telemetry telemetry = { .log_mutex = PTHREAD_MUTEX_INITIALIZER };
+    AUTO(telemetry_free) Telemetry telemetry = TELEMETRY_INITIALIZER;
     AUTO(buffer_free) Buffer certificate = { 0 };
     AUTO(buffer_free) Buffer key = { 0 };
     AUTO_CLOSE int signal_fd = -1;

@@ -65,6 +65,7 @@ typedef struct Settings {
 
     char *tenant;
     bool run_only;
+    bool is_operator;
     char *outcome;
     char *task_id;
     char *cursor;

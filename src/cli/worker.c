@@ -14,7 +14,7 @@ enum { ROLL_CALL_MS = 500 };
 
 int command_worker(Settings *settings, Error *err)
 {
-    Telemetry telemetry = { .log_mutex = PTHREAD_MUTEX_INITIALIZER };
+    AUTO(telemetry_free) Telemetry telemetry = TELEMETRY_INITIALIZER;
     AUTO_CLOSE int signal_fd = -1;
     Worker *worker;
 

@@ -360,6 +360,14 @@ QueueLoad queue_load(Queue *queue)
     return queue->load;
 }
 
+QueueLoad queue_load_of(Queue *queue, const char *tenant)
+{
+    LOCK_GUARD(&queue->mutex);
+    const Lane *lane = find_lane(queue, tenant);
+
+    return lane ? lane->load : (QueueLoad){ 0 };
+}
+
 static const Ticket *find(const Queue *queue, const char *tenant, const Id *id)
 {
     const Lane *lane = find_lane(queue, tenant);

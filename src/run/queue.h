@@ -83,6 +83,7 @@ int queue_wait(const Ticket *ticket, const Cancel *cancel);
 
 void queue_leave(Queue *queue, Ticket *ticket);
 QueueLoad queue_load(Queue *queue);
+QueueLoad queue_load_of(Queue *queue, const char *tenant);
 
 /*
  * Bounds how many of the tickets that name this post may be at work, while others pass them. Those

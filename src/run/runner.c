@@ -127,6 +127,12 @@ RunnerLoad runner_load(Runner *runner)
                          sessions_count(&runner->sessions, NULL) };
 }
 
+RunnerLoad runner_load_of(Runner *runner, const char *tenant)
+{
+    return (RunnerLoad){ .queue = queue_load_of(&runner->queue, tenant),
+                         .sessions = sessions_count(&runner->sessions, tenant) };
+}
+
 uint64_t runner_count_tenants(const Runner *runner)
 {
     return runner->config->total_memory ? store_count_tenants(runner->store) : 1;

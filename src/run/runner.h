@@ -40,6 +40,10 @@ typedef struct RunnerLoad {
 uint64_t runner_count_tenants(const Runner *runner);
 
 RunnerLoad runner_load(Runner *runner);
+
+/* One tenant's part of that. The stock is nobody's, and is left empty. */
+RunnerLoad runner_load_of(Runner *runner, const char *tenant);
+
 json_t *runner_describe_environments(Runner *runner, const char *tenant);
 
 /* For a protocol that can't ask for hosts: those that the operator has chosen, if the tenant may.

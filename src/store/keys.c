@@ -11,7 +11,7 @@
 #include "store/internal.h"
 
 #define PREFIX "cloche_"
-#define KEY_COLUMNS "id, tenant, run_only, created_ms, revoked_ms, sha256"
+#define KEY_COLUMNS "id, tenant, run_only, created_ms, revoked_ms, sha256, is_operator"
 
 typedef struct Found {
     Key key;
@@ -43,10 +43,11 @@ static void read_key(sqlite3_stmt *row, void *context)
     found->key.created_ms = (uint64_t)sqlite3_column_int64(row, 3);
     found->key.revoked_ms = (uint64_t)sqlite3_column_int64(row, 4);
     snprintf(found->hash.text, sizeof(found->hash.text), "%s", sqlite3_column_text(row, 5));
+    found->key.is_operator = sqlite3_column_int(row, 6);
 }
 
 /* The secret has 128 random bits, so a slow hash would add nothing. */
-int store_create_key(Store *store, const char *tenant, bool run_only, Key *ret_key,
+int store_create_key(Store *store, const char *tenant, const Key *rights, Key *ret_key,
                      char **ret_secret, Error *err)
 {
     Id id = id_new();
@@ -58,9 +59,9 @@ int store_create_key(Store *store, const char *tenant, bool run_only, Key *ret_k
     if (store_check_tenant(tenant, err) < 0)
         return error_return(err);
     if (database_run(store->database,
-                     "INSERT INTO keys VALUES (?, ?, ?, ?, ?, NULL, 0) RETURNING " KEY_COLUMNS,
-                     VALUES(TEXT(id.text), TEXT(tenant), TEXT(hash.text), INTEGER(run_only),
-                            INTEGER(clock_unix_ms())),
+                     "INSERT INTO keys VALUES (?, ?, ?, ?, ?, NULL, ?) RETURNING " KEY_COLUMNS,
+                     VALUES(TEXT(id.text), TEXT(tenant), TEXT(hash.text), INTEGER(rights->run_only),
+                            INTEGER(clock_unix_ms()), INTEGER(rights->is_operator)),
                      read_key, &found, err) < 0 ||
         database_flush(store->database, err) < 0)
         return error_wrap(err, "store the key");

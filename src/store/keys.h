@@ -8,7 +8,8 @@ enum { MAX_TENANT_BYTES = 64 };
 typedef struct Key {
     Id id;
     char tenant[MAX_TENANT_BYTES + 1];
-    bool run_only; /* it can't read records */
+    bool run_only;    /* it can't read records */
+    bool is_operator; /* it sees the metrics of the whole service */
     uint64_t created_ms;
     uint64_t revoked_ms; /* or 0 */
 } Key;
@@ -21,7 +22,8 @@ typedef struct Keys {
 /* Fails, with EINVAL, on anything but letters, digits, ".", "_" and "-". */
 int store_check_tenant(const char *name, Error *err);
 
-int store_create_key(Store *store, const char *tenant, bool run_only, Key *ret_key,
+/* Takes `run_only` and `is_operator` from `rights`. */
+int store_create_key(Store *store, const char *tenant, const Key *rights, Key *ret_key,
                      char **ret_secret, Error *err);
 int store_list_keys(Store *store, Keys *keys, Error *err);
 
