@@ -500,6 +500,7 @@ api = declare_dependency(
     'src/api/janitor.c',
     'src/api/listener.c',
     'src/api/mcp.c',
+    'src/api/peer.c',
     'src/api/range.c',
     'src/api/routes.c',
     'src/api/runs.c',

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/guard.h"
+#include "api/peer.h"
 #include "store/keys.h"
 
 /* What a route asks of its caller. The first is the strictest, so that is what an oversight gives.
@@ -15,15 +16,18 @@ typedef enum Access {
     ACCESS_OPEN,
 } Access;
 
-/* Any of these may be NULL. */
+/* Any of the headers may be NULL. */
 typedef struct Credentials {
     const char *host;
     const char *origin;
     const char *authorization;
     const char *api_key;
+    Peer *peer;
 } Credentials;
 
-/* Returns 200 and the caller's key, which has no id if none is needed; or a status and the reason.
+/*
+ * Returns 200 and the caller's key, which has no id if none is needed; or a status and the reason.
+ * Its tenant is empty if the route let the caller in without learning who that is.
  */
 unsigned access_check(Store *store, const Guard *guard, Access access,
                       const Credentials *credentials, Key *ret_caller, Error *err);

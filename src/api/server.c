@@ -34,6 +34,12 @@ struct Server {
     int drained_fd;
 };
 
+/* What lasts as long as a connection. */
+typedef struct Client {
+    Guest *guest;
+    Peer peer;
+} Client;
+
 typedef struct Intake {
     Exchange exchange;
     const RouteTable *table;
@@ -56,9 +62,16 @@ static void refuse(Intake *intake, unsigned status, const char *reason)
     upload_free(TAKE_PTR(intake->exchange.upload));
 }
 
-static Guest *guest_of(struct MHD_Connection *connection)
+static Client *client_of(struct MHD_Connection *connection)
 {
     return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
+static Guest *guest_of(struct MHD_Connection *connection)
+{
+    const Client *client = client_of(connection);
+
+    return client ? client->guest : NULL;
 }
 
 /* An upload knows its own limits. What is around the file in a form must have one too. */
@@ -121,6 +134,7 @@ static unsigned let_in(const Server *server, Intake *intake, const char *method,
         exchange_header(exchange, MHD_HTTP_HEADER_ORIGIN),
         exchange_header(exchange, MHD_HTTP_HEADER_AUTHORIZATION),
         exchange_header(exchange, "X-API-Key"),
+        &client_of(exchange->connection)->peer,
     };
     intake->table = routes_choose(exchange, path);
     exchange->word_refusal = intake->table->word_refusal;
@@ -274,15 +288,20 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     janitor_note_request(server->config->janitor);
 }
 
-static void on_connection(void *context, struct MHD_Connection *connection, void **guest,
+static void on_connection(void *context, struct MHD_Connection *connection, void **state,
                           enum MHD_ConnectionNotificationCode code)
 {
-    if (code == MHD_CONNECTION_NOTIFY_STARTED)
-        *guest = doorman_greet(
-            ((Server *)context)->doorman,
-            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
-    else
-        guest_leave(TAKE_PTR(*guest));
+    Client *client = TAKE_PTR(*state);
+
+    if (code == MHD_CONNECTION_NOTIFY_STARTED) {
+        int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+
+        client = *state = alloc_zeroed(sizeof(*client));
+        *client = (Client){ doorman_greet(((Server *)context)->doorman, fd), { .socket_fd = fd } };
+    } else if (client) {
+        guest_leave(client->guest);
+        free(client);
+    }
 }
 
 static size_t leave_encoded(void *context, struct MHD_Connection *connection, char *text)

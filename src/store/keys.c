@@ -18,7 +18,7 @@ typedef struct Found {
     Sha256 hash;
 } Found;
 
-int store_check_tenant(const char *name, Error *err)
+static int check_chosen_name(const char *name, Error *err)
 {
     size_t size = 0;
 
@@ -31,6 +31,16 @@ int store_check_tenant(const char *name, Error *err)
             "and starts with a letter or a digit; \"%.100s\" won't do",
             MAX_TENANT_BYTES, name);
     return 0;
+}
+
+int store_check_tenant(const char *name, Error *err)
+{
+    Bytes uid = bytes_skip(bytes_of(name), strlen(LOCAL_USER_PREFIX));
+    bool is_local_user = bytes_starts_with(bytes_of(name), LOCAL_USER_PREFIX) && uid.size > 0 &&
+                         uid.size <= strlen("4294967295") &&
+                         strspn(uid.data, "0123456789") == uid.size;
+
+    return is_local_user ? 0 : check_chosen_name(name, err);
 }
 
 static void read_key(sqlite3_stmt *row, void *context)
@@ -56,7 +66,7 @@ int store_create_key(Store *store, const char *tenant, const Key *rights, Key *r
     LOCK_GUARD(&store->mutex);
     Found found = { 0 };
 
-    if (store_check_tenant(tenant, err) < 0)
+    if (check_chosen_name(tenant, err) < 0)
         return error_return(err);
     if (database_run(store->database,
                      "INSERT INTO keys VALUES (?, ?, ?, ?, ?, NULL, ?) RETURNING " KEY_COLUMNS,

@@ -5,6 +5,9 @@
 
 enum { MAX_TENANT_BYTES = 64 };
 
+/* With a user id, the tenant of a local user who calls without a key. No key can have it. */
+#define LOCAL_USER_PREFIX "uid:"
+
 typedef struct Key {
     Id id;
     char tenant[MAX_TENANT_BYTES + 1];
@@ -19,7 +22,7 @@ typedef struct Keys {
     size_t count;
 } Keys;
 
-/* Fails, with EINVAL, on anything but letters, digits, ".", "_" and "-". */
+/* Fails, with EINVAL, on anything but letters, digits, ".", "_" and "-", or a local user's name. */
 int store_check_tenant(const char *name, Error *err);
 
 /* Takes `run_only` and `is_operator` from `rights`. */

@@ -113,12 +113,13 @@ void boxes_renew(const Exchange *exchange, Box *box)
     box->token = id_new();
 }
 
-static bool take_box(Exchange *exchange, Id *ret_token)
+/* A caller whose tenant is known without a key finds no other tenant's. */
+static bool take_box(Exchange *exchange, const char *tenant, Id *ret_token)
 {
     LOCK_GUARD(&exchange->boxes->mutex);
     const Box *box = boxes_find(exchange, exchange_header(exchange, E2B_SANDBOX_HEADER));
 
-    if (!box)
+    if (!box || (*tenant && strcmp(tenant, box->owner.tenant) != 0))
         return false;
     exchange->box_id = box->id;
     exchange->session_id = box->session_id;
@@ -135,10 +136,10 @@ unsigned boxes_let_in(Exchange *exchange, const Guard *guard, Access access,
     Key key;
     Id token;
 
-    unsigned status = access_check(store, guard, ACCESS_OPEN, credentials, &key, err);
+    unsigned status = access_check(store, guard, access, credentials, &key, err);
     if (status != MHD_HTTP_OK)
         return status;
-    if (!take_box(exchange, &token))
+    if (!take_box(exchange, key.tenant, &token))
         return e2b_status_of(MHD_HTTP_NOT_FOUND, err);
     if ((offered ? is_secret(&token, offered) : access == ACCESS_SANDBOX_ID) &&
         is_in_force(store, &exchange->caller))
