@@ -27,6 +27,7 @@ typedef struct Exchange {
     Id id;     /* from the path, if the route has one */
     Id box_id; /* these two if it is a call into an E2B sandbox */
     Id session_id;
+    Id new_session_id; /* that only the reply names, and which ends if that can't be sent */
     json_t *(*word_refusal)(unsigned status,
                             const char *message); /* as the route's protocol would */
     Buffer body;

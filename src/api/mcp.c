@@ -9,6 +9,7 @@
 #include "base/alloc.h"
 #include "base/base64.h"
 #include "mcp/methods.h"
+#include "mcp/tools.h"
 
 #define SESSION_HEADER "Mcp-Session-Id"
 #define VERSION_HEADER "MCP-Protocol-Version"
@@ -118,13 +119,20 @@ static Reply answer(Exchange *exchange, const McpMessage *request, const char *c
         .version = version ? version : LAST_VERSION_WITHOUT_HEADER,
         .socket_fd = socket_fd,
         .closed = exchange_check_open(exchange, &closed) < 0 ? closed.message : NULL,
+        .new_session_id = &exchange->new_session_id,
     };
 
     mcp_calls_add(exchange->calls, &call);
     json_auto_t *reply = mcp_answer(&caller, request);
     mcp_calls_remove(exchange->calls, &call);
-    return call.is_cancelled ? send_no_reply(exchange)
-                             : send_reply(exchange, request, json_incref(reply));
+
+    /* A write to a client that has hung up succeeds, so the server would not notice. */
+    bool has_hung_up = *exchange->new_session_id.text &&
+                       cancel_wait(&(Cancel){ -1, socket_fd }, -1, 0) == -ECANCELED;
+    if (!call.is_cancelled && !has_hung_up)
+        return send_reply(exchange, request, json_incref(reply));
+    mcp_abandon_call(&caller);
+    return send_no_reply(exchange);
 }
 
 Reply mcp_post(Exchange *exchange)

@@ -275,11 +275,13 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     Server *server = context;
     Intake *intake = TAKE_PTR(*state);
 
-    (void)how;
     guest_await_request(guest_of(connection));
     if (!intake)
         return;
 
+    if (how != MHD_REQUEST_TERMINATED_COMPLETED_OK && *intake->exchange.new_session_id.text)
+        sessions_delete(runner_sessions(intake->exchange.runner), intake->exchange.tenant,
+                        &intake->exchange.new_session_id, &(Error){ 0 });
     body_claim_release(&intake->claim);
     stop_answering(server, intake);
     buffer_free(&intake->exchange.body);

@@ -12,6 +12,7 @@
 #include "cli/commands.h"
 #include "mcp/calls.h"
 #include "mcp/methods.h"
+#include "mcp/tools.h"
 
 #define ONLY_CLIENT ""
 
@@ -34,6 +35,7 @@ struct Turn {
     McpCaller caller;
     McpMessage request;
     McpCall call;
+    Id new_session_id;
     pthread_t thread;
     _Atomic bool is_done;
     LIST_ENTRY(Turn) link;
@@ -56,7 +58,9 @@ static void *work(void *context)
     json_auto_t *reply = mcp_answer(&turn->caller, &turn->request);
 
     mcp_calls_remove(&dialogue->calls, &turn->call);
-    if (!turn->call.is_cancelled)
+    if (turn->call.is_cancelled)
+        mcp_abandon_call(&turn->caller);
+    else
         say(dialogue, json_incref(reply));
     turn->is_done = true;
     eventfd_write(dialogue->done_fd, 1);
@@ -79,6 +83,7 @@ static void start_turn(Dialogue *dialogue, McpMessage *request)
     turn->request = *request;
     request->root = NULL;
     turn->caller = dialogue->caller;
+    turn->caller.new_session_id = &turn->new_session_id;
     turn->caller.socket_fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     turn->call = (McpCall){ ONLY_CLIENT, request->id, .socket_fd = turn->caller.socket_fd };
 

@@ -12,4 +12,5 @@ typedef struct McpCaller {
     const char *version;  /* of the protocol, where a request does not name its own */
     int socket_fd;        /* whose hanging up cancels the request, or -1 */
     const char *closed;   /* why no code can be run any more, or NULL */
+    Id *new_session_id;   /* receives that of a session which the call starts */
 } McpCaller;

@@ -78,7 +78,15 @@ static int start_session(const McpCaller *caller, const RunRequest *request, Id 
     if (sessions_create(runner_sessions(caller->runner), &terms, &session, err) < 0)
         return error_return(err);
     id_parse(json_text_at(session, "session_id"), ret_id);
+    *caller->new_session_id = *ret_id;
     return 0;
+}
+
+void mcp_abandon_call(const McpCaller *caller)
+{
+    if (*caller->new_session_id->text)
+        sessions_delete(runner_sessions(caller->runner), caller->tenant, caller->new_session_id,
+                        &(Error){ 0 });
 }
 
 /* A session has no name that a model could choose: two conversations would choose the same. */
@@ -100,9 +108,8 @@ static int admit(const McpCaller *caller, const json_t *session, RunRequest *req
     strlist_free(&request->allowed_hosts);
 
     int status = runner_admit(caller->runner, request, ret_run, err);
-    if (status < 0 && is_new)
-        sessions_delete(runner_sessions(caller->runner), caller->tenant, &request->session_id,
-                        &(Error){ 0 });
+    if (status < 0)
+        mcp_abandon_call(caller);
     return status;
 }
 

@@ -10,5 +10,8 @@
  */
 json_t *mcp_call_tool(const McpCaller *caller, const char *name, json_t *arguments, Error *err);
 
+/* For a call whose reply is not sent: ends the session that it started, of which no one knows. */
+void mcp_abandon_call(const McpCaller *caller);
+
 /* A request as every call begins it. */
 RunRequest mcp_new_request(const McpCaller *caller);
