@@ -7,7 +7,6 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "run/filetype.h"
-#include "run/secrets.h"
 
 /* Of one run's inputs, for a replay. As much as a request can bring. */
 #define MAX_KEPT_BYTES MAX_REQUEST_BYTES
@@ -146,22 +145,19 @@ int input_reserve(Store *store, Input *input, Error *err)
     return 0;
 }
 
-static bool may_hold_secret(const StrList *secrets, const Input *input)
+static bool may_hold_secret(const Redactor *secrets, const Input *input)
 {
     AUTO(buffer_free) Buffer file = { 0 };
 
-    if (secrets->count == 0)
+    if (secrets->values->count == 0)
         return false;
-    if (secrets->count * input->bytes > MAX_SEARCHED_BYTES)
+    if (secrets->values->count * input->bytes > MAX_SEARCHED_BYTES)
         return true;
 
     AUTO_CLOSE int fd = input_path(input) ? input_open(input) : -1;
     if (input_path(input) && (fd < 0 || file_read_fd(fd, MAX_KEPT_BYTES, &file) < 0))
         return true;
-    for (size_t i = 0; i < secrets->count; i++)
-        if (bytes_contains(buffer_bytes(fd >= 0 ? &file : &input->content), secrets->items[i]))
-            return true;
-    return false;
+    return redactor_finds(secrets, buffer_bytes(fd >= 0 ? &file : &input->content));
 }
 
 static bool claim_copy(const Keeper *keeper, const Input *input)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "run/request.h"
+#include "run/secrets.h"
 #include "store/files.h"
 #include "store/quota.h"
 
@@ -27,7 +28,7 @@ bool input_may_be_lent(const Input *input);
 typedef struct Keeper {
     Store *store;
     Claim *claim;
-    const StrList *secrets;
+    const Redactor *secrets;
 } Keeper;
 
 /*

@@ -15,37 +15,37 @@
 /* Of a long stream only the ends are searched, with room for secrets that shrink to stand-ins. */
 #define SEARCHED_END_BYTES KIB(128)
 
-/* A text that ends this far into a secret, or less, is not known to end in one. */
-#define UNTOLD_BYTES 16
+/* So much of a secret, with its escapes, may stand at a cut and be too little to be found. */
+#define UNTOLD_BYTES KIB(1)
 
 /* The fields of a result that go to its content whole. Checks and the error leave a short form. */
 static const char *const content_fields[] = { "message",  "stdout_excerpt", "stderr_excerpt",
                                               "error",    "checks",         "assumptions",
                                               "unchecked" };
 
-static json_t *redacted(const StrList *secrets, Bytes text)
+static json_t *redacted(const Redactor *secrets, Bytes text)
 {
     AUTO(buffer_free) Buffer clean = { 0 };
 
-    secrets_remove(secrets, text, &clean);
+    redact_request(secrets, text, &clean);
     return json_from_bytes(buffer_bytes(&clean));
 }
 
-static void redact_each(const StrList *secrets, json_t *object, const char *list, const char *key)
+static void redact_each(const Redactor *secrets, json_t *object, const char *list, const char *key)
 {
     const json_t *items = json_object_get(object, list);
 
     for (size_t i = 0; i < json_array_size(items); i++)
-        secrets_remove_within(secrets, json_object_get(json_array_get(items, i), key));
+        redact_output_within(secrets, json_object_get(json_array_get(items, i), key));
 }
 
-static json_t *redacted_list(const StrList *secrets, const StrList *list)
+static json_t *redacted_list(const Redactor *secrets, const StrList *list)
 {
-    return secrets_remove_within(secrets, json_from_list(list));
+    return redact_request_within(secrets, json_from_list(list));
 }
 
 /* A URL may hold a token, and is not recorded. The connections tell where it led. */
-static json_t *inputs_to_json(const RunRequest *request, const StrList *secrets)
+static json_t *inputs_to_json(const RunRequest *request, const Redactor *secrets)
 {
     json_t *inputs = json_array();
 
@@ -86,7 +86,7 @@ static json_t *file_policy_to_json(const RunConfig *config, const Habitat *habit
 static json_t *setup_facts(const Record *record)
 {
     const RunRequest *request = record->request;
-    const StrList *secrets = record->secrets;
+    const Redactor *secrets = record->secrets;
 
     return json_pack("{ss ss ss ss so so so so so? s{so} ss? ss?}", "language",
                      language_names[request->language], "layout", layout_names[request->layout],
@@ -119,7 +119,7 @@ static char *setup_content(const Record *record)
     const RunRequest *request = record->request;
     const char *expect = request->expect.json;
 
-    return json_to_line(secrets_remove_within(
+    return json_to_line(redact_request_within(
         record->secrets,
         json_pack("{so so so}", "args", json_from_list(&request->args), "stdin",
                   json_from_bytes(recorded_stdin(request)), "expect",
@@ -130,7 +130,7 @@ static char *recorded_code(const Record *record)
 {
     Buffer code = { 0 };
 
-    secrets_remove(record->secrets, buffer_bytes(&record->request->code), &code);
+    redact_request(record->secrets, buffer_bytes(&record->request->code), &code);
 
     /* A NUL would end the column's text, and hide the rest of a script from whoever audits it. */
     for (char *nul = code.data; (nul = memchr(nul, '\0', code.size - (size_t)(nul - code.data)));)
@@ -162,14 +162,14 @@ static char *describe_inventory(const void *context)
                                   inventory_packages_to_json(&inventory->npm_packages)));
 }
 
-static void add_redacted_files(const StrList *secrets, const StoredFiles *files,
+static void add_redacted_files(const Redactor *secrets, const StoredFiles *files,
                                StoredFiles *copies)
 {
     for (size_t i = 0; i < files->count; i++) {
         StoredFile *copy = ARRAY_PUSH(copies->items, copies->count);
         Buffer name = { 0 };
 
-        secrets_remove(secrets, bytes_of(files->items[i].name), &name);
+        redact_request(secrets, bytes_of(files->items[i].name), &name);
         *copy = files->items[i];
         copy->name = buffer_take(&name);
         copy->media_type = alloc_string(copy->media_type);
@@ -210,7 +210,7 @@ int record_begin(Record *record, const Habitat *habitat, const StoredFiles *inpu
     AUTO(stored_run_free) StoredRun row = row_of(record);
     AUTO(stored_files_free) StoredFiles files = { 0 };
 
-    if (record->secrets->count * searched_bytes(record->request) > MAX_SEARCHED_BYTES)
+    if (record->secrets->values->count * searched_bytes(record->request) > MAX_SEARCHED_BYTES)
         return error_set(err, EINVAL, "env has too many values to keep out of so much code");
 
     record->facts = setup_facts(record);
@@ -227,64 +227,57 @@ int record_begin(Record *record, const Habitat *habitat, const StoredFiles *inpu
     return store_begin_run(record->store, &row, &files, err);
 }
 
-/* How far into a piece of a stream the rest of a secret can reach that began before it. */
-static size_t margin_bytes(const StrList *secrets)
-{
-    size_t longest = 0;
-
-    for (size_t i = 0; i < secrets->count; i++)
-        longest = MAX(longest, strlen(secrets->items[i]));
-    return longest + UNTOLD_BYTES;
-}
-
 /* Either cut may fall within a secret, whose piece no search would find. So its edge is dropped. */
-static void redact_ends(const StrList *secrets, Bytes whole, size_t margin, Buffer *out)
+static void redact_ends(const Redactor *secrets, Bytes whole, Buffer *out)
 {
     AUTO(buffer_free) Buffer head = { 0 };
     AUTO(buffer_free) Buffer edge = { 0 };
     AUTO(buffer_free) Buffer tail = { 0 };
-    Bytes end = bytes_tail(whole, margin + SEARCHED_END_BYTES);
+    Bytes end = bytes_tail(whole, SEARCHED_END_BYTES);
 
-    secrets_remove(secrets, bytes_head(whole, SEARCHED_END_BYTES), &head);
-    secrets_remove(secrets, bytes_head(end, margin), &edge);
-    secrets_remove(secrets, end, &tail);
+    redact_output(secrets, bytes_head(whole, SEARCHED_END_BYTES), &head);
+    redact_output(secrets, bytes_head(end, UNTOLD_BYTES), &edge);
+    redact_output(secrets, end, &tail);
     buffer_append(out, bytes_head(buffer_bytes(&head), head.size - MIN(head.size, UNTOLD_BYTES)));
     buffer_append(out, bytes_of(SECRET_STAND_IN));
     buffer_append(out, bytes_skip(buffer_bytes(&tail), MIN(edge.size, tail.size)));
 }
 
 /* A stream is cut only afterwards, or half a secret might be left standing at the cut. */
-static json_t *redacted_excerpt(const StrList *secrets, Bytes whole, uint64_t excerpt_bytes)
+static json_t *redacted_excerpt(const Redactor *secrets, Bytes whole, uint64_t excerpt_bytes)
 {
     AUTO(buffer_free) Buffer clean = { 0 };
     AUTO(buffer_free) Buffer excerpt = { 0 };
-    size_t margin = margin_bytes(secrets);
 
-    if (whole.size > margin + 2 * SEARCHED_END_BYTES)
-        redact_ends(secrets, whole, margin, &clean);
+    if (whole.size > 2 * SEARCHED_END_BYTES)
+        redact_ends(secrets, whole, &clean);
     else
-        secrets_remove(secrets, whole, &clean);
+        redact_output(secrets, whole, &clean);
     result_excerpt(buffer_bytes(&clean), excerpt_bytes, &excerpt);
     return json_from_bytes(buffer_bytes(&excerpt));
 }
 
-static void redact_result(const StrList *secrets, const RunResult *result, json_t *object)
+void record_redact_result(const Redactor *secrets, const RunResult *result, json_t *object)
 {
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         json_object_set_new(object, result_excerpt_fields[stream],
                             redacted_excerpt(secrets, buffer_bytes(&result->report.streams[stream]),
                                              result->excerpt_bytes));
-    secrets_remove_within(secrets, json_object_get(object, "message"));
-    secrets_remove_within(secrets, json_object_get(object, "error"));
+    redact_output_within(secrets, json_object_get(object, "message"));
+    redact_output_within(secrets, json_object_get(object, "error"));
     redact_each(secrets, object, "checks", "name");
     redact_each(secrets, object, "checks", "detail");
     redact_each(secrets, object, "checks", "difference");
-    secrets_remove_within(secrets, json_object_get(object, "assumptions"));
-    secrets_remove_within(secrets, json_object_get(object, "unchecked"));
+    redact_output_within(secrets, json_object_get(object, "assumptions"));
+    redact_output_within(secrets, json_object_get(object, "unchecked"));
     redact_each(secrets, object, "security_events", "detail");
-    redact_each(secrets, object, "connections", "host");
     redact_each(secrets, object, "rejected_artifacts", "name");
     redact_each(secrets, object, "rejected_artifacts", "reason");
+
+    /* Where a run went must stay on record, even if a value names that host among other things. */
+    const json_t *connections = json_object_get(object, "connections");
+    for (size_t i = 0; i < json_array_size(connections); i++)
+        redact_request_within(secrets, json_object_get(json_array_get(connections, i), "host"));
 }
 
 /* Takes the content out of a result's JSON, and leaves its facts. */
@@ -314,15 +307,13 @@ static json_t *split_off_content(json_t *object, const RunResult *result)
     return content;
 }
 
-static json_t *recorded_display(const StrList *secrets, const TextDisplay *display)
+static json_t *recorded_display(const Redactor *secrets, const TextDisplay *display)
 {
-    if (strcmp(display->media_type, "text/plain") != 0 && !secrets_survive_escaping(secrets))
-        return json_string(SECRET_STAND_IN);
     return redacted_excerpt(secrets, buffer_bytes(&display->text), MAX_RECORDED_DISPLAY_BYTES);
 }
 
 /* A step's value and text displays are output, as its streams are, and are kept no more fully. */
-static void split_off_shown(const StrList *secrets, const RunResult *result, json_t *facts,
+static void split_off_shown(const Redactor *secrets, const RunResult *result, json_t *facts,
                             json_t *content)
 {
     const Harvest *harvest = &result->harvest;
@@ -350,7 +341,7 @@ int record_finish(const Record *record, const RunResult *result, const StoredFil
     const Retention *retention = store_retention(record->store);
     AUTO(stored_run_free) StoredRun row = row_of(record);
     AUTO(stored_files_free) StoredFiles files = { 0 };
-    const StrList *secrets = record->secrets;
+    const Redactor *secrets = record->secrets;
     RunResult shortened = *result;
 
     add_redacted_files(secrets, &result->harvest.artifacts, &files);
@@ -360,8 +351,8 @@ int record_finish(const Record *record, const RunResult *result, const StoredFil
     shortened.excerpt_bytes = MIN(result->excerpt_bytes, MAX_RECORDED_EXCERPT_BYTES);
 
     json_t *facts = result_to_json(&shortened);
-    if (secrets->count)
-        redact_result(secrets, &shortened, facts);
+    if (secrets->values->count)
+        record_redact_result(secrets, &shortened, facts);
 
     json_auto_t *content = split_off_content(facts, result);
     if (result->step)

@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "run/backend.h"
+#include "run/secrets.h"
 #include "store/runs.h"
 
 /* One that is being written. All but `facts` is borrowed. */
@@ -14,7 +15,7 @@ typedef struct Record {
     const RunConfig *config;
     const Id *id;
     const RunRequest *request;
-    const StrList *secrets;
+    const Redactor *secrets;
     json_t *facts;
 } Record;
 
@@ -22,6 +23,9 @@ typedef struct Record {
 int record_begin(Record *record, const Habitat *habitat, const StoredFiles *inputs, Error *err);
 int record_finish(const Record *record, const RunResult *result, const StoredFiles *inputs,
                   Error *err);
+
+/* Redacts a result's JSON. Its excerpts are made anew, since a cut may fall within a secret. */
+void record_redact_result(const Redactor *secrets, const RunResult *result, json_t *object);
 
 /* For a run that got another than it was begun with. This is stored when the run is finished. */
 int record_set_habitat(Record *record, const Habitat *habitat, Error *err);

@@ -35,7 +35,9 @@ static int restore_field(const json_t *record, const char *field, const StrList 
     for (size_t choice = 0; hash && strcmp(sha256_of(buffer_bytes(out)).text, hash) != 0; choice++)
         if (choice == MAX_RESTORATIONS || restore(text, secrets, choice, out) != 0)
             return error_set(err, EINVAL, "its %s is not kept whole: %s", field,
-                             bytes_contains(text, SECRET_STAND_IN)
+                             bytes_contains(text, SECRET_PART_STAND_IN)
+                                 ? "it held a part or an escaped form of a value of env"
+                             : bytes_contains(text, SECRET_STAND_IN)
                                  ? "it held a value of env, which must be given as it was"
                                  : "it was too long, or not text");
     return 0;
@@ -51,7 +53,9 @@ static bool restore_within(json_t *value, const StrList *secrets)
     if (json_is_string(value) && bytes_contains(json_to_bytes(value), SECRET_STAND_IN)) {
         AUTO(buffer_free) Buffer text = { 0 };
         restore(json_to_bytes(value), secrets, 0, &text);
-        is_whole = secrets->count <= 1 && json_string_setn(value, text.data, text.size) == 0;
+        is_whole = secrets->count <= 1 &&
+                   !bytes_contains(json_to_bytes(value), SECRET_PART_STAND_IN) &&
+                   json_string_setn(value, text.data, text.size) == 0;
     }
     for (size_t i = 0; i < json_array_size(value); i++)
         is_whole &= restore_within(json_array_get(value, i), secrets);
@@ -67,7 +71,8 @@ static int copy_field(const json_t *record, const char *field, const StrList *se
     *ret_value = json_deep_copy(json_object_get(record, field));
     if (!restore_within(*ret_value, secrets))
         return error_set(err, EINVAL,
-                         "its %s held one of several values of env, and the record can't say which",
+                         "its %s held one of several values of env, or a part of one, and the "
+                         "record can't say which",
                          field);
     return 0;
 }

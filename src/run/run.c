@@ -20,6 +20,7 @@ struct Run {
     Habitat habitat;
     Ticket ticket;
     StrList secrets;
+    Redactor redactor; /* only while the record is being written */
     Record record;
     Claim for_inputs;
     Claim for_artifacts;
@@ -57,6 +58,7 @@ static void give_up_place(Run *run)
     close_berth(run);
     queue_leave(&run->runner->queue, &run->ticket);
     record_free(&run->record);
+    redactor_free(&run->redactor);
     strlist_free(&run->secrets);
 }
 
@@ -72,7 +74,7 @@ static Keeper keeper_of(Run *run)
     Store *store = run->runner->store;
 
     return (Keeper){ store, store_retention(store)->files_ms ? &run->for_inputs : NULL,
-                     &run->secrets };
+                     &run->redactor };
 }
 
 static int begin(Run *run, Error *err)
@@ -85,8 +87,9 @@ static int begin(Run *run, Error *err)
     run->admitted_ms = clock_now_ms();
     run->secrets = secrets_of(&run->request->env, &run->tenant->pass_env);
     secrets_add(&run->secrets, &run->request->former_env);
+    run->redactor = redactor_new(&run->secrets);
     run->record = (Record){ runner->store, runner->config, &run->ticket.id,
-                            run->request,  &run->secrets,  NULL };
+                            run->request,  &run->redactor, NULL };
 
     /* Copies that only serve a replay leave half of a quota to the files that were asked for. */
     run->for_inputs = run->for_artifacts =
@@ -99,6 +102,7 @@ static int begin(Run *run, Error *err)
     if (inputs_keep(&keeper, run->request, &kept, err) == 0 &&
         record_begin(&run->record, &run->habitat, &kept, err) == 0) {
         store_release(runner->store, &run->for_inputs);
+        redactor_free(&run->redactor);
         return 0;
     }
 
@@ -295,6 +299,7 @@ static void record_result(Run *run, RunResult *result)
     Keeper keeper = keeper_of(run);
     Error err;
 
+    run->redactor = redactor_new(&run->secrets);
     inputs_keep_fetched(&keeper, run->request, &fetched);
     if (store_retention(store)->files_ms == 0)
         result->harvest.unkept_in = store;

@@ -3,26 +3,47 @@
 
 #include "base/json.h"
 #include "base/quantity.h"
+#include "run/fragments.h"
 
 #define SECRET_STAND_IN "[redacted]"
 
-/* Each secret takes a pass over the text, and that time is under none of the run's limits. */
+/* In a request's text, for anything but one whole value as it is. A replay can't put that back. */
+#define SECRET_PART_STAND_IN SECRET_STAND_IN "<part>"
+
+/* Bounds the secrets times the text, since the search is under none of the run's limits. */
 #define MAX_SEARCHED_BYTES MIB(256)
 
 /* Shorter values, such as "1" and "UTC", are no secrets and would riddle the text. */
-enum { MIN_SECRET_BYTES = 4 };
+enum { MIN_SECRET_BYTES = MIN_FRAGMENT_BYTES };
 
 /* The values in `env` and those of the host's variables in `passed`. */
 StrList secrets_of(const StrList *env, const StrList *passed);
 
-/* Appends `text` with the stand-in for each secret. */
-void secrets_remove(const StrList *secrets, Bytes text, Buffer *out);
-
-/* The same for every string within `value`, which it returns. */
-json_t *secrets_remove_within(const StrList *secrets, json_t *value);
-
 /* Adds the values of a list of NAME=VALUE. */
 void secrets_add(StrList *secrets, const StrList *env);
 
-/* Whether all would still be recognised in HTML or JSON. */
-bool secrets_survive_escaping(const StrList *secrets);
+/* Several times the size of the values, so it is not kept while a run waits or works. */
+typedef struct Redactor {
+    const StrList *values; /* borrowed */
+    Fragments fragments;
+} Redactor;
+
+Redactor redactor_new(const StrList *secrets);
+void redactor_free(Redactor *redactor);
+
+/* Appends what a run has produced, with the stand-in for each secret and each part of one. */
+void redact_output(const Redactor *redactor, Bytes text, Buffer *out);
+
+/* The same for code, names and the like, which may share a host's name or a path with a value. */
+void redact_request(const Redactor *redactor, Bytes text, Buffer *out);
+
+/* The same for every string within `value`, which they return. */
+json_t *redact_output_within(const Redactor *redactor, json_t *value);
+json_t *redact_request_within(const Redactor *redactor, json_t *value);
+
+/* Hands over what a run has produced in order, in parts that are all secret or all harmless. */
+typedef void (*PartHandler)(void *context, Bytes part, bool is_secret);
+void redactor_split(const Redactor *redactor, Bytes text, PartHandler handle, void *context);
+
+/* Whether it holds the whole of a secret, or of one of its lines. */
+bool redactor_finds(const Redactor *redactor, Bytes text);

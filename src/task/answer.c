@@ -22,12 +22,36 @@ enum {
 
 /* How the results are written down: whole for the user, or veiled for the model. */
 typedef struct Rendering {
-    const Lexicon *lexicon; /* or NULL */
+    const Lexicon *lexicon;   /* or NULL */
+    const Redactor *redactor; /* with a lexicon */
     StrList *hidden;
     size_t printed_bytes;
     size_t table_bytes;
     size_t rows;
 } Rendering;
+
+typedef struct Veiling {
+    const Rendering *how;
+    bool as_one;
+    Buffer *out;
+} Veiling;
+
+static void veil_part(void *context, Bytes part, bool is_secret)
+{
+    const Veiling *veiling = context;
+    const Rendering *how = veiling->how;
+
+    if (is_secret)
+        lexicon_hide(part, how->hidden, veiling->out);
+    else
+        lexicon_veil(how->lexicon, part, veiling->as_one, how->hidden, veiling->out);
+}
+
+/* The lexicon would let a secret's numbers and signs through. */
+static void veil(const Rendering *how, Bytes text, bool as_one, Buffer *out)
+{
+    redactor_split(how->redactor, text, veil_part, &(Veiling){ how, as_one, out });
+}
 
 static void add_cell(const Rendering *how, const char *cell, bool is_personal, Buffer *out)
 {
@@ -36,7 +60,7 @@ static void add_cell(const Rendering *how, const char *cell, bool is_personal, B
     else if (is_personal)
         lexicon_hide(bytes_of(cell), how->hidden, out);
     else
-        lexicon_veil(how->lexicon, bytes_of(cell), true, how->hidden, out);
+        veil(how, bytes_of(cell), true, out);
 }
 
 /* A column that is named after people and holds numbers mostly counts them. */
@@ -81,7 +105,7 @@ static void render(const Rendering *how, const RunResult *result, const Summarie
         if (printed.data[i] == '\0')
             printed.data[i] = ' ';
     if (how->lexicon)
-        lexicon_veil(how->lexicon, buffer_bytes(&printed), false, how->hidden, out);
+        veil(how, buffer_bytes(&printed), false, out);
     else
         buffer_append(out, buffer_bytes(&printed));
 
@@ -93,7 +117,9 @@ static void render(const Rendering *how, const RunResult *result, const Summarie
 
 static bool is_grounded(const Task *task, const Summaries *files, Bytes reply)
 {
-    static const Rendering all = { NULL, NULL, SEARCHED_BYTES, SEARCHED_BYTES, SEARCHED_ROWS };
+    static const Rendering all = {
+        NULL, NULL, NULL, SEARCHED_BYTES, SEARCHED_BYTES, SEARCHED_ROWS
+    };
     AUTO(buffer_free) Buffer sources = { 0 };
     AUTO(buffer_free) Buffer own_words = { 0 };
 
@@ -115,7 +141,8 @@ static bool word_by_model(Task *task, const Summaries *files, Buffer *answer)
     const char *reply;
     Error err;
 
-    render(&(Rendering){ &task->lexicon, &hidden, PRINTED_BYTES, TABLE_BYTES, SHOWN_ROWS },
+    render(&(Rendering){ &task->lexicon, &task->redactor, &hidden, PRINTED_BYTES, TABLE_BYTES,
+                         SHOWN_ROWS },
            &round->result, files, &results);
     brief_add_question(task, &opening);
     buffer_printf(&opening, "\nThe script:\n````python\n%s````\n\nResults:\n%s\n", round->code,
@@ -146,7 +173,7 @@ void answer_deliver(Task *task)
     bool is_worded = word_by_model(task, &findings.files, &answer);
     if (!is_worded) {
         answer.size = 0;
-        render(&(Rendering){ NULL, NULL, PRINTED_BYTES, TABLE_BYTES, SHOWN_ROWS }, result,
+        render(&(Rendering){ NULL, NULL, NULL, PRINTED_BYTES, TABLE_BYTES, SHOWN_ROWS }, result,
                &findings.files, &answer);
     }
     task_conclude(task, TASK_DELIVERED, "%s", answer.size ? answer.data : result->message);

@@ -309,9 +309,11 @@ char *brief_for_expectations(const Task *task)
 static void add_scrubbed(const Task *task, Bytes text, Buffer *out)
 {
     AUTO_FREE char *line = utf8_printable(utf8_head(bytes_trim(text), 4 * MESSAGE_BYTES));
+    AUTO(buffer_free) Buffer redacted = { 0 };
     AUTO(buffer_free) Buffer clean = { 0 };
 
-    lexicon_scrub(&task->lexicon, bytes_of(line), &clean);
+    redact_output(&task->redactor, bytes_of(line), &redacted);
+    lexicon_scrub(&task->lexicon, buffer_bytes(&redacted), &clean);
     buffer_append(out, utf8_head(buffer_bytes(&clean), MESSAGE_BYTES));
     buffer_printf(out, "\n");
 }

@@ -53,7 +53,9 @@ void model_remove_key(char **text)
     strlist_adopt(&secrets, read_key());
     if (!*text || strlen(secrets.items[0]) < 8)
         return;
-    secrets_remove(&secrets, bytes_of(*text), &clean);
+
+    AUTO(redactor_free) Redactor redactor = redactor_new(&secrets);
+    redact_output(&redactor, bytes_of(*text), &clean);
     free(*text);
     *text = buffer_take(&clean);
 }

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "run/record.h"
 #include "run/result_json.h"
-#include "run/secrets.h"
 #include "store/tasks.h"
 
 static json_t *text_or_null(const char *text)
@@ -91,13 +91,23 @@ json_t *task_to_json(const Task *task)
 /* Its code may have printed a variable that the operator passes to every run. */
 static json_t *redacted(const Task *task)
 {
-    const Tenant *tenant = tenants_find(&task->desk->config->tenants, task->request.run.tenant);
-    AUTO(strlist_free) StrList secrets = secrets_of(&(StrList){ 0 }, &tenant->pass_env);
+    const Redactor *redactor = &task->redactor;
     json_t *object = task_to_json(task);
+    const json_t *rounds = json_object_get(object, "rounds");
+    const json_t *artifacts = json_object_get(object, "artifacts");
 
-    for (const char *const *key = WORDS("answer", "error", "checks", "rounds", "model_calls"); *key;
-         key++)
-        secrets_remove_within(&secrets, json_object_get(object, *key));
+    for (size_t i = 0; task->secrets.count && i < task->round_count; i++)
+        if (task->rounds[i].result.message)
+            record_redact_result(redactor, &task->rounds[i].result,
+                                 json_object_get(json_array_get(rounds, i), "result"));
+    for (const char *const *key =
+             WORDS("answer", "error", "checks", "rounds", "model_calls", "unverified_because");
+         *key; key++)
+        redact_output_within(redactor, json_object_get(object, *key));
+    for (const char *const *key = WORDS("question", "earlier_questions", "context"); *key; key++)
+        redact_request_within(redactor, json_object_get(object, *key));
+    for (size_t i = 0; i < json_array_size(artifacts); i++)
+        redact_request_within(redactor, json_object_get(json_array_get(artifacts, i), "name"));
     return object;
 }
 

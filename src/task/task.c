@@ -147,6 +147,8 @@ void task_free(Task *task)
     stored_files_free(&task->inputs);
     summaries_free(&task->tables);
     lexicon_free(&task->lexicon);
+    redactor_free(&task->redactor);
+    strlist_free(&task->secrets);
     checks_free(&task->checks);
     free(task->answer);
     free(task->unverified);

@@ -3,6 +3,7 @@
 
 #include "run/queue.h"
 #include "run/runner.h"
+#include "run/secrets.h"
 #include "task/lexicon.h"
 #include "task/model.h"
 #include "task/request.h"
@@ -73,6 +74,8 @@ struct Task {
     StoredFiles unkept; /* those of them that no record keeps */
     Summaries tables;
     Lexicon lexicon;
+    StrList secrets; /* the variables that the operator passes to its runs */
+    Redactor redactor;
     Watcher watcher;
     Cancel cancel; /* its request_fd is an epoll set of all that ends the task */
     uint64_t created_ms;

@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "base/alloc.h"
 #include "run/secrets.h"
 #include "unit.h"
 
@@ -19,12 +20,25 @@ static void every_occurrence_goes(void **state UNUSED)
         { BYTES("<1abcd2>"), BYTES("<" GONE ">") }, /* one within another */
     };
     StrList secrets = { (char *[]){ "abcd", "cdef", "1abcd2", NULL }, 3 };
+    AUTO(redactor_free) Redactor redactor = redactor_new(&secrets);
 
     for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
         AUTO(buffer_free) Buffer clean = { 0 };
-        secrets_remove(&secrets, rows[i].given, &clean);
+        redact_output(&redactor, rows[i].given, &clean);
         assert_row(i, same_bytes(buffer_bytes(&clean), rows[i].wanted));
     }
+}
+
+static void too_many_secrets_to_index_hide_everything(void **state UNUSED)
+{
+    AUTO_FREE char *huge = alloc_printf("%*s", 5 << 20, "x");
+    StrList secrets = { (char *[]){ huge, NULL }, 1 };
+    AUTO(redactor_free) Redactor redactor = redactor_new(&secrets);
+    AUTO(buffer_free) Buffer clean = { 0 };
+
+    redact_output(&redactor, bytes_of("anything"), &clean);
+    assert_string_equal(clean.data, GONE);
+    assert_true(redactor_finds(&redactor, bytes_of("anything")));
 }
 
 static void secrets_are_the_values_that_are_long_enough(void **state UNUSED)
@@ -43,6 +57,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_occurrence_goes),
+        cmocka_unit_test(too_many_secrets_to_index_hide_everything),
         cmocka_unit_test(secrets_are_the_values_that_are_long_enough),
     };
 
