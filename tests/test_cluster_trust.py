@@ -5,9 +5,16 @@ from __future__ import annotations
 import base64
 import binascii
 import json
+import re
+import select
+import socket
+import socketserver
 import struct
 import subprocess
+import threading
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -106,6 +113,29 @@ class Nkey:
         return (signed + b"." + encode(signature)).decode()
 
 
+@contextmanager
+def relay_that_drops_a_signature(port: int) -> Iterator[tuple[str, list[bytes]]]:
+    """As libnats before 3.10 does by itself, once in 256 logins."""
+    dropped: list[bytes] = []
+
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self) -> None:
+            with socket.create_connection(("127.0.0.1", port)) as broker, suppress(OSError):
+                other = {self.request: broker, broker: self.request}
+                while data := (source := select.select(list(other), [], [])[0][0]).recv(65536):
+                    if data.startswith(b"CONNECT") and not dropped:
+                        dropped.append(data)
+                        data = re.sub(rb'"sig":"[^"]*",', b"", data)
+                    other[source].sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as relay:
+        threading.Thread(target=relay.serve_forever).start()
+        try:
+            yield f"nats://127.0.0.1:{relay.server_address[1]}", dropped
+        finally:
+            relay.shutdown()
+
+
 def test_a_credentials_file(tmp_path: Path) -> None:
     operator, system, account, user = (Nkey(tmp_path, str(i), r) for i, r in enumerate("OAAU"))
     free = dict.fromkeys(["subs", "data", "payload"], -1)
@@ -129,6 +159,8 @@ def test_a_credentials_file(tmp_path: Path) -> None:
         assert_turned_away(fleet, "Authorization Violation")
         fleet.flags = ("--nats-creds", tmp_path / "user.creds")
         assert_works(fleet)
+        with relay_that_drops_a_signature(fleet.broker.port) as (fleet.url, dropped):
+            assert fleet.listing().returncode == 0 and len(dropped) == 1
 
 
 def certify(folder: Path, name: str, extension: str, signer: str | None = None) -> None:

@@ -1,9 +1,11 @@
 """SandboxFusion's POST /run_code, through its own client and as verl calls it."""
 
 import base64
+import json
 import os
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import Any
 
@@ -129,6 +131,23 @@ def test_a_full_queue_refuses_none(cloche: Cloche) -> None:
             wait_until(lambda: service.metrics()["cloche_queue_length"] == 20, "all are queued")
         printed = [call.result()["run_result"]["stdout"] for call in calls]
     assert printed == [f"{n}\n" for n in range(20)]
+
+
+@pytest.mark.parametrize("hang", ["import time; time.sleep(600)", "while True: pass"])
+def test_a_short_program_does_not_wait_for_those_that_hang(cloche: Cloche, hang: str) -> None:
+    def under_way():
+        metrics = service.metrics()
+        return metrics["cloche_runs_active"] + metrics["cloche_queue_length"]
+
+    one_core = replace(cloche, prefix=("taskset", "-c", str(min(os.sched_getaffinity(0)))))
+    with one_core.serve() as service, ExitStack() as stack:
+        body = json.dumps({"language": "python", "code": hang, "run_timeout": 600})
+        for _ in range(20):
+            stack.enter_context(closing(service.connect())).request("POST", "/run_code", body)
+        wait_until(lambda: under_way() == 20, "all are admitted")
+
+        assert as_verl(service, "print(42)")["run_result"]["stdout"] == "42\n"
+        wait_until(lambda: under_way() == 20, "only those that hang are left")
 
 
 def test_waiting_for_a_core_does_not_use_up_the_time(cloche: Cloche) -> None:

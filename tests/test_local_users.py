@@ -19,7 +19,7 @@ from harness import PATIENCE_SECONDS, Cloche, Service, wait_until
 from hosts import IS_ROOT, PLAIN_ID
 from local_user import LocalUser, socket_of
 from model import RIGHT, WORDING, Model, request
-from test_keys import GUARDED, UNKNOWN_ID, keys
+from test_keys import GUARDED, UNKNOWN_ID
 from test_mcp import message, post
 from test_records import manage, query, report, upload
 
@@ -107,8 +107,7 @@ def test_the_command_line_finds_a_users_runs(shared: tuple[Service, dict[str, st
     assert manage(service.cloche, "runs", "list", "--tenant", "uid:ann").returncode == 125
 
 
-def test_a_user_can_have_a_section_but_no_key(cloche: Cloche, tmp_path: Path) -> None:
-    assert keys(cloche, "create", f"uid:{ANN}").returncode != 0
+def test_a_user_can_have_a_section(cloche: Cloche, tmp_path: Path) -> None:
     (tmp_path / "users.conf").write_text(f"[tenant uid:{ANN}]\nstorage-bytes = 1000")
     with cloche.serve("--cold", "--config", "users.conf") as service:
         hosts = [LocalUser(service, uid).request("GET", "/v1/host").json() for uid in (ANN, BOB)]

@@ -129,7 +129,8 @@ class Line:
 
     def load(self) -> tuple[int, ...]:
         """How many runs are at work, and how many wait."""
-        operator = Caller(self.service, make_key(self.service.cloche, "monitoring", "--operator"))
+        key = make_key(self.service.cloche, "monitoring", "--operator", "--run-only")
+        operator = Caller(self.service, key)
         text = operator.request("GET", "/metrics").body.decode()
         return tuple(map(int, re.findall(r"(?m)^cloche_(?:runs_active|queue_length) (\d+)", text)))
 
@@ -191,3 +192,38 @@ def test_a_share_decides_who_gets_a_worker(cloche: Cloche, share: int, next_work
         line.cancel("other", blocker)
         wait_until(lambda: len(line.ended()) == 3, "both have run")
         assert line.ended()[1] == next_worker
+
+
+def test_slots_are_kept_for_a_tenant_that_is_not_using_any(cloche: Cloche) -> None:
+    make_key(cloche, "quiet")
+    with line_of(cloche, "workers = 8") as line:
+        for _ in range(10):
+            line.submit("busy")
+        assert line.load() == (6, 4)
+        runs = [line.submit("quiet") for _ in range(3)]
+        assert line.load() == (8, 5)
+
+        for run_id in reversed(runs):
+            line.cancel("quiet", run_id)
+        assert line.load() == (6, 4)
+
+
+def test_the_only_tenant_has_every_slot(cloche: Cloche) -> None:
+    with line_of(cloche, "workers = 4") as line:
+        assert line.load() == (0, 0)
+        for _ in range(5):
+            line.submit("busy")
+        assert line.load() == (4, 1)
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"), [("", [192, 64]), ("tenant-sessions = 256", [256, 0])]
+)
+def test_sessions_are_kept_for_a_tenant_that_has_none(cloche, settings, expected) -> None:
+    def take_all(caller):
+        return sum(caller.request("POST", "/v1/sessions", {}).status == 201 for _ in range(260))
+
+    keys = [make_key(cloche, tenant) for tenant in ("busy", "quiet")]
+    cloche.prefix = ("prlimit", "--nofile=16384")
+    with configured(cloche, settings) as service:
+        assert [take_all(Caller(service, key)) for key in keys] == expected

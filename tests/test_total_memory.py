@@ -281,7 +281,7 @@ def test_the_kernel_holds_a_step_to_a_lower_limit(warm: Service):
         result = session.run(code, limits={"memory_bytes": 64 * MIB})
 
         assert (result["outcome"], result["rolled_back"]) == ("out_of_memory", True)
-        assert result["usage"]["peak_memory_bytes"] < 80 * MIB
+        assert result["resource_usage"]["peak_memory_bytes"] < 80 * MIB
         session.ok(code)
         assert session.value("kept") == "42"
 

@@ -27,6 +27,7 @@ READING_CALLS = (
 )
 WRITING_CALLS = ("write", "save", "dump", "to_", "tofile", "mkdir", "makedirs", "_mkstemp")
 FORKING_CALLS = ("fork", "spawn", "_execute_child", "_launch")
+LIMIT_CAUSES = ("ENOMEM", "ENOSPC", "EFBIG", "FORK")
 
 # Libraries that name the path in the message alone: the words before it, and after it.
 PATHS_IN_MESSAGES = (
@@ -190,6 +191,16 @@ def root_of(error: BaseException) -> BaseException:
     return error
 
 
+def was_raised_by_script(error: BaseException) -> bool:
+    import opcode
+
+    return any(
+        in_script(entry)
+        and opcode.opname[entry.tb_frame.f_code.co_code[entry.tb_lasti]] == "RAISE_VARARGS"
+        for entry in entries_of(error)[-1:]
+    )
+
+
 def describe(error: BaseException) -> "list[str]":
     try:
         message = str(error.msg if isinstance(error, SyntaxError) else error)
@@ -197,5 +208,7 @@ def describe(error: BaseException) -> "list[str]":
         message = ""
     root = root_of(error)
     cause, subject = cause_of(root)
+    if cause in LIMIT_CAUSES and was_raised_by_script(root):
+        cause = ""
     access = access_of(root) if subject and isinstance(root, OSError) else ""
     return [type(error).__name__, message, str(line_in_script(error)), cause, subject, access]

@@ -3,7 +3,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/json.h"
 #include "base/lock.h"
 #include "base/quantity.h"
 #include "base/spool.h"
@@ -11,7 +10,6 @@
 #define MAX_RECEIVED_BYTES GIB(2)
 
 enum {
-    SMALL_BYTES = 65536,
     COPIES = 3, /* its text, its JSON values and the request that is made of them */
     BYTES_PER_VALUE = 200,
 };
@@ -52,7 +50,7 @@ static bool has_room(BodyClaim *claim, uint64_t (*bytes_in)(const BodyClaim *), 
 
 bool body_claim_receive(BodyClaim *claim, uint64_t total_bytes)
 {
-    if (total_bytes <= SMALL_BYTES)
+    if (total_bytes <= SMALL_BODY_BYTES)
         return true;
     if (spool_overflow_bytes() > claim->budget->memory_bytes)
         return false;
@@ -68,18 +66,19 @@ bool body_claim_receive(BodyClaim *claim, uint64_t total_bytes)
     return false;
 }
 
-bool body_claim_begin_parsing(BodyClaim *claim, Bytes body)
+bool body_claim_begin_parsing(BodyClaim *claim, uint64_t bytes, uint64_t json_values)
 {
     BodyBudget *budget = claim->budget;
-    uint64_t values = json_count_values(body) + 1;
-    uint64_t parsing = values * BYTES_PER_VALUE + COPIES * body.size;
+    uint64_t values = json_values + 1;
+    uint64_t parsing = values * BYTES_PER_VALUE + COPIES * bytes;
 
-    if (parsing <= SMALL_BYTES)
+    if (parsing <= SMALL_BODY_BYTES)
         return true;
 
     LOCK_GUARD(&budget->mutex);
-    claim->parsed_bytes = values * BYTES_PER_VALUE + MIN(body.size, values * SPOOL_BLOCK_BYTES);
-    if (claim->parsed_bytes > SMALL_BYTES && !has_room(claim, parsed_bytes, budget->memory_bytes)) {
+    claim->parsed_bytes = values * BYTES_PER_VALUE + MIN(bytes, values * SPOOL_BLOCK_BYTES);
+    if (claim->parsed_bytes > SMALL_BODY_BYTES &&
+        !has_room(claim, parsed_bytes, budget->memory_bytes)) {
         claim->parsed_bytes = 0;
         return false;
     }

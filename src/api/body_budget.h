@@ -8,10 +8,11 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/queue.h>
 
-#include "base/bytes.h"
+enum { SMALL_BODY_BYTES = 65536 };
 
 typedef struct BodyClaim BodyClaim;
 
@@ -41,7 +42,7 @@ void body_budget_init(BodyBudget *budget, uint64_t memory_bytes);
 
 /* These two return false if there is no room. A small body always has some. */
 bool body_claim_receive(BodyClaim *claim, uint64_t total_bytes);
-bool body_claim_begin_parsing(BodyClaim *claim, Bytes body);
+bool body_claim_begin_parsing(BodyClaim *claim, uint64_t bytes, uint64_t json_values);
 
 /* Once its run or task has been admitted. It may be called again. */
 void body_claim_end_parsing(BodyClaim *claim);

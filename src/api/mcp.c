@@ -105,6 +105,11 @@ static Reply send_reply(Exchange *exchange, const McpMessage *request, json_t *r
                          response, "application/json");
 }
 
+static void end_parsing(void *claim)
+{
+    body_claim_end_parsing(claim);
+}
+
 static Reply answer(Exchange *exchange, const McpMessage *request, const char *client)
 {
     const char *version = exchange_header(exchange, VERSION_HEADER);
@@ -120,6 +125,8 @@ static Reply answer(Exchange *exchange, const McpMessage *request, const char *c
         .socket_fd = socket_fd,
         .closed = exchange_check_open(exchange, &closed) < 0 ? closed.message : NULL,
         .new_session_id = &exchange->new_session_id,
+        .on_admitted = end_parsing,
+        .context = exchange->claim,
     };
 
     mcp_calls_add(exchange->calls, &call);

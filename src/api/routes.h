@@ -4,9 +4,13 @@
 #include "api/access.h"
 #include "api/exchange.h"
 
+/* Each message of the Connect protocol has a byte of flags and four of length before it. */
+enum { FRAME_BYTES = 5 };
+
 typedef enum Body {
     BODY_NONE,
     BODY_JSON,
+    BODY_FRAMED_JSON, /* after FRAME_BYTES of its protocol's own */
     BODY_BYTES,
     BODY_FILE,
 } Body;

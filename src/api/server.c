@@ -95,9 +95,20 @@ static void make_room(Intake *intake, uint64_t bytes)
 
     if (intake->status != MHD_HTTP_OK || exchange->upload || intake->route->body == BODY_NONE)
         return;
-    if (!intake->claim.is_listed)
+    if (!intake->claim.is_listed && bytes > SMALL_BODY_BYTES)
         intake->claim.is_one_of_several = runner_count_tenants(exchange->runner) > 1;
     if (!body_claim_receive(&intake->claim, bytes))
+        refuse_as_busy(intake);
+}
+
+static void await_turn_to_parse(Intake *intake)
+{
+    Bytes body = buffer_bytes(&intake->exchange.body);
+    Bytes json = intake->route->body == BODY_BYTES
+                     ? bytes_of("")
+                     : bytes_skip(body, intake->route->body == BODY_FRAMED_JSON ? FRAME_BYTES : 0);
+
+    if (!body_claim_begin_parsing(&intake->claim, body.size, json_count_values(json)))
         refuse_as_busy(intake);
 }
 
@@ -227,8 +238,7 @@ static Reply on_whole_request(Server *server, Intake *intake, const char *path)
 
     /* The time that a run takes is not the client's to answer for. */
     guest_excuse(guest);
-    if (!body_claim_begin_parsing(&intake->claim, buffer_bytes(&intake->exchange.body)))
-        refuse_as_busy(intake);
+    await_turn_to_parse(intake);
 
     Reply reply = intake->status == MHD_HTTP_OK ? intake->route->handle(&intake->exchange)
                                                 : send_refusal(intake, path);

@@ -122,3 +122,12 @@ bool strlist_unpack(Bytes *rest, StrList *list)
         strlist_add(list, bytes_split(rest, '\0').data);
     return count == 0;
 }
+
+size_t strlist_bytes(const StrList *list)
+{
+    size_t bytes = 0;
+
+    for (size_t i = 0; i < list->count; i++)
+        bytes += strlen(list->items[i]);
+    return bytes;
+}

@@ -31,3 +31,6 @@ const char *strlist_variable(const StrList *list, const char *name);
 /* The wire form: the count in decimal and then each item, all ended by NUL. */
 void strlist_pack(const StrList *list, Buffer *out);
 bool strlist_unpack(Bytes *rest, StrList *list);
+
+/* The sum of their lengths. */
+size_t strlist_bytes(const StrList *list);

@@ -13,4 +13,8 @@ typedef struct McpCaller {
     int socket_fd;        /* whose hanging up cancels the request, or -1 */
     const char *closed;   /* why no code can be run any more, or NULL */
     Id *new_session_id;   /* receives that of a session which the call starts */
+
+    /* Optional. Called when the call's arguments have been read, and it is about to wait. */
+    void (*on_admitted)(void *context);
+    void *context;
 } McpCaller;

@@ -1,4 +1,5 @@
 #include "mcp/tools.h"
+#include "base/json_write.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -19,9 +20,10 @@
 /* Takes `structured` over. A client may show a model only the one or only the text. */
 static json_t *result_of(json_t *structured, bool is_error)
 {
-    AUTO_FREE char *text = json_to_line(json_incref(structured));
+    AUTO(buffer_free) Buffer text = { 0 };
 
-    return json_pack("{s[{ss ss}] so sb}", "content", "type", "text", "text", text,
+    json_write(&text, structured);
+    return json_pack("{s[{ss ss}] so sb}", "content", "type", "text", "text", text.data,
                      "structuredContent", structured, "isError", is_error);
 }
 
@@ -125,6 +127,12 @@ static void shorten_displays(Harvest *harvest, uint64_t max_bytes)
     }
 }
 
+static void note_admission(const McpCaller *caller)
+{
+    if (caller->on_admitted)
+        caller->on_admitted(caller->context);
+}
+
 static json_t *run_code(const McpCaller *caller, json_t *arguments, Error *err)
 {
     AUTO(request_free) RunRequest request = mcp_new_request(caller);
@@ -142,6 +150,7 @@ static json_t *run_code(const McpCaller *caller, json_t *arguments, Error *err)
     }
     if (admit(caller, json_object_get(arguments, "session"), &request, &run, err) < 0)
         return NULL;
+    note_admission(caller);
     run_perform(run, &(Attendant){ .cancel = { -1, caller->socket_fd }, .stdin_fd = -1 }, &result);
     shorten_displays(&result.harvest, result.excerpt_bytes);
 
@@ -186,8 +195,10 @@ static json_t *inspect_table(const McpCaller *caller, json_t *arguments, Error *
     AUTO(request_free) RunRequest request = mcp_new_request(caller);
     AUTO(findings_free) Findings findings = { 0 };
 
-    if (read_inspection(caller, arguments, &request, err) < 0 ||
-        inspection_make(caller->runner, &request, USUAL_SAMPLE_ROWS,
+    if (read_inspection(caller, arguments, &request, err) < 0)
+        return NULL;
+    note_admission(caller);
+    if (inspection_make(caller->runner, &request, USUAL_SAMPLE_ROWS,
                         &(Cancel){ -1, caller->socket_fd }, &findings, err) < 0)
         return NULL;
 

@@ -303,6 +303,12 @@ static int close_network(Berth *berth, int status, Report *report, Error *err)
     return status < 0 ? status : closed;
 }
 
+/* The service holds a session's variables, and their former values, for as long as it lasts. */
+static uint64_t variable_bytes(const RunRequest *request)
+{
+    return strlist_bytes(&request->env) + strlist_bytes(&request->former_env);
+}
+
 static int stage(Berth *berth, const Cancel *cancel, bool is_repeat, Report *report, Error *err)
 {
     const RunRequest *request = berth->request;
@@ -318,7 +324,8 @@ static int stage(Berth *berth, const Cancel *cancel, bool is_repeat, Report *rep
         report->fate = FATE_LOST;
         status = error_return(err);
     }
-    account_set_inputs(&berth->account, residents_staged_bytes(berth->sandbox));
+    account_set_inputs(&berth->account,
+                       residents_staged_bytes(berth->sandbox) + variable_bytes(request));
     return status < 0 ? close_network(berth, status, report, err) : 0;
 }
 

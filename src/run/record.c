@@ -148,8 +148,7 @@ static uint64_t searched_bytes(const RunRequest *request)
     for (size_t i = 0; i < request->input_count; i++)
         bytes += strlen(request->inputs[i].name);
     for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-        for (size_t j = 0; j < lists[i]->count; j++)
-            bytes += strlen(lists[i]->items[j]);
+        bytes += strlist_bytes(lists[i]);
     return bytes;
 }
 

@@ -66,7 +66,7 @@ int store_create_key(Store *store, const char *tenant, const Key *rights, Key *r
     LOCK_GUARD(&store->mutex);
     Found found = { 0 };
 
-    if (check_chosen_name(tenant, err) < 0)
+    if (store_check_tenant(tenant, err) < 0)
         return error_return(err);
     if (database_run(store->database,
                      "INSERT INTO keys VALUES (?, ?, ?, ?, ?, NULL, ?) RETURNING " KEY_COLUMNS,
@@ -137,8 +137,10 @@ uint64_t store_count_tenants(Store *store)
     int64_t count = 0;
 
     database_run(store->database,
-                 "SELECT count(DISTINCT tenant) FROM keys WHERE revoked_ms IS NULL", NULL,
-                 database_read_integer, &count, &(Error){ 0 });
+                 "SELECT iif(EXISTS (SELECT 1 FROM keys), (SELECT count(DISTINCT tenant) FROM keys "
+                 "WHERE revoked_ms IS NULL AND NOT (is_operator AND run_only)), (SELECT count(*) "
+                 "FROM storage))",
+                 NULL, database_read_integer, &count, &(Error){ 0 });
     return (uint64_t)count;
 }
 

@@ -36,7 +36,10 @@ int store_revoke_key(Store *store, const char *text, Key *ret_key, Error *err);
 /* 1 once a key has been made, even if all have been revoked; or else 0. */
 int store_needs_keys(Store *store, Error *err);
 
-/* Those that have a key in force, or 0 if that can't be told. */
+/*
+ * Those that have a key in force, other than one for monitoring; or, while there are no keys, those
+ * that have stored something. 0 if that can't be told.
+ */
 uint64_t store_count_tenants(Store *store);
 
 /* EACCES for anything but a key that is in force. */

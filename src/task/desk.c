@@ -62,7 +62,8 @@ int desk_admit(Desk *desk, TaskRequest *request, Task **ret_task, Error *err)
     };
     *request = task_request_new();
     task->request.run.task_id = alloc_string(task->ticket.id.text);
-    task->secrets = secrets_of(&(StrList){ 0 }, &desk->config->pass_env);
+    task->secrets = secrets_of(
+        &(StrList){ 0 }, &tenants_find(&desk->config->tenants, task->request.run.tenant)->pass_env);
     task->redactor = redactor_new(&task->secrets);
     model_remove_key(&task->request.question);
     model_remove_key(&task->request.context);

@@ -14,8 +14,7 @@
 
 #define MEDIA_TYPE "application/connect+json"
 
-/* Each message has a byte of flags and four of length before it. */
-enum { PREFIX_BYTES = 5, FLAG_END = 2 };
+enum { FLAG_END = 2 };
 
 static void add_message(Buffer *wire, char flags, json_t *message)
 {
@@ -110,7 +109,7 @@ static unsigned admit(Exchange *exchange, StreamedRun **ret_job, Error *err)
     AUTO(request_free) RunRequest step = request_new();
     json_auto_t *body = NULL;
 
-    if (json_parse_request(bytes_skip(buffer_bytes(&exchange->body), PREFIX_BYTES), &body, err) <
+    if (json_parse_request(bytes_skip(buffer_bytes(&exchange->body), FRAME_BYTES), &body, err) <
             0 ||
         read_process(exchange, json_object_get(body, "process"), &step, err) < 0)
         return MHD_HTTP_BAD_REQUEST;

@@ -87,7 +87,7 @@ static const Route calls[] = {
     { "POST", "/filesystem.Filesystem/MakeDir", e2b_make_folder, BODY_JSON, ACCESS_TOKEN },
     { "POST", "/filesystem.Filesystem/Move", e2b_move, BODY_JSON, ACCESS_TOKEN },
     { "POST", "/filesystem.Filesystem/Remove", e2b_remove, BODY_JSON, ACCESS_TOKEN },
-    { "POST", "/process.Process/Start", e2b_start_process, BODY_BYTES, ACCESS_TOKEN },
+    { "POST", "/process.Process/Start", e2b_start_process, BODY_FRAMED_JSON, ACCESS_TOKEN },
     { "POST", "/process.Process/SendSignal", e2b_signal_process, BODY_JSON, ACCESS_TOKEN },
     { "*", "/REST", unsupported, BODY_NONE, ACCESS_TOKEN },
 };
