@@ -211,7 +211,16 @@ shared_module(
   'cloche-detours',
   'src/sandbox/detours/detour.c',
   'src/sandbox/detours/paths.c',
+  'src/sandbox/detours/restart.c',
   'src/sandbox/detours/standins.c',
+  name_prefix: '',
+  dependencies: cc.find_library('dl'),
+  kwargs: helper,
+)
+
+shared_module(
+  'cloche-restart',
+  'src/sandbox/detours/restart.c',
   name_prefix: '',
   dependencies: cc.find_library('dl'),
   kwargs: helper,

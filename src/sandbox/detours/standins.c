@@ -16,12 +16,8 @@
 
 #include "base/cleanup.h"
 #include "sandbox/detours/detour.h"
+#include "sandbox/detours/restart.h"
 #include "sandbox/layout.h"
-
-/* Under another name in C, since the headers' own declarations differ from version to version. */
-#define STAND_IN(type, name, ...)                                                                  \
-    EXPORT type standin_##name(__VA_ARGS__) __asm__(#name);                                        \
-    type standin_##name(__VA_ARGS__)
 
 #define USER_NAME "sandbox"
 
@@ -152,7 +148,7 @@ STAND_IN(int, bind, int fd, const struct sockaddr *address, socklen_t size)
 STAND_IN(int, connect, int fd, const struct sockaddr *address, socklen_t size)
 {
     for (;;) {
-        int result = with_address(NEXT(connect, SocketCall *), fd, address, size);
+        int result = with_address(restart_connect, fd, address, size);
         if (result == 0 || errno != EAGAIN || (fcntl(fd, F_GETFL) & O_NONBLOCK))
             return result;
         poll(NULL, 0, 1);

@@ -73,6 +73,7 @@ static const struct {
     { "fork-filter.bpf", OWN_FORK_FILTER, 0644, NEED_FOR_ZYGOTES },
     { "filter.bpf", OWN_FILTER, 0644, NEED_WITH_NAMESPACES },
     { "strict-filter.bpf", OWN_STRICT_FILTER, 0644, NEED_WITH_NAMESPACES },
+    { "cloche-restart.so", OWN_RESTART, 0644, NEED_WITH_NAMESPACES },
     { "landlock-filter.bpf", OWN_LANDLOCK_FILTER, 0644, NEED_WITHOUT_NAMESPACES },
     { "cloche-detours.so", OWN_DETOURS, 0644, NEED_WITHOUT_NAMESPACES },
 };

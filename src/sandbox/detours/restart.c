@@ -1,0 +1,132 @@
+#include "sandbox/detours/restart.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+
+#include "base/cleanup.h"
+#include "sandbox/detours/detour.h"
+
+typedef int Connect(int fd, const struct sockaddr *address, socklen_t size);
+typedef ssize_t SendTo(int fd, const void *data, size_t size, int flags,
+                       const struct sockaddr *address, socklen_t address_size);
+
+static sigset_t block_signals(void)
+{
+    sigset_t all;
+    sigset_t usual;
+
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &usual);
+    return usual;
+}
+
+/* A handler may run here, and change errno. */
+static void restore_signals(const sigset_t *usual)
+{
+    int cause = errno;
+
+    sigprocmask(SIG_SETMASK, usual, NULL);
+    errno = cause;
+}
+
+static bool was_interrupted(ssize_t result)
+{
+    return result < 0 && errno == EINTR;
+}
+
+int restart_connect(int fd, const struct sockaddr *address, socklen_t size)
+{
+    Connect *next = NEXT(connect, Connect *);
+    int result = next(fd, address, size);
+
+    if (!was_interrupted(result))
+        return result;
+
+    AUTO(restore_signals) sigset_t usual = block_signals();
+    int flags = fcntl(fd, F_GETFL);
+    if (flags < 0 || (flags & O_NONBLOCK))
+        return next(fd, address, size);
+
+    /* Over loopback, a handshake that need not wait is over when the first call returns. */
+    fcntl(fd, F_SETFL, flags | O_NONBLOCK);
+    result = next(fd, address, size);
+    if (result < 0 && errno == EINPROGRESS)
+        result = next(fd, address, size);
+
+    int cause = errno == EALREADY || errno == EAGAIN ? EINTR : errno;
+    fcntl(fd, F_SETFL, flags);
+    errno = cause;
+    return result;
+}
+
+/* The detours have their own, which also moves the address. */
+__attribute__((weak)) STAND_IN(int, connect, int fd, const struct sockaddr *address, socklen_t size)
+{
+    return restart_connect(fd, address, size);
+}
+
+STAND_IN(int, socket, int family, int type, int protocol)
+{
+    __typeof__(socket) *next = NEXT(socket, __typeof__(socket) *);
+    int fd = next(family, type, protocol);
+
+    if (!was_interrupted(fd))
+        return fd;
+
+    AUTO(restore_signals) sigset_t usual = block_signals();
+    return next(family, type, protocol);
+}
+
+/* What the second try of a send gives the program, which had asked for `flags`. */
+static ssize_t as_asked(ssize_t result, int fd, int flags)
+{
+    if (result < 0 && errno == EAGAIN && !(flags & MSG_DONTWAIT) &&
+        !(fcntl(fd, F_GETFL) & O_NONBLOCK))
+        errno = EINTR;
+    return result;
+}
+
+STAND_IN(ssize_t, sendto, int fd, const void *data, size_t size, int flags,
+         const struct sockaddr *address, socklen_t address_size)
+{
+    SendTo *next = NEXT(sendto, SendTo *);
+    ssize_t sent = next(fd, data, size, flags, address, address_size);
+
+    if (!was_interrupted(sent))
+        return sent;
+
+    AUTO(restore_signals) sigset_t usual = block_signals();
+    return as_asked(next(fd, data, size, flags | MSG_DONTWAIT, address, address_size), fd, flags);
+}
+
+STAND_IN(ssize_t, sendmsg, int fd, const struct msghdr *message, int flags)
+{
+    __typeof__(sendmsg) *next = NEXT(sendmsg, __typeof__(sendmsg) *);
+    ssize_t sent = next(fd, message, flags);
+
+    if (!was_interrupted(sent))
+        return sent;
+
+    AUTO(restore_signals) sigset_t usual = block_signals();
+    return as_asked(next(fd, message, flags | MSG_DONTWAIT), fd, flags);
+}
+
+STAND_IN(int, sendmmsg, int fd, struct mmsghdr *messages, unsigned count, int flags)
+{
+    __typeof__(sendmmsg) *next = NEXT(sendmmsg, __typeof__(sendmmsg) *);
+    int sent = next(fd, messages, count, flags);
+
+    if (!was_interrupted(sent))
+        return sent;
+
+    AUTO(restore_signals) sigset_t usual = block_signals();
+    return (int)as_asked(next(fd, messages, count, flags | MSG_DONTWAIT), fd, flags);
+}
+
+/* A program that was built with AddressSanitizer would refuse to start after a preloaded library.
+ */
+STAND_IN(const char *, __asan_default_options, void)
+{
+    return "verify_asan_link_order=0";
+}

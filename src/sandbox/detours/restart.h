@@ -1,0 +1,16 @@
+/*
+ * Restarts the socket calls that a signal has interrupted while the filter held them.
+ *
+ * Such a call fails with EINTR though it has not begun, even one that could never have waited.
+ * Python takes that for a connection under way. The kernel has no way to hold a call that a handled
+ * signal can't end, so the C library's functions are wrapped, in cloche-restart.so or, without
+ * namespaces, in cloche-detours.so.
+ *
+ * After EINTR, the call is made once more, with signals blocked and without waiting. Only if it
+ * would have had to wait does the EINTR stand, as it would outside a sandbox.
+ */
+#pragma once
+
+#include <sys/socket.h>
+
+int restart_connect(int fd, const struct sockaddr *address, socklen_t size);
