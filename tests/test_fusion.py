@@ -178,3 +178,55 @@ def test_a_trainers_load(cloche: Cloche, runs: int) -> None:
     with cloche.serve() as service, ThreadPoolExecutor(256) as callers:
         verdicts = Counter(callers.map(judge, range(runs)))
     assert verdicts == {"Finished": runs * 49 // 50, "TimeLimitExceeded": runs // 50}
+
+
+DEEP = """
+import functools, sys
+sys.setrecursionlimit(10 ** 6)
+%s
+def depth(n):
+    return n and depth(n - 1) + 1
+print(depth(100_000))
+"""
+STACK = "import resource\nprint(resource.getrlimit(resource.RLIMIT_STACK)[0] >> 20)"
+
+
+def printed(service: Service, code: str, **fields: object) -> str:
+    answer = as_verl(service, code, run_timeout=50, **fields)
+    assert answer["status"] == "Success", answer
+    return answer["run_result"]["stdout"]
+
+
+@pytest.mark.parametrize("decorator", ["", "@functools.lru_cache(None)"])
+@pytest.mark.parametrize("megabytes", [1024, -1])
+def test_a_recursion_may_be_deep(host: Service, decorator: str, megabytes: int) -> None:
+    assert printed(host, DEEP % decorator, memory_limit_MB=megabytes) == "100000\n"
+
+
+def test_the_stack_limit_is_the_memory_limit(service: Service) -> None:
+    usual = service.run(STACK)["stdout_excerpt"]
+    assert printed(service, DEEP % "@functools.lru_cache(None)") == "100000\n"
+    for megabytes in (256, 1024, 256):
+        assert printed(service, STACK, memory_limit_MB=megabytes) == f"{megabytes}\n"
+    assert printed(service, "ulimit -s", language="bash") == "1048576\n"
+    assert service.run(STACK)["stdout_excerpt"] == usual
+
+
+def test_threads_start_whatever_the_stack_limit(host: Service) -> None:
+    code = """
+import threading
+all_there = threading.Barrier(33)
+for _ in range(32):
+    threading.Thread(target=all_there.wait).start()
+all_there.wait()
+"""
+    assert printed(host, code) == ""
+
+
+def test_an_endless_recursion_fails(host: Service) -> None:
+    code = (DEEP % "@functools.lru_cache(None)").replace("100_000", "-1").replace("** 6", "** 7")
+    assert as_verl(host, code, memory_limit_MB=128, run_timeout=50)["status"] == "Failed"
+
+
+def test_js_is_a_name_for_nodejs(service: Service) -> None:
+    assert printed(service, "console.log(typeof process)", language="js") == "object\n"

@@ -11,9 +11,9 @@
 
 enum { DEFAULT_TIMEOUT_SECONDS = 10, MAX_MEGABYTES = 1 << 30 };
 
-static const char *const languages[] = {
-    [LANGUAGE_PYTHON] = "python", [LANGUAGE_JAVASCRIPT] = "nodejs", [LANGUAGE_BASH] = "bash", NULL
-};
+static const char *const fusion_names[] = { "python", "nodejs", "js", "bash", NULL };
+static const Language languages[] = { LANGUAGE_PYTHON, LANGUAGE_JAVASCRIPT, LANGUAGE_JAVASCRIPT,
+                                      LANGUAGE_BASH };
 
 /* Without any "./". One that leads out of the working directory keeps its dots, to be refused. */
 static char *plain_name(const char *path)
@@ -64,16 +64,17 @@ static int read_request(const Exchange *exchange, RunRequest *request, StrList *
     if (json_parse_request(buffer_bytes(&exchange->body), &body, err) < 0)
         return error_return(err);
 
-    int language = field_choice("language", json_object_get(body, "language"), languages, err);
+    int language = field_choice("language", json_object_get(body, "language"), fusion_names, err);
     if (language < 0 ||
         adapter_read_seconds(json_object_get(body, "run_timeout"), &seconds, err) < 0)
         return error_return(err);
 
     json_t *given = json_object_get(body, "stdin");
     json_t *fetched = json_object_get(body, "fetch_files");
-    *request = adapter_request(exchange, (Language)language, bytes_of(""), seconds);
+    *request = adapter_request(exchange, languages[language], bytes_of(""), seconds);
     request->layout = LAYOUT_FLAT;
     request->is_patient = true;
+    request->has_large_stack = true;
     if (field_buffer("code", json_object_get(body, "code"), &request->code, err) < 0 ||
         (!json_is_absent(given) && field_buffer("stdin", given, &request->stdin_bytes, err) < 0) ||
         (!json_is_absent(fetched) && field_list("fetch_files", fetched, wanted, err) < 0) ||

@@ -37,6 +37,7 @@ static void carry_request(Wire *wire, RunRequest *request)
     wire_list(wire, &request->scope.living);
     WIRE_FLAG(wire, request->is_alone);
     WIRE_FLAG(wire, request->is_patient);
+    WIRE_FLAG(wire, request->has_large_stack);
     WIRE_NUMBER(wire, request->scratch_bytes, UINT64_MAX);
 
     wire_require(wire, !request->scope.name || request->scope.folder);

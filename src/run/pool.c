@@ -34,7 +34,7 @@ int order_build(const Order *order, Language language, const Limits *limits, San
     SandboxSpec spec = { language_script(language), &limits->sandbox, order->zygote_fd, NULL };
 
     if (order->recipe.warmth == WARMTH_NODE) {
-        node = program_for_waiting_node(order->supplier->programs);
+        node = program_for_waiting_node(order->supplier->programs, order->recipe.memory_bytes);
         spec.early = &node;
     }
     return sandbox_new(order->supplier->launcher, &spec, ret_sandbox, err);
@@ -75,7 +75,8 @@ static void start_zygote(Pool *pool, Shelf *shelf)
     const Supplier *supplier = shelf->supplier;
     AUTO_FREE char *names = recipe_library_names(&pool->shelves.config->preload, shelf->recipe);
     AUTO(command_free)
-    Command command = program_for_zygote(supplier->programs, names, shelf->recipe.is_bare);
+    Command command = program_for_zygote(supplier->programs, names, shelf->recipe.is_bare,
+                                         shelf->recipe.memory_bytes);
     Error err;
 
     if (make_room_for_zygote(pool, shelf, shelf_zygote_bytes(shelf)) &&
@@ -159,7 +160,8 @@ int pool_take(Pool *pool, const Supplier *supplier, Recipe *recipe, const RunReq
             return error_set(err, ECANCELED, "cancelled");
 
         if (tries % TRIES_PER_RECIPE == 0)
-            *recipe = (Recipe){ .warmth = recipe->libraries ? WARMTH_ZYGOTE : WARMTH_NONE };
+            *recipe = (Recipe){ .warmth = recipe->libraries ? WARMTH_ZYGOTE : WARMTH_NONE,
+                                .memory_bytes = recipe->memory_bytes };
     }
     return order_build(&(Order){ supplier, .zygote_fd = -1 }, request->language, &request->limits,
                        ret_sandbox, err);

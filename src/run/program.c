@@ -12,6 +12,16 @@
 /* NumPy, SciPy and OpenMP each start a pool, and the program needs some room of its own. */
 enum { PROCESSES_PER_THREAD = 8 };
 
+/* Node's young generation is three semi-spaces, and the largest is the one that Node 20 picks. */
+enum {
+    SEMI_SPACES = 3,
+    MEMORY_PER_SEMI_SPACE = 64,
+    MAX_SEMI_SPACE_MIB = 16,
+    MEMORY_PER_COLLECTOR = 16, /* for its own tables, and the pages that it moves */
+    NODE_ITSELF_MIB = 20,
+    MIN_OLD_SPACE_MIB = 16,
+};
+
 static const struct {
     const char *name;
     const char *folder;
@@ -103,8 +113,46 @@ static void add_detours(Command *command, const Programs *programs)
         put_first(command, "LD_PRELOAD", programs, OWN_DETOURS);
 }
 
-static void add_node_shim(Command *command, const Programs *programs)
+/*
+ * Node would size its heap by the host's memory, and pass the run's limit before it saw a need to
+ * collect. A size in the caller's NODE_OPTIONS stands, though the command line would override it.
+ */
+static void add_heap_flags(StrList *flags, const char *node_options, uint64_t memory_bytes)
 {
+    uint64_t memory = memory_bytes / MIB(1);
+    uint64_t semi = MIN(MAX(memory / MEMORY_PER_SEMI_SPACE, 1), MAX_SEMI_SPACE_MIB);
+    uint64_t others = SEMI_SPACES * semi + memory / MEMORY_PER_COLLECTOR + NODE_ITSELF_MIB;
+    uint64_t old = MAX(memory, others + MIN_OLD_SPACE_MIB) - others;
+
+    if (!bytes_contains_any(bytes_of(node_options), WORDS("old-space", "old_space")))
+        strlist_adopt(flags, alloc_printf("--max-old-space-size=%" PRIu64, old));
+    if (!bytes_contains_any(bytes_of(node_options), WORDS("semi-space", "semi_space")))
+        strlist_adopt(flags, alloc_printf("--max-semi-space-size=%" PRIu64, semi));
+}
+
+/* A Node that the program starts can only be told through a variable. */
+static void size_child_heaps(Command *command, const Programs *programs, const RunRequest *request)
+{
+    Bytes code = buffer_bytes(&request->code);
+    AUTO(strlist_free) StrList flags = { 0 };
+    bool may_start_node =
+        language_is_shell(request->language)
+            ? bytes_contains_any(code, WORDS("node", "npm", "npx"))
+            : bytes_contains_any(
+                  code, WORDS("child_process", "\"node\"", "'node'", "\"node ", "'node ", "npx"));
+
+    if (!may_start_node || strlist_has(&programs->config->pass_env, "NODE_OPTIONS") ||
+        strlist_variable(&command->env, "NODE_OPTIONS"))
+        return;
+    add_heap_flags(&flags, "", request->limits.sandbox.memory_bytes);
+
+    AUTO_FREE char *options = strlist_join(&flags, " ");
+    put(command, "NODE_OPTIONS", options);
+}
+
+static void add_node_flags(Command *command, const Programs *programs, uint64_t memory_bytes)
+{
+    add_heap_flags(&command->argv, strlist_variable(&command->env, "NODE_OPTIONS"), memory_bytes);
     add_own_path(command, "--require=", programs, OWN_NODE_SHIMS "/start.js");
 }
 
@@ -121,7 +169,7 @@ static const char *interpreter_for(const Toolchain *toolchain, Language language
 }
 
 static void add_interpreter(Command *command, const Programs *programs, Language language,
-                            Bytes code, bool with_shim)
+                            Bytes code, uint64_t memory_bytes, bool with_shim)
 {
     strlist_add(&command->argv, interpreter_for(programs->toolchain, language, code));
     if (with_shim && language == LANGUAGE_PYTHON) {
@@ -129,7 +177,7 @@ static void add_interpreter(Command *command, const Programs *programs, Language
         put(command, "CLOCHE_PROGRAM", "1");
     }
     if (with_shim && language == LANGUAGE_JAVASCRIPT)
-        add_node_shim(command, programs);
+        add_node_flags(command, programs, memory_bytes);
 }
 
 /* The sandbox's own loopback is reached directly, but for a name that stands for the host's. */
@@ -226,7 +274,12 @@ static Command for_request(const Programs *programs, const RunRequest *request, 
         put(&command, "CLOCHE_ALLOWED_MODULES", names);
     }
 
-    add_interpreter(&command, programs, request->language, code, !warm);
+    /* A zygote has been started with its runs' limit, and Node keeps to one of its own. */
+    if (request->has_large_stack && !warm && request->language != LANGUAGE_JAVASCRIPT)
+        command.stack_bytes = request->limits.sandbox.memory_bytes;
+
+    add_interpreter(&command, programs, request->language, code,
+                    request->limits.sandbox.memory_bytes, !warm);
     add_script(&command, request, lot);
     strlist_extend(&command.argv, &request->args);
     return command;
@@ -234,7 +287,10 @@ static Command for_request(const Programs *programs, const RunRequest *request, 
 
 Command program_for_run(const Programs *programs, const RunRequest *request, const Sandbox *sandbox)
 {
-    return for_request(programs, request, sandbox->lot.text, sandbox->warm);
+    Command command = for_request(programs, request, sandbox->lot.text, sandbox->warm);
+
+    size_child_heaps(&command, programs, request);
+    return command;
 }
 
 Resident program_resident(Language language)
@@ -266,7 +322,7 @@ Command program_for_resident(const Programs *programs, const RunRequest *step,
                       alloc_printf("__import__('_cloche').reside(%d)", JAIL_SECOND_GATE_FD));
     } else {
         strlist_add(&command.argv, toolchain->node.path);
-        add_node_shim(&command, programs);
+        add_node_flags(&command, programs, sandbox->session_limits.memory_bytes);
         add_own_path(&command, "", programs, OWN_NODE_SHIMS "/session.js");
     }
     return command;
@@ -279,6 +335,7 @@ Command program_for_step(const Programs *programs, const RunRequest *step, const
         alloc_printf("%" PRIu64 " %" PRIu64, step->step, step->limits.sandbox.wall_ms);
     Command command = for_request(programs, step, sandbox->lot.text, !is_shell);
 
+    size_child_heaps(&command, programs, step);
     if (!is_shell)
         put(&command, "CLOCHE_STEP", number_and_time);
     if (!is_shell && step->scope.name) {
@@ -291,28 +348,32 @@ Command program_for_step(const Programs *programs, const RunRequest *step, const
 }
 
 static Command for_waiting(const Programs *programs, Language language, const char *name,
-                           const char *value)
+                           const char *value, uint64_t memory_bytes)
 {
     Command command = { 0 };
 
     add_fixed_environment(&command, programs, &programs->usual_limits, "");
     add_detours(&command, programs);
     put(&command, name, value);
-    add_interpreter(&command, programs, language, bytes_of(""), true);
+    add_interpreter(&command, programs, language, bytes_of(""),
+                    memory_bytes ? memory_bytes : programs->usual_limits.sandbox.memory_bytes,
+                    true);
     strlist_add(&command.argv, language_script(language));
     return command;
 }
 
-Command program_for_zygote(const Programs *programs, const char *libraries, bool is_bare)
+Command program_for_zygote(const Programs *programs, const char *libraries, bool is_bare,
+                           uint64_t stack_bytes)
 {
-    Command command = for_waiting(programs, LANGUAGE_PYTHON, "CLOCHE_PRELOAD", libraries);
+    Command command = for_waiting(programs, LANGUAGE_PYTHON, "CLOCHE_PRELOAD", libraries, 0);
 
+    command.stack_bytes = stack_bytes;
     if (is_bare)
         put(&command, "CLOCHE_BARE", "1");
     return command;
 }
 
-Command program_for_waiting_node(const Programs *programs)
+Command program_for_waiting_node(const Programs *programs, uint64_t memory_bytes)
 {
-    return for_waiting(programs, LANGUAGE_JAVASCRIPT, "CLOCHE_WARM", "1");
+    return for_waiting(programs, LANGUAGE_JAVASCRIPT, "CLOCHE_WARM", "1", memory_bytes);
 }

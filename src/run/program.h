@@ -25,7 +25,9 @@ Command program_for_resident(const Programs *programs, const RunRequest *step,
                              const Sandbox *sandbox);
 Command program_for_step(const Programs *programs, const RunRequest *step, const Sandbox *sandbox);
 
-/* `libraries` are separated by spaces. */
-Command program_for_zygote(const Programs *programs, const char *libraries, bool is_bare);
+/* `libraries` are separated by spaces. A `stack_bytes` of 0 is the usual limit. */
+Command program_for_zygote(const Programs *programs, const char *libraries, bool is_bare,
+                           uint64_t stack_bytes);
 
-Command program_for_waiting_node(const Programs *programs);
+/* A `memory_bytes` of 0 is the usual limit. */
+Command program_for_waiting_node(const Programs *programs, uint64_t memory_bytes);

@@ -191,6 +191,15 @@ static bool limits_allow_warmth(const Programs *programs, const Limits *limits)
            program_threads(programs, limits) == program_threads(programs, &programs->usual_limits);
 }
 
+static Recipe recipe_for_node(const Programs *programs, const Limits *limits)
+{
+    uint64_t bytes = limits->sandbox.memory_bytes;
+
+    return (Recipe){ WARMTH_NODE,
+                     .memory_bytes =
+                         bytes == programs->usual_limits.sandbox.memory_bytes ? 0 : bytes };
+}
+
 Recipe recipe_for(const Programs *programs, const RunRequest *request)
 {
     static const Recipe cold = { .warmth = WARMTH_NONE };
@@ -205,15 +214,18 @@ Recipe recipe_for(const Programs *programs, const RunRequest *request)
         request->working_dir)
         return cold;
     if (request->language == LANGUAGE_JAVASCRIPT) /* Node looks for a proxy as it starts */
-        return request->allowed_hosts.count ? cold : (Recipe){ .warmth = WARMTH_NODE };
+        return request->allowed_hosts.count ? cold : recipe_for_node(programs, &request->limits);
     if (may_shadow_modules(request))
         return cold;
-    if (may_change_environment(code))
-        return (Recipe){ .warmth = WARMTH_ZYGOTE };
+
+    Recipe recipe = may_change_environment(code)
+                        ? (Recipe){ .warmth = WARMTH_ZYGOTE }
+                        : recipe_for_imports(&programs->config->preload, code);
+    recipe.is_bare &= !request_is_step(request); /* later steps are likely to want more */
+    if (request->has_large_stack)
+        recipe.memory_bytes = request->limits.sandbox.memory_bytes;
 
     /* There is no telling which variables the operator's own libraries read. */
-    Recipe recipe = recipe_for_imports(&programs->config->preload, code);
-    recipe.is_bare &= !request_is_step(request); /* later steps are likely to want more */
     if (request->env.count)
         recipe.libraries &= (UINT32_C(1) << ARRAY_SIZE(listed)) - 1;
     return recipe;

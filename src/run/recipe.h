@@ -20,6 +20,9 @@ typedef struct Recipe {
     Warmth warmth;
     uint32_t libraries; /* a bit for each that a zygote can preload */
     bool is_bare; /* with only the lightest of the standard library, which makes a fork cheaper */
+
+    /* Unless 0, the limit by which Node's heap or a zygote's stack is sized as it starts. */
+    uint64_t memory_bytes;
 } Recipe;
 
 /* Refuses a list of further libraries that is too long or holds anything but module names. */

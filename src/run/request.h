@@ -100,6 +100,7 @@ typedef struct RunRequest {
      */
     bool is_patient;
     bool has_neighbours; /* there are other tenants, for whom it has to leave room */
+    bool has_large_stack; /* it may grow to memory_bytes */
     Expect expect;
 
     /* Unless 0, `code` is a job for the table helper, which may fill this much of a real disk. */

@@ -20,6 +20,7 @@ enum {
     IN_DEMAND_MS = 10000,
     LOADING_MS = 60000, /* for so long, the keeper looks after a zygote that no run waits for */
     BYTES_PER_PAGE_TABLE_BYTE = 128,
+    MAX_SIZED_SHELVES = 16, /* callers may ask for any number of different memory limits */
 };
 
 void sandbox_list_add(SandboxList *list, Sandbox *sandbox)
@@ -177,10 +178,24 @@ bool shelves_make_room(Shelves *shelves, const Shelf *shelf, uint64_t bytes, boo
     return true;
 }
 
+static void make_room_for_sized_shelf(Shelves *shelves)
+{
+    Shelf *stalest = NULL;
+    size_t count = 0;
+
+    for (Shelf *shelf = TAILQ_FIRST(&shelves->list); shelf; shelf = TAILQ_NEXT(shelf, link))
+        if (shelf->recipe.memory_bytes && count++ == 0)
+            stalest = shelf;
+    if (count >= MAX_SIZED_SHELVES)
+        shelves_remove(shelves, stalest);
+}
+
 static Shelf *add_shelf(Shelves *shelves, const Supplier *supplier, Recipe recipe)
 {
     Shelf *shelf = alloc_zeroed(sizeof(*shelf));
 
+    if (recipe.memory_bytes)
+        make_room_for_sized_shelf(shelves);
     *shelf = (Shelf){ supplier,
                       recipe,
                       ++shelves->serials,
@@ -200,7 +215,8 @@ Shelf *shelves_choose(Shelves *shelves, const Supplier *supplier, Recipe recipe)
 
     for (Shelf *shelf = TAILQ_FIRST(&shelves->list); shelf; shelf = TAILQ_NEXT(shelf, link)) {
         zygotes_bytes += zygote_bytes(shelf);
-        if (shelf->supplier != supplier || shelf->recipe.warmth != recipe.warmth)
+        if (shelf->supplier != supplier || shelf->recipe.warmth != recipe.warmth ||
+            shelf->recipe.memory_bytes != recipe.memory_bytes)
             continue;
         if (shelf->recipe.libraries == recipe.libraries && shelf->recipe.is_bare == recipe.is_bare)
             own = shelf;
@@ -269,9 +285,10 @@ uint64_t shelves_review(Shelves *shelves)
         shelves->review_ms = now_ms + REVIEW_PERIOD_MS;
     for (Shelf *next, *shelf = TAILQ_FIRST(&shelves->list); shelf; shelf = next) {
         uint64_t end_ms = MAX(shelf->last_use_ms + config->warm_ms, shelf->broken_until_ms);
+        bool expires = shelf->recipe.libraries || shelf->recipe.memory_bytes;
 
         next = TAILQ_NEXT(shelf, link);
-        if (shelf->recipe.libraries && now_ms >= end_ms) {
+        if (expires && now_ms >= end_ms) {
             shelves_remove(shelves, shelf);
             continue;
         }
@@ -280,7 +297,7 @@ uint64_t shelves_review(Shelves *shelves)
             shelf->need = 0;
             discard_spares(shelves, shelf, shelf->target);
         }
-        if (shelf->recipe.libraries)
+        if (expires)
             next_ms = MIN(next_ms, end_ms);
         if (shelf->target > config->spares ||
             (shelf_is_loading(shelf) && now_ms < shelf->last_use_ms + LOADING_MS))

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 
@@ -64,14 +65,32 @@ static int adopt_scratch(int fd, rlim_t bytes)
                : setrlimit(RLIMIT_FSIZE, &(struct rlimit){ bytes, bytes });
 }
 
+/* Before execve(), which leaves room for the stack by this limit. */
+static int limit_stack(rlim_t bytes)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_STACK, &limit) < 0)
+        return -1;
+    limit.rlim_cur = MIN(bytes, limit.rlim_max);
+    return setrlimit(RLIMIT_STACK, &limit);
+}
+
+static uint64_t take_number(Bytes *rest)
+{
+    Bytes digits = bytes_split(rest, '\0');
+
+    return digits.size ? strtoull(digits.data, NULL, 10) : 0;
+}
+
 void command_pack(const Command *command, Buffer *wire)
 {
     strlist_pack(&command->argv, wire);
     strlist_pack(&command->env, wire);
-    if (command->folder || command->scratch_bytes)
-        buffer_printf(wire, "%s%c", command->folder ? command->folder : "", '\0');
-    if (command->scratch_bytes)
-        buffer_printf(wire, "%" PRIu64 "%c", command->scratch_bytes, '\0');
+    if (command->folder || command->scratch_bytes || command->stack_bytes)
+        buffer_printf(wire, "%s%c%" PRIu64 "%c%" PRIu64 "%c",
+                      command->folder ? command->folder : "", '\0', command->scratch_bytes, '\0',
+                      command->stack_bytes, '\0');
 }
 
 int command_write(const Command *command, int gate_fd, Error *err)
@@ -126,8 +145,12 @@ int command_become(Bytes wire, int scratch_fd, Error *err)
         error_format(err, ENOTDIR, errno, "enter the working_dir %s", folder.data);
         return error_return(err);
     }
-    if (scratch_fd >= 0 && adopt_scratch(scratch_fd, strtoull(rest.data, NULL, 10)) < 0)
+    command.scratch_bytes = take_number(&rest);
+    command.stack_bytes = take_number(&rest);
+    if (scratch_fd >= 0 && adopt_scratch(scratch_fd, command.scratch_bytes) < 0)
         return error_errno(err, "set up the scratch file");
+    if (command.stack_bytes && limit_stack(command.stack_bytes) < 0)
+        return error_errno(err, "set the stack's limit");
     execve(command.argv.items[0], command.argv.items, command.env.items);
     return error_errno(err, "start %s inside the sandbox", command.argv.items[0]);
 }

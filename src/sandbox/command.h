@@ -27,6 +27,7 @@ typedef struct Command {
     char *folder;           /* to start in, or NULL */
     uint64_t scratch_bytes; /* unless 0, it has scratch_fd, and no file of its can grow past this */
     int scratch_fd;
+    uint64_t stack_bytes; /* or 0, to keep the limit that Cloche has */
 } Command;
 
 void command_pack(const Command *command, Buffer *wire);
