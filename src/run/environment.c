@@ -63,7 +63,8 @@ bool environment_is_current(const Environment *environment)
     stamp_files(&stamp, &environment->survey);
     for (size_t i = 0; i < environment->watch_count; i++)
         environment->watches[i].stamp(&stamp, environment->watches[i].path);
-    return bytes_same(buffer_bytes(&stamp), buffer_bytes(&environment->stamp));
+    return bytes_same(buffer_bytes(&stamp), buffer_bytes(&environment->stamp)) &&
+           !launcher_has_failed(environment->supplier.launcher);
 }
 
 static void add_mount(Environment *environment, const char *target, const char *source)
@@ -305,14 +306,11 @@ void environment_release(Environment *environment)
 
 int environment_check(Environment *environment, Error *err)
 {
-    SandboxSpec spec = { "main.sh", &environment->programs.usual_limits.sandbox, -1, NULL };
-    Sandbox *sandbox;
-
     if (!environment->in_doubt && launcher_is_alive(environment->supplier.launcher))
         return 0;
-    if (sandbox_new(environment->supplier.launcher, &spec, &sandbox, err) < 0)
+    if (sandbox_probe(environment->supplier.launcher, &environment->programs.usual_limits.sandbox,
+                      err) < 0)
         return error_return(err);
-    sandbox_free(sandbox);
     environment->in_doubt = false;
     return 0;
 }

@@ -41,6 +41,7 @@ static Shelf *find_shelf_to_fill(Pool *pool)
         pool_see_if_loaded(pool, shelf);
     for (shelf = TAILQ_FIRST(&pool->shelves.list); shelf; shelf = TAILQ_NEXT(shelf, link))
         if (shelf->is_wanted && shelf->spares.count < shelf->target &&
+            !launcher_has_failed(shelf->supplier->launcher) &&
             (shelf->is_loaded || shelf->recipe.warmth != WARMTH_ZYGOTE) &&
             (!emptiest || shelf->spares.count <= emptiest->spares.count))
             emptiest = shelf;

@@ -43,6 +43,7 @@ struct Berth {
     Local *local;
     const RunRequest *request;
     Environment *environment;
+    Environment *replaced; /* the run's Habitat points into it */
     Sandbox *sandbox;
     Isolation isolation;
     SandboxLimits session_limits;
@@ -219,7 +220,7 @@ static int local_vet_step(const Berth *berth, const RunRequest *step, Error *err
     return toolchain_check(&berth->environment->survey.toolchain, step->language, err);
 }
 
-static int take_sandbox(Berth *berth, const Cancel *cancel, Error *err)
+static int try_take_sandbox(Berth *berth, const Cancel *cancel, Error *err)
 {
     Environment *environment = berth->environment;
     const RunRequest *request = berth->request;
@@ -242,6 +243,29 @@ static int take_sandbox(Berth *berth, const Cancel *cancel, Error *err)
         .warm = recipe.warmth != WARMTH_NONE,
     };
     return 0;
+}
+
+/* A run whose launcher turns out to have failed gets its sandbox from a new one. */
+static int take_sandbox(Berth *berth, const Cancel *cancel, Error *err)
+{
+    int status = try_take_sandbox(berth, cancel, err);
+    Environment *old = berth->environment;
+    Environment *fresh;
+
+    if (status == 0 || status == -ECANCELED || berth->sandbox ||
+        !launcher_has_failed(old->supplier.launcher))
+        return status;
+    if (acquire(berth->local, tenants_find(&berth->local->config->tenants, berth->tenant),
+                old->survey.manifest.name, &fresh, err) < 0)
+        return error_wrap(err, "replace the launcher");
+
+    berth->environment = fresh;
+    if (berth->replaced)
+        environment_release(old);
+    else
+        berth->replaced = old;
+    environment_prepare_fonts(fresh, berth->request);
+    return try_take_sandbox(berth, cancel, err);
 }
 
 /* Its first step chooses the sandbox. Until one has succeeded in that, there is nothing to lose. */
@@ -459,6 +483,7 @@ static void local_close(Berth *berth)
         pool_give_back(berth->environment->pool, berth->sandbox);
     account_release(&berth->account);
     environment_release(berth->environment);
+    environment_release(berth->replaced);
     free(berth);
 }
 

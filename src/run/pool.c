@@ -114,9 +114,11 @@ static Sandbox *visit_shelf(Pool *pool, const Supplier *supplier, Recipe recipe,
 /* Returns 0 when it is ready, -ECANCELED, or -EAGAIN once the shelf has been told of its end. */
 static int await_zygote(Pool *pool, const Order *order, const Cancel *cancel)
 {
-    int status = zygote_wait(order->zygote_fd, cancel, ZYGOTE_PATIENCE_MS, &(Footprint){ 0 });
     Error why = { .code = ETIMEDOUT, .message = "its zygote took too long to load" };
+    int status = launcher_await_start(order->supplier->launcher, order->zygote_fd, cancel, &why);
 
+    if (status == 0)
+        status = zygote_wait(order->zygote_fd, cancel, ZYGOTE_PATIENCE_MS, &(Footprint){ 0 });
     if (status == -ECANCELED)
         return status;
 
@@ -158,13 +160,21 @@ int pool_take(Pool *pool, const Supplier *supplier, Recipe *recipe, const RunReq
             return 0;
         if (status == -ECANCELED)
             return error_set(err, ECANCELED, "cancelled");
+        if (launcher_has_failed(supplier->launcher))
+            return error_set(err, EIO, "build a sandbox: the launcher has failed");
 
         if (tries % TRIES_PER_RECIPE == 0)
             *recipe = (Recipe){ .warmth = recipe->libraries ? WARMTH_ZYGOTE : WARMTH_NONE,
                                 .memory_bytes = recipe->memory_bytes };
     }
-    return order_build(&(Order){ supplier, .zygote_fd = -1 }, request->language, &request->limits,
-                       ret_sandbox, err);
+    if (order_build(&(Order){ supplier, .zygote_fd = -1 }, request->language, &request->limits,
+                    ret_sandbox, err) == 0)
+        return 0;
+
+    /* The fault may lie in this request's limits, or have passed. */
+    if (!launcher_has_failed(supplier->launcher))
+        sandbox_probe(supplier->launcher, &supplier->programs->usual_limits.sandbox, &(Error){ 0 });
+    return error_return(err);
 }
 
 void pool_give_back(Pool *pool, Sandbox *sandbox)

@@ -21,7 +21,8 @@ void pool_remove(Pool *pool, const Supplier *supplier);
 
 /*
  * Takes a spare or else builds one, which may mean waiting for a zygote to load. Where *recipe
- * can't be had, it changes to a colder one: that is slower, and no less confined.
+ * can't be had, it changes to a colder one: that is slower, and no less confined. After a
+ * failure, launcher_has_failed() tells whether a new launcher might do better.
  */
 int pool_take(Pool *pool, const Supplier *supplier, Recipe *recipe, const RunRequest *request,
               const Cancel *cancel, Sandbox **ret_sandbox, Error *err);

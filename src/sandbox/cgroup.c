@@ -105,6 +105,15 @@ int cgroup_kill_singly(const Cgroup *cgroup, Error *err)
     return set_group_kill(cgroup, false, err);
 }
 
+static int make_folder(const CgroupTree *tree, const Hierarchy *hierarchy, const char *name)
+{
+    if (mkdirat(hierarchy->fd, name, 0755) == 0)
+        return 0;
+    if ((errno != ENOENT && errno != ENODEV) || cgroup_tree_restore(tree, hierarchy) < 0)
+        return -1;
+    return mkdirat(hierarchy->fd, name, 0755);
+}
+
 int cgroup_make(Cgroup *cgroup, const CgroupTree *tree, Error *err)
 {
     *cgroup = (Cgroup){ .tree = tree, .name = id_new(), .memory_bytes = UINT64_MAX };
@@ -112,7 +121,7 @@ int cgroup_make(Cgroup *cgroup, const CgroupTree *tree, Error *err)
         cgroup->gauge_fds[i] = -1;
 
     for (; cgroup->made < tree->count; cgroup->made++)
-        if (mkdirat(tree->hierarchies[cgroup->made].fd, cgroup->name.text, 0755) < 0)
+        if (make_folder(tree, &tree->hierarchies[cgroup->made], cgroup->name.text) < 0)
             return error_errno(err, "make a cgroup in %s", tree->hierarchies[cgroup->made].path);
     if (set_group_kill(cgroup, true, err) < 0 ||
         (tree->version == 2 && cgroup_has(cgroup, CONTROLLER_MEMORY) &&

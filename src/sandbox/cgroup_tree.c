@@ -297,15 +297,22 @@ char *cgroup_tree_own_memory_folder(int *ret_version)
     return folder;
 }
 
-int cgroup_tree_limit_memory(const CgroupTree *tree, uint64_t bytes, Error *err)
+static int write_memory_limit(const CgroupTree *tree, const Hierarchy *hierarchy)
 {
-    int index = cgroup_tree_find(tree, CONTROLLER_MEMORY);
-    AUTO_FREE char *text = alloc_printf("%" PRIu64, bytes);
+    AUTO_FREE char *text = alloc_printf("%" PRIu64, tree->memory_bytes);
 
-    if (index >= 0 &&
-        write_in(tree->hierarchies[index].path,
-                 tree->version == 2 ? "memory.max" : "memory.limit_in_bytes", text) < 0)
-        return error_errno(err, "limit the memory of %s", tree->hierarchies[index].path);
+    if (!tree->memory_bytes || !(hierarchy->controllers & BIT(CONTROLLER_MEMORY)))
+        return 0;
+    return write_in(hierarchy->path, tree->version == 2 ? "memory.max" : "memory.limit_in_bytes",
+                    text);
+}
+
+int cgroup_tree_limit_memory(CgroupTree *tree, uint64_t bytes, Error *err)
+{
+    tree->memory_bytes = bytes;
+    for (size_t i = 0; i < tree->count; i++)
+        if (write_memory_limit(tree, &tree->hierarchies[i]) < 0)
+            return error_errno(err, "limit the memory of %s", tree->hierarchies[i].path);
     return 0;
 }
 
@@ -339,6 +346,19 @@ int cgroup_tree_open(const char *setting, int journal_fd, CgroupTree *tree, Erro
         return error_return(err);
     }
     return 0;
+}
+
+/* Other threads use the descriptor, so it keeps its number. */
+int cgroup_tree_restore(const CgroupTree *tree, const Hierarchy *hierarchy)
+{
+    if ((mkdir(hierarchy->path, 0755) < 0 && errno != EEXIST) ||
+        write_memory_limit(tree, hierarchy) < 0 ||
+        (tree->version == 2 &&
+         switch_controllers(hierarchy->path, '+', hierarchy->controllers) < 0))
+        return -1;
+
+    AUTO_CLOSE int fd = open(hierarchy->path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return fd < 0 || dup3(fd, hierarchy->fd, O_CLOEXEC) < 0 ? -1 : 0;
 }
 
 int cgroup_tree_find(const CgroupTree *tree, Controller controller)

@@ -29,8 +29,9 @@ typedef struct CgroupTree {
     int version;
     Hierarchy hierarchies[MAX_CGROUP_FDS];
     size_t count;
-    char *shortfall; /* why some controller is missing, or NULL */
-    char *leaf;      /* version 2: where this process moved, to make room */
+    uint64_t memory_bytes; /* its limit, or 0 */
+    char *shortfall;       /* why some controller is missing, or NULL */
+    char *leaf;            /* version 2: where this process moved, to make room */
 } CgroupTree;
 
 /*
@@ -41,8 +42,11 @@ typedef struct CgroupTree {
 int cgroup_tree_open(const char *setting, int journal_fd, CgroupTree *tree, Error *err);
 void cgroup_tree_close(CgroupTree *tree);
 
+/* Makes the tree again in a hierarchy from which it was removed, as can be done while empty. */
+int cgroup_tree_restore(const CgroupTree *tree, const Hierarchy *hierarchy);
+
 /* Of all its children together, if it has the controller. */
-int cgroup_tree_limit_memory(const CgroupTree *tree, uint64_t bytes, Error *err);
+int cgroup_tree_limit_memory(CgroupTree *tree, uint64_t bytes, Error *err);
 
 /* That of this process's own cgroup, in the hierarchy that counts memory; or NULL. */
 char *cgroup_tree_own_memory_folder(int *ret_version);

@@ -1,10 +1,15 @@
 #include "sandbox/launcher.h"
 
+#include <linux/sockios.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/id.h"
 #include "base/install.h"
 #include "base/lock.h"
@@ -12,7 +17,11 @@
 #include "sandbox/host.h"
 #include "sandbox/layout.h"
 
-enum { HELPER_PATIENCE_SECONDS = 60 };
+enum {
+    HELPER_PATIENCE_SECONDS = 60,
+    STALL_MS = 5000, /* with an order waiting, and none taken up */
+    FAILED_EXIT_PATIENCE_MS = 1000,
+};
 
 struct Launcher {
     StrList argv;
@@ -21,6 +30,8 @@ struct Launcher {
     pthread_mutex_t mutex;
     pid_t pid;
     int socket_fd;
+    _Atomic bool has_failed;
+    _Atomic uint64_t last_start_ms;
 };
 
 int launcher_socket_pair(int type, int *ret_ours, int *ret_theirs, Error *err)
@@ -46,16 +57,31 @@ void launcher_dismiss(Launcher *launcher)
     Error already_gone;
 
     /* Or it would take Cloche for dead, and remove cgroups that other launchers still use. */
-    if (launcher->socket_fd >= 0)
-        message_send(launcher->socket_fd, MESSAGE_KILL, NULL, NULL, &already_gone);
+    if (launcher->socket_fd >= 0 &&
+        message_send(launcher->socket_fd, MESSAGE_KILL, NULL, NULL, &already_gone) == -EAGAIN)
+        kill(launcher->pid, SIGKILL);
     fd_close(&launcher->socket_fd);
+}
+
+/* One that is frozen, or waits for a disk, outlasts even SIGKILL and can't be reaped. */
+static void reap(pid_t pid, int patience_ms)
+{
+    AUTO_CLOSE int pidfd = process_open(pid);
+
+    if (pidfd >= 0 && cancel_wait(CANCEL_NEVER, pidfd, patience_ms) < 0) {
+        process_signal(pidfd, SIGKILL);
+        if (cancel_wait(CANCEL_NEVER, pidfd, patience_ms) < 0)
+            return;
+    }
+    process_wait(pid);
 }
 
 static void stop(Launcher *launcher)
 {
     launcher_dismiss(launcher);
     if (launcher->pid > 0)
-        process_wait(launcher->pid);
+        reap(launcher->pid,
+             launcher->has_failed ? FAILED_EXIT_PATIENCE_MS : HELPER_PATIENCE_SECONDS * 1000);
     launcher->pid = 0;
 }
 
@@ -145,6 +171,42 @@ bool launcher_is_alive(Launcher *launcher)
     /* It never speaks after READY, so anything to read is its hanging up. */
     return launcher->socket_fd >= 0 &&
            poll(&(struct pollfd){ .fd = launcher->socket_fd, .events = POLLIN }, 1, 0) == 0;
+}
+
+void launcher_mark_failed(Launcher *launcher)
+{
+    launcher->has_failed = true;
+}
+
+bool launcher_has_failed(const Launcher *launcher)
+{
+    return launcher->has_failed;
+}
+
+static bool has_unread_messages(int socket_fd)
+{
+    int bytes;
+
+    return ioctl(socket_fd, SIOCOUTQ, &bytes) == 0 && bytes > 0;
+}
+
+/* Under load an order may wait long for its turn, but others are then being taken up. */
+int launcher_await_start(Launcher *launcher, int socket_fd, const Cancel *cancel, Error *err)
+{
+    uint64_t deadline_ms = clock_now_ms() + HELPER_PATIENCE_SECONDS * UINT64_C(1000);
+    int status;
+
+    while ((status = cancel_wait(cancel, socket_fd, STALL_MS)) == -ETIMEDOUT &&
+           has_unread_messages(socket_fd)) {
+        if (clock_now_ms() >= MIN(launcher->last_start_ms + STALL_MS, deadline_ms)) {
+            launcher_mark_failed(launcher);
+            return error_set(err, ETIMEDOUT, "the launcher or a zygote is stuck");
+        }
+    }
+    if (status == -ECANCELED)
+        return error_set(err, ECANCELED, "cancelled");
+    launcher->last_start_ms = clock_now_ms();
+    return 0;
 }
 
 static int send_order(Launcher *launcher, const BuildOrder *order, int init_fd, Error *err)

@@ -1,9 +1,13 @@
-/* Cloche's side of cloche-launcher: starts it, asks it for sandboxes, and replaces it if it dies.
+/*
+ * Cloche's side of cloche-launcher: starts it, asks it for sandboxes, and restarts it if it dies.
+ * One that lives but has failed is only marked, since its end would be that of its sandboxes too:
+ * its owner makes another, and frees this one after its last run.
  */
 #pragma once
 
 #include <stdbool.h>
 
+#include "base/cancel.h"
 #include "base/error.h"
 #include "sandbox/cgroup_tree.h"
 #include "sandbox/launcher/rootfs.h"
@@ -23,6 +27,15 @@ void launcher_free(Launcher *launcher);
 const CgroupTree *launcher_cgroups(const Launcher *launcher);
 const Yard *launcher_yard(const Launcher *launcher); /* with its `own` */
 bool launcher_is_alive(Launcher *launcher);
+
+void launcher_mark_failed(Launcher *launcher);
+bool launcher_has_failed(const Launcher *launcher);
+
+/*
+ * Waits until a new process has read what was sent to it on `socket_fd`. If the launcher or zygote
+ * that is to start it is stuck, marks the launcher as failed and gives ETIMEDOUT.
+ */
+int launcher_await_start(Launcher *launcher, int socket_fd, const Cancel *cancel, Error *err);
 
 /* Any thread may ask. Gives the socket of a new init, which has been sent `plan`. */
 int launcher_start_init(Launcher *launcher, const Plan *plan, int attached_fd, int *ret_socket_fd,

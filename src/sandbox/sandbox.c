@@ -69,6 +69,8 @@ static int build(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, 
         cgroup_limit(&sandbox->cgroup, spec->limits->memory_bytes, spec->limits->processes, err) <
             0)
         return error_return(err);
+    if (launcher_await_start(launcher, sandbox->init_socket_fd, CANCEL_NEVER, err) < 0)
+        return error_return(err);
     if (message_receive(sandbox->init_socket_fd, MESSAGE_BUILT, &built, sandbox->fds, err) < 0)
         return launcher_explain(launcher, err);
 
@@ -103,7 +105,8 @@ int sandbox_receive_program(Sandbox *sandbox, int socket_fd, Resident place, Err
     return 0;
 }
 
-static int jail(Sandbox *sandbox, const SandboxSpec *spec, int *jail_fds, Error *err)
+static int jail(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, int *jail_fds,
+                Error *err)
 {
     JailOrder order = sandbox_jail_order(sandbox);
     AUTO_CLOSE int first_gate_fd = -1;
@@ -122,7 +125,8 @@ static int jail(Sandbox *sandbox, const SandboxSpec *spec, int *jail_fds, Error 
     int status = message_send(sandbox->program_socket_fd, MESSAGE_JAIL, &order, jail_fds, err);
     if (status < 0 && status != -EPIPE && status != -ECONNRESET)
         return status;
-    if (sandbox_receive_program(sandbox, sandbox->program_socket_fd, 0, err) < 0)
+    if (launcher_await_start(launcher, sandbox->program_socket_fd, CANCEL_NEVER, err) < 0 ||
+        sandbox_receive_program(sandbox, sandbox->program_socket_fd, 0, err) < 0)
         return error_return(err);
     return spec->early ? command_send(spec->early, &first_gate_fd, err) : 0;
 }
@@ -168,7 +172,7 @@ int sandbox_finish(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec
     memset(jail_fds, -1, sizeof(jail_fds));
     int status = build(sandbox, launcher, spec, jail_fds, err);
     if (status == 0)
-        status = jail(sandbox, spec, jail_fds, err);
+        status = jail(sandbox, launcher, spec, jail_fds, err);
     message_close_fds(jail_fds, JAIL_FD_COUNT);
     if (status == 0 && sandbox->warm)
         status = await_interpreter(sandbox, err);
@@ -183,6 +187,18 @@ int sandbox_new(Launcher *launcher, const SandboxSpec *spec, Sandbox **ret_sandb
         return 0;
     sandbox_free(TAKE_PTR(*ret_sandbox));
     return error_return(err);
+}
+
+int sandbox_probe(Launcher *launcher, const SandboxLimits *limits, Error *err)
+{
+    Sandbox *sandbox;
+
+    if (sandbox_new(launcher, &(SandboxSpec){ "main.sh", limits, -1, NULL }, &sandbox, err) < 0) {
+        launcher_mark_failed(launcher);
+        return error_return(err);
+    }
+    sandbox_free(sandbox);
+    return 0;
 }
 
 void sandbox_kill(Sandbox *sandbox)

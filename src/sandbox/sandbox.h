@@ -67,6 +67,9 @@ int sandbox_new(Launcher *launcher, const SandboxSpec *spec, Sandbox **ret_sandb
 int sandbox_order(Launcher *launcher, const SandboxSpec *spec, Sandbox **ret_sandbox, Error *err);
 int sandbox_finish(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, Error *err);
 
+/* Builds one and frees it. A launcher that can't do that with the usual limits has failed. */
+int sandbox_probe(Launcher *launcher, const SandboxLimits *limits, Error *err);
+
 /* The order that confines a program of this sandbox. */
 JailOrder sandbox_jail_order(const Sandbox *sandbox);
 
