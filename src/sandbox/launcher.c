@@ -190,7 +190,10 @@ static bool has_unread_messages(int socket_fd)
     return ioctl(socket_fd, SIOCOUTQ, &bytes) == 0 && bytes > 0;
 }
 
-/* Under load an order may wait long for its turn, but others are then being taken up. */
+/*
+ * Under load an order may wait long for its turn, but others are then being taken up. A new
+ * launcher gets all the patience, since another would do no better.
+ */
 int launcher_await_start(Launcher *launcher, int socket_fd, const Cancel *cancel, Error *err)
 {
     uint64_t deadline_ms = clock_now_ms() + HELPER_PATIENCE_SECONDS * UINT64_C(1000);
@@ -198,7 +201,9 @@ int launcher_await_start(Launcher *launcher, int socket_fd, const Cancel *cancel
 
     while ((status = cancel_wait(cancel, socket_fd, STALL_MS)) == -ETIMEDOUT &&
            has_unread_messages(socket_fd)) {
-        if (clock_now_ms() >= MIN(launcher->last_start_ms + STALL_MS, deadline_ms)) {
+        uint64_t last_ms = launcher->last_start_ms;
+
+        if (clock_now_ms() >= (last_ms ? MIN(last_ms + STALL_MS, deadline_ms) : deadline_ms)) {
             launcher_mark_failed(launcher);
             return error_set(err, ETIMEDOUT, "the launcher or a zygote is stuck");
         }

@@ -125,7 +125,8 @@ static int jail(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, i
     int status = message_send(sandbox->program_socket_fd, MESSAGE_JAIL, &order, jail_fds, err);
     if (status < 0 && status != -EPIPE && status != -ECONNRESET)
         return status;
-    if (launcher_await_start(launcher, sandbox->program_socket_fd, CANCEL_NEVER, err) < 0 ||
+    if ((spec->zygote_fd >= 0 &&
+         launcher_await_start(launcher, sandbox->program_socket_fd, CANCEL_NEVER, err) < 0) ||
         sandbox_receive_program(sandbox, sandbox->program_socket_fd, 0, err) < 0)
         return error_return(err);
     return spec->early ? command_send(spec->early, &first_gate_fd, err) : 0;
