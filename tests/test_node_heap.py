@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import Json, Service, wait_until
+from harness import Cloche, Json, Service, wait_until
 
 MIB = 1 << 20
 JS = {"language": "javascript"}
@@ -38,10 +38,7 @@ def test_so_is_that_of_a_session(service: Service) -> None:
     [
         ("bash", f"node -e '{CHURN}'"),
         ("python", f"import subprocess\nsubprocess.run(['node', '-e', {CHURN!r}], check=True)"),
-        (
-            "javascript",
-            f"require('child_process').execFileSync('node', ['-e', `{CHURN}`], {{stdio: 'inherit'}})",
-        ),
+        ("javascript", f"console.log(+require('child_process').execSync(`node -e '{CHURN}'`))"),
     ],
     ids=["bash", "python", "javascript"],
 )
@@ -64,7 +61,7 @@ def test_the_callers_own_size_stands(service: Service) -> None:
     assert printed(service.run(HEAP, env=env, **JS)) == 106
 
 
-def test_spares_are_kept_for_only_so_many_limits(cloche) -> None:
+def test_spares_are_kept_for_only_so_many_limits(cloche: Cloche) -> None:
     with cloche.serve("--spares", 1, "--workers", 1, "--warm-bytes", "4G") as service:
         for mib in range(100, 130):
             assert service.run("", limits={"memory_bytes": mib * MIB}, **JS)["isolation"]["warm"]

@@ -1,4 +1,4 @@
-"""A handled signal does to a socket call what it would outside, though the filter holds the call."""
+"""A handled signal does to a socket call what it would outside, though the filter holds it."""
 
 import pytest
 
@@ -58,6 +58,7 @@ CALLS = {
 BLOCKED = """
 import signal, socket
 def give_up(*_):
+    signal.signal(signal.SIGALRM, lambda *_: None)
     raise TimeoutError
 signal.signal(signal.SIGALRM, give_up)
 %s

@@ -24,6 +24,7 @@ FOLDER = os.path.dirname(__file__)
 OWN = os.path.dirname(FOLDER)
 MAGIC = sys.modules["_frozen_importlib_external"].MAGIC_NUMBER
 MAX_SEARCHED_BLOCKS = 100_000  # the search for finalizers takes time and memory for each object
+MORE_NESTED_CALLS = 4_000_000
 ADJUSTMENTS = {
     "matplotlib._mathtext": ("fonts", "adjust_mathtext"),
     "matplotlib.font_manager": ("fonts", "adjust_font_manager"),
@@ -186,7 +187,16 @@ def _step_aside() -> None:
         sys.modules.setdefault(__name__, this)
 
 
+def _use_large_stack() -> None:
+    """Python 3.12 and 3.13 allow a fixed number of nested C calls, as through lru_cache."""
+    path = f"{OWN}/cloche-zygote.so"
+    if (3, 12) <= sys.version_info < (3, 14) and os.path.exists(path):
+        __import__("ctypes").PyDLL(path).cloche_allow_nested_calls(MORE_NESTED_CALLS)
+
+
 def _start_program() -> None:
+    if os.environ.pop("CLOCHE_LARGE_STACK", None):
+        _use_large_stack()
     _, given, callers_own = os.environ.pop("PYTHONPATH").partition(os.pathsep)
     if given:
         os.environ["PYTHONPATH"] = callers_own

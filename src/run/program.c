@@ -156,6 +156,13 @@ static void add_node_flags(Command *command, const Programs *programs, uint64_t 
     add_own_path(command, "--require=", programs, OWN_NODE_SHIMS "/start.js");
 }
 
+static void enlarge_stack(Command *command, Language language, uint64_t bytes)
+{
+    command->stack_bytes = bytes;
+    if (language == LANGUAGE_PYTHON)
+        put(command, "CLOCHE_LARGE_STACK", "1");
+}
+
 static const char *interpreter_for(const Toolchain *toolchain, Language language, Bytes code)
 {
     Bytes first_line = bytes_split(&code, '\n');
@@ -276,7 +283,7 @@ static Command for_request(const Programs *programs, const RunRequest *request, 
 
     /* A zygote has been started with its runs' limit, and Node keeps to one of its own. */
     if (request->has_large_stack && !warm && request->language != LANGUAGE_JAVASCRIPT)
-        command.stack_bytes = request->limits.sandbox.memory_bytes;
+        enlarge_stack(&command, request->language, request->limits.sandbox.memory_bytes);
 
     add_interpreter(&command, programs, request->language, code,
                     request->limits.sandbox.memory_bytes, !warm);
@@ -367,7 +374,8 @@ Command program_for_zygote(const Programs *programs, const char *libraries, bool
 {
     Command command = for_waiting(programs, LANGUAGE_PYTHON, "CLOCHE_PRELOAD", libraries, 0);
 
-    command.stack_bytes = stack_bytes;
+    if (stack_bytes)
+        enlarge_stack(&command, LANGUAGE_PYTHON, stack_bytes);
     if (is_bare)
         put(&command, "CLOCHE_BARE", "1");
     return command;

@@ -24,6 +24,7 @@
 
 EXPORT _Noreturn void cloche_fail(const char *reason);
 EXPORT _Noreturn void cloche_run(PyObject *prepare);
+EXPORT void cloche_allow_nested_calls(int count);
 
 #define SCRIPT SANDBOX_WORKSPACE "/main.py"
 #define FAULT_PIPE SANDBOX_STAGE "/" STAGE_FAULT
@@ -67,6 +68,12 @@ void cloche_fail(const char *reason)
 
     error_format(&err, EIO, 0, "%s", reason);
     _exit(message_send_failure(HELPER_SOCKET_FD, &err));
+}
+
+void cloche_allow_nested_calls(int count)
+{
+    while (count-- > 0)
+        Py_LeaveRecursiveCall();
 }
 
 static PyObject *or_die(PyObject *result)

@@ -11,13 +11,21 @@
 
 typedef struct PyObject PyObject;
 
-enum { PYTHON_FILE_INPUT = 257 };
+typedef struct PyMethodDef {
+    const char *name;
+    PyObject *(*function)(PyObject *self, PyObject *arguments);
+    int flags;
+    const char *doc;
+} PyMethodDef;
+
+enum { PYTHON_FILE_INPUT = 257, PYTHON_VARARGS = 1 };
 
 extern PyObject *PyExc_SystemExit;
 
 void Py_DecRef(PyObject *object);
 _Noreturn void Py_Exit(int status);
 int Py_FinalizeEx(void);
+void Py_LeaveRecursiveCall(void);
 
 void *PyEval_SaveThread(void);
 void PyEval_RestoreThread(void *thread);
@@ -30,7 +38,12 @@ void PyOS_BeforeFork(void);
 void PyOS_AfterFork_Parent(void);
 void PyOS_AfterFork_Child(void);
 
+PyObject *Py_BuildValue(const char *format, ...);
 PyObject *PyBool_FromLong(long value);
+PyObject *PyCFunction_NewEx(const PyMethodDef *method, PyObject *self, PyObject *module);
+PyObject *PyDict_GetItem(PyObject *dict, PyObject *key);
+PyObject *PyLong_FromLong(long value);
+PyObject *PyWeakref_NewRef(PyObject *object, PyObject *callback);
 PyObject *PyBytes_FromStringAndSize(const char *data, ssize_t size);
 PyObject *PyDict_GetItemString(PyObject *dict, const char *key);
 
@@ -38,9 +51,15 @@ ssize_t PyDict_Size(PyObject *dict);
 PyObject *PyList_GetItem(PyObject *list, ssize_t index);
 ssize_t PyList_Size(PyObject *list);
 long PyLong_AsLong(PyObject *number);
+int PySet_Add(PyObject *set, PyObject *key);
 int PySet_Contains(PyObject *set, PyObject *key);
+PyObject *PyTuple_GetItem(PyObject *tuple, ssize_t index);
+int PyType_IsSubtype(PyObject *type, PyObject *base);
+int PyUnicode_CompareWithASCIIString(PyObject *text, const char *other);
 
 PyObject *PyObject_Type(PyObject *object);
+PyObject *PyObject_GetAttrString(PyObject *object, const char *name);
+PyObject *PyObject_CallFunction(PyObject *callable, const char *format, ...);
 PyObject *PyObject_CallMethod(PyObject *object, const char *name, const char *format, ...);
 PyObject *PyObject_CallFunctionObjArgs(PyObject *callable, ...);
 PyObject *PyImport_AddModule(const char *name);
