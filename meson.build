@@ -200,10 +200,13 @@ shared_module(
   'cloche-zygote',
   'src/base/heap.c',
   'src/sandbox/zygote/forks.c',
+  'src/sandbox/zygote/instances.c',
   'src/sandbox/zygote/interval.c',
   'src/sandbox/zygote/library.c',
+  'src/sandbox/zygote/openmp.c',
   'src/sandbox/zygote/residence.c',
   name_prefix: '',
+  dependencies: cc.find_library('dl'),
   kwargs: helper,
 )
 

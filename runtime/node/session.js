@@ -11,6 +11,7 @@ const fault = require("./fault.js");
 const { lot } = require("./lot.js");
 const { awaitPendingWork, stopWaiting } = require("./pending.js");
 const { noteGlobals } = require("./scopes.js");
+const { drainStreams } = require("./streams.js");
 
 // A step may declare any of these names anew.
 const { Date, Int32Array, Number, Object, Set, process, setImmediate } = globalThis;
@@ -99,11 +100,16 @@ async function takeStep() {
   const step = {
     name: "",
     scope: "",
+    deadline: began,
     end(/** @type {number} */ status) {
       if (current !== step) return;
       current = process.exitCode = undefined;
       stopWaiting();
-      say(DONE, (status & 0xff) << 8);
+      // A tick later, since only then does a new stream begin to open its file.
+      process.nextTick(async () => {
+        await drainStreams(step.deadline - Date.now());
+        say(DONE, (status & 0xff) << 8);
+      });
     },
   };
   const goesOn = () => current === step && current.exitStatus === undefined;
@@ -112,11 +118,12 @@ async function takeStep() {
   try {
     const [number, wallMs, scope] = takeSurroundings();
     step.scope = scope;
+    step.deadline = began + wallMs;
     step.name = `step-${number}.js`;
     takeStdin();
 
     const value = await evaluate(step.name, fs.readFileSync(`${STAGE}/script`, "utf8"), scope);
-    if (goesOn()) await awaitPendingWork(gate, began + wallMs - Date.now());
+    if (goesOn()) await awaitPendingWork(gate, step.deadline - Date.now());
     if (goesOn() && value !== undefined) showValue(value);
     if (goesOn()) step.end(Number(process.exitCode ?? 0));
   } catch (thrown) {

@@ -9,6 +9,7 @@ import ast
 import builtins
 import contextlib
 import ctypes
+import gc
 import importlib.util
 import io
 import linecache
@@ -25,7 +26,25 @@ STAGE = startup.in_lot("/.cloche/stage")
 WORKSPACE = startup.in_lot("/workspace")
 HAS_AWAIT = 0x80  # CO_COROUTINE
 LAZY_ANNOTATIONS = 0x1000000  # CO_FUTURE_ANNOTATIONS
-FILE_KINDS = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
+MAX_YOUNG_OBJECTS = 100_000
+
+# files.py and pools.py look after the instances of these.
+WATCHED = [
+    ("_io", "_IOBase"),
+    ("tarfile", "TarFile"),
+    ("zipfile", "ZipFile"),
+    ("concurrent.futures.thread", "ThreadPoolExecutor"),
+    ("concurrent.futures.process", "ProcessPoolExecutor"),
+    ("multiprocessing.pool", "Pool"),
+]
+PLAIN_FILES = (io.BufferedWriter, io.BufferedRandom, io.TextIOWrapper)
+UNWATCHED = {io.BytesIO, io.StringIO, io.BufferedReader, io.FileIO}
+
+native = ctypes.PyDLL(f"{startup.OWN}/cloche-zygote.so")
+native.cloche_interval.argtypes = [ctypes.c_int, ctypes.c_int, ctypes.py_object]
+native.cloche_interval.restype = ctypes.c_bool
+native.cloche_watch_instances.argtypes = [ctypes.py_object] * 4
+native.cloche_watch_instances.restype = ctypes.py_object
 
 display = startup.load("display")
 fault = startup.load("fault")
@@ -120,32 +139,70 @@ class Surroundings:
         return f"<step {number}>", scope
 
 
+def is_closed(thing: Any) -> bool:
+    with contextlib.suppress(Exception):  # it is still being opened
+        return isinstance(thing, PLAIN_FILES) and thing.closed
+    return False
+
+
+class Instances:
+    """Those of WATCHED. See src/sandbox/zygote/instances.c."""
+
+    def __init__(self) -> None:
+        self.found: set[Any] = set()
+        self.look = native.cloche_watch_instances(gc.get_objects, WATCHED, UNWATCHED, self.found)
+
+    def find(self) -> list[Any]:
+        if self.look not in gc.callbacks:
+            gc.callbacks.append(self.look)
+        if self.look("start") > MAX_YOUNG_OBJECTS:
+            gc.collect(0)  # or with the collector off, every step would look at them again
+
+        things = []
+        for reference in list(self.found):
+            if (thing := reference()) is None or is_closed(thing):
+                self.found.discard(reference)
+            else:
+                things.append(thing)
+        return things
+
+
 class Kernel:
     def __init__(self, gate: int) -> None:
         self.gate = gate
-        self.interval = ctypes.PyDLL(f"{startup.OWN}/cloche-zygote.so").cloche_interval
-        self.interval.restype = ctypes.c_bool
+        self.instances = Instances()
+        self.files = startup.load("files")["OpenFiles"](self.instances.find)
         self.surroundings = Surroundings()
         self.flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
         self.loop: Any = None
+        self.running_tasks: list[Any] = []
 
         self.scopes = startup.load("scopes")["Scopes"](WORKSPACE)
         os.set_inheritable(gate, False)
         display["install"]()
         self.pid = os.getpid()
 
+    def prepare_checkpoint(self, has_taken_over: bool) -> None:
+        if has_taken_over:
+            self.files.roll_back()
+        self.files.prepare_checkpoint()
+        if "concurrent.futures.thread" in sys.modules and not has_taken_over:
+            self.running_tasks = startup.load("pools")["find_running_tasks"]()
+
     def await_step(self, last_wait_status: int) -> None:
         random = sys.modules.get("random")
         state = random.getstate() if random and hasattr(random, "getstate") else None
 
         try:
-            has_taken_over = self.interval(self.gate, last_wait_status)
+            has_taken_over = native.cloche_interval(
+                self.gate, last_wait_status, self.prepare_checkpoint
+            )
         finally:
             self.pid = os.getpid()
         if has_taken_over and random and state:
             random.setstate(state)  # which a fork's child seeds anew
-        if has_taken_over and self.loop:
-            self.loop._default_executor = None  # its threads are gone
+        if has_taken_over:
+            startup.load("pools")["renew"](self.instances.find(), self.running_tasks)
 
     def finish(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
         """One loop serves all steps, so a task may begin in one and be awaited in another."""
@@ -181,17 +238,23 @@ class Kernel:
             display["show_value"](value)
 
     def flush(self) -> None:
-        """A file that a variable holds open is collected too, so it must be whole."""
-        files = [
-            thing
-            for thing in list(vars(self.scopes.current.main).values())
-            if type(thing) in FILE_KINDS
-        ]
-        streams = [sys.stdout, sys.stderr, *self.surroundings.own_streams]
-        for file in files + streams:
+        for stream in (sys.stdout, sys.stderr, *self.surroundings.own_streams):
             with contextlib.suppress(Exception):
-                if file in streams or (file.writable() and file.seekable()):
-                    file.flush()
+                stream.flush()
+        native.fflush(None)
+
+    def finish_files(self, status: int) -> int:
+        """One that is still open is collected too, so it must be whole. Gives the status."""
+        try:
+            if os.getpid() == self.pid:
+                self.files.end_step()
+            else:
+                self.files.flush()
+        except BaseException as error:
+            if not status:  # or it would take the place of the step's own error
+                report(error.with_traceback(None), bool(self.scopes.name))
+            return status or 1
+        return status
 
     def take_step(self, last_wait_status: int) -> int:
         is_ruined = False
@@ -211,6 +274,7 @@ class Kernel:
         if status:
             with contextlib.suppress(Exception):
                 display["show_open_figures"]()
+        status = self.finish_files(status)
         self.flush()
 
         # Its death is what brings the checkpoint back. And a fork of the step's own ends here.

@@ -11,13 +11,15 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "sandbox/step.h"
+#include "sandbox/zygote/openmp.h"
 #include "sandbox/zygote/python.h"
 
 /*
  * Reports a step's wait status, unless that is -1, and returns when the next may run. Returns
- * whether that is in a checkpoint, which has taken over meanwhile.
+ * whether that is in a checkpoint, which has taken over meanwhile. `prepare` is called with the
+ * same before each checkpoint is forked, and whatever it raises is dropped.
  */
-EXPORT bool cloche_interval(int gate_fd, int wait_status);
+EXPORT bool cloche_interval(int gate_fd, int wait_status, PyObject *prepare);
 
 typedef struct Position {
     int fd;
@@ -123,6 +125,7 @@ static pid_t leave_checkpoint(int gate_fd)
     forget_signals(&signals); /* they came from the step that has been undone */
     for (size_t i = 0; i < positions.count; i++)
         lseek(positions.items[i].fd, positions.items[i].offset, SEEK_SET);
+    openmp_forget_threads();
     PyOS_AfterFork_Child();
     return 0;
 }
@@ -137,7 +140,7 @@ static bool await_begin(int gate_fd)
     return has_begun;
 }
 
-bool cloche_interval(int gate_fd, int wait_status)
+bool cloche_interval(int gate_fd, int wait_status, PyObject *prepare)
 {
     bool has_taken_over = false;
     pid_t checkpoint = 0;
@@ -149,8 +152,13 @@ bool cloche_interval(int gate_fd, int wait_status)
     if (wait_status >= 0 && !step_say(gate_fd, (Word){ WORD_DONE, wait_status }))
         _exit(EXIT_FAILURE);
 
-    while (await_begin(gate_fd) && (checkpoint = leave_checkpoint(gate_fd)) == 0)
+    while (await_begin(gate_fd)) {
+        Py_DecRef(PyObject_CallFunctionObjArgs(prepare, PyBool_FromLong(has_taken_over), NULL));
+        PyErr_Clear();
+        if ((checkpoint = leave_checkpoint(gate_fd)) != 0)
+            break;
         has_taken_over = true;
+    }
     if (!step_say(gate_fd, (Word){ WORD_READY, checkpoint < 0 ? 0 : checkpoint }) ||
         !step_await(gate_fd, STEP_PROCEED))
         _exit(EXIT_FAILURE);
