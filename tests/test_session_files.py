@@ -174,4 +174,5 @@ out.pipe(require('fs').createWriteStream('output/a.gz'));
         unfinished = delivered(session, session.ok(code + ROWS))
         assert zlib.decompressobj(31).decompress(unfinished) == b"row\n" * 1000
         assert session.ok("1")["artifacts"] == []
-        assert gzip.decompress(delivered(session, session.ok("out.end(); 0"))) == b"row\n" * 1000
+        last = session.ok("out.end(); process.exit(0)")
+        assert gzip.decompress(delivered(session, last)) == b"row\n" * 1000

@@ -35,6 +35,11 @@ function watch(stream) {
   return sources;
 }
 
+/** @param {any} stream */
+function isEnding(stream) {
+  return stream.writableEnded && (!stream.writableFinished || stream.readable);
+}
+
 /**
  * A compressor keeps what it is given until it is flushed.
  * @param {any} stream
@@ -43,11 +48,15 @@ function watch(stream) {
  */
 async function drain(stream, sources, isLate) {
   const layers = [...sources, stream];
-  const isBusy = (/** @type {any} */ one) => one.writableLength || one.readableLength;
+  const flushing = new Set();
+  const isBusy = (/** @type {any} */ one) =>
+    one.writableLength || one.readableLength || flushing.has(one) || isEnding(one);
 
   for (const layer of layers) while (layer.writableCorked) layer.uncork();
   for (const source of sources) {
-    if (source.bytesWritten !== undefined && source.writable) source.flush?.();
+    if (!source.flush || source.bytesWritten === undefined || !source.writable) continue;
+    flushing.add(source);
+    source.flush(() => flushing.delete(source));
   }
   while (open.has(stream) && !stream.destroyed && !isLate()) {
     if (!stream.pending && !layers.some(isBusy)) return;
