@@ -72,7 +72,7 @@ spec:
             capabilities:
               drop: [ALL]
               add: [CHOWN, DAC_OVERRIDE, FOWNER, KILL, SETGID, SETPCAP, SETUID]
-          # Runs get no cgroups of their own, so this is the only exact bound on memory.
+          # Cloche takes its budget from this limit. Runs get no cgroups of their own here.
           resources:
             requests:
               cpu: "1"

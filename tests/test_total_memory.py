@@ -235,6 +235,15 @@ def test_a_run_whose_output_was_seen_is_not_repeated(small):
     assert json.loads(events.rpartition("data: ")[2])["outcome"] == "interrupted"
 
 
+def test_a_trainer_is_told_to_try_again(small):
+    with small.session() as session:
+        session.ok("data = b'x' * (180 << 20)")
+        body = {"language": "python", "code": HOLD.format(200, 300), "run_timeout": 300}
+        reply = small.request("POST", "/run_code", body)
+
+    assert reply.status == 504 and "total-memory" in reply.json()["detail"]
+
+
 @pytest.mark.parametrize("way", ["warm", "watchdog"])
 def test_a_kill_by_the_kernel_for_the_hosts_want(way):
     """The host has less than the service was told."""

@@ -171,6 +171,10 @@ Reply fusion_run_code(Exchange *exchange)
     unsigned status = exchange_run(exchange, &request, &result, &err);
     if (status != MHD_HTTP_OK)
         return refuse(exchange, status, &err);
+    if (result.outcome == OUTCOME_INTERRUPTED) {
+        error_format(&err, EAGAIN, 0, "%s", result.message);
+        return refuse(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, &err);
+    }
 
     json_t *files = json_object();
     uint64_t room = request.limits.sandbox.disk_bytes + MAX_REQUEST_BYTES;
