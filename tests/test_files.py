@@ -177,13 +177,13 @@ def test_a_cut_off_upload_leaves_nothing(warm: Service, media_type: str) -> None
 
 
 def test_an_upload_in_progress_holds_its_room(cloche: Cloche) -> None:
-    with cloche.serve("--cold", "--storage-bytes", "1000") as service:
-        with begin_upload(service, 600, "text/plain"):
+    with cloche.serve("--cold", "--storage-bytes", "100000") as service:
+        with begin_upload(service, 60_000, "text/plain"):
             wait_until(lambda: stored(service), "the file is begun")
-            assert post(service, "?name=b.txt", b"x" * 401).status == 413
-            result = service.run("printf %401s > output/a.txt", language="shell")
+            assert post(service, "?name=b.txt", b"x" * 40_001).status == 413
+            result = service.run("printf %40001s > output/a.txt", language="shell")
             assert "quota" in result["rejected_artifacts"][0]["reason"]
-        wait_until(lambda: post(service, "?name=b.txt", b"x" * 1000).status == 201, "there is room")
+        wait_until(lambda: post(service, "?name=b", b"x" * 90_000).status == 201, "there is room")
 
 
 def test_runs_that_overlap_stay_within_the_quota(cloche: Cloche) -> None:

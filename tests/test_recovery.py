@@ -24,6 +24,8 @@ from harness import Cloche, Json, Service, text_inputs, wait_until
 from model import SILENCE, open_desk, request
 from test_lifecycle import TRIVIAL, assert_unavailable, health
 from test_records import manage, query, report, state_bytes, stored_files, upload
+from test_storage import assert_storage_adds_up
+from test_upgrade import load_third_schema
 
 KILLS = 200 if os.environ.get("CLOCHE_LONG") else 5
 SEED = int(os.environ.get("CLOCHE_SEED", "1"))
@@ -73,6 +75,23 @@ class Ledger:
     results: list[Json] = field(default_factory=list)
     uploads: list[Json] = field(default_factory=list)
     started: list[str] = field(default_factory=list)
+    sessions: list[str] = field(default_factory=list)
+
+
+def take_steps(service: Service, dice: random.Random, ledger: Ledger) -> None:
+    """Some sessions are left for the kill to end. Each holds an upload back from expiry."""
+    session, texts = service.session(), [dice.randbytes(8).hex() for _ in range(3)]
+    ledger.sessions.append(session.id)
+    ledger.uploads.append(file := upload(service, "u.txt", texts[0].encode()))
+    inputs = [{"name": "u.txt", "file_id": file["file_id"]}]
+    ledger.results.append(session.run("so_far = open('input/u.txt').read()", inputs=inputs))
+    for count, text in enumerate(texts[1:], 2):
+        code = f"so_far += {text!r}\nwith open('output/1.txt', 'w') as f: f.write(so_far)"
+        result, whole = session.run(code), "".join(texts[:count]).encode()
+        assert result["artifacts"][0]["sha256"] == hashlib.sha256(whole).hexdigest()
+        ledger.results.append(result)
+    if dice.random() < 0.5:
+        assert session.request("DELETE").status == 204
 
 
 def call_until_killed(service: Service, dice: random.Random, ledger: Ledger) -> None:
@@ -82,6 +101,9 @@ def call_until_killed(service: Service, dice: random.Random, ledger: Ledger) -> 
             if kind < 0.3:
                 data = text.encode() * dice.randrange(1, 30_000)
                 ledger.uploads.append(upload(service, "u.txt", data))
+                continue
+            if kind > 0.85:
+                take_steps(service, dice, ledger)
                 continue
             code = "for n in 1 2 3; do cat input/in.txt > output/$n.txt; done"
             fields = {"language": "shell", "inputs": text_inputs({"in.txt": text})}
@@ -103,6 +125,8 @@ def assert_nothing_lost(service: Service, ledger: Ledger) -> None:
         assert hashlib.sha256(service.download(file)).hexdigest() == file["sha256"]
     for run_id in ledger.started:
         assert record(service, run_id)["outcome"] == "interrupted"
+    for session_id in ledger.sessions:
+        assert service.request("GET", f"/v1/sessions/{session_id}").status == 404
 
 
 def assert_nothing_left(cloche: Cloche, cgroups: list[Path]) -> None:
@@ -122,11 +146,15 @@ def test_killed_at_random_moments(cloche: Cloche) -> None:
             assert_nothing_left(cloche, cgroups)
             head = report(cloche, "runs", "verify", "--head", head)["head"]
             totals.update(runs=len(ledger.results), uploads=len(ledger.uploads))
+            totals.update(steps=sum("step" in result for result in ledger.results))
             if number == KILLS:
                 break
 
             cgroups = cgroups_of(cloche)
-            ledger = Ledger(started=[stack.enter_context(hold(service)).run_id])
+            step = hold(service, path=f"/v1/sessions/{service.session().id}/runs")
+            ledger = Ledger(
+                started=[stack.enter_context(one).run_id for one in (step, hold(service))]
+            )
             with ThreadPoolExecutor(4) as pool:
                 dices = [random.Random(dice.random()) for _ in range(4)]
                 callers = [pool.submit(call_until_killed, service, one, ledger) for one in dices]
@@ -148,9 +176,7 @@ def test_killed_at_random_moments(cloche: Cloche) -> None:
 
     assert markers(cloche) == set()
     assert query(cloche, "PRAGMA integrity_check") == [("ok",)]
-    assert query(cloche, "SELECT bytes FROM storage") == query(
-        cloche, "SELECT sum(bytes) FROM files"
-    )
+    assert_storage_adds_up(cloche)
     outcomes = dict(query(cloche, "SELECT outcome, count(*) FROM runs GROUP BY 1"))
     assert outcomes.keys() == {"ok", "interrupted"}
     print(f"{KILLS} kills; answered: {dict(totals)}; recorded: {outcomes}")
@@ -227,26 +253,9 @@ def test_launcher_is_replaced_time_after_time(cloche: Cloche) -> None:
     assert (markers(cloche), [path for path in cgroups if path.exists()]) == (set(), [])
 
 
-@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
-@pytest.mark.parametrize("flags", [(), ("--sync",)], ids=["usual", "sync"])
-def test_sync_waits_for_the_disk_before_the_answer(cloche: Cloche, flags: tuple[str, ...]) -> None:
-    log = cloche.state.parent / "calls"
-    prefix = ("strace", "-y", "-e", "trace=fsync,fdatasync,pwrite64,write", "-o", log)
-    traced = replace(cloche, prefix=prefix, env={"ASAN_OPTIONS": "detect_leaks=0"})
-    done = traced.call("run", *flags, "--json", "--lang=shell", "-c", "echo a > a.txt")
-    file_id = json.loads(done.stdout)["artifacts"][0]["file_id"]
-
-    calls = log.read_text().partition("write(1<")[0].splitlines()
-    synced = [call for call in calls if "sync(" in call]
-    assert any(f"/files/{file_id}>" in call for call in synced) == bool(flags)
-    assert any("/files>" in call for call in synced) == bool(flags)
-    if flags:
-        assert "sync(" in [call for call in calls if "cloche.db-wal>" in call][-1]
-
-
 @dataclass
 class Disk:
-    """A state folder of 3 MiB, in a mount namespace that only `cloche` enters."""
+    """A small state folder, in a mount namespace that only `cloche` enters."""
 
     cloche: Cloche
     outside: Cloche  # with the path by which the test itself sees the folder
@@ -254,19 +263,24 @@ class Disk:
     def fill(self, spare_bytes: int = 0) -> None:
         filler = self.outside.state / "filler"
         with pytest.raises(OSError, match="No space"), filler.open("ab") as file:
-            file.write(bytes(4_000_000))
+            file.write(bytes(40_000_000))
         os.truncate(filler, filler.stat().st_size - spare_bytes)
+
+    def free_bytes(self) -> int:
+        status = os.statvfs(self.outside.state)
+        return status.f_bavail * status.f_frsize
 
     def clear(self) -> None:
         (self.outside.state / "filler").unlink()
 
 
 @pytest.fixture
-def disk(cloche: Cloche) -> Iterator[Disk]:
+def disk(cloche: Cloche, request: pytest.FixtureRequest) -> Iterator[Disk]:
     if subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode:
         pytest.skip("a mount namespace takes root")
     cloche.state.mkdir()
-    script = 'mount -t tmpfs -o size=3m tmpfs "$0" && echo && exec cat'
+    size = getattr(request, "param", "3m")
+    script = f'mount -t tmpfs -o size={size} tmpfs "$0" && echo && exec cat'
     command = ["unshare", "--mount", "--propagation=private", "sh", "-c", script, cloche.state]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as keeper:
         assert keeper.stdout.readline()
@@ -328,3 +342,63 @@ def test_content_expires_on_a_nearly_full_disk(disk: Disk) -> None:
     assert report(disk.cloche, "gc", "--keep-content=0")["contents"] == 12
     assert b"mark-of-code" not in state_bytes(disk.outside)
     assert manage(disk.cloche, "runs", "verify").returncode == 0
+
+
+def fill_with_records(service: Service, code_bytes: int) -> int:
+    """Gives how many runs were answered before the first that the disk had no room for."""
+    body = {"language": "shell", "code": "# " + "mark-of-code " * (code_bytes // 13)}
+    for count in range(1000):
+        reply = service.request("POST", "/v1/runs", body)
+        if reply.status != 200 or reply.json()["outcome"] != "ok":
+            assert b"full" in reply.body
+            return count
+    pytest.fail("the disk never filled")
+
+
+@pytest.mark.parametrize("by", ["gc", "serve"])
+@pytest.mark.parametrize("kind", ["content", "records"])
+@pytest.mark.parametrize(
+    ("disk", "code_bytes"), [("3m", 25_000), ("12m", 1_500_000)], indirect=["disk"]
+)
+def test_expiry_frees_a_disk_that_records_filled(
+    disk: Disk, code_bytes: int, kind: str, by: str
+) -> None:
+    cloche, room = disk.cloche, disk.free_bytes()
+    with cloche.serve("--cold") as service:
+        count = fill_with_records(service, code_bytes)
+        assert count * code_bytes > room / 2, "the records, and not the log, have the room"
+        disk.fill()
+        if by == "gc":
+            assert manage(cloche, "gc", f"--keep-{kind}=0").stderr == ""
+            assert service.run(**TRIVIAL)["outcome"] == "ok"
+            # The service can only now record the end of the run that the disk had no room for.
+            assert service.request("GET", "/v1/runs?limit=1").status == 200
+            report(cloche, "gc", f"--keep-{kind}=0")
+    if by == "serve":
+        disk.fill()
+        with cloche.serve("--cold", f"--keep-{kind}=0") as service:
+            wait_until(lambda: '"sweep"' in service.log.read_text(), "it has swept")
+            assert service.run(**TRIVIAL)["outcome"] == "ok"
+
+    assert (disk.outside.state / "cloche.db").stat().st_size < 600_000
+    assert b"mark-of-code" not in state_bytes(disk.outside)
+    audit = report(cloche, "runs", "verify")
+    assert audit["records"] + audit["trimmed"] > count
+
+
+def test_expiry_frees_a_disk_that_the_third_schema_filled(disk: Disk, tmp_path: Path) -> None:
+    """That version admitted no run with less than 256 KiB, and its database could not shrink."""
+    old = replace(disk.cloche, state=tmp_path / "old", prefix=())
+    load_third_schema(old)
+    document = "replace(hex(zeroblob(10000)), '00', 'mark-of-code ')"
+    columns = "id, tenant, user, owner, created_ms, finished_ms, status, document"
+    for number in range(18):
+        values = f"'{number:032}', 'default', '', 1, 1, 1, 'delivered', {document}"
+        query(old, f"INSERT INTO tasks ({columns}) VALUES ({values})")
+    shutil.copytree(old.state, disk.outside.state, dirs_exist_ok=True)
+    disk.fill(spare_bytes=262_144)
+
+    assert manage(disk.cloche, "gc", "--keep-content=0").stderr == ""
+    assert disk.free_bytes() > 1_500_000
+    assert b"mark-of-code" not in state_bytes(disk.outside)
+    assert report(disk.cloche, "runs", "verify")["ok"]

@@ -1,5 +1,6 @@
 """The three periods, for runs and tasks, and that what has expired is gone from the disk."""
 
+import json
 import os
 import random
 import re
@@ -10,11 +11,12 @@ from pathlib import Path
 
 import pytest
 
-from events import hold, record
-from harness import Cloche, Json, Service, text_inputs, wait_until
+from events import Events, cancel, hold, record
+from harness import PATIENCE_SECONDS, Cloche, Json, Service, text_inputs, wait_until
 from model import ORDERS, QUESTION, RIGHT, WORDING, Desk, open_desk, request
 from test_audit import sha256, tamper
-from test_records import manage, query, report, state_bytes, stored_files
+from test_mcp import call, over_stdio
+from test_records import manage, query, report, state_bytes, stored_files, upload
 
 CODE = """# mark-of-code
 open('output/a.txt', 'w').write('mark-of-' + 'artifact')
@@ -130,10 +132,99 @@ def test_gc_follows_the_last_service(cloche: Cloche) -> None:
     assert swept(cloche, "--keep-content=20d") == set()
     assert swept(cloche) == {"contents"}, "a flag of gc holds only once"
     assert len(stored_files(cloche)) == 1
-    with cloche.serve("--cold"):
+    with cloche.serve("--cold", "--keep-files=7d"):
         pass
     report(cloche, "gc")
     assert stored_files(cloche) == set()
+
+
+def periods(service: Service) -> list[int | None]:
+    """In days."""
+    kept = service.request("GET", "/v1/host").json()["retention"]
+    return [kept[f"{kind}_ms"] and kept[f"{kind}_ms"] // 86_400_000 for kind in MARKS]
+
+
+def test_saved_periods_stand_until_others_are_set(cloche: Cloche) -> None:
+    with cloche.serve("--cold", "--keep-files=forever", "--keep-content=100d") as service:
+        (artifact,) = service.run("echo a > output/a.txt", language="shell")["artifacts"]
+    age(cloche, 50)
+
+    assert cloche.call("run", "--keep-files=1d", "--lang=shell", "-c", "").returncode == 0
+    over_stdio(cloche, [])
+    for flags, records_days in [((), 365), (("--keep-records=200d",), 200), ((), 200)]:
+        with cloche.serve("--cold", *flags) as service:
+            assert periods(service) == [None, 100, records_days]
+            assert service.download(artifact) == b"a\n"
+    assert swept(cloche) == set()
+
+
+def test_a_running_service_follows_periods_that_are_set_later(cloche: Cloche) -> None:
+    with cloche.serve("--cold", "--keep-files=1s") as service:
+        over_stdio(cloche, [], "--keep-files=forever")
+        wait_until(lambda: periods(service)[0] is None, "it has swept again")
+
+
+def test_mcp_expires_what_it_stores(cloche: Cloche) -> None:
+    writer = call({"language": "shell", "code": "echo a > a.txt"})
+    with cloche.start("mcp", "--cold", "--keep-files=1s") as mcp:
+        print(json.dumps(writer), file=mcp.stdin, flush=True)
+        assert "a.txt" in mcp.stdout.readline()
+        wait_until(lambda: not stored_files(cloche), "the file has expired")
+        assert mcp.communicate(timeout=PATIENCE_SECONDS) == ("", "")
+
+
+def test_mcp_sweeps_however_briefly_it_runs(cloche: Cloche) -> None:
+    over_stdio(cloche, [call({"language": "shell", "code": "echo a > a.txt"})], "--cold")
+    assert len(stored_files(cloche)) == 1
+    age(cloche, 8)
+    over_stdio(cloche, [], "--cold")
+    assert stored_files(cloche) == set()
+
+
+def test_an_upload_does_not_expire_under_its_task(tmp_path: Path) -> None:
+    def sweep_and_reply(_: str) -> str:
+        counts.append(report(cloche, "gc", "--keep-files=0")["files"])
+        return RIGHT
+
+    with open_desk(tmp_path / "state", "--cold") as desk:
+        cloche, counts = desk.service.cloche, []
+        used, _ = (upload(desk.service, "orders.csv", ORDERS.encode()) for _ in range(2))
+        inputs = [{"name": "orders.csv", "file_id": used["file_id"]}]
+        assert desk.ask(sweep_and_reply, WORDING, inputs=inputs)["status"] == "delivered"
+        assert counts == [1], "the one that is not in use"
+        report(cloche, "gc", "--keep-files=0")
+        assert stored_files(cloche) == set()
+
+
+def test_an_upload_does_not_expire_under_a_waiting_run(cloche: Cloche) -> None:
+    with cloche.serve("--cold", "--workers=1") as service, hold(service) as first:
+        inputs = [{"name": "a", "file_id": upload(service, "a", b"kept")["file_id"]}]
+        with Events(service, "cat input/a", language="shell", inputs=inputs) as waiting:
+            assert swept(cloche, "--keep-files=0") == set()
+            cancel(service, first.run_id)
+            assert waiting.result()["stdout_excerpt"] == "kept"
+        wait_until(lambda: swept(cloche, "--keep-files=0") == {"files"}, "it is free to go")
+
+
+def test_an_upload_does_not_expire_under_a_session(cloche: Cloche) -> None:
+    """It is large, so the session has no copy, and a later step's checks read the stored file."""
+    expect = {"inputs": [{"name": "a.csv", "min_rows": 1}]}
+    with cloche.serve("--cold") as service:
+        file = upload(service, "a.csv", b"name,n\n" + (b"x" * 1000 + b",1\n") * 4200)
+        with service.session(language="shell") as session:
+            session.ok("true", inputs=[{"name": "a.csv", "file_id": file["file_id"]}])
+            assert swept(cloche, "--keep-files=0") == set()
+            assert session.ok("true", expect=expect)["checks"]
+        wait_until(lambda: swept(cloche, "--keep-files=0") == {"files"}, "it is free to go")
+
+
+def test_a_killed_service_holds_no_file_back(cloche: Cloche) -> None:
+    with cloche.serve("--cold") as service:
+        inputs = [{"name": "a", "file_id": upload(service, "a", b"a")["file_id"]}]
+        with hold(service, inputs=inputs):
+            service.process.kill()
+            service.process.wait()
+    assert swept(cloche, "--keep-files=0") == {"files"}
 
 
 def test_service_that_fails_to_start_changes_no_period(cloche: Cloche) -> None:

@@ -18,7 +18,7 @@ allow-host = usual.example
 [tenant small]
 max-wall-ms = 20000
 allow-host = small.example
-storage-bytes = 1000
+storage-bytes = 100000
 [tenant large]
 max-wall-ms = 90000
 allow-host =
@@ -67,19 +67,19 @@ def test_a_tenant_has_its_own_hosts(callers: dict[str, Caller]) -> None:
 
 def test_uploads_and_artifacts_share_a_quota(callers: dict[str, Caller]) -> None:
     small, upload = callers["small"], "/v1/files?name=a.txt"
-    writing = {"code": "open('output/a.txt', 'w').write('x' * 500)"}
-    first = small.post(upload, b"x" * 600)
+    writing = {"code": "open('output/a.txt', 'w').write('x' * 50_000)"}
+    first = small.post(upload, b"x" * 60_000)
 
-    refused = small.request("POST", upload, b"x" * 401)
+    refused = small.request("POST", upload, b"x" * 40_001)
     assert refused.status == 413
     assert "quota" in refused.json()["error"]["message"]
     assert "quota" in small.post("/v1/runs", writing)["rejected_artifacts"][0]["reason"]
-    callers["other"].post(upload, b"x" * 2000)
+    callers["other"].post(upload, b"x" * 200_000)
 
     assert small.request("DELETE", f"/v1/files/{first['file_id']}").status == 204
     assert small.post("/v1/runs", writing)["artifacts"]
-    assert small.request("POST", upload, b"x" * 501).status == 413
-    small.post(upload, b"x" * 500)
+    assert small.request("POST", upload, b"x" * 50_001).status == 413
+    small.post(upload, b"x" * 20_000)
 
 
 @pytest.mark.parametrize(

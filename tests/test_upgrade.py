@@ -1,4 +1,4 @@
-"""A state folder that the first schema's Cloche wrote."""
+"""State folders that earlier versions wrote, with the first schema and with the third."""
 
 import json
 import shutil
@@ -10,18 +10,30 @@ import pytest
 from events import record
 from harness import ROOT, Cloche
 from test_audit import recomputed, tamper
+from test_keys import Caller
 from test_records import manage, query, report, state_bytes, stored_files
+from test_storage import assert_storage_adds_up
 
-FIXTURE = ROOT / "tests" / "cases" / "first-schema"
+CASES = ROOT / "tests" / "cases"
 AGE_MS = 3 * 365 * 86_400_000
+
+
+def load(cloche: Cloche, case: str) -> None:
+    shutil.copytree(CASES / case / "files", cloche.state / "files")
+    with closing(sqlite3.connect(cloche.state / "cloche.db")) as database:
+        database.executescript((CASES / case / "cloche.sql").read_text())
+
+
+def load_third_schema(cloche: Cloche) -> None:
+    """Its service kept everything for ever, so it is as good on any date."""
+    load(cloche, "third-schema")
+    assert query(cloche, "PRAGMA user_version") == [(3,)]
 
 
 @pytest.fixture
 def old(cloche: Cloche) -> Cloche:
     """It is made older than any of the usual periods."""
-    shutil.copytree(FIXTURE / "files", cloche.state / "files")
-    with closing(sqlite3.connect(cloche.state / "cloche.db")) as database:
-        database.executescript((FIXTURE / "cloche.sql").read_text())
+    load(cloche, "first-schema")
     tamper(cloche, f"UPDATE files SET created_ms = created_ms - {AGE_MS}")
     for column in ("created_ms", "finished_ms"):
         tamper(cloche, f"UPDATE runs SET {column} = {column} - {AGE_MS}")
@@ -75,3 +87,41 @@ def test_periods_count_from_the_upgrade(old: Cloche) -> None:
     assert report(old, "runs", "verify")["expired"] == 3
     (failure,) = report(old, "runs", "list", "--outcome=code_error")["runs"]
     assert (failure["exit_code"], failure["content_expired"]) == (1, True)
+
+
+def test_third_schema_opens_whole(cloche: Cloche) -> None:
+    """`answers.json` has its keys, its chain's head, and what that version gave for each path."""
+    load_third_schema(cloche)
+    earlier = json.loads((CASES / "third-schema" / "answers.json").read_text())
+    with cloche.serve("--cold") as service:
+        full, run_only = (Caller(service, earlier[name]) for name in ("key", "run_only_key"))
+        for path, was in earlier["records"].items():
+            now = full.request("GET", path).json()
+            assert {name: now[name] for name in was} == was
+        for file in earlier["files"].values():
+            assert full.request("GET", file["path"]).body.decode() == file["text"]
+        assert_storage_adds_up(cloche)
+
+        deleted = {
+            name: run_only.request("DELETE", file["path"]).status
+            for name, file in earlier["files"].items()
+        }
+        assert deleted == {"upload": 403, "artifact": 403, "run-only artifact": 204}
+        assert full.post("/v1/runs", {"code": "", "language": "shell"})["outcome"] == "ok"
+    audit = report(cloche, "runs", "verify", "--head", earlier["head"])
+    assert (audit["records"], audit["expired"]) == (earlier["count"] + 1, 0)
+    assert_storage_adds_up(cloche)
+
+
+def test_third_schema_shrinks(cloche: Cloche) -> None:
+    load_third_schema(cloche)
+    code = "# " + "mark-of-code " * 8000
+    for _ in range(10):
+        assert cloche.call("run", "--lang=shell", "-c", code).returncode == 0
+    head = report(cloche, "runs", "verify")["head"]
+
+    report(cloche, "gc", "--keep-content=0")
+    assert (cloche.state / "cloche.db").stat().st_size < 400_000
+    assert query(cloche, "PRAGMA auto_vacuum") == [(2,)], "from now on it needs no rebuilding"
+    assert report(cloche, "runs", "verify")["head"] == head
+    assert_storage_adds_up(cloche)

@@ -103,6 +103,8 @@ unsigned exchange_status_of(const Error *err)
         return MHD_HTTP_FORBIDDEN;
     case ENXIO:
         return MHD_HTTP_NOT_FOUND;
+    case EDQUOT:
+        return MHD_HTTP_CONTENT_TOO_LARGE;
     case EAGAIN:
         return MHD_HTTP_TOO_MANY_REQUESTS;
     default:

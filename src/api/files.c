@@ -31,7 +31,7 @@ static char *disposition_of(const char *name)
 
 Reply files_upload(Exchange *exchange)
 {
-    uint64_t period_ms = store_retention(runner_store(exchange->runner))->files_ms;
+    uint64_t period_ms = store_periods(runner_store(exchange->runner)).files_ms;
     uint64_t expires_ms = period_ms >= FOREVER ? 0 : clock_unix_ms() + period_ms;
     const StoredFile *file;
     Error err;
@@ -147,10 +147,12 @@ Reply files_inspect(Exchange *exchange)
 
 Reply files_delete(Exchange *exchange)
 {
+    const Key *caller = &exchange->caller;
     Error err;
 
-    if (store_delete_file(runner_store(exchange->runner), exchange->tenant, &exchange->id, &err) <
-        0)
-        return exchange_refuse_lookup(exchange, &err);
+    if (store_delete_file(runner_store(exchange->runner), exchange->tenant,
+                          caller->run_only ? &caller->id : NULL, &exchange->id, &err) < 0)
+        return err.code == EPERM ? exchange_refuse(exchange, MHD_HTTP_FORBIDDEN, err.message)
+                                 : exchange_refuse_lookup(exchange, &err);
     return exchange_send_nothing(exchange);
 }

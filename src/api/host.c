@@ -30,6 +30,7 @@ Reply host_describe(Exchange *exchange)
     const ModelConfig *model = exchange->desk->model;
     AUTO(request_free) RunRequest request = request_new();
     AUTO_CLOSE int caller_fd = exchange_copy_socket(exchange);
+    Retention periods = store_periods(runner_store(exchange->runner));
     Isolation isolation = { 0 };
     Error problem;
 
@@ -50,6 +51,6 @@ Reply host_describe(Exchange *exchange)
                   tenant->storage_bytes > INT64_MAX
                       ? json_null()
                       : json_integer((json_int_t)tenant->storage_bytes),
-                  "retention", retention_to_json(store_retention(runner_store(exchange->runner))),
-                  "model", has_model ? json_from_text(model->name) : NULL));
+                  "retention", retention_to_json(&periods), "model",
+                  has_model ? json_from_text(model->name) : NULL));
 }

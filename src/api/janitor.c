@@ -1,12 +1,13 @@
 #include "api/janitor.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/heap.h"
-#include "store/retention.h"
 
 enum {
     SHORTEST_PAUSE_MS = 500,
@@ -16,7 +17,7 @@ enum {
 
 struct Janitor {
     Store *store;
-    Telemetry *telemetry;
+    SweepReporter reporter;
     int stop_fd;
     int mess_fd; /* readable after a request, so that an idle service need not look */
     atomic_bool has_mess;
@@ -58,7 +59,7 @@ static void *tidy(void *context)
 {
     Janitor *janitor = context;
     const Cancel stop = { janitor->stop_fd, -1 };
-    int longest_ms = longest_pause_ms(store_retention(janitor->store));
+    int longest_ms = LONGEST_PAUSE_MS;
 
     for (int pause_ms = SHORTEST_PAUSE_MS / 4;; pause_ms = MIN(2 * pause_ms, longest_ms)) {
         Sweep sweep = { 0 };
@@ -66,21 +67,25 @@ static void *tidy(void *context)
 
         if (!rest(janitor, &stop, pause_ms))
             return NULL;
-        if (store_sweep(janitor->store, &stop, &sweep, &err) < 0)
-            telemetry_log(janitor->telemetry, "error", "sweep",
-                          json_pack("{so}", "message", json_from_text(err.message)));
-        else if (sweep.files || sweep.contents || sweep.records || sweep.leftovers)
-            telemetry_log(janitor->telemetry, "info", "sweep", sweep_to_json(&sweep));
+
+        int status = store_sweep(janitor->store, &stop, &sweep, &err);
+        janitor->reporter.on_sweep(janitor->reporter.context, &sweep, status < 0 ? &err : NULL);
+
+        Retention periods = store_periods(janitor->store);
+        longest_ms = longest_pause_ms(&periods);
     }
 }
 
-int janitor_start(Store *store, Telemetry *telemetry, Janitor **ret_janitor, Error *err)
+int janitor_start(Store *store, SweepReporter reporter, Janitor **ret_janitor, Error *err)
 {
     AUTO_FREE Janitor *janitor = alloc_zeroed(sizeof(*janitor));
+
+    if (store_save_retention(store, err) < 0)
+        return error_return(err);
+
     AUTO_CLOSE int stop_fd = eventfd(0, EFD_CLOEXEC);
     AUTO_CLOSE int mess_fd = eventfd(0, EFD_CLOEXEC);
-
-    *janitor = (Janitor){ store, telemetry, .stop_fd = stop_fd, .mess_fd = mess_fd };
+    *janitor = (Janitor){ store, reporter, .stop_fd = stop_fd, .mess_fd = mess_fd };
     if (stop_fd < 0 || mess_fd < 0 ||
         (errno = pthread_create(&janitor->thread, NULL, tidy, janitor)) != 0)
         return error_errno(err, "start a thread");

@@ -1,10 +1,17 @@
-/* The service's thread that clears away what has expired, what the dead left, and freed memory. */
+/* A thread that sweeps the store, and gives freed memory back, for a command that stays running. */
 #pragma once
 
-#include "api/telemetry.h"
+#include "store/retention.h"
 
 typedef struct Janitor Janitor;
 
-int janitor_start(Store *store, Telemetry *telemetry, Janitor **ret_janitor, Error *err);
+/* It is told of each sweep, in the janitor's thread. `failure` is NULL if there was none. */
+typedef struct SweepReporter {
+    void (*on_sweep)(void *context, const Sweep *sweep, const Error *failure);
+    void *context;
+} SweepReporter;
+
+/* First makes the periods that this process was given the folder's. */
+int janitor_start(Store *store, SweepReporter reporter, Janitor **ret_janitor, Error *err);
 void janitor_note_request(Janitor *janitor);
 void janitor_stop(Janitor *janitor);

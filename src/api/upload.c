@@ -252,7 +252,9 @@ unsigned upload_finish(Upload *upload, const StoredFile **ret_file, Error *err)
     file->media_type = alloc_string(media_type);
     file->sha256 = sha256_end(&upload->hash);
     if (store_add_files(upload->store,
-                        &(Holder){ .tenant = exchange->tenant, .user = upload->user.data },
+                        &(Holder){ .tenant = exchange->tenant,
+                                   .user = upload->user.data,
+                                   .key_id = exchange->caller.id.text },
                         &(StoredFiles){ file, 1 }, upload->claim.quota_bytes, err) < 0) {
         error_prefix(err, "store the file");
         return err->code == EDQUOT ? MHD_HTTP_CONTENT_TOO_LARGE : MHD_HTTP_SERVICE_UNAVAILABLE;

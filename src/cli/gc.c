@@ -16,15 +16,16 @@ int command_gc(Settings *settings, Error *err)
     int status = store_sweep_strays(store, &sweep, err);
     if (status == 0)
         status = store_sweep(store, CANCEL_NEVER, &sweep, err);
-
-    /* SQLite does not wait for a service that is emptying the log at the same moment. */
-    if (status == 0 && sweep.is_log_left)
-        status = store_sweep(store, CANCEL_NEVER, &sweep, err);
     store_close(store);
     if (status < 0)
         return status;
 
-    if (sweep.is_log_left)
+    if (sweep.needed_bytes)
+        fprintf(stderr,
+                "cloche: cloche.db must be rebuilt once before it can shrink, which takes %s of "
+                "free disk; until then it may hold what was removed\n",
+                quantity_format(sweep.needed_bytes, UNIT_BYTES).text);
+    else if (sweep.is_log_left)
         fputs("cloche: cloche.db is busy, so its log may hold what was removed until the next gc\n",
               stderr);
     if (settings->json)

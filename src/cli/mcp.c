@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include "api/janitor.h"
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/lock.h"
@@ -206,6 +207,32 @@ static void print_notice(void *context, const char *message)
     fprintf(context, "cloche: %s\n", message);
 }
 
+static void print_failed_sweep(void *context, const Sweep *sweep, const Error *failure)
+{
+    (void)sweep;
+    if (failure)
+        print_notice(context, failure->message);
+}
+
+/* A client may keep this process too briefly for the janitor's first round, so one follows. */
+static int converse_and_sweep(Dialogue *dialogue, int signal_fd, Error *err)
+{
+    Runner *runner = dialogue->caller.runner;
+    Store *store = runner_store(runner);
+    Janitor *janitor;
+    Error failure;
+
+    /* With a full disk it starts all the same, since its janitor may make room. */
+    if ((store_check(store, &failure) != -ENOSPC && runner_check(runner, err) < 0) ||
+        janitor_start(store, (SweepReporter){ print_failed_sweep, stderr }, &janitor, err) < 0)
+        return error_return(err);
+    converse(dialogue, signal_fd);
+    janitor_stop(janitor);
+    if (store_sweep(store, &(Cancel){ signal_fd, -1 }, &(Sweep){ 0 }, &failure) < 0)
+        print_notice(stderr, failure.message);
+    return 0;
+}
+
 int command_mcp(Settings *settings, Error *err)
 {
     AUTO(strlist_free) StrList roots = { 0 };
@@ -228,9 +255,7 @@ int command_mcp(Settings *settings, Error *err)
         .writing = PTHREAD_MUTEX_INITIALIZER,
         .done_fd = done_fd,
     };
-    int status = runner_check(runner, err);
-    if (status == 0)
-        converse(&dialogue, signal_fd);
+    int status = converse_and_sweep(&dialogue, signal_fd, err);
     runner_free(runner);
     return status;
 }

@@ -189,7 +189,10 @@ static const Option options[] = {
     { "keep-records", KEEPING,
       NUMBER(engine.store.retention.records_ms, "PERIOD", "the rest of a record (default: 1y)"),
       .unit = UNIT_PERIOD },
-    { "sync", RUNNING, SWITCH(engine.store.sync, "answer only once the record is on the disk") },
+    { "sync", RUNNING,
+      SWITCH(engine.store.sync, "answer only once the record is on the disk (default)") },
+    { "no-sync", RUNNING, SWITCH(engine.store.sync, "answer sooner; a power cut can lose it"),
+      .is_negated = true },
 
     { "requirements", SCOPE_ENV,
       TEXT(blueprint.requirements, "FILE", "the Python packages to install (also -r)") },
@@ -311,13 +314,13 @@ bool option_find(Bytes name, Scope scope, Option *ret_option)
     return false;
 }
 
-static int parse_switch(const char *value, bool *ret_on, Error *err)
+static int parse_switch(const Option *option, const char *value, bool *ret_on, Error *err)
 {
     static const char *const words[] = { "true", "false", "yes", "no", "on", "off", "1", "0" };
 
     for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
         if (!value || strcasecmp(value, words[i]) == 0) {
-            *ret_on = i % 2 == 0;
+            *ret_on = (i % 2 == 0) != option->is_negated;
             return 0;
         }
     }
@@ -351,7 +354,7 @@ int option_apply(const Option *option, const char *value, Settings *settings, Er
 
     switch (option->kind) {
     case OPTION_SWITCH:
-        return parse_switch(value, field, err);
+        return parse_switch(option, value, field, err);
     case OPTION_NUMBER:
         return parse_number(option, value, field, err);
     case OPTION_TEXT:

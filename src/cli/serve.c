@@ -13,7 +13,6 @@
 #include "cluster/remote.h"
 #include "run/isolation.h"
 #include "store/keys.h"
-#include "store/retention.h"
 
 static void announce(const Guard *guard, const Settings *settings)
 {
@@ -65,6 +64,15 @@ static int read_identity(const Settings *settings, Buffer *certificate, Buffer *
                : 0;
 }
 
+static void log_sweep(void *telemetry, const Sweep *sweep, const Error *failure)
+{
+    if (failure)
+        telemetry_log(telemetry, "error", "sweep",
+                      json_pack("{so}", "message", json_from_text(failure->message)));
+    else if (sweep->files || sweep->contents || sweep->records || sweep->leftovers)
+        telemetry_log(telemetry, "info", "sweep", sweep_to_json(sweep));
+}
+
 static int serve(const Settings *settings, ServerConfig *config, int signal_fd, Error *err)
 {
     Runner *runner = config->desk->runner;
@@ -86,9 +94,9 @@ static int serve(const Settings *settings, ServerConfig *config, int signal_fd, 
     if (settings->engine.broker.url && (status == -EHOSTDOWN || status == -EINVAL))
         status = 0;
     if (status == 0)
-        status = store_save_retention(runner_store(runner), err);
-    if (status == 0)
-        status = janitor_start(runner_store(runner), config->telemetry, &config->janitor, err);
+        status =
+            janitor_start(runner_store(runner), (SweepReporter){ log_sweep, config->telemetry },
+                          &config->janitor, err);
     if (status == 0)
         status = server_start(config, &listener_fd, &server, err);
     if (status == 0) {
@@ -115,7 +123,6 @@ int command_serve(Settings *settings, Error *err)
 
     /* Signals are blocked before there is any other thread, so that all inherit that. */
     settings->engine.observer = telemetry_observer(&telemetry);
-    settings->engine.store.starts_afresh = true;
     if (read_identity(settings, &certificate, &key, err) < 0 ||
         command_catch_signals(&signal_fd, err) < 0 ||
         (settings->engine.broker.url

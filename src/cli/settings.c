@@ -139,6 +139,7 @@ static Settings defaults(void)
             .session_lifetime_ms = 43200000,
             .limits = { limits_unset(), .ceilings = limits_unset() },
             .store.retention = { PERIOD_UNSET, PERIOD_UNSET, PERIOD_UNSET },
+            .store.sync = true,
         },
         .model = { copy_variable("OPENAI_BASE_URL"), copy_variable("OPENAI_MODEL"), .timeout_ms = 300000 },
         .reading.header_line = LIMIT_UNSET,

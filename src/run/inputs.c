@@ -7,16 +7,27 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "run/filetype.h"
+#include "store/pin.h"
 
 /* Of one run's inputs, for a replay. As much as a request can bring. */
 #define MAX_KEPT_BYTES MAX_REQUEST_BYTES
+
+int input_pin(const Store *store, Input *input, Error *err)
+{
+    if (!input->pin && store_pin_file(store, &input->file_id, &input->pin, err) < 0)
+        return error_wrap(err, "keep the input %.200s", input->name);
+    return 0;
+}
 
 static int resolve(Store *store, const RunRequest *request, Input *input, Error *err)
 {
     AUTO(stored_file_free) StoredFile file = { 0 };
     AUTO_CLOSE int fd = -1;
-    int status = store_open_file(store, request->tenant, &input->file_id, &file, &fd, err);
 
+    if (input_pin(store, input, err) < 0)
+        return error_return(err);
+
+    int status = store_open_file(store, request->tenant, &input->file_id, &file, &fd, err);
     if (status == -ENOENT ||
         (status == 0 && *file.user && strcmp(file.user, request->user ? request->user : "") != 0))
         return error_set(err, ENXIO,
@@ -134,7 +145,7 @@ int input_store(Store *store, Input *input, StoredFiles *kept, Error *err)
 
     int status = measure(input, err);
     input_describe(input, kept);
-    return status;
+    return status == 0 && input->host_path ? input_pin(store, input, err) : status;
 }
 
 int input_reserve(Store *store, Input *input, Error *err)

@@ -12,6 +12,9 @@
 /* Finds those that are given by file_id. ENXIO for one that is gone, or is someone else's. */
 int inputs_resolve(Store *store, RunRequest *request, Error *err);
 
+/* Keeps its stored file from expiring until the input is freed. Resolving one does that too. */
+int input_pin(const Store *store, Input *input, Error *err);
+
 /* NULL if its bytes are in memory. */
 char *input_path(const Input *input);
 

@@ -184,6 +184,7 @@ static StoredRun row_of(const Record *record)
         .tenant = alloc_string(request->tenant),
         .user = bytes_to_string(bytes_of(request->user)),
         .task_id = bytes_to_string(bytes_of(request->task_id)),
+        .key_id = request->key_id,
         .created_ms = clock_unix_ms(),
     };
 }
@@ -207,7 +208,7 @@ int record_set_habitat(Record *record, const Habitat *habitat, Error *err)
 int record_begin(Record *record, const Habitat *habitat, const StoredFiles *inputs, Error *err)
 {
     AUTO(stored_run_free) StoredRun row = row_of(record);
-    AUTO(stored_files_free) StoredFiles files = { 0 };
+    const Tenant *tenant = tenants_find(&record->config->tenants, row.tenant);
 
     if (record->secrets->values->count * searched_bytes(record->request) > MAX_SEARCHED_BYTES)
         return error_set(err, EINVAL, "env has too many values to keep out of so much code");
@@ -222,8 +223,8 @@ int record_begin(Record *record, const Habitat *habitat, const StoredFiles *inpu
         row.code = recorded_code(record);
         row.setup = setup_content(record);
     }
-    add_redacted_files(record->secrets, inputs, &files);
-    return store_begin_run(record->store, &row, &files, err);
+    add_redacted_files(record->secrets, inputs, &record->inputs);
+    return store_begin_run(record->store, &row, &record->inputs, tenant->storage_bytes, err);
 }
 
 /* Either cut may fall within a secret, whose piece no search would find. So its edge is dropped. */
@@ -364,11 +365,12 @@ int record_finish(const Record *record, const RunResult *result, const StoredFil
     row.outcome = alloc_string(outcome_name(result->outcome));
     row.facts = json_to_line(facts);
     row.result = retention->content_ms ? json_to_line(json_incref(content)) : NULL;
-    return store_finish_run(record->store, &row, retention->files_ms ? &files : &(StoredFiles){ 0 },
-                            err);
+    return store_finish_run(record->store, &row, &record->inputs,
+                            retention->files_ms ? &files : &(StoredFiles){ 0 }, err);
 }
 
 void record_free(Record *record)
 {
     json_decref(record->facts);
+    stored_files_free(&record->inputs);
 }

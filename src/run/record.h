@@ -9,7 +9,7 @@
 #include "run/secrets.h"
 #include "store/runs.h"
 
-/* One that is being written. All but `facts` is borrowed. */
+/* One that is being written. All but `facts` and `inputs` is borrowed. */
 typedef struct Record {
     Store *store;
     const RunConfig *config;
@@ -17,6 +17,7 @@ typedef struct Record {
     const RunRequest *request;
     const Redactor *secrets;
     json_t *facts;
+    StoredFiles inputs; /* the copies that it was begun with */
 } Record;
 
 /* Each makes `inputs`, the copies that are kept, known with it. */

@@ -8,6 +8,7 @@
 #include "base/utf8.h"
 #include "run/fence.h"
 #include "sandbox/host_rule.h"
+#include "store/pin.h"
 
 enum {
     MAX_LIST_ITEMS = 4096,
@@ -64,6 +65,7 @@ void input_free(Input *input)
     free(input->alias);
     free(input->url);
     free(input->copy_path);
+    pin_free(input->pin);
     buffer_free(&input->content);
 }
 

@@ -42,6 +42,7 @@ typedef struct Input {
     char *alias;     /* likewise: a second name, for the working directory of the flat layout */
     bool as_output;  /* likewise: it is an artifact, which a check finds in output/ */
     bool is_vetted;  /* host_path had no link in it when it was judged, and must get none */
+    char *pin;       /* if set, keeps the stored file from expiring: see store/pin.h */
     uint64_t bytes;
     Id file_id;            /* of the stored file that has its bytes, if its text is not empty */
     Sha256 sha256;         /* likewise, until its run has been admitted */

@@ -89,7 +89,7 @@ static int begin(Run *run, Error *err)
     secrets_add(&run->secrets, &run->request->former_env);
     run->redactor = redactor_new(&run->secrets);
     run->record = (Record){ runner->store, runner->config, &run->ticket.id,
-                            run->request,  &run->redactor, NULL };
+                            run->request,  &run->redactor, .facts = NULL };
 
     /* Copies that only serve a replay leave half of a quota to the files that were asked for. */
     run->for_inputs = run->for_artifacts =

@@ -11,6 +11,7 @@
 #include "run/inputs.h"
 #include "run/request_json.h"
 #include "run/result_json.h"
+#include "store/pin.h"
 
 enum { MAX_FORMER_VALUES = 100 };
 
@@ -214,6 +215,7 @@ static Input lasting_form(const Session *session, const Backend *backend, const 
         .bytes = input->bytes,
         .file_id = input->url ? (Id){ "" } : input->file_id,
         .sha256 = input->sha256,
+        .pin = pin_copy(input->pin),
     };
     struct stat st;
 

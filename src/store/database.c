@@ -1,10 +1,12 @@
 #include "store/database.h"
 
 #include <fcntl.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/quantity.h"
+#include "store/wal.h"
 
 /* With any limit, the last process to leave also cuts the log to nothing. */
 #define KEPT_LOG_BYTES "16777216"
@@ -12,11 +14,9 @@
 enum {
     SCHEMA_VERSION = 4,
     SHORT_LOG_BYTES = 400000,
-    LOG_PAGES = 3500, /* a checkpoint is due once in some 300 runs */
-    SPILL_PAGES = 128,
-    PAGE_BYTES = 4096,
     CHECKPOINT_PATIENCE_MS = 200,
     BUSY_PATIENCE_MS = 10000,
+    INCREMENTAL_VACUUM = 2, /* as PRAGMA auto_vacuum gives it */
 };
 
 typedef struct Prepared {
@@ -28,7 +28,8 @@ struct Database {
     sqlite3 *connection;
     Prepared *prepared;
     size_t prepared_count;
-    int spilled_pages; /* of the log */
+    Wal *wal;
+    bool is_checkpoint_due;
 };
 
 static int failure(const Database *database, Error *err)
@@ -39,7 +40,7 @@ static int failure(const Database *database, Error *err)
                     : 0;
 
     if (code == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT)
-        return error_set(err, ENOSPC, "the state folder's disk is full");
+        return error_set(err, ENOSPC, DISK_FULL);
     error_format(err, EIO, cause, "%s", sqlite3_errmsg(database->connection));
     return error_return(err);
 }
@@ -74,15 +75,12 @@ static int bind_all(sqlite3_stmt *statement, const Value *values)
     return code;
 }
 
-int database_run(Database *database, const char *sql, const Value *values,
-                 void (*on_row)(sqlite3_stmt *row, void *context), void *context, Error *err)
+static int step_through(Database *database, sqlite3_stmt *statement,
+                        void (*on_row)(sqlite3_stmt *row, void *context), void *context, Error *err)
 {
-    sqlite3_stmt *statement = prepare(database, sql);
     int rows = 0;
     int code;
 
-    if (!statement || bind_all(statement, values) != SQLITE_OK)
-        return failure(database, err);
     for (; (code = sqlite3_step(statement)) == SQLITE_ROW; rows++)
         if (on_row)
             on_row(statement, context);
@@ -90,6 +88,62 @@ int database_run(Database *database, const char *sql, const Value *values,
     int status = code == SQLITE_DONE ? rows : failure(database, err);
     sqlite3_reset(statement);
     sqlite3_clear_bindings(statement);
+    return status;
+}
+
+/* -1 if it can't be read. */
+static int64_t read_pragma(Database *database, const char *sql)
+{
+    sqlite3_stmt *statement = prepare(database, sql);
+    int64_t value = -1;
+
+    if (statement)
+        step_through(database, statement, database_read_integer, &value, &(Error){ 0 });
+    return value;
+}
+
+static uint64_t count_bytes(Database *database, const char *pragma)
+{
+    return (uint64_t)MAX(read_pragma(database, pragma), 0) * PAGE_BYTES;
+}
+
+/* A checkpoint that ran out of room would keep all that it had taken, and free none. */
+static bool has_room_for_log(Database *database)
+{
+    return wal_reserve(database->wal, count_bytes(database, "PRAGMA page_count"));
+}
+
+static void end_write(Database *database)
+{
+    if (database->is_checkpoint_due && has_room_for_log(database))
+        wal_checkpoint(database->wal);
+    database->is_checkpoint_due = false;
+    wal_unlock(database->wal);
+}
+
+int database_run(Database *database, const char *sql, const Value *values,
+                 void (*on_row)(sqlite3_stmt *row, void *context), void *context, Error *err)
+{
+    sqlite3_stmt *statement = prepare(database, sql);
+
+    if (!statement || bind_all(statement, values) != SQLITE_OK)
+        return failure(database, err);
+    if (!sqlite3_stmt_readonly(statement) && wal_lock(database->wal, err) < 0)
+        return error_return(err);
+
+    int status = step_through(database, statement, on_row, context, err);
+    end_write(database);
+    return status;
+}
+
+static int run_script(Database *database, const char *sql, Error *err)
+{
+    if (wal_lock(database->wal, err) < 0)
+        return error_return(err);
+
+    int code = sqlite3_exec(database->connection, sql, NULL, NULL, NULL);
+    int status = code == SQLITE_OK ? 0 : failure(database, err);
+    end_write(database);
     return status;
 }
 
@@ -111,7 +165,15 @@ int database_end(Database *database, int status, Error *err)
         status = database_run(database, "COMMIT", NULL, NULL, NULL, err);
     if (status < 0)
         sqlite3_exec(database->connection, "ROLLBACK", NULL, NULL, NULL);
+    wal_unlock(database->wal);
     return status;
+}
+
+int database_end_growth(Database *database, int status, Error *err)
+{
+    if (status >= 0 && !has_room_for_log(database))
+        status = error_set(err, ENOSPC, DISK_FULL);
+    return database_end(database, status, err);
 }
 
 char *database_text(sqlite3_stmt *row, int column)
@@ -131,72 +193,75 @@ void database_add_text(sqlite3_stmt *row, void *strlist)
     strlist_add(strlist, bytes_of((const char *)sqlite3_column_text(row, 0)).data);
 }
 
-static sqlite3_file *log_of(const Database *database)
-{
-    sqlite3_file *log = NULL;
-
-    sqlite3_file_control(database->connection, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
-    return log && log->pMethods ? log : NULL;
-}
-
 int database_flush(Database *database, Error *err)
 {
-    sqlite3_file *log = log_of(database);
+    return wal_flush(database->wal, err);
+}
 
-    if (log && log->pMethods->xSync(log, SQLITE_SYNC_NORMAL) != SQLITE_OK)
-        return error_set(err, EIO, "the disk did not take it");
-    return 0;
+static void keep_log_on_close(const Database *database)
+{
+    sqlite3_db_config(database->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 }
 
 void database_leave_short_log(Database *database)
 {
-    sqlite3_file *log = log_of(database);
-    sqlite3_int64 bytes;
-
-    if (log && log->pMethods->xFileSize(log, &bytes) == SQLITE_OK && bytes <= SHORT_LOG_BYTES)
-        sqlite3_db_config(database->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    if (wal_bytes(database->wal) <= SHORT_LOG_BYTES)
+        keep_log_on_close(database);
 }
 
 bool database_empty_log(Database *database)
 {
+    if (wal_lock(database->wal, &(Error){ 0 }) < 0)
+        return false;
     sqlite3_busy_timeout(database->connection, CHECKPOINT_PATIENCE_MS);
-    int code = sqlite3_wal_checkpoint_v2(database->connection, NULL, SQLITE_CHECKPOINT_TRUNCATE,
-                                         NULL, NULL);
+    bool is_empty = has_room_for_log(database) && wal_empty(database->wal);
     sqlite3_busy_timeout(database->connection, BUSY_PATIENCE_MS);
-    return code == SQLITE_OK;
+    wal_unlock(database->wal);
+    return is_empty;
 }
 
-/* Has the kernel begin to write the log out. SQLite holds no lock on this file. */
-static void spill_log(const Database *database, int pages)
+DatabaseSpace database_space(Database *database)
 {
-    const char *path = sqlite3_filename_wal(sqlite3_db_filename(database->connection, "main"));
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    uint64_t unused_bytes = count_bytes(database, "PRAGMA freelist_count");
+    uint64_t all_bytes = count_bytes(database, "PRAGMA page_count");
 
-    if (fd >= 0)
-        sync_file_range(fd, 0, (off_t)pages * PAGE_BYTES, SYNC_FILE_RANGE_WRITE);
+    return (DatabaseSpace){
+        .used_bytes = all_bytes - MIN(unused_bytes, all_bytes),
+        .unused_bytes = unused_bytes,
+        .free_disk_bytes = wal_free_disk_bytes(database->wal),
+        .lacking_bytes = wal_lacking_bytes(database->wal, all_bytes),
+        .can_shrink = read_pragma(database, "PRAGMA auto_vacuum") == INCREMENTAL_VACUUM,
+    };
 }
 
-/* A checkpoint holds every run up until the log is on the disk, so most of it is sent ahead. */
+int database_shrink(Database *database, int pages, Error *err)
+{
+    AUTO_FREE char *sql = alloc_printf("PRAGMA incremental_vacuum(%d)", pages);
+
+    return run_script(database, sql, err);
+}
+
+int database_rebuild(Database *database, Error *err)
+{
+    return run_script(database, "PRAGMA auto_vacuum = INCREMENTAL; VACUUM", err);
+}
+
+void database_overwrite_freed(Database *database, bool overwrite)
+{
+    sqlite3_exec(database->connection,
+                 overwrite ? "PRAGMA secure_delete = ON" : "PRAGMA secure_delete = FAST", NULL,
+                 NULL, NULL);
+}
+
+/* No statement may be run from here. */
 static int after_commit(void *context, sqlite3 *connection, const char *name, int pages)
 {
     Database *database = context;
 
-    if (pages >= LOG_PAGES) {
-        sqlite3_wal_checkpoint(connection, name);
-    } else if (pages < database->spilled_pages) {
-        database->spilled_pages = 0;
-    } else if (pages >= database->spilled_pages + SPILL_PAGES) {
-        spill_log(database, pages);
-        database->spilled_pages = pages;
-    }
+    (void)connection;
+    (void)name;
+    database->is_checkpoint_due = wal_note_commit(database->wal, pages);
     return SQLITE_OK;
-}
-
-static int run_script(const Database *database, const char *sql, Error *err)
-{
-    if (sqlite3_exec(database->connection, sql, NULL, NULL, NULL) != SQLITE_OK)
-        return failure(database, err);
-    return 0;
 }
 
 static int migrate(Database *database, const char *folder, int version, Error *err)
@@ -209,12 +274,37 @@ static int migrate(Database *database, const char *folder, int version, Error *e
     buffer_printf(&sql, "\nPRAGMA user_version = %d;", version);
     if (database_begin(database, err) < 0 ||
         database_end(database, run_script(database, sql.data, err), err) < 0)
-        return error_wrap(err, "move to schema version %d", version);
+        return err->code == ENOSPC
+                   ? error_wrap(err, "free %s to move to schema version %d",
+                                quantity_format(database_space(database).lacking_bytes + MIB(1),
+                                                UNIT_BYTES)
+                                    .text,
+                                version)
+                   : error_wrap(err, "move to schema version %d", version);
     return 0;
 }
 
-static int set_up(Database *database, const char *path, const char *migrations_folder, bool sync,
-                  Error *err)
+/*
+ * Only an empty database takes auto_vacuum, and for any other that pragma is a write. With NORMAL,
+ * SQLite flushes only around a checkpoint, and leaves each commit's flush to database_flush().
+ */
+static int configure(Database *database, bool is_new, Error *err)
+{
+    static const char pragmas[] = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; "
+                                  "PRAGMA journal_size_limit = " KEPT_LOG_BYTES "; "
+                                  "SELECT 1 FROM sqlite_schema LIMIT 1";
+    sqlite3 *connection = database->connection;
+
+    if ((is_new && sqlite3_exec(connection, "PRAGMA auto_vacuum = INCREMENTAL", NULL, NULL, NULL) !=
+                       SQLITE_OK) ||
+        sqlite3_exec(connection, pragmas, NULL, NULL, NULL) != SQLITE_OK)
+        return failure(database, err);
+    database_overwrite_freed(database, true);
+    sqlite3_wal_hook(connection, after_commit, database);
+    return wal_open(connection, &database->wal, err);
+}
+
+static int set_up(Database *database, const char *path, const char *migrations_folder, Error *err)
 {
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     int64_t version = 0;
@@ -225,33 +315,31 @@ static int set_up(Database *database, const char *path, const char *migrations_f
 
     /* Even a reader needs the log's index, for which a full disk has room only if it is there. */
     sqlite3_file_control(database->connection, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){ 1 });
-    if (database_run(database, "PRAGMA user_version", NULL, database_read_integer, &version, err) <
-        0)
+
+    sqlite3_stmt *read_version = prepare(database, "PRAGMA user_version");
+    if (!read_version)
+        return failure(database, err);
+    if (step_through(database, read_version, database_read_integer, &version, err) < 0)
         return error_return(err);
     if (version > SCHEMA_VERSION)
         return error_set(err, ENOTSUP,
                          "a newer Cloche wrote it (schema version %d; this one knows up to %d)",
                          (int)version, SCHEMA_VERSION);
 
-    /* With NORMAL, a commit survives the death of the process, though not of the machine. */
-    if (run_script(database, "PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON", err) < 0 ||
-        run_script(database, "PRAGMA journal_size_limit = " KEPT_LOG_BYTES, err) < 0 ||
-        run_script(database, sync ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL",
-                   err) < 0)
+    if (configure(database, version == 0, err) < 0)
         return error_return(err);
-    sqlite3_wal_hook(database->connection, after_commit, database);
     while (version < SCHEMA_VERSION)
         if (migrate(database, migrations_folder, (int)++version, err) < 0)
             return error_return(err);
     return 0;
 }
 
-int database_open(const char *path, const char *migrations_folder, bool sync,
-                  Database **ret_database, Error *err)
+int database_open(const char *path, const char *migrations_folder, Database **ret_database,
+                  Error *err)
 {
     Database *database = alloc_zeroed(sizeof(*database));
 
-    if (set_up(database, path, migrations_folder, sync, err) < 0) {
+    if (set_up(database, path, migrations_folder, err) < 0) {
         database_close(database);
         return error_wrap(err, "open %s", path);
     }
@@ -263,9 +351,17 @@ void database_close(Database *database)
 {
     if (!database)
         return;
+
+    /* Closing checkpoints, but only if no other connection is open. */
+    if (database->wal && wal_lock(database->wal, &(Error){ 0 }) == 0) {
+        if (!has_room_for_log(database))
+            keep_log_on_close(database);
+        wal_unlock(database->wal);
+    }
     for (size_t i = 0; i < database->prepared_count; i++)
         sqlite3_finalize(database->prepared[i].statement);
     sqlite3_close(database->connection);
+    wal_free(database->wal);
     free(database->prepared);
     free(database);
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -13,7 +14,7 @@
 int store_create_file(Store *store, Id *ret_id, int *ret_fd, Error *err)
 {
     *ret_id = id_new();
-    if (recovery_mark(store, ret_id) == 0 &&
+    if (recovery_mark(store, ret_id->text) == 0 &&
         (!ret_fd || (*ret_fd = file_create(store->files_fd, ret_id->text, STORED_FILE_MODE)) >= 0))
         return 0;
 
@@ -34,18 +35,39 @@ void store_discard_files(Store *store, const StoredFiles *files)
         store_discard_file(store, &files->items[i].id);
 }
 
-int files_sync(const Store *store, const StoredFiles *files, Error *err)
+int files_flush_folder(Store *store, Error *err)
+{
+    if (store->sync && flush_group_wait(&store->folder_flushes, store->files_fd) < 0)
+        return error_errno(err, "write files/ to the disk");
+    return 0;
+}
+
+/* A run's input may have been deleted since it was stored. */
+static int write_out(const Store *store, const StoredFile *file, bool wait, Error *err)
+{
+    AUTO_CLOSE int fd = -1;
+
+    if (store_open_bytes(store, &file->id, &fd, err) < 0)
+        return err->code == ENOENT ? 0 : error_return(err);
+    if (!wait)
+        sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    else if (fsync(fd) < 0)
+        return error_errno(err, "write a file to the disk");
+    return 0;
+}
+
+/* With the others under way, the commit of the file system's journal for the last covers all. */
+int files_flush(Store *store, const StoredFiles *files, Error *err)
 {
     if (!store->sync || files->count == 0)
         return 0;
-    for (size_t i = 0; i < files->count; i++) {
-        AUTO_CLOSE int fd = -1;
-        if (store_open_bytes(store, &files->items[i].id, &fd, err) < 0)
+    for (size_t i = 0; i + 1 < files->count; i++)
+        if (write_out(store, &files->items[i], false, err) < 0)
             return error_return(err);
-        if (fsync(fd) < 0)
-            return error_errno(err, "write a file to the disk");
-    }
-    return fsync(store->files_fd) < 0 ? error_errno(err, "write files/ to the disk") : 0;
+    for (size_t i = files->count; i-- > 0;)
+        if (write_out(store, &files->items[i], true, err) < 0)
+            return error_return(err);
+    return files_flush_folder(store, err);
 }
 
 int files_insert(const Store *store, const Holder *holder, const StoredFiles *files, Error *err)
@@ -54,12 +76,12 @@ int files_insert(const Store *store, const Holder *holder, const StoredFiles *fi
         const StoredFile *file = &files->items[i];
         if (database_run(store->database,
                          "INSERT INTO files (id, name, media_type, bytes, sha256, created_ms, "
-                         "tenant, user, run_id, task_id) "
-                         "VALUES (?, ?, ?, ?, ?, ?, ?, coalesce(?, ''), ?, ?)",
+                         "tenant, user, run_id, task_id, key_id) "
+                         "VALUES (?, ?, ?, ?, ?, ?, ?, coalesce(?, ''), ?, ?, ?)",
                          VALUES(TEXT(file->id.text), TEXT(file->name), TEXT(file->media_type),
                                 INTEGER(file->bytes), TEXT(file->sha256.text),
                                 INTEGER(clock_unix_ms()), TEXT(holder->tenant), TEXT(holder->user),
-                                TEXT(holder->run_id), TEXT(holder->task_id)),
+                                TEXT(holder->run_id), TEXT(holder->task_id), TEXT(holder->key_id)),
                          NULL, NULL, err) < 0)
             return error_return(err);
     }
@@ -72,12 +94,57 @@ void files_settle(const Store *store, const StoredFiles *files)
         recovery_unmark(store, &files->items[i].id);
 }
 
-int store_add_files(Store *store, const Holder *holder, const StoredFiles *files,
-                    uint64_t quota_bytes, Error *err)
-{
-    if (files_sync(store, files, err) < 0)
-        return error_return(err);
+typedef struct Damage {
+    const Store *store;
+    StrList ids;
+} Damage;
 
+/* One that is whole may still be only in memory, if its process was killed. */
+static void check_bytes(sqlite3_stmt *row, void *context)
+{
+    Damage *damage = context;
+    Sha256 hash;
+    Id id;
+
+    if (!id_parse((const char *)sqlite3_column_text(row, 0), &id))
+        return;
+
+    AUTO_CLOSE int fd = openat(damage->store->files_fd, id.text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 ? errno == ENOENT
+               : sha256_of_file(fd, &hash) == 0 &&
+                     strcmp(hash.text, (const char *)sqlite3_column_text(row, 1)) != 0)
+        strlist_add(&damage->ids, id.text);
+    else if (fd >= 0 && damage->store->sync)
+        fsync(fd);
+}
+
+static int delete_row(const Store *store, const char *id, Error *err)
+{
+    return database_run(store->database, "DELETE FROM files WHERE id = ?", VALUES(TEXT(id)), NULL,
+                        NULL, err);
+}
+
+int files_drop_damaged(const Store *store, const char *run_id, Error *err)
+{
+    Damage damage = { .store = store };
+    int status = database_run(
+        store->database,
+        "SELECT id, sha256 FROM files WHERE run_id = ?1 AND id IN (SELECT json_extract(value, "
+        "'$.file_id') "
+        "FROM json_each((SELECT facts FROM runs WHERE id = ?1 AND json_valid(facts)), '$.inputs'))",
+        VALUES(TEXT(run_id)), check_bytes, &damage, err);
+
+    for (size_t i = 0; status >= 0 && i < damage.ids.count; i++) {
+        unlinkat(store->files_fd, damage.ids.items[i], 0);
+        status = delete_row(store, damage.ids.items[i], err);
+    }
+    strlist_free(&damage.ids);
+    return status;
+}
+
+static int commit_files(Store *store, const Holder *holder, const StoredFiles *files,
+                        uint64_t quota_bytes, Error *err)
+{
     LOCK_GUARD(&store->mutex);
     int status = database_begin(store->database, err);
     if (status >= 0)
@@ -85,7 +152,14 @@ int store_add_files(Store *store, const Holder *holder, const StoredFiles *files
     if (status >= 0 && quota_used(store, holder->tenant) > quota_bytes)
         status = error_set(err, EDQUOT, "it would go over the tenant's storage quota of %s",
                            quantity_format(quota_bytes, UNIT_BYTES).text);
-    if (database_end(store->database, status, err) < 0)
+    return database_end_growth(store->database, status, err);
+}
+
+int store_add_files(Store *store, const Holder *holder, const StoredFiles *files,
+                    uint64_t quota_bytes, Error *err)
+{
+    if (files_flush(store, files, err) < 0 ||
+        commit_files(store, holder, files, quota_bytes, err) < 0 || store_flush(store, err) < 0)
         return error_return(err);
     files_settle(store, files);
     return 0;
@@ -126,7 +200,7 @@ static int find_file(const Store *store, const char *tenant, const Id *id, Store
                             "SELECT name, media_type, bytes, sha256, user FROM files "
                             "WHERE id = ? AND tenant = ? AND created_ms >= ?",
                             VALUES(TEXT(id->text), TEXT(tenant),
-                                   INTEGER(retention_cutoff(store, store->retention.files_ms))),
+                                   INTEGER(retention_cutoff(store, store->periods.files_ms))),
                             read_file, ret_file, err);
     if (rows < 0)
         return error_wrap(err, "look the file up");
@@ -143,18 +217,42 @@ int store_open_file(Store *store, const char *tenant, const Id *id, StoredFile *
                : store_open_bytes(store, id, ret_fd, err);
 }
 
-/* The bytes go first: that makes room on a full disk, and a row without them is only a 404. */
-int store_delete_file(Store *store, const char *tenant, const Id *id, Error *err)
+static int check_deletion(Store *store, const char *tenant, const Id *key_id, const Id *id,
+                          Error *err)
 {
     AUTO(stored_file_free) StoredFile file = { 0 };
     LOCK_GUARD(&store->mutex);
 
     if (find_file(store, tenant, id, &file, err) < 0)
         return error_return(err);
+    if (!key_id)
+        return 0;
+
+    int rows = database_run(store->database,
+                            "SELECT 1 FROM files WHERE id = ? AND ? = coalesce(key_id, (SELECT "
+                            "json_extract(facts, '$.key_id') FROM runs WHERE runs.id = run_id))",
+                            VALUES(TEXT(id->text), TEXT(key_id->text)), NULL, NULL, err);
+    if (rows < 0)
+        return error_wrap(err, "look the file up");
+    return rows ? 0 : error_set(err, EPERM, "this key is run-only, and did not store this file");
+}
+
+static int forget_file(Store *store, const Id *id, Error *err)
+{
+    LOCK_GUARD(&store->mutex);
+
+    return delete_row(store, id->text, err);
+}
+
+/* The bytes go first: that makes room on a full disk, and a row without them is only a 404. */
+int store_delete_file(Store *store, const char *tenant, const Id *key_id, const Id *id, Error *err)
+{
+    if (check_deletion(store, tenant, key_id, id, err) < 0)
+        return error_return(err);
     if (unlinkat(store->files_fd, id->text, 0) < 0 && errno != ENOENT)
         return error_errno(err, "remove the file");
-    if (database_run(store->database, "DELETE FROM files WHERE id = ?", VALUES(TEXT(id->text)),
-                     NULL, NULL, err) < 0)
+    if (files_flush_folder(store, err) < 0 || forget_file(store, id, err) < 0 ||
+        store_flush(store, err) < 0)
         return error_wrap(err, "remove the file");
     return 0;
 }

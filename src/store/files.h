@@ -27,6 +27,7 @@ typedef struct Holder {
     const char *user;
     const char *run_id;
     const char *task_id;
+    const char *key_id;
 } Holder;
 
 /*
@@ -37,7 +38,7 @@ int store_create_file(Store *store, Id *ret_id, int *ret_fd, Error *err);
 void store_discard_file(Store *store, const Id *id);
 void store_discard_files(Store *store, const StoredFiles *files);
 
-/* All or nothing. EDQUOT if the tenant's files would then be more than `quota_bytes`. */
+/* All or nothing. EDQUOT if the tenant would then have more than `quota_bytes`. */
 int store_add_files(Store *store, const Holder *holder, const StoredFiles *files,
                     uint64_t quota_bytes, Error *err);
 
@@ -51,7 +52,9 @@ bool store_read_bytes(const Store *store, const StoredFile *file, Buffer *out);
 /* One that has expired is ENOENT, even before it has been removed. */
 int store_open_file(Store *store, const char *tenant, const Id *id, StoredFile *ret_file,
                     int *ret_fd, Error *err);
-int store_delete_file(Store *store, const char *tenant, const Id *id, Error *err);
+
+/* With a `key_id`, a file that this key did not store is EPERM. */
+int store_delete_file(Store *store, const char *tenant, const Id *key_id, const Id *id, Error *err);
 
 void stored_file_free(StoredFile *file);
 void stored_files_free(StoredFiles *list);

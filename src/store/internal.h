@@ -3,9 +3,14 @@
 
 #include <pthread.h>
 
+#include "base/quantity.h"
 #include "store/database.h"
 #include "store/files.h"
+#include "store/flush.h"
 #include "store/quota.h"
+
+/* Less than this, and even a small run's record may not fit. */
+#define MIN_FREE_BYTES KIB(256)
 
 typedef struct KnownInventory {
     Sha256 digest; /* of the environment */
@@ -20,15 +25,18 @@ struct Store {
     int journal_fd;
     int64_t owner;
     bool sync;
-    Retention retention;
-    uint64_t since_ms; /* nothing counts as older */
+    FlushGroup folder_flushes; /* of files/ */
+    Retention retention;       /* as it was at the start */
 
     pthread_mutex_t mutex;
     Database *database;
     Claim *claims;
-    Retention given_retention;
-    bool must_save_retention; /* those periods are the folder's, but the disk had no room */
-    uint64_t leftovers;       /* files that have been removed, and that no sweep has counted yet */
+    uint64_t since_ms;          /* nothing counts as older */
+    Retention given_retention;  /* until it has been saved */
+    Retention periods;          /* those, and otherwise the folder's as of the last sweep */
+    bool must_save_retention;   /* the given periods are the folder's, but the disk had no room */
+    uint64_t unbuildable_bytes; /* what the database held when it last could not be rebuilt, or 0 */
+    uint64_t leftovers; /* files that have been removed, and that no sweep has counted yet */
     KnownInventory *known_inventories;
     size_t known_inventory_count;
     StrList unrecorded; /* runs and tasks whose ends did not fit on the disk */
@@ -37,13 +45,13 @@ struct Store {
 int recovery_begin(Store *store, Error *err);
 void recovery_end(Store *store);
 
-/* What a dead process left unfinished becomes "interrupted". */
+/* What a dead process left unfinished becomes "interrupted". Returns how many did. */
 int recovery_interrupt(Store *store, Error *err);
 
 /* Removes the files and cgroups that dead processes left. */
 void recovery_sweep(Store *store);
 
-int recovery_mark(const Store *store, const Id *file);
+int recovery_mark(const Store *store, const char *subject);
 void recovery_unmark(const Store *store, const Id *file);
 
 /* Within a transaction: adds a run that has ended to the chain. */
@@ -53,16 +61,36 @@ void chain_prepare(const Store *store); /* compiles its statements ahead */
 /* Once for a folder: adds the runs that ended before there was a chain. */
 int chain_begin(const Store *store, Error *err);
 
+/* The ids of the pinned files, as a JSON array. It needs no mutex. */
+int pins_list(const Store *store, char **ret_json, Error *err);
+
 int retention_load(Store *store, const StoreConfig *config, Error *err);
+int retention_refresh(Store *store, Error *err);
+int retention_save(Store *store, Error *err); /* if store_save_retention() could not */
 
 /* Whatever is from before this has expired. */
 int64_t retention_cutoff(const Store *store, uint64_t period_ms);
 
 uint64_t quota_used(const Store *store, const char *tenant);
 
-/* Within a transaction; and after it has been committed. */
+/* EDQUOT unless a new record with that much content fits. */
+int quota_admit(const Store *store, const char *tenant, uint64_t quota_bytes, uint64_t bytes,
+                Error *err);
+
+/* Within a transaction. */
 int files_insert(const Store *store, const Holder *holder, const StoredFiles *files, Error *err);
+
+/* Within a transaction: removes the inputs of an interrupted run that did not reach the disk. */
+int files_drop_damaged(const Store *store, const char *run_id, Error *err);
+
+/*
+ * These three are called without the mutex. The first two wait for the disk, unless the operator
+ * does not want that: for the files' bytes and names, before the commit that promises them; and for
+ * all commits so far. The last removes the files' markers, after that.
+ */
+int files_flush(Store *store, const StoredFiles *files, Error *err);
+int store_flush(const Store *store, Error *err);
 void files_settle(const Store *store, const StoredFiles *files);
 
-/* Without the mutex, before either: waits for the disk, if the operator wants that. */
-int files_sync(const Store *store, const StoredFiles *files, Error *err);
+/* Likewise, for files/ alone. */
+int files_flush_folder(Store *store, Error *err);

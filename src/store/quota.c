@@ -10,7 +10,7 @@ uint64_t quota_used(const Store *store, const char *tenant)
     int64_t bytes = 0;
     Error left_to_the_write;
 
-    database_run(store->database, "SELECT bytes FROM storage WHERE tenant = ?",
+    database_run(store->database, "SELECT bytes + record_bytes FROM storage WHERE tenant = ?",
                  VALUES(TEXT(tenant)), database_read_integer, &bytes, &left_to_the_write);
     return (uint64_t)bytes;
 }
@@ -23,6 +23,22 @@ static uint64_t room_for(const Store *store, const Claim *claim)
         if (other != claim && strcmp(other->tenant, claim->tenant) == 0)
             taken += other->bytes;
     return taken < claim->quota_bytes ? claim->quota_bytes - taken : 0;
+}
+
+int quota_admit(const Store *store, const char *tenant, uint64_t quota_bytes, uint64_t bytes,
+                Error *err)
+{
+    if (quota_bytes == UINT64_MAX)
+        return 0;
+
+    uint64_t room = room_for(store, &(Claim){ .tenant = tenant, .quota_bytes = quota_bytes });
+    if (bytes < room)
+        return 0;
+    return error_set(err, EDQUOT,
+                     "it would go over the tenant's storage quota of %s, of which files and "
+                     "records leave %s",
+                     quantity_format(quota_bytes, UNIT_BYTES).text,
+                     quantity_format(room, UNIT_BYTES).text);
 }
 
 uint64_t store_room(Store *store, const Claim *claim)

@@ -1,6 +1,6 @@
 /*
- * A file counts toward its tenant's quota once it is added. Until then a claim holds its room, so
- * that the uploads and runs of one process can't each count on the same.
+ * A tenant's quota bounds its files and its records. A file counts once it is added. Until then a
+ * claim holds its room, so that the uploads and runs of one process can't each count on the same.
  */
 #pragma once
 

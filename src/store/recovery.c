@@ -4,7 +4,7 @@
  * Each process locks one byte of owners.lock for as long as it lives. That tells a dead owner from
  * a live one, across PID namespaces and reboots. It writes the byte's number into its unfinished
  * rows, and into the names of its markers in pending/: OWNER.ID stands for a file that no row may
- * know of, and OWNER.cgroups lists its cgroups.
+ * know of, OWNER.cgroups lists its cgroups, and pin.c describes a third kind.
  */
 #include <fcntl.h>
 #include <inttypes.h>
@@ -40,9 +40,9 @@ static char *marker_name(const Store *store, const char *subject)
 }
 
 /* Only a marker's name matters, and one more name for a file is quicker to make than a file. */
-int recovery_mark(const Store *store, const Id *file)
+int recovery_mark(const Store *store, const char *subject)
 {
-    AUTO_FREE char *name = marker_name(store, file->text);
+    AUTO_FREE char *name = marker_name(store, subject);
     AUTO_FREE char *journal = marker_name(store, JOURNAL);
 
     if (linkat(store->pending_fd, journal, store->pending_fd, name, 0) == 0)
@@ -127,8 +127,10 @@ static int interrupt(const Store *store, const char *id, Error *err)
                             "WHERE id = ? AND outcome IS NULL RETURNING id",
                             values, NULL, NULL, err);
 
-    if (runs != 0)
-        return runs < 0 ? runs : chain_add(store, id, err);
+    if (runs < 0 || (runs > 0 && files_drop_damaged(store, id, err) < 0))
+        return error_return(err);
+    if (runs > 0)
+        return chain_add(store, id, err);
     return database_run(store->database,
                         "UPDATE tasks SET status = 'interrupted', finished_ms = ? "
                         "WHERE id = ? AND status IS NULL",
@@ -152,11 +154,13 @@ int recovery_interrupt(Store *store, Error *err)
             status = interrupt(store, unfinished.ids.items[i], err);
         status = database_end(store->database, status, err);
     }
+
+    int count = (int)unfinished.ids.count;
     strlist_free(&unfinished.ids);
     if (status < 0)
         return error_wrap(err, "mark interrupted runs");
     strlist_free(&store->unrecorded);
-    return 0;
+    return count;
 }
 
 void recovery_sweep(Store *store)

@@ -2,117 +2,92 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/param.h>
 
-#include "base/clock.h"
+#include "base/alloc.h"
 #include "base/file.h"
 #include "base/lock.h"
 #include "base/quantity.h"
 #include "store/internal.h"
 
-enum { BATCH = 200 };
+/* With less room than this, the largest record could not be overwritten through the log. */
+#define AMPLE_FREE_BYTES MIB(256)
 
-static const Retention usual = { DAYS(7), DAYS(30), DAYS(365) };
+/* What the removal of one row may write to the log, with a wide margin for the runs beside it. */
+#define FREE_BYTES_PER_ROW KIB(256)
 
-typedef int (*SweepStep)(const Store *store, int batch, Sweep *sweep, Error *err);
+/* The records of one step, but for its first. */
+#define BATCH_BYTES MIB(4)
 
-static void read_retention(sqlite3_stmt *row, void *context)
+enum {
+    BATCH = 200,
+    SMALL_BATCH = 4,   /* fits in the room that the log always has */
+    PAGES_PER_ROW = 4, /* that a step of shrinking moves, for each row of another step */
+};
+
+/* One sweep, as it goes. */
+typedef struct Progress {
+    Sweep done;
+    const char *unlinked; /* the files whose rows are next, as a JSON array */
+    bool is_room_short;
+} Progress;
+
+/* It is called within a transaction, and returns how much it did. */
+typedef int (*SweepStep)(const Store *store, int batch, Progress *progress, Error *err);
+
+static int list_expired_files(Store *store, StrList *ids, Error *err)
 {
-    Store *store = context;
-    uint64_t *periods[] = { &store->retention.files_ms, &store->retention.content_ms,
-                            &store->retention.records_ms };
-
-    store->since_ms = (uint64_t)sqlite3_column_int64(row, 0);
-    for (int i = 0; i < (int)ARRAY_SIZE(periods); i++)
-        if (*periods[i] == PERIOD_UNSET)
-            *periods[i] = (uint64_t)sqlite3_column_int64(row, i + 1);
-}
-
-/* Or a `cloche gc` without the service's settings would remove what that is meant to keep. */
-static int save_periods(Store *store, Error *err)
-{
-    const Retention *given = &store->given_retention;
-
-    if (store->must_save_retention &&
-        database_run(
-            store->database,
-            "UPDATE retention SET (files_ms, content_ms, records_ms) = "
-            "(nullif(?1, -1), nullif(?2, -1), nullif(?3, -1)) WHERE (files_ms, content_ms, "
-            "records_ms) IS NOT (nullif(?1, -1), nullif(?2, -1), nullif(?3, -1))",
-            VALUES(INTEGER(given->files_ms), INTEGER(given->content_ms),
-                   INTEGER(given->records_ms)),
-            NULL, NULL, err) < 0)
-        return error_wrap(err, "store the periods of retention");
-    store->must_save_retention = false;
-    return 0;
-}
-
-int store_save_retention(Store *store, Error *err)
-{
+    AUTO_FREE char *pinned = NULL;
     LOCK_GUARD(&store->mutex);
 
-    /* Starting with shorter periods is how an operator makes room on a full disk. */
-    store->must_save_retention = true;
-    return save_periods(store, err) < 0 && err->code != ENOSPC ? error_return(err) : 0;
-}
-
-int retention_load(Store *store, const StoreConfig *config, Error *err)
-{
-    store->retention = store->given_retention = config->retention;
-
-    int rows = database_run(
-        store->database,
-        "SELECT since_ms, coalesce(iif(?1, NULL, files_ms), ?2), "
-        "coalesce(iif(?1, NULL, content_ms), ?3), coalesce(iif(?1, NULL, records_ms), ?4) "
-        "FROM retention",
-        VALUES(INTEGER(config->starts_afresh), INTEGER(usual.files_ms), INTEGER(usual.content_ms),
-               INTEGER(usual.records_ms)),
-        read_retention, store, err);
-    if (rows < 0)
+    /* In this order: whoever pins a file after the listing finds that it has expired. */
+    int64_t cutoff = retention_cutoff(store, store->periods.files_ms);
+    if (pins_list(store, &pinned, err) < 0)
         return error_return(err);
-    return rows == 1 ? 0 : error_set(err, EBADMSG, "the table \"retention\" is damaged");
+    return database_run(store->database,
+                        "SELECT id FROM files WHERE created_ms < ? "
+                        "AND id NOT IN (SELECT value FROM json_each(?)) LIMIT ?",
+                        VALUES(INTEGER(cutoff), TEXT(pinned), INTEGER(BATCH)), database_add_text,
+                        ids, err);
 }
 
-int64_t retention_cutoff(const Store *store, uint64_t period_ms)
+/* The bytes go before the rows, whose removal may need their room. */
+static int unlink_expired_files(Store *store, StrList *ids, Error *err)
 {
-    uint64_t now_ms = clock_unix_ms();
+    if (list_expired_files(store, ids, err) < 0)
+        return error_return(err);
+    for (size_t i = 0; i < ids->count; i++) {
+        Id id;
 
-    return period_ms <= now_ms && now_ms - period_ms >= store->since_ms
-               ? (int64_t)(now_ms - period_ms + 1)
-               : 0;
+        if (id_parse(ids->items[i], &id))
+            unlinkat(store->files_fd, id.text, 0);
+    }
+    return ids->count ? files_flush_folder(store, err) : 0;
 }
 
-typedef struct Removal {
-    const Store *store;
-    Sweep *sweep;
-} Removal;
-
-static void remove_bytes(sqlite3_stmt *row, void *context)
+static void count_file(sqlite3_stmt *row, void *context)
 {
-    const Removal *removal = context;
-    Id id;
+    Sweep *sweep = context;
 
-    if (id_parse((const char *)sqlite3_column_text(row, 0), &id))
-        unlinkat(removal->store->files_fd, id.text, 0);
-    removal->sweep->files++;
-    removal->sweep->file_bytes += (uint64_t)sqlite3_column_int64(row, 1);
+    sweep->files++;
+    sweep->file_bytes += (uint64_t)sqlite3_column_int64(row, 0);
 }
 
-/* The bytes go before the commit, which may need their room. A task may outlast a period. */
-static int expire_files(const Store *store, int batch, Sweep *sweep, Error *err)
+static int forget_files(const Store *store, int batch, Progress *progress, Error *err)
 {
-    return database_run(
-        store->database,
-        "DELETE FROM files WHERE id IN (SELECT id FROM files WHERE created_ms < ? "
-        "AND (task_id IS NULL OR task_id NOT IN (SELECT id FROM tasks WHERE status IS NULL)) "
-        "LIMIT ?) RETURNING id, bytes",
-        VALUES(INTEGER(retention_cutoff(store, store->retention.files_ms)), INTEGER(batch)),
-        remove_bytes, &(Removal){ store, sweep }, err);
+    return database_run(store->database,
+                        "DELETE FROM files WHERE id IN (SELECT id FROM files WHERE id IN "
+                        "(SELECT value FROM json_each(?)) LIMIT ?) RETURNING bytes",
+                        VALUES(TEXT(progress->unlinked), INTEGER(batch)), count_file,
+                        &progress->done, err);
 }
 
+/* How far a step gets among rows in the order of their ends. */
 typedef struct Reach {
     int64_t cutoff;
     int64_t position;
     int count;
+    uint64_t bytes;
     bool has_ended;
 } Reach;
 
@@ -120,22 +95,25 @@ static void extend_reach(sqlite3_stmt *row, void *context)
 {
     Reach *reach = context;
 
-    reach->has_ended |= sqlite3_column_int64(row, 1) >= reach->cutoff;
+    reach->has_ended |= sqlite3_column_int64(row, 1) >= reach->cutoff || reach->bytes > BATCH_BYTES;
     if (!reach->has_ended) {
         reach->position = sqlite3_column_int64(row, 0);
+        reach->bytes += (uint64_t)sqlite3_column_int64(row, 2);
         reach->count++;
     }
 }
 
 /* The chain is in order of completion, so what has expired is at its start. */
-static int expire_content(const Store *store, int batch, Sweep *sweep, Error *err)
+static int expire_run_content(const Store *store, int batch, Progress *progress, Error *err)
 {
-    Reach reach = { .cutoff = retention_cutoff(store, store->retention.content_ms) };
+    Reach reach = { .cutoff = retention_cutoff(store, store->periods.content_ms) };
 
-    if (database_run(store->database,
-                     "SELECT position, finished_ms FROM runs WHERE position > "
-                     "(SELECT expired_position FROM chain) ORDER BY position LIMIT ?",
-                     VALUES(INTEGER(batch)), extend_reach, &reach, err) < 0)
+    if (database_run(
+            store->database,
+            "SELECT position, finished_ms, iif(finished_ms < ?, stored_bytes, 0) FROM runs "
+            "WHERE position > (SELECT expired_position FROM chain) "
+            "ORDER BY position LIMIT ?",
+            VALUES(INTEGER(reach.cutoff), INTEGER(batch)), extend_reach, &reach, err) < 0)
         return error_return(err);
     if (reach.count &&
         (database_run(store->database,
@@ -145,23 +123,19 @@ static int expire_content(const Store *store, int batch, Sweep *sweep, Error *er
          database_run(store->database, "UPDATE chain SET expired_position = ?",
                       VALUES(INTEGER(reach.position)), NULL, NULL, err) < 0))
         return error_return(err);
-
-    int tasks = database_run(store->database,
-                             "UPDATE tasks SET document = '' WHERE seq IN (SELECT seq FROM tasks "
-                             "WHERE document != '' AND finished_ms < ? LIMIT ?) RETURNING seq",
-                             VALUES(INTEGER(reach.cutoff), INTEGER(batch)), NULL, NULL, err);
-    sweep->contents += tasks < 0 ? 0 : (uint64_t)(reach.count + tasks);
-    return tasks < 0 ? tasks : reach.count + tasks;
+    progress->done.contents += (uint64_t)reach.count;
+    return reach.count;
 }
 
-static int trim_records(const Store *store, int batch, Sweep *sweep, Error *err)
+static int trim_runs(const Store *store, int batch, Progress *progress, Error *err)
 {
-    Reach reach = { .cutoff = retention_cutoff(store, store->retention.records_ms) };
+    Reach reach = { .cutoff = retention_cutoff(store, store->periods.records_ms) };
 
-    if (database_run(store->database,
-                     "SELECT position, finished_ms FROM runs WHERE position IS NOT NULL "
-                     "ORDER BY position LIMIT ?",
-                     VALUES(INTEGER(batch)), extend_reach, &reach, err) < 0)
+    if (database_run(
+            store->database,
+            "SELECT position, finished_ms, iif(finished_ms < ?, stored_bytes, 0) FROM runs "
+            "WHERE position IS NOT NULL ORDER BY position LIMIT ?",
+            VALUES(INTEGER(reach.cutoff), INTEGER(batch)), extend_reach, &reach, err) < 0)
         return error_return(err);
     if (reach.count && (database_run(store->database,
                                      "UPDATE chain SET (anchor_position, anchor_link) = "
@@ -170,49 +144,165 @@ static int trim_records(const Store *store, int batch, Sweep *sweep, Error *err)
                         database_run(store->database, "DELETE FROM runs WHERE position <= ?",
                                      VALUES(INTEGER(reach.position)), NULL, NULL, err) < 0))
         return error_return(err);
-
-    int tasks = database_run(store->database,
-                             "DELETE FROM tasks WHERE seq IN (SELECT seq FROM tasks WHERE "
-                             "finished_ms < ? LIMIT ?) RETURNING seq",
-                             VALUES(INTEGER(reach.cutoff), INTEGER(batch)), NULL, NULL, err);
-    sweep->records += tasks < 0 ? 0 : (uint64_t)(reach.count + tasks);
-    return tasks < 0 ? tasks : reach.count + tasks;
+    progress->done.records += (uint64_t)reach.count;
+    return reach.count;
 }
 
-/* Returns how much it did. */
-static int try_step(const Store *store, SweepStep step, int batch, Sweep *sweep, Error *err)
+/* Tasks are few and large, so a step takes one. */
+static int change_task(const Store *store, const char *sql, uint64_t period_ms, uint64_t *count,
+                       Error *err)
 {
-    Sweep after = *sweep;
+    int rows = database_change(store->database, sql,
+                               VALUES(INTEGER(retention_cutoff(store, period_ms))), err);
+
+    *count += rows > 0;
+    return rows;
+}
+
+static int expire_task_content(const Store *store, int batch, Progress *progress, Error *err)
+{
+    (void)batch;
+    return change_task(store,
+                       "UPDATE tasks SET document = '' WHERE seq = (SELECT seq FROM tasks "
+                       "WHERE document != '' AND finished_ms < ?)",
+                       store->periods.content_ms, &progress->done.contents, err);
+}
+
+static int trim_tasks(const Store *store, int batch, Progress *progress, Error *err)
+{
+    (void)batch;
+    return change_task(
+        store, "DELETE FROM tasks WHERE seq = (SELECT seq FROM tasks WHERE finished_ms < ?)",
+        store->periods.records_ms, &progress->done.records, err);
+}
+
+static int shrink(const Store *store, int batch, Progress *progress, Error *err)
+{
+    DatabaseSpace space = database_space(store->database);
+
+    (void)progress;
+    if (!space.can_shrink || space.unused_bytes == 0)
+        return 0;
+    return database_shrink(store->database, batch * PAGES_PER_ROW, err) < 0 ? error_return(err) : 1;
+}
+
+static int try_step(const Store *store, SweepStep step, int batch, Progress *progress, Error *err)
+{
+    Progress after = *progress;
     int done = database_begin(store->database, err);
 
     if (done >= 0)
         done = step(store, batch, &after, err);
     if (database_end(store->database, done, err) < 0)
         return error_return(err);
-    *sweep = after;
+    *progress = after;
     return done;
 }
 
-/* What is erased passes through the log, and a nearly full disk has room for only a little. */
-static int take_step(Store *store, SweepStep step, Sweep *sweep, Error *err)
+/*
+ * Every change passes through the log. Where room is short the steps are small, and a freed page
+ * keeps its bytes until shrinking overwrites it or cuts it off, which a database that is yet to be
+ * rebuilt may have to wait for. But a log that can't be emptied
+ * only grows, and large steps write the fewest pages to it.
+ */
+static int take_step(Store *store, SweepStep step, Progress *progress, Error *err)
 {
     LOCK_GUARD(&store->mutex);
-    int done = try_step(store, step, BATCH, sweep, err);
+    DatabaseSpace space = database_space(store->database);
+    uint64_t rows = space.lacking_bytes ? BATCH : space.free_disk_bytes / FREE_BYTES_PER_ROW;
+    int batch = (int)MAX(SMALL_BATCH, MIN(rows, BATCH));
 
-    for (int batch = BATCH / 2; done == -ENOSPC && batch; batch /= 2) {
-        database_empty_log(store->database);
-        done = try_step(store, step, batch, sweep, err);
+    progress->is_room_short = space.free_disk_bytes < AMPLE_FREE_BYTES;
+    database_overwrite_freed(store->database, space.can_shrink
+                                                  ? !progress->is_room_short
+                                                  : space.free_disk_bytes >= 8 * BATCH_BYTES);
+    int done = try_step(store, step, batch, progress, err);
+    if (done == -ENOSPC && database_empty_log(store->database)) {
+        database_overwrite_freed(store->database, false);
+        done = try_step(store, step, 1, progress, err);
+    }
+    database_overwrite_freed(store->database, true);
+    if (done == -ENOSPC && space.lacking_bytes)
+        return error_wrap(
+            err, "free %s more, so that the database's log can be emptied",
+            quantity_format(space.lacking_bytes + space.free_disk_bytes, UNIT_BYTES).text);
+    return done;
+}
+
+/* Neither a mutex nor the log's lock is fair, so the pause is what lets a waiting run have them. */
+static int repeat_step(Store *store, SweepStep step, const Cancel *cancel, Progress *progress,
+                       Error *err)
+{
+    int done;
+
+    while ((done = take_step(store, step, progress, err)) > 0) {
+        if (progress->is_room_short && step != shrink &&
+            take_step(store, shrink, progress, err) < 0)
+            return error_return(err);
+        if (cancel_wait(cancel, -1, 1) == -ECANCELED)
+            return error_set(err, ECANCELED, "cancelled");
     }
     return done;
 }
 
-static void clear_leftovers(Store *store, Sweep *sweep)
+static int expire_files(Store *store, const Cancel *cancel, Progress *progress, Error *err)
+{
+    for (;;) {
+        AUTO(strlist_free) StrList ids = { 0 };
+
+        if (unlink_expired_files(store, &ids, err) < 0)
+            return error_return(err);
+        if (ids.count == 0)
+            return 0;
+
+        AUTO_FREE char *unlinked = json_to_line(json_from_list(&ids));
+        progress->unlinked = unlinked;
+        int status = repeat_step(store, forget_files, cancel, progress, err);
+        progress->unlinked = NULL;
+        if (status < 0)
+            return status;
+    }
+}
+
+/*
+ * A rebuild needs room for two copies of what is kept, unless the temporary one lands on another
+ * disk. With less it is tried only where no run could be recorded anyway, and not again until there
+ * is less to copy. Runs wait for it, so it is put off until it gains a tenth.
+ */
+static int rebuild_if_due(Store *store, Sweep *sweep, Error *err)
+{
+    LOCK_GUARD(&store->mutex);
+    DatabaseSpace space = database_space(store->database);
+    bool is_full = space.free_disk_bytes < 2 * MIN_FREE_BYTES;
+
+    if (space.can_shrink || space.unused_bytes == 0 ||
+        (space.free_disk_bytes >= AMPLE_FREE_BYTES && space.unused_bytes < space.used_bytes / 10))
+        return 0;
+    database_empty_log(store->database);
+    space = database_space(store->database);
+    sweep->needed_bytes = 2 * space.used_bytes + MIN_FREE_BYTES;
+    if (space.free_disk_bytes < sweep->needed_bytes &&
+        (!is_full || (store->unbuildable_bytes && space.used_bytes >= store->unbuildable_bytes)))
+        return 0;
+    if (database_rebuild(store->database, err) == 0)
+        sweep->needed_bytes = 0;
+    else if (err->code != ENOSPC)
+        return error_wrap(err, "rebuild the database");
+    store->unbuildable_bytes = space.used_bytes;
+    return 0;
+}
+
+static int begin_sweep(Store *store, Sweep *sweep, Error *err)
 {
     LOCK_GUARD(&store->mutex);
 
+    /* First, since these need no room and may make some. */
+    if (database_space(store->database).free_disk_bytes < AMPLE_FREE_BYTES)
+        database_empty_log(store->database);
     recovery_sweep(store);
     sweep->leftovers += store->leftovers;
     store->leftovers = 0;
+    return retention_refresh(store, err);
 }
 
 /*
@@ -224,26 +314,37 @@ static int finish_sweep(Store *store, Sweep *sweep, Error *err)
     LOCK_GUARD(&store->mutex);
 
     sweep->is_log_left = !database_empty_log(store->database);
-    return save_periods(store, err) < 0 ? error_return(err) : recovery_interrupt(store, err);
+    return retention_save(store, err) < 0 ? error_return(err) : recovery_interrupt(store, err);
 }
 
+/* Returns how many runs and tasks it marked as interrupted. */
+static int sweep_once(Store *store, const Cancel *cancel, Sweep *sweep, Error *err)
+{
+    static const SweepStep steps[] = { trim_runs, trim_tasks, expire_run_content,
+                                       expire_task_content, shrink };
+    int status = begin_sweep(store, sweep, err);
+    Progress progress = { .done = *sweep };
+
+    if (status >= 0)
+        status = expire_files(store, cancel, &progress, err);
+    for (size_t i = 0; status >= 0 && i < ARRAY_SIZE(steps); i++)
+        status = repeat_step(store, steps[i], cancel, &progress, err);
+    *sweep = progress.done;
+    if (status == -ECANCELED)
+        return 0;
+    if (status < 0 || rebuild_if_due(store, sweep, err) < 0)
+        return error_wrap(err, "remove what has expired");
+    return finish_sweep(store, sweep, err);
+}
+
+/* On a full disk those could not be marked until there was room, and they may have expired too. */
 int store_sweep(Store *store, const Cancel *cancel, Sweep *sweep, Error *err)
 {
-    static const SweepStep steps[] = { expire_files, trim_records, expire_content };
+    int status = sweep_once(store, cancel, sweep, err);
 
-    /* First, since it needs no room and may make some. */
-    clear_leftovers(store, sweep);
-    for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
-        int done;
-
-        /* A mutex is not fair, so the pause is what lets a waiting run have it. */
-        while ((done = take_step(store, steps[i], sweep, err)) > 0)
-            if (cancel_wait(cancel, -1, 1) == -ECANCELED)
-                return 0;
-        if (done < 0)
-            return error_wrap(err, "remove what has expired");
-    }
-    return finish_sweep(store, sweep, err);
+    if (status > 0)
+        status = sweep_once(store, cancel, sweep, err);
+    return MIN(status, 0);
 }
 
 /* A marker is made before its file and removed after its row is there, so this order is safe. */

@@ -11,13 +11,14 @@ typedef struct Sweep {
     uint64_t contents; /* of runs and tasks */
     uint64_t records;
     uint64_t leftovers;
-    bool is_log_left; /* the database's log may still hold what was removed */
+    bool is_log_left;      /* the database's log may still hold what was removed */
+    uint64_t needed_bytes; /* unless 0, the database can't shrink until the disk has this room */
 } Sweep;
 
-/* Makes this process's periods the folder's. If the disk is full, a later sweep does. */
+/* Makes the periods that this process was given the folder's. On a full disk, a sweep does. */
 int store_save_retention(Store *store, Error *err);
 
-/* In small steps, between which other threads get at the store, and which `cancel` ends. */
+/* Also shrinks the database. In small steps, which let runs go on, and which `cancel` ends. */
 int store_sweep(Store *store, const Cancel *cancel, Sweep *sweep, Error *err);
 
 /* Looks at every file, for those that no row and no marker knows of. That takes long. */

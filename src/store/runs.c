@@ -38,13 +38,11 @@ typedef struct Page {
 static int commit_with_files(const Store *store, int status, const StoredRun *run,
                              const StoredFiles *files, Error *err)
 {
+    Holder holder = { run->tenant, run->user, run->id.text, .key_id = run->key_id.text };
+
     if (status >= 0)
-        status = files_insert(store, &(Holder){ run->tenant, run->user, run->id.text, NULL }, files,
-                              err);
-    if (database_end(store->database, status, err) < 0)
-        return error_return(err);
-    files_settle(store, files);
-    return 0;
+        status = files_insert(store, &holder, files, err);
+    return database_end_growth(store->database, status, err);
 }
 
 void store_prepare_for_run(Store *store)
@@ -56,13 +54,15 @@ void store_prepare_for_run(Store *store)
     chain_prepare(store);
 }
 
-int store_begin_run(Store *store, const StoredRun *run, const StoredFiles *files, Error *err)
+int store_begin_run(Store *store, const StoredRun *run, const StoredFiles *inputs,
+                    uint64_t quota_bytes, Error *err)
 {
-    if (files_sync(store, files, err) < 0)
-        return error_wrap(err, "record the run");
-
     LOCK_GUARD(&store->mutex);
-    int status = database_begin(store->database, err);
+    int status = quota_admit(store, run->tenant, quota_bytes,
+                             bytes_of(run->code).size + bytes_of(run->setup).size, err);
+
+    if (status >= 0)
+        status = database_begin(store->database, err);
     if (status >= 0)
         status =
             database_run(store->database, insert_begun,
@@ -70,15 +70,13 @@ int store_begin_run(Store *store, const StoredRun *run, const StoredFiles *files
                                 TEXT(run->task_id), INTEGER(store->owner), INTEGER(run->created_ms),
                                 TEXT(run->facts), TEXT(run->code), TEXT(run->setup)),
                          NULL, NULL, err);
-    return commit_with_files(store, status, run, files, err) < 0 ? error_wrap(err, "record the run")
-                                                                 : 0;
+    return commit_with_files(store, status, run, inputs, err) < 0
+               ? error_wrap(err, "record the run")
+               : 0;
 }
 
-int store_finish_run(Store *store, const StoredRun *run, const StoredFiles *files, Error *err)
+static int commit_result(Store *store, const StoredRun *run, const StoredFiles *files, Error *err)
 {
-    if (files_sync(store, files, err) < 0)
-        return error_wrap(err, "record the result");
-
     LOCK_GUARD(&store->mutex);
     int status = database_begin(store->database, err);
     if (status >= 0)
@@ -90,9 +88,24 @@ int store_finish_run(Store *store, const StoredRun *run, const StoredFiles *file
         status = error_set(err, ENOENT, "its record has been removed");
     if (status >= 0)
         status = chain_add(store, run->id.text, err);
-    return commit_with_files(store, status, run, files, err) < 0
-               ? error_wrap(err, "record the result")
-               : 0;
+    return commit_with_files(store, status, run, files, err);
+}
+
+int store_finish_run(Store *store, const StoredRun *run, const StoredFiles *inputs,
+                     const StoredFiles *files, Error *err)
+{
+    StoredFiles all = { 0 };
+
+    for (size_t i = 0; i < inputs->count + files->count; i++)
+        *ARRAY_PUSH(all.items, all.count) =
+            i < inputs->count ? inputs->items[i] : files->items[i - inputs->count];
+
+    AUTO_FREE StoredFile *borrowed = all.items;
+    if (files_flush(store, &all, err) < 0 || commit_result(store, run, files, err) < 0 ||
+        store_flush(store, err) < 0)
+        return error_wrap(err, "record the result");
+    files_settle(store, &all);
+    return 0;
 }
 
 void store_give_up_run(Store *store, const Id *id)
@@ -129,8 +142,8 @@ int store_find_run(Store *store, const char *tenant, const Id *id, StoredRun *re
     recovery_interrupt(store, &not_now);
 
     int rows = database_run(store->database, SELECT_RUNS("") "AND id = ?4",
-                            VALUES(INTEGER(retention_cutoff(store, store->retention.content_ms)),
-                                   INTEGER(retention_cutoff(store, store->retention.records_ms)),
+                            VALUES(INTEGER(retention_cutoff(store, store->periods.content_ms)),
+                                   INTEGER(retention_cutoff(store, store->periods.records_ms)),
                                    TEXT(tenant), TEXT(id->text)),
                             read_run, ret_run, err);
     if (rows < 0)
@@ -179,8 +192,8 @@ int store_list_runs(Store *store, const RunFilter *filter, StoredRuns *runs, Err
                       VALUES(TEXT(filter->before_id), TEXT(filter->tenant)), database_read_integer,
                       &before, err) < 0) ||
         database_run(store->database, listing_for(filter),
-                     VALUES(INTEGER(retention_cutoff(store, store->retention.content_ms)),
-                            INTEGER(retention_cutoff(store, store->retention.records_ms)),
+                     VALUES(INTEGER(retention_cutoff(store, store->periods.content_ms)),
+                            INTEGER(retention_cutoff(store, store->periods.records_ms)),
                             TEXT(filter->tenant), INTEGER(before), TEXT(filter->outcome),
                             TEXT(filter->user), TEXT(filter->task_id), INTEGER(filter->limit + 1)),
                      add_to_page, &(Page){ runs, filter->limit, 0 }, err) < 0)

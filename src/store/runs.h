@@ -8,6 +8,7 @@ typedef struct StoredRun {
     char *tenant;
     char *user;
     char *task_id;
+    Id key_id; /* only for storing: the key that its files are to have */
     uint64_t created_ms;
     uint64_t finished_ms; /* 0 if unfinished */
     char *outcome;        /* NULL if unfinished */
@@ -40,9 +41,19 @@ typedef struct RunFilter {
 /* Compiles the statements of the next two, which the first run would otherwise wait for. */
 void store_prepare_for_run(Store *store);
 
-/* Each of these makes `files` known too, all or nothing. Finishing adds the run to the chain. */
-int store_begin_run(Store *store, const StoredRun *run, const StoredFiles *files, Error *err);
-int store_finish_run(Store *store, const StoredRun *run, const StoredFiles *files, Error *err);
+/*
+ * Makes the copies of its `inputs` known too, all or nothing, and does not wait for the disk.
+ * EDQUOT if the tenant has no room for the run's content.
+ */
+int store_begin_run(Store *store, const StoredRun *run, const StoredFiles *inputs,
+                    uint64_t quota_bytes, Error *err);
+
+/*
+ * Makes `files` known too, all or nothing, adds the run to the chain, and waits until the record,
+ * those files and the `inputs` that it was begun with are on the disk. No quota refuses this.
+ */
+int store_finish_run(Store *store, const StoredRun *run, const StoredFiles *inputs,
+                     const StoredFiles *files, Error *err);
 
 /* For a run whose end could not be stored. It becomes "interrupted" when there is room. */
 void store_give_up_run(Store *store, const Id *id);

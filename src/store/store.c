@@ -1,18 +1,15 @@
 #include "store/store.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
-
-#include "base/quantity.h"
+#include "base/lock.h"
 #include "store/internal.h"
-
-/* Less than this, and even a small run's record may not fit. */
-#define MIN_FREE_BYTES KIB(256)
 
 static int open_folder(const char *state, const char *name)
 {
@@ -38,12 +35,30 @@ int store_new(const char *folder, Store **ret_store, Error *err)
 
     store->files_fd = store->pending_fd = store->owners_fd = store->journal_fd = -1;
     pthread_mutex_init(&store->mutex, NULL);
+    flush_group_init(&store->folder_flushes, false);
     if (open_folders(store, folder, err) < 0) {
         store_close(store);
         return error_wrap(err, "the state folder %s", folder);
     }
     *ret_store = store;
     return 0;
+}
+
+/*
+ * A new state folder, and those that were made on the way to it, must outlast a power cut as its
+ * records do. A folder that we may not read is not one that we made.
+ */
+static void flush_path(const char *folder)
+{
+    AUTO_FREE char *path = alloc_printf("%s/", folder);
+
+    for (char *slash; (slash = strrchr(path, '/')); *slash = '\0') {
+        slash[1] = '\0';
+
+        AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (fd >= 0)
+            fsync(fd);
+    }
 }
 
 static int open_database(Store *store, const char *install_folder, const StoreConfig *config,
@@ -55,13 +70,15 @@ static int open_database(Store *store, const char *install_folder, const StoreCo
         return error_errno(err, "open it");
 
     /* SQLite would let anyone read a new database, and the folder may have been there before. */
-    if (mknodat(folder_fd, "cloche.db", S_IFREG | 0600, 0) < 0 && errno != EEXIST)
+    if (mknodat(folder_fd, "cloche.db", S_IFREG | 0600, 0) == 0)
+        flush_path(store->folder);
+    else if (errno != EEXIST)
         return error_errno(err, "make cloche.db");
 
     AUTO_FREE char *path = alloc_printf("%s/cloche.db", store->folder);
     AUTO_FREE char *migrations = alloc_printf("%s/migrations", install_folder);
-    if (database_open(path, migrations, config->sync, &store->database, err) < 0 ||
-        chain_begin(store, err) < 0 || retention_load(store, config, err) < 0)
+    if (database_open(path, migrations, &store->database, err) < 0 || chain_begin(store, err) < 0 ||
+        retention_load(store, config, err) < 0)
         return error_return(err);
 
     recovery_sweep(store);
@@ -104,6 +121,7 @@ void store_close(Store *store)
     fd_close(&store->pending_fd);
     free(store->known_inventories);
     strlist_free(&store->unrecorded);
+    flush_group_destroy(&store->folder_flushes);
     pthread_mutex_destroy(&store->mutex);
     free(store->folder);
     free(store);
@@ -117,6 +135,18 @@ const char *store_folder(const Store *store)
 const Retention *store_retention(const Store *store)
 {
     return &store->retention;
+}
+
+Retention store_periods(Store *store)
+{
+    LOCK_GUARD(&store->mutex);
+
+    return store->periods;
+}
+
+int store_flush(const Store *store, Error *err)
+{
+    return store->sync ? database_flush(store->database, err) : 0;
 }
 
 int store_cgroup_journal(const Store *store)
@@ -137,6 +167,6 @@ int store_check(Store *store, Error *err)
         return error_set(err, EROFS, "the state folder's disk is read-only");
     if ((disk.f_blocks && disk.f_bavail * disk.f_frsize < MIN_FREE_BYTES) ||
         (disk.f_files && disk.f_favail == 0))
-        return error_set(err, ENOSPC, "the state folder's disk is full");
+        return error_set(err, ENOSPC, DISK_FULL);
     return 0;
 }

@@ -23,7 +23,6 @@ typedef struct Retention {
 
 typedef struct StoreConfig {
     Retention retention; /* a period that is unset is as the folder has it */
-    bool starts_afresh;  /* or rather the usual one */
     bool sync;           /* wait for the disk before calling anything stored */
 } StoreConfig;
 
@@ -43,7 +42,11 @@ void store_leave_in_haste(Store *store);
 /* The folder's real path. */
 const char *store_folder(const Store *store);
 
+/* The periods at the start. What had a period of 0 then is never stored by this process. */
 const Retention *store_retention(const Store *store);
+
+/* The periods by which things expire now: another process may have saved others since. */
+Retention store_periods(Store *store);
 
 /* Whether a run could be recorded now. */
 int store_check(Store *store, Error *err);

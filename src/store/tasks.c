@@ -4,11 +4,15 @@
 #include "base/lock.h"
 #include "store/internal.h"
 
-int store_save_task(Store *store, const StoredTask *task, Error *err)
+static int commit_task(Store *store, const StoredTask *task, uint64_t quota_bytes, Error *err)
 {
     LOCK_GUARD(&store->mutex);
+    int status = quota_admit(store, task->tenant, quota_bytes, bytes_of(task->document).size, err);
 
-    if (database_run(
+    if (status >= 0)
+        status = database_begin(store->database, err);
+    if (status >= 0)
+        status = database_run(
             store->database,
             "INSERT INTO tasks (id, tenant, user, owner, created_ms, status, document, facts) "
             "VALUES (?1, ?2, ?3, ?4, ?5, ?6, coalesce(?7, ''), ?8) ON CONFLICT (id) DO UPDATE SET "
@@ -17,11 +21,17 @@ int store_save_task(Store *store, const StoredTask *task, Error *err)
             VALUES(TEXT(task->id.text), TEXT(task->tenant), TEXT(task->user), INTEGER(store->owner),
                    INTEGER(clock_unix_ms()), TEXT(task->status), TEXT(task->document),
                    TEXT(task->facts)),
-            NULL, NULL, err) < 0) {
-        if (task->status)
-            strlist_add(&store->unrecorded, task->id.text);
+            NULL, NULL, err);
+    status = database_end_growth(store->database, status, err);
+    if (status < 0 && task->status)
+        strlist_add(&store->unrecorded, task->id.text);
+    return status;
+}
+
+int store_save_task(Store *store, const StoredTask *task, uint64_t quota_bytes, Error *err)
+{
+    if (commit_task(store, task, quota_bytes, err) < 0 || store_flush(store, err) < 0)
         return error_wrap(err, "record the task");
-    }
     return 0;
 }
 
@@ -49,8 +59,8 @@ int store_find_task(Store *store, const char *tenant, const Id *id, StoredTask *
         "SELECT tenant, user, status, iif(coalesce(finished_ms >= ?, true), nullif(document, ''), "
         "NULL), facts "
         "FROM tasks WHERE id = ? AND tenant = ? AND coalesce(finished_ms >= ?, true)",
-        VALUES(INTEGER(retention_cutoff(store, store->retention.content_ms)), TEXT(id->text),
-               TEXT(tenant), INTEGER(retention_cutoff(store, store->retention.records_ms))),
+        VALUES(INTEGER(retention_cutoff(store, store->periods.content_ms)), TEXT(id->text),
+               TEXT(tenant), INTEGER(retention_cutoff(store, store->periods.records_ms))),
         read_task, ret_task, err);
     if (rows < 0)
         return error_wrap(err, "read the task");

@@ -70,7 +70,7 @@ int desk_admit(Desk *desk, TaskRequest *request, Task **ret_task, Error *err)
 
     if (vet(task, err) == 0 && queue_join(&desk->tasks, &task->ticket, err) == 0) {
         *ret_task = task;
-        if (task_record_save(task, err) == 0)
+        if (task_record_begin(task, err) == 0)
             return 0;
         queue_leave(&desk->tasks, &task->ticket);
     }

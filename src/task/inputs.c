@@ -44,7 +44,7 @@ static int store_input(Task *task, Input *input, Error *err)
 {
     const RunRequest *run = &task->request.run;
     Store *store = runner_store(task->desk->runner);
-    Holder holder = { run->tenant, run->user, NULL, task->ticket.id.text };
+    Holder holder = { run->tenant, run->user, NULL, task->ticket.id.text, run->key_id.text };
     uint64_t quota_bytes = tenants_find(&task->desk->config->tenants, run->tenant)->storage_bytes;
     bool is_new = !*input->file_id.text;
 
@@ -52,7 +52,8 @@ static int store_input(Task *task, Input *input, Error *err)
         return error_return(err);
     if (task->status != TASK_RUNNING)
         return 0;
-    if (is_new && input_store(store, input, &task->unkept, err) < 0)
+    if ((is_new && input_store(store, input, &task->unkept, err) < 0) ||
+        input_pin(store, input, err) < 0)
         return error_return(err);
     if (is_new && store_retention(store)->files_ms) {
         if (store_add_files(store, &holder, &task->unkept, quota_bytes, err) < 0)
@@ -60,7 +61,7 @@ static int store_input(Task *task, Input *input, Error *err)
         stored_files_free(&task->unkept);
     }
 
-    /* Its rounds must not look it up: it may not be kept at all, or expire before they start. */
+    /* Its rounds must not look it up: it may not be kept at all, or be past its period. */
     if (!input->host_path)
         input->host_path = store_file_path(store, &input->file_id);
     input_describe(input, &task->inputs);

@@ -132,7 +132,7 @@ static char *facts_of(const json_t *whole)
     return json_to_line(facts);
 }
 
-int task_record_save(const Task *task, Error *err)
+static int save(const Task *task, uint64_t quota_bytes, Error *err)
 {
     const RunRequest *run = &task->request.run;
     Store *store = runner_store(task->desk->runner);
@@ -149,7 +149,19 @@ int task_record_save(const Task *task, Error *err)
         .document = document,
     };
 
-    return store_save_task(store, &row, err);
+    return store_save_task(store, &row, quota_bytes, err);
+}
+
+int task_record_begin(const Task *task, Error *err)
+{
+    const Tenant *tenant = tenants_find(&task->desk->config->tenants, task->request.run.tenant);
+
+    return save(task, tenant->storage_bytes, err);
+}
+
+int task_record_save(const Task *task, Error *err)
+{
+    return save(task, UINT64_MAX, err);
 }
 
 int task_record_read(Store *store, const char *tenant, const Id *id, json_t **ret_record,

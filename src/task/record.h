@@ -7,6 +7,8 @@ json_t *task_to_json(const Task *task);
 json_t *task_round_to_json(const Task *task, size_t index);
 json_t *task_expect_to_json(const Task *task);
 
+/* The first save is the one that a quota can refuse, with EDQUOT. */
+int task_record_begin(const Task *task, Error *err);
 int task_record_save(const Task *task, Error *err);
 
 /* ENOENT if the tenant has no such task. */

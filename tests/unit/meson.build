@@ -5,6 +5,7 @@ modules = [
   'fault',
   'fence',
   'figures',
+  'flush',
   'formula',
   'guard',
   'head',

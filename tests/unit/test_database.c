@@ -22,7 +22,7 @@ static int open_in_new_folder(void **state)
 
     AUTO_FREE char *path = alloc_printf("%s/db", fixture.folder);
     *state = &fixture;
-    return database_open(path, getenv("MIGRATIONS"), false, &fixture.database, &(Error){ 0 });
+    return database_open(path, getenv("MIGRATIONS"), &fixture.database, &(Error){ 0 });
 }
 
 static int remove_folder(void **state)

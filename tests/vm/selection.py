@@ -53,9 +53,9 @@ COLD = [
 LEFT_OUT = [
     r"test_a_million_rows_survive",
     r"test_commands_and_service_write_one_chain",
-    r"test_sync_waits_for_the_disk",
     r"test_disk_fills_during_a_run",
     r"test_\w+_full_disk\b",
+    r"test_expiry_frees_a_disk",
 ]
 
 

@@ -1,0 +1,170 @@
+#include "store/wal.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/quantity.h"
+#include "store/flush.h"
+
+enum {
+    MAX_PAGES = 3500, /* a checkpoint is due once in some 250 runs */
+    RESERVED_PAGES = 128,
+    SPILL_PAGES = 128,
+    GROWTH_BYTES = 32768,
+};
+
+struct Wal {
+    sqlite3 *connection;
+    int fd; /* SQLite holds no lock on this file, which closing it would drop */
+    bool is_locked;
+    int spilled_pages;
+    FlushGroup flushes;
+};
+
+/* A file system that can't do this, or is full already, goes without. */
+static void reserve_log(const Wal *wal)
+{
+    fallocate(wal->fd, FALLOC_FL_KEEP_SIZE, 0, (off_t)RESERVED_PAGES * PAGE_BYTES);
+}
+
+int wal_open(sqlite3 *connection, Wal **ret_wal, Error *err)
+{
+    const char *path = sqlite3_filename_wal(sqlite3_db_filename(connection, "main"));
+    int fd = open(path, O_RDWR | O_CLOEXEC);
+
+    if (fd < 0)
+        return error_errno(err, "open its log");
+
+    Wal *wal = *ret_wal = alloc_zeroed(sizeof(*wal));
+    *wal = (Wal){ .connection = connection, .fd = fd };
+    flush_group_init(&wal->flushes, true);
+    reserve_log(wal);
+    return 0;
+}
+
+/* The last connection to close has cut the log to nothing. */
+void wal_free(Wal *wal)
+{
+    if (!wal)
+        return;
+    reserve_log(wal);
+    close(wal->fd);
+    flush_group_destroy(&wal->flushes);
+    free(wal);
+}
+
+int wal_lock(Wal *wal, Error *err)
+{
+    if (!wal->is_locked && TEMP_FAILURE_RETRY(flock(wal->fd, LOCK_EX)) < 0)
+        return error_errno(err, "lock the database's log");
+    wal->is_locked = true;
+    return 0;
+}
+
+void wal_unlock(Wal *wal)
+{
+    if (wal->is_locked && sqlite3_get_autocommit(wal->connection)) {
+        flock(wal->fd, LOCK_UN);
+        wal->is_locked = false;
+    }
+}
+
+static uint64_t growth_to(const Wal *wal, uint64_t database_bytes)
+{
+    sqlite3_int64 bytes = 0;
+    sqlite3_file *file = NULL;
+
+    sqlite3_file_control(wal->connection, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&file);
+    file->pMethods->xFileSize(file, &bytes);
+    return (uint64_t)bytes >= database_bytes
+               ? 0
+               : roundup(database_bytes, GROWTH_BYTES) - (uint64_t)bytes;
+}
+
+uint64_t wal_lacking_bytes(const Wal *wal, uint64_t database_bytes)
+{
+    uint64_t growth = growth_to(wal, database_bytes);
+    uint64_t free_bytes = wal_free_disk_bytes(wal);
+
+    return growth > free_bytes ? growth - free_bytes : 0;
+}
+
+/*
+ * An allocation that fails half-way may keep what it took, so none is tried that can't succeed.
+ * SQLite takes the hint only with a chunk size, which must not stay: a checkpoint would round up to
+ * it as it shortens the file, and leave pages that were removed.
+ */
+bool wal_reserve(Wal *wal, uint64_t database_bytes)
+{
+    uint64_t growth = growth_to(wal, database_bytes);
+
+    if (growth == 0 || growth > wal_free_disk_bytes(wal))
+        return growth == 0;
+    sqlite3_file_control(wal->connection, "main", SQLITE_FCNTL_CHUNK_SIZE, &(int){ GROWTH_BYTES });
+    int code = sqlite3_file_control(wal->connection, "main", SQLITE_FCNTL_SIZE_HINT,
+                                    &(sqlite3_int64){ (sqlite3_int64)database_bytes });
+    sqlite3_file_control(wal->connection, "main", SQLITE_FCNTL_CHUNK_SIZE, &(int){ 0 });
+    return code == SQLITE_OK;
+}
+
+void wal_checkpoint(Wal *wal)
+{
+    sqlite3_wal_checkpoint(wal->connection, NULL);
+}
+
+bool wal_empty(Wal *wal)
+{
+    bool had_content = wal_bytes(wal) > 0;
+
+    if (sqlite3_wal_checkpoint_v2(wal->connection, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL) !=
+        SQLITE_OK)
+        return false;
+    reserve_log(wal);
+    if (had_content)
+        flush_group_clear_failure(&wal->flushes);
+    return true;
+}
+
+/*
+ * A checkpoint holds every run up until the log is on the disk, so what no one has flushed is sent
+ * ahead. On a small disk the log starts again sooner, and leaves the room to the records.
+ */
+bool wal_note_commit(Wal *wal, int pages)
+{
+    if (pages < wal->spilled_pages) {
+        wal->spilled_pages = 0;
+    } else if (pages >= wal->spilled_pages + SPILL_PAGES) {
+        sync_file_range(wal->fd, 0, (off_t)pages * PAGE_BYTES, SYNC_FILE_RANGE_WRITE);
+        wal->spilled_pages = pages;
+    }
+    return pages >= MAX_PAGES || (pages >= RESERVED_PAGES / 2 &&
+                                  (uint64_t)pages * PAGE_BYTES >= wal_free_disk_bytes(wal) / 8);
+}
+
+int wal_flush(Wal *wal, Error *err)
+{
+    if (flush_group_wait(&wal->flushes, wal->fd) < 0)
+        return error_errno(err, "write the database's log to the disk");
+    return 0;
+}
+
+uint64_t wal_bytes(const Wal *wal)
+{
+    struct stat st;
+
+    return fstat(wal->fd, &st) < 0 ? UINT64_MAX : (uint64_t)st.st_size;
+}
+
+/* A file system that reports no size has no bound. */
+uint64_t wal_free_disk_bytes(const Wal *wal)
+{
+    struct statvfs disk;
+
+    return fstatvfs(wal->fd, &disk) < 0 || disk.f_blocks == 0 ? UINT64_MAX
+                                                              : disk.f_bavail * disk.f_frsize;
+}

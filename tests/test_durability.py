@@ -1,0 +1,117 @@
+"""What is flushed before an answer, and in which order. tests/vm/power_cut.py cuts the power."""
+
+import fcntl
+import json
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from events import hold, record
+from harness import PATIENCE_SECONDS, Cloche, text_inputs, wait_until
+from hosts import call_number
+from test_records import query, report, stored_files
+
+needs_strace = pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+
+
+def trace(cloche: Cloche, calls: str, *args: object) -> tuple[list[str], dict[str, object]]:
+    """Gives the calls that `cloche run` made before its answer, in a folder that was there."""
+    assert cloche.call("run", "--lang=shell", "-c", "").returncode == 0
+    log = cloche.state.parent / "calls"
+    prefix = ("strace", "-y", "-e", f"trace={calls},write", "-o", log)
+    traced = replace(cloche, prefix=prefix, env={"ASAN_OPTIONS": "detect_leaks=0"})
+    done = traced.call("run", "--json", "--lang=shell", *args)
+    return log.read_text().partition("write(1<")[0].splitlines(), json.loads(done.stdout)
+
+
+def flushed(calls: list[str]) -> list[str]:
+    return [Path(found[1]).name for call in calls if (found := re.match(r"f\w*sync.*<(.*)>", call))]
+
+
+@needs_strace
+def test_files_and_then_the_record_are_flushed_before_the_answer(cloche: Cloche) -> None:
+    (cloche.state.parent / "in.txt").write_text("in")
+    code = ("--input=in.txt", "-c", "echo a > a.txt")
+    calls, result = trace(cloche, "fsync,fdatasync,pwrite64", *code)
+    (artifact,) = (file["file_id"] for file in result["artifacts"])
+    (copy,) = stored_files(cloche) - {artifact}
+
+    assert flushed(calls) == [artifact, copy, "files", "cloche.db-wal"]
+    after_files = calls[max(n for n, call in enumerate(calls) if "/files>" in call) :]
+    log_calls = [call.partition("(")[0] for call in after_files if "cloche.db-wal>" in call]
+    assert (log_calls[0], log_calls[-1]) == ("pwrite64", "fdatasync")
+
+
+@needs_strace
+@pytest.mark.parametrize(
+    ("setting", "flags", "flushes"),
+    [
+        ("", (), 1),
+        ("", ("--sync",), 1),
+        ("", ("--no-sync",), 0),
+        ("no-sync = true", (), 0),
+        ("sync = false", (), 0),
+        ("no-sync = true", ("--sync",), 1),
+        ("sync = true", ("--no-sync",), 0),
+    ],
+)
+def test_a_run_without_files_takes_one_flush_unless_that_is_turned_off(
+    cloche: Cloche, setting: str, flags: tuple[str, ...], flushes: int
+) -> None:
+    (cloche.state.parent / "conf").write_text(setting)
+    calls, _ = trace(cloche, "fsync,fdatasync", "--config=conf", *flags, "-c", "")
+    assert flushed(calls) == ["cloche.db-wal"] * flushes
+
+
+@pytest.mark.parametrize("damage", [None, b"", b"\0\0\0\0\0"], ids=["whole", "empty", "zeros"])
+def test_an_interrupted_run_keeps_only_inputs_that_are_whole(
+    cloche: Cloche, damage: bytes | None
+) -> None:
+    """They are flushed as the run ends, so a power cut before then can leave them so."""
+    with (
+        cloche.serve("--cold") as service,
+        hold(service, inputs=text_inputs({"a": "whole"})) as run,
+    ):
+        service.process.kill()
+        service.process.wait()
+    (file_id,) = stored_files(cloche)
+    if damage is not None:
+        (cloche.state / "files" / file_id).write_bytes(damage)
+
+    with cloche.serve("--cold") as service:
+        assert record(service, run.run_id)["outcome"] == "interrupted"
+        reply = service.request("GET", f"/v1/files/{file_id}")
+        assert (reply.status, stored_files(cloche)) == (
+            (200, {file_id}) if damage is None else (404, set())
+        )
+
+
+@pytest.mark.parametrize("words", [("gc",), ("keys", "create", "acme")], ids=["gc", "write"])
+def test_one_process_at_a_time_writes_or_checkpoints(
+    cloche: Cloche, words: tuple[str, ...]
+) -> None:
+    def waits_for_the_lock() -> bool:
+        return Path(f"/proc/{command.pid}/syscall").read_text().split()[0] == str(flock_number)
+
+    assert cloche.call("run", "--lang=shell", "-c", "").returncode == 0
+    flock_number, log = call_number("flock"), cloche.state / "cloche.db-wal"
+    before = log.read_bytes()
+    assert before, "there is something to checkpoint"
+
+    with log.open("rb") as holder:
+        fcntl.flock(holder, fcntl.LOCK_EX)
+        argv = [cloche.binary, *words, "--state", cloche.state]
+        with subprocess.Popen(argv, stdout=subprocess.DEVNULL) as command:
+            try:
+                wait_until(waits_for_the_lock, "it waits")
+                assert log.read_bytes() == before
+            finally:
+                fcntl.flock(holder, fcntl.LOCK_UN)
+            assert command.wait(PATIENCE_SECONDS) == 0
+    assert log.read_bytes() != before
+    assert query(cloche, "PRAGMA integrity_check") == [("ok",)]
+    assert report(cloche, "runs", "verify")["records"] == 1
