@@ -52,6 +52,7 @@ have_package() {
     fonts-dejavu-core) [[ -n $(find /usr/share/fonts -name DejaVuSans.ttf -print -quit) ]] ;;
     fonts-wqy-microhei) [[ -n $(find /usr/share/fonts -name 'wqy-microhei*' -print -quit) ]] ;;
     iproute2) have_command ip || [[ -x /usr/sbin/ip ]] ;;
+    e2fsprogs) have_command debugfs || [[ -x /usr/sbin/debugfs ]] ;;
     tzdata) [[ -e /usr/share/zoneinfo/Asia/Shanghai ]] ;;
     *) have_command "$1" ;;
     esac 2>/dev/null

@@ -1,13 +1,17 @@
 # shellcheck shell=bash
 # Runs tests on Debian's own kernel under QEMU, where they have cgroup v2 to themselves. Two guests
-# work side by side: one has Cloche as root, and the other as a plain user.
+# work side by side: one has Cloche as root, and the other as a plain user. A third then has its
+# power cut.
 
 VM_CACHE=.cache/vm
 VM_GUESTS=(root user)
-VM_MODULES=(virtio_pci 9pnet_virtio 9p overlay)
+VM_MODULES=(virtio_pci 9pnet_virtio 9p overlay virtio_blk crc32c_generic ext4)
 
 # The last three are for speed: QEMU translates a program anew for each address that it is put at.
 VM_KERNEL_OPTIONS='console=ttyS0 quiet panic=-1 norandmaps mitigations=off init_on_alloc=0'
+
+VM_QEMU=(qemu-system-x86_64 -nodefaults -no-reboot -display none -nic none -serial stdio
+    -kernel "$VM_CACHE/vmlinuz" -append "$VM_KERNEL_OPTIONS")
 
 # A bound on a guest that hangs, whose own timeouts may hang with it.
 VM_PATIENCE=1h
@@ -43,7 +47,7 @@ vm_add_module() {
 need_vm_kernel() {
     local folder=${scratch:?}/packages module
 
-    [[ -f $VM_CACHE/vmlinuz ]] && return
+    [[ -f $VM_CACHE/vmlinuz && $(cat "$VM_CACHE/wanted" 2>&1) == "${VM_MODULES[*]}" ]] && return
     have_command apt-get || die "there is no apt here to fetch Debian's kernel with"
 
     say "fetching Debian's kernel into $VM_CACHE"
@@ -55,10 +59,12 @@ need_vm_kernel() {
     dpkg-deb -x "$folder"/busybox-static_*.deb "$folder/busybox"
     find "$folder/busybox" -path '*/bin/busybox' -exec cp {} "$VM_CACHE" \;
     dpkg-deb --fsys-tarfile "$folder"/linux-image-*.deb |
-        tar -x -C "$folder" --wildcards './boot/vmlinuz-*' '*/virtio/*' '*/net/9p/*' '*/kernel/fs/*'
+        tar -x -C "$folder" --wildcards './boot/vmlinuz-*' '*/virtio/*' '*/net/9p/*' '*/kernel/fs/*' \
+            '*/kernel/drivers/block/*' '*/kernel/crypto/*' '*/kernel/lib/*'
     for module in "${VM_MODULES[@]}"; do
         vm_add_module "$module" "$folder" "$VM_CACHE/modules"
     done
+    echo "${VM_MODULES[*]}" >"$VM_CACHE/wanted"
     mv "$folder"/boot/vmlinuz-* "$VM_CACHE/vmlinuz"
 }
 
@@ -74,8 +80,7 @@ vm_make_initramfs() {
 
 # vm_boot PATIENCE QEMU_OPTION...
 vm_boot() {
-    timeout --foreground "$1" qemu-system-x86_64 -nodefaults -no-reboot -display none -nic none \
-        -serial stdio -kernel "$VM_CACHE/vmlinuz" -append "$VM_KERNEL_OPTIONS" "${@:2}" </dev/null
+    timeout --foreground "$1" "${VM_QEMU[@]}" "${@:2}" </dev/null
 }
 
 # Within another virtual machine, KVM may open and yet run nothing.
@@ -100,19 +105,40 @@ vm_describe_job() {
     } >"$job/settings"
 }
 
-# vm_run_guest GUEST QEMU_OPTION...
-vm_run_guest() {
+# vm_guest_options GUEST
+# Prints one a line.
+vm_guest_options() {
     local shared=security_model=none,multidevs=remap
 
-    vm_boot "$VM_PATIENCE" -m 2G -initrd "$scratch/initramfs.cpio" "${@:2}" \
+    printf '%s\n' -m 2G -initrd "$scratch/initramfs.cpio" \
         -virtfs "local,mount_tag=host,path=/,readonly=on,$shared" \
-        -virtfs "local,mount_tag=job,path=$scratch/$1,$shared" 2>&1 |
-        sed -u "s/\r$//; s/^/$1: /"
+        -virtfs "local,mount_tag=job,path=$scratch/$1,$shared"
+}
+
+# vm_run_guest GUEST QEMU_OPTION...
+vm_run_guest() {
+    local options
+
+    mapfile -t options < <(vm_guest_options "$1")
+    vm_boot "$VM_PATIENCE" "${options[@]}" "${@:2}" 2>&1 | sed -u "s/\r$//; s/^/$1: /"
+}
+
+# vm_cut_power QEMU_OPTION...
+# This test runs on the host, since it has to kill its guest.
+vm_cut_power() {
+    local status=0
+
+    vm_describe_job power .venv/bin/python -I -S tests/vm/power_cut_guest.py
+    CLOCHE_QEMU=$(printf '%s\n' "${VM_QEMU[@]}" "$@" && vm_guest_options power) \
+    CLOCHE_BIN=$PWD/build/cloche PATH=$PATH:/usr/sbin \
+        .venv/bin/python -m pytest -p pytest_timeout -p no:cacheprovider tests/vm/power_cut.py \
+        --capture=no --junitxml="$scratch/power/report.xml" || status=$?
+    echo "$status" >"$scratch/power/status"
 }
 
 vm_prepare() {
     [[ $(uname -m) == x86_64 ]] || die "the guest runs this host's programs, and is an x86-64"
-    need_packages "${BUILD_PACKAGES[@]}" python3-venv nodejs qemu-system-x86
+    need_packages "${BUILD_PACKAGES[@]}" python3-venv nodejs qemu-system-x86 e2fsprogs
     need_test_venv
     need_vm_kernel
     vm_make_initramfs
@@ -121,13 +147,14 @@ vm_prepare() {
 }
 
 command_test-vm() {
-    local guest guests=() machine pytest status
+    local guest guests=() cuts_power=0 machine pytest status
     export CLOCHE_CGROUP2=1 PYTEST_DISABLE_PLUGIN_AUTOLOAD=1
 
     vm_prepare
 
     # Collecting here finds a wrong argument at once, and spares the guests the compiling.
     for guest in "${VM_GUESTS[@]}"; do
+        [[ $* != --power-cut ]] || break
         pytest=(.venv/bin/python -m pytest -p pytest_timeout -p no:cacheprovider
             -p tests.vm.selection "--guest=$guest" "$@")
         status=0
@@ -138,7 +165,8 @@ command_test-vm() {
         *) cat "$scratch/collected" >&2 && die "pytest could not collect the tests" ;;
         esac
     done
-    ((${#guests[@]} > 0)) || die "no test was selected"
+    [[ $* =~ ^(--short|--power-cut|)$ ]] && cuts_power=1
+    ((${#guests[@]} > 0 || cuts_power)) || die "no test was selected"
 
     if kvm_boots; then
         heading "tests in guests, with KVM"
@@ -153,6 +181,11 @@ command_test-vm() {
         vm_run_guest "$guest" "${machine[@]}" &
     done
     wait
+    if ((cuts_power)); then
+        heading "a power cut"
+        vm_cut_power "${machine[@]}"
+        guests+=(power)
+    fi
 
     heading "Results"
     for guest in "${guests[@]}"; do
