@@ -151,6 +151,7 @@ def test_saved_periods_stand_until_others_are_set(cloche: Cloche) -> None:
 
     assert cloche.call("run", "--keep-files=1d", "--lang=shell", "-c", "").returncode == 0
     over_stdio(cloche, [])
+    over_stdio(cloche, [], "--keep-files=0", "--keep-content=0")
     for flags, records_days in [((), 365), (("--keep-records=200d",), 200), ((), 200)]:
         with cloche.serve("--cold", *flags) as service:
             assert periods(service) == [None, 100, records_days]

@@ -222,6 +222,8 @@ static int converse_and_sweep(Dialogue *dialogue, int signal_fd, Error *err)
     Janitor *janitor;
     Error failure;
 
+    store_keep_zero_periods_private(store);
+
     /* With a full disk it starts all the same, since its janitor may make room. */
     if ((store_check(store, &failure) != -ENOSPC && runner_check(runner, err) < 0) ||
         janitor_start(store, (SweepReporter){ print_failed_sweep, stderr }, &janitor, err) < 0)

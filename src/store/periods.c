@@ -73,6 +73,15 @@ int retention_save(Store *store, Error *err)
     return 0;
 }
 
+void store_keep_zero_periods_private(Store *store)
+{
+    LOCK_GUARD(&store->mutex);
+    Retention *given = &store->given_retention;
+
+    given->files_ms = given->files_ms ? given->files_ms : PERIOD_UNSET;
+    given->content_ms = given->content_ms ? given->content_ms : PERIOD_UNSET;
+}
+
 int store_save_retention(Store *store, Error *err)
 {
     LOCK_GUARD(&store->mutex);

@@ -18,6 +18,12 @@ typedef struct Sweep {
 /* Makes the periods that this process was given the folder's. On a full disk, a sweep does. */
 int store_save_retention(Store *store, Error *err);
 
+/*
+ * Before that: a period of 0 for files or content then only keeps this process from storing any,
+ * and does not remove what others have stored.
+ */
+void store_keep_zero_periods_private(Store *store);
+
 /* Also shrinks the database. In small steps, which let runs go on, and which `cancel` ends. */
 int store_sweep(Store *store, const Cancel *cancel, Sweep *sweep, Error *err);
 

@@ -12,9 +12,9 @@ enum { LATECOMERS = 7 };
 /* The stand-ins below see to it that the first flush lasts until `awaited` threads wait for it. */
 static atomic_int awaited, waits, flushes, cause;
 
-int fdatasync(int fd)
+int fdatasync(int fildes)
 {
-    (void)fd;
+    (void)fildes;
     flushes++;
     while (waits < awaited)
         sched_yield();
