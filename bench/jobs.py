@@ -57,7 +57,9 @@ class Job:
 SUMMARY = Answer(
     "3 orders, 250.00\n", {"summary.csv": digest((ORDERS / "expected.csv").read_bytes())}
 )
-HELLO = Job("print", 'print("hi")', PROGRAMS / "hi.py", Answer("hi\n"), Target(8, 15), Target(3, 5))
+HELLO = Job(
+    "print", 'print("hi")', PROGRAMS / "hi.py", Answer("hi\n"), Target(5, 8), Target(2.5, 4)
+)
 
 JOBS = (
     HELLO,
@@ -66,7 +68,7 @@ JOBS = (
         "Standard library",
         PROGRAMS / "stdlib_summary.py",
         SUMMARY,
-        Target(8, 15),
+        Target(4, 7),
         inputs=(ORDERS / "orders.csv",),
     ),
     Job(
@@ -74,7 +76,7 @@ JOBS = (
         "pandas",
         PROGRAMS / "pandas_summary.py",
         SUMMARY,
-        Target(35, 60),
+        Target(25, 40),
         Target(14, 20),
         inputs=(ORDERS / "orders.csv",),
     ),
@@ -87,5 +89,5 @@ JOBS = (
         None,
         inputs=(ORDERS / "orders.csv",),
     ),
-    Job("javascript", "JavaScript", PROGRAMS / "sum.js", Answer(SUMMARY.stdout), Target(7, 13)),
+    Job("javascript", "JavaScript", PROGRAMS / "sum.js", Answer(SUMMARY.stdout), Target(5, 9)),
 )

@@ -20,8 +20,10 @@ def require(condition: object, evidence: object) -> None:
         raise BenchError(f"a wrong reply: {evidence}")
 
 
-def run(client: Client, token: str, outcome: str, code: str, **fields: object) -> Any:
-    result = client.json("POST", "/v1/runs", {"code": code, **fields})
+def run(
+    client: Client, token: str, outcome: str, code: str, path: str = "/v1/runs", /, **fields: object
+) -> Any:
+    result = client.json("POST", path, {"code": code, **fields})
     require((result["outcome"], result["stdout_excerpt"][:17]) == (outcome, f"{token}\n"), result)
     return result
 
@@ -75,6 +77,23 @@ def streamed(client: Client, _: Client, token: str) -> None:
     require(json.loads(events.rpartition("data: ")[2])["stdout_excerpt"] == f"{token}\n", events)
 
 
+def session(client: Client, stranger: Client, token: str) -> None:
+    """It keeps a variable and an upload, and is rolled back after a crash."""
+    path = f"/v1/sessions/{client.json('POST', '/v1/sessions', {})['session_id']}"
+    file_id = client.json("POST", "/v1/files?name=u", token.encode())["file_id"]
+    try:
+        inputs, steps = [{"name": "u", "file_id": file_id}], f"{path}/runs"
+        run(client, token, "ok", "t = open('input/u').read(); print(t)", steps, inputs=inputs)
+        crash = run(client, token, "code_error", f"print(t, flush=True); t = ''\n{KILLS}", steps)
+        require(crash["rolled_back"], crash)
+        code = "print(t)\nwith open('output/t.txt', 'w') as file: file.write(t)"
+        result = run(client, token, "ok", code, steps)
+        made = client.fetch("GET", f"/v1/files/{result['artifacts'][0]['file_id']}")
+        require(made.decode() == token and stranger.send("GET", path)[0] == 404, result)
+    finally:
+        client.fetch("DELETE", path)
+
+
 def leaves_early(client: Client, stranger: Client, token: str) -> None:
     client.abandon("/v1/runs", json.dumps({"code": "import time; time.sleep(5)"}).encode())
     client.abandon("/v1/files?name=cut", token.encode(), missing_bytes=MIB)
@@ -99,11 +118,12 @@ KILLS = "import os, signal; os.kill(os.getpid(), signal.SIGSEGV)"
 
 # With their weights, in a thousand.
 JOBS: dict[str, tuple[int, Job]] = {
-    "print": (470, python("ok")),
+    "print": (440, python("ok")),
     "shell": (150, shell),
     "artifact": (150, artifact),
     "upload": (30, upload(1024)),
     "large upload": (2, upload(5 * MIB)),
+    "session": (30, session),
     "streamed": (40, streamed),
     "javascript": (10, javascript),
     "pandas": (10, python("ok", "import pandas; pandas.Series([1, 2]).sum()")),
