@@ -171,7 +171,7 @@ paths:
           description: An input's `file_id` names no file that this tenant and user may use.
           content: *error
         "413":
-          description: The body is over 64 MiB.
+          description: The body is over 64 MiB, or the tenant is at its quota.
           content: *error
         "415":
           description: The Content-Type is not application/json.
@@ -394,7 +394,7 @@ paths:
           description: The parent task is still running.
           content: *error
         "413":
-          description: The body is over 64 MiB.
+          description: The body is over 64 MiB, or the tenant is at its quota.
           content: *error
         "415":
           description: The Content-Type is not application/json.
@@ -913,7 +913,9 @@ components:
           schema: { type: string, const: Bearer }
       content: *error
     Forbidden:
-      description: A run-only key asked for a record; or, without keys, the Host or Origin is foreign.
+      description: >-
+        A run-only key asked for a record, or to delete a file that it did not store; or, without
+        keys, the Host or Origin is foreign or the caller's user can't be told.
       content: *error
     NotFound:
       description: The tenant has nothing with this id, or it has expired.

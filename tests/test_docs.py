@@ -46,7 +46,7 @@ def anchors_of(page: Path) -> set[str]:
 
 
 def test_security_names_tests_that_exist() -> None:
-    claims = re.findall(r"`(tests/\w+\.py)::(\w+)`", read("SECURITY.md"))
+    claims = re.findall(r"`(tests/[\w/]+\.py)::(\w+)`", read("SECURITY.md"))
     assert claims
     assert [claim for claim in claims if f"\ndef {claim[1]}(" not in read(claim[0])] == []
 

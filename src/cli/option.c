@@ -126,7 +126,7 @@ static const Option options[] = {
       NUMBER(client_timeout_ms, "SECONDS", "how long a client may dawdle (default: 30)"),
       .unit = UNIT_SECONDS, .minimum = 100, .maximum = 86400000 },
     { "storage-bytes", SERVING | SCOPE_TENANT,
-      NUMBER(storage_bytes, "SIZE", "of each tenant's files (default: no bound)"),
+      NUMBER(storage_bytes, "SIZE", "of each tenant's files and records (default: no bound)"),
       .unit = UNIT_BYTES },
     { "tenant-workers", SERVING | SCOPE_TENANT,
       NUMBER(share.workers, "N", "one tenant's runs at once (default: no bound)"), .minimum = 1 },
