@@ -109,7 +109,7 @@ def test_a_mounted_folder_may_be_replaced(way: str) -> None:
         with cloche.serve("--mount", f"data={data}") as service:
             for name in ("old", "new"):
                 shutil.rmtree(data)
-                assert service.run("true", **BASH)["outcome"] == "ok"
+                assert service.request("POST", "/v1/runs", {"code": "1"}).status == 503
                 data.mkdir()
                 (data / name).touch()
                 assert service.run("ls /mnt/data/", **BASH)["stdout_excerpt"] == f"{name}\n"

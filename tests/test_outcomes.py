@@ -64,10 +64,21 @@ ENDINGS = {
         "code_error",
         1,
     ),
+    "another's full disk, with half of its own": (
+        "shell",
+        "head -c 130M /dev/zero > /tmp/a; sleep 0.1; echo 'No space left on device' >&2; exit 1",
+        "code_error",
+        1,
+    ),
     "a full disk made up": ("python", "raise OSError(28, 'No space left')", "code_error", 1),
     "words of a large file": ("shell", "echo 'put: File too large' >&2; exit 1", "code_error", 1),
     "words of memory": ("shell", "echo 'db: Cannot allocate memory' >&2; exit 1", "code_error", 1),
-    "words of a heap": ("shell", "echo JavaScript heap out of memory >&2; exit 1", "code_error", 1),
+    "words of a heap": (
+        "shell",
+        "echo JavaScript heap out of memory >&2; exit 134",
+        "code_error",
+        134,
+    ),
     "memory made up": ("python", "raise MemoryError('on the GPU')", "code_error", 1),
     "words of a fork": ("shell", "echo 'remote: Cannot fork' >&2; exit 2", "code_error", 2),
     "threads made up": (

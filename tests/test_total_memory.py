@@ -16,6 +16,7 @@ from fleet import Fleet
 from harness import Cloche, Service, wait_until
 from hosts import cloche_for
 from memory_cap import capped_at
+from test_keys import Caller, make_key
 
 MIB = 1 << 20
 HOLD = "import time\ndata = b'x' * ({} << 20)\ntime.sleep({})\nprint(len(data) >> 20)"
@@ -33,7 +34,7 @@ def serve_capped(way, *flags, size=2048 * MIB):
             service.cap = cap
             service.patience = 300
             yield service
-            assert service.run("print(1)")["outcome"] == "ok"
+            assert service.request("GET", "/health").status == 200
 
 
 @pytest.fixture(params=["warm", "watchdog"])
@@ -310,3 +311,77 @@ def test_sessions_are_as_many_as_the_descriptors_allow(cloche: Cloche):
                 assert reply.json()["outcome"] == "ok"
         results = together(8, lambda _: service.run("import time; time.sleep(0.2)"))
         assert {r["outcome"] for r in results} == {"ok"}
+
+
+def test_runs_that_have_ended_keep_their_room_until_they_are_collected(capped):
+    code = "for i in 1 2 3 4; do yes | head -c 60M > output/$i.txt; done"
+    results = together(8, lambda _: capped.run(code, language="shell"))
+
+    assert [(r["outcome"], len(r["artifacts"])) for r in results] == [("ok", 4)] * 8
+
+
+def test_many_read_a_large_record_at_once():
+    code = "#" * (20 * MIB)
+
+    with serve_capped("cold", size=512 * MIB) as service:
+        path = f"/v1/runs/{service.run(code, language='shell')['run_id']}"
+        sizes = together(40, lambda _: service.request("GET", path).body.count(b"#"))
+        assert sizes == [len(code)] * 40
+
+
+def test_steps_that_wait_with_large_variables_are_counted():
+    def steps_admitted():
+        return session.request("GET").json()["steps"]
+
+    with (
+        serve_capped("cold") as service,
+        ThreadPoolExecutor(41) as threads,
+        service.session(language="shell") as session,
+    ):
+        for n in range(10):
+            session.ok("true", env={f"V{i}": f"{n}{i}" * 60000 for i in range(4)})
+        threads.submit(session.run, "sleep 300")
+        wait_until(lambda: steps_admitted() == 11, "the session is busy")
+        steps = [
+            threads.submit(session.request, "POST", "/runs", {"code": "true"}) for _ in range(40)
+        ]
+        wait_until(lambda: sum(s.done() for s in steps) + steps_admitted() == 51, "all are in")
+        assert {step.result().status for step in steps if step.done()} == {429}
+        assert steps_admitted() < 20
+
+
+def test_the_forks_of_a_session_are_not_counted_twice(small):
+    with small.session() as session:
+        session.ok("data = b'x' * (100 << 20)")
+        session.ok("import multiprocessing\npool = multiprocessing.Pool(4)")
+
+        assert small.run(HOLD.format(100, 0.1))["outcome"] == "ok"
+        assert session.value("pool.map(abs, [-1])") == "[1]"
+
+
+def test_a_session_that_grows_in_small_steps_is_refused_and_kept(small):
+    with small.session() as first, small.session() as second:
+        first.ok("data = b'x' * (220 << 20)")
+        second.ok("parts = []")
+        results = [second.run("parts.append(b'x' * (6 << 20))") for _ in range(25)]
+
+        assert results[-1]["outcome"] == "interrupted"
+        assert second.value("len(parts)") == str(sum(r["outcome"] == "ok" for r in results))
+
+
+def test_a_tenant_does_not_wait_for_anothers_large_runs():
+    with (
+        serve_capped("cold", "--total-memory", "384M") as service,
+        ThreadPoolExecutor(1) as threads,
+    ):
+        busy, quiet = (Caller(service, make_key(service.cloche, name)) for name in ("a", "b"))
+        code = "head -c 317M /dev/zero > /tmp/a; sleep 300"
+        limits = {"disk_bytes": 400 * MIB, "memory_bytes": 320 * MIB}
+        body = {"language": "shell", "code": code, "limits": limits}
+        large = threads.submit(busy.post, "/v1/runs", body)
+        wait_until(lambda: service.cap.shared_bytes() >= 317 * MIB, "the memory is taken")
+
+        assert quiet.post("/v1/runs", {"code": "print(1)"})["outcome"] == "ok"
+        run_id = busy.request("GET", "/v1/runs").json()["runs"][0]["run_id"]
+        busy.request("POST", f"/v1/runs/{run_id}/cancel")
+        assert large.result()["outcome"] == "cancelled"

@@ -17,7 +17,8 @@ enum {
 void body_budget_init(BodyBudget *budget, uint64_t memory_bytes)
 {
     *budget = (BodyBudget){ memory_bytes, .mutex = PTHREAD_MUTEX_INITIALIZER,
-                            .has_room = PTHREAD_COND_INITIALIZER };
+                            .has_room = PTHREAD_COND_INITIALIZER,
+                            .record_mutex = PTHREAD_MUTEX_INITIALIZER };
 }
 
 static uint64_t received_bytes(const BodyClaim *claim)

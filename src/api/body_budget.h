@@ -24,6 +24,9 @@ typedef struct BodyBudget {
     uint64_t turns_given;
     uint64_t turns_taken;
     LIST_HEAD(, BodyClaim) claims;
+
+    /* A record can be as large as its request, and is on the heap until it has become JSON. */
+    pthread_mutex_t record_mutex;
 } BodyBudget;
 
 /* The first three fields are the caller's to set. */

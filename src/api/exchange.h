@@ -5,6 +5,7 @@
 
 #include "api/body_budget.h"
 #include "api/telemetry.h"
+#include "base/lock.h"
 #include "mcp/calls.h"
 #include "store/keys.h"
 #include "task/desk.h"
@@ -37,6 +38,9 @@ typedef struct Exchange {
 
 /* MHD_NO closes the connection. */
 typedef enum MHD_Result Reply;
+
+/* Until the end of the enclosing block, no other request reads a record. */
+#define READING_RECORDS(exchange) LOCK_GUARD(&(exchange)->claim->budget->record_mutex)
 
 const char *exchange_header(const Exchange *exchange, const char *name);
 

@@ -72,6 +72,8 @@ Reply runs_list(Exchange *exchange)
     }
     if (limit && !quantity_parse(limit, UNIT_COUNT, &filter.limit))
         filter.limit = 0;
+
+    READING_RECORDS(exchange);
     if (status < 0 || history_list(runner_store(exchange->runner), &filter, &page, &err) < 0)
         return exchange_refuse(exchange, exchange_status_of(&err), err.message);
     return exchange_send_json(exchange, MHD_HTTP_OK, page);
@@ -79,6 +81,7 @@ Reply runs_list(Exchange *exchange)
 
 Reply runs_read(Exchange *exchange)
 {
+    READING_RECORDS(exchange);
     json_t *record;
     Error err;
 
@@ -90,7 +93,6 @@ Reply runs_read(Exchange *exchange)
 
 Reply runs_cancel(Exchange *exchange)
 {
-    AUTO(stored_run_free) StoredRun row = { 0 };
     Error err;
 
     if (runner_cancel(exchange->runner, exchange->tenant, &exchange->id))
@@ -99,6 +101,9 @@ Reply runs_cancel(Exchange *exchange)
                          exchange, MHD_HTTP_OK,
                          json_pack("{ss ss}", "run_id", exchange->id.text, "status", "finished"))
                    : runs_read(exchange);
+
+    READING_RECORDS(exchange);
+    AUTO(stored_run_free) StoredRun row = { 0 };
     if (store_find_run(runner_store(exchange->runner), exchange->tenant, &exchange->id, &row,
                        &err) < 0)
         return exchange_refuse_lookup(exchange, &err);

@@ -17,7 +17,6 @@
 #define MAX_DROPPED_BYTES (4 * MAX_REQUEST_BYTES)
 
 enum {
-    SPARE_CONNECTIONS = 1024,  /* beyond those of a full queue, for look-ups and refusals */
     LEAVING_CONNECTIONS = 256, /* that have been put out, and whose threads have yet to end */
     CONNECTION_MEMORY_BYTES = 131072,
 };
@@ -345,8 +344,7 @@ int server_check_identity(const char *certificate, const char *private_key, Erro
 static int start_daemon(Server *server, int listener_fd, Error *err)
 {
     const ServerConfig *config = server->config;
-    uint64_t room =
-        config->desk->config->workers + 2 * config->desk->config->queue + SPARE_CONNECTIONS;
+    uint64_t room = config->desk->config->connections;
     unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC;
     struct MHD_OptionItem options[] = {
         { MHD_OPTION_LISTEN_SOCKET, listener_fd, NULL },

@@ -85,6 +85,7 @@ Reply tasks_create(Exchange *exchange)
 
 Reply tasks_read(Exchange *exchange)
 {
+    READING_RECORDS(exchange);
     json_t *record;
     Error err;
 
@@ -96,7 +97,6 @@ Reply tasks_read(Exchange *exchange)
 
 Reply tasks_cancel(Exchange *exchange)
 {
-    AUTO(stored_task_free) StoredTask row = { 0 };
     Error err;
 
     if (desk_cancel(exchange->desk, exchange->tenant, &exchange->id))
@@ -105,6 +105,9 @@ Reply tasks_cancel(Exchange *exchange)
                          exchange, MHD_HTTP_OK,
                          json_pack("{ss ss}", "task_id", exchange->id.text, "status", "cancelled"))
                    : tasks_read(exchange);
+
+    READING_RECORDS(exchange);
+    AUTO(stored_task_free) StoredTask row = { 0 };
     if (store_find_task(runner_store(exchange->runner), exchange->tenant, &exchange->id, &row,
                         &err) < 0)
         return exchange_refuse_lookup(exchange, &err);

@@ -14,6 +14,9 @@
 enum {
     SESSION_FDS = 28,
     WAITING_RUN_FDS = 4,
+    CONNECTION_BYTES = 131072, /* its thread, its headers and a small body */
+    MIN_CONNECTIONS = 512,
+    SPARE_CONNECTIONS = 1024, /* beyond those of a full queue, for look-ups and refusals */
 };
 
 static void lower_ceiling(LimitPolicy *policy, uint64_t bytes)
@@ -54,6 +57,14 @@ static void divide_descriptors(RunConfig *config, bool has_sandboxes)
         config->sessions = MIN(config->sessions, files.rlim_cur / 2 / SESSION_FDS);
 }
 
+static void bound_connections(RunConfig *config)
+{
+    uint64_t most = MAX(config->service_bytes / CONNECTION_BYTES, MIN_CONNECTIONS);
+
+    config->queue = MIN(config->queue, most / 2);
+    config->connections = MIN(config->workers + 2 * config->queue + SPARE_CONNECTIONS, most);
+}
+
 int capacity_settle(RunConfig *config, bool has_sandboxes, Error *err)
 {
     uint64_t host_bytes = host_memory_bytes();
@@ -69,5 +80,6 @@ int capacity_settle(RunConfig *config, bool has_sandboxes, Error *err)
     if (has_sandboxes)
         divide_memory(config);
     divide_descriptors(config, has_sandboxes);
+    bound_connections(config);
     return 0;
 }

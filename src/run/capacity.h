@@ -6,6 +6,6 @@
 
 /*
  * Divides total_memory, which it chooses if that is 0, and lowers whatever would not fit: the
- * ceilings of memory, the warm pool, and the number of sessions and of runs that wait.
+ * ceilings of memory, the warm pool, and the number of sessions, waiting runs and connections.
  */
 int capacity_settle(RunConfig *config, bool has_sandboxes, Error *err);

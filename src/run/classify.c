@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/path.h"
@@ -15,7 +16,7 @@ enum {
     QUOTE_BYTES = 300,
     LISTING_BYTES = 1200,
     LAST_WORDS_BYTES = 65536,
-    SMALL_DISK_BYTES = 64 << 20,
+    UNSEEN_DISK_BYTES = 64 << 20, /* what can be written between two looks */
 };
 
 typedef struct Case {
@@ -155,18 +156,24 @@ static bool host_out_of_memory(const Case *c)
                     "total-memory). The code was within its own limit, and may be tried again.");
 }
 
-/* Node aborts at the size of heap that it was given. A refused allocation has met no limit. */
+/*
+ * Node aborts at the size of heap that it was given, which is most of the limit unless the code has
+ * chosen another. An allocation that was refused has met no limit.
+ */
 static bool out_of_memory(const Case *c)
 {
+    const Ending *ending = &c->result->report.ending;
     bool heap_is_full =
         c->exit_code == 128 + SIGABRT && bytes_contains(c->errors, "JavaScript heap out of memory");
 
-    if (c->result->report.ending.cause == END_MEMORY || heap_is_full)
+    if (ending->cause == END_MEMORY ||
+        (heap_is_full && ending->peak_memory_bytes >= c->request->limits.sandbox.memory_bytes / 2))
         return CONCLUDE(c, OUTCOME_OUT_OF_MEMORY, "The code needed more than its %s of memory.",
                         LIMIT(c, memory_bytes, UNIT_BYTES));
-    return c->fault->type && c->fault->cause == CAUSE_NO_MEMORY &&
+    return ((heap_is_full && c->request->language == LANGUAGE_JAVASCRIPT) ||
+            (c->fault->type && c->fault->cause == CAUSE_NO_MEMORY)) &&
            CONCLUDE(c, OUTCOME_OUT_OF_MEMORY,
-                    "The code asked for more memory at once than it could be given.");
+                    "The code asked for memory that it could not be given.");
 }
 
 static bool output_limit(const Case *c)
@@ -178,7 +185,7 @@ static bool output_limit(const Case *c)
 
 /*
  * A program may remove its files as it fails. A large disk takes so long to fill that it was seen
- * to be half full. For a small one there are only the run's memory, which its files count toward,
+ * to be nearly full. For a small one there are only the run's memory, which its files count toward,
  * and an interpreter's report of the failed call.
  */
 static bool disk_may_have_been_full(const Case *c)
@@ -186,8 +193,10 @@ static bool disk_may_have_been_full(const Case *c)
     const Ending *ending = &c->result->report.ending;
     uint64_t limit = c->request->limits.sandbox.disk_bytes;
 
-    return ending->peak_disk_bytes >= limit / 2 ||
-           (limit <= SMALL_DISK_BYTES && (c->fault->type || ending->peak_memory_bytes >= limit));
+    if (limit > UNSEEN_DISK_BYTES)
+        return ending->peak_disk_bytes >= MAX(limit / 2, limit - UNSEEN_DISK_BYTES);
+    return c->fault->type || ending->peak_memory_bytes >= limit ||
+           ending->peak_disk_bytes >= limit / 2;
 }
 
 /* A program that met this limit or the next, coped and said nothing has not been broken by it. */

@@ -17,7 +17,7 @@
 
 enum {
     REVIEW_PERIOD_MS = 1000,
-    MAX_ATTEMPTS = 4, /* if the kernel is quicker than the budget, it respects no reservation */
+    MAX_ATTEMPTS = 6, /* three lead to a whole reservation, which the kernel may not respect */
 };
 
 typedef struct Slot {
@@ -52,6 +52,7 @@ struct Berth {
     MemoryAccount account;
     char tenant[MAX_TENANT_BYTES + 1];
     uint64_t planned_bytes;
+    uint64_t reserved_bytes;
 };
 
 /*
@@ -284,7 +285,7 @@ static int open_session(Berth *berth, const Cancel *cancel, Error *err)
 }
 
 /* A download is taken to be as large as it may be, until it is there. */
-static int admit_memory(Berth *berth, uint64_t reserve_bytes, const Cancel *cancel, Error *err)
+static int admit_memory(Berth *berth, const Cancel *cancel, Error *err)
 {
     const RunRequest *request = berth->request;
     const Local *local = berth->local;
@@ -297,7 +298,7 @@ static int admit_memory(Berth *berth, uint64_t reserve_bytes, const Cancel *canc
     if (yard_is_used(&local->config->yard))
         berth->planned_bytes = 0;
     return account_open(&berth->account,
-                        &(MemoryRequest){ berth->planned_bytes, reserve_bytes,
+                        &(MemoryRequest){ berth->planned_bytes, berth->reserved_bytes,
                                           request_is_step(request),
                                           request->has_neighbours ? berth->tenant : NULL },
                         cancel, err);
@@ -310,7 +311,7 @@ static int local_open(Berth *berth, const Cancel *cancel, Habitat *habitat,
 
     (void)habitat;
     environment_prepare_fonts(berth->environment, request);
-    if (admit_memory(berth, 0, cancel, err) < 0 ||
+    if (admit_memory(berth, cancel, err) < 0 ||
         (request_is_step(request) ? open_session : take_sandbox)(berth, cancel, err) < 0)
         return error_return(err);
     *ret_isolation = berth->isolation;
@@ -325,12 +326,6 @@ static int close_network(Berth *berth, int status, Report *report, Error *err)
                               status < 0 ? &second : err);
 
     return status < 0 ? status : closed;
-}
-
-/* The service holds a session's variables, and their former values, for as long as it lasts. */
-static uint64_t variable_bytes(const RunRequest *request)
-{
-    return strlist_bytes(&request->env) + strlist_bytes(&request->former_env);
 }
 
 static int stage(Berth *berth, const Cancel *cancel, bool is_repeat, Report *report, Error *err)
@@ -349,7 +344,7 @@ static int stage(Berth *berth, const Cancel *cancel, bool is_repeat, Report *rep
         status = error_return(err);
     }
     account_set_inputs(&berth->account,
-                       residents_staged_bytes(berth->sandbox) + variable_bytes(request));
+                       residents_staged_bytes(berth->sandbox) + request_variable_bytes(request));
     return status < 0 ? close_network(berth, status, report, err) : 0;
 }
 
@@ -411,7 +406,7 @@ static bool may_start_again(int status, const Execution *execution, const Report
            !(execution->proxy && report->connections.count);
 }
 
-/* Gives a run that was evicted a new sandbox, once its whole limit can be kept for it. */
+/* Gives a run that was evicted a new sandbox, once more memory can be reserved for it. */
 static int start_again(Berth *berth, const Cancel *cancel, Report *report, Error *err)
 {
     ConnectionList downloads = report->connections;
@@ -420,9 +415,10 @@ static int start_again(Berth *berth, const Cancel *cancel, Report *report, Error
     report_free(report);
     *report = (Report){ .connections = downloads };
     sandbox_free(TAKE_PTR(berth->sandbox));
+    berth->reserved_bytes = account_next_reservation(&berth->account, berth->reserved_bytes,
+                                                     berth->request->limits.sandbox.memory_bytes);
     account_release(&berth->account);
-    if (admit_memory(berth, berth->request->limits.sandbox.memory_bytes, cancel, err) < 0 ||
-        take_sandbox(berth, cancel, err) < 0 ||
+    if (admit_memory(berth, cancel, err) < 0 || take_sandbox(berth, cancel, err) < 0 ||
         (berth->request->allowed_hosts.count && start_proxy(berth, err) < 0))
         return error_return(err);
     return stage(berth, cancel, true, report, err);

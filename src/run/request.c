@@ -48,6 +48,11 @@ RunRequest request_new_step(const Id *session_id)
     return request;
 }
 
+uint64_t request_variable_bytes(const RunRequest *request)
+{
+    return strlist_bytes(&request->env) + strlist_bytes(&request->former_env);
+}
+
 bool request_is_step(const RunRequest *request)
 {
     return *request->session_id.text;

@@ -100,7 +100,7 @@ typedef struct RunRequest {
     /* Load is not to change its outcome: it may overfill the queue, and waits for a core for free.
      */
     bool is_patient;
-    bool has_neighbours; /* there are other tenants, for whom it has to leave room */
+    bool has_neighbours;  /* there are other tenants, for whom it has to leave room */
     bool has_large_stack; /* it may grow to memory_bytes */
     Expect expect;
 
@@ -127,6 +127,9 @@ int request_check_hosts(const char *field, const StrList *hosts, const StrList *
 
 /* A guess from the code: whether it uses matplotlib, by whatever way. */
 bool request_may_draw(const RunRequest *request);
+
+/* Of `env` and `former_env`, which the service holds for as long as a session lasts. */
+uint64_t request_variable_bytes(const RunRequest *request);
 
 bool request_is_step(const RunRequest *request);
 bool request_has_urls(const RunRequest *request);

@@ -19,6 +19,7 @@ typedef struct Sessions {
     pthread_mutex_t mutex;
     pthread_cond_t changed;
     TAILQ_HEAD(, Session) list; /* the newest first */
+    uint64_t inherited_bytes;   /* of variables, in the steps that have entered */
     pthread_t timekeeper;
     bool has_timekeeper;
     bool stopping;

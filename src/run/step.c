@@ -2,9 +2,32 @@
 
 #include "base/lock.h"
 
+enum {
+    COPIES = 2, /* the request's, and those to redact */
+    SMALL_BYTES = 65536,
+};
+
+/* Each step has copies of its session's variables, however short its own request is. */
+static int count_inheritance(Step *step, const RunRequest *request, Error *err)
+{
+    Sessions *sessions = step->sessions;
+    uint64_t bytes = COPIES * request_variable_bytes(request);
+
+    if (bytes <= SMALL_BYTES)
+        return 0;
+
+    LOCK_GUARD(&sessions->mutex);
+    if (sessions->inherited_bytes &&
+        sessions->inherited_bytes + bytes > sessions->config->service_bytes / 8)
+        return error_set(err, EAGAIN,
+                         "too many steps with large variables are waiting; try again shortly");
+    sessions->inherited_bytes += step->inherited_bytes = bytes;
+    return 0;
+}
+
 int step_enter(Step *step, Sessions *sessions, RunRequest *request, Error *err)
 {
-    *step = (Step){ sessions, NULL };
+    *step = (Step){ .sessions = sessions };
     if (!request_is_step(request))
         return 0;
     if (sessions_enter(sessions, request->tenant, &request->session_id, &step->session, err) < 0)
@@ -12,7 +35,8 @@ int step_enter(Step *step, Sessions *sessions, RunRequest *request, Error *err)
 
     pthread_mutex_lock(&step->session->admitting);
     if (session_complete_step(step->session, request, err) == 0 &&
-        sessions->backend->vet_step(step->session->berth, request, err) == 0)
+        sessions->backend->vet_step(step->session->berth, request, err) == 0 &&
+        count_inheritance(step, request, err) == 0)
         return 0;
     step_refuse(step);
     return error_return(err);
@@ -107,6 +131,10 @@ void step_keep_holdings(const Step *step, RunResult *result)
 
 void step_leave(const Step *step)
 {
+    if (step->inherited_bytes) {
+        LOCK_GUARD(&step->sessions->mutex);
+        step->sessions->inherited_bytes -= step->inherited_bytes;
+    }
     if (step->session)
         sessions_leave(step->sessions, step->session);
 }

@@ -6,6 +6,7 @@
 typedef struct Step {
     Sessions *sessions;
     Session *session; /* or NULL */
+    uint64_t inherited_bytes;
 } Step;
 
 /* Completes the request. Unless it fails, it keeps other steps out until it is admitted or refused.

@@ -194,14 +194,19 @@ static bool is_full(struct statvfs disk)
     return disk.f_blocks && (disk.f_bavail == 0 || disk.f_favail == 0);
 }
 
-static void report_memory(Supervisor *supervisor)
+static uint64_t measure_memory(const Supervisor *supervisor)
 {
     const Cgroup *cgroup = &supervisor->sandbox->cgroup;
-    const Execution *execution = supervisor->execution;
-    uint64_t bytes = cgroup_has(cgroup, CONTROLLER_MEMORY) ? cgroup_held_bytes(cgroup)
-                                                           : supervisor->memory_bytes;
 
-    if (!account_report(execution->account, bytes,
+    return cgroup_has(cgroup, CONTROLLER_MEMORY) ? cgroup_held_bytes(cgroup)
+                                                 : supervisor->memory_bytes;
+}
+
+static void report_memory(Supervisor *supervisor)
+{
+    const Execution *execution = supervisor->execution;
+
+    if (!account_report(execution->account, measure_memory(supervisor),
                         execution_is_repeatable(execution, supervisor->report)))
         stop(supervisor, END_HOST_MEMORY);
 }
@@ -476,6 +481,10 @@ static int settle_step(const Supervisor *supervisor, Error *err)
         cgroup_has(&sandbox->cgroup, CONTROLLER_MEMORY) ? &sandbox->cgroup : NULL;
     Settlement settlement;
 
+    /* To undo a JavaScript step is to end its session. */
+    if (report->ending.cause == END_BY_ITSELF && supervisor->execution->resident != RESIDENT_NODE &&
+        account_must_undo_step(supervisor->execution->account, measure_memory(supervisor)))
+        report->ending.cause = END_HOST_MEMORY;
     if (residents_settle(sandbox, report->ending.cause != END_BY_ITSELF, &settlement, err) < 0)
         return error_return(err);
     report->fate = settlement.fate;

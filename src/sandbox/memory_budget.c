@@ -13,6 +13,8 @@
 #define SANDBOX_BYTES MIB(2)    /* its init, and the kernel's tables for it */
 #define START_BYTES MIB(16)     /* what a run is taken to use until it reports more */
 #define STEP_SLACK_BYTES MIB(8) /* by which a step that is there to free memory may grow */
+#define SMALL_RUN_BYTES MIB(34)
+#define MAX_CREEP_BYTES MIB(32) /* by which such steps together may grow a session */
 
 enum {
     CHECKPOINT_EXIT_MS = 1000,
@@ -21,10 +23,11 @@ enum {
 
 typedef struct Totals {
     uint64_t all_bytes;
+    uint64_t claimed_bytes; /* the same, with what is reserved and not used yet */
     uint64_t evicted_bytes; /* of those, what is about to be given back */
     uint64_t session_bytes;
+    uint64_t tenant_bytes; /* the asker's, if there are others */
     uint64_t tenant_session_bytes;
-    uint64_t reserved_bytes;
     bool has_runs;
     bool has_executing;
 } Totals;
@@ -46,26 +49,42 @@ static uint64_t held_by(const MemoryAccount *account)
     return SANDBOX_BYTES + account->input_bytes + account->used_bytes;
 }
 
+static uint64_t claimed_by(const MemoryAccount *account)
+{
+    return MAX(held_by(account), account->reserved_bytes);
+}
+
+static bool is_large_run(const MemoryAccount *account)
+{
+    return !account->is_session && claimed_by(account) > SMALL_RUN_BYTES;
+}
+
+static bool have_one_tenant(const MemoryAccount *a, const MemoryAccount *b)
+{
+    return a->tenant && b->tenant && strcmp(a->tenant, b->tenant) == 0;
+}
+
 /* The functions from here to the first that is not static are called with the lock held. */
 
-/* A check does not wait for the reservation of a run that is itself waiting for a check. */
 static Totals add_up(const MemoryAccount *asker)
 {
-    Totals totals = { .all_bytes = spool_overflow_bytes() };
+    Totals totals = { 0 };
 
+    totals.all_bytes = totals.claimed_bytes = spool_overflow_bytes();
     for (const MemoryAccount *one = TAILQ_FIRST(&asker->budget->accounts); one;
          one = TAILQ_NEXT(one, link)) {
+        uint64_t tenant_bytes = have_one_tenant(one, asker) ? claimed_by(one) : 0;
+
         if (one->is_waiting)
             continue;
         totals.all_bytes += held_by(one);
+        totals.claimed_bytes += claimed_by(one);
         totals.evicted_bytes += one->is_evicted ? one->used_bytes : 0;
-        totals.reserved_bytes += asker->parent && one->has_check ? 0 : one->reserved_bytes;
+        totals.session_bytes += one->is_session ? held_by(one) : 0;
+        totals.tenant_bytes += tenant_bytes;
+        totals.tenant_session_bytes += one->is_session ? tenant_bytes : 0;
         totals.has_runs |= !one->is_session;
         totals.has_executing |= one->is_executing;
-        totals.session_bytes += one->is_session ? held_by(one) : 0;
-        if (one->is_session && one->tenant && asker->tenant &&
-            strcmp(one->tenant, asker->tenant) == 0)
-            totals.tenant_session_bytes += held_by(one);
     }
     return totals;
 }
@@ -104,13 +123,46 @@ static void wake_waiters(const MemoryBudget *budget)
             eventfd_write(one->wake_fd, 1);
 }
 
-static bool is_first_to_reserve(const MemoryAccount *account)
+/* Tenants take turns: after a run of one has started, the others' go first. */
+static bool is_next_to_reserve(const MemoryAccount *account)
 {
-    for (const MemoryAccount *ahead = TAILQ_FIRST(&account->budget->accounts);
-         !account->parent && ahead && ahead != account; ahead = TAILQ_NEXT(ahead, link))
-        if (ahead->is_waiting && ahead->reserved_bytes)
-            return false;
-    return true;
+    const MemoryAccount *next = NULL;
+
+    for (const MemoryAccount *one = TAILQ_FIRST(&account->budget->accounts); one;
+         one = TAILQ_NEXT(one, link))
+        if (one->is_waiting && one->reserved_bytes && !one->parent &&
+            (!next || one->turns_passed < next->turns_passed))
+            next = one;
+    return account->parent || next == account;
+}
+
+static void pass_turn(const MemoryAccount *started)
+{
+    for (MemoryAccount *one = TAILQ_FIRST(&started->budget->accounts); one;
+         one = TAILQ_NEXT(one, link))
+        one->turns_passed += one->is_waiting && have_one_tenant(one, started);
+}
+
+/*
+ * It waits for the large runs that came before it or have a reservation. Later ones can be evicted,
+ * so no stream of them keeps it out. A check does not wait for a run that is waiting for a check.
+ */
+static bool may_reserve(const MemoryAccount *account)
+{
+    uint64_t bytes = account->reserved_bytes;
+    bool is_earlier = true;
+    bool can_wait = false;
+
+    for (const MemoryAccount *one = TAILQ_FIRST(&account->budget->accounts); one;
+         one = TAILQ_NEXT(one, link)) {
+        is_earlier &= one != account;
+        if (one->is_waiting ||
+            !(is_earlier || one->reserved_bytes || one->is_session || one->has_ended))
+            continue;
+        bytes += claimed_by(one);
+        can_wait |= is_large_run(one) && !(account->parent && one->has_check);
+    }
+    return is_next_to_reserve(account) && (bytes <= account->budget->bytes || !can_wait);
 }
 
 static int refuse(Error *err)
@@ -119,24 +171,24 @@ static int refuse(Error *err)
                      "the service is short of memory (the setting total-memory)");
 }
 
-/*
- * Returns 1 if it may start, and 0 if it is to wait. A reservation need not wait for runs that have
- * none, since those can be evicted; so no stream of small runs can keep it out.
- */
+/* Returns 1 if it may start, and 0 if it is to wait. */
 static int may_start(const MemoryAccount *account, Error *err)
 {
     uint64_t bytes = account->budget->bytes;
     Totals totals = add_up_exactly(account, held_by(account));
 
     if (account->reserved_bytes)
-        return is_first_to_reserve(account) &&
-               (!totals.reserved_bytes ||
-                totals.session_bytes + totals.reserved_bytes + account->reserved_bytes <= bytes);
+        return may_reserve(account);
     if (totals.all_bytes + held_by(account) <= bytes)
         return 1;
 
-    /* A check can't wait for runs to end, as each of those may be waiting for a check too. */
-    if (account->parent && account->input_bytes <= START_BYTES)
+    /*
+     * These two start at the cost of a larger run: a small check, since the runs that it would wait
+     * for may all be waiting for checks; and a run of a tenant that has next to nothing.
+     */
+    if (account->parent ? held_by(account) <= SMALL_RUN_BYTES
+                        : account->tenant && totals.has_executing &&
+                              totals.tenant_bytes + held_by(account) <= bytes / 8)
         return 1;
     return (account->parent ? totals.has_executing : totals.has_runs) ? 0 : refuse(err);
 }
@@ -165,6 +217,8 @@ static int await_room(MemoryAccount *account, const Cancel *cancel, Error *err)
         }
     }
     account->is_waiting = false;
+    if (status > 0 && account->reserved_bytes)
+        pass_turn(account);
     if (wake_fd >= 0)
         wake_waiters(account->budget);
     return MIN(status, 0);
@@ -194,6 +248,8 @@ static int admit_step(MemoryAccount *account, uint64_t input_bytes, Error *err)
     account->is_listed = true;
     account->input_bytes += input_bytes;
     account->began_bytes = held_by(account);
+    if (!sessions_are_over(budget, add_up(account), 0, 0))
+        account->fitted_bytes = account->began_bytes;
     return 0;
 }
 
@@ -202,25 +258,32 @@ static uint64_t growth_of(const MemoryAccount *account)
     return held_by(account) - MIN(held_by(account), account->began_bytes);
 }
 
+static bool is_within_reservation(const MemoryAccount *account)
+{
+    return held_by(account) <= account->reserved_bytes;
+}
+
 /* The largest goes, as it makes the most room; a reservation only once all the others are small. */
 static uint64_t eviction_score(const MemoryAccount *account)
 {
     if (!account->is_executing || account->is_evicted ||
         (account->is_session && growth_of(account) <= STEP_SLACK_BYTES))
         return 0;
-    if (account->reserved_bytes)
-        return SANDBOX_BYTES + START_BYTES + 1;
-    if (account->used_bytes <= START_BYTES)
+    if (is_within_reservation(account))
+        return 2;
+    if (!account->is_session && held_by(account) <= SMALL_RUN_BYTES)
         return 1;
     return growth_of(account) * (account->is_repeatable ? REPEATABLE_WEIGHT : 1);
 }
 
-static void evict_one(const MemoryBudget *budget)
+/* For the sake of memory that is reserved but not used yet, no run is lost for good. */
+static void evict_one(const MemoryBudget *budget, bool is_urgent)
 {
     MemoryAccount *victim = NULL;
 
     for (MemoryAccount *one = TAILQ_FIRST(&budget->accounts); one; one = TAILQ_NEXT(one, link))
-        if (eviction_score(one) && (!victim || eviction_score(one) >= eviction_score(victim)))
+        if ((is_urgent ? eviction_score(one) > 0 : eviction_score(one) > 2 && one->is_repeatable) &&
+            (!victim || eviction_score(one) >= eviction_score(victim)))
             victim = one;
     if (victim)
         victim->is_evicted = true;
@@ -282,6 +345,7 @@ bool account_report(MemoryAccount *account, uint64_t used_bytes, bool is_repeata
     if (used_bytes < account->used_bytes)
         wake_waiters(budget);
     account->used_bytes = used_bytes;
+    account->peak_bytes = MAX(account->peak_bytes, used_bytes);
     account->cgroup = NULL;
     account->is_executing = true;
     account->is_repeatable = is_repeatable;
@@ -291,8 +355,22 @@ bool account_report(MemoryAccount *account, uint64_t used_bytes, bool is_repeata
         sessions_are_over(budget, totals, 0, 0))
         account->is_evicted = true;
     else if (totals.all_bytes - totals.evicted_bytes > budget->bytes)
-        evict_one(budget);
+        evict_one(budget, true);
+    else if (!totals.evicted_bytes && totals.claimed_bytes > budget->bytes &&
+             !is_within_reservation(account))
+        evict_one(budget, false);
     return !account->is_evicted;
+}
+
+bool account_must_undo_step(MemoryAccount *account, uint64_t used_bytes)
+{
+    LOCK_GUARD(&account->budget->mutex);
+
+    account->used_bytes = used_bytes;
+    account->cgroup = NULL;
+    return growth_of(account) > STEP_SLACK_BYTES / 2 &&
+           sessions_are_over(account->budget, add_up_exactly(account, 0), 0,
+                             account->budget->bytes / 48);
 }
 
 /* A step that is stopped keeps its files, and one that is short is never looked at. */
@@ -304,12 +382,26 @@ bool account_report_end(MemoryAccount *account, uint64_t used_bytes, const Cgrou
     account->used_bytes = used_bytes;
     account->reserved_bytes = 0;
     account->is_executing = account->is_evicted = false;
+    account->has_ended = true;
     account->cgroup = cgroup;
     account->settled_ms = clock_now_ms() + CHECKPOINT_EXIT_MS;
     wake_waiters(budget);
-    return !account->is_session ||
-           !sessions_are_over(budget, add_up_exactly(account, 0), 0, budget->bytes / 12) ||
-           growth_of(account) <= SANDBOX_BYTES;
+    if (!account->is_session || growth_of(account) <= SANDBOX_BYTES)
+        return true;
+
+    Totals totals = add_up_exactly(account, 0);
+    return totals.session_bytes <= budget->bytes &&
+           (held_by(account) <= account->fitted_bytes + MAX_CREEP_BYTES ||
+            !sessions_are_over(budget, totals, 0, budget->bytes / 12));
+}
+
+uint64_t account_next_reservation(const MemoryAccount *account, uint64_t last_bytes,
+                                  uint64_t limit_bytes)
+{
+    LOCK_GUARD(&account->budget->mutex);
+    uint64_t bytes = MAX(2 * MAX(account->peak_bytes, last_bytes), limit_bytes / 4);
+
+    return MIN(bytes, limit_bytes);
 }
 
 uint64_t account_used_bytes(const MemoryAccount *account)

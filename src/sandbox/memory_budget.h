@@ -3,8 +3,8 @@
  *
  * Most runs use a sliver of their limit, so a run starts as soon as a little is free, and reports
  * what it uses. When all together use too much, one is evicted. If it can start again, it waits
- * until its whole limit can be reserved, and is then the last to be evicted. A session that is
- * between steps is never evicted, so sessions together have to leave a part to the runs.
+ * until twice what it had can be reserved, and within that is the last to be evicted. A session
+ * that is between steps is never evicted, so sessions together have to leave a part to the runs.
  */
 #pragma once
 
@@ -39,14 +39,18 @@ struct MemoryAccount {
     bool is_executing;
     bool is_repeatable;
     bool is_evicted;
+    bool has_ended;
     bool has_check;
     int wake_fd;
     uint64_t input_bytes;
     uint64_t used_bytes;
-    uint64_t began_bytes; /* of both, when its step was admitted */
+    uint64_t began_bytes;  /* of both, when its step was admitted */
+    uint64_t fitted_bytes; /* the same, the last time that the sessions were within their part */
+    uint64_t peak_bytes;
     uint64_t reserved_bytes;
-    const Cgroup *cgroup; /* of a session whose last figure may be too high */
-    uint64_t settled_ms;  /* from then on, a new one is right */
+    uint64_t turns_passed; /* to runs of its own tenant, while it waited */
+    const Cgroup *cgroup;  /* of a session whose last figure may be too high */
+    uint64_t settled_ms;   /* from then on, a new one is right */
     TAILQ_ENTRY(MemoryAccount) link;
 };
 
@@ -55,7 +59,7 @@ void memory_budget_destroy(MemoryBudget *budget);
 
 typedef struct MemoryRequest {
     uint64_t input_bytes;   /* that are going to be copied */
-    uint64_t reserve_bytes; /* its limit, if it has been evicted before */
+    uint64_t reserve_bytes; /* if it has been evicted before */
     bool is_step;
     const char *tenant; /* set if its sessions have to leave room for other tenants' */
 } MemoryRequest;
@@ -73,11 +77,18 @@ void account_set_inputs(MemoryAccount *account, uint64_t bytes);
 /* Often, while its code runs. Returns false if it is evicted, and so must be stopped. */
 bool account_report(MemoryAccount *account, uint64_t used_bytes, bool is_repeatable);
 
+/* For a step that has ended by itself, and can still be rolled back. */
+bool account_must_undo_step(MemoryAccount *account, uint64_t used_bytes);
+
 /*
  * When its code has ended, what it still holds. A session with a cgroup gives that too. Returns
  * false if a session has grown so far that it can't be kept.
  */
 bool account_report_end(MemoryAccount *account, uint64_t used_bytes, const Cgroup *cgroup);
+
+/* For the next attempt of a run that was evicted. `last_bytes` is that of the last, or 0. */
+uint64_t account_next_reservation(const MemoryAccount *account, uint64_t last_bytes,
+                                  uint64_t limit_bytes);
 
 uint64_t account_used_bytes(const MemoryAccount *account);
 

@@ -118,6 +118,7 @@ Reply e2b_list(Exchange *exchange)
         (!quantity_parse(sieve.values[LIMIT].data, UNIT_COUNT, &limit) || limit == 0))
         return exchange_refuse(exchange, MHD_HTTP_BAD_REQUEST, "limit must be a positive number");
 
+    READING_RECORDS(exchange);
     json_auto_t *all = list_all(exchange, &sieve);
     json_t *page = json_array();
     size_t next = find_start(all, &sieve);
@@ -126,9 +127,7 @@ Reply e2b_list(Exchange *exchange)
 
     AUTO_FREE char *token =
         next < json_array_size(all) ? token_of(json_array_get(all, next - 1)) : NULL;
-    char *text = json_to_line(page);
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE);
+    struct MHD_Response *response = exchange_json_response(page);
     if (response && token)
         MHD_add_response_header(response, "X-Next-Token", token);
     return exchange_send(exchange, MHD_HTTP_OK, response, "application/json");

@@ -15,6 +15,7 @@
 enum {
     USUAL_TIMEOUT_MS = 300000,
     MAX_METADATA_BYTES = 65536,
+    MAX_METADATA_KEYS = 256,
 };
 
 /* These stand for the default environment. Any other is the name of one. */
@@ -64,8 +65,9 @@ static int check_metadata(json_t *metadata, Error *err)
     json_object_foreach (metadata, key, value)
         bytes += json_is_string(value) ? strlen(key) + json_string_length(value) + 1
                                        : MAX_METADATA_BYTES + 1;
-    if ((!json_is_absent(metadata) && !json_is_object(metadata)) || bytes > MAX_METADATA_BYTES)
-        return field_refuse("metadata", "an object of strings, of 64 KiB at most", err);
+    if ((!json_is_absent(metadata) && !json_is_object(metadata)) || bytes > MAX_METADATA_BYTES ||
+        json_object_size(metadata) > MAX_METADATA_KEYS)
+        return field_refuse("metadata", "an object of up to 256 strings, of 64 KiB at most", err);
     return 0;
 }
 

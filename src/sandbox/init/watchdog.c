@@ -23,6 +23,7 @@ enum {
     STEP_INODES = 8,             /* for its value and displays */
     FAR_OVER_BYTES = 256 << 20,
     CLOSER_LOOK_BYTES = 32 << 20,
+    LAST_LOOK_BYTES = 4 << 20,
     REPORTED_CHANGE_BYTES = 2 << 20,
 };
 
@@ -211,7 +212,9 @@ static void report_memory(Watchdog *watchdog, uint64_t bytes)
 
 static bool is_worth_a_closer_look(const Watchdog *watchdog, uint64_t plain_sum_bytes)
 {
-    return plain_sum_bytes > watchdog->plain_sum_bytes + CLOSER_LOOK_BYTES ||
+    uint64_t growth_bytes = minus(plain_sum_bytes, watchdog->plain_sum_bytes);
+
+    return growth_bytes > (watchdog->is_last_look ? LAST_LOOK_BYTES : CLOSER_LOOK_BYTES) ||
            (plain_sum_bytes > MIN(watchdog->peak_memory_bytes, watchdog->reported_bytes) &&
             watchdog->rounds % 10 == 0);
 }
@@ -294,9 +297,12 @@ uint64_t watchdog_measure_session(Watchdog *watchdog, int checkpoint)
     Census census = { 0 };
 
     inmates_list(&names);
+
+    /* Shares add up only with the checkpoint's, though its own pages are about to go. */
+    bool has_forks = names.count > (checkpoint ? 2 : 1);
     for (size_t i = 0; i < names.count; i++)
-        if (strtol(names.items[i], NULL, 10) != checkpoint)
-            count_process(names.items[i], false, &census);
+        if (has_forks || strtol(names.items[i], NULL, 10) != checkpoint)
+            count_process(names.items[i], has_forks, &census);
     return watchdog->reported_bytes = memory_of(watchdog, &census);
 }
 
@@ -346,14 +352,17 @@ void watchdog_begin_step(Watchdog *watchdog, const StartOrder *order)
     watchdog->was_over_memory = watchdog->out_of_processes = false;
     if (is_needed(order)) {
         Census census = take_census(false, watchdog);
+        watchdog->plain_sum_bytes = memory_of(watchdog, &census);
         watchdog->base_cpu_us = MAX(census.cpu_us, watchdog->seen_cpu_us);
     }
 }
 
 void watchdog_end_step(Watchdog *watchdog, Ending *ending)
 {
+    watchdog->is_last_look = true;
     if (is_needed(&watchdog->order))
         watchdog_check(watchdog);
+    watchdog->is_last_look = false;
     judge_disk(watchdog, ending);
     ending->cpu_us = watchdog->cpu_us;
     ending->peak_memory_bytes = watchdog->peak_memory_bytes;

@@ -26,6 +26,7 @@ typedef struct Watchdog {
     bool was_over_memory;
     uint64_t plain_sum_bytes; /* of all processes, when they were last looked at closely */
     uint64_t reported_bytes;
+    bool is_last_look; /* of a step */
     uint64_t cpu_us;
     uint64_t peak_memory_bytes;
     bool out_of_processes;
