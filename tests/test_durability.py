@@ -2,9 +2,11 @@
 
 import fcntl
 import json
+import os
 import re
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from events import hold, record
 from harness import PATIENCE_SECONDS, Cloche, text_inputs, wait_until
 from hosts import call_number
 from test_records import query, report, stored_files
+from test_upgrade import load_third_schema
 
 needs_strace = pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
 
@@ -95,23 +98,69 @@ def test_one_process_at_a_time_writes_or_checkpoints(
     cloche: Cloche, words: tuple[str, ...]
 ) -> None:
     def waits_for_the_lock() -> bool:
-        return Path(f"/proc/{command.pid}/syscall").read_text().split()[0] == str(flock_number)
+        return Path(f"/proc/{command.pid}/syscall").read_text().split()[0] == str(sleep_number)
 
     assert cloche.call("run", "--lang=shell", "-c", "").returncode == 0
-    flock_number, log = call_number("flock"), cloche.state / "cloche.db-wal"
+    sleep_number, log = call_number("clock_nanosleep"), cloche.state / "cloche.db-wal"
     before = log.read_bytes()
     assert before, "there is something to checkpoint"
 
-    with log.open("rb") as holder:
+    with log.open("r+b") as holder:
         fcntl.flock(holder, fcntl.LOCK_EX)
+        fcntl.lockf(holder, fcntl.LOCK_EX)  # as in a rebuild, so that it does not give up
         argv = [cloche.binary, *words, "--state", cloche.state]
         with subprocess.Popen(argv, stdout=subprocess.DEVNULL) as command:
             try:
                 wait_until(waits_for_the_lock, "it waits")
-                assert log.read_bytes() == before
+                assert holder.read() == before
             finally:
                 fcntl.flock(holder, fcntl.LOCK_UN)
             assert command.wait(PATIENCE_SECONDS) == 0
     assert log.read_bytes() != before
     assert query(cloche, "PRAGMA integrity_check") == [("ok",)]
     assert report(cloche, "runs", "verify")["records"] == 1
+
+
+def test_a_suspended_writer_does_not_hang_the_service(cloche: Cloche) -> None:
+    def post(_: object = None) -> tuple[int, bool]:
+        reply = service.request("POST", "/v1/runs", {"code": "", "language": "shell"})
+        return reply.status, b"database is locked" in reply.body
+
+    with cloche.serve("--cold") as service, (cloche.state / "cloche.db-wal").open("rb") as holder:
+        fcntl.flock(holder, fcntl.LOCK_EX)
+        with ThreadPoolExecutor(16) as pool:
+            assert set(pool.map(post, range(16))) == {(503, True)}
+        for path in ("/health", "/v1/runs"):
+            assert service.request("GET", path).status == 200
+
+        fcntl.flock(holder, fcntl.LOCK_UN)
+        assert post() == (200, False)
+
+        fcntl.flock(holder, fcntl.LOCK_EX)
+        service.process.terminate()
+        assert service.process.wait(PATIENCE_SECONDS) == 0
+    assert report(cloche, "runs", "verify")["records"] == 1
+
+
+def test_a_writer_outwaits_a_rebuild(cloche: Cloche) -> None:
+    report(cloche, "gc")
+    with (cloche.state / "cloche.db-wal").open("r+b") as holder:
+        fcntl.flock(holder, fcntl.LOCK_EX)
+        fcntl.lockf(holder, fcntl.LOCK_EX)
+        argv = [cloche.binary, "keys", "create", "acme", "--state", cloche.state]
+        command = subprocess.Popen(argv, stdout=subprocess.DEVNULL)
+        with pytest.raises(subprocess.TimeoutExpired):
+            command.wait(12)  # any other holder is given 10 seconds
+    assert command.wait(PATIENCE_SECONDS) == 0
+
+
+@needs_strace
+def test_a_rebuild_is_announced(cloche: Cloche) -> None:
+    load_third_schema(cloche)
+    assert cloche.call("run", "--lang=shell", "-c", "# " + "x" * 100_000).returncode == 0
+    log = cloche.state.parent / "calls"
+    prefix = ("strace", "-y", "-e", "trace=fcntl", "-o", log)
+    argv = [*prefix, cloche.binary, "gc", "--keep-content=0", "--state", cloche.state]
+    subprocess.run(argv, env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}, check=True)
+    signs = re.findall(r"db-wal>, F_OFD_SETLK, {l_type=(\w+).* = 0", log.read_text())
+    assert signs == ["F_WRLCK", "F_UNLCK"]

@@ -15,7 +15,6 @@ enum {
     SCHEMA_VERSION = 4,
     SHORT_LOG_BYTES = 400000,
     CHECKPOINT_PATIENCE_MS = 200,
-    BUSY_PATIENCE_MS = 10000,
     INCREMENTAL_VACUUM = 2, /* as PRAGMA auto_vacuum gives it */
 };
 
@@ -243,7 +242,12 @@ int database_shrink(Database *database, int pages, Error *err)
 
 int database_rebuild(Database *database, Error *err)
 {
-    return run_script(database, "PRAGMA auto_vacuum = INCREMENTAL; VACUUM", err);
+    if (wal_lock(database->wal, err) < 0)
+        return error_return(err);
+    wal_announce_rebuild(database->wal, true);
+    int status = run_script(database, "PRAGMA auto_vacuum = INCREMENTAL; VACUUM", err);
+    wal_announce_rebuild(database->wal, false);
+    return status;
 }
 
 void database_overwrite_freed(Database *database, bool overwrite)
@@ -353,8 +357,8 @@ void database_close(Database *database)
         return;
 
     /* Closing checkpoints, but only if no other connection is open. */
-    if (database->wal && wal_lock(database->wal, &(Error){ 0 }) == 0) {
-        if (!has_room_for_log(database))
+    if (database->wal) {
+        if (wal_lock(database->wal, &(Error){ 0 }) < 0 || !has_room_for_log(database))
             keep_log_on_close(database);
         wal_unlock(database->wal);
     }

@@ -7,6 +7,7 @@
 #include <sys/statvfs.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/quantity.h"
 #include "store/flush.h"
@@ -16,12 +17,16 @@ enum {
     RESERVED_PAGES = 128,
     SPILL_PAGES = 128,
     GROWTH_BYTES = 32768,
+    RETRY_US = 250, /* well within the pause between two steps of a sweep */
+    REPEATED_PATIENCE_MS = 100,
+    REBUILD_PATIENCE_MS = 300000,
 };
 
 struct Wal {
     sqlite3 *connection;
     int fd; /* SQLite holds no lock on this file, which closing it would drop */
     bool is_locked;
+    bool has_timed_out; /* the last wait for the lock did */
     int spilled_pages;
     FlushGroup flushes;
 };
@@ -58,11 +63,46 @@ void wal_free(Wal *wal)
     free(wal);
 }
 
+/* The sign is a record lock on the log, which flock() does not see, and which dies with its holder.
+ */
+void wal_announce_rebuild(Wal *wal, bool is_under_way)
+{
+    fcntl(wal->fd, F_OFD_SETLK, &(struct flock){ .l_type = is_under_way ? F_WRLCK : F_UNLCK });
+}
+
+static bool is_being_rebuilt(const Wal *wal)
+{
+    struct flock sign = { .l_type = F_WRLCK };
+
+    return fcntl(wal->fd, F_OFD_GETLK, &sign) == 0 && sign.l_type != F_UNLCK;
+}
+
+/*
+ * The holder may have been suspended, and flock() has no timeout. Our caller keeps every other
+ * thread from the store, so those that have queued behind a wait that failed do not repeat it.
+ */
 int wal_lock(Wal *wal, Error *err)
 {
-    if (!wal->is_locked && TEMP_FAILURE_RETRY(flock(wal->fd, LOCK_EX)) < 0)
-        return error_errno(err, "lock the database's log");
+    uint64_t began_ms = clock_now_ms();
+    uint64_t deadline_ms =
+        began_ms + (wal->has_timed_out ? REPEATED_PATIENCE_MS : BUSY_PATIENCE_MS);
+
+    while (!wal->is_locked && flock(wal->fd, LOCK_EX | LOCK_NB) < 0) {
+        if (errno != EWOULDBLOCK)
+            return error_errno(err, "lock the database's log");
+
+        uint64_t now_ms = clock_now_ms();
+        if (!wal->has_timed_out && now_ms - began_ms < REBUILD_PATIENCE_MS && is_being_rebuilt(wal))
+            deadline_ms = now_ms + BUSY_PATIENCE_MS;
+        if (now_ms >= deadline_ms) {
+            wal->has_timed_out = true;
+            return error_set(err, EIO,
+                             "database is locked by another process, which may be suspended");
+        }
+        usleep(RETRY_US);
+    }
     wal->is_locked = true;
+    wal->has_timed_out = false;
     return 0;
 }
 

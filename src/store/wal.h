@@ -13,7 +13,10 @@
 
 #include "base/error.h"
 
-enum { PAGE_BYTES = 4096 };
+enum {
+    PAGE_BYTES = 4096,
+    BUSY_PATIENCE_MS = 10000,
+};
 
 typedef struct Wal Wal;
 
@@ -23,10 +26,13 @@ void wal_free(Wal *wal);
 
 /*
  * Every write and checkpoint of every process is made under this lock. Before 3.51.3, SQLite can
- * lose a commit that one connection makes while another begins a checkpoint.
+ * lose a commit that one connection makes while another begins a checkpoint. The wait is bounded.
  */
 int wal_lock(Wal *wal, Error *err);
 void wal_unlock(Wal *wal); /* unless a transaction is still open */
+
+/* With the lock: has those who want it wait for minutes, not seconds. */
+void wal_announce_rebuild(Wal *wal, bool is_under_way);
 
 /* How much more free disk it would take to make the database's file that large. */
 uint64_t wal_lacking_bytes(const Wal *wal, uint64_t database_bytes);
