@@ -6,6 +6,17 @@ ALTER TABLE keys ADD COLUMN is_operator INTEGER NOT NULL DEFAULT 0;
 -- The key that stored it. Where this is NULL, the key is the one in the facts of its run, if any.
 ALTER TABLE files ADD COLUMN key_id TEXT;
 
+-- What `cloche mcp` stores may have shorter periods than the folder.
+ALTER TABLE files ADD COLUMN expires_ms INTEGER;
+
+CREATE INDEX files_by_expiry ON files (expires_ms) WHERE expires_ms IS NOT NULL;
+
+CREATE TABLE run_periods (
+    id TEXT PRIMARY KEY,
+    content_ms INTEGER,
+    records_ms INTEGER
+) WITHOUT ROWID;
+
 -- Records count toward a tenant's storage, by the bytes of their texts.
 ALTER TABLE runs ADD COLUMN stored_bytes INTEGER AS (
     length(CAST(facts AS BLOB)) + length(CAST(setup AS BLOB)) +
@@ -40,6 +51,7 @@ CREATE TRIGGER run_changed AFTER UPDATE OF facts, code, setup, result ON runs BE
 END;
 
 CREATE TRIGGER run_removed AFTER DELETE ON runs BEGIN
+    DELETE FROM run_periods WHERE id = old.id;
     UPDATE storage SET record_bytes = record_bytes - old.stored_bytes WHERE tenant = old.tenant;
 END;
 

@@ -174,6 +174,36 @@ def test_mcp_expires_what_it_stores(cloche: Cloche) -> None:
         assert mcp.communicate(timeout=PATIENCE_SECONDS) == ("", "")
 
 
+@pytest.mark.parametrize("period", ["0", "1s"])
+@pytest.mark.parametrize("saved", ["forever", None])
+def test_mcp_takes_nothing_from_a_service(cloche: Cloche, saved: str | None, period: str) -> None:
+    flags = [f"--keep-{kind}={saved}" for kind in MARKS if saved]
+    with cloche.serve("--cold", *flags) as service:
+        result = service.run("echo a > output/a.txt", language="shell")
+        before = periods(service)
+    age(cloche, 1)
+
+    writer = call({"language": "shell", "code": "echo b > b.txt"})
+    over_stdio(cloche, [writer], "--cold", *(f"--keep-{kind}={period}" for kind in MARKS))
+    kept = {result["artifacts"][0]["file_id"]}
+    with cloche.serve("--cold") as service:
+        wait_until(lambda: stored_files(cloche) == kept, "only what mcp stored has expired")
+        assert periods(service) == before
+        assert record(service, result["run_id"])["code"] == "echo a > output/a.txt"
+
+
+def test_mcps_shorter_periods_go_with_what_it_stored(cloche: Cloche) -> None:
+    writer = call({"language": "shell", "code": "echo a > a.txt"})
+    over_stdio(cloche, [writer], "--cold", "--keep-content=1d", "--keep-records=3d")
+    over_stdio(cloche, [writer], "--cold")
+    assert swept(cloche) == set()
+    for codes in ([(None,), ("echo a > a.txt",)], [("echo a > a.txt",)]):
+        age(cloche, 2)
+        over_stdio(cloche, [], "--cold")
+        assert query(cloche, "SELECT code FROM runs ORDER BY position") == codes
+    assert query(cloche, "SELECT * FROM run_periods") == []
+
+
 def test_mcp_sweeps_however_briefly_it_runs(cloche: Cloche) -> None:
     over_stdio(cloche, [call({"language": "shell", "code": "echo a > a.txt"})], "--cold")
     assert len(stored_files(cloche)) == 1

@@ -222,7 +222,7 @@ static int converse_and_sweep(Dialogue *dialogue, int signal_fd, Error *err)
     Janitor *janitor;
     Error failure;
 
-    store_keep_zero_periods_private(store);
+    store_keep_shorter_periods_private(store);
 
     /* With a full disk it starts all the same, since its janitor may make room. */
     if ((store_check(store, &failure) != -ENOSPC && runner_check(runner, err) < 0) ||

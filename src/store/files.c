@@ -74,15 +74,17 @@ int files_insert(const Store *store, const Holder *holder, const StoredFiles *fi
 {
     for (size_t i = 0; i < files->count; i++) {
         const StoredFile *file = &files->items[i];
-        if (database_run(store->database,
-                         "INSERT INTO files (id, name, media_type, bytes, sha256, created_ms, "
-                         "tenant, user, run_id, task_id, key_id) "
-                         "VALUES (?, ?, ?, ?, ?, ?, ?, coalesce(?, ''), ?, ?, ?)",
-                         VALUES(TEXT(file->id.text), TEXT(file->name), TEXT(file->media_type),
-                                INTEGER(file->bytes), TEXT(file->sha256.text),
-                                INTEGER(clock_unix_ms()), TEXT(holder->tenant), TEXT(holder->user),
-                                TEXT(holder->run_id), TEXT(holder->task_id), TEXT(holder->key_id)),
-                         NULL, NULL, err) < 0)
+        if (database_run(
+                store->database,
+                "INSERT INTO files (id, name, media_type, bytes, sha256, created_ms, "
+                "tenant, user, run_id, task_id, key_id, expires_ms) "
+                "VALUES (?, ?, ?, ?, ?, ?, ?, coalesce(?, ''), ?, ?, ?, ?6 + nullif(?, -1))",
+                VALUES(TEXT(file->id.text), TEXT(file->name), TEXT(file->media_type),
+                       INTEGER(file->bytes), TEXT(file->sha256.text), INTEGER(clock_unix_ms()),
+                       TEXT(holder->tenant), TEXT(holder->user), TEXT(holder->run_id),
+                       TEXT(holder->task_id), TEXT(holder->key_id),
+                       INTEGER(store->own_periods.files_ms)),
+                NULL, NULL, err) < 0)
             return error_return(err);
     }
     return 0;
@@ -198,9 +200,11 @@ static int find_file(const Store *store, const char *tenant, const Id *id, Store
     *ret_file = (StoredFile){ .id = *id };
     int rows = database_run(store->database,
                             "SELECT name, media_type, bytes, sha256, user FROM files "
-                            "WHERE id = ? AND tenant = ? AND created_ms >= ?",
+                            "WHERE id = ? AND tenant = ? AND created_ms >= ? "
+                            "AND (expires_ms IS NULL OR expires_ms > ?)",
                             VALUES(TEXT(id->text), TEXT(tenant),
-                                   INTEGER(retention_cutoff(store, store->periods.files_ms))),
+                                   INTEGER(retention_cutoff(store, store->periods.files_ms)),
+                                   INTEGER(clock_unix_ms())),
                             read_file, ret_file, err);
     if (rows < 0)
         return error_wrap(err, "look the file up");

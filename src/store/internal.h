@@ -31,9 +31,11 @@ struct Store {
     pthread_mutex_t mutex;
     Database *database;
     Claim *claims;
-    uint64_t since_ms;          /* nothing counts as older */
-    Retention given_retention;  /* until it has been saved */
-    Retention periods;          /* those, and otherwise the folder's as of the last sweep */
+    uint64_t since_ms;         /* nothing counts as older */
+    Retention given_retention; /* until it has been saved */
+    Retention periods;         /* those, and otherwise the folder's as of the last sweep */
+    Retention own_periods; /* shorter than the folder's, for what this process stores; or unset */
+    bool only_lengthens;   /* the folder's periods */
     bool must_save_retention;   /* the given periods are the folder's, but the disk had no room */
     uint64_t unbuildable_bytes; /* what the database held when it last could not be rebuilt, or 0 */
     uint64_t leftovers; /* files that have been removed, and that no sweep has counted yet */
@@ -67,6 +69,9 @@ int pins_list(const Store *store, char **ret_json, Error *err);
 int retention_load(Store *store, const StoreConfig *config, Error *err);
 int retention_refresh(Store *store, Error *err);
 int retention_save(Store *store, Error *err); /* if store_save_retention() could not */
+
+/* Within a transaction: gives a new run this process's own periods, if it has any. */
+int retention_note_run(const Store *store, const Id *id, Error *err);
 
 /* Whatever is from before this has expired. */
 int64_t retention_cutoff(const Store *store, uint64_t period_ms);

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/lock.h"
 #include "base/quantity.h"
@@ -42,13 +43,14 @@ static int list_expired_files(Store *store, StrList *ids, Error *err)
 
     /* In this order: whoever pins a file after the listing finds that it has expired. */
     int64_t cutoff = retention_cutoff(store, store->periods.files_ms);
+    uint64_t now_ms = clock_unix_ms();
     if (pins_list(store, &pinned, err) < 0)
         return error_return(err);
     return database_run(store->database,
-                        "SELECT id FROM files WHERE created_ms < ? "
+                        "SELECT id FROM files WHERE (created_ms < ? OR expires_ms <= ?) "
                         "AND id NOT IN (SELECT value FROM json_each(?)) LIMIT ?",
-                        VALUES(INTEGER(cutoff), TEXT(pinned), INTEGER(BATCH)), database_add_text,
-                        ids, err);
+                        VALUES(INTEGER(cutoff), INTEGER(now_ms), TEXT(pinned), INTEGER(BATCH)),
+                        database_add_text, ids, err);
 }
 
 /* The bytes go before the rows, whose removal may need their room. */
@@ -84,36 +86,41 @@ static int forget_files(const Store *store, int batch, Progress *progress, Error
 
 /* How far a step gets among rows in the order of their ends. */
 typedef struct Reach {
-    int64_t cutoff;
     int64_t position;
     int count;
     uint64_t bytes;
     bool has_ended;
 } Reach;
 
+/* The size is NULL unless the run has expired, by the folder's cutoff or by a period of its own. */
+#define SELECT_EXPIRED(period)                                                                     \
+    "SELECT position, iif(finished_ms < ? OR finished_ms + " period " <= ?, stored_bytes, NULL) "  \
+    "FROM runs LEFT JOIN run_periods USING (id) "
+
 static void extend_reach(sqlite3_stmt *row, void *context)
 {
     Reach *reach = context;
 
-    reach->has_ended |= sqlite3_column_int64(row, 1) >= reach->cutoff || reach->bytes > BATCH_BYTES;
+    reach->has_ended |= sqlite3_column_type(row, 1) == SQLITE_NULL || reach->bytes > BATCH_BYTES;
     if (!reach->has_ended) {
         reach->position = sqlite3_column_int64(row, 0);
-        reach->bytes += (uint64_t)sqlite3_column_int64(row, 2);
+        reach->bytes += (uint64_t)sqlite3_column_int64(row, 1);
         reach->count++;
     }
 }
 
-/* The chain is in order of completion, so what has expired is at its start. */
+/* The chain is in order of completion, and only its start can expire. */
 static int expire_run_content(const Store *store, int batch, Progress *progress, Error *err)
 {
-    Reach reach = { .cutoff = retention_cutoff(store, store->periods.content_ms) };
+    int64_t cutoff = retention_cutoff(store, store->periods.content_ms);
+    Reach reach = { 0 };
 
     if (database_run(
             store->database,
-            "SELECT position, finished_ms, iif(finished_ms < ?, stored_bytes, 0) FROM runs "
-            "WHERE position > (SELECT expired_position FROM chain) "
-            "ORDER BY position LIMIT ?",
-            VALUES(INTEGER(reach.cutoff), INTEGER(batch)), extend_reach, &reach, err) < 0)
+            SELECT_EXPIRED("content_ms") "WHERE position > (SELECT expired_position FROM chain) "
+                                         "ORDER BY position LIMIT ?",
+            VALUES(INTEGER(cutoff), INTEGER(clock_unix_ms()), INTEGER(batch)), extend_reach, &reach,
+            err) < 0)
         return error_return(err);
     if (reach.count &&
         (database_run(store->database,
@@ -129,13 +136,14 @@ static int expire_run_content(const Store *store, int batch, Progress *progress,
 
 static int trim_runs(const Store *store, int batch, Progress *progress, Error *err)
 {
-    Reach reach = { .cutoff = retention_cutoff(store, store->periods.records_ms) };
+    int64_t cutoff = retention_cutoff(store, store->periods.records_ms);
+    Reach reach = { 0 };
 
     if (database_run(
             store->database,
-            "SELECT position, finished_ms, iif(finished_ms < ?, stored_bytes, 0) FROM runs "
-            "WHERE position IS NOT NULL ORDER BY position LIMIT ?",
-            VALUES(INTEGER(reach.cutoff), INTEGER(batch)), extend_reach, &reach, err) < 0)
+            SELECT_EXPIRED("records_ms") "WHERE position IS NOT NULL ORDER BY position LIMIT ?",
+            VALUES(INTEGER(cutoff), INTEGER(clock_unix_ms()), INTEGER(batch)), extend_reach, &reach,
+            err) < 0)
         return error_return(err);
     if (reach.count && (database_run(store->database,
                                      "UPDATE chain SET (anchor_position, anchor_link) = "

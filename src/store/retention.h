@@ -19,10 +19,10 @@ typedef struct Sweep {
 int store_save_retention(Store *store, Error *err);
 
 /*
- * Before that: a period of 0 for files or content then only keeps this process from storing any,
- * and does not remove what others have stored.
+ * Before that: a period that is shorter than the folder's is then not saved. It goes with each file
+ * and run that this process stores, and holds for those alone, whoever sweeps.
  */
-void store_keep_zero_periods_private(Store *store);
+void store_keep_shorter_periods_private(Store *store);
 
 /* Also shrinks the database. In small steps, which let runs go on, and which `cancel` ends. */
 int store_sweep(Store *store, const Cancel *cancel, Sweep *sweep, Error *err);

@@ -70,6 +70,8 @@ int store_begin_run(Store *store, const StoredRun *run, const StoredFiles *input
                                 TEXT(run->task_id), INTEGER(store->owner), INTEGER(run->created_ms),
                                 TEXT(run->facts), TEXT(run->code), TEXT(run->setup)),
                          NULL, NULL, err);
+    if (status >= 0)
+        status = retention_note_run(store, &run->id, err);
     return commit_with_files(store, status, run, inputs, err) < 0
                ? error_wrap(err, "record the run")
                : 0;

@@ -8,7 +8,6 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "base/lock.h"
 #include "store/internal.h"
 
 static int open_folder(const char *state, const char *name)
@@ -135,13 +134,6 @@ const char *store_folder(const Store *store)
 const Retention *store_retention(const Store *store)
 {
     return &store->retention;
-}
-
-Retention store_periods(Store *store)
-{
-    LOCK_GUARD(&store->mutex);
-
-    return store->periods;
 }
 
 int store_flush(const Store *store, Error *err)
