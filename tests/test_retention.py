@@ -227,6 +227,19 @@ def test_an_upload_does_not_expire_under_its_task(tmp_path: Path) -> None:
         assert stored_files(cloche) == set()
 
 
+def test_an_artifact_does_not_expire_while_the_answer_is_worded(tmp_path: Path) -> None:
+    def sweep_and_reply(_: str) -> str:
+        report(cloche, "gc", "--keep-files=0")
+        return WORDING
+
+    with open_desk(tmp_path / "state", "--cold") as desk:
+        cloche = desk.service.cloche
+        (artifact,) = desk.ask(RIGHT, sweep_and_reply)["artifacts"]
+        assert desk.service.request("GET", f"/v1/files/{artifact['file_id']}").status == 200
+        report(cloche, "gc", "--keep-files=0")
+        assert artifact["file_id"] not in stored_files(cloche)
+
+
 def test_an_upload_does_not_expire_under_a_waiting_run(cloche: Cloche) -> None:
     with cloche.serve("--cold", "--workers=1") as service, hold(service) as first:
         inputs = [{"name": "a", "file_id": upload(service, "a", b"kept")["file_id"]}]

@@ -36,6 +36,7 @@ typedef struct Progress {
 /* It is called within a transaction, and returns how much it did. */
 typedef int (*SweepStep)(const Store *store, int batch, Progress *progress, Error *err);
 
+/* A task may outlast a period, and reads what its rounds made until it ends. */
 static int list_expired_files(Store *store, StrList *ids, Error *err)
 {
     AUTO_FREE char *pinned = NULL;
@@ -48,6 +49,8 @@ static int list_expired_files(Store *store, StrList *ids, Error *err)
         return error_return(err);
     return database_run(store->database,
                         "SELECT id FROM files WHERE (created_ms < ? OR expires_ms <= ?) "
+                        "AND NOT EXISTS (SELECT 1 FROM tasks WHERE status IS NULL AND id IN "
+                        "(files.task_id, (SELECT task_id FROM runs WHERE runs.id = files.run_id))) "
                         "AND id NOT IN (SELECT value FROM json_each(?)) LIMIT ?",
                         VALUES(INTEGER(cutoff), INTEGER(now_ms), TEXT(pinned), INTEGER(BATCH)),
                         database_add_text, ids, err);
