@@ -114,6 +114,30 @@ def test_a_user_can_have_a_section(cloche: Cloche, tmp_path: Path) -> None:
     assert [host["storage_bytes"] for host in hosts] == [1000, None]
 
 
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [("uid:0", "tenant default"), ("uid:01002", "write uid:1002"), ("uid:4294967295", "too large")],
+)
+def test_a_name_that_no_user_has_is_refused(
+    cloche: Cloche, tmp_path: Path, name: str, advice: str
+) -> None:
+    (tmp_path / "users.conf").write_text(f"[tenant {name}]\nstorage-bytes = 1000")
+    for words in (("gc", "--config", tmp_path / "users.conf"), ("keys", "create", name)):
+        done = manage(cloche, *words)
+        assert (done.returncode, advice in done.stderr) == (125, True)
+
+
+def test_a_section_for_the_services_own_user_is_mentioned(cloche: Cloche, tmp_path: Path) -> None:
+    sections = (f"[tenant uid:{uid}]\nstorage-bytes = 1000\n" for uid in (ANN, PLAIN_ID))
+    (tmp_path / "users.conf").write_text("".join(sections))
+    prefix = ("unshare", "--user", f"--map-user={PLAIN_ID}", f"--map-group={PLAIN_ID}")
+    flags = ("--cold", "--cgroup", "none", "--config", "users.conf")
+    with replace(cloche, prefix=prefix).serve(*flags) as service:
+        (line,) = (line for line in service.log.read_text().splitlines() if "[tenant" in line)
+    assert f"uid:{PLAIN_ID}" in line
+    assert line.endswith("the tenant default")
+
+
 def test_curl_works_on_a_system_users_service(plain_user: Service) -> None:
     def curl(uid: int, path: str, *args: str) -> dict:
         command = ["curl", "-qs", "--noproxy", "*", plain_user.url + path, *args]

@@ -315,6 +315,18 @@ static void mention_unset_variables(const Tenant *tenant, StrList *mentioned)
     }
 }
 
+/* It is no error, since a key may have that tenant. */
+static void mention_own_user(const Tenants *tenants)
+{
+    AUTO_FREE char *name = alloc_printf(LOCAL_USER_PREFIX "%u", geteuid());
+
+    if (tenants_find(tenants, name) != &tenants->usual)
+        terminal_print(stderr,
+                       "cloche: [tenant %s] holds only for keys of that name: the service's own "
+                       "user is the tenant " DEFAULT_TENANT,
+                       name);
+}
+
 int config_file_settle_tenants(Scope command, bool has_environment_flag, Settings *settings,
                                Error *err)
 {
@@ -345,6 +357,8 @@ int config_file_settle_tenants(Scope command, bool has_environment_flag, Setting
         mention_unset_variables(tenants_find(tenants, DEFAULT_TENANT), &mentioned);
     for (size_t i = 0; command == SCOPE_SERVE && i <= tenants->count; i++)
         mention_unset_variables(i ? &tenants->items[i - 1] : &tenants->usual, &mentioned);
+    if (command == SCOPE_SERVE)
+        mention_own_user(tenants);
     if (settings->engine.environment && tenants->usual.own_default)
         return error_set(err, EINVAL, "environments must include the default environment, %s",
                          settings->engine.environment);

@@ -40,7 +40,18 @@ int store_check_tenant(const char *name, Error *err)
                          uid.size <= strlen("4294967295") &&
                          strspn(uid.data, "0123456789") == uid.size;
 
-    return is_local_user ? 0 : check_chosen_name(name, err);
+    if (!is_local_user)
+        return check_chosen_name(name, err);
+
+    unsigned long long number = strtoull(uid.data, NULL, 10);
+    if (number == 0)
+        return error_set(err, EINVAL, "root is the tenant default, not %s", name);
+    if (number >= (uid_t)-1)
+        return error_set(err, EINVAL, "no user is %s: the id is too large", name);
+    if (uid.data[0] == '0')
+        return error_set(err, EINVAL, "no user is %s: write " LOCAL_USER_PREFIX "%llu", name,
+                         number);
+    return 0;
 }
 
 static void read_key(sqlite3_stmt *row, void *context)

@@ -5,7 +5,7 @@
 
 enum { MAX_TENANT_BYTES = 64 };
 
-/* With a user id, the tenant of a local user who calls without a key. No key can have it. */
+/* With a user id, the tenant of a local user who calls without a key. A key may have it too. */
 #define LOCAL_USER_PREFIX "uid:"
 
 typedef struct Key {
