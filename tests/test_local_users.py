@@ -104,6 +104,9 @@ def test_the_command_line_finds_a_users_runs(shared: tuple[Service, dict[str, st
     listed = report(service.cloche, "runs", "list", "--tenant", f"uid:{ANN}")
     assert ids["/v1/runs"] in json.dumps(listed)
     assert report(service.cloche, "runs", "list")["runs"] == []
+    assert f"uid:{ANN}" in manage(service.cloche, "runs", "list").stderr
+    own = manage(service.cloche, "runs", "list", "--tenant", f"uid:{ANN}", "--user", "nobody")
+    assert own.stderr.count(f"uid:{ANN}") == 1
     assert manage(service.cloche, "runs", "list", "--tenant", "uid:ann").returncode == 125
 
 

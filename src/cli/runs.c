@@ -1,6 +1,7 @@
 /* cloche runs. */
 #include <inttypes.h>
 
+#include "base/alloc.h"
 #include "cli/commands.h"
 #include "cli/compose.h"
 #include "cli/show.h"
@@ -9,6 +10,21 @@
 #include "run/replay.h"
 #include "run/runner.h"
 #include "store/chain.h"
+
+enum { MAX_NAMED_TENANTS = 10 };
+
+static int explain_empty_list(const char *tenant, Store *store, Error *err)
+{
+    AUTO(strlist_free) StrList others = { 0 };
+
+    if (store_list_other_tenants(store, tenant, MAX_NAMED_TENANTS, &others, err) < 0)
+        return error_return(err);
+
+    AUTO_FREE char *names = strlist_join(&others, ", ");
+    terminal_print(stderr, "cloche: the tenant %s has no such runs%s%s", tenant,
+                   others.count ? "; --tenant names another that has runs, such as " : "", names);
+    return EXIT_SUCCESS;
+}
 
 static int list(const Settings *settings, Store *store, Error *err)
 {
@@ -30,7 +46,7 @@ static int list(const Settings *settings, Store *store, Error *err)
     if (cursor)
         fprintf(stderr, "cloche: there are older ones: add --cursor %s\n", cursor);
     else if (json_array_size(runs) == 0)
-        terminal_print(stderr, "cloche: the tenant %s has no such runs", settings->tenant);
+        return explain_empty_list(settings->tenant, store, err);
     return EXIT_SUCCESS;
 }
 

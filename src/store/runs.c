@@ -203,6 +203,19 @@ int store_list_runs(Store *store, const RunFilter *filter, StoredRuns *runs, Err
     return 0;
 }
 
+int store_list_other_tenants(Store *store, const char *tenant, uint64_t limit, StrList *names,
+                             Error *err)
+{
+    LOCK_GUARD(&store->mutex);
+
+    if (database_run(store->database,
+                     "SELECT tenant FROM storage WHERE tenant != ? AND EXISTS "
+                     "(SELECT 1 FROM runs WHERE runs.tenant = storage.tenant) ORDER BY 1 LIMIT ?",
+                     VALUES(TEXT(tenant), INTEGER(limit)), database_add_text, names, err) < 0)
+        return error_wrap(err, "list the tenants");
+    return 0;
+}
+
 static void hash_document(sqlite3_stmt *row, void *hash)
 {
     *(Sha256 *)hash = sha256_of(bytes_of((const char *)sqlite3_column_text(row, 0)));

@@ -1,6 +1,7 @@
 /* The table "runs". Its JSON columns are opaque here. */
 #pragma once
 
+#include "base/strlist.h"
 #include "store/files.h"
 
 typedef struct StoredRun {
@@ -62,6 +63,10 @@ int store_find_run(Store *store, const char *tenant, const Id *id, StoredRun *re
 
 /* Newest first. A page of large records ends early. */
 int store_list_runs(Store *store, const RunFilter *filter, StoredRuns *runs, Error *err);
+
+/* The first `limit` tenants, by name, that have runs and are not `tenant`. */
+int store_list_other_tenants(Store *store, const char *tenant, uint64_t limit, StrList *names,
+                             Error *err);
 
 /* A member of a run's facts, by which the chain covers the inventory that many runs share. */
 #define INVENTORY_FACT "inventory_sha256"
