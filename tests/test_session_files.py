@@ -30,6 +30,7 @@ HOLDERS = {
     "put = lambda s, f=T(io.BufferedWriter(io.FileIO(P, 'w'))): print(s, file=f)",
     "codecs": "put = lambda s, f=codecs.getwriter('utf-8')(open(P, 'wb')): print(s, file=f)",
     "collector off": "gc.disable()\nput = lambda s, f=open(P, 'w'): print(s, file=f)",
+    "frozen": "put = lambda s, f=open(P, 'w'): print(s, file=f)\ngc.freeze()",
     "stdio": "c = ctypes.CDLL(None)\nc.fopen.restype = ctypes.c_void_p\n"
     "f = ctypes.c_void_p(c.fopen(P.encode(), b'a'))\n"
     "put = lambda s: c.fputs(s.encode() + b'\\n', f)",
@@ -47,6 +48,11 @@ def untar(data: bytes) -> bytes:
 
 
 PRINTING = "\nput = lambda s: print(s, file=f)"
+ADDING = """
+def put(s):
+    member = tarfile.TarInfo(s)
+    member.size = len(s) + 1
+    f.addfile(member, io.BytesIO(s.encode() + b'\\n'))"""
 ARCHIVES = {
     "a.gz": ("f = gzip.open(P, 'wt')" + PRINTING, gzip.decompress),
     "appended.gz": ("f = gzip.open(P, 'at')" + PRINTING, gzip.decompress),
@@ -57,11 +63,9 @@ ARCHIVES = {
         "f = io.TextIOWrapper(zipfile.ZipFile(P, 'w', 8).open('a', 'w'))" + PRINTING,
         unzip,
     ),
-    "a.tar.gz": (
-        "f = tarfile.open(P, 'w:gz')\ndef put(s):\n i = tarfile.TarInfo(s)\n i.size = len(s) + 1\n"
-        " f.addfile(i, io.BytesIO(s.encode() + b'\\n'))",
-        untar,
-    ),
+    "a.tar.gz": ("f = tarfile.open(P, 'w:gz')" + ADDING, untar),
+    "stream.tar": ("f = tarfile.open(P, 'w|')" + ADDING, untar),
+    "stream.tar.gz": ("f = tarfile.open(P, 'w|gz')" + ADDING, untar),
 }
 
 
@@ -106,13 +110,127 @@ threading.Thread(target=write_late).start()
         assert delivered(session, session.ok("put('two')")) == b"one\ntwo\n"
 
 
-def test_what_an_undone_step_wrote_stays_until_it_is_written_over(service: Service) -> None:
+@pytest.mark.parametrize("mode", ["w", "w+"])
+def test_what_an_undone_step_wrote_is_cut_off(service: Service, mode: str) -> None:
     with service.session() as session:
-        session.ok(f"{PRELUDE}P = 'output/a.csv'\n{HOLDERS['container']}\nput('one')")
-        undo(session, "put('a long row')\nd[1][0].flush()")
-        assert session.printed("print(open(P).read(), end='')") == "one\na long row\n"
-        undo(session, "put('an even longer row')\nd[1][0].flush()")
-        assert delivered(session, session.ok("put('two')\nd.clear()")) == b"one\ntwo\n"
+        session.ok(f"{PRELUDE}f = open('a.csv', '{mode}'){PRINTING}\nput('one')")
+        undo(session, "put('a long row')\nf.flush()")
+        undo(session, "put('an even longer row')\nf.flush()")
+        code = "put('two')\nf.close()\nprint(open('a.csv').read(), end='')"
+        assert session.printed(code) == "one\ntwo\n"
+
+
+@pytest.mark.parametrize("own", ["", "put('two')\nf.flush()"], ids=["untouched", "written"])
+def test_but_not_what_came_through_another_descriptor(warm: Service, own: str) -> None:
+    with warm.session() as session:
+        session.ok(f"{PRELUDE}f = open('a.csv', 'w'){PRINTING}\nput('one')")
+        undo(session, own)
+        session.ok("echo a new version >a.csv", language="bash")
+        assert session.printed("print(open('a.csv').read(), end='')") == "a new version\n"
+
+
+# A thread is inside f.flush() just while the next checkpoint is forked.
+HOLD_LOCK = """
+import threading
+asked, holding, forked = (threading.Event() for _ in range(3))
+def write(data):
+    del f.buffer.raw.write
+    holding.set()
+    forked.wait()
+    return f.buffer.raw.write(data)
+def hold():
+    asked.wait()
+    f.buffer.raw.write = write
+    print('thread', file=f, flush=True)
+thread = threading.Thread(target=hold)
+thread.start()
+os.register_at_fork(
+    before=lambda: thread.is_alive() and (asked.set(), holding.wait()),
+    after_in_parent=lambda: thread.is_alive() and forked.set(),
+)
+"""
+
+
+@pytest.mark.parametrize(
+    "opening",
+    ["open('a.log', 'a')", "open('a.log', 'w+')", "sys.stdout"],
+    ids=["a", "w+", "stdout"],
+)
+def test_a_lock_that_a_lost_thread_held_is_renewed(warm: Service, opening: str) -> None:
+    with warm.session() as session:
+        session.ok(f"{PRELUDE}import sys\nsys.stdout.close()")  # its replacement has a buffer
+        session.ok(f"f = {opening}{HOLD_LOCK}")
+        undo(session, "")
+        assert session.value("print('more', file=f, flush=True)\n1") == "1"
+
+
+def test_an_archive_whose_lock_is_lost_is_left_alone(warm: Service) -> None:
+    code = """
+import threading
+lock = threading.Lock()
+class Locking(gzip.GzipFile):
+    def flush(self):
+        with lock: super().flush()
+    def close(self):
+        with lock: super().close()
+f = Locking('a.gz', 'w')
+threading.Thread(target=threading.Event().wait).start()
+first = os.getpid()  # the checkpoint is not its child, and starts with the lock taken
+os.register_at_fork(after_in_child=lambda: os.getppid() != first and lock.acquire(False))
+"""
+    with warm.session() as session:
+        session.ok(PRELUDE + code)
+        undo(session, "")
+        assert session.value("1") == "1"
+
+
+def test_a_thread_that_waits_in_stdio_does_not_hold_a_step_up(warm: Service) -> None:
+    code = """
+import threading, time
+c.fdopen.restype = ctypes.c_void_p
+pipe = ctypes.c_void_p(c.fdopen(os.pipe()[0], b'r'))
+threading.Thread(target=c.fgets, args=(ctypes.create_string_buffer(9), 9, pipe)).start()
+while c.ftrylockfile(pipe) == 0:
+    c.funlockfile(pipe)
+    time.sleep(0.01)
+put('one')
+"""
+    with warm.session() as session:
+        result = session.ok(f"{PRELUDE}P = 'output/a.csv'\n{HOLDERS['stdio']}{code}")
+        assert delivered(session, result) == b"one\n"
+
+
+def test_a_zip_that_is_appended_to_survives_a_rollback(warm: Service) -> None:
+    with warm.session() as session:
+        session.ok(f"{PRELUDE}with zipfile.ZipFile('output/a.zip', 'w') as f: f.writestr('a', '1')")
+        session.ok("f = zipfile.ZipFile('output/a.zip', 'a')")
+        undo(session, "f.writestr('b', '2' * 20_000)")
+        assert unzip(delivered(session, session.ok("f.close()"))) == b"1"
+
+
+def test_an_archive_is_whole_beside_an_idle_thread(warm: Service) -> None:
+    pool = "import concurrent.futures\npool = concurrent.futures.ThreadPoolExecutor()"
+    with warm.session() as session:
+        session.ok(f"{PRELUDE}P = 'output/a.gz'\n{pool}\n{ARCHIVES['a.gz'][0]}")
+        result = session.ok("pool.submit(put, 'one').result()")
+        assert gzip.decompress(delivered(session, result)) == b"one\n"
+
+
+def test_a_step_names_an_archive_that_a_thread_is_writing(warm: Service) -> None:
+    code = """
+import threading
+f, reading, go = tarfile.open('output/a.tar', 'w'), threading.Event(), threading.Event()
+class Slow:
+    def read(self, size): return reading.set() or go.wait() and b'1'
+member = tarfile.TarInfo('a')
+member.size = 1
+thread = threading.Thread(target=f.addfile, args=(member, Slow()))
+thread.start()
+reading.wait()
+"""
+    with warm.session() as session:
+        assert "output/a.tar is incomplete" in session.run(PRELUDE + code)["stderr_excerpt"]
+        assert untar(delivered(session, session.ok("go.set()\nthread.join()"))) == b"1"
 
 
 @pytest.mark.parametrize("name", ARCHIVES)
@@ -122,6 +240,8 @@ def test_an_open_archive_is_whole(request: pytest.FixtureRequest, way: str, name
     with request.getfixturevalue(way).session() as session:
         first = session.ok(f"{PRELUDE}P = 'output/{name}'\n{code}\nput('one')")
         assert unpack(delivered(session, first)) == b"one\n"
+        assert session.ok("pass")["artifacts"] == []
+        assert session.run("os._exit(1)")["artifacts"] == []
         assert session.ok("pass")["artifacts"] == []
         undo(session, "put(os.urandom(20_000).hex())\nf.close()")
         assert unpack(delivered(session, session.ok("put('two')"))) == b"one\ntwo\n"

@@ -72,3 +72,15 @@ def test_a_task_that_was_lost_fails(warm: Service, kind: str) -> None:
         assert session.run("os._exit(1)")["rolled_back"]
         errors = session.value("{type(task.exception(0)).__name__ for task in tasks}")
         assert errors == "{'BrokenExecutor'}"
+
+
+@pytest.mark.parametrize("method", ["imap", "imap_unordered"])
+def test_so_does_an_unfinished_iterator(warm: Service, method: str) -> None:
+    with warm.session() as session:
+        session.ok(
+            "import multiprocessing, os, time\n"
+            f"pool = multiprocessing.Pool(1)\nresults = pool.{method}(time.sleep, [600, 600])"
+        )
+        assert session.run("os._exit(1)")["rolled_back"]
+        assert "a rollback has ended" in session.run("results.next(0)")["stderr_excerpt"]
+        assert session.value("list(results)") == "[]"

@@ -56,8 +56,14 @@ def renew_multiprocessing_pool(pool: Any) -> None:
     module = sys.modules["multiprocessing.pool"]
     for result in list(pool._cache.values()):
         with contextlib.suppress(Exception):
-            result._success, result._value = False, RuntimeError(LOST)
-            result._event.set()
+            if isinstance(result, module.IMapIterator):
+                result._cond = type(result._cond)()  # a thread may have held it
+                result._unsorted.clear()
+                result._length = result._index + 1
+                result._set(result._index, (False, RuntimeError(LOST)))
+            else:
+                result._success, result._value = False, RuntimeError(LOST)
+                result._event.set()
     if pool._state == module.RUN:
         module.Pool.__init__(
             pool,

@@ -9,6 +9,7 @@ import ast
 import builtins
 import contextlib
 import ctypes
+import functools
 import gc
 import importlib.util
 import io
@@ -41,7 +42,7 @@ PLAIN_FILES = (io.BufferedWriter, io.BufferedRandom, io.TextIOWrapper)
 UNWATCHED = {io.BytesIO, io.StringIO, io.BufferedReader, io.FileIO}
 
 native = ctypes.PyDLL(f"{startup.OWN}/cloche-zygote.so")
-native.cloche_interval.argtypes = [ctypes.c_int, ctypes.c_int, ctypes.py_object]
+native.cloche_interval.argtypes = [ctypes.c_int, ctypes.c_int, ctypes.py_object, ctypes.py_object]
 native.cloche_interval.restype = ctypes.c_bool
 native.cloche_watch_instances.argtypes = [ctypes.py_object] * 4
 native.cloche_watch_instances.restype = ctypes.py_object
@@ -151,6 +152,14 @@ class Instances:
     def __init__(self) -> None:
         self.found: set[Any] = set()
         self.look = native.cloche_watch_instances(gc.get_objects, WATCHED, UNWATCHED, self.found)
+        freeze = gc.freeze
+
+        @functools.wraps(freeze)
+        def look_and_freeze() -> None:
+            self.look("start")  # afterwards, the young objects are in no generation
+            freeze()
+
+        gc.freeze = look_and_freeze
 
     def find(self) -> list[Any]:
         if self.look not in gc.callbacks:
@@ -184,7 +193,7 @@ class Kernel:
 
     def prepare_checkpoint(self, has_taken_over: bool) -> None:
         if has_taken_over:
-            self.files.roll_back()
+            self.files.roll_back(self.streams())
         self.files.prepare_checkpoint()
         if "concurrent.futures.thread" in sys.modules and not has_taken_over:
             self.running_tasks = startup.load("pools")["find_running_tasks"]()
@@ -195,7 +204,10 @@ class Kernel:
 
         try:
             has_taken_over = native.cloche_interval(
-                self.gate, last_wait_status, self.prepare_checkpoint
+                self.gate,
+                last_wait_status,
+                self.prepare_checkpoint,
+                self.files.note_undone_positions,
             )
         finally:
             self.pid = os.getpid()
@@ -237,11 +249,14 @@ class Kernel:
             vars(builtins)["_"] = value
             display["show_value"](value)
 
+    def streams(self) -> list[Any]:
+        return [sys.stdout, sys.stderr, *self.surroundings.own_streams]
+
     def flush(self) -> None:
-        for stream in (sys.stdout, sys.stderr, *self.surroundings.own_streams):
+        for stream in self.streams():
             with contextlib.suppress(Exception):
                 stream.flush()
-        native.fflush(None)
+        native.cloche_flush_streams()
 
     def finish_files(self, status: int) -> int:
         """One that is still open is collected too, so it must be whole. Gives the status."""

@@ -4,6 +4,8 @@
  */
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
+#include <stdio_ext.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -17,9 +19,19 @@
 /*
  * Reports a step's wait status, unless that is -1, and returns when the next may run. Returns
  * whether that is in a checkpoint, which has taken over meanwhile. `prepare` is called with the
- * same before each checkpoint is forked, and whatever it raises is dropped.
+ * same before each checkpoint is forked, and whatever it raises is dropped. A checkpoint that takes
+ * over first calls `inspect`, while the files' positions are still where the undone step left them.
  */
-EXPORT bool cloche_interval(int gate_fd, int wait_status, PyObject *prepare);
+EXPORT bool cloche_interval(int gate_fd, int wait_status, PyObject *prepare, PyObject *inspect);
+
+/* fflush(NULL) would wait for a full pipe, and for a thread that is blocked in fgets(). */
+EXPORT void cloche_flush_streams(void);
+
+/* glibc exports these, but has no header for them. */
+extern FILE *first_stream(void) __asm__("_IO_iter_begin") __attribute__((weak));
+extern FILE *next_stream(FILE *stream) __asm__("_IO_iter_next") __attribute__((weak));
+extern void lock_streams(void) __asm__("_IO_list_lock") __attribute__((weak));
+extern void unlock_streams(void) __asm__("_IO_list_unlock") __attribute__((weak));
 
 typedef struct Position {
     int fd;
@@ -37,11 +49,16 @@ static void positions_free(Positions *positions)
     free(positions->items);
 }
 
-static void note_position(Positions *positions, int fd)
+static bool is_regular(int fd)
 {
     struct stat st;
 
-    if (fstat(fd, &st) == 0 && S_ISREG(st.st_mode))
+    return fstat(fd, &st) == 0 && S_ISREG(st.st_mode);
+}
+
+static void note_position(Positions *positions, int fd)
+{
+    if (is_regular(fd))
         *ARRAY_PUSH(positions->items, positions->count) = (Position){ fd, lseek(fd, 0, SEEK_CUR) };
 }
 
@@ -101,7 +118,7 @@ static void forget_signals(const sigset_t *which)
 }
 
 /* As fork() does, but the copy returns only if it is needed, once the next step has begun. */
-static pid_t leave_checkpoint(int gate_fd)
+static pid_t leave_checkpoint(int gate_fd, PyObject *inspect)
 {
     AUTO(positions_free) Positions positions = note_positions();
     sigset_t signals;
@@ -123,10 +140,12 @@ static pid_t leave_checkpoint(int gate_fd)
     await_takeover(gate_fd);
     sigfillset(&signals);
     forget_signals(&signals); /* they came from the step that has been undone */
-    for (size_t i = 0; i < positions.count; i++)
-        lseek(positions.items[i].fd, positions.items[i].offset, SEEK_SET);
     openmp_forget_threads();
     PyOS_AfterFork_Child();
+    Py_DecRef(PyObject_CallFunctionObjArgs(inspect, NULL));
+    PyErr_Clear();
+    for (size_t i = 0; i < positions.count; i++)
+        lseek(positions.items[i].fd, positions.items[i].offset, SEEK_SET);
     return 0;
 }
 
@@ -140,7 +159,26 @@ static bool await_begin(int gate_fd)
     return has_begun;
 }
 
-bool cloche_interval(int gate_fd, int wait_status, PyObject *prepare)
+void cloche_flush_streams(void)
+{
+    if (!first_stream) {
+        fflush(NULL);
+        return;
+    }
+
+    lock_streams();
+    for (FILE *stream = first_stream(); stream; stream = next_stream(stream)) {
+        if (ftrylockfile(stream) != 0)
+            continue;
+        if (__fpending(stream) > 0 &&
+            (stream == stdout || stream == stderr || is_regular(fileno(stream))))
+            fflush(stream);
+        funlockfile(stream);
+    }
+    unlock_streams();
+}
+
+bool cloche_interval(int gate_fd, int wait_status, PyObject *prepare, PyObject *inspect)
 {
     bool has_taken_over = false;
     pid_t checkpoint = 0;
@@ -155,7 +193,7 @@ bool cloche_interval(int gate_fd, int wait_status, PyObject *prepare)
     while (await_begin(gate_fd)) {
         Py_DecRef(PyObject_CallFunctionObjArgs(prepare, PyBool_FromLong(has_taken_over), NULL));
         PyErr_Clear();
-        if ((checkpoint = leave_checkpoint(gate_fd)) != 0)
+        if ((checkpoint = leave_checkpoint(gate_fd, inspect)) != 0)
             break;
         has_taken_over = true;
     }
