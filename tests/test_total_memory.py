@@ -83,6 +83,7 @@ def test_runs_that_print_up_to_the_ceiling(capped):
     assert record["stdout_sha256"] == hashlib.sha256(bytes(size)).hexdigest()
 
 
+@pytest.mark.timeout(600)
 def test_large_requests_that_wait():
     text = "0123456789" * (5 * MIB)
     request = {"language": "shell", "code": "wc -c", "stdin": text}

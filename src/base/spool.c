@@ -32,6 +32,7 @@ static struct {
     size_t page_bytes;
     int64_t allowance_bytes;
     atomic_int_fast64_t heap_bytes;
+    atomic_int_fast64_t promised_bytes;
     pthread_mutex_t mutex;
     LIST_HEAD(, Mapping) mappings;
 } spool = { .mutex = PTHREAD_MUTEX_INITIALIZER };
@@ -125,25 +126,36 @@ static void *resize_on_heap(void *block, size_t size)
     return block;
 }
 
+static void *move(void *block, size_t used, void *to)
+{
+    if (used)
+        memcpy(to, block, used);
+    spool_free(block);
+    return to;
+}
+
 static void *spool_grow(void *block, size_t used, size_t size)
 {
     Mapping *mapping = find_mapping(block);
-    char *moved = NULL;
 
-    if (mapping && map_more(mapping, size))
-        return mapping->data;
     if (mapping)
-        moved = resize_on_heap(NULL, size);
-    else if (size >= SPOOL_BLOCK_BYTES &&
-             spool.heap_bytes + (int64_t)size - counted_bytes(block) > spool.allowance_bytes)
-        moved = map_new(size);
-    if (!moved)
+        return map_more(mapping, size) ? mapping->data
+                                       : move(block, used, resize_on_heap(NULL, size));
+    if (size < SPOOL_BLOCK_BYTES)
         return resize_on_heap(block, size);
 
-    if (used)
-        memcpy(moved, block, used);
-    spool_free(block);
-    return moved;
+    /* Promised first, or several threads would each count on the same room. */
+    int64_t more_bytes = (int64_t)size - counted_bytes(block);
+    int64_t promised_bytes = spool.promised_bytes += more_bytes;
+    void *grown = promised_bytes + spool.heap_bytes <= spool.allowance_bytes
+                      ? resize_on_heap(block, size)
+                      : NULL;
+    spool.promised_bytes -= more_bytes;
+    if (grown)
+        return grown;
+
+    void *mapped = map_new(size);
+    return mapped ? move(block, used, mapped) : resize_on_heap(block, size);
 }
 
 static void *spool_detach(void *block, size_t used)
