@@ -398,6 +398,7 @@ core = declare_dependency(
     'src/run/collect.c',
     'src/run/displays.c',
     'src/run/environment.c',
+    'src/run/environment_cache.c',
     'src/run/errand.c',
     'src/run/fault.c',
     'src/run/fence.c',

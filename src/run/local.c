@@ -3,26 +3,18 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
 #include "base/file.h"
-#include "base/lock.h"
 #include "run/backend.h"
 #include "run/displays.h"
-#include "run/environment.h"
+#include "run/environment_cache.h"
 #include "run/isolation.h"
 #include "run/mounts.h"
 #include "run/staging.h"
 #include "sandbox/layout.h"
 #include "sandbox/residents.h"
 
-enum {
-    REVIEW_PERIOD_MS = 1000,
-    MAX_ATTEMPTS = 6, /* three lead to a whole reservation, which the kernel may not respect */
-};
-
-typedef struct Slot {
-    Environment *environment;
-} Slot;
+/* Three lead to a reservation of the whole limit, which the kernel's own killer may not respect. */
+enum { MAX_ATTEMPTS = 6 };
 
 typedef struct Local {
     Backend backend;
@@ -31,12 +23,7 @@ typedef struct Local {
     Pool *pool;
     Lender lender;
     MemoryBudget memory;
-
-    pthread_mutex_t loading;
-    pthread_mutex_t mutex;
-    uint64_t next_review_ms;
-    Slot *slots; /* the newest version of each that has been asked for */
-    size_t slot_count;
+    EnvironmentCache environments;
 } Local;
 
 struct Berth {
@@ -55,73 +42,6 @@ struct Berth {
     uint64_t reserved_bytes;
 };
 
-/*
- * Gives the current version of an environment, with one more user, or NULL. The others are looked
- * at now and then too, so that one that was removed does not keep its zygotes for ever.
- */
-static Environment *find_current(Local *local, const Tenant *tenant, const char *name)
-{
-    AUTO_FREE Slot *stale = NULL;
-    size_t stale_count = 0;
-    Environment *found = NULL;
-
-    pthread_mutex_lock(&local->mutex);
-    bool reviewing = clock_now_ms() >= local->next_review_ms;
-    if (reviewing)
-        local->next_review_ms = clock_now_ms() + REVIEW_PERIOD_MS;
-    for (size_t i = local->slot_count; i-- > 0;) {
-        Environment *known = local->slots[i].environment;
-        bool wanted = known->tenant == tenant && strcmp(known->survey.manifest.name, name) == 0;
-
-        if ((wanted || reviewing) && !environment_is_current(known)) {
-            *ARRAY_PUSH(stale, stale_count) = local->slots[i];
-            local->slots[i] = local->slots[--local->slot_count];
-        } else if (wanted) {
-            found = known;
-            found->users++;
-        }
-    }
-    pthread_mutex_unlock(&local->mutex);
-
-    for (size_t i = 0; i < stale_count; i++)
-        environment_release(stale[i].environment);
-    return found;
-}
-
-/* The caller releases it. Loading one holds up no run of those that are loaded. */
-static int acquire(Local *local, const Tenant *tenant, const char *wanted,
-                   Environment **ret_environment, Error *err)
-{
-    const RunConfig *config = local->config;
-    const char *name = survey_resolve_name(config, tenant, wanted);
-    const Tenant *owner =
-        tenant->has_own_mounts || tenant->has_own_pass_env ? tenant : &config->tenants.usual;
-
-    if (!survey_is_open(config, tenant, name)) {
-        survey_explain_absence(config, tenant, name, err);
-        return error_return(err);
-    }
-    if ((*ret_environment = find_current(local, owner, name)))
-        return 0;
-
-    LOCK_GUARD(&local->loading);
-    if ((*ret_environment = find_current(local, owner, name)))
-        return 0;
-
-    int status =
-        environment_new(config, owner, name, &local->cgroups, local->pool, ret_environment, err);
-    if (status == -EINVAL)
-        survey_explain_absence(config, tenant, name, err);
-    if (status < 0)
-        return error_return(err);
-
-    (*ret_environment)->users++;
-    pthread_mutex_lock(&local->mutex);
-    ARRAY_PUSH(local->slots, local->slot_count)->environment = *ret_environment;
-    pthread_mutex_unlock(&local->mutex);
-    return 0;
-}
-
 /* Anyone may ask for a service's health, so that must not depend on a tenant's own settings. */
 static int acquire_default(Local *local, Environment **ret_environment, Error *err)
 {
@@ -129,7 +49,7 @@ static int acquire_default(Local *local, Environment **ret_environment, Error *e
     const Tenant *tenant =
         local->config->is_one_shot ? tenants_find(tenants, DEFAULT_TENANT) : &tenants->usual;
 
-    return acquire(local, tenant, NULL, ret_environment, err);
+    return environment_cache_acquire(&local->environments, tenant, NULL, ret_environment, err);
 }
 
 static void local_load(Backend *backend)
@@ -164,7 +84,8 @@ static int local_reserve(Backend *backend, const RunRequest *request, Berth *hos
     const Tenant *tenant = tenants_find(&local->config->tenants, request->tenant);
     Environment *environment;
 
-    if (acquire(local, tenant, request->environment, &environment, err) < 0)
+    if (environment_cache_acquire(&local->environments, tenant, request->environment, &environment,
+                                  err) < 0)
         return error_return(err);
 
     const Survey *survey = &environment->survey;
@@ -256,8 +177,9 @@ static int take_sandbox(Berth *berth, const Cancel *cancel, Error *err)
     if (status == 0 || status == -ECANCELED || berth->sandbox ||
         !launcher_has_failed(old->supplier.launcher))
         return status;
-    if (acquire(berth->local, tenants_find(&berth->local->config->tenants, berth->tenant),
-                old->survey.manifest.name, &fresh, err) < 0)
+    if (environment_cache_acquire(&berth->local->environments,
+                                  tenants_find(&berth->local->config->tenants, berth->tenant),
+                                  old->survey.manifest.name, &fresh, err) < 0)
         return error_wrap(err, "replace the launcher");
 
     berth->environment = fresh;
@@ -503,31 +425,12 @@ static void local_free(Backend *backend)
 {
     Local *local = (Local *)backend;
 
-    for (size_t i = 0; i < local->slot_count; i++)
-        environment_release(local->slots[i].environment);
-    free(local->slots);
+    environment_cache_destroy(&local->environments);
     pool_free(local->pool);
     lender_destroy(&local->lender);
     memory_budget_destroy(&local->memory);
     cgroup_tree_close(&local->cgroups);
-    pthread_mutex_destroy(&local->loading);
-    pthread_mutex_destroy(&local->mutex);
     free(local);
-}
-
-/* It may be made later, but if its name is misspelt, the one that was meant is open to all. */
-static void mention_missing_environments(const RunConfig *config)
-{
-    AUTO(strlist_free) StrList made = catalog_names(config->state);
-    const StrList *names = config->tenants.usual.closed;
-
-    for (size_t i = 0; names && config->observer.on_notice && i < names->count; i++) {
-        AUTO_FREE char *notice =
-            alloc_printf("a tenant's section names the environment %s, which does not exist yet",
-                         names->items[i]);
-        if (!strlist_has(&made, names->items[i]))
-            config->observer.on_notice(config->observer.context, notice);
-    }
 }
 
 int backend_new_local(const RunConfig *config, int journal_fd, Backend **ret_backend, Error *err)
@@ -554,8 +457,6 @@ int backend_new_local(const RunConfig *config, int journal_fd, Backend **ret_bac
     local->config = config;
     lender_init(&local->lender, config->install_folder);
     memory_budget_init(&local->memory, config->total_memory ? config->sandbox_bytes : UINT64_MAX);
-    pthread_mutex_init(&local->loading, NULL);
-    pthread_mutex_init(&local->mutex, NULL);
 
     if (limits_resolve(&usual, &config->limits, err) < 0 ||
         recipe_check_preload(&config->preload, err) < 0 ||
@@ -568,7 +469,7 @@ int backend_new_local(const RunConfig *config, int journal_fd, Backend **ret_bac
         local_free(&local->backend);
         return error_return(err);
     }
-    mention_missing_environments(config);
+    environment_cache_init(&local->environments, config, &local->cgroups, local->pool);
     *ret_backend = &local->backend;
     return 0;
 }

@@ -13,13 +13,16 @@
 #define SANDBOX_BYTES MIB(2)    /* its init, and the kernel's tables for it */
 #define START_BYTES MIB(16)     /* what a run is taken to use until it reports more */
 #define STEP_SLACK_BYTES MIB(8) /* by which a step that is there to free memory may grow */
-#define SMALL_RUN_BYTES MIB(34)
 #define MAX_CREEP_BYTES MIB(32) /* by which such steps together may grow a session */
+#define SMALL_RUN_BYTES (SANDBOX_BYTES + 2 * START_BYTES)
 
 enum {
     CHECKPOINT_EXIT_MS = 1000,
     REPEATABLE_WEIGHT = 4, /* to lose a run for good, it must be so many times larger */
 };
+
+/* Any other run or step scores the bytes that it would free, which is more than these. */
+enum { SCORE_NEVER, SCORE_SMALL, SCORE_RESERVED };
 
 typedef struct Totals {
     uint64_t all_bytes;
@@ -268,11 +271,11 @@ static uint64_t eviction_score(const MemoryAccount *account)
 {
     if (!account->is_executing || account->is_evicted ||
         (account->is_session && growth_of(account) <= STEP_SLACK_BYTES))
-        return 0;
+        return SCORE_NEVER;
     if (is_within_reservation(account))
-        return 2;
+        return SCORE_RESERVED;
     if (!account->is_session && held_by(account) <= SMALL_RUN_BYTES)
-        return 1;
+        return SCORE_SMALL;
     return growth_of(account) * (account->is_repeatable ? REPEATABLE_WEIGHT : 1);
 }
 
@@ -282,7 +285,8 @@ static void evict_one(const MemoryBudget *budget, bool is_urgent)
     MemoryAccount *victim = NULL;
 
     for (MemoryAccount *one = TAILQ_FIRST(&budget->accounts); one; one = TAILQ_NEXT(one, link))
-        if ((is_urgent ? eviction_score(one) > 0 : eviction_score(one) > 2 && one->is_repeatable) &&
+        if ((is_urgent ? eviction_score(one) > SCORE_NEVER
+                       : eviction_score(one) > SCORE_RESERVED && one->is_repeatable) &&
             (!victim || eviction_score(one) >= eviction_score(victim)))
             victim = one;
     if (victim)
