@@ -146,7 +146,7 @@ static void *spool_grow(void *block, size_t used, size_t size)
 
     /* Promised first, or several threads would each count on the same room. */
     int64_t more_bytes = (int64_t)size - counted_bytes(block);
-    int64_t promised_bytes = spool.promised_bytes += more_bytes;
+    int64_t promised_bytes = atomic_fetch_add(&spool.promised_bytes, more_bytes) + more_bytes;
     void *grown = promised_bytes + spool.heap_bytes <= spool.allowance_bytes
                       ? resize_on_heap(block, size)
                       : NULL;
