@@ -10,7 +10,7 @@ static const Key operator_without_key = { .tenant = DEFAULT_TENANT, .is_operator
 
 static unsigned refuse(unsigned status, const char *reason, Error *err)
 {
-    error_format(err, EACCES, 0, "%s", reason);
+    error_format(err, ERROR_UNAUTHENTICATED, 0, "%s", reason);
     return status;
 }
 
@@ -23,10 +23,10 @@ static int authenticate(Store *store, const Credentials *credentials, Key *ret_c
                                                       : bytes_of(""),
         bytes_of(credentials->api_key),
     };
-    int status = error_set(err, EACCES,
+    int status = error_set(err, ERROR_UNAUTHENTICATED,
                            "an API key is needed, as Authorization: Bearer KEY or X-API-Key: KEY");
 
-    for (size_t i = 0; status == -EACCES && i < ARRAY_SIZE(offered); i++) {
+    for (size_t i = 0; status == -ERROR_UNAUTHENTICATED && i < ARRAY_SIZE(offered); i++) {
         AUTO_FREE char *secret = bytes_to_string(bytes_trim(offered[i]));
         if (*secret)
             status = store_authenticate(store, secret, ret_caller, err);
@@ -86,7 +86,8 @@ unsigned access_check(Store *store, const Guard *guard, Access access,
     if (access > ACCESS_KEY)
         return MHD_HTTP_OK;
     if (authenticate(store, credentials, ret_caller, err) < 0)
-        return err->code == EACCES ? MHD_HTTP_UNAUTHORIZED : MHD_HTTP_SERVICE_UNAVAILABLE;
+        return err->kind == ERROR_UNAUTHENTICATED ? MHD_HTTP_UNAUTHORIZED
+                                                  : MHD_HTTP_SERVICE_UNAVAILABLE;
     if (ret_caller->run_only && access < ACCESS_KEY)
         return refuse(MHD_HTTP_FORBIDDEN, "this key is run-only, and can't read records", err);
     return MHD_HTTP_OK;

@@ -65,7 +65,7 @@ int adapter_read_seconds(const json_t *value, double *seconds, Error *err)
         number = quantity_parse(text, UNIT_SECONDS, &ms) ? (double)ms / 1000 : 0;
     }
     if (number <= 0 || number > MAX_SECONDS)
-        return error_set(err, EINVAL, "timeout must be a positive number of seconds");
+        return error_set(err, ERROR_INVALID, "timeout must be a positive number of seconds");
     *seconds = number;
     return 0;
 }

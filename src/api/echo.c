@@ -22,11 +22,11 @@ static int read_request(const Exchange *exchange, const json_t *body, RunRequest
     double seconds = DEFAULT_TIMEOUT_SECONDS;
 
     if (json_is_absent(code) && json_object_get(body, "file_path"))
-        return error_set(err, EINVAL,
+        return error_set(err, ERROR_INVALID,
                          "a request with file_path belongs to a later protocol, which Cloche does "
                          "not speak; send the code itself as \"code\"");
     if (!json_is_absent(code) && !json_is_string(code))
-        return error_set(err, EINVAL, "code must be a string");
+        return error_set(err, ERROR_INVALID, "code must be a string");
     if (adapter_read_seconds(timeout, &seconds, err) < 0)
         return error_return(err);
 

@@ -70,9 +70,9 @@ int exchange_check_arguments(const Exchange *exchange, const char *const *known,
     ArgumentCheck check = { known, NULL };
 
     MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, find_stranger, &check);
-    return check.stranger
-               ? error_set(err, EINVAL, "%.100s is not an argument of this route", check.stranger)
-               : 0;
+    return check.stranger ? error_set(err, ERROR_INVALID, "%.100s is not an argument of this route",
+                                      check.stranger)
+                          : 0;
 }
 
 void exchange_claim(const Exchange *exchange, RunRequest *request)
@@ -91,21 +91,21 @@ int exchange_copy_socket(const Exchange *exchange)
 
 int exchange_check_open(const Exchange *exchange, Error *err)
 {
-    return exchange->draining ? error_set(err, ESHUTDOWN, "the service is shutting down") : 0;
+    return exchange->draining ? error_set(err, ERROR_FAILED, "the service is shutting down") : 0;
 }
 
 unsigned exchange_status_of(const Error *err)
 {
-    switch (err->code) {
-    case EINVAL:
+    switch (err->kind) {
+    case ERROR_INVALID:
         return MHD_HTTP_BAD_REQUEST;
-    case EPERM:
+    case ERROR_FORBIDDEN:
         return MHD_HTTP_FORBIDDEN;
-    case ENXIO:
+    case ERROR_BAD_REFERENCE:
         return MHD_HTTP_NOT_FOUND;
-    case EDQUOT:
+    case ERROR_QUOTA:
         return MHD_HTTP_CONTENT_TOO_LARGE;
-    case EAGAIN:
+    case ERROR_BUSY:
         return MHD_HTTP_TOO_MANY_REQUESTS;
     default:
         return MHD_HTTP_SERVICE_UNAVAILABLE;
@@ -133,7 +133,7 @@ unsigned exchange_run(Exchange *exchange, RunRequest *request, RunResult *result
     AUTO_CLOSE int caller_fd = exchange_copy_socket(exchange);
     if (run_perform(run, &(Attendant){ .cancel = { -1, caller_fd }, .stdin_fd = -1 }, result))
         return MHD_HTTP_OK;
-    error_format(err, EIO, 0, "%s", result->message);
+    error_format(err, ERROR_FAILED, 0, "%s", result->message);
     return MHD_HTTP_SERVICE_UNAVAILABLE;
 }
 
@@ -197,7 +197,8 @@ Reply exchange_refuse(Exchange *exchange, unsigned status, const char *message)
 
 Reply exchange_refuse_lookup(Exchange *exchange, const Error *err)
 {
-    return exchange_refuse(
-        exchange, err->code == ENOENT ? MHD_HTTP_NOT_FOUND : MHD_HTTP_INTERNAL_SERVER_ERROR,
-        err->message);
+    return exchange_refuse(exchange,
+                           err->kind == ERROR_NOT_FOUND ? MHD_HTTP_NOT_FOUND
+                                                        : MHD_HTTP_INTERNAL_SERVER_ERROR,
+                           err->message);
 }

@@ -47,7 +47,7 @@ const char *exchange_header(const Exchange *exchange, const char *name);
 /* Appends an argument of the query, decoded. Returns false if there is none. */
 bool exchange_argument(const Exchange *exchange, const char *name, Buffer *out);
 
-/* Refuses, with EINVAL, an argument that is not among `known`. */
+/* Refuses, with ERROR_INVALID, an argument that is not among `known`. */
 int exchange_check_arguments(const Exchange *exchange, const char *const *known, Error *err);
 
 /* Makes a request the caller's. */

@@ -109,7 +109,8 @@ static int read_rows(const Exchange *exchange, uint64_t *rows, Error *err)
     if (exchange_argument(exchange, "rows", &text) &&
         (strlen(buffer_bytes(&text).data) != text.size ||
          !quantity_parse(buffer_bytes(&text).data, UNIT_COUNT, rows) || *rows > MAX_SAMPLE_ROWS))
-        return error_set(err, EINVAL, "rows must be a whole number up to %d", MAX_SAMPLE_ROWS);
+        return error_set(err, ERROR_INVALID, "rows must be a whole number up to %d",
+                         MAX_SAMPLE_ROWS);
     return 0;
 }
 
@@ -152,7 +153,8 @@ Reply files_delete(Exchange *exchange)
 
     if (store_delete_file(runner_store(exchange->runner), exchange->tenant,
                           caller->run_only ? &caller->id : NULL, &exchange->id, &err) < 0)
-        return err.code == EPERM ? exchange_refuse(exchange, MHD_HTTP_FORBIDDEN, err.message)
-                                 : exchange_refuse_lookup(exchange, &err);
+        return err.kind == ERROR_FORBIDDEN
+                   ? exchange_refuse(exchange, MHD_HTTP_FORBIDDEN, err.message)
+                   : exchange_refuse_lookup(exchange, &err);
     return exchange_send_nothing(exchange);
 }

@@ -60,7 +60,8 @@ static int find_module(const char *id, const Module **ret_module, Error *err)
     for (*ret_module = modules; *ret_module < modules + ARRAY_SIZE(modules); ++*ret_module)
         if (id && strcmp((*ret_module)->id, id) == 0)
             return 0;
-    return error_set(err, ENOENT, "Module not found: %.200s", id ? id : "module_id is missing");
+    return error_set(err, ERROR_NOT_FOUND, "Module not found: %.200s",
+                     id ? id : "module_id is missing");
 }
 
 static json_t *spelled_out(json_t *variables)
@@ -97,7 +98,7 @@ static int read_request(const Exchange *exchange, const Module *module, const js
     double seconds = DEFAULT_TIMEOUT_SECONDS;
 
     if (!json_is_string(code) || bytes_trim(json_to_bytes(code)).size == 0)
-        return error_set(err, EINVAL, "Missing required parameter: %s", module->source);
+        return error_set(err, ERROR_INVALID, "Missing required parameter: %s", module->source);
     if (adapter_read_seconds(json_object_get(params, "timeout"), &seconds, err) < 0)
         return error_return(err);
 
@@ -156,9 +157,10 @@ static json_t *execute(Exchange *exchange, const json_t *body, unsigned *ret_sta
         return render(module, &request, &result);
 
     if (result.outcome == OUTCOME_INPUT_ERROR)
-        error_format(err, EINVAL, 0, "Working directory does not exist: %s", request.working_dir);
+        error_format(err, ERROR_INVALID, 0, "Working directory does not exist: %s",
+                     request.working_dir);
     else
-        error_format(err, EIO, 0, "%s", result.message);
+        error_format(err, ERROR_FAILED, 0, "%s", result.message);
     return NULL;
 }
 

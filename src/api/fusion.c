@@ -40,7 +40,7 @@ static int read_files(json_t *files, RunRequest *request, Error *err)
         input->name = plain_name(path);
         if (!json_is_string(content) ||
             !base64_append_decoded(&input->content, json_to_bytes(content)))
-            return error_set(err, EINVAL, "the file %.200s must be given in base64", path);
+            return error_set(err, ERROR_INVALID, "the file %.200s must be given in base64", path);
     }
     return 0;
 }
@@ -172,7 +172,7 @@ Reply fusion_run_code(Exchange *exchange)
     if (status != MHD_HTTP_OK)
         return refuse(exchange, status, &err);
     if (result.outcome == OUTCOME_INTERRUPTED) {
-        error_format(&err, EAGAIN, 0, "%s", result.message);
+        error_format(&err, ERROR_BUSY, 0, "%s", result.message);
         return refuse(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, &err);
     }
 

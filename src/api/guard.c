@@ -34,12 +34,13 @@ int guard_check(const Guard *guard, const char *host_header, const char *origin_
 
     if (!own_host && !guard->any_host)
         return error_set(
-            err, EACCES,
+            err, ERROR_FORBIDDEN,
             "this service answers only to its own Host, such as localhost:%u; "
             "once it has a key (cloche keys create), or with --no-auth, it accepts any",
             guard->port);
     if (origin_header && (!own_host || strncmp(origin_header, scheme, strlen(scheme)) != 0 ||
                           strcasecmp(origin_header + strlen(scheme), host_header) != 0))
-        return error_set(err, EACCES, "requests from a page with another Origin are refused");
+        return error_set(err, ERROR_FORBIDDEN,
+                         "requests from a page with another Origin are refused");
     return 0;
 }

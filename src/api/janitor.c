@@ -43,7 +43,7 @@ static bool rest(Janitor *janitor, const Cancel *stop, int pause_ms)
     int status;
 
     while ((status = cancel_wait(stop, janitor->mess_fd, clock_left_ms(end_ms))) == 0) {
-        if (cancel_wait(stop, -1, MIN(clock_left_ms(end_ms), TRIM_MS)) == -ECANCELED)
+        if (cancel_wait(stop, -1, MIN(clock_left_ms(end_ms), TRIM_MS)) == -ERROR_CANCELLED)
             return false;
         eventfd_read(janitor->mess_fd, &(eventfd_t){ 0 });
         janitor->has_mess = false;
@@ -51,7 +51,7 @@ static bool rest(Janitor *janitor, const Cancel *stop, int pause_ms)
         if (clock_left_ms(end_ms) == 0)
             break;
     }
-    return status != -ECANCELED;
+    return status != -ERROR_CANCELLED;
 }
 
 /* The first rounds come quickly: after a crash, the old cgroups take a moment to empty. */

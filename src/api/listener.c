@@ -38,18 +38,18 @@ int listener_open(const char *address, Guard *guard, int *ret_fd, Error *err)
     long port;
 
     if (!address_split(address, guard->host, sizeof(guard->host), &port) || port < 0)
-        return error_set(err, EINVAL, "listen takes HOST:PORT, as in 127.0.0.1:5000, not \"%s\"",
-                         address);
+        return error_set(err, ERROR_INVALID,
+                         "listen takes HOST:PORT, as in 127.0.0.1:5000, not \"%s\"", address);
 
     AUTO_FREE char *service = alloc_printf("%ld", port);
     int code = getaddrinfo(guard->host, service, &hints, &found);
     if (code != 0)
-        return error_set(err, EINVAL, "listen on %s: %s", address, gai_strerror(code));
+        return error_set(err, ERROR_INVALID, "listen on %s: %s", address, gai_strerror(code));
 
     const struct addrinfo *chosen = choose(found);
     if (!guard->any_host && !guard->was_keyed &&
         !is_loopback((const SocketAddress *)(const void *)chosen->ai_addr))
-        return error_set(err, EACCES,
+        return error_set(err, ERROR_FAILED,
                          "%s is not a loopback address, and with no key anyone who reached it "
                          "could run code; make one with `cloche keys create TENANT`, or add "
                          "--no-auth if the network itself is trusted",

@@ -135,7 +135,7 @@ static Reply answer(Exchange *exchange, const McpMessage *request, const char *c
 
     /* A write to a client that has hung up succeeds, so the server would not notice. */
     bool has_hung_up = *exchange->new_session_id.text &&
-                       cancel_wait(&(Cancel){ -1, socket_fd }, -1, 0) == -ECANCELED;
+                       cancel_wait(&(Cancel){ -1, socket_fd }, -1, 0) == -ERROR_CANCELLED;
     if (!call.is_cancelled && !has_hung_up)
         return send_reply(exchange, request, json_incref(reply));
     mcp_abandon_call(&caller);

@@ -147,7 +147,7 @@ unsigned routes_find(const RouteTable *table, const char *method, const char *pa
         *ret_route = route;
         return MHD_HTTP_OK;
     }
-    error_format(err, ENOENT, 0, "there is no %.16s %.200s", method, path);
+    error_format(err, ERROR_NOT_FOUND, 0, "there is no %.16s %.200s", method, path);
     return status;
 }
 

@@ -55,7 +55,7 @@ static void refuse(Intake *intake, unsigned status, const char *reason)
 {
     if (intake->status == MHD_HTTP_OK) {
         intake->status = status;
-        error_format(&intake->refusal, EINVAL, 0, "%s", reason);
+        error_format(&intake->refusal, ERROR_INVALID, 0, "%s", reason);
     }
     buffer_free(&intake->exchange.body);
     upload_free(TAKE_PTR(intake->exchange.upload));
@@ -335,7 +335,7 @@ int server_check_identity(const char *certificate, const char *private_key, Erro
     }
     if (code < 0)
         return error_set(
-            err, EINVAL,
+            err, ERROR_INVALID,
             "TLS needs a certificate and its private key, in PEM and with no passphrase: %s",
             gnutls_strerror(code));
     return 0;

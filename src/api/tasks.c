@@ -68,9 +68,9 @@ Reply tasks_create(Exchange *exchange)
     if (exchange_check_open(exchange, &err) < 0 ||
         desk_admit(exchange->desk, &request, &task, &err) < 0)
         return exchange_refuse(exchange,
-                               err.code == ENOENT  ? MHD_HTTP_NOT_FOUND
-                               : err.code == EBUSY ? MHD_HTTP_CONFLICT
-                                                   : exchange_status_of(&err),
+                               err.kind == ERROR_NOT_FOUND  ? MHD_HTTP_NOT_FOUND
+                               : err.kind == ERROR_CONFLICT ? MHD_HTTP_CONFLICT
+                                                            : exchange_status_of(&err),
                                err.message);
     body_claim_end_parsing(exchange->claim);
     if (task->request.run.stream)

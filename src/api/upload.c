@@ -38,7 +38,7 @@ struct Upload {
 
 static unsigned refuse(unsigned status, Error *err, const char *reason)
 {
-    error_format(err, EINVAL, 0, "%s", reason);
+    error_format(err, ERROR_INVALID, 0, "%s", reason);
     return status;
 }
 
@@ -50,7 +50,7 @@ static unsigned make_room(Upload *upload, uint64_t bytes, Error *err)
         return refuse(MHD_HTTP_CONTENT_TOO_LARGE, err, "the file is over the limit of 1 GiB");
     if (bytes <= claim->bytes || store_claim(upload->store, claim, bytes - claim->bytes))
         return MHD_HTTP_OK;
-    error_format(err, EDQUOT, 0,
+    error_format(err, ERROR_QUOTA, 0,
                  "the file would go over the tenant's storage quota of %s, of which %s is left",
                  quantity_format(claim->quota_bytes, UNIT_BYTES).text,
                  quantity_format(store_room(upload->store, claim), UNIT_BYTES).text);
@@ -64,7 +64,7 @@ static unsigned write_bytes(Upload *upload, Bytes bytes, Error *err)
     if (status != MHD_HTTP_OK || bytes.size == 0)
         return status;
     if (file_write_fd(upload->fd, bytes) < 0) {
-        error_format(err, errno, errno, "store the file");
+        error_format(err, ERROR_FAILED, errno, "store the file");
         return MHD_HTTP_SERVICE_UNAVAILABLE;
     }
     buffer_append(&upload->head, bytes_head(bytes, HEAD_BYTES - upload->head.size));
@@ -158,7 +158,7 @@ static unsigned check_labels(const Upload *upload, const char *name, Error *err)
         return refuse(MHD_HTTP_BAD_REQUEST, err,
                       "name is required, as in /v1/files?name=orders.csv");
     if (problem || strlen(buffer_bytes(&upload->name).data) != upload->name.size) {
-        error_format(err, EINVAL, 0, "the name \"%.200s\" %s", name,
+        error_format(err, ERROR_INVALID, 0, "the name \"%.200s\" %s", name,
                      problem ? problem : "has a NUL in it");
         return MHD_HTTP_BAD_REQUEST;
     }
@@ -244,7 +244,7 @@ unsigned upload_finish(Upload *upload, const StoredFile **ret_file, Error *err)
     Rejection rejection = screen_upload(&exchange->config->screen, file->name,
                                         buffer_bytes(&upload->head), &media_type);
     if (rejection.code != REJECT_NOTHING) {
-        error_format(err, EINVAL, 0, "%.200s is refused (%s: %s)", file->name,
+        error_format(err, ERROR_INVALID, 0, "%.200s is refused (%s: %s)", file->name,
                      rejection_names[rejection.code], rejection.reason);
         return MHD_HTTP_UNSUPPORTED_MEDIA_TYPE;
     }
@@ -257,7 +257,7 @@ unsigned upload_finish(Upload *upload, const StoredFile **ret_file, Error *err)
                                    .key_id = exchange->caller.id.text },
                         &(StoredFiles){ file, 1 }, upload->claim.quota_bytes, err) < 0) {
         error_prefix(err, "store the file");
-        return err->code == EDQUOT ? MHD_HTTP_CONTENT_TOO_LARGE : MHD_HTTP_SERVICE_UNAVAILABLE;
+        return err->kind == ERROR_QUOTA ? MHD_HTTP_CONTENT_TOO_LARGE : MHD_HTTP_SERVICE_UNAVAILABLE;
     }
     store_release(upload->store, &upload->claim);
     upload->is_stored = true;

@@ -1,6 +1,5 @@
 #include "base/cancel.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 void cancel_watch(const Cancel *cancel, struct pollfd *fds)
@@ -20,8 +19,8 @@ int cancel_wait(const Cancel *cancel, int fd, int timeout_ms)
 
     cancel_watch(cancel, fds);
     if (TEMP_FAILURE_RETRY(poll(fds, CANCEL_FDS + 1, timeout_ms)) < 0)
-        return -errno;
+        return -ERROR_FAILED;
     if (cancel_fired(fds))
-        return -ECANCELED;
-    return fds[CANCEL_FDS].revents ? 0 : -ETIMEDOUT;
+        return -ERROR_CANCELLED;
+    return fds[CANCEL_FDS].revents ? 0 : -ERROR_TIMEOUT;
 }

@@ -4,6 +4,8 @@
 #include <poll.h>
 #include <stdbool.h>
 
+#include "base/error.h"
+
 typedef struct Cancel {
     int request_fd; /* readable once the run is to stop, or -1; never read */
     int caller_fd;  /* a socket whose hanging up stops the run, or -1 */
@@ -19,6 +21,6 @@ bool cancel_fired(const struct pollfd *fds);
 
 /*
  * Waits for `fd` to be readable or hung up, for ever if `timeout_ms` is -1. Returns 0,
- * -ECANCELED or -ETIMEDOUT.
+ * -ERROR_CANCELLED or -ERROR_TIMEOUT.
  */
 int cancel_wait(const Cancel *cancel, int fd, int timeout_ms);

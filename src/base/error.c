@@ -24,7 +24,7 @@ static const char *describe(int cause, char *text, size_t size)
 #endif
 }
 
-void error_format(Error *err, int code, int cause, const char *format, ...)
+void error_format(Error *err, ErrorKind kind, int cause, const char *format, ...)
 {
     char text[128];
     va_list args;
@@ -34,7 +34,8 @@ void error_format(Error *err, int code, int cause, const char *format, ...)
     va_end(args);
     if (cause)
         append_cause(err, describe(cause, text, sizeof(text)));
-    err->code = code > 0 ? code : EIO;
+    err->kind = kind;
+    err->cause = cause;
 }
 
 void error_prefix(Error *err, const char *format, ...)

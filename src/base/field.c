@@ -7,7 +7,7 @@
 
 int field_refuse(const char *place, const char *wanted, Error *err)
 {
-    return error_set(err, EINVAL, "%.200s must be %s", place, wanted);
+    return error_set(err, ERROR_INVALID, "%.200s must be %s", place, wanted);
 }
 
 static char *place_within(const char *place, const char *key)
@@ -30,7 +30,7 @@ int field_object(const char *place, json_t *value, const Field *fields, void *ta
         while (field->name && strcmp(field->name, key) != 0)
             field++;
         if (!field->name)
-            return error_set(err, EINVAL, "%s is not a field of %s", inner,
+            return error_set(err, ERROR_INVALID, "%s is not a field of %s", inner,
                              *place ? place : "this request");
         if (!json_is_null(member) &&
             field->read(inner, member, (char *)target + field->offset, err) < 0)
@@ -39,7 +39,7 @@ int field_object(const char *place, json_t *value, const Field *fields, void *ta
     for (const Field *field = fields; field->name; field++) {
         member = json_object_get(value, field->name);
         if (field->required && json_is_absent(member))
-            return error_set(err, EINVAL, "%s%s%s is required", place, *place ? "." : "",
+            return error_set(err, ERROR_INVALID, "%s%s%s is required", place, *place ? "." : "",
                              field->name);
     }
     return 0;
@@ -63,7 +63,7 @@ int field_text(const char *place, json_t *value, void *string, Error *err)
     if (!json_is_string(value))
         return field_refuse(place, "a string", err);
     if (strlen(json_string_value(value)) != json_string_length(value))
-        return error_set(err, EINVAL, "%.200s must not contain a NUL character", place);
+        return error_set(err, ERROR_INVALID, "%.200s must not contain a NUL character", place);
     *(char **)string = alloc_string(json_string_value(value));
     return 0;
 }
@@ -120,7 +120,7 @@ int field_choose(const char *place, const char *const *names, const char *text, 
             return i;
         buffer_printf(&choices, "%s%s", i == 0 ? "" : names[i + 1] ? ", " : " or ", names[i]);
     }
-    return error_set(err, EINVAL, "%s must be %s, not \"%.64s\"", place, choices.data, text);
+    return error_set(err, ERROR_INVALID, "%s must be %s, not \"%.64s\"", place, choices.data, text);
 }
 
 int field_choice(const char *place, json_t *value, const char *const *names, Error *err)

@@ -1,4 +1,4 @@
-/* Reads JSON into structs, from tables. Every failure is EINVAL and names the value's place. */
+/* Reads JSON into structs, from tables. A failure is ERROR_INVALID, and names its place. */
 #pragma once
 
 #include <stddef.h>

@@ -22,7 +22,7 @@ int install_find(char **ret_folder, Error *err)
             return 0;
         }
     }
-    return error_set(err, ENOENT,
+    return error_set(err, ERROR_NO_PROGRAM,
                      INSTALL_LAUNCHER " is neither in %s nor in %s/" CLOCHE_HELPERS_FROM_BINDIR
                                       "; install Cloche with `meson install`",
                      bin, bin);

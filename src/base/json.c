@@ -114,7 +114,8 @@ int json_parse_request(Bytes text, json_t **ret_object, Error *err)
     AUTO(long_strings_free) LongStrings strings = long_strings_lift(text);
     Bytes rest = strings.count ? buffer_bytes(&strings.rest) : text;
     if (json_count_values(rest) > MAX_VALUES)
-        return error_set(err, EINVAL, "the request has more than %d JSON values", MAX_VALUES);
+        return error_set(err, ERROR_INVALID, "the request has more than %d JSON values",
+                         MAX_VALUES);
 
     /* A complaint is to be about the text as it was sent. */
     json_auto_t *root = json_loadb(rest.data, rest.size, flags, &problem);
@@ -123,10 +124,11 @@ int json_parse_request(Bytes text, json_t **ret_object, Error *err)
     else if (strings.count)
         root = json_loadb(text.data, text.size, flags, &problem);
     if (!root)
-        return error_set(err, EINVAL, "the request is not valid JSON: %s (line %d, column %d)",
-                         problem.text, problem.line, problem.column);
+        return error_set(err, ERROR_INVALID,
+                         "the request is not valid JSON: %s (line %d, column %d)", problem.text,
+                         problem.line, problem.column);
     if (!json_is_object(root))
-        return error_set(err, EINVAL, "the request must be a JSON object");
+        return error_set(err, ERROR_INVALID, "the request must be a JSON object");
 
     *ret_object = json_incref(root);
     return 0;

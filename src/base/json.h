@@ -35,5 +35,5 @@ void json_append(Buffer *out, const json_t *value, size_t flags);
 /* About how many values a text has. It stops counting where a request would be refused. */
 size_t json_count_values(Bytes text);
 
-/* Parses what a caller sent, which must be an object. Every failure is EINVAL. */
+/* Parses what a caller sent, which must be an object. Every failure is ERROR_INVALID. */
 int json_parse_request(Bytes text, json_t **ret_object, Error *err);

@@ -71,7 +71,7 @@ int process_locate(const char *name, char **ret_path, Error *err)
 
     if (strchr(name, '/')) {
         if (!is_program(name))
-            return error_set(err, ENOENT, "%s does not exist or is not a program", name);
+            return error_set(err, ERROR_NO_PROGRAM, "%s does not exist or is not a program", name);
         *ret_path = path_resolve(here ? here : "/", name);
         return 0;
     }
@@ -81,7 +81,7 @@ int process_locate(const char *name, char **ret_path, Error *err)
         if (folder.size && is_program(path))
             return process_locate(path, ret_path, err);
     }
-    return error_set(err, ENOENT, "there is no %s on PATH", name);
+    return error_set(err, ERROR_NO_PROGRAM, "there is no %s on PATH", name);
 }
 
 int process_ask(char *const *argv, Buffer *answer, Error *err)
@@ -101,5 +101,5 @@ int process_ask(char *const *argv, Buffer *answer, Error *err)
     if (cancel_wait(CANCEL_NEVER, read_fd, ANSWER_PATIENCE_MS) < 0 ||
         file_read_fd(read_fd, MIB(1), answer) < 0)
         kill(-pid, SIGKILL);
-    return process_wait(pid) == 0 ? 0 : error_set(err, ENOEXEC, "%s failed", argv[0]);
+    return process_wait(pid) == 0 ? 0 : error_set(err, ERROR_NO_PROGRAM, "%s failed", argv[0]);
 }

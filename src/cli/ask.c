@@ -183,7 +183,7 @@ int command_ask(Settings *settings, Error *err)
     Desk desk;
 
     if (!*settings->out)
-        return error_set(err, EINVAL, "--out needs a folder's name");
+        return error_set(err, ERROR_INVALID, "--out needs a folder's name");
     if (compose_task(settings, &request, err) < 0)
         return command_blame_usage(err);
     if (model_check(&settings->model, err) < 0 || command_catch_signals(&signal_fd, err) < 0 ||

@@ -33,7 +33,7 @@ static int read_source(const char *path, Buffer *out, Error *err)
                           : file_read(AT_FDCWD, path, MAX_REQUEST_BYTES, out);
 
     if (status < 0 && errno == EFBIG)
-        return error_set(err, EINVAL, "%s is over the limit of 64 MiB", path);
+        return error_set(err, ERROR_INVALID, "%s is over the limit of 64 MiB", path);
     return status < 0 ? error_errno(err, "read %s", is_stdin ? "stdin" : path) : 0;
 }
 
@@ -118,7 +118,7 @@ static int add_input(RunRequest *request, const char *path, Error *err)
     if (S_ISREG(st.st_mode))
         add_file(request, path_base(path), path, st.st_size);
     else if (!S_ISDIR(st.st_mode))
-        return error_set(err, EINVAL, "the input %s is neither a file nor a folder", path);
+        return error_set(err, ERROR_INVALID, "the input %s is neither a file nor a folder", path);
     else if (add_folder(request, path, err) < 0)
         return error_return(err);
 
@@ -130,7 +130,7 @@ static int add_input(RunRequest *request, const char *path, Error *err)
 static int add_variable(RunRequest *request, const char *assignment, Error *err)
 {
     if (!strchr(assignment, '=') || *assignment == '=')
-        return error_set(err, EINVAL, "--env takes NAME=VALUE, not \"%s\"", assignment);
+        return error_set(err, ERROR_INVALID, "--env takes NAME=VALUE, not \"%s\"", assignment);
     strlist_put_variable(&request->env, assignment);
     return 0;
 }
@@ -142,7 +142,7 @@ static int add_code(const Settings *settings, RunRequest *request, bool *ret_std
     AUTO(buffer_free) Buffer text = { 0 };
 
     if (settings->request_file && settings->code)
-        return error_set(err, EINVAL, "give either --request or -c, not both");
+        return error_set(err, ERROR_INVALID, "give either --request or -c, not both");
     if (settings->request_file) {
         *ret_stdin_is_free = false;
         if (read_source(settings->request_file, &text, err) < 0)
@@ -157,7 +157,8 @@ static int add_code(const Settings *settings, RunRequest *request, bool *ret_std
         return 0;
     }
     if (settings->operands.count == 0)
-        return error_set(err, EINVAL, "nothing to run: give a FILE, -c CODE or - (see --help)");
+        return error_set(err, ERROR_INVALID,
+                         "nothing to run: give a FILE, -c CODE or - (see --help)");
 
     const char *path = settings->operands.items[0];
     *ret_stdin_is_free = strcmp(path, "-") != 0;
@@ -234,10 +235,11 @@ int compose_follow_up(const Settings *settings, TaskRequest *request, Error *err
 int compose_task(const Settings *settings, TaskRequest *request, Error *err)
 {
     if (settings->operands.count != 1)
-        return error_set(err, EINVAL,
+        return error_set(err, ERROR_INVALID,
                          "ask takes one question, in quotes, and files with --input (see --help)");
     if (settings->continues && settings->parent_id)
-        return error_set(err, EINVAL, "give either --continue or --parent-task-id, not both");
+        return error_set(err, ERROR_INVALID,
+                         "give either --continue or --parent-task-id, not both");
 
     request->question = alloc_string(settings->operands.items[0]);
     request->context = settings->context ? alloc_string(settings->context) : NULL;
@@ -254,7 +256,7 @@ int compose_inspection(const Settings *settings, RunRequest *request, Error *err
     struct stat st;
 
     if (stat(path, &st) == 0 && S_ISDIR(st.st_mode))
-        return error_set(err, EINVAL, "%s is a folder, and inspect takes one file", path);
+        return error_set(err, ERROR_INVALID, "%s is a folder, and inspect takes one file", path);
     if (add_input(request, path, err) < 0 || add_choices(settings, request, err) < 0)
         return error_return(err);
     request->language = LANGUAGE_SHELL; /* which every environment has */

@@ -91,7 +91,7 @@ int compose_expect(const Settings *settings, bool as_tables, RunRequest *request
         (settings->expect_file && read_expect_file(settings->expect_file, &expect, err) < 0))
         return error_return(err);
     if (json_object_size(flags) && request->input_count == 0)
-        return error_set(err, EINVAL, "flags that say how a table is read need its --input");
+        return error_set(err, ERROR_INVALID, "flags that say how a table is read need its --input");
 
     for (size_t i = 0; i < request->input_count; i++) {
         const char *name = request->inputs[i].name;
@@ -106,6 +106,7 @@ int compose_expect(const Settings *settings, bool as_tables, RunRequest *request
     if (json_object_size(expect) == 0)
         return 0;
     if (request->expect.json)
-        return error_set(err, EINVAL, "give expect either in --request or with --expect, not both");
+        return error_set(err, ERROR_INVALID,
+                         "give expect either in --request or with --expect, not both");
     return expect_read("expect", expect, &request->expect, err);
 }

@@ -39,11 +39,12 @@ static int find_section(Settings *settings, const char *section, Settings **ret_
     AUTO_FREE char *name = NULL;
 
     if (!bytes_starts_with_any_case(title, TENANT_SECTION) || value_trim(rest).size == rest.size)
-        return error_set(err, EINVAL,
+        return error_set(err, ERROR_INVALID,
                          "there are no sections but [tenant NAME], and this is under [%s]",
                          section);
     if (strlen(section) > MAX_SECTION_BYTES)
-        return error_set(err, EINVAL, "the name of [%s...] is too long for a section", section);
+        return error_set(err, ERROR_INVALID, "the name of [%s...] is too long for a section",
+                         section);
     if (value_unquote(rest, &name, err) < 0 || store_check_tenant(name, err) < 0)
         return error_return(err);
 
@@ -63,14 +64,14 @@ static int find_section(Settings *settings, const char *section, Settings **ret_
 static int check_text(const Option *option, const char *value, Error *err)
 {
     if (!*value)
-        return error_set(err, EINVAL, "it has no value");
+        return error_set(err, ERROR_INVALID, "it has no value");
     if (strchr(",;", value[strlen(value) - 1]))
-        return error_set(err, EINVAL, "the value ends in a stray \"%s\"",
+        return error_set(err, ERROR_INVALID, "the value ends in a stray \"%s\"",
                          value + strlen(value) - 1);
     if (bytes_equal_any(bytes_of(option->placeholder), WORDS("DIR", "FILE", "PATH")) &&
         (*value == '~' || *value == '$' || strstr(value, "/$")))
-        return error_set(err, EINVAL, "neither ~ nor a variable is expanded: write out \"%s\"",
-                         value);
+        return error_set(err, ERROR_INVALID,
+                         "neither ~ nor a variable is expanded: write out \"%s\"", value);
     return 0;
 }
 
@@ -80,7 +81,8 @@ static int apply_empty_list(const Option *option, bool in_section, Settings *set
     StrList *list = (StrList *)((char *)settings + option->offset);
 
     if (list->count && *list->items[list->count - 1])
-        return error_set(err, EINVAL, "an empty value would undo the lines before: remove either");
+        return error_set(err, ERROR_INVALID,
+                         "an empty value would undo the lines before: remove either");
     if (in_section)
         strlist_add(list, "");
     return 0;
@@ -90,7 +92,8 @@ static int apply_value(const Option *option, const char *value, bool in_section,
                        Error *err)
 {
     if (!utf8_is_valid(bytes_of(value)))
-        return error_set(err, EINVAL, "the value is not UTF-8: save the file in that encoding");
+        return error_set(err, ERROR_INVALID,
+                         "the value is not UTF-8: save the file in that encoding");
     if (option->kind == OPTION_LIST && !*value)
         return apply_empty_list(option, in_section, settings, err);
     if (option->kind == OPTION_TEXT && check_text(option, value, err) < 0)
@@ -123,8 +126,8 @@ static int apply_setting(ConfigReader *reader, const char *section, Bytes name, 
     if (*section && find_section(settings, section, &settings, err) < 0)
         return error_return(err);
     if (!option_find(name, *section ? SCOPE_TENANT : SCOPE_FILE, &option))
-        return error_set(err, EINVAL, "there is no setting %.*s%s", (int)name.size, name.data,
-                         *section ? " for a tenant" : "");
+        return error_set(err, ERROR_INVALID, "there is no setting %.*s%s", (int)name.size,
+                         name.data, *section ? " for a tenant" : "");
     if (value_from_file(text, &value, err) < 0 ||
         apply_value(&option, value, *section, settings, err) < 0)
         return error_wrap(err, "%.*s", (int)name.size, name.data);
@@ -168,11 +171,11 @@ static int check_line(Bytes line, Error *err)
     Bytes rest = line;
 
     if (line.size > MAX_LINE_BYTES)
-        return error_set(err, EINVAL, "too long, at over %d bytes", MAX_LINE_BYTES);
+        return error_set(err, ERROR_INVALID, "too long, at over %d bytes", MAX_LINE_BYTES);
     if (bytes_starts_with(line, "[") && bytes_split(&rest, ']').size == 1)
-        return error_set(err, EINVAL, "there are no sections but [tenant NAME]");
+        return error_set(err, ERROR_INVALID, "there are no sections but [tenant NAME]");
     if (bytes_starts_with(line, "[") && !is_comment(value_trim(rest)))
-        return error_set(err, EINVAL, "a section's name needs a line of its own");
+        return error_set(err, ERROR_INVALID, "a section's name needs a line of its own");
     return 0;
 }
 
@@ -225,13 +228,13 @@ int config_file_read(const char *path, Settings *settings, Error *err)
     if (file_read(AT_FDCWD, path, MIB(1), &text) < 0)
         return error_errno(err, "read the config file %s", path);
     if (decode(&text) < 0 || memchr(buffer_bytes(&text).data, '\0', text.size))
-        return error_set(err, EINVAL, "%s is not UTF-8 text", path);
+        return error_set(err, ERROR_INVALID, "%s is not UTF-8 text", path);
 
     ConfigReader reader = { settings, err, path, .rest = buffer_bytes(&text) };
     int line = ini_parse_stream(next_line, &reader, read_setting, &reader);
     strlist_free(&reader.seen);
     if (line != 0 && line != reader.failed_line)
-        error_format(err, EINVAL, 0, "expected name = value");
+        error_format(err, ERROR_INVALID, 0, "expected name = value");
     line = line ? line : reader.failed_line;
     return line == 0 ? 0 : error_wrap(err, "%s, line %d", path, line);
 }
@@ -360,7 +363,8 @@ int config_file_settle_tenants(Scope command, bool has_environment_flag, Setting
     if (command == SCOPE_SERVE)
         mention_own_user(tenants);
     if (settings->engine.environment && tenants->usual.own_default)
-        return error_set(err, EINVAL, "environments must include the default environment, %s",
+        return error_set(err, ERROR_INVALID,
+                         "environments must include the default environment, %s",
                          settings->engine.environment);
     return 0;
 }

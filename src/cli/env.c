@@ -103,7 +103,7 @@ static int complete_blueprint(Settings *settings, const char *name, Error *err)
         if (!blueprint->python_version && !blueprint->python)
             blueprint->python_version = alloc_string(BUNDLED_PYTHON);
     } else if (!blueprint->npm_packages.count && !blueprint->python_version && !blueprint->python) {
-        return error_set(err, EINVAL,
+        return error_set(err, ERROR_INVALID,
                          "say what goes into %s with --requirements FILE, --npm PACKAGE or --adopt "
                          "PREFIX; only \"" BUNDLED "\" is bundled",
                          name);
@@ -201,7 +201,7 @@ int command_env(Settings *settings, Error *err)
 
     bool is_list = actions[verb] == list;
     if (operands->count != (is_list ? 1 : 2))
-        return error_set(err, EINVAL, "usage: cloche env %s%s", verbs[verb],
+        return error_set(err, ERROR_INVALID, "usage: cloche env %s%s", verbs[verb],
                          is_list ? "" : " NAME");
     return actions[verb](settings, operands->items[1], err);
 }

@@ -122,7 +122,7 @@ static int check_sample(const Checker *checker, const char *file, Buffer *detail
 
     run_perform(run, &(Attendant){ .cancel = { checker->signal_fd, -1 }, .stdin_fd = -1 }, &result);
     if (result.outcome == OUTCOME_CANCELLED)
-        return error_set(err, ECANCELED, "cancelled");
+        return error_set(err, ERROR_CANCELLED, "cancelled");
     if (result.outcome == OUTCOME_OK)
         return (int)compare(buffer_bytes(&wanted),
                             buffer_bytes(&result.report.streams[STREAM_STDOUT]), detail);

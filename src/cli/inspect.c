@@ -99,7 +99,7 @@ int command_inspect(Settings *settings, Error *err)
     Runner *runner;
 
     if (settings->operands.count != 1)
-        return error_set(err, EINVAL, "inspect takes one FILE (see --help)");
+        return error_set(err, ERROR_INVALID, "inspect takes one FILE (see --help)");
     if (compose_inspection(settings, &request, err) < 0)
         return command_blame_usage(err);
     if (command_catch_signals(&signal_fd, err) < 0 ||

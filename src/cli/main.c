@@ -114,7 +114,7 @@ static const CommandSpec commands[] = {
 
 int command_blame_usage(Error *err)
 {
-    err->code = EINVAL;
+    err->kind = ERROR_INVALID;
     return error_return(err);
 }
 
@@ -133,7 +133,7 @@ int command_with_store(const char *command, const Verb *verbs, const Settings *s
                       verbs->operand ? " " : "", bytes_of(verbs->operand).data);
     }
     if (!verbs->name)
-        return error_set(err, EINVAL, "usage: cloche %s %s", command, usage.data);
+        return error_set(err, ERROR_INVALID, "usage: cloche %s %s", command, usage.data);
     if (store_open(config->state, config->install_folder, &config->store, &store, err) < 0)
         return error_return(err);
 
@@ -193,7 +193,8 @@ static void settle_process(void)
 static int report(const Error *err, char *const *arguments)
 {
     AUTO_FREE char *message = utf8_printable(bytes_of(err->message));
-    bool usage = err->code == EINVAL || err->code == ENOTSUP || err->code == EPERM;
+    bool usage = err->kind == ERROR_INVALID || err->kind == ERROR_UNSUPPORTED ||
+                 err->kind == ERROR_FORBIDDEN;
 
     /* Looked for by hand, since the failure may be in reading the arguments. */
     fprintf(stderr, "cloche: %s\n", message);
@@ -249,7 +250,8 @@ static int dispatch(char **argv, Error *err)
             return perform(&commands[i], arguments + 1, err);
         }
     }
-    return error_set(err, EINVAL, "there is no command \"%s\" (see cloche --help)", *arguments);
+    return error_set(err, ERROR_INVALID, "there is no command \"%s\" (see cloche --help)",
+                     *arguments);
 }
 
 int main(int argc, char **argv)

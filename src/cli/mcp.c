@@ -196,7 +196,7 @@ static int find_roots(const StrList *given, StrList *roots, Error *err)
         struct stat st;
 
         if (!real || stat(real, &st) < 0 || !S_ISDIR(st.st_mode))
-            return error_set(err, EINVAL, "--root %s is not a folder", given->items[i]);
+            return error_set(err, ERROR_INVALID, "--root %s is not a folder", given->items[i]);
         strlist_add(roots, real);
     }
     return 0;
@@ -225,7 +225,7 @@ static int converse_and_sweep(Dialogue *dialogue, int signal_fd, Error *err)
     store_keep_shorter_periods_private(store);
 
     /* With a full disk it starts all the same, since its janitor may make room. */
-    if ((store_check(store, &failure) != -ENOSPC && runner_check(runner, err) < 0) ||
+    if ((store_check(store, &failure) != -ERROR_DISK_FULL && runner_check(runner, err) < 0) ||
         janitor_start(store, (SweepReporter){ print_failed_sweep, stderr }, &janitor, err) < 0)
         return error_return(err);
     converse(dialogue, signal_fd);

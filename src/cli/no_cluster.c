@@ -5,7 +5,7 @@
 static int refuse(Error *err)
 {
     return error_set(
-        err, ENOTSUP,
+        err, ERROR_UNSUPPORTED,
         "this Cloche was built without NATS. Install libnats-dev, and build with -Dnats=enabled");
 }
 

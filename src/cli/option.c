@@ -324,7 +324,7 @@ static int parse_switch(const Option *option, const char *value, bool *ret_on, E
             return 0;
         }
     }
-    return error_set(err, EINVAL, "\"%s\" is neither true nor false", value);
+    return error_set(err, ERROR_INVALID, "\"%s\" is neither true nor false", value);
 }
 
 static int parse_number(const Option *option, const char *value, uint64_t *ret_number, Error *err)
@@ -338,12 +338,12 @@ static int parse_number(const Option *option, const char *value, uint64_t *ret_n
     };
 
     if (!quantity_parse(value, option->unit, ret_number))
-        return error_set(err, EINVAL, "\"%s\" is not %s", value, wanted[option->unit]);
+        return error_set(err, ERROR_INVALID, "\"%s\" is not %s", value, wanted[option->unit]);
     if (*ret_number < option->minimum)
-        return error_set(err, EINVAL, "it must be at least %s",
+        return error_set(err, ERROR_INVALID, "it must be at least %s",
                          quantity_format(option->minimum, option->unit).text);
     if (option->maximum && *ret_number > option->maximum)
-        return error_set(err, EINVAL, "it must be at most %s",
+        return error_set(err, ERROR_INVALID, "it must be at most %s",
                          quantity_format(option->maximum, option->unit).text);
     return 0;
 }

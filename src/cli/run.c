@@ -148,7 +148,7 @@ int command_run(Settings *settings, Error *err)
     Runner *runner;
 
     if (!*settings->out)
-        return error_set(err, EINVAL, "--out needs a folder's name");
+        return error_set(err, ERROR_INVALID, "--out needs a folder's name");
     if (compose_request(settings, &request, &stdin_is_free, err) < 0)
         return command_blame_usage(err);
     if (command_catch_signals(&signal_fd, err) < 0 ||

@@ -55,9 +55,10 @@ static int read_named(const Settings *settings, Store *store, json_t **ret_recor
     Id id;
 
     if (id_parse(settings->operands.items[1], &id) &&
-        history_read(store, settings->tenant, &id, ret_record, err) != -ENOENT)
+        history_read(store, settings->tenant, &id, ret_record, err) != -ERROR_NOT_FOUND)
         return *ret_record ? 0 : error_return(err);
-    return error_set(err, EINVAL, "the tenant %s has no run with this id; --tenant names another",
+    return error_set(err, ERROR_INVALID,
+                     "the tenant %s has no run with this id; --tenant names another",
                      settings->tenant);
 }
 
@@ -88,7 +89,7 @@ static int run_again(const Settings *settings, RunRequest *request, json_t **ret
     int status = runner_admit(runner, request, &run, err);
     if (status == 0 &&
         !run_perform(run, &(Attendant){ .cancel = { signal_fd, -1 }, .stdin_fd = -1 }, &result))
-        status = error_set(err, EIO, "%s", result.message);
+        status = error_set(err, ERROR_FAILED, "%s", result.message);
     if (status == 0)
         status = history_read(runner_store(runner), request->tenant, &result.id, ret_record, err);
     result_free(&result);

@@ -54,7 +54,9 @@ static int read_identity(const Settings *settings, Buffer *certificate, Buffer *
         settings->engine.tls_key ? settings->engine.tls_key : settings->engine.tls_cert;
 
     if (!settings->engine.tls_cert)
-        return settings->engine.tls_key ? error_set(err, EINVAL, "--tls-key needs --tls-cert") : 0;
+        return settings->engine.tls_key
+                   ? error_set(err, ERROR_INVALID, "--tls-key needs --tls-cert")
+                   : 0;
     if (file_read(AT_FDCWD, settings->engine.tls_cert, MIB(1), certificate) < 0)
         return error_errno(err, "read the certificate %s", settings->engine.tls_cert);
     if (file_read(AT_FDCWD, key_path, MIB(1), key) < 0)
@@ -89,9 +91,10 @@ static int serve(const Settings *settings, ServerConfig *config, int signal_fd, 
 
     /* With a full disk it still answers look-ups, and its janitor may make room. Workers may
      * follow. */
-    int status =
-        store_check(runner_store(runner), &disk) == -ENOSPC ? 0 : runner_check(runner, err);
-    if (settings->engine.broker.url && (status == -EHOSTDOWN || status == -EINVAL))
+    int status = store_check(runner_store(runner), &disk) == -ERROR_DISK_FULL
+                     ? 0
+                     : runner_check(runner, err);
+    if (settings->engine.broker.url && (status == -ERROR_NO_WORKER || status == -ERROR_INVALID))
         status = 0;
     if (status == 0)
         status =

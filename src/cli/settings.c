@@ -51,14 +51,15 @@ static int read_flags(Scope command, char *const *arguments, FlagList *flags, St
         Bytes rest = bytes_of(argument + (argument[1] == '-' ? 2 : 1));
         Flag *flag = ARRAY_PUSH(flags->items, flags->count);
         if (!option_find(bytes_split(&rest, '='), command, &flag->option))
-            return error_set(
-                err, EINVAL, "there is no option %.*s (%s)", (int)strcspn(argument, "="), argument,
-                command == SCOPE_RUN ? "the program's own options go after --" : "see --help");
+            return error_set(err, ERROR_INVALID, "there is no option %.*s (%s)",
+                             (int)strcspn(argument, "="), argument,
+                             command == SCOPE_RUN ? "the program's own options go after --"
+                                                  : "see --help");
 
         flag->value = equals ? equals + 1 : NULL;
         if (!equals && flag->option.kind != OPTION_SWITCH) {
             if (!arguments[1])
-                return error_set(err, EINVAL, "%s needs a value", argument);
+                return error_set(err, ERROR_INVALID, "%s needs a value", argument);
             flag->value = *++arguments;
         }
     }
@@ -99,7 +100,8 @@ static int choose_state(char **ret_state, Error *err)
     else if (variable("HOME"))
         *ret_state = alloc_printf("%s/.local/state/cloche", variable("HOME"));
     else
-        return error_set(err, EINVAL, "HOME is not set, so choose a state folder with --state");
+        return error_set(err, ERROR_INVALID,
+                         "HOME is not set, so choose a state folder with --state");
     return 0;
 }
 
@@ -115,7 +117,7 @@ static int check_choices(const Settings *settings, Error *err)
             0)
             return error_return(err);
     if (settings->engine.state && !*settings->engine.state)
-        return error_set(err, EINVAL, "the state folder's name is empty");
+        return error_set(err, ERROR_INVALID, "the state folder's name is empty");
     return store_check_tenant(settings->tenant, err);
 }
 
@@ -194,7 +196,8 @@ int settings_load(Scope command, char *const *arguments, Settings *settings, Err
     if ((command &
          (SCOPE_SERVE | SCOPE_MCP | SCOPE_DOCTOR | SCOPE_GC | SCOPE_WORKER | SCOPE_WORKERS)) &&
         settings->operands.count)
-        return error_set(err, EINVAL, "unexpected argument \"%s\"", settings->operands.items[0]);
+        return error_set(err, ERROR_INVALID, "unexpected argument \"%s\"",
+                         settings->operands.items[0]);
     if (check_choices(settings, err) < 0 ||
         (!engine->state && choose_state(&engine->state, err) < 0) ||
         config_file_settle_tenants(command, has_environment_flag, settings, err) < 0)

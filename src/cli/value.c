@@ -65,7 +65,7 @@ int value_unquote(Bytes text, char **ret_value, Error *err)
 
     for (size_t i = 0; !is_quoted && i < ARRAY_SIZE(quotes); i++)
         if (bytes_starts_with(text, quotes[i][0]))
-            return error_set(err, EINVAL, "a quote is not closed, or holds \" ;\"");
+            return error_set(err, ERROR_INVALID, "a quote is not closed, or holds \" ;\"");
     *ret_value = bytes_to_string(is_quoted && rest.size == 0 ? value_trim(inner) : text);
     return 0;
 }
@@ -113,7 +113,7 @@ int value_add_words(StrList *list, const char *value, Error *err)
         if (*item)
             strlist_adopt(list, TAKE_PTR(item));
     }
-    return list->count > count ? 0 : error_set(err, EINVAL, "\"%s\" names nothing", value);
+    return list->count > count ? 0 : error_set(err, ERROR_INVALID, "\"%s\" names nothing", value);
 }
 
 int value_add_types(StrList *list, const char *value, Error *err)
@@ -134,7 +134,7 @@ int value_add_variables(StrList *list, const char *value, Error *err)
     size_t first = list->count;
 
     if (strchr(value, '='))
-        return error_set(err, EINVAL,
+        return error_set(err, ERROR_INVALID,
                          "it takes a variable's name alone; the value comes from the environment "
                          "that Cloche is started in");
     if (value_add_words(list, value, err) < 0)
@@ -142,7 +142,8 @@ int value_add_variables(StrList *list, const char *value, Error *err)
     for (size_t i = first; i < list->count; i++)
         for (const char *c = list->items[i]; *c; c++)
             if (!isalnum((unsigned char)*c) && *c != '_' && !getenv(list->items[i]))
-                return error_set(err, EINVAL, "\"%s\" is not a variable's name", list->items[i]);
+                return error_set(err, ERROR_INVALID, "\"%s\" is not a variable's name",
+                                 list->items[i]);
     return 0;
 }
 
@@ -168,9 +169,9 @@ int value_add_mount(StrList *list, const char *value, Error *err)
         value_unquote(rest, &folder, err) < 0)
         return error_return(err);
     if (!*folder || path_name_problem(name) || strchr(name, '/'))
-        return error_set(err, EINVAL, "it takes NAME=FOLDER, not \"%s\"", value);
+        return error_set(err, ERROR_INVALID, "it takes NAME=FOLDER, not \"%s\"", value);
     if (strlist_variable(list, name))
-        return error_set(err, EINVAL, "two mounts are named %s", name);
+        return error_set(err, ERROR_INVALID, "two mounts are named %s", name);
     strlist_adopt(list, alloc_printf("%s=%s", name, folder));
     return 0;
 }

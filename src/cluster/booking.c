@@ -33,7 +33,7 @@ static int explain_loss(Error *err)
 {
     Error absence = *err;
 
-    return error_set(err, BACKEND_INTERRUPTED, "its worker was lost, and Cloche could not %s",
+    return error_set(err, ERROR_INTERRUPTED, "its worker was lost, and Cloche could not %s",
                      absence.message);
 }
 
@@ -43,15 +43,15 @@ static int await_worker(Booking *booking, const Cancel *cancel, Error *err)
 {
     const Office *office = booking->office;
     Need need = booking->need;
-    int status = -ETIMEDOUT;
+    int status = -ERROR_TIMEOUT;
 
-    for (need.is_session = false; status == -ETIMEDOUT; need = booking->need) {
+    for (need.is_session = false; status == -ERROR_TIMEOUT; need = booking->need) {
         if (roster_find(office->roster, &need, NULL, err) < 0)
             return booking->losses ? explain_loss(err) : error_return(err);
         order_place(office->broker, &booking->order);
         status = line_await_call(booking->line, cancel, clock_now_ms() + PLACE_AGAIN_MS);
     }
-    return status < 0 ? error_set(err, ECANCELED, "cancelled") : 0;
+    return status < 0 ? error_set(err, ERROR_CANCELLED, "cancelled") : 0;
 }
 
 int booking_secure(Booking *booking, const Cancel *cancel, Error *err)
@@ -83,25 +83,25 @@ int booking_receive(Booking *booking, const Limits *limits, uint64_t deadline_ms
 
 int booking_settle(Booking *booking, int status, Error *err)
 {
-    if (!booking->has_worker || (status != -BACKEND_INTERRUPTED && status != -BACKEND_GARBLED))
+    if (!booking->has_worker || (status != -ERROR_INTERRUPTED && status != -ERROR_CLUSTER_PROTOCOL))
         return status;
 
     line_hang_up(booking->line);
     booking->has_worker = false;
-    if (status == -BACKEND_GARBLED)
+    if (status == -ERROR_CLUSTER_PROTOCOL)
         return status;
 
     booking->office->losses++;
     if (booking->need.is_session)
-        return error_set(err, BACKEND_INTERRUPTED,
+        return error_set(err, ERROR_INTERRUPTED,
                          "the worker that held its session has stopped or been lost");
     if (booking->unrepeatable)
-        return error_set(err, BACKEND_INTERRUPTED,
+        return error_set(err, ERROR_INTERRUPTED,
                          "its worker was lost, and it was not started again because %s",
                          booking->unrepeatable);
     if (++booking->losses == MAX_LOSSES)
-        return error_set(err, BACKEND_INTERRUPTED,
+        return error_set(err, ERROR_INTERRUPTED,
                          "%d workers were lost while they had it, and it may be the cause",
                          MAX_LOSSES);
-    return error_set(err, BACKEND_STARTS_AGAIN, "its worker was lost");
+    return error_set(err, ERROR_WORKER_LOST, "its worker was lost");
 }

@@ -55,7 +55,7 @@ int broker_blame(natsStatus status, Error *err)
     /* They begin with a place in the library's source. */
     if (last != status || !bytes_seek(&words, "): "))
         words = bytes_of(natsStatus_GetText(status));
-    return error_set(err, ECONNREFUSED, "%s", words.data);
+    return error_set(err, ERROR_BROKER, "%s", words.data);
 }
 
 static void on_disconnected(natsConnection *connection, void *broker)
@@ -132,7 +132,7 @@ static int check_files(const BrokerConfig *config, Error *err)
     const char *paths[] = { config->credentials, config->ca, config->cert, config->key };
 
     if (config->key && !config->cert)
-        return error_set(err, EINVAL, "--nats-key needs --nats-cert");
+        return error_set(err, ERROR_INVALID, "--nats-key needs --nats-cert");
     for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
         if (paths[i] && access(paths[i], R_OK) < 0)
             return error_errno(err, "read %s", paths[i]);
@@ -146,7 +146,7 @@ static int split_urls(const char *text, StrList *urls, Error *err)
 
         if (!bytes_starts_with(url, "nats://") && !bytes_starts_with(url, "tls://"))
             return error_set(
-                err, EINVAL,
+                err, ERROR_INVALID,
                 "--nats takes nats://HOST:PORT or tls://HOST:PORT, or several with commas between");
         strlist_adopt(urls, bytes_to_string(url));
     }
@@ -194,7 +194,7 @@ static int blame_dialling(natsStatus status, const StrList *urls, Error *err)
 
     broker_blame(status, err);
     if (strchr(err->message, '@'))
-        error_format(err, err->code, 0, "%s", natsStatus_GetText(status));
+        error_format(err, err->kind, 0, "%s", natsStatus_GetText(status));
     return error_wrap(err, "connect to the broker at %s", at ? at + 1 : urls->items[0]);
 }
 
@@ -203,7 +203,7 @@ int broker_connect(const RunConfig *config, const char *role, Broker **ret_broke
     AUTO(strlist_free) StrList urls = { 0 };
 
     if (!config->broker.url)
-        return error_set(err, EINVAL,
+        return error_set(err, ERROR_INVALID,
                          "say where the broker is, as in --nats nats://127.0.0.1:4222");
     if (split_urls(config->broker.url, &urls, err) < 0 || check_files(&config->broker, err) < 0)
         return error_return(err);
@@ -220,7 +220,7 @@ int broker_connect(const RunConfig *config, const char *role, Broker **ret_broke
         return 0;
     }
     if (status == NATS_OK)
-        error_format(err, EMSGSIZE, 0, "the broker's max_payload must be 256 KiB or more");
+        error_format(err, ERROR_TOO_LARGE, 0, "the broker's max_payload must be 256 KiB or more");
     else
         blame_dialling(status, &urls, err);
     broker_free(broker);

@@ -104,7 +104,7 @@ static void *keep_time(void *context)
     Hub *hub = context;
     AUTO_FREE char *subject = alloc_printf(FRAME_PREFIX "%s.tick", hub->address.text);
 
-    while (cancel_wait(CANCEL_NEVER, hub->stop_fd, TICK_MS) == -ETIMEDOUT) {
+    while (cancel_wait(CANCEL_NEVER, hub->stop_fd, TICK_MS) == -ERROR_TIMEOUT) {
         broker_send(hub->broker, subject, NULL, bytes_of(""));
         if (give_up_lines(hub))
             hub->on_tick(hub->context, true);

@@ -30,7 +30,8 @@ static int stock_input(const Larder *larder, size_t index, Portion *portion, Err
 
     input->copied_bytes = provision->is_copied ? input->bytes : 0;
     if (provision->source == SOURCE_SESSION && !larder->session)
-        return error_set(err, ENODATA, "find the input %s, which no session holds", input->name);
+        return error_set(err, ERROR_INPUT, "find the input %s, which no session holds",
+                         input->name);
     if (provision->source == SOURCE_SESSION)
         input->host_path = workshop->backend->locate_input(larder->session, input->name);
 
@@ -44,8 +45,9 @@ static int stock_input(const Larder *larder, size_t index, Portion *portion, Err
 
     portion->cached = cache_find(workshop->cache, request->tenant, &provision->parcel);
     if (!portion->cached && fetch_parcel(larder, index, &portion->cached, err) < 0)
-        return err->code == EIO ? error_wrap(err, "bring the input %s to the worker", input->name)
-                                : error_return(err);
+        return err->kind == ERROR_FAILED
+                   ? error_wrap(err, "bring the input %s to the worker", input->name)
+                   : error_return(err);
     input->host_path = cache_path(workshop->cache, portion->cached);
     return 0;
 }

@@ -29,7 +29,7 @@ int letter_send(Line *line, const Letter *letter, Error *err)
 {
     return line_send(line, buffer_bytes(&letter->wire.bytes))
                ? 0
-               : error_set(err, BACKEND_INTERRUPTED, "the line has ended");
+               : error_set(err, ERROR_INTERRUPTED, "the line has ended");
 }
 
 void letter_post(Line *line, const Letter *letter)
@@ -39,7 +39,8 @@ void letter_post(Line *line, const Letter *letter)
 
 static int garbled(Error *err)
 {
-    return error_set(err, BACKEND_GARBLED, "understand the other end: it broke the protocol");
+    return error_set(err, ERROR_CLUSTER_PROTOCOL,
+                     "understand the other end: it broke the protocol");
 }
 
 int letter_receive(Line *line, const Cancel *cancel, uint64_t deadline_ms, uint64_t max_bytes,
@@ -49,12 +50,12 @@ int letter_receive(Line *line, const Cancel *cancel, uint64_t deadline_ms, uint6
     letter->wire.is_reading = true;
 
     int status = line_receive(line, cancel, deadline_ms, max_bytes, &letter->wire.bytes);
-    if (status == -ECANCELED)
-        return error_set(err, ECANCELED, "cancelled");
-    if (status == -EMSGSIZE)
+    if (status == -ERROR_CANCELLED)
+        return error_set(err, ERROR_CANCELLED, "cancelled");
+    if (status == -ERROR_TOO_LARGE)
         return garbled(err);
     if (status < 0)
-        return error_set(err, BACKEND_INTERRUPTED, "the line has ended");
+        return error_set(err, ERROR_INTERRUPTED, "the line has ended");
 
     WIRE_NUMBER(&letter->wire, letter->kind, LETTER_KIND_COUNT - 1);
     return letter->wire.failed ? garbled(err) : 0;
@@ -65,19 +66,19 @@ int letter_check(const Letter *letter, LetterKind kind, Error *err)
     return letter->kind == kind && wire_is_whole(&letter->wire) ? 0 : garbled(err);
 }
 
-/* Only the codes that the runner tells apart, and none by which a back end steers it. */
+/* Only the kinds that the runner tells apart, and none by which a back end steers it. */
 void carry_error(Wire *wire, Error *error)
 {
-    static const int codes[] = { EIO,     ECANCELED, EPERM,   ENODATA,
-                                 ENOTDIR, ENOENT,    ENOEXEC, MEMORY_IS_SHORT };
-    size_t index = ARRAY_SIZE(codes) - 1;
+    static const ErrorKind kinds[] = { ERROR_FAILED, ERROR_CANCELLED,  ERROR_FORBIDDEN,
+                                       ERROR_INPUT,  ERROR_NO_PROGRAM, ERROR_NO_MEMORY };
+    size_t index = ARRAY_SIZE(kinds) - 1;
 
-    while (index && codes[index] != error->code)
+    while (index && kinds[index] != error->kind)
         index--;
-    WIRE_NUMBER(wire, index, ARRAY_SIZE(codes) - 1);
+    WIRE_NUMBER(wire, index, ARRAY_SIZE(kinds) - 1);
     WIRE_CHARS(wire, error->message);
     if (wire->is_reading)
-        error->code = codes[index];
+        error->kind = kinds[index];
 }
 
 int letter_send_failure(Line *line, const Error *failure, const Report *report, Error *err)

@@ -42,7 +42,8 @@ typedef struct Letter {
 Letter letter_new(LetterKind kind);
 void letter_free(Letter *letter);
 
-/* Both fail with ENOLINK once the line has ended, and the second with EPROTO or as line_receive().
+/* Both fail with ERROR_INTERRUPTED once the line has ended, and the second with
+ * ERROR_CLUSTER_PROTOCOL or as line_receive().
  */
 int letter_send(Line *line, const Letter *letter, Error *err);
 int letter_receive(Line *line, const Cancel *cancel, uint64_t deadline_ms, uint64_t max_bytes,
@@ -51,7 +52,8 @@ int letter_receive(Line *line, const Cancel *cancel, uint64_t deadline_ms, uint6
 /* See line_post(). That the line has ended shows at its next use. */
 void letter_post(Line *line, const Letter *letter);
 
-/* Fails with EPROTO unless it is of that kind and has been read to its end, with nothing amiss. */
+/* Fails with ERROR_CLUSTER_PROTOCOL unless it is of that kind and has been read to its end, with
+ * nothing amiss. */
 int letter_check(const Letter *letter, LetterKind kind, Error *err);
 
 /* `report` may be NULL in either. The second returns the failure, with a code that a run could

@@ -221,7 +221,7 @@ static int doze(Line *line, const Cancel *cancel, uint64_t deadline_ms)
 
     pthread_mutex_lock(&line->hub->mutex);
     line->is_awaited = false;
-    return status == -ETIMEDOUT && clock_now_ms() < deadline_ms ? 0 : status;
+    return status == -ERROR_TIMEOUT && clock_now_ms() < deadline_ms ? 0 : status;
 }
 
 /* Only a worker has a cancel for one wait, and only a service one that is heeded. */
@@ -234,11 +234,11 @@ static int await_news(Line *line, const Cancel *cancel, uint64_t deadline_ms)
         interrupt(line);
         return clock_now_ms() < line->give_up_ms
                    ? doze(line, CANCEL_NEVER, MIN(deadline_ms, line->give_up_ms))
-                   : -ETIMEDOUT;
+                   : -ERROR_TIMEOUT;
     }
 
     int status = doze(line, &line->heeded, deadline_ms);
-    if (status != -ECANCELED)
+    if (status != -ERROR_CANCELLED)
         return status;
     line->give_up_ms =
         clock_now_ms() +
@@ -364,7 +364,7 @@ static int hold(Line *line, uint64_t bytes, const Cancel *cancel, uint64_t deadl
         if (line->flow.inbox.size)
             consume(line);
         else
-            status = is_up(line) ? await_news(line, cancel, deadline_ms) : -ENOLINK;
+            status = is_up(line) ? await_news(line, cancel, deadline_ms) : -ERROR_INTERRUPTED;
     }
     return status;
 }
@@ -380,7 +380,7 @@ int line_receive(Line *line, const Cancel *cancel, uint64_t deadline_ms, uint64_
         return status;
     memcpy(&size, line->held.data + line->held_used, sizeof(size));
     if (size > MIN(max_bytes, WIRE_LARGE))
-        return -EMSGSIZE;
+        return -ERROR_TOO_LARGE;
     if ((status = hold(line, sizeof(size) + size, cancel, deadline_ms)) < 0)
         return status;
 

@@ -17,7 +17,8 @@ typedef struct Line Line;
 /* A service's end, which a worker is yet to call. */
 int line_expect(Hub *hub, const Id *order, Line **ret_line, Error *err);
 
-/* Returns 0, -ECANCELED or -ETIMEDOUT. A line that has ended begins afresh, with the next caller.
+/* Returns 0, -ERROR_CANCELLED or -ERROR_TIMEOUT. A line that has ended begins afresh, with the next
+ * caller.
  */
 int line_await_call(Line *line, const Cancel *cancel, uint64_t deadline_ms);
 
@@ -34,8 +35,8 @@ bool line_send(Line *line, Bytes letter);
 void line_post(Line *line, Bytes letter);
 
 /*
- * Gives the next letter, even if the line has ended since that came. Returns 0, -ENOLINK, or
- * -EMSGSIZE, or -ECANCELED or -ETIMEDOUT, after which it may be called again.
+ * Gives the next letter, even if the line has ended since that came. Returns 0, -ERROR_INTERRUPTED,
+ * or -ERROR_TOO_LARGE, or -ERROR_CANCELLED or -ERROR_TIMEOUT, after which it may be called again.
  */
 int line_receive(Line *line, const Cancel *cancel, uint64_t deadline_ms, uint64_t max_bytes,
                  Buffer *ret_letter);

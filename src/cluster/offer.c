@@ -105,7 +105,7 @@ void carry_offers(Wire *wire, Offers *offers)
         carry_inventory(wire, &offer->inventory);
         wire_labels(wire, &offer->mounts, MAX_PATHS);
         for (Language language = 0; language < LANGUAGE_COUNT; language++)
-            if (wire_value(wire, offer->lacks[language].code != 0, 1))
+            if (wire_value(wire, offer->lacks[language].kind != 0, 1))
                 carry_error(wire, &offer->lacks[language]);
     }
     wire_labels(wire, &offers->mount_sets, MAX_MOUNT_SETS);
@@ -147,7 +147,7 @@ void offer_free(Offer *offer)
 
 int offer_check(const Offer *offer, Language language, Error *err)
 {
-    if (!offer->lacks[language].code)
+    if (!offer->lacks[language].kind)
         return 0;
     *err = offer->lacks[language];
     return error_return(err);

@@ -83,7 +83,7 @@ int trade_establish(Broker *broker, const Trade *trade, Error *err)
     if (status == NATS_NO_RESPONDERS || code == JSNotEnabledErr ||
         code == JSNotEnabledForAccountErr)
         return error_set(
-            err, ENOTSUP,
+            err, ERROR_UNSUPPORTED,
             "the broker has no JetStream for this account; start nats-server with --jetstream");
     broker_blame(status, err);
     return error_wrap(err, "set up the work queue");

@@ -21,7 +21,7 @@ static int remote_check(Backend *backend, Error *err)
     Need need = roster_need(remote->config, &remote->config->tenants.usual, NULL, LANGUAGE_SHELL);
 
     if (!broker_is_connected(remote->office.broker))
-        return error_set(err, EHOSTDOWN, "the broker is out of reach");
+        return error_set(err, ERROR_NO_WORKER, "the broker is out of reach");
     return roster_find(remote->office.roster, &need, NULL, err);
 }
 
@@ -79,7 +79,8 @@ static int check_passed(const Tenants *tenants, Error *err)
     for (size_t i = 0; i <= tenants->count; i++)
         if (strlist_has(i ? &tenants->items[i - 1].pass_env : &tenants->usual.pass_env,
                         "OPENAI_API_KEY"))
-            return error_set(err, EINVAL, "pass-env would hand the model's key to the workers");
+            return error_set(err, ERROR_INVALID,
+                             "pass-env would hand the model's key to the workers");
     return 0;
 }
 

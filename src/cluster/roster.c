@@ -204,20 +204,20 @@ static int explain_absence(const Roster *roster, Error *err)
     const Card *card = roster->count ? &roster->members[roster->count - 1].card : NULL;
 
     if (roster->is_outage)
-        return error_set(err, EHOSTDOWN, "find a worker: the broker is out of reach");
+        return error_set(err, ERROR_NO_WORKER, "find a worker: the broker is out of reach");
     if (card && card->state == WORKER_MISMATCHED)
-        return error_set(err, EHOSTDOWN,
+        return error_set(err, ERROR_NO_WORKER,
                          "find a worker with this service's protocol " PROTOCOL
                          ": the one on %s is Cloche %s, with protocol %s",
                          card->host, card->version, card->protocol);
     if (card && card->state == WORKER_BROKEN)
-        return error_set(err, EHOSTDOWN, "find a worker: the one on %s can't run code: %s",
+        return error_set(err, ERROR_NO_WORKER, "find a worker: the one on %s can't run code: %s",
                          card->host, card->problem);
     if (card && card->state == WORKER_READY && !lacks_offers(&roster->members[roster->count - 1]))
-        return error_set(err, EHOSTDOWN,
+        return error_set(err, ERROR_NO_WORKER,
                          "find a worker with isolation %s: the one on %s has %s (see --isolation)",
                          roster->isolation, card->host, card->isolation);
-    return error_set(err, EHOSTDOWN, "find a worker: none is alive and taking runs");
+    return error_set(err, ERROR_NO_WORKER, "find a worker: none is alive and taking runs");
 }
 
 /* With no --environment, each worker's own default is as good as another's. */
@@ -253,13 +253,13 @@ static const Offer *search(const Roster *roster, const Need *need, const char *i
             offer_check(offer, need->language, err) < 0)
             continue;
         if (*need->mount_set.text && !strlist_has(&member->offers.mount_sets, need->mount_set.text))
-            error_format(err, EHOSTDOWN, 0,
+            error_format(err, ERROR_NO_WORKER, 0,
                          "find a worker whose config file gives the tenant %s the same mounts",
                          need->tenant->name);
         else if (!need->is_session || member->card.sessions < member->card.max_sessions)
             return offer;
         else
-            error_format(err, EHOSTDOWN, 0, "find a worker with room for one more session");
+            error_format(err, ERROR_NO_WORKER, 0, "find a worker with room for one more session");
     }
     return NULL;
 }
@@ -278,7 +278,7 @@ int roster_find(Roster *roster, Need *need, Offer *ret_offer, Error *err)
         !need->environment ||
         (strlist_has(&roster->seen_names, name) &&
          tenant_may_use(need->tenant, name, bytes_equal(bytes_of(need->named_default), name)));
-    error_format(err, is_known ? EHOSTDOWN : EINVAL, 0,
+    error_format(err, is_known ? ERROR_NO_WORKER : ERROR_INVALID, 0,
                  is_known ? "find a worker that has the environment %.100s"
                           : "there is no environment \"%.100s\" on any worker",
                  name);

@@ -40,9 +40,9 @@ Need roster_need(const RunConfig *config, const Tenant *tenant, const char *want
                  Language language);
 
 /*
- * Finds a worker that could take the run, and chooses the isolation. EINVAL for an environment that
- * none has ever had or that is closed to the tenant, and EHOSTDOWN if none is left. `ret_offer` may
- * be NULL.
+ * Finds a worker that could take the run, and chooses the isolation. ERROR_INVALID for an
+ * environment that none has ever had or that is closed to the tenant, and ERROR_NO_WORKER if none
+ * is left. `ret_offer` may be NULL.
  */
 int roster_find(Roster *roster, Need *need, Offer *ret_offer, Error *err);
 

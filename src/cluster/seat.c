@@ -104,8 +104,8 @@ static int receive(Seat *seat, Letter *letter, Report *report, Error *err)
 /* After this, the two ends would not agree on what comes next. */
 static int lose_thread(Error *err)
 {
-    if (err->code != BACKEND_INTERRUPTED)
-        err->code = BACKEND_GARBLED;
+    if (err->kind != ERROR_INTERRUPTED)
+        err->kind = ERROR_CLUSTER_PROTOCOL;
     return error_return(err);
 }
 

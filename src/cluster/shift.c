@@ -59,13 +59,14 @@ static void mark_step(Shift *shift, bool is_in_step)
 
 static int out_of_turn(Error *err)
 {
-    return error_set(err, BACKEND_GARBLED, "understand the service: a letter came out of turn");
+    return error_set(err, ERROR_CLUSTER_PROTOCOL,
+                     "understand the service: a letter came out of turn");
 }
 
 /* Sends what became of a letter's work, unless it is the line that failed. */
 static int fail(const Shift *shift, const Place *place, Error *err)
 {
-    if (err->code == BACKEND_INTERRUPTED || err->code == BACKEND_GARBLED)
+    if (err->kind == ERROR_INTERRUPTED || err->kind == ERROR_CLUSTER_PROTOCOL)
         return error_return(err);
     return letter_send_failure(shift->line, err, &place->report, err);
 }
@@ -104,7 +105,7 @@ static int check_mounts(const RunConfig *config, const Commission *commission, E
             folders->items[i]);
         if (config->observer.on_notice)
             config->observer.on_notice(config->observer.context, notice);
-        return error_set(err, EIO,
+        return error_set(err, ERROR_FAILED,
                          "use the worker that took the run: its mounts disagree with the "
                          "service's config file");
     }
@@ -165,7 +166,7 @@ static int prepare(Shift *shift, Letter *letter, Error *err)
     if (is_step != request_is_step(&commission.request) || (place->berth && !is_step))
         return out_of_turn(err);
     if (is_step && cancel_wait(CANCEL_NEVER, workshop->drain_fd, 0) == 0)
-        return error_set(err, BACKEND_INTERRUPTED, "the worker is draining");
+        return error_set(err, ERROR_INTERRUPTED, "the worker is draining");
     if (is_step)
         mark_step(shift, true);
 
@@ -296,7 +297,7 @@ bool shift_work(const Workshop *workshop, Line *line, bool is_session)
         had_work = true;
         status = obey(&shift, &letter, &err);
     }
-    if (err.code != BACKEND_INTERRUPTED && err.code != ECANCELED && observer->on_notice)
+    if (err.kind != ERROR_INTERRUPTED && err.kind != ERROR_CANCELLED && observer->on_notice)
         observer->on_notice(observer->context, err.message);
     mark_step(&shift, false);
     vacate(&shift, &shift.errand);

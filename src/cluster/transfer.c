@@ -35,7 +35,8 @@ static int read_chunk(int fd, uint64_t offset, size_t size, Buffer *chunk, Error
     if (got < 0)
         return error_errno(err, "read a file");
     buffer_commit(chunk, (size_t)got);
-    return (size_t)got == size ? 0 : error_set(err, ENODATA, "read a file: it has become shorter");
+    return (size_t)got == size ? 0
+                               : error_set(err, ERROR_INPUT, "read a file: it has become shorter");
 }
 
 int transfer_send(Line *line, const Parcel *parcel, int fd, Bytes content, const Cancel *cancel,
@@ -48,8 +49,9 @@ int transfer_send(Line *line, const Parcel *parcel, int fd, Bytes content, const
         AUTO(letter_free) Letter letter = letter_new(LETTER_CHUNK);
         size_t size = MIN(parcel->bytes - offset, CHUNK_BYTES);
 
-        if (cancel_wait(cancel, -1, 0) == -ECANCELED)
-            return letter_send_failure(line, &(Error){ ECANCELED, "cancelled" }, NULL, err);
+        if (cancel_wait(cancel, -1, 0) == -ERROR_CANCELLED)
+            return letter_send_failure(
+                line, &(Error){ .kind = ERROR_CANCELLED, .message = "cancelled" }, NULL, err);
         if (fd >= 0 && read_chunk(fd, offset, size, &read, &failure) < 0)
             return letter_send_failure(line, &failure, NULL, err);
 
@@ -89,5 +91,5 @@ int transfer_receive(Line *line, const Parcel *parcel, int to_fd, Error *err)
         return error_errno(err, "write to the state folder");
     return strcmp(sha256_end(&hash).text, parcel->sha256.text) == 0
                ? 0
-               : error_set(err, EIO, "its bytes don't match its hash");
+               : error_set(err, ERROR_FAILED, "its bytes don't match its hash");
 }

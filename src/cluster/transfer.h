@@ -20,5 +20,6 @@ int parcel_of_file(int fd, Parcel *ret_parcel);
 int transfer_send(Line *line, const Parcel *parcel, int fd, Bytes content, const Cancel *cancel,
                   Error *err);
 
-/* After any failure but ENOLINK and EPROTO, the two ends still agree on what comes next. */
+/* After any failure but ERROR_INTERRUPTED and ERROR_CLUSTER_PROTOCOL, the two ends still agree on
+ * what comes next. */
 int transfer_receive(Line *line, const Parcel *parcel, int to_fd, Error *err);

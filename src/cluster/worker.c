@@ -223,17 +223,17 @@ int worker_serve(Worker *worker, int stop_fd, Error *err)
 {
     uint64_t well_ms = clock_now_ms();
 
-    while (cancel_wait(CANCEL_NEVER, stop_fd, HOUSEKEEPING_MS) == -ETIMEDOUT) {
+    while (cancel_wait(CANCEL_NEVER, stop_fd, HOUSEKEEPING_MS) == -ERROR_TIMEOUT) {
         if (broker_has_refused(worker->crew.broker)) {
             crew_abandon(&worker->crew);
-            return error_set(err, ECONNREFUSED,
+            return error_set(err, ERROR_BROKER,
                              "the broker no longer accepts this worker's credentials");
         }
 
         int status = keep_house(worker, err);
         if (status == 0)
             well_ms = clock_now_ms();
-        if (status != -ECONNREFUSED || clock_now_ms() - well_ms > ELECTION_MS)
+        if (status != -ERROR_BROKER || clock_now_ms() - well_ms > ELECTION_MS)
             set_state(worker, status < 0 ? WORKER_BROKEN : WORKER_READY,
                       status < 0 ? err->message : "");
     }

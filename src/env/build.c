@@ -54,14 +54,14 @@ static int run_tool(const Builder *builder, const char *const *words, const StrL
 
     /* It has a session of its own, so Ctrl-C reaches only us. */
     AUTO_CLOSE int pidfd = process_open(pid);
-    bool cancelled = pidfd >= 0 && cancel_wait(builder->cancel, pidfd, -1) == -ECANCELED;
+    bool cancelled = pidfd >= 0 && cancel_wait(builder->cancel, pidfd, -1) == -ERROR_CANCELLED;
     if (cancelled)
         kill(-pid, SIGKILL);
 
     int status = process_wait(pid);
     if (cancelled)
-        return error_set(err, ECANCELED, "cancelled");
-    return status ? error_set(err, EIO, "%s failed, as it says above",
+        return error_set(err, ERROR_CANCELLED, "cancelled");
+    return status ? error_set(err, ERROR_FAILED, "%s failed, as it says above",
                               bytes_equal(bytes_of(words[1]), "-m") ? words[2] : path_base(path))
                   : 0;
 }
@@ -93,7 +93,7 @@ static int make_venv_by_uv(const Builder *builder, const char *version, Error *e
                           WORDS("uv", "venv", "--no-project", "--no-python-downloads", "--python",
                                 version, builder->venv),
                           &with_pip, err);
-    if (status == 0 || status == -ECANCELED || builder->blueprint->wheels)
+    if (status == 0 || status == -ERROR_CANCELLED || builder->blueprint->wheels)
         return status;
     return run_tool(
         builder,
@@ -128,9 +128,10 @@ static int make_venv_of_version(const Builder *builder, const char *version, Err
         { "uv", make_venv_by_uv, version },
         { "micromamba", make_venv_by_micromamba, version },
     };
-    int status = error_set(err, ENOENT, "install uv or micromamba, or name one with --python");
+    int status =
+        error_set(err, ERROR_NO_PROGRAM, "install uv or micromamba, or name one with --python");
 
-    for (size_t i = 0; i < ARRAY_SIZE(ways) && status < 0 && status != -ECANCELED; i++) {
+    for (size_t i = 0; i < ARRAY_SIZE(ways) && status < 0 && status != -ERROR_CANCELLED; i++) {
         file_remove_tree(builder->venv);
         if (!is_on_path(ways[i].tool))
             continue;
@@ -164,7 +165,7 @@ static int make_venv(const Builder *builder, Error *err)
         run_tool(builder,
                  WORDS(builder->manifest->python, "-m", "compileall", "-qq", "-j0", "-x",
                        "/lib/python[^/]*/(test|site-packages)/", builder->interpreter),
-                 NULL, err) == -ECANCELED)
+                 NULL, err) == -ERROR_CANCELLED)
         return error_return(err);
     return 0;
 }
@@ -319,7 +320,7 @@ static int adopt(const char *prefix, Manifest *manifest, Error *err)
         manifest->node = TAKE_PTR(node);
     manifest->python = alloc_printf("%s/bin/python3", real);
     if (access(manifest->python, X_OK) < 0)
-        return error_set(err, EINVAL, "%s is no venv or conda prefix: it has no bin/python3",
+        return error_set(err, ERROR_INVALID, "%s is no venv or conda prefix: it has no bin/python3",
                          prefix);
     return 0;
 }
@@ -331,16 +332,17 @@ static int check_blueprint(const Blueprint *blueprint, Error *err)
 
     if (blueprint->adopt && (blueprint->requirements || version))
         return error_set(
-            err, EINVAL,
+            err, ERROR_INVALID,
             "an adopted prefix is used as it is, with no requirements and no other version");
     if (installer && strcmp(installer, "uv") != 0 && strcmp(installer, "pip") != 0)
-        return error_set(err, EINVAL, "the installer must be uv or pip, not \"%s\"", installer);
+        return error_set(err, ERROR_INVALID, "the installer must be uv or pip, not \"%s\"",
+                         installer);
     if (version && (!*version || version[strspn(version, "0123456789.")] != '\0'))
-        return error_set(err, EINVAL, "a Python version is like 3.14, not \"%s\"", version);
+        return error_set(err, ERROR_INVALID, "a Python version is like 3.14, not \"%s\"", version);
     if (blueprint->python && version)
-        return error_set(err, EINVAL, "give either a Python or a version of one, not both");
+        return error_set(err, ERROR_INVALID, "give either a Python or a version of one, not both");
     if (blueprint->wheels && blueprint->index_url)
-        return error_set(err, EINVAL,
+        return error_set(err, ERROR_INVALID,
                          "packages come from a folder of wheels or an index, not both");
     if (blueprint->requirements && access(blueprint->requirements, R_OK) < 0)
         return error_errno(err, "read %s", blueprint->requirements);

@@ -23,7 +23,7 @@ int catalog_check_name(const char *name, Error *err)
            (length && name[length] && strchr("._-", name[length])))
         length++;
     if (length == 0 || length > MAX_ENVIRONMENT_NAME_BYTES || name[length] != '\0')
-        return error_set(err, EINVAL,
+        return error_set(err, ERROR_INVALID,
                          "an environment's name has up to %d letters, digits, dots, dashes and "
                          "underscores, and starts with a letter or digit, unlike \"%.80s\"",
                          MAX_ENVIRONMENT_NAME_BYTES, name);
@@ -61,7 +61,7 @@ int catalog_refuse(const char *name, const StrList *names, Error *err)
 {
     AUTO_FREE char *known = strlist_join(names, ", ");
 
-    return error_set(err, ENOENT, "there is no environment \"%s\" (%s%.600s)", name,
+    return error_set(err, ERROR_NOT_FOUND, "there is no environment \"%s\" (%s%.600s)", name,
                      names->count ? "there are: " : "`cloche env create` makes one", known);
 }
 
@@ -85,7 +85,7 @@ int catalog_read(const char *state, const char *name, Manifest *manifest, Error 
 
     json_auto_t *object = json_loadfd(fd, 0, NULL);
     if (json_integer_value(json_object_get(object, "version")) != MANIFEST_VERSION)
-        return error_set(err, EBADMSG, "%s is damaged, or from a newer Cloche", path);
+        return error_set(err, ERROR_MALFORMED, "%s is damaged, or from a newer Cloche", path);
 
     *manifest = (Manifest){
         .name = alloc_string(name),
@@ -117,8 +117,8 @@ int catalog_lock(const char *state, int *ret_lock_fd, Error *err)
         return error_errno(err, "make %s", builds);
     *ret_lock_fd = lock_folder(builds, LOCK_EX | LOCK_NB);
     if (*ret_lock_fd < 0 && errno == EWOULDBLOCK)
-        return error_set(err, EBUSY, "another `cloche env` is at work in %s; try again after it",
-                         state);
+        return error_set(err, ERROR_CONFLICT,
+                         "another `cloche env` is at work in %s; try again after it", state);
     return *ret_lock_fd < 0 ? error_errno(err, "lock %s", builds) : 0;
 }
 
@@ -142,7 +142,7 @@ int catalog_write(const char *state, const Manifest *manifest, Error *err)
                                     manifest->node_modules, "build", manifest->build);
 
     if (!object)
-        return error_set(err, EINVAL, "the environment's paths are not UTF-8");
+        return error_set(err, ERROR_INVALID, "the environment's paths are not UTF-8");
 
     AUTO_CLOSE int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (fd < 0 || json_dumpfd(object, fd, JSON_INDENT(2)) < 0 || fsync(fd) < 0 ||

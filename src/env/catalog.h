@@ -29,10 +29,10 @@ char *catalog_path(const char *state, const char *name);
 /* In order. */
 StrList catalog_names(const char *state);
 
-/* Fails with ENOENT, and offers `names` in place of `name`. */
+/* Fails with ERROR_NOT_FOUND, and offers `names` in place of `name`. */
 int catalog_refuse(const char *name, const StrList *names, Error *err);
 
-/* ENOENT if there is none. */
+/* ERROR_NOT_FOUND if there is none. */
 int catalog_read(const char *state, const char *name, Manifest *manifest, Error *err);
 
 /* Keeps a build from being swept away while the descriptor is open. Returns that, or -1. */

@@ -40,7 +40,7 @@ static int add_surroundings(Buffer *text, const McpCaller *caller, Error *err)
 
     request.language = LANGUAGE_SHELL; /* which every environment has */
     if (runner_vet(caller->runner, &request, &inventory, err) < 0) {
-        err->code = EIO;
+        err->kind = ERROR_FAILED;
         return error_return(err);
     }
 
@@ -88,7 +88,7 @@ json_t *mcp_describe_tools(const McpCaller *caller, Error *err)
     json_auto_t *tools = json_load_file(path, 0, NULL);
 
     if (!tools) {
-        error_format(err, EIO, 0, "%s is missing or damaged", path);
+        error_format(err, ERROR_FAILED, 0, "%s is missing or damaged", path);
         return NULL;
     }
     if (add_surroundings(&surroundings, caller, err) < 0)

@@ -52,30 +52,30 @@ static int refuse_folder(const char *path, const char *real, Error *err)
         if (!fits)
             break;
     }
-    return error_set(err, EINVAL, "%.200s is a folder; give a file's path. It holds: %s", path,
-                     listing.size ? listing.data : "nothing");
+    return error_set(err, ERROR_INVALID, "%.200s is a folder; give a file's path. It holds: %s",
+                     path, listing.size ? listing.data : "nothing");
 }
 
 /* What is outside the folders gets the same answer whether or not it exists. */
 static int find_file(const McpCaller *caller, const char *path, Input *input, Error *err)
 {
     if (!caller->roots)
-        return error_set(err, EINVAL,
+        return error_set(err, ERROR_INVALID,
                          "over HTTP an input has no path; give text, base64 or file_id");
     if (caller->roots->count == 0)
         return error_set(
-            err, EINVAL,
+            err, ERROR_INVALID,
             "no local file can be read until the user starts `cloche mcp` with --root FOLDER");
 
     AUTO_FREE char *real = locate(caller, path);
     AUTO_FREE char *roots = strlist_join(caller->roots, ", ");
     struct stat st;
     if (!real || stat(real, &st) < 0)
-        return error_set(err, EINVAL, "there is no %.200s within %s", path, roots);
+        return error_set(err, ERROR_INVALID, "there is no %.200s within %s", path, roots);
     if (S_ISDIR(st.st_mode))
         return refuse_folder(path, real, err);
     if (!S_ISREG(st.st_mode) || access(real, R_OK) < 0)
-        return error_set(err, EINVAL, "%.200s is not a file that can be read", path);
+        return error_set(err, ERROR_INVALID, "%.200s is not a file that can be read", path);
 
     input->host_path = TAKE_PTR(real);
     input->is_vetted = true;
@@ -112,7 +112,7 @@ static int translate(const McpCaller *caller, json_t *entry, StrList *paths, Err
     if (has(entry, "path") && field_text("path", json_object_get(entry, "path"), &path, err) < 0)
         return error_return(err);
     if (json_is_object(entry) && (sources != 1 || has(entry, "url") || (path && !*path)))
-        return error_set(err, EINVAL,
+        return error_set(err, ERROR_INVALID,
                          "an input needs exactly one of path, text, base64 and file_id");
 
     json_object_del(entry, "path");

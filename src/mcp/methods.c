@@ -17,7 +17,8 @@ typedef struct Method {
     Era eras;
     bool may_be_cached;
 
-    /* Gives the result, or NULL and an error: EINVAL for the params, ENOENT for a resource. */
+    /* Gives the result, or NULL and an error: ERROR_INVALID for the params, ERROR_NOT_FOUND for a
+     * resource. */
     json_t *(*answer)(const McpCaller *caller, const McpMessage *request, Error *err);
 } Method;
 
@@ -95,9 +96,9 @@ static const Method methods[] = {
 
 static McpFault fault_of(const Error *err, Era era)
 {
-    if (err->code == ENOENT)
+    if (err->kind == ERROR_NOT_FOUND)
         return era == ERA_OLD ? MCP_NO_SUCH_RESOURCE : MCP_INVALID_PARAMS;
-    return err->code == EINVAL ? MCP_INVALID_PARAMS : MCP_INTERNAL_ERROR;
+    return err->kind == ERROR_INVALID ? MCP_INVALID_PARAMS : MCP_INTERNAL_ERROR;
 }
 
 json_t *mcp_answer(const McpCaller *caller, const McpMessage *request)
@@ -117,6 +118,6 @@ json_t *mcp_answer(const McpCaller *caller, const McpMessage *request)
                 result, json_pack("{si ss}", "ttlMs", FRESH_MS, "cacheScope", "private"));
         return mcp_result(request, result);
     }
-    error_format(&err, ENOSYS, 0, "there is no method %.100s", request->method);
+    error_format(&err, ERROR_UNSUPPORTED, 0, "there is no method %.100s", request->method);
     return mcp_error(request, MCP_NO_SUCH_METHOD, err.message);
 }

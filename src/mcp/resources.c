@@ -30,18 +30,18 @@ json_t *mcp_read_resource(const McpCaller *caller, const char *uri, Error *err)
     Id id;
 
     if (!bytes_starts_with(bytes_of(uri), MCP_FILES) || !id_parse(uri + strlen(MCP_FILES), &id)) {
-        error_format(err, ENOENT, 0, "a resource's uri is " MCP_FILES " and a file_id");
+        error_format(err, ERROR_NOT_FOUND, 0, "a resource's uri is " MCP_FILES " and a file_id");
         return NULL;
     }
     if (store_open_file(runner_store(caller->runner), caller->tenant, &id, &file, &fd, err) < 0)
         return NULL;
     if (file.bytes > MAX_READ_BYTES) {
-        error_format(err, EINVAL, 0,
+        error_format(err, ERROR_INVALID, 0,
                      "it is over 16 MiB: give its file_id to a run, or get /v1/files/%s", id.text);
         return NULL;
     }
     if (file_read_fd(fd, MAX_READ_BYTES, &content) < 0) {
-        error_format(err, EIO, errno, "read the stored file");
+        error_format(err, ERROR_FAILED, errno, "read the stored file");
         return NULL;
     }
 

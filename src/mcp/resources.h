@@ -6,7 +6,7 @@
 
 #define MCP_FILES "cloche://files/"
 
-/* NULL and ENOENT if the caller's tenant has no such file. */
+/* NULL and ERROR_NOT_FOUND if the caller's tenant has no such file. */
 json_t *mcp_read_resource(const McpCaller *caller, const char *uri, Error *err);
 
 /* Adds an image for each chart, and a link to each artifact if the caller's version has those. */

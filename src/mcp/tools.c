@@ -48,7 +48,7 @@ static int read_timeout(const json_t *value, RunRequest *request, Error *err)
     double seconds = json_number_value(value);
 
     if (seconds < 0.001 || seconds > MAX_SECONDS)
-        return error_set(err, EINVAL, "timeout must be a positive number of seconds");
+        return error_set(err, ERROR_INVALID, "timeout must be a positive number of seconds");
     request->limits.sandbox.wall_ms = (uint64_t)(seconds * 1000);
     return 0;
 }
@@ -65,7 +65,7 @@ static int read_argument(const McpCaller *caller, const char *name, json_t *valu
     if (bytes_equal_any(bytes_of(name),
                         WORDS("code", "language", "stdin", "expect", "environment")))
         return request_parse_field(name, value, request, err);
-    return error_set(err, EINVAL, "%.100s is not an argument of run_code", name);
+    return error_set(err, ERROR_INVALID, "%.100s is not an argument of run_code", name);
 }
 
 /* Its terms are those that the request would have had as a plain run. */
@@ -103,7 +103,7 @@ static int admit(const McpCaller *caller, const json_t *session, RunRequest *req
         return error_return(err);
     if (!is_new &&
         !(json_is_string(session) && id_parse(json_string_value(session), &request->session_id)))
-        return error_set(err, EINVAL,
+        return error_set(err, ERROR_INVALID,
                          "session must be \"new\", or the session_id of an earlier result");
 
     request->layout = LAYOUT_UNSET;
@@ -145,7 +145,7 @@ static json_t *run_code(const McpCaller *caller, json_t *arguments, Error *err)
         if (read_argument(caller, name, value, &request, err) < 0)
             return NULL;
     if (!json_text_at(arguments, "code")) {
-        error_format(err, EINVAL, 0, "code is required");
+        error_format(err, ERROR_INVALID, 0, "code is required");
         return NULL;
     }
     if (admit(caller, json_object_get(arguments, "session"), &request, &run, err) < 0)
@@ -179,7 +179,7 @@ static int read_inspection(const McpCaller *caller, json_t *arguments, RunReques
                 : reading,
             name, value);
     if (json_object_size(input) == 0)
-        return error_set(err, EINVAL, "name the file to inspect");
+        return error_set(err, ERROR_INVALID, "name the file to inspect");
     if (field_object("", reading, fields, &checked, err) < 0 ||
         mcp_read_inputs(caller, inputs, request, err) < 0)
         return error_return(err);
@@ -211,13 +211,13 @@ json_t *mcp_call_tool(const McpCaller *caller, const char *name, json_t *argumen
     json_t *result = NULL;
 
     if (!bytes_equal_any(bytes_of(name), WORDS("run_code", "inspect_table"))) {
-        error_format(err, EINVAL, 0, "there is no tool \"%.100s\"", name);
+        error_format(err, ERROR_INVALID, 0, "there is no tool \"%.100s\"", name);
         return NULL;
     }
     if (caller->closed)
-        error_format(err, ESHUTDOWN, 0, "%s", caller->closed);
+        error_format(err, ERROR_FAILED, 0, "%s", caller->closed);
     else if (!json_is_absent(arguments) && !json_is_object(arguments))
-        error_format(err, EINVAL, 0, "arguments must be an object");
+        error_format(err, ERROR_INVALID, 0, "arguments must be an object");
     else
         result = (strcmp(name, "run_code") == 0 ? run_code : inspect_table)(caller, arguments, err);
 

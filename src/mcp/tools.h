@@ -6,7 +6,7 @@
 
 /*
  * Whatever a model could put right is a result with isError, wrong arguments among it. Only a tool
- * that does not exist is NULL and EINVAL.
+ * that does not exist is NULL and ERROR_INVALID.
  */
 json_t *mcp_call_tool(const McpCaller *caller, const char *name, json_t *arguments, Error *err);
 

@@ -18,16 +18,6 @@ typedef struct Habitat {
     const StrList *mounts;        /* each a NAME, or NAME=FOLDER */
 } Habitat;
 
-/*
- * A back end whose sandboxes are on other machines can fail in three more ways. After the first,
- * the run starts again from open(), with an empty report. The others end a session.
- */
-enum {
-    BACKEND_STARTS_AGAIN = ERESTART,
-    BACKEND_INTERRUPTED = ENOLINK,
-    BACKEND_GARBLED = EPROTO,
-};
-
 /* A run's post in the queue is its environment's name. Steps and looks at tables have this one. */
 #define COMMON_POST ""
 
@@ -55,8 +45,8 @@ struct Backend {
     /*
      * A run calls each of these once, in this order, and a step all but the last. Whether they
      * succeed or not, the report's fate tells if there can be another step. Two failures are the
-     * request's rather than the back end's: ENODATA, an input that could not be fetched, and
-     * ENOTDIR, a missing working_dir. The habitat may turn out to be another of the same name.
+     * request's rather than the back end's: an input that could not be fetched, and a missing
+     * working_dir, are ERROR_INPUT. The habitat may turn out to be another of the same name.
      */
     int (*open)(Berth *berth, const Cancel *cancel, Habitat *habitat, Isolation *ret_isolation,
                 Error *err);

@@ -70,7 +70,8 @@ int capacity_settle(RunConfig *config, bool has_sandboxes, Error *err)
     uint64_t host_bytes = host_memory_bytes();
 
     if (config->total_memory > host_bytes)
-        return error_set(err, EINVAL, "total-memory is %s, but this host or cgroup has only %s",
+        return error_set(err, ERROR_INVALID,
+                         "total-memory is %s, but this host or cgroup has only %s",
                          quantity_format(config->total_memory, UNIT_BYTES).text,
                          quantity_format(host_bytes, UNIT_BYTES).text);
     if (!config->total_memory)

@@ -487,14 +487,14 @@ void classify_run(const RunRequest *request, const Habitat *habitat, RunResult *
 
 void classify_failure(const Error *err, RunResult *result)
 {
-    if (err->code == ECANCELED)
+    if (err->kind == ERROR_CANCELLED)
         result_conclude(result, OUTCOME_CANCELLED, "The run was cancelled %s.",
                         result->ran ? "while it was being checked" : "before it started");
-    else if (err->code == BACKEND_INTERRUPTED || err->code == MEMORY_IS_SHORT)
+    else if (err->kind == ERROR_INTERRUPTED || err->kind == ERROR_NO_MEMORY)
         result_conclude(result, OUTCOME_INTERRUPTED, "The run was interrupted: %s.", err->message);
-    else if (!result->ran && err->code == EPERM && result->report.events.count)
+    else if (!result->ran && err->kind == ERROR_FORBIDDEN && result->report.events.count)
         result_conclude(result, OUTCOME_DENIED, "Cloche would not %s.", err->message);
-    else if (!result->ran && (err->code == ENODATA || err->code == ENOTDIR))
+    else if (!result->ran && err->kind == ERROR_INPUT)
         result_conclude(result, OUTCOME_INPUT_ERROR, "The code was not run: could not %s.",
                         err->message);
     else

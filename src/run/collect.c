@@ -135,7 +135,7 @@ static int store_file(Walk *walk, const Entry *entry, Error *err)
         return error_return(err);
 
     if (copy_screened(walk, from_fd, to_fd, &file, &screen) < 0) {
-        error_format(err, errno, errno, "copy %s to the state folder", entry->name);
+        error_format(err, ERROR_FAILED, errno, "copy %s to the state folder", entry->name);
         store_discard_file(store, &file.id);
         return error_return(err);
     }

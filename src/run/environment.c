@@ -257,7 +257,7 @@ static int set_up(Environment *environment, const char *name, const CgroupTree *
     if (limits_resolve(&environment->programs.usual_limits, &config->limits, err) < 0 ||
         add_mounts(environment, config, err) < 0 || open_ways(environment, config, err) < 0 ||
         launch(environment, cgroups, err) < 0) {
-        err->code = EIO;
+        err->kind = ERROR_FAILED;
         return error_return(err);
     }
     return 0;

@@ -62,7 +62,7 @@ int environment_cache_acquire(EnvironmentCache *cache, const Tenant *tenant, con
 
     int status =
         environment_new(config, owner, name, cache->cgroups, cache->pool, ret_environment, err);
-    if (status == -EINVAL)
+    if (status == -ERROR_INVALID)
         survey_explain_absence(config, tenant, name, err);
     if (status < 0)
         return error_return(err);

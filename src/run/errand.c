@@ -89,15 +89,15 @@ int errand_run(const Errand *errand, const Patron *patron, RunResult *result, Er
     /* One that has a run starts again with that. */
     Habitat habitat = reserved;
     int status;
-    while ((status = attempt(patron, berth, &habitat, result, err)) == -BACKEND_STARTS_AGAIN &&
+    while ((status = attempt(patron, berth, &habitat, result, err)) == -ERROR_WORKER_LOST &&
            !patron->berth) {
         result_free(result);
         habitat = reserved;
     }
     if (status == 0 && result->report.ending.cause == END_CANCELLED)
-        status = error_set(err, ECANCELED, "cancelled");
+        status = error_set(err, ERROR_CANCELLED, "cancelled");
     if (status == 0 && result->report.ending.cause == END_HOST_MEMORY)
-        status = error_set(err, MEMORY_IS_SHORT, "the service ran short of memory");
+        status = error_set(err, ERROR_NO_MEMORY, "the service ran short of memory");
     if (status == 0) {
         result->ran = true;
         classify_run(&errand->request, &habitat, result);

@@ -27,5 +27,5 @@ void errand_add_input(Errand *errand, const Input *input);
 void errand_add_artifact(Errand *errand, const Patron *patron, const StoredFile *artifact);
 void errand_free(Errand *errand);
 
-/* Gives a classified result, with no files. ECANCELED if its patron was cancelled. */
+/* Gives a classified result, with no files. ERROR_CANCELLED if its patron was cancelled. */
 int errand_run(const Errand *errand, const Patron *patron, RunResult *result, Error *err);

@@ -36,7 +36,7 @@ static int to_json(const StoredRun *row, json_t **ret_record, Error *err)
     json_object_update_new(record, json_pack("{s[] ss sn}", "args", "stdin", "", "expect"));
     if (!lay_over(record, row->facts) || !lay_over(record, row->setup) ||
         !lay_over(record, row->result))
-        return error_set(err, EBADMSG, "the record of run %s is damaged", row->id.text);
+        return error_set(err, ERROR_MALFORMED, "the record of run %s is damaged", row->id.text);
 
     json_object_del(record, INVENTORY_FACT);
     json_object_update_new(
@@ -79,9 +79,9 @@ static int check_filter(const RunFilter *filter, Error *err)
     if (filter->outcome && field_choose("outcome", outcomes, filter->outcome, err) < 0)
         return error_return(err);
     if (filter->before_id && !id_parse(filter->before_id, &id))
-        return error_set(err, EINVAL, "cursor must be the next_cursor of an earlier page");
+        return error_set(err, ERROR_INVALID, "cursor must be the next_cursor of an earlier page");
     if (filter->limit == 0 || filter->limit > HISTORY_LARGEST_PAGE)
-        return error_set(err, EINVAL, "limit must be from 1 to %d", HISTORY_LARGEST_PAGE);
+        return error_set(err, ERROR_INVALID, "limit must be from 1 to %d", HISTORY_LARGEST_PAGE);
     return 0;
 }
 

@@ -28,9 +28,9 @@ static int resolve(Store *store, const RunRequest *request, Input *input, Error 
         return error_return(err);
 
     int status = store_open_file(store, request->tenant, &input->file_id, &file, &fd, err);
-    if (status == -ENOENT ||
+    if (status == -ERROR_NOT_FOUND ||
         (status == 0 && *file.user && strcmp(file.user, request->user ? request->user : "") != 0))
-        return error_set(err, ENXIO,
+        return error_set(err, ERROR_BAD_REFERENCE,
                          "the input %.200s: there is no file with this id, for this user",
                          input->name);
     if (status < 0)
@@ -72,9 +72,9 @@ int input_open_or_explain(const Input *input, Error *err)
 
     if (fd >= 0)
         return fd;
-    return errno == ENOENT
-               ? error_set(err, ENODATA, "find the input %s, which has been removed", input->name)
-               : error_errno(err, "read the input %s", input->name);
+    return errno == ENOENT ? error_set(err, ERROR_INPUT,
+                                       "find the input %s, which has been removed", input->name)
+                           : error_errno(err, "read the input %s", input->name);
 }
 
 bool input_may_be_lent(const Input *input)
@@ -123,7 +123,7 @@ static int copy(Store *store, const Input *input, Id *ret_id, Error *err)
                       : file_write_fd(to_fd, buffer_bytes(&input->content))) == 0)
         return 0;
 
-    error_format(err, errno, errno, "store the input %s", input->name);
+    error_format(err, ERROR_FAILED, errno, "store the input %s", input->name);
     store_discard_file(store, ret_id);
     return error_return(err);
 }

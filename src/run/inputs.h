@@ -9,7 +9,8 @@
 /* Below this, a copy is quicker than a mount. */
 #define MIN_LENT_BYTES MIB(4)
 
-/* Finds those that are given by file_id. ENXIO for one that is gone, or is someone else's. */
+/* Finds those that are given by file_id. ERROR_BAD_REFERENCE for one that is gone, or is someone
+ * else's. */
 int inputs_resolve(Store *store, RunRequest *request, Error *err);
 
 /* Keeps its stored file from expiring until the input is freed. Resolving one does that too. */
@@ -21,7 +22,7 @@ char *input_path(const Input *input);
 /* Opens one whose bytes are in a file, as open() would. */
 int input_open(const Input *input);
 
-/* The same with an error, which is ENODATA if the file has been removed. */
+/* The same with an error, which is ERROR_INPUT if the file has been removed. */
 int input_open_or_explain(const Input *input, Error *err);
 
 /* Whether it is worth a mount, which takes no memory, rather than a copy. */

@@ -62,9 +62,9 @@ json_t *inspection_to_json(const Findings *findings, const RunRequest *request, 
     if (leading && (leading->is_main || !wishes || !wishes->reading.sheet))
         return to_json(file, leading);
     if (stopped)
-        error_format(err, EINVAL, 0, "%s", stopped->detail);
+        error_format(err, ERROR_INVALID, 0, "%s", stopped->detail);
     else
-        error_format(err, EINVAL, 0, "%s can't be read: %s", name,
+        error_format(err, ERROR_INVALID, 0, "%s can't be read: %s", name,
                      file ? bytes_of(file->problem).data : "its name is not that of a table");
     return NULL;
 }

@@ -67,7 +67,7 @@ static int check_privileges(Error *err)
 
     if (geteuid() != 0)
         return error_set(
-            err, EPERM,
+            err, ERROR_FORBIDDEN,
             "Cloche is not root, so it can't give each run a user id of its own. Run it "
             "as the container's root");
     for (size_t i = 0; i < ARRAY_SIZE(needed_capabilities); i++)
@@ -77,7 +77,7 @@ static int check_privileges(Error *err)
         return 0;
 
     AUTO_FREE char *names = strlist_join(&missing, ", ");
-    return error_set(err, EPERM,
+    return error_set(err, ERROR_FORBIDDEN,
                      "Cloche lacks capabilities. Add %s (Docker: --cap-add; Kubernetes: "
                      "securityContext.capabilities.add)",
                      names);
@@ -89,14 +89,14 @@ static int check_landlock(Error *err)
     if (landlock_abi())
         return 0;
     if (errno == EOPNOTSUPP)
-        return error_set(err, ENOTSUP,
+        return error_set(err, ERROR_UNSUPPORTED,
                          "the kernel's Landlock is switched off. Add landlock to the "
                          "lsm= list that it is booted with");
     if (errno == EPERM)
-        return error_set(err, ENOTSUP,
+        return error_set(err, ERROR_UNSUPPORTED,
                          "a seccomp filter forbids Landlock. Allow the three "
                          "landlock_ calls, as the profile of Docker 23 and later does");
-    return error_set(err, ENOTSUP,
+    return error_set(err, ERROR_UNSUPPORTED,
                      "the kernel has %s. It takes Linux 5.19 or later, built with "
                      "CONFIG_SECURITY_LANDLOCK, and a seccomp filter that allows it",
                      errno ? "no Landlock"
@@ -137,13 +137,13 @@ static int choose_ids(const RunConfig *config, Yard *yard, Error *err)
         range.last = *end == '-' ? strtoull(end + 1, &end, 10) : 0;
         if (*end || range.first < LOWEST_ID || range.last > HIGHEST_ID ||
             range.last < range.first || range.last - range.first + 1 < fewest)
-            return error_set(err, EINVAL,
+            return error_set(err, ERROR_INVALID,
                              "run-ids takes FIRST-LAST, which is at least %u ids between %d and "
                              "%d, not \"%s\"",
                              (unsigned)fewest, LOWEST_ID, HIGHEST_ID, config->run_ids);
     }
     if (!exists(range))
-        return error_set(err, EUSERS,
+        return error_set(err, ERROR_FAILED,
                          "this user namespace lacks the ids %u-%u. Name some that it has "
                          "and that nothing uses, with --run-ids",
                          (unsigned)range.first, (unsigned)range.last);
@@ -168,7 +168,7 @@ int isolation_try_landlock(const RunConfig *config, Yard *ret_yard, Error *err)
         choose_ids(config, ret_yard, err) < 0)
         return error_return(err);
     if (has_hosts(config))
-        return error_set(err, ENOTSUP,
+        return error_set(err, ERROR_UNSUPPORTED,
                          "allow-host needs the network gate, which needs namespaces. "
                          "Allow no host, or permit namespaces");
     return yard_make_folder(config->run_folder ? config->run_folder : USUAL_FOLDER, ret_yard, err);
@@ -193,8 +193,8 @@ int isolation_offer_other_mode(const RunConfig *config, Error *err)
 {
     size_t used = strlen(err->message);
 
-    if (!yard_is_used(&config->yard) &&
-        (err->code == EPERM || err->code == EACCES || err->code == ENOSYS || err->code == ENOSPC))
+    if (!yard_is_used(&config->yard) && (err->cause == EPERM || err->cause == EACCES ||
+                                         err->cause == ENOSYS || err->cause == ENOSPC))
         snprintf(err->message + used, sizeof(err->message) - used,
                  ". Or do without namespaces: as root, with --isolation landlock");
     return error_return(err);
@@ -214,7 +214,7 @@ int isolation_open_way(const RunConfig *config, const char *path, Error *err)
         if (!real || !state || !path_is_within(real, state) || stat(real, &st) < 0 ||
             chmod(real, st.st_mode | S_IXOTH) < 0)
             return error_set(
-                err, EACCES,
+                err, ERROR_FAILED,
                 "runs can't reach %s, since %s is closed to other users. Put it elsewhere, "
                 "or open the way with: chmod o+x %s",
                 path, barrier, barrier);

@@ -100,7 +100,7 @@ static const Sandbox *follow_rehearsal(Shelves *shelves, uint64_t deadline_ms)
                 continue;
 
             int status = sandbox_end_rehearsal(spare);
-            if (status == -EAGAIN && clock_now_ms() < deadline_ms)
+            if (status == -ERROR_BUSY && clock_now_ms() < deadline_ms)
                 return spare;
             if (status < 0 || shelves_bytes(shelves) > shelves->config->warm_bytes) {
                 sandbox_list_add(&shelves->used, sandbox_list_take(&shelf->spares, i));
@@ -186,7 +186,7 @@ int keeper_start(Pool *pool, Error *err)
     if (pool->alarm_fd >= 0 && (errno = pthread_create(&pool->keeper, NULL, keep, pool)) == 0)
         return 0;
 
-    error_format(err, errno, errno, "start a thread");
+    error_format(err, ERROR_FAILED, errno, "start a thread");
     fd_close(&pool->alarm_fd);
     return error_return(err);
 }

@@ -81,16 +81,16 @@ int limits_resolve(Limits *limits, const LimitPolicy *policy, Error *err)
         if (value == LIMIT_HIGHEST)
             value = ceiling;
         if (value < spec->minimum)
-            return error_set(err, EINVAL, "limits.%s must be at least %" PRIu64, spec->name,
+            return error_set(err, ERROR_INVALID, "limits.%s must be at least %" PRIu64, spec->name,
                              spec->minimum);
         if (value > ceiling && spec == MEMORY_SPEC && policy->is_memory_short)
-            return error_set(err, EINVAL,
+            return error_set(err, ERROR_INVALID,
                              "limits.%s is %" PRIu64 ", above the ceiling of %" PRIu64
                              ", which is all that the service has for a run (the setting "
                              "total_memory)",
                              spec->name, value, ceiling);
         if (value > ceiling)
-            return error_set(err, EINVAL,
+            return error_set(err, ERROR_INVALID,
                              "limits.%s is %" PRIu64 ", above the ceiling of %" PRIu64
                              " (the setting max_%s)",
                              spec->name, value, ceiling, spec->name);

@@ -153,7 +153,7 @@ static int try_take_sandbox(Berth *berth, const Cancel *cancel, Error *err)
                      ? sandbox_finish(berth->sandbox, environment->supplier.launcher, &spec, err)
                      : pool_take(environment->pool, &environment->supplier, &recipe, request,
                                  cancel, &berth->sandbox, err);
-    environment->in_doubt = status < 0 && status != -ECANCELED;
+    environment->in_doubt = status < 0 && status != -ERROR_CANCELLED;
     if (status < 0)
         return status;
 
@@ -174,7 +174,7 @@ static int take_sandbox(Berth *berth, const Cancel *cancel, Error *err)
     Environment *old = berth->environment;
     Environment *fresh;
 
-    if (status == 0 || status == -ECANCELED || berth->sandbox ||
+    if (status == 0 || status == -ERROR_CANCELLED || berth->sandbox ||
         !launcher_has_failed(old->supplier.launcher))
         return status;
     if (environment_cache_acquire(&berth->local->environments,
@@ -323,7 +323,7 @@ static bool has_copies_of_downloads(const RunRequest *request)
 
 static bool may_start_again(int status, const Execution *execution, const Report *report)
 {
-    return (status < 0 ? status == -MEMORY_IS_SHORT : report->ending.cause == END_HOST_MEMORY) &&
+    return (status < 0 ? status == -ERROR_NO_MEMORY : report->ending.cause == END_HOST_MEMORY) &&
            execution_is_repeatable(execution, report) &&
            !(execution->proxy && report->connections.count);
 }

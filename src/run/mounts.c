@@ -35,7 +35,7 @@ int mounts_resolve(const RunConfig *config, const char *setting, char **ret_fold
     if (!real || stat(real, &st) < 0)
         return error_errno(err, "mount %s", path);
     if (!S_ISDIR(st.st_mode) || strcmp(real, "/") == 0 || path_is_within(real, state))
-        return error_set(err, EINVAL,
+        return error_set(err, ERROR_INVALID,
                          "mount %s: it must be a folder, and neither / nor the state folder", path);
     *ret_folder = TAKE_PTR(real);
     return 0;

@@ -111,15 +111,16 @@ static Sandbox *visit_shelf(Pool *pool, const Supplier *supplier, Recipe recipe,
     return NULL;
 }
 
-/* Returns 0 when it is ready, -ECANCELED, or -EAGAIN once the shelf has been told of its end. */
+/* Returns 0 when it is ready, -ERROR_CANCELLED, or -ERROR_BUSY once the shelf has been told of its
+ * end. */
 static int await_zygote(Pool *pool, const Order *order, const Cancel *cancel)
 {
-    Error why = { .code = ETIMEDOUT, .message = "its zygote took too long to load" };
+    Error why = { .kind = ERROR_TIMEOUT, .message = "its zygote took too long to load" };
     int status = launcher_await_start(order->supplier->launcher, order->zygote_fd, cancel, &why);
 
     if (status == 0)
         status = zygote_wait(order->zygote_fd, cancel, ZYGOTE_PATIENCE_MS, &(Footprint){ 0 });
-    if (status == -ECANCELED)
+    if (status == -ERROR_CANCELLED)
         return status;
 
     LOCK_GUARD(&pool->mutex);
@@ -127,12 +128,12 @@ static int await_zygote(Pool *pool, const Order *order, const Cancel *cancel)
     if (status == 0 && shelf)
         pool_see_if_loaded(pool, shelf);
     if (status == 0 || !shelf) /* one that has been displaced still serves those who waited */
-        return status == 0 ? 0 : -EAGAIN;
-    if (status == -EPIPE && zygote_failure(order->zygote_fd, &why))
+        return status == 0 ? 0 : -ERROR_BUSY;
+    if (status == -ERROR_HUNG_UP && zygote_failure(order->zygote_fd, &why))
         shelves_clear(&pool->shelves, shelf);
     else
         mark_broken(pool, shelf, why.message);
-    return -EAGAIN;
+    return -ERROR_BUSY;
 }
 
 static int take_warm(Pool *pool, const Supplier *supplier, Recipe recipe, const RunRequest *request,
@@ -144,7 +145,7 @@ static int take_warm(Pool *pool, const Supplier *supplier, Recipe recipe, const 
     if (*ret_sandbox)
         return 0;
     if (recipe.warmth == WARMTH_ZYGOTE) {
-        int status = order.zygote_fd < 0 ? -ESRCH : await_zygote(pool, &order, cancel);
+        int status = order.zygote_fd < 0 ? -ERROR_FAILED : await_zygote(pool, &order, cancel);
         if (status < 0)
             return status;
     }
@@ -158,10 +159,10 @@ int pool_take(Pool *pool, const Supplier *supplier, Recipe *recipe, const RunReq
         int status = take_warm(pool, supplier, *recipe, request, cancel, ret_sandbox, err);
         if (status == 0)
             return 0;
-        if (status == -ECANCELED)
-            return error_set(err, ECANCELED, "cancelled");
+        if (status == -ERROR_CANCELLED)
+            return error_set(err, ERROR_CANCELLED, "cancelled");
         if (launcher_has_failed(supplier->launcher))
-            return error_set(err, EIO, "build a sandbox: the launcher has failed");
+            return error_set(err, ERROR_FAILED, "build a sandbox: the launcher has failed");
 
         if (tries % TRIES_PER_RECIPE == 0)
             *recipe = (Recipe){ .warmth = recipe->libraries ? WARMTH_ZYGOTE : WARMTH_NONE,

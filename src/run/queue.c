@@ -210,7 +210,7 @@ static int enter(Queue *queue, Lane *lane, Ticket *ticket, Error *err)
     bool starts = has_slot_for(queue, lane) && may_start(queue, lane, ticket);
 
     if (!starts && !may_wait(queue, lane, ticket))
-        return error_set(err, EAGAIN, "the queue is full; try again shortly");
+        return error_set(err, ERROR_BUSY, "the queue is full; try again shortly");
 
     AUTO_CLOSE int cancel_fd = eventfd(0, EFD_CLOEXEC);
     ticket->turn_fd = cancel_fd < 0 || starts ? -1 : eventfd(0, EFD_CLOEXEC);
@@ -318,9 +318,10 @@ int queue_wait(const Ticket *ticket, const Cancel *cancel)
     int timeout_ms = ticket->turn_fd < 0 ? 0 : ticket->queue->extra_workers ? STALL_MS / 2 : -1;
     int status;
 
-    while ((status = cancel_wait(cancel, ticket->turn_fd, timeout_ms)) == -ETIMEDOUT && timeout_ms)
+    while ((status = cancel_wait(cancel, ticket->turn_fd, timeout_ms)) == -ERROR_TIMEOUT &&
+           timeout_ms)
         take_slots_from_long_runs(ticket->queue);
-    return status == -ETIMEDOUT ? 0 : status;
+    return status == -ERROR_TIMEOUT ? 0 : status;
 }
 
 void queue_leave(Queue *queue, Ticket *ticket)

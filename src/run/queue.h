@@ -73,12 +73,12 @@ void queue_init(Queue *queue, uint64_t workers, uint64_t max_waiting);
 void queue_destroy(Queue *queue);
 
 /*
- * Fails with EAGAIN when the line is full, unless others have filled it: a tenant always has room
- * for its part. The ticket must stay where it is until it has left.
+ * Fails with ERROR_BUSY when the line is full, unless others have filled it: a tenant always has
+ * room for its part. The ticket must stay where it is until it has left.
  */
 int queue_join(Queue *queue, Ticket *ticket, Error *err);
 
-/* Returns 0 or -ECANCELED. */
+/* Returns 0 or -ERROR_CANCELLED. */
 int queue_wait(const Ticket *ticket, const Cancel *cancel);
 
 void queue_leave(Queue *queue, Ticket *ticket);

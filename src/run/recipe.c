@@ -71,12 +71,13 @@ static Bytes leading_name(Bytes text)
 int recipe_check_preload(const StrList *preload, Error *err)
 {
     if (ARRAY_SIZE(listed) + preload->count > MAX_LIBRARIES)
-        return error_set(err, EINVAL, "preload takes at most %zu modules",
+        return error_set(err, ERROR_INVALID, "preload takes at most %zu modules",
                          MAX_LIBRARIES - ARRAY_SIZE(listed));
     for (size_t i = 0; i < preload->count; i++)
         if (!*preload->items[i] ||
             !bytes_equal(leading_name(bytes_of(preload->items[i])), preload->items[i]))
-            return error_set(err, EINVAL, "preload takes a top-level module's name, not \"%s\"",
+            return error_set(err, ERROR_INVALID,
+                             "preload takes a top-level module's name, not \"%s\"",
                              preload->items[i]);
     return 0;
 }

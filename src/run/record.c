@@ -211,7 +211,7 @@ int record_begin(Record *record, const Habitat *habitat, const StoredFiles *inpu
     const Tenant *tenant = tenants_find(&record->config->tenants, row.tenant);
 
     if (record->secrets->values->count * searched_bytes(record->request) > MAX_SEARCHED_BYTES)
-        return error_set(err, EINVAL, "env has too many values to keep out of so much code");
+        return error_set(err, ERROR_INVALID, "env has too many values to keep out of so much code");
 
     record->facts = setup_facts(record);
     if (request_is_step(record->request))

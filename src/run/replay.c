@@ -34,7 +34,7 @@ static int restore_field(const json_t *record, const char *field, const StrList 
     buffer_append(out, text);
     for (size_t choice = 0; hash && strcmp(sha256_of(buffer_bytes(out)).text, hash) != 0; choice++)
         if (choice == MAX_RESTORATIONS || restore(text, secrets, choice, out) != 0)
-            return error_set(err, EINVAL, "its %s is not kept whole: %s", field,
+            return error_set(err, ERROR_INVALID, "its %s is not kept whole: %s", field,
                              bytes_contains(text, SECRET_PART_STAND_IN)
                                  ? "it held a part or an escaped form of a value of env"
                              : bytes_contains(text, SECRET_STAND_IN)
@@ -70,7 +70,7 @@ static int copy_field(const json_t *record, const char *field, const StrList *se
 {
     *ret_value = json_deep_copy(json_object_get(record, field));
     if (!restore_within(*ret_value, secrets))
-        return error_set(err, EINVAL,
+        return error_set(err, ERROR_INVALID,
                          "its %s held one of several values of env, or a part of one, and the "
                          "record can't say which",
                          field);
@@ -87,9 +87,10 @@ static int check_variables(const json_t *record, const RunRequest *request, Erro
         if (!strlist_variable(&request->env, name))
             buffer_printf(&missing, " --env %s=...", name);
     }
-    return missing.size ? error_set(err, EINVAL, "the values of its variables are not kept; give%s",
-                                    missing.data)
-                        : 0;
+    return missing.size
+               ? error_set(err, ERROR_INVALID, "the values of its variables are not kept; give%s",
+                           missing.data)
+               : 0;
 }
 
 static Input *find_given(const RunRequest *request, const char *name)
@@ -109,8 +110,8 @@ static int check_given(Input *input, const char *name, const char *hash, Error *
     if (fd < 0 || sha256_of_file(fd, &found) < 0)
         return error_errno(err, "read %s", input->host_path);
     if (hash && strcmp(found.text, hash) != 0)
-        return error_set(err, EINVAL, "%s is not the file that the run had: its hash differs",
-                         input->host_path);
+        return error_set(err, ERROR_INVALID,
+                         "%s is not the file that the run had: its hash differs", input->host_path);
     free(input->name);
     input->name = alloc_string(name);
     return 0;
@@ -128,7 +129,8 @@ static int add_input(Store *store, const json_t *entry, RunRequest *request, Err
         return check_given(input, name, json_text_at(entry, "sha256"), err);
     if (!id_parse(bytes_of(json_text_at(entry, "file_id")).data, &id) ||
         store_open_file(store, request->tenant, &id, &file, &fd, err) < 0)
-        return error_set(err, EINVAL, "its input %s is not kept; give it with --input", name);
+        return error_set(err, ERROR_INVALID, "its input %s is not kept; give it with --input",
+                         name);
 
     input = ARRAY_PUSH(request->inputs, request->input_count);
     *input = (Input){ .name = alloc_string(name), .file_id = id };
@@ -147,12 +149,12 @@ int replay_compose(Store *store, const json_t *record, const StrList *passed, Ru
     json_t *environment = json_object_get(json_object_get(record, "environment"), "name");
 
     if (json_text_at(record, "session_id"))
-        return error_set(err, EINVAL,
+        return error_set(err, ERROR_INVALID,
                          "it was a step of a session, and began with what others left");
     if (!json_is_string(json_object_get(record, "code")))
-        return error_set(err, EINVAL, "its code is no longer kept");
+        return error_set(err, ERROR_INVALID, "its code is no longer kept");
     if (json_is_null(json_object_get(record, "stdin_sha256")))
-        return error_set(err, EINVAL, "its stdin came from a pipe, and is not kept");
+        return error_set(err, ERROR_INVALID, "its stdin came from a pipe, and is not kept");
     if (check_variables(record, request, err) < 0 ||
         restore_field(record, "code", &secrets, &request->code, err) < 0 ||
         restore_field(record, "stdin", &secrets, &request->stdin_bytes, err) < 0 ||
@@ -170,7 +172,7 @@ int replay_compose(Store *store, const json_t *record, const StrList *passed, Ru
         if (add_input(store, json_array_get(inputs, i), request, err) < 0)
             return error_return(err);
     if (request->input_count != json_array_size(inputs))
-        return error_set(err, EINVAL, "--input names a file that the run did not have");
+        return error_set(err, ERROR_INVALID, "--input names a file that the run did not have");
     id_parse(bytes_of(json_text_at(record, "run_id")).data, &request->replay_of);
     return 0;
 }

@@ -6,9 +6,9 @@
 #include "store/files.h"
 
 /*
- * `request` starts with the variables and the files that the user gave anew. Fails, with EINVAL and
- * what is missing, unless the code, the stdin and every input are provably those of the record.
- * `passed` names the host's variables that every run is given.
+ * `request` starts with the variables and the files that the user gave anew. Fails, with
+ * ERROR_INVALID and what is missing, unless the code, the stdin and every input are provably those
+ * of the record. `passed` names the host's variables that every run is given.
  */
 int replay_compose(Store *store, const json_t *record, const StrList *passed, RunRequest *request,
                    Error *err);

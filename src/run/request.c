@@ -124,14 +124,15 @@ static int check_inputs(RunRequest *request, Error *err)
     const Input *inputs = request->inputs;
 
     if (request->input_count > MAX_INPUTS)
-        return error_set(err, EINVAL, "there are more than %d inputs", MAX_INPUTS);
+        return error_set(err, ERROR_INVALID, "there are more than %d inputs", MAX_INPUTS);
     for (size_t i = 0; i < request->input_count; i++) {
         const char *problem = path_name_problem(inputs[i].name);
         if (problem)
-            return error_set(err, EINVAL, "the input name \"%.200s\" %s", inputs[i].name, problem);
+            return error_set(err, ERROR_INVALID, "the input name \"%.200s\" %s", inputs[i].name,
+                             problem);
         if (inputs[i].url && !is_web_url(inputs[i].url))
             return error_set(
-                err, EINVAL,
+                err, ERROR_INVALID,
                 "the url of the input \"%.200s\" must be http or https, and at most %d bytes",
                 inputs[i].name, MAX_URL_BYTES);
     }
@@ -141,10 +142,10 @@ static int check_inputs(RunRequest *request, Error *err)
     for (size_t i = 1; i < request->input_count; i++) {
         const char *name = inputs[i - 1].name;
         if (strcmp(inputs[i].name, name) == 0)
-            return error_set(err, EINVAL, "the input name \"%.200s\" is given twice", name);
+            return error_set(err, ERROR_INVALID, "the input name \"%.200s\" is given twice", name);
         if (path_is_within(inputs[i].name, name))
-            return error_set(err, EINVAL, "the input name \"%.200s\" is both a file and a folder",
-                             name);
+            return error_set(err, ERROR_INVALID,
+                             "the input name \"%.200s\" is both a file and a folder", name);
     }
     return 0;
 }
@@ -156,11 +157,11 @@ static int check_list(const char *field, const StrList *list, Error *err)
     for (size_t i = 0; i < list->count; i++) {
         size_t size = strlen(list->items[i]);
         if (size > MAX_ITEM_BYTES)
-            return error_set(err, EINVAL, "an entry of %s is longer than 128 KiB", field);
+            return error_set(err, ERROR_INVALID, "an entry of %s is longer than 128 KiB", field);
         total += size;
     }
     if (list->count > MAX_LIST_ITEMS || total > MAX_LIST_BYTES)
-        return error_set(err, EINVAL, "%s has more than %d entries or 512 KiB", field,
+        return error_set(err, ERROR_INVALID, "%s has more than %d entries or 512 KiB", field,
                          MAX_LIST_ITEMS);
     return 0;
 }
@@ -168,8 +169,9 @@ static int check_list(const char *field, const StrList *list, Error *err)
 int request_check_label(const char *field, Bytes label, Error *err)
 {
     if (label.size > MAX_LABEL_BYTES || !utf8_is_printable(label))
-        return error_set(err, EINVAL, "%s must be at most %d bytes, with no control character",
-                         field, MAX_LABEL_BYTES);
+        return error_set(err, ERROR_INVALID,
+                         "%s must be at most %d bytes, with no control character", field,
+                         MAX_LABEL_BYTES);
     return 0;
 }
 
@@ -179,12 +181,13 @@ static int check_modules(const RunRequest *request, Error *err)
     AUTO_FREE char *all = strlist_join(modules, ",");
 
     if (modules->count && language_is_shell(request->language) && !request_is_step(request))
-        return error_set(err, EINVAL, "allowed_modules applies only to Python and JavaScript");
+        return error_set(err, ERROR_INVALID,
+                         "allowed_modules applies only to Python and JavaScript");
     if (strlen(all) > MAX_ITEM_BYTES / 2)
-        return error_set(err, EINVAL, "allowed_modules is longer than 64 KiB");
+        return error_set(err, ERROR_INVALID, "allowed_modules is longer than 64 KiB");
     for (size_t i = 0; i < modules->count; i++)
         if (!*modules->items[i] || strpbrk(modules->items[i], ", "))
-            return error_set(err, EINVAL,
+            return error_set(err, ERROR_INVALID,
                              "allowed_modules takes one module's name an entry, not \"%.100s\"",
                              modules->items[i]);
     return 0;
@@ -196,13 +199,14 @@ int request_check_hosts(const char *field, const StrList *hosts, const StrList *
     HostRule rule;
 
     if (hosts != permitted && hosts->count > MAX_HOSTS)
-        return error_set(err, EINVAL, "%s has more than %d entries", field, MAX_HOSTS);
+        return error_set(err, ERROR_INVALID, "%s has more than %d entries", field, MAX_HOSTS);
     for (size_t i = 0; i < hosts->count; i++) {
         if (!host_rule_parse(hosts->items[i], &rule))
-            return error_set(err, EINVAL, "%s takes HOST, HOST:PORT or *.DOMAIN, not \"%.300s\"",
-                             field, hosts->items[i]);
+            return error_set(err, ERROR_INVALID,
+                             "%s takes HOST, HOST:PORT or *.DOMAIN, not \"%.300s\"", field,
+                             hosts->items[i]);
         if (!host_rules_cover(permitted, &rule))
-            return error_set(err, EPERM,
+            return error_set(err, ERROR_FORBIDDEN,
                              "%s asks for %s, which the operator has not allowed (--allow-host)",
                              field, hosts->items[i]);
     }

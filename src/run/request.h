@@ -115,13 +115,15 @@ RunRequest request_new_step(const Id *session_id);
 void request_free(RunRequest *request);
 void request_set_tenant(RunRequest *request, const char *tenant);
 
-/* Refuses, with EINVAL, what no sandbox could be given. Sorts the inputs and unwraps the code. */
+/* Refuses, with ERROR_INVALID, what no sandbox could be given. Sorts the inputs and unwraps the
+ * code. */
 int request_check(RunRequest *request, Error *err);
 
 /* For `user` and its kin. */
 int request_check_label(const char *field, Bytes label, Error *err);
 
-/* Refuses a host that is malformed, with EINVAL, or that `permitted` does not cover, with EPERM. */
+/* Refuses a host that is malformed, with ERROR_INVALID, or that `permitted` does not cover, with
+ * ERROR_FORBIDDEN. */
 int request_check_hosts(const char *field, const StrList *hosts, const StrList *permitted,
                         Error *err);
 

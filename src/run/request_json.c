@@ -45,8 +45,8 @@ static int read_input(const char *place, json_t *object, void *target, Error *er
     for (const Field *field = fields + 1; field->name; field++)
         contents += json_is_string(json_object_get(object, field->name));
     if (contents != 1)
-        return error_set(err, EINVAL, "%s needs exactly one of text, base64, file_id and url",
-                         place);
+        return error_set(err, ERROR_INVALID,
+                         "%s needs exactly one of text, base64, file_id and url", place);
     input->bytes = input->content.size;
     return 0;
 }
@@ -94,7 +94,8 @@ static int read_env(const char *place, json_t *value, void *env, Error *err)
         AUTO_FREE char *inner = alloc_printf("%s.%.100s", place, name);
         AUTO_FREE char *text = NULL;
         if (*name == '\0' || strchr(name, '='))
-            return error_set(err, EINVAL, "%s: a name can't be empty or contain \"=\"", inner);
+            return error_set(err, ERROR_INVALID, "%s: a name can't be empty or contain \"=\"",
+                             inner);
         if (field_text(inner, item, &text, err) < 0)
             return error_return(err);
         strlist_adopt(env, alloc_printf("%s=%s", name, text));
@@ -147,7 +148,7 @@ int request_parse_field(const char *name, json_t *value, RunRequest *request, Er
     while (field->name && strcmp(field->name, name) != 0)
         field++;
     if (!field->name)
-        return error_set(err, EINVAL, "%.100s is not a field of a run request", name);
+        return error_set(err, ERROR_INVALID, "%.100s is not a field of a run request", name);
     return json_is_null(value) ? 0 : field->read(name, value, (char *)request + field->offset, err);
 }
 

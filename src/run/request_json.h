@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "run/request.h"
 
-/* Fills a new request. Every failure is EINVAL, with a message that names the field. */
+/* Fills a new request. Every failure is ERROR_INVALID, with a message that names the field. */
 int request_parse(Bytes text, RunRequest *request, Error *err);
 
 /* Sets one field, for a protocol that has it too. */

@@ -272,13 +272,13 @@ static int persevere(Run *run, const Attendant *attendant, RunResult *result, Er
     Habitat reserved = run->habitat;
     int status;
 
-    while ((status = attempt(run, attendant, result, err)) == -BACKEND_STARTS_AGAIN) {
+    while ((status = attempt(run, attendant, result, err)) == -ERROR_WORKER_LOST) {
         discard_harvest(run, result);
         result_free(result);
         run->habitat = reserved;
         *result = empty_result(run);
     }
-    if (status == -BACKEND_INTERRUPTED || status == -BACKEND_GARBLED)
+    if (status == -ERROR_INTERRUPTED || status == -ERROR_CLUSTER_PROTOCOL)
         result->report.fate = FATE_LOST;
     step_finish(&run->step);
     return status;
@@ -323,7 +323,7 @@ static void record_result(Run *run, RunResult *result)
 bool run_perform(Run *run, const Attendant *attendant, RunResult *result)
 {
     Attendant ours = *attendant;
-    Error err = { .code = ECANCELED };
+    Error err = { .kind = ERROR_CANCELLED };
 
     if (ours.cancel.request_fd < 0)
         ours.cancel.request_fd = run->ticket.cancel_fd;
@@ -349,7 +349,7 @@ void run_abandon(Run *run)
 {
     AUTO(result_free) RunResult result = empty_result(run);
 
-    conclude_failure(run, &result, &(Error){ .code = ECANCELED });
+    conclude_failure(run, &result, &(Error){ .kind = ERROR_CANCELLED });
     record_result(run, &result);
     run_free(run);
 }

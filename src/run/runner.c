@@ -221,7 +221,7 @@ int runner_examine(Runner *runner, const Examination *examination, const Cancel 
     if (queue_join(&runner->queue, &ticket, err) < 0)
         return error_return(err);
 
-    int status = queue_wait(&ticket, cancel) < 0 ? error_set(err, ECANCELED, "cancelled") : 0;
+    int status = queue_wait(&ticket, cancel) < 0 ? error_set(err, ERROR_CANCELLED, "cancelled") : 0;
     if (status == 0 && examination->purpose == PURPOSE_DESCRIBE)
         status = tables_examine(&patron, PURPOSE_DESCRIBE, examination->sample_rows, findings, err);
     else if (status == 0)
@@ -246,7 +246,7 @@ int runner_try_sandbox(Runner *runner, RunRequest *request, const Cancel *cancel
     int status = queue_join(&runner->queue, &ticket, err);
     if (status == 0) {
         status = queue_wait(&ticket, cancel) < 0
-                     ? error_set(err, ECANCELED, "cancelled")
+                     ? error_set(err, ERROR_CANCELLED, "cancelled")
                      : backend->open(berth, cancel, &habitat, ret_isolation, err);
         queue_leave(&runner->queue, &ticket);
     }

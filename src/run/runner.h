@@ -54,10 +54,10 @@ void runner_add_default_hosts(const Runner *runner, RunRequest *request);
 int runner_check(Runner *runner, Error *err);
 
 /*
- * Checks the request, completes its limits, gives it a place in the queue and records it. EINVAL
- * is the request's fault, EPERM a host that is not allowed, ENXIO a file or a session that is not
- * to be had, and EAGAIN a full queue. run_perform() must follow, and the request must last until
- * then.
+ * Checks the request, completes its limits, gives it a place in the queue and records it.
+ * ERROR_INVALID is the request's fault, ERROR_FORBIDDEN a host that is not allowed,
+ * ERROR_BAD_REFERENCE a file or a session that is not to be had, and ERROR_BUSY a full queue.
+ * run_perform() must follow, and the request must last until then.
  */
 int runner_admit(Runner *runner, RunRequest *request, Run **ret_run, Error *err);
 
@@ -72,7 +72,7 @@ typedef struct Examination {
     uint64_t sample_rows;
 } Examination;
 
-/* Waits its turn as a run does, and fails with EAGAIN as that would, but leaves no record. */
+/* Waits its turn as a run does, and fails with ERROR_BUSY as that would, but leaves no record. */
 int runner_examine(Runner *runner, const Examination *examination, const Cancel *cancel,
                    Findings *findings, Error *err);
 

@@ -67,18 +67,18 @@ int screen_add_forbidden(StrList *types, const char *type, Error *err)
     }
 
     if (!is_plain)
-        return error_set(err, EINVAL,
+        return error_set(err, ERROR_INVALID,
                          "\"%s\" is neither an extension such as html nor a media type such as "
                          "image/*",
                          type);
     if (strchr(pattern, '/') && !filetype_has_media_type(pattern))
-        return error_set(err, EINVAL, "Cloche gives no file the media type %s: name its extension",
-                         pattern);
+        return error_set(err, ERROR_INVALID,
+                         "Cloche gives no file the media type %s: name its extension", pattern);
 
     AUTO_FREE char *family = alloc_printf("%s/*", pattern);
     if (isalpha((unsigned char)*type) && filetype_has_media_type(family))
-        return error_set(err, EINVAL, "write %s for the media types, or .%s for the extension",
-                         family, pattern);
+        return error_set(err, ERROR_INVALID,
+                         "write %s for the media types, or .%s for the extension", family, pattern);
     strlist_adopt(types, TAKE_PTR(pattern));
     return 0;
 }

@@ -36,7 +36,8 @@ typedef struct ScreenPolicy {
     StrList forbidden_types; /* extensions, or patterns for media types */
 } ScreenPolicy;
 
-/* Adds a type, as an operator spells it, to `forbidden_types`. EINVAL if no file could have it. */
+/* Adds a type, as an operator spells it, to `forbidden_types`. ERROR_INVALID if no file could have
+ * it. */
 int screen_add_forbidden(StrList *types, const char *type, Error *err);
 
 enum { SCREEN_SEAM_BYTES = 32 };

@@ -60,8 +60,8 @@ int session_terms_parse(Bytes text, SessionTerms *terms, Error *err)
 
 static int refuse_change(const char *field, Error *err)
 {
-    return error_set(err, EINVAL, "%s is set when a session is created, and a step can't change it",
-                     field);
+    return error_set(err, ERROR_INVALID,
+                     "%s is set when a session is created, and a step can't change it", field);
 }
 
 static int inherit_text(const char *field, char **own, const char *sessions, Error *err)
@@ -94,7 +94,7 @@ static int inherit_limits(const Session *session, Limits *limits, Error *err)
     if (own->disk_bytes != LIMIT_UNSET && own->disk_bytes != fixed->disk_bytes)
         return refuse_change("limits.disk_bytes", err);
     if (own->memory_bytes != LIMIT_UNSET && own->memory_bytes > fixed->memory_bytes)
-        return error_set(err, EINVAL,
+        return error_set(err, ERROR_INVALID,
                          "limits.memory_bytes is above the %" PRIu64
                          " that the session was created with",
                          fixed->memory_bytes);
@@ -128,7 +128,7 @@ int session_complete_step(const Session *session, RunRequest *step, Error *err)
     const RunRequest *terms = &session->terms.request;
 
     if (step->working_dir)
-        return error_set(err, EINVAL,
+        return error_set(err, ERROR_INVALID,
                          "a step can't have a working_dir; its code may change folder");
     if (step->layout != LAYOUT_UNSET && step->layout != terms->layout)
         return refuse_change("layout", err);
@@ -190,13 +190,13 @@ int session_check_inputs(const Session *session, const RunRequest *step, Error *
         for (size_t j = 0; !old && j < session->input_count; j++)
             if (path_is_within(input->name, session->inputs[j].name) ||
                 path_is_within(session->inputs[j].name, input->name))
-                return error_set(err, ENODATA,
+                return error_set(err, ERROR_INPUT,
                                  "add the input %.200s: with the session's %.200s, one name would "
                                  "be both a file and a folder",
                                  input->name, session->inputs[j].name);
     }
     if (count > MAX_INPUTS || bytes > session->limits.sandbox.memory_bytes)
-        return error_set(err, ENODATA,
+        return error_set(err, ERROR_INPUT,
                          "add the inputs: a session holds %d, and no more bytes of them than its "
                          "memory_bytes, but for uploads of 4 MiB or more",
                          MAX_INPUTS);

@@ -42,16 +42,17 @@ typedef struct Session {
 SessionTerms session_terms_new(void);
 void session_terms_free(SessionTerms *terms);
 
-/* An empty text asks for the defaults. Every failure is EINVAL. */
+/* An empty text asks for the defaults. Every failure is ERROR_INVALID. */
 int session_terms_parse(Bytes text, SessionTerms *terms, Error *err);
 
-/* Gives a step what it leaves to the session, and refuses with EINVAL what no step can change. */
+/* Gives a step what it leaves to the session, and refuses with ERROR_INVALID what no step can
+ * change. */
 int session_complete_step(const Session *session, RunRequest *step, Error *err);
 
 /* Once it has been admitted. */
 void session_count_step(Session *session, const RunRequest *step, const Id *run_id);
 
-/* ENODATA if the step's inputs can't stand beside those that are there. */
+/* ERROR_INPUT if the step's inputs can't stand beside those that are there. */
 int session_check_inputs(const Session *session, const RunRequest *step, Error *err);
 
 /* Once they have been staged. */

@@ -42,7 +42,7 @@ static int find(const Sessions *sessions, const char *tenant, const Id *id, Sess
 {
     *ret_session = find_any(sessions, id);
     if (!*ret_session || !belongs_to(*ret_session, tenant))
-        return error_set(err, ENXIO,
+        return error_set(err, ERROR_BAD_REFERENCE,
                          "there is no such session: it may have expired, been deleted or been "
                          "lost, and its variables and files with it");
     return 0;
@@ -137,8 +137,8 @@ static int resolve_period(const char *field, uint64_t *period_ms, uint64_t ceili
     if (*period_ms == LIMIT_UNSET)
         *period_ms = ceiling_ms;
     if (*period_ms < MIN_SESSION_MS || *period_ms > ceiling_ms)
-        return error_set(err, EINVAL, "%s must be from %d to %" PRIu64 " (the setting %s)", field,
-                         MIN_SESSION_MS, ceiling_ms, setting);
+        return error_set(err, ERROR_INVALID, "%s must be from %d to %" PRIu64 " (the setting %s)",
+                         field, MIN_SESSION_MS, ceiling_ms, setting);
     return 0;
 }
 
@@ -185,12 +185,12 @@ static int add(Sessions *sessions, Session *session, json_t **ret_session, Error
     LOCK_GUARD(&sessions->mutex);
 
     if (count(sessions, tenant) >= quota)
-        return error_set(err, EAGAIN, "this tenant may have only %" PRIu64 " sessions at once",
+        return error_set(err, ERROR_BUSY, "this tenant may have only %" PRIu64 " sessions at once",
                          quota);
     if (count(sessions, NULL) >= config->sessions)
-        return error_set(err, EAGAIN, "the service holds as many sessions as it may");
+        return error_set(err, ERROR_BUSY, "the service holds as many sessions as it may");
     if (!leaves_room(sessions, tenant, tenants))
-        return error_set(err, EAGAIN, "the sessions that are left are kept for other tenants");
+        return error_set(err, ERROR_BUSY, "the sessions that are left are kept for other tenants");
     if (!sessions->has_timekeeper &&
         (errno = pthread_create(&sessions->timekeeper, NULL, keep_time, sessions)))
         return error_errno(err, "start a thread");
@@ -267,7 +267,7 @@ int sessions_set_time_left(Sessions *sessions, const char *tenant, const Id *id,
     if (!may_shorten && lifetime_ms <= session->terms.lifetime_ms)
         return 0;
     if (lifetime_ms > sessions->config->session_lifetime_ms)
-        return error_set(err, EINVAL, "a session can last %s in all (session-lifetime)",
+        return error_set(err, ERROR_INVALID, "a session can last %s in all (session-lifetime)",
                          quantity_format(sessions->config->session_lifetime_ms, UNIT_MS).text);
     session->terms.lifetime_ms = lifetime_ms;
     session->last_ms = born_ms + lifetime_ms;

@@ -33,18 +33,18 @@ void sessions_destroy(Sessions *sessions);
 
 /*
  * Takes the terms over if it succeeds, and gives the session as JSON. It fails as runner_admit()
- * does, and with EAGAIN when there are too many. The sandbox is built for the first step.
+ * does, and with ERROR_BUSY when there are too many. The sandbox is built for the first step.
  */
 int sessions_create(Sessions *sessions, SessionTerms *terms, json_t **ret_session, Error *err);
 
-/* Each of these fails with ENXIO for one that has ended, or is another tenant's. */
+/* Each of these fails with ERROR_BAD_REFERENCE for one that has ended, or is another tenant's. */
 int sessions_describe(Sessions *sessions, const char *tenant, const Id *id,
                       json_t *(*describe)(const Session *), json_t **ret_json, Error *err);
 int sessions_enter(Sessions *sessions, const char *tenant, const Id *id, Session **ret_session,
                    Error *err);
 
-/* It then ends `ms` from now, unless it is idle for too long first. EINVAL if that is past the
- * ceiling. */
+/* It then ends `ms` from now, unless it is idle for too long first. ERROR_INVALID if that is past
+ * the ceiling. */
 int sessions_set_time_left(Sessions *sessions, const char *tenant, const Id *id, uint64_t ms,
                            bool may_shorten, Error *err);
 

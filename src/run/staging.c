@@ -62,7 +62,7 @@ int staging_prepare(const Staging *staging, Error *err)
     /* The last step's code and stdin are there too. */
     if (staging->request->input_count &&
         residents_staged_bytes(staging->sandbox) > budget + MAX_REQUEST_BYTES)
-        return error_set(err, ENODATA,
+        return error_set(err, ERROR_INPUT,
                          "add the inputs: the session holds too many replaced ones open");
 
     for (size_t i = 0; i < staging->request->input_count; i++) {

@@ -19,7 +19,7 @@ static int count_inheritance(Step *step, const RunRequest *request, Error *err)
     LOCK_GUARD(&sessions->mutex);
     if (sessions->inherited_bytes &&
         sessions->inherited_bytes + bytes > sessions->config->service_bytes / 8)
-        return error_set(err, EAGAIN,
+        return error_set(err, ERROR_BUSY,
                          "too many steps with large variables are waiting; try again shortly");
     sessions->inherited_bytes += step->inherited_bytes = bytes;
     return 0;
@@ -65,7 +65,7 @@ int step_begin(const Step *step, const RunRequest *request, Error *err)
     if (!step->session)
         return 0;
     if (sessions_has_ended(step->sessions, step->session))
-        return error_set(err, ECANCELED, "cancelled");
+        return error_set(err, ERROR_CANCELLED, "cancelled");
     if (session_check_inputs(step->session, request, err) < 0)
         return error_return(err);
     step->sessions->backend->assign(step->session->berth, request);

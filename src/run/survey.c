@@ -53,7 +53,7 @@ void survey_explain_absence(const RunConfig *config, const Tenant *tenant, const
 
     if (catalog_check_name(name, err) == 0)
         catalog_refuse(name, &names, err);
-    err->code = EINVAL;
+    err->kind = ERROR_INVALID;
 }
 
 int survey_complete(const RunConfig *config, Survey *survey, Error *err)
@@ -76,15 +76,15 @@ int survey_take(const RunConfig *config, const char *name, Survey *survey, Error
 {
     bool is_default = strcmp(name, DEFAULT_ENVIRONMENT) == 0;
     int status = is_default && config->python
-                     ? -ENOENT
+                     ? -ERROR_NOT_FOUND
                      : catalog_read(config->state, name, &survey->manifest, err);
 
-    if (status == -ENOENT && is_default) {
+    if (status == -ERROR_NOT_FOUND && is_default) {
         survey->manifest.name = alloc_string(name);
         return survey_complete(config, survey, err);
     }
-    if (status == -ENOENT)
-        err->code = EINVAL;
+    if (status == -ERROR_NOT_FOUND)
+        err->kind = ERROR_INVALID;
     if (status < 0)
         return error_return(err);
 
@@ -128,7 +128,7 @@ json_t *survey_describe(const RunConfig *config, const Tenant *tenant, const cha
     bool is_default = strcmp(name, survey_resolve_name(config, tenant, NULL)) == 0;
 
     int status = survey_take(config, name, &survey, err);
-    if (status == -EINVAL)
+    if (status == -ERROR_INVALID)
         return NULL;
     if (status < 0)
         return json_pack("{ss sb so}", "name", name, "default", is_default, "error",

@@ -21,13 +21,14 @@ bool survey_is_open(const RunConfig *config, const Tenant *tenant, const char *n
 /* All that the tenant can ask for, in order. */
 StrList survey_names(const RunConfig *config, const Tenant *tenant);
 
-/* EINVAL, in the same words for an environment that is another's as for one that is not there. */
+/* ERROR_INVALID, in the same words for an environment that is another's as for one that is not
+ * there. */
 void survey_explain_absence(const RunConfig *config, const Tenant *tenant, const char *name,
                             Error *err);
 
 /*
- * Until one is made under that name, "default" is the host's own interpreters. EINVAL if there is
- * no such environment. Free the survey in either case.
+ * Until one is made under that name, "default" is the host's own interpreters. ERROR_INVALID if
+ * there is no such environment. Free the survey in either case.
  */
 int survey_take(const RunConfig *config, const char *name, Survey *survey, Error *err);
 

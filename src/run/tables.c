@@ -135,7 +135,7 @@ static int conclude_unfinished(const Answer *answer, const Errand *errand, const
     AUTO_FREE char *last_words = utf8_printable(utf8_tail(errors, 300));
 
     if (!limit || answer->doing.count == 0)
-        return error_set(err, EIO, "the table helper ended with status %d: %s",
+        return error_set(err, ERROR_FAILED, "the table helper ended with status %d: %s",
                          result_exit_code(result), last_words);
 
     const Check *doing = &answer->doing.items[answer->doing.count - 1];
@@ -166,7 +166,7 @@ int tables_examine(const Patron *patron, Purpose purpose, uint64_t sample_rows, 
     if (errand_run(&errand, patron, &result, err) < 0)
         return error_wrap(err, "run the table helper");
     if (read_answer(buffer_bytes(&result.report.streams[STREAM_STDOUT]), &answer, err) < 0) {
-        err->code = EIO;
+        err->kind = ERROR_FAILED;
         return error_wrap(err, "the table helper");
     }
     return answer.is_done ? 0 : conclude_unfinished(&answer, &errand, &result, err);

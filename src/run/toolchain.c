@@ -16,7 +16,8 @@ enum { FIELDS_BEFORE_PATHS = 5 }; /* see runtime/probe.py */
 static int ask(char *const *argv, Buffer *answer, Error *err)
 {
     if (process_ask(argv, answer, err) < 0 || !bytes_starts_with(buffer_bytes(answer), "/"))
-        return error_set(err, ENOEXEC, "%s did not answer as such an interpreter would", argv[0]);
+        return error_set(err, ERROR_NO_PROGRAM, "%s did not answer as such an interpreter would",
+                         argv[0]);
     return 0;
 }
 

@@ -119,7 +119,7 @@ int verifier_run(const Patron *patron, const Buffer *checked_stdout, Checks *che
     int status = errand_run(&errand, patron, &result, err);
     if (status == 0)
         judge(&result, language, checks);
-    else if (!result.isolation.memory && (status == -ENOENT || status == -ENOEXEC))
+    else if (!result.isolation.memory && status == -ERROR_NO_PROGRAM)
         checks_add(checks, CHECK_NAME, LAYER_BUSINESS, BLAME_EXPECTATION,
                    "The verifier can't run: %s.", err->message);
     else

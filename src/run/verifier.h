@@ -3,7 +3,7 @@
 
 #include "run/errand.h"
 
-/* EINVAL if the expectations name no known language. */
+/* ERROR_INVALID if the expectations name no known language. */
 int verifier_language(const Expect *expect, Error *err);
 
 /* Adds its one check. It gets the checked code's stdout as its stdin. */

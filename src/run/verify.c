@@ -32,7 +32,7 @@ int verify_admit(const RunRequest *request, Error *err)
     for (size_t i = 0; i < expect->artifacts.count; i++) {
         const FileExpect *artifact = &expect->artifacts.items[i];
         if (artifact->type && !media_type_of(artifact->type))
-            return error_set(err, EINVAL,
+            return error_set(err, ERROR_INVALID,
                              "expect.artifacts[%zu].type must be an extension such as csv, xlsx, "
                              "json or png, or a media type, not \"%.64s\"",
                              i, artifact->type);

@@ -4,7 +4,7 @@
 #include "run/errand.h"
 #include "table/job.h"
 
-/* Refuses, with EINVAL, expectations that no run could meet. */
+/* Refuses, with ERROR_INVALID, expectations that no run could meet. */
 int verify_admit(const RunRequest *request, Error *err);
 
 /* Adds checks, any failed one of which means that the code is not to run. */

@@ -60,7 +60,7 @@ static int set_swap(const Cgroup *cgroup, const char *file, uint64_t value, Erro
 {
     int status = set(cgroup, CONTROLLER_MEMORY, file, value, err);
 
-    return status == -ENOENT ? 0 : status;
+    return status < 0 && err->cause == ENOENT ? 0 : status;
 }
 
 static int open_gauges(Cgroup *cgroup, Error *err)

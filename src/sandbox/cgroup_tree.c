@@ -98,7 +98,7 @@ static int add_hierarchy(CgroupTree *tree, const char *parent, const Survey *sur
 
     int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0) {
-        error_format(err, errno, errno, "open %s", path);
+        error_format(err, ERROR_FAILED, errno, "open %s", path);
         rmdir(path);
         return error_return(err);
     }
@@ -140,7 +140,7 @@ static int move_to_leaf(CgroupTree *tree, const char *parent, const Survey *surv
     AUTO_FREE char *leaf = alloc_printf("%s/%s" LEAF_SUFFIX, parent, survey->name);
 
     if (!bytes_equal(buffer_bytes(&members), only_us))
-        return error_set(err, EBUSY, "other processes share the cgroup %s", parent);
+        return error_set(err, ERROR_CONFLICT, "other processes share the cgroup %s", parent);
     if (make_cgroup(survey, leaf) < 0)
         return error_errno(err, "make a cgroup in %s", parent);
 
@@ -201,7 +201,7 @@ static int check_reach(const char *own, const char *parent, Error *err)
 
     AUTO_FREE char *members = alloc_printf("%s/cgroup.procs", common);
     if (access(members, W_OK) < 0 && errno == EACCES)
-        return error_set(err, EACCES,
+        return error_set(err, ERROR_FAILED,
                          "this user may not move processes from %s to %s: start Cloche within a "
                          "cgroup that is delegated to it",
                          own, parent);
@@ -222,7 +222,7 @@ static int open_version_2(CgroupTree *tree, const char *parent, const char *own,
     if (own_folder && check_reach(own_folder, parent, err) < 0)
         return error_return(err);
     if (!(controllers & BIT(CONTROLLER_MEMORY)))
-        return error_set(err, ENOTSUP, "the cgroup %s has no memory controller", parent);
+        return error_set(err, ERROR_UNSUPPORTED, "the cgroup %s has no memory controller", parent);
 
     if (controllers_in(buffer_bytes(&handed_down), ' ') != controllers &&
         switch_controllers(parent, '+', controllers) < 0) {
@@ -258,7 +258,7 @@ static void open_version(CgroupTree *tree, const Survey *survey, int version)
         int status;
 
         if (!parent)
-            status = error_set(&err, ENOENT, "the cgroup file system is not mounted");
+            status = error_set(&err, ERROR_NOT_FOUND, "the cgroup file system is not mounted");
         else if (unified)
             status = open_version_2(tree, parent, own, survey, &err);
         else
@@ -330,7 +330,8 @@ int cgroup_tree_open(const char *setting, int journal_fd, CgroupTree *tree, Erro
     if (*setting == '/')
         survey.named = setting;
     else if (strcmp(setting, "auto") != 0)
-        return error_set(err, EINVAL, "cgroup must be auto, none or a path, not \"%s\"", setting);
+        return error_set(err, ERROR_INVALID, "cgroup must be auto, none or a path, not \"%s\"",
+                         setting);
 
     read_memberships(&survey);
     open_version(tree, &survey, 1);
@@ -341,7 +342,7 @@ int cgroup_tree_open(const char *setting, int journal_fd, CgroupTree *tree, Erro
     if (!has_memory && !tree->shortfall)
         tree->shortfall = alloc_string("the kernel has no memory controller");
     if (!has_memory && survey.named) {
-        error_format(err, ENOTSUP, 0, "use the cgroup %s: %s", setting, tree->shortfall);
+        error_format(err, ERROR_UNSUPPORTED, 0, "use the cgroup %s: %s", setting, tree->shortfall);
         cgroup_tree_close(tree);
         return error_return(err);
     }

@@ -99,11 +99,13 @@ int command_write(const Command *command, int gate_fd, Error *err)
 
     command_pack(command, &wire);
     if (command->scratch_bytes && send_scratch(gate_fd, wire.data[0], command->scratch_fd) < 0)
-        return error_errno(err, "hand the program its scratch file");
+        return error_errno_as(err, error_kind_of_socket(errno),
+                              "hand the program its scratch file");
     for (Bytes rest = bytes_skip(buffer_bytes(&wire), command->scratch_bytes > 0); rest.size;) {
         ssize_t sent = TEMP_FAILURE_RETRY(send(gate_fd, rest.data, rest.size, MSG_NOSIGNAL));
         if (sent < 0)
-            return error_errno(err, "hand the program its arguments");
+            return error_errno_as(err, error_kind_of_socket(errno),
+                                  "hand the program its arguments");
         rest = bytes_skip(rest, (size_t)sent);
     }
     return 0;
@@ -138,11 +140,11 @@ int command_become(Bytes wire, int scratch_fd, Error *err)
 
     if (!strlist_unpack(&rest, &command.argv) || !strlist_unpack(&rest, &command.env) ||
         !command.argv.count || !command.env.count)
-        return error_set(err, EPROTO, "the program's arguments were cut short");
+        return error_set(err, ERROR_PROTOCOL, "the program's arguments were cut short");
 
     Bytes folder = bytes_split(&rest, '\0');
     if (folder.size && chdir(folder.data) < 0) {
-        error_format(err, ENOTDIR, errno, "enter the working_dir %s", folder.data);
+        error_format(err, ERROR_INPUT, errno, "enter the working_dir %s", folder.data);
         return error_return(err);
     }
     command.scratch_bytes = take_number(&rest);

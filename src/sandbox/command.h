@@ -38,7 +38,7 @@ int command_write(const Command *command, int gate_fd, Error *err);
 /* Writes it and releases the program. Closes *gate_fd, whatever happens. */
 int command_send(const Command *command, int *gate_fd, Error *err);
 
-/* Reads a command and becomes it. Returns only on failure: ENOTDIR if it is for the folder. */
+/* Reads a command and becomes it. Returns only on failure: ERROR_INPUT if it is for the folder. */
 int command_exec(int gate_fd, Error *err);
 
 /* The same for one that has been read. */

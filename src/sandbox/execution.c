@@ -280,7 +280,7 @@ static int wait_for_ending(Supervisor *supervisor, Error *err)
             report_memory(supervisor);
         }
         if (clock_now_ms() >= supervisor->deadline_ms)
-            return error_set(err, ETIMEDOUT, "the sandbox's init did not end the run");
+            return error_set(err, ERROR_TIMEOUT, "the sandbox's init did not end the run");
         if (clock_now_ms() >= check_ms) {
             check_gauges(supervisor);
             check_ms = clock_now_ms() + GAUGE_PERIOD_MS;
@@ -364,7 +364,7 @@ static int release_program(Supervisor *supervisor, Error *err)
     /* A limit so low that the program is already dead is for the ending to tell. */
     int status = release == RELEASE_BY_INIT ? command_write(command, sandbox->gate_fd, err)
                                             : command_send(command, &sandbox->gate_fd, err);
-    if (status < 0 && status != -EPIPE && status != -ECONNRESET)
+    if (status < 0 && status != -ERROR_HUNG_UP)
         return status;
     if (release == RELEASE_AFTER_INIT)
         return 0;
@@ -470,7 +470,7 @@ static int check_exec(const Sandbox *sandbox, Error *err)
 {
     int status = message_receive(sandbox->program_socket_fd, MESSAGE_FAILED, NULL, NULL, err);
 
-    return status == -EPIPE ? 0 : status;
+    return status == -ERROR_HUNG_UP ? 0 : status;
 }
 
 static int settle_step(const Supervisor *supervisor, Error *err)
@@ -527,7 +527,7 @@ int execution_run(Sandbox *sandbox, const Execution *execution, Report *report, 
         wait_for_ending(&supervisor, err) < 0) {
         sandbox_kill(sandbox);
         return host_has_killed(&supervisor)
-                   ? error_set(err, MEMORY_IS_SHORT, "the host ran out of memory")
+                   ? error_set(err, ERROR_NO_MEMORY, "the host ran out of memory")
                    : error_return(err);
     }
     drain(&supervisor);

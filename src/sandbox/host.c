@@ -36,8 +36,9 @@ int host_check_kernel(Error *err)
     long major = strtol(host.release, &end, 10);
     long minor = strtol(end + (*end == '.'), NULL, 10);
     if (major < OLDEST_MAJOR || (major == OLDEST_MAJOR && minor < OLDEST_MINOR))
-        return error_set(err, ENOTSUP, "the sandbox needs Linux %d.%d or later, and this is %s",
-                         OLDEST_MAJOR, OLDEST_MINOR, host.release);
+        return error_set(err, ERROR_UNSUPPORTED,
+                         "the sandbox needs Linux %d.%d or later, and this is %s", OLDEST_MAJOR,
+                         OLDEST_MINOR, host.release);
     return 0;
 }
 
@@ -67,9 +68,9 @@ static bool is_confined_by_apparmor(void)
 
 static char *find_cure(const Error *err, const char *launcher_path)
 {
-    bool refused = err->code == EPERM || err->code == EACCES;
+    bool refused = err->cause == EPERM || err->cause == EACCES;
 
-    if (err->code == ENOSPC && strstr(err->message, "namespace"))
+    if (err->cause == ENOSPC && strstr(err->message, "namespace"))
         return alloc_string("The host allows no more namespaces: raise the sysctl "
                             "user.max_user_namespaces, and the other user.max_*_namespaces");
     if (refused && setting_is("/proc/sys/kernel/unprivileged_userns_clone", 0))
@@ -89,7 +90,7 @@ static char *find_cure(const Error *err, const char *launcher_path)
     if (refused && !strstr(err->message, "a user namespace") && is_confined_by_apparmor())
         return alloc_string("An AppArmor profile, perhaps a container's, forbids mounts: lift it "
                             "(Docker: --security-opt apparmor=unconfined)");
-    if ((refused || err->code == ENOSYS) && prctl(PR_GET_SECCOMP, 0, 0, 0, 0) > 0)
+    if ((refused || err->cause == ENOSYS) && prctl(PR_GET_SECCOMP, 0, 0, 0, 0) > 0)
         return alloc_string("A seccomp filter, perhaps a container's, forbids namespaces: lift it "
                             "(Docker: --security-opt seccomp=unconfined)");
     return NULL;

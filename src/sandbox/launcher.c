@@ -58,7 +58,7 @@ void launcher_dismiss(Launcher *launcher)
 
     /* Or it would take Cloche for dead, and remove cgroups that other launchers still use. */
     if (launcher->socket_fd >= 0 &&
-        message_send(launcher->socket_fd, MESSAGE_KILL, NULL, NULL, &already_gone) == -EAGAIN)
+        message_send(launcher->socket_fd, MESSAGE_KILL, NULL, NULL, &already_gone) == -ERROR_BUSY)
         kill(launcher->pid, SIGKILL);
     fd_close(&launcher->socket_fd);
 }
@@ -199,17 +199,17 @@ int launcher_await_start(Launcher *launcher, int socket_fd, const Cancel *cancel
     uint64_t deadline_ms = clock_now_ms() + HELPER_PATIENCE_SECONDS * UINT64_C(1000);
     int status;
 
-    while ((status = cancel_wait(cancel, socket_fd, STALL_MS)) == -ETIMEDOUT &&
+    while ((status = cancel_wait(cancel, socket_fd, STALL_MS)) == -ERROR_TIMEOUT &&
            has_unread_messages(socket_fd)) {
         uint64_t last_ms = launcher->last_start_ms;
 
         if (clock_now_ms() >= (last_ms ? MIN(last_ms + STALL_MS, deadline_ms) : deadline_ms)) {
             launcher_mark_failed(launcher);
-            return error_set(err, ETIMEDOUT, "the launcher or a zygote is stuck");
+            return error_set(err, ERROR_TIMEOUT, "the launcher or a zygote is stuck");
         }
     }
-    if (status == -ECANCELED)
-        return error_set(err, ECANCELED, "cancelled");
+    if (status == -ERROR_CANCELLED)
+        return error_set(err, ERROR_CANCELLED, "cancelled");
     launcher->last_start_ms = clock_now_ms();
     return 0;
 }
@@ -223,7 +223,7 @@ static int send_order(Launcher *launcher, const BuildOrder *order, int init_fd, 
     bool has_lost_files = yard_is_used(yard) && access(yard->own, F_OK) < 0;
     if (launcher->socket_fd >= 0 && !has_lost_files) {
         int status = message_send(launcher->socket_fd, MESSAGE_BUILD, order, &init_fd, err);
-        if (status != -EPIPE && status != -ECONNRESET)
+        if (status != -ERROR_HUNG_UP)
             return status;
     }
     stop(launcher);

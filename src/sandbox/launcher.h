@@ -33,7 +33,7 @@ bool launcher_has_failed(const Launcher *launcher);
 
 /*
  * Waits until a new process has read what was sent to it on `socket_fd`. If the launcher or zygote
- * that is to start it is stuck, marks the launcher as failed and gives ETIMEDOUT.
+ * that is to start it is stuck, marks the launcher as failed and gives ERROR_TIMEOUT.
  */
 int launcher_await_start(Launcher *launcher, int socket_fd, const Cancel *cancel, Error *err);
 

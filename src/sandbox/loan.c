@@ -69,7 +69,7 @@ static int take(int answer_fd, const struct stat *wanted, int *ret_mount_fd, Err
         return error_return(err);
     if (fstat(mount_fd, &lent) < 0 || lent.st_dev != wanted->st_dev ||
         lent.st_ino != wanted->st_ino)
-        return error_set(err, ESTALE, "the file has been replaced");
+        return error_set(err, ERROR_FAILED, "the file has been replaced");
     *ret_mount_fd = TAKE_FD(mount_fd);
     return 0;
 }
@@ -112,9 +112,9 @@ int lender_lend(Lender *lender, const char *path, int fd, int *answer_fd, int *r
     /* To the host, a sandbox's user is the one who started Cloche, or nobody if that was root. */
     if (fstat(fd, &wanted) < 0 || !S_ISREG(wanted.st_mode) ||
         !(wanted.st_mode & (geteuid() && wanted.st_uid == geteuid() ? S_IRUSR : S_IROTH)))
-        return error_set(err, EACCES, "a sandbox could not read %s", path);
+        return error_set(err, ERROR_FAILED, "a sandbox could not read %s", path);
     if (strlen(path) >= sizeof(Borrowing))
-        return error_set(err, ENAMETOOLONG, "the path %s is too long", path);
+        return error_set(err, ERROR_TOO_LARGE, "the path %s is too long", path);
 
     bool has_come = *answer_fd >= 0 && take(*answer_fd, &wanted, ret_mount_fd, err) == 0;
     lender_forgo(lender, answer_fd);

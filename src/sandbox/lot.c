@@ -97,7 +97,7 @@ int lot_claim(const Yard *yard, Lot *ret_lot, Error *err)
         *ret_lot = lot;
         return 0;
     }
-    return error_set(err, EUSERS, "no user id is free for the run: widen run-ids");
+    return error_set(err, ERROR_FAILED, "no user id is free for the run: widen run-ids");
 }
 
 int lot_join(uid_t lot_id, Error *err)

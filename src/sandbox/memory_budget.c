@@ -170,7 +170,7 @@ static bool may_reserve(const MemoryAccount *account)
 
 static int refuse(Error *err)
 {
-    return error_set(err, MEMORY_IS_SHORT,
+    return error_set(err, ERROR_NO_MEMORY,
                      "the service is short of memory (the setting total-memory)");
 }
 
@@ -215,7 +215,7 @@ static int await_room(MemoryAccount *account, const Cancel *cancel, Error *err)
             eventfd_read(wake_fd, &(eventfd_t){ 0 });
         pthread_mutex_lock(mutex);
         if (status < 0) {
-            status = error_set(err, ECANCELED, "cancelled");
+            status = error_set(err, ERROR_CANCELLED, "cancelled");
             break;
         }
     }

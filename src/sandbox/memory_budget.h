@@ -14,9 +14,6 @@
 #include "base/cancel.h"
 #include "sandbox/cgroup.h"
 
-/* How the functions below fail when the memory can't be had. It is nobody's fault. */
-enum { MEMORY_IS_SHORT = ENOBUFS };
-
 typedef struct MemoryAccount MemoryAccount;
 
 typedef struct MemoryBudget {

@@ -100,7 +100,7 @@ int message_send(int socket_fd, MessageType type, const void *body, const int *f
 
     long sent = TEMP_FAILURE_RETRY(
         syscall(SYS_sendmsg, socket_fd, &header, MSG_NOSIGNAL, MESSAGE_UNWATCHED));
-    return sent < 0 ? error_errno(err, "send %s", spec->name) : 0;
+    return sent < 0 ? error_errno_as(err, error_kind_of_socket(errno), "send %s", spec->name) : 0;
 }
 
 int message_send_failure(int socket_fd, const Error *failure)
@@ -184,7 +184,8 @@ int message_receive(int socket_fd, MessageType type, void *ret_body, int *ret_fd
     /* An empty packet reads as a hang-up does, but can bring descriptors. */
     size_t count = attached_fds(&header, fds);
     if (size == 0 && count == 0)
-        return error_set(err, EPIPE, "a helper process ended before it sent %s", spec->name);
+        return error_set(err, ERROR_HUNG_UP, "a helper process ended before it sent %s",
+                         spec->name);
     if (type != MESSAGE_FAILED && is_well_formed(&packet, (size_t)size, type, count)) {
         if (ret_body)
             memcpy(ret_body, packet.body, spec->body_size);
@@ -200,6 +201,6 @@ int message_receive(int socket_fd, MessageType type, void *ret_body, int *ret_fd
         return error_return(err);
     }
     if (header.msg_flags & MSG_CTRUNC)
-        return error_set(err, EMFILE, "receive %s: out of file descriptors", spec->name);
-    return error_set(err, EPROTO, "a helper sent something other than %s", spec->name);
+        return error_set(err, ERROR_FAILED, "receive %s: out of file descriptors", spec->name);
+    return error_set(err, ERROR_PROTOCOL, "a helper sent something other than %s", spec->name);
 }

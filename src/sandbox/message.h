@@ -246,7 +246,8 @@ int message_send(int socket_fd, MessageType type, const void *body, const int *f
 /* Passes `failure` on and returns a helper's exit code. */
 int message_send_failure(int socket_fd, const Error *failure);
 
-/* Anything but a well-formed `type` is an error: FAILED the one it carries, a hang-up EPIPE. */
+/* Anything but a well-formed `type` is an error: FAILED the one it carries, a hang-up
+ * ERROR_HUNG_UP. */
 int message_receive(int socket_fd, MessageType type, void *ret_body, int *ret_fds, Error *err);
 
 /* The type of the message that is waiting, or FAILED if none is. It stays where it is. */

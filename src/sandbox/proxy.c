@@ -63,14 +63,14 @@ int proxy_fetch(const Proxy *proxy, const char *url, int out_fd, const Cancel *c
     fd_close(&theirs);
 
     int status = cancel_wait(cancel, ours, timeout_ms);
-    if (status == -ECANCELED)
-        return error_set(err, ECANCELED, "cancelled");
+    if (status == -ERROR_CANCELLED)
+        return error_set(err, ERROR_CANCELLED, "cancelled");
     if (status < 0)
-        return error_set(err, ENODATA, "the downloads took longer than wall_ms");
+        return error_set(err, ERROR_INPUT, "the downloads took longer than wall_ms");
 
     status = message_receive(ours, MESSAGE_READY, NULL, NULL, err);
-    if (status < 0 && status != -EPERM && status != -EPIPE)
-        err->code = ENODATA;
+    if (status < 0 && status != -ERROR_FORBIDDEN && status != -ERROR_HUNG_UP)
+        err->kind = ERROR_INPUT;
     return status < 0 ? error_return(err) : 0;
 }
 
@@ -89,7 +89,7 @@ static int receive_connection(const Proxy *proxy, ConnectionList *connections, E
         return error_return(err);
     if ((unsigned)entry.passage >= PASSAGE_COUNT || !memchr(entry.host, '\0', sizeof(entry.host)) ||
         !memchr(entry.address, '\0', sizeof(entry.address)))
-        return error_set(err, EPROTO, "an entry is malformed");
+        return error_set(err, ERROR_PROTOCOL, "an entry is malformed");
 
     *ARRAY_PUSH(connections->items, connections->count) = entry;
     if (passage_reason(entry.passage))

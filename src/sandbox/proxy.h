@@ -26,8 +26,7 @@ typedef struct Proxy {
 int proxy_start(Proxy *proxy, const ProxySpec *spec, Error *err);
 void proxy_stop(Proxy *proxy);
 
-/* Downloads into `out_fd`. EPERM is a refusal, ECANCELED a cancel, and ENODATA any other failure.
- */
+/* Downloads into `out_fd`. A refusal is ERROR_FORBIDDEN, and a failed download ERROR_INPUT. */
 int proxy_fetch(const Proxy *proxy, const char *url, int out_fd, const Cancel *cancel,
                 int timeout_ms, Error *err);
 

@@ -123,7 +123,7 @@ static int jail(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, i
 
     /* A program that could not get into the sandbox has hung up, and left word why. */
     int status = message_send(sandbox->program_socket_fd, MESSAGE_JAIL, &order, jail_fds, err);
-    if (status < 0 && status != -EPIPE && status != -ECONNRESET)
+    if (status < 0 && status != -ERROR_HUNG_UP)
         return status;
     if ((spec->zygote_fd >= 0 &&
          launcher_await_start(launcher, sandbox->program_socket_fd, CANCEL_NEVER, err) < 0) ||
@@ -143,7 +143,8 @@ static int await_interpreter(const Sandbox *sandbox, Error *err)
            fds[1].revents == POLLIN)
         monitor_serve(sandbox->listener_fd, sandbox->lot_id, &before_the_run, &(Farewell){ 0 });
     if (recv(sandbox->gate_fd, &ready, 1, MSG_DONTWAIT) != 1)
-        return error_set(err, ESRCH, "the interpreter did not get as far as waiting for a run");
+        return error_set(err, ERROR_FAILED,
+                         "the interpreter did not get as far as waiting for a run");
     return 0;
 }
 
@@ -255,7 +256,8 @@ int sandbox_begin_rehearsal(Sandbox *sandbox, uint64_t bytes)
 
     sandbox->readiness = READINESS_REHEARSING;
     cgroup_yield(&sandbox->cgroup, true);
-    return send(sandbox->gate_fd, &(char){ GATE_REHEARSE }, 1, MSG_NOSIGNAL) == 1 ? 0 : -errno;
+    return send(sandbox->gate_fd, &(char){ GATE_REHEARSE }, 1, MSG_NOSIGNAL) == 1 ? 0
+                                                                                  : -ERROR_FAILED;
 }
 
 int sandbox_end_rehearsal(Sandbox *sandbox)
@@ -265,7 +267,7 @@ int sandbox_end_rehearsal(Sandbox *sandbox)
     Error err;
 
     if (got != 1)
-        return got < 0 ? -errno : -ESRCH;
+        return got < 0 && errno == EAGAIN ? -ERROR_BUSY : -ERROR_FAILED;
 
     sandbox->readiness = READINESS_REHEARSED;
     cgroup_yield(&sandbox->cgroup, false);
@@ -345,7 +347,7 @@ int sandbox_lend_input(Sandbox *sandbox, const char *folder, const char *name, c
     if (snprintf(loan.path, sizeof(loan.path), "%s/%s", folder, name) >= (int)sizeof(loan.path) ||
         (alias && snprintf(loan.alias, sizeof(loan.alias), STAGE_ALIAS "/%s", alias) >=
                       (int)sizeof(loan.alias)))
-        return error_set(err, ENAMETOOLONG, "the name of %s is too long", name);
+        return error_set(err, ERROR_TOO_LARGE, "the name of %s is too long", name);
     sandbox->needs_mounts = true;
     return message_send(sandbox->init_socket_fd, MESSAGE_LEND, &loan, &mount_fd, err);
 }

@@ -91,7 +91,7 @@ bool sandbox_is_alive(const Sandbox *sandbox);
  */
 int sandbox_begin_rehearsal(Sandbox *sandbox, uint64_t bytes);
 
-/* -EAGAIN until its gate is readable. After any other failure, it is of no use. */
+/* -ERROR_BUSY until its gate is readable. After any other failure, it is of no use. */
 int sandbox_end_rehearsal(Sandbox *sandbox);
 
 int sandbox_put_script(Sandbox *sandbox, Bytes code, Error *err);
@@ -106,7 +106,8 @@ int sandbox_put_file(const Sandbox *sandbox, const char *name, Bytes content, Er
 int sandbox_create_input(Sandbox *sandbox, const char *folder, const char *name, const char *alias,
                          int *ret_fd, Error *err);
 
-/* Covers such a file with a mount from sandbox/loan.h. ENAMETOOLONG leaves the sandbox as it was.
+/* Covers such a file with a mount from sandbox/loan.h. ERROR_TOO_LARGE leaves the sandbox as it
+ * was.
  */
 int sandbox_lend_input(Sandbox *sandbox, const char *folder, const char *name, const char *alias,
                        int mount_fd, Error *err);

@@ -51,10 +51,11 @@ static int check_way(const char *folder, Error *err)
     struct stat st;
 
     if (lstat(folder, &st) < 0 || !S_ISDIR(st.st_mode) || st.st_uid != 0)
-        return error_set(err, EINVAL, "%s is not a folder of root's: " CURE, folder);
+        return error_set(err, ERROR_INVALID, "%s is not a folder of root's: " CURE, folder);
     if ((st.st_mode & (S_IWGRP | S_IWOTH)) && !(st.st_mode & S_ISVTX))
-        return error_set(err, EINVAL, "others can replace what is in %s: run chmod +t %s, or " CURE,
-                         folder, folder);
+        return error_set(err, ERROR_INVALID,
+                         "others can replace what is in %s: run chmod +t %s, or " CURE, folder,
+                         folder);
     return strcmp(folder, "/") == 0 ? 0 : check_way(parent, err);
 }
 
@@ -65,18 +66,19 @@ static int check_folder(const char *path, const char *real, Error *err)
     struct stat st;
 
     if (strlen(real) > MAX_YARD_BYTES || real[strspn(real, PLAIN_CHARACTERS)])
-        return error_set(err, EINVAL,
+        return error_set(err, ERROR_INVALID,
                          "run-folder must be a path of at most %d letters, digits and "
                          "any of /._-, which %s is not",
                          MAX_YARD_BYTES, real);
     if (lstat(path, &st) < 0 || st.st_mode != (S_IFDIR | YARD_MODE))
-        return error_set(err, EINVAL,
+        return error_set(err, ERROR_INVALID,
                          "%s is not a folder with mode 711: " CURE ", and Cloche makes it", path);
     if (barrier)
-        return error_set(err, EINVAL, "runs can't reach %s, since %s is closed: " CURE, real,
+        return error_set(err, ERROR_INVALID, "runs can't reach %s, since %s is closed: " CURE, real,
                          barrier);
     if (statvfs(real, &disk) == 0 && (disk.f_flag & ST_NOEXEC))
-        return error_set(err, EINVAL, "%s is mounted noexec: mount it with exec, or " CURE, real);
+        return error_set(err, ERROR_INVALID, "%s is mounted noexec: mount it with exec, or " CURE,
+                         real);
     return check_way(real, err);
 }
 
@@ -87,7 +89,7 @@ int yard_make_folder(const char *path, Yard *yard, Error *err)
     AUTO_FREE char *real = is_there ? realpath(path, NULL) : NULL;
 
     if (!real)
-        return error_set(err, EINVAL, "make %s: %s; " CURE, path, strerror(errno));
+        return error_set(err, ERROR_INVALID, "make %s: %s; " CURE, path, strerror(errno));
     if (check_folder(path, real, err) < 0) {
         if (is_new)
             rmdir(path);

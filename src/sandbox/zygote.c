@@ -31,7 +31,7 @@ int zygote_wait(int zygote_fd, const Cancel *cancel, int timeout_ms, Footprint *
         return status;
     return poll(&hangup, 1, 0) == 0 && message_peek_body(zygote_fd, MESSAGE_LOADED, ret_footprint)
                ? 0
-               : -EPIPE;
+               : -ERROR_HUNG_UP;
 }
 
 bool zygote_failure(int zygote_fd, Error *err)

@@ -129,7 +129,7 @@ static int load_chain(const Store *store, Chain *ret_chain, Error *err)
 
     if (rows < 0)
         return rows;
-    return rows == 1 ? 0 : error_set(err, EBADMSG, "the table \"chain\" is damaged");
+    return rows == 1 ? 0 : error_set(err, ERROR_MALFORMED, "the table \"chain\" is damaged");
 }
 
 static void seal_row(sqlite3_stmt *row, void *context)

@@ -39,8 +39,8 @@ static int failure(const Database *database, Error *err)
                     : 0;
 
     if (code == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT)
-        return error_set(err, ENOSPC, DISK_FULL);
-    error_format(err, EIO, cause, "%s", sqlite3_errmsg(database->connection));
+        return error_set(err, ERROR_DISK_FULL, DISK_FULL);
+    error_format(err, ERROR_FAILED, cause, "%s", sqlite3_errmsg(database->connection));
     return error_return(err);
 }
 
@@ -171,7 +171,7 @@ int database_end(Database *database, int status, Error *err)
 int database_end_growth(Database *database, int status, Error *err)
 {
     if (status >= 0 && !has_room_for_log(database))
-        status = error_set(err, ENOSPC, DISK_FULL);
+        status = error_set(err, ERROR_DISK_FULL, DISK_FULL);
     return database_end(database, status, err);
 }
 
@@ -278,7 +278,7 @@ static int migrate(Database *database, const char *folder, int version, Error *e
     buffer_printf(&sql, "\nPRAGMA user_version = %d;", version);
     if (database_begin(database, err) < 0 ||
         database_end(database, run_script(database, sql.data, err), err) < 0)
-        return err->code == ENOSPC
+        return err->kind == ERROR_DISK_FULL
                    ? error_wrap(err, "free %s to move to schema version %d",
                                 quantity_format(database_space(database).lacking_bytes + MIB(1),
                                                 UNIT_BYTES)
@@ -326,7 +326,7 @@ static int set_up(Database *database, const char *path, const char *migrations_f
     if (step_through(database, read_version, database_read_integer, &version, err) < 0)
         return error_return(err);
     if (version > SCHEMA_VERSION)
-        return error_set(err, ENOTSUP,
+        return error_set(err, ERROR_UNSUPPORTED,
                          "a newer Cloche wrote it (schema version %d; this one knows up to %d)",
                          (int)version, SCHEMA_VERSION);
 

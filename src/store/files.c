@@ -18,7 +18,7 @@ int store_create_file(Store *store, Id *ret_id, int *ret_fd, Error *err)
         (!ret_fd || (*ret_fd = file_create(store->files_fd, ret_id->text, STORED_FILE_MODE)) >= 0))
         return 0;
 
-    error_format(err, errno, errno, "make a file in the state folder");
+    error_format(err, ERROR_FAILED, errno, "make a file in the state folder");
     store_discard_file(store, ret_id);
     return error_return(err);
 }
@@ -48,7 +48,7 @@ static int write_out(const Store *store, const StoredFile *file, bool wait, Erro
     AUTO_CLOSE int fd = -1;
 
     if (store_open_bytes(store, &file->id, &fd, err) < 0)
-        return err->code == ENOENT ? 0 : error_return(err);
+        return err->kind == ERROR_NOT_FOUND ? 0 : error_return(err);
     if (!wait)
         sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
     else if (fsync(fd) < 0)
@@ -152,7 +152,7 @@ static int commit_files(Store *store, const Holder *holder, const StoredFiles *f
     if (status >= 0)
         status = files_insert(store, holder, files, err);
     if (status >= 0 && quota_used(store, holder->tenant) > quota_bytes)
-        status = error_set(err, EDQUOT, "it would go over the tenant's storage quota of %s",
+        status = error_set(err, ERROR_QUOTA, "it would go over the tenant's storage quota of %s",
                            quantity_format(quota_bytes, UNIT_BYTES).text);
     return database_end_growth(store->database, status, err);
 }
@@ -175,7 +175,10 @@ char *store_file_path(const Store *store, const Id *id)
 int store_open_bytes(const Store *store, const Id *id, int *ret_fd, Error *err)
 {
     *ret_fd = openat(store->files_fd, id->text, O_RDONLY | O_CLOEXEC);
-    return *ret_fd < 0 ? error_errno(err, "open the stored file") : 0;
+    if (*ret_fd >= 0)
+        return 0;
+    return error_errno_as(err, errno == ENOENT ? ERROR_NOT_FOUND : ERROR_FAILED,
+                          "open the stored file");
 }
 
 bool store_read_bytes(const Store *store, const StoredFile *file, Buffer *out)
@@ -208,7 +211,7 @@ static int find_file(const Store *store, const char *tenant, const Id *id, Store
                             read_file, ret_file, err);
     if (rows < 0)
         return error_wrap(err, "look the file up");
-    return rows ? 0 : error_set(err, ENOENT, "there is no file with this id");
+    return rows ? 0 : error_set(err, ERROR_NOT_FOUND, "there is no file with this id");
 }
 
 int store_open_file(Store *store, const char *tenant, const Id *id, StoredFile *ret_file,
@@ -238,7 +241,9 @@ static int check_deletion(Store *store, const char *tenant, const Id *key_id, co
                             VALUES(TEXT(id->text), TEXT(key_id->text)), NULL, NULL, err);
     if (rows < 0)
         return error_wrap(err, "look the file up");
-    return rows ? 0 : error_set(err, EPERM, "this key is run-only, and did not store this file");
+    return rows ? 0
+                : error_set(err, ERROR_FORBIDDEN,
+                            "this key is run-only, and did not store this file");
 }
 
 static int forget_file(Store *store, const Id *id, Error *err)

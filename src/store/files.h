@@ -38,7 +38,7 @@ int store_create_file(Store *store, Id *ret_id, int *ret_fd, Error *err);
 void store_discard_file(Store *store, const Id *id);
 void store_discard_files(Store *store, const StoredFiles *files);
 
-/* All or nothing. EDQUOT if the tenant would then have more than `quota_bytes`. */
+/* All or nothing. ERROR_QUOTA if the tenant would then have more than `quota_bytes`. */
 int store_add_files(Store *store, const Holder *holder, const StoredFiles *files,
                     uint64_t quota_bytes, Error *err);
 
@@ -49,11 +49,11 @@ char *store_file_path(const Store *store, const Id *id);
 int store_open_bytes(const Store *store, const Id *id, int *ret_fd, Error *err);
 bool store_read_bytes(const Store *store, const StoredFile *file, Buffer *out);
 
-/* One that has expired is ENOENT, even before it has been removed. */
+/* One that has expired is ERROR_NOT_FOUND, even before it has been removed. */
 int store_open_file(Store *store, const char *tenant, const Id *id, StoredFile *ret_file,
                     int *ret_fd, Error *err);
 
-/* With a `key_id`, a file that this key did not store is EPERM. */
+/* With a `key_id`, a file that this key did not store is ERROR_FORBIDDEN. */
 int store_delete_file(Store *store, const char *tenant, const Id *key_id, const Id *id, Error *err);
 
 void stored_file_free(StoredFile *file);

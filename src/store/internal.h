@@ -78,7 +78,7 @@ int64_t retention_cutoff(const Store *store, uint64_t period_ms);
 
 uint64_t quota_used(const Store *store, const char *tenant);
 
-/* EDQUOT unless a new record with that much content fits. */
+/* ERROR_QUOTA unless a new record with that much content fits. */
 int quota_admit(const Store *store, const char *tenant, uint64_t quota_bytes, uint64_t bytes,
                 Error *err);
 

@@ -26,7 +26,7 @@ static int check_chosen_name(const char *name, Error *err)
         size++;
     if (size == 0 || size > MAX_TENANT_BYTES || name[size])
         return error_set(
-            err, EINVAL,
+            err, ERROR_INVALID,
             "a tenant's name has up to %d letters, digits, dots, dashes and underscores, "
             "and starts with a letter or a digit; \"%.100s\" won't do",
             MAX_TENANT_BYTES, name);
@@ -45,11 +45,11 @@ int store_check_tenant(const char *name, Error *err)
 
     unsigned long long number = strtoull(uid.data, NULL, 10);
     if (number == 0)
-        return error_set(err, EINVAL, "root is the tenant default, not %s", name);
+        return error_set(err, ERROR_INVALID, "root is the tenant default, not %s", name);
     if (number >= (uid_t)-1)
-        return error_set(err, EINVAL, "no user is %s: the id is too large", name);
+        return error_set(err, ERROR_INVALID, "no user is %s: the id is too large", name);
     if (uid.data[0] == '0')
-        return error_set(err, EINVAL, "no user is %s: write " LOCAL_USER_PREFIX "%llu", name,
+        return error_set(err, ERROR_INVALID, "no user is %s: write " LOCAL_USER_PREFIX "%llu", name,
                          number);
     return 0;
 }
@@ -131,7 +131,9 @@ int store_revoke_key(Store *store, const char *text, Key *ret_key, Error *err)
     if (rows < 0 || database_flush(store->database, err) < 0)
         return error_wrap(err, "revoke the key");
     *ret_key = found.key;
-    return rows ? 0 : error_set(err, ENOENT, "there is no key with this id (see cloche keys list)");
+    return rows ? 0
+                : error_set(err, ERROR_NOT_FOUND,
+                            "there is no key with this id (see cloche keys list)");
 }
 
 int store_needs_keys(Store *store, Error *err)
@@ -167,7 +169,7 @@ int store_authenticate(Store *store, const char *secret, Key *ret_key, Error *er
                      VALUES(TEXT(id)), read_key, &found, err) < 0)
         return error_wrap(err, "look the key up");
     if (!memeql_sec(hash.text, found.hash.text, sizeof(hash.text)) || found.key.revoked_ms)
-        return error_set(err, EACCES, "the API key is wrong or has been revoked");
+        return error_set(err, ERROR_UNAUTHENTICATED, "the API key is wrong or has been revoked");
     *ret_key = found.key;
     return 0;
 }

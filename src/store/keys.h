@@ -22,7 +22,8 @@ typedef struct Keys {
     size_t count;
 } Keys;
 
-/* Fails, with EINVAL, on anything but letters, digits, ".", "_" and "-", or a local user's name. */
+/* Fails, with ERROR_INVALID, on anything but letters, digits, ".", "_" and "-", or a local user's
+ * name. */
 int store_check_tenant(const char *name, Error *err);
 
 /* Takes `run_only` and `is_operator` from `rights`. */
@@ -42,7 +43,7 @@ int store_needs_keys(Store *store, Error *err);
  */
 uint64_t store_count_tenants(Store *store);
 
-/* EACCES for anything but a key that is in force. */
+/* ERROR_UNAUTHENTICATED for anything but a key that is in force. */
 int store_authenticate(Store *store, const char *secret, Key *ret_key, Error *err);
 
 void keys_free(Keys *keys);

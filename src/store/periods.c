@@ -46,7 +46,7 @@ static int read_saved(Store *store, const Retention *given, Error *err)
 
     if (rows < 0)
         return error_return(err);
-    return rows == 1 ? 0 : error_set(err, EBADMSG, "the table \"retention\" is damaged");
+    return rows == 1 ? 0 : error_set(err, ERROR_MALFORMED, "the table \"retention\" is damaged");
 }
 
 static void keep_private_if_shorter(uint64_t *given_ms, uint64_t folder_ms, uint64_t *own_ms)
@@ -138,7 +138,7 @@ int store_save_retention(Store *store, Error *err)
 
     /* Starting with shorter periods is how an operator makes room on a full disk. */
     store->must_save_retention = true;
-    return retention_save(store, err) < 0 && err->code != ENOSPC ? error_return(err) : 0;
+    return retention_save(store, err) < 0 && err->kind != ERROR_DISK_FULL ? error_return(err) : 0;
 }
 
 int64_t retention_cutoff(const Store *store, uint64_t period_ms)

@@ -34,7 +34,7 @@ int quota_admit(const Store *store, const char *tenant, uint64_t quota_bytes, ui
     uint64_t room = room_for(store, &(Claim){ .tenant = tenant, .quota_bytes = quota_bytes });
     if (bytes < room)
         return 0;
-    return error_set(err, EDQUOT,
+    return error_set(err, ERROR_QUOTA,
                      "it would go over the tenant's storage quota of %s, of which files and "
                      "records leave %s",
                      quantity_format(quota_bytes, UNIT_BYTES).text,

@@ -228,12 +228,12 @@ static int take_step(Store *store, SweepStep step, Progress *progress, Error *er
                                                   ? !progress->is_room_short
                                                   : space.free_disk_bytes >= 8 * BATCH_BYTES);
     int done = try_step(store, step, batch, progress, err);
-    if (done == -ENOSPC && database_empty_log(store->database)) {
+    if (done == -ERROR_DISK_FULL && database_empty_log(store->database)) {
         database_overwrite_freed(store->database, false);
         done = try_step(store, step, 1, progress, err);
     }
     database_overwrite_freed(store->database, true);
-    if (done == -ENOSPC && space.lacking_bytes)
+    if (done == -ERROR_DISK_FULL && space.lacking_bytes)
         return error_wrap(
             err, "free %s more, so that the database's log can be emptied",
             quantity_format(space.lacking_bytes + space.free_disk_bytes, UNIT_BYTES).text);
@@ -250,8 +250,8 @@ static int repeat_step(Store *store, SweepStep step, const Cancel *cancel, Progr
         if (progress->is_room_short && step != shrink &&
             take_step(store, shrink, progress, err) < 0)
             return error_return(err);
-        if (cancel_wait(cancel, -1, 1) == -ECANCELED)
-            return error_set(err, ECANCELED, "cancelled");
+        if (cancel_wait(cancel, -1, 1) == -ERROR_CANCELLED)
+            return error_set(err, ERROR_CANCELLED, "cancelled");
     }
     return done;
 }
@@ -297,7 +297,7 @@ static int rebuild_if_due(Store *store, Sweep *sweep, Error *err)
         return 0;
     if (database_rebuild(store->database, err) == 0)
         sweep->needed_bytes = 0;
-    else if (err->code != ENOSPC)
+    else if (err->kind != ERROR_DISK_FULL)
         return error_wrap(err, "rebuild the database");
     store->unbuildable_bytes = space.used_bytes;
     return 0;
@@ -341,7 +341,7 @@ static int sweep_once(Store *store, const Cancel *cancel, Sweep *sweep, Error *e
     for (size_t i = 0; status >= 0 && i < ARRAY_SIZE(steps); i++)
         status = repeat_step(store, steps[i], cancel, &progress, err);
     *sweep = progress.done;
-    if (status == -ECANCELED)
+    if (status == -ERROR_CANCELLED)
         return 0;
     if (status < 0 || rebuild_if_due(store, sweep, err) < 0)
         return error_wrap(err, "remove what has expired");

@@ -87,7 +87,7 @@ static int commit_result(Store *store, const StoredRun *run, const StoredFiles *
                                         INTEGER(clock_unix_ms()), TEXT(run->id.text)),
                                  err);
     if (status == 0)
-        status = error_set(err, ENOENT, "its record has been removed");
+        status = error_set(err, ERROR_NOT_FOUND, "its record has been removed");
     if (status >= 0)
         status = chain_add(store, run->id.text, err);
     return commit_with_files(store, status, run, files, err);
@@ -150,7 +150,7 @@ int store_find_run(Store *store, const char *tenant, const Id *id, StoredRun *re
                             read_run, ret_run, err);
     if (rows < 0)
         return error_wrap(err, "read the record");
-    return rows ? 0 : error_set(err, ENOENT, "there is no run with this id");
+    return rows ? 0 : error_set(err, ERROR_NOT_FOUND, "there is no run with this id");
 }
 
 static void add_to_page(sqlite3_stmt *row, void *context)

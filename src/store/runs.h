@@ -44,7 +44,7 @@ void store_prepare_for_run(Store *store);
 
 /*
  * Makes the copies of its `inputs` known too, all or nothing, and does not wait for the disk.
- * EDQUOT if the tenant has no room for the run's content.
+ * ERROR_QUOTA if the tenant has no room for the run's content.
  */
 int store_begin_run(Store *store, const StoredRun *run, const StoredFiles *inputs,
                     uint64_t quota_bytes, Error *err);

@@ -1,6 +1,6 @@
 /*
  * The state folder: records in cloche.db, and the bytes of files in files/. Threads and processes
- * may share one. Every look-up is by tenant, and another tenant's row is ENOENT.
+ * may share one. Every look-up is by tenant, and another tenant's row is ERROR_NOT_FOUND.
  */
 #pragma once
 

@@ -64,7 +64,7 @@ int store_find_task(Store *store, const char *tenant, const Id *id, StoredTask *
         read_task, ret_task, err);
     if (rows < 0)
         return error_wrap(err, "read the task");
-    return rows ? 0 : error_set(err, ENOENT, "there is no task with this id");
+    return rows ? 0 : error_set(err, ERROR_NOT_FOUND, "there is no task with this id");
 }
 
 static void read_id(sqlite3_stmt *row, void *id)
@@ -82,7 +82,8 @@ int store_find_last_task(Store *store, const char *tenant, const char *user, Id 
 
     if (rows < 0)
         return error_wrap(err, "find the last task");
-    return rows ? 0 : error_set(err, ENOENT, "there is no earlier task in this state folder");
+    return rows ? 0
+                : error_set(err, ERROR_NOT_FOUND, "there is no earlier task in this state folder");
 }
 
 void stored_task_free(StoredTask *task)

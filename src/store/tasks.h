@@ -12,7 +12,7 @@ typedef struct StoredTask {
     char *document; /* NULL once it has expired */
 } StoredTask;
 
-/* Adds the row, or brings it up to date, and waits for the disk. EDQUOT as for a run. */
+/* Adds the row, or brings it up to date, and waits for the disk. ERROR_QUOTA as for a run. */
 int store_save_task(Store *store, const StoredTask *task, uint64_t quota_bytes, Error *err);
 
 int store_find_task(Store *store, const char *tenant, const Id *id, StoredTask *ret_task,

@@ -96,7 +96,7 @@ int wal_lock(Wal *wal, Error *err)
             deadline_ms = now_ms + BUSY_PATIENCE_MS;
         if (now_ms >= deadline_ms) {
             wal->has_timed_out = true;
-            return error_set(err, EIO,
+            return error_set(err, ERROR_FAILED,
                              "database is locked by another process, which may be suspended");
         }
         usleep(RETRY_US);

@@ -52,7 +52,7 @@ static int read_file(const char *place, json_t *value, void *target, Error *err)
     FileExpects *files = target;
 
     if (files->count == MAX_FILES)
-        return error_set(err, EINVAL, "%s is past the limit of %d files", place, MAX_FILES);
+        return error_set(err, ERROR_INVALID, "%s is past the limit of %d files", place, MAX_FILES);
 
     FileExpect *file = ARRAY_PUSH(files->items, files->count);
     if (field_object(place, value, fields, file, err) < 0)
@@ -60,10 +60,11 @@ static int read_file(const char *place, json_t *value, void *target, Error *err)
 
     const char *problem = path_name_problem(file->name);
     if (problem)
-        return error_set(err, EINVAL, "%s.name %s", place, problem);
+        return error_set(err, ERROR_INVALID, "%s.name %s", place, problem);
     if (expect_find(files, file->name) != file)
-        return error_set(err, EINVAL, "%s names %.200s a second time", place, file->name);
-    return file->table && !*file->table ? error_set(err, EINVAL, "%s.table is empty", place) : 0;
+        return error_set(err, ERROR_INVALID, "%s names %.200s a second time", place, file->name);
+    return file->table && !*file->table ? error_set(err, ERROR_INVALID, "%s.table is empty", place)
+                                        : 0;
 }
 
 static int read_files(const char *place, json_t *value, void *files, Error *err)
@@ -104,7 +105,8 @@ static int read_query(const char *place, json_t *value, void *target, Error *err
     Expect *expect = target;
 
     if (expect->query_count == MAX_QUERIES)
-        return error_set(err, EINVAL, "%s is past the limit of %d queries", place, MAX_QUERIES);
+        return error_set(err, ERROR_INVALID, "%s is past the limit of %d queries", place,
+                         MAX_QUERIES);
 
     Query *query = ARRAY_PUSH(expect->queries, expect->query_count);
     if (field_object(place, value, fields, query, err) < 0)
@@ -152,7 +154,7 @@ static int read_verifier(const char *place, json_t *value, void *target, Error *
     if (field_object(place, value, fields, expect, err) < 0)
         return error_return(err);
     if (bytes_trim(buffer_bytes(&expect->verifier_code)).size == 0)
-        return error_set(err, EINVAL, "%s.code is empty, and would pass anything", place);
+        return error_set(err, ERROR_INVALID, "%s.code is empty, and would pass anything", place);
     return 0;
 }
 
@@ -175,7 +177,7 @@ int expect_read(const char *place, json_t *value, void *target, Error *err)
 
     expect->json = json_to_line(json_incref(value));
     if (strlen(expect->json) > MAX_EXPECT_BYTES)
-        return error_set(err, EINVAL, "%s is over the limit of 1 MiB", place);
+        return error_set(err, ERROR_INVALID, "%s is over the limit of 1 MiB", place);
     return 0;
 }
 
@@ -307,7 +309,7 @@ int expect_check_names(const FileExpects *files, const StrList *names, Error *er
     qsort(namings, owned.count, sizeof(Naming), compare_namings);
     for (size_t i = 1; i < owned.count; i++)
         if (compare_namings(&namings[i - 1], &namings[i]) == 0)
-            return error_set(err, EINVAL,
+            return error_set(err, ERROR_INVALID,
                              "%.200s and %.200s would both be the table %.200s; in expect, give "
                              "one of them another with \"table\"",
                              namings[i - 1].file, namings[i].file, namings[i].table);

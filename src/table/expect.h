@@ -60,5 +60,5 @@ bool expect_yields_name(const FileExpects *files, const char *name);
 /* Whether the table helper has to look into this input or artifact. */
 bool expect_concerns(const Expect *expect, const FileExpects *files, const char *name);
 
-/* Refuses, with EINVAL, two of these files that would be one table. */
+/* Refuses, with ERROR_INVALID, two of these files that would be one table. */
 int expect_check_names(const FileExpects *files, const StrList *names, Error *err);

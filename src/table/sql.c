@@ -37,14 +37,15 @@ static int check_shape(Bytes rest, Error *err)
     int depth = 0;
 
     if (rest.size > MAX_SQL_BYTES)
-        return error_set(err, EINVAL, "it is longer than 64 KiB");
+        return error_set(err, ERROR_INVALID, "it is longer than 64 KiB");
     for (Token token; (token = token_next(&rest)).kind != TOKEN_END;) {
         if (ended && !token_is_sign(token, ";"))
-            return error_set(err, EINVAL, "it must be one statement");
+            return error_set(err, ERROR_INVALID, "it must be one statement");
         ended = token_is_sign(token, ";");
         depth += token_is_sign(token, "(") - token_is_sign(token, ")");
         if (depth > MAX_DEPTH)
-            return error_set(err, EINVAL, "its parentheses are more than %d deep", MAX_DEPTH);
+            return error_set(err, ERROR_INVALID, "its parentheses are more than %d deep",
+                             MAX_DEPTH);
     }
     return 0;
 }
@@ -59,7 +60,7 @@ int sql_check(const char *sql, Error *err)
     if (check_shape(text, err) < 0)
         return error_return(err);
     if (sqlite3_open(":memory:", &connection) != SQLITE_OK)
-        return error_set(err, ENOMEM, "SQLite could not start");
+        return error_set(err, ERROR_FAILED, "SQLite could not start");
     sqlite3_set_authorizer(connection, refuse_all, &selects);
     int code = sqlite3_prepare_v2(connection, sql, -1, &statement, NULL);
     sqlite3_finalize(statement);
@@ -68,9 +69,9 @@ int sql_check(const char *sql, Error *err)
     if (bytes_contains_any(message,
                            WORDS("syntax error", "incomplete input", "unrecognized token")) ||
         (selects && code != SQLITE_AUTH && !bytes_contains(message, "not authorized")))
-        return error_set(err, EINVAL, "the SQL does not parse: %.300s", message.data);
+        return error_set(err, ERROR_INVALID, "the SQL does not parse: %.300s", message.data);
     if (!selects || !token_is_word(token_next(&text), WORDS("select", "with", "values")))
-        return error_set(err, EINVAL, "it must be a SELECT");
+        return error_set(err, ERROR_INVALID, "it must be a SELECT");
     return 0;
 }
 

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/strlist.h"
 
-/* Refuses, with EINVAL, anything but one SELECT that parses. */
+/* Refuses, with ERROR_INVALID, anything but one SELECT that parses. */
 int sql_check(const char *sql, Error *err);
 
 /* Whether it has this table's name in it, or that of one of its sheets. */

@@ -35,13 +35,11 @@ static int vet(Task *task, Error *err)
     if (request->parent_id && id_parse(request->parent_id, &parent) &&
         task_inherit(task, &parent, err) < 0)
         return error_wrap(err, "parent_task_id");
-    if (runner_vet(desk->runner, &request->run, &task->inventory, err) < 0) {
-        err->code = err->code == ENOENT ? EIO : err->code; /* no Python is no missing parent */
+    if (runner_vet(desk->runner, &request->run, &task->inventory, err) < 0)
         return error_return(err);
-    }
     if (strlist_has(&tenants_find(&desk->config->tenants, request->run.tenant)->pass_env,
                     MODEL_KEY_VARIABLE))
-        return error_set(err, ENOTCONN,
+        return error_set(err, ERROR_FAILED,
                          "--pass-env would hand " MODEL_KEY_VARIABLE " to code that "
                          "the model wrote; pass runs a variable of another name");
     return model_check(desk->model, err);
@@ -83,12 +81,12 @@ static void conclude_failure(Task *task, const Error *err)
 {
     const Call *call = task->call_count ? &task->calls[task->call_count - 1] : NULL;
 
-    if (err->code == ECANCELED && clock_now_ms() >= task->deadline_ms) {
+    if (err->kind == ERROR_CANCELLED && clock_now_ms() >= task->deadline_ms) {
         task_conclude(task, TASK_STOPPED, "Stopped at the deadline of %s (deadline_ms), %s.",
                       quantity_format(task->request.deadline_ms, UNIT_MS).text,
                       call && call->failure ? "while waiting for the model"
                                             : "with work left to do");
-    } else if (err->code == ECANCELED) {
+    } else if (err->kind == ERROR_CANCELLED) {
         task_conclude(task, TASK_CANCELLED, "The task was cancelled.");
     } else {
         task->error_code = call && call->failure ? "model_error" : "system_error";
@@ -138,7 +136,7 @@ void desk_perform(Task *task, const Cancel *cancel, Watcher watcher)
 
 void desk_abandon(Task *task)
 {
-    conclude_failure(task, &(Error){ .code = ECANCELED });
+    conclude_failure(task, &(Error){ .kind = ERROR_CANCELLED });
     finish(task);
 }
 

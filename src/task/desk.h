@@ -9,8 +9,8 @@ void desk_close(Desk *desk);
 
 /*
  * Takes the request over, checks it and records it; desk_perform() must follow. It fails as
- * runner_admit() does, and also with ENOTCONN if there is no model, ENOENT if there is no such
- * parent, and EBUSY if that is still running.
+ * runner_admit() does, and also with ERROR_FAILED if there is no model, ERROR_NOT_FOUND if there is
+ * no such parent, and ERROR_CONFLICT if that is still running.
  */
 int desk_admit(Desk *desk, TaskRequest *request, Task **ret_task, Error *err);
 

@@ -81,18 +81,18 @@ static bool may_skip_blanks(const Task *task)
     return task->heritage.asked != NULL;
 }
 
-/* ENODATA if the reply is not even an attempt. */
+/* ERROR_EMPTY if the reply is not even an attempt. */
 static int read_proposal(const Task *task, const char *reply, Expect *proposal, Error *err)
 {
     json_auto_t *merged = task->request.run.expect.json ? task_expect_to_json(task) : json_object();
     json_auto_t *made = NULL;
 
     if (!strstr(reply, "\"queries\""))
-        return error_set(err, ENODATA, "the model proposed none");
+        return error_set(err, ERROR_EMPTY, "the model proposed none");
     Bytes object = reply_object(bytes_of(reply));
     json_error_t problem;
     if (!(made = json_loadb(object.data, object.size, 0, &problem)))
-        return error_set(err, EINVAL, "the model's JSON is not valid: %s", problem.text);
+        return error_set(err, ERROR_INVALID, "the model's JSON is not valid: %s", problem.text);
 
     json_object_set_new(merged, "artifacts",
                         only(json_object_get(made, "artifacts"), WORDS("name", "type", "columns")));
@@ -104,7 +104,7 @@ static int read_proposal(const Task *task, const char *reply, Expect *proposal, 
     if (expect_read("expect", merged, proposal, err) < 0)
         return error_return(err);
     proposal->by_model = true;
-    return proposal->query_count ? 0 : error_set(err, ENODATA, "the model proposed none");
+    return proposal->query_count ? 0 : error_set(err, ERROR_EMPTY, "the model proposed none");
 }
 
 /* Returns 1, with the reason in `err`, if they won't do. */
@@ -121,7 +121,7 @@ static int rehearse(Task *task, Expect *proposal, Error *err)
 
     const Check *worst = checks_worst(&findings.checks);
     if (worst && worst->blame != BLAME_INPUT) {
-        error_format(err, EINVAL, 0, "%s", worst->detail);
+        error_format(err, ERROR_INVALID, 0, "%s", worst->detail);
         return 1;
     }
     if (worst) {
@@ -159,7 +159,7 @@ static int negotiate(Task *task, Conversation *messages, Error *err)
 
         int status =
             read_proposal(task, reply, &proposal, err) < 0 ? 1 : rehearse(task, &proposal, err);
-        if (status <= 0 || err->code == ENODATA || tries == MAX_TRIES)
+        if (status <= 0 || err->kind == ERROR_EMPTY || tries == MAX_TRIES)
             return status;
         ask_again(task, messages, reply, err->message);
     }

@@ -126,7 +126,7 @@ int loop_run(Task *task, Error *err)
 
     /* The deadline only costs a result its wording, but who has cancelled wants none. */
     if (task->status == TASK_DELIVERED && clock_now_ms() < task->deadline_ms &&
-        cancel_wait(&task->cancel, -1, 0) == -ECANCELED)
-        return error_set(err, ECANCELED, "cancelled");
+        cancel_wait(&task->cancel, -1, 0) == -ERROR_CANCELLED)
+        return error_set(err, ERROR_CANCELLED, "cancelled");
     return 0;
 }

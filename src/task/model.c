@@ -67,7 +67,7 @@ int model_check(const ModelConfig *config, Error *err)
 
     if (url.size == 0 || !config->name || !*config->name)
         return error_set(
-            err, ENOTCONN,
+            err, ERROR_FAILED,
             "no model is set up: give an OpenAI-compatible service with --llm-url and "
             "--llm-model, or set OPENAI_BASE_URL and OPENAI_MODEL, and put its key, if "
             "it needs one, in " MODEL_KEY_VARIABLE ". For llama.cpp's server that is "
@@ -75,9 +75,9 @@ int model_check(const ModelConfig *config, Error *err)
     if ((!bytes_starts_with_any_case(url, "http://") &&
          !bytes_starts_with_any_case(url, "https://")) ||
         !utf8_is_printable(url))
-        return error_set(err, ENOTCONN, "--llm-url must start with http:// or https://");
+        return error_set(err, ERROR_FAILED, "--llm-url must start with http:// or https://");
     if (!utf8_is_printable(bytes_of(key)))
-        return error_set(err, ENOTCONN, MODEL_KEY_VARIABLE " has a control character in it");
+        return error_set(err, ERROR_FAILED, MODEL_KEY_VARIABLE " has a control character in it");
     return 0;
 }
 
@@ -136,13 +136,13 @@ static int talk(int fd, Bytes order, const Cancel *cancel, Response *response, E
     if (file_write_fd(fd, order) < 0 || shutdown(fd, SHUT_WR) < 0)
         return error_errno(err, "instruct " INSTALL_COURIER);
     if (cancel_wait(cancel, fd, -1) < 0)
-        return error_set(err, ECANCELED, "cancelled");
+        return error_set(err, ERROR_CANCELLED, "cancelled");
 
     AUTO(buffer_free) Buffer wire = { 0 };
     int status = file_read_fd(fd, MIB(8), &wire);
     Bytes packed = buffer_bytes(&wire);
     if (status < 0 || !strlist_unpack(&packed, &response->news) || response->news.count != 4)
-        return error_set(err, EPROTO, INSTALL_COURIER " died");
+        return error_set(err, ERROR_PROTOCOL, INSTALL_COURIER " died");
     response->failure = response->news.items[0];
     response->body = bytes_of(response->news.items[3]);
     response->status = strtol(response->news.items[1], NULL, 10);
@@ -200,31 +200,31 @@ static int explain_status(const ModelConfig *config, const Response *response, i
 
     if (*response->failure)
         return error_set(
-            err, EIO, "the model's service at %s did not answer: %s; check --llm-url%s", url,
-            response->failure,
+            err, ERROR_FAILED, "the model's service at %s did not answer: %s; check --llm-url%s",
+            url, response->failure,
             strcasestr(response->failure, "timed out") ? ", or raise --llm-timeout" : "");
     if (status == 401 || status == 403)
         return error_set(
-            err, EACCES,
+            err, ERROR_FAILED,
             "the model's service at %s refused the key with %ld%s; %s " MODEL_KEY_VARIABLE, url,
             status, reason, *key ? "check" : "set");
     if (status >= 400 && status < 429 && strcasestr(reason, "model") &&
         !strcasestr(reason, "context"))
-        return error_set(err, EIO,
+        return error_set(err, ERROR_FAILED,
                          "the service at %s would not serve the model %s, with %ld%s; check "
                          "--llm-model",
                          url, config->name, status, reason);
     if (status == 404 || status == 405 || (status >= 300 && status < 400))
-        return error_set(err, EIO,
+        return error_set(err, ERROR_FAILED,
                          "there is no chat-completions service at %s: it answered %ld%s; "
                          "check --llm-url, which usually ends in /v1",
                          url, status, reason);
     if (response->retry_after_seconds > LONGEST_PAUSE_SECONDS)
-        return error_set(err, EIO,
+        return error_set(err, ERROR_FAILED,
                          "the model's service at %s answered %ld%s, and asks to wait %ld s", url,
                          status, reason, response->retry_after_seconds);
-    return error_set(err, EIO, "the model's service at %s answered %ld%s, after %d %s", url, status,
-                     reason, tries, tries == 1 ? "try" : "tries");
+    return error_set(err, ERROR_FAILED, "the model's service at %s answered %ld%s, after %d %s",
+                     url, status, reason, tries, tries == 1 ? "try" : "tries");
 }
 
 /* The content is a string, or a list of parts. */
@@ -255,16 +255,16 @@ static int read_reply(const ModelConfig *config, Bytes body, char **ret_reply, E
     AUTO_FREE char *reply = content_of(message);
 
     if (!json_is_object(message))
-        return error_set(err, EPROTO, "what %s sent is no chat completion%s; check --llm-url", url,
-                         reason);
+        return error_set(err, ERROR_PROTOCOL,
+                         "what %s sent is no chat completion%s; check --llm-url", url, reason);
     if (refusal.size || bytes_equal(ending, "content_filter"))
-        return error_set(err, EPERM, "the model refused to answer%s", reason);
+        return error_set(err, ERROR_FORBIDDEN, "the model refused to answer%s", reason);
     if (bytes_equal(ending, "length"))
-        return error_set(err, EMSGSIZE,
+        return error_set(err, ERROR_TOO_LARGE,
                          "the model's reply was cut off at its limit of length; raise "
                          "--llm-max-tokens, or the service's context size");
     if (bytes_trim(bytes_of(reply)).size == 0)
-        return error_set(err, ENODATA, "the model's reply was empty");
+        return error_set(err, ERROR_EMPTY, "the model's reply was empty");
 
     model_remove_key(&reply);
     *ret_reply = TAKE_PTR(reply);
@@ -291,7 +291,7 @@ int model_chat(const ModelConfig *config, const char *install_folder, const Conv
             return explain_status(config, &response, tries, err);
         if (cancel_wait(cancel, -1,
                         asked > 0 ? (int)asked * 1000 : FIRST_PAUSE_MS << (tries - 1)) ==
-            -ECANCELED)
-            return error_set(err, ECANCELED, "cancelled");
+            -ERROR_CANCELLED)
+            return error_set(err, ERROR_CANCELLED, "cancelled");
     }
 }

@@ -19,12 +19,13 @@ typedef struct ModelConfig {
 /* A system message, and then the user's and the model's in turns. */
 typedef StrList Conversation;
 
-/* ENOTCONN, with how to set one up, if there is no model. */
+/* ERROR_FAILED, with how to set one up, if there is no model. */
 int model_check(const ModelConfig *config, Error *err);
 
 /*
  * Gives a reply that is whole, not empty and no refusal, without its reasoning. Tries again, a few
- * times, if the service is busy or failing. ECANCELED is the only failure that is not the model's.
+ * times, if the service is busy or failing. ERROR_CANCELLED is the only failure that is not the
+ * model's.
  */
 int model_chat(const ModelConfig *config, const char *install_folder, const Conversation *messages,
                const Cancel *cancel, char **ret_reply, Error *err);

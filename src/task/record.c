@@ -173,7 +173,7 @@ int task_record_read(Store *store, const char *tenant, const Id *id, json_t **re
         return error_return(err);
     *ret_record = json_loads(row.document ? row.document : row.facts, JSON_ALLOW_NUL, NULL);
     if (!*ret_record)
-        return error_set(err, EBADMSG, "the record of task %s is damaged", id->text);
+        return error_set(err, ERROR_MALFORMED, "the record of task %s is damaged", id->text);
 
     json_object_set_new(*ret_record, "content_expired", json_boolean(!row.document));
     if (!row.document)
@@ -213,8 +213,9 @@ static int inherit_input(Task *task, const json_t *entry, Error *err)
         !id_parse(bytes_of(json_text_at(entry, "file_id")).data, &id))
         return 0;
     if (store_open_file(store, run->tenant, &id, &file, &fd, err) < 0)
-        return err->code == ENOENT
-                   ? error_set(err, ENOENT, "its input %s is no longer kept; give it again", name)
+        return err->kind == ERROR_NOT_FOUND
+                   ? error_set(err, ERROR_NOT_FOUND,
+                               "its input %s is no longer kept; give it again", name)
                    : error_wrap(err, "its input %s", name);
 
     *ARRAY_PUSH(run->inputs, run->input_count) =
@@ -283,11 +284,11 @@ int task_inherit(Task *task, const Id *parent_id, Error *err)
     Bytes status = bytes_of(json_text_at(parent, "status"));
     if (!bytes_equal(bytes_of(json_text_at(parent, "user")),
                      request->run.user ? request->run.user : ""))
-        return error_set(err, ENOENT, "this user has no task with this id");
+        return error_set(err, ERROR_NOT_FOUND, "this user has no task with this id");
     if (bytes_equal(status, task_status_names[TASK_RUNNING]))
-        return error_set(err, EBUSY, "that task is still running");
+        return error_set(err, ERROR_CONFLICT, "that task is still running");
     if (json_is_true(json_object_get(parent, "content_expired")))
-        return error_set(err, ENOENT, "its question and code are no longer kept");
+        return error_set(err, ERROR_NOT_FOUND, "its question and code are no longer kept");
     if (field_list("earlier_questions", json_object_get(parent, "earlier_questions"),
                    &heritage->questions, err) < 0)
         return error_return(err);

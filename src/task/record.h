@@ -7,13 +7,14 @@ json_t *task_to_json(const Task *task);
 json_t *task_round_to_json(const Task *task, size_t index);
 json_t *task_expect_to_json(const Task *task);
 
-/* The first save is the one that a quota can refuse, with EDQUOT. */
+/* The first save is the one that a quota can refuse, with ERROR_QUOTA. */
 int task_record_begin(const Task *task, Error *err);
 int task_record_save(const Task *task, Error *err);
 
-/* ENOENT if the tenant has no such task. */
+/* ERROR_NOT_FOUND if the tenant has no such task. */
 int task_record_read(Store *store, const char *tenant, const Id *id, json_t **ret_record,
                      Error *err);
 
-/* Takes over its parent's inputs, questions and code. ENOENT, or EBUSY if that is still running. */
+/* Takes over its parent's inputs, questions and code. ERROR_NOT_FOUND, or ERROR_CONFLICT if that is
+ * still running. */
 int task_inherit(Task *task, const Id *parent, Error *err);

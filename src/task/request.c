@@ -72,15 +72,15 @@ int task_request_check(const TaskRequest *request, Error *err)
     Id parent;
 
     if (bytes_trim(bytes_of(request->question)).size == 0)
-        return error_set(err, EINVAL, "question is empty");
+        return error_set(err, ERROR_INVALID, "question is empty");
     if (strlen(request->question) > MAX_TEXT_BYTES ||
         bytes_of(request->context).size > MAX_TEXT_BYTES)
-        return error_set(err, EINVAL, "question and context may have 64 KiB each");
+        return error_set(err, ERROR_INVALID, "question and context may have 64 KiB each");
     if (request->max_repairs > MAX_REPAIRS)
-        return error_set(err, EINVAL, "max_repairs must be at most %d", MAX_REPAIRS);
+        return error_set(err, ERROR_INVALID, "max_repairs must be at most %d", MAX_REPAIRS);
     if (request->deadline_ms == 0 || request->deadline_ms > MAX_DEADLINE_MS)
-        return error_set(err, EINVAL, "deadline_ms must be from 1 to %d", MAX_DEADLINE_MS);
+        return error_set(err, ERROR_INVALID, "deadline_ms must be from 1 to %d", MAX_DEADLINE_MS);
     if (request->parent_id && *request->parent_id && !id_parse(request->parent_id, &parent))
-        return error_set(err, ENOENT, "parent_task_id: there is no task with this id");
+        return error_set(err, ERROR_NOT_FOUND, "parent_task_id: there is no task with this id");
     return 0;
 }

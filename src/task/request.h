@@ -18,7 +18,7 @@ typedef struct TaskRequest {
 TaskRequest task_request_new(void);
 void task_request_free(TaskRequest *request);
 
-/* Each failure of these is EINVAL, with a message that names the field. */
+/* Each failure of these is ERROR_INVALID, with a message that names the field. */
 int task_request_parse(Bytes text, TaskRequest *request, Error *err);
 int task_request_set_samples(TaskRequest *request, const char *place, const char *name, Error *err);
 int task_request_check(const TaskRequest *request, Error *err);

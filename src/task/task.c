@@ -78,16 +78,16 @@ int task_ask(Task *task, const char *purpose, const Conversation *messages, cons
 
 bool task_reply_was_useless(const Error *err)
 {
-    return err->code == ENODATA || err->code == EMSGSIZE || err->code == EPERM;
+    return err->kind == ERROR_EMPTY || err->kind == ERROR_TOO_LARGE || err->kind == ERROR_FORBIDDEN;
 }
 
 static bool should_try_again(const Task *task, int status, Error *err)
 {
-    if (status != -EAGAIN)
+    if (status != -ERROR_BUSY)
         return false;
-    if (cancel_wait(&task->cancel, -1, QUEUE_PAUSE_MS) != -ECANCELED)
+    if (cancel_wait(&task->cancel, -1, QUEUE_PAUSE_MS) != -ERROR_CANCELLED)
         return true;
-    error_format(err, ECANCELED, 0, "cancelled");
+    error_format(err, ERROR_CANCELLED, 0, "cancelled");
     return false;
 }
 
@@ -104,7 +104,7 @@ int task_run(Task *task, RunRequest *request, RunResult *result, Error *err)
     epoll_ctl(task->cancel.request_fd, EPOLL_CTL_ADD, run_cancel_fd(run),
               &(struct epoll_event){ .events = EPOLLIN });
     run_perform(run, &(Attendant){ .cancel = task->cancel, .stdin_fd = -1 }, result);
-    return result->outcome == OUTCOME_CANCELLED ? error_set(err, ECANCELED, "cancelled") : 0;
+    return result->outcome == OUTCOME_CANCELLED ? error_set(err, ERROR_CANCELLED, "cancelled") : 0;
 }
 
 int task_examine(Task *task, const Examination *examination, Findings *findings, Error *err)

@@ -29,8 +29,7 @@ static void report(Bytes input)
     assert(first.streams[STREAM_STDOUT].size + first.streams[STREAM_STDERR].size <=
            limits.sandbox.output_bytes);
     carry_error(&wire, &error);
-    assert(error.code != BACKEND_STARTS_AGAIN &&
-           memchr(error.message, '\0', sizeof(error.message)));
+    assert(error.kind != ERROR_WORKER_LOST && memchr(error.message, '\0', sizeof(error.message)));
     carry_isolation(&wire, &isolation);
     assert(isolation.mode && isolation.memory);
 

@@ -14,7 +14,7 @@ static void run(Bytes input)
 
     if (request_parse(input, &request, &err) < 0 || request_check(&request, &err) < 0 ||
         limits_resolve(&request.limits, &policy, &err) < 0) {
-        assert(err.code == EINVAL && *err.message);
+        assert(err.kind == ERROR_INVALID && *err.message);
         return;
     }
     for (size_t i = 0; i < request.input_count; i++) {
@@ -31,7 +31,7 @@ static void task(Bytes input)
     Error err;
 
     if (task_request_parse(input, &request, &err) < 0)
-        assert(err.code == EINVAL && *err.message);
+        assert(err.kind == ERROR_INVALID && *err.message);
     else
         task_request_check(&request, &err);
 }
@@ -47,7 +47,7 @@ static void expectations(Bytes input)
 
     if (json_parse_request(input, &root, &err) < 0 ||
         expect_read("expect", root, &expect, &err) < 0) {
-        assert(err.code == EINVAL && *err.message);
+        assert(err.kind == ERROR_INVALID && *err.message);
         return;
     }
     expect_concerns(&expect, &expect.inputs, "a.csv");
@@ -64,7 +64,7 @@ static void sql(Bytes input)
     Error err;
 
     if (sql_check(text, &err) < 0) {
-        assert(err.code == EINVAL && *err.message);
+        assert(err.kind == ERROR_INVALID && *err.message);
         return;
     }
 

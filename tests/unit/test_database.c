@@ -54,7 +54,7 @@ static void a_change_counts_its_own_rows(void **state)
     assert_int_equal(change(*state, "INSERT INTO t VALUES (1), (2), (3)"), 3);
     assert_int_equal(change(*state, "UPDATE t SET n = 5 WHERE n = 4"), 0);
     assert_int_equal(change(*state, "UPDATE t SET n = 5 WHERE n = 3"), 1);
-    assert_int_equal(change(*state, "UPDATE t SET n = 5 WHERE n = 2"), -EIO);
+    assert_int_equal(change(*state, "UPDATE t SET n = 5 WHERE n = 2"), -ERROR_FAILED);
 }
 
 static void the_log_moves_into_the_database_as_it_grows(void **state)

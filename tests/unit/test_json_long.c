@@ -20,7 +20,7 @@ static size_t assert_as_jansson(size_t row, const char *format, const char *firs
         json_loadb(text.data, text.size, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &problem);
     int status = json_parse_request(buffer_bytes(&text), &ours, &err);
     assert_row(row, theirs ? status == 0 && json_equal(ours, theirs)
-                           : status == -EINVAL && strstr(err.message, problem.text));
+                           : status == -ERROR_INVALID && strstr(err.message, problem.text));
     return strings.count;
 }
 

@@ -52,7 +52,7 @@ static void ceilings(void **state UNUSED)
 
     for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
         assert_row(i, resolve_one(rows[i].name, rows[i].value, &err) == 0);
-        assert_row(i, resolve_one(rows[i].name, rows[i].value + 1, &err) == -EINVAL);
+        assert_row(i, resolve_one(rows[i].name, rows[i].value + 1, &err) == -ERROR_INVALID);
         assert_row(i, strstr(err.message, rows[i].name));
     }
 }

@@ -57,16 +57,16 @@ static void malformed_packets_are_refused(void **state UNUSED)
         int status;
     } rows[] = {
         { MESSAGE_READY, 0, 8, MESSAGE_READY, 0 },
-        { MESSAGE_READY, 0, 7, MESSAGE_READY, -EPROTO },
-        { MESSAGE_READY, 0, 9, MESSAGE_READY, -EPROTO },
-        { MESSAGE_READY, 0, 4096, MESSAGE_READY, -EPROTO },
-        { MESSAGE_READY, 1, 8, MESSAGE_READY, -EPROTO },
-        { MESSAGE_KILL, 0, 8, MESSAGE_READY, -EPROTO },
-        { UINT32_MAX, 0, 8, MESSAGE_READY, -EPROTO },
-        { MESSAGE_FAILED, 0, 8, MESSAGE_READY, -EPROTO },
-        { MESSAGE_FORK, 0, 8, MESSAGE_FORK, -EPROTO },
-        { MESSAGE_FORK, 3, 8, MESSAGE_FORK, -EPROTO },
-        { MESSAGE_ENDED, 0, 8, MESSAGE_ENDED, -EPROTO },
+        { MESSAGE_READY, 0, 7, MESSAGE_READY, -ERROR_PROTOCOL },
+        { MESSAGE_READY, 0, 9, MESSAGE_READY, -ERROR_PROTOCOL },
+        { MESSAGE_READY, 0, 4096, MESSAGE_READY, -ERROR_PROTOCOL },
+        { MESSAGE_READY, 1, 8, MESSAGE_READY, -ERROR_PROTOCOL },
+        { MESSAGE_KILL, 0, 8, MESSAGE_READY, -ERROR_PROTOCOL },
+        { UINT32_MAX, 0, 8, MESSAGE_READY, -ERROR_PROTOCOL },
+        { MESSAGE_FAILED, 0, 8, MESSAGE_READY, -ERROR_PROTOCOL },
+        { MESSAGE_FORK, 0, 8, MESSAGE_FORK, -ERROR_PROTOCOL },
+        { MESSAGE_FORK, 3, 8, MESSAGE_FORK, -ERROR_PROTOCOL },
+        { MESSAGE_ENDED, 0, 8, MESSAGE_ENDED, -ERROR_PROTOCOL },
     };
     AUTO(pair_free) Pair pair = pair_new();
     Error err;
@@ -88,9 +88,9 @@ static void descriptors_of_a_refused_message_are_closed(void **state UNUSED)
     assert_int_equal(message_send(pair.theirs, MESSAGE_JAILED, &(Jailed){ 0 }, &cargo.theirs, &err),
                      0);
     fd_close(&cargo.theirs);
-    assert_int_equal(message_receive(cargo.ours, MESSAGE_READY, NULL, NULL, &err), -EAGAIN);
-    assert_int_equal(message_receive(pair.ours, MESSAGE_READY, NULL, NULL, &err), -EPROTO);
-    assert_int_equal(message_receive(cargo.ours, MESSAGE_READY, NULL, NULL, &err), -EPIPE);
+    assert_int_equal(message_receive(cargo.ours, MESSAGE_READY, NULL, NULL, &err), -ERROR_FAILED);
+    assert_int_equal(message_receive(pair.ours, MESSAGE_READY, NULL, NULL, &err), -ERROR_PROTOCOL);
+    assert_int_equal(message_receive(cargo.ours, MESSAGE_READY, NULL, NULL, &err), -ERROR_HUNG_UP);
 }
 
 static void descriptors_of_an_empty_packet_are_closed(void **state UNUSED)
@@ -107,14 +107,14 @@ static void descriptors_of_an_empty_packet_are_closed(void **state UNUSED)
     memcpy(control.space + CMSG_LEN(0), &cargo.theirs, sizeof(int));
     assert_int_equal(sendmsg(pair.theirs, &header, 0), 0);
     fd_close(&cargo.theirs);
-    assert_int_equal(message_receive(pair.ours, MESSAGE_READY, NULL, NULL, &err), -EPROTO);
-    assert_int_equal(message_receive(cargo.ours, MESSAGE_READY, NULL, NULL, &err), -EPIPE);
+    assert_int_equal(message_receive(pair.ours, MESSAGE_READY, NULL, NULL, &err), -ERROR_PROTOCOL);
+    assert_int_equal(message_receive(cargo.ours, MESSAGE_READY, NULL, NULL, &err), -ERROR_HUNG_UP);
 }
 
 static void failure_arrives_as_a_string_from_a_peer_that_left_mail_unread(void **state UNUSED)
 {
     AUTO(pair_free) Pair pair = pair_new();
-    Error failure = { .code = ENOSPC };
+    Error failure = { .kind = ERROR_DISK_FULL };
     Error err;
 
     memset(failure.message, 'x', sizeof(failure.message));
@@ -122,7 +122,7 @@ static void failure_arrives_as_a_string_from_a_peer_that_left_mail_unread(void *
     message_send_failure(pair.theirs, &failure);
     fd_close(&pair.theirs);
 
-    assert_int_equal(message_receive(pair.ours, MESSAGE_READY, NULL, NULL, &err), -ENOSPC);
+    assert_int_equal(message_receive(pair.ours, MESSAGE_READY, NULL, NULL, &err), -ERROR_DISK_FULL);
     assert_int_equal(strnlen(err.message, sizeof(err.message)), sizeof(err.message) - 1);
 }
 
@@ -131,8 +131,8 @@ static void failure_cannot_pass_for_success(void **state UNUSED)
     AUTO(pair_free) Pair pair = pair_new();
     Error err;
 
-    for (int code = -1; code <= 0; code++) {
-        message_send_failure(pair.theirs, &(Error){ .code = code });
+    for (int kind = -1; kind <= 0; kind++) {
+        message_send_failure(pair.theirs, &(Error){ .kind = (ErrorKind)kind });
         assert_true(message_receive(pair.ours, MESSAGE_READY, NULL, NULL, &err) < 0);
     }
 }

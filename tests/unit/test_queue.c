@@ -34,7 +34,7 @@ static void turns_come_in_order_and_only_from_a_worker(void **state UNUSED)
         assert_row(i, join(&queue, &tickets[i]) == 0);
         assert_row(i, may_start(&tickets[i]) == (i < 2));
     }
-    assert_int_equal(join(&queue, &tickets[5]), -EAGAIN);
+    assert_int_equal(join(&queue, &tickets[5]), -ERROR_BUSY);
 
     queue_leave(&queue, &tickets[2]);
     assert_false(may_start(&tickets[3]));
@@ -62,7 +62,8 @@ static void cancelling_all_outranks_a_turn(void **state UNUSED)
     assert_int_equal(join(&queue, &tickets[1]), 0);
     queue_cancel_all(&queue);
     for (int i = 0; i < 2; i++) {
-        assert_row(i, queue_wait(&tickets[i], &(Cancel){ tickets[i].cancel_fd, -1 }) == -ECANCELED);
+        assert_row(i, queue_wait(&tickets[i], &(Cancel){ tickets[i].cancel_fd, -1 }) ==
+                          -ERROR_CANCELLED);
         queue_leave(&queue, &tickets[i]);
     }
 }
@@ -120,9 +121,9 @@ static void patient_runs_overfill_it_and_keep_no_other_tenant_out(void **state U
         patient[i] = (Ticket){ .id = id_new(), .tenant = "one", .is_patient = true };
         assert_row(i, queue_join(&queue, &patient[i], &(Error){ 0 }) == 0);
     }
-    assert_int_equal(join(&queue, &others[0]), -EAGAIN);
+    assert_int_equal(join(&queue, &others[0]), -ERROR_BUSY);
     assert_int_equal(join_as(&queue, &others[0], "another", 1), 0);
-    assert_int_equal(join_as(&queue, &others[1], "another", 1), -EAGAIN);
+    assert_int_equal(join_as(&queue, &others[1], "another", 1), -ERROR_BUSY);
 
     queue_leave(&queue, &others[0]);
     for (int i = 0; i < 8; i++)

@@ -73,7 +73,7 @@ static void refusals_name_the_place(void **state UNUSED)
 
     for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
         AUTO(request_free) RunRequest request = request_new();
-        assert_row(i, parse(rows[i][0], &request, &err) == -EINVAL);
+        assert_row(i, parse(rows[i][0], &request, &err) == -ERROR_INVALID);
         assert_row(i, strstr(err.message, rows[i][1]));
     }
 }

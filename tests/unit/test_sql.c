@@ -38,7 +38,7 @@ static void anything_else_is_refused(void **state UNUSED)
     Error err;
 
     for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
-        assert_row(i, sql_check(rows[i][0], &err) == -EINVAL &&
+        assert_row(i, sql_check(rows[i][0], &err) == -ERROR_INVALID &&
                           bytes_contains(bytes_of(err.message), rows[i][1]));
 }
 

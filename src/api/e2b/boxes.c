@@ -150,7 +150,7 @@ unsigned boxes_let_in(Exchange *exchange, const Guard *guard, Access access,
         exchange->caller = key;
         return MHD_HTTP_OK;
     }
-    error_format(err, EACCES, 0,
+    error_format(err, ERROR_UNAUTHENTICATED, 0,
                  "this sandbox's access token is needed, as X-Access-Token, and the key that made "
                  "it must be in force");
     return MHD_HTTP_UNAUTHORIZED;

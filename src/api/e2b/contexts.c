@@ -18,8 +18,8 @@ static unsigned read_language(const json_t *body, Language *ret_language, Error 
         if (strcasecmp(strcasecmp(name, "js") == 0 ? "javascript" : name,
                        language_names[*ret_language]) == 0)
             return MHD_HTTP_OK;
-    error_format(err, ENOTSUP, 0, "Cloche runs python, javascript and bash, and not \"%.40s\"",
-                 name);
+    error_format(err, ERROR_UNSUPPORTED, 0,
+                 "Cloche runs python, javascript and bash, and not \"%.40s\"", name);
     return MHD_HTTP_BAD_REQUEST;
 }
 
@@ -57,7 +57,7 @@ static unsigned find(const Box *box, Bytes id, Context **ret_context, Error *err
         if (bytes_equal(id, (*ret_context)->id.text))
             return MHD_HTTP_OK;
     }
-    error_format(err, ENOENT, 0, "there is no such context");
+    error_format(err, ERROR_NOT_FOUND, 0, "there is no such context");
     return MHD_HTTP_NOT_FOUND;
 }
 

@@ -48,11 +48,12 @@ static unsigned judge(const FileCall *call, Error *err)
         return MHD_HTTP_OK;
     for (size_t i = 0; result->ran && i < ARRAY_SIZE(refusals); i++) {
         if (result_exit_code(result) == refusals[i].exit_code) {
-            error_format(err, EINVAL, 0, "the path %.900s %s", call->path, refusals[i].words);
+            error_format(err, ERROR_INVALID, 0, "the path %.900s %s", call->path,
+                         refusals[i].words);
             return refusals[i].status;
         }
     }
-    error_format(err, EIO, 0, "%s %.300s: %s", call->verb, call->path,
+    error_format(err, ERROR_FAILED, 0, "%s %.300s: %s", call->verb, call->path,
                  result->outcome == OUTCOME_CODE_ERROR && complaint.size ? complaint.data
                                                                          : result->message);
     if (result->outcome == OUTCOME_DISK_LIMIT)
@@ -69,7 +70,7 @@ static unsigned perform(Exchange *exchange, FileCall *call, Error *err)
     AUTO(request_free) RunRequest step = boxes_new_shell_step(exchange, "/");
 
     if (file_read(AT_FDCWD, script, MIB(1), &step.code) < 0) {
-        error_format(err, errno, errno, "read %s", script);
+        error_format(err, ERROR_FAILED, errno, "read %s", script);
         return MHD_HTTP_INTERNAL_SERVER_ERROR;
     }
     step.is_alone = true;

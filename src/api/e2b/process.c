@@ -115,7 +115,7 @@ static unsigned admit(Exchange *exchange, StreamedRun **ret_job, Error *err)
         return MHD_HTTP_BAD_REQUEST;
     if (json_is_object(json_object_get(body, "pty")) ||
         json_is_true(json_object_get(body, "stdin"))) {
-        error_format(err, ENOTSUP, 0,
+        error_format(err, ERROR_UNSUPPORTED, 0,
                      "Cloche gives a command neither a terminal nor an open stdin");
         return MHD_HTTP_NOT_IMPLEMENTED;
     }

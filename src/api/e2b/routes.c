@@ -38,7 +38,7 @@ unsigned e2b_status_of(unsigned status, Error *err)
 {
     if (status != MHD_HTTP_NOT_FOUND)
         return status;
-    error_format(err, ENXIO, 0, "The sandbox was not found");
+    error_format(err, ERROR_BAD_REFERENCE, 0, "The sandbox was not found");
     return MHD_HTTP_BAD_GATEWAY;
 }
 

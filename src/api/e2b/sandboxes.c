@@ -27,9 +27,10 @@ static const char *const unsupported_fields[] = { "autoPause", "mcp",          "
 
 static Reply refuse(Exchange *exchange, const Error *err)
 {
-    return exchange_refuse(
-        exchange, err->code == ENOTSUP ? MHD_HTTP_NOT_IMPLEMENTED : exchange_status_of(err),
-        err->message);
+    return exchange_refuse(exchange,
+                           err->kind == ERROR_UNSUPPORTED ? MHD_HTTP_NOT_IMPLEMENTED
+                                                          : exchange_status_of(err),
+                           err->message);
 }
 
 static int read_count(const json_t *body, const char *name, uint64_t unit, uint64_t *amount,
@@ -51,7 +52,8 @@ static int check_features(const json_t *body, Error *err)
     for (const char *const *name = unsupported_fields; *name; name++) {
         const json_t *value = json_object_get(body, *name);
         if (json_is_true(value) || json_object_size(value) || json_array_size(value))
-            return error_set(err, ENOTSUP, "Cloche does not support a sandbox's %s", *name);
+            return error_set(err, ERROR_UNSUPPORTED, "Cloche does not support a sandbox's %s",
+                             *name);
     }
     return 0;
 }
@@ -91,7 +93,7 @@ static int read_terms(const Exchange *exchange, json_t *body, const char *templa
         read_count(body, "memoryMB", MIB(1), &request->limits.sandbox.memory_bytes, err) < 0)
         return error_return(err);
     if (terms->lifetime_ms == 0 || terms->lifetime_ms > exchange->config->session_lifetime_ms)
-        return error_set(err, EINVAL,
+        return error_set(err, ERROR_INVALID,
                          "timeout must be from 1 second to %s (the setting session-lifetime)",
                          quantity_format(exchange->config->session_lifetime_ms, UNIT_MS).text);
     return json_is_absent(variables) ? 0 : request_parse_field("env", variables, request, err);
@@ -168,7 +170,7 @@ static int find_session(const Exchange *exchange, Id *ret_id, Error *err)
     const Box *box = find_own(exchange);
 
     if (!box)
-        return error_set(err, ENXIO, "there is no such sandbox");
+        return error_set(err, ERROR_BAD_REFERENCE, "there is no such sandbox");
     *ret_id = box->session_id;
     return 0;
 }

@@ -196,7 +196,7 @@ int freezer_hold_all(Freezer *freezer, Error *err)
         if (was_still && found == 0)
             return 0;
         if (!(was_still = await_stillness(freezer, began_ms)))
-            return error_set(err, ETIMEDOUT, "the session's processes could not be stopped");
+            return error_set(err, ERROR_TIMEOUT, "the session's processes could not be stopped");
     }
 }
 

@@ -51,8 +51,8 @@ int steps_init(Steps *steps, const Lot *lot, SessionOrder limits, int children_f
     AUTO_CLOSE int scope_fd = open("/proc/sys/kernel/yama/ptrace_scope", O_RDONLY | O_CLOEXEC);
     uint64_t scope;
     if (scope_fd >= 0 && file_read_number(scope_fd, "", &scope) == 0 && scope > (lot->id ? 1 : 2))
-        return error_set(err, ENOTSUP, "it needs ptrace, and kernel.yama.ptrace_scope is %d",
-                         (int)scope);
+        return error_set(err, ERROR_UNSUPPORTED,
+                         "it needs ptrace, and kernel.yama.ptrace_scope is %d", (int)scope);
     if (!lot->id)
         return mount_detach_new("proc", &steps->proc_fd, err);
     steps->proc_fd = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);

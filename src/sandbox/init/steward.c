@@ -41,7 +41,7 @@ static int take_step(void)
     }
     if (shell > 0)
         return process_wait(shell);
-    error_format(&err, errno, errno, "fork");
+    error_format(&err, ERROR_FAILED, errno, "fork");
     dprintf(STDERR_FILENO, "cloche: %s\n", err.message);
     return W_EXITCODE(EXIT_NOT_STARTED, 0);
 }

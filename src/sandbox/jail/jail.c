@@ -101,7 +101,7 @@ static int confine_in_namespaces(int abi, Error *err)
 static int confine_in_lot(int abi, const JailOrder *order, Error *err)
 {
     if (!abi)
-        return error_set(err, ENOTSUP, "the kernel has no Landlock");
+        return error_set(err, ERROR_UNSUPPORTED, "the kernel has no Landlock");
     if (capability_drop_for_good(err) < 0)
         return error_return(err);
 

@@ -30,7 +30,7 @@ static int read_filter(const char *path, Filter *ret_filter, Error *err)
     if (size < 0)
         return error_errno(err, "read %s", path);
     if (size == sizeof(ret_filter->code))
-        return error_set(err, E2BIG, "%s is too long", path);
+        return error_set(err, ERROR_TOO_LARGE, "%s is too long", path);
     ret_filter->count = (unsigned short)((size_t)size / sizeof(*ret_filter->code));
     return 0;
 }

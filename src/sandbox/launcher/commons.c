@@ -120,7 +120,7 @@ static int check_name(const char *assignment, const StrList *paths, Error *err)
         AUTO_FREE char *real = realpath(paths->items[i], NULL);
         if (real && (path_is_within(real, target) || path_is_within(paths->items[i], target)))
             return error_set(
-                err, EINVAL,
+                err, ERROR_INVALID,
                 "without namespaces, the mount %s would be mixed up with the host's %s: "
                 "give it another name",
                 target, paths->items[i]);

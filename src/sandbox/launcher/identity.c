@@ -54,7 +54,7 @@ int identity_choose(Identity *ret_identity, Error *err)
     if (map.has_nobody)
         *ret_identity = (Identity){ .from_root = true, .uid = NOBODY_ID, .gid = NOBODY_ID };
     else if (map.has_real_root)
-        return error_set(err, EUSERS,
+        return error_set(err, ERROR_FAILED,
                          "this user namespace has no user 65534, and code never runs as the "
                          "host's root; start Cloche as another user");
     return 0;

@@ -114,7 +114,7 @@ static void build(Birth birth)
 
     if (clone(become_init, stack + sizeof(stack), namespaces | CLONE_VM | CLONE_VFORK | SIGCHLD,
               &birth) < 0) {
-        error_format(&err, errno, errno, "make the run's user and PID namespaces");
+        error_format(&err, ERROR_FAILED, errno, "make the run's user and PID namespaces");
         message_send_failure(birth.socket_fd, &err);
     }
 }
@@ -158,7 +158,7 @@ static int serve(const Setup *setup, int outer_fd)
 
     if (prepare(setup, outer_fd, &err) < 0) {
         message_send_failure(HELPER_SOCKET_FD, &err);
-        return err.code == EPIPE ? EXIT_SUCCESS : EXIT_FAILURE;
+        return err.kind == ERROR_HUNG_UP ? EXIT_SUCCESS : EXIT_FAILURE;
     }
     close(outer_fd);
 
@@ -167,7 +167,7 @@ static int serve(const Setup *setup, int outer_fd)
         BuildOrder order;
 
         if (message_receive(HELPER_SOCKET_FD, MESSAGE_BUILD, &order, &socket_fd, &err) < 0)
-            return err.code == EPIPE ? EXIT_SUCCESS : EXIT_FAILURE;
+            return err.kind == ERROR_HUNG_UP ? EXIT_SUCCESS : EXIT_FAILURE;
         build((Birth){ &setup->identity, &order, socket_fd });
     }
 }
@@ -245,7 +245,7 @@ int main(int argc, char **argv)
 
     /* Cloche's own caller may have left descriptors open. */
     if (syscall(SYS_close_range, HELPER_SOCKET_FD + 1, ~0U, 0) < 0) {
-        error_format(&err, errno, errno, "close descriptors");
+        error_format(&err, ERROR_FAILED, errno, "close descriptors");
         return message_send_failure(HELPER_SOCKET_FD, &err);
     }
     if (is_lender)

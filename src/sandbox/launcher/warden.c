@@ -120,5 +120,5 @@ bool warden_serve(const RootSpec *spec, const char *own)
         obey(own, yard, children_fd, &err);
     fd_close(&lock_fd);
     lot_sweep(yard);
-    return err.code == EPIPE;
+    return err.kind == ERROR_HUNG_UP;
 }

@@ -96,7 +96,8 @@ static int connect_for(Transfer *transfer, CURLU *url, Error *err)
 
     if ((strcmp(scheme, "http") != 0 && strcmp(scheme, "https") != 0) ||
         !host_rule_parse(authority, &target))
-        return error_set(err, EPROTO, "it leads to something other than an http or https host");
+        return error_set(err, ERROR_PROTOCOL,
+                         "it leads to something other than an http or https host");
     if (gate_admit(transfer->gate, &target, &transfer->pass, err) < 0)
         return error_return(err);
     return gate_connect(transfer->gate, &transfer->pass, &transfer->socket_fd, err);
@@ -110,7 +111,7 @@ static int perform(Transfer *transfer, CURLU *url, const char *ca_path, Error *e
     CURL *curl = transfer->curl = curl_easy_init();
 
     if (!curl || !anywhere)
-        return error_set(err, ENOMEM, "out of memory");
+        return error_set(err, ERROR_FAILED, "out of memory");
     curl_easy_setopt(curl, CURLOPT_CURLU, url);
     curl_easy_setopt(curl, CURLOPT_CONNECT_TO, anywhere);
     curl_easy_setopt(curl, CURLOPT_OPENSOCKETFUNCTION, hand_over_socket);
@@ -135,7 +136,7 @@ static int perform(Transfer *transfer, CURLU *url, const char *ca_path, Error *e
         gate_charge(transfer->gate, transfer->pass.connection, (size_t)sent, 0, err) < 0)
         return error_return(err);
     if (code != CURLE_OK)
-        return error_set(err, EPROTO, "%s", *detail ? detail : curl_easy_strerror(code));
+        return error_set(err, ERROR_PROTOCOL, "%s", *detail ? detail : curl_easy_strerror(code));
     return 0;
 }
 
@@ -143,7 +144,8 @@ int fetch_init(Error *err)
 {
     CURLcode code = curl_global_init(CURL_GLOBAL_DEFAULT);
 
-    return code == CURLE_OK ? 0 : error_set(err, EIO, "libcurl: %s", curl_easy_strerror(code));
+    return code == CURLE_OK ? 0
+                            : error_set(err, ERROR_FAILED, "libcurl: %s", curl_easy_strerror(code));
 }
 
 int fetch_url(Gate *gate, const char *url, const char *ca_path, int out_fd, Error *err)
@@ -157,7 +159,8 @@ int fetch_url(Gate *gate, const char *url, const char *ca_path, int out_fd, Erro
         const char *next = NULL;
 
         if (!parsed || curl_url_set(parsed, CURLUPART_URL, location, 0) != CURLUE_OK)
-            return error_set(err, EPROTO, "%s is not valid", redirects ? "a redirect" : "the URL");
+            return error_set(err, ERROR_PROTOCOL, "%s is not valid",
+                             redirects ? "a redirect" : "the URL");
         if (connect_for(&transfer, parsed, err) < 0 || perform(&transfer, parsed, ca_path, err) < 0)
             return error_return(err);
         if (status_of(transfer.curl) / 100 == 2)
@@ -165,9 +168,10 @@ int fetch_url(Gate *gate, const char *url, const char *ca_path, int out_fd, Erro
 
         curl_easy_getinfo(transfer.curl, CURLINFO_REDIRECT_URL, &next);
         if (!next)
-            return error_set(err, EPROTO, "the server answered %ld", status_of(transfer.curl));
+            return error_set(err, ERROR_PROTOCOL, "the server answered %ld",
+                             status_of(transfer.curl));
         free(location);
         location = alloc_string(next);
     }
-    return error_set(err, ELOOP, "more than %d redirects", MAX_REDIRECTS);
+    return error_set(err, ERROR_FAILED, "more than %d redirects", MAX_REDIRECTS);
 }

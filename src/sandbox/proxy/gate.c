@@ -15,7 +15,7 @@ enum { CONNECT_PATIENCE_MS = 10000 };
 static int refuse(Connection *connection, Passage passage, Error *err)
 {
     connection->passage = passage;
-    return error_set(err, EPERM, "%s port %u: %s", connection->host, connection->port,
+    return error_set(err, ERROR_FORBIDDEN, "%s port %u: %s", connection->host, connection->port,
                      passage_reason(passage));
 }
 
@@ -86,7 +86,7 @@ int gate_admit(Gate *gate, const HostRule *target, Pass *pass, Error *err)
 
     int code = getaddrinfo(target->host, service, &hints, &pass->addresses);
     if (code != 0)
-        return error_set(err, EHOSTUNREACH, "look up %s: %s", target->host, gai_strerror(code));
+        return error_set(err, ERROR_FAILED, "look up %s: %s", target->host, gai_strerror(code));
     for (const struct addrinfo *address = pass->addresses; address; address = address->ai_next)
         if (is_permitted(gate, address, &numeric))
             return 0;
@@ -114,7 +114,7 @@ int gate_connect(Gate *gate, const Pass *pass, int *ret_fd, Error *err)
         }
         failure = errno;
     }
-    error_format(err, EHOSTUNREACH, failure, "connect to %s port %u", connection->host,
+    error_format(err, ERROR_FAILED, failure, "connect to %s port %u", connection->host,
                  connection->port);
     return error_return(err);
 }

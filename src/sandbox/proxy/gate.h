@@ -23,7 +23,7 @@ typedef struct Pass {
     struct addrinfo *addresses;
 } Pass;
 
-/* Enters an attempt and judges its name, then its addresses. A refusal is EPERM. */
+/* Enters an attempt and judges its name, then its addresses. A refusal is ERROR_FORBIDDEN. */
 int gate_admit(Gate *gate, const HostRule *target, Pass *pass, Error *err);
 
 /* Tries each of those addresses that passed. */
@@ -31,7 +31,7 @@ int gate_connect(Gate *gate, const Pass *pass, int *ret_fd, Error *err);
 
 void pass_free(Pass *pass);
 
-/* Counts bytes before they are passed on. A refusal is EPERM. */
+/* Counts bytes before they are passed on. A refusal is ERROR_FORBIDDEN. */
 int gate_charge(Gate *gate, Connection *connection, size_t sent, size_t received, Error *err);
 
 /* Sends the ledger to Cloche. The gate stays locked, and the process must exit. */

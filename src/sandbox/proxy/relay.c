@@ -89,7 +89,8 @@ static int admit(Gate *gate, int client_fd, Buffer *received, Head *head, Pass *
     size_t size = read_head(client_fd, received);
 
     if (size == 0 || !head_parse(bytes_head(buffer_bytes(received), size), head))
-        return error_set(err, EPROTO, "the proxy takes CONNECT, or a request for an http:// URL");
+        return error_set(err, ERROR_PROTOCOL,
+                         "the proxy takes CONNECT, or a request for an http:// URL");
 
     buffer_drop_front(received, size);
     return gate_admit(gate, &head->target, pass, err);
@@ -140,8 +141,8 @@ void relay_serve(Gate *gate, int client_fd, atomic_int *unjudged)
     if (status == 0)
         status = gate_connect(gate, &pass, &server_fd, &err);
     if (status < 0) {
-        const char *other = status == -EPROTO ? "400 Bad Request" : "502 Bad Gateway";
-        answer_error(client_fd, status == -EPERM ? "403 Forbidden" : other, err.message);
+        const char *other = status == -ERROR_PROTOCOL ? "400 Bad Request" : "502 Bad Gateway";
+        answer_error(client_fd, status == -ERROR_FORBIDDEN ? "403 Forbidden" : other, err.message);
         return;
     }
 

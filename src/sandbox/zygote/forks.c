@@ -18,7 +18,7 @@ static _Noreturn void give_up(int socket_fd, const char *what)
 {
     Error err;
 
-    error_format(&err, errno, errno, "%s", what);
+    error_format(&err, ERROR_FAILED, errno, "%s", what);
     _exit(message_send_failure(socket_fd, &err));
 }
 

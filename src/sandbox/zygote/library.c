@@ -66,7 +66,7 @@ void cloche_fail(const char *reason)
 {
     Error err;
 
-    error_format(&err, EIO, 0, "%s", reason);
+    error_format(&err, ERROR_FAILED, 0, "%s", reason);
     _exit(message_send_failure(HELPER_SOCKET_FD, &err));
 }
 

@@ -273,10 +273,10 @@ static int pair_off(Comparison *comparison, Cursor *cursors, Error *err)
         }
     }
     if (cursors[0].code == SQLITE_FULL || cursors[1].code == SQLITE_FULL)
-        return error_set(err, ENOSPC, "it needed more than its limit of disk");
+        return error_set(err, ERROR_DISK_FULL, "it needed more than its limit of disk");
     return cursors[0].code == SQLITE_DONE && cursors[1].code == SQLITE_DONE
                ? 0
-               : error_set(err, EIO, "its rows could not be sorted");
+               : error_set(err, ERROR_FAILED, "its rows could not be sorted");
 }
 
 int compare_finish(Comparison *comparison, Error *err)

@@ -77,12 +77,12 @@ static void read_region(Pages *pages, size_t first, const char *sheet, Region re
                         ReadOptions options)
 {
     Table table = { 0 };
-    Error err = { E2BIG, "the sheet has too many tables" };
+    Error err = { .kind = ERROR_TOO_LARGE, .message = "the sheet has too many tables" };
 
     if (pages->count - first >= MAX_SHEET_TABLES ||
         table_read(&table, region, &options, &err) < 0) {
         table_free(&table);
-        add_page(pages, sheet, err.message)->is_empty = err.code == ENODATA;
+        add_page(pages, sheet, err.message)->is_empty = err.kind == ERROR_EMPTY;
         return;
     }
 

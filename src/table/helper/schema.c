@@ -23,8 +23,8 @@ typedef struct Loading {
 int schema_failure(const Schema *schema, Error *err)
 {
     if (sqlite3_errcode(schema->connection) == SQLITE_FULL)
-        return error_set(err, ENOSPC, "it needed more than its limit of disk");
-    return error_set(err, EINVAL, "%s", sqlite3_errmsg(schema->connection));
+        return error_set(err, ERROR_DISK_FULL, "it needed more than its limit of disk");
+    return error_set(err, ERROR_INVALID, "%s", sqlite3_errmsg(schema->connection));
 }
 
 int schema_execute(Schema *schema, Error *err, const char *format, ...)
@@ -350,8 +350,9 @@ static int insert_row(void *context, const Row *row, Error *err)
         else if (exact_to_double(&loading->schema->exact, datum.number, &real))
             sqlite3_bind_double(insert, ++place, real);
         else
-            return error_set(err, ERANGE, "line %" PRIu64 ": %s has too many digits to keep exact",
-                             row->line, column->name);
+            return error_set(err, ERROR_FAILED,
+                             "line %" PRIu64 ": %s has too many digits to keep exact", row->line,
+                             column->name);
     }
 
     int status = sqlite3_step(insert) == SQLITE_DONE ? 0 : schema_failure(loading->schema, err);

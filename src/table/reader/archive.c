@@ -18,7 +18,7 @@ static int unpack(const SourceFile *archive, off_t start, SourceFile *inner, Byt
     off_t limit = extent_unpacked_limit(archive->extent);
 
     if (archive->tools->spool->size - start > limit)
-        return error_set(err, EFBIG, "it unpacks to more than the limit of %s",
+        return error_set(err, ERROR_TOO_LARGE, "it unpacks to more than the limit of %s",
                          quantity_format((uint64_t)limit, UNIT_BYTES).text);
     return spool_append(archive->tools->spool, &inner->extent, bytes, err);
 }
@@ -32,7 +32,8 @@ static SourceFile inner_file(const SourceFile *archive, const char *extension)
 
 static int refuse_nested(Error *err)
 {
-    return error_set(err, EBADMSG, "it is an archive within an archive; unpack the outer one");
+    return error_set(err, ERROR_MALFORMED,
+                     "it is an archive within an archive; unpack the outer one");
 }
 
 static void gzip_close(gzFile *stream)
@@ -54,7 +55,8 @@ int archive_open_gzip(const SourceFile *file, Source **ret_source, Error *err)
             return error_return(err);
     gzerror(stream, &code);
     if (code != Z_OK)
-        return error_set(err, EBADMSG, "it is compressed with gzip, but is damaged or cut off");
+        return error_set(err, ERROR_MALFORMED,
+                         "it is compressed with gzip, but is damaged or cut off");
     return source_open(&inner, ret_source, err);
 }
 
@@ -73,12 +75,12 @@ static int open_member(const SourceFile *file, off_t start, zip_t *archive, zip_
     zip_int64_t got;
 
     if (!entry)
-        return error_set(err, EBADMSG, "it can't be unpacked: %s", zip_strerror(archive));
+        return error_set(err, ERROR_MALFORMED, "it can't be unpacked: %s", zip_strerror(archive));
     while ((got = zip_fread(entry, chunk, sizeof(chunk))) > 0)
         if (unpack(file, start, &inner, (Bytes){ chunk, (size_t)got }, err) < 0)
             return error_return(err);
     if (got < 0)
-        return error_set(err, EBADMSG, "it is damaged: %s", zip_file_strerror(entry));
+        return error_set(err, ERROR_MALFORMED, "it is damaged: %s", zip_file_strerror(entry));
     return source_open(&inner, ret_source, err);
 }
 
@@ -114,7 +116,7 @@ static int open_members(const SourceFile *file, zip_t *archive, Source **ret_sou
         if (!table || *path_base(name) == '.')
             continue;
         if (source->member_count == MAX_MEMBERS)
-            return error_set(err, E2BIG, "it has more than %d table files", MAX_MEMBERS);
+            return error_set(err, ERROR_TOO_LARGE, "it has more than %d table files", MAX_MEMBERS);
 
         Member *member = ARRAY_PUSH(source->members, source->member_count);
         member->name = alloc_string(name);
@@ -124,8 +126,9 @@ static int open_members(const SourceFile *file, zip_t *archive, Source **ret_sou
         }
     }
     name_members(source);
-    return source->member_count ? 0
-                                : error_set(err, EBADMSG, "it is a zip file with no table file");
+    return source->member_count
+               ? 0
+               : error_set(err, ERROR_MALFORMED, "it is a zip file with no table file");
 }
 
 int archive_open_zip(const SourceFile *file, Source **ret_source, Error *err)

@@ -70,13 +70,13 @@ static int run_converter(const SourceFile *file, const char *format, Extent *ret
 
     *ret_items = spool_begin(tools->spool);
     if (!tools->python)
-        return error_set(err, ENOENT, "reading %s takes Python, which the environment lacks",
-                         format);
+        return error_set(err, ERROR_NOT_FOUND,
+                         "reading %s takes Python, which the environment lacks", format);
     lseek(tools->spool->fd, tools->spool->size, SEEK_SET);
     if (process_spawn((char *const *)argv, environ, tools->spool->fd, STDOUT_FILENO, &pid, err) < 0)
         return error_return(err);
     if (process_wait(pid) != 0)
-        return error_set(err, EBADMSG,
+        return error_set(err, ERROR_MALFORMED,
                          "it is damaged, or needs more than the limit of memory or disk");
     tools->spool->size = lseek(tools->spool->fd, 0, SEEK_CUR);
     ret_items->size = tools->spool->size - ret_items->start;
@@ -97,7 +97,7 @@ int converted_open(const SourceFile *file, const char *format, Source **ret_sour
     AUTO(items_close) Items items = { .stream = extent_open(source->extent) };
     while (next_item(&items)) {
         if (*items.item == 'E')
-            return error_set(err, EBADMSG, "%.500s", items.item + 1);
+            return error_set(err, ERROR_MALFORMED, "%.500s", items.item + 1);
         if (*items.item == 'W')
             strlist_add(&source->warnings, items.item + 1);
         if (*items.item != 'S')
@@ -105,5 +105,5 @@ int converted_open(const SourceFile *file, const char *format, Source **ret_sour
         strlist_add(&source->sheets, items.item + 1);
         *ARRAY_PUSH(converted->starts, converted->start_count) = ftello(items.stream);
     }
-    return source->sheets.count ? 0 : error_set(err, ENODATA, "it has no sheets");
+    return source->sheets.count ? 0 : error_set(err, ERROR_EMPTY, "it has no sheets");
 }

@@ -19,7 +19,7 @@ static void cursor_close(sqlite3_stmt **cursor)
 
 static int damaged(const Database *database, Error *err)
 {
-    return error_set(err, EBADMSG, "SQLite says: %s", sqlite3_errmsg(database->connection));
+    return error_set(err, ERROR_MALFORMED, "SQLite says: %s", sqlite3_errmsg(database->connection));
 }
 
 static Cell cell_at(sqlite3_stmt *cursor, int column, Buffer *room)
@@ -85,7 +85,7 @@ static char *uri_of(const char *path)
 int database_open_source(const SourceFile *file, Source **ret_source, Error *err)
 {
     if (!file->path)
-        return error_set(err, EBADMSG, "it is a database within an archive; unpack it");
+        return error_set(err, ERROR_MALFORMED, "it is a database within an archive; unpack it");
 
     Database *database = source_new(file, "sqlite", sizeof(Database), ret_source);
     AUTO(cursor_close) sqlite3_stmt *names = NULL;
@@ -108,5 +108,5 @@ int database_open_source(const SourceFile *file, Source **ret_source, Error *err
                     bytes_of((const char *)sqlite3_column_text(names, 0)).data);
     if (code != SQLITE_DONE)
         return damaged(database, err);
-    return database->source.sheets.count ? 0 : error_set(err, ENODATA, "it has no tables");
+    return database->source.sheets.count ? 0 : error_set(err, ERROR_EMPTY, "it has no tables");
 }

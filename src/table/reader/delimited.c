@@ -96,7 +96,7 @@ static void on_row(int terminator, void *context)
 
 static int bad_quote(const Scan *scan, Error *err)
 {
-    return error_set(err, EBADMSG,
+    return error_set(err, ERROR_MALFORMED,
                      "line %" PRIu64 ": a quote opens cell %zu but does not close it; mend the "
                      "line, or set delimiter",
                      scan->line + scan->inner_breaks, scan->column + 1);
@@ -113,7 +113,7 @@ static int feed(Scan *scan, Bytes chunk)
         if (chunk.size == 0 || scan->status != 0)
             break;
         if (csv_error(parser) != CSV_EPARSE)
-            return error_set(scan->err, ENOMEM, "line %" PRIu64 " is too long", scan->line);
+            return error_set(scan->err, ERROR_FAILED, "line %" PRIu64 " is too long", scan->line);
         if (parser->quoted)
             return bad_quote(scan, scan->err);
 

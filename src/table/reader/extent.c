@@ -68,7 +68,7 @@ Extent spool_begin(const Spool *spool)
 int spool_append(Spool *spool, Extent *extent, Bytes bytes, Error *err)
 {
     if (lseek(spool->fd, spool->size, SEEK_SET) < 0 || file_write_fd(spool->fd, bytes) < 0)
-        return error_set(err, ENOSPC, "it needed more than its limit of disk");
+        return error_set(err, ERROR_DISK_FULL, "it needed more than its limit of disk");
     spool->size += (off_t)bytes.size;
     extent->size += (off_t)bytes.size;
     return 0;

@@ -30,7 +30,7 @@ int package_open(Package *package, Extent extent, Error *err)
     if (package->archive)
         return 0;
     zip_source_free(source);
-    return error_set(err, EBADMSG,
+    return error_set(err, ERROR_MALFORMED,
                      "it starts as a workbook or a zip file does, but is damaged or cut off");
 }
 
@@ -113,7 +113,7 @@ static void on_doctype(void *context, const char *name, const char *system, cons
     (void)system;
     (void)public;
     (void)has_subset;
-    settle(walk, error_set(walk->err, EBADMSG, "it has a DTD, as no real workbook does"));
+    settle(walk, error_set(walk->err, ERROR_MALFORMED, "it has a DTD, as no real workbook does"));
 }
 
 static void walk_free(Walk *walk)
@@ -126,7 +126,7 @@ static void walk_free(Walk *walk)
 
 static int too_large(const Package *package, const char *part, Error *err)
 {
-    return error_set(err, EFBIG, "its part %s unpacks to more than the limit of %s", part,
+    return error_set(err, ERROR_TOO_LARGE, "its part %s unpacks to more than the limit of %s", part,
                      quantity_format(package->most_bytes, UNIT_BYTES).text);
 }
 
@@ -139,13 +139,14 @@ int package_read(const Package *package, const char *part, const PartHandlers *h
     zip_stat_t entry;
 
     if (index < 0 || zip_stat_index(package->archive, (zip_uint64_t)index, 0, &entry) < 0)
-        return error_set(err, ENOENT, "it is a zip file with no %s, so not an .xlsx workbook",
-                         part);
+        return error_set(err, ERROR_NOT_FOUND,
+                         "it is a zip file with no %s, so not an .xlsx workbook", part);
     if (entry.size > package->most_bytes)
         return too_large(package, part, err);
     walk.file = zip_fopen_index(package->archive, entry.index, 0);
     if (!walk.file || !walk.parser)
-        return error_set(err, EBADMSG, "its part %s: %s", part, zip_strerror(package->archive));
+        return error_set(err, ERROR_MALFORMED, "its part %s: %s", part,
+                         zip_strerror(package->archive));
 
     XML_SetUserData(walk.parser, &walk);
     XML_SetElementHandler(walk.parser, on_start, on_end);
@@ -156,10 +157,10 @@ int package_read(const Package *package, const char *part, const PartHandlers *h
     for (uint64_t total = 0; total <= package->most_bytes;) {
         zip_int64_t got = zip_fread(walk.file, chunk, sizeof(chunk));
         if (got < 0)
-            return error_set(err, EBADMSG, "its part %s is damaged: %s", part,
+            return error_set(err, ERROR_MALFORMED, "its part %s is damaged: %s", part,
                              zip_file_strerror(walk.file));
         if (XML_Parse(walk.parser, chunk, (int)got, got == 0) != XML_STATUS_OK && walk.status == 0)
-            return error_set(err, EBADMSG, "its part %s is damaged: %s", part,
+            return error_set(err, ERROR_MALFORMED, "its part %s is damaged: %s", part,
                              XML_ErrorString(XML_GetErrorCode(walk.parser)));
         if (got == 0 || walk.status != 0)
             return walk.status;

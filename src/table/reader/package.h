@@ -23,7 +23,7 @@ void package_close(Package *package);
 /* The index of a part, or -1. */
 zip_int64_t package_find(const Package *package, const char *part);
 
-/* ENOENT if there is no such part. */
+/* ERROR_NOT_FOUND if there is no such part. */
 int package_read(const Package *package, const char *part, const PartHandlers *handlers,
                  void *context, Error *err);
 

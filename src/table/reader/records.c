@@ -169,8 +169,8 @@ static void end_member(Walk *walk)
 static int on_start(Walk *walk, char container)
 {
     if (walk->depth == MAX_DEPTH) {
-        walk->status =
-            error_set(walk->err, EBADMSG, "line %" PRIu64 " is nested too deeply", walk->line);
+        walk->status = error_set(walk->err, ERROR_MALFORMED,
+                                 "line %" PRIu64 " is nested too deeply", walk->line);
         return false;
     }
 
@@ -272,8 +272,8 @@ static int not_json(const Walk *walk, yajl_handle parser)
 
     unsigned char *problem = yajl_get_error(parser, false, NULL, 0);
     Bytes text = bytes_trim(bytes_of((const char *)problem));
-    error_format(walk->err, EBADMSG, 0, "line %" PRIu64 " is not valid JSON: %.*s", walk->line,
-                 (int)text.size, text.data);
+    error_format(walk->err, ERROR_MALFORMED, 0, "line %" PRIu64 " is not valid JSON: %.*s",
+                 walk->line, (int)text.size, text.data);
     yajl_free_error(parser, problem);
     return error_return(walk->err);
 }

@@ -94,7 +94,7 @@ int row_builder_put(RowBuilder *builder, size_t column, Cell cell, Error *err)
     if (cell.text.size == 0)
         return 0;
     if (column >= MAX_COLUMNS)
-        return error_set(err, E2BIG, "it has more than %d columns", MAX_COLUMNS);
+        return error_set(err, ERROR_TOO_LARGE, "it has more than %d columns", MAX_COLUMNS);
 
     for (; row->count <= column; row->count++) {
         row->cells[row->count] = (Cell){ 0 };

@@ -65,7 +65,7 @@ static int check_width(Sorting *sorting, const Row *row, Error *err)
     if (row->count <= header->fields && !is_cut_off)
         return 0;
     return error_set(
-        err, EBADMSG, "line %" PRIu64 " has %zu cell%s, and the header %zu; %s", row->line,
+        err, ERROR_MALFORMED, "line %" PRIu64 " has %zu cell%s, and the header %zu; %s", row->line,
         row->fields, row->fields == 1 ? "" : "s", header->fields,
         is_cut_off ? "if it is not cut off, and only its last cells are blank, set pad_rows"
                    : "quote the cell that holds the delimiter, or set delimiter or header_line");

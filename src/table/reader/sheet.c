@@ -117,7 +117,7 @@ static int find_shared(const SheetScan *scan, Cell *cell, Error *err)
     size_t index = strtoul(scan->value.text.data, NULL, 10);
 
     if (index >= workbook->string_count)
-        return error_set(err, EBADMSG, "line %" PRIu64 " refers to a string that it lacks",
+        return error_set(err, ERROR_MALFORMED, "line %" PRIu64 " refers to a string that it lacks",
                          scan->line);
 
     size_t start = index ? workbook->string_ends[index - 1] : 0;

@@ -38,7 +38,7 @@ static int open_text(SourceFile file, Source **ret_source, Error *err)
     int status = 0;
 
     if (is_any(file.extension, WORDS("xlsx", "xlsm", "xlsb", "ods")))
-        return error_set(err, EBADMSG, "it is named as a workbook, but is none");
+        return error_set(err, ERROR_MALFORMED, "it is named as a workbook, but is none");
     if (text_decode(&file.extent, &encoding, file.tools->spool, err) < 0)
         return error_return(err);
 
@@ -60,7 +60,7 @@ int source_open(const SourceFile *file, Source **ret_source, Error *err)
 
     *ret_source = NULL;
     if (start.size < sizeof(room) && cell_trim(start).size == 0)
-        return error_set(err, ENODATA, "it is empty");
+        return error_set(err, ERROR_EMPTY, "it is empty");
     if (bytes_starts_with(start, "PK\3\4") || bytes_starts_with(start, "PK\5\6"))
         return archive_open_zip(file, ret_source, err);
     if (bytes_starts_with(start, "\x1F\x8B"))
@@ -73,7 +73,7 @@ int source_open(const SourceFile *file, Source **ret_source, Error *err)
         return converted_open(file, "parquet", ret_source, err);
     for (size_t i = 0; i < ARRAY_SIZE(unsupported_formats); i++)
         if (bytes_starts_with_any_case(cell_trim(start), unsupported_formats[i].start))
-            return error_set(err, EBADMSG, "%s", unsupported_formats[i].problem);
+            return error_set(err, ERROR_MALFORMED, "%s", unsupported_formats[i].problem);
     return open_text(*file, ret_source, err);
 }
 

@@ -139,10 +139,10 @@ static int find_header(Table *table, const ReadOptions *options, Error *err)
                           err) < 0)
         return error_return(err);
     if (given && (!head.count || head.items[0].line != given))
-        return error_set(err, EBADMSG, "header_line is %" PRIu64 ", but no row starts there",
-                         given);
+        return error_set(err, ERROR_MALFORMED,
+                         "header_line is %" PRIu64 ", but no row starts there", given);
     if (head.count == 0)
-        return error_set(err, ENODATA, "it is empty");
+        return error_set(err, ERROR_EMPTY, "it is empty");
 
     table->header = header_find(head, region.source, options, &table->decisions);
     for (size_t i = 0; i < table->header.names.count; i++)

@@ -28,7 +28,8 @@ typedef struct Table {
     size_t next_column;  /* where it falls into two that stand side by side, or 0 */
 } Table;
 
-/* Goes through the whole table, and keeps none of it. ENODATA if it is empty. Free it anyhow. */
+/* Goes through the whole table, and keeps none of it. ERROR_EMPTY if it is empty. Free it anyhow.
+ */
 int table_read(Table *table, Region region, const ReadOptions *options, Error *err);
 void table_free(Table *table);
 

@@ -75,9 +75,9 @@ static int convert(iconv_t converter, Extent raw, Spool *spool, Extent *text, Er
             return error_return(err);
         text->size += spool ? 0 : (off_t)valid.size;
         if (decoded + valid.size < out)
-            return error_set(err, EILSEQ, "has zero bytes, so is not");
+            return error_set(err, ERROR_MALFORMED, "has zero bytes, so is not");
         if (is_invalid)
-            return error_set(err, EILSEQ, "is not valid");
+            return error_set(err, ERROR_MALFORMED, "is not valid");
         memmove(chunk, in, left);
     }
     return ferror(stream) ? error_errno(err, "read it") : 0;
@@ -97,10 +97,10 @@ int text_decode(Extent *extent, const char **encoding, Spool *spool, Error *err)
     int status = convert(converter, *extent, is_utf8 ? NULL : spool, &text, &cause);
     iconv_close(converter);
     *extent = text;
-    if (status == -EILSEQ)
-        return error_set(err, EILSEQ,
+    if (status == -ERROR_MALFORMED)
+        return error_set(err, ERROR_MALFORMED,
                          "line %" PRIu64 " %s %s; save the file as UTF-8, or set encoding to its "
                          "own, such as " USUAL_ENCODINGS,
                          line_after(text), cause.message, *encoding);
-    return status < 0 ? error_set(err, cause.code, "%s", cause.message) : 0;
+    return status < 0 ? error_set(err, cause.kind, "%s", cause.message) : 0;
 }

@@ -190,7 +190,7 @@ static int read_outline(Workbook *workbook, Error *err)
                       package_read(package, main_part, &entries, &outline, err) < 0))
         return error_return(err);
     if (workbook->sheet_count == 0)
-        return error_set(err, EBADMSG, "it has no sheets, so is not an .xlsx workbook");
+        return error_set(err, ERROR_MALFORMED, "it has no sheets, so is not an .xlsx workbook");
 
     const char *styles_part = find_part(&outline, "styles", NULL);
     const char *strings_part = find_part(&outline, "sharedStrings", NULL);
