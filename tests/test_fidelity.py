@@ -428,7 +428,7 @@ def test_python(service: Service, name: str, tmp_path: Path) -> None:
 
 
 # Plain Python would lose what the frozen file holds.
-@pytest.mark.parametrize("service", ["warm", "cold"], indirect=True)
+@pytest.mark.parametrize("service", ["warm"], indirect=True)
 @pytest.mark.parametrize("name", [name for name in PYTHON if name != "frozen-by-the-program"])
 def test_python_whose_globals_only_the_collector_frees(
     service: Service, name: str, tmp_path: Path

@@ -1,7 +1,6 @@
 """`cloche run` remembers what it has learned of a Python, and never beyond a change to it."""
 
 import json
-import marshal
 import subprocess
 from pathlib import Path
 
@@ -77,62 +76,3 @@ def test_the_log_of_many_runs_stays_short(cloche: Cloche) -> None:
     assert "30 records" in subprocess.check_output(
         [cloche.binary, "runs", "verify", "--state", cloche.state], text=True
     )
-
-
-# Each collection says whether the heap is frozen. The last is that of Python's ending.
-WATCHER = """
-import gc, os
-{}
-gc.callbacks.append(lambda *_, count=gc.get_freeze_count: os.write(1, b"%d" % (count() > 2000)))
-"""
-
-
-@pytest.mark.parametrize(
-    ("made", "is_spared"),
-    [
-        ("", True),
-        ("import csv, dataclasses, json, logging, typing", True),
-        ("with open('output/a.txt', 'w') as closed: pass", True),
-        ("left_open = open('output/a.txt', 'w')", False),
-        ("import mmap", False),
-        ("import warnings; warnings.simplefilter('always')", False),
-        ("many = [[] for _ in range(200_000)]", False),
-    ],
-)
-def test_cycles_are_freed_only_if_anything_could_notice(
-    cloche: Cloche, made: str, is_spared: bool
-) -> None:
-    assert run(cloche, WATCHER.format(made))["stdout_excerpt"][-1] == "01"[is_spared]
-
-
-@pytest.mark.usefixtures("packages")
-@pytest.mark.parametrize("damage", ["missing", "stale", "foreign"])
-def test_a_shim_is_compiled_anew_if_its_bytecode_is_of_no_use(cloche: Cloche, damage: str) -> None:
-    (cached,) = cloche.state.glob("cache/bytecode/fault.*.pyc")
-    head = cached.read_bytes()[:16]
-    other = marshal.dumps(compile("describe = lambda _: ['Cached', *[''] * 5]", "", "exec"))
-    cached.write_bytes(head + other)
-    assert run(cloche, "1 / 0")["error"]["type"] == "Cached"
-
-    if damage == "missing":
-        cached.unlink()
-    else:
-        cached.write_bytes((head[:8] + bytes(8) if damage == "stale" else b"\0" + head[1:]) + other)
-    assert run(cloche, "1 / 0")["error"]["type"] == "ZeroDivisionError"
-
-
-@pytest.mark.parametrize(
-    "opening",
-    [
-        "file = open('output/a.txt', 'w'); file.write('kept')",
-        "import atexit; atexit.register(lambda: (kept.append(f := open('output/a.txt', 'w')), "
-        "f.write('kept')))",
-    ],
-    ids=["at-once", "at-exit"],
-)
-def test_what_a_path_file_opens_is_flushed(cloche: Cloche, packages: Path, opening: str) -> None:
-    (packages / "early.pth").write_text(
-        "import os; os.path.exists('main.py') and __import__('early')"
-    )
-    (packages / "early.py").write_text(f"kept = [lambda: 0]\n{opening}")
-    assert [file["bytes"] for file in run(cloche)["artifacts"]] == [len("kept")]

@@ -1,11 +1,7 @@
-"""Tells whether anything that a program has made could notice not being freed as Python ends.
-
-A cold program loads this as it ends, so it imports only what sitecustomize.py has imported.
-"""
+"""Tells whether anything that a warm program has made could notice not being freed as it ends."""
 
 import gc
 import sys
-from _io import TextIOWrapper
 from _weakref import CallableProxyType, ProxyType, ref
 
 TYPE_CHECKING = False
@@ -143,18 +139,3 @@ def warns_of_open_files() -> bool:
         ):
             return bool(action != "ignore")
     return True
-
-
-def are_all_spent(witness: object) -> bool:
-    """Apart from the standard streams: Python flushes the two that are for writing."""
-    streams = [sys.stdout, sys.stderr]
-    if type(sys.stdin) is TextIOWrapper and not sys.stdin.writable():
-        streams.append(sys.stdin)
-    flushed = {
-        id(layer)
-        for stream in streams
-        if type(stream) is TextIOWrapper and stream.fileno() <= 2
-        for layer in (stream, stream.buffer, getattr(stream.buffer, "raw", None))
-        if is_plain_file(layer)
-    }
-    return not warns_of_open_files() and flushed.issuperset(map(id, find_finalizers(witness)))

@@ -4,12 +4,9 @@ Cloche puts this folder first in PYTHONPATH. The program doesn't see that, unles
 children then get the help with charts too. The installation's own sitecustomize still runs.
 """
 
-import _imp
 import atexit
 import builtins
-import gc
 import io
-import marshal
 import os
 import sys
 import time
@@ -17,13 +14,10 @@ from io import FileIO
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import CodeType
     from typing import Any
 
 FOLDER = os.path.dirname(__file__)
 OWN = os.path.dirname(FOLDER)
-MAGIC = sys.modules["_frozen_importlib_external"].MAGIC_NUMBER
-MAX_SEARCHED_BLOCKS = 100_000  # the search for finalizers takes time and memory for each object
 MORE_NESTED_CALLS = 4_000_000
 ADJUSTMENTS = {
     "matplotlib._mathtext": ("fonts", "adjust_mathtext"),
@@ -49,34 +43,14 @@ def in_lot(path: str) -> str:
     return lot + path
 
 
-def read(path: str) -> bytes:
-    with FileIO(path) as file:
-        return file.read()
-
-
-def code_of(name: str) -> "CodeType":
-    """probe.py has compiled the shims that any program may need, unless it could not write."""
-    path = f"{FOLDER}/{name}.py"
-    source = read(path)
-    try:
-        cached = read(f"{FOLDER}/__pycache__/{name}.{sys.implementation.cache_tag}.pyc")
-    except OSError:
-        cached = b""
-    source_hash = _imp.source_hash(int.from_bytes(MAGIC, "little"), source)
-    if cached[:4] != MAGIC or cached[8:16] != source_hash:
-        return compile(source, path, "exec")
-
-    code: CodeType = marshal.loads(cached[16:])
-    return code
-
-
 def load(name: str) -> "dict[str, Any]":
     """Another shim. It is not imported, since the program may have done anything to imports."""
     if name not in _loaded:
         shim: "dict[str, Any]" = {"__name__": "_cloche_" + name}  # noqa: UP037
         shim["__builtins__"] = _first_builtins
         shim.update(OWN=OWN, in_lot=in_lot)
-        exec(code_of(name), shim)
+        with FileIO(f"{FOLDER}/{name}.py") as source:
+            exec(compile(source.read(), source.name, "exec"), shim)
         _loaded[name] = shim
     return _loaded[name]
 
@@ -152,25 +126,9 @@ def reside(gate: int) -> None:
     load("session")["Kernel"](gate).serve()
 
 
-class Witness:
-    """One is made before the program starts, and is older than any of the program's objects."""
-
-
-def spare_last_collections(witness: Witness) -> None:
-    """Freeing every cycle is half of Python's ending, and matters only to what has a finalizer."""
-    try:
-        is_small = 0 < sys.getallocatedblocks() < MAX_SEARCHED_BLOCKS
-        if is_small and load("finalizers")["are_all_spent"](witness):
-            gc.freeze()
-    except Exception:  # whatever is odd here, CPython knows best what to make of it
-        pass
-
-
-def end_program(witness: Witness, is_last_handler: bool) -> None:
+def report_ending() -> None:
     if os.getpid() == _main_pid:
         report_fault()
-    if is_last_handler and sys._getframe().f_back is None:  # or the program itself has called it
-        spare_last_collections(witness)
 
 
 def _step_aside() -> None:
@@ -202,7 +160,7 @@ def _start_program() -> None:
         os.environ["PYTHONPATH"] = callers_own
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
-    atexit.register(end_program, Witness(), atexit._ncallbacks() == 0)  # the first runs last
+    atexit.register(report_ending)  # the first, so it runs last
     take_run_options()
 
 

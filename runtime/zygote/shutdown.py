@@ -27,13 +27,18 @@ PLAIN_KINDS = frozenset(
 )
 FILE_KINDS = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom, io.BufferedReader, io.FileIO)
 
+
+class Witness:
+    """One is made before the program starts, and is older than any of the program's objects."""
+
+
 witness = None
 
 
 def begin() -> None:
     """Whatever is made from here on is the program's."""
     global witness
-    witness = startup.Witness()
+    witness = Witness()
 
 
 def status_of(failed: bool, request: SystemExit | None) -> int:

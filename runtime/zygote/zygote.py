@@ -120,7 +120,7 @@ def take_command(wire: bytes) -> None:
 
 def prepare() -> dict[str, object]:
     """Does all that is the same for every program, and gives cloche_run what it needs."""
-    atexit.unregister(startup.end_program)
+    atexit.unregister(startup.report_ending)
     sys.excepthook = usual_hook
     for name in ("last_exc", "last_type", "last_value", "last_traceback"):
         vars(sys).pop(name, None)
@@ -141,7 +141,7 @@ def prepare() -> dict[str, object]:
         "count_blocks": sys.getallocatedblocks,
         "list_objects": gc.get_objects,
         "plain_kinds": shutdown.PLAIN_KINDS,
-        "witness_kind": startup.Witness,
+        "witness_kind": shutdown.Witness,
         "can_skip_finalizing": shutdown.can_skip_finalizing,
         "unfreeze": gc.unfreeze,
     }
