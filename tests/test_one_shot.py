@@ -1,4 +1,4 @@
-"""`cloche run` remembers what it has learned of a Python, and never beyond a change to it."""
+"""Cloche remembers what it has learned of a Python, and never beyond a change to it."""
 
 import json
 import subprocess
@@ -40,6 +40,23 @@ def test_a_new_package_changes_the_digest(cloche: Cloche, packages: Path) -> Non
     before = run(cloche)["environment"]["digest"]
     (packages / "ours-1.0.dist-info").mkdir()
     (packages / "ours-1.0.dist-info/METADATA").write_text("Name: ours\nVersion: 1.0\n")
+    assert run(cloche)["environment"]["digest"] != before
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("METADATA", "Name: ours\nVersion: 2.0\n"), ("RECORD", "a.py,sha256=b,1\n")]
+)
+def test_an_edit_within_a_package_changes_the_digest(
+    cloche: Cloche, packages: Path, name: str, text: str
+) -> None:
+    folder = packages / "ours-1.0.dist-info"
+    folder.mkdir()
+    (folder / "METADATA").write_text("Name: ours\nVersion: 1.0\n")
+    (folder / "RECORD").touch()
+    wait_until(lambda: not is_asked(cloche), "it is no longer asked")
+
+    before = run(cloche)["environment"]["digest"]
+    (folder / name).write_text(text)
     assert run(cloche)["environment"]["digest"] != before
 
 

@@ -10,11 +10,6 @@ typedef struct Remote {
     Office office;
 } Remote;
 
-static void remote_load(Backend *backend)
-{
-    (void)backend;
-}
-
 static int remote_check(Backend *backend, Error *err)
 {
     Remote *remote = (Remote *)backend;
@@ -93,7 +88,6 @@ int backend_new_remote(const RunConfig *config, Store *store, Queue *queue, Back
 
     (void)store;
     remote->backend = (Backend){
-        .load = remote_load,
         .check = remote_check,
         .reserve = remote_reserve,
         .assign = seat_assign,

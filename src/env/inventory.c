@@ -36,12 +36,13 @@ static Bytes header_of(Bytes text, const char *key)
 
 /* Leaves out what depends on where and by what it was installed: scripts, bytecode, the metadata.
  */
-static Sha256 hash_record(const char *folder)
+static Sha256 hash_record(StrList *sources, const char *folder)
 {
     AUTO_FREE char *path = alloc_printf("%s/RECORD", folder);
     AUTO(buffer_free) Buffer text = { 0 };
     AUTO(strlist_free) StrList lines = { 0 };
 
+    strlist_add(sources, path);
     file_read(AT_FDCWD, path, MIB(64), &text);
     for (Bytes rest = buffer_bytes(&text); rest.size;) {
         Bytes line = bytes_trim(bytes_split(&rest, '\n'));
@@ -56,7 +57,8 @@ static Sha256 hash_record(const char *folder)
 }
 
 /* The first on the path is the one that an import finds. */
-static void add_python_package(Inventory *inventory, StrList *facts, const char *path)
+static void add_python_package(Inventory *inventory, StrList *facts, StrList *sources,
+                               const char *path)
 {
     bool is_wheel = strcmp(path_extension(path), "dist-info") == 0;
     AUTO_FREE char *metadata = alloc_printf("%s/%s", path, is_wheel ? "METADATA" : "PKG-INFO");
@@ -65,6 +67,7 @@ static void add_python_package(Inventory *inventory, StrList *facts, const char 
     if (!is_wheel && strcmp(path_extension(path), "egg-info") != 0)
         return;
 
+    strlist_add_pair(sources, path, metadata);
     if (file_read(AT_FDCWD, metadata, 0, &text) < 0 &&
         errno == ENOTDIR) /* the first block will do */
         file_read(AT_FDCWD, path, 0, &text);
@@ -74,7 +77,8 @@ static void add_python_package(Inventory *inventory, StrList *facts, const char 
     if (!*name || strlist_variable(&inventory->packages, name))
         return;
     strlist_adopt(&inventory->packages, alloc_printf("%s=%s", name, version));
-    strlist_adopt(facts, alloc_printf("pip %s %s %s", name, version, hash_record(path).text));
+    strlist_adopt(facts,
+                  alloc_printf("pip %s %s %s", name, version, hash_record(sources, path).text));
 }
 
 static const char *text_at(const json_t *object, const char *key)
@@ -121,7 +125,7 @@ static void add_package_folder(Inventory *inventory, StrList *facts, StrList *so
     file_list(AT_FDCWD, folder, &entries);
     for (size_t i = 0; i < entries.count; i++) {
         AUTO_FREE char *path = alloc_printf("%s/%s", folder, entries.items[i]);
-        add_python_package(inventory, facts, path);
+        add_python_package(inventory, facts, sources, path);
     }
 }
 

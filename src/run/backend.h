@@ -22,9 +22,6 @@ typedef struct Habitat {
 #define COMMON_POST ""
 
 struct Backend {
-    /* Gets the default environment ready. A failure is left for the first run to meet. */
-    void (*load)(Backend *backend);
-
     /* Whether runs can start at all. */
     int (*check)(Backend *backend, Error *err);
 

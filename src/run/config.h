@@ -69,7 +69,7 @@ typedef struct RunConfig {
     char *cgroup;
     StrList pass_env;
     uint64_t threads;
-    bool is_one_shot; /* it is to make one run, in the default environment */
+    bool is_one_shot; /* it is to make one run */
     bool cold;
     uint64_t spares;
     uint64_t warm_bytes;

@@ -45,19 +45,8 @@ struct Berth {
 /* Anyone may ask for a service's health, so that must not depend on a tenant's own settings. */
 static int acquire_default(Local *local, Environment **ret_environment, Error *err)
 {
-    const Tenants *tenants = &local->config->tenants;
-    const Tenant *tenant =
-        local->config->is_one_shot ? tenants_find(tenants, DEFAULT_TENANT) : &tenants->usual;
-
-    return environment_cache_acquire(&local->environments, tenant, NULL, ret_environment, err);
-}
-
-static void local_load(Backend *backend)
-{
-    Environment *environment;
-
-    if (acquire_default((Local *)backend, &environment, &(Error){ 0 }) == 0)
-        environment_release(environment);
+    return environment_cache_acquire(&local->environments, &local->config->tenants.usual, NULL,
+                                     ret_environment, err);
 }
 
 static int local_check(Backend *backend, Error *err)
@@ -70,11 +59,6 @@ static int local_check(Backend *backend, Error *err)
     int status = environment_check(environment, err);
     environment_release(environment);
     return status;
-}
-
-static SandboxSpec cold_spec(const RunRequest *request)
-{
-    return (SandboxSpec){ language_script(request->language), &request->limits.sandbox, -1, NULL };
 }
 
 static int local_reserve(Backend *backend, const RunRequest *request, Berth *host,
@@ -104,11 +88,6 @@ static int local_reserve(Backend *backend, const RunRequest *request, Berth *hos
                            .loan_fd = staging_begin(&local->lender, request),
                            .account = { &local->memory, host ? &host->account : NULL } };
     snprintf((*ret_berth)->tenant, sizeof((*ret_berth)->tenant), "%s", request->tenant);
-
-    /* A one-shot run waits in no queue, so its sandbox is begun while it is being recorded. */
-    SandboxSpec spec = cold_spec(request);
-    if (local->config->is_one_shot)
-        sandbox_order(environment->supplier.launcher, &spec, &(*ret_berth)->sandbox, &(Error){ 0 });
     return 0;
 }
 
@@ -147,12 +126,9 @@ static int try_take_sandbox(Berth *berth, const Cancel *cancel, Error *err)
     Environment *environment = berth->environment;
     const RunRequest *request = berth->request;
     Recipe recipe = recipe_for(&environment->programs, request);
-    SandboxSpec spec = cold_spec(request);
 
-    int status = berth->sandbox
-                     ? sandbox_finish(berth->sandbox, environment->supplier.launcher, &spec, err)
-                     : pool_take(environment->pool, &environment->supplier, &recipe, request,
-                                 cancel, &berth->sandbox, err);
+    int status = pool_take(environment->pool, &environment->supplier, &recipe, request, cancel,
+                           &berth->sandbox, err);
     environment->in_doubt = status < 0 && status != -ERROR_CANCELLED;
     if (status < 0)
         return status;
@@ -174,8 +150,7 @@ static int take_sandbox(Berth *berth, const Cancel *cancel, Error *err)
     Environment *old = berth->environment;
     Environment *fresh;
 
-    if (status == 0 || status == -ERROR_CANCELLED || berth->sandbox ||
-        !launcher_has_failed(old->supplier.launcher))
+    if (status == 0 || status == -ERROR_CANCELLED || !launcher_has_failed(old->supplier.launcher))
         return status;
     if (environment_cache_acquire(&berth->local->environments,
                                   tenants_find(&berth->local->config->tenants, berth->tenant),
@@ -304,13 +279,7 @@ static int execute_run(Berth *berth, Execution execution, Report *report, Error 
     command.scratch_bytes = request->scratch_bytes;
     command.scratch_fd = scratch_fd;
     execution.command = &command;
-    if (execution_run(berth->sandbox, &execution, report, err) < 0)
-        return error_return(err);
-
-    /* Its init then takes the namespaces down while the files are being collected. */
-    if (programs->config->is_one_shot && !berth->sandbox->lot_id)
-        sandbox_kill(berth->sandbox);
-    return 0;
+    return execution_run(berth->sandbox, &execution, report, err);
 }
 
 static bool has_copies_of_downloads(const RunRequest *request)
@@ -439,7 +408,6 @@ int backend_new_local(const RunConfig *config, int journal_fd, Backend **ret_bac
     Limits usual = config->limits.defaults;
 
     local->backend = (Backend){
-        .load = local_load,
         .check = local_check,
         .reserve = local_reserve,
         .assign = local_assign,

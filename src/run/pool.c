@@ -181,10 +181,7 @@ int pool_take(Pool *pool, const Supplier *supplier, Recipe *recipe, const RunReq
 void pool_give_back(Pool *pool, Sandbox *sandbox)
 {
     pthread_mutex_lock(&pool->mutex);
-
-    /* That of a one-shot run is taken down with its launcher. */
-    if ((pool->alarm_fd >= 0 || pool->shelves.config->is_one_shot) &&
-        pool->shelves.used.count < MAX_USED) {
+    if (pool->alarm_fd >= 0 && pool->shelves.used.count < MAX_USED) {
         sandbox_list_add(&pool->shelves.used, TAKE_PTR(sandbox));
         pool->quiet_us = clock_read_us(CLOCK_MONOTONIC) + REPLY_US;
         keeper_wake(pool, pool->quiet_us);
@@ -258,12 +255,6 @@ void pool_remove(Pool *pool, const Supplier *supplier)
     while (pool->building_for == supplier)
         pthread_cond_wait(&pool->has_built, &pool->mutex);
     keeper_wake(pool, 0);
-
-    /* With no keeper, used sandboxes go now, while the launcher is ending. */
-    if (supplier->launcher)
-        launcher_dismiss(supplier->launcher);
-    while (pool->alarm_fd < 0 && pool->shelves.used.count)
-        sandbox_free(sandbox_list_take(&pool->shelves.used, 0));
 }
 
 int pool_new(const RunConfig *config, Pool **ret_pool, Error *err)

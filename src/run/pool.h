@@ -15,8 +15,6 @@ void pool_free(Pool *pool);
 
 /* Starts what any environment keeps warm. pool_remove() must follow, after a failure too. */
 int pool_add(Pool *pool, const Supplier *supplier, Error *err);
-
-/* Also dismisses its launcher. */
 void pool_remove(Pool *pool, const Supplier *supplier);
 
 /*

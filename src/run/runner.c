@@ -7,7 +7,6 @@
 #include "run/runner_internal.h"
 #include "run/verify.h"
 #include "sandbox/host_rule.h"
-#include "store/runs.h"
 
 static int check_hosts(const RunConfig *config, Error *err)
 {
@@ -23,46 +22,16 @@ static int check_hosts(const RunConfig *config, Error *err)
     return request_check_hosts("default-host", &config->default_hosts, &config->allowed_hosts, err);
 }
 
-typedef struct Connector {
-    const Runner *runner;
-    int status;
-    Error *err;
-} Connector;
-
-static void *connect_store(void *context)
-{
-    Connector *connector = context;
-    const RunConfig *config = connector->runner->config;
-    Store *store = connector->runner->store;
-
-    connector->status =
-        store_connect(store, config->install_folder, &config->store, connector->err);
-    if (connector->status == 0)
-        store_prepare_for_run(store);
-    return NULL;
-}
-
-/* A one-shot run waits for its environment and the database, so they get ready side by side. */
 static int start(Runner *runner, BackendMaker make_backend, Error *err)
 {
     const RunConfig *config = runner->config;
-    Connector connector = { runner, 0, err };
-    pthread_t thread;
 
-    if (check_hosts(config, err) < 0 || store_new(config->state, &runner->store, err) < 0)
+    if (check_hosts(config, err) < 0 ||
+        store_open(config->state, config->install_folder, &config->store, &runner->store, err) < 0)
         return error_return(err);
     if (config->total_memory)
         spool_start(config->state, config->service_bytes / 2);
-    if (make_backend(config, runner->store, &runner->queue, &runner->backend, err) < 0)
-        return error_return(err);
-
-    if (config->is_one_shot && pthread_create(&thread, NULL, connect_store, &connector) == 0) {
-        runner->backend->load(runner->backend);
-        pthread_join(thread, NULL);
-    } else {
-        connect_store(&connector);
-    }
-    return connector.status;
+    return make_backend(config, runner->store, &runner->queue, &runner->backend, err);
 }
 
 static int make_local(const RunConfig *config, Store *store, Queue *queue, Backend **ret_backend,
@@ -105,7 +74,7 @@ void runner_free(Runner *runner)
     if (runner->backend)
         runner->backend->free(runner->backend);
     if (runner->store && runner->config->is_one_shot)
-        store_leave_in_haste(runner->store);
+        store_keep_short_log(runner->store);
     store_close(runner->store);
     queue_destroy(&runner->queue);
     free(runner);

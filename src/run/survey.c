@@ -63,7 +63,7 @@ int survey_complete(const RunConfig *config, Survey *survey, Error *err)
     if (toolchain_find(config, &survey->manifest, &survey->toolchain, err) < 0)
         return error_return(err);
     survey->inventory = inventory_take(&(InventorySources){
-        .cache = config->is_one_shot ? toolchain->cache : NULL,
+        .cache = toolchain->cache,
         .python_build = toolchain->python_build,
         .package_folders = &toolchain->package_folders,
         .node = toolchain->node.path,

@@ -70,8 +70,7 @@ static void add_command(Toolchain *toolchain, const char *name, const char *path
     strlist_adopt(&toolchain->root.commands, alloc_printf("%s=%s", name, path));
 }
 
-static int find_python(const char *wanted, bool pinned, bool in_haste, Toolchain *toolchain,
-                       Error *err)
+static int find_python(const char *wanted, bool pinned, Toolchain *toolchain, Error *err)
 {
     AUTO_FREE char *probe = alloc_printf("%s/runtime/probe.py", toolchain->root.install_folder);
     AUTO(buffer_free) Buffer answer = { 0 };
@@ -88,7 +87,7 @@ static int find_python(const char *wanted, bool pinned, bool in_haste, Toolchain
 
     /* A pinned environment does not take in the packages of whoever runs Cloche. */
     if (process_locate(wanted ? wanted : "python3", &path, err) < 0 ||
-        ask_python(in_haste ? toolchain->cache : NULL,
+        ask_python(toolchain->cache,
                    (char *[]){ path, pinned ? "-Es" : "-E", probe, bytecode, NULL }, &answer,
                    err) < 0)
         return error_wrap(err, "no Python%s", pinned ? "" : " (choose one with --python)");
@@ -210,8 +209,8 @@ int toolchain_find(const RunConfig *config, const Manifest *manifest, Toolchain 
     *toolchain = (Toolchain){ .root = { .install_folder = config->install_folder,
                                         .is_cold = config->cold && !config->sessions },
                               .cache = alloc_printf("%s/cache", config->state) };
-    if (find_python(python ? python : other_python, manifest->python != NULL, config->is_one_shot,
-                    toolchain, &toolchain->python.problem) < 0 &&
+    if (find_python(python ? python : other_python, manifest->python != NULL, toolchain,
+                    &toolchain->python.problem) < 0 &&
         python)
         return toolchain_check(toolchain, LANGUAGE_PYTHON, err);
     if (find_node(node ? node : other_node, toolchain, &toolchain->node.problem) < 0 && node)

@@ -52,7 +52,7 @@ int launcher_explain(const Launcher *launcher, Error *err)
     return error_return(err);
 }
 
-void launcher_dismiss(Launcher *launcher)
+static void dismiss(Launcher *launcher)
 {
     Error already_gone;
 
@@ -78,7 +78,7 @@ static void reap(pid_t pid, int patience_ms)
 
 static void stop(Launcher *launcher)
 {
-    launcher_dismiss(launcher);
+    dismiss(launcher);
     if (launcher->pid > 0)
         reap(launcher->pid,
              launcher->has_failed ? FAILED_EXIT_PATIENCE_MS : HELPER_PATIENCE_SECONDS * 1000);

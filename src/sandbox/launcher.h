@@ -18,9 +18,6 @@ typedef struct Launcher Launcher;
 int launcher_new(const RootSpec *root, const CgroupTree *cgroups, const Yard *yard,
                  Launcher **ret_launcher, Error *err);
 
-/* Has it end, and does not wait. Nothing may be asked of it afterwards. */
-void launcher_dismiss(Launcher *launcher);
-
 /* Returns when every sandbox and zygote is dead. */
 void launcher_free(Launcher *launcher);
 

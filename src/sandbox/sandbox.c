@@ -30,7 +30,8 @@ DiskSize sandbox_disk_size(const Sandbox *sandbox, const SandboxLimits *limits)
 }
 
 /* Without a PID namespace, an init can adopt no program but its own child. */
-static int order_init_from_zygote(Sandbox *sandbox, const Plan *plan, int zygote_fd, Error *err)
+static int order_init_from_zygote(Sandbox *sandbox, const Plan *plan, int zygote_fd, int program_fd,
+                                  Error *err)
 {
     AUTO_CLOSE int theirs = -1;
 
@@ -38,30 +39,32 @@ static int order_init_from_zygote(Sandbox *sandbox, const Plan *plan, int zygote
         message_send(sandbox->init_socket_fd, MESSAGE_PLAN, plan, NULL, err) < 0)
         return error_return(err);
 
-    int fork_fds[] = { [FORK_INIT] = theirs, [FORK_PROGRAM] = sandbox->programs_end_fd };
+    int fork_fds[] = { [FORK_INIT] = theirs, [FORK_PROGRAM] = program_fd };
     return message_send(zygote_fd, MESSAGE_FORK, &sandbox->yard, fork_fds, err);
 }
 
-static int order_init(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, Error *err)
+static int order_init(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, int program_fd,
+                      Error *err)
 {
     Plan plan = { .disk = sandbox_disk_size(sandbox, spec->limits), .yard = sandbox->yard };
 
     sandbox->disk = plan.disk;
     snprintf(plan.script, sizeof(plan.script), "%s", spec->script);
-    if (launcher_socket_pair(SOCK_SEQPACKET, &sandbox->program_socket_fd, &sandbox->programs_end_fd,
-                             err) < 0)
-        return error_return(err);
     if (spec->zygote_fd >= 0 && yard_is_used(&sandbox->yard))
-        return order_init_from_zygote(sandbox, &plan, spec->zygote_fd, err);
-    return launcher_start_init(launcher, &plan, spec->zygote_fd < 0 ? sandbox->programs_end_fd : -1,
+        return order_init_from_zygote(sandbox, &plan, spec->zygote_fd, program_fd, err);
+    return launcher_start_init(launcher, &plan, spec->zygote_fd < 0 ? program_fd : -1,
                                &sandbox->init_socket_fd, err);
 }
 
 static int build(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, int *jail_fds,
                  Error *err)
 {
-    AUTO_CLOSE int program_fd = TAKE_FD(sandbox->programs_end_fd);
+    AUTO_CLOSE int program_fd = -1;
     Built built;
+
+    if (launcher_socket_pair(SOCK_SEQPACKET, &sandbox->program_socket_fd, &program_fd, err) < 0 ||
+        order_init(sandbox, launcher, spec, program_fd, err) < 0)
+        return error_return(err);
 
     /* Init is at work meanwhile. */
     if (cgroup_make(&sandbox->cgroup, launcher_cgroups(launcher), err) < 0 ||
@@ -148,28 +151,18 @@ static int await_interpreter(const Sandbox *sandbox, Error *err)
     return 0;
 }
 
-int sandbox_order(Launcher *launcher, const SandboxSpec *spec, Sandbox **ret_sandbox, Error *err)
+int sandbox_new(Launcher *launcher, const SandboxSpec *spec, Sandbox **ret_sandbox, Error *err)
 {
     Sandbox *sandbox = alloc_zeroed(sizeof(*sandbox));
+    int jail_fds[JAIL_FD_COUNT];
 
-    sandbox->init_socket_fd = sandbox->program_socket_fd = sandbox->programs_end_fd = -1;
+    sandbox->init_socket_fd = sandbox->program_socket_fd = -1;
     sandbox->gate_fd = sandbox->listener_fd = -1;
     memset(sandbox->fds, -1, sizeof(sandbox->fds));
     memset(sandbox->resident_fds, -1, sizeof(sandbox->resident_fds));
     memset(sandbox->pinned_fds, -1, sizeof(sandbox->pinned_fds));
     sandbox->yard = *launcher_yard(launcher);
     sandbox->warm = spec->zygote_fd >= 0 || spec->early;
-    if (order_init(sandbox, launcher, spec, err) < 0) {
-        sandbox_free(sandbox);
-        return error_wrap(err, "build a sandbox");
-    }
-    *ret_sandbox = sandbox;
-    return 0;
-}
-
-int sandbox_finish(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, Error *err)
-{
-    int jail_fds[JAIL_FD_COUNT];
 
     memset(jail_fds, -1, sizeof(jail_fds));
     int status = build(sandbox, launcher, spec, jail_fds, err);
@@ -178,17 +171,12 @@ int sandbox_finish(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec
     message_close_fds(jail_fds, JAIL_FD_COUNT);
     if (status == 0 && sandbox->warm)
         status = await_interpreter(sandbox, err);
-    return status < 0 ? error_wrap(err, "build a sandbox") : 0;
-}
-
-int sandbox_new(Launcher *launcher, const SandboxSpec *spec, Sandbox **ret_sandbox, Error *err)
-{
-    if (sandbox_order(launcher, spec, ret_sandbox, err) < 0)
-        return error_return(err);
-    if (sandbox_finish(*ret_sandbox, launcher, spec, err) == 0)
-        return 0;
-    sandbox_free(TAKE_PTR(*ret_sandbox));
-    return error_return(err);
+    if (status < 0) {
+        sandbox_free(sandbox);
+        return error_wrap(err, "build a sandbox");
+    }
+    *ret_sandbox = sandbox;
+    return 0;
 }
 
 int sandbox_probe(Launcher *launcher, const SandboxLimits *limits, Error *err)
@@ -228,7 +216,6 @@ void sandbox_free(Sandbox *sandbox)
         cancel_wait(CANCEL_NEVER, sandbox->fds[BUILT_INIT], -1);
     fd_close(&sandbox->init_socket_fd);
     fd_close(&sandbox->program_socket_fd);
-    fd_close(&sandbox->programs_end_fd);
     fd_close(&sandbox->gate_fd);
     fd_close(&sandbox->listener_fd);
     message_close_fds(sandbox->fds, BUILT_FD_COUNT);

@@ -38,7 +38,6 @@ typedef enum Readiness {
 typedef struct Sandbox {
     int init_socket_fd;
     int program_socket_fd;
-    int programs_end_fd; /* of that socket, until the sandbox is finished */
     int gate_fd;
     int listener_fd;
     int fds[BUILT_FD_COUNT];
@@ -62,10 +61,6 @@ typedef struct Sandbox {
 
 /* Returns when the program is confined and waiting. */
 int sandbox_new(Launcher *launcher, const SandboxSpec *spec, Sandbox **ret_sandbox, Error *err);
-
-/* The same in two steps, with its init at work between them. If the second fails, free it. */
-int sandbox_order(Launcher *launcher, const SandboxSpec *spec, Sandbox **ret_sandbox, Error *err);
-int sandbox_finish(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, Error *err);
 
 /* Builds one and frees it. A launcher that can't do that with the usual limits has failed. */
 int sandbox_probe(Launcher *launcher, const SandboxLimits *limits, Error *err);

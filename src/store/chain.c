@@ -160,13 +160,6 @@ int chain_add(const Store *store, const char *run_id, Error *err)
                         err);
 }
 
-void chain_prepare(const Store *store)
-{
-    database_prepare(store->database, select_sealed);
-    database_prepare(store->database, update_link);
-    database_prepare(store->database, update_head);
-}
-
 int chain_begin(const Store *store, Error *err)
 {
     AUTO(strlist_free) StrList ids = { 0 };

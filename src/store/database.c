@@ -58,11 +58,6 @@ static sqlite3_stmt *prepare(Database *database, const char *sql)
     return statement;
 }
 
-void database_prepare(Database *database, const char *sql)
-{
-    prepare(database, sql);
-}
-
 static int bind_all(sqlite3_stmt *statement, const Value *values)
 {
     int code = SQLITE_OK;

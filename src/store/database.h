@@ -37,9 +37,6 @@ int database_run(Database *database, const char *sql, const Value *values,
 /* The same for a statement that gives no rows. Returns the number that it has changed. */
 int database_change(Database *database, const char *sql, const Value *values, Error *err);
 
-/* Spares the first run of `sql`, which must be the very same string, its compiling. */
-void database_prepare(Database *database, const char *sql);
-
 int database_begin(Database *database, Error *err);
 
 /* Commits if `status` is not a failure, and otherwise rolls back and returns it. */

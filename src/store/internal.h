@@ -58,7 +58,6 @@ void recovery_unmark(const Store *store, const Id *file);
 
 /* Within a transaction: adds a run that has ended to the chain. */
 int chain_add(const Store *store, const char *run_id, Error *err);
-void chain_prepare(const Store *store); /* compiles its statements ahead */
 
 /* Once for a folder: adds the runs that ended before there was a chain. */
 int chain_begin(const Store *store, Error *err);

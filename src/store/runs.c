@@ -45,15 +45,6 @@ static int commit_with_files(const Store *store, int status, const StoredRun *ru
     return database_end_growth(store->database, status, err);
 }
 
-void store_prepare_for_run(Store *store)
-{
-    LOCK_GUARD(&store->mutex);
-
-    database_prepare(store->database, insert_begun);
-    database_prepare(store->database, update_finished);
-    chain_prepare(store);
-}
-
 int store_begin_run(Store *store, const StoredRun *run, const StoredFiles *inputs,
                     uint64_t quota_bytes, Error *err)
 {

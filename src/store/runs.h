@@ -39,9 +39,6 @@ typedef struct RunFilter {
     uint64_t limit;
 } RunFilter;
 
-/* Compiles the statements of the next two, which the first run would otherwise wait for. */
-void store_prepare_for_run(Store *store);
-
 /*
  * Makes the copies of its `inputs` known too, all or nothing, and does not wait for the disk.
  * ERROR_QUOTA if the tenant has no room for the run's content.

@@ -28,21 +28,6 @@ static int open_folders(Store *store, const char *folder, Error *err)
     return recovery_begin(store, err);
 }
 
-int store_new(const char *folder, Store **ret_store, Error *err)
-{
-    Store *store = alloc_zeroed(sizeof(*store));
-
-    store->files_fd = store->pending_fd = store->owners_fd = store->journal_fd = -1;
-    pthread_mutex_init(&store->mutex, NULL);
-    flush_group_init(&store->folder_flushes, false);
-    if (open_folders(store, folder, err) < 0) {
-        store_close(store);
-        return error_wrap(err, "the state folder %s", folder);
-    }
-    *ret_store = store;
-    return 0;
-}
-
 /*
  * A new state folder, and those that were made on the way to it, must outlast a power cut as its
  * records do. A folder that we may not read is not one that we made.
@@ -85,29 +70,28 @@ static int open_database(Store *store, const char *install_folder, const StoreCo
     return 0;
 }
 
-int store_connect(Store *store, const char *install_folder, const StoreConfig *config, Error *err)
-{
-    store->sync = config->sync;
-    return open_database(store, install_folder, config, err) < 0
-               ? error_wrap(err, "the state folder %s", store->folder)
-               : 0;
-}
-
 int store_open(const char *folder, const char *install_folder, const StoreConfig *config,
                Store **ret_store, Error *err)
 {
-    if (store_new(folder, ret_store, err) < 0)
+    Store *store = alloc_zeroed(sizeof(*store));
+
+    store->files_fd = store->pending_fd = store->owners_fd = store->journal_fd = -1;
+    store->sync = config->sync;
+    pthread_mutex_init(&store->mutex, NULL);
+    flush_group_init(&store->folder_flushes, false);
+    if (open_folders(store, folder, err) < 0 ||
+        open_database(store, install_folder, config, err) < 0) {
+        error_prefix(err, "the state folder %s", store->folder ? store->folder : folder);
+        store_close(store);
         return error_return(err);
-    if (store_connect(*ret_store, install_folder, config, err) == 0)
-        return 0;
-    store_close(TAKE_PTR(*ret_store));
-    return error_return(err);
+    }
+    *ret_store = store;
+    return 0;
 }
 
-void store_leave_in_haste(Store *store)
+void store_keep_short_log(Store *store)
 {
-    if (store->database)
-        database_leave_short_log(store->database);
+    database_leave_short_log(store->database);
 }
 
 void store_close(Store *store)

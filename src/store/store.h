@@ -31,13 +31,8 @@ int store_open(const char *folder, const char *install_folder, const StoreConfig
                Store **ret_store, Error *err);
 void store_close(Store *store);
 
-/* store_open() in two steps. After the first, there are only the folder and the cgroup journal. */
-int store_new(const char *folder, Store **ret_store, Error *err);
-int store_connect(Store *store, const char *install_folder, const StoreConfig *config, Error *err);
-
-/* Before store_close(): spares it two waits for the disk, by leaving the last changes in the log.
- */
-void store_leave_in_haste(Store *store);
+/* Before store_close(): spares it, and the next to open the store, two waits for the disk each. */
+void store_keep_short_log(Store *store);
 
 /* The folder's real path. */
 const char *store_folder(const Store *store);

@@ -16,7 +16,6 @@
 enum {
     MAX_LINKS = 40,
     MIN_MOUNTED_BYTES = 512 * 1024,
-    MIN_MOUNTED_FOR_ONE_RUN = 64 * 1024,
 };
 
 static const char *const mount_points[] = { SANDBOX_WRITABLE, SANDBOX_SESSION_HOME, SANDBOX_STAGE,
@@ -211,7 +210,7 @@ static int copy_or_mount(const char *source, const char *target, mode_t mode, Er
 {
     struct stat st;
 
-    if (stat(source, &st) < 0 || !S_ISREG(st.st_mode) || st.st_size < MIN_MOUNTED_FOR_ONE_RUN ||
+    if (stat(source, &st) < 0 || !S_ISREG(st.st_mode) || st.st_size < MIN_MOUNTED_BYTES ||
         (st.st_mode & 07757) != mode)
         return furniture_copy(source, target, mode, err);
     return furniture_make(target, false, err) < 0 ? error_return(err)
