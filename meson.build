@@ -53,6 +53,7 @@ common_sources = files(
   'src/base/process.c',
   'src/base/strlist.c',
   'src/base/utf8.c',
+  'src/run/language.c',
   'src/sandbox/cgroup_tree.c',
   'src/sandbox/command.c',
   'src/sandbox/connection.c',

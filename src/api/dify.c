@@ -97,7 +97,7 @@ Reply dify_list_dependencies(Exchange *exchange)
         return refuse(exchange, exchange_status_of(&err), &err);
 
     const StrList *packages =
-        language == LANGUAGE_PYTHON ? &inventory.packages : &inventory.npm_packages;
+        language_spec(request.language)->uses_npm ? &inventory.npm_packages : &inventory.packages;
     json_t *list = json_array();
     for (size_t i = 0; i < packages->count; i++) {
         Bytes version = bytes_of(packages->items[i]);

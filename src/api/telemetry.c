@@ -103,7 +103,7 @@ static void on_run(void *context, const RunRequest *request, const RunResult *re
                                                 : "info",
                   "run",
                   json_pack("{ss ss ss ss sI sI sI}", "run_id", result->id.text, "tenant",
-                            request->tenant, "language", language_names[request->language],
+                            request->tenant, "language", language_spec(request->language)->name,
                             "outcome", outcome_name(result->outcome), "total_ms",
                             (json_int_t)total_ms, "queued_ms", (json_int_t)result->queued_ms,
                             "security_events", (json_int_t)result->report.events.count));

@@ -111,16 +111,23 @@ int field_count(const char *place, json_t *value, void *uint64, Error *err)
     return 0;
 }
 
+char *field_list_choices(const char *const *names)
+{
+    Buffer choices = { 0 };
+
+    for (int i = 0; names[i]; i++)
+        buffer_printf(&choices, "%s%s", i == 0 ? "" : names[i + 1] ? ", " : " or ", names[i]);
+    return buffer_take(&choices);
+}
+
 int field_choose(const char *place, const char *const *names, const char *text, Error *err)
 {
-    AUTO(buffer_free) Buffer choices = { 0 };
-
-    for (int i = 0; names[i]; i++) {
+    for (int i = 0; names[i]; i++)
         if (strcmp(names[i], text) == 0)
             return i;
-        buffer_printf(&choices, "%s%s", i == 0 ? "" : names[i + 1] ? ", " : " or ", names[i]);
-    }
-    return error_set(err, ERROR_INVALID, "%s must be %s, not \"%.64s\"", place, choices.data, text);
+
+    AUTO_FREE char *choices = field_list_choices(names);
+    return error_set(err, ERROR_INVALID, "%s must be %s, not \"%.64s\"", place, choices, text);
 }
 
 int field_choice(const char *place, json_t *value, const char *const *names, Error *err)

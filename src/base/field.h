@@ -35,3 +35,6 @@ int field_choose(const char *place, const char *const *names, const char *text, 
 
 /* Fails with "PLACE must be WANTED". */
 int field_refuse(const char *place, const char *wanted, Error *err);
+
+/* "a, b or c", in a new string. */
+char *field_list_choices(const char *const *names);

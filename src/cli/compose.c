@@ -11,15 +11,6 @@
 #include "cli/compose_expect.h"
 #include "run/request_json.h"
 
-/* A .sh file is /bin/sh's unless its #! names bash. */
-static const struct {
-    const char *extension;
-    Language language;
-} extensions[] = {
-    { "js", LANGUAGE_JAVASCRIPT }, { "mjs", LANGUAGE_JAVASCRIPT }, { "cjs", LANGUAGE_JAVASCRIPT },
-    { "sh", LANGUAGE_SHELL },      { "bash", LANGUAGE_BASH },      { "py", LANGUAGE_PYTHON },
-};
-
 static void tree_close(FTS **tree)
 {
     if (*tree)
@@ -162,16 +153,14 @@ static int add_code(const Settings *settings, RunRequest *request, bool *ret_std
 
     const char *path = settings->operands.items[0];
     *ret_stdin_is_free = strcmp(path, "-") != 0;
-    for (size_t i = 0; i < ARRAY_SIZE(extensions); i++)
-        if (strcmp(path_extension(path), extensions[i].extension) == 0)
-            request->language = extensions[i].language;
+    request->language = language_of_file(path, request->language);
     return read_source(path, &request->code, err) < 0 ? error_return(err) : 1;
 }
 
 static int add_choices(const Settings *settings, RunRequest *request, Error *err)
 {
     int language = settings->language
-                       ? field_choose("--lang", language_names, settings->language, err)
+                       ? field_choose("--lang", language_names().items, settings->language, err)
                        : (int)request->language;
     if (language < 0)
         return language;

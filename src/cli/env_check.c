@@ -111,8 +111,7 @@ static int check_sample(const Checker *checker, const char *file, Buffer *detail
     if (lacks_a_package(&checker->survey.inventory, buffer_bytes(&request.code), detail))
         return SAMPLE_SKIPPED;
 
-    request.language =
-        strcmp(path_extension(file), "js") == 0 ? LANGUAGE_JAVASCRIPT : LANGUAGE_PYTHON;
+    request.language = language_of_file(file, LANGUAGE_PYTHON);
     request.layout = LAYOUT_FLAT;
     request.environment = alloc_string(checker->survey.manifest.name);
     request.user = alloc_string("env check");

@@ -33,8 +33,8 @@ enum {
 static const Option options[] = {
     { "c", SCOPE_RUN, TEXT(code, "CODE", "run this code") },
     { "request", SCOPE_RUN, TEXT(request_file, "FILE", "a whole run request, as JSON") },
-    { "lang", SCOPE_RUN,
-      TEXT(language, "NAME", "python, javascript, bash or shell (default: by extension)") },
+    { "lang", SCOPE_RUN, TEXT(language, "NAME", " (default: by extension)"),
+      .lists_languages = true },
     { "input", ONCE, LIST(inputs, "PATH", "a file or folder to read; repeatable") },
     { "out", ONCE, TEXT(out, "DIR", "where the files it makes go (default: ./output)") },
     { "overwrite", ONCE, SWITCH(overwrite, "replace files there, instead of keeping both") },

@@ -21,7 +21,8 @@ typedef struct Option {
     uint64_t minimum;
     uint64_t maximum;
     int (*add)(StrList *list, const char *value, Error *err); /* NULL: an item is taken as it is */
-    bool is_negated; /* a switch that turns its setting off */
+    bool is_negated;      /* a switch that turns its setting off */
+    bool lists_languages; /* their names come before its help */
 } Option;
 
 /* Gives the option at `index`, or false after the last. The limits' options come from their table.

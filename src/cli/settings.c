@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
+#include "base/field.h"
 #include "base/install.h"
 #include "cli/config_file.h"
 #include "cli/option.h"
@@ -227,8 +228,10 @@ static void print_option(const Option *option, FILE *out)
 {
     AUTO_FREE char *usage = alloc_printf("%s%s %s", dashes_for(option->name), option->name,
                                          option->placeholder ? option->placeholder : "");
+    AUTO_FREE char *choices =
+        option->lists_languages ? field_list_choices(language_names().items) : NULL;
 
-    fprintf(out, "  %-22s %s", usage, option->help);
+    fprintf(out, "  %-22s %s%s", usage, choices ? choices : "", option->help);
     for (const LimitSpec *spec = limit_specs; spec < limit_specs + LIMIT_COUNT; spec++)
         if (spec->help == option->help && spec->fallback != LIMIT_UNSET)
             fprintf(out, " (default: %s)", quantity_format(spec->fallback, spec->unit).text);

@@ -21,7 +21,7 @@ static void carry_request(Wire *wire, RunRequest *request)
     WIRE_CHARS(wire, request->tenant);
     WIRE_CHARS(wire, request->session_id.text);
     WIRE_NUMBER(wire, request->step, WIRE_LARGE);
-    WIRE_NUMBER(wire, request->language, LANGUAGE_COUNT - 1);
+    WIRE_NUMBER(wire, request->language, language_count - 1);
     WIRE_NUMBER(wire, request->layout, LAYOUT_COUNT - 1);
     wire_buffer(wire, &request->code, WIRE_LARGE);
     wire_buffer(wire, &request->stdin_bytes, WIRE_LARGE);

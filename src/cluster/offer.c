@@ -60,7 +60,7 @@ Offers offers_survey(const RunConfig *config, StrList *problems)
         offer->origin = survey_origin(&survey);
         offer->inventory = inventory_copy(&survey.inventory);
         offer->mounts = mount_names(&config->mounts);
-        for (Language language = 0; language < LANGUAGE_COUNT; language++)
+        for (Language language = 0; language < language_count; language++)
             toolchain_check(&survey.toolchain, language, &offer->lacks[language]);
     }
     return offers;
@@ -104,7 +104,7 @@ void carry_offers(Wire *wire, Offers *offers)
         wire_word(wire, &offer->origin, origins);
         carry_inventory(wire, &offer->inventory);
         wire_labels(wire, &offer->mounts, MAX_PATHS);
-        for (Language language = 0; language < LANGUAGE_COUNT; language++)
+        for (Language language = 0; language < language_count; language++)
             if (wire_value(wire, offer->lacks[language].kind != 0, 1))
                 carry_error(wire, &offer->lacks[language]);
     }

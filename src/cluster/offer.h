@@ -10,7 +10,7 @@ typedef struct Offer {
     const char *origin;
     Inventory inventory;
     StrList mounts;
-    Error lacks[LANGUAGE_COUNT]; /* the code is 0 for a language that it has */
+    Error lacks[MAX_LANGUAGES]; /* the code is 0 for a language that it has */
 } Offer;
 
 typedef struct Offers {

@@ -63,6 +63,15 @@ static json_t *properties_of(const json_t *schema)
     return json_object_get(schema, "properties");
 }
 
+static json_t *list_languages(void)
+{
+    json_t *names = json_array();
+
+    for (Language language = 0; language < language_count; language++)
+        json_array_append_new(names, json_string(language_spec(language)->name));
+    return names;
+}
+
 static void complete(json_t *tool, const McpCaller *caller, Bytes surroundings)
 {
     json_t *arguments = properties_of(json_object_get(tool, "inputSchema"));
@@ -74,6 +83,8 @@ static void complete(json_t *tool, const McpCaller *caller, Bytes surroundings)
     if (input)
         buffer_append(&text, surroundings);
     json_object_set_new(tool, "description", json_from_bytes(buffer_bytes(&text)));
+    if (json_object_get(arguments, "language"))
+        json_object_set_new(json_object_get(arguments, "language"), "enum", list_languages());
 
     /* A model is not offered what would only be refused. */
     if (!caller->roots || caller->roots->count == 0)

@@ -21,6 +21,7 @@ enum {
 
 typedef struct Case {
     const RunRequest *request;
+    const LanguageSpec *language;
     const Habitat *habitat;
     RunResult *result;
     const Fault *fault;
@@ -95,7 +96,7 @@ static bool was_changing_input(const Case *c)
     if (cause == CAUSE_NOT_PERMITTED)
         return is_an_input(c, path) && (c->fault->writing || !was_starting_program(c));
     if (!path_is_within(path, SANDBOX_WORKSPACE) ||
-        strcmp(path_base(path), language_script(c->request->language)) == 0)
+        strcmp(path_base(path), c->language->script) == 0)
         return cause == CAUSE_READ_ONLY && path_is_within(path, SANDBOX_INPUT);
 
     /* A name alone may have been relative to any folder, as after a cd or within rmtree(). */
@@ -170,7 +171,7 @@ static bool out_of_memory(const Case *c)
         (heap_is_full && ending->peak_memory_bytes >= c->request->limits.sandbox.memory_bytes / 2))
         return CONCLUDE(c, OUTCOME_OUT_OF_MEMORY, "The code needed more than its %s of memory.",
                         LIMIT(c, memory_bytes, UNIT_BYTES));
-    return ((heap_is_full && c->request->language == LANGUAGE_JAVASCRIPT) ||
+    return ((heap_is_full && c->language->has_node_heap) ||
             (c->fault->type && c->fault->cause == CAUSE_NO_MEMORY)) &&
            CONCLUDE(c, OUTCOME_OUT_OF_MEMORY,
                     "The code asked for memory that it could not be given.");
@@ -267,9 +268,9 @@ static bool tried_to_install(const Case *c)
 /* Names as many of the installed packages as fit, and says how the operator adds one. */
 static bool conclude_missing(const Case *c, const char *problem)
 {
-    bool is_node = c->request->language == LANGUAGE_JAVASCRIPT;
+    bool is_npm = c->language->uses_npm;
     const Inventory *inventory = c->habitat->inventory;
-    const StrList *packages = is_node ? &inventory->npm_packages : &inventory->packages;
+    const StrList *packages = is_npm ? &inventory->npm_packages : &inventory->packages;
     AUTO(buffer_free) Buffer names = { 0 };
     size_t listed = 0;
 
@@ -284,7 +285,7 @@ static bool conclude_missing(const Case *c, const char *problem)
                     "%s; the operator can add it by listing it with the others for `cloche env "
                     "create %s %s`, and the "
                     "environment now has %s.",
-                    problem, c->habitat->name, is_node ? "--npm PACKAGE" : "--requirements FILE",
+                    problem, c->habitat->name, is_npm ? "--npm PACKAGE" : "--requirements FILE",
                     listed ? names.data : "only the standard library");
 }
 
@@ -450,18 +451,17 @@ static void translate_from_lot(const Case *c, const char *lot, Fault *fault)
 static void read_last_words(const Case *c)
 {
     RunResult *result = c->result;
-    Language language = c->request->language;
 
     if (c->exit_code == 0 || result->report.ending.cause != END_BY_ITSELF)
         return;
-    if (!language_is_shell(language))
+    if (c->language->reports_faults)
         fault_parse(buffer_bytes(&result->report.fault), &result->fault);
     else if (c->exit_code != EXIT_NO_COMMAND)
         fault_from_shell(c->errors, buffer_bytes(&c->request->code), &result->fault);
-    if (!language_is_shell(language) && !result->fault.type && c->exit_code == EXIT_FAILURE)
+    if (c->language->reports_faults && !result->fault.type && c->exit_code == EXIT_FAILURE)
         fault_find_package(c->errors, &result->fault);
-    if (language == LANGUAGE_JAVASCRIPT && result->fault.type)
-        fault_find_line(c->errors, language_script(language), &result->fault);
+    if (c->language->prints_fault_line && result->fault.type)
+        fault_find_line(c->errors, c->language->script, &result->fault);
     if (*result->report.lot.text)
         translate_from_lot(c, result->report.lot.text, &result->fault);
 }
@@ -470,6 +470,7 @@ void classify_run(const RunRequest *request, const Habitat *habitat, RunResult *
 {
     const Case c = {
         .request = request,
+        .language = language_spec(request->language),
         .habitat = habitat,
         .result = result,
         .fault = &result->fault,

@@ -50,11 +50,6 @@ static Shelf *find_shelf_to_fill(Pool *pool)
 
 static void add_spare(Pool *pool, Shelf *shelf)
 {
-    static const Language languages[] = {
-        [WARMTH_SANDBOX] = LANGUAGE_SHELL,
-        [WARMTH_NODE] = LANGUAGE_JAVASCRIPT,
-        [WARMTH_ZYGOTE] = LANGUAGE_PYTHON,
-    };
     AUTO(order_free) Order order = order_for(shelf);
     Shelves *shelves = &pool->shelves;
     Sandbox *sandbox = NULL;
@@ -64,8 +59,7 @@ static void add_spare(Pool *pool, Shelf *shelf)
         pool->building_for = order.supplier;
         pthread_mutex_unlock(&pool->mutex);
         if (order.recipe.warmth != WARMTH_ZYGOTE || order.zygote_fd >= 0)
-            order_build(&order, languages[order.recipe.warmth],
-                        &order.supplier->programs->usual_limits, &sandbox, &err);
+            order_build(&order, &order.supplier->programs->usual_limits, &sandbox, &err);
         pthread_mutex_lock(&pool->mutex);
         pool->building_for = NULL;
         pthread_cond_broadcast(&pool->has_built);

@@ -27,14 +27,16 @@ Order order_for(const Shelf *shelf)
     return (Order){ shelf->supplier, shelf->recipe, shelf->serial, fd };
 }
 
-int order_build(const Order *order, Language language, const Limits *limits, Sandbox **ret_sandbox,
-                Error *err)
+int order_build(const Order *order, const Limits *limits, Sandbox **ret_sandbox, Error *err)
 {
     AUTO(command_free) Command node = { 0 };
-    SandboxSpec spec = { language_script(language), &limits->sandbox, order->zygote_fd, NULL };
+    Language language = order->recipe.language;
+    SandboxSpec spec = { language_spec(language)->script, &limits->sandbox, order->zygote_fd,
+                         NULL };
 
     if (order->recipe.warmth == WARMTH_NODE) {
-        node = program_for_waiting_node(order->supplier->programs, order->recipe.memory_bytes);
+        node = program_for_waiting_node(order->supplier->programs, language,
+                                        order->recipe.memory_bytes);
         spec.early = &node;
     }
     return sandbox_new(order->supplier->launcher, &spec, ret_sandbox, err);
@@ -75,8 +77,8 @@ static void start_zygote(Pool *pool, Shelf *shelf)
     const Supplier *supplier = shelf->supplier;
     AUTO_FREE char *names = recipe_library_names(&pool->shelves.config->preload, shelf->recipe);
     AUTO(command_free)
-    Command command = program_for_zygote(supplier->programs, names, shelf->recipe.is_bare,
-                                         shelf->recipe.memory_bytes);
+    Command command = program_for_zygote(supplier->programs, shelf->recipe.language, names,
+                                         shelf->recipe.is_bare, shelf->recipe.memory_bytes);
     Error err;
 
     if (make_room_for_zygote(pool, shelf, shelf_zygote_bytes(shelf)) &&
@@ -149,7 +151,7 @@ static int take_warm(Pool *pool, const Supplier *supplier, Recipe recipe, const 
         if (status < 0)
             return status;
     }
-    return order_build(&order, request->language, &request->limits, ret_sandbox, err);
+    return order_build(&order, &request->limits, ret_sandbox, err);
 }
 
 int pool_take(Pool *pool, const Supplier *supplier, Recipe *recipe, const RunRequest *request,
@@ -166,10 +168,11 @@ int pool_take(Pool *pool, const Supplier *supplier, Recipe *recipe, const RunReq
 
         if (tries % TRIES_PER_RECIPE == 0)
             *recipe = (Recipe){ .warmth = recipe->libraries ? WARMTH_ZYGOTE : WARMTH_NONE,
+                                .language = request->language,
                                 .memory_bytes = recipe->memory_bytes };
     }
-    if (order_build(&(Order){ supplier, .zygote_fd = -1 }, request->language, &request->limits,
-                    ret_sandbox, err) == 0)
+    if (order_build(&(Order){ supplier, *recipe, .zygote_fd = -1 }, &request->limits, ret_sandbox,
+                    err) == 0)
         return 0;
 
     /* The fault may lie in this request's limits, or have passed. */
@@ -204,39 +207,51 @@ Stock pool_stock(Pool *pool)
     return stock;
 }
 
+/* The bare zygote and the standard one load side by side. */
+static void load_zygotes(Pool *pool, const Supplier *supplier, Language language)
+{
+    AUTO(order_free) Order bare = { .zygote_fd = -1 };
+    AUTO(order_free) Order standard = bare;
+
+    visit_shelf(pool, supplier, (Recipe){ WARMTH_ZYGOTE, language, .is_bare = true }, &bare);
+    visit_shelf(pool, supplier, (Recipe){ WARMTH_ZYGOTE, language, .is_bare = false }, &standard);
+    if (bare.zygote_fd >= 0)
+        await_zygote(pool, &bare, CANCEL_NEVER);
+    if (standard.zygote_fd >= 0)
+        await_zygote(pool, &standard, CANCEL_NEVER);
+}
+
+static void keep_warm(Pool *pool, const Supplier *supplier, Language language)
+{
+    Recipe recipe = { .warmth = language_spec(language)->warmth, .language = language };
+
+    if (recipe.warmth == WARMTH_ZYGOTE) {
+        load_zygotes(pool, supplier, language);
+    } else if (recipe.warmth != WARMTH_NONE) {
+        LOCK_GUARD(&pool->mutex);
+        shelves_choose(&pool->shelves, supplier, recipe)->is_wanted = true;
+    }
+}
+
 /*
  * A sandbox comes before any zygote. That also keeps a zygote from having the low process id that
  * its children get in their sandboxes, by which libraries tell that they have been forked.
  */
 int pool_add(Pool *pool, const Supplier *supplier, Error *err)
 {
-    const Toolchain *toolchain = supplier->programs->toolchain;
-    AUTO(order_free) Order order = { supplier, .zygote_fd = -1 };
-    AUTO(order_free) Order bare = order;
+    Order order = { supplier, { .language = LANGUAGE_SHELL }, .zygote_fd = -1 };
     Sandbox *first;
 
     if (pool->shelves.config->cold)
         return 0;
-    if (order_build(&order, LANGUAGE_SHELL, &supplier->programs->usual_limits, &first, err) < 0)
+    if (order_build(&order, &supplier->programs->usual_limits, &first, err) < 0)
         return error_return(err);
     pool_give_back(pool, first);
 
-    pthread_mutex_lock(&pool->mutex);
-    shelves_choose(&pool->shelves, supplier, (Recipe){ .warmth = WARMTH_SANDBOX })->is_wanted =
-        true;
-    if (toolchain->node.path)
-        shelves_choose(&pool->shelves, supplier, (Recipe){ .warmth = WARMTH_NODE })->is_wanted =
-            true;
-    pthread_mutex_unlock(&pool->mutex);
-
-    if (toolchain->python.path) {
-        visit_shelf(pool, supplier, (Recipe){ WARMTH_ZYGOTE, .is_bare = true }, &bare);
-        visit_shelf(pool, supplier, (Recipe){ .warmth = WARMTH_ZYGOTE }, &order);
-    }
-    if (bare.zygote_fd >= 0)
-        await_zygote(pool, &bare, CANCEL_NEVER);
-    if (order.zygote_fd >= 0)
-        await_zygote(pool, &order, CANCEL_NEVER);
+    /* Backwards, since what was added first is displaced first. */
+    for (Language language = language_count; language-- > 0;)
+        if (toolchain_check(supplier->programs->toolchain, language, &(Error){ 0 }) == 0)
+            keep_warm(pool, supplier, language);
 
     LOCK_GUARD(&pool->mutex);
     keeper_wake(pool, 0);

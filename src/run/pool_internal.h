@@ -28,8 +28,7 @@ typedef struct Order {
 } Order;
 
 void order_free(Order *order);
-int order_build(const Order *order, Language language, const Limits *limits, Sandbox **ret_sandbox,
-                Error *err);
+int order_build(const Order *order, const Limits *limits, Sandbox **ret_sandbox, Error *err);
 
 int keeper_start(Pool *pool, Error *err);
 void keeper_stop(Pool *pool);

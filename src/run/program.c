@@ -6,7 +6,6 @@
 #include "base/alloc.h"
 #include "base/path.h"
 #include "sandbox/host_rule.h"
-#include "sandbox/jail/jail.h"
 #include "sandbox/layout.h"
 
 /* NumPy, SciPy and OpenMP each start a pool, and the program needs some room of its own. */
@@ -63,10 +62,9 @@ static void put_first(Command *command, const char *name, const Programs *progra
     put(command, name, value);
 }
 
-static void add_own_path(Command *command, const char *flag, const Programs *programs,
-                         const char *path)
+static void add_own_path(Command *command, const Programs *programs, const char *path)
 {
-    strlist_adopt(&command->argv, alloc_printf("%s%s%s", flag, programs->yard->own, path));
+    strlist_adopt(&command->argv, alloc_printf("%s%s", programs->yard->own, path));
 }
 
 uint64_t program_threads(const Programs *programs, const Limits *limits)
@@ -101,12 +99,6 @@ static void add_fixed_environment(Command *command, const Programs *programs, co
     }
 }
 
-/* The shim takes itself off the path again. */
-static void add_python_shim(Command *command, const Programs *programs)
-{
-    put_first(command, "PYTHONPATH", programs, OWN_PYTHON_SHIMS);
-}
-
 static void add_detours(Command *command, const Programs *programs)
 {
     if (yard_is_used(programs->yard))
@@ -133,15 +125,11 @@ static void add_heap_flags(StrList *flags, const char *node_options, uint64_t me
 /* A Node that the program starts can only be told through a variable. */
 static void size_child_heaps(Command *command, const Programs *programs, const RunRequest *request)
 {
-    Bytes code = buffer_bytes(&request->code);
+    const char *const *signs = language_spec(request->language)->node_signs;
     AUTO(strlist_free) StrList flags = { 0 };
-    bool may_start_node =
-        language_is_shell(request->language)
-            ? bytes_contains_any(code, WORDS("node", "npm", "npx"))
-            : bytes_contains_any(
-                  code, WORDS("child_process", "\"node\"", "'node'", "\"node ", "'node ", "npx"));
 
-    if (!may_start_node || strlist_has(&programs->config->pass_env, "NODE_OPTIONS") ||
+    if (!signs || !bytes_contains_any(buffer_bytes(&request->code), signs) ||
+        strlist_has(&programs->config->pass_env, "NODE_OPTIONS") ||
         strlist_variable(&command->env, "NODE_OPTIONS"))
         return;
     add_heap_flags(&flags, "", request->limits.sandbox.memory_bytes);
@@ -150,41 +138,51 @@ static void size_child_heaps(Command *command, const Programs *programs, const R
     put(command, "NODE_OPTIONS", options);
 }
 
-static void add_node_flags(Command *command, const Programs *programs, uint64_t memory_bytes)
-{
-    add_heap_flags(&command->argv, strlist_variable(&command->env, "NODE_OPTIONS"), memory_bytes);
-    add_own_path(command, "--require=", programs, OWN_NODE_SHIMS "/start.js");
-}
-
 static void enlarge_stack(Command *command, Language language, uint64_t bytes)
 {
     command->stack_bytes = bytes;
-    if (language == LANGUAGE_PYTHON)
+    if (language_spec(language)->shim)
         put(command, "CLOCHE_LARGE_STACK", "1");
 }
 
-static const char *interpreter_for(const Toolchain *toolchain, Language language, Bytes code)
+static void add_arguments(Command *command, const Programs *programs, const LanguageSpec *spec,
+                          const char *const *formats)
 {
-    Bytes first_line = bytes_split(&code, '\n');
+    AUTO_FREE char *shim = alloc_printf("%s/%s", programs->yard->own, spec->shim ? spec->shim : "");
 
-    if (!language_is_shell(language))
-        return language == LANGUAGE_PYTHON ? toolchain->python.path : toolchain->node.path;
-    if (language == LANGUAGE_BASH ||
-        (bytes_starts_with(first_line, "#!") && bytes_contains(first_line, "bash")))
-        return "/bin/bash";
-    return "/bin/sh";
+    for (; formats && *formats; formats++)
+        strlist_adopt(&command->argv, alloc_printf(*formats, shim));
 }
 
 static void add_interpreter(Command *command, const Programs *programs, Language language,
-                            Bytes code, uint64_t memory_bytes, bool with_shim)
+                            Bytes code)
 {
-    strlist_add(&command->argv, interpreter_for(programs->toolchain, language, code));
-    if (with_shim && language == LANGUAGE_PYTHON) {
-        add_python_shim(command, programs);
-        put(command, "CLOCHE_PROGRAM", "1");
+    const char *other = language_spec(language)->shebang_interpreter;
+    Bytes first_line = bytes_split(&code, '\n');
+
+    if (other && bytes_starts_with(first_line, "#!") &&
+        bytes_contains(first_line, path_base(other)))
+        strlist_add(&command->argv, other);
+    else
+        strlist_add(&command->argv, toolchain_interpreter(programs->toolchain, language));
+}
+
+/* What an interpreter is given as it starts, and a warm one has had. */
+static void add_startup_options(Command *command, const Programs *programs, Language language,
+                                uint64_t memory_bytes)
+{
+    const LanguageSpec *spec = language_spec(language);
+
+    if (spec->shim_variable) {
+        AUTO_FREE char *shim = alloc_printf("/%s", spec->shim);
+        put_first(command, spec->shim_variable, programs, shim);
     }
-    if (with_shim && language == LANGUAGE_JAVASCRIPT)
-        add_node_flags(command, programs, memory_bytes);
+    for (const char *const *variable = spec->variables; variable && *variable; variable++)
+        strlist_put_variable(&command->env, *variable);
+    if (spec->has_node_heap)
+        add_heap_flags(&command->argv, strlist_variable(&command->env, "NODE_OPTIONS"),
+                       memory_bytes);
+    add_arguments(command, programs, spec, spec->arguments);
 }
 
 /* The sandbox's own loopback is reached directly, but for a name that stands for the host's. */
@@ -235,10 +233,10 @@ static char *find_folder(const char *lot, const char *working_dir)
 
 static void add_script(Command *command, const RunRequest *request, const char *lot)
 {
-    const char *script = language_script(request->language);
-    const char *folder = request->scope.name && language_is_shell(request->language)
-                             ? request->scope.folder
-                             : request->working_dir;
+    const LanguageSpec *spec = language_spec(request->language);
+    const char *script = spec->script;
+    const char *folder = request->scope.name && spec->kernel == KERNEL_SHELL ? request->scope.folder
+                                                                             : request->working_dir;
 
     if (folder)
         command->folder = find_folder(lot, folder);
@@ -246,22 +244,29 @@ static void add_script(Command *command, const RunRequest *request, const char *
                                          : alloc_string(script));
 }
 
-static Command for_request(const Programs *programs, const RunRequest *request, const char *lot,
-                           bool warm)
+static Command for_table_helper(const Programs *programs, const RunRequest *request,
+                                const char *lot)
 {
+    Command command = { 0 };
+
+    add_fixed_environment(&command, programs, &request->limits, lot);
+    add_own_path(&command, programs, OWN_TABLE_HELPER);
+    add_script(&command, request, lot);
+    if (programs->toolchain->python.path) {
+        strlist_add(&command.argv, programs->toolchain->python.path);
+        add_own_path(&command, programs, OWN_PYTHON_SHIMS "/tables.py");
+    }
+    return command;
+}
+
+/* The variables and the interpreter, with none of its arguments yet. */
+static Command begin_command(const Programs *programs, const RunRequest *request, const char *lot,
+                             bool warm)
+{
+    const LanguageSpec *spec = language_spec(request->language);
     Bytes code = buffer_bytes(&request->code);
     Command command = { 0 };
 
-    if (request->scratch_bytes) {
-        add_fixed_environment(&command, programs, &request->limits, lot);
-        add_own_path(&command, "", programs, OWN_TABLE_HELPER);
-        add_script(&command, request, lot);
-        if (programs->toolchain->python.path) {
-            strlist_add(&command.argv, programs->toolchain->python.path);
-            add_own_path(&command, "", programs, OWN_PYTHON_SHIMS "/tables.py");
-        }
-        return command;
-    }
     if (!warm || *lot)
         add_fixed_environment(&command, programs, &request->limits, lot);
     keep_installers_offline(&command, programs, code);
@@ -272,80 +277,86 @@ static Command for_request(const Programs *programs, const RunRequest *request, 
     add_detours(&command, programs);
 
     /* The shims take these out again. */
-    if (request_may_draw(request) && request->language == LANGUAGE_PYTHON)
+    if (spec->charts == CHARTS_OWN && request_may_draw(request))
         put(&command, "CLOCHE_DRAWS", "1");
-    else if (request_may_draw(request))
-        add_python_shim(&command, programs);
-    if (request->allowed_modules.count && !language_is_shell(request->language)) {
+    if (spec->charts == CHARTS_IN_CHILD && request_may_draw(request))
+        put_first(&command, "PYTHONPATH", programs, OWN_PYTHON_SHIMS);
+    if (request->allowed_modules.count && spec->restricts_modules) {
         AUTO_FREE char *names = strlist_join(&request->allowed_modules, ",");
         put(&command, "CLOCHE_ALLOWED_MODULES", names);
     }
 
-    /* A zygote has been started with its runs' limit, and Node keeps to one of its own. */
-    if (request->has_large_stack && !warm && request->language != LANGUAGE_JAVASCRIPT)
+    /* A zygote has been started with its runs' limit. */
+    if (request->has_large_stack && !warm && !spec->limits_own_stack)
         enlarge_stack(&command, request->language, request->limits.sandbox.memory_bytes);
 
-    add_interpreter(&command, programs, request->language, code,
-                    request->limits.sandbox.memory_bytes, !warm);
+    add_interpreter(&command, programs, request->language, code);
+    return command;
+}
+
+static Command for_request(const Programs *programs, const RunRequest *request, const char *lot,
+                           bool warm)
+{
+    Command command = begin_command(programs, request, lot, warm);
+
+    if (!warm)
+        add_startup_options(&command, programs, request->language,
+                            request->limits.sandbox.memory_bytes);
     add_script(&command, request, lot);
     strlist_extend(&command.argv, &request->args);
+    size_child_heaps(&command, programs, request);
     return command;
 }
 
 Command program_for_run(const Programs *programs, const RunRequest *request, const Sandbox *sandbox)
 {
-    Command command = for_request(programs, request, sandbox->lot.text, sandbox->warm);
-
-    size_child_heaps(&command, programs, request);
-    return command;
+    if (request->scratch_bytes)
+        return for_table_helper(programs, request, sandbox->lot.text);
+    return for_request(programs, request, sandbox->lot.text, sandbox->warm);
 }
 
 Resident program_resident(Language language)
 {
-    if (language_is_shell(language))
-        return RESIDENT_STEWARD;
-    return language == LANGUAGE_PYTHON ? RESIDENT_PYTHON : RESIDENT_NODE;
+    static const Resident residents[] = {
+        [KERNEL_SHELL] = RESIDENT_STEWARD,
+        [KERNEL_PYTHON] = RESIDENT_PYTHON,
+        [KERNEL_NODE] = RESIDENT_NODE,
+    };
+
+    return residents[language_spec(language)->kernel];
 }
 
 /* It has the variables that its first step would have as a run, but other arguments. */
 Command program_for_resident(const Programs *programs, const RunRequest *step,
                              const Sandbox *sandbox)
 {
-    const Toolchain *toolchain = programs->toolchain;
+    const LanguageSpec *spec = language_spec(step->language);
     Command command = { 0 };
 
-    if (language_is_shell(step->language)) {
+    if (spec->kernel == KERNEL_SHELL) {
         put(&command, "LANG", "C.UTF-8");
-        add_own_path(&command, "", programs, OWN_INIT);
+        add_own_path(&command, programs, OWN_INIT);
         strlist_add(&command.argv, "steward");
         return command;
     }
 
-    command = for_request(programs, step, sandbox->lot.text, false);
-    strlist_free(&command.argv);
-    if (step->language == LANGUAGE_PYTHON) {
-        strlist_add_pair(&command.argv, toolchain->python.path, "-c");
-        strlist_adopt(&command.argv,
-                      alloc_printf("__import__('_cloche').reside(%d)", JAIL_SECOND_GATE_FD));
-    } else {
-        strlist_add(&command.argv, toolchain->node.path);
-        add_node_flags(&command, programs, sandbox->session_limits.memory_bytes);
-        add_own_path(&command, "", programs, OWN_NODE_SHIMS "/session.js");
-    }
+    command = begin_command(programs, step, sandbox->lot.text, false);
+    command.folder = step->working_dir ? find_folder(sandbox->lot.text, step->working_dir) : NULL;
+    add_startup_options(&command, programs, step->language, sandbox->session_limits.memory_bytes);
+    add_arguments(&command, programs, spec, spec->kernel_arguments);
     return command;
 }
 
 Command program_for_step(const Programs *programs, const RunRequest *step, const Sandbox *sandbox)
 {
-    bool is_shell = language_is_shell(step->language);
+    bool is_running = language_spec(step->language)->kernel != KERNEL_SHELL;
     AUTO_FREE char *number_and_time =
         alloc_printf("%" PRIu64 " %" PRIu64, step->step, step->limits.sandbox.wall_ms);
-    Command command = for_request(programs, step, sandbox->lot.text, !is_shell);
+    Command command = for_request(programs, step, sandbox->lot.text, is_running);
 
-    size_child_heaps(&command, programs, step);
-    if (!is_shell)
+    if (is_running)
         put(&command, "CLOCHE_STEP", number_and_time);
-    if (!is_shell && step->scope.name) {
+    if (is_running && step->scope.name) {
         AUTO_FREE char *living = strlist_join(&step->scope.living, ",");
         AUTO_FREE char *scope =
             alloc_printf("%s %s %s", step->scope.name, living, step->scope.folder);
@@ -362,26 +373,26 @@ static Command for_waiting(const Programs *programs, Language language, const ch
     add_fixed_environment(&command, programs, &programs->usual_limits, "");
     add_detours(&command, programs);
     put(&command, name, value);
-    add_interpreter(&command, programs, language, bytes_of(""),
-                    memory_bytes ? memory_bytes : programs->usual_limits.sandbox.memory_bytes,
-                    true);
-    strlist_add(&command.argv, language_script(language));
+    add_interpreter(&command, programs, language, bytes_of(""));
+    add_startup_options(&command, programs, language,
+                        memory_bytes ? memory_bytes : programs->usual_limits.sandbox.memory_bytes);
+    strlist_add(&command.argv, language_spec(language)->script);
     return command;
 }
 
-Command program_for_zygote(const Programs *programs, const char *libraries, bool is_bare,
-                           uint64_t stack_bytes)
+Command program_for_zygote(const Programs *programs, Language language, const char *libraries,
+                           bool is_bare, uint64_t stack_bytes)
 {
-    Command command = for_waiting(programs, LANGUAGE_PYTHON, "CLOCHE_PRELOAD", libraries, 0);
+    Command command = for_waiting(programs, language, "CLOCHE_PRELOAD", libraries, 0);
 
     if (stack_bytes)
-        enlarge_stack(&command, LANGUAGE_PYTHON, stack_bytes);
+        enlarge_stack(&command, language, stack_bytes);
     if (is_bare)
         put(&command, "CLOCHE_BARE", "1");
     return command;
 }
 
-Command program_for_waiting_node(const Programs *programs, uint64_t memory_bytes)
+Command program_for_waiting_node(const Programs *programs, Language language, uint64_t memory_bytes)
 {
-    return for_waiting(programs, LANGUAGE_JAVASCRIPT, "CLOCHE_WARM", "1", memory_bytes);
+    return for_waiting(programs, language, "CLOCHE_WARM", "1", memory_bytes);
 }

@@ -26,8 +26,9 @@ Command program_for_resident(const Programs *programs, const RunRequest *step,
 Command program_for_step(const Programs *programs, const RunRequest *step, const Sandbox *sandbox);
 
 /* `libraries` are separated by spaces. A `stack_bytes` of 0 is the usual limit. */
-Command program_for_zygote(const Programs *programs, const char *libraries, bool is_bare,
-                           uint64_t stack_bytes);
+Command program_for_zygote(const Programs *programs, Language language, const char *libraries,
+                           bool is_bare, uint64_t stack_bytes);
 
 /* A `memory_bytes` of 0 is the usual limit. */
-Command program_for_waiting_node(const Programs *programs, uint64_t memory_bytes);
+Command program_for_waiting_node(const Programs *programs, Language language,
+                                 uint64_t memory_bytes);

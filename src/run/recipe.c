@@ -117,11 +117,8 @@ static Bytes take_statement(Bytes *line)
     return statement;
 }
 
-static Recipe recipe_for_imports(const StrList *preload, Bytes whole)
+static void add_imports(Recipe *recipe, const StrList *preload, Bytes whole)
 {
-    static const char *const drawing[] = { ".plot", ".hist(", ".boxplot(", NULL };
-    Recipe recipe = { WARMTH_ZYGOTE, .is_bare = true };
-
     for (Bytes code = whole; code.size;) {
         for (Bytes line = bytes_split(&code, '\n'); line.size;) {
             Bytes statement = bytes_trim(take_statement(&line));
@@ -129,18 +126,17 @@ static Recipe recipe_for_imports(const StrList *preload, Bytes whole)
             Bytes names = bytes_skip(statement, keyword.size);
 
             if (bytes_equal(keyword, "from"))
-                add_import(&recipe, preload, leading_name(names));
+                add_import(recipe, preload, leading_name(names));
             while (bytes_equal(keyword, "import") && names.size)
-                add_import(&recipe, preload, leading_name(bytes_split(&names, ',')));
+                add_import(recipe, preload, leading_name(bytes_split(&names, ',')));
         }
     }
 
     /* pandas imports these when it is called. */
-    if ((recipe.libraries & PANDAS) && bytes_contains(whole, "_excel("))
-        recipe.libraries |= OPENPYXL;
-    if ((recipe.libraries & PANDAS) && bytes_contains_any(whole, drawing))
-        recipe.libraries |= MATPLOTLIB;
-    return recipe;
+    if ((recipe->libraries & PANDAS) && bytes_contains(whole, "_excel("))
+        recipe->libraries |= OPENPYXL;
+    if ((recipe->libraries & PANDAS) && language_calls_plot_method(whole))
+        recipe->libraries |= MATPLOTLIB;
 }
 
 /* Anything but os.environ.get(...) and os.environ[...] being read. */
@@ -192,37 +188,42 @@ static bool limits_allow_warmth(const Programs *programs, const Limits *limits)
            program_threads(programs, limits) == program_threads(programs, &programs->usual_limits);
 }
 
-static Recipe recipe_for_node(const Programs *programs, const Limits *limits)
+static Recipe recipe_for_node(const Programs *programs, const RunRequest *request)
 {
-    uint64_t bytes = limits->sandbox.memory_bytes;
+    uint64_t bytes = request->limits.sandbox.memory_bytes;
 
-    return (Recipe){ WARMTH_NODE,
+    return (Recipe){ WARMTH_NODE, request->language,
                      .memory_bytes =
                          bytes == programs->usual_limits.sandbox.memory_bytes ? 0 : bytes };
 }
 
 Recipe recipe_for(const Programs *programs, const RunRequest *request)
 {
-    static const Recipe cold = { .warmth = WARMTH_NONE };
+    Recipe cold = { .warmth = WARMTH_NONE, .language = request->language };
+    Recipe recipe = { .warmth = language_spec(request->language)->warmth,
+                      .language = request->language };
     Bytes code = buffer_bytes(&request->code);
 
     if (programs->config->cold)
         return cold;
-    if (language_is_shell(request->language) ||
-        (request_is_step(request) && request->language == LANGUAGE_JAVASCRIPT))
-        return (Recipe){ .warmth = WARMTH_SANDBOX };
+
+    /* A session starts any other kernel itself, and names its own scripts. */
+    if (request_is_step(request) && recipe.warmth != WARMTH_ZYGOTE)
+        return (Recipe){ .warmth = WARMTH_SANDBOX, .language = LANGUAGE_SHELL };
+    if (recipe.warmth == WARMTH_NONE || recipe.warmth == WARMTH_SANDBOX)
+        return recipe;
     if (!limits_allow_warmth(programs, &request->limits) || has_startup_variable(&request->env) ||
         request->working_dir)
         return cold;
-    if (request->language == LANGUAGE_JAVASCRIPT) /* Node looks for a proxy as it starts */
-        return request->allowed_hosts.count ? cold : recipe_for_node(programs, &request->limits);
+    if (recipe.warmth == WARMTH_NODE) /* Node looks for a proxy as it starts */
+        return request->allowed_hosts.count ? cold : recipe_for_node(programs, request);
     if (may_shadow_modules(request))
         return cold;
 
-    Recipe recipe = may_change_environment(code)
-                        ? (Recipe){ .warmth = WARMTH_ZYGOTE }
-                        : recipe_for_imports(&programs->config->preload, code);
-    recipe.is_bare &= !request_is_step(request); /* later steps are likely to want more */
+    if (!may_change_environment(code)) {
+        recipe.is_bare = !request_is_step(request); /* later steps are likely to want more */
+        add_imports(&recipe, &programs->config->preload, code);
+    }
     if (request->has_large_stack)
         recipe.memory_bytes = request->limits.sandbox.memory_bytes;
 

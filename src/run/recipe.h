@@ -9,15 +9,9 @@
 
 #include "run/program.h"
 
-typedef enum Warmth {
-    WARMTH_NONE,
-    WARMTH_SANDBOX, /* for a shell, which is quick to start */
-    WARMTH_NODE,
-    WARMTH_ZYGOTE,
-} Warmth;
-
 typedef struct Recipe {
     Warmth warmth;
+    Language language;
     uint32_t libraries; /* a bit for each that a zygote can preload */
     bool is_bare; /* with only the lightest of the standard library, which makes a fork cheaper */
 

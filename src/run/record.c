@@ -88,18 +88,18 @@ static json_t *setup_facts(const Record *record)
     const RunRequest *request = record->request;
     const Redactor *secrets = record->secrets;
 
-    return json_pack("{ss ss ss ss so so so so so? s{so} ss? ss?}", "language",
-                     language_names[request->language], "layout", layout_names[request->layout],
-                     "code_sha256", sha256_of(buffer_bytes(&request->code)).text, "stdin_sha256",
-                     sha256_of(buffer_bytes(&request->stdin_bytes)).text, "env_names",
-                     names_to_json(&request->env), "inputs", inputs_to_json(request, secrets),
-                     "limits", result_limits_to_json(&request->limits), "allowed_modules",
-                     redacted_list(secrets, &request->allowed_modules), "working_dir",
-                     request->working_dir ? redacted(secrets, bytes_of(request->working_dir))
-                                          : NULL,
-                     "network", "allow", redacted_list(secrets, &request->allowed_hosts), "key_id",
-                     *request->key_id.text ? request->key_id.text : NULL, "replay_of",
-                     *request->replay_of.text ? request->replay_of.text : NULL);
+    return json_pack(
+        "{ss ss ss ss so so so so so? s{so} ss? ss?}", "language",
+        language_spec(request->language)->name, "layout", layout_names[request->layout],
+        "code_sha256", sha256_of(buffer_bytes(&request->code)).text, "stdin_sha256",
+        sha256_of(buffer_bytes(&request->stdin_bytes)).text, "env_names",
+        names_to_json(&request->env), "inputs", inputs_to_json(request, secrets), "limits",
+        result_limits_to_json(&request->limits), "allowed_modules",
+        redacted_list(secrets, &request->allowed_modules), "working_dir",
+        request->working_dir ? redacted(secrets, bytes_of(request->working_dir)) : NULL, "network",
+        "allow", redacted_list(secrets, &request->allowed_hosts), "key_id",
+        *request->key_id.text ? request->key_id.text : NULL, "replay_of",
+        *request->replay_of.text ? request->replay_of.text : NULL);
 }
 
 static json_t *step_facts(const RunRequest *request)

@@ -18,20 +18,7 @@ enum {
     MAX_HOSTS = 256,
 };
 
-const char *const language_names[] = { "python", "javascript", "bash", "shell", NULL };
 const char *const layout_names[] = { "folders", "flat", NULL };
-
-bool language_is_shell(Language language)
-{
-    return language == LANGUAGE_BASH || language == LANGUAGE_SHELL;
-}
-
-const char *language_script(Language language)
-{
-    if (language_is_shell(language))
-        return "main.sh";
-    return language == LANGUAGE_PYTHON ? "main.py" : "main.js";
-}
 
 RunRequest request_new(void)
 {
@@ -180,7 +167,8 @@ static int check_modules(const RunRequest *request, Error *err)
     const StrList *modules = &request->allowed_modules;
     AUTO_FREE char *all = strlist_join(modules, ",");
 
-    if (modules->count && language_is_shell(request->language) && !request_is_step(request))
+    if (modules->count && !request_is_step(request) &&
+        !language_spec(request->language)->restricts_modules)
         return error_set(err, ERROR_INVALID,
                          "allowed_modules applies only to Python and JavaScript");
     if (strlen(all) > MAX_ITEM_BYTES / 2)
@@ -215,12 +203,8 @@ int request_check_hosts(const char *field, const StrList *hosts, const StrList *
 
 bool request_may_draw(const RunRequest *request)
 {
-    static const char *const signs[] = {
-        "matplotlib", "seaborn", "pylab", ".plot", ".hist(", NULL
-    };
-
-    return request->language != LANGUAGE_JAVASCRIPT && !request->scratch_bytes &&
-           bytes_contains_any(buffer_bytes(&request->code), signs);
+    return !request->scratch_bytes &&
+           language_may_draw(request->language, buffer_bytes(&request->code));
 }
 
 bool request_has_urls(const RunRequest *request)

@@ -4,6 +4,7 @@
 #include "base/id.h"
 #include "base/sha256.h"
 #include "base/strlist.h"
+#include "run/language.h"
 #include "run/limit.h"
 #include "store/keys.h"
 #include "table/expect.h"
@@ -13,24 +14,14 @@
 
 enum { MAX_INPUTS = 10000 };
 
-typedef enum Language {
-    LANGUAGE_PYTHON,
-    LANGUAGE_JAVASCRIPT,
-    LANGUAGE_BASH,
-    LANGUAGE_SHELL,
-    LANGUAGE_COUNT,
-    LANGUAGE_UNSET, /* in a step, until it has been admitted: as its session has it */
-} Language;
-
 typedef enum Layout {
     LAYOUT_FOLDERS,
     LAYOUT_FLAT,
     LAYOUT_COUNT,
-    LAYOUT_UNSET, /* likewise */
+    LAYOUT_UNSET, /* as LANGUAGE_UNSET */
 } Layout;
 
-/* Each list ends with NULL. */
-extern const char *const language_names[LANGUAGE_COUNT + 1];
+/* It ends with NULL. */
 extern const char *const layout_names[LAYOUT_COUNT + 1];
 
 typedef struct Input {
@@ -138,6 +129,3 @@ bool request_has_urls(const RunRequest *request);
 
 /* The input whose path ends in the same file name as `path`, or NULL. */
 const Input *request_find_namesake(const RunRequest *request, const char *path);
-
-const char *language_script(Language language);
-bool language_is_shell(Language language);

@@ -105,7 +105,7 @@ static int read_env(const char *place, json_t *value, void *env, Error *err)
 
 static int read_language(const char *place, json_t *value, void *language, Error *err)
 {
-    int choice = field_choice(place, value, language_names, err);
+    int choice = field_choice(place, value, language_names().items, err);
 
     if (choice >= 0)
         *(Language *)language = (Language)choice;

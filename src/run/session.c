@@ -252,8 +252,8 @@ json_t *session_to_json(const Session *session)
 
     return json_pack(
         "{ss ss ss ss ss so sI ss? so sI sI so so}", "session_id", session->id.text, "status",
-        session->users ? "busy" : "idle", "language", language_names[terms->language], "layout",
-        layout_names[terms->layout], "environment", session->habitat.name, "user",
+        session->users ? "busy" : "idle", "language", language_spec(terms->language)->name,
+        "layout", layout_names[terms->layout], "environment", session->habitat.name, "user",
         json_from_text(terms->user), "steps", (json_int_t)session->steps, "last_run_id",
         session->steps ? session->last_run_id.text : NULL, "limits",
         result_limits_to_json(&session->limits), "idle_ms", (json_int_t)session->terms.idle_ms,

@@ -216,7 +216,9 @@ Shelf *shelves_choose(Shelves *shelves, const Supplier *supplier, Recipe recipe)
     for (Shelf *shelf = TAILQ_FIRST(&shelves->list); shelf; shelf = TAILQ_NEXT(shelf, link)) {
         zygotes_bytes += zygote_bytes(shelf);
         if (shelf->supplier != supplier || shelf->recipe.warmth != recipe.warmth ||
-            shelf->recipe.memory_bytes != recipe.memory_bytes)
+            shelf->recipe.memory_bytes != recipe.memory_bytes ||
+            strcmp(language_spec(shelf->recipe.language)->script,
+                   language_spec(recipe.language)->script) != 0)
             continue;
         if (shelf->recipe.libraries == recipe.libraries && shelf->recipe.is_bare == recipe.is_bare)
             own = shelf;

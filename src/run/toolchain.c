@@ -198,6 +198,14 @@ static char *find_reachable(const RunConfig *config, const char *name)
     return NULL;
 }
 
+static int check_found(const Interpreter *interpreter, Error *err)
+{
+    if (interpreter->path)
+        return 0;
+    *err = interpreter->problem;
+    return error_return(err);
+}
+
 int toolchain_find(const RunConfig *config, const Manifest *manifest, Toolchain *toolchain,
                    Error *err)
 {
@@ -212,9 +220,9 @@ int toolchain_find(const RunConfig *config, const Manifest *manifest, Toolchain 
     if (find_python(python ? python : other_python, manifest->python != NULL, toolchain,
                     &toolchain->python.problem) < 0 &&
         python)
-        return toolchain_check(toolchain, LANGUAGE_PYTHON, err);
+        return check_found(&toolchain->python, err);
     if (find_node(node ? node : other_node, toolchain, &toolchain->node.problem) < 0 && node)
-        return toolchain_check(toolchain, LANGUAGE_JAVASCRIPT, err);
+        return check_found(&toolchain->node, err);
 
     toolchain->search_path = make_search_path(toolchain);
     hide(toolchain, config->state);
@@ -242,12 +250,30 @@ void toolchain_free(Toolchain *toolchain)
     strlist_free(&toolchain->root.commands);
 }
 
+/* NULL if the interpreter is the host's. */
+static const Interpreter *find_own(const Toolchain *toolchain, Language language)
+{
+    const Interpreter *const own[] = {
+        [INTERPRETER_PYTHON] = &toolchain->python,
+        [INTERPRETER_NODE] = &toolchain->node,
+    };
+
+    return own[language_spec(language)->source];
+}
+
+const char *toolchain_interpreter(const Toolchain *toolchain, Language language)
+{
+    const Interpreter *own = find_own(toolchain, language);
+
+    return own ? own->path : language_spec(language)->interpreter;
+}
+
 int toolchain_check(const Toolchain *toolchain, Language language, Error *err)
 {
-    const Interpreter *needed = language == LANGUAGE_PYTHON ? &toolchain->python : &toolchain->node;
+    const Interpreter *own = find_own(toolchain, language);
+    const char *path = toolchain_interpreter(toolchain, language);
 
-    if (language_is_shell(language) || needed->path)
-        return 0;
-    *err = needed->problem;
-    return error_return(err);
+    if (own)
+        return check_found(own, err);
+    return access(path, X_OK) == 0 ? 0 : error_errno_as(err, ERROR_NO_PROGRAM, "find %s", path);
 }

@@ -28,4 +28,6 @@ int toolchain_find(const RunConfig *config, const Manifest *manifest, Toolchain 
                    Error *err);
 void toolchain_free(Toolchain *toolchain);
 
+/* Whether the language's interpreter is there. If so, the other gives its path. */
 int toolchain_check(const Toolchain *toolchain, Language language, Error *err);
+const char *toolchain_interpreter(const Toolchain *toolchain, Language language);

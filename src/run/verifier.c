@@ -18,7 +18,8 @@ int verifier_language(const Expect *expect, Error *err)
 {
     if (!expect->verifier_language)
         return LANGUAGE_PYTHON;
-    return field_choose("expect.verifier.language", language_names, expect->verifier_language, err);
+    return field_choose("expect.verifier.language", language_names().items,
+                        expect->verifier_language, err);
 }
 
 /* Code that did not compile is in no stack. */
@@ -40,9 +41,10 @@ static bool is_its_own_mistake(const RunResult *result, Language language)
     Bytes type = bytes_of(result->fault.type);
     int code = result_exit_code(result);
 
-    if (language_is_shell(language))
+    if (!language_spec(language)->reports_faults)
         return code == EXIT_NO_COMMAND ||
-               (code == EXIT_SHELL_SYNTAX && bytes_contains(errors, "main.sh") &&
+               (code == EXIT_SHELL_SYNTAX &&
+                bytes_contains(errors, language_spec(language)->script) &&
                 bytes_contains_any(errors, WORDS("yntax error", "unexpected EOF")));
     if (bytes_contains_any(type, WORDS("NameError", "ImportError", "ModuleNotFoundError",
                                        "ReferenceError", "IndentationError", "TabError")))
@@ -96,8 +98,8 @@ static void judge(const RunResult *result, Language language, Checks *checks)
         checks_add(checks, CHECK_NAME, LAYER_BUSINESS, BLAME_EXPECTATION, "The verifier %s%s%s%s",
                    speaks_of_code ? "" : "can't run. ",
                    bytes_skip(message, speaks_of_code ? strlen("The code ") : 0).data,
-                   language_is_shell(language) ? " " : "",
-                   language_is_shell(language) ? reason : "");
+                   !language_spec(language)->reports_faults ? " " : "",
+                   !language_spec(language)->reports_faults ? reason : "");
     }
 }
 

@@ -46,7 +46,6 @@
 #define OWN_FONT_CACHE "/fonts"
 #define OWN_PYTHON_SHIMS "/python"
 #define OWN_ZYGOTE_SHIMS "/zygote"
-#define OWN_NODE_SHIMS "/node"
 
 /* Only a Yard has these. The last two are lists of paths, each ended by a NUL. */
 #define OWN_LANDLOCK_FILTER "/landlock-filter.bpf"

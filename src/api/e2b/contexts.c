@@ -9,15 +9,27 @@
 
 enum { MAX_CONTEXTS = 64 };
 
+/* By E2B's names. */
+static const struct {
+    const char *name;
+    Language language;
+} languages[] = {
+    { "python", LANGUAGE_PYTHON },
+    { "javascript", LANGUAGE_JAVASCRIPT },
+    { "js", LANGUAGE_JAVASCRIPT },
+    { "bash", LANGUAGE_BASH },
+};
+
 static unsigned read_language(const json_t *body, Language *ret_language, Error *err)
 {
     const json_t *value = json_object_get(body, "language");
     const char *name = json_is_absent(value) ? "python" : bytes_of(json_string_value(value)).data;
 
-    for (*ret_language = 0; *ret_language <= LANGUAGE_BASH; ++*ret_language)
-        if (strcasecmp(strcasecmp(name, "js") == 0 ? "javascript" : name,
-                       language_names[*ret_language]) == 0)
+    for (size_t i = 0; i < ARRAY_SIZE(languages); i++) {
+        *ret_language = languages[i].language;
+        if (strcasecmp(name, languages[i].name) == 0)
             return MHD_HTTP_OK;
+    }
     error_format(err, ERROR_UNSUPPORTED, 0,
                  "Cloche runs python, javascript and bash, and not \"%.40s\"", name);
     return MHD_HTTP_BAD_REQUEST;
@@ -38,9 +50,10 @@ static Context *default_of(Box *box, Language language)
             return &box->contexts[i];
 
     Context *context = add(box, language, "", true);
-    if (language == LANGUAGE_JAVASCRIPT && !box->has_had_javascript)
+    bool is_node = language_spec(language)->kernel == KERNEL_NODE;
+    if (is_node && !box->has_had_javascript)
         context->scope = (Id){ FIRST_SCOPE };
-    box->has_had_javascript |= language == LANGUAGE_JAVASCRIPT;
+    box->has_had_javascript |= is_node;
     return context;
 }
 
@@ -88,7 +101,8 @@ unsigned contexts_choose(const Exchange *exchange, const json_t *body, RunReques
 static json_t *to_json(const Context *context)
 {
     return json_pack("{ss ss so}", "id", context->id.text, "language",
-                     language_names[context->language], "cwd", json_from_text(context->folder));
+                     language_spec(context->language)->name, "cwd",
+                     json_from_text(context->folder));
 }
 
 Reply e2b_create_context(Exchange *exchange)

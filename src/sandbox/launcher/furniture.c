@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/install.h"
 #include "base/path.h"
+#include "run/language.h"
 #include "sandbox/layout.h"
 
 enum {
@@ -63,8 +64,6 @@ static const struct {
     mode_t mode;
     Need need;
 } own_files[] = {
-    { "runtime/python", OWN_PYTHON_SHIMS, 0644, NEED_ALWAYS },
-    { "runtime/node", OWN_NODE_SHIMS, 0644, NEED_ALWAYS },
     { INSTALL_INIT, OWN_INIT, 0755, NEED_ALWAYS },
     { INSTALL_TABLE_HELPER, OWN_TABLE_HELPER, 0755, NEED_ALWAYS },
     { INSTALL_ZYGOTE_LIBRARY, "/" INSTALL_ZYGOTE_LIBRARY, 0644, NEED_FOR_ZYGOTES },
@@ -174,6 +173,17 @@ int furniture_add_own_files(const RootSpec *spec, const char *own, __typeof__(fu
                                               spec->install_folder, own_files[i].source);
         AUTO_FREE char *target = alloc_printf("%s%s", own, own_files[i].target);
         if (is_needed[own_files[i].need] && copy(source, target, own_files[i].mode, err) < 0)
+            return error_return(err);
+    }
+    for (Language language = 0; language < language_count; language++) {
+        const char *shim = language_spec(language)->shim;
+        if (!shim)
+            continue;
+
+        AUTO_FREE char *source =
+            alloc_printf("%s%s/runtime/%s", has_namespaces ? HOST : "", spec->install_folder, shim);
+        AUTO_FREE char *target = alloc_printf("%s/%s", own, shim);
+        if (copy(source, target, 0644, err) < 0)
             return error_return(err);
     }
     for (size_t i = 0; i < spec->commands.count; i++) {

@@ -1,0 +1,92 @@
+/*
+ * All that differs between the languages that Cloche runs, as one table. To add one, add a row to
+ * language.c and, if it has a shim, a folder to runtime/. A row needs a name, a script and an
+ * interpreter: each other field has a working default.
+ */
+#pragma once
+
+#include "base/bytes.h"
+
+enum { MAX_LANGUAGES = 16 };
+
+/* A row's index. Only a row that Cloche itself asks for needs a name here. */
+typedef enum Language {
+    LANGUAGE_PYTHON,
+    LANGUAGE_JAVASCRIPT,
+    LANGUAGE_BASH,
+    LANGUAGE_SHELL,
+    LANGUAGE_UNSET = MAX_LANGUAGES, /* in a step, until it is admitted: as its session has it */
+} Language;
+
+typedef enum InterpreterSource {
+    INTERPRETER_OF_HOST,
+    INTERPRETER_PYTHON, /* the environment's */
+    INTERPRETER_NODE,
+} InterpreterSource;
+
+/* What waits in the pool for a run. */
+typedef enum Warmth {
+    WARMTH_NONE,
+    WARMTH_SANDBOX, /* only that, for an interpreter that is quick to start */
+    WARMTH_NODE,
+    WARMTH_ZYGOTE,
+} Warmth;
+
+/* What runs a step in a session. */
+typedef enum KernelKind {
+    KERNEL_SHELL, /* starts the interpreter for each step, so only files are kept */
+    KERNEL_PYTHON,
+    KERNEL_NODE,
+} KernelKind;
+
+/* How a program gets the Python shim's help with matplotlib. */
+typedef enum ChartSupport {
+    CHARTS_NONE,
+    CHARTS_OWN,
+    CHARTS_IN_CHILD, /* in a Python that it starts */
+} ChartSupport;
+
+/* Each list ends with NULL, and may itself be NULL. */
+typedef struct LanguageSpec {
+    const char *name;
+    const char *const *extensions;
+    const char *script; /* the file that holds the code */
+
+    InterpreterSource source;
+    const char *interpreter;         /* the host's, by a path that a sandbox shows */
+    const char *shebang_interpreter; /* in its place, if the code's #! line has this one's name */
+    const char *const *arguments;    /* before the script; %s is the shim's folder */
+    const char *const *variables;    /* NAME=VALUE */
+
+    const char *shim;          /* a folder in runtime/, which each sandbox gets */
+    const char *shim_variable; /* a list of paths, at whose head that folder is put */
+    bool restricts_modules;    /* the shim heeds CLOCHE_ALLOWED_MODULES */
+    bool reports_faults;       /* the shim does, as fault.h says; or stderr is read as a shell's */
+    bool prints_fault_line;    /* for some faults, only stderr has the line */
+
+    Warmth warmth;
+    KernelKind kernel;
+    const char *const *kernel_arguments; /* in the script's place; %s as above */
+
+    ChartSupport charts;
+    bool uses_npm;                 /* or else the environment's Python packages */
+    bool has_node_heap;            /* it is sized by Node's flags, and aborts when it is full */
+    bool limits_own_stack;         /* so that a larger one would be of no use */
+    const char *const *node_signs; /* code that holds one of these may start a Node */
+} LanguageSpec;
+
+typedef struct LanguageNames {
+    const char *items[MAX_LANGUAGES + 1]; /* by Language, and then NULL */
+} LanguageNames;
+
+extern const Language language_count;
+
+const LanguageSpec *language_spec(Language language);
+LanguageNames language_names(void);
+
+/* By the file's extension. */
+Language language_of_file(const char *path, Language fallback);
+
+/* Guesses from the code: whether it uses matplotlib at all, and whether it does through pandas. */
+bool language_may_draw(Language language, Bytes code);
+bool language_calls_plot_method(Bytes code);
