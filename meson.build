@@ -416,6 +416,7 @@ core = declare_dependency(
     'src/run/local.c',
     'src/run/mounts.c',
     'src/run/pool.c',
+    'src/run/pool_internal.c',
     'src/run/program.c',
     'src/run/queue.c',
     'src/run/recipe.c',

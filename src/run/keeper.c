@@ -1,14 +1,11 @@
-/*
- * The pool's thread. In order of urgency, it fills an empty shelf, takes used sandboxes down, tops
- * the shelves up, and has one spare at a time rehearse. With nothing to do it has no timer running.
- */
+#include "run/keeper.h"
+
 #include <fcntl.h>
 #include <sys/param.h>
 #include <sys/timerfd.h>
 
 #include "base/clock.h"
 #include "base/lock.h"
-#include "run/pool_internal.h"
 
 #define NEVER_US UINT64_MAX
 
@@ -17,18 +14,6 @@ enum {
     REHEARSAL_PATIENCE_MS = 20000,
     CALM_MS = 200, /* a rehearsal costs more CPU than it saves, and under load that is short */
 };
-
-void keeper_wake(Pool *pool, uint64_t when_us)
-{
-    if (pool->alarm_fd < 0 || when_us >= pool->alarm_us)
-        return;
-
-    /* A time of zero would switch the timer off. */
-    struct itimerspec when = { .it_value = { (time_t)(when_us / 1000000),
-                                             (long)(when_us % 1000000) * 1000 + 1 } };
-    pool->alarm_us = when_us;
-    timerfd_settime(pool->alarm_fd, TFD_TIMER_ABSTIME, &when, NULL);
-}
 
 /* The emptiest; of equals, the one that was used last. */
 static Shelf *find_shelf_to_fill(Pool *pool)
@@ -131,7 +116,7 @@ static void rest(Pool *pool, uint64_t until_us, const Sandbox *rehearsing)
 
     timerfd_settime(pool->alarm_fd, 0, &(struct itimerspec){ 0 }, NULL);
     pool->alarm_us = NEVER_US;
-    keeper_wake(pool, until_us);
+    pool_wake(pool, until_us);
     pthread_mutex_unlock(&pool->mutex);
     cancel_wait(&(Cancel){ pool->alarm_fd, -1 }, gate_fd, -1);
     pthread_mutex_lock(&pool->mutex);
@@ -192,7 +177,7 @@ void keeper_stop(Pool *pool)
 
     pthread_mutex_lock(&pool->mutex);
     pool->stopping = true;
-    keeper_wake(pool, 0);
+    pool_wake(pool, 0);
     pthread_mutex_unlock(&pool->mutex);
     pthread_join(pool->keeper, NULL);
     fd_close(&pool->alarm_fd);

@@ -1,97 +1,19 @@
-#include <fcntl.h>
+#include "run/pool.h"
+
 #include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/lock.h"
-#include "run/pool_internal.h"
+#include "run/keeper.h"
 #include "sandbox/zygote.h"
 
 enum {
     MAX_USED = 16, /* beyond that, whoever gives one back takes it down */
     REPLY_US = 3000,
     ZYGOTE_PATIENCE_MS = 60000,
-    RETRY_MS = 60000,
     TRIES_PER_RECIPE = 3, /* one may meet a zygote as it dies, and the next only find it dead */
 };
-
-void order_free(Order *order)
-{
-    fd_close(&order->zygote_fd);
-}
-
-Order order_for(const Shelf *shelf)
-{
-    int fd = shelf->zygote_fd < 0 ? -1 : fcntl(shelf->zygote_fd, F_DUPFD_CLOEXEC, 0);
-
-    return (Order){ shelf->supplier, shelf->recipe, shelf->serial, fd };
-}
-
-int order_build(const Order *order, const Limits *limits, Sandbox **ret_sandbox, Error *err)
-{
-    AUTO(command_free) Command node = { 0 };
-    Language language = order->recipe.language;
-    SandboxSpec spec = { language_spec(language)->script, &limits->sandbox, order->zygote_fd,
-                         NULL };
-
-    if (order->recipe.warmth == WARMTH_NODE) {
-        node = program_for_waiting_node(order->supplier->programs, language,
-                                        order->recipe.memory_bytes);
-        spec.early = &node;
-    }
-    return sandbox_new(order->supplier->launcher, &spec, ret_sandbox, err);
-}
-
-/* The functions from here to visit_shelf() are called with the lock held. */
-
-static void mark_broken(Pool *pool, Shelf *shelf, const char *why)
-{
-    const RunConfig *config = pool->shelves.config;
-    AUTO_FREE char *names = recipe_library_names(&config->preload, shelf->recipe);
-    AUTO_FREE char *message =
-        alloc_printf("runs will import %s themselves for a while: %s",
-                     shelf->recipe.libraries ? names : "the standard library", why);
-
-    shelves_clear(&pool->shelves, shelf);
-    shelf->broken_until_ms = clock_now_ms() + RETRY_MS;
-    if (config->observer.on_notice)
-        config->observer.on_notice(config->observer.context, message);
-}
-
-/* One that is kept out only by others that are loading gets another chance with its next run. */
-static bool make_room_for_zygote(Pool *pool, Shelf *shelf, uint64_t bytes)
-{
-    keeper_wake(pool, 0);
-    if (shelves_make_room(&pool->shelves, shelf, bytes, true))
-        return true;
-
-    if (shelf_zygote_bytes(shelf) > pool->shelves.config->warm_bytes)
-        mark_broken(pool, shelf, "its zygote does not fit in warm-bytes");
-    else
-        shelves_clear(&pool->shelves, shelf);
-    return false;
-}
-
-static void start_zygote(Pool *pool, Shelf *shelf)
-{
-    const Supplier *supplier = shelf->supplier;
-    AUTO_FREE char *names = recipe_library_names(&pool->shelves.config->preload, shelf->recipe);
-    AUTO(command_free)
-    Command command = program_for_zygote(supplier->programs, shelf->recipe.language, names,
-                                         shelf->recipe.is_bare, shelf->recipe.memory_bytes);
-    Error err;
-
-    if (make_room_for_zygote(pool, shelf, shelf_zygote_bytes(shelf)) &&
-        zygote_start(supplier->launcher, &command, &shelf->zygote_fd, &err) < 0)
-        mark_broken(pool, shelf, err.message);
-}
-
-void pool_see_if_loaded(Pool *pool, Shelf *shelf)
-{
-    if (shelf_is_loading(shelf) &&
-        zygote_wait(shelf->zygote_fd, CANCEL_NEVER, 0, &shelf->zygote) == 0)
-        shelf->is_loaded = make_room_for_zygote(pool, shelf, 0);
-}
 
 /* Returns a spare, or else NULL and the order for building one. */
 static Sandbox *visit_shelf(Pool *pool, const Supplier *supplier, Recipe recipe, Order *order)
@@ -102,13 +24,13 @@ static Sandbox *visit_shelf(Pool *pool, const Supplier *supplier, Recipe recipe,
 
     /* While there are more, the keeper waits for the run to end rather than compete with it. */
     if (sandbox && shelf->spares.count == 0)
-        keeper_wake(pool, 0);
+        pool_wake(pool, 0);
     if (sandbox)
         return sandbox;
 
     if (recipe.warmth == WARMTH_ZYGOTE && shelf->zygote_fd < 0 &&
         clock_now_ms() >= shelf->broken_until_ms)
-        start_zygote(pool, shelf);
+        pool_start_zygote(pool, shelf);
     *order = order_for(shelf);
     return NULL;
 }
@@ -134,7 +56,7 @@ static int await_zygote(Pool *pool, const Order *order, const Cancel *cancel)
     if (status == -ERROR_HUNG_UP && zygote_failure(order->zygote_fd, &why))
         shelves_clear(&pool->shelves, shelf);
     else
-        mark_broken(pool, shelf, why.message);
+        pool_mark_broken(pool, shelf, why.message);
     return -ERROR_BUSY;
 }
 
@@ -187,7 +109,7 @@ void pool_give_back(Pool *pool, Sandbox *sandbox)
     if (pool->alarm_fd >= 0 && pool->shelves.used.count < MAX_USED) {
         sandbox_list_add(&pool->shelves.used, TAKE_PTR(sandbox));
         pool->quiet_us = clock_read_us(CLOCK_MONOTONIC) + REPLY_US;
-        keeper_wake(pool, pool->quiet_us);
+        pool_wake(pool, pool->quiet_us);
     }
     pthread_mutex_unlock(&pool->mutex);
     sandbox_free(sandbox);
@@ -254,7 +176,7 @@ int pool_add(Pool *pool, const Supplier *supplier, Error *err)
             keep_warm(pool, supplier, language);
 
     LOCK_GUARD(&pool->mutex);
-    keeper_wake(pool, 0);
+    pool_wake(pool, 0);
     return 0;
 }
 
@@ -269,7 +191,7 @@ void pool_remove(Pool *pool, const Supplier *supplier)
     }
     while (pool->building_for == supplier)
         pthread_cond_wait(&pool->has_built, &pool->mutex);
-    keeper_wake(pool, 0);
+    pool_wake(pool, 0);
 }
 
 int pool_new(const RunConfig *config, Pool **ret_pool, Error *err)

@@ -1,11 +1,11 @@
-/* What pool.c, which serves runs, shares with keeper.c, which works between them. */
+/* The pool's state and its building of sandboxes and zygotes, for pool.c and keeper.c alike. */
 #pragma once
 
 #include <pthread.h>
 
-#include "run/pool.h"
+#include "run/shelf.h"
 
-struct Pool {
+typedef struct Pool {
     pthread_t keeper;
     int alarm_fd; /* a timer that wakes the keeper; -1 if there is none */
 
@@ -17,7 +17,7 @@ struct Pool {
     uint64_t quiet_us; /* until then, a reply is probably on its way */
     uint64_t rehearsal_deadline_ms;
     bool stopping;
-};
+} Pool;
 
 /* What it takes to build for a shelf without holding the lock. */
 typedef struct Order {
@@ -30,15 +30,17 @@ typedef struct Order {
 void order_free(Order *order);
 int order_build(const Order *order, const Limits *limits, Sandbox **ret_sandbox, Error *err);
 
-int keeper_start(Pool *pool, Error *err);
-void keeper_stop(Pool *pool);
-
 /* The rest is called with the lock held. */
 
 Order order_for(const Shelf *shelf);
 
+void pool_start_zygote(Pool *pool, Shelf *shelf);
+
+/* Its runs then do without that zygote for a while, and the operator is told why. */
+void pool_mark_broken(Pool *pool, Shelf *shelf, const char *why);
+
 /* Only then is the size of its zygote known. */
 void pool_see_if_loaded(Pool *pool, Shelf *shelf);
 
-/* At that time on the monotonic clock, unless it is to wake sooner. */
-void keeper_wake(Pool *pool, uint64_t when_us);
+/* Wakes the keeper at that time on the monotonic clock, unless it is to wake sooner. */
+void pool_wake(Pool *pool, uint64_t when_us);
