@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/path.h"
 #include "base/utf8.h"
+#include "run/fault.h"
 #include "sandbox/layout.h"
 
 enum {

@@ -207,11 +207,3 @@ void fault_from_shell(Bytes errors, Bytes code, Fault *fault)
         return;
     }
 }
-
-void fault_free(Fault *fault)
-{
-    free(fault->type);
-    free(fault->message);
-    free(fault->subject);
-    *fault = (Fault){ 0 };
-}

@@ -10,32 +10,7 @@
  */
 #pragma once
 
-#include "base/bytes.h"
-
-typedef enum Cause {
-    CAUSE_OTHER,
-    CAUSE_NO_PACKAGE,
-    CAUSE_NO_FILE,
-    CAUSE_NOT_PERMITTED,
-    CAUSE_NOT_OWNER,
-    CAUSE_READ_ONLY,
-    CAUSE_MOUNTED, /* it tried to remove or replace a mount point */
-    CAUSE_NO_SPACE,
-    CAUSE_TOO_LARGE,
-    CAUSE_NO_MEMORY,
-    CAUSE_NO_FORK,
-} Cause;
-
-typedef struct Fault {
-    bool orderly; /* Python got as far as its exit handlers */
-    char *type;   /* NULL unless there was an uncaught exception */
-    char *message;
-    unsigned line;
-    Cause cause;
-    char *subject; /* NULL if there is none */
-    bool reading;  /* neither of these if it is not known */
-    bool writing;
-} Fault;
+#include "run/result.h"
 
 /* Leaves the fault empty if the record is not whole. */
 void fault_parse(Bytes record, Fault *fault);
@@ -47,4 +22,3 @@ void fault_find_line(Bytes errors, const char *script, Fault *fault);
 bool fault_find_package(Bytes errors, Fault *fault);
 
 void fault_from_shell(Bytes errors, Bytes code, Fault *fault);
-void fault_free(Fault *fault);

@@ -128,6 +128,14 @@ void harvest_free(Harvest *harvest)
     *harvest = (Harvest){ 0 };
 }
 
+void fault_free(Fault *fault)
+{
+    free(fault->type);
+    free(fault->message);
+    free(fault->subject);
+    *fault = (Fault){ 0 };
+}
+
 void result_free(RunResult *result)
 {
     free(result->message);

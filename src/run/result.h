@@ -1,7 +1,6 @@
 /* What every front end renders. */
 #pragma once
 
-#include "run/fault.h"
 #include "run/holdings.h"
 #include "run/screen.h"
 #include "sandbox/execution.h"
@@ -85,6 +84,32 @@ typedef struct Harvest {
     Buffer traceback;     /* see StepScope */
 } Harvest;
 
+typedef enum Cause {
+    CAUSE_OTHER,
+    CAUSE_NO_PACKAGE,
+    CAUSE_NO_FILE,
+    CAUSE_NOT_PERMITTED,
+    CAUSE_NOT_OWNER,
+    CAUSE_READ_ONLY,
+    CAUSE_MOUNTED, /* it tried to remove or replace a mount point */
+    CAUSE_NO_SPACE,
+    CAUSE_TOO_LARGE,
+    CAUSE_NO_MEMORY,
+    CAUSE_NO_FORK,
+} Cause;
+
+/* A program's own account of why it died. */
+typedef struct Fault {
+    bool orderly; /* Python got as far as its exit handlers */
+    char *type;   /* NULL unless there was an uncaught exception */
+    char *message;
+    unsigned line;
+    Cause cause;
+    char *subject; /* NULL if there is none */
+    bool reading;  /* neither of these if it is not known */
+    bool writing;
+} Fault;
+
 typedef struct Isolation {
     const char *mode;
     const char *memory; /* "cgroup2", "cgroup1" or "watchdog" */
@@ -129,4 +154,5 @@ bool result_excerpt(Bytes stream, uint64_t max_bytes, Buffer *out);
 
 void harvest_reject(Harvest *harvest, const char *name, Rejection rejection);
 void harvest_free(Harvest *harvest);
+void fault_free(Fault *fault);
 void result_free(RunResult *result);
