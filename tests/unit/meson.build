@@ -1,5 +1,6 @@
 modules = [
   'bytes',
+  'classify',
   'database',
   'decimal',
   'fault',
@@ -13,6 +14,7 @@ modules = [
   'id',
   'json_long',
   'json_write',
+  'language',
   'lexicon',
   'limit',
   'message',
@@ -22,6 +24,7 @@ modules = [
   'quantity',
   'queue',
   'range',
+  'recipe',
   'reply',
   'request_json',
   'resolver',
