@@ -233,10 +233,13 @@ static char *find_folder(const char *lot, const char *working_dir)
 
 static void add_script(Command *command, const RunRequest *request, const char *lot)
 {
-    const LanguageSpec *spec = language_spec(request->language);
-    const char *script = spec->script;
-    const char *folder = request->scope.name && spec->kernel == KERNEL_SHELL ? request->scope.folder
-                                                                             : request->working_dir;
+    bool is_shell_step =
+        request_is_step(request) && language_spec(request->language)->kernel == KERNEL_SHELL;
+
+    /* A session shows each step's code under the one name. */
+    const char *script = language_spec(is_shell_step ? LANGUAGE_SHELL : request->language)->script;
+    const char *folder =
+        is_shell_step && request->scope.name ? request->scope.folder : request->working_dir;
 
     if (folder)
         command->folder = find_folder(lot, folder);
