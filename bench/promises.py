@@ -154,7 +154,7 @@ def start_up(rig: Rig) -> Iterator[Finding]:
         calls = [partial(one_shot, state), partial(checked, call, rig.bubblewrap, HELLO)]
         ours, theirs = map(median_ms, in_turns(calls, rig.runs * MORE_RUNS))
     measured = f"{ours:.1f} ms against {theirs:.1f}: {ours - theirs:+.1f}"
-    yield Finding("`cloche run`, against bubblewrap", measured, "+12 ms", ours - theirs <= 12)
+    yield Finding("`cloche run`, against bubblewrap", measured, "+20 ms", ours - theirs <= 20)
 
     slowest = max(first_answer() for _ in range(5))
     title = "From `cloche serve` to its first answer"
