@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Checks that runs can start, and offers an AppArmor profile where that is what they lack.
+# Finds how runs can start here, and offers an AppArmor profile where that is what they lack.
 
 apparmor_restricts_namespaces() {
     local switch=/proc/sys/kernel/apparmor_restrict_unprivileged_userns
@@ -63,23 +63,39 @@ apparmor_offer() {
     fi
 }
 
-# Prints the diagnosis of the build in DIR only when it is bad.
-doctor_passes() {
-    local report
-
-    report=$("$1/cloche" doctor --state "${scratch:?}/doctor" 2>&1) && return
-    printf '%s\n' "$report" >&2
-    return 1
+# doctor DIR [FLAG...]
+doctor() {
+    "$1/cloche" doctor --state "${scratch:?}/doctor" "${@:2}" &>"${scratch:?}/diagnosis"
 }
 
 # need_sandbox DIR
+# With namespaces. Prints the diagnosis of the build in DIR only when it is bad.
 need_sandbox() {
-    doctor_passes "$1" && return
+    doctor "$1" && return
+    cat "${scratch:?}/diagnosis" >&2
+    if doctor "$1" --isolation landlock; then
+        die "this command needs namespaces, and only Landlock works here. In a container," \
+            "start it with --privileged. ./dev demo works as it is"
+    fi
     if apparmor_restricts_namespaces; then
         apparmor_offer
-        doctor_passes "$1" && return
+        doctor "$1" && return
+        cat "${scratch:?}/diagnosis" >&2
     fi
     die "runs cannot start on this host; the cause is above"
+}
+
+# choose_isolation DIR
+# For the demos, which work in either mode. Sets `isolation` to the flags that Cloche needs here.
+choose_isolation() {
+    isolation=()
+    doctor "$1" && return
+    if doctor "$1" --isolation landlock; then
+        isolation=(--isolation landlock)
+        say "namespaces do not work here, so this uses ${isolation[*]}; see docs/isolation.md"
+    else
+        need_sandbox "$1"
+    fi
 }
 
 command_apparmor() {

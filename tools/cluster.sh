@@ -49,11 +49,11 @@ PYTHON
 }
 
 command_demo-cluster() {
-    local broker url name
+    local broker url name isolation
 
     need_packages nats-server
     command_build "$@"
-    need_sandbox build
+    choose_isolation build
     trap stop_cluster EXIT
     PATH=$PATH:/usr/sbin
 
@@ -62,10 +62,11 @@ command_demo-cluster() {
         nats-server --addr 127.0.0.1 --port -1 --jetstream --store_dir "$scratch/broker"
     broker=nats://$(sed -n 's/.*Listening for client connections on //p' "$scratch/broker.log")
     for name in worker-1 worker-2; do
-        start_part $name 'runs at once' build/cloche worker --nats "$broker" --state "$scratch/$name"
+        start_part $name 'runs at once' \
+            build/cloche worker --nats "$broker" "${isolation[@]}" --state "$scratch/$name"
     done
-    start_part service 'listening on' \
-        build/cloche serve --nats "$broker" --listen 127.0.0.1:0 --state "$scratch/service"
+    start_part service 'listening on' build/cloche serve --nats "$broker" "${isolation[@]}" \
+        --listen 127.0.0.1:0 --state "$scratch/service"
     url=$(sed -n 's/.*listening on //p' "$scratch/service.log")
     show_command build/cloche workers --nats "$broker"
     build/cloche workers --nats "$broker"

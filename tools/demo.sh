@@ -14,8 +14,9 @@ show_command() {
 # demo_run OUTCOME EXIT_STATUS ARGUMENT...
 demo_run() {
     local outcome=$1 expected=$2 status=0 errors=${scratch:?}/stderr
-    local run=(build/cloche run "${@:3}" --state "$scratch/state" --out "$scratch/output")
+    local run=(build/cloche run "${@:3}" "${isolation[@]}")
 
+    run+=(--state "$scratch/state" --out "$scratch/output")
     show_command "${run[@]}"
     "${run[@]}" </dev/null 2>"$errors" || status=$?
     cat "$errors" >&2
@@ -25,10 +26,10 @@ demo_run() {
 }
 
 command_demo() {
-    local orders=examples/orders summary=$scratch/output/summary.csv
+    local orders=examples/orders summary=$scratch/output/summary.csv isolation
 
     command_build "$@"
-    need_sandbox build
+    choose_isolation build
 
     heading "A script sums up the paid orders"
     demo_run ok 0 $orders/summary.py --input $orders/orders.csv --expect $orders/expect.json
