@@ -374,13 +374,21 @@ process.emit = function (name, ...rest) {
   return heard;
 };
 """,
-    "unsettled-await": "import 'node:fs'; console.log('a'); await new Promise(() => {});",
     "write-under-way": "require('fs').writeFile('output/a.txt', 'a'.repeat(1e6), () => {})",
     "no-trace-in-modules": "console.log(Object.keys(require.cache).length)",
     "prepended-exit-listener": "process.prependOnceListener('exit', () => (process.exitCode = 6))",
     "ten-exit-listeners": "for (let i = 0; i < 10; i++) process.on('exit', () => {})",
     "replaced-builtin": "setTimeout(() => (Object.keys = null))",
     "random-differs": "console.log(new Set([Math.random(), Math.random()]).size)",
+}
+
+# How each ends, and its status. An older Node can't run them as main.js, to compare with.
+MODULE_ENDINGS = {
+    "await new Promise((resolve) => setTimeout(resolve))": 0,
+    "await new Promise(() => {})": 13,
+    "process.exitCode = 3; await new Promise(() => {})": 3,
+    "await new Promise(() => setTimeout(() => process.exit()))": 0,
+    "await Promise.reject(new Error('x'))": 1,
 }
 
 ARGS = ["one", "two words", ""]
@@ -467,3 +475,9 @@ def test_ending_takes_no_memory_for_each_object(service: Service) -> None:
 def test_javascript(service: Service, name: str, tmp_path: Path) -> None:
     expected = outside(shutil.which("node"), "main.js", JAVASCRIPT[name], tmp_path)
     assert inside(service, "javascript", JAVASCRIPT[name]) == expected
+
+
+@pytest.mark.parametrize(("ending", "status"), MODULE_ENDINGS.items())
+def test_the_status_of_a_top_level_await(service: Service, ending: str, status: int) -> None:
+    result = inside(service, "javascript", f"console.log(import.meta.url);\n{ending}")
+    assert (result["stdout"], result["exit_code"]) == ("file:///workspace/main.js\n", status)

@@ -1,8 +1,9 @@
-// A loader hook for the versions of Node that would take main.js for CommonJS.
+// A loader hook for the versions of Node that would take main.js for CommonJS. Node is told to run
+// this file, which it knows for an ES module by its name, and is given main.js in its place.
 import { lot } from "./lot.js";
 
-/** @type {import("node:module").LoadHook} */
-export function load(url, context, nextLoad) {
-  const isScript = url === `file://${lot}/workspace/main.js`;
-  return nextLoad(url, isScript ? { ...context, format: "module" } : context);
+/** @type {import("node:module").ResolveHook} */
+export function resolve(specifier, context, nextResolve) {
+  if (specifier !== import.meta.url) return nextResolve(specifier, context);
+  return { url: `file://${lot}/workspace/main.js`, format: "module", shortCircuit: true };
 }

@@ -55,8 +55,11 @@ function detectModule() {
   } catch (error) {
     const signs = /import statement|token 'export'|import\.meta|await is only|already been declared/;
     if (!signs.test(String(error)) || !Module.register) return;
-    Module.register(`file://${__dirname}/as-module.mjs`);
-    Module.runMain = () => void import(SCRIPT);
+
+    // An import() of it would end with status 0 even if a top-level await never settled.
+    const [runMain, entry] = [Module.runMain, `${__dirname}/as-module.mjs`];
+    Module.register(`file://${entry}`);
+    Module.runMain = () => runMain(entry);
   }
 }
 
