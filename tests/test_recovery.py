@@ -36,8 +36,10 @@ def markers(cloche: Cloche) -> set[str]:
 
 
 def cgroups_of(cloche: Cloche) -> list[Path]:
+    """A journal also names those that the host did not let Cloche make."""
     journals = (cloche.state / "pending").glob("*.cgroups")
-    return [Path(line) for journal in journals for line in journal.read_text().splitlines()]
+    lines = [line for journal in journals for line in journal.read_text().splitlines()]
+    return [Path(line) for line in lines if os.path.exists(line)]
 
 
 @contextmanager
@@ -190,6 +192,7 @@ def test_gc_clears_up_when_the_launcher_died_too(cloche: Cloche) -> None:
         connection.request("POST", "/v1/files?name=half.txt", b"a" * 99_999, headers)
         wait_until(lambda: stored_files(cloche), "the upload has begun")
         cgroups = cgroups_of(cloche)
+        assert cgroups or service.run("")["isolation"]["memory"] == "watchdog"
         assert report(cloche, "gc")["leftovers"] == 0, "its owner is alive"
         kill(service, launcher_too=True)
 

@@ -97,20 +97,22 @@ import pandas
 dirty_kib = open("/proc/self/smaps_rollup").read().split("Private_Dirty:")[1].split()[0]
 print(int(dirty_kib) > 25_000)
 held = b"x" * ({} << 20)
+{}
 """
 
-    def run_holding(mib: int) -> Json:
+    def run_holding(mib: int, then: str = "") -> Json:
         # A rehearsal that gets no idle CPU is given up, and tried again after the next run.
         for _ in range(3):
-            result = rested.run(code.format(mib), limits={"memory_bytes": 64 * MIB})
+            result = rested.run(code.format(mib, then), limits={"memory_bytes": 64 * MIB})
             if result["stdout_excerpt"] != "False\n":
                 break
         return result
 
     rested.run("import pandas")
-    fitting, too_much = run_holding(55), run_holding(70)
+    # Without a cgroup, the watchdog has to see the excess, and the peak is only an estimate.
+    fitting, too_much = run_holding(55), run_holding(70, "import signal; signal.pause()")
     assert (fitting["stdout_excerpt"], fitting["outcome"]) == ("True\n", "ok")
-    assert 55 * MIB <= fitting["resource_usage"]["peak_memory_bytes"] <= 64 * MIB
+    assert 52 * MIB <= fitting["resource_usage"]["peak_memory_bytes"] <= 64 * MIB
     assert (too_much["stdout_excerpt"], too_much["outcome"]) == ("True\n", "out_of_memory")
 
 
