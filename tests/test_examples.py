@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from harness import BINARY, PATIENCE_SECONDS, ROOT, Cloche, Service
+from hosts import in_container
 from model import EXAMPLE, PROPOSAL, RIGHT, WORDING, Model, completion, no_model
 from test_keys import make_key
 
@@ -113,4 +115,15 @@ def test_the_readmes_mcp_configuration(checkout: Path) -> None:
 @pytest.mark.skipif(BINARY.parent != ROOT / "build", reason="./dev uses build/ alone")
 def test_the_demos(tmp_path: Path) -> None:
     for command, ending in {"demo": "All four ended", "demo-cluster": "Both ended"}.items():
-        assert ending in shell(f"{ROOT}/dev {command}", tmp_path)
+        printed = shell(f"{ROOT}/dev {command}", tmp_path)
+        assert ending in printed
+        assert "landlock" not in printed
+
+
+@pytest.mark.skipif(BINARY.parent != ROOT / "build", reason="./dev uses build/ alone")
+def test_the_demos_use_landlock_in_a_container(cloche: Cloche, tmp_path: Path) -> None:
+    dev = shlex.join([*in_container(cloche).prefix, f"{ROOT}/dev"])
+    for command, ending in {"demo": "All four ended", "demo-cluster": "Both ended"}.items():
+        printed = shell(f"{dev} {command} 2>&1", tmp_path)
+        assert printed.count("namespaces do not work here") == 1
+        assert ending in printed
