@@ -136,9 +136,7 @@ custom_target(
     host_machine.cpu_family(),
     '@OUTPUT@',
   ],
-  output: [
-    'filter.bpf', 'strict-filter.bpf', 'landlock-filter.bpf', 'zygote-filter.bpf', 'fork-filter.bpf',
-  ],
+  output: ['filter.bpf', 'strict-filter.bpf', 'landlock-filter.bpf'],
   install: true,
   install_dir: helpers_dir,
 )

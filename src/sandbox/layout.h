@@ -40,8 +40,6 @@
 #define OWN_TABLE_HELPER "/table"
 #define OWN_FILTER "/filter.bpf"
 #define OWN_STRICT_FILTER "/strict-filter.bpf"
-#define OWN_ZYGOTE_FILTER "/zygote-filter.bpf"
-#define OWN_FORK_FILTER "/fork-filter.bpf"
 #define OWN_RESTART "/cloche-restart.so" /* runtime/etc/ld.so.preload names it */
 #define OWN_FONT_CACHE "/fonts"
 #define OWN_PYTHON_SHIMS "/python"

@@ -1,10 +1,6 @@
 /*
  * The seccomp allow-list. This program runs as Cloche is built, perhaps on another architecture
  * than the one that it is given, and writes a file of BPF for each Variant.
- *
- * The kernel compiles a filter each time that it is loaded, so a warm program gets the usual one in
- * two halves. It inherits the long half from its zygote, and loads only the half with the calls
- * that are `watched`, which needs a listener of its own. Of the two verdicts, the stricter holds.
  */
 
 #include <fcntl.h>
@@ -25,8 +21,6 @@ typedef enum Variant {
     VARIANT_USUAL,
     VARIANT_STRICT,   /* for a run with no memory cgroup */
     VARIANT_LANDLOCK, /* for one with no namespaces */
-    VARIANT_ZYGOTE,   /* the usual one, but it allows the calls that are `watched` */
-    VARIANT_FORK,     /* it judges those, and allows all others */
     VARIANT_COUNT,
 } Variant;
 
@@ -105,7 +99,6 @@ typedef struct Rule {
 #define ALLOW_BITS(call, index, mask, value) \
     { SCMP_SYS(call), SCMP_ACT_ALLOW, 1, { { index, SCMP_CMP_MASKED_EQ, mask, value } } }
 
-#define REFUSE(call) { SCMP_SYS(call), UNKNOWN_CALL, 0, { { 0 } } }
 #define REPORT(call) { SCMP_SYS(call), SCMP_ACT_NOTIFY, 0, { { 0 } } }
 #define REPORT_ALSO(call) REPORT(call),
 #define REPORT_BIT(call, index, bit) \
@@ -134,8 +127,7 @@ typedef struct Rule {
     { SCMP_SYS(call), SCMP_ACT_ALLOW, 1, { { user, SCMP_CMP_NE, 0, 0 } } }
 // clang-format on
 
-/* The calls that the fork's half judges. It has no default to refuse with, so each case is here. */
-static const Rule watched[] = {
+static const Rule rules[] = {
     FORBIDDEN_CALLS(REPORT_ALSO) REPORT(connect),
     REPORT(sendmmsg),
 
@@ -146,11 +138,6 @@ static const Rule watched[] = {
       SCMP_ACT_ALLOW,
       2,
       { { 3, SCMP_CMP_EQ, MESSAGE_UNWATCHED, 0 }, { 2, SCMP_CMP_MASKED_EQ, MSG_FASTOPEN, 0 } } },
-    { SCMP_SYS(sendmsg),
-      UNKNOWN_CALL,
-      2,
-      { { 3, SCMP_CMP_EQ, MESSAGE_UNWATCHED, 0 },
-        { 2, SCMP_CMP_MASKED_EQ, MSG_FASTOPEN, MSG_FASTOPEN } } },
     { SCMP_SYS(sendmsg), SCMP_ACT_NOTIFY, 1, { { 3, SCMP_CMP_NE, MESSAGE_UNWATCHED, 0 } } },
 
     { SCMP_SYS(kill), SCMP_ACT_ALLOW, 1, { { 0, SCMP_CMP_NE, FAREWELL_PID, 0 } } },
@@ -158,14 +145,6 @@ static const Rule watched[] = {
 
     { SCMP_SYS(clone), SCMP_ACT_ALLOW, 1, { { 0, SCMP_CMP_MASKED_EQ, FORBIDDEN_CLONE_FLAGS, 0 } } },
 
-    /* A fork confines itself with these. */
-    REFUSE(seccomp),
-    REFUSE(landlock_create_ruleset),
-    REFUSE(landlock_add_rule),
-    REFUSE(landlock_restrict_self),
-};
-
-static const Rule rules[] = {
     CHOWN(chown, 1),
     CHOWN(fchown, 1),
     CHOWN(lchown, 1),
@@ -232,55 +211,28 @@ static const Rule rules_without_namespaces[] = {
     { SCMP_SYS(setsockopt), SCMP_ACT_ERRNO(0), 1, { { 1, SCMP_CMP_NE, SOL_SOCKET, 0 } } },
 };
 
-/* A filter that is being made. It does nothing more after its first failure. */
-typedef struct Draft {
-    scmp_filter_ctx filter;
-    Variant variant;
-    int status;
-} Draft;
-
-static uint32_t default_action(Variant variant)
+static int add_table(scmp_filter_ctx filter, const Rule *table, size_t count)
 {
-    return variant == VARIANT_FORK ? SCMP_ACT_ALLOW : UNKNOWN_CALL;
+    int status = 0;
+
+    for (const Rule *rule = table; status == 0 && rule < table + count; rule++)
+        status = seccomp_rule_add_array(filter, rule->action, rule->call, rule->count,
+                                        rule->conditions);
+    return status;
 }
 
-static bool is_left_to_fork(int call)
+static int add_rules(scmp_filter_ctx filter, Variant variant)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(watched); i++)
-        if (watched[i].call == call)
-            return true;
-    return false;
-}
+    int status = add_table(filter, rules, ARRAY_SIZE(rules));
 
-static void add_rule(Draft *draft, Rule rule)
-{
-    if (draft->variant == VARIANT_ZYGOTE && is_left_to_fork(rule.call))
-        rule = (Rule){ .call = rule.call, .action = SCMP_ACT_ALLOW };
-    if (draft->variant == VARIANT_FORK && !is_left_to_fork(rule.call))
-        return;
-    if (draft->status == 0 && rule.action != default_action(draft->variant))
-        draft->status = seccomp_rule_add_array(draft->filter, rule.action, rule.call, rule.count,
-                                               rule.conditions);
-}
-
-static void add_table(Draft *draft, const Rule *table, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        add_rule(draft, table[i]);
-}
-
-static void add_rules(Draft *draft)
-{
-    add_table(draft, watched, ARRAY_SIZE(watched));
-    for (uint32_t flag = 1; flag; flag <<= 1)
+    for (uint32_t flag = 1; status == 0 && flag; flag <<= 1)
         if (flag & FORBIDDEN_CLONE_FLAGS)
-            add_rule(draft, (Rule)REPORT_BIT(clone, 0, flag));
-
-    add_table(draft, rules, ARRAY_SIZE(rules));
-    if (draft->variant == VARIANT_LANDLOCK)
-        add_table(draft, rules_without_namespaces, ARRAY_SIZE(rules_without_namespaces));
-    else
-        add_table(draft, rules_with_namespaces, ARRAY_SIZE(rules_with_namespaces));
+            status = add_table(filter, &(Rule)REPORT_BIT(clone, 0, flag), 1);
+    if (status < 0)
+        return status;
+    return variant == VARIANT_LANDLOCK
+               ? add_table(filter, rules_without_namespaces, ARRAY_SIZE(rules_without_namespaces))
+               : add_table(filter, rules_with_namespaces, ARRAY_SIZE(rules_with_namespaces));
 }
 
 static void mark_names(const char *const *lines, uint32_t architecture, Ranges *ranges)
@@ -300,7 +252,7 @@ static int write_allowed(Variant variant, uint32_t architecture, int fd)
     mark_names(allowed, architecture, &ranges);
     if (variant != VARIANT_LANDLOCK)
         mark_names(allowed_with_namespaces, architecture, &ranges);
-    if (variant == VARIANT_USUAL || variant == VARIANT_ZYGOTE)
+    if (variant == VARIANT_USUAL)
         mark_names(allowed_with_cgroup, architecture, &ranges);
     return ranges_write_filter(&ranges, architecture, fd);
 }
@@ -326,19 +278,18 @@ static int compile(scmp_filter_ctx filter, uint32_t architecture, Variant varian
     /* A binary search: the kernel runs the filter for every call number as it loads it. */
     if (status == 0)
         status = seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2);
-    if (status == 0 && variant != VARIANT_FORK)
+    if (status == 0)
         status = write_allowed(variant, architecture, fd);
-
-    Draft draft = { filter, variant, status };
-    add_rules(&draft);
-    return draft.status == 0 ? seccomp_export_bpf(filter, fd) : draft.status;
+    if (status == 0)
+        status = add_rules(filter, variant);
+    return status == 0 ? seccomp_export_bpf(filter, fd) : status;
 }
 
 static bool write_filter(const char *path, uint32_t architecture, Variant variant)
 {
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
     int status = fd < 0 ? -errno : 0;
-    scmp_filter_ctx filter = seccomp_init(default_action(variant));
+    scmp_filter_ctx filter = seccomp_init(UNKNOWN_CALL);
 
     if (status == 0)
         status = filter ? compile(filter, architecture, variant, fd) : -ENOSYS;
@@ -355,7 +306,7 @@ int main(int argc, char **argv)
 
     uint32_t architecture = argc == 2 + VARIANT_COUNT ? seccomp_arch_resolve_name(argv[1]) : 0;
     if (!architecture || seccomp_api_set(API_WITH_NOTIFICATIONS) != 0) {
-        fputs("usage: write-filters ARCHITECTURE USUAL STRICT LANDLOCK ZYGOTE FORK\n", stderr);
+        fputs("usage: write-filters ARCHITECTURE USUAL STRICT LANDLOCK\n", stderr);
         return EXIT_FAILURE;
     }
     for (Variant variant = 0; variant < VARIANT_COUNT; variant++)

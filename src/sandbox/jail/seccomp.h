@@ -3,11 +3,5 @@
 
 #include "sandbox/message.h"
 
-/*
- * For a zygote in namespaces: it takes the long half of the usual filter. Its forks inherit that,
- * and need only the short half.
- */
-int seccomp_prepare_forks(Error *err);
-
 /* Loads the filter that the order calls for, and sets jailed->is_held_fast. */
 int seccomp_apply(const JailOrder *order, Jailed *jailed, int *ret_listener_fd, Error *err);

@@ -68,8 +68,6 @@ static const struct {
     { INSTALL_TABLE_HELPER, OWN_TABLE_HELPER, 0755, NEED_ALWAYS },
     { INSTALL_ZYGOTE_LIBRARY, "/" INSTALL_ZYGOTE_LIBRARY, 0644, NEED_FOR_ZYGOTES },
     { "runtime/zygote", OWN_ZYGOTE_SHIMS, 0644, NEED_FOR_ZYGOTES },
-    { "zygote-filter.bpf", OWN_ZYGOTE_FILTER, 0644, NEED_FOR_ZYGOTES },
-    { "fork-filter.bpf", OWN_FORK_FILTER, 0644, NEED_FOR_ZYGOTES },
     { "filter.bpf", OWN_FILTER, 0644, NEED_WITH_NAMESPACES },
     { "strict-filter.bpf", OWN_STRICT_FILTER, 0644, NEED_WITH_NAMESPACES },
     { "cloche-restart.so", OWN_RESTART, 0644, NEED_WITH_NAMESPACES },

@@ -7,7 +7,6 @@
 #include "base/cleanup.h"
 #include "base/process.h"
 #include "sandbox/jail/jail.h"
-#include "sandbox/jail/seccomp.h"
 #include "sandbox/layout.h"
 #include "sandbox/zygote/python.h"
 
@@ -91,14 +90,13 @@ static bool fork_with_init(const Yard *yard, int init_fd)
 }
 // NOLINTEND(*vfork, clang-analyzer-unix.Vfork)
 
-void forks_serve(bool has_namespaces, Residence *ret_residence, LotPath *ret_lot)
+void forks_serve(Residence *ret_residence, LotPath *ret_lot)
 {
     int fds[FORK_FD_COUNT];
     Yard yard;
     Error err;
 
-    if ((has_namespaces && seccomp_prepare_forks(&err) < 0) ||
-        residence_survey(ret_residence, &err) < 0 ||
+    if (residence_survey(ret_residence, &err) < 0 ||
         message_send(HELPER_SOCKET_FD, MESSAGE_LOADED, &ret_residence->footprint, NULL, &err) < 0)
         _exit(message_send_failure(HELPER_SOCKET_FD, &err));
 

@@ -294,7 +294,7 @@ void cloche_run(PyObject *prepare)
     bool failed = false;
     long status = 0;
 
-    forks_serve(!shim.move_in, &residence, &lot);
+    forks_serve(&residence, &lot);
 
     pid_t main_pid = getpid();
     call(shim.move_in, NULL, NULL);
