@@ -127,7 +127,6 @@ custom_target(
       'src/base/id.c',
       'src/base/strlist.c',
       'src/sandbox/filter/main.c',
-      'src/sandbox/filter/ranges.c',
       include_directories: src,
       dependencies: dependency('libseccomp', version: '>= 2.5', native: true),
       override_options: helper_options,

@@ -61,10 +61,3 @@ foreach module : ['date', 'numeral']
     env: ['CMOCKA_MESSAGE_OUTPUT=TAP'],
   )
 endforeach
-
-test(
-  'ranges',
-  executable('test_ranges', 'test_ranges.c', '../../src/sandbox/filter/ranges.c', dependencies: [core, cmocka]),
-  protocol: 'tap',
-  env: ['CMOCKA_MESSAGE_OUTPUT=TAP'],
-)

@@ -12,7 +12,6 @@
 
 #include "base/file.h"
 #include "sandbox/farewell.h"
-#include "sandbox/filter/ranges.h"
 #include "sandbox/forbidden.h"
 #include "sandbox/message.h"
 #include "sandbox/switchboard.h"
@@ -221,40 +220,41 @@ static int add_table(scmp_filter_ctx filter, const Rule *table, size_t count)
     return status;
 }
 
+static int allow_names(scmp_filter_ctx filter, const char *const *lines)
+{
+    int status = 0;
+
+    for (; *lines; lines++) {
+        for (Bytes rest = bytes_of(*lines); status == 0 && rest.size;) {
+            AUTO_FREE char *name = bytes_to_string(bytes_split(&rest, ' '));
+            int call = seccomp_syscall_resolve_name(name);
+
+            if (call != __NR_SCMP_ERROR)
+                status = seccomp_rule_add(filter, SCMP_ACT_ALLOW, call, 0);
+        }
+    }
+    return status;
+}
+
 static int add_rules(scmp_filter_ctx filter, Variant variant)
 {
-    int status = add_table(filter, rules, ARRAY_SIZE(rules));
+    int status = allow_names(filter, allowed);
 
+    if (status == 0)
+        status = add_table(filter, rules, ARRAY_SIZE(rules));
     for (uint32_t flag = 1; status == 0 && flag; flag <<= 1)
         if (flag & FORBIDDEN_CLONE_FLAGS)
             status = add_table(filter, &(Rule)REPORT_BIT(clone, 0, flag), 1);
     if (status < 0)
         return status;
-    return variant == VARIANT_LANDLOCK
-               ? add_table(filter, rules_without_namespaces, ARRAY_SIZE(rules_without_namespaces))
-               : add_table(filter, rules_with_namespaces, ARRAY_SIZE(rules_with_namespaces));
-}
+    if (variant == VARIANT_LANDLOCK)
+        return add_table(filter, rules_without_namespaces, ARRAY_SIZE(rules_without_namespaces));
 
-static void mark_names(const char *const *lines, uint32_t architecture, Ranges *ranges)
-{
-    for (; *lines; lines++) {
-        for (Bytes rest = bytes_of(*lines); rest.size;) {
-            AUTO_FREE char *name = bytes_to_string(bytes_split(&rest, ' '));
-            ranges_mark(ranges, seccomp_syscall_resolve_name_arch(architecture, name));
-        }
-    }
-}
-
-static int write_allowed(Variant variant, uint32_t architecture, int fd)
-{
-    Ranges ranges = { 0 };
-
-    mark_names(allowed, architecture, &ranges);
-    if (variant != VARIANT_LANDLOCK)
-        mark_names(allowed_with_namespaces, architecture, &ranges);
-    if (variant == VARIANT_USUAL)
-        mark_names(allowed_with_cgroup, architecture, &ranges);
-    return ranges_write_filter(&ranges, architecture, fd);
+    status = allow_names(filter, allowed_with_namespaces);
+    if (status == 0 && variant == VARIANT_USUAL)
+        status = allow_names(filter, allowed_with_cgroup);
+    return status < 0 ? status
+                      : add_table(filter, rules_with_namespaces, ARRAY_SIZE(rules_with_namespaces));
 }
 
 /* A rule names its call by the number that it has here, and libseccomp translates that. */
@@ -267,7 +267,6 @@ static int aim_at(scmp_filter_ctx filter, uint32_t architecture)
     return status == 0 ? seccomp_arch_remove(filter, SCMP_ARCH_NATIVE) : status;
 }
 
-/* The calls that are simply allowed come first. Any other goes on to what libseccomp has made. */
 static int compile(scmp_filter_ctx filter, uint32_t architecture, Variant variant, int fd)
 {
     int status = aim_at(filter, architecture);
@@ -278,8 +277,6 @@ static int compile(scmp_filter_ctx filter, uint32_t architecture, Variant varian
     /* A binary search: the kernel runs the filter for every call number as it loads it. */
     if (status == 0)
         status = seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2);
-    if (status == 0)
-        status = write_allowed(variant, architecture, fd);
     if (status == 0)
         status = add_rules(filter, variant);
     return status == 0 ? seccomp_export_bpf(filter, fd) : status;
