@@ -73,18 +73,13 @@ if get_option('b_sanitize').contains('undefined')
   helper_args += ['-fsanitize=undefined', '-fsanitize-undefined-trap-on-error']
 endif
 
-helper_sources = [
-  common_sources,
-  files(
-    'src/sandbox/jail/jail.c',
-    'src/sandbox/jail/seccomp.c',
-    'src/sandbox/lot.c',
-    'src/sandbox/mount.c',
-  ),
-]
 helper_library = static_library(
   'helper',
-  helper_sources,
+  common_sources,
+  'src/sandbox/jail/jail.c',
+  'src/sandbox/jail/seccomp.c',
+  'src/sandbox/lot.c',
+  'src/sandbox/mount.c',
   include_directories: src,
   c_args: helper_args,
   override_options: helper_options,
@@ -140,42 +135,6 @@ custom_target(
   install_dir: helpers_dir,
 )
 
-# As glibc starts, it asks an x86 processor dozens of questions, and in a virtual machine each one
-# traps. musl asks none, but has no runtime for sanitizers, coverage or profiling.
-musl_libraries = '/usr/lib/x86_64-linux-musl'
-musl_args = [
-  '-isystem/usr/include/x86_64-linux-musl',
-  '-include' + meson.current_source_dir() / 'src/sandbox/init/musl.h',
-]
-musl_link_args = [
-  '-static-pie', '-nostdlib', musl_libraries / 'rcrt1.o', musl_libraries / 'libc.a', '-lgcc',
-]
-musl_works = false
-if (not meson.is_cross_build() and get_option('b_sanitize') == 'none'
-    and not get_option('b_coverage') and get_option('b_pgo') != 'generate')
-  trial = cc.run(
-    'const char *relocated = ""; int main(void) { return *relocated; }',
-    args: ['-fPIE'] + musl_args + musl_link_args,
-    name: 'static PIE with musl',
-  )
-  musl_works = trial.compiled() and trial.returncode() == 0
-endif
-
-init = helper + {'link_args': static_pie ? ['-static-pie'] : []}
-musl_needs = 'it needs musl-dev, and a native x86-64 build that is not instrumented'
-if get_option('musl').require(musl_works, error_message: musl_needs).allowed()
-  init += {
-    'c_args': helper_args + musl_args,
-    'link_args': musl_link_args,
-    'link_with': static_library(
-      'helper-musl',
-      helper_sources,
-      include_directories: src,
-      c_args: helper_args + musl_args,
-    ),
-  }
-endif
-
 executable(
   'cloche-init',
   'src/sandbox/init/deadline.c',
@@ -191,7 +150,8 @@ executable(
   'src/sandbox/init/steps.c',
   'src/sandbox/init/steward.c',
   'src/sandbox/init/watchdog.c',
-  kwargs: init,
+  link_args: static_pie ? ['-static-pie'] : [],
+  kwargs: helper,
 )
 
 shared_module(

@@ -25,8 +25,6 @@ have_package() {
     qemu-system-x86) have_command qemu-system-x86_64 ;;
     bubblewrap) have_command bwrap ;;
     libc6-dev) [[ -e /usr/include/stdio.h ]] ;;
-    musl-dev) # Of use only on x86-64, and only where Debian puts it.
-        [[ -e /usr/lib/x86_64-linux-musl || $(uname -m) != x86_64 ]] || ! have_command apt-get ;;
     libseccomp-dev) pkg-config --exists libseccomp ;;
     libmicrohttpd-dev) pkg-config --exists libmicrohttpd ;;
     libjansson-dev) pkg-config --exists jansson ;;

@@ -11,19 +11,6 @@ static void append_cause(Error *err, const char *cause)
     snprintf(err->message + used, sizeof(err->message) - used, ": %s", cause);
 }
 
-static const char *describe(int cause, char *text, size_t size)
-{
-#ifdef __GLIBC__
-    return strerror_r(cause, text, size);
-#else
-    /* In glibc's words, by which a step that could not start is classified. */
-    if (cause == ENOMEM)
-        return "Cannot allocate memory";
-    strerror_r(cause, text, size);
-    return text;
-#endif
-}
-
 void error_format(Error *err, ErrorKind kind, int cause, const char *format, ...)
 {
     char text[128];
@@ -33,7 +20,7 @@ void error_format(Error *err, ErrorKind kind, int cause, const char *format, ...
     vsnprintf(err->message, sizeof(err->message), format, args);
     va_end(args);
     if (cause)
-        append_cause(err, describe(cause, text, sizeof(text)));
+        append_cause(err, strerror_r(cause, text, sizeof(text)));
     err->kind = kind;
     err->cause = cause;
 }

@@ -30,7 +30,7 @@ int process_spawn(char *const *argv, char *const *envp, int fd, int target_fd, p
             posix_spawn_file_actions_addopen(&actions, stdio, "/dev/null", O_RDWR, 0);
 
             /* Not every library marks its descriptors to be closed. */
-#if __GLIBC_MINOR__ >= 34
+#if __GLIBC_PREREQ(2, 34)
     posix_spawn_file_actions_addclosefrom_np(&actions, MAX(target_fd, STDERR_FILENO) + 1);
 #endif
 

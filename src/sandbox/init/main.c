@@ -257,11 +257,8 @@ static int hold_session(Plan *plan, const Lot *lot, int children_fd, Error *err)
 /* A zygote's ways with signals must not reach the programs that this init forks. */
 static int take_lot(const Plan *plan, Lot *lot, Error *err)
 {
-    static const uint64_t default_action[4];
-
-    /* Not with signal(): musl's refuses the one that glibc calls SIGRTMIN. */
     for (int number = 1; number < NSIG; number++)
-        syscall(SYS_rt_sigaction, number, default_action, NULL, sizeof(uint64_t));
+        signal(number, SIG_DFL);
 
     /* A service manager signals every process at once, and the lot would be left behind. */
     sigset_t ending;

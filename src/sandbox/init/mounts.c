@@ -18,7 +18,6 @@ static const char *const masked_in_proc[] = {
     "/proc/keys",    "/proc/key-users", "/proc/modules",   "/proc/sched_debug", "/proc/timer_list",
 };
 
-/* Texts that every sandbox needs are on the stack: musl maps and unmaps its heap for each. */
 static int mount_scratch(const char *target, unsigned long flags, DiskSize size, Error *err)
 {
     char options[64];
