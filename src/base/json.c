@@ -113,7 +113,8 @@ int json_parse_request(Bytes text, json_t **ret_object, Error *err)
 
     AUTO(long_strings_free) LongStrings strings = long_strings_lift(text);
     Bytes rest = strings.count ? buffer_bytes(&strings.rest) : text;
-    if (json_count_values(rest) > MAX_VALUES)
+    /* Each value takes a byte, so most texts are too short to need counting. */
+    if (rest.size > MAX_VALUES && json_count_values(rest) > MAX_VALUES)
         return error_set(err, ERROR_INVALID, "the request has more than %d JSON values",
                          MAX_VALUES);
 

@@ -1,9 +1,6 @@
 #include "base/json_write.h"
 
-#include <stdio.h>
 #include <string.h>
-
-#include "base/json.h"
 
 enum {
     PIECE_BYTES = 4096,
@@ -46,13 +43,6 @@ static void write_string(Buffer *text, Bytes rest)
     buffer_append(text, bytes_of("\""));
 }
 
-static void write_integer(Buffer *text, json_int_t number)
-{
-    char *room = buffer_reserve(text, MAX_SCALAR_BYTES);
-
-    buffer_commit(text, (size_t)snprintf(room, MAX_SCALAR_BYTES, "%" JSON_INTEGER_FORMAT, number));
-}
-
 static void write_object(Buffer *text, json_t *object)
 {
     const char *separator = "";
@@ -85,13 +75,7 @@ void json_write(Buffer *text, json_t *value)
     else if (json_is_array(value))
         write_array(text, value);
     else if (json_is_string(value))
-        write_string(text, json_to_bytes(value));
-    else if (json_is_integer(value))
-        write_integer(text, json_integer_value(value));
-    else if (json_is_boolean(value))
-        buffer_append(text, bytes_of(json_is_true(value) ? "true" : "false"));
-    else if (json_is_null(value))
-        buffer_append(text, bytes_of("null"));
+        write_string(text, (Bytes){ json_string_value(value), json_string_length(value) });
     else
         buffer_commit(text,
                       json_dumpb(value, buffer_reserve(text, MAX_SCALAR_BYTES), MAX_SCALAR_BYTES,

@@ -1,6 +1,6 @@
 /*
  * jansson takes 12 ms to write each MiB of a string, and a run's output is a string. This gives the
- * same bytes as its compact form, and leaves only real numbers to it.
+ * same bytes as its compact form, and leaves numbers and keywords to it.
  */
 #pragma once
 

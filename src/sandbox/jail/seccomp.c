@@ -35,7 +35,7 @@ int seccomp_apply(const JailOrder *order, Jailed *jailed, int *ret_listener_fd, 
     if (size < 0)
         return error_errno(err, "read %s", path);
     if (size == sizeof(code))
-        return error_set(err, ERROR_FAILED, "%s is too long", path);
+        return error_set(err, ERROR_TOO_LARGE, "%s is too long", path);
 
     struct sock_fprog program = { (unsigned short)((size_t)size / sizeof(*code)), code };
     *ret_listener_fd = load(&program, FILTER_WAIT_KILLABLE);
