@@ -21,5 +21,5 @@ int adapter_return_code(const RunResult *result);
 /* A positive number, or one in a string. Leaves *seconds alone if the value is absent. */
 int adapter_read_seconds(const json_t *value, double *seconds, Error *err);
 
-/* Appends what Python's str() gives for the value. */
+/* Appends a string as it is, True, False and None as Python has them, and the rest as JSON. */
 void adapter_spell(const json_t *value, Buffer *out);
