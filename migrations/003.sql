@@ -1,18 +1,31 @@
+-- The first schema that was released.
+
+-- A row is written when a run is admitted, and completed before its caller is answered.
+--
 -- A run's record has two parts. Its facts last as long as the row. Its content (code, setup and
 -- result) expires sooner; setup is then ''. A reply is the facts with the other two laid over them.
-ALTER TABLE runs ADD COLUMN facts TEXT NOT NULL DEFAULT '{}';
+CREATE TABLE runs (
+    seq         INTEGER PRIMARY KEY,
+    id          TEXT NOT NULL UNIQUE,
+    tenant      TEXT NOT NULL,
+    user        TEXT NOT NULL,
+    task_id     TEXT NOT NULL,
+    owner       INTEGER NOT NULL, -- the byte of owners.lock that the admitting process holds
+    created_ms  INTEGER NOT NULL, -- since the Unix epoch
+    finished_ms INTEGER,
+    outcome     TEXT,             -- NULL while it is queued or running
+    code        TEXT,
+    setup       TEXT NOT NULL,    -- JSON: the rest of the request, without contents or secrets
+    result      TEXT,             -- JSON: the reply; NULL if there never was one
+    facts       TEXT NOT NULL DEFAULT '{}',
 
--- These three are set when it ends. src/store/chain.c says how they are computed.
-ALTER TABLE runs ADD COLUMN content_sha256 TEXT;
-ALTER TABLE runs ADD COLUMN position INTEGER;
-ALTER TABLE runs ADD COLUMN link TEXT;
+    -- These three are set when it ends. src/store/chain.c says how they are computed.
+    content_sha256 TEXT,
+    position       INTEGER,
+    link           TEXT
+) STRICT;
 
-UPDATE runs SET facts = json_patch(
-    json_remove(setup, '$.args', '$.expect'),
-    json_remove(coalesce(result, '{}'), '$.message', '$.stdout_excerpt', '$.stderr_excerpt',
-                '$.error', '$.checks'))
-WHERE json_valid(setup) AND json_valid(coalesce(result, '{}'));
-
+CREATE INDEX runs_unfinished ON runs (owner) WHERE outcome IS NULL;
 CREATE UNIQUE INDEX runs_in_chain ON runs (position) WHERE position IS NOT NULL;
 CREATE INDEX runs_by_tenant ON runs (tenant, seq);
 CREATE INDEX runs_by_outcome ON runs (tenant, outcome, seq) WHERE outcome IS NOT NULL;
@@ -20,8 +33,7 @@ CREATE INDEX runs_by_user ON runs (tenant, user, seq) WHERE user != '';
 CREATE INDEX runs_by_both ON runs (tenant, user, outcome, seq) WHERE user != '';
 CREATE INDEX runs_by_task ON runs (tenant, task_id, seq) WHERE task_id != '';
 
--- One row. The anchor is the last record that was trimmed. The head is NULL until the records that
--- were there before the chain have been linked.
+-- One row. The anchor is the last record that was trimmed.
 CREATE TABLE chain (
     anchor_position  INTEGER NOT NULL,
     anchor_link      TEXT NOT NULL,
@@ -30,10 +42,10 @@ CREATE TABLE chain (
     head_link        TEXT
 ) STRICT;
 
-INSERT INTO chain VALUES (0, hex(zeroblob(32)), 0, 0, NULL);
+INSERT INTO chain VALUES (0, hex(zeroblob(32)), 0, 0, hex(zeroblob(32)));
 
 -- One row: the periods that the service was last started with, or NULL for the usual ones. Nothing
--- counts as older than since_ms, since what was stored before then was stored for good.
+-- counts as older than since_ms, which is 0 unless the folder began with an earlier schema.
 CREATE TABLE retention (
     since_ms   INTEGER NOT NULL,
     files_ms   INTEGER,
@@ -41,24 +53,40 @@ CREATE TABLE retention (
     records_ms INTEGER
 ) STRICT;
 
-INSERT INTO retention (since_ms) VALUES (CAST((julianday('now') - 2440587.5) * 86400000 AS INTEGER));
+INSERT INTO retention (since_ms) VALUES (0);
 
--- The same two parts: document is '' once it has expired.
-ALTER TABLE tasks ADD COLUMN facts TEXT NOT NULL DEFAULT '{}';
+-- A row is written when a task is admitted, and again after each of its steps. It has the same two
+-- parts as a run: document is '' once it has expired.
+CREATE TABLE tasks (
+    seq         INTEGER PRIMARY KEY,
+    id          TEXT NOT NULL UNIQUE,
+    tenant      TEXT NOT NULL,
+    user        TEXT NOT NULL,
+    owner       INTEGER NOT NULL, -- as in runs
+    created_ms  INTEGER NOT NULL,
+    finished_ms INTEGER,
+    status      TEXT,             -- NULL while it is running
+    document    TEXT NOT NULL,    -- JSON: the reply so far, with all that the model was sent
+    facts       TEXT NOT NULL DEFAULT '{}'
+) STRICT;
 
-UPDATE tasks SET facts = json_remove(
-    document, '$.answer', '$.question', '$.earlier_questions', '$.earlier_code', '$.context',
-    '$.expect', '$.checks',
-    '$.rounds', '$.model_calls', '$.error', '$.unverified_because')
-WHERE json_valid(document);
-
+CREATE INDEX tasks_unfinished ON tasks (owner) WHERE status IS NULL;
 CREATE INDEX tasks_by_end ON tasks (finished_ms);
 CREATE INDEX tasks_with_content ON tasks (finished_ms) WHERE document != '';
 
-ALTER TABLE files ADD COLUMN user TEXT NOT NULL DEFAULT '';
-
-UPDATE files SET user = coalesce((SELECT user FROM runs WHERE id = files.run_id),
-                                 (SELECT user FROM tasks WHERE id = files.task_id), '');
+-- The bytes are in files/, under the id.
+CREATE TABLE files (
+    id         TEXT PRIMARY KEY,
+    tenant     TEXT NOT NULL,
+    run_id     TEXT,
+    name       TEXT NOT NULL,
+    media_type TEXT NOT NULL,
+    bytes      INTEGER NOT NULL,
+    sha256     TEXT NOT NULL,
+    created_ms INTEGER NOT NULL,
+    task_id    TEXT, -- set for a task's inputs, which are kept for its follow-ups
+    user       TEXT NOT NULL DEFAULT ''
+) STRICT, WITHOUT ROWID;
 
 CREATE INDEX files_by_age ON files (created_ms);
 
@@ -67,8 +95,6 @@ CREATE TABLE storage (
     tenant TEXT PRIMARY KEY,
     bytes  INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
-
-INSERT INTO storage SELECT tenant, sum(bytes) FROM files GROUP BY tenant;
 
 CREATE TRIGGER file_added AFTER INSERT ON files BEGIN
     INSERT INTO storage VALUES (new.tenant, new.bytes)

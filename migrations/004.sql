@@ -1,6 +1,9 @@
 -- An operator's key sees the metrics of all tenants.
 ALTER TABLE keys ADD COLUMN is_operator INTEGER NOT NULL DEFAULT 0;
 
+-- The head is missing if the folder's very first start was cut short.
+UPDATE chain SET head_link = anchor_link WHERE head_link IS NULL;
+
 -- Nothing below rewrites a table, so that a folder whose disk is nearly full can be opened.
 
 -- The key that stored it. Where this is NULL, the key is the one in the facts of its run, if any.

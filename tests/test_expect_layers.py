@@ -226,33 +226,3 @@ def test_on_the_command_line(cloche: Cloche, script: str, status: int) -> None:
     done = cloche.call("run", EXAMPLE / script, *flags)
     assert done.returncode == status, done.stderr
     assert ("(earphones, 3, 400.00)" in done.stderr) == bool(status)
-
-
-def test_a_state_folder_of_the_first_schema_opens_whole(cloche: Cloche) -> None:
-    run_id, file_id, content = "1" * 32, "2" * 32, b"a,b\n1,2\n"
-    digest = hashlib.sha256(content).hexdigest()
-    artifact = {"name": "a.csv", "file_id": file_id, "bytes": len(content), "sha256": digest}
-    result = json.dumps({"run_id": run_id, "outcome": "ok", "artifacts": [artifact]})
-    (cloche.state / "files").mkdir(parents=True)
-    cloche.state.chmod(0o700)
-    (cloche.state / "files" / file_id).write_bytes(content)
-    with closing(sqlite3.connect(cloche.state / "cloche.db")) as database, database:
-        database.executescript((ROOT / "migrations" / "001.sql").read_text())
-        database.execute("PRAGMA user_version = 1")
-        database.execute(
-            "INSERT INTO runs VALUES (1, ?, 'default', 'ann', '', 1, 1, 2, 'ok', 'pass', '{}', ?)",
-            (run_id, result),
-        )
-        database.execute(
-            "INSERT INTO files VALUES (?, 'default', ?, 'a.csv', 'text/csv', ?, ?, 1)",
-            (file_id, run_id, len(content), digest),
-        )
-
-    with cloche.serve() as service:
-        old = record(service, run_id)
-        assert (old["outcome"], old["code"], old["artifacts"]) == ("ok", "pass", [artifact])
-        assert service.download(artifact) == content
-        assert (
-            service.download(run_example(service, "summary.py")["artifacts"][0]).decode() == SUMMARY
-        )
-        assert service.request("GET", f"/v1/tasks/{run_id}").status == 404

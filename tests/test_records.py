@@ -139,7 +139,7 @@ def test_state_is_private(cloche: Cloche) -> None:
 
 def test_schema_has_a_version_and_a_newer_one_is_refused(cloche: Cloche) -> None:
     assert cloche.call("run", "-c", "").returncode == 0
-    assert query(cloche, "PRAGMA user_version") == [(len(list(ROOT.glob("migrations/*.sql"))),)]
+    assert query(cloche, "PRAGMA user_version") == [(int(max(ROOT.glob("migrations/*.sql")).stem),)]
 
     query(cloche, "PRAGMA user_version = 999")
     for command in (("run", "-c", ""), ("serve", "--listen", "127.0.0.1:0")):

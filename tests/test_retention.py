@@ -309,7 +309,6 @@ def test_no_trace_among_the_records_that_stay(cloche: Cloche) -> None:
     with cloche.serve("--cold") as service, ThreadPoolExecutor(8) as pool:
         list(pool.map(run, range(count)))
     assert marked() == set(range(count))
-    tamper(cloche, "UPDATE retention SET since_ms = 0")
     for position in range(count // 5, count + 1, count // 5):
         earlier = f"finished_ms = created_ms - 2 * 86400000 WHERE position <= {position}"
         tamper(cloche, f"UPDATE runs SET {earlier}")

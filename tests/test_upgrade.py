@@ -1,8 +1,9 @@
-"""State folders that earlier versions wrote, with the first schema and with the third."""
+"""State folders that the first release wrote: one of its own, and one that it had upgraded."""
 
 import json
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
@@ -15,7 +16,6 @@ from test_records import manage, query, report, state_bytes, stored_files
 from test_storage import assert_storage_adds_up
 
 CASES = ROOT / "tests" / "cases"
-AGE_MS = 3 * 365 * 86_400_000
 
 
 def load(cloche: Cloche, case: str) -> None:
@@ -32,12 +32,10 @@ def load_third_schema(cloche: Cloche) -> None:
 
 @pytest.fixture
 def old(cloche: Cloche) -> Cloche:
-    """It is made older than any of the usual periods."""
-    load(cloche, "first-schema")
-    tamper(cloche, f"UPDATE files SET created_ms = created_ms - {AGE_MS}")
-    for column in ("created_ms", "finished_ms"):
-        tamper(cloche, f"UPDATE runs SET {column} = {column} - {AGE_MS}")
-    assert query(cloche, "PRAGMA user_version") == [(1,)]
+    """Its records are older than any of the usual periods, and it was upgraded just now."""
+    load(cloche, "upgraded-to-third-schema")
+    tamper(cloche, f"UPDATE retention SET since_ms = {int(time.time() * 1000)}")
+    assert query(cloche, "PRAGMA user_version") == [(3,)]
     return cloche
 
 
@@ -87,6 +85,27 @@ def test_periods_count_from_the_upgrade(old: Cloche) -> None:
     assert report(old, "runs", "verify")["expired"] == 3
     (failure,) = report(old, "runs", "list", "--outcome=code_error")["runs"]
     assert (failure["exit_code"], failure["content_expired"]) == (1, True)
+
+
+def test_a_chain_that_had_no_head_yet_verifies(cloche: Cloche) -> None:
+    cloche.state.mkdir(exist_ok=True)
+    with closing(sqlite3.connect(cloche.state / "cloche.db")) as database:
+        database.executescript((ROOT / "migrations" / "003.sql").read_text())
+        database.executescript("UPDATE chain SET head_link = NULL; PRAGMA user_version = 3")
+    assert cloche.call("run", "--lang=shell", "-c", "").returncode == 0
+    assert report(cloche, "runs", "verify")["records"] == 1
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_unreleased_schema_is_refused_and_left_alone(cloche: Cloche, version: int) -> None:
+    load_third_schema(cloche)
+    query(cloche, f"PRAGMA user_version = {version}")
+    before = (cloche.state / "cloche.db").read_bytes(), stored_files(cloche)
+    for command in (("run", "-c", ""), ("gc",), ("serve", "--listen", "127.0.0.1:0")):
+        done = cloche.call(*command)
+        assert done.returncode == 125
+        assert f"before the first release wrote it (schema version {version};" in done.stderr
+    assert ((cloche.state / "cloche.db").read_bytes(), stored_files(cloche)) == before
 
 
 def test_third_schema_opens_whole(cloche: Cloche) -> None:

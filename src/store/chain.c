@@ -49,7 +49,6 @@ typedef struct Chain {
     Link anchor;
     Link head;
     int64_t expired_position;
-    bool has_begun;
 } Chain;
 
 typedef struct Seal {
@@ -116,7 +115,6 @@ static void read_chain(sqlite3_stmt *row, void *chain)
         .anchor = { sqlite3_column_int64(row, 0), column_hash(row, 1) },
         .head = { sqlite3_column_int64(row, 2), column_hash(row, 3) },
         .expired_position = sqlite3_column_int64(row, 4),
-        .has_begun = sqlite3_column_type(row, 3) != SQLITE_NULL,
     };
 }
 
@@ -158,31 +156,6 @@ int chain_add(const Store *store, const char *run_id, Error *err)
     return database_run(store->database, update_head,
                         VALUES(INTEGER(seal.link.position), TEXT(seal.link.hash.text)), NULL, NULL,
                         err);
-}
-
-int chain_begin(const Store *store, Error *err)
-{
-    AUTO(strlist_free) StrList ids = { 0 };
-    Chain chain = { 0 };
-
-    if (load_chain(store, &chain, err) < 0)
-        return error_return(err);
-    if (chain.has_begun)
-        return 0;
-
-    int status = database_begin(store->database, err);
-    if (status >= 0)
-        status = database_run(store->database, "UPDATE chain SET head_link = anchor_link", NULL,
-                              NULL, NULL, err);
-    if (status >= 0)
-        status = database_run(store->database,
-                              "SELECT id FROM runs WHERE outcome IS NOT NULL AND position IS NULL "
-                              "ORDER BY finished_ms, seq",
-                              NULL, database_add_text, &ids, err);
-    for (size_t i = 0; status >= 0 && i < ids.count; i++)
-        status = chain_add(store, ids.items[i], err);
-    return database_end(store->database, status, err) < 0 ? error_wrap(err, "chain the records")
-                                                          : 0;
 }
 
 typedef struct Walk {

@@ -12,6 +12,7 @@
 #define KEPT_LOG_BYTES "16777216"
 
 enum {
+    FIRST_SCHEMA_VERSION = 3,
     SCHEMA_VERSION = 4,
     SHORT_LOG_BYTES = 400000,
     CHECKPOINT_PATIENCE_MS = 200,
@@ -324,11 +325,16 @@ static int set_up(Database *database, const char *path, const char *migrations_f
         return error_set(err, ERROR_UNSUPPORTED,
                          "a newer Cloche wrote it (schema version %d; this one knows up to %d)",
                          (int)version, SCHEMA_VERSION);
+    if (version != 0 && version < FIRST_SCHEMA_VERSION)
+        return error_set(err, ERROR_UNSUPPORTED,
+                         "a Cloche from before the first release wrote it (schema version %d; "
+                         "this one knows %d and later), so choose another folder with --state",
+                         (int)version, FIRST_SCHEMA_VERSION);
 
     if (configure(database, version == 0, err) < 0)
         return error_return(err);
-    while (version < SCHEMA_VERSION)
-        if (migrate(database, migrations_folder, (int)++version, err) < 0)
+    for (int next = MAX((int)version + 1, FIRST_SCHEMA_VERSION); next <= SCHEMA_VERSION; next++)
+        if (migrate(database, migrations_folder, next, err) < 0)
             return error_return(err);
     return 0;
 }

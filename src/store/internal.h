@@ -59,9 +59,6 @@ void recovery_unmark(const Store *store, const Id *file);
 /* Within a transaction: adds a run that has ended to the chain. */
 int chain_add(const Store *store, const char *run_id, Error *err);
 
-/* Once for a folder: adds the runs that ended before there was a chain. */
-int chain_begin(const Store *store, Error *err);
-
 /* The ids of the pinned files, as a JSON array. It needs no mutex. */
 int pins_list(const Store *store, char **ret_json, Error *err);
 

@@ -61,7 +61,7 @@ static int open_database(Store *store, const char *install_folder, const StoreCo
 
     AUTO_FREE char *path = alloc_printf("%s/cloche.db", store->folder);
     AUTO_FREE char *migrations = alloc_printf("%s/migrations", install_folder);
-    if (database_open(path, migrations, &store->database, err) < 0 || chain_begin(store, err) < 0 ||
+    if (database_open(path, migrations, &store->database, err) < 0 ||
         retention_load(store, config, err) < 0)
         return error_return(err);
 
