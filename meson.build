@@ -401,6 +401,7 @@ core = declare_dependency(
     'src/run/verifier.c',
     'src/run/verify.c',
     'src/sandbox/cgroup.c',
+    'src/sandbox/cgroup_journal.c',
     'src/sandbox/event.c',
     'src/sandbox/execution.c',
     'src/sandbox/farewell.c',

@@ -11,6 +11,7 @@
 #include "run/capacity.h"
 #include "run/history.h"
 #include "run/isolation.h"
+#include "sandbox/cgroup_journal.h"
 #include "sandbox/host.h"
 #include "task/request.h"
 
@@ -143,6 +144,7 @@ static Settings defaults(void)
             .limits = { limits_unset(), .ceilings = limits_unset() },
             .store.retention = { PERIOD_UNSET, PERIOD_UNSET, PERIOD_UNSET },
             .store.sync = true,
+            .store.clear_cgroups = cgroup_journal_clear,
         },
         .model = { copy_variable("OPENAI_BASE_URL"), copy_variable("OPENAI_MODEL"), .timeout_ms = 300000 },
         .reading.header_line = LIMIT_UNSET,

@@ -23,6 +23,7 @@ struct Store {
     int pending_fd; /* the folder of markers, which recovery.c describes */
     int owners_fd;
     int journal_fd;
+    CgroupCleaner clear_cgroups;
     int64_t owner;
     bool sync;
     FlushGroup folder_flushes; /* of files/ */

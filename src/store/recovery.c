@@ -14,9 +14,6 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/path.h"
-#include "base/quantity.h"
-#include "sandbox/cgroup_tree.h"
 #include "store/internal.h"
 
 #define JOURNAL "cgroups"
@@ -76,28 +73,12 @@ int recovery_begin(Store *store, Error *err)
     return 0;
 }
 
-/* One whose last processes are still dying stays for the next time. */
-static bool remove_cgroups(const Store *store, const char *journal)
-{
-    AUTO(buffer_free) Buffer text = { 0 };
-    bool all_gone = file_read(store->pending_fd, journal, MIB(1), &text) == 0;
-
-    for (Bytes rest = buffer_bytes(&text); memchr(rest.data, '\n', rest.size);) {
-        AUTO_FREE char *path = bytes_to_string(bytes_split(&rest, '\n'));
-
-        if (bytes_starts_with(bytes_of(path_base(path)), CGROUP_TREE_PREFIX)) {
-            cgroup_tree_remove(path);
-            all_gone &= access(path, F_OK) < 0;
-        }
-    }
-    return all_gone;
-}
-
 void recovery_end(Store *store)
 {
     AUTO_FREE char *journal = marker_name(store, JOURNAL);
 
-    if (store->journal_fd >= 0 && remove_cgroups(store, journal))
+    if (store->journal_fd >= 0 && store->clear_cgroups &&
+        store->clear_cgroups(store->pending_fd, journal))
         unlinkat(store->pending_fd, journal, 0);
     fd_close(&store->journal_fd);
     fd_close(&store->owners_fd);
@@ -183,7 +164,7 @@ void recovery_sweep(Store *store)
             store->leftovers += rows == 0 && unlinkat(store->files_fd, id.text, 0) == 0;
             is_settled = rows >= 0;
         } else if (strcmp(subject, JOURNAL) == 0) {
-            is_settled = remove_cgroups(store, names.items[i]);
+            is_settled = store->clear_cgroups(store->pending_fd, names.items[i]);
         }
         if (is_settled)
             unlinkat(store->pending_fd, names.items[i], 0);

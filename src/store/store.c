@@ -48,6 +48,8 @@ static void flush_path(const char *folder)
 static int open_database(Store *store, const char *install_folder, const StoreConfig *config,
                          Error *err)
 {
+    store->clear_cgroups = config->clear_cgroups;
+
     /* SQLite does not wait its turn while a new database is being switched to WAL. */
     AUTO_CLOSE int folder_fd = open(store->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder_fd < 0 || flock(folder_fd, LOCK_EX) < 0)

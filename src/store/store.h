@@ -21,7 +21,11 @@ typedef struct Retention {
     uint64_t records_ms;
 } Retention;
 
+/* Removes what a journal lists, and says whether all is gone. See store_cgroup_journal(). */
+typedef bool (*CgroupCleaner)(int dir_fd, const char *journal);
+
 typedef struct StoreConfig {
+    CgroupCleaner clear_cgroups;
     Retention retention; /* a period that is unset is as the folder has it */
     bool sync;           /* wait for the disk before calling anything stored */
 } StoreConfig;
