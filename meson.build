@@ -479,6 +479,7 @@ api = declare_dependency(
     'src/api/host.c',
     'src/api/listener.c',
     'src/api/mcp.c',
+    'src/api/multipart.c',
     'src/api/peer.c',
     'src/api/range.c',
     'src/api/routes.c',

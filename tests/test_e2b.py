@@ -13,6 +13,7 @@ import pytest
 
 from harness import PATIENCE_SECONDS, ROOT, Cloche, Json, Reply, Service, wait_until
 from pages import first_block
+from test_files import form, part
 from test_keys import keys, make_key
 
 e2b = pytest.importorskip("e2b_code_interpreter")
@@ -309,6 +310,19 @@ def test_what_is_not_supported_says_so(plain: Sandbox) -> None:
         Sandbox.create("unknown")
     with pytest.raises(e2b.SandboxException, match="timeout must be from 1 second to 43200 s"):
         Sandbox.create(timeout=86400)
+
+
+def test_a_form_may_have_a_charset_after_its_boundary(cloche: Cloche) -> None:
+    with cloche.serve("--cold") as service:
+        made = service.request("POST", "/sandboxes", {}).json()
+        box_id, token = made["sandboxID"], made["envdAccessToken"]
+        headers = {
+            "E2b-Sandbox-Id": box_id,
+            "X-Access-Token": token,
+            "Content-Type": "multipart/form-data; boundary=BB; charset=utf-8",
+        }
+        assert service.request("POST", "/files", form(part(b"1,2", "a.csv")), headers).status == 200
+        assert inside(service, box_id, token, "GET", "/files?path=a.csv").body == b"1,2"
 
 
 def test_a_token_reaches_its_own_sandbox_alone(cloche: Cloche, aim: Aim) -> None:

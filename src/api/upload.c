@@ -3,15 +3,14 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "api/multipart.h"
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "base/utf8.h"
 #include "store/quota.h"
 
 enum {
     HEAD_BYTES = 4096,
-    FORM_BUFFER_BYTES = 65536,
     FORM_OVERHEAD_BYTES = 65536,
     MAX_FIELD_BYTES = 2048,
 };
@@ -20,7 +19,7 @@ struct Upload {
     const Exchange *exchange;
     Store *store;
     bool is_form;
-    struct MHD_PostProcessor *form; /* until it has been read */
+    Multipart form;
     Claim claim;
 
     Buffer name;
@@ -73,81 +72,46 @@ static unsigned write_bytes(Upload *upload, Bytes bytes, Error *err)
     return MHD_HTTP_OK;
 }
 
-static unsigned take_part(Upload *upload, const char *key, const char *filename, Bytes bytes,
-                          uint64_t offset, Error *err)
+static unsigned take_chunk(Upload *upload, const MultipartChunk *chunk, Error *err)
 {
-    bool is_file = filename || strcmp(key, "file") == 0;
-    Buffer *field = strcmp(key, "name") == 0   ? &upload->name
-                    : strcmp(key, "user") == 0 ? &upload->user
-                                               : NULL;
+    const char *filename = bytes_of(chunk->filename).data;
+    bool is_file = chunk->filename || strcmp(chunk->name, "file") == 0;
+    Buffer *field = strcmp(chunk->name, "name") == 0   ? &upload->name
+                    : strcmp(chunk->name, "user") == 0 ? &upload->user
+                                                       : NULL;
 
+    if (chunk->encoding && strcasecmp(chunk->encoding, "binary") != 0 &&
+        !strstr(chunk->encoding, "bit"))
+        return refuse(MHD_HTTP_UNSUPPORTED_MEDIA_TYPE, err,
+                      "a part must have no Content-Transfer-Encoding");
     if (is_file && upload->filename &&
-        (offset != upload->file.bytes || strcmp(upload->filename, bytes_of(filename).data) != 0))
+        (chunk->offset != upload->file.bytes || strcmp(upload->filename, filename) != 0))
         return refuse(MHD_HTTP_BAD_REQUEST, err,
                       "the form has more than one file; upload each by itself");
     if (is_file && !upload->filename)
-        upload->filename = bytes_to_string(bytes_of(filename));
+        upload->filename = alloc_string(filename);
     if (is_file)
-        return write_bytes(upload, bytes, err);
+        return write_bytes(upload, chunk->bytes, err);
 
     /* Clients of OpenAI's files send a purpose. A misspelt user would leave the file to all. */
-    if (strcmp(key, "purpose") == 0)
+    if (strcmp(chunk->name, "purpose") == 0)
         return MHD_HTTP_OK;
     if (!field)
         return refuse(MHD_HTTP_BAD_REQUEST, err, "a form may have only a file, a name and a user");
-    field->size = offset ? field->size : 0;
-    buffer_append(field, bytes);
+    field->size = chunk->offset ? field->size : 0;
+    buffer_append(field, chunk->bytes);
     return field->size > MAX_FIELD_BYTES
                ? refuse(MHD_HTTP_BAD_REQUEST, err, "a field of the form is too long")
                : MHD_HTTP_OK;
 }
 
-static enum MHD_Result on_part(void *context, enum MHD_ValueKind kind, const char *key,
-                               const char *filename, const char *media_type, const char *encoding,
-                               const char *data, uint64_t offset, size_t size)
+static bool on_chunk(void *context, const MultipartChunk *chunk)
 {
     Upload *upload = context;
 
-    (void)kind;
-    (void)media_type;
-    if (upload->status == MHD_HTTP_OK && encoding && strcasecmp(encoding, "binary") != 0 &&
-        !strstr(encoding, "bit"))
-        upload->status = refuse(MHD_HTTP_UNSUPPORTED_MEDIA_TYPE, &upload->refusal,
-                                "a part must have no Content-Transfer-Encoding");
     if (upload->status == MHD_HTTP_OK)
-        upload->status = take_part(upload, bytes_of(key).data, filename, (Bytes){ data, size },
-                                   offset, &upload->refusal);
-    return upload->status == MHD_HTTP_OK ? MHD_YES : MHD_NO;
-}
-
-/*
- * libmicrohttpd knows "boundary=" in small letters only, and takes all that follows it, a charset
- * too. It reads the header for itself, so that is where this has to be put right.
- */
-static void isolate_boundary(const char *media_type)
-{
-    static const char label[] = "boundary=";
-    char *boundary = strcasestr(media_type, label);
-
-    if (!boundary)
-        return;
-    boundary = mempcpy(boundary, label, sizeof(label) - 1);
-
-    size_t size = strcspn(boundary, ";");
-    while (size && strchr(" \t", boundary[size - 1]))
-        size--;
-    boundary[size] = '\0';
-}
-
-static unsigned open_form(Upload *upload, const char *media_type, Error *err)
-{
-    isolate_boundary(media_type);
-    upload->form =
-        MHD_create_post_processor(upload->exchange->connection, FORM_BUFFER_BYTES, on_part, upload);
-    return upload->form
-               ? MHD_HTTP_OK
-               : refuse(MHD_HTTP_BAD_REQUEST, err,
-                        "the form's Content-Type needs a boundary of two characters or more");
+        upload->status = take_chunk(upload, chunk, &upload->refusal);
+    return upload->status == MHD_HTTP_OK;
 }
 
 static unsigned check_labels(const Upload *upload, const char *name, Error *err)
@@ -168,12 +132,13 @@ static unsigned check_labels(const Upload *upload, const char *name, Error *err)
 
 unsigned upload_begin(Exchange *exchange, uint64_t announced_bytes, Error *err)
 {
-    const char *media_type = exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE);
-    bool is_form = bytes_starts_with_any_case(bytes_of(media_type), "multipart/form-data");
+    bool is_form = multipart_is_form(exchange);
     Upload *upload = exchange->upload = alloc_zeroed(sizeof(*upload));
     Store *store = runner_store(exchange->runner);
 
-    *upload = (Upload){ exchange, store, is_form, .fd = -1, .status = MHD_HTTP_OK };
+    *upload = (Upload){ exchange, store,
+                        is_form,  .form = { on_chunk, upload, NULL },
+                        .fd = -1, .status = MHD_HTTP_OK };
     upload->claim.tenant = exchange->tenant;
     upload->claim.quota_bytes =
         tenants_find(&exchange->config->tenants, exchange->tenant)->storage_bytes;
@@ -189,8 +154,9 @@ unsigned upload_begin(Exchange *exchange, uint64_t announced_bytes, Error *err)
     /* A form may yet bring its name. */
     unsigned status = check_labels(
         upload, is_form && !upload->name.size ? "file" : buffer_bytes(&upload->name).data, err);
-    if (status == MHD_HTTP_OK && is_form)
-        status = open_form(upload, media_type, err);
+    if (status == MHD_HTTP_OK && is_form && !multipart_begin(&upload->form, exchange))
+        status = refuse(MHD_HTTP_BAD_REQUEST, err,
+                        "the form's Content-Type needs a boundary of two characters or more");
     if (status == MHD_HTTP_OK)
         status = make_room(
             upload, announced_bytes - (is_form ? MIN(announced_bytes, FORM_OVERHEAD_BYTES) : 0),
@@ -211,10 +177,9 @@ static unsigned refuse_form(const Upload *upload, Error *err)
 
 unsigned upload_add(Upload *upload, Bytes chunk, Error *err)
 {
-    if (!upload->form)
+    if (!upload->is_form)
         return write_bytes(upload, chunk, err);
-    return MHD_post_process(upload->form, chunk.data, chunk.size) == MHD_YES &&
-                   upload->status == MHD_HTTP_OK
+    return multipart_add(&upload->form, chunk) && upload->status == MHD_HTTP_OK
                ? MHD_HTTP_OK
                : refuse_form(upload, err);
 }
@@ -225,7 +190,7 @@ unsigned upload_finish(Upload *upload, const StoredFile **ret_file, Error *err)
     StoredFile *file = &upload->file;
     const char *media_type;
 
-    if (upload->form && MHD_destroy_post_processor(TAKE_PTR(upload->form)) != MHD_YES)
+    if (!multipart_end(&upload->form))
         return refuse_form(upload, err);
     if (upload->is_form && !upload->filename)
         return refuse(
@@ -270,8 +235,7 @@ void upload_free(Upload *upload)
     if (!upload)
         return;
     upload->status = MHD_HTTP_BAD_REQUEST; /* the form may yet hand over what it holds */
-    if (upload->form)
-        MHD_destroy_post_processor(upload->form);
+    multipart_end(&upload->form);
     if (upload->fd >= 0 && !upload->is_stored)
         store_discard_file(upload->store, &upload->file.id);
     store_release(upload->store, &upload->claim);

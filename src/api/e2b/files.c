@@ -8,11 +8,12 @@
 
 #include "api/e2b/boxes.h"
 #include "api/e2b/routes.h"
+#include "api/multipart.h"
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/path.h"
 
-enum { MAX_ENTRIES = 100000, MAX_PARTS = 1000, FORM_BUFFER_BYTES = 65536 };
+enum { MAX_ENTRIES = 100000, MAX_PARTS = 1000 };
 
 static const struct {
     int exit_code;
@@ -140,41 +141,33 @@ static void form_free(Form *form)
     free(form->parts);
 }
 
-static enum MHD_Result on_part(void *context, enum MHD_ValueKind kind, const char *key,
-                               const char *filename, const char *media_type, const char *encoding,
-                               const char *data, uint64_t offset, size_t size)
+static bool on_chunk(void *context, const MultipartChunk *chunk)
 {
     Form *form = context;
     Part *last = form->count ? &form->parts[form->count - 1] : NULL;
-    const char *path = bytes_of(filename).data;
+    const char *path = bytes_of(chunk->filename).data;
 
-    (void)kind;
-    (void)key;
-    (void)media_type;
-    (void)encoding;
-    if (!last || offset != last->content.size || strcmp(last->path, path) != 0) {
+    if (!last || chunk->offset != last->content.size || strcmp(last->path, path) != 0) {
         last = ARRAY_PUSH(form->parts, form->count);
         last->path = alloc_string(path);
     }
-    buffer_append(&last->content, (Bytes){ data, size });
-    return form->count <= MAX_PARTS ? MHD_YES : MHD_NO;
+    buffer_append(&last->content, chunk->bytes);
+    return form->count <= MAX_PARTS;
 }
 
 static bool read_form(Exchange *exchange, Form *form)
 {
-    const char *media_type = exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE);
-    Bytes body = buffer_bytes(&exchange->body);
+    Multipart reader = { on_chunk, form, NULL };
 
-    if (!bytes_starts_with_any_case(bytes_of(media_type), "multipart/form-data")) {
+    if (!multipart_is_form(exchange)) {
         *ARRAY_PUSH(form->parts, form->count) = (Part){ alloc_string(""), exchange->body };
         exchange->body = (Buffer){ 0 };
         return true;
     }
 
-    struct MHD_PostProcessor *reader =
-        MHD_create_post_processor(exchange->connection, FORM_BUFFER_BYTES, on_part, form);
-    bool is_read = reader && MHD_post_process(reader, body.data, body.size) == MHD_YES;
-    return reader && MHD_destroy_post_processor(reader) == MHD_YES && is_read && form->count;
+    bool is_read =
+        multipart_begin(&reader, exchange) && multipart_add(&reader, buffer_bytes(&exchange->body));
+    return multipart_end(&reader) && is_read && form->count;
 }
 
 Reply e2b_write_files(Exchange *exchange)
