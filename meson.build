@@ -459,6 +459,7 @@ api = declare_dependency(
     'src/api/access.c',
     'src/api/adapter.c',
     'src/api/body_budget.c',
+    'src/api/cancel.c',
     'src/api/console.c',
     'src/api/dify.c',
     'src/api/doorman.c',

@@ -90,24 +90,3 @@ Reply runs_read(Exchange *exchange)
         return exchange_refuse_lookup(exchange, &err);
     return exchange_send_json(exchange, MHD_HTTP_OK, record);
 }
-
-Reply runs_cancel(Exchange *exchange)
-{
-    Error err;
-
-    if (runner_cancel(exchange->runner, exchange->tenant, &exchange->id))
-        return exchange->caller.run_only
-                   ? exchange_send_json(
-                         exchange, MHD_HTTP_OK,
-                         json_pack("{ss ss}", "run_id", exchange->id.text, "status", "finished"))
-                   : runs_read(exchange);
-
-    READING_RECORDS(exchange);
-    AUTO(stored_run_free) StoredRun row = { 0 };
-    if (store_find_run(runner_store(exchange->runner), exchange->tenant, &exchange->id, &row,
-                       &err) < 0)
-        return exchange_refuse_lookup(exchange, &err);
-    return exchange_refuse(exchange, MHD_HTTP_CONFLICT,
-                           row.outcome ? "the run has already ended"
-                                       : "the run belongs to another Cloche process");
-}

@@ -1,5 +1,4 @@
 /* /v1/tasks. */
-#include "store/tasks.h"
 #include "api/routes.h"
 #include "api/stream.h"
 #include "task/record.h"
@@ -93,25 +92,4 @@ Reply tasks_read(Exchange *exchange)
                          &err) < 0)
         return exchange_refuse_lookup(exchange, &err);
     return exchange_send_json(exchange, MHD_HTTP_OK, record);
-}
-
-Reply tasks_cancel(Exchange *exchange)
-{
-    Error err;
-
-    if (desk_cancel(exchange->desk, exchange->tenant, &exchange->id))
-        return exchange->caller.run_only
-                   ? exchange_send_json(
-                         exchange, MHD_HTTP_OK,
-                         json_pack("{ss ss}", "task_id", exchange->id.text, "status", "cancelled"))
-                   : tasks_read(exchange);
-
-    READING_RECORDS(exchange);
-    AUTO(stored_task_free) StoredTask row = { 0 };
-    if (store_find_task(runner_store(exchange->runner), exchange->tenant, &exchange->id, &row,
-                        &err) < 0)
-        return exchange_refuse_lookup(exchange, &err);
-    return exchange_refuse(exchange, MHD_HTTP_CONFLICT,
-                           row.status ? "the task has already ended"
-                                      : "the task belongs to another Cloche process");
 }
