@@ -14,9 +14,13 @@ enum {
     BYTES_PER_VALUE = 200,
 };
 
-void body_budget_init(BodyBudget *budget, uint64_t memory_bytes)
+void body_budget_init(BodyBudget *budget, uint64_t memory_bytes, TenantCounter count_tenants,
+                      const void *context)
 {
-    *budget = (BodyBudget){ memory_bytes, .mutex = PTHREAD_MUTEX_INITIALIZER,
+    *budget = (BodyBudget){ memory_bytes,
+                            count_tenants,
+                            context,
+                            .mutex = PTHREAD_MUTEX_INITIALIZER,
                             .has_room = PTHREAD_COND_INITIALIZER,
                             .record_mutex = PTHREAD_MUTEX_INITIALIZER };
 }
@@ -31,22 +35,24 @@ static uint64_t parsed_bytes(const BodyClaim *claim)
     return claim->parsed_bytes;
 }
 
-/* With the lock held. One that is alone has room, however large it is. */
+/* With the lock held. One that is alone has room, however large it is. While there are several
+ * tenants, each leaves a quarter to the others. */
 static bool has_room(BodyClaim *claim, uint64_t (*bytes_in)(const BodyClaim *), uint64_t capacity)
 {
+    BodyBudget *budget = claim->budget;
     uint64_t all = 0;
     uint64_t tenants = 0;
 
     if (!claim->is_listed)
-        LIST_INSERT_HEAD(&claim->budget->claims, claim, link);
+        LIST_INSERT_HEAD(&budget->claims, claim, link);
     claim->is_listed = true;
-    for (const BodyClaim *one = LIST_FIRST(&claim->budget->claims); one;
-         one = LIST_NEXT(one, link)) {
+    for (const BodyClaim *one = LIST_FIRST(&budget->claims); one; one = LIST_NEXT(one, link)) {
         all += bytes_in(one);
         tenants += strcmp(one->tenant, claim->tenant) == 0 ? bytes_in(one) : 0;
     }
     return all == bytes_in(claim) ||
-           (all <= capacity && (!claim->is_one_of_several || tenants <= capacity / 4 * 3));
+           (all <= capacity &&
+            (tenants <= capacity / 4 * 3 || budget->count_tenants(budget->context) <= 1));
 }
 
 bool body_claim_receive(BodyClaim *claim, uint64_t total_bytes)

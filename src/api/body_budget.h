@@ -16,8 +16,12 @@ enum { SMALL_BODY_BYTES = 65536 };
 
 typedef struct BodyClaim BodyClaim;
 
+typedef uint64_t (*TenantCounter)(const void *context);
+
 typedef struct BodyBudget {
     uint64_t memory_bytes; /* for those that are being parsed, and as much again for the rest */
+    TenantCounter count_tenants; /* it may be slow, so it is asked only where it decides */
+    const void *context;
     pthread_mutex_t mutex;
     pthread_cond_t has_room;
     uint64_t parsing_bytes;
@@ -29,11 +33,10 @@ typedef struct BodyBudget {
     pthread_mutex_t record_mutex;
 } BodyBudget;
 
-/* The first three fields are the caller's to set. */
+/* The first two fields are the caller's to set. */
 struct BodyClaim {
     BodyBudget *budget;
     const char *tenant;
-    bool is_one_of_several; /* tenants, and so has to leave room for the others */
     bool is_listed;
     uint64_t received_bytes;
     uint64_t parsing_bytes;
@@ -41,7 +44,8 @@ struct BodyClaim {
     LIST_ENTRY(BodyClaim) link;
 };
 
-void body_budget_init(BodyBudget *budget, uint64_t memory_bytes);
+void body_budget_init(BodyBudget *budget, uint64_t memory_bytes, TenantCounter count_tenants,
+                      const void *context);
 
 /* These two return false if there is no room. A small body always has some. */
 bool body_claim_receive(BodyClaim *claim, uint64_t total_bytes);

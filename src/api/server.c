@@ -90,13 +90,8 @@ static void refuse_as_busy(Intake *intake)
 
 static void make_room(Intake *intake, uint64_t bytes)
 {
-    const Exchange *exchange = &intake->exchange;
-
-    if (intake->status != MHD_HTTP_OK || exchange->upload || intake->route->body == BODY_NONE)
-        return;
-    if (!intake->claim.is_listed && bytes > SMALL_BODY_BYTES)
-        intake->claim.is_one_of_several = runner_count_tenants(exchange->runner) > 1;
-    if (!body_claim_receive(&intake->claim, bytes))
+    if (intake->status == MHD_HTTP_OK && !intake->exchange.upload &&
+        intake->route->body != BODY_NONE && !body_claim_receive(&intake->claim, bytes))
         refuse_as_busy(intake);
 }
 
@@ -371,6 +366,11 @@ static int start_daemon(Server *server, int listener_fd, Error *err)
     return server->daemon ? 0 : error_errno(err, "start the HTTP server");
 }
 
+static uint64_t count_tenants(const void *runner)
+{
+    return runner_count_tenants(runner);
+}
+
 int server_start(const ServerConfig *config, int *listener_fd, Server **ret_server, Error *err)
 {
     Server *server = alloc_zeroed(sizeof(*server));
@@ -378,7 +378,8 @@ int server_start(const ServerConfig *config, int *listener_fd, Server **ret_serv
     server->config = config;
     server->drained_fd = -1;
     server->boxes = boxes_new();
-    body_budget_init(&server->bodies, config->desk->config->service_bytes / 4);
+    body_budget_init(&server->bodies, config->desk->config->service_bytes / 4, count_tenants,
+                     config->desk->runner);
     pthread_mutex_init(&server->calls.mutex, NULL);
     if (start_daemon(server, *listener_fd, err) < 0) {
         server_free(server);

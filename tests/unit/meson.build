@@ -1,4 +1,5 @@
 modules = [
+  'body_budget',
   'bytes',
   'classify',
   'database',
