@@ -483,6 +483,7 @@ api = declare_dependency(
     'src/api/multipart.c',
     'src/api/peer.c',
     'src/api/range.c',
+    'src/api/router.c',
     'src/api/routes.c',
     'src/api/runs.c',
     'src/api/server.c',

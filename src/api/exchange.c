@@ -143,7 +143,7 @@ Reply exchange_send(Exchange *exchange, unsigned status, struct MHD_Response *re
     if (!response)
         return MHD_NO;
 
-    telemetry_note_reply(exchange->telemetry, exchange->tenant, status);
+    exchange->metrics.count_reply(exchange->metrics.context, exchange->tenant, status);
     if (media_type)
         MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, media_type);
     if (status == MHD_HTTP_UNAUTHORIZED)

@@ -4,14 +4,26 @@
 #include <microhttpd.h>
 
 #include "api/body_budget.h"
-#include "api/telemetry.h"
+#include "base/json.h"
 #include "base/lock.h"
 #include "mcp/calls.h"
 #include "store/keys.h"
 #include "task/desk.h"
 
+#define MAX_UPLOAD_BYTES GIB(1)
+
 typedef struct Boxes Boxes;
 typedef struct Upload Upload;
+
+/* Whatever keeps the service's figures. */
+typedef struct Metrics {
+    /* `tenant` is empty if the caller is not known. */
+    void (*count_reply)(void *context, const char *tenant, unsigned status);
+
+    /* In Prometheus's text format, in a new string: one tenant's, or with NULL the service's. */
+    char *(*render)(void *context, const char *tenant, RunnerLoad load, uint64_t workers);
+    void *context;
+} Metrics;
 
 typedef struct Exchange {
     struct MHD_Connection *connection;
@@ -20,7 +32,7 @@ typedef struct Exchange {
     McpCalls *calls;
     Boxes *boxes;
     const RunConfig *config;
-    Telemetry *telemetry;
+    Metrics metrics;
     Key caller;
     const char *tenant; /* the caller's */
     const char *path;

@@ -95,8 +95,10 @@ int janitor_start(Store *store, SweepReporter reporter, Janitor **ret_janitor, E
     return 0;
 }
 
-void janitor_note_request(Janitor *janitor)
+void janitor_note_request(void *context)
 {
+    Janitor *janitor = context;
+
     if (!atomic_exchange(&janitor->has_mess, true))
         eventfd_write(janitor->mess_fd, 1);
 }

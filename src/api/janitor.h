@@ -13,5 +13,5 @@ typedef struct SweepReporter {
 
 /* First makes the periods that this process was given the folder's. */
 int janitor_start(Store *store, SweepReporter reporter, Janitor **ret_janitor, Error *err);
-void janitor_note_request(Janitor *janitor);
+void janitor_note_request(void *context); /* which is the Janitor */
 void janitor_stop(Janitor *janitor);

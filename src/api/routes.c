@@ -4,7 +4,9 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "api/e2b/boxes.h"
 #include "api/e2b/routes.h"
+#include "api/upload.h"
 #include "base/alloc.h"
 #include "base/file.h"
 
@@ -46,17 +48,18 @@ static char *tenant_metrics(const Exchange *exchange)
     const RunConfig *config = exchange->config;
     uint64_t bound = tenants_find(&config->tenants, exchange->tenant)->share.workers;
 
-    return telemetry_metrics(exchange->telemetry, exchange->tenant,
-                             runner_load_of(exchange->runner, exchange->tenant),
-                             bound ? MIN(bound, config->workers) : config->workers);
+    return exchange->metrics.render(exchange->metrics.context, exchange->tenant,
+                                    runner_load_of(exchange->runner, exchange->tenant),
+                                    bound ? MIN(bound, config->workers) : config->workers);
 }
 
 static Reply metrics(Exchange *exchange)
 {
-    char *text = exchange->caller.is_operator
-                     ? telemetry_metrics(exchange->telemetry, NULL, runner_load(exchange->runner),
-                                         exchange->config->workers)
-                     : tenant_metrics(exchange);
+    char *text =
+        exchange->caller.is_operator
+            ? exchange->metrics.render(exchange->metrics.context, NULL,
+                                       runner_load(exchange->runner), exchange->config->workers)
+            : tenant_metrics(exchange);
 
     return exchange_send(exchange, MHD_HTTP_OK,
                          MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE),
@@ -100,7 +103,7 @@ static const Route routes[] = {
     { "GET", "/v1/ping", fusion_ping, BODY_NONE, ACCESS_KEY },
 };
 
-const RouteTable *routes_choose(const Exchange *exchange, const char *path)
+static const RouteTable *routes_choose(const Exchange *exchange, const char *path)
 {
     static const RouteTable own = { routes, ARRAY_SIZE(routes), exchange_error };
     const RouteTable *e2b = e2b_choose_routes(exchange, path);
@@ -108,63 +111,13 @@ const RouteTable *routes_choose(const Exchange *exchange, const char *path)
     return e2b ? e2b : &own;
 }
 
-/* The path is still percent-encoded, so an encoded slash or NUL can't pass for anything. */
-static bool matches(const Route *route, const char *path, Id *ret_id)
-{
-    Bytes wanted = bytes_of(route->path);
-    Bytes given = bytes_of(path);
-
-    if (given.size == 0 || path[given.size - 1] == '/')
-        return strcmp(path, route->path) == 0;
-    while (wanted.size && given.size) {
-        Bytes pattern = bytes_split(&wanted, '/');
-        AUTO_FREE char *part = bytes_to_string(bytes_split(&given, '/'));
-        if (bytes_equal(pattern, "REST"))
-            return true;
-        if (bytes_equal(pattern, "ID")
-                ? !id_parse(part, ret_id)
-                : !bytes_equal(pattern, "NAME") && !bytes_equal(pattern, part))
-            return false;
-    }
-    return wanted.size == 0 && given.size == 0;
-}
-
-unsigned routes_find(const RouteTable *table, const char *method, const char *path,
-                     const Route **ret_route, Id *ret_id, Error *err)
-{
-    unsigned status = MHD_HTTP_NOT_FOUND;
-
-    if (strcmp(method, "HEAD") == 0)
-        method = "GET";
-
-    for (const Route *route = table->rows; route < table->rows + table->count; route++) {
-        if (!matches(route, path, ret_id))
-            continue;
-        status = MHD_HTTP_METHOD_NOT_ALLOWED;
-        if (strcmp(route->method, method) != 0 && strcmp(route->method, "*") != 0)
-            continue;
-
-        *ret_route = route;
-        return MHD_HTTP_OK;
-    }
-    error_format(err, ERROR_NOT_FOUND, 0, "there is no %.16s %.200s", method, path);
-    return status;
-}
-
-unsigned routes_busy_status(const Route *route)
+static unsigned routes_busy_status(const Route *route)
 {
     if (route->handle == fusion_run_code)
         return MHD_HTTP_GATEWAY_TIMEOUT;
     return route->handle == dify_run ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_TOO_MANY_REQUESTS;
 }
 
-char *routes_methods(const RouteTable *table, const char *path)
-{
-    Buffer methods = { 0 };
-    Id id;
-
-    for (const Route *route = table->rows; route < table->rows + table->count; route++)
-        if (matches(route, path, &id))
-            buffer_printf(&methods, "%s%s", methods.size ? ", " : "", route->method);
-    return buffer_take(&methods);
-}
+const Api routes_api = {
+    routes_choose, routes_busy_status, boxes_let_in, upload_begin, upload_add, upload_free,
+};

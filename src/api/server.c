@@ -8,9 +8,6 @@
 #include <sys/param.h>
 
 #include "api/doorman.h"
-#include "api/e2b/boxes.h"
-#include "api/routes.h"
-#include "api/upload.h"
 #include "base/alloc.h"
 
 /* So much of a refused body is read and dropped: many clients only listen once it is sent. */
@@ -26,7 +23,6 @@ struct Server {
     const ServerConfig *config;
     Doorman *doorman;
     McpCalls calls;
-    Boxes *boxes;
     atomic_bool draining;
     atomic_size_t answering;
     BodyBudget bodies;
@@ -41,6 +37,7 @@ typedef struct Client {
 
 typedef struct Intake {
     Exchange exchange;
+    const Api *api;
     const RouteTable *table;
     const Route *route;
     unsigned status; /* anything but 200 is a refusal, and `refusal` its reason */
@@ -58,7 +55,7 @@ static void refuse(Intake *intake, unsigned status, const char *reason)
         error_format(&intake->refusal, ERROR_INVALID, 0, "%s", reason);
     }
     buffer_free(&intake->exchange.body);
-    upload_free(TAKE_PTR(intake->exchange.upload));
+    intake->api->free_upload(TAKE_PTR(intake->exchange.upload));
 }
 
 static Client *client_of(struct MHD_Connection *connection)
@@ -84,7 +81,7 @@ static void check_size(Intake *intake, uint64_t bytes)
 
 static void refuse_as_busy(Intake *intake)
 {
-    refuse(intake, routes_busy_status(intake->route),
+    refuse(intake, intake->api->busy_status(intake->route),
            "too many large requests are waiting; try again shortly");
 }
 
@@ -122,7 +119,7 @@ static Reply send_refusal(Intake *intake, const char *path)
 
     AUTO_FREE char *text =
         json_to_line(intake->table->word_refusal(intake->status, intake->refusal.message));
-    AUTO_FREE char *methods = routes_methods(intake->table, path);
+    AUTO_FREE char *methods = router_methods(intake->table, path);
     struct MHD_Response *response =
         MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_COPY);
     if (response)
@@ -141,18 +138,19 @@ static unsigned let_in(const Server *server, Intake *intake, const char *method,
         exchange_header(exchange, "X-API-Key"),
         &client_of(exchange->connection)->peer,
     };
-    intake->table = routes_choose(exchange, path);
+    intake->table = intake->api->choose_routes(exchange, path);
     exchange->word_refusal = intake->table->word_refusal;
 
     unsigned found =
-        routes_find(intake->table, method, path, &intake->route, &exchange->id, &intake->refusal);
+        router_find(intake->table, method, path, &intake->route, &exchange->id, &intake->refusal);
     Access access = intake->route ? intake->route->access : ACCESS_KEY;
     const Guard *guard = &server->config->guard;
     Error denial;
-    unsigned allowed = access == ACCESS_TOKEN || access == ACCESS_SANDBOX_ID
-                           ? boxes_let_in(exchange, guard, access, &credentials, &denial)
-                           : access_check(runner_store(exchange->runner), guard, access,
-                                          &credentials, &exchange->caller, &denial);
+    unsigned allowed =
+        access == ACCESS_TOKEN || access == ACCESS_SANDBOX_ID
+            ? intake->api->check_sandbox_access(exchange, guard, access, &credentials, &denial)
+            : access_check(runner_store(exchange->runner), guard, access, &credentials,
+                           &exchange->caller, &denial);
 
     if (allowed != MHD_HTTP_OK)
         intake->refusal = denial;
@@ -167,7 +165,7 @@ static Reply on_headers(const Server *server, Intake *intake, const char *method
 
     intake->status = let_in(server, intake, method, path);
     if (intake->status == MHD_HTTP_OK && intake->route->body == BODY_FILE)
-        intake->status = upload_begin(exchange, announced, &intake->refusal);
+        intake->status = intake->api->begin_upload(exchange, announced, &intake->refusal);
     check_size(intake, announced);
     if (intake->status == MHD_HTTP_OK && intake->route->body == BODY_JSON &&
         !is_json(exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE)))
@@ -196,9 +194,9 @@ static Reply on_body(Intake *intake, Bytes chunk)
 
     guest_credit(guest_of(exchange->connection), chunk.size);
     if (exchange->upload) {
-        intake->status = upload_add(exchange->upload, chunk, &intake->refusal);
+        intake->status = intake->api->add_to_upload(exchange->upload, chunk, &intake->refusal);
         if (intake->status != MHD_HTTP_OK)
-            upload_free(TAKE_PTR(exchange->upload));
+            intake->api->free_upload(TAKE_PTR(exchange->upload));
         return MHD_YES;
     }
     if (intake->route->body != BODY_NONE)
@@ -251,14 +249,15 @@ static Reply on_request(void *context, struct MHD_Connection *connection, const 
     (void)version;
     if (!intake) {
         intake = *state = alloc_zeroed(sizeof(*intake));
+        intake->api = server->config->api;
         intake->exchange = (Exchange){
             .connection = connection,
             .runner = server->config->desk->runner,
             .desk = server->config->desk,
             .calls = &server->calls,
-            .boxes = server->boxes,
+            .boxes = server->config->boxes,
             .config = server->config->desk->config,
-            .telemetry = server->config->telemetry,
+            .metrics = server->config->metrics,
             .tenant = intake->exchange.caller.tenant,
             .claim = &intake->claim,
         };
@@ -289,9 +288,9 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     body_claim_release(&intake->claim);
     stop_answering(server, intake);
     buffer_free(&intake->exchange.body);
-    upload_free(intake->exchange.upload);
+    intake->api->free_upload(intake->exchange.upload);
     free(intake);
-    janitor_note_request(server->config->janitor);
+    server->config->on_request_end(server->config->context);
 }
 
 static void on_connection(void *context, struct MHD_Connection *connection, void **state,
@@ -377,7 +376,6 @@ int server_start(const ServerConfig *config, int *listener_fd, Server **ret_serv
 
     server->config = config;
     server->drained_fd = -1;
-    server->boxes = boxes_new();
     body_budget_init(&server->bodies, config->desk->config->service_bytes / 4, count_tenants,
                      config->desk->runner);
     pthread_mutex_init(&server->calls.mutex, NULL);
@@ -406,7 +404,6 @@ void server_free(Server *server)
     if (server->daemon)
         MHD_stop_daemon(server->daemon);
     doorman_free(server->doorman);
-    boxes_free(server->boxes);
     fd_close(&server->drained_fd);
     free(server);
 }

@@ -2,21 +2,38 @@
  */
 #pragma once
 
-#include "api/guard.h"
-#include "api/janitor.h"
-#include "api/telemetry.h"
-#include "task/desk.h"
+#include "api/router.h"
 
 typedef struct Server Server;
 
+/* What is served. */
+typedef struct Api {
+    const RouteTable *(*choose_routes)(const Exchange *exchange, const char *path);
+
+    /* 429, unless its clients would not try again after that. */
+    unsigned (*busy_status)(const Route *route);
+
+    /* In place of access_check(), for ACCESS_TOKEN and ACCESS_SANDBOX_ID. */
+    unsigned (*check_sandbox_access)(Exchange *exchange, const Guard *guard, Access access,
+                                     const Credentials *credentials, Error *err);
+
+    /* For BODY_FILE. The first sets exchange->upload. */
+    unsigned (*begin_upload)(Exchange *exchange, uint64_t announced_bytes, Error *err);
+    unsigned (*add_to_upload)(Upload *upload, Bytes chunk, Error *err);
+    void (*free_upload)(Upload *upload);
+} Api;
+
 typedef struct ServerConfig {
+    const Api *api;
     Desk *desk;
-    Telemetry *telemetry;
+    Boxes *boxes;
+    Metrics metrics;
     uint64_t client_timeout_ms;
     const char *certificate; /* in PEM; or NULL for plain HTTP */
     const char *private_key;
     Guard guard;
-    Janitor *janitor;
+    void (*on_request_end)(void *context);
+    void *context;
 } ServerConfig;
 
 /* Whether the two belong together, and TLS could be served with them. */

@@ -17,7 +17,6 @@ struct EventStream {
     const Framing *framing;
     const Producer *producer;
     void *job;
-    Telemetry *telemetry;
     int caller_fd;
     pthread_t thread;
     bool has_thread;
@@ -56,11 +55,6 @@ void stream_emit(EventStream *stream, const char *name, json_t *data)
 
     stream->framing->add_event(&stream->emitted, name, data);
     pthread_cond_signal(&stream->news);
-}
-
-Telemetry *stream_telemetry(const EventStream *stream)
-{
-    return stream->telemetry;
 }
 
 bool stream_keep_output(void *context, Stream which, Bytes bytes)
@@ -168,7 +162,6 @@ Reply stream_answer(Exchange *exchange, const Framing *framing, const Producer *
     stream->framing = framing;
     stream->producer = producer;
     stream->job = job;
-    stream->telemetry = exchange->telemetry;
     stream->caller_fd = exchange_copy_socket(exchange);
     pthread_mutex_init(&stream->mutex, NULL);
     pthread_cond_init(&stream->news, NULL);

@@ -34,7 +34,5 @@ Reply stream_answer(Exchange *exchange, const Framing *framing, const Producer *
 /* Takes `data` over. */
 void stream_emit(EventStream *stream, const char *name, json_t *data);
 
-Telemetry *stream_telemetry(const EventStream *stream);
-
 /* For an Attendant. */
 bool stream_keep_output(void *stream, Stream which, Bytes bytes);

@@ -23,16 +23,15 @@ static void emit_step(void *stream, const Task *task, Step step)
     }
 }
 
-static json_t *perform(Task *task, Telemetry *telemetry, int caller_fd, Watcher watcher)
+static json_t *perform(Task *task, int caller_fd, Watcher watcher)
 {
     desk_perform(task, &(Cancel){ -1, caller_fd }, watcher);
-    telemetry_note_task(telemetry, task);
     return task_to_json(task);
 }
 
 static json_t *perform_streamed(void *task, EventStream *stream, int caller_fd)
 {
-    return perform(task, stream_telemetry(stream), caller_fd, (Watcher){ emit_step, stream });
+    return perform(task, caller_fd, (Watcher){ emit_step, stream });
 }
 
 static void cancel_streamed(void *job)
@@ -77,7 +76,7 @@ Reply tasks_create(Exchange *exchange)
                              json_pack("{ss}", "task_id", task->ticket.id.text));
 
     AUTO_CLOSE int caller_fd = exchange_copy_socket(exchange);
-    json_t *reply = perform(task, exchange->telemetry, caller_fd, (Watcher){ 0 });
+    json_t *reply = perform(task, caller_fd, (Watcher){ 0 });
     task_free(task);
     return exchange_send_json(exchange, MHD_HTTP_OK, reply);
 }

@@ -120,8 +120,10 @@ Observer telemetry_observer(Telemetry *telemetry)
     return (Observer){ on_run, on_notice, telemetry };
 }
 
-void telemetry_note_task(Telemetry *telemetry, const Task *task)
+void telemetry_note_task(void *context, const Task *task)
 {
+    Telemetry *telemetry = context;
+
     pthread_mutex_lock(&telemetry->counters_mutex);
     telemetry->total.tasks[task->status]++;
     counters_of(telemetry, task->ticket.tenant)->tasks[task->status]++;
@@ -145,8 +147,9 @@ static void count_reply(Counters *counters, unsigned status)
     counters->statuses[i].replies++;
 }
 
-void telemetry_note_reply(Telemetry *telemetry, const char *tenant, unsigned status)
+static void telemetry_note_reply(void *context, const char *tenant, unsigned status)
 {
+    Telemetry *telemetry = context;
     LOCK_GUARD(&telemetry->counters_mutex);
 
     count_reply(&telemetry->total, status);
@@ -225,8 +228,9 @@ static void add_counters(Buffer *out, Telemetry *telemetry, const char *tenant)
                   &counters->wait);
 }
 
-char *telemetry_metrics(Telemetry *telemetry, const char *tenant, RunnerLoad load, uint64_t workers)
+static char *telemetry_metrics(void *context, const char *tenant, RunnerLoad load, uint64_t workers)
 {
+    Telemetry *telemetry = context;
     Buffer out = { 0 };
 
     add_counters(&out, telemetry, tenant);
@@ -249,4 +253,9 @@ char *telemetry_metrics(Telemetry *telemetry, const char *tenant, RunnerLoad loa
     add_plain(&out, "log_lines_dropped_total", "counter", "Lines for which the log had no room.",
               telemetry->dropped_lines);
     return buffer_take(&out);
+}
+
+Metrics telemetry_as_metrics(Telemetry *telemetry)
+{
+    return (Metrics){ telemetry_note_reply, telemetry_metrics, telemetry };
 }

@@ -4,8 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "base/json.h"
-#include "task/task.h"
+#include "api/exchange.h"
 
 enum { TELEMETRY_BUCKETS = 16 };
 
@@ -52,11 +51,7 @@ void telemetry_free(Telemetry *telemetry);
 void telemetry_log(Telemetry *telemetry, const char *level, const char *event, json_t *fields);
 
 Observer telemetry_observer(Telemetry *telemetry);
-void telemetry_note_task(Telemetry *telemetry, const Task *task);
+Metrics telemetry_as_metrics(Telemetry *telemetry);
 
-/* `tenant` is empty if the caller is not known. */
-void telemetry_note_reply(Telemetry *telemetry, const char *tenant, unsigned status);
-
-/* In Prometheus's text format, in a new string: one tenant's, or with NULL the whole service's. */
-char *telemetry_metrics(Telemetry *telemetry, const char *tenant, RunnerLoad load,
-                        uint64_t workers);
+/* For a Desk. */
+void telemetry_note_task(void *context, const Task *task);

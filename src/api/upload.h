@@ -3,8 +3,6 @@
 
 #include "api/exchange.h"
 
-#define MAX_UPLOAD_BYTES GIB(1)
-
 /* Each of these returns 200, or a status and the reason. `announced_bytes` is 0 if it is unknown.
  */
 unsigned upload_begin(Exchange *exchange, uint64_t announced_bytes, Error *err);

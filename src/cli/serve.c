@@ -3,9 +3,11 @@
 #include <string.h>
 #include <sys/prctl.h>
 
+#include "api/e2b/boxes.h"
 #include "api/janitor.h"
 #include "api/listener.h"
-#include "api/server.h"
+#include "api/routes.h"
+#include "api/telemetry.h"
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/heap.h"
@@ -30,20 +32,20 @@ static void announce(const Guard *guard, const Settings *settings)
         json_print_line(json_pack("{so ss}", "url", json_from_text(url), "isolation", mode));
 }
 
-static void drain(Server *server, const ServerConfig *config, int signal_fd)
+static void drain(Server *server, Desk *desk, Telemetry *telemetry, int signal_fd)
 {
     int drained_fd = server_drain(server);
 
     telemetry_log(
-        config->telemetry, "info", "drain",
+        telemetry, "info", "drain",
         json_pack("{ss}", "message", "finishing the admitted runs; a second signal cancels them"));
     if (cancel_wait(&(Cancel){ signal_fd, -1 }, drained_fd, -1) == 0)
         return;
 
     /* Their callers still get an answer, unless a third signal says not to wait even for that. */
     command_await_signal(signal_fd);
-    desk_cancel_all(config->desk);
-    runner_cancel_all(config->desk->runner);
+    desk_cancel_all(desk);
+    runner_cancel_all(desk->runner);
     cancel_wait(&(Cancel){ signal_fd, -1 }, drained_fd, -1);
 }
 
@@ -75,11 +77,13 @@ static void log_sweep(void *telemetry, const Sweep *sweep, const Error *failure)
         telemetry_log(telemetry, "info", "sweep", sweep_to_json(sweep));
 }
 
-static int serve(const Settings *settings, ServerConfig *config, int signal_fd, Error *err)
+static int serve(const Settings *settings, ServerConfig *config, Telemetry *telemetry,
+                 int signal_fd, Error *err)
 {
     Runner *runner = config->desk->runner;
     int keys = store_needs_keys(runner_store(runner), err);
     AUTO_CLOSE int listener_fd = -1;
+    Janitor *janitor = NULL;
     Server *server = NULL;
     Error disk;
 
@@ -97,18 +101,19 @@ static int serve(const Settings *settings, ServerConfig *config, int signal_fd, 
     if (settings->engine.broker.url && (status == -ERROR_NO_WORKER || status == -ERROR_INVALID))
         status = 0;
     if (status == 0)
-        status =
-            janitor_start(runner_store(runner), (SweepReporter){ log_sweep, config->telemetry },
-                          &config->janitor, err);
+        status = janitor_start(runner_store(runner), (SweepReporter){ log_sweep, telemetry },
+                               &janitor, err);
+    config->on_request_end = janitor_note_request;
+    config->context = janitor;
     if (status == 0)
         status = server_start(config, &listener_fd, &server, err);
     if (status == 0) {
         announce(&config->guard, settings);
         command_await_signal(signal_fd);
-        drain(server, config, signal_fd);
+        drain(server, config->desk, telemetry, signal_fd);
     }
     server_free(server);
-    janitor_stop(config->janitor);
+    janitor_stop(janitor);
     return status;
 }
 
@@ -133,10 +138,18 @@ int command_serve(Settings *settings, Error *err)
              : runner_new(&settings->engine, &runner, err)) < 0)
         return error_return(err);
 
-    ServerConfig config = { &desk, &telemetry, settings->client_timeout_ms, certificate.data,
+    ServerConfig config = { &routes_api,
+                            &desk,
+                            boxes_new(),
+                            telemetry_as_metrics(&telemetry),
+                            settings->client_timeout_ms,
+                            certificate.data,
                             .private_key = key.data };
     desk_open(&desk, runner, &settings->engine, &settings->model);
-    int status = serve(settings, &config, signal_fd, err);
+    desk.on_end = telemetry_note_task;
+    desk.context = &telemetry;
+    int status = serve(settings, &config, &telemetry, signal_fd, err);
+    boxes_free(config.boxes);
     desk_close(&desk);
     runner_free(runner);
     return status;

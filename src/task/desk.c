@@ -132,6 +132,8 @@ void desk_perform(Task *task, const Cancel *cancel, Watcher watcher)
         loop_run(task, &err) < 0)
         conclude_failure(task, &err);
     finish(task);
+    if (task->desk->on_end)
+        task->desk->on_end(task->desk->context, task);
 }
 
 void desk_abandon(Task *task)

@@ -62,6 +62,8 @@ typedef struct Desk {
     const RunConfig *config;
     const ModelConfig *model;
     Queue tasks;
+    void (*on_end)(void *context, const Task *task); /* optional: after each desk_perform() */
+    void *context;
 } Desk;
 
 struct Task {

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "api/routes.h"
+#include "api/router.h"
 
 #define E2B_SANDBOX_HEADER "E2b-Sandbox-Id"
 
