@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "base/utf8.h"
 #include "cli/commands.h"
+#include "cli/settings_load.h"
 
 typedef struct CommandSpec {
     const char *name;

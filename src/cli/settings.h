@@ -1,4 +1,4 @@
-/* Every setting. One table drives the flags, the config file and the help. */
+/* Every setting. */
 #pragma once
 
 #include <stdio.h>
@@ -97,9 +97,3 @@ typedef struct Settings {
     Blueprint blueprint;
     char *samples;
 } Settings;
-
-/* Reads a command's arguments, and the config file beneath them. Free the result in either case. */
-int settings_load(Scope command, char *const *arguments, Settings *settings, Error *err);
-void settings_free(Settings *settings);
-
-void settings_print_help(Scope command, FILE *out);

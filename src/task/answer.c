@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/utf8.h"
 #include "task/brief.h"
+#include "task/conversation.h"
 #include "task/figures.h"
 #include "task/personal.h"
 

@@ -6,6 +6,7 @@
 #include "base/utf8.h"
 #include "run/verify.h"
 #include "task/brief.h"
+#include "task/conversation.h"
 #include "task/record.h"
 #include "task/reply.h"
 

@@ -6,9 +6,11 @@
 #include "base/clock.h"
 #include "task/answer.h"
 #include "task/brief.h"
+#include "task/conversation.h"
 #include "task/expectations.h"
 #include "task/inputs.h"
 #include "task/personal.h"
+#include "task/record.h"
 #include "task/reply.h"
 
 #define PURPOSE "code"

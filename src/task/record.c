@@ -164,6 +164,15 @@ int task_record_save(const Task *task, Error *err)
     return save(task, UINT64_MAX, err);
 }
 
+int task_note(Task *task, Step step, Error *err)
+{
+    if (task_record_save(task, err) < 0)
+        return error_return(err);
+    if (task->watcher.on_step)
+        task->watcher.on_step(task->watcher.context, task, step);
+    return 0;
+}
+
 int task_record_read(Store *store, const char *tenant, const Id *id, json_t **ret_record,
                      Error *err)
 {

@@ -11,6 +11,9 @@ json_t *task_expect_to_json(const Task *task);
 int task_record_begin(const Task *task, Error *err);
 int task_record_save(const Task *task, Error *err);
 
+/* Records the task as it stands, and tells its watcher. */
+int task_note(Task *task, Step step, Error *err);
+
 /* ERROR_NOT_FOUND if the tenant has no such task. */
 int task_record_read(Store *store, const char *tenant, const Id *id, json_t **ret_record,
                      Error *err);

@@ -100,20 +100,6 @@ struct Task {
 void task_conclude(Task *task, TaskStatus status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* Records the task as it stands, and tells its watcher. */
-int task_note(Task *task, Step step, Error *err);
-
-/* Starts a conversation with the system prompt for `purpose` and the user's `opening`. */
-int task_begin_talk(const Task *task, const char *purpose, const char *opening,
-                    Conversation *messages, Error *err);
-
-/* The reply belongs to the task. */
-int task_ask(Task *task, const char *purpose, const Conversation *messages, const char **ret_reply,
-             Error *err);
-
-/* Whether task_ask() failed for want of a usable reply, rather than of a service. */
-bool task_reply_was_useless(const Error *err);
-
 /* These wait for room in the queue, where a caller would be told to come back. */
 int task_run(Task *task, RunRequest *request, RunResult *result, Error *err);
 int task_examine(Task *task, const Examination *examination, Findings *findings, Error *err);

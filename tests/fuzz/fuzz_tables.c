@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/utf8.h"
 #include "fuzz.h"
+#include "table/reader/format.h"
 #include "table/reader/table.h"
 
 static const Reading readings[] = {

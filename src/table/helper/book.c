@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/path.h"
 #include "table/helper/tell.h"
+#include "table/reader/format.h"
 
 const char *const side_names[] = { "input", "output" };
 

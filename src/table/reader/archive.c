@@ -41,7 +41,8 @@ static void gzip_close(gzFile *stream)
     gzclose(*stream);
 }
 
-int archive_open_gzip(const SourceFile *file, Source **ret_source, Error *err)
+int archive_open_gzip(const SourceFile *file, SourceOpener open_inner, Source **ret_source,
+                      Error *err)
 {
     AUTO(gzip_close) gzFile stream = file->path ? gzopen(file->path, "rbe") : NULL;
     SourceFile inner = inner_file(file, file->inner_extension);
@@ -57,7 +58,7 @@ int archive_open_gzip(const SourceFile *file, Source **ret_source, Error *err)
     if (code != Z_OK)
         return error_set(err, ERROR_MALFORMED,
                          "it is compressed with gzip, but is damaged or cut off");
-    return source_open(&inner, ret_source, err);
+    return open_inner(&inner, ret_source, err);
 }
 
 static void entry_close(zip_file_t **entry)
@@ -66,8 +67,8 @@ static void entry_close(zip_file_t **entry)
         zip_fclose(*entry);
 }
 
-static int open_member(const SourceFile *file, off_t start, zip_t *archive, zip_uint64_t index,
-                       Source **ret_source, Error *err)
+static int open_member(const SourceFile *file, SourceOpener open_inner, off_t start, zip_t *archive,
+                       zip_uint64_t index, Source **ret_source, Error *err)
 {
     AUTO(entry_close) zip_file_t *entry = zip_fopen_index(archive, index, 0);
     SourceFile inner = inner_file(file, path_extension(zip_get_name(archive, index, 0)));
@@ -81,7 +82,7 @@ static int open_member(const SourceFile *file, off_t start, zip_t *archive, zip_
             return error_return(err);
     if (got < 0)
         return error_set(err, ERROR_MALFORMED, "it is damaged: %s", zip_file_strerror(entry));
-    return source_open(&inner, ret_source, err);
+    return open_inner(&inner, ret_source, err);
 }
 
 /* Named as tables are. Where two would have one name, both are called by their whole paths. */
@@ -102,7 +103,8 @@ static void name_members(Source *source)
     }
 }
 
-static int open_members(const SourceFile *file, zip_t *archive, Source **ret_source, Error *err)
+static int open_members(const SourceFile *file, SourceOpener open_inner, zip_t *archive,
+                        Source **ret_source, Error *err)
 {
     Source *source = source_new(file, "zip", sizeof(Source), ret_source);
     off_t start = file->tools->spool->size;
@@ -120,7 +122,7 @@ static int open_members(const SourceFile *file, zip_t *archive, Source **ret_sou
 
         Member *member = ARRAY_PUSH(source->members, source->member_count);
         member->name = alloc_string(name);
-        if (open_member(file, start, archive, i, &member->source, &cause) < 0) {
+        if (open_member(file, open_inner, start, archive, i, &member->source, &cause) < 0) {
             source_free(TAKE_PTR(member->source));
             member->problem = alloc_string(cause.message);
         }
@@ -131,7 +133,8 @@ static int open_members(const SourceFile *file, zip_t *archive, Source **ret_sou
                : error_set(err, ERROR_MALFORMED, "it is a zip file with no table file");
 }
 
-int archive_open_zip(const SourceFile *file, Source **ret_source, Error *err)
+int archive_open_zip(const SourceFile *file, SourceOpener open_inner, Source **ret_source,
+                     Error *err)
 {
     AUTO(package_close) Package package = { 0 };
 
@@ -143,5 +146,6 @@ int archive_open_zip(const SourceFile *file, Source **ret_source, Error *err)
         return workbook_open(file, ret_source, err);
     if (package_find(&package, "content.xml") >= 0 && package_find(&package, "mimetype") >= 0)
         return converted_open(file, "ods", ret_source, err);
-    return file->path ? open_members(file, package.archive, ret_source, err) : refuse_nested(err);
+    return file->path ? open_members(file, open_inner, package.archive, ret_source, err)
+                      : refuse_nested(err);
 }

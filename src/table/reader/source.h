@@ -48,11 +48,6 @@ typedef struct SourceFile {
     const SourceTools *tools;
 } SourceFile;
 
-/*
- * The content decides the format, and where it can't, the extension does. The descriptor and the
- * settings must outlast the source. Free it after a failure too.
- */
-int source_open(const SourceFile *file, Source **ret_source, Error *err);
 void source_free(Source *source);
 
 /* Takes up the likeliest of its delimiters, or the other if there is one. */
@@ -61,8 +56,13 @@ void source_choose_delimiter(Source *source, bool takes_other);
 /* For the formats: a struct of `size` bytes that starts with a Source. */
 void *source_new(const SourceFile *file, const char *format, size_t size, Source **ret_source);
 
-int archive_open_gzip(const SourceFile *file, Source **ret_source, Error *err);
-int archive_open_zip(const SourceFile *file, Source **ret_source, Error *err);
+/* What an archive holds is opened with `open_inner`. */
+typedef int (*SourceOpener)(const SourceFile *file, Source **ret_source, Error *err);
+int archive_open_gzip(const SourceFile *file, SourceOpener open_inner, Source **ret_source,
+                      Error *err);
+int archive_open_zip(const SourceFile *file, SourceOpener open_inner, Source **ret_source,
+                     Error *err);
+
 int converted_open(const SourceFile *file, const char *format, Source **ret_source, Error *err);
 int database_open_source(const SourceFile *file, Source **ret_source, Error *err);
 int workbook_open(const SourceFile *file, Source **ret_source, Error *err);

@@ -1,6 +1,7 @@
 /* What workbook.c learns of an .xlsx file, and sheet.c needs for reading its cells. */
 #pragma once
 
+#include "table/reader/rich_text.h"
 #include "table/reader/source.h"
 #include "table/reader/style.h"
 
@@ -18,12 +19,6 @@ typedef struct Sheet {
     size_t merge_count;
 } Sheet;
 
-/* The text of a string, from its runs. */
-typedef struct RichText {
-    Buffer text;
-    bool in_reading_aid; /* Japanese furigana */
-} RichText;
-
 typedef struct Workbook {
     Source source;
     Package package;
@@ -35,8 +30,5 @@ typedef struct Workbook {
     size_t *string_ends;
     size_t string_count;
 } Workbook;
-
-void rich_text_start(RichText *rich, const char *element);
-void rich_text_end(RichText *rich, const char *element, Bytes text);
 
 int sheet_scan(Source *source, size_t index, RowSink sink, void *context, Error *err);

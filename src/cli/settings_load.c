@@ -1,4 +1,4 @@
-#include "cli/settings.h"
+#include "cli/settings_load.h"
 
 #include <string.h>
 #include <sys/param.h>
