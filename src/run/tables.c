@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/path.h"
 #include "base/utf8.h"
+#include "table/extension.h"
 
 /* Loading, sorting and comparing each keep a copy. A packed file unpacks to many times its size. */
 enum {
@@ -63,8 +64,7 @@ static uint64_t scratch_for(const RunRequest *request)
     uint64_t bytes = request->limits.sandbox.disk_bytes;
 
     for (size_t i = 0; i < request->input_count; i++) {
-        AUTO_FREE char *extension = alloc_printf(" %s ", path_extension(request->inputs[i].name));
-        bool is_packed = strcasestr(" xlsx xlsm xlsb ods parquet gz zip ", extension);
+        bool is_packed = extension_is(path_extension(request->inputs[i].name), EXTENSION_PACKED);
 
         bytes +=
             request->inputs[i].bytes * (is_packed ? SCRATCH_PER_PACKED_BYTE : SCRATCH_PER_BYTE);

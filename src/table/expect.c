@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/path.h"
+#include "table/extension.h"
 #include "table/sql.h"
 
 enum {
@@ -11,13 +12,6 @@ enum {
     MAX_QUERIES = 100,
     MAX_EXPECT_BYTES = 1024 * 1024,
 };
-
-static const char *const table_extensions[] = { "csv",  "tsv",   "tab",    "xlsx", "xlsm",
-                                                "json", "jsonl", "ndjson", NULL };
-
-/* These are often only passed on or delivered, so they are read only when a table is asked for. */
-static const char *const container_extensions[] = { "parquet", "xls", "xlsb", "ods", "sqlite",
-                                                    "sqlite3", "db",  "zip",  NULL };
 
 /* The table helper chooses its reader by extension. */
 static int read_type(const char *place, json_t *value, void *type, Error *err)
@@ -226,22 +220,14 @@ const FileExpect *expect_find(const FileExpects *files, const char *name)
     return NULL;
 }
 
-static bool is_among(const char *extension, const char *const *extensions)
-{
-    for (const char *const *known = extensions; extension && *known; known++)
-        if (strcasecmp(extension, *known) == 0)
-            return true;
-    return false;
-}
-
 /* A file of another extension is a table once its entry says anything that only a table has. */
 static bool speaks_of_table(const FileExpect *file)
 {
     const Reading *reading = &file->reading;
 
     return file->table || file->columns.count || file->not_empty.count || file->min_rows ||
-           is_among(file->type, table_extensions) || reading->delimiter || reading->header_line ||
-           reading->no_header;
+           extension_is(file->type, EXTENSION_TABLE) || reading->delimiter ||
+           reading->header_line || reading->no_header;
 }
 
 static char *stem_of(const char *name)
@@ -261,7 +247,7 @@ char *expect_table_name(const FileExpects *files, const char *name)
 
     if (file && file->table)
         return alloc_string(file->table);
-    if (!is_among(extension, table_extensions) && !is_among(extension, container_extensions) &&
+    if (!extension_is(extension, EXTENSION_TABLE | EXTENSION_CONTAINER) &&
         !(file && speaks_of_table(file)))
         return NULL;
     return stem_of(unpacked);
@@ -271,7 +257,7 @@ bool expect_yields_name(const FileExpects *files, const char *name)
 {
     const FileExpect *file = expect_find(files, name);
 
-    return !is_among(path_extension(name), table_extensions) && !(file && speaks_of_table(file));
+    return !extension_is(path_extension(name), EXTENSION_TABLE) && !(file && speaks_of_table(file));
 }
 
 bool expect_concerns(const Expect *expect, const FileExpects *files, const char *name)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "run/filetype.h"
+#include "table/extension.h"
 #include "table/reader/text.h"
 
 static const struct {
@@ -14,14 +16,6 @@ static const struct {
     { "<style", "it is HTML, not a table file" },    { "<?xml", "it is XML, not a table file" },
 };
 
-static bool is_any(const char *extension, const char *const *names)
-{
-    for (; *names; names++)
-        if (strcasecmp(extension, *names) == 0)
-            return true;
-    return false;
-}
-
 static Bytes head_of(Extent extent, char *room, size_t size)
 {
     AUTO(stream_close) FILE *stream = extent_open(extent);
@@ -32,11 +26,11 @@ static Bytes head_of(Extent extent, char *room, size_t size)
 static int open_text(SourceFile file, Source **ret_source, Error *err)
 {
     const char *encoding = file.reading->encoding;
-    bool as_lines = is_any(file.extension, WORDS("jsonl", "ndjson"));
+    bool as_lines = extension_is(file.extension, EXTENSION_JSON_LINES);
     char room[256];
     int status = 0;
 
-    if (is_any(file.extension, WORDS("xlsx", "xlsm", "xlsb", "ods")))
+    if (extension_is(file.extension, EXTENSION_WORKBOOK))
         return error_set(err, ERROR_MALFORMED, "it is named as a workbook, but is none");
     if (text_decode(&file.extent, &encoding, file.tools->spool, err) < 0)
         return error_return(err);
@@ -44,7 +38,7 @@ static int open_text(SourceFile file, Source **ret_source, Error *err)
     Bytes head = cell_trim(head_of(file.extent, room, sizeof(room)));
     bool looks_like_json = bytes_starts_with(head, "{\"") || bytes_starts_with(head, "[{");
     if (as_lines || strcasecmp(file.extension, "json") == 0 ||
-        (looks_like_json && !is_any(file.extension, WORDS("csv", "tsv"))))
+        (looks_like_json && !extension_is(file.extension, EXTENSION_DELIMITED)))
         status = records_open(&file, as_lines, ret_source, err);
     else
         delimited_open(&file, ret_source);
@@ -56,18 +50,21 @@ int source_open(const SourceFile *file, Source **ret_source, Error *err)
 {
     char room[4096];
     Bytes start = head_of(file->extent, room, sizeof(room));
+    Signature signature = filetype_signature(start);
 
     *ret_source = NULL;
     if (start.size < sizeof(room) && cell_trim(start).size == 0)
         return error_set(err, ERROR_EMPTY, "it is empty");
-    if (bytes_starts_with(start, "PK\3\4") || bytes_starts_with(start, "PK\5\6"))
+    if (signature == SIGNATURE_ZIP)
         return archive_open_zip(file, source_open, ret_source, err);
-    if (bytes_starts_with(start, "\x1F\x8B"))
+    if (signature == SIGNATURE_GZIP)
         return archive_open_gzip(file, source_open, ret_source, err);
-    if (bytes_starts_with(start, "SQLite format 3"))
+    if (signature == SIGNATURE_SQLITE)
         return database_open_source(file, ret_source, err);
-    if (bytes_starts_with(start, "\xD0\xCF\x11\xE0"))
+    if (signature == SIGNATURE_OLE)
         return converted_open(file, "xls", ret_source, err);
+
+    /* A table's first column may be called PAR1, so the byte after that signature counts too. */
     if (bytes_starts_with(start, "PAR1\x15") || strcasecmp(file->extension, "parquet") == 0)
         return converted_open(file, "parquet", ret_source, err);
     for (size_t i = 0; i < ARRAY_SIZE(unsupported_formats); i++)
