@@ -87,8 +87,9 @@ static void append_unchecked(Buffer *line, const RunResult *result)
     size_t count = 0;
 
     for (size_t i = 0; i < artifacts->count; i++) {
-        const StrList *unread = caveats_unread_columns(&result->caveats, artifacts->items[i].name);
-        if ((unread && unread->count == 0) || count++ >= MAX_NAMED)
+        const StrList *unread;
+        if (!caveats_is_unchecked(&result->caveats, artifacts->items[i].name, &unread) ||
+            count++ >= MAX_NAMED)
             continue;
 
         AUTO_FREE char *columns = unread ? strlist_join(unread, ", ") : NULL;

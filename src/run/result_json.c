@@ -103,9 +103,9 @@ static json_t *unchecked_to_json(const RunResult *result)
 
     for (size_t i = 0; i < artifacts->count; i++) {
         const char *name = artifacts->items[i].name;
-        const StrList *unread = caveats_unread_columns(&result->caveats, name);
+        const StrList *unread;
 
-        if (!unread || unread->count)
+        if (caveats_is_unchecked(&result->caveats, name, &unread))
             json_array_append_new(list, json_pack("{ss so?}", "artifact", name, "columns",
                                                   unread ? json_from_list(unread) : NULL));
     }

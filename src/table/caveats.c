@@ -18,12 +18,13 @@ json_t *caveats_assumptions_to_json(const Caveats *caveats)
     return list;
 }
 
-const StrList *caveats_unread_columns(const Caveats *caveats, const char *artifact)
+bool caveats_is_unchecked(const Caveats *caveats, const char *artifact, const StrList **ret_columns)
 {
-    for (size_t i = 0; i < caveats->read_count; i++)
+    *ret_columns = NULL;
+    for (size_t i = 0; !*ret_columns && i < caveats->read_count; i++)
         if (strcmp(caveats->read[i].name, artifact) == 0)
-            return &caveats->read[i].unread_columns;
-    return NULL;
+            *ret_columns = &caveats->read[i].unread_columns;
+    return !*ret_columns || (*ret_columns)->count;
 }
 
 json_t *caveats_to_wire(const Caveats *caveats)

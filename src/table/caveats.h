@@ -27,8 +27,9 @@ typedef struct Caveats {
 
 json_t *caveats_assumptions_to_json(const Caveats *caveats);
 
-/* NULL if no query has read that artifact. */
-const StrList *caveats_unread_columns(const Caveats *caveats, const char *artifact);
+/* Whether no query has read it, which gives NULL, or some of its columns, which it gives. */
+bool caveats_is_unchecked(const Caveats *caveats, const char *artifact,
+                          const StrList **ret_columns);
 
 /* Whole, for caveats_read(), a FieldReader that replaces its target. */
 json_t *caveats_to_wire(const Caveats *caveats);
