@@ -51,10 +51,8 @@ Reply files_upload(Exchange *exchange)
 
 static Reply refuse_range(Exchange *exchange, const StoredFile *file)
 {
-    char *text = json_to_line(
+    struct MHD_Response *response = exchange_json_response(
         exchange_error(MHD_HTTP_RANGE_NOT_SATISFIABLE, "the range is past the file's end"));
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE);
     AUTO_FREE char *whole = alloc_printf("bytes */%" PRIu64, file->bytes);
 
     if (response)

@@ -83,23 +83,15 @@ static int read_request(const Exchange *exchange, RunRequest *request, StrList *
     return read_files(json_object_get(body, "files"), request, err);
 }
 
-static const StoredFile *find_named(const StoredFiles *artifacts, const char *name)
-{
-    for (size_t i = 0; i < artifacts->count; i++)
-        if (strcmp(artifacts->items[i].name, name) == 0)
-            return &artifacts->items[i];
-    return NULL;
-}
-
 /* An artifact is named from output/, and one beside that folder gives way to its namesake in it. */
 static const StoredFile *find_artifact(const StoredFiles *artifacts, const char *path)
 {
     AUTO_FREE char *displaced = alloc_printf("workspace/%s", path);
-    const StoredFile *file = find_named(artifacts, displaced);
+    const StoredFile *file = stored_files_find(artifacts, displaced);
 
     if (bytes_starts_with(bytes_of(path), "output/"))
-        return find_named(artifacts, path + strlen("output/"));
-    return file ? file : find_named(artifacts, path);
+        return stored_files_find(artifacts, path + strlen("output/"));
+    return file ? file : stored_files_find(artifacts, path);
 }
 
 static json_t *fetch(Store *store, const RunRequest *request, const RunResult *result,
@@ -191,10 +183,5 @@ Reply fusion_run_code(Exchange *exchange)
 
 Reply fusion_ping(Exchange *exchange)
 {
-    static const char pong[] = "\"pong\"";
-
-    return exchange_send(
-        exchange, MHD_HTTP_OK,
-        MHD_create_response_from_buffer(strlen(pong), (void *)pong, MHD_RESPMEM_PERSISTENT),
-        "application/json");
+    return exchange_send_json(exchange, MHD_HTTP_OK, json_string("pong"));
 }

@@ -43,23 +43,15 @@ static Reply environments(Exchange *exchange)
                               runner_describe_environments(exchange->runner, exchange->tenant));
 }
 
-static char *tenant_metrics(const Exchange *exchange)
-{
-    const RunConfig *config = exchange->config;
-    uint64_t bound = tenants_find(&config->tenants, exchange->tenant)->share.workers;
-
-    return exchange->metrics.render(exchange->metrics.context, exchange->tenant,
-                                    runner_load_of(exchange->runner, exchange->tenant),
-                                    bound ? MIN(bound, config->workers) : config->workers);
-}
-
 static Reply metrics(Exchange *exchange)
 {
-    char *text =
-        exchange->caller.is_operator
-            ? exchange->metrics.render(exchange->metrics.context, NULL,
-                                       runner_load(exchange->runner), exchange->config->workers)
-            : tenant_metrics(exchange);
+    const RunConfig *config = exchange->config;
+    const char *tenant = exchange->caller.is_operator ? NULL : exchange->tenant;
+    uint64_t bound = tenant ? tenants_find(&config->tenants, tenant)->share.workers : 0;
+    RunnerLoad load =
+        tenant ? runner_load_of(exchange->runner, tenant) : runner_load(exchange->runner);
+    char *text = exchange->metrics.render(exchange->metrics.context, tenant, load,
+                                          bound ? MIN(bound, config->workers) : config->workers);
 
     return exchange_send(exchange, MHD_HTTP_OK,
                          MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE),

@@ -117,11 +117,9 @@ static Reply send_refusal(Intake *intake, const char *path)
     if (intake->status != MHD_HTTP_METHOD_NOT_ALLOWED)
         return exchange_refuse(&intake->exchange, intake->status, intake->refusal.message);
 
-    AUTO_FREE char *text =
-        json_to_line(intake->table->word_refusal(intake->status, intake->refusal.message));
     AUTO_FREE char *methods = router_methods(intake->table, path);
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_COPY);
+    struct MHD_Response *response = exchange_json_response(
+        intake->table->word_refusal(intake->status, intake->refusal.message));
     if (response)
         MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, methods);
     return exchange_send(&intake->exchange, intake->status, response, "application/json");

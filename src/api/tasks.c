@@ -14,8 +14,8 @@ static void emit_step(void *stream, const Task *task, Step step)
                               model_messages_to_json(&call->messages)));
     } else if (step == STEP_EXPECTED) {
         stream_emit(stream, "expectations",
-                    json_pack("{so so?}", "expect", task_expect_to_json(task), "unverified_because",
-                              task->unverified ? json_from_text(task->unverified) : NULL));
+                    json_pack("{so so}", "expect", task_expect_to_json(task), "unverified_because",
+                              json_from_text_or_null(task->unverified)));
     } else {
         news = task_round_to_json(task, task->round_count - 1);
         json_object_set_new(news, "round", json_integer((json_int_t)task->round_count));

@@ -25,6 +25,11 @@ json_t *json_from_text(const char *text)
     return json_from_bytes(bytes_of(text));
 }
 
+json_t *json_from_text_or_null(const char *text)
+{
+    return text ? json_from_text(text) : json_null();
+}
+
 json_t *json_from_list(const StrList *list)
 {
     json_t *array = json_array();

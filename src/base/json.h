@@ -11,6 +11,7 @@
 /* A string of any bytes at all: what is not UTF-8 becomes U+FFFD. */
 json_t *json_from_bytes(Bytes bytes);
 json_t *json_from_text(const char *text);
+json_t *json_from_text_or_null(const char *text);
 json_t *json_from_list(const StrList *list);
 
 /* As RFC 3339 writes it, or null for 0. */

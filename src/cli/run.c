@@ -77,10 +77,9 @@ static void print_summary(const RunResult *result, const Expect *expect, const E
 
     for (size_t i = 0; i < harvest->rejected_count; i++) {
         const RejectedFile *file = &harvest->rejected[i];
-        Buffer text = { 0 };
-        buffer_printf(&text, "%s (%s: %s)", file->name, rejection_names[file->rejection.code],
-                      file->rejection.reason);
-        strlist_adopt(&rejected, buffer_take(&text));
+        strlist_adopt(&rejected,
+                      alloc_printf("%s (%s: %s)", file->name, rejection_names[file->rejection.code],
+                                   file->rejection.reason));
     }
     verdict_append_caveats(&line, result, expect_verifies(expect));
     add_names(&line, "; wrote ", &export->paths);

@@ -266,6 +266,14 @@ int store_delete_file(Store *store, const char *tenant, const Id *key_id, const 
     return 0;
 }
 
+const StoredFile *stored_files_find(const StoredFiles *list, const char *name)
+{
+    for (size_t i = 0; name && i < list->count; i++)
+        if (strcmp(list->items[i].name, name) == 0)
+            return &list->items[i];
+    return NULL;
+}
+
 void stored_file_free(StoredFile *file)
 {
     free(file->name);

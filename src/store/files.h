@@ -56,5 +56,8 @@ int store_open_file(Store *store, const char *tenant, const Id *id, StoredFile *
 /* With a `key_id`, a file that this key did not store is ERROR_FORBIDDEN. */
 int store_delete_file(Store *store, const char *tenant, const Id *key_id, const Id *id, Error *err);
 
+/* NULL if none has that name, or `name` is NULL. */
+const StoredFile *stored_files_find(const StoredFiles *list, const char *name);
+
 void stored_file_free(StoredFile *file);
 void stored_files_free(StoredFiles *list);

@@ -96,9 +96,10 @@ typedef struct Reach {
 } Reach;
 
 /* The size is NULL unless the run has expired, by the folder's cutoff or by a period of its own. */
-#define SELECT_EXPIRED(period)                                                                     \
+#define SELECT_EXPIRED(period, positions)                                                          \
     "SELECT position, iif(finished_ms < ? OR finished_ms + " period " <= ?, stored_bytes, NULL) "  \
-    "FROM runs LEFT JOIN run_periods USING (id) "
+    "FROM runs LEFT JOIN run_periods USING (id) WHERE position " positions                         \
+    " ORDER BY position LIMIT ?"
 
 static void extend_reach(sqlite3_stmt *row, void *context)
 {
@@ -112,51 +113,43 @@ static void extend_reach(sqlite3_stmt *row, void *context)
     }
 }
 
-/* The chain is in order of completion, and only its start can expire. */
-static int expire_run_content(const Store *store, int batch, Progress *progress, Error *err)
+/* The chain is in order of completion, and only its start can expire. `changes` take its end. */
+static int expire_runs(const Store *store, const char *select, uint64_t period_ms, int batch,
+                       const char *const *changes, uint64_t *count, Error *err)
 {
-    int64_t cutoff = retention_cutoff(store, store->periods.content_ms);
+    int64_t cutoff = retention_cutoff(store, period_ms);
     Reach reach = { 0 };
 
-    if (database_run(
-            store->database,
-            SELECT_EXPIRED("content_ms") "WHERE position > (SELECT expired_position FROM chain) "
-                                         "ORDER BY position LIMIT ?",
-            VALUES(INTEGER(cutoff), INTEGER(clock_unix_ms()), INTEGER(batch)), extend_reach, &reach,
-            err) < 0)
+    if (database_run(store->database, select,
+                     VALUES(INTEGER(cutoff), INTEGER(clock_unix_ms()), INTEGER(batch)),
+                     extend_reach, &reach, err) < 0)
         return error_return(err);
-    if (reach.count &&
-        (database_run(store->database,
-                      "UPDATE runs SET code = NULL, setup = '', result = NULL WHERE position <= ? "
-                      "AND position > (SELECT expired_position FROM chain)",
-                      VALUES(INTEGER(reach.position)), NULL, NULL, err) < 0 ||
-         database_run(store->database, "UPDATE chain SET expired_position = ?",
-                      VALUES(INTEGER(reach.position)), NULL, NULL, err) < 0))
-        return error_return(err);
-    progress->done.contents += (uint64_t)reach.count;
+    for (; reach.count && *changes; changes++)
+        if (database_change(store->database, *changes, VALUES(INTEGER(reach.position)), err) < 0)
+            return error_return(err);
+    *count += (uint64_t)reach.count;
     return reach.count;
+}
+
+static int expire_run_content(const Store *store, int batch, Progress *progress, Error *err)
+{
+    return expire_runs(store,
+                       SELECT_EXPIRED("content_ms", "> (SELECT expired_position FROM chain)"),
+                       store->periods.content_ms, batch,
+                       WORDS("UPDATE runs SET code = NULL, setup = '', result = NULL WHERE "
+                             "position <= ? AND position > (SELECT expired_position FROM chain)",
+                             "UPDATE chain SET expired_position = ?"),
+                       &progress->done.contents, err);
 }
 
 static int trim_runs(const Store *store, int batch, Progress *progress, Error *err)
 {
-    int64_t cutoff = retention_cutoff(store, store->periods.records_ms);
-    Reach reach = { 0 };
-
-    if (database_run(
-            store->database,
-            SELECT_EXPIRED("records_ms") "WHERE position IS NOT NULL ORDER BY position LIMIT ?",
-            VALUES(INTEGER(cutoff), INTEGER(clock_unix_ms()), INTEGER(batch)), extend_reach, &reach,
-            err) < 0)
-        return error_return(err);
-    if (reach.count && (database_run(store->database,
-                                     "UPDATE chain SET (anchor_position, anchor_link) = "
-                                     "(SELECT position, link FROM runs WHERE position = ?)",
-                                     VALUES(INTEGER(reach.position)), NULL, NULL, err) < 0 ||
-                        database_run(store->database, "DELETE FROM runs WHERE position <= ?",
-                                     VALUES(INTEGER(reach.position)), NULL, NULL, err) < 0))
-        return error_return(err);
-    progress->done.records += (uint64_t)reach.count;
-    return reach.count;
+    return expire_runs(store, SELECT_EXPIRED("records_ms", "IS NOT NULL"),
+                       store->periods.records_ms, batch,
+                       WORDS("UPDATE chain SET (anchor_position, anchor_link) = "
+                             "(SELECT position, link FROM runs WHERE position = ?)",
+                             "DELETE FROM runs WHERE position <= ?"),
+                       &progress->done.records, err);
 }
 
 /* Tasks are few and large, so a step takes one. */

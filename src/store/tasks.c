@@ -39,11 +39,9 @@ static void read_task(sqlite3_stmt *row, void *context)
 {
     StoredTask *task = context;
 
-    task->tenant = database_text(row, 0);
-    task->user = database_text(row, 1);
-    task->status = database_text(row, 2);
-    task->document = database_text(row, 3);
-    task->facts = database_text(row, 4);
+    task->status = database_text(row, 0);
+    task->document = database_text(row, 1);
+    task->facts = database_text(row, 2);
 }
 
 int store_find_task(Store *store, const char *tenant, const Id *id, StoredTask *ret_task,
@@ -56,8 +54,7 @@ int store_find_task(Store *store, const char *tenant, const Id *id, StoredTask *
     *ret_task = (StoredTask){ .id = *id };
     int rows = database_run(
         store->database,
-        "SELECT tenant, user, status, iif(coalesce(finished_ms >= ?, true), nullif(document, ''), "
-        "NULL), facts "
+        "SELECT status, iif(coalesce(finished_ms >= ?, true), nullif(document, ''), NULL), facts "
         "FROM tasks WHERE id = ? AND tenant = ? AND coalesce(finished_ms >= ?, true)",
         VALUES(INTEGER(retention_cutoff(store, store->periods.content_ms)), TEXT(id->text),
                TEXT(tenant), INTEGER(retention_cutoff(store, store->periods.records_ms))),
@@ -88,8 +85,6 @@ int store_find_last_task(Store *store, const char *tenant, const char *user, Id 
 
 void stored_task_free(StoredTask *task)
 {
-    free(task->tenant);
-    free(task->user);
     free(task->status);
     free(task->facts);
     free(task->document);

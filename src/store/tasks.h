@@ -5,8 +5,8 @@
 
 typedef struct StoredTask {
     Id id;
-    char *tenant;
-    char *user;
+    const char *tenant; /* these two are saved, and not read back */
+    const char *user;
     char *status; /* NULL while it is running */
     char *facts;
     char *document; /* NULL once it has expired */

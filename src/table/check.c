@@ -85,11 +85,10 @@ json_t *checks_to_json(const Checks *checks)
 
 json_t *check_to_wire(const Check *check)
 {
-    return json_pack("{so ss ss so so? so?}", "name", json_from_text(check->name), "layer",
+    return json_pack("{so ss ss so so so?}", "name", json_from_text(check->name), "layer",
                      layer_names[check->layer], "blame", blame_names[check->blame], "detail",
-                     json_from_text(check->detail), "hint",
-                     check->hint ? json_from_text(check->hint) : NULL, "difference",
-                     check->blame ? difference_to_json(&check->difference) : NULL);
+                     json_from_text(check->detail), "hint", json_from_text_or_null(check->hint),
+                     "difference", check->blame ? difference_to_json(&check->difference) : NULL);
 }
 
 static int read_layer(const char *place, json_t *value, void *layer, Error *err)

@@ -4,20 +4,16 @@
 
 const char *const column_type_names[] = { "text", "integer", "decimal", "date", NULL };
 
-static json_t *text_or_null(const char *text)
-{
-    return text ? json_from_text(text) : json_null();
-}
-
 static json_t *column_to_json(const ColumnSummary *column)
 {
     return json_pack("{so ss sI sI sb so so so so so so}", "name", json_from_text(column->name),
                      "type", column_type_names[column->type], "missing",
                      (json_int_t)column->missing, "strays", (json_int_t)column->strays, "id",
-                     column->is_id, "written_as", text_or_null(column->written_as), "decimal_mark",
-                     text_or_null(column->decimal_mark), "date_order",
-                     text_or_null(column->date_order), "problem", text_or_null(column->problem),
-                     "repeated_values", json_from_list(&column->repeated), "single_values",
+                     column->is_id, "written_as", json_from_text_or_null(column->written_as),
+                     "decimal_mark", json_from_text_or_null(column->decimal_mark), "date_order",
+                     json_from_text_or_null(column->date_order), "problem",
+                     json_from_text_or_null(column->problem), "repeated_values",
+                     json_from_list(&column->repeated), "single_values",
                      json_from_list(&column->single));
 }
 
@@ -32,8 +28,8 @@ static json_t *table_to_json(const TableSummary *table)
         json_array_append_new(sample, json_from_list(&table->sample[i]));
     return json_pack(
         "{so sI so so sb so sI sI so sI so so so}", "name", json_from_text(table->sheet), "part",
-        (json_int_t)table->part, "doubt", text_or_null(table->doubt), "problem",
-        text_or_null(table->problem), "main", table->is_main, "header_line",
+        (json_int_t)table->part, "doubt", json_from_text_or_null(table->doubt), "problem",
+        json_from_text_or_null(table->problem), "main", table->is_main, "header_line",
         table->header_line ? json_integer((json_int_t)table->header_line) : json_null(),
         "header_rows", (json_int_t)table->header_rows, "rows", (json_int_t)table->rows,
         "totals_line",
@@ -49,9 +45,10 @@ json_t *summary_to_json(const FileSummary *file)
     for (size_t i = 0; i < file->table_count; i++)
         json_array_append_new(tables, table_to_json(&file->tables[i]));
     return json_pack("{so so so so so so}", "file", json_from_text(file->name), "problem",
-                     text_or_null(file->problem), "format", text_or_null(file->format), "encoding",
-                     text_or_null(file->encoding), "delimiter", text_or_null(file->delimiter),
-                     "sheets", tables);
+                     json_from_text_or_null(file->problem), "format",
+                     json_from_text_or_null(file->format), "encoding",
+                     json_from_text_or_null(file->encoding), "delimiter",
+                     json_from_text_or_null(file->delimiter), "sheets", tables);
 }
 
 static int read_type(const char *place, json_t *value, void *type, Error *err)

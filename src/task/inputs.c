@@ -6,14 +6,6 @@
 #include "task/brief.h"
 #include "task/personal.h"
 
-static bool is_inherited(const Task *task, const Input *input)
-{
-    for (size_t i = 0; i < task->inputs.count; i++)
-        if (strcmp(task->inputs.items[i].name, input->name) == 0)
-            return true;
-    return false;
-}
-
 /* By a run that does nothing else, so that the gate judges it and a record tells of it. */
 static int fetch(Task *task, Input *input, Error *err)
 {
@@ -126,7 +118,8 @@ int inputs_prepare(Task *task, Error *err)
     RunRequest *run = &task->request.run;
 
     for (size_t i = 0; i < run->input_count && task->status == TASK_RUNNING; i++)
-        if (!is_inherited(task, &run->inputs[i]) && store_input(task, &run->inputs[i], err) < 0)
+        if (!stored_files_find(&task->inputs, run->inputs[i].name) &&
+            store_input(task, &run->inputs[i], err) < 0)
             return error_return(err);
     if (task->status == TASK_RUNNING && run->expect.json &&
         examine(task, PURPOSE_CHECK_INPUTS, err) < 0)

@@ -7,11 +7,6 @@
 #include "run/result_json.h"
 #include "store/tasks.h"
 
-static json_t *text_or_null(const char *text)
-{
-    return text ? json_from_text(text) : json_null();
-}
-
 json_t *task_round_to_json(const Task *task, size_t index)
 {
     const Round *round = &task->rounds[index];
@@ -35,8 +30,8 @@ static json_t *calls_to_json(const Task *task)
         const Call *call = &task->calls[i];
         json_array_append_new(list, json_pack("{ss so so so sI}", "purpose", call->purpose,
                                               "messages", model_messages_to_json(&call->messages),
-                                              "reply", text_or_null(call->reply), "error",
-                                              text_or_null(call->failure), "wall_ms",
+                                              "reply", json_from_text_or_null(call->reply), "error",
+                                              json_from_text_or_null(call->failure), "wall_ms",
                                               (json_int_t)call->wall_ms));
     }
     return list;
@@ -48,11 +43,11 @@ static void add_setup(json_t *object, const Task *task)
 
     json_object_set_new(object, "question", json_from_text(request->question));
     json_object_set_new(object, "earlier_questions", json_from_list(&task->heritage.questions));
-    json_object_set_new(object, "earlier_code", text_or_null(task->heritage.code));
-    json_object_set_new(object, "context", text_or_null(request->context));
-    json_object_set_new(object, "parent_task_id", text_or_null(request->parent_id));
+    json_object_set_new(object, "earlier_code", json_from_text_or_null(task->heritage.code));
+    json_object_set_new(object, "context", json_from_text_or_null(request->context));
+    json_object_set_new(object, "parent_task_id", json_from_text_or_null(request->parent_id));
     json_object_set_new(object, "user", json_from_text(request->run.user));
-    json_object_set_new(object, "environment", text_or_null(request->run.environment));
+    json_object_set_new(object, "environment", json_from_text_or_null(request->run.environment));
     json_object_set_new(object, "expect_by_model", json_boolean(request->run.expect.by_model));
     json_object_set_new(object, "content_expired", json_false());
     json_object_set_new(object, "samples", json_string(request->no_samples ? "none" : "masked"));
@@ -77,7 +72,7 @@ json_t *task_to_json(const Task *task)
                   "status", task_status_names[task->status], "answer", json_from_text(task->answer),
                   "answer_source", task->is_worded_by_model ? "model" : "template", "verified_by",
                   verified_by_names[delivered->verified_by], "unverified_because",
-                  text_or_null(task->unverified), "error",
+                  json_from_text_or_null(task->unverified), "error",
                   task->error_code ? json_pack("{ss so}", "code", task->error_code, "message",
                                                json_from_text(task->answer))
                                    : json_null(),
@@ -142,7 +137,7 @@ static int save(const Task *task, uint64_t quota_bytes, Error *err)
         store_retention(store)->content_ms ? json_to_line(json_incref(whole)) : NULL;
     StoredTask row = {
         .id = task->ticket.id,
-        .tenant = (char *)run->tenant,
+        .tenant = run->tenant,
         .user = run->user ? run->user : "",
         .status = task->status == TASK_RUNNING ? NULL : (char *)task_status_names[task->status],
         .facts = facts,
@@ -236,14 +231,6 @@ static int inherit_input(Task *task, const json_t *entry, Error *err)
     return 0;
 }
 
-static bool is_inherited(const Task *task, const char *name)
-{
-    for (size_t i = 0; name && i < task->inputs.count; i++)
-        if (strcmp(task->inputs.items[i].name, name) == 0)
-            return true;
-    return false;
-}
-
 /* How a file is read still holds for another question. What was expected of it may not. */
 static int inherit_readings(Task *task, const json_t *entries, Error *err)
 {
@@ -258,7 +245,7 @@ static int inherit_readings(Task *task, const json_t *entries, Error *err)
 
         for (const char *const *key = WORDS("columns", "not_empty", "min_rows"); *key; key++)
             json_object_del(entry, *key);
-        if (json_object_size(entry) > 1 && is_inherited(task, name) &&
+        if (json_object_size(entry) > 1 && stored_files_find(&task->inputs, name) &&
             !expect_find(&expect->inputs, name))
             json_array_append(inputs, entry);
     }
