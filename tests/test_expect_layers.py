@@ -1,16 +1,13 @@
 """The three layers of checks, what is refused outright, and what is recorded."""
 
-import hashlib
 import json
-import sqlite3
-from contextlib import closing
 
 import pytest
 
 from events import Events, cancel, record
 from expecting import EXAMPLE, ORDERS, Files, assert_outcome, check, failures, inputs_of, writing
 from family import await_death, find_descendant
-from harness import ROOT, Cloche, Json, Service
+from harness import Cloche, Json, Service
 from internet import Internet
 from internet import gate as gate
 from internet import internet as internet

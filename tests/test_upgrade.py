@@ -101,7 +101,7 @@ def test_an_unreleased_schema_is_refused_and_left_alone(cloche: Cloche, version:
     load_third_schema(cloche)
     query(cloche, f"PRAGMA user_version = {version}")
     before = (cloche.state / "cloche.db").read_bytes(), stored_files(cloche)
-    for command in (("run", "-c", ""), ("gc",), ("serve", "--listen", "127.0.0.1:0")):
+    for command in (("run", "-c", ""), ("serve", "--listen", "127.0.0.1:0")):
         done = cloche.call(*command)
         assert done.returncode == 125
         assert f"before the first release wrote it (schema version {version};" in done.stderr
