@@ -132,18 +132,15 @@ def writable_memory(pid: int) -> bytes:
     return memory
 
 
-def test_a_warm_run_adds_its_filter_to_its_zygotes(cloche: Cloche) -> None:
+def test_a_warm_run_loads_a_filter_of_its_own(cloche: Cloche) -> None:
     def count(status: str) -> int:
         return int(status.partition("Seccomp_filters:")[2].split()[0])
 
     outside = count(Path("/proc/self/status").read_text())
     with cloche.serve() as service:
         result = service.run("print(open('/proc/self/status').read())")
-        if result["isolation"]["mode"] != "namespaces":
-            pytest.skip("without namespaces, a program loads the whole filter")
-        zygotes = {count(Path(f"/proc/{pid}/status").read_text()) for pid in zygotes_of(service)}
-    assert zygotes == {outside + 1}
-    assert count(result["stdout_excerpt"]) == outside + 2
+    assert result["isolation"]["warm"]
+    assert count(result["stdout_excerpt"]) == outside + 1
 
 
 def test_a_zygote_never_holds_a_runs_data(cloche: Cloche) -> None:
