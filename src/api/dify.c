@@ -1,7 +1,6 @@
 /* /v1/sandbox, as Dify's own sandbox answers it. docs/dify.md has the contract. */
 #include "api/adapter.h"
 #include "api/routes.h"
-#include "base/alloc.h"
 #include "base/field.h"
 
 static const char *const languages[] = {

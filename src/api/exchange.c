@@ -1,7 +1,6 @@
 #include "api/exchange.h"
 
 #include <fcntl.h>
-#include <string.h>
 
 #include "base/alloc.h"
 #include "base/json_write.h"

@@ -1,9 +1,7 @@
 /* /v1/runs. */
-#include <string.h>
 
 #include "api/routes.h"
 #include "api/streamed_run.h"
-#include "base/alloc.h"
 #include "run/history.h"
 #include "run/request_json.h"
 #include "run/result_json.h"

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/eventfd.h>
-#include <sys/param.h>
 
 #include "api/doorman.h"
 #include "base/alloc.h"

@@ -1,7 +1,6 @@
 #include "cli/compose_expect.h"
 
 #include <fcntl.h>
-#include <string.h>
 
 #include "base/alloc.h"
 #include "base/file.h"

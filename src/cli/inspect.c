@@ -1,10 +1,6 @@
 /* cloche inspect. */
 #include <inttypes.h>
-#include <string.h>
 
-#include "base/alloc.h"
-#include "base/path.h"
-#include "base/utf8.h"
 #include "cli/commands.h"
 #include "cli/compose.h"
 #include "cli/terminal.h"

@@ -1,9 +1,8 @@
 /* cloche keys. */
-#include <string.h>
 
+#include "store/keys.h"
 #include "base/json.h"
 #include "cli/commands.h"
-#include "store/keys.h"
 
 static json_t *key_to_json(const Key *key)
 {

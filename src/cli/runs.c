@@ -1,7 +1,6 @@
 /* cloche runs. */
 #include <inttypes.h>
 
-#include "base/alloc.h"
 #include "cli/commands.h"
 #include "cli/compose.h"
 #include "cli/show.h"

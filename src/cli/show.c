@@ -1,7 +1,5 @@
 #include "cli/show.h"
 
-#include <string.h>
-
 #include "base/alloc.h"
 #include "base/utf8.h"
 #include "cli/terminal.h"

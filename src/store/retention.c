@@ -1,10 +1,8 @@
 #include "store/retention.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/alloc.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/lock.h"

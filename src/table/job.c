@@ -1,7 +1,5 @@
 #include "table/job.h"
 
-#include "base/alloc.h"
-
 static const char *const purpose_names[] = { "describe", "check inputs", "rehearse",
                                              "check outputs", NULL };
 

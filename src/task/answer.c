@@ -1,10 +1,7 @@
 #include "task/answer.h"
 
 #include <inttypes.h>
-#include <string.h>
 
-#include "base/alloc.h"
-#include "base/utf8.h"
 #include "task/brief.h"
 #include "task/conversation.h"
 #include "task/figures.h"

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/utf8.h"
 #include "run/verify.h"
 #include "task/brief.h"
 #include "task/conversation.h"

@@ -1,7 +1,5 @@
 #include "task/inputs.h"
 
-#include <string.h>
-
 #include "run/inputs.h"
 #include "task/brief.h"
 #include "task/personal.h"

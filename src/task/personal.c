@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/alloc.h"
 #include "base/utf8.h"
 
 enum {

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "base/alloc.h"
-
 enum { MIN_FENCE_LENGTH = 3 };
 
 typedef struct Fence {

@@ -1,11 +1,9 @@
 /* E2B's POST /execute: a step, answered in lines of JSON. */
 #include <string.h>
 
-#include "api/adapter.h"
 #include "api/e2b/contexts.h"
 #include "api/e2b/routes.h"
 #include "api/streamed_run.h"
-#include "base/alloc.h"
 #include "base/base64.h"
 #include "base/clock.h"
 #include "base/field.h"

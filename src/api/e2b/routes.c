@@ -1,7 +1,5 @@
 #include "api/e2b/routes.h"
 
-#include <string.h>
-
 #include "base/alloc.h"
 
 static const struct {

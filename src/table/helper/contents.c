@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/alloc.h"
 #include "table/helper/describe.h"
 
 enum { MAX_LISTING_BYTES = 1000 };

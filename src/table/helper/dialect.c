@@ -1,7 +1,6 @@
 #include "table/helper/dialect.h"
 
 #include <ctype.h>
-#include <string.h>
 
 #include "base/alloc.h"
 #include "table/sql.h"

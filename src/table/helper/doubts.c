@@ -1,7 +1,5 @@
 #include "table/helper/doubts.h"
 
-#include <string.h>
-
 #include "base/alloc.h"
 #include "table/helper/blanks.h"
 #include "table/helper/compare.h"

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "table/helper/collation.h"

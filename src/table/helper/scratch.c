@@ -6,7 +6,6 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
-#include "base/cleanup.h"
 
 enum { BLOCK_BYTES = 1 << 20 };
 

@@ -1,8 +1,6 @@
 /* An SQLite database, each of whose tables and views is a sheet. */
 #include <sqlite3.h>
-#include <string.h>
 
-#include "base/alloc.h"
 #include "base/utf8.h"
 #include "table/decimal.h"
 #include "table/reader/source.h"

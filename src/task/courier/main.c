@@ -7,7 +7,6 @@
  */
 #include <curl/curl.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/prctl.h>
 
 #include "base/alloc.h"
