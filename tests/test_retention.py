@@ -108,7 +108,7 @@ def test_gc_expires_beside_a_running_service(tmp_path: Path, kind: str) -> None:
 
 def age(cloche: Cloche, days: int) -> None:
     """This breaks the chain, as any change of a time does."""
-    for table, column in [("retention", "since"), ("files", "created"), ("runs", "finished")]:
+    for table, column in [("files", "created"), ("runs", "finished")]:
         query(cloche, f"UPDATE {table} SET {column}_ms = {column}_ms - {days} * 86400000")
 
 
