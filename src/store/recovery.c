@@ -77,8 +77,7 @@ void recovery_end(Store *store)
 {
     AUTO_FREE char *journal = marker_name(store, JOURNAL);
 
-    if (store->journal_fd >= 0 && store->clear_cgroups &&
-        store->clear_cgroups(store->pending_fd, journal))
+    if (store->journal_fd >= 0 && store->clear_cgroups(store->pending_fd, journal))
         unlinkat(store->pending_fd, journal, 0);
     fd_close(&store->journal_fd);
     fd_close(&store->owners_fd);

@@ -48,8 +48,6 @@ static void flush_path(const char *folder)
 static int open_database(Store *store, const char *install_folder, const StoreConfig *config,
                          Error *err)
 {
-    store->clear_cgroups = config->clear_cgroups;
-
     /* SQLite does not wait its turn while a new database is being switched to WAL. */
     AUTO_CLOSE int folder_fd = open(store->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder_fd < 0 || flock(folder_fd, LOCK_EX) < 0)
@@ -79,6 +77,7 @@ int store_open(const char *folder, const char *install_folder, const StoreConfig
 
     store->files_fd = store->pending_fd = store->owners_fd = store->journal_fd = -1;
     store->sync = config->sync;
+    store->clear_cgroups = config->clear_cgroups;
     pthread_mutex_init(&store->mutex, NULL);
     flush_group_init(&store->folder_flushes, false);
     if (open_folders(store, folder, err) < 0 ||
