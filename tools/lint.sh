@@ -5,6 +5,10 @@ LINT_PACKAGES=(git clang-format clang-tidy shellcheck python3-venv nodejs)
 
 CONSOLE_FILES='^console/.*\.(m?js|ts|css)$'
 
+# The static analyzer gives up on a function after so many states. With its own default, which
+# --deep restores, clang-tidy takes ten times as long.
+analyzer_nodes=5000
+
 failed_linters=()
 
 list_files() {
@@ -34,10 +38,14 @@ lint() {
 # It reads the build's compile commands and generated headers. The compiler may know warnings
 # that clang does not, and clang-tidy counts aloud those that it hides in system headers.
 run_clang_tidy() {
+    local flags=(-Wno-unknown-warning-option)
+
+    if [[ -n $analyzer_nodes ]]; then
+        flags+=(-Xclang -analyzer-config -Xclang "max-nodes=$analyzer_nodes")
+    fi
     build_in build || return
     printf '%s\0' "$@" |
-        xargs -0 -n 1 -P "$(nproc)" \
-            clang-tidy -p build --quiet --extra-arg=-Wno-unknown-warning-option 2>&1 |
+        xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build --quiet "${flags[@]/#/--extra-arg=}" 2>&1 |
         sed -E '/^[0-9]+ warnings? generated\.$/d'
 }
 
@@ -58,6 +66,10 @@ run_prettier() {
 command_lint() {
     local ruff=.venv-lint/bin/ruff mypy=(.venv-lint/bin/python -m mypy --no-error-summary)
 
+    if [[ ${1:-} == --deep ]]; then
+        analyzer_nodes=
+        shift
+    fi
     no_arguments "$@"
     need_packages "${BUILD_PACKAGES[@]}" "${LINT_PACKAGES[@]}"
     need_lint_venv
