@@ -21,6 +21,14 @@ from harness import PATIENCE_SECONDS, Cloche, Daemon, Json, Service, check_sanit
 NATS_SERVER = shutil.which("nats-server") or "/usr/sbin/nats-server"
 
 
+def reserve_port(host: str) -> socket.socket:
+    """While it is open, only a listener that names the port gets it, and none that asks for any."""
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind((host, 0))
+    return holder
+
+
 class Broker:
     """A nats-server with JetStream. It has the same ports each time that it is started."""
 
@@ -28,7 +36,9 @@ class Broker:
         self.folder = folder / f"broker-{os.urandom(4).hex()}"
         self.folder.mkdir()
         self.flags, self.host = flags, host
-        self.port = self.monitor_port = -1
+        # Or another test's service could take one while the broker is down.
+        self.reserved = [reserve_port(host), reserve_port(host)]
+        self.port, self.monitor_port = (holder.getsockname()[1] for holder in self.reserved)
         self.start()
         self.url = f"nats://127.0.0.1:{self.port}"
 
@@ -45,9 +55,6 @@ class Broker:
             "the broker listens",
         )
         assert self.process.poll() is None, (self.folder / "log").read_text()
-        urls = json.loads(ports.read_text())
-        self.port = int(urls["nats"][0].rpartition(":")[2])
-        self.monitor_port = int(urls["monitoring"][0].rpartition(":")[2])
 
     def kill(self) -> None:
         self.process.kill()
@@ -58,6 +65,8 @@ class Broker:
 
     def __exit__(self, *_: object) -> None:
         self.kill()
+        for holder in self.reserved:
+            holder.close()
 
     def stored_messages(self) -> int:
         with urllib.request.urlopen(f"http://127.0.0.1:{self.monitor_port}/jsz") as reply:
