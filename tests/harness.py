@@ -200,6 +200,12 @@ class RestedService(Service):
         return super().run(code, **fields)
 
 
+def as_program(file: str) -> list[str]:
+    """The command that runs a test's own file, with the tests' modules in reach."""
+    run = f"runpy.run_path({file!r}, run_name='__main__')"
+    return [sys.executable, "-c", f"import runpy, sys; sys.path[:] = {sys.path!r}; {run}"]
+
+
 def make_venv(folder: Path, python: str = sys.executable) -> Path:
     """An empty one. Gives its package folder."""
     subprocess.run([python, "-m", "venv", "--without-pip", folder], check=True)

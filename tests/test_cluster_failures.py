@@ -20,7 +20,7 @@ from events import Events, cancel, hold
 from family import descendants
 from fleet import Fleet, Worker, await_workers
 from fleet import fleet as fleet
-from harness import PATIENCE_SECONDS, Json, Service, wait_until
+from harness import PATIENCE_SECONDS, Json, Service, as_program, wait_until
 from hosts import IS_ROOT, NO_NETWORK_PREFIX
 from test_audit import query
 from test_cluster import HASH_IT, MIB, given, noise, stored
@@ -347,7 +347,7 @@ def test_cutting_a_worker_off_under_load(tmp_path: Path) -> None:
     cable = [*NO_NETWORK_PREFIX, "ip", "link", "add", "type", "veth"]
     if subprocess.run(cable, env=env, capture_output=True).returncode != 0:
         pytest.skip("can't make a network namespace with a veth pair")
-    command = [*NO_NETWORK_PREFIX, sys.executable, __file__, tmp_path]
+    command = [*NO_NETWORK_PREFIX, *as_program(__file__), tmp_path]
     subprocess.run(command, env=env, check=True, timeout=5 * PATIENCE_SECONDS)
 
 

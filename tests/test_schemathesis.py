@@ -18,7 +18,7 @@ from typing import Any
 
 import pytest
 
-from harness import ROOT
+from harness import ROOT, as_program
 from hosts import NO_NETWORK_PREFIX
 
 SCHEMATHESIS = ROOT / ".cache/venv-schemathesis/bin/schemathesis"
@@ -62,7 +62,7 @@ def test_the_service_keeps_to_its_specification(tmp_path: Path) -> None:
     if probe.returncode != 0:
         pytest.skip(f"can't make a network namespace: {probe.stderr.strip()}")
 
-    command = [*NO_NETWORK_PREFIX, sys.executable, __file__]
+    command = [*NO_NETWORK_PREFIX, *as_program(__file__)]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
@@ -85,7 +85,8 @@ def examine() -> int:
                 *("--header", f"Authorization: Bearer {key}", "--checks", "all"),
                 *("--max-examples", EXAMPLES, "--seed", SEED, "--continue-on-failure"),
             ]
-            hooks = {"SCHEMATHESIS_HOOKS": Path(__file__).stem, "PYTHONPATH": str(ROOT / "tests")}
+            path = ":".join(p for p in sys.path if Path(p).is_relative_to(ROOT / "tests"))
+            hooks = {"SCHEMATHESIS_HOOKS": Path(__file__).stem, "PYTHONPATH": path}
             return subprocess.run(command, env={**os.environ, **hooks}).returncode
 
 
