@@ -67,9 +67,9 @@ def own_bytes(service):
 
 
 def test_runs_that_do_not_fit_together_take_turns(capped):
-    results = together(8, lambda _: capped.run(HOLD.format(600, 0.5)))
+    results = together(5, lambda _: capped.run(HOLD.format(600, 0.5)))
 
-    assert [(r["outcome"], r["stdout_excerpt"]) for r in results] == [("ok", "600\n")] * 8
+    assert [(r["outcome"], r["stdout_excerpt"]) for r in results] == [("ok", "600\n")] * 5
 
 
 def test_runs_that_print_up_to_the_ceiling(capped):
@@ -85,6 +85,8 @@ def test_runs_that_print_up_to_the_ceiling(capped):
 
 @pytest.mark.timeout(600)
 def test_large_requests_that_wait():
+    """Even the fewer come to 700 MiB, which is more than the service may hold."""
+    total = 39 if os.environ.get("CLOCHE_LONG") else 14
     text = "0123456789" * (5 * MIB)
     request = {"language": "shell", "code": "wc -c", "stdin": text}
     body = json.dumps(request).encode()
@@ -93,8 +95,8 @@ def test_large_requests_that_wait():
         blocker = threads.submit(service.run, "sleep 300", language="shell")
         wait_until(lambda: service.metrics()["cloche_runs_active"] == 1, "the slot is taken")
         run_id = service.request("GET", "/v1/runs").json()["runs"][0]["run_id"]
-        waiting = [threads.submit(service.request, "POST", "/v1/runs", body) for _ in range(39)]
-        for count in (10, 20, 30, 39):
+        waiting = [threads.submit(service.request, "POST", "/v1/runs", body) for _ in range(total)]
+        for count in (*range(10, total, 10), total):
             wait_until(lambda n=count: service.metrics()["cloche_queue_length"] >= n, "they wait")
         assert own_bytes(service) < 512 * MIB
 

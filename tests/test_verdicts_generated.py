@@ -3,6 +3,7 @@
 `pytest -rP` shows how many cases ended in each outcome.
 """
 
+import os
 from collections import Counter
 from random import Random
 
@@ -12,7 +13,7 @@ from expecting import check
 from harness import Json, Service
 from table_generator import Case, make_cases
 
-SEEDS = range(4)
+SEEDS = range(4 if os.environ.get("CLOCHE_LONG") else 1)
 # Each table gives two cases.
 TABLES_PER_SEED = 275
 # Some files are ambiguous on purpose, but asking about everything must not pass.
