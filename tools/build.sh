@@ -10,9 +10,14 @@ BUILD_PACKAGES=(
 )
 
 # build_in DIR [MESON_OPTION...]
+# Commands that run side by side, as in .ci/run, take turns.
 build_in() {
-    [[ -f $1/build.ninja ]] || meson setup "$@" || return
-    ninja -C "$1"
+    mkdir -p "$1" || return
+    {
+        flock 9 || return
+        [[ -f $1/build.ninja ]] || meson setup "$@" 9<&- || return
+        ninja -C "$1" 9<&-
+    } 9<"$1"
 }
 
 # Bundles it into console/dist, unless nothing that it is made from has changed since.

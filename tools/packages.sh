@@ -71,12 +71,14 @@ as_root() {
 # A machine that has just booted may still be busy with its own upgrades: wait for their lock.
 apt_get() {
     as_root env DEBIAN_FRONTEND=noninteractive \
-        apt-get -qq -o DPkg::Lock::Timeout=300 "$@" </dev/null >&2
+        apt-get -qq -o DPkg::Lock::Timeout=300 "$@" </dev/null >&2 9<&-
 }
 
+# Commands that run side by side, as in .ci/run, take turns.
 need_packages() {
     local package missing=()
 
+    flock 9
     for package; do
         have_package "$package" || missing+=("$package")
     done
@@ -93,4 +95,4 @@ need_packages() {
     apt_get update || say "apt-get update failed; trying with the package lists as they are"
     apt_get install -y --no-install-recommends "${missing[@]}" ||
         die "could not install ${missing[*]}"
-}
+} 9<tools/packages.sh
