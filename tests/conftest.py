@@ -8,6 +8,8 @@ from fleet import serve_through_worker
 from harness import Cloche, RestedService, Service
 from hosts import container, delegated, host, offline, plain_user, watchdog  # noqa: F401
 
+pytest_plugins = ["scheduling", "subsets"]
+
 
 @pytest.fixture
 def cloche(tmp_path: Path) -> Cloche:

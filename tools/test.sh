@@ -6,6 +6,11 @@ TEST_PACKAGES=(
     git zsh fish nats-server chromium
 )
 
+# -Og and line tables alone compile in less than half the time of -O2 -g, and name the same lines.
+SANITIZER_OPTIONS=(
+    '-Db_sanitize=address,undefined' -Db_lundef=false -Doptimization=g -Ddebug=false -Dc_args=-g1
+)
+
 # Arguments for tools/tally.py, a group for each suite that has run.
 tally=()
 
@@ -46,8 +51,9 @@ test_build() {
     fi
     run_suite "unit tests in $dir" "$dir/meson-logs/testlog.junit.xml" \
         meson test -C "$dir" --no-rebuild --print-errorlogs
+    # Two workers compute, and a third has the tests that wait: see tests/scheduling.py.
     run_suite "tests through $dir/cloche" "$dir/pytest.junit.xml" \
-        env CLOCHE_BIN="$PWD/$dir/cloche" .venv/bin/python -m pytest -n 2 \
+        env CLOCHE_BIN="$PWD/$dir/cloche" .venv/bin/python -m pytest -n 3 --dist worksteal \
         --junitxml="$dir/pytest.junit.xml" "${pytest_arguments[@]}"
 }
 
@@ -56,6 +62,7 @@ command_test() {
 
     for argument; do
         case $argument in
+        --smoke) sanitize=false && pytest_arguments+=(--smoke) ;;
         --quick) sanitize=false ;;
         --long) export CLOCHE_LONG=1 ;;
         *) pytest_arguments+=("$argument") ;;
@@ -64,7 +71,8 @@ command_test() {
 
     if test_build build && $sanitize; then
         export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
-        test_build build-sanitize -Db_sanitize=address,undefined -Db_lundef=false || true
+        pytest_arguments+=(--sanitized)
+        test_build build-sanitize "${SANITIZER_OPTIONS[@]}" || true
     fi
     heading "Results"
     system_python tools/tally.py "${tally[@]}"

@@ -69,6 +69,7 @@ def names_its_tests(config: pytest.Config) -> bool:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    config.option.all_ways = True  # is_wanted() chooses among them
     if not names_its_tests(config):
         config.args = FILES
 
