@@ -14,7 +14,19 @@ from playwright.sync_api import Browser, FrameLocator, Locator, Page, expect, sy
 from harness import PATIENCE_SECONDS, Service, text_inputs
 
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+# Drawing the browser's own bars as web pages nearly doubles the cost of opening one.
+COSTLY_FEATURES = (
+    "InitialWebUI,PreloadTopChromeWebUI,SpareRendererForSitePerProcess,WebUIOmniboxAimPopup,"
+    "WebUIOmniboxPopup,WebUIReloadButton"
+)
+# Our list replaces Playwright's, which has these because they upset its control of a page.
+UPSETTING_FEATURES = (
+    "AvoidCorsURLLoaderRestartOnRedirect,AvoidUnnecessaryBeforeUnloadCheckSync,"
+    "DestroyProfileOnBrowserClose,HttpsFirstBalancedModeAutoEnable,HttpsUpgrades,PaintHolding,"
+    "ThirdPartyStoragePartitioning"
+)
 FLAGS = [
+    f"--disable-features={COSTLY_FEATURES},{UPSETTING_FEATURES}",
     "--disable-gpu",
     "--disable-quic",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",

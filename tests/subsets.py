@@ -28,12 +28,16 @@ SANITIZED_WAYS = ("remote", *WAYS)
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--smoke", action="store_true", help="only the smoke tests, in one way each")
-    parser.addoption("--sanitized", action="store_true", help="only what a sanitizer can watch")
+    parser.addoption(
+        "--share",
+        choices=["sanitized", "plain"],
+        help="one way of each test that a sanitizer can watch, or all the rest and the smoke tests",
+    )
     parser.addoption(
         "--all-ways",
         action="store_true",
         default=bool(os.environ.get("CLOCHE_LONG")),
-        help="ignore the markers `ways` and `unsanitized`",
+        help="ignore --share and the marker `ways`",
     )
 
 
@@ -59,14 +63,21 @@ def in_one_way(cases: list[pytest.Function], preferred: Sequence[str]) -> list[p
 
 def choose(cases: list[pytest.Function], config: pytest.Config) -> list[pytest.Function]:
     """Among the cases of one test function."""
+    is_marked = cases[0].get_closest_marker
+    smoke = in_one_way(cases, WAYS) if is_marked("smoke") else []
     if config.getoption("smoke"):
-        return in_one_way(cases, WAYS) if cases[0].get_closest_marker("smoke") else []
+        return smoke
     if config.getoption("all_ways"):
         return cases
+
     cases = in_marked_ways(cases)
-    if not config.getoption("sanitized"):
-        return cases
-    return [] if cases[0].get_closest_marker("unsanitized") else in_one_way(cases, SANITIZED_WAYS)
+    sanitized = [] if is_marked("unsanitized") else in_one_way(cases, SANITIZED_WAYS)
+    match config.getoption("share"):
+        case "sanitized":
+            return sanitized
+        case "plain":  # with the smoke tests, so that each feature is tried as it is shipped
+            return [case for case in cases if case not in sanitized or case in smoke]
+    return cases
 
 
 # Last, so that it sees what -k and -m have left.
@@ -77,7 +88,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Func
         functions[item.path, item.originalname].append(item)
     chosen = {case for cases in functions.values() for case in choose(cases, config)}
 
-    # `./dev test -k console` must not fail for want of a test to sanitize.
-    if chosen or not config.getoption("sanitized"):
+    # `./dev test -k console` must not fail because one pass has nothing to do.
+    if chosen or not config.getoption("share"):
         config.hook.pytest_deselected(items=[item for item in items if item not in chosen])
         items[:] = [item for item in items if item in chosen]

@@ -163,9 +163,9 @@ def test_waiting_for_a_core_does_not_use_up_the_time(cloche: Cloche) -> None:
 
 
 @pytest.mark.timeout(3600)
-@pytest.mark.parametrize("runs", [500, 10_000])
+@pytest.mark.parametrize("runs", [300, 10_000])
 def test_a_trainers_load(cloche: Cloche, runs: int) -> None:
-    if runs > 500 and not os.environ.get("CLOCHE_LONG"):
+    if runs > 300 and not os.environ.get("CLOCHE_LONG"):
         pytest.skip("a long test")
 
     def judge(n: int) -> str:

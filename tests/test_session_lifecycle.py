@@ -133,10 +133,10 @@ def test_deleting_a_session_cancels_its_steps(service: Service) -> None:
 
 def test_a_session_ends_when_it_is_idle_but_not_while_it_works(warm: Service) -> None:
     session = warm.session(idle_ms=2000)
-    session.ok("import time\ntime.sleep(2.5)")
     began = time.monotonic()
+    session.ok("import time\ntime.sleep(2.5)")
     wait_until(lambda: is_gone(session), "the session has expired")
-    assert time.monotonic() - began > 1
+    assert time.monotonic() - began > 2.5 + 1.9
 
 
 def test_its_lifetime_ends_even_a_step(cloche: Cloche) -> None:

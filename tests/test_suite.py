@@ -25,6 +25,11 @@ def test_two(way): pass
 
 @mark.unsanitized
 def test_shim(): pass
+
+def test_once(): pass
+
+@mark.smoke
+def test_smoke(): pass
 """
 ALL = "all[cold] all[warm] all[remote]"
 
@@ -40,12 +45,13 @@ def test_every_folder_has_a_smoke_test() -> None:
 @pytest.mark.parametrize(
     ("flags", "expected"),
     [
-        ("", f"{ALL} two[cold] two[warm] shim"),
-        ("--all-ways --sanitized", f"{ALL} two[cold] two[warm] two[remote] shim"),
+        ("", f"{ALL} two[cold] two[warm] shim once smoke"),
+        ("--all-ways --share=sanitized", f"{ALL} two[cold] two[warm] two[remote] shim once smoke"),
         ("-k remote", "all[remote] two[remote]"),
-        ("--smoke", "all[warm]"),
-        ("--sanitized", "all[remote] two[warm]"),
-        ("--sanitized -k shim", "shim"),
+        ("--smoke", "all[warm] smoke"),
+        ("--share=sanitized", "all[remote] two[warm] once smoke"),
+        ("--share=plain", "all[cold] all[warm] two[cold] shim smoke"),
+        ("--share=sanitized -k shim", "shim"),
     ],
 )
 def test_a_pass_runs_its_cases(tmp_path: Path, flags: str, expected: str) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import json
+import os
 import random
 import subprocess
 import zipfile
@@ -63,7 +64,7 @@ def shuffle_columns(rng: random.Random, rows: Rows) -> list[list[Any]]:
 
 
 # One file in five spans several of the reader's chunks, so that characters straddle them.
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(30 if os.environ.get("CLOCHE_LONG") else 12))
 def test_what_csv_wrote_is_read_back(warm: Service, seed: int) -> None:
     rng = random.Random(seed)
     encoding = list(WORDS)[seed % len(WORDS)]

@@ -13,9 +13,10 @@ from expecting import check
 from harness import Json, Service
 from table_generator import Case, make_cases
 
-SEEDS = range(4 if os.environ.get("CLOCHE_LONG") else 1)
+IS_LONG = bool(os.environ.get("CLOCHE_LONG"))
+SEEDS = range(4 if IS_LONG else 1)
 # Each table gives two cases.
-TABLES_PER_SEED = 275
+TABLES_PER_SEED = 275 if IS_LONG else 120
 # Some files are ambiguous on purpose, but asking about everything must not pass.
 LEAST_SHARE_VERIFIED = 0.8
 FAULTS_SHOWN = 5

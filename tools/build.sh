@@ -11,6 +11,7 @@ BUILD_PACKAGES=(
 
 # build_in DIR [MESON_OPTION...]
 # Commands that run side by side, as in .ci/run, take turns.
+# shellcheck disable=SC2094 # the directory is opened only to be locked
 build_in() {
     mkdir -p "$1" || return
     {

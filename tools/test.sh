@@ -54,11 +54,11 @@ test_build() {
     # Two workers compute, and a third has the tests that wait: see tests/scheduling.py.
     run_suite "tests through $dir/cloche" "$dir/pytest.junit.xml" \
         env CLOCHE_BIN="$PWD/$dir/cloche" .venv/bin/python -m pytest -n 3 --dist worksteal \
-        --junitxml="$dir/pytest.junit.xml" "${pytest_arguments[@]}"
+        --junitxml="$dir/pytest.junit.xml" "${share[@]}" "${pytest_arguments[@]}"
 }
 
 command_test() {
-    local argument sanitize=true pytest_arguments=()
+    local argument sanitize=true share=() pytest_arguments=()
 
     for argument; do
         case $argument in
@@ -69,9 +69,11 @@ command_test() {
         esac
     done
 
+    # The two builds share the cases out between them: see tests/subsets.py.
+    ! $sanitize || share=(--share=plain)
     if test_build build && $sanitize; then
         export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
-        pytest_arguments+=(--sanitized)
+        share=(--share=sanitized)
         test_build build-sanitize "${SANITIZER_OPTIONS[@]}" || true
     fi
     heading "Results"
