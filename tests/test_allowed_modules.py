@@ -14,6 +14,8 @@ WHERE = {
 }
 
 
+@pytest.mark.unsanitized
+@pytest.mark.ways("warm", "cold")
 @pytest.mark.parametrize(
     ("line", "name"),
     [
@@ -45,6 +47,8 @@ def test_python_import_is_refused(service: Service, line: str, name: str) -> Non
     assert error["message"].partition(".")[0] == f"Module not allowed: {name}"
 
 
+@pytest.mark.unsanitized
+@pytest.mark.ways("warm", "cold")
 @pytest.mark.parametrize(
     ("allowed", "code"),
     [
@@ -79,11 +83,13 @@ def test_line_is_that_of_the_import_in_a_function(service: Service) -> None:
     assert (result["outcome"], result["error"]["line"]) == ("code_error", 2)
 
 
+@pytest.mark.smoke
 def test_allowed_but_absent_is_a_missing_package(service: Service) -> None:
     result = service.run("import no_such", allowed_modules=["no_such"])
     assert result["outcome"] == "missing_package"
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize(
     ("language", "code"), [("python", "import os"), ("javascript", "require('os')")]
 )
@@ -93,6 +99,8 @@ def test_list_holds_for_its_own_run_alone(service: Service, language: str, code:
     assert outcomes == ["code_error", "ok", "ok", "code_error", "ok"]
 
 
+@pytest.mark.unsanitized
+@pytest.mark.ways("warm", "cold")
 @pytest.mark.parametrize(
     "line",
     [
@@ -112,6 +120,8 @@ def test_javascript_import_is_refused(service: Service, line: str) -> None:
         assert result["error"]["line"] == 3
 
 
+@pytest.mark.unsanitized
+@pytest.mark.ways("warm", "cold")
 @pytest.mark.parametrize(
     ("allowed", "code"),
     [
@@ -161,6 +171,7 @@ def test_working_dir(service: Service, language: str, folder: str, expected: str
     assert (result["outcome"], result["stdout_excerpt"]) == ("ok", expected)
 
 
+@pytest.mark.smoke
 def test_working_dir_holds_for_its_own_run_alone(service: Service) -> None:
     result = service.run("open('a.txt', 'w').write('a')\n1 / 0", working_dir="output")
     assert [artifact["name"] for artifact in result["artifacts"]] == ["a.txt"]

@@ -16,6 +16,7 @@ SUMMARY = b"product,paid_orders,revenue\nearphones,2,200.00\nkeyboard,1,50.00\n"
 UNKNOWN_ID = "0123456789abcdef" * 2
 
 
+@pytest.mark.smoke
 def test_health(warm: Service) -> None:
     reply = warm.request("GET", "/health")
     assert (reply.status, reply.json()) == (200, {"status": "ready"})
@@ -28,6 +29,7 @@ def test_specification_is_served(warm: Service) -> None:
     assert b"/v1/runs" in reply.body
 
 
+@pytest.mark.smoke
 def test_orders_example(service: Service) -> None:
     inputs = text_inputs({"orders.csv": (ORDERS / "orders.csv").read_text()})
     result = service.run((ORDERS / "summary.py").read_text(), inputs=inputs)
@@ -118,6 +120,7 @@ def test_inputs_arrive_unchanged(service: Service) -> None:
     }
 
 
+@pytest.mark.smoke
 def test_stdin_args_and_env(service: Service) -> None:
     code = "import json, os, sys; print(json.dumps([sys.stdin.read(), sys.argv, os.environ['A']]))"
     result = service.run(code, stdin="one\0\ntwo", args=["", "-x", "a b"], env={"A": "b=é"})

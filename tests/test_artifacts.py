@@ -137,6 +137,7 @@ def test_an_honest_file_is_accepted(warm: Service, name: str) -> None:
     assert file["sha256"] == hashlib.sha256(content).hexdigest()
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("name", REJECTED)
 def test_a_file_is_rejected_for_its_content(warm: Service, name: str) -> None:
     content, code = REJECTED[name]
@@ -162,6 +163,7 @@ def test_the_operator_can_forbid_types(cloche: Cloche) -> None:
     assert rejected(result) == dict.fromkeys(set(files) - {"d.csv"}, "forbidden_type")
 
 
+@pytest.mark.smoke
 def test_a_link_is_never_followed(host: Service, tmp_path: Path) -> None:
     (tmp_path / "secret.txt").write_text("secret")
     targets = {
@@ -220,6 +222,7 @@ def test_apparent_sizes_together_stay_within_the_disk_limit(warm: Service, code:
     assert (len(accepted(result)), list(rejected(result).values())) == (2, ["too_large"])
 
 
+@pytest.mark.ways("warm", "remote")
 @pytest.mark.parametrize(
     ("ending", "limits", "outcome"),
     [

@@ -43,6 +43,7 @@ def cloche(model: Model, tmp_path: Path) -> Cloche:
     return model.cloche(tmp_path / "state")
 
 
+@pytest.mark.smoke
 def test_it_shows_each_round_and_ends_with_answer_checks_and_files(
     cloche: Cloche, model: Model, tmp_path: Path
 ) -> None:

@@ -76,6 +76,7 @@ def ids(cloche: Cloche) -> list[str]:
     return [run_id for (run_id,) in query(cloche, "SELECT id FROM runs ORDER BY position")]
 
 
+@pytest.mark.smoke
 def test_record_ties_it_all_together(cloche: Cloche) -> None:
     key = report(cloche, "keys", "create", "acme")
     code = (EXAMPLE / "summary.py").read_text() + "\nimport os; print(os.environ['TOKEN'])\n"
@@ -142,6 +143,7 @@ def test_no_piece_of_a_value_is_kept_of_a_long_stream(cloche: Cloche, size: int)
     assert letters[-20:].encode() not in state_bytes(cloche)
 
 
+@pytest.mark.smoke
 def test_links_follow_the_formula(history: Service) -> None:
     expected = recomputed(history.cloche)
     stored = "SELECT id, content_sha256, link FROM runs ORDER BY position"

@@ -147,6 +147,7 @@ def head_announcing(service: Service, size: int, more: str = "") -> bytes:
     ).encode()
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("name", BROKEN_BODIES)
 def test_broken_json(cold: Service, name: str) -> None:
     assert "JSON" in refusal(cold.request("POST", "/v1/runs", BROKEN_BODIES[name]))

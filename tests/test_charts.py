@@ -51,6 +51,8 @@ def saved(service: Service, result: Json) -> dict[str, bytes]:
     return {artifact["name"]: service.download(artifact) for artifact in result["artifacts"]}
 
 
+@pytest.mark.ways("warm", "remote")
+@pytest.mark.smoke
 def test_show_gives_a_png(service: Service) -> None:
     result = draw(service, "bar('red'); plt.show()")
     (display,) = result["displays"]
@@ -60,6 +62,8 @@ def test_show_gives_a_png(service: Service) -> None:
     assert service.run("pass")["displays"] == []
 
 
+@pytest.mark.unsanitized
+@pytest.mark.ways("warm")
 def test_what_is_shown(service: Service) -> None:
     scenes = {
         "for c in ['red', 'blue', 'lime']: plt.figure(); bar(c)\nplt.show()": "red blue lime",
@@ -73,6 +77,7 @@ def test_what_is_shown(service: Service) -> None:
     assert [colors(png) for png in shown(service, result)] == " ".join(scenes.values()).split()
 
 
+@pytest.mark.unsanitized
 def test_displays_survive_an_exception(service: Service) -> None:
     code = "import matplotlib; matplotlib.use('Agg')" + PRELUDE + "bar('red'); plt.show(); 1 / 0"
     result = service.run(code)
@@ -80,6 +85,8 @@ def test_displays_survive_an_exception(service: Service) -> None:
     assert [colors(png) for png in shown(service, result)] == ["red"]
 
 
+@pytest.mark.unsanitized
+@pytest.mark.ways("warm", "cold")
 def test_savefig_after_show_is_not_blank(service: Service) -> None:
     endings = {
         "pyplot": "plt.savefig(path)",
@@ -132,6 +139,8 @@ for way, (settings, options) in ways.items():
 WAYS = ("default", "sans", "family", "name", "bold", "file")
 
 
+@pytest.mark.unsanitized
+@pytest.mark.ways("warm", "cold")
 def test_labels_are_drawn_whatever_font_is_asked_for(service: Service) -> None:
     labels = [label for pair in LABELS for label in pair]
     files = saved(service, draw(service, f"labels = {labels}{LABEL_EACH_WAY}"))
@@ -147,6 +156,7 @@ def test_labels_are_drawn_whatever_font_is_asked_for(service: Service) -> None:
         assert b"uni9500" in files[f"{way}.pdf"], way
 
 
+@pytest.mark.unsanitized
 def test_labels_are_drawn_in_a_display(service: Service) -> None:
     code = f"""
 plt.rcParams["font.sans-serif"] = ["SimHei"]
@@ -219,6 +229,7 @@ exec "$@"
     assert "fonts-" in check["cure"]
 
 
+@pytest.mark.smoke
 def test_specs_have_their_own_media_types(warm: Service) -> None:
     files = {
         "sales.echarts.json": ('{"series": []}', "application/vnd.echarts+json"),
@@ -249,6 +260,7 @@ def test_each_chart_is_shown_once(warm: Service, code: str, expected: list[str])
     assert [colors(png) for png in shown(warm, draw(warm, code))] == expected
 
 
+@pytest.mark.unsanitized
 def test_savefig_after_show_saves_the_figure_that_is_meant(warm: Service) -> None:
     code = """
 plt.figure(1); bar("red"); plt.figure(2); bar("blue"); plt.show()
@@ -261,6 +273,8 @@ plt.figure().savefig("output/new.png")
     assert files == {"1.png": "red", "2.png": "blue", "no-rows.png": "", "new.png": ""}
 
 
+@pytest.mark.unsanitized
+@pytest.mark.ways("warm")
 def test_chinese_beside_a_formula_with_a_font_file_that_is_not_there(service: Service) -> None:
     code = """
 from matplotlib import font_manager
@@ -274,6 +288,8 @@ for name, label in [("a", "面积"), ("b", "长度")]:
     assert pixels(files["a.png"]).tobytes() != pixels(files["b.png"]).tobytes()
 
 
+@pytest.mark.unsanitized
+@pytest.mark.ways("warm")
 def test_a_child_python_draws_and_shows_too(service: Service) -> None:
     child = PRELUDE + "bar('red'); plt.title('销售额'); plt.show()"
     parent = f"import subprocess, sys\nsubprocess.run([sys.executable, '-c', {child!r}])"

@@ -56,6 +56,7 @@ def test_open_stdin_does_not_hold_the_run(cloche: Cloche) -> None:
         assert process.wait(PATIENCE_SECONDS) == 0
 
 
+@pytest.mark.smoke
 def test_code_and_arguments(cloche: Cloche, tmp_path: Path) -> None:
     code = "import os, sys; print(sys.argv[1:], os.environ['A'])"
     write(tmp_path, {"job.py": code})
@@ -81,6 +82,7 @@ def test_language(cloche: Cloche, tmp_path: Path, name: str, flags: tuple, code:
     assert printed(cloche, *flags, name) == "42\n"
 
 
+@pytest.mark.smoke
 def test_request_file(cloche: Cloche, tmp_path: Path) -> None:
     request = {
         "language": "shell",
@@ -283,6 +285,7 @@ def test_bad_usage_as_json(cloche: Cloche) -> None:
     assert (done.returncode, json.loads(done.stdout)["error"]["code"]) == (125, "invalid_request")
 
 
+@pytest.mark.smoke
 def test_doctor(cloche: Cloche) -> None:
     text, as_json = cloche.call("doctor"), cloche.call("doctor", "--json")
     report = json.loads(as_json.stdout)

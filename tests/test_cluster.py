@@ -60,6 +60,7 @@ def site() -> Iterator[str]:
         server.shutdown()
 
 
+@pytest.mark.smoke
 def test_the_service_starts_no_process_and_the_broker_keeps_nothing(fleet: Fleet) -> None:
     worker, service = fleet.worker(), fleet.serve(workers=1)
     for code, outcome in {RIGHT: "ok", FORGETFUL: "check_failed"}.items():
@@ -73,6 +74,7 @@ def test_the_service_starts_no_process_and_the_broker_keeps_nothing(fleet: Fleet
     assert stored(worker.state) == []
 
 
+@pytest.mark.unsanitized
 def test_a_200_mib_input_and_a_large_artifact_cross_whole(fleet: Fleet) -> None:
     fleet.worker()
     service, content = fleet.serve(workers=1), noise(200 * MIB)
@@ -118,6 +120,7 @@ def test_a_stored_file_that_has_rotted_is_not_run_on(fleet: Fleet) -> None:
     assert stored(worker.state) == []
 
 
+@pytest.mark.smoke
 def test_output_streams_and_a_cancel_reaches_the_worker(fleet: Fleet) -> None:
     fleet.worker("--workers", 1)
     service = fleet.serve(workers=1)
@@ -145,6 +148,7 @@ def test_a_worker_pulls_only_what_it_has_room_for(fleet: Fleet) -> None:
         wait_until(lambda: fleet.cards()[second.id]["orders"] == 1, "the other has done it")
 
 
+@pytest.mark.smoke
 def test_a_run_goes_to_a_worker_that_has_its_environment(fleet: Fleet, tmp_path: Path) -> None:
     make_venv(tmp_path / "venv")
     fleet.worker()
@@ -290,6 +294,7 @@ def test_two_services_share_the_workers(fleet: Fleet) -> None:
         assert [result["stdout_excerpt"] for result in results] == [f"{i}\n" for i in range(64)]
 
 
+@pytest.mark.waits
 def test_with_no_worker_the_answer_is_503(fleet: Fleet) -> None:
     service = fleet.serve()
     assert "none is alive" in refusal(service, 503)

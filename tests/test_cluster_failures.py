@@ -140,6 +140,7 @@ def test_a_session_a_stream_and_a_transfer_ride_out_a_restart(fleet: Fleet) -> N
     assert losses(service) == 0
 
 
+@pytest.mark.waits
 def test_what_cannot_start_again_is_interrupted(fleet: Fleet) -> None:
     victim, service = fleet.worker(), fleet.serve("--allow-host", "site.test", workers=1)
     with ThreadPoolExecutor() as threads, service.session() as session, hold(service) as streamed:
@@ -161,6 +162,7 @@ def test_what_cannot_start_again_is_interrupted(fleet: Fleet) -> None:
     wait_until(lambda: fleet.broker.stored_messages() == 0, "the broker is empty")
 
 
+@pytest.mark.waits
 def test_a_run_that_keeps_losing_workers_is_given_up(fleet: Fleet) -> None:
     workers = [fleet.worker("--cold") for _ in range(4)]
     service = fleet.serve(workers=4)
@@ -176,6 +178,7 @@ def test_a_run_that_keeps_losing_workers_is_given_up(fleet: Fleet) -> None:
     assert service.run("")["outcome"] == "ok"
 
 
+@pytest.mark.smoke
 def test_a_second_signal_hands_a_workers_runs_on(fleet: Fleet) -> None:
     first, service = fleet.worker(), fleet.serve(workers=1)
     with ThreadPoolExecutor() as threads:
@@ -189,6 +192,7 @@ def test_a_second_signal_hands_a_workers_runs_on(fleet: Fleet) -> None:
         assert future.result()["stdout_excerpt"] == "woken\n"
 
 
+@pytest.mark.waits
 def test_a_worker_ends_the_runs_of_a_service_that_died(fleet: Fleet) -> None:
     worker, service = fleet.worker(), fleet.serve(workers=1)
     with hold(service):
@@ -199,6 +203,7 @@ def test_a_worker_ends_the_runs_of_a_service_that_died(fleet: Fleet) -> None:
     assert sleepers(worker) == []
 
 
+@pytest.mark.waits
 def test_both_sides_carry_on_after_a_long_outage(fleet: Fleet) -> None:
     worker, service = fleet.worker(), fleet.serve(workers=1)
     with ThreadPoolExecutor() as threads, service.session() as session:
@@ -216,6 +221,7 @@ def test_both_sides_carry_on_after_a_long_outage(fleet: Fleet) -> None:
         assert session.run("x")["session_lost"]
 
 
+@pytest.mark.waits
 def test_a_frozen_worker_that_thaws_adds_no_record(fleet: Fleet) -> None:
     frozen, service = fleet.worker(), fleet.serve(workers=1)
     with ThreadPoolExecutor() as threads:
@@ -233,6 +239,7 @@ def test_a_frozen_worker_that_thaws_adds_no_record(fleet: Fleet) -> None:
     assert len(stored(service.cloche.state)) == 1
 
 
+@pytest.mark.waits
 def test_a_worker_dies_during_a_check(fleet: Fleet) -> None:
     workers, service = [fleet.worker(), fleet.worker()], fleet.serve(workers=2)
     expect = {"verifier": {"language": "shell", "code": "sleep 3; test -s output/a.txt"}}
@@ -258,6 +265,7 @@ def test_a_step_that_is_cancelled_in_a_transfer_keeps_its_session(fleet: Fleet) 
     wait_until(lambda: not stored(worker.state), "nothing is cached")
 
 
+@pytest.mark.waits
 def test_a_draining_workers_step_rides_out_a_restart(fleet: Fleet) -> None:
     worker, service = fleet.worker(), fleet.serve(workers=1)
     with ThreadPoolExecutor() as threads, service.session() as session:
@@ -270,6 +278,7 @@ def test_a_draining_workers_step_rides_out_a_restart(fleet: Fleet) -> None:
         assert running.result()["outcome"] == "ok"
 
 
+@pytest.mark.waits
 def test_a_cancel_does_not_wait_for_a_broker_that_is_away(fleet: Fleet) -> None:
     worker, service = fleet.worker(), fleet.serve(workers=1)
     with hold(service) as running:
@@ -281,6 +290,7 @@ def test_a_cancel_does_not_wait_for_a_broker_that_is_away(fleet: Fleet) -> None:
     wait_until(lambda: not sleepers(worker), "the worker has heard")
 
 
+@pytest.mark.waits
 def test_a_worker_without_a_work_queue_is_broken_until_it_has_one(fleet: Fleet) -> None:
     fleet.worker()
     service = fleet.serve(workers=1)
@@ -341,6 +351,7 @@ def cut_a_worker_off(folder: Path) -> None:
             wait_until(lambda: fleet.cards()[victim.id]["orders"] > done + 6, "it works again")
 
 
+@pytest.mark.unsanitized
 @pytest.mark.skipif(not IS_ROOT, reason="a worker can't start with a plain user's capabilities")
 def test_cutting_a_worker_off_under_load(tmp_path: Path) -> None:
     env = {**os.environ, "PATH": f"{os.environ['PATH']}:/usr/sbin"}

@@ -68,6 +68,7 @@ def test_a_password(tmp_path: Path) -> None:
     assert not any("right-one" in log.read_text() for log in tmp_path.glob("*.log"))
 
 
+@pytest.mark.smoke
 def test_a_token_and_a_first_server_that_is_down(tmp_path: Path) -> None:
     with Fleet(tmp_path, "--auth", "s3cret") as fleet, Fleet(tmp_path) as absent:
         absent.broker.kill()
@@ -240,6 +241,7 @@ def run_at_impostor(fleet: Fleet, letters: list[bytes], **fields: object) -> Rep
         return reply.result()
 
 
+@pytest.mark.smoke
 def test_a_workers_files_are_screened_again(fleet: Fleet) -> None:
     program = Path("/bin/true").read_bytes()
     files = {"a.txt": b"fine", "../escape": b"x", "/etc/x": b"x", "a.txt/b": b"x", "run": program}

@@ -85,6 +85,7 @@ def test_a_file_reads_as_the_clean_one(cloche: Cloche, way: str) -> None:
     assert (record["limits"]["wall_ms"], record["file_policy"]["mounts"]) == (15000, ["ref"])
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("as_flag", [False, True], ids=["file", "flag"])
 @pytest.mark.parametrize(
     ("value", "extensions"),
@@ -171,6 +172,7 @@ def test_an_empty_flag_is_refused(cloche: Cloche, flag: str) -> None:
     assert f'--{flag}: "" names nothing' in run_with(cloche, "", f"--{flag}=").stderr
 
 
+@pytest.mark.smoke
 def test_a_line_that_undoes_another_is_named(cloche: Cloche) -> None:
     text = "wall-ms = 9000\nwall-ms = 9000\nmax-artifacts = 9\nwall_ms = 8000\n"
     done = run_with(cloche, text + "[tenant a]\nmax-artifacts = 8")

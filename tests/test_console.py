@@ -20,6 +20,8 @@ from harness import Cloche, Service
 from model import EXAMPLE, FORGETFUL, PROPOSAL, RIGHT, SILENCE, WORDING, Desk, fenced, open_desk
 from test_keys import make_key
 
+pytestmark = pytest.mark.unsanitized
+
 
 @pytest.fixture
 def desk(tmp_path: Path) -> Iterator[Desk]:
@@ -31,6 +33,7 @@ def start_example(console: Console, title: str) -> None:
     console.page.get_by_role("button", name=title).click()
 
 
+@pytest.mark.smoke
 def test_450_fails_250_passes_and_its_file_is_downloaded(console: Console) -> None:
     with console.page.expect_file_chooser() as chooser:
         console.button("Choose files").click()
@@ -154,6 +157,7 @@ def test_no_part_of_a_file_or_of_the_output_is_out_of_reach(console: Console) ->
     expect(console.page.locator(".file pre")).to_have_text(made)
 
 
+@pytest.mark.waits
 def test_what_failed_to_load_is_told_or_asked_for_again(console: Console) -> None:
     for path in ("**/console/markup.html", "**/v1/environments"):
         console.page.route(path, lambda route: route.abort())

@@ -18,6 +18,8 @@ from browser import browser as browser
 from harness import Service
 from model import Model, fenced, open_desk
 
+pytestmark = pytest.mark.unsanitized
+
 MARK = "it-ran"
 
 
@@ -118,6 +120,7 @@ def test_a_name_cannot_turn_itself_around(trap: Trap) -> None:
     expect(trap.console.field("Recorded code")).to_have_text("# • hidden")
 
 
+@pytest.mark.smoke
 def test_markup_is_drawn_and_does_nothing(trap: Trap) -> None:
     url, script = trap.url, trap.script
     html = f"""<!doctype html><head><base href="{url}"><meta http-equiv="refresh" content="0;{url}">

@@ -14,6 +14,7 @@ from test_files import upload
 from test_keys import Caller, make_key
 
 
+@pytest.mark.smoke
 def test_a_file_is_sent_again_only_if_it_has_changed(warm: Service) -> None:
     first = warm.request("GET", "/console/console.js")
     again = warm.request(

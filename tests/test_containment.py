@@ -134,6 +134,7 @@ def kill_and_find_nothing_left(cloche_pid: int, marker: Marker, *, has_cgroup: b
     wait_until(lambda: not any(map(Path.exists, cgroups)), f"{cgroups} are gone")
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("leaver", LEAVERS)
 def test_nothing_outlives_a_program_that_ends(host: Service, marker: Marker, leaver: str) -> None:
     language, code = LEAVERS[leaver]
@@ -148,6 +149,8 @@ def test_nothing_outlives_a_program_that_ends(host: Service, marker: Marker, lea
     marker.wait_until_gone()
 
 
+@pytest.mark.unsanitized
+@pytest.mark.ways("warm", "plain_user", "container")
 @pytest.mark.parametrize("clinger", CLINGERS)
 def test_a_program_that_clings_on_is_ended(host: Service, marker: Marker, clinger: str) -> None:
     code = f'{ONLY_INSIDE}setsid sleep "$1" >/dev/null 2>&1 &\necho started\n{CLINGERS[clinger]}'
@@ -159,6 +162,7 @@ def test_a_program_that_clings_on_is_ended(host: Service, marker: Marker, clinge
     marker.wait_until_gone()
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("way", ["warm", "watchdog"])
 def test_python_that_stops_itself_is_ended(way: str, request: pytest.FixtureRequest) -> None:
     service = request.getfixturevalue(way)

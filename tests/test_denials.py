@@ -215,6 +215,7 @@ def test_the_calls_that_the_interface_names_are_forbidden() -> None:
     assert {"unshare", "mount", "bpf", "keyctl", "init_module"} <= set(FORBIDDEN_CALLS)
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("name", FORBIDDEN_CALLS)
 def test_a_forbidden_call_is_denied(host: Service, name: str) -> None:
     result = host.run(CALL, args=[str(hosts.call_number(name)), "-1"])
@@ -258,6 +259,7 @@ def test_changing_a_file_of_its_own_is_no_event(warm: Service, changer: str) -> 
     assert_no_event(warm.run(code, language=language, inputs=ORDERS))
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("language", WRITERS)
 def test_adding_to_the_inputs_is_denied(host: Service, language: str) -> None:
     code = WRITERS[language].replace("PATH", "input/new.csv")

@@ -11,6 +11,8 @@ from events import sleeping_run
 from harness import Cloche, Json, Service
 from test_keys import make_key
 
+pytestmark = pytest.mark.ways("warm", "cold")
+
 MARK = "<<RESULT>>"
 
 
@@ -56,12 +58,14 @@ def main(rows):
     assert value_of(send(service, "python3", code)) == {"总计": 3.5}
 
 
+@pytest.mark.smoke
 def test_a_javascript_node(service: Service) -> None:
     node = "function main({a, b}) { console.warn('careful'); return {result: a + b} }"
     code = wrapped("nodejs", node, {"a": "é", "b": "😀"})
     assert value_of(send(service, "nodejs", code)) == {"result": "é😀"}
 
 
+@pytest.mark.smoke
 def test_a_template_node(service: Service) -> None:
     node = """
 import jinja2

@@ -19,6 +19,8 @@ from model import EXAMPLE, EXPECT, FORGETFUL, RIGHT, Model, request
 from pages import first_block, manage, read
 from specification import SCHEMAS, call, example_for, named, validate
 
+pytestmark = pytest.mark.unsanitized
+
 PAGES = [
     *(ROOT / name for name in ("README.md", "SECURITY.md", "CONTRIBUTING.md", "CHANGELOG.md")),
     *sorted((ROOT / "docs").glob("*.md")),
@@ -45,6 +47,7 @@ def anchors_of(page: Path) -> set[str]:
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
+@pytest.mark.smoke
 def test_security_names_tests_that_exist() -> None:
     claims = re.findall(r"`(tests/[\w/]+\.py)::(\w+)`", read("SECURITY.md"))
     assert claims
@@ -75,6 +78,7 @@ FLAG_PAGES = {
 }
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("command", FLAG_PAGES)
 def test_every_flag_is_in_the_manual(cloche: Cloche, command: str) -> None:
     flags = set(re.findall(r"(?m)^  (--?[a-z][a-z-]*) ", manage(cloche, command, "--help")))
@@ -147,6 +151,7 @@ def test_every_table_setting_is_described() -> None:
     assert settings < set(re.findall(r"(?m)^\| `(\w+)` \|", read("docs/tables.md")))
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_relative_links_resolve(page: Path) -> None:
     for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose_of(page)):

@@ -35,6 +35,7 @@ def flushed(calls: list[str]) -> list[str]:
     return [Path(found[1]).name for call in calls if (found := re.match(r"f\w*sync.*<(.*)>", call))]
 
 
+@pytest.mark.smoke
 @needs_strace
 def test_files_and_then_the_record_are_flushed_before_the_answer(cloche: Cloche) -> None:
     (cloche.state.parent / "in.txt").write_text("in")
@@ -121,6 +122,7 @@ def test_one_process_at_a_time_writes_or_checkpoints(
     assert report(cloche, "runs", "verify")["records"] == 1
 
 
+@pytest.mark.waits
 def test_a_suspended_writer_does_not_hang_the_service(cloche: Cloche) -> None:
     def post(_: object = None) -> tuple[int, bool]:
         reply = service.request("POST", "/v1/runs", {"code": "", "language": "shell"})
@@ -142,6 +144,8 @@ def test_a_suspended_writer_does_not_hang_the_service(cloche: Cloche) -> None:
     assert report(cloche, "runs", "verify")["records"] == 1
 
 
+@pytest.mark.unsanitized
+@pytest.mark.waits
 def test_a_writer_outwaits_a_rebuild(cloche: Cloche) -> None:
     report(cloche, "gc")
     with (cloche.state / "cloche.db-wal").open("r+b") as holder:

@@ -63,6 +63,7 @@ def inside(
     return service.request(method, path, body, headers)
 
 
+@pytest.mark.smoke
 def test_the_manuals_example(capsys: pytest.CaptureFixture[str]) -> None:
     exec(first_block("docs/e2b.md", "python"), {})
     assert capsys.readouterr().out == "42\n"
@@ -95,6 +96,7 @@ def test_an_exception(box: Sandbox) -> None:
     assert value(box, "x") == "1"
 
 
+@pytest.mark.ways("warm", "container")
 def test_a_crash_and_a_timeout_lose_only_their_step(box: Sandbox) -> None:
     value(box, "x = 1")
     assert box.run_code("import os\nx = 2\nos.abort()").error is not None
@@ -169,6 +171,7 @@ def test_contexts(box: Sandbox, language: str, where: str, has_x: str) -> None:
         box.run_code("1", context=one)
 
 
+@pytest.mark.smoke
 def test_files(box: Sandbox) -> None:
     files, odd, content = box.files, "a b/-表 $(x)'.bin", bytes(range(256)) * 4096
     assert files.write(odd, content).path == f"/home/user/{odd}"
@@ -243,6 +246,7 @@ def test_no_link_leads_a_file_call_out(
     assert (os.listdir(outside.parent), outside.read_text()) == (["secret"], "the host's")
 
 
+@pytest.mark.ways("warm", "container")
 def test_commands(box: Sandbox) -> None:
     heard = []
     done = box.commands.run(
@@ -382,6 +386,7 @@ def test_the_asynchronous_client() -> None:
     assert asyncio.run(use()) == ("42", "6")
 
 
+@pytest.mark.unsanitized
 def test_the_javascript_client(cloche: Cloche) -> None:
     version = subprocess.check_output(["node", "-p", "parseInt(process.versions.node)"], text=True)
     if int(version) < 20:

@@ -16,6 +16,8 @@ from events import record
 from family import proc_files
 from harness import Cloche, Json, Service, wait_until
 
+pytestmark = pytest.mark.ways("warm", "cold")
+
 USER_HEADER = "X-OpenWebUI-User-Id"
 
 
@@ -44,6 +46,7 @@ def audited(service: Service, body: Json) -> Json:
     return kept
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize(
     ("code", "expected"),
     [
@@ -128,6 +131,7 @@ def test_limit_gives_its_cause(cloche: Cloche, path: tuple) -> None:
             assert len(output) <= 2**20
 
 
+@pytest.mark.waits
 @pytest.mark.parametrize("number", ["0.05", "0.25", "1", "1.0"])
 def test_timeout_is_named_as_sent(warm: Service, number: str) -> None:
     body = f'{{"code": "import time; time.sleep(600)", "timeout": {number}}}'
@@ -135,6 +139,7 @@ def test_timeout_is_named_as_sent(warm: Service, number: str) -> None:
     assert (answer["status"], answer["error"]) == ("error", f"Timeout ({number}s).")
 
 
+@pytest.mark.ways("warm")
 def test_timeout_keeps_the_output(service: Service) -> None:
     code = "import sys; print('so far'); print('noise', file=sys.stderr)\nwhile True: pass"
     assert execute(service, code, timeout=1.5) == ("error", "so far\n", "Timeout (1.5s).")
@@ -200,6 +205,7 @@ def test_every_run_is_audited_with_its_user(service: Service, body: Json, outcom
     assert (kept["outcome"], kept["language"], kept["code"]) == (outcome, "python", body["code"])
 
 
+@pytest.mark.ways("warm")
 def test_plots_are_base64_pngs_in_order(service: Service) -> None:
     code = """
 import matplotlib.pyplot as plt

@@ -123,6 +123,7 @@ def test_a_build_is_locked_with_hashes_and_runs_code(shop: Workshop, installer: 
     assert shop.run("mine", "import pandas")["outcome"] == "missing_package"
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("installer", ["uv", "pip"])
 def test_a_mirror(shop: Workshop, mirror: str, installer: str) -> None:
     arguments = shop.arguments("mine", "alpha")
@@ -131,6 +132,7 @@ def test_a_mirror(shop: Workshop, mirror: str, installer: str) -> None:
     assert shop.run("mine", SAY)["stdout_excerpt"] == "2.0\n"
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("installer", ["uv", "pip"])
 def test_given_hashes_are_held_to(shop: Workshop, installer: str) -> None:
     right = hashlib.sha256((shop.wheels / "beta-0.5-py3-none-any.whl").read_bytes()).hexdigest()
@@ -170,6 +172,7 @@ def test_an_interrupted_build_leaves_nothing(shop: Workshop) -> None:
     assert shop.builds() == []
 
 
+@pytest.mark.smoke
 def test_a_service_follows_changes_without_a_restart(shop: Workshop) -> None:
     with shop.cloche.serve("--preload", "alpha") as service:
         unknown = service.request("POST", "/v1/runs", {"code": SAY, "environment": "mine"})
@@ -316,6 +319,7 @@ def test_bad_usage(cloche: Cloche, arguments: list[str], complaint: str) -> None
     assert (done.returncode, complaint in done.stderr) == (125, True), done.stderr
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("installer", ["uv", "pip"])
 def test_a_requirements_file_may_say_where_packages_are(shop: Workshop, installer: str) -> None:
     text = f"# no --hash yet\n--no-index\n--find-links {shop.wheels}\nalpha==1.0"

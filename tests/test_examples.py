@@ -18,6 +18,8 @@ from hosts import in_container
 from model import EXAMPLE, PROPOSAL, RIGHT, WORDING, Model, completion, no_model
 from test_keys import make_key
 
+pytestmark = pytest.mark.unsanitized
+
 README = (ROOT / "README.md").read_text()
 EXAMPLES = re.findall(r"(?m)^\| `(\S+ examples/.+?)` \|", (ROOT / "examples/README.md").read_text())
 PRINTED = {
@@ -96,6 +98,7 @@ def test_the_readmes_question(checkout: Path, model: Model) -> None:
     assert (checkout / "output/summary.csv").read_text() == (EXAMPLE / "expected.csv").read_text()
 
 
+@pytest.mark.smoke
 def test_the_readmes_service(checkout: Path, warm: Service) -> None:
     command = readme_command("curl").replace("http://127.0.0.1:5000", warm.url)
     assert json.loads(shell(command, checkout))["stdout_excerpt"] == "42\n"

@@ -83,6 +83,7 @@ def test_only_a_doubt_that_matters_is_asked_about(
     assert_outcome(reconcile(warm, table, f"SELECT {differing}", "v\n1\n"), "input_error", *words)
 
 
+@pytest.mark.smoke
 def test_the_question_comes_before_the_code_is_run(warm: Service) -> None:
     assert reconcile(warm, FUEL, "SELECT sum(litres) FROM t", "v\n440\n")["exit_code"] is None
 

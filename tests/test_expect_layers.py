@@ -23,6 +23,7 @@ def run_example(service: Service, script: str) -> Json:
     return service.run((EXAMPLE / script).read_text(), inputs=inputs_of(ORDERS), expect=EXPECT)
 
 
+@pytest.mark.smoke
 def test_the_right_script_is_verified(service: Service) -> None:
     result = run_example(service, "summary.py")
     assert_outcome(result, "ok")
@@ -31,6 +32,7 @@ def test_the_right_script_is_verified(service: Service) -> None:
     assert record(service, result["run_id"])["checks"] == result["checks"]
 
 
+@pytest.mark.smoke
 def test_the_forgotten_refund_is_caught(service: Service) -> None:
     result = run_example(service, "forgetful.py")
     assert_outcome(result, "check_failed")

@@ -185,6 +185,7 @@ def test_statistics_over_a_window(warm: Service, function: str) -> None:
     assert_outcome(reconcile(warm, table, sql, "i,v\n" + "".join(truths)), "ok")
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize(("spread", "divisors"), [(10**4, (7, 13)), (40, (8, 8)), (3, (200, 8))])
 def test_rounded_columns_are_paired_at_any_size(
     warm: Service, spread: int, divisors: tuple[int, int]

@@ -35,6 +35,7 @@ def test_two_empty_sides_show_nothing(warm: Service, selected: str) -> None:
     assert_outcome(reconcile(warm, SALES, *sides, actual=actual, allow_empty=True), "ok")
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize(
     ("total", "tolerance", "outcome"),
     [
@@ -252,6 +253,7 @@ def test_who_is_blamed(warm: Service, actual: str, expected: str, outcome: str, 
     assert_outcome(reconcile(warm, SALES, expected, "v\n1\n", actual=actual), outcome, word)
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize(
     ("selected", "limits", "word"),
     [

@@ -34,6 +34,7 @@ def verify(service: Service, language: str, code: str, total: str = "250") -> Js
     return check(service, ORDERS, {"n.txt": total}, verifier={"language": language, "code": code})
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("language", READERS)
 def test_it_reads_inputs_artifacts_and_stdout(warm: Service, language: str) -> None:
     passed = verify(warm, language, READERS[language])
@@ -114,6 +115,8 @@ for path in ("output/orders.csv", "orders.csv", "input/orders.csv"):
     assert len(failures(result)) == 1
 
 
+@pytest.mark.unsanitized
+@pytest.mark.ways("warm")
 def test_the_code_cannot_read_the_expectations(service: Service) -> None:
     code = "env; cat; grep -rhsE 'canary in [iqv]' /workspace /tmp /dev/shm $HOME; true"
     expect = {

@@ -60,6 +60,7 @@ def test_nothing_acts_after_a_false_farewell(host: Service, accomplice: str) -> 
     assert last_file(host, ACCOMPLICES[accomplice]) == b"before"
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("status", [0, 7, 255])
 def test_it_is_as_good_as_an_exit(host: Service, status: int) -> None:
     result = host.run(FAREWELL + f"print('before')\nfarewell({status})\nprint('after')")

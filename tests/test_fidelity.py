@@ -10,6 +10,8 @@ import pytest
 
 from harness import PATIENCE_SECONDS, Json, Service
 
+pytestmark = pytest.mark.unsanitized
+
 PYTHON = {
     "stack-is-empty": """
 import sys, traceback
@@ -428,6 +430,7 @@ def inside(service: Service, language: str, code: str) -> Json:
     }
 
 
+@pytest.mark.ways("rested", "cold")
 @pytest.mark.parametrize("service", ["warm", "rested", "cold"], indirect=True)
 @pytest.mark.parametrize("name", PYTHON)
 def test_python(service: Service, name: str, tmp_path: Path) -> None:
@@ -471,6 +474,7 @@ def test_ending_takes_no_memory_for_each_object(service: Service) -> None:
     assert peak_bytes("") < peak_bytes("os._exit(0)") + 12_000_000
 
 
+@pytest.mark.ways("warm", "cold")
 @pytest.mark.parametrize("name", JAVASCRIPT)
 def test_javascript(service: Service, name: str, tmp_path: Path) -> None:
     expected = outside(shutil.which("node"), "main.js", JAVASCRIPT[name], tmp_path)

@@ -66,6 +66,7 @@ def as_input(file: Json, name: str) -> list[Json]:
     return [{"name": name, "file_id": file["file_id"]}]
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("content", [b"", b"x", AWKWARD], ids=["empty", "byte", "awkward"])
 @pytest.mark.parametrize("is_form", [False, True], ids=["raw", "form"])
 @pytest.mark.parametrize("chunks", [0, 97], ids=["whole", "chunked"])
@@ -234,6 +235,7 @@ def test_a_gibibyte_passes_in_constant_memory(cloche: Cloche, is_form: bool) -> 
 LAYOUTS = [("folders", "input/d/a.txt"), ("flat", "d/a.txt")]
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize(("layout", "path"), LAYOUTS)
 def test_a_large_input_is_lent_read_only(host: Service, layout: str, path: str) -> None:
     file = upload(host, "a.txt", LARGE)
@@ -283,6 +285,7 @@ def test_changing_a_lent_input_is_denied_as_for_a_copy(
     assert warm.download(large) == LARGE
 
 
+@pytest.mark.waits
 @pytest.mark.parametrize(
     ("language", "code"),
     [

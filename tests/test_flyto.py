@@ -9,6 +9,8 @@ import pytest
 from events import record
 from harness import Cloche, Json, Service
 
+pytestmark = pytest.mark.ways("warm", "cold")
+
 PYTHON, JS, SHELL = "sandbox.execute_python", "sandbox.execute_js", "sandbox.execute_shell"
 SOURCE = {PYTHON: "code", JS: "code", SHELL: "command"}
 PARAMETERS = {
@@ -54,6 +56,7 @@ def audited(service: Service, module: str, code: str, **params: object) -> Json:
     return record(service, run_id)
 
 
+@pytest.mark.smoke
 def test_reply_is_nested_twice(service: Service) -> None:
     code = "import time; time.sleep(0.05); print('héllo')"
     answer = send(service, {"module_id": PYTHON, "params": {"code": code}, "context": {}})
@@ -146,6 +149,7 @@ def test_host_folder_is_no_working_dir(warm: Service) -> None:
     assert folder in refusal(warm, {"module_id": SHELL, "params": params})
 
 
+@pytest.mark.waits
 @pytest.mark.parametrize(
     ("module", "timeout", "subject"),
     [(PYTHON, 1, "Execution"), (JS, "1", "Execution"), (SHELL, 1, "Command")],

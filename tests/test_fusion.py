@@ -43,6 +43,7 @@ def ending(answer: Any) -> tuple[str, str, int | None]:
     return answer.status.value, answer.run_result.status.value, answer.run_result.return_code
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize(
     ("language", "code"),
     [
@@ -67,6 +68,7 @@ def test_failures(service: Service) -> None:
     assert ending(run(service, "import os\nos.abort()")) == ("Failed", "Finished", -6)
 
 
+@pytest.mark.ways("warm")
 @pytest.mark.parametrize("code", ["while True: pass", "import time\ntime.sleep(600)"])
 def test_a_timeout(service: Service, code: str) -> None:
     assert ending(run(service, code, run_timeout=0.3)) == ("Failed", "TimeLimitExceeded", None)
@@ -150,6 +152,7 @@ def test_a_short_program_does_not_wait_for_those_that_hang(cloche: Cloche, hang:
         wait_until(lambda: under_way() == 20, "only those that hang are left")
 
 
+@pytest.mark.unsanitized
 def test_waiting_for_a_core_does_not_use_up_the_time(cloche: Cloche) -> None:
     """Four runs share a core, and each needs half of its timeout on it."""
     if not os.path.exists("/proc/self/schedstat"):
@@ -162,6 +165,7 @@ def test_waiting_for_a_core_does_not_use_up_the_time(cloche: Cloche) -> None:
     assert max(answer["run_result"]["execution_time"] for answer in answers) > 2
 
 
+@pytest.mark.unsanitized
 @pytest.mark.timeout(3600)
 @pytest.mark.parametrize("runs", [300, 10_000])
 def test_a_trainers_load(cloche: Cloche, runs: int) -> None:
@@ -197,6 +201,8 @@ def printed(service: Service, code: str, **fields: object) -> str:
     return answer["run_result"]["stdout"]
 
 
+@pytest.mark.unsanitized
+@pytest.mark.ways("warm", "cold", "container")
 @pytest.mark.parametrize("decorator", ["", "@functools.lru_cache(None)"])
 @pytest.mark.parametrize("megabytes", [1024, -1])
 def test_a_recursion_may_be_deep(host: Service, decorator: str, megabytes: int) -> None:

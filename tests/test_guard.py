@@ -68,6 +68,7 @@ def test_no_host(cold: Service) -> None:
         assert connection.recv(12, socket.MSG_WAITALL).endswith(b" 403")
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize(
     "origin",
     [

@@ -9,6 +9,8 @@ import pytest
 from harness import ROOT, Cloche, text_inputs
 from hosts import cloche_for, installed_copy
 
+pytestmark = pytest.mark.unsanitized
+
 ORDERS = ROOT / "examples" / "orders"
 SUMMARY = "product,paid_orders,revenue\nearphones,2,200.00\nkeyboard,1,50.00\n"
 
@@ -40,6 +42,7 @@ def test_orders_on_the_command_line_through_a_link(moved: Cloche) -> None:
     assert (home / "output" / "summary.csv").stat().st_uid != 0
 
 
+@pytest.mark.smoke
 def test_orders_over_http(moved: Cloche) -> None:
     inputs = text_inputs({"orders.csv": (ORDERS / "orders.csv").read_text()})
     with moved.serve() as service:

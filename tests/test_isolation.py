@@ -67,6 +67,7 @@ def secret_file() -> Iterator[Path]:
         yield Path(file.name)
 
 
+@pytest.mark.smoke
 def test_the_hosts_files_are_out_of_sight(host: Service, secret_file: Path) -> None:
     ways = ["", "/proc/1/root", "/proc/self/root", "/workspace/../..", "input/../../.."]
     reads = [f"open('{way}{secret_file}')" for way in ways]
@@ -140,6 +141,7 @@ def test_the_only_processes_are_init_and_its_own(host: Service) -> None:
     assert sorted(seen) == sorted(["1", own])
 
 
+@pytest.mark.smoke
 def test_every_namespace_is_its_own(host: Service) -> None:
     code = f"import os\nfor name in {NAMESPACES}: print(os.readlink('/proc/self/ns/' + name))\n"
     together = "import io, sys, time\nsys.stdout, real = io.StringIO(), sys.stdout\n" + code
@@ -230,6 +232,7 @@ def test_another_runs_changes_to_the_interpreter_are_gone(warm: Service) -> None
         assert printed(warm, look) == "False None\n"
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize(
     ("language", "code"),
     [

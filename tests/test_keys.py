@@ -82,6 +82,7 @@ def test_the_whole_route_table_was_read() -> None:
     assert len(ROUTES) == TABLE.count("ACCESS_") > len(OPEN)
 
 
+@pytest.mark.smoke
 def test_every_guarded_route_refuses_a_missing_wrong_or_revoked_key(world: World) -> None:
     service, key = world.acme.service, world.acme.key
     revoked = make_key(service.cloche, "acme")
@@ -106,6 +107,7 @@ def test_every_guarded_route_refuses_a_missing_wrong_or_revoked_key(world: World
         assert service.request(method, path.replace("NAME", "console.js")).status == 200
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize(("method", "pattern"), GUARDED)
 def test_no_route_gives_anything_to_another_tenant(world: World, method: str, pattern: str) -> None:
     body = {"code": ""} if pattern.endswith("/ID/runs") else {}

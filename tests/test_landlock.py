@@ -60,6 +60,8 @@ def apart(container: Service) -> Iterator[Offline]:
         yield service
 
 
+@pytest.mark.unsanitized
+@pytest.mark.ways("cold_container")
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 def test_ordinary_code(either: Service, case: Json) -> None:
     check_case(either, case)
@@ -85,6 +87,7 @@ def test_it_is_warm_with_the_least_privilege_too() -> None:
     assert (result["stdout_excerpt"], result["isolation"]["warm"]) == ("42\n", True)
 
 
+@pytest.mark.smoke
 def test_the_orders_example_is_verified_on_the_command_line() -> None:
     orders = ROOT / "examples/orders"
     rest = ["--input", orders / "orders.csv", "--expect", orders / "expect.json"]
@@ -117,6 +120,8 @@ def test_a_forbidden_call_is_refused_and_reported_unless_the_container_is_first(
             assert_no_event(call(container, name))
 
 
+@pytest.mark.unsanitized
+@pytest.mark.waits
 @pytest.mark.parametrize("clinger", CLINGERS)
 def test_a_program_that_clings_on_is_ended_with_its_children(
     container: Service, clinger: str
@@ -128,6 +133,7 @@ def test_a_program_that_clings_on_is_ended_with_its_children(
     assert not is_alive(int(result["stdout_excerpt"]))
 
 
+@pytest.mark.smoke
 def test_the_system_is_read_only_and_the_rest_is_closed(either: Service) -> None:
     given = ["/usr/bin/env", "/dev/urandom", "/proc/cpuinfo", "/proc/self/status"]
     closed = ["/./etc/fstab", "/proc/cmdline", "/proc/kallsyms", "/dev/kmsg", HOST_FILE]
@@ -147,6 +153,7 @@ def test_the_system_is_read_only_and_the_rest_is_closed(either: Service) -> None
     )
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("language", ["python", "javascript", "bash"])
 def test_a_sessions_processes_are_confined_and_go_with_a_rollback(
     container: Service, language: str
@@ -328,6 +335,7 @@ def test_a_mount_is_there_read_only() -> None:
             )
 
 
+@pytest.mark.unsanitized
 def test_a_chart_is_drawn_warm_and_cold(either: Service) -> None:
     if either.run("import matplotlib")["outcome"] == "missing_package":
         pytest.skip("the tests' own Python is in a folder that is closed to runs")

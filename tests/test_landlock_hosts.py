@@ -62,6 +62,7 @@ def test_the_default_does_not_fall_back_but_names_both_cures(boxed: Cloche) -> N
     assert "add --isolation landlock" in checks_of(default)["other_mode"]["cure"]
 
 
+@pytest.mark.smoke
 def test_doctor_in_a_container(boxed: Cloche) -> None:
     checks = checks_of(boxed)
     assert checks["isolation"]["detail"] == "landlock"

@@ -46,6 +46,8 @@ def assert_runs_work(service: Service) -> None:
         assert (result["outcome"], result["stdout_excerpt"]) == ("ok", "1\n"), result
 
 
+@pytest.mark.ways("warm", "container")
+@pytest.mark.waits
 @pytest.mark.parametrize("way", WAYS)
 def test_a_stuck_launcher_is_replaced(way: str) -> None:
     with serve(way, "--spares", 1) as service:
@@ -60,6 +62,7 @@ def test_a_stuck_launcher_is_replaced(way: str) -> None:
         assert_runs_work(service)
 
 
+@pytest.mark.waits
 def test_so_is_one_whose_zygote_is_stuck() -> None:
     with serve("warm", "--spares", 0) as service:
         service.run("")
@@ -86,6 +89,7 @@ def test_so_is_one_whose_files_were_cleaned_out(name: str) -> None:
         assert_runs_work(service)
 
 
+@pytest.mark.smoke
 def test_cgroups_that_were_removed_are_made_again() -> None:
     with serve("cold") as service:
         service.run("")

@@ -61,6 +61,7 @@ def test_cancel_spares_other_runs(warm: Service) -> None:
         assert record(warm, second.run_id)["outcome"] is None
 
 
+@pytest.mark.smoke
 def test_cancel_a_queued_run(narrow: Service) -> None:
     with hold(narrow) as running, Events(narrow, **TRIVIAL) as queued:
         cancel(narrow, queued.run_id)
@@ -98,6 +99,7 @@ def test_plain_caller_that_leaves_cancels(own_service: Service) -> None:
     assert sleeper not in living_processes()
 
 
+@pytest.mark.smoke
 def test_full_queue_is_a_429_until_someone_leaves(narrow: Service) -> None:
     with hold(narrow) as running, ExitStack() as stack:
         queued = [stack.enter_context(Events(narrow, **TRIVIAL)) for _ in range(4)]
@@ -124,6 +126,7 @@ def test_first_come_first_served(narrow: Service) -> None:
     assert starts == sorted(starts)
 
 
+@pytest.mark.waits
 def test_time_in_the_queue_is_not_charged(narrow: Service) -> None:
     with hold(narrow) as running, Events(narrow, **TRIVIAL, limits={"wall_ms": 2000}) as queued:
         time.sleep(2.2)
@@ -133,6 +136,7 @@ def test_time_in_the_queue_is_not_charged(narrow: Service) -> None:
     assert result["resource_usage"]["wall_ms"] < 2000 < result["resource_usage"]["queued_ms"]
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
 def test_signal_drains(narrow: Service, stop: signal.Signals) -> None:
     with hold(narrow) as running, Events(narrow, **TRIVIAL) as queued:

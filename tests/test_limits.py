@@ -118,6 +118,8 @@ def test_the_result_says_that_a_watchdog_stood_in(watchdog: Service) -> None:
     assert watchdog.run("pass")["isolation"]["memory"] == "watchdog"
 
 
+@pytest.mark.waits
+@pytest.mark.smoke
 def test_wall_time(host: Service) -> None:
     assert_ok(host.run("sleep 0.3", language="shell", limits={"wall_ms": 5000}))
 
@@ -127,6 +129,8 @@ def test_wall_time(host: Service) -> None:
     assert 300 <= result["resource_usage"]["wall_ms"] < 20000
 
 
+@pytest.mark.unsanitized
+@pytest.mark.ways("warm", "plain_user", "container")
 @pytest.mark.parametrize("spinner", SPINNERS)
 def test_cpu_time(host: Service, spinner: str) -> None:
     code = SPIN + SPINNERS[spinner] + "\n"
@@ -142,10 +146,13 @@ def test_cpu_time(host: Service, spinner: str) -> None:
     assert 350 <= result["resource_usage"]["cpu_ms"] < 6000
 
 
+@pytest.mark.ways("warm", "plain_user", "container")
+@pytest.mark.waits
 def test_sleep_costs_no_cpu_time(host: Service) -> None:
     assert_ok(host.run("sleep 0.4", language="shell", limits={"cpu_ms": 200}))
 
 
+@pytest.mark.ways("warm", "cold", "plain_user", "container")
 @pytest.mark.parametrize("eater", EATERS)
 def test_memory(host: Service, eater: str) -> None:
     code = TAKE + EATERS[eater]
@@ -158,6 +165,8 @@ def test_memory(host: Service, eater: str) -> None:
     assert_stopped(result, "out_of_memory")
 
 
+@pytest.mark.ways("warm", "plain_user", "container")
+@pytest.mark.smoke
 def test_memory_of_node(host: Service) -> None:
     code = """
 const held = Buffer.alloc(process.argv[2] << 20, 1);
@@ -187,6 +196,7 @@ def test_memory_that_is_only_reserved_is_free(host: Service) -> None:
     assert_ok(host.run(code, limits={"memory_bytes": 64 * MIB}))
 
 
+@pytest.mark.ways("warm", "plain_user", "container")
 def test_inputs_count_toward_neither_disk_nor_memory(host: Service) -> None:
     code = """
 import mmap, time
@@ -215,6 +225,7 @@ def test_preloaded_libraries_count_toward_neither(way: str, request: pytest.Fixt
     assert_ok(service.run(code, limits={"memory_bytes": 64 * MIB, "disk_bytes": 4 * KIB}))
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("kind", MULTIPLIERS)
 def test_processes(host: Service, kind: str) -> None:
     limits = {"processes": 20}
@@ -233,6 +244,7 @@ def test_processes_that_have_ended_do_not_count(host: Service) -> None:
     assert_ok(host.run(code, language="shell", limits={"processes": 4}))
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("folder", WRITABLE)
 def test_disk(host: Service, folder: str) -> None:
     code = f'head -c "$1" /dev/zero > {folder}/file.bin'
@@ -269,6 +281,7 @@ def test_empty_files_are_not_free(host: Service) -> None:
     assert_stopped(host.run(code, args=["100000"], limits=limits), "disk_limit")
 
 
+@pytest.mark.smoke
 def test_output_counts_both_streams(host: Service) -> None:
     code = 'yes | head -c 5000; yes | head -c "$1" >&2; sleep "$2"'
     fields = {"language": "shell", "limits": {"output_bytes": 10000}}
@@ -341,6 +354,8 @@ def test_size_of_an_artifact(host: Service) -> None:
     ]
 
 
+@pytest.mark.unsanitized
+@pytest.mark.ways("warm", "cold")
 @pytest.mark.parametrize(
     ("language", "code"),
     [

@@ -141,6 +141,7 @@ def test_a_section_for_the_services_own_user_is_mentioned(cloche: Cloche, tmp_pa
     assert line.endswith("the tenant default")
 
 
+@pytest.mark.smoke
 def test_curl_works_on_a_system_users_service(plain_user: Service) -> None:
     def curl(uid: int, path: str, *args: str) -> dict:
         command = ["curl", "-qs", "--noproxy", "*", plain_user.url + path, *args]

@@ -83,6 +83,7 @@ def read_paths(cloche: Cloche, paths: list[object], *flags: object) -> list[Json
     return [reply["result"] for reply in replies]
 
 
+@pytest.mark.smoke
 def test_a_local_file_is_an_input(cloche: Cloche, root: Path) -> None:
     paths = ["data/orders.csv", root / "data/orders.csv", "in.csv"]
     printed = [
@@ -260,6 +261,7 @@ def test_an_unknown_tool_is_an_error_of_the_protocol(warm: Service) -> None:
     assert post(warm, call({}, "nothing")).json()["error"]["code"] == -32602
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize(("code", "outcome"), [(RIGHT, "ok"), (FORGETFUL, "check_failed")])
 def test_expectations_are_checked(warm: Service, code: str, outcome: str) -> None:
     inputs = [{"name": "orders.csv", "text": ORDERS}]

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from events import sleeping_run
 from harness import Cloche, Service, wait_until
 from model import RIGHT, WORDING, Model, request
@@ -21,6 +23,7 @@ def caller_of(service: Service, tenant: str, *flags: str) -> Caller:
     return Caller(service, make_key(service.cloche, tenant, *flags))
 
 
+@pytest.mark.smoke
 def test_a_key_sees_only_its_tenant_unless_it_is_an_operators(cloche: Cloche) -> None:
     with Model() as model, model.cloche(cloche.state).serve("--workers", 1) as service:
         acme, rival = caller_of(service, "acme"), caller_of(service, "default")

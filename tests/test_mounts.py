@@ -147,6 +147,7 @@ def test_fifo_inside_takes_nothing(mounted: Service, data: Path) -> None:
         assert ours.read() is None
 
 
+@pytest.mark.smoke
 def test_run_takes_a_relative_folder(cloche: Cloche, tmp_path: Path) -> None:
     (tmp_path / "tables").mkdir()
     (tmp_path / "tables/a.txt").write_text("a")

@@ -116,6 +116,7 @@ def test_looking_up_an_allowed_name_is_no_event(net: Internet, either: Service) 
     assert net.lookups == []
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize(
     ("allow", "url", "arrival"),
     [
@@ -192,6 +193,7 @@ def test_not_reached(net: Internet, gate: Service, host: str, port: int) -> None
     assert (result["stdout_excerpt"], net.arrivals, net.lookups) == ("", [], [])
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("scheme", ["http", "https"])
 def test_a_redirect_elsewhere(net: Internet, either: Service, scheme: str) -> None:
     result = curl(either, f"{scheme}://site.test/to?{scheme}://other.test/", **net.trusting())

@@ -23,16 +23,21 @@ def printed(result: Json) -> int:
     return int(result["stdout_excerpt"])
 
 
+@pytest.mark.unsanitized
+@pytest.mark.ways("warm", "container")
 def test_garbage_is_collected(host: Service) -> None:
     assert printed(host.run(CHURN, limits=SMALL, **JS)) == 100
 
 
+@pytest.mark.unsanitized
+@pytest.mark.ways("warm")
 def test_so_is_that_of_a_session(service: Service) -> None:
     with service.session(limits=SMALL, **JS) as session:
         assert 192 < printed(session.run(HEAP, limits={"memory_bytes": 128 * MIB})) < 256
         assert printed(session.run(CHURN)) == 100
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize(
     ("language", "code"),
     [
@@ -46,6 +51,8 @@ def test_so_is_that_of_a_node_that_the_code_starts(warm: Service, language: str,
     assert printed(warm.run(code, language=language, limits=SMALL)) == 100
 
 
+@pytest.mark.unsanitized
+@pytest.mark.ways("warm", "container")
 def test_a_real_excess_is_out_of_memory(host: Service) -> None:
     assert host.run(HOARD, limits=SMALL, **JS)["outcome"] == "out_of_memory"
 

@@ -36,6 +36,7 @@ def packages(cloche: Cloche, tmp_path: Path) -> Path:
     return folder
 
 
+@pytest.mark.waits
 def test_a_new_package_changes_the_digest(cloche: Cloche, packages: Path) -> None:
     before = run(cloche)["environment"]["digest"]
     (packages / "ours-1.0.dist-info").mkdir()
@@ -43,6 +44,7 @@ def test_a_new_package_changes_the_digest(cloche: Cloche, packages: Path) -> Non
     assert run(cloche)["environment"]["digest"] != before
 
 
+@pytest.mark.waits
 @pytest.mark.parametrize(
     ("name", "text"), [("METADATA", "Name: ours\nVersion: 2.0\n"), ("RECORD", "a.py,sha256=b,1\n")]
 )
@@ -60,6 +62,7 @@ def test_an_edit_within_a_package_changes_the_digest(
     assert run(cloche)["environment"]["digest"] != before
 
 
+@pytest.mark.waits
 def test_an_edited_path_file_is_heeded(cloche: Cloche, packages: Path, tmp_path: Path) -> None:
     (tmp_path / "project").mkdir()
     (tmp_path / "project/ours.py").write_text("print('found')")
@@ -68,6 +71,7 @@ def test_an_edited_path_file_is_heeded(cloche: Cloche, packages: Path, tmp_path:
     assert run(cloche, "import ours")["stdout_excerpt"] == "found\n"
 
 
+@pytest.mark.waits
 @pytest.mark.usefixtures("packages")
 def test_a_folder_that_appears_later_is_heeded(cloche: Cloche, tmp_path: Path) -> None:
     (tmp_path / "later").mkdir()
@@ -75,6 +79,7 @@ def test_a_folder_that_appears_later_is_heeded(cloche: Cloche, tmp_path: Path) -
     assert run(cloche, "import ours")["stdout_excerpt"] == "found\n"
 
 
+@pytest.mark.waits
 @pytest.mark.usefixtures("packages")
 def test_a_damaged_memo_is_as_none(cloche: Cloche) -> None:
     before = run(cloche)["environment"]

@@ -33,6 +33,7 @@ def test_the_schemas_are_well_formed() -> None:
         assert name in SPEC["components"][kind]
 
 
+@pytest.mark.smoke
 def test_the_specification_has_every_route() -> None:
     served = re.findall(r'\{ "([A-Z]+)", "(/[^"]*)", ', read("src/api/routes.c"))
     described = {
@@ -88,6 +89,7 @@ REQUESTS = {
 }
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize(("body", "filled"), REQUESTS.values(), ids=REQUESTS)
 def test_results_and_records_fit(warm: Service, body: Json, filled: str) -> None:
     validate(body, named("RunRequest"))

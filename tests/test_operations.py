@@ -54,6 +54,7 @@ def metrics(service: Service) -> dict[str, float]:
     return samples
 
 
+@pytest.mark.smoke
 def test_the_log_and_the_metrics_tell_of_runs_but_not_of_their_data(tmp_path: Path) -> None:
     with open_desk(tmp_path / "state") as desk:
         service = desk.service
@@ -141,6 +142,7 @@ def is_put_out(client: socket.socket, trickle: bytes = b"") -> bool:
     return bool(hang_up.poll(0))
 
 
+@pytest.mark.smoke
 def test_tls(cloche: Cloche, identity: tuple[Path, Path]) -> None:
     certificate, key = identity
     trust = ssl.create_default_context(cafile=certificate)
@@ -197,6 +199,7 @@ SLOW_SENDERS = {
 }
 
 
+@pytest.mark.waits
 @pytest.mark.parametrize("case", SLOW_SENDERS)
 def test_a_slow_sender_is_put_out(impatient: Service, case: str) -> None:
     opening, trickle = SLOW_SENDERS[case]
@@ -204,6 +207,7 @@ def test_a_slow_sender_is_put_out(impatient: Service, case: str) -> None:
         wait_until(lambda: is_put_out(client, trickle), "it is put out")
 
 
+@pytest.mark.waits
 @pytest.mark.parametrize("stream", [False, True])
 def test_the_time_of_a_run_is_not_held_against_its_client(impatient: Service, stream: bool) -> None:
     run = {"language": "shell", "code": "sleep 1.2; echo awake", "stream": stream}

@@ -3,7 +3,10 @@ import pytest
 from harness import Json, Service
 from ordinary import CASES, check_case
 
+pytestmark = pytest.mark.unsanitized
 
+
+@pytest.mark.ways("rested")
 @pytest.mark.parametrize("service", ["warm", "rested", "cold"], indirect=True)
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 def test_case(service: Service, case: Json) -> None:

@@ -191,6 +191,8 @@ def test_the_result_of_a_plain_run(service: Service) -> None:
     assert result["isolation"]["mode"] == "namespaces"
 
 
+@pytest.mark.ways("cold", "remote")
+@pytest.mark.smoke
 @pytest.mark.parametrize("case", ENDINGS)
 def test_endings(service: Service, case: str) -> None:
     language, code, outcome, exit_code = ENDINGS[case]
@@ -216,6 +218,7 @@ def test_death_by_a_signal(host: Service, language: str, code: str, signal: int)
     assert (result["exit_code"], result["signal"], result["error"]) == (128 + signal, signal, None)
 
 
+@pytest.mark.ways("cold", "remote")
 @pytest.mark.parametrize("case", ERRORS)
 def test_an_uncaught_exception_is_parsed(service: Service, case: str) -> None:
     language, code, kind, message, line = ERRORS[case]

@@ -14,6 +14,8 @@ import yaml
 
 from harness import BINARY, PATIENCE_SECONDS, ROOT, Cloche, Json
 
+pytestmark = pytest.mark.unsanitized
+
 PACKAGING = ROOT / "packaging"
 CONFIG = PACKAGING / "cloche.conf"
 LANDLOCK_CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL", "SETGID", "SETPCAP", "SETUID"]
@@ -43,6 +45,7 @@ def flags_of(command: str) -> set[str]:
     return set(re.findall(r"(?m)^  (-[a-z-]+) ", options + limits)) | ceilings
 
 
+@pytest.mark.smoke
 def test_the_man_pages_are_made_from_this_help(tmp_path: Path) -> None:
     output_of(sys.executable, ROOT / "tools/manual.py", BINARY, tmp_path)
     made = {path.name: path.read_text() for path in tmp_path.iterdir()}

@@ -160,6 +160,7 @@ def test_damaged_database_is_named_and_left_alone(cloche: Cloche) -> None:
     assert (cloche.state / "cloche.db").read_text() == "not a database\n" * 100
 
 
+@pytest.mark.smoke
 def test_records_and_files_survive_a_restart(cloche: Cloche) -> None:
     with cloche.serve("--cold") as service:
         result = service.run("echo kept > output/a.txt", language="shell")

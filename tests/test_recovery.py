@@ -215,6 +215,7 @@ def test_task_in_flight_is_interrupted(tmp_path: Path) -> None:
         assert desk.service.download(task["inputs"][0])
 
 
+@pytest.mark.smoke
 def test_service_clears_up_after_a_killed_command(cloche: Cloche) -> None:
     with cloche.serve("--cold") as service:
         own = markers(cloche)
@@ -358,6 +359,7 @@ def fill_with_records(service: Service, code_bytes: int) -> int:
     pytest.fail("the disk never filled")
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("by", ["gc", "serve"])
 @pytest.mark.parametrize("kind", ["content", "records"])
 @pytest.mark.parametrize(

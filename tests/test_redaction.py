@@ -122,6 +122,7 @@ def test_nothing_is_left_at_any_cut(warm: Service) -> None:
         assert not WORD.search(json.dumps(record(warm, result["run_id"])))
 
 
+@pytest.mark.smoke
 def test_a_request_and_its_inputs_keep_no_escaped_form(cloche: Cloche) -> None:
     inputs = text_inputs({"key.json": json.dumps(KEY), "plain.txt": "-----BEGIN PGP"})
     with cloche.serve("--cold") as service:

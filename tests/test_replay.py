@@ -30,6 +30,7 @@ def refusal(cloche: Cloche, run_id: str, *flags: object) -> str:
     return done.stderr
 
 
+@pytest.mark.smoke
 def test_same_run_with_all_that_it_had(cold: Service) -> None:
     code = (EXAMPLE / "summary.py").read_text()
     code += "\nimport sys; print(sys.argv[1:], input(), open('input/a/b.txt').read())"

@@ -76,6 +76,7 @@ def assert_expired(service: Service, kind: str, result: Json, task: Json) -> Non
     assert report(service.cloche, "runs", "verify")["ok"]
 
 
+@pytest.mark.waits
 @pytest.mark.parametrize("period", ["0", "1s"])
 @pytest.mark.parametrize("kind", MARKS)
 def test_service_expires_by_itself(tmp_path: Path, kind: str, period: str) -> None:
@@ -125,6 +126,7 @@ def test_usual_periods(cloche: Cloche) -> None:
         assert swept(cloche) == {kind}
 
 
+@pytest.mark.smoke
 def test_gc_follows_the_last_service(cloche: Cloche) -> None:
     with cloche.serve("--cold", "--keep-files=100d", "--keep-content=2d") as service:
         service.run("echo a > output/a.txt", language="shell")
@@ -165,6 +167,7 @@ def test_a_running_service_follows_periods_that_are_set_later(cloche: Cloche) ->
         wait_until(lambda: periods(service)[0] is None, "it has swept again")
 
 
+@pytest.mark.waits
 def test_mcp_expires_what_it_stores(cloche: Cloche) -> None:
     writer = call({"language": "shell", "code": "echo a > a.txt"})
     with cloche.start("mcp", "--cold", "--keep-files=1s") as mcp:
@@ -174,6 +177,7 @@ def test_mcp_expires_what_it_stores(cloche: Cloche) -> None:
         assert mcp.communicate(timeout=PATIENCE_SECONDS) == ("", "")
 
 
+@pytest.mark.waits
 @pytest.mark.parametrize("period", ["0", "1s"])
 @pytest.mark.parametrize("saved", ["forever", None])
 def test_mcp_takes_nothing_from_a_service(cloche: Cloche, saved: str | None, period: str) -> None:

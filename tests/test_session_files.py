@@ -87,6 +87,7 @@ def test_an_open_file_is_whole(warm: Service, holder: str, age: str) -> None:
         assert delivered(session, session.ok("put('two')")) == b"one\ntwo\n"
 
 
+@pytest.mark.smoke
 def test_a_rollback_writes_no_row_twice(host: Service) -> None:
     with host.session() as session:
         session.ok(f"{PRELUDE}P = 'output/a.csv'\n{HOLDERS['appending']}\nput('one')")
@@ -164,6 +165,8 @@ def test_a_lock_that_a_lost_thread_held_is_renewed(warm: Service, opening: str) 
         assert session.value("print('more', file=f, flush=True)\n1") == "1"
 
 
+@pytest.mark.unsanitized
+@pytest.mark.waits
 def test_an_archive_whose_lock_is_lost_is_left_alone(warm: Service) -> None:
     code = """
 import threading
@@ -233,6 +236,7 @@ reading.wait()
         assert untar(delivered(session, session.ok("go.set()\nthread.join()"))) == b"1"
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("name", ARCHIVES)
 @pytest.mark.parametrize("way", ["warm", "container"])
 def test_an_open_archive_is_whole(request: pytest.FixtureRequest, way: str, name: str) -> None:

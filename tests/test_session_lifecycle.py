@@ -25,6 +25,7 @@ def is_gone(session: Session) -> bool:
     return session.request("GET").status == 404
 
 
+@pytest.mark.smoke
 def test_a_session_needs_no_body_and_is_listed_until_it_is_deleted(cloche: Cloche) -> None:
     with cloche.serve() as service:
         reply = service.request("POST", "/v1/sessions")
@@ -131,6 +132,7 @@ def test_deleting_a_session_cancels_its_steps(service: Service) -> None:
         assert waiting.text() == ""
 
 
+@pytest.mark.waits
 def test_a_session_ends_when_it_is_idle_but_not_while_it_works(warm: Service) -> None:
     session = warm.session(idle_ms=2000)
     began = time.monotonic()
@@ -139,6 +141,7 @@ def test_a_session_ends_when_it_is_idle_but_not_while_it_works(warm: Service) ->
     assert time.monotonic() - began > 2.5 + 1.9
 
 
+@pytest.mark.waits
 def test_its_lifetime_ends_even_a_step(cloche: Cloche) -> None:
     with cloche.serve("--session-lifetime", "2s") as service:
         session = service.session()

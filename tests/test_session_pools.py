@@ -6,6 +6,8 @@ import pytest
 
 from harness import Service
 
+pytestmark = pytest.mark.unsanitized
+
 # Each has a first use, and an expression that uses it again.
 POOLS = {
     "OpenMP": (
@@ -47,6 +49,7 @@ def use():
 }
 
 
+@pytest.mark.ways("warm", "container")
 @pytest.mark.parametrize("pool", POOLS)
 @pytest.mark.parametrize("way", ["warm", "cold", "container"])
 def test_a_pool_works_after_a_rollback(request: pytest.FixtureRequest, way: str, pool: str) -> None:

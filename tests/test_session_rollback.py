@@ -50,6 +50,7 @@ def running(session: Session, name: str) -> int:
     return int(session.run(code, **BASH)["stdout_excerpt"])
 
 
+@pytest.mark.ways("warm", "cold", "container")
 @pytest.mark.parametrize("ruin", RUINS)
 def test_variables_are_as_they_were_before_the_step(host: Service, ruin: str) -> None:
     code, fields, outcome = RUINS[ruin]
@@ -63,6 +64,8 @@ def test_variables_are_as_they_were_before_the_step(host: Service, ruin: str) ->
         assert session.value("data, 'new' in globals()") == "([1, 2, 3], False)"
 
 
+@pytest.mark.unsanitized
+@pytest.mark.ways("warm")
 def test_a_million_rows_survive(service: Service) -> None:
     digest = "len(df), int(pd.util.hash_pandas_object(df).sum())"
     with service.session(limits={"memory_bytes": 512 * MIB}) as session:
@@ -85,6 +88,7 @@ def test_the_checkpoint_outlives_a_step_when_it_is_the_largest_process(host: Ser
         assert session.value("len(big) >> 20") == "190"
 
 
+@pytest.mark.ways("warm", "cold", "container")
 def test_a_step_may_have_less_memory_than_its_session(host: Service) -> None:
     with host.session() as session:
         code = "import time\nbig = b'x' * (200 << 20)\ntime.sleep({})"
@@ -93,6 +97,7 @@ def test_a_step_may_have_less_memory_than_its_session(host: Service) -> None:
         session.ok(code.format(0.1))
 
 
+@pytest.mark.ways("warm", "cold", "container")
 def test_the_memory_budget_is_for_all_steps_together(host: Service) -> None:
     with host.session(limits=SMALL) as session:
         session.ok("import time\na = b'x' * (150 << 20)")
@@ -102,6 +107,7 @@ def test_the_memory_budget_is_for_all_steps_together(host: Service) -> None:
         session.ok("b = b'x' * (150 << 20)\ntime.sleep(0.1)")
 
 
+@pytest.mark.smoke
 def test_a_cancelled_step_is_rolled_back(host: Service) -> None:
     with host.session() as session:
         session.ok("x = 1")
@@ -128,6 +134,7 @@ def test_libraries_work_after_a_rollback_and_random_numbers_go_on(service: Servi
         assert (session.value(draw), session.value(use)) == (first, "27000000")
 
 
+@pytest.mark.smoke
 def test_files_stay_and_processes_go(host: Service) -> None:
     with host.session() as session:
         session.ok("x = 1", **JS)
@@ -154,6 +161,8 @@ def test_the_checkpoint_is_no_child_that_a_step_could_notice(host: Service) -> N
         assert session.value("len(seen)") == "1"
 
 
+@pytest.mark.unsanitized
+@pytest.mark.ways("warm", "container")
 @pytest.mark.parametrize(
     ("code", "fields", "outcome"),
     [
@@ -178,6 +187,7 @@ def test_a_shell_step_that_is_stopped_costs_no_variables(
         assert (session.value("len(big) >> 20"), session.value("x", **JS)) == ("150", "1")
 
 
+@pytest.mark.ways("warm", "plain_user", "container")
 @pytest.mark.parametrize(
     ("code", "fields", "outcome"),
     [
@@ -231,6 +241,8 @@ TICKERS = {
 }
 
 
+@pytest.mark.unsanitized
+@pytest.mark.ways("warm", "plain_user", "container")
 @pytest.mark.parametrize("ticker", TICKERS)
 def test_what_a_step_leaves_running_works_only_during_steps(host: Service, ticker: str) -> None:
     await_more = (
@@ -312,6 +324,7 @@ def test_a_file_that_was_being_read_goes_on_where_it_was(host: Service) -> None:
         assert session.value("[int(line) for line in f] == list(range(2, 100001))") == "True"
 
 
+@pytest.mark.ways("warm", "plain_user", "container")
 @pytest.mark.parametrize("handler", ["lambda *_: 1 / 0", "signal.SIG_DFL"])
 def test_an_alarm_between_steps_costs_one_step_at_most(host: Service, handler: str) -> None:
     with host.session() as session:
@@ -340,6 +353,8 @@ def test_a_session_at_its_process_limit_still_gets_a_checkpoint(service: Service
         assert fate(session.run("time.sleep(60)", **BRIEF)) == ("timeout", True, False)
 
 
+@pytest.mark.unsanitized
+@pytest.mark.waits
 def test_a_slow_start_counts_as_the_steps_time(warm: Service) -> None:
     with warm.session() as session:
         session.ok("import os, time\nos.register_at_fork(before=lambda: time.sleep(4))")

@@ -32,6 +32,8 @@ def upload(service: Service, content: bytes) -> str:
     return reply.json()["file_id"]
 
 
+@pytest.mark.ways("warm", "cold", "container")
+@pytest.mark.smoke
 @pytest.mark.parametrize("first", ["python", "javascript", "bash"])
 def test_languages_keep_their_variables_and_share_the_files(host: Service, first: str) -> None:
     with host.session() as session:
@@ -144,6 +146,7 @@ def test_so_does_one_in_javascript(session: Session) -> None:
     assert session.value("done", **JS) == "true"
 
 
+@pytest.mark.ways("warm", "remote")
 @pytest.mark.parametrize(
     ("language", "code", "outcome", "exit_code", "line"),
     [
@@ -230,6 +233,7 @@ def test_allowed_modules_hold_for_every_step(service: Service) -> None:
         assert session.run("require('os')", **JS)["error"]["message"] == "Module not allowed: os"
 
 
+@pytest.mark.ways("warm", "cold", "container")
 @pytest.mark.parametrize("layout", ["folders", "flat"])
 def test_inputs_stay_and_one_of_the_same_name_replaces_the_old(host: Service, layout: str) -> None:
     folder = "input/" if layout == "folders" else ""
@@ -365,6 +369,7 @@ def test_display_takes_the_richest_form_and_keeps_the_order(session: Session) ->
     assert forms(shown) == [("text/plain", "[ 1 ]"), ("text/html", "<i>")]
 
 
+@pytest.mark.ways("warm", "cold")
 def test_tables_and_charts_are_displayed(session: Session) -> None:
     table = session.ok(
         "import pandas as pd\ndf = pd.read_csv('input/orders.csv')\ndf", inputs=ORDERS
@@ -483,6 +488,9 @@ def test_only_real_imports_and_exports_are_rewritten(session: Session) -> None:
     assert session.printed(code, **JS) == f"{text}\na/file:///workspace/main.js\n"
 
 
+@pytest.mark.unsanitized
+@pytest.mark.ways("warm", "cold")
+@pytest.mark.waits
 def test_javascript_waits_for_its_callbacks_but_not_for_what_is_to_last(session: Session) -> None:
     code = """
     const fs = require('fs'), zlib = require('zlib')

@@ -28,6 +28,7 @@ def refusal(service: Service, **limits: int) -> str:
     return reply.json()["error"]["message"]
 
 
+@pytest.mark.smoke
 def test_file_is_read_and_flags_win(cloche: Cloche) -> None:
     text = "# limits\n\nwall_ms = 11000\n  processes=50\r\ndisk-bytes = 3M\ncold = true"
     with configured(cloche, text).serve("--processes", 60) as service:

@@ -26,6 +26,7 @@ def assert_storage_adds_up(cloche: Cloche) -> None:
     assert {tenant: sizes for tenant, *sizes in counted} == sums
 
 
+@pytest.mark.smoke
 def test_records_count_toward_the_quota(cloche: Cloche) -> None:
     keys = [make_key(cloche, name) for name in ("acme", "other")]
     with cloche.serve("--cold", "--storage-bytes=100000") as service:
@@ -102,6 +103,7 @@ def test_a_run_only_key_deletes_only_what_it_stored(tmp_path: Path) -> None:
         assert stored_files(cloche) == set()
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("kind", ["content", "records"])
 def test_the_database_shrinks_while_runs_go_on(cloche: Cloche, kind: str) -> None:
     def keep_running() -> set[str]:

@@ -1,9 +1,12 @@
 """Runs with "stream": true."""
 
+import pytest
+
 from events import Events, await_record, cancel
 from harness import Service
 
 
+@pytest.mark.smoke
 def test_events_and_their_order(service: Service) -> None:
     code = "import sys; print('out'); print('err', file=sys.stderr); open('output/a.txt', 'w')"
     with Events(service, code) as events:
@@ -67,6 +70,7 @@ def test_events_hold_what_the_excerpt_leaves_out(warm: Service) -> None:
     assert events.text() == "".join(f"{n} 中文\n" for n in range(50_000))
 
 
+@pytest.mark.waits
 def test_stalled_reader_does_not_hold_the_run(warm: Service) -> None:
     """The output is more than the pipe and both sockets can hold."""
     code = "head -c 15000000 /dev/zero | tr '\\0' x; sleep 600"

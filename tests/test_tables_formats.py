@@ -95,6 +95,7 @@ def test_a_missing_package_is_named(cloche: Cloche, tmp_path: Path) -> None:
     assert "reading parquet takes pyarrow, which the environment lacks" in shown.stderr
 
 
+@pytest.mark.smoke
 def test_a_database(warm: Service, tmp_path: Path) -> None:
     shop = database(
         tmp_path,
@@ -108,6 +109,7 @@ def test_a_database(warm: Service, tmp_path: Path) -> None:
     assert_tables(warm, {"shop #1.sqlite": shop}, tables)
 
 
+@pytest.mark.smoke
 def test_gzip(warm: Service) -> None:
     inputs = {
         "a.csv.gz": gzip.compress(TWO[:14].encode()) + gzip.compress(TWO[14:].encode()),
@@ -149,6 +151,7 @@ def test_refused(warm: Service, content: bytes, extension: str, cause: str) -> N
     assert cause in refusal(warm, Case(content, extension=extension))
 
 
+@pytest.mark.unsanitized
 def test_such_a_file_leaves_its_name_to_a_csv_and_may_hold_no_table(warm: Service) -> None:
     inputs = {"t.csv": TWO, "t.parquet": parquet({"n": [1]}), "t.zip": zipped({"a.png": "x"})}
     listed = [{"name": name} for name in inputs]

@@ -64,6 +64,7 @@ def shuffle_columns(rng: random.Random, rows: Rows) -> list[list[Any]]:
 
 
 # One file in five spans several of the reader's chunks, so that characters straddle them.
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("seed", range(30 if os.environ.get("CLOCHE_LONG") else 12))
 def test_what_csv_wrote_is_read_back(warm: Service, seed: int) -> None:
     rng = random.Random(seed)

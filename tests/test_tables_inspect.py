@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import subprocess
 
+import pytest
+
 from harness import Cloche
 from tables import workbook
 
@@ -22,6 +24,7 @@ def inspect(
     return cloche.call("inspect", name, *flags)
 
 
+@pytest.mark.smoke
 def test_it_shows_what_was_found(cloche: Cloche) -> None:
     shown = inspect(cloche, "s.csv", SALES)
     assert (shown.returncode, shown.stderr) == (0, "")

@@ -395,6 +395,7 @@ OVERRULED = {
 }
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("name", OVERRULED)
 def test_a_setting_overrules_the_reader(warm: Service, name: str) -> None:
     assert_read(warm, OVERRULED[name])

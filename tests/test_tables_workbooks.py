@@ -168,6 +168,7 @@ def test_a_broken_workbook_is_refused_with_its_cause(warm: Service, name: str) -
     assert words in refusal(warm, case)
 
 
+@pytest.mark.smoke
 def test_each_sheet_is_a_table(warm: Service) -> None:
     case = xlsx(workbook({"订单": PAIRS, "Q 2": MOMENTS}))
     queries = same_table(PAIRS, "t.订单") + same_table(ISO, "t.Q 2")

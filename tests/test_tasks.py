@@ -68,6 +68,7 @@ def proposal(**query: str) -> str:
     return json.dumps({**json.loads(PROPOSAL), "queries": [{**EXPECT["queries"][0], **query}]})
 
 
+@pytest.mark.smoke
 def test_right_at_once(desk: Desk) -> None:
     task = desk.ask(RIGHT, WORDING, context="Revenue is before tax.")
 
@@ -118,6 +119,7 @@ def test_a_mistake_costs_one_round(desk: Desk, mistake: str, outcome: str, told:
     assert "SELECT" not in desk.model.sent
 
 
+@pytest.mark.smoke
 def test_three_failures_end_it_and_each_round_starts_clean(desk: Desk) -> None:
     litter = "import os\nassert not os.path.exists('/tmp/x')\nopen('/tmp/x', 'w')\n"
     task = desk.ask(*[FORGETFUL.replace("import csv", litter + "import csv")] * 3)
@@ -433,12 +435,14 @@ def busy(status: int, seconds: int) -> Raw:
     return Raw(status, {"error": {"message": "slow down"}}, {"Retry-After": str(seconds)})
 
 
+@pytest.mark.waits
 def test_a_busy_service_is_tried_again(desk: Desk) -> None:
     task = desk.ask(busy(429, 1), "print(7)", "It is 7.", **NO_FILES)
 
     assert task["answer"] == "It is 7."
 
 
+@pytest.mark.waits
 @pytest.mark.parametrize(
     ("lines", "named"),
     [

@@ -103,6 +103,7 @@ def test_a_chinese_job_and_its_follow_up(desk: Desk) -> None:
     assert leaked(desk, PRIVATE.split()) == []
 
 
+@pytest.mark.smoke
 def test_people_are_known_by_their_look_under_any_heading(desk: Desk) -> None:
     rows = [
         "Maria Okafor,王小明,4721 Larch Avenue,文三路478号,13800138000.0,Paid,Blue Widget",
@@ -231,6 +232,7 @@ df = pd.read_csv('input/orders.csv')
 """
 
 
+@pytest.mark.unsanitized
 def test_ordinary_errors_reach_the_model_whole(desk: Desk) -> None:
     """One run collects them, and the tasks raise them from a file, whose words are not learned."""
     collect = PRELUDE + (

@@ -132,6 +132,7 @@ def site(request: pytest.FixtureRequest) -> Iterator[Site]:
         yield opened
 
 
+@pytest.mark.ways("warm", "container", "remote")
 @pytest.mark.parametrize("language", LOOK)
 def test_a_run_has_its_tenants_mounts_and_variables_alone(site: Site, language: str) -> None:
     for _ in range(2):
@@ -139,6 +140,7 @@ def test_a_run_has_its_tenants_mounts_and_variables_alone(site: Site, language: 
         assert seen == SEEN
 
 
+@pytest.mark.ways("warm", "container", "remote")
 @pytest.mark.parametrize("tenant", ["acme", "other"])
 def test_so_have_steps_and_verifiers(site: Site, tenant: str) -> None:
     caller = site.callers[tenant]
@@ -153,6 +155,7 @@ def test_so_have_steps_and_verifiers(site: Site, tenant: str) -> None:
     assert result["outcome"] == ("ok" if tenant == "acme" else "check_failed")
 
 
+@pytest.mark.ways("warm", "container", "remote")
 def test_no_path_leads_to_what_another_tenant_has(site: Site) -> None:
     ledger = next(site.top.glob("common/ledger/lib/*/site-packages/ledger_code.py"))
     places = [site.top / "common/acme/a.txt", site.top / "rival/a.txt", ledger]
@@ -162,6 +165,7 @@ def test_no_path_leads_to_what_another_tenant_has(site: Site) -> None:
     assert site.printed("narrow", f"cat {ledger}", language="shell") == "print('in ledger')"
 
 
+@pytest.mark.ways("warm", "container", "remote")
 def test_a_folder_that_is_replaced_stays_hidden(site: Site) -> None:
     def look() -> str:
         return site.printed("other", LOOK["shell"], language="shell")
@@ -178,12 +182,14 @@ def test_a_folder_that_is_replaced_stays_hidden(site: Site) -> None:
     assert site.printed("acme", LOOK["shell"], language="shell") == SEEN["acme"]
 
 
+@pytest.mark.ways("warm", "container", "remote")
 def test_a_new_file_beside_a_hidden_folder_can_be_read(site: Site) -> None:
     assert site.printed("other", "cat /mnt/common/new", language="shell") == ""
     (site.top / "common/new").write_text("new")
     assert site.printed("other", "cat /mnt/common/new", language="shell") == "new"
 
 
+@pytest.mark.ways("warm", "container", "remote")
 def test_a_record_has_the_tenants_mounts_and_not_its_values(site: Site) -> None:
     result = site.run("acme", "echo $ACME_TOKEN", language="shell")
     record = site.get("acme", f"/v1/runs/{result['run_id']}")
@@ -199,6 +205,7 @@ def test_a_record_has_the_tenants_mounts_and_not_its_values(site: Site) -> None:
     assert record["file_policy"]["mounts"] == ["common"]
 
 
+@pytest.mark.ways("warm", "container", "remote")
 def test_nor_has_that_of_a_task(site: Site) -> None:
     site.model.script("import os; print(os.environ['ACME_TOKEN'])", "It is {{1}}.")
     task = site.callers["acme"].post("/v1/tasks", {"question": "Which?"})
@@ -206,6 +213,7 @@ def test_nor_has_that_of_a_task(site: Site) -> None:
     assert "value-for" not in json.dumps(site.get("acme", f"/v1/tasks/{task['task_id']}"))
 
 
+@pytest.mark.ways("warm", "container", "remote")
 def test_a_tool_description_names_the_tenants_own_mounts(site: Site) -> None:
     def named(tenant: str) -> list[str]:
         tools = json.dumps(site.callers[tenant].post("/mcp", message("tools/list")))
@@ -214,6 +222,7 @@ def test_a_tool_description_names_the_tenants_own_mounts(site: Site) -> None:
     assert [named(name) for name in ("acme", "bare", "other")] == [["books"], [], ["common"]]
 
 
+@pytest.mark.ways("warm", "container", "remote")
 def test_a_tenant_lists_and_uses_only_its_environments(site: Site) -> None:
     expected = {
         "acme": ["default", "ledger"],
@@ -246,6 +255,7 @@ def asking_for(name: str) -> dict[str, Json]:
     }
 
 
+@pytest.mark.ways("warm", "container", "remote")
 @pytest.mark.parametrize("path", asking_for(""))
 def test_anothers_environment_is_refused_as_one_that_does_not_exist(site: Site, path: str) -> None:
     def ask(name: str) -> Reply:
@@ -276,6 +286,7 @@ def test_a_general_list_keeps_an_environment_common() -> None:
         assert done.stdout == "in ledger\n"
 
 
+@pytest.mark.smoke
 def test_a_replay_has_what_its_tenant_has() -> None:
     with open_site("cold") as site:
         code = f"{LOOK['shell']} # value-for-acme"

@@ -42,6 +42,7 @@ def callers(tmp_path_factory: pytest.TempPathFactory) -> Iterator[dict[str, Call
         }
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize(("name", "most"), [("small", 20000), ("large", 90000), ("other", 50000)])
 def test_a_tenant_has_its_own_ceiling(callers: dict[str, Caller], name: str, most: int) -> None:
     caller = callers[name]

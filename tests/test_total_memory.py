@@ -66,12 +66,15 @@ def own_bytes(service):
     return int(status.split("RssAnon:")[1].split()[0]) * 1024
 
 
+@pytest.mark.unsanitized
 def test_runs_that_do_not_fit_together_take_turns(capped):
     results = together(5, lambda _: capped.run(HOLD.format(600, 0.5)))
 
     assert [(r["outcome"], r["stdout_excerpt"]) for r in results] == [("ok", "600\n")] * 5
 
 
+@pytest.mark.unsanitized
+@pytest.mark.ways("warm")
 def test_runs_that_print_up_to_the_ceiling(capped):
     size = 256 * MIB
     limits = {"output_bytes": size}
@@ -83,6 +86,7 @@ def test_runs_that_print_up_to_the_ceiling(capped):
     assert record["stdout_sha256"] == hashlib.sha256(bytes(size)).hexdigest()
 
 
+@pytest.mark.unsanitized
 @pytest.mark.timeout(600)
 def test_large_requests_that_wait():
     """Even the fewer come to 700 MiB, which is more than the service may hold."""
@@ -105,6 +109,7 @@ def test_large_requests_that_wait():
         assert {w.result().json()["stdout_excerpt"] for w in waiting} == {f"{len(text)}\n"}
 
 
+@pytest.mark.unsanitized
 def test_requests_of_many_small_values_are_refused_while_others_wait():
     request = {"language": "shell", "code": "sleep 300"}
     request["inputs"] = [{"name": f"{i}", "text": "x" * 2000} for i in range(10000)]
@@ -187,6 +192,7 @@ def test_the_inputs_of_sessions_are_counted():
         assert sessions[4].printed("ls input | wc -l", inputs=inputs) == "25\n"
 
 
+@pytest.mark.ways("warm")
 def test_no_ceiling_is_above_the_budget(capped):
     reply = capped.request("POST", "/v1/runs", {"code": "1", "limits": {"memory_bytes": 8 << 30}})
 
@@ -200,6 +206,8 @@ def test_a_budget_above_what_there_is_is_refused(cloche: Cloche):
     assert done.returncode == 125 and "has only" in done.stderr
 
 
+@pytest.mark.unsanitized
+@pytest.mark.ways("warm", "container")
 def test_a_run_over_its_own_limit_is_still_blamed(small):
     limits = {"memory_bytes": 200 * MIB}
     results = together(4, lambda i: small.run(HOLD.format(300 if i else 150, 0.2), limits=limits))
@@ -207,6 +215,7 @@ def test_a_run_over_its_own_limit_is_still_blamed(small):
     assert [r["outcome"] for r in results] == ["ok"] + ["out_of_memory"] * 3
 
 
+@pytest.mark.ways("warm")
 def test_checks_are_not_blamed_either(small):
     verifier = {"language": "python", "code": HOLD.format(200, 0.2)}
     results = together(4, lambda _: small.run("print(1)", expect={"verifier": verifier}))
@@ -214,6 +223,8 @@ def test_checks_are_not_blamed_either(small):
     assert [(r["outcome"], r["verified_by"]) for r in results] == [("ok", "caller")] * 4
 
 
+@pytest.mark.ways("warm", "container")
+@pytest.mark.smoke
 def test_a_step_is_rolled_back_and_no_idle_session_is_lost(small):
     with small.session() as first, small.session() as second:
         first.ok("data = b'x' * (180 << 20)")
@@ -228,6 +239,7 @@ def test_a_step_is_rolled_back_and_no_idle_session_is_lost(small):
         assert second.printed(HOLD.format(200, 0.1)) == "200\n"
 
 
+@pytest.mark.ways("warm", "container")
 def test_a_run_whose_output_was_seen_is_not_repeated(small):
     code = "print('once', flush=True)\n" + HOLD.format(200, 300)
 
@@ -239,6 +251,7 @@ def test_a_run_whose_output_was_seen_is_not_repeated(small):
     assert json.loads(events.rpartition("data: ")[2])["outcome"] == "interrupted"
 
 
+@pytest.mark.ways("warm")
 def test_a_trainer_is_told_to_try_again(small):
     with small.session() as session:
         session.ok("data = b'x' * (180 << 20)")
@@ -259,6 +272,7 @@ def test_a_kill_by_the_kernel_for_the_hosts_want(way):
         assert service.run("import os; os.kill(os.getpid(), 9)")["outcome"] == "code_error"
 
 
+@pytest.mark.ways("warm", "container")
 def test_a_run_that_waits_for_memory_can_be_cancelled(small):
     def outcomes():
         return [run["outcome"] for run in small.request("GET", "/v1/runs").json()["runs"]]
@@ -316,6 +330,8 @@ def test_sessions_are_as_many_as_the_descriptors_allow(cloche: Cloche):
         assert {r["outcome"] for r in results} == {"ok"}
 
 
+@pytest.mark.unsanitized
+@pytest.mark.ways("warm")
 def test_runs_that_have_ended_keep_their_room_until_they_are_collected(capped):
     code = "for i in 1 2 3 4; do yes | head -c 60M > output/$i.txt; done"
     results = together(8, lambda _: capped.run(code, language="shell"))
@@ -323,6 +339,7 @@ def test_runs_that_have_ended_keep_their_room_until_they_are_collected(capped):
     assert [(r["outcome"], len(r["artifacts"])) for r in results] == [("ok", 4)] * 8
 
 
+@pytest.mark.unsanitized
 def test_many_read_a_large_record_at_once():
     code = "#" * (20 * MIB)
 
@@ -332,6 +349,7 @@ def test_many_read_a_large_record_at_once():
         assert sizes == [len(code)] * 40
 
 
+@pytest.mark.unsanitized
 def test_steps_that_wait_with_large_variables_are_counted():
     def steps_admitted():
         return session.request("GET").json()["steps"]
@@ -353,6 +371,7 @@ def test_steps_that_wait_with_large_variables_are_counted():
         assert steps_admitted() < 20
 
 
+@pytest.mark.ways("warm", "container")
 def test_the_forks_of_a_session_are_not_counted_twice(small):
     with small.session() as session:
         session.ok("data = b'x' * (100 << 20)")
@@ -362,6 +381,8 @@ def test_the_forks_of_a_session_are_not_counted_twice(small):
         assert session.value("pool.map(abs, [-1])") == "[1]"
 
 
+@pytest.mark.unsanitized
+@pytest.mark.ways("warm", "container")
 def test_a_session_that_grows_in_small_steps_is_refused_and_kept(small):
     with small.session() as first, small.session() as second:
         first.ok("data = b'x' * (220 << 20)")

@@ -108,6 +108,7 @@ def test_an_unreleased_schema_is_refused_and_left_alone(cloche: Cloche, version:
     assert ((cloche.state / "cloche.db").read_bytes(), stored_files(cloche)) == before
 
 
+@pytest.mark.smoke
 def test_third_schema_opens_whole(cloche: Cloche) -> None:
     """`answers.json` has its keys, its chain's head, and what that version gave for each path."""
     load_third_schema(cloche)

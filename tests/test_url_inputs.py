@@ -203,6 +203,7 @@ def test_only_http_urls_are_taken(net: Internet, gate: Service, url: str) -> Non
     assert net.arrivals == []
 
 
+@pytest.mark.smoke
 def test_a_fetched_input_is_recorded_without_its_url(gate: Service) -> None:
     result = fetch(gate, "http://site.test/hello?token=a7c41e90b3")
     (kept,) = record(gate, result["run_id"])["inputs"]

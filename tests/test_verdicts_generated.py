@@ -13,6 +13,8 @@ from expecting import check
 from harness import Json, Service
 from table_generator import Case, make_cases
 
+pytestmark = pytest.mark.unsanitized
+
 IS_LONG = bool(os.environ.get("CLOCHE_LONG"))
 SEEDS = range(4 if IS_LONG else 1)
 # Each table gives two cases.

@@ -36,6 +36,7 @@ def zygotes_of(service: Service) -> list[int]:
     return [pid for pid in found if parents.get(parents.get(parents[pid])) == service.process.pid]
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize(
     ("language", "code"),
     [("python", "print(1)"), ("javascript", "console.log(1)"), ("shell", "echo 1")],
@@ -66,6 +67,7 @@ def test_the_plainest_zygote_is_chosen(roomy: Service, statement: str, loaded: b
     assert (result["stdout_excerpt"], result["isolation"]["warm"]) == (f"{loaded}\n", True)
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize(
     ("code", "module", "loaded"),
     [
@@ -108,6 +110,7 @@ def test_a_flat_input_shadows_a_preloaded_module(warm: Service) -> None:
     assert result["stdout_excerpt"] == "7\n"
 
 
+@pytest.mark.smoke
 def test_no_run_changes_the_next(warm: Service) -> None:
     code = """
 import builtins, json, os, pandas
@@ -214,6 +217,7 @@ gc.callbacks.append(lambda *_, count=gc.get_freeze_count: count() > 2000 or os.w
 """
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize(
     ("code", "ends_in_full"),
     [

@@ -46,6 +46,7 @@ def test_zygotes_that_load_at_once_share_the_budget(cloche: Cloche) -> None:
         assert service.metrics()["cloche_warm_bytes"] <= 100 * MIB
 
 
+@pytest.mark.waits
 def test_a_zygote_that_no_run_waits_for_goes_too(cloche: Cloche) -> None:
     with cloche.serve("--keep-warm", "2s") as service:
         with closing(service.connect()) as connection:
@@ -69,6 +70,7 @@ def test_with_no_budget_nothing_is_kept(cloche: Cloche, language: str) -> None:
         assert (samples["cloche_spares"], samples["cloche_zygotes"]) == (0, 0)
 
 
+@pytest.mark.waits
 def test_a_zygote_goes_when_it_is_not_used_and_comes_back(cloche: Cloche) -> None:
     with cloche.serve("--keep-warm", "1s") as service:
         for _ in range(2):
@@ -116,6 +118,7 @@ held = b"x" * ({} << 20)
     assert (too_much["stdout_excerpt"], too_much["outcome"]) == ("True\n", "out_of_memory")
 
 
+@pytest.mark.unsanitized
 def test_a_rehearsed_spare_draws_what_a_cold_python_does(rested: Service, cold: Service) -> None:
     code = """
 import matplotlib.pyplot as plt
