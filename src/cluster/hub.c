@@ -6,13 +6,25 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/lock.h"
-#include "cluster/internal.h"
 
 enum { OUTAGE_MS = 30000 };
 
-struct Bucket *hub_bucket(Hub *hub, const Id *order)
+enum {
+    WORD_KIND = 3,
+    WORD_ORDER,
+    WORD_TOKEN,
+};
+
+static struct Bucket *bucket_of(Hub *hub, const Id *order)
 {
     return &hub->buckets[strtoul(order->text + sizeof(order->text) - 5, NULL, 16) % HUB_BUCKETS];
+}
+
+void hub_add(Hub *hub, Endpoint *endpoint)
+{
+    LOCK_GUARD(&hub->mutex);
+
+    LIST_INSERT_HEAD(bucket_of(hub, &endpoint->order), endpoint, link);
 }
 
 void hub_send(const Hub *hub, const Peer *peer, const Id *order, const char *kind,
@@ -25,11 +37,11 @@ void hub_send(const Hub *hub, const Peer *peer, const Id *order, const char *kin
     broker_send(hub->broker, subject, bounce, body);
 }
 
-static void visit_lines(Hub *hub, void (*visit)(Line *line))
+static void tick_all(Hub *hub, bool is_outage)
 {
     for (size_t i = 0; i < HUB_BUCKETS; i++)
-        for (Line *line = LIST_FIRST(&hub->buckets[i]); line; line = LIST_NEXT(line, link))
-            visit(line);
+        for (Endpoint *one = LIST_FIRST(&hub->buckets[i]); one; one = LIST_NEXT(one, link))
+            (is_outage ? one->ops->end : one->ops->on_tick)(one);
 }
 
 /* Those that were held up together count as one. */
@@ -40,17 +52,17 @@ static bool count_tick(Hub *hub)
     if (clock_now_ms() - hub->last_tick_ms < TICK_MS * 3 / 4)
         return false;
     hub->last_tick_ms = clock_now_ms();
-    visit_lines(hub, line_on_tick);
+    tick_all(hub, false);
     return true;
 }
 
 /* With no token, whoever has the order. */
-static Line *find_line(Hub *hub, const Id *order, const Id *token)
+static Endpoint *find_endpoint(Hub *hub, const Id *order, const Id *token)
 {
-    for (Line *line = LIST_FIRST(hub_bucket(hub, order)); line; line = LIST_NEXT(line, link))
-        if (strcmp(line->order.text, order->text) == 0 &&
-            (!token || strcmp(line->peer.token.text, token->text) == 0))
-            return line;
+    for (Endpoint *one = LIST_FIRST(bucket_of(hub, order)); one; one = LIST_NEXT(one, link))
+        if (strcmp(one->order.text, order->text) == 0 &&
+            (!token || strcmp(one->peer.token.text, token->text) == 0))
+            return one;
     return NULL;
 }
 
@@ -69,13 +81,16 @@ static void route_frame(Hub *hub, const Mail *mail)
     AUTO_FREE char *address = bytes_to_string(bytes_head(mail->body, sizeof(Id) - 1));
     bool has_sender = id_parse(address, &sender.address);
     LOCK_GUARD(&hub->mutex);
-    Line *line = find_line(hub, &order, is_call ? NULL : &sender.token);
+    Endpoint *endpoint = find_endpoint(hub, &order, is_call ? NULL : &sender.token);
+    bool is_taken = endpoint != NULL;
 
-    if (line && bytes_equal(kind, "end"))
-        line_end(line);
-    else if (line && !is_call && !line->flow.has_ended)
-        line_on_frame(line, kind, bytes_skip(mail->body, sizeof(Id) - 1));
-    else if (has_sender && !(line && is_call && line_on_call(line, &sender)))
+    if (endpoint && bytes_equal(kind, "end"))
+        endpoint->ops->end(endpoint);
+    else if (endpoint && is_call)
+        is_taken = has_sender && endpoint->ops->on_call(endpoint, &sender);
+    else if (endpoint)
+        is_taken = endpoint->ops->on_frame(endpoint, kind, bytes_skip(mail->body, sizeof(Id) - 1));
+    if (has_sender && !is_taken)
         hub_send(hub, &sender, &order, "end", NULL, bytes_of(""));
 }
 
@@ -95,7 +110,7 @@ static bool give_up_lines(Hub *hub)
 
     if (clock_now_ms() - hub->last_tick_ms < OUTAGE_MS)
         return false;
-    visit_lines(hub, line_end);
+    tick_all(hub, true);
     return true;
 }
 

@@ -6,7 +6,6 @@
 
 #include "base/clock.h"
 #include "base/lock.h"
-#include "cluster/internal.h"
 #include "cluster/wire.h"
 
 #define PIECE_BYTES (MESSAGE_BYTES - KIB(1))
@@ -20,6 +19,42 @@ enum {
     SEND_PATIENCE_MS = 120000,
     CANCEL_PATIENCE_MS = 45000,
     CUT_OFF_PATIENCE_MS = 3000, /* in its place, without a broker */
+};
+
+/* Each direction is a stream of bytes, and these count from its beginning. */
+typedef struct Flow {
+    Buffer outbox; /* from `confirmed` on */
+    uint64_t confirmed;
+    uint64_t sent;
+    uint64_t interrupted;
+
+    Buffer inbox; /* from `consumed` on */
+    uint64_t consumed;
+    uint64_t reported;
+    uint64_t peer_interrupted;
+    uint64_t letter_end; /* of the last that was given out */
+    bool has_asked_again;
+
+    unsigned quiet_ticks;
+    unsigned unanswered_pings;
+    bool has_ended;
+} Flow;
+
+struct Line {
+    Endpoint endpoint;
+    Hub *hub;
+    Peer successor; /* who has called since the peer fell silent */
+    Flow flow;
+    bool is_awaited;
+    int wake_fd;
+    int interrupt_fd; /* -1 at a service's end */
+    bool is_interrupted;
+
+    /* The user's own, which need no lock. */
+    Buffer held;
+    size_t held_used;
+    Cancel heeded;
+    uint64_t give_up_ms; /* 0 until that has fired */
 };
 
 /* A "ping" asks for a frame in return, and an "again" for all from `received` on. */
@@ -44,7 +79,7 @@ static void carry_frame(Wire *wire, Frame *frame)
 
 static bool is_up(const Line *line)
 {
-    return *line->peer.token.text && !line->flow.has_ended;
+    return *line->endpoint.peer.token.text && !line->flow.has_ended;
 }
 
 static uint64_t written(const Flow *flow)
@@ -65,7 +100,8 @@ static void send_frame(Line *line, const char *kind, Bytes data)
 
     buffer_append(&wire.bytes, bytes_of(line->hub->address.text));
     carry_frame(&wire, &frame);
-    hub_send(line->hub, &line->peer, &line->order, kind, NULL, buffer_bytes(&wire.bytes));
+    hub_send(line->hub, &line->endpoint.peer, &line->endpoint.order, kind, NULL,
+             buffer_bytes(&wire.bytes));
     flow->sent += data.size;
     flow->reported = flow->consumed;
 }
@@ -95,8 +131,10 @@ static void update_interrupt(Line *line)
         eventfd_read(line->interrupt_fd, &(eventfd_t){ 0 });
 }
 
-void line_end(Line *line)
+static void end(Endpoint *endpoint)
 {
+    Line *line = (Line *)endpoint;
+
     if (!is_up(line))
         return;
     line->flow.has_ended = true;
@@ -108,8 +146,8 @@ static bool hang_up(Line *line)
 {
     if (!is_up(line))
         return false;
-    hub_send(line->hub, &line->peer, &line->order, "end", NULL, bytes_of(""));
-    line_end(line);
+    hub_send(line->hub, &line->endpoint.peer, &line->endpoint.order, "end", NULL, bytes_of(""));
+    end(&line->endpoint);
     return true;
 }
 
@@ -145,18 +183,21 @@ static bool accept_data(Line *line, const Frame *frame)
     return true;
 }
 
-void line_on_frame(Line *line, Bytes kind, Bytes bytes)
+static bool on_frame(Endpoint *endpoint, Bytes kind, Bytes bytes)
 {
+    Line *line = (Line *)endpoint;
     AUTO(wire_free) Wire wire = wire_reader(bytes);
     Flow *flow = &line->flow;
     Frame frame = { 0 };
 
+    if (flow->has_ended)
+        return false;
     carry_frame(&wire, &frame);
     if (!wire_is_whole(&wire) || frame.consumed > frame.received ||
         frame.received > written(flow) ||
         frame.offset + frame.data.size > flow->consumed + WINDOW_BYTES) {
         hang_up(line);
-        return;
+        return true;
     }
 
     flow->quiet_ticks = flow->unanswered_pings = 0;
@@ -171,11 +212,13 @@ void line_on_frame(Line *line, Bytes kind, Bytes bytes)
     if (bytes_equal(kind, "ping"))
         send_frame(line, "data", bytes_of(""));
     flush(line);
+    return true;
 }
 
 /* Every frame says how much has been sent, so a ping or its answer also shows what was lost. */
-void line_on_tick(Line *line)
+static void on_tick(Endpoint *endpoint)
 {
+    Line *line = (Line *)endpoint;
     Flow *flow = &line->flow;
     bool is_interrupting =
         line->is_awaited && flow->interrupted == written(flow) && flow->interrupted;
@@ -191,8 +234,10 @@ void line_on_tick(Line *line)
 }
 
 /* The broker also hands an order out again when only its own word from the holder was late. */
-bool line_on_call(Line *line, const Peer *caller)
+static bool on_call(Endpoint *endpoint, const Peer *caller)
 {
+    Line *line = (Line *)endpoint;
+
     if (line->interrupt_fd >= 0 || *line->successor.token.text ||
         (is_up(line) && line->flow.unanswered_pings < DOUBTFUL_PINGS))
         return false;
@@ -253,11 +298,12 @@ static void forget_all(Line *line)
     buffer_free(&line->held);
     line->held_used = 0;
     line->flow = (Flow){ 0 };
-    line->peer = (Peer){ 0 };
+    line->endpoint.peer = (Peer){ 0 };
 }
 
 static int open_line(Hub *hub, const Id *order, const Peer *peer, Line **ret_line, Error *err)
 {
+    static const EndpointOps ops = { on_call, on_frame, on_tick, end };
     AUTO_CLOSE int wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     AUTO_CLOSE int interrupt_fd = peer ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) : -1;
 
@@ -265,16 +311,14 @@ static int open_line(Hub *hub, const Id *order, const Peer *peer, Line **ret_lin
         return error_errno(err, "open a line");
 
     Line *line = *ret_line = alloc_zeroed(sizeof(*line));
-    *line = (Line){ .hub = hub,
-                    .order = *order,
+    *line = (Line){ .endpoint = { .ops = &ops, .order = *order },
+                    .hub = hub,
                     .wake_fd = TAKE_FD(wake_fd),
                     .interrupt_fd = TAKE_FD(interrupt_fd) };
     line->heeded = *CANCEL_NEVER;
     if (peer)
-        line->peer = *peer;
-
-    LOCK_GUARD(&hub->mutex);
-    LIST_INSERT_HEAD(hub_bucket(hub, order), line, link);
+        line->endpoint.peer = *peer;
+    hub_add(hub, &line->endpoint);
     return 0;
 }
 
@@ -294,7 +338,7 @@ int line_await_call(Line *line, const Cancel *cancel, uint64_t deadline_ms)
         if (status < 0)
             return status;
     }
-    line->peer = line->successor;
+    line->endpoint.peer = line->successor;
     line->successor = (Peer){ 0 };
     return 0;
 }
@@ -428,8 +472,8 @@ void line_free(Line *line)
     pthread_mutex_lock(&line->hub->mutex);
     hang_up(line);
     if (*line->successor.token.text)
-        hub_send(line->hub, &line->successor, &line->order, "end", NULL, bytes_of(""));
-    LIST_REMOVE(line, link);
+        hub_send(line->hub, &line->successor, &line->endpoint.order, "end", NULL, bytes_of(""));
+    LIST_REMOVE(&line->endpoint, link);
     pthread_mutex_unlock(&line->hub->mutex);
 
     forget_all(line);
