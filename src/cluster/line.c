@@ -23,7 +23,8 @@ enum {
 
 /* Each direction is a stream of bytes, and these count from its beginning. */
 typedef struct Flow {
-    Buffer outbox; /* from `confirmed` on */
+    Buffer outbox; /* from `dropped` on */
+    uint64_t dropped;
     uint64_t confirmed;
     uint64_t sent;
     uint64_t interrupted;
@@ -84,7 +85,12 @@ static bool is_up(const Line *line)
 
 static uint64_t written(const Flow *flow)
 {
-    return flow->confirmed + flow->outbox.size;
+    return flow->dropped + flow->outbox.size;
+}
+
+static Bytes unconfirmed(const Flow *flow)
+{
+    return bytes_skip(buffer_bytes(&flow->outbox), flow->confirmed - flow->dropped);
 }
 
 static uint64_t received(const Flow *flow)
@@ -109,7 +115,7 @@ static void send_frame(Line *line, const char *kind, Bytes data)
 static void flush(Line *line)
 {
     const Flow *flow = &line->flow;
-    Bytes window = bytes_head(buffer_bytes(&flow->outbox), WINDOW_BYTES);
+    Bytes window = bytes_head(unconfirmed(flow), WINDOW_BYTES);
 
     while (is_up(line) && flow->sent - flow->confirmed < window.size)
         send_frame(line, "data",
@@ -154,15 +160,21 @@ static bool hang_up(Line *line)
 /* Returns whether a sender that was waiting can go on. */
 static bool confirm(Flow *flow, uint64_t consumed)
 {
-    bool was_full = flow->outbox.size >= WINDOW_BYTES;
+    bool was_full = unconfirmed(flow).size >= WINDOW_BYTES;
 
     if (consumed <= flow->confirmed)
         return false;
-    buffer_drop_front(&flow->outbox, consumed - flow->confirmed);
-    if (flow->outbox.size == 0)
-        buffer_free(&flow->outbox);
     flow->confirmed = consumed;
     flow->sent = MAX(flow->sent, consumed);
+
+    /* Posted output can pile up to a run's whole limit, which is too much to move under the lock.
+     */
+    if (unconfirmed(flow).size <= 2 * WINDOW_BYTES) {
+        buffer_drop_front(&flow->outbox, consumed - flow->dropped);
+        flow->dropped = consumed;
+    }
+    if (flow->outbox.size == 0)
+        buffer_free(&flow->outbox);
     return was_full;
 }
 
@@ -364,7 +376,8 @@ bool line_send(Line *line, Bytes letter)
 
     buffer_append(outbox, (Bytes){ (const char *)&size, sizeof(size) });
     while (is_up(line) && letter.size) {
-        Bytes part = bytes_head(letter, outbox->size < WINDOW_BYTES ? PIECE_BYTES : 0);
+        Bytes part =
+            bytes_head(letter, unconfirmed(&line->flow).size < WINDOW_BYTES ? PIECE_BYTES : 0);
 
         if (!part.size && await_news(line, CANCEL_NEVER, clock_now_ms() + SEND_PATIENCE_MS) < 0)
             hang_up(line);
@@ -386,37 +399,44 @@ void line_post(Line *line, Bytes letter)
     flush(line);
 }
 
-static void consume(Line *line)
+/* Waits for bytes, and takes all that have come. */
+static int take_inbox(Line *line, const Cancel *cancel, uint64_t deadline_ms, Buffer *ret_bytes)
 {
+    LOCK_GUARD(&line->hub->mutex);
     Flow *flow = &line->flow;
 
-    buffer_drop_front(&line->held, line->held_used);
-    line->held_used = 0;
-    buffer_append(&line->held, buffer_bytes(&flow->inbox));
-    flow->consumed += flow->inbox.size;
-    buffer_free(&flow->inbox);
+    while (!flow->inbox.size) {
+        int status = is_up(line) ? await_news(line, cancel, deadline_ms) : -ERROR_INTERRUPTED;
+        if (status < 0)
+            return status;
+    }
+    *ret_bytes = flow->inbox;
+    flow->inbox = (Buffer){ 0 };
+    flow->consumed += ret_bytes->size;
     if (is_up(line) && flow->consumed - flow->reported >= WINDOW_BYTES / 4)
         send_frame(line, "data", bytes_of(""));
+    return 0;
 }
 
-/* Waits until so many bytes are held. */
+/* Waits until so many bytes are held. They are copied without the lock, which all lines share. */
 static int hold(Line *line, uint64_t bytes, const Cancel *cancel, uint64_t deadline_ms)
 {
-    int status = 0;
+    while (line->held.size - line->held_used < bytes) {
+        AUTO(buffer_free) Buffer more = { 0 };
+        int status = take_inbox(line, cancel, deadline_ms, &more);
 
-    while (status == 0 && line->held.size - line->held_used < bytes) {
-        if (line->flow.inbox.size)
-            consume(line);
-        else
-            status = is_up(line) ? await_news(line, cancel, deadline_ms) : -ERROR_INTERRUPTED;
+        if (status < 0)
+            return status;
+        buffer_drop_front(&line->held, line->held_used);
+        line->held_used = 0;
+        buffer_append(&line->held, buffer_bytes(&more));
     }
-    return status;
+    return 0;
 }
 
 int line_receive(Line *line, const Cancel *cancel, uint64_t deadline_ms, uint64_t max_bytes,
                  Buffer *ret_letter)
 {
-    LOCK_GUARD(&line->hub->mutex);
     uint64_t size;
 
     int status = hold(line, sizeof(size), cancel, deadline_ms);
@@ -430,11 +450,13 @@ int line_receive(Line *line, const Cancel *cancel, uint64_t deadline_ms, uint64_
 
     buffer_append(ret_letter, (Bytes){ line->held.data + line->held_used + sizeof(size), size });
     line->held_used += sizeof(size) + size;
-    line->flow.letter_end += sizeof(size) + size;
     if (line->held_used == line->held.size) {
         buffer_free(&line->held);
         line->held_used = 0;
     }
+
+    LOCK_GUARD(&line->hub->mutex);
+    line->flow.letter_end += sizeof(size) + size;
     update_interrupt(line);
     return 0;
 }
