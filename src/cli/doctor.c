@@ -10,6 +10,7 @@
 #include "cli/commands.h"
 #include "run/isolation.h"
 #include "run/runner.h"
+#include "sandbox/cgroup_tree.h"
 #include "sandbox/host.h"
 #include "sandbox/jail/landlock.h"
 

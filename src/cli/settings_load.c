@@ -13,6 +13,7 @@
 #include "run/isolation.h"
 #include "sandbox/cgroup_journal.h"
 #include "sandbox/host.h"
+#include "store/keys.h"
 #include "task/request.h"
 
 typedef struct Flag {

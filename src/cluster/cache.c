@@ -36,17 +36,18 @@ struct Compartment {
 };
 
 struct Cache {
-    Store *store;
+    const FileSink *sink;
+    const char *folder;
     uint64_t tenant_bytes;
     pthread_mutex_t mutex;
     Compartment *compartments;
 };
 
-Cache *cache_new(Store *store, uint64_t tenant_bytes)
+Cache *cache_new(const FileSink *sink, const char *folder, uint64_t tenant_bytes)
 {
     Cache *cache = alloc_zeroed(sizeof(*cache));
 
-    *cache = (Cache){ store, tenant_bytes, .mutex = PTHREAD_MUTEX_INITIALIZER };
+    *cache = (Cache){ sink, folder, tenant_bytes, .mutex = PTHREAD_MUTEX_INITIALIZER };
     return cache;
 }
 
@@ -76,7 +77,7 @@ static void evict(const Cache *cache, Cached *cached)
     TAILQ_REMOVE(&compartment->unpinned, cached, link);
     tdelete(cached, &compartment->tree, compare);
     compartment->bytes -= MAX(cached->parcel.bytes, LEAST_BYTES);
-    store_discard_file(cache->store, &cached->file);
+    cache->sink->discard(cache->sink->context, &cached->file);
     free(cached);
 }
 
@@ -107,17 +108,9 @@ void cache_make_room(Cache *cache, uint64_t bytes)
     LOCK_GUARD(&cache->mutex);
     struct statvfs disk;
 
-    for (Cached *oldest; (oldest = find_oldest(cache)) &&
-                         statvfs(store_folder(cache->store), &disk) == 0 &&
+    for (Cached *oldest; (oldest = find_oldest(cache)) && statvfs(cache->folder, &disk) == 0 &&
                          disk.f_bavail * disk.f_frsize < bytes + SPARE_BYTES;)
         evict(cache, oldest);
-}
-
-static bool is_there(const Cache *cache, const Cached *cached)
-{
-    AUTO_FREE char *path = store_file_path(cache->store, &cached->file);
-
-    return access(path, R_OK) == 0;
 }
 
 static Cached *look_up(Compartment *compartment, const Parcel *parcel)
@@ -139,7 +132,7 @@ Cached *cache_find(Cache *cache, const char *tenant, const Parcel *parcel)
     LOCK_GUARD(&cache->mutex);
     Cached *cached = look_up(compartment_of(cache, tenant), parcel);
 
-    return cached && is_there(cache, cached) ? pin(cached) : NULL;
+    return cached && file_sink_has(cache->sink, &cached->file) ? pin(cached) : NULL;
 }
 
 Cached *cache_add(Cache *cache, const char *tenant, const Parcel *parcel, const Id *file)
@@ -150,9 +143,9 @@ Cached *cache_add(Cache *cache, const char *tenant, const Parcel *parcel, const 
 
     /* Another run has brought it meanwhile, or someone has removed its file. */
     if (cached) {
-        bool is_whole = is_there(cache, cached);
+        bool is_whole = file_sink_has(cache->sink, &cached->file);
 
-        store_discard_file(cache->store, is_whole ? file : &cached->file);
+        cache->sink->discard(cache->sink->context, is_whole ? file : &cached->file);
         cached->file = is_whole ? cached->file : *file;
         return pin(cached);
     }
@@ -180,7 +173,7 @@ char *cache_path(Cache *cache, const Cached *cached)
 {
     LOCK_GUARD(&cache->mutex);
 
-    return store_file_path(cache->store, &cached->file);
+    return cache->sink->path(cache->sink->context, &cached->file);
 }
 
 static void expire(Cache *cache, uint64_t unused_ms)

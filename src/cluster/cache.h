@@ -1,6 +1,6 @@
 /*
  * The inputs that a worker has been sent, by tenant and hash. No tenant's run can find another's.
- * They are pending files of the worker's store, so recovery removes those that a crash leaves.
+ * They are files of the worker's sink, which `folder` shares a disk with.
  */
 #pragma once
 
@@ -11,7 +11,7 @@ typedef struct Cache Cache;
 /* It stays while it is pinned, even if its tenant then has more than the bound. */
 typedef struct Cached Cached;
 
-Cache *cache_new(Store *store, uint64_t tenant_bytes);
+Cache *cache_new(const FileSink *sink, const char *folder, uint64_t tenant_bytes);
 void cache_free(Cache *cache);
 
 /* Both pin what they give. The first may give NULL, and the second takes the file over. */

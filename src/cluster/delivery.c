@@ -56,11 +56,10 @@ void gleaning_write(Wire *wire, const Collection *collection)
 
     for (size_t i = 0; collection->before && i < collection->before->count; i++) {
         Holding *held = ARRAY_PUSH(before->items, before->count);
-        AUTO_CLOSE int fd = -1;
 
         *held = collection->before->items[i];
         if (held->artifact.name && collection->request->expect.json &&
-            store_open_bytes(collection->store, &held->artifact.id, &fd, &(Error){ 0 }) < 0)
+            !file_sink_has(collection->sink, &held->artifact.id))
             held->artifact.name = NULL;
     }
     carry_gleaning(wire, &gleaning);
@@ -139,38 +138,38 @@ void carry_harvest(Wire *wire, Harvest *harvest, const Limits *limits)
     carry_holdings(wire, &harvest->holdings);
 }
 
-static int send_files(Line *line, const Store *store, const StoredFiles *files, Error *err)
+static int send_files(Line *line, const FileSink *sink, const StoredFiles *files, Error *err)
 {
     for (size_t i = 0; i < files->count; i++) {
         const StoredFile *file = &files->items[i];
-        AUTO_CLOSE int fd = -1;
+        AUTO_CLOSE int fd = file_sink_open(sink, &file->id);
 
-        if (store_open_bytes(store, &file->id, &fd, err) < 0 ||
-            transfer_send(line, &(Parcel){ file->bytes, file->sha256 }, fd, bytes_of(""),
+        if (fd < 0)
+            return error_errno(err, "open the stored file");
+        if (transfer_send(line, &(Parcel){ file->bytes, file->sha256 }, fd, bytes_of(""),
                           CANCEL_NEVER, err) < 0)
             return error_return(err);
     }
     return 0;
 }
 
-int delivery_send(Line *line, const Store *store, Harvest *harvest, Error *err)
+int delivery_send(Line *line, const FileSink *sink, Harvest *harvest, Error *err)
 {
     AUTO(letter_free) Letter letter = letter_new(LETTER_HARVEST);
     Limits none = limits_unset();
 
     carry_harvest(&letter.wire, harvest, &none);
-    if (letter_send(line, &letter, err) < 0 ||
-        send_files(line, store, &harvest->artifacts, err) < 0)
+    if (letter_send(line, &letter, err) < 0 || send_files(line, sink, &harvest->artifacts, err) < 0)
         return error_return(err);
-    return send_files(line, store, &harvest->displays, err);
+    return send_files(line, sink, &harvest->displays, err);
 }
 
-static int take_files(Line *line, const StoredFiles *listed, bool are_displays,
-                      const Collection *collection, Harvest *harvest, Error *err)
+static int take_files(Line *line, const char *temp_folder, const StoredFiles *listed,
+                      bool are_displays, const Collection *collection, Harvest *harvest, Error *err)
 {
     for (size_t i = 0; i < listed->count; i++) {
         const StoredFile *file = &listed->items[i];
-        AUTO_CLOSE int fd = file_create_nameless(store_folder(collection->store));
+        AUTO_CLOSE int fd = file_create_nameless(temp_folder);
 
         if (fd < 0)
             return error_errno(err, "make a file in the state folder");
@@ -213,8 +212,8 @@ static void check_step(Wire *wire, const Collection *collection, Harvest *harves
     }
 }
 
-int delivery_receive(Line *line, Letter *letter, const Collection *collection, Harvest *harvest,
-                     Error *err)
+int delivery_receive(Line *line, Letter *letter, const char *temp_folder,
+                     const Collection *collection, Harvest *harvest, Error *err)
 {
     carry_harvest(&letter->wire, harvest, &collection->request->limits);
     check_step(&letter->wire, collection, harvest);
@@ -223,8 +222,8 @@ int delivery_receive(Line *line, Letter *letter, const Collection *collection, H
     AUTO(stored_files_free) StoredFiles displays = harvest->displays;
     harvest->artifacts = harvest->displays = (StoredFiles){ 0 };
     if (letter_check(letter, LETTER_HARVEST, err) < 0 ||
-        take_files(line, &artifacts, false, collection, harvest, err) < 0 ||
-        take_files(line, &displays, true, collection, harvest, err) < 0)
+        take_files(line, temp_folder, &artifacts, false, collection, harvest, err) < 0 ||
+        take_files(line, temp_folder, &displays, true, collection, harvest, err) < 0)
         return error_return(err);
 
     for (size_t i = 0; i < harvest->holdings.count; i++)

@@ -18,11 +18,11 @@ void carry_gleaning(Wire *wire, Gleaning *gleaning);
 void gleaning_free(Gleaning *gleaning);
 
 /* Sends HARVEST and its files. After a failure the line is of no more use. */
-int delivery_send(Line *line, const Store *store, Harvest *harvest, Error *err);
+int delivery_send(Line *line, const FileSink *sink, Harvest *harvest, Error *err);
 
 /* Reads that letter, and takes the files that follow it. Likewise. */
-int delivery_receive(Line *line, Letter *letter, const Collection *collection, Harvest *harvest,
-                     Error *err);
+int delivery_receive(Line *line, Letter *letter, const char *temp_folder,
+                     const Collection *collection, Harvest *harvest, Error *err);
 
 /* The letter alone. A reader's files have only names, sizes and hashes. */
 void carry_harvest(Wire *wire, Harvest *harvest, const Limits *limits);

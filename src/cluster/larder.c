@@ -10,11 +10,11 @@ static int fetch_parcel(const Larder *larder, size_t index, Cached **ret_cached,
 
     wire_value(&letter.wire, index, WIRE_LARGE);
     cache_make_room(workshop->cache, parcel->bytes);
-    if (store_create_file(workshop->store, &file, &fd, err) < 0)
+    if (workshop->sink.create(workshop->sink.context, &file, &fd, err) < 0)
         return error_return(err);
     if (letter_send(larder->line, &letter, err) < 0 ||
         transfer_receive(larder->line, parcel, fd, err) < 0) {
-        store_discard_file(workshop->store, &file);
+        workshop->sink.discard(workshop->sink.context, &file);
         return error_return(err);
     }
     *ret_cached = cache_add(workshop->cache, larder->commission->request.tenant, parcel, &file);
@@ -36,9 +36,9 @@ static int stock_input(const Larder *larder, size_t index, Portion *portion, Err
         input->host_path = workshop->backend->locate_input(larder->session, input->name);
 
     if (provision->source == SOURCE_URL && (provision->is_returned || request_is_step(request))) {
-        if (store_create_file(workshop->store, &portion->fetched, NULL, err) < 0)
+        if (workshop->sink.create(workshop->sink.context, &portion->fetched, NULL, err) < 0)
             return error_return(err);
-        input->copy_path = store_file_path(workshop->store, &portion->fetched);
+        input->copy_path = workshop->sink.path(workshop->sink.context, &portion->fetched);
     }
     if (provision->source != SOURCE_PARCEL)
         return 0;
@@ -68,8 +68,8 @@ static int return_copy(const Larder *larder, size_t index, Letter *letter, Error
 
     if (!larder->commission->provisions[index].is_returned)
         return 0;
-    if (store_open_bytes(larder->workshop->store, &larder->portions[index].fetched, &fd, err) < 0)
-        return error_return(err);
+    if ((fd = file_sink_open(&larder->workshop->sink, &larder->portions[index].fetched)) < 0)
+        return error_errno(err, "read what was fetched");
     if (!letter)
         return transfer_send(larder->line, parcel, fd, bytes_of(""), CANCEL_NEVER, err);
     if (parcel_of_file(fd, parcel) < 0)
@@ -100,7 +100,7 @@ void larder_free(Larder *larder)
         if (portion->cached)
             cache_unpin(larder->workshop->cache, portion->cached);
         if (*portion->fetched.text)
-            store_discard_file(larder->workshop->store, &portion->fetched);
+            larder->workshop->sink.discard(larder->workshop->sink.context, &portion->fetched);
     }
     free(larder->portions);
     *larder = (Larder){ 0 };

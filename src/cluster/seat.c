@@ -324,7 +324,8 @@ static int collect(Seat *seat, const Collection *collection, Harvest *harvest, E
     if ((!collects_ahead(seat) && ask_for_harvest(seat, collection, err) < 0) ||
         receive(seat, &letter, NULL, err) < 0)
         return error_return(err);
-    return delivery_receive(seat->booking->line, &letter, collection, harvest, err) < 0
+    return delivery_receive(seat->booking->line, &letter, seat->config->state, collection, harvest,
+                            err) < 0
                ? lose_thread(err)
                : 0;
 }

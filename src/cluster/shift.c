@@ -238,9 +238,9 @@ static int collect(Shift *shift, Letter *letter, Error *err)
     Place *place = &shift->main;
     const RunRequest *request = &place->commission.request;
     AUTO(gleaning_free) Gleaning gleaning = { 0 };
-    AUTO(harvest_free) Harvest harvest = { .unkept_in = workshop->store };
-    Claim claim = { request->tenant, .quota_bytes = UINT64_MAX };
-    Collection collection = { workshop->store, &gleaning.policy, request, &claim,
+    AUTO(harvest_free) Harvest harvest = { .unkept_in = &workshop->sink };
+
+    Collection collection = { &workshop->sink, &gleaning.policy, request, NULL,
                               shift->is_session ? &gleaning.before : NULL };
 
     carry_gleaning(&letter->wire, &gleaning);
@@ -250,7 +250,7 @@ static int collect(Shift *shift, Letter *letter, Error *err)
         return 0;
     if (workshop->backend->collect(place->berth, &collection, &harvest, err) < 0)
         return fail(shift, place, err);
-    return delivery_send(shift->line, workshop->store, &harvest, err);
+    return delivery_send(shift->line, &workshop->sink, &harvest, err);
 }
 
 static int obey(Shift *shift, Letter *letter, Error *err)

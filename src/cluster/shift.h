@@ -7,7 +7,7 @@
 /* What a worker's shifts share. */
 typedef struct Workshop {
     const RunConfig *config;
-    Store *store;
+    FileSink sink;
     Backend *backend;
     Cache *cache;
     int drain_fd; /* readable once sessions are to end */

@@ -8,6 +8,7 @@
 #include "base/spool.h"
 #include "cluster/crew.h"
 #include "run/isolation.h"
+#include "store/files.h"
 
 enum {
     HOUSEKEEPING_MS = 500,
@@ -17,6 +18,7 @@ enum {
 
 struct Worker {
     Crew crew;
+    Store *store; /* holds no records: it clears up the files and cgroups that a crash leaves */
     atomic_uint ticks;
     atomic_bool has_told_of_mismatch;
 
@@ -127,7 +129,7 @@ static int keep_house(Worker *worker, Error *err)
 
     worker->environments_stamp = offers_stamp(workshop->config);
     cache_expire(workshop->cache);
-    if (store_check(workshop->store, err) < 0 ||
+    if (store_check(worker->store, err) < 0 ||
         workshop->backend->check(workshop->backend, err) < 0) {
         worker->next_survey_ms = 0;
         return error_return(err);
@@ -139,19 +141,20 @@ static int keep_house(Worker *worker, Error *err)
     return survey(worker, err);
 }
 
-static int open_workshop(RunConfig *config, Workshop *workshop, Error *err)
+static int open_workshop(Worker *worker, RunConfig *config, Error *err)
 {
+    Workshop *workshop = &worker->crew.workshop;
+
     workshop->config = config;
     if (request_check_hosts("allow-host", &config->allowed_hosts, &config->allowed_hosts, err) <
             0 ||
         isolation_settle(config, err) < 0 ||
-        store_open(config->state, config->install_folder, &config->store, &workshop->store, err) <
-            0)
+        store_open(config->state, config->install_folder, &config->store, &worker->store, err) < 0)
         return error_return(err);
     spool_start(config->state, config->service_bytes / 2);
-    workshop->cache = cache_new(workshop->store, config->cache_bytes);
-    return backend_new_local(config, store_cgroup_journal(workshop->store), &workshop->backend,
-                             err);
+    workshop->sink = store_sink(worker->store);
+    workshop->cache = cache_new(&workshop->sink, config->state, config->cache_bytes);
+    return backend_new_local(config, store_cgroup_journal(worker->store), &workshop->backend, err);
 }
 
 static int start(Worker *worker, RunConfig *config, Error *err)
@@ -159,7 +162,7 @@ static int start(Worker *worker, RunConfig *config, Error *err)
     Crew *crew = &worker->crew;
     Card *card = &worker->card;
 
-    if (crew_init(crew, err) < 0 || open_workshop(config, &crew->workshop, err) < 0)
+    if (crew_init(crew, err) < 0 || open_workshop(worker, config, err) < 0)
         return error_return(err);
 
     *card = (Card){ id_new(), .version = CLOCHE_VERSION, .protocol = PROTOCOL,
@@ -205,7 +208,7 @@ void worker_free(Worker *worker)
     cache_free(crew->workshop.cache);
     if (crew->workshop.backend)
         crew->workshop.backend->free(crew->workshop.backend);
-    store_close(crew->workshop.store);
+    store_close(worker->store);
     free(worker->environments_stamp);
     strlist_free(&worker->problems);
     buffer_free(&worker->offers);

@@ -125,22 +125,22 @@ static int store_file(Walk *walk, const Entry *entry, Error *err)
     AUTO(stored_file_free)
     StoredFile file = { .name = unique_name(walk, entry->name),
                         .bytes = (uint64_t)entry->st.st_size };
-    Store *store = walk->collection->store;
+    const FileSink *sink = walk->collection->sink;
     StoredFiles *artifacts = &walk->harvest->artifacts;
     AUTO_CLOSE int to_fd = -1;
     Screen screen;
 
     AUTO_CLOSE int from_fd = open_entry(entry, err);
-    if (from_fd < 0 || store_create_file(store, &file.id, &to_fd, err) < 0)
+    if (from_fd < 0 || sink->create(sink->context, &file.id, &to_fd, err) < 0)
         return error_return(err);
 
     if (copy_screened(walk, from_fd, to_fd, &file, &screen) < 0) {
         error_format(err, ERROR_FAILED, errno, "copy %s to the state folder", entry->name);
-        store_discard_file(store, &file.id);
+        sink->discard(sink->context, &file.id);
         return error_return(err);
     }
     if (screen.rejection.code != REJECT_NOTHING) {
-        store_discard_file(store, &file.id);
+        sink->discard(sink->context, &file.id);
         return reject(walk, entry->name, screen.rejection);
     }
 
@@ -152,7 +152,8 @@ static int store_file(Walk *walk, const Entry *entry, Error *err)
 
 static int take_file(Walk *walk, const Entry *entry, Error *err)
 {
-    const Limits *limits = &walk->collection->request->limits;
+    const Collection *collection = walk->collection;
+    const Limits *limits = &collection->request->limits;
     uint64_t bytes = (uint64_t)entry->st.st_size;
 
     if (walk->zone == ZONE_STRAY) {
@@ -162,7 +163,8 @@ static int take_file(Walk *walk, const Entry *entry, Error *err)
     }
     if (bytes > limits->artifact_bytes)
         return reject(walk, entry->name, (Rejection){ REJECT_TOO_LARGE, "over artifact_bytes" });
-    if (walk->harvest->artifacts.count >= limits->artifacts)
+    if (walk->harvest->artifacts.count >=
+        (walk->zone == ZONE_DISPLAYS ? MAX_DISPLAYS : limits->artifacts))
         return reject(walk, entry->name,
                       (Rejection){ REJECT_TOO_MANY, "past the artifacts limit" });
 
@@ -170,7 +172,8 @@ static int take_file(Walk *walk, const Entry *entry, Error *err)
     if (bytes > limits->sandbox.disk_bytes - walk->total_bytes)
         return reject(walk, entry->name,
                       (Rejection){ REJECT_TOO_LARGE, "with the others, over disk_bytes" });
-    if (!store_claim(walk->collection->store, walk->collection->claim, bytes))
+    if (collection->claim &&
+        !collection->sink->claim(collection->sink->context, collection->claim, bytes))
         return reject(walk, entry->name,
                       (Rejection){ REJECT_TOO_LARGE, "over the tenant's storage quota" });
     walk->total_bytes += bytes;
@@ -181,7 +184,6 @@ static int take_file(Walk *walk, const Entry *entry, Error *err)
 static bool is_unchanged(const Walk *walk, const Entry *entry, const StoredFile *artifact)
 {
     const Collection *collection = walk->collection;
-    AUTO_CLOSE int stored_fd = -1;
     Error err;
     Sha256 hash;
 
@@ -194,8 +196,7 @@ static bool is_unchanged(const Walk *walk, const Entry *entry, const StoredFile 
         return false;
 
     /* Checks read the stored file, which the caller may have deleted. */
-    if (collection->request->expect.json &&
-        store_open_bytes(collection->store, &artifact->id, &stored_fd, &err) < 0)
+    if (collection->request->expect.json && !file_sink_has(collection->sink, &artifact->id))
         return false;
 
     AUTO_CLOSE int fd = open_entry(entry, &err);
@@ -333,13 +334,11 @@ int collect_artifacts(int workspace_fd, uid_t lot_id, const Collection *collecti
 static int take_displays(const Entry *entry, const Collection *collection, Harvest *harvest,
                          Error *err)
 {
-    RunRequest request = *collection->request;
     ScreenPolicy strict = { .forbidden_types = collection->policy->forbidden_types };
     AUTO(harvest_free) Harvest found = { .artifacts = harvest->displays };
-    Collection own = { collection->store, &strict, &request, collection->claim, NULL };
+    Collection own = { collection->sink, &strict, collection->request, collection->claim, NULL };
     Walk walk = { &own, &found, .zone = ZONE_DISPLAYS };
 
-    request.limits.artifacts = MAX_DISPLAYS;
     int status =
         entry->name ? take_file(&walk, entry, err) : walk_folder(&walk, entry->folder_fd, "", err);
 

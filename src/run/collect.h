@@ -1,9 +1,8 @@
-/* Takes a finished run's files out of its working directory and into the store. */
+/* Takes a finished run's files out of its working directory and into a sink. */
 #pragma once
 
 #include "run/request.h"
 #include "run/result.h"
-#include "store/quota.h"
 
 enum {
     MAX_STRAYS = 5,
@@ -11,10 +10,10 @@ enum {
 };
 
 typedef struct Collection {
-    Store *store;
+    const FileSink *sink;
     const ScreenPolicy *policy;
     const RunRequest *request;
-    Claim *claim;
+    Claim *claim;           /* or NULL, if there is no quota to keep */
     const Holdings *before; /* for a step, which gives only what is new or has changed; or NULL */
 } Collection;
 

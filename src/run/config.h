@@ -4,6 +4,8 @@
 #include "run/request.h"
 #include "run/result.h"
 #include "run/tenant.h"
+#include "sandbox/yard.h"
+#include "store/store.h"
 
 #define MIN_TOTAL_MEMORY MIB(128)
 

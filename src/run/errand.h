@@ -5,6 +5,7 @@
 #pragma once
 
 #include "run/backend.h"
+#include "store/files.h"
 
 /* The run on whose behalf. */
 typedef struct Patron {

@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-#include "store/files.h"
+#include "run/file_sink.h"
 
 typedef struct Holding {
     char *path; /* from the working directory */

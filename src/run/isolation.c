@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "sandbox/jail/capability.h"
 #include "sandbox/jail/landlock.h"
+#include "sandbox/sandbox.h"
 
 #define USUAL_FOLDER "/tmp/cloche-0"
 

@@ -5,10 +5,24 @@
 
 #include "base/error.h"
 #include "base/quantity.h"
-#include "sandbox/sandbox.h"
 
 #define LIMIT_UNSET UINT64_MAX
 #define LIMIT_HIGHEST (UINT64_MAX - 1) /* whatever the ceiling is */
+
+enum {
+    MAX_STRETCH = 8, /* times wall_ms, for a run whose waits for a core don't count */
+    MAX_URL_BYTES = 8192,
+    MAX_TENANT_BYTES = 64,
+};
+
+typedef struct SandboxLimits {
+    uint64_t wall_ms;
+    uint64_t cpu_ms;
+    uint64_t memory_bytes;
+    uint64_t processes;
+    uint64_t disk_bytes;
+    uint64_t output_bytes;
+} SandboxLimits;
 
 typedef struct Limits {
     SandboxLimits sandbox;

@@ -10,6 +10,7 @@
 #include "run/isolation.h"
 #include "run/mounts.h"
 #include "run/staging.h"
+#include "sandbox/execution.h"
 #include "sandbox/layout.h"
 #include "sandbox/residents.h"
 

@@ -3,6 +3,7 @@
 
 #include "run/toolchain.h"
 #include "sandbox/command.h"
+#include "sandbox/sandbox.h"
 
 typedef struct Programs {
     const RunConfig *config;

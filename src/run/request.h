@@ -6,7 +6,6 @@
 #include "base/strlist.h"
 #include "run/language.h"
 #include "run/limit.h"
-#include "store/keys.h"
 #include "table/expect.h"
 
 #define DEFAULT_TENANT "default"

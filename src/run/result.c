@@ -106,12 +106,16 @@ void harvest_reject(Harvest *harvest, const char *name, Rejection rejection)
             (RejectedFile){ utf8_printable(bytes_of(name)), rejection };
 }
 
+static void discard_files(const FileSink *sink, const StoredFiles *files)
+{
+    for (size_t i = 0; sink && i < files->count; i++)
+        sink->discard(sink->context, &files->items[i].id);
+}
+
 void harvest_free(Harvest *harvest)
 {
-    if (harvest->unkept_in) {
-        store_discard_files(harvest->unkept_in, &harvest->artifacts);
-        store_discard_files(harvest->unkept_in, &harvest->displays);
-    }
+    discard_files(harvest->unkept_in, &harvest->artifacts);
+    discard_files(harvest->unkept_in, &harvest->displays);
     stored_files_free(&harvest->artifacts);
     stored_files_free(&harvest->displays);
     for (size_t i = 0; i < harvest->rejected_count; i++)

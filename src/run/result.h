@@ -2,9 +2,9 @@
 #pragma once
 
 #include "run/holdings.h"
+#include "run/limit.h"
+#include "run/report.h"
 #include "run/screen.h"
-#include "sandbox/execution.h"
-#include "store/files.h"
 #include "table/caveats.h"
 #include "table/check.h"
 
@@ -70,9 +70,10 @@ typedef struct Harvest {
     RejectedFile *rejected; /* the first thousand */
     size_t rejected_count;
     size_t rejected_total;
-    StrList reasons;  /* those of the rejections that are not constants */
-    StrList strays;   /* a few of the files that were left outside output/ */
-    Store *unkept_in; /* if set, no record keeps the files, and they go when the harvest does */
+    StrList reasons; /* those of the rejections that are not constants */
+    StrList strays;  /* a few of the files that were left outside output/ */
+    const FileSink
+        *unkept_in; /* if set, no record keeps the files, and they go when the harvest does */
 
     /* Only a step has these. */
     Holdings holdings;
@@ -109,13 +110,6 @@ typedef struct Fault {
     bool reading;  /* neither of these if it is not known */
     bool writing;
 } Fault;
-
-typedef struct Isolation {
-    const char *mode;
-    const char *memory; /* "cgroup2", "cgroup1" or "watchdog" */
-    int landlock_abi;
-    bool warm;
-} Isolation;
 
 typedef struct RunResult {
     Id id;

@@ -188,7 +188,7 @@ static RunResult empty_result(const Run *run)
 static int collect(Run *run, Harvest *harvest, Error *err)
 {
     const Runner *runner = run->runner;
-    Collection collection = { runner->store, &runner->config->screen, run->request,
+    Collection collection = { &runner->sink, &runner->config->screen, run->request,
                               &run->for_artifacts,
                               run->step.session ? &run->step.session->holdings : NULL };
 
@@ -263,7 +263,7 @@ static int attempt(Run *run, const Attendant *attendant, RunResult *result, Erro
 /* Nothing may be left of files that no record names. */
 static void discard_harvest(const Run *run, RunResult *result)
 {
-    result->harvest.unkept_in = run->runner->store;
+    result->harvest.unkept_in = &run->runner->sink;
     harvest_free(&result->harvest);
 }
 
@@ -302,7 +302,7 @@ static void record_result(Run *run, RunResult *result)
     run->redactor = redactor_new(&run->secrets);
     inputs_keep_fetched(&keeper, run->request, &fetched);
     if (store_retention(store)->files_ms == 0)
-        result->harvest.unkept_in = store;
+        result->harvest.unkept_in = &run->runner->sink;
 
     step_conclude(&run->step, run->request, result);
 

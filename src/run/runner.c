@@ -7,6 +7,7 @@
 #include "run/runner_internal.h"
 #include "run/verify.h"
 #include "sandbox/host_rule.h"
+#include "store/keys.h"
 
 static int check_hosts(const RunConfig *config, Error *err)
 {
@@ -29,6 +30,7 @@ static int start(Runner *runner, BackendMaker make_backend, Error *err)
     if (check_hosts(config, err) < 0 ||
         store_open(config->state, config->install_folder, &config->store, &runner->store, err) < 0)
         return error_return(err);
+    runner->sink = store_sink(runner->store);
     if (config->total_memory)
         spool_start(config->state, config->service_bytes / 2);
     return make_backend(config, runner->store, &runner->queue, &runner->backend, err);

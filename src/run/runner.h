@@ -9,6 +9,7 @@
 #include "run/request.h"
 #include "run/sessions.h"
 #include "run/tables.h"
+#include "store/quota.h"
 
 typedef struct Runner Runner;
 typedef struct Run Run;

@@ -6,6 +6,7 @@
 struct Runner {
     const RunConfig *config;
     Store *store;
+    FileSink sink; /* the store's */
     Backend *backend;
     Queue queue;
     Sessions sessions;

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/lock.h"
 #include "run/fair_share.h"
+#include "store/keys.h"
 
 void sessions_init(Sessions *sessions, const RunConfig *config, Store *store, Backend *backend,
                    Queue *queue)

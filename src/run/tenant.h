@@ -1,6 +1,7 @@
 /* What the operator allows each tenant. */
 #pragma once
 
+#include "base/strlist.h"
 #include "run/limit.h"
 #include "run/queue.h"
 

@@ -61,16 +61,6 @@ static void supervisor_free(Supervisor *supervisor)
     buffer_free(&supervisor->forwarded);
 }
 
-void report_free(Report *report)
-{
-    for (int stream = 0; stream < STREAM_COUNT; stream++)
-        buffer_free(&report->streams[stream]);
-    buffer_free(&report->fault);
-    event_list_free(&report->events);
-    free(report->connections.items);
-    report->connections = (ConnectionList){ 0 };
-}
-
 bool execution_is_repeatable(const Execution *execution, const Report *report)
 {
     bool has_printed = report->streams[STREAM_STDOUT].size || report->streams[STREAM_STDERR].size;

@@ -20,7 +20,8 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "sandbox/connection.h"
+#include "run/limit.h"
+#include "run/report.h"
 #include "sandbox/yard.h"
 
 typedef enum MessageType {
@@ -35,7 +36,8 @@ typedef enum MessageType {
     MESSAGE_START,
     MESSAGE_STARTED, /* when init began to time the run, in microseconds of CLOCK_MONOTONIC */
     MESSAGE_KILL,
-    MESSAGE_ENDED,
+    MESSAGE_ENDED, /* the watchdog's Ending, once all but init is dead, or in a session held still
+                    */
     MESSAGE_FETCH,
     MESSAGE_LISTEN,
     MESSAGE_LEDGER, /* the number of CONNECTIONs that follow */
@@ -166,8 +168,6 @@ typedef struct SessionOrder {
     uint64_t file_bytes;
 } SessionOrder;
 
-enum { MAX_STRETCH = 8 }; /* times wall_ms */
-
 /* With the program's gate, if init is to release it. */
 typedef struct StartOrder {
     int pid;
@@ -186,42 +186,11 @@ typedef struct StartOrder {
         file_bytes; /* the size of any one file, where no file system holds the run to `disk` */
 } StartOrder;
 
-typedef enum EndCause {
-    END_BY_ITSELF,
-    END_WALL,
-    END_CPU,
-    END_MEMORY,
-    END_DISK,
-    END_OUTPUT,
-    END_CANCELLED,
-    END_HOST_MEMORY, /* it was within its own limit */
-} EndCause;
-
-/* Sent once every process but init is dead, or in a session held still. The figures are the
- * watchdog's. */
-typedef struct Ending {
-    int wait_status;
-    EndCause cause; /* END_CANCELLED stands for any KILL */
-    uint64_t wall_us;
-    uint64_t cpu_us;
-    uint64_t peak_memory_bytes;
-    uint64_t peak_disk_bytes; /* the most that was seen, in looks some milliseconds apart */
-    bool out_of_processes;
-    bool out_of_disk;
-} Ending;
-
 /* With init's end of the resident's gate. */
 typedef struct Adoption {
     Resident resident;
     int pid;
 } Adoption;
-
-/* What has become of a session's variables. */
-typedef enum Fate {
-    FATE_KEPT,
-    FATE_ROLLED_BACK,
-    FATE_LOST,
-} Fate;
 
 typedef struct Settlement {
     Fate fate;
@@ -234,8 +203,6 @@ typedef enum FetchFd {
     FETCH_FILE,
     FETCH_FD_COUNT,
 } FetchFd;
-
-enum { MAX_URL_BYTES = 8192 };
 
 /* Returns a connected pair, of SOCK_SEQPACKET for messages or SOCK_STREAM for a gate. */
 int message_pair(int type, int *ret_ours, int *ret_theirs, Error *err);

@@ -8,18 +8,10 @@
 #include <stdint.h>
 
 #include "base/cancel.h"
+#include "run/limit.h"
 #include "sandbox/cgroup.h"
 #include "sandbox/command.h"
 #include "sandbox/launcher.h"
-
-typedef struct SandboxLimits {
-    uint64_t wall_ms;
-    uint64_t cpu_ms;
-    uint64_t memory_bytes;
-    uint64_t processes;
-    uint64_t disk_bytes;
-    uint64_t output_bytes;
-} SandboxLimits;
 
 /* With neither a zygote nor an early command, the program is executed when its run comes. */
 typedef struct SandboxSpec {

@@ -12,13 +12,13 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "run/report.h"
 
 #define YARD_OWN_PREFIX "own-"
 
 enum {
     YARD_OWN_DIGITS = 12,
-    MAX_YARD_BYTES = 48, /* the path of a socket within a lot must still fit in 108 */
-    YARD_PATH_BYTES = MAX_YARD_BYTES + 32,
+    MAX_YARD_BYTES = YARD_PATH_BYTES - 32, /* the path of a socket in a lot must fit in 108 */
 };
 
 typedef struct Yard {
@@ -27,10 +27,6 @@ typedef struct Yard {
     uid_t first_id;                  /* even: the id after a lot's is its init's */
     uint32_t lot_count;
 } Yard;
-
-typedef struct LotPath {
-    char text[YARD_PATH_BYTES];
-} LotPath;
 
 static inline bool yard_is_used(const Yard *yard)
 {

@@ -10,6 +10,7 @@
 #include "base/lock.h"
 #include "base/quantity.h"
 #include "store/internal.h"
+#include "store/quota.h"
 
 int store_create_file(Store *store, Id *ret_id, int *ret_fd, Error *err)
 {
@@ -266,26 +267,27 @@ int store_delete_file(Store *store, const char *tenant, const Id *key_id, const 
     return 0;
 }
 
-const StoredFile *stored_files_find(const StoredFiles *list, const char *name)
+static int sink_create(void *store, Id *ret_id, int *ret_fd, Error *err)
 {
-    for (size_t i = 0; name && i < list->count; i++)
-        if (strcmp(list->items[i].name, name) == 0)
-            return &list->items[i];
-    return NULL;
+    return store_create_file(store, ret_id, ret_fd, err);
 }
 
-void stored_file_free(StoredFile *file)
+static void sink_discard(void *store, const Id *id)
 {
-    free(file->name);
-    free(file->media_type);
-    free(file->user);
-    *file = (StoredFile){ 0 };
+    store_discard_file(store, id);
 }
 
-void stored_files_free(StoredFiles *list)
+static char *sink_path(void *store, const Id *id)
 {
-    for (size_t i = 0; i < list->count; i++)
-        stored_file_free(&list->items[i]);
-    free(list->items);
-    *list = (StoredFiles){ 0 };
+    return store_file_path(store, id);
+}
+
+static bool sink_claim(void *store, Claim *claim, uint64_t more_bytes)
+{
+    return store_claim(store, claim, more_bytes);
+}
+
+FileSink store_sink(Store *store)
+{
+    return (FileSink){ store, sink_create, sink_discard, sink_path, sink_claim };
 }

@@ -2,24 +2,8 @@
 #pragma once
 
 #include "base/strlist.h"
+#include "run/file_sink.h"
 #include "store/store.h"
-
-/* So that a sandbox can read one that is lent to it. The folder keeps everyone else out. */
-enum { STORED_FILE_MODE = 0644 };
-
-typedef struct StoredFile {
-    Id id;
-    char *name;
-    char *media_type;
-    uint64_t bytes;
-    Sha256 sha256;
-    char *user; /* only once it has been looked up */
-} StoredFile;
-
-typedef struct StoredFiles {
-    StoredFile *items;
-    size_t count;
-} StoredFiles;
 
 /* Whose new files are. All but the tenant may be NULL. */
 typedef struct Holder {
@@ -56,8 +40,5 @@ int store_open_file(Store *store, const char *tenant, const Id *id, StoredFile *
 /* With a `key_id`, a file that this key did not store is ERROR_FORBIDDEN. */
 int store_delete_file(Store *store, const char *tenant, const Id *key_id, const Id *id, Error *err);
 
-/* NULL if none has that name, or `name` is NULL. */
-const StoredFile *stored_files_find(const StoredFiles *list, const char *name);
-
-void stored_file_free(StoredFile *file);
-void stored_files_free(StoredFiles *list);
+/* For those who make files and know no store. */
+FileSink store_sink(Store *store);

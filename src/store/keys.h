@@ -1,9 +1,8 @@
 /* API keys: "cloche_", a public id, "_" and a secret. Only a hash of the whole is stored. */
 #pragma once
 
+#include "run/limit.h"
 #include "store/store.h"
-
-enum { MAX_TENANT_BYTES = 64 };
 
 /* With a user id, the tenant of a local user who calls without a key. A key may have it too. */
 #define LOCAL_USER_PREFIX "uid:"
