@@ -3,7 +3,7 @@
  * runs nothing and answers at once, so that what is measured is the service and the broker.
  */
 #include "base/alloc.h"
-#include "run/backend.h"
+#include "run/local.h"
 
 static int check(Backend *backend, Error *err)
 {
@@ -11,7 +11,7 @@ static int check(Backend *backend, Error *err)
     return 0;
 }
 
-static int reserve(Backend *backend, const RunRequest *request, Berth *host, Berth **ret_berth,
+static int reserve(Backend *backend, const ExecSpec *spec, Berth *host, Berth **ret_berth,
                    Habitat *ret_habitat, Error *err)
 {
     static const Inventory nothing = {
@@ -21,14 +21,14 @@ static int reserve(Backend *backend, const RunRequest *request, Berth *host, Ber
 
     (void)host, (void)err;
     *ret_berth = (Berth *)backend;
-    *ret_habitat = (Habitat){ request->environment, &nothing, &none, &none };
+    *ret_habitat = (Habitat){ spec->environment, &nothing, &none, &none };
     return 0;
 }
 
-static int open_berth(Berth *berth, const Cancel *cancel, Habitat *habitat,
+static int open_berth(Berth *berth, const ExecSpec *spec, const Cancel *cancel, Habitat *habitat,
                       Isolation *ret_isolation, Error *err)
 {
-    (void)berth, (void)cancel, (void)habitat, (void)err;
+    (void)berth, (void)spec, (void)cancel, (void)habitat, (void)err;
     *ret_isolation = (Isolation){ .mode = "namespaces", .memory = "watchdog" };
     return 0;
 }
@@ -62,9 +62,10 @@ static void free_backend(Backend *backend)
     free(backend);
 }
 
-int backend_new_local(const RunConfig *config, int journal_fd, Backend **ret_backend, Error *err)
+int backend_new_local(const RunConfig *config, const BackendHost *host, Backend **ret_backend,
+                      Error *err)
 {
-    (void)config, (void)journal_fd, (void)err;
+    (void)config, (void)host, (void)err;
     *ret_backend = alloc_zeroed(sizeof(Backend));
     **ret_backend = (Backend){ .check = check,
                                .reserve = reserve,

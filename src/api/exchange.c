@@ -111,16 +111,17 @@ unsigned exchange_status_of(const Error *err)
     }
 }
 
-unsigned exchange_admit(const Exchange *exchange, RunRequest *request, Run **ret_run, Error *err)
+unsigned exchange_admit(const Exchange *exchange, const RunRequest *request, Run **ret_run,
+                        Error *err)
 {
     if (exchange_check_open(exchange, err) < 0 ||
-        runner_admit(exchange->runner, request, ret_run, err) < 0)
+        step_admit(exchange->sessions, request, ret_run, err) < 0)
         return exchange_status_of(err);
     body_claim_end_parsing(exchange->claim);
     return MHD_HTTP_OK;
 }
 
-unsigned exchange_run(Exchange *exchange, RunRequest *request, RunResult *result, Error *err)
+unsigned exchange_run(Exchange *exchange, const RunRequest *request, RunResult *result, Error *err)
 {
     Run *run = NULL;
 

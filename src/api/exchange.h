@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/lock.h"
 #include "mcp/calls.h"
+#include "run/step.h"
 #include "store/keys.h"
 #include "task/desk.h"
 
@@ -28,6 +29,7 @@ typedef struct Metrics {
 typedef struct Exchange {
     struct MHD_Connection *connection;
     Runner *runner;
+    Sessions *sessions;
     Desk *desk;
     McpCalls *calls;
     Boxes *boxes;
@@ -75,10 +77,11 @@ int exchange_check_open(const Exchange *exchange, Error *err);
 unsigned exchange_status_of(const Error *err);
 
 /* Admits a run, or returns the status with which to refuse it. */
-unsigned exchange_admit(const Exchange *exchange, RunRequest *request, Run **ret_run, Error *err);
+unsigned exchange_admit(const Exchange *exchange, const RunRequest *request, Run **ret_run,
+                        Error *err);
 
 /* The same, and then sees it through, for as long as the caller stays. */
-unsigned exchange_run(Exchange *exchange, RunRequest *request, RunResult *result, Error *err);
+unsigned exchange_run(Exchange *exchange, const RunRequest *request, RunResult *result, Error *err);
 
 /* Takes the reference. */
 struct MHD_Response *exchange_json_response(json_t *body);

@@ -133,7 +133,7 @@ Reply files_inspect(Exchange *exchange)
     request.language = LANGUAGE_SHELL;
     request.user = TAKE_PTR(file.user);
     *ARRAY_PUSH(request.inputs, request.input_count) =
-        (Input){ alloc_string(path_base(file.name)), .file_id = file.id };
+        (Input){ alloc_string(path_base(file.name)), INPUT_STORED, .file_id = file.id };
     if (exchange_check_open(exchange, &err) < 0 ||
         inspection_make(exchange->runner, &request, rows, &(Cancel){ -1, caller_fd }, &findings,
                         &err) < 0)

@@ -36,11 +36,12 @@ static int read_files(json_t *files, RunRequest *request, Error *err)
         if (json_is_null(content))
             continue;
 
+        AUTO(buffer_free) Buffer bytes = { 0 };
         Input *input = ARRAY_PUSH(request->inputs, request->input_count);
         input->name = plain_name(path);
-        if (!json_is_string(content) ||
-            !base64_append_decoded(&input->content, json_to_bytes(content)))
+        if (!json_is_string(content) || !base64_append_decoded(&bytes, json_to_bytes(content)))
             return error_set(err, ERROR_INVALID, "the file %.200s must be given in base64", path);
+        input_set_content(input, &bytes);
     }
     return 0;
 }
@@ -73,7 +74,8 @@ static int read_request(const Exchange *exchange, RunRequest *request, StrList *
     json_t *fetched = json_object_get(body, "fetch_files");
     *request = adapter_request(exchange, languages[language], bytes_of(""), seconds);
     request->layout = LAYOUT_FLAT;
-    request->is_patient = true;
+    request->may_exceed_queue = true;
+    request->excludes_runqueue_wait = true;
     request->has_large_stack = true;
     if (field_buffer("code", json_object_get(body, "code"), &request->code, err) < 0 ||
         (!json_is_absent(given) && field_buffer("stdin", given, &request->stdin_bytes, err) < 0) ||
@@ -103,7 +105,7 @@ static json_t *fetch(Store *store, const RunRequest *request, const RunResult *r
 
     for (size_t i = 0; i < request->input_count; i++)
         if (strcmp(request->inputs[i].name, name) == 0)
-            return base64_to_json(buffer_bytes(&request->inputs[i].content));
+            return base64_to_json(request->inputs[i].memory.content);
     return artifact && store_read_bytes(store, artifact, &content)
                ? base64_to_json(buffer_bytes(&content))
                : NULL;
@@ -169,7 +171,7 @@ Reply fusion_run_code(Exchange *exchange)
     }
 
     json_t *files = json_object();
-    uint64_t room = request.limits.sandbox.disk_bytes + MAX_REQUEST_BYTES;
+    uint64_t room = result.limits.sandbox.disk_bytes + MAX_REQUEST_BYTES;
     for (size_t i = 0; i < wanted.count && room; i++) {
         json_t *content =
             json_object_get(files, wanted.items[i])

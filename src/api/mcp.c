@@ -118,6 +118,7 @@ static Reply answer(Exchange *exchange, const McpMessage *request, const char *c
     Error closed;
     McpCaller caller = {
         .runner = exchange->runner,
+        .sessions = exchange->sessions,
         .config = exchange->config,
         .tenant = exchange->tenant,
         .key_id = exchange->caller.id,

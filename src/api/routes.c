@@ -50,6 +50,8 @@ static Reply metrics(Exchange *exchange)
     uint64_t bound = tenant ? tenants_find(&config->tenants, tenant)->share.workers : 0;
     RunnerLoad load =
         tenant ? runner_load_of(exchange->runner, tenant) : runner_load(exchange->runner);
+
+    load.sessions = sessions_count(exchange->sessions, tenant);
     char *text = exchange->metrics.render(exchange->metrics.context, tenant, load,
                                           bound ? MIN(bound, config->workers) : config->workers);
 

@@ -250,6 +250,7 @@ static Reply on_request(void *context, struct MHD_Connection *connection, const 
         intake->exchange = (Exchange){
             .connection = connection,
             .runner = server->config->desk->runner,
+            .sessions = server->config->sessions,
             .desk = server->config->desk,
             .calls = &server->calls,
             .boxes = server->config->boxes,
@@ -280,7 +281,7 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
         return;
 
     if (how != MHD_REQUEST_TERMINATED_COMPLETED_OK && *intake->exchange.new_session_id.text)
-        sessions_delete(runner_sessions(intake->exchange.runner), intake->exchange.tenant,
+        sessions_delete(intake->exchange.sessions, intake->exchange.tenant,
                         &intake->exchange.new_session_id, &(Error){ 0 });
     body_claim_release(&intake->claim);
     stop_answering(server, intake);

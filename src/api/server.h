@@ -26,6 +26,7 @@ typedef struct Api {
 typedef struct ServerConfig {
     const Api *api;
     Desk *desk;
+    Sessions *sessions;
     Boxes *boxes;
     Metrics metrics;
     uint64_t client_timeout_ms;

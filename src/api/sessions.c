@@ -1,11 +1,6 @@
 /* /v1/sessions. A step is answered as any run is. */
 #include "api/routes.h"
 
-static Sessions *sessions_of(const Exchange *exchange)
-{
-    return runner_sessions(exchange->runner);
-}
-
 static Reply refuse(Exchange *exchange, const Error *err)
 {
     return exchange_refuse(exchange, exchange_status_of(err), err->message);
@@ -20,7 +15,7 @@ Reply session_routes_create(Exchange *exchange)
     exchange_claim(exchange, &terms.request);
     if (session_terms_parse(buffer_bytes(&exchange->body), &terms, &err) < 0 ||
         exchange_check_open(exchange, &err) < 0 ||
-        sessions_create(sessions_of(exchange), &terms, &session, &err) < 0)
+        sessions_create(exchange->sessions, &terms, &session, &err) < 0)
         return refuse(exchange, &err);
     return exchange_send_json(exchange, MHD_HTTP_CREATED, session);
 }
@@ -32,7 +27,7 @@ Reply session_routes_list(Exchange *exchange)
     if (exchange_check_arguments(exchange, (const char *const[]){ NULL }, &err) < 0)
         return refuse(exchange, &err);
     return exchange_send_json(exchange, MHD_HTTP_OK,
-                              sessions_list(sessions_of(exchange), exchange->tenant));
+                              sessions_list(exchange->sessions, exchange->tenant));
 }
 
 static Reply describe(Exchange *exchange, json_t *(*to_json)(const Session *))
@@ -40,7 +35,7 @@ static Reply describe(Exchange *exchange, json_t *(*to_json)(const Session *))
     json_t *body;
     Error err;
 
-    if (sessions_describe(sessions_of(exchange), exchange->tenant, &exchange->id, to_json, &body,
+    if (sessions_describe(exchange->sessions, exchange->tenant, &exchange->id, to_json, &body,
                           &err) < 0)
         return refuse(exchange, &err);
     return exchange_send_json(exchange, MHD_HTTP_OK, body);
@@ -67,7 +62,7 @@ Reply session_routes_delete(Exchange *exchange)
 {
     Error err;
 
-    if (sessions_delete(sessions_of(exchange), exchange->tenant, &exchange->id, &err) < 0)
+    if (sessions_delete(exchange->sessions, exchange->tenant, &exchange->id, &err) < 0)
         return refuse(exchange, &err);
     return exchange_send_nothing(exchange);
 }

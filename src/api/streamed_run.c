@@ -45,6 +45,7 @@ unsigned streamed_run_admit(Exchange *exchange, RunRequest *request, StreamedRun
         return status;
     }
     job->id = *run_id(job->run);
+    job->step = run_spec(job->run)->step;
     *ret_job = job;
     return status;
 }

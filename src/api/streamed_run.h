@@ -11,6 +11,7 @@ typedef struct StreamedRun {
     RunRequest request;
     Run *run;
     Id id;
+    uint64_t step;
     Renderer render;
 } StreamedRun;
 

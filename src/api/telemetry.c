@@ -86,7 +86,7 @@ static void count_run(Counters *counters, const RunResult *result, uint64_t tota
     observe(&counters->wait, result->queued_ms);
 }
 
-static void on_run(void *context, const RunRequest *request, const RunResult *result,
+static void on_run(void *context, const ExecSpec *request, const RunResult *result,
                    uint64_t total_ms)
 {
     Telemetry *telemetry = context;

@@ -50,6 +50,11 @@ char *alloc_string(const char *text)
     return checked(strdup(text));
 }
 
+char *alloc_optional(const char *text)
+{
+    return text ? alloc_string(text) : NULL;
+}
+
 char *alloc_substring(const char *text, size_t length)
 {
     return checked(strndup(text, length));

@@ -11,6 +11,7 @@
 void *alloc_zeroed(size_t size) NEVER_NULL;
 void *alloc_resize(void *memory, size_t size) NEVER_NULL;
 char *alloc_string(const char *text) NEVER_NULL;
+char *alloc_optional(const char *text); /* the same, but NULL stays NULL */
 char *alloc_substring(const char *text, size_t length) NEVER_NULL;
 char *alloc_printf(const char *format, ...) __attribute__((format(printf, 1, 2))) NEVER_NULL;
 

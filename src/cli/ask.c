@@ -187,7 +187,7 @@ int command_ask(Settings *settings, Error *err)
     if (compose_task(settings, &request, err) < 0)
         return command_blame_usage(err);
     if (model_check(&settings->model, err) < 0 || command_catch_signals(&signal_fd, err) < 0 ||
-        runner_new(&settings->engine, &runner, err) < 0)
+        command_new_runner(&settings->engine, &runner, err) < 0)
         return error_return(err);
 
     desk_open(&desk, runner, &settings->engine, &settings->model);

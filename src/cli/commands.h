@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/settings.h"
+#include "run/runner.h"
 
 enum {
     EXIT_TIMEOUT = 124,
@@ -37,6 +38,9 @@ int command_with_store(const char *command, const Verb *verbs, const Settings *s
 
 /* Marks a failure as the caller's own mistake, whatever its cause. */
 int command_blame_usage(Error *err);
+
+/* A runner whose sandboxes are on this machine. */
+int command_new_runner(RunConfig *config, Runner **ret_runner, Error *err);
 
 /* Blocks the signals that ask Cloche to stop, and gives a descriptor from which to read them. */
 int command_catch_signals(int *ret_fd, Error *err);

@@ -32,7 +32,8 @@ static void add_file(RunRequest *request, const char *name, const char *path, of
 {
     *ARRAY_PUSH(request->inputs, request->input_count) = (Input){
         .name = alloc_string(name),
-        .host_path = alloc_string(path),
+        .kind = INPUT_HOST_FILE,
+        .file.path = alloc_string(path),
         .bytes = (uint64_t)bytes,
     };
 }

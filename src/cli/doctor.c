@@ -228,7 +228,7 @@ static void check_runs(Checkup *checkup, RunConfig *config)
     Error err;
 
     config->observer = (Observer){ .on_notice = on_notice, .context = checkup };
-    if (runner_new(config, &runner, &err) < 0 || runner_check(runner, &err) < 0) {
+    if (command_new_runner(config, &runner, &err) < 0 || runner_check(runner, &err) < 0) {
         note(checkup, "sandbox", VERDICT_FAILED, bytes_of(err.message), NULL);
         check_other_mode(checkup, config);
     } else {

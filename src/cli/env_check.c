@@ -74,7 +74,8 @@ static void add_inputs(const Checker *checker, RunRequest *request)
             S_ISREG(st.st_mode))
             *ARRAY_PUSH(request->inputs, request->input_count) =
                 (Input){ .name = alloc_string(file),
-                         .host_path = TAKE_PTR(path),
+                         .kind = INPUT_HOST_FILE,
+                         .file.path = TAKE_PTR(path),
                          .bytes = (uint64_t)st.st_size };
     }
 }
@@ -142,7 +143,7 @@ static int set_up(Checker *checker, Settings *settings, const char *name, Error 
                     &checker->survey, err) < 0 ||
         command_catch_signals(&checker->signal_fd, err) < 0)
         return error_return(err);
-    return runner_new(config, &checker->runner, err);
+    return command_new_runner(config, &checker->runner, err);
 }
 
 int command_env_check(Settings *settings, const char *name, Error *err)

@@ -99,7 +99,7 @@ int command_inspect(Settings *settings, Error *err)
     if (compose_inspection(settings, &request, err) < 0)
         return command_blame_usage(err);
     if (command_catch_signals(&signal_fd, err) < 0 ||
-        runner_new(&settings->engine, &runner, err) < 0)
+        command_new_runner(&settings->engine, &runner, err) < 0)
         return error_return(err);
 
     int status = inspection_make(runner, &request, USUAL_SAMPLE_ROWS, &(Cancel){ signal_fd, -1 },

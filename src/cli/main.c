@@ -10,6 +10,8 @@
 #include "base/utf8.h"
 #include "cli/commands.h"
 #include "cli/settings_load.h"
+#include "run/isolation.h"
+#include "run/local.h"
 
 typedef struct CommandSpec {
     const char *name;
@@ -141,6 +143,13 @@ int command_with_store(const char *command, const Verb *verbs, const Settings *s
     int code = verbs->perform(settings, store, err);
     store_close(store);
     return code;
+}
+
+int command_new_runner(RunConfig *config, Runner **ret_runner, Error *err)
+{
+    if (isolation_settle(config, err) < 0)
+        return error_return(err);
+    return runner_new(config, backend_new_local, ret_runner, err);
 }
 
 int command_catch_signals(int *ret_fd, Error *err)

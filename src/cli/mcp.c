@@ -240,6 +240,7 @@ int command_mcp(Settings *settings, Error *err)
     AUTO(strlist_free) StrList roots = { 0 };
     AUTO_CLOSE int done_fd = eventfd(0, EFD_CLOEXEC);
     AUTO_CLOSE int signal_fd = -1;
+    Sessions sessions;
     Runner *runner;
 
     if (done_fd < 0)
@@ -247,17 +248,19 @@ int command_mcp(Settings *settings, Error *err)
     settings->engine.observer = (Observer){ .on_notice = print_notice, .context = stderr };
     if (find_roots(&settings->roots, &roots, err) < 0 ||
         command_catch_signals(&signal_fd, err) < 0 ||
-        runner_new(&settings->engine, &runner, err) < 0)
+        command_new_runner(&settings->engine, &runner, err) < 0)
         return error_return(err);
 
     Dialogue dialogue = {
-        .caller = { runner, &settings->engine, DEFAULT_TENANT, .roots = &roots,
+        .caller = { runner, &sessions, &settings->engine, DEFAULT_TENANT, .roots = &roots,
                     .version = mcp_choose_version(NULL), .socket_fd = -1 },
         .calls.mutex = PTHREAD_MUTEX_INITIALIZER,
         .writing = PTHREAD_MUTEX_INITIALIZER,
         .done_fd = done_fd,
     };
+    sessions_init(&sessions, runner);
     int status = converse_and_sweep(&dialogue, signal_fd, err);
+    sessions_destroy(&sessions);
     runner_free(runner);
     return status;
 }

@@ -9,12 +9,11 @@ static int refuse(Error *err)
         "this Cloche was built without NATS. Install libnats-dev, and build with -Dnats=enabled");
 }
 
-int backend_new_remote(const RunConfig *config, Store *store, Queue *queue, Backend **ret_backend,
+int backend_new_remote(const RunConfig *config, const BackendHost *host, Backend **ret_backend,
                        Error *err)
 {
     (void)config;
-    (void)store;
-    (void)queue;
+    (void)host;
     (void)ret_backend;
     return refuse(err);
 }

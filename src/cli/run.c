@@ -151,7 +151,7 @@ int command_run(Settings *settings, Error *err)
     if (compose_request(settings, &request, &stdin_is_free, err) < 0)
         return command_blame_usage(err);
     if (command_catch_signals(&signal_fd, err) < 0 ||
-        runner_new(&settings->engine, &runner, err) < 0)
+        command_new_runner(&settings->engine, &runner, err) < 0)
         return error_return(err);
 
     Attendant attendant = {

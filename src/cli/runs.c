@@ -82,7 +82,7 @@ static int run_again(const Settings *settings, RunRequest *request, json_t **ret
     Runner *runner;
     Run *run;
 
-    if (command_catch_signals(&signal_fd, err) < 0 || runner_new(&config, &runner, err) < 0)
+    if (command_catch_signals(&signal_fd, err) < 0 || command_new_runner(&config, &runner, err) < 0)
         return error_return(err);
 
     int status = runner_admit(runner, request, &run, err);

@@ -124,6 +124,7 @@ int command_serve(Settings *settings, Error *err)
     AUTO(buffer_free) Buffer key = { 0 };
     AUTO_CLOSE int signal_fd = -1;
     Runner *runner;
+    Sessions sessions;
     Desk desk;
 
     prctl(PR_SET_NAME, "cloche", 0, 0, 0);
@@ -134,23 +135,26 @@ int command_serve(Settings *settings, Error *err)
     if (read_identity(settings, &certificate, &key, err) < 0 ||
         command_catch_signals(&signal_fd, err) < 0 ||
         (settings->engine.broker.url
-             ? runner_new_with(&settings->engine, backend_new_remote, &runner, err)
-             : runner_new(&settings->engine, &runner, err)) < 0)
+             ? runner_new(&settings->engine, backend_new_remote, &runner, err)
+             : command_new_runner(&settings->engine, &runner, err)) < 0)
         return error_return(err);
 
     ServerConfig config = { &routes_api,
                             &desk,
+                            &sessions,
                             boxes_new(),
                             telemetry_as_metrics(&telemetry),
                             settings->client_timeout_ms,
                             certificate.data,
                             .private_key = key.data };
+    sessions_init(&sessions, runner);
     desk_open(&desk, runner, &settings->engine, &settings->model);
     desk.on_end = telemetry_note_task;
     desk.context = &telemetry;
     int status = serve(settings, &config, &telemetry, signal_fd, err);
     boxes_free(config.boxes);
     desk_close(&desk);
+    sessions_destroy(&sessions);
     runner_free(runner);
     return status;
 }

@@ -1,43 +1,26 @@
-/* As much of a request as a worker needs. Who asked, and what is expected, stay with the service.
- */
+/* An ExecSpec on its way to a worker. Who asked, and what is expected, stay with the service. */
 #pragma once
 
 #include "cluster/transfer.h"
+#include "run/exec_spec.h"
 
-/* Before a name, it stands for the copy of an input that a session has. */
-#define SESSION_COPY "session:"
-
-typedef enum Source {
-    SOURCE_LETTER, /* the input's content is in the commission */
-    SOURCE_PARCEL, /* the worker has it, or must ask for it */
-    SOURCE_URL,
-    SOURCE_SESSION,
-} Source;
-
-typedef struct Provision {
-    Source source;
-    Parcel parcel;
-    bool is_copied;   /* and not mounted */
-    bool is_returned; /* what is fetched from its URL */
-} Provision;
-
+/* What a worker is told beside the spec. */
 typedef struct Commission {
-    RunRequest request;
-    Provision *provisions; /* one for each input */
-    size_t provision_count;
-    NetworkTerms network;
-    StrList section_folders; /* that the service's config file gives to one tenant or another */
     bool is_errand;
-    Limits berth_limits; /* those of its session, if it is a step */
-    Sha256 digest;       /* of the inventory that the service has for its environment */
+    Sha256 digest;           /* of the inventory that the service has for its environment */
+    StrList section_folders; /* that the service's config file gives to one tenant or another */
 } Commission;
 
 /*
- * Writes a commission that borrows its request, and fills in its provisions, which the caller
- * frees. `passed` names variables of this process that the run gets.
+ * `passed` names variables of this process that the run gets. `ret_parcels` has a zeroed place for
+ * each input, which is filled in if the worker may ask for its bytes.
  */
-int commission_write(Wire *wire, Commission *commission, const StrList *passed, Error *err);
+int commission_write(Wire *wire, Commission *commission, const ExecSpec *spec,
+                     const StrList *passed, Parcel *ret_parcels, Error *err);
 
-/* Free the commission whether or not the wire has failed. */
-void commission_read(Wire *wire, Commission *commission);
+/*
+ * The spec's Bytes last as long as the wire. An input that is yet to be found by its hash is a
+ * stored one with no path. Free both, whether or not the wire has failed.
+ */
+void commission_read(Wire *wire, Commission *commission, ExecSpec *spec);
 void commission_free(Commission *commission);

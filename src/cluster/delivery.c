@@ -58,7 +58,7 @@ void gleaning_write(Wire *wire, const Collection *collection)
         Holding *held = ARRAY_PUSH(before->items, before->count);
 
         *held = collection->before->items[i];
-        if (held->artifact.name && collection->request->expect.json &&
+        if (held->artifact.name && collection->spec->is_checked &&
             !file_sink_has(collection->sink, &held->artifact.id))
             held->artifact.name = NULL;
     }
@@ -215,7 +215,7 @@ static void check_step(Wire *wire, const Collection *collection, Harvest *harves
 int delivery_receive(Line *line, Letter *letter, const char *temp_folder,
                      const Collection *collection, Harvest *harvest, Error *err)
 {
-    carry_harvest(&letter->wire, harvest, &collection->request->limits);
+    carry_harvest(&letter->wire, harvest, &collection->spec->limits);
     check_step(&letter->wire, collection, harvest);
 
     AUTO(stored_files_free) StoredFiles artifacts = harvest->artifacts;

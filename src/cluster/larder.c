@@ -1,9 +1,10 @@
 #include "cluster/larder.h"
 
-static int fetch_parcel(const Larder *larder, size_t index, Cached **ret_cached, Error *err)
+static int fetch_parcel(const Larder *larder, size_t index, const Parcel *parcel,
+                        Cached **ret_cached, Error *err)
 {
     const Workshop *workshop = larder->workshop;
-    const Parcel *parcel = &larder->commission->provisions[index].parcel;
+
     AUTO(letter_free) Letter letter = letter_new(LETTER_WANT);
     AUTO_CLOSE int fd = -1;
     Id file;
@@ -17,44 +18,38 @@ static int fetch_parcel(const Larder *larder, size_t index, Cached **ret_cached,
         workshop->sink.discard(workshop->sink.context, &file);
         return error_return(err);
     }
-    *ret_cached = cache_add(workshop->cache, larder->commission->request.tenant, parcel, &file);
+    *ret_cached = cache_add(workshop->cache, larder->spec->tenant, parcel, &file);
     return 0;
 }
 
 static int stock_input(const Larder *larder, size_t index, Portion *portion, Error *err)
 {
     const Workshop *workshop = larder->workshop;
-    const RunRequest *request = &larder->commission->request;
-    const Provision *provision = &larder->commission->provisions[index];
-    Input *input = &request->inputs[index];
+    const FileSink *sink = &workshop->sink;
+    Input *input = &larder->spec->inputs[index];
+    Parcel parcel = { input->bytes, input->sha256 };
 
-    input->copied_bytes = provision->is_copied ? input->bytes : 0;
-    if (provision->source == SOURCE_SESSION && !larder->session)
-        return error_set(err, ERROR_INPUT, "find the input %s, which no session holds",
-                         input->name);
-    if (provision->source == SOURCE_SESSION)
-        input->host_path = workshop->backend->locate_input(larder->session, input->name);
-
-    if (provision->source == SOURCE_URL && (provision->is_returned || request_is_step(request))) {
-        if (workshop->sink.create(workshop->sink.context, &portion->fetched, NULL, err) < 0)
+    if (input->kind == INPUT_URL &&
+        (input->download.is_wanted_back || spec_is_step(larder->spec))) {
+        if (sink->create(sink->context, &input->file_id, NULL, err) < 0)
             return error_return(err);
-        input->copy_path = workshop->sink.path(workshop->sink.context, &portion->fetched);
+        input->download.copy_path = sink->path(sink->context, &input->file_id);
     }
-    if (provision->source != SOURCE_PARCEL)
+    if (input->kind != INPUT_STORED)
         return 0;
 
-    portion->cached = cache_find(workshop->cache, request->tenant, &provision->parcel);
-    if (!portion->cached && fetch_parcel(larder, index, &portion->cached, err) < 0)
+    portion->cached = cache_find(workshop->cache, larder->spec->tenant, &parcel);
+    if (!portion->cached && fetch_parcel(larder, index, &parcel, &portion->cached, err) < 0)
         return err->kind == ERROR_FAILED
                    ? error_wrap(err, "bring the input %s to the worker", input->name)
                    : error_return(err);
-    input->host_path = cache_path(workshop->cache, portion->cached);
+    input->file.path = cache_path(workshop->cache, portion->cached);
     return 0;
 }
 
 int larder_stock(Larder *larder, Error *err)
 {
-    for (size_t i = 0; i < larder->commission->request.input_count; i++)
+    for (size_t i = 0; i < larder->spec->input_count; i++)
         if (stock_input(larder, i, ARRAY_PUSH(larder->portions, larder->count), err) < 0)
             return error_return(err);
     return 0;
@@ -63,12 +58,13 @@ int larder_stock(Larder *larder, Error *err)
 /* Once to list it in the letter, and once more, with no letter, to send it. */
 static int return_copy(const Larder *larder, size_t index, Letter *letter, Error *err)
 {
-    Parcel *parcel = &larder->commission->provisions[index].parcel;
+    const Input *input = &larder->spec->inputs[index];
+    Parcel *parcel = &larder->portions[index].fetched;
     AUTO_CLOSE int fd = -1;
 
-    if (!larder->commission->provisions[index].is_returned)
+    if (input->kind != INPUT_URL || !input->download.is_wanted_back)
         return 0;
-    if ((fd = file_sink_open(&larder->workshop->sink, &larder->portions[index].fetched)) < 0)
+    if ((fd = input_open(input)) < 0)
         return error_errno(err, "read what was fetched");
     if (!letter)
         return transfer_send(larder->line, parcel, fd, bytes_of(""), CANCEL_NEVER, err);
@@ -96,11 +92,12 @@ void larder_free(Larder *larder)
 {
     for (size_t i = 0; i < larder->count; i++) {
         const Portion *portion = &larder->portions[i];
+        const Id *fetched = &larder->spec->inputs[i].file_id;
 
         if (portion->cached)
             cache_unpin(larder->workshop->cache, portion->cached);
-        if (*portion->fetched.text)
-            larder->workshop->sink.discard(larder->workshop->sink.context, &portion->fetched);
+        if (*fetched->text)
+            larder->workshop->sink.discard(larder->workshop->sink.context, fetched);
     }
     free(larder->portions);
     *larder = (Larder){ 0 };

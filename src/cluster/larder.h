@@ -1,20 +1,18 @@
-/* The files of one commission's inputs on a worker, until its sandbox needs them no more. */
+/* The files of one spec's inputs on a worker, until its sandbox needs them no more. */
 #pragma once
 
-#include "cluster/commission.h"
 #include "cluster/shift.h"
 
 typedef struct Portion {
     Cached *cached; /* or NULL */
-    Id fetched;     /* the stored file for a copy of its URL's content, or empty */
+    Parcel fetched; /* from its URL */
 } Portion;
 
 /* All zeroes can be freed. */
 typedef struct Larder {
     const Workshop *workshop;
     Line *line;
-    Commission *commission;
-    const Berth *session; /* whose copies an errand may be given, or NULL */
+    ExecSpec *spec;
     Portion *portions;
     size_t count;
 } Larder;

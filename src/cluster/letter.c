@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "run/backend.h"
-
 enum {
     MAX_WAIT_STATUS = 0xffff,
     MAX_PORT = 0xffff,

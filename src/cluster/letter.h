@@ -17,6 +17,7 @@
 
 #include "cluster/line.h"
 #include "cluster/wire.h"
+#include "run/report.h"
 
 typedef enum LetterKind {
     LETTER_FAILED,

@@ -3,6 +3,7 @@
 
 #include "cluster/wire.h"
 #include "run/backend.h"
+#include "run/config.h"
 
 typedef struct Offer {
     char *name;

@@ -20,13 +20,12 @@ static int remote_check(Backend *backend, Error *err)
     return roster_find(remote->office.roster, &need, NULL, err);
 }
 
-static int remote_reserve(Backend *backend, const RunRequest *request, Berth *host,
-                          Berth **ret_berth, Habitat *ret_habitat, Error *err)
+static int remote_reserve(Backend *backend, const ExecSpec *spec, Berth *host, Berth **ret_berth,
+                          Habitat *ret_habitat, Error *err)
 {
     Remote *remote = (Remote *)backend;
 
-    return seat_reserve(remote->config, &remote->office, request, host, ret_berth, ret_habitat,
-                        err);
+    return seat_reserve(remote->config, &remote->office, spec, host, ret_berth, ret_habitat, err);
 }
 
 static json_t *remote_describe_environments(Backend *backend, const Tenant *tenant)
@@ -57,13 +56,6 @@ static void remote_free(Backend *backend)
     free(backend);
 }
 
-/* With no worker left, all in the queue get their turn at once, and so their refusal. */
-static void on_slots(void *queue, const char *environment, uint64_t slots, uint64_t leftovers)
-{
-    queue_bound_post(queue, environment ? environment : COMMON_POST,
-                     slots ? 2 * slots + leftovers : UINT64_MAX);
-}
-
 static void on_tick(void *roster, bool is_outage)
 {
     roster_on_tick(roster, is_outage);
@@ -79,25 +71,24 @@ static int check_passed(const Tenants *tenants, Error *err)
     return 0;
 }
 
-int backend_new_remote(const RunConfig *config, Store *store, Queue *queue, Backend **ret_backend,
+int backend_new_remote(const RunConfig *config, const BackendHost *host, Backend **ret_backend,
                        Error *err)
 {
     Remote *remote = alloc_zeroed(sizeof(*remote));
     Office *office = &remote->office;
     Limits usual = config->limits.defaults;
 
-    (void)store;
     remote->backend = (Backend){
         .check = remote_check,
         .reserve = remote_reserve,
-        .assign = seat_assign,
+
         .vet_step = seat_vet_step,
         .open = seat_open,
         .put_inputs = seat_put_inputs,
         .execute = seat_execute,
         .collect = seat_collect,
         .close = seat_close,
-        .locate_input = seat_locate_input,
+        .end_step = seat_dismiss,
         .describe_environments = remote_describe_environments,
         .stock = remote_stock,
         .free = remote_free,
@@ -108,7 +99,7 @@ int backend_new_remote(const RunConfig *config, Store *store, Queue *queue, Back
     if (check_passed(&config->tenants, err) < 0 ||
         limits_resolve(&usual, &config->limits, err) < 0 ||
         broker_connect(config, "cloche serve", &office->broker, err) < 0 ||
-        roster_new(office->broker, config->isolation, ROLL_CALL_MS, on_slots, queue,
+        roster_new(office->broker, config->isolation, ROLL_CALL_MS, host->on_slots, host->context,
                    &office->roster, err) < 0 ||
         hub_new(office->broker, &office->address, on_tick, office->roster, &office->hub, err) < 0) {
         remote_free(&remote->backend);

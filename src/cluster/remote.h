@@ -2,7 +2,8 @@
 #pragma once
 
 #include "run/backend.h"
+#include "run/config.h"
 
-/* A BackendMaker. It lets twice as many runs out of the queue as there are slots for them. */
-int backend_new_remote(const RunConfig *config, Store *store, Queue *queue, Backend **ret_backend,
+/* It tells its host whenever the slots of its workers change. */
+int backend_new_remote(const RunConfig *config, const BackendHost *host, Backend **ret_backend,
                        Error *err);

@@ -8,13 +8,6 @@
 typedef struct Roster Roster;
 
 /*
- * The slots of the workers that would get an environment's runs, or of all for a NULL name.
- * `leftovers` are the runs of those that take no more. It is called in any thread.
- */
-typedef void (*SlotsHandler)(void *context, const char *environment, uint64_t slots,
-                             uint64_t leftovers);
-
-/*
  * `isolation` is the setting: workers of another kind don't count. It returns once those that are
  * there have had `patience_ms` to answer. Free it in either case, after broker_close().
  */

@@ -6,19 +6,18 @@
 #include "base/file.h"
 #include "cluster/commission.h"
 #include "cluster/delivery.h"
-#include "run/inputs.h"
 
 /* The local back end has a Berth of its own, and the runner looks into neither. */
 typedef struct Seat {
     const RunConfig *config;
     Office *office;
-    const RunRequest *request;
-    Limits limits; /* as it was reserved */
+    const ExecSpec *spec;
+
     Offer offer;
     Terrain terrain;
     Booking own;
     Booking *booking; /* an errand's is that of its run */
-    Provision *provisions;
+    Parcel *parcels;  /* for each input; it has a hash for as long as the worker may ask for it */
     uint64_t deadline_ms; /* for the worker's answer */
     bool is_open;
     bool executes_ahead;
@@ -34,16 +33,15 @@ static bool is_errand(const Seat *seat)
     return seat->booking != &seat->own;
 }
 
-int seat_reserve(const RunConfig *config, Office *office, const RunRequest *request, Berth *host,
+int seat_reserve(const RunConfig *config, Office *office, const ExecSpec *spec, Berth *host,
                  Berth **ret_berth, Habitat *ret_habitat, Error *err)
 {
-    const Tenant *tenant = tenants_find(&config->tenants, request->tenant);
-    Need need = roster_need(config, tenant, request->environment, request->language);
+    const Tenant *tenant = tenants_find(&config->tenants, spec->tenant);
+    Need need = roster_need(config, tenant, spec->environment, spec->language);
     AUTO_FREE Seat *seat = alloc_zeroed(sizeof(*seat));
 
-    *seat = (Seat){ config, office, request, request->limits,
-                    .booking = host ? seat_of(host)->booking : &seat->own };
-    if (host ? offer_check(&seat_of(host)->offer, request->language, err) < 0
+    *seat = (Seat){ config, office, .booking = host ? seat_of(host)->booking : &seat->own };
+    if (host ? offer_check(&seat_of(host)->offer, spec->language, err) < 0
              : roster_find(office->roster, &need, &seat->offer, err) < 0)
         return error_return(err);
 
@@ -51,6 +49,7 @@ int seat_reserve(const RunConfig *config, Office *office, const RunRequest *requ
         seat->offer = offer_copy(&seat_of(host)->offer, tenant);
     } else {
         need.environment = seat->offer.name;
+        need.is_session = spec_is_step(spec);
         seat->own = booking_new(office, &need);
     }
     *ret_habitat = (Habitat){ seat->offer.name, &seat->offer.inventory,
@@ -59,8 +58,9 @@ int seat_reserve(const RunConfig *config, Office *office, const RunRequest *requ
     return 0;
 }
 
-static void dismiss(Seat *seat)
+void seat_dismiss(Berth *berth)
 {
+    Seat *seat = seat_of(berth);
     AUTO(letter_free) Letter letter = letter_new(LETTER_DISMISS);
 
     wire_value(&letter.wire, is_errand(seat), 1);
@@ -69,22 +69,7 @@ static void dismiss(Seat *seat)
     seat->is_open = false;
 }
 
-/* Only now is it known to be a session's. */
-void seat_assign(Berth *berth, const RunRequest *step)
-{
-    Seat *seat = seat_of(berth);
-    Need need = seat->own.need;
-
-    seat->request = step;
-    if (!step)
-        dismiss(seat);
-    if (need.is_session)
-        return;
-    need.is_session = true;
-    seat->own = booking_new(seat->office, &need);
-}
-
-int seat_vet_step(const Berth *berth, const RunRequest *step, Error *err)
+int seat_vet_step(const Berth *berth, const ExecSpec *step, Error *err)
 {
     return offer_check(&seat_of(berth)->offer, step->language, err);
 }
@@ -92,7 +77,7 @@ int seat_vet_step(const Berth *berth, const RunRequest *step, Error *err)
 /* `report` may be NULL. */
 static int receive(Seat *seat, Letter *letter, Report *report, Error *err)
 {
-    const Limits *limits = &seat->request->limits;
+    const Limits *limits = &seat->spec->limits;
 
     if (booking_receive(seat->booking, limits, seat->deadline_ms, letter, err) < 0)
         return error_return(err);
@@ -112,22 +97,15 @@ static int lose_thread(Error *err)
 static int write_commission(Seat *seat, Letter *letter, Error *err)
 {
     const RunConfig *config = seat->config;
-    const Tenant *tenant = tenants_find(&config->tenants, seat->request->tenant);
-    AUTO(strlist_free) StrList folders = tenants_section_folders(&config->tenants);
-    Commission commission = {
-        .request = *seat->request,
-        .network = { tenant->allowed_hosts, config->network_bytes },
-        .section_folders = folders,
-        .is_errand = is_errand(seat),
-        .berth_limits = seat->limits,
-        .digest = seat->offer.inventory.digest,
-    };
+    const Tenant *tenant = tenants_find(&config->tenants, seat->spec->tenant);
+    AUTO(commission_free)
+    Commission commission = { is_errand(seat), seat->offer.inventory.digest,
+                              tenants_section_folders(&config->tenants) };
 
-    commission.request.environment = seat->offer.name;
-    int status = commission_write(&letter->wire, &commission, &tenant->pass_env, err);
-    free(seat->provisions);
-    seat->provisions = commission.provisions;
-    return status;
+    free(seat->parcels);
+    seat->parcels = alloc_zeroed(seat->spec->input_count * sizeof(Parcel));
+    return commission_write(&letter->wire, &commission, seat->spec, &tenant->pass_env,
+                            seat->parcels, err);
 }
 
 /* What a plain run's collection will be is known beforehand, which saves a round trip. */
@@ -160,13 +138,12 @@ static int ask_to_execute(const Seat *seat, bool is_streamed, Error *err)
  */
 static bool may_execute_ahead(const Seat *seat)
 {
-    const RunRequest *request = seat->request;
+    const ExecSpec *spec = seat->spec;
 
-    for (size_t i = 0; i < request->input_count; i++)
-        if (seat->provisions[i].source != SOURCE_LETTER)
+    for (size_t i = 0; i < spec->input_count; i++)
+        if (spec->inputs[i].kind == INPUT_URL || *seat->parcels[i].sha256.text)
             return false;
-    return collects_ahead(seat) && !request->expect.json && !request->stream &&
-           !request->allowed_hosts.count;
+    return collects_ahead(seat) && !spec->is_checked && !spec->stream && !spec->allowed_hosts.count;
 }
 
 static int open_seat(Seat *seat, const Cancel *cancel, Isolation *ret_isolation, Error *err)
@@ -178,7 +155,7 @@ static int open_seat(Seat *seat, const Cancel *cancel, Isolation *ret_isolation,
         return error_return(err);
 
     seat->is_open = true;
-    seat->deadline_ms = booking_deadline(&seat->request->limits);
+    seat->deadline_ms = booking_deadline(&seat->spec->limits);
     seat->executes_ahead = may_execute_ahead(seat);
     if (letter_send(seat->booking->line, &letter, err) < 0 ||
         (seat->executes_ahead && ask_to_execute(seat, false, err) < 0) ||
@@ -193,11 +170,12 @@ static int open_seat(Seat *seat, const Cancel *cancel, Isolation *ret_isolation,
     return 0;
 }
 
-int seat_open(Berth *berth, const Cancel *cancel, Habitat *habitat, Isolation *ret_isolation,
-              Error *err)
+int seat_open(Berth *berth, const ExecSpec *spec, const Cancel *cancel, Habitat *habitat,
+              Isolation *ret_isolation, Error *err)
 {
     Seat *seat = seat_of(berth);
 
+    seat->spec = spec;
     if (booking_settle(seat->booking, open_seat(seat, cancel, ret_isolation, err), err) < 0)
         return error_return(err);
     habitat->mounts = &seat->terrain.mounts;
@@ -212,31 +190,32 @@ static int send_wanted(Seat *seat, Letter *letter, const Cancel *cancel, Error *
     size_t index = wire_value(&letter->wire, 0, WIRE_LARGE);
     Line *line = seat->booking->line;
 
-    wire_require(&letter->wire, index < seat->request->input_count &&
-                                    seat->provisions[index].source == SOURCE_PARCEL);
+    wire_require(&letter->wire,
+                 index < seat->spec->input_count && *seat->parcels[index].sha256.text);
     if (letter_check(letter, LETTER_WANT, err) < 0)
         return error_return(err);
 
-    const Input *input = &seat->request->inputs[index];
-    AUTO_CLOSE int fd = input->host_path ? input_open_or_explain(input, err) : -1;
-    seat->provisions[index].source = SOURCE_LETTER;
-    if (input->host_path && fd < 0)
+    const Input *input = &seat->spec->inputs[index];
+    AUTO_CLOSE int fd = input_is_file(input) ? input_open_or_explain(input, err) : -1;
+    Parcel parcel = seat->parcels[index];
+    seat->parcels[index] = (Parcel){ 0 };
+    if (input_is_file(input) && fd < 0)
         return letter_send_failure(line, err, NULL, err);
-    return transfer_send(line, &seat->provisions[index].parcel, fd, buffer_bytes(&input->content),
-                         cancel, err);
+    return transfer_send(line, &parcel, fd, fd < 0 ? input->memory.content : bytes_of(""), cancel,
+                         err);
 }
 
 /* An earlier attempt may have left a copy. */
 static int take_fetched(const Seat *seat, const Input *input, const Parcel *parcel, Error *err)
 {
-    unlink(input->copy_path);
+    unlink(input->download.copy_path);
 
-    AUTO_CLOSE int fd = file_create(AT_FDCWD, input->copy_path, STORED_FILE_MODE);
+    AUTO_CLOSE int fd = file_create(AT_FDCWD, input->download.copy_path, STORED_FILE_MODE);
     if (fd < 0)
         return error_errno(err, "make a file for the input %s", input->name);
     if (transfer_receive(seat->booking->line, parcel, fd, err) == 0)
         return 0;
-    unlink(input->copy_path);
+    unlink(input->download.copy_path);
     return error_wrap(err, "keep a copy of the input %s", input->name);
 }
 
@@ -246,20 +225,21 @@ static int stage(Seat *seat, const Cancel *cancel, Report *report, Error *err)
     uint64_t room = seat->config->network_bytes;
 
     do {
-        seat->deadline_ms = booking_deadline(&seat->request->limits);
+        seat->deadline_ms = booking_deadline(&seat->spec->limits);
         if (receive(seat, &letter, report, err) < 0 ||
             (letter.kind == LETTER_WANT && send_wanted(seat, &letter, cancel, err) < 0))
             return error_return(err);
     } while (letter.kind == LETTER_WANT);
 
-    for (size_t i = 0; i < seat->request->input_count && letter.kind == LETTER_STAGED; i++) {
+    for (size_t i = 0; i < seat->spec->input_count && letter.kind == LETTER_STAGED; i++) {
+        const Input *input = &seat->spec->inputs[i];
         Parcel parcel = { 0 };
 
-        if (!seat->provisions[i].is_returned)
+        if (input->kind != INPUT_URL || !input_path(input))
             continue;
         carry_parcel(&letter.wire, &parcel, room);
         room -= parcel.bytes;
-        if (!letter.wire.failed && take_fetched(seat, &seat->request->inputs[i], &parcel, err) < 0)
+        if (!letter.wire.failed && take_fetched(seat, input, &parcel, err) < 0)
             return lose_thread(err);
     }
     return letter_check(&letter, LETTER_STAGED, err);
@@ -274,7 +254,7 @@ static int pass_output_on(Seat *seat, Letter *letter, const Attendant *attendant
                           Error *err)
 {
     Buffer *streams = report->streams;
-    uint64_t room = seat->request->limits.sandbox.output_bytes - streams[STREAM_STDOUT].size -
+    uint64_t room = seat->spec->limits.sandbox.output_bytes - streams[STREAM_STDOUT].size -
                     streams[STREAM_STDERR].size;
     Stream stream = (Stream)wire_value(&letter->wire, 0, STREAM_COUNT - 1);
     Bytes bytes = wire_bytes(&letter->wire, bytes_of(""), room);
@@ -294,8 +274,8 @@ static int execute(Seat *seat, const Attendant *attendant, Report *report, Error
 {
     AUTO(letter_free) Letter letter = { 0 };
 
-    seat->deadline_ms = booking_deadline(&seat->request->limits);
-    if (seat->request->allowed_hosts.count)
+    seat->deadline_ms = booking_deadline(&seat->spec->limits);
+    if (seat->spec->allowed_hosts.count)
         seat->booking->unrepeatable = "it had the network";
     if (!seat->executes_ahead && ask_to_execute(seat, attendant->on_output != NULL, err) < 0)
         return error_return(err);
@@ -306,7 +286,7 @@ static int execute(Seat *seat, const Attendant *attendant, Report *report, Error
             return error_return(err);
     } while (letter.kind == LETTER_OUTPUT);
 
-    carry_report(&letter.wire, report, seat->request->limits.sandbox.output_bytes);
+    carry_report(&letter.wire, report, seat->spec->limits.sandbox.output_bytes);
     return letter_check(&letter, LETTER_EXECUTED, err);
 }
 
@@ -320,7 +300,7 @@ static int collect(Seat *seat, const Collection *collection, Harvest *harvest, E
 {
     AUTO(letter_free) Letter letter = { 0 };
 
-    seat->deadline_ms = booking_deadline(&seat->request->limits);
+    seat->deadline_ms = booking_deadline(&seat->spec->limits);
     if ((!collects_ahead(seat) && ask_for_harvest(seat, collection, err) < 0) ||
         receive(seat, &letter, NULL, err) < 0)
         return error_return(err);
@@ -341,16 +321,10 @@ void seat_close(Berth *berth)
     Seat *seat = seat_of(berth);
 
     if (is_errand(seat))
-        dismiss(seat);
+        seat_dismiss(berth);
     booking_close(&seat->own);
     offer_free(&seat->offer);
     terrain_free(&seat->terrain);
-    free(seat->provisions);
+    free(seat->parcels);
     free(seat);
-}
-
-char *seat_locate_input(const Berth *berth, const char *name)
-{
-    (void)berth;
-    return alloc_printf(SESSION_COPY "%s", name);
 }

@@ -3,14 +3,14 @@
 
 #include "cluster/booking.h"
 
-int seat_reserve(const RunConfig *config, Office *office, const RunRequest *request, Berth *host,
+int seat_reserve(const RunConfig *config, Office *office, const ExecSpec *spec, Berth *host,
                  Berth **ret_berth, Habitat *ret_habitat, Error *err);
-void seat_assign(Berth *berth, const RunRequest *step);
-int seat_vet_step(const Berth *berth, const RunRequest *step, Error *err);
-int seat_open(Berth *berth, const Cancel *cancel, Habitat *habitat, Isolation *ret_isolation,
-              Error *err);
+
+int seat_vet_step(const Berth *berth, const ExecSpec *step, Error *err);
+int seat_open(Berth *berth, const ExecSpec *spec, const Cancel *cancel, Habitat *habitat,
+              Isolation *ret_isolation, Error *err);
 int seat_put_inputs(Berth *berth, const Cancel *cancel, Report *report, Error *err);
 int seat_execute(Berth *berth, const Attendant *attendant, Report *report, Error *err);
 int seat_collect(Berth *berth, const Collection *collection, Harvest *harvest, Error *err);
 void seat_close(Berth *berth);
-char *seat_locate_input(const Berth *berth, const char *name);
+void seat_dismiss(Berth *berth);

@@ -1,6 +1,7 @@
 #include "cluster/shift.h"
 
 #include "base/clock.h"
+#include "cluster/commission.h"
 #include "cluster/delivery.h"
 #include "cluster/larder.h"
 #include "cluster/offer.h"
@@ -16,7 +17,8 @@ typedef enum Progress {
 } Progress;
 
 typedef struct Place {
-    Commission commission;
+    ExecSpec spec;
+    Wire wire; /* which that was read from, and points into */
     Larder larder;
     Berth *berth;
     Habitat habitat;
@@ -37,7 +39,8 @@ typedef struct Shift {
 static void clear_place(Place *place)
 {
     larder_free(&place->larder);
-    commission_free(&place->commission);
+    spec_free(&place->spec);
+    wire_free(&place->wire);
     report_free(&place->report);
     place->report = (Report){ 0 };
     place->progress = PROGRESS_NONE;
@@ -72,28 +75,27 @@ static int fail(const Shift *shift, const Place *place, Error *err)
 }
 
 /* A worker that has hosts of its own allows only what both allow. Landlock allows none. */
-static int restrict_hosts(const RunConfig *config, Commission *commission, Error *err)
+static int restrict_hosts(const RunConfig *config, ExecSpec *spec, Error *err)
 {
     const StrList *own = &config->allowed_hosts;
 
     if (own->count || yard_is_used(&config->yard)) {
-        AUTO(strlist_free) StrList services = commission->network.hosts;
+        AUTO(strlist_free) StrList services = spec->network.hosts;
 
-        commission->network.hosts = (StrList){ 0 };
-        host_rules_add_covered(&commission->network.hosts, &services, own);
-        host_rules_add_covered(&commission->network.hosts, own, &services);
+        spec->network.hosts = (StrList){ 0 };
+        host_rules_add_covered(&spec->network.hosts, &services, own);
+        host_rules_add_covered(&spec->network.hosts, own, &services);
     }
-    if (request_check_hosts("network.allow", &commission->request.allowed_hosts,
-                            &commission->network.hosts, err) < 0)
+    if (request_check_hosts("network.allow", &spec->allowed_hosts, &spec->network.hosts, err) < 0)
         return error_wrap(err, "use the worker that took the run");
     return 0;
 }
 
 /* Only its own config file makes a worker hide a folder. The caller must not learn which it is. */
-static int check_mounts(const RunConfig *config, const Commission *commission, Error *err)
+static int check_mounts(const RunConfig *config, const ExecSpec *spec, const StrList *folders,
+                        Error *err)
 {
-    const Tenant *tenant = tenants_find(&config->tenants, commission->request.tenant);
-    const StrList *folders = &commission->section_folders;
+    const Tenant *tenant = tenants_find(&config->tenants, spec->tenant);
 
     for (size_t i = 0; tenant->mounts.count && i < folders->count; i++) {
         if (!mounts_would_show(config, tenant, folders->items[i]))
@@ -112,41 +114,34 @@ static int check_mounts(const RunConfig *config, const Commission *commission, E
     return 0;
 }
 
+/* A session's is there after its first step. */
 static int take_berth(const Shift *shift, Place *place, Error *err)
 {
     Backend *backend = shift->workshop->backend;
-    const RunRequest *request = &place->commission.request;
-    RunRequest terms = *request;
+    Berth *host = place == &shift->errand ? shift->main.berth : NULL;
 
-    if (!request_is_step(request))
-        return backend->reserve(backend, request,
-                                place == &shift->errand ? shift->main.berth : NULL, &place->berth,
-                                &place->habitat, err);
-
-    terms.limits = place->commission.berth_limits;
-    if (!place->berth &&
-        backend->reserve(backend, &terms, NULL, &place->berth, &place->habitat, err) < 0)
-        return error_return(err);
-    backend->assign(place->berth, request);
-    return backend->vet_step(place->berth, request, err);
+    return place->berth
+               ? backend->vet_step(place->berth, &place->spec, err)
+               : backend->reserve(backend, &place->spec, host, &place->berth, &place->habitat, err);
 }
 
-static int open_place(const Shift *shift, Place *place, Error *err)
+static int open_place(const Shift *shift, Place *place, const Commission *commission, Error *err)
 {
     AUTO(letter_free) Letter letter = letter_new(LETTER_OPENED);
     Isolation isolation;
 
-    if (restrict_hosts(shift->workshop->config, &place->commission, err) < 0 ||
-        check_mounts(shift->workshop->config, &place->commission, err) < 0 ||
+    if (restrict_hosts(shift->workshop->config, &place->spec, err) < 0 ||
+        check_mounts(shift->workshop->config, &place->spec, &commission->section_folders, err) <
+            0 ||
         take_berth(shift, place, err) < 0 ||
-        shift->workshop->backend->open(place->berth, &shift->cancel, &place->habitat, &isolation,
-                                       err) < 0)
+        shift->workshop->backend->open(place->berth, &place->spec, &shift->cancel, &place->habitat,
+                                       &isolation, err) < 0)
         return error_return(err);
     carry_isolation(&letter.wire, &isolation);
-    terrain_write(&letter.wire, &place->habitat, &place->commission.digest);
+    terrain_write(&letter.wire, &place->habitat, &commission->digest);
 
     /* A download must not count as time in the queue. */
-    if (!request_has_urls(&place->commission.request))
+    if (!spec_has_urls(&place->spec))
         return letter_send(shift->line, &letter, err);
     letter_post(shift->line, &letter);
     return 0;
@@ -155,15 +150,16 @@ static int open_place(const Shift *shift, Place *place, Error *err)
 static int prepare(Shift *shift, Letter *letter, Error *err)
 {
     const Workshop *workshop = shift->workshop;
-    AUTO(commission_free) Commission commission;
+    AUTO(commission_free) Commission commission = { 0 };
+    AUTO(spec_free) ExecSpec spec = { 0 };
 
-    commission_read(&letter->wire, &commission);
+    commission_read(&letter->wire, &commission, &spec);
     if (letter_check(letter, LETTER_PREPARE, err) < 0)
         return error_return(err);
 
     Place *place = commission.is_errand ? &shift->errand : &shift->main;
     bool is_step = shift->is_session && !commission.is_errand;
-    if (is_step != request_is_step(&commission.request) || (place->berth && !is_step))
+    if (is_step != spec_is_step(&spec) || (place->berth && !is_step))
         return out_of_turn(err);
     if (is_step && cancel_wait(CANCEL_NEVER, workshop->drain_fd, 0) == 0)
         return error_set(err, ERROR_INTERRUPTED, "the worker is draining");
@@ -171,15 +167,13 @@ static int prepare(Shift *shift, Letter *letter, Error *err)
         mark_step(shift, true);
 
     clear_place(place);
-    place->commission = commission;
-    place->commission.request.network = &place->commission.network;
-    commission = (Commission){ 0 };
-    place->larder = (Larder){ workshop, shift->line, &place->commission,
-                              .session = shift->is_session && shift->main.progress != PROGRESS_NONE
-                                             ? shift->main.berth
-                                             : NULL };
+    place->spec = spec;
+    place->wire = letter->wire;
+    spec = (ExecSpec){ 0 };
+    letter->wire = (Wire){ 0 };
+    place->larder = (Larder){ workshop, shift->line, .spec = &place->spec };
 
-    if (open_place(shift, place, err) < 0 || larder_stock(&place->larder, err) < 0 ||
+    if (open_place(shift, place, &commission, err) < 0 || larder_stock(&place->larder, err) < 0 ||
         workshop->backend->put_inputs(place->berth, &shift->cancel, &place->report, err) < 0)
         return fail(shift, place, err);
     place->progress = PROGRESS_STAGED;
@@ -236,11 +230,11 @@ static int collect(Shift *shift, Letter *letter, Error *err)
 {
     const Workshop *workshop = shift->workshop;
     Place *place = &shift->main;
-    const RunRequest *request = &place->commission.request;
+
     AUTO(gleaning_free) Gleaning gleaning = { 0 };
     AUTO(harvest_free) Harvest harvest = { .unkept_in = &workshop->sink };
 
-    Collection collection = { &workshop->sink, &gleaning.policy, request, NULL,
+    Collection collection = { &workshop->sink, &gleaning.policy, &place->spec, NULL,
                               shift->is_session ? &gleaning.before : NULL };
 
     carry_gleaning(&letter->wire, &gleaning);

@@ -3,6 +3,7 @@
 
 #include "cluster/cache.h"
 #include "run/backend.h"
+#include "run/config.h"
 
 /* What a worker's shifts share. */
 typedef struct Workshop {

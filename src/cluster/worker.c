@@ -8,6 +8,7 @@
 #include "base/spool.h"
 #include "cluster/crew.h"
 #include "run/isolation.h"
+#include "run/local.h"
 #include "store/files.h"
 
 enum {
@@ -154,7 +155,9 @@ static int open_workshop(Worker *worker, RunConfig *config, Error *err)
     spool_start(config->state, config->service_bytes / 2);
     workshop->sink = store_sink(worker->store);
     workshop->cache = cache_new(&workshop->sink, config->state, config->cache_bytes);
-    return backend_new_local(config, store_cgroup_journal(worker->store), &workshop->backend, err);
+    return backend_new_local(config,
+                             &(BackendHost){ .journal_fd = store_cgroup_journal(worker->store) },
+                             &workshop->backend, err);
 }
 
 static int start(Worker *worker, RunConfig *config, Error *err)

@@ -1,10 +1,11 @@
 /* Whom an MCP request is answered for, whichever transport brought it. */
 #pragma once
 
-#include "run/runner.h"
+#include "run/step.h"
 
 typedef struct McpCaller {
     Runner *runner;
+    Sessions *sessions;
     const RunConfig *config;
     const char *tenant;
     Id key_id;

@@ -76,8 +76,8 @@ static int find_file(const McpCaller *caller, const char *path, Input *input, Er
     if (!S_ISREG(st.st_mode) || access(real, R_OK) < 0)
         return error_set(err, ERROR_INVALID, "%.200s is not a file that can be read", path);
 
-    input->host_path = TAKE_PTR(real);
-    input->is_vetted = true;
+    input_set_file(input, INPUT_HOST_FILE, TAKE_PTR(real));
+    input->file.is_vetted = true;
     input->bytes = (uint64_t)st.st_size;
     return 0;
 }

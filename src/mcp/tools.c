@@ -77,7 +77,7 @@ static int start_session(const McpCaller *caller, const RunRequest *request, Id 
     terms.request = mcp_new_request(caller);
     terms.request.language = request->language;
     terms.request.environment = request->environment ? alloc_string(request->environment) : NULL;
-    if (sessions_create(runner_sessions(caller->runner), &terms, &session, err) < 0)
+    if (sessions_create(caller->sessions, &terms, &session, err) < 0)
         return error_return(err);
     id_parse(json_text_at(session, "session_id"), ret_id);
     *caller->new_session_id = *ret_id;
@@ -87,8 +87,7 @@ static int start_session(const McpCaller *caller, const RunRequest *request, Id 
 void mcp_abandon_call(const McpCaller *caller)
 {
     if (*caller->new_session_id->text)
-        sessions_delete(runner_sessions(caller->runner), caller->tenant, caller->new_session_id,
-                        &(Error){ 0 });
+        sessions_delete(caller->sessions, caller->tenant, caller->new_session_id, &(Error){ 0 });
 }
 
 /* A session has no name that a model could choose: two conversations would choose the same. */
@@ -109,7 +108,7 @@ static int admit(const McpCaller *caller, const json_t *session, RunRequest *req
     request->layout = LAYOUT_UNSET;
     strlist_free(&request->allowed_hosts);
 
-    int status = runner_admit(caller->runner, request, ret_run, err);
+    int status = step_admit(caller->sessions, request, ret_run, err);
     if (status < 0)
         mcp_abandon_call(caller);
     return status;

@@ -3,9 +3,9 @@
 
 #include "env/inventory.h"
 #include "run/collect.h"
-#include "run/config.h"
 
 typedef struct Backend Backend;
+typedef struct Tenant Tenant;
 
 /* One run's or one session's place in a back end. */
 typedef struct Berth Berth;
@@ -18,8 +18,40 @@ typedef struct Habitat {
     const StrList *mounts;        /* each a NAME, or NAME=FOLDER */
 } Habitat;
 
-/* A run's post in the queue is its environment's name. Steps and looks at tables have this one. */
-#define COMMON_POST ""
+/* The workers that a service hands its runs to. */
+typedef struct Fleet {
+    bool exists;
+    bool has_broker;
+    uint64_t ready;
+    uint64_t unready;
+    uint64_t mismatched;
+    uint64_t slots; /* of those that are ready */
+    uint64_t busy;
+    uint64_t losses; /* times that a worker was lost to a run or a step */
+} Fleet;
+
+/* What is being kept ready for runs. */
+typedef struct Stock {
+    uint64_t spares;
+    uint64_t unrehearsed; /* of the zygotes' spares, with those that are yet to be built */
+    uint64_t zygotes;
+    uint64_t bytes;
+    Fleet fleet;
+} Stock;
+
+/*
+ * The slots of the workers that would get an environment's runs, or of all for a NULL name.
+ * `leftovers` are the runs of those that take no more. It is called in any thread.
+ */
+typedef void (*SlotsHandler)(void *context, const char *environment, uint64_t slots,
+                             uint64_t leftovers);
+
+/* What a back end is given by the process that makes it. */
+typedef struct BackendHost {
+    int journal_fd; /* for its cgroups, or -1 */
+    SlotsHandler on_slots;
+    void *context;
+} BackendHost;
 
 struct Backend {
     /* Whether runs can start at all. */
@@ -27,33 +59,31 @@ struct Backend {
 
     /*
      * At admission. After it has succeeded, close() must follow, whatever else does. An errand
-     * names the open berth of its run as `host`, and any other NULL.
+     * names the open berth of its run as `host`, and any other NULL, and then gets the same build
+     * of the environment. The spec is not kept.
      */
-    int (*reserve)(Backend *backend, const RunRequest *request, Berth *host, Berth **ret_berth,
+    int (*reserve)(Backend *backend, const ExecSpec *spec, Berth *host, Berth **ret_berth,
                    Habitat *ret_habitat, Error *err);
 
-    /* A session's berth is reserved for its terms, then assigned to each step, and to NULL after
-     * it. */
-    void (*assign)(Berth *berth, const RunRequest *step);
-
     /* At a step's admission, which may be while another is at work: refuses as reserve() would. */
-    int (*vet_step)(const Berth *berth, const RunRequest *step, Error *err);
+    int (*vet_step)(const Berth *berth, const ExecSpec *step, Error *err);
 
     /*
      * A run calls each of these once, in this order, and a step all but the last. Whether they
      * succeed or not, the report's fate tells if there can be another step. Two failures are the
      * request's rather than the back end's: an input that could not be fetched, and a missing
-     * working_dir, are ERROR_INPUT. The habitat may turn out to be another of the same name.
+     * working_dir, are ERROR_INPUT. The spec must last until the run has ended. The habitat may
+     * turn out to be another of the same name.
      */
-    int (*open)(Berth *berth, const Cancel *cancel, Habitat *habitat, Isolation *ret_isolation,
-                Error *err);
+    int (*open)(Berth *berth, const ExecSpec *spec, const Cancel *cancel, Habitat *habitat,
+                Isolation *ret_isolation, Error *err);
     int (*put_inputs)(Berth *berth, const Cancel *cancel, Report *report, Error *err);
     int (*execute)(Berth *berth, const Attendant *attendant, Report *report, Error *err);
     int (*collect)(Berth *berth, const Collection *collection, Harvest *harvest, Error *err);
     void (*close)(Berth *berth);
 
-    /* The host_path that gives an errand an input that was copied to a session, in a new string. */
-    char *(*locate_input)(const Berth *berth, const char *name);
+    /* Optional. In place of close(), for a step that has had its turn. */
+    void (*end_step)(Berth *berth);
 
     /* {"environments": [...]}, of those that the tenant may use */
     json_t *(*describe_environments)(Backend *backend, const Tenant *tenant);
@@ -61,6 +91,3 @@ struct Backend {
     Stock (*stock)(Backend *backend);
     void (*free)(Backend *backend);
 };
-
-/* Sandboxes on this machine. `journal_fd` is for its cgroups, or -1. */
-int backend_new_local(const RunConfig *config, int journal_fd, Backend **ret_backend, Error *err);

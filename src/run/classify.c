@@ -21,7 +21,7 @@ enum {
 };
 
 typedef struct Case {
-    const RunRequest *request;
+    const ExecSpec *request;
     const LanguageSpec *language;
     const Habitat *habitat;
     RunResult *result;
@@ -42,7 +42,7 @@ static bool is_in_sandbox(const Case *c, const char *path)
         SANDBOX_WRITABLE, "/var/tmp", "/usr", "/bin", "/sbin", "/lib", "/lib64",
     };
 
-    if (request_is_step(c->request) && path_is_within(path, SANDBOX_SESSION_HOME))
+    if (spec_is_step(c->request) && path_is_within(path, SANDBOX_SESSION_HOME))
         return true;
 
     /* There, what is missing is a process that has ended; what is refused is another's. */
@@ -69,9 +69,10 @@ static const char *as_the_code_would_say(const char *path)
 static bool is_an_input(const Case *c, const char *path)
 {
     const char *name = as_the_code_would_say(path);
+    const ExecSpec *given = spec_of_sandbox(c->request);
 
-    for (size_t i = 0; c->request->layout == LAYOUT_FLAT && i < c->request->input_count; i++) {
-        const Input *input = &c->request->inputs[i];
+    for (size_t i = 0; given->layout == LAYOUT_FLAT && i < given->input_count; i++) {
+        const Input *input = &given->inputs[i];
         if (strcmp(input->name, name) == 0 || (input->alias && strcmp(input->alias, name) == 0))
             return true;
     }
@@ -103,18 +104,18 @@ static bool was_changing_input(const Case *c)
     /* A name alone may have been relative to any folder, as after a cd or within rmtree(). */
     return cause == CAUSE_MOUNTED ||
            (cause == CAUSE_READ_ONLY &&
-            (path_is_within(path, SANDBOX_INPUT) || request_find_namesake(c->request, path)));
+            (path_is_within(path, SANDBOX_INPUT) || spec_find_namesake(c->request, path)));
 }
 
 /* A failed rename onto an input may name only its other end, as `sed -i` does. */
 static const char *changed_input(const Case *c)
 {
-    const RunRequest *request = c->request;
+    const ExecSpec *request = spec_of_sandbox(c->request);
     bool unnamed =
-        c->fault->cause == CAUSE_MOUNTED && !request_find_namesake(request, c->fault->subject);
+        c->fault->cause == CAUSE_MOUNTED && !spec_find_namesake(request, c->fault->subject);
 
     for (size_t i = 0; unnamed && i < request->input_count; i++)
-        if (bytes_contains(buffer_bytes(&request->code), request->inputs[i].name))
+        if (bytes_contains(c->request->code, request->inputs[i].name))
             return request->inputs[i].name;
     return as_the_code_would_say(c->fault->subject);
 }
@@ -132,7 +133,7 @@ static void note_file_denial(const Case *c)
         event_add(events, EVENT_FILESYSTEM, SOURCE_PROGRAM, "tried to write to the read-only %s",
                   changed_input(c));
     if (refused && fault->reading && !is_in_sandbox(c, fault->subject) &&
-        !request_find_namesake(c->request, fault->subject))
+        !spec_find_namesake(c->request, fault->subject))
         event_add(events, EVENT_FILESYSTEM, SOURCE_PROGRAM, "tried to read %s, outside the sandbox",
                   fault->subject);
 }
@@ -210,8 +211,7 @@ static bool disk_limit(const Case *c)
         c->result->report.disk_was_full
             ? failed || complained
             : (c->fault->cause == CAUSE_NO_SPACE || (failed && complained && !c->fault->type)) &&
-                  disk_may_have_been_full(c) &&
-                  !bytes_contains(buffer_bytes(&c->request->code), "/dev/full");
+                  disk_may_have_been_full(c) && !bytes_contains(c->request->code, "/dev/full");
 
     return (broken || c->result->report.ending.cause == END_DISK) &&
            CONCLUDE(c, OUTCOME_DISK_LIMIT, "The code filled its %s of disk.",
@@ -246,7 +246,7 @@ static bool timeout(const Case *c)
 /* An installer's refusal counts only if the code does call one, and the other way round. */
 static bool tried_to_install(const Case *c)
 {
-    Bytes code = buffer_bytes(&c->request->code);
+    Bytes code = c->request->code;
     Bytes printed =
         bytes_tail(buffer_bytes(&c->result->report.streams[STREAM_STDOUT]), LAST_WORDS_BYTES);
     const char *const *refusals = WORDS(
@@ -294,7 +294,7 @@ static bool missing_package(const Case *c)
 {
     if (c->fault->cause == CAUSE_NO_PACKAGE && c->fault->subject) {
         AUTO_FREE char *file = alloc_printf("%s.py", c->fault->subject);
-        const Input *input = request_find_namesake(c->request, file);
+        const Input *input = spec_find_namesake(c->request, file);
         if (input)
             return CONCLUDE(c, OUTCOME_CODE_ERROR,
                             "The module %s is at input/%s, in a folder that is not on sys.path.",
@@ -346,7 +346,7 @@ static bool wrong_place(const Case *c)
         return false;
 
     const char *path = as_the_code_would_say(fault->subject);
-    const Input *input = request_find_namesake(c->request, path);
+    const Input *input = spec_find_namesake(c->request, path);
     if (!fault->writing && input)
         return CONCLUDE(c, OUTCOME_CODE_ERROR, "There is no %s; the file is at input/%s.", path,
                         input->name);
@@ -390,7 +390,7 @@ static bool success(const Case *c)
         return CONCLUDE(c, OUTCOME_OK, "The code ran and showed %zu figure%s.",
                         harvest->displays.count, harvest->displays.count == 1 ? "" : "s");
     if (!streams[STREAM_STDOUT].size && !streams[STREAM_STDERR].size && !harvest->rejected_total &&
-        !harvest->strays.count && !request_is_step(c->request))
+        !harvest->strays.count && !spec_is_step(c->request))
         return CONCLUDE(c, OUTCOME_OK, "The code ran, but printed nothing and wrote nothing.");
     return CONCLUDE(c, OUTCOME_OK, "The code ran.");
 }
@@ -458,7 +458,7 @@ static void read_last_words(const Case *c)
     if (c->language->reports_faults)
         fault_parse(buffer_bytes(&result->report.fault), &result->fault);
     else if (c->exit_code != EXIT_NO_COMMAND)
-        fault_from_shell(c->errors, buffer_bytes(&c->request->code), &result->fault);
+        fault_from_shell(c->errors, c->request->code, &result->fault);
     if (c->language->reports_faults && !result->fault.type && c->exit_code == EXIT_FAILURE)
         fault_find_package(c->errors, &result->fault);
     if (c->language->prints_fault_line && result->fault.type)
@@ -467,7 +467,7 @@ static void read_last_words(const Case *c)
         translate_from_lot(c, result->report.lot.text, &result->fault);
 }
 
-void classify_run(const RunRequest *request, const Habitat *habitat, RunResult *result)
+void classify_run(const ExecSpec *request, const Habitat *habitat, RunResult *result)
 {
     const Case c = {
         .request = request,

@@ -3,7 +3,7 @@
 
 #include "run/backend.h"
 
-void classify_run(const RunRequest *request, const Habitat *habitat, RunResult *result);
+void classify_run(const ExecSpec *request, const Habitat *habitat, RunResult *result);
 
 /* For a run that could not be seen through. */
 void classify_failure(const Error *err, RunResult *result);

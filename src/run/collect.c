@@ -153,7 +153,7 @@ static int store_file(Walk *walk, const Entry *entry, Error *err)
 static int take_file(Walk *walk, const Entry *entry, Error *err)
 {
     const Collection *collection = walk->collection;
-    const Limits *limits = &collection->request->limits;
+    const Limits *limits = &collection->spec->limits;
     uint64_t bytes = (uint64_t)entry->st.st_size;
 
     if (walk->zone == ZONE_STRAY) {
@@ -188,7 +188,7 @@ static bool is_unchanged(const Walk *walk, const Entry *entry, const StoredFile 
     Sha256 hash;
 
     if (!artifact->name || artifact->bytes != (uint64_t)entry->st.st_size ||
-        artifact->bytes > collection->request->limits.sandbox.disk_bytes - walk->total_bytes)
+        artifact->bytes > collection->spec->limits.sandbox.disk_bytes - walk->total_bytes)
         return false;
 
     /* A new file in output/ may have taken its name. */
@@ -196,7 +196,7 @@ static bool is_unchanged(const Walk *walk, const Entry *entry, const StoredFile 
         return false;
 
     /* Checks read the stored file, which the caller may have deleted. */
-    if (collection->request->expect.json && !file_sink_has(collection->sink, &artifact->id))
+    if (collection->spec->is_checked && !file_sink_has(collection->sink, &artifact->id))
         return false;
 
     AUTO_CLOSE int fd = open_entry(entry, &err);
@@ -323,7 +323,7 @@ int collect_artifacts(int workspace_fd, uid_t lot_id, const Collection *collecti
     if (walk_output(&walk, workspace_fd, err) < 0)
         return error_wrap(err, "collect artifacts");
 
-    walk.zone = collection->request->layout == LAYOUT_FLAT ? ZONE_FLAT : ZONE_STRAY;
+    walk.zone = collection->spec->layout == LAYOUT_FLAT ? ZONE_FLAT : ZONE_STRAY;
     if (walk_folder(&walk, workspace_fd, "", err) < 0)
         return error_wrap(err, "collect artifacts");
     holdings_close(&harvest->holdings);
@@ -336,7 +336,7 @@ static int take_displays(const Entry *entry, const Collection *collection, Harve
 {
     ScreenPolicy strict = { .forbidden_types = collection->policy->forbidden_types };
     AUTO(harvest_free) Harvest found = { .artifacts = harvest->displays };
-    Collection own = { collection->sink, &strict, collection->request, collection->claim, NULL };
+    Collection own = { collection->sink, &strict, collection->spec, collection->claim, NULL };
     Walk walk = { &own, &found, .zone = ZONE_DISPLAYS };
 
     int status =

@@ -1,7 +1,7 @@
 /* Takes a finished run's files out of its working directory and into a sink. */
 #pragma once
 
-#include "run/request.h"
+#include "run/exec_spec.h"
 #include "run/result.h"
 
 enum {
@@ -12,7 +12,7 @@ enum {
 typedef struct Collection {
     const FileSink *sink;
     const ScreenPolicy *policy;
-    const RunRequest *request;
+    const ExecSpec *spec;
     Claim *claim;           /* or NULL, if there is no quota to keep */
     const Holdings *before; /* for a step, which gives only what is new or has changed; or NULL */
 } Collection;

@@ -1,7 +1,7 @@
 /* What the operator has chosen. Whatever is built from it may keep pointing at it. */
 #pragma once
 
-#include "run/request.h"
+#include "run/exec_spec.h"
 #include "run/result.h"
 #include "run/tenant.h"
 #include "sandbox/yard.h"
@@ -13,34 +13,12 @@ enum { MIN_SESSION_MS = 100 };
 
 /* Both are optional, and may be called in any thread. */
 typedef struct Observer {
-    void (*on_run)(void *context, const RunRequest *request, const RunResult *result,
-                   uint64_t total_ms);
+    void (*on_run)(void *context, const ExecSpec *spec, const RunResult *result, uint64_t total_ms);
 
     /* For what the operator should know, though no caller's request failed. */
     void (*on_notice)(void *context, const char *message);
     void *context;
 } Observer;
-
-/* The workers that a service hands its runs to. */
-typedef struct Fleet {
-    bool exists;
-    bool has_broker;
-    uint64_t ready;
-    uint64_t unready;
-    uint64_t mismatched;
-    uint64_t slots; /* of those that are ready */
-    uint64_t busy;
-    uint64_t losses; /* times that a worker was lost to a run or a step */
-} Fleet;
-
-/* What is being kept ready for runs. */
-typedef struct Stock {
-    uint64_t spares;
-    uint64_t unrehearsed; /* of the zygotes' spares, with those that are yet to be built */
-    uint64_t zygotes;
-    uint64_t bytes;
-    Fleet fleet;
-} Stock;
 
 /* Any may be NULL. All but the first are paths. */
 typedef struct BrokerConfig {

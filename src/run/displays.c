@@ -73,7 +73,7 @@ static void take_value(int displays_fd, uint64_t *room, Harvest *harvest)
 
 void displays_take_texts(int displays_fd, const Collection *collection, Harvest *harvest)
 {
-    uint64_t room = collection->request->limits.sandbox.output_bytes;
+    uint64_t room = collection->spec->limits.sandbox.output_bytes;
     AUTO(strlist_free) StrList names = { 0 };
     size_t images = 0;
 

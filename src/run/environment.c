@@ -331,11 +331,11 @@ static void copy_fonts_to_yard(const Environment *environment)
     }
 }
 
-void environment_prepare_fonts(Environment *environment, const RunRequest *request)
+void environment_prepare_fonts(Environment *environment, const ExecSpec *request)
 {
     const Toolchain *toolchain = &environment->survey.toolchain;
 
-    if (!environment->font_folder || !request_may_draw(request))
+    if (!environment->font_folder || !spec_may_draw(request))
         return;
 
     LOCK_GUARD(&environment->font_mutex);

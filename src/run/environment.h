@@ -53,4 +53,4 @@ int environment_check(Environment *environment, Error *err);
 
 /* Once, before the first run that may draw: has matplotlib list the fonts, which can take seconds.
  */
-void environment_prepare_fonts(Environment *environment, const RunRequest *request);
+void environment_prepare_fonts(Environment *environment, const ExecSpec *request);

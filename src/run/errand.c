@@ -1,10 +1,10 @@
 #include "run/errand.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/alloc.h"
-#include "run/classify.h"
-#include "run/inputs.h"
+#include "run/execute.h"
 
 /* A caller may well give the code a tenth of a second, and not mean its checks by that. */
 static const SandboxLimits least_limits = {
@@ -16,92 +16,64 @@ static const SandboxLimits least_limits = {
     .output_bytes = MIB(16),
 };
 
-Errand errand_new(const Patron *patron, Language language, Bytes code)
+ExecSpec errand_new(const Patron *patron, ExecKind kind, Language language, Bytes code)
 {
-    const RunRequest *request = patron->request;
     const Limits least = { .sandbox = least_limits };
-    Errand errand = { .request = request_new() };
+    ExecSpec errand = {
+        .kind = kind,
+        .language = language,
+        .code = code,
+        .stdin_bytes = bytes_of(""),
+        .environment = alloc_optional(patron->spec->environment),
+    };
 
-    request_set_tenant(&errand.request, request->tenant);
-    errand.request.language = language;
-    errand.request.code = (Buffer){ (char *)code.data, code.size, 0 };
-    errand.request.environment = request->environment;
-    for (const LimitSpec *spec = limit_specs; spec < limit_specs + LIMIT_COUNT; spec++)
-        limit_set(&errand.request.limits, spec,
-                  MAX(limit_get(&request->limits, spec), limit_get(&least, spec)));
+    memcpy(errand.tenant, patron->spec->tenant, sizeof(errand.tenant));
+    for (const LimitSpec *limit = limit_specs; limit < limit_specs + LIMIT_COUNT; limit++)
+        limit_set(&errand.limits, limit,
+                  MAX(limit_get(&patron->spec->limits, limit), limit_get(&least, limit)));
     return errand;
 }
 
-void errand_add_input(Errand *errand, const Input *input)
+/* A download is not repeated, so that the check sees the bytes that the code saw. */
+void errand_add_input(ExecSpec *errand, const Input *input)
 {
-    *ARRAY_PUSH(errand->request.inputs, errand->request.input_count) = (Input){
-        .name = input->name,
-        .content = input->content,
-        .host_path = input_path(input),
-        .is_vetted = input->is_vetted,
-        .bytes = input->bytes,
-        .sha256 = input->sha256,
-        .copied_bytes = input->copied_bytes,
-    };
+    Input *copy = ARRAY_PUSH(errand->inputs, errand->input_count);
+
+    *copy = input_copy(input);
+    free(TAKE_PTR(copy->alias));
+    if (input->kind == INPUT_URL)
+        input_set_file(copy, INPUT_STORED, alloc_string(input->download.copy_path));
 }
 
-void errand_add_artifact(Errand *errand, const Patron *patron, const StoredFile *artifact)
+void errand_add_artifact(ExecSpec *errand, const Patron *patron, const StoredFile *artifact)
 {
-    char *path = store_file_path(patron->store, &artifact->id);
-
-    strlist_adopt(&errand->paths, path);
-    *ARRAY_PUSH(errand->request.inputs, errand->request.input_count) = (Input){
-        .name = artifact->name,
-        .host_path = path,
+    *ARRAY_PUSH(errand->inputs, errand->input_count) = (Input){
+        .name = alloc_string(artifact->name),
+        .kind = INPUT_STORED,
+        .file.path = patron->sink->path(patron->sink->context, &artifact->id),
         .bytes = artifact->bytes,
         .sha256 = artifact->sha256,
         .as_output = true,
     };
 }
 
-void errand_free(Errand *errand)
-{
-    free(errand->request.inputs);
-    strlist_free(&errand->paths);
-}
-
-static int attempt(const Patron *patron, Berth *berth, Habitat *habitat, RunResult *result,
-                   Error *err)
+int errand_run(ExecSpec *errand, const Patron *patron, RunResult *result, Error *err)
 {
     const Attendant attendant = { .cancel = *patron->cancel, .stdin_fd = -1 };
-    const Backend *backend = patron->backend;
-
-    if (backend->open(berth, patron->cancel, habitat, &result->isolation, err) < 0 ||
-        backend->put_inputs(berth, patron->cancel, &result->report, err) < 0)
-        return error_return(err);
-    return backend->execute(berth, &attendant, &result->report, err);
-}
-
-int errand_run(const Errand *errand, const Patron *patron, RunResult *result, Error *err)
-{
     Backend *backend = patron->backend;
-    Habitat reserved;
+    Habitat habitat;
     Berth *berth;
 
-    if (backend->reserve(backend, &errand->request, patron->berth, &berth, &reserved, err) < 0)
+    if (execute_reserve(backend, errand, patron->berth, &berth, &habitat, err) < 0)
         return error_return(err);
 
-    /* One that has a run starts again with that. */
-    Habitat habitat = reserved;
-    int status;
-    while ((status = attempt(patron, berth, &habitat, result, err)) == -ERROR_WORKER_LOST &&
-           !patron->berth) {
-        result_free(result);
-        habitat = reserved;
-    }
-    if (status == 0 && result->report.ending.cause == END_CANCELLED)
-        status = error_set(err, ERROR_CANCELLED, "cancelled");
-    if (status == 0 && result->report.ending.cause == END_HOST_MEMORY)
-        status = error_set(err, ERROR_NO_MEMORY, "the service ran short of memory");
-    if (status == 0) {
-        result->ran = true;
-        classify_run(&errand->request, &habitat, result);
-    }
+    ExecPlan plan = { backend, berth,      &habitat,
+                      errand,  &attendant, .has_host = patron->berth != NULL };
+    int status = execute_plan(&plan, result, err);
     backend->close(berth);
+    if (status == 0 && result->report.ending.cause == END_CANCELLED)
+        return error_set(err, ERROR_CANCELLED, "cancelled");
+    if (status == 0 && result->report.ending.cause == END_HOST_MEMORY)
+        return error_set(err, ERROR_NO_MEMORY, "the service ran short of memory");
     return status;
 }

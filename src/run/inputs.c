@@ -1,6 +1,5 @@
 #include "run/inputs.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -19,7 +18,7 @@ int input_pin(const Store *store, Input *input, Error *err)
     return 0;
 }
 
-static int resolve(Store *store, const RunRequest *request, Input *input, Error *err)
+static int resolve(Store *store, const char *tenant, const char *user, Input *input, Error *err)
 {
     AUTO(stored_file_free) StoredFile file = { 0 };
     AUTO_CLOSE int fd = -1;
@@ -27,9 +26,8 @@ static int resolve(Store *store, const RunRequest *request, Input *input, Error 
     if (input_pin(store, input, err) < 0)
         return error_return(err);
 
-    int status = store_open_file(store, request->tenant, &input->file_id, &file, &fd, err);
-    if (status == -ERROR_NOT_FOUND ||
-        (status == 0 && *file.user && strcmp(file.user, request->user ? request->user : "") != 0))
+    int status = store_open_file(store, tenant, &input->file_id, &file, &fd, err);
+    if (status == -ERROR_NOT_FOUND || (status == 0 && *file.user && strcmp(file.user, user) != 0))
         return error_set(err, ERROR_BAD_REFERENCE,
                          "the input %.200s: there is no file with this id, for this user",
                          input->name);
@@ -38,48 +36,20 @@ static int resolve(Store *store, const RunRequest *request, Input *input, Error 
 
     /* Files from before sandboxes were lent them are for their owner alone. */
     fchmod(fd, STORED_FILE_MODE);
-    input->host_path = store_file_path(store, &file.id);
+    input->file.path = store_file_path(store, &file.id);
     input->bytes = file.bytes;
     input->sha256 = file.sha256;
     return 0;
 }
 
-int inputs_resolve(Store *store, RunRequest *request, Error *err)
+int inputs_resolve(Store *store, const char *tenant, const char *user, Input *inputs, size_t count,
+                   Error *err)
 {
-    for (size_t i = 0; i < request->input_count; i++) {
-        Input *input = &request->inputs[i];
-        if (*input->file_id.text && !input->host_path && !input->url &&
-            resolve(store, request, input, err) < 0)
+    for (size_t i = 0; i < count; i++)
+        if (inputs[i].kind == INPUT_STORED && !inputs[i].file.path &&
+            resolve(store, tenant, user ? user : "", &inputs[i], err) < 0)
             return error_return(err);
-    }
     return 0;
-}
-
-char *input_path(const Input *input)
-{
-    return input->url ? input->copy_path : input->host_path;
-}
-
-int input_open(const Input *input)
-{
-    return input->is_vetted ? file_open_plain(input_path(input))
-                            : open(input_path(input), O_RDONLY | O_CLOEXEC);
-}
-
-int input_open_or_explain(const Input *input, Error *err)
-{
-    int fd = input_open(input);
-
-    if (fd >= 0)
-        return fd;
-    return errno == ENOENT ? error_set(err, ERROR_INPUT,
-                                       "find the input %s, which has been removed", input->name)
-                           : error_errno(err, "read the input %s", input->name);
-}
-
-bool input_may_be_lent(const Input *input)
-{
-    return input->host_path && input->bytes >= MIN_LENT_BYTES && !input->copied_bytes;
 }
 
 static int measure(Input *input, Error *err)
@@ -88,7 +58,7 @@ static int measure(Input *input, Error *err)
     struct stat st;
 
     if (!input_path(input)) {
-        input->sha256 = sha256_of(buffer_bytes(&input->content));
+        input->sha256 = sha256_of(input->memory.content);
         return 0;
     }
     if (fd < 0 || fstat(fd, &st) < 0 || sha256_of_file(fd, &input->sha256) < 0)
@@ -112,15 +82,15 @@ void input_describe(const Input *input, StoredFiles *kept)
 
 static int copy(Store *store, const Input *input, Id *ret_id, Error *err)
 {
-    AUTO_CLOSE int from_fd = input->host_path ? input_open(input) : -1;
+    AUTO_CLOSE int from_fd = input_is_file(input) ? input_open(input) : -1;
     AUTO_CLOSE int to_fd = -1;
 
-    if (input->host_path && from_fd < 0)
+    if (input_is_file(input) && from_fd < 0)
         return error_errno(err, "read the input %s", input->name);
     if (store_create_file(store, ret_id, &to_fd, err) < 0)
         return error_return(err);
     if ((from_fd >= 0 ? file_copy_fd(from_fd, to_fd)
-                      : file_write_fd(to_fd, buffer_bytes(&input->content))) == 0)
+                      : file_write_fd(to_fd, input->memory.content)) == 0)
         return 0;
 
     error_format(err, ERROR_FAILED, errno, "store the input %s", input->name);
@@ -133,26 +103,22 @@ int input_store(Store *store, Input *input, StoredFiles *kept, Error *err)
 {
     Id id = input->file_id;
 
-    if (!input->url && copy(store, input, &id, err) < 0)
+    if (input->kind != INPUT_URL && copy(store, input, &id, err) < 0)
         return error_return(err);
     input->file_id = id;
-    if (input->host_path || input->url) {
-        free(TAKE_PTR(input->host_path));
-        free(TAKE_PTR(input->url));
-        input->host_path = store_file_path(store, &id);
-        input->is_vetted = false;
-    }
+    if (input->kind != INPUT_INLINE)
+        input_set_file(input, INPUT_STORED, store_file_path(store, &id));
 
     int status = measure(input, err);
     input_describe(input, kept);
-    return status == 0 && input->host_path ? input_pin(store, input, err) : status;
+    return status == 0 && input_is_file(input) ? input_pin(store, input, err) : status;
 }
 
 int input_reserve(Store *store, Input *input, Error *err)
 {
     if (store_create_file(store, &input->file_id, NULL, err) < 0)
         return error_return(err);
-    input->copy_path = store_file_path(store, &input->file_id);
+    input->download.copy_path = store_file_path(store, &input->file_id);
     return 0;
 }
 
@@ -168,7 +134,7 @@ static bool may_hold_secret(const Redactor *secrets, const Input *input)
     AUTO_CLOSE int fd = input_path(input) ? input_open(input) : -1;
     if (input_path(input) && (fd < 0 || file_read_fd(fd, MAX_KEPT_BYTES, &file) < 0))
         return true;
-    return redactor_finds(secrets, buffer_bytes(fd >= 0 ? &file : &input->content));
+    return redactor_finds(secrets, fd >= 0 ? buffer_bytes(&file) : input->memory.content);
 }
 
 static bool claim_copy(const Keeper *keeper, const Input *input)
@@ -180,31 +146,31 @@ static bool claim_copy(const Keeper *keeper, const Input *input)
 
 static int keep(const Keeper *keeper, Input *input, StoredFiles *kept, Error *err)
 {
-    if (input->url)
+    if (input->kind == INPUT_URL)
         return input_reserve(keeper->store, input, err);
     return claim_copy(keeper, input) ? input_store(keeper->store, input, kept, err)
                                      : measure(input, err);
 }
 
-int inputs_keep(const Keeper *keeper, RunRequest *request, StoredFiles *kept, Error *err)
+int inputs_keep(const Keeper *keeper, ExecSpec *spec, StoredFiles *kept, Error *err)
 {
-    for (size_t i = 0; i < request->input_count; i++)
-        if (!*request->inputs[i].file_id.text && keep(keeper, &request->inputs[i], kept, err) < 0)
+    for (size_t i = 0; i < spec->input_count; i++)
+        if (!*spec->inputs[i].file_id.text && keep(keeper, &spec->inputs[i], kept, err) < 0)
             return error_return(err);
     return 0;
 }
 
-void inputs_keep_fetched(const Keeper *keeper, RunRequest *request, StoredFiles *kept)
+void inputs_keep_fetched(const Keeper *keeper, ExecSpec *spec, StoredFiles *kept)
 {
-    for (size_t i = 0; i < request->input_count; i++) {
-        Input *input = &request->inputs[i];
+    for (size_t i = 0; i < spec->input_count; i++) {
+        Input *input = &spec->inputs[i];
         Error never_fetched;
 
-        if (!input->url || !*input->file_id.text)
+        if (input->kind != INPUT_URL || !*input->file_id.text)
             continue;
 
         bool was_fetched = measure(input, &never_fetched) == 0;
-        if (input->is_wanted_back)
+        if (input->download.is_wanted_back)
             continue;
         if (was_fetched && claim_copy(keeper, input)) {
             input_describe(input, kept);

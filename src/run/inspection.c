@@ -1,16 +1,13 @@
 #include "run/inspection.h"
 
-#include "env/inventory.h"
-
-int inspection_make(Runner *runner, RunRequest *request, uint64_t sample_rows, const Cancel *cancel,
-                    Findings *findings, Error *err)
+int inspection_make(Runner *runner, const RunRequest *request, uint64_t sample_rows,
+                    const Cancel *cancel, Findings *findings, Error *err)
 {
-    AUTO(inventory_free) Inventory unused = { 0 };
-
-    if (runner_vet(runner, request, &unused, err) < 0)
+    if (runner_vet(runner, request, NULL, err) < 0)
         return error_return(err);
-    return runner_examine(runner, &(Examination){ request, NULL, PURPOSE_DESCRIBE, sample_rows },
-                          cancel, findings, err);
+    return runner_examine(
+        runner, &(Examination){ request, &request->expect, NULL, PURPOSE_DESCRIBE, sample_rows },
+        cancel, findings, err);
 }
 
 /* The main table, or else the first, stands for the file. Each sheet has the same fields. */

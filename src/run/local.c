@@ -1,17 +1,16 @@
-/* The back end that runs code on this machine. */
+#include "run/local.h"
+
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "run/backend.h"
 #include "run/displays.h"
 #include "run/environment_cache.h"
 #include "run/isolation.h"
 #include "run/mounts.h"
 #include "run/staging.h"
 #include "sandbox/execution.h"
-#include "sandbox/layout.h"
 #include "sandbox/residents.h"
 
 /* Three lead to a reservation of the whole limit, which the kernel's own killer may not respect. */
@@ -29,12 +28,13 @@ typedef struct Local {
 
 struct Berth {
     Local *local;
-    const RunRequest *request;
+    const Berth *host; /* of an errand, or NULL */
+    const ExecSpec *spec;
     Environment *environment;
     Environment *replaced; /* the run's Habitat points into it */
     Sandbox *sandbox;
     Isolation isolation;
-    SandboxLimits session_limits;
+
     Proxy proxy;
     int loan_fd;
     MemoryAccount account;
@@ -62,19 +62,21 @@ static int local_check(Backend *backend, Error *err)
     return status;
 }
 
-static int local_reserve(Backend *backend, const RunRequest *request, Berth *host,
-                         Berth **ret_berth, Habitat *ret_habitat, Error *err)
+static int local_reserve(Backend *backend, const ExecSpec *spec, Berth *host, Berth **ret_berth,
+                         Habitat *ret_habitat, Error *err)
 {
     Local *local = (Local *)backend;
-    const Tenant *tenant = tenants_find(&local->config->tenants, request->tenant);
-    Environment *environment;
+    const Tenant *tenant = tenants_find(&local->config->tenants, spec->tenant);
+    Environment *environment = host ? host->environment : NULL;
 
-    if (environment_cache_acquire(&local->environments, tenant, request->environment, &environment,
-                                  err) < 0)
+    if (environment)
+        environment->users++;
+    else if (environment_cache_acquire(&local->environments, tenant, spec->environment,
+                                       &environment, err) < 0)
         return error_return(err);
 
     const Survey *survey = &environment->survey;
-    if (toolchain_check(&survey->toolchain, request->language, err) < 0) {
+    if (toolchain_check(&survey->toolchain, spec->language, err) < 0) {
         environment_release(environment);
         return error_return(err);
     }
@@ -83,12 +85,12 @@ static int local_reserve(Backend *backend, const RunRequest *request, Berth *hos
                               &environment->visible_paths, &tenant->mounts };
     *ret_berth = alloc_zeroed(sizeof(Berth));
     **ret_berth = (Berth){ .local = local,
-                           .request = request,
+                           .host = host,
                            .environment = environment,
-                           .session_limits = request->limits.sandbox,
-                           .loan_fd = staging_begin(&local->lender, request),
+
+                           .loan_fd = staging_begin(&local->lender, spec),
                            .account = { &local->memory, host ? &host->account : NULL } };
-    snprintf((*ret_berth)->tenant, sizeof((*ret_berth)->tenant), "%s", request->tenant);
+    snprintf((*ret_berth)->tenant, sizeof((*ret_berth)->tenant), "%s", spec->tenant);
     return 0;
 }
 
@@ -97,27 +99,20 @@ static int start_proxy(Berth *berth, Error *err)
 {
     const RunConfig *config = berth->environment->programs.config;
     const char *ca_path = getenv("SSL_CERT_FILE");
-    NetworkTerms own = { tenants_find(&config->tenants, berth->request->tenant)->allowed_hosts,
-                         config->network_bytes };
-    const NetworkTerms *terms = berth->request->network ? berth->request->network : &own;
-    ProxySpec spec = {
+
+    ProxySpec proxy = {
         .install_folder = config->install_folder,
-        .allowed = &berth->request->allowed_hosts,
-        .operators = &terms->hosts,
-        .max_bytes = terms->bytes,
-        .ca_path = ca_path && *ca_path && request_has_urls(berth->request) ? ca_path : NULL,
+        .allowed = &berth->spec->allowed_hosts,
+        .operators = &berth->spec->network.hosts,
+        .max_bytes = berth->spec->network.bytes,
+        .ca_path = ca_path && *ca_path && spec_has_urls(berth->spec) ? ca_path : NULL,
     };
 
     proxy_stop(&berth->proxy);
-    return proxy_start(&berth->proxy, &spec, err);
+    return proxy_start(&berth->proxy, &proxy, err);
 }
 
-static void local_assign(Berth *berth, const RunRequest *step)
-{
-    berth->request = step;
-}
-
-static int local_vet_step(const Berth *berth, const RunRequest *step, Error *err)
+static int local_vet_step(const Berth *berth, const ExecSpec *step, Error *err)
 {
     return toolchain_check(&berth->environment->survey.toolchain, step->language, err);
 }
@@ -125,10 +120,10 @@ static int local_vet_step(const Berth *berth, const RunRequest *step, Error *err
 static int try_take_sandbox(Berth *berth, const Cancel *cancel, Error *err)
 {
     Environment *environment = berth->environment;
-    const RunRequest *request = berth->request;
-    Recipe recipe = recipe_for(&environment->programs, request);
+    const ExecSpec *spec = berth->spec;
+    Recipe recipe = recipe_for(&environment->programs, spec);
 
-    int status = pool_take(environment->pool, &environment->supplier, &recipe, request, cancel,
+    int status = pool_take(environment->pool, &environment->supplier, &recipe, spec, cancel,
                            &berth->sandbox, err);
     environment->in_doubt = status < 0 && status != -ERROR_CANCELLED;
     if (status < 0)
@@ -163,14 +158,14 @@ static int take_sandbox(Berth *berth, const Cancel *cancel, Error *err)
         environment_release(old);
     else
         berth->replaced = old;
-    environment_prepare_fonts(fresh, berth->request);
+    environment_prepare_fonts(fresh, berth->spec);
     return try_take_sandbox(berth, cancel, err);
 }
 
 /* Its first step chooses the sandbox. Until one has succeeded in that, there is nothing to lose. */
 static int open_session(Berth *berth, const Cancel *cancel, Error *err)
 {
-    const SandboxLimits *limits = &berth->session_limits;
+    const SandboxLimits *limits = &berth->spec->session_limits;
 
     if (berth->sandbox)
         return 0;
@@ -185,35 +180,32 @@ static int open_session(Berth *berth, const Cancel *cancel, Error *err)
 /* A download is taken to be as large as it may be, until it is there. */
 static int admit_memory(Berth *berth, const Cancel *cancel, Error *err)
 {
-    const RunRequest *request = berth->request;
+    const ExecSpec *spec = berth->spec;
     const Local *local = berth->local;
-    uint64_t download_bytes =
-        request->network ? request->network->bytes : local->config->network_bytes;
 
-    berth->planned_bytes = staging_plan(request);
-    if (request_has_urls(request))
-        berth->planned_bytes += MIN(download_bytes, local->memory.bytes / 4);
+    berth->planned_bytes = staging_plan(spec);
+    if (spec_has_urls(spec))
+        berth->planned_bytes += MIN(spec->network.bytes, local->memory.bytes / 4);
     if (yard_is_used(&local->config->yard))
         berth->planned_bytes = 0;
     return account_open(&berth->account,
                         &(MemoryRequest){ berth->planned_bytes, berth->reserved_bytes,
-                                          request_is_step(request),
-                                          request->has_neighbours ? berth->tenant : NULL },
+                                          spec_is_step(spec),
+                                          spec->has_neighbours ? berth->tenant : NULL },
                         cancel, err);
 }
 
-static int local_open(Berth *berth, const Cancel *cancel, Habitat *habitat,
+static int local_open(Berth *berth, const ExecSpec *spec, const Cancel *cancel, Habitat *habitat,
                       Isolation *ret_isolation, Error *err)
 {
-    const RunRequest *request = berth->request;
-
     (void)habitat;
-    environment_prepare_fonts(berth->environment, request);
+    berth->spec = spec;
+    environment_prepare_fonts(berth->environment, spec);
     if (admit_memory(berth, cancel, err) < 0 ||
-        (request_is_step(request) ? open_session : take_sandbox)(berth, cancel, err) < 0)
+        (spec_is_step(spec) ? open_session : take_sandbox)(berth, cancel, err) < 0)
         return error_return(err);
     *ret_isolation = berth->isolation;
-    return request->allowed_hosts.count || request_has_urls(request) ? start_proxy(berth, err) : 0;
+    return spec->allowed_hosts.count || spec_has_urls(spec) ? start_proxy(berth, err) : 0;
 }
 
 /* The ledger matters after a failure too, but must not take the place of that failure's cause. */
@@ -228,21 +220,21 @@ static int close_network(Berth *berth, int status, Report *report, Error *err)
 
 static int stage(Berth *berth, const Cancel *cancel, bool is_repeat, Report *report, Error *err)
 {
-    const RunRequest *request = berth->request;
-    Staging staging = {
-        berth->sandbox,  &berth->local->lender, &berth->proxy,        request,  cancel,
-        &berth->loan_fd, &berth->account,       berth->planned_bytes, is_repeat
-    };
-    int status = request_is_step(request) ? staging_prepare(&staging, err) : 0;
+    const ExecSpec *spec = berth->spec;
+    Staging staging = { berth->sandbox,  &berth->local->lender,
+                        &berth->proxy,   spec,
+                        cancel,          &berth->loan_fd,
+                        &berth->account, berth->planned_bytes,
+                        is_repeat,       berth->host ? berth->host->sandbox : NULL };
+    int status = spec_is_step(spec) ? staging_prepare(&staging, err) : 0;
 
-    if (status == 0 &&
-        (staging_put_inputs(&staging, err) < 0 ||
-         sandbox_put_script(berth->sandbox, buffer_bytes(&request->code), err) < 0)) {
+    if (status == 0 && (staging_put_inputs(&staging, err) < 0 ||
+                        sandbox_put_script(berth->sandbox, spec->code, err) < 0)) {
         report->fate = FATE_LOST;
         status = error_return(err);
     }
     account_set_inputs(&berth->account,
-                       residents_staged_bytes(berth->sandbox) + request_variable_bytes(request));
+                       residents_staged_bytes(berth->sandbox) + spec_variable_bytes(spec));
     return status < 0 ? close_network(berth, status, report, err) : 0;
 }
 
@@ -254,12 +246,12 @@ static int local_put_inputs(Berth *berth, const Cancel *cancel, Report *report, 
 static int execute_step(Berth *berth, Execution execution, Report *report, Error *err)
 {
     const Programs *programs = &berth->environment->programs;
-    AUTO(command_free) Command step = program_for_step(programs, berth->request, berth->sandbox);
+    AUTO(command_free) Command step = program_for_step(programs, berth->spec, berth->sandbox);
     AUTO(command_free)
-    Command resident = program_for_resident(programs, berth->request, berth->sandbox);
+    Command resident = program_for_resident(programs, berth->spec, berth->sandbox);
 
     execution.command = &resident;
-    execution.resident = program_resident(berth->request->language);
+    execution.resident = program_resident(berth->spec->language);
     if (residents_stage(berth->sandbox, &step, execution.stdin_bytes, err) == 0 &&
         residents_provide(berth->sandbox, execution.resident, err) == 0 &&
         execution_run(berth->sandbox, &execution, report, err) == 0)
@@ -271,22 +263,23 @@ static int execute_step(Berth *berth, Execution execution, Report *report, Error
 static int execute_run(Berth *berth, Execution execution, Report *report, Error *err)
 {
     const Programs *programs = &berth->environment->programs;
-    const RunRequest *request = berth->request;
-    AUTO(command_free) Command command = program_for_run(programs, request, berth->sandbox);
+    const ExecSpec *spec = berth->spec;
+    AUTO(command_free) Command command = program_for_run(programs, spec, berth->sandbox);
     AUTO_CLOSE int scratch_fd = -1;
 
-    if (request->scratch_bytes && (scratch_fd = file_create_nameless(programs->config->state)) < 0)
+    if (spec->kind == EXEC_TABLE_JOB &&
+        (scratch_fd = file_create_nameless(programs->config->state)) < 0)
         return error_errno(err, "make a scratch file in the state folder");
-    command.scratch_bytes = request->scratch_bytes;
+    command.scratch_bytes = spec->scratch_bytes;
     command.scratch_fd = scratch_fd;
     execution.command = &command;
     return execution_run(berth->sandbox, &execution, report, err);
 }
 
-static bool has_copies_of_downloads(const RunRequest *request)
+static bool has_copies_of_downloads(const ExecSpec *spec)
 {
-    for (size_t i = 0; i < request->input_count; i++)
-        if (request->inputs[i].url && !request->inputs[i].copy_path)
+    for (size_t i = 0; i < spec->input_count; i++)
+        if (spec->inputs[i].kind == INPUT_URL && !input_path(&spec->inputs[i]))
             return false;
     return true;
 }
@@ -308,33 +301,33 @@ static int start_again(Berth *berth, const Cancel *cancel, Report *report, Error
     *report = (Report){ .connections = downloads };
     sandbox_free(TAKE_PTR(berth->sandbox));
     berth->reserved_bytes = account_next_reservation(&berth->account, berth->reserved_bytes,
-                                                     berth->request->limits.sandbox.memory_bytes);
+                                                     berth->spec->limits.sandbox.memory_bytes);
     account_release(&berth->account);
     if (admit_memory(berth, cancel, err) < 0 || take_sandbox(berth, cancel, err) < 0 ||
-        (berth->request->allowed_hosts.count && start_proxy(berth, err) < 0))
+        (berth->spec->allowed_hosts.count && start_proxy(berth, err) < 0))
         return error_return(err);
     return stage(berth, cancel, true, report, err);
 }
 
 static int local_execute(Berth *berth, const Attendant *attendant, Report *report, Error *err)
 {
-    const RunRequest *request = berth->request;
+    const ExecSpec *spec = berth->spec;
     Execution execution = {
-        .limits = &request->limits.sandbox,
-        .stdin_bytes = buffer_bytes(&request->stdin_bytes),
-        .flat = request->layout == LAYOUT_FLAT,
-        .is_patient = request->is_patient,
-        .is_alone = request->is_alone,
-        .is_repeatable = !request_is_step(request) && has_copies_of_downloads(request),
+        .limits = &spec->limits.sandbox,
+        .stdin_bytes = spec->stdin_bytes,
+        .flat = spec->layout == LAYOUT_FLAT,
+        .is_patient = spec->excludes_runqueue_wait,
+        .is_alone = spec->is_alone,
+        .is_repeatable = !spec_is_step(spec) && has_copies_of_downloads(spec),
         .account = &berth->account,
         .attendant = attendant,
-        .proxy = request->allowed_hosts.count ? &berth->proxy : NULL,
-        .allowed_hosts = &request->allowed_hosts,
+        .proxy = spec->allowed_hosts.count ? &berth->proxy : NULL,
+        .allowed_hosts = &spec->allowed_hosts,
     };
 
     for (int attempts = 1;; attempts++) {
         int status =
-            (request_is_step(request) ? execute_step : execute_run)(berth, execution, report, err);
+            (spec_is_step(spec) ? execute_step : execute_run)(berth, execution, report, err);
 
         status = close_network(berth, status, report, err);
         if (attempts == MAX_ATTEMPTS || !may_start_again(status, &execution, report))
@@ -375,12 +368,6 @@ static void local_close(Berth *berth)
     free(berth);
 }
 
-static char *local_locate_input(const Berth *berth, const char *name)
-{
-    return alloc_printf("/proc/self/fd/%d/" STAGE_INPUT "/%s", berth->sandbox->fds[BUILT_STAGE],
-                        name);
-}
-
 static json_t *local_describe_environments(Backend *backend, const Tenant *tenant)
 {
     return survey_describe_all(((Local *)backend)->config, tenant);
@@ -403,7 +390,8 @@ static void local_free(Backend *backend)
     free(local);
 }
 
-int backend_new_local(const RunConfig *config, int journal_fd, Backend **ret_backend, Error *err)
+int backend_new_local(const RunConfig *config, const BackendHost *host, Backend **ret_backend,
+                      Error *err)
 {
     Local *local = alloc_zeroed(sizeof(*local));
     Limits usual = config->limits.defaults;
@@ -411,14 +399,14 @@ int backend_new_local(const RunConfig *config, int journal_fd, Backend **ret_bac
     local->backend = (Backend){
         .check = local_check,
         .reserve = local_reserve,
-        .assign = local_assign,
+
         .vet_step = local_vet_step,
         .open = local_open,
         .put_inputs = local_put_inputs,
         .execute = local_execute,
         .collect = local_collect,
         .close = local_close,
-        .locate_input = local_locate_input,
+
         .describe_environments = local_describe_environments,
         .stock = local_stock,
         .free = local_free,
@@ -430,7 +418,7 @@ int backend_new_local(const RunConfig *config, int journal_fd, Backend **ret_bac
     if (limits_resolve(&usual, &config->limits, err) < 0 ||
         recipe_check_preload(&config->preload, err) < 0 ||
         (!config->is_one_shot && mounts_check_sections(config, err) < 0) ||
-        cgroup_tree_open(config->cgroup, journal_fd, &local->cgroups, err) < 0 ||
+        cgroup_tree_open(config->cgroup, host->journal_fd, &local->cgroups, err) < 0 ||
         (config->total_memory &&
          cgroup_tree_limit_memory(&local->cgroups, config->total_memory - config->service_bytes / 2,
                                   err) < 0) ||

@@ -60,7 +60,7 @@ static int await_zygote(Pool *pool, const Order *order, const Cancel *cancel)
     return -ERROR_BUSY;
 }
 
-static int take_warm(Pool *pool, const Supplier *supplier, Recipe recipe, const RunRequest *request,
+static int take_warm(Pool *pool, const Supplier *supplier, Recipe recipe, const ExecSpec *request,
                      const Cancel *cancel, Sandbox **ret_sandbox, Error *err)
 {
     AUTO(order_free) Order order = { .zygote_fd = -1 };
@@ -76,7 +76,7 @@ static int take_warm(Pool *pool, const Supplier *supplier, Recipe recipe, const 
     return order_build(&order, &request->limits, ret_sandbox, err);
 }
 
-int pool_take(Pool *pool, const Supplier *supplier, Recipe *recipe, const RunRequest *request,
+int pool_take(Pool *pool, const Supplier *supplier, Recipe *recipe, const ExecSpec *request,
               const Cancel *cancel, Sandbox **ret_sandbox, Error *err)
 {
     for (int tries = 1; recipe->warmth != WARMTH_NONE; tries++) {

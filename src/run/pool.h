@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "run/backend.h"
 #include "run/shelf.h"
 
 typedef struct Pool Pool;
@@ -22,7 +23,7 @@ void pool_remove(Pool *pool, const Supplier *supplier);
  * can't be had, it changes to a colder one: that is slower, and no less confined. After a
  * failure, launcher_has_failed() tells whether a new launcher might do better.
  */
-int pool_take(Pool *pool, const Supplier *supplier, Recipe *recipe, const RunRequest *request,
+int pool_take(Pool *pool, const Supplier *supplier, Recipe *recipe, const ExecSpec *request,
               const Cancel *cancel, Sandbox **ret_sandbox, Error *err);
 
 void pool_give_back(Pool *pool, Sandbox *sandbox);

@@ -123,12 +123,12 @@ static void add_heap_flags(StrList *flags, const char *node_options, uint64_t me
 }
 
 /* A Node that the program starts can only be told through a variable. */
-static void size_child_heaps(Command *command, const Programs *programs, const RunRequest *request)
+static void size_child_heaps(Command *command, const Programs *programs, const ExecSpec *request)
 {
     const char *const *signs = language_spec(request->language)->node_signs;
     AUTO(strlist_free) StrList flags = { 0 };
 
-    if (!signs || !bytes_contains_any(buffer_bytes(&request->code), signs) ||
+    if (!signs || !bytes_contains_any(request->code, signs) ||
         strlist_has(&programs->config->pass_env, "NODE_OPTIONS") ||
         strlist_variable(&command->env, "NODE_OPTIONS"))
         return;
@@ -231,10 +231,10 @@ static char *find_folder(const char *lot, const char *working_dir)
     return alloc_string(working_dir);
 }
 
-static void add_script(Command *command, const RunRequest *request, const char *lot)
+static void add_script(Command *command, const ExecSpec *request, const char *lot)
 {
     bool is_shell_step =
-        request_is_step(request) && language_spec(request->language)->kernel == KERNEL_SHELL;
+        spec_is_step(request) && language_spec(request->language)->kernel == KERNEL_SHELL;
 
     /* A session shows each step's code under the one name. */
     const char *script = language_spec(is_shell_step ? LANGUAGE_SHELL : request->language)->script;
@@ -247,8 +247,7 @@ static void add_script(Command *command, const RunRequest *request, const char *
                                          : alloc_string(script));
 }
 
-static Command for_table_helper(const Programs *programs, const RunRequest *request,
-                                const char *lot)
+static Command for_table_helper(const Programs *programs, const ExecSpec *request, const char *lot)
 {
     Command command = { 0 };
 
@@ -263,11 +262,11 @@ static Command for_table_helper(const Programs *programs, const RunRequest *requ
 }
 
 /* The variables and the interpreter, with none of its arguments yet. */
-static Command begin_command(const Programs *programs, const RunRequest *request, const char *lot,
+static Command begin_command(const Programs *programs, const ExecSpec *request, const char *lot,
                              bool warm)
 {
     const LanguageSpec *spec = language_spec(request->language);
-    Bytes code = buffer_bytes(&request->code);
+    Bytes code = request->code;
     Command command = { 0 };
 
     if (!warm || *lot)
@@ -280,9 +279,9 @@ static Command begin_command(const Programs *programs, const RunRequest *request
     add_detours(&command, programs);
 
     /* The shims take these out again. */
-    if (spec->charts == CHARTS_OWN && request_may_draw(request))
+    if (spec->charts == CHARTS_OWN && spec_may_draw(request))
         put(&command, "CLOCHE_DRAWS", "1");
-    if (spec->charts == CHARTS_IN_CHILD && request_may_draw(request))
+    if (spec->charts == CHARTS_IN_CHILD && spec_may_draw(request))
         put_first(&command, "PYTHONPATH", programs, OWN_PYTHON_SHIMS);
     if (request->allowed_modules.count && spec->restricts_modules) {
         AUTO_FREE char *names = strlist_join(&request->allowed_modules, ",");
@@ -297,7 +296,7 @@ static Command begin_command(const Programs *programs, const RunRequest *request
     return command;
 }
 
-static Command for_request(const Programs *programs, const RunRequest *request, const char *lot,
+static Command for_request(const Programs *programs, const ExecSpec *request, const char *lot,
                            bool warm)
 {
     Command command = begin_command(programs, request, lot, warm);
@@ -311,9 +310,9 @@ static Command for_request(const Programs *programs, const RunRequest *request, 
     return command;
 }
 
-Command program_for_run(const Programs *programs, const RunRequest *request, const Sandbox *sandbox)
+Command program_for_run(const Programs *programs, const ExecSpec *request, const Sandbox *sandbox)
 {
-    if (request->scratch_bytes)
+    if (request->kind == EXEC_TABLE_JOB)
         return for_table_helper(programs, request, sandbox->lot.text);
     return for_request(programs, request, sandbox->lot.text, sandbox->warm);
 }
@@ -330,8 +329,7 @@ Resident program_resident(Language language)
 }
 
 /* It has the variables that its first step would have as a run, but other arguments. */
-Command program_for_resident(const Programs *programs, const RunRequest *step,
-                             const Sandbox *sandbox)
+Command program_for_resident(const Programs *programs, const ExecSpec *step, const Sandbox *sandbox)
 {
     const LanguageSpec *spec = language_spec(step->language);
     Command command = { 0 };
@@ -350,7 +348,7 @@ Command program_for_resident(const Programs *programs, const RunRequest *step,
     return command;
 }
 
-Command program_for_step(const Programs *programs, const RunRequest *step, const Sandbox *sandbox)
+Command program_for_step(const Programs *programs, const ExecSpec *step, const Sandbox *sandbox)
 {
     bool is_running = language_spec(step->language)->kernel != KERNEL_SHELL;
     AUTO_FREE char *number_and_time =

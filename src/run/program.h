@@ -17,14 +17,13 @@ typedef struct Programs {
 uint64_t program_threads(const Programs *programs, const Limits *limits);
 
 /* A warm interpreter has the fixed environment already, but for the paths of a lot. */
-Command program_for_run(const Programs *programs, const RunRequest *request,
-                        const Sandbox *sandbox);
+Command program_for_run(const Programs *programs, const ExecSpec *request, const Sandbox *sandbox);
 
 /* In a session, one starts the resident that has a step's language, and one is the step's own. */
 Resident program_resident(Language language);
-Command program_for_resident(const Programs *programs, const RunRequest *step,
+Command program_for_resident(const Programs *programs, const ExecSpec *step,
                              const Sandbox *sandbox);
-Command program_for_step(const Programs *programs, const RunRequest *step, const Sandbox *sandbox);
+Command program_for_step(const Programs *programs, const ExecSpec *step, const Sandbox *sandbox);
 
 /* `libraries` are separated by spaces. A `stack_bytes` of 0 is the usual limit. */
 Command program_for_zygote(const Programs *programs, Language language, const char *libraries,

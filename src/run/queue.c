@@ -188,7 +188,7 @@ static uint64_t count_hasty(const Queue *queue)
 
     for (const Lane *lane = TAILQ_FIRST(&queue->lanes); lane; lane = TAILQ_NEXT(lane, link))
         for (const Ticket *one = TAILQ_FIRST(&lane->tickets); one; one = TAILQ_NEXT(one, link))
-            count += !one->at_work && !one->is_patient;
+            count += !one->at_work && !one->may_exceed_queue;
     return count;
 }
 
@@ -201,7 +201,7 @@ static bool may_wait(const Queue *queue, const Lane *lane, const Ticket *ticket)
         return false;
     if (is_capped(lane, ticket) && count_user(lane, ticket->user, false) >= (part + 1) / 2)
         return false;
-    return ticket->is_patient || queue->load.waiting < queue->max_waiting ||
+    return ticket->may_exceed_queue || queue->load.waiting < queue->max_waiting ||
            (lane->load.waiting < part && count_hasty(queue) < 2 * queue->max_waiting);
 }
 
@@ -303,7 +303,7 @@ static void take_slots_from_long_runs(Queue *queue)
         for (Ticket *one = TAILQ_FIRST(&lane->tickets);
              one && one->at_work && queue->extras < queue->extra_workers;
              one = TAILQ_NEXT(one, link)) {
-            if (!one->is_patient || !one->has_slot)
+            if (!one->may_exceed_queue || !one->has_slot)
                 continue;
             one->has_slot = false;
             lane->slots--;

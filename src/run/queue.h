@@ -31,8 +31,8 @@ typedef struct Ticket {
     const Id *session; /* or NULL; tickets that have the same one work singly, and in order */
     const char *post;  /* see queue_bound_post(); or NULL */
     Share share;
-    bool is_patient;  /* only its tenant's own bound keeps it out */
-    uint64_t tenants; /* how many could call; if several, slots are kept free for the others */
+    bool may_exceed_queue; /* only its tenant's own bound keeps it out */
+    uint64_t tenants;      /* how many could call; if several, slots are kept free for the others */
 
     int cancel_fd; /* readable once it has been cancelled */
     int turn_fd;   /* readable once it may start; -1 if it never had to wait */
@@ -61,8 +61,8 @@ struct Queue {
     uint64_t tenants;
 
     /*
-     * When the queue stalls, up to so many patient runs go on without their slots, so that a few
-     * which hang don't keep short ones waiting until their callers give up.
+     * When the queue stalls, up to so many runs that may exceed it go on without their slots, so
+     * that a few which hang don't keep short ones waiting until their callers give up.
      */
     uint64_t extra_workers;
     uint64_t extras;

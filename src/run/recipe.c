@@ -160,7 +160,7 @@ static bool may_change_environment(Bytes code)
 }
 
 /* A module of the run's own wins over one of the same name, but not over one that is loaded. */
-static bool may_shadow_modules(const RunRequest *request)
+static bool may_shadow_modules(const ExecSpec *request)
 {
     static const char *const signs[] = { "sys.path", "import path", "addsitedir",
                                          ".py\"",    ".py'",        NULL };
@@ -169,7 +169,7 @@ static bool may_shadow_modules(const RunRequest *request)
         if (strcmp(path_extension(request->inputs[i].name), "py") == 0 ||
             strcmp(request->inputs[i].name, "matplotlibrc") == 0)
             return true;
-    return bytes_contains_any(buffer_bytes(&request->code), signs);
+    return bytes_contains_any(request->code, signs);
 }
 
 static bool has_startup_variable(const StrList *env)
@@ -188,7 +188,7 @@ static bool limits_allow_warmth(const Programs *programs, const Limits *limits)
            program_threads(programs, limits) == program_threads(programs, &programs->usual_limits);
 }
 
-static Recipe recipe_for_node(const Programs *programs, const RunRequest *request)
+static Recipe recipe_for_node(const Programs *programs, const ExecSpec *request)
 {
     uint64_t bytes = request->limits.sandbox.memory_bytes;
 
@@ -197,18 +197,18 @@ static Recipe recipe_for_node(const Programs *programs, const RunRequest *reques
                          bytes == programs->usual_limits.sandbox.memory_bytes ? 0 : bytes };
 }
 
-Recipe recipe_for(const Programs *programs, const RunRequest *request)
+Recipe recipe_for(const Programs *programs, const ExecSpec *request)
 {
     Recipe cold = { .warmth = WARMTH_NONE, .language = request->language };
     Recipe recipe = { .warmth = language_spec(request->language)->warmth,
                       .language = request->language };
-    Bytes code = buffer_bytes(&request->code);
+    Bytes code = request->code;
 
     if (programs->config->cold)
         return cold;
 
     /* A session starts any other kernel itself, and names its own scripts. */
-    if (request_is_step(request) && recipe.warmth != WARMTH_ZYGOTE)
+    if (spec_is_step(request) && recipe.warmth != WARMTH_ZYGOTE)
         return (Recipe){ .warmth = WARMTH_SANDBOX, .language = LANGUAGE_SHELL };
     if (recipe.warmth == WARMTH_NONE || recipe.warmth == WARMTH_SANDBOX)
         return recipe;
@@ -221,7 +221,7 @@ Recipe recipe_for(const Programs *programs, const RunRequest *request)
         return cold;
 
     if (!may_change_environment(code)) {
-        recipe.is_bare = !request_is_step(request); /* later steps are likely to want more */
+        recipe.is_bare = !spec_is_step(request); /* later steps are likely to want more */
         add_imports(&recipe, &programs->config->preload, code);
     }
     if (request->has_large_stack)

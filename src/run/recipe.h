@@ -22,7 +22,7 @@ typedef struct Recipe {
 /* Refuses a list of further libraries that is too long or holds anything but module names. */
 int recipe_check_preload(const StrList *preload, Error *err);
 
-Recipe recipe_for(const Programs *programs, const RunRequest *request);
+Recipe recipe_for(const Programs *programs, const ExecSpec *request);
 
 /* The names, separated by spaces, in a new string. */
 char *recipe_library_names(const StrList *preload, Recipe recipe);

@@ -45,12 +45,12 @@ static json_t *redacted_list(const Redactor *secrets, const StrList *list)
 }
 
 /* A URL may hold a token, and is not recorded. The connections tell where it led. */
-static json_t *inputs_to_json(const RunRequest *request, const Redactor *secrets)
+static json_t *inputs_to_json(const ExecSpec *spec, const Redactor *secrets)
 {
     json_t *inputs = json_array();
 
-    for (const Input *input = request->inputs;
-         input && input < request->inputs + request->input_count; input++) {
+    for (const Input *input = spec->inputs; input && input < spec->inputs + spec->input_count;
+         input++) {
         bool is_known = *input->sha256.text;
         json_t *entry =
             json_pack("{so so ss? ss?}", "name", redacted(secrets, bytes_of(input->name)), "bytes",
@@ -85,44 +85,43 @@ static json_t *file_policy_to_json(const RunConfig *config, const Habitat *habit
 
 static json_t *setup_facts(const Record *record)
 {
-    const RunRequest *request = record->request;
+    const ExecSpec *spec = record->spec;
     const Redactor *secrets = record->secrets;
 
     return json_pack(
         "{ss ss ss ss so so so so so? s{so} ss? ss?}", "language",
-        language_spec(request->language)->name, "layout", layout_names[request->layout],
-        "code_sha256", sha256_of(buffer_bytes(&request->code)).text, "stdin_sha256",
-        sha256_of(buffer_bytes(&request->stdin_bytes)).text, "env_names",
-        names_to_json(&request->env), "inputs", inputs_to_json(request, secrets), "limits",
-        result_limits_to_json(&request->limits), "allowed_modules",
-        redacted_list(secrets, &request->allowed_modules), "working_dir",
-        request->working_dir ? redacted(secrets, bytes_of(request->working_dir)) : NULL, "network",
-        "allow", redacted_list(secrets, &request->allowed_hosts), "key_id",
-        *request->key_id.text ? request->key_id.text : NULL, "replay_of",
-        *request->replay_of.text ? request->replay_of.text : NULL);
+        language_spec(spec->language)->name, "layout", layout_names[spec->layout], "code_sha256",
+        sha256_of(spec->code).text, "stdin_sha256", sha256_of(spec->stdin_bytes).text, "env_names",
+        names_to_json(&spec->env), "inputs", inputs_to_json(spec, secrets), "limits",
+        result_limits_to_json(&spec->limits), "allowed_modules",
+        redacted_list(secrets, &spec->allowed_modules), "working_dir",
+        spec->working_dir ? redacted(secrets, bytes_of(spec->working_dir)) : NULL, "network",
+        "allow", redacted_list(secrets, &spec->allowed_hosts), "key_id",
+        *record->request->key_id.text ? record->request->key_id.text : NULL, "replay_of",
+        *record->request->replay_of.text ? record->request->replay_of.text : NULL);
 }
 
-static json_t *step_facts(const RunRequest *request)
+static json_t *step_facts(const Id *session_id, const ExecSpec *spec)
 {
-    return json_pack("{ss sI ss?}", "session_id", request->session_id.text, "step",
-                     (json_int_t)request->step, "previous_run_id",
-                     *request->previous_run_id.text ? request->previous_run_id.text : NULL);
+    return json_pack("{ss sI ss?}", "session_id", session_id->text, "step", (json_int_t)spec->step,
+                     "previous_run_id",
+                     *spec->previous_run_id.text ? spec->previous_run_id.text : NULL);
 }
 
-static Bytes recorded_stdin(const RunRequest *request)
+static Bytes recorded_stdin(const ExecSpec *spec)
 {
-    return bytes_head(buffer_bytes(&request->stdin_bytes), MAX_RECORDED_STDIN_BYTES);
+    return bytes_head(spec->stdin_bytes, MAX_RECORDED_STDIN_BYTES);
 }
 
 static char *setup_content(const Record *record)
 {
-    const RunRequest *request = record->request;
-    const char *expect = request->expect.json;
+    const ExecSpec *spec = record->spec;
+    const char *expect = record->request->expect.json;
 
     return json_to_line(redact_request_within(
         record->secrets,
-        json_pack("{so so so}", "args", json_from_list(&request->args), "stdin",
-                  json_from_bytes(recorded_stdin(request)), "expect",
+        json_pack("{so so so}", "args", json_from_list(&spec->args), "stdin",
+                  json_from_bytes(recorded_stdin(spec)), "expect",
                   expect ? json_loads(expect, JSON_ALLOW_NUL, NULL) : json_null())));
 }
 
@@ -130,7 +129,7 @@ static char *recorded_code(const Record *record)
 {
     Buffer code = { 0 };
 
-    redact_request(record->secrets, buffer_bytes(&record->request->code), &code);
+    redact_request(record->secrets, record->spec->code, &code);
 
     /* A NUL would end the column's text, and hide the rest of a script from whoever audits it. */
     for (char *nul = code.data; (nul = memchr(nul, '\0', code.size - (size_t)(nul - code.data)));)
@@ -139,14 +138,15 @@ static char *recorded_code(const Record *record)
 }
 
 /* All of a request that is searched for secrets. */
-static uint64_t searched_bytes(const RunRequest *request)
+static uint64_t searched_bytes(const Record *record)
 {
-    const StrList *lists[] = { &request->args, &request->allowed_modules, &request->allowed_hosts };
+    const ExecSpec *spec = record->spec;
+    const StrList *lists[] = { &spec->args, &spec->allowed_modules, &spec->allowed_hosts };
     uint64_t bytes =
-        request->code.size + bytes_of(request->expect.json).size + recorded_stdin(request).size;
+        spec->code.size + bytes_of(record->request->expect.json).size + recorded_stdin(spec).size;
 
-    for (size_t i = 0; i < request->input_count; i++)
-        bytes += strlen(request->inputs[i].name);
+    for (size_t i = 0; i < spec->input_count; i++)
+        bytes += strlen(spec->inputs[i].name);
     for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
         bytes += strlist_bytes(lists[i]);
     return bytes;
@@ -182,7 +182,7 @@ static StoredRun row_of(const Record *record)
     return (StoredRun){
         .id = *record->id,
         .tenant = alloc_string(request->tenant),
-        .user = bytes_to_string(bytes_of(request->user)),
+        .user = bytes_to_string(bytes_of(record->spec->user)),
         .task_id = bytes_to_string(bytes_of(request->task_id)),
         .key_id = request->key_id,
         .created_ms = clock_unix_ms(),
@@ -210,12 +210,13 @@ int record_begin(Record *record, const Habitat *habitat, const StoredFiles *inpu
     AUTO(stored_run_free) StoredRun row = row_of(record);
     const Tenant *tenant = tenants_find(&record->config->tenants, row.tenant);
 
-    if (record->secrets->values->count * searched_bytes(record->request) > MAX_SEARCHED_BYTES)
+    if (record->secrets->values->count * searched_bytes(record) > MAX_SEARCHED_BYTES)
         return error_set(err, ERROR_INVALID, "env has too many values to keep out of so much code");
 
     record->facts = setup_facts(record);
     if (request_is_step(record->request))
-        json_object_update_new(record->facts, step_facts(record->request));
+        json_object_update_new(record->facts,
+                               step_facts(&record->request->session_id, record->spec));
     if (record_set_habitat(record, habitat, err) < 0)
         return error_return(err);
     row.facts = json_to_line(json_incref(record->facts));
@@ -357,8 +358,8 @@ int record_finish(const Record *record, const RunResult *result, const StoredFil
     json_auto_t *content = split_off_content(facts, result);
     if (result->step)
         split_off_shown(secrets, &shortened, facts, content);
-    if (request_has_urls(record->request))
-        json_object_set_new(facts, "inputs", inputs_to_json(record->request, secrets));
+    if (spec_has_urls(record->spec))
+        json_object_set_new(facts, "inputs", inputs_to_json(record->spec, secrets));
     if (result->report.was_piped_to)
         json_object_set_new(facts, "stdin_sha256", json_null());
     json_object_update_missing(facts, record->facts);

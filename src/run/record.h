@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "run/backend.h"
+#include "run/config.h"
 #include "run/secrets.h"
 #include "store/runs.h"
 
@@ -15,6 +16,7 @@ typedef struct Record {
     const RunConfig *config;
     const Id *id;
     const RunRequest *request;
+    const ExecSpec *spec;
     const Redactor *secrets;
     json_t *facts;
     StoredFiles inputs; /* the copies that it was begun with */

@@ -104,14 +104,14 @@ static Input *find_given(const RunRequest *request, const char *name)
 
 static int check_given(Input *input, const char *name, const char *hash, Error *err)
 {
-    AUTO_CLOSE int fd = open(input->host_path, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int fd = open(input->file.path, O_RDONLY | O_CLOEXEC);
     Sha256 found;
 
     if (fd < 0 || sha256_of_file(fd, &found) < 0)
-        return error_errno(err, "read %s", input->host_path);
+        return error_errno(err, "read %s", input->file.path);
     if (hash && strcmp(found.text, hash) != 0)
         return error_set(err, ERROR_INVALID,
-                         "%s is not the file that the run had: its hash differs", input->host_path);
+                         "%s is not the file that the run had: its hash differs", input->file.path);
     free(input->name);
     input->name = alloc_string(name);
     return 0;
@@ -125,7 +125,7 @@ static int add_input(Store *store, const json_t *entry, RunRequest *request, Err
     AUTO_CLOSE int fd = -1;
     Id id;
 
-    if (input && input->host_path)
+    if (input && input->kind == INPUT_HOST_FILE)
         return check_given(input, name, json_text_at(entry, "sha256"), err);
     if (!id_parse(bytes_of(json_text_at(entry, "file_id")).data, &id) ||
         store_open_file(store, request->tenant, &id, &file, &fd, err) < 0)
@@ -133,8 +133,8 @@ static int add_input(Store *store, const json_t *entry, RunRequest *request, Err
                          name);
 
     input = ARRAY_PUSH(request->inputs, request->input_count);
-    *input = (Input){ .name = alloc_string(name), .file_id = id };
-    input->alias = json_text_at(entry, "alias") ? alloc_string(json_text_at(entry, "alias")) : NULL;
+    *input = (Input){ .name = alloc_string(name), .kind = INPUT_STORED, .file_id = id };
+    input->alias = alloc_optional(json_text_at(entry, "alias"));
     return 0;
 }
 

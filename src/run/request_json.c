@@ -26,28 +26,50 @@ static int read_file_id(const char *place, json_t *value, void *id, Error *err)
     return 0;
 }
 
+typedef struct InputFields {
+    char *name;
+    Buffer content;
+    char *url;
+    Id file_id;
+} InputFields;
+
+static void input_fields_free(InputFields *given)
+{
+    free(given->name);
+    buffer_free(&given->content);
+    free(given->url);
+}
+
 static int read_input(const char *place, json_t *object, void *target, Error *err)
 {
     static const Field fields[] = {
-        { "name", field_text, offsetof(Input, name), true },
-        { "text", field_buffer, offsetof(Input, content), false },
-        { "base64", read_base64, offsetof(Input, content), false },
-        { "url", field_text, offsetof(Input, url), false },
-        { "file_id", read_file_id, offsetof(Input, file_id), false },
+        { "name", field_text, offsetof(InputFields, name), true },
+        { "text", field_buffer, offsetof(InputFields, content), false },
+        { "base64", read_base64, offsetof(InputFields, content), false },
+        { "url", field_text, offsetof(InputFields, url), false },
+        { "file_id", read_file_id, offsetof(InputFields, file_id), false },
         { 0 },
     };
+    AUTO(input_fields_free) InputFields given = { 0 };
     RunRequest *request = target;
-    Input *input = ARRAY_PUSH(request->inputs, request->input_count);
     int contents = 0;
 
-    if (field_object(place, object, fields, input, err) < 0)
+    if (field_object(place, object, fields, &given, err) < 0)
         return error_return(err);
     for (const Field *field = fields + 1; field->name; field++)
         contents += json_is_string(json_object_get(object, field->name));
     if (contents != 1)
         return error_set(err, ERROR_INVALID,
                          "%s needs exactly one of text, base64, file_id and url", place);
-    input->bytes = input->content.size;
+
+    Input *input = ARRAY_PUSH(request->inputs, request->input_count);
+    if (given.url)
+        *input = (Input){ .kind = INPUT_URL, .download.url = TAKE_PTR(given.url) };
+    else if (*given.file_id.text)
+        *input = (Input){ .kind = INPUT_STORED, .file_id = given.file_id };
+    else
+        input_set_content(input, &given.content);
+    input->name = TAKE_PTR(given.name);
     return 0;
 }
 

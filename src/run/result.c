@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/utf8.h"
 
 static const struct {
@@ -53,6 +54,15 @@ void result_conclude(RunResult *result, Outcome outcome, const char *format, ...
     free(result->message);
     result->message = utf8_printable(utf8_complete(bytes_of(raw)));
     result->outcome = outcome;
+}
+
+int result_end_phase(RunResult *result, Phase phase, int status)
+{
+    uint64_t now_us = clock_read_us(CLOCK_MONOTONIC);
+
+    result->phase_us[phase] += now_us - result->phase_began_us;
+    result->phase_began_us = now_us;
+    return status;
 }
 
 int result_signal(const RunResult *result)
@@ -140,14 +150,22 @@ void fault_free(Fault *fault)
     *fault = (Fault){ 0 };
 }
 
-void result_free(RunResult *result)
+void result_forget_attempt(RunResult *result)
 {
-    free(result->message);
-    free(result->environment);
+    free(TAKE_PTR(result->message));
     report_free(&result->report);
     fault_free(&result->fault);
     harvest_free(&result->harvest);
     checks_free(&result->checks);
     caveats_free(&result->caveats);
+    result->report = (Report){ 0 };
+    result->isolation = (Isolation){ 0 };
+    result->ran = false;
+}
+
+void result_free(RunResult *result)
+{
+    result_forget_attempt(result);
+    free(result->environment);
     *result = (RunResult){ 0 };
 }

@@ -127,6 +127,8 @@ typedef struct RunResult {
     Sha256 environment_digest;
     uint64_t queued_ms;
     uint64_t phase_us[PHASE_COUNT];
+    uint64_t phase_began_us;
+    Limits limits; /* as they were settled */
     uint64_t excerpt_bytes;
     Id session_id;
     uint64_t step; /* 0 unless it is one */
@@ -139,6 +141,9 @@ const char *outcome_next(Outcome outcome);
 void result_conclude(RunResult *result, Outcome outcome, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* Counts the time since the last phase ended, and passes `status` on. */
+int result_end_phase(RunResult *result, Phase phase, int status);
+
 int result_signal(const RunResult *result); /* or 0 */
 int result_exit_code(const RunResult *result);
 bool result_timed_out(const RunResult *result);
@@ -149,4 +154,7 @@ bool result_excerpt(Bytes stream, uint64_t max_bytes, Buffer *out);
 void harvest_reject(Harvest *harvest, const char *name, Rejection rejection);
 void harvest_free(Harvest *harvest);
 void fault_free(Fault *fault);
+
+/* Leaves only which run it is of, and the time that has gone. */
+void result_forget_attempt(RunResult *result);
 void result_free(RunResult *result);

@@ -2,12 +2,15 @@
 
 #include "base/alloc.h"
 #include "base/spool.h"
+#include "run/execute.h"
 #include "run/inputs.h"
-#include "run/isolation.h"
 #include "run/runner_internal.h"
 #include "run/verify.h"
 #include "sandbox/host_rule.h"
 #include "store/keys.h"
+
+/* A run's post in the queue is its environment's name. Steps and looks at tables have this one. */
+#define COMMON_POST ""
 
 static int check_hosts(const RunConfig *config, Error *err)
 {
@@ -23,6 +26,14 @@ static int check_hosts(const RunConfig *config, Error *err)
     return request_check_hosts("default-host", &config->default_hosts, &config->allowed_hosts, err);
 }
 
+/* Twice as many runs are let out of the queue as there are slots. With no worker left, all in the
+ * queue get their turn at once, and so their refusal. */
+static void on_slots(void *queue, const char *environment, uint64_t slots, uint64_t leftovers)
+{
+    queue_bound_post(queue, environment ? environment : COMMON_POST,
+                     slots ? 2 * slots + leftovers : UINT64_MAX);
+}
+
 static int start(Runner *runner, BackendMaker make_backend, Error *err)
 {
     const RunConfig *config = runner->config;
@@ -33,25 +44,12 @@ static int start(Runner *runner, BackendMaker make_backend, Error *err)
     runner->sink = store_sink(runner->store);
     if (config->total_memory)
         spool_start(config->state, config->service_bytes / 2);
-    return make_backend(config, runner->store, &runner->queue, &runner->backend, err);
+
+    BackendHost host = { store_cgroup_journal(runner->store), on_slots, &runner->queue };
+    return make_backend(config, &host, &runner->backend, err);
 }
 
-static int make_local(const RunConfig *config, Store *store, Queue *queue, Backend **ret_backend,
-                      Error *err)
-{
-    (void)queue;
-    return backend_new_local(config, store_cgroup_journal(store), ret_backend, err);
-}
-
-int runner_new(RunConfig *config, Runner **ret_runner, Error *err)
-{
-    if (isolation_settle(config, err) < 0)
-        return error_return(err);
-    return runner_new_with(config, make_local, ret_runner, err);
-}
-
-int runner_new_with(const RunConfig *config, BackendMaker make_backend, Runner **ret_runner,
-                    Error *err)
+int runner_new(const RunConfig *config, BackendMaker make_backend, Runner **ret_runner, Error *err)
 {
     Runner *runner = alloc_zeroed(sizeof(*runner));
     runner->config = config;
@@ -61,7 +59,7 @@ int runner_new_with(const RunConfig *config, BackendMaker make_backend, Runner *
         runner_free(runner);
         return error_return(err);
     }
-    sessions_init(&runner->sessions, config, runner->store, runner->backend, &runner->queue);
+
     *ret_runner = runner;
     return 0;
 }
@@ -71,8 +69,6 @@ void runner_free(Runner *runner)
     if (!runner)
         return;
 
-    if (runner->sessions.backend)
-        sessions_destroy(&runner->sessions);
     if (runner->backend)
         runner->backend->free(runner->backend);
     if (runner->store && runner->config->is_one_shot)
@@ -87,21 +83,15 @@ Store *runner_store(const Runner *runner)
     return runner->store;
 }
 
-Sessions *runner_sessions(Runner *runner)
-{
-    return &runner->sessions;
-}
-
 RunnerLoad runner_load(Runner *runner)
 {
-    return (RunnerLoad){ queue_load(&runner->queue), runner->backend->stock(runner->backend),
-                         sessions_count(&runner->sessions, NULL) };
+    return (RunnerLoad){ queue_load(&runner->queue),
+                         .stock = runner->backend->stock(runner->backend) };
 }
 
 RunnerLoad runner_load_of(Runner *runner, const char *tenant)
 {
-    return (RunnerLoad){ .queue = queue_load_of(&runner->queue, tenant),
-                         .sessions = sessions_count(&runner->sessions, tenant) };
+    return (RunnerLoad){ .queue = queue_load_of(&runner->queue, tenant) };
 }
 
 uint64_t runner_count_tenants(const Runner *runner)
@@ -140,85 +130,109 @@ void runner_cancel_all(Runner *runner)
     queue_cancel_all(&runner->queue);
 }
 
-int runner_complete_request(const Runner *runner, RunRequest *request, Error *err)
+int runner_settle(const Runner *runner, const RunRequest *request, ExecSpec *spec, Error *err)
 {
-    const Tenant *tenant = tenants_find(&runner->config->tenants, request->tenant);
+    const Tenant *tenant = tenants_find(&runner->config->tenants, spec->tenant);
 
-    if (request_check(request, err) < 0 || verify_admit(request, err) < 0 ||
-        limits_resolve(&request->limits, &tenant->limits, err) < 0 ||
-        request_check_hosts("network.allow", &request->allowed_hosts, &tenant->allowed_hosts, err) <
-            0)
+    if (spec_check(spec, err) < 0 ||
+        request_check_label("task_id", bytes_of(request->task_id), err) < 0 ||
+        verify_admit(request, &request->expect, err) < 0 ||
+        limits_resolve(&spec->limits, &tenant->limits, err) < 0 ||
+        request_check_hosts("network.allow", &spec->allowed_hosts, &tenant->allowed_hosts, err) < 0)
         return error_return(err);
-    return inputs_resolve(runner->store, request, err);
+    strlist_extend(&spec->network.hosts, &tenant->allowed_hosts);
+    spec->network.bytes = runner->config->network_bytes;
+    return inputs_resolve(runner->store, spec->tenant, spec->user, spec->inputs, spec->input_count,
+                          err);
 }
 
-Ticket runner_ticket_for(const Runner *runner, const RunRequest *request)
+Ticket runner_ticket_for(const Runner *runner, const RunRequest *request, const ExecSpec *spec)
 {
     return (Ticket){
         .id = id_new(),
-        .tenant = request->tenant,
-        .user = request->user,
+        .tenant = spec->tenant,
+        .user = spec->user,
         .session = request_is_step(request) ? &request->session_id : NULL,
         .post = COMMON_POST,
-        .share = tenants_find(&runner->config->tenants, request->tenant)->share,
-        .is_patient = request->is_patient,
+        .share = tenants_find(&runner->config->tenants, spec->tenant)->share,
+        .may_exceed_queue = request->may_exceed_queue,
         .tenants = runner_count_tenants(runner),
     };
 }
 
-int runner_vet(Runner *runner, RunRequest *request, Inventory *ret_inventory, Error *err)
+int runner_vet(Runner *runner, const RunRequest *request, Inventory *ret_inventory, Error *err)
 {
+    AUTO(spec_free) ExecSpec spec = spec_from_request(request);
     Habitat habitat;
     Berth *berth;
 
-    if (runner_complete_request(runner, request, err) < 0 ||
-        runner->backend->reserve(runner->backend, request, NULL, &berth, &habitat, err) < 0)
+    if (runner_settle(runner, request, &spec, err) < 0 ||
+        execute_reserve(runner->backend, &spec, NULL, &berth, &habitat, err) < 0)
         return error_return(err);
-    *ret_inventory = inventory_copy(habitat.inventory);
+    if (ret_inventory)
+        *ret_inventory = inventory_copy(habitat.inventory);
     runner->backend->close(berth);
     return 0;
+}
+
+/* Unless this fails, the ticket has to leave. */
+static int await_turn(Runner *runner, Ticket *ticket, const Cancel *cancel, Error *err)
+{
+    if (queue_join(&runner->queue, ticket, err) < 0)
+        return error_return(err);
+    if (queue_wait(ticket, cancel) == 0)
+        return 0;
+    queue_leave(&runner->queue, ticket);
+    return error_set(err, ERROR_CANCELLED, "cancelled");
 }
 
 int runner_examine(Runner *runner, const Examination *examination, const Cancel *cancel,
                    Findings *findings, Error *err)
 {
     static const StoredFiles none;
-    const RunRequest *request = examination->request;
-    Patron patron = { runner->backend, runner->store,
-                      request,         examination->artifacts ? examination->artifacts : &none,
-                      cancel,          NULL };
-    Ticket ticket = runner_ticket_for(runner, request);
+    const StoredFiles *artifacts = examination->artifacts;
+    AUTO(spec_free) ExecSpec spec = spec_from_request(examination->request);
+    Ticket ticket = runner_ticket_for(runner, examination->request, &spec);
+    Patron patron = {
+        .backend = runner->backend,
+        .sink = &runner->sink,
+        .spec = &spec,
+        .expect = examination->expect,
+        .inputs = spec.inputs,
+        .input_count = artifacts ? 0 : spec.input_count,
+        .artifacts = artifacts ? artifacts : &none,
+        .cancel = cancel,
+    };
 
-    if (queue_join(&runner->queue, &ticket, err) < 0)
+    if (runner_settle(runner, examination->request, &spec, err) < 0 ||
+        await_turn(runner, &ticket, cancel, err) < 0)
         return error_return(err);
 
-    int status = queue_wait(&ticket, cancel) < 0 ? error_set(err, ERROR_CANCELLED, "cancelled") : 0;
-    if (status == 0 && examination->purpose == PURPOSE_DESCRIBE)
-        status = tables_examine(&patron, PURPOSE_DESCRIBE, examination->sample_rows, findings, err);
-    else if (status == 0)
-        status = verify_inputs(&patron, examination->purpose, &findings->checks, &findings->caveats,
-                               err);
+    int status =
+        examination->purpose == PURPOSE_DESCRIBE
+            ? tables_examine(&patron, PURPOSE_DESCRIBE, examination->sample_rows, findings, err)
+            : verify_inputs(&patron, examination->purpose, &findings->checks, &findings->caveats,
+                            err);
     queue_leave(&runner->queue, &ticket);
     return status;
 }
 
-int runner_try_sandbox(Runner *runner, RunRequest *request, const Cancel *cancel,
+int runner_try_sandbox(Runner *runner, const RunRequest *request, const Cancel *cancel,
                        Isolation *ret_isolation, Error *err)
 {
+    AUTO(spec_free) ExecSpec spec = spec_from_request(request);
+    Ticket ticket = runner_ticket_for(runner, request, &spec);
     Backend *backend = runner->backend;
-    Ticket ticket = runner_ticket_for(runner, request);
     Habitat habitat;
     Berth *berth;
 
-    if (runner_complete_request(runner, request, err) < 0 ||
-        backend->reserve(backend, request, NULL, &berth, &habitat, err) < 0)
+    if (runner_settle(runner, request, &spec, err) < 0 ||
+        execute_reserve(backend, &spec, NULL, &berth, &habitat, err) < 0)
         return error_return(err);
 
-    int status = queue_join(&runner->queue, &ticket, err);
+    int status = await_turn(runner, &ticket, cancel, err);
     if (status == 0) {
-        status = queue_wait(&ticket, cancel) < 0
-                     ? error_set(err, ERROR_CANCELLED, "cancelled")
-                     : backend->open(berth, cancel, &habitat, ret_isolation, err);
+        status = backend->open(berth, &spec, cancel, &habitat, ret_isolation, err);
         queue_leave(&runner->queue, &ticket);
     }
     backend->close(berth);

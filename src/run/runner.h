@@ -6,35 +6,29 @@
 #pragma once
 
 #include "run/config.h"
-#include "run/request.h"
-#include "run/sessions.h"
+#include "run/queue.h"
 #include "run/tables.h"
+#include "store/files.h"
 #include "store/quota.h"
 
 typedef struct Runner Runner;
 typedef struct Run Run;
 
-int runner_new(RunConfig *config, Runner **ret_runner, Error *err);
+typedef int (*BackendMaker)(const RunConfig *config, const BackendHost *host, Backend **ret_backend,
+                            Error *err);
 
-/* The store is not connected yet. For as long as it lasts, the back end may bound the queue's
- * posts. */
-typedef int (*BackendMaker)(const RunConfig *config, Store *store, Queue *queue,
-                            Backend **ret_backend, Error *err);
-
-/* The same with another back end than this machine's sandboxes. */
-int runner_new_with(const RunConfig *config, BackendMaker make_backend, Runner **ret_runner,
-                    Error *err);
+int runner_new(const RunConfig *config, BackendMaker make_backend, Runner **ret_runner, Error *err);
 
 /* No run may be under way. */
 void runner_free(Runner *runner);
 
 Store *runner_store(const Runner *runner);
-Sessions *runner_sessions(Runner *runner);
 
 typedef struct RunnerLoad {
     QueueLoad queue;
     Stock stock;
-    uint64_t sessions;
+    uint64_t sessions; /* for whoever has them to fill in */
+
 } RunnerLoad;
 
 /* How many could call. A command that does not last has one. */
@@ -55,20 +49,21 @@ void runner_add_default_hosts(const Runner *runner, RunRequest *request);
 int runner_check(Runner *runner, Error *err);
 
 /*
- * Checks the request, completes its limits, gives it a place in the queue and records it.
+ * Checks a request that is no step, settles its spec, gives it a place in the queue and records it.
  * ERROR_INVALID is the request's fault, ERROR_FORBIDDEN a host that is not allowed,
- * ERROR_BAD_REFERENCE a file or a session that is not to be had, and ERROR_BUSY a full queue.
- * run_perform() must follow, and the request must last until then.
+ * ERROR_BAD_REFERENCE a file that is not to be had, and ERROR_BUSY a full queue. run_perform() must
+ * follow, and the request must last until then.
  */
-int runner_admit(Runner *runner, RunRequest *request, Run **ret_run, Error *err);
+int runner_admit(Runner *runner, const RunRequest *request, Run **ret_run, Error *err);
 
-/* Only the checks of runner_admit(). Also gives what the run's environment would hold. */
-int runner_vet(Runner *runner, RunRequest *request, Inventory *ret_inventory, Error *err);
+/* Only the checks of runner_admit(). Also gives what its environment holds, unless that is NULL. */
+int runner_vet(Runner *runner, const RunRequest *request, Inventory *ret_inventory, Error *err);
 
-/* A look at tables, with no code run. The request has been vetted, and has no URL inputs. */
+/* A look at tables, with no code run. The request has no URL inputs. */
 typedef struct Examination {
     const RunRequest *request;
-    const StoredFiles *artifacts; /* or NULL */
+    const Expect *expect;         /* in place of its own */
+    const StoredFiles *artifacts; /* or NULL; in place of its inputs */
     Purpose purpose;
     uint64_t sample_rows;
 } Examination;
@@ -78,7 +73,7 @@ int runner_examine(Runner *runner, const Examination *examination, const Cancel 
                    Findings *findings, Error *err);
 
 /* Likewise has a sandbox opened for the request, to see what is in force, and gives it no code. */
-int runner_try_sandbox(Runner *runner, RunRequest *request, const Cancel *cancel,
+int runner_try_sandbox(Runner *runner, const RunRequest *request, const Cancel *cancel,
                        Isolation *ret_isolation, Error *err);
 
 /* Cancels a run and waits until it is recorded. Returns false if it is not under way here. */
@@ -86,6 +81,7 @@ bool runner_cancel(Runner *runner, const char *tenant, const Id *id);
 void runner_cancel_all(Runner *runner);
 
 const Id *run_id(const Run *run);
+const ExecSpec *run_spec(const Run *run);
 
 /* Readable once runner_cancel() has been called for it. */
 int run_cancel_fd(const Run *run);

@@ -1,4 +1,4 @@
-/* What a run knows of its runner. */
+/* What runs and sessions know of their runner. */
 #pragma once
 
 #include "run/runner.h"
@@ -9,10 +9,9 @@ struct Runner {
     FileSink sink; /* the store's */
     Backend *backend;
     Queue queue;
-    Sessions sessions;
 };
 
-/* Checks a request, completes its limits and finds its stored inputs. */
-int runner_complete_request(const Runner *runner, RunRequest *request, Error *err);
+/* All of admission's checks, on a spec made from the request. Settles its limits and its inputs. */
+int runner_settle(const Runner *runner, const RunRequest *request, ExecSpec *spec, Error *err);
 
-Ticket runner_ticket_for(const Runner *runner, const RunRequest *request);
+Ticket runner_ticket_for(const Runner *runner, const RunRequest *request, const ExecSpec *spec);

@@ -8,10 +8,8 @@
 #include "base/clock.h"
 #include "base/field.h"
 #include "base/path.h"
-#include "run/inputs.h"
 #include "run/request_json.h"
 #include "run/result_json.h"
-#include "store/pin.h"
 
 enum { MAX_FORMER_VALUES = 100 };
 
@@ -86,7 +84,7 @@ static int inherit_list(const char *field, StrList *own, const StrList *sessions
 
 static int inherit_limits(const Session *session, Limits *limits, Error *err)
 {
-    const SandboxLimits *fixed = &session->limits.sandbox;
+    const SandboxLimits *fixed = &session->spec.limits.sandbox;
     SandboxLimits *own = &limits->sandbox;
 
     if (own->processes != LIMIT_UNSET && own->processes != fixed->processes)
@@ -101,11 +99,11 @@ static int inherit_limits(const Session *session, Limits *limits, Error *err)
 
     for (const LimitSpec *spec = limit_specs; spec < limit_specs + LIMIT_COUNT; spec++)
         if (limit_get(limits, spec) == LIMIT_UNSET)
-            limit_set(limits, spec, limit_get(&session->terms.request.limits, spec));
+            limit_set(limits, spec, limit_get(&session->given_limits, spec));
     return 0;
 }
 
-static void inherit_env(const RunRequest *terms, RunRequest *step)
+static void inherit_env(const ExecSpec *terms, ExecSpec *step)
 {
     AUTO(strlist_free) StrList own = step->env;
     AUTO(strlist_free) StrList former = { 0 };
@@ -123,9 +121,9 @@ static void inherit_env(const RunRequest *terms, RunRequest *step)
         strlist_add(&step->former_env, former.items[i]);
 }
 
-int session_complete_step(const Session *session, RunRequest *step, Error *err)
+int session_complete_step(const Session *session, ExecSpec *step, Error *err)
 {
-    const RunRequest *terms = &session->terms.request;
+    const ExecSpec *terms = &session->spec;
 
     if (step->working_dir)
         return error_set(err, ERROR_INVALID,
@@ -142,14 +140,16 @@ int session_complete_step(const Session *session, RunRequest *step, Error *err)
     inherit_env(terms, step);
     step->layout = terms->layout;
     step->language = step->language == LANGUAGE_UNSET ? terms->language : step->language;
+    step->session = terms;
+    step->session_limits = terms->limits.sandbox;
     step->step = session->steps + 1;
     step->previous_run_id = session->last_run_id;
     return 0;
 }
 
-void session_count_step(Session *session, const RunRequest *step, const Id *run_id)
+void session_count_step(Session *session, const ExecSpec *step, const Id *run_id)
 {
-    RunRequest *terms = &session->terms.request;
+    ExecSpec *terms = &session->spec;
 
     strlist_free(&terms->former_env);
     strlist_extend(&terms->former_env, &step->former_env);
@@ -167,35 +167,40 @@ void session_count_step(Session *session, const RunRequest *step, const Id *run_
 
 static Input *find_input(const Session *session, const char *name)
 {
-    for (size_t i = 0; i < session->input_count; i++)
-        if (strcmp(session->inputs[i].name, name) == 0)
-            return &session->inputs[i];
+    for (size_t i = 0; i < session->spec.input_count; i++)
+        if (strcmp(session->spec.inputs[i].name, name) == 0)
+            return &session->spec.inputs[i];
     return NULL;
 }
 
+static uint64_t copied_bytes(const Input *held)
+{
+    return held && held->kind == INPUT_SESSION_COPY ? held->bytes : 0;
+}
+
 /* Those that are not mounted take memory, which no limit of the sandbox counts. */
-int session_check_inputs(const Session *session, const RunRequest *step, Error *err)
+int session_check_inputs(const Session *session, const ExecSpec *step, Error *err)
 {
     uint64_t bytes = 0;
-    size_t count = session->input_count + step->input_count;
+    size_t count = session->spec.input_count + step->input_count;
 
-    for (size_t i = 0; step->input_count && i < session->input_count; i++)
-        bytes += session->inputs[i].copied_bytes;
+    for (size_t i = 0; step->input_count && i < session->spec.input_count; i++)
+        bytes += copied_bytes(&session->spec.inputs[i]);
     for (size_t i = 0; i < step->input_count; i++) {
         const Input *input = &step->inputs[i];
         const Input *old = find_input(session, input->name);
 
-        bytes += (input_may_be_lent(input) ? 0 : input->bytes) - (old ? old->copied_bytes : 0);
+        bytes += (input_may_be_lent(input, MIN_LENT_BYTES) ? 0 : input->bytes) - copied_bytes(old);
         count -= old != NULL;
-        for (size_t j = 0; !old && j < session->input_count; j++)
-            if (path_is_within(input->name, session->inputs[j].name) ||
-                path_is_within(session->inputs[j].name, input->name))
+        for (size_t j = 0; !old && j < session->spec.input_count; j++)
+            if (path_is_within(input->name, session->spec.inputs[j].name) ||
+                path_is_within(session->spec.inputs[j].name, input->name))
                 return error_set(err, ERROR_INPUT,
                                  "add the input %.200s: with the session's %.200s, one name would "
                                  "be both a file and a folder",
-                                 input->name, session->inputs[j].name);
+                                 input->name, session->spec.inputs[j].name);
     }
-    if (count > MAX_INPUTS || bytes > session->limits.sandbox.memory_bytes)
+    if (count > MAX_INPUTS || bytes > session->spec.limits.sandbox.memory_bytes)
         return error_set(err, ERROR_INPUT,
                          "add the inputs: a session holds %d, and no more bytes of them than its "
                          "memory_bytes, but for uploads of 4 MiB or more",
@@ -204,36 +209,33 @@ int session_check_inputs(const Session *session, const RunRequest *step, Error *
 }
 
 /* For later steps' checks, which read the session's own copy if it has one. */
-static Input lasting_form(const Session *session, const Backend *backend, const Input *input)
+static Input lasting_form(const Input *input)
 {
-    bool is_lent = input_may_be_lent(input);
-    Input kept = {
-        .name = alloc_string(input->name),
-        .host_path = is_lent ? alloc_string(input->host_path)
-                             : backend->locate_input(session->berth, input->name),
-        .is_vetted = is_lent && input->is_vetted,
-        .bytes = input->bytes,
-        .file_id = input->url ? (Id){ "" } : input->file_id,
-        .sha256 = input->sha256,
-        .pin = pin_copy(input->pin),
-    };
     struct stat st;
 
-    if (input->url && stat(input->copy_path, &st) == 0)
-        kept.bytes = (uint64_t)st.st_size;
-    kept.copied_bytes = is_lent ? 0 : kept.bytes;
-    return kept;
+    if (input_may_be_lent(input, MIN_LENT_BYTES))
+        return input_copy(input);
+
+    bool is_download = input->kind == INPUT_URL;
+    return (Input){
+        .name = alloc_string(input->name),
+        .kind = INPUT_SESSION_COPY,
+        .bytes =
+            is_download && stat(input_path(input), &st) == 0 ? (uint64_t)st.st_size : input->bytes,
+        .file_id = is_download ? (Id){ "" } : input->file_id,
+    };
 }
 
-void session_add_inputs(Session *session, const Backend *backend, const RunRequest *step)
+void session_add_inputs(Session *session, ExecSpec *step)
 {
     for (size_t i = 0; i < step->input_count; i++) {
         Input *place = find_input(session, step->inputs[i].name);
         if (place)
             input_free(place);
         else
-            place = ARRAY_PUSH(session->inputs, session->input_count);
-        *place = lasting_form(session, backend, &step->inputs[i]);
+            place = ARRAY_PUSH(session->spec.inputs, session->spec.input_count);
+        *place = lasting_form(&step->inputs[i]);
+        place->pin = TAKE_PTR(step->inputs[i].pin);
     }
 }
 
@@ -241,25 +243,25 @@ uint64_t session_end_ms(const Session *session)
 {
     uint64_t idle_ms = session->users ? clock_now_ms() : session->idle_since_ms;
 
-    return MIN(session->last_ms, idle_ms + session->terms.idle_ms);
+    return MIN(session->last_ms, idle_ms + session->idle_ms);
 }
 
 json_t *session_to_json(const Session *session)
 {
-    const RunRequest *terms = &session->terms.request;
+    const ExecSpec *terms = &session->spec;
     uint64_t now_ms = clock_now_ms();
     uint64_t left_ms = MAX(session_end_ms(session), now_ms) - now_ms;
 
-    return json_pack(
-        "{ss ss ss ss ss so sI ss? so sI sI so so}", "session_id", session->id.text, "status",
-        session->users ? "busy" : "idle", "language", language_spec(terms->language)->name,
-        "layout", layout_names[terms->layout], "environment", session->habitat.name, "user",
-        json_from_text(terms->user), "steps", (json_int_t)session->steps, "last_run_id",
-        session->steps ? session->last_run_id.text : NULL, "limits",
-        result_limits_to_json(&session->limits), "idle_ms", (json_int_t)session->terms.idle_ms,
-        "lifetime_ms", (json_int_t)session->terms.lifetime_ms, "created_at",
-        json_from_time(session->created_unix_ms), "expires_at",
-        json_from_time(clock_unix_ms() + left_ms));
+    return json_pack("{ss ss ss ss ss so sI ss? so sI sI so so}", "session_id", session->id.text,
+                     "status", session->users ? "busy" : "idle", "language",
+                     language_spec(terms->language)->name, "layout", layout_names[terms->layout],
+                     "environment", session->habitat.name, "user", json_from_text(terms->user),
+                     "steps", (json_int_t)session->steps, "last_run_id",
+                     session->steps ? session->last_run_id.text : NULL, "limits",
+                     result_limits_to_json(&session->spec.limits), "idle_ms",
+                     (json_int_t)session->idle_ms, "lifetime_ms", (json_int_t)session->lifetime_ms,
+                     "created_at", json_from_time(session->created_unix_ms), "expires_at",
+                     json_from_time(clock_unix_ms() + left_ms));
 }
 
 static json_t *file_to_json(const char *folder, const char *name, uint64_t bytes, const Id *id)
@@ -274,8 +276,8 @@ json_t *session_files_to_json(const Session *session)
 {
     json_t *files = json_array();
 
-    for (size_t i = 0; i < session->input_count; i++) {
-        const Input *input = &session->inputs[i];
+    for (size_t i = 0; i < session->spec.input_count; i++) {
+        const Input *input = &session->spec.inputs[i];
         json_array_append_new(files,
                               file_to_json("input/", input->name, input->bytes, &input->file_id));
     }
@@ -288,11 +290,8 @@ json_t *session_files_to_json(const Session *session)
 
 void session_free(Session *session)
 {
-    for (size_t i = 0; i < session->input_count; i++)
-        input_free(&session->inputs[i]);
-    free(session->inputs);
+    spec_free(&session->spec);
     holdings_free(&session->holdings);
-    session_terms_free(&session->terms);
     pthread_mutex_destroy(&session->admitting);
     free(session);
 }

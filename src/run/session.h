@@ -11,15 +11,17 @@
 #include "run/backend.h"
 
 typedef struct SessionTerms {
-    RunRequest request; /* with no code and no inputs; its limits are as they were given */
+    RunRequest request; /* with no code and no inputs */
     uint64_t idle_ms;   /* either may be LIMIT_UNSET */
     uint64_t lifetime_ms;
 } SessionTerms;
 
 typedef struct Session {
     Id id;
-    SessionTerms terms; /* but for `env` and `former_env`, which each step adds to */
-    Limits limits;      /* as a step that asks for nothing would have them */
+    ExecSpec spec; /* of a step that asks for nothing; each adds to its variables and inputs */
+    Limits given_limits;
+    uint64_t idle_ms;
+    uint64_t lifetime_ms;
     Berth *berth;
     Habitat habitat;
     uint64_t created_unix_ms;
@@ -29,8 +31,6 @@ typedef struct Session {
     uint64_t steps;
     Id last_run_id;
 
-    Input *inputs;
-    size_t input_count;
     Holdings holdings;
 
     unsigned users; /* steps that have entered and not left */
@@ -47,16 +47,16 @@ int session_terms_parse(Bytes text, SessionTerms *terms, Error *err);
 
 /* Gives a step what it leaves to the session, and refuses with ERROR_INVALID what no step can
  * change. */
-int session_complete_step(const Session *session, RunRequest *step, Error *err);
+int session_complete_step(const Session *session, ExecSpec *step, Error *err);
 
 /* Once it has been admitted. */
-void session_count_step(Session *session, const RunRequest *step, const Id *run_id);
+void session_count_step(Session *session, const ExecSpec *step, const Id *run_id);
 
 /* ERROR_INPUT if the step's inputs can't stand beside those that are there. */
-int session_check_inputs(const Session *session, const RunRequest *step, Error *err);
+int session_check_inputs(const Session *session, const ExecSpec *step, Error *err);
 
-/* Once they have been staged. */
-void session_add_inputs(Session *session, const Backend *backend, const RunRequest *step);
+/* Once they have been staged. It takes their pins over. */
+void session_add_inputs(Session *session, ExecSpec *step);
 
 /* When it would end if nothing more happened, on the monotonic clock. */
 uint64_t session_end_ms(const Session *session);

@@ -7,17 +7,14 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/lock.h"
+#include "run/execute.h"
 #include "run/fair_share.h"
+#include "run/runner_internal.h"
 #include "store/keys.h"
 
-void sessions_init(Sessions *sessions, const RunConfig *config, Store *store, Backend *backend,
-                   Queue *queue)
+void sessions_init(Sessions *sessions, Runner *runner)
 {
-    *sessions = (Sessions){ config,
-                            store,
-                            backend,
-                            queue,
-                            .mutex = PTHREAD_MUTEX_INITIALIZER,
+    *sessions = (Sessions){ runner, .mutex = PTHREAD_MUTEX_INITIALIZER,
                             .changed = PTHREAD_COND_INITIALIZER };
     TAILQ_INIT(&sessions->list);
 }
@@ -26,7 +23,7 @@ void sessions_init(Sessions *sessions, const RunConfig *config, Store *store, Ba
 
 static bool belongs_to(const Session *session, const char *tenant)
 {
-    return !session->has_ended && (!tenant || strcmp(session->terms.request.tenant, tenant) == 0);
+    return !session->has_ended && (!tenant || strcmp(session->spec.tenant, tenant) == 0);
 }
 
 static Session *find_any(const Sessions *sessions, const Id *id)
@@ -61,7 +58,7 @@ static uint64_t count(const Sessions *sessions, const char *tenant)
 static void end(Sessions *sessions, Session *session)
 {
     session->has_ended = true;
-    queue_cancel_session(sessions->queue, &session->id);
+    queue_cancel_session(&sessions->runner->queue, &session->id);
 }
 
 /* The last user of one that has ended takes it down, and lets go of the lock meanwhile. */
@@ -73,7 +70,7 @@ static void leave(Sessions *sessions, Session *session)
         return;
     }
     pthread_mutex_unlock(&sessions->mutex);
-    sessions->backend->close(session->berth);
+    sessions->runner->backend->close(session->berth);
     pthread_mutex_lock(&sessions->mutex);
 
     TAILQ_REMOVE(&sessions->list, session, link);
@@ -143,31 +140,30 @@ static int resolve_period(const char *field, uint64_t *period_ms, uint64_t ceili
     return 0;
 }
 
-static int vet(const RunConfig *config, SessionTerms *terms, Limits *ret_limits, Error *err)
+static int settle(Runner *runner, const RunRequest *request, Session *session, Error *err)
 {
-    RunRequest *request = &terms->request;
-    const Tenant *tenant = tenants_find(&config->tenants, request->tenant);
+    const RunConfig *config = runner->config;
 
-    *ret_limits = request->limits;
-    if (request_check(request, err) < 0 || limits_resolve(ret_limits, &tenant->limits, err) < 0 ||
-        request_check_hosts("network.allow", &request->allowed_hosts, &tenant->allowed_hosts, err) <
+    if (runner_settle(runner, request, &session->spec, err) < 0 ||
+        resolve_period("idle_ms", &session->idle_ms, config->session_idle_ms, "session-idle", err) <
             0 ||
-        resolve_period("idle_ms", &terms->idle_ms, config->session_idle_ms, "session-idle", err) <
-            0)
+        resolve_period("lifetime_ms", &session->lifetime_ms, config->session_lifetime_ms,
+                       "session-lifetime", err) < 0)
         return error_return(err);
-    return resolve_period("lifetime_ms", &terms->lifetime_ms, config->session_lifetime_ms,
-                          "session-lifetime", err);
+    session->last_ms = session->idle_since_ms + session->lifetime_ms;
+    return execute_reserve(runner->backend, &session->spec, NULL, &session->berth,
+                           &session->habitat, err);
 }
 
 static bool leaves_room(const Sessions *sessions, const char *tenant, uint64_t tenants)
 {
-    FairShare share = { sessions->config->sessions, tenants, count(sessions, NULL),
+    FairShare share = { sessions->runner->config->sessions, tenants, count(sessions, NULL),
                         .own = count(sessions, tenant) };
     AUTO(strlist_free) StrList seen = { 0 };
 
     for (Session *one = TAILQ_FIRST(&sessions->list); one && tenants > 1;
          one = TAILQ_NEXT(one, link)) {
-        const char *other = one->terms.request.tenant;
+        const char *other = one->spec.tenant;
         if (strcmp(other, tenant) == 0 || strlist_has(&seen, other))
             continue;
         strlist_add(&seen, other);
@@ -179,10 +175,10 @@ static bool leaves_room(const Sessions *sessions, const char *tenant, uint64_t t
 /* A bound that the operator has set for a tenant takes the place of the usual room for others. */
 static int add(Sessions *sessions, Session *session, json_t **ret_session, Error *err)
 {
-    const RunConfig *config = sessions->config;
-    const char *tenant = session->terms.request.tenant;
+    const RunConfig *config = sessions->runner->config;
+    const char *tenant = session->spec.tenant;
     uint64_t quota = tenants_find(&config->tenants, tenant)->sessions;
-    uint64_t tenants = quota == LIMIT_UNSET ? store_count_tenants(sessions->store) : 1;
+    uint64_t tenants = quota == LIMIT_UNSET ? store_count_tenants(sessions->runner->store) : 1;
     LOCK_GUARD(&sessions->mutex);
 
     if (count(sessions, tenant) >= quota)
@@ -203,32 +199,28 @@ static int add(Sessions *sessions, Session *session, json_t **ret_session, Error
     return 0;
 }
 
-int sessions_create(Sessions *sessions, SessionTerms *terms, json_t **ret_session, Error *err)
+int sessions_create(Sessions *sessions, const SessionTerms *terms, json_t **ret_session, Error *err)
 {
-    AUTO_FREE Session *session = alloc_zeroed(sizeof(*session));
-    Backend *backend = sessions->backend;
+    Session *session = alloc_zeroed(sizeof(*session));
 
-    session->id = id_new();
-    if (vet(sessions->config, terms, &session->limits, err) < 0)
-        return error_return(err);
-
-    session->terms = *terms;
-    session->created_unix_ms = clock_unix_ms();
-    session->idle_since_ms = clock_now_ms();
-    session->last_ms = session->idle_since_ms + terms->lifetime_ms;
-    pthread_mutex_init(&session->admitting, NULL);
-
-    RunRequest resolved = terms->request;
-    resolved.limits = session->limits;
-    if (backend->reserve(backend, &resolved, NULL, &session->berth, &session->habitat, err) < 0)
-        return error_return(err);
-    if (add(sessions, session, ret_session, err) < 0) {
-        backend->close(session->berth);
-        return error_return(err);
-    }
-    *terms = session_terms_new();
-    session = NULL;
-    return 0;
+    *session = (Session){
+        .id = id_new(),
+        .spec = spec_from_request(&terms->request),
+        .given_limits = terms->request.limits,
+        .idle_ms = terms->idle_ms,
+        .lifetime_ms = terms->lifetime_ms,
+        .created_unix_ms = clock_unix_ms(),
+        .admitting = PTHREAD_MUTEX_INITIALIZER,
+        .idle_since_ms = clock_now_ms(),
+    };
+    session->spec.kind = EXEC_STEP;
+    if (settle(sessions->runner, &terms->request, session, err) == 0 &&
+        add(sessions, session, ret_session, err) == 0)
+        return 0;
+    if (session->berth)
+        sessions->runner->backend->close(session->berth);
+    session_free(session);
+    return error_return(err);
 }
 
 int sessions_describe(Sessions *sessions, const char *tenant, const Id *id,
@@ -263,14 +255,15 @@ int sessions_set_time_left(Sessions *sessions, const char *tenant, const Id *id,
     if (find(sessions, tenant, id, &session, err) < 0)
         return error_return(err);
 
-    uint64_t born_ms = session->last_ms - session->terms.lifetime_ms;
+    uint64_t born_ms = session->last_ms - session->lifetime_ms;
     uint64_t lifetime_ms = clock_now_ms() - born_ms + ms;
-    if (!may_shorten && lifetime_ms <= session->terms.lifetime_ms)
+    if (!may_shorten && lifetime_ms <= session->lifetime_ms)
         return 0;
-    if (lifetime_ms > sessions->config->session_lifetime_ms)
-        return error_set(err, ERROR_INVALID, "a session can last %s in all (session-lifetime)",
-                         quantity_format(sessions->config->session_lifetime_ms, UNIT_MS).text);
-    session->terms.lifetime_ms = lifetime_ms;
+    if (lifetime_ms > sessions->runner->config->session_lifetime_ms)
+        return error_set(
+            err, ERROR_INVALID, "a session can last %s in all (session-lifetime)",
+            quantity_format(sessions->runner->config->session_lifetime_ms, UNIT_MS).text);
+    session->lifetime_ms = lifetime_ms;
     session->last_ms = born_ms + lifetime_ms;
     pthread_cond_broadcast(&sessions->changed);
     return 0;

@@ -7,14 +7,11 @@
  */
 #pragma once
 
-#include "run/queue.h"
+#include "run/runner.h"
 #include "run/session.h"
 
 typedef struct Sessions {
-    const RunConfig *config;
-    Store *store;
-    Backend *backend;
-    Queue *queue;
+    Runner *runner;
 
     pthread_mutex_t mutex;
     pthread_cond_t changed;
@@ -25,17 +22,17 @@ typedef struct Sessions {
     bool stopping;
 } Sessions;
 
-void sessions_init(Sessions *sessions, const RunConfig *config, Store *store, Backend *backend,
-                   Queue *queue);
+void sessions_init(Sessions *sessions, Runner *runner);
 
 /* Ends them all. No step may be under way. */
 void sessions_destroy(Sessions *sessions);
 
 /*
- * Takes the terms over if it succeeds, and gives the session as JSON. It fails as runner_admit()
+ * Gives the session as JSON. It fails as runner_admit()
  * does, and with ERROR_BUSY when there are too many. The sandbox is built for the first step.
  */
-int sessions_create(Sessions *sessions, SessionTerms *terms, json_t **ret_session, Error *err);
+int sessions_create(Sessions *sessions, const SessionTerms *terms, json_t **ret_session,
+                    Error *err);
 
 /* Each of these fails with ERROR_BAD_REFERENCE for one that has ended, or is another tenant's. */
 int sessions_describe(Sessions *sessions, const char *tenant, const Id *id,

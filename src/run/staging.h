@@ -1,7 +1,7 @@
-/* Puts a request's inputs into a sandbox on this machine. */
+/* Puts a spec's inputs into a sandbox on this machine. */
 #pragma once
 
-#include "run/request.h"
+#include "run/exec_spec.h"
 #include "sandbox/loan.h"
 #include "sandbox/memory_budget.h"
 #include "sandbox/proxy.h"
@@ -11,19 +11,20 @@ typedef struct Staging {
     Sandbox *sandbox;
     Lender *lender;
     const Proxy *proxy;
-    const RunRequest *request;
+    const ExecSpec *spec;
     const Cancel *cancel;
     int *loan_fd; /* what staging_begin() gave */
     MemoryAccount *account;
     uint64_t planned_bytes; /* what that has counted for the copies */
     bool is_repeat;         /* the URLs have been fetched before */
+    const Sandbox *host;    /* that of an errand's run, or NULL */
 } Staging;
 
 /* The memory that the copies of its inputs are likely to take, but for those that have a URL. */
-uint64_t staging_plan(const RunRequest *request);
+uint64_t staging_plan(const ExecSpec *spec);
 
 /* Asks for the mount of the first large input, while the run is recorded. Gives a socket, or -1. */
-int staging_begin(Lender *lender, const RunRequest *request);
+int staging_begin(Lender *lender, const ExecSpec *spec);
 
 /*
  * For a step, whose inputs may replace others. It does all that is likely to fail, the downloads

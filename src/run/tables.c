@@ -39,16 +39,15 @@ static bool is_wanted(const Expect *expect, const FileExpects *listed, Purpose p
     return purpose == PURPOSE_DESCRIBE ? table != NULL : expect_concerns(expect, listed, name);
 }
 
-static void gather_files(const Patron *patron, TableJob *job, Errand *errand)
+static void gather_files(const Patron *patron, TableJob *job, ExecSpec *errand)
 {
-    const RunRequest *request = patron->request;
-    const Expect *expect = &request->expect;
+    const Expect *expect = patron->expect;
 
-    for (size_t i = 0; i < request->input_count; i++) {
-        if (!is_wanted(expect, &expect->inputs, job->purpose, request->inputs[i].name))
+    for (size_t i = 0; i < patron->input_count; i++) {
+        if (!is_wanted(expect, &expect->inputs, job->purpose, patron->inputs[i].name))
             continue;
-        strlist_add(&job->inputs, request->inputs[i].name);
-        errand_add_input(errand, &request->inputs[i]);
+        strlist_add(&job->inputs, patron->inputs[i].name);
+        errand_add_input(errand, &patron->inputs[i]);
     }
     for (size_t i = 0; i < patron->artifacts->count; i++) {
         const StoredFile *artifact = &patron->artifacts->items[i];
@@ -59,15 +58,14 @@ static void gather_files(const Patron *patron, TableJob *job, Errand *errand)
     }
 }
 
-static uint64_t scratch_for(const RunRequest *request)
+static uint64_t scratch_for(const ExecSpec *errand)
 {
-    uint64_t bytes = request->limits.sandbox.disk_bytes;
+    uint64_t bytes = errand->limits.sandbox.disk_bytes;
 
-    for (size_t i = 0; i < request->input_count; i++) {
-        bool is_packed = extension_is(path_extension(request->inputs[i].name), EXTENSION_PACKED);
+    for (size_t i = 0; i < errand->input_count; i++) {
+        bool is_packed = extension_is(path_extension(errand->inputs[i].name), EXTENSION_PACKED);
 
-        bytes +=
-            request->inputs[i].bytes * (is_packed ? SCRATCH_PER_PACKED_BYTE : SCRATCH_PER_BYTE);
+        bytes += errand->inputs[i].bytes * (is_packed ? SCRATCH_PER_PACKED_BYTE : SCRATCH_PER_BYTE);
     }
     return bytes;
 }
@@ -127,10 +125,10 @@ static char *name_limit(const RunResult *result, const SandboxLimits *limits)
     }
 }
 
-static int conclude_unfinished(const Answer *answer, const Errand *errand, const RunResult *result,
-                               Error *err)
+static int conclude_unfinished(const Answer *answer, const ExecSpec *errand,
+                               const RunResult *result, Error *err)
 {
-    AUTO_FREE char *limit = name_limit(result, &errand->request.limits.sandbox);
+    AUTO_FREE char *limit = name_limit(result, &errand->limits.sandbox);
     Bytes errors = bytes_trim(buffer_bytes(&result->report.streams[STREAM_STDERR]));
     AUTO_FREE char *last_words = utf8_printable(utf8_tail(errors, 300));
 
@@ -150,19 +148,20 @@ int tables_examine(const Patron *patron, Purpose purpose, uint64_t sample_rows, 
                    Error *err)
 {
     AUTO(job_free) TableJob job = { .purpose = purpose, .sample_rows = sample_rows };
-    AUTO(errand_free) Errand errand = errand_new(patron, LANGUAGE_SHELL, bytes_of(""));
+    AUTO(spec_free)
+    ExecSpec errand = errand_new(patron, EXEC_TABLE_JOB, LANGUAGE_SHELL, bytes_of(""));
     AUTO(answer_free) Answer answer = { .findings = findings };
     AUTO(result_free) RunResult result = { 0 };
-    const Expect *expect = &patron->request->expect;
+    const Expect *expect = patron->expect;
 
     gather_files(patron, &job, &errand);
-    if ((purpose == PURPOSE_CHECK_OUTPUTS ? job.outputs.count : errand.request.input_count) == 0 &&
+    if ((purpose == PURPOSE_CHECK_OUTPUTS ? job.outputs.count : errand.input_count) == 0 &&
         (purpose == PURPOSE_DESCRIBE || !expect->query_count))
         return 0;
 
     AUTO_FREE char *text = job_format(&job, expect);
-    errand.request.code = (Buffer){ text, strlen(text), 0 };
-    errand.request.scratch_bytes = scratch_for(&errand.request);
+    errand.code = bytes_of(text);
+    errand.scratch_bytes = scratch_for(&errand);
     if (errand_run(&errand, patron, &result, err) < 0)
         return error_wrap(err, "run the table helper");
     if (read_answer(buffer_bytes(&result.report.streams[STREAM_STDOUT]), &answer, err) < 0) {

@@ -105,16 +105,15 @@ static void judge(const RunResult *result, Language language, Checks *checks)
 
 int verifier_run(const Patron *patron, const Buffer *checked_stdout, Checks *checks, Error *err)
 {
-    const RunRequest *request = patron->request;
-    Language language = (Language)verifier_language(&request->expect, err);
-    Bytes code = fence_unwrap(buffer_bytes(&request->expect.verifier_code));
-    AUTO(errand_free) Errand errand = errand_new(patron, language, code);
+    Language language = (Language)verifier_language(patron->expect, err);
+    Bytes code = fence_unwrap(buffer_bytes(&patron->expect->verifier_code));
+    AUTO(spec_free) ExecSpec errand = errand_new(patron, EXEC_RUN, language, code);
     AUTO(result_free) RunResult result = { 0 };
 
-    errand.request.stdin_bytes = *checked_stdout;
-    errand.request.env = request->env;
-    for (size_t i = 0; i < request->input_count; i++)
-        errand_add_input(&errand, &request->inputs[i]);
+    errand.stdin_bytes = buffer_bytes(checked_stdout);
+    strlist_extend(&errand.env, &patron->spec->env);
+    for (size_t i = 0; i < patron->input_count; i++)
+        errand_add_input(&errand, &patron->inputs[i]);
     for (size_t i = 0; i < patron->artifacts->count; i++)
         errand_add_artifact(&errand, patron, &patron->artifacts->items[i]);
 

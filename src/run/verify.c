@@ -21,9 +21,9 @@ static const char *media_type_of(const char *type)
     return known ? known->media_type : NULL;
 }
 
-int verify_admit(const RunRequest *request, Error *err)
+int verify_admit(const RunRequest *request, const Expect *expect, Error *err)
 {
-    const Expect *expect = &request->expect;
+
     AUTO(strlist_free) StrList inputs = { 0 };
     AUTO(strlist_free) StrList artifacts = { 0 };
 
@@ -53,17 +53,17 @@ static void append_name(Buffer *names, size_t index, const char *name)
         buffer_printf(names, "%s%.100s", index ? ", " : "; there is ", name);
 }
 
-static void check_input_is_there(const RunRequest *request, const char *wanted, Checks *checks)
+static void check_input_is_there(const Patron *patron, const char *wanted, Checks *checks)
 {
     AUTO_FREE char *name = alloc_printf("input/%s", wanted);
     AUTO(buffer_free) Buffer others = { 0 };
 
-    for (size_t i = 0; i < request->input_count; i++) {
-        if (strcmp(request->inputs[i].name, wanted) == 0) {
+    for (size_t i = 0; i < patron->input_count; i++) {
+        if (strcmp(patron->inputs[i].name, wanted) == 0) {
             checks_add(checks, name, LAYER_DATA, BLAME_NOTHING, "%s is there.", name);
             return;
         }
-        append_name(&others, i, request->inputs[i].name);
+        append_name(&others, i, patron->inputs[i].name);
     }
     checks_add(checks, name, LAYER_DATA, BLAME_INPUT, "The input %s is missing%s.", wanted,
                buffer_bytes(&others).data);
@@ -84,10 +84,10 @@ static int check_tables(const Patron *patron, Purpose purpose, Checks *checks, C
 int verify_inputs(const Patron *patron, Purpose purpose, Checks *checks, Caveats *caveats,
                   Error *err)
 {
-    const FileExpects *inputs = &patron->request->expect.inputs;
+    const FileExpects *inputs = &patron->expect->inputs;
 
     for (size_t i = 0; i < inputs->count; i++)
-        check_input_is_there(patron->request, inputs->items[i].name, checks);
+        check_input_is_there(patron, inputs->items[i].name, checks);
     return checks_worst(checks) ? 0 : check_tables(patron, purpose, checks, caveats, err);
 }
 
@@ -180,7 +180,7 @@ bool verify_conclude(RunResult *result)
 
 static int check_content(const Patron *patron, RunResult *result, Error *err)
 {
-    const Expect *expect = &patron->request->expect;
+    const Expect *expect = patron->expect;
     const Buffer *printed = &result->report.streams[STREAM_STDOUT];
     Checks *checks = &result->checks;
 
@@ -196,7 +196,7 @@ static int check_content(const Patron *patron, RunResult *result, Error *err)
 
 int verify_result(const Patron *patron, RunResult *result, Error *err)
 {
-    const Expect *expect = &patron->request->expect;
+    const Expect *expect = patron->expect;
     bool ran_well = result->outcome == OUTCOME_OK;
     Checks *checks = &result->checks;
 

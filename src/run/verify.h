@@ -5,7 +5,7 @@
 #include "table/job.h"
 
 /* Refuses, with ERROR_INVALID, expectations that no run could meet. */
-int verify_admit(const RunRequest *request, Error *err);
+int verify_admit(const RunRequest *request, const Expect *expect, Error *err);
 
 /* Adds checks, any failed one of which means that the code is not to run. */
 int verify_inputs(const Patron *patron, Purpose purpose, Checks *checks, Caveats *caveats,

@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
@@ -20,23 +19,6 @@ int store_pin_file(const Store *store, const Id *id, char **ret_pin, Error *err)
         return error_errno(err, "make a file in the state folder");
     *ret_pin = alloc_printf("%s/pending/%" PRId64 ".%s", store->folder, store->owner, subject);
     return 0;
-}
-
-char *pin_copy(const char *pin)
-{
-    if (!pin)
-        return NULL;
-
-    AUTO_FREE char *copy =
-        alloc_printf("%.*s.%s", (int)(strrchr(pin, '.') - pin), pin, id_new().text);
-    return link(pin, copy) == 0 || mknod(copy, S_IFREG | 0600, 0) == 0 ? TAKE_PTR(copy) : NULL;
-}
-
-void pin_free(char *pin)
-{
-    if (pin)
-        unlink(pin);
-    free(pin);
 }
 
 int pins_list(const Store *store, char **ret_json, Error *err)

@@ -1,7 +1,8 @@
 /*
  * A pin keeps a stored file's bytes on the disk, whichever process sweeps, for as long as a run, a
- * task or a session needs them. It is the path of a marker in pending/, and dies with its process.
- * The file still expires for everyone else, and its caller may still delete it.
+ * task or a session needs them. It is the path of a marker in pending/, and ends when that is
+ * unlinked or its process dies. The file still expires for everyone else, and its caller may still
+ * delete it.
  */
 #pragma once
 
@@ -9,8 +10,3 @@
 
 /* Pin a file before looking it up, so that no sweep can come between the two. */
 int store_pin_file(const Store *store, const Id *id, char **ret_pin, Error *err);
-
-/* A second pin for the same file. NULL if `pin` is, or if there is no room for one. */
-char *pin_copy(const char *pin);
-
-void pin_free(char *pin);

@@ -157,14 +157,13 @@ static bool word_by_model(Task *task, const Summaries *files, Buffer *answer)
 void answer_deliver(Task *task)
 {
     const RunResult *result = &task_last_round(task)->result;
-    RunRequest outputs_only = task->request.run;
+    const RunRequest *run = &task->request.run;
     AUTO(findings_free) Findings findings = { 0 };
     AUTO(buffer_free) Buffer answer = { 0 };
     Error can_do_without;
 
-    outputs_only.input_count = 0;
     task_examine(task,
-                 &(Examination){ &outputs_only, &result->harvest.artifacts, PURPOSE_DESCRIBE,
+                 &(Examination){ run, &run->expect, &result->harvest.artifacts, PURPOSE_DESCRIBE,
                                  SEARCHED_ROWS },
                  &findings, &can_do_without);
 

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "run/inputs.h"
 #include "task/loop.h"
 #include "task/record.h"
 
@@ -27,6 +28,7 @@ void desk_close(Desk *desk)
 static int vet(Task *task, Error *err)
 {
     TaskRequest *request = &task->request;
+    RunRequest *run = &request->run;
     const Desk *desk = task->desk;
     Id parent;
 
@@ -35,7 +37,13 @@ static int vet(Task *task, Error *err)
     if (request->parent_id && id_parse(request->parent_id, &parent) &&
         task_inherit(task, &parent, err) < 0)
         return error_wrap(err, "parent_task_id");
-    if (runner_vet(desk->runner, &request->run, &task->inventory, err) < 0)
+    if (runner_vet(desk->runner, run, &task->inventory, err) < 0)
+        return error_return(err);
+
+    /* The task holds its stored inputs itself, for all of its rounds. */
+    inputs_sort(run->inputs, run->input_count);
+    if (inputs_resolve(runner_store(desk->runner), run->tenant, run->user, run->inputs,
+                       run->input_count, err) < 0)
         return error_return(err);
     if (strlist_has(&tenants_find(&desk->config->tenants, request->run.tenant)->pass_env,
                     MODEL_KEY_VARIABLE))

@@ -110,13 +110,13 @@ static int read_proposal(const Task *task, const char *reply, Expect *proposal, 
 /* Returns 1, with the reason in `err`, if they won't do. */
 static int rehearse(Task *task, Expect *proposal, Error *err)
 {
-    RunRequest trial = task->request.run;
+    const RunRequest *run = &task->request.run;
     AUTO(findings_free) Findings findings = { 0 };
 
-    trial.expect = *proposal;
-    if (verify_admit(&trial, err) < 0)
+    if (verify_admit(run, proposal, err) < 0)
         return 1;
-    if (task_examine(task, &(Examination){ &trial, NULL, PURPOSE_REHEARSE, 0 }, &findings, err) < 0)
+    if (task_examine(task, &(Examination){ run, proposal, NULL, PURPOSE_REHEARSE, 0 }, &findings,
+                     err) < 0)
         return error_return(err);
 
     const Check *worst = checks_worst(&findings.checks);

@@ -16,7 +16,7 @@ static int fetch(Task *task, Input *input, Error *err)
     request.expect = (Expect){ 0 };
     request.inputs = input;
     request.input_count = 1;
-    input->is_wanted_back = true;
+    input->download.is_wanted_back = true;
     if (input_reserve(store, input, err) < 0)
         return error_return(err);
 
@@ -38,7 +38,7 @@ static int store_input(Task *task, Input *input, Error *err)
     uint64_t quota_bytes = tenants_find(&task->desk->config->tenants, run->tenant)->storage_bytes;
     bool is_new = !*input->file_id.text;
 
-    if (input->url && fetch(task, input, err) < 0)
+    if (input->kind == INPUT_URL && fetch(task, input, err) < 0)
         return error_return(err);
     if (task->status != TASK_RUNNING)
         return 0;
@@ -52,8 +52,7 @@ static int store_input(Task *task, Input *input, Error *err)
     }
 
     /* Its rounds must not look it up: it may not be kept at all, or be past its period. */
-    if (!input->host_path)
-        input->host_path = store_file_path(store, &input->file_id);
+    input_set_file(input, INPUT_STORED, store_file_path(store, &input->file_id));
     input_describe(input, &task->inputs);
     return 0;
 }
@@ -95,9 +94,10 @@ static void ask_if_header_is_data(Task *task)
 static int examine(Task *task, Purpose purpose, Error *err)
 {
     AUTO(findings_free) Findings findings = { .checks = task->checks, .files = task->tables };
-    int status =
-        task_examine(task, &(Examination){ &task->request.run, NULL, purpose, BRIEF_SAMPLE_ROWS },
-                     &findings, err);
+    int status = task_examine(task,
+                              &(Examination){ &task->request.run, &task->request.run.expect, NULL,
+                                              purpose, BRIEF_SAMPLE_ROWS },
+                              &findings, err);
     const Check *worst = checks_worst(&findings.checks);
 
     if (status == 0 && worst && worst->blame == BLAME_INPUT)

@@ -223,7 +223,7 @@ static int inherit_input(Task *task, const json_t *entry, Error *err)
                    : error_wrap(err, "its input %s", name);
 
     *ARRAY_PUSH(run->inputs, run->input_count) =
-        (Input){ .name = alloc_string(name), .file_id = id };
+        (Input){ .name = alloc_string(name), .kind = INPUT_STORED, .file_id = id };
     free(file.name);
     file.name = alloc_string(name);
     *ARRAY_PUSH(task->inputs.items, task->inputs.count) = file;

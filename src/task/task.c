@@ -34,7 +34,7 @@ static bool should_try_again(const Task *task, int status, Error *err)
     return false;
 }
 
-int task_run(Task *task, RunRequest *request, RunResult *result, Error *err)
+int task_run(Task *task, const RunRequest *request, RunResult *result, Error *err)
 {
     Run *run = NULL;
 

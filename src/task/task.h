@@ -101,7 +101,7 @@ void task_conclude(Task *task, TaskStatus status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
 /* These wait for room in the queue, where a caller would be told to come back. */
-int task_run(Task *task, RunRequest *request, RunResult *result, Error *err);
+int task_run(Task *task, const RunRequest *request, RunResult *result, Error *err);
 int task_examine(Task *task, const Examination *examination, Findings *findings, Error *err);
 
 const Round *task_last_round(const Task *task); /* or NULL */

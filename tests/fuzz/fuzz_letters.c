@@ -87,12 +87,12 @@ static void terrain(Bytes input)
 static void commission(Bytes input)
 {
     AUTO(wire_free) Wire wire = wire_reader(input);
-    AUTO(commission_free) Commission read;
+    AUTO(commission_free) Commission read = { 0 };
+    AUTO(spec_free) ExecSpec spec = { 0 };
 
-    commission_read(&wire, &read);
-    assert(read.provision_count == read.request.input_count);
-    for (size_t i = 0; i < read.request.input_count && wire_is_whole(&wire); i++)
-        assert(*read.request.inputs[i].name != '/' && !read.request.inputs[i].host_path);
+    commission_read(&wire, &read, &spec);
+    for (size_t i = 0; i < spec.input_count && wire_is_whole(&wire); i++)
+        assert(*spec.inputs[i].name != '/' && !input_path(&spec.inputs[i]));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

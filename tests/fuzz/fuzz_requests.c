@@ -1,6 +1,7 @@
 /* What a caller sends: runs, tasks, their expectations, the SQL in those, and Range headers. */
 #include "api/range.h"
 #include "fuzz.h"
+#include "run/exec_spec.h"
 #include "run/request_json.h"
 #include "table/job.h"
 #include "table/sql.h"
@@ -12,8 +13,10 @@ static void run(Bytes input)
     LimitPolicy policy = { limits_unset(), limits_unset() };
     Error err;
 
-    if (request_parse(input, &request, &err) < 0 || request_check(&request, &err) < 0 ||
-        limits_resolve(&request.limits, &policy, &err) < 0) {
+    int status = request_parse(input, &request, &err);
+    AUTO(spec_free) ExecSpec spec = spec_from_request(&request);
+    if (status < 0 || spec_check(&spec, &err) < 0 ||
+        limits_resolve(&spec.limits, &policy, &err) < 0) {
         assert(err.kind == ERROR_INVALID && *err.message);
         return;
     }
@@ -22,7 +25,7 @@ static void run(Bytes input)
         assert(*name && *name != '/' && strncmp(name, "../", 3) != 0 && !strstr(name, "/../"));
     }
     request_check_hosts("network.allow", &request.allowed_hosts, &request.allowed_hosts, &err);
-    request_may_draw(&request);
+    spec_may_draw(&spec);
 }
 
 static void task(Bytes input)

@@ -45,7 +45,8 @@ static void classify(const Row *row, RunResult *result)
         buffer_append(&report->fault, (Bytes){ *c == '|' ? "" : c, 1 });
     if (row->was_denied)
         event_add(&report->events, EVENT_SYSCALL, SOURCE_KERNEL, "called mount");
-    classify_run(&request, &(Habitat){ "data", &inventory, &none, &none }, result);
+    AUTO(spec_free) ExecSpec spec = spec_from_request(&request);
+    classify_run(&spec, &(Habitat){ "data", &inventory, &none, &none }, result);
 }
 
 static void check(const Row *rows, size_t count)

@@ -118,7 +118,7 @@ static void patient_runs_overfill_it_and_keep_no_other_tenant_out(void **state U
 
     queue_init(&queue, 1, 2);
     for (int i = 0; i < 8; i++) {
-        patient[i] = (Ticket){ .id = id_new(), .tenant = "one", .is_patient = true };
+        patient[i] = (Ticket){ .id = id_new(), .tenant = "one", .may_exceed_queue = true };
         assert_row(i, queue_join(&queue, &patient[i], &(Error){ 0 }) == 0);
     }
     assert_int_equal(join(&queue, &others[0]), -ERROR_BUSY);

@@ -68,7 +68,8 @@ static void check(const Row *rows, size_t count)
         AUTO(request_free) RunRequest request = request_new();
 
         fill_request(&rows[i], &request);
-        Recipe recipe = recipe_for(&programs, &request);
+        AUTO(spec_free) ExecSpec spec = spec_from_request(&request);
+        Recipe recipe = recipe_for(&programs, &spec);
         AUTO_FREE char *found = describe(&config.preload, recipe);
         if (strcmp(found, rows[i].wanted) != 0)
             fail_msg("row %zu: \"%s\"", i, found);

@@ -33,7 +33,7 @@ static void every_field(void **state UNUSED)
     assert_int_equal(request.input_count, 2);
     assert_int_equal(request.inputs[0].bytes, 2);
     assert_string_equal(request.inputs[1].name, "b");
-    assert_true(same_bytes(buffer_bytes(&request.inputs[1].content), (Bytes)BYTES("\0\xFF")));
+    assert_true(same_bytes(request.inputs[1].memory.content, (Bytes)BYTES("\0\xFF")));
     assert_int_equal(request.layout, LAYOUT_FLAT);
     assert_string_equal(request.user, "ada");
     assert_string_equal(request.task_id, "t");

@@ -42,14 +42,14 @@ json_t *boxes_describe_session(const Exchange *exchange, const Box *box)
 {
     json_t *session = NULL;
 
-    sessions_describe(runner_sessions(exchange->runner), box->owner.tenant, &box->session_id,
-                      session_to_json, &session, &(Error){ 0 });
+    sessions_describe(exchange->sessions, box->owner.tenant, &box->session_id, session_to_json,
+                      &session, &(Error){ 0 });
     return session;
 }
 
 static bool is_alive(const Exchange *exchange, const Box *box)
 {
-    return sessions_has(runner_sessions(exchange->runner), box->owner.tenant, &box->session_id);
+    return sessions_has(exchange->sessions, box->owner.tenant, &box->session_id);
 }
 
 Box *boxes_add(const Exchange *exchange, const Id *session_id, const char *template,

@@ -150,6 +150,6 @@ Reply e2b_execute(Exchange *exchange)
         return exchange_refuse(exchange, status, err.message);
     return streamed_run_answer(exchange, job, &framing, render,
                                json_pack("[{ss sI ss}]", "type", "number_of_executions",
-                                         "execution_count", (json_int_t)job->request.step, "run_id",
+                                         "execution_count", (json_int_t)job->step, "run_id",
                                          job->id.text));
 }

@@ -159,9 +159,9 @@ Reply e2b_start_process(Exchange *exchange)
     unsigned status = admit(exchange, &job, &err);
     if (status != MHD_HTTP_OK)
         return refuse_in_stream(exchange, status, &err);
-    remember(exchange, (Process){ job->request.step, job->id });
+    remember(exchange, (Process){ job->step, job->id });
     return streamed_run_answer(exchange, job, &framing, render,
-                               json_pack("{s{sI}}", "start", "pid", (json_int_t)job->request.step));
+                               json_pack("{s{sI}}", "start", "pid", (json_int_t)job->step));
 }
 
 /* Whichever signal it is, the step is cancelled. */

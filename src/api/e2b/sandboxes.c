@@ -142,7 +142,7 @@ Reply e2b_create(Exchange *exchange)
     const char *template = named ? named : plain_templates[0];
     if (read_terms(exchange, body, template, &terms, &err) < 0 ||
         exchange_check_open(exchange, &err) < 0 ||
-        sessions_create(runner_sessions(exchange->runner), &terms, &session, &err) < 0)
+        sessions_create(exchange->sessions, &terms, &session, &err) < 0)
         return refuse(exchange, &err);
 
     json_t *metadata = json_object_get(body, "metadata");
@@ -198,8 +198,8 @@ static int set_timeout(const Exchange *exchange, bool may_shorten, Error *err)
         return error_return(err);
     if (ms == LIMIT_UNSET)
         return field_refuse("timeout", "a number of seconds", err);
-    return sessions_set_time_left(runner_sessions(exchange->runner), exchange->tenant, &session_id,
-                                  ms, may_shorten, err);
+    return sessions_set_time_left(exchange->sessions, exchange->tenant, &session_id, ms,
+                                  may_shorten, err);
 }
 
 Reply e2b_connect(Exchange *exchange)
@@ -223,7 +223,7 @@ Reply e2b_kill(Exchange *exchange)
     Error err;
 
     if (find_session(exchange, &session_id, &err) < 0 ||
-        sessions_delete(runner_sessions(exchange->runner), exchange->tenant, &session_id, &err) < 0)
+        sessions_delete(exchange->sessions, exchange->tenant, &session_id, &err) < 0)
         return refuse(exchange, &err);
     return exchange_send_nothing(exchange);
 }
