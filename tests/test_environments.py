@@ -199,6 +199,16 @@ def test_a_service_follows_changes_without_a_restart(shop: Workshop) -> None:
         assert gone.status == 400
 
 
+def test_a_check_has_the_build_of_its_run(shop: Workshop) -> None:
+    shop.create("mine", "alpha==1.0")
+    with shop.cloche.serve() as service, service.session(environment="mine") as session:
+        shop.create("mine", "alpha==2.0")
+        result = session.ok(SAY, expect={"verifier": {"code": SAY}})
+        assert result["stdout_excerpt"] == "1.0\n"
+        assert result["checks"][-1]["detail"] == "The verifier passed it: 1.0"
+        assert service.run(SAY, environment="mine")["stdout_excerpt"] == "2.0\n"
+
+
 def test_an_adopted_venv_is_followed_and_never_removed(shop: Workshop) -> None:
     venv = shop.folder / "venv"
     make_venv(venv)

@@ -316,6 +316,25 @@ def test_a_program_waits_for_a_slow_init_to_mount_its_input(
         assert result["resource_usage"]["wall_ms"] <= (time.monotonic() - resumed) * 1000 + 1
 
 
+def lenders(service: Service) -> list[int]:
+    return [
+        pid
+        for pid, name in descendants(service).items()
+        if name == "cloche-launcher"
+        and Path(f"/proc/{pid}/cmdline").read_text().endswith("\0lend\0")
+    ]
+
+
+def test_a_check_asks_for_no_mount_of_a_sessions_own_copy(cloche: Cloche) -> None:
+    expect = {"verifier": {"language": "shell", "code": "wc -c < input/a"}}
+    with cloche.serve("--cold") as service, service.session(language="shell") as session:
+        result = session.ok("", inputs=[{"name": "a", "text": "a" * 5 * MIB}], expect=expect)
+        assert result["checks"][-1]["detail"] == f"The verifier passed it: {5 * MIB}"
+        assert lenders(service) == []
+        session.ok("", inputs=as_input(upload(service, "b.txt", LARGE), "b"))
+        assert len(lenders(service)) == 1
+
+
 def test_each_large_input_is_lent_as_itself_by_any_lender(cloche: Cloche) -> None:
     def check(*names: str) -> None:
         inputs = [entry for name in names for entry in as_input(files[name], name)]
@@ -328,12 +347,7 @@ def test_each_large_input_is_lent_as_itself_by_any_lender(cloche: Cloche) -> Non
         check("a", "b")
         check("b", "a")
 
-        (lender,) = (
-            pid
-            for pid, name in descendants(service).items()
-            if name == "cloche-launcher"
-            and Path(f"/proc/{pid}/cmdline").read_text().endswith("\0lend\0")
-        )
+        (lender,) = lenders(service)
         os.kill(lender, signal.SIGKILL)
         check("a", "b")
 
