@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "run/screen.h"
 #include "store/quota.h"
 
 enum {

@@ -151,7 +151,7 @@ static json_t *run_code(const McpCaller *caller, json_t *arguments, Error *err)
         return NULL;
     note_admission(caller);
     run_perform(run, &(Attendant){ .cancel = { -1, caller->socket_fd }, .stdin_fd = -1 }, &result);
-    shorten_displays(&result.harvest, result.excerpt_bytes);
+    shorten_displays(&result.harvest, result.limits.excerpt_bytes);
 
     json_t *reply = result_of(result_to_json(&result), result.outcome != OUTCOME_OK);
     mcp_add_files(caller, &result.harvest, json_object_get(reply, "content"));

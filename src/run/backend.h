@@ -3,9 +3,9 @@
 
 #include "env/inventory.h"
 #include "run/collect.h"
+#include "run/tenant.h"
 
 typedef struct Backend Backend;
-typedef struct Tenant Tenant;
 
 /* One run's or one session's place in a back end. */
 typedef struct Berth Berth;

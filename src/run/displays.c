@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "run/screen.h"
 
 static const struct {
     const char *extension;

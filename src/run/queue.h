@@ -11,14 +11,7 @@
 #include "base/cancel.h"
 #include "base/error.h"
 #include "base/id.h"
-
-/* A tenant's part of the queue. All zeroes is an equal part, with no bounds of its own. */
-typedef struct Share {
-    uint64_t weight;
-    uint64_t workers;
-    uint64_t waiting;
-    uint64_t user_workers; /* for each user that is named */
-} Share;
+#include "run/tenant.h"
 
 typedef struct Lane Lane;
 typedef struct Post Post;

@@ -263,7 +263,7 @@ void record_redact_result(const Redactor *secrets, const RunResult *result, json
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         json_object_set_new(object, result_excerpt_fields[stream],
                             redacted_excerpt(secrets, buffer_bytes(&result->report.streams[stream]),
-                                             result->excerpt_bytes));
+                                             result->limits.excerpt_bytes));
     redact_output_within(secrets, json_object_get(object, "message"));
     redact_output_within(secrets, json_object_get(object, "error"));
     redact_each(secrets, object, "checks", "name");
@@ -333,7 +333,7 @@ static void split_off_shown(const Redactor *secrets, const RunResult *result, js
     if (harvest->has_value)
         json_object_set_new(
             content, "value",
-            redacted_excerpt(secrets, buffer_bytes(&harvest->value), result->excerpt_bytes));
+            redacted_excerpt(secrets, buffer_bytes(&harvest->value), result->limits.excerpt_bytes));
 }
 
 int record_finish(const Record *record, const RunResult *result, const StoredFiles *inputs,
@@ -349,7 +349,7 @@ int record_finish(const Record *record, const RunResult *result, const StoredFil
     add_redacted_files(secrets, &result->harvest.displays, &files);
     add_redacted_files(secrets, inputs, &files);
     shortened.harvest.artifacts = (StoredFiles){ files.items, result->harvest.artifacts.count };
-    shortened.excerpt_bytes = MIN(result->excerpt_bytes, MAX_RECORDED_EXCERPT_BYTES);
+    shortened.limits.excerpt_bytes = MIN(result->limits.excerpt_bytes, MAX_RECORDED_EXCERPT_BYTES);
 
     json_t *facts = result_to_json(&shortened);
     if (secrets->values->count)

@@ -4,7 +4,6 @@
 #include "run/holdings.h"
 #include "run/limit.h"
 #include "run/report.h"
-#include "run/screen.h"
 #include "table/caveats.h"
 #include "table/check.h"
 
@@ -49,6 +48,33 @@ typedef enum Phase {
     PHASE_RECORD,
     PHASE_COUNT,
 } Phase;
+
+typedef enum RejectionCode {
+    REJECT_NOTHING,
+    REJECT_LINK,
+    REJECT_NOT_REGULAR,
+    REJECT_BAD_NAME,
+    REJECT_FORBIDDEN_TYPE,
+    REJECT_TOO_LARGE,
+    REJECT_TOO_MANY,
+    REJECT_PROGRAM, /* from here on, the kinds that an operator can allow */
+    REJECT_SENSITIVE,
+    REJECT_ACTIVE_CONTENT,
+    REJECT_TYPE_MISMATCH,
+    REJECT_COUNT,
+} RejectionCode;
+
+extern const char *const rejection_names[REJECT_COUNT + 1]; /* ends with NULL */
+
+typedef struct Rejection {
+    RejectionCode code;
+    const char *reason;
+} Rejection;
+
+typedef struct ScreenPolicy {
+    StrList allowed_kinds;   /* of rejection_names */
+    StrList forbidden_types; /* extensions, or patterns for media types */
+} ScreenPolicy;
 
 enum { MAX_LISTED_REJECTIONS = 1000 };
 
@@ -129,7 +155,6 @@ typedef struct RunResult {
     uint64_t phase_us[PHASE_COUNT];
     uint64_t phase_began_us;
     Limits limits; /* as they were settled */
-    uint64_t excerpt_bytes;
     Id session_id;
     uint64_t step; /* 0 unless it is one */
 } RunResult;

@@ -149,7 +149,8 @@ static void add_streams(json_t *object, const RunResult *result)
 
     for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
         AUTO(buffer_free) Buffer text = { 0 };
-        truncated |= result_excerpt(buffer_bytes(&streams[stream]), result->excerpt_bytes, &text);
+        truncated |=
+            result_excerpt(buffer_bytes(&streams[stream]), result->limits.excerpt_bytes, &text);
         json_object_set_new(object, result_excerpt_fields[stream],
                             json_stringn_nocheck(text.data, text.size));
     }
@@ -163,7 +164,7 @@ static void add_step(json_t *object, const RunResult *result)
     AUTO(buffer_free) Buffer value = { 0 };
     Fate fate = result->report.fate;
 
-    result_excerpt(buffer_bytes(&result->harvest.value), result->excerpt_bytes, &value);
+    result_excerpt(buffer_bytes(&result->harvest.value), result->limits.excerpt_bytes, &value);
     json_object_update_new(
         object,
         json_pack("{ss so so sb sb}", "session_id", result->session_id.text, "step",

@@ -7,21 +7,6 @@
 #include "base/alloc.h"
 #include "base/path.h"
 
-const char *const rejection_names[] = {
-    [REJECT_NOTHING] = "",
-    [REJECT_LINK] = "link",
-    [REJECT_NOT_REGULAR] = "not_regular",
-    [REJECT_BAD_NAME] = "bad_name",
-    [REJECT_FORBIDDEN_TYPE] = "forbidden_type",
-    [REJECT_TOO_LARGE] = "too_large",
-    [REJECT_TOO_MANY] = "too_many",
-    [REJECT_PROGRAM] = "program",
-    [REJECT_SENSITIVE] = "sensitive",
-    [REJECT_ACTIVE_CONTENT] = "active_content",
-    [REJECT_TYPE_MISMATCH] = "type_mismatch",
-    [REJECT_COUNT] = NULL,
-};
-
 /* Telltale bytes anywhere in a file, or only in one with a certain signature. */
 static const struct {
     Bytes needle;

@@ -8,33 +8,7 @@
 #include "base/strlist.h"
 #include "run/filetype.h"
 #include "run/formula.h"
-
-typedef enum RejectionCode {
-    REJECT_NOTHING,
-    REJECT_LINK,
-    REJECT_NOT_REGULAR,
-    REJECT_BAD_NAME,
-    REJECT_FORBIDDEN_TYPE,
-    REJECT_TOO_LARGE,
-    REJECT_TOO_MANY,
-    REJECT_PROGRAM, /* from here on, the kinds that an operator can allow */
-    REJECT_SENSITIVE,
-    REJECT_ACTIVE_CONTENT,
-    REJECT_TYPE_MISMATCH,
-    REJECT_COUNT,
-} RejectionCode;
-
-extern const char *const rejection_names[REJECT_COUNT + 1]; /* ends with NULL */
-
-typedef struct Rejection {
-    RejectionCode code;
-    const char *reason;
-} Rejection;
-
-typedef struct ScreenPolicy {
-    StrList allowed_kinds;   /* of rejection_names */
-    StrList forbidden_types; /* extensions, or patterns for media types */
-} ScreenPolicy;
+#include "run/result.h"
 
 /* Adds a type, as an operator spells it, to `forbidden_types`. ERROR_INVALID if no file could have
  * it. */

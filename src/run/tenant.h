@@ -3,7 +3,14 @@
 
 #include "base/strlist.h"
 #include "run/limit.h"
-#include "run/queue.h"
+
+/* A tenant's part of the queue. All zeroes is an equal part, with no bounds of its own. */
+typedef struct Share {
+    uint64_t weight;
+    uint64_t workers;
+    uint64_t waiting;
+    uint64_t user_workers; /* for each user that is named */
+} Share;
 
 typedef struct Tenant {
     char *name;

@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/path.h"
 #include "base/utf8.h"
+#include "run/filetype.h"
 #include "run/tables.h"
 #include "run/verifier.h"
 
