@@ -7,8 +7,10 @@
 #include "cluster/orders.h"
 #include "cluster/roster.h"
 
-/* What a service's bookings share. */
+/* The remote back end, which a service's bookings share. */
 typedef struct Office {
+    Backend backend;
+    const RunConfig *config;
     Id address;
     Broker *broker;
     Hub *hub;

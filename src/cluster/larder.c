@@ -4,7 +4,6 @@ static int fetch_parcel(const Larder *larder, size_t index, const Parcel *parcel
                         Cached **ret_cached, Error *err)
 {
     const Workshop *workshop = larder->workshop;
-
     AUTO(letter_free) Letter letter = letter_new(LETTER_WANT);
     AUTO_CLOSE int fd = -1;
     Id file;

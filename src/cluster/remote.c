@@ -4,41 +4,27 @@
 
 enum { ROLL_CALL_MS = 100 };
 
-typedef struct Remote {
-    Backend backend;
-    const RunConfig *config;
-    Office office;
-} Remote;
-
 static int remote_check(Backend *backend, Error *err)
 {
-    Remote *remote = (Remote *)backend;
-    Need need = roster_need(remote->config, &remote->config->tenants.usual, NULL, LANGUAGE_SHELL);
+    Office *office = (Office *)backend;
+    Need need = roster_need(office->config, &office->config->tenants.usual, NULL, LANGUAGE_SHELL);
 
-    if (!broker_is_connected(remote->office.broker))
+    if (!broker_is_connected(office->broker))
         return error_set(err, ERROR_NO_WORKER, "the broker is out of reach");
-    return roster_find(remote->office.roster, &need, NULL, err);
-}
-
-static int remote_reserve(Backend *backend, const ExecSpec *spec, Berth *host, Berth **ret_berth,
-                          Habitat *ret_habitat, Error *err)
-{
-    Remote *remote = (Remote *)backend;
-
-    return seat_reserve(remote->config, &remote->office, spec, host, ret_berth, ret_habitat, err);
+    return roster_find(office->roster, &need, NULL, err);
 }
 
 static json_t *remote_describe_environments(Backend *backend, const Tenant *tenant)
 {
-    const Remote *remote = (Remote *)backend;
-    Need need = roster_need(remote->config, tenant, NULL, LANGUAGE_SHELL);
+    const Office *office = (Office *)backend;
+    Need need = roster_need(office->config, tenant, NULL, LANGUAGE_SHELL);
 
-    return roster_describe_environments(remote->office.roster, &need);
+    return roster_describe_environments(office->roster, &need);
 }
 
 static Stock remote_stock(Backend *backend)
 {
-    const Office *office = &((Remote *)backend)->office;
+    const Office *office = (Office *)backend;
     Stock stock = { .fleet = roster_fleet(office->roster) };
 
     stock.fleet.losses = office->losses;
@@ -47,7 +33,7 @@ static Stock remote_stock(Backend *backend)
 
 static void remote_free(Backend *backend)
 {
-    Office *office = &((Remote *)backend)->office;
+    Office *office = (Office *)backend;
 
     broker_close(office->broker);
     hub_free(office->hub);
@@ -74,26 +60,17 @@ static int check_passed(const Tenants *tenants, Error *err)
 int backend_new_remote(const RunConfig *config, const BackendHost *host, Backend **ret_backend,
                        Error *err)
 {
-    Remote *remote = alloc_zeroed(sizeof(*remote));
-    Office *office = &remote->office;
+    Office *office = alloc_zeroed(sizeof(*office));
     Limits usual = config->limits.defaults;
 
-    remote->backend = (Backend){
+    office->backend = (Backend){
         .check = remote_check,
-        .reserve = remote_reserve,
-
-        .vet_step = seat_vet_step,
-        .open = seat_open,
-        .put_inputs = seat_put_inputs,
-        .execute = seat_execute,
-        .collect = seat_collect,
-        .close = seat_close,
-        .end_step = seat_dismiss,
         .describe_environments = remote_describe_environments,
         .stock = remote_stock,
         .free = remote_free,
     };
-    remote->config = config;
+    seat_fill_backend(&office->backend);
+    office->config = config;
     office->address = id_new();
 
     if (check_passed(&config->tenants, err) < 0 ||
@@ -102,9 +79,9 @@ int backend_new_remote(const RunConfig *config, const BackendHost *host, Backend
         roster_new(office->broker, config->isolation, ROLL_CALL_MS, host->on_slots, host->context,
                    &office->roster, err) < 0 ||
         hub_new(office->broker, &office->address, on_tick, office->roster, &office->hub, err) < 0) {
-        remote_free(&remote->backend);
+        remote_free(&office->backend);
         return error_return(err);
     }
-    *ret_backend = &remote->backend;
+    *ret_backend = &office->backend;
     return 0;
 }

@@ -10,7 +10,6 @@
 /* The local back end has a Berth of its own, and the runner looks into neither. */
 typedef struct Seat {
     const RunConfig *config;
-    Office *office;
     const ExecSpec *spec;
 
     Offer offer;
@@ -33,14 +32,16 @@ static bool is_errand(const Seat *seat)
     return seat->booking != &seat->own;
 }
 
-int seat_reserve(const RunConfig *config, Office *office, const ExecSpec *spec, Berth *host,
-                 Berth **ret_berth, Habitat *ret_habitat, Error *err)
+static int seat_reserve(Backend *backend, const ExecSpec *spec, Berth *host, Berth **ret_berth,
+                        Habitat *ret_habitat, Error *err)
 {
+    Office *office = (Office *)backend;
+    const RunConfig *config = office->config;
     const Tenant *tenant = tenants_find(&config->tenants, spec->tenant);
     Need need = roster_need(config, tenant, spec->environment, spec->language);
     AUTO_FREE Seat *seat = alloc_zeroed(sizeof(*seat));
 
-    *seat = (Seat){ config, office, .booking = host ? seat_of(host)->booking : &seat->own };
+    *seat = (Seat){ config, .booking = host ? seat_of(host)->booking : &seat->own };
     if (host ? offer_check(&seat_of(host)->offer, spec->language, err) < 0
              : roster_find(office->roster, &need, &seat->offer, err) < 0)
         return error_return(err);
@@ -58,7 +59,7 @@ int seat_reserve(const RunConfig *config, Office *office, const ExecSpec *spec, 
     return 0;
 }
 
-void seat_dismiss(Berth *berth)
+static void seat_dismiss(Berth *berth)
 {
     Seat *seat = seat_of(berth);
     AUTO(letter_free) Letter letter = letter_new(LETTER_DISMISS);
@@ -69,7 +70,7 @@ void seat_dismiss(Berth *berth)
     seat->is_open = false;
 }
 
-int seat_vet_step(const Berth *berth, const ExecSpec *step, Error *err)
+static int seat_vet_step(const Berth *berth, const ExecSpec *step, Error *err)
 {
     return offer_check(&seat_of(berth)->offer, step->language, err);
 }
@@ -170,8 +171,8 @@ static int open_seat(Seat *seat, const Cancel *cancel, Isolation *ret_isolation,
     return 0;
 }
 
-int seat_open(Berth *berth, const ExecSpec *spec, const Cancel *cancel, Habitat *habitat,
-              Isolation *ret_isolation, Error *err)
+static int seat_open(Berth *berth, const ExecSpec *spec, const Cancel *cancel, Habitat *habitat,
+                     Isolation *ret_isolation, Error *err)
 {
     Seat *seat = seat_of(berth);
 
@@ -245,7 +246,7 @@ static int stage(Seat *seat, const Cancel *cancel, Report *report, Error *err)
     return letter_check(&letter, LETTER_STAGED, err);
 }
 
-int seat_put_inputs(Berth *berth, const Cancel *cancel, Report *report, Error *err)
+static int seat_put_inputs(Berth *berth, const Cancel *cancel, Report *report, Error *err)
 {
     return booking_settle(seat_of(berth)->booking, stage(seat_of(berth), cancel, report, err), err);
 }
@@ -290,7 +291,7 @@ static int execute(Seat *seat, const Attendant *attendant, Report *report, Error
     return letter_check(&letter, LETTER_EXECUTED, err);
 }
 
-int seat_execute(Berth *berth, const Attendant *attendant, Report *report, Error *err)
+static int seat_execute(Berth *berth, const Attendant *attendant, Report *report, Error *err)
 {
     return booking_settle(seat_of(berth)->booking, execute(seat_of(berth), attendant, report, err),
                           err);
@@ -310,13 +311,13 @@ static int collect(Seat *seat, const Collection *collection, Harvest *harvest, E
                : 0;
 }
 
-int seat_collect(Berth *berth, const Collection *collection, Harvest *harvest, Error *err)
+static int seat_collect(Berth *berth, const Collection *collection, Harvest *harvest, Error *err)
 {
     return booking_settle(seat_of(berth)->booking,
                           collect(seat_of(berth), collection, harvest, err), err);
 }
 
-void seat_close(Berth *berth)
+static void seat_close(Berth *berth)
 {
     Seat *seat = seat_of(berth);
 
@@ -327,4 +328,16 @@ void seat_close(Berth *berth)
     terrain_free(&seat->terrain);
     free(seat->parcels);
     free(seat);
+}
+
+void seat_fill_backend(Backend *backend)
+{
+    backend->reserve = seat_reserve;
+    backend->vet_step = seat_vet_step;
+    backend->open = seat_open;
+    backend->put_inputs = seat_put_inputs;
+    backend->execute = seat_execute;
+    backend->collect = seat_collect;
+    backend->close = seat_close;
+    backend->end_step = seat_dismiss;
 }

@@ -230,7 +230,6 @@ static int collect(Shift *shift, Letter *letter, Error *err)
 {
     const Workshop *workshop = shift->workshop;
     Place *place = &shift->main;
-
     AUTO(gleaning_free) Gleaning gleaning = { 0 };
     AUTO(harvest_free) Harvest harvest = { .unkept_in = &workshop->sink };
 

@@ -58,9 +58,9 @@ struct Backend {
     int (*check)(Backend *backend, Error *err);
 
     /*
-     * At admission. After it has succeeded, close() must follow, whatever else does. An errand
-     * names the open berth of its run as `host`, and any other NULL, and then gets the same build
-     * of the environment. The spec is not kept.
+     * At admission. After it has succeeded, close() must follow, whatever else does. The spec is
+     * not kept. An errand names the open berth of its run as `host`, and gets the same build of the
+     * environment. Any other gives NULL.
      */
     int (*reserve)(Backend *backend, const ExecSpec *spec, Berth *host, Berth **ret_berth,
                    Habitat *ret_habitat, Error *err);

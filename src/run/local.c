@@ -34,7 +34,6 @@ struct Berth {
     Environment *replaced; /* the run's Habitat points into it */
     Sandbox *sandbox;
     Isolation isolation;
-
     Proxy proxy;
     int loan_fd;
     MemoryAccount account;
@@ -87,7 +86,6 @@ static int local_reserve(Backend *backend, const ExecSpec *spec, Berth *host, Be
     **ret_berth = (Berth){ .local = local,
                            .host = host,
                            .environment = environment,
-
                            .loan_fd = staging_begin(&local->lender, spec),
                            .account = { &local->memory, host ? &host->account : NULL } };
     snprintf((*ret_berth)->tenant, sizeof((*ret_berth)->tenant), "%s", spec->tenant);
@@ -399,14 +397,12 @@ int backend_new_local(const RunConfig *config, const BackendHost *host, Backend 
     local->backend = (Backend){
         .check = local_check,
         .reserve = local_reserve,
-
         .vet_step = local_vet_step,
         .open = local_open,
         .put_inputs = local_put_inputs,
         .execute = local_execute,
         .collect = local_collect,
         .close = local_close,
-
         .describe_environments = local_describe_environments,
         .stock = local_stock,
         .free = local_free,

@@ -6,7 +6,6 @@
 #include "sandbox/host_rule.h"
 
 enum {
-
     MAX_LABEL_BYTES = 256,
     MAX_HOSTS = 256,
 };
@@ -52,7 +51,6 @@ void request_free(RunRequest *request)
     buffer_free(&request->stdin_bytes);
     strlist_free(&request->args);
     strlist_free(&request->env);
-
     free(request->environment);
     free(request->working_dir);
     strlist_free(&request->allowed_modules);

@@ -45,7 +45,6 @@ typedef struct RunRequest {
     Buffer stdin_bytes;
     StrList args;
     StrList env; /* NAME=VALUE */
-
     Input *inputs;
     size_t input_count;
     Limits limits;
@@ -53,7 +52,6 @@ typedef struct RunRequest {
     char *working_dir; /* inside the sandbox, or NULL */
     StrList allowed_modules;
     StrList allowed_hosts;
-
     char *user;
     char *task_id;
     bool stream;

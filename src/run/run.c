@@ -168,7 +168,6 @@ static RunResult empty_result(const Run *run)
         .phase_us[PHASE_ADMIT] = run->admission_us,
         .phase_began_us = run->arrived_us + run->admission_us,
         .limits = run->spec.limits,
-
         .session_id = run->request->session_id,
         .step = run->spec.step,
     };

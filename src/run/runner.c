@@ -26,8 +26,10 @@ static int check_hosts(const RunConfig *config, Error *err)
     return request_check_hosts("default-host", &config->default_hosts, &config->allowed_hosts, err);
 }
 
-/* Twice as many runs are let out of the queue as there are slots. With no worker left, all in the
- * queue get their turn at once, and so their refusal. */
+/*
+ * Twice as many runs are let out of the queue as there are slots. With no worker left, all in the
+ * queue get their turn at once, and so their refusal.
+ */
 static void on_slots(void *queue, const char *environment, uint64_t slots, uint64_t leftovers)
 {
     queue_bound_post(queue, environment ? environment : COMMON_POST,
@@ -59,7 +61,6 @@ int runner_new(const RunConfig *config, BackendMaker make_backend, Runner **ret_
         runner_free(runner);
         return error_return(err);
     }
-
     *ret_runner = runner;
     return 0;
 }

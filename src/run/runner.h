@@ -28,7 +28,6 @@ typedef struct RunnerLoad {
     QueueLoad queue;
     Stock stock;
     uint64_t sessions; /* for whoever has them to fill in */
-
 } RunnerLoad;
 
 /* How many could call. A command that does not last has one. */

@@ -24,7 +24,6 @@ static const char *media_type_of(const char *type)
 
 int verify_admit(const RunRequest *request, const Expect *expect, Error *err)
 {
-
     AUTO(strlist_free) StrList inputs = { 0 };
     AUTO(strlist_free) StrList artifacts = { 0 };
 
