@@ -34,8 +34,6 @@ static int resolve(Store *store, const char *tenant, const char *user, Input *in
     if (status < 0)
         return status;
 
-    /* Files from before sandboxes were lent them are for their owner alone. */
-    fchmod(fd, STORED_FILE_MODE);
     input->file.path = store_file_path(store, &file.id);
     input->bytes = file.bytes;
     input->sha256 = file.sha256;
