@@ -1,8 +1,8 @@
 #include "sandbox/zygote/forks.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <string.h>
-#include <sys/wait.h>
 
 #include "base/cleanup.h"
 #include "base/process.h"
@@ -51,7 +51,7 @@ static bool fork_into(int init_fd, int program_fd)
         }
         if (inner < 0)
             give_up(program_fd, "enter the sandbox");
-        waitpid(inner, NULL, 0);
+        process_wait(inner);
         _exit(EXIT_SUCCESS);
     }
     if (outer > 0)
@@ -90,6 +90,26 @@ static bool fork_with_init(const Yard *yard, int init_fd)
 }
 // NOLINTEND(*vfork, clang-analyzer-unix.Vfork)
 
+/*
+ * The program waits until the zygote has reaped the go-betweens. They share the zygote's memory, so
+ * no run's code may find one in its sandbox.
+ */
+static bool fork_alone(const Yard *yard, const int *fds)
+{
+    int ends[2];
+
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        give_up(fds[FORK_PROGRAM], "make a pipe");
+
+    bool is_program = yard_is_used(yard) ? fork_with_init(yard, fds[FORK_INIT])
+                                         : fork_into(fds[FORK_INIT], fds[FORK_PROGRAM]);
+    close(ends[1]);
+    if (is_program && TEMP_FAILURE_RETRY(read(ends[0], &(char){ 0 }, 1)) != 0)
+        give_up(fds[FORK_PROGRAM], "wait for the go-betweens to end");
+    close(ends[0]);
+    return is_program;
+}
+
 void forks_serve(Residence *ret_residence, LotPath *ret_lot)
 {
     int fds[FORK_FD_COUNT];
@@ -105,8 +125,7 @@ void forks_serve(Residence *ret_residence, LotPath *ret_lot)
     for (;;) {
         if (message_receive(HELPER_SOCKET_FD, MESSAGE_FORK, &yard, fds, &err) < 0)
             _exit(EXIT_SUCCESS);
-        if (yard_is_used(&yard) ? fork_with_init(&yard, fds[FORK_INIT])
-                                : fork_into(fds[FORK_INIT], fds[FORK_PROGRAM]))
+        if (fork_alone(&yard, fds))
             break;
         message_close_fds(fds, FORK_FD_COUNT);
     }
