@@ -35,7 +35,6 @@ struct Berth {
     Sandbox *sandbox;
     Isolation isolation;
     Proxy proxy;
-    int loan_fd;
     MemoryAccount account;
     char tenant[MAX_TENANT_BYTES + 1];
     uint64_t planned_bytes;
@@ -86,7 +85,6 @@ static int local_reserve(Backend *backend, const ExecSpec *spec, Berth *host, Be
     **ret_berth = (Berth){ .local = local,
                            .host = host,
                            .environment = environment,
-                           .loan_fd = staging_begin(&local->lender, spec),
                            .account = { &local->memory, host ? &host->account : NULL } };
     snprintf((*ret_berth)->tenant, sizeof((*ret_berth)->tenant), "%s", spec->tenant);
     return 0;
@@ -219,11 +217,15 @@ static int close_network(Berth *berth, int status, Report *report, Error *err)
 static int stage(Berth *berth, const Cancel *cancel, bool is_repeat, Report *report, Error *err)
 {
     const ExecSpec *spec = berth->spec;
-    Staging staging = { berth->sandbox,  &berth->local->lender,
-                        &berth->proxy,   spec,
-                        cancel,          &berth->loan_fd,
-                        &berth->account, berth->planned_bytes,
-                        is_repeat,       berth->host ? berth->host->sandbox : NULL };
+    Staging staging = { berth->sandbox,
+                        &berth->local->lender,
+                        &berth->proxy,
+                        spec,
+                        cancel,
+                        &berth->account,
+                        berth->planned_bytes,
+                        is_repeat,
+                        berth->host ? berth->host->sandbox : NULL };
     int status = spec_is_step(spec) ? staging_prepare(&staging, err) : 0;
 
     if (status == 0 && (staging_put_inputs(&staging, err) < 0 ||
@@ -354,7 +356,6 @@ static int local_collect(Berth *berth, const Collection *collection, Harvest *ha
 static void local_close(Berth *berth)
 {
     proxy_stop(&berth->proxy);
-    lender_forgo(&berth->local->lender, &berth->loan_fd);
     account_detach(&berth->account);
     if (berth->sandbox && (berth->sandbox->is_session || account_is_large(&berth->account)))
         sandbox_free(berth->sandbox);

@@ -93,22 +93,13 @@ static int keep_copy(int staged_fd, const Input *input, Error *err)
     return 0;
 }
 
-int staging_begin(Lender *lender, const ExecSpec *spec)
-{
-    for (size_t i = 0; i < spec->input_count; i++)
-        if (input_may_be_lent(&spec->inputs[i], MIN_LENT_BYTES))
-            return lender_ask_ahead(lender, spec->inputs[i].file.path);
-    return -1;
-}
-
 static bool lend(const Staging *staging, const Input *input, const char *folder, int fd)
 {
     AUTO_CLOSE int mount_fd = -1;
     Error copy_instead;
 
     return !staging->sandbox->lot_id &&
-           lender_lend(staging->lender, input->file.path, fd, staging->loan_fd, &mount_fd,
-                       &copy_instead) == 0 &&
+           lender_lend(staging->lender, input->file.path, fd, &mount_fd, &copy_instead) == 0 &&
            sandbox_lend_input(staging->sandbox, folder, input->name, input->alias, mount_fd,
                               &copy_instead) == 0;
 }

@@ -13,7 +13,6 @@ typedef struct Staging {
     const Proxy *proxy;
     const ExecSpec *spec;
     const Cancel *cancel;
-    int *loan_fd; /* what staging_begin() gave */
     MemoryAccount *account;
     uint64_t planned_bytes; /* what that has counted for the copies */
     bool is_repeat;         /* the URLs have been fetched before */
@@ -22,9 +21,6 @@ typedef struct Staging {
 
 /* The memory that the copies of its inputs are likely to take, but for those that have a URL. */
 uint64_t staging_plan(const ExecSpec *spec);
-
-/* Asks for the mount of the first large input, while the run is recorded. Gives a socket, or -1. */
-int staging_begin(Lender *lender, const ExecSpec *spec);
 
 /*
  * For a step, whose inputs may replace others. It does all that is likely to fail, the downloads

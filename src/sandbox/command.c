@@ -93,30 +93,22 @@ void command_pack(const Command *command, Buffer *wire)
                       command->stack_bytes, '\0');
 }
 
-int command_write(const Command *command, int gate_fd, Error *err)
+int command_send(const Command *command, int *gate_fd, Error *err)
 {
+    AUTO_CLOSE int fd = fd_take(gate_fd);
     AUTO(buffer_free) Buffer wire = { 0 };
 
     command_pack(command, &wire);
-    if (command->scratch_bytes && send_scratch(gate_fd, wire.data[0], command->scratch_fd) < 0)
+    if (command->scratch_bytes && send_scratch(fd, wire.data[0], command->scratch_fd) < 0)
         return error_errno_as(err, error_kind_of_socket(errno),
                               "hand the program its scratch file");
     for (Bytes rest = bytes_skip(buffer_bytes(&wire), command->scratch_bytes > 0); rest.size;) {
-        ssize_t sent = TEMP_FAILURE_RETRY(send(gate_fd, rest.data, rest.size, MSG_NOSIGNAL));
+        ssize_t sent = TEMP_FAILURE_RETRY(send(fd, rest.data, rest.size, MSG_NOSIGNAL));
         if (sent < 0)
             return error_errno_as(err, error_kind_of_socket(errno),
                                   "hand the program its arguments");
         rest = bytes_skip(rest, (size_t)sent);
     }
-    return 0;
-}
-
-int command_send(const Command *command, int *gate_fd, Error *err)
-{
-    AUTO_CLOSE int fd = fd_take(gate_fd);
-
-    if (command_write(command, fd, err) < 0)
-        return error_return(err);
 
     /* Closing would not do: a process that is being spawned may hold a copy for a moment. */
     shutdown(fd, SHUT_WR);

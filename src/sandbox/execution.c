@@ -289,7 +289,9 @@ static StartOrder start_order(const Sandbox *sandbox, const Execution *execution
 
     return (StartOrder){
         .pid = sandbox->program.pid,
+        .resident = execution->resident,
         .flat = execution->flat,
+        .is_alone = execution->is_alone,
         .with_proxy = execution->proxy != NULL,
         .is_patient = execution->is_patient,
         .disk = sandbox_disk_size(sandbox, limits),
@@ -302,98 +304,63 @@ static StartOrder start_order(const Sandbox *sandbox, const Execution *execution
     };
 }
 
-/* With a gate, init releases the program as soon as it is ready. */
-static int prepare_init(Supervisor *supervisor, const StartOrder *order, int gate_fd, Error *err)
+/* The kernel can't hold a step to less memory than it begins with, so the watchdog ends that one.
+ */
+static int limit_step(Supervisor *supervisor, StartOrder *order, Error *err)
+{
+    Sandbox *sandbox = supervisor->sandbox;
+    uint64_t memory_bytes = supervisor->execution->limits->memory_bytes;
+
+    order->flat &= sandbox->has_new_inputs;
+    if (order->processes)
+        order->processes += CHECKPOINT_PROCESSES;
+    if (residents_limit_step(sandbox, memory_bytes, err) < 0)
+        return error_return(err);
+    if (memory_bytes < sandbox->cgroup.memory_bytes)
+        order->memory_bytes = memory_bytes;
+    cgroup_read(&sandbox->cgroup, GAUGE_OOM_KILLS, &supervisor->bases[GAUGE_OOM_KILLS]);
+    cgroup_read(&sandbox->cgroup, GAUGE_REFUSED_FORKS, &supervisor->bases[GAUGE_REFUSED_FORKS]);
+    supervisor->disk_began_full = is_full(look_at_disk(sandbox));
+    return 0;
+}
+
+static int start_init(const Supervisor *supervisor, const StartOrder *order, Error *err)
 {
     int socket_fd = supervisor->sandbox->init_socket_fd;
     AUTO_CLOSE int listener_fd = -1;
 
-    if (message_send(socket_fd, MESSAGE_START, order, &gate_fd, err) < 0 ||
-        message_receive(socket_fd, MESSAGE_STARTED, &supervisor->released_us, &listener_fd, err) <
-            0)
+    if (message_send(socket_fd, MESSAGE_START, order, NULL, err) < 0 ||
+        message_receive(socket_fd, MESSAGE_STARTED, NULL, &listener_fd, err) < 0)
         return error_return(err);
     return order->with_proxy ? proxy_listen(supervisor->execution->proxy, listener_fd, err) : 0;
 }
 
-/* A wait for init takes as long as a short program does, and is avoided where it can be. */
-typedef enum Release {
-    RELEASE_AFTER_INIT,  /* it has a limit to put in force, or a listener to hand out */
-    RELEASE_BY_INIT,     /* it has mounts to make, or its own count to begin */
-    RELEASE_BEFORE_INIT, /* it only keeps the time, and hears last */
-} Release;
-
-static Release choose_release(const Sandbox *sandbox, const StartOrder *order)
-{
-    if (sandbox->lot_id || order->with_proxy || order->memory_bytes || order->processes ||
-        !cgroup_has(&sandbox->cgroup, CONTROLLER_CPU_USAGE) ||
-        order->disk.bytes != sandbox->disk.bytes || order->disk.inodes != sandbox->disk.inodes)
-        return RELEASE_AFTER_INIT;
-    return sandbox->needs_mounts || order->flat || order->cpu_ms || !sandbox->warm
-               ? RELEASE_BY_INIT
-               : RELEASE_BEFORE_INIT;
-}
-
-/* Only when every limit is in force. */
-static int release_program(Supervisor *supervisor, Error *err)
+/* First the cgroups' limits, then init's, and only when all are in force the program. */
+static int release(Supervisor *supervisor, Error *err)
 {
     Sandbox *sandbox = supervisor->sandbox;
-    const Command *command = supervisor->execution->command;
     const SandboxLimits *limits = supervisor->execution->limits;
     StartOrder order = start_order(sandbox, supervisor->execution);
-    Release release = choose_release(sandbox, &order);
 
-    if (cgroup_limit(&sandbox->cgroup, limits->memory_bytes, limits->processes, err) < 0 ||
-        (release == RELEASE_AFTER_INIT && prepare_init(supervisor, &order, -1, err) < 0))
+    if ((sandbox->is_session
+             ? limit_step(supervisor, &order, err)
+             : cgroup_limit(&sandbox->cgroup, limits->memory_bytes, limits->processes, err)) < 0)
         return error_return(err);
     cgroup_read(&sandbox->cgroup, GAUGE_CPU_US, &supervisor->bases[GAUGE_CPU_US]);
-    feed_stdin(supervisor);
+    if (start_init(supervisor, &order, err) < 0)
+        return error_return(err);
+
+    if (!sandbox->is_session)
+        feed_stdin(supervisor); /* a step's is in the stage */
     supervisor->released_us = clock_read_us(CLOCK_MONOTONIC);
     supervisor->deadline_ms = clock_now_ms() + supervisor->patience_ms +
                               limits->wall_ms * (order.is_patient ? MAX_STRETCH : 1);
+    if (sandbox->gate_fd < 0)
+        return 0; /* the step's resident is there already, and init has released it */
 
     /* A limit so low that the program is already dead is for the ending to tell. */
-    int status = release == RELEASE_BY_INIT ? command_write(command, sandbox->gate_fd, err)
-                                            : command_send(command, &sandbox->gate_fd, err);
-    if (status < 0 && status != -ERROR_HUNG_UP)
-        return status;
-    if (release == RELEASE_AFTER_INIT)
-        return 0;
-
-    /* Our end of the gate stays open, or a failure of init's would release the program too. */
-    if (release == RELEASE_BY_INIT)
-        return prepare_init(supervisor, &order, sandbox->gate_fd, err);
-    order.is_under_way = true;
-    return message_send(sandbox->init_socket_fd, MESSAGE_START, &order, NULL, err);
-}
-
-/* The kernel can't hold a step to less memory than it begins with, so the watchdog ends that one.
- */
-static int release_step(Supervisor *supervisor, Error *err)
-{
-    static const Gauge counters[] = { GAUGE_CPU_US, GAUGE_OOM_KILLS, GAUGE_REFUSED_FORKS };
-    Sandbox *sandbox = supervisor->sandbox;
-    const Execution *execution = supervisor->execution;
-    StartOrder order = start_order(sandbox, execution);
-
-    order.resident = execution->resident;
-    order.is_alone = execution->is_alone;
-    if (!sandbox->needs_mounts)
-        order.flat = false; /* there is no new input to show */
-    if (order.processes)
-        order.processes += CHECKPOINT_PROCESSES;
-    if (residents_limit_step(sandbox, execution->limits->memory_bytes, err) < 0)
-        return error_return(err);
-    if (execution->limits->memory_bytes < sandbox->cgroup.memory_bytes)
-        order.memory_bytes = execution->limits->memory_bytes;
-    for (size_t i = 0; i < ARRAY_SIZE(counters); i++)
-        cgroup_read(&sandbox->cgroup, counters[i], &supervisor->bases[counters[i]]);
-
-    supervisor->disk_began_full = is_full(look_at_disk(sandbox));
-    supervisor->patience_ms = STEP_READY_PATIENCE_MS + STEP_END_PATIENCE_MS;
-    supervisor->deadline_ms = clock_now_ms() + order.wall_ms + supervisor->patience_ms;
-    if (prepare_init(supervisor, &order, -1, err) < 0)
-        return error_return(err);
-    return sandbox->gate_fd < 0 ? 0 : command_send(execution->command, &sandbox->gate_fd, err);
+    int status = command_send(supervisor->execution->command, &sandbox->gate_fd, err);
+    return status == -ERROR_HUNG_UP ? 0 : status;
 }
 
 /* What a step wrote beyond its limit must not pass for the next step's. */
@@ -503,7 +470,7 @@ int execution_run(Sandbox *sandbox, const Execution *execution, Report *report, 
         .caller_stdin_fd = execution->attendant->stdin_fd,
         .base_host_kills = host_memory_count_kills(execution->account->budget->kills_fd),
         .memory_bytes = sandbox->is_session ? account_used_bytes(execution->account) : 0,
-        .patience_ms = INIT_PATIENCE_MS,
+        .patience_ms = sandbox->is_session ? STEP_READY_PATIENCE_MS + STEP_END_PATIENCE_MS : INIT_PATIENCE_MS,
         .farewell_status = -1,
     };
 
@@ -513,8 +480,7 @@ int execution_run(Sandbox *sandbox, const Execution *execution, Report *report, 
         supervisor.fds[WATCH_RESIDENTS_CALLS + resident] =
             (struct pollfd){ sandbox->resident_fds[resident], POLLIN, 0 };
     cancel_watch(&execution->attendant->cancel, &supervisor.fds[WATCH_CANCEL]);
-    if ((sandbox->is_session ? release_step : release_program)(&supervisor, err) < 0 ||
-        wait_for_ending(&supervisor, err) < 0) {
+    if (release(&supervisor, err) < 0 || wait_for_ending(&supervisor, err) < 0) {
         sandbox_kill(sandbox);
         return host_has_killed(&supervisor)
                    ? error_set(err, ERROR_NO_MEMORY, "the host ran out of memory")

@@ -1,7 +1,6 @@
 #include "sandbox/loan.h"
 
 #include <stdio.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -10,9 +9,6 @@
 #include "base/lock.h"
 #include "base/process.h"
 #include "sandbox/launcher.h"
-
-/* Each holds a descriptor in flight, of which a user may have only so many. */
-enum { MAX_ASKED_AHEAD = 16 };
 
 void lender_init(Lender *lender, const char *install_folder)
 {
@@ -48,83 +44,38 @@ static int start(Lender *lender, Error *err)
                          HELPER_SOCKET_FD, &lender->pid, err);
 }
 
-/* Gives the socket on which the answer will come. */
-static int ask(const Lender *lender, const char *path, int *ret_answer_fd, Error *err)
-{
-    AUTO_CLOSE int theirs = -1;
-    Borrowing borrowing = { 0 };
-
-    snprintf(borrowing.path, sizeof(borrowing.path), "%s", path);
-    if (launcher_socket_pair(SOCK_SEQPACKET, ret_answer_fd, &theirs, err) < 0)
-        return error_return(err);
-    return message_send(lender->socket_fd, MESSAGE_BORROW, &borrowing, &theirs, err);
-}
-
-static int take(int answer_fd, const struct stat *wanted, int *ret_mount_fd, Error *err)
+static int borrow(const Lender *lender, const Borrowing *borrowing, const struct stat *wanted,
+                  int *ret_mount_fd, Error *err)
 {
     AUTO_CLOSE int mount_fd = -1;
     struct stat lent;
 
-    if (message_receive(answer_fd, MESSAGE_MOUNT, NULL, &mount_fd, err) < 0)
+    if (message_send(lender->socket_fd, MESSAGE_BORROW, borrowing, NULL, err) < 0 ||
+        message_receive(lender->socket_fd, MESSAGE_MOUNT, NULL, &mount_fd, err) < 0)
         return error_return(err);
     if (fstat(mount_fd, &lent) < 0 || lent.st_dev != wanted->st_dev ||
         lent.st_ino != wanted->st_ino)
-        return error_set(err, ERROR_FAILED, "the file has been replaced");
+        return error_set(err, ERROR_FAILED, "%s has been replaced", borrowing->path);
     *ret_mount_fd = TAKE_FD(mount_fd);
     return 0;
 }
 
-static int borrow(const Lender *lender, const char *path, const struct stat *wanted,
-                  int *ret_mount_fd, Error *err)
+int lender_lend(Lender *lender, const char *path, int fd, int *ret_mount_fd, Error *err)
 {
-    AUTO_CLOSE int answer_fd = -1;
-
-    if (ask(lender, path, &answer_fd, err) < 0)
-        return error_return(err);
-    return take(answer_fd, wanted, ret_mount_fd, err);
-}
-
-int lender_ask_ahead(Lender *lender, const char *path)
-{
-    int answer_fd = -1;
-
-    if (pthread_mutex_trylock(&lender->mutex) != 0)
-        return -1;
-    if (lender->pid > 0 && lender->asked_ahead < MAX_ASKED_AHEAD &&
-        ask(lender, path, &answer_fd, &(Error){ 0 }) < 0)
-        fd_close(&answer_fd);
-    lender->asked_ahead += answer_fd >= 0;
-    pthread_mutex_unlock(&lender->mutex);
-    return answer_fd;
-}
-
-void lender_forgo(Lender *lender, int *answer_fd)
-{
-    lender->asked_ahead -= *answer_fd >= 0;
-    fd_close(answer_fd);
-}
-
-int lender_lend(Lender *lender, const char *path, int fd, int *answer_fd, int *ret_mount_fd,
-                Error *err)
-{
+    Borrowing borrowing = { 0 };
     struct stat wanted;
 
     /* To the host, a sandbox's user is the one who started Cloche, or nobody if that was root. */
     if (fstat(fd, &wanted) < 0 || !S_ISREG(wanted.st_mode) ||
         !(wanted.st_mode & (geteuid() && wanted.st_uid == geteuid() ? S_IRUSR : S_IROTH)))
         return error_set(err, ERROR_FAILED, "a sandbox could not read %s", path);
-    if (strlen(path) >= sizeof(Borrowing))
+    if (snprintf(borrowing.path, sizeof(borrowing.path), "%s", path) >= (int)sizeof(borrowing.path))
         return error_set(err, ERROR_TOO_LARGE, "the path %s is too long", path);
-
-    bool has_come = *answer_fd >= 0 && take(*answer_fd, &wanted, ret_mount_fd, err) == 0;
-    lender_forgo(lender, answer_fd);
-    if (has_come)
-        return 0;
 
     /* One that has died, or whose view of the host's mounts has grown old, is replaced. */
     LOCK_GUARD(&lender->mutex);
-    if (lender->pid > 0 && borrow(lender, path, &wanted, ret_mount_fd, err) == 0)
+    if (lender->pid > 0 && borrow(lender, &borrowing, &wanted, ret_mount_fd, err) == 0)
         return 0;
     return start(lender, err) < 0 ? error_return(err)
-                                  : borrow(lender, path, &wanted, ret_mount_fd, err);
+                                  : borrow(lender, &borrowing, &wanted, ret_mount_fd, err);
 }

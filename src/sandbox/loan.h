@@ -6,7 +6,6 @@
 #pragma once
 
 #include <pthread.h>
-#include <stdatomic.h>
 
 #include "base/error.h"
 
@@ -15,21 +14,11 @@ typedef struct Lender {
     pthread_mutex_t mutex;
     pid_t pid;
     int socket_fd;
-    atomic_uint asked_ahead;
 } Lender;
 
 void lender_init(Lender *lender, const char *install_folder);
 void lender_destroy(Lender *lender);
 
-/* Has a mount made meanwhile, if that is no trouble. Gives the socket that will bring it, or -1. */
-int lender_ask_ahead(Lender *lender, const char *path);
-
-/* Closes such a socket, unless lender_lend() has. */
-void lender_forgo(Lender *lender, int *answer_fd);
-
-/*
- * `fd` is the file at `path`, open, and *answer_fd such a socket or -1. After any failure, copy the
- * file instead. Any thread may ask.
+/* `fd` is the file at `path`, open. After any failure, copy the file instead. Any thread may ask.
  */
-int lender_lend(Lender *lender, const char *path, int fd, int *answer_fd, int *ret_mount_fd,
-                Error *err);
+int lender_lend(Lender *lender, const char *path, int fd, int *ret_mount_fd, Error *err);

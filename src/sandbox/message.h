@@ -34,10 +34,9 @@ typedef enum MessageType {
     MESSAGE_JAIL,
     MESSAGE_JAILED,
     MESSAGE_START,
-    MESSAGE_STARTED, /* when init began to time the run, in microseconds of CLOCK_MONOTONIC */
+    MESSAGE_STARTED,
     MESSAGE_KILL,
-    MESSAGE_ENDED, /* the watchdog's Ending, once all but init is dead, or in a session held still
-                    */
+    MESSAGE_ENDED, /* the watchdog's Ending, once all but init is dead or held still */
     MESSAGE_FETCH,
     MESSAGE_LISTEN,
     MESSAGE_LEDGER, /* the number of CONNECTIONs that follow */
@@ -142,7 +141,6 @@ typedef struct Jailed {
     bool is_held_fast; /* only SIGKILL gets it out of a call that Cloche is looking at */
 } Jailed;
 
-/* With the socket for the answer. */
 typedef struct Borrowing {
     char path[1016];
 } Borrowing;
@@ -168,15 +166,13 @@ typedef struct SessionOrder {
     uint64_t file_bytes;
 } SessionOrder;
 
-/* With the program's gate, if init is to release it. */
 typedef struct StartOrder {
     int pid;
     Resident resident; /* in a session, in place of that */
     bool flat;
-    bool with_proxy;   /* STARTED then brings a socket that listens inside */
-    bool is_under_way; /* there is nothing to prepare, and STARTED is not sent */
-    bool is_alone;     /* of a step: only its resident is released */
-    bool is_patient;   /* its clock stands while it waits for a core, up to MAX_STRETCH */
+    bool with_proxy; /* STARTED then brings a socket that listens inside */
+    bool is_alone;   /* of a step: only its resident is released */
+    bool is_patient; /* its clock stands while it waits for a core, up to MAX_STRETCH */
     DiskSize disk;
     uint64_t wall_ms;
     uint64_t cpu_ms;

@@ -160,7 +160,7 @@ int residents_settle(Sandbox *sandbox, bool undo, Settlement *ret_settlement, Er
         return error_return(err);
     if (!ret_settlement->has_steward)
         fd_close(&sandbox->resident_fds[RESIDENT_STEWARD]);
-    sandbox->needs_mounts = false;
+    sandbox->has_new_inputs = false;
 
     /* The next step's resident may be started before that step's own limit is set. */
     return ret_settlement->fate == FATE_LOST

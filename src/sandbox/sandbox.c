@@ -48,7 +48,6 @@ static int order_init(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *s
 {
     Plan plan = { .disk = sandbox_disk_size(sandbox, spec->limits), .yard = sandbox->yard };
 
-    sandbox->disk = plan.disk;
     snprintf(plan.script, sizeof(plan.script), "%s", spec->script);
     if (spec->zygote_fd >= 0 && yard_is_used(&sandbox->yard))
         return order_init_from_zygote(sandbox, &plan, spec->zygote_fd, program_fd, err);
@@ -321,7 +320,7 @@ int sandbox_create_input(Sandbox *sandbox, const char *folder, const char *name,
 {
     AUTO(owner_resume) Owner own = owner_become(stage_owner(sandbox));
 
-    sandbox->needs_mounts |= sandbox->is_session || strcmp(folder, STAGE_OUTPUT) == 0;
+    sandbox->has_new_inputs = true;
     *ret_fd = make_input(sandbox, folder, name, alias);
     return *ret_fd < 0 ? error_errno(err, "stage the input %s", name) : 0;
 }
@@ -335,6 +334,5 @@ int sandbox_lend_input(Sandbox *sandbox, const char *folder, const char *name, c
         (alias && snprintf(loan.alias, sizeof(loan.alias), STAGE_ALIAS "/%s", alias) >=
                       (int)sizeof(loan.alias)))
         return error_set(err, ERROR_TOO_LARGE, "the name of %s is too long", name);
-    sandbox->needs_mounts = true;
     return message_send(sandbox->init_socket_fd, MESSAGE_LEND, &loan, &mount_fd, err);
 }

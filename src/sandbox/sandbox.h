@@ -37,13 +37,12 @@ typedef struct Sandbox {
     Yard yard;
     uid_t lot_id; /* 0 if it has namespaces */
     LotPath lot;
-    DiskSize disk; /* as it was built */
     Jailed program;
     bool warm;
     Readiness readiness;
     uint64_t plain_bytes; /* its memory before a rehearsal */
     uint64_t staged_entries;
-    bool needs_mounts; /* init has some to make before the program may start */
+    bool has_new_inputs; /* since its last step */
     bool is_session;
     SandboxLimits session_limits;
     uint64_t leeway_bytes;            /* of the cgroup's prepaid ones */

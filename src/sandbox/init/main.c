@@ -102,14 +102,13 @@ static int resize(Plan *plan, DiskSize disk, Error *err)
     return mounts_resize_scratch(disk, err);
 }
 
-static int start(Plan *plan, const Lot *lot, Watchdog *watchdog, uint64_t *ret_began_us, Error *err)
+static int start(Plan *plan, const Lot *lot, Watchdog *watchdog, Error *err)
 {
-    AUTO_CLOSE int gate_fd = -1;
     AUTO_CLOSE int listener_fd = -1;
     StartOrder order;
 
     if (take_loans(err) < 0 ||
-        message_receive(HELPER_SOCKET_FD, MESSAGE_START, &order, &gate_fd, err) < 0)
+        message_receive(HELPER_SOCKET_FD, MESSAGE_START, &order, NULL, err) < 0)
         return error_return(err);
 
     if (resize(plan, order.disk, err) < 0 ||
@@ -127,13 +126,7 @@ static int start(Plan *plan, const Lot *lot, Watchdog *watchdog, uint64_t *ret_b
                                 : CAPABILITY(CAP_NET_BIND_SERVICE),
                         err) < 0)
         return error_return(err);
-
-    *ret_began_us = clock_read_us(CLOCK_MONOTONIC);
-    if (gate_fd >= 0 && shutdown(gate_fd, SHUT_WR) < 0)
-        return error_errno(err, "release the program");
-    return order.is_under_way
-               ? 0
-               : message_send(HELPER_SOCKET_FD, MESSAGE_STARTED, ret_began_us, &listener_fd, err);
+    return message_send(HELPER_SOCKET_FD, MESSAGE_STARTED, NULL, &listener_fd, err);
 }
 
 /* Reaps children while waitpid() gives any. Returns whether the program was among them. */
@@ -179,8 +172,9 @@ static EndCause wait_for_end(Watchdog *watchdog, int children_fd, Ending *ending
     }
 }
 
-static int see_through(Watchdog *watchdog, uint64_t began_us, int children_fd, Error *err)
+static int see_through(Watchdog *watchdog, int children_fd, Error *err)
 {
+    uint64_t began_us = clock_read_us(CLOCK_MONOTONIC);
     Ending ending = { 0 };
 
     ending.cause = wait_for_end(watchdog, children_fd, &ending);
@@ -277,7 +271,6 @@ static int live(Lot *lot, Error *err)
 {
     AUTO_CLOSE int attached_fd = -1;
     Watchdog watchdog;
-    uint64_t began_us;
     sigset_t children;
     Plan plan;
 
@@ -299,8 +292,7 @@ static int live(Lot *lot, Error *err)
     fd_close(&attached_fd);
     if (await_message() == MESSAGE_SESSION)
         return hold_session(&plan, lot, children_fd, err);
-    if (start(&plan, lot, &watchdog, &began_us, err) < 0 ||
-        see_through(&watchdog, began_us, children_fd, err) < 0)
+    if (start(&plan, lot, &watchdog, err) < 0 || see_through(&watchdog, children_fd, err) < 0)
         return error_return(err);
 
     /* Taking the sandbox down is work, and Cloche chooses when it is least in the way. */

@@ -218,18 +218,15 @@ static int lend(void)
 
     if (unshare(CLONE_NEWUSER | CLONE_NEWNS) < 0)
         return EXIT_FAILURE;
-    for (;;) {
-        AUTO_CLOSE int answer_fd = -1;
+    while (message_receive(HELPER_SOCKET_FD, MESSAGE_BORROW, &borrowing, NULL, &err) == 0) {
         AUTO_CLOSE int mount_fd = -1;
 
-        if (message_receive(HELPER_SOCKET_FD, MESSAGE_BORROW, &borrowing, &answer_fd, &err) < 0)
-            return EXIT_SUCCESS;
         borrowing.path[sizeof(borrowing.path) - 1] = '\0';
-        if (mount_detach_read_only(borrowing.path, &mount_fd, &err) < 0)
-            message_send_failure(answer_fd, &err);
-        else
-            message_send(answer_fd, MESSAGE_MOUNT, NULL, &mount_fd, &err);
+        if (mount_detach_read_only(borrowing.path, &mount_fd, &err) < 0 ||
+            message_send(HELPER_SOCKET_FD, MESSAGE_MOUNT, NULL, &mount_fd, &err) < 0)
+            return message_send_failure(HELPER_SOCKET_FD, &err);
     }
+    return EXIT_SUCCESS;
 }
 
 int main(int argc, char **argv)
