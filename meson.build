@@ -61,7 +61,7 @@ common_sources = files(
   'src/sandbox/jail/capability.c',
   'src/sandbox/jail/landlock.c',
   'src/sandbox/message.c',
-  'src/sandbox/yard.c',
+  'src/sandbox/landlock/runtime_dir.c',
 )
 
 # ASan can't start inside a sandbox or load into a plain Python. UBSan can, when it only traps.
@@ -78,7 +78,7 @@ helper_library = static_library(
   common_sources,
   'src/sandbox/jail/jail.c',
   'src/sandbox/jail/seccomp.c',
-  'src/sandbox/lot.c',
+  'src/sandbox/landlock/slot.c',
   'src/sandbox/mount.c',
   include_directories: src,
   c_args: helper_args,
@@ -97,12 +97,12 @@ helper = {
 static_pie = cc.links('int main(void) { return 0; }', args: ['-fPIE', '-static-pie'], name: 'static PIE')
 executable(
   'cloche-launcher',
-  'src/sandbox/launcher/commons.c',
+  'src/sandbox/landlock/shared_root.c',
   'src/sandbox/launcher/furniture.c',
-  'src/sandbox/launcher/identity.c',
+  'src/sandbox/namespaces/idmap.c',
   'src/sandbox/launcher/main.c',
-  'src/sandbox/launcher/rootfs.c',
-  'src/sandbox/launcher/warden.c',
+  'src/sandbox/namespaces/rootfs.c',
+  'src/sandbox/landlock/reaper.c',
   link_args: static_pie ? ['-static-pie'] : [],
   kwargs: helper,
 )
@@ -138,13 +138,13 @@ custom_target(
 executable(
   'cloche-init',
   'src/sandbox/init/deadline.c',
-  'src/sandbox/init/disk.c',
-  'src/sandbox/init/folders.c',
+  'src/sandbox/landlock/disk_usage.c',
+  'src/sandbox/landlock/dirs.c',
   'src/sandbox/init/freezer.c',
   'src/sandbox/init/inmates.c',
   'src/sandbox/init/main.c',
-  'src/sandbox/init/mounts.c',
-  'src/sandbox/init/network.c',
+  'src/sandbox/namespaces/mounts.c',
+  'src/sandbox/namespaces/netns.c',
   'src/sandbox/init/quarters.c',
   'src/sandbox/init/showing.c',
   'src/sandbox/init/steps.c',
@@ -170,10 +170,10 @@ shared_module(
 
 shared_module(
   'cloche-detours',
-  'src/sandbox/detours/detour.c',
-  'src/sandbox/detours/paths.c',
-  'src/sandbox/detours/restart.c',
-  'src/sandbox/detours/standins.c',
+  'src/sandbox/landlock/redirect/redirect.c',
+  'src/sandbox/landlock/redirect/paths.c',
+  'src/sandbox/preload/restart.c',
+  'src/sandbox/landlock/redirect/interpose.c',
   name_prefix: '',
   dependencies: cc.find_library('dl'),
   kwargs: helper,
@@ -181,7 +181,7 @@ shared_module(
 
 shared_module(
   'cloche-restart',
-  'src/sandbox/detours/restart.c',
+  'src/sandbox/preload/restart.c',
   name_prefix: '',
   dependencies: cc.find_library('dl'),
   kwargs: helper,
@@ -424,7 +424,7 @@ core = declare_dependency(
     'src/sandbox/residents.c',
     'src/sandbox/resolver.c',
     'src/sandbox/sandbox.c',
-    'src/sandbox/switchboard.c',
+    'src/sandbox/landlock/socket_broker.c',
     'src/sandbox/zygote.c',
     'src/store/chain.c',
     'src/store/database.c',

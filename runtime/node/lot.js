@@ -1,4 +1,4 @@
-// Without namespaces, this comes before each of the run's paths. See src/sandbox/yard.h.
+// Without namespaces, this comes before each of the run's paths. See src/sandbox/landlock/runtime_dir.h.
 "use strict";
 
 const path = require("node:path");

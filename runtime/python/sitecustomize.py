@@ -33,7 +33,7 @@ _first_builtins = dict(vars(builtins))  # the program may do anything to the rea
 
 
 def find_lot() -> str:
-    """Without namespaces, this comes before each of the run's paths. See src/sandbox/yard.h."""
+    """Without namespaces, this comes before each of the run's paths. See src/sandbox/landlock/runtime_dir.h."""
     return "" if OWN == "/.cloche" else f"{os.path.dirname(OWN)}/{os.getuid()}"
 
 

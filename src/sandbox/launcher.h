@@ -10,7 +10,7 @@
 #include "base/cancel.h"
 #include "base/error.h"
 #include "sandbox/cgroup_tree.h"
-#include "sandbox/launcher/rootfs.h"
+#include "sandbox/namespaces/rootfs.h"
 
 typedef struct Launcher Launcher;
 

@@ -1,6 +1,6 @@
 /*
  * What a program finds inside a sandbox, and where. The shims in runtime/ know these too. Without
- * namespaces, the path of the run's lot comes before each: see sandbox/yard.h.
+ * namespaces, the path of the run's lot comes before each: see sandbox/landlock/runtime_dir.h.
  */
 #pragma once
 

@@ -22,7 +22,7 @@
 #include "base/error.h"
 #include "run/limit.h"
 #include "run/report.h"
-#include "sandbox/yard.h"
+#include "sandbox/landlock/runtime_dir.h"
 
 typedef enum MessageType {
     MESSAGE_FAILED,

@@ -14,7 +14,7 @@
 #include "base/owner.h"
 #include "base/process.h"
 #include "sandbox/forbidden.h"
-#include "sandbox/switchboard.h"
+#include "sandbox/landlock/socket_broker.h"
 
 #define ROW(call) { SYS_##call, #call },
 static const struct {

@@ -3,7 +3,7 @@
  *
  * A forbidden call is refused. A connection or a send is only noted and then goes ahead, to fail in
  * a network with no way out: a program that changes the address after the look gains nothing.
- * For a run in a lot, which has the host's network, see sandbox/switchboard.h.
+ * For a run in a lot, which has the host's network, see sandbox/landlock/socket_broker.h.
  */
 #pragma once
 

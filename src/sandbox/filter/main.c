@@ -13,8 +13,8 @@
 #include "base/file.h"
 #include "sandbox/farewell.h"
 #include "sandbox/forbidden.h"
+#include "sandbox/landlock/socket_broker.h"
 #include "sandbox/message.h"
-#include "sandbox/switchboard.h"
 
 typedef enum Variant {
     VARIANT_USUAL,
@@ -199,7 +199,8 @@ static const Rule rules_without_namespaces[] = {
     XATTR(setxattr),
     XATTR(removexattr),
 
-    /* See sandbox/switchboard.h. An option, as for joining a multicast group, may send a packet. */
+    /* See sandbox/landlock/socket_broker.h. An option, as for joining a multicast group, may send a
+       packet. */
     UNIX(socket, SOCK_STREAM),
     UNIX(socket, SOCK_SEQPACKET),
     UNIX(socketpair, SOCK_STREAM),

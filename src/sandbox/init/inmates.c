@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "sandbox/lot.h"
+#include "sandbox/landlock/slot.h"
 
 static bool has_namespace(void)
 {

@@ -3,7 +3,8 @@
  * it. The program can neither signal it nor read it, and it stays outside the run's cgroups, so
  * the run's limits never hit it. When it exits, the kernel kills whatever is left.
  *
- * Without namespaces it has a lot instead, which it empties and removes itself: see sandbox/lot.h.
+ * Without namespaces it has a lot instead, which it empties and removes itself: see
+ * sandbox/landlock/slot.h.
  *
  * For a session it stays, and does the same for each step. Its plan may also be for a zygote.
  * Started with an argument, it is a session's steward.
@@ -25,8 +26,6 @@
 #include "sandbox/command.h"
 #include "sandbox/init/deadline.h"
 #include "sandbox/init/inmates.h"
-#include "sandbox/init/mounts.h"
-#include "sandbox/init/network.h"
 #include "sandbox/init/quarters.h"
 #include "sandbox/init/showing.h"
 #include "sandbox/init/steps.h"
@@ -34,6 +33,8 @@
 #include "sandbox/init/watchdog.h"
 #include "sandbox/jail/capability.h"
 #include "sandbox/jail/jail.h"
+#include "sandbox/namespaces/mounts.h"
+#include "sandbox/namespaces/netns.h"
 
 /* A resident leads a session of its own, or `kill 0` in one step would reach the others. */
 static int fork_program(int socket_fd, bool is_resident, Error *err)

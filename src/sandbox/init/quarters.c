@@ -10,11 +10,11 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "sandbox/command.h"
-#include "sandbox/init/folders.h"
-#include "sandbox/init/mounts.h"
 #include "sandbox/jail/capability.h"
 #include "sandbox/jail/landlock.h"
+#include "sandbox/landlock/dirs.h"
 #include "sandbox/layout.h"
+#include "sandbox/namespaces/mounts.h"
 
 static int enter_namespaces(Error *err)
 {

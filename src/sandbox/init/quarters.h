@@ -1,7 +1,7 @@
 /* What a sandbox and a zygote both have: namespaces or a lot, folders, and three pipes. */
 #pragma once
 
-#include "sandbox/lot.h"
+#include "sandbox/landlock/slot.h"
 #include "sandbox/message.h"
 
 /* Fills in those of the BuiltFds. */

@@ -6,9 +6,9 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "sandbox/init/folders.h"
-#include "sandbox/init/mounts.h"
+#include "sandbox/landlock/dirs.h"
 #include "sandbox/layout.h"
+#include "sandbox/namespaces/mounts.h"
 
 static char *place(const Lot *lot, const char *path)
 {

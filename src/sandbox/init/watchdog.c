@@ -12,8 +12,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/quantity.h"
-#include "sandbox/init/disk.h"
 #include "sandbox/init/inmates.h"
+#include "sandbox/landlock/disk_usage.h"
 #include "sandbox/layout.h"
 
 enum {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sandbox/lot.h"
+#include "sandbox/landlock/slot.h"
 #include "sandbox/message.h"
 
 typedef struct Sighting {

@@ -14,8 +14,8 @@
 #include "sandbox/jail/capability.h"
 #include "sandbox/jail/landlock.h"
 #include "sandbox/jail/seccomp.h"
+#include "sandbox/landlock/slot.h"
 #include "sandbox/layout.h"
-#include "sandbox/lot.h"
 #include "sandbox/message.h"
 
 static const struct {

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "sandbox/yard.h"
+#include "sandbox/landlock/runtime_dir.h"
 
 /* The descriptors that remain beside stdio. Only the first survives an execve(). */
 enum {

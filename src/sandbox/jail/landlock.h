@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "sandbox/yard.h"
+#include "sandbox/landlock/runtime_dir.h"
 
 /* The kernel's Landlock version, or 0 if it has none that is of use. */
 int landlock_abi(void);

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "sandbox/launcher/rootfs.h"
+#include "sandbox/namespaces/rootfs.h"
 
 /* Where the host's tree is while a root is being built. */
 #define HOST "/.host"

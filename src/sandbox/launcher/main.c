@@ -24,12 +24,12 @@
 #include "base/process.h"
 #include "sandbox/cgroup_tree.h"
 #include "sandbox/jail/capability.h"
-#include "sandbox/launcher/identity.h"
-#include "sandbox/launcher/rootfs.h"
-#include "sandbox/launcher/warden.h"
+#include "sandbox/landlock/reaper.h"
 #include "sandbox/layout.h"
 #include "sandbox/message.h"
 #include "sandbox/mount.h"
+#include "sandbox/namespaces/idmap.h"
+#include "sandbox/namespaces/rootfs.h"
 
 #define INIT_CAPABILITIES                                                                          \
     (CAPABILITY(CAP_SYS_ADMIN) | CAPABILITY(CAP_NET_ADMIN) | CAPABILITY(CAP_NET_BIND_SERVICE) |    \

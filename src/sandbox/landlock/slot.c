@@ -1,4 +1,4 @@
-#include "sandbox/lot.h"
+#include "sandbox/landlock/slot.h"
 
 #include <fcntl.h>
 #include <grp.h>

@@ -1,4 +1,4 @@
-#include "sandbox/launcher/rootfs.h"
+#include "sandbox/namespaces/rootfs.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -1,4 +1,4 @@
-#include "sandbox/yard.h"
+#include "sandbox/landlock/runtime_dir.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "sandbox/switchboard.h"
+#include "sandbox/landlock/socket_broker.h"
 
 #include <fcntl.h>
 #include <linux/openat2.h>

@@ -1,4 +1,4 @@
-#include "sandbox/detours/detour.h"
+#include "sandbox/landlock/redirect/redirect.h"
 
 #include <fcntl.h>
 #include <linux/capability.h>
@@ -6,8 +6,8 @@
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
+#include "sandbox/landlock/runtime_dir.h"
 #include "sandbox/layout.h"
-#include "sandbox/yard.h"
 
 static const char *const folders[] = { SANDBOX_DETOURED };
 

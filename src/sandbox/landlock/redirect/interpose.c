@@ -15,9 +15,9 @@
 #include <sys/un.h>
 
 #include "base/cleanup.h"
-#include "sandbox/detours/detour.h"
-#include "sandbox/detours/restart.h"
+#include "sandbox/landlock/redirect/redirect.h"
 #include "sandbox/layout.h"
+#include "sandbox/preload/restart.h"
 
 #define USER_NAME "sandbox"
 

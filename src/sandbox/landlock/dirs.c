@@ -1,4 +1,4 @@
-#include "sandbox/init/folders.h"
+#include "sandbox/landlock/dirs.h"
 
 #include <fcntl.h>
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sandbox/launcher/rootfs.h"
+#include "sandbox/namespaces/rootfs.h"
 
 /* Returns when all its sandboxes are gone: true if that is because Cloche is. */
 bool warden_serve(const RootSpec *spec, const char *own);

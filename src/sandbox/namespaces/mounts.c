@@ -1,4 +1,4 @@
-#include "sandbox/init/mounts.h"
+#include "sandbox/namespaces/mounts.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

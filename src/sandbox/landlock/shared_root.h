@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sandbox/launcher/rootfs.h"
+#include "sandbox/namespaces/rootfs.h"
 
 /* Keeps `own` from being swept away, for as long as *ret_lock_fd is open. */
 int commons_build(const RootSpec *spec, const char *own, int *ret_lock_fd, Error *err);

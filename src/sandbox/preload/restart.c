@@ -1,11 +1,11 @@
-#include "sandbox/detours/restart.h"
+#include "sandbox/preload/restart.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 
 #include "base/cleanup.h"
-#include "sandbox/detours/detour.h"
+#include "sandbox/landlock/redirect/redirect.h"
 
 typedef int Connect(int fd, const struct sockaddr *address, socklen_t size);
 typedef ssize_t SendTo(int fd, const void *data, size_t size, int flags,

@@ -1,5 +1,6 @@
 /*
- * One sandbox's user id and folder, where there are no namespaces: see sandbox/yard.h.
+ * One sandbox's user id and folder, where there are no namespaces: see
+ * sandbox/landlock/runtime_dir.h.
  *
  * The program has the lot's id. Its init has that as its effective id alone, and the next id as its
  * real one. The kernel then lets init signal the program and nothing else, and not the other way
@@ -10,7 +11,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "sandbox/yard.h"
+#include "sandbox/landlock/runtime_dir.h"
 
 typedef struct Lot {
     uid_t id; /* 0 if there are namespaces */

@@ -1,4 +1,4 @@
-#include "sandbox/launcher/identity.h"
+#include "sandbox/namespaces/idmap.h"
 
 #include <fcntl.h>
 #include <grp.h>

@@ -1,4 +1,4 @@
-#include "sandbox/init/network.h"
+#include "sandbox/namespaces/netns.h"
 
 #include <arpa/inet.h>
 #include <net/if.h>

@@ -1,4 +1,4 @@
-#include "sandbox/init/disk.h"
+#include "sandbox/landlock/disk_usage.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

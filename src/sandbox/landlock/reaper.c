@@ -1,4 +1,4 @@
-#include "sandbox/launcher/warden.h"
+#include "sandbox/landlock/reaper.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -12,9 +12,9 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "sandbox/jail/capability.h"
-#include "sandbox/launcher/commons.h"
+#include "sandbox/landlock/shared_root.h"
+#include "sandbox/landlock/slot.h"
 #include "sandbox/layout.h"
-#include "sandbox/lot.h"
 #include "sandbox/message.h"
 
 enum { LOOK_PERIOD_MS = 20 };

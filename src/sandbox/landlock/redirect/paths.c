@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-#include "sandbox/detours/detour.h"
+#include "sandbox/landlock/redirect/redirect.h"
 
 enum { MAX_ARGUMENTS = 6 };
 

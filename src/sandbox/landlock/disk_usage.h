@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/strlist.h"
-#include "sandbox/lot.h"
+#include "sandbox/landlock/slot.h"
 #include "sandbox/message.h"
 
 /* With the files that those processes have removed and still hold open. */

@@ -1,4 +1,4 @@
-#include "sandbox/launcher/commons.h"
+#include "sandbox/landlock/shared_root.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -7,9 +7,9 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "sandbox/landlock/slot.h"
 #include "sandbox/launcher/furniture.h"
 #include "sandbox/layout.h"
-#include "sandbox/lot.h"
 
 enum { MAX_LOCKINGS = 8 };
 

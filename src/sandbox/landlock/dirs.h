@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "sandbox/lot.h"
+#include "sandbox/landlock/slot.h"
 #include "sandbox/message.h"
 
 /* Fills in the descriptors of the stage, the workspace, the displays and the fault pipe. */
