@@ -96,7 +96,9 @@ static void check_cgroups(Checkup *checkup, const RunConfig *config)
 
 static void check_kernel(Checkup *checkup, const RunConfig *config)
 {
-    bool has_namespaces = !yard_is_used(&config->yard);
+    int max_scope = isolation_mode(config->yard.mode)->max_ptrace_scope;
+    AUTO_FREE char *lower_scope =
+        alloc_printf("boot with kernel.yama.ptrace_scope below %d", max_scope + 1);
     AUTO_FREE char *abi = alloc_printf("ABI %d", landlock_abi());
 
     if (landlock_abi())
@@ -104,13 +106,12 @@ static void check_kernel(Checkup *checkup, const RunConfig *config)
     else
         note(checkup, "landlock", VERDICT_WEAK, bytes_of("absent: the mounts alone guard files"),
              "boot Linux 5.19 or later with landlock in its lsm= list");
-    if (!host_allows_inspection(has_namespaces))
+    if (host_ptrace_scope() > max_scope)
         note(
             checkup, "network_events", VERDICT_WEAK,
             bytes_of(
                 "connections to an address are stopped, but not reported, and sessions don't work"),
-            has_namespaces ? "boot with kernel.yama.ptrace_scope below 3"
-                           : "boot with kernel.yama.ptrace_scope below 2");
+            lower_scope);
 }
 
 static const char *find_cjk_font(FTS *tree, Bytes starts)
@@ -175,45 +176,44 @@ static void try_run(Checkup *checkup, Runner *runner, size_t trial)
                  : NULL);
 }
 
-/* What a change of --isolation alone would do. */
+/* What a change of --isolation alone would do: to the default, or from it where it does not work.
+ */
 static void check_other_mode(Checkup *checkup, const RunConfig *config)
 {
-    bool tried_namespaces = strcmp(config->isolation, "namespaces") == 0;
+    unsigned chosen = isolation_find(config->isolation);
     Error err;
 
-    if (strcmp(config->isolation, "auto") == 0)
-        return;
-    if (!tried_namespaces && isolation_try_namespaces(config, &err) == 0)
-        note(checkup, "other_mode", VERDICT_WEAK, bytes_of("namespaces work here"),
-             "leave --isolation landlock out");
-    if (!tried_namespaces || isolation_try_namespaces(config, &err) == 0)
-        return;
-    if (isolation_try_landlock(config, &(Yard){ 0 }, &err) < 0) {
-        error_prefix(&err, "landlock would not work either");
-        note(checkup, "other_mode", VERDICT_WEAK, bytes_of(err.message), NULL);
-        return;
+    for (unsigned mode = 0; chosen < ISOLATION_COUNT && mode < ISOLATION_COUNT; mode++) {
+        if (mode == chosen && mode != ISOLATION_DEFAULT)
+            return;
+        if (isolation_try(config, mode, &(Yard){ 0 }, &err) == 0) {
+            if (mode != chosen)
+                note(checkup, "other_mode", VERDICT_WEAK,
+                     bytes_of(isolation_mode(mode)->if_it_works),
+                     isolation_mode(mode)->how_to_choose);
+            return;
+        }
+        if (mode != ISOLATION_DEFAULT) {
+            error_prefix(&err, "%s would not work either", isolation_name(mode));
+            note(checkup, "other_mode", VERDICT_WEAK, bytes_of(err.message), NULL);
+        }
     }
-    note(checkup, "other_mode", VERDICT_WEAK, bytes_of("landlock works here"),
-         "add --isolation landlock, which has no network gate and no loopback");
 }
 
 static void describe_isolation(Checkup *checkup, const RunConfig *config)
 {
-    const Yard *yard = &config->yard;
-    AUTO_FREE char *lots = alloc_printf("user ids %u-%u, and folders in %s", yard->first_id,
-                                        yard->first_id + 2 * yard->lot_count - 1, yard->folder);
+    const IsolationMode *mode = isolation_mode(config->yard.mode);
+    AUTO_FREE char *description = mode->describe(&config->yard);
+    bool is_default = config->yard.mode == ISOLATION_DEFAULT;
     Error err;
 
-    note(checkup, "isolation", VERDICT_OK, bytes_of(isolation_name(yard)), NULL);
-    if (!yard_is_used(yard))
-        note(checkup, "namespaces", VERDICT_OK,
-             bytes_of("user, PID, mount, network, IPC, UTS and cgroup"), NULL);
-    else if (isolation_try_namespaces(config, &err) < 0)
-        note(checkup, "namespaces", VERDICT_WEAK, bytes_of(err.message), NULL);
-    else
+    note(checkup, "isolation", VERDICT_OK, bytes_of(isolation_name(config->yard.mode)), NULL);
+    if (!is_default && isolation_try(config, ISOLATION_DEFAULT, &(Yard){ 0 }, &err) < 0)
+        note(checkup, isolation_mode(ISOLATION_DEFAULT)->topic, VERDICT_WEAK, bytes_of(err.message),
+             NULL);
+    else if (!is_default)
         check_other_mode(checkup, config);
-    if (yard_is_used(yard))
-        note(checkup, "runs", VERDICT_OK, bytes_of(lots), NULL);
+    note(checkup, mode->topic, VERDICT_OK, bytes_of(description), NULL);
     note(checkup, "seccomp", VERDICT_OK, bytes_of("allow-list"), NULL);
 }
 

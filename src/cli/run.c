@@ -9,6 +9,7 @@
 #include "cli/verdict.h"
 #include "run/result_json.h"
 #include "run/runner.h"
+#include "sandbox/isolation.h"
 
 enum { MAX_NAMED_FILES = 3 };
 
@@ -65,8 +66,8 @@ static void print_summary(const RunResult *result, const Expect *expect, const E
     if (result->ran)
         buffer_printf(&line, " in %s",
                       quantity_format(result->report.ending.wall_us / 1000, UNIT_MS).text);
-    if (result->ran && *result->report.lot.text)
-        buffer_printf(&line, " under landlock");
+    if (result->ran && isolation_find(result->isolation.mode) != ISOLATION_DEFAULT)
+        buffer_printf(&line, " under %s", result->isolation.mode);
     if (result->verified_by != VERIFIED_BY_NONE)
         buffer_printf(&line, ", verified");
     if (result->outcome != OUTCOME_OK || harvest->strays.count) {

@@ -74,12 +74,12 @@ static int fail(const Shift *shift, const Place *place, Error *err)
     return letter_send_failure(shift->line, err, &place->report, err);
 }
 
-/* A worker that has hosts of its own allows only what both allow. Landlock allows none. */
+/* A worker that has hosts of its own allows only what both allow. With no network, none. */
 static int restrict_hosts(const RunConfig *config, ExecSpec *spec, Error *err)
 {
     const StrList *own = &config->allowed_hosts;
 
-    if (own->count || yard_is_used(&config->yard)) {
+    if (own->count || !isolation_mode(config->yard.mode)->has_network) {
         AUTO(strlist_free) StrList services = spec->network.hosts;
 
         spec->network.hosts = (StrList){ 0 };

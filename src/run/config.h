@@ -4,7 +4,7 @@
 #include "run/exec_spec.h"
 #include "run/result.h"
 #include "run/tenant.h"
-#include "sandbox/landlock/runtime_dir.h"
+#include "sandbox/isolation.h"
 #include "store/store.h"
 
 #define MIN_TOTAL_MEMORY MIB(128)

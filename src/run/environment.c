@@ -119,7 +119,7 @@ static void hide_folder(Environment *environment, const char *path)
         watch(environment, path, stamp_identity);
     if (!real)
         return;
-    if (yard_is_used(&environment->programs.config->yard))
+    if (!isolation_mode(environment->programs.config->yard.mode)->has_mounts)
         watch_parents(environment, real);
     strlist_adopt(&environment->survey.toolchain.root.hidden, TAKE_PTR(real));
 }
@@ -215,7 +215,7 @@ static int open_ways(Environment *environment, const RunConfig *config, Error *e
 {
     const RootSpec *root = &environment->survey.toolchain.root;
 
-    if (!yard_is_used(&config->yard))
+    if (isolation_mode(config->yard.mode)->has_mounts)
         return 0;
     for (size_t i = 0; i < root->exposed.count; i++)
         if (isolation_open_way(config, root->exposed.items[i], err) < 0)
@@ -353,6 +353,6 @@ void environment_prepare_fonts(Environment *environment, const ExecSpec *request
             (char *[]){ toolchain->python.path, "-E", script, environment->font_folder, NULL },
             &answer, &(Error){ 0 });
     }
-    if (yard_is_used(environment->programs.yard))
+    if (!isolation_mode(environment->programs.yard->mode)->has_mounts)
         copy_fonts_to_yard(environment);
 }

@@ -1,28 +1,26 @@
-/* Which of the two kinds of sandbox this process is to build. */
+/* Chooses the isolation mode with which this process is to build its sandboxes. */
 #pragma once
 
 #include "run/config.h"
-
-#define ISOLATION_MODES "namespaces", "landlock", "auto"
+#include "sandbox/isolation.h"
 
 /*
- * Fills in the config's yard, which stays unused if there are to be namespaces. It refuses a mode
- * whose promises this host can't keep. Call it before any thread starts a process.
+ * Fills in the config's yard. It refuses a mode whose promises this host can't keep. Call it before
+ * any thread starts a process.
  */
 int isolation_settle(RunConfig *config, Error *err);
 
-const char *isolation_name(const Yard *yard);
+/* What `auto` asks of each mode. */
+int isolation_try(const RunConfig *config, unsigned mode, Yard *ret_yard, Error *err);
 
-/* What `auto` asks of each mode. The first builds a sandbox. */
-int isolation_try_namespaces(const RunConfig *config, Error *err);
-int isolation_try_landlock(const RunConfig *config, Yard *ret_yard, Error *err);
-
-/* Adds to a host's refusal of namespaces that there is a mode without them. */
+/* Adds to a host's refusal of the mode that there is another. */
 int isolation_offer_other_mode(const RunConfig *config, Error *err);
 
 /*
- * Without namespaces, a run reaches a folder only by the host's own path, as a user who owns
- * nothing. This opens the way within the state folder, and refuses a folder that is closed
- * elsewhere.
+ * In a mode without mounts, a run reaches a folder only by the host's own path, as a user who owns
+ * nothing. This gives the first folder on the way that is closed to it, in a new string; or NULL.
  */
+char *isolation_find_barrier(const RunConfig *config, const char *path);
+
+/* Opens that way within the state folder, and refuses a folder that is closed elsewhere. */
 int isolation_open_way(const RunConfig *config, const char *path, Error *err);

@@ -101,8 +101,10 @@ static void add_fixed_environment(Command *command, const Programs *programs, co
 
 static void add_detours(Command *command, const Programs *programs)
 {
-    if (yard_is_used(programs->yard))
-        put_first(command, "LD_PRELOAD", programs, OWN_DETOURS);
+    const char *preload = isolation_mode(programs->yard->mode)->preload;
+
+    if (preload)
+        put_first(command, "LD_PRELOAD", programs, preload);
 }
 
 /*
@@ -213,7 +215,8 @@ static void keep_installers_offline(Command *command, const Programs *programs, 
         put(command, "npm_config_offline", "true");
         put(command, "npm_config_update_notifier", "false");
     }
-    if (yard_is_used(programs->yard) && bytes_contains_any(code, WORDS("pip", "uv"))) {
+    if (!isolation_mode(programs->yard->mode)->has_network &&
+        bytes_contains_any(code, WORDS("pip", "uv"))) {
         put(command, "PIP_NO_INDEX", "true");
         put(command, "PIP_DISABLE_PIP_VERSION_CHECK", "true");
         put(command, "UV_OFFLINE", "true");

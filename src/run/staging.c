@@ -98,20 +98,20 @@ static bool lend(const Staging *staging, const Input *input, const char *folder,
     AUTO_CLOSE int mount_fd = -1;
     Error copy_instead;
 
-    return !staging->sandbox->lot_id &&
+    return staging->sandbox->mode->has_mounts &&
            lender_lend(staging->lender, input->file.path, fd, &mount_fd, &copy_instead) == 0 &&
            sandbox_lend_input(staging->sandbox, folder, input->name, input->alias, mount_fd,
                               &copy_instead) == 0;
 }
 
-/* In a lot, a copy is on the disk. */
+/* Without mounts, a copy is on the disk. */
 static int count_copy(const Staging *staging, const Input *input, uint64_t *copied_bytes,
                       Error *err)
 {
     uint64_t counted_bytes = MAX(*copied_bytes, staging->planned_bytes);
 
     *copied_bytes += input->bytes + FILE_OVERHEAD_BYTES;
-    if (!staging->sandbox->lot_id && *copied_bytes > counted_bytes &&
+    if (staging->sandbox->mode->has_mounts && *copied_bytes > counted_bytes &&
         account_add_input(staging->account, *copied_bytes - counted_bytes, err) < 0)
         return error_wrap(err, "copy the input %s", input->name);
     return 0;

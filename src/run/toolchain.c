@@ -8,6 +8,7 @@
 #include "base/memo.h"
 #include "base/path.h"
 #include "base/process.h"
+#include "run/isolation.h"
 #include "sandbox/layout.h"
 
 enum { FIELDS_BEFORE_PATHS = 5 }; /* see runtime/probe.py */
@@ -178,14 +179,14 @@ static char *find_reachable(const RunConfig *config, const char *name)
 {
     AUTO_FREE char *usual = NULL;
 
-    if (!yard_is_used(&config->yard) || process_locate(name, &usual, &(Error){ 0 }) < 0)
+    if (process_locate(name, &usual, &(Error){ 0 }) < 0)
         return NULL;
 
-    AUTO_FREE char *barrier = yard_find_barrier(usual);
+    AUTO_FREE char *barrier = isolation_find_barrier(config, usual);
     for (Bytes rest = bytes_of(SYSTEM_PATH); barrier && rest.size;) {
         Bytes folder = bytes_split(&rest, ':');
         AUTO_FREE char *path = alloc_printf("%.*s/%s", (int)folder.size, folder.data, name);
-        AUTO_FREE char *its_barrier = yard_find_barrier(path);
+        AUTO_FREE char *its_barrier = isolation_find_barrier(config, path);
         if (its_barrier || access(path, X_OK) < 0)
             continue;
 

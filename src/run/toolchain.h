@@ -5,7 +5,7 @@
 #include "env/catalog.h"
 #include "run/config.h"
 #include "run/request.h"
-#include "sandbox/namespaces/rootfs.h"
+#include "sandbox/root_spec.h"
 
 typedef struct Interpreter {
     char *path; /* NULL if there is none, and `problem` says why */

@@ -164,12 +164,12 @@ static bool host_has_killed(const Supervisor *supervisor)
            supervisor->base_host_kills;
 }
 
-/* All zeroes in a lot, which init measures. */
+/* All zeroes where the sandbox has no file system of its own, and init measures. */
 static struct statvfs look_at_disk(const Sandbox *sandbox)
 {
     struct statvfs disk = { 0 };
 
-    if (!sandbox->lot_id)
+    if (sandbox->mode->has_mounts)
         fstatvfs(sandbox->fds[BUILT_WORKSPACE], &disk);
     return disk;
 }
@@ -222,8 +222,8 @@ static void serve_call(Supervisor *supervisor, int listener_fd)
 {
     Farewell farewell;
 
-    if (!monitor_serve(listener_fd, supervisor->sandbox->lot_id, &supervisor->report->events,
-                       &farewell) ||
+    if (!monitor_serve(listener_fd, supervisor->sandbox->mode, supervisor->sandbox->lot_id,
+                       &supervisor->report->events, &farewell) ||
         supervisor->sandbox->is_session || supervisor->farewell_status >= 0)
         return;
     supervisor->farewell_status = farewell.status;
@@ -299,8 +299,9 @@ static StartOrder start_order(const Sandbox *sandbox, const Execution *execution
         .cpu_ms = cgroup_has(cgroup, CONTROLLER_CPU_USAGE) && !may_stall ? 0 : limits->cpu_ms,
         .memory_bytes = cgroup_has(cgroup, CONTROLLER_MEMORY) ? 0 : limits->memory_bytes,
         .processes = cgroup_has(cgroup, CONTROLLER_PIDS) ? 0 : limits->processes,
-        .file_bytes =
-            sandbox->lot_id ? MAX(limits->disk_bytes, execution->command->scratch_bytes) : 0,
+        .file_bytes = sandbox->mode->has_mounts
+                          ? 0
+                          : MAX(limits->disk_bytes, execution->command->scratch_bytes),
     };
 }
 

@@ -81,15 +81,17 @@ bool farewell_silence(const Sandbox *sandbox, const Farewell *farewell)
     struct pollfd init = { sandbox->init_socket_fd, POLLIN, 0 };
 
     /* Without these gauges, a run's figures are init's, and known only once it has reaped. */
-    bool is_gauged = sandbox->cgroup.has_all_gauges && !sandbox->lot_id;
+    bool is_gauged = sandbox->cgroup.has_all_gauges && sandbox->mode->has_pid_namespace &&
+                     sandbox->mode->has_mounts;
     if (is_gauged && may_linger(&sandbox->cgroup) && is_held_alone(sandbox, farewell))
         return true;
 
     /* Outside a PID namespace, the number may by now be any other process's. */
     AUTO_FREE char *name = alloc_printf("%d", sandbox->program.pid);
-    AUTO_CLOSE int program_fd = sandbox->lot_id ? -1
-                                                : openat(sandbox->fds[BUILT_PROCESSES], name,
-                                                         O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int program_fd =
+        !sandbox->mode->has_pid_namespace
+            ? -1
+            : openat(sandbox->fds[BUILT_PROCESSES], name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (program_fd < 0 || process_signal(program_fd, SIGKILL) < 0) {
         message_send(sandbox->init_socket_fd, MESSAGE_KILL, NULL, NULL, &(Error){ 0 });
         return false;

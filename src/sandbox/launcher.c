@@ -3,19 +3,16 @@
 #include <linux/sockios.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/id.h"
 #include "base/install.h"
 #include "base/lock.h"
 #include "base/process.h"
 #include "sandbox/host.h"
-#include "sandbox/layout.h"
 
 enum {
     HELPER_PATIENCE_SECONDS = 60,
@@ -26,6 +23,7 @@ enum {
 struct Launcher {
     StrList argv;
     const CgroupTree *cgroups;
+    const IsolationMode *mode;
     Yard yard;
     pthread_mutex_t mutex;
     pid_t pid;
@@ -47,8 +45,8 @@ int launcher_socket_pair(int type, int *ret_ours, int *ret_theirs, Error *err)
 
 int launcher_explain(const Launcher *launcher, Error *err)
 {
-    if (!yard_is_used(&launcher->yard))
-        host_add_cure(err, launcher->argv.items[0]);
+    if (launcher->mode->explain)
+        launcher->mode->explain(err, launcher->argv.items[0]);
     return error_return(err);
 }
 
@@ -103,16 +101,6 @@ static int start(Launcher *launcher, Error *err)
     return 0;
 }
 
-static Yard name_own_folder(Yard yard)
-{
-    if (yard_is_used(&yard))
-        snprintf(yard.own, sizeof(yard.own), "%s/" YARD_OWN_PREFIX "%.*s", yard.folder,
-                 YARD_OWN_DIGITS, id_new().text);
-    else
-        snprintf(yard.own, sizeof(yard.own), SANDBOX_OWN);
-    return yard;
-}
-
 int launcher_new(const RootSpec *root, const CgroupTree *cgroups, const Yard *yard,
                  Launcher **ret_launcher, Error *err)
 {
@@ -121,7 +109,9 @@ int launcher_new(const RootSpec *root, const CgroupTree *cgroups, const Yard *ya
 
     Launcher *launcher = alloc_zeroed(sizeof(*launcher));
     launcher->cgroups = cgroups;
-    launcher->yard = name_own_folder(*yard);
+    launcher->mode = isolation_mode(yard->mode);
+    launcher->yard = *yard;
+    launcher->mode->name_own_folder(&launcher->yard);
     launcher->socket_fd = -1;
     pthread_mutex_init(&launcher->mutex, NULL);
 
@@ -132,7 +122,8 @@ int launcher_new(const RootSpec *root, const CgroupTree *cgroups, const Yard *ya
     strlist_add_pairs(&launcher->argv, "mount", &root->mounts);
     strlist_add_pairs(&launcher->argv, "command", &root->commands);
     strlist_add_pair(&launcher->argv, "zygotes", root->is_cold ? "no" : NULL);
-    strlist_add_pair(&launcher->argv, "own", yard_is_used(yard) ? launcher->yard.own : NULL);
+    strlist_add_pair(&launcher->argv, "isolation", isolation_name(yard->mode));
+    strlist_add_pair(&launcher->argv, "own", launcher->yard.own);
     for (size_t i = 0; i < cgroups->count; i++)
         strlist_add_pair(&launcher->argv, "cgroup", cgroups->hierarchies[i].path);
 
@@ -217,18 +208,18 @@ int launcher_await_start(Launcher *launcher, int socket_fd, const Cancel *cancel
 static int send_order(Launcher *launcher, const BuildOrder *order, int init_fd, Error *err)
 {
     LOCK_GUARD(&launcher->mutex);
-    const Yard *yard = &launcher->yard;
+    int has_lost_files =
+        launcher->mode->recover ? launcher->mode->recover(&launcher->yard, err) : 0;
 
-    /* Someone may have emptied /tmp. */
-    bool has_lost_files = yard_is_used(yard) && access(yard->own, F_OK) < 0;
+    if (has_lost_files < 0)
+        return error_wrap(err, "replace the launcher");
     if (launcher->socket_fd >= 0 && !has_lost_files) {
         int status = message_send(launcher->socket_fd, MESSAGE_BUILD, order, &init_fd, err);
         if (status != -ERROR_HUNG_UP)
             return status;
     }
     stop(launcher);
-    if ((has_lost_files && yard_make_folder(yard->folder, &(Yard){ 0 }, err) < 0) ||
-        start(launcher, err) < 0)
+    if (start(launcher, err) < 0)
         return error_wrap(err, "replace the launcher");
     return message_send(launcher->socket_fd, MESSAGE_BUILD, order, &init_fd, err);
 }

@@ -10,11 +10,12 @@
 #include "base/cancel.h"
 #include "base/error.h"
 #include "sandbox/cgroup_tree.h"
-#include "sandbox/namespaces/rootfs.h"
+#include "sandbox/message.h"
+#include "sandbox/root_spec.h"
 
 typedef struct Launcher Launcher;
 
-/* `cgroups` must outlive it. It has namespaces unless `yard` is used. */
+/* `cgroups` must outlive it. */
 int launcher_new(const RootSpec *root, const CgroupTree *cgroups, const Yard *yard,
                  Launcher **ret_launcher, Error *err);
 

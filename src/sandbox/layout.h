@@ -1,6 +1,6 @@
 /*
- * What a program finds inside a sandbox, and where. The shims in runtime/ know these too. Without
- * namespaces, the path of the run's lot comes before each: see sandbox/landlock/runtime_dir.h.
+ * What a program finds inside a sandbox, and where. The shims in runtime/ know these too. In a mode
+ * without mounts, a LotPath comes before each: see sandbox/isolation.h.
  */
 #pragma once
 
@@ -45,7 +45,7 @@
 #define OWN_PYTHON_SHIMS "/python"
 #define OWN_ZYGOTE_SHIMS "/zygote"
 
-/* Only a Yard has these. The last two are lists of paths, each ended by a NUL. */
+/* Only the landlock mode has these. The last two are lists of paths, each ended by a NUL. */
 #define OWN_LANDLOCK_FILTER "/landlock-filter.bpf"
 #define OWN_DETOURS "/cloche-detours.so"
 #define OWN_READABLE "/readable"

@@ -20,7 +20,7 @@ static const MessageSpec specs[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_READY] = { "READY", 0, 0, 0 },
     [MESSAGE_BUILD] = { "BUILD", sizeof(BuildOrder), 1, 1 },
     [MESSAGE_PLAN] = { "PLAN", sizeof(Plan), 0, 1 },
-    [MESSAGE_BUILT] = { "BUILT", sizeof(Built), BUILT_RESOLVER, BUILT_FD_COUNT },
+    [MESSAGE_BUILT] = { "BUILT", sizeof(Lot), BUILT_RESOLVER, BUILT_FD_COUNT },
     [MESSAGE_FORK] = { "FORK", sizeof(Yard), FORK_FD_COUNT, FORK_FD_COUNT },
     [MESSAGE_JAIL] = { "JAIL", sizeof(JailOrder), JAIL_SECOND_GATE, JAIL_FD_COUNT },
     [MESSAGE_JAILED] = { "JAILED", sizeof(Jailed), 1, 1 },
@@ -109,6 +109,14 @@ int message_send_failure(int socket_fd, const Error *failure)
 
     message_send(socket_fd, MESSAGE_FAILED, failure, NULL, &unheard);
     return EXIT_FAILURE;
+}
+
+_Noreturn void message_exit_with_errno(int socket_fd, const char *what)
+{
+    Error err;
+
+    error_format(&err, ERROR_FAILED, errno, "%s", what);
+    _exit(message_send_failure(socket_fd, &err));
 }
 
 MessageType message_peek(int socket_fd)

@@ -22,7 +22,7 @@
 #include "base/error.h"
 #include "run/limit.h"
 #include "run/report.h"
-#include "sandbox/landlock/runtime_dir.h"
+#include "sandbox/isolation.h"
 
 typedef enum MessageType {
     MESSAGE_FAILED,
@@ -82,10 +82,7 @@ typedef struct Plan {
     Yard yard;
 } Plan;
 
-typedef struct Built {
-    uid_t lot_id; /* 0 if there are namespaces */
-} Built;
-
+/* With a Lot. */
 typedef enum BuiltFd {
     BUILT_INIT,      /* a pidfd */
     BUILT_PROCESSES, /* its /proc */
@@ -99,7 +96,7 @@ typedef enum BuiltFd {
     BUILT_PROGRAM_STDIN, /* and the program's */
     BUILT_PROGRAM_STDOUT,
     BUILT_PROGRAM_STDERR,
-    BUILT_RESOLVER, /* only with namespaces */
+    BUILT_RESOLVER, /* only in a mode that has_network */
     BUILT_FD_COUNT,
 } BuiltFd;
 
@@ -111,7 +108,7 @@ typedef struct Footprint {
 
 /* With a Yard. */
 typedef enum ForkFd {
-    FORK_INIT, /* a pidfd; or without namespaces, the socket for the init that the zygote starts */
+    FORK_INIT, /* a pidfd; or the socket for the init, if the zygote is to start that */
     FORK_PROGRAM,
     FORK_FD_COUNT,
 } ForkFd;
@@ -130,7 +127,7 @@ typedef enum JailFd {
 
 typedef struct JailOrder {
     bool strict; /* refuse kinds of memory that only a cgroup could count */
-    uid_t lot_id;
+    Lot lot;
     Yard yard;
 } JailOrder;
 
@@ -208,6 +205,9 @@ int message_send(int socket_fd, MessageType type, const void *body, const int *f
 
 /* Passes `failure` on and returns a helper's exit code. */
 int message_send_failure(int socket_fd, const Error *failure);
+
+/* The same for a failed system call, and exits. It is safe after vfork(). */
+_Noreturn void message_exit_with_errno(int socket_fd, const char *what);
 
 /* Anything but a well-formed `type` is an error: FAILED the one it carries, a hang-up
  * ERROR_HUNG_UP. */

@@ -1,9 +1,7 @@
 /*
  * Answers the system calls that the filter holds up for a look.
  *
- * A forbidden call is refused. A connection or a send is only noted and then goes ahead, to fail in
- * a network with no way out: a program that changes the address after the look gains nothing.
- * For a run in a lot, which has the host's network, see sandbox/landlock/socket_broker.h.
+ * A forbidden call is refused. A connection or a send is noted, and the isolation mode answers it.
  */
 #pragma once
 
@@ -12,12 +10,14 @@
 
 #include "sandbox/event.h"
 #include "sandbox/farewell.h"
+#include "sandbox/isolation.h"
 
 /*
- * Answers one call, unless it is a farewell: then it returns true. `listener_fd` must be readable,
- * and `lot_id` is 0 for a run with namespaces.
+ * Answers one call, unless it is a farewell: then it returns true. `listener_fd` must be readable.
+ * For `lot_id`, see Lot.
  */
-bool monitor_serve(int listener_fd, uid_t lot_id, EventList *events, Farewell *ret_farewell);
+bool monitor_serve(int listener_fd, const IsolationMode *mode, uid_t lot_id, EventList *events,
+                   Farewell *ret_farewell);
 
 /* Whether a call is still waiting for its answer. */
 bool monitor_holds(int listener_fd, uint64_t call_id);

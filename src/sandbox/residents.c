@@ -8,6 +8,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "sandbox/host.h"
 #include "sandbox/layout.h"
 #include "sandbox/step.h"
 
@@ -28,8 +29,14 @@ int residents_move_in(Sandbox *sandbox, const SandboxLimits *limits, Error *err)
     SessionOrder order = {
         cgroup_has(&sandbox->cgroup, CONTROLLER_MEMORY) ? 0 : limits->memory_bytes,
         cgroup_has(&sandbox->cgroup, CONTROLLER_PIDS) ? 0 : processes,
-        sandbox->lot_id ? limits->disk_bytes : 0,
+        sandbox->mode->has_mounts ? 0 : limits->disk_bytes,
     };
+
+    int scope = host_ptrace_scope();
+    if (scope > sandbox->mode->max_ptrace_scope)
+        return error_set(err, ERROR_UNSUPPORTED,
+                         "start a session: it needs ptrace, and kernel.yama.ptrace_scope is %d",
+                         scope);
 
     sandbox->is_session = true;
     sandbox->session_limits = *limits;
@@ -115,7 +122,7 @@ uint64_t residents_staged_bytes(const Sandbox *sandbox)
 {
     struct statvfs stage = { 0 };
 
-    if (!sandbox->lot_id)
+    if (sandbox->mode->has_mounts)
         fstatvfs(sandbox->fds[BUILT_STAGE], &stage);
     return (stage.f_blocks - stage.f_bfree) * stage.f_frsize;
 }

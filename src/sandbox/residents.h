@@ -22,8 +22,8 @@ int residents_provide(Sandbox *sandbox, Resident resident, Error *err);
 int residents_stage(const Sandbox *sandbox, const Command *command, Bytes stdin_bytes, Error *err);
 
 /*
- * The memory that the stage takes. An input that was replaced counts for as long as it is open. In
- * a lot it takes none, and such an input counts as the session's own file.
+ * The memory that the stage takes. An input that was replaced counts for as long as it is open.
+ * Without mounts it takes none, and such an input counts as the session's own file.
  */
 uint64_t residents_staged_bytes(const Sandbox *sandbox);
 

@@ -49,7 +49,7 @@ static int order_init(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *s
     Plan plan = { .disk = sandbox_disk_size(sandbox, spec->limits), .yard = sandbox->yard };
 
     snprintf(plan.script, sizeof(plan.script), "%s", spec->script);
-    if (spec->zygote_fd >= 0 && yard_is_used(&sandbox->yard))
+    if (spec->zygote_fd >= 0 && !sandbox->mode->has_pid_namespace)
         return order_init_from_zygote(sandbox, &plan, spec->zygote_fd, program_fd, err);
     return launcher_start_init(launcher, &plan, spec->zygote_fd < 0 ? program_fd : -1,
                                &sandbox->init_socket_fd, err);
@@ -59,7 +59,7 @@ static int build(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, 
                  Error *err)
 {
     AUTO_CLOSE int program_fd = -1;
-    Built built;
+    Lot lot;
 
     if (launcher_socket_pair(SOCK_SEQPACKET, &sandbox->program_socket_fd, &program_fd, err) < 0 ||
         order_init(sandbox, launcher, spec, program_fd, err) < 0)
@@ -73,12 +73,12 @@ static int build(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, 
         return error_return(err);
     if (launcher_await_start(launcher, sandbox->init_socket_fd, CANCEL_NEVER, err) < 0)
         return error_return(err);
-    if (message_receive(sandbox->init_socket_fd, MESSAGE_BUILT, &built, sandbox->fds, err) < 0)
+    if (message_receive(sandbox->init_socket_fd, MESSAGE_BUILT, &lot, sandbox->fds, err) < 0)
         return launcher_explain(launcher, err);
 
-    sandbox->lot_id = built.lot_id;
-    sandbox->lot = yard_lot_path(&sandbox->yard, built.lot_id);
-    if (spec->zygote_fd < 0 || built.lot_id)
+    sandbox->lot_id = lot.id;
+    sandbox->lot = lot.path;
+    if (spec->zygote_fd < 0 || !sandbox->mode->has_pid_namespace)
         return 0;
 
     int fork_fds[] = { [FORK_INIT] = sandbox->fds[BUILT_INIT], [FORK_PROGRAM] = program_fd };
@@ -87,7 +87,8 @@ static int build(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, 
 
 JailOrder sandbox_jail_order(const Sandbox *sandbox)
 {
-    return (JailOrder){ !cgroup_has(&sandbox->cgroup, CONTROLLER_MEMORY), sandbox->lot_id,
+    return (JailOrder){ !cgroup_has(&sandbox->cgroup, CONTROLLER_MEMORY),
+                        { sandbox->yard.mode, sandbox->lot_id, sandbox->lot },
                         sandbox->yard };
 }
 
@@ -96,11 +97,10 @@ int sandbox_receive_program(Sandbox *sandbox, int socket_fd, Resident place, Err
     if (message_receive(socket_fd, MESSAGE_JAILED, &sandbox->program, &sandbox->listener_fd, err) <
         0)
         return error_return(err);
-    if (!sandbox->lot_id)
+    if (sandbox->mode->has_pid_namespace)
         return 0;
 
-    /* Landlock's rule for its folder in /proc holds only while the kernel keeps that in its cache.
-     */
+    /* A rule for its folder in the host's /proc holds only while that is in the kernel's cache. */
     AUTO_FREE char *name = alloc_printf("%d", sandbox->program.pid);
     fd_close(&sandbox->pinned_fds[place]);
     sandbox->pinned_fds[place] = openat(sandbox->fds[BUILT_PROCESSES], name, O_PATH | O_CLOEXEC);
@@ -143,7 +143,8 @@ static int await_interpreter(const Sandbox *sandbox, Error *err)
 
     while (poll(fds, ARRAY_SIZE(fds), STARTUP_PATIENCE_MS) > 0 && !fds[0].revents &&
            fds[1].revents == POLLIN)
-        monitor_serve(sandbox->listener_fd, sandbox->lot_id, &before_the_run, &(Farewell){ 0 });
+        monitor_serve(sandbox->listener_fd, sandbox->mode, sandbox->lot_id, &before_the_run,
+                      &(Farewell){ 0 });
     if (recv(sandbox->gate_fd, &ready, 1, MSG_DONTWAIT) != 1)
         return error_set(err, ERROR_FAILED,
                          "the interpreter did not get as far as waiting for a run");
@@ -161,6 +162,7 @@ int sandbox_new(Launcher *launcher, const SandboxSpec *spec, Sandbox **ret_sandb
     memset(sandbox->resident_fds, -1, sizeof(sandbox->resident_fds));
     memset(sandbox->pinned_fds, -1, sizeof(sandbox->pinned_fds));
     sandbox->yard = *launcher_yard(launcher);
+    sandbox->mode = isolation_mode(sandbox->yard.mode);
     sandbox->warm = spec->zygote_fd >= 0 || spec->early;
 
     memset(jail_fds, -1, sizeof(jail_fds));
@@ -196,7 +198,7 @@ void sandbox_kill(Sandbox *sandbox)
         cgroup_yield(&sandbox->cgroup, false); /* dying takes CPU too */
 
     /* The death of such an init would end nothing. It takes a hang-up as the order to clear up. */
-    if (yard_is_used(&sandbox->yard)) {
+    if (!sandbox->mode->has_pid_namespace) {
         shutdown(sandbox->program_socket_fd, SHUT_RDWR);
         shutdown(sandbox->init_socket_fd, SHUT_RDWR);
     } else if (sandbox->fds[BUILT_INIT] >= 0) {
@@ -262,7 +264,7 @@ int sandbox_end_rehearsal(Sandbox *sandbox)
     return cgroup_prepay(&sandbox->cgroup, bytes - MIN(bytes, sandbox->plain_bytes), &err);
 }
 
-/* Root does not exist in a sandbox's tmpfs, and in a lot, the owner is what marks an input. */
+/* Root does not exist in a sandbox's tmpfs, and elsewhere the owner marks an input. */
 static Owner stage_owner(const Sandbox *sandbox)
 {
     struct stat stage = { .st_uid = NOBODY_ID, .st_gid = NOBODY_ID };

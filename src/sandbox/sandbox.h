@@ -34,8 +34,9 @@ typedef struct Sandbox {
     int listener_fd;
     int fds[BUILT_FD_COUNT];
     Cgroup cgroup;
+    const IsolationMode *mode;
     Yard yard;
-    uid_t lot_id; /* 0 if it has namespaces */
+    uid_t lot_id; /* for these two, see Lot */
     LotPath lot;
     Jailed program;
     bool warm;
@@ -62,7 +63,7 @@ JailOrder sandbox_jail_order(const Sandbox *sandbox);
 /* Takes its answer. A run's only program has the place of a session's first resident. */
 int sandbox_receive_program(Sandbox *sandbox, int socket_fd, Resident place, Error *err);
 
-/* Kills whatever is left. Only if it has namespaces can its files still be read. */
+/* Kills whatever is left. Only in a mode that has_mounts can its files still be read. */
 void sandbox_kill(Sandbox *sandbox);
 
 /* Does that too, and waits until all is gone. */

@@ -43,7 +43,7 @@ static uint64_t longest_wait_ms(const Deadline *deadline)
     AUTO(strlist_free) StrList processes = { 0 };
     uint64_t longest_ms = 0;
 
-    inmates_list(&processes);
+    inmates_list(deadline->lot, &processes);
     for (size_t i = 0; i < processes.count; i++) {
         uint64_t ms = longest_wait_in(deadline, strtol(processes.items[i], NULL, 10));
         longest_ms = MAX(longest_ms, ms);
@@ -51,11 +51,12 @@ static uint64_t longest_wait_ms(const Deadline *deadline)
     return longest_ms;
 }
 
-Deadline deadline_start(const StartOrder *order)
+Deadline deadline_start(const Lot *lot, const StartOrder *order)
 {
     uint64_t now_ms = clock_now_ms();
 
-    return (Deadline){ order, now_ms, order->is_patient ? waited_ms(order->pid, order->pid) : 0,
+    return (Deadline){ lot, order, now_ms,
+                       order->is_patient ? waited_ms(order->pid, order->pid) : 0,
                        now_ms + order->wall_ms + 1 };
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/strlist.h"
+#include "sandbox/isolation.h"
 
 typedef struct Captive {
     pid_t thread;
@@ -18,6 +19,7 @@ typedef struct Captive {
 } Captive;
 
 typedef struct Freezer {
+    const Lot *lot;
     int children_fd; /* a signalfd for SIGCHLD */
     void (*on_exit)(void *context, pid_t pid, int wait_status);
     void *context;

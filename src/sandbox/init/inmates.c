@@ -1,49 +1,34 @@
 #include "sandbox/init/inmates.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
-#include "sandbox/landlock/slot.h"
+#include "sandbox/isolation_helpers.h"
 
-static bool has_namespace(void)
+int inmates_list(const Lot *lot, StrList *out)
 {
-    return getpid() == 1;
-}
-
-int inmates_list(StrList *out)
-{
+    const InitOps *ops = isolation_init_ops(lot->mode);
     AUTO_CLOSE int proc_fd = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
     AUTO(strlist_free) StrList names = { 0 };
     pid_t init = getpid();
-    uid_t lot_id = has_namespace() ? 0 : geteuid();
-    struct stat st;
 
     if (file_list(proc_fd, ".", &names) < 0)
         return -1;
     for (size_t i = 0; i < names.count; i++) {
         long pid = strtol(names.items[i], NULL, 10);
         if (pid > 0 && pid != init &&
-            (!lot_id || (fstatat(proc_fd, names.items[i], &st, 0) == 0 && st.st_uid == lot_id)))
+            (!ops->has_process || ops->has_process(lot, proc_fd, names.items[i])))
             strlist_add(out, names.items[i]);
     }
     return 0;
 }
 
-void inmates_kill_all(void)
-{
-    if (has_namespace())
-        kill(-1, SIGKILL);
-    else
-        lot_kill_all();
-}
-
 /*
- * These calls go by the real id. While a lot's init has the program's, only Landlock's ABI 6 keeps
- * the program from signalling it. Before that, the launcher ends the sandbox if it does.
+ * These calls go by the real id. While an init that is no PID 1 has the program's, only Landlock's
+ * ABI 6 keeps the program from signalling it. Before that, the launcher ends the sandbox if it
+ * does.
  */
 static uid_t take_programs_id(void)
 {
@@ -63,10 +48,10 @@ static void resume_id(const uid_t *own)
     errno = saved;
 }
 
-/* The kernel counts processes by their real id, which in a namespace init has too. */
+/* The kernel counts processes by their real id, which init may have too. */
 int inmates_limit(pid_t pid, int resource, uint64_t value)
 {
-    rlim_t most = value + (resource == RLIMIT_NPROC && has_namespace());
+    rlim_t most = value + (resource == RLIMIT_NPROC && getuid() == geteuid());
     AUTO(resume_id) uid_t own = take_programs_id();
     struct rlimit limit;
 

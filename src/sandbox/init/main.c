@@ -1,10 +1,7 @@
 /*
- * cloche-init: PID 1 of one sandbox. It builds the sandbox, keeps the run to its time, and ends
- * it. The program can neither signal it nor read it, and it stays outside the run's cgroups, so
- * the run's limits never hit it. When it exits, the kernel kills whatever is left.
- *
- * Without namespaces it has a lot instead, which it empties and removes itself: see
- * sandbox/landlock/slot.h.
+ * cloche-init: one sandbox's first process. It builds the sandbox, keeps the run to its time, and
+ * ends it. The program can neither signal it nor read it, and it stays outside the run's cgroups,
+ * so the run's limits never hit it.
  *
  * For a session it stays, and does the same for each step. Its plan may also be for a zygote.
  * Started with an argument, it is a session's steward.
@@ -12,11 +9,9 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/cancel.h"
@@ -25,16 +20,14 @@
 #include "base/process.h"
 #include "sandbox/command.h"
 #include "sandbox/init/deadline.h"
-#include "sandbox/init/inmates.h"
 #include "sandbox/init/quarters.h"
 #include "sandbox/init/showing.h"
 #include "sandbox/init/steps.h"
 #include "sandbox/init/steward.h"
 #include "sandbox/init/watchdog.h"
+#include "sandbox/isolation_helpers.h"
 #include "sandbox/jail/capability.h"
 #include "sandbox/jail/jail.h"
-#include "sandbox/namespaces/mounts.h"
-#include "sandbox/namespaces/netns.h"
 
 /* A resident leads a session of its own, or `kill 0` in one step would reach the others. */
 static int fork_program(int socket_fd, bool is_resident, Error *err)
@@ -59,9 +52,6 @@ static int build(const Plan *plan, const Lot *lot, int program_fd, Error *err)
 
     if (quarters_furnish(plan, lot, fds, err) < 0)
         return error_return(err);
-    if (!lot->id &&
-        (mounts_add_kernel_views(err) < 0 || network_set_up(&fds[BUILT_RESOLVER], err) < 0))
-        return error_return(err);
 
     fds[BUILT_INIT] = process_open(getpid());
     if (fds[BUILT_INIT] < 0)
@@ -69,7 +59,7 @@ static int build(const Plan *plan, const Lot *lot, int program_fd, Error *err)
     fds[BUILT_PROCESSES] = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (fds[BUILT_PROCESSES] < 0)
         return error_errno(err, "open /proc");
-    if (message_send(HELPER_SOCKET_FD, MESSAGE_BUILT, &(Built){ lot->id }, fds, err) < 0)
+    if (message_send(HELPER_SOCKET_FD, MESSAGE_BUILT, lot, fds, err) < 0)
         return error_return(err);
     message_close_fds(fds, BUILT_FD_COUNT);
     return program_fd < 0 ? 0 : fork_program(program_fd, false, err);
@@ -81,26 +71,37 @@ static MessageType await_message(void)
     return message_peek(HELPER_SOCKET_FD);
 }
 
-static int take_loans(Error *err)
+static int take_loans(const InitOps *ops, Error *err)
 {
-    while (await_message() == MESSAGE_LEND) {
+    while (await_message() == MESSAGE_LEND && ops->add_loan) {
         AUTO_CLOSE int mount_fd = -1;
         Loan loan;
 
         if (message_receive(HELPER_SOCKET_FD, MESSAGE_LEND, &loan, &mount_fd, err) < 0 ||
-            mounts_add_loan(&loan, mount_fd, err) < 0)
+            ops->add_loan(&loan, mount_fd, err) < 0)
             return error_return(err);
     }
     return 0;
 }
 
-static int resize(Plan *plan, DiskSize disk, Error *err)
+/* What a run and a step both begin with. A mode that can't do what the order asks refuses it. */
+static int receive_start(Plan *plan, StartOrder *ret_order, int *ret_listener_fd, Error *err)
 {
-    if (yard_is_used(&plan->yard) ||
-        (disk.bytes == plan->disk.bytes && disk.inodes == plan->disk.inodes))
-        return 0;
+    const InitOps *ops = isolation_init_ops(plan->yard.mode);
+
+    if (take_loans(ops, err) < 0 ||
+        message_receive(HELPER_SOCKET_FD, MESSAGE_START, ret_order, NULL, err) < 0)
+        return error_return(err);
+
+    DiskSize disk = ret_order->disk;
+    if (ops->resize_disk && (disk.bytes != plan->disk.bytes || disk.inodes != plan->disk.inodes) &&
+        ops->resize_disk(disk, err) < 0)
+        return error_return(err);
     plan->disk = disk;
-    return mounts_resize_scratch(disk, err);
+    if (!ret_order->with_proxy)
+        return 0;
+    return ops->listen_for_proxy ? ops->listen_for_proxy(ret_listener_fd, err)
+                                 : error_set(err, ERROR_UNSUPPORTED, "the sandbox has no network");
 }
 
 static int start(Plan *plan, const Lot *lot, Watchdog *watchdog, Error *err)
@@ -108,24 +109,10 @@ static int start(Plan *plan, const Lot *lot, Watchdog *watchdog, Error *err)
     AUTO_CLOSE int listener_fd = -1;
     StartOrder order;
 
-    if (take_loans(err) < 0 ||
-        message_receive(HELPER_SOCKET_FD, MESSAGE_START, &order, NULL, err) < 0)
-        return error_return(err);
-
-    if (resize(plan, order.disk, err) < 0 ||
+    if (receive_start(plan, &order, &listener_fd, err) < 0 ||
         (order.flat && showing_add_flat_inputs(lot, err) < 0) ||
-        showing_add_outputs(lot, err) < 0 ||
-        (order.with_proxy && network_listen_for_proxy(&listener_fd, err) < 0) ||
-        watchdog_start(watchdog, lot, &order, err) < 0)
-        return error_return(err);
-
-    /*
-     * Some capability must stay: a process with fewer can't lower this one's priority. In a lot,
-     * they are those that measuring and removing it take.
-     */
-    if (capability_keep(lot->id ? CAPABILITY(CAP_DAC_OVERRIDE) | CAPABILITY(CAP_FOWNER)
-                                : CAPABILITY(CAP_NET_BIND_SERVICE),
-                        err) < 0)
+        showing_add_outputs(lot, err) < 0 || watchdog_start(watchdog, lot, &order, err) < 0 ||
+        capability_keep(isolation_init_ops(lot->mode)->capabilities, err) < 0)
         return error_return(err);
     return message_send(HELPER_SOCKET_FD, MESSAGE_STARTED, NULL, &listener_fd, err);
 }
@@ -151,7 +138,7 @@ static EndCause wait_for_end(Watchdog *watchdog, int children_fd, Ending *ending
 {
     const StartOrder *order = &watchdog->order;
     struct pollfd fds[] = { { HELPER_SOCKET_FD, POLLIN, 0 }, { children_fd, POLLIN, 0 } };
-    Deadline deadline = deadline_start(order);
+    Deadline deadline = deadline_start(watchdog->lot, order);
     uint64_t check_ms = watchdog_next_check_ms(order);
 
     for (;;) {
@@ -186,7 +173,7 @@ static int see_through(Watchdog *watchdog, int children_fd, Error *err)
         watchdog_count_leftovers(watchdog);
 
     /* Every one of them descends from init or was adopted by it. */
-    inmates_kill_all();
+    isolation_init_ops(watchdog->lot->mode)->kill_all();
     reap(0, ending.cause == END_BY_ITSELF ? 0 : watchdog->order.pid, &ending);
     watchdog_finish(watchdog, &ending);
     return message_send(HELPER_SOCKET_FD, MESSAGE_ENDED, &ending, NULL, err);
@@ -198,13 +185,11 @@ static int start_step(Plan *plan, Steps *steps, Error *err)
     AUTO_CLOSE int listener_fd = -1;
     StartOrder order;
 
-    if (message_receive(HELPER_SOCKET_FD, MESSAGE_START, &order, NULL, err) < 0 ||
-        resize(plan, order.disk, err) < 0)
+    if (receive_start(plan, &order, &listener_fd, err) < 0)
         return error_return(err);
     if (order.flat)
         showing_add_flat_inputs(steps->watchdog.lot, &(Error){ 0 });
-    if ((order.with_proxy && network_listen_for_proxy(&listener_fd, err) < 0) ||
-        message_send(HELPER_SOCKET_FD, MESSAGE_STARTED, NULL, &listener_fd, err) < 0)
+    if (message_send(HELPER_SOCKET_FD, MESSAGE_STARTED, NULL, &listener_fd, err) < 0)
         return error_return(err);
     fd_close(&listener_fd);
     return steps_take(steps, &order, err);
@@ -215,9 +200,9 @@ static int obey_in_session(Plan *plan, Steps *steps, Error *err)
     AUTO_CLOSE int fd = -1;
     Adoption adoption;
 
+    if (take_loans(isolation_init_ops(plan->yard.mode), err) < 0)
+        return error_return(err);
     switch (await_message()) {
-    case MESSAGE_LEND:
-        return take_loans(err);
     case MESSAGE_SPAWN:
         if (message_receive(HELPER_SOCKET_FD, MESSAGE_SPAWN, NULL, &fd, err) < 0)
             return error_return(err);
@@ -240,32 +225,12 @@ static int hold_session(Plan *plan, const Lot *lot, int children_fd, Error *err)
 
     if (message_receive(HELPER_SOCKET_FD, MESSAGE_SESSION, &limits, NULL, err) < 0 ||
         showing_rename_script(lot, plan->script, "main.sh", err) < 0 ||
-        (!lot->id && mounts_add_session_home(err) < 0) ||
         steps_init(&steps, lot, limits, children_fd, err) < 0 ||
         message_send(HELPER_SOCKET_FD, MESSAGE_READY, NULL, NULL, err) < 0)
         return error_return(err);
     while (obey_in_session(plan, &steps, err) == 0) {
     }
     return error_return(err);
-}
-
-/* A zygote's ways with signals must not reach the programs that this init forks. */
-static int take_lot(const Plan *plan, Lot *lot, Error *err)
-{
-    for (int number = 1; number < NSIG; number++)
-        signal(number, SIG_DFL);
-
-    /* A service manager signals every process at once, and the lot would be left behind. */
-    sigset_t ending;
-    sigemptyset(&ending);
-    sigaddset(&ending, SIGINT);
-    sigaddset(&ending, SIGTERM);
-    sigprocmask(SIG_BLOCK, &ending, NULL);
-
-    /* The orphans of a zygote are inits, which are for the launcher to adopt. */
-    if (prctl(PR_SET_CHILD_SUBREAPER, !plan->for_zygote, 0, 0, 0) < 0)
-        return error_errno(err, "set up init");
-    return lot_claim(&plan->yard, lot, err);
 }
 
 static int live(Lot *lot, Error *err)
@@ -275,8 +240,12 @@ static int live(Lot *lot, Error *err)
     sigset_t children;
     Plan plan;
 
-    if (message_receive(HELPER_SOCKET_FD, MESSAGE_PLAN, &plan, &attached_fd, err) < 0 ||
-        (yard_is_used(&plan.yard) && take_lot(&plan, lot, err) < 0))
+    if (message_receive(HELPER_SOCKET_FD, MESSAGE_PLAN, &plan, &attached_fd, err) < 0)
+        return error_return(err);
+
+    const InitOps *ops = isolation_init_ops(plan.yard.mode);
+    lot->mode = plan.yard.mode;
+    if (ops->claim && ops->claim(&plan, lot, err) < 0)
         return error_return(err);
     if (plan.for_zygote)
         return quarters_house_zygote(&plan, lot, attached_fd, err);
@@ -301,7 +270,6 @@ static int live(Lot *lot, Error *err)
     return 0;
 }
 
-/* Where there are lots, any exit code but 0 tells the launcher that one may have been left. */
 int main(int argc, char **argv)
 {
     Lot lot = { 0 };
@@ -312,9 +280,6 @@ int main(int argc, char **argv)
         return steward_serve();
 
     int code = live(&lot, &err) < 0 ? message_send_failure(HELPER_SOCKET_FD, &err) : EXIT_SUCCESS;
-    if (!lot.id)
-        return code;
-    shutdown(HELPER_SOCKET_FD, SHUT_RDWR);
-    lot_leave(&lot);
-    return EXIT_SUCCESS;
+    const InitOps *ops = isolation_init_ops(lot.mode);
+    return ops->leave ? ops->leave(&lot, code) : code;
 }

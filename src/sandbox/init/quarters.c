@@ -1,30 +1,12 @@
 #include "sandbox/init/quarters.h"
 
 #include <fcntl.h>
-#include <poll.h>
-#include <sched.h>
-#include <signal.h>
-#include <string.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "base/process.h"
 #include "sandbox/command.h"
-#include "sandbox/jail/capability.h"
-#include "sandbox/jail/landlock.h"
-#include "sandbox/landlock/dirs.h"
+#include "sandbox/isolation_helpers.h"
 #include "sandbox/layout.h"
-#include "sandbox/namespaces/mounts.h"
-
-static int enter_namespaces(Error *err)
-{
-    if (unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS) < 0)
-        return error_errno(err, "make the mount, network, IPC and UTS namespaces");
-    if (setsid() < 0 || sethostname(SANDBOX_HOSTNAME, strlen(SANDBOX_HOSTNAME)) < 0 ||
-        setdomainname("(none)", strlen("(none)")) < 0)
-        return error_errno(err, "name the sandbox");
-    return 0;
-}
 
 /* Made here so that the sandbox's user owns them, and may open them again as /dev/stdout. */
 static int make_pipes(int *fds, Error *err)
@@ -43,17 +25,9 @@ static int make_pipes(int *fds, Error *err)
     return 0;
 }
 
-static int mount_all(const Plan *plan, int *fds, Error *err)
-{
-    if (enter_namespaces(err) < 0 ||
-        mounts_add_scratch(plan->disk, &fds[BUILT_WORKSPACE], &fds[BUILT_DISPLAYS], err) < 0)
-        return error_return(err);
-    return mounts_add_stage(plan->script, &fds[BUILT_STAGE], &fds[BUILT_FAULT], err);
-}
-
 int quarters_furnish(const Plan *plan, const Lot *lot, int *fds, Error *err)
 {
-    if ((lot->id ? folders_make(lot, plan, fds, err) : mount_all(plan, fds, err)) < 0)
+    if (isolation_init_ops(lot->mode)->build(lot, plan, fds, err) < 0)
         return error_return(err);
     return make_pipes(fds, err);
 }
@@ -76,19 +50,6 @@ static int pose_as_run(const Plan *plan, const int *fds, Error *err)
     return 0;
 }
 
-/* Its forks need the capabilities, to make lots of their own. */
-static int confine_in_yard(const Plan *plan, const Lot *lot, Error *err)
-{
-    sigset_t none;
-
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    if (lot_join(lot->id, err) < 0 || capability_keep_across_exec(LOT_CAPABILITIES, err) < 0 ||
-        capability_gain_no_more(err) < 0)
-        return error_return(err);
-    return landlock_apply_to_yard(landlock_abi(), &plan->yard, err);
-}
-
 static int become_zygote(const Plan *plan, const Lot *lot, int gate_fd, Error *err)
 {
     AUTO_FREE char *workspace = alloc_printf("%s" SANDBOX_WORKSPACE, lot->path.text);
@@ -98,26 +59,18 @@ static int become_zygote(const Plan *plan, const Lot *lot, int gate_fd, Error *e
         return error_return(err);
     if (chdir(workspace) < 0)
         return error_errno(err, "enter %s", workspace);
-    if ((lot->id ? confine_in_yard(plan, lot, err) : capability_drop_for_good(err)) < 0)
+    if (isolation_init_ops(lot->mode)->confine_zygote(plan, lot, err) < 0)
         return error_return(err);
     return command_exec(gate_fd, err);
 }
 
 int quarters_house_zygote(const Plan *plan, const Lot *lot, int gate_fd, Error *err)
 {
-    pid_t zygote = lot->id ? fork() : 0;
+    const InitOps *ops = isolation_init_ops(lot->mode);
+    int status = ops->fork_zygote ? ops->fork_zygote(err) : 0;
 
-    if (zygote == 0) {
-        become_zygote(plan, lot, gate_fd, err);
-        _exit(message_send_failure(HELPER_SOCKET_FD, err));
-    }
-
-    AUTO_CLOSE int zygote_fd = zygote < 0 ? -1 : process_open(zygote);
-    AUTO_CLOSE int launcher_fd = process_open(getppid());
-    struct pollfd fds[] = { { zygote_fd, POLLIN, 0 },
-                            { launcher_fd, POLLIN, 0 },
-                            { HELPER_SOCKET_FD, POLLRDHUP, 0 } };
-    if (zygote_fd < 0 || launcher_fd < 0 || poll(fds, ARRAY_SIZE(fds), -1) < 0)
-        return error_errno(err, "start the zygote");
-    return 0;
+    if (status != 0)
+        return status;
+    become_zygote(plan, lot, gate_fd, err);
+    _exit(message_send_failure(HELPER_SOCKET_FD, err));
 }

@@ -6,35 +6,12 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "sandbox/landlock/dirs.h"
+#include "sandbox/isolation_helpers.h"
 #include "sandbox/layout.h"
-#include "sandbox/namespaces/mounts.h"
 
 static char *place(const Lot *lot, const char *path)
 {
     return alloc_printf("%s%s", lot->path.text, path);
-}
-
-static int show(const Lot *lot, const char *source, const char *target, Error *err)
-{
-    if (!lot->id)
-        return mounts_show(source, target, err);
-    return link(source, target) < 0 ? error_errno(err, "make %s", target) : 0;
-}
-
-/* Returns whether it was something that had been shown, and is gone. */
-static bool unshow(const Lot *lot, const char *target)
-{
-    struct stat st;
-
-    if (!lot->id)
-        return mounts_unshow(target);
-    return lstat(target, &st) == 0 && st.st_uid != lot->id && unlink(target) == 0;
-}
-
-static int make_folder(const Lot *lot, const char *path)
-{
-    return lot->id ? folders_make_shared(lot, path) : mkdir(path, 0755);
 }
 
 static bool is_same_file(const char *path, const struct stat *other)
@@ -51,7 +28,7 @@ static bool make_way(const Lot *lot, const char *source, const char *target,
     AUTO_FREE char *script = place(lot, SANDBOX_STAGE "/" STAGE_SCRIPT);
 
     return S_ISREG(there->st_mode) && !is_same_file(source, there) &&
-           !is_same_file(script, there) && unshow(lot, target);
+           !is_same_file(script, there) && isolation_init_ops(lot->mode)->unshow(lot, target);
 }
 
 static bool may_add_to(const Lot *lot, const char *target, const struct stat *there)
@@ -65,6 +42,7 @@ static bool may_add_to(const Lot *lot, const char *target, const struct stat *th
 /* Folders are made anew, so that a script can write beside its data. */
 static int flatten(const Lot *lot, const char *from, const char *to, bool replacing, Error *err)
 {
+    const InitOps *ops = isolation_init_ops(lot->mode);
     AUTO(strlist_free) StrList names = { 0 };
 
     if (file_list(AT_FDCWD, from, &names) < 0)
@@ -79,10 +57,10 @@ static int flatten(const Lot *lot, const char *from, const char *to, bool replac
         if (taken && !may_add_to(lot, target, &st))
             continue;
         if (lstat(source, &st) < 0 ||
-            (S_ISDIR(st.st_mode) && !taken && make_folder(lot, target) < 0))
+            (S_ISDIR(st.st_mode) && !taken && ops->make_folder(lot, target) < 0))
             return error_errno(err, "make %s", target);
         if (S_ISDIR(st.st_mode) ? flatten(lot, source, target, replacing, err) < 0
-                                : !taken && show(lot, source, target, err) < 0)
+                                : !taken && ops->show(source, target, err) < 0)
             return error_return(err);
     }
     return 0;
@@ -117,7 +95,7 @@ int showing_rename_script(const Lot *lot, const char *from, const char *to, Erro
     AUTO_FREE char *old_path = alloc_printf("%s" SANDBOX_WORKSPACE "/%s", lot->path.text, from);
     AUTO_FREE char *new_path = alloc_printf("%s" SANDBOX_WORKSPACE "/%s", lot->path.text, to);
 
-    if (!unshow(lot, old_path))
+    if (!isolation_init_ops(lot->mode)->unshow(lot, old_path))
         return error_errno(err, "remove %s", old_path);
-    return show(lot, script, new_path, err);
+    return isolation_init_ops(lot->mode)->show(script, new_path, err);
 }

@@ -1,7 +1,7 @@
-/* Shows staged files in the program's own folders, read-only: by mounts, or in a lot by links. */
+/* Shows staged files in the program's own folders, read-only. */
 #pragma once
 
-#include "sandbox/landlock/slot.h"
+#include "sandbox/isolation.h"
 
 /* Each input in the working directory too, unless a file of the program's has its name. */
 int showing_add_flat_inputs(const Lot *lot, Error *err);

@@ -1,6 +1,5 @@
 #include "sandbox/init/steps.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/param.h>
@@ -11,7 +10,7 @@
 #include "base/cancel.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "sandbox/mount.h"
+#include "sandbox/isolation_helpers.h"
 #include "sandbox/step.h"
 
 /*
@@ -40,23 +39,13 @@ static void note_exit(void *context, pid_t pid, int wait_status)
 
 int steps_init(Steps *steps, const Lot *lot, SessionOrder limits, int children_fd, Error *err)
 {
-    *steps = (Steps){ .freezer = { children_fd, note_exit, steps },
+    *steps = (Steps){ .freezer = { lot, children_fd, note_exit, steps },
                       .watchdog = { .lot = lot },
                       .limits = limits,
                       .working = RESIDENT_COUNT };
     for (Resident resident = 0; resident < RESIDENT_COUNT; resident++)
         steps->lodgers[resident].gate_fd = -1;
-
-    /* In a lot, init has no capability to trace with. */
-    AUTO_CLOSE int scope_fd = open("/proc/sys/kernel/yama/ptrace_scope", O_RDONLY | O_CLOEXEC);
-    uint64_t scope;
-    if (scope_fd >= 0 && file_read_number(scope_fd, "", &scope) == 0 && scope > (lot->id ? 1 : 2))
-        return error_set(err, ERROR_UNSUPPORTED,
-                         "it needs ptrace, and kernel.yama.ptrace_scope is %d", (int)scope);
-    if (!lot->id)
-        return mount_detach_new("proc", &steps->proc_fd, err);
-    steps->proc_fd = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return steps->proc_fd < 0 ? error_errno(err, "open /proc") : 0;
+    return isolation_init_ops(lot->mode)->open_session(&steps->proc_fd, err);
 }
 
 int steps_adopt(Steps *steps, Adoption adoption, int gate_fd, Error *err)

@@ -12,7 +12,7 @@
 #include "sandbox/layout.h"
 #include "sandbox/step.h"
 
-/* From the working directory, so that it is right in a lot too. */
+/* From the working directory, so that it is right whatever comes before its path. */
 #define STAGE ".." SANDBOX_STAGE "/"
 
 enum { EXIT_NOT_STARTED = 126 };

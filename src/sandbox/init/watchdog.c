@@ -13,7 +13,7 @@
 #include "base/file.h"
 #include "base/quantity.h"
 #include "sandbox/init/inmates.h"
-#include "sandbox/landlock/disk_usage.h"
+#include "sandbox/isolation_helpers.h"
 #include "sandbox/layout.h"
 
 enum {
@@ -166,13 +166,13 @@ static uint64_t time_us(const struct rusage *usage)
            (uint64_t)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec);
 }
 
-static Census take_census(bool proportional, Watchdog *ledger)
+static Census take_census(const Lot *lot, bool proportional, Watchdog *ledger)
 {
     AUTO(strlist_free) StrList names = { 0 };
     struct rusage reaped;
 
     /* Blind is not safe. Init's exit ends the run as a failure of Cloche's. */
-    if (inmates_list(&names) < 0 || getrusage(RUSAGE_CHILDREN, &reaped) < 0)
+    if (inmates_list(lot, &names) < 0 || getrusage(RUSAGE_CHILDREN, &reaped) < 0)
         _exit(EXIT_FAILURE);
 
     Census census = { .ledger = ledger, .cpu_us = time_us(&reaped) };
@@ -192,9 +192,9 @@ static uint64_t used_bytes(const char *mount)
 /* A mapped file shows as shared memory, but must not count twice, and an input not at all. */
 static uint64_t memory_of(const Watchdog *watchdog, const Census *census)
 {
-    bool has_lot = watchdog->lot->id != 0;
-    uint64_t shared = minus(census->shared_bytes, has_lot ? 0 : used_bytes(SANDBOX_STAGE));
-    uint64_t files = has_lot ? watchdog->disk.bytes : used_bytes(SANDBOX_WORKSPACE);
+    bool is_measured = isolation_init_ops(watchdog->lot->mode)->measure_disk != NULL;
+    uint64_t shared = minus(census->shared_bytes, is_measured ? 0 : used_bytes(SANDBOX_STAGE));
+    uint64_t files = is_measured ? watchdog->disk.bytes : used_bytes(SANDBOX_WORKSPACE);
 
     return minus(census->private_bytes, watchdog->base_memory_bytes) + MAX(shared, files);
 }
@@ -231,7 +231,7 @@ static bool is_over_memory(Watchdog *watchdog, const Census *census)
             report_memory(watchdog, MIN(bytes, watchdog->reported_bytes));
             return false;
         }
-        Census closer = take_census(true, NULL);
+        Census closer = take_census(watchdog->lot, true, NULL);
         watchdog->plain_sum_bytes = bytes;
         bytes = memory_of(watchdog, &closer);
     }
@@ -250,8 +250,9 @@ static void measure_disk(Watchdog *watchdog)
     AUTO(strlist_free) StrList processes = { 0 };
     uint64_t began_us = clock_read_us(CLOCK_THREAD_CPUTIME_ID);
 
-    inmates_list(&processes);
-    watchdog->disk = disk_measure(watchdog->lot, &processes);
+    inmates_list(watchdog->lot, &processes);
+    watchdog->disk =
+        isolation_init_ops(watchdog->lot->mode)->measure_disk(watchdog->lot, &processes);
     watchdog->peak_disk_bytes = MAX(watchdog->peak_disk_bytes, watchdog->disk.bytes);
     watchdog->next_walk_us = clock_read_us(CLOCK_MONOTONIC) +
                              REST_PER_WALK * (clock_read_us(CLOCK_THREAD_CPUTIME_ID) - began_us);
@@ -296,7 +297,7 @@ uint64_t watchdog_measure_session(Watchdog *watchdog, int checkpoint)
     AUTO(strlist_free) StrList names = { 0 };
     Census census = { 0 };
 
-    inmates_list(&names);
+    inmates_list(watchdog->lot, &names);
 
     /* Shares add up only with the checkpoint's, though its own pages are about to go. */
     bool has_forks = names.count > (checkpoint ? 2 : 1);
@@ -351,7 +352,7 @@ void watchdog_begin_step(Watchdog *watchdog, const StartOrder *order)
     watchdog->cpu_us = watchdog->peak_memory_bytes = watchdog->peak_disk_bytes = 0;
     watchdog->was_over_memory = watchdog->out_of_processes = false;
     if (is_needed(order)) {
-        Census census = take_census(false, watchdog);
+        Census census = take_census(watchdog->lot, false, watchdog);
         watchdog->plain_sum_bytes = memory_of(watchdog, &census);
         watchdog->base_cpu_us = MAX(census.cpu_us, watchdog->seen_cpu_us);
     }
@@ -372,7 +373,7 @@ void watchdog_end_step(Watchdog *watchdog, Ending *ending)
 EndCause watchdog_check(Watchdog *watchdog)
 {
     const StartOrder *order = &watchdog->order;
-    Census census = take_census(false, watchdog);
+    Census census = take_census(watchdog->lot, false, watchdog);
     uint64_t cpu_us = MAX(census.cpu_us, watchdog->seen_cpu_us);
 
     forget_the_dead(watchdog);
@@ -407,6 +408,6 @@ void watchdog_finish(Watchdog *watchdog, Ending *ending)
 
 void watchdog_count_leftovers(Watchdog *watchdog)
 {
-    if (take_census(false, NULL).threads + 1 >= watchdog->order.processes)
+    if (take_census(watchdog->lot, false, NULL).threads + 1 >= watchdog->order.processes)
         watchdog->out_of_processes = true;
 }

@@ -1,10 +1,9 @@
 /*
  * Holds a run to the limits that no cgroup or file system holds it to, by looking at its processes
- * in /proc, and at its lot if it has one.
+ * in /proc, and at its files.
  */
 #pragma once
 
-#include "sandbox/landlock/slot.h"
 #include "sandbox/message.h"
 
 typedef struct Sighting {

@@ -8,11 +8,6 @@
 
 #define CAPABILITY(name) (UINT32_C(1) << (name))
 
-/* What it takes to make, watch and remove a lot. CAP_KILL is not among them: see lot_kill_all(). */
-#define LOT_CAPABILITIES                                                                           \
-    (CAPABILITY(CAP_CHOWN) | CAPABILITY(CAP_DAC_OVERRIDE) | CAPABILITY(CAP_FOWNER) |               \
-     CAPABILITY(CAP_SETGID) | CAPABILITY(CAP_SETPCAP) | CAPABILITY(CAP_SETUID))
-
 /* Those of the first 32 that this process may use. If it can't tell, all. */
 uint32_t capability_permitted(void);
 

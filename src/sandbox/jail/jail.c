@@ -1,22 +1,18 @@
 #include "sandbox/jail/jail.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
-#include "sandbox/jail/capability.h"
+#include "sandbox/isolation_helpers.h"
 #include "sandbox/jail/landlock.h"
 #include "sandbox/jail/seccomp.h"
-#include "sandbox/landlock/slot.h"
 #include "sandbox/layout.h"
-#include "sandbox/message.h"
 
 static const struct {
     int resource;
@@ -34,12 +30,6 @@ static int join_cgroups(const int *fds, Error *err)
         if (fds[i] >= 0 && write(fds[i], "0", 1) < 0)
             return error_errno(err, "join the run's cgroup");
     return 0;
-}
-
-/* Only once it has joined, so that the program sees its own cgroup as the root. */
-static int hide_cgroups(Error *err)
-{
-    return unshare(CLONE_NEWCGROUP) < 0 ? error_errno(err, "make a cgroup namespace") : 0;
 }
 
 /* Puts the descriptors that stay in their places, and closes all the rest. */
@@ -91,26 +81,6 @@ static int reset_process(const LotPath *lot, Error *err)
     return chdir(workspace) < 0 ? error_errno(err, "enter %s", workspace) : 0;
 }
 
-static int confine_in_namespaces(int abi, Error *err)
-{
-    if (hide_cgroups(err) < 0 || capability_drop_for_good(err) < 0)
-        return error_return(err);
-    return abi ? landlock_apply(abi, err) : 0;
-}
-
-static int confine_in_lot(int abi, const JailOrder *order, Error *err)
-{
-    if (!abi)
-        return error_set(err, ERROR_UNSUPPORTED, "the kernel has no Landlock");
-    if (capability_drop_for_good(err) < 0)
-        return error_return(err);
-
-    /* The change of user closed its files in /proc, to itself and to those who watch it. */
-    if (prctl(PR_SET_DUMPABLE, 1, 0, 0, 0) < 0)
-        return error_errno(err, "become dumpable");
-    return landlock_apply_to_lot(abi, &order->yard, order->lot_id, err);
-}
-
 int jail_enter(int *socket_fd, LotPath *ret_lot, Error *err)
 {
     Jailed jailed = { .pid = getpid(), .landlock_abi = landlock_abi() };
@@ -121,13 +91,11 @@ int jail_enter(int *socket_fd, LotPath *ret_lot, Error *err)
     if (message_receive(*socket_fd, MESSAGE_JAIL, &order, fds, err) < 0)
         return error_return(err);
 
-    bool is_in_lot = yard_is_used(&order.yard);
-    *ret_lot = yard_lot_path(&order.yard, order.lot_id);
-    if ((is_in_lot && lot_join(order.lot_id, err) < 0) ||
+    const ProgramOps *ops = isolation_program_ops(order.lot.mode);
+    *ret_lot = order.lot.path;
+    if ((ops->join && ops->join(order.lot.id, err) < 0) ||
         join_cgroups(fds + JAIL_CGROUPS, err) < 0 || arrange_fds(fds, socket_fd, err) < 0 ||
-        reset_process(ret_lot, err) < 0 ||
-        (is_in_lot ? confine_in_lot(jailed.landlock_abi, &order, err)
-                   : confine_in_namespaces(jailed.landlock_abi, err)) < 0 ||
+        reset_process(ret_lot, err) < 0 || ops->confine(&order, jailed.landlock_abi, err) < 0 ||
         seccomp_apply(&order, &jailed, &listener_fd, err) < 0)
         return error_return(err);
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "sandbox/landlock/runtime_dir.h"
+#include "sandbox/isolation.h"
 
 /* The descriptors that remain beside stdio. Only the first survives an execve(). */
 enum {
@@ -15,9 +15,8 @@ enum {
 };
 
 /*
- * The caller has one thread and is inside the sandbox's namespaces, with capabilities there;
- * or else it has LOT_CAPABILITIES. Receives JAIL on *socket_fd, joins the cgroups, closes every
- * other descriptor, gives up all privilege and answers JAILED. *socket_fd follows the socket as it
- * moves. After a failure the process must exit.
+ * The caller has one thread, and the capabilities that its mode's init has. Receives JAIL on
+ * *socket_fd, joins the cgroups, closes every other descriptor, gives up all privilege and answers
+ * JAILED. *socket_fd follows the socket as it moves. After a failure the process must exit.
  */
 int jail_enter(int *socket_fd, LotPath *ret_lot, Error *err);

@@ -1,13 +1,14 @@
 #include "sandbox/jail/seccomp.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <string.h>
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
-#include "sandbox/layout.h"
+#include "sandbox/isolation_helpers.h"
 
 /* Linux 5.19: once Cloche is looking at a call, only a fatal signal interrupts it. */
 enum { FILTER_WAIT_KILLABLE = 1 << 5 };
@@ -22,13 +23,11 @@ static int load(const struct sock_fprog *program, unsigned flags)
 
 int seccomp_apply(const JailOrder *order, Jailed *jailed, int *ret_listener_fd, Error *err)
 {
-    char path[YARD_PATH_BYTES + sizeof(OWN_LANDLOCK_FILTER)];
+    const ProgramOps *ops = isolation_program_ops(order->lot.mode);
+    char path[YARD_PATH_BYTES + NAME_MAX];
     struct sock_filter code[MAX_INSTRUCTIONS]; /* on the heap, it would cost a fork a dozen pages */
 
-    if (yard_is_used(&order->yard))
-        stpcpy(stpcpy(path, order->yard.own), OWN_LANDLOCK_FILTER);
-    else
-        stpcpy(stpcpy(path, SANDBOX_OWN), order->strict ? OWN_STRICT_FILTER : OWN_FILTER);
+    stpcpy(stpcpy(path, order->yard.own), order->strict ? ops->strict_filter : ops->filter);
 
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     ssize_t size = fd < 0 ? -1 : read(fd, code, sizeof(code));

@@ -1,5 +1,7 @@
-#include "sandbox/landlock/reaper.h"
-
+/*
+ * The launcher, where there are no namespaces. An init clears its own lot away. The warden is there
+ * for one that is killed or stopped first, which leaves a program with nothing to watch it.
+ */
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -11,11 +13,10 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/process.h"
-#include "sandbox/jail/capability.h"
+#include "sandbox/isolation_helpers.h"
 #include "sandbox/landlock/shared_root.h"
 #include "sandbox/landlock/slot.h"
 #include "sandbox/layout.h"
-#include "sandbox/message.h"
 
 enum { LOOK_PERIOD_MS = 20 };
 
@@ -106,7 +107,7 @@ static void obey(const char *own, const char *yard, int children_fd, Error *err)
     } while (reap(yard, children_fd) && poll(&fds[1], 1, LOOK_PERIOD_MS) >= 0);
 }
 
-bool warden_serve(const RootSpec *spec, const char *own)
+static bool serve(const RootSpec *spec, const char *own)
 {
     AUTO_FREE char *yard = path_parent(own);
     AUTO_CLOSE int children_fd = -1;
@@ -122,3 +123,5 @@ bool warden_serve(const RootSpec *spec, const char *own)
     lot_sweep(yard);
     return err.kind == ERROR_HUNG_UP;
 }
+
+const LauncherOps landlock_launcher_ops = { serve };

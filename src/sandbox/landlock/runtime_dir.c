@@ -14,15 +14,6 @@
 
 enum { YARD_MODE = 0711 };
 
-LotPath yard_lot_path(const Yard *yard, uid_t lot_id)
-{
-    LotPath path = { "" };
-
-    if (yard_is_used(yard))
-        snprintf(path.text, sizeof(path.text), "%s/%u", yard->folder, lot_id);
-    return path;
-}
-
 static char *find_closed_folder(const char *path)
 {
     for (const char *end = path; *end;) {

@@ -144,6 +144,8 @@ static int add_mount(const char *assignment, const char *own, StrList *paths, Er
 
 static int fill(const RootSpec *spec, const char *own, Error *err)
 {
+    static const char *const extras[] = { OWN_LANDLOCK_FILTER, OWN_DETOURS, NULL };
+    OwnFiles files = { spec->install_folder, own, extras, furniture_copy };
     AUTO(strlist_free) StrList paths = furniture_shown_paths(spec);
     AUTO(strlist_free) StrList hidden = furniture_hidden_paths(spec);
     AUTO_FREE char *mounts = alloc_printf("%s" SANDBOX_MOUNTS, own);
@@ -151,8 +153,7 @@ static int fill(const RootSpec *spec, const char *own, Error *err)
     strlist_adopt(&hidden, path_parent(own));
     for (size_t i = 0; i < ARRAY_SIZE(hosts_own); i++)
         strlist_add(&paths, hosts_own[i]);
-    if (furniture_add_own_files(spec, own, furniture_copy, err) < 0 ||
-        furniture_make(mounts, true, err) < 0)
+    if (furniture_add_own_files(spec, &files, err) < 0 || furniture_make(mounts, true, err) < 0)
         return error_return(err);
     for (size_t i = 0; i < spec->mounts.count; i++)
         if (add_mount(spec->mounts.items[i], own, &paths, err) < 0)

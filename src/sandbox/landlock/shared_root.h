@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "sandbox/namespaces/rootfs.h"
+#include "base/error.h"
+#include "sandbox/root_spec.h"
 
 /* Keeps `own` from being swept away, for as long as *ret_lock_fd is open. */
 int commons_build(const RootSpec *spec, const char *own, int *ret_lock_fd, Error *err);

@@ -4,6 +4,7 @@
 #include <grp.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
@@ -14,7 +15,6 @@
 #include "base/file.h"
 #include "base/id.h"
 #include "base/process.h"
-#include "sandbox/jail/capability.h"
 
 enum {
     MAX_CLAIMS = 4096,
@@ -78,9 +78,10 @@ int lot_claim(const Yard *yard, Lot *ret_lot, Error *err)
     if (lot_lock_folder(yard->own, LOCK_SH) < 0)
         return error_errno(err, "open %s", yard->own);
     for (uint32_t i = 0; i < yard->lot_count && i < MAX_CLAIMS; i++) {
-        Lot lot = { .id = yard->first_id + 2 * ((start + i) % yard->lot_count) };
+        Lot lot = { .mode = yard->mode,
+                    .id = yard->first_id + 2 * ((start + i) % yard->lot_count) };
 
-        lot.path = yard_lot_path(yard, lot.id);
+        snprintf(lot.path.text, sizeof(lot.path.text), "%s/%u", yard->folder, lot.id);
         if (access(lot.path.text, F_OK) == 0 || is_in_use(lot.id))
             continue;
         if (mkdir(lot.path.text, 0700) < 0) {

@@ -2,21 +2,22 @@
  * One sandbox's user id and folder, where there are no namespaces: see
  * sandbox/landlock/runtime_dir.h.
  *
- * The program has the lot's id. Its init has that as its effective id alone, and the next id as its
- * real one. The kernel then lets init signal the program and nothing else, and not the other way
- * round. That next id also owns whatever the program may not change.
+ * The program has the lot's id, which is even. Its init has that as its effective id alone, and the
+ * next id as its real one. The kernel then lets init signal the program and nothing else, and not
+ * the other way round. That next id also owns whatever the program may not change.
  *
  * Init keeps the folder locked. So one that is not locked has been abandoned, and can be cleared.
  */
 #pragma once
 
 #include "base/error.h"
+#include "sandbox/jail/capability.h"
 #include "sandbox/landlock/runtime_dir.h"
 
-typedef struct Lot {
-    uid_t id; /* 0 if there are namespaces */
-    LotPath path;
-} Lot;
+/* What it takes to make, watch and remove a lot. CAP_KILL is not among them: see lot_kill_all(). */
+#define LOT_CAPABILITIES                                                                           \
+    (CAPABILITY(CAP_CHOWN) | CAPABILITY(CAP_DAC_OVERRIDE) | CAPABILITY(CAP_FOWNER) |               \
+     CAPABILITY(CAP_SETGID) | CAPABILITY(CAP_SETPCAP) | CAPABILITY(CAP_SETUID))
 
 static inline uid_t lot_keeper(uid_t lot_id)
 {

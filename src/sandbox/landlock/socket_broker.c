@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/un.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
@@ -44,7 +45,7 @@ static int deafen(int fd, const Call *call)
     return setsockopt(fd, SOL_SOCKET, SO_BINDTOIFINDEX, &no_device, sizeof(no_device));
 }
 
-int switchboard_make_socket(int listener_fd, const Call *call)
+static int make_socket(int listener_fd, const Call *call)
 {
     int type = (int)call->data.args[1];
     int protocol = (int)call->data.args[2];
@@ -115,7 +116,7 @@ static int dial(int file_fd, int type)
     return TAKE_FD(fd);
 }
 
-int switchboard_connect(int listener_fd, const Call *call, const struct sockaddr_un *address)
+static int connect_for(int listener_fd, const Call *call, const struct sockaddr_un *address)
 {
     struct stat st;
 
@@ -135,4 +136,19 @@ int switchboard_connect(int listener_fd, const Call *call, const struct sockaddr
 
     int place = hand_over(listener_fd, call, fd, (int)call->data.args[0], flags & O_CLOEXEC);
     return place < 0 ? place : 0;
+}
+
+/* The flag is the one way for a send to reach an address, and it can't change meanwhile. */
+int switchboard_answer(int listener_fd, const Call *call, const struct sockaddr_storage *address)
+{
+    if (call->data.nr == SYS_socket)
+        return make_socket(listener_fd, call);
+    if (call->data.nr == SYS_connect)
+        return address->ss_family == AF_UNIX
+                   ? connect_for(listener_fd, call, (const struct sockaddr_un *)address)
+                   : -ENETUNREACH;
+
+    uint64_t flags = call->data.args[call->data.nr == SYS_sendmsg ? 2 : 3];
+    bool is_to_ip = address->ss_family == AF_INET || address->ss_family == AF_INET6;
+    return is_to_ip || (flags & MSG_FASTOPEN) ? -ENETUNREACH : CALL_GOES_AHEAD;
 }

@@ -11,20 +11,16 @@
  */
 #pragma once
 
-#include <linux/seccomp.h>
-#include <stdbool.h>
-#include <sys/socket.h>
-#include <sys/un.h>
+#include "sandbox/isolation.h"
 
 enum { SOCKET_TYPE_BITS = 0xf }; /* the others are flags */
 
 /*
- * These two return what the call is to return, or -errno. The thread that calls any of the three
- * has the run's id for files. A NUL follows `address`.
+ * Returns what the call is to return, -errno or CALL_GOES_AHEAD. The thread that calls either
+ * function has the run's id for files. `address` ends with a NUL.
  */
-int switchboard_make_socket(int listener_fd, const struct seccomp_notif *call);
-int switchboard_connect(int listener_fd, const struct seccomp_notif *call,
-                        const struct sockaddr_un *address);
+int switchboard_answer(int listener_fd, const struct seccomp_notif *call,
+                       const struct sockaddr_storage *address);
 
 /* Whether the call's socket was asked for as a datagram socket. */
 bool switchboard_is_datagram(const struct seccomp_notif *call);

@@ -50,29 +50,17 @@ static const char *const private_paths[] = {
     "/usr/local/var",
 };
 
-typedef enum Need {
-    NEED_ALWAYS,
-    NEED_FOR_ZYGOTES,
-    NEED_WITH_NAMESPACES,
-    NEED_WITHOUT_NAMESPACES,
-} Need;
-
 /* Copied, so that the host's modes don't matter. A large one of the right mode may be mounted. */
 static const struct {
     const char *source;
     const char *target;
     mode_t mode;
-    Need need;
+    bool is_for_zygotes;
 } own_files[] = {
-    { INSTALL_INIT, OWN_INIT, 0755, NEED_ALWAYS },
-    { INSTALL_TABLE_HELPER, OWN_TABLE_HELPER, 0755, NEED_ALWAYS },
-    { INSTALL_ZYGOTE_LIBRARY, "/" INSTALL_ZYGOTE_LIBRARY, 0644, NEED_FOR_ZYGOTES },
-    { "runtime/zygote", OWN_ZYGOTE_SHIMS, 0644, NEED_FOR_ZYGOTES },
-    { "filter.bpf", OWN_FILTER, 0644, NEED_WITH_NAMESPACES },
-    { "strict-filter.bpf", OWN_STRICT_FILTER, 0644, NEED_WITH_NAMESPACES },
-    { "cloche-restart.so", OWN_RESTART, 0644, NEED_WITH_NAMESPACES },
-    { "landlock-filter.bpf", OWN_LANDLOCK_FILTER, 0644, NEED_WITHOUT_NAMESPACES },
-    { "cloche-detours.so", OWN_DETOURS, 0644, NEED_WITHOUT_NAMESPACES },
+    { INSTALL_INIT, OWN_INIT, 0755, false },
+    { INSTALL_TABLE_HELPER, OWN_TABLE_HELPER, 0755, false },
+    { INSTALL_ZYGOTE_LIBRARY, "/" INSTALL_ZYGOTE_LIBRARY, 0644, true },
+    { "runtime/zygote", OWN_ZYGOTE_SHIMS, 0644, true },
 };
 
 StrList furniture_shown_paths(const RootSpec *spec)
@@ -155,39 +143,39 @@ int furniture_copy(const char *source, const char *target, mode_t mode, Error *e
     return 0;
 }
 
-int furniture_add_own_files(const RootSpec *spec, const char *own, __typeof__(furniture_copy) *copy,
-                            Error *err)
+static int add_own_file(const OwnFiles *files, const char *source, const char *target, mode_t mode,
+                        Error *err)
 {
-    bool has_namespaces = strcmp(own, SANDBOX_OWN) == 0;
-    const bool is_needed[] = {
-        [NEED_ALWAYS] = true,
-        [NEED_FOR_ZYGOTES] = !spec->is_cold,
-        [NEED_WITH_NAMESPACES] = has_namespaces,
-        [NEED_WITHOUT_NAMESPACES] = !has_namespaces,
-    };
+    AUTO_FREE char *from = alloc_printf("%s/%s", files->from, source);
+    AUTO_FREE char *to = alloc_printf("%s%s", files->to, target);
 
-    for (size_t i = 0; i < ARRAY_SIZE(own_files); i++) {
-        AUTO_FREE char *source = alloc_printf("%s%s/%s", has_namespaces ? HOST : "",
-                                              spec->install_folder, own_files[i].source);
-        AUTO_FREE char *target = alloc_printf("%s%s", own, own_files[i].target);
-        if (is_needed[own_files[i].need] && copy(source, target, own_files[i].mode, err) < 0)
+    return files->copy(from, to, mode, err);
+}
+
+int furniture_add_own_files(const RootSpec *spec, const OwnFiles *files, Error *err)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(own_files); i++)
+        if (!(own_files[i].is_for_zygotes && spec->is_cold) &&
+            add_own_file(files, own_files[i].source, own_files[i].target, own_files[i].mode, err) <
+                0)
             return error_return(err);
-    }
+    for (const char *const *extra = files->extras; *extra; extra++)
+        if (add_own_file(files, *extra + 1, *extra, 0644, err) < 0)
+            return error_return(err);
     for (Language language = 0; language < language_count; language++) {
         const char *shim = language_spec(language)->shim;
         if (!shim)
             continue;
 
-        AUTO_FREE char *source =
-            alloc_printf("%s%s/runtime/%s", has_namespaces ? HOST : "", spec->install_folder, shim);
-        AUTO_FREE char *target = alloc_printf("%s/%s", own, shim);
-        if (copy(source, target, 0644, err) < 0)
+        AUTO_FREE char *source = alloc_printf("runtime/%s", shim);
+        if (add_own_file(files, source, strchr(source, '/'), 0644, err) < 0)
             return error_return(err);
     }
     for (size_t i = 0; i < spec->commands.count; i++) {
         Bytes target = bytes_of(spec->commands.items[i]);
         Bytes name = bytes_split(&target, '=');
-        AUTO_FREE char *path = alloc_printf("%s" OWN_BIN "/%.*s", own, (int)name.size, name.data);
+        AUTO_FREE char *path =
+            alloc_printf("%s" OWN_BIN "/%.*s", files->to, (int)name.size, name.data);
         if (furniture_link(path, target.data, err) < 0)
             return error_return(err);
     }

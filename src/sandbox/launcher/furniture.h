@@ -3,7 +3,8 @@
 
 #include <sys/types.h>
 
-#include "sandbox/namespaces/rootfs.h"
+#include "base/error.h"
+#include "sandbox/root_spec.h"
 
 /* Where the host's tree is while a root is being built. */
 #define HOST "/.host"
@@ -19,6 +20,11 @@ int furniture_link(const char *path, const char *target, Error *err);
 /* A file or a tree. The target's folder is there already. */
 int furniture_copy(const char *source, const char *target, mode_t mode, Error *err);
 
-/* `own` is SANDBOX_OWN in a root that is being built, or else a Yard's. */
-int furniture_add_own_files(const RootSpec *spec, const char *own, __typeof__(furniture_copy) *copy,
-                            Error *err);
+typedef struct OwnFiles {
+    const char *from; /* the install folder, as this process sees it */
+    const char *to;
+    const char *const *extras; /* OWN_ names of the mode's own files, and then NULL */
+    __typeof__(furniture_copy) *copy;
+} OwnFiles;
+
+int furniture_add_own_files(const RootSpec *spec, const OwnFiles *files, Error *err);

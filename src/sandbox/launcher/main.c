@@ -1,45 +1,27 @@
 /*
  * cloche-launcher: the only program that makes a user namespace. It has one thread and an empty
- * environment, so nothing of the service can leak into what it forks.
+ * environment, so nothing of the service can leak into what it forks. When its sandboxes and
+ * Cloche are gone, it removes the cgroups.
  *
- * It is two processes. The inner one is PID 1 of a namespace that holds every sandbox and zygote:
- * it exits when Cloche's end of the socket closes, for whatever reason, and the kernel then kills
- * them all. The outer one waits for that and removes the cgroups.
- *
- * Its arguments are pairs: install FOLDER, expose PATH, mount TARGET=SOURCE, hide PATH,
- * command NAME=PATH, zygotes no and cgroup PATH. With own FOLDER among them, it makes no namespace
- * and does as warden.h says. With only lend, it does as sandbox/loan.h says.
+ * Its arguments are pairs: isolation MODE, install FOLDER, own FOLDER, expose PATH, hide PATH,
+ * mount TARGET=SOURCE, command NAME=PATH, zygotes no and cgroup PATH. With only lend, it does as
+ * sandbox/loan.h says.
  */
-#include <fcntl.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
+#include <sys/syscall.h>
 
-#include "base/file.h"
-#include "base/process.h"
+#include "base/cleanup.h"
 #include "sandbox/cgroup_tree.h"
-#include "sandbox/jail/capability.h"
-#include "sandbox/landlock/reaper.h"
-#include "sandbox/layout.h"
-#include "sandbox/message.h"
+#include "sandbox/isolation_helpers.h"
 #include "sandbox/mount.h"
-#include "sandbox/namespaces/idmap.h"
-#include "sandbox/namespaces/rootfs.h"
-
-#define INIT_CAPABILITIES                                                                          \
-    (CAPABILITY(CAP_SYS_ADMIN) | CAPABILITY(CAP_NET_ADMIN) | CAPABILITY(CAP_NET_BIND_SERVICE) |    \
-     CAPABILITY(CAP_SETPCAP) | CAPABILITY(CAP_SYS_PTRACE))
 
 typedef struct Setup {
     RootSpec root;
     StrList cgroups;
-    const char *own; /* in the yard, or NULL */
-    Identity identity;
+    const char *own;
+    unsigned mode;
 } Setup;
 
 static bool parse_arguments(int argc, char **argv, Setup *setup)
@@ -61,154 +43,12 @@ static bool parse_arguments(int argc, char **argv, Setup *setup)
             strlist_add(&setup->cgroups, argv[i + 1]);
         else if (strcmp(argv[i], "own") == 0)
             setup->own = argv[i + 1];
+        else if (strcmp(argv[i], "isolation") == 0)
+            setup->mode = isolation_find(argv[i + 1]);
         else
             return false;
     }
-    return setup->root.install_folder != NULL;
-}
-
-static pid_t fork_into(unsigned long namespaces)
-{
-    return (pid_t)syscall(SYS_clone, namespaces | SIGCHLD, NULL, NULL, NULL, NULL);
-}
-
-typedef struct Birth {
-    const Identity *identity;
-    const BuildOrder *order;
-    int socket_fd;
-} Birth;
-
-static int exec_init(const Birth *birth, Error *err)
-{
-    char *argv[] = { "cloche-init", NULL };
-    char *envp[] = { NULL };
-
-    if (!birth->order->for_zygote && identity_map_sandbox(birth->identity, err) < 0)
-        return error_return(err);
-
-    signal(SIGCHLD, SIG_DFL);
-    if (capability_keep_across_exec(INIT_CAPABILITIES, err) < 0)
-        return error_return(err);
-    if (dup2(birth->socket_fd, HELPER_SOCKET_FD) >= 0)
-        execve(SANDBOX_OWN OWN_INIT, argv, envp);
-    return error_errno(err, "start the sandbox's init");
-}
-
-static int become_init(void *birth)
-{
-    Error err;
-
-    exec_init(birth, &err);
-    return message_send_failure(((Birth *)birth)->socket_fd, &err);
-}
-
-/*
- * The child borrows the launcher's memory until it executes init, as after vfork(). Init makes the
- * other namespaces itself, so that several sandboxes can be built at once.
- */
-static void build(Birth birth)
-{
-    int namespaces = birth.order->for_zygote ? 0 : CLONE_NEWUSER | CLONE_NEWPID;
-    _Alignas(16) char stack[65536];
-    Error err;
-
-    if (clone(become_init, stack + sizeof(stack), namespaces | CLONE_VM | CLONE_VFORK | SIGCHLD,
-              &birth) < 0) {
-        error_format(&err, ERROR_FAILED, errno, "make the run's user and PID namespaces");
-        message_send_failure(birth.socket_fd, &err);
-    }
-}
-
-static int prepare(const Setup *setup, int outer_fd, Error *err)
-{
-    struct rlimit processes;
-
-    if (message_receive(outer_fd, MESSAGE_READY, NULL, NULL, err) < 0)
-        return error_return(err);
-    if (rootfs_build(&setup->root, err) < 0)
-        return error_wrap(err, "build the sandbox's root");
-    if (identity_assume(&setup->identity, err) < 0)
-        return error_return(err);
-
-    /* After the change of user, which would clear it. Sending finds an earlier death. */
-    prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
-    if (message_send(outer_fd, MESSAGE_READY, NULL, NULL, err) < 0)
-        return error_return(err);
-
-    /* Should the whole host run short, the kernel picks the largest sandbox before the service. */
-    file_write(AT_FDCWD, "/proc/self/oom_score_adj", "500");
-
-    /* This becomes the bound on all sandboxes together. */
-    if (getrlimit(RLIMIT_NPROC, &processes) == 0) {
-        processes.rlim_cur = processes.rlim_max;
-        setrlimit(RLIMIT_NPROC, &processes);
-    }
-
-    /* Nothing forked from here may hold Cloche's own stderr, which is perhaps a terminal. */
-    if (dup2(STDIN_FILENO, STDERR_FILENO) < 0)
-        return error_errno(err, "close stderr");
-    signal(SIGCHLD, SIG_IGN);
-    return message_send(HELPER_SOCKET_FD, MESSAGE_READY, NULL, NULL, err);
-}
-
-/* The inner process. It succeeds only when Cloche is gone. */
-static int serve(const Setup *setup, int outer_fd)
-{
-    Error err;
-
-    if (prepare(setup, outer_fd, &err) < 0) {
-        message_send_failure(HELPER_SOCKET_FD, &err);
-        return err.kind == ERROR_HUNG_UP ? EXIT_SUCCESS : EXIT_FAILURE;
-    }
-    close(outer_fd);
-
-    for (;;) {
-        AUTO_CLOSE int socket_fd = -1;
-        BuildOrder order;
-
-        if (message_receive(HELPER_SOCKET_FD, MESSAGE_BUILD, &order, &socket_fd, &err) < 0)
-            return err.kind == ERROR_HUNG_UP ? EXIT_SUCCESS : EXIT_FAILURE;
-        build((Birth){ &setup->identity, &order, socket_fd });
-    }
-}
-
-static int start_inner(Setup *setup, pid_t *ret_pid, int *ret_fd, Error *err)
-{
-    AUTO_CLOSE int inner_fd = -1;
-
-    if (identity_choose(&setup->identity, err) < 0 ||
-        message_pair(SOCK_SEQPACKET, ret_fd, &inner_fd, err) < 0)
-        return error_return(err);
-
-    *ret_pid = fork_into(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID);
-    if (*ret_pid < 0)
-        return error_errno(err, "make a user namespace");
-    if (*ret_pid == 0) {
-        close(*ret_fd);
-        _exit(serve(setup, inner_fd));
-    }
-    if (identity_map_launcher(&setup->identity, *ret_pid, err) < 0)
-        return error_return(err);
-    return message_send(*ret_fd, MESSAGE_READY, NULL, NULL, err);
-}
-
-/* The outer process. Returns whether Cloche is gone. */
-static bool watch_over_inner(Setup *setup)
-{
-    AUTO_CLOSE int inner_fd = -1;
-    pid_t pid = 0;
-    Error err;
-
-    if (start_inner(setup, &pid, &inner_fd, &err) < 0) {
-        message_send_failure(HELPER_SOCKET_FD, &err);
-        return false;
-    }
-    close(HELPER_SOCKET_FD);
-
-    /* A service manager signals every process at once, and Cloche then wants to drain. */
-    signal(SIGTERM, SIG_IGN);
-    signal(SIGINT, SIG_IGN);
-    return process_wait(pid) == 0;
+    return setup->root.install_folder && setup->own && setup->mode < ISOLATION_COUNT;
 }
 
 static int lend(void)
@@ -231,7 +71,7 @@ static int lend(void)
 
 int main(int argc, char **argv)
 {
-    Setup setup = { 0 };
+    Setup setup = { .mode = ISOLATION_COUNT };
     Error err;
 
     bool is_lender = argc == 2 && strcmp(argv[1], "lend") == 0;
@@ -247,7 +87,7 @@ int main(int argc, char **argv)
     }
     if (is_lender)
         return lend();
-    if (!(setup.own ? warden_serve(&setup.root, setup.own) : watch_over_inner(&setup)))
+    if (!isolation_launcher_ops(setup.mode)->serve(&setup.root, setup.own))
         return EXIT_FAILURE; /* Cloche lives, and keeps its cgroups for the next launcher */
     for (size_t i = 0; i < setup.cgroups.count; i++)
         cgroup_tree_remove(setup.cgroups.items[i]);

@@ -219,12 +219,15 @@ static int copy_or_mount(const char *source, const char *target, mode_t mode, Er
 
 static int add_own_files(const RootSpec *spec, Error *err)
 {
-    AUTO_FREE char *etc = alloc_printf(HOST "%s/runtime/etc", spec->install_folder);
+    static const char *const extras[] = { OWN_FILTER, OWN_STRICT_FILTER, OWN_RESTART, NULL };
+    AUTO_FREE char *install = alloc_printf(HOST "%s", spec->install_folder);
+    AUTO_FREE char *etc = alloc_printf("%s/runtime/etc", install);
+    OwnFiles files = { install, SANDBOX_OWN, extras,
+                       spec->is_cold ? copy_or_mount : furniture_copy };
 
     if (furniture_copy(etc, "/etc", 0644, err) < 0)
         return error_return(err);
-    return furniture_add_own_files(spec, SANDBOX_OWN,
-                                   spec->is_cold ? copy_or_mount : furniture_copy, err);
+    return furniture_add_own_files(spec, &files, err);
 }
 
 /* Borrowing /tmp hides nothing: the pivot takes the new mount off it again. */

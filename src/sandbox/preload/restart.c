@@ -3,9 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdbool.h>
 
 #include "base/cleanup.h"
-#include "sandbox/landlock/redirect/redirect.h"
+#include "sandbox/preload/wrap.h"
 
 typedef int Connect(int fd, const struct sockaddr *address, socklen_t size);
 typedef ssize_t SendTo(int fd, const void *data, size_t size, int flags,

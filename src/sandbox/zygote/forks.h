@@ -1,7 +1,7 @@
 /* A zygote's whole life after loading: it forks a program into each sandbox that it is handed. */
 #pragma once
 
-#include "sandbox/landlock/runtime_dir.h"
+#include "sandbox/isolation.h"
 #include "sandbox/zygote/residence.h"
 
 /* Returns only in a program, once that is confined, with its gate as JAIL_GATE_FD. */

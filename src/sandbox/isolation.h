@@ -1,0 +1,131 @@
+/*
+ * An isolation mode is a folder, with a table of operations for each program that builds a sandbox.
+ * This is the list of the modes and the service's table; isolation_helpers.h has the other tables.
+ * Nothing outside a mode's folder asks which is in force.
+ */
+#pragma once
+
+#include <linux/seccomp.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "base/error.h"
+#include "run/report.h"
+
+/* In the order in which `auto` tries them. A mode's number is its place here. */
+#define ISOLATION_MODES(X, ...)                                                                    \
+    X(namespaces, __VA_ARGS__)                                                                     \
+    X(landlock, __VA_ARGS__)
+
+#define ISOLATION_NAME(mode, ...) #mode,
+#define ISOLATION_NAMES ISOLATION_MODES(ISOLATION_NAME, )
+
+enum {
+    ISOLATION_DEFAULT = 0,
+    ISOLATION_COUNT = sizeof((const char *[]){ ISOLATION_NAMES }) / sizeof(char *),
+};
+
+static inline const char *isolation_name(unsigned mode)
+{
+    return (const char *[]){ ISOLATION_NAMES }[mode];
+}
+
+/* ISOLATION_COUNT if no mode has that name. */
+static inline unsigned isolation_find(const char *name)
+{
+    unsigned mode = 0;
+
+    while (mode < ISOLATION_COUNT && strcmp(isolation_name(mode), name) != 0)
+        mode++;
+    return mode;
+}
+
+/* Defines isolation_TABLE(mode), which gives the MODE_TABLE that a mode's folder defines. */
+#define ISOLATION_DECLARE(mode, Type, table) extern const Type mode##_##table;
+#define ISOLATION_ADDRESS(mode, table) &mode##_##table,
+#define ISOLATION_LOOKUP(Type, table)                                                              \
+    ISOLATION_MODES(ISOLATION_DECLARE, Type, table)                                                \
+    static inline const Type *isolation_##table(unsigned mode)                                     \
+    {                                                                                              \
+        return (const Type *[]){ ISOLATION_MODES(ISOLATION_ADDRESS, table) }[mode];                \
+    }
+
+/* The path of a socket within a lot must still fit in 108. */
+enum { MAX_YARD_BYTES = YARD_PATH_BYTES - 32 };
+
+/* The mode, and what it has on the host for all sandboxes. A mode may leave any of that empty. */
+typedef struct Yard {
+    unsigned mode;
+    char folder[MAX_YARD_BYTES + 1];
+    char own[YARD_PATH_BYTES]; /* where one launcher's sandboxes find Cloche's own files */
+    uid_t first_id;
+    uint32_t lot_count;
+} Yard;
+
+/* What one sandbox has of that. */
+typedef struct Lot {
+    unsigned mode;
+    uid_t id;     /* unless 0, the program's own user: files of any other were given to it */
+    LotPath path; /* comes before each of sandbox/layout.h; empty in a root of the sandbox's own */
+} Lot;
+
+/* The operator's settings that a mode may need, or refuse. */
+typedef struct IsolationOptions {
+    const char *run_folder; /* these two may be NULL */
+    const char *run_ids;
+    bool is_for_one_run;
+    bool allows_hosts;
+} IsolationOptions;
+
+enum { CALL_GOES_AHEAD = INT32_MIN }; /* in place of what a held call is to return */
+
+typedef struct IsolationMode {
+    /* Init's death ends the sandbox, and it can adopt a program that a zygote has forked. */
+    bool has_pid_namespace;
+
+    /* A root of its own, where a run's files are in a sized tmpfs and others can be mounted. */
+    bool has_mounts;
+
+    /* A loopback of its own, where a name server and a proxy can listen. */
+    bool has_network;
+
+    const char *preload;  /* a library among Cloche's own files that programs need, or NULL */
+    int max_ptrace_scope; /* Yama's, at which a program can still be read and held */
+
+    /*
+     * Optional. Refuses a host or options with which the mode can't keep its promises, and fills in
+     * the yard. Without it, only building a sandbox shows whether the mode works.
+     */
+    int (*set_up)(const IsolationOptions *options, Yard *yard, Error *err);
+
+    /* Sets `own` for a new launcher. */
+    void (*name_own_folder)(Yard *yard);
+
+    /* Optional. Returns 1 if the launcher's files are gone, and a new one can now make them. */
+    int (*recover)(const Yard *yard, Error *err);
+
+    /* Optional. Adds the likely cure to a failure to build a sandbox. */
+    void (*explain)(Error *err, const char *launcher_path);
+
+    /* Optional. The first folder on the way to a host's path that no run may enter, or NULL. */
+    char *(*find_barrier)(const char *path);
+
+    /* For the calls that the filter holds: see sandbox/monitor.h. */
+    bool (*read_memory)(pid_t thread, uint64_t from, void *to, size_t size);
+    bool (*is_datagram)(const struct seccomp_notif *call);
+
+    /* What a socket call is to return. `address` is all zeroes if the call has none to be read. */
+    int (*answer)(int listener_fd, const struct seccomp_notif *call,
+                  const struct sockaddr_storage *address);
+
+    /* For the operator. describe() gives a new string. */
+    const char *topic;
+    char *(*describe)(const Yard *yard);
+    const char *if_it_works;
+    const char *how_to_choose;
+    const char *if_refused; /* or NULL */
+} IsolationMode;
+
+ISOLATION_LOOKUP(IsolationMode, mode)

@@ -1,0 +1,75 @@
+/* An isolation mode's tables for the launcher, for init and for a program: see isolation.h. */
+#pragma once
+
+#include "sandbox/isolation.h"
+#include "sandbox/message.h"
+#include "sandbox/root_spec.h"
+
+typedef struct LauncherOps {
+    /*
+     * Sends READY, and starts an init for each BUILD. Returns when all its sandboxes are gone: true
+     * if that is because Cloche is.
+     */
+    bool (*serve)(const RootSpec *spec, const char *own);
+} LauncherOps;
+
+typedef struct InitOps {
+    /* Optional: init's first act, and its last, which gives the exit code. */
+    int (*claim)(const Plan *plan, Lot *lot, Error *err);
+    int (*leave)(const Lot *lot, int code);
+
+    /* Makes all that the program is to find. Fills in the BuiltFds of its files and its network. */
+    int (*build)(const Lot *lot, const Plan *plan, int *fds, Error *err);
+
+    /* Optional. Returns 0 in a child that is to become the zygote, and 1 here once that is over. */
+    int (*fork_zygote)(Error *err);
+    int (*confine_zygote)(const Plan *plan, const Lot *lot, Error *err);
+
+    /* Prepares for a session, and opens a /proc that can be written to. */
+    int (*open_session)(int *ret_proc_fd, Error *err);
+
+    /* Makes `target` show a staged file, read-only. */
+    int (*show)(const char *source, const char *target, Error *err);
+
+    /* Returns whether `target` had been shown, and is gone. */
+    bool (*unshow)(const Lot *lot, const char *target);
+
+    /* For files to be shown in, and the program's own. Like a system call. */
+    int (*make_folder)(const Lot *lot, const char *path);
+
+    /* Only a mode that has_mounts has the first two, and only one that has_network the third. */
+    int (*resize_disk)(DiskSize size, Error *err);
+    int (*add_loan)(Loan *loan, int mount_fd, Error *err);
+    int (*listen_for_proxy)(int *ret_listener_fd, Error *err);
+
+    /* Only any other has this. It includes the removed files that those processes hold open. */
+    DiskSize (*measure_disk)(const Lot *lot, const StrList *processes);
+
+    /* Optional. Whether an entry of /proc is the sandbox's, if not all are. */
+    bool (*has_process)(const Lot *lot, int proc_fd, const char *name);
+
+    /* All of the sandbox's but init. No fork can outrun this. */
+    void (*kill_all)(void);
+
+    /* During a run. Some must stay: a process with fewer can't lower init's priority. */
+    uint32_t capabilities;
+} InitOps;
+
+typedef struct ProgramOps {
+    /* In a zygote, with the ForkFds. Returns true in the new program, and false in the zygote. */
+    bool (*fork)(const Yard *yard, const int *fds);
+
+    /* Optional: the first step of jail_enter(). */
+    int (*join)(uid_t lot_id, Error *err);
+
+    /* Its last before the filter: gives up all privilege. The ABI is 0 if there is no Landlock. */
+    int (*confine)(const JailOrder *order, int landlock_abi, Error *err);
+
+    /* Among Cloche's own files. See JailOrder. */
+    const char *filter;
+    const char *strict_filter;
+} ProgramOps;
+
+ISOLATION_LOOKUP(LauncherOps, launcher_ops)
+ISOLATION_LOOKUP(InitOps, init_ops)
+ISOLATION_LOOKUP(ProgramOps, program_ops)

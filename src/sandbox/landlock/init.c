@@ -1,0 +1,117 @@
+/* Init without namespaces. It has a lot instead, which it empties and removes itself. */
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/process.h"
+#include "sandbox/isolation_helpers.h"
+#include "sandbox/jail/landlock.h"
+#include "sandbox/landlock/dirs.h"
+#include "sandbox/landlock/disk_usage.h"
+#include "sandbox/landlock/rules.h"
+#include "sandbox/layout.h"
+
+/* A zygote's ways with signals must not reach the programs that this init forks. */
+static int claim(const Plan *plan, Lot *lot, Error *err)
+{
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+
+    /* A service manager signals every process at once, and the lot would be left behind. */
+    sigset_t ending;
+    sigemptyset(&ending);
+    sigaddset(&ending, SIGINT);
+    sigaddset(&ending, SIGTERM);
+    sigprocmask(SIG_BLOCK, &ending, NULL);
+
+    /* The orphans of a zygote are inits, which are for the launcher to adopt. */
+    if (prctl(PR_SET_CHILD_SUBREAPER, !plan->for_zygote, 0, 0, 0) < 0)
+        return error_errno(err, "set up init");
+    return lot_claim(&plan->yard, lot, err);
+}
+
+/* Any exit code but 0 tells the launcher that a lot may have been left. */
+static int leave(const Lot *lot, int code)
+{
+    if (!lot->id)
+        return code;
+    shutdown(HELPER_SOCKET_FD, SHUT_RDWR);
+    lot_leave(lot);
+    return EXIT_SUCCESS;
+}
+
+/* Its lot must be cleared away when the zygote, Cloche's socket or the launcher has gone. */
+static int fork_zygote(Error *err)
+{
+    pid_t zygote = fork();
+
+    if (zygote == 0)
+        return 0;
+
+    AUTO_CLOSE int zygote_fd = zygote < 0 ? -1 : process_open(zygote);
+    AUTO_CLOSE int launcher_fd = process_open(getppid());
+    struct pollfd fds[] = { { zygote_fd, POLLIN, 0 },
+                            { launcher_fd, POLLIN, 0 },
+                            { HELPER_SOCKET_FD, POLLRDHUP, 0 } };
+    if (zygote_fd < 0 || launcher_fd < 0 || poll(fds, ARRAY_SIZE(fds), -1) < 0)
+        return error_errno(err, "start the zygote");
+    return 1;
+}
+
+/* Its forks need the capabilities, to make lots of their own. */
+static int confine_zygote(const Plan *plan, const Lot *lot, Error *err)
+{
+    sigset_t none;
+
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    if (lot_join(lot->id, err) < 0 || capability_keep_across_exec(LOT_CAPABILITIES, err) < 0 ||
+        capability_gain_no_more(err) < 0)
+        return error_return(err);
+    return rules_confine_zygote(landlock_abi(), &plan->yard, err);
+}
+
+static int open_session(int *ret_proc_fd, Error *err)
+{
+    *ret_proc_fd = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return *ret_proc_fd < 0 ? error_errno(err, "open /proc") : 0;
+}
+
+static int show(const char *source, const char *target, Error *err)
+{
+    return link(source, target) < 0 ? error_errno(err, "make %s", target) : 0;
+}
+
+static bool unshow(const Lot *lot, const char *target)
+{
+    struct stat st;
+
+    return lstat(target, &st) == 0 && st.st_uid != lot->id && unlink(target) == 0;
+}
+
+static bool has_process(const Lot *lot, int proc_fd, const char *name)
+{
+    struct stat st;
+
+    return fstatat(proc_fd, name, &st, 0) == 0 && st.st_uid == lot->id;
+}
+
+const InitOps landlock_init_ops = {
+    .claim = claim,
+    .leave = leave,
+    .build = folders_make,
+    .fork_zygote = fork_zygote,
+    .confine_zygote = confine_zygote,
+    .open_session = open_session,
+    .show = show,
+    .unshow = unshow,
+    .make_folder = folders_make_shared,
+    .measure_disk = disk_measure,
+    .has_process = has_process,
+    .kill_all = lot_kill_all,
+    .capabilities =
+        CAPABILITY(CAP_DAC_OVERRIDE) | CAPABILITY(CAP_FOWNER), /* to measure and remove */
+};

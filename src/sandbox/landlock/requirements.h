@@ -1,0 +1,8 @@
+/* What this mode needs of the host and of the settings, and how to get each thing that is missing.
+ */
+#pragma once
+
+#include "sandbox/isolation.h"
+
+/* If all is there, chooses the user ids and makes the yard. */
+int requirements_check(const IsolationOptions *options, Yard *yard, Error *err);

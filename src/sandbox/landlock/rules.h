@@ -1,0 +1,10 @@
+/* What confines a process to its files where it has no root of its own. */
+#pragma once
+
+#include "sandbox/isolation.h"
+
+/* Of /proc, a program gets its own folder, but no child gets one. */
+int rules_confine_program(int abi, const Yard *yard, const Lot *lot, Error *err);
+
+/* A zygote passes these on to the inits and programs of lots that are yet to be made. */
+int rules_confine_zygote(int abi, const Yard *yard, Error *err);

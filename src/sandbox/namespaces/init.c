@@ -1,0 +1,75 @@
+/* Init as PID 1 of a sandbox's namespaces. When it exits, the kernel kills whatever is left. */
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "sandbox/isolation_helpers.h"
+#include "sandbox/jail/capability.h"
+#include "sandbox/layout.h"
+#include "sandbox/mount.h"
+#include "sandbox/namespaces/mounts.h"
+#include "sandbox/namespaces/netns.h"
+
+static int enter_namespaces(Error *err)
+{
+    if (unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS) < 0)
+        return error_errno(err, "make the mount, network, IPC and UTS namespaces");
+    if (setsid() < 0 || sethostname(SANDBOX_HOSTNAME, strlen(SANDBOX_HOSTNAME)) < 0 ||
+        setdomainname("(none)", strlen("(none)")) < 0)
+        return error_errno(err, "name the sandbox");
+    return 0;
+}
+
+static int build(const Lot *lot, const Plan *plan, int *fds, Error *err)
+{
+    (void)lot;
+    if (enter_namespaces(err) < 0 ||
+        mounts_add_scratch(plan->disk, &fds[BUILT_WORKSPACE], &fds[BUILT_DISPLAYS], err) < 0 ||
+        mounts_add_stage(plan->script, &fds[BUILT_STAGE], &fds[BUILT_FAULT], err) < 0)
+        return error_return(err);
+    if (plan->for_zygote)
+        return 0;
+    return mounts_add_kernel_views(err) < 0 ? error_return(err)
+                                            : network_set_up(&fds[BUILT_RESOLVER], err);
+}
+
+static int confine_zygote(const Plan *plan, const Lot *lot, Error *err)
+{
+    (void)plan, (void)lot;
+    return capability_drop_for_good(err);
+}
+
+static int open_session(int *ret_proc_fd, Error *err)
+{
+    return mounts_add_session_home(err) < 0 ? error_return(err)
+                                            : mount_detach_new("proc", ret_proc_fd, err);
+}
+
+static int make_folder(const Lot *lot, const char *path)
+{
+    (void)lot;
+    return mkdir(path, 0755);
+}
+
+static void kill_all(void)
+{
+    /* Anywhere else, this would kill what is not the sandbox's. */
+    if (getpid() != 1)
+        abort();
+    kill(-1, SIGKILL);
+}
+
+const InitOps namespaces_init_ops = {
+    .build = build,
+    .confine_zygote = confine_zygote,
+    .open_session = open_session,
+    .show = mounts_show,
+    .unshow = mounts_unshow,
+    .make_folder = make_folder,
+    .resize_disk = mounts_resize_scratch,
+    .add_loan = mounts_add_loan,
+    .listen_for_proxy = network_listen_for_proxy,
+    .kill_all = kill_all,
+    .capabilities = CAPABILITY(CAP_NET_BIND_SERVICE),
+};

@@ -1,0 +1,73 @@
+/* Isolation with namespaces, as the service sees it. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/uio.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/process.h"
+#include "sandbox/isolation.h"
+#include "sandbox/layout.h"
+#include "sandbox/namespaces/hints.h"
+
+static void name_own_folder(Yard *yard)
+{
+    snprintf(yard->own, sizeof(yard->own), SANDBOX_OWN);
+}
+
+static bool read_memory(pid_t thread, uint64_t from, void *to, size_t size)
+{
+    struct iovec ours = { to, size };
+    struct iovec theirs = { (void *)(uintptr_t)from, size };
+
+    return process_vm_readv(thread, &ours, 1, &theirs, 1, 0) == (ssize_t)size;
+}
+
+/* The caller is a thread, and only a whole process has a pidfd on older kernels. */
+static bool is_datagram(const struct seccomp_notif *call)
+{
+    AUTO_FREE char *path = alloc_printf("/proc/%u/status", call->pid);
+    AUTO_CLOSE int status_fd = open(path, O_RDONLY | O_CLOEXEC);
+    uint64_t process;
+    int type;
+
+    if (status_fd < 0 || file_read_number(status_fd, "Tgid:", &process) < 0)
+        return false;
+
+    AUTO_CLOSE int pidfd = process_open((pid_t)process);
+    AUTO_CLOSE int fd = pidfd < 0 ? -1 : process_copy_fd(pidfd, (int)call->data.args[0]);
+    return fd >= 0 &&
+           getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){ sizeof(type) }) == 0 &&
+           type == SOCK_DGRAM;
+}
+
+/* It fails in a network with no way out, so to change the address after the look gains nothing. */
+static int answer(int listener_fd, const struct seccomp_notif *call,
+                  const struct sockaddr_storage *address)
+{
+    (void)listener_fd, (void)call, (void)address;
+    return CALL_GOES_AHEAD;
+}
+
+static char *describe(const Yard *yard)
+{
+    (void)yard;
+    return alloc_string("user, PID, mount, network, IPC, UTS and cgroup");
+}
+
+const IsolationMode namespaces_mode = {
+    .has_pid_namespace = true,
+    .has_mounts = true,
+    .has_network = true,
+    .max_ptrace_scope = 2,
+    .name_own_folder = name_own_folder,
+    .explain = hints_add,
+    .read_memory = read_memory,
+    .is_datagram = is_datagram,
+    .answer = answer,
+    .topic = "namespaces",
+    .describe = describe,
+    .if_it_works = "namespaces work here",
+    .how_to_choose = "leave --isolation landlock out",
+    .if_refused = "Or do without namespaces: as root, with --isolation landlock",
+};
