@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/id.h"
 #include "base/path.h"
+#include "base/procfs.h"
 #include "base/quantity.h"
 
 #define BIT(controller) (1U << (controller))
@@ -59,16 +60,12 @@ static unsigned controllers_in(Bytes list, char separator)
 static char *find_folder(const Survey *survey, unsigned controllers, const char *cgroup)
 {
     for (Bytes rest = buffer_bytes(&survey->mounts); rest.size;) {
-        Bytes line = bytes_split(&rest, '\n');
-        for (int skipped = 0; skipped < 3; skipped++)
-            bytes_split(&line, ' ');
-        AUTO_FREE char *root = bytes_to_string(bytes_split(&line, ' '));
-        AUTO_FREE char *point = bytes_to_string(bytes_split(&line, ' '));
+        MountInfo mount = procfs_take_mount(&rest);
+        AUTO_FREE char *root = bytes_to_string(mount.root);
+        AUTO_FREE char *point = bytes_to_string(mount.point);
 
-        if (!bytes_seek(&line, controllers ? " - cgroup " : " - cgroup2 "))
-            continue;
-        bytes_split(&line, ' ');
-        if (controllers_in(line, ',') != controllers)
+        if (!bytes_equal(mount.type, controllers ? "cgroup" : "cgroup2") ||
+            controllers_in(mount.options, ',') != controllers)
             continue;
         if (survey->named && path_is_within(cgroup, point))
             return alloc_string(cgroup);

@@ -1,66 +1,19 @@
 #include "sandbox/command.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
-#include <string.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "base/file.h"
-
+#include "base/ipc.h"
 #include "sandbox/layout.h"
 
-/* One byte of the stream, with room for a descriptor. */
-typedef struct Parcel {
-    struct msghdr header;
-    struct iovec byte;
-    union {
-        char room[CMSG_SPACE(sizeof(int))];
-        size_t aligned;
-    } control;
-} Parcel;
-
-static struct cmsghdr *parcel_wrap(Parcel *parcel, char *byte)
-{
-    *parcel = (Parcel){ .byte = { byte, 1 } };
-    parcel->header = (struct msghdr){
-        .msg_iov = &parcel->byte,
-        .msg_iovlen = 1,
-        .msg_control = &parcel->control,
-        .msg_controllen = sizeof(parcel->control),
-    };
-    return (struct cmsghdr *)(void *)&parcel->control;
-}
-
-static int send_scratch(int gate_fd, char first_byte, int scratch_fd)
-{
-    Parcel parcel;
-    struct cmsghdr *control = parcel_wrap(&parcel, &first_byte);
-
-    *control = (struct cmsghdr){ .cmsg_len = CMSG_LEN(sizeof(int)),
-                                 .cmsg_level = SOL_SOCKET,
-                                 .cmsg_type = SCM_RIGHTS };
-    memcpy(CMSG_DATA(control), &scratch_fd, sizeof(int));
-    return (int)TEMP_FAILURE_RETRY(sendmsg(gate_fd, &parcel.header, MSG_NOSIGNAL));
-}
-
-static int receive_all(int gate_fd, Buffer *wire, int *ret_scratch_fd)
-{
-    Parcel parcel;
-    struct cmsghdr *control = parcel_wrap(&parcel, buffer_reserve(wire, 1));
-    ssize_t got = TEMP_FAILURE_RETRY(recvmsg(gate_fd, &parcel.header, 0));
-
-    if (got < 0)
-        return -1;
-    buffer_commit(wire, (size_t)got);
-    if (parcel.header.msg_controllen)
-        memcpy(ret_scratch_fd, CMSG_DATA(control), sizeof(int));
-    return file_read_fd(gate_fd, MAX_COMMAND_BYTES, wire);
-}
-
+/* It has come closed on exec, and may be in its place already. */
 static int adopt_scratch(int fd, rlim_t bytes)
 {
-    return dup2(fd, SANDBOX_SCRATCH_FD) < 0
+    return dup2(fd, SANDBOX_SCRATCH_FD) < 0 || fcntl(SANDBOX_SCRATCH_FD, F_SETFD, 0) < 0
                ? -1
                : setrlimit(RLIMIT_FSIZE, &(struct rlimit){ bytes, bytes });
 }
@@ -97,13 +50,11 @@ int command_send(const Command *command, int *gate_fd, Error *err)
 {
     AUTO_CLOSE int fd = fd_take(gate_fd);
     AUTO(buffer_free) Buffer wire = { 0 };
+    IpcFds scratch = { .items = { command->scratch_fd }, .count = command->scratch_bytes > 0 };
 
     command_pack(command, &wire);
-    if (command->scratch_bytes && send_scratch(fd, wire.data[0], command->scratch_fd) < 0)
-        return error_errno_as(err, error_kind_of_socket(errno),
-                              "hand the program its scratch file");
-    for (Bytes rest = bytes_skip(buffer_bytes(&wire), command->scratch_bytes > 0); rest.size;) {
-        ssize_t sent = TEMP_FAILURE_RETRY(send(fd, rest.data, rest.size, MSG_NOSIGNAL));
+    for (Bytes rest = buffer_bytes(&wire); rest.size; scratch.count = 0) {
+        ssize_t sent = ipc_send(fd, rest, &scratch, 0);
         if (sent < 0)
             return error_errno_as(err, error_kind_of_socket(errno),
                                   "hand the program its arguments");
@@ -118,11 +69,13 @@ int command_send(const Command *command, int *gate_fd, Error *err)
 int command_exec(int gate_fd, Error *err)
 {
     AUTO(buffer_free) Buffer wire = { 0 };
-    int scratch_fd = -1;
+    IpcFds scratch;
+    ssize_t got = ipc_receive(gate_fd, buffer_reserve(&wire, 1), 1, 0, &scratch);
 
-    if (receive_all(gate_fd, &wire, &scratch_fd) < 0)
+    buffer_commit(&wire, got > 0);
+    if (got < 0 || file_read_fd(gate_fd, MAX_COMMAND_BYTES, &wire) < 0)
         return error_errno(err, "read the program's arguments");
-    return command_become(buffer_bytes(&wire), scratch_fd, err);
+    return command_become(buffer_bytes(&wire), scratch.count ? scratch.items[0] : -1, err);
 }
 
 int command_become(Bytes wire, int scratch_fd, Error *err)

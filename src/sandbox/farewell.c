@@ -2,12 +2,12 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <string.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "base/procfs.h"
 #include "base/quantity.h"
 #include "sandbox/monitor.h"
 #include "sandbox/sandbox.h"
@@ -18,7 +18,6 @@
 enum {
     PATIENCE_US = 3000,
     TASK_IS_EXITING = 0x4, /* PF_EXITING: it will begin no system call, and is in none */
-    FIELDS_BEFORE_FLAGS = 6,
 };
 
 /*
@@ -46,13 +45,8 @@ static bool is_exiting(int program_fd, const char *thread)
     AUTO_FREE char *path = alloc_printf("task/%s/stat", thread);
     AUTO(buffer_free) Buffer text = { 0 };
 
-    /* The name before this bracket is the program's own choice. */
-    const char *end =
-        file_read(program_fd, path, KIB(4), &text) < 0 ? NULL : strrchr(text.data, ')');
-    Bytes rest = bytes_skip(bytes_of(end), 2);
-    for (int i = 0; i < FIELDS_BEFORE_FLAGS; i++)
-        bytes_split(&rest, ' ');
-    return rest.size && strtoul(rest.data, NULL, 10) & TASK_IS_EXITING;
+    file_read(program_fd, path, KIB(4), &text);
+    return procfs_parse_stat(buffer_bytes(&text)).flags & TASK_IS_EXITING;
 }
 
 /*

@@ -1,11 +1,10 @@
 #include "sandbox/host.h"
+#include "base/procfs.h"
 
-#include <fcntl.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <sys/utsname.h>
-
-#include "base/alloc.h"
-#include "base/file.h"
+#include <unistd.h>
 
 /* The first to count RLIMIT_NPROC for each user namespace. It has every other call we need. */
 enum {
@@ -32,10 +31,7 @@ int host_check_kernel(Error *err)
 
 int host_ptrace_scope(void)
 {
-    AUTO_CLOSE int fd = open("/proc/sys/kernel/yama/ptrace_scope", O_RDONLY | O_CLOEXEC);
-    uint64_t scope;
-
-    return fd >= 0 && file_read_number(fd, "", &scope) == 0 ? (int)scope : 0;
+    return (int)procfs_setting("/proc/sys/kernel/yama/ptrace_scope", 0);
 }
 
 unsigned host_core_count(void)

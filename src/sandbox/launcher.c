@@ -36,7 +36,7 @@ int launcher_socket_pair(int type, int *ret_ours, int *ret_theirs, Error *err)
 {
     struct timeval patience = { .tv_sec = HELPER_PATIENCE_SECONDS };
 
-    if (message_pair(type, ret_ours, ret_theirs, err) < 0)
+    if (ipc_pair(type, ret_ours, ret_theirs, err) < 0)
         return error_return(err);
     setsockopt(*ret_ours, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
     setsockopt(*ret_ours, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));

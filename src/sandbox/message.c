@@ -2,11 +2,10 @@
 
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 
 #include "base/cleanup.h"
 
-enum { MAX_FDS = BUILT_FD_COUNT };
+_Static_assert((int)BUILT_FD_COUNT <= IPC_MAX_FDS, "BUILT has the most descriptors");
 
 typedef struct MessageSpec {
     const char *name;
@@ -50,22 +49,6 @@ typedef struct Packet {
     char body[sizeof(Error)];
 } Packet;
 
-typedef union Attachment {
-    struct cmsghdr header;
-    char space[CMSG_SPACE(MAX_FDS * sizeof(int))];
-} Attachment;
-
-int message_pair(int type, int *ret_ours, int *ret_theirs, Error *err)
-{
-    int pair[2];
-
-    if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, pair) < 0)
-        return error_errno(err, "make a socket pair");
-    *ret_ours = pair[0];
-    *ret_theirs = pair[1];
-    return 0;
-}
-
 void message_close_fds(int *fds, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -76,10 +59,7 @@ int message_send(int socket_fd, MessageType type, const void *body, const int *f
 {
     const MessageSpec *spec = &specs[type];
     Packet packet = { .type = type };
-    Attachment attachment = { 0 };
-    struct iovec part = { &packet, offsetof(Packet, body) + spec->body_size };
-    struct msghdr header = { .msg_iov = &part, .msg_iovlen = 1 };
-    size_t size = 0;
+    IpcFds attached = { 0 };
 
     if (body)
         memcpy(packet.body, body, spec->body_size);
@@ -87,19 +67,11 @@ int message_send(int socket_fd, MessageType type, const void *body, const int *f
         if (fds[i] < 0)
             continue;
         packet.fd_places |= 1U << i;
-        memcpy(attachment.space + CMSG_LEN(size), &fds[i], sizeof(int));
-        size += sizeof(int);
-    }
-    if (size) {
-        attachment.header.cmsg_len = CMSG_LEN(size);
-        attachment.header.cmsg_level = SOL_SOCKET;
-        attachment.header.cmsg_type = SCM_RIGHTS;
-        header.msg_control = &attachment;
-        header.msg_controllen = CMSG_SPACE(size);
+        attached.items[attached.count++] = fds[i];
     }
 
-    long sent = TEMP_FAILURE_RETRY(
-        syscall(SYS_sendmsg, socket_fd, &header, MSG_NOSIGNAL, MESSAGE_UNWATCHED));
+    Bytes bytes = { (const char *)&packet, offsetof(Packet, body) + spec->body_size };
+    ssize_t sent = ipc_send(socket_fd, bytes, &attached, MESSAGE_UNWATCHED);
     return sent < 0 ? error_errno_as(err, error_kind_of_socket(errno), "send %s", spec->name) : 0;
 }
 
@@ -129,16 +101,6 @@ MessageType message_peek(int socket_fd)
     return (MessageType)type;
 }
 
-static size_t attached_fds(const struct msghdr *header, int *fds)
-{
-    const struct cmsghdr *control = CMSG_FIRSTHDR(header);
-
-    if (!control || control->cmsg_level != SOL_SOCKET || control->cmsg_type != SCM_RIGHTS)
-        return 0;
-    memcpy(fds, CMSG_DATA(control), control->cmsg_len - CMSG_LEN(0));
-    return (control->cmsg_len - CMSG_LEN(0)) / sizeof(int);
-}
-
 static bool is_well_formed(const Packet *packet, size_t size, MessageType type, size_t fd_count)
 {
     const MessageSpec *spec = &specs[type];
@@ -160,55 +122,39 @@ bool message_peek_body(int socket_fd, MessageType type, void *ret_body)
     return true;
 }
 
-static ssize_t receive_packet(int socket_fd, struct msghdr *header)
-{
-    ssize_t size;
-
-    /* A peer that leaves with mail unread resets the socket once; its last words are behind. */
-    do
-        size = recvmsg(socket_fd, header, MSG_CMSG_CLOEXEC | MSG_TRUNC);
-    while (size < 0 && (errno == EINTR || errno == ECONNRESET));
-    return size;
-}
-
 int message_receive(int socket_fd, MessageType type, void *ret_body, int *ret_fds, Error *err)
 {
     const MessageSpec *spec = &specs[type];
     Packet packet = { 0 };
-    Attachment attachment;
-    struct iovec part = { &packet, sizeof(packet) };
-    struct msghdr header = {
-        .msg_iov = &part,
-        .msg_iovlen = 1,
-        .msg_control = &attachment,
-        .msg_controllen = sizeof(attachment),
-    };
-    int fds[sizeof(attachment) / sizeof(int)] = { 0 };
+    IpcFds fds;
+    ssize_t size;
 
-    ssize_t size = receive_packet(socket_fd, &header);
+    /* A peer that leaves with mail unread resets the socket once; its last words are behind. */
+    do
+        size = ipc_receive(socket_fd, &packet, sizeof(packet), MSG_TRUNC, &fds);
+    while (size < 0 && errno == ECONNRESET);
     if (size < 0)
         return error_errno(err, "wait for %s", spec->name);
 
     /* An empty packet reads as a hang-up does, but can bring descriptors. */
-    size_t count = attached_fds(&header, fds);
-    if (size == 0 && count == 0)
+    if (size == 0 && fds.count == 0)
         return error_set(err, ERROR_HUNG_UP, "a helper process ended before it sent %s",
                          spec->name);
-    if (type != MESSAGE_FAILED && is_well_formed(&packet, (size_t)size, type, count)) {
+    if (type != MESSAGE_FAILED && is_well_formed(&packet, (size_t)size, type, fds.count)) {
         if (ret_body)
             memcpy(ret_body, packet.body, spec->body_size);
         for (unsigned i = 0, next = 0; ret_fds && i < spec->fds; i++)
-            ret_fds[i] = packet.fd_places >> i & 1 ? fds[next++] : -1;
+            ret_fds[i] = packet.fd_places >> i & 1 ? fds.items[next++] : -1;
         return 0;
     }
 
-    message_close_fds(fds, count);
-    if (is_well_formed(&packet, (size_t)size, MESSAGE_FAILED, count)) {
+    message_close_fds(fds.items, fds.count);
+    if (is_well_formed(&packet, (size_t)size, MESSAGE_FAILED, fds.count)) {
         memcpy(err, packet.body, sizeof(*err));
         err->message[sizeof(err->message) - 1] = '\0';
         return error_return(err);
     }
-    if (header.msg_flags & MSG_CTRUNC)
+    if (fds.is_cut_short)
         return error_set(err, ERROR_FAILED, "receive %s: out of file descriptors", spec->name);
     return error_set(err, ERROR_PROTOCOL, "a helper sent something other than %s", spec->name);
 }

@@ -20,6 +20,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/ipc.h"
 #include "run/limit.h"
 #include "run/report.h"
 #include "sandbox/isolation.h"
@@ -53,9 +54,6 @@ typedef enum MessageType {
     MESSAGE_MEMORY, /* the bytes that a run has now, if the watchdog is counting them */
     MESSAGE_TYPE_COUNT,
 } MessageType;
-
-/* Where a helper finds its socket when it starts. */
-enum { HELPER_SOCKET_FD = 3 };
 
 /*
  * The system-call filter reports sendmsg() to a listener, but that listener is itself handed over
@@ -196,9 +194,6 @@ typedef enum FetchFd {
     FETCH_FILE,
     FETCH_FD_COUNT,
 } FetchFd;
-
-/* Returns a connected pair, of SOCK_SEQPACKET for messages or SOCK_STREAM for a gate. */
-int message_pair(int type, int *ret_ours, int *ret_theirs, Error *err);
 
 /* `fds` has as many entries as the type has places; an optional one may be -1. */
 int message_send(int socket_fd, MessageType type, const void *body, const int *fds, Error *err);

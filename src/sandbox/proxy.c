@@ -53,7 +53,7 @@ int proxy_fetch(const Proxy *proxy, const char *url, int out_fd, const Cancel *c
     AUTO_CLOSE int ours = -1;
     AUTO_CLOSE int theirs = -1;
 
-    if (message_pair(SOCK_SEQPACKET, &ours, &theirs, err) < 0)
+    if (ipc_pair(SOCK_SEQPACKET, &ours, &theirs, err) < 0)
         return error_return(err);
     if (send(ours, url, strlen(url), MSG_NOSIGNAL) < 0)
         return error_errno(err, "hand the proxy a URL");

@@ -84,7 +84,7 @@ static int spawn(Sandbox *sandbox, Resident resident, int *jail_fds, Error *err)
         cgroup_open_members(&sandbox->cgroup, jail_fds + JAIL_CGROUPS, err) < 0 ||
         launcher_socket_pair(SOCK_SEQPACKET, &ours, &theirs, err) < 0 ||
         launcher_socket_pair(SOCK_STREAM, &sandbox->gate_fd, &jail_fds[JAIL_GATE], err) < 0 ||
-        message_pair(SOCK_STREAM, &gate_fd, &jail_fds[JAIL_SECOND_GATE], err) < 0 ||
+        ipc_pair(SOCK_STREAM, &gate_fd, &jail_fds[JAIL_SECOND_GATE], err) < 0 ||
         message_send(ours, MESSAGE_JAIL, &order, jail_fds, err) < 0 ||
         message_send(sandbox->init_socket_fd, MESSAGE_SPAWN, NULL, &theirs, err) < 0)
         return error_return(err);

@@ -8,11 +8,11 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/install.h"
+#include "base/ipc.h"
 #include "base/process.h"
 #include "base/quantity.h"
 #include "base/utf8.h"
 #include "run/secrets.h"
-#include "sandbox/message.h"
 #include "task/reply.h"
 
 #define ROUTE "/chat/completions"
@@ -158,7 +158,7 @@ static int send_order(const char *install_folder, Bytes order, const Cancel *can
     AUTO_CLOSE int theirs = -1;
     pid_t pid;
 
-    if (message_pair(SOCK_STREAM, &ours, &theirs, err) < 0 ||
+    if (ipc_pair(SOCK_STREAM, &ours, &theirs, err) < 0 ||
         process_spawn((char *[]){ path, NULL }, environ, theirs, HELPER_SOCKET_FD, &pid, err) < 0)
         return error_return(err);
     fd_close(&theirs);

@@ -50,7 +50,7 @@ static void message(Bytes input)
     Error err;
 
     memset(fds, -1, sizeof(fds));
-    assert(message_pair(SOCK_SEQPACKET, &ours, &theirs, &err) == 0);
+    assert(ipc_pair(SOCK_SEQPACKET, &ours, &theirs, &err) == 0);
     send_raw(theirs, input, fd_count);
 
     uint32_t open_before = open_fds();

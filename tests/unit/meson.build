@@ -22,6 +22,7 @@ modules = [
   'monitor',
   'path',
   'personal',
+  'procfs',
   'quantity',
   'queue',
   'range',

@@ -15,8 +15,7 @@ static Pair pair_new(void)
     Pair pair;
     Error err;
 
-    assert_int_equal(message_pair(SOCK_SEQPACKET | SOCK_NONBLOCK, &pair.ours, &pair.theirs, &err),
-                     0);
+    assert_int_equal(ipc_pair(SOCK_SEQPACKET | SOCK_NONBLOCK, &pair.ours, &pair.theirs, &err), 0);
     return pair;
 }
 

@@ -1,23 +1,20 @@
 #include "sandbox/init/deadline.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/quantity.h"
+#include "base/procfs.h"
 #include "sandbox/init/inmates.h"
 
 /* How long it has been ready to run with no core to run on. A kernel may not keep that count. */
-static uint64_t waited_ms(long process, long thread)
+static uint64_t waited_ms(long thread)
 {
-    AUTO_FREE char *path = alloc_printf("/proc/%ld/task/%ld/schedstat", process, thread);
-    AUTO(buffer_free) Buffer text = { 0 };
-
-    file_read(AT_FDCWD, path, KIB(1), &text);
+    AUTO(buffer_free) Buffer text = procfs_read(thread, "schedstat");
     Bytes rest = buffer_bytes(&text);
+
     return bytes_seek(&rest, " ") ? strtoull(rest.data, NULL, 10) / 1000000 : 0;
 }
 
@@ -30,7 +27,7 @@ static uint64_t longest_wait_in(const Deadline *deadline, long process)
     file_list(AT_FDCWD, folder, &threads);
     for (size_t i = 0; i < threads.count; i++) {
         long thread = strtol(threads.items[i], NULL, 10);
-        uint64_t ms = waited_ms(process, thread);
+        uint64_t ms = waited_ms(thread);
         if (thread == deadline->order->pid)
             ms -= MIN(ms, deadline->earlier_wait_ms);
         longest_ms = MAX(longest_ms, ms);
@@ -55,8 +52,7 @@ Deadline deadline_start(const Lot *lot, const StartOrder *order)
 {
     uint64_t now_ms = clock_now_ms();
 
-    return (Deadline){ lot, order, now_ms,
-                       order->is_patient ? waited_ms(order->pid, order->pid) : 0,
+    return (Deadline){ lot, order, now_ms, order->is_patient ? waited_ms(order->pid) : 0,
                        now_ms + order->wall_ms + 1 };
 }
 

@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
@@ -13,7 +12,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/quantity.h"
+#include "base/procfs.h"
 #include "sandbox/init/inmates.h"
 
 enum {
@@ -65,29 +64,18 @@ void freezer_reap(Freezer *freezer)
     }
 }
 
-static Buffer read_proc(pid_t thread, const char *name)
-{
-    AUTO_FREE char *path = alloc_printf("/proc/%d/%s", thread, name);
-    Buffer text = { 0 };
-
-    file_read(AT_FDCWD, path, KIB(4), &text);
-    return text;
-}
-
 static bool is_dead(pid_t thread)
 {
-    AUTO(buffer_free) Buffer stat = read_proc(thread, "stat");
+    AUTO(buffer_free) Buffer stat = procfs_read(thread, "stat");
+    char state = procfs_parse_stat(buffer_bytes(&stat)).state;
 
-    /* The name before this bracket is the program's own choice. */
-    const char *end = stat.size ? strrchr(stat.data, ')') : NULL;
-    return !end || bytes_starts_with(bytes_of(end), ") Z") ||
-           bytes_starts_with(bytes_of(end), ") X");
+    return state == 'Z' || state == 'X';
 }
 
 /* It waits for its child, which is held too, and would stop before its next instruction. */
 static bool is_in_vfork(pid_t thread)
 {
-    AUTO(buffer_free) Buffer text = read_proc(thread, "syscall");
+    AUTO(buffer_free) Buffer text = procfs_read(thread, "syscall");
     char *arguments;
     long call = strtol(buffer_bytes(&text).data, &arguments, 10);
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <string.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
@@ -11,6 +10,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/procfs.h"
 #include "base/quantity.h"
 #include "sandbox/init/inmates.h"
 #include "sandbox/isolation_helpers.h"
@@ -50,16 +50,6 @@ static uint64_t field(const Buffer *text, const char *key)
     return value;
 }
 
-/* A process that has just ended reads as empty. */
-static Buffer read_proc(const char *process, const char *name)
-{
-    AUTO_FREE char *path = alloc_printf("/proc/%s/%s", process, name);
-    Buffer text = { 0 };
-
-    file_read(AT_FDCWD, path, KIB(64), &text);
-    return text;
-}
-
 /* The time of a child that nobody waits for reaches no parent, so it is added up as it is seen. */
 static void enter_in_ledger(Watchdog *watchdog, int pid, uint64_t cpu_us)
 {
@@ -96,37 +86,27 @@ static uint64_t own_cpu_us(int pid)
 }
 
 /* Its own time, and that of the children it has reaped. */
-static void count_cpu(const char *process, Census *census)
+static void count_cpu(int pid, Census *census)
 {
-    enum { CHILDRENS_USER_TIME = 13, CHILDRENS_SYSTEM_TIME = 14 };
-    AUTO(buffer_free) Buffer text = read_proc(process, "stat");
-    const char *after_name = text.data ? strrchr(text.data, ')') : NULL;
-    Bytes rest = bytes_skip(bytes_of(after_name), 2);
-    uint64_t tick_us = 1000000 / (uint64_t)sysconf(_SC_CLK_TCK);
-    int pid = (int)strtol(process, NULL, 10);
+    AUTO(buffer_free) Buffer stat = procfs_read(pid, "stat");
     uint64_t own_us = own_cpu_us(pid);
 
     if (census->ledger)
         enter_in_ledger(census->ledger, pid, own_us);
-    census->cpu_us += own_us;
-    for (int i = 0; rest.size && i <= CHILDRENS_SYSTEM_TIME; i++) {
-        Bytes value = bytes_split(&rest, ' ');
-        if (i >= CHILDRENS_USER_TIME)
-            census->cpu_us += strtoull(value.data, NULL, 10) * tick_us;
-    }
+    census->cpu_us += own_us + procfs_parse_stat(buffer_bytes(&stat)).reaped_cpu_us;
 }
 
 /*
  * Adds the memory that `task` sees, or returns false if it has none left. Proportional figures
  * split a shared page between its users, but cost a walk through the page tables.
  */
-static bool count_memory(const char *task, const Buffer *status, bool proportional, Census *census)
+static bool count_memory(int task, const Buffer *status, bool proportional, Census *census)
 {
     if (!bytes_contains(buffer_bytes(status), "\nRssAnon:"))
         return false;
 
     AUTO(buffer_free)
-    Buffer shares = proportional ? read_proc(task, "smaps_rollup") : (Buffer){ 0 };
+    Buffer shares = proportional ? procfs_read(task, "smaps_rollup") : (Buffer){ 0 };
     if (bytes_contains(buffer_bytes(&shares), "\nPss_Anon:")) {
         census->private_bytes += KIB(field(&shares, "Pss_Anon:") + field(&shares, "SwapPss:"));
         census->shared_bytes += KIB(field(&shares, "Pss_Shmem:"));
@@ -139,9 +119,9 @@ static bool count_memory(const char *task, const Buffer *status, bool proportion
     return true;
 }
 
-static void count_process(const char *process, bool proportional, Census *census)
+static void count_process(int process, bool proportional, Census *census)
 {
-    AUTO(buffer_free) Buffer status = read_proc(process, "status");
+    AUTO(buffer_free) Buffer status = procfs_read(process, "status");
     AUTO(strlist_free) StrList threads = { 0 };
 
     census->processes++;
@@ -151,11 +131,12 @@ static void count_process(const char *process, bool proportional, Census *census
         return;
 
     /* When the first thread has exited, only the others still show the memory. */
-    AUTO_FREE char *folder = alloc_printf("/proc/%s/task", process);
+    AUTO_FREE char *folder = alloc_printf("/proc/%d/task", process);
     file_list(AT_FDCWD, folder, &threads);
     for (size_t i = 0; i < threads.count; i++) {
-        AUTO(buffer_free) Buffer own = read_proc(threads.items[i], "status");
-        if (count_memory(threads.items[i], &own, proportional, census))
+        int thread = (int)strtol(threads.items[i], NULL, 10);
+        AUTO(buffer_free) Buffer own = procfs_read(thread, "status");
+        if (count_memory(thread, &own, proportional, census))
             return;
     }
 }
@@ -177,7 +158,7 @@ static Census take_census(const Lot *lot, bool proportional, Watchdog *ledger)
 
     Census census = { .ledger = ledger, .cpu_us = time_us(&reaped) };
     for (size_t i = 0; i < names.count; i++)
-        count_process(names.items[i], proportional, &census);
+        count_process((int)strtol(names.items[i], NULL, 10), proportional, &census);
     return census;
 }
 
@@ -303,7 +284,7 @@ uint64_t watchdog_measure_session(Watchdog *watchdog, int checkpoint)
     bool has_forks = names.count > (checkpoint ? 2 : 1);
     for (size_t i = 0; i < names.count; i++)
         if (has_forks || strtol(names.items[i], NULL, 10) != checkpoint)
-            count_process(names.items[i], has_forks, &census);
+            count_process((int)strtol(names.items[i], NULL, 10), has_forks, &census);
     return watchdog->reported_bytes = memory_of(watchdog, &census);
 }
 
@@ -328,10 +309,9 @@ int watchdog_set_limits(int pid, uint64_t processes, uint64_t file_bytes, Error 
 
 void watchdog_discount(Watchdog *watchdog, int pid)
 {
-    AUTO_FREE char *program = alloc_printf("%d", pid);
     Census before = { 0 };
 
-    count_process(program, false, &before);
+    count_process(pid, false, &before);
     watchdog->base_memory_bytes = before.private_bytes;
     watchdog->base_resident_bytes = before.resident_bytes;
     watchdog->base_cpu_us = own_cpu_us(pid);

@@ -1,10 +1,10 @@
 #include "sandbox/landlock/requirements.h"
 
 #include <fcntl.h>
-#include <string.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/procfs.h"
 #include "base/quantity.h"
 #include "sandbox/jail/capability.h"
 #include "sandbox/jail/landlock.h"
@@ -87,11 +87,8 @@ static bool is_mapped(const char *map, IdRange range)
     if (file_read(AT_FDCWD, map, KIB(64), &text) < 0)
         return true;
     for (Bytes rest = buffer_bytes(&text); rest.size;) {
-        char *end;
-        uint64_t first = strtoull(bytes_split(&rest, '\n').data, &end, 10);
-        end += strspn(end, " ");
-        uint64_t count = strtoull(end + strcspn(end, " "), NULL, 10);
-        if (first <= range.first && range.last < first + count)
+        IdMapping ids = procfs_take_mapping(&rest);
+        if (ids.first <= range.first && range.last < ids.first + ids.count)
             return true;
     }
     return false;

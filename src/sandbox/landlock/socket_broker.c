@@ -11,8 +11,8 @@
 #include <sys/un.h>
 
 #include "base/alloc.h"
-#include "base/file.h"
-#include "base/quantity.h"
+#include "base/cleanup.h"
+#include "base/procfs.h"
 
 /* A socket has a mode, which means nothing, and which /proc shows. */
 enum { DATAGRAM_MODE = 0600 };
@@ -78,11 +78,10 @@ bool switchboard_is_datagram(const Call *call)
 
 static int read_flags(const Call *call)
 {
-    AUTO_FREE char *path = alloc_printf("/proc/%u/fdinfo/%d", call->pid, (int)call->data.args[0]);
-    AUTO(buffer_free) Buffer text = { 0 };
-
-    file_read(AT_FDCWD, path, KIB(4), &text);
+    AUTO_FREE char *name = alloc_printf("fdinfo/%d", (int)call->data.args[0]);
+    AUTO(buffer_free) Buffer text = procfs_read(call->pid, name);
     Bytes rest = buffer_bytes(&text);
+
     return bytes_seek(&rest, "flags:") ? (int)strtol(rest.data, NULL, 8) : 0;
 }
 

@@ -7,29 +7,18 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/procfs.h"
 #include "base/quantity.h"
-
-static bool setting_is(const char *path, uint64_t wanted)
-{
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    uint64_t value;
-
-    return fd >= 0 && file_read_number(fd, "", &value) == 0 && value == wanted;
-}
 
 static bool is_in_chroot(void)
 {
     AUTO(buffer_free) Buffer mounts = { 0 };
 
-    /* The fifth field is the mount point, and none is listed that lies outside the root. */
+    /* No mount is listed that lies outside the root. */
     file_read(AT_FDCWD, "/proc/self/mountinfo", MIB(16), &mounts);
-    for (Bytes rest = buffer_bytes(&mounts); rest.size;) {
-        Bytes line = bytes_split(&rest, '\n');
-        for (int skipped = 0; skipped < 4; skipped++)
-            bytes_split(&line, ' ');
-        if (bytes_starts_with(line, "/ "))
+    for (Bytes rest = buffer_bytes(&mounts); rest.size;)
+        if (bytes_equal(procfs_take_mount(&rest).point, "/"))
             return false;
-    }
     return mounts.size > 0;
 }
 
@@ -48,11 +37,11 @@ static char *find_cure(const Error *err, const char *launcher_path)
     if (err->cause == ENOSPC && strstr(err->message, "namespace"))
         return alloc_string("The host allows no more namespaces: raise the sysctl "
                             "user.max_user_namespaces, and the other user.max_*_namespaces");
-    if (refused && setting_is("/proc/sys/kernel/unprivileged_userns_clone", 0))
+    if (refused && procfs_setting("/proc/sys/kernel/unprivileged_userns_clone", 1) == 0)
         return alloc_string("The host forbids user namespaces: set the sysctl "
                             "kernel.unprivileged_userns_clone to 1");
     if (refused && geteuid() != 0 &&
-        setting_is("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", 1))
+        procfs_setting("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", 0) == 1)
         return alloc_printf("AppArmor restricts user namespaces: load a profile that allows them "
                             "for %s (the .deb has one, and in a checkout ./dev apparmor does that)",
                             launcher_path);

@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <grp.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/procfs.h"
 #include "sandbox/layout.h"
 
 typedef struct OwnMap {
@@ -29,14 +31,12 @@ static int own_map_read(const char *name, OwnMap *map, Error *err)
         return error_errno(err, "read %s, which a kernel with user namespaces has", path);
 
     for (Bytes rest = buffer_bytes(&text); rest.size;) {
-        char *end;
-        unsigned long first = strtoul(bytes_split(&rest, '\n').data, &end, 10);
-        unsigned long outside = strtoul(end, &end, 10);
-        unsigned long count = strtoul(end, &end, 10);
+        IdMapping ids = procfs_take_mapping(&rest);
 
-        buffer_printf(&map->identical, "%lu %lu %lu\n", first, first, count);
-        map->has_nobody |= first <= NOBODY_ID && NOBODY_ID - first < count;
-        map->has_real_root |= first == 0 && outside == 0;
+        buffer_printf(&map->identical, "%" PRIu64 " %" PRIu64 " %" PRIu64 "\n", ids.first,
+                      ids.first, ids.count);
+        map->has_nobody |= ids.first <= NOBODY_ID && NOBODY_ID - ids.first < ids.count;
+        map->has_real_root |= ids.first == 0 && ids.outside == 0;
     }
     return 0;
 }

@@ -139,7 +139,7 @@ static int start_inner(Setup *setup, pid_t *ret_pid, int *ret_fd, Error *err)
     AUTO_CLOSE int inner_fd = -1;
 
     if (identity_choose(&setup->identity, err) < 0 ||
-        message_pair(SOCK_SEQPACKET, ret_fd, &inner_fd, err) < 0)
+        ipc_pair(SOCK_SEQPACKET, ret_fd, &inner_fd, err) < 0)
         return error_return(err);
 
     *ret_pid = fork_into(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID);

@@ -11,8 +11,8 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/ipc.h"
 #include "base/quantity.h"
-#include "sandbox/message.h"
 
 #define MAX_REPLY_BYTES MIB(4)
 
