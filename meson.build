@@ -142,7 +142,7 @@ custom_target(
 
 executable(
   'cloche-init',
-  'src/sandbox/init/deadline.c',
+  'src/sandbox/init/supervise.c',
   'src/sandbox/landlock/disk_usage.c',
   'src/sandbox/landlock/dirs.c',
   'src/sandbox/init/freezer.c',

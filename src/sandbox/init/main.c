@@ -9,7 +9,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -19,11 +18,11 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "sandbox/command.h"
-#include "sandbox/init/deadline.h"
 #include "sandbox/init/quarters.h"
 #include "sandbox/init/showing.h"
 #include "sandbox/init/steps.h"
 #include "sandbox/init/steward.h"
+#include "sandbox/init/supervise.h"
 #include "sandbox/init/watchdog.h"
 #include "sandbox/isolation_helpers.h"
 #include "sandbox/jail/capability.h"
@@ -117,64 +116,51 @@ static int start(Plan *plan, const Lot *lot, Watchdog *watchdog, Error *err)
     return message_send(HELPER_SOCKET_FD, MESSAGE_STARTED, NULL, &listener_fd, err);
 }
 
-/* Reaps children while waitpid() gives any. Returns whether the program was among them. */
-static bool reap(int flags, pid_t program, Ending *ending)
-{
-    bool found = false;
-    int status;
-    pid_t pid;
+typedef struct Program {
+    pid_t pid; /* 0 once it has been reaped */
+    int wait_status;
+    int children_fd;
+} Program;
 
-    while ((pid = waitpid(-1, &status, flags | __WALL)) > 0) {
-        if (pid == program) {
-            ending->wait_status = status;
-            program = 0;
-            found = true;
-        }
-    }
-    return found;
+/* Reaps children while waitpid() gives any. */
+static void reap(Program *program, int flags)
+{
+    int status;
+
+    for (pid_t pid; (pid = waitpid(-1, &status, flags | __WALL)) > 0;)
+        if (pid == program->pid)
+            *program = (Program){ 0, status, program->children_fd };
 }
 
-static EndCause wait_for_end(Watchdog *watchdog, int children_fd, Ending *ending)
+static bool has_ended(void *context)
 {
-    const StartOrder *order = &watchdog->order;
-    struct pollfd fds[] = { { HELPER_SOCKET_FD, POLLIN, 0 }, { children_fd, POLLIN, 0 } };
-    Deadline deadline = deadline_start(watchdog->lot, order);
-    uint64_t check_ms = watchdog_next_check_ms(order);
+    Program *program = context;
+    struct signalfd_siginfo ignored;
 
-    for (;;) {
-        struct signalfd_siginfo ignored;
-
-        poll(fds, ARRAY_SIZE(fds), clock_left_ms(MIN(deadline.end_ms, check_ms)));
-        if (read(children_fd, &ignored, sizeof(ignored)) > 0 && reap(WNOHANG, order->pid, ending))
-            return END_BY_ITSELF;
-        if (fds[0].revents)
-            return END_CANCELLED;
-        if (deadline_has_passed(&deadline))
-            return END_WALL;
-        if (clock_now_ms() >= check_ms) {
-            EndCause cause = watchdog_check(watchdog);
-            if (cause != END_BY_ITSELF)
-                return cause;
-            check_ms = watchdog_next_check_ms(order);
-        }
-    }
+    if (read(program->children_fd, &ignored, sizeof(ignored)) > 0)
+        reap(program, WNOHANG);
+    return program->pid == 0;
 }
 
 static int see_through(Watchdog *watchdog, int children_fd, Error *err)
 {
     uint64_t began_us = clock_read_us(CLOCK_MONOTONIC);
-    Ending ending = { 0 };
+    Program program = { .pid = watchdog->order.pid, .children_fd = children_fd };
+    Supervision supervision = {
+        watchdog->order.wall_ms, POLLIN, children_fd, NULL, has_ended, &program
+    };
+    Ending ending = { .cause = supervise(watchdog, &supervision) };
 
-    ending.cause = wait_for_end(watchdog, children_fd, &ending);
     ending.wall_us = clock_read_us(CLOCK_MONOTONIC) - began_us;
 
     /* What a program that met the process limit leaves behind is the only sign of that. */
-    if (watchdog->order.processes && ending.cause == END_BY_ITSELF && ending.wait_status != 0)
+    if (watchdog->order.processes && ending.cause == END_BY_ITSELF && program.wait_status != 0)
         watchdog_count_leftovers(watchdog);
 
     /* Every one of them descends from init or was adopted by it. */
     isolation_init_ops(watchdog->lot->mode)->kill_all();
-    reap(0, ending.cause == END_BY_ITSELF ? 0 : watchdog->order.pid, &ending);
+    reap(&program, 0);
+    ending.wait_status = program.wait_status;
     watchdog_finish(watchdog, &ending);
     return message_send(HELPER_SOCKET_FD, MESSAGE_ENDED, &ending, NULL, err);
 }

@@ -10,6 +10,7 @@
 #include "base/cancel.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "sandbox/init/supervise.h"
 #include "sandbox/isolation_helpers.h"
 #include "sandbox/step.h"
 
@@ -83,42 +84,41 @@ static void keep_checkpoint(Steps *steps, pid_t pid)
     }
 }
 
-/*
- * Waits for the working resident to say a word of that kind. Returns whether it did, or else leaves
- * the cause in the ending. Cloche's hanging up ends the wait, and with POLLIN so does its KILL.
- */
+typedef struct Listening {
+    Steps *steps;
+    int gate_fd; /* -1 once it has closed */
+    Word *word;
+    bool has_heard;
+} Listening;
+
+static bool has_spoken_or_died(void *context)
+{
+    Listening *listening = context;
+    Steps *steps = listening->steps;
+    Word heard = { 0 };
+    ssize_t got = recv(listening->gate_fd, &heard, sizeof(heard), MSG_DONTWAIT);
+
+    if (got == 0 || (got < 0 && errno != EAGAIN))
+        listening->gate_fd = -1;
+    if (heard.kind == listening->word->kind) {
+        *listening->word = heard;
+        return listening->has_heard = true;
+    }
+    freezer_reap(&steps->freezer);
+    return !steps->lodgers[steps->working].pid;
+}
+
+/* Returns whether the working resident said such a word, or else leaves the cause in the ending. */
 static bool await_word(Steps *steps, Word *word, short from_cloche, uint64_t patience_ms)
 {
     const Lodger *lodger = &steps->lodgers[steps->working];
-    struct pollfd fds[] = { { lodger->gate_fd, POLLIN, 0 },
-                            { HELPER_SOCKET_FD, from_cloche, 0 },
-                            { steps->freezer.children_fd, POLLIN, 0 } };
-    uint64_t deadline_ms = clock_now_ms() + patience_ms + 1;
-    uint64_t check_ms = watchdog_next_check_ms(&steps->watchdog.order);
-    EndCause *cause = &steps->ending.cause;
+    Listening listening = { steps, lodger->gate_fd, word, false };
+    Supervision supervision = { patience_ms,        from_cloche,        steps->freezer.children_fd,
+                                &listening.gate_fd, has_spoken_or_died, &listening };
 
-    while (lodger->pid && *cause == END_BY_ITSELF) {
-        Word heard = { 0 };
-
-        poll(fds, ARRAY_SIZE(fds), clock_left_ms(MIN(deadline_ms, check_ms)));
-        if (fds[0].revents && recv(fds[0].fd, &heard, sizeof(heard), MSG_DONTWAIT) <= 0)
-            fds[0].fd = -1;
-        if (heard.kind == word->kind) {
-            word->value = heard.value;
-            return true;
-        }
-
-        freezer_reap(&steps->freezer);
-        if (fds[1].revents) {
-            *cause = END_CANCELLED;
-        } else if (clock_now_ms() >= deadline_ms) {
-            *cause = END_WALL;
-        } else if (clock_now_ms() >= check_ms) {
-            *cause = watchdog_check(&steps->watchdog);
-            check_ms = watchdog_next_check_ms(&steps->watchdog.order);
-        }
-    }
-    return false;
+    if (lodger->pid)
+        steps->ending.cause = supervise(&steps->watchdog, &supervision);
+    return listening.has_heard;
 }
 
 /* Until there is a checkpoint, to stop the step would be to lose the session, so it has to wait. */
