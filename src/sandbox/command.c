@@ -46,20 +46,28 @@ void command_pack(const Command *command, Buffer *wire)
                       command->stack_bytes, '\0');
 }
 
-int command_send(const Command *command, int *gate_fd, Error *err)
+int command_write(const Command *command, int gate_fd, Error *err)
 {
-    AUTO_CLOSE int fd = fd_take(gate_fd);
     AUTO(buffer_free) Buffer wire = { 0 };
     IpcFds scratch = { .items = { command->scratch_fd }, .count = command->scratch_bytes > 0 };
 
     command_pack(command, &wire);
     for (Bytes rest = buffer_bytes(&wire); rest.size; scratch.count = 0) {
-        ssize_t sent = ipc_send(fd, rest, &scratch, 0);
+        ssize_t sent = ipc_send(gate_fd, rest, &scratch, 0);
         if (sent < 0)
             return error_errno_as(err, error_kind_of_socket(errno),
                                   "hand the program its arguments");
         rest = bytes_skip(rest, (size_t)sent);
     }
+    return 0;
+}
+
+int command_send(const Command *command, int *gate_fd, Error *err)
+{
+    AUTO_CLOSE int fd = fd_take(gate_fd);
+
+    if (command_write(command, fd, err) < 0)
+        return error_return(err);
 
     /* Closing would not do: a process that is being spawned may hold a copy for a moment. */
     shutdown(fd, SHUT_WR);

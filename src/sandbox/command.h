@@ -32,6 +32,9 @@ typedef struct Command {
 
 void command_pack(const Command *command, Buffer *wire);
 
+/* The program goes on waiting until someone shuts the gate down for writing. */
+int command_write(const Command *command, int gate_fd, Error *err);
+
 /* Writes it and releases the program. Closes *gate_fd, whatever happens. */
 int command_send(const Command *command, int *gate_fd, Error *err);
 

@@ -325,18 +325,23 @@ static int limit_step(Supervisor *supervisor, StartOrder *order, Error *err)
     return 0;
 }
 
-static int start_init(const Supervisor *supervisor, const StartOrder *order, Error *err)
+/* Our end of the gate stays open until then, or a failure of init's would release the program. */
+static int start_init(Supervisor *supervisor, const StartOrder *order, Error *err)
 {
-    int socket_fd = supervisor->sandbox->init_socket_fd;
+    Sandbox *sandbox = supervisor->sandbox;
     AUTO_CLOSE int listener_fd = -1;
 
-    if (message_send(socket_fd, MESSAGE_START, order, NULL, err) < 0 ||
-        message_receive(socket_fd, MESSAGE_STARTED, NULL, &listener_fd, err) < 0)
+    if (message_send(sandbox->init_socket_fd, MESSAGE_START, order, &sandbox->gate_fd, err) < 0 ||
+        message_receive(sandbox->init_socket_fd, MESSAGE_STARTED, &supervisor->released_us,
+                        &listener_fd, err) < 0)
         return error_return(err);
+    fd_close(&sandbox->gate_fd);
+    supervisor->deadline_ms = clock_now_ms() + supervisor->patience_ms +
+                              order->wall_ms * (order->is_patient ? MAX_STRETCH : 1);
     return order->with_proxy ? proxy_listen(supervisor->execution->proxy, listener_fd, err) : 0;
 }
 
-/* First the cgroups' limits, then init's, and only when all are in force the program. */
+/* Cloche sets the cgroups' limits. Init sets the others, and then releases the program. */
 static int release(Supervisor *supervisor, Error *err)
 {
     Sandbox *sandbox = supervisor->sandbox;
@@ -348,20 +353,15 @@ static int release(Supervisor *supervisor, Error *err)
              : cgroup_limit(&sandbox->cgroup, limits->memory_bytes, limits->processes, err)) < 0)
         return error_return(err);
     cgroup_read(&sandbox->cgroup, GAUGE_CPU_US, &supervisor->bases[GAUGE_CPU_US]);
-    if (start_init(supervisor, &order, err) < 0)
-        return error_return(err);
-
     if (!sandbox->is_session)
         feed_stdin(supervisor); /* a step's is in the stage */
-    supervisor->released_us = clock_read_us(CLOCK_MONOTONIC);
-    supervisor->deadline_ms = clock_now_ms() + supervisor->patience_ms +
-                              limits->wall_ms * (order.is_patient ? MAX_STRETCH : 1);
-    if (sandbox->gate_fd < 0)
-        return 0; /* the step's resident is there already, and init has released it */
 
     /* A limit so low that the program is already dead is for the ending to tell. */
-    int status = command_send(supervisor->execution->command, &sandbox->gate_fd, err);
-    return status == -ERROR_HUNG_UP ? 0 : status;
+    if (sandbox->gate_fd >= 0 &&
+        command_write(supervisor->execution->command, sandbox->gate_fd, err) < 0 &&
+        err->kind != ERROR_HUNG_UP)
+        return error_return(err);
+    return start_init(supervisor, &order, err);
 }
 
 /* What a step wrote beyond its limit must not pass for the next step's. */

@@ -35,7 +35,7 @@ typedef enum MessageType {
     MESSAGE_JAIL,
     MESSAGE_JAILED,
     MESSAGE_START,
-    MESSAGE_STARTED,
+    MESSAGE_STARTED, /* when init began to time the run, in microseconds of CLOCK_MONOTONIC */
     MESSAGE_KILL,
     MESSAGE_ENDED, /* the watchdog's Ending, once all but init is dead or held still */
     MESSAGE_FETCH,
@@ -161,6 +161,7 @@ typedef struct SessionOrder {
     uint64_t file_bytes;
 } SessionOrder;
 
+/* With the gate at which a new program waits, for init to release it. */
 typedef struct StartOrder {
     int pid;
     Resident resident; /* in a session, in place of that */

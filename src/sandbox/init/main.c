@@ -11,6 +11,7 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/cancel.h"
@@ -83,37 +84,44 @@ static int take_loans(const InitOps *ops, Error *err)
     return 0;
 }
 
-/* What a run and a step both begin with. A mode that can't do what the order asks refuses it. */
-static int receive_start(Plan *plan, StartOrder *ret_order, int *ret_listener_fd, Error *err)
+typedef struct Start {
+    StartOrder order;
+    int gate_fd;
+    int listener_fd;
+} Start;
+
+/* What a run and a step both begin with. After a failure, init's exit closes the descriptors. */
+static int receive_start(Plan *plan, Start *ret_start, Error *err)
 {
     const InitOps *ops = isolation_init_ops(plan->yard.mode);
 
+    ret_start->listener_fd = -1;
     if (take_loans(ops, err) < 0 ||
-        message_receive(HELPER_SOCKET_FD, MESSAGE_START, ret_order, NULL, err) < 0)
+        message_receive(HELPER_SOCKET_FD, MESSAGE_START, &ret_start->order, &ret_start->gate_fd,
+                        err) < 0)
         return error_return(err);
 
-    DiskSize disk = ret_order->disk;
+    DiskSize disk = ret_start->order.disk;
     if (ops->resize_disk && (disk.bytes != plan->disk.bytes || disk.inodes != plan->disk.inodes) &&
         ops->resize_disk(disk, err) < 0)
         return error_return(err);
     plan->disk = disk;
-    if (!ret_order->with_proxy)
+    if (!ret_start->order.with_proxy)
         return 0;
-    return ops->listen_for_proxy ? ops->listen_for_proxy(ret_listener_fd, err)
+    return ops->listen_for_proxy ? ops->listen_for_proxy(&ret_start->listener_fd, err)
                                  : error_set(err, ERROR_UNSUPPORTED, "the sandbox has no network");
 }
 
-static int start(Plan *plan, const Lot *lot, Watchdog *watchdog, Error *err)
+/* Only when every limit is in force. A connection to the proxy waits until that has the listener.
+ */
+static int release(const Start *start, uint64_t now_us, Error *err)
 {
-    AUTO_CLOSE int listener_fd = -1;
-    StartOrder order;
+    AUTO_CLOSE int gate_fd = start->gate_fd;
+    AUTO_CLOSE int listener_fd = start->listener_fd;
 
-    if (receive_start(plan, &order, &listener_fd, err) < 0 ||
-        (order.flat && showing_add_flat_inputs(lot, err) < 0) ||
-        showing_add_outputs(lot, err) < 0 || watchdog_start(watchdog, lot, &order, err) < 0 ||
-        capability_keep(isolation_init_ops(lot->mode)->capabilities, err) < 0)
-        return error_return(err);
-    return message_send(HELPER_SOCKET_FD, MESSAGE_STARTED, NULL, &listener_fd, err);
+    if (gate_fd >= 0 && shutdown(gate_fd, SHUT_WR) < 0)
+        return error_errno(err, "release the program");
+    return message_send(HELPER_SOCKET_FD, MESSAGE_STARTED, &now_us, &listener_fd, err);
 }
 
 typedef struct Program {
@@ -142,9 +150,8 @@ static bool has_ended(void *context)
     return program->pid == 0;
 }
 
-static int see_through(Watchdog *watchdog, int children_fd, Error *err)
+static int see_through(Watchdog *watchdog, uint64_t began_us, int children_fd, Error *err)
 {
-    uint64_t began_us = clock_read_us(CLOCK_MONOTONIC);
     Program program = { .pid = watchdog->order.pid, .children_fd = children_fd };
     Supervision supervision = {
         watchdog->order.wall_ms, POLLIN, children_fd, NULL, has_ended, &program
@@ -165,20 +172,33 @@ static int see_through(Watchdog *watchdog, int children_fd, Error *err)
     return message_send(HELPER_SOCKET_FD, MESSAGE_ENDED, &ending, NULL, err);
 }
 
-/* An input that the session's own files leave no place for is still in input/. */
-static int start_step(Plan *plan, Steps *steps, Error *err)
+static int take_run(Plan *plan, const Lot *lot, int children_fd, Error *err)
 {
-    AUTO_CLOSE int listener_fd = -1;
-    StartOrder order;
+    Watchdog watchdog;
+    Start start;
 
-    if (receive_start(plan, &order, &listener_fd, err) < 0)
+    if (receive_start(plan, &start, err) < 0 ||
+        (start.order.flat && showing_add_flat_inputs(lot, err) < 0) ||
+        showing_add_outputs(lot, err) < 0 ||
+        watchdog_start(&watchdog, lot, &start.order, err) < 0 ||
+        capability_keep(isolation_init_ops(lot->mode)->capabilities, err) < 0)
         return error_return(err);
-    if (order.flat)
+
+    uint64_t began_us = clock_read_us(CLOCK_MONOTONIC);
+    return release(&start, began_us, err) < 0 ? error_return(err)
+                                              : see_through(&watchdog, began_us, children_fd, err);
+}
+
+/* An input that the session's own files leave no place for is still in input/. */
+static int take_step(Plan *plan, Steps *steps, Error *err)
+{
+    Start start;
+
+    if (receive_start(plan, &start, err) < 0)
+        return error_return(err);
+    if (start.order.flat)
         showing_add_flat_inputs(steps->watchdog.lot, &(Error){ 0 });
-    if (message_send(HELPER_SOCKET_FD, MESSAGE_STARTED, NULL, &listener_fd, err) < 0)
-        return error_return(err);
-    fd_close(&listener_fd);
-    return steps_take(steps, &order, err);
+    return release(&start, 0, err) < 0 ? error_return(err) : steps_take(steps, &start.order, err);
 }
 
 static int obey_in_session(Plan *plan, Steps *steps, Error *err)
@@ -198,7 +218,7 @@ static int obey_in_session(Plan *plan, Steps *steps, Error *err)
             return error_return(err);
         return steps_adopt(steps, adoption, TAKE_FD(fd), err);
     default:
-        return start_step(plan, steps, err);
+        return take_step(plan, steps, err);
     }
 }
 
@@ -222,7 +242,6 @@ static int hold_session(Plan *plan, const Lot *lot, int children_fd, Error *err)
 static int live(Lot *lot, Error *err)
 {
     AUTO_CLOSE int attached_fd = -1;
-    Watchdog watchdog;
     sigset_t children;
     Plan plan;
 
@@ -248,7 +267,7 @@ static int live(Lot *lot, Error *err)
     fd_close(&attached_fd);
     if (await_message() == MESSAGE_SESSION)
         return hold_session(&plan, lot, children_fd, err);
-    if (start(&plan, lot, &watchdog, err) < 0 || see_through(&watchdog, children_fd, err) < 0)
+    if (take_run(&plan, lot, children_fd, err) < 0)
         return error_return(err);
 
     /* Taking the sandbox down is work, and Cloche chooses when it is least in the way. */
