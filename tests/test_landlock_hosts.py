@@ -253,6 +253,17 @@ def test_a_run_does_not_outlive_its_init(boxed: Cloche, blow: int, language: str
         assert printed(service, "print(1)") == "1\n"
 
 
+@pytest.mark.parametrize("owner", [0, 40000], ids=["the launcher's", "a zygote's"])
+def test_the_folder_of_an_init_that_died_at_once_is_removed(boxed: Cloche, owner: int) -> None:
+    assert boxed.call("run", "-c", "print(1)").stdout == "1\n"
+    left = yard_of(boxed) / "40002"
+    left.mkdir(0o700)
+    os.chown(left, owner, owner)
+
+    assert boxed.call("run", "-c", "print(1)").stdout == "1\n"
+    assert not left.exists()
+
+
 def test_a_killed_service_leaves_no_folder(boxed: Cloche) -> None:
     with boxed.serve() as service, running(service, LINGER, language="shell"):
         assert len(list(yard_of(boxed).iterdir())) > 2

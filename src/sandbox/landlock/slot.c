@@ -162,9 +162,12 @@ static void clear(const char *path, const char *name)
     if (fd < 0 || fstat(fd, &st) < 0)
         return;
 
-    /* One whose init died before it moved in is empty. Anything else is none of Cloche's. */
+    /*
+     * One whose init died before it moved in is empty, and root's or the zygote's that started that
+     * init. Anything else is none of Cloche's.
+     */
     bool is_lot = lot_id && st.st_uid == lot_keeper(lot_id) && st.st_gid == lot_id;
-    if (lot_id && st.st_uid == 0 && st.st_mode == (S_IFDIR | 0700))
+    if (lot_id && (st.st_uid == 0 || st.st_uid == st.st_gid) && st.st_mode == (S_IFDIR | 0700))
         rmdir(path);
     if (is_lot ? !kill_by_id(lot_id) : !is_a_launchers(name, &st))
         return;
