@@ -176,7 +176,7 @@ shared_module(
 )
 
 shared_module(
-  'cloche-detours',
+  'cloche-redirect',
   'src/sandbox/landlock/redirect/redirect.c',
   'src/sandbox/landlock/redirect/paths.c',
   'src/sandbox/preload/restart.c',

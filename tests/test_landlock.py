@@ -242,7 +242,7 @@ def test_another_runs_folder_is_closed_even_if_that_run_opens_it(either: Service
 
 
 def test_a_file_that_all_may_write_is_neither_read_nor_changed(either: Service) -> None:
-    """By a way that no detour leads from, and with the calls that an old Landlock lets through."""
+    """By a way that is not redirected, and with the calls that an old Landlock lets through."""
     file = either.cloche.state.parent / secrets.token_hex(8)
     file.write_text("whole")
     file.chmod(0o666)
@@ -314,10 +314,10 @@ def test_its_variables_and_its_script_name_its_own_folders(either: Service, lang
         "shell": f"echo $PWD $PWD $PWD ${' $'.join(names)}",
     }[language]
     paths = printed(either, code, language=language).split()
-    lot = paths[0].removesuffix("/workspace")
-    assert lot.startswith(str(either.cloche.state.parent.parent / "runs"))
+    slot = paths[0].removesuffix("/workspace")
+    assert slot.startswith(str(either.cloche.state.parent.parent / "runs"))
     rest = ["/workspace"] * 3 + ["/workspace/input", "/workspace/output", "/home/sandbox", "/tmp"]
-    assert paths == [lot + path for path in rest]
+    assert paths == [slot + path for path in rest]
 
 
 def test_a_mount_is_there_read_only() -> None:
@@ -527,8 +527,8 @@ time.sleep(float(sys.argv[2]))
     for args, outcome in [(["50", "0.05"], "ok"), (["100", "20"], "disk_limit")]:
         result = container.run(code, args=args, limits={"disk_bytes": 4 << 20})
         assert result["outcome"] == outcome, result
-        lot = Path(result["stdout_excerpt"].strip()).parent
-        wait_until(lambda lot=lot: not lot.exists(), "the run's folder is gone")
+        slot = Path(result["stdout_excerpt"].strip()).parent
+        wait_until(lambda slot=slot: not slot.exists(), "the run's folder is gone")
 
 
 def test_a_session_that_is_over_its_disk_can_make_room(container: Service) -> None:

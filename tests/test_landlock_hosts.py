@@ -26,7 +26,7 @@ def boxed() -> Iterator[Cloche]:
         yield cloche
 
 
-def yard_of(cloche: Cloche) -> Path:
+def runtime_dir_of(cloche: Cloche) -> Path:
     return cloche.state.parent.parent / "runs"
 
 
@@ -114,36 +114,36 @@ def test_bad_ids_are_refused(boxed: Cloche, ids: str) -> None:
 
 @pytest.mark.parametrize("flaw", ["another's", "writable", "in use", "a link", "in another's"])
 def test_a_folder_that_is_not_cloches_alone_is_refused(boxed: Cloche, flaw: str) -> None:
-    yard = yard_of(boxed)
-    (yard / "2024").mkdir(parents=True)
-    yard.chmod({"writable": 0o733, "in use": 0o755}.get(flaw, 0o711))
+    runtime_dir = runtime_dir_of(boxed)
+    (runtime_dir / "2024").mkdir(parents=True)
+    runtime_dir.chmod({"writable": 0o733, "in use": 0o755}.get(flaw, 0o711))
     if flaw.endswith("another's"):
-        os.chown(yard.parent if flaw.startswith("in") else yard, hosts.PLAIN_ID, -1)
+        os.chown(runtime_dir.parent if flaw.startswith("in") else runtime_dir, hosts.PLAIN_ID, -1)
     if flaw == "a link":
-        yard.symlink_to(yard.rename(yard.with_name("elsewhere")))
+        runtime_dir.symlink_to(runtime_dir.rename(runtime_dir.with_name("elsewhere")))
 
     assert_refused(boxed, "--run-folder")
-    assert (yard / "2024").exists()
+    assert (runtime_dir / "2024").exists()
 
 
 def test_only_cloches_own_folders_are_swept(boxed: Cloche) -> None:
     kept = {"2024", "2026", "2024-reports", "own-notes", "own-0123456789abc"}
     for name in (*kept, "own-0123456789ab"):
-        (yard_of(boxed) / name / "work").mkdir(parents=True)
-    yard_of(boxed).chmod(0o711)
-    (yard_of(boxed) / "2024").chmod(0o700)
-    os.chown(yard_of(boxed) / "2026", 2027, 2027)
+        (runtime_dir_of(boxed) / name / "work").mkdir(parents=True)
+    runtime_dir_of(boxed).chmod(0o711)
+    (runtime_dir_of(boxed) / "2024").chmod(0o700)
+    os.chown(runtime_dir_of(boxed) / "2026", 2027, 2027)
 
     assert boxed.call("run", "-c", "pass").returncode == 0
-    wait_until(lambda: set(os.listdir(yard_of(boxed))) == kept, "only the others' are left")
-    assert all((yard_of(boxed) / name / "work").exists() for name in kept)
+    wait_until(lambda: set(os.listdir(runtime_dir_of(boxed))) == kept, "only the others' are left")
+    assert all((runtime_dir_of(boxed) / name / "work").exists() for name in kept)
 
 
 def test_a_parent_that_is_not_sticky_is_named(boxed: Cloche) -> None:
-    parent = yard_of(boxed).parent
+    parent = runtime_dir_of(boxed).parent
     parent.chmod(0o777)
     assert_refused(boxed, f"chmod +t {parent},")
-    assert not yard_of(boxed).exists()
+    assert not runtime_dir_of(boxed).exists()
     parent.chmod(0o1777)
     assert boxed.call("run", "-c", "print(1)").stdout == "1\n"
 
@@ -160,7 +160,7 @@ def test_runs_go_on_after_the_run_folder_is_removed(boxed: Cloche) -> None:
 
     programs = [("python", "print(1)"), ("shell", "echo 1"), ("javascript", "console.log(1)")]
     with boxed.serve() as service:
-        gone = yard_of(boxed).rename(yard_of(boxed).with_name("gone"))
+        gone = runtime_dir_of(boxed).rename(runtime_dir_of(boxed).with_name("gone"))
         shutil.rmtree(gone, ignore_errors=True)
         wait_until(lambda: all(answers(*one) for one in programs * 5), "the old spares are used up")
         wait_until(lambda: service.run("pass")["isolation"]["warm"], "runs are warm again")
@@ -256,7 +256,7 @@ def test_a_run_does_not_outlive_its_init(boxed: Cloche, blow: int, language: str
 @pytest.mark.parametrize("owner", [0, 40000], ids=["the launcher's", "a zygote's"])
 def test_the_folder_of_an_init_that_died_at_once_is_removed(boxed: Cloche, owner: int) -> None:
     assert boxed.call("run", "-c", "print(1)").stdout == "1\n"
-    left = yard_of(boxed) / "40002"
+    left = runtime_dir_of(boxed) / "40002"
     left.mkdir(0o700)
     os.chown(left, owner, owner)
 
@@ -266,10 +266,10 @@ def test_the_folder_of_an_init_that_died_at_once_is_removed(boxed: Cloche, owner
 
 def test_a_killed_service_leaves_no_folder(boxed: Cloche) -> None:
     with boxed.serve() as service, running(service, LINGER, language="shell"):
-        assert len(list(yard_of(boxed).iterdir())) > 2
+        assert len(list(runtime_dir_of(boxed).iterdir())) > 2
         service.process.kill()
         service.process.wait()
-        wait_until(lambda: not any(yard_of(boxed).iterdir()), "the folders are gone")
+        wait_until(lambda: not any(runtime_dir_of(boxed).iterdir()), "the folders are gone")
 
 
 def test_runs_go_on_after_the_launcher_is_killed(boxed: Cloche) -> None:

@@ -52,7 +52,10 @@ function compiles(code) {
  * @param {string} name of the module, in its quotes
  */
 function importing(clause, name) {
-  const bare = clause.replace(/\/\/.*|\/\*[^]*?\*\//g, "").replace(/\s+/g, " ").trim();
+  const bare = clause
+    .replace(/\/\/.*|\/\*[^]*?\*\//g, "")
+    .replace(/\s+/g, " ")
+    .trim();
   const [, first, all, named] = /^([\w$]+)?[ ,]*(?:\* ?as ([\w$]+))?(\{.*\})?$/.exec(bare) ?? [];
   const patterns = [first && `{ default: ${first} }`, all, named?.replaceAll(" as ", ": ")];
   const call = `await ${LOADER}(${name})`;

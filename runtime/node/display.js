@@ -3,12 +3,12 @@
 
 const fs = require("node:fs");
 const util = require("node:util");
-const { lot } = require("./lot.js");
+const { slotRoot } = require("./slot.js");
 
 // A step may declare any of these names anew.
 const { Boolean, Object, String, console, process } = globalThis;
 
-const DISPLAYS = `${lot}/.cloche/displays`;
+const DISPLAYS = `${slotRoot}/.cloche/displays`;
 
 /** The methods that Python's notebooks look for, the richest first, and their files' extensions. */
 const FORMS = {

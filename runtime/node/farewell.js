@@ -13,12 +13,12 @@ function isAllDone() {
   try {
     return Boolean(
       process.listeners("uncaughtExceptionMonitor").includes(standBack) &&
-        internals.listeners("newListener").includes(heedListener) &&
-        internals.emit === emit &&
-        internals.reallyExit === reallyExit &&
-        activeRequests().length === 0 &&
-        !Object.keys(require.cache).some((file) => file.endsWith(".node")) &&
-        internals.mainModule,
+      internals.listeners("newListener").includes(heedListener) &&
+      internals.emit === emit &&
+      internals.reallyExit === reallyExit &&
+      activeRequests().length === 0 &&
+      !Object.keys(require.cache).some((file) => file.endsWith(".node")) &&
+      internals.mainModule,
     );
   } catch {
     return false; // the program has replaced something that this needs

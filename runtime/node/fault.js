@@ -5,14 +5,14 @@ const fs = require("node:fs");
 const { isBuiltin } = require("node:module");
 const path = require("node:path");
 const { isNativeError } = require("node:util/types");
-const { lot } = require("./lot.js");
+const { slotRoot } = require("./slot.js");
 
 // A session's step may declare these names anew.
 const { Error, String } = globalThis;
 
-const WORKSPACE = `${lot}/workspace`;
-const SCRIPT = `${lot}/.cloche/stage/script`;
-const PIPE = `${lot}/.cloche/stage/fault`;
+const WORKSPACE = `${slotRoot}/workspace`;
+const SCRIPT = `${slotRoot}/.cloche/stage/script`;
+const PIPE = `${slotRoot}/.cloche/stage/fault`;
 
 const WRITERS = /writeFile|appendFile|createWriteStream|open(Sync)?\([^)]*["'][wa]/;
 const READERS = /readFile|createReadStream|open(Sync)?\([^,)]*(\)|, *["']r)/;
@@ -47,8 +47,10 @@ function causeOfSystemError(error) {
 
   // input/ is a mount of its own, so a rename into it or out of it crosses devices.
   if (error.syscall === "rename" && input && code !== "ENOENT") return ["EROFS", input, "write"];
-  if (to && code !== "EBUSY") return fs.existsSync(from) ? [code, to, "write"] : [code, from, "read"];
-  if (code === "EROFS" || code === "EBUSY" || error.syscall === "mkdir") return [code, from, "write"];
+  if (to && code !== "EBUSY")
+    return fs.existsSync(from) ? [code, to, "write"] : [code, from, "read"];
+  if (code === "EROFS" || code === "EBUSY" || error.syscall === "mkdir")
+    return [code, from, "write"];
   if (error.syscall === "open") return [code, from, accessOfOpen(error)];
   return [code, from, READING_CALLS.includes(error.syscall ?? "") ? "read" : ""];
 }

@@ -3,7 +3,7 @@
 "use strict";
 
 const Module = require("node:module");
-const { lot } = require("./lot.js");
+const { slotRoot } = require("./slot.js");
 
 /**
  * @param {string[]} allowed
@@ -11,11 +11,12 @@ const { lot } = require("./lot.js");
  * @param {string | null | undefined} importer a path or a URL
  */
 exports.check = (allowed, specifier, importer) => {
-  const isOwn = importer?.replace(/^file:\/\//, "").startsWith(`${lot}/workspace/`);
+  const isOwn = importer?.replace(/^file:\/\//, "").startsWith(`${slotRoot}/workspace/`);
   if (!isOwn || /^(\.|\/|file:)/.test(specifier)) return;
 
   const top = (/** @type {string} */ name) => /^(?:node:)?((?:@[^/]*\/)?[^/]*)/.exec(name)?.[1];
-  if (!allowed.map(top).includes(top(specifier))) throw new Error(`Module not allowed: ${specifier}`);
+  if (!allowed.map(top).includes(top(specifier)))
+    throw new Error(`Module not allowed: ${specifier}`);
 };
 
 /** @param {string[]} allowed */
@@ -31,7 +32,8 @@ exports.restrict = (allowed) => {
 
   // Where there is the newer way, the older one may print a warning.
   const registerHooks = Reflect.get(Module, "registerHooks");
-  if (!registerHooks) return Module.register?.(`file://${__dirname}/imports.mjs`, { data: allowed });
+  if (!registerHooks)
+    return Module.register?.(`file://${__dirname}/imports.mjs`, { data: allowed });
   registerHooks({
     /** @type {import("node:module").ResolveHook} */
     resolve(specifier, context, nextResolve) {

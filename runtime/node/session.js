@@ -8,7 +8,7 @@ const { furnish } = require("./as-script.js");
 const { display, saveTraceback, showValue } = require("./display.js");
 const { evaluate, explain } = require("./evaluate.js");
 const fault = require("./fault.js");
-const { lot } = require("./lot.js");
+const { slotRoot } = require("./slot.js");
 const { awaitPendingWork, stopWaiting } = require("./pending.js");
 const { noteGlobals } = require("./scopes.js");
 const { drainStreams } = require("./streams.js");
@@ -16,8 +16,8 @@ const { drainStreams } = require("./streams.js");
 // A step may declare any of these names anew.
 const { Date, Int32Array, Number, Object, Set, process, setImmediate } = globalThis;
 
-const STAGE = `${lot}/.cloche/stage`;
-const SCRIPT = `${lot}/workspace/main.js`;
+const STAGE = `${slotRoot}/.cloche/stage`;
+const SCRIPT = `${slotRoot}/workspace/main.js`;
 const GATE_FD = 3;
 const [READY, DONE] = [1, 2];
 
@@ -145,7 +145,7 @@ process.exit = (/** @type {number | string | null | undefined} */ status) => {
 };
 
 Object.assign(globalThis, { display });
-furnish(globalThis, `${lot}/workspace`);
+furnish(globalThis, `${slotRoot}/workspace`);
 noteGlobals();
 
 gate.on("data", (words) => {

@@ -53,7 +53,8 @@ function detectModule() {
   try {
     require("node:vm").compileFunction(fs.readFileSync(SCRIPT, "utf8"), names);
   } catch (error) {
-    const signs = /import statement|token 'export'|import\.meta|await is only|already been declared/;
+    const signs =
+      /import statement|token 'export'|import\.meta|await is only|already been declared/;
     if (!signs.test(String(error)) || !Module.register) return;
 
     // An import() of it would end with status 0 even if a top-level await never settled.

@@ -9,9 +9,9 @@ import sys
 import time
 from typing import Any
 
-in_lot = globals()["in_lot"]  # from sitecustomize.load()
+in_slot = globals()["in_slot"]  # from sitecustomize.load()
 
-DISPLAYS = in_lot("/.cloche/displays")
+DISPLAYS = in_slot("/.cloche/displays")
 PLOTLY = "application/vnd.plotly.v1+json"
 
 # The richest first: a media type, the method that gives it, and the extension of its file.

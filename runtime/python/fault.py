@@ -9,9 +9,9 @@ if TYPE_CHECKING:
     import ast
     from types import TracebackType
 
-in_lot = globals()["in_lot"]  # from sitecustomize.load()
+in_slot = globals()["in_slot"]  # from sitecustomize.load()
 
-SCRIPT: str = in_lot("/workspace/main.py")  # in a session, the name of the current step
+SCRIPT: str = in_slot("/workspace/main.py")  # in a session, the name of the current step
 SOURCES: "dict[str, bytes]" = {}  # of the steps, which have no files
 
 READING_CALLS = (
@@ -129,7 +129,7 @@ def access_of(error: OSError) -> str:
 
 
 def is_input(path: str) -> bool:
-    return (path + "/").startswith(in_lot("/workspace/input/"))
+    return (path + "/").startswith(in_slot("/workspace/input/"))
 
 
 def path_of(error: OSError) -> str:

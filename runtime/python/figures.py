@@ -9,7 +9,7 @@ import time
 import weakref
 from typing import Any
 
-in_lot = globals()["in_lot"]  # from sitecustomize.load()
+in_slot = globals()["in_slot"]  # from sitecustomize.load()
 
 DISPLAYS = "/.cloche/displays"
 MAX_DISPLAYS = 50
@@ -42,7 +42,7 @@ class Screen:
         if not (figure.axes or figure.texts or has_a_plot(figure)):
             return
         chart = figure.axes[0] if figure.axes else figure
-        folder = in_lot(DISPLAYS)
+        folder = in_slot(DISPLAYS)
         taken = sorted(name for name in os.listdir(folder) if name.endswith(".png"))
         name = taken[-1] if len(taken) >= MAX_DISPLAYS else f"{time.monotonic_ns():020}.png"
         path = self.files.setdefault(chart, f"{folder}/{name}")

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from types import FrameType
     from typing import Any
 
-in_lot = globals()["in_lot"]  # from sitecustomize.load()
+in_slot = globals()["in_slot"]  # from sitecustomize.load()
 
 ALWAYS_ALLOWED = {"builtins", "__future__"}
 
@@ -21,7 +21,7 @@ ALWAYS_ALLOWED = {"builtins", "__future__"}
 def is_the_programs(frame: "FrameType | None") -> bool:
     while frame and frame.f_code.co_filename == "<string>":  # exec() is whoever called it
         frame = frame.f_back
-    own_names = ("/workspace/", in_lot("/workspace/"), "<step ")
+    own_names = ("/workspace/", in_slot("/workspace/"), "<step ")
     return frame is not None and frame.f_code.co_filename.startswith(own_names)
 
 

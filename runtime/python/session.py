@@ -23,8 +23,8 @@ from typing import Any, NoReturn
 
 startup = sys.modules["_cloche"]
 
-STAGE = startup.in_lot("/.cloche/stage")
-WORKSPACE = startup.in_lot("/workspace")
+STAGE = startup.in_slot("/.cloche/stage")
+WORKSPACE = startup.in_slot("/workspace")
 HAS_AWAIT = 0x80  # CO_COROUTINE
 LAZY_ANNOTATIONS = 0x1000000  # CO_FUTURE_ANNOTATIONS
 MAX_YOUNG_OBJECTS = 100_000

@@ -32,16 +32,16 @@ _loaded: "dict[str, dict[str, Any]]" = {}
 _first_builtins = dict(vars(builtins))  # the program may do anything to the real ones
 
 
-def find_lot() -> str:
-    """Without namespaces, this comes before each of the run's paths. See src/sandbox/landlock/runtime_dir.h."""
+def find_slot_root() -> str:
+    """Without namespaces, this comes before each of the run's paths. See src/sandbox/layout.h."""
     return "" if OWN == "/.cloche" else f"{os.path.dirname(OWN)}/{os.getuid()}"
 
 
-lot = find_lot()
+slot_root = find_slot_root()
 
 
-def in_lot(path: str) -> str:
-    return lot + path
+def in_slot(path: str) -> str:
+    return slot_root + path
 
 
 def load(name: str) -> "dict[str, Any]":
@@ -49,7 +49,7 @@ def load(name: str) -> "dict[str, Any]":
     if name not in _loaded:
         shim: "dict[str, Any]" = {"__name__": "_cloche_" + name}  # noqa: UP037
         shim["__builtins__"] = _first_builtins
-        shim.update(OWN=OWN, in_lot=in_lot)
+        shim.update(OWN=OWN, in_slot=in_slot)
         with FileIO(f"{FOLDER}/{name}.py") as source:
             exec(compile(source.read(), source.name, "exec"), shim)
         _loaded[name] = shim
@@ -112,7 +112,7 @@ def report_error(error: "BaseException | None") -> None:
     try:
         fields = [""] * 6 if error is None else load("fault")["describe"](error)
         record = "".join(field[:2000].replace("\0", " ") + "\0" for field in fields)
-        pipe = os.open(in_lot("/.cloche/stage/fault"), os.O_WRONLY | os.O_NONBLOCK)
+        pipe = os.open(in_slot("/.cloche/stage/fault"), os.O_WRONLY | os.O_NONBLOCK)
         os.write(pipe, record.encode(errors="replace"))
         os.close(pipe)
     except Exception:  # the traceback is on stderr, and nothing may be added to it

@@ -95,9 +95,9 @@ def start_afresh() -> None:
 
 
 def move_in() -> None:
-    """Without namespaces, the script of a fork is in another lot than the zygote's."""
-    vars(startup)["lot"] = startup.find_lot()
-    sys.path[0] = startup.in_lot("/workspace")
+    """Without namespaces, the script of a fork is in another slot than the zygote's."""
+    vars(startup)["slot_root"] = startup.find_slot_root()
+    sys.path[0] = startup.in_slot("/workspace")
     script = startup.load("fault")["SCRIPT"] = MAIN_ATTRIBUTES["__file__"] = (
         f"{sys.path[0]}/main.py"
     )
@@ -145,7 +145,7 @@ def prepare() -> dict[str, object]:
         "can_skip_finalizing": shutdown.can_skip_finalizing,
         "unfreeze": gc.unfreeze,
     }
-    if startup.lot:
+    if startup.slot_root:
         functions["move_in"] = move_in
     if libraries.need_renewing():
         functions.update(renew=libraries.renew, restart_clocks=libraries.restart_clocks)

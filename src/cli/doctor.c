@@ -96,7 +96,7 @@ static void check_cgroups(Checkup *checkup, const RunConfig *config)
 
 static void check_kernel(Checkup *checkup, const RunConfig *config)
 {
-    int max_scope = isolation_mode(config->yard.mode)->max_ptrace_scope;
+    int max_scope = isolation_mode(config->runtime_dir.mode)->max_ptrace_scope;
     AUTO_FREE char *lower_scope =
         alloc_printf("boot with kernel.yama.ptrace_scope below %d", max_scope + 1);
     AUTO_FREE char *abi = alloc_printf("ABI %d", landlock_abi());
@@ -186,7 +186,7 @@ static void check_other_mode(Checkup *checkup, const RunConfig *config)
     for (unsigned mode = 0; chosen < ISOLATION_COUNT && mode < ISOLATION_COUNT; mode++) {
         if (mode == chosen && mode != ISOLATION_DEFAULT)
             return;
-        if (isolation_try(config, mode, &(Yard){ 0 }, &err) == 0) {
+        if (isolation_try(config, mode, &(RuntimeDir){ 0 }, &err) == 0) {
             if (mode != chosen)
                 note(checkup, "other_mode", VERDICT_WEAK,
                      bytes_of(isolation_mode(mode)->if_it_works),
@@ -202,13 +202,14 @@ static void check_other_mode(Checkup *checkup, const RunConfig *config)
 
 static void describe_isolation(Checkup *checkup, const RunConfig *config)
 {
-    const IsolationMode *mode = isolation_mode(config->yard.mode);
-    AUTO_FREE char *description = mode->describe(&config->yard);
-    bool is_default = config->yard.mode == ISOLATION_DEFAULT;
+    const IsolationMode *mode = isolation_mode(config->runtime_dir.mode);
+    AUTO_FREE char *description = mode->describe(&config->runtime_dir);
+    bool is_default = config->runtime_dir.mode == ISOLATION_DEFAULT;
     Error err;
 
-    note(checkup, "isolation", VERDICT_OK, bytes_of(isolation_name(config->yard.mode)), NULL);
-    if (!is_default && isolation_try(config, ISOLATION_DEFAULT, &(Yard){ 0 }, &err) < 0)
+    note(checkup, "isolation", VERDICT_OK, bytes_of(isolation_name(config->runtime_dir.mode)),
+         NULL);
+    if (!is_default && isolation_try(config, ISOLATION_DEFAULT, &(RuntimeDir){ 0 }, &err) < 0)
         note(checkup, isolation_mode(ISOLATION_DEFAULT)->topic, VERDICT_WEAK, bytes_of(err.message),
              NULL);
     else if (!is_default)

@@ -23,7 +23,8 @@ static void announce(const Guard *guard, const Settings *settings)
                                        ipv6 ? "[" : "", guard->host, ipv6 ? "]" : "", guard->port);
 
     const RunConfig *engine = &settings->engine;
-    const char *mode = engine->broker.url ? engine->isolation : isolation_name(engine->yard.mode);
+    const char *mode =
+        engine->broker.url ? engine->isolation : isolation_name(engine->runtime_dir.mode);
 
     if (strcmp(engine->isolation, mode) != 0)
         fprintf(stderr, "cloche: isolation auto chose %s\n", mode);

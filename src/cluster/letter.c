@@ -159,7 +159,7 @@ void carry_report(Wire *wire, Report *report, uint64_t output_bytes)
 
     carry_ending(wire, &report->ending);
     WIRE_NUMBER(wire, report->fate, FATE_LOST);
-    WIRE_CHARS(wire, report->lot.text);
+    WIRE_CHARS(wire, report->slot_root.text);
     WIRE_FLAG(wire, report->disk_was_full);
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         wire_buffer(wire, &streams[stream],

@@ -79,7 +79,7 @@ static int restrict_hosts(const RunConfig *config, ExecSpec *spec, Error *err)
 {
     const StrList *own = &config->allowed_hosts;
 
-    if (own->count || !isolation_mode(config->yard.mode)->has_network) {
+    if (own->count || !isolation_mode(config->runtime_dir.mode)->has_network) {
         AUTO(strlist_free) StrList services = spec->network.hosts;
 
         spec->network.hosts = (StrList){ 0 };

@@ -171,7 +171,8 @@ static int start(Worker *worker, RunConfig *config, Error *err)
     *card = (Card){ id_new(), .version = CLOCHE_VERSION, .protocol = PROTOCOL,
                     .slots = config->workers, .max_sessions = config->sessions };
     gethostname(card->host, sizeof(card->host) - 1);
-    snprintf(card->isolation, sizeof(card->isolation), "%s", isolation_name(config->yard.mode));
+    snprintf(card->isolation, sizeof(card->isolation), "%s",
+             isolation_name(config->runtime_dir.mode));
     crew_set_hiring(crew, true);
     if (broker_connect(config, "cloche worker", &crew->broker, err) < 0 ||
         hub_new(crew->broker, &card->id, on_tick, worker, &crew->hub, err) < 0 ||

@@ -48,7 +48,7 @@ static bool is_in_sandbox(const Case *c, const char *path)
     /* There, what is missing is a process that has ended; what is refused is another's. */
     if (path_is_within(path, "/proc"))
         return c->fault->cause == CAUSE_NO_FILE ||
-               (*c->result->report.lot.text &&
+               (*c->result->report.slot_root.text &&
                 (path_is_within(path, "/proc/self") || strcmp(path, "/proc") == 0));
     for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
         if (path_is_within(path, folders[i]))
@@ -425,11 +425,12 @@ static void mention_lost_files(RunResult *result)
                     more.data);
 }
 
-/* In a lot, owners and Landlock refuse what mounts would, and a limit what a full disk would. */
-static void translate_from_lot(const Case *c, const char *lot, Fault *fault)
+/* In a slot, owners and Landlock refuse what mounts would, and a limit what a full disk would. */
+static void translate_from_slot(const Case *c, const char *slot_root, Fault *fault)
 {
-    if (fault->subject && path_is_within(fault->subject, lot)) {
-        const char *rest = fault->subject[strlen(lot)] ? fault->subject + strlen(lot) : "/";
+    if (fault->subject && path_is_within(fault->subject, slot_root)) {
+        const char *rest =
+            fault->subject[strlen(slot_root)] ? fault->subject + strlen(slot_root) : "/";
         memmove(fault->subject, rest, strlen(rest) + 1);
     }
     if (fault->cause == CAUSE_TOO_LARGE || c->exit_code == 128 + SIGXFSZ)
@@ -463,8 +464,8 @@ static void read_last_words(const Case *c)
         fault_find_package(c->errors, &result->fault);
     if (c->language->prints_fault_line && result->fault.type)
         fault_find_line(c->errors, c->language->script, &result->fault);
-    if (*result->report.lot.text)
-        translate_from_lot(c, result->report.lot.text, &result->fault);
+    if (*result->report.slot_root.text)
+        translate_from_slot(c, result->report.slot_root.text, &result->fault);
 }
 
 void classify_run(const ExecSpec *request, const Habitat *habitat, RunResult *result)

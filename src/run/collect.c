@@ -22,7 +22,7 @@ typedef struct Walk {
     const Collection *collection;
     Harvest *harvest;
     Zone zone;
-    uid_t lot_id;
+    uid_t run_uid;
     uint64_t total_bytes;
     bool is_old_news; /* an earlier step's result has told of the file at hand */
 } Walk;
@@ -237,11 +237,11 @@ static int take_held_file(Walk *walk, const Entry *entry, const Holding *before,
 
 static bool was_given(const Walk *walk, const Entry *entry)
 {
-    if (!walk->lot_id)
+    if (!walk->run_uid)
         return layout_is_placeholder(&entry->st);
 
     /* A folder that the run can add to is sticky. */
-    return walk->zone != ZONE_OUTPUT && entry->st.st_uid != walk->lot_id &&
+    return walk->zone != ZONE_OUTPUT && entry->st.st_uid != walk->run_uid &&
            !(entry->st.st_mode & S_ISVTX);
 }
 
@@ -312,14 +312,14 @@ static int walk_output(Walk *walk, int workspace_fd, Error *err)
     return fd < 0 ? fd : walk_folder(walk, fd, "", err);
 }
 
-int collect_artifacts(int workspace_fd, uid_t lot_id, const Collection *collection,
+int collect_artifacts(int workspace_fd, uid_t run_uid, const Collection *collection,
                       Harvest *harvest, Error *err)
 {
     Walk walk = {
-        .collection = collection, .harvest = harvest, .zone = ZONE_OUTPUT, .lot_id = lot_id
+        .collection = collection, .harvest = harvest, .zone = ZONE_OUTPUT, .run_uid = run_uid
     };
 
-    if (!lot_id)
+    if (!run_uid)
         fchmod(workspace_fd, S_IRWXU);
     if (walk_output(&walk, workspace_fd, err) < 0)
         return error_wrap(err, "collect artifacts");

@@ -19,10 +19,10 @@ typedef struct Collection {
 
 /*
  * Nothing of the run may be able to act. No link is ever followed. After a failure the harvest may
- * hold some artifacts already. Unless `lot_id` is 0, a file in the working directory that has
+ * hold some artifacts already. Unless `run_uid` is 0, a file in the working directory that has
  * another owner is one that the run was given.
  */
-int collect_artifacts(int workspace_fd, uid_t lot_id, const Collection *collection,
+int collect_artifacts(int workspace_fd, uid_t run_uid, const Collection *collection,
                       Harvest *harvest, Error *err);
 
 /* The same for the figures that the shim saved as they were shown. Anything else is ignored. */

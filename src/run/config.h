@@ -69,8 +69,8 @@ typedef struct RunConfig {
     LimitPolicy limits;
     ScreenPolicy screen;
 
-    Tenants tenants; /* made from the settings above, and their own */
-    Yard yard;       /* see run/isolation.h */
+    Tenants tenants;        /* made from the settings above, and their own */
+    RuntimeDir runtime_dir; /* see run/isolation.h */
     StoreConfig store;
     Observer observer;
 } RunConfig;

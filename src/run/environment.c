@@ -119,7 +119,7 @@ static void hide_folder(Environment *environment, const char *path)
         watch(environment, path, stamp_identity);
     if (!real)
         return;
-    if (!isolation_mode(environment->programs.config->yard.mode)->has_mounts)
+    if (!isolation_mode(environment->programs.config->runtime_dir.mode)->has_mounts)
         watch_parents(environment, real);
     strlist_adopt(&environment->survey.toolchain.root.hidden, TAKE_PTR(real));
 }
@@ -215,7 +215,7 @@ static int open_ways(Environment *environment, const RunConfig *config, Error *e
 {
     const RootSpec *root = &environment->survey.toolchain.root;
 
-    if (isolation_mode(config->yard.mode)->has_mounts)
+    if (isolation_mode(config->runtime_dir.mode)->has_mounts)
         return 0;
     for (size_t i = 0; i < root->exposed.count; i++)
         if (isolation_open_way(config, root->exposed.items[i], err) < 0)
@@ -236,10 +236,10 @@ static int launch(Environment *environment, const CgroupTree *cgroups, Error *er
     const RunConfig *config = environment->programs.config;
     Supplier *supplier = &environment->supplier;
 
-    if (launcher_new(&environment->survey.toolchain.root, cgroups, &config->yard,
+    if (launcher_new(&environment->survey.toolchain.root, cgroups, &config->runtime_dir,
                      &supplier->launcher, err) < 0)
         return isolation_offer_other_mode(config, err);
-    environment->programs.yard = launcher_yard(supplier->launcher);
+    environment->programs.runtime_dir = launcher_runtime_dir(supplier->launcher);
     return pool_add(environment->pool, supplier, err);
 }
 
@@ -316,15 +316,15 @@ int environment_check(Environment *environment, Error *err)
 }
 
 /* With no mount to show it by, the launcher has a copy of the folder as it was. */
-static void copy_fonts_to_yard(const Environment *environment)
+static void copy_fonts_to_runtime_dir(const Environment *environment)
 {
     AUTO(strlist_free) StrList names = { 0 };
 
     file_list(AT_FDCWD, environment->font_folder, &names);
     for (size_t i = 0; i < names.count; i++) {
         AUTO_FREE char *source = alloc_printf("%s/%s", environment->font_folder, names.items[i]);
-        AUTO_FREE char *target = alloc_printf("%s" OWN_FONT_CACHE "/%s",
-                                              environment->programs.yard->own, names.items[i]);
+        AUTO_FREE char *target = alloc_printf(
+            "%s" OWN_FONT_CACHE "/%s", environment->programs.runtime_dir->own, names.items[i]);
         AUTO(buffer_free) Buffer list = { 0 };
         if (file_read(AT_FDCWD, source, MIB(64), &list) == 0)
             file_create_with(AT_FDCWD, target, 0644, buffer_bytes(&list));
@@ -353,6 +353,6 @@ void environment_prepare_fonts(Environment *environment, const ExecSpec *request
             (char *[]){ toolchain->python.path, "-E", script, environment->font_folder, NULL },
             &answer, &(Error){ 0 });
     }
-    if (!isolation_mode(environment->programs.yard->mode)->has_mounts)
-        copy_fonts_to_yard(environment);
+    if (!isolation_mode(environment->programs.runtime_dir->mode)->has_mounts)
+        copy_fonts_to_runtime_dir(environment);
 }

@@ -16,7 +16,7 @@ static bool has_hosts(const RunConfig *config)
     return config->allowed_hosts.count > 0;
 }
 
-static int build_one(const RunConfig *config, const Yard *yard, Error *err)
+static int build_one(const RunConfig *config, const RuntimeDir *runtime_dir, Error *err)
 {
     static const CgroupTree no_cgroups;
     RootSpec root = { .install_folder = config->install_folder, .is_cold = true };
@@ -24,7 +24,7 @@ static int build_one(const RunConfig *config, const Yard *yard, Error *err)
     Sandbox *sandbox = NULL;
     Launcher *launcher;
 
-    if (launcher_new(&root, &no_cgroups, yard, &launcher, err) < 0)
+    if (launcher_new(&root, &no_cgroups, runtime_dir, &launcher, err) < 0)
         return error_return(err);
 
     int status = sandbox_new(launcher, &spec, &sandbox, err);
@@ -33,24 +33,25 @@ static int build_one(const RunConfig *config, const Yard *yard, Error *err)
     return status;
 }
 
-int isolation_try(const RunConfig *config, unsigned mode, Yard *ret_yard, Error *err)
+int isolation_try(const RunConfig *config, unsigned mode, RuntimeDir *ret_runtime_dir, Error *err)
 {
     IsolationOptions options = { config->run_folder, config->run_ids, config->is_one_shot,
                                  has_hosts(config) };
 
-    *ret_yard = (Yard){ .mode = mode };
-    return isolation_mode(mode)->set_up ? isolation_mode(mode)->set_up(&options, ret_yard, err)
-                                        : build_one(config, ret_yard, err);
+    *ret_runtime_dir = (RuntimeDir){ .mode = mode };
+    return isolation_mode(mode)->set_up
+               ? isolation_mode(mode)->set_up(&options, ret_runtime_dir, err)
+               : build_one(config, ret_runtime_dir, err);
 }
 
 static int choose(RunConfig *config, Error *err)
 {
     AUTO(buffer_free) Buffer obstacles = { 0 };
-    Yard yard;
+    RuntimeDir runtime_dir;
 
     for (unsigned mode = 0; mode < ISOLATION_COUNT; mode++) {
-        if (isolation_try(config, mode, &yard, err) == 0) {
-            config->yard = yard;
+        if (isolation_try(config, mode, &runtime_dir, err) == 0) {
+            config->runtime_dir = runtime_dir;
             return 0;
         }
         buffer_printf(&obstacles, ". With %s: %s", isolation_name(mode), err->message);
@@ -66,15 +67,15 @@ int isolation_settle(RunConfig *config, Error *err)
         return choose(config, err);
 
     /* A mode with nothing to set up is tried by its first run. */
-    config->yard = (Yard){ .mode = mode };
-    if (isolation_mode(mode)->set_up && isolation_try(config, mode, &config->yard, err) < 0)
+    config->runtime_dir = (RuntimeDir){ .mode = mode };
+    if (isolation_mode(mode)->set_up && isolation_try(config, mode, &config->runtime_dir, err) < 0)
         return error_wrap(err, "isolation %s", config->isolation);
     return 0;
 }
 
 int isolation_offer_other_mode(const RunConfig *config, Error *err)
 {
-    const char *offer = isolation_mode(config->yard.mode)->if_refused;
+    const char *offer = isolation_mode(config->runtime_dir.mode)->if_refused;
     size_t used = strlen(err->message);
 
     if (offer && (err->cause == EPERM || err->cause == EACCES || err->cause == ENOSYS ||
@@ -85,7 +86,7 @@ int isolation_offer_other_mode(const RunConfig *config, Error *err)
 
 char *isolation_find_barrier(const RunConfig *config, const char *path)
 {
-    const IsolationMode *mode = isolation_mode(config->yard.mode);
+    const IsolationMode *mode = isolation_mode(config->runtime_dir.mode);
 
     return mode->find_barrier ? mode->find_barrier(path) : NULL;
 }

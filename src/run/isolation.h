@@ -5,13 +5,13 @@
 #include "sandbox/isolation.h"
 
 /*
- * Fills in the config's yard. It refuses a mode whose promises this host can't keep. Call it before
- * any thread starts a process.
+ * Fills in the config's runtime directory. It refuses a mode whose promises this host can't keep.
+ * Call it before any thread starts a process.
  */
 int isolation_settle(RunConfig *config, Error *err);
 
 /* What `auto` asks of each mode. */
-int isolation_try(const RunConfig *config, unsigned mode, Yard *ret_yard, Error *err);
+int isolation_try(const RunConfig *config, unsigned mode, RuntimeDir *ret_runtime_dir, Error *err);
 
 /* Adds to a host's refusal of the mode that there is another. */
 int isolation_offer_other_mode(const RunConfig *config, Error *err);

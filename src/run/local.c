@@ -126,7 +126,7 @@ static int try_take_sandbox(Berth *berth, const Cancel *cancel, Error *err)
         return status;
 
     berth->isolation = (Isolation){
-        .mode = isolation_name(berth->sandbox->yard.mode),
+        .mode = isolation_name(berth->sandbox->runtime_dir.mode),
         .memory = cgroup_tree_enforcer(launcher_cgroups(environment->supplier.launcher),
                                        CONTROLLER_MEMORY, "watchdog"),
         .landlock_abi = berth->sandbox->program.landlock_abi,
@@ -182,7 +182,7 @@ static int admit_memory(Berth *berth, const Cancel *cancel, Error *err)
     berth->planned_bytes = staging_plan(spec);
     if (spec_has_urls(spec))
         berth->planned_bytes += MIN(spec->network.bytes, local->memory.bytes / 4);
-    if (!isolation_mode(local->config->yard.mode)->has_mounts)
+    if (!isolation_mode(local->config->runtime_dir.mode)->has_mounts)
         berth->planned_bytes = 0;
     return account_open(&berth->account,
                         &(MemoryRequest){ berth->planned_bytes, berth->reserved_bytes,
@@ -341,7 +341,7 @@ static int local_collect(Berth *berth, const Collection *collection, Harvest *ha
 {
     const int *fds = berth->sandbox->fds;
     int status =
-        collect_artifacts(fds[BUILT_WORKSPACE], berth->sandbox->lot_id, collection, harvest, err);
+        collect_artifacts(fds[BUILT_WORKSPACE], berth->sandbox->run_uid, collection, harvest, err);
 
     if (status == 0 && berth->sandbox->is_session)
         displays_take_texts(fds[BUILT_DISPLAYS], collection, harvest);

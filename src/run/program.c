@@ -56,15 +56,15 @@ static void put_first(Command *command, const char *name, const Programs *progra
                       const char *path)
 {
     const char *given = strlist_variable(&command->env, name);
-    AUTO_FREE char *value =
-        alloc_printf("%s%s%s%s", programs->yard->own, path, given ? ":" : "", given ? given : "");
+    AUTO_FREE char *value = alloc_printf("%s%s%s%s", programs->runtime_dir->own, path,
+                                         given ? ":" : "", given ? given : "");
 
     put(command, name, value);
 }
 
 static void add_own_path(Command *command, const Programs *programs, const char *path)
 {
-    strlist_adopt(&command->argv, alloc_printf("%s%s", programs->yard->own, path));
+    strlist_adopt(&command->argv, alloc_printf("%s%s", programs->runtime_dir->own, path));
 }
 
 uint64_t program_threads(const Programs *programs, const Limits *limits)
@@ -72,10 +72,10 @@ uint64_t program_threads(const Programs *programs, const Limits *limits)
     return MIN(programs->config->threads, MAX(1, limits->sandbox.processes / PROCESSES_PER_THREAD));
 }
 
-/* An interpreter that starts ahead has no lot yet. The detours make what it learns right for any.
+/* An interpreter that starts ahead has no slot yet. Redirection makes what it learns right for any.
  */
 static void add_fixed_environment(Command *command, const Programs *programs, const Limits *limits,
-                                  const char *lot)
+                                  const char *slot_root)
 {
     AUTO_FREE char *threads = alloc_printf("%" PRIu64, program_threads(programs, limits));
     const StrList *passed = programs->pass_env;
@@ -84,9 +84,9 @@ static void add_fixed_environment(Command *command, const Programs *programs, co
     put_first(command, "PATH", programs, OWN_BIN);
     put(command, "LANG", "C.UTF-8");
     for (size_t i = 0; i < ARRAY_SIZE(folder_variables); i++)
-        put_path(command, folder_variables[i].name, lot, folder_variables[i].folder);
-    if (*lot)
-        put_path(command, "TMPDIR", lot, "/tmp");
+        put_path(command, folder_variables[i].name, slot_root, folder_variables[i].folder);
+    if (*slot_root)
+        put_path(command, "TMPDIR", slot_root, "/tmp");
     for (size_t i = 0; i < ARRAY_SIZE(thread_variables); i++)
         put(command, thread_variables[i], threads);
     if (programs->toolchain->python_user_base)
@@ -99,9 +99,9 @@ static void add_fixed_environment(Command *command, const Programs *programs, co
     }
 }
 
-static void add_detours(Command *command, const Programs *programs)
+static void add_preload(Command *command, const Programs *programs)
 {
-    const char *preload = isolation_mode(programs->yard->mode)->preload;
+    const char *preload = isolation_mode(programs->runtime_dir->mode)->preload;
 
     if (preload)
         put_first(command, "LD_PRELOAD", programs, preload);
@@ -150,7 +150,8 @@ static void enlarge_stack(Command *command, Language language, uint64_t bytes)
 static void add_arguments(Command *command, const Programs *programs, const LanguageSpec *spec,
                           const char *const *formats)
 {
-    AUTO_FREE char *shim = alloc_printf("%s/%s", programs->yard->own, spec->shim ? spec->shim : "");
+    AUTO_FREE char *shim =
+        alloc_printf("%s/%s", programs->runtime_dir->own, spec->shim ? spec->shim : "");
 
     for (; formats && *formats; formats++)
         strlist_adopt(&command->argv, alloc_printf(*formats, shim));
@@ -215,7 +216,7 @@ static void keep_installers_offline(Command *command, const Programs *programs, 
         put(command, "npm_config_offline", "true");
         put(command, "npm_config_update_notifier", "false");
     }
-    if (!isolation_mode(programs->yard->mode)->has_network &&
+    if (!isolation_mode(programs->runtime_dir->mode)->has_network &&
         bytes_contains_any(code, WORDS("pip", "uv"))) {
         put(command, "PIP_NO_INDEX", "true");
         put(command, "PIP_DISABLE_PIP_VERSION_CHECK", "true");
@@ -223,18 +224,18 @@ static void keep_installers_offline(Command *command, const Programs *programs, 
     }
 }
 
-/* Init is no program that the detours are loaded into. */
-static char *find_folder(const char *lot, const char *working_dir)
+/* Init is no program that cloche-redirect.so is loaded into. */
+static char *find_folder(const char *slot_root, const char *working_dir)
 {
-    static const char *const detoured[] = { SANDBOX_DETOURED };
+    static const char *const redirected[] = { SANDBOX_REDIRECTED };
 
-    for (size_t i = 0; i < ARRAY_SIZE(detoured); i++)
-        if (path_is_within(working_dir, detoured[i]))
-            return alloc_printf("%s%s", lot, working_dir);
+    for (size_t i = 0; i < ARRAY_SIZE(redirected); i++)
+        if (path_is_within(working_dir, redirected[i]))
+            return alloc_printf("%s%s", slot_root, working_dir);
     return alloc_string(working_dir);
 }
 
-static void add_script(Command *command, const ExecSpec *request, const char *lot)
+static void add_script(Command *command, const ExecSpec *request, const char *slot_root)
 {
     bool is_shell_step =
         spec_is_step(request) && language_spec(request->language)->kernel == KERNEL_SHELL;
@@ -245,18 +246,20 @@ static void add_script(Command *command, const ExecSpec *request, const char *lo
         is_shell_step && request->scope.name ? request->scope.folder : request->working_dir;
 
     if (folder)
-        command->folder = find_folder(lot, folder);
-    strlist_adopt(&command->argv, folder ? alloc_printf("%s" SANDBOX_WORKSPACE "/%s", lot, script)
-                                         : alloc_string(script));
+        command->folder = find_folder(slot_root, folder);
+    strlist_adopt(&command->argv,
+                  folder ? alloc_printf("%s" SANDBOX_WORKSPACE "/%s", slot_root, script)
+                         : alloc_string(script));
 }
 
-static Command for_table_helper(const Programs *programs, const ExecSpec *request, const char *lot)
+static Command for_table_helper(const Programs *programs, const ExecSpec *request,
+                                const char *slot_root)
 {
     Command command = { 0 };
 
-    add_fixed_environment(&command, programs, &request->limits, lot);
+    add_fixed_environment(&command, programs, &request->limits, slot_root);
     add_own_path(&command, programs, OWN_TABLE_HELPER);
-    add_script(&command, request, lot);
+    add_script(&command, request, slot_root);
     if (programs->toolchain->python.path) {
         strlist_add(&command.argv, programs->toolchain->python.path);
         add_own_path(&command, programs, OWN_PYTHON_SHIMS "/tables.py");
@@ -265,21 +268,21 @@ static Command for_table_helper(const Programs *programs, const ExecSpec *reques
 }
 
 /* The variables and the interpreter, with none of its arguments yet. */
-static Command begin_command(const Programs *programs, const ExecSpec *request, const char *lot,
-                             bool warm)
+static Command begin_command(const Programs *programs, const ExecSpec *request,
+                             const char *slot_root, bool warm)
 {
     const LanguageSpec *spec = language_spec(request->language);
     Bytes code = request->code;
     Command command = { 0 };
 
-    if (!warm || *lot)
-        add_fixed_environment(&command, programs, &request->limits, lot);
+    if (!warm || *slot_root)
+        add_fixed_environment(&command, programs, &request->limits, slot_root);
     keep_installers_offline(&command, programs, code);
     if (request->allowed_hosts.count)
         add_proxy(&command, &request->allowed_hosts);
     for (size_t i = 0; i < request->env.count; i++)
         strlist_put_variable(&command.env, request->env.items[i]);
-    add_detours(&command, programs);
+    add_preload(&command, programs);
 
     /* The shims take these out again. */
     if (spec->charts == CHARTS_OWN && spec_may_draw(request))
@@ -299,15 +302,15 @@ static Command begin_command(const Programs *programs, const ExecSpec *request, 
     return command;
 }
 
-static Command for_request(const Programs *programs, const ExecSpec *request, const char *lot,
+static Command for_request(const Programs *programs, const ExecSpec *request, const char *slot_root,
                            bool warm)
 {
-    Command command = begin_command(programs, request, lot, warm);
+    Command command = begin_command(programs, request, slot_root, warm);
 
     if (!warm)
         add_startup_options(&command, programs, request->language,
                             request->limits.sandbox.memory_bytes);
-    add_script(&command, request, lot);
+    add_script(&command, request, slot_root);
     strlist_extend(&command.argv, &request->args);
     size_child_heaps(&command, programs, request);
     return command;
@@ -316,8 +319,8 @@ static Command for_request(const Programs *programs, const ExecSpec *request, co
 Command program_for_run(const Programs *programs, const ExecSpec *request, const Sandbox *sandbox)
 {
     if (request->kind == EXEC_TABLE_JOB)
-        return for_table_helper(programs, request, sandbox->lot.text);
-    return for_request(programs, request, sandbox->lot.text, sandbox->warm);
+        return for_table_helper(programs, request, sandbox->slot_root.text);
+    return for_request(programs, request, sandbox->slot_root.text, sandbox->warm);
 }
 
 Resident program_resident(Language language)
@@ -344,8 +347,9 @@ Command program_for_resident(const Programs *programs, const ExecSpec *step, con
         return command;
     }
 
-    command = begin_command(programs, step, sandbox->lot.text, false);
-    command.folder = step->working_dir ? find_folder(sandbox->lot.text, step->working_dir) : NULL;
+    command = begin_command(programs, step, sandbox->slot_root.text, false);
+    command.folder =
+        step->working_dir ? find_folder(sandbox->slot_root.text, step->working_dir) : NULL;
     add_startup_options(&command, programs, step->language, sandbox->session_limits.memory_bytes);
     add_arguments(&command, programs, spec, spec->kernel_arguments);
     return command;
@@ -356,7 +360,7 @@ Command program_for_step(const Programs *programs, const ExecSpec *step, const S
     bool is_running = language_spec(step->language)->kernel != KERNEL_SHELL;
     AUTO_FREE char *number_and_time =
         alloc_printf("%" PRIu64 " %" PRIu64, step->step, step->limits.sandbox.wall_ms);
-    Command command = for_request(programs, step, sandbox->lot.text, is_running);
+    Command command = for_request(programs, step, sandbox->slot_root.text, is_running);
 
     if (is_running)
         put(&command, "CLOCHE_STEP", number_and_time);
@@ -375,7 +379,7 @@ static Command for_waiting(const Programs *programs, Language language, const ch
     Command command = { 0 };
 
     add_fixed_environment(&command, programs, &programs->usual_limits, "");
-    add_detours(&command, programs);
+    add_preload(&command, programs);
     put(&command, name, value);
     add_interpreter(&command, programs, language, bytes_of(""));
     add_startup_options(&command, programs, language,

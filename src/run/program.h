@@ -9,14 +9,14 @@ typedef struct Programs {
     const RunConfig *config;
     const Toolchain *toolchain;
     Limits usual_limits;
-    const Yard *yard; /* its launcher's */
+    const RuntimeDir *runtime_dir; /* its launcher's */
     const StrList *pass_env;
 } Programs;
 
 /* How many threads a numerical library should start, which count toward the process limit. */
 uint64_t program_threads(const Programs *programs, const Limits *limits);
 
-/* A warm interpreter has the fixed environment already, but for the paths of a lot. */
+/* A warm interpreter has the fixed environment already, but for the paths of a slot. */
 Command program_for_run(const Programs *programs, const ExecSpec *request, const Sandbox *sandbox);
 
 /* In a session, one starts the resident that has a step's language, and one is the step's own. */

@@ -61,17 +61,17 @@ typedef enum Fate {
     FATE_LOST,
 } Fate;
 
-enum { YARD_PATH_BYTES = 80 };
+enum { RUNTIME_DIR_PATH_BYTES = 80 };
 
-typedef struct LotPath {
-    char text[YARD_PATH_BYTES];
-} LotPath;
+typedef struct SlotRoot {
+    char text[RUNTIME_DIR_PATH_BYTES];
+} SlotRoot;
 
 /* What happened. The streams and the fault are the program's words; the rest is evidence. */
 typedef struct Report {
     Ending ending;
     Fate fate;
-    LotPath lot; /* what the paths in its words begin with */
+    SlotRoot slot_root; /* what the paths in its words begin with */
     bool disk_was_full;
     bool was_piped_to; /* something came from the attendant's stdin */
     Buffer streams[STREAM_COUNT];

@@ -222,7 +222,7 @@ static void serve_call(Supervisor *supervisor, int listener_fd)
 {
     Farewell farewell;
 
-    if (!monitor_serve(listener_fd, supervisor->sandbox->mode, supervisor->sandbox->lot_id,
+    if (!monitor_serve(listener_fd, supervisor->sandbox->mode, supervisor->sandbox->run_uid,
                        &supervisor->report->events, &farewell) ||
         supervisor->sandbox->is_session || supervisor->farewell_status >= 0)
         return;
@@ -475,7 +475,7 @@ int execution_run(Sandbox *sandbox, const Execution *execution, Report *report, 
         .farewell_status = -1,
     };
 
-    report->lot = sandbox->lot;
+    report->slot_root = sandbox->slot_root;
     supervisor.fds[WATCH_STDIN].fd = supervisor.fds[WATCH_CALLER_STDIN].fd = -1;
     for (Resident resident = 0; resident < RESIDENT_COUNT; resident++)
         supervisor.fds[WATCH_RESIDENTS_CALLS + resident] =

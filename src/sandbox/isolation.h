@@ -52,24 +52,24 @@ static inline unsigned isolation_find(const char *name)
         return (const Type *[]){ ISOLATION_MODES(ISOLATION_ADDRESS, table) }[mode];                \
     }
 
-/* The path of a socket within a lot must still fit in 108. */
-enum { MAX_YARD_BYTES = YARD_PATH_BYTES - 32 };
+/* The path of a socket within a slot must still fit in 108. */
+enum { MAX_RUNTIME_DIR_BYTES = RUNTIME_DIR_PATH_BYTES - 32 };
 
 /* The mode, and what it has on the host for all sandboxes. A mode may leave any of that empty. */
-typedef struct Yard {
+typedef struct RuntimeDir {
     unsigned mode;
-    char folder[MAX_YARD_BYTES + 1];
-    char own[YARD_PATH_BYTES]; /* where one launcher's sandboxes find Cloche's own files */
+    char folder[MAX_RUNTIME_DIR_BYTES + 1];
+    char own[RUNTIME_DIR_PATH_BYTES]; /* where one launcher's sandboxes find Cloche's own files */
     uid_t first_id;
-    uint32_t lot_count;
-} Yard;
+    uint32_t slot_count;
+} RuntimeDir;
 
 /* What one sandbox has of that. */
-typedef struct Lot {
+typedef struct Slot {
     unsigned mode;
-    uid_t id;     /* unless 0, the program's own user: files of any other were given to it */
-    LotPath path; /* comes before each of sandbox/layout.h; empty in a root of the sandbox's own */
-} Lot;
+    uid_t id;      /* unless 0, the program's own user: files of any other were given to it */
+    SlotRoot path; /* comes before each of sandbox/layout.h; empty in a root of the sandbox's own */
+} Slot;
 
 /* The operator's settings that a mode may need, or refuse. */
 typedef struct IsolationOptions {
@@ -96,15 +96,15 @@ typedef struct IsolationMode {
 
     /*
      * Optional. Refuses a host or options with which the mode can't keep its promises, and fills in
-     * the yard. Without it, only building a sandbox shows whether the mode works.
+     * the runtime directory. Without it, only building a sandbox shows whether the mode works.
      */
-    int (*set_up)(const IsolationOptions *options, Yard *yard, Error *err);
+    int (*set_up)(const IsolationOptions *options, RuntimeDir *runtime_dir, Error *err);
 
     /* Sets `own` for a new launcher. */
-    void (*name_own_folder)(Yard *yard);
+    void (*name_own_folder)(RuntimeDir *runtime_dir);
 
     /* Optional. Returns 1 if the launcher's files are gone, and a new one can now make them. */
-    int (*recover)(const Yard *yard, Error *err);
+    int (*recover)(const RuntimeDir *runtime_dir, Error *err);
 
     /* Optional. Adds the likely cure to a failure to build a sandbox. */
     void (*explain)(Error *err, const char *launcher_path);
@@ -122,7 +122,7 @@ typedef struct IsolationMode {
 
     /* For the operator. describe() gives a new string. */
     const char *topic;
-    char *(*describe)(const Yard *yard);
+    char *(*describe)(const RuntimeDir *runtime_dir);
     const char *if_it_works;
     const char *how_to_choose;
     const char *if_refused; /* or NULL */

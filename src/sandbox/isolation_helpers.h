@@ -15,15 +15,15 @@ typedef struct LauncherOps {
 
 typedef struct InitOps {
     /* Optional: init's first act, and its last, which gives the exit code. */
-    int (*claim)(const Plan *plan, Lot *lot, Error *err);
-    int (*leave)(const Lot *lot, int code);
+    int (*claim)(const Plan *plan, Slot *slot, Error *err);
+    int (*leave)(const Slot *slot, int code);
 
     /* Makes all that the program is to find. Fills in the BuiltFds of its files and its network. */
-    int (*build)(const Lot *lot, const Plan *plan, int *fds, Error *err);
+    int (*build)(const Slot *slot, const Plan *plan, int *fds, Error *err);
 
     /* Optional. Returns 0 in a child that is to become the zygote, and 1 here once that is over. */
     int (*fork_zygote)(Error *err);
-    int (*confine_zygote)(const Plan *plan, const Lot *lot, Error *err);
+    int (*confine_zygote)(const Plan *plan, const Slot *slot, Error *err);
 
     /* Prepares for a session, and opens a /proc that can be written to. */
     int (*open_session)(int *ret_proc_fd, Error *err);
@@ -32,10 +32,10 @@ typedef struct InitOps {
     int (*show)(const char *source, const char *target, Error *err);
 
     /* Returns whether `target` had been shown, and is gone. */
-    bool (*unshow)(const Lot *lot, const char *target);
+    bool (*unshow)(const Slot *slot, const char *target);
 
     /* For files to be shown in, and the program's own. Like a system call. */
-    int (*make_folder)(const Lot *lot, const char *path);
+    int (*make_folder)(const Slot *slot, const char *path);
 
     /* Only a mode that has_mounts has the first two, and only one that has_network the third. */
     int (*resize_disk)(DiskSize size, Error *err);
@@ -43,10 +43,10 @@ typedef struct InitOps {
     int (*listen_for_proxy)(int *ret_listener_fd, Error *err);
 
     /* Only any other has this. It includes the removed files that those processes hold open. */
-    DiskSize (*measure_disk)(const Lot *lot, const StrList *processes);
+    DiskSize (*measure_disk)(const Slot *slot, const StrList *processes);
 
     /* Optional. Whether an entry of /proc is the sandbox's, if not all are. */
-    bool (*has_process)(const Lot *lot, int proc_fd, const char *name);
+    bool (*has_process)(const Slot *slot, int proc_fd, const char *name);
 
     /* All of the sandbox's but init. No fork can outrun this. */
     void (*kill_all)(void);
@@ -57,10 +57,10 @@ typedef struct InitOps {
 
 typedef struct ProgramOps {
     /* In a zygote, with the ForkFds. Returns true in the new program, and false in the zygote. */
-    bool (*fork)(const Yard *yard, const int *fds);
+    bool (*fork)(const RuntimeDir *runtime_dir, const int *fds);
 
     /* Optional: the first step of jail_enter(). */
-    int (*join)(uid_t lot_id, Error *err);
+    int (*join)(uid_t run_uid, Error *err);
 
     /* Its last before the filter: gives up all privilege. The ABI is 0 if there is no Landlock. */
     int (*confine)(const JailOrder *order, int landlock_abi, Error *err);

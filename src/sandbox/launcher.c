@@ -24,7 +24,7 @@ struct Launcher {
     StrList argv;
     const CgroupTree *cgroups;
     const IsolationMode *mode;
-    Yard yard;
+    RuntimeDir runtime_dir;
     pthread_mutex_t mutex;
     pid_t pid;
     int socket_fd;
@@ -101,7 +101,7 @@ static int start(Launcher *launcher, Error *err)
     return 0;
 }
 
-int launcher_new(const RootSpec *root, const CgroupTree *cgroups, const Yard *yard,
+int launcher_new(const RootSpec *root, const CgroupTree *cgroups, const RuntimeDir *runtime_dir,
                  Launcher **ret_launcher, Error *err)
 {
     if (host_check_kernel(err) < 0)
@@ -109,9 +109,9 @@ int launcher_new(const RootSpec *root, const CgroupTree *cgroups, const Yard *ya
 
     Launcher *launcher = alloc_zeroed(sizeof(*launcher));
     launcher->cgroups = cgroups;
-    launcher->mode = isolation_mode(yard->mode);
-    launcher->yard = *yard;
-    launcher->mode->name_own_folder(&launcher->yard);
+    launcher->mode = isolation_mode(runtime_dir->mode);
+    launcher->runtime_dir = *runtime_dir;
+    launcher->mode->name_own_folder(&launcher->runtime_dir);
     launcher->socket_fd = -1;
     pthread_mutex_init(&launcher->mutex, NULL);
 
@@ -122,8 +122,8 @@ int launcher_new(const RootSpec *root, const CgroupTree *cgroups, const Yard *ya
     strlist_add_pairs(&launcher->argv, "mount", &root->mounts);
     strlist_add_pairs(&launcher->argv, "command", &root->commands);
     strlist_add_pair(&launcher->argv, "zygotes", root->is_cold ? "no" : NULL);
-    strlist_add_pair(&launcher->argv, "isolation", isolation_name(yard->mode));
-    strlist_add_pair(&launcher->argv, "own", launcher->yard.own);
+    strlist_add_pair(&launcher->argv, "isolation", isolation_name(runtime_dir->mode));
+    strlist_add_pair(&launcher->argv, "own", launcher->runtime_dir.own);
     for (size_t i = 0; i < cgroups->count; i++)
         strlist_add_pair(&launcher->argv, "cgroup", cgroups->hierarchies[i].path);
 
@@ -150,9 +150,9 @@ const CgroupTree *launcher_cgroups(const Launcher *launcher)
     return launcher->cgroups;
 }
 
-const Yard *launcher_yard(const Launcher *launcher)
+const RuntimeDir *launcher_runtime_dir(const Launcher *launcher)
 {
-    return &launcher->yard;
+    return &launcher->runtime_dir;
 }
 
 bool launcher_is_alive(Launcher *launcher)
@@ -209,7 +209,7 @@ static int send_order(Launcher *launcher, const BuildOrder *order, int init_fd, 
 {
     LOCK_GUARD(&launcher->mutex);
     int has_lost_files =
-        launcher->mode->recover ? launcher->mode->recover(&launcher->yard, err) : 0;
+        launcher->mode->recover ? launcher->mode->recover(&launcher->runtime_dir, err) : 0;
 
     if (has_lost_files < 0)
         return error_wrap(err, "replace the launcher");

@@ -16,14 +16,14 @@
 typedef struct Launcher Launcher;
 
 /* `cgroups` must outlive it. */
-int launcher_new(const RootSpec *root, const CgroupTree *cgroups, const Yard *yard,
+int launcher_new(const RootSpec *root, const CgroupTree *cgroups, const RuntimeDir *runtime_dir,
                  Launcher **ret_launcher, Error *err);
 
 /* Returns when every sandbox and zygote is dead. */
 void launcher_free(Launcher *launcher);
 
 const CgroupTree *launcher_cgroups(const Launcher *launcher);
-const Yard *launcher_yard(const Launcher *launcher); /* with its `own` */
+const RuntimeDir *launcher_runtime_dir(const Launcher *launcher); /* with its `own` */
 bool launcher_is_alive(Launcher *launcher);
 
 void launcher_mark_failed(Launcher *launcher);

@@ -1,6 +1,6 @@
 /*
  * What a program finds inside a sandbox, and where. The shims in runtime/ know these too. In a mode
- * without mounts, a LotPath comes before each: see sandbox/isolation.h.
+ * without mounts, a SlotRoot comes before each: see sandbox/isolation.h.
  */
 #pragma once
 
@@ -26,15 +26,15 @@
 /* The folders that share the disk limit, in an order that init relies on. */
 #define SANDBOX_WRITABLE SANDBOX_WORKSPACE, SANDBOX_DISPLAYS, SANDBOX_HOME, "/dev/shm", "/tmp"
 
-/* The folders that a program without namespaces is led from, to those in its lot. */
-#define SANDBOX_DETOURED                                                                           \
+/* The folders that a program without namespaces is led from, to those in its slot. */
+#define SANDBOX_REDIRECTED                                                                         \
     SANDBOX_WORKSPACE, SANDBOX_HOME, SANDBOX_SESSION_HOME, SANDBOX_MOUNTS, "/dev/shm", "/etc",     \
         "/tmp", "/var/tmp"
 
 #define SANDBOX_OWN "/.cloche"
 #define SANDBOX_DISPLAYS SANDBOX_OWN "/displays" /* a file for each thing shown */
 
-/* Cloche's own files, which are the same for all runs: in SANDBOX_OWN, or a Yard's `own`. */
+/* Cloche's own files, which are the same for all runs: in SANDBOX_OWN, or a RuntimeDir's `own`. */
 #define OWN_BIN "/bin"
 #define OWN_INIT "/init"
 #define OWN_TABLE_HELPER "/table"
@@ -47,9 +47,9 @@
 
 /* Only the landlock mode has these. The last two are lists of paths, each ended by a NUL. */
 #define OWN_LANDLOCK_FILTER "/landlock-filter.bpf"
-#define OWN_DETOURS "/cloche-detours.so"
+#define OWN_REDIRECT "/cloche-redirect.so"
 #define OWN_READABLE "/readable"
-#define OWN_UNDETOURED "/undetoured"
+#define OWN_UNREDIRECTED "/unredirected"
 
 /* The stage: what Cloche writes for one run, which the program sees read-only. */
 #define SANDBOX_STAGE SANDBOX_OWN "/stage"

@@ -77,10 +77,10 @@ typedef struct Plan {
     char script[16];
     DiskSize disk;
     bool for_zygote;
-    Yard yard;
+    RuntimeDir runtime_dir;
 } Plan;
 
-/* With a Lot. */
+/* With a Slot. */
 typedef enum BuiltFd {
     BUILT_INIT,      /* a pidfd */
     BUILT_PROCESSES, /* its /proc */
@@ -104,7 +104,7 @@ typedef struct Footprint {
     uint64_t writable_bytes;
 } Footprint;
 
-/* With a Yard. */
+/* With a RuntimeDir. */
 typedef enum ForkFd {
     FORK_INIT, /* a pidfd; or the socket for the init, if the zygote is to start that */
     FORK_PROGRAM,
@@ -125,8 +125,8 @@ typedef enum JailFd {
 
 typedef struct JailOrder {
     bool strict; /* refuse kinds of memory that only a cgroup could count */
-    Lot lot;
-    Yard yard;
+    Slot slot;
+    RuntimeDir runtime_dir;
 } JailOrder;
 
 /* With the seccomp listener. */

@@ -139,7 +139,7 @@ static int judge(Call *call)
     return call->mode->answer(call->listener_fd, &call->held, &call->address);
 }
 
-bool monitor_serve(int listener_fd, const IsolationMode *mode, uid_t lot_id, EventList *events,
+bool monitor_serve(int listener_fd, const IsolationMode *mode, uid_t run_uid, EventList *events,
                    Farewell *ret_farewell)
 {
     Call call = { .listener_fd = listener_fd, .mode = mode, .events = events };
@@ -152,7 +152,7 @@ bool monitor_serve(int listener_fd, const IsolationMode *mode, uid_t lot_id, Eve
         return true;
     }
 
-    AUTO(owner_resume) Owner own = owner_become(lot_id ? (Owner){ lot_id, lot_id } : OWNER_SAME);
+    AUTO(owner_resume) Owner own = owner_become(run_uid ? (Owner){ run_uid, run_uid } : OWNER_SAME);
     struct seccomp_notif_resp answer = { .id = call.held.id };
     int verdict = judge(&call);
     if (verdict == CALL_GOES_AHEAD)

@@ -14,9 +14,9 @@
 
 /*
  * Answers one call, unless it is a farewell: then it returns true. `listener_fd` must be readable.
- * For `lot_id`, see Lot.
+ * For `run_uid`, see Slot.
  */
-bool monitor_serve(int listener_fd, const IsolationMode *mode, uid_t lot_id, EventList *events,
+bool monitor_serve(int listener_fd, const IsolationMode *mode, uid_t run_uid, EventList *events,
                    Farewell *ret_farewell);
 
 /* Whether a call is still waiting for its answer. */

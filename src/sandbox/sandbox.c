@@ -40,13 +40,14 @@ static int order_init_from_zygote(Sandbox *sandbox, const Plan *plan, int zygote
         return error_return(err);
 
     int fork_fds[] = { [FORK_INIT] = theirs, [FORK_PROGRAM] = program_fd };
-    return message_send(zygote_fd, MESSAGE_FORK, &sandbox->yard, fork_fds, err);
+    return message_send(zygote_fd, MESSAGE_FORK, &sandbox->runtime_dir, fork_fds, err);
 }
 
 static int order_init(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, int program_fd,
                       Error *err)
 {
-    Plan plan = { .disk = sandbox_disk_size(sandbox, spec->limits), .yard = sandbox->yard };
+    Plan plan = { .disk = sandbox_disk_size(sandbox, spec->limits),
+                  .runtime_dir = sandbox->runtime_dir };
 
     snprintf(plan.script, sizeof(plan.script), "%s", spec->script);
     if (spec->zygote_fd >= 0 && !sandbox->mode->has_pid_namespace)
@@ -59,7 +60,7 @@ static int build(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, 
                  Error *err)
 {
     AUTO_CLOSE int program_fd = -1;
-    Lot lot;
+    Slot slot;
 
     if (launcher_socket_pair(SOCK_SEQPACKET, &sandbox->program_socket_fd, &program_fd, err) < 0 ||
         order_init(sandbox, launcher, spec, program_fd, err) < 0)
@@ -73,23 +74,23 @@ static int build(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, 
         return error_return(err);
     if (launcher_await_start(launcher, sandbox->init_socket_fd, CANCEL_NEVER, err) < 0)
         return error_return(err);
-    if (message_receive(sandbox->init_socket_fd, MESSAGE_BUILT, &lot, sandbox->fds, err) < 0)
+    if (message_receive(sandbox->init_socket_fd, MESSAGE_BUILT, &slot, sandbox->fds, err) < 0)
         return launcher_explain(launcher, err);
 
-    sandbox->lot_id = lot.id;
-    sandbox->lot = lot.path;
+    sandbox->run_uid = slot.id;
+    sandbox->slot_root = slot.path;
     if (spec->zygote_fd < 0 || !sandbox->mode->has_pid_namespace)
         return 0;
 
     int fork_fds[] = { [FORK_INIT] = sandbox->fds[BUILT_INIT], [FORK_PROGRAM] = program_fd };
-    return message_send(spec->zygote_fd, MESSAGE_FORK, &sandbox->yard, fork_fds, err);
+    return message_send(spec->zygote_fd, MESSAGE_FORK, &sandbox->runtime_dir, fork_fds, err);
 }
 
 JailOrder sandbox_jail_order(const Sandbox *sandbox)
 {
     return (JailOrder){ !cgroup_has(&sandbox->cgroup, CONTROLLER_MEMORY),
-                        { sandbox->yard.mode, sandbox->lot_id, sandbox->lot },
-                        sandbox->yard };
+                        { sandbox->runtime_dir.mode, sandbox->run_uid, sandbox->slot_root },
+                        sandbox->runtime_dir };
 }
 
 int sandbox_receive_program(Sandbox *sandbox, int socket_fd, Resident place, Error *err)
@@ -143,7 +144,7 @@ static int await_interpreter(const Sandbox *sandbox, Error *err)
 
     while (poll(fds, ARRAY_SIZE(fds), STARTUP_PATIENCE_MS) > 0 && !fds[0].revents &&
            fds[1].revents == POLLIN)
-        monitor_serve(sandbox->listener_fd, sandbox->mode, sandbox->lot_id, &before_the_run,
+        monitor_serve(sandbox->listener_fd, sandbox->mode, sandbox->run_uid, &before_the_run,
                       &(Farewell){ 0 });
     if (recv(sandbox->gate_fd, &ready, 1, MSG_DONTWAIT) != 1)
         return error_set(err, ERROR_FAILED,
@@ -161,8 +162,8 @@ int sandbox_new(Launcher *launcher, const SandboxSpec *spec, Sandbox **ret_sandb
     memset(sandbox->fds, -1, sizeof(sandbox->fds));
     memset(sandbox->resident_fds, -1, sizeof(sandbox->resident_fds));
     memset(sandbox->pinned_fds, -1, sizeof(sandbox->pinned_fds));
-    sandbox->yard = *launcher_yard(launcher);
-    sandbox->mode = isolation_mode(sandbox->yard.mode);
+    sandbox->runtime_dir = *launcher_runtime_dir(launcher);
+    sandbox->mode = isolation_mode(sandbox->runtime_dir.mode);
     sandbox->warm = spec->zygote_fd >= 0 || spec->early;
 
     memset(jail_fds, -1, sizeof(jail_fds));

@@ -35,9 +35,9 @@ typedef struct Sandbox {
     int fds[BUILT_FD_COUNT];
     Cgroup cgroup;
     const IsolationMode *mode;
-    Yard yard;
-    uid_t lot_id; /* for these two, see Lot */
-    LotPath lot;
+    RuntimeDir runtime_dir;
+    uid_t run_uid; /* for these two, see Slot */
+    SlotRoot slot_root;
     Jailed program;
     bool warm;
     Readiness readiness;

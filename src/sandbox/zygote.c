@@ -7,7 +7,7 @@
 int zygote_start(Launcher *launcher, const Command *command, int *ret_zygote_fd, Error *err)
 {
     /* Room for the caches that libraries write as they load. */
-    const Plan plan = { "main.py", { MIB(256), 65536 }, true, *launcher_yard(launcher) };
+    const Plan plan = { "main.py", { MIB(256), 65536 }, true, *launcher_runtime_dir(launcher) };
     AUTO_CLOSE int gate_fd = -1;
     AUTO_CLOSE int theirs = -1;
     AUTO_CLOSE int zygote_fd = -1;

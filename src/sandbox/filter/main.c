@@ -199,8 +199,7 @@ static const Rule rules_without_namespaces[] = {
     XATTR(setxattr),
     XATTR(removexattr),
 
-    /* See sandbox/landlock/socket_broker.h. An option, as for joining a multicast group, may send a
-       packet. */
+    /* See landlock/socket_broker.h. An option, as to join a multicast group, may send a packet. */
     UNIX(socket, SOCK_STREAM),
     UNIX(socket, SOCK_SEQPACKET),
     UNIX(socketpair, SOCK_STREAM),

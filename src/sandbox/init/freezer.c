@@ -177,7 +177,7 @@ int freezer_hold_all(Freezer *freezer, Error *err)
         AUTO(strlist_free) StrList names = { 0 };
         size_t found = 0;
 
-        if (inmates_list(freezer->lot, &names) < 0)
+        if (inmates_list(freezer->slot, &names) < 0)
             return error_errno(err, "list the session's processes");
         for (size_t i = 0; i < names.count; i++)
             capture_process(freezer, (pid_t)strtol(names.items[i], NULL, 10), &found);

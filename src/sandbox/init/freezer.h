@@ -19,7 +19,7 @@ typedef struct Captive {
 } Captive;
 
 typedef struct Freezer {
-    const Lot *lot;
+    const Slot *slot;
     int children_fd; /* a signalfd for SIGCHLD */
     void (*on_exit)(void *context, pid_t pid, int wait_status);
     void *context;

@@ -7,9 +7,9 @@
 #include "base/file.h"
 #include "sandbox/isolation_helpers.h"
 
-int inmates_list(const Lot *lot, StrList *out)
+int inmates_list(const Slot *slot, StrList *out)
 {
-    const InitOps *ops = isolation_init_ops(lot->mode);
+    const InitOps *ops = isolation_init_ops(slot->mode);
     AUTO_CLOSE int proc_fd = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
     AUTO(strlist_free) StrList names = { 0 };
     pid_t init = getpid();
@@ -19,7 +19,7 @@ int inmates_list(const Lot *lot, StrList *out)
     for (size_t i = 0; i < names.count; i++) {
         long pid = strtol(names.items[i], NULL, 10);
         if (pid > 0 && pid != init &&
-            (!ops->has_process || ops->has_process(lot, proc_fd, names.items[i])))
+            (!ops->has_process || ops->has_process(slot, proc_fd, names.items[i])))
             strlist_add(out, names.items[i]);
     }
     return 0;

@@ -8,7 +8,7 @@
 #include "sandbox/isolation.h"
 
 /* Their names in /proc. Like a system call, it returns -1 and leaves the cause in errno. */
-int inmates_list(const Lot *lot, StrList *out);
+int inmates_list(const Slot *slot, StrList *out);
 
 /* These two return as the system calls do. A limit of processes leaves init out of the count. */
 int inmates_limit(pid_t pid, int resource, uint64_t value);

@@ -39,18 +39,18 @@ static int fork_program(int socket_fd, bool is_resident, Error *err)
     if (pid == 0) {
         if (is_resident)
             setsid();
-        if (jail_enter(&socket_fd, &(LotPath){ 0 }, err) == 0)
+        if (jail_enter(&socket_fd, &(SlotRoot){ 0 }, err) == 0)
             command_exec(JAIL_GATE_FD, err);
         _exit(message_send_failure(socket_fd, err));
     }
     return 0;
 }
 
-static int build(const Plan *plan, const Lot *lot, int program_fd, Error *err)
+static int build(const Plan *plan, const Slot *slot, int program_fd, Error *err)
 {
     int fds[BUILT_FD_COUNT] = { [BUILT_RESOLVER] = -1 };
 
-    if (quarters_furnish(plan, lot, fds, err) < 0)
+    if (quarters_furnish(plan, slot, fds, err) < 0)
         return error_return(err);
 
     fds[BUILT_INIT] = process_open(getpid());
@@ -59,7 +59,7 @@ static int build(const Plan *plan, const Lot *lot, int program_fd, Error *err)
     fds[BUILT_PROCESSES] = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (fds[BUILT_PROCESSES] < 0)
         return error_errno(err, "open /proc");
-    if (message_send(HELPER_SOCKET_FD, MESSAGE_BUILT, lot, fds, err) < 0)
+    if (message_send(HELPER_SOCKET_FD, MESSAGE_BUILT, slot, fds, err) < 0)
         return error_return(err);
     message_close_fds(fds, BUILT_FD_COUNT);
     return program_fd < 0 ? 0 : fork_program(program_fd, false, err);
@@ -93,7 +93,7 @@ typedef struct Start {
 /* What a run and a step both begin with. After a failure, init's exit closes the descriptors. */
 static int receive_start(Plan *plan, Start *ret_start, Error *err)
 {
-    const InitOps *ops = isolation_init_ops(plan->yard.mode);
+    const InitOps *ops = isolation_init_ops(plan->runtime_dir.mode);
 
     ret_start->listener_fd = -1;
     if (take_loans(ops, err) < 0 ||
@@ -165,23 +165,23 @@ static int see_through(Watchdog *watchdog, uint64_t began_us, int children_fd, E
         watchdog_count_leftovers(watchdog);
 
     /* Every one of them descends from init or was adopted by it. */
-    isolation_init_ops(watchdog->lot->mode)->kill_all();
+    isolation_init_ops(watchdog->slot->mode)->kill_all();
     reap(&program, 0);
     ending.wait_status = program.wait_status;
     watchdog_finish(watchdog, &ending);
     return message_send(HELPER_SOCKET_FD, MESSAGE_ENDED, &ending, NULL, err);
 }
 
-static int take_run(Plan *plan, const Lot *lot, int children_fd, Error *err)
+static int take_run(Plan *plan, const Slot *slot, int children_fd, Error *err)
 {
     Watchdog watchdog;
     Start start;
 
     if (receive_start(plan, &start, err) < 0 ||
-        (start.order.flat && showing_add_flat_inputs(lot, err) < 0) ||
-        showing_add_outputs(lot, err) < 0 ||
-        watchdog_start(&watchdog, lot, &start.order, err) < 0 ||
-        capability_keep(isolation_init_ops(lot->mode)->capabilities, err) < 0)
+        (start.order.flat && showing_add_flat_inputs(slot, err) < 0) ||
+        showing_add_outputs(slot, err) < 0 ||
+        watchdog_start(&watchdog, slot, &start.order, err) < 0 ||
+        capability_keep(isolation_init_ops(slot->mode)->capabilities, err) < 0)
         return error_return(err);
 
     uint64_t began_us = clock_read_us(CLOCK_MONOTONIC);
@@ -197,7 +197,7 @@ static int take_step(Plan *plan, Steps *steps, Error *err)
     if (receive_start(plan, &start, err) < 0)
         return error_return(err);
     if (start.order.flat)
-        showing_add_flat_inputs(steps->watchdog.lot, &(Error){ 0 });
+        showing_add_flat_inputs(steps->watchdog.slot, &(Error){ 0 });
     return release(&start, 0, err) < 0 ? error_return(err) : steps_take(steps, &start.order, err);
 }
 
@@ -206,7 +206,7 @@ static int obey_in_session(Plan *plan, Steps *steps, Error *err)
     AUTO_CLOSE int fd = -1;
     Adoption adoption;
 
-    if (take_loans(isolation_init_ops(plan->yard.mode), err) < 0)
+    if (take_loans(isolation_init_ops(plan->runtime_dir.mode), err) < 0)
         return error_return(err);
     switch (await_message()) {
     case MESSAGE_SPAWN:
@@ -224,14 +224,14 @@ static int obey_in_session(Plan *plan, Steps *steps, Error *err)
 
 /* It keeps its capabilities, for later mounts and residents. Only a shell reads a script by name.
  */
-static int hold_session(Plan *plan, const Lot *lot, int children_fd, Error *err)
+static int hold_session(Plan *plan, const Slot *slot, int children_fd, Error *err)
 {
     SessionOrder limits;
     Steps steps;
 
     if (message_receive(HELPER_SOCKET_FD, MESSAGE_SESSION, &limits, NULL, err) < 0 ||
-        showing_rename_script(lot, plan->script, "main.sh", err) < 0 ||
-        steps_init(&steps, lot, limits, children_fd, err) < 0 ||
+        showing_rename_script(slot, plan->script, "main.sh", err) < 0 ||
+        steps_init(&steps, slot, limits, children_fd, err) < 0 ||
         message_send(HELPER_SOCKET_FD, MESSAGE_READY, NULL, NULL, err) < 0)
         return error_return(err);
     while (obey_in_session(plan, &steps, err) == 0) {
@@ -239,7 +239,7 @@ static int hold_session(Plan *plan, const Lot *lot, int children_fd, Error *err)
     return error_return(err);
 }
 
-static int live(Lot *lot, Error *err)
+static int live(Slot *slot, Error *err)
 {
     AUTO_CLOSE int attached_fd = -1;
     sigset_t children;
@@ -248,12 +248,12 @@ static int live(Lot *lot, Error *err)
     if (message_receive(HELPER_SOCKET_FD, MESSAGE_PLAN, &plan, &attached_fd, err) < 0)
         return error_return(err);
 
-    const InitOps *ops = isolation_init_ops(plan.yard.mode);
-    lot->mode = plan.yard.mode;
-    if (ops->claim && ops->claim(&plan, lot, err) < 0)
+    const InitOps *ops = isolation_init_ops(plan.runtime_dir.mode);
+    slot->mode = plan.runtime_dir.mode;
+    if (ops->claim && ops->claim(&plan, slot, err) < 0)
         return error_return(err);
     if (plan.for_zygote)
-        return quarters_house_zygote(&plan, lot, attached_fd, err);
+        return quarters_house_zygote(&plan, slot, attached_fd, err);
 
     sigemptyset(&children);
     sigaddset(&children, SIGCHLD);
@@ -262,12 +262,12 @@ static int live(Lot *lot, Error *err)
     if (children_fd < 0 || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
         return error_errno(err, "set up init");
 
-    if (build(&plan, lot, attached_fd, err) < 0)
+    if (build(&plan, slot, attached_fd, err) < 0)
         return error_return(err);
     fd_close(&attached_fd);
     if (await_message() == MESSAGE_SESSION)
-        return hold_session(&plan, lot, children_fd, err);
-    if (take_run(&plan, lot, children_fd, err) < 0)
+        return hold_session(&plan, slot, children_fd, err);
+    if (take_run(&plan, slot, children_fd, err) < 0)
         return error_return(err);
 
     /* Taking the sandbox down is work, and Cloche chooses when it is least in the way. */
@@ -277,14 +277,14 @@ static int live(Lot *lot, Error *err)
 
 int main(int argc, char **argv)
 {
-    Lot lot = { 0 };
+    Slot slot = { 0 };
     Error err;
 
     (void)argv;
     if (argc > 1)
         return steward_serve();
 
-    int code = live(&lot, &err) < 0 ? message_send_failure(HELPER_SOCKET_FD, &err) : EXIT_SUCCESS;
-    const InitOps *ops = isolation_init_ops(lot.mode);
-    return ops->leave ? ops->leave(&lot, code) : code;
+    int code = live(&slot, &err) < 0 ? message_send_failure(HELPER_SOCKET_FD, &err) : EXIT_SUCCESS;
+    const InitOps *ops = isolation_init_ops(slot.mode);
+    return ops->leave ? ops->leave(&slot, code) : code;
 }

@@ -25,9 +25,9 @@ static int make_pipes(int *fds, Error *err)
     return 0;
 }
 
-int quarters_furnish(const Plan *plan, const Lot *lot, int *fds, Error *err)
+int quarters_furnish(const Plan *plan, const Slot *slot, int *fds, Error *err)
 {
-    if (isolation_init_ops(lot->mode)->build(lot, plan, fds, err) < 0)
+    if (isolation_init_ops(slot->mode)->build(slot, plan, fds, err) < 0)
         return error_return(err);
     return make_pipes(fds, err);
 }
@@ -38,7 +38,7 @@ int quarters_furnish(const Plan *plan, const Lot *lot, int *fds, Error *err)
  */
 static int pose_as_run(const Plan *plan, const int *fds, Error *err)
 {
-    AUTO_FREE char *shim = alloc_printf("%s" OWN_ZYGOTE_SHIMS "/zygote.py", plan->yard.own);
+    AUTO_FREE char *shim = alloc_printf("%s" OWN_ZYGOTE_SHIMS "/zygote.py", plan->runtime_dir.own);
     AUTO_CLOSE int shim_fd = open(shim, O_RDONLY | O_CLOEXEC);
     AUTO_CLOSE int script_fd = openat(fds[BUILT_STAGE], STAGE_SCRIPT, O_WRONLY | O_CLOEXEC);
 
@@ -50,27 +50,27 @@ static int pose_as_run(const Plan *plan, const int *fds, Error *err)
     return 0;
 }
 
-static int become_zygote(const Plan *plan, const Lot *lot, int gate_fd, Error *err)
+static int become_zygote(const Plan *plan, const Slot *slot, int gate_fd, Error *err)
 {
-    AUTO_FREE char *workspace = alloc_printf("%s" SANDBOX_WORKSPACE, lot->path.text);
+    AUTO_FREE char *workspace = alloc_printf("%s" SANDBOX_WORKSPACE, slot->path.text);
     int fds[BUILT_FD_COUNT];
 
-    if (quarters_furnish(plan, lot, fds, err) < 0 || pose_as_run(plan, fds, err) < 0)
+    if (quarters_furnish(plan, slot, fds, err) < 0 || pose_as_run(plan, fds, err) < 0)
         return error_return(err);
     if (chdir(workspace) < 0)
         return error_errno(err, "enter %s", workspace);
-    if (isolation_init_ops(lot->mode)->confine_zygote(plan, lot, err) < 0)
+    if (isolation_init_ops(slot->mode)->confine_zygote(plan, slot, err) < 0)
         return error_return(err);
     return command_exec(gate_fd, err);
 }
 
-int quarters_house_zygote(const Plan *plan, const Lot *lot, int gate_fd, Error *err)
+int quarters_house_zygote(const Plan *plan, const Slot *slot, int gate_fd, Error *err)
 {
-    const InitOps *ops = isolation_init_ops(lot->mode);
+    const InitOps *ops = isolation_init_ops(slot->mode);
     int status = ops->fork_zygote ? ops->fork_zygote(err) : 0;
 
     if (status != 0)
         return status;
-    become_zygote(plan, lot, gate_fd, err);
+    become_zygote(plan, slot, gate_fd, err);
     _exit(message_send_failure(HELPER_SOCKET_FD, err));
 }

@@ -4,7 +4,7 @@
 #include "sandbox/message.h"
 
 /* Fills in those of the BuiltFds. */
-int quarters_furnish(const Plan *plan, const Lot *lot, int *fds, Error *err);
+int quarters_furnish(const Plan *plan, const Slot *slot, int *fds, Error *err);
 
 /* Becomes a zygote. It returns only in a mode that has fork_zygote(). */
-int quarters_house_zygote(const Plan *plan, const Lot *lot, int gate_fd, Error *err);
+int quarters_house_zygote(const Plan *plan, const Slot *slot, int gate_fd, Error *err);

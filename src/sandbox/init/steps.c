@@ -38,15 +38,15 @@ static void note_exit(void *context, pid_t pid, int wait_status)
     }
 }
 
-int steps_init(Steps *steps, const Lot *lot, SessionOrder limits, int children_fd, Error *err)
+int steps_init(Steps *steps, const Slot *slot, SessionOrder limits, int children_fd, Error *err)
 {
-    *steps = (Steps){ .freezer = { lot, children_fd, note_exit, steps },
-                      .watchdog = { .lot = lot },
+    *steps = (Steps){ .freezer = { slot, children_fd, note_exit, steps },
+                      .watchdog = { .slot = slot },
                       .limits = limits,
                       .working = RESIDENT_COUNT };
     for (Resident resident = 0; resident < RESIDENT_COUNT; resident++)
         steps->lodgers[resident].gate_fd = -1;
-    return isolation_init_ops(lot->mode)->open_session(&steps->proc_fd, err);
+    return isolation_init_ops(slot->mode)->open_session(&steps->proc_fd, err);
 }
 
 int steps_adopt(Steps *steps, Adoption adoption, int gate_fd, Error *err)

@@ -26,7 +26,7 @@ typedef struct Steps {
     Ending ending;
 } Steps;
 
-int steps_init(Steps *steps, const Lot *lot, SessionOrder limits, int children_fd, Error *err);
+int steps_init(Steps *steps, const Slot *slot, SessionOrder limits, int children_fd, Error *err);
 
 /* Takes `gate_fd` over. */
 int steps_adopt(Steps *steps, Adoption adoption, int gate_fd, Error *err);

@@ -49,7 +49,7 @@ static uint64_t longest_wait_ms(const Deadline *deadline)
     AUTO(strlist_free) StrList processes = { 0 };
     uint64_t longest_ms = 0;
 
-    inmates_list(deadline->watchdog->lot, &processes);
+    inmates_list(deadline->watchdog->slot, &processes);
     for (size_t i = 0; i < processes.count; i++) {
         uint64_t ms = longest_wait_in(deadline, strtol(processes.items[i], NULL, 10));
         longest_ms = MAX(longest_ms, ms);

@@ -147,13 +147,13 @@ static uint64_t time_us(const struct rusage *usage)
            (uint64_t)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec);
 }
 
-static Census take_census(const Lot *lot, bool proportional, Watchdog *ledger)
+static Census take_census(const Slot *slot, bool proportional, Watchdog *ledger)
 {
     AUTO(strlist_free) StrList names = { 0 };
     struct rusage reaped;
 
     /* Blind is not safe. Init's exit ends the run as a failure of Cloche's. */
-    if (inmates_list(lot, &names) < 0 || getrusage(RUSAGE_CHILDREN, &reaped) < 0)
+    if (inmates_list(slot, &names) < 0 || getrusage(RUSAGE_CHILDREN, &reaped) < 0)
         _exit(EXIT_FAILURE);
 
     Census census = { .ledger = ledger, .cpu_us = time_us(&reaped) };
@@ -173,7 +173,7 @@ static uint64_t used_bytes(const char *mount)
 /* A mapped file shows as shared memory, but must not count twice, and an input not at all. */
 static uint64_t memory_of(const Watchdog *watchdog, const Census *census)
 {
-    bool is_measured = isolation_init_ops(watchdog->lot->mode)->measure_disk != NULL;
+    bool is_measured = isolation_init_ops(watchdog->slot->mode)->measure_disk != NULL;
     uint64_t shared = minus(census->shared_bytes, is_measured ? 0 : used_bytes(SANDBOX_STAGE));
     uint64_t files = is_measured ? watchdog->disk.bytes : used_bytes(SANDBOX_WORKSPACE);
 
@@ -212,7 +212,7 @@ static bool is_over_memory(Watchdog *watchdog, const Census *census)
             report_memory(watchdog, MIN(bytes, watchdog->reported_bytes));
             return false;
         }
-        Census closer = take_census(watchdog->lot, true, NULL);
+        Census closer = take_census(watchdog->slot, true, NULL);
         watchdog->plain_sum_bytes = bytes;
         bytes = memory_of(watchdog, &closer);
     }
@@ -231,9 +231,9 @@ static void measure_disk(Watchdog *watchdog)
     AUTO(strlist_free) StrList processes = { 0 };
     uint64_t began_us = clock_read_us(CLOCK_THREAD_CPUTIME_ID);
 
-    inmates_list(watchdog->lot, &processes);
+    inmates_list(watchdog->slot, &processes);
     watchdog->disk =
-        isolation_init_ops(watchdog->lot->mode)->measure_disk(watchdog->lot, &processes);
+        isolation_init_ops(watchdog->slot->mode)->measure_disk(watchdog->slot, &processes);
     watchdog->peak_disk_bytes = MAX(watchdog->peak_disk_bytes, watchdog->disk.bytes);
     watchdog->next_walk_us = clock_read_us(CLOCK_MONOTONIC) +
                              REST_PER_WALK * (clock_read_us(CLOCK_THREAD_CPUTIME_ID) - began_us);
@@ -278,7 +278,7 @@ uint64_t watchdog_measure_session(Watchdog *watchdog, int checkpoint)
     AUTO(strlist_free) StrList names = { 0 };
     Census census = { 0 };
 
-    inmates_list(watchdog->lot, &names);
+    inmates_list(watchdog->slot, &names);
 
     /* Shares add up only with the checkpoint's, though its own pages are about to go. */
     bool has_forks = names.count > (checkpoint ? 2 : 1);
@@ -317,9 +317,9 @@ void watchdog_discount(Watchdog *watchdog, int pid)
     watchdog->base_cpu_us = own_cpu_us(pid);
 }
 
-int watchdog_start(Watchdog *watchdog, const Lot *lot, const StartOrder *order, Error *err)
+int watchdog_start(Watchdog *watchdog, const Slot *slot, const StartOrder *order, Error *err)
 {
-    *watchdog = (Watchdog){ .lot = lot, .order = *order };
+    *watchdog = (Watchdog){ .slot = slot, .order = *order };
     if (is_needed(order))
         watchdog_discount(watchdog, order->pid);
     return watchdog_set_limits(order->pid, order->processes, order->file_bytes, err);
@@ -332,7 +332,7 @@ void watchdog_begin_step(Watchdog *watchdog, const StartOrder *order)
     watchdog->cpu_us = watchdog->peak_memory_bytes = watchdog->peak_disk_bytes = 0;
     watchdog->was_over_memory = watchdog->out_of_processes = false;
     if (is_needed(order)) {
-        Census census = take_census(watchdog->lot, false, watchdog);
+        Census census = take_census(watchdog->slot, false, watchdog);
         watchdog->plain_sum_bytes = memory_of(watchdog, &census);
         watchdog->base_cpu_us = MAX(census.cpu_us, watchdog->seen_cpu_us);
     }
@@ -353,7 +353,7 @@ void watchdog_end_step(Watchdog *watchdog, Ending *ending)
 EndCause watchdog_check(Watchdog *watchdog)
 {
     const StartOrder *order = &watchdog->order;
-    Census census = take_census(watchdog->lot, false, watchdog);
+    Census census = take_census(watchdog->slot, false, watchdog);
     uint64_t cpu_us = MAX(census.cpu_us, watchdog->seen_cpu_us);
 
     forget_the_dead(watchdog);
@@ -388,6 +388,6 @@ void watchdog_finish(Watchdog *watchdog, Ending *ending)
 
 void watchdog_count_leftovers(Watchdog *watchdog)
 {
-    if (take_census(watchdog->lot, false, NULL).threads + 1 >= watchdog->order.processes)
+    if (take_census(watchdog->slot, false, NULL).threads + 1 >= watchdog->order.processes)
         watchdog->out_of_processes = true;
 }

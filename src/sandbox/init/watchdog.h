@@ -13,7 +13,7 @@ typedef struct Sighting {
 } Sighting;
 
 typedef struct Watchdog {
-    const Lot *lot;
+    const Slot *slot;
     StartOrder order;
     uint64_t base_cpu_us; /* what a warm program had used before its run */
     uint64_t base_memory_bytes;
@@ -37,7 +37,7 @@ typedef struct Watchdog {
 
 /* UINT64_MAX if it has nothing to watch. */
 uint64_t watchdog_next_check_ms(const StartOrder *order);
-int watchdog_start(Watchdog *watchdog, const Lot *lot, const StartOrder *order, Error *err);
+int watchdog_start(Watchdog *watchdog, const Slot *slot, const StartOrder *order, Error *err);
 
 /* In a session, these take the place of watchdog_start() and watchdog_finish(). */
 int watchdog_set_limits(int pid, uint64_t processes, uint64_t file_bytes, Error *err);

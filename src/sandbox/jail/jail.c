@@ -62,9 +62,9 @@ static int arrange_fds(const int *fds, int *socket_fd, Error *err)
     return syscall(SYS_close_range, count, ~0U, 0) < 0 ? error_errno(err, "close descriptors") : 0;
 }
 
-static int reset_process(const LotPath *lot, Error *err)
+static int reset_process(const SlotRoot *slot_root, Error *err)
 {
-    char workspace[sizeof(*lot) + sizeof(SANDBOX_WORKSPACE)];
+    char workspace[sizeof(*slot_root) + sizeof(SANDBOX_WORKSPACE)];
     sigset_t none;
 
     for (size_t i = 0; i < ARRAY_SIZE(resource_limits); i++) {
@@ -77,11 +77,11 @@ static int reset_process(const LotPath *lot, Error *err)
     }
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    stpcpy(stpcpy(workspace, lot->text), SANDBOX_WORKSPACE);
+    stpcpy(stpcpy(workspace, slot_root->text), SANDBOX_WORKSPACE);
     return chdir(workspace) < 0 ? error_errno(err, "enter %s", workspace) : 0;
 }
 
-int jail_enter(int *socket_fd, LotPath *ret_lot, Error *err)
+int jail_enter(int *socket_fd, SlotRoot *ret_slot_root, Error *err)
 {
     Jailed jailed = { .pid = getpid(), .landlock_abi = landlock_abi() };
     AUTO_CLOSE int listener_fd = -1;
@@ -91,11 +91,12 @@ int jail_enter(int *socket_fd, LotPath *ret_lot, Error *err)
     if (message_receive(*socket_fd, MESSAGE_JAIL, &order, fds, err) < 0)
         return error_return(err);
 
-    const ProgramOps *ops = isolation_program_ops(order.lot.mode);
-    *ret_lot = order.lot.path;
-    if ((ops->join && ops->join(order.lot.id, err) < 0) ||
+    const ProgramOps *ops = isolation_program_ops(order.slot.mode);
+    *ret_slot_root = order.slot.path;
+    if ((ops->join && ops->join(order.slot.id, err) < 0) ||
         join_cgroups(fds + JAIL_CGROUPS, err) < 0 || arrange_fds(fds, socket_fd, err) < 0 ||
-        reset_process(ret_lot, err) < 0 || ops->confine(&order, jailed.landlock_abi, err) < 0 ||
+        reset_process(ret_slot_root, err) < 0 ||
+        ops->confine(&order, jailed.landlock_abi, err) < 0 ||
         seccomp_apply(&order, &jailed, &listener_fd, err) < 0)
         return error_return(err);
 

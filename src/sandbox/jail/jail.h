@@ -19,4 +19,4 @@ enum {
  * *socket_fd, joins the cgroups, closes every other descriptor, gives up all privilege and answers
  * JAILED. *socket_fd follows the socket as it moves. After a failure the process must exit.
  */
-int jail_enter(int *socket_fd, LotPath *ret_lot, Error *err);
+int jail_enter(int *socket_fd, SlotRoot *ret_slot_root, Error *err);

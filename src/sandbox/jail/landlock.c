@@ -58,7 +58,7 @@ void landlock_free(Ruleset *ruleset)
 int landlock_allow(const Ruleset *ruleset, const char *root, const char *path, uint64_t access,
                    Error *err)
 {
-    char joined[YARD_PATH_BYTES + 32]; /* the heap would cost a zygote's fork some pages */
+    char joined[RUNTIME_DIR_PATH_BYTES + 32]; /* the heap would cost a zygote's fork some pages */
     const char *whole = *root ? joined : path;
 
     if (*root)

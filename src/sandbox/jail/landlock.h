@@ -34,7 +34,7 @@ int landlock_abi(void);
 int landlock_begin(int abi, unsigned guards, Ruleset *ret_ruleset, Error *err);
 void landlock_free(Ruleset *ruleset);
 
-/* `root` is "", or a LotPath that comes before a path of sandbox/layout.h. */
+/* `root` is "", or a SlotRoot that comes before a path of sandbox/layout.h. */
 int landlock_allow(const Ruleset *ruleset, const char *root, const char *path, uint64_t access,
                    Error *err);
 int landlock_allow_if_there(const Ruleset *ruleset, const char *path, uint64_t access, Error *err);

@@ -23,11 +23,11 @@ static int load(const struct sock_fprog *program, unsigned flags)
 
 int seccomp_apply(const JailOrder *order, Jailed *jailed, int *ret_listener_fd, Error *err)
 {
-    const ProgramOps *ops = isolation_program_ops(order->lot.mode);
-    char path[YARD_PATH_BYTES + NAME_MAX];
+    const ProgramOps *ops = isolation_program_ops(order->slot.mode);
+    char path[RUNTIME_DIR_PATH_BYTES + NAME_MAX];
     struct sock_filter code[MAX_INSTRUCTIONS]; /* on the heap, it would cost a fork a dozen pages */
 
-    stpcpy(stpcpy(path, order->yard.own), order->strict ? ops->strict_filter : ops->filter);
+    stpcpy(stpcpy(path, order->runtime_dir.own), order->strict ? ops->strict_filter : ops->filter);
 
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     ssize_t size = fd < 0 ? -1 : read(fd, code, sizeof(code));

@@ -7,7 +7,7 @@
 #include "base/owner.h"
 #include "sandbox/layout.h"
 
-/* Git would refuse a working directory that is the keeper's. */
+/* Git would refuse a working directory that is another user's. */
 #define GIT_SETTINGS "[safe]\n\tdirectory = *\n"
 
 enum { SHARED_MODE = S_ISVTX | 0770 };
@@ -23,19 +23,19 @@ static const char *const programs_folders[] = {
 /* Each leads to the same name in the launcher's folder. */
 static const char *const mounts[] = { SANDBOX_MOUNTS, SANDBOX_NODE_MODULES };
 
-static Owner keeper_of(const Lot *lot)
+static Owner owner_of(const Slot *slot)
 {
-    return (Owner){ lot_keeper(lot->id), lot->id };
+    return (Owner){ slot_owner_uid(slot->id), slot->id };
 }
 
-int folders_make_shared(const Lot *lot, const char *path)
+int dirs_make_shared(const Slot *slot, const char *path)
 {
-    AUTO(owner_resume) Owner own = owner_become(keeper_of(lot));
+    AUTO(owner_resume) Owner own = owner_become(owner_of(slot));
 
     return mkdir(path, 0700) < 0 ? -1 : chmod(path, SHARED_MODE);
 }
 
-/* From here on, paths are relative to the lot. */
+/* From here on, paths are relative to the slot. */
 static const char *within(const char *path)
 {
     return path + 1;
@@ -49,17 +49,17 @@ static int make_each(const char *const *folders, size_t count)
     return 0;
 }
 
-static int make_given(const Lot *lot, const Plan *plan)
+static int make_given(const Slot *slot, const Plan *plan)
 {
     static const char staged_script[] = SANDBOX_STAGE "/" STAGE_SCRIPT;
     AUTO_FREE char *script = alloc_printf(SANDBOX_WORKSPACE "/%s", plan->script);
-    AUTO(owner_resume) Owner own = owner_become(keeper_of(lot));
+    AUTO(owner_resume) Owner own = owner_become(owner_of(slot));
 
-    if (folders_make_shared(lot, within(SANDBOX_WORKSPACE)) < 0 ||
+    if (dirs_make_shared(slot, within(SANDBOX_WORKSPACE)) < 0 ||
         make_each(given_folders, ARRAY_SIZE(given_folders)) < 0)
         return -1;
     for (size_t i = 0; i < ARRAY_SIZE(mounts); i++) {
-        AUTO_FREE char *target = alloc_printf("%s%s", plan->yard.own, mounts[i]);
+        AUTO_FREE char *target = alloc_printf("%s%s", plan->runtime_dir.own, mounts[i]);
         if (symlink(target, within(mounts[i])) < 0)
             return -1;
     }
@@ -77,14 +77,14 @@ static int open_folder(const char *path)
     return open(within(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-int folders_make(const Lot *lot, const Plan *plan, int *fds, Error *err)
+int dirs_make(const Slot *slot, const Plan *plan, int *fds, Error *err)
 {
     static const char fault[] = SANDBOX_STAGE "/" STAGE_FAULT;
 
-    if (chdir(lot->path.text) < 0 || make_given(lot, plan) < 0 ||
+    if (chdir(slot->path.text) < 0 || make_given(slot, plan) < 0 ||
         make_each(programs_folders, ARRAY_SIZE(programs_folders)) < 0 ||
         mkfifo(within(fault), 0600) < 0)
-        return error_errno(err, "set up %s", lot->path.text);
+        return error_errno(err, "set up %s", slot->path.text);
 
     fds[BUILT_STAGE] = open_folder(SANDBOX_STAGE);
     fds[BUILT_WORKSPACE] = open_folder(SANDBOX_WORKSPACE);
@@ -92,6 +92,6 @@ int folders_make(const Lot *lot, const Plan *plan, int *fds, Error *err)
     fds[BUILT_FAULT] = open(within(fault), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (fds[BUILT_STAGE] < 0 || fds[BUILT_WORKSPACE] < 0 || fds[BUILT_DISPLAYS] < 0 ||
         fds[BUILT_FAULT] < 0)
-        return error_errno(err, "open the folders in %s", lot->path.text);
+        return error_errno(err, "open the folders in %s", slot->path.text);
     return 0;
 }

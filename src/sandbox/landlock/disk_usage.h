@@ -1,4 +1,4 @@
-/* How much a run has written to its lot, where no file system of its own keeps the count. */
+/* How much a run has written to its slot, where no file system of its own keeps the count. */
 #pragma once
 
 #include "base/strlist.h"
@@ -6,4 +6,4 @@
 #include "sandbox/message.h"
 
 /* With the files that those processes have removed and still hold open. */
-DiskSize disk_measure(const Lot *lot, const StrList *processes);
+DiskSize disk_usage_measure(const Slot *slot, const StrList *processes);

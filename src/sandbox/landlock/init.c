@@ -1,4 +1,4 @@
-/* Init without namespaces. It has a lot instead, which it empties and removes itself. */
+/* Init without namespaces. It has a slot instead, which it empties and removes itself. */
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -15,12 +15,12 @@
 #include "sandbox/layout.h"
 
 /* A zygote's ways with signals must not reach the programs that this init forks. */
-static int claim(const Plan *plan, Lot *lot, Error *err)
+static int claim(const Plan *plan, Slot *slot, Error *err)
 {
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
 
-    /* A service manager signals every process at once, and the lot would be left behind. */
+    /* A service manager signals every process at once, and the slot would be left behind. */
     sigset_t ending;
     sigemptyset(&ending);
     sigaddset(&ending, SIGINT);
@@ -30,20 +30,20 @@ static int claim(const Plan *plan, Lot *lot, Error *err)
     /* The orphans of a zygote are inits, which are for the launcher to adopt. */
     if (prctl(PR_SET_CHILD_SUBREAPER, !plan->for_zygote, 0, 0, 0) < 0)
         return error_errno(err, "set up init");
-    return lot_claim(&plan->yard, lot, err);
+    return slot_claim(&plan->runtime_dir, slot, err);
 }
 
-/* Any exit code but 0 tells the launcher that a lot may have been left. */
-static int leave(const Lot *lot, int code)
+/* Any exit code but 0 tells the launcher that a slot may have been left. */
+static int leave(const Slot *slot, int code)
 {
-    if (!lot->id)
+    if (!slot->id)
         return code;
     shutdown(HELPER_SOCKET_FD, SHUT_RDWR);
-    lot_leave(lot);
+    slot_leave(slot);
     return EXIT_SUCCESS;
 }
 
-/* Its lot must be cleared away when the zygote, Cloche's socket or the launcher has gone. */
+/* Its slot must be cleared away when the zygote, Cloche's socket or the launcher has gone. */
 static int fork_zygote(Error *err)
 {
     pid_t zygote = fork();
@@ -61,17 +61,17 @@ static int fork_zygote(Error *err)
     return 1;
 }
 
-/* Its forks need the capabilities, to make lots of their own. */
-static int confine_zygote(const Plan *plan, const Lot *lot, Error *err)
+/* Its forks need the capabilities, to make slots of their own. */
+static int confine_zygote(const Plan *plan, const Slot *slot, Error *err)
 {
     sigset_t none;
 
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    if (lot_join(lot->id, err) < 0 || capability_keep_across_exec(LOT_CAPABILITIES, err) < 0 ||
+    if (slot_join(slot->id, err) < 0 || capability_keep_across_exec(SLOT_CAPABILITIES, err) < 0 ||
         capability_gain_no_more(err) < 0)
         return error_return(err);
-    return rules_confine_zygote(landlock_abi(), &plan->yard, err);
+    return rules_confine_zygote(landlock_abi(), &plan->runtime_dir, err);
 }
 
 static int open_session(int *ret_proc_fd, Error *err)
@@ -85,33 +85,33 @@ static int show(const char *source, const char *target, Error *err)
     return link(source, target) < 0 ? error_errno(err, "make %s", target) : 0;
 }
 
-static bool unshow(const Lot *lot, const char *target)
+static bool unshow(const Slot *slot, const char *target)
 {
     struct stat st;
 
-    return lstat(target, &st) == 0 && st.st_uid != lot->id && unlink(target) == 0;
+    return lstat(target, &st) == 0 && st.st_uid != slot->id && unlink(target) == 0;
 }
 
-static bool has_process(const Lot *lot, int proc_fd, const char *name)
+static bool has_process(const Slot *slot, int proc_fd, const char *name)
 {
     struct stat st;
 
-    return fstatat(proc_fd, name, &st, 0) == 0 && st.st_uid == lot->id;
+    return fstatat(proc_fd, name, &st, 0) == 0 && st.st_uid == slot->id;
 }
 
 const InitOps landlock_init_ops = {
     .claim = claim,
     .leave = leave,
-    .build = folders_make,
+    .build = dirs_make,
     .fork_zygote = fork_zygote,
     .confine_zygote = confine_zygote,
     .open_session = open_session,
     .show = show,
     .unshow = unshow,
-    .make_folder = folders_make_shared,
-    .measure_disk = disk_measure,
+    .make_folder = dirs_make_shared,
+    .measure_disk = disk_usage_measure,
     .has_process = has_process,
-    .kill_all = lot_kill_all,
+    .kill_all = slot_kill_all,
     .capabilities =
         CAPABILITY(CAP_DAC_OVERRIDE) | CAPABILITY(CAP_FOWNER), /* to measure and remove */
 };

@@ -1,4 +1,4 @@
-/* How a program gets into its lot, and is confined there. */
+/* How a program gets into its slot, and is confined there. */
 #include <sys/prctl.h>
 
 #include "base/cleanup.h"
@@ -14,11 +14,11 @@
  * once. The second stays the program's parent, and becomes its init. The first exits, so that the
  * launcher adopts that init.
  */
-static bool fork_with_init(const Yard *yard, const int *fds)
+static bool fork_with_init(const RuntimeDir *runtime_dir, const int *fds)
 {
-    char path[YARD_PATH_BYTES + sizeof(OWN_INIT)];
+    char path[RUNTIME_DIR_PATH_BYTES + sizeof(OWN_INIT)];
 
-    stpcpy(stpcpy(path, yard->own), OWN_INIT);
+    stpcpy(stpcpy(path, runtime_dir->own), OWN_INIT);
     pid_t outer = vfork();
     if (outer == 0) {
         pid_t inner = vfork();
@@ -51,12 +51,12 @@ static int confine(const JailOrder *order, int abi, Error *err)
     /* The change of user closed its files in /proc, to itself and to those who watch it. */
     if (prctl(PR_SET_DUMPABLE, 1, 0, 0, 0) < 0)
         return error_errno(err, "become dumpable");
-    return rules_confine_program(abi, &order->yard, &order->lot, err);
+    return rules_confine_program(abi, &order->runtime_dir, &order->slot, err);
 }
 
 const ProgramOps landlock_program_ops = {
     .fork = fork_with_init,
-    .join = lot_join,
+    .join = slot_join,
     .confine = confine,
     .filter = OWN_LANDLOCK_FILTER,
     .strict_filter = OWN_LANDLOCK_FILTER,

@@ -1,6 +1,6 @@
 /*
- * The launcher, where there are no namespaces. An init clears its own lot away. The warden is there
- * for one that is killed or stopped first, which leaves a program with nothing to watch it.
+ * The launcher, where there are no namespaces. An init clears its own slot away. The reaper is
+ * there for one that is killed or stopped first, which leaves a program with nothing to watch it.
  */
 #include <fcntl.h>
 #include <poll.h>
@@ -26,8 +26,8 @@ static int prepare(const RootSpec *spec, const char *own, int *ret_lock_fd, int 
     sigset_t signals;
 
     umask(022);
-    if (capability_keep(LOT_CAPABILITIES | CAPABILITY(CAP_KILL), err) < 0 ||
-        commons_build(spec, own, ret_lock_fd, err) < 0)
+    if (capability_keep(SLOT_CAPABILITIES | CAPABILITY(CAP_KILL), err) < 0 ||
+        shared_root_build(spec, own, ret_lock_fd, err) < 0)
         return error_return(err);
 
     /* A service manager signals every process at once, and Cloche then wants to drain. */
@@ -61,7 +61,7 @@ static int start_init(const char *own, Error *err)
 }
 
 /* Returns whether it has any child left. */
-static bool reap(const char *yard, int children_fd)
+static bool reap(const char *runtime_dir, int children_fd)
 {
     struct signalfd_siginfo ignored;
     bool has_failed = false;
@@ -75,7 +75,7 @@ static bool reap(const char *yard, int children_fd)
         has_failed |= status != 0;
     }
     if (has_failed)
-        lot_sweep(yard);
+        slot_sweep(runtime_dir);
     return pid == 0;
 }
 
@@ -93,34 +93,34 @@ static void kill_children(void)
     }
 }
 
-static void obey(const char *own, const char *yard, int children_fd, Error *err)
+static void obey(const char *own, const char *runtime_dir, int children_fd, Error *err)
 {
     struct pollfd fds[] = { { HELPER_SOCKET_FD, POLLIN, 0 }, { children_fd, POLLIN, 0 } };
 
     do {
         poll(fds, ARRAY_SIZE(fds), -1);
-        reap(yard, children_fd);
+        reap(runtime_dir, children_fd);
     } while (!fds[0].revents || start_init(own, err) == 0);
 
     do {
         kill_children();
-    } while (reap(yard, children_fd) && poll(&fds[1], 1, LOOK_PERIOD_MS) >= 0);
+    } while (reap(runtime_dir, children_fd) && poll(&fds[1], 1, LOOK_PERIOD_MS) >= 0);
 }
 
 static bool serve(const RootSpec *spec, const char *own)
 {
-    AUTO_FREE char *yard = path_parent(own);
+    AUTO_FREE char *runtime_dir = path_parent(own);
     AUTO_CLOSE int children_fd = -1;
     int lock_fd = -1;
     Error err;
 
-    lot_sweep(yard);
+    slot_sweep(runtime_dir);
     if (prepare(spec, own, &lock_fd, &children_fd, &err) < 0)
         message_send_failure(HELPER_SOCKET_FD, &err);
     else if (message_send(HELPER_SOCKET_FD, MESSAGE_READY, NULL, NULL, &err) == 0)
-        obey(own, yard, children_fd, &err);
+        obey(own, runtime_dir, children_fd, &err);
     fd_close(&lock_fd);
-    lot_sweep(yard);
+    slot_sweep(runtime_dir);
     return err.kind == ERROR_HUNG_UP;
 }
 

@@ -99,7 +99,7 @@ static bool exists(IdRange range)
     return is_mapped("/proc/self/uid_map", range) && is_mapped("/proc/self/gid_map", range);
 }
 
-static int choose_ids(const IsolationOptions *options, Yard *yard, Error *err)
+static int choose_ids(const IsolationOptions *options, RuntimeDir *runtime_dir, Error *err)
 {
     uint64_t fewest = options->is_for_one_run ? FEWEST_IDS_FOR_A_RUN : FEWEST_IDS;
     IdRange range = usual_ranges[!exists(usual_ranges[0])];
@@ -121,18 +121,20 @@ static int choose_ids(const IsolationOptions *options, Yard *yard, Error *err)
                          "and that nothing uses, with --run-ids",
                          (unsigned)range.first, (unsigned)range.last);
 
-    yard->first_id = (uid_t)(range.first + range.first % 2);
-    yard->lot_count = (uint32_t)(range.last + 1 - yard->first_id) / 2;
+    runtime_dir->first_id = (uid_t)(range.first + range.first % 2);
+    runtime_dir->slot_count = (uint32_t)(range.last + 1 - runtime_dir->first_id) / 2;
     return 0;
 }
 
-int requirements_check(const IsolationOptions *options, Yard *yard, Error *err)
+int requirements_check(const IsolationOptions *options, RuntimeDir *runtime_dir, Error *err)
 {
-    if (check_landlock(err) < 0 || check_privileges(err) < 0 || choose_ids(options, yard, err) < 0)
+    if (check_landlock(err) < 0 || check_privileges(err) < 0 ||
+        choose_ids(options, runtime_dir, err) < 0)
         return error_return(err);
     if (options->allows_hosts)
         return error_set(err, ERROR_UNSUPPORTED,
                          "allow-host needs the network gate, which needs namespaces. "
                          "Allow no host, or permit namespaces");
-    return yard_make_folder(options->run_folder ? options->run_folder : USUAL_FOLDER, yard, err);
+    return runtime_dir_make(options->run_folder ? options->run_folder : USUAL_FOLDER, runtime_dir,
+                            err);
 }

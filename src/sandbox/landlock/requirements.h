@@ -4,5 +4,5 @@
 
 #include "sandbox/isolation.h"
 
-/* If all is there, chooses the user ids and makes the yard. */
-int requirements_check(const IsolationOptions *options, Yard *yard, Error *err);
+/* If all is there, chooses the user ids and makes the runtime directory. */
+int requirements_check(const IsolationOptions *options, RuntimeDir *runtime_dir, Error *err);

@@ -9,11 +9,11 @@
 #include "sandbox/layout.h"
 
 /* What the launcher has listed, and the devices. A terminal is its opener's alone, by its mode. */
-static int allow_commons(const Ruleset *ruleset, const Yard *yard, Error *err)
+static int allow_shared_root(const Ruleset *ruleset, const RuntimeDir *runtime_dir, Error *err)
 {
     static const char *const devices[] = { "/dev/null",    "/dev/zero", "/dev/full", "/dev/random",
                                            "/dev/urandom", "/dev/tty",  "/dev/ptmx", "/dev/pts" };
-    AUTO_FREE char *path = alloc_printf("%s" OWN_READABLE, yard->own);
+    AUTO_FREE char *path = alloc_printf("%s" OWN_READABLE, runtime_dir->own);
     AUTO(buffer_free) Buffer list = { 0 };
 
     if (file_read(AT_FDCWD, path, MIB(16), &list) < 0)
@@ -29,28 +29,29 @@ static int allow_commons(const Ruleset *ruleset, const Yard *yard, Error *err)
 }
 
 /* The filter sees to connections already. */
-int rules_confine_program(int abi, const Yard *yard, const Lot *lot, Error *err)
+int rules_confine_program(int abi, const RuntimeDir *runtime_dir, const Slot *slot, Error *err)
 {
     AUTO(landlock_free) Ruleset ruleset;
 
     if (landlock_begin(abi, GUARD_SCOPES | GUARD_SOCKET_FILES | GUARD_CONNECT, &ruleset, err) < 0 ||
-        allow_commons(&ruleset, yard, err) < 0 ||
-        landlock_allow(&ruleset, "", yard->own, ACCESS_READ, err) < 0 ||
+        allow_shared_root(&ruleset, runtime_dir, err) < 0 ||
+        landlock_allow(&ruleset, "", runtime_dir->own, ACCESS_READ, err) < 0 ||
         landlock_allow(&ruleset, "", "/proc/self", ACCESS_READ, err) < 0 ||
-        landlock_allow(&ruleset, lot->path.text, SANDBOX_STAGE, ACCESS_READ, err) < 0 ||
-        landlock_allow(&ruleset, lot->path.text, "/etc", ACCESS_READ, err) < 0 ||
-        landlock_allow_writing(&ruleset, lot->path.text, err) < 0)
+        landlock_allow(&ruleset, slot->path.text, SANDBOX_STAGE, ACCESS_READ, err) < 0 ||
+        landlock_allow(&ruleset, slot->path.text, "/etc", ACCESS_READ, err) < 0 ||
+        landlock_allow_writing(&ruleset, slot->path.text, err) < 0)
         return error_return(err);
     return landlock_enforce(&ruleset, err);
 }
 
-int rules_confine_zygote(int abi, const Yard *yard, Error *err)
+int rules_confine_zygote(int abi, const RuntimeDir *runtime_dir, Error *err)
 {
     AUTO(landlock_free) Ruleset ruleset;
 
-    if (landlock_begin(abi, 0, &ruleset, err) < 0 || allow_commons(&ruleset, yard, err) < 0 ||
+    if (landlock_begin(abi, 0, &ruleset, err) < 0 ||
+        allow_shared_root(&ruleset, runtime_dir, err) < 0 ||
         landlock_allow(&ruleset, "", "/proc", ACCESS_READ | ACCESS_OVERWRITE, err) < 0 ||
-        landlock_allow(&ruleset, "", yard->folder, ACCESS_ALL, err) < 0)
+        landlock_allow(&ruleset, "", runtime_dir->folder, ACCESS_ALL, err) < 0)
         return error_return(err);
     return landlock_enforce(&ruleset, err);
 }

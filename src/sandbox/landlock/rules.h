@@ -4,7 +4,7 @@
 #include "sandbox/isolation.h"
 
 /* Of /proc, a program gets its own folder, but no child gets one. */
-int rules_confine_program(int abi, const Yard *yard, const Lot *lot, Error *err);
+int rules_confine_program(int abi, const RuntimeDir *runtime_dir, const Slot *slot, Error *err);
 
-/* A zygote passes these on to the inits and programs of lots that are yet to be made. */
-int rules_confine_zygote(int abi, const Yard *yard, Error *err);
+/* A zygote passes these on to the inits and programs of slots that are yet to be made. */
+int rules_confine_zygote(int abi, const RuntimeDir *runtime_dir, Error *err);

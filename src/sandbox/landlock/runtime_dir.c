@@ -12,7 +12,7 @@
 #define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-"
 #define CURE "name another folder with --run-folder"
 
-enum { YARD_MODE = 0711 };
+enum { RUNTIME_DIR_MODE = 0711 };
 
 static char *find_closed_folder(const char *path)
 {
@@ -27,7 +27,7 @@ static char *find_closed_folder(const char *path)
     return NULL;
 }
 
-char *yard_find_barrier(const char *path)
+char *runtime_dir_find_barrier(const char *path)
 {
     AUTO_FREE char *real = realpath(path, NULL);
     char *barrier = real ? find_closed_folder(path) : NULL;
@@ -35,7 +35,8 @@ char *yard_find_barrier(const char *path)
     return barrier || !real ? barrier : find_closed_folder(real);
 }
 
-/* Whoever could replace the yard could have root remove any folder, and put code in its place. */
+/* Whoever could replace the runtime directory could have root remove any folder, and put code in
+ * its place. */
 static int check_way(const char *folder, Error *err)
 {
     AUTO_FREE char *parent = path_parent(folder);
@@ -52,16 +53,16 @@ static int check_way(const char *folder, Error *err)
 
 static int check_folder(const char *path, const char *real, Error *err)
 {
-    AUTO_FREE char *barrier = yard_find_barrier(real);
+    AUTO_FREE char *barrier = runtime_dir_find_barrier(real);
     struct statvfs disk;
     struct stat st;
 
-    if (strlen(real) > MAX_YARD_BYTES || real[strspn(real, PLAIN_CHARACTERS)])
+    if (strlen(real) > MAX_RUNTIME_DIR_BYTES || real[strspn(real, PLAIN_CHARACTERS)])
         return error_set(err, ERROR_INVALID,
                          "run-folder must be a path of at most %d letters, digits and "
                          "any of /._-, which %s is not",
-                         MAX_YARD_BYTES, real);
-    if (lstat(path, &st) < 0 || st.st_mode != (S_IFDIR | YARD_MODE))
+                         MAX_RUNTIME_DIR_BYTES, real);
+    if (lstat(path, &st) < 0 || st.st_mode != (S_IFDIR | RUNTIME_DIR_MODE))
         return error_set(err, ERROR_INVALID,
                          "%s is not a folder with mode 711: " CURE ", and Cloche makes it", path);
     if (barrier)
@@ -73,10 +74,10 @@ static int check_folder(const char *path, const char *real, Error *err)
     return check_way(real, err);
 }
 
-int yard_make_folder(const char *path, Yard *yard, Error *err)
+int runtime_dir_make(const char *path, RuntimeDir *runtime_dir, Error *err)
 {
-    bool is_new = mkdir(path, YARD_MODE) == 0;
-    bool is_there = is_new ? chmod(path, YARD_MODE) == 0 : errno == EEXIST;
+    bool is_new = mkdir(path, RUNTIME_DIR_MODE) == 0;
+    bool is_there = is_new ? chmod(path, RUNTIME_DIR_MODE) == 0 : errno == EEXIST;
     AUTO_FREE char *real = is_there ? realpath(path, NULL) : NULL;
 
     if (!real)
@@ -86,6 +87,6 @@ int yard_make_folder(const char *path, Yard *yard, Error *err)
             rmdir(path);
         return error_return(err);
     }
-    snprintf(yard->folder, sizeof(yard->folder), "%s", real);
+    snprintf(runtime_dir->folder, sizeof(runtime_dir->folder), "%s", real);
     return 0;
 }

@@ -10,18 +10,19 @@
 #include "sandbox/landlock/socket_broker.h"
 #include "sandbox/layout.h"
 
-static void name_own_folder(Yard *yard)
+static void name_own_folder(RuntimeDir *runtime_dir)
 {
-    snprintf(yard->own, sizeof(yard->own), "%s/" YARD_OWN_PREFIX "%.*s", yard->folder,
-             YARD_OWN_DIGITS, id_new().text);
+    snprintf(runtime_dir->own, sizeof(runtime_dir->own), "%s/" RUNTIME_DIR_OWN_PREFIX "%.*s",
+             runtime_dir->folder, RUNTIME_DIR_OWN_DIGITS, id_new().text);
 }
 
 /* Someone may have emptied /tmp. */
-static int recover(const Yard *yard, Error *err)
+static int recover(const RuntimeDir *runtime_dir, Error *err)
 {
-    if (access(yard->own, F_OK) == 0)
+    if (access(runtime_dir->own, F_OK) == 0)
         return 0;
-    return yard_make_folder(yard->folder, &(Yard){ 0 }, err) < 0 ? error_return(err) : 1;
+    return runtime_dir_make(runtime_dir->folder, &(RuntimeDir){ 0 }, err) < 0 ? error_return(err)
+                                                                              : 1;
 }
 
 /* A container's root may not trace another user, but that user may open the file. */
@@ -33,22 +34,23 @@ static bool read_memory(pid_t thread, uint64_t from, void *to, size_t size)
     return fd >= 0 && pread(fd, to, size, (off_t)from) == (ssize_t)size;
 }
 
-static char *describe(const Yard *yard)
+static char *describe(const RuntimeDir *runtime_dir)
 {
-    return alloc_printf("user ids %u-%u, and folders in %s", yard->first_id,
-                        yard->first_id + 2 * yard->lot_count - 1, yard->folder);
+    return alloc_printf("user ids %u-%u, and folders in %s", runtime_dir->first_id,
+                        runtime_dir->first_id + 2 * runtime_dir->slot_count - 1,
+                        runtime_dir->folder);
 }
 
 const IsolationMode landlock_mode = {
-    .preload = OWN_DETOURS,
+    .preload = OWN_REDIRECT,
     .max_ptrace_scope = 1, /* init has no capability to trace with */
     .set_up = requirements_check,
     .name_own_folder = name_own_folder,
     .recover = recover,
-    .find_barrier = yard_find_barrier,
+    .find_barrier = runtime_dir_find_barrier,
     .read_memory = read_memory,
-    .is_datagram = switchboard_is_datagram,
-    .answer = switchboard_answer,
+    .is_datagram = socket_broker_is_datagram,
+    .answer = socket_broker_answer,
     .topic = "runs",
     .describe = describe,
     .if_it_works = "landlock works here",

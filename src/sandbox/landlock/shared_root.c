@@ -15,7 +15,7 @@ enum { MAX_LOCKINGS = 8 };
 
 /*
  * With namespaces, each of these is either made for the run or absent. Here a library can see that
- * the host's is there, even past the detours, and would fail if it then could not read it.
+ * the host's is there, even past redirection, and would fail if it then could not read it.
  */
 static const char *const hosts_own[] = {
     "/etc/group",
@@ -69,9 +69,9 @@ static void add_readable(Buffer *list, const char *path, const StrList *hidden)
     }
 }
 
-static bool is_detoured(const char *path)
+static bool is_redirected(const char *path)
 {
-    static const char *const folders[] = { SANDBOX_DETOURED };
+    static const char *const folders[] = { SANDBOX_REDIRECTED };
 
     for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
         if (path_is_within(path, folders[i]) && strcmp(path, folders[i]) != 0)
@@ -90,22 +90,22 @@ static int write_list(const char *own, const char *name, const Buffer *list, Err
 
 static int write_lists(const StrList *paths, const StrList *hidden, const char *own, Error *err)
 {
-    AUTO_FREE char *yard = path_parent(own);
+    AUTO_FREE char *runtime_dir = path_parent(own);
     AUTO(buffer_free) Buffer readable = { 0 };
-    AUTO(buffer_free) Buffer undetoured = { 0 };
+    AUTO(buffer_free) Buffer unredirected = { 0 };
 
-    add_path(&undetoured, yard);
+    add_path(&unredirected, runtime_dir);
     for (size_t i = 0; i < paths->count; i++) {
         AUTO_FREE char *real = realpath(paths->items[i], NULL);
         if (!real)
             continue;
         add_readable(&readable, real, hidden);
-        if (is_detoured(paths->items[i]))
-            add_path(&undetoured, paths->items[i]);
-        if (is_detoured(real) && strcmp(real, paths->items[i]) != 0)
-            add_path(&undetoured, real);
+        if (is_redirected(paths->items[i]))
+            add_path(&unredirected, paths->items[i]);
+        if (is_redirected(real) && strcmp(real, paths->items[i]) != 0)
+            add_path(&unredirected, real);
     }
-    if (write_list(own, OWN_UNDETOURED, &undetoured, err) < 0)
+    if (write_list(own, OWN_UNREDIRECTED, &unredirected, err) < 0)
         return error_return(err);
     return write_list(own, OWN_READABLE, &readable, err);
 }
@@ -144,7 +144,7 @@ static int add_mount(const char *assignment, const char *own, StrList *paths, Er
 
 static int fill(const RootSpec *spec, const char *own, Error *err)
 {
-    static const char *const extras[] = { OWN_LANDLOCK_FILTER, OWN_DETOURS, NULL };
+    static const char *const extras[] = { OWN_LANDLOCK_FILTER, OWN_REDIRECT, NULL };
     OwnFiles files = { spec->install_folder, own, extras, furniture_copy };
     AUTO(strlist_free) StrList paths = furniture_shown_paths(spec);
     AUTO(strlist_free) StrList hidden = furniture_hidden_paths(spec);
@@ -164,7 +164,7 @@ static int fill(const RootSpec *spec, const char *own, Error *err)
     return write_lists(&paths, &hidden, own, err);
 }
 
-int commons_build(const RootSpec *spec, const char *own, int *ret_lock_fd, Error *err)
+int shared_root_build(const RootSpec *spec, const char *own, int *ret_lock_fd, Error *err)
 {
     AUTO_FREE char *last_made = alloc_printf("%s" OWN_READABLE, own);
 
@@ -173,7 +173,7 @@ int commons_build(const RootSpec *spec, const char *own, int *ret_lock_fd, Error
     for (int tries = 0; *ret_lock_fd < 0 && tries < MAX_LOCKINGS; tries++) {
         if (mkdir(own, 0755) < 0 && errno != EEXIST)
             return error_errno(err, "make %s", own);
-        *ret_lock_fd = lot_lock_folder(own, LOCK_SH);
+        *ret_lock_fd = slot_lock_folder(own, LOCK_SH);
     }
     if (*ret_lock_fd < 0)
         return error_errno(err, "lock %s", own);

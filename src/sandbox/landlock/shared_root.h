@@ -1,6 +1,7 @@
 /*
- * Without namespaces, what takes the place of the root that rootfs.h builds: a folder in the yard
- * with Cloche's own files, links for the mounts, and the list of all that a program may read.
+ * Without namespaces, what takes the place of the root that rootfs.h builds: a folder in the
+ * runtime directory with Cloche's own files, links for the mounts, and the list of all that a
+ * program may read.
  */
 #pragma once
 
@@ -8,4 +9,4 @@
 #include "sandbox/root_spec.h"
 
 /* Keeps `own` from being swept away, for as long as *ret_lock_fd is open. */
-int commons_build(const RootSpec *spec, const char *own, int *ret_lock_fd, Error *err);
+int shared_root_build(const RootSpec *spec, const char *own, int *ret_lock_fd, Error *err);

@@ -38,7 +38,7 @@ static int hand_over(int listener_fd, const Call *call, int fd, int place, bool 
  * Once a socket is bound to a device, only a capability can change that, or binding an IPv6 socket
  * to a link-local address. Sockets that are bound to different devices don't compete for ports.
  */
-static int deafen(int fd, const Call *call)
+static int bind_to_no_device(int fd, const Call *call)
 {
     int no_device = INT32_MAX - (int)call->pid;
 
@@ -57,7 +57,7 @@ static int make_socket(int listener_fd, const Call *call)
 
     AUTO_CLOSE int fd =
         socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | (type & SOCK_NONBLOCK), IPPROTO_TCP);
-    if (fd < 0 || deafen(fd, call) < 0 || (is_datagram && fchmod(fd, DATAGRAM_MODE) < 0))
+    if (fd < 0 || bind_to_no_device(fd, call) < 0 || (is_datagram && fchmod(fd, DATAGRAM_MODE) < 0))
         return -errno;
     return hand_over(listener_fd, call, fd, -1, type & SOCK_CLOEXEC);
 }
@@ -69,7 +69,7 @@ static bool stat_socket(const Call *call, struct stat *ret_st)
     return stat(path, ret_st) == 0 && S_ISSOCK(ret_st->st_mode);
 }
 
-bool switchboard_is_datagram(const Call *call)
+bool socket_broker_is_datagram(const Call *call)
 {
     struct stat st;
 
@@ -104,7 +104,7 @@ static int open_own_socket_file(const Call *call, const char *path)
 }
 
 /* It never waits for the listener, which would keep the run from being watched. */
-static int dial(int file_fd, int type)
+static int connect_unix(int file_fd, int type)
 {
     struct sockaddr_un address = { .sun_family = AF_UNIX };
     AUTO_CLOSE int fd = socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -123,9 +123,9 @@ static int connect_for(int listener_fd, const Call *call, const struct sockaddr_
         return -ENOTSOCK;
 
     AUTO_CLOSE int file_fd = open_own_socket_file(call, address->sun_path);
-    AUTO_CLOSE int fd = file_fd < 0 ? file_fd : dial(file_fd, SOCK_STREAM);
+    AUTO_CLOSE int fd = file_fd < 0 ? file_fd : connect_unix(file_fd, SOCK_STREAM);
     if (fd == -EPROTOTYPE)
-        fd = dial(file_fd, SOCK_SEQPACKET);
+        fd = connect_unix(file_fd, SOCK_SEQPACKET);
     if (fd < 0)
         return fd;
 
@@ -138,7 +138,7 @@ static int connect_for(int listener_fd, const Call *call, const struct sockaddr_
 }
 
 /* The flag is the one way for a send to reach an address, and it can't change meanwhile. */
-int switchboard_answer(int listener_fd, const Call *call, const struct sockaddr_storage *address)
+int socket_broker_answer(int listener_fd, const Call *call, const struct sockaddr_storage *address)
 {
     if (call->data.nr == SYS_socket)
         return make_socket(listener_fd, call);

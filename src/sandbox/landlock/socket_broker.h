@@ -19,8 +19,8 @@ enum { SOCKET_TYPE_BITS = 0xf }; /* the others are flags */
  * Returns what the call is to return, -errno or CALL_GOES_AHEAD. The thread that calls either
  * function has the run's id for files. `address` ends with a NUL.
  */
-int switchboard_answer(int listener_fd, const struct seccomp_notif *call,
-                       const struct sockaddr_storage *address);
+int socket_broker_answer(int listener_fd, const struct seccomp_notif *call,
+                         const struct sockaddr_storage *address);
 
 /* Whether the call's socket was asked for as a datagram socket. */
-bool switchboard_is_datagram(const struct seccomp_notif *call);
+bool socket_broker_is_datagram(const struct seccomp_notif *call);

@@ -41,7 +41,7 @@ static int own_map_read(const char *name, OwnMap *map, Error *err)
     return 0;
 }
 
-int identity_choose(Identity *ret_identity, Error *err)
+int idmap_choose(Identity *ret_identity, Error *err)
 {
     AUTO(own_map_free) OwnMap map = { 0 };
 
@@ -88,7 +88,7 @@ static int map_everyone(const char *process, const char *name, Error *err)
     return write_control(process, name, buffer_bytes(&map.identical).data, err);
 }
 
-int identity_map_launcher(const Identity *identity, pid_t pid, Error *err)
+int idmap_map_launcher(const Identity *identity, pid_t pid, Error *err)
 {
     AUTO_FREE char *process = alloc_printf("%d", pid);
 
@@ -99,7 +99,7 @@ int identity_map_launcher(const Identity *identity, pid_t pid, Error *err)
     return map_everyone(process, "gid_map", err);
 }
 
-int identity_assume(const Identity *identity, Error *err)
+int idmap_assume(const Identity *identity, Error *err)
 {
     if (!identity->from_root)
         return 0;
@@ -112,7 +112,7 @@ int identity_assume(const Identity *identity, Error *err)
     return prctl(PR_SET_DUMPABLE, 1, 0, 0, 0) < 0 ? error_errno(err, "become dumpable") : 0;
 }
 
-int identity_map_sandbox(const Identity *identity, Error *err)
+int idmap_map_sandbox(const Identity *identity, Error *err)
 {
     return map_one_user("self", identity->uid, identity->gid, err);
 }

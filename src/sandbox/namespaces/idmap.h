@@ -16,13 +16,13 @@ typedef struct Identity {
     gid_t gid;
 } Identity;
 
-int identity_choose(Identity *ret_identity, Error *err);
+int idmap_choose(Identity *ret_identity, Error *err);
 
 /* From outside: writes the maps of the launcher's new namespace. */
-int identity_map_launcher(const Identity *identity, pid_t pid, Error *err);
+int idmap_map_launcher(const Identity *identity, pid_t pid, Error *err);
 
 /* From inside, once no more of the host's files are needed. Capabilities there are kept. */
-int identity_assume(const Identity *identity, Error *err);
+int idmap_assume(const Identity *identity, Error *err);
 
 /* From inside a run's new namespace: writes its maps. */
-int identity_map_sandbox(const Identity *identity, Error *err);
+int idmap_map_sandbox(const Identity *identity, Error *err);

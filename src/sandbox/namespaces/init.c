@@ -21,9 +21,9 @@ static int enter_namespaces(Error *err)
     return 0;
 }
 
-static int build(const Lot *lot, const Plan *plan, int *fds, Error *err)
+static int build(const Slot *slot, const Plan *plan, int *fds, Error *err)
 {
-    (void)lot;
+    (void)slot;
     if (enter_namespaces(err) < 0 ||
         mounts_add_scratch(plan->disk, &fds[BUILT_WORKSPACE], &fds[BUILT_DISPLAYS], err) < 0 ||
         mounts_add_stage(plan->script, &fds[BUILT_STAGE], &fds[BUILT_FAULT], err) < 0)
@@ -31,12 +31,12 @@ static int build(const Lot *lot, const Plan *plan, int *fds, Error *err)
     if (plan->for_zygote)
         return 0;
     return mounts_add_kernel_views(err) < 0 ? error_return(err)
-                                            : network_set_up(&fds[BUILT_RESOLVER], err);
+                                            : netns_set_up(&fds[BUILT_RESOLVER], err);
 }
 
-static int confine_zygote(const Plan *plan, const Lot *lot, Error *err)
+static int confine_zygote(const Plan *plan, const Slot *slot, Error *err)
 {
-    (void)plan, (void)lot;
+    (void)plan, (void)slot;
     return capability_drop_for_good(err);
 }
 
@@ -46,9 +46,9 @@ static int open_session(int *ret_proc_fd, Error *err)
                                             : mount_detach_new("proc", ret_proc_fd, err);
 }
 
-static int make_folder(const Lot *lot, const char *path)
+static int make_folder(const Slot *slot, const char *path)
 {
-    (void)lot;
+    (void)slot;
     return mkdir(path, 0755);
 }
 
@@ -69,7 +69,7 @@ const InitOps namespaces_init_ops = {
     .make_folder = make_folder,
     .resize_disk = mounts_resize_scratch,
     .add_loan = mounts_add_loan,
-    .listen_for_proxy = network_listen_for_proxy,
+    .listen_for_proxy = netns_listen_for_proxy,
     .kill_all = kill_all,
     .capabilities = CAPABILITY(CAP_NET_BIND_SERVICE),
 };

@@ -45,7 +45,7 @@ static int exec_init(const Birth *birth, Error *err)
     char *argv[] = { "cloche-init", NULL };
     char *envp[] = { NULL };
 
-    if (!birth->order->for_zygote && identity_map_sandbox(birth->identity, err) < 0)
+    if (!birth->order->for_zygote && idmap_map_sandbox(birth->identity, err) < 0)
         return error_return(err);
 
     signal(SIGCHLD, SIG_DFL);
@@ -89,7 +89,7 @@ static int prepare(const Setup *setup, int outer_fd, Error *err)
         return error_return(err);
     if (rootfs_build(setup->root, err) < 0)
         return error_wrap(err, "build the sandbox's root");
-    if (identity_assume(&setup->identity, err) < 0)
+    if (idmap_assume(&setup->identity, err) < 0)
         return error_return(err);
 
     /* After the change of user, which would clear it. Sending finds an earlier death. */
@@ -138,7 +138,7 @@ static int start_inner(Setup *setup, pid_t *ret_pid, int *ret_fd, Error *err)
 {
     AUTO_CLOSE int inner_fd = -1;
 
-    if (identity_choose(&setup->identity, err) < 0 ||
+    if (idmap_choose(&setup->identity, err) < 0 ||
         ipc_pair(SOCK_SEQPACKET, ret_fd, &inner_fd, err) < 0)
         return error_return(err);
 
@@ -149,7 +149,7 @@ static int start_inner(Setup *setup, pid_t *ret_pid, int *ret_fd, Error *err)
         close(*ret_fd);
         _exit(serve(setup, inner_fd));
     }
-    if (identity_map_launcher(&setup->identity, *ret_pid, err) < 0)
+    if (idmap_map_launcher(&setup->identity, *ret_pid, err) < 0)
         return error_return(err);
     return message_send(*ret_fd, MESSAGE_READY, NULL, NULL, err);
 }

@@ -114,9 +114,9 @@ int mounts_add_stage(const char *script, int *ret_stage_fd, int *ret_fault_fd, E
     return mounts_show(SANDBOX_STAGE "/" STAGE_INPUT, SANDBOX_INPUT, err);
 }
 
-bool mounts_unshow(const Lot *lot, const char *target)
+bool mounts_unshow(const Slot *slot, const char *target)
 {
-    (void)lot;
+    (void)slot;
     return umount2(target, MNT_DETACH | UMOUNT_NOFOLLOW) == 0 && unlink(target) == 0;
 }
 

@@ -15,7 +15,7 @@ int mounts_add_stage(const char *script, int *ret_stage_fd, int *ret_fault_fd, E
 int mounts_show(const char *source, const char *target, Error *err);
 
 /* Returns whether `target` was such a mount, and is gone. */
-bool mounts_unshow(const Lot *lot, const char *target);
+bool mounts_unshow(const Slot *slot, const char *target);
 
 int mounts_add_session_home(Error *err);
 

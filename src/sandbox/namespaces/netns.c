@@ -20,7 +20,7 @@ static int bind_to(int type, const char *ip, uint16_t port)
     return fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ? -1 : TAKE_FD(fd);
 }
 
-int network_set_up(int *ret_resolver_fd, Error *err)
+int netns_set_up(int *ret_resolver_fd, Error *err)
 {
     struct ifreq loopback = { .ifr_name = "lo", .ifr_flags = IFF_UP };
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
@@ -31,7 +31,7 @@ int network_set_up(int *ret_resolver_fd, Error *err)
     return *ret_resolver_fd < 0 ? error_errno(err, "bind the resolver") : 0;
 }
 
-int network_listen_for_proxy(int *ret_listener_fd, Error *err)
+int netns_listen_for_proxy(int *ret_listener_fd, Error *err)
 {
     *ret_listener_fd = bind_to(SOCK_STREAM, SANDBOX_PROXY, SANDBOX_PROXY_PORT);
     if (*ret_listener_fd < 0 || listen(*ret_listener_fd, SOMAXCONN) < 0)

@@ -19,9 +19,9 @@
  * its child just as a cold one is. The zygote itself never leaves its quarters or holds a
  * privilege.
  */
-static bool fork_into(const Yard *yard, const int *fds)
+static bool fork_into(const RuntimeDir *runtime_dir, const int *fds)
 {
-    (void)yard;
+    (void)runtime_dir;
 
     pid_t outer = vfork();
     if (outer == 0) {

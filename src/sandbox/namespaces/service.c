@@ -10,9 +10,9 @@
 #include "sandbox/layout.h"
 #include "sandbox/namespaces/hints.h"
 
-static void name_own_folder(Yard *yard)
+static void name_own_folder(RuntimeDir *runtime_dir)
 {
-    snprintf(yard->own, sizeof(yard->own), SANDBOX_OWN);
+    snprintf(runtime_dir->own, sizeof(runtime_dir->own), SANDBOX_OWN);
 }
 
 static bool read_memory(pid_t thread, uint64_t from, void *to, size_t size)
@@ -49,9 +49,9 @@ static int answer(int listener_fd, const struct seccomp_notif *call,
     return CALL_GOES_AHEAD;
 }
 
-static char *describe(const Yard *yard)
+static char *describe(const RuntimeDir *runtime_dir)
 {
-    (void)yard;
+    (void)runtime_dir;
     return alloc_string("user, PID, mount, network, IPC, UTS and cgroup");
 }
 

@@ -61,13 +61,14 @@ int restart_connect(int fd, const struct sockaddr *address, socklen_t size)
     return result;
 }
 
-/* The detours have their own, which also moves the address. */
-__attribute__((weak)) STAND_IN(int, connect, int fd, const struct sockaddr *address, socklen_t size)
+/* cloche-redirect.so has its own, which also moves the address. */
+__attribute__((weak))
+INTERPOSE(int, connect, int fd, const struct sockaddr *address, socklen_t size)
 {
     return restart_connect(fd, address, size);
 }
 
-STAND_IN(int, socket, int family, int type, int protocol)
+INTERPOSE(int, socket, int family, int type, int protocol)
 {
     __typeof__(socket) *next = NEXT(socket, __typeof__(socket) *);
     int fd = next(family, type, protocol);
@@ -88,8 +89,8 @@ static ssize_t as_asked(ssize_t result, int fd, int flags)
     return result;
 }
 
-STAND_IN(ssize_t, sendto, int fd, const void *data, size_t size, int flags,
-         const struct sockaddr *address, socklen_t address_size)
+INTERPOSE(ssize_t, sendto, int fd, const void *data, size_t size, int flags,
+          const struct sockaddr *address, socklen_t address_size)
 {
     SendTo *next = NEXT(sendto, SendTo *);
     ssize_t sent = next(fd, data, size, flags, address, address_size);
@@ -101,7 +102,7 @@ STAND_IN(ssize_t, sendto, int fd, const void *data, size_t size, int flags,
     return as_asked(next(fd, data, size, flags | MSG_DONTWAIT, address, address_size), fd, flags);
 }
 
-STAND_IN(ssize_t, sendmsg, int fd, const struct msghdr *message, int flags)
+INTERPOSE(ssize_t, sendmsg, int fd, const struct msghdr *message, int flags)
 {
     __typeof__(sendmsg) *next = NEXT(sendmsg, __typeof__(sendmsg) *);
     ssize_t sent = next(fd, message, flags);
@@ -113,7 +114,7 @@ STAND_IN(ssize_t, sendmsg, int fd, const struct msghdr *message, int flags)
     return as_asked(next(fd, message, flags | MSG_DONTWAIT), fd, flags);
 }
 
-STAND_IN(int, sendmmsg, int fd, struct mmsghdr *messages, unsigned count, int flags)
+INTERPOSE(int, sendmmsg, int fd, struct mmsghdr *messages, unsigned count, int flags)
 {
     __typeof__(sendmmsg) *next = NEXT(sendmmsg, __typeof__(sendmmsg) *);
     int sent = next(fd, messages, count, flags);
@@ -127,7 +128,7 @@ STAND_IN(int, sendmmsg, int fd, struct mmsghdr *messages, unsigned count, int fl
 
 /* A program that was built with AddressSanitizer would refuse to start after a preloaded library.
  */
-STAND_IN(const char *, __asan_default_options, void)
+INTERPOSE(const char *, __asan_default_options, void)
 {
     return "verify_asan_link_order=0";
 }

@@ -6,9 +6,9 @@
 #define EXPORT __attribute__((visibility("default")))
 
 /* Under another name in C, since the headers' own declarations differ from version to version. */
-#define STAND_IN(type, name, ...)                                                                  \
-    EXPORT type standin_##name(__VA_ARGS__) __asm__(#name);                                        \
-    type standin_##name(__VA_ARGS__)
+#define INTERPOSE(type, name, ...)                                                                 \
+    EXPORT type interposed_##name(__VA_ARGS__) __asm__(#name);                                     \
+    type interposed_##name(__VA_ARGS__)
 
 /* The C library's own function of that name. */
 #define NEXT(name, type)                                                                           \

@@ -5,4 +5,4 @@
 #include "sandbox/zygote/residence.h"
 
 /* Returns only in a program, once that is confined, with its gate as JAIL_GATE_FD. */
-void forks_serve(Residence *ret_residence, LotPath *ret_lot);
+void forks_serve(Residence *ret_residence, SlotRoot *ret_slot_root);

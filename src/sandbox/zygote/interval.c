@@ -67,7 +67,7 @@ static Positions note_positions(void)
     AUTO(strlist_free) StrList names = { 0 };
     Positions positions = { 0 };
 
-    /* That takes a free descriptor; and in a lot, a checkpoint that has taken over has no /proc. */
+    /* That takes a free descriptor; and in a slot, a checkpoint that took over has no /proc. */
     int unlisted = file_list(AT_FDCWD, "/proc/self/fd", &names) < 0 ? getdtablesize() : 0;
     for (size_t i = 0; i < names.count; i++)
         note_position(&positions, (int)strtol(names.items[i], NULL, 10));

@@ -137,15 +137,15 @@ static void take_command(const Shim *shim)
 }
 
 /* Returns the SystemExit that ended the script, or else NULL and whether an exception did. */
-static PyObject *run_script(const LotPath *lot, bool *ret_failed)
+static PyObject *run_script(const SlotRoot *slot_root, bool *ret_failed)
 {
-    char path[sizeof(*lot) + sizeof(SCRIPT)];
+    char path[sizeof(*slot_root) + sizeof(SCRIPT)];
     PyObject *globals = PyModule_GetDict(PyImport_AddModule("__main__"));
     PyObject *type;
     PyObject *value;
     PyObject *traceback;
 
-    stpcpy(stpcpy(path, lot->text), SCRIPT);
+    stpcpy(stpcpy(path, slot_root->text), SCRIPT);
     FILE *script = fopen(path, "rbe");
     if (!script)
         _exit(EXIT_FAILURE);
@@ -164,17 +164,17 @@ static PyObject *run_script(const LotPath *lot, bool *ret_failed)
 }
 
 /* As sitecustomize.py does for a cold program; run/fault.h describes the fields. */
-static void report_ending(const Shim *shim, const LotPath *lot)
+static void report_ending(const Shim *shim, const SlotRoot *slot_root)
 {
     static const char no_fault[6];
-    char path[sizeof(*lot) + sizeof(FAULT_PIPE)];
+    char path[sizeof(*slot_root) + sizeof(FAULT_PIPE)];
 
     if (PySys_GetObject("last_value")) {
         call(shim->report_fault, NULL, NULL);
         return;
     }
 
-    stpcpy(stpcpy(path, lot->text), FAULT_PIPE);
+    stpcpy(stpcpy(path, slot_root->text), FAULT_PIPE);
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0 && errno == EMFILE && close(STDIN_FILENO) == 0)
         fd = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
@@ -290,11 +290,11 @@ void cloche_run(PyObject *prepare)
                       .first_stdout = PySys_GetObject("__stdout__"),
                       .first_stderr = PySys_GetObject("__stderr__") };
     Residence residence;
-    LotPath lot;
+    SlotRoot slot_root;
     bool failed = false;
     long status = 0;
 
-    forks_serve(&residence, &lot);
+    forks_serve(&residence, &slot_root);
 
     pid_t main_pid = getpid();
     call(shim.move_in, NULL, NULL);
@@ -316,7 +316,7 @@ void cloche_run(PyObject *prepare)
     outset.resident_bytes = residence.footprint.resident_bytes;
     outset.modules = PyDict_Size(modules);
 
-    PyObject *request = run_script(&lot, &failed);
+    PyObject *request = run_script(&slot_root, &failed);
     if (failed || request || PyDict_GetItemString(modules, "threading"))
         status = PyLong_AsLong(call(shim.settle, PyBool_FromLong(failed), request));
     call(shim.run_exit_handlers, NULL, NULL);
@@ -324,7 +324,7 @@ void cloche_run(PyObject *prepare)
     /* The program's own forks come this way too, and don't speak for the run. */
     bool is_main = getpid() == main_pid;
     if (is_main)
-        report_ending(&shim, &lot);
+        report_ending(&shim, &slot_root);
 
     bool finalize = !can_skip_finalizing(&shim, &outset);
     if (finalize)

@@ -1,6 +1,6 @@
 /*
  * The C library's functions that have a path of their own built in, or that the filter or the
- * switchboard would fail.
+ * socket broker would fail.
  */
 #include <fcntl.h>
 #include <grp.h>
@@ -31,14 +31,14 @@ static bool name_in_shm(const char *prefix, const char *name, char path[NAME_MAX
     return false;
 }
 
-STAND_IN(int, shm_open, const char *name, int flags, mode_t mode)
+INTERPOSE(int, shm_open, const char *name, int flags, mode_t mode)
 {
     char path[NAME_MAX];
 
     return name_in_shm("", name, path) ? open(path, flags | O_NOFOLLOW | O_CLOEXEC, mode) : -1;
 }
 
-STAND_IN(int, shm_unlink, const char *name)
+INTERPOSE(int, shm_unlink, const char *name)
 {
     char path[NAME_MAX];
 
@@ -63,7 +63,7 @@ static int make_semaphore(const char *path, unsigned value)
     return is_made ? TAKE_FD(fd) : -1;
 }
 
-STAND_IN(sem_t *, sem_open, const char *name, int flags, mode_t mode, unsigned value)
+INTERPOSE(sem_t *, sem_open, const char *name, int flags, mode_t mode, unsigned value)
 {
     char path[NAME_MAX];
 
@@ -80,19 +80,19 @@ STAND_IN(sem_t *, sem_open, const char *name, int flags, mode_t mode, unsigned v
     return mapped == MAP_FAILED ? SEM_FAILED : mapped;
 }
 
-STAND_IN(int, sem_close, sem_t *semaphore)
+INTERPOSE(int, sem_close, sem_t *semaphore)
 {
     return munmap(semaphore, sizeof(*semaphore));
 }
 
-STAND_IN(int, sem_unlink, const char *name)
+INTERPOSE(int, sem_unlink, const char *name)
 {
     char path[NAME_MAX];
 
     return name_in_shm("sem.", name, path) ? unlink(path) : -1;
 }
 
-STAND_IN(FILE *, tmpfile, void)
+INTERPOSE(FILE *, tmpfile, void)
 {
     char path[] = "/tmp/tmpfXXXXXX";
     int fd = mkstemp(path);
@@ -100,21 +100,21 @@ STAND_IN(FILE *, tmpfile, void)
     return fd < 0 || unlink(path) < 0 ? NULL : fdopen(fd, "w+");
 }
 
-STAND_IN(FILE *, tmpfile64, void)
+INTERPOSE(FILE *, tmpfile64, void)
 {
-    return standin_tmpfile();
+    return interposed_tmpfile();
 }
 
-STAND_IN(int, truncate, const char *path, off_t size)
+INTERPOSE(int, truncate, const char *path, off_t size)
 {
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
 
     return fd < 0 ? -1 : ftruncate(fd, size);
 }
 
-STAND_IN(int, truncate64, const char *path, off_t size)
+INTERPOSE(int, truncate64, const char *path, off_t size)
 {
-    return standin_truncate(path, size);
+    return interposed_truncate(path, size);
 }
 
 typedef int SocketCall(int fd, const struct sockaddr *address, socklen_t size);
@@ -130,22 +130,22 @@ static int with_address(SocketCall *next, int fd, const struct sockaddr *address
         return next(fd, address, size);
 
     memcpy(path, (const char *)address + offset, size - offset);
-    if (detour(path, room) == path || strlen(room) >= sizeof(moved.sun_path))
+    if (redirect(path, room) == path || strlen(room) >= sizeof(moved.sun_path))
         return next(fd, address, size);
     memcpy(moved.sun_path, room, strlen(room));
     return next(fd, (struct sockaddr *)&moved, sizeof(moved));
 }
 
-/* The switchboard has no IPv6 sockets. */
-STAND_IN(int, bind, int fd, const struct sockaddr *address, socklen_t size)
+/* The socket broker has no IPv6 sockets. */
+INTERPOSE(int, bind, int fd, const struct sockaddr *address, socklen_t size)
 {
     if (address && address->sa_family == AF_INET6)
         return 0;
     return with_address(NEXT(bind, SocketCall *), fd, address, size);
 }
 
-/* The switchboard does not wait for a listener whose queue is full. */
-STAND_IN(int, connect, int fd, const struct sockaddr *address, socklen_t size)
+/* The socket broker does not wait for a listener whose queue is full. */
+INTERPOSE(int, connect, int fd, const struct sockaddr *address, socklen_t size)
 {
     for (;;) {
         int result = with_address(restart_connect, fd, address, size);
@@ -155,7 +155,7 @@ STAND_IN(int, connect, int fd, const struct sockaddr *address, socklen_t size)
     }
 }
 
-/* The host's lists of users and groups don't have a lot's id. */
+/* The host's lists of users and groups don't have a slot's id. */
 static struct passwd own_user(void)
 {
     return (
@@ -169,8 +169,8 @@ static struct group own_group(void)
     return (struct group){ USER_NAME, "x", getgid(), (char **)no_members };
 }
 
-STAND_IN(int, getpwuid_r, uid_t id, struct passwd *user, char *room, size_t size,
-         struct passwd **ret_user)
+INTERPOSE(int, getpwuid_r, uid_t id, struct passwd *user, char *room, size_t size,
+          struct passwd **ret_user)
 {
     if (id != getuid())
         return NEXT(getpwuid_r, __typeof__(getpwuid_r) *)(id, user, room, size, ret_user);
@@ -179,8 +179,8 @@ STAND_IN(int, getpwuid_r, uid_t id, struct passwd *user, char *room, size_t size
     return 0;
 }
 
-STAND_IN(int, getgrgid_r, gid_t id, struct group *group, char *room, size_t size,
-         struct group **ret_group)
+INTERPOSE(int, getgrgid_r, gid_t id, struct group *group, char *room, size_t size,
+          struct group **ret_group)
 {
     if (id != getgid())
         return NEXT(getgrgid_r, __typeof__(getgrgid_r) *)(id, group, room, size, ret_group);
@@ -189,7 +189,7 @@ STAND_IN(int, getgrgid_r, gid_t id, struct group *group, char *room, size_t size
     return 0;
 }
 
-STAND_IN(struct passwd *, getpwuid, uid_t id)
+INTERPOSE(struct passwd *, getpwuid, uid_t id)
 {
     static struct passwd user;
 
@@ -197,7 +197,7 @@ STAND_IN(struct passwd *, getpwuid, uid_t id)
     return id == user.pw_uid ? &user : NEXT(getpwuid, __typeof__(getpwuid) *)(id);
 }
 
-STAND_IN(struct group *, getgrgid, gid_t id)
+INTERPOSE(struct group *, getgrgid, gid_t id)
 {
     static struct group group;
 
@@ -206,7 +206,7 @@ STAND_IN(struct group *, getgrgid, gid_t id)
 }
 
 /* Programs look their own name up, which for the host's might take a name server. */
-STAND_IN(int, gethostname, char *name, size_t size)
+INTERPOSE(int, gethostname, char *name, size_t size)
 {
     if ((size_t)snprintf(name, size, "localhost") < size)
         return 0;

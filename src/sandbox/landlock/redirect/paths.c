@@ -13,9 +13,9 @@ enum { MAX_ARGUMENTS = 6 };
 
 typedef long Function(long, long, long, long, long, long);
 
-static long detour_argument(long argument, char *room)
+static long redirect_argument(long argument, char *room)
 {
-    return (long)detour((const char *)argument, room);
+    return (long)redirect((const char *)argument, room);
 }
 
 static long pass_on(Function *next, const long *a)
@@ -27,7 +27,7 @@ static long with_path(Function *next, long *arguments, int place)
 {
     char room[PATH_MAX];
 
-    arguments[place] = detour_argument(arguments[place], room);
+    arguments[place] = redirect_argument(arguments[place], room);
     return pass_on(next, arguments);
 }
 
@@ -35,7 +35,7 @@ static long with_paths(Function *next, long *arguments, int first, int second)
 {
     char room[PATH_MAX];
 
-    arguments[first] = detour_argument(arguments[first], room);
+    arguments[first] = redirect_argument(arguments[first], room);
     return with_path(next, arguments, second);
 }
 
@@ -45,7 +45,7 @@ static long with_template(Function *next, long *arguments, int place)
     char *template = (char *)arguments[place];
     char room[PATH_MAX];
 
-    arguments[place] = detour_argument(arguments[place], room);
+    arguments[place] = redirect_argument(arguments[place], room);
     long result = pass_on(next, arguments);
     if (arguments[place] == (long)room)
         memcpy(template, room + strlen(room) - strlen(template), strlen(template));
@@ -53,8 +53,8 @@ static long with_template(Function *next, long *arguments, int place)
 }
 
 #define WRAP(name, how, ...)                                                                       \
-    EXPORT Function detoured_##name __asm__(#name);                                                \
-    long detoured_##name(long a, long b, long c, long d, long e, long f)                           \
+    EXPORT Function redirected_##name __asm__(#name);                                              \
+    long redirected_##name(long a, long b, long c, long d, long e, long f)                         \
     {                                                                                              \
         return how(NEXT(name, Function *), (long[MAX_ARGUMENTS]){ a, b, c, d, e, f },              \
                    __VA_ARGS__);                                                                   \
@@ -95,12 +95,12 @@ PATH(posix_spawn, 1) PATH(posix_spawnp, 1)
     // clang-format on
 
     /* Node makes this call by its number. */
-    EXPORT long detoured_syscall(long number, long a, long b, long c, long d, long e,
-                                 long f) __asm__("syscall");
-long detoured_syscall(long number, long a, long b, long c, long d, long e, long f)
+    EXPORT long redirected_syscall(long number, long a, long b, long c, long d, long e,
+                                   long f) __asm__("syscall");
+long redirected_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     char room[PATH_MAX];
 
     return NEXT(syscall, long (*)(long, ...))(
-        number, a, number == SYS_statx ? detour_argument(b, room) : b, c, d, e, f);
+        number, a, number == SYS_statx ? redirect_argument(b, room) : b, c, d, e, f);
 }

@@ -9,10 +9,11 @@
 #include "sandbox/landlock/runtime_dir.h"
 #include "sandbox/layout.h"
 
-static const char *const folders[] = { SANDBOX_DETOURED };
+static const char *const folders[] = { SANDBOX_REDIRECTED };
 
-/* OWN_UNDETOURED, which begins with the yard. It is read once, before the program starts. */
-static char undetoured[32768];
+/* OWN_UNREDIRECTED, which begins with the runtime directory. It is read once, before the program
+ * starts. */
+static char unredirected[32768];
 
 /* Only a zygote has any, and they are for its forks. Its imports are to go by the files' modes. */
 static void set_capabilities_aside(void)
@@ -28,20 +29,20 @@ static void set_capabilities_aside(void)
 
 __attribute__((constructor)) static void start(void)
 {
-    char path[YARD_PATH_BYTES + sizeof(OWN_UNDETOURED)] = { 0 };
+    char path[RUNTIME_DIR_PATH_BYTES + sizeof(OWN_UNREDIRECTED)] = { 0 };
     int saved = errno;
     Dl_info own;
 
     set_capabilities_aside();
-    if (dladdr(undetoured, &own) && strchr(own.dli_fname, '/')) {
+    if (dladdr(unredirected, &own) && strchr(own.dli_fname, '/')) {
         size_t size = (size_t)(strrchr(own.dli_fname, '/') - own.dli_fname);
-        if (size < YARD_PATH_BYTES)
-            memcpy(mempcpy(path, own.dli_fname, size), OWN_UNDETOURED, sizeof(OWN_UNDETOURED));
+        if (size < RUNTIME_DIR_PATH_BYTES)
+            memcpy(mempcpy(path, own.dli_fname, size), OWN_UNREDIRECTED, sizeof(OWN_UNREDIRECTED));
     }
 
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd >= 0 && read(fd, undetoured, sizeof(undetoured) - 2) < 0)
-        undetoured[0] = '\0';
+    if (fd >= 0 && read(fd, unredirected, sizeof(unredirected) - 2) < 0)
+        unredirected[0] = '\0';
     errno = saved;
 }
 
@@ -65,14 +66,14 @@ static bool is_the_hosts(const char *path, const char *folder)
 {
     bool is_top = strcmp(path, folder) == 0;
 
-    for (const char *real = undetoured; *real; real += strlen(real) + 1)
+    for (const char *real = unredirected; *real; real += strlen(real) + 1)
         if (is_top ? rest_of(path, real) != NULL : leads_to(path, real))
             return true;
     return false;
 }
 
 /* This may run between fork() and execve(), or in a signal handler, so it keeps away from stdio. */
-static char *append_lot(char *end)
+static char *append_slot(char *end)
 {
     char digits[16];
     char *first = digits + sizeof(digits);
@@ -80,19 +81,19 @@ static char *append_lot(char *end)
     *--first = '\0';
     for (uid_t id = getuid(); id; id /= 10)
         *--first = (char)('0' + id % 10);
-    return stpcpy(stpcpy(stpcpy(end, undetoured), "/"), first);
+    return stpcpy(stpcpy(stpcpy(end, unredirected), "/"), first);
 }
 
-const char *detour(const char *path, char room[PATH_MAX])
+const char *redirect(const char *path, char room[PATH_MAX])
 {
-    if (!path || *path != '/' || !*undetoured)
+    if (!path || *path != '/' || !*unredirected)
         return path;
 
     for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
         if (!leads_to(path, folders[i]) || is_the_hosts(path, folders[i]) ||
-            strlen(path) >= PATH_MAX - YARD_PATH_BYTES)
+            strlen(path) >= PATH_MAX - RUNTIME_DIR_PATH_BYTES)
             continue;
-        stpcpy(append_lot(room), path);
+        stpcpy(append_slot(room), path);
         return room;
     }
     return path;

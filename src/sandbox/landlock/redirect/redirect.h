@@ -1,6 +1,6 @@
 /*
- * cloche-detours.so is preloaded into the programs of a lot. It leads them from the fixed places
- * that scripts name, such as /tmp and /dev/shm, to those folders in their lot.
+ * cloche-redirect.so is preloaded into the programs of a slot. It leads them from the fixed places
+ * that scripts name, such as /tmp and /dev/shm, to those folders in their slot.
  *
  * It is a convenience and guards nothing: Landlock refuses the host's folders to a program that
  * goes round it.
@@ -12,5 +12,5 @@
 
 #include "sandbox/preload/wrap.h"
 
-/* Gives `path` itself, or `room`, which then holds it after the lot's own path. */
-const char *detour(const char *path, char room[PATH_MAX]);
+/* Gives `path` itself, or `room`, which then holds it after the slot's own path. */
+const char *redirect(const char *path, char room[PATH_MAX]);
