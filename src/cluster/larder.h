@@ -1,7 +1,7 @@
 /* The files of one spec's inputs on a worker, until its sandbox needs them no more. */
 #pragma once
 
-#include "cluster/shift.h"
+#include "cluster/worker_context.h"
 
 typedef struct Portion {
     Cached *cached; /* or NULL */

@@ -288,7 +288,7 @@ static bool may_start_again(int status, const Execution *execution, const Report
 {
     return (status < 0 ? status == -ERROR_NO_MEMORY : report->ending.cause == END_HOST_MEMORY) &&
            execution_is_repeatable(execution, report) &&
-           !(execution->proxy && report->connections.count);
+           !(execution->proxy_fd >= 0 && report->connections.count);
 }
 
 /* Gives a run that was evicted a new sandbox, once more memory can be reserved for it. */
@@ -321,11 +321,12 @@ static int local_execute(Berth *berth, const Attendant *attendant, Report *repor
         .is_repeatable = !spec_is_step(spec) && has_copies_of_downloads(spec),
         .account = &berth->account,
         .attendant = attendant,
-        .proxy = spec->allowed_hosts.count ? &berth->proxy : NULL,
         .allowed_hosts = &spec->allowed_hosts,
     };
 
     for (int attempts = 1;; attempts++) {
+        execution.proxy_fd = spec->allowed_hosts.count ? berth->proxy.socket_fd : -1;
+
         int status =
             (spec_is_step(spec) ? execute_step : execute_run)(berth, execution, report, err);
 

@@ -292,7 +292,7 @@ static StartOrder start_order(const Sandbox *sandbox, const Execution *execution
         .resident = execution->resident,
         .flat = execution->flat,
         .is_alone = execution->is_alone,
-        .with_proxy = execution->proxy != NULL,
+        .with_proxy = execution->proxy_fd >= 0,
         .is_patient = execution->is_patient,
         .disk = sandbox_disk_size(sandbox, limits),
         .wall_ms = limits->wall_ms,
@@ -338,7 +338,9 @@ static int start_init(Supervisor *supervisor, const StartOrder *order, Error *er
     fd_close(&sandbox->gate_fd);
     supervisor->deadline_ms = clock_now_ms() + supervisor->patience_ms +
                               order->wall_ms * (order->is_patient ? MAX_STRETCH : 1);
-    return order->with_proxy ? proxy_listen(supervisor->execution->proxy, listener_fd, err) : 0;
+    if (!order->with_proxy)
+        return 0;
+    return message_send(supervisor->execution->proxy_fd, MESSAGE_LISTEN, NULL, &listener_fd, err);
 }
 
 /* Cloche sets the cgroups' limits. Init sets the others, and then releases the program. */

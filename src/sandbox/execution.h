@@ -4,7 +4,6 @@
 #include "base/cancel.h"
 #include "run/report.h"
 #include "sandbox/memory_budget.h"
-#include "sandbox/proxy.h"
 #include "sandbox/sandbox.h"
 
 typedef struct Execution {
@@ -18,7 +17,7 @@ typedef struct Execution {
     bool is_repeatable; /* as far as is known beforehand, it will have no effect outside */
     MemoryAccount *account;
     const Attendant *attendant;
-    const Proxy *proxy; /* or NULL */
+    int proxy_fd; /* the socket of a proxy that is to serve the sandbox, or -1 */
     const StrList *allowed_hosts;
 } Execution;
 

@@ -9,8 +9,6 @@
 #include "base/process.h"
 #include "base/procfs.h"
 #include "base/quantity.h"
-#include "sandbox/monitor.h"
-#include "sandbox/sandbox.h"
 
 /* With more than this, a program is not left to wait for its sandbox to be taken down. */
 #define MAX_LINGERING_BYTES MIB(48)

@@ -8,17 +8,8 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
-enum { FAREWELL_PID = 0x7FC10C4E }; /* no process can have this id; farewell.js knows it too */
-
-typedef struct Farewell {
-    uint64_t call_id;
-    int status;
-} Farewell;
-
-typedef struct Sandbox Sandbox;
+#include "sandbox/monitor.h"
+#include "sandbox/sandbox.h"
 
 /*
  * Returns true once nothing in the sandbox can ever act again. After false, the program has been

@@ -1,4 +1,5 @@
 #include "sandbox/monitor.h"
+#include "sandbox/layout.h"
 
 #include <linux/seccomp.h>
 #include <netdb.h>

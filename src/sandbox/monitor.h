@@ -9,8 +9,13 @@
 #include <sys/socket.h>
 
 #include "sandbox/event.h"
-#include "sandbox/farewell.h"
 #include "sandbox/isolation.h"
+
+/* See sandbox/farewell.h. */
+typedef struct Farewell {
+    uint64_t call_id;
+    int status;
+} Farewell;
 
 /*
  * Answers one call, unless it is a farewell: then it returns true. `listener_fd` must be readable.

@@ -74,11 +74,6 @@ int proxy_fetch(const Proxy *proxy, const char *url, int out_fd, const Cancel *c
     return status < 0 ? error_return(err) : 0;
 }
 
-int proxy_listen(const Proxy *proxy, int listener_fd, Error *err)
-{
-    return message_send(proxy->socket_fd, MESSAGE_LISTEN, NULL, &listener_fd, err);
-}
-
 /* The proxy has read hostile bytes, so its words are checked too. */
 static int receive_connection(const Proxy *proxy, ConnectionList *connections, EventList *events,
                               Error *err)

@@ -30,8 +30,5 @@ void proxy_stop(Proxy *proxy);
 int proxy_fetch(const Proxy *proxy, const char *url, int out_fd, const Cancel *cancel,
                 int timeout_ms, Error *err);
 
-/* Has it serve a socket that listens inside the sandbox. */
-int proxy_listen(const Proxy *proxy, int listener_fd, Error *err);
-
 /* Takes its ledger and stops it. Each refusal is an event as well. */
 int proxy_finish(Proxy *proxy, ConnectionList *connections, EventList *events, Error *err);

@@ -11,9 +11,9 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "sandbox/farewell.h"
 #include "sandbox/forbidden.h"
 #include "sandbox/landlock/socket_broker.h"
+#include "sandbox/layout.h"
 #include "sandbox/message.h"
 
 typedef enum Variant {
@@ -215,8 +215,8 @@ static int add_table(scmp_filter_ctx filter, const Rule *table, size_t count)
     int status = 0;
 
     for (const Rule *rule = table; status == 0 && rule < table + count; rule++)
-        status = seccomp_rule_add_array(filter, rule->action, rule->call, rule->count,
-                                        rule->conditions);
+        status =
+            seccomp_rule_add_array(filter, rule->action, rule->call, rule->count, rule->conditions);
     return status;
 }
 

@@ -16,7 +16,6 @@
 #include "base/heap.h"
 #include "base/quantity.h"
 #include "sandbox/command.h"
-#include "sandbox/farewell.h"
 #include "sandbox/jail/jail.h"
 #include "sandbox/layout.h"
 #include "sandbox/zygote/forks.h"
