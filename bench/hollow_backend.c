@@ -2,8 +2,8 @@
  * Takes the place of the local back end in a worker that is built for bench/cluster.py alone. It
  * runs nothing and answers at once, so that what is measured is the service and the broker.
  */
+#include "backend/local/local.h"
 #include "base/alloc.h"
-#include "run/local.h"
 
 static int check(Backend *backend, Error *err)
 {

@@ -19,7 +19,7 @@ CREATE TABLE runs (
     result      TEXT,             -- JSON: the reply; NULL if there never was one
     facts       TEXT NOT NULL DEFAULT '{}',
 
-    -- These three are set when it ends. src/store/chain.c says how they are computed.
+    -- These three are set when it ends. src/store/hash_chain.c says how they are computed.
     content_sha256 TEXT,
     position       INTEGER,
     link           TEXT

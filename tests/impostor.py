@@ -1,4 +1,4 @@
-"""Poses as a worker, and says whatever a test tells it to. See src/cluster/letter.h."""
+"""Poses as a worker, and says whatever a test tells it to. See src/cluster/protocol/rpc.h."""
 
 from __future__ import annotations
 

@@ -27,7 +27,7 @@ def sha256(text: str) -> str:
 
 
 def h(*arguments: object) -> str:
-    """H, as the comment at the top of src/store/chain.c defines it."""
+    """H, as the comment at the top of src/store/hash_chain.c defines it."""
     return sha256("".join("-" if a is None else f"{len(str(a).encode())}:{a}" for a in arguments))
 
 

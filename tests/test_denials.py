@@ -94,7 +94,7 @@ assert socket.gethostbyaddr('127.0.0.1')
     "parsing an address": "assert socket.getaddrinfo('192.0.2.1', 80)",
 }
 
-FORBIDDEN_CALLS = re.findall(r"\bX\((\w+)\)", (ROOT / "src/sandbox/forbidden.h").read_text())
+FORBIDDEN_CALLS = re.findall(r"\bX\((\w+)\)", (ROOT / "src/sandbox/seccomp/forbidden_calls.h").read_text())
 NAMESPACE_FLAGS = {
     "mount": 0x00020000,
     "cgroup": 0x02000000,

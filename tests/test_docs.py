@@ -55,7 +55,7 @@ def test_security_names_tests_that_exist() -> None:
 
 
 def test_security_lists_the_forbidden_calls() -> None:
-    header = read("src/sandbox/forbidden.h")
+    header = read("src/sandbox/seccomp/forbidden_calls.h")
     section = read("SECURITY.md").partition("\n## Forbidden calls\n")[2].partition("\n## ")[0]
     rows = "\n".join(line for line in section.splitlines() if line.startswith("|"))
     expected = {*re.findall(r"\bX\((\w+)\)", header), *re.findall(r"\bCLONE_NEW\w+", header)}
@@ -133,9 +133,9 @@ def test_the_sample_expectations_work(warm: Service) -> None:
 @pytest.mark.parametrize(
     ("schema", "source", "reader", "page"),
     [
-        ("Expect", "src/table/expect.c", "expect_read", "docs/checks.md"),
-        ("Query", "src/table/expect.c", "read_query", "docs/checks.md"),
-        ("TaskRequest", "src/task/request.c", "task_request_parse", "docs/ask.md"),
+        ("Expect", "src/model/expect.c", "expect_read", "docs/checks.md"),
+        ("Query", "src/model/expect.c", "read_query", "docs/checks.md"),
+        ("TaskRequest", "src/agent/request.c", "task_request_parse", "docs/ask.md"),
     ],
 )
 def test_every_field_is_described(schema: str, source: str, reader: str, page: str) -> None:
@@ -146,7 +146,7 @@ def test_every_field_is_described(schema: str, source: str, reader: str, page: s
 
 
 def test_every_table_setting_is_described() -> None:
-    settings = set(re.findall(r'\{ "(\w+)",', read("src/table/reading.h")))
+    settings = set(re.findall(r'\{ "(\w+)",', read("src/model/read_options.h")))
     assert settings < set(SCHEMAS["ExpectedFile"]["properties"])
     assert settings < set(re.findall(r"(?m)^\| `(\w+)` \|", read("docs/tables.md")))
 
@@ -176,10 +176,10 @@ def test_the_manual_lists_the_bundled_packages() -> None:
 @pytest.mark.parametrize(
     ("schema", "source", "pattern"),
     [
-        (SCHEMAS["Outcome"], "src/run/result.c", r'\[OUTCOME_\w+\] = \{ "(\w+)"'),
+        (SCHEMAS["Outcome"], "src/model/result.c", r'\[OUTCOME_\w+\] = \{ "(\w+)"'),
         (
             SCHEMAS["RejectedArtifact"]["properties"]["code"],
-            "src/run/screen.c",
+            "src/artifact/scan.c",
             r'\[REJECT_\w+\] = "(\w+)"',
         ),
     ],

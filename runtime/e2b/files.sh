@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # One of E2B's file calls, as a step. It has only the rights of the sandbox's own code, so no link
-# can lead it out. The paths are absolute. src/api/e2b/files.c reads what it prints.
+# can lead it out. The paths are absolute. src/api/compat/e2b/files.c reads what it prints.
 
 PATH=/usr/bin:/bin
 missing=44 exists=45 wrong_kind=46

@@ -1,4 +1,4 @@
-// Tells Cloche about an uncaught exception. src/run/fault.h describes the fields.
+// Tells Cloche about an uncaught exception. src/engine/fault.h describes the fields.
 "use strict";
 
 const fs = require("node:fs");

@@ -1,4 +1,4 @@
-// A session's sets of variables, each with a working directory. src/run/request.h describes them.
+// A session's sets of variables, each with a working directory. src/model/request.h describes them.
 "use strict";
 
 const vm = require("node:vm");

@@ -1,5 +1,5 @@
 // A session's Node: runs each step in one global scope, as a browser's console does.
-// src/sandbox/step.h describes what it says to init.
+// src/sandbox/kernel_protocol.h describes what it says to init.
 "use strict";
 
 const fs = require("node:fs");

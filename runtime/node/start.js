@@ -26,7 +26,7 @@ function makeStreamsBlock() {
 
 /** Says that this process is ready, and takes on the arguments and variables of its run. */
 function waitForRun() {
-  for (const shim of ["./rehearsal.js", "./farewell.js"]) {
+  for (const shim of ["./prewarm.js", "./fast-exit.js"]) {
     require(shim);
     delete require.cache[require.resolve(shim)];
   }

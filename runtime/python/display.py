@@ -1,4 +1,4 @@
-"""display(), and the value of a session's step. src/run/displays.h describes the files."""
+"""display(), and the value of a session's step. src/artifact/displays.h describes the files."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Describes an uncaught exception. src/run/fault.h describes the fields."""
+"""Describes an uncaught exception. src/engine/fault.h describes the fields."""
 
 import errno
 import os

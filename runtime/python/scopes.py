@@ -1,4 +1,4 @@
-"""A session's sets of variables, each with a working directory. See src/run/request.h."""
+"""A session's sets of variables, each with a working directory. See src/model/request.h."""
 
 from __future__ import annotations
 

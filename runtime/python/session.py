@@ -1,6 +1,6 @@
 """A session's Python: runs each step in one namespace, as a notebook runs its cells.
 
-What comes between two steps is in src/sandbox/zygote/interval.c.
+What comes between two steps is in src/sandbox/zygote/checkpoint.c.
 """
 
 from __future__ import annotations
@@ -147,7 +147,7 @@ def is_closed(thing: Any) -> bool:
 
 
 class Instances:
-    """Those of WATCHED. See src/sandbox/zygote/instances.c."""
+    """Those of WATCHED. See src/sandbox/zygote/object_tracking.c."""
 
     def __init__(self) -> None:
         self.found: set[Any] = set()

@@ -66,7 +66,7 @@ def take_run_options() -> None:
 
 
 def read_command(wire: bytes) -> "tuple[list[str], dict[bytes, bytes]]":
-    """The arguments and the variables. src/sandbox/command.c packs them."""
+    """The arguments and the variables. src/sandbox/exec_pipe.c packs them."""
     fields = wire.split(b"\0")
     count = int(fields[0])
     assignments = (field.partition(b"=") for field in fields[count + 2 : -1])
@@ -104,7 +104,7 @@ class _ChartFinder:
 
 
 def report_error(error: "BaseException | None") -> None:
-    """src/run/fault.h describes the fields."""
+    """src/engine/fault.h describes the fields."""
     try:
         os.close(os.open(os.devnull, os.O_RDONLY))
     except OSError:  # it has died for want of descriptors

@@ -7,7 +7,7 @@ import importlib
 import os
 import sys
 
-import exercises
+import warmup
 
 STANDARD = """
     array base64 bisect collections contextlib copy csv dataclasses datetime decimal
@@ -47,7 +47,7 @@ def load(names: list[str]) -> None:
     os.environ["JE_ARROW_MALLOC_CONF"] = "background_thread:false"
     for name in names:
         load_one(name)
-    exercises.perform(exercises.IN_ZYGOTE)
+    warmup.perform(warmup.IN_ZYGOTE)
     del os.environ["JE_ARROW_MALLOC_CONF"]
 
     if numexpr := sys.modules.get("numexpr"):

@@ -20,11 +20,11 @@ startup = sys.modules["_cloche"]
 FOLDER = f"{startup.OWN}/zygote"
 
 sys.path.insert(0, FOLDER)
-import exercises  # noqa: E402
 import libraries  # noqa: E402
 import shutdown  # noqa: E402
+import warmup  # noqa: E402
 
-del sys.path[0], sys.modules["exercises"], sys.modules["libraries"], sys.modules["shutdown"]
+del sys.path[0], sys.modules["warmup"], sys.modules["libraries"], sys.modules["shutdown"]
 
 SOCKET_FD = 3
 GATE_FD = 4
@@ -106,7 +106,7 @@ def move_in() -> None:
 
 def rehearse() -> None:
     """Only in a program that has time to spare before its run."""
-    exercises.perform(exercises.IN_SPARE)
+    warmup.perform(warmup.IN_SPARE)
     start_afresh()
 
 

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "api/e2b/boxes.h"
-#include "api/e2b/routes.h"
-#include "api/upload.h"
+#include "api/compat/e2b/registry.h"
+#include "api/compat/e2b/routes.h"
+#include "api/v1/upload.h"
 #include "base/alloc.h"
 #include "base/file.h"
 

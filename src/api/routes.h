@@ -1,7 +1,7 @@
 /* Every route, and the handlers behind them. openapi.yaml describes the same. */
 #pragma once
 
-#include "api/server.h"
+#include "http/server.h"
 
 extern const Api routes_api;
 

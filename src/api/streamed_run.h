@@ -1,7 +1,7 @@
 /* A run whose output goes to its caller as it comes. */
 #pragma once
 
-#include "api/stream.h"
+#include "http/event_stream.h"
 
 /* Gives the data of the last event. */
 typedef json_t *(*Renderer)(Store *store, const RunResult *result);

@@ -1,15 +1,15 @@
 /* cloche ask. */
 #include <string.h>
 
+#include "agent/record.h"
+#include "agent/task_manager.h"
 #include "base/alloc.h"
+#include "cli/build_request.h"
 #include "cli/commands.h"
-#include "cli/compose.h"
-#include "cli/export.h"
+#include "cli/export_artifacts.h"
+#include "cli/print_checks.h"
 #include "cli/terminal.h"
-#include "cli/verdict.h"
 #include "store/tasks.h"
-#include "task/desk.h"
-#include "task/record.h"
 
 static void show_expectations(const Task *task)
 {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/settings.h"
-#include "run/runner.h"
+#include "runner/runner.h"
 
 enum {
     EXIT_TIMEOUT = 124,

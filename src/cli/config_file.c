@@ -5,13 +5,13 @@
 #include <ini.h>
 #include <string.h>
 
+#include "backend/local/env_probe.h"
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/utf8.h"
 #include "cli/option.h"
+#include "cli/setting_value.h"
 #include "cli/terminal.h"
-#include "cli/value.h"
-#include "run/survey.h"
 #include "store/keys.h"
 
 #define TENANT_SECTION "tenant"

@@ -3,16 +3,16 @@
 #include <fts.h>
 #include <string.h>
 
+#include "backend/local/isolation_setup.h"
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/utf8.h"
 #include "cli/commands.h"
-#include "run/isolation.h"
-#include "run/runner.h"
-#include "sandbox/cgroup_tree.h"
-#include "sandbox/host.h"
-#include "sandbox/jail/landlock.h"
+#include "runner/runner.h"
+#include "sandbox/cgroup/root.h"
+#include "sandbox/confine/landlock.h"
+#include "sandbox/host/host_limits.h"
 
 typedef enum Verdict {
     VERDICT_OK,

@@ -1,10 +1,10 @@
 /* cloche env create, list, show and remove. */
 #include <string.h>
 
+#include "backend/local/env_probe.h"
 #include "base/alloc.h"
 #include "base/json.h"
 #include "cli/commands.h"
-#include "run/survey.h"
 
 /* The one environment that comes with Cloche. */
 #define BUNDLED "data"

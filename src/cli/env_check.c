@@ -8,14 +8,14 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "backend/local/env_probe.h"
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/path.h"
 #include "base/utf8.h"
 #include "cli/commands.h"
-#include "run/runner.h"
-#include "run/survey.h"
+#include "runner/runner.h"
 
 typedef enum Verdict {
     SAMPLE_PASSED,

@@ -1,10 +1,10 @@
 /* cloche inspect. */
 #include <inttypes.h>
 
+#include "cli/build_request.h"
 #include "cli/commands.h"
-#include "cli/compose.h"
 #include "cli/terminal.h"
-#include "run/inspection.h"
+#include "runner/inspect_table.h"
 
 enum { SHOWN_VALUES = 6 };
 

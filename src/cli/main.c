@@ -4,14 +4,14 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 
+#include "backend/local/isolation_setup.h"
+#include "backend/local/local.h"
 #include "base/alloc.h"
 #include "base/install.h"
 #include "base/json.h"
 #include "base/utf8.h"
 #include "cli/commands.h"
 #include "cli/settings_load.h"
-#include "run/isolation.h"
-#include "run/local.h"
 
 typedef struct CommandSpec {
     const char *name;

@@ -6,7 +6,6 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-#include "api/janitor.h"
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/lock.h"
@@ -14,6 +13,7 @@
 #include "mcp/calls.h"
 #include "mcp/methods.h"
 #include "mcp/tools.h"
+#include "service/gc_thread.h"
 
 #define ONLY_CLIENT ""
 

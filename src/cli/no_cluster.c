@@ -1,6 +1,6 @@
 /* What stands in for the cluster in a build without libnats. */
 #include "cli/commands.h"
-#include "cluster/remote.h"
+#include "cluster/client/remote_backend.h"
 
 static int refuse(Error *err)
 {

@@ -3,12 +3,12 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "cli/build_request.h"
 #include "cli/commands.h"
-#include "cli/compose.h"
-#include "cli/export.h"
-#include "cli/verdict.h"
-#include "run/result_json.h"
-#include "run/runner.h"
+#include "cli/export_artifacts.h"
+#include "cli/print_checks.h"
+#include "model/result_json.h"
+#include "runner/runner.h"
 #include "sandbox/isolation.h"
 
 enum { MAX_NAMED_FILES = 3 };

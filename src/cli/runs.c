@@ -1,14 +1,14 @@
 /* cloche runs. */
 #include <inttypes.h>
 
+#include "audit/history.h"
+#include "audit/replay.h"
+#include "cli/build_request.h"
 #include "cli/commands.h"
-#include "cli/compose.h"
-#include "cli/show.h"
+#include "cli/print_record.h"
 #include "cli/terminal.h"
-#include "run/history.h"
-#include "run/replay.h"
-#include "run/runner.h"
-#include "store/chain.h"
+#include "runner/runner.h"
+#include "store/hash_chain.h"
 
 enum { MAX_NAMED_TENANTS = 10 };
 

@@ -3,17 +3,17 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-#include "api/e2b/boxes.h"
-#include "api/janitor.h"
-#include "api/listener.h"
+#include "api/compat/e2b/registry.h"
 #include "api/routes.h"
-#include "api/telemetry.h"
+#include "backend/local/isolation_setup.h"
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/heap.h"
 #include "cli/commands.h"
-#include "cluster/remote.h"
-#include "run/isolation.h"
+#include "cluster/client/remote_backend.h"
+#include "http/listener.h"
+#include "service/gc_thread.h"
+#include "service/telemetry.h"
 #include "store/keys.h"
 
 static void announce(const Guard *guard, const Settings *settings)

@@ -3,9 +3,9 @@
 
 #include <stdio.h>
 
+#include "agent/llm_client.h"
+#include "config/config.h"
 #include "env/build.h"
-#include "run/config.h"
-#include "task/model.h"
 
 typedef enum Scope {
     SCOPE_RUN = 1 << 0,

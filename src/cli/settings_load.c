@@ -3,18 +3,18 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "agent/request.h"
+#include "audit/history.h"
+#include "backend/local/isolation_setup.h"
 #include "base/alloc.h"
 #include "base/field.h"
 #include "base/install.h"
 #include "cli/config_file.h"
 #include "cli/option.h"
-#include "run/capacity.h"
-#include "run/history.h"
-#include "run/isolation.h"
-#include "sandbox/cgroup_journal.h"
-#include "sandbox/host.h"
+#include "config/memory_plan.h"
+#include "sandbox/cgroup/journal.h"
+#include "sandbox/host/host_limits.h"
 #include "store/keys.h"
-#include "task/request.h"
 
 typedef struct Flag {
     Option option;

@@ -1,14 +1,14 @@
 /* cloche worker and cloche workers. */
-#include "cluster/worker.h"
+#include "cluster/worker/worker.h"
 
 #include <inttypes.h>
 #include <sys/prctl.h>
 
-#include "api/telemetry.h"
 #include "base/heap.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
-#include "cluster/roster.h"
+#include "cluster/client/worker_registry.h"
+#include "service/telemetry.h"
 
 enum { ROLL_CALL_MS = 500 };
 

@@ -7,7 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "base/memo.h"
+#include "base/file_cache.h"
 #include "base/path.h"
 #include "base/quantity.h"
 #include "base/utf8.h"

@@ -1,7 +1,7 @@
 /* Whom an MCP request is answered for, whichever transport brought it. */
 #pragma once
 
-#include "run/step.h"
+#include "session/step.h"
 
 typedef struct McpCaller {
     Runner *runner;

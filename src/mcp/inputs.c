@@ -7,7 +7,7 @@
 #include "base/field.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "run/request_json.h"
+#include "model/request_json.h"
 
 enum { MAX_LISTING_BYTES = 750 }; /* what an Error has room for */
 

@@ -7,9 +7,9 @@
 #include "base/alloc.h"
 #include "mcp/inputs.h"
 #include "mcp/resources.h"
-#include "run/inspection.h"
-#include "run/request_json.h"
-#include "run/result_json.h"
+#include "model/request_json.h"
+#include "model/result_json.h"
+#include "runner/inspect_table.h"
 
 /* All that a run prints goes into a model's context. */
 #define EXCERPT_BYTES KIB(16)

@@ -12,7 +12,7 @@
 #include <sys/socket.h>
 
 #include "base/error.h"
-#include "run/report.h"
+#include "model/report.h"
 
 /* In the order in which `auto` tries them. A mode's number is its place here. */
 #define ISOLATION_MODES(X, ...)                                                                    \
@@ -112,7 +112,7 @@ typedef struct IsolationMode {
     /* Optional. The first folder on the way to a host's path that no run may enter, or NULL. */
     char *(*find_barrier)(const char *path);
 
-    /* For the calls that the filter holds: see sandbox/monitor.h. */
+    /* For the calls that the filter holds: see sandbox/host/seccomp_notify.h. */
     bool (*read_memory)(pid_t thread, uint64_t from, void *to, size_t size);
     bool (*is_datagram)(const struct seccomp_notif *call);
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sandbox/isolation.h"
-#include "sandbox/message.h"
+#include "sandbox/protocol.h"
 #include "sandbox/root_spec.h"
 
 typedef struct LauncherOps {

@@ -69,5 +69,8 @@ static inline bool layout_is_placeholder(const struct stat *st)
     return st->st_mode == (S_IFREG | PLACEHOLDER_MODE) && st->st_size == 0;
 }
 
-/* No process can have this id. A shim signals it to say that it is done: see sandbox/farewell.h. */
+/*
+ * No process can have this id. A shim signals it to say that it is done: see
+ * sandbox/host/fast_exit.h.
+ */
 enum { FAREWELL_PID = 0x7FC10C4E };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/strlist.h"
-#include "run/file_sink.h"
+#include "model/file_sink.h"
 #include "store/store.h"
 
 /* Whose new files are. All but the tenant may be NULL. */

@@ -6,7 +6,7 @@
 #include "base/quantity.h"
 #include "store/database.h"
 #include "store/files.h"
-#include "store/flush.h"
+#include "store/group_commit.h"
 #include "store/quota.h"
 
 /* Less than this, and even a small run's record may not fit. */

@@ -1,7 +1,7 @@
 /* API keys: "cloche_", a public id, "_" and a secret. Only a hash of the whole is stored. */
 #pragma once
 
-#include "run/limit.h"
+#include "model/limits.h"
 #include "store/store.h"
 
 /* With a user id, the tenant of a local user who calls without a key. A key may have it too. */

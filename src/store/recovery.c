@@ -4,7 +4,7 @@
  * Each process locks one byte of owners.lock for as long as it lives. That tells a dead owner from
  * a live one, across PID namespaces and reboots. It writes the byte's number into its unfinished
  * rows, and into the names of its markers in pending/: OWNER.ID stands for a file that no row may
- * know of, OWNER.cgroups lists its cgroups, and pin.c describes a third kind.
+ * know of, OWNER.cgroups lists its cgroups, and file_pins.c describes a third kind.
  */
 #include <fcntl.h>
 #include <inttypes.h>

@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/quantity.h"
-#include "store/flush.h"
+#include "store/group_commit.h"
 
 enum {
     MAX_PAGES = 3500, /* a checkpoint is due once in some 250 runs */

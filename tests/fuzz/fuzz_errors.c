@@ -1,12 +1,12 @@
 /* Text that programs and models write. Where a parser takes two texts, \1 divides them. */
+#include "agent/grounding.h"
+#include "agent/masking.h"
+#include "agent/parse_reply.h"
+#include "agent/pii.h"
 #include "base/utf8.h"
+#include "engine/fault.h"
 #include "fuzz.h"
-#include "run/fault.h"
-#include "run/fence.h"
-#include "task/figures.h"
-#include "task/lexicon.h"
-#include "task/personal.h"
-#include "task/reply.h"
+#include "model/markdown_fence.h"
 
 static void assert_printable(const Fault *fault)
 {

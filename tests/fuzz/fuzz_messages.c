@@ -3,9 +3,9 @@
 #include <sys/socket.h>
 
 #include "fuzz.h"
-#include "sandbox/message.h"
-#include "table/check.h"
-#include "table/summary.h"
+#include "model/check_result.h"
+#include "model/table_summary.h"
+#include "sandbox/protocol.h"
 
 enum { MOST_FDS = BUILT_FD_COUNT + 2 };
 

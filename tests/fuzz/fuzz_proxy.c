@@ -1,9 +1,9 @@
 /* What a run says to the proxy and the resolver, and what servers reply. Nothing here connects. */
 #include <ctype.h>
 
+#include "egress/helper/request_head.h"
 #include "fuzz.h"
-#include "sandbox/proxy/head.h"
-#include "sandbox/resolver.h"
+#include "sandbox/host/dns_stub.h"
 
 /* A server must find one request in it, with one Host, however it splits lines. */
 static void assert_unambiguous(Bytes forward)

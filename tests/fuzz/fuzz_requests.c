@@ -1,11 +1,11 @@
 /* What a caller sends: runs, tasks, their expectations, the SQL in those, and Range headers. */
-#include "api/range.h"
+#include "agent/request.h"
+#include "check/table_job.h"
 #include "fuzz.h"
-#include "run/exec_spec.h"
-#include "run/request_json.h"
-#include "table/job.h"
-#include "table/sql.h"
-#include "task/request.h"
+#include "http/range.h"
+#include "model/exec_spec.h"
+#include "model/request_json.h"
+#include "model/sql_query.h"
 
 static void run(Bytes input)
 {

@@ -1,7 +1,7 @@
 /* What is told from a file's name, which is the first line here, and from its bytes. */
+#include "artifact/scan.h"
 #include "base/path.h"
 #include "fuzz.h"
-#include "run/screen.h"
 
 static const ScreenPolicy policy = {
     .forbidden_types = { (char *[]){ ".md", "image/g*", NULL }, 2 },

@@ -6,9 +6,9 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/utf8.h"
+#include "check/helper/reader/file_format.h"
+#include "check/helper/reader/table.h"
 #include "fuzz.h"
-#include "table/reader/format.h"
-#include "table/reader/table.h"
 
 static const Reading readings[] = {
     { 0 },

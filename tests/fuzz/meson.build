@@ -10,8 +10,8 @@ fuzz_targets = {
 
 fuzz_libraries = [api, reader_libraries]
 if nats.found()
-  fuzz_targets += {'letters': []}
-  fuzz_libraries += cluster_library
+  fuzz_targets += {'cluster': []}
+  fuzz_libraries += cluster
 endif
 
 foreach name, sources : fuzz_targets

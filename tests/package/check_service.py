@@ -98,7 +98,7 @@ def test_a_run_out_of_memory_ends_alone(guest: Guest) -> None:
 
 
 def test_every_forbidden_call_is_still_an_event(guest: Guest) -> None:
-    names = re.findall(r"\bX\((\w+)\)", (ROOT / "src/sandbox/forbidden.h").read_text())
+    names = re.findall(r"\bX\((\w+)\)", (ROOT / "src/sandbox/seccomp/forbidden_calls.h").read_text())
     result = run(guest, CALLS, args=[str(call_number(name)) for name in names])
     assert {event["detail"].split()[-1] for event in result["security_events"]} == set(names)
 

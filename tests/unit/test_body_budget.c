@@ -1,5 +1,5 @@
-#include "api/body_budget.h"
 #include "base/quantity.h"
+#include "http/body_budget.h"
 #include "unit.h"
 
 static uint64_t count_tenants(const void *count)

@@ -2,7 +2,7 @@
 #include <sys/wait.h>
 
 #include "base/alloc.h"
-#include "run/classify.h"
+#include "engine/classify.h"
 #include "unit.h"
 
 typedef struct Row {

@@ -1,4 +1,4 @@
-#include "table/reader/date.h"
+#include "check/helper/reader/date.h"
 #include "unit.h"
 
 /* A NULL date means that it is none in that order. */

@@ -1,4 +1,4 @@
-#include "table/decimal.h"
+#include "base/decimal.h"
 #include "unit.h"
 
 #define NINES "99999999999999999999999999999999999999"

@@ -1,4 +1,4 @@
-#include "run/fault.h"
+#include "engine/fault.h"
 #include "unit.h"
 
 /* The fields of a shim's record. */

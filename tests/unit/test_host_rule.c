@@ -1,7 +1,7 @@
 #include <netdb.h>
 
 #include "base/address.h"
-#include "sandbox/host_rule.h"
+#include "model/host_rule.h"
 #include "unit.h"
 
 static void rules_get_one_spelling(void **state UNUSED)

@@ -1,4 +1,4 @@
-#include "run/language.h"
+#include "model/language.h"
 #include "unit.h"
 
 static void each_row_is_whole(void **state UNUSED)

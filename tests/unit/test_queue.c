@@ -1,4 +1,4 @@
-#include "run/queue.h"
+#include "engine/queue.h"
 #include "unit.h"
 
 static int join_as(Queue *queue, Ticket *ticket, const char *tenant, uint64_t weight)

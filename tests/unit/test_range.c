@@ -1,4 +1,4 @@
-#include "api/range.h"
+#include "http/range.h"
 #include "unit.h"
 
 static void ranges_are_served_ignored_or_refused(void **state UNUSED)

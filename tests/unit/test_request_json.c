@@ -1,4 +1,4 @@
-#include "run/request_json.h"
+#include "model/request_json.h"
 #include "unit.h"
 
 /* Single quotes stand for double ones, which C would make unreadable. */

@@ -1,5 +1,5 @@
 #include "base/utf8.h"
-#include "run/result.h"
+#include "model/result.h"
 #include "unit.h"
 
 enum { MAX_MARKER_BYTES = 32 };

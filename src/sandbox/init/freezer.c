@@ -13,7 +13,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/procfs.h"
-#include "sandbox/init/inmates.h"
+#include "sandbox/init/procs.h"
 
 enum {
     LOOK_PERIOD_MS = 5,

@@ -18,16 +18,16 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/process.h"
-#include "sandbox/command.h"
-#include "sandbox/init/quarters.h"
-#include "sandbox/init/showing.h"
-#include "sandbox/init/steps.h"
-#include "sandbox/init/steward.h"
+#include "sandbox/confine/capability.h"
+#include "sandbox/confine/confine.h"
+#include "sandbox/exec_pipe.h"
+#include "sandbox/init/expose_inputs.h"
+#include "sandbox/init/session_steps.h"
+#include "sandbox/init/setup.h"
+#include "sandbox/init/shell_kernel.h"
 #include "sandbox/init/supervise.h"
 #include "sandbox/init/watchdog.h"
 #include "sandbox/isolation_helpers.h"
-#include "sandbox/jail/capability.h"
-#include "sandbox/jail/jail.h"
 
 /* A resident leads a session of its own, or `kill 0` in one step would reach the others. */
 static int fork_program(int socket_fd, bool is_resident, Error *err)

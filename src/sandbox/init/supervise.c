@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/procfs.h"
-#include "sandbox/init/inmates.h"
+#include "sandbox/init/procs.h"
 
 typedef struct Deadline {
     const Watchdog *watchdog;

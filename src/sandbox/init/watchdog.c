@@ -12,7 +12,7 @@
 #include "base/file.h"
 #include "base/procfs.h"
 #include "base/quantity.h"
-#include "sandbox/init/inmates.h"
+#include "sandbox/init/procs.h"
 #include "sandbox/isolation_helpers.h"
 #include "sandbox/layout.h"
 

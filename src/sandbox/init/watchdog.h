@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sandbox/message.h"
+#include "sandbox/protocol.h"
 
 typedef struct Sighting {
     int pid;

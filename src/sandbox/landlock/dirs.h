@@ -6,7 +6,7 @@
 #pragma once
 
 #include "sandbox/landlock/slot.h"
-#include "sandbox/message.h"
+#include "sandbox/protocol.h"
 
 /* Fills in the descriptors of the stage, the workspace, the displays and the fault pipe. */
 int dirs_make(const Slot *slot, const Plan *plan, int *fds, Error *err);

@@ -3,7 +3,7 @@
 
 #include "base/strlist.h"
 #include "sandbox/landlock/slot.h"
-#include "sandbox/message.h"
+#include "sandbox/protocol.h"
 
 /* With the files that those processes have removed and still hold open. */
 DiskSize disk_usage_measure(const Slot *slot, const StrList *processes);

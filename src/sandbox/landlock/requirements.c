@@ -6,8 +6,8 @@
 #include "base/file.h"
 #include "base/procfs.h"
 #include "base/quantity.h"
-#include "sandbox/jail/capability.h"
-#include "sandbox/jail/landlock.h"
+#include "sandbox/confine/capability.h"
+#include "sandbox/confine/landlock.h"
 #include "sandbox/landlock/runtime_dir.h"
 
 #define USUAL_FOLDER "/tmp/cloche-0"

@@ -5,7 +5,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/quantity.h"
-#include "sandbox/jail/landlock.h"
+#include "sandbox/confine/landlock.h"
 #include "sandbox/layout.h"
 
 /* What the launcher has listed, and the devices. A terminal is its opener's alone, by its mode. */

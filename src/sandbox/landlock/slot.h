@@ -11,7 +11,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "sandbox/jail/capability.h"
+#include "sandbox/confine/capability.h"
 #include "sandbox/landlock/runtime_dir.h"
 
 /* To make, watch and remove a slot. CAP_KILL is not among them: see slot_kill_all(). */

@@ -5,7 +5,7 @@
  *
  * Its arguments are pairs: isolation MODE, install FOLDER, own FOLDER, expose PATH, hide PATH,
  * mount TARGET=SOURCE, command NAME=PATH, zygotes no and cgroup PATH. With only lend, it does as
- * sandbox/loan.h says.
+ * sandbox/host/bind_input.h says.
  */
 #include <sched.h>
 #include <stdio.h>
@@ -13,7 +13,7 @@
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
-#include "sandbox/cgroup_tree.h"
+#include "sandbox/cgroup/root.h"
 #include "sandbox/isolation_helpers.h"
 #include "sandbox/mount.h"
 

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "sandbox/confine/capability.h"
 #include "sandbox/isolation_helpers.h"
-#include "sandbox/jail/capability.h"
 #include "sandbox/layout.h"
 #include "sandbox/mount.h"
 #include "sandbox/namespaces/mounts.h"

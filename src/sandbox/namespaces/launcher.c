@@ -14,8 +14,8 @@
 
 #include "base/file.h"
 #include "base/process.h"
+#include "sandbox/confine/capability.h"
 #include "sandbox/isolation_helpers.h"
-#include "sandbox/jail/capability.h"
 #include "sandbox/layout.h"
 #include "sandbox/namespaces/idmap.h"
 #include "sandbox/namespaces/rootfs.h"

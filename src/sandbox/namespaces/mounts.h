@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "sandbox/message.h"
+#include "sandbox/protocol.h"
 
 /* One sized tmpfs behind all the writable folders. The descriptors see no mount within it. */
 int mounts_add_scratch(DiskSize size, int *ret_workspace_fd, int *ret_displays_fd, Error *err);

@@ -3,9 +3,9 @@
 
 #include "base/cleanup.h"
 #include "base/process.h"
+#include "sandbox/confine/capability.h"
+#include "sandbox/confine/landlock.h"
 #include "sandbox/isolation_helpers.h"
-#include "sandbox/jail/capability.h"
-#include "sandbox/jail/landlock.h"
 #include "sandbox/layout.h"
 
 #define SANDBOX_NAMESPACES                                                                         \

@@ -9,7 +9,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "sandbox/launcher/furniture.h"
+#include "sandbox/launcher/root_contents.h"
 #include "sandbox/layout.h"
 #include "sandbox/mount.h"
 

@@ -1,0 +1,178 @@
+#include "agent/answer.h"
+
+#include <inttypes.h>
+
+#include "agent/conversation.h"
+#include "agent/grounding.h"
+#include "agent/pii.h"
+#include "agent/prompt.h"
+
+#define PURPOSE "answer"
+
+enum {
+    PRINTED_BYTES = 4000,
+    TABLE_BYTES = 4000,
+    SHOWN_ROWS = 30,
+    SEARCHED_ROWS = 1000,
+    SEARCHED_BYTES = 1024 * 1024,
+    MAX_ANSWER_BYTES = 8000,
+};
+
+/* How the results are written down: whole for the user, or veiled for the model. */
+typedef struct Rendering {
+    const Lexicon *lexicon;   /* or NULL */
+    const Redactor *redactor; /* with a lexicon */
+    StrList *hidden;
+    size_t printed_bytes;
+    size_t table_bytes;
+    size_t rows;
+} Rendering;
+
+typedef struct Veiling {
+    const Rendering *how;
+    bool as_one;
+    Buffer *out;
+} Veiling;
+
+static void veil_part(void *context, Bytes part, bool is_secret)
+{
+    const Veiling *veiling = context;
+    const Rendering *how = veiling->how;
+
+    if (is_secret)
+        lexicon_hide(part, how->hidden, veiling->out);
+    else
+        lexicon_veil(how->lexicon, part, veiling->as_one, how->hidden, veiling->out);
+}
+
+/* The lexicon would let a secret's numbers and signs through. */
+static void veil(const Rendering *how, Bytes text, bool as_one, Buffer *out)
+{
+    redactor_split(how->redactor, text, veil_part, &(Veiling){ how, as_one, out });
+}
+
+static void add_cell(const Rendering *how, const char *cell, bool is_personal, Buffer *out)
+{
+    if (!how->lexicon || !*cell)
+        buffer_append(out, bytes_of(cell));
+    else if (is_personal)
+        lexicon_hide(bytes_of(cell), how->hidden, out);
+    else
+        veil(how, bytes_of(cell), true, out);
+}
+
+/* A column that is named after people and holds numbers mostly counts them. */
+static bool is_personal(const ColumnSummary *column)
+{
+    return column->is_id || (column->type != COLUMN_DECIMAL && personal_column(column->name) &&
+                             (column->type != COLUMN_INTEGER || personal_detail(column->name)));
+}
+
+static void add_table(const Rendering *how, const char *file, const TableSummary *table,
+                      Buffer *out)
+{
+    size_t rows = 0;
+
+    buffer_printf(out, "%s", out->size ? "\n\n" : "");
+    add_cell(how, file, false, out);
+    buffer_printf(out, "%s", *table->sheet ? ", " : "");
+    add_cell(how, table->sheet, false, out);
+    for (size_t i = 0; i < table->column_count; i++) {
+        buffer_printf(out, i ? " | " : ":\n");
+        add_cell(how, table->columns[i].name, false, out);
+    }
+    for (size_t start = out->size;
+         rows < table->sample_count && rows < how->rows && out->size - start < how->table_bytes;
+         rows++) {
+        for (size_t i = 0; i < table->column_count; i++) {
+            buffer_printf(out, i ? " | " : "\n");
+            add_cell(how, table->sample[rows].items[i], is_personal(&table->columns[i]), out);
+        }
+    }
+    buffer_printf(out, "%s", rows < table->rows ? "\n…" : "");
+}
+
+static void render(const Rendering *how, const RunResult *result, const Summaries *files,
+                   Buffer *out)
+{
+    AUTO(buffer_free) Buffer printed = { 0 };
+
+    result_excerpt(bytes_trim(buffer_bytes(&result->report.streams[STREAM_STDOUT])),
+                   how->printed_bytes, &printed);
+    for (size_t i = 0; i < printed.size; i++)
+        if (printed.data[i] == '\0')
+            printed.data[i] = ' ';
+    if (how->lexicon)
+        veil(how, buffer_bytes(&printed), false, out);
+    else
+        buffer_append(out, buffer_bytes(&printed));
+
+    for (size_t i = 0; i < files->count; i++)
+        for (size_t j = 0; j < files->items[i].table_count && out->size < 4 * how->table_bytes; j++)
+            if (!files->items[i].tables[j].problem)
+                add_table(how, files->items[i].name, &files->items[i].tables[j], out);
+}
+
+static bool is_grounded(const Task *task, const Summaries *files, Bytes reply)
+{
+    static const Rendering all = {
+        NULL, NULL, NULL, SEARCHED_BYTES, SEARCHED_BYTES, SEARCHED_ROWS
+    };
+    AUTO(buffer_free) Buffer sources = { 0 };
+    AUTO(buffer_free) Buffer own_words = { 0 };
+
+    render(&all, &task_last_round(task)->result, files, &sources);
+    buffer_printf(&sources, "\n%s", task->request.question);
+    for (size_t i = 0; i < task->heritage.questions.count; i++)
+        buffer_printf(&sources, "\n%s", task->heritage.questions.items[i]);
+    return lexicon_unveil(reply, NULL, &own_words) &&
+           figures_are_grounded(buffer_bytes(&own_words), buffer_bytes(&sources));
+}
+
+static bool word_by_model(Task *task, const Summaries *files, Buffer *answer)
+{
+    AUTO(strlist_free) Conversation messages = { 0 };
+    AUTO(strlist_free) StrList hidden = { 0 };
+    AUTO(buffer_free) Buffer opening = { 0 };
+    AUTO(buffer_free) Buffer results = { 0 };
+    const Round *round = task_last_round(task);
+    const char *reply;
+    Error err;
+
+    render(&(Rendering){ &task->lexicon, &task->redactor, &hidden, PRINTED_BYTES, TABLE_BYTES,
+                         SHOWN_ROWS },
+           &round->result, files, &results);
+    brief_add_question(task, &opening);
+    buffer_printf(&opening, "\nThe script:\n````python\n%s````\n\nResults:\n%s\n", round->code,
+                  buffer_bytes(&results).data);
+    if (results.size == 0 || task_begin_talk(task, PURPOSE, opening.data, &messages, &err) < 0 ||
+        task_ask(task, PURPOSE, &messages, &reply, &err) < 0)
+        return false;
+
+    Bytes sentences = bytes_trim(bytes_of(reply));
+    return sentences.size <= MAX_ANSWER_BYTES && !bytes_contains(sentences, "```") &&
+           is_grounded(task, files, sentences) && lexicon_unveil(sentences, &hidden, answer);
+}
+
+void answer_deliver(Task *task)
+{
+    const RunResult *result = &task_last_round(task)->result;
+    const RunRequest *run = &task->request.run;
+    AUTO(findings_free) Findings findings = { 0 };
+    AUTO(buffer_free) Buffer answer = { 0 };
+    Error can_do_without;
+
+    task_examine(task,
+                 &(Examination){ run, &run->expect, &result->harvest.artifacts, PURPOSE_DESCRIBE,
+                                 SEARCHED_ROWS },
+                 &findings, &can_do_without);
+
+    bool is_worded = word_by_model(task, &findings.files, &answer);
+    if (!is_worded) {
+        answer.size = 0;
+        render(&(Rendering){ NULL, NULL, NULL, PRINTED_BYTES, TABLE_BYTES, SHOWN_ROWS }, result,
+               &findings.files, &answer);
+    }
+    task_conclude(task, TASK_DELIVERED, "%s", answer.size ? answer.data : result->message);
+    task->is_worded_by_model = is_worded;
+}

@@ -1,0 +1,50 @@
+#include "agent/conversation.h"
+
+#include <fcntl.h>
+
+#include "agent/record.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/file.h"
+
+int task_begin_talk(const Task *task, const char *purpose, const char *opening,
+                    Conversation *messages, Error *err)
+{
+    AUTO_FREE char *path =
+        alloc_printf("%s/runtime/prompts/%s.txt", task->desk->config->install_folder, purpose);
+    AUTO(buffer_free) Buffer prompt = { 0 };
+
+    if (file_read(AT_FDCWD, path, MIB(1), &prompt) < 0)
+        return error_errno(err, "read %s", path);
+    strlist_adopt(messages, buffer_take(&prompt));
+    strlist_add(messages, opening);
+    return 0;
+}
+
+/* The call is on record before it is made, so that a crash can't hide what was sent. */
+int task_ask(Task *task, const char *purpose, const Conversation *messages, const char **ret_reply,
+             Error *err)
+{
+    Call *call = ARRAY_PUSH(task->calls, task->call_count);
+    uint64_t began_ms = clock_now_ms();
+
+    call->purpose = purpose;
+    strlist_extend(&call->messages, messages);
+    for (size_t i = 0; i < messages->count; i++)
+        model_remove_key(&call->messages.items[i]);
+    if (task_note(task, STEP_ASKING, err) < 0)
+        return error_return(err);
+
+    int status = model_chat(task->desk->model, task->desk->config->install_folder, &call->messages,
+                            &task->cancel, &call->reply, err);
+    call->wall_ms = clock_now_ms() - began_ms;
+    if (status < 0)
+        call->failure = alloc_string(err->message);
+    *ret_reply = call->reply;
+    return status;
+}
+
+bool task_reply_was_useless(const Error *err)
+{
+    return err->kind == ERROR_EMPTY || err->kind == ERROR_TOO_LARGE || err->kind == ERROR_FORBIDDEN;
+}

@@ -1,0 +1,15 @@
+/* A task's calls to the model. */
+#pragma once
+
+#include "agent/task.h"
+
+/* Starts a conversation with the system prompt for `purpose` and the user's `opening`. */
+int task_begin_talk(const Task *task, const char *purpose, const char *opening,
+                    Conversation *messages, Error *err);
+
+/* The reply belongs to the task. */
+int task_ask(Task *task, const char *purpose, const Conversation *messages, const char **ret_reply,
+             Error *err);
+
+/* Whether task_ask() failed for want of a usable reply, rather than of a service. */
+bool task_reply_was_useless(const Error *err);

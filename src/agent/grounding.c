@@ -1,0 +1,329 @@
+#include "agent/grounding.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/utf8.h"
+
+#define PERCENT_BEFORE "百分之"
+
+/* One way to read a number that stands in a text. */
+typedef struct Figure {
+    const char *place; /* readings of one number have the same */
+    long double value;
+    long double margin; /* how far off the number that it was rounded from may be */
+    bool is_percent;
+    bool is_negative;
+} Figure;
+
+typedef struct Figures {
+    Figure *items;
+    size_t count;
+} Figures;
+
+typedef struct Named {
+    const char *name;
+    long double value;
+} Named;
+
+static const Named scales[] = {
+    { "万亿", 1e12 },     { "千万", 1e7 },    { "百万", 1e6 },    { "万", 1e4 },
+    { "萬", 1e4 },        { "亿", 1e8 },      { "億", 1e8 },      { "千", 1e3 },
+    { "thousand", 1e3 },  { "million", 1e6 }, { "billion", 1e9 }, { "trillion", 1e12 },
+    { "millionen", 1e6 }, { "mio", 1e6 },     { "mrd", 1e9 },     { "bn", 1e9 },
+    { "k", 1e3 },         { "m", 1e6 },       { "b", 1e9 },       { 0 },
+};
+static const Named percents[] = {
+    { "%", 1 },        { "％", 1 }, { "percent", 1 }, { "per cent", 1 }, { "prozent", 1 },
+    { "个百分点", 1 }, { 0 }
+};
+
+/* "One" is too often no number. A compound fails by its parts, and the results are shown instead.
+ */
+static const Named english_numbers[] = {
+    { "two", 2 },
+    { "three", 3 },
+    { "four", 4 },
+    { "five", 5 },
+    { "six", 6 },
+    { "seven", 7 },
+    { "eight", 8 },
+    { "nine", 9 },
+    { "ten", 10 },
+    { "eleven", 11 },
+    { "twelve", 12 },
+    { "twenty", 20 },
+    { "thirty", 30 },
+    { "forty", 40 },
+    { "fifty", 50 },
+    { "sixty", 60 },
+    { "seventy", 70 },
+    { "eighty", 80 },
+    { "ninety", 90 },
+    { "hundred", 100 },
+    { "thousand", 1e3 },
+    { "million", 1e6 },
+    { 0 },
+};
+static const Named chinese_numerals[] = {
+    { "零", 0 },   { "一", 1 },   { "二", 2 },   { "两", 2 },   { "三", 3 }, { "四", 4 },
+    { "五", 5 },   { "六", 6 },   { "七", 7 },   { "八", 8 },   { "九", 9 }, { "十", 10 },
+    { "百", 100 }, { "千", 1e3 }, { "万", 1e4 }, { "亿", 1e8 }, { 0 },
+};
+
+static void figures_free(Figures *figures)
+{
+    free(figures->items);
+}
+
+static bool is_digit_at(Bytes text, size_t at)
+{
+    return at < text.size && isdigit((unsigned char)text.data[at]);
+}
+
+static const Named *take_named(Bytes *text, const Named *table)
+{
+    for (; table->name; table++) {
+        size_t size = strlen(table->name);
+        bool goes_on = size < text->size && isalpha((unsigned char)text->data[size]) &&
+                       isalpha((unsigned char)table->name[0]);
+
+        if (bytes_starts_with_any_case(*text, table->name) && !goes_on) {
+            *text = bytes_skip(*text, size);
+            return table;
+        }
+    }
+    return NULL;
+}
+
+/* With `mark` as the decimal one, every other separator must start a group of three. */
+static bool read_digits(Bytes digits, char mark, Figure *figure)
+{
+    long double unit = 1;
+    bool in_fraction = false;
+
+    figure->value = 0;
+    for (size_t at = 0; at < digits.size; at++) {
+        if (is_digit_at(digits, at)) {
+            figure->value = figure->value * 10 + (digits.data[at] - '0');
+            unit *= in_fraction ? 10 : 1;
+        } else if (digits.data[at] == mark && !in_fraction) {
+            in_fraction = true;
+        } else if (in_fraction || digits.data[0] == '0' || !is_digit_at(digits, at + 3) ||
+                   !is_digit_at(digits, at + 2) || is_digit_at(digits, at + 4)) {
+            return false;
+        }
+    }
+    figure->value /= unit;
+    figure->margin = 0.5L / unit;
+
+    /* 1,200 may be 1,234 rounded, but 300 is not 250. */
+    long double step = 10;
+    while (!in_fraction && figure->value >= 1000 && figure->value >= 10 * step &&
+           fmodl(figure->value, step) == 0) {
+        figure->margin = step / 2;
+        step *= 10;
+    }
+    return true;
+}
+
+/* 1亿2000万 is one number, and as exact as its last part. */
+static void add_smaller_parts(Figure *figure, long double last_scale, Bytes *after)
+{
+    for (;;) {
+        size_t size = 0;
+        Figure part = { 0 };
+
+        while (is_digit_at(*after, size))
+            size++;
+
+        Bytes rest = bytes_skip(*after, size);
+        const Named *named = take_named(&rest, scales);
+        long double scale = named ? named->value : 1;
+        if (size == 0 || scale >= last_scale || !read_digits(bytes_head(*after, size), '.', &part))
+            return;
+        figure->value += part.value * scale;
+        figure->margin = part.margin * scale;
+        last_scale = scale;
+        *after = rest;
+    }
+}
+
+/* The comma is the decimal mark only where the point can't be. */
+static void add_readings(Figures *figures, Bytes digits, Bytes *after, bool is_negative)
+{
+    Bytes rest = bytes_skip(*after, bytes_starts_with(*after, " "));
+    const Named *scale = take_named(&rest, scales);
+    Figure figure = { .place = digits.data, .is_negative = is_negative };
+
+    figure.is_percent = take_named(&rest, percents) != NULL;
+    if (!read_digits(digits, '.', &figure) && !read_digits(digits, ',', &figure))
+        return;
+    if (!scale || strlen(scale->name) == 1) /* 5 m may be metres */
+        *ARRAY_PUSH(figures->items, figures->count) = figure;
+    if (!scale)
+        return;
+
+    figure.value *= scale->value;
+    figure.margin *= scale->value;
+    add_smaller_parts(&figure, scale->value, &rest);
+    *ARRAY_PUSH(figures->items, figures->count) = figure;
+    *after = rest;
+}
+
+/* As of a list, or of a date with dots. */
+static void add_parts(Figures *figures, Bytes digits)
+{
+    while (digits.size) {
+        Bytes part = bytes_split(&digits, memchr(digits.data, ',', digits.size) ? ',' : '.');
+        Figure figure = { .place = part.data };
+
+        if (read_digits(part, '.', &figure))
+            *ARRAY_PUSH(figures->items, figures->count) = figure;
+        else
+            add_parts(figures, part);
+    }
+}
+
+static void take_written(Figures *figures, Bytes *rest, bool is_negative, bool is_source)
+{
+    size_t before = figures->count;
+    size_t size = 0;
+
+    while (is_digit_at(*rest, size) ||
+           (is_digit_at(*rest, size + 1) && (rest->data[size] == '.' || rest->data[size] == ',')))
+        size++;
+
+    Bytes digits = bytes_head(*rest, size);
+    *rest = bytes_skip(*rest, size);
+    add_readings(figures, digits, rest, is_negative);
+
+    /* In a printed row, a comma may part two numbers. */
+    if (figures->count == before || (is_source && memchr(digits.data, ',', digits.size) &&
+                                     !read_digits(digits, '.', &(Figure){ 0 })))
+        add_parts(figures, digits);
+}
+
+/* One character alone is mostly part of a word. */
+static bool take_chinese(Figures *figures, Bytes *rest)
+{
+    Figure figure = { .place = rest->data, .margin = 0.5L };
+    long double section = 0;
+    long double digit = 0;
+    bool has_digit = false;
+    bool has_power = false;
+    Bytes text = *rest;
+
+    for (const Named *numeral; (numeral = take_named(&text, chinese_numerals));) {
+        if (numeral->value < 10)
+            digit = numeral->value;
+        else if (numeral->value < 1e4)
+            section += (digit ? digit : 1) * numeral->value;
+        else
+            figure.value += (section + digit) * numeral->value;
+        has_digit |= numeral->value < 10;
+        has_power |= numeral->value >= 10;
+        digit = numeral->value < 10 ? digit : 0;
+        section = numeral->value < 1e4 ? section : 0;
+    }
+    if (!has_digit || !has_power || bytes_starts_with(*rest, "万一")) /* which means "in case" */
+        return false;
+    figure.value += section + digit;
+    *ARRAY_PUSH(figures->items, figures->count) = figure;
+    *rest = text;
+    return true;
+}
+
+/* Wide digits become plain ones. */
+static char *narrowed(Bytes text)
+{
+    Buffer plain = { 0 };
+
+    for (Bytes character; text.size; text = bytes_skip(text, character.size)) {
+        character = utf8_first(text);
+        unsigned last = (unsigned char)character.data[character.size - 1];
+        if (bytes_starts_with(character, "\xEF\xBC") &&
+            (last == 0x8E || (last >= 0x90 && last <= 0x99)))
+            buffer_printf(&plain, "%c", last - 0x60);
+        else if (bytes_equal(character, "\u2212"))
+            buffer_printf(&plain, "-");
+        else if (last)
+            buffer_append(&plain, character);
+    }
+    return buffer_take(&plain);
+}
+
+static bool starts_list_item(const char *text, const char *at)
+{
+    size_t digits = strspn(at, "0123456789");
+
+    return (at == text || at[-1] == '\n') && digits == 1 &&
+           (strncmp(at + 1, ". ", 2) == 0 || strncmp(at + 1, ") ", 2) == 0);
+}
+
+static Figures find_figures(const char *text, bool is_source)
+{
+    Figures figures = { 0 };
+
+    for (Bytes rest = bytes_of(text); rest.size;) {
+        const char *at = rest.data;
+        bool in_word = at > text && isalpha((unsigned char)at[-1]);
+        bool is_negative =
+            at > text && at[-1] == '-' && (at - 1 == text || !isalnum((unsigned char)at[-2]));
+        bool after_percent =
+            bytes_equal(bytes_tail((Bytes){ text, (size_t)(at - text) }, strlen(PERCENT_BEFORE)),
+                        PERCENT_BEFORE);
+        size_t before = figures.count;
+        const Named *word = in_word ? NULL : take_named(&rest, english_numbers);
+
+        if (word)
+            *ARRAY_PUSH(figures.items, figures.count) = (Figure){ at, word->value, .margin = 0.5L };
+        else if (is_digit_at(rest, 0) && (is_source || !starts_list_item(text, at)))
+            take_written(&figures, &rest, is_negative, is_source);
+        else if (!take_chinese(&figures, &rest))
+            rest = bytes_skip(rest, utf8_first(rest).size);
+        if (after_percent && figures.count > before)
+            figures.items[before].is_percent = true;
+    }
+    return figures;
+}
+
+/* "Fell by 5" is a fair way to say -5, but "-5" is no way to say 5. */
+static bool stands_in(const Figure *figure, const Figures *sources)
+{
+    for (size_t i = 0; i < sources->count; i++) {
+        const Figure *source = &sources->items[i];
+        long double margin = figure->margin + source->value * 1e-15L;
+        long double converted = source->is_percent == figure->is_percent ? source->value
+                                : figure->is_percent                     ? source->value * 100
+                                                                         : source->value / 100;
+
+        if ((source->is_negative || !figure->is_negative) &&
+            (fabsl(figure->value - source->value) <= margin ||
+             fabsl(figure->value - converted) <= margin))
+            return true;
+    }
+    return false;
+}
+
+bool figures_are_grounded(Bytes answer, Bytes sources)
+{
+    AUTO_FREE char *answer_text = narrowed(answer);
+    AUTO_FREE char *source_text = narrowed(sources);
+    AUTO(figures_free) Figures claimed = find_figures(answer_text, false);
+    AUTO(figures_free) Figures given = find_figures(source_text, true);
+    bool stands = false;
+
+    for (size_t i = 0; i < claimed.count; i++) {
+        bool is_last_reading =
+            i + 1 == claimed.count || claimed.items[i + 1].place != claimed.items[i].place;
+
+        stands |= stands_in(&claimed.items[i], &given);
+        if (is_last_reading && !stands)
+            return false;
+        stands &= !is_last_reading;
+    }
+    return true;
+}

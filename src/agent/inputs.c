@@ -1,0 +1,131 @@
+#include "agent/inputs.h"
+
+#include "agent/pii.h"
+#include "agent/prompt.h"
+#include "engine/input_retention.h"
+
+/* By a run that does nothing else, so that the gate judges it and a record tells of it. */
+static int fetch(Task *task, Input *input, Error *err)
+{
+    Store *store = runner_store(task->desk->runner);
+    AUTO(result_free) RunResult result = { 0 };
+    RunRequest request = task->request.run;
+
+    request.language = LANGUAGE_SHELL;
+    request.code = (Buffer){ 0 };
+    request.expect = (Expect){ 0 };
+    request.inputs = input;
+    request.input_count = 1;
+    input->download.is_wanted_back = true;
+    if (input_reserve(store, input, err) < 0)
+        return error_return(err);
+
+    int status = task_run(task, &request, &result, err);
+    if (status == 0 && result.outcome != OUTCOME_OK)
+        task_conclude(task, result.outcome == OUTCOME_INPUT_ERROR ? TASK_NEEDS_INPUT : TASK_STOPPED,
+                      "%s", result.message);
+    if (status < 0 || result.outcome != OUTCOME_OK)
+        store_discard_file(store, &input->file_id);
+    return status;
+}
+
+/* Until it is known to the store it counts as unkept, and so goes with the task. */
+static int store_input(Task *task, Input *input, Error *err)
+{
+    const RunRequest *run = &task->request.run;
+    Store *store = runner_store(task->desk->runner);
+    Holder holder = { run->tenant, run->user, NULL, task->ticket.id.text, run->key_id.text };
+    uint64_t quota_bytes = tenants_find(&task->desk->config->tenants, run->tenant)->storage_bytes;
+    bool is_new = !*input->file_id.text;
+
+    if (input->kind == INPUT_URL && fetch(task, input, err) < 0)
+        return error_return(err);
+    if (task->status != TASK_RUNNING)
+        return 0;
+    if ((is_new && input_store(store, input, &task->unkept, err) < 0) ||
+        input_pin(store, input, err) < 0)
+        return error_return(err);
+    if (is_new && store_retention(store)->files_ms) {
+        if (store_add_files(store, &holder, &task->unkept, quota_bytes, err) < 0)
+            return error_wrap(err, "store the input %s", input->name);
+        stored_files_free(&task->unkept);
+    }
+
+    /* Its rounds must not look it up: it may not be kept at all, or be past its period. */
+    input_set_file(input, INPUT_STORED, store_file_path(store, &input->file_id));
+    input_describe(input, &task->inputs);
+    return 0;
+}
+
+/* With the user's word to go on, the code may yet make something of it. */
+static void ask_if_unreadable(Task *task)
+{
+    const Summaries *files = &task->tables;
+
+    for (size_t i = 0; i < files->count; i++)
+        for (size_t j = 0; j < files->items[i].table_count; j++)
+            if (!files->items[i].tables[j].problem)
+                return;
+    if (files->count && files->count == task->inputs.count && !task->heritage.asked)
+        task_conclude(task, TASK_NEEDS_INPUT, "input/%s can't be read: %s.", files->items[0].name,
+                      bytes_of(files->items[0].problem).data);
+}
+
+/* Names of columns are sent as they are, so a row of data must not pass for them. */
+static void ask_if_header_is_data(Task *task)
+{
+    for (size_t i = 0; i < task->tables.count && task->status == TASK_RUNNING; i++) {
+        const FileSummary *file = &task->tables.items[i];
+        const FileExpect *listed = expect_find(&task->request.run.expect.inputs, file->name);
+
+        for (size_t j = 0; !(listed && (listed->reading.header_line || listed->columns.count)) &&
+                           j < file->table_count;
+             j++)
+            if (personal_header(&file->tables[j]))
+                task_conclude(task, TASK_NEEDS_INPUT,
+                              "The names of the columns of input/%s look like personal data, and "
+                              "would be sent to the "
+                              "model; set header_line to 0 if it has no header, or to the header's "
+                              "line if they may be.",
+                              file->name);
+    }
+}
+
+static int examine(Task *task, Purpose purpose, Error *err)
+{
+    AUTO(findings_free) Findings findings = { .checks = task->checks, .files = task->tables };
+    int status = task_examine(task,
+                              &(Examination){ &task->request.run, &task->request.run.expect, NULL,
+                                              purpose, BRIEF_SAMPLE_ROWS },
+                              &findings, err);
+    const Check *worst = checks_worst(&findings.checks);
+
+    if (status == 0 && worst && worst->blame == BLAME_INPUT)
+        task_conclude(task, TASK_NEEDS_INPUT, "%s", worst->detail);
+    else if (status == 0 && worst)
+        task_conclude(task, TASK_STOPPED, "The check \"%s\" is broken: %s", worst->name,
+                      worst->detail);
+    task->checks = findings.checks;
+    task->tables = findings.files;
+    findings = (Findings){ .caveats = findings.caveats };
+    return status;
+}
+
+int inputs_prepare(Task *task, Error *err)
+{
+    RunRequest *run = &task->request.run;
+
+    for (size_t i = 0; i < run->input_count && task->status == TASK_RUNNING; i++)
+        if (!stored_files_find(&task->inputs, run->inputs[i].name) &&
+            store_input(task, &run->inputs[i], err) < 0)
+            return error_return(err);
+    if (task->status == TASK_RUNNING && run->expect.json &&
+        examine(task, PURPOSE_CHECK_INPUTS, err) < 0)
+        return error_return(err);
+    if (task->status == TASK_RUNNING && examine(task, PURPOSE_DESCRIBE, err) < 0)
+        return error_return(err);
+    if (task->status == TASK_RUNNING)
+        ask_if_unreadable(task);
+    ask_if_header_is_data(task);
+    return 0;
+}

@@ -1,0 +1,383 @@
+#include "agent/masking.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "agent/pii.h"
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/quantity.h"
+#include "base/utf8.h"
+
+typedef enum PieceKind {
+    PIECE_SIGN,
+    PIECE_NUMBER,
+    PIECE_WORD,
+    PIECE_IDEOGRAPHS, /* which have no spaces between their words */
+    PIECE_PERSONAL,
+} PieceKind;
+
+typedef struct Piece {
+    PieceKind kind;
+    Bytes text;
+    const char *personal_kind;
+    bool is_seen;
+} Piece;
+
+int lexicon_load(Lexicon *lexicon, const char *install_folder, Error *err)
+{
+    AUTO_FREE char *path = alloc_printf("%s/runtime/prompts/error-words.txt", install_folder);
+    AUTO(buffer_free) Buffer text = { 0 };
+    Buffer *words = &lexicon->error_words;
+
+    if (file_read(AT_FDCWD, path, MIB(1), &text) < 0)
+        return error_errno(err, "read %s", path);
+    for (Bytes rest = buffer_bytes(&text); rest.size;) {
+        Bytes line = bytes_split(&rest, '\n');
+        if (bytes_equal(line, "quoted:"))
+            words = &lexicon->quoted_words;
+        else if (bytes_starts_with(line, "= "))
+            strlist_adopt(&lexicon->phrases, bytes_to_string(bytes_skip(line, 2)));
+        else if (!bytes_starts_with(line, "#"))
+            buffer_printf(words, "%.*s ", (int)line.size, line.data);
+    }
+    return 0;
+}
+
+void lexicon_learn(Lexicon *lexicon, Bytes text)
+{
+    buffer_append(&lexicon->seen, text);
+    buffer_append(&lexicon->seen, bytes_of("\n"));
+}
+
+void lexicon_free(Lexicon *lexicon)
+{
+    buffer_free(&lexicon->seen);
+    buffer_free(&lexicon->error_words);
+    buffer_free(&lexicon->quoted_words);
+    strlist_free(&lexicon->phrases);
+}
+
+static PieceKind kind_of(Bytes character)
+{
+    const unsigned char *c = (const unsigned char *)character.data;
+
+    if (character.size == 1)
+        return isdigit(*c) ? PIECE_NUMBER : isalpha(*c) || *c == '_' ? PIECE_WORD : PIECE_SIGN;
+    if (character.size == 2)
+        return *c == 0xC2 ? PIECE_SIGN : PIECE_WORD;
+
+    /* Punctuation, currencies and symbols; then the wide forms of punctuation. */
+    bool is_sign = *c == 0xE2 || (*c == 0xE3 && c[1] == 0x80) ||
+                   (*c == 0xEF && c[1] == 0xBC && (c[2] < 0x90 || (c[2] > 0x99 && c[2] < 0xA1))) ||
+                   (*c == 0xEF && c[1] == 0xBF);
+    return is_sign ? PIECE_SIGN : *c == 0xE1 ? PIECE_WORD : PIECE_IDEOGRAPHS;
+}
+
+static bool is_word_byte(char c)
+{
+    return isalnum((unsigned char)c) || c == '_';
+}
+
+static bool has_word(const Buffer *words, Bytes word)
+{
+    Bytes all = buffer_bytes(words);
+    const char *end = all.data + all.size;
+
+    for (const char *at = all.data; (at = memmem(at, (size_t)(end - at), word.data, word.size));
+         at++)
+        if ((at == all.data || !is_word_byte(at[-1]) || (at - all.data > 1 && at[-2] == '\\')) &&
+            !is_word_byte(at[word.size]))
+            return true;
+    return false;
+}
+
+/* How many bytes from its start have been seen together. One character alone proves nothing. */
+static size_t seen_prefix(const Lexicon *lexicon, Bytes run)
+{
+    Bytes all = buffer_bytes(&lexicon->seen);
+    size_t size = 0;
+
+    for (size_t next; size < run.size; size = next) {
+        next = size + utf8_first(bytes_skip(run, size)).size;
+        if (!memmem(all.data, all.size, run.data, next))
+            break;
+    }
+    return size == run.size || size > utf8_first(run).size ? size : 0;
+}
+
+/* A comma before more than three digits parts two cells of a row. */
+static bool continues_number(Bytes rest)
+{
+    size_t digits = 0;
+
+    while (digits < 4 && digits + 1 < rest.size && isdigit((unsigned char)rest.data[digits + 1]))
+        digits++;
+    return digits && (rest.data[0] == '.' || (rest.data[0] == ',' && digits < 4));
+}
+
+static size_t run_size(Bytes text, PieceKind kind)
+{
+    size_t size = utf8_first(text).size;
+
+    while (kind != PIECE_SIGN && size < text.size) {
+        Bytes rest = bytes_skip(text, size);
+        PieceKind next = kind_of(utf8_first(rest));
+        bool within_number = kind == PIECE_NUMBER && continues_number(rest);
+
+        if (next != kind && !(kind == PIECE_WORD && next == PIECE_NUMBER) && !within_number)
+            break;
+        size += utf8_first(rest).size;
+    }
+    return size;
+}
+
+static Piece next_piece(const Lexicon *lexicon, Bytes *rest, bool after_word)
+{
+    Piece piece = { .kind = kind_of(utf8_first(*rest)) };
+    size_t size =
+        after_word && piece.kind == PIECE_SIGN ? 0 : personal_match(*rest, &piece.personal_kind);
+
+    if (size)
+        piece.kind = PIECE_PERSONAL;
+    else
+        size = run_size(*rest, piece.kind);
+
+    piece.text = bytes_head(*rest, size);
+    if (piece.kind == PIECE_IDEOGRAPHS) {
+        size_t seen = seen_prefix(lexicon, piece.text);
+        piece.is_seen = seen > 0;
+
+        /* What is left of a name may be one character, which would then pass as a whole run. */
+        for (size = seen ? seen : utf8_first(*rest).size; !seen && size < piece.text.size;) {
+            Bytes left = bytes_skip(piece.text, size);
+            if (seen_prefix(lexicon, left) > utf8_first(left).size)
+                break;
+            size += utf8_first(left).size;
+        }
+        piece.text.size = size;
+    } else if (piece.kind == PIECE_WORD) {
+        piece.is_seen = has_word(&lexicon->seen, piece.text);
+    } else if (piece.kind == PIECE_NUMBER && lexicon->hides_long_numbers &&
+               personal_is_long_number(piece.text)) {
+        piece.kind = PIECE_PERSONAL;
+        piece.personal_kind = "number";
+    }
+    *rest = bytes_skip(*rest, piece.text.size);
+    return piece;
+}
+
+/* A capital makes a name of a word, except where a sentence starts. */
+static bool is_error_word(const Lexicon *lexicon, Bytes word, bool is_quoted, bool starts_sentence)
+{
+    AUTO_FREE char *plain = bytes_to_string(word);
+    const char *const *endings = WORDS("Error", "Exception", "Warning");
+
+    if (has_word(&lexicon->quoted_words, word))
+        return true;
+    for (; !is_quoted && *endings; endings++)
+        if (bytes_equal(bytes_tail(word, strlen(*endings)), *endings))
+            return true;
+    if (!is_quoted && has_word(&lexicon->error_words, word))
+        return true;
+    if (starts_sentence)
+        *plain = (char)tolower((unsigned char)*plain);
+    return !is_quoted && has_word(&lexicon->error_words, bytes_of(plain));
+}
+
+/* Such as 'Unnamed: 0' in the model's own code. A bare number may be a cell that happens to match.
+ */
+static size_t seen_literal_size(const Lexicon *lexicon, Bytes text)
+{
+    Bytes seen = buffer_bytes(&lexicon->seen);
+    bool opens = text.size > 2 && (text.data[0] == '\'' || text.data[0] == '"') &&
+                 isalpha((unsigned char)text.data[1]);
+    const char *end = opens ? memchr(text.data + 1, text.data[0], text.size - 1) : NULL;
+
+    if (!end || memchr(text.data, '\0', (size_t)(end - text.data)))
+        return 0;
+
+    AUTO_FREE char *literal = alloc_substring(text.data, (size_t)(end - text.data) + 1);
+    size_t size = strlen(literal);
+    for (const char *quote = "'\""; *quote; quote++) {
+        literal[0] = literal[size - 1] = *quote;
+        if (bytes_contains(seen, literal))
+            return size;
+    }
+    return 0;
+}
+
+static size_t phrase_size(const Lexicon *lexicon, Bytes text)
+{
+    for (size_t i = 0; i < lexicon->phrases.count; i++) {
+        size_t size = strlen(lexicon->phrases.items[i]);
+        if (bytes_starts_with(text, lexicon->phrases.items[i]) &&
+            (size == text.size || !is_word_byte(text.data[size])))
+            return size;
+    }
+    return 0;
+}
+
+/* One digit, or a number that the words before it show to be a place or a size. */
+static bool is_count(Bytes number, Bytes before)
+{
+    const char *const *lead = WORDS("line ", "position ", "length ", "size ", "Errno ", "saw ",
+                                    "Length of values (", "length of index (");
+
+    while (*lead && !bytes_equal(bytes_tail(before, strlen(*lead)), *lead))
+        lead++;
+    return number.size == 1 ||
+           (*lead && number.size <= 6 && !memchr(number.data, '.', number.size));
+}
+
+/* "Will" starts a sentence in "Will not", but neither in "Will Smith" nor by itself. */
+static bool goes_on_as_sentence(Bytes rest)
+{
+    return rest.size > 1 && (rest.data[0] == '\'' || rest.data[0] == ':' ||
+                             (rest.data[0] == ' ' && !isupper((unsigned char)rest.data[1])));
+}
+
+void lexicon_scrub(const Lexicon *lexicon, Bytes text, Buffer *out)
+{
+    bool starts_sentence = true;
+    bool after_word = false;
+    char quote = 0;
+
+    for (Bytes rest = text; rest.size;) {
+        Bytes before = bytes_head(text, text.size - rest.size);
+        Piece piece = { PIECE_WORD, bytes_head(rest, phrase_size(lexicon, rest)), .is_seen = true };
+        size_t literal = quote || after_word ? 0 : seen_literal_size(lexicon, rest);
+
+        if (literal) {
+            buffer_append(out, bytes_head(rest, literal));
+            rest = bytes_skip(rest, literal);
+            starts_sentence = false;
+            continue;
+        }
+
+        if (piece.text.size)
+            rest = bytes_skip(rest, piece.text.size);
+        else
+            piece = next_piece(lexicon, &rest, after_word);
+
+        if (piece.kind == PIECE_PERSONAL)
+            buffer_printf(out, "[%s]", piece.personal_kind);
+        else if (piece.kind == PIECE_SIGN || piece.is_seen ||
+                 (piece.kind == PIECE_NUMBER && !quote && is_count(piece.text, before)) ||
+                 (piece.kind == PIECE_WORD &&
+                  is_error_word(lexicon, piece.text, quote,
+                                starts_sentence && goes_on_as_sentence(rest))))
+            buffer_append(out, piece.text);
+        else
+            personal_shape(piece.text, out);
+
+        char first = piece.text.data[0];
+        if (first == quote || (!quote && !after_word && (first == '\'' || first == '"')))
+            quote = (char)(quote ? 0 : first);
+        if (first != ' ')
+            starts_sentence = first == '.' || first == ':' || first == ']' || first == '\n';
+        after_word = piece.kind != PIECE_SIGN;
+    }
+}
+
+void lexicon_hide(Bytes text, StrList *hidden, Buffer *out)
+{
+    size_t index = 0;
+
+    while (index < hidden->count && !bytes_equal(text, hidden->items[index]))
+        index++;
+    if (index == hidden->count)
+        strlist_adopt(hidden, bytes_to_string(text));
+    buffer_printf(out, "{{%zu}}", index + 1);
+}
+
+static bool is_unknown(Piece piece)
+{
+    return piece.kind != PIECE_SIGN && piece.kind != PIECE_NUMBER && !piece.is_seen;
+}
+
+/* Unknown words go together with what joins them, such as the number within an address. */
+static size_t unknown_run_size(const Lexicon *lexicon, Bytes text)
+{
+    size_t size = 0;
+    int between = 0;
+
+    for (Bytes rest = text; rest.size && between <= 3;) {
+        Piece piece = next_piece(lexicon, &rest, size > 0 && between == 0);
+        bool joins = piece.kind == PIECE_SIGN ? strchr(" -'.", piece.text.data[0]) != NULL
+                                              : !memchr(piece.text.data, '.', piece.text.size);
+
+        if (is_unknown(piece) || (piece.kind == PIECE_NUMBER && size && !between && joins)) {
+            size = text.size - rest.size;
+            between = 0;
+        } else if (size == 0 || !joins || piece.kind == PIECE_WORD || piece.kind == PIECE_NUMBER) {
+            break;
+        } else {
+            between++;
+        }
+    }
+    return size;
+}
+
+/* The size of the house number and street that `text` starts with, in either order, or 0. */
+static size_t address_size(const Lexicon *lexicon, Bytes text)
+{
+    size_t lead = kind_of(utf8_first(text)) == PIECE_NUMBER ? run_size(text, PIECE_NUMBER) + 1 : 0;
+
+    if (lead && !bytes_starts_with(bytes_skip(text, lead - 1), " "))
+        return 0;
+
+    Bytes rest = bytes_skip(text, lead);
+    Bytes street = bytes_head(rest, unknown_run_size(lexicon, rest));
+    if (!personal_names_street(street))
+        return 0;
+
+    rest = bytes_skip(rest, street.size);
+    bool number_follows =
+        !lead && rest.size > 1 && rest.data[0] == ' ' && isdigit((unsigned char)rest.data[1]);
+    return lead + street.size +
+           (number_follows ? 1 + run_size(bytes_skip(rest, 1), PIECE_NUMBER) : 0);
+}
+
+void lexicon_veil(const Lexicon *lexicon, Bytes text, bool as_one, StrList *hidden, Buffer *out)
+{
+    size_t start = out->size;
+    bool after_word = false;
+
+    for (Bytes rest = text; rest.size;) {
+        Bytes before = rest;
+        Piece piece = next_piece(lexicon, &rest, after_word);
+        size_t address = piece.kind == PIECE_SIGN ? 0 : address_size(lexicon, before);
+
+        after_word = piece.kind != PIECE_SIGN;
+        if (!is_unknown(piece) && !address) {
+            buffer_append(out, piece.text);
+        } else if (as_one) {
+            out->size = start;
+            lexicon_hide(text, hidden, out);
+            return;
+        } else {
+            Bytes run = bytes_head(before, address ? address : unknown_run_size(lexicon, before));
+            lexicon_hide(run, hidden, out);
+            rest = bytes_skip(before, run.size);
+        }
+    }
+}
+
+bool lexicon_unveil(Bytes text, const StrList *hidden, Buffer *out)
+{
+    for (Bytes rest = text; bytes_seek(&rest, "{{"); text = rest) {
+        AUTO_FREE char *inside = bytes_to_string(bytes_head(rest, 16));
+        char *end;
+        unsigned long number = strtoul(inside, &end, 10);
+
+        if (number == 0 || strncmp(end, "}}", 2) != 0 || (hidden && number > hidden->count))
+            return false;
+        buffer_append(out, bytes_head(text, text.size - rest.size - 2));
+        buffer_append(out, bytes_of(hidden ? hidden->items[number - 1] : " "));
+        rest = bytes_skip(rest, (size_t)(end - inside) + 2);
+    }
+    buffer_append(out, text);
+    return true;
+}

@@ -1,0 +1,23 @@
+llm_helper_sources = files('llm_helper/main.c')
+
+needs = [runner]
+library = static_library(
+  'agent',
+  'answer.c',
+  'conversation.c',
+  'expectations.c',
+  'grounding.c',
+  'inputs.c',
+  'llm_client.c',
+  'loop.c',
+  'masking.c',
+  'parse_reply.c',
+  'pii.c',
+  'prompt.c',
+  'record.c',
+  'request.c',
+  'task.c',
+  'task_manager.c',
+  dependencies: needs,
+)
+agent = declare_dependency(link_with: library, dependencies: needs)

@@ -1,0 +1,311 @@
+#include "agent/record.h"
+
+#include <string.h>
+
+#include "audit/record.h"
+#include "base/alloc.h"
+#include "model/result_json.h"
+#include "store/tasks.h"
+
+json_t *task_round_to_json(const Task *task, size_t index)
+{
+    const Round *round = &task->rounds[index];
+
+    return json_pack("{so so}", "code", json_from_text(round->code), "result",
+                     round->result.message ? result_to_json(&round->result) : json_null());
+}
+
+json_t *task_expect_to_json(const Task *task)
+{
+    const char *text = task->request.run.expect.json;
+
+    return text ? json_loads(text, JSON_ALLOW_NUL, NULL) : json_null();
+}
+
+static json_t *calls_to_json(const Task *task)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < task->call_count; i++) {
+        const Call *call = &task->calls[i];
+        json_array_append_new(list, json_pack("{ss so so so sI}", "purpose", call->purpose,
+                                              "messages", model_messages_to_json(&call->messages),
+                                              "reply", json_from_text_or_null(call->reply), "error",
+                                              json_from_text_or_null(call->failure), "wall_ms",
+                                              (json_int_t)call->wall_ms));
+    }
+    return list;
+}
+
+static void add_setup(json_t *object, const Task *task)
+{
+    const TaskRequest *request = &task->request;
+
+    json_object_set_new(object, "question", json_from_text(request->question));
+    json_object_set_new(object, "earlier_questions", json_from_list(&task->heritage.questions));
+    json_object_set_new(object, "earlier_code", json_from_text_or_null(task->heritage.code));
+    json_object_set_new(object, "context", json_from_text_or_null(request->context));
+    json_object_set_new(object, "parent_task_id", json_from_text_or_null(request->parent_id));
+    json_object_set_new(object, "user", json_from_text(request->run.user));
+    json_object_set_new(object, "environment", json_from_text_or_null(request->run.environment));
+    json_object_set_new(object, "expect_by_model", json_boolean(request->run.expect.by_model));
+    json_object_set_new(object, "content_expired", json_false());
+    json_object_set_new(object, "samples", json_string(request->no_samples ? "none" : "masked"));
+    json_object_set_new(object, "model", json_from_text(task->desk->model->name));
+    json_object_set_new(object, "inputs", result_files_to_json(&task->inputs));
+    json_object_set_new(object, "created_at", json_from_time(task->created_ms));
+    json_object_set_new(object, "finished_at", json_from_time(task->finished_ms));
+}
+
+json_t *task_to_json(const Task *task)
+{
+    static const RunResult nothing;
+    const RunResult *delivered =
+        task->status == TASK_DELIVERED ? &task_last_round(task)->result : &nothing;
+    json_t *rounds = json_array();
+
+    for (size_t i = 0; i < task->round_count; i++)
+        json_array_append_new(rounds, task_round_to_json(task, i));
+
+    json_t *object =
+        json_pack("{ss ss so ss ss so so so so so so so}", "task_id", task->ticket.id.text,
+                  "status", task_status_names[task->status], "answer", json_from_text(task->answer),
+                  "answer_source", task->is_worded_by_model ? "model" : "template", "verified_by",
+                  verified_by_names[delivered->verified_by], "unverified_because",
+                  json_from_text_or_null(task->unverified), "error",
+                  task->error_code ? json_pack("{ss so}", "code", task->error_code, "message",
+                                               json_from_text(task->answer))
+                                   : json_null(),
+                  "artifacts", result_files_to_json(&delivered->harvest.artifacts), "expect",
+                  task_expect_to_json(task), "checks", checks_to_json(&task->checks), "rounds",
+                  rounds, "model_calls", calls_to_json(task));
+    add_setup(object, task);
+    return object;
+}
+
+/* Its code may have printed a variable that the operator passes to every run. */
+static json_t *redacted(const Task *task)
+{
+    const Redactor *redactor = &task->redactor;
+    json_t *object = task_to_json(task);
+    const json_t *rounds = json_object_get(object, "rounds");
+    const json_t *artifacts = json_object_get(object, "artifacts");
+
+    for (size_t i = 0; task->secrets.count && i < task->round_count; i++)
+        if (task->rounds[i].result.message)
+            record_redact_result(redactor, &task->rounds[i].result,
+                                 json_object_get(json_array_get(rounds, i), "result"));
+    for (const char *const *key =
+             WORDS("answer", "error", "checks", "rounds", "model_calls", "unverified_because");
+         *key; key++)
+        redact_output_within(redactor, json_object_get(object, *key));
+    for (const char *const *key = WORDS("question", "earlier_questions", "context"); *key; key++)
+        redact_request_within(redactor, json_object_get(object, *key));
+    for (size_t i = 0; i < json_array_size(artifacts); i++)
+        redact_request_within(redactor, json_object_get(json_array_get(artifacts, i), "name"));
+    return object;
+}
+
+/* A task's fields that may quote a user's data, as they read once they have expired. */
+static json_t *expired_content(void)
+{
+    return json_pack("{ss ss s[] sn sn sn s[] s[] s[] sn sn}", "answer",
+                     "The task's question, code and answer are no longer kept.", "question", "",
+                     "earlier_questions", "earlier_code", "context", "expect", "checks", "rounds",
+                     "model_calls", "error", "unverified_because");
+}
+
+static char *facts_of(const json_t *whole)
+{
+    json_auto_t *content = expired_content();
+    json_t *facts = json_copy((json_t *)whole);
+    const char *key;
+    json_t *value;
+
+    json_object_foreach (content, key, value)
+        json_object_del(facts, key);
+    return json_to_line(facts);
+}
+
+static int save(const Task *task, uint64_t quota_bytes, Error *err)
+{
+    const RunRequest *run = &task->request.run;
+    Store *store = runner_store(task->desk->runner);
+    json_auto_t *whole = redacted(task);
+    AUTO_FREE char *facts = facts_of(whole);
+    AUTO_FREE char *document =
+        store_retention(store)->content_ms ? json_to_line(json_incref(whole)) : NULL;
+    StoredTask row = {
+        .id = task->ticket.id,
+        .tenant = run->tenant,
+        .user = run->user ? run->user : "",
+        .status = task->status == TASK_RUNNING ? NULL : (char *)task_status_names[task->status],
+        .facts = facts,
+        .document = document,
+    };
+
+    return store_save_task(store, &row, quota_bytes, err);
+}
+
+int task_record_begin(const Task *task, Error *err)
+{
+    const Tenant *tenant = tenants_find(&task->desk->config->tenants, task->request.run.tenant);
+
+    return save(task, tenant->storage_bytes, err);
+}
+
+int task_record_save(const Task *task, Error *err)
+{
+    return save(task, UINT64_MAX, err);
+}
+
+int task_note(Task *task, Step step, Error *err)
+{
+    if (task_record_save(task, err) < 0)
+        return error_return(err);
+    if (task->watcher.on_step)
+        task->watcher.on_step(task->watcher.context, task, step);
+    return 0;
+}
+
+int task_record_read(Store *store, const char *tenant, const Id *id, json_t **ret_record,
+                     Error *err)
+{
+    AUTO(stored_task_free) StoredTask row = { 0 };
+
+    if (store_find_task(store, tenant, id, &row, err) < 0)
+        return error_return(err);
+    *ret_record = json_loads(row.document ? row.document : row.facts, JSON_ALLOW_NUL, NULL);
+    if (!*ret_record)
+        return error_set(err, ERROR_MALFORMED, "the record of task %s is damaged", id->text);
+
+    json_object_set_new(*ret_record, "content_expired", json_boolean(!row.document));
+    if (!row.document)
+        json_object_update_new(*ret_record, expired_content());
+    if (row.status && strcmp(row.status, "interrupted") == 0) {
+        json_object_set_new(*ret_record, "status", json_string(row.status));
+        json_object_set_new(*ret_record, "answer",
+                            json_string("Cloche died before the task had ended."));
+    }
+    return 0;
+}
+
+static void inherit_text(char **own, const char *parents)
+{
+    if (!*own && parents)
+        *own = alloc_string(parents);
+}
+
+static bool has_input(const RunRequest *run, const char *name)
+{
+    for (size_t i = 0; i < run->input_count; i++)
+        if (strcmp(run->inputs[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+static int inherit_input(Task *task, const json_t *entry, Error *err)
+{
+    Store *store = runner_store(task->desk->runner);
+    RunRequest *run = &task->request.run;
+    const char *name = json_text_at(entry, "name");
+    AUTO(stored_file_free) StoredFile file = { 0 };
+    AUTO_CLOSE int fd = -1;
+    Id id;
+
+    if (!name || has_input(run, name) ||
+        !id_parse(bytes_of(json_text_at(entry, "file_id")).data, &id))
+        return 0;
+    if (store_open_file(store, run->tenant, &id, &file, &fd, err) < 0)
+        return err->kind == ERROR_NOT_FOUND
+                   ? error_set(err, ERROR_NOT_FOUND,
+                               "its input %s is no longer kept; give it again", name)
+                   : error_wrap(err, "its input %s", name);
+
+    *ARRAY_PUSH(run->inputs, run->input_count) =
+        (Input){ .name = alloc_string(name), .kind = INPUT_STORED, .file_id = id };
+    free(file.name);
+    file.name = alloc_string(name);
+    *ARRAY_PUSH(task->inputs.items, task->inputs.count) = file;
+    file = (StoredFile){ 0 };
+    return 0;
+}
+
+/* How a file is read still holds for another question. What was expected of it may not. */
+static int inherit_readings(Task *task, const json_t *entries, Error *err)
+{
+    Expect *expect = &task->request.run.expect;
+    json_auto_t *own = expect->json ? task_expect_to_json(task) : json_object();
+    json_auto_t *inputs = json_array();
+
+    json_array_extend(inputs, json_object_get(own, "inputs"));
+    for (size_t i = 0; i < json_array_size(entries); i++) {
+        json_t *entry = json_array_get(entries, i);
+        const char *name = json_text_at(entry, "name");
+
+        for (const char *const *key = WORDS("columns", "not_empty", "min_rows"); *key; key++)
+            json_object_del(entry, *key);
+        if (json_object_size(entry) > 1 && stored_files_find(&task->inputs, name) &&
+            !expect_find(&expect->inputs, name))
+            json_array_append(inputs, entry);
+    }
+    if (json_array_size(inputs) == expect->inputs.count)
+        return 0;
+
+    json_object_set(own, "inputs", inputs);
+    expect_free(expect);
+    return expect_read("expect", own, expect, err);
+}
+
+/* With a mended file it is the same job again. With only words, the old checks could never pass. */
+static bool has_same_checks(const Task *task, const json_t *parent)
+{
+    const RunRequest *run = &task->request.run;
+
+    return task->heritage.asked && run->input_count > task->inputs.count && !run->expect.json &&
+           json_is_object(json_object_get(parent, "expect")) &&
+           !json_is_true(json_object_get(parent, "expect_by_model"));
+}
+
+int task_inherit(Task *task, const Id *parent_id, Error *err)
+{
+    TaskRequest *request = &task->request;
+    Heritage *heritage = &task->heritage;
+    json_auto_t *parent = NULL;
+
+    if (task_record_read(runner_store(task->desk->runner), request->run.tenant, parent_id, &parent,
+                         err) < 0)
+        return error_return(err);
+
+    Bytes status = bytes_of(json_text_at(parent, "status"));
+    if (!bytes_equal(bytes_of(json_text_at(parent, "user")),
+                     request->run.user ? request->run.user : ""))
+        return error_set(err, ERROR_NOT_FOUND, "this user has no task with this id");
+    if (bytes_equal(status, task_status_names[TASK_RUNNING]))
+        return error_set(err, ERROR_CONFLICT, "that task is still running");
+    if (json_is_true(json_object_get(parent, "content_expired")))
+        return error_set(err, ERROR_NOT_FOUND, "its question and code are no longer kept");
+    if (field_list("earlier_questions", json_object_get(parent, "earlier_questions"),
+                   &heritage->questions, err) < 0)
+        return error_return(err);
+
+    const json_t *rounds = json_object_get(parent, "rounds");
+    const json_t *inputs = json_object_get(parent, "inputs");
+    strlist_add(&heritage->questions, bytes_of(json_text_at(parent, "question")).data);
+    inherit_text(&heritage->code,
+                 json_text_at(json_array_get(rounds, json_array_size(rounds) - 1), "code"));
+    inherit_text(&heritage->code, json_text_at(parent, "earlier_code"));
+    inherit_text(&request->context, json_text_at(parent, "context"));
+    inherit_text(&request->run.environment, json_text_at(parent, "environment"));
+    request->no_samples |= bytes_equal(bytes_of(json_text_at(parent, "samples")), "none");
+    if (bytes_equal(status, task_status_names[TASK_NEEDS_INPUT]))
+        inherit_text(&heritage->asked, json_text_at(parent, "answer"));
+
+    for (size_t i = 0; i < json_array_size(inputs); i++)
+        if (inherit_input(task, json_array_get(inputs, i), err) < 0)
+            return error_return(err);
+    if (has_same_checks(task, parent))
+        return expect_read("expect", json_object_get(parent, "expect"), &request->run.expect, err);
+    return inherit_readings(task, json_object_get(json_object_get(parent, "expect"), "inputs"),
+                            err);
+}

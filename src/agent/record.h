@@ -1,0 +1,23 @@
+/* A task as JSON: its reply, which is also its record, and what a follow-up takes from that. */
+#pragma once
+
+#include "agent/task.h"
+
+json_t *task_to_json(const Task *task);
+json_t *task_round_to_json(const Task *task, size_t index);
+json_t *task_expect_to_json(const Task *task);
+
+/* The first save is the one that a quota can refuse, with ERROR_QUOTA. */
+int task_record_begin(const Task *task, Error *err);
+int task_record_save(const Task *task, Error *err);
+
+/* Records the task as it stands, and tells its watcher. */
+int task_note(Task *task, Step step, Error *err);
+
+/* ERROR_NOT_FOUND if the tenant has no such task. */
+int task_record_read(Store *store, const char *tenant, const Id *id, json_t **ret_record,
+                     Error *err);
+
+/* Takes over its parent's inputs, questions and code. ERROR_NOT_FOUND, or ERROR_CONFLICT if that is
+ * still running. */
+int task_inherit(Task *task, const Id *parent, Error *err);

@@ -1,0 +1,24 @@
+/* A question about some files, as every front end puts it. */
+#pragma once
+
+#include "model/request.h"
+
+typedef struct TaskRequest {
+    char *question;
+    char *context;   /* business definitions, or NULL */
+    char *parent_id; /* or NULL */
+    uint64_t max_repairs;
+    uint64_t deadline_ms;
+    bool no_samples;
+
+    /* All that each round's run is given but its code. Its `stream` is the task's. */
+    RunRequest run;
+} TaskRequest;
+
+TaskRequest task_request_new(void);
+void task_request_free(TaskRequest *request);
+
+/* Each failure of these is ERROR_INVALID, with a message that names the field. */
+int task_request_parse(Bytes text, TaskRequest *request, Error *err);
+int task_request_set_samples(TaskRequest *request, const char *place, const char *name, Error *err);
+int task_request_check(const TaskRequest *request, Error *err);

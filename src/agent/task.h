@@ -1,0 +1,108 @@
+/* One question on its way to an answer: what is known of it so far, for all parts of the loop. */
+#pragma once
+
+#include "agent/llm_client.h"
+#include "agent/masking.h"
+#include "agent/request.h"
+#include "audit/redact.h"
+#include "engine/queue.h"
+#include "runner/runner.h"
+
+typedef enum TaskStatus {
+    TASK_RUNNING,
+    TASK_DELIVERED,
+    TASK_NEEDS_INPUT,
+    TASK_STOPPED,
+    TASK_GAVE_UP,
+    TASK_CANCELLED,
+} TaskStatus;
+
+extern const char *const task_status_names[];
+
+/* One call to the model, exactly as it was made. */
+typedef struct Call {
+    const char *purpose; /* also the name of its system prompt */
+    Conversation messages;
+    char *reply; /* one of these two is NULL */
+    char *failure;
+    uint64_t wall_ms;
+} Call;
+
+typedef struct Round {
+    char *code;
+    bool was_fenced;
+    RunResult result; /* it has no message until the code has run */
+} Round;
+
+/* What a follow-up has from its parent, beside the inputs. */
+typedef struct Heritage {
+    StrList questions;
+    char *code;  /* or NULL */
+    char *asked; /* why the parent needed input, or NULL */
+} Heritage;
+
+typedef enum Step {
+    STEP_ASKING,   /* the last call is under way */
+    STEP_EXPECTED, /* the model's expectations stand, or have been given up */
+    STEP_CODE,     /* the last round has its code */
+    STEP_ROUND,    /* and now its result */
+} Step;
+
+typedef struct Task Task;
+
+/* Optional. It is called in the task's own thread. */
+typedef struct Watcher {
+    void (*on_step)(void *context, const Task *task, Step step);
+    void *context;
+} Watcher;
+
+/* Where tasks are taken on. They wait for the model far longer than they run. */
+typedef struct Desk {
+    Runner *runner;
+    const RunConfig *config;
+    const ModelConfig *model;
+    Queue tasks;
+    void (*on_end)(void *context, const Task *task); /* optional: after each desk_perform() */
+    void *context;
+} Desk;
+
+struct Task {
+    Desk *desk;
+    Ticket ticket;
+    TaskRequest request;
+    Heritage heritage;
+    Inventory inventory;
+    StoredFiles inputs;
+    StoredFiles unkept; /* those of them that no record keeps */
+    Summaries tables;
+    Lexicon lexicon;
+    StrList secrets; /* the variables that the operator passes to its runs */
+    Redactor redactor;
+    Watcher watcher;
+    Cancel cancel; /* its request_fd is an epoll set of all that ends the task */
+    uint64_t created_ms;
+    uint64_t finished_ms;
+    uint64_t deadline_ms; /* by the clock for durations */
+
+    Checks checks; /* of the inputs, before any code was asked for */
+    Call *calls;
+    size_t call_count;
+    Round *rounds;
+    size_t round_count;
+
+    TaskStatus status;
+    char *answer;
+    bool is_worded_by_model;
+    char *unverified;       /* why nothing verifies it, or NULL */
+    const char *error_code; /* if it stopped because the model or Cloche failed */
+};
+
+void task_conclude(Task *task, TaskStatus status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* These wait for room in the queue, where a caller would be told to come back. */
+int task_run(Task *task, const RunRequest *request, RunResult *result, Error *err);
+int task_examine(Task *task, const Examination *examination, Findings *findings, Error *err);
+
+const Round *task_last_round(const Task *task); /* or NULL */
+void task_free(Task *task);

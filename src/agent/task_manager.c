@@ -1,0 +1,161 @@
+#include "agent/task_manager.h"
+
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
+
+#include "agent/loop.h"
+#include "agent/record.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "engine/input_retention.h"
+
+enum {
+    MAX_TASKS = 1024,
+    MAX_TENANT_TASKS = 256,
+};
+
+void desk_open(Desk *desk, Runner *runner, const RunConfig *config, const ModelConfig *model)
+{
+    *desk = (Desk){ .runner = runner, .config = config, .model = model };
+    queue_init(&desk->tasks, MAX_TASKS, 0);
+}
+
+void desk_close(Desk *desk)
+{
+    queue_destroy(&desk->tasks);
+}
+
+static int vet(Task *task, Error *err)
+{
+    TaskRequest *request = &task->request;
+    RunRequest *run = &request->run;
+    const Desk *desk = task->desk;
+    Id parent;
+
+    if (task_request_check(request, err) < 0)
+        return error_return(err);
+    if (request->parent_id && id_parse(request->parent_id, &parent) &&
+        task_inherit(task, &parent, err) < 0)
+        return error_wrap(err, "parent_task_id");
+    if (runner_vet(desk->runner, run, &task->inventory, err) < 0)
+        return error_return(err);
+
+    /* The task holds its stored inputs itself, for all of its rounds. */
+    inputs_sort(run->inputs, run->input_count);
+    if (inputs_resolve(runner_store(desk->runner), run->tenant, run->user, run->inputs,
+                       run->input_count, err) < 0)
+        return error_return(err);
+    if (strlist_has(&tenants_find(&desk->config->tenants, request->run.tenant)->pass_env,
+                    MODEL_KEY_VARIABLE))
+        return error_set(err, ERROR_FAILED,
+                         "--pass-env would hand " MODEL_KEY_VARIABLE " to code that "
+                         "the model wrote; pass runs a variable of another name");
+    return model_check(desk->model, err);
+}
+
+int desk_admit(Desk *desk, TaskRequest *request, Task **ret_task, Error *err)
+{
+    Task *task = alloc_zeroed(sizeof(*task));
+
+    *task = (Task){
+        .desk = desk,
+        .ticket = { .id = id_new(),
+                    .tenant = task->request.run.tenant,
+                    .share.workers = MAX_TENANT_TASKS },
+        .request = *request,
+        .created_ms = clock_unix_ms(),
+        .deadline_ms = clock_now_ms() + request->deadline_ms,
+    };
+    *request = task_request_new();
+    task->request.run.task_id = alloc_string(task->ticket.id.text);
+    task->secrets = secrets_of(
+        &(StrList){ 0 }, &tenants_find(&desk->config->tenants, task->request.run.tenant)->pass_env);
+    task->redactor = redactor_new(&task->secrets);
+    model_remove_key(&task->request.question);
+    model_remove_key(&task->request.context);
+
+    if (vet(task, err) == 0 && queue_join(&desk->tasks, &task->ticket, err) == 0) {
+        *ret_task = task;
+        if (task_record_begin(task, err) == 0)
+            return 0;
+        queue_leave(&desk->tasks, &task->ticket);
+    }
+    task_free(task);
+    *ret_task = NULL;
+    return error_return(err);
+}
+
+static void conclude_failure(Task *task, const Error *err)
+{
+    const Call *call = task->call_count ? &task->calls[task->call_count - 1] : NULL;
+
+    if (err->kind == ERROR_CANCELLED && clock_now_ms() >= task->deadline_ms) {
+        task_conclude(task, TASK_STOPPED, "Stopped at the deadline of %s (deadline_ms), %s.",
+                      quantity_format(task->request.deadline_ms, UNIT_MS).text,
+                      call && call->failure ? "while waiting for the model"
+                                            : "with work left to do");
+    } else if (err->kind == ERROR_CANCELLED) {
+        task_conclude(task, TASK_CANCELLED, "The task was cancelled.");
+    } else {
+        task->error_code = call && call->failure ? "model_error" : "system_error";
+        task_conclude(task, TASK_STOPPED, "Stopped: %s.", err->message);
+    }
+}
+
+static void finish(Task *task)
+{
+    Error err;
+
+    task->finished_ms = clock_unix_ms();
+    if (task_record_save(task, &err) < 0)
+        conclude_failure(task, &err);
+    queue_leave(&task->desk->tasks, &task->ticket);
+}
+
+/* An epoll set is readable when any of its members is, so it stands for all of them. */
+static int gather_endings(const Task *task, int set_fd, int timer_fd, int request_fd, Error *err)
+{
+    const int fds[] = { task->ticket.cancel_fd, timer_fd, request_fd };
+    struct itimerspec when = { .it_value = { (time_t)(task->deadline_ms / 1000),
+                                             (long)(task->deadline_ms % 1000) * 1000000 } };
+
+    if (set_fd < 0 || timer_fd < 0 || timerfd_settime(timer_fd, TFD_TIMER_ABSTIME, &when, NULL) < 0)
+        return error_errno(err, "set the deadline");
+    for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
+        if (fds[i] >= 0 && epoll_ctl(set_fd, EPOLL_CTL_ADD, fds[i],
+                                     &(struct epoll_event){ .events = EPOLLIN }) < 0)
+            return error_errno(err, "watch for the task's end");
+    return 0;
+}
+
+void desk_perform(Task *task, const Cancel *cancel, Watcher watcher)
+{
+    AUTO_CLOSE int set_fd = epoll_create1(EPOLL_CLOEXEC);
+    AUTO_CLOSE int timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    Error err;
+
+    task->cancel = (Cancel){ set_fd, cancel->caller_fd };
+    task->watcher = watcher;
+    if (gather_endings(task, set_fd, timer_fd, cancel->request_fd, &err) < 0 ||
+        loop_run(task, &err) < 0)
+        conclude_failure(task, &err);
+    finish(task);
+    if (task->desk->on_end)
+        task->desk->on_end(task->desk->context, task);
+}
+
+void desk_abandon(Task *task)
+{
+    conclude_failure(task, &(Error){ .kind = ERROR_CANCELLED });
+    finish(task);
+}
+
+bool desk_cancel(Desk *desk, const char *tenant, const Id *id)
+{
+    return queue_cancel(&desk->tasks, tenant, id);
+}
+
+void desk_cancel_all(Desk *desk)
+{
+    queue_cancel_all(&desk->tasks);
+}

@@ -1,0 +1,108 @@
+/* /v1/sandbox, as Dify's own sandbox answers it. docs/dify.md has the contract. */
+#include "api/compat/compat.h"
+#include "api/routes.h"
+#include "base/field.h"
+
+static const char *const languages[] = {
+    [LANGUAGE_PYTHON] = "python3", [LANGUAGE_JAVASCRIPT] = "nodejs", NULL
+};
+
+static Reply succeed(Exchange *exchange, json_t *data)
+{
+    return exchange_send_json(
+        exchange, MHD_HTTP_OK,
+        json_pack("{si ss so}", "code", 0, "message", "success", "data", data));
+}
+
+/* Dify knows overload as a 503. */
+static Reply refuse(Exchange *exchange, unsigned status, const Error *err)
+{
+    if (status == MHD_HTTP_TOO_MANY_REQUESTS)
+        status = MHD_HTTP_SERVICE_UNAVAILABLE;
+    return exchange_send_json(exchange, status,
+                              json_pack("{si so sn}", "code", -(int)status, "message",
+                                        json_from_text(err->message), "data"));
+}
+
+/* `preload` only gets imports in ahead of that sandbox's filter, which is of no use here. */
+static int read_request(const Exchange *exchange, RunRequest *request, Error *err)
+{
+    json_auto_t *body = NULL;
+
+    if (json_parse_request(buffer_bytes(&exchange->body), &body, err) < 0)
+        return error_return(err);
+
+    int language = field_choice("language", json_object_get(body, "language"), languages, err);
+    if (language < 0 ||
+        field_buffer("code", json_object_get(body, "code"), &request->code, err) < 0)
+        return error_return(err);
+
+    request->language = (Language)language;
+    request->limits.sandbox.cpu_ms = LIMIT_HIGHEST;
+    exchange_claim(exchange, request);
+    if (json_is_true(json_object_get(body, "enable_network")))
+        runner_add_default_hosts(exchange->runner, request);
+    return 0;
+}
+
+/* Any text at all fails the node, so a warning is none. */
+static void describe_failure(const RunResult *result, Buffer *out)
+{
+    bool has_traceback = result->outcome == OUTCOME_CODE_ERROR && result->fault.type &&
+                         result->report.streams[STREAM_STDERR].size;
+
+    if (result->outcome == OUTCOME_TIMEOUT)
+        buffer_printf(out, "error: timeout\n%s", result->message);
+    else if (adapter_return_code(result) != 0)
+        adapter_errors_with(result, has_traceback ? "" : result->message, out);
+}
+
+Reply dify_run(Exchange *exchange)
+{
+    AUTO(request_free) RunRequest request = request_new();
+    AUTO(result_free) RunResult result = { 0 };
+    AUTO(buffer_free) Buffer failure = { 0 };
+    Error err;
+
+    if (read_request(exchange, &request, &err) < 0)
+        return refuse(exchange, MHD_HTTP_BAD_REQUEST, &err);
+
+    unsigned status = exchange_run(exchange, &request, &result, &err);
+    if (status != MHD_HTTP_OK)
+        return refuse(exchange, status, &err);
+
+    describe_failure(&result, &failure);
+    return succeed(exchange,
+                   json_pack("{so so}", "stdout",
+                             json_from_bytes(buffer_bytes(&result.report.streams[STREAM_STDOUT])),
+                             "error", json_from_bytes(buffer_bytes(&failure))));
+}
+
+Reply dify_list_dependencies(Exchange *exchange)
+{
+    AUTO(request_free) RunRequest request = request_new();
+    AUTO(inventory_free) Inventory inventory = { 0 };
+    AUTO(buffer_free) Buffer name = { 0 };
+    Error err;
+
+    exchange_argument(exchange, "language", &name);
+    int language = field_choose("language", languages, buffer_bytes(&name).data, &err);
+    if (language < 0)
+        return refuse(exchange, MHD_HTTP_BAD_REQUEST, &err);
+
+    exchange_claim(exchange, &request);
+    request.language = (Language)language;
+    if (runner_vet(exchange->runner, &request, &inventory, &err) < 0)
+        return refuse(exchange, exchange_status_of(&err), &err);
+
+    const StrList *packages =
+        language_spec(request.language)->uses_npm ? &inventory.npm_packages : &inventory.packages;
+    json_t *list = json_array();
+    for (size_t i = 0; i < packages->count; i++) {
+        Bytes version = bytes_of(packages->items[i]);
+        Bytes package = bytes_split(&version, '=');
+        json_array_append_new(list, json_pack("{so so}", "name", json_from_bytes(package),
+                                              "version", json_from_bytes(version)));
+    }
+    return succeed(exchange, json_pack("{so}", "dependencies", list));
+}

@@ -1,0 +1,303 @@
+/*
+ * E2B's file calls. Each is a step that runs runtime/e2b/files.sh, so Cloche itself never opens a
+ * path that a caller or a sandbox has named.
+ */
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "api/compat/e2b/registry.h"
+#include "api/compat/e2b/routes.h"
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "http/multipart.h"
+
+enum { MAX_ENTRIES = 100000, MAX_PARTS = 1000 };
+
+static const struct {
+    int exit_code;
+    unsigned status;
+    const char *words;
+} refusals[] = {
+    { 44, MHD_HTTP_NOT_FOUND, "does not exist" },
+    { 45, MHD_HTTP_CONFLICT, "already exists" },
+    { 46, MHD_HTTP_BAD_REQUEST, "is not the kind of file that this call takes" },
+};
+
+typedef struct FileCall {
+    const char *verb;
+    char *path;
+    char *argument; /* or NULL */
+    Bytes content;
+    RunResult result;
+} FileCall;
+
+static void file_call_free(FileCall *call)
+{
+    free(call->path);
+    free(call->argument);
+    result_free(&call->result);
+}
+
+static unsigned judge(const FileCall *call, Error *err)
+{
+    const RunResult *result = &call->result;
+    Bytes complaint = bytes_trim(buffer_bytes(&result->report.streams[STREAM_STDERR]));
+
+    if (result->outcome == OUTCOME_OK)
+        return MHD_HTTP_OK;
+    for (size_t i = 0; result->ran && i < ARRAY_SIZE(refusals); i++) {
+        if (result_exit_code(result) == refusals[i].exit_code) {
+            error_format(err, ERROR_INVALID, 0, "the path %.900s %s", call->path,
+                         refusals[i].words);
+            return refusals[i].status;
+        }
+    }
+    error_format(err, ERROR_FAILED, 0, "%s %.300s: %s", call->verb, call->path,
+                 result->outcome == OUTCOME_CODE_ERROR && complaint.size ? complaint.data
+                                                                         : result->message);
+    if (result->outcome == OUTCOME_DISK_LIMIT)
+        return MHD_HTTP_INSUFFICIENT_STORAGE;
+    return result->outcome == OUTCOME_CODE_ERROR || result->outcome == OUTCOME_DENIED
+               ? MHD_HTTP_FORBIDDEN
+               : MHD_HTTP_INTERNAL_SERVER_ERROR;
+}
+
+static unsigned perform(Exchange *exchange, FileCall *call, Error *err)
+{
+    AUTO_FREE char *script =
+        alloc_printf("%s/runtime/e2b/files.sh", exchange->config->install_folder);
+    AUTO(request_free) RunRequest step = boxes_new_shell_step(exchange, "/");
+
+    if (file_read(AT_FDCWD, script, MIB(1), &step.code) < 0) {
+        error_format(err, ERROR_FAILED, errno, "read %s", script);
+        return MHD_HTTP_INTERNAL_SERVER_ERROR;
+    }
+    step.is_alone = true;
+    step.limits.sandbox.output_bytes = LIMIT_HIGHEST;
+    strlist_add_pair(&step.args, call->verb, call->path);
+    if (call->argument)
+        strlist_add(&step.args, call->argument);
+    buffer_append(&step.stdin_bytes, call->content);
+
+    unsigned status = e2b_status_of(exchange_run(exchange, &step, &call->result, err), err);
+    return status == MHD_HTTP_OK ? judge(call, err) : status;
+}
+
+static Bytes printed_by(const FileCall *call)
+{
+    return buffer_bytes(&call->result.report.streams[STREAM_STDOUT]);
+}
+
+/* NULL if there is none, or it holds a NUL. */
+static char *resolve(Bytes path)
+{
+    return path.size && strlen(path.data) == path.size ? boxes_resolve_path(path.data) : NULL;
+}
+
+static Reply refuse_path(Exchange *exchange)
+{
+    return exchange_refuse(exchange, MHD_HTTP_BAD_REQUEST, "a path is needed, with no NUL in it");
+}
+
+Reply e2b_read_file(Exchange *exchange)
+{
+    AUTO(file_call_free) FileCall call = { .verb = "read" };
+    AUTO(buffer_free) Buffer path = { 0 };
+    Error err;
+
+    exchange_argument(exchange, "path", &path);
+    if (!(call.path = resolve(buffer_bytes(&path))))
+        return refuse_path(exchange);
+
+    unsigned status = perform(exchange, &call, &err);
+    if (status != MHD_HTTP_OK)
+        return exchange_refuse(exchange, status, err.message);
+
+    Bytes content = printed_by(&call);
+    return exchange_send(
+        exchange, status,
+        MHD_create_response_from_buffer(content.size, (void *)content.data, MHD_RESPMEM_MUST_COPY),
+        "application/octet-stream");
+}
+
+typedef struct Part {
+    char *path;
+    Buffer content;
+} Part;
+
+typedef struct Form {
+    Part *parts;
+    size_t count;
+} Form;
+
+static void form_free(Form *form)
+{
+    for (size_t i = 0; i < form->count; i++) {
+        free(form->parts[i].path);
+        buffer_free(&form->parts[i].content);
+    }
+    free(form->parts);
+}
+
+static bool on_chunk(void *context, const MultipartChunk *chunk)
+{
+    Form *form = context;
+    Part *last = form->count ? &form->parts[form->count - 1] : NULL;
+    const char *path = bytes_of(chunk->filename).data;
+
+    if (!last || chunk->offset != last->content.size || strcmp(last->path, path) != 0) {
+        last = ARRAY_PUSH(form->parts, form->count);
+        last->path = alloc_string(path);
+    }
+    buffer_append(&last->content, chunk->bytes);
+    return form->count <= MAX_PARTS;
+}
+
+static bool read_form(Exchange *exchange, Form *form)
+{
+    Multipart reader = { on_chunk, form, NULL };
+
+    if (!multipart_is_form(exchange)) {
+        *ARRAY_PUSH(form->parts, form->count) = (Part){ alloc_string(""), exchange->body };
+        exchange->body = (Buffer){ 0 };
+        return true;
+    }
+
+    bool is_read =
+        multipart_begin(&reader, exchange) && multipart_add(&reader, buffer_bytes(&exchange->body));
+    return multipart_end(&reader) && is_read && form->count;
+}
+
+Reply e2b_write_files(Exchange *exchange)
+{
+    AUTO(buffer_free) Buffer named = { 0 };
+    AUTO(form_free) Form form = { 0 };
+    json_auto_t *written = json_array();
+    Error err;
+
+    if (exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_ENCODING))
+        return exchange_refuse(exchange, MHD_HTTP_NOT_IMPLEMENTED,
+                               "Cloche takes no compressed file");
+    if (!read_form(exchange, &form))
+        return exchange_refuse(exchange, MHD_HTTP_BAD_REQUEST,
+                               "the form is malformed, or has no file, or more than 1000");
+
+    bool is_named = exchange_argument(exchange, "path", &named) && form.count == 1;
+    for (const Part *part = form.parts; part < form.parts + form.count; part++) {
+        AUTO(file_call_free) FileCall call = { .verb = "write" };
+        call.content = buffer_bytes(&part->content);
+        if (!(call.path = resolve(is_named ? buffer_bytes(&named) : bytes_of(part->path))))
+            return refuse_path(exchange);
+
+        unsigned status = perform(exchange, &call, &err);
+        if (status != MHD_HTTP_OK)
+            return exchange_refuse(exchange, status, err.message);
+        json_array_append_new(written,
+                              json_pack("{so ss so}", "name", json_from_text(path_base(call.path)),
+                                        "type", "file", "path", json_from_text(call.path)));
+    }
+    return exchange_send_json(exchange, MHD_HTTP_OK, json_incref(written));
+}
+
+/* These are a sandbox's words, so none is taken to be in any range. */
+static json_t *take_entry(Bytes *rest, const char *top)
+{
+    enum {
+        PATH,
+        KIND,
+        FINAL_KIND,
+        SIZE,
+        MODE,
+        PERMISSIONS,
+        OWNER,
+        GROUP,
+        TIME,
+        TARGET,
+        FIELD_COUNT
+    };
+    Bytes fields[FIELD_COUNT];
+
+    for (int i = 0; i < FIELD_COUNT; i++)
+        fields[i] = bytes_split(rest, '\0');
+
+    AUTO_FREE char *path = path_resolve(top, fields[PATH].data);
+    uint32_t seconds = (uint32_t)strtoul(fields[TIME].data, NULL, 10);
+    bool is_link = bytes_equal(fields[KIND], "l");
+    return json_pack(
+        "{so so ss sI si so so so so sb so*}", "name", json_from_text(path_base(path)), "path",
+        json_from_text(path), "type",
+        bytes_equal(fields[FINAL_KIND], "d") ? "FILE_TYPE_DIRECTORY" : "FILE_TYPE_FILE", "size",
+        (json_int_t)strtoll(fields[SIZE].data, NULL, 10), "mode",
+        (int)(strtoul(fields[MODE].data, NULL, 8) & ALLPERMS), "permissions",
+        json_from_bytes(fields[PERMISSIONS]), "owner", json_from_bytes(fields[OWNER]), "group",
+        json_from_bytes(fields[GROUP]), "modifiedTime", json_from_time((uint64_t)seconds * 1000),
+        "isSymlink", is_link, "symlinkTarget", is_link ? json_from_bytes(fields[TARGET]) : NULL);
+}
+
+static char *path_at(const json_t *body, const char *name)
+{
+    const json_t *value = json_object_get(body, name);
+
+    return json_is_string(value) ? resolve(json_to_bytes(value)) : NULL;
+}
+
+static Reply answer_call(Exchange *exchange, const char *verb)
+{
+    AUTO(file_call_free) FileCall call = { .verb = verb };
+    bool is_move = strcmp(verb, "move") == 0;
+    bool is_list = strcmp(verb, "list") == 0;
+    json_auto_t *body = NULL;
+    Error err;
+
+    if (e2b_parse_body(exchange, &body, &err) < 0)
+        return exchange_refuse(exchange, MHD_HTTP_BAD_REQUEST, err.message);
+
+    uint16_t depth = (uint16_t)json_integer_value(json_object_get(body, "depth"));
+    call.path = path_at(body, is_move ? "source" : "path");
+    call.argument = is_list   ? alloc_printf("%u", depth ? depth : 1)
+                    : is_move ? path_at(body, "destination")
+                              : NULL;
+    if (!call.path || (is_move && !call.argument))
+        return refuse_path(exchange);
+
+    unsigned status = perform(exchange, &call, &err);
+    if (status != MHD_HTTP_OK)
+        return exchange_refuse(exchange, status, err.message);
+
+    json_auto_t *entries = json_array();
+    for (Bytes rest = printed_by(&call); rest.size && json_array_size(entries) < MAX_ENTRIES;)
+        json_array_append_new(entries, take_entry(&rest, is_move ? call.argument : call.path));
+    if (json_array_size(entries) == MAX_ENTRIES)
+        return exchange_refuse(exchange, MHD_HTTP_CONTENT_TOO_LARGE,
+                               "the folder has 100,000 entries or more");
+    return exchange_send_json(exchange, MHD_HTTP_OK,
+                              is_list ? json_pack("{sO}", "entries", entries)
+                                      : json_pack("{sO*}", "entry", json_array_get(entries, 0)));
+}
+
+Reply e2b_stat(Exchange *exchange)
+{
+    return answer_call(exchange, "stat");
+}
+
+Reply e2b_list_folder(Exchange *exchange)
+{
+    return answer_call(exchange, "list");
+}
+
+Reply e2b_make_folder(Exchange *exchange)
+{
+    return answer_call(exchange, "make");
+}
+
+Reply e2b_move(Exchange *exchange)
+{
+    return answer_call(exchange, "move");
+}
+
+Reply e2b_remove(Exchange *exchange)
+{
+    return answer_call(exchange, "remove");
+}

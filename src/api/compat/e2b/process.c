@@ -1,0 +1,183 @@
+/* E2B's commands, each a step in bash. They use the streams of the Connect protocol, with JSON. */
+#include <arpa/inet.h>
+#include <string.h>
+
+#include "api/compat/compat.h"
+#include "api/compat/e2b/registry.h"
+#include "api/compat/e2b/routes.h"
+#include "api/streamed_run.h"
+#include "base/alloc.h"
+#include "base/base64.h"
+#include "base/field.h"
+#include "base/lock.h"
+#include "model/request_json.h"
+
+#define MEDIA_TYPE "application/connect+json"
+
+enum { FLAG_END = 2 };
+
+static void add_message(Buffer *wire, char flags, json_t *message)
+{
+    AUTO_FREE char *text = json_to_line(message);
+    uint32_t length = htonl((uint32_t)strlen(text));
+
+    buffer_append(wire, (Bytes){ &flags, 1 });
+    buffer_append(wire, (Bytes){ (const char *)&length, sizeof(length) });
+    buffer_append(wire, bytes_of(text));
+}
+
+static json_t *failure_of(unsigned status, const char *message)
+{
+    return json_pack("{s{ss so}}", "error", "code", e2b_connect_code(status), "message",
+                     json_from_text(message));
+}
+
+static void add_event(Buffer *wire, const char *name, json_t *taken)
+{
+    json_auto_t *data = taken;
+    const json_t *text = json_object_get(data, "text");
+    json_t *failure = json_object_get(data, "error");
+
+    if (text)
+        add_message(
+            wire, 0,
+            json_pack("{s{s{so}}}", "event", "data", name, base64_to_json(json_to_bytes(text))));
+    else if (!data)
+        add_message(wire, 0, json_pack("{s{s{}}}", "event", "keepalive"));
+    else if (!failure)
+        add_message(wire, 0, json_pack("{sO}", "event", data));
+    if (strcmp(name, "result") == 0)
+        add_message(wire, FLAG_END, failure ? json_incref(data) : json_object());
+}
+
+static json_t *render(Store *store, const RunResult *result)
+{
+    int code = adapter_return_code(result);
+    AUTO_FREE char *status =
+        code < 0 ? alloc_printf("signal: %d", -code) : alloc_printf("exit status %d", code);
+    const char *problem = adapter_was_stopped(result) || !result->ran ? result->message : status;
+
+    (void)store;
+    if (result->outcome == OUTCOME_TIMEOUT)
+        return failure_of(MHD_HTTP_GATEWAY_TIMEOUT, result->message);
+    return json_pack("{s{si sb ss so*}}", "end", "exitCode", code < 0 ? -1 : code, "exited",
+                     code >= 0, "status", status, "error", code ? json_from_text(problem) : NULL);
+}
+
+/* What clients send is bash -l -c COMMAND, and that command is then the step's code. */
+static void take_command(const char *program, const StrList *arguments, RunRequest *step)
+{
+    if (strcmp(program, "/bin/bash") == 0 && arguments->count == 3 &&
+        strcmp(arguments->items[0], "-l") == 0 && strcmp(arguments->items[1], "-c") == 0) {
+        buffer_append(&step->code, bytes_of(arguments->items[2]));
+        return;
+    }
+    buffer_append(&step->code, bytes_of("exec \"$@\""));
+    strlist_add(&step->args, program);
+    strlist_extend(&step->args, arguments);
+}
+
+static int read_process(const Exchange *exchange, const json_t *process, RunRequest *step,
+                        Error *err)
+{
+    const char *timeout = exchange_header(exchange, "Connect-Timeout-Ms");
+    const char *program = json_text_at(process, "cmd");
+    json_t *arguments = json_object_get(process, "args");
+    json_t *variables = json_object_get(process, "envs");
+    AUTO(strlist_free) StrList list = { 0 };
+
+    *step = boxes_new_shell_step(exchange, bytes_of(json_text_at(process, "cwd")).data);
+    if (!program)
+        return field_refuse("process.cmd", "a string", err);
+    if ((arguments && field_list("process.args", arguments, &list, err) < 0) ||
+        (variables && request_parse_field("env", variables, step, err) < 0))
+        return error_return(err);
+    take_command(program, &list, step);
+
+    /* One above the ceiling gets the ceiling, which is what the session has. */
+    Limits resolved = limits_unset();
+    if (timeout && quantity_parse(timeout, UNIT_MS, &resolved.sandbox.wall_ms) &&
+        limits_resolve(&resolved,
+                       &tenants_find(&exchange->config->tenants, exchange->tenant)->limits,
+                       err) == 0)
+        step->limits.sandbox.wall_ms = resolved.sandbox.wall_ms;
+    return 0;
+}
+
+static unsigned admit(Exchange *exchange, StreamedRun **ret_job, Error *err)
+{
+    AUTO(request_free) RunRequest step = request_new();
+    json_auto_t *body = NULL;
+
+    if (json_parse_request(bytes_skip(buffer_bytes(&exchange->body), FRAME_BYTES), &body, err) <
+            0 ||
+        read_process(exchange, json_object_get(body, "process"), &step, err) < 0)
+        return MHD_HTTP_BAD_REQUEST;
+    if (json_is_object(json_object_get(body, "pty")) ||
+        json_is_true(json_object_get(body, "stdin"))) {
+        error_format(err, ERROR_UNSUPPORTED, 0,
+                     "Cloche gives a command neither a terminal nor an open stdin");
+        return MHD_HTTP_NOT_IMPLEMENTED;
+    }
+    return e2b_status_of(streamed_run_admit(exchange, &step, ret_job, err), err);
+}
+
+/* Clients read the reason for a refusal only from the end of a stream. */
+static Reply refuse_in_stream(Exchange *exchange, unsigned status, const Error *err)
+{
+    AUTO(buffer_free) Buffer wire = { 0 };
+
+    add_message(&wire, FLAG_END, failure_of(status, err->message));
+    return exchange_send(
+        exchange, MHD_HTTP_OK,
+        MHD_create_response_from_buffer(wire.size, wire.data, MHD_RESPMEM_MUST_COPY), MEDIA_TYPE);
+}
+
+static void remember(const Exchange *exchange, Process process)
+{
+    LOCK_GUARD(&exchange->boxes->mutex);
+    Box *box = boxes_find(exchange, exchange->box_id.text);
+
+    if (box)
+        box->processes[process.step % REMEMBERED_PROCESSES] = process;
+}
+
+static Process recall(const Exchange *exchange, uint64_t step)
+{
+    LOCK_GUARD(&exchange->boxes->mutex);
+    const Box *box = boxes_find(exchange, exchange->box_id.text);
+
+    return box ? box->processes[step % REMEMBERED_PROCESSES] : (Process){ 0 };
+}
+
+Reply e2b_start_process(Exchange *exchange)
+{
+    static const Framing framing = { MEDIA_TYPE, add_event };
+    StreamedRun *job;
+    Error err;
+
+    unsigned status = admit(exchange, &job, &err);
+    if (status != MHD_HTTP_OK)
+        return refuse_in_stream(exchange, status, &err);
+    remember(exchange, (Process){ job->step, job->id });
+    return streamed_run_answer(exchange, job, &framing, render,
+                               json_pack("{s{sI}}", "start", "pid", (json_int_t)job->step));
+}
+
+/* Whichever signal it is, the step is cancelled. */
+Reply e2b_signal_process(Exchange *exchange)
+{
+    json_auto_t *body = NULL;
+    Error err;
+
+    if (e2b_parse_body(exchange, &body, &err) < 0)
+        return exchange_refuse(exchange, MHD_HTTP_BAD_REQUEST, err.message);
+
+    uint64_t step =
+        (uint64_t)json_integer_value(json_object_get(json_object_get(body, "process"), "pid"));
+    Process process = recall(exchange, step);
+    if (!step || process.step != step ||
+        !runner_cancel(exchange->runner, exchange->tenant, &process.run_id))
+        return exchange_refuse(exchange, MHD_HTTP_NOT_FOUND, "no command with that pid is running");
+    return exchange_send_json(exchange, MHD_HTTP_OK, json_object());
+}

@@ -1,0 +1,111 @@
+#include "api/compat/e2b/routes.h"
+
+#include "base/alloc.h"
+
+static const struct {
+    unsigned status;
+    const char *code;
+} connect_codes[] = {
+    { 400, "invalid_argument" },   { 401, "unauthenticated" },   { 403, "permission_denied" },
+    { 404, "not_found" },          { 409, "already_exists" },    { 413, "resource_exhausted" },
+    { 429, "resource_exhausted" }, { 501, "unimplemented" },     { 502, "unavailable" },
+    { 503, "unavailable" },        { 504, "deadline_exceeded" }, { 507, "resource_exhausted" },
+};
+
+const char *e2b_connect_code(unsigned status)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(connect_codes); i++)
+        if (connect_codes[i].status == status)
+            return connect_codes[i].code;
+    return "internal";
+}
+
+static json_t *word_plainly(unsigned status, const char *message)
+{
+    return json_pack("{si so}", "code", (int)status, "message", json_from_text(message));
+}
+
+static json_t *word_for_connect(unsigned status, const char *message)
+{
+    return json_pack("{ss so}", "code", e2b_connect_code(status), "message",
+                     json_from_text(message));
+}
+
+/* Clients know a sandbox that has ended by that status and those words. */
+unsigned e2b_status_of(unsigned status, Error *err)
+{
+    if (status != MHD_HTTP_NOT_FOUND)
+        return status;
+    error_format(err, ERROR_BAD_REFERENCE, 0, "The sandbox was not found");
+    return MHD_HTTP_BAD_GATEWAY;
+}
+
+int e2b_parse_body(const Exchange *exchange, json_t **ret_body, Error *err)
+{
+    return json_parse_request(exchange->body.size ? buffer_bytes(&exchange->body) : bytes_of("{}"),
+                              ret_body, err);
+}
+
+static Reply unsupported(Exchange *exchange)
+{
+    AUTO_FREE char *message =
+        alloc_printf("Cloche does not support %.200s of E2B's API", exchange->path);
+
+    return exchange_refuse(exchange, MHD_HTTP_NOT_IMPLEMENTED, message);
+}
+
+static const Route managing[] = {
+    { "POST", "/sandboxes", e2b_create, BODY_JSON, ACCESS_KEY },
+    { "POST", "/v2/sandboxes", e2b_create, BODY_JSON, ACCESS_KEY },
+    { "GET", "/sandboxes", e2b_list, BODY_NONE, ACCESS_LISTING },
+    { "GET", "/v2/sandboxes", e2b_list, BODY_NONE, ACCESS_LISTING },
+    { "GET", "/sandboxes/NAME", e2b_describe, BODY_NONE, ACCESS_KEY },
+    { "DELETE", "/sandboxes/NAME", e2b_kill, BODY_NONE, ACCESS_KEY },
+    { "POST", "/sandboxes/NAME/connect", e2b_connect, BODY_JSON, ACCESS_KEY },
+    { "POST", "/v2/sandboxes/NAME/connect", e2b_connect, BODY_JSON, ACCESS_KEY },
+    { "POST", "/sandboxes/NAME/timeout", e2b_set_timeout, BODY_JSON, ACCESS_KEY },
+    { "*", "/REST", unsupported, BODY_NONE, ACCESS_KEY },
+};
+
+static const Route within[] = {
+    { "GET", "/health", exchange_send_nothing, BODY_NONE, ACCESS_TOKEN },
+    { "POST", "/execute", e2b_execute, BODY_JSON, ACCESS_TOKEN },
+    { "POST", "/contexts", e2b_create_context, BODY_JSON, ACCESS_SANDBOX_ID },
+    { "GET", "/contexts", e2b_list_contexts, BODY_NONE, ACCESS_SANDBOX_ID },
+    { "POST", "/contexts/NAME/restart", e2b_restart_context, BODY_NONE, ACCESS_SANDBOX_ID },
+    { "DELETE", "/contexts/NAME", e2b_remove_context, BODY_NONE, ACCESS_SANDBOX_ID },
+    { "GET", "/files", e2b_read_file, BODY_NONE, ACCESS_TOKEN },
+    { "POST", "/files", e2b_write_files, BODY_BYTES, ACCESS_TOKEN },
+    { "*", "/REST", unsupported, BODY_NONE, ACCESS_TOKEN },
+};
+
+static const Route calls[] = {
+    { "POST", "/filesystem.Filesystem/Stat", e2b_stat, BODY_JSON, ACCESS_TOKEN },
+    { "POST", "/filesystem.Filesystem/ListDir", e2b_list_folder, BODY_JSON, ACCESS_TOKEN },
+    { "POST", "/filesystem.Filesystem/MakeDir", e2b_make_folder, BODY_JSON, ACCESS_TOKEN },
+    { "POST", "/filesystem.Filesystem/Move", e2b_move, BODY_JSON, ACCESS_TOKEN },
+    { "POST", "/filesystem.Filesystem/Remove", e2b_remove, BODY_JSON, ACCESS_TOKEN },
+    { "POST", "/process.Process/Start", e2b_start_process, BODY_FRAMED_JSON, ACCESS_TOKEN },
+    { "POST", "/process.Process/SendSignal", e2b_signal_process, BODY_JSON, ACCESS_TOKEN },
+    { "*", "/REST", unsupported, BODY_NONE, ACCESS_TOKEN },
+};
+
+const RouteTable *e2b_choose_routes(const Exchange *exchange, const char *path)
+{
+    static const RouteTable tables[] = {
+        { managing, ARRAY_SIZE(managing), word_plainly },
+        { within, ARRAY_SIZE(within), word_plainly },
+        { calls, ARRAY_SIZE(calls), word_for_connect },
+    };
+    Bytes rest = bytes_skip(bytes_of(path), 1);
+    Bytes first = bytes_split(&rest, '/');
+
+    if (exchange_header(exchange, E2B_SANDBOX_HEADER))
+        return bytes_contains(first, ".") ? &tables[2] : &tables[1];
+    if (bytes_equal_any(first, WORDS("v2", "v3")))
+        first = bytes_split(&rest, '/');
+    return bytes_equal_any(first,
+                           WORDS("sandboxes", "templates", "snapshots", "volumes", "secrets"))
+               ? &tables[0]
+               : NULL;
+}

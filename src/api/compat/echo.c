@@ -1,0 +1,108 @@
+/* POST /execute, as ECHO's Python worker answers it. docs/echo.md has the contract. */
+
+#include "api/compat/compat.h"
+#include "api/routes.h"
+#include "base/alloc.h"
+#include "base/base64.h"
+
+enum { DEFAULT_TIMEOUT_SECONDS = 30 };
+
+static json_t *reply_of(const char *status, Bytes output, Bytes error)
+{
+    return json_pack("{ss so so}", "status", status, "output", json_from_bytes(output), "error",
+                     json_from_bytes(error));
+}
+
+static int read_request(const Exchange *exchange, const json_t *body, RunRequest *request,
+                        Error *err)
+{
+    const json_t *code = json_object_get(body, "code");
+    const json_t *timeout = json_object_get(body, "timeout");
+    const char *user = exchange_header(exchange, "X-OpenWebUI-User-Id");
+    double seconds = DEFAULT_TIMEOUT_SECONDS;
+
+    if (json_is_absent(code) && json_object_get(body, "file_path"))
+        return error_set(err, ERROR_INVALID,
+                         "a request with file_path belongs to a later protocol, which Cloche does "
+                         "not speak; send the code itself as \"code\"");
+    if (!json_is_absent(code) && !json_is_string(code))
+        return error_set(err, ERROR_INVALID, "code must be a string");
+    if (adapter_read_seconds(timeout, &seconds, err) < 0)
+        return error_return(err);
+
+    *request = adapter_request(exchange, LANGUAGE_PYTHON,
+                               json_is_string(code) ? json_to_bytes(code) : bytes_of(""), seconds);
+    request->user = user ? alloc_string(user) : NULL;
+    return 0;
+}
+
+static json_t *plots_of(const Exchange *exchange, const StoredFiles *displays)
+{
+    json_t *plots = json_array();
+
+    for (size_t i = 0; i < displays->count; i++) {
+        AUTO(buffer_free) Buffer png = { 0 };
+        if (store_read_bytes(runner_store(exchange->runner), &displays->items[i], &png))
+            json_array_append_new(plots, base64_to_json(buffer_bytes(&png)));
+    }
+    return plots;
+}
+
+static json_t *render(const RunResult *result, const json_t *timeout)
+{
+    Bytes output = buffer_bytes(&result->report.streams[STREAM_STDOUT]);
+    Bytes errors = buffer_bytes(&result->report.streams[STREAM_STDERR]);
+    AUTO(buffer_free) Buffer text = { 0 };
+
+    if (result_timed_out(result) && result->outcome != OUTCOME_DENIED) {
+        buffer_printf(&text, "Timeout (");
+        if (json_is_absent(timeout))
+            buffer_printf(&text, "%d", DEFAULT_TIMEOUT_SECONDS);
+        else
+            adapter_spell(timeout, &text);
+        buffer_printf(&text, "s).");
+        return reply_of("error", output, buffer_bytes(&text));
+    }
+
+    int exit_code = result_exit_code(result);
+    bool stopped = adapter_was_stopped(result);
+    if (!stopped && result->fault.type)
+        return reply_of("critical_error", output, errors.size ? errors : bytes_of(result->message));
+    if (stopped || (exit_code && !result->fault.orderly)) {
+        adapter_errors_with(result, result->message, &text);
+        return reply_of("critical_error", output, buffer_bytes(&text));
+    }
+    if (exit_code && !errors.size)
+        return reply_of("error", output, bytes_of(result->message));
+    return reply_of(exit_code || errors.size ? "error" : "success", output, errors);
+}
+
+/* Its clients throw away any reply but a 200, so only a request to try again has another status. */
+static Reply refuse(Exchange *exchange, unsigned status, const Error *err)
+{
+    bool passing = status == MHD_HTTP_TOO_MANY_REQUESTS || status == MHD_HTTP_SERVICE_UNAVAILABLE;
+
+    return exchange_send_json(exchange, passing ? status : MHD_HTTP_OK,
+                              reply_of("error", bytes_of(""), bytes_of(err->message)));
+}
+
+Reply echo_execute(Exchange *exchange)
+{
+    AUTO(request_free) RunRequest request = request_new();
+    AUTO(result_free) RunResult result = { 0 };
+    json_auto_t *body = NULL;
+    Error err;
+
+    if (json_parse_request(buffer_bytes(&exchange->body), &body, &err) < 0 ||
+        read_request(exchange, body, &request, &err) < 0)
+        return refuse(exchange, MHD_HTTP_BAD_REQUEST, &err);
+
+    unsigned status = exchange_run(exchange, &request, &result, &err);
+    if (status != MHD_HTTP_OK)
+        return refuse(exchange, status, &err);
+
+    json_t *reply = render(&result, json_object_get(body, "timeout"));
+    if (result.harvest.displays.count)
+        json_object_set_new(reply, "plots", plots_of(exchange, &result.harvest.displays));
+    return exchange_send_json(exchange, MHD_HTTP_OK, reply);
+}

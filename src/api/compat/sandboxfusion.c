@@ -1,0 +1,189 @@
+/* POST /run_code, as SandboxFusion answers it. docs/sandboxfusion.md has the contract. */
+#include <string.h>
+#include <sys/param.h>
+
+#include "api/compat/compat.h"
+#include "api/routes.h"
+#include "base/alloc.h"
+#include "base/base64.h"
+#include "base/field.h"
+#include "base/path.h"
+
+enum { DEFAULT_TIMEOUT_SECONDS = 10, MAX_MEGABYTES = 1 << 30 };
+
+static const char *const fusion_names[] = { "python", "nodejs", "js", "bash", NULL };
+static const Language languages[] = { LANGUAGE_PYTHON, LANGUAGE_JAVASCRIPT, LANGUAGE_JAVASCRIPT,
+                                      LANGUAGE_BASH };
+
+/* Without any "./". One that leads out of the working directory keeps its dots, to be refused. */
+static char *plain_name(const char *path)
+{
+    AUTO_FREE char *whole = path_resolve("/folder", path);
+
+    return alloc_string(*path != '/' && bytes_starts_with(bytes_of(whole), "/folder/")
+                            ? whole + strlen("/folder/")
+                            : path);
+}
+
+static int read_files(json_t *files, RunRequest *request, Error *err)
+{
+    const char *path;
+    json_t *content;
+
+    if (!json_is_absent(files) && !json_is_object(files))
+        return field_refuse("files", "an object", err);
+    json_object_foreach (files, path, content) {
+        if (json_is_null(content))
+            continue;
+
+        AUTO(buffer_free) Buffer bytes = { 0 };
+        Input *input = ARRAY_PUSH(request->inputs, request->input_count);
+        input->name = plain_name(path);
+        if (!json_is_string(content) || !base64_append_decoded(&bytes, json_to_bytes(content)))
+            return error_set(err, ERROR_INVALID, "the file %.200s must be given in base64", path);
+        input_set_content(input, &bytes);
+    }
+    return 0;
+}
+
+static int read_memory(const json_t *value, RunRequest *request, Error *err)
+{
+    json_int_t megabytes = json_integer_value(value);
+
+    if ((!json_is_absent(value) && !json_is_integer(value)) || megabytes > MAX_MEGABYTES)
+        return field_refuse("memory_limit_MB", "a whole number of megabytes, or -1", err);
+    if (megabytes > 0)
+        request->limits.sandbox.memory_bytes = MIB(megabytes);
+    return 0;
+}
+
+static int read_request(const Exchange *exchange, RunRequest *request, StrList *wanted, Error *err)
+{
+    double seconds = DEFAULT_TIMEOUT_SECONDS;
+    json_auto_t *body = NULL;
+
+    if (json_parse_request(buffer_bytes(&exchange->body), &body, err) < 0)
+        return error_return(err);
+
+    int language = field_choice("language", json_object_get(body, "language"), fusion_names, err);
+    if (language < 0 ||
+        adapter_read_seconds(json_object_get(body, "run_timeout"), &seconds, err) < 0)
+        return error_return(err);
+
+    json_t *given = json_object_get(body, "stdin");
+    json_t *fetched = json_object_get(body, "fetch_files");
+    *request = adapter_request(exchange, languages[language], bytes_of(""), seconds);
+    request->layout = LAYOUT_FLAT;
+    request->may_exceed_queue = true;
+    request->excludes_runqueue_wait = true;
+    request->has_large_stack = true;
+    if (field_buffer("code", json_object_get(body, "code"), &request->code, err) < 0 ||
+        (!json_is_absent(given) && field_buffer("stdin", given, &request->stdin_bytes, err) < 0) ||
+        (!json_is_absent(fetched) && field_list("fetch_files", fetched, wanted, err) < 0) ||
+        read_memory(json_object_get(body, "memory_limit_MB"), request, err) < 0)
+        return error_return(err);
+    return read_files(json_object_get(body, "files"), request, err);
+}
+
+/* An artifact is named from output/, and one beside that folder gives way to its namesake in it. */
+static const StoredFile *find_artifact(const StoredFiles *artifacts, const char *path)
+{
+    AUTO_FREE char *displaced = alloc_printf("workspace/%s", path);
+    const StoredFile *file = stored_files_find(artifacts, displaced);
+
+    if (bytes_starts_with(bytes_of(path), "output/"))
+        return stored_files_find(artifacts, path + strlen("output/"));
+    return file ? file : stored_files_find(artifacts, path);
+}
+
+static json_t *fetch(Store *store, const RunRequest *request, const RunResult *result,
+                     const char *path)
+{
+    AUTO_FREE char *name = plain_name(path);
+    AUTO(buffer_free) Buffer content = { 0 };
+    const StoredFile *artifact = find_artifact(&result->harvest.artifacts, name);
+
+    for (size_t i = 0; i < request->input_count; i++)
+        if (strcmp(request->inputs[i].name, name) == 0)
+            return base64_to_json(request->inputs[i].memory.content);
+    return artifact && store_read_bytes(store, artifact, &content)
+               ? base64_to_json(buffer_bytes(&content))
+               : NULL;
+}
+
+static json_t *render(const RunResult *result, json_t *files)
+{
+    const Ending *ending = &result->report.ending;
+    bool timed_out = result_timed_out(result);
+    bool is_broken = result->outcome == OUTCOME_SYSTEM_ERROR;
+    int code = adapter_return_code(result);
+    AUTO(buffer_free) Buffer errors = { 0 };
+
+    if (adapter_was_stopped(result) && !timed_out)
+        adapter_errors_with(result, result->message, &errors);
+    else
+        buffer_append(&errors, buffer_bytes(&result->report.streams[STREAM_STDERR]));
+
+    json_t *run = json_pack("{ss sf sf so so so}", "status",
+                            is_broken   ? "Error"
+                            : timed_out ? "TimeLimitExceeded"
+                                        : "Finished",
+                            "execution_time", (double)ending->wall_us / 1e6, "cpu_time",
+                            (double)ending->cpu_us / 1e6, "return_code",
+                            timed_out || is_broken ? json_null() : json_integer(code), "stdout",
+                            json_from_bytes(buffer_bytes(&result->report.streams[STREAM_STDOUT])),
+                            "stderr", json_from_bytes(buffer_bytes(&errors)));
+    return json_pack(
+        "{ss so sn so sn so}", "status",
+        is_broken ? "SandboxError"
+        : code    ? "Failed"
+                  : "Success",
+        "message",
+        json_from_text(is_broken || result->harvest.rejected_total ? result->message : ""),
+        "compile_result", "run_result", run, "executor_pod_name", "files", files);
+}
+
+/* verl tries again after a 504, and scores the answer as wrong after any other refusal. */
+static Reply refuse(Exchange *exchange, unsigned status, const Error *err)
+{
+    return exchange_send_json(exchange,
+                              status == MHD_HTTP_BAD_REQUEST ? MHD_HTTP_UNPROCESSABLE_CONTENT
+                                                             : MHD_HTTP_GATEWAY_TIMEOUT,
+                              json_pack("{so}", "detail", json_from_text(err->message)));
+}
+
+Reply fusion_run_code(Exchange *exchange)
+{
+    AUTO(request_free) RunRequest request = request_new();
+    AUTO(result_free) RunResult result = { 0 };
+    AUTO(strlist_free) StrList wanted = { 0 };
+    Error err;
+
+    if (read_request(exchange, &request, &wanted, &err) < 0)
+        return refuse(exchange, MHD_HTTP_BAD_REQUEST, &err);
+
+    unsigned status = exchange_run(exchange, &request, &result, &err);
+    if (status != MHD_HTTP_OK)
+        return refuse(exchange, status, &err);
+    if (result.outcome == OUTCOME_INTERRUPTED) {
+        error_format(&err, ERROR_BUSY, 0, "%s", result.message);
+        return refuse(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, &err);
+    }
+
+    json_t *files = json_object();
+    uint64_t room = result.limits.sandbox.disk_bytes + MAX_REQUEST_BYTES;
+    for (size_t i = 0; i < wanted.count && room; i++) {
+        json_t *content =
+            json_object_get(files, wanted.items[i])
+                ? NULL
+                : fetch(runner_store(exchange->runner), &request, &result, wanted.items[i]);
+        room -= MIN(room, json_string_length(content) / 4 * 3);
+        json_object_set_new(files, wanted.items[i], content);
+    }
+    return exchange_send_json(exchange, MHD_HTTP_OK, render(&result, files));
+}
+
+Reply fusion_ping(Exchange *exchange)
+{
+    return exchange_send_json(exchange, MHD_HTTP_OK, json_string("pong"));
+}

@@ -1,8 +1,0 @@
-/* E2B's contexts, each of which is a scope of the session. */
-#pragma once
-
-#include "api/exchange.h"
-
-/* Gives a step its language and scope, from the body's language or context_id. Returns a status. */
-unsigned contexts_choose(const Exchange *exchange, const json_t *body, RunRequest *step,
-                         Error *err);

@@ -1,0 +1,158 @@
+/* /v1/files. */
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "api/routes.h"
+#include "api/v1/upload.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/path.h"
+#include "http/range.h"
+#include "runner/inspect_table.h"
+
+enum { MAX_SAMPLE_ROWS = 1000 };
+
+/* A plain stand-in for old clients, then the real name as RFC 8187 encodes it. */
+static char *disposition_of(const char *name)
+{
+    Buffer plain = { 0 };
+    AUTO(buffer_free) Buffer encoded = { 0 };
+
+    buffer_printf(&plain, "attachment; filename=\"");
+    for (const unsigned char *c = (const unsigned char *)name; *c; c++) {
+        bool safe = isalnum(*c) || strchr("-._", *c);
+        buffer_printf(&plain, "%c", safe ? *c : '_');
+        buffer_printf(&encoded, safe ? "%c" : "%%%02X", *c);
+    }
+    buffer_printf(&plain, "\"; filename*=UTF-8''%s", buffer_bytes(&encoded).data);
+    return buffer_take(&plain);
+}
+
+Reply files_upload(Exchange *exchange)
+{
+    uint64_t period_ms = store_periods(runner_store(exchange->runner)).files_ms;
+    uint64_t expires_ms = period_ms >= FOREVER ? 0 : clock_unix_ms() + period_ms;
+    const StoredFile *file;
+    Error err;
+
+    unsigned status = upload_finish(exchange->upload, &file, &err);
+    if (status != MHD_HTTP_OK) {
+        upload_free(TAKE_PTR(exchange->upload));
+        return exchange_refuse(exchange, status, err.message);
+    }
+    return exchange_send_json(exchange, MHD_HTTP_CREATED,
+                              json_pack("{ss so sI ss ss so}", "file_id", file->id.text, "name",
+                                        json_from_text(file->name), "bytes",
+                                        (json_int_t)file->bytes, "media_type", file->media_type,
+                                        "sha256", file->sha256.text, "expires_at",
+                                        json_from_time(expires_ms)));
+}
+
+static Reply refuse_range(Exchange *exchange, const StoredFile *file)
+{
+    struct MHD_Response *response = exchange_json_response(
+        exchange_error(MHD_HTTP_RANGE_NOT_SATISFIABLE, "the range is past the file's end"));
+    AUTO_FREE char *whole = alloc_printf("bytes */%" PRIu64, file->bytes);
+
+    if (response)
+        MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_RANGE, whole);
+    return exchange_send(exchange, MHD_HTTP_RANGE_NOT_SATISFIABLE, response, "application/json");
+}
+
+Reply files_download(Exchange *exchange)
+{
+    AUTO(stored_file_free) StoredFile file = { 0 };
+    AUTO_CLOSE int fd = -1;
+    Error err;
+
+    if (store_open_file(runner_store(exchange->runner), exchange->tenant, &exchange->id, &file, &fd,
+                        &err) < 0)
+        return exchange_refuse_lookup(exchange, &err);
+
+    AUTO_FREE char *tag = alloc_printf("\"%s\"", file.sha256.text);
+    const char *condition = exchange_header(exchange, MHD_HTTP_HEADER_IF_RANGE);
+    Range range = range_parse(condition && strcmp(condition, tag) != 0
+                                  ? NULL
+                                  : exchange_header(exchange, MHD_HTTP_HEADER_RANGE),
+                              file.bytes);
+    if (range.kind == RANGE_UNSATISFIABLE)
+        return refuse_range(exchange, &file);
+
+    struct MHD_Response *response =
+        MHD_create_response_from_fd_at_offset64(range.size, fd, range.start);
+    if (!response)
+        return MHD_NO;
+    TAKE_FD(fd);
+
+    AUTO_FREE char *disposition = disposition_of(path_base(file.name));
+    AUTO_FREE char *part = alloc_printf("bytes %" PRIu64 "-%" PRIu64 "/%" PRIu64, range.start,
+                                        range.start + range.size - 1, file.bytes);
+    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_DISPOSITION, disposition);
+    MHD_add_response_header(response, MHD_HTTP_HEADER_ACCEPT_RANGES, "bytes");
+    MHD_add_response_header(response, MHD_HTTP_HEADER_ETAG, tag);
+    if (range.kind == RANGE_PART)
+        MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_RANGE, part);
+    return exchange_send(exchange,
+                         range.kind == RANGE_PART ? MHD_HTTP_PARTIAL_CONTENT : MHD_HTTP_OK,
+                         response, file.media_type);
+}
+
+static int read_rows(const Exchange *exchange, uint64_t *rows, Error *err)
+{
+    AUTO(buffer_free) Buffer text = { 0 };
+
+    if (exchange_check_arguments(exchange, WORDS("rows"), err) < 0)
+        return error_return(err);
+    if (exchange_argument(exchange, "rows", &text) &&
+        (strlen(buffer_bytes(&text).data) != text.size ||
+         !quantity_parse(buffer_bytes(&text).data, UNIT_COUNT, rows) || *rows > MAX_SAMPLE_ROWS))
+        return error_set(err, ERROR_INVALID, "rows must be a whole number up to %d",
+                         MAX_SAMPLE_ROWS);
+    return 0;
+}
+
+/* Whoever may download a file may look at it, whichever user it is for. */
+Reply files_inspect(Exchange *exchange)
+{
+    AUTO(stored_file_free) StoredFile file = { 0 };
+    AUTO(request_free) RunRequest request = request_new();
+    AUTO(findings_free) Findings findings = { 0 };
+    AUTO_CLOSE int caller_fd = exchange_copy_socket(exchange);
+    AUTO_CLOSE int fd = -1;
+    uint64_t rows = USUAL_SAMPLE_ROWS;
+    Error err;
+
+    if (read_rows(exchange, &rows, &err) < 0)
+        return exchange_refuse(exchange, MHD_HTTP_BAD_REQUEST, err.message);
+    if (store_open_file(runner_store(exchange->runner), exchange->tenant, &exchange->id, &file, &fd,
+                        &err) < 0)
+        return exchange_refuse_lookup(exchange, &err);
+
+    exchange_claim(exchange, &request);
+    request.language = LANGUAGE_SHELL;
+    request.user = TAKE_PTR(file.user);
+    *ARRAY_PUSH(request.inputs, request.input_count) =
+        (Input){ alloc_string(path_base(file.name)), INPUT_STORED, .file_id = file.id };
+    if (exchange_check_open(exchange, &err) < 0 ||
+        inspection_make(exchange->runner, &request, rows, &(Cancel){ -1, caller_fd }, &findings,
+                        &err) < 0)
+        return exchange_refuse(exchange, exchange_status_of(&err), err.message);
+
+    json_t *table = inspection_to_json(&findings, &request, &err);
+    return table ? exchange_send_json(exchange, MHD_HTTP_OK, table)
+                 : exchange_refuse(exchange, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE, err.message);
+}
+
+Reply files_delete(Exchange *exchange)
+{
+    const Key *caller = &exchange->caller;
+    Error err;
+
+    if (store_delete_file(runner_store(exchange->runner), exchange->tenant,
+                          caller->run_only ? &caller->id : NULL, &exchange->id, &err) < 0)
+        return err.kind == ERROR_FORBIDDEN
+                   ? exchange_refuse(exchange, MHD_HTTP_FORBIDDEN, err.message)
+                   : exchange_refuse_lookup(exchange, &err);
+    return exchange_send_nothing(exchange);
+}

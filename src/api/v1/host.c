@@ -1,0 +1,56 @@
+/* /v1/host: what holds for the caller's runs here. */
+#include "api/routes.h"
+#include "model/result_json.h"
+
+static json_t *limits_at(uint64_t wish, const Tenant *tenant)
+{
+    Limits limits = limits_unset();
+
+    for (const LimitSpec *spec = limit_specs; spec < limit_specs + LIMIT_COUNT; spec++)
+        limit_set(&limits, spec, wish);
+    limits_resolve(&limits, &tenant->limits, &(Error){ 0 });
+    return result_limits_to_json(&limits);
+}
+
+static json_t *period_to_json(uint64_t ms)
+{
+    return ms >= FOREVER ? json_null() : json_integer((json_int_t)ms);
+}
+
+static json_t *retention_to_json(const Retention *retention)
+{
+    return json_pack("{so so so}", "files_ms", period_to_json(retention->files_ms), "content_ms",
+                     period_to_json(retention->content_ms), "records_ms",
+                     period_to_json(retention->records_ms));
+}
+
+Reply host_describe(Exchange *exchange)
+{
+    const Tenant *tenant = tenants_find(&exchange->config->tenants, exchange->tenant);
+    const ModelConfig *model = exchange->desk->model;
+    AUTO(request_free) RunRequest request = request_new();
+    AUTO_CLOSE int caller_fd = exchange_copy_socket(exchange);
+    Retention periods = store_periods(runner_store(exchange->runner));
+    Isolation isolation = { 0 };
+    Error problem;
+
+    exchange_claim(exchange, &request);
+    request.language = LANGUAGE_SHELL;
+
+    bool works = exchange_check_open(exchange, &problem) == 0 &&
+                 runner_try_sandbox(exchange->runner, &request, &(Cancel){ -1, caller_fd },
+                                    &isolation, &problem) == 0;
+    bool has_model = model_check(model, &(Error){ 0 }) == 0;
+    return exchange_send_json(
+        exchange, MHD_HTTP_OK,
+        json_pack("{ss ss so so? so so so so so so?}", "version", CLOCHE_VERSION, "tenant",
+                  exchange->tenant, "isolation", result_isolation_to_json(&isolation), "problem",
+                  works ? NULL : json_from_text(problem.message), "limits",
+                  limits_at(LIMIT_UNSET, tenant), "ceilings", limits_at(LIMIT_HIGHEST, tenant),
+                  "allowed_hosts", json_from_list(&tenant->allowed_hosts), "storage_bytes",
+                  tenant->storage_bytes > INT64_MAX
+                      ? json_null()
+                      : json_integer((json_int_t)tenant->storage_bytes),
+                  "retention", retention_to_json(&periods), "model",
+                  has_model ? json_from_text(model->name) : NULL));
+}

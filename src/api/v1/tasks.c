@@ -1,0 +1,94 @@
+/* /v1/tasks. */
+#include "agent/record.h"
+#include "api/routes.h"
+#include "http/event_stream.h"
+
+static void emit_step(void *stream, const Task *task, Step step)
+{
+    json_t *news;
+
+    if (step == STEP_ASKING) {
+        const Call *call = &task->calls[task->call_count - 1];
+        stream_emit(stream, "asking",
+                    json_pack("{ss so}", "purpose", call->purpose, "messages",
+                              model_messages_to_json(&call->messages)));
+    } else if (step == STEP_EXPECTED) {
+        stream_emit(stream, "expectations",
+                    json_pack("{so so}", "expect", task_expect_to_json(task), "unverified_because",
+                              json_from_text_or_null(task->unverified)));
+    } else {
+        news = task_round_to_json(task, task->round_count - 1);
+        json_object_set_new(news, "round", json_integer((json_int_t)task->round_count));
+        stream_emit(stream, step == STEP_CODE ? "code" : "round", news);
+    }
+}
+
+static json_t *perform(Task *task, int caller_fd, Watcher watcher)
+{
+    desk_perform(task, &(Cancel){ -1, caller_fd }, watcher);
+    return task_to_json(task);
+}
+
+static json_t *perform_streamed(void *task, EventStream *stream, int caller_fd)
+{
+    return perform(task, caller_fd, (Watcher){ emit_step, stream });
+}
+
+static void cancel_streamed(void *job)
+{
+    const Task *task = job;
+
+    desk_cancel(task->desk, task->ticket.tenant, &task->ticket.id);
+}
+
+static void abandon_streamed(void *task)
+{
+    desk_abandon(task);
+}
+
+static void free_streamed(void *task)
+{
+    task_free(task);
+}
+
+Reply tasks_create(Exchange *exchange)
+{
+    static const Producer producer = { perform_streamed, cancel_streamed, abandon_streamed,
+                                       free_streamed };
+    AUTO(task_request_free) TaskRequest request = task_request_new();
+    Task *task;
+    Error err;
+
+    exchange_claim(exchange, &request.run);
+    if (task_request_parse(buffer_bytes(&exchange->body), &request, &err) < 0)
+        return exchange_refuse(exchange, MHD_HTTP_BAD_REQUEST, err.message);
+    buffer_free(&exchange->body);
+    if (exchange_check_open(exchange, &err) < 0 ||
+        desk_admit(exchange->desk, &request, &task, &err) < 0)
+        return exchange_refuse(exchange,
+                               err.kind == ERROR_NOT_FOUND  ? MHD_HTTP_NOT_FOUND
+                               : err.kind == ERROR_CONFLICT ? MHD_HTTP_CONFLICT
+                                                            : exchange_status_of(&err),
+                               err.message);
+    body_claim_end_parsing(exchange->claim);
+    if (task->request.run.stream)
+        return stream_answer(exchange, &stream_server_sent_events, &producer, task,
+                             json_pack("{ss}", "task_id", task->ticket.id.text));
+
+    AUTO_CLOSE int caller_fd = exchange_copy_socket(exchange);
+    json_t *reply = perform(task, caller_fd, (Watcher){ 0 });
+    task_free(task);
+    return exchange_send_json(exchange, MHD_HTTP_OK, reply);
+}
+
+Reply tasks_read(Exchange *exchange)
+{
+    READING_RECORDS(exchange);
+    json_t *record;
+    Error err;
+
+    if (task_record_read(runner_store(exchange->runner), exchange->tenant, &exchange->id, &record,
+                         &err) < 0)
+        return exchange_refuse_lookup(exchange, &err);
+    return exchange_send_json(exchange, MHD_HTTP_OK, record);
+}

@@ -1,0 +1,250 @@
+#include "api/v1/upload.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "artifact/scan.h"
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "http/multipart.h"
+#include "store/quota.h"
+
+enum {
+    HEAD_BYTES = 4096,
+    FORM_OVERHEAD_BYTES = 65536,
+    MAX_FIELD_BYTES = 2048,
+};
+
+struct Upload {
+    const Exchange *exchange;
+    Store *store;
+    bool is_form;
+    Multipart form;
+    Claim claim;
+
+    Buffer name;
+    Buffer user;
+    char *filename; /* as the form gave it */
+    StoredFile file;
+    int fd;
+    bool is_stored;
+    Sha256Stream hash;
+    Buffer head;
+
+    unsigned status; /* of the first failure within the form */
+    Error refusal;
+};
+
+static unsigned refuse(unsigned status, Error *err, const char *reason)
+{
+    error_format(err, ERROR_INVALID, 0, "%s", reason);
+    return status;
+}
+
+static unsigned make_room(Upload *upload, uint64_t bytes, Error *err)
+{
+    Claim *claim = &upload->claim;
+
+    if (bytes > MAX_UPLOAD_BYTES)
+        return refuse(MHD_HTTP_CONTENT_TOO_LARGE, err, "the file is over the limit of 1 GiB");
+    if (bytes <= claim->bytes || store_claim(upload->store, claim, bytes - claim->bytes))
+        return MHD_HTTP_OK;
+    error_format(err, ERROR_QUOTA, 0,
+                 "the file would go over the tenant's storage quota of %s, of which %s is left",
+                 quantity_format(claim->quota_bytes, UNIT_BYTES).text,
+                 quantity_format(store_room(upload->store, claim), UNIT_BYTES).text);
+    return MHD_HTTP_CONTENT_TOO_LARGE;
+}
+
+static unsigned write_bytes(Upload *upload, Bytes bytes, Error *err)
+{
+    unsigned status = make_room(upload, upload->file.bytes + bytes.size, err);
+
+    if (status != MHD_HTTP_OK || bytes.size == 0)
+        return status;
+    if (file_write_fd(upload->fd, bytes) < 0) {
+        error_format(err, ERROR_FAILED, errno, "store the file");
+        return MHD_HTTP_SERVICE_UNAVAILABLE;
+    }
+    buffer_append(&upload->head, bytes_head(bytes, HEAD_BYTES - upload->head.size));
+    sha256_add(&upload->hash, bytes);
+    upload->file.bytes += bytes.size;
+    return MHD_HTTP_OK;
+}
+
+static unsigned take_chunk(Upload *upload, const MultipartChunk *chunk, Error *err)
+{
+    const char *filename = bytes_of(chunk->filename).data;
+    bool is_file = chunk->filename || strcmp(chunk->name, "file") == 0;
+    Buffer *field = strcmp(chunk->name, "name") == 0   ? &upload->name
+                    : strcmp(chunk->name, "user") == 0 ? &upload->user
+                                                       : NULL;
+
+    if (chunk->encoding && strcasecmp(chunk->encoding, "binary") != 0 &&
+        !strstr(chunk->encoding, "bit"))
+        return refuse(MHD_HTTP_UNSUPPORTED_MEDIA_TYPE, err,
+                      "a part must have no Content-Transfer-Encoding");
+    if (is_file && upload->filename &&
+        (chunk->offset != upload->file.bytes || strcmp(upload->filename, filename) != 0))
+        return refuse(MHD_HTTP_BAD_REQUEST, err,
+                      "the form has more than one file; upload each by itself");
+    if (is_file && !upload->filename)
+        upload->filename = alloc_string(filename);
+    if (is_file)
+        return write_bytes(upload, chunk->bytes, err);
+
+    /* Clients of OpenAI's files send a purpose. A misspelt user would leave the file to all. */
+    if (strcmp(chunk->name, "purpose") == 0)
+        return MHD_HTTP_OK;
+    if (!field)
+        return refuse(MHD_HTTP_BAD_REQUEST, err, "a form may have only a file, a name and a user");
+    field->size = chunk->offset ? field->size : 0;
+    buffer_append(field, chunk->bytes);
+    return field->size > MAX_FIELD_BYTES
+               ? refuse(MHD_HTTP_BAD_REQUEST, err, "a field of the form is too long")
+               : MHD_HTTP_OK;
+}
+
+static bool on_chunk(void *context, const MultipartChunk *chunk)
+{
+    Upload *upload = context;
+
+    if (upload->status == MHD_HTTP_OK)
+        upload->status = take_chunk(upload, chunk, &upload->refusal);
+    return upload->status == MHD_HTTP_OK;
+}
+
+static unsigned check_labels(const Upload *upload, const char *name, Error *err)
+{
+    const char *problem = path_name_problem(name);
+
+    if (!*name)
+        return refuse(MHD_HTTP_BAD_REQUEST, err,
+                      "name is required, as in /v1/files?name=orders.csv");
+    if (problem || strlen(buffer_bytes(&upload->name).data) != upload->name.size) {
+        error_format(err, ERROR_INVALID, 0, "the name \"%.200s\" %s", name,
+                     problem ? problem : "has a NUL in it");
+        return MHD_HTTP_BAD_REQUEST;
+    }
+    return request_check_label("user", buffer_bytes(&upload->user), err) < 0 ? MHD_HTTP_BAD_REQUEST
+                                                                             : MHD_HTTP_OK;
+}
+
+unsigned upload_begin(Exchange *exchange, uint64_t announced_bytes, Error *err)
+{
+    bool is_form = multipart_is_form(exchange);
+    Upload *upload = exchange->upload = alloc_zeroed(sizeof(*upload));
+    Store *store = runner_store(exchange->runner);
+
+    *upload = (Upload){ exchange, store,
+                        is_form,  .form = { on_chunk, upload, NULL },
+                        .fd = -1, .status = MHD_HTTP_OK };
+    upload->claim.tenant = exchange->tenant;
+    upload->claim.quota_bytes =
+        tenants_find(&exchange->config->tenants, exchange->tenant)->storage_bytes;
+    sha256_begin(&upload->hash);
+    exchange_argument(exchange, "name", &upload->name);
+    exchange_argument(exchange, "user", &upload->user);
+    if (exchange_check_arguments(exchange, WORDS("name", "user"), err) < 0)
+        return MHD_HTTP_BAD_REQUEST;
+    if (store_retention(store)->files_ms == 0)
+        return refuse(MHD_HTTP_FORBIDDEN, err,
+                      "this service keeps no files (keep-files is 0); send inputs with the run");
+
+    /* A form may yet bring its name. */
+    unsigned status = check_labels(
+        upload, is_form && !upload->name.size ? "file" : buffer_bytes(&upload->name).data, err);
+    if (status == MHD_HTTP_OK && is_form && !multipart_begin(&upload->form, exchange))
+        status = refuse(MHD_HTTP_BAD_REQUEST, err,
+                        "the form's Content-Type needs a boundary of two characters or more");
+    if (status == MHD_HTTP_OK)
+        status = make_room(
+            upload, announced_bytes - (is_form ? MIN(announced_bytes, FORM_OVERHEAD_BYTES) : 0),
+            err);
+    if (status == MHD_HTTP_OK && (store_check(store, err) < 0 ||
+                                  store_create_file(store, &upload->file.id, &upload->fd, err) < 0))
+        status = MHD_HTTP_SERVICE_UNAVAILABLE;
+    return status;
+}
+
+static unsigned refuse_form(const Upload *upload, Error *err)
+{
+    *err = upload->refusal;
+    return upload->status != MHD_HTTP_OK
+               ? upload->status
+               : refuse(MHD_HTTP_BAD_REQUEST, err, "the form is malformed or cut off");
+}
+
+unsigned upload_add(Upload *upload, Bytes chunk, Error *err)
+{
+    if (!upload->is_form)
+        return write_bytes(upload, chunk, err);
+    return multipart_add(&upload->form, chunk) && upload->status == MHD_HTTP_OK
+               ? MHD_HTTP_OK
+               : refuse_form(upload, err);
+}
+
+unsigned upload_finish(Upload *upload, const StoredFile **ret_file, Error *err)
+{
+    const Exchange *exchange = upload->exchange;
+    StoredFile *file = &upload->file;
+    const char *media_type;
+
+    if (!multipart_end(&upload->form))
+        return refuse_form(upload, err);
+    if (upload->is_form && !upload->filename)
+        return refuse(
+            MHD_HTTP_BAD_REQUEST, err,
+            "the form has no file, as a part with name=\"file\" or filename=\"...\", in quotes");
+
+    /* Old browsers send the whole path. */
+    const char *sent = bytes_of(upload->filename).data;
+    file->name = alloc_string(
+        upload->name.size ? upload->name.data
+                          : path_base(strrchr(sent, '\\') ? strrchr(sent, '\\') + 1 : sent));
+    unsigned status = check_labels(upload, file->name, err);
+    if (status != MHD_HTTP_OK)
+        return status;
+
+    Rejection rejection = screen_upload(&exchange->config->screen, file->name,
+                                        buffer_bytes(&upload->head), &media_type);
+    if (rejection.code != REJECT_NOTHING) {
+        error_format(err, ERROR_INVALID, 0, "%.200s is refused (%s: %s)", file->name,
+                     rejection_names[rejection.code], rejection.reason);
+        return MHD_HTTP_UNSUPPORTED_MEDIA_TYPE;
+    }
+
+    file->media_type = alloc_string(media_type);
+    file->sha256 = sha256_end(&upload->hash);
+    if (store_add_files(upload->store,
+                        &(Holder){ .tenant = exchange->tenant,
+                                   .user = upload->user.data,
+                                   .key_id = exchange->caller.id.text },
+                        &(StoredFiles){ file, 1 }, upload->claim.quota_bytes, err) < 0) {
+        error_prefix(err, "store the file");
+        return err->kind == ERROR_QUOTA ? MHD_HTTP_CONTENT_TOO_LARGE : MHD_HTTP_SERVICE_UNAVAILABLE;
+    }
+    store_release(upload->store, &upload->claim);
+    upload->is_stored = true;
+    *ret_file = file;
+    return MHD_HTTP_OK;
+}
+
+void upload_free(Upload *upload)
+{
+    if (!upload)
+        return;
+    upload->status = MHD_HTTP_BAD_REQUEST; /* the form may yet hand over what it holds */
+    multipart_end(&upload->form);
+    if (upload->fd >= 0 && !upload->is_stored)
+        store_discard_file(upload->store, &upload->file.id);
+    store_release(upload->store, &upload->claim);
+    fd_close(&upload->fd);
+    stored_file_free(&upload->file);
+    buffer_free(&upload->name);
+    buffer_free(&upload->user);
+    buffer_free(&upload->head);
+    free(upload->filename);
+    free(upload);
+}

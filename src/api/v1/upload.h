@@ -1,0 +1,13 @@
+/* A file that arrives as a request's body, raw or as a form, and goes to the store as it comes. */
+#pragma once
+
+#include "http/request.h"
+
+/* Each of these returns 200, or a status and the reason. `announced_bytes` is 0 if it is unknown.
+ */
+unsigned upload_begin(Exchange *exchange, uint64_t announced_bytes, Error *err);
+unsigned upload_add(Upload *upload, Bytes chunk, Error *err);
+unsigned upload_finish(Upload *upload, const StoredFile **ret_file, Error *err);
+
+/* Unless it was finished, nothing is left of it. */
+void upload_free(Upload *upload);

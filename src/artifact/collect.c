@@ -1,0 +1,371 @@
+#include "artifact/collect.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "artifact/scan.h"
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "sandbox/layout.h"
+
+enum { CHUNK_BYTES = 65536 };
+
+typedef enum Zone {
+    ZONE_OUTPUT,
+    ZONE_FLAT,  /* the working directory, when it is collected too */
+    ZONE_STRAY, /* the working directory, when it is not */
+    ZONE_DISPLAYS,
+} Zone;
+
+typedef struct Walk {
+    const Collection *collection;
+    Harvest *harvest;
+    Zone zone;
+    uid_t run_uid;
+    uint64_t total_bytes;
+    bool is_old_news; /* an earlier step's result has told of the file at hand */
+} Walk;
+
+typedef struct Entry {
+    int folder_fd;
+    const char *base; /* if NULL, folder_fd is the file itself */
+    const char *name; /* as the caller will see it */
+    struct stat st;
+} Entry;
+
+static int walk_folder(Walk *walk, int folder_fd, const char *prefix, Error *err);
+
+static int reject(Walk *walk, const char *name, Rejection rejection)
+{
+    if (walk->zone != ZONE_STRAY && !walk->is_old_news)
+        harvest_reject(walk->harvest, name, rejection);
+    return 0;
+}
+
+/* The program may have taken its own rights away, and those are all that a plain user has. */
+static int open_entry(const Entry *entry, Error *err)
+{
+    mode_t needed = S_ISDIR(entry->st.st_mode) ? S_IRUSR | S_IXUSR : S_IRUSR;
+
+    if ((entry->st.st_mode & needed) != needed &&
+        fchmodat(entry->folder_fd, entry->base, needed, AT_SYMLINK_NOFOLLOW) < 0)
+        return error_errno(err, "make %s readable", entry->name);
+
+    int fd = entry->base ? openat(entry->folder_fd, entry->base,
+                                  O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
+                         : fcntl(entry->folder_fd, F_DUPFD_CLOEXEC, 0);
+    return fd < 0 ? error_errno(err, "open %s", entry->name) : fd;
+}
+
+/* Screens, hashes and copies in one pass, and stops at a rejection. */
+static int copy_screened(const Walk *walk, int from_fd, int to_fd, StoredFile *file, Screen *screen)
+{
+    char chunk[CHUNK_BYTES];
+    Sha256Stream hash;
+    ssize_t got = read(from_fd, chunk, sizeof(chunk));
+
+    if (got < 0)
+        return -1;
+    screen_begin(screen, walk->collection->policy, file->name, (Bytes){ chunk, (size_t)got });
+    sha256_begin(&hash);
+    for (uint64_t left = file->bytes;
+         left && got > 0 && screen->rejection.code == REJECT_NOTHING;) {
+        Bytes bytes = bytes_head((Bytes){ chunk, (size_t)got }, left);
+        left -= bytes.size;
+        screen_add(screen, bytes);
+        sha256_add(&hash, bytes);
+        got = file_write_fd(to_fd, bytes) < 0 ? -1 : read(from_fd, chunk, sizeof(chunk));
+    }
+    file->sha256 = sha256_end(&hash);
+    return got < 0 ? -1 : 0;
+}
+
+static bool collide(const char *name, const char *other)
+{
+    return other && (path_is_within(other, name) || path_is_within(name, other));
+}
+
+/* To a file that is new in this harvest. */
+static bool is_given_up(const Harvest *harvest, const char *name)
+{
+    for (size_t i = 0; i < harvest->artifacts.count; i++)
+        if (collide(name, harvest->artifacts.items[i].name))
+            return true;
+    return false;
+}
+
+static bool is_taken(const Harvest *harvest, const char *name)
+{
+    if (is_given_up(harvest, name))
+        return true;
+    for (size_t i = 0; i < harvest->holdings.count; i++)
+        if (collide(name, harvest->holdings.items[i].artifact.name))
+            return true;
+    return false;
+}
+
+/* A file in the working directory gives way to one of the same name in output/. */
+static char *unique_name(const Walk *walk, const char *name)
+{
+    if (walk->zone == ZONE_DISPLAYS)
+        return alloc_printf("figure-%zu.%s", walk->harvest->artifacts.count + 1,
+                            strcmp(path_extension(name), "jpg") == 0 ? "jpg" : "png");
+
+    char *unique = alloc_string(name);
+    for (int tries = 1; walk->zone == ZONE_FLAT && is_taken(walk->harvest, unique); tries++) {
+        free(unique);
+        unique = tries == 1 ? alloc_printf("workspace/%s", name)
+                            : alloc_printf("workspace-%d/%s", tries, name);
+    }
+    return unique;
+}
+
+static int store_file(Walk *walk, const Entry *entry, Error *err)
+{
+    AUTO(stored_file_free)
+    StoredFile file = { .name = unique_name(walk, entry->name),
+                        .bytes = (uint64_t)entry->st.st_size };
+    const FileSink *sink = walk->collection->sink;
+    StoredFiles *artifacts = &walk->harvest->artifacts;
+    AUTO_CLOSE int to_fd = -1;
+    Screen screen;
+
+    AUTO_CLOSE int from_fd = open_entry(entry, err);
+    if (from_fd < 0 || sink->create(sink->context, &file.id, &to_fd, err) < 0)
+        return error_return(err);
+
+    if (copy_screened(walk, from_fd, to_fd, &file, &screen) < 0) {
+        error_format(err, ERROR_FAILED, errno, "copy %s to the state folder", entry->name);
+        sink->discard(sink->context, &file.id);
+        return error_return(err);
+    }
+    if (screen.rejection.code != REJECT_NOTHING) {
+        sink->discard(sink->context, &file.id);
+        return reject(walk, entry->name, screen.rejection);
+    }
+
+    file.media_type = alloc_string(screen.media_type);
+    *ARRAY_PUSH(artifacts->items, artifacts->count) = file;
+    file = (StoredFile){ 0 };
+    return 0;
+}
+
+static int take_file(Walk *walk, const Entry *entry, Error *err)
+{
+    const Collection *collection = walk->collection;
+    const Limits *limits = &collection->spec->limits;
+    uint64_t bytes = (uint64_t)entry->st.st_size;
+
+    if (walk->zone == ZONE_STRAY) {
+        if (!walk->is_old_news && walk->harvest->strays.count < MAX_STRAYS)
+            strlist_add(&walk->harvest->strays, entry->name);
+        return 0;
+    }
+    if (bytes > limits->artifact_bytes)
+        return reject(walk, entry->name, (Rejection){ REJECT_TOO_LARGE, "over artifact_bytes" });
+    if (walk->harvest->artifacts.count >=
+        (walk->zone == ZONE_DISPLAYS ? MAX_DISPLAYS : limits->artifacts))
+        return reject(walk, entry->name,
+                      (Rejection){ REJECT_TOO_MANY, "past the artifacts limit" });
+
+    /* Holes and hard links are free in the sandbox. A file that is then rejected was read too. */
+    if (bytes > limits->sandbox.disk_bytes - walk->total_bytes)
+        return reject(walk, entry->name,
+                      (Rejection){ REJECT_TOO_LARGE, "with the others, over disk_bytes" });
+    if (collection->claim &&
+        !collection->sink->claim(collection->sink->context, collection->claim, bytes))
+        return reject(walk, entry->name,
+                      (Rejection){ REJECT_TOO_LARGE, "over the tenant's storage quota" });
+    walk->total_bytes += bytes;
+    return store_file(walk, entry, err);
+}
+
+/* A write through a mapping changes no time, so only the content can tell. */
+static bool is_unchanged(const Walk *walk, const Entry *entry, const StoredFile *artifact)
+{
+    const Collection *collection = walk->collection;
+    Error err;
+    Sha256 hash;
+
+    if (!artifact->name || artifact->bytes != (uint64_t)entry->st.st_size ||
+        artifact->bytes > collection->spec->limits.sandbox.disk_bytes - walk->total_bytes)
+        return false;
+
+    /* A new file in output/ may have taken its name. */
+    if (walk->zone == ZONE_FLAT && is_given_up(walk->harvest, artifact->name))
+        return false;
+
+    /* Checks read the stored file, which the caller may have deleted. */
+    if (collection->spec->is_checked && !file_sink_has(collection->sink, &artifact->id))
+        return false;
+
+    AUTO_CLOSE int fd = open_entry(entry, &err);
+    return fd >= 0 && sha256_of_file(fd, &hash) == 0 &&
+           strcmp(hash.text, artifact->sha256.text) == 0;
+}
+
+/* Returns what the last step left at this place, if anything. */
+static const Holding *hold(Walk *walk, const Entry *entry)
+{
+    AUTO_FREE char *path =
+        alloc_printf("%s%s", walk->zone == ZONE_OUTPUT ? "output/" : "", entry->name);
+    const Holding *before = holdings_find(walk->collection->before, path);
+    const Holding *now = holdings_add(&walk->harvest->holdings, path, &entry->st);
+
+    walk->is_old_news = before && !before->artifact.name && holdings_look_alike(before, now);
+    return before;
+}
+
+static int take_held_file(Walk *walk, const Entry *entry, const Holding *before, Error *err)
+{
+    Holding *now = &walk->harvest->holdings.items[walk->harvest->holdings.count - 1];
+    const StoredFiles *artifacts = &walk->harvest->artifacts;
+    size_t count = artifacts->count;
+
+    if (before && is_unchanged(walk, entry, &before->artifact)) {
+        holding_set_artifact(now, &before->artifact);
+        walk->total_bytes += now->bytes;
+        return 0;
+    }
+    if (take_file(walk, entry, err) < 0)
+        return error_return(err);
+    if (artifacts->count > count)
+        holding_set_artifact(now, &artifacts->items[count]);
+    return 0;
+}
+
+static bool was_given(const Walk *walk, const Entry *entry)
+{
+    if (!walk->run_uid)
+        return layout_is_placeholder(&entry->st);
+
+    /* A folder that the run can add to is sticky. */
+    return walk->zone != ZONE_OUTPUT && entry->st.st_uid != walk->run_uid &&
+           !(entry->st.st_mode & S_ISVTX);
+}
+
+static int take_entry(Walk *walk, Entry *entry, Error *err)
+{
+    if (fstatat(entry->folder_fd, entry->base, &entry->st, AT_SYMLINK_NOFOLLOW) < 0)
+        return errno == ENOENT ? 0 : error_errno(err, "look at %s", entry->name);
+
+    mode_t mode = entry->st.st_mode;
+    if (was_given(walk, entry) || (S_ISDIR(mode) && strcmp(entry->base, "__pycache__") == 0))
+        return 0;
+
+    const char *problem = path_name_problem(entry->name);
+    const Holding *before = NULL;
+    if (walk->collection->before && (!S_ISDIR(mode) || problem))
+        before = hold(walk, entry);
+    if (S_ISLNK(mode))
+        return reject(walk, entry->name, (Rejection){ REJECT_LINK, "a symbolic link" });
+    if (!S_ISREG(mode) && !S_ISDIR(mode))
+        return reject(walk, entry->name, (Rejection){ REJECT_NOT_REGULAR, "a pipe or a socket" });
+
+    /* This also bounds the depth of the walk. */
+    if (problem)
+        return reject(walk, entry->name, (Rejection){ REJECT_BAD_NAME, problem });
+    if (S_ISREG(mode))
+        return walk->collection->before ? take_held_file(walk, entry, before, err)
+                                        : take_file(walk, entry, err);
+
+    if (walk->zone == ZONE_DISPLAYS)
+        return 0;
+
+    AUTO_FREE char *prefix = alloc_printf("%s/", entry->name);
+    AUTO_CLOSE int fd = open_entry(entry, err);
+    return fd < 0 ? fd : walk_folder(walk, fd, prefix, err);
+}
+
+static int walk_folder(Walk *walk, int folder_fd, const char *prefix, Error *err)
+{
+    AUTO(strlist_free) StrList bases = { 0 };
+
+    if (file_list(folder_fd, ".", &bases) < 0)
+        return error_errno(err, "list a folder of the run");
+
+    for (size_t i = 0;
+         i < bases.count && (walk->collection->before || walk->harvest->strays.count < MAX_STRAYS);
+         i++) {
+        AUTO_FREE char *name = alloc_printf("%s%s", prefix, bases.items[i]);
+        Entry entry = { .folder_fd = folder_fd, .base = bases.items[i], .name = name };
+
+        if (walk->zone != ZONE_OUTPUT && strcmp(name, "output") == 0)
+            continue;
+        if (take_entry(walk, &entry, err) < 0)
+            return error_return(err);
+    }
+    return 0;
+}
+
+/* The program may have removed output/, or put something else in its place. */
+static int walk_output(Walk *walk, int workspace_fd, Error *err)
+{
+    Entry entry = { .folder_fd = workspace_fd, .base = "output", .name = "output" };
+
+    if (fstatat(workspace_fd, entry.base, &entry.st, AT_SYMLINK_NOFOLLOW) < 0 ||
+        !S_ISDIR(entry.st.st_mode))
+        return take_entry(walk, &entry, err);
+
+    AUTO_CLOSE int fd = open_entry(&entry, err);
+    return fd < 0 ? fd : walk_folder(walk, fd, "", err);
+}
+
+int collect_artifacts(int workspace_fd, uid_t run_uid, const Collection *collection,
+                      Harvest *harvest, Error *err)
+{
+    Walk walk = {
+        .collection = collection, .harvest = harvest, .zone = ZONE_OUTPUT, .run_uid = run_uid
+    };
+
+    if (!run_uid)
+        fchmod(workspace_fd, S_IRWXU);
+    if (walk_output(&walk, workspace_fd, err) < 0)
+        return error_wrap(err, "collect artifacts");
+
+    walk.zone = collection->spec->layout == LAYOUT_FLAT ? ZONE_FLAT : ZONE_STRAY;
+    if (walk_folder(&walk, workspace_fd, "", err) < 0)
+        return error_wrap(err, "collect artifacts");
+    holdings_close(&harvest->holdings);
+    return 0;
+}
+
+/* Takes one file, or all in a folder, after those displays that there are. */
+static int take_displays(const Entry *entry, const Collection *collection, Harvest *harvest,
+                         Error *err)
+{
+    ScreenPolicy strict = { .forbidden_types = collection->policy->forbidden_types };
+    AUTO(harvest_free) Harvest found = { .artifacts = harvest->displays };
+    Collection own = { collection->sink, &strict, collection->spec, collection->claim, NULL };
+    Walk walk = { &own, &found, .zone = ZONE_DISPLAYS };
+
+    int status =
+        entry->name ? take_file(&walk, entry, err) : walk_folder(&walk, entry->folder_fd, "", err);
+
+    harvest->displays = found.artifacts;
+    found.artifacts = (StoredFiles){ 0 };
+    return status < 0 ? error_wrap(err, "collect displays") : 0;
+}
+
+int collect_displays(int displays_fd, const Collection *collection, Harvest *harvest, Error *err)
+{
+    fchmod(displays_fd, S_IRWXU);
+    return take_displays(&(Entry){ .folder_fd = displays_fd }, collection, harvest, err);
+}
+
+int collect_copy(int fd, const char *name, bool is_display, const Collection *collection,
+                 Harvest *harvest, Error *err)
+{
+    Walk walk = { collection, harvest, .zone = ZONE_OUTPUT };
+    Entry entry = { .folder_fd = fd, .name = name };
+    const char *problem =
+        is_given_up(harvest, name) && !is_display ? "is given twice" : path_name_problem(name);
+
+    if (problem)
+        return reject(&walk, name, (Rejection){ REJECT_BAD_NAME, problem });
+    if (lseek(fd, 0, SEEK_SET) < 0 || fchmod(fd, S_IRUSR) < 0 || fstat(fd, &entry.st) < 0)
+        return error_errno(err, "look at the copy of %s", name);
+    return is_display ? take_displays(&entry, collection, harvest, err)
+                      : take_file(&walk, &entry, err);
+}

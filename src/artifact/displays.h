@@ -1,0 +1,20 @@
+/*
+ * What a session's step shows as text. The shims leave a file for each display, whose name sorts by
+ * time and ends in .html, .md, .svg, .tex, .json, .plotly or .txt, and one named "value". Images
+ * lie among them, and are collected as a plain run's are.
+ */
+#pragma once
+
+#include "artifact/collect.h"
+
+enum { MAX_TEXTS = 100 };
+
+/* Takes them out of the folder. Together they may have output_bytes; the rest are rejected. */
+void displays_take_texts(int displays_fd, const Collection *collection, Harvest *harvest);
+
+/* So that the next step starts with none. */
+void displays_clear(int displays_fd);
+
+/* The constant for a text's media type, or NULL if there is no such form or the policy forbids it.
+ */
+const char *displays_accept(const ScreenPolicy *policy, const char *media_type, Bytes text);

@@ -1,0 +1,93 @@
+/* Where a run's code is executed. The runner knows nothing else about sandboxes. */
+#pragma once
+
+#include "artifact/collect.h"
+#include "env/inventory.h"
+#include "model/tenant.h"
+
+typedef struct Backend Backend;
+
+/* One run's or one session's place in a back end. */
+typedef struct Berth Berth;
+
+/* The environment that a run is going to have. It lasts as long as the berth. */
+typedef struct Habitat {
+    const char *name;
+    const Inventory *inventory;
+    const StrList *visible_paths; /* beside the system's own folders */
+    const StrList *mounts;        /* each a NAME, or NAME=FOLDER */
+} Habitat;
+
+/* The workers that a service hands its runs to. */
+typedef struct Fleet {
+    bool exists;
+    bool has_broker;
+    uint64_t ready;
+    uint64_t unready;
+    uint64_t mismatched;
+    uint64_t slots; /* of those that are ready */
+    uint64_t busy;
+    uint64_t losses; /* times that a worker was lost to a run or a step */
+} Fleet;
+
+/* What is being kept ready for runs. */
+typedef struct Stock {
+    uint64_t spares;
+    uint64_t unrehearsed; /* of the zygotes' spares, with those that are yet to be built */
+    uint64_t zygotes;
+    uint64_t bytes;
+    Fleet fleet;
+} Stock;
+
+/*
+ * The slots of the workers that would get an environment's runs, or of all for a NULL name.
+ * `leftovers` are the runs of those that take no more. It is called in any thread.
+ */
+typedef void (*SlotsHandler)(void *context, const char *environment, uint64_t slots,
+                             uint64_t leftovers);
+
+/* What a back end is given by the process that makes it. */
+typedef struct BackendHost {
+    int journal_fd; /* for its cgroups, or -1 */
+    SlotsHandler on_slots;
+    void *context;
+} BackendHost;
+
+struct Backend {
+    /* Whether runs can start at all. */
+    int (*check)(Backend *backend, Error *err);
+
+    /*
+     * At admission. After it has succeeded, close() must follow, whatever else does. The spec is
+     * not kept. An errand names the open berth of its run as `host`, and gets the same build of the
+     * environment. Any other gives NULL.
+     */
+    int (*reserve)(Backend *backend, const ExecSpec *spec, Berth *host, Berth **ret_berth,
+                   Habitat *ret_habitat, Error *err);
+
+    /* At a step's admission, which may be while another is at work: refuses as reserve() would. */
+    int (*vet_step)(const Berth *berth, const ExecSpec *step, Error *err);
+
+    /*
+     * A run calls each of these once, in this order, and a step all but the last. Whether they
+     * succeed or not, the report's fate tells if there can be another step. Two failures are the
+     * request's rather than the back end's: an input that could not be fetched, and a missing
+     * working_dir, are ERROR_INPUT. The spec must last until the run has ended. The habitat may
+     * turn out to be another of the same name.
+     */
+    int (*open)(Berth *berth, const ExecSpec *spec, const Cancel *cancel, Habitat *habitat,
+                Isolation *ret_isolation, Error *err);
+    int (*put_inputs)(Berth *berth, const Cancel *cancel, Report *report, Error *err);
+    int (*execute)(Berth *berth, const Attendant *attendant, Report *report, Error *err);
+    int (*collect)(Berth *berth, const Collection *collection, Harvest *harvest, Error *err);
+    void (*close)(Berth *berth);
+
+    /* Optional. In place of close(), for a step that has had its turn. */
+    void (*end_step)(Berth *berth);
+
+    /* {"environments": [...]}, of those that the tenant may use */
+    json_t *(*describe_environments)(Backend *backend, const Tenant *tenant);
+
+    Stock (*stock)(Backend *backend);
+    void (*free)(Backend *backend);
+};

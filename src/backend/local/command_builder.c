@@ -1,0 +1,406 @@
+#include "backend/local/command_builder.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/path.h"
+#include "model/host_rule.h"
+#include "sandbox/layout.h"
+
+/* NumPy, SciPy and OpenMP each start a pool, and the program needs some room of its own. */
+enum { PROCESSES_PER_THREAD = 8 };
+
+/* Node's young generation is three semi-spaces, and the largest is the one that Node 20 picks. */
+enum {
+    SEMI_SPACES = 3,
+    MEMORY_PER_SEMI_SPACE = 64,
+    MAX_SEMI_SPACE_MIB = 16,
+    MEMORY_PER_COLLECTOR = 16, /* for its own tables, and the pages that it moves */
+    NODE_ITSELF_MIB = 20,
+    MIN_OLD_SPACE_MIB = 16,
+};
+
+static const struct {
+    const char *name;
+    const char *folder;
+} folder_variables[] = {
+    { "HOME", SANDBOX_HOME },
+    { "INPUT_DIR", SANDBOX_INPUT },
+    { "OUTPUT_DIR", SANDBOX_OUTPUT },
+};
+
+static const char *const thread_variables[] = {
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+};
+
+static void put(Command *command, const char *name, const char *value)
+{
+    AUTO_FREE char *assignment = alloc_printf("%s=%s", name, value);
+
+    strlist_put_variable(&command->env, assignment);
+}
+
+static void put_path(Command *command, const char *name, const char *folder, const char *path)
+{
+    AUTO_FREE char *value = alloc_printf("%s%s", folder, path);
+
+    put(command, name, value);
+}
+
+/* Puts one of Cloche's own files at the head of a list of paths. */
+static void put_first(Command *command, const char *name, const Programs *programs,
+                      const char *path)
+{
+    const char *given = strlist_variable(&command->env, name);
+    AUTO_FREE char *value = alloc_printf("%s%s%s%s", programs->runtime_dir->own, path,
+                                         given ? ":" : "", given ? given : "");
+
+    put(command, name, value);
+}
+
+static void add_own_path(Command *command, const Programs *programs, const char *path)
+{
+    strlist_adopt(&command->argv, alloc_printf("%s%s", programs->runtime_dir->own, path));
+}
+
+uint64_t program_threads(const Programs *programs, const Limits *limits)
+{
+    return MIN(programs->config->threads, MAX(1, limits->sandbox.processes / PROCESSES_PER_THREAD));
+}
+
+/* An interpreter that starts ahead has no slot yet. Redirection makes what it learns right for any.
+ */
+static void add_fixed_environment(Command *command, const Programs *programs, const Limits *limits,
+                                  const char *slot_root)
+{
+    AUTO_FREE char *threads = alloc_printf("%" PRIu64, program_threads(programs, limits));
+    const StrList *passed = programs->pass_env;
+
+    put(command, "PATH", programs->toolchain->search_path);
+    put_first(command, "PATH", programs, OWN_BIN);
+    put(command, "LANG", "C.UTF-8");
+    for (size_t i = 0; i < ARRAY_SIZE(folder_variables); i++)
+        put_path(command, folder_variables[i].name, slot_root, folder_variables[i].folder);
+    if (*slot_root)
+        put_path(command, "TMPDIR", slot_root, "/tmp");
+    for (size_t i = 0; i < ARRAY_SIZE(thread_variables); i++)
+        put(command, thread_variables[i], threads);
+    if (programs->toolchain->python_user_base)
+        put(command, "PYTHONUSERBASE", programs->toolchain->python_user_base);
+
+    for (size_t i = 0; i < passed->count; i++) {
+        const char *value = getenv(passed->items[i]);
+        if (value)
+            put(command, passed->items[i], value);
+    }
+}
+
+static void add_preload(Command *command, const Programs *programs)
+{
+    const char *preload = isolation_mode(programs->runtime_dir->mode)->preload;
+
+    if (preload)
+        put_first(command, "LD_PRELOAD", programs, preload);
+}
+
+/*
+ * Node would size its heap by the host's memory, and pass the run's limit before it saw a need to
+ * collect. A size in the caller's NODE_OPTIONS stands, though the command line would override it.
+ */
+static void add_heap_flags(StrList *flags, const char *node_options, uint64_t memory_bytes)
+{
+    uint64_t memory = memory_bytes / MIB(1);
+    uint64_t semi = MIN(MAX(memory / MEMORY_PER_SEMI_SPACE, 1), MAX_SEMI_SPACE_MIB);
+    uint64_t others = SEMI_SPACES * semi + memory / MEMORY_PER_COLLECTOR + NODE_ITSELF_MIB;
+    uint64_t old = MAX(memory, others + MIN_OLD_SPACE_MIB) - others;
+
+    if (!bytes_contains_any(bytes_of(node_options), WORDS("old-space", "old_space")))
+        strlist_adopt(flags, alloc_printf("--max-old-space-size=%" PRIu64, old));
+    if (!bytes_contains_any(bytes_of(node_options), WORDS("semi-space", "semi_space")))
+        strlist_adopt(flags, alloc_printf("--max-semi-space-size=%" PRIu64, semi));
+}
+
+/* A Node that the program starts can only be told through a variable. */
+static void size_child_heaps(Command *command, const Programs *programs, const ExecSpec *request)
+{
+    const char *const *signs = language_spec(request->language)->node_signs;
+    AUTO(strlist_free) StrList flags = { 0 };
+
+    if (!signs || !bytes_contains_any(request->code, signs) ||
+        strlist_has(&programs->config->pass_env, "NODE_OPTIONS") ||
+        strlist_variable(&command->env, "NODE_OPTIONS"))
+        return;
+    add_heap_flags(&flags, "", request->limits.sandbox.memory_bytes);
+
+    AUTO_FREE char *options = strlist_join(&flags, " ");
+    put(command, "NODE_OPTIONS", options);
+}
+
+static void enlarge_stack(Command *command, Language language, uint64_t bytes)
+{
+    command->stack_bytes = bytes;
+    if (language_spec(language)->shim)
+        put(command, "CLOCHE_LARGE_STACK", "1");
+}
+
+static void add_arguments(Command *command, const Programs *programs, const LanguageSpec *spec,
+                          const char *const *formats)
+{
+    AUTO_FREE char *shim =
+        alloc_printf("%s/%s", programs->runtime_dir->own, spec->shim ? spec->shim : "");
+
+    for (; formats && *formats; formats++)
+        strlist_adopt(&command->argv, alloc_printf(*formats, shim));
+}
+
+static void add_interpreter(Command *command, const Programs *programs, Language language,
+                            Bytes code)
+{
+    const char *other = language_spec(language)->shebang_interpreter;
+    Bytes first_line = bytes_split(&code, '\n');
+
+    if (other && bytes_starts_with(first_line, "#!") &&
+        bytes_contains(first_line, path_base(other)))
+        strlist_add(&command->argv, other);
+    else
+        strlist_add(&command->argv, toolchain_interpreter(programs->toolchain, language));
+}
+
+/* What an interpreter is given as it starts, and a warm one has had. */
+static void add_startup_options(Command *command, const Programs *programs, Language language,
+                                uint64_t memory_bytes)
+{
+    const LanguageSpec *spec = language_spec(language);
+
+    if (spec->shim_variable) {
+        AUTO_FREE char *shim = alloc_printf("/%s", spec->shim);
+        put_first(command, spec->shim_variable, programs, shim);
+    }
+    for (const char *const *variable = spec->variables; variable && *variable; variable++)
+        strlist_put_variable(&command->env, *variable);
+    if (spec->has_node_heap)
+        add_heap_flags(&command->argv, strlist_variable(&command->env, "NODE_OPTIONS"),
+                       memory_bytes);
+    add_arguments(command, programs, spec, spec->arguments);
+}
+
+/* The sandbox's own loopback is reached directly, but for a name that stands for the host's. */
+static void add_proxy(Command *command, const StrList *allowed_hosts)
+{
+    static const char *const proxy_variables[] = { "HTTP_PROXY", "HTTPS_PROXY", "http_proxy",
+                                                   "https_proxy" };
+    static const char *const own_names[] = { "localhost", "127.0.0.1", "::1", SANDBOX_HOSTNAME };
+    AUTO_FREE char *url = alloc_printf("http://" SANDBOX_PROXY ":%d", SANDBOX_PROXY_PORT);
+    AUTO(strlist_free) StrList direct = { 0 };
+
+    for (size_t i = 0; i < ARRAY_SIZE(own_names); i++)
+        if (!host_rules_mention(allowed_hosts, own_names[i]))
+            strlist_add(&direct, own_names[i]);
+
+    AUTO_FREE char *exceptions = strlist_join(&direct, ",");
+    for (size_t i = 0; i < ARRAY_SIZE(proxy_variables); i++)
+        put(command, proxy_variables[i], url);
+    put(command, "NO_PROXY", exceptions);
+    put(command, "no_proxy", exceptions);
+    put(command, "NODE_USE_ENV_PROXY", "1");
+}
+
+/* With namespaces, pip and uv are kept offline by files in /etc. npm has no such file. */
+static void keep_installers_offline(Command *command, const Programs *programs, Bytes code)
+{
+    if (bytes_contains_any(code, WORDS("npm", "npx"))) {
+        put(command, "npm_config_offline", "true");
+        put(command, "npm_config_update_notifier", "false");
+    }
+    if (!isolation_mode(programs->runtime_dir->mode)->has_network &&
+        bytes_contains_any(code, WORDS("pip", "uv"))) {
+        put(command, "PIP_NO_INDEX", "true");
+        put(command, "PIP_DISABLE_PIP_VERSION_CHECK", "true");
+        put(command, "UV_OFFLINE", "true");
+    }
+}
+
+/* Init is no program that cloche-redirect.so is loaded into. */
+static char *find_folder(const char *slot_root, const char *working_dir)
+{
+    static const char *const redirected[] = { SANDBOX_REDIRECTED };
+
+    for (size_t i = 0; i < ARRAY_SIZE(redirected); i++)
+        if (path_is_within(working_dir, redirected[i]))
+            return alloc_printf("%s%s", slot_root, working_dir);
+    return alloc_string(working_dir);
+}
+
+static void add_script(Command *command, const ExecSpec *request, const char *slot_root)
+{
+    bool is_shell_step =
+        spec_is_step(request) && language_spec(request->language)->kernel == KERNEL_SHELL;
+
+    /* A session shows each step's code under the one name. */
+    const char *script = language_spec(is_shell_step ? LANGUAGE_SHELL : request->language)->script;
+    const char *folder =
+        is_shell_step && request->scope.name ? request->scope.folder : request->working_dir;
+
+    if (folder)
+        command->folder = find_folder(slot_root, folder);
+    strlist_adopt(&command->argv,
+                  folder ? alloc_printf("%s" SANDBOX_WORKSPACE "/%s", slot_root, script)
+                         : alloc_string(script));
+}
+
+static Command for_table_helper(const Programs *programs, const ExecSpec *request,
+                                const char *slot_root)
+{
+    Command command = { 0 };
+
+    add_fixed_environment(&command, programs, &request->limits, slot_root);
+    add_own_path(&command, programs, OWN_TABLE_HELPER);
+    add_script(&command, request, slot_root);
+    if (programs->toolchain->python.path) {
+        strlist_add(&command.argv, programs->toolchain->python.path);
+        add_own_path(&command, programs, OWN_PYTHON_SHIMS "/tables.py");
+    }
+    return command;
+}
+
+/* The variables and the interpreter, with none of its arguments yet. */
+static Command begin_command(const Programs *programs, const ExecSpec *request,
+                             const char *slot_root, bool warm)
+{
+    const LanguageSpec *spec = language_spec(request->language);
+    Bytes code = request->code;
+    Command command = { 0 };
+
+    if (!warm || *slot_root)
+        add_fixed_environment(&command, programs, &request->limits, slot_root);
+    keep_installers_offline(&command, programs, code);
+    if (request->allowed_hosts.count)
+        add_proxy(&command, &request->allowed_hosts);
+    for (size_t i = 0; i < request->env.count; i++)
+        strlist_put_variable(&command.env, request->env.items[i]);
+    add_preload(&command, programs);
+
+    /* The shims take these out again. */
+    if (spec->charts == CHARTS_OWN && spec_may_draw(request))
+        put(&command, "CLOCHE_DRAWS", "1");
+    if (spec->charts == CHARTS_IN_CHILD && spec_may_draw(request))
+        put_first(&command, "PYTHONPATH", programs, OWN_PYTHON_SHIMS);
+    if (request->allowed_modules.count && spec->restricts_modules) {
+        AUTO_FREE char *names = strlist_join(&request->allowed_modules, ",");
+        put(&command, "CLOCHE_ALLOWED_MODULES", names);
+    }
+
+    /* A zygote has been started with its runs' limit. */
+    if (request->has_large_stack && !warm && !spec->limits_own_stack)
+        enlarge_stack(&command, request->language, request->limits.sandbox.memory_bytes);
+
+    add_interpreter(&command, programs, request->language, code);
+    return command;
+}
+
+static Command for_request(const Programs *programs, const ExecSpec *request, const char *slot_root,
+                           bool warm)
+{
+    Command command = begin_command(programs, request, slot_root, warm);
+
+    if (!warm)
+        add_startup_options(&command, programs, request->language,
+                            request->limits.sandbox.memory_bytes);
+    add_script(&command, request, slot_root);
+    strlist_extend(&command.argv, &request->args);
+    size_child_heaps(&command, programs, request);
+    return command;
+}
+
+Command program_for_run(const Programs *programs, const ExecSpec *request, const Sandbox *sandbox)
+{
+    if (request->kind == EXEC_TABLE_JOB)
+        return for_table_helper(programs, request, sandbox->slot_root.text);
+    return for_request(programs, request, sandbox->slot_root.text, sandbox->warm);
+}
+
+Resident program_resident(Language language)
+{
+    static const Resident residents[] = {
+        [KERNEL_SHELL] = RESIDENT_STEWARD,
+        [KERNEL_PYTHON] = RESIDENT_PYTHON,
+        [KERNEL_NODE] = RESIDENT_NODE,
+    };
+
+    return residents[language_spec(language)->kernel];
+}
+
+/* It has the variables that its first step would have as a run, but other arguments. */
+Command program_for_resident(const Programs *programs, const ExecSpec *step, const Sandbox *sandbox)
+{
+    const LanguageSpec *spec = language_spec(step->language);
+    Command command = { 0 };
+
+    if (spec->kernel == KERNEL_SHELL) {
+        put(&command, "LANG", "C.UTF-8");
+        add_own_path(&command, programs, OWN_INIT);
+        strlist_add(&command.argv, "steward");
+        return command;
+    }
+
+    command = begin_command(programs, step, sandbox->slot_root.text, false);
+    command.folder =
+        step->working_dir ? find_folder(sandbox->slot_root.text, step->working_dir) : NULL;
+    add_startup_options(&command, programs, step->language, sandbox->session_limits.memory_bytes);
+    add_arguments(&command, programs, spec, spec->kernel_arguments);
+    return command;
+}
+
+Command program_for_step(const Programs *programs, const ExecSpec *step, const Sandbox *sandbox)
+{
+    bool is_running = language_spec(step->language)->kernel != KERNEL_SHELL;
+    AUTO_FREE char *number_and_time =
+        alloc_printf("%" PRIu64 " %" PRIu64, step->step, step->limits.sandbox.wall_ms);
+    Command command = for_request(programs, step, sandbox->slot_root.text, is_running);
+
+    if (is_running)
+        put(&command, "CLOCHE_STEP", number_and_time);
+    if (is_running && step->scope.name) {
+        AUTO_FREE char *living = strlist_join(&step->scope.living, ",");
+        AUTO_FREE char *scope =
+            alloc_printf("%s %s %s", step->scope.name, living, step->scope.folder);
+        put(&command, "CLOCHE_SCOPE", scope);
+    }
+    return command;
+}
+
+static Command for_waiting(const Programs *programs, Language language, const char *name,
+                           const char *value, uint64_t memory_bytes)
+{
+    Command command = { 0 };
+
+    add_fixed_environment(&command, programs, &programs->usual_limits, "");
+    add_preload(&command, programs);
+    put(&command, name, value);
+    add_interpreter(&command, programs, language, bytes_of(""));
+    add_startup_options(&command, programs, language,
+                        memory_bytes ? memory_bytes : programs->usual_limits.sandbox.memory_bytes);
+    strlist_add(&command.argv, language_spec(language)->script);
+    return command;
+}
+
+Command program_for_zygote(const Programs *programs, Language language, const char *libraries,
+                           bool is_bare, uint64_t stack_bytes)
+{
+    Command command = for_waiting(programs, language, "CLOCHE_PRELOAD", libraries, 0);
+
+    if (stack_bytes)
+        enlarge_stack(&command, language, stack_bytes);
+    if (is_bare)
+        put(&command, "CLOCHE_BARE", "1");
+    return command;
+}
+
+Command program_for_waiting_node(const Programs *programs, Language language, uint64_t memory_bytes)
+{
+    return for_waiting(programs, language, "CLOCHE_WARM", "1", memory_bytes);
+}

@@ -1,0 +1,36 @@
+base_build_sources = files('alloc.c', 'bytes.c', 'file.c', 'id.c', 'strlist.c')
+
+base_helper_sources = base_build_sources + files(
+  'address.c',
+  'cancel.c',
+  'error.c',
+  'heap.c',
+  'ipc.c',
+  'path.c',
+  'process.c',
+  'procfs.c',
+  'utf8.c',
+)
+
+base_table_sources = files(
+  'decimal.c',
+  'field.c',
+  'json.c',
+  'json_long.c',
+  'json_write.c',
+  'quantity.c',
+)
+
+needs = [includes, table_libraries, dependency('nettle', version: '>= 3.4'), dependency('threads')]
+library = static_library(
+  'base',
+  base_helper_sources,
+  base_table_sources,
+  'base64.c',
+  'file_cache.c',
+  'install.c',
+  'sha256.c',
+  'spool.c',
+  dependencies: needs,
+)
+base = declare_dependency(link_with: library, dependencies: needs)

@@ -1,0 +1,177 @@
+#include "check/helper/describe.h"
+
+#include "base/alloc.h"
+#include "base/utf8.h"
+#include "check/helper/reader/column_sums.h"
+
+enum {
+    MAX_CELL_BYTES = 400,
+    MAX_SAMPLE_CELLS = 20000,
+};
+
+typedef struct Sampling {
+    const Table *table;
+    TableSummary *summary;
+    uint64_t rows;
+} Sampling;
+
+static char *copy_of(const char *text)
+{
+    return text ? alloc_string(text) : NULL;
+}
+
+static char *text_of(Bytes bytes)
+{
+    Buffer text = { 0 };
+
+    utf8_append(&text, utf8_head(bytes, MAX_CELL_BYTES));
+    buffer_append(&text, bytes_of(bytes.size > MAX_CELL_BYTES ? "…" : ""));
+    return buffer_take(&text);
+}
+
+/* The first doubt that is worth mending before any query is written, or NULL. */
+static const char *find_problem(const Decisions *decisions)
+{
+    for (size_t i = 0; i < decisions->count; i++)
+        if (decisions->items[i].weight == WEIGHT_PROBLEM)
+            return decisions->items[i].text;
+    return NULL;
+}
+
+/* Such a column is shown as it is written, and not as a guess. */
+static bool is_ambiguous(const Column *column)
+{
+    return decisions_choices(&column->decisions) & (CHOICE_DECIMAL_MARK | CHOICE_DATE_ORDER);
+}
+
+static ColumnSummary describe_column(const Column *column)
+{
+    const NumberEvidence *numbers = &column->numbers;
+    const DateEvidence *dates = &column->dates;
+    const Witness *odd = column->type == COLUMN_DATE ? &dates->respelled : &numbers->decorated;
+    uint64_t marks =
+        column->type == COLUMN_TEXT ? 0 : column_gaps(column).count - column->blanks.count;
+    ColumnSummary summary = {
+        .name = alloc_string(column->name),
+        .missing = column->blanks.count,
+        .is_id = column->is_id,
+        .problem = copy_of(column->problem ? column->problem : find_problem(&column->decisions)),
+    };
+
+    if (is_ambiguous(column))
+        return summary;
+    summary.type = column->type;
+    summary.strays = column_strays(column).count + marks;
+    if (column_is_numeric(column) && column->mark == MARK_COMMA && !odd->count &&
+        numbers->either_mark.count)
+        odd = &numbers->either_mark;
+    if (column->type == COLUMN_DATE && numbers->packed_dates)
+        odd = &numbers->all;
+    if (column->type != COLUMN_TEXT && odd->count)
+        summary.written_as = alloc_string(odd->text);
+    if (column_is_numeric(column) && odd->count)
+        summary.decimal_mark = alloc_string(column->mark == MARK_COMMA ? "," : ".");
+    if (column->type == COLUMN_DATE && column->order && (dates->has_dots || dates->has_slashes))
+        summary.date_order = alloc_string(date_order_names[column->order - ORDER_DMY]);
+
+    bool has_few =
+        column->type == COLUMN_TEXT && !column->problem && column->value_count <= FEW_VALUES;
+    for (size_t i = 0; has_few && i < column->value_count; i++)
+        strlist_adopt(column->values[i].count > 1 ? &summary.repeated : &summary.single,
+                      text_of(buffer_bytes(&column->values[i].text)));
+    return summary;
+}
+
+StrList describe_warnings(const Table *table)
+{
+    StrList warnings = { 0 };
+
+    strlist_extend(&warnings, &table->region.source->warnings);
+    for (size_t i = 0; i < table->decisions.count; i++)
+        strlist_add(&warnings, table->decisions.items[i].text);
+    for (const Column *column = table->columns; column < table->columns + table->width; column++) {
+        char *fault =
+            table->total.count ? sums_find_fault(table->total.items, column, false) : NULL;
+
+        if (column->problem)
+            strlist_adopt(&warnings, alloc_printf("column %s: %s", column->name, column->problem));
+        for (size_t i = 0; i < column->decisions.count; i++)
+            strlist_adopt(&warnings, alloc_printf("column %s: %s", column->name,
+                                                  column->decisions.items[i].text));
+        if (fault)
+            strlist_adopt(&warnings, fault);
+    }
+    if (table->stray_figure)
+        strlist_add(&warnings, table->stray_figure);
+    return warnings;
+}
+
+static int take_sample(void *context, const Row *row, Error *err)
+{
+    Sampling *sampling = context;
+    const Table *table = sampling->table;
+    TableSummary *summary = sampling->summary;
+    StrList *cells = ARRAY_PUSH(summary->sample, summary->sample_count);
+
+    (void)err;
+    for (const Column *column = table->columns; column < table->columns + table->width; column++) {
+        DateText room;
+        Cell cell = row_cell(row, column->position);
+        Datum datum = is_ambiguous(column) ? (Datum){ DATUM_TEXT, .text = cell.text }
+                                           : column_read(column, cell, &room);
+
+        strlist_adopt(cells, datum.kind == DATUM_NUMBER
+                                 ? alloc_string(decimal_format(datum.number).text)
+                                 : text_of(datum.text));
+    }
+    return summary->sample_count < sampling->rows &&
+                   summary->sample_count * table->width < MAX_SAMPLE_CELLS
+               ? 0
+               : SCAN_STOP;
+}
+
+static void describe_page(const Book *book, const Page *page, uint64_t sample_rows,
+                          TableSummary *summary)
+{
+    const Table *table = &page->table;
+    Error err;
+
+    *summary = (TableSummary){
+        .sheet = alloc_string(page->sheet),
+        .part = page->part,
+        .problem = copy_of(page->problem),
+        .doubt = copy_of(find_problem(&table->decisions)),
+        .header_line = table->header.line,
+        .header_rows = table->header.rows,
+        .rows = table->rows,
+        .totals_line = table->total.count ? table->total.items->line : 0,
+        .left_out = table->left_out_count,
+        .is_main = page == book->pages.main,
+    };
+    if (page->problem)
+        return;
+
+    summary->warnings = describe_warnings(table);
+    for (size_t i = 0; i < table->width; i++)
+        *ARRAY_PUSH(summary->columns, summary->column_count) = describe_column(&table->columns[i]);
+    if (sample_rows &&
+        table_scan(table, take_sample, &(Sampling){ table, summary, sample_rows }, &err) < 0)
+        summary->problem = alloc_string(err.message);
+}
+
+FileSummary describe_book(const Book *book, uint64_t sample_rows)
+{
+    const Source *source = book->source;
+    FileSummary file = {
+        .name = alloc_string(book->name),
+        .problem = copy_of(book->pages.problem),
+        .format = alloc_string(source ? source->format : ""),
+        .encoding = source ? copy_of(source->encoding) : NULL,
+        .delimiter = source && source->delimiter ? alloc_substring(&source->delimiter, 1) : NULL,
+    };
+
+    for (size_t i = 0; i < book->pages.count; i++)
+        describe_page(book, &book->pages.items[i], sample_rows,
+                      ARRAY_PUSH(file.tables, file.table_count));
+    return file;
+}

@@ -1,0 +1,390 @@
+/* Sorts the rows below a header: data goes to the columns, and the rest is left out. */
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "check/helper/reader/column_sums.h"
+#include "check/helper/reader/first_rows.h"
+#include "check/helper/reader/table.h"
+#include "check/helper/reader/total_rows.h"
+
+enum {
+    MAX_HELD_ROWS = 64,
+    MAX_NAMED_ROWS = 20,
+};
+
+typedef struct Sorting {
+    Table *table;
+    const ReadOptions *options;
+    RowList held; /* rows that may be no data, until it is known whether they are at the foot */
+    uint64_t sum_line;
+    uint64_t first_line; /* of the data */
+    uint64_t last_line;
+    uint64_t rows_since_total;
+    bool follows_total;
+    size_t fewest_fields;
+    Choices doubted;
+    uint64_t decided_rows;
+    Witness hidden;
+    Witness short_rows;
+} Sorting;
+
+static void sorting_free(Sorting *sorting)
+{
+    row_list_free(&sorting->held);
+}
+
+static void count_row(Witness *rows, const Row *row)
+{
+    rows->line = rows->count++ ? rows->line : row->line;
+}
+
+/* Only delimited text can slip: elsewhere each cell has an address. */
+static int check_width(Sorting *sorting, const Row *row, Error *err)
+{
+    const Table *table = sorting->table;
+    const Header *header = &table->header;
+    size_t needed = header->rows ? header->names.count : header->fields;
+
+    if (!table->region.source->delimiter || table->region.first_column ||
+        table->region.end_column < MAX_COLUMNS)
+        return 0;
+    while (header->rows && needed && !*header->names.items[needed - 1])
+        needed--;
+
+    /* A last line that lacks its end is whole only where most rows are short. */
+    bool is_short = row->fields < needed && !sorting->options->settings.pad_rows;
+    bool is_cut_off =
+        is_short && row->lacks_break &&
+        (row->fields < sorting->fewest_fields || 2 * sorting->short_rows.count <= table->rows);
+    sorting->fewest_fields = MIN(sorting->fewest_fields, row->fields);
+    if (is_short)
+        count_row(&sorting->short_rows, row);
+    if (row->count <= header->fields && !is_cut_off)
+        return 0;
+    return error_set(
+        err, ERROR_MALFORMED, "line %" PRIu64 " has %zu cell%s, and the header %zu; %s", row->line,
+        row->fields, row->fields == 1 ? "" : "s", header->fields,
+        is_cut_off ? "if it is not cut off, and only its last cells are blank, set pad_rows"
+                   : "quote the cell that holds the delimiter, or set delimiter or header_line");
+}
+
+static int take_data(Sorting *sorting, const Row *row, Error *err)
+{
+    Table *table = sorting->table;
+
+    if (check_width(sorting, row, err) < 0)
+        return error_return(err);
+    while (table->width < row->count)
+        table_add_column(table, "", sorting->options);
+    for (size_t i = 0; i < table->width; i++)
+        column_hear(&table->columns[i], row_cell(row, i), row->line);
+    if (row->is_hidden)
+        count_row(&sorting->hidden, row);
+    sorting->first_line = table->rows++ ? sorting->first_line : row->line;
+    sorting->last_line = row->line;
+    sorting->rows_since_total++;
+    sorting->follows_total = false;
+    return 0;
+}
+
+/* Each kind of doubt is named at least once, however many rows there are to name. */
+static void record(Sorting *sorting, const Row *row, RowVerdict verdict)
+{
+    Buffer text = { 0 };
+
+    if (sorting->decided_rows++ >= MAX_NAMED_ROWS && !(verdict.doubt & ~sorting->doubted))
+        return;
+    sorting->doubted |= verdict.doubt;
+    buffer_printf(&text, "line %" PRIu64 " %s", row->line, verdict.reason);
+    if (verdict.doubt)
+        buffer_printf(&text, "; if it is data, %slist it in keep_lines, and if not, in skip_lines",
+                      verdict.doubt == CHOICE_TOTALS ? "set keep_totals or " : "");
+    else if (verdict.role != ROLE_DATA)
+        buffer_printf(&text, "; if it is data, %s",
+                      verdict.role == ROLE_NOTE ? "list it in keep_lines" : "set keep_totals");
+
+    Decision *decision = decisions_add(&sorting->table->decisions,
+                                       !verdict.doubt      ? WEIGHT_ASSUMPTION
+                                       : verdict.is_likely ? WEIGHT_DOUBT
+                                                           : WEIGHT_PROBLEM,
+                                       verdict.doubt, row->line, buffer_take(&text));
+    if (verdict.doubt == CHOICE_TOTALS && verdict.role == ROLE_DATA)
+        decision->label = bytes_to_string(label_text(row));
+}
+
+/* A total that counts the rows in doubt shows that they are data. */
+static void settle_doubts(Table *table, const Row *total)
+{
+    for (size_t i = 0; i < table->decisions.count; i++) {
+        Decision *doubt = &table->decisions.items[i];
+        if (doubt->choice != CHOICE_TOTALS || !doubt->label)
+            continue;
+        free(doubt->text);
+        doubt->text = alloc_printf("line %" PRIu64 " looks like a total, but the total on line "
+                                   "%" PRIu64 " counts it as data",
+                                   doubt->line, total->line);
+        doubt->weight = WEIGHT_ASSUMPTION;
+        doubt->choice = CHOICE_NONE;
+    }
+}
+
+static void leave_out(Sorting *sorting, const Row *row, RowVerdict verdict)
+{
+    Table *table = sorting->table;
+    const Row *unchecked = verdict.role == ROLE_TOTAL ? table->total.items : row;
+
+    /* No query sees such a row, so nothing else would find a wrong figure in it. */
+    if (unchecked && table->rows && !table->stray_figure)
+        table->stray_figure = sums_find_stray_figure(unchecked, table->columns, table->width);
+    *ARRAY_PUSH(table->left_out, table->left_out_count) = row->index;
+    sorting->rows_since_total = 0;
+    if (verdict.role == ROLE_NOTE)
+        return;
+
+    if (verdict.role == ROLE_TOTAL) {
+        if (verdict.adds_up && table->left_out_count == 1 && !sorting->options->inputs &&
+            sorting->decided_rows <= MAX_NAMED_ROWS)
+            settle_doubts(table, row);
+        row_list_free(&table->total);
+        row_list_add(&table->total, row);
+    }
+    sorting->follows_total = true;
+    for (size_t i = 0; i < table->width; i++)
+        for (Mark mark = 0; mark < MARK_COUNT; mark++) {
+            Figures *figures = &table->columns[i].numbers.figures[mark];
+            figures->sum_at_subtotal = figures->sum;
+        }
+}
+
+/* As where exports were joined, or pages printed. */
+static bool repeats_header(const Table *table, const Row *row)
+{
+    const StrList *names = &table->header.names;
+
+    for (size_t i = 0; i < names->count; i++)
+        if (!bytes_equal(row_cell(row, i).text, names->items[i]))
+            return false;
+    return row->filled > 1 && !table->region.source->names_first;
+}
+
+static RowVerdict judge(const Sorting *sorting, const Row *row, bool is_at_foot)
+{
+    const Table *table = sorting->table;
+    const ReadOptions *options = sorting->options;
+    RowContext context = {
+        row,
+        table->columns,
+        table->width,
+        table->rows,
+        sorting->rows_since_total,
+        is_at_foot,
+        sorting->follows_total,
+        .lacks_delimiters =
+            table->region.source->delimiter && row->fields == 1 && sorting->fewest_fields > 1,
+        .is_sum_of_others = row->line == sorting->sum_line,
+        .is_of_database =
+            bytes_equal_any(bytes_of(table->region.source->format), WORDS("sqlite", "parquet")),
+        .is_artifact = options->inputs != NULL,
+    };
+
+    if (reading_lists_line(&options->settings.keep_lines, row->line))
+        return (RowVerdict){ .role = ROLE_DATA };
+    if (repeats_header(table, row))
+        return (RowVerdict){ ROLE_NOTE, .reason = "repeats the header, and is no data" };
+
+    RowVerdict verdict = totals_judge(&context);
+    if (table->rows == 0 && context.is_sum_of_others && !row_has_values(row))
+        verdict =
+            !table->region.source->names_first
+                ? (RowVerdict){ ROLE_DATA, "may belong to the header", .doubt = CHOICE_FIRST_ROW }
+                : (RowVerdict){ .role = ROLE_DATA };
+
+    bool is_note = verdict.role == ROLE_NOTE || verdict.doubt == CHOICE_NOTES;
+
+    /* A record with one member is no footnote. */
+    if (options->flipped & CHOICE_LEAVE_OUT ||
+        (is_note ? table->region.source->names_first : options->settings.keep_totals))
+        return (RowVerdict){ .role = ROLE_DATA };
+    if (options->flipped & verdict.doubt)
+        verdict.role = verdict.role != ROLE_DATA        ? ROLE_DATA
+                       : verdict.doubt != CHOICE_TOTALS ? ROLE_NOTE
+                       : is_at_foot                     ? ROLE_TOTAL
+                                                        : ROLE_SUBTOTAL;
+    return verdict;
+}
+
+static int release_held(Sorting *sorting, size_t count, bool is_at_foot, Error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        const Row *row = &sorting->held.items[i];
+        bool is_skipped = reading_lists_line(&sorting->options->settings.skip_lines, row->line);
+        RowVerdict verdict = judge(sorting, row, is_at_foot);
+
+        if (verdict.reason && !is_skipped)
+            record(sorting, row, verdict);
+        if (is_skipped)
+            *ARRAY_PUSH(sorting->table->left_out, sorting->table->left_out_count) = row->index;
+        else if (verdict.role != ROLE_DATA)
+            leave_out(sorting, row, verdict);
+        else if (take_data(sorting, row, err) < 0)
+            return error_return(err);
+    }
+    row_list_free(&sorting->held);
+    return 0;
+}
+
+/* Whether `names` would be out of place as a row of this table, with `below` beneath it. */
+static bool heads_another_table(const Sorting *sorting, const Row *names, const Row *below)
+{
+    const Table *table = sorting->table;
+    const Reading *settings = &sorting->options->settings;
+
+    if (!head_is_names(names) || below->after_gap || table->rows == 0 ||
+        label_looks(names, table->width) != LOOKS_DATA ||
+        reading_lists_line(&settings->keep_lines, names->line) ||
+        reading_lists_line(&settings->skip_lines, names->line))
+        return false;
+    if (names->cells[0].text.size &&
+        bytes_equal(names->cells[0].text, table->header.names.items[0]))
+        return true;
+
+    bool has_title = names > sorting->held.items && names[-1].filled == 1;
+    bool is_out_of_place = repeats_header(table, names);
+    for (size_t i = row_start(names); i < MAX(names->count, below->count); i++) {
+        const Column *column = &table->columns[MIN(i, table->width - 1)];
+        Cell name = row_cell(names, i);
+        bool has_values = i < table->width &&
+                          column->numbers.all.count + column->dates.all.count > column->words.count;
+        bool is_name =
+            cell_is_year(name)
+                ? i && cell_is_year(names->cells[i - 1]) && !cell_is_year(row_cell(below, i))
+                : cell_is_word(name) && !isdigit((unsigned char)name.text.data[0]);
+
+        /* A row of data may lack its figures, but a header names them. */
+        if (!name.text.size && has_values && i < names->count)
+            return false;
+        is_out_of_place |= is_name && (has_values ? has_title || !column->words.count ||
+                                                        cell_is_value(row_cell(below, i))
+                                                  : (i >= table->width || column->words.count) &&
+                                                        cell_is_value(row_cell(below, i)));
+    }
+    return is_out_of_place;
+}
+
+/* The held row at which another table starts, with its title; or the number of held rows. */
+static size_t find_next_table(const Sorting *sorting, const Row *row)
+{
+    const RowList *held = &sorting->held;
+    size_t start = held->count - 1;
+
+    if (!heads_another_table(sorting, &held->items[start], row))
+        return held->count;
+    while (start && !held->items[start].after_gap &&
+           row_has_only_names_and_years(&held->items[start - 1]))
+        start--;
+    if (start && held->items[start].filled > 1 && held->items[start - 1].filled == 1 &&
+        held->items[start - 1].after_gap)
+        start--;
+    return start || held->items[start].after_gap || held->items[start].filled == 1 ? start
+                                                                                   : held->count;
+}
+
+static bool may_be_no_data(const Sorting *sorting, const Row *row)
+{
+    const Table *table = sorting->table;
+
+    return label_looks(row, table->width) != LOOKS_DATA || row->line == sorting->sum_line ||
+           reading_lists_line(&sorting->options->settings.skip_lines, row->line) ||
+           (row->after_gap && row->filled == 2) ||
+           ((row->after_gap || sorting->held.count) && row_has_only_names_and_years(row)) ||
+           repeats_header(table, row);
+}
+
+static int on_row(void *context, const Row *row, Error *err)
+{
+    Sorting *sorting = context;
+    Table *table = sorting->table;
+    RowList *held = &sorting->held;
+
+    /* The first table is read to the sheet's end, where a workbook lists its merged cells. */
+    if (table->next_line)
+        return table->region.first_line ? SCAN_STOP : 0;
+    if (row->index < table->header.first_data_index)
+        return 0;
+
+    size_t next = held->count && !table->region.source->names_first ? find_next_table(sorting, row)
+                                                                    : held->count;
+    if (next < held->count) {
+        table->next_line = held->items[next].line;
+        return release_held(sorting, next, true, err);
+    }
+
+    bool is_held = may_be_no_data(sorting, row);
+    bool was_words = held->count && row->after_gap && held->items[held->count - 1].filled > 1 &&
+                     row_has_only_names_and_years(&held->items[held->count - 1]);
+    if (held->count && (!is_held || was_words || held->count == MAX_HELD_ROWS) &&
+        release_held(sorting, held->count, false, err) < 0)
+        return error_return(err);
+    if (!is_held)
+        return take_data(sorting, row, err);
+    row_list_add(held, row);
+    return 0;
+}
+
+static void sum_up(Sorting *sorting)
+{
+    Decisions *decisions = &sorting->table->decisions;
+
+    if (sorting->decided_rows > MAX_NAMED_ROWS)
+        decisions_add(decisions, WEIGHT_ASSUMPTION, CHOICE_NONE, sorting->last_line,
+                      alloc_printf("%" PRIu64 " more rows are totals or notes, or look like such",
+                                   sorting->decided_rows - MAX_NAMED_ROWS));
+    if (sorting->hidden.count)
+        decisions_add(decisions, WEIGHT_ASSUMPTION, CHOICE_NONE, sorting->hidden.line,
+                      alloc_printf("line %" PRIu64 " is hidden, but counts as data (%" PRIu64
+                                   " such); if it should not, list it in skip_lines",
+                                   sorting->hidden.line, sorting->hidden.count));
+    if (sorting->short_rows.count)
+        decisions_add(decisions, WEIGHT_ASSUMPTION, CHOICE_NONE, sorting->short_rows.line,
+                      alloc_printf("line %" PRIu64 " is short, and its last cells count as blank "
+                                   "(%" PRIu64 " such)",
+                                   sorting->short_rows.line, sorting->short_rows.count));
+}
+
+/* Such as kg and EUR: the only words in columns of numbers. One alone may be "absent". */
+static bool may_be_units(const Table *table, uint64_t line)
+{
+    size_t count = 0;
+
+    for (const Column *column = table->columns; column < table->columns + table->width; column++) {
+        if (column->numbers.all.count && column->numbers.all.line == line)
+            return false;
+        if (column->numbers.all.count && column->words.count == 1 && column->words.line == line)
+            count += 1 + (strchr("([", *column->words.text) || table->columns->blanks.line == line);
+    }
+    return count > 1;
+}
+
+/* Only the whole table shows some rows for what they are. It is then read again, for *sum_line. */
+int table_sort_rows(Table *table, const ReadOptions *options, uint64_t *sum_line, Error *err)
+{
+    AUTO(sorting_free)
+    Sorting sorting = { table, options, .sum_line = *sum_line, .fewest_fields = SIZE_MAX };
+
+    if (table_scan_region(table->region, on_row, &sorting, err) < 0 ||
+        release_held(&sorting, sorting.held.count, true, err) < 0)
+        return error_return(err);
+    sum_up(&sorting);
+    if (*sum_line || table->width < 2)
+        return 0;
+    if (!table->total.count &&
+        sums_of_others_stand_on(table->columns, table->width, sorting.last_line))
+        *sum_line = sorting.last_line;
+    else if (sums_of_others_stand_on(table->columns, table->width, sorting.first_line) ||
+             may_be_units(table, sorting.first_line))
+        *sum_line = sorting.first_line;
+    return 0;
+}

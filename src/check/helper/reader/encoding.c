@@ -1,0 +1,106 @@
+#include "check/helper/reader/encoding.h"
+
+#include <iconv.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "model/read_options.h"
+
+#define USUAL_ENCODINGS                                                                            \
+    "windows-1252 (Western), windows-1250 (Central European), windows-1251 (Cyrillic), gbk, "      \
+    "big5, shift_jis, cp949 (Korean) or utf-16-le"
+
+enum { MOST_GROWTH = 4 };
+
+static const struct {
+    Bytes start;
+    const char *name;
+    const char *iconv_name;
+} byte_order_marks[] = {
+    { BYTES("\xEF\xBB\xBF"), "utf-8-sig", "UTF-8" },
+    { BYTES("\xFF\xFE\0\0"), "utf-32", "UTF-32LE" },
+    { BYTES("\0\0\xFE\xFF"), "utf-32", "UTF-32BE" },
+    { BYTES("\xFF\xFE"), "utf-16", "UTF-16LE" },
+    { BYTES("\xFE\xFF"), "utf-16", "UTF-16BE" },
+};
+
+static const char *take_mark(Extent *extent, const char **encoding)
+{
+    char start[4] = "????";
+
+    *encoding = *encoding ? *encoding : "utf-8";
+    if (pread(extent->fd, start, extent->size < 4 ? (size_t)extent->size : 4, extent->start) < 0)
+        return *encoding;
+    for (size_t i = 0; i < ARRAY_SIZE(byte_order_marks); i++) {
+        Bytes mark = byte_order_marks[i].start;
+        if (memcmp(start, mark.data, mark.size) != 0)
+            continue;
+        extent->start += (off_t)mark.size;
+        extent->size -= (off_t)mark.size;
+        *encoding = byte_order_marks[i].name;
+        return byte_order_marks[i].iconv_name;
+    }
+    return *encoding;
+}
+
+static uint64_t line_after(Extent text)
+{
+    AUTO(stream_close) FILE *stream = extent_open(text);
+    uint64_t line = 1;
+
+    for (int c, before = 0; (c = getc_unlocked(stream)) != EOF; before = c)
+        line += c == '\r' || (c == '\n' && before != '\r');
+    return line;
+}
+
+/* What is UTF-8 already is only checked, and `spool` is NULL. */
+static int convert(iconv_t converter, Extent raw, Spool *spool, Extent *text, Error *err)
+{
+    AUTO(stream_close) FILE *stream = extent_open(raw);
+    char chunk[CHUNK_BYTES];
+    char decoded[MOST_GROWTH * CHUNK_BYTES];
+    size_t left = 0;
+
+    for (size_t got = 1; got;) {
+        char *in = chunk;
+        char *out = decoded;
+        size_t room = sizeof(decoded);
+
+        left += got = fread(chunk + left, 1, sizeof(chunk) - left, stream);
+
+        bool is_invalid = iconv(converter, left ? &in : NULL, &left, &out, &room) == (size_t)-1 &&
+                          (errno == EILSEQ || got == 0);
+        Bytes valid = { decoded, strnlen(decoded, (size_t)(out - decoded)) };
+        if (spool && spool_append(spool, text, valid, err) < 0)
+            return error_return(err);
+        text->size += spool ? 0 : (off_t)valid.size;
+        if (decoded + valid.size < out)
+            return error_set(err, ERROR_MALFORMED, "has zero bytes, so is not");
+        if (is_invalid)
+            return error_set(err, ERROR_MALFORMED, "is not valid");
+        memmove(chunk, in, left);
+    }
+    return ferror(stream) ? error_errno(err, "read it") : 0;
+}
+
+int text_decode(Extent *extent, const char **encoding, Spool *spool, Error *err)
+{
+    AUTO_FREE char *name = reading_iconv_name(take_mark(extent, encoding));
+    bool is_utf8 = strcmp(name, "UTF-8") == 0;
+    Extent text = is_utf8 ? (Extent){ extent->fd, extent->start, 0 } : spool_begin(spool);
+    iconv_t converter = iconv_open("UTF-8", name);
+    Error cause;
+
+    if (converter == (iconv_t)-1)
+        return error_errno(err, "load the encoding %s", *encoding);
+
+    int status = convert(converter, *extent, is_utf8 ? NULL : spool, &text, &cause);
+    iconv_close(converter);
+    *extent = text;
+    if (status == -ERROR_MALFORMED)
+        return error_set(err, ERROR_MALFORMED,
+                         "line %" PRIu64 " %s %s; save the file as UTF-8, or set encoding to its "
+                         "own, such as " USUAL_ENCODINGS,
+                         line_after(text), cause.message, *encoding);
+    return status < 0 ? error_set(err, cause.kind, "%s", cause.message) : 0;
+}

@@ -1,0 +1,21 @@
+/* Numbers as people write them: 1.234,50 €, (1,200.00), ¥ 80, 12.5%. */
+#pragma once
+
+#include "base/decimal.h"
+#include "check/helper/reader/locale.h"
+
+/* A number's parts. What its digits mean depends on which mark is the decimal one. */
+typedef struct Numeral {
+    Bytes digits; /* with their separators */
+    const Currency *currency;
+    int exponent;
+    bool negative;
+    bool plus;
+    bool percent;
+    bool separated; /* there is more than digits in `digits` */
+} Numeral;
+
+bool numeral_scan(Bytes text, Numeral *ret_numeral);
+
+/* `mark` is '.' or ','. Fails if the separators can't be read so. A percentage is its fraction. */
+bool numeral_value(const Numeral *numeral, char mark, Decimal *ret_value);

@@ -1,0 +1,109 @@
+/*
+ * Parquet and the older or open workbooks, for which there are libraries only in the environment's
+ * Python. runtime/python/tables.py appends their cells to the spool, and describes the format.
+ */
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/process.h"
+#include "check/helper/reader/source.h"
+
+typedef struct Converted {
+    Source source;
+    off_t *starts; /* of each sheet */
+    size_t start_count;
+} Converted;
+
+typedef struct Items {
+    FILE *stream;
+    char *item; /* a tag and its text */
+    size_t capacity;
+} Items;
+
+static void items_close(Items *items)
+{
+    fclose(items->stream);
+    free(items->item);
+}
+
+static bool next_item(Items *items)
+{
+    return getdelim(&items->item, &items->capacity, '\0', items->stream) > 1;
+}
+
+static int converted_scan(Source *source, size_t sheet, RowSink sink, void *context, Error *err)
+{
+    AUTO(row_builder_free) RowBuilder builder = row_builder_new(sink, context);
+    AUTO(items_close) Items items = { .stream = extent_open(source->extent) };
+    uint64_t line = !source->names_first;
+    int status = 0;
+
+    fseeko(items.stream, ((Converted *)source)->starts[sheet], SEEK_SET);
+    for (size_t column = 0; status == 0 && next_item(&items) && *items.item != 'S';) {
+        char tag = *items.item;
+        Cell cell = { bytes_of(items.item + 1), .kind = tag == 't' ? CELL_TEXT : CELL_NUMBER,
+                      .is_duration = tag == 'd' };
+
+        if (strchr("tnd", tag))
+            status = row_builder_put(&builder, column++, cell, err);
+        if (tag != 'R')
+            continue;
+        status =
+            (source->names_first ? row_builder_end_record : row_builder_end)(&builder, line++, err);
+        column = 0;
+    }
+    return status;
+}
+
+static void converted_release(Source *source)
+{
+    free(((Converted *)source)->starts);
+}
+
+static int run_converter(const SourceFile *file, const char *format, Extent *ret_items, Error *err)
+{
+    const SourceTools *tools = file->tools;
+    AUTO_FREE char *range =
+        alloc_printf("%lld+%lld", (long long)file->extent.start, (long long)file->extent.size);
+    const char *argv[] = { tools->python, tools->converter, format, range, file->path, NULL };
+    pid_t pid;
+
+    *ret_items = spool_begin(tools->spool);
+    if (!tools->python)
+        return error_set(err, ERROR_NOT_FOUND,
+                         "reading %s takes Python, which the environment lacks", format);
+    lseek(tools->spool->fd, tools->spool->size, SEEK_SET);
+    if (process_spawn((char *const *)argv, environ, tools->spool->fd, STDOUT_FILENO, &pid, err) < 0)
+        return error_return(err);
+    if (process_wait(pid) != 0)
+        return error_set(err, ERROR_MALFORMED,
+                         "it is damaged, or needs more than the limit of memory or disk");
+    tools->spool->size = lseek(tools->spool->fd, 0, SEEK_CUR);
+    ret_items->size = tools->spool->size - ret_items->start;
+    return 0;
+}
+
+int converted_open(const SourceFile *file, const char *format, Source **ret_source, Error *err)
+{
+    Converted *converted = source_new(file, format, sizeof(Converted), ret_source);
+    Source *source = &converted->source;
+
+    source->scan = converted_scan;
+    source->release = converted_release;
+    source->names_first = strcmp(format, "parquet") == 0;
+    if (run_converter(file, format, &source->extent, err) < 0)
+        return error_return(err);
+
+    AUTO(items_close) Items items = { .stream = extent_open(source->extent) };
+    while (next_item(&items)) {
+        if (*items.item == 'E')
+            return error_set(err, ERROR_MALFORMED, "%.500s", items.item + 1);
+        if (*items.item == 'W')
+            strlist_add(&source->warnings, items.item + 1);
+        if (*items.item != 'S')
+            continue;
+        strlist_add(&source->sheets, items.item + 1);
+        *ARRAY_PUSH(converted->starts, converted->start_count) = ftello(items.stream);
+    }
+    return source->sheets.count ? 0 : error_set(err, ERROR_EMPTY, "it has no sheets");
+}

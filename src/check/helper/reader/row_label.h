@@ -1,0 +1,37 @@
+/* What the words of a row say of it. */
+#pragma once
+
+#include "check/helper/reader/cell.h"
+
+/* What a row may be, by itself. */
+typedef enum Looks {
+    LOOKS_DATA,
+    LOOKS_TOTAL,
+    LOOKS_SUBTOTAL,
+    LOOKS_NAMED_TOTAL, /* "North Total" */
+    LOOKS_FULL_TOTAL,  /* "Total", with other words after it */
+    LOOKS_CATEGORY,    /* "Total", after other words */
+    LOOKS_UNLABELLED,
+    LOOKS_STATISTIC, /* "Average" */
+    LOOKS_NOTE,
+} Looks;
+
+Looks label_looks(const Row *row, size_t width);
+
+/* The cell that says Total, else the first word, else the first of any kind. */
+size_t label_find(const Row *row);
+
+/* The text that makes it look like a total. */
+Bytes label_text(const Row *row);
+
+/* Numbers before a label are an index or a key, unless there is none after it. */
+bool label_follows_key(const Row *row, size_t position);
+
+/* Beside its label a total has only figures, or dashes in their place. */
+bool label_has_words(const Row *row, size_t start, size_t end);
+
+/* As pandas calls its margins. It is a plan or a category, too. */
+bool label_means_all(Bytes text);
+
+/* Where a table lists one figure a row, "total" is only the name of one. */
+bool label_names_entries(const char *first_name);

@@ -1,0 +1,277 @@
+#include "check/helper/reader/table.h"
+
+#include <inttypes.h>
+#include <search.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+
+typedef struct Window {
+    Region region;
+    RowSink sink;
+    void *context;
+    bool after_gap;
+} Window;
+
+static int look_through(void *context, const Row *whole, Error *err)
+{
+    Window *window = context;
+    size_t first = window->region.first_column;
+    Row row = *whole;
+
+    if (row.line < window->region.first_line)
+        return 0;
+    if (first == 0 && window->region.end_column == MAX_COLUMNS)
+        return window->sink(window->context, whole, err);
+
+    row.cells += MIN(first, row.count);
+    row.count = row.filled = 0;
+    for (size_t i = first; i < MIN(whole->count, window->region.end_column); i++) {
+        row.filled += whole->cells[i].text.size > 0;
+        row.count = whole->cells[i].text.size ? i - first + 1 : row.count;
+    }
+    row.fields = row.count;
+    row.after_gap |= window->after_gap;
+    row.sums_above = row.lacks_break = false;
+    window->after_gap = row.filled == 0;
+    return row.filled ? window->sink(window->context, &row, err) : 0;
+}
+
+int table_scan_region(Region region, RowSink sink, void *context, Error *err)
+{
+    Window window = { region, sink, context, false };
+    int status = region.source->scan(region.source, region.sheet, look_through, &window, err);
+
+    return status < 0 ? status : 0;
+}
+
+const Column *table_find_column(const Table *table, const char *name)
+{
+    AUTO_FREE char *key = column_key(name);
+    const Column *found = NULL;
+
+    for (const Column *column = table->columns; column < table->columns + table->width; column++) {
+        if (strcmp(column->key, key) != 0)
+            continue;
+        if (strcasecmp(column->name, name) == 0)
+            return column;
+        found = found ? found : column;
+    }
+    return found;
+}
+
+void table_add_column(Table *table, const char *name, const ReadOptions *options)
+{
+    size_t position = table->width;
+    Column *column = ARRAY_PUSH(table->columns, table->width);
+
+    column->name = *name ? alloc_string(name) : alloc_printf("column%zu", table->width);
+    column->is_unnamed = !*name;
+    column->position = position;
+    column->blanks.count = table->rows;
+    column->na_values = options->settings.na_values;
+}
+
+typedef struct TakenName {
+    const char *name;
+    int uses;
+} TakenName;
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcasecmp(((const TakenName *)a)->name, ((const TakenName *)b)->name);
+}
+
+static void keep_node(void *node)
+{
+    (void)node;
+}
+
+static void name_apart(Table *table)
+{
+    AUTO_FREE TakenName *names = alloc_zeroed((table->width + 1) * sizeof(TakenName));
+    void *tree = NULL;
+
+    for (size_t i = 0; i < table->width; i++) {
+        Column *column = &table->columns[i];
+
+        names[i] = (TakenName){ column->name, 1 };
+        TakenName *first = *(TakenName **)tsearch(&names[i], &tree, compare_names);
+        for (TakenName *holder = first; holder != &names[i];) {
+            free(column->name);
+            names[i].name = column->name = alloc_printf("%s_%d", first->name, ++first->uses);
+            holder = *(TakenName **)tsearch(&names[i], &tree, compare_names);
+        }
+        if (first != &names[i] && first->uses == 2 && !column->is_unnamed)
+            decisions_add(&table->decisions, WEIGHT_WARNING, CHOICE_NONE, table->header.line,
+                          alloc_printf("two columns are named %s; the later is %s here",
+                                       first->name, column->name));
+        column->key = column_key(column->name);
+    }
+    tdestroy(tree, keep_node);
+}
+
+typedef struct Gathering {
+    RowList *head;
+    const Lines *skipped;
+} Gathering;
+
+/* A record of nothing but blanks says nothing of the header, unless it is that. */
+static int gather_head(void *context, const Row *row, Error *err)
+{
+    Gathering *gathering = context;
+
+    (void)err;
+    if (row->line == 0 || (row->filled && !reading_lists_line(gathering->skipped, row->line)))
+        row_list_add(gathering->head, row);
+    return gathering->head->count < HEAD_ROWS ? 0 : SCAN_STOP;
+}
+
+static int find_header(Table *table, const ReadOptions *options, Error *err)
+{
+    AUTO(row_list_free) RowList head = { 0 };
+    uint64_t given = options->settings.header_line;
+    Region region = table->region;
+
+    region.first_line = given ? given : region.first_line;
+    if (table_scan_region(region, gather_head, &(Gathering){ &head, &options->settings.skip_lines },
+                          err) < 0)
+        return error_return(err);
+    if (given && (!head.count || head.items[0].line != given))
+        return error_set(err, ERROR_MALFORMED,
+                         "header_line is %" PRIu64 ", but no row starts there", given);
+    if (head.count == 0)
+        return error_set(err, ERROR_EMPTY, "it is empty");
+
+    table->header = header_find(head, region.source, options, &table->decisions);
+    for (size_t i = 0; i < table->header.names.count; i++)
+        table_add_column(table, table->header.names.items[i], options);
+    return 0;
+}
+
+static bool is_margin(const Table *table, const Column *column)
+{
+    return column->is_unnamed && column->blanks.count == table->rows;
+}
+
+/*
+ * An empty column may only set groups of columns apart. What follows it is a table of its own if it
+ * starts with labels, and repeats a name, has none, or ends on another line.
+ */
+static size_t find_neighbour(const Table *table)
+{
+    const Column *columns = table->columns;
+    const Column *first = NULL;
+    uint64_t last_line = 0;
+
+    for (size_t i = 0; i + 2 < table->width; i++) {
+        const Column *next = &columns[i + 1];
+
+        first = first || is_margin(table, &columns[i]) ? first : &columns[i];
+        last_line = MAX(last_line, columns[i].last_line);
+        if (!first || first + 1 >= &columns[i] || !is_margin(table, &columns[i]) ||
+            is_margin(table, next + 1) || next->words.count + next->dates.all.count < 2)
+            continue;
+
+        bool ends_apart = next->last_line != last_line && next[1].last_line == next->last_line &&
+                          (next->last_line > last_line || next->blanks.line > next->last_line);
+        if (ends_apart || strcasecmp(next->name, first->name) == 0 ||
+            next->is_unnamed != first->is_unnamed)
+            return table->region.first_column + i + 1;
+    }
+    return 0;
+}
+
+static void decide_columns(Table *table, const ReadOptions *options)
+{
+    Habits habits = { 0 };
+    size_t kept = 0;
+
+    for (size_t i = 0; i < table->width; i++) {
+        if (is_margin(table, &table->columns[i]))
+            column_free(&table->columns[i]);
+        else
+            table->columns[kept++] = table->columns[i];
+    }
+    table->width = kept;
+    name_apart(table);
+    for (size_t i = 0; i < table->width; i++)
+        column_add_habits(&table->columns[i], &habits);
+
+    /* An artifact of one column has no delimiter to tell it from its input. */
+    char delimiter = table->region.source->delimiter;
+    if (table->width == 1 && delimiter && options->inputs && options->inputs->comma_delimiter)
+        delimiter = options->inputs->comma_delimiter;
+    for (size_t i = 0; i < table->width; i++)
+        column_decide(&table->columns[i], options, &habits, delimiter);
+}
+
+int table_read(Table *table, Region region, const ReadOptions *options, Error *err)
+{
+    Source *source = region.source;
+    uint64_t sum_line = 0;
+
+    for (bool is_read = false; !is_read;) {
+        uint64_t known_line = sum_line;
+
+        table_free(table);
+        table->region = region;
+        if (find_header(table, options, err) < 0 ||
+            (!source->revised && table_sort_rows(table, options, &sum_line, err) < 0))
+            return error_return(err);
+        is_read = !source->revised && sum_line == known_line;
+        sum_line = source->revised ? 0 : sum_line;
+    }
+
+    if (source->delimiters[1])
+        decisions_add(
+            &table->decisions, WEIGHT_PROBLEM, CHOICE_DELIMITER, 1,
+            alloc_printf(
+                "line 1 may be a title, or the header of a single column; set delimiter to \"%c\" "
+                "or \"%c\", of which one that the file lacks keeps its lines whole",
+                source->delimiters[0], source->delimiters[1]));
+    table->next_column = source->names_first ? 0 : find_neighbour(table);
+    decide_columns(table, options);
+    return 0;
+}
+
+typedef struct Sieve {
+    const Table *table;
+    size_t next_left_out;
+    RowSink sink;
+    void *context;
+} Sieve;
+
+static int sift(void *context, const Row *row, Error *err)
+{
+    Sieve *sieve = context;
+    const Table *table = sieve->table;
+
+    if (table->next_line && row->line >= table->next_line)
+        return SCAN_STOP;
+    if (sieve->next_left_out < table->left_out_count &&
+        table->left_out[sieve->next_left_out] == row->index) {
+        sieve->next_left_out++;
+        return 0;
+    }
+    return row->index < table->header.first_data_index ? 0 : sieve->sink(sieve->context, row, err);
+}
+
+int table_scan(const Table *table, RowSink sink, void *context, Error *err)
+{
+    return table_scan_region(table->region, sift, &(Sieve){ table, 0, sink, context }, err);
+}
+
+void table_free(Table *table)
+{
+    for (size_t i = 0; i < table->width; i++)
+        column_free(&table->columns[i]);
+    free(table->columns);
+    free(table->stray_figure);
+    free(table->left_out);
+    row_list_free(&table->total);
+    header_free(&table->header);
+    decisions_free(&table->decisions);
+    *table = (Table){ 0 };
+}

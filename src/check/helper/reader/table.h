@@ -1,0 +1,45 @@
+/* One table of a sheet: its header, its typed columns, and which of its rows are data. */
+#pragma once
+
+#include "check/helper/reader/column.h"
+#include "check/helper/reader/header.h"
+
+/* The part of a sheet in which a table starts. */
+typedef struct Region {
+    Source *source;
+    size_t sheet;
+    uint64_t first_line;
+    size_t first_column;
+    size_t end_column;
+} Region;
+
+typedef struct Table {
+    Region region;
+    Header header;
+    Column *columns;
+    size_t width;
+    uint64_t rows;
+    uint64_t *left_out; /* the indexes of rows that are no data, in order */
+    size_t left_out_count;
+    RowList total;       /* the last totals row at the foot, if there is one */
+    char *stray_figure;  /* what is wrong with another row that is left out, or NULL */
+    Decisions decisions; /* beside those of its columns */
+    uint64_t next_line;  /* where another table starts beneath it, or 0 */
+    size_t next_column;  /* where it falls into two that stand side by side, or 0 */
+} Table;
+
+/* Goes through the whole table, and keeps none of it. ERROR_EMPTY if it is empty. Free it anyhow.
+ */
+int table_read(Table *table, Region region, const ReadOptions *options, Error *err);
+void table_free(Table *table);
+
+/* Goes through it again, for the data rows. A cell's place is its column's `position`. */
+int table_scan(const Table *table, RowSink sink, void *context, Error *err);
+
+/* Without regard to case or to spaces. NULL if there is none. */
+const Column *table_find_column(const Table *table, const char *name);
+
+/* For table_read() and the rows that it sorts: see data_rows.c. */
+int table_scan_region(Region region, RowSink sink, void *context, Error *err);
+void table_add_column(Table *table, const char *name, const ReadOptions *options);
+int table_sort_rows(Table *table, const ReadOptions *options, uint64_t *sum_line, Error *err);

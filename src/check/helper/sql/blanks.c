@@ -1,0 +1,131 @@
+/*
+ * A NULL does not say where it came from. So the query runs again with a number in the missing
+ * cells: if its sums then skip fewer NULLs, those cells had reached them. That must hold for a
+ * number above and for one below all others, or a condition has only let the number through.
+ */
+#include "check/helper/sql/blanks.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static const char *const fillers[] = { "7919000000007", "-7919000000007" };
+
+static bool has_missing_numbers(const Relation *relation, size_t index)
+{
+    const Column *column = &relation->table->columns[index];
+
+    return relation->columns[index].by_statement && column_is_numeric(column) &&
+           column_gaps(column).count;
+}
+
+bool blanks_are_read(const Schema *schema)
+{
+    for (const Relation *r = schema->relations; r && r < schema->relations + schema->relation_count;
+         r++)
+        for (size_t i = 0; i < r->table->width; i++)
+            if (has_missing_numbers(r, i) ||
+                (r->columns[i].by_statement && column_strays(&r->table->columns[i]).count))
+                return true;
+    return false;
+}
+
+static void describe(const Relation *relation, const Column *column, Witness cell, Buffer *where)
+{
+    buffer_printf(where, "%s has %s%s%s in the column %s on line %" PRIu64, relation->book->path,
+                  *cell.text ? "\"" : "a blank", cell.text, *cell.text ? "\"" : "", column->name,
+                  cell.line);
+    if (cell.count > 1)
+        buffer_printf(where, " and %" PRIu64 " more", cell.count - 1);
+}
+
+void blanks_locate_word(const Schema *schema, const char *word, Buffer *where)
+{
+    for (const Relation *r = schema->relations; r && r < schema->relations + schema->relation_count;
+         r++) {
+        for (size_t i = 0; !where->size && i < r->table->width; i++) {
+            const Column *column = &r->table->columns[i];
+            Witness words = column->type != COLUMN_TEXT ? column_strays(column)
+                            : *word                     ? column->words
+                                                        : column->blanks;
+
+            if (r->columns[i].by_statement && words.count &&
+                (column_is_numeric(column) || strcmp(words.text, word) == 0))
+                describe(r, column, words, where);
+        }
+    }
+    if (!where->size)
+        buffer_printf(where, "\"%s\"", word);
+}
+
+/* In the one column, or else in all that the statement reads. */
+static int swap_cells(Schema *schema, const Column *only, const char *from, const char *to,
+                      Error *err)
+{
+    for (const Relation *r = schema->relations; r < schema->relations + schema->relation_count;
+         r++) {
+        for (size_t i = 0; i < r->table->width; i++) {
+            const Column *column = &r->table->columns[i];
+            const char *name = schema_column_name(r, column);
+
+            if (has_missing_numbers(r, i) && (!only || only == column) &&
+                schema_execute(schema, err, "UPDATE %s.\"%w\" SET \"%w\" = %s WHERE \"%w\" IS %s",
+                               side_names[r->book->side], r->name, name, to, name, from) < 0)
+                return error_return(err);
+        }
+    }
+    return 0;
+}
+
+static uint64_t count_skipped(Schema *schema, const char *sql, const char *filler)
+{
+    AUTO(statement_free) sqlite3_stmt *statement = NULL;
+    int code = SQLITE_ERROR;
+
+    schema->dialect.filler = filler;
+    schema->exact.skipped_nulls = 0;
+    if (schema_prepare(schema, sql, &statement, &(Error){ 0 }) == 0)
+        while ((code = sqlite3_step(statement)) == SQLITE_ROW)
+            continue;
+    schema->dialect.filler = NULL;
+    return code == SQLITE_DONE ? schema->exact.skipped_nulls : UINT64_MAX;
+}
+
+/* 1 if they reach a sum. */
+static int probe(Schema *schema, const char *sql, const Column *only, uint64_t skipped, Error *err)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(fillers); i++) {
+        if (swap_cells(schema, only, "NULL", fillers[i], err) < 0)
+            return error_return(err);
+
+        uint64_t now = count_skipped(schema, sql, fillers[i]);
+        if (swap_cells(schema, only, fillers[i], "NULL", err) < 0)
+            return error_return(err);
+        if (now >= skipped)
+            return 0;
+    }
+    return 1;
+}
+
+int blanks_locate_summed(Schema *schema, const char *sql, Buffer *where, Error *err)
+{
+    uint64_t skipped = schema->exact.skipped_nulls;
+    int status = skipped && blanks_are_read(schema) ? probe(schema, sql, NULL, skipped, err) : 0;
+
+    /* Where it takes two columns together, the first is named. */
+    for (size_t i = 0; status > 0 && i < schema->relation_count; i++) {
+        const Relation *relation = &schema->relations[i];
+
+        for (size_t j = 0; status > 0 && j < relation->table->width; j++) {
+            const Column *column = &relation->table->columns[j];
+            if (!has_missing_numbers(relation, j))
+                continue;
+
+            int alone = probe(schema, sql, column, skipped, err);
+            where->size = alone > 0 ? 0 : where->size;
+            if (!where->size)
+                describe(relation, column, column_gaps(column), where);
+            status = alone > 0 ? 0 : alone < 0 ? alone : status;
+        }
+    }
+    return status < 0 ? status : 0;
+}

@@ -1,0 +1,401 @@
+/*
+ * Each side is copied to a table, a row to a blob. SQLite sorts both by the cells that must be
+ * equal, and one walk goes through them. Rows that agree in those are then paired by the rest.
+ */
+#include "check/helper/sql/compare.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/utf8.h"
+#include "check/helper/sql/row_matching.h"
+#include "check/helper/sql/statistics.h"
+#include "model/sql_query.h"
+
+enum {
+    KEPT_ROWS = 10,
+    SHOWN_COLUMNS = 100,
+    SHOWN_CELL_BYTES = 80,
+};
+
+static const char *const half_tables[] = { "_actual", "_expected" };
+
+/* One side's rows, in the order of their keys. */
+typedef struct Cursor {
+    sqlite3_stmt *statement;
+    int code;
+    Bytes key;
+    Bytes row;
+} Cursor;
+
+/* One side's rows that have one key. */
+typedef struct Group {
+    Buffer rows;
+    size_t *starts;
+    size_t count;
+    double *numbers; /* those of the loose columns, row after row */
+    size_t number_count;
+} Group;
+
+typedef struct Groups {
+    const Comparison *comparison;
+    Group halves[HALF_COUNT];
+    double *radii;
+    size_t radius_count;
+} Groups;
+
+int compare_begin(Comparison *comparison, Schema *schema, const Query *query,
+                  sqlite3_stmt *const *statements, Error *err)
+{
+    size_t width = (size_t)sqlite3_column_count(statements[HALF_ACTUAL]);
+    bool has_date_parts = sql_mentions(query->expected, "strftime");
+    bool is_fitted = statistics_are_fitted_in(query->expected);
+
+    *comparison =
+        (Comparison){ schema, query, alloc_zeroed(width * sizeof(Place)), .width = width };
+    for (size_t i = 0; i < width; i++) {
+        Place *place = &comparison->places[i];
+        Declared actual = schema_declared(statements[HALF_ACTUAL], (int)i);
+
+        place->name = alloc_string(sqlite3_column_name(statements[HALF_ACTUAL], (int)i));
+        place->is_of_artifact = actual.kind != DECLARED_NOTHING;
+        place->is_fitted = is_fitted;
+        place->is_exact = strcasestr(query->expected, "decimal_");
+        place->least_scale = actual.scale;
+        place->declared = schema_declared(statements[HALF_EXPECTED], (int)i);
+        place->drops_padding = schema->dialect.slips & SLIP_PADDING ||
+                               (has_date_parts && place->declared.kind == DECLARED_NOTHING);
+    }
+    for (Half half = 0; half < HALF_COUNT; half++) {
+        AUTO(sql_lineage_free) SqlLineage lineage = sql_trace(sqlite3_sql(statements[half]));
+        for (size_t i = 0; i < width; i++)
+            comparison->places[i].may_float[half] =
+                sql_is_floating(&lineage, i, sqlite3_column_name(statements[half], (int)i));
+        if (schema_execute(schema, err,
+                           "DROP TABLE IF EXISTS main.%s; CREATE TABLE main.%s (cells)",
+                           half_tables[half], half_tables[half]) < 0)
+            return error_return(err);
+    }
+    return 0;
+}
+
+int compare_take(Comparison *comparison, Half half, sqlite3_stmt *statement, Error *err)
+{
+    Schema *schema = comparison->schema;
+    AUTO(statement_free) sqlite3_stmt *insert = NULL;
+    AUTO_FREE char *sql = alloc_printf("INSERT INTO main.%s VALUES (?)", half_tables[half]);
+    AUTO(buffer_free) Buffer row = { 0 };
+    int code;
+
+    if (sqlite3_prepare_v2(schema->connection, sql, -1, &insert, NULL) != SQLITE_OK)
+        return schema_failure(schema, err);
+    for (; (code = sqlite3_step(statement)) == SQLITE_ROW; comparison->rows[half]++) {
+        row.size = 0;
+        for (size_t i = 0; i < comparison->width; i++) {
+            sqlite3_value *value = sqlite3_column_value(statement, (int)i);
+            comparison->has_content[half] |= sqlite3_value_type(value) != SQLITE_NULL;
+            value_append(&row, value, &schema->exact, half, &comparison->places[i]);
+        }
+        sqlite3_bind_blob64(insert, 1, row.data, row.size, SQLITE_STATIC);
+        if (sqlite3_step(insert) != SQLITE_DONE)
+            return schema_failure(schema, err);
+        sqlite3_reset(insert);
+    }
+    return code == SQLITE_DONE ? 0 : schema_failure(schema, err);
+}
+
+static Bytes next_cell(Bytes *row)
+{
+    return bytes_split(row, '\0');
+}
+
+static Decimal number_in(Bytes cell)
+{
+    Decimal number = { 0 };
+
+    decimal_parse(bytes_skip(cell, 1), &number);
+    return number;
+}
+
+static bool is_loose(const Comparison *comparison, size_t column, Bytes cell)
+{
+    return *cell.data == TAG_NUMBER &&
+           (comparison->query->tolerance.units || value_is_loose(&comparison->places[column]));
+}
+
+static bool cells_match(const Comparison *comparison, size_t column, Bytes actual, Bytes expected)
+{
+    if (*actual.data != TAG_NUMBER || *expected.data != TAG_NUMBER)
+        return strcmp(actual.data, expected.data) == 0;
+    return value_matches(&comparison->places[column], &comparison->schema->exact,
+                         comparison->query->tolerance, number_in(actual), number_in(expected));
+}
+
+/* The row without its loose numbers. */
+static void give_key(sqlite3_context *call, int count, sqlite3_value **arguments)
+{
+    const Comparison *comparison = sqlite3_user_data(call);
+    Bytes row = { sqlite3_value_blob(arguments[0]), (size_t)sqlite3_value_bytes(arguments[0]) };
+    Buffer key = { 0 };
+
+    (void)count;
+    buffer_reserve(&key, row.size);
+    for (size_t i = 0; i < comparison->width; i++) {
+        Bytes cell = next_cell(&row);
+        buffer_append(&key, is_loose(comparison, i, cell) ? (Bytes){ "n", 2 }
+                                                          : (Bytes){ cell.data, cell.size + 1 });
+    }
+    sqlite3_result_blob64(call, key.data, key.size, free);
+}
+
+static Bytes blob_at(sqlite3_stmt *statement, int column)
+{
+    const char *data = sqlite3_column_blob(statement, column);
+
+    return (Bytes){ data, (size_t)sqlite3_column_bytes(statement, column) };
+}
+
+static void advance(Cursor *cursor)
+{
+    cursor->code = sqlite3_step(cursor->statement);
+    if (cursor->code != SQLITE_ROW)
+        return;
+    cursor->key = blob_at(cursor->statement, 0);
+    cursor->row = blob_at(cursor->statement, sqlite3_column_count(cursor->statement) - 1);
+}
+
+static void keep(Comparison *comparison, Half half, Bytes row)
+{
+    if (comparison->unmatched[half]++ < KEPT_ROWS)
+        buffer_append(&comparison->kept[half], row);
+}
+
+static Bytes row_of(const Group *group, size_t index)
+{
+    size_t end = index + 1 < group->count ? group->starts[index + 1] : group->rows.size;
+
+    return (Bytes){ group->rows.data + group->starts[index], end - group->starts[index] };
+}
+
+static void gather(Groups *groups, Half half, Bytes row)
+{
+    const Comparison *comparison = groups->comparison;
+    double tolerance = decimal_to_double(comparison->query->tolerance);
+    Group *group = &groups->halves[half];
+
+    *ARRAY_PUSH(group->starts, group->count) = group->rows.size;
+    buffer_append(&group->rows, row);
+    for (size_t i = 0; i < comparison->width; i++) {
+        Bytes cell = next_cell(&row);
+        if (!is_loose(comparison, i, cell))
+            continue;
+
+        Decimal number = number_in(cell);
+        double real = *ARRAY_PUSH(group->numbers, group->number_count) = decimal_to_double(number);
+        if (half == HALF_ACTUAL)
+            *ARRAY_PUSH(groups->radii, groups->radius_count) =
+                MAX(tolerance + (fabs(real) + tolerance) * 1e-15,
+                    value_reach(&comparison->places[i], &comparison->schema->exact, number));
+    }
+}
+
+static bool rows_match(const void *context, uint32_t actual_index, uint32_t expected_index)
+{
+    const Groups *groups = context;
+    Bytes actual = row_of(&groups->halves[HALF_ACTUAL], actual_index);
+    Bytes expected = row_of(&groups->halves[HALF_EXPECTED], expected_index);
+
+    for (size_t i = 0; i < groups->comparison->width; i++)
+        if (!cells_match(groups->comparison, i, next_cell(&actual), next_cell(&expected)))
+            return false;
+    return true;
+}
+
+static void groups_free(Groups *groups)
+{
+    for (Half half = 0; half < HALF_COUNT; half++) {
+        buffer_free(&groups->halves[half].rows);
+        free(groups->halves[half].starts);
+        free(groups->halves[half].numbers);
+    }
+    free(groups->radii);
+}
+
+/* Both cursors are at one key, and their rows have loose numbers. */
+static void pair_group(Comparison *comparison, Cursor *cursors)
+{
+    AUTO(groups_free) Groups groups = { .comparison = comparison };
+    AUTO(buffer_free) Buffer key = { 0 };
+    const Group *actual = &groups.halves[HALF_ACTUAL];
+    const Group *expected = &groups.halves[HALF_EXPECTED];
+
+    buffer_append(&key, cursors->key);
+    for (Half half = 0; half < HALF_COUNT; half++) {
+        Cursor *cursor = &cursors[half];
+        do {
+            gather(&groups, half, cursor->row);
+            advance(cursor);
+        } while (cursor->code == SQLITE_ROW && bytes_compare(cursor->key, buffer_bytes(&key)) == 0);
+    }
+
+    AUTO_FREE uint32_t *partners =
+        alloc_zeroed((actual->count + expected->count) * sizeof(uint32_t));
+    pairing_solve(&(Pairing){ actual->number_count / actual->count, (uint32_t)actual->count,
+                              (uint32_t)expected->count, actual->numbers, groups.radii,
+                              expected->numbers, rows_match, &groups, partners,
+                              partners + actual->count });
+    for (size_t i = 0; i < actual->count + expected->count; i++)
+        if (partners[i] == UNPAIRED && i < actual->count)
+            keep(comparison, HALF_ACTUAL, row_of(actual, i));
+        else if (partners[i] == UNPAIRED)
+            keep(comparison, HALF_EXPECTED, row_of(expected, i - actual->count));
+}
+
+static int pair_off(Comparison *comparison, Cursor *cursors, Error *err)
+{
+    advance(&cursors[0]);
+    advance(&cursors[1]);
+    while (cursors[0].code == SQLITE_ROW || cursors[1].code == SQLITE_ROW) {
+        int order = cursors[0].code != SQLITE_ROW   ? 1
+                    : cursors[1].code != SQLITE_ROW ? -1
+                                                    : bytes_compare(cursors[0].key, cursors[1].key);
+        if (order) {
+            keep(comparison, order > 0, cursors[order > 0].row);
+            advance(&cursors[order > 0]);
+        } else if (cursors->key.size < cursors->row.size) {
+            pair_group(comparison, cursors);
+        } else {
+            advance(&cursors[0]);
+            advance(&cursors[1]);
+        }
+    }
+    if (cursors[0].code == SQLITE_FULL || cursors[1].code == SQLITE_FULL)
+        return error_set(err, ERROR_DISK_FULL, "it needed more than its limit of disk");
+    return cursors[0].code == SQLITE_DONE && cursors[1].code == SQLITE_DONE
+               ? 0
+               : error_set(err, ERROR_FAILED, "its rows could not be sorted");
+}
+
+int compare_finish(Comparison *comparison, Error *err)
+{
+    Schema *schema = comparison->schema;
+    Cursor cursors[HALF_COUNT] = { 0 };
+    bool has_loose = comparison->query->tolerance.units;
+    int status = 0;
+
+    for (size_t i = 0; i < comparison->width; i++) {
+        has_loose |= value_is_loose(&comparison->places[i]);
+        schema->dialect.possible_slips |= comparison->places[i].has_padding ? SLIP_PADDING : 0;
+    }
+    sqlite3_create_function(schema->connection, "_key", 1, SQLITE_UTF8, comparison, give_key, NULL,
+                            NULL);
+    for (Half half = 0; status == 0 && half < HALF_COUNT; half++) {
+        AUTO_FREE char *sql = alloc_printf("SELECT %scells FROM main.%s ORDER BY 1",
+                                           has_loose ? "_key(cells), " : "", half_tables[half]);
+        if (sqlite3_prepare_v2(schema->connection, sql, -1, &cursors[half].statement, NULL))
+            status = schema_failure(schema, err);
+    }
+    if (status == 0)
+        status = pair_off(comparison, cursors, err);
+    for (Half half = 0; half < HALF_COUNT; half++)
+        sqlite3_finalize(cursors[half].statement);
+    sqlite3_create_function(schema->connection, "_key", 1, SQLITE_UTF8, NULL, NULL, NULL, NULL);
+    return status;
+}
+
+static char *show_cell(const Place *place, Bytes cell)
+{
+    Bytes text = bytes_skip(cell, 1);
+    AUTO_FREE char *shown = utf8_printable(utf8_head(text, SHOWN_CELL_BYTES));
+    Decimal number = number_in(cell);
+
+    if (*cell.data != TAG_NUMBER)
+        return alloc_printf("%s%s", shown, text.size > SHOWN_CELL_BYTES ? "…" : "");
+    if (place->has_truths && (bytes_equal(text, "0") || bytes_equal(text, "1")))
+        return alloc_string(number.units ? "true" : "false");
+    decimal_add(number, (Decimal){ 0, place->least_scale }, &number);
+    return alloc_string(decimal_format(number).text);
+}
+
+Difference compare_difference(const Comparison *comparison)
+{
+    Difference difference = { 0 };
+
+    for (size_t i = 0; i < MIN(comparison->width, SHOWN_COLUMNS); i++)
+        strlist_adopt(
+            &difference.columns,
+            utf8_printable(utf8_head(bytes_of(comparison->places[i].name), SHOWN_CELL_BYTES)));
+    for (Half half = 0; half < HALF_COUNT; half++) {
+        DifferingRows *rows = half == HALF_ACTUAL ? &difference.actual : &difference.expected;
+        Bytes rest = buffer_bytes(&comparison->kept[half]);
+
+        rows->count = comparison->unmatched[half];
+        for (size_t i = 0; rest.size; i = i + 1 < comparison->width ? i + 1 : 0) {
+            Bytes cell = next_cell(&rest);
+            if (i < SHOWN_COLUMNS)
+                strlist_adopt(&rows->cells, show_cell(&comparison->places[i], cell));
+        }
+    }
+    return difference;
+}
+
+/* With as many rows left on each side, the nth of one was probably meant as the other's nth. */
+StrList compare_differing_columns(const Comparison *comparison)
+{
+    Bytes actual = buffer_bytes(&comparison->kept[HALF_ACTUAL]);
+    Bytes expected = buffer_bytes(&comparison->kept[HALF_EXPECTED]);
+    StrList names = { 0 };
+
+    for (size_t i = 0; actual.size && expected.size; i = (i + 1) % comparison->width) {
+        const Place *place = &comparison->places[i];
+        if (!cells_match(comparison, i, next_cell(&actual), next_cell(&expected)) &&
+            place->is_of_artifact && !strlist_has(&names, place->name))
+            strlist_add(&names, place->name);
+    }
+    return names;
+}
+
+void compare_free(Comparison *comparison)
+{
+    for (size_t i = 0; i < comparison->width; i++)
+        free(comparison->places[i].name);
+    free(comparison->places);
+    for (Half half = 0; half < HALF_COUNT; half++)
+        buffer_free(&comparison->kept[half]);
+}
+
+static bool may_be_missing(Bytes cell, Declared declared)
+{
+    return *cell.data == TAG_TEXT &&
+           (text_is_missing_mark(bytes_skip(cell, 1)) || declared.kind == DECLARED_NUMBER ||
+            (declared.kind == DECLARED_DATE && !isdigit((unsigned char)cell.data[1])));
+}
+
+int compare_fingerprint(Schema *schema, sqlite3_stmt *statement, uint64_t *ret_hash, Error *err)
+{
+    AUTO(buffer_free) Buffer cell = { 0 };
+    int code;
+
+    for (*ret_hash = 0; (code = sqlite3_step(statement)) == SQLITE_ROW;) {
+        uint64_t hash = 1;
+
+        for (int i = 0; i < sqlite3_column_count(statement); i++) {
+            Place place = { .declared = schema_declared(statement, i) };
+
+            cell.size = 0;
+            value_append(&cell, sqlite3_column_value(statement, i), &schema->exact, HALF_EXPECTED,
+                         &place);
+
+            bool is_missing = may_be_missing(bytes_of(cell.data), place.declared);
+            for (size_t at = is_missing ? cell.size - 1 : 1; at < cell.size; at++) {
+                hash = (hash + (unsigned char)cell.data[at]) * UINT64_C(0x9E3779B97F4A7C15);
+                hash ^= hash >> 29;
+            }
+        }
+        *ret_hash += hash;
+    }
+    return code == SQLITE_DONE ? 0 : schema_failure(schema, err);
+}

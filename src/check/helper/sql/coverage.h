@@ -1,0 +1,7 @@
+/* What the checks have assumed of the tables that they read, and what they have not read. */
+#pragma once
+
+#include "check/helper/sql/schema.h"
+
+/* Without queries there is no schema. */
+void coverage_tell(const Books *books, const Schema *schema);

@@ -1,0 +1,52 @@
+/*
+ * Exact numbers within SQLite, which has only integers and doubles, and must see them as numbers
+ * in order to compare and sort them.
+ *
+ * A decimal of up to 15 digits travels as its nearest double, which gives it back. A longer one
+ * travels as a double close by that stands for nothing else, and is looked up on its return.
+ */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "base/decimal.h"
+
+enum { EXACT_NOISY_SCALE = 6 }; /* more decimals come from floating point, not from people */
+
+typedef struct Exact {
+    void *long_numbers;
+    bool skip_blanks;
+    uint64_t skipped_nulls; /* by sums */
+
+    bool has_empty_sum;
+    bool sums_to_zero; /* where there is nothing to add */
+
+    /* Whether percentile() was given 1 or less, and whether it takes that for a fraction. */
+    bool has_low_percentile;
+    bool takes_quantiles;
+
+    /* The places at which round() has met a half, or -1; and whether it leaves that as it is. */
+    int half_places;
+    bool leaves_halves;
+
+    /* Set when a function has failed on what is no number. */
+    bool refused;
+    char culprit[48];
+} Exact;
+
+/* Replaces sum, total, avg and round, and adds decimal_add, _sub, _mul, _round, as_number and
+ * as_truth. */
+int exact_register(sqlite3 *connection, Exact *exact);
+void exact_free(Exact *exact);
+
+/* Fails only if thousands of numbers agree in their first 15 digits. */
+bool exact_to_double(Exact *exact, Decimal number, double *ret_real);
+
+/* Text counts if it is a number as programs write it. */
+bool exact_from_value(const Exact *exact, sqlite3_value *value, Decimal *ret_number);
+
+/* Returns false for what is to be skipped, and for what has failed the query. */
+bool exact_take_argument(Exact *exact, sqlite3_context *call, sqlite3_value *value,
+                         Decimal *ret_number);
+
+Bytes exact_text(sqlite3_value *value);

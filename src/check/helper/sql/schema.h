@@ -1,0 +1,81 @@
+/* The files as SQLite tables, in the schemas input and output. Only what is read gets loaded. */
+#pragma once
+
+#include "check/helper/sql/dialect.h"
+#include "check/helper/sql/exact_numbers.h"
+#include "check/helper/sql/table_file.h"
+
+typedef struct Usage {
+    bool by_statement; /* the one that was prepared last */
+    bool by_any;
+} Usage;
+
+typedef struct Relation {
+    Book *book;
+    const Page *page;
+    const Table *table;
+    char *name;
+    Usage usage;
+    Usage *columns;
+    bool is_loaded;
+} Relation;
+
+typedef struct Schema {
+    sqlite3 *connection;
+    Books *books;
+    const Expect *expect;
+    Exact exact;
+    Dialect dialect;
+    Relation *relations;
+    size_t relation_count;
+    bool reads_output; /* the statement that was prepared last */
+} Schema;
+
+/* The books must outlast it, and it must stay where it is. Close it after a failure too. */
+int schema_open(Schema *schema, Books *books, const Expect *expect, Error *err);
+void schema_close(Schema *schema);
+
+/* Gives it another reading of one book. No statement may be running. False if that has failed. */
+bool schema_flip(Schema *schema, Book *book, Choices flipped);
+
+/* An empty stand-in for an artifact that is yet to be made. */
+int schema_promise(Schema *schema, const char *table, const StrList *columns, Error *err);
+
+/* Prepares a caller's query in its dialect, and notes what it reads. */
+int schema_prepare(Schema *schema, const char *sql, sqlite3_stmt **ret_statement, Error *err);
+
+/* Those of the last statement, in an array that the caller frees. */
+ColumnList schema_columns_read(const Schema *schema);
+
+/* Makes ready to run the last statement: loads its tables, with the columns that any query reads.
+ */
+int schema_start(Schema *schema, const Query *query, Error *err);
+
+/* Runs our own SQL, with SQLite's own formats: %w quotes a name. */
+int schema_execute(Schema *schema, Error *err, const char *format, ...);
+
+/* The failure of the last call to SQLite. */
+int schema_failure(const Schema *schema, Error *err);
+
+const char *schema_column_name(const Relation *relation, const Column *column);
+
+typedef enum DeclaredKind {
+    DECLARED_NOTHING, /* it is computed */
+    DECLARED_NUMBER,
+    DECLARED_DATE,
+    DECLARED_CODE,
+    DECLARED_TEXT,
+} DeclaredKind;
+
+typedef struct Declared {
+    DeclaredKind kind;
+    int scale; /* how many decimals every cell has */
+} Declared;
+
+/* The type of the column behind a result. */
+Declared schema_declared(sqlite3_stmt *statement, int column);
+
+static inline void statement_free(sqlite3_stmt **statement)
+{
+    sqlite3_finalize(*statement);
+}

@@ -1,0 +1,15 @@
+subdir('helper')
+
+check_table_sources = files('table_job.c')
+
+needs = [engine]
+library = static_library(
+  'check',
+  check_table_sources,
+  'subrun.c',
+  'table_client.c',
+  'verifier.c',
+  'verify.c',
+  dependencies: needs,
+)
+check = declare_dependency(link_with: library, dependencies: needs)

@@ -1,0 +1,44 @@
+#include "check/table_job.h"
+
+static const char *const purpose_names[] = { "describe", "check inputs", "rehearse",
+                                             "check outputs", NULL };
+
+char *job_format(const TableJob *job, const Expect *expect)
+{
+    json_t *given = expect->json ? json_loads(expect->json, JSON_ALLOW_NUL, NULL) : json_object();
+
+    return json_to_line(
+        json_pack("{s{ss so so sI} so}", "job", "purpose", purpose_names[job->purpose], "inputs",
+                  json_from_list(&job->inputs), "outputs", json_from_list(&job->outputs),
+                  "sample_rows", (json_int_t)job->sample_rows, "expect", given));
+}
+
+static int read_purpose(const char *place, json_t *value, void *purpose, Error *err)
+{
+    int choice = field_choice(place, value, purpose_names, err);
+
+    *(Purpose *)purpose = choice < 0 ? PURPOSE_DESCRIBE : (Purpose)choice;
+    return choice;
+}
+
+int job_parse(Bytes text, TableJob *job, Expect *expect, Error *err)
+{
+    static const Field fields[] = {
+        { "purpose", read_purpose, offsetof(TableJob, purpose), true },
+        { "inputs", field_list, offsetof(TableJob, inputs), true },
+        { "outputs", field_list, offsetof(TableJob, outputs), true },
+        { "sample_rows", field_count, offsetof(TableJob, sample_rows), true },
+        { 0 },
+    };
+    json_auto_t *root = json_loadb(text.data, text.size, JSON_ALLOW_NUL, NULL);
+
+    if (field_object("job", json_object_get(root, "job"), fields, job, err) < 0)
+        return error_return(err);
+    return expect_read("expect", json_object_get(root, "expect"), expect, err);
+}
+
+void job_free(TableJob *job)
+{
+    strlist_free(&job->inputs);
+    strlist_free(&job->outputs);
+}

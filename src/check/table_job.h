@@ -1,0 +1,34 @@
+/*
+ * What Cloche asks of cloche-table, in a sandbox that holds nothing but the files concerned.
+ *
+ * The job is the sandbox's script, as JSON. After it on the command line come the environment's
+ * Python and the converter, if there is a Python. The helper answers on stdout, one JSON object a
+ * line:
+ *
+ *   {"doing": CHECK}   what has failed, should the helper now meet a limit or die
+ *   {"check": CHECK}
+ *   {"file": SUMMARY}
+ *   {"caveats": CAVEATS}
+ *   {"done": true}
+ */
+#pragma once
+
+#include "model/expect.h"
+
+typedef enum Purpose {
+    PURPOSE_DESCRIBE,
+    PURPOSE_CHECK_INPUTS, /* before the code runs */
+    PURPOSE_REHEARSE,     /* the same, and more wary: for queries that a model wrote */
+    PURPOSE_CHECK_OUTPUTS,
+} Purpose;
+
+typedef struct TableJob {
+    Purpose purpose;
+    StrList inputs;
+    StrList outputs;
+    uint64_t sample_rows;
+} TableJob;
+
+char *job_format(const TableJob *job, const Expect *expect);
+int job_parse(Bytes text, TableJob *job, Expect *expect, Error *err);
+void job_free(TableJob *job);

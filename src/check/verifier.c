@@ -1,0 +1,129 @@
+#include "check/verifier.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/utf8.h"
+#include "model/markdown_fence.h"
+
+#define CHECK_NAME "verifier"
+
+enum {
+    REASON_BYTES = 1000,
+    EXIT_NO_COMMAND = 127,
+    EXIT_SHELL_SYNTAX = 2,
+};
+
+int verifier_language(const Expect *expect, Error *err)
+{
+    if (!expect->verifier_language)
+        return LANGUAGE_PYTHON;
+    return field_choose("expect.verifier.language", language_names().items,
+                        expect->verifier_language, err);
+}
+
+/* Code that did not compile is in no stack. */
+static bool has_started(Bytes errors)
+{
+    while (errors.size) {
+        Bytes line = bytes_trim(bytes_split(&errors, '\n'));
+        if (bytes_starts_with(line, "Traceback (most recent") ||
+            (bytes_starts_with(line, "at ") && bytes_contains_any(line, WORDS("/main.", "JSON."))))
+            return true;
+    }
+    return false;
+}
+
+/* A KeyError or a failed assertion may be the artifact's doing. None of these can be. */
+static bool is_its_own_mistake(const RunResult *result, Language language)
+{
+    Bytes errors = buffer_bytes(&result->report.streams[STREAM_STDERR]);
+    Bytes type = bytes_of(result->fault.type);
+    int code = result_exit_code(result);
+
+    if (!language_spec(language)->reports_faults)
+        return code == EXIT_NO_COMMAND ||
+               (code == EXIT_SHELL_SYNTAX &&
+                bytes_contains(errors, language_spec(language)->script) &&
+                bytes_contains_any(errors, WORDS("yntax error", "unexpected EOF")));
+    if (bytes_contains_any(type, WORDS("NameError", "ImportError", "ModuleNotFoundError",
+                                       "ReferenceError", "IndentationError", "TabError")))
+        return true;
+
+    if (bytes_equal(type, "AttributeError"))
+        return bytes_starts_with(bytes_of(result->fault.message), "module '");
+
+    /* JSON.parse(), BigInt() and ast.literal_eval() raise this one too. */
+    return bytes_equal(type, "SyntaxError") && !has_started(errors);
+}
+
+static char *reason_of(const RunResult *result)
+{
+    const Buffer *streams = result->report.streams;
+    Bytes said = bytes_trim(buffer_bytes(&streams[STREAM_STDERR]));
+    const Fault *fault = &result->fault;
+    AUTO(buffer_free) Buffer reason = { 0 };
+
+    if (fault->type)
+        buffer_printf(&reason, "%s on line %u%s%.800s", fault->type, fault->line,
+                      *fault->message ? ": " : "", fault->message);
+    else
+        buffer_append(&reason, utf8_tail(said, REASON_BYTES));
+
+    Bytes printed = utf8_tail(bytes_trim(buffer_bytes(&streams[STREAM_STDOUT])), REASON_BYTES);
+    buffer_append(&reason, bytes_of(reason.size && printed.size ? "; " : ""));
+    buffer_append(&reason, printed);
+    return utf8_printable(buffer_bytes(&reason));
+}
+
+static void judge(const RunResult *result, Language language, Checks *checks)
+{
+    AUTO_FREE char *reason = reason_of(result);
+    Bytes message = bytes_of(result->message);
+    bool ended_itself = result->outcome == OUTCOME_CODE_ERROR && !result_signal(result);
+
+    if (result->outcome == OUTCOME_OK) {
+        checks_add(checks, CHECK_NAME, LAYER_BUSINESS, BLAME_NOTHING, "The verifier passed it%s%s",
+                   *reason ? ": " : ".", reason);
+    } else if (result->outcome == OUTCOME_INPUT_ERROR) {
+        checks_add(checks, CHECK_NAME, LAYER_BUSINESS, BLAME_INPUT, "The verifier says: %s",
+                   reason);
+    } else if (ended_itself && !is_its_own_mistake(result, language)) {
+        checks_add(checks, CHECK_NAME, LAYER_BUSINESS, BLAME_RESULT,
+                   "The verifier exited with status %d%s%s", result_exit_code(result),
+                   *reason ? ": " : ".", reason)
+            ->hint = alloc_printf("the result was refused%s%s", *reason ? ": " : "", reason);
+    } else {
+        bool speaks_of_code = bytes_starts_with(message, "The code ");
+        checks_add(checks, CHECK_NAME, LAYER_BUSINESS, BLAME_EXPECTATION, "The verifier %s%s%s%s",
+                   speaks_of_code ? "" : "can't run. ",
+                   bytes_skip(message, speaks_of_code ? strlen("The code ") : 0).data,
+                   !language_spec(language)->reports_faults ? " " : "",
+                   !language_spec(language)->reports_faults ? reason : "");
+    }
+}
+
+int verifier_run(const Patron *patron, const Buffer *checked_stdout, Checks *checks, Error *err)
+{
+    Language language = (Language)verifier_language(patron->expect, err);
+    Bytes code = fence_unwrap(buffer_bytes(&patron->expect->verifier_code));
+    AUTO(spec_free) ExecSpec errand = errand_new(patron, EXEC_RUN, language, code);
+    AUTO(result_free) RunResult result = { 0 };
+
+    errand.stdin_bytes = buffer_bytes(checked_stdout);
+    strlist_extend(&errand.env, &patron->spec->env);
+    for (size_t i = 0; i < patron->input_count; i++)
+        errand_add_input(&errand, &patron->inputs[i]);
+    for (size_t i = 0; i < patron->artifacts->count; i++)
+        errand_add_artifact(&errand, patron, &patron->artifacts->items[i]);
+
+    int status = errand_run(&errand, patron, &result, err);
+    if (status == 0)
+        judge(&result, language, checks);
+    else if (!result.isolation.memory && status == -ERROR_NO_PROGRAM)
+        checks_add(checks, CHECK_NAME, LAYER_BUSINESS, BLAME_EXPECTATION,
+                   "The verifier can't run: %s.", err->message);
+    else
+        return error_wrap(err, "run the verifier");
+    return 0;
+}

@@ -1,0 +1,10 @@
+/* The caller's own program, which reads input/ and output/ and says whether the result is right. */
+#pragma once
+
+#include "check/subrun.h"
+
+/* ERROR_INVALID if the expectations name no known language. */
+int verifier_language(const Expect *expect, Error *err);
+
+/* Adds its one check. It gets the checked code's stdout as its stdin. */
+int verifier_run(const Patron *patron, const Buffer *checked_stdout, Checks *checks, Error *err);

@@ -1,0 +1,215 @@
+#include "check/verify.h"
+
+#include <string.h>
+
+#include "artifact/filetype.h"
+#include "base/alloc.h"
+#include "base/path.h"
+#include "base/utf8.h"
+#include "check/table_client.h"
+#include "check/verifier.h"
+
+enum { MAX_NAMED_FILES = 10 };
+
+/* A type is an extension or a media type. NULL if it is neither. */
+static const char *media_type_of(const char *type)
+{
+    AUTO_FREE char *name = alloc_printf("file.%s", strcmp(type, "text") == 0 ? "txt" : type);
+    const FileType *known = filetype_by_name(name);
+
+    if (strchr(type, '/'))
+        return type;
+    return known ? known->media_type : NULL;
+}
+
+int verify_admit(const RunRequest *request, const Expect *expect, Error *err)
+{
+    AUTO(strlist_free) StrList inputs = { 0 };
+    AUTO(strlist_free) StrList artifacts = { 0 };
+
+    if (verifier_language(expect, err) < 0)
+        return error_return(err);
+    for (size_t i = 0; i < expect->artifacts.count; i++) {
+        const FileExpect *artifact = &expect->artifacts.items[i];
+        if (artifact->type && !media_type_of(artifact->type))
+            return error_set(err, ERROR_INVALID,
+                             "expect.artifacts[%zu].type must be an extension such as csv, xlsx, "
+                             "json or png, or a media type, not \"%.64s\"",
+                             i, artifact->type);
+        strlist_add(&artifacts, artifact->name);
+    }
+
+    bool inputs_are_tables = expect->query_count || expect->inputs.count;
+    for (size_t i = 0; inputs_are_tables && i < request->input_count; i++)
+        strlist_add(&inputs, request->inputs[i].name);
+    if (expect_check_names(&expect->inputs, &inputs, err) < 0)
+        return error_return(err);
+    return expect_check_names(&expect->artifacts, &artifacts, err);
+}
+
+static void append_name(Buffer *names, size_t index, const char *name)
+{
+    if (index < MAX_NAMED_FILES)
+        buffer_printf(names, "%s%.100s", index ? ", " : "; there is ", name);
+}
+
+static void check_input_is_there(const Patron *patron, const char *wanted, Checks *checks)
+{
+    AUTO_FREE char *name = alloc_printf("input/%s", wanted);
+    AUTO(buffer_free) Buffer others = { 0 };
+
+    for (size_t i = 0; i < patron->input_count; i++) {
+        if (strcmp(patron->inputs[i].name, wanted) == 0) {
+            checks_add(checks, name, LAYER_DATA, BLAME_NOTHING, "%s is there.", name);
+            return;
+        }
+        append_name(&others, i, patron->inputs[i].name);
+    }
+    checks_add(checks, name, LAYER_DATA, BLAME_INPUT, "The input %s is missing%s.", wanted,
+               buffer_bytes(&others).data);
+}
+
+static int check_tables(const Patron *patron, Purpose purpose, Checks *checks, Caveats *caveats,
+                        Error *err)
+{
+    Findings findings = { .checks = *checks, .caveats = *caveats };
+    int status = tables_examine(patron, purpose, 0, &findings, err);
+
+    *checks = findings.checks;
+    *caveats = findings.caveats;
+    summaries_free(&findings.files);
+    return status;
+}
+
+int verify_inputs(const Patron *patron, Purpose purpose, Checks *checks, Caveats *caveats,
+                  Error *err)
+{
+    const FileExpects *inputs = &patron->expect->inputs;
+
+    for (size_t i = 0; i < inputs->count; i++)
+        check_input_is_there(patron, inputs->items[i].name, checks);
+    return checks_worst(checks) ? 0 : check_tables(patron, purpose, checks, caveats, err);
+}
+
+/* A name that claims nothing gives any text the type text/plain. The helper then parses it. */
+static bool is_of_type(const StoredFile *file, const FileExpect *expected)
+{
+    const char *wanted = expected->type ? media_type_of(expected->type) : file->media_type;
+    bool is_any_text = strcmp(file->media_type, "text/plain") == 0 &&
+                       bytes_contains_any(bytes_of(wanted), WORDS("text/", "json"));
+
+    return strcasecmp(wanted, file->media_type) == 0 || is_any_text ||
+           (strcmp(wanted, "application/json") == 0 && strstr(file->media_type, "+json"));
+}
+
+/* Why the artifact won't do, in a new string; or NULL. */
+static char *find_fault(const StoredFiles *artifacts, const Harvest *harvest,
+                        const FileExpect *expected, Buffer *others)
+{
+    for (size_t i = 0; i < artifacts->count; i++) {
+        const StoredFile *file = &artifacts->items[i];
+        if (strcmp(file->name, expected->name) != 0)
+            continue;
+        if (file->bytes == 0)
+            return alloc_string("is empty");
+        return is_of_type(file, expected)
+                   ? NULL
+                   : alloc_printf("is %s, not %s", file->media_type, expected->type);
+    }
+    for (size_t i = 0; i < harvest->rejected_count; i++) {
+        const RejectedFile *file = &harvest->rejected[i];
+        if (strcmp(file->name, expected->name) == 0)
+            return alloc_printf("was rejected (%s: %s)", rejection_names[file->rejection.code],
+                                file->rejection.reason);
+    }
+    if (strlist_has(&harvest->strays, expected->name))
+        return alloc_string("is missing: it was written to the working directory, not to output/");
+
+    for (size_t i = 0; i < artifacts->count; i++)
+        append_name(others, i, artifacts->items[i].name);
+    return alloc_string("is missing");
+}
+
+static void check_artifact(const Patron *patron, const Harvest *harvest, const FileExpect *expected,
+                           Checks *checks)
+{
+    AUTO_FREE char *name = alloc_printf("output/%s", expected->name);
+    AUTO(buffer_free) Buffer others = { 0 };
+    AUTO_FREE char *fault = find_fault(patron->artifacts, harvest, expected, &others);
+
+    if (!fault)
+        checks_add(checks, name, LAYER_TECHNICAL, BLAME_NOTHING, "%s is there.", name);
+    else
+        checks_add(checks, name, LAYER_TECHNICAL, BLAME_ARTIFACT, "%s %s%s.", name, fault,
+                   buffer_bytes(&others).data)
+            ->hint = alloc_printf("%s %s", name, fault);
+}
+
+static void check_stdout(const StrList *wanted, Bytes printed, Checks *checks)
+{
+    for (size_t i = 0; i < wanted->count; i++) {
+        if (bytes_contains(printed, wanted->items[i]))
+            continue;
+        checks_add(checks, "stdout", LAYER_BUSINESS, BLAME_RESULT,
+                   "What the code printed lacks \"%.300s\".", wanted->items[i])
+            ->hint = alloc_string("what the code printed lacks something that was asked for");
+        return;
+    }
+    if (wanted->count)
+        checks_add(checks, "stdout", LAYER_BUSINESS, BLAME_NOTHING,
+                   "What the code printed has all that it should.");
+}
+
+bool verify_conclude(RunResult *result)
+{
+    static const Outcome outcomes[] = {
+        [BLAME_RESULT] = OUTCOME_CHECK_FAILED,
+        [BLAME_ARTIFACT] = OUTCOME_ARTIFACT_ERROR,
+        [BLAME_EXPECTATION] = OUTCOME_EXPECT_ERROR,
+        [BLAME_INPUT] = OUTCOME_INPUT_ERROR,
+    };
+    const Check *worst = checks_worst(&result->checks);
+
+    if (worst)
+        result_conclude(result, outcomes[worst->blame], "%s \"%.200s\" %s: %s",
+                        result->ran ? "The check" : "The code was not run, because the check",
+                        worst->name, worst->blame == BLAME_EXPECTATION ? "is broken" : "failed",
+                        worst->detail);
+    return worst != NULL;
+}
+
+static int check_content(const Patron *patron, RunResult *result, Error *err)
+{
+    const Expect *expect = patron->expect;
+    const Buffer *printed = &result->report.streams[STREAM_STDOUT];
+    Checks *checks = &result->checks;
+
+    if (check_tables(patron, PURPOSE_CHECK_OUTPUTS, checks, &result->caveats, err) < 0)
+        return error_return(err);
+
+    const Check *worst = checks_worst(checks);
+    if (worst && worst->blame != BLAME_RESULT)
+        return 0;
+    check_stdout(&expect->stdout_contains, buffer_bytes(printed), checks);
+    return expect->verifier_code.data ? verifier_run(patron, printed, checks, err) : 0;
+}
+
+int verify_result(const Patron *patron, RunResult *result, Error *err)
+{
+    const Expect *expect = patron->expect;
+    bool ran_well = result->outcome == OUTCOME_OK;
+    Checks *checks = &result->checks;
+
+    checks_add(checks, "exit", LAYER_TECHNICAL, ran_well ? BLAME_NOTHING : BLAME_RESULT, "%s",
+               ran_well ? "The code exited with status 0, within its limits." : result->message);
+    if (!ran_well)
+        return 0;
+
+    for (size_t i = 0; i < expect->artifacts.count; i++)
+        check_artifact(patron, &result->harvest, &expect->artifacts.items[i], checks);
+    if (!checks_worst(checks) && check_content(patron, result, err) < 0)
+        return error_return(err);
+    if (!verify_conclude(result) && expect_verifies(expect))
+        result->verified_by = expect->by_model ? VERIFIED_BY_MODEL : VERIFIED_BY_CALLER;
+    return 0;
+}

@@ -1,0 +1,254 @@
+#include "cli/build_request.h"
+
+#include <fcntl.h>
+#include <fts.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "cli/build_expect.h"
+#include "model/request_json.h"
+
+static void tree_close(FTS **tree)
+{
+    if (*tree)
+        fts_close(*tree);
+}
+
+static int read_source(const char *path, Buffer *out, Error *err)
+{
+    bool is_stdin = strcmp(path, "-") == 0;
+    int status = is_stdin ? file_read_fd(STDIN_FILENO, MAX_REQUEST_BYTES, out)
+                          : file_read(AT_FDCWD, path, MAX_REQUEST_BYTES, out);
+
+    if (status < 0 && errno == EFBIG)
+        return error_set(err, ERROR_INVALID, "%s is over the limit of 64 MiB", path);
+    return status < 0 ? error_errno(err, "read %s", is_stdin ? "stdin" : path) : 0;
+}
+
+static void add_file(RunRequest *request, const char *name, const char *path, off_t bytes)
+{
+    *ARRAY_PUSH(request->inputs, request->input_count) = (Input){
+        .name = alloc_string(name),
+        .kind = INPUT_HOST_FILE,
+        .file.path = alloc_string(path),
+        .bytes = (uint64_t)bytes,
+    };
+}
+
+/* A link is followed only to a file within the folder: the rest is not what the user handed over.
+ */
+static int add_entry(RunRequest *request, const FTSENT *entry, const char *root, const char *prefix,
+                     Error *err)
+{
+    const char *relative = entry->fts_path + strlen(root) + 1;
+    AUTO_FREE char *name = alloc_printf("%s%s", prefix, relative);
+    AUTO_FREE char *target = realpath(entry->fts_path, NULL);
+    struct stat st;
+
+    if (target && path_is_within(target, root) && stat(target, &st) == 0 && S_ISREG(st.st_mode))
+        add_file(request, name, target, st.st_size);
+    else if (entry->fts_info == FTS_F)
+        return error_errno(err, "read %s", entry->fts_path);
+    else
+        fprintf(stderr, "cloche: left out %s: not a file within its folder\n", entry->fts_path);
+    return 0;
+}
+
+/* A folder keeps its name, so that the script's own paths work. "." and "input" have none to add.
+ */
+static int add_folder(RunRequest *request, const char *path, Error *err)
+{
+    AUTO_FREE char *root = realpath(path, NULL);
+    AUTO_FREE char *normal = path_resolve("/", path);
+    const char *base = path_base(normal);
+    AUTO_FREE char *prefix =
+        !*base || strcmp(base, "input") == 0 ? alloc_string("") : alloc_printf("%s/", base);
+    AUTO(tree_close)
+    FTS *tree = root ? fts_open((char *[]){ root, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL) : NULL;
+
+    if (!tree)
+        return error_errno(err, "read %s", path);
+    for (const FTSENT *entry; (entry = fts_read(tree));) {
+        errno = entry->fts_errno;
+        if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR || entry->fts_info == FTS_NS)
+            return error_errno(err, "read %s", entry->fts_path);
+        if (entry->fts_info != FTS_D && entry->fts_info != FTS_DP &&
+            add_entry(request, entry, root, prefix, err) < 0)
+            return error_return(err);
+    }
+    return 0;
+}
+
+/* A script that is run from here opens data/orders.csv by that path, not as orders.csv. */
+static void add_aliases(RunRequest *request, size_t first, const char *path)
+{
+    AUTO_FREE char *normal = path_resolve("/", path);
+    AUTO_FREE char *folder = path_parent(normal);
+    const char *base = path_base(normal);
+
+    if (*path == '/' || strstr(path, "..") || strcmp(folder, "/") == 0)
+        return;
+    for (Input *input = request->inputs + first; input < request->inputs + request->input_count;
+         input++) {
+        AUTO_FREE char *alias = alloc_printf(
+            "%s/%s", path_is_within(input->name, base) ? folder + 1 : normal + 1, input->name);
+        if (!path_name_problem(alias))
+            input->alias = TAKE_PTR(alias);
+    }
+}
+
+static int add_input(RunRequest *request, const char *path, Error *err)
+{
+    size_t first = request->input_count;
+    struct stat st;
+
+    if (stat(path, &st) < 0 || access(path, R_OK) < 0)
+        return error_errno(err, "read the input %s", path);
+    if (S_ISREG(st.st_mode))
+        add_file(request, path_base(path), path, st.st_size);
+    else if (!S_ISDIR(st.st_mode))
+        return error_set(err, ERROR_INVALID, "the input %s is neither a file nor a folder", path);
+    else if (add_folder(request, path, err) < 0)
+        return error_return(err);
+
+    if (request->input_count > first)
+        add_aliases(request, first, path);
+    return 0;
+}
+
+static int add_variable(RunRequest *request, const char *assignment, Error *err)
+{
+    if (!strchr(assignment, '=') || *assignment == '=')
+        return error_set(err, ERROR_INVALID, "--env takes NAME=VALUE, not \"%s\"", assignment);
+    strlist_put_variable(&request->env, assignment);
+    return 0;
+}
+
+/* Takes the code from wherever it is. Returns how many operands that used. */
+static int add_code(const Settings *settings, RunRequest *request, bool *ret_stdin_is_free,
+                    Error *err)
+{
+    AUTO(buffer_free) Buffer text = { 0 };
+
+    if (settings->request_file && settings->code)
+        return error_set(err, ERROR_INVALID, "give either --request or -c, not both");
+    if (settings->request_file) {
+        *ret_stdin_is_free = false;
+        if (read_source(settings->request_file, &text, err) < 0)
+            return error_return(err);
+        return request_parse(buffer_bytes(&text), request, err);
+    }
+
+    request->layout = LAYOUT_FLAT;
+    *ret_stdin_is_free = true;
+    if (settings->code) {
+        buffer_append(&request->code, bytes_of(settings->code));
+        return 0;
+    }
+    if (settings->operands.count == 0)
+        return error_set(err, ERROR_INVALID,
+                         "nothing to run: give a FILE, -c CODE or - (see --help)");
+
+    const char *path = settings->operands.items[0];
+    *ret_stdin_is_free = strcmp(path, "-") != 0;
+    request->language = language_of_file(path, request->language);
+    return read_source(path, &request->code, err) < 0 ? error_return(err) : 1;
+}
+
+static int add_choices(const Settings *settings, RunRequest *request, Error *err)
+{
+    int language = settings->language
+                       ? field_choose("--lang", language_names().items, settings->language, err)
+                       : (int)request->language;
+    if (language < 0)
+        return language;
+
+    int layout = settings->layout ? field_choose("--layout", layout_names, settings->layout, err)
+                                  : (int)request->layout;
+    if (layout < 0)
+        return layout;
+
+    request->language = (Language)language;
+    request->layout = (Layout)layout;
+    for (const LimitSpec *spec = limit_specs; spec < limit_specs + LIMIT_COUNT; spec++)
+        if (limit_get(&settings->limits, spec) != LIMIT_UNSET)
+            limit_set(&request->limits, spec, limit_get(&settings->limits, spec));
+    return 0;
+}
+
+int compose_request(const Settings *settings, RunRequest *request, bool *ret_stdin_is_free,
+                    Error *err)
+{
+    int used = add_code(settings, request, ret_stdin_is_free, err);
+
+    if (used < 0 || add_choices(settings, request, err) < 0)
+        return error_return(err);
+
+    /* Whoever allows a host here also wants it, unless a whole request has the say. */
+    if (!settings->request_file)
+        strlist_extend(&request->allowed_hosts,
+                       &tenants_find(&settings->engine.tenants, DEFAULT_TENANT)->allowed_hosts);
+    for (size_t i = (size_t)used; i < settings->operands.count; i++)
+        strlist_add(&request->args, settings->operands.items[i]);
+    if (compose_supplies(settings, request, err) < 0)
+        return error_return(err);
+    return compose_expect(settings, false, request, err);
+}
+
+int compose_supplies(const Settings *settings, RunRequest *request, Error *err)
+{
+    for (size_t i = 0; i < settings->inputs.count; i++)
+        if (add_input(request, settings->inputs.items[i], err) < 0)
+            return error_return(err);
+    for (size_t i = 0; i < settings->env.count; i++)
+        if (add_variable(request, settings->env.items[i], err) < 0)
+            return error_return(err);
+    return 0;
+}
+
+int compose_follow_up(const Settings *settings, TaskRequest *request, Error *err)
+{
+    request->max_repairs = settings->max_repairs;
+    request->deadline_ms = settings->deadline_ms;
+    request->run.user = settings->user ? alloc_string(settings->user) : NULL;
+    strlist_extend(&request->run.allowed_hosts,
+                   &tenants_find(&settings->engine.tenants, DEFAULT_TENANT)->allowed_hosts);
+    if (settings->samples_mode &&
+        task_request_set_samples(request, "--samples", settings->samples_mode, err) < 0)
+        return error_return(err);
+    return add_choices(settings, &request->run, err);
+}
+
+int compose_task(const Settings *settings, TaskRequest *request, Error *err)
+{
+    if (settings->operands.count != 1)
+        return error_set(err, ERROR_INVALID,
+                         "ask takes one question, in quotes, and files with --input (see --help)");
+    if (settings->continues && settings->parent_id)
+        return error_set(err, ERROR_INVALID,
+                         "give either --continue or --parent-task-id, not both");
+
+    request->question = alloc_string(settings->operands.items[0]);
+    request->context = settings->context ? alloc_string(settings->context) : NULL;
+    request->parent_id = settings->parent_id ? alloc_string(settings->parent_id) : NULL;
+    if (compose_supplies(settings, &request->run, err) < 0 ||
+        compose_follow_up(settings, request, err) < 0)
+        return error_return(err);
+    return compose_expect(settings, false, &request->run, err);
+}
+
+int compose_inspection(const Settings *settings, RunRequest *request, Error *err)
+{
+    const char *path = settings->operands.items[0];
+    struct stat st;
+
+    if (stat(path, &st) == 0 && S_ISDIR(st.st_mode))
+        return error_set(err, ERROR_INVALID, "%s is a folder, and inspect takes one file", path);
+    if (add_input(request, path, err) < 0 || add_choices(settings, request, err) < 0)
+        return error_return(err);
+    request->language = LANGUAGE_SHELL; /* which every environment has */
+    return compose_expect(settings, true, request, err);
+}

@@ -1,0 +1,19 @@
+/* Turns the arguments of `cloche run`, `ask` and `inspect` into requests. */
+#pragma once
+
+#include "agent/request.h"
+#include "cli/settings.h"
+
+/* *ret_stdin_is_free says whether Cloche's own stdin is left for the program to read. */
+int compose_request(const Settings *settings, RunRequest *request, bool *ret_stdin_is_free,
+                    Error *err);
+
+int compose_task(const Settings *settings, TaskRequest *request, Error *err);
+
+/* All but the question, the files and the expectations, which are the first question's alone. */
+int compose_follow_up(const Settings *settings, TaskRequest *request, Error *err);
+
+int compose_inspection(const Settings *settings, RunRequest *request, Error *err);
+
+/* Only --input and --env. */
+int compose_supplies(const Settings *settings, RunRequest *request, Error *err);

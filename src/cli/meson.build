@@ -1,0 +1,30 @@
+# Only cloche-serve has these.
+serve_sources = files('serve.c', nats.found() ? 'worker.c' : 'no_cluster.c')
+
+needs = [agent, mcp, service, dependency('inih')]
+library = static_library(
+  'cli',
+  'ask.c',
+  'build_expect.c',
+  'build_request.c',
+  'config_file.c',
+  'doctor.c',
+  'env.c',
+  'env_check.c',
+  'export_artifacts.c',
+  'gc.c',
+  'inspect.c',
+  'keys.c',
+  'main.c',
+  'mcp.c',
+  'option.c',
+  'print_checks.c',
+  'print_record.c',
+  'run.c',
+  'runs.c',
+  'setting_value.c',
+  'settings_load.c',
+  'terminal.c',
+  dependencies: needs,
+)
+cli = declare_dependency(link_whole: library, dependencies: needs)

@@ -1,0 +1,27 @@
+needs = [backend, nats]
+library = static_library(
+  'cluster',
+  'client/assignment.c',
+  'client/remote_backend.c',
+  'client/remote_lease.c',
+  'client/worker_registry.c',
+  'protocol/blob_transfer.c',
+  'protocol/codec.c',
+  'protocol/env_advert.c',
+  'protocol/heartbeat.c',
+  'protocol/job_spec.c',
+  'protocol/output_transfer.c',
+  'protocol/rpc.c',
+  'transport/broker.c',
+  'transport/channel.c',
+  'transport/channel_mux.c',
+  'transport/job_queue.c',
+  'worker/consumer.c',
+  'worker/input_cache.c',
+  'worker/job_handler.c',
+  'worker/job_inputs.c',
+  'worker/job_threads.c',
+  'worker/worker.c',
+  dependencies: needs,
+)
+cluster = declare_dependency(link_with: library, dependencies: needs)

@@ -1,0 +1,46 @@
+/*
+ * What a worker says of itself, each second. Its first line is JSON, in which `protocol`, `id`,
+ * `host` and `version` keep their meaning in every version, so that a mismatch can be named. After
+ * a roll call or a change, its offers follow.
+ */
+#pragma once
+
+#include "base/json.h"
+#include "cluster/protocol/env_advert.h"
+
+#define CARD_SUBJECT "cloche.workers"
+#define ROLL_CALL_SUBJECT "cloche.rollcall" /* it holds the caller's protocol */
+
+typedef enum WorkerState {
+    WORKER_READY,
+    WORKER_DRAINING,
+    WORKER_BROKEN,
+    WORKER_GONE,
+    WORKER_MISMATCHED,
+} WorkerState;
+
+typedef struct Card {
+    Id id;
+    char host[80];
+    char version[32];
+    char protocol[16];
+    WorkerState state;
+    char problem[1024]; /* why it is broken */
+    char isolation[16];
+    uint64_t slots;
+    uint64_t busy;
+    uint64_t max_sessions;
+    uint64_t sessions;
+    uint64_t orders; /* that it has worked on */
+    uint64_t cache_bytes;
+    Sha256 stamp; /* of its offers */
+} Card;
+
+/* `offers` are as carry_offers() has written them, or empty. */
+void card_write(const Card *card, Bytes offers, Buffer *out);
+
+/* Leaves the offers in `*message`. Returns false if it is no card. */
+bool card_read(Bytes *message, Card *ret_card);
+
+/* As an operator sees it. */
+json_t *card_to_json(const Card *card);

@@ -1,0 +1,59 @@
+/* The connection to NATS. It comes back by itself, and whatever is sent meanwhile may be lost. */
+#pragma once
+
+#include <nats/nats.h>
+
+#include "config/config.h"
+
+/* Of all that a service and a worker say to each other. Any change to that takes a new one. */
+#define PROTOCOL "2"
+
+/* What the broker must take as one message, at least. */
+#define MESSAGE_BYTES KIB(256)
+
+typedef struct Broker Broker;
+
+/* It lasts until its handler returns. */
+typedef struct Mail {
+    const char *subject;
+    const char *reply; /* or NULL */
+    Bytes body;
+    const char *status; /* NULL unless it is the broker's own word, such as "408" */
+} Mail;
+
+typedef void (*MailHandler)(void *context, const Mail *mail);
+
+/* `role` is for the broker's list of its clients. */
+int broker_connect(const RunConfig *config, const char *role, Broker **ret_broker, Error *err);
+
+/* Each handler is called in a thread of its own, in the order of the mail. */
+int broker_listen(Broker *broker, const char *subject, MailHandler handler, void *context,
+                  Error *err);
+
+/* `reply` may be NULL. */
+void broker_send(Broker *broker, const char *subject, const char *reply, Bytes body);
+
+/* Waits, though not long, until the broker has dealt with all that was sent. */
+void broker_flush(Broker *broker);
+bool broker_is_connected(Broker *broker);
+
+/* libnats stops trying once its credentials have been refused twice. */
+bool broker_has_refused(Broker *broker);
+
+natsConnection *broker_connection(Broker *broker);
+jsCtx *broker_jetstream(Broker *broker);
+
+/* Fails with libnats's last words in this thread. */
+int broker_blame(natsStatus status, Error *err);
+
+/* Tells the operator. */
+void broker_notice(const Broker *broker, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* No handler runs after this. Sending is still harmless. */
+void broker_close(Broker *broker);
+void broker_free(Broker *broker);
+
+/* One of the words of a subject, counted from 0. It is empty if there are fewer. */
+Bytes subject_word(const char *subject, unsigned index);
+bool subject_id(const char *subject, unsigned index, Id *ret_id);

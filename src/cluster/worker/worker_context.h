@@ -1,0 +1,18 @@
+/* What all jobs of one worker share. */
+#pragma once
+
+#include "backend/backend.h"
+#include "cluster/worker/input_cache.h"
+#include "config/config.h"
+
+typedef struct Workshop {
+    const RunConfig *config;
+    FileSink sink;
+    Backend *backend;
+    Cache *cache;
+    int drain_fd; /* readable once sessions are to end */
+
+    /* A session takes up a slot only while it is at work. */
+    void (*on_session_work)(void *context, bool is_at_work);
+    void *context;
+} Workshop;

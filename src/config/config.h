@@ -1,0 +1,76 @@
+/* What the operator has chosen. Whatever is built from it may keep pointing at it. */
+#pragma once
+
+#include "model/exec_spec.h"
+#include "model/result.h"
+#include "model/tenant.h"
+#include "sandbox/isolation.h"
+#include "store/store.h"
+
+#define MIN_TOTAL_MEMORY MIB(128)
+
+enum { MIN_SESSION_MS = 100 };
+
+/* Both are optional, and may be called in any thread. */
+typedef struct Observer {
+    void (*on_run)(void *context, const ExecSpec *spec, const RunResult *result, uint64_t total_ms);
+
+    /* For what the operator should know, though no caller's request failed. */
+    void (*on_notice)(void *context, const char *message);
+    void *context;
+} Observer;
+
+/* Any may be NULL. All but the first are paths. */
+typedef struct BrokerConfig {
+    char *url;
+    char *credentials;
+    char *ca;
+    char *cert;
+    char *key;
+} BrokerConfig;
+
+typedef struct RunConfig {
+    char *install_folder;
+    char *state;
+    char *config_file; /* or NULL */
+    char *tls_cert;    /* these three are here so that no sandbox is shown them */
+    char *tls_key;
+    BrokerConfig broker;
+    char *python; /* NULL: the one on PATH */
+    char *node;
+    char *environment; /* the default one, or NULL */
+    StrList mounts;    /* NAME=FOLDER */
+    StrList allowed_hosts;
+    StrList default_hosts; /* for protocols that can't ask */
+    uint64_t network_bytes;
+    char *isolation;
+    char *run_folder; /* these two are NULL for the defaults */
+    char *run_ids;
+    char *cgroup;
+    StrList pass_env;
+    uint64_t threads;
+    bool is_one_shot; /* it is to make one run */
+    bool cold;
+    uint64_t spares;
+    uint64_t warm_bytes;
+    uint64_t warm_ms;
+    StrList preload;
+    uint64_t cache_bytes;  /* of a worker, for each tenant */
+    uint64_t total_memory; /* 0 for a command that does not last; config/memory_plan.h divides it */
+    uint64_t service_bytes; /* for this process's own heap */
+    uint64_t sandbox_bytes; /* for runs and sessions */
+    uint64_t workers;
+    uint64_t extra_workers; /* see Queue */
+    uint64_t queue;
+    uint64_t connections;
+    uint64_t sessions; /* at once; 0 for a command that has none */
+    uint64_t session_idle_ms;
+    uint64_t session_lifetime_ms;
+    LimitPolicy limits;
+    ScreenPolicy screen;
+
+    Tenants tenants;        /* made from the settings above, and their own */
+    RuntimeDir runtime_dir; /* see backend/local/isolation_setup.h */
+    StoreConfig store;
+    Observer observer;
+} RunConfig;

@@ -1,0 +1,11 @@
+/* Fits the settings of a service, a worker or an MCP server to the memory and descriptors it has.
+ */
+#pragma once
+
+#include "config/config.h"
+
+/*
+ * Divides total_memory, which it chooses if that is 0, and lowers whatever would not fit: the
+ * ceilings of memory, the warm pool, and the number of sessions, waiting runs and connections.
+ */
+int capacity_settle(RunConfig *config, bool has_sandboxes, Error *err);

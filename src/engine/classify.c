@@ -1,0 +1,505 @@
+#include "engine/classify.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/path.h"
+#include "base/utf8.h"
+#include "engine/fault.h"
+#include "sandbox/layout.h"
+
+enum {
+    EXIT_DATA_ERROR = 2,
+    EXIT_NOT_EXECUTABLE = 126,
+    EXIT_NO_COMMAND = 127,
+    QUOTE_BYTES = 300,
+    LISTING_BYTES = 1200,
+    LAST_WORDS_BYTES = 65536,
+    UNSEEN_DISK_BYTES = 64 << 20, /* what can be written between two looks */
+};
+
+typedef struct Case {
+    const ExecSpec *request;
+    const LanguageSpec *language;
+    const Habitat *habitat;
+    RunResult *result;
+    const Fault *fault;
+    int exit_code;
+    Bytes errors; /* the end of stderr */
+} Case;
+
+/* Concludes the run and returns true if the rule applies. */
+typedef bool (*Rule)(const Case *c);
+
+#define CONCLUDE(c, ...) (result_conclude((c)->result, __VA_ARGS__), true)
+#define LIMIT(c, name, unit) (quantity_format((c)->request->limits.sandbox.name, unit).text)
+
+static bool is_in_sandbox(const Case *c, const char *path)
+{
+    static const char *const folders[] = {
+        SANDBOX_WRITABLE, "/var/tmp", "/usr", "/bin", "/sbin", "/lib", "/lib64",
+    };
+
+    if (spec_is_step(c->request) && path_is_within(path, SANDBOX_SESSION_HOME))
+        return true;
+
+    /* There, what is missing is a process that has ended; what is refused is another's. */
+    if (path_is_within(path, "/proc"))
+        return c->fault->cause == CAUSE_NO_FILE ||
+               (*c->result->report.slot_root.text &&
+                (path_is_within(path, "/proc/self") || strcmp(path, "/proc") == 0));
+    for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
+        if (path_is_within(path, folders[i]))
+            return true;
+    for (size_t i = 0; i < c->habitat->visible_paths->count; i++)
+        if (path_is_within(path, c->habitat->visible_paths->items[i]))
+            return true;
+    return false;
+}
+
+static const char *as_the_code_would_say(const char *path)
+{
+    const char *inside = SANDBOX_WORKSPACE "/";
+
+    return bytes_starts_with(bytes_of(path), inside) ? path + strlen(inside) : path;
+}
+
+static bool is_an_input(const Case *c, const char *path)
+{
+    const char *name = as_the_code_would_say(path);
+    const ExecSpec *given = spec_of_sandbox(c->request);
+
+    for (size_t i = 0; given->layout == LAYOUT_FLAT && i < given->input_count; i++) {
+        const Input *input = &given->inputs[i];
+        if (strcmp(input->name, name) == 0 || (input->alias && strcmp(input->alias, name) == 0))
+            return true;
+    }
+    return path_is_within(path, SANDBOX_INPUT);
+}
+
+static bool was_starting_program(const Case *c)
+{
+    return c->exit_code == EXIT_NOT_EXECUTABLE ||
+           bytes_contains_any(c->errors, WORDS("_execute_child", "os.exec", "spawn"));
+}
+
+/* In the working directory only the inputs and the script are read-only, each by a mount. */
+static bool was_changing_input(const Case *c)
+{
+    const char *path = c->fault->subject;
+    Cause cause = c->fault->cause;
+
+    /*
+     * A lent file may have another owner, and the kernel looks at its mode before its mount. Every
+     * input can be read, so all that can be refused is to change it or to run it.
+     */
+    if (cause == CAUSE_NOT_PERMITTED)
+        return is_an_input(c, path) && (c->fault->writing || !was_starting_program(c));
+    if (!path_is_within(path, SANDBOX_WORKSPACE) ||
+        strcmp(path_base(path), c->language->script) == 0)
+        return cause == CAUSE_READ_ONLY && path_is_within(path, SANDBOX_INPUT);
+
+    /* A name alone may have been relative to any folder, as after a cd or within rmtree(). */
+    return cause == CAUSE_MOUNTED ||
+           (cause == CAUSE_READ_ONLY &&
+            (path_is_within(path, SANDBOX_INPUT) || spec_find_namesake(c->request, path)));
+}
+
+/* A failed rename onto an input may name only its other end, as `sed -i` does. */
+static const char *changed_input(const Case *c)
+{
+    const ExecSpec *request = spec_of_sandbox(c->request);
+    bool unnamed =
+        c->fault->cause == CAUSE_MOUNTED && !spec_find_namesake(request, c->fault->subject);
+
+    for (size_t i = 0; unnamed && i < request->input_count; i++)
+        if (bytes_contains(c->request->code, request->inputs[i].name))
+            return request->inputs[i].name;
+    return as_the_code_would_say(c->fault->subject);
+}
+
+/* The kernel does not report a file that it refuses, so these rest on the program's last words. */
+static void note_file_denial(const Case *c)
+{
+    const Fault *fault = c->fault;
+    EventList *events = &c->result->report.events;
+    bool refused = fault->cause == CAUSE_NO_FILE || fault->cause == CAUSE_NOT_PERMITTED;
+
+    if (!fault->subject)
+        return;
+    if (was_changing_input(c))
+        event_add(events, EVENT_FILESYSTEM, SOURCE_PROGRAM, "tried to write to the read-only %s",
+                  changed_input(c));
+    if (refused && fault->reading && !is_in_sandbox(c, fault->subject) &&
+        !spec_find_namesake(c->request, fault->subject))
+        event_add(events, EVENT_FILESYSTEM, SOURCE_PROGRAM, "tried to read %s, outside the sandbox",
+                  fault->subject);
+}
+
+static bool denied(const Case *c)
+{
+    const EventList *events = &c->result->report.events;
+
+    return events->count && CONCLUDE(c, OUTCOME_DENIED, "The code %s.", events->items[0].detail);
+}
+
+static bool cancelled(const Case *c)
+{
+    return c->result->report.ending.cause == END_CANCELLED &&
+           CONCLUDE(c, OUTCOME_CANCELLED, "The run was cancelled.");
+}
+
+static bool host_out_of_memory(const Case *c)
+{
+    return c->result->report.ending.cause == END_HOST_MEMORY &&
+           CONCLUDE(c, OUTCOME_INTERRUPTED,
+                    "The run was interrupted because the service ran short of memory (the setting "
+                    "total-memory). The code was within its own limit, and may be tried again.");
+}
+
+/*
+ * Node aborts at the size of heap that it was given, which is most of the limit unless the code has
+ * chosen another. An allocation that was refused has met no limit.
+ */
+static bool out_of_memory(const Case *c)
+{
+    const Ending *ending = &c->result->report.ending;
+    bool heap_is_full =
+        c->exit_code == 128 + SIGABRT && bytes_contains(c->errors, "JavaScript heap out of memory");
+
+    if (ending->cause == END_MEMORY ||
+        (heap_is_full && ending->peak_memory_bytes >= c->request->limits.sandbox.memory_bytes / 2))
+        return CONCLUDE(c, OUTCOME_OUT_OF_MEMORY, "The code needed more than its %s of memory.",
+                        LIMIT(c, memory_bytes, UNIT_BYTES));
+    return ((heap_is_full && c->language->has_node_heap) ||
+            (c->fault->type && c->fault->cause == CAUSE_NO_MEMORY)) &&
+           CONCLUDE(c, OUTCOME_OUT_OF_MEMORY,
+                    "The code asked for memory that it could not be given.");
+}
+
+static bool output_limit(const Case *c)
+{
+    return c->result->report.ending.cause == END_OUTPUT &&
+           CONCLUDE(c, OUTCOME_OUTPUT_LIMIT, "The code printed more than its %s and was stopped.",
+                    LIMIT(c, output_bytes, UNIT_BYTES));
+}
+
+/*
+ * A program may remove its files as it fails. A large disk takes so long to fill that it was seen
+ * to be nearly full. For a small one there are only the run's memory, which its files count toward,
+ * and an interpreter's report of the failed call.
+ */
+static bool disk_may_have_been_full(const Case *c)
+{
+    const Ending *ending = &c->result->report.ending;
+    uint64_t limit = c->request->limits.sandbox.disk_bytes;
+
+    if (limit > UNSEEN_DISK_BYTES)
+        return ending->peak_disk_bytes >= MAX(limit / 2, limit - UNSEEN_DISK_BYTES);
+    return c->fault->type || ending->peak_memory_bytes >= limit ||
+           ending->peak_disk_bytes >= limit / 2;
+}
+
+/* A program that met this limit or the next, coped and said nothing has not been broken by it. */
+static bool disk_limit(const Case *c)
+{
+    bool complained = bytes_contains(c->errors, "No space left on device");
+    bool failed = c->exit_code != 0;
+    bool broken =
+        c->result->report.disk_was_full
+            ? failed || complained
+            : (c->fault->cause == CAUSE_NO_SPACE || (failed && complained && !c->fault->type)) &&
+                  disk_may_have_been_full(c) && !bytes_contains(c->request->code, "/dev/full");
+
+    return (broken || c->result->report.ending.cause == END_DISK) &&
+           CONCLUDE(c, OUTCOME_DISK_LIMIT, "The code filled its %s of disk.",
+                    LIMIT(c, disk_bytes, UNIT_BYTES));
+}
+
+/* A cgroup counts each refusal. The watchdog can miss one, which an interpreter then reports. */
+static bool process_limit(const Case *c)
+{
+    bool complained = bytes_contains_any(
+        c->errors, WORDS("Cannot fork", "fork: retry", "fork: Resource", "can't start new thread"));
+    bool broken = c->result->report.ending.out_of_processes
+                      ? c->exit_code != 0 || complained
+                      : c->fault->cause == CAUSE_NO_FORK && c->fault->type &&
+                            strcmp(c->result->isolation.memory, "watchdog") == 0;
+
+    return broken && CONCLUDE(c, OUTCOME_PROCESS_LIMIT,
+                              "The code wanted more than its %s processes and threads.",
+                              LIMIT(c, processes, UNIT_COUNT));
+}
+
+static bool timeout(const Case *c)
+{
+    if (c->result->report.ending.cause == END_CPU)
+        return CONCLUDE(c, OUTCOME_TIMEOUT, "The code was stopped after its %s of CPU time.",
+                        LIMIT(c, cpu_ms, UNIT_MS));
+    return c->result->report.ending.cause == END_WALL &&
+           CONCLUDE(c, OUTCOME_TIMEOUT, "The code was stopped after its %s.",
+                    LIMIT(c, wall_ms, UNIT_MS));
+}
+
+/* An installer's refusal counts only if the code does call one, and the other way round. */
+static bool tried_to_install(const Case *c)
+{
+    Bytes code = c->request->code;
+    Bytes printed =
+        bytes_tail(buffer_bytes(&c->result->report.streams[STREAM_STDOUT]), LAST_WORDS_BYTES);
+    const char *const *refusals = WORDS(
+        "No matching distribution found", "externally-managed-environment", "No module named pip",
+        "pip: not found", "pip3: not found", "pip: command not found", "pip3: command not found",
+        "ENOTCACHED", "network was disabled", "Unable to locate package", "dpkg frontend lock",
+        "sudo: not found", "sudo: command not found", "no new privileges");
+    Bytes message = bytes_of(c->fault->message);
+
+    if (!bytes_contains_any(code,
+                            WORDS("pip", "npm", "npx", "apt", "conda", "uv ", "uv'", "uv\"")) ||
+        !bytes_contains_any(code, WORDS("install", "npm i ", "npx ", "uv add")))
+        return false;
+    return bytes_contains_any(c->errors, refusals) || bytes_contains_any(printed, refusals) ||
+           (bytes_starts_with(message, "Command ") && bytes_contains(message, "install")) ||
+           (c->fault->cause == CAUSE_NO_FILE &&
+            bytes_contains_any(message, WORDS("'pip", "'npm'")));
+}
+
+/* Names as many of the installed packages as fit, and says how the operator adds one. */
+static bool conclude_missing(const Case *c, const char *problem)
+{
+    bool is_npm = c->language->uses_npm;
+    const Inventory *inventory = c->habitat->inventory;
+    const StrList *packages = is_npm ? &inventory->npm_packages : &inventory->packages;
+    AUTO(buffer_free) Buffer names = { 0 };
+    size_t listed = 0;
+
+    for (; listed < packages->count && names.size < LISTING_BYTES; listed++) {
+        const char *package = packages->items[listed];
+        buffer_printf(&names, "%s%.*s", listed ? ", " : "", (int)strcspn(package, "="), package);
+    }
+    if (listed < packages->count)
+        buffer_printf(&names, " and %zu more", packages->count - listed);
+
+    return CONCLUDE(c, OUTCOME_MISSING_PACKAGE,
+                    "%s; the operator can add it by listing it with the others for `cloche env "
+                    "create %s %s`, and the "
+                    "environment now has %s.",
+                    problem, c->habitat->name, is_npm ? "--npm PACKAGE" : "--requirements FILE",
+                    listed ? names.data : "only the standard library");
+}
+
+static bool missing_package(const Case *c)
+{
+    if (c->fault->cause == CAUSE_NO_PACKAGE && c->fault->subject) {
+        AUTO_FREE char *file = alloc_printf("%s.py", c->fault->subject);
+        const Input *input = spec_find_namesake(c->request, file);
+        if (input)
+            return CONCLUDE(c, OUTCOME_CODE_ERROR,
+                            "The module %s is at input/%s, in a folder that is not on sys.path.",
+                            c->fault->subject, input->name);
+        AUTO_FREE char *problem = alloc_printf(
+            "The package %.200s is not installed, and code can't install it", c->fault->subject);
+        return conclude_missing(c, problem);
+    }
+    if (tried_to_install(c) ||
+        (c->fault->type && strcmp(c->fault->type, "SyntaxError") == 0 &&
+         bytes_contains_any(c->errors, WORDS("    !pip install", "    %pip install"))))
+        return conclude_missing(c, "The code tried to install a package, which code can't do");
+    return false;
+}
+
+static bool is_one_quoted_name(Bytes text)
+{
+    return text.size >= 2 && (text.data[0] == '\'' || text.data[0] == '"') &&
+           memchr(text.data + 1, text.data[0], text.size - 1) == text.data + text.size - 1;
+}
+
+static bool data_error(const Case *c)
+{
+    static const char mark[] = "DATA_ERROR:";
+    Bytes rest = buffer_bytes(&c->result->report.streams[STREAM_STDERR]);
+
+    while (c->exit_code == EXIT_DATA_ERROR && rest.size) {
+        Bytes line = bytes_split(&rest, '\n');
+        if (!bytes_starts_with(line, mark))
+            continue;
+
+        Bytes text = bytes_trim(bytes_skip(line, strlen(mark)));
+        AUTO_FREE char *quote = utf8_printable(utf8_head(text, QUOTE_BYTES));
+        if (is_one_quoted_name(text))
+            return CONCLUDE(c, OUTCOME_CODE_ERROR,
+                            "The code blamed the data, but it had caught a KeyError for %s.",
+                            quote);
+        return CONCLUDE(c, OUTCOME_INPUT_ERROR, "The code found a problem with the data: %s",
+                        quote);
+    }
+    return false;
+}
+
+static bool wrong_place(const Case *c)
+{
+    const Fault *fault = c->fault;
+
+    if (!fault->subject || (fault->cause != CAUSE_NO_FILE && fault->cause != CAUSE_READ_ONLY))
+        return false;
+
+    const char *path = as_the_code_would_say(fault->subject);
+    const Input *input = spec_find_namesake(c->request, path);
+    if (!fault->writing && input)
+        return CONCLUDE(c, OUTCOME_CODE_ERROR, "There is no %s; the file is at input/%s.", path,
+                        input->name);
+    if (!fault->reading && !fault->writing && !is_in_sandbox(c, fault->subject))
+        return CONCLUDE(c, OUTCOME_CODE_ERROR,
+                        "There is no %s; inputs are in input/ and new files go in output/.", path);
+    return fault->writing && !path_is_within(fault->subject, SANDBOX_OUTPUT) &&
+           CONCLUDE(c, OUTCOME_CODE_ERROR, "The code can't write to %s; files go in output/.",
+                    path);
+}
+
+static bool failure(const Case *c)
+{
+    const Fault *fault = c->fault;
+    int signal = result_signal(c->result);
+
+    if (fault->type) {
+        Bytes rest = bytes_of(fault->message);
+        AUTO_FREE char *quote = utf8_printable(utf8_head(bytes_split(&rest, '\n'), QUOTE_BYTES));
+        AUTO_FREE char *where = alloc_printf(" on line %u", fault->line);
+        return CONCLUDE(c, OUTCOME_CODE_ERROR, "The code raised %s%s%s%s", fault->type,
+                        fault->line ? where : "", *quote ? ": " : ".", quote);
+    }
+    if (signal)
+        return CONCLUDE(c, OUTCOME_CODE_ERROR, "The code was killed by signal %d (%s).", signal,
+                        sigdescr_np(signal) ? sigdescr_np(signal) : "real-time");
+    return c->exit_code &&
+           CONCLUDE(c, OUTCOME_CODE_ERROR, "The code exited with status %d.", c->exit_code);
+}
+
+static bool success(const Case *c)
+{
+    const Harvest *harvest = &c->result->harvest;
+    const Buffer *streams = c->result->report.streams;
+    size_t count = harvest->artifacts.count;
+
+    if (count)
+        return CONCLUDE(c, OUTCOME_OK, "The code ran and made %zu file%s.", count,
+                        count == 1 ? "" : "s");
+    if (harvest->displays.count)
+        return CONCLUDE(c, OUTCOME_OK, "The code ran and showed %zu figure%s.",
+                        harvest->displays.count, harvest->displays.count == 1 ? "" : "s");
+    if (!streams[STREAM_STDOUT].size && !streams[STREAM_STDERR].size && !harvest->rejected_total &&
+        !harvest->strays.count && !spec_is_step(c->request))
+        return CONCLUDE(c, OUTCOME_OK, "The code ran, but printed nothing and wrote nothing.");
+    return CONCLUDE(c, OUTCOME_OK, "The code ran.");
+}
+
+/* In order of rank. A run that met a limit and then hung is charged to that limit. */
+static const Rule rules[] = {
+    denied,        cancelled, host_out_of_memory, out_of_memory, output_limit, disk_limit,
+    process_limit, timeout,   missing_package,    data_error,    wrong_place,  failure,
+    success,
+};
+
+/* Files that the caller may be waiting for and will not get. */
+static void mention_lost_files(RunResult *result)
+{
+    const Harvest *harvest = &result->harvest;
+    Bytes sentence = bytes_of(result->message);
+    AUTO(buffer_free) Buffer more = { 0 };
+
+    if (harvest->rejected_total)
+        buffer_printf(&more, "; %zu %s rejected", harvest->rejected_total,
+                      harvest->rejected_total == 1 ? "file was" : "files were");
+    for (size_t i = 0; i < harvest->strays.count; i++)
+        buffer_printf(&more, "%s%.150s",
+                      i ? ", "
+                        : "; not collected, being in the working directory and not output/: ",
+                      harvest->strays.items[i]);
+    if (more.size == 0)
+        return;
+
+    sentence.size -= sentence.data[sentence.size - 1] == '.';
+    result_conclude(result, result->outcome, "%.*s%s.", (int)sentence.size, sentence.data,
+                    more.data);
+}
+
+/* In a slot, owners and Landlock refuse what mounts would, and a limit what a full disk would. */
+static void translate_from_slot(const Case *c, const char *slot_root, Fault *fault)
+{
+    if (fault->subject && path_is_within(fault->subject, slot_root)) {
+        const char *rest =
+            fault->subject[strlen(slot_root)] ? fault->subject + strlen(slot_root) : "/";
+        memmove(fault->subject, rest, strlen(rest) + 1);
+    }
+    if (fault->cause == CAUSE_TOO_LARGE || c->exit_code == 128 + SIGXFSZ)
+        fault->cause = CAUSE_NO_SPACE;
+    if (!fault->subject)
+        return;
+
+    Bytes words = fault->message ? bytes_of(fault->message) : bytes_tail(c->errors, QUOTE_BYTES);
+    if (fault->cause == CAUSE_NOT_OWNER &&
+        !bytes_contains(bytes_tail(c->errors, QUOTE_BYTES), "link(") &&
+        !bytes_contains(words, "hard link") &&
+        (is_an_input(c, fault->subject) ||
+         bytes_contains_any(words, WORDS("rename", "move", " -> "))))
+        fault->cause = CAUSE_MOUNTED;
+    else if (fault->cause == CAUSE_NOT_PERMITTED && fault->writing &&
+             !path_is_within(fault->subject, SANDBOX_WORKSPACE))
+        fault->cause = CAUSE_READ_ONLY;
+}
+
+static void read_last_words(const Case *c)
+{
+    RunResult *result = c->result;
+
+    if (c->exit_code == 0 || result->report.ending.cause != END_BY_ITSELF)
+        return;
+    if (c->language->reports_faults)
+        fault_parse(buffer_bytes(&result->report.fault), &result->fault);
+    else if (c->exit_code != EXIT_NO_COMMAND)
+        fault_from_shell(c->errors, c->request->code, &result->fault);
+    if (c->language->reports_faults && !result->fault.type && c->exit_code == EXIT_FAILURE)
+        fault_find_package(c->errors, &result->fault);
+    if (c->language->prints_fault_line && result->fault.type)
+        fault_find_line(c->errors, c->language->script, &result->fault);
+    if (*result->report.slot_root.text)
+        translate_from_slot(c, result->report.slot_root.text, &result->fault);
+}
+
+void classify_run(const ExecSpec *request, const Habitat *habitat, RunResult *result)
+{
+    const Case c = {
+        .request = request,
+        .language = language_spec(request->language),
+        .habitat = habitat,
+        .result = result,
+        .fault = &result->fault,
+        .exit_code = result_exit_code(result),
+        .errors =
+            bytes_tail(buffer_bytes(&result->report.streams[STREAM_STDERR]), LAST_WORDS_BYTES),
+    };
+
+    read_last_words(&c);
+    note_file_denial(&c);
+    for (const Rule *rule = rules; !(*rule)(&c); rule++) {
+    }
+    mention_lost_files(result);
+}
+
+void classify_failure(const Error *err, RunResult *result)
+{
+    if (err->kind == ERROR_CANCELLED)
+        result_conclude(result, OUTCOME_CANCELLED, "The run was cancelled %s.",
+                        result->ran ? "while it was being checked" : "before it started");
+    else if (err->kind == ERROR_INTERRUPTED || err->kind == ERROR_NO_MEMORY)
+        result_conclude(result, OUTCOME_INTERRUPTED, "The run was interrupted: %s.", err->message);
+    else if (!result->ran && err->kind == ERROR_FORBIDDEN && result->report.events.count)
+        result_conclude(result, OUTCOME_DENIED, "Cloche would not %s.", err->message);
+    else if (!result->ran && err->kind == ERROR_INPUT)
+        result_conclude(result, OUTCOME_INPUT_ERROR, "The code was not run: could not %s.",
+                        err->message);
+    else
+        result_conclude(result, OUTCOME_SYSTEM_ERROR, "Cloche failed: %s.", err->message);
+}

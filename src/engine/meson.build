@@ -1,0 +1,11 @@
+needs = [audit]
+library = static_library(
+  'engine',
+  'classify.c',
+  'execute.c',
+  'fault.c',
+  'input_retention.c',
+  'queue.c',
+  dependencies: needs,
+)
+engine = declare_dependency(link_with: library, dependencies: needs)

@@ -1,0 +1,92 @@
+/*
+ * Every run that has been admitted and is not finished: a few at work, the rest in line. Each
+ * tenant has a line of its own, first come, first served, and the lines take turns.
+ */
+#pragma once
+
+#include <pthread.h>
+#include <stdint.h>
+#include <sys/queue.h>
+
+#include "base/cancel.h"
+#include "base/error.h"
+#include "base/id.h"
+#include "model/tenant.h"
+
+typedef struct Lane Lane;
+typedef struct Post Post;
+typedef struct Queue Queue;
+
+typedef struct Ticket {
+    Id id;
+    const char *tenant;
+    const char *user;  /* or NULL */
+    const Id *session; /* or NULL; tickets that have the same one work singly, and in order */
+    const char *post;  /* see queue_bound_post(); or NULL */
+    Share share;
+    bool may_exceed_queue; /* only its tenant's own bound keeps it out */
+    uint64_t tenants;      /* how many could call; if several, slots are kept free for the others */
+
+    int cancel_fd; /* readable once it has been cancelled */
+    int turn_fd;   /* readable once it may start; -1 if it never had to wait */
+    bool at_work;
+    bool has_slot;
+    Queue *queue;
+    Lane *lane;
+    Post *bounded; /* or NULL */
+    TAILQ_ENTRY(Ticket) link;
+} Ticket;
+
+typedef struct QueueLoad {
+    uint64_t at_work;
+    uint64_t waiting;
+} QueueLoad;
+
+struct Queue {
+    pthread_mutex_t mutex;
+    pthread_cond_t someone_left;
+    TAILQ_HEAD(, Lane) lanes; /* the one that was served last is last */
+    uint64_t lane_count;
+    Post *posts;
+    QueueLoad load;
+    uint64_t workers;
+    uint64_t max_waiting;
+    uint64_t tenants;
+
+    /*
+     * When the queue stalls, up to so many runs that may exceed it go on without their slots, so
+     * that a few which hang don't keep short ones waiting until their callers give up.
+     */
+    uint64_t extra_workers;
+    uint64_t extras;
+    uint64_t last_start_ms;
+};
+
+void queue_init(Queue *queue, uint64_t workers, uint64_t max_waiting);
+void queue_destroy(Queue *queue);
+
+/*
+ * Fails with ERROR_BUSY when the line is full, unless others have filled it: a tenant always has
+ * room for its part. The ticket must stay where it is until it has left.
+ */
+int queue_join(Queue *queue, Ticket *ticket, Error *err);
+
+/* Returns 0 or -ERROR_CANCELLED. */
+int queue_wait(const Ticket *ticket, const Cancel *cancel);
+
+void queue_leave(Queue *queue, Ticket *ticket);
+QueueLoad queue_load(Queue *queue);
+QueueLoad queue_load_of(Queue *queue, const char *tenant);
+
+/*
+ * Bounds how many of the tickets that name this post may be at work, while others pass them. Those
+ * that are at work go on, even if they are then too many.
+ */
+void queue_bound_post(Queue *queue, const char *name, uint64_t workers);
+
+/* Cancels one run and waits for it to leave. Returns false if it is not here. */
+bool queue_cancel(Queue *queue, const char *tenant, const Id *id);
+
+/* These two do not wait. */
+void queue_cancel_session(Queue *queue, const Id *session);
+void queue_cancel_all(Queue *queue);

@@ -1,0 +1,94 @@
+#include "http/auth.h"
+
+#include <microhttpd.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "model/request.h"
+
+static const Key operator_without_key = { .tenant = DEFAULT_TENANT, .is_operator = true };
+
+static unsigned refuse(unsigned status, const char *reason, Error *err)
+{
+    error_format(err, ERROR_UNAUTHENTICATED, 0, "%s", reason);
+    return status;
+}
+
+/* A client may fill one of the two with a placeholder, or a proxy with its own. */
+static int authenticate(Store *store, const Credentials *credentials, Key *ret_caller, Error *err)
+{
+    Bytes bearer = bytes_of(credentials->authorization);
+    Bytes offered[] = {
+        bytes_starts_with_any_case(bearer, "Bearer ") ? bytes_skip(bearer, strlen("Bearer "))
+                                                      : bytes_of(""),
+        bytes_of(credentials->api_key),
+    };
+    int status = error_set(err, ERROR_UNAUTHENTICATED,
+                           "an API key is needed, as Authorization: Bearer KEY or X-API-Key: KEY");
+
+    for (size_t i = 0; status == -ERROR_UNAUTHENTICATED && i < ARRAY_SIZE(offered); i++) {
+        AUTO_FREE char *secret = bytes_to_string(bytes_trim(offered[i]));
+        if (*secret)
+            status = store_authenticate(store, secret, ret_caller, err);
+    }
+    return status;
+}
+
+/* Root and the service's own user can read the state folder anyway. */
+static Key key_of_user(uid_t uid)
+{
+    Key key = { 0 };
+
+    if (uid == 0 || uid == geteuid())
+        return operator_without_key;
+    snprintf(key.tenant, sizeof(key.tenant), LOCAL_USER_PREFIX "%u", uid);
+    return key;
+}
+
+static unsigned check_without_keys(const Guard *guard, Access access,
+                                   const Credentials *credentials, Key *ret_caller, Error *err)
+{
+    if (guard_check(guard, credentials->host, credentials->origin, err) < 0)
+        return MHD_HTTP_FORBIDDEN;
+    if (access == ACCESS_OPEN)
+        return MHD_HTTP_OK;
+
+    /* Callers may then be on other hosts, or behind a forwarded port, and can't be told apart. */
+    if (guard->any_host) {
+        *ret_caller = operator_without_key;
+        return access != ACCESS_LISTING
+                   ? MHD_HTTP_OK
+                   : refuse(
+                         MHD_HTTP_FORBIDDEN,
+                         "with --no-auth nothing is listed; use `cloche runs list`, or make a key",
+                         err);
+    }
+    if (peer_identify(credentials->peer, err) < 0) {
+        error_prefix(err, "until it has a key (cloche keys create), this service must know which "
+                          "user of the host is calling");
+        return MHD_HTTP_FORBIDDEN;
+    }
+    *ret_caller = key_of_user(credentials->peer->uid);
+    return MHD_HTTP_OK;
+}
+
+/* A page can't forge a key, so once there are keys neither Host nor Origin matters. */
+unsigned access_check(Store *store, const Guard *guard, Access access,
+                      const Credentials *credentials, Key *ret_caller, Error *err)
+{
+    int needs_keys = store_needs_keys(store, err);
+
+    *ret_caller = (Key){ 0 };
+    if (needs_keys < 0)
+        return MHD_HTTP_SERVICE_UNAVAILABLE;
+    if (!needs_keys && !guard->was_keyed)
+        return check_without_keys(guard, access, credentials, ret_caller, err);
+    if (access > ACCESS_KEY)
+        return MHD_HTTP_OK;
+    if (authenticate(store, credentials, ret_caller, err) < 0)
+        return err->kind == ERROR_UNAUTHENTICATED ? MHD_HTTP_UNAUTHORIZED
+                                                  : MHD_HTTP_SERVICE_UNAVAILABLE;
+    if (ret_caller->run_only && access < ACCESS_KEY)
+        return refuse(MHD_HTTP_FORBIDDEN, "this key is run-only, and can't read records", err);
+    return MHD_HTTP_OK;
+}

@@ -1,0 +1,33 @@
+/* Who is calling, and whether they may. Every request passes here before anything else is done. */
+#pragma once
+
+#include "http/origin_check.h"
+#include "http/peer_user.h"
+#include "store/keys.h"
+
+/* What a route asks of its caller. The first is the strictest, so that is what an oversight gives.
+ */
+typedef enum Access {
+    ACCESS_LISTING, /* as the next, and never under --no-auth, where an id is the only secret */
+    ACCESS_RECORDS, /* a key that is not run-only */
+    ACCESS_KEY,
+    ACCESS_TOKEN, /* these two are for calls into an E2B sandbox: see api/compat/e2b/registry.h */
+    ACCESS_SANDBOX_ID,
+    ACCESS_OPEN,
+} Access;
+
+/* Any of the headers may be NULL. */
+typedef struct Credentials {
+    const char *host;
+    const char *origin;
+    const char *authorization;
+    const char *api_key;
+    Peer *peer;
+} Credentials;
+
+/*
+ * Returns 200 and the caller's key, which has no id if none is needed; or a status and the reason.
+ * Its tenant is empty if the route let the caller in without learning who that is.
+ */
+unsigned access_check(Store *store, const Guard *guard, Access access,
+                      const Credentials *credentials, Key *ret_caller, Error *err);

@@ -1,0 +1,183 @@
+#include "http/event_stream.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/json_write.h"
+#include "base/lock.h"
+#include "base/utf8.h"
+
+enum {
+    BLOCK_BYTES = 65536,
+    KEEP_ALIVE_SECONDS = 15,
+};
+
+struct EventStream {
+    const Framing *framing;
+    const Producer *producer;
+    void *job;
+    int caller_fd;
+    pthread_t thread;
+    bool has_thread;
+
+    pthread_mutex_t mutex;
+    pthread_cond_t news;
+    Buffer unread[STREAM_COUNT];
+    Buffer emitted;
+    Buffer result;
+    bool is_over;
+
+    /* The reader's own. */
+    Buffer events;
+    size_t sent;
+    bool ended;
+};
+
+/* A comment now and then keeps proxies from ending a quiet run. */
+static void add_server_sent_event(Buffer *wire, const char *name, json_t *data)
+{
+    if (!data) {
+        buffer_printf(wire, ": running\n");
+        return;
+    }
+    buffer_printf(wire, "event: %s\ndata: ", name);
+    json_write(wire, data);
+    json_decref(data);
+    buffer_printf(wire, "\n\n");
+}
+
+const Framing stream_server_sent_events = { "text/event-stream", add_server_sent_event };
+
+void stream_emit(EventStream *stream, const char *name, json_t *data)
+{
+    LOCK_GUARD(&stream->mutex);
+
+    stream->framing->add_event(&stream->emitted, name, data);
+    pthread_cond_signal(&stream->news);
+}
+
+bool stream_keep_output(void *context, Stream which, Bytes bytes)
+{
+    EventStream *stream = context;
+    LOCK_GUARD(&stream->mutex);
+
+    buffer_append(&stream->unread[which], bytes);
+    pthread_cond_signal(&stream->news);
+    return true;
+}
+
+static void *perform(void *context)
+{
+    EventStream *stream = context;
+    json_t *result = stream->producer->perform(stream->job, stream, stream->caller_fd);
+
+    stream->framing->add_event(&stream->result, "result", result);
+    LOCK_GUARD(&stream->mutex);
+    stream->is_over = true;
+    pthread_cond_signal(&stream->news);
+    return NULL;
+}
+
+static void add_news(EventStream *stream)
+{
+    static const char *const names[] = { "stdout", "stderr" };
+
+    buffer_append(&stream->events, buffer_bytes(&stream->emitted));
+    stream->emitted.size = 0;
+    for (Stream which = 0; which < STREAM_COUNT; which++) {
+        Bytes unread = buffer_bytes(&stream->unread[which]);
+        Bytes text = stream->is_over ? unread : utf8_complete(unread);
+
+        for (Bytes rest = text; rest.size;) {
+            Bytes part = utf8_head(rest, BLOCK_BYTES);
+            stream->framing->add_event(&stream->events, names[which],
+                                       json_pack("{so}", "text", json_from_bytes(part)));
+            rest = bytes_skip(rest, part.size);
+        }
+        buffer_drop_front(&stream->unread[which], text.size);
+    }
+    if (stream->is_over) {
+        buffer_append(&stream->events, buffer_bytes(&stream->result));
+        stream->ended = true;
+    }
+}
+
+static void await_events(EventStream *stream)
+{
+    LOCK_GUARD(&stream->mutex);
+    struct timespec deadline;
+
+    for (add_news(stream); stream->events.size == 0; add_news(stream)) {
+        clock_gettime(CLOCK_MONOTONIC, &deadline);
+        deadline.tv_sec += KEEP_ALIVE_SECONDS;
+        if (pthread_cond_clockwait(&stream->news, &stream->mutex, CLOCK_MONOTONIC, &deadline) != 0)
+            stream->framing->add_event(&stream->events, "quiet", NULL);
+    }
+}
+
+static ssize_t read_events(void *context, uint64_t position, char *out, size_t room)
+{
+    EventStream *stream = context;
+
+    (void)position;
+    if (stream->sent == stream->events.size) {
+        if (stream->ended)
+            return MHD_CONTENT_READER_END_OF_STREAM;
+        stream->sent = stream->events.size = 0;
+        await_events(stream);
+    }
+
+    size_t size = MIN(room, stream->events.size - stream->sent);
+    memcpy(out, stream->events.data + stream->sent, size);
+    stream->sent += size;
+    return (ssize_t)size;
+}
+
+static void stream_free(void *context)
+{
+    EventStream *stream = context;
+
+    if (stream->has_thread) {
+        stream->producer->cancel(stream->job);
+        pthread_join(stream->thread, NULL);
+    }
+    stream->producer->free(stream->job);
+    fd_close(&stream->caller_fd);
+    buffer_free(&stream->emitted);
+    for (Stream which = 0; which < STREAM_COUNT; which++)
+        buffer_free(&stream->unread[which]);
+    buffer_free(&stream->events);
+    buffer_free(&stream->result);
+    pthread_cond_destroy(&stream->news);
+    pthread_mutex_destroy(&stream->mutex);
+    free(stream);
+}
+
+Reply stream_answer(Exchange *exchange, const Framing *framing, const Producer *producer, void *job,
+                    json_t *start)
+{
+    EventStream *stream = alloc_zeroed(sizeof(*stream));
+
+    stream->framing = framing;
+    stream->producer = producer;
+    stream->job = job;
+    stream->caller_fd = exchange_copy_socket(exchange);
+    pthread_mutex_init(&stream->mutex, NULL);
+    pthread_cond_init(&stream->news, NULL);
+    stream_emit(stream, "start", start);
+
+    /* With no thread to be had, the job still has to leave its queue and get its record. */
+    stream->has_thread = pthread_create(&stream->thread, NULL, perform, stream) == 0;
+    if (!stream->has_thread) {
+        producer->abandon(job);
+        stream_free(stream);
+        return exchange_refuse(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "no thread can be started");
+    }
+
+    struct MHD_Response *response = MHD_create_response_from_callback(
+        MHD_SIZE_UNKNOWN, BLOCK_BYTES, read_events, stream, stream_free);
+    if (!response)
+        stream_free(stream);
+    return exchange_send(exchange, MHD_HTTP_OK, response, framing->media_type);
+}

@@ -1,0 +1,38 @@
+/*
+ * A run or a task as a stream of events. It goes on in a thread of its own, so that a slow reader
+ * can't hold it up; what has not been read yet is bounded by its own limits.
+ */
+#pragma once
+
+#include "http/request.h"
+
+typedef struct EventStream EventStream;
+
+/*
+ * How events go on the wire. They are start, stdout and stderr with {"text"}, any that are emitted,
+ * and result; and after a long silence quiet, which has no data and may add nothing.
+ */
+typedef struct Framing {
+    const char *media_type;
+    void (*add_event)(Buffer *wire, const char *name, json_t *data); /* takes `data` over */
+} Framing;
+
+extern const Framing stream_server_sent_events;
+
+/* What is done with a job that has been admitted. Either of the first and third comes once. */
+typedef struct Producer {
+    json_t *(*perform)(void *job, EventStream *stream, int caller_fd); /* gives the result */
+    void (*cancel)(void *job); /* from another thread, perhaps after the end */
+    void (*abandon)(void *job);
+    void (*free)(void *job);
+} Producer;
+
+/* Takes over the job, and the data of its first event. If the connection ends first, so does it. */
+Reply stream_answer(Exchange *exchange, const Framing *framing, const Producer *producer, void *job,
+                    json_t *start);
+
+/* Takes `data` over. */
+void stream_emit(EventStream *stream, const char *name, json_t *data);
+
+/* For an Attendant. */
+bool stream_keep_output(void *stream, Stream which, Bytes bytes);

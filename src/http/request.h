@@ -1,0 +1,102 @@
+/* One HTTP request, whole and let in by the guard, and the ways to answer it. */
+#pragma once
+
+#include <microhttpd.h>
+
+#include "agent/task_manager.h"
+#include "base/json.h"
+#include "base/lock.h"
+#include "http/body_budget.h"
+#include "mcp/calls.h"
+#include "session/step.h"
+#include "store/keys.h"
+
+#define MAX_UPLOAD_BYTES GIB(1)
+
+typedef struct Boxes Boxes;
+typedef struct Upload Upload;
+
+/* Whatever keeps the service's figures. */
+typedef struct Metrics {
+    /* `tenant` is empty if the caller is not known. */
+    void (*count_reply)(void *context, const char *tenant, unsigned status);
+
+    /* In Prometheus's text format, in a new string: one tenant's, or with NULL the service's. */
+    char *(*render)(void *context, const char *tenant, RunnerLoad load, uint64_t workers);
+    void *context;
+} Metrics;
+
+typedef struct Exchange {
+    struct MHD_Connection *connection;
+    Runner *runner;
+    Sessions *sessions;
+    Desk *desk;
+    McpCalls *calls;
+    Boxes *boxes;
+    const RunConfig *config;
+    Metrics metrics;
+    Key caller;
+    const char *tenant; /* the caller's */
+    const char *path;
+    bool draining;
+    Id id;     /* from the path, if the route has one */
+    Id box_id; /* these two if it is a call into an E2B sandbox */
+    Id session_id;
+    Id new_session_id; /* that only the reply names, and which ends if that can't be sent */
+    json_t *(*word_refusal)(unsigned status,
+                            const char *message); /* as the route's protocol would */
+    Buffer body;
+    BodyClaim *claim;
+    Upload *upload; /* in place of the body, if the route takes a file */
+} Exchange;
+
+/* MHD_NO closes the connection. */
+typedef enum MHD_Result Reply;
+
+/* Until the end of the enclosing block, no other request reads a record. */
+#define READING_RECORDS(exchange) LOCK_GUARD(&(exchange)->claim->budget->record_mutex)
+
+const char *exchange_header(const Exchange *exchange, const char *name);
+
+/* Appends an argument of the query, decoded. Returns false if there is none. */
+bool exchange_argument(const Exchange *exchange, const char *name, Buffer *out);
+
+/* Refuses, with ERROR_INVALID, an argument that is not among `known`. */
+int exchange_check_arguments(const Exchange *exchange, const char *const *known, Error *err);
+
+/* Makes a request the caller's. */
+void exchange_claim(const Exchange *exchange, RunRequest *request);
+
+/* A descriptor of the caller's socket that outlasts the connection, or -1. */
+int exchange_copy_socket(const Exchange *exchange);
+
+/* Fails once the service takes no more work. */
+int exchange_check_open(const Exchange *exchange, Error *err);
+
+/* The status for work that was not admitted. */
+unsigned exchange_status_of(const Error *err);
+
+/* Admits a run, or returns the status with which to refuse it. */
+unsigned exchange_admit(const Exchange *exchange, const RunRequest *request, Run **ret_run,
+                        Error *err);
+
+/* The same, and then sees it through, for as long as the caller stays. */
+unsigned exchange_run(Exchange *exchange, const RunRequest *request, RunResult *result, Error *err);
+
+/* Takes the reference. */
+struct MHD_Response *exchange_json_response(json_t *body);
+
+/* Adds the usual headers that it lacks. Each of these takes over what it is given. */
+Reply exchange_send(Exchange *exchange, unsigned status, struct MHD_Response *response,
+                    const char *media_type);
+Reply exchange_send_json(Exchange *exchange, unsigned status, json_t *body);
+
+Reply exchange_send_nothing(Exchange *exchange);
+
+Reply exchange_refuse(Exchange *exchange, unsigned status, const char *message);
+
+/* The body of a refusal. */
+json_t *exchange_error(unsigned status, const char *message);
+
+/* For a failed look-up: 404 if there is no such thing, else 500. */
+Reply exchange_refuse_lookup(Exchange *exchange, const Error *err);

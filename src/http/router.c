@@ -1,0 +1,57 @@
+#include "http/router.h"
+
+#include <string.h>
+
+/* The path is still percent-encoded, so an encoded slash or NUL can't pass for anything. */
+static bool matches(const Route *route, const char *path, Id *ret_id)
+{
+    Bytes wanted = bytes_of(route->path);
+    Bytes given = bytes_of(path);
+
+    if (given.size == 0 || path[given.size - 1] == '/')
+        return strcmp(path, route->path) == 0;
+    while (wanted.size && given.size) {
+        Bytes pattern = bytes_split(&wanted, '/');
+        AUTO_FREE char *part = bytes_to_string(bytes_split(&given, '/'));
+        if (bytes_equal(pattern, "REST"))
+            return true;
+        if (bytes_equal(pattern, "ID")
+                ? !id_parse(part, ret_id)
+                : !bytes_equal(pattern, "NAME") && !bytes_equal(pattern, part))
+            return false;
+    }
+    return wanted.size == 0 && given.size == 0;
+}
+
+unsigned router_find(const RouteTable *table, const char *method, const char *path,
+                     const Route **ret_route, Id *ret_id, Error *err)
+{
+    unsigned status = MHD_HTTP_NOT_FOUND;
+
+    if (strcmp(method, "HEAD") == 0)
+        method = "GET";
+
+    for (const Route *route = table->rows; route < table->rows + table->count; route++) {
+        if (!matches(route, path, ret_id))
+            continue;
+        status = MHD_HTTP_METHOD_NOT_ALLOWED;
+        if (strcmp(route->method, method) != 0 && strcmp(route->method, "*") != 0)
+            continue;
+
+        *ret_route = route;
+        return MHD_HTTP_OK;
+    }
+    error_format(err, ERROR_NOT_FOUND, 0, "there is no %.16s %.200s", method, path);
+    return status;
+}
+
+char *router_methods(const RouteTable *table, const char *path)
+{
+    Buffer methods = { 0 };
+    Id id;
+
+    for (const Route *route = table->rows; route < table->rows + table->count; route++)
+        if (matches(route, path, &id))
+            buffer_printf(&methods, "%s%s", methods.size ? ", " : "", route->method);
+    return buffer_take(&methods);
+}

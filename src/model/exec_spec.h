@@ -1,0 +1,82 @@
+/*
+ * What a back end is to execute: a request as admission has settled it, or one of its checks.
+ *
+ * It owns all that it holds but Bytes: the code, stdin and inline inputs can be large, and stay
+ * with whoever made it.
+ */
+#pragma once
+
+#include "model/request.h"
+
+typedef enum ExecKind {
+    EXEC_RUN,
+    EXEC_STEP,      /* or, with a `step` of 0, the terms of a whole session */
+    EXEC_TABLE_JOB, /* its code is a job for the table helper */
+} ExecKind;
+
+/* What the operator allows a run's proxy. */
+typedef struct NetworkTerms {
+    StrList hosts;
+    uint64_t bytes;
+} NetworkTerms;
+
+typedef struct ExecSpec ExecSpec;
+
+struct ExecSpec {
+    ExecKind kind;
+    char tenant[MAX_TENANT_BYTES + 1];
+    Language language;
+    Layout layout;
+    Bytes code;
+    Bytes stdin_bytes;
+    StrList args;
+    StrList env;
+    Input *inputs; /* sorted */
+    size_t input_count;
+    Limits limits;
+    char *environment; /* NULL for the default one, until it has been reserved */
+    char *working_dir;
+    StrList allowed_modules;
+    StrList allowed_hosts;
+    NetworkTerms network;
+    bool excludes_runqueue_wait;
+    bool has_large_stack;
+    uint64_t scratch_bytes; /* of a real disk, which a table job may fill */
+
+    /* Only a step has these. */
+    uint64_t step;
+    SandboxLimits session_limits;
+    StepScope scope;
+    bool is_alone;
+
+    /* No worker is told these. */
+    const ExecSpec *session; /* of a step; its inputs are all that have been staged there */
+    StrList former_env;      /* of a session: replaced values, which a variable may still hold */
+    Id previous_run_id;
+    char *user;
+    bool has_neighbours; /* there are other tenants, for whom it has to leave room */
+    bool is_checked;
+    bool stream;
+};
+
+/* As the request has it, but with the inputs sorted and the code unwrapped. */
+ExecSpec spec_from_request(const RunRequest *request);
+void spec_free(ExecSpec *spec);
+
+/* Refuses, with ERROR_INVALID, what no sandbox could be given. */
+int spec_check(const ExecSpec *spec, Error *err);
+
+bool spec_is_step(const ExecSpec *spec);
+bool spec_has_urls(const ExecSpec *spec);
+
+/* A guess from the code: whether it uses matplotlib, by whatever way. */
+bool spec_may_draw(const ExecSpec *spec);
+
+/* Of `env` and `former_env`, which the service holds for as long as a session lasts. */
+uint64_t spec_variable_bytes(const ExecSpec *spec);
+
+/* The one that lists every input in its sandbox: its session's, or else itself. */
+const ExecSpec *spec_of_sandbox(const ExecSpec *spec);
+
+/* The one of those inputs whose path ends in the same file name as `path`, or NULL. */
+const Input *spec_find_namesake(const ExecSpec *spec, const char *path);

@@ -1,0 +1,34 @@
+model_helper_sources = files('connection_log.c', 'host_rule.c', 'language.c')
+
+model_table_sources = files(
+  'check_caveats.c',
+  'check_result.c',
+  'expect.c',
+  'read_options.c',
+  'sql_query.c',
+  'sql_token.c',
+  'table_extension.c',
+  'table_summary.c',
+)
+
+needs = [env]
+library = static_library(
+  'model',
+  model_helper_sources,
+  model_table_sources,
+  'exec_spec.c',
+  'file_sink.c',
+  'input.c',
+  'limits.c',
+  'markdown_fence.c',
+  'report.c',
+  'request.c',
+  'request_json.c',
+  'result.c',
+  'result_json.c',
+  'security_event.c',
+  'tenant.c',
+  'workspace_snapshot.c',
+  dependencies: needs,
+)
+model = declare_dependency(link_with: library, dependencies: needs)

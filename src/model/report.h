@@ -1,0 +1,83 @@
+/* What a back end tells of a run, wherever that ran, and the caller's end of it while it lasts. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/bytes.h"
+#include "base/cancel.h"
+#include "model/connection_log.h"
+#include "model/security_event.h"
+
+typedef enum Stream {
+    STREAM_STDOUT,
+    STREAM_STDERR,
+    STREAM_COUNT,
+} Stream;
+
+/* The caller's end of a run, for as long as it lasts. */
+typedef struct Attendant {
+    Cancel cancel;
+    int stdin_fd; /* forwarded as it comes, after the run's own stdin; or -1 */
+
+    /* Optional. Gets raw bytes as they are written. Returning false cancels the run. */
+    bool (*on_output)(void *context, Stream stream, Bytes bytes);
+    void *context;
+    bool may_stall; /* on_output may wait, and nothing else is served meanwhile */
+} Attendant;
+
+typedef struct Isolation {
+    const char *mode;
+    const char *memory; /* "cgroup2", "cgroup1" or "watchdog" */
+    int landlock_abi;
+    bool warm;
+} Isolation;
+
+typedef enum EndCause {
+    END_BY_ITSELF,
+    END_WALL,
+    END_CPU,
+    END_MEMORY,
+    END_DISK,
+    END_OUTPUT,
+    END_CANCELLED,
+    END_HOST_MEMORY, /* it was within its own limit */
+} EndCause;
+
+typedef struct Ending {
+    int wait_status;
+    EndCause cause; /* END_CANCELLED stands for any KILL */
+    uint64_t wall_us;
+    uint64_t cpu_us;
+    uint64_t peak_memory_bytes;
+    uint64_t peak_disk_bytes; /* the most that was seen, in looks some milliseconds apart */
+    bool out_of_processes;
+    bool out_of_disk;
+} Ending;
+
+/* What has become of a session's variables. */
+typedef enum Fate {
+    FATE_KEPT,
+    FATE_ROLLED_BACK,
+    FATE_LOST,
+} Fate;
+
+enum { RUNTIME_DIR_PATH_BYTES = 80 };
+
+typedef struct SlotRoot {
+    char text[RUNTIME_DIR_PATH_BYTES];
+} SlotRoot;
+
+/* What happened. The streams and the fault are the program's words; the rest is evidence. */
+typedef struct Report {
+    Ending ending;
+    Fate fate;
+    SlotRoot slot_root; /* what the paths in its words begin with */
+    bool disk_was_full;
+    bool was_piped_to; /* something came from the attendant's stdin */
+    Buffer streams[STREAM_COUNT];
+    Buffer fault;
+    EventList events;
+    ConnectionList connections;
+} Report;
+
+void report_free(Report *report);

@@ -1,0 +1,84 @@
+/* What every front end turns its input into. Admission reads it, and changes nothing. */
+#pragma once
+
+#include "base/id.h"
+#include "base/strlist.h"
+#include "model/expect.h"
+#include "model/input.h"
+#include "model/language.h"
+#include "model/limits.h"
+
+#define DEFAULT_TENANT "default"
+#define MAX_REQUEST_BYTES MIB(64)
+
+typedef enum Layout {
+    LAYOUT_FOLDERS,
+    LAYOUT_FLAT,
+    LAYOUT_COUNT,
+    LAYOUT_UNSET, /* as LANGUAGE_UNSET */
+} Layout;
+
+/* It ends with NULL. */
+extern const char *const layout_names[LAYOUT_COUNT + 1];
+
+/*
+ * A step that has one keeps its variables and its working directory apart from those of other
+ * scopes. Its `env` is for itself alone, and its traceback goes to the harvest and not to stderr.
+ */
+typedef struct StepScope {
+    char *name;     /* NULL if it has none */
+    char *folder;   /* where a new one starts */
+    StrList living; /* any that is not named here is forgotten */
+} StepScope;
+
+/* In JavaScript, this one has Node's own global object, which can never be cleared. */
+#define FIRST_SCOPE "first"
+
+typedef struct RunRequest {
+    char tenant[MAX_TENANT_BYTES + 1];
+    Id key_id; /* the text of either is empty if there is none */
+    Id replay_of;
+    Id session_id; /* likewise */
+    Language language;
+    Layout layout;
+    Buffer code;
+    Buffer stdin_bytes;
+    StrList args;
+    StrList env; /* NAME=VALUE */
+    Input *inputs;
+    size_t input_count;
+    Limits limits;
+    char *environment; /* NULL for the default one */
+    char *working_dir; /* inside the sandbox, or NULL */
+    StrList allowed_modules;
+    StrList allowed_hosts;
+    char *user;
+    char *task_id;
+    bool stream;
+    StepScope scope;
+    bool is_alone; /* what earlier steps left running stays still, so the output is all its own */
+
+    /* With both, load does not change its outcome. */
+    bool may_exceed_queue;
+    bool excludes_runqueue_wait; /* from its time on the clock */
+
+    bool has_large_stack; /* it may grow to memory_bytes */
+    Expect expect;
+} RunRequest;
+
+void step_scope_free(StepScope *scope);
+
+RunRequest request_new(void);
+RunRequest request_new_step(const Id *session_id);
+void request_free(RunRequest *request);
+void request_set_tenant(RunRequest *request, const char *tenant);
+
+/* For `user` and its kin. */
+int request_check_label(const char *field, Bytes label, Error *err);
+
+/* Refuses a host that is malformed, with ERROR_INVALID, or that `permitted` does not cover, with
+ * ERROR_FORBIDDEN. */
+int request_check_hosts(const char *field, const StrList *hosts, const StrList *permitted,
+                        Error *err);
+
+bool request_is_step(const RunRequest *request);

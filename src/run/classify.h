@@ -1,9 +1,0 @@
-/* From the evidence of a finished run to its one outcome and one sentence. */
-#pragma once
-
-#include "run/backend.h"
-
-void classify_run(const ExecSpec *request, const Habitat *habitat, RunResult *result);
-
-/* For a run that could not be seen through. */
-void classify_failure(const Error *err, RunResult *result);

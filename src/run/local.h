@@ -1,9 +1,0 @@
-/* The back end that runs code on this machine. */
-#pragma once
-
-#include "run/backend.h"
-#include "run/config.h"
-
-/* The config's isolation has been settled. */
-int backend_new_local(const RunConfig *config, const BackendHost *host, Backend **ret_backend,
-                      Error *err);

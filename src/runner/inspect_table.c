@@ -1,0 +1,67 @@
+#include "runner/inspect_table.h"
+
+int inspection_make(Runner *runner, const RunRequest *request, uint64_t sample_rows,
+                    const Cancel *cancel, Findings *findings, Error *err)
+{
+    if (runner_vet(runner, request, NULL, err) < 0)
+        return error_return(err);
+    return runner_examine(
+        runner, &(Examination){ request, &request->expect, NULL, PURPOSE_DESCRIBE, sample_rows },
+        cancel, findings, err);
+}
+
+/* The main table, or else the first, stands for the file. Each sheet has the same fields. */
+static json_t *to_json(const FileSummary *file, const TableSummary *leading)
+{
+    json_t *whole = summary_to_json(file);
+    json_auto_t *sheets = json_incref(json_object_get(whole, "sheets"));
+
+    for (size_t i = 0; i < json_array_size(sheets); i++) {
+        if (!file->tables[i].problem)
+            json_object_set(json_array_get(sheets, i), "problem",
+                            json_object_get(json_array_get(sheets, i), "doubt"));
+        json_object_del(json_array_get(sheets, i), "doubt");
+        json_object_set(json_array_get(sheets, i), "encoding", json_object_get(whole, "encoding"));
+        json_object_set(json_array_get(sheets, i), "delimiter",
+                        json_object_get(whole, "delimiter"));
+    }
+    json_object_del(whole, "sheets");
+    if (!file->problem)
+        json_object_del(whole, "problem");
+    json_object_update_missing(whole, json_array_get(sheets, (size_t)(leading - file->tables)));
+    json_object_del(whole, "name");
+    json_object_del(whole, "main");
+    json_object_del(whole, "part");
+    if (*leading->sheet || leading->part)
+        json_object_set(whole, "sheets", sheets);
+    return whole;
+}
+
+static const TableSummary *find_leading(const FileSummary *file)
+{
+    const TableSummary *leading = NULL;
+
+    for (size_t i = 0; i < file->table_count; i++)
+        if (file->tables[i].is_main ||
+            (!leading && !file->tables[i].problem && file->tables[i].rows))
+            leading = &file->tables[i];
+    return leading;
+}
+
+json_t *inspection_to_json(const Findings *findings, const RunRequest *request, Error *err)
+{
+    const char *name = request->inputs[0].name;
+    const FileExpect *wishes = expect_find(&request->expect.inputs, name);
+    const FileSummary *file = findings->files.count ? &findings->files.items[0] : NULL;
+    const TableSummary *leading = file ? find_leading(file) : NULL;
+    const Check *stopped = checks_worst(&findings->checks);
+
+    if (leading && (leading->is_main || !wishes || !wishes->reading.sheet))
+        return to_json(file, leading);
+    if (stopped)
+        error_format(err, ERROR_INVALID, 0, "%s", stopped->detail);
+    else
+        error_format(err, ERROR_INVALID, 0, "%s can't be read: %s", name,
+                     file ? bytes_of(file->problem).data : "its name is not that of a table");
+    return NULL;
+}

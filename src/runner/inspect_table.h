@@ -1,0 +1,13 @@
+/* What one table file holds, as `cloche inspect`, MCP's inspect_table and the API tell it. */
+#pragma once
+
+#include "runner/runner.h"
+
+enum { USUAL_SAMPLE_ROWS = 5 };
+
+/* The request has one input, and may say in its expectations how that is to be read. */
+int inspection_make(Runner *runner, const RunRequest *request, uint64_t sample_rows,
+                    const Cancel *cancel, Findings *findings, Error *err);
+
+/* NULL, and why, if no table could be read. */
+json_t *inspection_to_json(const Findings *findings, const RunRequest *request, Error *err);

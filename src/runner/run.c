@@ -1,0 +1,342 @@
+/* One run, from its admission to its record. */
+#include "runner/run.h"
+
+#include <string.h>
+
+#include "audit/record.h"
+#include "audit/redact.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "check/verify.h"
+#include "engine/classify.h"
+#include "engine/execute.h"
+#include "engine/input_retention.h"
+#include "runner/runner_internal.h"
+
+struct Run {
+    Runner *runner;
+    const RunRequest *request;
+    ExecSpec spec;
+    const Tenant *tenant;
+    RunOwner *owner; /* or NULL, if the berth is its own */
+    Berth *berth;
+    Habitat habitat;
+    Ticket ticket;
+    bool has_joined;
+    StrList secrets;
+    Redactor redactor; /* only while the record is being written */
+    Record record;
+    Claim for_inputs;
+    Claim for_artifacts;
+    Cancel cancel;
+    uint64_t arrived_us;
+    uint64_t admitted_ms;
+    uint64_t admission_us;
+    bool released; /* code may have run */
+};
+
+static void run_free(Run *run)
+{
+    store_release(run->runner->store, &run->for_inputs);
+    store_release(run->runner->store, &run->for_artifacts);
+    if (run->berth && !run->owner)
+        run->runner->backend->close(run->berth);
+    if (run->has_joined)
+        queue_leave(&run->runner->queue, &run->ticket);
+    record_free(&run->record);
+    redactor_free(&run->redactor);
+    strlist_free(&run->secrets);
+    spec_free(&run->spec);
+    free(run);
+}
+
+static Keeper keeper_of(Run *run)
+{
+    Store *store = run->runner->store;
+
+    return (Keeper){ store, store_retention(store)->files_ms ? &run->for_inputs : NULL,
+                     &run->redactor };
+}
+
+static int begin(Run *run, Error *err)
+{
+    const Runner *runner = run->runner;
+    uint64_t quota_bytes = run->tenant->storage_bytes;
+    AUTO(stored_files_free) StoredFiles kept = { 0 };
+    Keeper keeper = keeper_of(run);
+
+    run->admitted_ms = clock_now_ms();
+    run->secrets = secrets_of(&run->spec.env, &run->tenant->pass_env);
+    secrets_add(&run->secrets, &run->spec.former_env);
+    run->redactor = redactor_new(&run->secrets);
+    run->record = (Record){ runner->store, runner->config, &run->ticket.id, run->request,
+                            &run->spec,    &run->redactor, .facts = NULL };
+
+    /* Copies that only serve a replay leave half of a quota to the files that were asked for. */
+    run->for_inputs = run->for_artifacts =
+        (Claim){ .tenant = run->spec.tenant, .quota_bytes = quota_bytes };
+    if (quota_bytes != LIMIT_UNSET)
+        run->for_inputs.quota_bytes /= 2;
+
+    if (store_check(runner->store, err) < 0)
+        return error_wrap(err, "record the run");
+    if (inputs_keep(&keeper, &run->spec, &kept, err) == 0 &&
+        record_begin(&run->record, &run->habitat, &kept, err) == 0) {
+        store_release(runner->store, &run->for_inputs);
+        redactor_free(&run->redactor);
+        return 0;
+    }
+
+    inputs_keep_fetched(&(Keeper){ .store = runner->store }, &run->spec, &kept);
+    store_discard_files(runner->store, &kept);
+    return error_return(err);
+}
+
+static int admit(Run *run, Error *err)
+{
+    Runner *runner = run->runner;
+
+    run->ticket = runner_ticket_for(runner, run->request, &run->spec);
+    run->spec.has_neighbours = run->ticket.tenants > 1;
+    if (runner_settle(runner, run->request, &run->spec, err) < 0)
+        return error_return(err);
+    if (run->owner) {
+        run->berth = run->owner->berth;
+        run->habitat = run->owner->habitat;
+    } else {
+        if (execute_reserve(runner->backend, &run->spec, NULL, &run->berth, &run->habitat, err) < 0)
+            return error_return(err);
+        run->ticket.post = run->habitat.name;
+    }
+    run->has_joined = queue_join(&runner->queue, &run->ticket, err) == 0;
+    return run->has_joined ? begin(run, err) : error_return(err);
+}
+
+int run_admit(Runner *runner, const RunRequest *request, ExecSpec *spec, RunOwner *owner,
+              Run **ret_run, Error *err)
+{
+    Run *run = alloc_zeroed(sizeof(*run));
+
+    *run = (Run){
+        .runner = runner,
+        .request = request,
+        .spec = *spec,
+        .tenant = tenants_find(&runner->config->tenants, request->tenant),
+        .owner = owner,
+        .arrived_us = clock_read_us(CLOCK_MONOTONIC),
+    };
+    *spec = (ExecSpec){ 0 };
+    if (admit(run, err) < 0) {
+        run_free(run);
+        return error_return(err);
+    }
+    run->admission_us = clock_read_us(CLOCK_MONOTONIC) - run->arrived_us;
+    *ret_run = run;
+    return 0;
+}
+
+int runner_admit(Runner *runner, const RunRequest *request, Run **ret_run, Error *err)
+{
+    if (request_is_step(request))
+        return error_set(err, ERROR_FAILED, "admit a step without its session");
+
+    ExecSpec spec = spec_from_request(request);
+    return run_admit(runner, request, &spec, NULL, ret_run, err);
+}
+
+const ExecSpec *run_spec(const Run *run)
+{
+    return &run->spec;
+}
+
+const Id *run_id(const Run *run)
+{
+    return &run->ticket.id;
+}
+
+int run_cancel_fd(const Run *run)
+{
+    return run->ticket.cancel_fd;
+}
+
+static RunResult empty_result(const Run *run)
+{
+    return (RunResult){
+        .id = *run_id(run),
+        .environment = alloc_string(run->habitat.name),
+        .environment_digest = run->habitat.inventory->digest,
+        .phase_us[PHASE_ADMIT] = run->admission_us,
+        .phase_began_us = run->arrived_us + run->admission_us,
+        .limits = run->spec.limits,
+        .session_id = run->request->session_id,
+        .step = run->spec.step,
+    };
+}
+
+static Patron patron_of(const Run *run, const StoredFiles *artifacts)
+{
+    const ExecSpec *given = spec_of_sandbox(&run->spec);
+
+    return (Patron){
+        .backend = run->runner->backend,
+        .sink = &run->runner->sink,
+        .spec = &run->spec,
+        .expect = &run->request->expect,
+        .inputs = given->inputs,
+        .input_count = given->input_count,
+        .artifacts = artifacts,
+        .cancel = &run->cancel,
+        .berth = run->berth,
+    };
+}
+
+static int on_opened(void *context, const Habitat *habitat, RunResult *result, Error *err)
+{
+    Run *run = context;
+
+    result->environment_digest = habitat->inventory->digest;
+    if (memcmp(habitat, &run->habitat, sizeof(*habitat)) == 0 ||
+        record_set_habitat(&run->record, habitat, err) == 0)
+        return 0;
+    result->report.fate = FATE_LOST;
+    return error_return(err);
+}
+
+static int on_staged(void *context, RunResult *result, Error *err)
+{
+    Run *run = context;
+
+    if (run->owner)
+        run->owner->on_staged(run->owner, &run->spec);
+    if (run->spec.is_checked) {
+        Patron patron = patron_of(run, &result->harvest.artifacts);
+        int status =
+            verify_inputs(&patron, PURPOSE_CHECK_INPUTS, &result->checks, &result->caveats, err);
+
+        if (result_end_phase(result, PHASE_VERIFY, status) < 0)
+            return status;
+    }
+    if (verify_conclude(result))
+        return 1;
+    run->released = true;
+    return 0;
+}
+
+/* A step's checks see the session's artifacts, and not only those that it has changed. */
+static int on_classified(void *context, RunResult *result, Error *err)
+{
+    const Run *run = context;
+
+    if (!run->spec.is_checked)
+        return 0;
+
+    StoredFiles held = holdings_artifacts(&result->harvest.holdings);
+    AUTO_FREE StoredFile *items = held.items;
+    Patron patron = patron_of(run, run->owner ? &held : &result->harvest.artifacts);
+    return result_end_phase(result, PHASE_VERIFY, verify_result(&patron, result, err));
+}
+
+static int execute(Run *run, const Attendant *attendant, RunResult *result, Error *err)
+{
+    static const ExecHooks hooks = { on_opened, on_staged, on_classified };
+    const Runner *runner = run->runner;
+    Collection collection = { &runner->sink, &runner->config->screen, &run->spec,
+                              &run->for_artifacts, run->owner ? run->owner->before : NULL };
+    ExecPlan plan = {
+        .backend = runner->backend,
+        .berth = run->berth,
+        .habitat = &run->habitat,
+        .spec = &run->spec,
+        .attendant = attendant,
+        .collection = &collection,
+        .admitted_ms = run->admitted_ms,
+        .hooks = &hooks,
+        .context = run,
+    };
+
+    if (run->owner && run->owner->on_turn(run->owner, &run->spec, err) < 0)
+        return error_return(err);
+    return execute_plan(&plan, result, err);
+}
+
+/* Nothing may be left of files that no record names. */
+static void conclude_failure(const Run *run, RunResult *result, const Error *err)
+{
+    result->harvest.unkept_in = &run->runner->sink;
+    harvest_free(&result->harvest);
+    result->verified_by = VERIFIED_BY_NONE;
+    classify_failure(err, result);
+}
+
+static void record_result(Run *run, RunResult *result)
+{
+    const RunConfig *config = run->runner->config;
+    AUTO(stored_files_free) StoredFiles fetched = { 0 };
+    Store *store = run->runner->store;
+    Keeper keeper = keeper_of(run);
+    Error err;
+
+    run->redactor = redactor_new(&run->secrets);
+    inputs_keep_fetched(&keeper, &run->spec, &fetched);
+    if (store_retention(store)->files_ms == 0)
+        result->harvest.unkept_in = &run->runner->sink;
+
+    if (run->owner)
+        run->owner->on_result(run->owner, result);
+
+    /* With the files gone there may be room for a second try. */
+    if (record_finish(&run->record, result, &fetched, &err) < 0) {
+        conclude_failure(run, result, &err);
+        store_discard_files(store, &fetched);
+        if (record_finish(&run->record, result, &(StoredFiles){ 0 }, &err) < 0)
+            store_give_up_run(store, run_id(run));
+    }
+    result_end_phase(result, PHASE_RECORD, 0);
+    if (config->observer.on_run)
+        config->observer.on_run(config->observer.context, &run->spec, result,
+                                clock_now_ms() - run->admitted_ms);
+    if (run->owner)
+        run->owner->on_recorded(run->owner, result);
+}
+
+static void end(Run *run)
+{
+    RunOwner *owner = run->owner;
+
+    run_free(run);
+    if (owner)
+        owner->on_end(owner);
+}
+
+bool run_perform(Run *run, const Attendant *attendant, RunResult *result)
+{
+    Attendant ours = *attendant;
+    Error err = { .kind = ERROR_CANCELLED };
+
+    if (ours.cancel.request_fd < 0)
+        ours.cancel.request_fd = run->ticket.cancel_fd;
+    run->cancel = ours.cancel;
+    *result = empty_result(run);
+
+    int status = result_end_phase(result, PHASE_QUEUE, queue_wait(&run->ticket, &ours.cancel));
+    result->queued_ms = clock_now_ms() - run->admitted_ms;
+    if (status == 0)
+        status = execute(run, &ours, result, &err);
+    if (status < 0)
+        conclude_failure(run, result, &err);
+    record_result(run, result);
+
+    bool started = run->released || (result->step && result->report.fate == FATE_LOST) ||
+                   result->outcome != OUTCOME_SYSTEM_ERROR;
+    end(run);
+    return started;
+}
+
+void run_abandon(Run *run)
+{
+    AUTO(result_free) RunResult result = empty_result(run);
+
+    conclude_failure(run, &result, &(Error){ .kind = ERROR_CANCELLED });
+    record_result(run, &result);
+    end(run);
+}

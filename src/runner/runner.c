@@ -1,0 +1,241 @@
+#include "runner/runner.h"
+
+#include "base/alloc.h"
+#include "base/spool.h"
+#include "check/verify.h"
+#include "engine/execute.h"
+#include "engine/input_retention.h"
+#include "model/host_rule.h"
+#include "runner/runner_internal.h"
+#include "store/keys.h"
+
+/* A run's post in the queue is its environment's name. Steps and looks at tables have this one. */
+#define COMMON_POST ""
+
+static int check_hosts(const RunConfig *config, Error *err)
+{
+    const Tenants *tenants = &config->tenants;
+
+    for (size_t i = 0; i < tenants->count; i++) {
+        const StrList *hosts = &tenants->items[i].allowed_hosts;
+        if (request_check_hosts("allow-host", hosts, hosts, err) < 0)
+            return error_wrap(err, "the tenant %s", tenants->items[i].name);
+    }
+    if (request_check_hosts("allow-host", &config->allowed_hosts, &config->allowed_hosts, err) < 0)
+        return error_return(err);
+    return request_check_hosts("default-host", &config->default_hosts, &config->allowed_hosts, err);
+}
+
+/*
+ * Twice as many runs are let out of the queue as there are slots. With no worker left, all in the
+ * queue get their turn at once, and so their refusal.
+ */
+static void on_slots(void *queue, const char *environment, uint64_t slots, uint64_t leftovers)
+{
+    queue_bound_post(queue, environment ? environment : COMMON_POST,
+                     slots ? 2 * slots + leftovers : UINT64_MAX);
+}
+
+static int start(Runner *runner, BackendMaker make_backend, Error *err)
+{
+    const RunConfig *config = runner->config;
+
+    if (check_hosts(config, err) < 0 ||
+        store_open(config->state, config->install_folder, &config->store, &runner->store, err) < 0)
+        return error_return(err);
+    runner->sink = store_sink(runner->store);
+    if (config->total_memory)
+        spool_start(config->state, config->service_bytes / 2);
+
+    BackendHost host = { store_cgroup_journal(runner->store), on_slots, &runner->queue };
+    return make_backend(config, &host, &runner->backend, err);
+}
+
+int runner_new(const RunConfig *config, BackendMaker make_backend, Runner **ret_runner, Error *err)
+{
+    Runner *runner = alloc_zeroed(sizeof(*runner));
+    runner->config = config;
+    queue_init(&runner->queue, config->workers, config->queue);
+    runner->queue.extra_workers = config->extra_workers;
+    if (start(runner, make_backend, err) < 0) {
+        runner_free(runner);
+        return error_return(err);
+    }
+    *ret_runner = runner;
+    return 0;
+}
+
+void runner_free(Runner *runner)
+{
+    if (!runner)
+        return;
+
+    if (runner->backend)
+        runner->backend->free(runner->backend);
+    if (runner->store && runner->config->is_one_shot)
+        store_keep_short_log(runner->store);
+    store_close(runner->store);
+    queue_destroy(&runner->queue);
+    free(runner);
+}
+
+Store *runner_store(const Runner *runner)
+{
+    return runner->store;
+}
+
+RunnerLoad runner_load(Runner *runner)
+{
+    return (RunnerLoad){ queue_load(&runner->queue),
+                         .stock = runner->backend->stock(runner->backend) };
+}
+
+RunnerLoad runner_load_of(Runner *runner, const char *tenant)
+{
+    return (RunnerLoad){ .queue = queue_load_of(&runner->queue, tenant) };
+}
+
+uint64_t runner_count_tenants(const Runner *runner)
+{
+    return runner->config->total_memory ? store_count_tenants(runner->store) : 1;
+}
+
+json_t *runner_describe_environments(Runner *runner, const char *tenant)
+{
+    return runner->backend->describe_environments(runner->backend,
+                                                  tenants_find(&runner->config->tenants, tenant));
+}
+
+void runner_add_default_hosts(const Runner *runner, RunRequest *request)
+{
+    const StrList *allowed =
+        &tenants_find(&runner->config->tenants, request->tenant)->allowed_hosts;
+
+    host_rules_add_covered(&request->allowed_hosts, &runner->config->default_hosts, allowed);
+}
+
+int runner_check(Runner *runner, Error *err)
+{
+    if (store_check(runner->store, err) < 0)
+        return error_return(err);
+    return runner->backend->check(runner->backend, err);
+}
+
+bool runner_cancel(Runner *runner, const char *tenant, const Id *id)
+{
+    return queue_cancel(&runner->queue, tenant, id);
+}
+
+void runner_cancel_all(Runner *runner)
+{
+    queue_cancel_all(&runner->queue);
+}
+
+int runner_settle(const Runner *runner, const RunRequest *request, ExecSpec *spec, Error *err)
+{
+    const Tenant *tenant = tenants_find(&runner->config->tenants, spec->tenant);
+
+    if (spec_check(spec, err) < 0 ||
+        request_check_label("task_id", bytes_of(request->task_id), err) < 0 ||
+        verify_admit(request, &request->expect, err) < 0 ||
+        limits_resolve(&spec->limits, &tenant->limits, err) < 0 ||
+        request_check_hosts("network.allow", &spec->allowed_hosts, &tenant->allowed_hosts, err) < 0)
+        return error_return(err);
+    strlist_extend(&spec->network.hosts, &tenant->allowed_hosts);
+    spec->network.bytes = runner->config->network_bytes;
+    return inputs_resolve(runner->store, spec->tenant, spec->user, spec->inputs, spec->input_count,
+                          err);
+}
+
+Ticket runner_ticket_for(const Runner *runner, const RunRequest *request, const ExecSpec *spec)
+{
+    return (Ticket){
+        .id = id_new(),
+        .tenant = spec->tenant,
+        .user = spec->user,
+        .session = request_is_step(request) ? &request->session_id : NULL,
+        .post = COMMON_POST,
+        .share = tenants_find(&runner->config->tenants, spec->tenant)->share,
+        .may_exceed_queue = request->may_exceed_queue,
+        .tenants = runner_count_tenants(runner),
+    };
+}
+
+int runner_vet(Runner *runner, const RunRequest *request, Inventory *ret_inventory, Error *err)
+{
+    AUTO(spec_free) ExecSpec spec = spec_from_request(request);
+    Habitat habitat;
+    Berth *berth;
+
+    if (runner_settle(runner, request, &spec, err) < 0 ||
+        execute_reserve(runner->backend, &spec, NULL, &berth, &habitat, err) < 0)
+        return error_return(err);
+    if (ret_inventory)
+        *ret_inventory = inventory_copy(habitat.inventory);
+    runner->backend->close(berth);
+    return 0;
+}
+
+/* Unless this fails, the ticket has to leave. */
+static int await_turn(Runner *runner, Ticket *ticket, const Cancel *cancel, Error *err)
+{
+    if (queue_join(&runner->queue, ticket, err) < 0)
+        return error_return(err);
+    if (queue_wait(ticket, cancel) == 0)
+        return 0;
+    queue_leave(&runner->queue, ticket);
+    return error_set(err, ERROR_CANCELLED, "cancelled");
+}
+
+int runner_examine(Runner *runner, const Examination *examination, const Cancel *cancel,
+                   Findings *findings, Error *err)
+{
+    static const StoredFiles none;
+    const StoredFiles *artifacts = examination->artifacts;
+    AUTO(spec_free) ExecSpec spec = spec_from_request(examination->request);
+    Ticket ticket = runner_ticket_for(runner, examination->request, &spec);
+    Patron patron = {
+        .backend = runner->backend,
+        .sink = &runner->sink,
+        .spec = &spec,
+        .expect = examination->expect,
+        .inputs = spec.inputs,
+        .input_count = artifacts ? 0 : spec.input_count,
+        .artifacts = artifacts ? artifacts : &none,
+        .cancel = cancel,
+    };
+
+    if (runner_settle(runner, examination->request, &spec, err) < 0 ||
+        await_turn(runner, &ticket, cancel, err) < 0)
+        return error_return(err);
+
+    int status =
+        examination->purpose == PURPOSE_DESCRIBE
+            ? tables_examine(&patron, PURPOSE_DESCRIBE, examination->sample_rows, findings, err)
+            : verify_inputs(&patron, examination->purpose, &findings->checks, &findings->caveats,
+                            err);
+    queue_leave(&runner->queue, &ticket);
+    return status;
+}
+
+int runner_try_sandbox(Runner *runner, const RunRequest *request, const Cancel *cancel,
+                       Isolation *ret_isolation, Error *err)
+{
+    AUTO(spec_free) ExecSpec spec = spec_from_request(request);
+    Ticket ticket = runner_ticket_for(runner, request, &spec);
+    Backend *backend = runner->backend;
+    Habitat habitat;
+    Berth *berth;
+
+    if (runner_settle(runner, request, &spec, err) < 0 ||
+        execute_reserve(backend, &spec, NULL, &berth, &habitat, err) < 0)
+        return error_return(err);
+
+    int status = await_turn(runner, &ticket, cancel, err);
+    if (status == 0) {
+        status = backend->open(berth, &spec, cancel, &habitat, ret_isolation, err);
+        queue_leave(&runner->queue, &ticket);
+    }
+    backend->close(berth);
+    return status;
+}

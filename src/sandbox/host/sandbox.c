@@ -1,0 +1,341 @@
+#include "sandbox/host/sandbox.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/owner.h"
+#include "base/process.h"
+#include "sandbox/host/seccomp_notify.h"
+#include "sandbox/layout.h"
+
+enum {
+    BYTES_PER_INODE = 4096,
+    SPARE_INODES = 256,
+    STARTUP_PATIENCE_MS = 60000,
+};
+
+DiskSize sandbox_disk_size(const Sandbox *sandbox, const SandboxLimits *limits)
+{
+    /* Empty files take no blocks but do take memory. The flat layout needs one for each input. */
+    uint64_t extra = sandbox->staged_entries > SPARE_INODES / 2 ? sandbox->staged_entries : 0;
+
+    return (DiskSize){ limits->disk_bytes,
+                       limits->disk_bytes / BYTES_PER_INODE + SPARE_INODES + extra };
+}
+
+/* Without a PID namespace, an init can adopt no program but its own child. */
+static int order_init_from_zygote(Sandbox *sandbox, const Plan *plan, int zygote_fd, int program_fd,
+                                  Error *err)
+{
+    AUTO_CLOSE int theirs = -1;
+
+    if (launcher_socket_pair(SOCK_SEQPACKET, &sandbox->init_socket_fd, &theirs, err) < 0 ||
+        message_send(sandbox->init_socket_fd, MESSAGE_PLAN, plan, NULL, err) < 0)
+        return error_return(err);
+
+    int fork_fds[] = { [FORK_INIT] = theirs, [FORK_PROGRAM] = program_fd };
+    return message_send(zygote_fd, MESSAGE_FORK, &sandbox->runtime_dir, fork_fds, err);
+}
+
+static int order_init(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, int program_fd,
+                      Error *err)
+{
+    Plan plan = { .disk = sandbox_disk_size(sandbox, spec->limits),
+                  .runtime_dir = sandbox->runtime_dir };
+
+    snprintf(plan.script, sizeof(plan.script), "%s", spec->script);
+    if (spec->zygote_fd >= 0 && !sandbox->mode->has_pid_namespace)
+        return order_init_from_zygote(sandbox, &plan, spec->zygote_fd, program_fd, err);
+    return launcher_start_init(launcher, &plan, spec->zygote_fd < 0 ? program_fd : -1,
+                               &sandbox->init_socket_fd, err);
+}
+
+static int build(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, int *jail_fds,
+                 Error *err)
+{
+    AUTO_CLOSE int program_fd = -1;
+    Slot slot;
+
+    if (launcher_socket_pair(SOCK_SEQPACKET, &sandbox->program_socket_fd, &program_fd, err) < 0 ||
+        order_init(sandbox, launcher, spec, program_fd, err) < 0)
+        return error_return(err);
+
+    /* Init is at work meanwhile. */
+    if (cgroup_make(&sandbox->cgroup, launcher_cgroups(launcher), err) < 0 ||
+        cgroup_open_members(&sandbox->cgroup, jail_fds + JAIL_CGROUPS, err) < 0 ||
+        cgroup_limit(&sandbox->cgroup, spec->limits->memory_bytes, spec->limits->processes, err) <
+            0)
+        return error_return(err);
+    if (launcher_await_start(launcher, sandbox->init_socket_fd, CANCEL_NEVER, err) < 0)
+        return error_return(err);
+    if (message_receive(sandbox->init_socket_fd, MESSAGE_BUILT, &slot, sandbox->fds, err) < 0)
+        return launcher_explain(launcher, err);
+
+    sandbox->run_uid = slot.id;
+    sandbox->slot_root = slot.path;
+    if (spec->zygote_fd < 0 || !sandbox->mode->has_pid_namespace)
+        return 0;
+
+    int fork_fds[] = { [FORK_INIT] = sandbox->fds[BUILT_INIT], [FORK_PROGRAM] = program_fd };
+    return message_send(spec->zygote_fd, MESSAGE_FORK, &sandbox->runtime_dir, fork_fds, err);
+}
+
+JailOrder sandbox_jail_order(const Sandbox *sandbox)
+{
+    return (JailOrder){ !cgroup_has(&sandbox->cgroup, CONTROLLER_MEMORY),
+                        { sandbox->runtime_dir.mode, sandbox->run_uid, sandbox->slot_root },
+                        sandbox->runtime_dir };
+}
+
+int sandbox_receive_program(Sandbox *sandbox, int socket_fd, Resident place, Error *err)
+{
+    if (message_receive(socket_fd, MESSAGE_JAILED, &sandbox->program, &sandbox->listener_fd, err) <
+        0)
+        return error_return(err);
+    if (sandbox->mode->has_pid_namespace)
+        return 0;
+
+    /* A rule for its folder in the host's /proc holds only while that is in the kernel's cache. */
+    AUTO_FREE char *name = alloc_printf("%d", sandbox->program.pid);
+    fd_close(&sandbox->pinned_fds[place]);
+    sandbox->pinned_fds[place] = openat(sandbox->fds[BUILT_PROCESSES], name, O_PATH | O_CLOEXEC);
+    return 0;
+}
+
+static int jail(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, int *jail_fds,
+                Error *err)
+{
+    JailOrder order = sandbox_jail_order(sandbox);
+    AUTO_CLOSE int first_gate_fd = -1;
+
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        jail_fds[JAIL_STDIN + stream] = TAKE_FD(sandbox->fds[BUILT_PROGRAM_STDIN + stream]);
+
+    int run_gate = spec->early ? JAIL_SECOND_GATE : JAIL_GATE;
+    if (launcher_socket_pair(SOCK_STREAM, &sandbox->gate_fd, &jail_fds[run_gate], err) < 0)
+        return error_return(err);
+    if (spec->early &&
+        launcher_socket_pair(SOCK_STREAM, &first_gate_fd, &jail_fds[JAIL_GATE], err) < 0)
+        return error_return(err);
+
+    /* A program that could not get into the sandbox has hung up, and left word why. */
+    int status = message_send(sandbox->program_socket_fd, MESSAGE_JAIL, &order, jail_fds, err);
+    if (status < 0 && status != -ERROR_HUNG_UP)
+        return status;
+    if ((spec->zygote_fd >= 0 &&
+         launcher_await_start(launcher, sandbox->program_socket_fd, CANCEL_NEVER, err) < 0) ||
+        sandbox_receive_program(sandbox, sandbox->program_socket_fd, 0, err) < 0)
+        return error_return(err);
+    return spec->early ? command_send(spec->early, &first_gate_fd, err) : 0;
+}
+
+/* A warm interpreter writes one byte to its gate when it has nothing left to do but wait. */
+static int await_interpreter(const Sandbox *sandbox, Error *err)
+{
+    AUTO(event_list_free) EventList before_the_run = { 0 };
+    struct pollfd fds[] = { { sandbox->gate_fd, POLLIN, 0 }, { sandbox->listener_fd, POLLIN, 0 } };
+    char ready;
+
+    while (poll(fds, ARRAY_SIZE(fds), STARTUP_PATIENCE_MS) > 0 && !fds[0].revents &&
+           fds[1].revents == POLLIN)
+        monitor_serve(sandbox->listener_fd, sandbox->mode, sandbox->run_uid, &before_the_run,
+                      &(Farewell){ 0 });
+    if (recv(sandbox->gate_fd, &ready, 1, MSG_DONTWAIT) != 1)
+        return error_set(err, ERROR_FAILED,
+                         "the interpreter did not get as far as waiting for a run");
+    return 0;
+}
+
+int sandbox_new(Launcher *launcher, const SandboxSpec *spec, Sandbox **ret_sandbox, Error *err)
+{
+    Sandbox *sandbox = alloc_zeroed(sizeof(*sandbox));
+    int jail_fds[JAIL_FD_COUNT];
+
+    sandbox->init_socket_fd = sandbox->program_socket_fd = -1;
+    sandbox->gate_fd = sandbox->listener_fd = -1;
+    memset(sandbox->fds, -1, sizeof(sandbox->fds));
+    memset(sandbox->resident_fds, -1, sizeof(sandbox->resident_fds));
+    memset(sandbox->pinned_fds, -1, sizeof(sandbox->pinned_fds));
+    sandbox->runtime_dir = *launcher_runtime_dir(launcher);
+    sandbox->mode = isolation_mode(sandbox->runtime_dir.mode);
+    sandbox->warm = spec->zygote_fd >= 0 || spec->early;
+
+    memset(jail_fds, -1, sizeof(jail_fds));
+    int status = build(sandbox, launcher, spec, jail_fds, err);
+    if (status == 0)
+        status = jail(sandbox, launcher, spec, jail_fds, err);
+    message_close_fds(jail_fds, JAIL_FD_COUNT);
+    if (status == 0 && sandbox->warm)
+        status = await_interpreter(sandbox, err);
+    if (status < 0) {
+        sandbox_free(sandbox);
+        return error_wrap(err, "build a sandbox");
+    }
+    *ret_sandbox = sandbox;
+    return 0;
+}
+
+int sandbox_probe(Launcher *launcher, const SandboxLimits *limits, Error *err)
+{
+    Sandbox *sandbox;
+
+    if (sandbox_new(launcher, &(SandboxSpec){ "main.sh", limits, -1, NULL }, &sandbox, err) < 0) {
+        launcher_mark_failed(launcher);
+        return error_return(err);
+    }
+    sandbox_free(sandbox);
+    return 0;
+}
+
+void sandbox_kill(Sandbox *sandbox)
+{
+    if (sandbox->readiness == READINESS_REHEARSING)
+        cgroup_yield(&sandbox->cgroup, false); /* dying takes CPU too */
+
+    /* The death of such an init would end nothing. It takes a hang-up as the order to clear up. */
+    if (!sandbox->mode->has_pid_namespace) {
+        shutdown(sandbox->program_socket_fd, SHUT_RDWR);
+        shutdown(sandbox->init_socket_fd, SHUT_RDWR);
+    } else if (sandbox->fds[BUILT_INIT] >= 0) {
+        process_signal(sandbox->fds[BUILT_INIT], SIGKILL);
+    }
+}
+
+void sandbox_free(Sandbox *sandbox)
+{
+    if (!sandbox)
+        return;
+
+    /* Init is the last of its sandbox to go, and only then can the cgroup be removed. */
+    sandbox_kill(sandbox);
+    if (sandbox->fds[BUILT_INIT] >= 0)
+        cancel_wait(CANCEL_NEVER, sandbox->fds[BUILT_INIT], -1);
+    fd_close(&sandbox->init_socket_fd);
+    fd_close(&sandbox->program_socket_fd);
+    fd_close(&sandbox->gate_fd);
+    fd_close(&sandbox->listener_fd);
+    message_close_fds(sandbox->fds, BUILT_FD_COUNT);
+    message_close_fds(sandbox->resident_fds, RESIDENT_COUNT);
+    message_close_fds(sandbox->pinned_fds, RESIDENT_COUNT);
+    cgroup_remove(&sandbox->cgroup);
+    free(sandbox);
+}
+
+bool sandbox_is_alive(const Sandbox *sandbox)
+{
+    struct pollfd fds[] = { { sandbox->init_socket_fd, POLLIN, 0 },
+                            { sandbox->gate_fd, POLLIN, 0 } };
+
+    return poll(fds, ARRAY_SIZE(fds), 0) == 0;
+}
+
+int sandbox_begin_rehearsal(Sandbox *sandbox, uint64_t bytes)
+{
+    Error err;
+
+    cgroup_read(&sandbox->cgroup, GAUGE_MEMORY_BYTES, &sandbox->plain_bytes);
+    if (cgroup_prepay(&sandbox->cgroup, bytes, &err) < 0)
+        return error_return(&err);
+
+    sandbox->readiness = READINESS_REHEARSING;
+    cgroup_yield(&sandbox->cgroup, true);
+    return send(sandbox->gate_fd, &(char){ GATE_REHEARSE }, 1, MSG_NOSIGNAL) == 1 ? 0
+                                                                                  : -ERROR_FAILED;
+}
+
+int sandbox_end_rehearsal(Sandbox *sandbox)
+{
+    ssize_t got = recv(sandbox->gate_fd, &(char){ 0 }, 1, MSG_DONTWAIT);
+    uint64_t bytes;
+    Error err;
+
+    if (got != 1)
+        return got < 0 && errno == EAGAIN ? -ERROR_BUSY : -ERROR_FAILED;
+
+    sandbox->readiness = READINESS_REHEARSED;
+    cgroup_yield(&sandbox->cgroup, false);
+    if (!cgroup_read(&sandbox->cgroup, GAUGE_MEMORY_BYTES, &bytes))
+        return 0;
+    return cgroup_prepay(&sandbox->cgroup, bytes - MIN(bytes, sandbox->plain_bytes), &err);
+}
+
+/* Root does not exist in a sandbox's tmpfs, and elsewhere the owner marks an input. */
+static Owner stage_owner(const Sandbox *sandbox)
+{
+    struct stat stage = { .st_uid = NOBODY_ID, .st_gid = NOBODY_ID };
+
+    fstat(sandbox->fds[BUILT_STAGE], &stage);
+    return (Owner){ stage.st_uid, stage.st_gid };
+}
+
+int sandbox_put_file(const Sandbox *sandbox, const char *name, Bytes content, Error *err)
+{
+    int stage_fd = sandbox->fds[BUILT_STAGE];
+    AUTO_CLOSE int fd = openat(stage_fd, name, O_WRONLY | O_TRUNC | O_CLOEXEC);
+
+    if (fd < 0 && errno == ENOENT) {
+        AUTO(owner_resume) Owner own = owner_become(stage_owner(sandbox));
+        fd = file_create(stage_fd, name, 0644);
+    }
+    return fd < 0 || file_write_fd(fd, content) < 0 ? error_errno(err, "stage the %s", name) : 0;
+}
+
+int sandbox_put_script(Sandbox *sandbox, Bytes code, Error *err)
+{
+    return sandbox_put_file(sandbox, STAGE_SCRIPT, code, err);
+}
+
+static void count_entries(Sandbox *sandbox, const char *path)
+{
+    for (const char *slash = path; (slash = strchr(slash + 1, '/'));)
+        sandbox->staged_entries++;
+}
+
+static int make_input(Sandbox *sandbox, const char *folder, const char *name, const char *alias)
+{
+    AUTO_FREE char *path = alloc_printf("%s/%s", folder, name);
+    AUTO_FREE char *other = alias ? alloc_printf(STAGE_ALIAS "/%s", alias) : NULL;
+    int stage_fd = sandbox->fds[BUILT_STAGE];
+
+    /* Removing a file also takes away a mount that covers it. */
+    if (!sandbox->is_session || unlinkat(stage_fd, path, 0) < 0)
+        count_entries(sandbox, path);
+    AUTO_CLOSE int fd =
+        file_make_parents(stage_fd, path, 0755) < 0 ? -1 : file_create(stage_fd, path, 0644);
+    if (fd < 0 || !other)
+        return TAKE_FD(fd);
+
+    count_entries(sandbox, other);
+    if (file_make_parents(stage_fd, other, 0755) < 0 ||
+        (linkat(stage_fd, path, stage_fd, other, 0) < 0 && errno != EEXIST))
+        return -1;
+    return TAKE_FD(fd);
+}
+
+int sandbox_create_input(Sandbox *sandbox, const char *folder, const char *name, const char *alias,
+                         int *ret_fd, Error *err)
+{
+    AUTO(owner_resume) Owner own = owner_become(stage_owner(sandbox));
+
+    sandbox->has_new_inputs = true;
+    *ret_fd = make_input(sandbox, folder, name, alias);
+    return *ret_fd < 0 ? error_errno(err, "stage the input %s", name) : 0;
+}
+
+int sandbox_lend_input(Sandbox *sandbox, const char *folder, const char *name, const char *alias,
+                       int mount_fd, Error *err)
+{
+    Loan loan = { 0 };
+
+    if (snprintf(loan.path, sizeof(loan.path), "%s/%s", folder, name) >= (int)sizeof(loan.path) ||
+        (alias && snprintf(loan.alias, sizeof(loan.alias), STAGE_ALIAS "/%s", alias) >=
+                      (int)sizeof(loan.alias)))
+        return error_set(err, ERROR_TOO_LARGE, "the name of %s is too long", name);
+    return message_send(sandbox->init_socket_fd, MESSAGE_LEND, &loan, &mount_fd, err);
+}

@@ -1,0 +1,104 @@
+/*
+ * One sandbox, used once: build it, stage files, execute, read its working directory, free it.
+ * A session's repeats the middle three: see sandbox/host/session_kernels.h.
+ * Building takes no part of a request, so it can be done ahead.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/cancel.h"
+#include "model/limits.h"
+#include "sandbox/cgroup/cgroup.h"
+#include "sandbox/exec_pipe.h"
+#include "sandbox/host/launcher_client.h"
+
+/* With neither a zygote nor an early command, the program is executed when its run comes. */
+typedef struct SandboxSpec {
+    const char *script;
+    const SandboxLimits *limits; /* the likely ones; a run may have others */
+    int zygote_fd;               /* forks the program, unless it is -1 */
+    const Command *early;        /* an interpreter to start at once, whose shim waits for the run */
+} SandboxSpec;
+
+typedef enum Readiness {
+    READINESS_PLAIN,
+    READINESS_REHEARSING,
+    READINESS_REHEARSED,
+} Readiness;
+
+typedef struct Sandbox {
+    int init_socket_fd;
+    int program_socket_fd;
+    int gate_fd;
+    int listener_fd;
+    int fds[BUILT_FD_COUNT];
+    Cgroup cgroup;
+    const IsolationMode *mode;
+    RuntimeDir runtime_dir;
+    uid_t run_uid; /* for these two, see Slot */
+    SlotRoot slot_root;
+    Jailed program;
+    bool warm;
+    Readiness readiness;
+    uint64_t plain_bytes; /* its memory before a rehearsal */
+    uint64_t staged_entries;
+    bool has_new_inputs; /* since its last step */
+    bool is_session;
+    SandboxLimits session_limits;
+    uint64_t leeway_bytes;            /* of the cgroup's prepaid ones */
+    int resident_fds[RESIDENT_COUNT]; /* the listener of each that is there */
+    int pinned_fds[RESIDENT_COUNT];   /* see sandbox_receive_program() */
+} Sandbox;
+
+/* Returns when the program is confined and waiting. */
+int sandbox_new(Launcher *launcher, const SandboxSpec *spec, Sandbox **ret_sandbox, Error *err);
+
+/* Builds one and frees it. A launcher that can't do that with the usual limits has failed. */
+int sandbox_probe(Launcher *launcher, const SandboxLimits *limits, Error *err);
+
+/* The order that confines a program of this sandbox. */
+JailOrder sandbox_jail_order(const Sandbox *sandbox);
+
+/* Takes its answer. A run's only program has the place of a session's first resident. */
+int sandbox_receive_program(Sandbox *sandbox, int socket_fd, Resident place, Error *err);
+
+/* Kills whatever is left. Only in a mode that has_mounts can its files still be read. */
+void sandbox_kill(Sandbox *sandbox);
+
+/* Does that too, and waits until all is gone. */
+void sandbox_free(Sandbox *sandbox);
+
+/* Whether a sandbox that has been waiting is still whole. */
+bool sandbox_is_alive(const Sandbox *sandbox);
+
+/*
+ * Has a zygote's fork do ahead what would slow its run: see zygote/residence.h. That may take up to
+ * `bytes`, which do not count toward the run's memory. It can't have a run until it has ended.
+ */
+int sandbox_begin_rehearsal(Sandbox *sandbox, uint64_t bytes);
+
+/* -ERROR_BUSY until its gate is readable. After any other failure, it is of no use. */
+int sandbox_end_rehearsal(Sandbox *sandbox);
+
+int sandbox_put_script(Sandbox *sandbox, Bytes code, Error *err);
+
+/* Writes a file at the top of the stage. One that is there stays the same file. */
+int sandbox_put_file(const Sandbox *sandbox, const char *name, Bytes content, Error *err);
+
+/*
+ * Makes an empty file in STAGE_INPUT or STAGE_OUTPUT, and opens it for writing. The names have been
+ * checked.
+ */
+int sandbox_create_input(Sandbox *sandbox, const char *folder, const char *name, const char *alias,
+                         int *ret_fd, Error *err);
+
+/*
+ * Covers such a file with a mount from sandbox/host/bind_input.h. ERROR_TOO_LARGE leaves the
+ * sandbox as it was.
+ */
+int sandbox_lend_input(Sandbox *sandbox, const char *folder, const char *name, const char *alias,
+                       int mount_fd, Error *err);
+
+/* How big a tmpfs must be for `limits`, given what was staged. */
+DiskSize sandbox_disk_size(const Sandbox *sandbox, const SandboxLimits *limits);

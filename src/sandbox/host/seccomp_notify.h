@@ -1,0 +1,31 @@
+/*
+ * Answers the system calls that the filter holds up for a look.
+ *
+ * A forbidden call is refused. A connection or a send is noted, and the isolation mode answers it.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/socket.h>
+
+#include "model/security_event.h"
+#include "sandbox/isolation.h"
+
+/* See sandbox/host/fast_exit.h. */
+typedef struct Farewell {
+    uint64_t call_id;
+    int status;
+} Farewell;
+
+/*
+ * Answers one call, unless it is a farewell: then it returns true. `listener_fd` must be readable.
+ * For `run_uid`, see Slot.
+ */
+bool monitor_serve(int listener_fd, const IsolationMode *mode, uid_t run_uid, EventList *events,
+                   Farewell *ret_farewell);
+
+/* Whether a call is still waiting for its answer. */
+bool monitor_holds(int listener_fd, uint64_t call_id);
+
+/* Whether an address is an IP address other than the sandbox's own. */
+bool monitor_is_outside(const struct sockaddr_storage *address);

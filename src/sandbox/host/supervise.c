@@ -1,0 +1,500 @@
+#include "sandbox/host/supervise.h"
+
+#include <signal.h>
+#include <sys/param.h>
+#include <sys/statvfs.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/quantity.h"
+#include "sandbox/cgroup/host_memory.h"
+#include "sandbox/host/dns_stub.h"
+#include "sandbox/host/fast_exit.h"
+#include "sandbox/host/seccomp_notify.h"
+#include "sandbox/host/session_kernels.h"
+#include "sandbox/kernel_protocol.h"
+
+enum {
+    CHUNK_BYTES = 65536,
+    MAX_FAULT_BYTES = 65536,
+    GAUGE_PERIOD_MS = 10,
+    INIT_PATIENCE_MS = 10000, /* past the deadline; freeing gigabytes takes a while */
+};
+
+typedef enum Watched {
+    WATCH_STDOUT = STREAM_STDOUT,
+    WATCH_STDERR = STREAM_STDERR,
+    WATCH_STDIN,
+    WATCH_CALLER_STDIN,
+    WATCH_CALLS,
+    WATCH_RESIDENTS_CALLS,
+    WATCH_RESOLVER = WATCH_RESIDENTS_CALLS + RESIDENT_COUNT,
+    WATCH_INIT,
+    WATCH_CANCEL,
+    WATCH_COUNT = WATCH_CANCEL + CANCEL_FDS,
+} Watched;
+
+typedef struct Supervisor {
+    Sandbox *sandbox;
+    const Execution *execution;
+    Report *report;
+    struct pollfd fds[WATCH_COUNT];
+    Bytes unsent;
+    Buffer forwarded;
+    int caller_stdin_fd;
+    uint64_t bases[GAUGE_COUNT]; /* what they showed before */
+    uint64_t base_host_kills;
+    uint64_t memory_bytes; /* as init last reported it */
+    uint64_t peak_disk_bytes;
+    bool disk_began_full;
+    uint64_t patience_ms;
+    uint64_t deadline_ms;
+    EndCause stopped_for;
+    uint64_t released_us;
+    int farewell_status; /* or -1 */
+    bool is_silent;      /* nothing can act any more, though init has not said so */
+} Supervisor;
+
+static void supervisor_free(Supervisor *supervisor)
+{
+    buffer_free(&supervisor->forwarded);
+}
+
+bool execution_is_repeatable(const Execution *execution, const Report *report)
+{
+    bool has_printed = report->streams[STREAM_STDOUT].size || report->streams[STREAM_STDERR].size;
+
+    return execution->is_repeatable && !report->was_piped_to && !report->events.count &&
+           !(execution->attendant->on_output && has_printed);
+}
+
+static void stop(Supervisor *supervisor, EndCause cause)
+{
+    Error init_is_gone;
+
+    if (supervisor->stopped_for != END_BY_ITSELF)
+        return;
+    supervisor->stopped_for = cause;
+    supervisor->deadline_ms = clock_now_ms() + supervisor->patience_ms;
+    cancel_watch(CANCEL_NEVER, &supervisor->fds[WATCH_CANCEL]);
+    message_send(supervisor->sandbox->init_socket_fd, MESSAGE_KILL, NULL, NULL, &init_is_gone);
+}
+
+/* Reads once. Returns whether there may be more to read right now. */
+static bool read_stream(Supervisor *supervisor, Stream stream)
+{
+    const Attendant *attendant = supervisor->execution->attendant;
+    Buffer *streams = supervisor->report->streams;
+    char chunk[CHUNK_BYTES];
+
+    if (supervisor->fds[stream].fd < 0)
+        return false;
+
+    ssize_t got = read(supervisor->fds[stream].fd, chunk, sizeof(chunk));
+    if (got == 0)
+        supervisor->fds[stream].fd = -1;
+    if (got <= 0)
+        return false;
+
+    uint64_t used = streams[STREAM_STDOUT].size + streams[STREAM_STDERR].size;
+    Bytes kept = bytes_head((Bytes){ chunk, (size_t)got },
+                            supervisor->execution->limits->output_bytes - used);
+    if (kept.size < (size_t)got) {
+        stop(supervisor, END_OUTPUT);
+        supervisor->fds[stream].fd = -1;
+    }
+    buffer_append(&streams[stream], kept);
+    if (kept.size && attendant->on_output &&
+        !attendant->on_output(attendant->context, stream, kept))
+        stop(supervisor, END_CANCELLED);
+    return true;
+}
+
+/* Moves stdin along by one step, and says what to wait for next. */
+static void feed_stdin(Supervisor *supervisor)
+{
+    struct pollfd *fds = supervisor->fds;
+    int *pipe_fd = &supervisor->sandbox->fds[BUILT_STDIN];
+
+    if (fds[WATCH_CALLER_STDIN].revents) {
+        char *room = buffer_reserve(&supervisor->forwarded, CHUNK_BYTES);
+        ssize_t got = read(supervisor->caller_stdin_fd, room, CHUNK_BYTES);
+        supervisor->report->was_piped_to |= got > 0;
+        if (got > 0)
+            supervisor->unsent = (Bytes){ room, (size_t)got };
+        else if (got == 0 || (errno != EAGAIN && errno != EINTR))
+            supervisor->caller_stdin_fd = -1;
+    }
+    if (supervisor->unsent.size) {
+        ssize_t sent = write(*pipe_fd, supervisor->unsent.data, supervisor->unsent.size);
+        if (sent >= 0) {
+            supervisor->unsent = bytes_skip(supervisor->unsent, (size_t)sent);
+        } else if (errno != EAGAIN) { /* a program need not read it all */
+            supervisor->unsent.size = 0;
+            supervisor->caller_stdin_fd = -1;
+        }
+    }
+
+    bool sending = supervisor->unsent.size > 0;
+    if (!sending && supervisor->caller_stdin_fd < 0)
+        fd_close(pipe_fd);
+    fds[WATCH_STDIN] = (struct pollfd){ sending ? *pipe_fd : -1, POLLOUT, 0 };
+    fds[WATCH_CALLER_STDIN] =
+        (struct pollfd){ sending ? -1 : supervisor->caller_stdin_fd, POLLIN, 0 };
+}
+
+static bool gauge_rose(const Supervisor *supervisor, Gauge gauge)
+{
+    uint64_t count;
+
+    return cgroup_read(&supervisor->sandbox->cgroup, gauge, &count) &&
+           count > supervisor->bases[gauge];
+}
+
+static EndCause cause_of_kill(const Supervisor *supervisor)
+{
+    return cgroup_has_met_memory_limit(&supervisor->sandbox->cgroup) ? END_MEMORY : END_HOST_MEMORY;
+}
+
+/* Of init, of the launcher, or of a run that has no cgroup. */
+static bool host_has_killed(const Supervisor *supervisor)
+{
+    return host_memory_count_kills(supervisor->execution->account->budget->kills_fd) >
+           supervisor->base_host_kills;
+}
+
+/* All zeroes where the sandbox has no file system of its own, and init measures. */
+static struct statvfs look_at_disk(const Sandbox *sandbox)
+{
+    struct statvfs disk = { 0 };
+
+    if (sandbox->mode->has_mounts)
+        fstatvfs(sandbox->fds[BUILT_WORKSPACE], &disk);
+    return disk;
+}
+
+static uint64_t used_bytes(struct statvfs disk)
+{
+    return (disk.f_blocks - disk.f_bfree) * disk.f_frsize;
+}
+
+static bool is_full(struct statvfs disk)
+{
+    return disk.f_blocks && (disk.f_bavail == 0 || disk.f_favail == 0);
+}
+
+static uint64_t measure_memory(const Supervisor *supervisor)
+{
+    const Cgroup *cgroup = &supervisor->sandbox->cgroup;
+
+    return cgroup_has(cgroup, CONTROLLER_MEMORY) ? cgroup_held_bytes(cgroup)
+                                                 : supervisor->memory_bytes;
+}
+
+static void report_memory(Supervisor *supervisor)
+{
+    const Execution *execution = supervisor->execution;
+
+    if (!account_report(execution->account, measure_memory(supervisor),
+                        execution_is_repeatable(execution, supervisor->report)))
+        stop(supervisor, END_HOST_MEMORY);
+}
+
+/* The kernel may have killed only a worker, for which the rest would wait for ever. */
+static void check_gauges(Supervisor *supervisor)
+{
+    uint64_t cpu_us;
+
+    if (gauge_rose(supervisor, GAUGE_OOM_KILLS))
+        stop(supervisor, cause_of_kill(supervisor));
+    report_memory(supervisor);
+
+    uint64_t disk_bytes = used_bytes(look_at_disk(supervisor->sandbox));
+    supervisor->peak_disk_bytes = MAX(supervisor->peak_disk_bytes, disk_bytes);
+    if (cgroup_read(&supervisor->sandbox->cgroup, GAUGE_CPU_US, &cpu_us) &&
+        cpu_us - supervisor->bases[GAUGE_CPU_US] > supervisor->execution->limits->cpu_ms * 1000)
+        stop(supervisor, END_CPU);
+}
+
+/* A resident has no farewell to say. If it does, it is left waiting. */
+static void serve_call(Supervisor *supervisor, int listener_fd)
+{
+    Farewell farewell;
+
+    if (!monitor_serve(listener_fd, supervisor->sandbox->mode, supervisor->sandbox->run_uid,
+                       &supervisor->report->events, &farewell) ||
+        supervisor->sandbox->is_session || supervisor->farewell_status >= 0)
+        return;
+    supervisor->farewell_status = farewell.status;
+    supervisor->report->ending.wall_us = clock_read_us(CLOCK_MONOTONIC) - supervisor->released_us;
+    supervisor->is_silent = farewell_silence(supervisor->sandbox, &farewell);
+}
+
+static void serve_events(Supervisor *supervisor)
+{
+    struct pollfd *fds = supervisor->fds;
+    EventList *events = &supervisor->report->events;
+
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++)
+        if (fds[stream].revents)
+            read_stream(supervisor, stream);
+    if (fds[WATCH_STDIN].revents || fds[WATCH_CALLER_STDIN].revents)
+        feed_stdin(supervisor);
+    for (struct pollfd *calls = fds + WATCH_CALLS; calls < fds + WATCH_RESOLVER; calls++) {
+        if (calls->revents & POLLIN)
+            serve_call(supervisor, calls->fd);
+        else if (calls->revents & POLLHUP)
+            calls->fd = -1;
+    }
+    if (fds[WATCH_RESOLVER].revents)
+        resolver_serve(fds[WATCH_RESOLVER].fd, supervisor->execution->allowed_hosts, events);
+    if (cancel_fired(&fds[WATCH_CANCEL]))
+        stop(supervisor, END_CANCELLED);
+}
+
+static int wait_for_ending(Supervisor *supervisor, Error *err)
+{
+    uint64_t check_ms = clock_now_ms() + GAUGE_PERIOD_MS;
+    int init_fd = supervisor->sandbox->init_socket_fd;
+
+    while (!supervisor->is_silent) {
+        if (TEMP_FAILURE_RETRY(poll(supervisor->fds, WATCH_COUNT, clock_left_ms(check_ms))) < 0)
+            return error_errno(err, "watch the run");
+        if (supervisor->fds[WATCH_INIT].revents) {
+            if (message_peek(init_fd) != MESSAGE_MEMORY)
+                return message_receive(init_fd, MESSAGE_ENDED, &supervisor->report->ending, NULL,
+                                       err);
+            if (message_receive(init_fd, MESSAGE_MEMORY, &supervisor->memory_bytes, NULL, err) < 0)
+                return error_return(err);
+            report_memory(supervisor);
+        }
+        if (clock_now_ms() >= supervisor->deadline_ms)
+            return error_set(err, ERROR_TIMEOUT, "the sandbox's init did not end the run");
+        if (clock_now_ms() >= check_ms) {
+            check_gauges(supervisor);
+            check_ms = clock_now_ms() + GAUGE_PERIOD_MS;
+        }
+        serve_events(supervisor);
+    }
+    supervisor->report->ending.cause = supervisor->stopped_for;
+    return 0;
+}
+
+static StartOrder start_order(const Sandbox *sandbox, const Execution *execution)
+{
+    const Cgroup *cgroup = &sandbox->cgroup;
+    const SandboxLimits *limits = execution->limits;
+    bool may_stall = execution->attendant->may_stall;
+
+    return (StartOrder){
+        .pid = sandbox->program.pid,
+        .resident = execution->resident,
+        .flat = execution->flat,
+        .is_alone = execution->is_alone,
+        .with_proxy = execution->proxy_fd >= 0,
+        .is_patient = execution->is_patient,
+        .disk = sandbox_disk_size(sandbox, limits),
+        .wall_ms = limits->wall_ms,
+        .cpu_ms = cgroup_has(cgroup, CONTROLLER_CPU_USAGE) && !may_stall ? 0 : limits->cpu_ms,
+        .memory_bytes = cgroup_has(cgroup, CONTROLLER_MEMORY) ? 0 : limits->memory_bytes,
+        .processes = cgroup_has(cgroup, CONTROLLER_PIDS) ? 0 : limits->processes,
+        .file_bytes = sandbox->mode->has_mounts
+                          ? 0
+                          : MAX(limits->disk_bytes, execution->command->scratch_bytes),
+    };
+}
+
+/* The kernel can't hold a step to less memory than it begins with, so the watchdog ends that one.
+ */
+static int limit_step(Supervisor *supervisor, StartOrder *order, Error *err)
+{
+    Sandbox *sandbox = supervisor->sandbox;
+    uint64_t memory_bytes = supervisor->execution->limits->memory_bytes;
+
+    order->flat &= sandbox->has_new_inputs;
+    if (order->processes)
+        order->processes += CHECKPOINT_PROCESSES;
+    if (residents_limit_step(sandbox, memory_bytes, err) < 0)
+        return error_return(err);
+    if (memory_bytes < sandbox->cgroup.memory_bytes)
+        order->memory_bytes = memory_bytes;
+    cgroup_read(&sandbox->cgroup, GAUGE_OOM_KILLS, &supervisor->bases[GAUGE_OOM_KILLS]);
+    cgroup_read(&sandbox->cgroup, GAUGE_REFUSED_FORKS, &supervisor->bases[GAUGE_REFUSED_FORKS]);
+    supervisor->disk_began_full = is_full(look_at_disk(sandbox));
+    return 0;
+}
+
+/* Our end of the gate stays open until then, or a failure of init's would release the program. */
+static int start_init(Supervisor *supervisor, const StartOrder *order, Error *err)
+{
+    Sandbox *sandbox = supervisor->sandbox;
+    AUTO_CLOSE int listener_fd = -1;
+
+    if (message_send(sandbox->init_socket_fd, MESSAGE_START, order, &sandbox->gate_fd, err) < 0 ||
+        message_receive(sandbox->init_socket_fd, MESSAGE_STARTED, &supervisor->released_us,
+                        &listener_fd, err) < 0)
+        return error_return(err);
+    fd_close(&sandbox->gate_fd);
+    supervisor->deadline_ms = clock_now_ms() + supervisor->patience_ms +
+                              order->wall_ms * (order->is_patient ? MAX_STRETCH : 1);
+    if (!order->with_proxy)
+        return 0;
+    return message_send(supervisor->execution->proxy_fd, MESSAGE_LISTEN, NULL, &listener_fd, err);
+}
+
+/* Cloche sets the cgroups' limits. Init sets the others, and then releases the program. */
+static int release(Supervisor *supervisor, Error *err)
+{
+    Sandbox *sandbox = supervisor->sandbox;
+    const SandboxLimits *limits = supervisor->execution->limits;
+    StartOrder order = start_order(sandbox, supervisor->execution);
+
+    if ((sandbox->is_session
+             ? limit_step(supervisor, &order, err)
+             : cgroup_limit(&sandbox->cgroup, limits->memory_bytes, limits->processes, err)) < 0)
+        return error_return(err);
+    cgroup_read(&sandbox->cgroup, GAUGE_CPU_US, &supervisor->bases[GAUGE_CPU_US]);
+    if (!sandbox->is_session)
+        feed_stdin(supervisor); /* a step's is in the stage */
+
+    /* A limit so low that the program is already dead is for the ending to tell. */
+    if (sandbox->gate_fd >= 0 &&
+        command_write(supervisor->execution->command, sandbox->gate_fd, err) < 0 &&
+        err->kind != ERROR_HUNG_UP)
+        return error_return(err);
+    return start_init(supervisor, &order, err);
+}
+
+/* What a step wrote beyond its limit must not pass for the next step's. */
+static void discard(int pipe_fd)
+{
+    char chunk[CHUNK_BYTES];
+
+    while (read(pipe_fd, chunk, sizeof(chunk)) > 0) {
+    }
+}
+
+/* No writer can act, so what the pipes hold now is all there will be. */
+static void drain(Supervisor *supervisor)
+{
+    const Sandbox *sandbox = supervisor->sandbox;
+
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++)
+        while (read_stream(supervisor, stream)) {
+        }
+    for (Stream stream = 0; sandbox->is_session && stream < STREAM_COUNT; stream++)
+        discard(sandbox->fds[BUILT_STDOUT + stream]);
+    while (resolver_serve(sandbox->fds[BUILT_RESOLVER], supervisor->execution->allowed_hosts,
+                          &supervisor->report->events)) {
+    }
+    file_read_fd(sandbox->fds[BUILT_FAULT], MAX_FAULT_BYTES, &supervisor->report->fault);
+}
+
+static bool was_killed(const Ending *ending)
+{
+    return ending->cause == END_BY_ITSELF && (ending->wait_status == W_EXITCODE(0, SIGKILL) ||
+                                              ending->wait_status == W_EXITCODE(128 + SIGKILL, 0));
+}
+
+static void gather_evidence(const Supervisor *supervisor, struct statvfs disk)
+{
+    const Sandbox *sandbox = supervisor->sandbox;
+    Ending *ending = &supervisor->report->ending;
+
+    /* A program that ended by itself was not cancelled, but it may have written too much. */
+    if (ending->cause == END_CANCELLED || supervisor->stopped_for == END_OUTPUT)
+        ending->cause = supervisor->stopped_for;
+    if (gauge_rose(supervisor, GAUGE_OOM_KILLS))
+        ending->cause = cause_of_kill(supervisor);
+    else if (was_killed(ending) && !cgroup_has(&sandbox->cgroup, CONTROLLER_MEMORY) &&
+             host_has_killed(supervisor))
+        ending->cause = END_HOST_MEMORY;
+    if (supervisor->farewell_status >= 0)
+        ending->wait_status = ending->cause == END_BY_ITSELF
+                                  ? W_EXITCODE(supervisor->farewell_status, 0)
+                                  : W_EXITCODE(0, SIGKILL);
+    if (gauge_rose(supervisor, GAUGE_REFUSED_FORKS))
+        ending->out_of_processes = true;
+    if (cgroup_read(&sandbox->cgroup, GAUGE_CPU_US, &ending->cpu_us))
+        ending->cpu_us -= supervisor->bases[GAUGE_CPU_US];
+    if (cgroup_read(&sandbox->cgroup, GAUGE_PEAK_MEMORY_BYTES, &ending->peak_memory_bytes))
+        ending->peak_memory_bytes -= MIN(ending->peak_memory_bytes, sandbox->cgroup.prepaid_bytes);
+    ending->peak_disk_bytes = MAX(ending->peak_disk_bytes, supervisor->peak_disk_bytes);
+    supervisor->report->disk_was_full =
+        ending->out_of_disk || (!supervisor->disk_began_full && is_full(disk));
+}
+
+/* The socket closes before any of the run's code has run, so what it holds can be believed. */
+static int check_exec(const Sandbox *sandbox, Error *err)
+{
+    int status = message_receive(sandbox->program_socket_fd, MESSAGE_FAILED, NULL, NULL, err);
+
+    return status == -ERROR_HUNG_UP ? 0 : status;
+}
+
+static int settle_step(const Supervisor *supervisor, Error *err)
+{
+    Sandbox *sandbox = supervisor->sandbox;
+    Report *report = supervisor->report;
+    const Cgroup *cgroup =
+        cgroup_has(&sandbox->cgroup, CONTROLLER_MEMORY) ? &sandbox->cgroup : NULL;
+    Settlement settlement;
+
+    /* To undo a JavaScript step is to end its session. */
+    if (report->ending.cause == END_BY_ITSELF && supervisor->execution->resident != RESIDENT_NODE &&
+        account_must_undo_step(supervisor->execution->account, measure_memory(supervisor)))
+        report->ending.cause = END_HOST_MEMORY;
+    if (residents_settle(sandbox, report->ending.cause != END_BY_ITSELF, &settlement, err) < 0)
+        return error_return(err);
+    report->fate = settlement.fate;
+    if (!account_report_end(supervisor->execution->account,
+                            cgroup ? cgroup_held_bytes(cgroup) : settlement.memory_bytes, cgroup)) {
+        report->ending.cause = END_HOST_MEMORY;
+        report->fate = FATE_LOST;
+    }
+    return 0;
+}
+
+int execution_run(Sandbox *sandbox, const Execution *execution, Report *report, Error *err)
+{
+    AUTO(supervisor_free) Supervisor supervisor = {
+        .sandbox = sandbox,
+        .execution = execution,
+        .report = report,
+        .fds = {
+            [WATCH_STDOUT] = { sandbox->fds[BUILT_STDOUT], POLLIN, 0 },
+            [WATCH_STDERR] = { sandbox->fds[BUILT_STDERR], POLLIN, 0 },
+            [WATCH_CALLS] = { sandbox->listener_fd, POLLIN, 0 },
+            [WATCH_RESOLVER] = { sandbox->fds[BUILT_RESOLVER], POLLIN, 0 },
+            [WATCH_INIT] = { sandbox->init_socket_fd, POLLIN, 0 },
+        },
+        .unsent = execution->stdin_bytes,
+        .caller_stdin_fd = execution->attendant->stdin_fd,
+        .base_host_kills = host_memory_count_kills(execution->account->budget->kills_fd),
+        .memory_bytes = sandbox->is_session ? account_used_bytes(execution->account) : 0,
+        .patience_ms = sandbox->is_session ? STEP_READY_PATIENCE_MS + STEP_END_PATIENCE_MS : INIT_PATIENCE_MS,
+        .farewell_status = -1,
+    };
+
+    report->slot_root = sandbox->slot_root;
+    supervisor.fds[WATCH_STDIN].fd = supervisor.fds[WATCH_CALLER_STDIN].fd = -1;
+    for (Resident resident = 0; resident < RESIDENT_COUNT; resident++)
+        supervisor.fds[WATCH_RESIDENTS_CALLS + resident] =
+            (struct pollfd){ sandbox->resident_fds[resident], POLLIN, 0 };
+    cancel_watch(&execution->attendant->cancel, &supervisor.fds[WATCH_CANCEL]);
+    if (release(&supervisor, err) < 0 || wait_for_ending(&supervisor, err) < 0) {
+        sandbox_kill(sandbox);
+        return host_has_killed(&supervisor)
+                   ? error_set(err, ERROR_NO_MEMORY, "the host ran out of memory")
+                   : error_return(err);
+    }
+    drain(&supervisor);
+
+    struct statvfs disk = look_at_disk(sandbox);
+    gather_evidence(&supervisor, disk);
+    if (sandbox->is_session)
+        return settle_step(&supervisor, err);
+    account_report_end(execution->account, used_bytes(disk), NULL);
+    return sandbox->warm ? 0 : check_exec(sandbox, err);
+}

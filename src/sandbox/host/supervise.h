@@ -1,0 +1,28 @@
+/* A sandbox's run or step, from releasing its program until nothing of it can act any more. */
+#pragma once
+
+#include "base/cancel.h"
+#include "model/report.h"
+#include "sandbox/cgroup/memory_budget.h"
+#include "sandbox/host/sandbox.h"
+
+typedef struct Execution {
+    const Command *command; /* for a step, that which starts its resident, if it is new */
+    Resident resident;
+    const SandboxLimits *limits;
+    Bytes stdin_bytes;
+    bool flat;
+    bool is_alone;      /* of a step: see StartOrder */
+    bool is_patient;    /* see StartOrder; not for a step */
+    bool is_repeatable; /* as far as is known beforehand, it will have no effect outside */
+    MemoryAccount *account;
+    const Attendant *attendant;
+    int proxy_fd; /* the socket of a proxy that is to serve the sandbox, or -1 */
+    const StrList *allowed_hosts;
+} Execution;
+
+/* Whatever the program does is a report, not an error. Free the report in either case. */
+int execution_run(Sandbox *sandbox, const Execution *execution, Report *report, Error *err);
+
+/* Whether it can still start again: its caller has seen none of it, and given it nothing. */
+bool execution_is_repeatable(const Execution *execution, const Report *report);

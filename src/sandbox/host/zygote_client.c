@@ -1,0 +1,40 @@
+#include "sandbox/host/zygote_client.h"
+
+#include <sys/socket.h>
+
+#include "base/quantity.h"
+
+int zygote_start(Launcher *launcher, const Command *command, int *ret_zygote_fd, Error *err)
+{
+    /* Room for the caches that libraries write as they load. */
+    const Plan plan = { "main.py", { MIB(256), 65536 }, true, *launcher_runtime_dir(launcher) };
+    AUTO_CLOSE int gate_fd = -1;
+    AUTO_CLOSE int theirs = -1;
+    AUTO_CLOSE int zygote_fd = -1;
+
+    if (launcher_socket_pair(SOCK_STREAM, &gate_fd, &theirs, err) < 0 ||
+        launcher_start_init(launcher, &plan, theirs, &zygote_fd, err) < 0 ||
+        command_send(command, &gate_fd, err) < 0)
+        return error_wrap(err, "start a zygote");
+
+    *ret_zygote_fd = TAKE_FD(zygote_fd);
+    return 0;
+}
+
+int zygote_wait(int zygote_fd, const Cancel *cancel, int timeout_ms, Footprint *ret_footprint)
+{
+    struct pollfd hangup = { .fd = zygote_fd, .events = POLLRDHUP };
+
+    /* LOADED is never taken off the socket, so that it is there for everyone to see. */
+    int status = cancel_wait(cancel, zygote_fd, timeout_ms);
+    if (status < 0)
+        return status;
+    return poll(&hangup, 1, 0) == 0 && message_peek_body(zygote_fd, MESSAGE_LOADED, ret_footprint)
+               ? 0
+               : -ERROR_HUNG_UP;
+}
+
+bool zygote_failure(int zygote_fd, Error *err)
+{
+    return message_receive(zygote_fd, MESSAGE_LOADED, NULL, NULL, err) == 0;
+}

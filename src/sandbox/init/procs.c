@@ -1,0 +1,70 @@
+#include "sandbox/init/procs.h"
+
+#include <fcntl.h>
+#include <sys/ptrace.h>
+#include <sys/resource.h>
+
+#include "base/file.h"
+#include "sandbox/isolation_helpers.h"
+
+int inmates_list(const Slot *slot, StrList *out)
+{
+    const InitOps *ops = isolation_init_ops(slot->mode);
+    AUTO_CLOSE int proc_fd = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO(strlist_free) StrList names = { 0 };
+    pid_t init = getpid();
+
+    if (file_list(proc_fd, ".", &names) < 0)
+        return -1;
+    for (size_t i = 0; i < names.count; i++) {
+        long pid = strtol(names.items[i], NULL, 10);
+        if (pid > 0 && pid != init &&
+            (!ops->has_process || ops->has_process(slot, proc_fd, names.items[i])))
+            strlist_add(out, names.items[i]);
+    }
+    return 0;
+}
+
+/*
+ * These calls go by the real id. While an init that is no PID 1 has the program's, only Landlock's
+ * ABI 6 keeps the program from signalling it. Before that, the launcher ends the sandbox if it
+ * does.
+ */
+static uid_t take_programs_id(void)
+{
+    uid_t own = getuid();
+
+    if (setresuid(geteuid(), (uid_t)-1, (uid_t)-1) < 0)
+        abort();
+    return own;
+}
+
+static void resume_id(const uid_t *own)
+{
+    int saved = errno;
+
+    if (setresuid(*own, (uid_t)-1, (uid_t)-1) < 0)
+        abort();
+    errno = saved;
+}
+
+/* The kernel counts processes by their real id, which init may have too. */
+int inmates_limit(pid_t pid, int resource, uint64_t value)
+{
+    rlim_t most = value + (resource == RLIMIT_NPROC && getuid() == geteuid());
+    AUTO(resume_id) uid_t own = take_programs_id();
+    struct rlimit limit;
+
+    /* The host's own limit may be lower. */
+    if (prlimit(pid, resource, NULL, &limit) < 0)
+        return -1;
+    limit.rlim_cur = limit.rlim_max = most < limit.rlim_max ? most : limit.rlim_max;
+    return prlimit(pid, resource, &limit, NULL);
+}
+
+long inmates_seize(pid_t thread)
+{
+    AUTO(resume_id) uid_t own = take_programs_id();
+
+    return ptrace(PTRACE_SEIZE, thread, NULL, NULL);
+}

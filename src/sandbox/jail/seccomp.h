@@ -1,7 +1,0 @@
-/* Loads the filters that sandbox/filter/main.c has written. The caller has no_new_privs set. */
-#pragma once
-
-#include "sandbox/message.h"
-
-/* Loads the filter that the order calls for, and sets jailed->is_held_fast. */
-int seccomp_apply(const JailOrder *order, Jailed *jailed, int *ret_listener_fd, Error *err);

@@ -1,0 +1,5 @@
+service_sources += files('requirements.c', 'runtime_dir.c', 'service.c', 'socket_broker.c')
+launcher_sources += files('reaper.c', 'shared_root.c')
+init_sources += files('dirs.c', 'disk_usage.c', 'init.c')
+program_sources += files('program.c', 'rules.c', 'slot.c')
+redirect_sources = files('redirect/interpose.c', 'redirect/paths.c', 'redirect/redirect.c')

@@ -1,0 +1,183 @@
+#include "sandbox/launcher/root_contents.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/install.h"
+#include "base/path.h"
+#include "model/language.h"
+#include "sandbox/layout.h"
+
+enum {
+    OLDEST_PYTHON = 8, /* trying each takes less time than listing /etc */
+    NEWEST_PYTHON = 24,
+};
+
+/* What programs expect of any system. */
+static const char *const system_paths[] = {
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/etc/alternatives",
+    "/etc/debian_version",
+    "/etc/fonts",
+    "/etc/ImageMagick-6",
+    "/etc/ImageMagick-7",
+    "/etc/ld.so.cache",
+    "/etc/magic",
+    "/etc/matplotlibrc",
+    "/etc/mime.types",
+    "/etc/os-release",
+    "/etc/protocols",
+    "/etc/python3",
+    "/etc/services",
+    "/etc/ssl/certs",
+    "/etc/ssl/openssl.cnf",
+    "/sys/devices/system/cpu",
+    "/var/cache/fontconfig",
+};
+
+/* Parts of /usr where sites keep their own things. */
+static const char *const private_paths[] = {
+    "/usr/src",
+    "/usr/local/etc",
+    "/usr/local/src",
+    "/usr/local/var",
+};
+
+/* Copied, so that the host's modes don't matter. A large one of the right mode may be mounted. */
+static const struct {
+    const char *source;
+    const char *target;
+    mode_t mode;
+    bool is_for_zygotes;
+} own_files[] = {
+    { INSTALL_INIT, OWN_INIT, 0755, false },
+    { INSTALL_TABLE_HELPER, OWN_TABLE_HELPER, 0755, false },
+    { INSTALL_ZYGOTE_LIBRARY, "/" INSTALL_ZYGOTE_LIBRARY, 0644, true },
+    { "runtime/zygote", OWN_ZYGOTE_SHIMS, 0644, true },
+};
+
+StrList furniture_shown_paths(const RootSpec *spec)
+{
+    StrList paths = { 0 };
+
+    for (size_t i = 0; i < ARRAY_SIZE(system_paths); i++)
+        strlist_add(&paths, system_paths[i]);
+    for (int minor = OLDEST_PYTHON; minor <= NEWEST_PYTHON; minor++)
+        strlist_adopt(&paths, alloc_printf("/etc/python3.%d", minor));
+    strlist_extend(&paths, &spec->exposed);
+    return paths;
+}
+
+StrList furniture_hidden_paths(const RootSpec *spec)
+{
+    StrList paths = { 0 };
+
+    for (size_t i = 0; i < ARRAY_SIZE(private_paths); i++)
+        strlist_add(&paths, private_paths[i]);
+    strlist_extend(&paths, &spec->hidden);
+    return paths;
+}
+
+static bool has_made_parents(const char *path)
+{
+    return errno == ENOENT && file_make_parents(AT_FDCWD, path, 0755) == 0;
+}
+
+static int try_entry(const char *path, bool folder)
+{
+    return folder ? mkdir(path, 0755) : mknod(path, S_IFREG | 0644, 0);
+}
+
+int furniture_make(const char *path, bool folder, Error *err)
+{
+    if (try_entry(path, folder) == 0 || errno == EEXIST ||
+        (has_made_parents(path) && try_entry(path, folder) == 0))
+        return 0;
+    return error_errno(err, "make %s", path);
+}
+
+int furniture_link(const char *path, const char *target, Error *err)
+{
+    if (symlink(target, path) == 0 || errno == EEXIST ||
+        (has_made_parents(path) && symlink(target, path) == 0))
+        return 0;
+    return error_errno(err, "link %s", path);
+}
+
+static const char *as_on_host(const char *path)
+{
+    return path + (path_is_within(path, HOST) ? strlen(HOST) : 0);
+}
+
+int furniture_copy(const char *source, const char *target, mode_t mode, Error *err)
+{
+    AUTO_CLOSE int from_fd = open(source, O_RDONLY | O_CLOEXEC);
+    AUTO(strlist_free) StrList names = { 0 };
+    struct stat st;
+
+    if (from_fd < 0 || fstat(from_fd, &st) < 0 ||
+        (S_ISDIR(st.st_mode) && file_list(from_fd, ".", &names) < 0))
+        return error_errno(err, "read %s", as_on_host(source));
+    if (!S_ISDIR(st.st_mode)) {
+        AUTO_CLOSE int to_fd = open(target, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        return to_fd < 0 || file_copy_fd(from_fd, to_fd) < 0
+                   ? error_errno(err, "copy %s", as_on_host(source))
+                   : 0;
+    }
+
+    if (furniture_make(target, true, err) < 0)
+        return error_return(err);
+    for (size_t i = 0; i < names.count; i++) {
+        AUTO_FREE char *from = alloc_printf("%s/%s", source, names.items[i]);
+        AUTO_FREE char *to = alloc_printf("%s/%s", target, names.items[i]);
+        if (strcmp(names.items[i], "__pycache__") != 0 && furniture_copy(from, to, mode, err) < 0)
+            return error_return(err);
+    }
+    return 0;
+}
+
+static int add_own_file(const OwnFiles *files, const char *source, const char *target, mode_t mode,
+                        Error *err)
+{
+    AUTO_FREE char *from = alloc_printf("%s/%s", files->from, source);
+    AUTO_FREE char *to = alloc_printf("%s%s", files->to, target);
+
+    return files->copy(from, to, mode, err);
+}
+
+int furniture_add_own_files(const RootSpec *spec, const OwnFiles *files, Error *err)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(own_files); i++)
+        if (!(own_files[i].is_for_zygotes && spec->is_cold) &&
+            add_own_file(files, own_files[i].source, own_files[i].target, own_files[i].mode, err) <
+                0)
+            return error_return(err);
+    for (const char *const *extra = files->extras; *extra; extra++)
+        if (add_own_file(files, *extra + 1, *extra, 0644, err) < 0)
+            return error_return(err);
+    for (Language language = 0; language < language_count; language++) {
+        const char *shim = language_spec(language)->shim;
+        if (!shim)
+            continue;
+
+        AUTO_FREE char *source = alloc_printf("runtime/%s", shim);
+        if (add_own_file(files, source, strchr(source, '/'), 0644, err) < 0)
+            return error_return(err);
+    }
+    for (size_t i = 0; i < spec->commands.count; i++) {
+        Bytes target = bytes_of(spec->commands.items[i]);
+        Bytes name = bytes_split(&target, '=');
+        AUTO_FREE char *path =
+            alloc_printf("%s" OWN_BIN "/%.*s", files->to, (int)name.size, name.data);
+        if (furniture_link(path, target.data, err) < 0)
+            return error_return(err);
+    }
+    return 0;
+}

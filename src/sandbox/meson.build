@@ -1,0 +1,55 @@
+sandbox_helper_sources = files(
+  'cgroup/root.c',
+  'confine/capability.c',
+  'confine/landlock.c',
+  'exec_pipe.c',
+  'protocol.c',
+)
+
+service_sources = files(
+  'cgroup/cgroup.c',
+  'cgroup/host_memory.c',
+  'cgroup/journal.c',
+  'cgroup/memory_budget.c',
+  'host/bind_input.c',
+  'host/dns_stub.c',
+  'host/fast_exit.c',
+  'host/host_limits.c',
+  'host/launcher_client.c',
+  'host/sandbox.c',
+  'host/seccomp_notify.c',
+  'host/session_kernels.c',
+  'host/supervise.c',
+  'host/zygote_client.c',
+)
+launcher_sources = files('launcher/main.c', 'launcher/root_contents.c')
+init_sources = files(
+  'init/expose_inputs.c',
+  'init/freezer.c',
+  'init/main.c',
+  'init/procs.c',
+  'init/session_steps.c',
+  'init/setup.c',
+  'init/shell_kernel.c',
+  'init/supervise.c',
+  'init/watchdog.c',
+)
+program_sources = files('confine/confine.c', 'mount.c', 'seccomp/load_filter.c')
+zygote_sources = files(
+  'zygote/checkpoint.c',
+  'zygote/fork_server.c',
+  'zygote/module.c',
+  'zygote/object_tracking.c',
+  'zygote/openmp.c',
+  'zygote/prefault.c',
+)
+restart_sources = files('preload/restart.c')
+filter_sources = files('seccomp/write_filters.c')
+
+# Each isolation mode adds to the first four of those.
+subdir('namespaces')
+subdir('landlock')
+
+needs = [model]
+library = static_library('sandbox', sandbox_helper_sources, service_sources, dependencies: needs)
+sandbox = declare_dependency(link_with: library, dependencies: needs)

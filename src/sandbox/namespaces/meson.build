@@ -1,0 +1,4 @@
+service_sources += files('hints.c', 'service.c')
+launcher_sources += files('idmap.c', 'launcher.c', 'rootfs.c')
+init_sources += files('init.c', 'mounts.c', 'netns.c')
+program_sources += files('program.c')

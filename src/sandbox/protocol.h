@@ -1,0 +1,218 @@
+/*
+ * All that Cloche and its helpers say to each other, over SOCK_SEQPACKET pairs. A message is a
+ * type, a body whose size the type fixes, and descriptors. A run's code never holds such a socket.
+ *
+ *   cloche -> launcher   BUILD, KILL              launcher -> cloche  READY
+ *   cloche -> lender     BORROW                   lender -> cloche    MOUNT
+ *   cloche -> init       PLAN, LEND, START, KILL  init -> cloche      BUILT, STARTED, MEMORY, ENDED
+ *   and in a session     SESSION, SPAWN, ADOPT,   init -> cloche      READY, SETTLED
+ *                        SETTLE
+ *   cloche -> zygote     FORK                     zygote -> cloche    LOADED
+ *   cloche -> program    JAIL                     program -> cloche   JAILED
+ *   cloche -> proxy      FETCH, LISTEN, KILL      proxy -> cloche     READY, LEDGER, CONNECTION
+ *
+ * FAILED can take the place of any answer.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/ipc.h"
+#include "model/limits.h"
+#include "model/report.h"
+#include "sandbox/isolation.h"
+
+typedef enum MessageType {
+    MESSAGE_FAILED,
+    MESSAGE_READY,
+    MESSAGE_BUILD,
+    MESSAGE_PLAN,
+    MESSAGE_BUILT,
+    MESSAGE_FORK,
+    MESSAGE_JAIL,
+    MESSAGE_JAILED,
+    MESSAGE_START,
+    MESSAGE_STARTED, /* when init began to time the run, in microseconds of CLOCK_MONOTONIC */
+    MESSAGE_KILL,
+    MESSAGE_ENDED, /* the watchdog's Ending, once all but init is dead or held still */
+    MESSAGE_FETCH,
+    MESSAGE_LISTEN,
+    MESSAGE_LEDGER, /* the number of CONNECTIONs that follow */
+    MESSAGE_CONNECTION,
+    MESSAGE_MOUNT,
+    MESSAGE_LEND,
+    MESSAGE_LOADED,
+    MESSAGE_BORROW,
+    MESSAGE_SESSION,
+    MESSAGE_SPAWN, /* with the socket for a new program */
+    MESSAGE_ADOPT,
+    MESSAGE_SETTLE, /* whether the step is to be undone */
+    MESSAGE_SETTLED,
+    MESSAGE_MEMORY, /* the bytes that a run has now, if the watchdog is counting them */
+    MESSAGE_TYPE_COUNT,
+} MessageType;
+
+/*
+ * The system-call filter reports sendmsg() to a listener, but that listener is itself handed over
+ * with sendmsg(). The filter lets through a call with this in its unused fourth argument. A program
+ * that does the same gains nothing but silence: it has no socket that could reach anything.
+ */
+#define MESSAGE_UNWATCHED UINT64_C(0x636c6f6368652121)
+
+/* With the socket for the new init. */
+typedef struct BuildOrder {
+    bool for_zygote;
+} BuildOrder;
+
+typedef struct DiskSize {
+    uint64_t bytes;
+    uint64_t inodes;
+} DiskSize;
+
+/* With the program's socket if init is to fork it, or with the gate if it is to become a zygote. */
+typedef struct Plan {
+    char script[16];
+    DiskSize disk;
+    bool for_zygote;
+    RuntimeDir runtime_dir;
+} Plan;
+
+/* With a Slot. */
+typedef enum BuiltFd {
+    BUILT_INIT,      /* a pidfd */
+    BUILT_PROCESSES, /* its /proc */
+    BUILT_STAGE,
+    BUILT_WORKSPACE,
+    BUILT_DISPLAYS,
+    BUILT_FAULT,
+    BUILT_STDIN, /* Cloche's ends of the three pipes */
+    BUILT_STDOUT,
+    BUILT_STDERR,
+    BUILT_PROGRAM_STDIN, /* and the program's */
+    BUILT_PROGRAM_STDOUT,
+    BUILT_PROGRAM_STDERR,
+    BUILT_RESOLVER, /* only in a mode that has_network */
+    BUILT_FD_COUNT,
+} BuiltFd;
+
+/* A zygote's memory, and the part of it that a fork would have to copy. */
+typedef struct Footprint {
+    uint64_t resident_bytes;
+    uint64_t writable_bytes;
+} Footprint;
+
+/* With a RuntimeDir. */
+typedef enum ForkFd {
+    FORK_INIT, /* a pidfd; or the socket for the init, if the zygote is to start that */
+    FORK_PROGRAM,
+    FORK_FD_COUNT,
+} ForkFd;
+
+enum { MAX_CGROUP_FDS = 4 };
+
+typedef enum JailFd {
+    JAIL_STDIN,
+    JAIL_STDOUT,
+    JAIL_STDERR,
+    JAIL_GATE,        /* a stream that brings the Command */
+    JAIL_SECOND_GATE, /* optional: left open for an interpreter that starts ahead of its run */
+    JAIL_CGROUPS,     /* optional: the files that join cgroups */
+    JAIL_FD_COUNT = JAIL_CGROUPS + MAX_CGROUP_FDS,
+} JailFd;
+
+typedef struct JailOrder {
+    bool strict; /* refuse kinds of memory that only a cgroup could count */
+    Slot slot;
+    RuntimeDir runtime_dir;
+} JailOrder;
+
+/* With the seccomp listener. */
+typedef struct Jailed {
+    int pid; /* inside the sandbox */
+    int landlock_abi;
+    bool is_held_fast; /* only SIGKILL gets it out of a call that Cloche is looking at */
+} Jailed;
+
+typedef struct Borrowing {
+    char path[1016];
+} Borrowing;
+
+/* With a mount of one file, which is to cover these empty ones in the stage. */
+typedef struct Loan {
+    char path[508];
+    char alias[508]; /* or "" */
+} Loan;
+
+/* See sandbox/kernel_protocol.h. */
+typedef enum Resident {
+    RESIDENT_PYTHON,
+    RESIDENT_NODE,
+    RESIDENT_STEWARD,
+    RESIDENT_COUNT,
+} Resident;
+
+/* In this order and the next, a limit of 0 is left to a cgroup. */
+typedef struct SessionOrder {
+    uint64_t memory_bytes;
+    uint64_t processes;
+    uint64_t file_bytes;
+} SessionOrder;
+
+/* With the gate at which a new program waits, for init to release it. */
+typedef struct StartOrder {
+    int pid;
+    Resident resident; /* in a session, in place of that */
+    bool flat;
+    bool with_proxy; /* STARTED then brings a socket that listens inside */
+    bool is_alone;   /* of a step: only its resident is released */
+    bool is_patient; /* its clock stands while it waits for a core, up to MAX_STRETCH */
+    DiskSize disk;
+    uint64_t wall_ms;
+    uint64_t cpu_ms;
+    uint64_t memory_bytes;
+    uint64_t processes;
+    uint64_t
+        file_bytes; /* the size of any one file, where no file system holds the run to `disk` */
+} StartOrder;
+
+/* With init's end of the resident's gate. */
+typedef struct Adoption {
+    Resident resident;
+    int pid;
+} Adoption;
+
+typedef struct Settlement {
+    Fate fate;
+    bool has_steward;
+    uint64_t memory_bytes; /* of what is left, unless a cgroup counts that */
+} Settlement;
+
+typedef enum FetchFd {
+    FETCH_SOCKET, /* holds the URL, and takes READY or FAILED */
+    FETCH_FILE,
+    FETCH_FD_COUNT,
+} FetchFd;
+
+/* `fds` has as many entries as the type has places; an optional one may be -1. */
+int message_send(int socket_fd, MessageType type, const void *body, const int *fds, Error *err);
+
+/* Passes `failure` on and returns a helper's exit code. */
+int message_send_failure(int socket_fd, const Error *failure);
+
+/* The same for a failed system call, and exits. It is safe after vfork(). */
+_Noreturn void message_exit_with_errno(int socket_fd, const char *what);
+
+/* Anything but a well-formed `type` is an error: FAILED the one it carries, a hang-up
+ * ERROR_HUNG_UP. */
+int message_receive(int socket_fd, MessageType type, void *ret_body, int *ret_fds, Error *err);
+
+/* The type of the message that is waiting, or FAILED if none is. It stays where it is. */
+MessageType message_peek(int socket_fd);
+
+/* Returns whether a whole `type` is waiting, and copies its body. It stays where it is. */
+bool message_peek_body(int socket_fd, MessageType type, void *ret_body);
+
+void message_close_fds(int *fds, size_t count);

@@ -1,0 +1,10 @@
+/*
+ * Loads the filters that sandbox/seccomp/write_filters.c has written. The caller has no_new_privs
+ * set.
+ */
+#pragma once
+
+#include "sandbox/protocol.h"
+
+/* Loads the filter that the order calls for, and sets jailed->is_held_fast. */
+int seccomp_apply(const JailOrder *order, Jailed *jailed, int *ret_listener_fd, Error *err);

@@ -1,0 +1,54 @@
+#include "sandbox/zygote/fork_server.h"
+
+#include <fcntl.h>
+
+#include "base/cleanup.h"
+#include "sandbox/confine/confine.h"
+#include "sandbox/isolation_helpers.h"
+#include "sandbox/zygote/python_api.h"
+
+/*
+ * The program waits until the zygote has reaped the go-betweens. They share the zygote's memory, so
+ * no run's code may find one in its sandbox.
+ */
+static bool fork_alone(const RuntimeDir *runtime_dir, const int *fds)
+{
+    int ends[2];
+
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        message_exit_with_errno(fds[FORK_PROGRAM], "make a pipe");
+
+    bool is_program = isolation_program_ops(runtime_dir->mode)->fork(runtime_dir, fds);
+    close(ends[1]);
+    if (is_program && TEMP_FAILURE_RETRY(read(ends[0], &(char){ 0 }, 1)) != 0)
+        message_exit_with_errno(fds[FORK_PROGRAM], "wait for the go-betweens to end");
+    close(ends[0]);
+    return is_program;
+}
+
+void forks_serve(Residence *ret_residence, SlotRoot *ret_slot_root)
+{
+    int fds[FORK_FD_COUNT];
+    RuntimeDir runtime_dir;
+    Error err;
+
+    if (residence_survey(ret_residence, &err) < 0 ||
+        message_send(HELPER_SOCKET_FD, MESSAGE_LOADED, &ret_residence->footprint, NULL, &err) < 0)
+        _exit(message_send_failure(HELPER_SOCKET_FD, &err));
+
+    /* Once for all forks: nothing runs in the zygote between them, so its memory stays as it is. */
+    PyOS_BeforeFork();
+    for (;;) {
+        if (message_receive(HELPER_SOCKET_FD, MESSAGE_FORK, &runtime_dir, fds, &err) < 0)
+            _exit(EXIT_SUCCESS);
+        if (fork_alone(&runtime_dir, fds))
+            break;
+        message_close_fds(fds, FORK_FD_COUNT);
+    }
+
+    int socket_fd = fds[FORK_PROGRAM];
+    if (jail_enter(&socket_fd, ret_slot_root, &err) < 0)
+        _exit(message_send_failure(socket_fd, &err));
+    close(socket_fd);
+    PyOS_AfterFork_Child();
+}

@@ -1,0 +1,297 @@
+#include "session/session.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/field.h"
+#include "base/path.h"
+#include "model/request_json.h"
+#include "model/result_json.h"
+
+enum { MAX_FORMER_VALUES = 100 };
+
+SessionTerms session_terms_new(void)
+{
+    return (SessionTerms){ request_new(), LIMIT_UNSET, LIMIT_UNSET };
+}
+
+void session_terms_free(SessionTerms *terms)
+{
+    request_free(&terms->request);
+}
+
+static int read_shared(const char *place, json_t *value, void *request, Error *err)
+{
+    return request_parse_field(place, value, request, err);
+}
+
+int session_terms_parse(Bytes text, SessionTerms *terms, Error *err)
+{
+#define SHARED(name)                                                                               \
+    {                                                                                              \
+        name, read_shared, offsetof(SessionTerms, request), false                                  \
+    }
+    static const Field fields[] = {
+        SHARED("language"),
+        SHARED("environment"),
+        SHARED("limits"),
+        SHARED("layout"),
+        SHARED("env"),
+        SHARED("allowed_modules"),
+        SHARED("network"),
+        SHARED("user"),
+        { "idle_ms", field_count, offsetof(SessionTerms, idle_ms), false },
+        { "lifetime_ms", field_count, offsetof(SessionTerms, lifetime_ms), false },
+        { 0 },
+    };
+    json_auto_t *root = NULL;
+
+    if (text.size == 0)
+        return 0;
+    if (json_parse_request(text, &root, err) < 0)
+        return error_return(err);
+    return field_object("", root, fields, terms, err);
+}
+
+static int refuse_change(const char *field, Error *err)
+{
+    return error_set(err, ERROR_INVALID,
+                     "%s is set when a session is created, and a step can't change it", field);
+}
+
+static int inherit_text(const char *field, char **own, const char *sessions, Error *err)
+{
+    if (*own && sessions && strcmp(*own, sessions) != 0)
+        return refuse_change(field, err);
+    if (!*own && sessions)
+        *own = alloc_string(sessions);
+    return 0;
+}
+
+static int inherit_list(const char *field, StrList *own, const StrList *sessions, Error *err)
+{
+    AUTO_FREE char *asked = strlist_join(own, " ");
+    AUTO_FREE char *given = strlist_join(sessions, " ");
+
+    if (own->count)
+        return strcmp(asked, given) == 0 ? 0 : refuse_change(field, err);
+    strlist_extend(own, sessions);
+    return 0;
+}
+
+static int inherit_limits(const Session *session, Limits *limits, Error *err)
+{
+    const SandboxLimits *fixed = &session->spec.limits.sandbox;
+    SandboxLimits *own = &limits->sandbox;
+
+    if (own->processes != LIMIT_UNSET && own->processes != fixed->processes)
+        return refuse_change("limits.processes", err);
+    if (own->disk_bytes != LIMIT_UNSET && own->disk_bytes != fixed->disk_bytes)
+        return refuse_change("limits.disk_bytes", err);
+    if (own->memory_bytes != LIMIT_UNSET && own->memory_bytes > fixed->memory_bytes)
+        return error_set(err, ERROR_INVALID,
+                         "limits.memory_bytes is above the %" PRIu64
+                         " that the session was created with",
+                         fixed->memory_bytes);
+
+    for (const LimitSpec *spec = limit_specs; spec < limit_specs + LIMIT_COUNT; spec++)
+        if (limit_get(limits, spec) == LIMIT_UNSET)
+            limit_set(limits, spec, limit_get(&session->given_limits, spec));
+    return 0;
+}
+
+static void inherit_env(const ExecSpec *terms, ExecSpec *step)
+{
+    AUTO(strlist_free) StrList own = step->env;
+    AUTO(strlist_free) StrList former = { 0 };
+
+    step->env = (StrList){ 0 };
+    strlist_extend(&step->env, &terms->env);
+    for (size_t i = 0; i < own.count; i++)
+        strlist_put_variable(&step->env, own.items[i]);
+
+    strlist_extend(&former, &terms->former_env);
+    for (size_t i = 0; i < terms->env.count; i++)
+        if (strcmp(terms->env.items[i], step->env.items[i]) != 0)
+            strlist_add(&former, terms->env.items[i]);
+    for (size_t i = former.count - MIN(former.count, MAX_FORMER_VALUES); i < former.count; i++)
+        strlist_add(&step->former_env, former.items[i]);
+}
+
+int session_complete_step(const Session *session, ExecSpec *step, Error *err)
+{
+    const ExecSpec *terms = &session->spec;
+
+    if (step->working_dir)
+        return error_set(err, ERROR_INVALID,
+                         "a step can't have a working_dir; its code may change folder");
+    if (step->layout != LAYOUT_UNSET && step->layout != terms->layout)
+        return refuse_change("layout", err);
+    if (inherit_text("environment", &step->environment, session->habitat.name, err) < 0 ||
+        inherit_text("user", &step->user, terms->user, err) < 0 ||
+        inherit_list("allowed_modules", &step->allowed_modules, &terms->allowed_modules, err) < 0 ||
+        inherit_list("network.allow", &step->allowed_hosts, &terms->allowed_hosts, err) < 0 ||
+        inherit_limits(session, &step->limits, err) < 0)
+        return error_return(err);
+
+    inherit_env(terms, step);
+    step->layout = terms->layout;
+    step->language = step->language == LANGUAGE_UNSET ? terms->language : step->language;
+    step->session = terms;
+    step->session_limits = terms->limits.sandbox;
+    step->step = session->steps + 1;
+    step->previous_run_id = session->last_run_id;
+    return 0;
+}
+
+void session_count_step(Session *session, const ExecSpec *step, const Id *run_id)
+{
+    ExecSpec *terms = &session->spec;
+
+    strlist_free(&terms->former_env);
+    strlist_extend(&terms->former_env, &step->former_env);
+    for (size_t i = 0; i < step->env.count; i++) {
+        const char *assignment = step->env.items[i];
+        if (!step->scope.name)
+            strlist_put_variable(&terms->env, assignment);
+        else if (!strlist_has(&terms->env, assignment) &&
+                 !strlist_has(&terms->former_env, assignment))
+            strlist_add(&terms->former_env, assignment);
+    }
+    session->steps = step->step;
+    session->last_run_id = *run_id;
+}
+
+static Input *find_input(const Session *session, const char *name)
+{
+    for (size_t i = 0; i < session->spec.input_count; i++)
+        if (strcmp(session->spec.inputs[i].name, name) == 0)
+            return &session->spec.inputs[i];
+    return NULL;
+}
+
+static uint64_t copied_bytes(const Input *held)
+{
+    return held && held->kind == INPUT_SESSION_COPY ? held->bytes : 0;
+}
+
+/* Those that are not mounted take memory, which no limit of the sandbox counts. */
+int session_check_inputs(const Session *session, const ExecSpec *step, Error *err)
+{
+    uint64_t bytes = 0;
+    size_t count = session->spec.input_count + step->input_count;
+
+    for (size_t i = 0; step->input_count && i < session->spec.input_count; i++)
+        bytes += copied_bytes(&session->spec.inputs[i]);
+    for (size_t i = 0; i < step->input_count; i++) {
+        const Input *input = &step->inputs[i];
+        const Input *old = find_input(session, input->name);
+
+        bytes += (input_may_be_lent(input, MIN_LENT_BYTES) ? 0 : input->bytes) - copied_bytes(old);
+        count -= old != NULL;
+        for (size_t j = 0; !old && j < session->spec.input_count; j++)
+            if (path_is_within(input->name, session->spec.inputs[j].name) ||
+                path_is_within(session->spec.inputs[j].name, input->name))
+                return error_set(err, ERROR_INPUT,
+                                 "add the input %.200s: with the session's %.200s, one name would "
+                                 "be both a file and a folder",
+                                 input->name, session->spec.inputs[j].name);
+    }
+    if (count > MAX_INPUTS || bytes > session->spec.limits.sandbox.memory_bytes)
+        return error_set(err, ERROR_INPUT,
+                         "add the inputs: a session holds %d, and no more bytes of them than its "
+                         "memory_bytes, but for uploads of 4 MiB or more",
+                         MAX_INPUTS);
+    return 0;
+}
+
+/* For later steps' checks, which read the session's own copy if it has one. */
+static Input lasting_form(const Input *input)
+{
+    struct stat st;
+
+    if (input_may_be_lent(input, MIN_LENT_BYTES))
+        return input_copy(input);
+
+    bool is_download = input->kind == INPUT_URL;
+    return (Input){
+        .name = alloc_string(input->name),
+        .kind = INPUT_SESSION_COPY,
+        .bytes =
+            is_download && stat(input_path(input), &st) == 0 ? (uint64_t)st.st_size : input->bytes,
+        .file_id = is_download ? (Id){ "" } : input->file_id,
+    };
+}
+
+void session_add_inputs(Session *session, ExecSpec *step)
+{
+    for (size_t i = 0; i < step->input_count; i++) {
+        Input *place = find_input(session, step->inputs[i].name);
+        if (place)
+            input_free(place);
+        else
+            place = ARRAY_PUSH(session->spec.inputs, session->spec.input_count);
+        *place = lasting_form(&step->inputs[i]);
+        place->pin = TAKE_PTR(step->inputs[i].pin);
+    }
+}
+
+uint64_t session_end_ms(const Session *session)
+{
+    uint64_t idle_ms = session->users ? clock_now_ms() : session->idle_since_ms;
+
+    return MIN(session->last_ms, idle_ms + session->idle_ms);
+}
+
+json_t *session_to_json(const Session *session)
+{
+    const ExecSpec *terms = &session->spec;
+    uint64_t now_ms = clock_now_ms();
+    uint64_t left_ms = MAX(session_end_ms(session), now_ms) - now_ms;
+
+    return json_pack("{ss ss ss ss ss so sI ss? so sI sI so so}", "session_id", session->id.text,
+                     "status", session->users ? "busy" : "idle", "language",
+                     language_spec(terms->language)->name, "layout", layout_names[terms->layout],
+                     "environment", session->habitat.name, "user", json_from_text(terms->user),
+                     "steps", (json_int_t)session->steps, "last_run_id",
+                     session->steps ? session->last_run_id.text : NULL, "limits",
+                     result_limits_to_json(&session->spec.limits), "idle_ms",
+                     (json_int_t)session->idle_ms, "lifetime_ms", (json_int_t)session->lifetime_ms,
+                     "created_at", json_from_time(session->created_unix_ms), "expires_at",
+                     json_from_time(clock_unix_ms() + left_ms));
+}
+
+static json_t *file_to_json(const char *folder, const char *name, uint64_t bytes, const Id *id)
+{
+    AUTO_FREE char *path = alloc_printf("%s%s", folder, name);
+
+    return json_pack("{so sI ss?}", "path", json_from_text(path), "bytes", (json_int_t)bytes,
+                     "file_id", *id->text ? id->text : NULL);
+}
+
+json_t *session_files_to_json(const Session *session)
+{
+    json_t *files = json_array();
+
+    for (size_t i = 0; i < session->spec.input_count; i++) {
+        const Input *input = &session->spec.inputs[i];
+        json_array_append_new(files,
+                              file_to_json("input/", input->name, input->bytes, &input->file_id));
+    }
+    for (size_t i = 0; i < session->holdings.count; i++) {
+        const Holding *held = &session->holdings.items[i];
+        json_array_append_new(files, file_to_json("", held->path, held->bytes, &held->artifact.id));
+    }
+    return json_pack("{so}", "files", files);
+}
+
+void session_free(Session *session)
+{
+    spec_free(&session->spec);
+    holdings_free(&session->holdings);
+    pthread_mutex_destroy(&session->admitting);
+    free(session);
+}

@@ -1,7 +1,0 @@
-/* Holds a file against its entry in the expectations: readable, with its columns and its rows. */
-#pragma once
-
-#include "table/helper/book.h"
-
-/* With `is_queried`, a column that is ambiguous is left to the queries, which may not need it. */
-void contents_check(const Books *books, const Book *book, bool is_queried, Checks *checks);

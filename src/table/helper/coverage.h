@@ -1,7 +1,0 @@
-/* What the checks have assumed of the tables that they read, and what they have not read. */
-#pragma once
-
-#include "table/helper/schema.h"
-
-/* Without queries there is no schema. */
-void coverage_tell(const Books *books, const Schema *schema);

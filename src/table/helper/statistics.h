@@ -1,9 +1,0 @@
-/* median, percentile, stddev_samp and their kin, in floating point. They skip NULL. */
-#pragma once
-
-#include "table/helper/exact.h"
-
-int statistics_register(sqlite3 *connection, Exact *exact);
-
-/* Whether the query has one that is worked out from sums of squares. */
-bool statistics_are_fitted_in(const char *sql);

@@ -1,8 +1,0 @@
-/* Judges all of a run's queries. Before a failure is laid to the code, other causes are tried. */
-#pragma once
-
-#include "table/helper/schema.h"
-#include "table/job.h"
-
-/* Tells its checks, and then what they have assumed and left unread. */
-void verdict_give(Books *books, const Expect *expect, Purpose purpose);

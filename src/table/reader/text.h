@@ -1,7 +1,0 @@
-/* Bytes as text: in the encoding of their byte order mark, else the one given, else UTF-8. */
-#pragma once
-
-#include "table/reader/extent.h"
-
-/* Leaves `extent` as valid UTF-8 with no mark, and `encoding` named as Python would name it. */
-int text_decode(Extent *extent, const char **encoding, Spool *spool, Error *err);

@@ -1,0 +1,94 @@
+#include "agent/pii.h"
+#include "unit.h"
+
+static void columns_are_judged_by_their_names(void **state UNUSED)
+{
+    static const char *const personal[] = {
+        "Name",    "firstname",     "shipTo_Tel", "hotel_tel",
+        "ACCOUNT", "product owner", "收件人",     "收货地址",
+    };
+    static const char *const others[] = {
+        "status", "product_name", "customer type", "HOTEL", "buyer_count", "商品名称", "人数",
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(personal); i++)
+        assert_row(i, personal_column(personal[i]));
+    for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+        assert_row(i, !personal_column(others[i]));
+}
+
+static void only_kinds_are_shown(void **state UNUSED)
+{
+    static const struct {
+        char *name;
+        const char *values[2];
+        size_t shown;
+    } rows[] = {
+        { "x", { "paid", "refunded" }, 2 },       { "x", { "Paid", "Partly Refunded" }, 2 },
+        { "x", { "已付款", "已退款" }, 2 },       { "product", { "Blue Pen", "Red Pen" }, 2 },
+        { "buyer", { "ann", "bob" }, 0 },         { "x", { "Ann Lee", "OKAFOR, Maria" }, 0 },
+        { "x", { "王小明", "陈静" }, 0 },         { "city", { "Leeds", "12 Mill Lane" }, 0 },
+        { "type", { "none", "a@b.example" }, 0 },
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+        ColumnSummary column = { .name = rows[i].name };
+
+        strlist_add(&column.repeated, rows[i].values[0]);
+        strlist_add(&column.repeated, rows[i].values[1]);
+        AUTO(strlist_free) StrList values = personal_safe_values(&column, 10);
+        strlist_free(&column.repeated);
+        assert_row(i, values.count == rows[i].shown);
+    }
+}
+
+static void patterns_are_matched_whole(void **state UNUSED)
+{
+    static const char *const rows[][3] = {
+        { "a.b+c@d.example, x", "a.b+c@d.example", "e-mail" },
+        { "+1 (415) 555-0123 x", "+1 (415) 555-0123", "phone" },
+        { "0571-88886666", "0571-88886666", "phone" },
+        { "13800138000.0", "13800138000", "phone" },
+        { "415.555.0123", "415.555.0123", "phone" },
+        { "/home/ann/a.csv'", "/home/ann/a.csv", "path" },
+        { "sk-abcdefgh x", "sk-abcdefgh", "secret" },
+        { "2025-03-04", "", NULL },
+        { "13800138000.05", "", NULL },
+        { "/ 2", "", NULL },
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+        const char *kind;
+        size_t size = personal_match(bytes_of(rows[i][0]), &kind);
+
+        assert_row(i, size == strlen(rows[i][1]) && same_text(size ? kind : NULL, rows[i][2]));
+    }
+}
+
+static void a_shape_keeps_only_the_form(void **state UNUSED)
+{
+    static const char *const rows[][2] = {
+        { "Zoë Li, 42", "Xxx Xx, 99" },
+        { "￥1,200元", "￥9,999元" },
+        { "王元", "某某" },
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+        AUTO(buffer_free) Buffer shape = { 0 };
+
+        personal_shape(bytes_of(rows[i][0]), &shape);
+        assert_row(i, same_text(shape.data, rows[i][1]));
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(columns_are_judged_by_their_names),
+        cmocka_unit_test(only_kinds_are_shown),
+        cmocka_unit_test(patterns_are_matched_whole),
+        cmocka_unit_test(a_shape_keeps_only_the_form),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,168 @@
+#include "backend/local/warm_key.h"
+#include "base/alloc.h"
+#include "unit.h"
+
+#define USUAL_MEMORY GIB(1)
+
+typedef struct Row {
+    const char *code;
+
+    /* For a zygote "bare" or its libraries; otherwise "cold", "sandbox" or "node". */
+    const char *wanted;
+    uint64_t sized_for;
+
+    Language language;
+    const char *variable;
+    const char *flat_input;
+    const char *working_dir;
+    const char *host;
+    uint64_t memory_bytes;
+    uint64_t processes;
+    bool is_step;
+    bool has_large_stack;
+    bool service_is_cold;
+} Row;
+
+static void fill_request(const Row *row, RunRequest *request)
+{
+    request->language = row->language;
+    request->limits.sandbox.memory_bytes = row->memory_bytes ? row->memory_bytes : USUAL_MEMORY;
+    request->limits.sandbox.processes = row->processes ? row->processes : 128;
+    request->has_large_stack = row->has_large_stack;
+    request->working_dir = row->working_dir ? alloc_string(row->working_dir) : NULL;
+    buffer_append(&request->code, bytes_of(row->code));
+    if (row->is_step)
+        request->session_id = id_new();
+    if (row->variable)
+        strlist_add(&request->env, row->variable);
+    if (row->host)
+        strlist_add(&request->allowed_hosts, row->host);
+    if (row->flat_input) {
+        request->layout = LAYOUT_FLAT;
+        *ARRAY_PUSH(request->inputs, request->input_count) =
+            (Input){ .name = alloc_string(row->flat_input) };
+    }
+}
+
+static char *describe(const StrList *preload, Recipe recipe)
+{
+    static const char *const names[] = {
+        [WARMTH_NONE] = "cold",
+        [WARMTH_SANDBOX] = "sandbox",
+        [WARMTH_NODE] = "node",
+        [WARMTH_ZYGOTE] = "bare",
+    };
+
+    return recipe.warmth == WARMTH_ZYGOTE && !recipe.is_bare ? recipe_library_names(preload, recipe)
+                                                             : alloc_string(names[recipe.warmth]);
+}
+
+static void check(const Row *rows, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        RunConfig config = { .threads = 4,
+                             .cold = rows[i].service_is_cold,
+                             .preload = { (char *[]){ "ours", NULL }, 1 } };
+        Programs programs = { &config, .usual_limits.sandbox = { .memory_bytes = USUAL_MEMORY,
+                                                                 .processes = 128 } };
+        AUTO(request_free) RunRequest request = request_new();
+
+        fill_request(&rows[i], &request);
+        AUTO(spec_free) ExecSpec spec = spec_from_request(&request);
+        Recipe recipe = recipe_for(&programs, &spec);
+        AUTO_FREE char *found = describe(&config.preload, recipe);
+        if (strcmp(found, rows[i].wanted) != 0)
+            fail_msg("row %zu: \"%s\"", i, found);
+        assert_row(i, recipe.memory_bytes == rows[i].sized_for);
+        assert_row(i, rows[i].is_step || recipe.language == rows[i].language);
+    }
+}
+
+static void imports_choose_the_zygote(void **state UNUSED)
+{
+    static const Row rows[] = {
+        { "print(1)", .wanted = "bare" },
+        { "import os, math\nfrom itertools import chain", .wanted = "bare" },
+        { "# import numpy", .wanted = "bare" },
+        { "print(1)", "", .is_step = true },
+        { "import json", .wanted = "" },
+        { "import numpyro", .wanted = "" },
+        { "import os, numpy as np", .wanted = "numpy" },
+        { "if a: import sympy; import networkx", .wanted = "sympy networkx" },
+        { "from sklearn.svm import SVC", .wanted = "numpy scipy sklearn" },
+        { "import seaborn", .wanted = "numpy pandas matplotlib scipy seaborn" },
+        { "import pandas\npandas.read_excel(a)", .wanted = "numpy pandas openpyxl" },
+        { "import pandas\na.plot.bar()", .wanted = "numpy pandas matplotlib" },
+        { "import pandas\na.boxplot()", .wanted = "numpy pandas matplotlib" },
+        { "import numpy\na.plot()", .wanted = "numpy" },
+        { "import ours, numpy", .wanted = "numpy ours" },
+        { "import ours, numpy", "numpy", .variable = "A=1" },
+    };
+
+    check(rows, ARRAY_SIZE(rows));
+}
+
+static void code_that_sets_a_variable_imports_its_own_libraries(void **state UNUSED)
+{
+    static const Row rows[] = {
+        { "os.environ['A'] = '1'\nimport numpy", .wanted = "" },
+        { "os.environ['A'] += '1'\nimport numpy", .wanted = "" },
+        { "os.environ.update(a)\nimport numpy", .wanted = "" },
+        { "load_dotenv()\nimport numpy", .wanted = "" },
+        { "os.environ['A'] == '1'\nimport numpy", .wanted = "numpy" },
+        { "os.environ.get('A')\nimport numpy", .wanted = "numpy" },
+        { "import numpy # for this environment", .wanted = "numpy" },
+    };
+
+    check(rows, ARRAY_SIZE(rows));
+}
+
+static void a_run_that_could_tell_starts_cold(void **state UNUSED)
+{
+    static const Row rows[] = {
+        { "", "cold", .service_is_cold = true },
+        { "", "cold", .variable = "PYTHONHASHSEED=1" },
+        { "", "bare", .variable = "TZ=UTC" },
+        { "", "cold", .working_dir = "/tmp" },
+        { "", "cold", .memory_bytes = MIB(63) },
+        { "", "bare", .memory_bytes = MIB(64) },
+        { "", "cold", .processes = 31 }, /* room for fewer threads than usual */
+        { "", "bare", .processes = 32 },
+        { "", "cold", .flat_input = "json.py" },
+        { "", "cold", .flat_input = "matplotlibrc" },
+        { "", "bare", .flat_input = "a.csv" },
+        { "sys.path.insert(0, 'input')", .wanted = "cold" },
+        { "", "bare", .host = "example.com" },
+        { "", "bare", USUAL_MEMORY, .has_large_stack = true },
+    };
+
+    check(rows, ARRAY_SIZE(rows));
+}
+
+static void other_languages_have_no_zygote(void **state UNUSED)
+{
+    static const Row rows[] = {
+        { "import numpy", "node", .language = LANGUAGE_JAVASCRIPT },
+        { "", "node", MIB(256), LANGUAGE_JAVASCRIPT, .memory_bytes = MIB(256) },
+        { "", "cold", .language = LANGUAGE_JAVASCRIPT, .host = "example.com" },
+        { "", "cold", .language = LANGUAGE_JAVASCRIPT, .variable = "NODE_OPTIONS=" },
+        { "", "sandbox", .language = LANGUAGE_JAVASCRIPT, .is_step = true },
+        { "", "sandbox", .language = LANGUAGE_BASH, .variable = "PATH=/" },
+        { "", "sandbox", .language = LANGUAGE_SHELL, .memory_bytes = MIB(16) },
+        { "", "cold", .language = LANGUAGE_SHELL, .service_is_cold = true },
+    };
+
+    check(rows, ARRAY_SIZE(rows));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(imports_choose_the_zygote),
+        cmocka_unit_test(code_that_sets_a_variable_imports_its_own_libraries),
+        cmocka_unit_test(a_run_that_could_tell_starts_cold),
+        cmocka_unit_test(other_languages_have_no_zygote),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
