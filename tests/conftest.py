@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from cluster import serve_through_worker
 from container_skips import skip_what_needs_namespaces  # noqa: F401
-from fleet import serve_through_worker
 from harness import Cloche, RestedService, Service
 from hosts import container, delegated, host, offline, plain_user, watchdog  # noqa: F401
 

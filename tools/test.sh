@@ -51,7 +51,7 @@ test_build() {
     fi
     run_suite "unit tests in $dir" "$dir/meson-logs/testlog.junit.xml" \
         meson test -C "$dir" --no-rebuild --print-errorlogs
-    # Two workers compute, and a third has the tests that wait: see tests/scheduling.py.
+    # Two workers compute, and a third has the tests that wait: see tests/support/scheduling.py.
     run_suite "tests through $dir/cloche" "$dir/pytest.junit.xml" \
         env CLOCHE_BIN="$PWD/$dir/cloche" .venv/bin/python -m pytest -n 3 --dist worksteal \
         --junitxml="$dir/pytest.junit.xml" "${share[@]}" "${pytest_arguments[@]}"
@@ -69,7 +69,7 @@ command_test() {
         esac
     done
 
-    # The two builds share the cases out between them: see tests/subsets.py.
+    # The two builds share the cases out between them: see tests/support/subsets.py.
     ! $sanitize || share=(--share=plain)
     if test_build build && $sanitize; then
         export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1

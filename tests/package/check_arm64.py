@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
+
 from roots import APT_GET, fresh_root
 
 EM_AARCH64 = 183

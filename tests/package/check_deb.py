@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import pytest
+
 from roots import APT_GET, Root, fresh_root, install_cloche
 from trials import as_user, check_orders_by_command
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 import yaml
+
 from dockerfile import Image, build_image
 from engine import Container, Terms, compose_terms, pod_terms, run_to_end, start
-from trials import check_orders_over_http, post, request
-
 from harness import ROOT, wait_until
+from trials import check_orders_over_http, post, request
 
 MODES = {"compose.yaml": "landlock", "compose.network.yaml": "namespaces"}
 ANALYSIS = """

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 
 import pytest
-from guest import BOOT_PACKAGES, Guest, boot
-from roots import fresh_root, install_cloche
-from trials import check_orders_over_http, post, request
 
+from guest import BOOT_PACKAGES, Guest, boot
 from harness import ROOT, Json, wait_until
 from hosts import call_number
+from roots import fresh_root, install_cloche
+from trials import check_orders_over_http, post, request
 
 LISTENER_PORT = 8000
 CALLS = """
@@ -98,7 +98,9 @@ def test_a_run_out_of_memory_ends_alone(guest: Guest) -> None:
 
 
 def test_every_forbidden_call_is_still_an_event(guest: Guest) -> None:
-    names = re.findall(r"\bX\((\w+)\)", (ROOT / "src/sandbox/seccomp/forbidden_calls.h").read_text())
+    names = re.findall(
+        r"\bX\((\w+)\)", (ROOT / "src/sandbox/seccomp/forbidden_calls.h").read_text()
+    )
     result = run(guest, CALLS, args=[str(call_number(name)) for name in names])
     assert {event["detail"].split()[-1] for event in result["security_events"]} == set(names)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import pytest
+
 from roots import Root, fresh_root, git
 from trials import check_orders_by_command
 

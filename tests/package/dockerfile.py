@@ -11,9 +11,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from roots import SUITE, Root, copy, fresh_root
-
 from harness import ROOT
+from roots import SUITE, Root, copy, fresh_root
 
 
 @dataclass

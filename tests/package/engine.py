@@ -13,10 +13,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
-from dockerfile import Image
-from roots import Machine, capture, copy, with_only
 
+from dockerfile import Image
 from harness import PATIENCE_SECONDS, ROOT, Json, wait_until
+from roots import Machine, capture, copy, with_only
 
 
 @dataclass
@@ -68,7 +68,7 @@ def pod_terms(container: Json, image: Image, folder: Path) -> Terms:
 
 def mounts_for(terms: Terms) -> Iterator[str]:
     yield "ip link set lo up"
-    yield f"cp {shlex.quote(str(ROOT / 'tests/container.py'))} run/"
+    yield f"cp {shlex.quote(str(ROOT / 'tests/support/container.py'))} run/"
     for target, source in terms.volumes.items():
         yield f"mount --bind {shlex.quote(str(source))} .{target}"
     for entry in terms.tmpfs:

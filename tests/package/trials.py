@@ -3,9 +3,8 @@
 import json
 import shlex
 
-from roots import Machine
-
 from harness import ROOT, Json, text_inputs
+from roots import Machine
 
 ORDERS = ROOT / "examples" / "orders"
 SUMMARY = (ORDERS / "expected.csv").read_text()

@@ -8,13 +8,13 @@ import re
 import pytest
 
 FILES = [
-    "tests/test_cgroup_v2.py",
-    "tests/test_limits.py",
-    "tests/test_isolation.py",
-    "tests/test_containment.py",
-    "tests/test_session_rollback.py",
-    "tests/test_farewell.py",
-    "tests/test_recovery.py",
+    "tests/sandbox/test_cgroup_v2.py",
+    "tests/sandbox/test_limits.py",
+    "tests/sandbox/test_isolation.py",
+    "tests/sandbox/test_containment.py",
+    "tests/session/test_session_rollback.py",
+    "tests/sandbox/test_fast_exit.py",
+    "tests/store/test_recovery.py",
 ]
 
 OTHER_WAYS = ("cold", "remote", "watchdog", "plain_user", "container", "delegated")

@@ -1,0 +1,495 @@
+"""The loop through /v1/tasks: its rounds, its expectations, its answer and its endings."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import signal
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from events import Events
+from fake_model import (
+    EXAMPLE,
+    EXPECT,
+    FORGETFUL,
+    KEY,
+    ORDERS,
+    PROPOSAL,
+    QUESTION,
+    RIGHT,
+    SILENCE,
+    WORDING,
+    Desk,
+    Line,
+    Raw,
+    completion,
+    fenced,
+    no_model,
+    open_desk,
+    outcomes,
+    request,
+)
+from harness import PATIENCE_SECONDS, Cloche, Json, Service, text_inputs, wait_until
+
+BLANK_AMOUNT = text_inputs({"orders.csv": ORDERS.replace("80.00", "")})
+NO_FILES = {"inputs": None, "expect": None}
+
+
+@pytest.fixture(scope="module")
+def desk(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Desk]:
+    with open_desk(tmp_path_factory.mktemp("tasks") / "state") as desk:
+        yield desk
+
+
+class TaskEvents(Events):
+    def __init__(self, service: Service, **fields: object) -> None:
+        self.connection = service.connect()
+        body = json.dumps(request(stream=True, **fields))
+        self.connection.request("POST", "/v1/tasks", body, {"Content-Type": "application/json"})
+        self.response = self.connection.getresponse()
+        assert self.response.status == 200, self.response.read()
+        self.seen = []
+        self.task_id: str = next(self)[1]["task_id"]
+
+
+def hold(desk: Desk, *lines: Line) -> TaskEvents:
+    """Returns once the model has been asked for the last of these."""
+    desk.model.script(*lines)
+    events = TaskEvents(desk.service)
+    wait_until(lambda: len(desk.model.calls) == len(lines), "the model has been asked")
+    return events
+
+
+def proposal(**query: str) -> str:
+    return json.dumps({**json.loads(PROPOSAL), "queries": [{**EXPECT["queries"][0], **query}]})
+
+
+@pytest.mark.smoke
+def test_right_at_once(desk: Desk) -> None:
+    task = desk.ask(RIGHT, WORDING, context="Revenue is before tax.")
+
+    assert (task["status"], task["verified_by"]) == ("delivered", "caller")
+    assert (task["answer"], task["answer_source"]) == (WORDING, "model")
+    assert desk.service.download(task["artifacts"][0]) == (EXAMPLE / "expected.csv").read_bytes()
+    first = desk.model.calls[0]
+    assert (first.path, first.authorization) == ("/v1/chat/completions", f"Bearer {KEY}")
+    assert first.body["model"] == "scripted"
+    for told in (QUESTION, "before tax", "input/orders.csv", "refunded", "paid_orders", "pandas"):
+        assert told in first.last
+    runs = desk.service.request("GET", f"/v1/runs/{task['rounds'][0]['result']['run_id']}")
+    assert runs.json()["task_id"] == task["task_id"]
+
+
+def write_summary(text: str) -> str:
+    return fenced(f"open('output/summary.csv', 'w').write({text!r})")
+
+
+@pytest.mark.parametrize(
+    ("mistake", "outcome", "told"),
+    [
+        (fenced("x = 1\nprint(x"), "code_error", ["SyntaxError on line 2", "never closed"]),
+        (RIGHT.replace('"amount"', '"amout"'), "code_error", ["KeyError", "'amout'", '"amount"']),
+        (FORGETFUL, "check_failed", ["only paid orders count", "does not agree"]),
+        (
+            write_summary("<!DOCTYPE html><html></html>"),
+            "artifact_error",
+            ["summary.csv", "type_mismatch"],
+        ),
+        (write_summary(""), "artifact_error", ["output/summary.csv is empty"]),
+        (write_summary("product,n\na,1\n"), "artifact_error", ["lacks the columns paid_orders"]),
+        (fenced(""), "artifact_error", ["output/summary.csv"]),
+        ("I would add up the paid orders.", "code_error", ["no ```python block"]),
+        ("First run\npip install pandas\nand add them up.", "code_error", ["no ```python block"]),
+        ("pip install pandas, then add them up.", "code_error", ["no ```python block"]),
+    ],
+    ids=lambda value: value[:24] if isinstance(value, str) else "",
+)
+def test_a_mistake_costs_one_round(desk: Desk, mistake: str, outcome: str, told: list[str]) -> None:
+    task = desk.ask(mistake, RIGHT, WORDING)
+
+    assert (task["status"], outcomes(task)) == ("delivered", [outcome, "ok"])
+    feedback = desk.model.calls[1].last
+    assert all(part in feedback for part in told), feedback
+    assert len(feedback) < 600
+    assert "250" not in desk.model.calls[1].text
+    assert "SELECT" not in desk.model.sent
+
+
+@pytest.mark.smoke
+def test_three_failures_end_it_and_each_round_starts_clean(desk: Desk) -> None:
+    litter = "import os\nassert not os.path.exists('/tmp/x')\nopen('/tmp/x', 'w')\n"
+    task = desk.ask(*[FORGETFUL.replace("import csv", litter + "import csv")] * 3)
+
+    assert (task["status"], task["verified_by"]) == ("gave_up", "none")
+    assert outcomes(task) == ["check_failed"] * 3
+    assert "only paid orders count" in task["answer"]
+    assert desk.ask(FORGETFUL, max_repairs=0)["status"] == "gave_up"
+
+
+@pytest.mark.parametrize(
+    ("code", "outcome", "named"),
+    [
+        ("while True: pass", "timeout", "500 ms"),
+        ("open('input/orders.csv', 'w')", "denied", "orders.csv"),
+        ("import no_such_package", "missing_package", "no_such_package"),
+    ],
+)
+def test_what_no_repair_can_mend_stops_it(desk: Desk, code: str, outcome: str, named: str) -> None:
+    task = desk.ask(fenced(code), limits={"wall_ms": 500} if outcome == "timeout" else None)
+
+    assert (task["status"], outcomes(task)) == ("stopped", [outcome])
+    assert named in task["answer"]
+
+
+def test_silent_code_is_no_answer(desk: Desk) -> None:
+    task = desk.ask("# The answer\n250", "print(250)", "It is 250.", **NO_FILES)
+
+    assert (task["status"], task["answer"]) == ("delivered", "It is 250.")
+    assert "printed nothing" in desk.model.calls[1].last
+
+
+@pytest.mark.parametrize(
+    ("files", "named"),
+    [
+        ({"orders.csv": ORDERS.replace("amount", "price")}, "amount"),
+        ({"orders.csv": ORDERS.replace("80.00", "")}, "amount on line 3"),
+        ({"other.csv": ORDERS}, "orders.csv"),
+    ],
+    ids=["column", "blank", "file"],
+)
+def test_missing_data_asks_the_user_and_not_the_model(desk: Desk, files: Json, named: str) -> None:
+    task = desk.ask(inputs=text_inputs(files))
+
+    assert (task["status"], task["rounds"]) == ("needs_input", [])
+    assert named in task["answer"]
+
+
+def test_a_broken_query_is_never_repaired(desk: Desk) -> None:
+    broken = json.loads(proposal(expected="SELECT no_such(amount), 1, 2 FROM input.orders"))
+    task = desk.ask(expect=broken)
+
+    assert task["status"] == "stopped"
+    assert "only paid orders count" in task["answer"]
+
+
+def test_the_answer_to_needs_input_inherits_files_question_and_code(desk: Desk) -> None:
+    asking = "import sys\nprint('DATA_ERROR: the column amount is blank', file=sys.stderr)\nexit(2)"
+    lenient = {"stdout": {"contains": ["TOTAL"]}}
+    parent = desk.ask(fenced(asking), inputs=BLANK_AMOUNT, expect=lenient)
+    assert parent["status"] == "needs_input"
+    assert "amount is blank" in parent["answer"]
+
+    task = desk.ask(
+        proposal(
+            expected=EXPECT["queries"][0]["expected"].replace("WHERE", "WHERE amount != '' AND")
+        ),
+        RIGHT.replace('== "paid"', '== "paid" and order["amount"]'),
+        "That leaves 170.00.",
+        question="Leave that order out.",
+        parent_task_id=parent["task_id"],
+        **NO_FILES,
+    )
+    assert (task["answer"], task["verified_by"]) == ("That leaves 170.00.", "model")
+    checks, code, _ = desk.model.calls
+    for told in (QUESTION, "the column amount is blank", "Leave that order out."):
+        assert told in checks.last
+        assert told in code.last
+    assert asking in code.last
+    assert "import sys" not in checks.text
+
+
+def test_the_user_settles_an_ambiguous_date_once(desk: Desk) -> None:
+    query = {
+        "name": "before April",
+        "actual": "SELECT n FROM output.r",
+        "expected": "SELECT sum(n) FROM input.a WHERE day < '2025-04-01'",
+    }
+    checks = {"artifacts": [{"name": "r.csv", "columns": ["n"]}], "queries": [query]}
+    settled = json.dumps({**checks, "inputs": [{"name": "a.csv", "date_order": "mdy"}]})
+    code = "open('output/r.csv', 'w').write('n\\n1\\n')"
+
+    inputs = text_inputs({"a.csv": "day,n\n03/04/2025,1\n05/06/2025,2\n"})
+    task = desk.ask(settled, inputs=inputs, expect=None)
+    assert task["status"] == "needs_input", "the model may not guess"
+    for line in (settled, json.dumps(checks)):
+        task = desk.ask(line, code, "It is 1.", parent_task_id=task["task_id"], **NO_FILES)
+        assert task["verified_by"] == "model"
+
+
+def test_a_mended_file_replaces_its_namesake(desk: Desk) -> None:
+    parent = desk.ask(inputs=BLANK_AMOUNT)
+    task = desk.ask(RIGHT, WORDING, question="Here it is.", parent_task_id=parent["task_id"])
+
+    assert (task["answer"], len(task["inputs"])) == (WORDING, 1)
+
+
+def test_code_is_inherited_past_a_task_that_had_none(desk: Desk) -> None:
+    first = desk.ask(RIGHT, WORDING)
+    second = desk.ask(inputs=BLANK_AMOUNT, parent_task_id=first["task_id"])
+    desk.ask(RIGHT, WORDING, parent_task_id=second["task_id"])
+
+    assert first["rounds"][0]["code"] in desk.model.calls[0].last
+
+
+def test_the_models_own_checks_catch_its_mistake(desk: Desk) -> None:
+    task = desk.ask(f"Here:\n```json\n{PROPOSAL}\n```", FORGETFUL, RIGHT, WORDING, expect=None)
+
+    assert (task["verified_by"], outcomes(task)) == ("model", ["check_failed", "ok"])
+    assert task["expect"]["queries"] == EXPECT["queries"]
+    checks, *others = desk.model.calls
+    assert "refunded" in checks.last
+    assert "paid_orders" in others[0].last
+    assert not any("SELECT" in call.text for call in others)
+
+
+@pytest.mark.parametrize(
+    ("first", "told"),
+    [
+        (proposal(expected="SELECT product, 1, sum(amout) FROM input.orders"), "amout"),
+        (proposal(expected="SELEC 1"), "syntax error"),
+        (proposal(expected=EXPECT["queries"][0]["actual"]), "output"),
+        (proposal(expected="SELECT 'earphones', 2, 200"), "input"),
+        (proposal(actual=EXPECT["queries"][0]["expected"]), "output"),
+        (PROPOSAL.replace('"type"', "type"), "JSON"),
+    ],
+    ids=["column", "syntax", "itself", "constants", "no-output", "json"],
+)
+def test_unusable_checks_get_a_second_try(desk: Desk, first: str, told: str) -> None:
+    task = desk.ask(first, PROPOSAL, RIGHT, WORDING, expect=None)
+
+    assert task["verified_by"] == "model"
+    assert told in desk.model.calls[1].last.splitlines()[0]
+
+
+@pytest.mark.parametrize(
+    "lines", [[proposal(expected="SELECT 1 FROM input.x")] * 2, ["{}"], [completion("")]]
+)
+def test_without_checks_that_run_it_says_none(desk: Desk, lines: list[Line]) -> None:
+    task = desk.ask(*lines, RIGHT, WORDING, expect=None)
+
+    assert (task["status"], task["verified_by"]) == ("delivered", "none")
+    assert "no checks could be made" in task["unverified_because"]
+
+
+def test_own_checks_that_break_late_cost_no_round(desk: Desk) -> None:
+    broken = proposal(actual="SELECT product, paid_orders, json(product) FROM output.summary")
+    task = desk.ask(broken, RIGHT, WORDING, expect=None)
+
+    assert (task["verified_by"], outcomes(task)) == ("none", ["ok"])
+    assert "could not run" in task["unverified_because"]
+
+
+@pytest.mark.parametrize(
+    ("wording", "source"),
+    [
+        ("It is 12,345.68, or about 1.2万: 12.3% of 2025.", "model"),
+        ("It is 12,845.68.", "template"),
+        ("It is 12,345.68 at a rate of 19%.", "template"),
+        ("Ask {{7}}.", "template"),
+        (Raw(401), "template"),
+    ],
+)
+def test_an_answer_has_only_numbers_that_were_computed(
+    desk: Desk, wording: Line, source: str
+) -> None:
+    fields = {"question": "Sum and share in 2025?", "context": "VAT is 19%.", **NO_FILES}
+    task = desk.ask("print('sum', 12345.678, 'share', 0.1234)", wording, **fields)
+
+    assert (task["status"], task["answer_source"]) == ("delivered", source)
+    assert task["answer"] == (wording if source == "model" else "sum 12345.678 share 0.1234")
+
+
+def test_the_template_shows_the_tables_of_code_that_printed_nothing(desk: Desk) -> None:
+    task = desk.ask(RIGHT.replace("print(", "str("), "It is 450.00.")
+
+    assert task["answer_source"] == "template"
+    assert "earphones | 2 | 200.00" in task["answer"]
+
+
+@pytest.mark.parametrize("line", [SILENCE, fenced("import time; time.sleep(600)")])
+def test_the_deadline_ends_it(desk: Desk, line: Line) -> None:
+    desk.model.script(line)
+    body = request(deadline_ms=700, limits={"wall_ms": 600_000}, **NO_FILES)
+    task = desk.service.request("POST", "/v1/tasks", body).json()
+
+    assert task["status"] == "stopped"
+    assert "deadline_ms" in task["answer"]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [[SILENCE], [fenced("import time; time.sleep(600)")], [RIGHT, SILENCE]],
+    ids=["asking", "running", "wording"],
+)
+def test_a_running_task_is_shown_and_can_be_cancelled(desk: Desk, lines: list[Line]) -> None:
+    with hold(desk, *lines) as events:
+        path = f"/v1/tasks/{events.task_id}/cancel"
+        if lines[0] is not SILENCE:
+            wait_until(lambda: desk.record(events.task_id)["rounds"], "there is code")
+        running = desk.record(events.task_id)
+        assert (running["status"], len(running["model_calls"])) == ("running", len(lines))
+        early = desk.service.request("POST", "/v1/tasks", request(parent_task_id=events.task_id))
+        assert early.status == 409
+
+        assert desk.service.request("POST", path).json()["status"] == "cancelled"
+        assert (events.result()["status"], events.result()["artifacts"]) == ("cancelled", [])
+    assert desk.service.request("POST", path).status == 409
+
+
+def test_hanging_up_cancels(desk: Desk) -> None:
+    with hold(desk, SILENCE) as events:
+        pass
+    wait_until(lambda: desk.record(events.task_id)["status"] == "cancelled", "it is cancelled")
+
+
+def test_hanging_up_cancels_without_a_stream_too(desk: Desk) -> None:
+    desk.model.script("1 / 0", SILENCE)
+    connection = desk.service.connect()
+    body = json.dumps(request(user="leaver"))
+    connection.request("POST", "/v1/tasks", body, {"Content-Type": "application/json"})
+    wait_until(lambda: len(desk.model.calls) == 2, "a repair is asked for")
+    connection.close()
+
+    state = desk.service.cloche.state
+    with contextlib.closing(sqlite3.connect(next(state.glob("*.db")))) as database:
+        (task_id,) = database.execute("SELECT id FROM tasks WHERE user = 'leaver'").fetchone()
+    wait_until(lambda: desk.record(task_id)["status"] == "cancelled", "it is cancelled")
+
+
+def test_a_task_outlives_its_service_as_interrupted(tmp_path: Path) -> None:
+    with open_desk(tmp_path / "state", "--cold") as first, hold(first, SILENCE) as killed:
+        first.service.process.kill()
+        first.service.process.wait()
+    with open_desk(tmp_path / "state", "--cold") as second:
+        record = second.record(killed.task_id)
+        assert (record["status"], len(record["model_calls"])) == ("interrupted", 1)
+
+
+def test_a_second_signal_to_the_service_cancels_its_tasks(tmp_path: Path) -> None:
+    with open_desk(tmp_path / "state", "--cold") as desk, hold(desk, SILENCE) as events:
+        desk.service.process.send_signal(signal.SIGTERM)
+        desk.service.process.send_signal(signal.SIGINT)
+        assert events.result()["status"] == "cancelled"
+        assert desk.service.process.wait(PATIENCE_SECONDS) == 0
+
+
+def test_a_stream_tells_each_step(desk: Desk) -> None:
+    desk.model.script(PROPOSAL, FORGETFUL, RIGHT, WORDING)
+    with TaskEvents(desk.service, expect=None) as events:
+        assert events.result() == desk.record(events.task_id)
+
+    a_round = ["asking", "code", "round"]
+    steps = ["start", "asking", "expectations", *a_round, *a_round, "asking", "result"]
+    assert [name for name, _ in events.seen] == steps
+    assert events.seen[5][1]["result"]["outcome"] == "check_failed"
+
+
+@pytest.mark.parametrize(
+    ("fields", "status", "named"),
+    [
+        ({"question": None}, 400, "question"),
+        ({"question": " "}, 400, "question"),
+        ({"question": "x" * 70_000}, 400, "question"),
+        ({"code": "1"}, 400, "code"),
+        ({"max_repairs": -1}, 400, "max_repairs"),
+        ({"max_repairs": 11}, 400, "max_repairs"),
+        ({"deadline_ms": 0}, 400, "deadline_ms"),
+        ({"samples": "all"}, 400, "samples"),
+        ({"limits": {"wall_ms": 10**9}}, 400, "wall_ms"),
+        ({"inputs": text_inputs({"../a.csv": ""})}, 400, "name"),
+        ({"expect": json.loads(proposal(expected="SELEC"))}, 400, "expected"),
+        ({"environment": "absent"}, 400, "absent"),
+        ({"network": {"allow": ["example.invalid"]}}, 403, "example.invalid"),
+        ({"parent_task_id": "0" * 32}, 404, "parent_task_id"),
+        ({"parent_task_id": "x"}, 404, "parent_task_id"),
+    ],
+)
+def test_a_bad_request_is_named(desk: Desk, fields: Json, status: int, named: str) -> None:
+    desk.model.script()
+    reply = desk.service.request("POST", "/v1/tasks", request(**fields))
+
+    assert (reply.status, desk.model.calls) == (status, [])
+    assert named in reply.json()["error"]["message"]
+
+
+def test_another_users_task_is_no_parent(desk: Desk) -> None:
+    parent = desk.ask(inputs=BLANK_AMOUNT, user="ann")
+    body = request(parent_task_id=parent["task_id"], user="bob")
+
+    assert desk.service.request("POST", "/v1/tasks", body).status == 404
+
+
+def test_without_a_model_it_says_how_to_set_one_up(tmp_path: Path) -> None:
+    with Cloche(tmp_path / "state", env=no_model()).serve("--cold") as service:
+        reply = service.request("POST", "/v1/tasks", request())
+
+    assert reply.status == 503
+    assert "--llm-url" in reply.json()["error"]["message"]
+
+
+def busy(status: int, seconds: int) -> Raw:
+    return Raw(status, {"error": {"message": "slow down"}}, {"Retry-After": str(seconds)})
+
+
+@pytest.mark.waits
+def test_a_busy_service_is_tried_again(desk: Desk) -> None:
+    task = desk.ask(busy(429, 1), "print(7)", "It is 7.", **NO_FILES)
+
+    assert task["answer"] == "It is 7."
+
+
+@pytest.mark.waits
+@pytest.mark.parametrize(
+    ("lines", "named"),
+    [
+        ([busy(503, 1), busy(429, 1), busy(500, 1), busy(502, 1)], "after 4 tries"),
+        ([busy(429, 3600)], "asks to wait 3600 s"),
+        ([Raw(401, {"error": {"message": f"Incorrect key: {KEY}"}})], "OPENAI_API_KEY"),
+        ([Raw(404, {"error": {"message": "The model does not exist"}})], "--llm-model"),
+        ([Raw(404, "<html>Not Found</html>")], "--llm-url"),
+        ([Raw(307, "", {"Location": "/v2/chat/completions"})], "--llm-url"),
+        ([Raw(200, "<html>Welcome</html>")], "no chat completion"),
+        ([completion("#" * 5_000_000)], "4 MiB"),
+        ([completion(None)], "empty"),
+        ([completion("<think>print(1)")], "empty"),
+        ([completion("<think></think>" * 250_000)], "empty"),
+        ([completion("print(1", "length")], "cut off"),
+        ([completion(None, refusal="I won't.")], "refused to answer (I won't.)"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_failing_model_is_explained(desk: Desk, lines: list[Line], named: str) -> None:
+    task = desk.ask(*lines, **NO_FILES)
+
+    assert (task["status"], task["error"]["code"], task["rounds"]) == ("stopped", "model_error", [])
+    assert named in task["answer"]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        f"<think>Perhaps\n{fenced('print(1 / 0, 12345)')}\n</think>\n{fenced('print(7)')}",
+        fenced('text = """\n```\n"""\nprint(len(text) + 2)') + "\nThat's all.",
+        completion([{"type": "text", "text": "print(7)"}], reasoning_content="print(1 / 0)"),
+    ],
+    ids=["think", "fence-in-string", "parts"],
+)
+def test_only_the_code_of_a_reply_is_run(desk: Desk, reply: Line) -> None:
+    task = desk.ask(reply, "It is 7.", **NO_FILES)
+
+    assert task["rounds"][0]["result"]["stdout_excerpt"] == "7\n"
+
+
+def test_the_key_reaches_no_sandbox_log_or_file(desk: Desk) -> None:
+    code = f"import os\nprint(ascii(dict(os.environ)), open('/proc/self/environ').read())  # {KEY}"
+    task = desk.ask(code, f"It is {KEY}.", question=f"Is {KEY} my key?", **NO_FILES)
+
+    assert "OUTPUT_DIR" in task["rounds"][0]["result"]["stdout_excerpt"]
+    assert "OPENAI" not in task["rounds"][0]["result"]["stdout_excerpt"]
+    files = [path for path in desk.service.cloche.state.parent.rglob("*") if path.is_file()]
+    assert desk.service.log in files
+    assert [path for path in files if KEY.encode() in path.read_bytes()] == []

@@ -1,0 +1,261 @@
+"""What a model is told, and what it never is."""
+
+from __future__ import annotations
+
+import base64
+import io
+import json
+import re
+from collections.abc import Iterator
+
+import openpyxl
+import pytest
+
+from fake_model import EXPECT, FORGETFUL, ORDERS, RIGHT, WORDING, Desk, fenced, open_desk, outcomes
+from harness import Json, text_inputs
+
+RECIPIENTS = [
+    ("张伟明", "13800138000", "杭州市西湖区文三路478号"),
+    ("李秀英", "13912345678", "南京市玄武区珠江路651号"),
+    ("欧阳娜", "88886666", "成都市武侯区科华巷937号"),
+]
+PRIVATE = "张伟 伟明 李秀 秀英 欧阳 13800138 1391234 8888666 文三 珠江 科华 478 651 937"
+
+JOIN = """\
+import pandas as pd
+订单 = pd.read_excel("input/订单.xlsx", sheet_name="三月")
+表 = 订单.merge(pd.read_csv("input/商品.csv", encoding="gbk"), on="商品编号")
+表 = 表[表["状态"] == "已付款"]
+"""
+SHARES = """\
+结果 = 表.groupby("类别", as_index=False)["金额"].sum()
+结果.to_csv("output/汇总.csv", index=False)
+print("已付款", len(表), "合计", 表["金额"].sum(), "数码", 结果["金额"].max() / 表["金额"].sum())
+print(表.to_string(), 表["电话"].astype(float).tolist(), 表.to_dict("records"))
+"""
+PAID = "FROM input.订单 JOIN input.商品 USING (商品编号) WHERE 状态 = '已付款'"
+
+
+@pytest.fixture(scope="module")
+def desk(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Desk]:
+    with open_desk(tmp_path_factory.mktemp("privacy") / "state") as desk:
+        yield desk
+
+
+def chinese_inputs() -> list[Json]:
+    book = openpyxl.Workbook()
+    book.active.title = "三月"
+    book.active.append(["商品编号", "金额", "状态", "收件人", "电话", "收货地址"])
+    for i, amount in enumerate([9000, 2000, 3000, 1000, 700, 600]):
+        status = "已付款" if i < 4 else "已退款"
+        book.active.append([f"P{i % 2}", amount, status, *RECIPIENTS[i % 3]])
+    book.save(saved := io.BytesIO())
+    goods = "商品编号,类别\nP0,数码\nP1,家居\n".encode("gbk")
+    files = {"订单.xlsx": saved.getvalue(), "商品.csv": goods}
+    return [
+        {"name": name, "base64": base64.b64encode(data).decode()} for name, data in files.items()
+    ]
+
+
+def sums_by(column: str) -> Json:
+    query = {
+        "name": "只算已付款",
+        "actual": f"SELECT {column}, 金额 FROM output.汇总",
+        "expected": f"SELECT {column}, sum(金额) {PAID} GROUP BY {column}",
+    }
+    return {"artifacts": [{"name": "汇总.csv", "columns": [column, "金额"]}], "queries": [query]}
+
+
+def leaked(desk: Desk, secrets: list[str]) -> list[str]:
+    return [secret for secret in secrets if secret in desk.model.sent]
+
+
+def test_a_chinese_job_and_its_follow_up(desk: Desk) -> None:
+    wording = "已付款的4笔订单合计1.5万元，数码占80%。"
+    task = desk.ask(
+        fenced(JOIN + "raise ValueError(表.to_csv())"),
+        fenced(JOIN + 'float(表["收货地址"].sum() + 表["收件人"].sum())'),
+        fenced(JOIN + SHARES),
+        wording,
+        question="各类别已付款的金额是多少？数码占比多少？",
+        inputs=chinese_inputs(),
+        expect={**sums_by("类别"), "inputs": [{"name": "商品.csv", "encoding": "gbk"}]},
+    )
+    assert outcomes(task) == ["code_error", "code_error", "ok"]
+    assert (task["answer"], task["verified_by"]) == (wording, "caller")
+    for told in ("input/订单.xlsx", '"三月"', '"收件人"', '"已退款"', "output/汇总.csv"):
+        assert told in desk.model.calls[0].last
+    assert leaked(desk, [*PRIVATE.split(), "SELECT"]) == []
+
+    follow_up = desk.ask(
+        json.dumps(sums_by("收件人")),
+        fenced(JOIN + SHARES.replace("类别", "收件人")),
+        lambda results: re.search(r"(\{\{\d+\}\}) \| 10000", results)[1] + "最多，已付款1万元。",
+        question="哪位收件人最多？",
+        parent_task_id=task["task_id"],
+        inputs=None,
+        expect=None,
+    )
+    assert (follow_up["answer"], follow_up["verified_by"]) == ("张伟明最多，已付款1万元。", "model")
+    assert "数码占比多少" in desk.model.calls[0].last
+    assert "import pandas" not in desk.model.calls[0].text
+    assert SHARES in desk.model.calls[1].last
+    assert leaked(desk, PRIVATE.split()) == []
+
+
+@pytest.mark.smoke
+def test_people_are_known_by_their_look_under_any_heading(desk: Desk) -> None:
+    rows = [
+        "Maria Okafor,王小明,4721 Larch Avenue,文三路478号,13800138000.0,Paid,Blue Widget",
+        "Tom Lindqvist,陈静,9356 Quarry Road,珠江路651号,13912345678.0,Partly Refunded,Red Widget",
+    ]
+    table = "\n".join(["to,去向,where,送达,reach,how,product", *rows * 3])
+    dump = "print(open('input/a.csv').read())"
+    desk.ask("{}", dump, "Done.", inputs=text_inputs({"a.csv": table}), expect=None)
+
+    people = "Maria Okafor Lindqvist 小明 陈静 Larch Quarry 4721 9356 文三 478 13800138"
+    assert leaked(desk, people.split()) == []
+    assert '"Paid", "Partly Refunded"' in desk.model.calls[1].last
+    assert "Blue Widget" in desk.model.calls[1].last
+
+
+def test_the_checks_stay_with_the_caller(desk: Desk) -> None:
+    verifier = (
+        "import sys  # zebra\n"
+        "if '400.00' in open('output/summary.csv').read():\n"
+        "    sys.exit('revenue should be 250.00 in 7 rows, size 613')"
+    )
+    expect = {
+        "artifacts": EXPECT["artifacts"],
+        "verifier": {"language": "python", "code": verifier},
+        "stdout": {"contains": ["TOTAL"]},
+    }
+    task = desk.ask(FORGETFUL, RIGHT, WORDING, expect=expect)
+
+    assert outcomes(task) == ["check_failed", "ok"]
+    assert "revenue should be" in desk.model.calls[1].last
+    for secret in ("zebra", "250", "7 rows", "613", "sys.exit"):
+        assert secret not in desk.model.calls[1].text
+
+
+def test_with_no_samples_no_cell_is_sent_nor_in_a_follow_up(desk: Desk) -> None:
+    cells = ["earphones", "keyboard", '"refunded"', "120.00", "A101"]
+    raising = "raise ValueError(open('input/orders.csv').read())"
+    task = desk.ask(raising, RIGHT, WORDING, samples="none")
+    assert '"status"' in desk.model.calls[0].last
+    assert leaked(desk, cells) == []
+
+    desk.ask(RIGHT, WORDING, parent_task_id=task["task_id"], inputs=None)
+    assert leaked(desk, cells) == []
+
+
+@pytest.mark.parametrize("ending", ["raise ValueError(text)", "exit(text)", "{}[text]"])
+def test_an_error_carries_no_data(desk: Desk, ending: str) -> None:
+    text = (
+        "/home/carol/books/q3.csv carol@corp.example +1 (415) 555-0123 "
+        "ghp_a1B2c3D4e5F6g7H8i9J0k1L2 password=hunter2 A1077,Carol Long,77 Mill Lane,4321.50"
+    )
+    code = f"text = open('input/a.txt').read()\n{ending}"
+    inputs = text_inputs({"a.txt": text})
+    desk.ask(code, "print(1)", "Done.", inputs=inputs, expect={"stdout": {"contains": ["1"]}})
+
+    secrets = "home carol Carol corp 415 0123 ghp_ hunter A1077 Long Mill 4321"
+    assert leaked(desk, secrets.split()) == []
+    assert "[e-mail]" in desk.model.calls[1].last
+
+
+# Each of these raises an error that has no data in it, so the model must get it word for word.
+MISTAKES = [
+    "df['Amount']",
+    "df[['product', 'cost']]",
+    "df.groupby('product')['cost']",
+    "df.cost",
+    "df.append(df)",
+    "df.iloc[40]",
+    "df['product'] > 1",
+    "df['product'] / 2",
+    "df['amount'].str.strip()",
+    "df['product'].dt.month",
+    "bool(df['amount'] > 1)",
+    "df.groupby('product').mean()",
+    "df.assign(x=[1, 2])",
+    "setattr(df, 'columns', ['a'])",
+    "df.merge(df.assign(product=1), on='product')",
+    "df.drop('cost', axis=1)",
+    "df.sort_values()",
+    "df.groupby('product').agg(n='count')",
+    "df.pivot(index='product', columns='status', values='amount')",
+    "df.groupby('product')['amount', 'status']",
+    "df.to_excel('output/a.csv')",
+    "pd.concat([])",
+    "pd.DataFrame({'a': 1})",
+    "pd.DataFrame({'a': [1], 'b': []})",
+    "pd.Series([None, 1.0]).astype(int)",
+    "df[pd.Series([None, True, True, True])]",
+    "pd.read_csv('input/orders.csv', usecols=['cost'])",
+    "pd.read_csv('input/orders.csv', error_bad_lines=False)",
+    "pd.read_csv(io.StringIO(''))",
+    "pd.read_csv(io.StringIO('a,b\\n' * 11 + '1,2,3'))",
+    "pd.read_excel('input/orders.csv')",
+    "df.to_csv('output/a/b.csv')",
+    "df['amount'].to_numpy() + [1, 2]",
+    "json.dumps(df['amount'].count())",
+    "json.loads('')",
+    "Decimal(1) + 0.5",
+    "Decimal('')",
+    "Decimal(df['amount'])",
+    "float('')",
+    "'a' + 1",
+    "None[0]",
+    "[][0]",
+    "max([])",
+    "1 / 0",
+    "totl",
+    "len(1)",
+    "round('1', 2)",
+    "f'{\"a\":.2f}'",
+    "'a'['b']",
+    "open('input/order.csv')",
+    "(b'a' * 30 + b'\\xb6').decode()",
+    "csv.DictWriter(io.StringIO(), ['a']).writerow({'b': 1})",
+    "datetime.strptime('', '%Y-%m-%d')",
+    "exec('a, b = 1, 2, 3')",
+    "exec('if x:\\npass')",
+    "exec('x = 1，2')",
+    "exec('from datetime import strptime')",
+]
+PRELUDE = """\
+import csv, io, json, pandas as pd
+from datetime import datetime
+from decimal import Decimal
+df = pd.read_csv('input/orders.csv')
+"""
+
+
+@pytest.mark.unsanitized
+def test_ordinary_errors_reach_the_model_whole(desk: Desk) -> None:
+    """One run collects them, and the tasks raise them from a file, whose words are not learned."""
+    collect = PRELUDE + (
+        f"for mistake in {MISTAKES!r}:\n"
+        "    try: eval(mistake)\n"
+        "    except Exception as e: print(json.dumps(f'{type(e).__name__}: {e}'))\n"
+    )
+    orders = {"orders.csv": ORDERS}
+    printed = desk.service.run(collect, inputs=text_inputs(orders))["stdout_excerpt"]
+    messages = [" ".join(json.loads(line).split()) for line in printed.splitlines()]
+    assert len(messages) == len(MISTAKES)
+
+    garbled = []
+    for start in range(0, len(MISTAKES), 10):
+        batch = range(start, min(start + 10, len(MISTAKES)))
+        lines = [
+            f"# {MISTAKES[i]}\nraise Exception(open('input/errors.txt').read().split('\\n')[{i}])"
+            for i in batch
+        ]
+        inputs = text_inputs({**orders, "errors.txt": "\n".join(messages)})
+        expect = {"stdout": {"contains": ["1"]}}
+        desk.ask(*lines, "exit(1)", inputs=inputs, expect=expect, max_repairs=len(lines))
+        for i, call in zip(batch, desk.model.calls[1:], strict=True):
+            if messages[i].partition(" (/")[0] not in call.last:
+                garbled.append((messages[i], call.last.splitlines()[1]))
+    assert not garbled, "\n".join(line for pair in garbled for line in pair)

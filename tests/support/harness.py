@@ -1,0 +1,216 @@
+"""Drives the real binary, as a user would: on the command line and over HTTP."""
+
+from __future__ import annotations
+
+import http.client
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = Path(os.environ.get("CLOCHE_BIN", ROOT / "build" / "cloche"))
+
+# Only a bound on how long a broken test may hang. Nothing is judged by its speed.
+PATIENCE_SECONDS = 60
+
+Json = dict[str, Any]
+
+
+def wait_until(condition: Callable[[], object], what: str) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline, f"gave up waiting until {what}"
+        time.sleep(0.02)
+
+
+def check_sanitizers(stderr: str) -> None:
+    assert "Sanitizer" not in stderr, stderr
+    assert "runtime error:" not in stderr, stderr
+
+
+@dataclass
+class Reply:
+    status: int
+    headers: http.client.HTTPMessage
+    body: bytes
+
+    def json(self) -> Json:
+        return json.loads(self.body)
+
+
+@dataclass
+class Cloche:
+    """One way of starting Cloche: which copy, as whom, and with which state folder and Python."""
+
+    state: Path
+    binary: Path = BINARY
+    python: str = sys.executable
+    prefix: Sequence[str] = ()
+    flags: Sequence[str] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+
+    def argv(self, command: str, *args: object) -> list[str]:
+        common = ["--state", self.state, "--python", self.python, *self.flags]
+        return [str(word) for word in (*self.prefix, self.binary, command, *common, *args)]
+
+    def start(self, command: str, *args: object, **options: Any) -> subprocess.Popen[str]:
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        defaults = {**pipes, "cwd": self.state.parent, "env": {**os.environ, **self.env}}
+        return subprocess.Popen(self.argv(command, *args), text=True, **{**defaults, **options})
+
+    def call(
+        self, command: str, *args: object, stdin: str = ""
+    ) -> subprocess.CompletedProcess[str]:
+        """Runs a command to its end, in the folder that holds the state folder."""
+        with self.start(command, *args) as process:
+            try:
+                stdout, stderr = process.communicate(stdin, timeout=PATIENCE_SECONDS)
+            finally:
+                process.kill()
+        check_sanitizers(stderr)
+        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+    def serve(self, *args: object) -> Service:
+        return Service(self, *args)
+
+
+class Daemon:
+    """A command that says when it is ready. Leaving `with` stops it and checks how it ended."""
+
+    def __init__(self, cloche: Cloche, command: str, *args: object) -> None:
+        self.cloche = cloche
+        self.log = cloche.state.parent / f"{command}-{os.urandom(4).hex()}.log"
+        with self.log.open("w") as log:
+            self.process = cloche.start(command, "--json", *args, stderr=log)
+        self.announcement = json.loads(self.process.stdout.readline() or '{"error": null}')
+        assert "error" not in self.announcement, self.log.read_text()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        was_running = self.process.poll() is None
+        with self.process:
+            try:
+                self.process.send_signal(signal.SIGKILL if failure else signal.SIGTERM)
+                self.process.wait(PATIENCE_SECONDS)
+            finally:
+                self.process.kill()
+        check_sanitizers(self.log.read_text())
+        assert failure or not was_running or self.process.returncode == 0, self.log.read_text()
+
+
+class Service(Daemon):
+    """A `cloche serve` on a free loopback port."""
+
+    patience = PATIENCE_SECONDS
+
+    def __init__(self, cloche: Cloche, *args: object) -> None:
+        super().__init__(cloche, "serve", "--listen", "127.0.0.1:0", *args)
+        self.url = self.announcement["url"]
+        self.port = int(self.url.rpartition(":")[2])
+
+    def connect(self) -> http.client.HTTPConnection:
+        return http.client.HTTPConnection("127.0.0.1", self.port, timeout=self.patience)
+
+    def request(
+        self, method: str, path: str, body: object = None, headers: Mapping[str, str] | None = None
+    ) -> Reply:
+        """A body that is not bytes is sent as JSON."""
+        data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+        connection = self.connect()
+        try:
+            connection.request(
+                method, path, data, {"Content-Type": "application/json", **(headers or {})}
+            )
+            response = connection.getresponse()
+            return Reply(response.status, response.headers, response.read())
+        finally:
+            connection.close()
+
+    def run(self, code: str, **fields: object) -> Json:
+        reply = self.request("POST", "/v1/runs", {"code": code, **fields})
+        assert reply.status == 200, reply.body
+        return reply.json()
+
+    def session(self, **terms: object) -> Session:
+        reply = self.request("POST", "/v1/sessions", terms)
+        assert reply.status == 201, reply.body
+        return Session(self, reply.json()["session_id"])
+
+    def metrics(self) -> dict[str, float]:
+        lines = self.request("GET", "/metrics").body.decode().splitlines()
+        return {line.split()[0]: float(line.split()[1]) for line in lines if line[0] != "#"}
+
+    def download(self, artifact: Json) -> bytes:
+        reply = self.request("GET", f"/v1/files/{artifact['file_id']}")
+        assert reply.status == 200, reply.body
+        return reply.body
+
+
+@dataclass
+class Session:
+    """Leaving `with` deletes it, if it is still there."""
+
+    service: Service
+    id: str
+
+    def __enter__(self) -> Session:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        assert self.request("DELETE").status in (204, 404)
+
+    def request(self, method: str, rest: str = "", body: object = None) -> Reply:
+        return self.service.request(method, f"/v1/sessions/{self.id}{rest}", body)
+
+    def run(self, code: str, **fields: object) -> Json:
+        reply = self.request("POST", "/runs", {"code": code, **fields})
+        assert reply.status == 200, reply.body
+        return reply.json()
+
+    def ok(self, code: str, **fields: object) -> Json:
+        result = self.run(code, **fields)
+        assert (result["outcome"], result["stderr_excerpt"]) == ("ok", ""), result
+        assert (result["rolled_back"], result["session_lost"]) == (False, False)
+        return result
+
+    def value(self, code: str, **fields: object) -> str | None:
+        return self.ok(code, **fields)["value"]
+
+    def printed(self, code: str, **fields: object) -> str:
+        return self.ok(code, **fields)["stdout_excerpt"]
+
+
+class RestedService(Service):
+    """Each of its warm Python runs gets a spare that has rehearsed."""
+
+    def run(self, code: str, **fields: object) -> Json:
+        wait_until(lambda: self.metrics()["cloche_rehearsals_due"] == 0, "all have rehearsed")
+        return super().run(code, **fields)
+
+
+def as_program(file: str) -> list[str]:
+    """The command that runs a test's own file, with the tests' modules in reach."""
+    run = f"runpy.run_path({file!r}, run_name='__main__')"
+    return [sys.executable, "-c", f"import runpy, sys; sys.path[:] = {sys.path!r}; {run}"]
+
+
+def make_venv(folder: Path, python: str = sys.executable) -> Path:
+    """An empty one. Gives its package folder."""
+    subprocess.run([python, "-m", "venv", "--without-pip", folder], check=True)
+    return next(folder.glob("lib/*/site-packages"))
+
+
+def text_inputs(files: Mapping[str, str]) -> list[Json]:
+    return [{"name": name, "text": text} for name, text in files.items()]
