@@ -77,7 +77,7 @@ endif
 
 # These two are not in a sandbox, so they can have the sanitizers. Only they load libcurl.
 curl = dependency('libcurl', version: '>= 7.66')
-foreach name, sources : {'cloche-proxy': proxy_sources, 'cloche-courier': llm_helper_sources}
+foreach name, sources : {'cloche-proxy': proxy_sources, 'cloche-llm': llm_helper_sources}
   executable(name, sources, dependencies: [egress, curl], install: true, install_dir: helpers_dir)
 endforeach
 

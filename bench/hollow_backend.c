@@ -11,8 +11,8 @@ static int check(Backend *backend, Error *err)
     return 0;
 }
 
-static int reserve(Backend *backend, const ExecSpec *spec, Berth *host, Berth **ret_berth,
-                   Habitat *ret_habitat, Error *err)
+static int reserve(Backend *backend, const ExecSpec *spec, Lease *host, Lease **ret_lease,
+                   EnvInfo *ret_env_info, Error *err)
 {
     static const Inventory nothing = {
         .digest = { "0000000000000000000000000000000000000000000000000000000000000000" }
@@ -20,41 +20,41 @@ static int reserve(Backend *backend, const ExecSpec *spec, Berth *host, Berth **
     static const StrList none;
 
     (void)host, (void)err;
-    *ret_berth = (Berth *)backend;
-    *ret_habitat = (Habitat){ spec->environment, &nothing, &none, &none };
+    *ret_lease = (Lease *)backend;
+    *ret_env_info = (EnvInfo){ spec->environment, &nothing, &none, &none };
     return 0;
 }
 
-static int open_berth(Berth *berth, const ExecSpec *spec, const Cancel *cancel, Habitat *habitat,
+static int open_lease(Lease *lease, const ExecSpec *spec, const Cancel *cancel, EnvInfo *env_info,
                       Isolation *ret_isolation, Error *err)
 {
-    (void)berth, (void)spec, (void)cancel, (void)habitat, (void)err;
+    (void)lease, (void)spec, (void)cancel, (void)env_info, (void)err;
     *ret_isolation = (Isolation){ .mode = "namespaces", .memory = "watchdog" };
     return 0;
 }
 
-static int put_inputs(Berth *berth, const Cancel *cancel, Report *report, Error *err)
+static int put_inputs(Lease *lease, const Cancel *cancel, Report *report, Error *err)
 {
-    (void)berth, (void)cancel, (void)report, (void)err;
+    (void)lease, (void)cancel, (void)report, (void)err;
     return 0;
 }
 
-static int execute(Berth *berth, const Attendant *attendant, Report *report, Error *err)
+static int execute(Lease *lease, const ExecIO *io, Report *report, Error *err)
 {
-    (void)berth, (void)attendant, (void)err;
+    (void)lease, (void)io, (void)err;
     buffer_append(&report->streams[STREAM_STDOUT], bytes_of("hi\n"));
     return 0;
 }
 
-static int collect(Berth *berth, const Collection *collection, Harvest *harvest, Error *err)
+static int collect(Lease *lease, const Collection *collection, Outputs *outputs, Error *err)
 {
-    (void)berth, (void)collection, (void)harvest, (void)err;
+    (void)lease, (void)collection, (void)outputs, (void)err;
     return 0;
 }
 
-static void close_berth(Berth *berth)
+static void close_lease(Lease *lease)
 {
-    (void)berth;
+    (void)lease;
 }
 
 static void free_backend(Backend *backend)
@@ -69,11 +69,11 @@ int backend_new_local(const RunConfig *config, const BackendHost *host, Backend 
     *ret_backend = alloc_zeroed(sizeof(Backend));
     **ret_backend = (Backend){ .check = check,
                                .reserve = reserve,
-                               .open = open_berth,
+                               .open = open_lease,
                                .put_inputs = put_inputs,
                                .execute = execute,
                                .collect = collect,
-                               .close = close_berth,
+                               .close = close_lease,
                                .free = free_backend };
     return 0;
 }

@@ -42,8 +42,8 @@ PLAIN_FILES = (io.BufferedWriter, io.BufferedRandom, io.TextIOWrapper)
 UNWATCHED = {io.BytesIO, io.StringIO, io.BufferedReader, io.FileIO}
 
 native = ctypes.PyDLL(f"{startup.OWN}/cloche-zygote.so")
-native.cloche_interval.argtypes = [ctypes.c_int, ctypes.c_int, ctypes.py_object, ctypes.py_object]
-native.cloche_interval.restype = ctypes.c_bool
+native.cloche_checkpoint.argtypes = [ctypes.c_int, ctypes.c_int, ctypes.py_object, ctypes.py_object]
+native.cloche_checkpoint.restype = ctypes.c_bool
 native.cloche_watch_instances.argtypes = [ctypes.py_object] * 4
 native.cloche_watch_instances.restype = ctypes.py_object
 
@@ -203,7 +203,7 @@ class Kernel:
         state = random.getstate() if random and hasattr(random, "getstate") else None
 
         try:
-            has_taken_over = native.cloche_interval(
+            has_taken_over = native.cloche_checkpoint(
                 self.gate,
                 last_wait_status,
                 self.prepare_checkpoint,

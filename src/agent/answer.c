@@ -18,54 +18,54 @@ enum {
     MAX_ANSWER_BYTES = 8000,
 };
 
-/* How the results are written down: whole for the user, or veiled for the model. */
+/* How the results are written down: whole for the user, or masked for the model. */
 typedef struct Rendering {
-    const Lexicon *lexicon;   /* or NULL */
-    const Redactor *redactor; /* with a lexicon */
+    const Masker *masker;     /* or NULL */
+    const Redactor *redactor; /* with a masker */
     StrList *hidden;
     size_t printed_bytes;
     size_t table_bytes;
     size_t rows;
 } Rendering;
 
-typedef struct Veiling {
+typedef struct Masking {
     const Rendering *how;
     bool as_one;
     Buffer *out;
-} Veiling;
+} Masking;
 
-static void veil_part(void *context, Bytes part, bool is_secret)
+static void mask_part(void *context, Bytes part, bool is_secret)
 {
-    const Veiling *veiling = context;
-    const Rendering *how = veiling->how;
+    const Masking *masking = context;
+    const Rendering *how = masking->how;
 
     if (is_secret)
-        lexicon_hide(part, how->hidden, veiling->out);
+        masker_hide(part, how->hidden, masking->out);
     else
-        lexicon_veil(how->lexicon, part, veiling->as_one, how->hidden, veiling->out);
+        masker_mask(how->masker, part, masking->as_one, how->hidden, masking->out);
 }
 
-/* The lexicon would let a secret's numbers and signs through. */
-static void veil(const Rendering *how, Bytes text, bool as_one, Buffer *out)
+/* The masker would let a secret's numbers and signs through. */
+static void mask(const Rendering *how, Bytes text, bool as_one, Buffer *out)
 {
-    redactor_split(how->redactor, text, veil_part, &(Veiling){ how, as_one, out });
+    redactor_split(how->redactor, text, mask_part, &(Masking){ how, as_one, out });
 }
 
-static void add_cell(const Rendering *how, const char *cell, bool is_personal, Buffer *out)
+static void add_cell(const Rendering *how, const char *cell, bool is_pii, Buffer *out)
 {
-    if (!how->lexicon || !*cell)
+    if (!how->masker || !*cell)
         buffer_append(out, bytes_of(cell));
-    else if (is_personal)
-        lexicon_hide(bytes_of(cell), how->hidden, out);
+    else if (is_pii)
+        masker_hide(bytes_of(cell), how->hidden, out);
     else
-        veil(how, bytes_of(cell), true, out);
+        mask(how, bytes_of(cell), true, out);
 }
 
 /* A column that is named after people and holds numbers mostly counts them. */
-static bool is_personal(const ColumnSummary *column)
+static bool is_pii(const ColumnSummary *column)
 {
-    return column->is_id || (column->type != COLUMN_DECIMAL && personal_column(column->name) &&
-                             (column->type != COLUMN_INTEGER || personal_detail(column->name)));
+    return column->is_id || (column->type != COLUMN_DECIMAL && pii_column(column->name) &&
+                             (column->type != COLUMN_INTEGER || pii_detail(column->name)));
 }
 
 static void add_table(const Rendering *how, const char *file, const TableSummary *table,
@@ -86,7 +86,7 @@ static void add_table(const Rendering *how, const char *file, const TableSummary
          rows++) {
         for (size_t i = 0; i < table->column_count; i++) {
             buffer_printf(out, i ? " | " : "\n");
-            add_cell(how, table->sample[rows].items[i], is_personal(&table->columns[i]), out);
+            add_cell(how, table->sample[rows].items[i], is_pii(&table->columns[i]), out);
         }
     }
     buffer_printf(out, "%s", rows < table->rows ? "\n…" : "");
@@ -102,8 +102,8 @@ static void render(const Rendering *how, const RunResult *result, const Summarie
     for (size_t i = 0; i < printed.size; i++)
         if (printed.data[i] == '\0')
             printed.data[i] = ' ';
-    if (how->lexicon)
-        veil(how, buffer_bytes(&printed), false, out);
+    if (how->masker)
+        mask(how, buffer_bytes(&printed), false, out);
     else
         buffer_append(out, buffer_bytes(&printed));
 
@@ -123,10 +123,10 @@ static bool is_grounded(const Task *task, const Summaries *files, Bytes reply)
 
     render(&all, &task_last_round(task)->result, files, &sources);
     buffer_printf(&sources, "\n%s", task->request.question);
-    for (size_t i = 0; i < task->heritage.questions.count; i++)
-        buffer_printf(&sources, "\n%s", task->heritage.questions.items[i]);
-    return lexicon_unveil(reply, NULL, &own_words) &&
-           figures_are_grounded(buffer_bytes(&own_words), buffer_bytes(&sources));
+    for (size_t i = 0; i < task->parent_context.questions.count; i++)
+        buffer_printf(&sources, "\n%s", task->parent_context.questions.items[i]);
+    return masker_unmask(reply, NULL, &own_words) &&
+           grounding_check(buffer_bytes(&own_words), buffer_bytes(&sources));
 }
 
 static bool word_by_model(Task *task, const Summaries *files, Buffer *answer)
@@ -139,10 +139,10 @@ static bool word_by_model(Task *task, const Summaries *files, Buffer *answer)
     const char *reply;
     Error err;
 
-    render(&(Rendering){ &task->lexicon, &task->redactor, &hidden, PRINTED_BYTES, TABLE_BYTES,
+    render(&(Rendering){ &task->masker, &task->redactor, &hidden, PRINTED_BYTES, TABLE_BYTES,
                          SHOWN_ROWS },
            &round->result, files, &results);
-    brief_add_question(task, &opening);
+    prompt_add_question(task, &opening);
     buffer_printf(&opening, "\nThe script:\n````python\n%s````\n\nResults:\n%s\n", round->code,
                   buffer_bytes(&results).data);
     if (results.size == 0 || task_begin_talk(task, PURPOSE, opening.data, &messages, &err) < 0 ||
@@ -151,27 +151,27 @@ static bool word_by_model(Task *task, const Summaries *files, Buffer *answer)
 
     Bytes sentences = bytes_trim(bytes_of(reply));
     return sentences.size <= MAX_ANSWER_BYTES && !bytes_contains(sentences, "```") &&
-           is_grounded(task, files, sentences) && lexicon_unveil(sentences, &hidden, answer);
+           is_grounded(task, files, sentences) && masker_unmask(sentences, &hidden, answer);
 }
 
 void answer_deliver(Task *task)
 {
     const RunResult *result = &task_last_round(task)->result;
     const RunRequest *run = &task->request.run;
-    AUTO(findings_free) Findings findings = { 0 };
+    AUTO(table_report_free) TableReport table_report = { 0 };
     AUTO(buffer_free) Buffer answer = { 0 };
     Error can_do_without;
 
-    task_examine(task,
-                 &(Examination){ run, &run->expect, &result->harvest.artifacts, PURPOSE_DESCRIBE,
-                                 SEARCHED_ROWS },
-                 &findings, &can_do_without);
+    task_query_tables(task,
+                      &(TableQuery){ run, &run->expect, &result->outputs.artifacts,
+                                     PURPOSE_DESCRIBE, SEARCHED_ROWS },
+                      &table_report, &can_do_without);
 
-    bool is_worded = word_by_model(task, &findings.files, &answer);
+    bool is_worded = word_by_model(task, &table_report.files, &answer);
     if (!is_worded) {
         answer.size = 0;
         render(&(Rendering){ NULL, NULL, NULL, PRINTED_BYTES, TABLE_BYTES, SHOWN_ROWS }, result,
-               &findings.files, &answer);
+               &table_report.files, &answer);
     }
     task_conclude(task, TASK_DELIVERED, "%s", answer.size ? answer.data : result->message);
     task->is_worded_by_model = is_worded;

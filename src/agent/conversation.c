@@ -10,8 +10,8 @@
 int task_begin_talk(const Task *task, const char *purpose, const char *opening,
                     Conversation *messages, Error *err)
 {
-    AUTO_FREE char *path =
-        alloc_printf("%s/runtime/prompts/%s.txt", task->desk->config->install_folder, purpose);
+    AUTO_FREE char *path = alloc_printf("%s/runtime/prompts/%s.txt",
+                                        task->task_manager->config->install_folder, purpose);
     AUTO(buffer_free) Buffer prompt = { 0 };
 
     if (file_read(AT_FDCWD, path, MIB(1), &prompt) < 0)
@@ -35,8 +35,8 @@ int task_ask(Task *task, const char *purpose, const Conversation *messages, cons
     if (task_note(task, STEP_ASKING, err) < 0)
         return error_return(err);
 
-    int status = model_chat(task->desk->model, task->desk->config->install_folder, &call->messages,
-                            &task->cancel, &call->reply, err);
+    int status = model_chat(task->task_manager->model, task->task_manager->config->install_folder,
+                            &call->messages, &task->cancel, &call->reply, err);
     call->wall_ms = clock_now_ms() - began_ms;
     if (status < 0)
         call->failure = alloc_string(err->message);

@@ -52,7 +52,7 @@ static void add_readings(const Task *task, const json_t *made, json_t *merged)
     json_auto_t *inputs = json_array();
 
     json_array_extend(inputs, json_object_get(merged, "inputs"));
-    for (size_t i = 0; task->heritage.asked && i < json_array_size(entries); i++) {
+    for (size_t i = 0; task->parent_context.asked && i < json_array_size(entries); i++) {
         json_t *entry = json_array_get(entries, i);
         const char *name = json_string_value(json_object_get(entry, "name"));
         const FileExpects *listed = &task->request.run.expect.inputs;
@@ -78,7 +78,7 @@ static bool may_skip_blanks(const Task *task)
          *word; word++)
         if (strcasestr(said.data, *word))
             return true;
-    return task->heritage.asked != NULL;
+    return task->parent_context.asked != NULL;
 }
 
 /* ERROR_EMPTY if the reply is not even an attempt. */
@@ -108,18 +108,18 @@ static int read_proposal(const Task *task, const char *reply, Expect *proposal, 
 }
 
 /* Returns 1, with the reason in `err`, if they won't do. */
-static int rehearse(Task *task, Expect *proposal, Error *err)
+static int dry_run(Task *task, Expect *proposal, Error *err)
 {
     const RunRequest *run = &task->request.run;
-    AUTO(findings_free) Findings findings = { 0 };
+    AUTO(table_report_free) TableReport table_report = { 0 };
 
     if (verify_admit(run, proposal, err) < 0)
         return 1;
-    if (task_examine(task, &(Examination){ run, proposal, NULL, PURPOSE_REHEARSE, 0 }, &findings,
-                     err) < 0)
+    if (task_query_tables(task, &(TableQuery){ run, proposal, NULL, PURPOSE_DRY_RUN, 0 },
+                          &table_report, err) < 0)
         return error_return(err);
 
-    const Check *worst = checks_worst(&findings.checks);
+    const Check *worst = checks_worst(&table_report.checks);
     if (worst && worst->blame != BLAME_INPUT) {
         error_format(err, ERROR_INVALID, 0, "%s", worst->detail);
         return 1;
@@ -127,8 +127,8 @@ static int rehearse(Task *task, Expect *proposal, Error *err)
     if (worst) {
         task_conclude(task, TASK_NEEDS_INPUT, "%s", worst->detail);
         checks_free(&task->checks);
-        task->checks = findings.checks;
-        findings.checks = (Checks){ 0 };
+        task->checks = table_report.checks;
+        table_report.checks = (Checks){ 0 };
     }
     expect_free(&task->request.run.expect);
     task->request.run.expect = *proposal;
@@ -140,9 +140,9 @@ static void ask_again(Task *task, Conversation *messages, const char *reply, con
 {
     Buffer feedback = { 0 };
 
-    lexicon_learn(&task->lexicon, bytes_of(reply));
+    masker_learn(&task->masker, bytes_of(reply));
     buffer_printf(&feedback, "That can't be used: ");
-    lexicon_scrub(&task->lexicon, bytes_of(why), &feedback);
+    masker_scrub(&task->masker, bytes_of(why), &feedback);
     buffer_printf(&feedback, "\nReply with the whole corrected JSON object.");
     strlist_add(messages, reply);
     strlist_adopt(messages, buffer_take(&feedback));
@@ -158,7 +158,7 @@ static int negotiate(Task *task, Conversation *messages, Error *err)
             return task_reply_was_useless(err) ? 1 : error_return(err);
 
         int status =
-            read_proposal(task, reply, &proposal, err) < 0 ? 1 : rehearse(task, &proposal, err);
+            read_proposal(task, reply, &proposal, err) < 0 ? 1 : dry_run(task, &proposal, err);
         if (status <= 0 || err->kind == ERROR_EMPTY || tries == MAX_TRIES)
             return status;
         ask_again(task, messages, reply, err->message);
@@ -178,10 +178,10 @@ int expectations_invent(Task *task, Error *err)
         return 0;
     }
 
-    AUTO_FREE char *brief = brief_for_expectations(task);
-    if (task_begin_talk(task, PURPOSE, brief, &messages, err) < 0)
+    AUTO_FREE char *prompt = prompt_for_expectations(task);
+    if (task_begin_talk(task, PURPOSE, prompt, &messages, err) < 0)
         return error_return(err);
-    lexicon_learn(&task->lexicon, bytes_of(messages.items[0]));
+    masker_learn(&task->masker, bytes_of(messages.items[0]));
 
     int status = negotiate(task, &messages, err);
     if (status < 0)

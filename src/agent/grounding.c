@@ -10,18 +10,18 @@
 #define PERCENT_BEFORE "百分之"
 
 /* One way to read a number that stands in a text. */
-typedef struct Figure {
+typedef struct Number {
     const char *place; /* readings of one number have the same */
     long double value;
     long double margin; /* how far off the number that it was rounded from may be */
     bool is_percent;
     bool is_negative;
-} Figure;
+} Number;
 
-typedef struct Figures {
-    Figure *items;
+typedef struct Numbers {
+    Number *items;
     size_t count;
-} Figures;
+} Numbers;
 
 typedef struct Named {
     const char *name;
@@ -73,7 +73,7 @@ static const Named chinese_numerals[] = {
     { "百", 100 }, { "千", 1e3 }, { "万", 1e4 }, { "亿", 1e8 }, { 0 },
 };
 
-static void figures_free(Figures *figures)
+static void figures_free(Numbers *figures)
 {
     free(figures->items);
 }
@@ -99,7 +99,7 @@ static const Named *take_named(Bytes *text, const Named *table)
 }
 
 /* With `mark` as the decimal one, every other separator must start a group of three. */
-static bool read_digits(Bytes digits, char mark, Figure *figure)
+static bool read_digits(Bytes digits, char mark, Number *figure)
 {
     long double unit = 1;
     bool in_fraction = false;
@@ -130,11 +130,11 @@ static bool read_digits(Bytes digits, char mark, Figure *figure)
 }
 
 /* 1亿2000万 is one number, and as exact as its last part. */
-static void add_smaller_parts(Figure *figure, long double last_scale, Bytes *after)
+static void add_smaller_parts(Number *figure, long double last_scale, Bytes *after)
 {
     for (;;) {
         size_t size = 0;
-        Figure part = { 0 };
+        Number part = { 0 };
 
         while (is_digit_at(*after, size))
             size++;
@@ -152,11 +152,11 @@ static void add_smaller_parts(Figure *figure, long double last_scale, Bytes *aft
 }
 
 /* The comma is the decimal mark only where the point can't be. */
-static void add_readings(Figures *figures, Bytes digits, Bytes *after, bool is_negative)
+static void add_readings(Numbers *figures, Bytes digits, Bytes *after, bool is_negative)
 {
     Bytes rest = bytes_skip(*after, bytes_starts_with(*after, " "));
     const Named *scale = take_named(&rest, scales);
-    Figure figure = { .place = digits.data, .is_negative = is_negative };
+    Number figure = { .place = digits.data, .is_negative = is_negative };
 
     figure.is_percent = take_named(&rest, percents) != NULL;
     if (!read_digits(digits, '.', &figure) && !read_digits(digits, ',', &figure))
@@ -174,11 +174,11 @@ static void add_readings(Figures *figures, Bytes digits, Bytes *after, bool is_n
 }
 
 /* As of a list, or of a date with dots. */
-static void add_parts(Figures *figures, Bytes digits)
+static void add_parts(Numbers *figures, Bytes digits)
 {
     while (digits.size) {
         Bytes part = bytes_split(&digits, memchr(digits.data, ',', digits.size) ? ',' : '.');
-        Figure figure = { .place = part.data };
+        Number figure = { .place = part.data };
 
         if (read_digits(part, '.', &figure))
             *ARRAY_PUSH(figures->items, figures->count) = figure;
@@ -187,7 +187,7 @@ static void add_parts(Figures *figures, Bytes digits)
     }
 }
 
-static void take_written(Figures *figures, Bytes *rest, bool is_negative, bool is_source)
+static void take_written(Numbers *figures, Bytes *rest, bool is_negative, bool is_source)
 {
     size_t before = figures->count;
     size_t size = 0;
@@ -202,14 +202,14 @@ static void take_written(Figures *figures, Bytes *rest, bool is_negative, bool i
 
     /* In a printed row, a comma may part two numbers. */
     if (figures->count == before || (is_source && memchr(digits.data, ',', digits.size) &&
-                                     !read_digits(digits, '.', &(Figure){ 0 })))
+                                     !read_digits(digits, '.', &(Number){ 0 })))
         add_parts(figures, digits);
 }
 
 /* One character alone is mostly part of a word. */
-static bool take_chinese(Figures *figures, Bytes *rest)
+static bool take_chinese(Numbers *figures, Bytes *rest)
 {
-    Figure figure = { .place = rest->data, .margin = 0.5L };
+    Number figure = { .place = rest->data, .margin = 0.5L };
     long double section = 0;
     long double digit = 0;
     bool has_digit = false;
@@ -263,9 +263,9 @@ static bool starts_list_item(const char *text, const char *at)
            (strncmp(at + 1, ". ", 2) == 0 || strncmp(at + 1, ") ", 2) == 0);
 }
 
-static Figures find_figures(const char *text, bool is_source)
+static Numbers find_figures(const char *text, bool is_source)
 {
-    Figures figures = { 0 };
+    Numbers figures = { 0 };
 
     for (Bytes rest = bytes_of(text); rest.size;) {
         const char *at = rest.data;
@@ -279,7 +279,7 @@ static Figures find_figures(const char *text, bool is_source)
         const Named *word = in_word ? NULL : take_named(&rest, english_numbers);
 
         if (word)
-            *ARRAY_PUSH(figures.items, figures.count) = (Figure){ at, word->value, .margin = 0.5L };
+            *ARRAY_PUSH(figures.items, figures.count) = (Number){ at, word->value, .margin = 0.5L };
         else if (is_digit_at(rest, 0) && (is_source || !starts_list_item(text, at)))
             take_written(&figures, &rest, is_negative, is_source);
         else if (!take_chinese(&figures, &rest))
@@ -291,10 +291,10 @@ static Figures find_figures(const char *text, bool is_source)
 }
 
 /* "Fell by 5" is a fair way to say -5, but "-5" is no way to say 5. */
-static bool stands_in(const Figure *figure, const Figures *sources)
+static bool stands_in(const Number *figure, const Numbers *sources)
 {
     for (size_t i = 0; i < sources->count; i++) {
-        const Figure *source = &sources->items[i];
+        const Number *source = &sources->items[i];
         long double margin = figure->margin + source->value * 1e-15L;
         long double converted = source->is_percent == figure->is_percent ? source->value
                                 : figure->is_percent                     ? source->value * 100
@@ -308,12 +308,12 @@ static bool stands_in(const Figure *figure, const Figures *sources)
     return false;
 }
 
-bool figures_are_grounded(Bytes answer, Bytes sources)
+bool grounding_check(Bytes answer, Bytes sources)
 {
     AUTO_FREE char *answer_text = narrowed(answer);
     AUTO_FREE char *source_text = narrowed(sources);
-    AUTO(figures_free) Figures claimed = find_figures(answer_text, false);
-    AUTO(figures_free) Figures given = find_figures(source_text, true);
+    AUTO(figures_free) Numbers claimed = find_figures(answer_text, false);
+    AUTO(figures_free) Numbers given = find_figures(source_text, true);
     bool stands = false;
 
     for (size_t i = 0; i < claimed.count; i++) {

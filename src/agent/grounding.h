@@ -4,4 +4,4 @@
 #include "base/bytes.h"
 
 /* Each number of `answer` must stand in `sources`, perhaps rounded, as a percentage or scaled. */
-bool figures_are_grounded(Bytes answer, Bytes sources);
+bool grounding_check(Bytes answer, Bytes sources);

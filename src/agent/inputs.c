@@ -7,7 +7,7 @@
 /* By a run that does nothing else, so that the gate judges it and a record tells of it. */
 static int fetch(Task *task, Input *input, Error *err)
 {
-    Store *store = runner_store(task->desk->runner);
+    Store *store = runner_store(task->task_manager->runner);
     AUTO(result_free) RunResult result = { 0 };
     RunRequest request = task->request.run;
 
@@ -33,9 +33,11 @@ static int fetch(Task *task, Input *input, Error *err)
 static int store_input(Task *task, Input *input, Error *err)
 {
     const RunRequest *run = &task->request.run;
-    Store *store = runner_store(task->desk->runner);
-    Holder holder = { run->tenant, run->user, NULL, task->ticket.id.text, run->key_id.text };
-    uint64_t quota_bytes = tenants_find(&task->desk->config->tenants, run->tenant)->storage_bytes;
+    Store *store = runner_store(task->task_manager->runner);
+    FileOwner holder = { run->tenant, run->user, NULL, task->queue_entry.id.text,
+                         run->key_id.text };
+    uint64_t quota_bytes =
+        tenants_find(&task->task_manager->config->tenants, run->tenant)->storage_bytes;
     bool is_new = !*input->file_id.text;
 
     if (input->kind == INPUT_URL && fetch(task, input, err) < 0)
@@ -66,7 +68,7 @@ static void ask_if_unreadable(Task *task)
         for (size_t j = 0; j < files->items[i].table_count; j++)
             if (!files->items[i].tables[j].problem)
                 return;
-    if (files->count && files->count == task->inputs.count && !task->heritage.asked)
+    if (files->count && files->count == task->inputs.count && !task->parent_context.asked)
         task_conclude(task, TASK_NEEDS_INPUT, "input/%s can't be read: %s.", files->items[0].name,
                       bytes_of(files->items[0].problem).data);
 }
@@ -81,7 +83,7 @@ static void ask_if_header_is_data(Task *task)
         for (size_t j = 0; !(listed && (listed->reading.header_line || listed->columns.count)) &&
                            j < file->table_count;
              j++)
-            if (personal_header(&file->tables[j]))
+            if (pii_header(&file->tables[j]))
                 task_conclude(task, TASK_NEEDS_INPUT,
                               "The names of the columns of input/%s look like personal data, and "
                               "would be sent to the "
@@ -91,23 +93,24 @@ static void ask_if_header_is_data(Task *task)
     }
 }
 
-static int examine(Task *task, Purpose purpose, Error *err)
+static int query_tables(Task *task, Purpose purpose, Error *err)
 {
-    AUTO(findings_free) Findings findings = { .checks = task->checks, .files = task->tables };
-    int status = task_examine(task,
-                              &(Examination){ &task->request.run, &task->request.run.expect, NULL,
-                                              purpose, BRIEF_SAMPLE_ROWS },
-                              &findings, err);
-    const Check *worst = checks_worst(&findings.checks);
+    AUTO(table_report_free)
+    TableReport table_report = { .checks = task->checks, .files = task->tables };
+    int status = task_query_tables(task,
+                                   &(TableQuery){ &task->request.run, &task->request.run.expect,
+                                                  NULL, purpose, PROMPT_SAMPLE_ROWS },
+                                   &table_report, err);
+    const Check *worst = checks_worst(&table_report.checks);
 
     if (status == 0 && worst && worst->blame == BLAME_INPUT)
         task_conclude(task, TASK_NEEDS_INPUT, "%s", worst->detail);
     else if (status == 0 && worst)
         task_conclude(task, TASK_STOPPED, "The check \"%s\" is broken: %s", worst->name,
                       worst->detail);
-    task->checks = findings.checks;
-    task->tables = findings.files;
-    findings = (Findings){ .caveats = findings.caveats };
+    task->checks = table_report.checks;
+    task->tables = table_report.files;
+    table_report = (TableReport){ .caveats = table_report.caveats };
     return status;
 }
 
@@ -120,9 +123,9 @@ int inputs_prepare(Task *task, Error *err)
             store_input(task, &run->inputs[i], err) < 0)
             return error_return(err);
     if (task->status == TASK_RUNNING && run->expect.json &&
-        examine(task, PURPOSE_CHECK_INPUTS, err) < 0)
+        query_tables(task, PURPOSE_CHECK_INPUTS, err) < 0)
         return error_return(err);
-    if (task->status == TASK_RUNNING && examine(task, PURPOSE_DESCRIBE, err) < 0)
+    if (task->status == TASK_RUNNING && query_tables(task, PURPOSE_DESCRIBE, err) < 0)
         return error_return(err);
     if (task->status == TASK_RUNNING)
         ask_if_unreadable(task);

@@ -134,7 +134,7 @@ static void pack_order(const ModelConfig *config, const Conversation *messages, 
 static int talk(int fd, Bytes order, const Cancel *cancel, Response *response, Error *err)
 {
     if (file_write_fd(fd, order) < 0 || shutdown(fd, SHUT_WR) < 0)
-        return error_errno(err, "instruct " INSTALL_COURIER);
+        return error_errno(err, "instruct " INSTALL_LLM_HELPER);
     if (cancel_wait(cancel, fd, -1) < 0)
         return error_set(err, ERROR_CANCELLED, "cancelled");
 
@@ -142,7 +142,7 @@ static int talk(int fd, Bytes order, const Cancel *cancel, Response *response, E
     int status = file_read_fd(fd, MIB(8), &wire);
     Bytes packed = buffer_bytes(&wire);
     if (status < 0 || !strlist_unpack(&packed, &response->news) || response->news.count != 4)
-        return error_set(err, ERROR_PROTOCOL, INSTALL_COURIER " died");
+        return error_set(err, ERROR_PROTOCOL, INSTALL_LLM_HELPER " died");
     response->failure = response->news.items[0];
     response->body = bytes_of(response->news.items[3]);
     response->status = strtol(response->news.items[1], NULL, 10);
@@ -153,7 +153,7 @@ static int talk(int fd, Bytes order, const Cancel *cancel, Response *response, E
 static int send_order(const char *install_folder, Bytes order, const Cancel *cancel,
                       Response *response, Error *err)
 {
-    AUTO_FREE char *path = alloc_printf("%s/" INSTALL_COURIER, install_folder);
+    AUTO_FREE char *path = alloc_printf("%s/" INSTALL_LLM_HELPER, install_folder);
     AUTO_CLOSE int ours = -1;
     AUTO_CLOSE int theirs = -1;
     pid_t pid;

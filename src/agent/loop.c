@@ -18,7 +18,7 @@
 static bool has_nothing_to_show(const RunResult *result)
 {
     return bytes_trim(buffer_bytes(&result->report.streams[STREAM_STDOUT])).size == 0 &&
-           result->harvest.artifacts.count == 0 && result->harvest.displays.count == 0 &&
+           result->outputs.artifacts.count == 0 && result->outputs.displays.count == 0 &&
            result->verified_by == VERIFIED_BY_NONE;
 }
 
@@ -39,7 +39,7 @@ static int run_code(Task *task, Round *round, Error *err)
     return 0;
 }
 
-static int play_round(Task *task, const Conversation *messages, Error *err)
+static int run_round(Task *task, const Conversation *messages, Error *err)
 {
     const char *reply;
 
@@ -48,7 +48,7 @@ static int play_round(Task *task, const Conversation *messages, Error *err)
 
     Round *round = ARRAY_PUSH(task->rounds, task->round_count);
     round->code = reply_code(bytes_of(reply), &round->was_fenced);
-    lexicon_learn(&task->lexicon, bytes_of(round->code));
+    masker_learn(&task->masker, bytes_of(round->code));
     if (task_note(task, STEP_CODE, err) < 0 || run_code(task, round, err) < 0)
         return error_return(err);
 
@@ -84,34 +84,34 @@ static void judge_round(Task *task)
 static void learn_names(Task *task)
 {
     const Expect *expect = &task->request.run.expect;
-    AUTO_FREE char *brief = brief_for_code(task);
+    AUTO_FREE char *prompt = prompt_for_code(task);
 
-    lexicon_learn(&task->lexicon, bytes_of(brief));
+    masker_learn(&task->masker, bytes_of(prompt));
     for (size_t i = 0; i < expect->query_count; i++)
-        lexicon_learn(&task->lexicon, bytes_of(expect->queries[i].actual));
+        masker_learn(&task->masker, bytes_of(expect->queries[i].actual));
     for (size_t i = 0; i < expect->artifacts.count; i++)
         for (size_t j = 0; j < expect->artifacts.items[i].not_empty.count; j++)
-            lexicon_learn(&task->lexicon, bytes_of(expect->artifacts.items[i].not_empty.items[j]));
+            masker_learn(&task->masker, bytes_of(expect->artifacts.items[i].not_empty.items[j]));
 }
 
 int loop_run(Task *task, Error *err)
 {
     AUTO(strlist_free) Conversation messages = { 0 };
 
-    if (lexicon_load(&task->lexicon, task->desk->config->install_folder, err) < 0 ||
+    if (masker_load(&task->masker, task->task_manager->config->install_folder, err) < 0 ||
         inputs_prepare(task, err) < 0)
         return error_return(err);
     if (task->status != TASK_RUNNING)
         return 0;
 
     learn_names(task);
-    task->lexicon.hides_long_numbers = personal_details_in(&task->tables);
+    task->masker.hides_long_numbers = pii_details_in(&task->tables);
     if (expectations_invent(task, err) < 0)
         return error_return(err);
 
-    AUTO_FREE char *brief = brief_for_code(task);
-    lexicon_learn(&task->lexicon, bytes_of(brief));
-    if (task_begin_talk(task, PURPOSE, brief, &messages, err) < 0)
+    AUTO_FREE char *prompt = prompt_for_code(task);
+    masker_learn(&task->masker, bytes_of(prompt));
+    if (task_begin_talk(task, PURPOSE, prompt, &messages, err) < 0)
         return error_return(err);
 
     while (task->status == TASK_RUNNING) {
@@ -119,9 +119,9 @@ int loop_run(Task *task, Error *err)
             const char *code = task_last_round(task)->code;
             const char *fence = strstr(code, "```") ? "````" : "```";
             strlist_adopt(&messages, alloc_printf("%spython\n%s%s", fence, code, fence));
-            strlist_adopt(&messages, brief_feedback(task));
+            strlist_adopt(&messages, prompt_feedback(task));
         }
-        if (play_round(task, &messages, err) < 0)
+        if (run_round(task, &messages, err) < 0)
             return error_return(err);
         judge_round(task);
     }

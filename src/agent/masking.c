@@ -15,48 +15,48 @@ typedef enum PieceKind {
     PIECE_NUMBER,
     PIECE_WORD,
     PIECE_IDEOGRAPHS, /* which have no spaces between their words */
-    PIECE_PERSONAL,
+    PIECE_PII,
 } PieceKind;
 
 typedef struct Piece {
     PieceKind kind;
     Bytes text;
-    const char *personal_kind;
+    const char *pii_kind;
     bool is_seen;
 } Piece;
 
-int lexicon_load(Lexicon *lexicon, const char *install_folder, Error *err)
+int masker_load(Masker *masker, const char *install_folder, Error *err)
 {
     AUTO_FREE char *path = alloc_printf("%s/runtime/prompts/error-words.txt", install_folder);
     AUTO(buffer_free) Buffer text = { 0 };
-    Buffer *words = &lexicon->error_words;
+    Buffer *words = &masker->error_words;
 
     if (file_read(AT_FDCWD, path, MIB(1), &text) < 0)
         return error_errno(err, "read %s", path);
     for (Bytes rest = buffer_bytes(&text); rest.size;) {
         Bytes line = bytes_split(&rest, '\n');
         if (bytes_equal(line, "quoted:"))
-            words = &lexicon->quoted_words;
+            words = &masker->quoted_words;
         else if (bytes_starts_with(line, "= "))
-            strlist_adopt(&lexicon->phrases, bytes_to_string(bytes_skip(line, 2)));
+            strlist_adopt(&masker->phrases, bytes_to_string(bytes_skip(line, 2)));
         else if (!bytes_starts_with(line, "#"))
             buffer_printf(words, "%.*s ", (int)line.size, line.data);
     }
     return 0;
 }
 
-void lexicon_learn(Lexicon *lexicon, Bytes text)
+void masker_learn(Masker *masker, Bytes text)
 {
-    buffer_append(&lexicon->seen, text);
-    buffer_append(&lexicon->seen, bytes_of("\n"));
+    buffer_append(&masker->seen, text);
+    buffer_append(&masker->seen, bytes_of("\n"));
 }
 
-void lexicon_free(Lexicon *lexicon)
+void masker_free(Masker *masker)
 {
-    buffer_free(&lexicon->seen);
-    buffer_free(&lexicon->error_words);
-    buffer_free(&lexicon->quoted_words);
-    strlist_free(&lexicon->phrases);
+    buffer_free(&masker->seen);
+    buffer_free(&masker->error_words);
+    buffer_free(&masker->quoted_words);
+    strlist_free(&masker->phrases);
 }
 
 static PieceKind kind_of(Bytes character)
@@ -94,9 +94,9 @@ static bool has_word(const Buffer *words, Bytes word)
 }
 
 /* How many bytes from its start have been seen together. One character alone proves nothing. */
-static size_t seen_prefix(const Lexicon *lexicon, Bytes run)
+static size_t seen_prefix(const Masker *masker, Bytes run)
 {
-    Bytes all = buffer_bytes(&lexicon->seen);
+    Bytes all = buffer_bytes(&masker->seen);
     size_t size = 0;
 
     for (size_t next; size < run.size; size = next) {
@@ -133,64 +133,63 @@ static size_t run_size(Bytes text, PieceKind kind)
     return size;
 }
 
-static Piece next_piece(const Lexicon *lexicon, Bytes *rest, bool after_word)
+static Piece next_piece(const Masker *masker, Bytes *rest, bool after_word)
 {
     Piece piece = { .kind = kind_of(utf8_first(*rest)) };
-    size_t size =
-        after_word && piece.kind == PIECE_SIGN ? 0 : personal_match(*rest, &piece.personal_kind);
+    size_t size = after_word && piece.kind == PIECE_SIGN ? 0 : pii_match(*rest, &piece.pii_kind);
 
     if (size)
-        piece.kind = PIECE_PERSONAL;
+        piece.kind = PIECE_PII;
     else
         size = run_size(*rest, piece.kind);
 
     piece.text = bytes_head(*rest, size);
     if (piece.kind == PIECE_IDEOGRAPHS) {
-        size_t seen = seen_prefix(lexicon, piece.text);
+        size_t seen = seen_prefix(masker, piece.text);
         piece.is_seen = seen > 0;
 
         /* What is left of a name may be one character, which would then pass as a whole run. */
         for (size = seen ? seen : utf8_first(*rest).size; !seen && size < piece.text.size;) {
             Bytes left = bytes_skip(piece.text, size);
-            if (seen_prefix(lexicon, left) > utf8_first(left).size)
+            if (seen_prefix(masker, left) > utf8_first(left).size)
                 break;
             size += utf8_first(left).size;
         }
         piece.text.size = size;
     } else if (piece.kind == PIECE_WORD) {
-        piece.is_seen = has_word(&lexicon->seen, piece.text);
-    } else if (piece.kind == PIECE_NUMBER && lexicon->hides_long_numbers &&
-               personal_is_long_number(piece.text)) {
-        piece.kind = PIECE_PERSONAL;
-        piece.personal_kind = "number";
+        piece.is_seen = has_word(&masker->seen, piece.text);
+    } else if (piece.kind == PIECE_NUMBER && masker->hides_long_numbers &&
+               pii_is_long_number(piece.text)) {
+        piece.kind = PIECE_PII;
+        piece.pii_kind = "number";
     }
     *rest = bytes_skip(*rest, piece.text.size);
     return piece;
 }
 
 /* A capital makes a name of a word, except where a sentence starts. */
-static bool is_error_word(const Lexicon *lexicon, Bytes word, bool is_quoted, bool starts_sentence)
+static bool is_error_word(const Masker *masker, Bytes word, bool is_quoted, bool starts_sentence)
 {
     AUTO_FREE char *plain = bytes_to_string(word);
     const char *const *endings = WORDS("Error", "Exception", "Warning");
 
-    if (has_word(&lexicon->quoted_words, word))
+    if (has_word(&masker->quoted_words, word))
         return true;
     for (; !is_quoted && *endings; endings++)
         if (bytes_equal(bytes_tail(word, strlen(*endings)), *endings))
             return true;
-    if (!is_quoted && has_word(&lexicon->error_words, word))
+    if (!is_quoted && has_word(&masker->error_words, word))
         return true;
     if (starts_sentence)
         *plain = (char)tolower((unsigned char)*plain);
-    return !is_quoted && has_word(&lexicon->error_words, bytes_of(plain));
+    return !is_quoted && has_word(&masker->error_words, bytes_of(plain));
 }
 
 /* Such as 'Unnamed: 0' in the model's own code. A bare number may be a cell that happens to match.
  */
-static size_t seen_literal_size(const Lexicon *lexicon, Bytes text)
+static size_t seen_literal_size(const Masker *masker, Bytes text)
 {
-    Bytes seen = buffer_bytes(&lexicon->seen);
+    Bytes seen = buffer_bytes(&masker->seen);
     bool opens = text.size > 2 && (text.data[0] == '\'' || text.data[0] == '"') &&
                  isalpha((unsigned char)text.data[1]);
     const char *end = opens ? memchr(text.data + 1, text.data[0], text.size - 1) : NULL;
@@ -208,11 +207,11 @@ static size_t seen_literal_size(const Lexicon *lexicon, Bytes text)
     return 0;
 }
 
-static size_t phrase_size(const Lexicon *lexicon, Bytes text)
+static size_t phrase_size(const Masker *masker, Bytes text)
 {
-    for (size_t i = 0; i < lexicon->phrases.count; i++) {
-        size_t size = strlen(lexicon->phrases.items[i]);
-        if (bytes_starts_with(text, lexicon->phrases.items[i]) &&
+    for (size_t i = 0; i < masker->phrases.count; i++) {
+        size_t size = strlen(masker->phrases.items[i]);
+        if (bytes_starts_with(text, masker->phrases.items[i]) &&
             (size == text.size || !is_word_byte(text.data[size])))
             return size;
     }
@@ -238,7 +237,7 @@ static bool goes_on_as_sentence(Bytes rest)
                              (rest.data[0] == ' ' && !isupper((unsigned char)rest.data[1])));
 }
 
-void lexicon_scrub(const Lexicon *lexicon, Bytes text, Buffer *out)
+void masker_scrub(const Masker *masker, Bytes text, Buffer *out)
 {
     bool starts_sentence = true;
     bool after_word = false;
@@ -246,8 +245,8 @@ void lexicon_scrub(const Lexicon *lexicon, Bytes text, Buffer *out)
 
     for (Bytes rest = text; rest.size;) {
         Bytes before = bytes_head(text, text.size - rest.size);
-        Piece piece = { PIECE_WORD, bytes_head(rest, phrase_size(lexicon, rest)), .is_seen = true };
-        size_t literal = quote || after_word ? 0 : seen_literal_size(lexicon, rest);
+        Piece piece = { PIECE_WORD, bytes_head(rest, phrase_size(masker, rest)), .is_seen = true };
+        size_t literal = quote || after_word ? 0 : seen_literal_size(masker, rest);
 
         if (literal) {
             buffer_append(out, bytes_head(rest, literal));
@@ -259,18 +258,18 @@ void lexicon_scrub(const Lexicon *lexicon, Bytes text, Buffer *out)
         if (piece.text.size)
             rest = bytes_skip(rest, piece.text.size);
         else
-            piece = next_piece(lexicon, &rest, after_word);
+            piece = next_piece(masker, &rest, after_word);
 
-        if (piece.kind == PIECE_PERSONAL)
-            buffer_printf(out, "[%s]", piece.personal_kind);
+        if (piece.kind == PIECE_PII)
+            buffer_printf(out, "[%s]", piece.pii_kind);
         else if (piece.kind == PIECE_SIGN || piece.is_seen ||
                  (piece.kind == PIECE_NUMBER && !quote && is_count(piece.text, before)) ||
                  (piece.kind == PIECE_WORD &&
-                  is_error_word(lexicon, piece.text, quote,
+                  is_error_word(masker, piece.text, quote,
                                 starts_sentence && goes_on_as_sentence(rest))))
             buffer_append(out, piece.text);
         else
-            personal_shape(piece.text, out);
+            pii_shape(piece.text, out);
 
         char first = piece.text.data[0];
         if (first == quote || (!quote && !after_word && (first == '\'' || first == '"')))
@@ -281,7 +280,7 @@ void lexicon_scrub(const Lexicon *lexicon, Bytes text, Buffer *out)
     }
 }
 
-void lexicon_hide(Bytes text, StrList *hidden, Buffer *out)
+void masker_hide(Bytes text, StrList *hidden, Buffer *out)
 {
     size_t index = 0;
 
@@ -298,13 +297,13 @@ static bool is_unknown(Piece piece)
 }
 
 /* Unknown words go together with what joins them, such as the number within an address. */
-static size_t unknown_run_size(const Lexicon *lexicon, Bytes text)
+static size_t unknown_run_size(const Masker *masker, Bytes text)
 {
     size_t size = 0;
     int between = 0;
 
     for (Bytes rest = text; rest.size && between <= 3;) {
-        Piece piece = next_piece(lexicon, &rest, size > 0 && between == 0);
+        Piece piece = next_piece(masker, &rest, size > 0 && between == 0);
         bool joins = piece.kind == PIECE_SIGN ? strchr(" -'.", piece.text.data[0]) != NULL
                                               : !memchr(piece.text.data, '.', piece.text.size);
 
@@ -321,7 +320,7 @@ static size_t unknown_run_size(const Lexicon *lexicon, Bytes text)
 }
 
 /* The size of the house number and street that `text` starts with, in either order, or 0. */
-static size_t address_size(const Lexicon *lexicon, Bytes text)
+static size_t address_size(const Masker *masker, Bytes text)
 {
     size_t lead = kind_of(utf8_first(text)) == PIECE_NUMBER ? run_size(text, PIECE_NUMBER) + 1 : 0;
 
@@ -329,8 +328,8 @@ static size_t address_size(const Lexicon *lexicon, Bytes text)
         return 0;
 
     Bytes rest = bytes_skip(text, lead);
-    Bytes street = bytes_head(rest, unknown_run_size(lexicon, rest));
-    if (!personal_names_street(street))
+    Bytes street = bytes_head(rest, unknown_run_size(masker, rest));
+    if (!pii_names_street(street))
         return 0;
 
     rest = bytes_skip(rest, street.size);
@@ -340,32 +339,32 @@ static size_t address_size(const Lexicon *lexicon, Bytes text)
            (number_follows ? 1 + run_size(bytes_skip(rest, 1), PIECE_NUMBER) : 0);
 }
 
-void lexicon_veil(const Lexicon *lexicon, Bytes text, bool as_one, StrList *hidden, Buffer *out)
+void masker_mask(const Masker *masker, Bytes text, bool as_one, StrList *hidden, Buffer *out)
 {
     size_t start = out->size;
     bool after_word = false;
 
     for (Bytes rest = text; rest.size;) {
         Bytes before = rest;
-        Piece piece = next_piece(lexicon, &rest, after_word);
-        size_t address = piece.kind == PIECE_SIGN ? 0 : address_size(lexicon, before);
+        Piece piece = next_piece(masker, &rest, after_word);
+        size_t address = piece.kind == PIECE_SIGN ? 0 : address_size(masker, before);
 
         after_word = piece.kind != PIECE_SIGN;
         if (!is_unknown(piece) && !address) {
             buffer_append(out, piece.text);
         } else if (as_one) {
             out->size = start;
-            lexicon_hide(text, hidden, out);
+            masker_hide(text, hidden, out);
             return;
         } else {
-            Bytes run = bytes_head(before, address ? address : unknown_run_size(lexicon, before));
-            lexicon_hide(run, hidden, out);
+            Bytes run = bytes_head(before, address ? address : unknown_run_size(masker, before));
+            masker_hide(run, hidden, out);
             rest = bytes_skip(before, run.size);
         }
     }
 }
 
-bool lexicon_unveil(Bytes text, const StrList *hidden, Buffer *out)
+bool masker_unmask(Bytes text, const StrList *hidden, Buffer *out)
 {
     for (Bytes rest = text; bytes_seek(&rest, "{{"); text = rest) {
         AUTO_FREE char *inside = bytes_to_string(bytes_head(rest, 16));

@@ -8,29 +8,29 @@
 #include "base/error.h"
 #include "base/strlist.h"
 
-typedef struct Lexicon {
+typedef struct Masker {
     Buffer seen;
     Buffer error_words;
     Buffer quoted_words;
     StrList phrases;
     bool hides_long_numbers; /* in results too, since the inputs have phone numbers or the like */
-} Lexicon;
+} Masker;
 
-int lexicon_load(Lexicon *lexicon, const char *install_folder, Error *err);
-void lexicon_learn(Lexicon *lexicon, Bytes text);
-void lexicon_free(Lexicon *lexicon);
+int masker_load(Masker *masker, const char *install_folder, Error *err);
+void masker_learn(Masker *masker, Bytes text);
+void masker_free(Masker *masker);
 
 /* Appends an error message, with only the shape of unknown words and of numbers but small counts.
  */
-void lexicon_scrub(const Lexicon *lexicon, Bytes text, Buffer *out);
+void masker_scrub(const Masker *masker, Bytes text, Buffer *out);
 
 /*
  * Appends a result, with its numbers, but with {{N}} for each run of unknown words, which is added
  * to `hidden`. With `as_one`, a single unknown word hides the whole text.
  */
-void lexicon_veil(const Lexicon *lexicon, Bytes text, bool as_one, StrList *hidden, Buffer *out);
-void lexicon_hide(Bytes text, StrList *hidden, Buffer *out);
+void masker_mask(const Masker *masker, Bytes text, bool as_one, StrList *hidden, Buffer *out);
+void masker_hide(Bytes text, StrList *hidden, Buffer *out);
 
 /* Appends `text` with the words put back, or with a space if `hidden` is NULL. Fails on a stranger.
  */
-bool lexicon_unveil(Bytes text, const StrList *hidden, Buffer *out);
+bool masker_unmask(Bytes text, const StrList *hidden, Buffer *out);

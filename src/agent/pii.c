@@ -12,7 +12,7 @@ enum {
     LONG_NUMBER_DIGITS = 7,
 };
 
-static const char *const personal_words[] = {
+static const char *const pii_words[] = {
     "name",      "customer", "client",  "recipient", "receiver",    "sender",   "buyer",
     "seller",    "payer",    "payee",   "consignee", "contact",     "person",   "employee",
     "staff",     "patient",  "student", "teacher",   "member",      "user",     "owner",
@@ -87,29 +87,29 @@ static bool mentions(const char *name, const char *const *words)
     return false;
 }
 
-bool personal_detail(const char *name)
+bool pii_detail(const char *name)
 {
     return mentions(name, grave_words);
 }
 
-bool personal_column(const char *name)
+bool pii_column(const char *name)
 {
-    return personal_detail(name) || (mentions(name, personal_words) &&
-                                     !mentions(name, kind_words) && !mentions(name, figure_words));
+    return pii_detail(name) || (mentions(name, pii_words) && !mentions(name, kind_words) &&
+                                !mentions(name, figure_words));
 }
 
-bool personal_details_in(const Summaries *files)
+bool pii_details_in(const Summaries *files)
 {
     for (const FileSummary *file = files->items; file && file < files->items + files->count; file++)
         for (size_t i = 0; i < file->table_count; i++)
             for (size_t j = 0; j < file->tables[i].column_count; j++)
-                if (personal_detail(file->tables[i].columns[j].name))
+                if (pii_detail(file->tables[i].columns[j].name))
                     return true;
     return false;
 }
 
 /* pandas gives whole numbers a ".0" as soon as their column has a blank. */
-bool personal_is_long_number(Bytes text)
+bool pii_is_long_number(Bytes text)
 {
     size_t digits = 0;
 
@@ -119,7 +119,7 @@ bool personal_is_long_number(Bytes text)
            (digits == text.size || bytes_equal(bytes_skip(text, digits), ".0"));
 }
 
-bool personal_names_street(Bytes text)
+bool pii_names_street(Bytes text)
 {
     AUTO_FREE char *string = bytes_to_string(text);
 
@@ -158,35 +158,35 @@ static bool could_be_a_kind(const char *value)
     const char *kind;
 
     for (Bytes rest = bytes_of(value); rest.size; rest = bytes_skip(rest, 1))
-        if (personal_match(rest, &kind))
+        if (pii_match(rest, &kind))
             return false;
     return strlen(value) <= LONGEST_KIND_BYTES &&
-           !(strpbrk(value, "0123456789") && personal_names_street(bytes_of(value)));
+           !(strpbrk(value, "0123456789") && pii_names_street(bytes_of(value)));
 }
 
-bool personal_header(const TableSummary *table)
+bool pii_header(const TableSummary *table)
 {
     const char *kind;
 
     for (size_t i = 0; i < table->column_count; i++) {
         Bytes name = bytes_of(table->columns[i].name);
-        if (name.size && ((personal_match(name, &kind) && strcmp(kind, "secret") != 0 &&
-                           strcmp(kind, "path") != 0) ||
-                          (isdigit((unsigned char)name.data[0]) && bytes_contains(name, " ") &&
-                           personal_names_street(name))))
+        if (name.size &&
+            ((pii_match(name, &kind) && strcmp(kind, "secret") != 0 && strcmp(kind, "path") != 0) ||
+             (isdigit((unsigned char)name.data[0]) && bytes_contains(name, " ") &&
+              pii_names_street(name))))
             return true;
     }
     return false;
 }
 
 /* A value that stands once is shown only where the column is plainly one of kinds. */
-StrList personal_safe_values(const ColumnSummary *column, uint64_t rows)
+StrList pii_safe_values(const ColumnSummary *column, uint64_t rows)
 {
     size_t distinct = column->repeated.count + column->single.count;
     bool is_of_kinds = mentions(column->name, kind_words) || 2 * distinct <= rows - column->missing;
     StrList values = { 0 };
 
-    if (personal_column(column->name) || column->is_id)
+    if (pii_column(column->name) || column->is_id)
         return values;
     strlist_extend(&values, &column->repeated);
     if (is_of_kinds)
@@ -278,7 +278,7 @@ static size_t match_key(Bytes text)
                                                                                              : 0;
 }
 
-size_t personal_match(Bytes text, const char **ret_kind)
+size_t pii_match(Bytes text, const char **ret_kind)
 {
     static const struct {
         const char *kind;
@@ -298,7 +298,7 @@ size_t personal_match(Bytes text, const char **ret_kind)
 }
 
 /* Signs of currencies, dates and lists are part of a form, and tell nothing. */
-void personal_shape(Bytes text, Buffer *out)
+void pii_shape(Bytes text, Buffer *out)
 {
     static const char *const kept[] = { "€",  "£",  "¥",  "￥", "元",     "円",
                                         "年", "月", "日", "，", "\u00A0", NULL };

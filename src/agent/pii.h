@@ -4,31 +4,31 @@
 #include "model/table_summary.h"
 
 /* By its name: a recipient, an address, a phone number, a remark. */
-bool personal_column(const char *name);
+bool pii_column(const char *name);
 
 /* The part of that which holds even for a column of numbers: a postcode, not a count of buyers. */
-bool personal_detail(const char *name);
+bool pii_detail(const char *name);
 
-bool personal_details_in(const Summaries *files);
+bool pii_details_in(const Summaries *files);
 
 /* A whole number that is long enough to be a phone's or an account's. */
-bool personal_is_long_number(Bytes text);
+bool pii_is_long_number(Bytes text);
 
 /* With a number beside it, such a text is an address. */
-bool personal_names_street(Bytes text);
+bool pii_names_street(Bytes text);
 
 /* Whether its first row, which was taken for the header, has an e-mail address or the like in it.
  */
-bool personal_header(const TableSummary *table);
+bool pii_header(const TableSummary *table);
 
 /* The values of a column that a model may see, which are none unless they are few and repeat. */
-StrList personal_safe_values(const ColumnSummary *column, uint64_t rows);
+StrList pii_safe_values(const ColumnSummary *column, uint64_t rows);
 
 /*
  * The size of the e-mail address, phone number, path or key that `text` starts with, or 0; and a
  * word for what it is.
  */
-size_t personal_match(Bytes text, const char **ret_kind);
+size_t pii_match(Bytes text, const char **ret_kind);
 
 /* Appends only the form of a text: "Zoë Li, 42" is "Xxx Xx, 99". */
-void personal_shape(Bytes text, Buffer *out);
+void pii_shape(Bytes text, Buffer *out);

@@ -37,27 +37,27 @@ static void append_list(Buffer *out, const StrList *list)
     }
 }
 
-void brief_add_question(const Task *task, Buffer *out)
+void prompt_add_question(const Task *task, Buffer *out)
 {
-    const Heritage *heritage = &task->heritage;
+    const ParentContext *parent_context = &task->parent_context;
 
     if (task->request.context && *task->request.context)
         buffer_printf(out, "Definitions:\n%s\n\n", task->request.context);
-    for (size_t i = 0; i < heritage->questions.count; i++)
-        buffer_printf(out, "Earlier question: %s\n", heritage->questions.items[i]);
-    if (heritage->asked) {
+    for (size_t i = 0; i < parent_context->questions.count; i++)
+        buffer_printf(out, "Earlier question: %s\n", parent_context->questions.items[i]);
+    if (parent_context->asked) {
         buffer_printf(out, "That is still to be answered. It stopped at this: ");
-        lexicon_scrub(&task->lexicon, utf8_head(bytes_of(heritage->asked), MESSAGE_BYTES), out);
+        masker_scrub(&task->masker, utf8_head(bytes_of(parent_context->asked), MESSAGE_BYTES), out);
         buffer_printf(out, "\n");
     }
-    buffer_printf(out, "%s: %s\n", heritage->asked ? "The user replies" : "Question",
+    buffer_printf(out, "%s: %s\n", parent_context->asked ? "The user replies" : "Question",
                   task->request.question);
 }
 
 static void add_column(const Task *task, const TableSummary *table, const ColumnSummary *column,
                        Reader reader, Buffer *out)
 {
-    AUTO(strlist_free) StrList values = personal_safe_values(column, table->rows);
+    AUTO(strlist_free) StrList values = pii_safe_values(column, table->rows);
 
     buffer_printf(out, "  - ");
     append_quoted(out, column->name);
@@ -71,7 +71,7 @@ static void add_column(const Task *task, const TableSummary *table, const Column
         buffer_printf(out, "; %" PRIu64 " not of this type", column->strays);
     if (reader == FOR_CODE && column->written_as) {
         buffer_printf(out, "; written like ");
-        personal_shape(bytes_of(column->written_as), out);
+        pii_shape(bytes_of(column->written_as), out);
     }
     if (reader == FOR_CODE && column->decimal_mark)
         buffer_printf(out, "; decimal mark \"%s\"", column->decimal_mark);
@@ -89,16 +89,16 @@ static void add_column(const Task *task, const TableSummary *table, const Column
 static void add_cell(const TableSummary *table, const ColumnSummary *column, const char *cell,
                      Buffer *out)
 {
-    AUTO(strlist_free) StrList values = personal_safe_values(column, table->rows);
+    AUTO(strlist_free) StrList values = pii_safe_values(column, table->rows);
     AUTO(buffer_free) Buffer shown = { 0 };
-    bool is_figure = column->type != COLUMN_TEXT && !personal_column(column->name) &&
+    bool is_figure = column->type != COLUMN_TEXT && !pii_column(column->name) &&
                      cell[strspn(cell, "0123456789-.:+ Z")] == '\0' &&
-                     !personal_is_long_number(bytes_of(cell));
+                     !pii_is_long_number(bytes_of(cell));
 
     if (is_figure || strlist_has(&values, cell))
         buffer_append(&shown, bytes_of(cell));
     else
-        personal_shape(bytes_of(cell), &shown);
+        pii_shape(bytes_of(cell), &shown);
     append_quoted(out, buffer_bytes(&shown).data);
 }
 
@@ -283,25 +283,25 @@ static void add_environment(const Task *task, Buffer *out)
     }
 }
 
-char *brief_for_code(const Task *task)
+char *prompt_for_code(const Task *task)
 {
     Buffer out = { 0 };
 
-    brief_add_question(task, &out);
+    prompt_add_question(task, &out);
     add_files(task, FOR_CODE, &out);
     add_environment(task, &out);
-    if (task->heritage.code)
+    if (task->parent_context.code)
         buffer_printf(&out, "\nThe script for the earlier question:\n````python\n%s````\n",
-                      task->heritage.code);
+                      task->parent_context.code);
     add_artifacts(&task->request.run.expect.artifacts, &out);
     return buffer_take(&out);
 }
 
-char *brief_for_expectations(const Task *task)
+char *prompt_for_expectations(const Task *task)
 {
     Buffer out = { 0 };
 
-    brief_add_question(task, &out);
+    prompt_add_question(task, &out);
     add_files(task, FOR_SQL, &out);
     return buffer_take(&out);
 }
@@ -313,7 +313,7 @@ static void add_scrubbed(const Task *task, Bytes text, Buffer *out)
     AUTO(buffer_free) Buffer clean = { 0 };
 
     redact_output(&task->redactor, bytes_of(line), &redacted);
-    lexicon_scrub(&task->lexicon, buffer_bytes(&redacted), &clean);
+    masker_scrub(&task->masker, buffer_bytes(&redacted), &clean);
     buffer_append(out, utf8_head(buffer_bytes(&clean), MESSAGE_BYTES));
     buffer_printf(out, "\n");
 }
@@ -355,7 +355,7 @@ static void add_code_error(const Task *task, const Round *round, Buffer *out)
 
     if (fault->type) {
         buffer_printf(out, "The script raised ");
-        lexicon_scrub(&task->lexicon, utf8_head(bytes_of(fault->type), 60), out);
+        masker_scrub(&task->masker, utf8_head(bytes_of(fault->type), 60), out);
         buffer_printf(out, fault->line ? " on line %u: " : ": ", fault->line);
         add_scrubbed(task, bytes_of(fault->message), out);
     }
@@ -387,7 +387,7 @@ static void add_hint(const Task *task, const Check *check, Buffer *out)
     add_scrubbed(task, buffer_bytes(&hint), out);
 }
 
-char *brief_feedback(const Task *task)
+char *prompt_feedback(const Task *task)
 {
     const Round *round = task_last_round(task);
     const Checks *checks = &round->result.checks;

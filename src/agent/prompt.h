@@ -3,16 +3,16 @@
 
 #include "agent/task.h"
 
-enum { BRIEF_SAMPLE_ROWS = 3 };
+enum { PROMPT_SAMPLE_ROWS = 3 };
 
 /* For the call that writes the code: how to read each table, and what to write. */
-char *brief_for_code(const Task *task);
+char *prompt_for_code(const Task *task);
 
 /* For the call that writes the checks, which sees no code: the tables as SQL has them. */
-char *brief_for_expectations(const Task *task);
+char *prompt_for_expectations(const Task *task);
 
 /* The question, with those before it and the definitions. */
-void brief_add_question(const Task *task, Buffer *out);
+void prompt_add_question(const Task *task, Buffer *out);
 
 /* Why the last round failed, for the next. */
-char *brief_feedback(const Task *task);
+char *prompt_feedback(const Task *task);

@@ -42,8 +42,9 @@ static void add_setup(json_t *object, const Task *task)
     const TaskRequest *request = &task->request;
 
     json_object_set_new(object, "question", json_from_text(request->question));
-    json_object_set_new(object, "earlier_questions", json_from_list(&task->heritage.questions));
-    json_object_set_new(object, "earlier_code", json_from_text_or_null(task->heritage.code));
+    json_object_set_new(object, "earlier_questions",
+                        json_from_list(&task->parent_context.questions));
+    json_object_set_new(object, "earlier_code", json_from_text_or_null(task->parent_context.code));
     json_object_set_new(object, "context", json_from_text_or_null(request->context));
     json_object_set_new(object, "parent_task_id", json_from_text_or_null(request->parent_id));
     json_object_set_new(object, "user", json_from_text(request->run.user));
@@ -51,7 +52,7 @@ static void add_setup(json_t *object, const Task *task)
     json_object_set_new(object, "expect_by_model", json_boolean(request->run.expect.by_model));
     json_object_set_new(object, "content_expired", json_false());
     json_object_set_new(object, "samples", json_string(request->no_samples ? "none" : "masked"));
-    json_object_set_new(object, "model", json_from_text(task->desk->model->name));
+    json_object_set_new(object, "model", json_from_text(task->task_manager->model->name));
     json_object_set_new(object, "inputs", result_files_to_json(&task->inputs));
     json_object_set_new(object, "created_at", json_from_time(task->created_ms));
     json_object_set_new(object, "finished_at", json_from_time(task->finished_ms));
@@ -68,7 +69,7 @@ json_t *task_to_json(const Task *task)
         json_array_append_new(rounds, task_round_to_json(task, i));
 
     json_t *object =
-        json_pack("{ss ss so ss ss so so so so so so so}", "task_id", task->ticket.id.text,
+        json_pack("{ss ss so ss ss so so so so so so so}", "task_id", task->queue_entry.id.text,
                   "status", task_status_names[task->status], "answer", json_from_text(task->answer),
                   "answer_source", task->is_worded_by_model ? "model" : "template", "verified_by",
                   verified_by_names[delivered->verified_by], "unverified_because",
@@ -76,7 +77,7 @@ json_t *task_to_json(const Task *task)
                   task->error_code ? json_pack("{ss so}", "code", task->error_code, "message",
                                                json_from_text(task->answer))
                                    : json_null(),
-                  "artifacts", result_files_to_json(&delivered->harvest.artifacts), "expect",
+                  "artifacts", result_files_to_json(&delivered->outputs.artifacts), "expect",
                   task_expect_to_json(task), "checks", checks_to_json(&task->checks), "rounds",
                   rounds, "model_calls", calls_to_json(task));
     add_setup(object, task);
@@ -130,13 +131,13 @@ static char *facts_of(const json_t *whole)
 static int save(const Task *task, uint64_t quota_bytes, Error *err)
 {
     const RunRequest *run = &task->request.run;
-    Store *store = runner_store(task->desk->runner);
+    Store *store = runner_store(task->task_manager->runner);
     json_auto_t *whole = redacted(task);
     AUTO_FREE char *facts = facts_of(whole);
     AUTO_FREE char *document =
         store_retention(store)->content_ms ? json_to_line(json_incref(whole)) : NULL;
     StoredTask row = {
-        .id = task->ticket.id,
+        .id = task->queue_entry.id,
         .tenant = run->tenant,
         .user = run->user ? run->user : "",
         .status = task->status == TASK_RUNNING ? NULL : (char *)task_status_names[task->status],
@@ -149,7 +150,8 @@ static int save(const Task *task, uint64_t quota_bytes, Error *err)
 
 int task_record_begin(const Task *task, Error *err)
 {
-    const Tenant *tenant = tenants_find(&task->desk->config->tenants, task->request.run.tenant);
+    const Tenant *tenant =
+        tenants_find(&task->task_manager->config->tenants, task->request.run.tenant);
 
     return save(task, tenant->storage_bytes, err);
 }
@@ -163,8 +165,8 @@ int task_note(Task *task, Step step, Error *err)
 {
     if (task_record_save(task, err) < 0)
         return error_return(err);
-    if (task->watcher.on_step)
-        task->watcher.on_step(task->watcher.context, task, step);
+    if (task->listener.on_step)
+        task->listener.on_step(task->listener.context, task, step);
     return 0;
 }
 
@@ -206,7 +208,7 @@ static bool has_input(const RunRequest *run, const char *name)
 
 static int inherit_input(Task *task, const json_t *entry, Error *err)
 {
-    Store *store = runner_store(task->desk->runner);
+    Store *store = runner_store(task->task_manager->runner);
     RunRequest *run = &task->request.run;
     const char *name = json_text_at(entry, "name");
     AUTO(stored_file_free) StoredFile file = { 0 };
@@ -262,19 +264,19 @@ static bool has_same_checks(const Task *task, const json_t *parent)
 {
     const RunRequest *run = &task->request.run;
 
-    return task->heritage.asked && run->input_count > task->inputs.count && !run->expect.json &&
-           json_is_object(json_object_get(parent, "expect")) &&
+    return task->parent_context.asked && run->input_count > task->inputs.count &&
+           !run->expect.json && json_is_object(json_object_get(parent, "expect")) &&
            !json_is_true(json_object_get(parent, "expect_by_model"));
 }
 
 int task_inherit(Task *task, const Id *parent_id, Error *err)
 {
     TaskRequest *request = &task->request;
-    Heritage *heritage = &task->heritage;
+    ParentContext *parent_context = &task->parent_context;
     json_auto_t *parent = NULL;
 
-    if (task_record_read(runner_store(task->desk->runner), request->run.tenant, parent_id, &parent,
-                         err) < 0)
+    if (task_record_read(runner_store(task->task_manager->runner), request->run.tenant, parent_id,
+                         &parent, err) < 0)
         return error_return(err);
 
     Bytes status = bytes_of(json_text_at(parent, "status"));
@@ -286,20 +288,20 @@ int task_inherit(Task *task, const Id *parent_id, Error *err)
     if (json_is_true(json_object_get(parent, "content_expired")))
         return error_set(err, ERROR_NOT_FOUND, "its question and code are no longer kept");
     if (field_list("earlier_questions", json_object_get(parent, "earlier_questions"),
-                   &heritage->questions, err) < 0)
+                   &parent_context->questions, err) < 0)
         return error_return(err);
 
     const json_t *rounds = json_object_get(parent, "rounds");
     const json_t *inputs = json_object_get(parent, "inputs");
-    strlist_add(&heritage->questions, bytes_of(json_text_at(parent, "question")).data);
-    inherit_text(&heritage->code,
+    strlist_add(&parent_context->questions, bytes_of(json_text_at(parent, "question")).data);
+    inherit_text(&parent_context->code,
                  json_text_at(json_array_get(rounds, json_array_size(rounds) - 1), "code"));
-    inherit_text(&heritage->code, json_text_at(parent, "earlier_code"));
+    inherit_text(&parent_context->code, json_text_at(parent, "earlier_code"));
     inherit_text(&request->context, json_text_at(parent, "context"));
     inherit_text(&request->run.environment, json_text_at(parent, "environment"));
     request->no_samples |= bytes_equal(bytes_of(json_text_at(parent, "samples")), "none");
     if (bytes_equal(status, task_status_names[TASK_NEEDS_INPUT]))
-        inherit_text(&heritage->asked, json_text_at(parent, "answer"));
+        inherit_text(&parent_context->asked, json_text_at(parent, "answer"));
 
     for (size_t i = 0; i < json_array_size(inputs); i++)
         if (inherit_input(task, json_array_get(inputs, i), err) < 0)

@@ -38,7 +38,8 @@ int task_run(Task *task, const RunRequest *request, RunResult *result, Error *er
 {
     Run *run = NULL;
 
-    while (should_try_again(task, runner_admit(task->desk->runner, request, &run, err), err)) {
+    while (
+        should_try_again(task, runner_admit(task->task_manager->runner, request, &run, err), err)) {
     }
     if (!run)
         return error_return(err);
@@ -46,16 +47,18 @@ int task_run(Task *task, const RunRequest *request, RunResult *result, Error *er
     /* Cancelling a round cancels its task. The set forgets a descriptor once it is closed. */
     epoll_ctl(task->cancel.request_fd, EPOLL_CTL_ADD, run_cancel_fd(run),
               &(struct epoll_event){ .events = EPOLLIN });
-    run_perform(run, &(Attendant){ .cancel = task->cancel, .stdin_fd = -1 }, result);
+    run_perform(run, &(ExecIO){ .cancel = task->cancel, .stdin_fd = -1 }, result);
     return result->outcome == OUTCOME_CANCELLED ? error_set(err, ERROR_CANCELLED, "cancelled") : 0;
 }
 
-int task_examine(Task *task, const Examination *examination, Findings *findings, Error *err)
+int task_query_tables(Task *task, const TableQuery *table_query, TableReport *table_report,
+                      Error *err)
 {
     int status;
 
     do
-        status = runner_examine(task->desk->runner, examination, &task->cancel, findings, err);
+        status = runner_query_tables(task->task_manager->runner, table_query, &task->cancel,
+                                     table_report, err);
     while (should_try_again(task, status, err));
     return status < 0 ? error_return(err) : 0;
 }
@@ -81,15 +84,15 @@ void task_free(Task *task)
     free(task->calls);
     free(task->rounds);
     task_request_free(&task->request);
-    strlist_free(&task->heritage.questions);
-    free(task->heritage.code);
-    free(task->heritage.asked);
+    strlist_free(&task->parent_context.questions);
+    free(task->parent_context.code);
+    free(task->parent_context.asked);
     inventory_free(&task->inventory);
-    store_discard_files(runner_store(task->desk->runner), &task->unkept);
+    store_discard_files(runner_store(task->task_manager->runner), &task->unkept);
     stored_files_free(&task->unkept);
     stored_files_free(&task->inputs);
     summaries_free(&task->tables);
-    lexicon_free(&task->lexicon);
+    masker_free(&task->masker);
     redactor_free(&task->redactor);
     strlist_free(&task->secrets);
     checks_free(&task->checks);

@@ -35,11 +35,11 @@ typedef struct Round {
 } Round;
 
 /* What a follow-up has from its parent, beside the inputs. */
-typedef struct Heritage {
+typedef struct ParentContext {
     StrList questions;
     char *code;  /* or NULL */
     char *asked; /* why the parent needed input, or NULL */
-} Heritage;
+} ParentContext;
 
 typedef enum Step {
     STEP_ASKING,   /* the last call is under way */
@@ -51,34 +51,35 @@ typedef enum Step {
 typedef struct Task Task;
 
 /* Optional. It is called in the task's own thread. */
-typedef struct Watcher {
+typedef struct TaskListener {
     void (*on_step)(void *context, const Task *task, Step step);
     void *context;
-} Watcher;
+} TaskListener;
 
 /* Where tasks are taken on. They wait for the model far longer than they run. */
-typedef struct Desk {
+typedef struct TaskManager {
     Runner *runner;
     const RunConfig *config;
     const ModelConfig *model;
     Queue tasks;
-    void (*on_end)(void *context, const Task *task); /* optional: after each desk_perform() */
+    void (*on_end)(void *context,
+                   const Task *task); /* optional: after each task_manager_perform() */
     void *context;
-} Desk;
+} TaskManager;
 
 struct Task {
-    Desk *desk;
-    Ticket ticket;
+    TaskManager *task_manager;
+    QueueEntry queue_entry;
     TaskRequest request;
-    Heritage heritage;
+    ParentContext parent_context;
     Inventory inventory;
     StoredFiles inputs;
     StoredFiles unkept; /* those of them that no record keeps */
     Summaries tables;
-    Lexicon lexicon;
+    Masker masker;
     StrList secrets; /* the variables that the operator passes to its runs */
     Redactor redactor;
-    Watcher watcher;
+    TaskListener listener;
     Cancel cancel; /* its request_fd is an epoll set of all that ends the task */
     uint64_t created_ms;
     uint64_t finished_ms;
@@ -102,7 +103,8 @@ void task_conclude(Task *task, TaskStatus status, const char *format, ...)
 
 /* These wait for room in the queue, where a caller would be told to come back. */
 int task_run(Task *task, const RunRequest *request, RunResult *result, Error *err);
-int task_examine(Task *task, const Examination *examination, Findings *findings, Error *err);
+int task_query_tables(Task *task, const TableQuery *table_query, TableReport *table_report,
+                      Error *err);
 
 const Round *task_last_round(const Task *task); /* or NULL */
 void task_free(Task *task);

@@ -14,22 +14,23 @@ enum {
     MAX_TENANT_TASKS = 256,
 };
 
-void desk_open(Desk *desk, Runner *runner, const RunConfig *config, const ModelConfig *model)
+void task_manager_open(TaskManager *task_manager, Runner *runner, const RunConfig *config,
+                       const ModelConfig *model)
 {
-    *desk = (Desk){ .runner = runner, .config = config, .model = model };
-    queue_init(&desk->tasks, MAX_TASKS, 0);
+    *task_manager = (TaskManager){ .runner = runner, .config = config, .model = model };
+    queue_init(&task_manager->tasks, MAX_TASKS, 0);
 }
 
-void desk_close(Desk *desk)
+void task_manager_close(TaskManager *task_manager)
 {
-    queue_destroy(&desk->tasks);
+    queue_destroy(&task_manager->tasks);
 }
 
-static int vet(Task *task, Error *err)
+static int validate(Task *task, Error *err)
 {
     TaskRequest *request = &task->request;
     RunRequest *run = &request->run;
-    const Desk *desk = task->desk;
+    const TaskManager *task_manager = task->task_manager;
     Id parent;
 
     if (task_request_check(request, err) < 0)
@@ -37,48 +38,50 @@ static int vet(Task *task, Error *err)
     if (request->parent_id && id_parse(request->parent_id, &parent) &&
         task_inherit(task, &parent, err) < 0)
         return error_wrap(err, "parent_task_id");
-    if (runner_vet(desk->runner, run, &task->inventory, err) < 0)
+    if (runner_validate(task_manager->runner, run, &task->inventory, err) < 0)
         return error_return(err);
 
     /* The task holds its stored inputs itself, for all of its rounds. */
     inputs_sort(run->inputs, run->input_count);
-    if (inputs_resolve(runner_store(desk->runner), run->tenant, run->user, run->inputs,
+    if (inputs_resolve(runner_store(task_manager->runner), run->tenant, run->user, run->inputs,
                        run->input_count, err) < 0)
         return error_return(err);
-    if (strlist_has(&tenants_find(&desk->config->tenants, request->run.tenant)->pass_env,
+    if (strlist_has(&tenants_find(&task_manager->config->tenants, request->run.tenant)->pass_env,
                     MODEL_KEY_VARIABLE))
         return error_set(err, ERROR_FAILED,
                          "--pass-env would hand " MODEL_KEY_VARIABLE " to code that "
                          "the model wrote; pass runs a variable of another name");
-    return model_check(desk->model, err);
+    return model_check(task_manager->model, err);
 }
 
-int desk_admit(Desk *desk, TaskRequest *request, Task **ret_task, Error *err)
+int task_manager_admit(TaskManager *task_manager, TaskRequest *request, Task **ret_task, Error *err)
 {
     Task *task = alloc_zeroed(sizeof(*task));
 
     *task = (Task){
-        .desk = desk,
-        .ticket = { .id = id_new(),
-                    .tenant = task->request.run.tenant,
-                    .share.workers = MAX_TENANT_TASKS },
+        .task_manager = task_manager,
+        .queue_entry = { .id = id_new(),
+                         .tenant = task->request.run.tenant,
+                         .share.workers = MAX_TENANT_TASKS },
         .request = *request,
         .created_ms = clock_unix_ms(),
         .deadline_ms = clock_now_ms() + request->deadline_ms,
     };
     *request = task_request_new();
-    task->request.run.task_id = alloc_string(task->ticket.id.text);
+    task->request.run.task_id = alloc_string(task->queue_entry.id.text);
     task->secrets = secrets_of(
-        &(StrList){ 0 }, &tenants_find(&desk->config->tenants, task->request.run.tenant)->pass_env);
+        &(StrList){ 0 },
+        &tenants_find(&task_manager->config->tenants, task->request.run.tenant)->pass_env);
     task->redactor = redactor_new(&task->secrets);
     model_remove_key(&task->request.question);
     model_remove_key(&task->request.context);
 
-    if (vet(task, err) == 0 && queue_join(&desk->tasks, &task->ticket, err) == 0) {
+    if (validate(task, err) == 0 &&
+        queue_join(&task_manager->tasks, &task->queue_entry, err) == 0) {
         *ret_task = task;
         if (task_record_begin(task, err) == 0)
             return 0;
-        queue_leave(&desk->tasks, &task->ticket);
+        queue_leave(&task_manager->tasks, &task->queue_entry);
     }
     task_free(task);
     *ret_task = NULL;
@@ -109,13 +112,13 @@ static void finish(Task *task)
     task->finished_ms = clock_unix_ms();
     if (task_record_save(task, &err) < 0)
         conclude_failure(task, &err);
-    queue_leave(&task->desk->tasks, &task->ticket);
+    queue_leave(&task->task_manager->tasks, &task->queue_entry);
 }
 
 /* An epoll set is readable when any of its members is, so it stands for all of them. */
 static int gather_endings(const Task *task, int set_fd, int timer_fd, int request_fd, Error *err)
 {
-    const int fds[] = { task->ticket.cancel_fd, timer_fd, request_fd };
+    const int fds[] = { task->queue_entry.cancel_fd, timer_fd, request_fd };
     struct itimerspec when = { .it_value = { (time_t)(task->deadline_ms / 1000),
                                              (long)(task->deadline_ms % 1000) * 1000000 } };
 
@@ -128,34 +131,34 @@ static int gather_endings(const Task *task, int set_fd, int timer_fd, int reques
     return 0;
 }
 
-void desk_perform(Task *task, const Cancel *cancel, Watcher watcher)
+void task_manager_perform(Task *task, const Cancel *cancel, TaskListener listener)
 {
     AUTO_CLOSE int set_fd = epoll_create1(EPOLL_CLOEXEC);
     AUTO_CLOSE int timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
     Error err;
 
     task->cancel = (Cancel){ set_fd, cancel->caller_fd };
-    task->watcher = watcher;
+    task->listener = listener;
     if (gather_endings(task, set_fd, timer_fd, cancel->request_fd, &err) < 0 ||
         loop_run(task, &err) < 0)
         conclude_failure(task, &err);
     finish(task);
-    if (task->desk->on_end)
-        task->desk->on_end(task->desk->context, task);
+    if (task->task_manager->on_end)
+        task->task_manager->on_end(task->task_manager->context, task);
 }
 
-void desk_abandon(Task *task)
+void task_manager_abandon(Task *task)
 {
     conclude_failure(task, &(Error){ .kind = ERROR_CANCELLED });
     finish(task);
 }
 
-bool desk_cancel(Desk *desk, const char *tenant, const Id *id)
+bool task_manager_cancel(TaskManager *task_manager, const char *tenant, const Id *id)
 {
-    return queue_cancel(&desk->tasks, tenant, id);
+    return queue_cancel(&task_manager->tasks, tenant, id);
 }
 
-void desk_cancel_all(Desk *desk)
+void task_manager_cancel_all(TaskManager *task_manager)
 {
-    queue_cancel_all(&desk->tasks);
+    queue_cancel_all(&task_manager->tasks);
 }

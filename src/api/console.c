@@ -41,21 +41,19 @@ static const Asset assets[] = {
     { "mermaid.html", HTML, FRAME_POLICY },
 };
 
-static Reply send_asset(Exchange *exchange, const Asset *asset)
+static Reply send_asset(HttpRequest *http, const Asset *asset)
 {
-    AUTO_FREE char *path =
-        alloc_printf("%s/console/%s", exchange->config->install_folder, asset->name);
+    AUTO_FREE char *path = alloc_printf("%s/console/%s", http->config->install_folder, asset->name);
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     struct stat st;
 
     if (fd < 0 || fstat(fd, &st) < 0)
-        return exchange_refuse(
-            exchange, MHD_HTTP_NOT_FOUND,
+        return http_refuse(
+            http, MHD_HTTP_NOT_FOUND,
             "this Cloche was built without its console; `./dev build` makes that too");
 
     AUTO_FREE char *tag = alloc_printf("\"%lx-%lx\"", (long)st.st_size, (long)st.st_ctime);
-    bool is_known =
-        bytes_equal(bytes_of(exchange_header(exchange, MHD_HTTP_HEADER_IF_NONE_MATCH)), tag);
+    bool is_known = bytes_equal(bytes_of(http_header(http, MHD_HTTP_HEADER_IF_NONE_MATCH)), tag);
     struct MHD_Response *response = MHD_create_response_from_fd64((uint64_t)st.st_size, fd);
     if (!response)
         return MHD_NO;
@@ -67,19 +65,19 @@ static Reply send_asset(Exchange *exchange, const Asset *asset)
     MHD_add_response_header(response, "X-DNS-Prefetch-Control", "off");
     if (asset->policy)
         MHD_add_response_header(response, "Content-Security-Policy", asset->policy);
-    return exchange_send(exchange, is_known ? MHD_HTTP_NOT_MODIFIED : MHD_HTTP_OK, response,
-                         asset->media_type);
+    return http_send(http, is_known ? MHD_HTTP_NOT_MODIFIED : MHD_HTTP_OK, response,
+                     asset->media_type);
 }
 
-Reply console_page(Exchange *exchange)
+Reply console_page(HttpRequest *http)
 {
-    return send_asset(exchange, &page);
+    return send_asset(http, &page);
 }
 
-Reply console_asset(Exchange *exchange)
+Reply console_asset(HttpRequest *http)
 {
     for (size_t i = 0; i < ARRAY_SIZE(assets); i++)
-        if (strcmp(path_base(exchange->path), assets[i].name) == 0)
-            return send_asset(exchange, &assets[i]);
-    return exchange_refuse(exchange, MHD_HTTP_NOT_FOUND, "the console has no such file");
+        if (strcmp(path_base(http->path), assets[i].name) == 0)
+            return send_asset(http, &assets[i]);
+    return http_refuse(http, MHD_HTTP_NOT_FOUND, "the console has no such file");
 }

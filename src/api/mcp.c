@@ -16,20 +16,20 @@
 #define LAST_VERSION_WITHOUT_HEADER "2025-03-26"
 
 /* The protocol asks for this even where a key, which no page can forge, makes it needless. */
-static bool has_foreign_origin(const Exchange *exchange)
+static bool has_foreign_origin(const HttpRequest *http)
 {
-    Bytes origin = bytes_of(exchange_header(exchange, MHD_HTTP_HEADER_ORIGIN));
-    const char *host = exchange_header(exchange, MHD_HTTP_HEADER_HOST);
+    Bytes origin = bytes_of(http_header(http, MHD_HTTP_HEADER_ORIGIN));
+    const char *host = http_header(http, MHD_HTTP_HEADER_HOST);
 
     return origin.size &&
            (!host || !bytes_seek(&origin, "://") || strcasecmp(origin.data, host) != 0);
 }
 
-static bool header_says(const Exchange *exchange, const char *name, const char *text)
+static bool header_says(const HttpRequest *http, const char *name, const char *text)
 {
     static const char opening[] = "=?base64?";
     static const char closing[] = "?=";
-    Bytes value = bytes_of(exchange_header(exchange, name));
+    Bytes value = bytes_of(http_header(http, name));
     Bytes inside = bytes_skip(value, strlen(opening));
     AUTO(buffer_free) Buffer decoded = { 0 };
 
@@ -42,28 +42,28 @@ static bool header_says(const Exchange *exchange, const char *name, const char *
 }
 
 /* A gateway may have judged the request by its headers, so the body must not say otherwise. */
-static const char *find_mismatch(const Exchange *exchange, const McpMessage *request)
+static const char *find_mismatch(const HttpRequest *http, const McpMessage *request)
 {
     const char *subject = mcp_message_is(request, "tools/call")       ? "name"
                           : mcp_message_is(request, "resources/read") ? "uri"
                                                                       : NULL;
 
-    if (!bytes_equal(bytes_of(exchange_header(exchange, VERSION_HEADER)), request->version))
+    if (!bytes_equal(bytes_of(http_header(http, VERSION_HEADER)), request->version))
         return "the header " VERSION_HEADER " must repeat the version in _meta";
-    if (!bytes_equal(bytes_of(exchange_header(exchange, "Mcp-Method")), request->method))
+    if (!bytes_equal(bytes_of(http_header(http, "Mcp-Method")), request->method))
         return "the header Mcp-Method must repeat the method";
-    if (subject && !header_says(exchange, "Mcp-Name", mcp_message_text(request, subject)))
+    if (subject && !header_says(http, "Mcp-Name", mcp_message_text(request, subject)))
         return "the header Mcp-Name must repeat the name or the uri";
     return NULL;
 }
 
 /* Returns NULL, or the reply with which to refuse it. */
-static json_t *check_headers(const Exchange *exchange, const McpMessage *request)
+static json_t *check_headers(const HttpRequest *http, const McpMessage *request)
 {
-    const char *version = exchange_header(exchange, VERSION_HEADER);
+    const char *version = http_header(http, VERSION_HEADER);
 
     if (request->version) {
-        const char *mismatch = find_mismatch(exchange, request);
+        const char *mismatch = find_mismatch(http, request);
         return mismatch ? mcp_error(request, MCP_HEADER_MISMATCH, mismatch) : NULL;
     }
     if (version && strcmp(version, MCP_MODERN) == 0)
@@ -74,35 +74,34 @@ static json_t *check_headers(const Exchange *exchange, const McpMessage *request
 }
 
 /* With no session id there is no telling clients apart, and so each request stands alone. */
-static char *name_client(const Exchange *exchange)
+static char *name_client(const HttpRequest *http)
 {
-    const char *session = exchange_header(exchange, SESSION_HEADER);
+    const char *session = http_header(http, SESSION_HEADER);
 
-    return alloc_printf("%s %s", exchange->tenant, session && *session ? session : id_new().text);
+    return alloc_printf("%s %s", http->tenant, session && *session ? session : id_new().text);
 }
 
 /* A cancelled request must get no reply, and only a stream of events may end without one. */
-static Reply send_no_reply(Exchange *exchange)
+static Reply send_no_reply(HttpRequest *http)
 {
     struct MHD_Response *response =
         MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT);
 
     if (response)
         MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
-    return exchange_send(exchange, MHD_HTTP_OK, response, "text/event-stream");
+    return http_send(http, MHD_HTTP_OK, response, "text/event-stream");
 }
 
-static Reply send_reply(Exchange *exchange, const McpMessage *request, json_t *reply)
+static Reply send_reply(HttpRequest *http, const McpMessage *request, json_t *reply)
 {
     json_int_t fault = json_integer_value(json_object_get(json_object_get(reply, "error"), "code"));
-    struct MHD_Response *response = exchange_json_response(reply);
+    struct MHD_Response *response = http_json_response(reply);
 
     if (response && !fault && mcp_message_is(request, "initialize"))
         MHD_add_response_header(response, SESSION_HEADER, id_new().text);
-    return exchange_send(exchange,
-                         request->version && fault == MCP_NO_SUCH_METHOD ? MHD_HTTP_NOT_FOUND
-                                                                         : MHD_HTTP_OK,
-                         response, "application/json");
+    return http_send(
+        http, request->version && fault == MCP_NO_SUCH_METHOD ? MHD_HTTP_NOT_FOUND : MHD_HTTP_OK,
+        response, "application/json");
 }
 
 static void end_parsing(void *claim)
@@ -110,59 +109,59 @@ static void end_parsing(void *claim)
     body_claim_end_parsing(claim);
 }
 
-static Reply answer(Exchange *exchange, const McpMessage *request, const char *client)
+static Reply answer(HttpRequest *http, const McpMessage *request, const char *client)
 {
-    const char *version = exchange_header(exchange, VERSION_HEADER);
-    AUTO_CLOSE int socket_fd = exchange_copy_socket(exchange);
+    const char *version = http_header(http, VERSION_HEADER);
+    AUTO_CLOSE int socket_fd = http_copy_socket(http);
     McpCall call = { client, request->id, .socket_fd = socket_fd };
     Error closed;
     McpCaller caller = {
-        .runner = exchange->runner,
-        .sessions = exchange->sessions,
-        .config = exchange->config,
-        .tenant = exchange->tenant,
-        .key_id = exchange->caller.id,
+        .runner = http->runner,
+        .sessions = http->sessions,
+        .config = http->config,
+        .tenant = http->tenant,
+        .key_id = http->caller.id,
         .version = version ? version : LAST_VERSION_WITHOUT_HEADER,
         .socket_fd = socket_fd,
-        .closed = exchange_check_open(exchange, &closed) < 0 ? closed.message : NULL,
-        .new_session_id = &exchange->new_session_id,
+        .closed = http_check_open(http, &closed) < 0 ? closed.message : NULL,
+        .new_session_id = &http->new_session_id,
         .on_admitted = end_parsing,
-        .context = exchange->claim,
+        .context = http->claim,
     };
 
-    mcp_calls_add(exchange->calls, &call);
+    mcp_calls_add(http->calls, &call);
     json_auto_t *reply = mcp_answer(&caller, request);
-    mcp_calls_remove(exchange->calls, &call);
+    mcp_calls_remove(http->calls, &call);
 
     /* A write to a client that has hung up succeeds, so the server would not notice. */
-    bool has_hung_up = *exchange->new_session_id.text &&
+    bool has_hung_up = *http->new_session_id.text &&
                        cancel_wait(&(Cancel){ -1, socket_fd }, -1, 0) == -ERROR_CANCELLED;
     if (!call.is_cancelled && !has_hung_up)
-        return send_reply(exchange, request, json_incref(reply));
+        return send_reply(http, request, json_incref(reply));
     mcp_abandon_call(&caller);
-    return send_no_reply(exchange);
+    return send_no_reply(http);
 }
 
-Reply mcp_post(Exchange *exchange)
+Reply mcp_post(HttpRequest *http)
 {
     AUTO(mcp_message_free) McpMessage message = { 0 };
-    AUTO_FREE char *client = name_client(exchange);
+    AUTO_FREE char *client = name_client(http);
 
-    if (has_foreign_origin(exchange))
-        return exchange_refuse(exchange, MHD_HTTP_FORBIDDEN,
-                               "requests from a page with another Origin are refused");
+    if (has_foreign_origin(http))
+        return http_refuse(http, MHD_HTTP_FORBIDDEN,
+                           "requests from a page with another Origin are refused");
 
-    json_t *refusal = mcp_message_parse(buffer_bytes(&exchange->body), &message);
+    json_t *refusal = mcp_message_parse(buffer_bytes(&http->body), &message);
     bool is_request = message.id && message.method;
-    buffer_free(&exchange->body);
+    buffer_free(&http->body);
     if (!refusal && is_request)
-        refusal = check_headers(exchange, &message);
+        refusal = check_headers(http, &message);
     if (refusal)
-        return exchange_send_json(exchange, MHD_HTTP_BAD_REQUEST, refusal);
+        return http_send_json(http, MHD_HTTP_BAD_REQUEST, refusal);
     if (is_request)
-        return answer(exchange, &message, client);
+        return answer(http, &message, client);
 
-    mcp_calls_hear(exchange->calls, client, &message);
-    return exchange_send(exchange, MHD_HTTP_ACCEPTED,
-                         MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT), NULL);
+    mcp_calls_hear(http->calls, client, &message);
+    return http_send(http, MHD_HTTP_ACCEPTED,
+                     MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT), NULL);
 }

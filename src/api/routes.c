@@ -10,54 +10,51 @@
 #include "base/alloc.h"
 #include "base/file.h"
 
-static Reply health(Exchange *exchange)
+static Reply health(HttpRequest *http)
 {
     Error err = { .message = "the service is shutting down" };
 
-    if (!exchange->draining && runner_check(exchange->runner, &err) == 0)
-        return exchange_send_json(exchange, MHD_HTTP_OK, json_pack("{ss}", "status", "ready"));
+    if (!http->draining && runner_check(http->runner, &err) == 0)
+        return http_send_json(http, MHD_HTTP_OK, json_pack("{ss}", "status", "ready"));
 
-    json_t *body = exchange_error(MHD_HTTP_SERVICE_UNAVAILABLE, err.message);
-    json_object_set_new(body, "status",
-                        json_string(exchange->draining ? "draining" : "unavailable"));
-    return exchange_send_json(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, body);
+    json_t *body = http_error(MHD_HTTP_SERVICE_UNAVAILABLE, err.message);
+    json_object_set_new(body, "status", json_string(http->draining ? "draining" : "unavailable"));
+    return http_send_json(http, MHD_HTTP_SERVICE_UNAVAILABLE, body);
 }
 
-static Reply specification(Exchange *exchange)
+static Reply specification(HttpRequest *http)
 {
-    AUTO_FREE char *path = alloc_printf("%s/openapi.yaml", exchange->config->install_folder);
+    AUTO_FREE char *path = alloc_printf("%s/openapi.yaml", http->config->install_folder);
     AUTO(buffer_free) Buffer text = { 0 };
 
     if (file_read(AT_FDCWD, path, MIB(1), &text) < 0)
-        return exchange_refuse(exchange, MHD_HTTP_INTERNAL_SERVER_ERROR,
-                               "openapi.yaml is missing from the installation");
-    return exchange_send(
-        exchange, MHD_HTTP_OK,
-        MHD_create_response_from_buffer(text.size, text.data, MHD_RESPMEM_MUST_COPY),
-        "application/yaml");
+        return http_refuse(http, MHD_HTTP_INTERNAL_SERVER_ERROR,
+                           "openapi.yaml is missing from the installation");
+    return http_send(http, MHD_HTTP_OK,
+                     MHD_create_response_from_buffer(text.size, text.data, MHD_RESPMEM_MUST_COPY),
+                     "application/yaml");
 }
 
-static Reply environments(Exchange *exchange)
+static Reply environments(HttpRequest *http)
 {
-    return exchange_send_json(exchange, MHD_HTTP_OK,
-                              runner_describe_environments(exchange->runner, exchange->tenant));
+    return http_send_json(http, MHD_HTTP_OK,
+                          runner_describe_environments(http->runner, http->tenant));
 }
 
-static Reply metrics(Exchange *exchange)
+static Reply metrics(HttpRequest *http)
 {
-    const RunConfig *config = exchange->config;
-    const char *tenant = exchange->caller.is_operator ? NULL : exchange->tenant;
+    const RunConfig *config = http->config;
+    const char *tenant = http->caller.is_operator ? NULL : http->tenant;
     uint64_t bound = tenant ? tenants_find(&config->tenants, tenant)->share.workers : 0;
-    RunnerLoad load =
-        tenant ? runner_load_of(exchange->runner, tenant) : runner_load(exchange->runner);
+    RunnerLoad load = tenant ? runner_load_of(http->runner, tenant) : runner_load(http->runner);
 
-    load.sessions = sessions_count(exchange->sessions, tenant);
-    char *text = exchange->metrics.render(exchange->metrics.context, tenant, load,
-                                          bound ? MIN(bound, config->workers) : config->workers);
+    load.sessions = sessions_count(http->sessions, tenant);
+    char *text = http->metrics.render(http->metrics.context, tenant, load,
+                                      bound ? MIN(bound, config->workers) : config->workers);
 
-    return exchange_send(exchange, MHD_HTTP_OK,
-                         MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE),
-                         "text/plain; version=0.0.4; charset=utf-8");
+    return http_send(http, MHD_HTTP_OK,
+                     MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE),
+                     "text/plain; version=0.0.4; charset=utf-8");
 }
 
 static const Route routes[] = {
@@ -97,10 +94,10 @@ static const Route routes[] = {
     { "GET", "/v1/ping", fusion_ping, BODY_NONE, ACCESS_KEY },
 };
 
-static const RouteTable *routes_choose(const Exchange *exchange, const char *path)
+static const RouteTable *routes_choose(const HttpRequest *http, const char *path)
 {
-    static const RouteTable own = { routes, ARRAY_SIZE(routes), exchange_error };
-    const RouteTable *e2b = e2b_choose_routes(exchange, path);
+    static const RouteTable own = { routes, ARRAY_SIZE(routes), http_error };
+    const RouteTable *e2b = e2b_choose_routes(http, path);
 
     return e2b ? e2b : &own;
 }
@@ -113,5 +110,6 @@ static unsigned routes_busy_status(const Route *route)
 }
 
 const Api routes_api = {
-    routes_choose, routes_busy_status, boxes_let_in, upload_begin, upload_add, upload_free,
+    routes_choose, routes_busy_status, e2b_registry_authorize,
+    upload_begin,  upload_add,         upload_free,
 };

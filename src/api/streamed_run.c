@@ -4,11 +4,11 @@
 
 static json_t *perform(void *context, EventStream *stream, int caller_fd)
 {
-    Attendant attendant = { { -1, caller_fd }, -1, stream_keep_output, stream, false };
+    ExecIO io = { { -1, caller_fd }, -1, stream_keep_output, stream, false };
     AUTO(result_free) RunResult result = { 0 };
     const StreamedRun *job = context;
 
-    run_perform(job->run, &attendant, &result);
+    run_perform(job->run, &io, &result);
     return job->render(runner_store(job->runner), &result);
 }
 
@@ -30,16 +30,16 @@ static void release(void *job)
     free(job);
 }
 
-unsigned streamed_run_admit(Exchange *exchange, RunRequest *request, StreamedRun **ret_job,
+unsigned streamed_run_admit(HttpRequest *http, RunRequest *request, StreamedRun **ret_job,
                             Error *err)
 {
     StreamedRun *job = alloc_zeroed(sizeof(*job));
 
-    *job = (StreamedRun){ .runner = exchange->runner, .request = *request };
+    *job = (StreamedRun){ .runner = http->runner, .request = *request };
     *request = request_new();
-    buffer_free(&exchange->body);
+    buffer_free(&http->body);
 
-    unsigned status = exchange_admit(exchange, &job->request, &job->run, err);
+    unsigned status = http_admit(http, &job->request, &job->run, err);
     if (status != MHD_HTTP_OK) {
         release(job);
         return status;
@@ -50,11 +50,11 @@ unsigned streamed_run_admit(Exchange *exchange, RunRequest *request, StreamedRun
     return status;
 }
 
-Reply streamed_run_answer(Exchange *exchange, StreamedRun *job, const Framing *framing,
+Reply streamed_run_answer(HttpRequest *http, StreamedRun *job, const Framing *framing,
                           Renderer render, json_t *start)
 {
     static const Producer producer = { perform, cancel, abandon, release };
 
     job->render = render;
-    return stream_answer(exchange, framing, &producer, job, start);
+    return stream_answer(http, framing, &producer, job, start);
 }

@@ -15,8 +15,8 @@ typedef struct StreamedRun {
     Renderer render;
 } StreamedRun;
 
-/* As exchange_admit(), but it takes the request over. After a 200, the next must follow. */
-unsigned streamed_run_admit(Exchange *exchange, RunRequest *request, StreamedRun **ret_job,
+/* As http_admit(), but it takes the request over. After a 200, the next must follow. */
+unsigned streamed_run_admit(HttpRequest *http, RunRequest *request, StreamedRun **ret_job,
                             Error *err);
-Reply streamed_run_answer(Exchange *exchange, StreamedRun *job, const Framing *framing,
+Reply streamed_run_answer(HttpRequest *http, StreamedRun *job, const Framing *framing,
                           Renderer render, json_t *start);

@@ -13,14 +13,14 @@ enum { CHUNK_BYTES = 65536 };
 
 typedef enum Zone {
     ZONE_OUTPUT,
-    ZONE_FLAT,  /* the working directory, when it is collected too */
-    ZONE_STRAY, /* the working directory, when it is not */
+    ZONE_FLAT,        /* the working directory, when it is collected too */
+    ZONE_UNCOLLECTED, /* the working directory, when it is not */
     ZONE_DISPLAYS,
 } Zone;
 
 typedef struct Walk {
     const Collection *collection;
-    Harvest *harvest;
+    Outputs *outputs;
     Zone zone;
     uid_t run_uid;
     uint64_t total_bytes;
@@ -38,8 +38,8 @@ static int walk_folder(Walk *walk, int folder_fd, const char *prefix, Error *err
 
 static int reject(Walk *walk, const char *name, Rejection rejection)
 {
-    if (walk->zone != ZONE_STRAY && !walk->is_old_news)
-        harvest_reject(walk->harvest, name, rejection);
+    if (walk->zone != ZONE_UNCOLLECTED && !walk->is_old_news)
+        outputs_reject(walk->outputs, name, rejection);
     return 0;
 }
 
@@ -59,7 +59,7 @@ static int open_entry(const Entry *entry, Error *err)
 }
 
 /* Screens, hashes and copies in one pass, and stops at a rejection. */
-static int copy_screened(const Walk *walk, int from_fd, int to_fd, StoredFile *file, Screen *screen)
+static int copy_screened(const Walk *walk, int from_fd, int to_fd, StoredFile *file, Scan *scan)
 {
     char chunk[CHUNK_BYTES];
     Sha256Stream hash;
@@ -67,13 +67,12 @@ static int copy_screened(const Walk *walk, int from_fd, int to_fd, StoredFile *f
 
     if (got < 0)
         return -1;
-    screen_begin(screen, walk->collection->policy, file->name, (Bytes){ chunk, (size_t)got });
+    scan_begin(scan, walk->collection->policy, file->name, (Bytes){ chunk, (size_t)got });
     sha256_begin(&hash);
-    for (uint64_t left = file->bytes;
-         left && got > 0 && screen->rejection.code == REJECT_NOTHING;) {
+    for (uint64_t left = file->bytes; left && got > 0 && scan->rejection.code == REJECT_NOTHING;) {
         Bytes bytes = bytes_head((Bytes){ chunk, (size_t)got }, left);
         left -= bytes.size;
-        screen_add(screen, bytes);
+        scan_add(scan, bytes);
         sha256_add(&hash, bytes);
         got = file_write_fd(to_fd, bytes) < 0 ? -1 : read(from_fd, chunk, sizeof(chunk));
     }
@@ -86,21 +85,21 @@ static bool collide(const char *name, const char *other)
     return other && (path_is_within(other, name) || path_is_within(name, other));
 }
 
-/* To a file that is new in this harvest. */
-static bool is_given_up(const Harvest *harvest, const char *name)
+/* To a file that is new in this set of outputs. */
+static bool is_given_up(const Outputs *outputs, const char *name)
 {
-    for (size_t i = 0; i < harvest->artifacts.count; i++)
-        if (collide(name, harvest->artifacts.items[i].name))
+    for (size_t i = 0; i < outputs->artifacts.count; i++)
+        if (collide(name, outputs->artifacts.items[i].name))
             return true;
     return false;
 }
 
-static bool is_taken(const Harvest *harvest, const char *name)
+static bool is_taken(const Outputs *outputs, const char *name)
 {
-    if (is_given_up(harvest, name))
+    if (is_given_up(outputs, name))
         return true;
-    for (size_t i = 0; i < harvest->holdings.count; i++)
-        if (collide(name, harvest->holdings.items[i].artifact.name))
+    for (size_t i = 0; i < outputs->snapshot.count; i++)
+        if (collide(name, outputs->snapshot.items[i].artifact.name))
             return true;
     return false;
 }
@@ -109,11 +108,11 @@ static bool is_taken(const Harvest *harvest, const char *name)
 static char *unique_name(const Walk *walk, const char *name)
 {
     if (walk->zone == ZONE_DISPLAYS)
-        return alloc_printf("figure-%zu.%s", walk->harvest->artifacts.count + 1,
+        return alloc_printf("figure-%zu.%s", walk->outputs->artifacts.count + 1,
                             strcmp(path_extension(name), "jpg") == 0 ? "jpg" : "png");
 
     char *unique = alloc_string(name);
-    for (int tries = 1; walk->zone == ZONE_FLAT && is_taken(walk->harvest, unique); tries++) {
+    for (int tries = 1; walk->zone == ZONE_FLAT && is_taken(walk->outputs, unique); tries++) {
         free(unique);
         unique = tries == 1 ? alloc_printf("workspace/%s", name)
                             : alloc_printf("workspace-%d/%s", tries, name);
@@ -127,25 +126,25 @@ static int store_file(Walk *walk, const Entry *entry, Error *err)
     StoredFile file = { .name = unique_name(walk, entry->name),
                         .bytes = (uint64_t)entry->st.st_size };
     const FileSink *sink = walk->collection->sink;
-    StoredFiles *artifacts = &walk->harvest->artifacts;
+    StoredFiles *artifacts = &walk->outputs->artifacts;
     AUTO_CLOSE int to_fd = -1;
-    Screen screen;
+    Scan scan;
 
     AUTO_CLOSE int from_fd = open_entry(entry, err);
     if (from_fd < 0 || sink->create(sink->context, &file.id, &to_fd, err) < 0)
         return error_return(err);
 
-    if (copy_screened(walk, from_fd, to_fd, &file, &screen) < 0) {
+    if (copy_screened(walk, from_fd, to_fd, &file, &scan) < 0) {
         error_format(err, ERROR_FAILED, errno, "copy %s to the state folder", entry->name);
         sink->discard(sink->context, &file.id);
         return error_return(err);
     }
-    if (screen.rejection.code != REJECT_NOTHING) {
+    if (scan.rejection.code != REJECT_NOTHING) {
         sink->discard(sink->context, &file.id);
-        return reject(walk, entry->name, screen.rejection);
+        return reject(walk, entry->name, scan.rejection);
     }
 
-    file.media_type = alloc_string(screen.media_type);
+    file.media_type = alloc_string(scan.media_type);
     *ARRAY_PUSH(artifacts->items, artifacts->count) = file;
     file = (StoredFile){ 0 };
     return 0;
@@ -157,14 +156,14 @@ static int take_file(Walk *walk, const Entry *entry, Error *err)
     const Limits *limits = &collection->spec->limits;
     uint64_t bytes = (uint64_t)entry->st.st_size;
 
-    if (walk->zone == ZONE_STRAY) {
-        if (!walk->is_old_news && walk->harvest->strays.count < MAX_STRAYS)
-            strlist_add(&walk->harvest->strays, entry->name);
+    if (walk->zone == ZONE_UNCOLLECTED) {
+        if (!walk->is_old_news && walk->outputs->strays.count < MAX_UNCOLLECTED)
+            strlist_add(&walk->outputs->strays, entry->name);
         return 0;
     }
     if (bytes > limits->artifact_bytes)
         return reject(walk, entry->name, (Rejection){ REJECT_TOO_LARGE, "over artifact_bytes" });
-    if (walk->harvest->artifacts.count >=
+    if (walk->outputs->artifacts.count >=
         (walk->zone == ZONE_DISPLAYS ? MAX_DISPLAYS : limits->artifacts))
         return reject(walk, entry->name,
                       (Rejection){ REJECT_TOO_MANY, "past the artifacts limit" });
@@ -193,7 +192,7 @@ static bool is_unchanged(const Walk *walk, const Entry *entry, const StoredFile 
         return false;
 
     /* A new file in output/ may have taken its name. */
-    if (walk->zone == ZONE_FLAT && is_given_up(walk->harvest, artifact->name))
+    if (walk->zone == ZONE_FLAT && is_given_up(walk->outputs, artifact->name))
         return false;
 
     /* Checks read the stored file, which the caller may have deleted. */
@@ -206,32 +205,32 @@ static bool is_unchanged(const Walk *walk, const Entry *entry, const StoredFile 
 }
 
 /* Returns what the last step left at this place, if anything. */
-static const Holding *hold(Walk *walk, const Entry *entry)
+static const FileEntry *hold(Walk *walk, const Entry *entry)
 {
     AUTO_FREE char *path =
         alloc_printf("%s%s", walk->zone == ZONE_OUTPUT ? "output/" : "", entry->name);
-    const Holding *before = holdings_find(walk->collection->before, path);
-    const Holding *now = holdings_add(&walk->harvest->holdings, path, &entry->st);
+    const FileEntry *before = snapshot_find(walk->collection->before, path);
+    const FileEntry *now = snapshot_add(&walk->outputs->snapshot, path, &entry->st);
 
-    walk->is_old_news = before && !before->artifact.name && holdings_look_alike(before, now);
+    walk->is_old_news = before && !before->artifact.name && snapshot_look_alike(before, now);
     return before;
 }
 
-static int take_held_file(Walk *walk, const Entry *entry, const Holding *before, Error *err)
+static int take_held_file(Walk *walk, const Entry *entry, const FileEntry *before, Error *err)
 {
-    Holding *now = &walk->harvest->holdings.items[walk->harvest->holdings.count - 1];
-    const StoredFiles *artifacts = &walk->harvest->artifacts;
+    FileEntry *now = &walk->outputs->snapshot.items[walk->outputs->snapshot.count - 1];
+    const StoredFiles *artifacts = &walk->outputs->artifacts;
     size_t count = artifacts->count;
 
     if (before && is_unchanged(walk, entry, &before->artifact)) {
-        holding_set_artifact(now, &before->artifact);
+        file_entry_set_artifact(now, &before->artifact);
         walk->total_bytes += now->bytes;
         return 0;
     }
     if (take_file(walk, entry, err) < 0)
         return error_return(err);
     if (artifacts->count > count)
-        holding_set_artifact(now, &artifacts->items[count]);
+        file_entry_set_artifact(now, &artifacts->items[count]);
     return 0;
 }
 
@@ -255,7 +254,7 @@ static int take_entry(Walk *walk, Entry *entry, Error *err)
         return 0;
 
     const char *problem = path_name_problem(entry->name);
-    const Holding *before = NULL;
+    const FileEntry *before = NULL;
     if (walk->collection->before && (!S_ISDIR(mode) || problem))
         before = hold(walk, entry);
     if (S_ISLNK(mode))
@@ -285,8 +284,8 @@ static int walk_folder(Walk *walk, int folder_fd, const char *prefix, Error *err
     if (file_list(folder_fd, ".", &bases) < 0)
         return error_errno(err, "list a folder of the run");
 
-    for (size_t i = 0;
-         i < bases.count && (walk->collection->before || walk->harvest->strays.count < MAX_STRAYS);
+    for (size_t i = 0; i < bases.count &&
+                       (walk->collection->before || walk->outputs->strays.count < MAX_UNCOLLECTED);
          i++) {
         AUTO_FREE char *name = alloc_printf("%s%s", prefix, bases.items[i]);
         Entry entry = { .folder_fd = folder_fd, .base = bases.items[i], .name = name };
@@ -313,10 +312,10 @@ static int walk_output(Walk *walk, int workspace_fd, Error *err)
 }
 
 int collect_artifacts(int workspace_fd, uid_t run_uid, const Collection *collection,
-                      Harvest *harvest, Error *err)
+                      Outputs *outputs, Error *err)
 {
     Walk walk = {
-        .collection = collection, .harvest = harvest, .zone = ZONE_OUTPUT, .run_uid = run_uid
+        .collection = collection, .outputs = outputs, .zone = ZONE_OUTPUT, .run_uid = run_uid
     };
 
     if (!run_uid)
@@ -324,48 +323,48 @@ int collect_artifacts(int workspace_fd, uid_t run_uid, const Collection *collect
     if (walk_output(&walk, workspace_fd, err) < 0)
         return error_wrap(err, "collect artifacts");
 
-    walk.zone = collection->spec->layout == LAYOUT_FLAT ? ZONE_FLAT : ZONE_STRAY;
+    walk.zone = collection->spec->layout == LAYOUT_FLAT ? ZONE_FLAT : ZONE_UNCOLLECTED;
     if (walk_folder(&walk, workspace_fd, "", err) < 0)
         return error_wrap(err, "collect artifacts");
-    holdings_close(&harvest->holdings);
+    snapshot_close(&outputs->snapshot);
     return 0;
 }
 
 /* Takes one file, or all in a folder, after those displays that there are. */
-static int take_displays(const Entry *entry, const Collection *collection, Harvest *harvest,
+static int take_displays(const Entry *entry, const Collection *collection, Outputs *outputs,
                          Error *err)
 {
-    ScreenPolicy strict = { .forbidden_types = collection->policy->forbidden_types };
-    AUTO(harvest_free) Harvest found = { .artifacts = harvest->displays };
+    ScanPolicy strict = { .forbidden_types = collection->policy->forbidden_types };
+    AUTO(outputs_free) Outputs found = { .artifacts = outputs->displays };
     Collection own = { collection->sink, &strict, collection->spec, collection->claim, NULL };
     Walk walk = { &own, &found, .zone = ZONE_DISPLAYS };
 
     int status =
         entry->name ? take_file(&walk, entry, err) : walk_folder(&walk, entry->folder_fd, "", err);
 
-    harvest->displays = found.artifacts;
+    outputs->displays = found.artifacts;
     found.artifacts = (StoredFiles){ 0 };
     return status < 0 ? error_wrap(err, "collect displays") : 0;
 }
 
-int collect_displays(int displays_fd, const Collection *collection, Harvest *harvest, Error *err)
+int collect_displays(int displays_fd, const Collection *collection, Outputs *outputs, Error *err)
 {
     fchmod(displays_fd, S_IRWXU);
-    return take_displays(&(Entry){ .folder_fd = displays_fd }, collection, harvest, err);
+    return take_displays(&(Entry){ .folder_fd = displays_fd }, collection, outputs, err);
 }
 
 int collect_copy(int fd, const char *name, bool is_display, const Collection *collection,
-                 Harvest *harvest, Error *err)
+                 Outputs *outputs, Error *err)
 {
-    Walk walk = { collection, harvest, .zone = ZONE_OUTPUT };
+    Walk walk = { collection, outputs, .zone = ZONE_OUTPUT };
     Entry entry = { .folder_fd = fd, .name = name };
     const char *problem =
-        is_given_up(harvest, name) && !is_display ? "is given twice" : path_name_problem(name);
+        is_given_up(outputs, name) && !is_display ? "is given twice" : path_name_problem(name);
 
     if (problem)
         return reject(&walk, name, (Rejection){ REJECT_BAD_NAME, problem });
     if (lseek(fd, 0, SEEK_SET) < 0 || fchmod(fd, S_IRUSR) < 0 || fstat(fd, &entry.st) < 0)
         return error_errno(err, "look at the copy of %s", name);
-    return is_display ? take_displays(&entry, collection, harvest, err)
+    return is_display ? take_displays(&entry, collection, outputs, err)
                       : take_file(&walk, &entry, err);
 }

@@ -5,29 +5,30 @@
 #include "model/result.h"
 
 enum {
-    MAX_STRAYS = 5,
+    MAX_UNCOLLECTED = 5,
     MAX_DISPLAYS = 50,
 };
 
 typedef struct Collection {
     const FileSink *sink;
-    const ScreenPolicy *policy;
+    const ScanPolicy *policy;
     const ExecSpec *spec;
-    Claim *claim;           /* or NULL, if there is no quota to keep */
-    const Holdings *before; /* for a step, which gives only what is new or has changed; or NULL */
+    QuotaReservation *claim; /* or NULL, if there is no quota to keep */
+    const WorkspaceSnapshot
+        *before; /* for a step, which gives only what is new or has changed; or NULL */
 } Collection;
 
 /*
- * Nothing of the run may be able to act. No link is ever followed. After a failure the harvest may
- * hold some artifacts already. Unless `run_uid` is 0, a file in the working directory that has
- * another owner is one that the run was given.
+ * Nothing of the run may be able to act. No link is ever followed. After a failure the set of
+ * outputs may hold some artifacts already. Unless `run_uid` is 0, a file in the working directory
+ * that has another owner is one that the run was given.
  */
 int collect_artifacts(int workspace_fd, uid_t run_uid, const Collection *collection,
-                      Harvest *harvest, Error *err);
+                      Outputs *outputs, Error *err);
 
 /* The same for the figures that the shim saved as they were shown. Anything else is ignored. */
-int collect_displays(int displays_fd, const Collection *collection, Harvest *harvest, Error *err);
+int collect_displays(int displays_fd, const Collection *collection, Outputs *outputs, Error *err);
 
 /* Judges and takes a copy of one file that was collected on another machine. */
 int collect_copy(int fd, const char *name, bool is_display, const Collection *collection,
-                 Harvest *harvest, Error *err);
+                 Outputs *outputs, Error *err);

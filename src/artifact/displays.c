@@ -38,49 +38,49 @@ static bool read_text(int displays_fd, const char *name, uint64_t *room, Buffer 
     return true;
 }
 
-static Rejection screen_text(const ScreenPolicy *policy, const char *extension, Bytes text)
+static Rejection scan_text(const ScanPolicy *policy, const char *extension, Bytes text)
 {
     AUTO_FREE char *plain_name = alloc_printf("display.%s", extension);
     const char *guess;
-    Rejection rejection = screen_upload(policy, plain_name, text, &guess);
+    Rejection rejection = scan_upload(policy, plain_name, text, &guess);
 
     return rejection.code == REJECT_FORBIDDEN_TYPE ? rejection
                                                    : (Rejection){ REJECT_NOTHING, NULL };
 }
 
-const char *displays_accept(const ScreenPolicy *policy, const char *media_type, Bytes text)
+const char *displays_accept(const ScanPolicy *policy, const char *media_type, Bytes text)
 {
     for (size_t i = 0; i < ARRAY_SIZE(forms); i++)
         if (strcmp(media_type, forms[i].media_type) == 0 &&
-            screen_text(policy, forms[i].extension, text).code == REJECT_NOTHING)
+            scan_text(policy, forms[i].extension, text).code == REJECT_NOTHING)
             return forms[i].media_type;
     return NULL;
 }
 
-static Rejection take_text(int displays_fd, const char *name, const ScreenPolicy *policy,
+static Rejection take_text(int displays_fd, const char *name, const ScanPolicy *policy,
                            uint64_t *room, TextDisplay *display)
 {
     if (!read_text(displays_fd, name, room, &display->text))
         return (Rejection){ REJECT_TOO_LARGE, "with the other displays, over output_bytes" };
-    return screen_text(policy, path_extension(name), buffer_bytes(&display->text));
+    return scan_text(policy, path_extension(name), buffer_bytes(&display->text));
 }
 
-static void take_value(int displays_fd, uint64_t *room, Harvest *harvest)
+static void take_value(int displays_fd, uint64_t *room, Outputs *outputs)
 {
-    harvest->has_value = read_text(displays_fd, "value", room, &harvest->value);
-    if (unlinkat(displays_fd, "value", 0) == 0 && !harvest->has_value)
-        harvest_reject(harvest, "value", (Rejection){ REJECT_TOO_LARGE, "over output_bytes" });
+    outputs->has_value = read_text(displays_fd, "value", room, &outputs->value);
+    if (unlinkat(displays_fd, "value", 0) == 0 && !outputs->has_value)
+        outputs_reject(outputs, "value", (Rejection){ REJECT_TOO_LARGE, "over output_bytes" });
 }
 
-void displays_take_texts(int displays_fd, const Collection *collection, Harvest *harvest)
+void displays_take_texts(int displays_fd, const Collection *collection, Outputs *outputs)
 {
     uint64_t room = collection->spec->limits.sandbox.output_bytes;
     AUTO(strlist_free) StrList names = { 0 };
     size_t images = 0;
 
     fchmod(displays_fd, S_IRWXU);
-    take_value(displays_fd, &room, harvest);
-    read_text(displays_fd, "traceback", &room, &harvest->traceback);
+    take_value(displays_fd, &room, outputs);
+    read_text(displays_fd, "traceback", &room, &outputs->traceback);
     unlinkat(displays_fd, "traceback", 0);
     file_list(displays_fd, ".", &names);
     for (size_t i = 0; i < names.count; i++) {
@@ -88,24 +88,24 @@ void displays_take_texts(int displays_fd, const Collection *collection, Harvest 
         Rejection rejection = { REJECT_TOO_MANY, "past the 100 displays of a step" };
 
         if (strstr(names.items[i], "-value."))
-            harvest->value_display = images + harvest->text_count + 1;
+            outputs->value_display = images + outputs->text_count + 1;
         if (!display.media_type) {
             images++;
             continue;
         }
-        if (harvest->text_count < MAX_TEXTS)
+        if (outputs->text_count < MAX_TEXTS)
             rejection = take_text(displays_fd, names.items[i], collection->policy, &room, &display);
         unlinkat(displays_fd, names.items[i], 0);
         if (rejection.code == REJECT_NOTHING) {
-            *ARRAY_PUSH(harvest->texts, harvest->text_count) = display;
+            *ARRAY_PUSH(outputs->texts, outputs->text_count) = display;
             continue;
         }
 
         AUTO_FREE char *name = alloc_printf("display %zu", i + 1);
-        harvest_reject(harvest, name, rejection);
+        outputs_reject(outputs, name, rejection);
         buffer_free(&display.text);
         if (strstr(names.items[i], "-value."))
-            harvest->value_display = 0;
+            outputs->value_display = 0;
     }
 }
 

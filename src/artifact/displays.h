@@ -10,11 +10,11 @@
 enum { MAX_TEXTS = 100 };
 
 /* Takes them out of the folder. Together they may have output_bytes; the rest are rejected. */
-void displays_take_texts(int displays_fd, const Collection *collection, Harvest *harvest);
+void displays_take_texts(int displays_fd, const Collection *collection, Outputs *outputs);
 
 /* So that the next step starts with none. */
 void displays_clear(int displays_fd);
 
 /* The constant for a text's media type, or NULL if there is no such form or the policy forbids it.
  */
-const char *displays_accept(const ScreenPolicy *policy, const char *media_type, Bytes text);
+const char *displays_accept(const ScanPolicy *policy, const char *media_type, Bytes text);

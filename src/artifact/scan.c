@@ -7,12 +7,12 @@
 #include "base/alloc.h"
 #include "base/path.h"
 
-/* Telltale bytes anywhere in a file, or only in one with a certain signature. */
+/* Marker bytes anywhere in a file, or only in one with a certain signature. */
 static const struct {
     Bytes needle;
     Signature within;
     Rejection rejection;
-} telltales[] = {
+} markers[] = {
     { BYTES("PRIVATE KEY-----"), SIGNATURE_NONE, { REJECT_SENSITIVE, "holds a private key" } },
     { BYTES("PRIVATE KEY BLOCK-----"), SIGNATURE_NONE, { REJECT_SENSITIVE, "holds a PGP key" } },
     { BYTES("PuTTY-User-Key-File-"), SIGNATURE_NONE, { REJECT_SENSITIVE, "holds a PuTTY key" } },
@@ -23,11 +23,11 @@ static const struct {
       { REJECT_ACTIVE_CONTENT, "holds macros" } },
 };
 
-static void reject(Screen *screen, RejectionCode code, const char *reason)
+static void reject(Scan *scan, RejectionCode code, const char *reason)
 {
-    if (screen->rejection.code == REJECT_NOTHING &&
-        !strlist_has(&screen->policy->allowed_kinds, rejection_names[code]))
-        screen->rejection = (Rejection){ code, reason };
+    if (scan->rejection.code == REJECT_NOTHING &&
+        !strlist_has(&scan->policy->allowed_kinds, rejection_names[code]))
+        scan->rejection = (Rejection){ code, reason };
 }
 
 /* Windows drops a name's last dots and spaces when it saves the file. */
@@ -38,7 +38,7 @@ static Bytes without_last_dots(Bytes name)
     return name;
 }
 
-int screen_add_forbidden(StrList *types, const char *type, Error *err)
+int scan_add_forbidden(StrList *types, const char *type, Error *err)
 {
     Bytes bare = without_last_dots(bytes_of(type));
 
@@ -79,88 +79,88 @@ static bool has_extension(const char *name, const char *pattern)
     return strchr(pattern, '.') && fnmatch(pattern, base, FNM_CASEFOLD) == 0;
 }
 
-static bool is_forbidden(const Screen *screen, const char *name)
+static bool is_forbidden(const Scan *scan, const char *name)
 {
-    const StrList *forbidden = &screen->policy->forbidden_types;
+    const StrList *forbidden = &scan->policy->forbidden_types;
 
     for (size_t i = 0; i < forbidden->count; i++)
         if (has_extension(name, forbidden->items[i]) ||
-            fnmatch(forbidden->items[i], screen->media_type, FNM_CASEFOLD) == 0)
+            fnmatch(forbidden->items[i], scan->media_type, FNM_CASEFOLD) == 0)
             return true;
     return false;
 }
 
-void screen_begin(Screen *screen, const ScreenPolicy *policy, const char *name, Bytes head)
+void scan_begin(Scan *scan, const ScanPolicy *policy, const char *name, Bytes head)
 {
     const FileType *type = filetype_by_name(name);
     Family family = type ? type->family : FAMILY_BINARY;
     bool fits = !type || filetype_fits(type, head);
 
-    *screen = (Screen){
+    *scan = (Scan){
         .policy = policy,
         .type = type,
         .signature = filetype_signature(head),
         .media_type = type && fits ? type->media_type : filetype_guess(head),
     };
 
-    if (is_forbidden(screen, name))
-        reject(screen, REJECT_FORBIDDEN_TYPE, "the operator forbids this type");
-    if (screen->signature == SIGNATURE_PROGRAM)
-        reject(screen, REJECT_PROGRAM, "starts as an executable or a script does");
+    if (is_forbidden(scan, name))
+        reject(scan, REJECT_FORBIDDEN_TYPE, "the operator forbids this type");
+    if (scan->signature == SIGNATURE_PROGRAM)
+        reject(scan, REJECT_PROGRAM, "starts as an executable or a script does");
     if (family == FAMILY_PROGRAM)
-        reject(screen, REJECT_PROGRAM, "has the extension of a program");
+        reject(scan, REJECT_PROGRAM, "has the extension of a program");
     if (*name == '.' || strstr(name, "/."))
-        reject(screen, REJECT_SENSITIVE, "a dotfile, or in a hidden folder");
+        reject(scan, REJECT_SENSITIVE, "a dotfile, or in a hidden folder");
     if (family == FAMILY_KEY)
-        reject(screen, REJECT_SENSITIVE, "has the extension of a private key");
+        reject(scan, REJECT_SENSITIVE, "has the extension of a private key");
     if (family == FAMILY_MACRO)
-        reject(screen, REJECT_ACTIVE_CONTENT, "has the extension of a document with macros");
+        reject(scan, REJECT_ACTIVE_CONTENT, "has the extension of a document with macros");
     if (!fits)
-        reject(screen, REJECT_TYPE_MISMATCH,
+        reject(scan, REJECT_TYPE_MISMATCH,
                head.size ? "the content contradicts the extension" : "empty, unlike its type");
 }
 
-static void find_telltales(Screen *screen, Bytes bytes)
+static void find_markers(Scan *scan, Bytes bytes)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(telltales); i++)
-        if ((telltales[i].within == SIGNATURE_NONE || telltales[i].within == screen->signature) &&
-            memmem(bytes.data, bytes.size, telltales[i].needle.data, telltales[i].needle.size))
-            reject(screen, telltales[i].rejection.code, telltales[i].rejection.reason);
+    for (size_t i = 0; i < ARRAY_SIZE(markers); i++)
+        if ((markers[i].within == SIGNATURE_NONE || markers[i].within == scan->signature) &&
+            memmem(bytes.data, bytes.size, markers[i].needle.data, markers[i].needle.size))
+            reject(scan, markers[i].rejection.code, markers[i].rejection.reason);
 }
 
-void screen_add(Screen *screen, Bytes chunk)
+void scan_add(Scan *scan, Bytes chunk)
 {
-    Bytes start = bytes_head(chunk, SCREEN_SEAM_BYTES);
-    Bytes end = bytes_tail(chunk, SCREEN_SEAM_BYTES);
+    Bytes start = bytes_head(chunk, SCAN_SEAM_BYTES);
+    Bytes end = bytes_tail(chunk, SCAN_SEAM_BYTES);
 
     /* The seam is the end of the last chunk and the start of this one. */
-    memcpy(screen->seam + SCREEN_SEAM_BYTES, start.data, start.size);
-    find_telltales(screen, (Bytes){ screen->seam, SCREEN_SEAM_BYTES + start.size });
-    find_telltales(screen, chunk);
-    memcpy(screen->seam, end.data, end.size);
+    memcpy(scan->seam + SCAN_SEAM_BYTES, start.data, start.size);
+    find_markers(scan, (Bytes){ scan->seam, SCAN_SEAM_BYTES + start.size });
+    find_markers(scan, chunk);
+    memcpy(scan->seam, end.data, end.size);
 
-    if (screen->type && screen->type->family == FAMILY_TABLE) {
-        formula_scan(&screen->formulas, chunk);
-        if (screen->formulas.found)
-            reject(screen, REJECT_ACTIVE_CONTENT, "a cell calls a function or a program");
+    if (scan->type && scan->type->family == FAMILY_TABLE) {
+        formula_scan(&scan->formulas, chunk);
+        if (scan->formulas.found)
+            reject(scan, REJECT_ACTIVE_CONTENT, "a cell calls a function or a program");
     }
 }
 
-Rejection screen_upload(const ScreenPolicy *policy, const char *name, Bytes head,
-                        const char **ret_media_type)
+Rejection scan_upload(const ScanPolicy *policy, const char *name, Bytes head,
+                      const char **ret_media_type)
 {
     const FileType *type = filetype_by_name(name);
     bool is_executable =
         filetype_signature(head) == SIGNATURE_PROGRAM && !bytes_starts_with(head, "#!");
     bool fits =
         !type || (filetype_fits(type, head) && (!is_executable || type->family == FAMILY_PROGRAM));
-    Screen screen = { .policy = policy,
-                      .media_type = type && fits ? type->media_type : filetype_guess(head) };
+    Scan scan = { .policy = policy,
+                  .media_type = type && fits ? type->media_type : filetype_guess(head) };
 
-    if (is_forbidden(&screen, name))
-        reject(&screen, REJECT_FORBIDDEN_TYPE, "the operator forbids this type");
+    if (is_forbidden(&scan, name))
+        reject(&scan, REJECT_FORBIDDEN_TYPE, "the operator forbids this type");
     if (!fits)
-        reject(&screen, REJECT_TYPE_MISMATCH, "the content contradicts the extension");
-    *ret_media_type = screen.media_type;
-    return screen.rejection;
+        reject(&scan, REJECT_TYPE_MISMATCH, "the content contradicts the extension");
+    *ret_media_type = scan.media_type;
+    return scan.rejection;
 }

@@ -12,27 +12,27 @@
 
 /* Adds a type, as an operator spells it, to `forbidden_types`. ERROR_INVALID if no file could have
  * it. */
-int screen_add_forbidden(StrList *types, const char *type, Error *err);
+int scan_add_forbidden(StrList *types, const char *type, Error *err);
 
-enum { SCREEN_SEAM_BYTES = 32 };
+enum { SCAN_SEAM_BYTES = 32 };
 
-typedef struct Screen {
-    const ScreenPolicy *policy;
+typedef struct Scan {
+    const ScanPolicy *policy;
     const FileType *type;
     Signature signature;
     const char *media_type;
     FormulaScan formulas;
-    char seam[2 * SCREEN_SEAM_BYTES];
+    char seam[2 * SCAN_SEAM_BYTES];
     Rejection rejection; /* the first that applies */
-} Screen;
+} Scan;
 
 /* `head` is the first chunk. It must be added as well, like every other. */
-void screen_begin(Screen *screen, const ScreenPolicy *policy, const char *name, Bytes head);
+void scan_begin(Scan *scan, const ScanPolicy *policy, const char *name, Bytes head);
 
-/* Every chunk but the last has SCREEN_SEAM_BYTES or more. */
-void screen_add(Screen *screen, Bytes chunk);
+/* Every chunk but the last has SCAN_SEAM_BYTES or more. */
+void scan_add(Scan *scan, Bytes chunk);
 
 /* A user's own file may be a script or hold a key, but must be what its name says, and be allowed.
  */
-Rejection screen_upload(const ScreenPolicy *policy, const char *name, Bytes head,
-                        const char **ret_media_type);
+Rejection scan_upload(const ScanPolicy *policy, const char *name, Bytes head,
+                      const char **ret_media_type);

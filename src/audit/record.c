@@ -76,11 +76,11 @@ static json_t *names_to_json(const StrList *assignments)
     return names;
 }
 
-static json_t *file_policy_to_json(const RunConfig *config, const Habitat *habitat)
+static json_t *file_policy_to_json(const RunConfig *config, const EnvInfo *env_info)
 {
-    return json_pack("{so so so}", "mounts", names_to_json(habitat->mounts), "allowed_content",
-                     json_from_list(&config->screen.allowed_kinds), "forbidden_types",
-                     json_from_list(&config->screen.forbidden_types));
+    return json_pack("{so so so}", "mounts", names_to_json(env_info->mounts), "allowed_content",
+                     json_from_list(&config->scan.allowed_kinds), "forbidden_types",
+                     json_from_list(&config->scan.forbidden_types));
 }
 
 static json_t *setup_facts(const Record *record)
@@ -189,23 +189,23 @@ static StoredRun row_of(const Record *record)
     };
 }
 
-int record_set_habitat(Record *record, const Habitat *habitat, Error *err)
+int record_set_environment(Record *record, const EnvInfo *env_info, Error *err)
 {
-    const Sha256 *digest = &habitat->inventory->digest;
+    const Sha256 *digest = &env_info->inventory->digest;
     Sha256 inventory;
 
-    if (store_add_inventory(record->store, digest, describe_inventory, habitat->inventory,
+    if (store_add_inventory(record->store, digest, describe_inventory, env_info->inventory,
                             &inventory, err) < 0)
         return error_return(err);
     json_object_update_new(record->facts,
                            json_pack("{so so ss}", "environment",
-                                     result_environment_to_json(habitat->name, digest),
-                                     "file_policy", file_policy_to_json(record->config, habitat),
+                                     result_environment_to_json(env_info->name, digest),
+                                     "file_policy", file_policy_to_json(record->config, env_info),
                                      INVENTORY_FACT, inventory.text));
     return 0;
 }
 
-int record_begin(Record *record, const Habitat *habitat, const StoredFiles *inputs, Error *err)
+int record_begin(Record *record, const EnvInfo *env_info, const StoredFiles *inputs, Error *err)
 {
     AUTO(stored_run_free) StoredRun row = row_of(record);
     const Tenant *tenant = tenants_find(&record->config->tenants, row.tenant);
@@ -217,7 +217,7 @@ int record_begin(Record *record, const Habitat *habitat, const StoredFiles *inpu
     if (request_is_step(record->request))
         json_object_update_new(record->facts,
                                step_facts(&record->request->session_id, record->spec));
-    if (record_set_habitat(record, habitat, err) < 0)
+    if (record_set_environment(record, env_info, err) < 0)
         return error_return(err);
     row.facts = json_to_line(json_incref(record->facts));
     if (store_retention(record->store)->content_ms) {
@@ -317,7 +317,7 @@ static json_t *recorded_display(const Redactor *secrets, const TextDisplay *disp
 static void split_off_shown(const Redactor *secrets, const RunResult *result, json_t *facts,
                             json_t *content)
 {
-    const Harvest *harvest = &result->harvest;
+    const Outputs *outputs = &result->outputs;
     json_t *bare = json_object_get(facts, "displays");
     json_t *displays = json_deep_copy(bare);
 
@@ -326,14 +326,14 @@ static void split_off_shown(const Redactor *secrets, const RunResult *result, js
             continue;
         json_object_set_new(json_array_get(bare, i), "text", json_string(""));
         json_object_set_new(json_array_get(displays, i), "text",
-                            recorded_display(secrets, &harvest->texts[text++]));
+                            recorded_display(secrets, &outputs->texts[text++]));
     }
     json_object_set_new(content, "displays", displays);
     json_object_set_new(facts, "value", json_null());
-    if (harvest->has_value)
+    if (outputs->has_value)
         json_object_set_new(
             content, "value",
-            redacted_excerpt(secrets, buffer_bytes(&harvest->value), result->limits.excerpt_bytes));
+            redacted_excerpt(secrets, buffer_bytes(&outputs->value), result->limits.excerpt_bytes));
 }
 
 int record_finish(const Record *record, const RunResult *result, const StoredFiles *inputs,
@@ -345,10 +345,10 @@ int record_finish(const Record *record, const RunResult *result, const StoredFil
     const Redactor *secrets = record->secrets;
     RunResult shortened = *result;
 
-    add_redacted_files(secrets, &result->harvest.artifacts, &files);
-    add_redacted_files(secrets, &result->harvest.displays, &files);
+    add_redacted_files(secrets, &result->outputs.artifacts, &files);
+    add_redacted_files(secrets, &result->outputs.displays, &files);
     add_redacted_files(secrets, inputs, &files);
-    shortened.harvest.artifacts = (StoredFiles){ files.items, result->harvest.artifacts.count };
+    shortened.outputs.artifacts = (StoredFiles){ files.items, result->outputs.artifacts.count };
     shortened.limits.excerpt_bytes = MIN(result->limits.excerpt_bytes, MAX_RECORDED_EXCERPT_BYTES);
 
     json_t *facts = result_to_json(&shortened);

@@ -23,7 +23,7 @@ typedef struct Record {
 } Record;
 
 /* Each makes `inputs`, the copies that are kept, known with it. */
-int record_begin(Record *record, const Habitat *habitat, const StoredFiles *inputs, Error *err);
+int record_begin(Record *record, const EnvInfo *env_info, const StoredFiles *inputs, Error *err);
 int record_finish(const Record *record, const RunResult *result, const StoredFiles *inputs,
                   Error *err);
 
@@ -31,5 +31,5 @@ int record_finish(const Record *record, const RunResult *result, const StoredFil
 void record_redact_result(const Redactor *secrets, const RunResult *result, json_t *object);
 
 /* For a run that got another than it was begun with. This is stored when the run is finished. */
-int record_set_habitat(Record *record, const Habitat *habitat, Error *err);
+int record_set_environment(Record *record, const EnvInfo *env_info, Error *err);
 void record_free(Record *record);

@@ -8,18 +8,18 @@
 typedef struct Backend Backend;
 
 /* One run's or one session's place in a back end. */
-typedef struct Berth Berth;
+typedef struct Lease Lease;
 
-/* The environment that a run is going to have. It lasts as long as the berth. */
-typedef struct Habitat {
+/* The environment that a run is going to have. It lasts as long as the lease. */
+typedef struct EnvInfo {
     const char *name;
     const Inventory *inventory;
     const StrList *visible_paths; /* beside the system's own folders */
     const StrList *mounts;        /* each a NAME, or NAME=FOLDER */
-} Habitat;
+} EnvInfo;
 
 /* The workers that a service hands its runs to. */
-typedef struct Fleet {
+typedef struct WorkerStats {
     bool exists;
     bool has_broker;
     uint64_t ready;
@@ -28,16 +28,16 @@ typedef struct Fleet {
     uint64_t slots; /* of those that are ready */
     uint64_t busy;
     uint64_t losses; /* times that a worker was lost to a run or a step */
-} Fleet;
+} WorkerStats;
 
 /* What is being kept ready for runs. */
-typedef struct Stock {
+typedef struct PoolStats {
     uint64_t spares;
-    uint64_t unrehearsed; /* of the zygotes' spares, with those that are yet to be built */
+    uint64_t not_prewarmed; /* of the zygotes' spares, with those that are yet to be built */
     uint64_t zygotes;
     uint64_t bytes;
-    Fleet fleet;
-} Stock;
+    WorkerStats worker_stats;
+} PoolStats;
 
 /*
  * The slots of the workers that would get an environment's runs, or of all for a NULL name.
@@ -59,35 +59,35 @@ struct Backend {
 
     /*
      * At admission. After it has succeeded, close() must follow, whatever else does. The spec is
-     * not kept. An errand names the open berth of its run as `host`, and gets the same build of the
+     * not kept. A subrun names the open lease of its run as `host`, and gets the same build of the
      * environment. Any other gives NULL.
      */
-    int (*reserve)(Backend *backend, const ExecSpec *spec, Berth *host, Berth **ret_berth,
-                   Habitat *ret_habitat, Error *err);
+    int (*reserve)(Backend *backend, const ExecSpec *spec, Lease *host, Lease **ret_lease,
+                   EnvInfo *ret_env_info, Error *err);
 
     /* At a step's admission, which may be while another is at work: refuses as reserve() would. */
-    int (*vet_step)(const Berth *berth, const ExecSpec *step, Error *err);
+    int (*validate_step)(const Lease *lease, const ExecSpec *step, Error *err);
 
     /*
      * A run calls each of these once, in this order, and a step all but the last. Whether they
      * succeed or not, the report's fate tells if there can be another step. Two failures are the
      * request's rather than the back end's: an input that could not be fetched, and a missing
-     * working_dir, are ERROR_INPUT. The spec must last until the run has ended. The habitat may
+     * working_dir, are ERROR_INPUT. The spec must last until the run has ended. The environment may
      * turn out to be another of the same name.
      */
-    int (*open)(Berth *berth, const ExecSpec *spec, const Cancel *cancel, Habitat *habitat,
+    int (*open)(Lease *lease, const ExecSpec *spec, const Cancel *cancel, EnvInfo *env_info,
                 Isolation *ret_isolation, Error *err);
-    int (*put_inputs)(Berth *berth, const Cancel *cancel, Report *report, Error *err);
-    int (*execute)(Berth *berth, const Attendant *attendant, Report *report, Error *err);
-    int (*collect)(Berth *berth, const Collection *collection, Harvest *harvest, Error *err);
-    void (*close)(Berth *berth);
+    int (*put_inputs)(Lease *lease, const Cancel *cancel, Report *report, Error *err);
+    int (*execute)(Lease *lease, const ExecIO *io, Report *report, Error *err);
+    int (*collect)(Lease *lease, const Collection *collection, Outputs *outputs, Error *err);
+    void (*close)(Lease *lease);
 
     /* Optional. In place of close(), for a step that has had its turn. */
-    void (*end_step)(Berth *berth);
+    void (*end_step)(Lease *lease);
 
     /* {"environments": [...]}, of those that the tenant may use */
     json_t *(*describe_environments)(Backend *backend, const Tenant *tenant);
 
-    Stock (*stock)(Backend *backend);
+    PoolStats (*pool_stats)(Backend *backend);
     void (*free)(Backend *backend);
 };

@@ -15,7 +15,7 @@
 /* A file that changed this lately may change again without its times showing it. */
 enum { SETTLING_MS = 2000 };
 
-void memo_stamp(Buffer *stamp, const char *path)
+void file_cache_stamp(Buffer *stamp, const char *path)
 {
     struct stat st;
 
@@ -25,22 +25,22 @@ void memo_stamp(Buffer *stamp, const char *path)
     buffer_append(stamp, bytes_of(";"));
 }
 
-Memo memo_open(const char *folder, const StrList *question)
+FileCache file_cache_open(const char *folder, const StrList *question)
 {
     AUTO(buffer_free) Buffer key = { 0 };
 
     buffer_printf(&key, "%s ", CLOCHE_VERSION); /* another might answer otherwise */
     strlist_pack(question, &key);
-    return (Memo){ !folder
-                       ? NULL
-                       : alloc_printf("%s/memo-%.32s", folder, sha256_of(buffer_bytes(&key)).text),
-                   .began_ms = clock_unix_ms() };
+    return (FileCache){
+        !folder ? NULL : alloc_printf("%s/memo-%.32s", folder, sha256_of(buffer_bytes(&key)).text),
+        .began_ms = clock_unix_ms()
+    };
 }
 
-void memo_free(Memo *memo)
+void file_cache_free(FileCache *cached)
 {
-    free(memo->path);
-    strlist_free(&memo->sources);
+    free(cached->path);
+    strlist_free(&cached->sources);
 }
 
 static Sha256 seal(const StrList *sources, Bytes answer)
@@ -48,17 +48,17 @@ static Sha256 seal(const StrList *sources, Bytes answer)
     AUTO(buffer_free) Buffer all = { 0 };
 
     for (size_t i = 0; i < sources->count; i++)
-        memo_stamp(&all, sources->items[i]);
+        file_cache_stamp(&all, sources->items[i]);
     buffer_append(&all, answer);
     return sha256_of(buffer_bytes(&all));
 }
 
-bool memo_recall(const Memo *memo, Buffer *answer)
+bool file_cache_read(const FileCache *cached, Buffer *answer)
 {
     AUTO(buffer_free) Buffer file = { 0 };
     AUTO(strlist_free) StrList sources = { 0 };
 
-    if (!memo->path || file_read(AT_FDCWD, memo->path, MIB(16), &file) < 0)
+    if (!cached->path || file_read(AT_FDCWD, cached->path, MIB(16), &file) < 0)
         return false;
 
     Bytes rest = buffer_bytes(&file);
@@ -69,34 +69,34 @@ bool memo_recall(const Memo *memo, Buffer *answer)
     return true;
 }
 
-static bool has_settled(const Memo *memo)
+static bool has_settled(const FileCache *cached)
 {
     struct stat st;
 
-    for (size_t i = 0; i < memo->sources.count; i++)
-        if (stat(memo->sources.items[i], &st) == 0 &&
-            (uint64_t)st.st_ctim.tv_sec * 1000 + SETTLING_MS > memo->began_ms)
+    for (size_t i = 0; i < cached->sources.count; i++)
+        if (stat(cached->sources.items[i], &st) == 0 &&
+            (uint64_t)st.st_ctim.tv_sec * 1000 + SETTLING_MS > cached->began_ms)
             return false;
     return true;
 }
 
-void memo_keep(Memo *memo, Bytes answer)
+void file_cache_write(FileCache *cached, Bytes answer)
 {
-    if (!memo->path)
+    if (!cached->path)
         return;
 
-    AUTO_FREE char *draft = alloc_printf("%s.%s", memo->path, id_new().text);
+    AUTO_FREE char *draft = alloc_printf("%s.%s", cached->path, id_new().text);
     AUTO(buffer_free) Buffer file = { 0 };
 
     /* In this order, a change after the seal is made can't go unnoticed by both. */
-    buffer_printf(&file, "%s%c", seal(&memo->sources, answer).text, '\0');
-    if (!has_settled(memo))
+    buffer_printf(&file, "%s%c", seal(&cached->sources, answer).text, '\0');
+    if (!has_settled(cached))
         return;
 
-    strlist_pack(&memo->sources, &file);
+    strlist_pack(&cached->sources, &file);
     buffer_append(&file, answer);
 
     if (file_create_with(AT_FDCWD, draft, 0600, buffer_bytes(&file)) < 0 ||
-        rename(draft, memo->path) < 0)
+        rename(draft, cached->path) < 0)
         unlink(draft);
 }

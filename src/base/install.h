@@ -6,7 +6,7 @@
 #define INSTALL_LAUNCHER "cloche-launcher"
 #define INSTALL_SERVICE "cloche-serve"
 #define INSTALL_PROXY "cloche-proxy"
-#define INSTALL_COURIER "cloche-courier"
+#define INSTALL_LLM_HELPER "cloche-llm"
 #define INSTALL_TABLE_HELPER "cloche-table"
 #define INSTALL_INIT "cloche-init"
 #define INSTALL_ZYGOTE_LIBRARY "cloche-zygote.so"

@@ -14,7 +14,7 @@
 #include "base/path.h"
 #include "base/quantity.h"
 
-enum { ANSWER_PATIENCE_MS = 60000 };
+enum { ANSWER_TIMEOUT_MS = 60000 };
 
 int process_spawn(char *const *argv, char *const *envp, int fd, int target_fd, pid_t *ret_pid,
                   Error *err)
@@ -98,7 +98,7 @@ int process_ask(char *const *argv, Buffer *answer, Error *err)
     if (status < 0)
         return status;
 
-    if (cancel_wait(CANCEL_NEVER, read_fd, ANSWER_PATIENCE_MS) < 0 ||
+    if (cancel_wait(CANCEL_NEVER, read_fd, ANSWER_TIMEOUT_MS) < 0 ||
         file_read_fd(read_fd, MIB(1), answer) < 0)
         kill(-pid, SIGKILL);
     return process_wait(pid) == 0 ? 0 : error_set(err, ERROR_NO_PROGRAM, "%s failed", argv[0]);

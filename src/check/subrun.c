@@ -16,28 +16,28 @@ static const SandboxLimits least_limits = {
     .output_bytes = MIB(16),
 };
 
-ExecSpec errand_new(const Patron *patron, ExecKind kind, Language language, Bytes code)
+ExecSpec subrun_new(const ParentRun *parent, ExecKind kind, Language language, Bytes code)
 {
     const Limits least = { .sandbox = least_limits };
-    ExecSpec errand = {
+    ExecSpec subrun = {
         .kind = kind,
         .language = language,
         .code = code,
         .stdin_bytes = bytes_of(""),
-        .environment = alloc_optional(patron->spec->environment),
+        .environment = alloc_optional(parent->spec->environment),
     };
 
-    memcpy(errand.tenant, patron->spec->tenant, sizeof(errand.tenant));
+    memcpy(subrun.tenant, parent->spec->tenant, sizeof(subrun.tenant));
     for (const LimitSpec *limit = limit_specs; limit < limit_specs + LIMIT_COUNT; limit++)
-        limit_set(&errand.limits, limit,
-                  MAX(limit_get(&patron->spec->limits, limit), limit_get(&least, limit)));
-    return errand;
+        limit_set(&subrun.limits, limit,
+                  MAX(limit_get(&parent->spec->limits, limit), limit_get(&least, limit)));
+    return subrun;
 }
 
 /* A download is not repeated, so that the check sees the bytes that the code saw. */
-void errand_add_input(ExecSpec *errand, const Input *input)
+void subrun_add_input(ExecSpec *subrun, const Input *input)
 {
-    Input *copy = ARRAY_PUSH(errand->inputs, errand->input_count);
+    Input *copy = ARRAY_PUSH(subrun->inputs, subrun->input_count);
 
     *copy = input_copy(input);
     free(TAKE_PTR(copy->alias));
@@ -45,35 +45,34 @@ void errand_add_input(ExecSpec *errand, const Input *input)
         input_set_file(copy, INPUT_STORED, alloc_string(input->download.copy_path));
 }
 
-void errand_add_artifact(ExecSpec *errand, const Patron *patron, const StoredFile *artifact)
+void subrun_add_artifact(ExecSpec *subrun, const ParentRun *parent, const StoredFile *artifact)
 {
-    *ARRAY_PUSH(errand->inputs, errand->input_count) = (Input){
+    *ARRAY_PUSH(subrun->inputs, subrun->input_count) = (Input){
         .name = alloc_string(artifact->name),
         .kind = INPUT_STORED,
-        .file.path = patron->sink->path(patron->sink->context, &artifact->id),
+        .file.path = parent->sink->path(parent->sink->context, &artifact->id),
         .bytes = artifact->bytes,
         .sha256 = artifact->sha256,
         .as_output = true,
     };
 }
 
-int errand_run(ExecSpec *errand, const Patron *patron, RunResult *result, Error *err)
+int subrun_run(ExecSpec *subrun, const ParentRun *parent, RunResult *result, Error *err)
 {
-    const Attendant attendant = { .cancel = *patron->cancel, .stdin_fd = -1 };
-    Backend *backend = patron->backend;
-    Habitat habitat;
-    Berth *berth;
+    const ExecIO io = { .cancel = *parent->cancel, .stdin_fd = -1 };
+    Backend *backend = parent->backend;
+    EnvInfo env_info;
+    Lease *lease;
 
-    if (execute_reserve(backend, errand, patron->berth, &berth, &habitat, err) < 0)
+    if (execute_reserve(backend, subrun, parent->lease, &lease, &env_info, err) < 0)
         return error_return(err);
 
-    ExecPlan plan = { backend, berth,      &habitat,
-                      errand,  &attendant, .has_host = patron->berth != NULL };
+    ExecPlan plan = { backend, lease, &env_info, subrun, &io, .has_host = parent->lease != NULL };
     int status = execute_plan(&plan, result, err);
-    backend->close(berth);
-    if (status == 0 && result->report.ending.cause == END_CANCELLED)
+    backend->close(lease);
+    if (status == 0 && result->report.ending.cause == KILLED_FOR_CANCEL)
         return error_set(err, ERROR_CANCELLED, "cancelled");
-    if (status == 0 && result->report.ending.cause == END_HOST_MEMORY)
+    if (status == 0 && result->report.ending.cause == KILLED_FOR_HOST_MEMORY)
         return error_set(err, ERROR_NO_MEMORY, "the service ran short of memory");
     return status;
 }

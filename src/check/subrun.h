@@ -7,7 +7,7 @@
 #include "backend/backend.h"
 
 /* The run on whose behalf. */
-typedef struct Patron {
+typedef struct ParentRun {
     Backend *backend;
     const FileSink *sink;
     const ExecSpec *spec;
@@ -16,13 +16,13 @@ typedef struct Patron {
     size_t input_count;
     const StoredFiles *artifacts;
     const Cancel *cancel;
-    Berth *berth; /* or NULL, if there is no run */
-} Patron;
+    Lease *lease; /* or NULL, if there is no run */
+} ParentRun;
 
-/* It has its patron's limits, but never less than a check needs. */
-ExecSpec errand_new(const Patron *patron, ExecKind kind, Language language, Bytes code);
-void errand_add_input(ExecSpec *errand, const Input *input);
-void errand_add_artifact(ExecSpec *errand, const Patron *patron, const StoredFile *artifact);
+/* It has its parent run's limits, but never less than a check needs. */
+ExecSpec subrun_new(const ParentRun *parent, ExecKind kind, Language language, Bytes code);
+void subrun_add_input(ExecSpec *subrun, const Input *input);
+void subrun_add_artifact(ExecSpec *subrun, const ParentRun *parent, const StoredFile *artifact);
 
-/* Gives a classified result, with no files. ERROR_CANCELLED if its patron was cancelled. */
-int errand_run(ExecSpec *errand, const Patron *patron, RunResult *result, Error *err);
+/* Gives a classified result, with no files. ERROR_CANCELLED if its parent run was cancelled. */
+int subrun_run(ExecSpec *subrun, const ParentRun *parent, RunResult *result, Error *err);

@@ -14,7 +14,7 @@ enum {
 };
 
 typedef struct Answer {
-    Findings *findings;
+    TableReport *table_report;
     Checks doing;
     bool is_done;
 } Answer;
@@ -24,11 +24,11 @@ static void answer_free(Answer *answer)
     checks_free(&answer->doing);
 }
 
-void findings_free(Findings *findings)
+void table_report_free(TableReport *table_report)
 {
-    checks_free(&findings->checks);
-    summaries_free(&findings->files);
-    caveats_free(&findings->caveats);
+    checks_free(&table_report->checks);
+    summaries_free(&table_report->files);
+    caveats_free(&table_report->caveats);
 }
 
 static bool is_wanted(const Expect *expect, const FileExpects *listed, Purpose purpose,
@@ -39,50 +39,50 @@ static bool is_wanted(const Expect *expect, const FileExpects *listed, Purpose p
     return purpose == PURPOSE_DESCRIBE ? table != NULL : expect_concerns(expect, listed, name);
 }
 
-static void gather_files(const Patron *patron, TableJob *job, ExecSpec *errand)
+static void gather_files(const ParentRun *parent, TableJob *job, ExecSpec *subrun)
 {
-    const Expect *expect = patron->expect;
+    const Expect *expect = parent->expect;
 
-    for (size_t i = 0; i < patron->input_count; i++) {
-        if (!is_wanted(expect, &expect->inputs, job->purpose, patron->inputs[i].name))
+    for (size_t i = 0; i < parent->input_count; i++) {
+        if (!is_wanted(expect, &expect->inputs, job->purpose, parent->inputs[i].name))
             continue;
-        strlist_add(&job->inputs, patron->inputs[i].name);
-        errand_add_input(errand, &patron->inputs[i]);
+        strlist_add(&job->inputs, parent->inputs[i].name);
+        subrun_add_input(subrun, &parent->inputs[i]);
     }
-    for (size_t i = 0; i < patron->artifacts->count; i++) {
-        const StoredFile *artifact = &patron->artifacts->items[i];
+    for (size_t i = 0; i < parent->artifacts->count; i++) {
+        const StoredFile *artifact = &parent->artifacts->items[i];
         if (!is_wanted(expect, &expect->artifacts, job->purpose, artifact->name))
             continue;
         strlist_add(&job->outputs, artifact->name);
-        errand_add_artifact(errand, patron, artifact);
+        subrun_add_artifact(subrun, parent, artifact);
     }
 }
 
-static uint64_t scratch_for(const ExecSpec *errand)
+static uint64_t scratch_for(const ExecSpec *subrun)
 {
-    uint64_t bytes = errand->limits.sandbox.disk_bytes;
+    uint64_t bytes = subrun->limits.sandbox.disk_bytes;
 
-    for (size_t i = 0; i < errand->input_count; i++) {
-        bool is_packed = extension_is(path_extension(errand->inputs[i].name), EXTENSION_PACKED);
+    for (size_t i = 0; i < subrun->input_count; i++) {
+        bool is_packed = extension_is(path_extension(subrun->inputs[i].name), EXTENSION_PACKED);
 
-        bytes += errand->inputs[i].bytes * (is_packed ? SCRATCH_PER_PACKED_BYTE : SCRATCH_PER_BYTE);
+        bytes += subrun->inputs[i].bytes * (is_packed ? SCRATCH_PER_PACKED_BYTE : SCRATCH_PER_BYTE);
     }
     return bytes;
 }
 
 static int read_check(const char *place, json_t *value, void *answer, Error *err)
 {
-    return check_read(place, value, &((Answer *)answer)->findings->checks, err);
+    return check_read(place, value, &((Answer *)answer)->table_report->checks, err);
 }
 
 static int read_file(const char *place, json_t *value, void *answer, Error *err)
 {
-    return summary_read(place, value, &((Answer *)answer)->findings->files, err);
+    return summary_read(place, value, &((Answer *)answer)->table_report->files, err);
 }
 
 static int read_caveats(const char *place, json_t *value, void *answer, Error *err)
 {
-    return caveats_read(place, value, &((Answer *)answer)->findings->caveats, err);
+    return caveats_read(place, value, &((Answer *)answer)->table_report->caveats, err);
 }
 
 /* A last line with no end was cut off by a limit. */
@@ -110,11 +110,12 @@ static char *name_limit(const RunResult *result, const SandboxLimits *limits)
 {
     switch (result->outcome) {
     case OUTCOME_TIMEOUT:
-        return alloc_printf(
-            "the limit of %s",
-            quantity_format(
-                result->report.ending.cause == END_CPU ? limits->cpu_ms : limits->wall_ms, UNIT_MS)
-                .text);
+        return alloc_printf("the limit of %s",
+                            quantity_format(result->report.ending.cause == KILLED_FOR_CPU
+                                                ? limits->cpu_ms
+                                                : limits->wall_ms,
+                                            UNIT_MS)
+                                .text);
     case OUTCOME_OUT_OF_MEMORY:
         return alloc_printf("the limit of %s of memory",
                             quantity_format(limits->memory_bytes, UNIT_BYTES).text);
@@ -125,10 +126,10 @@ static char *name_limit(const RunResult *result, const SandboxLimits *limits)
     }
 }
 
-static int conclude_unfinished(const Answer *answer, const ExecSpec *errand,
+static int conclude_unfinished(const Answer *answer, const ExecSpec *subrun,
                                const RunResult *result, Error *err)
 {
-    AUTO_FREE char *limit = name_limit(result, &errand->limits.sandbox);
+    AUTO_FREE char *limit = name_limit(result, &subrun->limits.sandbox);
     Bytes errors = bytes_trim(buffer_bytes(&result->report.streams[STREAM_STDERR]));
     AUTO_FREE char *last_words = utf8_printable(utf8_tail(errors, 300));
 
@@ -137,36 +138,36 @@ static int conclude_unfinished(const Answer *answer, const ExecSpec *errand,
                          result_exit_code(result), last_words);
 
     const Check *doing = &answer->doing.items[answer->doing.count - 1];
-    checks_add(&answer->findings->checks, doing->name, doing->layer,
+    checks_add(&answer->table_report->checks, doing->name, doing->layer,
                doing->blame == BLAME_NOTHING ? BLAME_EXPECTATION : doing->blame,
                "%s was stopped at %s, which the run's own limits can raise.", doing->detail, limit)
         ->hint = alloc_string("a file in output/ is too large to be checked");
     return 0;
 }
 
-int tables_examine(const Patron *patron, Purpose purpose, uint64_t sample_rows, Findings *findings,
-                   Error *err)
+int table_client_run(const ParentRun *parent, Purpose purpose, uint64_t sample_rows,
+                     TableReport *table_report, Error *err)
 {
-    AUTO(job_free) TableJob job = { .purpose = purpose, .sample_rows = sample_rows };
+    AUTO(table_job_free) TableJob job = { .purpose = purpose, .sample_rows = sample_rows };
     AUTO(spec_free)
-    ExecSpec errand = errand_new(patron, EXEC_TABLE_JOB, LANGUAGE_SHELL, bytes_of(""));
-    AUTO(answer_free) Answer answer = { .findings = findings };
+    ExecSpec subrun = subrun_new(parent, EXEC_TABLE_JOB, LANGUAGE_SHELL, bytes_of(""));
+    AUTO(answer_free) Answer answer = { .table_report = table_report };
     AUTO(result_free) RunResult result = { 0 };
-    const Expect *expect = patron->expect;
+    const Expect *expect = parent->expect;
 
-    gather_files(patron, &job, &errand);
-    if ((purpose == PURPOSE_CHECK_OUTPUTS ? job.outputs.count : errand.input_count) == 0 &&
+    gather_files(parent, &job, &subrun);
+    if ((purpose == PURPOSE_CHECK_OUTPUTS ? job.outputs.count : subrun.input_count) == 0 &&
         (purpose == PURPOSE_DESCRIBE || !expect->query_count))
         return 0;
 
-    AUTO_FREE char *text = job_format(&job, expect);
-    errand.code = bytes_of(text);
-    errand.scratch_bytes = scratch_for(&errand);
-    if (errand_run(&errand, patron, &result, err) < 0)
+    AUTO_FREE char *text = table_job_format(&job, expect);
+    subrun.code = bytes_of(text);
+    subrun.scratch_bytes = scratch_for(&subrun);
+    if (subrun_run(&subrun, parent, &result, err) < 0)
         return error_wrap(err, "run the table helper");
     if (read_answer(buffer_bytes(&result.report.streams[STREAM_STDOUT]), &answer, err) < 0) {
         err->kind = ERROR_FAILED;
         return error_wrap(err, "the table helper");
     }
-    return answer.is_done ? 0 : conclude_unfinished(&answer, &errand, &result, err);
+    return answer.is_done ? 0 : conclude_unfinished(&answer, &subrun, &result, err);
 }

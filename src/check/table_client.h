@@ -6,17 +6,17 @@
 #include "model/check_caveats.h"
 #include "model/table_summary.h"
 
-typedef struct Findings {
+typedef struct TableReport {
     Checks checks;
     Summaries files;
     Caveats caveats;
-} Findings;
+} TableReport;
 
 /*
- * Has it look into the files that the patron's expectations concern, or into every table file if it
- * is to describe them. A limit that the helper meets is a failed check, not an error.
+ * Has it look into the files that the parent run's expectations concern, or into every table file
+ * if it is to describe them. A limit that the helper meets is a failed check, not an error.
  */
-int tables_examine(const Patron *patron, Purpose purpose, uint64_t sample_rows, Findings *findings,
-                   Error *err);
+int table_client_run(const ParentRun *parent, Purpose purpose, uint64_t sample_rows,
+                     TableReport *table_report, Error *err);
 
-void findings_free(Findings *findings);
+void table_report_free(TableReport *table_report);

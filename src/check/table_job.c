@@ -3,7 +3,7 @@
 static const char *const purpose_names[] = { "describe", "check inputs", "rehearse",
                                              "check outputs", NULL };
 
-char *job_format(const TableJob *job, const Expect *expect)
+char *table_job_format(const TableJob *job, const Expect *expect)
 {
     json_t *given = expect->json ? json_loads(expect->json, JSON_ALLOW_NUL, NULL) : json_object();
 
@@ -21,7 +21,7 @@ static int read_purpose(const char *place, json_t *value, void *purpose, Error *
     return choice;
 }
 
-int job_parse(Bytes text, TableJob *job, Expect *expect, Error *err)
+int table_job_parse(Bytes text, TableJob *job, Expect *expect, Error *err)
 {
     static const Field fields[] = {
         { "purpose", read_purpose, offsetof(TableJob, purpose), true },
@@ -37,7 +37,7 @@ int job_parse(Bytes text, TableJob *job, Expect *expect, Error *err)
     return expect_read("expect", json_object_get(root, "expect"), expect, err);
 }
 
-void job_free(TableJob *job)
+void table_job_free(TableJob *job)
 {
     strlist_free(&job->inputs);
     strlist_free(&job->outputs);

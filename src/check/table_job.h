@@ -18,7 +18,7 @@
 typedef enum Purpose {
     PURPOSE_DESCRIBE,
     PURPOSE_CHECK_INPUTS, /* before the code runs */
-    PURPOSE_REHEARSE,     /* the same, and more wary: for queries that a model wrote */
+    PURPOSE_DRY_RUN,      /* the same, and more wary: for queries that a model wrote */
     PURPOSE_CHECK_OUTPUTS,
 } Purpose;
 
@@ -29,6 +29,6 @@ typedef struct TableJob {
     uint64_t sample_rows;
 } TableJob;
 
-char *job_format(const TableJob *job, const Expect *expect);
-int job_parse(Bytes text, TableJob *job, Expect *expect, Error *err);
-void job_free(TableJob *job);
+char *table_job_format(const TableJob *job, const Expect *expect);
+int table_job_parse(Bytes text, TableJob *job, Expect *expect, Error *err);
+void table_job_free(TableJob *job);

@@ -103,21 +103,21 @@ static void judge(const RunResult *result, Language language, Checks *checks)
     }
 }
 
-int verifier_run(const Patron *patron, const Buffer *checked_stdout, Checks *checks, Error *err)
+int verifier_run(const ParentRun *parent, const Buffer *checked_stdout, Checks *checks, Error *err)
 {
-    Language language = (Language)verifier_language(patron->expect, err);
-    Bytes code = fence_unwrap(buffer_bytes(&patron->expect->verifier_code));
-    AUTO(spec_free) ExecSpec errand = errand_new(patron, EXEC_RUN, language, code);
+    Language language = (Language)verifier_language(parent->expect, err);
+    Bytes code = fence_unwrap(buffer_bytes(&parent->expect->verifier_code));
+    AUTO(spec_free) ExecSpec subrun = subrun_new(parent, EXEC_RUN, language, code);
     AUTO(result_free) RunResult result = { 0 };
 
-    errand.stdin_bytes = buffer_bytes(checked_stdout);
-    strlist_extend(&errand.env, &patron->spec->env);
-    for (size_t i = 0; i < patron->input_count; i++)
-        errand_add_input(&errand, &patron->inputs[i]);
-    for (size_t i = 0; i < patron->artifacts->count; i++)
-        errand_add_artifact(&errand, patron, &patron->artifacts->items[i]);
+    subrun.stdin_bytes = buffer_bytes(checked_stdout);
+    strlist_extend(&subrun.env, &parent->spec->env);
+    for (size_t i = 0; i < parent->input_count; i++)
+        subrun_add_input(&subrun, &parent->inputs[i]);
+    for (size_t i = 0; i < parent->artifacts->count; i++)
+        subrun_add_artifact(&subrun, parent, &parent->artifacts->items[i]);
 
-    int status = errand_run(&errand, patron, &result, err);
+    int status = subrun_run(&subrun, parent, &result, err);
     if (status == 0)
         judge(&result, language, checks);
     else if (!result.isolation.memory && status == -ERROR_NO_PROGRAM)

@@ -7,4 +7,4 @@
 int verifier_language(const Expect *expect, Error *err);
 
 /* Adds its one check. It gets the checked code's stdout as its stdin. */
-int verifier_run(const Patron *patron, const Buffer *checked_stdout, Checks *checks, Error *err);
+int verifier_run(const ParentRun *parent, const Buffer *checked_stdout, Checks *checks, Error *err);

@@ -53,42 +53,42 @@ static void append_name(Buffer *names, size_t index, const char *name)
         buffer_printf(names, "%s%.100s", index ? ", " : "; there is ", name);
 }
 
-static void check_input_is_there(const Patron *patron, const char *wanted, Checks *checks)
+static void check_input_is_there(const ParentRun *parent, const char *wanted, Checks *checks)
 {
     AUTO_FREE char *name = alloc_printf("input/%s", wanted);
     AUTO(buffer_free) Buffer others = { 0 };
 
-    for (size_t i = 0; i < patron->input_count; i++) {
-        if (strcmp(patron->inputs[i].name, wanted) == 0) {
+    for (size_t i = 0; i < parent->input_count; i++) {
+        if (strcmp(parent->inputs[i].name, wanted) == 0) {
             checks_add(checks, name, LAYER_DATA, BLAME_NOTHING, "%s is there.", name);
             return;
         }
-        append_name(&others, i, patron->inputs[i].name);
+        append_name(&others, i, parent->inputs[i].name);
     }
     checks_add(checks, name, LAYER_DATA, BLAME_INPUT, "The input %s is missing%s.", wanted,
                buffer_bytes(&others).data);
 }
 
-static int check_tables(const Patron *patron, Purpose purpose, Checks *checks, Caveats *caveats,
+static int check_tables(const ParentRun *parent, Purpose purpose, Checks *checks, Caveats *caveats,
                         Error *err)
 {
-    Findings findings = { .checks = *checks, .caveats = *caveats };
-    int status = tables_examine(patron, purpose, 0, &findings, err);
+    TableReport table_report = { .checks = *checks, .caveats = *caveats };
+    int status = table_client_run(parent, purpose, 0, &table_report, err);
 
-    *checks = findings.checks;
-    *caveats = findings.caveats;
-    summaries_free(&findings.files);
+    *checks = table_report.checks;
+    *caveats = table_report.caveats;
+    summaries_free(&table_report.files);
     return status;
 }
 
-int verify_inputs(const Patron *patron, Purpose purpose, Checks *checks, Caveats *caveats,
+int verify_inputs(const ParentRun *parent, Purpose purpose, Checks *checks, Caveats *caveats,
                   Error *err)
 {
-    const FileExpects *inputs = &patron->expect->inputs;
+    const FileExpects *inputs = &parent->expect->inputs;
 
     for (size_t i = 0; i < inputs->count; i++)
-        check_input_is_there(patron, inputs->items[i].name, checks);
-    return checks_worst(checks) ? 0 : check_tables(patron, purpose, checks, caveats, err);
+        check_input_is_there(parent, inputs->items[i].name, checks);
+    return checks_worst(checks) ? 0 : check_tables(parent, purpose, checks, caveats, err);
 }
 
 /* A name that claims nothing gives any text the type text/plain. The helper then parses it. */
@@ -103,7 +103,7 @@ static bool is_of_type(const StoredFile *file, const FileExpect *expected)
 }
 
 /* Why the artifact won't do, in a new string; or NULL. */
-static char *find_fault(const StoredFiles *artifacts, const Harvest *harvest,
+static char *find_fault(const StoredFiles *artifacts, const Outputs *outputs,
                         const FileExpect *expected, Buffer *others)
 {
     for (size_t i = 0; i < artifacts->count; i++) {
@@ -116,13 +116,13 @@ static char *find_fault(const StoredFiles *artifacts, const Harvest *harvest,
                    ? NULL
                    : alloc_printf("is %s, not %s", file->media_type, expected->type);
     }
-    for (size_t i = 0; i < harvest->rejected_count; i++) {
-        const RejectedFile *file = &harvest->rejected[i];
+    for (size_t i = 0; i < outputs->rejected_count; i++) {
+        const RejectedFile *file = &outputs->rejected[i];
         if (strcmp(file->name, expected->name) == 0)
             return alloc_printf("was rejected (%s: %s)", rejection_names[file->rejection.code],
                                 file->rejection.reason);
     }
-    if (strlist_has(&harvest->strays, expected->name))
+    if (strlist_has(&outputs->strays, expected->name))
         return alloc_string("is missing: it was written to the working directory, not to output/");
 
     for (size_t i = 0; i < artifacts->count; i++)
@@ -130,12 +130,12 @@ static char *find_fault(const StoredFiles *artifacts, const Harvest *harvest,
     return alloc_string("is missing");
 }
 
-static void check_artifact(const Patron *patron, const Harvest *harvest, const FileExpect *expected,
-                           Checks *checks)
+static void check_artifact(const ParentRun *parent, const Outputs *outputs,
+                           const FileExpect *expected, Checks *checks)
 {
     AUTO_FREE char *name = alloc_printf("output/%s", expected->name);
     AUTO(buffer_free) Buffer others = { 0 };
-    AUTO_FREE char *fault = find_fault(patron->artifacts, harvest, expected, &others);
+    AUTO_FREE char *fault = find_fault(parent->artifacts, outputs, expected, &others);
 
     if (!fault)
         checks_add(checks, name, LAYER_TECHNICAL, BLAME_NOTHING, "%s is there.", name);
@@ -178,25 +178,25 @@ bool verify_conclude(RunResult *result)
     return worst != NULL;
 }
 
-static int check_content(const Patron *patron, RunResult *result, Error *err)
+static int check_content(const ParentRun *parent, RunResult *result, Error *err)
 {
-    const Expect *expect = patron->expect;
+    const Expect *expect = parent->expect;
     const Buffer *printed = &result->report.streams[STREAM_STDOUT];
     Checks *checks = &result->checks;
 
-    if (check_tables(patron, PURPOSE_CHECK_OUTPUTS, checks, &result->caveats, err) < 0)
+    if (check_tables(parent, PURPOSE_CHECK_OUTPUTS, checks, &result->caveats, err) < 0)
         return error_return(err);
 
     const Check *worst = checks_worst(checks);
     if (worst && worst->blame != BLAME_RESULT)
         return 0;
     check_stdout(&expect->stdout_contains, buffer_bytes(printed), checks);
-    return expect->verifier_code.data ? verifier_run(patron, printed, checks, err) : 0;
+    return expect->verifier_code.data ? verifier_run(parent, printed, checks, err) : 0;
 }
 
-int verify_result(const Patron *patron, RunResult *result, Error *err)
+int verify_result(const ParentRun *parent, RunResult *result, Error *err)
 {
-    const Expect *expect = patron->expect;
+    const Expect *expect = parent->expect;
     bool ran_well = result->outcome == OUTCOME_OK;
     Checks *checks = &result->checks;
 
@@ -206,8 +206,8 @@ int verify_result(const Patron *patron, RunResult *result, Error *err)
         return 0;
 
     for (size_t i = 0; i < expect->artifacts.count; i++)
-        check_artifact(patron, &result->harvest, &expect->artifacts.items[i], checks);
-    if (!checks_worst(checks) && check_content(patron, result, err) < 0)
+        check_artifact(parent, &result->outputs, &expect->artifacts.items[i], checks);
+    if (!checks_worst(checks) && check_content(parent, result, err) < 0)
         return error_return(err);
     if (!verify_conclude(result) && expect_verifies(expect))
         result->verified_by = expect->by_model ? VERIFIED_BY_MODEL : VERIFIED_BY_CALLER;

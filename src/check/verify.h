@@ -8,11 +8,11 @@
 int verify_admit(const RunRequest *request, const Expect *expect, Error *err);
 
 /* Adds checks, any failed one of which means that the code is not to run. */
-int verify_inputs(const Patron *patron, Purpose purpose, Checks *checks, Caveats *caveats,
+int verify_inputs(const ParentRun *parent, Purpose purpose, Checks *checks, Caveats *caveats,
                   Error *err);
 
 /* For a classified run. Adds checks, and changes the outcome if one fails. */
-int verify_result(const Patron *patron, RunResult *result, Error *err);
+int verify_result(const ParentRun *parent, RunResult *result, Error *err);
 
 /* Gives the result the outcome of its worst check. Returns false if all passed. */
 bool verify_conclude(RunResult *result);

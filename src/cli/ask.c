@@ -11,7 +11,7 @@
 #include "cli/terminal.h"
 #include "store/tasks.h"
 
-static void show_expectations(const Task *task)
+static void print_expectations(const Task *task)
 {
     const Expect *expect = &task->request.run.expect;
 
@@ -23,7 +23,7 @@ static void show_expectations(const Task *task)
                        expect->queries[i].expected);
 }
 
-static void show_step(void *context, const Task *task, Step step)
+static void print_step(void *context, const Task *task, Step step)
 {
     const Round *round = task_last_round(task);
     const char *purpose = task->call_count ? task->calls[task->call_count - 1].purpose : "";
@@ -35,7 +35,7 @@ static void show_step(void *context, const Task *task, Step step)
     else if (step == STEP_ASKING)
         terminal_print(stderr, "cloche: asking for the %s", purpose);
     else if (step == STEP_EXPECTED)
-        show_expectations(task);
+        print_expectations(task);
     else if (step == STEP_CODE)
         terminal_quote(stderr, "  | ", bytes_of(round->code));
     else
@@ -43,7 +43,7 @@ static void show_step(void *context, const Task *task, Step step)
                        outcome_name(round->result.outcome), round->result.message);
 }
 
-static void show_verification(const Task *task)
+static void print_verification(const Task *task)
 {
     const RunResult *result = &task_last_round(task)->result;
     const Expect *expect = &task->request.run.expect;
@@ -69,7 +69,7 @@ static void show_verification(const Task *task)
         terminal_print(stdout, "Note: %s.", caveats.data + strlen("; "));
 }
 
-static void show_ending(const Task *task, const Export *export)
+static void print_exit_info(const Task *task, const Export *export)
 {
     AUTO_FREE char *paths = strlist_join(&export->paths, ", ");
 
@@ -82,7 +82,7 @@ static void show_ending(const Task *task, const Export *export)
         return;
     }
     terminal_print(stdout, "%s\n\n", task->answer);
-    show_verification(task);
+    print_verification(task);
     if (export->paths.count)
         terminal_print(stdout, "Files: %s", paths);
 }
@@ -90,22 +90,22 @@ static void show_ending(const Task *task, const Export *export)
 static int conclude(const Settings *settings, const Task *task, Error *err)
 {
     AUTO(export_free) Export export = { settings->out, .overwrite = settings->overwrite };
-    Store *store = runner_store(task->desk->runner);
+    Store *store = runner_store(task->task_manager->runner);
 
     int status = 0;
 
     if (task->status == TASK_DELIVERED) {
-        const Harvest *harvest = &task_last_round(task)->result.harvest;
-        status = export_artifacts(&export, store, &harvest->artifacts, err);
+        const Outputs *outputs = &task_last_round(task)->result.outputs;
+        status = export_artifacts(&export, store, &outputs->artifacts, err);
         if (status == 0)
-            status = export_artifacts(&export, store, &harvest->displays, err);
+            status = export_artifacts(&export, store, &outputs->displays, err);
     }
     if (settings->json)
         json_print_line(task_to_json(task));
     if (task->error_code)
         terminal_print(stderr, "cloche: %s", task->answer);
     else if (!settings->json)
-        show_ending(task, &export);
+        print_exit_info(task, &export);
 
     if (status < 0)
         terminal_print(stderr, "cloche: %s; the files are in %s/files", err->message,
@@ -116,20 +116,20 @@ static int conclude(const Settings *settings, const Task *task, Error *err)
 }
 
 /* *id is the parent's, if it has any text, and afterwards this task's. */
-static int ask(const Settings *settings, Desk *desk, TaskRequest *request, int signal_fd, Id *id,
-               Error *err)
+static int ask(const Settings *settings, TaskManager *task_manager, TaskRequest *request,
+               int signal_fd, Id *id, Error *err)
 {
     Task *task;
 
     if (*id->text && !request->parent_id)
         request->parent_id = alloc_string(id->text);
-    if (desk_admit(desk, request, &task, err) < 0)
+    if (task_manager_admit(task_manager, request, &task, err) < 0)
         return error_return(err);
-    desk_perform(task, &(Cancel){ signal_fd, -1 },
-                 (Watcher){ settings->quiet ? NULL : show_step, NULL });
+    task_manager_perform(task, &(Cancel){ signal_fd, -1 },
+                         (TaskListener){ settings->quiet ? NULL : print_step, NULL });
 
     int code = conclude(settings, task, err);
-    *id = task->ticket.id;
+    *id = task->queue_entry.id;
     task_free(task);
     return code;
 }
@@ -151,18 +151,18 @@ static char *read_follow_up(int signal_fd)
     return question.size ? bytes_to_string(question) : NULL;
 }
 
-static int converse(const Settings *settings, Desk *desk, TaskRequest *first, int signal_fd,
-                    Error *err)
+static int converse(const Settings *settings, TaskManager *task_manager, TaskRequest *first,
+                    int signal_fd, Error *err)
 {
     bool is_interactive = !settings->json && isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
     Id id = { "" };
 
     if (settings->continues &&
-        store_find_last_task(runner_store(desk->runner), first->run.tenant,
+        store_find_last_task(runner_store(task_manager->runner), first->run.tenant,
                              settings->user ? settings->user : "", &id, err) < 0)
-        return command_blame_usage(err);
+        return command_fail_as_usage(err);
 
-    int code = ask(settings, desk, first, signal_fd, &id, err);
+    int code = ask(settings, task_manager, first, signal_fd, &id, err);
     for (char *question; is_interactive && (code == EXIT_SUCCESS || code == EXIT_FAILURE) &&
                          (question = read_follow_up(signal_fd));) {
         AUTO(task_request_free) TaskRequest request = task_request_new();
@@ -170,7 +170,7 @@ static int converse(const Settings *settings, Desk *desk, TaskRequest *first, in
         request.question = question;
         code = compose_follow_up(settings, &request, err) < 0
                    ? error_return(err)
-                   : ask(settings, desk, &request, signal_fd, &id, err);
+                   : ask(settings, task_manager, &request, signal_fd, &id, err);
     }
     return code;
 }
@@ -180,19 +180,19 @@ int command_ask(Settings *settings, Error *err)
     AUTO(task_request_free) TaskRequest request = task_request_new();
     AUTO_CLOSE int signal_fd = -1;
     Runner *runner;
-    Desk desk;
+    TaskManager task_manager;
 
     if (!*settings->out)
         return error_set(err, ERROR_INVALID, "--out needs a folder's name");
     if (compose_task(settings, &request, err) < 0)
-        return command_blame_usage(err);
+        return command_fail_as_usage(err);
     if (model_check(&settings->model, err) < 0 || command_catch_signals(&signal_fd, err) < 0 ||
         command_new_runner(&settings->engine, &runner, err) < 0)
         return error_return(err);
 
-    desk_open(&desk, runner, &settings->engine, &settings->model);
-    int code = converse(settings, &desk, &request, signal_fd, err);
-    desk_close(&desk);
+    task_manager_open(&task_manager, runner, &settings->engine, &settings->model);
+    int code = converse(settings, &task_manager, &request, signal_fd, err);
+    task_manager_close(&task_manager);
     runner_free(runner);
     return code;
 }

@@ -37,7 +37,7 @@ int command_with_store(const char *command, const Verb *verbs, const Settings *s
                        Error *err);
 
 /* Marks a failure as the caller's own mistake, whatever its cause. */
-int command_blame_usage(Error *err);
+int command_fail_as_usage(Error *err);
 
 /* A runner whose sandboxes are on this machine. */
 int command_new_runner(RunConfig *config, Runner **ret_runner, Error *err);

@@ -283,7 +283,7 @@ static Tenant settle(const Settings *own, const Settings *usual)
 
 static void find_private_environments(Settings *settings)
 {
-    const char *usual = survey_resolve_name(&settings->engine, &(Tenant){ 0 }, NULL);
+    const char *usual = env_probe_resolve_name(&settings->engine, &(Tenant){ 0 }, NULL);
 
     for (size_t i = 0; i < settings->section_count; i++) {
         for (char **name = settings->sections[i].environments.items; name && *name; name++)

@@ -24,22 +24,22 @@ typedef struct Finding {
     const char *name;
     Verdict verdict;
     char *detail;
-    const char *cure; /* or NULL */
+    const char *hint; /* or NULL */
 } Finding;
 
 typedef struct Checkup {
-    Finding *findings;
+    Finding *table_report;
     size_t count;
     bool ready;
 } Checkup;
 
 static const char *const verdict_names[] = { "ok", "warning", "failed" };
 
-#define CGROUP_CURE                                                                                \
+#define CGROUP_HINT                                                                                \
     "give Cloche a cgroup of its own: systemd-run --user --scope -p Delegate=yes cloche ... "      \
     "(as root, without --user), Delegate=yes in a service unit, or --cgroup PATH"
 
-#define READ_ONLY_CGROUP_CURE                                                                      \
+#define READ_ONLY_CGROUP_HINT                                                                      \
     "give the container a memory limit of its own, which holds all its runs together (Docker: "    \
     "--memory; Kubernetes: resources.limits.memory)"
 
@@ -66,10 +66,10 @@ static const struct {
 };
 
 static void note(Checkup *checkup, const char *name, Verdict verdict, Bytes detail,
-                 const char *cure)
+                 const char *hint)
 {
-    *ARRAY_PUSH(checkup->findings, checkup->count) =
-        (Finding){ name, verdict, utf8_printable(bytes_trim(detail)), cure };
+    *ARRAY_PUSH(checkup->table_report, checkup->count) =
+        (Finding){ name, verdict, utf8_printable(bytes_trim(detail)), hint };
     checkup->ready &= verdict != VERDICT_FAILED;
 }
 
@@ -79,12 +79,12 @@ static void check_cgroups(Checkup *checkup, const RunConfig *config)
     Error err;
 
     if (cgroup_tree_open(config->cgroup, -1, &tree, &err) < 0) {
-        note(checkup, "cgroup", VERDICT_FAILED, bytes_of(err.message), CGROUP_CURE);
+        note(checkup, "cgroup", VERDICT_FAILED, bytes_of(err.message), CGROUP_HINT);
         return;
     }
     if (tree.shortfall)
         note(checkup, "cgroup", VERDICT_WEAK, bytes_of(tree.shortfall),
-             strstr(tree.shortfall, strerror(EROFS)) ? READ_ONLY_CGROUP_CURE : CGROUP_CURE);
+             strstr(tree.shortfall, strerror(EROFS)) ? READ_ONLY_CGROUP_HINT : CGROUP_HINT);
     for (size_t i = 0; i < ARRAY_SIZE(controls); i++) {
         bool held = cgroup_tree_find(&tree, controls[i].controller) >= 0;
         note(checkup, controls[i].name, held ? VERDICT_OK : VERDICT_WEAK,
@@ -163,7 +163,7 @@ static void try_run(Checkup *checkup, Runner *runner, size_t trial)
         return;
     }
 
-    run_perform(run, &(Attendant){ .cancel = *CANCEL_NEVER, .stdin_fd = -1 }, &result);
+    run_perform(run, &(ExecIO){ .cancel = *CANCEL_NEVER, .stdin_fd = -1 }, &result);
     const Buffer *streams = result.report.streams;
     AUTO_FREE char *failure =
         alloc_printf("%s %.300s", result.message, buffer_bytes(&streams[STREAM_STDERR]).data);
@@ -246,20 +246,21 @@ static void print_json(const Checkup *checkup)
 {
     json_t *checks = json_array();
 
-    for (const Finding *f = checkup->findings; f < checkup->findings + checkup->count; f++)
+    for (const Finding *f = checkup->table_report; f < checkup->table_report + checkup->count; f++)
         json_array_append_new(checks, json_pack("{ss ss ss ss?}", "name", f->name, "status",
                                                 verdict_names[f->verdict], "detail", f->detail,
-                                                "cure", f->cure));
+                                                "cure", f->hint));
 
     json_print_line(json_pack("{sb so}", "ready", checkup->ready, "checks", checks));
 }
 
 static void print_text(const Checkup *checkup)
 {
-    for (const Finding *f = checkup->findings; f < checkup->findings + checkup->count; f++) {
+    for (const Finding *f = checkup->table_report; f < checkup->table_report + checkup->count;
+         f++) {
         printf("%-8s %-14s %s\n", verdict_names[f->verdict], f->name, f->detail);
-        if (f->cure)
-            printf("%-23s To mend it, %s.\n", "", f->cure);
+        if (f->hint)
+            printf("%-23s To mend it, %s.\n", "", f->hint);
     }
     puts(checkup->ready ? "\nCloche can run code here." : "\nCloche can't run code here yet.");
 }
@@ -276,7 +277,7 @@ int command_doctor(Settings *settings, Error *err)
     (settings->json ? print_json : print_text)(&checkup);
 
     for (size_t i = 0; i < checkup.count; i++)
-        free(checkup.findings[i].detail);
-    free(checkup.findings);
+        free(checkup.table_report[i].detail);
+    free(checkup.table_report);
     return checkup.ready ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -38,7 +38,7 @@ static void print_row(const json_t *environment)
 
 static int list(Settings *settings, const char *name, Error *err)
 {
-    json_auto_t *all = survey_describe_all(&settings->engine, &settings->engine.tenants.usual);
+    json_auto_t *all = env_probe_describe_all(&settings->engine, &settings->engine.tenants.usual);
     const json_t *environments = json_object_get(all, "environments");
 
     (void)name;
@@ -69,7 +69,7 @@ static int show(Settings *settings, const char *name, Error *err)
     const RunConfig *config = &settings->engine;
     const Tenant *anyone = &config->tenants.usual;
     json_auto_t *environment =
-        survey_describe(config, anyone, survey_resolve_name(config, anyone, name), err);
+        env_probe_describe(config, anyone, env_probe_resolve_name(config, anyone, name), err);
     AUTO(manifest_free) Manifest manifest = { 0 };
     Error is_the_hosts;
 
@@ -91,18 +91,18 @@ static int show(Settings *settings, const char *name, Error *err)
     return EXIT_SUCCESS;
 }
 
-static int complete_blueprint(Settings *settings, const char *name, Error *err)
+static int complete_env_spec(Settings *settings, const char *name, Error *err)
 {
-    Blueprint *blueprint = &settings->blueprint;
+    EnvSpec *env_spec = &settings->env_spec;
 
-    if (blueprint->requirements || blueprint->adopt)
+    if (env_spec->requirements || env_spec->adopt)
         return 0;
     if (strcmp(name, BUNDLED) == 0) {
-        blueprint->requirements =
+        env_spec->requirements =
             alloc_printf("%s/environments/" BUNDLED ".txt", settings->engine.install_folder);
-        if (!blueprint->python_version && !blueprint->python)
-            blueprint->python_version = alloc_string(BUNDLED_PYTHON);
-    } else if (!blueprint->npm_packages.count && !blueprint->python_version && !blueprint->python) {
+        if (!env_spec->python_version && !env_spec->python)
+            env_spec->python_version = alloc_string(BUNDLED_PYTHON);
+    } else if (!env_spec->npm_packages.count && !env_spec->python_version && !env_spec->python) {
         return error_set(err, ERROR_INVALID,
                          "say what goes into %s with --requirements FILE, --npm PACKAGE or --adopt "
                          "PREFIX; only \"" BUNDLED "\" is bundled",
@@ -131,27 +131,27 @@ static void mention_dropped(const StrList *before, const StrList *now)
 static int build_and_enter(Settings *settings, const char *name, const Cancel *cancel, Error *err)
 {
     const RunConfig *config = &settings->engine;
-    AUTO(survey_free) Survey survey = SURVEY_EMPTY;
-    AUTO(survey_free) Survey old = SURVEY_EMPTY;
+    AUTO(env_probe_free) EnvProbe probe = ENV_PROBE_EMPTY;
+    AUTO(env_probe_free) EnvProbe old = ENV_PROBE_EMPTY;
     Error absent;
 
     if (catalog_read(config->state, name, &old.manifest, &absent) == 0)
-        survey_complete(config, &old, &absent);
-    survey.manifest.name = alloc_string(name);
-    if (build_environment(config->state, &settings->blueprint, cancel, announce, &survey.manifest,
+        env_probe_complete(config, &old, &absent);
+    probe.manifest.name = alloc_string(name);
+    if (build_environment(config->state, &settings->env_spec, cancel, announce, &probe.manifest,
                           err) < 0 ||
-        survey_complete(config, &survey, err) < 0 ||
-        catalog_write(config->state, &survey.manifest, err) < 0)
+        env_probe_complete(config, &probe, err) < 0 ||
+        catalog_write(config->state, &probe.manifest, err) < 0)
         return error_wrap(err, old.manifest.name ? "%s is as it was" : "%s was not made", name);
 
-    mention_dropped(&old.inventory.packages, &survey.inventory.packages);
-    mention_dropped(&old.inventory.npm_packages, &survey.inventory.npm_packages);
+    mention_dropped(&old.inventory.packages, &probe.inventory.packages);
+    mention_dropped(&old.inventory.npm_packages, &probe.inventory.npm_packages);
     fprintf(stderr,
             "cloche: %s is ready: Python %s, %zu packages, digest %.12s; use it with --environment "
             "%s\n",
-            name, survey.inventory.python_version,
-            survey.inventory.packages.count + survey.inventory.npm_packages.count,
-            survey.inventory.digest.text, name);
+            name, probe.inventory.python_version,
+            probe.inventory.packages.count + probe.inventory.npm_packages.count,
+            probe.inventory.digest.text, name);
     return 0;
 }
 
@@ -160,7 +160,7 @@ static int create(Settings *settings, const char *name, Error *err)
     AUTO_CLOSE int signal_fd = -1;
     AUTO_CLOSE int lock_fd = -1;
 
-    if (catalog_check_name(name, err) < 0 || complete_blueprint(settings, name, err) < 0 ||
+    if (catalog_check_name(name, err) < 0 || complete_env_spec(settings, name, err) < 0 ||
         command_catch_signals(&signal_fd, err) < 0 ||
         catalog_lock(settings->engine.state, &lock_fd, err) < 0)
         return error_return(err);
@@ -194,9 +194,9 @@ int command_env(Settings *settings, Error *err)
         return verb;
 
     /* Only when nothing is being built does --python stand for the default environment's. */
-    if (actions[verb] != create && settings->blueprint.python) {
+    if (actions[verb] != create && settings->env_spec.python) {
         free(settings->engine.python);
-        settings->engine.python = TAKE_PTR(settings->blueprint.python);
+        settings->engine.python = TAKE_PTR(settings->env_spec.python);
     }
 
     bool is_list = actions[verb] == list;

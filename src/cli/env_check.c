@@ -28,7 +28,7 @@ static const char *const verdict_names[VERDICT_COUNT] = { "passed", "failed", "s
 
 typedef struct Checker {
     Runner *runner;
-    Survey survey;
+    EnvProbe probe;
     char *folder;
     StrList files;
     int signal_fd;
@@ -37,7 +37,7 @@ typedef struct Checker {
 static void checker_free(Checker *checker)
 {
     runner_free(checker->runner);
-    survey_free(&checker->survey);
+    env_probe_free(&checker->probe);
     free(checker->folder);
     strlist_free(&checker->files);
     fd_close(&checker->signal_fd);
@@ -109,18 +109,18 @@ static int check_sample(const Checker *checker, const char *file, Buffer *detail
         return error_errno(err, "read %s", path);
     if (file_read(AT_FDCWD, answer, MAX_REQUEST_BYTES, &wanted) < 0)
         return error_errno(err, "read what %s should print from %s", file, answer);
-    if (lacks_a_package(&checker->survey.inventory, buffer_bytes(&request.code), detail))
+    if (lacks_a_package(&checker->probe.inventory, buffer_bytes(&request.code), detail))
         return SAMPLE_SKIPPED;
 
     request.language = language_of_file(file, LANGUAGE_PYTHON);
     request.layout = LAYOUT_FLAT;
-    request.environment = alloc_string(checker->survey.manifest.name);
+    request.environment = alloc_string(checker->probe.manifest.name);
     request.user = alloc_string("env check");
     add_inputs(checker, &request);
     if (runner_admit(checker->runner, &request, &run, err) < 0)
         return error_return(err);
 
-    run_perform(run, &(Attendant){ .cancel = { checker->signal_fd, -1 }, .stdin_fd = -1 }, &result);
+    run_perform(run, &(ExecIO){ .cancel = { checker->signal_fd, -1 }, .stdin_fd = -1 }, &result);
     if (result.outcome == OUTCOME_CANCELLED)
         return error_set(err, ERROR_CANCELLED, "cancelled");
     if (result.outcome == OUTCOME_OK)
@@ -139,8 +139,8 @@ static int set_up(Checker *checker, Settings *settings, const char *name, Error 
                           : alloc_printf("%s/environments/samples", config->install_folder);
     if (file_list(AT_FDCWD, checker->folder, &checker->files) < 0)
         return error_errno(err, "read the samples in %s", checker->folder);
-    if (survey_take(config, survey_resolve_name(config, &config->tenants.usual, name),
-                    &checker->survey, err) < 0 ||
+    if (env_probe_run(config, env_probe_resolve_name(config, &config->tenants.usual, name),
+                      &checker->probe, err) < 0 ||
         command_catch_signals(&checker->signal_fd, err) < 0)
         return error_return(err);
     return command_new_runner(config, &checker->runner, err);
@@ -148,7 +148,7 @@ static int set_up(Checker *checker, Settings *settings, const char *name, Error 
 
 int command_env_check(Settings *settings, const char *name, Error *err)
 {
-    AUTO(checker_free) Checker checker = { .survey = SURVEY_EMPTY, .signal_fd = -1 };
+    AUTO(checker_free) Checker checker = { .probe = ENV_PROBE_EMPTY, .signal_fd = -1 };
     json_auto_t *samples = json_array();
     int counts[VERDICT_COUNT] = { 0 };
 
@@ -176,8 +176,8 @@ int command_env_check(Settings *settings, const char *name, Error *err)
 
     bool passed = counts[SAMPLE_PASSED] > 0 && counts[SAMPLE_FAILED] == 0;
     if (settings->json)
-        json_print_line(json_pack("{ss ss sb sO}", "name", checker.survey.manifest.name, "digest",
-                                  checker.survey.inventory.digest.text, "passed", passed, "samples",
+        json_print_line(json_pack("{ss ss sb sO}", "name", checker.probe.manifest.name, "digest",
+                                  checker.probe.inventory.digest.text, "passed", passed, "samples",
                                   samples));
     else
         printf("%d passed, %d failed, %d skipped\n", counts[SAMPLE_PASSED], counts[SAMPLE_FAILED],

@@ -13,7 +13,7 @@ int command_gc(Settings *settings, Error *err)
     if (store_open(config->state, config->install_folder, &config->store, &store, err) < 0)
         return error_return(err);
 
-    int status = store_sweep_strays(store, &sweep, err);
+    int status = store_sweep_orphans(store, &sweep, err);
     if (status == 0)
         status = store_sweep(store, CANCEL_NEVER, &sweep, err);
     store_close(store);

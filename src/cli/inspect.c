@@ -60,11 +60,12 @@ static void print_table(const FileSummary *file, const TableSummary *table)
         terminal_print(stdout, "%swarning: %s", i ? "" : "\n", table->warnings.items[i]);
 }
 
-static int show(const Settings *settings, const Findings *findings, const RunRequest *request)
+static int show(const Settings *settings, const TableReport *table_report,
+                const RunRequest *request)
 {
-    const FileSummary *file = findings->files.items;
+    const FileSummary *file = table_report->files.items;
     Error problem;
-    json_auto_t *table = inspection_to_json(findings, request, &problem);
+    json_auto_t *table = inspection_to_json(table_report, request, &problem);
 
     if (!table) {
         terminal_print(stderr, "cloche: %s", problem.message);
@@ -90,20 +91,20 @@ static int show(const Settings *settings, const Findings *findings, const RunReq
 int command_inspect(Settings *settings, Error *err)
 {
     AUTO(request_free) RunRequest request = request_new();
-    AUTO(findings_free) Findings findings = { 0 };
+    AUTO(table_report_free) TableReport table_report = { 0 };
     AUTO_CLOSE int signal_fd = -1;
     Runner *runner;
 
     if (settings->operands.count != 1)
         return error_set(err, ERROR_INVALID, "inspect takes one FILE (see --help)");
     if (compose_inspection(settings, &request, err) < 0)
-        return command_blame_usage(err);
+        return command_fail_as_usage(err);
     if (command_catch_signals(&signal_fd, err) < 0 ||
         command_new_runner(&settings->engine, &runner, err) < 0)
         return error_return(err);
 
     int status = inspection_make(runner, &request, USUAL_SAMPLE_ROWS, &(Cancel){ signal_fd, -1 },
-                                 &findings, err);
+                                 &table_report, err);
     runner_free(runner);
-    return status < 0 ? status : show(settings, &findings, &request);
+    return status < 0 ? status : show(settings, &table_report, &request);
 }

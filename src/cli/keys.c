@@ -67,7 +67,7 @@ static int revoke_key(const Settings *settings, Store *store, Error *err)
     Key key;
 
     if (store_revoke_key(store, settings->operands.items[1], &key, err) < 0)
-        return err->kind == ERROR_NOT_FOUND ? command_blame_usage(err) : error_return(err);
+        return err->kind == ERROR_NOT_FOUND ? command_fail_as_usage(err) : error_return(err);
     if (settings->json)
         json_print_line(key_to_json(&key));
     fprintf(stderr, "cloche: the key %s of %s is revoked\n", key.id.text, key.tenant);

@@ -115,7 +115,7 @@ static const CommandSpec commands[] = {
       "Exits 0 if code can be run.\n" },
 };
 
-int command_blame_usage(Error *err)
+int command_fail_as_usage(Error *err)
 {
     err->kind = ERROR_INVALID;
     return error_return(err);
@@ -224,7 +224,7 @@ static int perform(const CommandSpec *command, char *const *arguments, Error *er
     AUTO(settings_free) Settings settings = { 0 };
 
     if (settings_load(command->scope, arguments, &settings, err) < 0)
-        return command_blame_usage(err);
+        return command_fail_as_usage(err);
     if (!settings.help)
         return command->perform(&settings, err);
 

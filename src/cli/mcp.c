@@ -214,22 +214,22 @@ static void print_failed_sweep(void *context, const Sweep *sweep, const Error *f
         print_notice(context, failure->message);
 }
 
-/* A client may keep this process too briefly for the janitor's first round, so one follows. */
+/* A client may keep this process too briefly for the GC thread's first round, so one follows. */
 static int converse_and_sweep(Dialogue *dialogue, int signal_fd, Error *err)
 {
     Runner *runner = dialogue->caller.runner;
     Store *store = runner_store(runner);
-    Janitor *janitor;
+    GcThread *gc_thread;
     Error failure;
 
     store_keep_shorter_periods_private(store);
 
-    /* With a full disk it starts all the same, since its janitor may make room. */
+    /* With a full disk it starts all the same, since its GC thread may make room. */
     if ((store_check(store, &failure) != -ERROR_DISK_FULL && runner_check(runner, err) < 0) ||
-        janitor_start(store, (SweepReporter){ print_failed_sweep, stderr }, &janitor, err) < 0)
+        gc_thread_start(store, (SweepReporter){ print_failed_sweep, stderr }, &gc_thread, err) < 0)
         return error_return(err);
     converse(dialogue, signal_fd);
-    janitor_stop(janitor);
+    gc_thread_stop(gc_thread);
     if (store_sweep(store, &(Cancel){ signal_fd, -1 }, &(Sweep){ 0 }, &failure) < 0)
         print_notice(stderr, failure.message);
     return 0;

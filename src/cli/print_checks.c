@@ -83,7 +83,7 @@ static void append_assumptions(Buffer *line, const Caveats *caveats)
 
 static void append_unchecked(Buffer *line, const RunResult *result)
 {
-    const StoredFiles *artifacts = &result->harvest.artifacts;
+    const StoredFiles *artifacts = &result->outputs.artifacts;
     size_t count = 0;
 
     for (size_t i = 0; i < artifacts->count; i++) {

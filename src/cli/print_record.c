@@ -122,7 +122,7 @@ static void print_figures(const json_t *record)
     print_field("Used", json_is_integer(json_object_get(record, "exit_code")) ? line.data : "");
 }
 
-void show_record(const json_t *record)
+void print_record(const json_t *record)
 {
     static const char *const plain[][2] = {
         { "Run", "run_id" },
@@ -164,7 +164,7 @@ void show_record(const json_t *record)
     }
 }
 
-void show_record_line(const json_t *record)
+void print_record_line(const json_t *record)
 {
     const char *outcome = text_at(record, "outcome");
 
@@ -185,7 +185,7 @@ static size_t common_start(const char *was, const char *now)
     return size < SHOWN_VALUE_BYTES / 2 ? 0 : size - SHOWN_VALUE_BYTES / 4;
 }
 
-void show_differences(const json_t *differences)
+void print_differences(const json_t *differences)
 {
     for (size_t i = 0; i < json_array_size(differences); i++) {
         const json_t *difference = json_array_get(differences, i);

@@ -3,6 +3,6 @@
 
 #include "base/json.h"
 
-void show_record(const json_t *record);
-void show_record_line(const json_t *record);
-void show_differences(const json_t *differences);
+void print_record(const json_t *record);
+void print_record_line(const json_t *record);
+void print_differences(const json_t *differences);

@@ -54,7 +54,7 @@ static void add_names(Buffer *line, const char *verb, const StrList *names)
 static void print_summary(const RunResult *result, const Expect *expect, const Export *export,
                           const Terminal *terminal)
 {
-    const Harvest *harvest = &result->harvest;
+    const Outputs *outputs = &result->outputs;
     AUTO(strlist_free) StrList rejected = { 0 };
     AUTO(buffer_free) Buffer line = { 0 };
 
@@ -70,14 +70,14 @@ static void print_summary(const RunResult *result, const Expect *expect, const E
         buffer_printf(&line, " under %s", result->isolation.mode);
     if (result->verified_by != VERIFIED_BY_NONE)
         buffer_printf(&line, ", verified");
-    if (result->outcome != OUTCOME_OK || harvest->strays.count) {
+    if (result->outcome != OUTCOME_OK || outputs->strays.count) {
         Bytes message = bytes_of(result->message);
         message.size -= message.data[message.size - 1] == '.';
         buffer_printf(&line, ": %.*s", (int)message.size, message.data);
     }
 
-    for (size_t i = 0; i < harvest->rejected_count; i++) {
-        const RejectedFile *file = &harvest->rejected[i];
+    for (size_t i = 0; i < outputs->rejected_count; i++) {
+        const RejectedFile *file = &outputs->rejected[i];
         strlist_adopt(&rejected,
                       alloc_printf("%s (%s: %s)", file->name, rejection_names[file->rejection.code],
                                    file->rejection.reason));
@@ -98,39 +98,39 @@ static int exit_code_of(const RunResult *result)
     if (result->outcome == OUTCOME_SYSTEM_ERROR)
         return EXIT_COULD_NOT;
 
-    bool ended_itself = result->ran && result->report.ending.cause == END_BY_ITSELF;
+    bool ended_itself = result->ran && result->report.ending.cause == EXITED_BY_ITSELF;
     return ended_itself && result_exit_code(result) ? result_exit_code(result) : EXIT_FAILURE;
 }
 
-static int run_once(const Settings *settings, Runner *runner, RunRequest *request,
-                    Attendant attendant, Error *err)
+static int run_once(const Settings *settings, Runner *runner, RunRequest *request, ExecIO io,
+                    Error *err)
 {
     AUTO(result_free) RunResult result = { 0 };
     AUTO_FREE char *failed_folder = alloc_printf("%s/failed", settings->out);
     AUTO(export_free) Export export = { .overwrite = settings->overwrite };
-    Terminal terminal = { .cancel = attendant.cancel };
+    Terminal terminal = { .cancel = io.cancel };
     Error unwritten;
     Run *run;
 
     if (runner_admit(runner, request, &run, err) < 0)
         return error_return(err);
-    attendant.on_output = settings->json ? NULL : pass_through;
-    attendant.context = &terminal;
-    attendant.may_stall = !settings->json;
-    run_perform(run, &attendant, &result);
+    io.on_output = settings->json ? NULL : pass_through;
+    io.context = &terminal;
+    io.may_stall = !settings->json;
+    run_perform(run, &io, &result);
 
     export.folder = result.outcome == OUTCOME_OK ? settings->out : failed_folder;
 
     int status =
-        export_artifacts(&export, runner_store(runner), &result.harvest.artifacts, &unwritten);
+        export_artifacts(&export, runner_store(runner), &result.outputs.artifacts, &unwritten);
     if (status == 0)
         status =
-            export_artifacts(&export, runner_store(runner), &result.harvest.displays, &unwritten);
+            export_artifacts(&export, runner_store(runner), &result.outputs.displays, &unwritten);
     if (settings->json) {
         json_print_line(result_to_json(&result));
     }
     if (!settings->quiet || result.outcome != OUTCOME_OK || export.kept.count ||
-        result.harvest.rejected_total)
+        result.outputs.rejected_total)
         print_summary(&result, &request->expect, &export, &terminal);
     if (status < 0) {
         fprintf(stderr, "cloche: %s; the run's files are in %s/files\n", unwritten.message,
@@ -150,16 +150,16 @@ int command_run(Settings *settings, Error *err)
     if (!*settings->out)
         return error_set(err, ERROR_INVALID, "--out needs a folder's name");
     if (compose_request(settings, &request, &stdin_is_free, err) < 0)
-        return command_blame_usage(err);
+        return command_fail_as_usage(err);
     if (command_catch_signals(&signal_fd, err) < 0 ||
         command_new_runner(&settings->engine, &runner, err) < 0)
         return error_return(err);
 
-    Attendant attendant = {
+    ExecIO io = {
         .cancel = { signal_fd, -1 },
         .stdin_fd = stdin_is_free && may_read_stdin() ? STDIN_FILENO : -1,
     };
-    int code = run_once(settings, runner, &request, attendant, err);
+    int code = run_once(settings, runner, &request, io, err);
     runner_free(runner);
     return code;
 }

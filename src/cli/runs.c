@@ -41,7 +41,7 @@ static int list(const Settings *settings, Store *store, Error *err)
     const json_t *runs = json_object_get(page, "runs");
     const char *cursor = json_string_value(json_object_get(page, "next_cursor"));
     for (size_t i = 0; i < json_array_size(runs); i++)
-        show_record_line(json_array_get(runs, i));
+        print_record_line(json_array_get(runs, i));
     if (cursor)
         fprintf(stderr, "cloche: there are older ones: add --cursor %s\n", cursor);
     else if (json_array_size(runs) == 0)
@@ -70,7 +70,7 @@ static int show(const Settings *settings, Store *store, Error *err)
     if (settings->json)
         json_print_line(json_incref(record));
     else
-        show_record(record);
+        print_record(record);
     return EXIT_SUCCESS;
 }
 
@@ -87,7 +87,7 @@ static int run_again(const Settings *settings, RunRequest *request, json_t **ret
 
     int status = runner_admit(runner, request, &run, err);
     if (status == 0 &&
-        !run_perform(run, &(Attendant){ .cancel = { signal_fd, -1 }, .stdin_fd = -1 }, &result))
+        !run_perform(run, &(ExecIO){ .cancel = { signal_fd, -1 }, .stdin_fd = -1 }, &result))
         status = error_set(err, ERROR_FAILED, "%s", result.message);
     if (status == 0)
         status = history_read(runner_store(runner), request->tenant, &result.id, ret_record, err);
@@ -109,7 +109,7 @@ static int replay(const Settings *settings, Store *store, Error *err)
     if (compose_supplies(settings, &request, err) < 0 ||
         replay_compose(store, before, &tenant->pass_env, &request, err) < 0) {
         error_prefix(err, "can't replay the run");
-        return command_blame_usage(err);
+        return command_fail_as_usage(err);
     }
     if (run_again(settings, &request, &after, err) < 0)
         return error_return(err);
@@ -121,7 +121,7 @@ static int replay(const Settings *settings, Store *store, Error *err)
                                   "replay_of", json_object_get(before, "run_id"), "same", is_same,
                                   "differences", differences, "result", after));
     } else {
-        show_differences(differences);
+        print_differences(differences);
         printf("The replay, run %s, %s.\n", json_string_value(json_object_get(after, "run_id")),
                is_same ? "gave the same outcome, output and files" : "differs");
     }

@@ -16,11 +16,12 @@
 #include "service/telemetry.h"
 #include "store/keys.h"
 
-static void announce(const Guard *guard, const Settings *settings)
+static void announce(const OriginPolicy *origin_policy, const Settings *settings)
 {
-    bool ipv6 = strchr(guard->host, ':') != NULL;
-    AUTO_FREE char *url = alloc_printf("%s://%s%s%s:%u", guard->has_tls ? "https" : "http",
-                                       ipv6 ? "[" : "", guard->host, ipv6 ? "]" : "", guard->port);
+    bool ipv6 = strchr(origin_policy->host, ':') != NULL;
+    AUTO_FREE char *url =
+        alloc_printf("%s://%s%s%s:%u", origin_policy->has_tls ? "https" : "http", ipv6 ? "[" : "",
+                     origin_policy->host, ipv6 ? "]" : "", origin_policy->port);
 
     const RunConfig *engine = &settings->engine;
     const char *mode =
@@ -33,7 +34,7 @@ static void announce(const Guard *guard, const Settings *settings)
         json_print_line(json_pack("{so ss}", "url", json_from_text(url), "isolation", mode));
 }
 
-static void drain(Server *server, Desk *desk, Telemetry *telemetry, int signal_fd)
+static void drain(Server *server, TaskManager *task_manager, Telemetry *telemetry, int signal_fd)
 {
     int drained_fd = server_drain(server);
 
@@ -45,8 +46,8 @@ static void drain(Server *server, Desk *desk, Telemetry *telemetry, int signal_f
 
     /* Their callers still get an answer, unless a third signal says not to wait even for that. */
     command_await_signal(signal_fd);
-    desk_cancel_all(desk);
-    runner_cancel_all(desk->runner);
+    task_manager_cancel_all(task_manager);
+    runner_cancel_all(task_manager->runner);
     cancel_wait(&(Cancel){ signal_fd, -1 }, drained_fd, -1);
 }
 
@@ -81,40 +82,42 @@ static void log_sweep(void *telemetry, const Sweep *sweep, const Error *failure)
 static int serve(const Settings *settings, ServerConfig *config, Telemetry *telemetry,
                  int signal_fd, Error *err)
 {
-    Runner *runner = config->desk->runner;
+    Runner *runner = config->task_manager->runner;
     int keys = store_needs_keys(runner_store(runner), err);
     AUTO_CLOSE int listener_fd = -1;
-    Janitor *janitor = NULL;
+    GcThread *gc_thread = NULL;
     Server *server = NULL;
     Error disk;
 
-    config->guard = (Guard){ .any_host = settings->no_auth,
-                             .was_keyed = keys > 0,
-                             .has_tls = settings->engine.tls_cert != NULL };
-    if (keys < 0 || listener_open(settings->listen, &config->guard, &listener_fd, err) < 0)
+    config->origin_policy = (OriginPolicy){ .any_host = settings->no_auth,
+                                            .was_keyed = keys > 0,
+                                            .has_tls = settings->engine.tls_cert != NULL };
+    if (keys < 0 || listener_open(settings->listen, &config->origin_policy, &listener_fd, err) < 0)
         return error_return(err);
 
-    /* With a full disk it still answers look-ups, and its janitor may make room. Workers may
-     * follow. */
+    /*
+     * With a full disk it still answers look-ups, and its GC thread may make room. Workers may
+     * follow.
+     */
     int status = store_check(runner_store(runner), &disk) == -ERROR_DISK_FULL
                      ? 0
                      : runner_check(runner, err);
     if (settings->engine.broker.url && (status == -ERROR_NO_WORKER || status == -ERROR_INVALID))
         status = 0;
     if (status == 0)
-        status = janitor_start(runner_store(runner), (SweepReporter){ log_sweep, telemetry },
-                               &janitor, err);
-    config->on_request_end = janitor_note_request;
-    config->context = janitor;
+        status = gc_thread_start(runner_store(runner), (SweepReporter){ log_sweep, telemetry },
+                                 &gc_thread, err);
+    config->on_request_end = gc_thread_note_request;
+    config->context = gc_thread;
     if (status == 0)
         status = server_start(config, &listener_fd, &server, err);
     if (status == 0) {
-        announce(&config->guard, settings);
+        announce(&config->origin_policy, settings);
         command_await_signal(signal_fd);
-        drain(server, config->desk, telemetry, signal_fd);
+        drain(server, config->task_manager, telemetry, signal_fd);
     }
     server_free(server);
-    janitor_stop(janitor);
+    gc_thread_stop(gc_thread);
     return status;
 }
 
@@ -126,7 +129,7 @@ int command_serve(Settings *settings, Error *err)
     AUTO_CLOSE int signal_fd = -1;
     Runner *runner;
     Sessions sessions;
-    Desk desk;
+    TaskManager task_manager;
 
     prctl(PR_SET_NAME, "cloche", 0, 0, 0);
     heap_stay_compact();
@@ -141,20 +144,20 @@ int command_serve(Settings *settings, Error *err)
         return error_return(err);
 
     ServerConfig config = { &routes_api,
-                            &desk,
+                            &task_manager,
                             &sessions,
-                            boxes_new(),
+                            e2b_registry_new(),
                             telemetry_as_metrics(&telemetry),
                             settings->client_timeout_ms,
                             certificate.data,
                             .private_key = key.data };
     sessions_init(&sessions, runner);
-    desk_open(&desk, runner, &settings->engine, &settings->model);
-    desk.on_end = telemetry_note_task;
-    desk.context = &telemetry;
+    task_manager_open(&task_manager, runner, &settings->engine, &settings->model);
+    task_manager.on_end = telemetry_note_task;
+    task_manager.context = &telemetry;
     int status = serve(settings, &config, &telemetry, signal_fd, err);
-    boxes_free(config.boxes);
-    desk_close(&desk);
+    e2b_registry_free(config.e2b_registry);
+    task_manager_close(&task_manager);
     sessions_destroy(&sessions);
     runner_free(runner);
     return status;

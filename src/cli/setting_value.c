@@ -123,7 +123,7 @@ int value_add_types(StrList *list, const char *value, Error *err)
     if (value_add_words(&words, value, err) < 0)
         return error_return(err);
     for (size_t i = 0; i < words.count; i++)
-        if (screen_add_forbidden(list, words.items[i], err) < 0)
+        if (scan_add_forbidden(list, words.items[i], err) < 0)
             return error_return(err);
     return 0;
 }

@@ -58,7 +58,7 @@ typedef struct Settings {
 
     uint64_t storage_bytes;
     uint64_t tenant_sessions;
-    Share share;
+    TenantWeights share;
     StrList environments;
     struct Settings *sections; /* one for each tenant that has its own */
     size_t section_count;
@@ -94,6 +94,6 @@ typedef struct Settings {
     uint64_t max_repairs;
     uint64_t deadline_ms;
 
-    Blueprint blueprint;
+    EnvSpec env_spec;
     char *samples;
 } Settings;

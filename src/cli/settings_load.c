@@ -111,7 +111,7 @@ static int choose_state(char **ret_state, Error *err)
 static int check_choices(const Settings *settings, Error *err)
 {
     static const char *const modes[] = { ISOLATION_NAMES "auto", NULL };
-    const StrList *kinds = &settings->engine.screen.allowed_kinds;
+    const StrList *kinds = &settings->engine.scan.allowed_kinds;
 
     if (field_choose("isolation", modes, settings->engine.isolation, err) < 0)
         return error_return(err);

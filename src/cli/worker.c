@@ -25,11 +25,11 @@ int command_worker(Settings *settings, Error *err)
         worker_new(&settings->engine, &worker, err) < 0)
         return error_return(err);
 
-    Card card = worker_card(worker);
-    fprintf(stderr, "cloche: worker %.8s takes %" PRIu64 " runs at once, with %s\n", card.id.text,
-            card.slots, card.isolation);
+    Heartbeat heartbeat = worker_heartbeat(worker);
+    fprintf(stderr, "cloche: worker %.8s takes %" PRIu64 " runs at once, with %s\n",
+            heartbeat.id.text, heartbeat.slots, heartbeat.isolation);
     if (settings->json)
-        json_print_line(card_to_json(&card));
+        json_print_line(heartbeat_to_json(&heartbeat));
 
     int status = worker_serve(worker, signal_fd, err);
     if (status == 0) {
@@ -87,21 +87,21 @@ static void print_workers(const json_t *workers)
 
 int command_workers(Settings *settings, Error *err)
 {
-    Roster *roster = NULL;
+    WorkerRegistry *registry = NULL;
     Broker *broker;
 
     if (broker_connect(&settings->engine, "cloche workers", &broker, err) < 0)
         return error_return(err);
 
-    int status = roster_new(broker, "auto", ROLL_CALL_MS, NULL, NULL, &roster, err);
+    int status = worker_registry_new(broker, "auto", ROLL_CALL_MS, NULL, NULL, &registry, err);
     broker_close(broker);
 
-    json_auto_t *fleet = roster_describe_workers(roster);
+    json_auto_t *worker_stats = worker_registry_describe_workers(registry);
     if (status == 0 && settings->json)
-        json_print_line(json_incref(fleet));
+        json_print_line(json_incref(worker_stats));
     else if (status == 0)
-        print_workers(json_object_get(fleet, "workers"));
-    roster_free(roster);
+        print_workers(json_object_get(worker_stats, "workers"));
+    worker_registry_free(registry);
     broker_free(broker);
     return status;
 }

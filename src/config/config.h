@@ -67,7 +67,7 @@ typedef struct RunConfig {
     uint64_t session_idle_ms;
     uint64_t session_lifetime_ms;
     LimitPolicy limits;
-    ScreenPolicy screen;
+    ScanPolicy scan;
 
     Tenants tenants;        /* made from the settings above, and their own */
     RuntimeDir runtime_dir; /* see backend/local/isolation_setup.h */

@@ -82,14 +82,14 @@ static int receive_connection(const Proxy *proxy, ConnectionList *connections, E
 
     if (message_receive(proxy->socket_fd, MESSAGE_CONNECTION, &entry, NULL, err) < 0)
         return error_return(err);
-    if ((unsigned)entry.passage >= PASSAGE_COUNT || !memchr(entry.host, '\0', sizeof(entry.host)) ||
+    if ((unsigned)entry.verdict >= EGRESS_COUNT || !memchr(entry.host, '\0', sizeof(entry.host)) ||
         !memchr(entry.address, '\0', sizeof(entry.address)))
         return error_set(err, ERROR_PROTOCOL, "an entry is malformed");
 
     *ARRAY_PUSH(connections->items, connections->count) = entry;
-    if (passage_reason(entry.passage))
+    if (egress_verdict_reason(entry.verdict))
         event_add(events, EVENT_NETWORK, SOURCE_PROXY, "was refused %s port %u: %s", entry.host,
-                  entry.port, passage_reason(entry.passage));
+                  entry.port, egress_verdict_reason(entry.verdict));
     return 0;
 }
 
@@ -102,7 +102,7 @@ int proxy_finish(Proxy *proxy, ConnectionList *connections, EventList *events, E
 
     int status = message_send(proxy->socket_fd, MESSAGE_KILL, NULL, NULL, err);
     if (status == 0)
-        status = message_receive(proxy->socket_fd, MESSAGE_LEDGER, &count, NULL, err);
+        status = message_receive(proxy->socket_fd, MESSAGE_CONNECTION_LOG, &count, NULL, err);
     for (uint64_t i = 0; status == 0 && i < count && i < MAX_CONNECTIONS; i++)
         status = receive_connection(proxy, connections, events, err);
 

@@ -30,5 +30,5 @@ void proxy_stop(Proxy *proxy);
 int proxy_fetch(const Proxy *proxy, const char *url, int out_fd, const Cancel *cancel,
                 int timeout_ms, Error *err);
 
-/* Takes its ledger and stops it. Each refusal is an event as well. */
+/* Takes its connection log and stops it. Each refusal is an event as well. */
 int proxy_finish(Proxy *proxy, ConnectionList *connections, EventList *events, Error *err);

@@ -23,7 +23,7 @@ enum {
 typedef struct Case {
     const ExecSpec *request;
     const LanguageSpec *language;
-    const Habitat *habitat;
+    const EnvInfo *env_info;
     RunResult *result;
     const Fault *fault;
     int exit_code;
@@ -53,8 +53,8 @@ static bool is_in_sandbox(const Case *c, const char *path)
     for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
         if (path_is_within(path, folders[i]))
             return true;
-    for (size_t i = 0; i < c->habitat->visible_paths->count; i++)
-        if (path_is_within(path, c->habitat->visible_paths->items[i]))
+    for (size_t i = 0; i < c->env_info->visible_paths->count; i++)
+        if (path_is_within(path, c->env_info->visible_paths->items[i]))
             return true;
     return false;
 }
@@ -104,7 +104,7 @@ static bool was_changing_input(const Case *c)
     /* A name alone may have been relative to any folder, as after a cd or within rmtree(). */
     return cause == CAUSE_MOUNTED ||
            (cause == CAUSE_READ_ONLY &&
-            (path_is_within(path, SANDBOX_INPUT) || spec_find_namesake(c->request, path)));
+            (path_is_within(path, SANDBOX_INPUT) || spec_find_same_basename(c->request, path)));
 }
 
 /* A failed rename onto an input may name only its other end, as `sed -i` does. */
@@ -112,7 +112,7 @@ static const char *changed_input(const Case *c)
 {
     const ExecSpec *request = spec_of_sandbox(c->request);
     bool unnamed =
-        c->fault->cause == CAUSE_MOUNTED && !spec_find_namesake(request, c->fault->subject);
+        c->fault->cause == CAUSE_MOUNTED && !spec_find_same_basename(request, c->fault->subject);
 
     for (size_t i = 0; unnamed && i < request->input_count; i++)
         if (bytes_contains(c->request->code, request->inputs[i].name))
@@ -133,7 +133,7 @@ static void note_file_denial(const Case *c)
         event_add(events, EVENT_FILESYSTEM, SOURCE_PROGRAM, "tried to write to the read-only %s",
                   changed_input(c));
     if (refused && fault->reading && !is_in_sandbox(c, fault->subject) &&
-        !spec_find_namesake(c->request, fault->subject))
+        !spec_find_same_basename(c->request, fault->subject))
         event_add(events, EVENT_FILESYSTEM, SOURCE_PROGRAM, "tried to read %s, outside the sandbox",
                   fault->subject);
 }
@@ -147,13 +147,13 @@ static bool denied(const Case *c)
 
 static bool cancelled(const Case *c)
 {
-    return c->result->report.ending.cause == END_CANCELLED &&
+    return c->result->report.ending.cause == KILLED_FOR_CANCEL &&
            CONCLUDE(c, OUTCOME_CANCELLED, "The run was cancelled.");
 }
 
 static bool host_out_of_memory(const Case *c)
 {
-    return c->result->report.ending.cause == END_HOST_MEMORY &&
+    return c->result->report.ending.cause == KILLED_FOR_HOST_MEMORY &&
            CONCLUDE(c, OUTCOME_INTERRUPTED,
                     "The run was interrupted because the service ran short of memory (the setting "
                     "total-memory). The code was within its own limit, and may be tried again.");
@@ -165,11 +165,11 @@ static bool host_out_of_memory(const Case *c)
  */
 static bool out_of_memory(const Case *c)
 {
-    const Ending *ending = &c->result->report.ending;
+    const ExitInfo *ending = &c->result->report.ending;
     bool heap_is_full =
         c->exit_code == 128 + SIGABRT && bytes_contains(c->errors, "JavaScript heap out of memory");
 
-    if (ending->cause == END_MEMORY ||
+    if (ending->cause == KILLED_FOR_MEMORY ||
         (heap_is_full && ending->peak_memory_bytes >= c->request->limits.sandbox.memory_bytes / 2))
         return CONCLUDE(c, OUTCOME_OUT_OF_MEMORY, "The code needed more than its %s of memory.",
                         LIMIT(c, memory_bytes, UNIT_BYTES));
@@ -181,7 +181,7 @@ static bool out_of_memory(const Case *c)
 
 static bool output_limit(const Case *c)
 {
-    return c->result->report.ending.cause == END_OUTPUT &&
+    return c->result->report.ending.cause == KILLED_FOR_OUTPUT &&
            CONCLUDE(c, OUTCOME_OUTPUT_LIMIT, "The code printed more than its %s and was stopped.",
                     LIMIT(c, output_bytes, UNIT_BYTES));
 }
@@ -193,7 +193,7 @@ static bool output_limit(const Case *c)
  */
 static bool disk_may_have_been_full(const Case *c)
 {
-    const Ending *ending = &c->result->report.ending;
+    const ExitInfo *ending = &c->result->report.ending;
     uint64_t limit = c->request->limits.sandbox.disk_bytes;
 
     if (limit > UNSEEN_DISK_BYTES)
@@ -213,7 +213,7 @@ static bool disk_limit(const Case *c)
             : (c->fault->cause == CAUSE_NO_SPACE || (failed && complained && !c->fault->type)) &&
                   disk_may_have_been_full(c) && !bytes_contains(c->request->code, "/dev/full");
 
-    return (broken || c->result->report.ending.cause == END_DISK) &&
+    return (broken || c->result->report.ending.cause == KILLED_FOR_DISK) &&
            CONCLUDE(c, OUTCOME_DISK_LIMIT, "The code filled its %s of disk.",
                     LIMIT(c, disk_bytes, UNIT_BYTES));
 }
@@ -235,10 +235,10 @@ static bool process_limit(const Case *c)
 
 static bool timeout(const Case *c)
 {
-    if (c->result->report.ending.cause == END_CPU)
+    if (c->result->report.ending.cause == KILLED_FOR_CPU)
         return CONCLUDE(c, OUTCOME_TIMEOUT, "The code was stopped after its %s of CPU time.",
                         LIMIT(c, cpu_ms, UNIT_MS));
-    return c->result->report.ending.cause == END_WALL &&
+    return c->result->report.ending.cause == KILLED_FOR_WALL_TIME &&
            CONCLUDE(c, OUTCOME_TIMEOUT, "The code was stopped after its %s.",
                     LIMIT(c, wall_ms, UNIT_MS));
 }
@@ -270,7 +270,7 @@ static bool tried_to_install(const Case *c)
 static bool conclude_missing(const Case *c, const char *problem)
 {
     bool is_npm = c->language->uses_npm;
-    const Inventory *inventory = c->habitat->inventory;
+    const Inventory *inventory = c->env_info->inventory;
     const StrList *packages = is_npm ? &inventory->npm_packages : &inventory->packages;
     AUTO(buffer_free) Buffer names = { 0 };
     size_t listed = 0;
@@ -286,7 +286,7 @@ static bool conclude_missing(const Case *c, const char *problem)
                     "%s; the operator can add it by listing it with the others for `cloche env "
                     "create %s %s`, and the "
                     "environment now has %s.",
-                    problem, c->habitat->name, is_npm ? "--npm PACKAGE" : "--requirements FILE",
+                    problem, c->env_info->name, is_npm ? "--npm PACKAGE" : "--requirements FILE",
                     listed ? names.data : "only the standard library");
 }
 
@@ -294,7 +294,7 @@ static bool missing_package(const Case *c)
 {
     if (c->fault->cause == CAUSE_NO_PACKAGE && c->fault->subject) {
         AUTO_FREE char *file = alloc_printf("%s.py", c->fault->subject);
-        const Input *input = spec_find_namesake(c->request, file);
+        const Input *input = spec_find_same_basename(c->request, file);
         if (input)
             return CONCLUDE(c, OUTCOME_CODE_ERROR,
                             "The module %s is at input/%s, in a folder that is not on sys.path.",
@@ -346,7 +346,7 @@ static bool wrong_place(const Case *c)
         return false;
 
     const char *path = as_the_code_would_say(fault->subject);
-    const Input *input = spec_find_namesake(c->request, path);
+    const Input *input = spec_find_same_basename(c->request, path);
     if (!fault->writing && input)
         return CONCLUDE(c, OUTCOME_CODE_ERROR, "There is no %s; the file is at input/%s.", path,
                         input->name);
@@ -379,18 +379,18 @@ static bool failure(const Case *c)
 
 static bool success(const Case *c)
 {
-    const Harvest *harvest = &c->result->harvest;
+    const Outputs *outputs = &c->result->outputs;
     const Buffer *streams = c->result->report.streams;
-    size_t count = harvest->artifacts.count;
+    size_t count = outputs->artifacts.count;
 
     if (count)
         return CONCLUDE(c, OUTCOME_OK, "The code ran and made %zu file%s.", count,
                         count == 1 ? "" : "s");
-    if (harvest->displays.count)
+    if (outputs->displays.count)
         return CONCLUDE(c, OUTCOME_OK, "The code ran and showed %zu figure%s.",
-                        harvest->displays.count, harvest->displays.count == 1 ? "" : "s");
-    if (!streams[STREAM_STDOUT].size && !streams[STREAM_STDERR].size && !harvest->rejected_total &&
-        !harvest->strays.count && !spec_is_step(c->request))
+                        outputs->displays.count, outputs->displays.count == 1 ? "" : "s");
+    if (!streams[STREAM_STDOUT].size && !streams[STREAM_STDERR].size && !outputs->rejected_total &&
+        !outputs->strays.count && !spec_is_step(c->request))
         return CONCLUDE(c, OUTCOME_OK, "The code ran, but printed nothing and wrote nothing.");
     return CONCLUDE(c, OUTCOME_OK, "The code ran.");
 }
@@ -405,18 +405,18 @@ static const Rule rules[] = {
 /* Files that the caller may be waiting for and will not get. */
 static void mention_lost_files(RunResult *result)
 {
-    const Harvest *harvest = &result->harvest;
+    const Outputs *outputs = &result->outputs;
     Bytes sentence = bytes_of(result->message);
     AUTO(buffer_free) Buffer more = { 0 };
 
-    if (harvest->rejected_total)
-        buffer_printf(&more, "; %zu %s rejected", harvest->rejected_total,
-                      harvest->rejected_total == 1 ? "file was" : "files were");
-    for (size_t i = 0; i < harvest->strays.count; i++)
+    if (outputs->rejected_total)
+        buffer_printf(&more, "; %zu %s rejected", outputs->rejected_total,
+                      outputs->rejected_total == 1 ? "file was" : "files were");
+    for (size_t i = 0; i < outputs->strays.count; i++)
         buffer_printf(&more, "%s%.150s",
                       i ? ", "
                         : "; not collected, being in the working directory and not output/: ",
-                      harvest->strays.items[i]);
+                      outputs->strays.items[i]);
     if (more.size == 0)
         return;
 
@@ -454,7 +454,7 @@ static void read_last_words(const Case *c)
 {
     RunResult *result = c->result;
 
-    if (c->exit_code == 0 || result->report.ending.cause != END_BY_ITSELF)
+    if (c->exit_code == 0 || result->report.ending.cause != EXITED_BY_ITSELF)
         return;
     if (c->language->reports_faults)
         fault_parse(buffer_bytes(&result->report.fault), &result->fault);
@@ -468,12 +468,12 @@ static void read_last_words(const Case *c)
         translate_from_slot(c, result->report.slot_root.text, &result->fault);
 }
 
-void classify_run(const ExecSpec *request, const Habitat *habitat, RunResult *result)
+void classify_run(const ExecSpec *request, const EnvInfo *env_info, RunResult *result)
 {
     const Case c = {
         .request = request,
         .language = language_spec(request->language),
-        .habitat = habitat,
+        .env_info = env_info,
         .result = result,
         .fault = &result->fault,
         .exit_code = result_exit_code(result),

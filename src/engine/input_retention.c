@@ -135,30 +135,30 @@ static bool may_hold_secret(const Redactor *secrets, const Input *input)
     return redactor_finds(secrets, fd >= 0 ? buffer_bytes(&file) : input->memory.content);
 }
 
-static bool claim_copy(const Keeper *keeper, const Input *input)
+static bool claim_copy(const InputRetention *retention, const Input *input)
 {
-    return keeper->claim && keeper->claim->bytes + input->bytes <= MAX_KEPT_BYTES &&
-           !may_hold_secret(keeper->secrets, input) &&
-           store_claim(keeper->store, keeper->claim, input->bytes);
+    return retention->claim && retention->claim->bytes + input->bytes <= MAX_KEPT_BYTES &&
+           !may_hold_secret(retention->secrets, input) &&
+           store_reserve(retention->store, retention->claim, input->bytes);
 }
 
-static int keep(const Keeper *keeper, Input *input, StoredFiles *kept, Error *err)
+static int keep(const InputRetention *retention, Input *input, StoredFiles *kept, Error *err)
 {
     if (input->kind == INPUT_URL)
-        return input_reserve(keeper->store, input, err);
-    return claim_copy(keeper, input) ? input_store(keeper->store, input, kept, err)
-                                     : measure(input, err);
+        return input_reserve(retention->store, input, err);
+    return claim_copy(retention, input) ? input_store(retention->store, input, kept, err)
+                                        : measure(input, err);
 }
 
-int inputs_keep(const Keeper *keeper, ExecSpec *spec, StoredFiles *kept, Error *err)
+int inputs_keep(const InputRetention *retention, ExecSpec *spec, StoredFiles *kept, Error *err)
 {
     for (size_t i = 0; i < spec->input_count; i++)
-        if (!*spec->inputs[i].file_id.text && keep(keeper, &spec->inputs[i], kept, err) < 0)
+        if (!*spec->inputs[i].file_id.text && keep(retention, &spec->inputs[i], kept, err) < 0)
             return error_return(err);
     return 0;
 }
 
-void inputs_keep_fetched(const Keeper *keeper, ExecSpec *spec, StoredFiles *kept)
+void inputs_keep_fetched(const InputRetention *retention, ExecSpec *spec, StoredFiles *kept)
 {
     for (size_t i = 0; i < spec->input_count; i++) {
         Input *input = &spec->inputs[i];
@@ -170,10 +170,10 @@ void inputs_keep_fetched(const Keeper *keeper, ExecSpec *spec, StoredFiles *kept
         bool was_fetched = measure(input, &never_fetched) == 0;
         if (input->download.is_wanted_back)
             continue;
-        if (was_fetched && claim_copy(keeper, input)) {
+        if (was_fetched && claim_copy(retention, input)) {
             input_describe(input, kept);
         } else {
-            store_discard_file(keeper->store, &input->file_id);
+            store_discard_file(retention->store, &input->file_id);
             input->file_id = (Id){ "" };
         }
     }

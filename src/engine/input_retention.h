@@ -15,20 +15,20 @@ int inputs_resolve(Store *store, const char *tenant, const char *user, Input *in
 int input_pin(const Store *store, Input *input, Error *err);
 
 /* What decides which inputs are copied for a replay. Without a claim, none is. */
-typedef struct Keeper {
+typedef struct InputRetention {
     Store *store;
-    Claim *claim;
+    QuotaReservation *claim;
     const Redactor *secrets;
-} Keeper;
+} InputRetention;
 
 /*
  * Hashes those that are at hand, copies those that fit and hold no secret to new stored files, and
  * reserves one for each that is yet to be fetched.
  */
-int inputs_keep(const Keeper *keeper, ExecSpec *spec, StoredFiles *kept, Error *err);
+int inputs_keep(const InputRetention *retention, ExecSpec *spec, StoredFiles *kept, Error *err);
 
 /* The same for those that have been fetched by now. What is not kept is discarded. */
-void inputs_keep_fetched(const Keeper *keeper, ExecSpec *spec, StoredFiles *kept);
+void inputs_keep_fetched(const InputRetention *retention, ExecSpec *spec, StoredFiles *kept);
 
 /* Copies one that is at hand, or has been fetched to its reserved file, and describes the copy. */
 int input_store(Store *store, Input *input, StoredFiles *kept, Error *err);

@@ -11,22 +11,22 @@
 
 enum { STALL_MS = 500 };
 
-/* It lasts while its tenant has a ticket. */
-struct Lane {
+/* It lasts while its tenant has a queue entry. */
+struct TenantQueue {
     char *tenant;
-    Share share;
+    TenantWeights share;
     QueueLoad load;
     uint64_t slots;
-    TAILQ_HEAD(, Ticket) tickets; /* those at work, and then the others in order of arrival */
-    TAILQ_ENTRY(Lane) link;
+    TAILQ_HEAD(, QueueEntry) entries; /* those at work, and then the others in order of arrival */
+    TAILQ_ENTRY(TenantQueue) link;
 };
 
 /* It lasts as long as the queue. */
-struct Post {
+struct ConcurrencyGroup {
     char *name;
     uint64_t workers;
     uint64_t at_work;
-    Post *next;
+    ConcurrencyGroup *next;
 };
 
 void queue_init(Queue *queue, uint64_t workers, uint64_t max_waiting)
@@ -34,151 +34,154 @@ void queue_init(Queue *queue, uint64_t workers, uint64_t max_waiting)
     *queue = (Queue){ .workers = workers, .max_waiting = max_waiting };
     pthread_mutex_init(&queue->mutex, NULL);
     pthread_cond_init(&queue->someone_left, NULL);
-    TAILQ_INIT(&queue->lanes);
+    TAILQ_INIT(&queue->tenant_queues);
 }
 
 void queue_destroy(Queue *queue)
 {
-    while (queue->posts) {
-        AUTO_FREE Post *post = queue->posts;
+    while (queue->groups) {
+        AUTO_FREE ConcurrencyGroup *post = queue->groups;
 
-        queue->posts = post->next;
+        queue->groups = post->next;
         free(post->name);
     }
     pthread_cond_destroy(&queue->someone_left);
     pthread_mutex_destroy(&queue->mutex);
 }
 
-static Post *find_post(const Queue *queue, const char *name)
+static ConcurrencyGroup *find_group(const Queue *queue, const char *name)
 {
-    Post *post = name ? queue->posts : NULL;
+    ConcurrencyGroup *post = name ? queue->groups : NULL;
 
     while (post && strcmp(post->name, name) != 0)
         post = post->next;
     return post;
 }
 
-static Lane *find_lane(const Queue *queue, const char *tenant)
+static TenantQueue *find_tenant_queue(const Queue *queue, const char *tenant)
 {
-    Lane *lane = TAILQ_FIRST(&queue->lanes);
+    TenantQueue *tenant_queue = TAILQ_FIRST(&queue->tenant_queues);
 
-    while (lane && strcmp(lane->tenant, tenant) != 0)
-        lane = TAILQ_NEXT(lane, link);
-    return lane;
+    while (tenant_queue && strcmp(tenant_queue->tenant, tenant) != 0)
+        tenant_queue = TAILQ_NEXT(tenant_queue, link);
+    return tenant_queue;
 }
 
 /* Not ahead of one with nothing at work, or tenants that come and go could keep it out for ever. */
-static void insert_lane(Queue *queue, Lane *lane)
+static void insert_tenant_queue(Queue *queue, TenantQueue *tenant_queue)
 {
-    Lane *last_idle = NULL;
+    TenantQueue *last_idle = NULL;
 
-    for (Lane *other = TAILQ_FIRST(&queue->lanes); other; other = TAILQ_NEXT(other, link))
+    for (TenantQueue *other = TAILQ_FIRST(&queue->tenant_queues); other;
+         other = TAILQ_NEXT(other, link))
         last_idle = other->load.at_work ? last_idle : other;
     if (last_idle)
-        TAILQ_INSERT_AFTER(&queue->lanes, last_idle, lane, link);
+        TAILQ_INSERT_AFTER(&queue->tenant_queues, last_idle, tenant_queue, link);
     else
-        TAILQ_INSERT_HEAD(&queue->lanes, lane, link);
+        TAILQ_INSERT_HEAD(&queue->tenant_queues, tenant_queue, link);
 }
 
-static Lane *open_lane(Queue *queue, const Ticket *ticket)
+static TenantQueue *open_tenant_queue(Queue *queue, const QueueEntry *queue_entry)
 {
-    Lane *lane = find_lane(queue, ticket->tenant);
+    TenantQueue *tenant_queue = find_tenant_queue(queue, queue_entry->tenant);
 
-    if (lane)
-        return lane;
-    lane = alloc_zeroed(sizeof(*lane));
-    lane->tenant = alloc_string(ticket->tenant);
-    lane->share = ticket->share;
-    TAILQ_INIT(&lane->tickets);
-    insert_lane(queue, lane);
-    queue->lane_count++;
-    return lane;
+    if (tenant_queue)
+        return tenant_queue;
+    tenant_queue = alloc_zeroed(sizeof(*tenant_queue));
+    tenant_queue->tenant = alloc_string(queue_entry->tenant);
+    tenant_queue->share = queue_entry->share;
+    TAILQ_INIT(&tenant_queue->entries);
+    insert_tenant_queue(queue, tenant_queue);
+    queue->tenant_queue_count++;
+    return tenant_queue;
 }
 
-static void close_if_empty(Queue *queue, Lane *lane)
+static void close_if_empty(Queue *queue, TenantQueue *tenant_queue)
 {
-    if (!TAILQ_EMPTY(&lane->tickets))
+    if (!TAILQ_EMPTY(&tenant_queue->entries))
         return;
-    TAILQ_REMOVE(&queue->lanes, lane, link);
-    queue->lane_count--;
-    free(lane->tenant);
-    free(lane);
+    TAILQ_REMOVE(&queue->tenant_queues, tenant_queue, link);
+    queue->tenant_queue_count--;
+    free(tenant_queue->tenant);
+    free(tenant_queue);
 }
 
-static bool has_room(const Lane *lane)
+static bool has_room(const TenantQueue *tenant_queue)
 {
-    return !lane->share.workers || lane->load.at_work < lane->share.workers;
+    return !tenant_queue->share.workers || tenant_queue->load.at_work < tenant_queue->share.workers;
 }
 
-static uint64_t count_user(const Lane *lane, const char *user, bool at_work)
+static uint64_t count_user(const TenantQueue *tenant_queue, const char *user, bool at_work)
 {
     uint64_t count = 0;
 
-    for (const Ticket *other = TAILQ_FIRST(&lane->tickets); other && (other->at_work || !at_work);
-         other = TAILQ_NEXT(other, link))
+    for (const QueueEntry *other = TAILQ_FIRST(&tenant_queue->entries);
+         other && (other->at_work || !at_work); other = TAILQ_NEXT(other, link))
         count += other->at_work == at_work && other->user && strcmp(other->user, user) == 0;
     return count;
 }
 
-static bool is_capped(const Lane *lane, const Ticket *ticket)
+static bool is_capped(const TenantQueue *tenant_queue, const QueueEntry *queue_entry)
 {
-    return lane->share.user_workers && ticket->user && *ticket->user;
+    return tenant_queue->share.user_workers && queue_entry->user && *queue_entry->user;
 }
 
-static bool user_has_room(const Lane *lane, const Ticket *ticket)
+static bool user_has_room(const TenantQueue *tenant_queue, const QueueEntry *queue_entry)
 {
-    return !is_capped(lane, ticket) ||
-           count_user(lane, ticket->user, true) < lane->share.user_workers;
+    return !is_capped(tenant_queue, queue_entry) ||
+           count_user(tenant_queue, queue_entry->user, true) < tenant_queue->share.user_workers;
 }
 
-static bool is_of_session(const Ticket *ticket, const Id *session)
+static bool is_of_session(const QueueEntry *queue_entry, const Id *session)
 {
-    return ticket->session && strcmp(ticket->session->text, session->text) == 0;
+    return queue_entry->session && strcmp(queue_entry->session->text, session->text) == 0;
 }
 
 /* A bound that the operator has set for a tenant takes the place of the usual room for others. */
-static bool leaves_room(const Queue *queue, const Lane *lane, uint64_t capacity, uint64_t used)
+static bool leaves_room(const Queue *queue, const TenantQueue *tenant_queue, uint64_t capacity,
+                        uint64_t used)
 {
-    FairShare share = { capacity, lane->share.workers ? 1 : queue->tenants, used,
-                        .own = lane->slots };
+    FairShare share = { capacity, tenant_queue->share.workers ? 1 : queue->tenants, used,
+                        .own = tenant_queue->slots };
 
-    for (const Lane *other = TAILQ_FIRST(&queue->lanes); other && share.tenants > 1;
+    for (const TenantQueue *other = TAILQ_FIRST(&queue->tenant_queues); other && share.tenants > 1;
          other = TAILQ_NEXT(other, link))
-        share.others_kept += other == lane ? 0 : fair_share_kept(&share, other->slots);
+        share.others_kept += other == tenant_queue ? 0 : fair_share_kept(&share, other->slots);
     return fair_share_allows(&share);
 }
 
-static bool has_slot_for(const Queue *queue, const Lane *lane)
+static bool has_slot_for(const Queue *queue, const TenantQueue *tenant_queue)
 {
-    return has_room(lane) &&
-           leaves_room(queue, lane, queue->workers, queue->load.at_work - queue->extras);
+    return has_room(tenant_queue) &&
+           leaves_room(queue, tenant_queue, queue->workers, queue->load.at_work - queue->extras);
 }
 
-static bool may_start(const Queue *queue, const Lane *lane, const Ticket *ticket)
+static bool may_start(const Queue *queue, const TenantQueue *tenant_queue,
+                      const QueueEntry *queue_entry)
 {
-    const Post *post = ticket->bounded;
+    const ConcurrencyGroup *post = queue_entry->bounded;
 
-    if (post && !leaves_room(queue, lane, post->workers, post->at_work))
+    if (post && !leaves_room(queue, tenant_queue, post->workers, post->at_work))
         return false;
-    for (const Ticket *ahead = TAILQ_FIRST(&lane->tickets);
-         ticket->session && ahead && ahead != ticket; ahead = TAILQ_NEXT(ahead, link))
-        if (is_of_session(ahead, ticket->session))
+    for (const QueueEntry *ahead = TAILQ_FIRST(&tenant_queue->entries);
+         queue_entry->session && ahead && ahead != queue_entry; ahead = TAILQ_NEXT(ahead, link))
+        if (is_of_session(ahead, queue_entry->session))
             return false;
-    return user_has_room(lane, ticket);
+    return user_has_room(tenant_queue, queue_entry);
 }
 
-static void put_to_work(Queue *queue, Lane *lane, Ticket *ticket)
+static void put_to_work(Queue *queue, TenantQueue *tenant_queue, QueueEntry *queue_entry)
 {
-    ticket->at_work = ticket->has_slot = true;
+    queue_entry->at_work = queue_entry->has_slot = true;
     queue->last_start_ms = clock_now_ms();
-    lane->slots++;
-    if (ticket->bounded)
-        ticket->bounded->at_work++;
-    lane->load.at_work++;
+    tenant_queue->slots++;
+    if (queue_entry->bounded)
+        queue_entry->bounded->at_work++;
+    tenant_queue->load.at_work++;
     queue->load.at_work++;
-    TAILQ_INSERT_HEAD(&lane->tickets, ticket, link);
-    TAILQ_REMOVE(&queue->lanes, lane, link);
-    TAILQ_INSERT_TAIL(&queue->lanes, lane, link);
+    TAILQ_INSERT_HEAD(&tenant_queue->entries, queue_entry, link);
+    TAILQ_REMOVE(&queue->tenant_queues, tenant_queue, link);
+    TAILQ_INSERT_TAIL(&queue->tenant_queues, tenant_queue, link);
 }
 
 /* Patient runs have no bound here, so they must not use up the room of other tenants. */
@@ -186,81 +189,88 @@ static uint64_t count_hasty(const Queue *queue)
 {
     uint64_t count = 0;
 
-    for (const Lane *lane = TAILQ_FIRST(&queue->lanes); lane; lane = TAILQ_NEXT(lane, link))
-        for (const Ticket *one = TAILQ_FIRST(&lane->tickets); one; one = TAILQ_NEXT(one, link))
+    for (const TenantQueue *tenant_queue = TAILQ_FIRST(&queue->tenant_queues); tenant_queue;
+         tenant_queue = TAILQ_NEXT(tenant_queue, link))
+        for (const QueueEntry *one = TAILQ_FIRST(&tenant_queue->entries); one;
+             one = TAILQ_NEXT(one, link))
             count += !one->at_work && !one->may_exceed_queue;
     return count;
 }
 
 /* The line is then at most twice as long as was asked for. A capped user gets half of a part. */
-static bool may_wait(const Queue *queue, const Lane *lane, const Ticket *ticket)
+static bool may_wait(const Queue *queue, const TenantQueue *tenant_queue,
+                     const QueueEntry *queue_entry)
 {
-    uint64_t part = (queue->max_waiting + queue->lane_count - 1) / queue->lane_count;
+    uint64_t part =
+        (queue->max_waiting + queue->tenant_queue_count - 1) / queue->tenant_queue_count;
 
-    if (lane->share.waiting && lane->load.waiting >= lane->share.waiting)
+    if (tenant_queue->share.waiting && tenant_queue->load.waiting >= tenant_queue->share.waiting)
         return false;
-    if (is_capped(lane, ticket) && count_user(lane, ticket->user, false) >= (part + 1) / 2)
+    if (is_capped(tenant_queue, queue_entry) &&
+        count_user(tenant_queue, queue_entry->user, false) >= (part + 1) / 2)
         return false;
-    return ticket->may_exceed_queue || queue->load.waiting < queue->max_waiting ||
-           (lane->load.waiting < part && count_hasty(queue) < 2 * queue->max_waiting);
+    return queue_entry->may_exceed_queue || queue->load.waiting < queue->max_waiting ||
+           (tenant_queue->load.waiting < part && count_hasty(queue) < 2 * queue->max_waiting);
 }
 
-static int enter(Queue *queue, Lane *lane, Ticket *ticket, Error *err)
+static int enter(Queue *queue, TenantQueue *tenant_queue, QueueEntry *queue_entry, Error *err)
 {
-    bool starts = has_slot_for(queue, lane) && may_start(queue, lane, ticket);
+    bool starts = has_slot_for(queue, tenant_queue) && may_start(queue, tenant_queue, queue_entry);
 
-    if (!starts && !may_wait(queue, lane, ticket))
+    if (!starts && !may_wait(queue, tenant_queue, queue_entry))
         return error_set(err, ERROR_BUSY, "the queue is full; try again shortly");
 
     AUTO_CLOSE int cancel_fd = eventfd(0, EFD_CLOEXEC);
-    ticket->turn_fd = cancel_fd < 0 || starts ? -1 : eventfd(0, EFD_CLOEXEC);
-    if (cancel_fd < 0 || (!starts && ticket->turn_fd < 0))
+    queue_entry->turn_fd = cancel_fd < 0 || starts ? -1 : eventfd(0, EFD_CLOEXEC);
+    if (cancel_fd < 0 || (!starts && queue_entry->turn_fd < 0))
         return error_errno(err, "join the queue");
 
-    ticket->cancel_fd = TAKE_FD(cancel_fd);
-    ticket->lane = lane;
-    ticket->queue = queue;
-    ticket->at_work = ticket->has_slot = false;
+    queue_entry->cancel_fd = TAKE_FD(cancel_fd);
+    queue_entry->tenant_queue = tenant_queue;
+    queue_entry->queue = queue;
+    queue_entry->at_work = queue_entry->has_slot = false;
     if (starts) {
-        put_to_work(queue, lane, ticket);
+        put_to_work(queue, tenant_queue, queue_entry);
     } else {
-        TAILQ_INSERT_TAIL(&lane->tickets, ticket, link);
-        lane->load.waiting++;
+        TAILQ_INSERT_TAIL(&tenant_queue->entries, queue_entry, link);
+        tenant_queue->load.waiting++;
         queue->load.waiting++;
     }
     return 0;
 }
 
-static void take_out(Queue *queue, Ticket *ticket)
+static void take_out(Queue *queue, QueueEntry *queue_entry)
 {
-    Lane *lane = ticket->lane;
+    TenantQueue *tenant_queue = queue_entry->tenant_queue;
 
-    TAILQ_REMOVE(&lane->tickets, ticket, link);
-    --*(ticket->at_work ? &lane->load.at_work : &lane->load.waiting);
-    --*(ticket->at_work ? &queue->load.at_work : &queue->load.waiting);
+    TAILQ_REMOVE(&tenant_queue->entries, queue_entry, link);
+    --*(queue_entry->at_work ? &tenant_queue->load.at_work : &tenant_queue->load.waiting);
+    --*(queue_entry->at_work ? &queue->load.at_work : &queue->load.waiting);
 }
 
-static Ticket *next_in(const Queue *queue, const Lane *lane)
+static QueueEntry *next_in(const Queue *queue, const TenantQueue *tenant_queue)
 {
-    Ticket *ticket =
-        lane->load.waiting && has_slot_for(queue, lane) ? TAILQ_FIRST(&lane->tickets) : NULL;
+    QueueEntry *queue_entry = tenant_queue->load.waiting && has_slot_for(queue, tenant_queue)
+                                  ? TAILQ_FIRST(&tenant_queue->entries)
+                                  : NULL;
 
-    while (ticket && (ticket->at_work || !may_start(queue, lane, ticket)))
-        ticket = TAILQ_NEXT(ticket, link);
-    return ticket;
+    while (queue_entry && (queue_entry->at_work || !may_start(queue, tenant_queue, queue_entry)))
+        queue_entry = TAILQ_NEXT(queue_entry, link);
+    return queue_entry;
 }
 
 /* The tenant that has the least at work for its weight; of equals, the one that waited longest. */
-static Ticket *choose(const Queue *queue)
+static QueueEntry *choose(const Queue *queue)
 {
-    Ticket *chosen = NULL;
+    QueueEntry *chosen = NULL;
 
-    for (const Lane *lane = TAILQ_FIRST(&queue->lanes); lane; lane = TAILQ_NEXT(lane, link)) {
-        if (chosen && lane->load.at_work * MAX(chosen->lane->share.weight, 1) >=
-                          chosen->lane->load.at_work * MAX(lane->share.weight, 1))
+    for (const TenantQueue *tenant_queue = TAILQ_FIRST(&queue->tenant_queues); tenant_queue;
+         tenant_queue = TAILQ_NEXT(tenant_queue, link)) {
+        if (chosen && tenant_queue->load.at_work * MAX(chosen->tenant_queue->share.weight, 1) >=
+                          chosen->tenant_queue->load.at_work * MAX(tenant_queue->share.weight, 1))
             continue;
 
-        Ticket *next = next_in(queue, lane);
+        QueueEntry *next = next_in(queue, tenant_queue);
         chosen = next ? next : chosen;
     }
     return chosen;
@@ -268,27 +278,27 @@ static Ticket *choose(const Queue *queue)
 
 static void fill_places(Queue *queue)
 {
-    for (Ticket *next;
+    for (QueueEntry *next;
          queue->load.at_work - queue->extras < queue->workers && (next = choose(queue));) {
         take_out(queue, next);
-        put_to_work(queue, next->lane, next);
+        put_to_work(queue, next->tenant_queue, next);
         eventfd_write(next->turn_fd, 1);
     }
 }
 
-int queue_join(Queue *queue, Ticket *ticket, Error *err)
+int queue_join(Queue *queue, QueueEntry *queue_entry, Error *err)
 {
     LOCK_GUARD(&queue->mutex);
-    bool has_more_room = ticket->tenants < queue->tenants;
+    bool has_more_room = queue_entry->tenants < queue->tenants;
 
-    queue->tenants = ticket->tenants;
+    queue->tenants = queue_entry->tenants;
     if (has_more_room)
         fill_places(queue);
 
-    Lane *lane = open_lane(queue, ticket);
-    ticket->bounded = find_post(queue, ticket->post);
-    int status = enter(queue, lane, ticket, err);
-    close_if_empty(queue, lane);
+    TenantQueue *tenant_queue = open_tenant_queue(queue, queue_entry);
+    queue_entry->bounded = find_group(queue, queue_entry->post);
+    int status = enter(queue, tenant_queue, queue_entry, err);
+    close_if_empty(queue, tenant_queue);
     return status;
 }
 
@@ -299,56 +309,59 @@ static void take_slots_from_long_runs(Queue *queue)
 
     if (clock_now_ms() - queue->last_start_ms < STALL_MS)
         return;
-    for (Lane *lane = TAILQ_FIRST(&queue->lanes); lane; lane = TAILQ_NEXT(lane, link)) {
-        for (Ticket *one = TAILQ_FIRST(&lane->tickets);
+    for (TenantQueue *tenant_queue = TAILQ_FIRST(&queue->tenant_queues); tenant_queue;
+         tenant_queue = TAILQ_NEXT(tenant_queue, link)) {
+        for (QueueEntry *one = TAILQ_FIRST(&tenant_queue->entries);
              one && one->at_work && queue->extras < queue->extra_workers;
              one = TAILQ_NEXT(one, link)) {
             if (!one->may_exceed_queue || !one->has_slot)
                 continue;
             one->has_slot = false;
-            lane->slots--;
+            tenant_queue->slots--;
             queue->extras++;
         }
     }
     fill_places(queue);
 }
 
-int queue_wait(const Ticket *ticket, const Cancel *cancel)
+int queue_wait(const QueueEntry *queue_entry, const Cancel *cancel)
 {
-    int timeout_ms = ticket->turn_fd < 0 ? 0 : ticket->queue->extra_workers ? STALL_MS / 2 : -1;
+    int timeout_ms = queue_entry->turn_fd < 0            ? 0
+                     : queue_entry->queue->extra_workers ? STALL_MS / 2
+                                                         : -1;
     int status;
 
-    while ((status = cancel_wait(cancel, ticket->turn_fd, timeout_ms)) == -ERROR_TIMEOUT &&
+    while ((status = cancel_wait(cancel, queue_entry->turn_fd, timeout_ms)) == -ERROR_TIMEOUT &&
            timeout_ms)
-        take_slots_from_long_runs(ticket->queue);
+        take_slots_from_long_runs(queue_entry->queue);
     return status == -ERROR_TIMEOUT ? 0 : status;
 }
 
-void queue_leave(Queue *queue, Ticket *ticket)
+void queue_leave(Queue *queue, QueueEntry *queue_entry)
 {
     LOCK_GUARD(&queue->mutex);
 
-    if (ticket->bounded && ticket->at_work)
-        ticket->bounded->at_work--;
-    ticket->lane->slots -= ticket->has_slot;
-    queue->extras -= ticket->at_work && !ticket->has_slot;
-    take_out(queue, ticket);
-    close_if_empty(queue, ticket->lane);
-    fd_close(&ticket->cancel_fd);
-    fd_close(&ticket->turn_fd);
+    if (queue_entry->bounded && queue_entry->at_work)
+        queue_entry->bounded->at_work--;
+    queue_entry->tenant_queue->slots -= queue_entry->has_slot;
+    queue->extras -= queue_entry->at_work && !queue_entry->has_slot;
+    take_out(queue, queue_entry);
+    close_if_empty(queue, queue_entry->tenant_queue);
+    fd_close(&queue_entry->cancel_fd);
+    fd_close(&queue_entry->turn_fd);
     pthread_cond_broadcast(&queue->someone_left);
     fill_places(queue);
 }
 
-void queue_bound_post(Queue *queue, const char *name, uint64_t workers)
+void queue_bound_group(Queue *queue, const char *name, uint64_t workers)
 {
     LOCK_GUARD(&queue->mutex);
-    Post *post = find_post(queue, name);
+    ConcurrencyGroup *post = find_group(queue, name);
 
     if (!post) {
         post = alloc_zeroed(sizeof(*post));
-        *post = (Post){ alloc_string(name), .next = queue->posts };
-        queue->posts = post;
+        *post = (ConcurrencyGroup){ alloc_string(name), .next = queue->groups };
+        queue->groups = post;
     }
     post->workers = workers;
     fill_places(queue);
@@ -364,29 +377,29 @@ QueueLoad queue_load(Queue *queue)
 QueueLoad queue_load_of(Queue *queue, const char *tenant)
 {
     LOCK_GUARD(&queue->mutex);
-    const Lane *lane = find_lane(queue, tenant);
+    const TenantQueue *tenant_queue = find_tenant_queue(queue, tenant);
 
-    return lane ? lane->load : (QueueLoad){ 0 };
+    return tenant_queue ? tenant_queue->load : (QueueLoad){ 0 };
 }
 
-static const Ticket *find(const Queue *queue, const char *tenant, const Id *id)
+static const QueueEntry *find(const Queue *queue, const char *tenant, const Id *id)
 {
-    const Lane *lane = find_lane(queue, tenant);
-    const Ticket *ticket = lane ? TAILQ_FIRST(&lane->tickets) : NULL;
+    const TenantQueue *tenant_queue = find_tenant_queue(queue, tenant);
+    const QueueEntry *queue_entry = tenant_queue ? TAILQ_FIRST(&tenant_queue->entries) : NULL;
 
-    while (ticket && strcmp(ticket->id.text, id->text) != 0)
-        ticket = TAILQ_NEXT(ticket, link);
-    return ticket;
+    while (queue_entry && strcmp(queue_entry->id.text, id->text) != 0)
+        queue_entry = TAILQ_NEXT(queue_entry, link);
+    return queue_entry;
 }
 
 bool queue_cancel(Queue *queue, const char *tenant, const Id *id)
 {
     LOCK_GUARD(&queue->mutex);
-    const Ticket *ticket = find(queue, tenant, id);
+    const QueueEntry *queue_entry = find(queue, tenant, id);
 
-    if (!ticket)
+    if (!queue_entry)
         return false;
-    eventfd_write(ticket->cancel_fd, 1);
+    eventfd_write(queue_entry->cancel_fd, 1);
     while (find(queue, tenant, id))
         pthread_cond_wait(&queue->someone_left, &queue->mutex);
     return true;
@@ -396,11 +409,12 @@ void queue_cancel_session(Queue *queue, const Id *session)
 {
     LOCK_GUARD(&queue->mutex);
 
-    for (const Lane *lane = TAILQ_FIRST(&queue->lanes); lane; lane = TAILQ_NEXT(lane, link))
-        for (Ticket *ticket = TAILQ_FIRST(&lane->tickets); ticket;
-             ticket = TAILQ_NEXT(ticket, link))
-            if (!session || is_of_session(ticket, session))
-                eventfd_write(ticket->cancel_fd, 1);
+    for (const TenantQueue *tenant_queue = TAILQ_FIRST(&queue->tenant_queues); tenant_queue;
+         tenant_queue = TAILQ_NEXT(tenant_queue, link))
+        for (QueueEntry *queue_entry = TAILQ_FIRST(&tenant_queue->entries); queue_entry;
+             queue_entry = TAILQ_NEXT(queue_entry, link))
+            if (!session || is_of_session(queue_entry, session))
+                eventfd_write(queue_entry->cancel_fd, 1);
 }
 
 void queue_cancel_all(Queue *queue)

@@ -13,17 +13,17 @@
 #include "base/id.h"
 #include "model/tenant.h"
 
-typedef struct Lane Lane;
-typedef struct Post Post;
+typedef struct TenantQueue TenantQueue;
+typedef struct ConcurrencyGroup ConcurrencyGroup;
 typedef struct Queue Queue;
 
-typedef struct Ticket {
+typedef struct QueueEntry {
     Id id;
     const char *tenant;
     const char *user;  /* or NULL */
-    const Id *session; /* or NULL; tickets that have the same one work singly, and in order */
-    const char *post;  /* see queue_bound_post(); or NULL */
-    Share share;
+    const Id *session; /* or NULL; queue entries that have the same one work singly, and in order */
+    const char *post;  /* see queue_bound_group(); or NULL */
+    TenantWeights share;
     bool may_exceed_queue; /* only its tenant's own bound keeps it out */
     uint64_t tenants;      /* how many could call; if several, slots are kept free for the others */
 
@@ -32,10 +32,10 @@ typedef struct Ticket {
     bool at_work;
     bool has_slot;
     Queue *queue;
-    Lane *lane;
-    Post *bounded; /* or NULL */
-    TAILQ_ENTRY(Ticket) link;
-} Ticket;
+    TenantQueue *tenant_queue;
+    ConcurrencyGroup *bounded; /* or NULL */
+    TAILQ_ENTRY(QueueEntry) link;
+} QueueEntry;
 
 typedef struct QueueLoad {
     uint64_t at_work;
@@ -45,9 +45,9 @@ typedef struct QueueLoad {
 struct Queue {
     pthread_mutex_t mutex;
     pthread_cond_t someone_left;
-    TAILQ_HEAD(, Lane) lanes; /* the one that was served last is last */
-    uint64_t lane_count;
-    Post *posts;
+    TAILQ_HEAD(, TenantQueue) tenant_queues; /* the one that was served last is last */
+    uint64_t tenant_queue_count;
+    ConcurrencyGroup *groups;
     QueueLoad load;
     uint64_t workers;
     uint64_t max_waiting;
@@ -67,22 +67,22 @@ void queue_destroy(Queue *queue);
 
 /*
  * Fails with ERROR_BUSY when the line is full, unless others have filled it: a tenant always has
- * room for its part. The ticket must stay where it is until it has left.
+ * room for its part. The queue entry must stay where it is until it has left.
  */
-int queue_join(Queue *queue, Ticket *ticket, Error *err);
+int queue_join(Queue *queue, QueueEntry *queue_entry, Error *err);
 
 /* Returns 0 or -ERROR_CANCELLED. */
-int queue_wait(const Ticket *ticket, const Cancel *cancel);
+int queue_wait(const QueueEntry *queue_entry, const Cancel *cancel);
 
-void queue_leave(Queue *queue, Ticket *ticket);
+void queue_leave(Queue *queue, QueueEntry *queue_entry);
 QueueLoad queue_load(Queue *queue);
 QueueLoad queue_load_of(Queue *queue, const char *tenant);
 
 /*
- * Bounds how many of the tickets that name this post may be at work, while others pass them. Those
- * that are at work go on, even if they are then too many.
+ * Bounds how many of the queue entries that name this post may be at work, while others pass them.
+ * Those that are at work go on, even if they are then too many.
  */
-void queue_bound_post(Queue *queue, const char *name, uint64_t workers);
+void queue_bound_group(Queue *queue, const char *name, uint64_t workers);
 
 /* Cancels one run and waits for it to leave. Returns false if it is not here. */
 bool queue_cancel(Queue *queue, const char *tenant, const Id *id);

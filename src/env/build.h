@@ -8,7 +8,7 @@
 #include "env/catalog.h"
 
 /* Any string may be NULL. */
-typedef struct Blueprint {
+typedef struct EnvSpec {
     char *requirements;
     char *adopt;          /* a venv or conda prefix to use as it is */
     char *python;         /* to make the venv from; by default the one on PATH */
@@ -18,8 +18,8 @@ typedef struct Blueprint {
     char *wheels; /* a folder to install from, with no network */
     StrList npm_packages;
     char *npm_registry;
-} Blueprint;
+} EnvSpec;
 
 /* Fills in a manifest that has only a name. The catalog must be locked, and swept afterwards. */
-int build_environment(const char *state, const Blueprint *blueprint, const Cancel *cancel,
+int build_environment(const char *state, const EnvSpec *env_spec, const Cancel *cancel,
                       void (*announce)(const char *step), Manifest *manifest, Error *err);

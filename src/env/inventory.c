@@ -134,16 +134,16 @@ static void add_python_packages(Inventory *inventory, StrList *facts,
                                 const InventorySources *sources)
 {
     const StrList *folders = sources->package_folders;
-    AUTO(memo_free) Memo memo = memo_open(sources->cache, folders);
+    AUTO(file_cache_free) FileCache cached = file_cache_open(sources->cache, folders);
     AUTO(strlist_free) StrList found = { 0 };
     AUTO(buffer_free) Buffer answer = { 0 };
 
-    if (!memo_recall(&memo, &answer)) {
+    if (!file_cache_read(&cached, &answer)) {
         for (size_t i = 0; i < folders->count; i++)
-            add_package_folder(inventory, &found, &memo.sources, folders->items[i]);
+            add_package_folder(inventory, &found, &cached.sources, folders->items[i]);
         strlist_pack(&inventory->packages, &answer);
         strlist_pack(&found, &answer);
-        memo_keep(&memo, buffer_bytes(&answer));
+        file_cache_write(&cached, buffer_bytes(&answer));
     } else {
         Bytes rest = buffer_bytes(&answer);
         strlist_unpack(&rest, &inventory->packages);

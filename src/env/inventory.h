@@ -18,7 +18,7 @@ typedef struct Inventory {
 
 /* Any of the strings may be NULL. */
 typedef struct InventorySources {
-    const char *cache;        /* a folder for memos */
+    const char *cache;        /* a folder for cache entries */
     const char *python_build; /* sys.version and the machine */
     const StrList *package_folders;
     const char *node;

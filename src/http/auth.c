@@ -45,16 +45,16 @@ static Key key_of_user(uid_t uid)
     return key;
 }
 
-static unsigned check_without_keys(const Guard *guard, Access access,
+static unsigned check_without_keys(const OriginPolicy *origin_policy, Auth access,
                                    const Credentials *credentials, Key *ret_caller, Error *err)
 {
-    if (guard_check(guard, credentials->host, credentials->origin, err) < 0)
+    if (origin_check(origin_policy, credentials->host, credentials->origin, err) < 0)
         return MHD_HTTP_FORBIDDEN;
     if (access == ACCESS_OPEN)
         return MHD_HTTP_OK;
 
     /* Callers may then be on other hosts, or behind a forwarded port, and can't be told apart. */
-    if (guard->any_host) {
+    if (origin_policy->any_host) {
         *ret_caller = operator_without_key;
         return access != ACCESS_LISTING
                    ? MHD_HTTP_OK
@@ -73,7 +73,7 @@ static unsigned check_without_keys(const Guard *guard, Access access,
 }
 
 /* A page can't forge a key, so once there are keys neither Host nor Origin matters. */
-unsigned access_check(Store *store, const Guard *guard, Access access,
+unsigned access_check(Store *store, const OriginPolicy *origin_policy, Auth access,
                       const Credentials *credentials, Key *ret_caller, Error *err)
 {
     int needs_keys = store_needs_keys(store, err);
@@ -81,8 +81,8 @@ unsigned access_check(Store *store, const Guard *guard, Access access,
     *ret_caller = (Key){ 0 };
     if (needs_keys < 0)
         return MHD_HTTP_SERVICE_UNAVAILABLE;
-    if (!needs_keys && !guard->was_keyed)
-        return check_without_keys(guard, access, credentials, ret_caller, err);
+    if (!needs_keys && !origin_policy->was_keyed)
+        return check_without_keys(origin_policy, access, credentials, ret_caller, err);
     if (access > ACCESS_KEY)
         return MHD_HTTP_OK;
     if (authenticate(store, credentials, ret_caller, err) < 0)

@@ -7,14 +7,14 @@
 
 /* What a route asks of its caller. The first is the strictest, so that is what an oversight gives.
  */
-typedef enum Access {
+typedef enum Auth {
     ACCESS_LISTING, /* as the next, and never under --no-auth, where an id is the only secret */
     ACCESS_RECORDS, /* a key that is not run-only */
     ACCESS_KEY,
     ACCESS_TOKEN, /* these two are for calls into an E2B sandbox: see api/compat/e2b/registry.h */
     ACCESS_SANDBOX_ID,
     ACCESS_OPEN,
-} Access;
+} Auth;
 
 /* Any of the headers may be NULL. */
 typedef struct Credentials {
@@ -29,5 +29,5 @@ typedef struct Credentials {
  * Returns 200 and the caller's key, which has no id if none is needed; or a status and the reason.
  * Its tenant is empty if the route let the caller in without learning who that is.
  */
-unsigned access_check(Store *store, const Guard *guard, Access access,
+unsigned access_check(Store *store, const OriginPolicy *origin_policy, Auth access,
                       const Credentials *credentials, Key *ret_caller, Error *err);

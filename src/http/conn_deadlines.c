@@ -15,222 +15,223 @@
 
 enum { SLOWEST_BYTES_PER_MS = 8 };
 
-struct Guest {
-    Doorman *doorman;
+struct Conn {
+    ConnDeadlines *deadlines;
     int fd; /* a copy, so that the number can't come to mean another socket */
     uint64_t deadline_ms;
     bool is_let_in;
     bool is_reading;
     bool was_behind; /* these two are as of the last look at its reply */
     uint64_t taken_bytes;
-    TAILQ_ENTRY(Guest) link;
+    TAILQ_ENTRY(Conn) link;
 };
 
-struct Doorman {
-    uint64_t patience_ms;
+struct ConnDeadlines {
+    uint64_t timeout_ms;
     uint64_t room;
     pthread_t thread;
 
     pthread_mutex_t mutex;
     pthread_cond_t news;
-    TAILQ_HEAD(, Guest) guests; /* in the order in which they began to wait */
+    TAILQ_HEAD(, Conn) conns; /* in the order in which they began to wait */
     uint64_t count;
     uint64_t next_round_ms;
     bool hurrying;
     bool stopping;
 };
 
-static void put_out(Guest *guest)
+static void drop(Conn *conn)
 {
-    shutdown(guest->fd, SHUT_RDWR);
-    guest->deadline_ms = NEVER;
-    guest->is_let_in = true; /* so that it is not chosen again */
+    shutdown(conn->fd, SHUT_RDWR);
+    conn->deadline_ms = NEVER;
+    conn->is_let_in = true; /* so that it is not chosen again */
 }
 
 /* Only the kernel knows how much of a reply has been taken, and whether more of it is waiting. */
-static bool keeps_up(Guest *guest)
+static bool keeps_up(Conn *conn)
 {
-    const Doorman *doorman = guest->doorman;
+    const ConnDeadlines *deadlines = conn->deadlines;
     struct tcp_info tcp = { 0 };
 
-    if (getsockopt(guest->fd, IPPROTO_TCP, TCP_INFO, &tcp, &(socklen_t){ sizeof(tcp) }) < 0)
+    if (getsockopt(conn->fd, IPPROTO_TCP, TCP_INFO, &tcp, &(socklen_t){ sizeof(tcp) }) < 0)
         return false;
 
     bool is_behind = tcp.tcpi_notsent_bytes > 0;
-    bool stays_behind = guest->was_behind && is_behind;
-    uint64_t progress_bytes = tcp.tcpi_bytes_acked - guest->taken_bytes;
-    guest->was_behind = is_behind;
-    guest->taken_bytes = tcp.tcpi_bytes_acked;
+    bool stays_behind = conn->was_behind && is_behind;
+    uint64_t progress_bytes = tcp.tcpi_bytes_acked - conn->taken_bytes;
+    conn->was_behind = is_behind;
+    conn->taken_bytes = tcp.tcpi_bytes_acked;
     return !stays_behind ||
-           (!doorman->hurrying && progress_bytes >= doorman->patience_ms * SLOWEST_BYTES_PER_MS);
+           (!deadlines->hurrying && progress_bytes >= deadlines->timeout_ms * SLOWEST_BYTES_PER_MS);
 }
 
-static void make_round(Doorman *doorman)
+static void make_round(ConnDeadlines *deadlines)
 {
     uint64_t now_ms = clock_now_ms();
 
-    doorman->next_round_ms = NEVER;
-    for (Guest *guest = TAILQ_FIRST(&doorman->guests); guest; guest = TAILQ_NEXT(guest, link)) {
-        if (guest->deadline_ms <= now_ms && guest->is_reading && keeps_up(guest))
-            guest->deadline_ms = now_ms + doorman->patience_ms;
-        if (guest->deadline_ms <= now_ms)
-            put_out(guest);
-        if (guest->deadline_ms < doorman->next_round_ms)
-            doorman->next_round_ms = guest->deadline_ms;
+    deadlines->next_round_ms = NEVER;
+    for (Conn *conn = TAILQ_FIRST(&deadlines->conns); conn; conn = TAILQ_NEXT(conn, link)) {
+        if (conn->deadline_ms <= now_ms && conn->is_reading && keeps_up(conn))
+            conn->deadline_ms = now_ms + deadlines->timeout_ms;
+        if (conn->deadline_ms <= now_ms)
+            drop(conn);
+        if (conn->deadline_ms < deadlines->next_round_ms)
+            deadlines->next_round_ms = conn->deadline_ms;
     }
 }
 
 static void *keep_watch(void *context)
 {
-    Doorman *doorman = context;
-    LOCK_GUARD(&doorman->mutex);
+    ConnDeadlines *deadlines = context;
+    LOCK_GUARD(&deadlines->mutex);
 
-    for (; !doorman->stopping; make_round(doorman)) {
-        uint64_t until_ms = doorman->next_round_ms;
+    for (; !deadlines->stopping; make_round(deadlines)) {
+        uint64_t until_ms = deadlines->next_round_ms;
         struct timespec until = { (time_t)(until_ms / 1000), (long)(until_ms % 1000) * 1000000 };
 
         if (until_ms == NEVER)
-            pthread_cond_wait(&doorman->news, &doorman->mutex);
+            pthread_cond_wait(&deadlines->news, &deadlines->mutex);
         else
-            pthread_cond_clockwait(&doorman->news, &doorman->mutex, CLOCK_MONOTONIC, &until);
+            pthread_cond_clockwait(&deadlines->news, &deadlines->mutex, CLOCK_MONOTONIC, &until);
     }
     return NULL;
 }
 
-int doorman_new(uint64_t patience_ms, uint64_t room, Doorman **ret_doorman, Error *err)
+int conn_deadlines_new(uint64_t timeout_ms, uint64_t room, ConnDeadlines **ret_deadlines,
+                       Error *err)
 {
-    AUTO_FREE Doorman *doorman = alloc_zeroed(sizeof(*doorman));
+    AUTO_FREE ConnDeadlines *deadlines = alloc_zeroed(sizeof(*deadlines));
 
-    *doorman = (Doorman){ .patience_ms = patience_ms, .room = room, .next_round_ms = NEVER };
-    pthread_mutex_init(&doorman->mutex, NULL);
-    pthread_cond_init(&doorman->news, NULL);
-    TAILQ_INIT(&doorman->guests);
-    errno = pthread_create(&doorman->thread, NULL, keep_watch, doorman);
+    *deadlines = (ConnDeadlines){ .timeout_ms = timeout_ms, .room = room, .next_round_ms = NEVER };
+    pthread_mutex_init(&deadlines->mutex, NULL);
+    pthread_cond_init(&deadlines->news, NULL);
+    TAILQ_INIT(&deadlines->conns);
+    errno = pthread_create(&deadlines->thread, NULL, keep_watch, deadlines);
     if (errno)
         return error_errno(err, "start a thread");
-    *ret_doorman = TAKE_PTR(doorman);
+    *ret_deadlines = TAKE_PTR(deadlines);
     return 0;
 }
 
-void doorman_free(Doorman *doorman)
+void conn_deadlines_free(ConnDeadlines *deadlines)
 {
-    if (!doorman)
+    if (!deadlines)
         return;
-    pthread_mutex_lock(&doorman->mutex);
-    doorman->stopping = true;
-    pthread_cond_signal(&doorman->news);
-    pthread_mutex_unlock(&doorman->mutex);
-    pthread_join(doorman->thread, NULL);
-    pthread_cond_destroy(&doorman->news);
-    pthread_mutex_destroy(&doorman->mutex);
-    free(doorman);
+    pthread_mutex_lock(&deadlines->mutex);
+    deadlines->stopping = true;
+    pthread_cond_signal(&deadlines->news);
+    pthread_mutex_unlock(&deadlines->mutex);
+    pthread_join(deadlines->thread, NULL);
+    pthread_cond_destroy(&deadlines->news);
+    pthread_mutex_destroy(&deadlines->mutex);
+    free(deadlines);
 }
 
-void doorman_hurry(Doorman *doorman)
+void conn_deadlines_shorten(ConnDeadlines *deadlines)
 {
-    LOCK_GUARD(&doorman->mutex);
+    LOCK_GUARD(&deadlines->mutex);
 
-    doorman->hurrying = true;
+    deadlines->hurrying = true;
 }
 
 /* With the mutex held. */
-static void start_clock(Guest *guest, bool is_let_in)
+static void start_clock(Conn *conn, bool is_let_in)
 {
-    Doorman *doorman = guest->doorman;
+    ConnDeadlines *deadlines = conn->deadlines;
 
-    guest->deadline_ms = clock_now_ms() + doorman->patience_ms;
-    guest->is_let_in = is_let_in;
-    guest->is_reading = guest->was_behind = false;
-    if (guest->deadline_ms < doorman->next_round_ms) {
-        doorman->next_round_ms = guest->deadline_ms;
-        pthread_cond_signal(&doorman->news);
+    conn->deadline_ms = clock_now_ms() + deadlines->timeout_ms;
+    conn->is_let_in = is_let_in;
+    conn->is_reading = conn->was_behind = false;
+    if (conn->deadline_ms < deadlines->next_round_ms) {
+        deadlines->next_round_ms = conn->deadline_ms;
+        pthread_cond_signal(&deadlines->news);
     }
 }
 
-Guest *doorman_greet(Doorman *doorman, int socket_fd)
+Conn *conn_deadlines_add(ConnDeadlines *deadlines, int socket_fd)
 {
     int fd = fcntl(socket_fd, F_DUPFD_CLOEXEC, 0);
-    LOCK_GUARD(&doorman->mutex);
-    Guest *idlest =
-        doorman->count >= doorman->room || fd < 0 ? TAILQ_FIRST(&doorman->guests) : NULL;
+    LOCK_GUARD(&deadlines->mutex);
+    Conn *idlest =
+        deadlines->count >= deadlines->room || fd < 0 ? TAILQ_FIRST(&deadlines->conns) : NULL;
 
     while (idlest && idlest->is_let_in)
         idlest = TAILQ_NEXT(idlest, link);
     if (idlest)
-        put_out(idlest);
+        drop(idlest);
     if (fd < 0) {
         shutdown(socket_fd, SHUT_RDWR);
         return NULL;
     }
 
-    Guest *guest = alloc_zeroed(sizeof(*guest));
-    *guest = (Guest){ .doorman = doorman, .fd = fd };
-    TAILQ_INSERT_TAIL(&doorman->guests, guest, link);
-    doorman->count++;
-    start_clock(guest, false);
-    return guest;
+    Conn *conn = alloc_zeroed(sizeof(*conn));
+    *conn = (Conn){ .deadlines = deadlines, .fd = fd };
+    TAILQ_INSERT_TAIL(&deadlines->conns, conn, link);
+    deadlines->count++;
+    start_clock(conn, false);
+    return conn;
 }
 
-void guest_leave(Guest *guest)
+void conn_remove(Conn *conn)
 {
-    if (!guest)
+    if (!conn)
         return;
 
-    LOCK_GUARD(&guest->doorman->mutex);
-    TAILQ_REMOVE(&guest->doorman->guests, guest, link);
-    guest->doorman->count--;
-    close(guest->fd);
-    free(guest);
+    LOCK_GUARD(&conn->deadlines->mutex);
+    TAILQ_REMOVE(&conn->deadlines->conns, conn, link);
+    conn->deadlines->count--;
+    close(conn->fd);
+    free(conn);
 }
 
-void guest_await_request(Guest *guest)
+void conn_await_request(Conn *conn)
 {
-    if (!guest)
+    if (!conn)
         return;
 
-    LOCK_GUARD(&guest->doorman->mutex);
-    TAILQ_REMOVE(&guest->doorman->guests, guest, link);
-    TAILQ_INSERT_TAIL(&guest->doorman->guests, guest, link);
-    start_clock(guest, false);
+    LOCK_GUARD(&conn->deadlines->mutex);
+    TAILQ_REMOVE(&conn->deadlines->conns, conn, link);
+    TAILQ_INSERT_TAIL(&conn->deadlines->conns, conn, link);
+    start_clock(conn, false);
 }
 
-void guest_await_body(Guest *guest, bool is_let_in)
+void conn_await_body(Conn *conn, bool is_let_in)
 {
-    if (!guest)
+    if (!conn)
         return;
 
-    LOCK_GUARD(&guest->doorman->mutex);
-    start_clock(guest, is_let_in);
+    LOCK_GUARD(&conn->deadlines->mutex);
+    start_clock(conn, is_let_in);
 }
 
 /* Time can't be saved up, or a quick start would pay for hours of dawdling. */
-void guest_credit(Guest *guest, uint64_t bytes)
+void conn_extend_deadline(Conn *conn, uint64_t bytes)
 {
-    if (!guest)
+    if (!conn)
         return;
 
-    LOCK_GUARD(&guest->doorman->mutex);
-    if (guest->deadline_ms != NEVER)
-        guest->deadline_ms = MIN(guest->deadline_ms + bytes / SLOWEST_BYTES_PER_MS,
-                                 clock_now_ms() + guest->doorman->patience_ms);
+    LOCK_GUARD(&conn->deadlines->mutex);
+    if (conn->deadline_ms != NEVER)
+        conn->deadline_ms = MIN(conn->deadline_ms + bytes / SLOWEST_BYTES_PER_MS,
+                                clock_now_ms() + conn->deadlines->timeout_ms);
 }
 
-void guest_begin_reply(Guest *guest)
+void conn_begin_reply(Conn *conn)
 {
-    if (!guest)
+    if (!conn)
         return;
 
-    LOCK_GUARD(&guest->doorman->mutex);
-    start_clock(guest, true);
-    guest->is_reading = true;
+    LOCK_GUARD(&conn->deadlines->mutex);
+    start_clock(conn, true);
+    conn->is_reading = true;
 }
 
-void guest_excuse(Guest *guest)
+void conn_pause_deadline(Conn *conn)
 {
-    if (!guest)
+    if (!conn)
         return;
 
-    LOCK_GUARD(&guest->doorman->mutex);
-    guest->deadline_ms = NEVER;
-    guest->is_let_in = true;
+    LOCK_GUARD(&conn->deadlines->mutex);
+    conn->deadline_ms = NEVER;
+    conn->is_let_in = true;
 }

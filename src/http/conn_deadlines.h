@@ -1,6 +1,6 @@
 /*
  * Puts out clients that are too slow. An idle timeout is not enough: one byte now and then resets
- * it. Here each part of an exchange has a deadline, which only real progress puts off.
+ * it. Here each part of a request has a deadline, which only real progress puts off.
  */
 #pragma once
 
@@ -9,29 +9,30 @@
 
 #include "base/error.h"
 
-typedef struct Doorman Doorman;
-typedef struct Guest Guest;
+typedef struct ConnDeadlines ConnDeadlines;
+typedef struct Conn Conn;
 
-/* Beyond `room` guests, the longest-standing of those that have not been let in has to go. */
-int doorman_new(uint64_t patience_ms, uint64_t room, Doorman **ret_doorman, Error *err);
-void doorman_free(Doorman *doorman); /* once every guest has left */
+/* Beyond `room` connections, the longest-standing of those that have not been let in has to go. */
+int conn_deadlines_new(uint64_t timeout_ms, uint64_t room, ConnDeadlines **ret_deadlines,
+                       Error *err);
+void conn_deadlines_free(ConnDeadlines *deadlines); /* once every connection has left */
 
-/* From now on no guest may stay behind with its reply, however well it is getting on. */
-void doorman_hurry(Doorman *doorman);
+/* From now on no connection may stay behind with its reply, however well it is getting on. */
+void conn_deadlines_shorten(ConnDeadlines *deadlines);
 
 /* Returns NULL, which the other functions accept, after putting it out for want of descriptors. */
-Guest *doorman_greet(Doorman *doorman, int socket_fd);
-void guest_leave(Guest *guest);
+Conn *conn_deadlines_add(ConnDeadlines *deadlines, int socket_fd);
+void conn_remove(Conn *conn);
 
 /* It is to send the head of its next request. */
-void guest_await_request(Guest *guest);
+void conn_await_request(Conn *conn);
 
 /* It is to send a body, and then has sent so many more bytes of it. */
-void guest_await_body(Guest *guest, bool is_let_in);
-void guest_credit(Guest *guest, uint64_t bytes);
+void conn_await_body(Conn *conn, bool is_let_in);
+void conn_extend_deadline(Conn *conn, uint64_t bytes);
 
 /* It is to take its reply, as fast as that comes. */
-void guest_begin_reply(Guest *guest);
+void conn_begin_reply(Conn *conn);
 
 /* It is waiting for us. */
-void guest_excuse(Guest *guest);
+void conn_pause_deadline(Conn *conn);

@@ -154,7 +154,7 @@ static void stream_free(void *context)
     free(stream);
 }
 
-Reply stream_answer(Exchange *exchange, const Framing *framing, const Producer *producer, void *job,
+Reply stream_answer(HttpRequest *http, const Framing *framing, const Producer *producer, void *job,
                     json_t *start)
 {
     EventStream *stream = alloc_zeroed(sizeof(*stream));
@@ -162,7 +162,7 @@ Reply stream_answer(Exchange *exchange, const Framing *framing, const Producer *
     stream->framing = framing;
     stream->producer = producer;
     stream->job = job;
-    stream->caller_fd = exchange_copy_socket(exchange);
+    stream->caller_fd = http_copy_socket(http);
     pthread_mutex_init(&stream->mutex, NULL);
     pthread_cond_init(&stream->news, NULL);
     stream_emit(stream, "start", start);
@@ -172,12 +172,12 @@ Reply stream_answer(Exchange *exchange, const Framing *framing, const Producer *
     if (!stream->has_thread) {
         producer->abandon(job);
         stream_free(stream);
-        return exchange_refuse(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "no thread can be started");
+        return http_refuse(http, MHD_HTTP_SERVICE_UNAVAILABLE, "no thread can be started");
     }
 
     struct MHD_Response *response = MHD_create_response_from_callback(
         MHD_SIZE_UNKNOWN, BLOCK_BYTES, read_events, stream, stream_free);
     if (!response)
         stream_free(stream);
-    return exchange_send(exchange, MHD_HTTP_OK, response, framing->media_type);
+    return http_send(http, MHD_HTTP_OK, response, framing->media_type);
 }

@@ -28,11 +28,11 @@ typedef struct Producer {
 } Producer;
 
 /* Takes over the job, and the data of its first event. If the connection ends first, so does it. */
-Reply stream_answer(Exchange *exchange, const Framing *framing, const Producer *producer, void *job,
+Reply stream_answer(HttpRequest *http, const Framing *framing, const Producer *producer, void *job,
                     json_t *start);
 
 /* Takes `data` over. */
 void stream_emit(EventStream *stream, const char *name, json_t *data);
 
-/* For an Attendant. */
+/* For an ExecIO. */
 bool stream_keep_output(void *stream, Stream which, Bytes bytes);

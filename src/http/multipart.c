@@ -4,10 +4,10 @@
 
 enum { BUFFER_BYTES = 65536 };
 
-bool multipart_is_form(const Exchange *exchange)
+bool multipart_is_form(const HttpRequest *http)
 {
-    return bytes_starts_with_any_case(
-        bytes_of(exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE)), "multipart/form-data");
+    return bytes_starts_with_any_case(bytes_of(http_header(http, MHD_HTTP_HEADER_CONTENT_TYPE)),
+                                      "multipart/form-data");
 }
 
 static enum MHD_Result on_part(void *context, enum MHD_ValueKind kind, const char *key,
@@ -41,10 +41,10 @@ static void isolate_boundary(const char *media_type)
     boundary[size] = '\0';
 }
 
-bool multipart_begin(Multipart *form, const Exchange *exchange)
+bool multipart_begin(Multipart *form, const HttpRequest *http)
 {
-    isolate_boundary(exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE));
-    form->parser = MHD_create_post_processor(exchange->connection, BUFFER_BYTES, on_part, form);
+    isolate_boundary(http_header(http, MHD_HTTP_HEADER_CONTENT_TYPE));
+    form->parser = MHD_create_post_processor(http->connection, BUFFER_BYTES, on_part, form);
     return form->parser != NULL;
 }
 

@@ -18,10 +18,10 @@ typedef struct Multipart {
     struct MHD_PostProcessor *parser; /* from its beginning to its end */
 } Multipart;
 
-bool multipart_is_form(const Exchange *exchange);
+bool multipart_is_form(const HttpRequest *http);
 
 /* Each returns false if the form is malformed. The last is needed even then, and may be repeated.
  */
-bool multipart_begin(Multipart *form, const Exchange *exchange);
+bool multipart_begin(Multipart *form, const HttpRequest *http);
 bool multipart_add(Multipart *form, Bytes bytes);
 bool multipart_end(Multipart *form);

@@ -7,9 +7,9 @@
 #include "base/address.h"
 
 /* Names that no one else can point at this service: DNS has no say in what they mean. */
-static bool is_own_host(const Guard *guard, const char *header)
+static bool is_own_host(const OriginPolicy *origin_policy, const char *header)
 {
-    char host[sizeof(guard->host)];
+    char host[sizeof(origin_policy->host)];
     struct in6_addr ipv6;
     struct in_addr ipv4;
     long port;
@@ -18,26 +18,27 @@ static bool is_own_host(const Guard *guard, const char *header)
         return false;
 
     /* A forwarded port has another number, and an open service is usually behind one. */
-    if (!guard->any_host && port >= 0 && port != guard->port)
+    if (!origin_policy->any_host && port >= 0 && port != origin_policy->port)
         return false;
     if (inet_pton(AF_INET, host, &ipv4) == 1)
-        return guard->any_host || ntohl(ipv4.s_addr) >> 24 == IN_LOOPBACKNET;
+        return origin_policy->any_host || ntohl(ipv4.s_addr) >> 24 == IN_LOOPBACKNET;
     if (inet_pton(AF_INET6, host, &ipv6) == 1)
-        return guard->any_host || IN6_IS_ADDR_LOOPBACK(&ipv6);
-    return strcasecmp(host, "localhost") == 0 || strcasecmp(host, guard->host) == 0;
+        return origin_policy->any_host || IN6_IS_ADDR_LOOPBACK(&ipv6);
+    return strcasecmp(host, "localhost") == 0 || strcasecmp(host, origin_policy->host) == 0;
 }
 
-int guard_check(const Guard *guard, const char *host_header, const char *origin_header, Error *err)
+int origin_check(const OriginPolicy *origin_policy, const char *host_header,
+                 const char *origin_header, Error *err)
 {
-    const char *scheme = guard->has_tls ? "https://" : "http://";
-    bool own_host = is_own_host(guard, host_header);
+    const char *scheme = origin_policy->has_tls ? "https://" : "http://";
+    bool own_host = is_own_host(origin_policy, host_header);
 
-    if (!own_host && !guard->any_host)
+    if (!own_host && !origin_policy->any_host)
         return error_set(
             err, ERROR_FORBIDDEN,
             "this service answers only to its own Host, such as localhost:%u; "
             "once it has a key (cloche keys create), or with --no-auth, it accepts any",
-            guard->port);
+            origin_policy->port);
     if (origin_header && (!own_host || strncmp(origin_header, scheme, strlen(scheme)) != 0 ||
                           strcasecmp(origin_header + strlen(scheme), host_header) != 0))
         return error_set(err, ERROR_FORBIDDEN,

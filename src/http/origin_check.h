@@ -8,14 +8,15 @@
 
 #include "base/error.h"
 
-typedef struct Guard {
+typedef struct OriginPolicy {
     bool any_host;
     bool was_keyed; /* at the start: it then needs keys whatever becomes of them, and may be
                        anywhere */
     bool has_tls;
     char host[256]; /* as the operator wrote it */
     unsigned port;
-} Guard;
+} OriginPolicy;
 
 /* Either header may be NULL. */
-int guard_check(const Guard *guard, const char *host_header, const char *origin_header, Error *err);
+int origin_check(const OriginPolicy *origin_policy, const char *host_header,
+                 const char *origin_header, Error *err);

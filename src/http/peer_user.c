@@ -22,11 +22,11 @@ typedef struct Endpoint {
     in_port_t port;
 } Endpoint;
 
-typedef struct SocketFacts {
+typedef struct SocketInfo {
     unsigned long state;
     unsigned long uid;
     unsigned long inode;
-} SocketFacts;
+} SocketInfo;
 
 static bool find_endpoint(int fd, bool is_peers, Endpoint *ret_endpoint)
 {
@@ -50,7 +50,7 @@ static bool find_endpoint(int fd, bool is_peers, Endpoint *ret_endpoint)
 }
 
 /* The kernel answers before send() returns. */
-static bool ask_sock_diag(const Endpoint *theirs, const Endpoint *ours, SocketFacts *ret_facts)
+static bool ask_sock_diag(const Endpoint *theirs, const Endpoint *ours, SocketInfo *ret_facts)
 {
     bool is_ipv4 = IN6_IS_ADDR_V4MAPPED(&ours->address);
     size_t start = is_ipv4 ? sizeof(struct in6_addr) - sizeof(struct in_addr) : 0;
@@ -78,7 +78,7 @@ static bool ask_sock_diag(const Endpoint *theirs, const Endpoint *ours, SocketFa
         reply.header.nlmsg_type != SOCK_DIAG_BY_FAMILY)
         return false;
     *ret_facts =
-        (SocketFacts){ reply.body.idiag_state, reply.body.idiag_uid, reply.body.idiag_inode };
+        (SocketInfo){ reply.body.idiag_state, reply.body.idiag_uid, reply.body.idiag_inode };
     return true;
 }
 
@@ -102,7 +102,7 @@ static unsigned long take_number(Bytes *row, size_t skipped_columns, int base)
 
 /* This takes a walk through all of the host's sockets. */
 static bool search_proc(const Endpoint *theirs, const Endpoint *ours, bool as_ipv4,
-                        SocketFacts *ret_facts)
+                        SocketInfo *ret_facts)
 {
     AUTO(buffer_free) Buffer wanted = { 0 };
     AUTO(buffer_free) Buffer table = { 0 };
@@ -125,7 +125,7 @@ static bool search_proc(const Endpoint *theirs, const Endpoint *ours, bool as_ip
 }
 
 /* A kernel may lack the module tcp_diag, and a filter around the service may refuse netlink. */
-static bool find_socket(const Endpoint *theirs, const Endpoint *ours, SocketFacts *ret_facts)
+static bool find_socket(const Endpoint *theirs, const Endpoint *ours, SocketInfo *ret_facts)
 {
     return ask_sock_diag(theirs, ours, ret_facts) ||
            (IN6_IS_ADDR_V4MAPPED(&ours->address) && search_proc(theirs, ours, true, ret_facts)) ||
@@ -136,7 +136,7 @@ static bool find_socket(const Endpoint *theirs, const Endpoint *ours, SocketFact
  * A socket that was closed has no inode, and may show as root's. For one that is gone altogether,
  * sock_diag gives whichever listens on its port.
  */
-static bool is_open_client(const SocketFacts *facts)
+static bool is_open_client(const SocketInfo *facts)
 {
     return facts->inode != 0 && (facts->state == TCP_ESTABLISHED || facts->state == TCP_FIN_WAIT1 ||
                                  facts->state == TCP_FIN_WAIT2);
@@ -157,7 +157,7 @@ static bool may_be_unmapped(unsigned long uid)
 
 int peer_identify(Peer *peer, Error *err)
 {
-    SocketFacts facts;
+    SocketInfo facts;
     Endpoint theirs;
     Endpoint ours;
 

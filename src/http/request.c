@@ -31,15 +31,14 @@ static const char *const standing_headers[][2] = {
     { "X-Content-Type-Options", "nosniff" },
 };
 
-const char *exchange_header(const Exchange *exchange, const char *name)
+const char *http_header(const HttpRequest *http, const char *name)
 {
-    return MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
+    return MHD_lookup_connection_value(http->connection, MHD_HEADER_KIND, name);
 }
 
-bool exchange_argument(const Exchange *exchange, const char *name, Buffer *out)
+bool http_argument(const HttpRequest *http, const char *name, Buffer *out)
 {
-    const char *value =
-        MHD_lookup_connection_value(exchange->connection, MHD_GET_ARGUMENT_KIND, name);
+    const char *value = MHD_lookup_connection_value(http->connection, MHD_GET_ARGUMENT_KIND, name);
     AUTO_FREE char *text = value ? alloc_string(value) : NULL;
 
     if (text)
@@ -64,36 +63,36 @@ static enum MHD_Result find_stranger(void *context, enum MHD_ValueKind kind, con
     return MHD_YES;
 }
 
-int exchange_check_arguments(const Exchange *exchange, const char *const *known, Error *err)
+int http_check_arguments(const HttpRequest *http, const char *const *known, Error *err)
 {
     ArgumentCheck check = { known, NULL };
 
-    MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, find_stranger, &check);
+    MHD_get_connection_values(http->connection, MHD_GET_ARGUMENT_KIND, find_stranger, &check);
     return check.stranger ? error_set(err, ERROR_INVALID, "%.100s is not an argument of this route",
                                       check.stranger)
                           : 0;
 }
 
-void exchange_claim(const Exchange *exchange, RunRequest *request)
+void http_reserve_quota(const HttpRequest *http, RunRequest *request)
 {
-    request_set_tenant(request, exchange->tenant);
-    request->key_id = exchange->caller.id;
+    request_set_tenant(request, http->tenant);
+    request->key_id = http->caller.id;
 }
 
-int exchange_copy_socket(const Exchange *exchange)
+int http_copy_socket(const HttpRequest *http)
 {
     const union MHD_ConnectionInfo *info =
-        MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD);
+        MHD_get_connection_info(http->connection, MHD_CONNECTION_INFO_CONNECTION_FD);
 
     return info ? fcntl(info->connect_fd, F_DUPFD_CLOEXEC, 0) : -1;
 }
 
-int exchange_check_open(const Exchange *exchange, Error *err)
+int http_check_open(const HttpRequest *http, Error *err)
 {
-    return exchange->draining ? error_set(err, ERROR_FAILED, "the service is shutting down") : 0;
+    return http->draining ? error_set(err, ERROR_FAILED, "the service is shutting down") : 0;
 }
 
-unsigned exchange_status_of(const Error *err)
+unsigned http_status_of(const Error *err)
 {
     switch (err->kind) {
     case ERROR_INVALID:
@@ -111,39 +110,37 @@ unsigned exchange_status_of(const Error *err)
     }
 }
 
-unsigned exchange_admit(const Exchange *exchange, const RunRequest *request, Run **ret_run,
-                        Error *err)
+unsigned http_admit(const HttpRequest *http, const RunRequest *request, Run **ret_run, Error *err)
 {
-    if (exchange_check_open(exchange, err) < 0 ||
-        step_admit(exchange->sessions, request, ret_run, err) < 0)
-        return exchange_status_of(err);
-    body_claim_end_parsing(exchange->claim);
+    if (http_check_open(http, err) < 0 || step_admit(http->sessions, request, ret_run, err) < 0)
+        return http_status_of(err);
+    body_claim_end_parsing(http->claim);
     return MHD_HTTP_OK;
 }
 
-unsigned exchange_run(Exchange *exchange, const RunRequest *request, RunResult *result, Error *err)
+unsigned http_run(HttpRequest *http, const RunRequest *request, RunResult *result, Error *err)
 {
     Run *run = NULL;
 
-    buffer_free(&exchange->body);
-    unsigned status = exchange_admit(exchange, request, &run, err);
+    buffer_free(&http->body);
+    unsigned status = http_admit(http, request, &run, err);
     if (status != MHD_HTTP_OK)
         return status;
 
-    AUTO_CLOSE int caller_fd = exchange_copy_socket(exchange);
-    if (run_perform(run, &(Attendant){ .cancel = { -1, caller_fd }, .stdin_fd = -1 }, result))
+    AUTO_CLOSE int caller_fd = http_copy_socket(http);
+    if (run_perform(run, &(ExecIO){ .cancel = { -1, caller_fd }, .stdin_fd = -1 }, result))
         return MHD_HTTP_OK;
     error_format(err, ERROR_FAILED, 0, "%s", result->message);
     return MHD_HTTP_SERVICE_UNAVAILABLE;
 }
 
-Reply exchange_send(Exchange *exchange, unsigned status, struct MHD_Response *response,
-                    const char *media_type)
+Reply http_send(HttpRequest *http, unsigned status, struct MHD_Response *response,
+                const char *media_type)
 {
     if (!response)
         return MHD_NO;
 
-    exchange->metrics.count_reply(exchange->metrics.context, exchange->tenant, status);
+    http->metrics.count_reply(http->metrics.context, http->tenant, status);
     if (media_type)
         MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, media_type);
     if (status == MHD_HTTP_UNAUTHORIZED)
@@ -154,12 +151,12 @@ Reply exchange_send(Exchange *exchange, unsigned status, struct MHD_Response *re
     if (status == MHD_HTTP_TOO_MANY_REQUESTS)
         MHD_add_response_header(response, MHD_HTTP_HEADER_RETRY_AFTER, "1");
 
-    Reply reply = MHD_queue_response(exchange->connection, status, response);
+    Reply reply = MHD_queue_response(http->connection, status, response);
     MHD_destroy_response(response);
     return reply;
 }
 
-struct MHD_Response *exchange_json_response(json_t *body)
+struct MHD_Response *http_json_response(json_t *body)
 {
     Buffer text = { 0 };
 
@@ -169,18 +166,18 @@ struct MHD_Response *exchange_json_response(json_t *body)
                                                               alloc_blocks->free);
 }
 
-Reply exchange_send_json(Exchange *exchange, unsigned status, json_t *body)
+Reply http_send_json(HttpRequest *http, unsigned status, json_t *body)
 {
-    return exchange_send(exchange, status, exchange_json_response(body), "application/json");
+    return http_send(http, status, http_json_response(body), "application/json");
 }
 
-Reply exchange_send_nothing(Exchange *exchange)
+Reply http_send_nothing(HttpRequest *http)
 {
-    return exchange_send(exchange, MHD_HTTP_NO_CONTENT,
-                         MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT), NULL);
+    return http_send(http, MHD_HTTP_NO_CONTENT,
+                     MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT), NULL);
 }
 
-json_t *exchange_error(unsigned status, const char *message)
+json_t *http_error(unsigned status, const char *message)
 {
     const char *code = "internal_error";
 
@@ -190,15 +187,14 @@ json_t *exchange_error(unsigned status, const char *message)
     return json_pack("{s{ss so}}", "error", "code", code, "message", json_from_text(message));
 }
 
-Reply exchange_refuse(Exchange *exchange, unsigned status, const char *message)
+Reply http_refuse(HttpRequest *http, unsigned status, const char *message)
 {
-    return exchange_send_json(exchange, status, exchange->word_refusal(status, message));
+    return http_send_json(http, status, http->word_refusal(status, message));
 }
 
-Reply exchange_refuse_lookup(Exchange *exchange, const Error *err)
+Reply http_refuse_lookup(HttpRequest *http, const Error *err)
 {
-    return exchange_refuse(exchange,
-                           err->kind == ERROR_NOT_FOUND ? MHD_HTTP_NOT_FOUND
-                                                        : MHD_HTTP_INTERNAL_SERVER_ERROR,
-                           err->message);
+    return http_refuse(
+        http, err->kind == ERROR_NOT_FOUND ? MHD_HTTP_NOT_FOUND : MHD_HTTP_INTERNAL_SERVER_ERROR,
+        err->message);
 }

@@ -13,7 +13,7 @@
 
 #define MAX_UPLOAD_BYTES GIB(1)
 
-typedef struct Boxes Boxes;
+typedef struct E2bRegistry E2bRegistry;
 typedef struct Upload Upload;
 
 /* Whatever keeps the service's figures. */
@@ -26,21 +26,21 @@ typedef struct Metrics {
     void *context;
 } Metrics;
 
-typedef struct Exchange {
+typedef struct HttpRequest {
     struct MHD_Connection *connection;
     Runner *runner;
     Sessions *sessions;
-    Desk *desk;
+    TaskManager *task_manager;
     McpCalls *calls;
-    Boxes *boxes;
+    E2bRegistry *e2b_registry;
     const RunConfig *config;
     Metrics metrics;
     Key caller;
     const char *tenant; /* the caller's */
     const char *path;
     bool draining;
-    Id id;     /* from the path, if the route has one */
-    Id box_id; /* these two if it is a call into an E2B sandbox */
+    Id id;         /* from the path, if the route has one */
+    Id sandbox_id; /* these two if it is a call into an E2B sandbox */
     Id session_id;
     Id new_session_id; /* that only the reply names, and which ends if that can't be sent */
     json_t *(*word_refusal)(unsigned status,
@@ -48,55 +48,54 @@ typedef struct Exchange {
     Buffer body;
     BodyClaim *claim;
     Upload *upload; /* in place of the body, if the route takes a file */
-} Exchange;
+} HttpRequest;
 
 /* MHD_NO closes the connection. */
 typedef enum MHD_Result Reply;
 
 /* Until the end of the enclosing block, no other request reads a record. */
-#define READING_RECORDS(exchange) LOCK_GUARD(&(exchange)->claim->budget->record_mutex)
+#define READING_RECORDS(http) LOCK_GUARD(&(http)->claim->budget->record_mutex)
 
-const char *exchange_header(const Exchange *exchange, const char *name);
+const char *http_header(const HttpRequest *http, const char *name);
 
 /* Appends an argument of the query, decoded. Returns false if there is none. */
-bool exchange_argument(const Exchange *exchange, const char *name, Buffer *out);
+bool http_argument(const HttpRequest *http, const char *name, Buffer *out);
 
 /* Refuses, with ERROR_INVALID, an argument that is not among `known`. */
-int exchange_check_arguments(const Exchange *exchange, const char *const *known, Error *err);
+int http_check_arguments(const HttpRequest *http, const char *const *known, Error *err);
 
 /* Makes a request the caller's. */
-void exchange_claim(const Exchange *exchange, RunRequest *request);
+void http_reserve_quota(const HttpRequest *http, RunRequest *request);
 
 /* A descriptor of the caller's socket that outlasts the connection, or -1. */
-int exchange_copy_socket(const Exchange *exchange);
+int http_copy_socket(const HttpRequest *http);
 
 /* Fails once the service takes no more work. */
-int exchange_check_open(const Exchange *exchange, Error *err);
+int http_check_open(const HttpRequest *http, Error *err);
 
 /* The status for work that was not admitted. */
-unsigned exchange_status_of(const Error *err);
+unsigned http_status_of(const Error *err);
 
 /* Admits a run, or returns the status with which to refuse it. */
-unsigned exchange_admit(const Exchange *exchange, const RunRequest *request, Run **ret_run,
-                        Error *err);
+unsigned http_admit(const HttpRequest *http, const RunRequest *request, Run **ret_run, Error *err);
 
 /* The same, and then sees it through, for as long as the caller stays. */
-unsigned exchange_run(Exchange *exchange, const RunRequest *request, RunResult *result, Error *err);
+unsigned http_run(HttpRequest *http, const RunRequest *request, RunResult *result, Error *err);
 
 /* Takes the reference. */
-struct MHD_Response *exchange_json_response(json_t *body);
+struct MHD_Response *http_json_response(json_t *body);
 
 /* Adds the usual headers that it lacks. Each of these takes over what it is given. */
-Reply exchange_send(Exchange *exchange, unsigned status, struct MHD_Response *response,
-                    const char *media_type);
-Reply exchange_send_json(Exchange *exchange, unsigned status, json_t *body);
+Reply http_send(HttpRequest *http, unsigned status, struct MHD_Response *response,
+                const char *media_type);
+Reply http_send_json(HttpRequest *http, unsigned status, json_t *body);
 
-Reply exchange_send_nothing(Exchange *exchange);
+Reply http_send_nothing(HttpRequest *http);
 
-Reply exchange_refuse(Exchange *exchange, unsigned status, const char *message);
+Reply http_refuse(HttpRequest *http, unsigned status, const char *message);
 
 /* The body of a refusal. */
-json_t *exchange_error(unsigned status, const char *message);
+json_t *http_error(unsigned status, const char *message);
 
 /* For a failed look-up: 404 if there is no such thing, else 500. */
-Reply exchange_refuse_lookup(Exchange *exchange, const Error *err);
+Reply http_refuse_lookup(HttpRequest *http, const Error *err);

@@ -18,9 +18,9 @@ typedef enum Body {
 typedef struct Route {
     const char *method; /* "*" stands for any */
     const char *path;   /* "ID" stands for an id, "NAME" for any part, and "REST" for any more */
-    Reply (*handle)(Exchange *exchange);
+    Reply (*handle)(HttpRequest *http);
     Body body;
-    Access access;
+    Auth access;
 } Route;
 
 typedef struct RouteTable {

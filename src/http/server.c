@@ -20,7 +20,7 @@ enum {
 struct Server {
     struct MHD_Daemon *daemon;
     const ServerConfig *config;
-    Doorman *doorman;
+    ConnDeadlines *deadlines;
     McpCalls calls;
     atomic_bool draining;
     atomic_size_t answering;
@@ -30,12 +30,12 @@ struct Server {
 
 /* What lasts as long as a connection. */
 typedef struct Client {
-    Guest *guest;
+    Conn *conn;
     Peer peer;
 } Client;
 
-typedef struct Intake {
-    Exchange exchange;
+typedef struct RequestState {
+    HttpRequest http;
     const Api *api;
     const RouteTable *table;
     const Route *route;
@@ -45,16 +45,16 @@ typedef struct Intake {
     uint64_t dropped_bytes;
     BodyClaim claim;
     bool answering;
-} Intake;
+} RequestState;
 
-static void refuse(Intake *intake, unsigned status, const char *reason)
+static void refuse(RequestState *request_state, unsigned status, const char *reason)
 {
-    if (intake->status == MHD_HTTP_OK) {
-        intake->status = status;
-        error_format(&intake->refusal, ERROR_INVALID, 0, "%s", reason);
+    if (request_state->status == MHD_HTTP_OK) {
+        request_state->status = status;
+        error_format(&request_state->refusal, ERROR_INVALID, 0, "%s", reason);
     }
-    buffer_free(&intake->exchange.body);
-    intake->api->free_upload(TAKE_PTR(intake->exchange.upload));
+    buffer_free(&request_state->http.body);
+    request_state->api->free_upload(TAKE_PTR(request_state->http.upload));
 }
 
 static Client *client_of(struct MHD_Connection *connection)
@@ -62,44 +62,46 @@ static Client *client_of(struct MHD_Connection *connection)
     return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 }
 
-static Guest *guest_of(struct MHD_Connection *connection)
+static Conn *conn_of(struct MHD_Connection *connection)
 {
     const Client *client = client_of(connection);
 
-    return client ? client->guest : NULL;
+    return client ? client->conn : NULL;
 }
 
 /* An upload knows its own limits. What is around the file in a form must have one too. */
-static void check_size(Intake *intake, uint64_t bytes)
+static void check_size(RequestState *request_state, uint64_t bytes)
 {
-    if (intake->exchange.upload ? bytes > MAX_UPLOAD_BYTES + MIB(1) : bytes > MAX_REQUEST_BYTES)
-        refuse(intake, MHD_HTTP_CONTENT_TOO_LARGE,
-               intake->exchange.upload ? "the file is over the limit of 1 GiB"
-                                       : "the request's body is over the limit of 64 MiB");
+    if (request_state->http.upload ? bytes > MAX_UPLOAD_BYTES + MIB(1) : bytes > MAX_REQUEST_BYTES)
+        refuse(request_state, MHD_HTTP_CONTENT_TOO_LARGE,
+               request_state->http.upload ? "the file is over the limit of 1 GiB"
+                                          : "the request's body is over the limit of 64 MiB");
 }
 
-static void refuse_as_busy(Intake *intake)
+static void refuse_as_busy(RequestState *request_state)
 {
-    refuse(intake, intake->api->busy_status(intake->route),
+    refuse(request_state, request_state->api->busy_status(request_state->route),
            "too many large requests are waiting; try again shortly");
 }
 
-static void make_room(Intake *intake, uint64_t bytes)
+static void make_room(RequestState *request_state, uint64_t bytes)
 {
-    if (intake->status == MHD_HTTP_OK && !intake->exchange.upload &&
-        intake->route->body != BODY_NONE && !body_claim_receive(&intake->claim, bytes))
-        refuse_as_busy(intake);
+    if (request_state->status == MHD_HTTP_OK && !request_state->http.upload &&
+        request_state->route->body != BODY_NONE &&
+        !body_claim_receive(&request_state->claim, bytes))
+        refuse_as_busy(request_state);
 }
 
-static void await_turn_to_parse(Intake *intake)
+static void await_turn_to_parse(RequestState *request_state)
 {
-    Bytes body = buffer_bytes(&intake->exchange.body);
-    Bytes json = intake->route->body == BODY_BYTES
-                     ? bytes_of("")
-                     : bytes_skip(body, intake->route->body == BODY_FRAMED_JSON ? FRAME_BYTES : 0);
+    Bytes body = buffer_bytes(&request_state->http.body);
+    Bytes json =
+        request_state->route->body == BODY_BYTES
+            ? bytes_of("")
+            : bytes_skip(body, request_state->route->body == BODY_FRAMED_JSON ? FRAME_BYTES : 0);
 
-    if (!body_claim_begin_parsing(&intake->claim, body.size, json_count_values(json)))
-        refuse_as_busy(intake);
+    if (!body_claim_begin_parsing(&request_state->claim, body.size, json_count_values(json)))
+        refuse_as_busy(request_state);
 }
 
 /* A page's form can't send this type, which is one more reason to insist on it. */
@@ -111,128 +113,134 @@ static bool is_json(const char *media_type)
                            strchr("; ", media_type[strlen(wanted)]));
 }
 
-static Reply send_refusal(Intake *intake, const char *path)
+static Reply send_refusal(RequestState *request_state, const char *path)
 {
-    if (intake->status != MHD_HTTP_METHOD_NOT_ALLOWED)
-        return exchange_refuse(&intake->exchange, intake->status, intake->refusal.message);
+    if (request_state->status != MHD_HTTP_METHOD_NOT_ALLOWED)
+        return http_refuse(&request_state->http, request_state->status,
+                           request_state->refusal.message);
 
-    AUTO_FREE char *methods = router_methods(intake->table, path);
-    struct MHD_Response *response = exchange_json_response(
-        intake->table->word_refusal(intake->status, intake->refusal.message));
+    AUTO_FREE char *methods = router_methods(request_state->table, path);
+    struct MHD_Response *response = http_json_response(
+        request_state->table->word_refusal(request_state->status, request_state->refusal.message));
     if (response)
         MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, methods);
-    return exchange_send(&intake->exchange, intake->status, response, "application/json");
+    return http_send(&request_state->http, request_state->status, response, "application/json");
 }
 
 /* What is not a route needs a key too, so that a stranger learns nothing of which are. */
-static unsigned let_in(const Server *server, Intake *intake, const char *method, const char *path)
+static unsigned let_in(const Server *server, RequestState *request_state, const char *method,
+                       const char *path)
 {
-    Exchange *exchange = &intake->exchange;
+    HttpRequest *http = &request_state->http;
     Credentials credentials = {
-        exchange_header(exchange, MHD_HTTP_HEADER_HOST),
-        exchange_header(exchange, MHD_HTTP_HEADER_ORIGIN),
-        exchange_header(exchange, MHD_HTTP_HEADER_AUTHORIZATION),
-        exchange_header(exchange, "X-API-Key"),
-        &client_of(exchange->connection)->peer,
+        http_header(http, MHD_HTTP_HEADER_HOST),
+        http_header(http, MHD_HTTP_HEADER_ORIGIN),
+        http_header(http, MHD_HTTP_HEADER_AUTHORIZATION),
+        http_header(http, "X-API-Key"),
+        &client_of(http->connection)->peer,
     };
-    intake->table = intake->api->choose_routes(exchange, path);
-    exchange->word_refusal = intake->table->word_refusal;
+    request_state->table = request_state->api->choose_routes(http, path);
+    http->word_refusal = request_state->table->word_refusal;
 
-    unsigned found =
-        router_find(intake->table, method, path, &intake->route, &exchange->id, &intake->refusal);
-    Access access = intake->route ? intake->route->access : ACCESS_KEY;
-    const Guard *guard = &server->config->guard;
+    unsigned found = router_find(request_state->table, method, path, &request_state->route,
+                                 &http->id, &request_state->refusal);
+    Auth access = request_state->route ? request_state->route->access : ACCESS_KEY;
+    const OriginPolicy *origin_policy = &server->config->origin_policy;
     Error denial;
-    unsigned allowed =
-        access == ACCESS_TOKEN || access == ACCESS_SANDBOX_ID
-            ? intake->api->check_sandbox_access(exchange, guard, access, &credentials, &denial)
-            : access_check(runner_store(exchange->runner), guard, access, &credentials,
-                           &exchange->caller, &denial);
+    unsigned allowed = access == ACCESS_TOKEN || access == ACCESS_SANDBOX_ID
+                           ? request_state->api->check_sandbox_access(http, origin_policy, access,
+                                                                      &credentials, &denial)
+                           : access_check(runner_store(http->runner), origin_policy, access,
+                                          &credentials, &http->caller, &denial);
 
     if (allowed != MHD_HTTP_OK)
-        intake->refusal = denial;
+        request_state->refusal = denial;
     return allowed == MHD_HTTP_OK ? found : allowed;
 }
 
-static Reply on_headers(const Server *server, Intake *intake, const char *method, const char *path)
+static Reply on_headers(const Server *server, RequestState *request_state, const char *method,
+                        const char *path)
 {
-    Exchange *exchange = &intake->exchange;
-    const char *length = exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    HttpRequest *http = &request_state->http;
+    const char *length = http_header(http, MHD_HTTP_HEADER_CONTENT_LENGTH);
     uint64_t announced = length ? strtoull(length, NULL, 10) : 0;
 
-    intake->status = let_in(server, intake, method, path);
-    if (intake->status == MHD_HTTP_OK && intake->route->body == BODY_FILE)
-        intake->status = intake->api->begin_upload(exchange, announced, &intake->refusal);
-    check_size(intake, announced);
-    if (intake->status == MHD_HTTP_OK && intake->route->body == BODY_JSON &&
-        !is_json(exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE)))
-        refuse(intake, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE,
+    request_state->status = let_in(server, request_state, method, path);
+    if (request_state->status == MHD_HTTP_OK && request_state->route->body == BODY_FILE)
+        request_state->status =
+            request_state->api->begin_upload(http, announced, &request_state->refusal);
+    check_size(request_state, announced);
+    if (request_state->status == MHD_HTTP_OK && request_state->route->body == BODY_JSON &&
+        !is_json(http_header(http, MHD_HTTP_HEADER_CONTENT_TYPE)))
+        refuse(request_state, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE,
                "the Content-Type must be application/json");
-    make_room(intake, announced);
-    guest_await_body(guest_of(exchange->connection),
-                     intake->status == MHD_HTTP_OK && intake->route->access != ACCESS_OPEN);
+    make_room(request_state, announced);
+    conn_await_body(conn_of(http->connection), request_state->status == MHD_HTTP_OK &&
+                                                   request_state->route->access != ACCESS_OPEN);
 
     /* A client that announces a huge body, or asks first, may be waiting for just this. */
-    if (intake->status != MHD_HTTP_OK &&
-        (announced > MAX_DROPPED_BYTES || exchange_header(exchange, MHD_HTTP_HEADER_EXPECT)))
-        return send_refusal(intake, path);
+    if (request_state->status != MHD_HTTP_OK &&
+        (announced > MAX_DROPPED_BYTES || http_header(http, MHD_HTTP_HEADER_EXPECT)))
+        return send_refusal(request_state, path);
     return MHD_YES;
 }
 
-static Reply on_body(Intake *intake, Bytes chunk)
+static Reply on_body(RequestState *request_state, Bytes chunk)
 {
-    Exchange *exchange = &intake->exchange;
+    HttpRequest *http = &request_state->http;
 
-    intake->received_bytes += chunk.size;
-    check_size(intake, intake->received_bytes);
-    make_room(intake, intake->received_bytes);
-    if (intake->status != MHD_HTTP_OK)
-        return (intake->dropped_bytes += chunk.size) > MAX_DROPPED_BYTES ? MHD_NO : MHD_YES;
+    request_state->received_bytes += chunk.size;
+    check_size(request_state, request_state->received_bytes);
+    make_room(request_state, request_state->received_bytes);
+    if (request_state->status != MHD_HTTP_OK)
+        return (request_state->dropped_bytes += chunk.size) > MAX_DROPPED_BYTES ? MHD_NO : MHD_YES;
 
-    guest_credit(guest_of(exchange->connection), chunk.size);
-    if (exchange->upload) {
-        intake->status = intake->api->add_to_upload(exchange->upload, chunk, &intake->refusal);
-        if (intake->status != MHD_HTTP_OK)
-            intake->api->free_upload(TAKE_PTR(exchange->upload));
+    conn_extend_deadline(conn_of(http->connection), chunk.size);
+    if (http->upload) {
+        request_state->status =
+            request_state->api->add_to_upload(http->upload, chunk, &request_state->refusal);
+        if (request_state->status != MHD_HTTP_OK)
+            request_state->api->free_upload(TAKE_PTR(http->upload));
         return MHD_YES;
     }
-    if (intake->route->body != BODY_NONE)
-        buffer_append(&exchange->body, chunk);
+    if (request_state->route->body != BODY_NONE)
+        buffer_append(&http->body, chunk);
     return MHD_YES;
 }
 
-static void stop_answering(Server *server, Intake *intake)
+static void stop_answering(Server *server, RequestState *request_state)
 {
-    if (intake->answering && --server->answering == 0 && server->draining)
+    if (request_state->answering && --server->answering == 0 && server->draining)
         eventfd_write(server->drained_fd, 1);
-    intake->answering = false;
+    request_state->answering = false;
 }
 
-static Reply on_whole_request(Server *server, Intake *intake, const char *path)
+static Reply on_whole_request(Server *server, RequestState *request_state, const char *path)
 {
-    Guest *guest = guest_of(intake->exchange.connection);
+    Conn *conn = conn_of(request_state->http.connection);
 
-    if (intake->status != MHD_HTTP_OK)
-        return send_refusal(intake, path);
+    if (request_state->status != MHD_HTTP_OK)
+        return send_refusal(request_state, path);
 
     /* Counted before the look at the flag, so that a drain either sees it or is seen by it. */
-    intake->answering = true;
+    request_state->answering = true;
     server->answering++;
-    intake->exchange.draining = server->draining;
-    intake->exchange.path = path;
+    request_state->http.draining = server->draining;
+    request_state->http.path = path;
 
     /* Look-ups go on during a drain, but one after another they must not make it last. */
-    if (intake->exchange.draining && strcmp(intake->route->method, "GET") == 0)
-        stop_answering(server, intake);
+    if (request_state->http.draining && strcmp(request_state->route->method, "GET") == 0)
+        stop_answering(server, request_state);
 
     /* The time that a run takes is not the client's to answer for. */
-    guest_excuse(guest);
-    await_turn_to_parse(intake);
+    conn_pause_deadline(conn);
+    await_turn_to_parse(request_state);
 
-    Reply reply = intake->status == MHD_HTTP_OK ? intake->route->handle(&intake->exchange)
-                                                : send_refusal(intake, path);
-    body_claim_end_parsing(&intake->claim);
-    guest_begin_reply(guest);
+    Reply reply = request_state->status == MHD_HTTP_OK
+                      ? request_state->route->handle(&request_state->http)
+                      : send_refusal(request_state, path);
+    body_claim_end_parsing(&request_state->claim);
+    conn_begin_reply(conn);
     return reply;
 }
 
@@ -241,53 +249,53 @@ static Reply on_request(void *context, struct MHD_Connection *connection, const 
                         size_t *data_size, void **state)
 {
     Server *server = context;
-    Intake *intake = *state;
+    RequestState *request_state = *state;
 
     (void)version;
-    if (!intake) {
-        intake = *state = alloc_zeroed(sizeof(*intake));
-        intake->api = server->config->api;
-        intake->exchange = (Exchange){
+    if (!request_state) {
+        request_state = *state = alloc_zeroed(sizeof(*request_state));
+        request_state->api = server->config->api;
+        request_state->http = (HttpRequest){
             .connection = connection,
-            .runner = server->config->desk->runner,
+            .runner = server->config->task_manager->runner,
             .sessions = server->config->sessions,
-            .desk = server->config->desk,
+            .task_manager = server->config->task_manager,
             .calls = &server->calls,
-            .boxes = server->config->boxes,
-            .config = server->config->desk->config,
+            .e2b_registry = server->config->e2b_registry,
+            .config = server->config->task_manager->config,
             .metrics = server->config->metrics,
-            .tenant = intake->exchange.caller.tenant,
-            .claim = &intake->claim,
+            .tenant = request_state->http.caller.tenant,
+            .claim = &request_state->claim,
         };
-        intake->claim = (BodyClaim){ &server->bodies, .tenant = intake->exchange.tenant };
-        return on_headers(server, intake, method, path);
+        request_state->claim = (BodyClaim){ &server->bodies, .tenant = request_state->http.tenant };
+        return on_headers(server, request_state, method, path);
     }
     if (*data_size == 0)
-        return on_whole_request(server, intake, path);
+        return on_whole_request(server, request_state, path);
 
     Bytes chunk = { data, *data_size };
     *data_size = 0;
-    return on_body(intake, chunk);
+    return on_body(request_state, chunk);
 }
 
 static void on_completed(void *context, struct MHD_Connection *connection, void **state,
                          enum MHD_RequestTerminationCode how)
 {
     Server *server = context;
-    Intake *intake = TAKE_PTR(*state);
+    RequestState *request_state = TAKE_PTR(*state);
 
-    guest_await_request(guest_of(connection));
-    if (!intake)
+    conn_await_request(conn_of(connection));
+    if (!request_state)
         return;
 
-    if (how != MHD_REQUEST_TERMINATED_COMPLETED_OK && *intake->exchange.new_session_id.text)
-        sessions_delete(intake->exchange.sessions, intake->exchange.tenant,
-                        &intake->exchange.new_session_id, &(Error){ 0 });
-    body_claim_release(&intake->claim);
-    stop_answering(server, intake);
-    buffer_free(&intake->exchange.body);
-    intake->api->free_upload(intake->exchange.upload);
-    free(intake);
+    if (how != MHD_REQUEST_TERMINATED_COMPLETED_OK && *request_state->http.new_session_id.text)
+        sessions_delete(request_state->http.sessions, request_state->http.tenant,
+                        &request_state->http.new_session_id, &(Error){ 0 });
+    body_claim_release(&request_state->claim);
+    stop_answering(server, request_state);
+    buffer_free(&request_state->http.body);
+    request_state->api->free_upload(request_state->http.upload);
+    free(request_state);
     server->config->on_request_end(server->config->context);
 }
 
@@ -300,9 +308,10 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
         int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
 
         client = *state = alloc_zeroed(sizeof(*client));
-        *client = (Client){ doorman_greet(((Server *)context)->doorman, fd), { .socket_fd = fd } };
+        *client =
+            (Client){ conn_deadlines_add(((Server *)context)->deadlines, fd), { .socket_fd = fd } };
     } else if (client) {
-        guest_leave(client->guest);
+        conn_remove(client->conn);
         free(client);
     }
 }
@@ -336,7 +345,7 @@ int server_check_identity(const char *certificate, const char *private_key, Erro
 static int start_daemon(Server *server, int listener_fd, Error *err)
 {
     const ServerConfig *config = server->config;
-    uint64_t room = config->desk->config->connections;
+    uint64_t room = config->task_manager->config->connections;
     unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC;
     struct MHD_OptionItem options[] = {
         { MHD_OPTION_LISTEN_SOCKET, listener_fd, NULL },
@@ -353,7 +362,7 @@ static int start_daemon(Server *server, int listener_fd, Error *err)
         { MHD_OPTION_END, 0, NULL },
     };
 
-    if (doorman_new(config->client_timeout_ms, room, &server->doorman, err) < 0)
+    if (conn_deadlines_new(config->client_timeout_ms, room, &server->deadlines, err) < 0)
         return error_return(err);
     server->drained_fd = eventfd(0, EFD_CLOEXEC);
     if (server->drained_fd >= 0)
@@ -374,8 +383,8 @@ int server_start(const ServerConfig *config, int *listener_fd, Server **ret_serv
 
     server->config = config;
     server->drained_fd = -1;
-    body_budget_init(&server->bodies, config->desk->config->service_bytes / 4, count_tenants,
-                     config->desk->runner);
+    body_budget_init(&server->bodies, config->task_manager->config->service_bytes / 4,
+                     count_tenants, config->task_manager->runner);
     pthread_mutex_init(&server->calls.mutex, NULL);
     if (start_daemon(server, *listener_fd, err) < 0) {
         server_free(server);
@@ -389,7 +398,7 @@ int server_start(const ServerConfig *config, int *listener_fd, Server **ret_serv
 int server_drain(Server *server)
 {
     server->draining = true;
-    doorman_hurry(server->doorman);
+    conn_deadlines_shorten(server->deadlines);
     if (server->answering == 0)
         eventfd_write(server->drained_fd, 1);
     return server->drained_fd;
@@ -401,7 +410,7 @@ void server_free(Server *server)
         return;
     if (server->daemon)
         MHD_stop_daemon(server->daemon);
-    doorman_free(server->doorman);
+    conn_deadlines_free(server->deadlines);
     fd_close(&server->drained_fd);
     free(server);
 }

@@ -8,31 +8,31 @@ typedef struct Server Server;
 
 /* What is served. */
 typedef struct Api {
-    const RouteTable *(*choose_routes)(const Exchange *exchange, const char *path);
+    const RouteTable *(*choose_routes)(const HttpRequest *http, const char *path);
 
     /* 429, unless its clients would not try again after that. */
     unsigned (*busy_status)(const Route *route);
 
     /* In place of access_check(), for ACCESS_TOKEN and ACCESS_SANDBOX_ID. */
-    unsigned (*check_sandbox_access)(Exchange *exchange, const Guard *guard, Access access,
-                                     const Credentials *credentials, Error *err);
+    unsigned (*check_sandbox_access)(HttpRequest *http, const OriginPolicy *origin_policy,
+                                     Auth access, const Credentials *credentials, Error *err);
 
-    /* For BODY_FILE. The first sets exchange->upload. */
-    unsigned (*begin_upload)(Exchange *exchange, uint64_t announced_bytes, Error *err);
+    /* For BODY_FILE. The first sets request->upload. */
+    unsigned (*begin_upload)(HttpRequest *http, uint64_t announced_bytes, Error *err);
     unsigned (*add_to_upload)(Upload *upload, Bytes chunk, Error *err);
     void (*free_upload)(Upload *upload);
 } Api;
 
 typedef struct ServerConfig {
     const Api *api;
-    Desk *desk;
+    TaskManager *task_manager;
     Sessions *sessions;
-    Boxes *boxes;
+    E2bRegistry *e2b_registry;
     Metrics metrics;
     uint64_t client_timeout_ms;
     const char *certificate; /* in PEM; or NULL for plain HTTP */
     const char *private_key;
-    Guard guard;
+    OriginPolicy origin_policy;
     void (*on_request_end)(void *context);
     void *context;
 } ServerConfig;

@@ -39,7 +39,7 @@ static int add_surroundings(Buffer *text, const McpCaller *caller, Error *err)
     AUTO(inventory_free) Inventory inventory = { 0 };
 
     request.language = LANGUAGE_SHELL; /* which every environment has */
-    if (runner_vet(caller->runner, &request, &inventory, err) < 0 ||
+    if (runner_validate(caller->runner, &request, &inventory, err) < 0 ||
         limits_resolve(&request.limits,
                        &tenants_find(&caller->config->tenants, caller->tenant)->limits, err) < 0) {
         err->kind = ERROR_FAILED;

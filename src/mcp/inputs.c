@@ -77,7 +77,7 @@ static int find_file(const McpCaller *caller, const char *path, Input *input, Er
         return error_set(err, ERROR_INVALID, "%.200s is not a file that can be read", path);
 
     input_set_file(input, INPUT_HOST_FILE, TAKE_PTR(real));
-    input->file.is_vetted = true;
+    input->file.is_link_free = true;
     input->bytes = (uint64_t)st.st_size;
     return 0;
 }

@@ -69,16 +69,16 @@ static void add_images(Store *store, const StoredFiles *files, json_t *content)
     }
 }
 
-void mcp_add_files(const McpCaller *caller, const Harvest *harvest, json_t *content)
+void mcp_add_files(const McpCaller *caller, const Outputs *outputs, json_t *content)
 {
     /* A chart that was both shown and saved comes once. */
     add_images(runner_store(caller->runner),
-               harvest->displays.count ? &harvest->displays : &harvest->artifacts, content);
-    if (strcmp(caller->version, FIRST_VERSION_WITH_LINKS) < 0 || harvest->unkept_in)
+               outputs->displays.count ? &outputs->displays : &outputs->artifacts, content);
+    if (strcmp(caller->version, FIRST_VERSION_WITH_LINKS) < 0 || outputs->unkept_in)
         return;
 
-    for (size_t i = 0; i < harvest->artifacts.count; i++) {
-        const StoredFile *file = &harvest->artifacts.items[i];
+    for (size_t i = 0; i < outputs->artifacts.count; i++) {
+        const StoredFile *file = &outputs->artifacts.items[i];
         json_array_append_new(content,
                               json_pack("{ss ss+ ss ss sI}", "type", "resource_link", "uri",
                                         MCP_FILES, file->id.text, "name", file->name, "mimeType",

@@ -10,4 +10,4 @@
 json_t *mcp_read_resource(const McpCaller *caller, const char *uri, Error *err);
 
 /* Adds an image for each chart, and a link to each artifact if the caller's version has those. */
-void mcp_add_files(const McpCaller *caller, const Harvest *harvest, json_t *content);
+void mcp_add_files(const McpCaller *caller, const Outputs *outputs, json_t *content);

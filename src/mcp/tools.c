@@ -71,7 +71,7 @@ static int read_argument(const McpCaller *caller, const char *name, json_t *valu
 /* Its terms are those that the request would have had as a plain run. */
 static int start_session(const McpCaller *caller, const RunRequest *request, Id *ret_id, Error *err)
 {
-    AUTO(session_terms_free) SessionTerms terms = session_terms_new();
+    AUTO(session_options_free) SessionOptions terms = session_options_new();
     json_auto_t *session = NULL;
 
     terms.request = mcp_new_request(caller);
@@ -115,14 +115,14 @@ static int admit(const McpCaller *caller, const json_t *session, RunRequest *req
 }
 
 /* A figure's data, or a large table as HTML, would crowd out all else. */
-static void shorten_displays(Harvest *harvest, uint64_t max_bytes)
+static void shorten_displays(Outputs *outputs, uint64_t max_bytes)
 {
-    for (size_t i = 0; i < harvest->text_count; i++) {
+    for (size_t i = 0; i < outputs->text_count; i++) {
         Buffer excerpt = { 0 };
-        result_excerpt(buffer_bytes(&harvest->texts[i].text), max_bytes / harvest->text_count,
+        result_excerpt(buffer_bytes(&outputs->texts[i].text), max_bytes / outputs->text_count,
                        &excerpt);
-        buffer_free(&harvest->texts[i].text);
-        harvest->texts[i].text = excerpt;
+        buffer_free(&outputs->texts[i].text);
+        outputs->texts[i].text = excerpt;
     }
 }
 
@@ -150,11 +150,11 @@ static json_t *run_code(const McpCaller *caller, json_t *arguments, Error *err)
     if (admit(caller, json_object_get(arguments, "session"), &request, &run, err) < 0)
         return NULL;
     note_admission(caller);
-    run_perform(run, &(Attendant){ .cancel = { -1, caller->socket_fd }, .stdin_fd = -1 }, &result);
-    shorten_displays(&result.harvest, result.limits.excerpt_bytes);
+    run_perform(run, &(ExecIO){ .cancel = { -1, caller->socket_fd }, .stdin_fd = -1 }, &result);
+    shorten_displays(&result.outputs, result.limits.excerpt_bytes);
 
     json_t *reply = result_of(result_to_json(&result), result.outcome != OUTCOME_OK);
-    mcp_add_files(caller, &result.harvest, json_object_get(reply, "content"));
+    mcp_add_files(caller, &result.outputs, json_object_get(reply, "content"));
     return reply;
 }
 
@@ -192,16 +192,16 @@ static int read_inspection(const McpCaller *caller, json_t *arguments, RunReques
 static json_t *inspect_table(const McpCaller *caller, json_t *arguments, Error *err)
 {
     AUTO(request_free) RunRequest request = mcp_new_request(caller);
-    AUTO(findings_free) Findings findings = { 0 };
+    AUTO(table_report_free) TableReport table_report = { 0 };
 
     if (read_inspection(caller, arguments, &request, err) < 0)
         return NULL;
     note_admission(caller);
     if (inspection_make(caller->runner, &request, USUAL_SAMPLE_ROWS,
-                        &(Cancel){ -1, caller->socket_fd }, &findings, err) < 0)
+                        &(Cancel){ -1, caller->socket_fd }, &table_report, err) < 0)
         return NULL;
 
-    json_t *table = inspection_to_json(&findings, &request, err);
+    json_t *table = inspection_to_json(&table_report, &request, err);
     return table ? result_of(table, false) : NULL;
 }
 

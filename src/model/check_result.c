@@ -11,8 +11,8 @@ static const char *const layer_names[] = { "technical", "data", "business", NULL
 static const char *const blame_names[] = { "nothing",     "result", "artifact",
                                            "expectation", "input",  NULL };
 
-Check *checks_add(Checks *checks, const char *name, Layer layer, Blame blame, const char *format,
-                  ...)
+Check *checks_add(Checks *checks, const char *name, Layer layer, FailureSource blame,
+                  const char *format, ...)
 {
     Check *check = ARRAY_PUSH(checks->items, checks->count);
     char detail[MAX_DETAIL_BYTES];
@@ -103,7 +103,7 @@ static int read_blame(const char *place, json_t *value, void *blame, Error *err)
 {
     int choice = field_choice(place, value, blame_names, err);
 
-    *(Blame *)blame = choice < 0 ? BLAME_EXPECTATION : (Blame)choice;
+    *(FailureSource *)blame = choice < 0 ? BLAME_EXPECTATION : (FailureSource)choice;
     return choice;
 }
 

@@ -12,13 +12,13 @@ typedef enum Layer {
 } Layer;
 
 /* Whose fault a failure is. Of several failures, the one that is latest here decides. */
-typedef enum Blame {
+typedef enum FailureSource {
     BLAME_NOTHING,
     BLAME_RESULT,
     BLAME_ARTIFACT,
     BLAME_EXPECTATION,
     BLAME_INPUT,
-} Blame;
+} FailureSource;
 
 /* The rows of one side of a query that the other lacks. */
 typedef struct DifferingRows {
@@ -35,7 +35,7 @@ typedef struct Difference {
 typedef struct Check {
     char *name;
     Layer layer;
-    Blame blame;
+    FailureSource blame;
     char *detail;
     char *hint; /* what a model may be told: no query, no expected value and no cell; or NULL */
     Difference difference;
@@ -46,8 +46,8 @@ typedef struct Checks {
     size_t count;
 } Checks;
 
-Check *checks_add(Checks *checks, const char *name, Layer layer, Blame blame, const char *format,
-                  ...) __attribute__((format(printf, 5, 6)));
+Check *checks_add(Checks *checks, const char *name, Layer layer, FailureSource blame,
+                  const char *format, ...) __attribute__((format(printf, 5, 6)));
 
 /* The first of the failures that decide, or NULL if all passed. */
 const Check *checks_worst(const Checks *checks);

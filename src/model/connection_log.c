@@ -1,20 +1,20 @@
 #include "model/connection_log.h"
 
-const char *passage_name(Passage passage)
+const char *egress_verdict_name(EgressVerdict verdict)
 {
-    if (passage_reason(passage))
+    if (egress_verdict_reason(verdict))
         return "refused";
-    return passage == PASSAGE_CONNECTED ? "connected" : "failed";
+    return verdict == EGRESS_CONNECTED ? "connected" : "failed";
 }
 
-const char *passage_reason(Passage passage)
+const char *egress_verdict_reason(EgressVerdict verdict)
 {
-    static const char *const reasons[PASSAGE_COUNT] = {
-        [PASSAGE_NOT_ALLOWED] = "not among the run's allowed hosts",
-        [PASSAGE_INNER_ADDRESS] = "a local or private address that the operator has not named",
-        [PASSAGE_TOO_MUCH] = "more bytes than a run may move",
-        [PASSAGE_TOO_MANY] = "more connections than a run may make",
+    static const char *const reasons[EGRESS_COUNT] = {
+        [EGRESS_NOT_ALLOWED] = "not among the run's allowed hosts",
+        [EGRESS_INNER_ADDRESS] = "a local or private address that the operator has not named",
+        [EGRESS_TOO_MUCH] = "more bytes than a run may move",
+        [EGRESS_TOO_MANY] = "more connections than a run may make",
     };
 
-    return reasons[passage];
+    return reasons[verdict];
 }

@@ -4,21 +4,21 @@
 #include <stddef.h>
 #include <stdint.h>
 
-typedef enum Passage {
-    PASSAGE_CONNECTED,
-    PASSAGE_FAILED,
-    PASSAGE_NOT_ALLOWED, /* from here on, refusals */
-    PASSAGE_INNER_ADDRESS,
-    PASSAGE_TOO_MUCH,
-    PASSAGE_TOO_MANY,
-    PASSAGE_COUNT,
-} Passage;
+typedef enum EgressVerdict {
+    EGRESS_CONNECTED,
+    EGRESS_FAILED,
+    EGRESS_NOT_ALLOWED, /* from here on, refusals */
+    EGRESS_INNER_ADDRESS,
+    EGRESS_TOO_MUCH,
+    EGRESS_TOO_MANY,
+    EGRESS_COUNT,
+} EgressVerdict;
 
 typedef struct Connection {
     char host[256];
     char address[48]; /* empty if the name was not resolved */
     unsigned port;
-    Passage passage;
+    EgressVerdict verdict;
     uint64_t sent_bytes;
     uint64_t received_bytes;
 } Connection;
@@ -31,7 +31,7 @@ typedef struct ConnectionList {
 } ConnectionList;
 
 /* "connected", "failed" or "refused". */
-const char *passage_name(Passage passage);
+const char *egress_verdict_name(EgressVerdict verdict);
 
 /* Why it was refused, or NULL. */
-const char *passage_reason(Passage passage);
+const char *egress_verdict_reason(EgressVerdict verdict);

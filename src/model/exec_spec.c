@@ -27,7 +27,7 @@ ExecSpec spec_from_request(const RunRequest *request)
         .has_large_stack = request->has_large_stack,
         .scope.name = alloc_optional(request->scope.name),
         .scope.folder = alloc_optional(request->scope.folder),
-        .is_alone = request->is_alone,
+        .keep_others_frozen = request->keep_others_frozen,
         .user = alloc_optional(request->user),
         .is_checked = request->expect.json != NULL,
         .stream = request->stream,
@@ -133,7 +133,7 @@ const ExecSpec *spec_of_sandbox(const ExecSpec *spec)
     return spec->session ? spec->session : spec;
 }
 
-const Input *spec_find_namesake(const ExecSpec *spec, const char *path)
+const Input *spec_find_same_basename(const ExecSpec *spec, const char *path)
 {
     spec = spec_of_sandbox(spec);
     for (size_t i = 0; i < spec->input_count; i++)

@@ -15,10 +15,10 @@ typedef enum ExecKind {
 } ExecKind;
 
 /* What the operator allows a run's proxy. */
-typedef struct NetworkTerms {
+typedef struct EgressLimits {
     StrList hosts;
     uint64_t bytes;
-} NetworkTerms;
+} EgressLimits;
 
 typedef struct ExecSpec ExecSpec;
 
@@ -38,7 +38,7 @@ struct ExecSpec {
     char *working_dir;
     StrList allowed_modules;
     StrList allowed_hosts;
-    NetworkTerms network;
+    EgressLimits network;
     bool excludes_runqueue_wait;
     bool has_large_stack;
     uint64_t scratch_bytes; /* of a real disk, which a table job may fill */
@@ -47,7 +47,7 @@ struct ExecSpec {
     uint64_t step;
     SandboxLimits session_limits;
     StepScope scope;
-    bool is_alone;
+    bool keep_others_frozen;
 
     /* No worker is told these. */
     const ExecSpec *session; /* of a step; its inputs are all that have been staged there */
@@ -79,4 +79,4 @@ uint64_t spec_variable_bytes(const ExecSpec *spec);
 const ExecSpec *spec_of_sandbox(const ExecSpec *spec);
 
 /* The one of those inputs whose path ends in the same file name as `path`, or NULL. */
-const Input *spec_find_namesake(const ExecSpec *spec, const char *path);
+const Input *spec_find_same_basename(const ExecSpec *spec, const char *path);

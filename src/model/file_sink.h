@@ -25,7 +25,7 @@ typedef struct StoredFiles {
 } StoredFiles;
 
 /* A tenant's room for new files. Only the sink looks into it. */
-typedef struct Claim Claim;
+typedef struct QuotaReservation QuotaReservation;
 
 typedef struct FileSink {
     void *context;
@@ -39,7 +39,7 @@ typedef struct FileSink {
     char *(*path)(void *context, const Id *id);
 
     /* Adds to the claim, if there is room. */
-    bool (*claim)(void *context, Claim *claim, uint64_t more_bytes);
+    bool (*claim)(void *context, QuotaReservation *claim, uint64_t more_bytes);
 } FileSink;
 
 /* Opens one for reading, as open() would. */

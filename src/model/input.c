@@ -41,7 +41,7 @@ void input_set_file(Input *input, InputKind kind, char *path)
     free_source(input);
     input->kind = kind;
     input->file.path = path;
-    input->file.is_vetted = input->file.is_copied = false;
+    input->file.is_link_free = input->file.is_copied = false;
 }
 
 Input input_copy(const Input *input)
@@ -143,7 +143,7 @@ const char *input_path(const Input *input)
 
 int input_open(const Input *input)
 {
-    return input_is_file(input) && input->file.is_vetted
+    return input_is_file(input) && input->file.is_link_free
                ? file_open_plain(input_path(input))
                : open(input_path(input), O_RDONLY | O_CLOEXEC);
 }
@@ -159,7 +159,7 @@ int input_open_or_explain(const Input *input, Error *err)
                            : error_errno(err, "read the input %s", input->name);
 }
 
-bool input_may_be_lent(const Input *input, uint64_t min_bytes)
+bool input_may_be_mounted(const Input *input, uint64_t min_bytes)
 {
     return input_is_file(input) && !input->file.is_copied && input->bytes >= min_bytes;
 }

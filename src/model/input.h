@@ -28,9 +28,10 @@ typedef struct Input {
             char *allocation; /* which holds that, or NULL if something else does */
         } memory;
         struct {
-            char *path;     /* of a stored one, NULL until it has been looked up */
-            bool is_vetted; /* the path had no link in it when it was judged, and must get none */
-            bool is_copied; /* and never mounted */
+            char *path; /* of a stored one, NULL until it has been looked up */
+            bool
+                is_link_free; /* the path had no link in it when it was judged, and must get none */
+            bool is_copied;   /* and never mounted */
         } file;
         struct {
             char *url;
@@ -73,7 +74,7 @@ int input_open(const Input *input);
 int input_open_or_explain(const Input *input, Error *err);
 
 /* Below this, a copy is quicker than a mount. */
-#define MIN_LENT_BYTES MIB(4)
+#define MIN_BOUND_INPUT_BYTES MIB(4)
 
 /* Whether it can have a mount, which takes no memory, and has at least so many bytes. */
-bool input_may_be_lent(const Input *input, uint64_t min_bytes);
+bool input_may_be_mounted(const Input *input, uint64_t min_bytes);

@@ -25,12 +25,12 @@ typedef enum InterpreterSource {
 } InterpreterSource;
 
 /* What waits in the pool for a run. */
-typedef enum Warmth {
-    WARMTH_NONE,
-    WARMTH_SANDBOX, /* only that, for an interpreter that is quick to start */
-    WARMTH_NODE,
-    WARMTH_ZYGOTE,
-} Warmth;
+typedef enum WarmKind {
+    WARM_NONE,
+    WARM_SANDBOX, /* only that, for an interpreter that is quick to start */
+    WARM_NODE,
+    WARM_ZYGOTE,
+} WarmKind;
 
 /* What runs a step in a session. */
 typedef enum KernelKind {
@@ -64,7 +64,7 @@ typedef struct LanguageSpec {
     bool reports_faults;       /* the shim does, as fault.h says; or stderr is read as a shell's */
     bool prints_fault_line;    /* for some faults, only stderr has the line */
 
-    Warmth warmth;
+    WarmKind warm_kind;
     KernelKind kernel;
     const char *const *kernel_arguments; /* in the script's place; %s as above */
 

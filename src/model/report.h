@@ -15,7 +15,7 @@ typedef enum Stream {
 } Stream;
 
 /* The caller's end of a run, for as long as it lasts. */
-typedef struct Attendant {
+typedef struct ExecIO {
     Cancel cancel;
     int stdin_fd; /* forwarded as it comes, after the run's own stdin; or -1 */
 
@@ -23,7 +23,7 @@ typedef struct Attendant {
     bool (*on_output)(void *context, Stream stream, Bytes bytes);
     void *context;
     bool may_stall; /* on_output may wait, and nothing else is served meanwhile */
-} Attendant;
+} ExecIO;
 
 typedef struct Isolation {
     const char *mode;
@@ -32,34 +32,34 @@ typedef struct Isolation {
     bool warm;
 } Isolation;
 
-typedef enum EndCause {
-    END_BY_ITSELF,
-    END_WALL,
-    END_CPU,
-    END_MEMORY,
-    END_DISK,
-    END_OUTPUT,
-    END_CANCELLED,
-    END_HOST_MEMORY, /* it was within its own limit */
-} EndCause;
+typedef enum ExitReason {
+    EXITED_BY_ITSELF,
+    KILLED_FOR_WALL_TIME,
+    KILLED_FOR_CPU,
+    KILLED_FOR_MEMORY,
+    KILLED_FOR_DISK,
+    KILLED_FOR_OUTPUT,
+    KILLED_FOR_CANCEL,
+    KILLED_FOR_HOST_MEMORY, /* it was within its own limit */
+} ExitReason;
 
-typedef struct Ending {
+typedef struct ExitInfo {
     int wait_status;
-    EndCause cause; /* END_CANCELLED stands for any KILL */
+    ExitReason cause; /* KILLED_FOR_CANCEL stands for any KILL */
     uint64_t wall_us;
     uint64_t cpu_us;
     uint64_t peak_memory_bytes;
     uint64_t peak_disk_bytes; /* the most that was seen, in looks some milliseconds apart */
     bool out_of_processes;
     bool out_of_disk;
-} Ending;
+} ExitInfo;
 
 /* What has become of a session's variables. */
-typedef enum Fate {
-    FATE_KEPT,
-    FATE_ROLLED_BACK,
-    FATE_LOST,
-} Fate;
+typedef enum SessionState {
+    SESSION_KEPT,
+    SESSION_ROLLED_BACK,
+    SESSION_LOST,
+} SessionState;
 
 enum { RUNTIME_DIR_PATH_BYTES = 80 };
 
@@ -69,11 +69,11 @@ typedef struct SlotRoot {
 
 /* What happened. The streams and the fault are the program's words; the rest is evidence. */
 typedef struct Report {
-    Ending ending;
-    Fate fate;
+    ExitInfo ending;
+    SessionState session_state;
     SlotRoot slot_root; /* what the paths in its words begin with */
     bool disk_was_full;
-    bool was_piped_to; /* something came from the attendant's stdin */
+    bool was_piped_to; /* something came from the ExecIO's stdin */
     Buffer streams[STREAM_COUNT];
     Buffer fault;
     EventList events;

@@ -23,7 +23,8 @@ extern const char *const layout_names[LAYOUT_COUNT + 1];
 
 /*
  * A step that has one keeps its variables and its working directory apart from those of other
- * scopes. Its `env` is for itself alone, and its traceback goes to the harvest and not to stderr.
+ * scopes. Its `env` is for itself alone, and its traceback goes to the set of outputs and not to
+ * stderr.
  */
 typedef struct StepScope {
     char *name;     /* NULL if it has none */
@@ -56,7 +57,8 @@ typedef struct RunRequest {
     char *task_id;
     bool stream;
     StepScope scope;
-    bool is_alone; /* what earlier steps left running stays still, so the output is all its own */
+    bool keep_others_frozen; /* what earlier steps left running stays still, so the output is all
+                                its own */
 
     /* With both, load does not change its outcome. */
     bool may_exceed_queue;

@@ -96,7 +96,8 @@ int result_exit_code(const RunResult *result)
 
 bool result_timed_out(const RunResult *result)
 {
-    return result->report.ending.cause == END_WALL || result->report.ending.cause == END_CPU;
+    return result->report.ending.cause == KILLED_FOR_WALL_TIME ||
+           result->report.ending.cause == KILLED_FOR_CPU;
 }
 
 static void append_end(Buffer *out, Bytes stream, size_t size, Bytes (*cut)(Bytes, size_t))
@@ -124,10 +125,10 @@ bool result_excerpt(Bytes stream, uint64_t max_bytes, Buffer *out)
     return true;
 }
 
-void harvest_reject(Harvest *harvest, const char *name, Rejection rejection)
+void outputs_reject(Outputs *outputs, const char *name, Rejection rejection)
 {
-    if (harvest->rejected_total++ < MAX_LISTED_REJECTIONS)
-        *ARRAY_PUSH(harvest->rejected, harvest->rejected_count) =
+    if (outputs->rejected_total++ < MAX_LISTED_REJECTIONS)
+        *ARRAY_PUSH(outputs->rejected, outputs->rejected_count) =
             (RejectedFile){ utf8_printable(bytes_of(name)), rejection };
 }
 
@@ -137,24 +138,24 @@ static void discard_files(const FileSink *sink, const StoredFiles *files)
         sink->discard(sink->context, &files->items[i].id);
 }
 
-void harvest_free(Harvest *harvest)
+void outputs_free(Outputs *outputs)
 {
-    discard_files(harvest->unkept_in, &harvest->artifacts);
-    discard_files(harvest->unkept_in, &harvest->displays);
-    stored_files_free(&harvest->artifacts);
-    stored_files_free(&harvest->displays);
-    for (size_t i = 0; i < harvest->rejected_count; i++)
-        free(harvest->rejected[i].name);
-    free(harvest->rejected);
-    strlist_free(&harvest->reasons);
-    strlist_free(&harvest->strays);
-    holdings_free(&harvest->holdings);
-    for (size_t i = 0; i < harvest->text_count; i++)
-        buffer_free(&harvest->texts[i].text);
-    free(harvest->texts);
-    buffer_free(&harvest->value);
-    buffer_free(&harvest->traceback);
-    *harvest = (Harvest){ 0 };
+    discard_files(outputs->unkept_in, &outputs->artifacts);
+    discard_files(outputs->unkept_in, &outputs->displays);
+    stored_files_free(&outputs->artifacts);
+    stored_files_free(&outputs->displays);
+    for (size_t i = 0; i < outputs->rejected_count; i++)
+        free(outputs->rejected[i].name);
+    free(outputs->rejected);
+    strlist_free(&outputs->reasons);
+    strlist_free(&outputs->strays);
+    snapshot_free(&outputs->snapshot);
+    for (size_t i = 0; i < outputs->text_count; i++)
+        buffer_free(&outputs->texts[i].text);
+    free(outputs->texts);
+    buffer_free(&outputs->value);
+    buffer_free(&outputs->traceback);
+    *outputs = (Outputs){ 0 };
 }
 
 void fault_free(Fault *fault)
@@ -170,7 +171,7 @@ void result_forget_attempt(RunResult *result)
     free(TAKE_PTR(result->message));
     report_free(&result->report);
     fault_free(&result->fault);
-    harvest_free(&result->harvest);
+    outputs_free(&result->outputs);
     checks_free(&result->checks);
     caveats_free(&result->caveats);
     result->report = (Report){ 0 };

@@ -71,10 +71,10 @@ typedef struct Rejection {
     const char *reason;
 } Rejection;
 
-typedef struct ScreenPolicy {
+typedef struct ScanPolicy {
     StrList allowed_kinds;   /* of rejection_names */
     StrList forbidden_types; /* extensions, or patterns for media types */
-} ScreenPolicy;
+} ScanPolicy;
 
 enum { MAX_LISTED_REJECTIONS = 1000 };
 
@@ -90,7 +90,7 @@ typedef struct TextDisplay {
 } TextDisplay;
 
 /* What was found in the working directory afterwards. */
-typedef struct Harvest {
+typedef struct Outputs {
     StoredFiles artifacts;
     StoredFiles displays;
     RejectedFile *rejected; /* the first thousand */
@@ -98,18 +98,18 @@ typedef struct Harvest {
     size_t rejected_total;
     StrList reasons; /* those of the rejections that are not constants */
     StrList strays;  /* a few of the files that were left outside output/ */
-    const FileSink
-        *unkept_in; /* if set, no record keeps the files, and they go when the harvest does */
+    const FileSink *
+        unkept_in; /* if set, no record keeps the files, and they go when the set of outputs does */
 
     /* Only a step has these. */
-    Holdings holdings;
+    WorkspaceSnapshot snapshot;
     TextDisplay *texts;
     size_t text_count;
     Buffer value;
     bool has_value;
     size_t value_display; /* the place of the value's rich form among all displays, from 1; or 0 */
     Buffer traceback;     /* see StepScope */
-} Harvest;
+} Outputs;
 
 typedef enum Cause {
     CAUSE_OTHER,
@@ -144,7 +144,7 @@ typedef struct RunResult {
     bool ran; /* if not, the report is empty */
     Report report;
     Fault fault;
-    Harvest harvest;
+    Outputs outputs;
     Checks checks;
     Caveats caveats;
     VerifiedBy verified_by;
@@ -176,8 +176,8 @@ bool result_timed_out(const RunResult *result);
 /* Appends a stream as text of about `max_bytes` at most. Returns whether it had to be cut. */
 bool result_excerpt(Bytes stream, uint64_t max_bytes, Buffer *out);
 
-void harvest_reject(Harvest *harvest, const char *name, Rejection rejection);
-void harvest_free(Harvest *harvest);
+void outputs_reject(Outputs *outputs, const char *name, Rejection rejection);
+void outputs_free(Outputs *outputs);
 void fault_free(Fault *fault);
 
 /* Leaves only which run it is of, and the time that has gone. */

@@ -30,13 +30,13 @@ json_t *result_files_to_json(const StoredFiles *files)
     return list;
 }
 
-json_t *result_displays_to_json(const Harvest *harvest)
+json_t *result_displays_to_json(const Outputs *outputs)
 {
-    const StoredFiles *images = &harvest->displays;
+    const StoredFiles *images = &outputs->displays;
     json_t *list = json_array();
 
-    for (size_t image = 0, text = 0; image < images->count || text < harvest->text_count;) {
-        const TextDisplay *next = text < harvest->text_count ? &harvest->texts[text] : NULL;
+    for (size_t image = 0, text = 0; image < images->count || text < outputs->text_count;) {
+        const TextDisplay *next = text < outputs->text_count ? &outputs->texts[text] : NULL;
 
         if (next && (image == images->count || next->images_before <= image)) {
             json_array_append_new(list, json_pack("{ss so}", "media_type", next->media_type, "text",
@@ -72,7 +72,7 @@ static json_t *connections_to_json(const ConnectionList *connections)
             json_pack("{so so so ss so so}", "host", json_from_text(entry->host), "port",
                       count(entry->port), "address",
                       *entry->address ? json_from_text(entry->address) : json_null(), "status",
-                      passage_name(entry->passage), "sent_bytes", count(entry->sent_bytes),
+                      egress_verdict_name(entry->verdict), "sent_bytes", count(entry->sent_bytes),
                       "received_bytes", count(entry->received_bytes)));
     }
     return list;
@@ -83,12 +83,12 @@ json_t *result_environment_to_json(const char *name, const Sha256 *digest)
     return name ? json_pack("{ss ss}", "name", name, "digest", digest->text) : json_null();
 }
 
-static json_t *rejected_to_json(const Harvest *harvest)
+static json_t *rejected_to_json(const Outputs *outputs)
 {
     json_t *list = json_array();
 
-    for (size_t i = 0; i < harvest->rejected_count; i++) {
-        const RejectedFile *file = &harvest->rejected[i];
+    for (size_t i = 0; i < outputs->rejected_count; i++) {
+        const RejectedFile *file = &outputs->rejected[i];
         json_array_append_new(list, json_pack("{ss ss ss}", "name", file->name, "code",
                                               rejection_names[file->rejection.code], "reason",
                                               file->rejection.reason));
@@ -98,7 +98,7 @@ static json_t *rejected_to_json(const Harvest *harvest)
 
 static json_t *unchecked_to_json(const RunResult *result)
 {
-    const StoredFiles *artifacts = &result->harvest.artifacts;
+    const StoredFiles *artifacts = &result->outputs.artifacts;
     json_t *list = json_array();
 
     for (size_t i = 0; i < artifacts->count; i++) {
@@ -127,7 +127,7 @@ static json_t *events_to_json(const EventList *events)
 
 static json_t *usage_to_json(const RunResult *result)
 {
-    const Ending *ending = &result->report.ending;
+    const ExitInfo *ending = &result->report.ending;
 
     return json_pack("{so so so so}", "wall_ms", count((ending->wall_us + 999) / 1000), "cpu_ms",
                      count((ending->cpu_us + 999) / 1000), "peak_memory_bytes",
@@ -145,7 +145,7 @@ json_t *result_isolation_to_json(const Isolation *isolation)
 static void add_streams(json_t *object, const RunResult *result)
 {
     const Buffer *streams = result->report.streams;
-    bool truncated = result->report.ending.cause == END_OUTPUT;
+    bool truncated = result->report.ending.cause == KILLED_FOR_OUTPUT;
 
     for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
         AUTO(buffer_free) Buffer text = { 0 };
@@ -162,15 +162,16 @@ static void add_streams(json_t *object, const RunResult *result)
 static void add_step(json_t *object, const RunResult *result)
 {
     AUTO(buffer_free) Buffer value = { 0 };
-    Fate fate = result->report.fate;
+    SessionState session_state = result->report.session_state;
 
-    result_excerpt(buffer_bytes(&result->harvest.value), result->limits.excerpt_bytes, &value);
+    result_excerpt(buffer_bytes(&result->outputs.value), result->limits.excerpt_bytes, &value);
     json_object_update_new(
         object,
         json_pack("{ss so so sb sb}", "session_id", result->session_id.text, "step",
                   count(result->step), "value",
-                  result->harvest.has_value ? json_from_bytes(buffer_bytes(&value)) : json_null(),
-                  "rolled_back", fate == FATE_ROLLED_BACK, "session_lost", fate == FATE_LOST));
+                  result->outputs.has_value ? json_from_bytes(buffer_bytes(&value)) : json_null(),
+                  "rolled_back", session_state == SESSION_ROLLED_BACK, "session_lost",
+                  session_state == SESSION_LOST));
 }
 
 json_t *result_to_json(const RunResult *result)
@@ -188,9 +189,9 @@ json_t *result_to_json(const RunResult *result)
     json_object_set_new(object, "timed_out", json_boolean(result_timed_out(result)));
     add_streams(object, result);
     json_object_set_new(object, "error", fault_to_json(&result->fault));
-    json_object_set_new(object, "artifacts", result_files_to_json(&result->harvest.artifacts));
-    json_object_set_new(object, "rejected_artifacts", rejected_to_json(&result->harvest));
-    json_object_set_new(object, "displays", result_displays_to_json(&result->harvest));
+    json_object_set_new(object, "artifacts", result_files_to_json(&result->outputs.artifacts));
+    json_object_set_new(object, "rejected_artifacts", rejected_to_json(&result->outputs));
+    json_object_set_new(object, "displays", result_displays_to_json(&result->outputs));
     json_object_set_new(object, "checks", checks_to_json(&result->checks));
     json_object_set_new(object, "verified_by", json_string(verified_by_names[result->verified_by]));
     json_object_set_new(object, "assumptions", caveats_assumptions_to_json(&result->caveats));

@@ -5,12 +5,12 @@
 #include "model/limits.h"
 
 /* A tenant's part of the queue. All zeroes is an equal part, with no bounds of its own. */
-typedef struct Share {
+typedef struct TenantWeights {
     uint64_t weight;
     uint64_t workers;
     uint64_t waiting;
     uint64_t user_workers; /* for each user that is named */
-} Share;
+} TenantWeights;
 
 typedef struct Tenant {
     char *name;
@@ -18,7 +18,7 @@ typedef struct Tenant {
     StrList allowed_hosts;
     uint64_t storage_bytes; /* LIMIT_UNSET is no bound */
     uint64_t sessions;      /* likewise */
-    Share share;
+    TenantWeights share;
 
     StrList mounts; /* NAME=FOLDER */
     StrList pass_env;

@@ -4,64 +4,64 @@
 
 #include "base/alloc.h"
 
-Holding *holdings_add(Holdings *holdings, const char *path, const struct stat *st)
+FileEntry *snapshot_add(WorkspaceSnapshot *snapshot, const char *path, const struct stat *st)
 {
-    Holding *holding = ARRAY_PUSH(holdings->items, holdings->count);
+    FileEntry *file_entry = ARRAY_PUSH(snapshot->items, snapshot->count);
 
-    *holding = (Holding){ alloc_string(path), (uint64_t)st->st_size, .changed = st->st_ctim };
-    return holding;
+    *file_entry = (FileEntry){ alloc_string(path), (uint64_t)st->st_size, .changed = st->st_ctim };
+    return file_entry;
 }
 
 static int compare_paths(const void *a, const void *b)
 {
-    return strcmp(((const Holding *)a)->path, ((const Holding *)b)->path);
+    return strcmp(((const FileEntry *)a)->path, ((const FileEntry *)b)->path);
 }
 
-void holdings_close(Holdings *holdings)
+void snapshot_close(WorkspaceSnapshot *snapshot)
 {
-    if (holdings->count)
-        qsort(holdings->items, holdings->count, sizeof(Holding), compare_paths);
-    holdings->is_whole = true;
+    if (snapshot->count)
+        qsort(snapshot->items, snapshot->count, sizeof(FileEntry), compare_paths);
+    snapshot->is_whole = true;
 }
 
-const Holding *holdings_find(const Holdings *holdings, const char *path)
+const FileEntry *snapshot_find(const WorkspaceSnapshot *snapshot, const char *path)
 {
-    Holding wanted = { .path = (char *)path };
+    FileEntry wanted = { .path = (char *)path };
 
-    return holdings->count
-               ? bsearch(&wanted, holdings->items, holdings->count, sizeof(Holding), compare_paths)
-               : NULL;
+    return snapshot->count ? bsearch(&wanted, snapshot->items, snapshot->count, sizeof(FileEntry),
+                                     compare_paths)
+                           : NULL;
 }
 
-void holding_set_artifact(Holding *holding, const StoredFile *artifact)
+void file_entry_set_artifact(FileEntry *file_entry, const StoredFile *artifact)
 {
-    holding->artifact = *artifact;
-    holding->artifact.name = alloc_string(artifact->name);
-    holding->artifact.media_type = alloc_string(artifact->media_type);
+    file_entry->artifact = *artifact;
+    file_entry->artifact.name = alloc_string(artifact->name);
+    file_entry->artifact.media_type = alloc_string(artifact->media_type);
 }
 
-bool holdings_look_alike(const Holding *a, const Holding *b)
+bool snapshot_look_alike(const FileEntry *a, const FileEntry *b)
 {
     return a->bytes == b->bytes && a->changed.tv_sec == b->changed.tv_sec &&
            a->changed.tv_nsec == b->changed.tv_nsec;
 }
 
-StoredFiles holdings_artifacts(const Holdings *holdings)
+StoredFiles snapshot_artifacts(const WorkspaceSnapshot *snapshot)
 {
     StoredFiles files = { 0 };
 
-    for (size_t i = 0; i < holdings->count; i++)
-        if (holdings->items[i].artifact.name)
-            *ARRAY_PUSH(files.items, files.count) = holdings->items[i].artifact;
+    for (size_t i = 0; i < snapshot->count; i++)
+        if (snapshot->items[i].artifact.name)
+            *ARRAY_PUSH(files.items, files.count) = snapshot->items[i].artifact;
     return files;
 }
 
-void holdings_free(Holdings *holdings)
+void snapshot_free(WorkspaceSnapshot *snapshot)
 {
-    for (size_t i = 0; i < holdings->count; i++) {
-        free(holdings->items[i].path);
-        stored_file_free(&holdings->items[i].artifact);
+    for (size_t i = 0; i < snapshot->count; i++) {
+        free(snapshot->items[i].path);
+        stored_file_free(&snapshot->items[i].artifact);
     }
-    free(holdings->items);
-    *holdings = (Holdings){ 0 };
+    free(snapshot->items);
+    *snapshot = (WorkspaceSnapshot){ 0 };
 }

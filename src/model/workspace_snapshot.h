@@ -5,32 +5,32 @@
 
 #include "model/file_sink.h"
 
-typedef struct Holding {
+typedef struct FileEntry {
     char *path; /* from the working directory */
     uint64_t bytes;
     struct timespec changed;
     StoredFile artifact; /* it has no name unless the file has been accepted as one */
-} Holding;
+} FileEntry;
 
-typedef struct Holdings {
-    Holding *items;
+typedef struct WorkspaceSnapshot {
+    FileEntry *items;
     size_t count;
     bool is_whole; /* and sorted */
-} Holdings;
+} WorkspaceSnapshot;
 
 /* The pointer lasts until the next is added. */
-Holding *holdings_add(Holdings *holdings, const char *path, const struct stat *st);
-void holdings_close(Holdings *holdings);
+FileEntry *snapshot_add(WorkspaceSnapshot *snapshot, const char *path, const struct stat *st);
+void snapshot_close(WorkspaceSnapshot *snapshot);
 
 /* These must be whole, or empty. */
-const Holding *holdings_find(const Holdings *holdings, const char *path);
+const FileEntry *snapshot_find(const WorkspaceSnapshot *snapshot, const char *path);
 
-void holding_set_artifact(Holding *holding, const StoredFile *artifact);
+void file_entry_set_artifact(FileEntry *file_entry, const StoredFile *artifact);
 
 /* Whether the two have the same size and time. Their contents may differ all the same. */
-bool holdings_look_alike(const Holding *a, const Holding *b);
+bool snapshot_look_alike(const FileEntry *a, const FileEntry *b);
 
 /* They are borrowed: free only the array. */
-StoredFiles holdings_artifacts(const Holdings *holdings);
+StoredFiles snapshot_artifacts(const WorkspaceSnapshot *snapshot);
 
-void holdings_free(Holdings *holdings);
+void snapshot_free(WorkspaceSnapshot *snapshot);

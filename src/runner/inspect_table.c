@@ -1,13 +1,13 @@
 #include "runner/inspect_table.h"
 
 int inspection_make(Runner *runner, const RunRequest *request, uint64_t sample_rows,
-                    const Cancel *cancel, Findings *findings, Error *err)
+                    const Cancel *cancel, TableReport *table_report, Error *err)
 {
-    if (runner_vet(runner, request, NULL, err) < 0)
+    if (runner_validate(runner, request, NULL, err) < 0)
         return error_return(err);
-    return runner_examine(
-        runner, &(Examination){ request, &request->expect, NULL, PURPOSE_DESCRIBE, sample_rows },
-        cancel, findings, err);
+    return runner_query_tables(
+        runner, &(TableQuery){ request, &request->expect, NULL, PURPOSE_DESCRIBE, sample_rows },
+        cancel, table_report, err);
 }
 
 /* The main table, or else the first, stands for the file. Each sheet has the same fields. */
@@ -48,13 +48,13 @@ static const TableSummary *find_leading(const FileSummary *file)
     return leading;
 }
 
-json_t *inspection_to_json(const Findings *findings, const RunRequest *request, Error *err)
+json_t *inspection_to_json(const TableReport *table_report, const RunRequest *request, Error *err)
 {
     const char *name = request->inputs[0].name;
     const FileExpect *wishes = expect_find(&request->expect.inputs, name);
-    const FileSummary *file = findings->files.count ? &findings->files.items[0] : NULL;
+    const FileSummary *file = table_report->files.count ? &table_report->files.items[0] : NULL;
     const TableSummary *leading = file ? find_leading(file) : NULL;
-    const Check *stopped = checks_worst(&findings->checks);
+    const Check *stopped = checks_worst(&table_report->checks);
 
     if (leading && (leading->is_main || !wishes || !wishes->reading.sheet))
         return to_json(file, leading);

@@ -18,16 +18,16 @@ struct Run {
     const RunRequest *request;
     ExecSpec spec;
     const Tenant *tenant;
-    RunOwner *owner; /* or NULL, if the berth is its own */
-    Berth *berth;
-    Habitat habitat;
-    Ticket ticket;
+    RunOwner *owner; /* or NULL, if the lease is its own */
+    Lease *lease;
+    EnvInfo env_info;
+    QueueEntry queue_entry;
     bool has_joined;
     StrList secrets;
     Redactor redactor; /* only while the record is being written */
     Record record;
-    Claim for_inputs;
-    Claim for_artifacts;
+    QuotaReservation for_inputs;
+    QuotaReservation for_artifacts;
     Cancel cancel;
     uint64_t arrived_us;
     uint64_t admitted_ms;
@@ -39,10 +39,10 @@ static void run_free(Run *run)
 {
     store_release(run->runner->store, &run->for_inputs);
     store_release(run->runner->store, &run->for_artifacts);
-    if (run->berth && !run->owner)
-        run->runner->backend->close(run->berth);
+    if (run->lease && !run->owner)
+        run->runner->backend->close(run->lease);
     if (run->has_joined)
-        queue_leave(&run->runner->queue, &run->ticket);
+        queue_leave(&run->runner->queue, &run->queue_entry);
     record_free(&run->record);
     redactor_free(&run->redactor);
     strlist_free(&run->secrets);
@@ -50,12 +50,12 @@ static void run_free(Run *run)
     free(run);
 }
 
-static Keeper keeper_of(Run *run)
+static InputRetention retention_of(Run *run)
 {
     Store *store = run->runner->store;
 
-    return (Keeper){ store, store_retention(store)->files_ms ? &run->for_inputs : NULL,
-                     &run->redactor };
+    return (InputRetention){ store, store_retention(store)->files_ms ? &run->for_inputs : NULL,
+                             &run->redactor };
 }
 
 static int begin(Run *run, Error *err)
@@ -63,31 +63,31 @@ static int begin(Run *run, Error *err)
     const Runner *runner = run->runner;
     uint64_t quota_bytes = run->tenant->storage_bytes;
     AUTO(stored_files_free) StoredFiles kept = { 0 };
-    Keeper keeper = keeper_of(run);
+    InputRetention retention = retention_of(run);
 
     run->admitted_ms = clock_now_ms();
     run->secrets = secrets_of(&run->spec.env, &run->tenant->pass_env);
     secrets_add(&run->secrets, &run->spec.former_env);
     run->redactor = redactor_new(&run->secrets);
-    run->record = (Record){ runner->store, runner->config, &run->ticket.id, run->request,
+    run->record = (Record){ runner->store, runner->config, &run->queue_entry.id, run->request,
                             &run->spec,    &run->redactor, .facts = NULL };
 
     /* Copies that only serve a replay leave half of a quota to the files that were asked for. */
     run->for_inputs = run->for_artifacts =
-        (Claim){ .tenant = run->spec.tenant, .quota_bytes = quota_bytes };
+        (QuotaReservation){ .tenant = run->spec.tenant, .quota_bytes = quota_bytes };
     if (quota_bytes != LIMIT_UNSET)
         run->for_inputs.quota_bytes /= 2;
 
     if (store_check(runner->store, err) < 0)
         return error_wrap(err, "record the run");
-    if (inputs_keep(&keeper, &run->spec, &kept, err) == 0 &&
-        record_begin(&run->record, &run->habitat, &kept, err) == 0) {
+    if (inputs_keep(&retention, &run->spec, &kept, err) == 0 &&
+        record_begin(&run->record, &run->env_info, &kept, err) == 0) {
         store_release(runner->store, &run->for_inputs);
         redactor_free(&run->redactor);
         return 0;
     }
 
-    inputs_keep_fetched(&(Keeper){ .store = runner->store }, &run->spec, &kept);
+    inputs_keep_fetched(&(InputRetention){ .store = runner->store }, &run->spec, &kept);
     store_discard_files(runner->store, &kept);
     return error_return(err);
 }
@@ -96,19 +96,20 @@ static int admit(Run *run, Error *err)
 {
     Runner *runner = run->runner;
 
-    run->ticket = runner_ticket_for(runner, run->request, &run->spec);
-    run->spec.has_neighbours = run->ticket.tenants > 1;
+    run->queue_entry = runner_queue_entry_for(runner, run->request, &run->spec);
+    run->spec.has_neighbours = run->queue_entry.tenants > 1;
     if (runner_settle(runner, run->request, &run->spec, err) < 0)
         return error_return(err);
     if (run->owner) {
-        run->berth = run->owner->berth;
-        run->habitat = run->owner->habitat;
+        run->lease = run->owner->lease;
+        run->env_info = run->owner->env_info;
     } else {
-        if (execute_reserve(runner->backend, &run->spec, NULL, &run->berth, &run->habitat, err) < 0)
+        if (execute_reserve(runner->backend, &run->spec, NULL, &run->lease, &run->env_info, err) <
+            0)
             return error_return(err);
-        run->ticket.post = run->habitat.name;
+        run->queue_entry.post = run->env_info.name;
     }
-    run->has_joined = queue_join(&runner->queue, &run->ticket, err) == 0;
+    run->has_joined = queue_join(&runner->queue, &run->queue_entry, err) == 0;
     return run->has_joined ? begin(run, err) : error_return(err);
 }
 
@@ -151,20 +152,20 @@ const ExecSpec *run_spec(const Run *run)
 
 const Id *run_id(const Run *run)
 {
-    return &run->ticket.id;
+    return &run->queue_entry.id;
 }
 
 int run_cancel_fd(const Run *run)
 {
-    return run->ticket.cancel_fd;
+    return run->queue_entry.cancel_fd;
 }
 
 static RunResult empty_result(const Run *run)
 {
     return (RunResult){
         .id = *run_id(run),
-        .environment = alloc_string(run->habitat.name),
-        .environment_digest = run->habitat.inventory->digest,
+        .environment = alloc_string(run->env_info.name),
+        .environment_digest = run->env_info.inventory->digest,
         .phase_us[PHASE_ADMIT] = run->admission_us,
         .phase_began_us = run->arrived_us + run->admission_us,
         .limits = run->spec.limits,
@@ -173,11 +174,11 @@ static RunResult empty_result(const Run *run)
     };
 }
 
-static Patron patron_of(const Run *run, const StoredFiles *artifacts)
+static ParentRun parent_run_of(const Run *run, const StoredFiles *artifacts)
 {
     const ExecSpec *given = spec_of_sandbox(&run->spec);
 
-    return (Patron){
+    return (ParentRun){
         .backend = run->runner->backend,
         .sink = &run->runner->sink,
         .spec = &run->spec,
@@ -186,19 +187,19 @@ static Patron patron_of(const Run *run, const StoredFiles *artifacts)
         .input_count = given->input_count,
         .artifacts = artifacts,
         .cancel = &run->cancel,
-        .berth = run->berth,
+        .lease = run->lease,
     };
 }
 
-static int on_opened(void *context, const Habitat *habitat, RunResult *result, Error *err)
+static int on_opened(void *context, const EnvInfo *env_info, RunResult *result, Error *err)
 {
     Run *run = context;
 
-    result->environment_digest = habitat->inventory->digest;
-    if (memcmp(habitat, &run->habitat, sizeof(*habitat)) == 0 ||
-        record_set_habitat(&run->record, habitat, err) == 0)
+    result->environment_digest = env_info->inventory->digest;
+    if (memcmp(env_info, &run->env_info, sizeof(*env_info)) == 0 ||
+        record_set_environment(&run->record, env_info, err) == 0)
         return 0;
-    result->report.fate = FATE_LOST;
+    result->report.session_state = SESSION_LOST;
     return error_return(err);
 }
 
@@ -209,9 +210,9 @@ static int on_staged(void *context, RunResult *result, Error *err)
     if (run->owner)
         run->owner->on_staged(run->owner, &run->spec);
     if (run->spec.is_checked) {
-        Patron patron = patron_of(run, &result->harvest.artifacts);
+        ParentRun parent = parent_run_of(run, &result->outputs.artifacts);
         int status =
-            verify_inputs(&patron, PURPOSE_CHECK_INPUTS, &result->checks, &result->caveats, err);
+            verify_inputs(&parent, PURPOSE_CHECK_INPUTS, &result->checks, &result->caveats, err);
 
         if (result_end_phase(result, PHASE_VERIFY, status) < 0)
             return status;
@@ -230,24 +231,24 @@ static int on_classified(void *context, RunResult *result, Error *err)
     if (!run->spec.is_checked)
         return 0;
 
-    StoredFiles held = holdings_artifacts(&result->harvest.holdings);
+    StoredFiles held = snapshot_artifacts(&result->outputs.snapshot);
     AUTO_FREE StoredFile *items = held.items;
-    Patron patron = patron_of(run, run->owner ? &held : &result->harvest.artifacts);
-    return result_end_phase(result, PHASE_VERIFY, verify_result(&patron, result, err));
+    ParentRun parent = parent_run_of(run, run->owner ? &held : &result->outputs.artifacts);
+    return result_end_phase(result, PHASE_VERIFY, verify_result(&parent, result, err));
 }
 
-static int execute(Run *run, const Attendant *attendant, RunResult *result, Error *err)
+static int execute(Run *run, const ExecIO *io, RunResult *result, Error *err)
 {
     static const ExecHooks hooks = { on_opened, on_staged, on_classified };
     const Runner *runner = run->runner;
-    Collection collection = { &runner->sink, &runner->config->screen, &run->spec,
-                              &run->for_artifacts, run->owner ? run->owner->before : NULL };
+    Collection collection = { &runner->sink, &runner->config->scan, &run->spec, &run->for_artifacts,
+                              run->owner ? run->owner->before : NULL };
     ExecPlan plan = {
         .backend = runner->backend,
-        .berth = run->berth,
-        .habitat = &run->habitat,
+        .lease = run->lease,
+        .env_info = &run->env_info,
         .spec = &run->spec,
-        .attendant = attendant,
+        .io = io,
         .collection = &collection,
         .admitted_ms = run->admitted_ms,
         .hooks = &hooks,
@@ -262,8 +263,8 @@ static int execute(Run *run, const Attendant *attendant, RunResult *result, Erro
 /* Nothing may be left of files that no record names. */
 static void conclude_failure(const Run *run, RunResult *result, const Error *err)
 {
-    result->harvest.unkept_in = &run->runner->sink;
-    harvest_free(&result->harvest);
+    result->outputs.unkept_in = &run->runner->sink;
+    outputs_free(&result->outputs);
     result->verified_by = VERIFIED_BY_NONE;
     classify_failure(err, result);
 }
@@ -273,13 +274,13 @@ static void record_result(Run *run, RunResult *result)
     const RunConfig *config = run->runner->config;
     AUTO(stored_files_free) StoredFiles fetched = { 0 };
     Store *store = run->runner->store;
-    Keeper keeper = keeper_of(run);
+    InputRetention retention = retention_of(run);
     Error err;
 
     run->redactor = redactor_new(&run->secrets);
-    inputs_keep_fetched(&keeper, &run->spec, &fetched);
+    inputs_keep_fetched(&retention, &run->spec, &fetched);
     if (store_retention(store)->files_ms == 0)
-        result->harvest.unkept_in = &run->runner->sink;
+        result->outputs.unkept_in = &run->runner->sink;
 
     if (run->owner)
         run->owner->on_result(run->owner, result);
@@ -308,17 +309,17 @@ static void end(Run *run)
         owner->on_end(owner);
 }
 
-bool run_perform(Run *run, const Attendant *attendant, RunResult *result)
+bool run_perform(Run *run, const ExecIO *io, RunResult *result)
 {
-    Attendant ours = *attendant;
+    ExecIO ours = *io;
     Error err = { .kind = ERROR_CANCELLED };
 
     if (ours.cancel.request_fd < 0)
-        ours.cancel.request_fd = run->ticket.cancel_fd;
+        ours.cancel.request_fd = run->queue_entry.cancel_fd;
     run->cancel = ours.cancel;
     *result = empty_result(run);
 
-    int status = result_end_phase(result, PHASE_QUEUE, queue_wait(&run->ticket, &ours.cancel));
+    int status = result_end_phase(result, PHASE_QUEUE, queue_wait(&run->queue_entry, &ours.cancel));
     result->queued_ms = clock_now_ms() - run->admitted_ms;
     if (status == 0)
         status = execute(run, &ours, result, &err);
@@ -326,7 +327,8 @@ bool run_perform(Run *run, const Attendant *attendant, RunResult *result)
         conclude_failure(run, result, &err);
     record_result(run, result);
 
-    bool started = run->released || (result->step && result->report.fate == FATE_LOST) ||
+    bool started = run->released ||
+                   (result->step && result->report.session_state == SESSION_LOST) ||
                    result->outcome != OUTCOME_SYSTEM_ERROR;
     end(run);
     return started;

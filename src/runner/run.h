@@ -9,9 +9,9 @@ typedef struct RunOwner RunOwner;
 
 /* Whoever keeps that sandbox. The last three are called for every run that is admitted. */
 struct RunOwner {
-    Berth *berth;
-    Habitat habitat;
-    const Holdings *before; /* only what has changed since is collected */
+    Lease *lease;
+    EnvInfo env_info;
+    const WorkspaceSnapshot *before; /* only what has changed since is collected */
 
     int (*on_turn)(RunOwner *owner, const ExecSpec *spec, Error *err);
     void (*on_staged)(RunOwner *owner, ExecSpec *spec);

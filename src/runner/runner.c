@@ -10,7 +10,7 @@
 #include "store/keys.h"
 
 /* A run's post in the queue is its environment's name. Steps and looks at tables have this one. */
-#define COMMON_POST ""
+#define COMMON_GROUP ""
 
 static int check_hosts(const RunConfig *config, Error *err)
 {
@@ -32,8 +32,8 @@ static int check_hosts(const RunConfig *config, Error *err)
  */
 static void on_slots(void *queue, const char *environment, uint64_t slots, uint64_t leftovers)
 {
-    queue_bound_post(queue, environment ? environment : COMMON_POST,
-                     slots ? 2 * slots + leftovers : UINT64_MAX);
+    queue_bound_group(queue, environment ? environment : COMMON_GROUP,
+                      slots ? 2 * slots + leftovers : UINT64_MAX);
 }
 
 static int start(Runner *runner, BackendMaker make_backend, Error *err)
@@ -87,7 +87,7 @@ Store *runner_store(const Runner *runner)
 RunnerLoad runner_load(Runner *runner)
 {
     return (RunnerLoad){ queue_load(&runner->queue),
-                         .stock = runner->backend->stock(runner->backend) };
+                         .pool_stats = runner->backend->pool_stats(runner->backend) };
 }
 
 RunnerLoad runner_load_of(Runner *runner, const char *tenant)
@@ -147,74 +147,75 @@ int runner_settle(const Runner *runner, const RunRequest *request, ExecSpec *spe
                           err);
 }
 
-Ticket runner_ticket_for(const Runner *runner, const RunRequest *request, const ExecSpec *spec)
+QueueEntry runner_queue_entry_for(const Runner *runner, const RunRequest *request,
+                                  const ExecSpec *spec)
 {
-    return (Ticket){
+    return (QueueEntry){
         .id = id_new(),
         .tenant = spec->tenant,
         .user = spec->user,
         .session = request_is_step(request) ? &request->session_id : NULL,
-        .post = COMMON_POST,
+        .post = COMMON_GROUP,
         .share = tenants_find(&runner->config->tenants, spec->tenant)->share,
         .may_exceed_queue = request->may_exceed_queue,
         .tenants = runner_count_tenants(runner),
     };
 }
 
-int runner_vet(Runner *runner, const RunRequest *request, Inventory *ret_inventory, Error *err)
+int runner_validate(Runner *runner, const RunRequest *request, Inventory *ret_inventory, Error *err)
 {
     AUTO(spec_free) ExecSpec spec = spec_from_request(request);
-    Habitat habitat;
-    Berth *berth;
+    EnvInfo env_info;
+    Lease *lease;
 
     if (runner_settle(runner, request, &spec, err) < 0 ||
-        execute_reserve(runner->backend, &spec, NULL, &berth, &habitat, err) < 0)
+        execute_reserve(runner->backend, &spec, NULL, &lease, &env_info, err) < 0)
         return error_return(err);
     if (ret_inventory)
-        *ret_inventory = inventory_copy(habitat.inventory);
-    runner->backend->close(berth);
+        *ret_inventory = inventory_copy(env_info.inventory);
+    runner->backend->close(lease);
     return 0;
 }
 
-/* Unless this fails, the ticket has to leave. */
-static int await_turn(Runner *runner, Ticket *ticket, const Cancel *cancel, Error *err)
+/* Unless this fails, the queue entry has to leave. */
+static int await_turn(Runner *runner, QueueEntry *queue_entry, const Cancel *cancel, Error *err)
 {
-    if (queue_join(&runner->queue, ticket, err) < 0)
+    if (queue_join(&runner->queue, queue_entry, err) < 0)
         return error_return(err);
-    if (queue_wait(ticket, cancel) == 0)
+    if (queue_wait(queue_entry, cancel) == 0)
         return 0;
-    queue_leave(&runner->queue, ticket);
+    queue_leave(&runner->queue, queue_entry);
     return error_set(err, ERROR_CANCELLED, "cancelled");
 }
 
-int runner_examine(Runner *runner, const Examination *examination, const Cancel *cancel,
-                   Findings *findings, Error *err)
+int runner_query_tables(Runner *runner, const TableQuery *table_query, const Cancel *cancel,
+                        TableReport *table_report, Error *err)
 {
     static const StoredFiles none;
-    const StoredFiles *artifacts = examination->artifacts;
-    AUTO(spec_free) ExecSpec spec = spec_from_request(examination->request);
-    Ticket ticket = runner_ticket_for(runner, examination->request, &spec);
-    Patron patron = {
+    const StoredFiles *artifacts = table_query->artifacts;
+    AUTO(spec_free) ExecSpec spec = spec_from_request(table_query->request);
+    QueueEntry queue_entry = runner_queue_entry_for(runner, table_query->request, &spec);
+    ParentRun parent = {
         .backend = runner->backend,
         .sink = &runner->sink,
         .spec = &spec,
-        .expect = examination->expect,
+        .expect = table_query->expect,
         .inputs = spec.inputs,
         .input_count = artifacts ? 0 : spec.input_count,
         .artifacts = artifacts ? artifacts : &none,
         .cancel = cancel,
     };
 
-    if (runner_settle(runner, examination->request, &spec, err) < 0 ||
-        await_turn(runner, &ticket, cancel, err) < 0)
+    if (runner_settle(runner, table_query->request, &spec, err) < 0 ||
+        await_turn(runner, &queue_entry, cancel, err) < 0)
         return error_return(err);
 
-    int status =
-        examination->purpose == PURPOSE_DESCRIBE
-            ? tables_examine(&patron, PURPOSE_DESCRIBE, examination->sample_rows, findings, err)
-            : verify_inputs(&patron, examination->purpose, &findings->checks, &findings->caveats,
-                            err);
-    queue_leave(&runner->queue, &ticket);
+    int status = table_query->purpose == PURPOSE_DESCRIBE
+                     ? table_client_run(&parent, PURPOSE_DESCRIBE, table_query->sample_rows,
+                                        table_report, err)
+                     : verify_inputs(&parent, table_query->purpose, &table_report->checks,
+                                     &table_report->caveats, err);
+    queue_leave(&runner->queue, &queue_entry);
     return status;
 }
 
@@ -222,20 +223,20 @@ int runner_try_sandbox(Runner *runner, const RunRequest *request, const Cancel *
                        Isolation *ret_isolation, Error *err)
 {
     AUTO(spec_free) ExecSpec spec = spec_from_request(request);
-    Ticket ticket = runner_ticket_for(runner, request, &spec);
+    QueueEntry queue_entry = runner_queue_entry_for(runner, request, &spec);
     Backend *backend = runner->backend;
-    Habitat habitat;
-    Berth *berth;
+    EnvInfo env_info;
+    Lease *lease;
 
     if (runner_settle(runner, request, &spec, err) < 0 ||
-        execute_reserve(backend, &spec, NULL, &berth, &habitat, err) < 0)
+        execute_reserve(backend, &spec, NULL, &lease, &env_info, err) < 0)
         return error_return(err);
 
-    int status = await_turn(runner, &ticket, cancel, err);
+    int status = await_turn(runner, &queue_entry, cancel, err);
     if (status == 0) {
-        status = backend->open(berth, &spec, cancel, &habitat, ret_isolation, err);
-        queue_leave(&runner->queue, &ticket);
+        status = backend->open(lease, &spec, cancel, &env_info, ret_isolation, err);
+        queue_leave(&runner->queue, &queue_entry);
     }
-    backend->close(berth);
+    backend->close(lease);
     return status;
 }

@@ -26,7 +26,7 @@ Store *runner_store(const Runner *runner);
 
 typedef struct RunnerLoad {
     QueueLoad queue;
-    Stock stock;
+    PoolStats pool_stats;
     uint64_t sessions; /* for whoever has them to fill in */
 } RunnerLoad;
 
@@ -56,20 +56,21 @@ int runner_check(Runner *runner, Error *err);
 int runner_admit(Runner *runner, const RunRequest *request, Run **ret_run, Error *err);
 
 /* Only the checks of runner_admit(). Also gives what its environment holds, unless that is NULL. */
-int runner_vet(Runner *runner, const RunRequest *request, Inventory *ret_inventory, Error *err);
+int runner_validate(Runner *runner, const RunRequest *request, Inventory *ret_inventory,
+                    Error *err);
 
 /* A look at tables, with no code run. The request has no URL inputs. */
-typedef struct Examination {
+typedef struct TableQuery {
     const RunRequest *request;
     const Expect *expect;         /* in place of its own */
     const StoredFiles *artifacts; /* or NULL; in place of its inputs */
     Purpose purpose;
     uint64_t sample_rows;
-} Examination;
+} TableQuery;
 
 /* Waits its turn as a run does, and fails with ERROR_BUSY as that would, but leaves no record. */
-int runner_examine(Runner *runner, const Examination *examination, const Cancel *cancel,
-                   Findings *findings, Error *err);
+int runner_query_tables(Runner *runner, const TableQuery *table_query, const Cancel *cancel,
+                        TableReport *table_report, Error *err);
 
 /* Likewise has a sandbox opened for the request, to see what is in force, and gives it no code. */
 int runner_try_sandbox(Runner *runner, const RunRequest *request, const Cancel *cancel,
@@ -89,9 +90,9 @@ int run_cancel_fd(const Run *run);
  * Sees the run through and frees it. There is always a result. Returns false if that is a
  * system_error from before any code ran, so that trying elsewhere is safe.
  *
- * Unless the attendant brings a request_fd of its own, runner_cancel() reaches the run.
+ * Unless the ExecIO brings a request_fd of its own, runner_cancel() reaches the run.
  */
-bool run_perform(Run *run, const Attendant *attendant, RunResult *result);
+bool run_perform(Run *run, const ExecIO *io, RunResult *result);
 
 /* In place of run_perform(): records the run as cancelled, and frees it. */
 void run_abandon(Run *run);

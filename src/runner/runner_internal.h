@@ -14,4 +14,5 @@ struct Runner {
 /* All of admission's checks, on a spec made from the request. Settles its limits and its inputs. */
 int runner_settle(const Runner *runner, const RunRequest *request, ExecSpec *spec, Error *err);
 
-Ticket runner_ticket_for(const Runner *runner, const RunRequest *request, const ExecSpec *spec);
+QueueEntry runner_queue_entry_for(const Runner *runner, const RunRequest *request,
+                                  const ExecSpec *spec);

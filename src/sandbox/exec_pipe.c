@@ -46,14 +46,14 @@ void command_pack(const Command *command, Buffer *wire)
                       command->stack_bytes, '\0');
 }
 
-int command_write(const Command *command, int gate_fd, Error *err)
+int command_write(const Command *command, int exec_pipe_fd, Error *err)
 {
     AUTO(buffer_free) Buffer wire = { 0 };
     IpcFds scratch = { .items = { command->scratch_fd }, .count = command->scratch_bytes > 0 };
 
     command_pack(command, &wire);
     for (Bytes rest = buffer_bytes(&wire); rest.size; scratch.count = 0) {
-        ssize_t sent = ipc_send(gate_fd, rest, &scratch, 0);
+        ssize_t sent = ipc_send(exec_pipe_fd, rest, &scratch, 0);
         if (sent < 0)
             return error_errno_as(err, error_kind_of_socket(errno),
                                   "hand the program its arguments");
@@ -62,9 +62,9 @@ int command_write(const Command *command, int gate_fd, Error *err)
     return 0;
 }
 
-int command_send(const Command *command, int *gate_fd, Error *err)
+int command_send(const Command *command, int *exec_pipe_fd, Error *err)
 {
-    AUTO_CLOSE int fd = fd_take(gate_fd);
+    AUTO_CLOSE int fd = fd_take(exec_pipe_fd);
 
     if (command_write(command, fd, err) < 0)
         return error_return(err);
@@ -74,14 +74,14 @@ int command_send(const Command *command, int *gate_fd, Error *err)
     return 0;
 }
 
-int command_exec(int gate_fd, Error *err)
+int command_exec(int exec_pipe_fd, Error *err)
 {
     AUTO(buffer_free) Buffer wire = { 0 };
     IpcFds scratch;
-    ssize_t got = ipc_receive(gate_fd, buffer_reserve(&wire, 1), 1, 0, &scratch);
+    ssize_t got = ipc_receive(exec_pipe_fd, buffer_reserve(&wire, 1), 1, 0, &scratch);
 
     buffer_commit(&wire, got > 0);
-    if (got < 0 || file_read_fd(gate_fd, MAX_COMMAND_BYTES, &wire) < 0)
+    if (got < 0 || file_read_fd(exec_pipe_fd, MAX_COMMAND_BYTES, &wire) < 0)
         return error_errno(err, "read the program's arguments");
     return command_become(buffer_bytes(&wire), scratch.count ? scratch.items[0] : -1, err);
 }

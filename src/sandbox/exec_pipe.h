@@ -1,6 +1,6 @@
 /*
- * A program's arguments and environment. They cross a "gate", a stream that the waiting process
- * reads to its end, so the same bytes that describe a run also release it.
+ * A program's arguments and environment. They cross a "exec pipe", a stream that the waiting
+ * process reads to its end, so the same bytes that describe a run also release it.
  */
 #pragma once
 
@@ -12,11 +12,12 @@
 
 #define MAX_COMMAND_BYTES MIB(4)
 
-/* Ahead of a command, which begins with a digit, a warm interpreter's gate carries these. */
+/* Ahead of a command, which begins with a digit, a warm interpreter's exec pipe carries these. */
 enum {
-    GATE_WAITING = '!',  /* from it: it has nothing left to do */
-    GATE_REHEARSE = 'R', /* to a zygote's fork */
-    GATE_RESIDE = 'S',   /* likewise, in place of a command: it is to be a session's resident */
+    EXEC_PIPE_WAITING = '!', /* from it: it has nothing left to do */
+    EXEC_PIPE_PREWARM = 'R', /* to a zygote's fork */
+    EXEC_PIPE_SERVE_STEPS =
+        'S', /* likewise, in place of a command: it is to be a session's kernel */
 };
 
 typedef struct Command {
@@ -32,14 +33,14 @@ typedef struct Command {
 
 void command_pack(const Command *command, Buffer *wire);
 
-/* The program goes on waiting until someone shuts the gate down for writing. */
-int command_write(const Command *command, int gate_fd, Error *err);
+/* The program goes on waiting until someone shuts the exec pipe down for writing. */
+int command_write(const Command *command, int exec_pipe_fd, Error *err);
 
-/* Writes it and releases the program. Closes *gate_fd, whatever happens. */
-int command_send(const Command *command, int *gate_fd, Error *err);
+/* Writes it and releases the program. Closes *exec_pipe_fd, whatever happens. */
+int command_send(const Command *command, int *exec_pipe_fd, Error *err);
 
 /* Reads a command and becomes it. Returns only on failure: ERROR_INPUT if it is for the folder. */
-int command_exec(int gate_fd, Error *err);
+int command_exec(int exec_pipe_fd, Error *err);
 
 /* The same for one that has been read. */
 int command_become(Bytes wire, int scratch_fd, Error *err);

@@ -106,7 +106,7 @@ typedef struct IsolationMode {
     /* Optional. Returns 1 if the launcher's files are gone, and a new one can now make them. */
     int (*recover)(const RuntimeDir *runtime_dir, Error *err);
 
-    /* Optional. Adds the likely cure to a failure to build a sandbox. */
+    /* Optional. Adds the likely hint to a failure to build a sandbox. */
     void (*explain)(Error *err, const char *launcher_path);
 
     /* Optional. The first folder on the way to a host's path that no run may enter, or NULL. */

@@ -15,15 +15,15 @@ typedef struct LauncherOps {
 
 typedef struct InitOps {
     /* Optional: init's first act, and its last, which gives the exit code. */
-    int (*claim)(const Plan *plan, Slot *slot, Error *err);
+    int (*claim)(const InitSpec *plan, Slot *slot, Error *err);
     int (*leave)(const Slot *slot, int code);
 
     /* Makes all that the program is to find. Fills in the BuiltFds of its files and its network. */
-    int (*build)(const Slot *slot, const Plan *plan, int *fds, Error *err);
+    int (*build)(const Slot *slot, const InitSpec *plan, int *fds, Error *err);
 
     /* Optional. Returns 0 in a child that is to become the zygote, and 1 here once that is over. */
     int (*fork_zygote)(Error *err);
-    int (*confine_zygote)(const Plan *plan, const Slot *slot, Error *err);
+    int (*confine_zygote)(const InitSpec *plan, const Slot *slot, Error *err);
 
     /* Prepares for a session, and opens a /proc that can be written to. */
     int (*open_session)(int *ret_proc_fd, Error *err);
@@ -32,14 +32,14 @@ typedef struct InitOps {
     int (*show)(const char *source, const char *target, Error *err);
 
     /* Returns whether `target` had been shown, and is gone. */
-    bool (*unshow)(const Slot *slot, const char *target);
+    bool (*unbind)(const Slot *slot, const char *target);
 
     /* For files to be shown in, and the program's own. Like a system call. */
     int (*make_folder)(const Slot *slot, const char *path);
 
     /* Only a mode that has_mounts has the first two, and only one that has_network the third. */
     int (*resize_disk)(DiskSize size, Error *err);
-    int (*add_loan)(Loan *loan, int mount_fd, Error *err);
+    int (*add_input_mount)(InputMount *input_mount, int mount_fd, Error *err);
     int (*listen_for_proxy)(int *ret_listener_fd, Error *err);
 
     /* Only any other has this. It includes the removed files that those processes hold open. */
@@ -59,13 +59,13 @@ typedef struct ProgramOps {
     /* In a zygote, with the ForkFds. Returns true in the new program, and false in the zygote. */
     bool (*fork)(const RuntimeDir *runtime_dir, const int *fds);
 
-    /* Optional: the first step of jail_enter(). */
+    /* Optional: the first step of confine_process(). */
     int (*join)(uid_t run_uid, Error *err);
 
     /* Its last before the filter: gives up all privilege. The ABI is 0 if there is no Landlock. */
-    int (*confine)(const JailOrder *order, int landlock_abi, Error *err);
+    int (*confine)(const ConfineRequest *request, int landlock_abi, Error *err);
 
-    /* Among Cloche's own files. See JailOrder. */
+    /* Among Cloche's own files. See ConfineRequest. */
     const char *filter;
     const char *strict_filter;
 } ProgramOps;

@@ -1,15 +1,15 @@
 /*
- * What init and a session's residents say to each other, over a stream on each resident's gate. The
- * shims in runtime/ know this too.
+ * What init and a session's kernels say to each other, over a stream on each kernel's exec pipe.
+ * The shims in runtime/ know this too.
  *
- * A resident is a process that stays from step to step: an interpreter with its variables, or the
- * steward, which starts a shell for each step. Its words can only end its own step, or choose what
- * its own variables go back to.
+ * A kernel is a process that stays from step to step: an interpreter with its variables, or the
+ * shell kernel, which starts a shell for each step. Its words can only end its own step, or choose
+ * what its own variables go back to.
  *
  *   init      STEP_BEGIN     the step is in the stage
- *   resident  WORD_READY     with the id of its checkpoint, or 0
+ *   kernel  KERNEL_READY     with the id of its checkpoint, or 0
  *   init      STEP_PROCEED   the checkpoint is safe, and the clock is running
- *   resident  WORD_DONE      with a wait status
+ *   kernel  KERNEL_DONE      with a wait status
  */
 #pragma once
 
@@ -24,14 +24,14 @@ enum {
 };
 
 enum {
-    WORD_READY = 1,
-    WORD_DONE = 2,
+    KERNEL_READY = 1,
+    KERNEL_DONE = 2,
 };
 
 enum {
-    STEP_READY_PATIENCE_MS = 20000, /* for an interpreter to start, or to fork */
-    STEP_READY_GRACE_MS = 2000,     /* beyond this much, that counts as the step's own time */
-    STEP_END_PATIENCE_MS = 40000,   /* for all to be held still, and a failed step cleared away */
+    STEP_READY_TIMEOUT_MS = 20000, /* for an interpreter to start, or to fork */
+    STEP_READY_GRACE_MS = 2000,    /* beyond this much, that counts as the step's own time */
+    STEP_END_TIMEOUT_MS = 40000,   /* for all to be held still, and a failed step cleared away */
 };
 
 /*
@@ -39,25 +39,25 @@ enum {
  * it could neither fork a checkpoint nor start anything to free them with. This is the most.
  */
 enum {
-    MAX_LEEWAY_BYTES = 64 << 20,
-    MAX_LEEWAY_PROCESSES = 16,
+    MAX_HEADROOM_BYTES = 64 << 20,
+    MAX_HEADROOM_PROCESSES = 16,
 };
 
-typedef struct Word {
+typedef struct KernelMessage {
     int32_t kind;
     int32_t value;
-} Word;
+} KernelMessage;
 
-/* A resident's side. Both return false once the gate has closed. */
-static inline bool step_await(int gate_fd, char wanted)
+/* A kernel's side. Both return false once the exec pipe has closed. */
+static inline bool step_await(int exec_pipe_fd, char wanted)
 {
     for (char heard = 0; heard != wanted;)
-        if (TEMP_FAILURE_RETRY(read(gate_fd, &heard, 1)) != 1)
+        if (TEMP_FAILURE_RETRY(read(exec_pipe_fd, &heard, 1)) != 1)
             return false;
     return true;
 }
 
-static inline bool step_say(int gate_fd, Word word)
+static inline bool step_say(int exec_pipe_fd, KernelMessage word)
 {
-    return TEMP_FAILURE_RETRY(write(gate_fd, &word, sizeof(word))) == sizeof(word);
+    return TEMP_FAILURE_RETRY(write(exec_pipe_fd, &word, sizeof(word))) == sizeof(word);
 }

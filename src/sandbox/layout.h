@@ -10,7 +10,7 @@
 #define SANDBOX_ID 1000 /* the program's user and group, as it sees them */
 #define NOBODY_ID 65534 /* and on the host, if Cloche is root */
 #define SANDBOX_HOSTNAME "cloche"
-#define SANDBOX_RESOLVER "127.0.0.53"
+#define SANDBOX_DNS_ADDRESS "127.0.0.53"
 #define SANDBOX_PROXY "127.0.0.54"
 #define SANDBOX_PROXY_PORT 3128
 #define SANDBOX_SCRATCH_FD 3 /* only the table helper has it */
@@ -31,28 +31,30 @@
     SANDBOX_WORKSPACE, SANDBOX_HOME, SANDBOX_SESSION_HOME, SANDBOX_MOUNTS, "/dev/shm", "/etc",     \
         "/tmp", "/var/tmp"
 
-#define SANDBOX_OWN "/.cloche"
-#define SANDBOX_DISPLAYS SANDBOX_OWN "/displays" /* a file for each thing shown */
+#define SANDBOX_RUNTIME "/.cloche"
+#define SANDBOX_DISPLAYS SANDBOX_RUNTIME "/displays" /* a file for each thing shown */
 
-/* Cloche's own files, which are the same for all runs: in SANDBOX_OWN, or a RuntimeDir's `own`. */
-#define OWN_BIN "/bin"
-#define OWN_INIT "/init"
-#define OWN_TABLE_HELPER "/table"
-#define OWN_FILTER "/filter.bpf"
-#define OWN_STRICT_FILTER "/strict-filter.bpf"
-#define OWN_RESTART "/cloche-restart.so" /* runtime/etc/ld.so.preload names it */
-#define OWN_FONT_CACHE "/fonts"
-#define OWN_PYTHON_SHIMS "/python"
-#define OWN_ZYGOTE_SHIMS "/zygote"
+/*
+ * Cloche's own files, which are the same for all runs: in SANDBOX_RUNTIME, or a RuntimeDir's `own`.
+ */
+#define RUNTIME_BIN "/bin"
+#define RUNTIME_INIT "/init"
+#define RUNTIME_TABLE_HELPER "/table"
+#define RUNTIME_FILTER "/filter.bpf"
+#define RUNTIME_STRICT_FILTER "/strict-filter.bpf"
+#define RUNTIME_RESTART "/cloche-restart.so" /* runtime/etc/ld.so.preload names it */
+#define RUNTIME_FONT_CACHE "/fonts"
+#define RUNTIME_PYTHON_SHIMS "/python"
+#define RUNTIME_ZYGOTE_SHIMS "/zygote"
 
 /* Only the landlock mode has these. The last two are lists of paths, each ended by a NUL. */
-#define OWN_LANDLOCK_FILTER "/landlock-filter.bpf"
-#define OWN_REDIRECT "/cloche-redirect.so"
-#define OWN_READABLE "/readable"
-#define OWN_UNREDIRECTED "/unredirected"
+#define RUNTIME_LANDLOCK_FILTER "/landlock-filter.bpf"
+#define RUNTIME_REDIRECT "/cloche-redirect.so"
+#define RUNTIME_READABLE "/readable"
+#define RUNTIME_UNREDIRECTED "/unredirected"
 
 /* The stage: what Cloche writes for one run, which the program sees read-only. */
-#define SANDBOX_STAGE SANDBOX_OWN "/stage"
+#define SANDBOX_STAGE SANDBOX_RUNTIME "/stage"
 #define STAGE_SCRIPT "script"
 #define STAGE_INPUT "input"
 #define STAGE_OUTPUT "output"   /* another run's artifacts, for its checks */
@@ -73,4 +75,4 @@ static inline bool layout_is_placeholder(const struct stat *st)
  * No process can have this id. A shim signals it to say that it is done: see
  * sandbox/host/fast_exit.h.
  */
-enum { FAREWELL_PID = 0x7FC10C4E };
+enum { FAST_EXIT_PID = 0x7FC10C4E };

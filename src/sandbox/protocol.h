@@ -3,7 +3,7 @@
  * type, a body whose size the type fixes, and descriptors. A run's code never holds such a socket.
  *
  *   cloche -> launcher   BUILD, KILL              launcher -> cloche  READY
- *   cloche -> lender     BORROW                   lender -> cloche    MOUNT
+ *   cloche -> mount helper     BORROW                   mount helper -> cloche    MOUNT
  *   cloche -> init       PLAN, LEND, START, KILL  init -> cloche      BUILT, STARTED, MEMORY, ENDED
  *   and in a session     SESSION, SPAWN, ADOPT,   init -> cloche      READY, SETTLED
  *                        SETTLE
@@ -29,23 +29,23 @@ typedef enum MessageType {
     MESSAGE_FAILED,
     MESSAGE_READY,
     MESSAGE_BUILD,
-    MESSAGE_PLAN,
+    MESSAGE_INIT_SPEC,
     MESSAGE_BUILT,
     MESSAGE_FORK,
-    MESSAGE_JAIL,
-    MESSAGE_JAILED,
+    MESSAGE_CONFINE,
+    MESSAGE_CONFINED,
     MESSAGE_START,
     MESSAGE_STARTED, /* when init began to time the run, in microseconds of CLOCK_MONOTONIC */
     MESSAGE_KILL,
     MESSAGE_ENDED, /* the watchdog's Ending, once all but init is dead or held still */
     MESSAGE_FETCH,
     MESSAGE_LISTEN,
-    MESSAGE_LEDGER, /* the number of CONNECTIONs that follow */
+    MESSAGE_CONNECTION_LOG, /* the number of CONNECTIONs that follow */
     MESSAGE_CONNECTION,
     MESSAGE_MOUNT,
-    MESSAGE_LEND,
+    MESSAGE_BIND_INPUT,
     MESSAGE_LOADED,
-    MESSAGE_BORROW,
+    MESSAGE_MOUNT_REQUEST,
     MESSAGE_SESSION,
     MESSAGE_SPAWN, /* with the socket for a new program */
     MESSAGE_ADOPT,
@@ -63,22 +63,25 @@ typedef enum MessageType {
 #define MESSAGE_UNWATCHED UINT64_C(0x636c6f6368652121)
 
 /* With the socket for the new init. */
-typedef struct BuildOrder {
+typedef struct BuildRequest {
     bool for_zygote;
-} BuildOrder;
+} BuildRequest;
 
 typedef struct DiskSize {
     uint64_t bytes;
     uint64_t inodes;
 } DiskSize;
 
-/* With the program's socket if init is to fork it, or with the gate if it is to become a zygote. */
-typedef struct Plan {
+/*
+ * With the program's socket if init is to fork it, or with the exec pipe if it is to become a
+ * zygote.
+ */
+typedef struct InitSpec {
     char script[16];
     DiskSize disk;
     bool for_zygote;
     RuntimeDir runtime_dir;
-} Plan;
+} InitSpec;
 
 /* With a Slot. */
 typedef enum BuiltFd {
@@ -94,7 +97,7 @@ typedef enum BuiltFd {
     BUILT_PROGRAM_STDIN, /* and the program's */
     BUILT_PROGRAM_STDOUT,
     BUILT_PROGRAM_STDERR,
-    BUILT_RESOLVER, /* only in a mode that has_network */
+    BUILT_DNS_STUB, /* only in a mode that has_network */
     BUILT_FD_COUNT,
 } BuiltFd;
 
@@ -113,62 +116,63 @@ typedef enum ForkFd {
 
 enum { MAX_CGROUP_FDS = 4 };
 
-typedef enum JailFd {
-    JAIL_STDIN,
-    JAIL_STDOUT,
-    JAIL_STDERR,
-    JAIL_GATE,        /* a stream that brings the Command */
-    JAIL_SECOND_GATE, /* optional: left open for an interpreter that starts ahead of its run */
-    JAIL_CGROUPS,     /* optional: the files that join cgroups */
-    JAIL_FD_COUNT = JAIL_CGROUPS + MAX_CGROUP_FDS,
-} JailFd;
+typedef enum ConfineFd {
+    CONFINE_STDIN,
+    CONFINE_STDOUT,
+    CONFINE_STDERR,
+    CONFINE_EXEC_PIPE,        /* a stream that brings the Command */
+    CONFINE_SECOND_EXEC_PIPE, /* optional: left open for an interpreter that starts ahead of its run
+                               */
+    CONFINE_CGROUPS,          /* optional: the files that join cgroups */
+    CONFINE_FD_COUNT = CONFINE_CGROUPS + MAX_CGROUP_FDS,
+} ConfineFd;
 
-typedef struct JailOrder {
+typedef struct ConfineRequest {
     bool strict; /* refuse kinds of memory that only a cgroup could count */
     Slot slot;
     RuntimeDir runtime_dir;
-} JailOrder;
+} ConfineRequest;
 
 /* With the seccomp listener. */
-typedef struct Jailed {
+typedef struct Confined {
     int pid; /* inside the sandbox */
     int landlock_abi;
     bool is_held_fast; /* only SIGKILL gets it out of a call that Cloche is looking at */
-} Jailed;
+} Confined;
 
-typedef struct Borrowing {
+typedef struct MountRequest {
     char path[1016];
-} Borrowing;
+} MountRequest;
 
 /* With a mount of one file, which is to cover these empty ones in the stage. */
-typedef struct Loan {
+typedef struct InputMount {
     char path[508];
     char alias[508]; /* or "" */
-} Loan;
+} InputMount;
 
 /* See sandbox/kernel_protocol.h. */
-typedef enum Resident {
-    RESIDENT_PYTHON,
-    RESIDENT_NODE,
-    RESIDENT_STEWARD,
-    RESIDENT_COUNT,
-} Resident;
+typedef enum KernelId {
+    KERNEL_ID_PYTHON,
+    KERNEL_ID_NODE,
+    KERNEL_ID_SHELL,
+    KERNEL_ID_COUNT,
+} KernelId;
 
 /* In this order and the next, a limit of 0 is left to a cgroup. */
-typedef struct SessionOrder {
+typedef struct SessionRequest {
     uint64_t memory_bytes;
     uint64_t processes;
     uint64_t file_bytes;
-} SessionOrder;
+} SessionRequest;
 
-/* With the gate at which a new program waits, for init to release it. */
-typedef struct StartOrder {
+/* With the exec pipe at which a new program waits, for init to release it. */
+typedef struct StartRequest {
     int pid;
-    Resident resident; /* in a session, in place of that */
+    KernelId kernel; /* in a session, in place of that */
     bool flat;
-    bool with_proxy; /* STARTED then brings a socket that listens inside */
-    bool is_alone;   /* of a step: only its resident is released */
-    bool is_patient; /* its clock stands while it waits for a core, up to MAX_STRETCH */
+    bool with_proxy;             /* STARTED then brings a socket that listens inside */
+    bool keep_others_frozen;     /* of a step: only its kernel is released */
+    bool excludes_runqueue_wait; /* its clock stands while it waits for a core, up to MAX_STRETCH */
     DiskSize disk;
     uint64_t wall_ms;
     uint64_t cpu_ms;
@@ -176,19 +180,19 @@ typedef struct StartOrder {
     uint64_t processes;
     uint64_t
         file_bytes; /* the size of any one file, where no file system holds the run to `disk` */
-} StartOrder;
+} StartRequest;
 
-/* With init's end of the resident's gate. */
+/* With init's end of the kernel's exec pipe. */
 typedef struct Adoption {
-    Resident resident;
+    KernelId kernel;
     int pid;
 } Adoption;
 
-typedef struct Settlement {
-    Fate fate;
-    bool has_steward;
+typedef struct StepCommit {
+    SessionState session_state;
+    bool has_shell_kernel;
     uint64_t memory_bytes; /* of what is left, unless a cgroup counts that */
-} Settlement;
+} StepCommit;
 
 typedef enum FetchFd {
     FETCH_SOCKET, /* holds the URL, and takes READY or FAILED */

@@ -10,6 +10,6 @@ typedef struct RootSpec {
     StrList exposed;  /* host paths to show at the same place, if they exist */
     StrList mounts;   /* TARGET=SOURCE: real host folders to show elsewhere */
     StrList hidden;   /* paths to cover, should an exposed folder hold them */
-    StrList commands; /* NAME=PATH: links in OWN_BIN */
+    StrList commands; /* NAME=PATH: links in RUNTIME_BIN */
     bool is_cold;     /* no zygote is going to live in it */
 } RootSpec;

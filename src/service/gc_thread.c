@@ -15,12 +15,12 @@ enum {
     TRIM_MS = 4000,
 };
 
-struct Janitor {
+struct GcThread {
     Store *store;
     SweepReporter reporter;
     int stop_fd;
-    int mess_fd; /* readable after a request, so that an idle service need not look */
-    atomic_bool has_mess;
+    int dirty_fd; /* readable after a request, so that an idle service need not look */
+    atomic_bool is_dirty;
     pthread_t thread;
 };
 
@@ -37,16 +37,16 @@ static int longest_pause_ms(const Retention *retention)
 }
 
 /* The C library would keep all the memory that the busiest moment needed. */
-static bool rest(Janitor *janitor, const Cancel *stop, int pause_ms)
+static bool rest(GcThread *gc_thread, const Cancel *stop, int pause_ms)
 {
     uint64_t end_ms = clock_now_ms() + (uint64_t)pause_ms;
     int status;
 
-    while ((status = cancel_wait(stop, janitor->mess_fd, clock_left_ms(end_ms))) == 0) {
+    while ((status = cancel_wait(stop, gc_thread->dirty_fd, clock_left_ms(end_ms))) == 0) {
         if (cancel_wait(stop, -1, MIN(clock_left_ms(end_ms), TRIM_MS)) == -ERROR_CANCELLED)
             return false;
-        eventfd_read(janitor->mess_fd, &(eventfd_t){ 0 });
-        janitor->has_mess = false;
+        eventfd_read(gc_thread->dirty_fd, &(eventfd_t){ 0 });
+        gc_thread->is_dirty = false;
         heap_give_back();
         if (clock_left_ms(end_ms) == 0)
             break;
@@ -57,59 +57,59 @@ static bool rest(Janitor *janitor, const Cancel *stop, int pause_ms)
 /* The first rounds come quickly: after a crash, the old cgroups take a moment to empty. */
 static void *tidy(void *context)
 {
-    Janitor *janitor = context;
-    const Cancel stop = { janitor->stop_fd, -1 };
+    GcThread *gc_thread = context;
+    const Cancel stop = { gc_thread->stop_fd, -1 };
     int longest_ms = LONGEST_PAUSE_MS;
 
     for (int pause_ms = SHORTEST_PAUSE_MS / 4;; pause_ms = MIN(2 * pause_ms, longest_ms)) {
         Sweep sweep = { 0 };
         Error err;
 
-        if (!rest(janitor, &stop, pause_ms))
+        if (!rest(gc_thread, &stop, pause_ms))
             return NULL;
 
-        int status = store_sweep(janitor->store, &stop, &sweep, &err);
-        janitor->reporter.on_sweep(janitor->reporter.context, &sweep, status < 0 ? &err : NULL);
+        int status = store_sweep(gc_thread->store, &stop, &sweep, &err);
+        gc_thread->reporter.on_sweep(gc_thread->reporter.context, &sweep, status < 0 ? &err : NULL);
 
-        Retention periods = store_periods(janitor->store);
+        Retention periods = store_periods(gc_thread->store);
         longest_ms = longest_pause_ms(&periods);
     }
 }
 
-int janitor_start(Store *store, SweepReporter reporter, Janitor **ret_janitor, Error *err)
+int gc_thread_start(Store *store, SweepReporter reporter, GcThread **ret_gc_thread, Error *err)
 {
-    AUTO_FREE Janitor *janitor = alloc_zeroed(sizeof(*janitor));
+    AUTO_FREE GcThread *gc_thread = alloc_zeroed(sizeof(*gc_thread));
 
     if (store_save_retention(store, err) < 0)
         return error_return(err);
 
     AUTO_CLOSE int stop_fd = eventfd(0, EFD_CLOEXEC);
-    AUTO_CLOSE int mess_fd = eventfd(0, EFD_CLOEXEC);
-    *janitor = (Janitor){ store, reporter, .stop_fd = stop_fd, .mess_fd = mess_fd };
-    if (stop_fd < 0 || mess_fd < 0 ||
-        (errno = pthread_create(&janitor->thread, NULL, tidy, janitor)) != 0)
+    AUTO_CLOSE int dirty_fd = eventfd(0, EFD_CLOEXEC);
+    *gc_thread = (GcThread){ store, reporter, .stop_fd = stop_fd, .dirty_fd = dirty_fd };
+    if (stop_fd < 0 || dirty_fd < 0 ||
+        (errno = pthread_create(&gc_thread->thread, NULL, tidy, gc_thread)) != 0)
         return error_errno(err, "start a thread");
     TAKE_FD(stop_fd);
-    TAKE_FD(mess_fd);
-    *ret_janitor = TAKE_PTR(janitor);
+    TAKE_FD(dirty_fd);
+    *ret_gc_thread = TAKE_PTR(gc_thread);
     return 0;
 }
 
-void janitor_note_request(void *context)
+void gc_thread_note_request(void *context)
 {
-    Janitor *janitor = context;
+    GcThread *gc_thread = context;
 
-    if (!atomic_exchange(&janitor->has_mess, true))
-        eventfd_write(janitor->mess_fd, 1);
+    if (!atomic_exchange(&gc_thread->is_dirty, true))
+        eventfd_write(gc_thread->dirty_fd, 1);
 }
 
-void janitor_stop(Janitor *janitor)
+void gc_thread_stop(GcThread *gc_thread)
 {
-    if (!janitor)
+    if (!gc_thread)
         return;
-    eventfd_write(janitor->stop_fd, 1);
-    pthread_join(janitor->thread, NULL);
-    close(janitor->stop_fd);
-    close(janitor->mess_fd);
-    free(janitor);
+    eventfd_write(gc_thread->stop_fd, 1);
+    pthread_join(gc_thread->thread, NULL);
+    close(gc_thread->stop_fd);
+    close(gc_thread->dirty_fd);
+    free(gc_thread);
 }

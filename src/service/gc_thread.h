@@ -3,15 +3,15 @@
 
 #include "store/retention.h"
 
-typedef struct Janitor Janitor;
+typedef struct GcThread GcThread;
 
-/* It is told of each sweep, in the janitor's thread. `failure` is NULL if there was none. */
+/* It is told of each sweep, in the GC thread's thread. `failure` is NULL if there was none. */
 typedef struct SweepReporter {
     void (*on_sweep)(void *context, const Sweep *sweep, const Error *failure);
     void *context;
 } SweepReporter;
 
 /* First makes the periods that this process was given the folder's. */
-int janitor_start(Store *store, SweepReporter reporter, Janitor **ret_janitor, Error *err);
-void janitor_note_request(void *context); /* which is the Janitor */
-void janitor_stop(Janitor *janitor);
+int gc_thread_start(Store *store, SweepReporter reporter, GcThread **ret_gc_thread, Error *err);
+void gc_thread_note_request(void *context); /* which is the GC thread */
+void gc_thread_stop(GcThread *gc_thread);

@@ -126,12 +126,12 @@ void telemetry_note_task(void *context, const Task *task)
 
     pthread_mutex_lock(&telemetry->counters_mutex);
     telemetry->total.tasks[task->status]++;
-    counters_of(telemetry, task->ticket.tenant)->tasks[task->status]++;
+    counters_of(telemetry, task->queue_entry.tenant)->tasks[task->status]++;
     pthread_mutex_unlock(&telemetry->counters_mutex);
 
     telemetry_log(telemetry, task->error_code ? "error" : "info", "task",
-                  json_pack("{ss ss ss sI sI ss*}", "task_id", task->ticket.id.text, "tenant",
-                            task->ticket.tenant, "status", task_status_names[task->status],
+                  json_pack("{ss ss ss sI sI ss*}", "task_id", task->queue_entry.id.text, "tenant",
+                            task->queue_entry.tenant, "status", task_status_names[task->status],
                             "rounds", (json_int_t)task->round_count, "model_calls",
                             (json_int_t)task->call_count, "error", task->error_code));
 }
@@ -186,18 +186,22 @@ static void add_histogram(Buffer *out, const char *name, const char *help,
     buffer_printf(out, "cloche_%s_count %" PRIu64 "\n", name, count);
 }
 
-static void add_fleet(Buffer *out, const Fleet *fleet)
+static void add_worker_stats(Buffer *out, const WorkerStats *worker_stats)
 {
     introduce(out, "fleet_workers", "gauge", "Worker processes that are alive, by state.");
-    buffer_printf(out, "cloche_fleet_workers{state=\"ready\"} %" PRIu64 "\n", fleet->ready);
-    buffer_printf(out, "cloche_fleet_workers{state=\"unready\"} %" PRIu64 "\n", fleet->unready);
+    buffer_printf(out, "cloche_fleet_workers{state=\"ready\"} %" PRIu64 "\n", worker_stats->ready);
+    buffer_printf(out, "cloche_fleet_workers{state=\"unready\"} %" PRIu64 "\n",
+                  worker_stats->unready);
     buffer_printf(out, "cloche_fleet_workers{state=\"mismatched\"} %" PRIu64 "\n",
-                  fleet->mismatched);
-    add_plain(out, "fleet_slots", "gauge", "Runs that the ready ones have room for.", fleet->slots);
-    add_plain(out, "fleet_busy", "gauge", "Runs that they have, from any service.", fleet->busy);
+                  worker_stats->mismatched);
+    add_plain(out, "fleet_slots", "gauge", "Runs that the ready ones have room for.",
+              worker_stats->slots);
+    add_plain(out, "fleet_busy", "gauge", "Runs that they have, from any service.",
+              worker_stats->busy);
     add_plain(out, "fleet_losses_total", "counter", "Times that a run lost its worker.",
-              fleet->losses);
-    add_plain(out, "broker_connected", "gauge", "Whether the broker answers.", fleet->has_broker);
+              worker_stats->losses);
+    add_plain(out, "broker_connected", "gauge", "Whether the broker answers.",
+              worker_stats->has_broker);
 }
 
 static void add_counters(Buffer *out, Telemetry *telemetry, const char *tenant)
@@ -242,14 +246,16 @@ static char *telemetry_metrics(void *context, const char *tenant, RunnerLoad loa
         return buffer_take(&out);
 
     /* All tenants share these, and so they tell what the others are doing. */
-    add_plain(&out, "spares", "gauge", "Sandboxes that have been built ahead.", load.stock.spares);
+    add_plain(&out, "spares", "gauge", "Sandboxes that have been built ahead.",
+              load.pool_stats.spares);
     add_plain(&out, "rehearsals_due", "gauge", "Python spares that are yet to rehearse.",
-              load.stock.unrehearsed);
+              load.pool_stats.not_prewarmed);
     add_plain(&out, "zygotes", "gauge", "Interpreters that keep libraries loaded.",
-              load.stock.zygotes);
-    add_plain(&out, "warm_bytes", "gauge", "The memory of zygotes and spares.", load.stock.bytes);
-    if (load.stock.fleet.exists)
-        add_fleet(&out, &load.stock.fleet);
+              load.pool_stats.zygotes);
+    add_plain(&out, "warm_bytes", "gauge", "The memory of zygotes and spares.",
+              load.pool_stats.bytes);
+    if (load.pool_stats.worker_stats.exists)
+        add_worker_stats(&out, &load.pool_stats.worker_stats);
     add_plain(&out, "log_lines_dropped_total", "counter", "Lines for which the log had no room.",
               telemetry->dropped_lines);
     return buffer_take(&out);

@@ -70,7 +70,7 @@ static void leave(Sessions *sessions, Session *session)
         return;
     }
     pthread_mutex_unlock(&sessions->mutex);
-    sessions->runner->backend->close(session->berth);
+    sessions->runner->backend->close(session->lease);
     pthread_mutex_lock(&sessions->mutex);
 
     TAILQ_REMOVE(&sessions->list, session, link);
@@ -151,8 +151,8 @@ static int settle(Runner *runner, const RunRequest *request, Session *session, E
                        "session-lifetime", err) < 0)
         return error_return(err);
     session->last_ms = session->idle_since_ms + session->lifetime_ms;
-    return execute_reserve(runner->backend, &session->spec, NULL, &session->berth,
-                           &session->habitat, err);
+    return execute_reserve(runner->backend, &session->spec, NULL, &session->lease,
+                           &session->env_info, err);
 }
 
 static bool leaves_room(const Sessions *sessions, const char *tenant, uint64_t tenants)
@@ -199,7 +199,8 @@ static int add(Sessions *sessions, Session *session, json_t **ret_session, Error
     return 0;
 }
 
-int sessions_create(Sessions *sessions, const SessionTerms *terms, json_t **ret_session, Error *err)
+int sessions_create(Sessions *sessions, const SessionOptions *terms, json_t **ret_session,
+                    Error *err)
 {
     Session *session = alloc_zeroed(sizeof(*session));
 
@@ -217,8 +218,8 @@ int sessions_create(Sessions *sessions, const SessionTerms *terms, json_t **ret_
     if (settle(sessions->runner, &terms->request, session, err) == 0 &&
         add(sessions, session, ret_session, err) == 0)
         return 0;
-    if (session->berth)
-        sessions->runner->backend->close(session->berth);
+    if (session->lease)
+        sessions->runner->backend->close(session->lease);
     session_free(session);
     return error_return(err);
 }

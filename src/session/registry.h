@@ -3,7 +3,7 @@
  *
  * A step enters its session, and leaves when it has been recorded. It holds the session's
  * `admitting` until it is in the queue, which then lets one step of a session work at a time. Only
- * that one uses the berth, the inputs and the holdings. Whoever changes a session holds `mutex`.
+ * that one uses the lease, the inputs and the holdings. Whoever changes a session holds `mutex`.
  */
 #pragma once
 
@@ -31,7 +31,7 @@ void sessions_destroy(Sessions *sessions);
  * Gives the session as JSON. It fails as runner_admit()
  * does, and with ERROR_BUSY when there are too many. The sandbox is built for the first step.
  */
-int sessions_create(Sessions *sessions, const SessionTerms *terms, json_t **ret_session,
+int sessions_create(Sessions *sessions, const SessionOptions *terms, json_t **ret_session,
                     Error *err);
 
 /* Each of these fails with ERROR_BAD_REFERENCE for one that has ended, or is another tenant's. */

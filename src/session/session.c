@@ -13,12 +13,12 @@
 
 enum { MAX_FORMER_VALUES = 100 };
 
-SessionTerms session_terms_new(void)
+SessionOptions session_options_new(void)
 {
-    return (SessionTerms){ request_new(), LIMIT_UNSET, LIMIT_UNSET };
+    return (SessionOptions){ request_new(), LIMIT_UNSET, LIMIT_UNSET };
 }
 
-void session_terms_free(SessionTerms *terms)
+void session_options_free(SessionOptions *terms)
 {
     request_free(&terms->request);
 }
@@ -28,11 +28,11 @@ static int read_shared(const char *place, json_t *value, void *request, Error *e
     return request_parse_field(place, value, request, err);
 }
 
-int session_terms_parse(Bytes text, SessionTerms *terms, Error *err)
+int session_options_parse(Bytes text, SessionOptions *terms, Error *err)
 {
 #define SHARED(name)                                                                               \
     {                                                                                              \
-        name, read_shared, offsetof(SessionTerms, request), false                                  \
+        name, read_shared, offsetof(SessionOptions, request), false                                \
     }
     static const Field fields[] = {
         SHARED("language"),
@@ -43,8 +43,8 @@ int session_terms_parse(Bytes text, SessionTerms *terms, Error *err)
         SHARED("allowed_modules"),
         SHARED("network"),
         SHARED("user"),
-        { "idle_ms", field_count, offsetof(SessionTerms, idle_ms), false },
-        { "lifetime_ms", field_count, offsetof(SessionTerms, lifetime_ms), false },
+        { "idle_ms", field_count, offsetof(SessionOptions, idle_ms), false },
+        { "lifetime_ms", field_count, offsetof(SessionOptions, lifetime_ms), false },
         { 0 },
     };
     json_auto_t *root = NULL;
@@ -130,7 +130,7 @@ int session_complete_step(const Session *session, ExecSpec *step, Error *err)
                          "a step can't have a working_dir; its code may change folder");
     if (step->layout != LAYOUT_UNSET && step->layout != terms->layout)
         return refuse_change("layout", err);
-    if (inherit_text("environment", &step->environment, session->habitat.name, err) < 0 ||
+    if (inherit_text("environment", &step->environment, session->env_info.name, err) < 0 ||
         inherit_text("user", &step->user, terms->user, err) < 0 ||
         inherit_list("allowed_modules", &step->allowed_modules, &terms->allowed_modules, err) < 0 ||
         inherit_list("network.allow", &step->allowed_hosts, &terms->allowed_hosts, err) < 0 ||
@@ -190,7 +190,8 @@ int session_check_inputs(const Session *session, const ExecSpec *step, Error *er
         const Input *input = &step->inputs[i];
         const Input *old = find_input(session, input->name);
 
-        bytes += (input_may_be_lent(input, MIN_LENT_BYTES) ? 0 : input->bytes) - copied_bytes(old);
+        bytes += (input_may_be_mounted(input, MIN_BOUND_INPUT_BYTES) ? 0 : input->bytes) -
+                 copied_bytes(old);
         count -= old != NULL;
         for (size_t j = 0; !old && j < session->spec.input_count; j++)
             if (path_is_within(input->name, session->spec.inputs[j].name) ||
@@ -213,7 +214,7 @@ static Input lasting_form(const Input *input)
 {
     struct stat st;
 
-    if (input_may_be_lent(input, MIN_LENT_BYTES))
+    if (input_may_be_mounted(input, MIN_BOUND_INPUT_BYTES))
         return input_copy(input);
 
     bool is_download = input->kind == INPUT_URL;
@@ -255,7 +256,7 @@ json_t *session_to_json(const Session *session)
     return json_pack("{ss ss ss ss ss so sI ss? so sI sI so so}", "session_id", session->id.text,
                      "status", session->users ? "busy" : "idle", "language",
                      language_spec(terms->language)->name, "layout", layout_names[terms->layout],
-                     "environment", session->habitat.name, "user", json_from_text(terms->user),
+                     "environment", session->env_info.name, "user", json_from_text(terms->user),
                      "steps", (json_int_t)session->steps, "last_run_id",
                      session->steps ? session->last_run_id.text : NULL, "limits",
                      result_limits_to_json(&session->spec.limits), "idle_ms",
@@ -281,8 +282,8 @@ json_t *session_files_to_json(const Session *session)
         json_array_append_new(files,
                               file_to_json("input/", input->name, input->bytes, &input->file_id));
     }
-    for (size_t i = 0; i < session->holdings.count; i++) {
-        const Holding *held = &session->holdings.items[i];
+    for (size_t i = 0; i < session->snapshot.count; i++) {
+        const FileEntry *held = &session->snapshot.items[i];
         json_array_append_new(files, file_to_json("", held->path, held->bytes, &held->artifact.id));
     }
     return json_pack("{so}", "files", files);
@@ -291,7 +292,7 @@ json_t *session_files_to_json(const Session *session)
 void session_free(Session *session)
 {
     spec_free(&session->spec);
-    holdings_free(&session->holdings);
+    snapshot_free(&session->snapshot);
     pthread_mutex_destroy(&session->admitting);
     free(session);
 }

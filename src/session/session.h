@@ -10,11 +10,11 @@
 #include "backend/backend.h"
 #include "base/json.h"
 
-typedef struct SessionTerms {
+typedef struct SessionOptions {
     RunRequest request; /* with no code and no inputs */
     uint64_t idle_ms;   /* either may be LIMIT_UNSET */
     uint64_t lifetime_ms;
-} SessionTerms;
+} SessionOptions;
 
 typedef struct Session {
     Id id;
@@ -22,8 +22,8 @@ typedef struct Session {
     Limits given_limits;
     uint64_t idle_ms;
     uint64_t lifetime_ms;
-    Berth *berth;
-    Habitat habitat;
+    Lease *lease;
+    EnvInfo env_info;
     uint64_t created_unix_ms;
     uint64_t last_ms; /* when its lifetime ends, on the monotonic clock */
 
@@ -31,7 +31,7 @@ typedef struct Session {
     uint64_t steps;
     Id last_run_id;
 
-    Holdings holdings;
+    WorkspaceSnapshot snapshot;
 
     unsigned users; /* steps that have entered and not left */
     uint64_t idle_since_ms;
@@ -39,11 +39,11 @@ typedef struct Session {
     TAILQ_ENTRY(Session) link;
 } Session;
 
-SessionTerms session_terms_new(void);
-void session_terms_free(SessionTerms *terms);
+SessionOptions session_options_new(void);
+void session_options_free(SessionOptions *terms);
 
 /* An empty text asks for the defaults. Every failure is ERROR_INVALID. */
-int session_terms_parse(Bytes text, SessionTerms *terms, Error *err);
+int session_options_parse(Bytes text, SessionOptions *terms, Error *err);
 
 /* Gives a step what it leaves to the session, and refuses with ERROR_INVALID what no step can
  * change. */
@@ -64,5 +64,5 @@ uint64_t session_end_ms(const Session *session);
 json_t *session_to_json(const Session *session);
 json_t *session_files_to_json(const Session *session);
 
-/* Its berth has been closed. */
+/* Its lease has been closed. */
 void session_free(Session *session);

@@ -59,27 +59,29 @@ static void on_staged(RunOwner *owner, ExecSpec *spec)
 static void on_result(RunOwner *owner, RunResult *result)
 {
     static const char *const sentences[] = {
-        [FATE_ROLLED_BACK] = "The variables are as they were before this step; files are not, and "
-                             "threads and child processes are gone.",
-        [FATE_LOST] = "The session has ended, and its variables and files are gone.",
+        [SESSION_ROLLED_BACK] =
+            "The variables are as they were before this step; files are not, and "
+            "threads and child processes are gone.",
+        [SESSION_LOST] = "The session has ended, and its variables and files are gone.",
     };
     const Step *step = (Step *)owner;
     const Backend *backend = step->sessions->runner->backend;
-    Fate *fate = &result->report.fate;
+    SessionState *session_state = &result->report.session_state;
 
     if (step->has_begun && backend->end_step)
-        backend->end_step(owner->berth);
-    if (*fate == FATE_LOST)
+        backend->end_step(owner->lease);
+    if (*session_state == SESSION_LOST)
         sessions_end(step->sessions, step->session);
     if (sessions_has_ended(step->sessions, step->session))
-        *fate = FATE_LOST;
+        *session_state = SESSION_LOST;
 
-    if (*fate == FATE_ROLLED_BACK && result->outcome == OUTCOME_OUT_OF_MEMORY)
+    if (*session_state == SESSION_ROLLED_BACK && result->outcome == OUTCOME_OUT_OF_MEMORY)
         result_conclude(
             result, result->outcome, "%s %s", result->message,
             "Earlier data that a step changes or loops over counts twice until it ends.");
-    if (*fate != FATE_KEPT)
-        result_conclude(result, result->outcome, "%s %s", result->message, sentences[*fate]);
+    if (*session_state != SESSION_KEPT)
+        result_conclude(result, result->outcome, "%s %s", result->message,
+                        sentences[*session_state]);
 }
 
 static void on_end(RunOwner *owner)
@@ -98,11 +100,11 @@ static void on_recorded(RunOwner *owner, RunResult *result)
 {
     const Step *step = (Step *)owner;
 
-    if (result->harvest.holdings.is_whole) {
+    if (result->outputs.snapshot.is_whole) {
         LOCK_GUARD(&step->sessions->mutex);
-        holdings_free(&step->session->holdings);
-        step->session->holdings = result->harvest.holdings;
-        result->harvest.holdings = (Holdings){ 0 };
+        snapshot_free(&step->session->snapshot);
+        step->session->snapshot = result->outputs.snapshot;
+        result->outputs.snapshot = (WorkspaceSnapshot){ 0 };
     }
 }
 
@@ -115,7 +117,7 @@ static int admit(Step *step, const RunRequest *request, Run **ret_run, Error *er
     LOCK_GUARD(&session->admitting);
 
     if (session_complete_step(session, &spec, err) < 0 ||
-        runner->backend->vet_step(session->berth, &spec, err) < 0 ||
+        runner->backend->validate_step(session->lease, &spec, err) < 0 ||
         count_inheritance(step, &spec, err) < 0 ||
         run_admit(runner, request, &spec, &step->owner, ret_run, err) < 0)
         return error_return(err);
@@ -137,7 +139,7 @@ int step_admit(Sessions *sessions, const RunRequest *request, Run **ret_run, Err
 
     Step *step = alloc_zeroed(sizeof(*step));
     *step = (Step){
-        .owner = { session->berth, session->habitat, &session->holdings, on_turn, on_staged,
+        .owner = { session->lease, session->env_info, &session->snapshot, on_turn, on_staged,
                    on_result, on_recorded, on_end },
         .sessions = sessions,
         .session = session,

@@ -15,7 +15,7 @@ enum {
     FIRST_SCHEMA_VERSION = 3,
     SCHEMA_VERSION = 4,
     SHORT_LOG_BYTES = 400000,
-    CHECKPOINT_PATIENCE_MS = 200,
+    CHECKPOINT_TIMEOUT_MS = 200,
     INCREMENTAL_VACUUM = 2, /* as PRAGMA auto_vacuum gives it */
 };
 
@@ -208,9 +208,9 @@ bool database_empty_log(Database *database)
 {
     if (wal_lock(database->wal, &(Error){ 0 }) < 0)
         return false;
-    sqlite3_busy_timeout(database->connection, CHECKPOINT_PATIENCE_MS);
+    sqlite3_busy_timeout(database->connection, CHECKPOINT_TIMEOUT_MS);
     bool is_empty = has_room_for_log(database) && wal_empty(database->wal);
-    sqlite3_busy_timeout(database->connection, BUSY_PATIENCE_MS);
+    sqlite3_busy_timeout(database->connection, BUSY_TIMEOUT_MS);
     wal_unlock(database->wal);
     return is_empty;
 }
@@ -311,7 +311,7 @@ static int set_up(Database *database, const char *path, const char *migrations_f
 
     if (sqlite3_open_v2(path, &database->connection, flags, NULL) != SQLITE_OK)
         return failure(database, err);
-    sqlite3_busy_timeout(database->connection, BUSY_PATIENCE_MS);
+    sqlite3_busy_timeout(database->connection, BUSY_TIMEOUT_MS);
 
     /* Even a reader needs the log's index, for which a full disk has room only if it is there. */
     sqlite3_file_control(database->connection, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){ 1 });

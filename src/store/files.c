@@ -71,7 +71,7 @@ int files_flush(Store *store, const StoredFiles *files, Error *err)
     return files_flush_folder(store, err);
 }
 
-int files_insert(const Store *store, const Holder *holder, const StoredFiles *files, Error *err)
+int files_insert(const Store *store, const FileOwner *holder, const StoredFiles *files, Error *err)
 {
     for (size_t i = 0; i < files->count; i++) {
         const StoredFile *file = &files->items[i];
@@ -145,7 +145,7 @@ int files_drop_damaged(const Store *store, const char *run_id, Error *err)
     return status;
 }
 
-static int commit_files(Store *store, const Holder *holder, const StoredFiles *files,
+static int commit_files(Store *store, const FileOwner *holder, const StoredFiles *files,
                         uint64_t quota_bytes, Error *err)
 {
     LOCK_GUARD(&store->mutex);
@@ -158,7 +158,7 @@ static int commit_files(Store *store, const Holder *holder, const StoredFiles *f
     return database_end_growth(store->database, status, err);
 }
 
-int store_add_files(Store *store, const Holder *holder, const StoredFiles *files,
+int store_add_files(Store *store, const FileOwner *holder, const StoredFiles *files,
                     uint64_t quota_bytes, Error *err)
 {
     if (files_flush(store, files, err) < 0 ||
@@ -282,9 +282,9 @@ static char *sink_path(void *store, const Id *id)
     return store_file_path(store, id);
 }
 
-static bool sink_claim(void *store, Claim *claim, uint64_t more_bytes)
+static bool sink_claim(void *store, QuotaReservation *claim, uint64_t more_bytes)
 {
-    return store_claim(store, claim, more_bytes);
+    return store_reserve(store, claim, more_bytes);
 }
 
 FileSink store_sink(Store *store)

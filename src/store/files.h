@@ -6,13 +6,13 @@
 #include "store/store.h"
 
 /* Whose new files are. All but the tenant may be NULL. */
-typedef struct Holder {
+typedef struct FileOwner {
     const char *tenant;
     const char *user;
     const char *run_id;
     const char *task_id;
     const char *key_id;
-} Holder;
+} FileOwner;
 
 /*
  * A new file is known to no one until it is added, by itself or with its run. Discard it if that
@@ -23,7 +23,7 @@ void store_discard_file(Store *store, const Id *id);
 void store_discard_files(Store *store, const StoredFiles *files);
 
 /* All or nothing. ERROR_QUOTA if the tenant would then have more than `quota_bytes`. */
-int store_add_files(Store *store, const Holder *holder, const StoredFiles *files,
+int store_add_files(Store *store, const FileOwner *holder, const StoredFiles *files,
                     uint64_t quota_bytes, Error *err);
 
 /* Where the bytes of that id are, or would be, in a new string. */

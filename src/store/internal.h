@@ -31,7 +31,7 @@ struct Store {
 
     pthread_mutex_t mutex;
     Database *database;
-    Claim *claims;
+    QuotaReservation *claims;
     uint64_t since_ms;         /* nothing counts as older */
     Retention given_retention; /* until it has been saved */
     Retention periods;         /* those, and otherwise the folder's as of the last sweep */
@@ -80,7 +80,7 @@ int quota_admit(const Store *store, const char *tenant, uint64_t quota_bytes, ui
                 Error *err);
 
 /* Within a transaction. */
-int files_insert(const Store *store, const Holder *holder, const StoredFiles *files, Error *err);
+int files_insert(const Store *store, const FileOwner *holder, const StoredFiles *files, Error *err);
 
 /* Within a transaction: removes the inputs of an interrupted run that did not reach the disk. */
 int files_drop_damaged(const Store *store, const char *run_id, Error *err);

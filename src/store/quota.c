@@ -15,11 +15,11 @@ uint64_t quota_used(const Store *store, const char *tenant)
     return (uint64_t)bytes;
 }
 
-static uint64_t room_for(const Store *store, const Claim *claim)
+static uint64_t room_for(const Store *store, const QuotaReservation *claim)
 {
     uint64_t taken = quota_used(store, claim->tenant);
 
-    for (const Claim *other = store->claims; other; other = other->next)
+    for (const QuotaReservation *other = store->claims; other; other = other->next)
         if (other != claim && strcmp(other->tenant, claim->tenant) == 0)
             taken += other->bytes;
     return taken < claim->quota_bytes ? claim->quota_bytes - taken : 0;
@@ -31,7 +31,8 @@ int quota_admit(const Store *store, const char *tenant, uint64_t quota_bytes, ui
     if (quota_bytes == UINT64_MAX)
         return 0;
 
-    uint64_t room = room_for(store, &(Claim){ .tenant = tenant, .quota_bytes = quota_bytes });
+    uint64_t room =
+        room_for(store, &(QuotaReservation){ .tenant = tenant, .quota_bytes = quota_bytes });
     if (bytes < room)
         return 0;
     return error_set(err, ERROR_QUOTA,
@@ -41,14 +42,14 @@ int quota_admit(const Store *store, const char *tenant, uint64_t quota_bytes, ui
                      quantity_format(room, UNIT_BYTES).text);
 }
 
-uint64_t store_room(Store *store, const Claim *claim)
+uint64_t store_room(Store *store, const QuotaReservation *claim)
 {
     LOCK_GUARD(&store->mutex);
 
     return room_for(store, claim);
 }
 
-bool store_claim(Store *store, Claim *claim, uint64_t more_bytes)
+bool store_reserve(Store *store, QuotaReservation *claim, uint64_t more_bytes)
 {
     if (claim->quota_bytes == UINT64_MAX || more_bytes == 0) {
         claim->bytes += more_bytes;
@@ -66,11 +67,11 @@ bool store_claim(Store *store, Claim *claim, uint64_t more_bytes)
     return true;
 }
 
-void store_release(Store *store, Claim *claim)
+void store_release(Store *store, QuotaReservation *claim)
 {
     if (claim->bytes && claim->quota_bytes != UINT64_MAX) {
         LOCK_GUARD(&store->mutex);
-        Claim **link = &store->claims;
+        QuotaReservation **link = &store->claims;
 
         while (*link != claim)
             link = &(*link)->next;

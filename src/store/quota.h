@@ -6,18 +6,18 @@
 
 #include "store/store.h"
 
-typedef struct Claim Claim;
+typedef struct QuotaReservation QuotaReservation;
 
-struct Claim {
+struct QuotaReservation {
     const char *tenant;
     uint64_t quota_bytes; /* UINT64_MAX is no bound */
     uint64_t bytes;
-    Claim *next;
+    QuotaReservation *next;
 };
 
 /* Adds to the claim, if there is room. It must then stay where it is until it is released. */
-bool store_claim(Store *store, Claim *claim, uint64_t more_bytes);
-void store_release(Store *store, Claim *claim);
+bool store_reserve(Store *store, QuotaReservation *claim, uint64_t more_bytes);
+void store_release(Store *store, QuotaReservation *claim);
 
 /* The most that the claim could hold now. */
-uint64_t store_room(Store *store, const Claim *claim);
+uint64_t store_room(Store *store, const QuotaReservation *claim);

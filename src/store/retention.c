@@ -350,7 +350,7 @@ int store_sweep(Store *store, const Cancel *cancel, Sweep *sweep, Error *err)
 }
 
 /* A marker is made before its file and removed after its row is there, so this order is safe. */
-int store_sweep_strays(Store *store, Sweep *sweep, Error *err)
+int store_sweep_orphans(Store *store, Sweep *sweep, Error *err)
 {
     AUTO(strlist_free) StrList names = { 0 };
     AUTO(strlist_free) StrList markers = { 0 };

@@ -28,6 +28,6 @@ void store_keep_shorter_periods_private(Store *store);
 int store_sweep(Store *store, const Cancel *cancel, Sweep *sweep, Error *err);
 
 /* Looks at every file, for those that no row and no marker knows of. That takes long. */
-int store_sweep_strays(Store *store, Sweep *sweep, Error *err);
+int store_sweep_orphans(Store *store, Sweep *sweep, Error *err);
 
 json_t *sweep_to_json(const Sweep *sweep);

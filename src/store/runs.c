@@ -38,7 +38,7 @@ typedef struct Page {
 static int commit_with_files(const Store *store, int status, const StoredRun *run,
                              const StoredFiles *files, Error *err)
 {
-    Holder holder = { run->tenant, run->user, run->id.text, .key_id = run->key_id.text };
+    FileOwner holder = { run->tenant, run->user, run->id.text, .key_id = run->key_id.text };
 
     if (status >= 0)
         status = files_insert(store, &holder, files, err);

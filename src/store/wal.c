@@ -18,8 +18,8 @@ enum {
     SPILL_PAGES = 128,
     GROWTH_BYTES = 32768,
     RETRY_US = 250, /* well within the pause between two steps of a sweep */
-    REPEATED_PATIENCE_MS = 100,
-    REBUILD_PATIENCE_MS = 300000,
+    REPEATED_TIMEOUT_MS = 100,
+    REBUILD_TIMEOUT_MS = 300000,
 };
 
 struct Wal {
@@ -84,16 +84,15 @@ static bool is_being_rebuilt(const Wal *wal)
 int wal_lock(Wal *wal, Error *err)
 {
     uint64_t began_ms = clock_now_ms();
-    uint64_t deadline_ms =
-        began_ms + (wal->has_timed_out ? REPEATED_PATIENCE_MS : BUSY_PATIENCE_MS);
+    uint64_t deadline_ms = began_ms + (wal->has_timed_out ? REPEATED_TIMEOUT_MS : BUSY_TIMEOUT_MS);
 
     while (!wal->is_locked && flock(wal->fd, LOCK_EX | LOCK_NB) < 0) {
         if (errno != EWOULDBLOCK)
             return error_errno(err, "lock the database's log");
 
         uint64_t now_ms = clock_now_ms();
-        if (!wal->has_timed_out && now_ms - began_ms < REBUILD_PATIENCE_MS && is_being_rebuilt(wal))
-            deadline_ms = now_ms + BUSY_PATIENCE_MS;
+        if (!wal->has_timed_out && now_ms - began_ms < REBUILD_TIMEOUT_MS && is_being_rebuilt(wal))
+            deadline_ms = now_ms + BUSY_TIMEOUT_MS;
         if (now_ms >= deadline_ms) {
             wal->has_timed_out = true;
             return error_set(err, ERROR_FAILED,

@@ -15,7 +15,7 @@
 
 enum {
     PAGE_BYTES = 4096,
-    BUSY_PATIENCE_MS = 10000,
+    BUSY_TIMEOUT_MS = 10000,
 };
 
 typedef struct Wal Wal;

@@ -45,62 +45,62 @@ static void reply(Bytes input)
     free(reply_code(input, &was_fenced));
 }
 
-static Lexicon lexicon_of(Bytes seen)
+static Masker masker_of(Bytes seen)
 {
-    Lexicon lexicon = { .hides_long_numbers = seen.size % 2 };
+    Masker masker = { .hides_long_numbers = seen.size % 2 };
 
-    buffer_append(&lexicon.error_words, bytes_of("will not long line "));
-    buffer_append(&lexicon.quoted_words, bytes_of("str "));
-    strlist_add(&lexicon.phrases, "not in index");
-    lexicon_learn(&lexicon, seen);
-    return lexicon;
+    buffer_append(&masker.error_words, bytes_of("will not long line "));
+    buffer_append(&masker.quoted_words, bytes_of("str "));
+    strlist_add(&masker.phrases, "not in index");
+    masker_learn(&masker, seen);
+    return masker;
 }
 
 static void scrub(Bytes input)
 {
-    AUTO(lexicon_free) Lexicon lexicon = lexicon_of(bytes_split(&input, '\1'));
+    AUTO(masker_free) Masker masker = masker_of(bytes_split(&input, '\1'));
     AUTO(buffer_free) Buffer out = { 0 };
 
-    lexicon_scrub(&lexicon, input, &out);
+    masker_scrub(&masker, input, &out);
     assert(!utf8_is_valid(input) || utf8_is_valid(buffer_bytes(&out)));
 }
 
-static void veil(Bytes input)
+static void mask(Bytes input)
 {
     bool as_one = fuzz_choose(&input, 2);
-    AUTO(lexicon_free) Lexicon lexicon = lexicon_of(bytes_split(&input, '\1'));
+    AUTO(masker_free) Masker masker = masker_of(bytes_split(&input, '\1'));
     AUTO(strlist_free) StrList hidden = { 0 };
-    AUTO(buffer_free) Buffer veiled = { 0 };
+    AUTO(buffer_free) Buffer masked = { 0 };
     AUTO(buffer_free) Buffer back = { 0 };
 
-    lexicon_veil(&lexicon, input, as_one, &hidden, &veiled);
+    masker_mask(&masker, input, as_one, &hidden, &masked);
 
     /* A brace of its own may be taken for part of a mark, and what is hidden ends at a NUL. */
-    bool is_known = lexicon_unveil(buffer_bytes(&veiled), &hidden, &back);
+    bool is_known = masker_unmask(buffer_bytes(&masked), &hidden, &back);
     if (!memchr(input.data, '{', input.size) && !memchr(input.data, '\0', input.size))
         assert(is_known && same_bytes(buffer_bytes(&back), input));
-    lexicon_unveil(input, NULL, &back);
+    masker_unmask(input, NULL, &back);
 }
 
 static void figures(Bytes input)
 {
     Bytes answer = bytes_split(&input, '\1');
 
-    figures_are_grounded(answer, input);
+    grounding_check(answer, input);
 }
 
-static void personal(Bytes input)
+static void pii(Bytes input)
 {
     AUTO_FREE char *name = bytes_to_string(input);
     AUTO(buffer_free) Buffer shape = { 0 };
     const char *kind;
 
-    assert(input.size == 0 || personal_match(input, &kind) <= input.size);
-    personal_shape(input, &shape);
-    personal_is_long_number(input);
-    personal_names_street(input);
-    personal_column(name);
-    personal_detail(name);
+    assert(input.size == 0 || pii_match(input, &kind) <= input.size);
+    pii_shape(input, &shape);
+    pii_is_long_number(input);
+    pii_names_street(input);
+    pii_column(name);
+    pii_detail(name);
 }
 
 static void text(Bytes input)
@@ -120,7 +120,7 @@ static void text(Bytes input)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const Parser parsers[] = {
-        fault_record, shell_errors, reply, scrub, veil, figures, personal, text,
+        fault_record, shell_errors, reply, scrub, mask, figures, pii, text,
     };
 
     return fuzz_dispatch(parsers, ARRAY_SIZE(parsers), data, size);

@@ -62,10 +62,10 @@ static void question(Bytes input)
 {
     AUTO(buffer_free) Buffer name = { 0 };
 
-    assert(resolver_parse(input, &name) <= input.size);
+    assert(dns_stub_parse(input, &name) <= input.size);
     for (size_t i = 0; i < name.size; i++)
         assert(isgraph((unsigned char)name.data[i]) && !isupper((unsigned char)name.data[i]));
-    resolver_is_foreign(buffer_bytes(&name).data);
+    dns_stub_is_foreign(buffer_bytes(&name).data);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -44,7 +44,7 @@ static void expectations(Bytes input)
 {
     AUTO(expect_free) Expect expect = { 0 };
     AUTO(expect_free) Expect passed_on = { 0 };
-    AUTO(job_free) TableJob job = { 0 };
+    AUTO(table_job_free) TableJob job = { 0 };
     json_auto_t *root = NULL;
     Error err;
 
@@ -56,8 +56,8 @@ static void expectations(Bytes input)
     expect_concerns(&expect, &expect.inputs, "a.csv");
     expect_check_names(&expect.inputs, &(StrList){ (char *[]){ "a.csv", "b", NULL }, 2 }, &err);
 
-    AUTO_FREE char *text = job_format(&job, &expect);
-    assert(job_parse(bytes_of(text), &job, &passed_on, &err) == 0);
+    AUTO_FREE char *text = table_job_format(&job, &expect);
+    assert(table_job_parse(bytes_of(text), &job, &passed_on, &err) == 0);
     assert(passed_on.query_count == expect.query_count);
 }
 

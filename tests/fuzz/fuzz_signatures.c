@@ -3,27 +3,27 @@
 #include "base/path.h"
 #include "fuzz.h"
 
-static const ScreenPolicy policy = {
+static const ScanPolicy policy = {
     .forbidden_types = { (char *[]){ ".md", "image/g*", NULL }, 2 },
 };
 
-static Screen screen_in_chunks(const char *name, Bytes content, size_t chunk_bytes)
+static Scan scan_in_chunks(const char *name, Bytes content, size_t chunk_bytes)
 {
-    Screen screen;
+    Scan scan;
 
-    screen_begin(&screen, &policy, name, content);
+    scan_begin(&scan, &policy, name, content);
     for (; content.size; content = bytes_skip(content, chunk_bytes))
-        screen_add(&screen, bytes_head(content, chunk_bytes));
-    return screen;
+        scan_add(&scan, bytes_head(content, chunk_bytes));
+    return scan;
 }
 
 /* Where the chunks end may decide which reason comes first, but not whether there is one. */
 static void artifact(Bytes input)
 {
-    size_t chunk_bytes = SCREEN_SEAM_BYTES + fuzz_choose(&input, 64);
+    size_t chunk_bytes = SCAN_SEAM_BYTES + fuzz_choose(&input, 64);
     AUTO_FREE char *name = bytes_to_string(bytes_split(&input, '\n'));
-    Screen whole = screen_in_chunks(name, input, input.size);
-    Screen chunked = screen_in_chunks(name, input, chunk_bytes);
+    Scan whole = scan_in_chunks(name, input, input.size);
+    Scan chunked = scan_in_chunks(name, input, chunk_bytes);
 
     assert(whole.media_type);
     assert((whole.rejection.code == REJECT_NOTHING) == (chunked.rejection.code == REJECT_NOTHING));
@@ -35,11 +35,11 @@ static void upload(Bytes input)
 {
     AUTO_FREE char *name = bytes_to_string(bytes_split(&input, '\n'));
     const char *media_type = NULL;
-    Rejection rejection = screen_upload(&policy, name, input, &media_type);
+    Rejection rejection = scan_upload(&policy, name, input, &media_type);
 
     assert(media_type);
     if (rejection.code != REJECT_NOTHING)
-        assert(screen_in_chunks(name, input, input.size).rejection.code != REJECT_NOTHING);
+        assert(scan_in_chunks(name, input, input.size).rejection.code != REJECT_NOTHING);
 }
 
 static void formulas(Bytes input)

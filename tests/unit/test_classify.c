@@ -11,7 +11,7 @@ typedef struct Row {
     Language language;
     const char *code;
     const char *input;
-    Ending ending;
+    ExitInfo ending;
     const char *errors;
     const char *fault; /* the shim's record, with | for each NUL */
     bool disk_was_full;
@@ -46,7 +46,7 @@ static void classify(const Row *row, RunResult *result)
     if (row->was_denied)
         event_add(&report->events, EVENT_SYSCALL, SOURCE_KERNEL, "called mount");
     AUTO(spec_free) ExecSpec spec = spec_from_request(&request);
-    classify_run(&spec, &(Habitat){ "data", &inventory, &none, &none }, result);
+    classify_run(&spec, &(EnvInfo){ "data", &inventory, &none, &none }, result);
 }
 
 static void check(const Row *rows, size_t count)
@@ -67,13 +67,13 @@ static void the_kernel_says_why_a_run_ended(void **state UNUSED)
         { OUTCOME_OK, "The code ran.", .errors = "a warning" },
         { OUTCOME_CODE_ERROR, "status 3", EXITED(3) },
         { OUTCOME_CODE_ERROR, "signal 11", KILLED(SIGSEGV) },
-        { OUTCOME_TIMEOUT, "after its 2", .ending.cause = END_WALL },
-        { OUTCOME_TIMEOUT, "of CPU time", .ending.cause = END_CPU },
-        { OUTCOME_OUT_OF_MEMORY, "its 512", .ending.cause = END_MEMORY },
-        { OUTCOME_DISK_LIMIT, "its 256", .ending.cause = END_DISK },
-        { OUTCOME_OUTPUT_LIMIT, "its 1", .ending.cause = END_OUTPUT },
-        { OUTCOME_CANCELLED, "cancelled", .ending.cause = END_CANCELLED },
-        { OUTCOME_INTERRUPTED, "total-memory", .ending.cause = END_HOST_MEMORY },
+        { OUTCOME_TIMEOUT, "after its 2", .ending.cause = KILLED_FOR_WALL_TIME },
+        { OUTCOME_TIMEOUT, "of CPU time", .ending.cause = KILLED_FOR_CPU },
+        { OUTCOME_OUT_OF_MEMORY, "its 512", .ending.cause = KILLED_FOR_MEMORY },
+        { OUTCOME_DISK_LIMIT, "its 256", .ending.cause = KILLED_FOR_DISK },
+        { OUTCOME_OUTPUT_LIMIT, "its 1", .ending.cause = KILLED_FOR_OUTPUT },
+        { OUTCOME_CANCELLED, "cancelled", .ending.cause = KILLED_FOR_CANCEL },
+        { OUTCOME_INTERRUPTED, "total-memory", .ending.cause = KILLED_FOR_HOST_MEMORY },
         { OUTCOME_DENIED, "The code called mount.", .was_denied = true },
     };
 
@@ -83,14 +83,14 @@ static void the_kernel_says_why_a_run_ended(void **state UNUSED)
 static void the_higher_rank_wins(void **state UNUSED)
 {
     static const Row rows[] = {
-        { OUTCOME_DENIED, "mount", .ending.cause = END_CANCELLED, .was_denied = true },
-        { OUTCOME_OUT_OF_MEMORY, "memory", KILLED(SIGKILL), .ending.cause = END_MEMORY,
+        { OUTCOME_DENIED, "mount", .ending.cause = KILLED_FOR_CANCEL, .was_denied = true },
+        { OUTCOME_OUT_OF_MEMORY, "memory", KILLED(SIGKILL), .ending.cause = KILLED_FOR_MEMORY,
           .disk_was_full = true },
-        { OUTCOME_DISK_LIMIT, "disk", KILLED(SIGKILL), .ending.cause = END_WALL,
+        { OUTCOME_DISK_LIMIT, "disk", KILLED(SIGKILL), .ending.cause = KILLED_FOR_WALL_TIME,
           .disk_was_full = true },
-        { OUTCOME_PROCESS_LIMIT, "its 16", KILLED(SIGKILL), .ending.cause = END_WALL,
+        { OUTCOME_PROCESS_LIMIT, "its 16", KILLED(SIGKILL), .ending.cause = KILLED_FOR_WALL_TIME,
           .ending.out_of_processes = true },
-        { OUTCOME_TIMEOUT, "stopped", KILLED(SIGKILL), .ending.cause = END_WALL,
+        { OUTCOME_TIMEOUT, "stopped", KILLED(SIGKILL), .ending.cause = KILLED_FOR_WALL_TIME,
           .fault = "ModuleNotFoundError||1|PACKAGE|torch||" },
     };
 

@@ -11,7 +11,7 @@ static bool reads_as(const char *text, DateOrder order, const char *expected)
     return same_text(date_format(&date, order, date_has_time(&date)).text, expected);
 }
 
-static void spellings_that_tell_their_order(void **state UNUSED)
+static void spellings_that_report_their_order(void **state UNUSED)
 {
     static const char *const rows[][2] = {
         { "2025/3/4", "2025-03-04" },
@@ -57,7 +57,7 @@ static void spellings_that_need_an_order(void **state UNUSED)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(spellings_that_tell_their_order),
+        cmocka_unit_test(spellings_that_report_their_order),
         cmocka_unit_test(spellings_that_need_an_order),
     };
 

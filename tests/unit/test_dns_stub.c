@@ -17,7 +17,7 @@ static void names_of_queries(void **state UNUSED)
 
     for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
         AUTO(buffer_free) Buffer name = { 0 };
-        assert_row(i, resolver_parse(rows[i].packet, &name) == rows[i].packet.size);
+        assert_row(i, dns_stub_parse(rows[i].packet, &name) == rows[i].packet.size);
         assert_string_equal(buffer_bytes(&name).data, rows[i].name);
     }
 }
@@ -28,7 +28,7 @@ static void query_that_is_cut_short_has_no_question(void **state UNUSED)
 
     for (size_t size = 0; size < packet.size; size++) {
         AUTO(buffer_free) Buffer name = { 0 };
-        assert_row(size, resolver_parse(bytes_head(packet, size), &name) == 0);
+        assert_row(size, dns_stub_parse(bytes_head(packet, size), &name) == 0);
     }
 }
 
@@ -36,7 +36,7 @@ static void pointer_is_not_followed(void **state UNUSED)
 {
     AUTO(buffer_free) Buffer name = { 0 };
 
-    assert_int_equal(resolver_parse((Bytes)QUERY("\xC0\x0C"), &name), 0);
+    assert_int_equal(dns_stub_parse((Bytes)QUERY("\xC0\x0C"), &name), 0);
 }
 
 static void foreign_names(void **state UNUSED)
@@ -56,7 +56,7 @@ static void foreign_names(void **state UNUSED)
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
-        assert_row(i, resolver_is_foreign(rows[i].name) == rows[i].foreign);
+        assert_row(i, dns_stub_is_foreign(rows[i].name) == rows[i].foreign);
 }
 
 int main(void)

@@ -19,7 +19,7 @@ static void fair_forms_stand(void **state UNUSED)
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
-        assert_row(i, figures_are_grounded(bytes_of(rows[i][0]), bytes_of(rows[i][1])));
+        assert_row(i, grounding_check(bytes_of(rows[i][0]), bytes_of(rows[i][1])));
 }
 
 static void invented_numbers_do_not(void **state UNUSED)
@@ -33,7 +33,7 @@ static void invented_numbers_do_not(void **state UNUSED)
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
-        assert_row(i, !figures_are_grounded(bytes_of(rows[i][0]), bytes_of(rows[i][1])));
+        assert_row(i, !grounding_check(bytes_of(rows[i][0]), bytes_of(rows[i][1])));
 }
 
 int main(void)

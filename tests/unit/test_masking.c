@@ -1,15 +1,15 @@
 #include "agent/masking.h"
 #include "unit.h"
 
-static Lexicon small_lexicon(void)
+static Masker small_masker(void)
 {
-    Lexicon lexicon = { .hides_long_numbers = true };
+    Masker masker = { .hides_long_numbers = true };
 
-    buffer_append(&lexicon.error_words, bytes_of("will not long line "));
-    buffer_append(&lexicon.quoted_words, bytes_of("str "));
-    strlist_add(&lexicon.phrases, "not in index");
-    lexicon_learn(&lexicon, bytes_of("amount total 金额 商品编号 df[\"Unnamed: 0\"] '4'"));
-    return lexicon;
+    buffer_append(&masker.error_words, bytes_of("will not long line "));
+    buffer_append(&masker.quoted_words, bytes_of("str "));
+    strlist_add(&masker.phrases, "not in index");
+    masker_learn(&masker, bytes_of("amount total 金额 商品编号 df[\"Unnamed: 0\"] '4'"));
+    return masker;
 }
 
 static void an_error_keeps_only_known_words(void **state UNUSED)
@@ -24,12 +24,12 @@ static void an_error_keeps_only_known_words(void **state UNUSED)
         { "金额张伟明", "金额某某某" },
         { "9,13800138000,a@b.example", "9,[phone],[e-mail]" },
     };
-    AUTO(lexicon_free) Lexicon lexicon = small_lexicon();
+    AUTO(masker_free) Masker masker = small_masker();
 
     for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
         AUTO(buffer_free) Buffer out = { 0 };
 
-        lexicon_scrub(&lexicon, bytes_of(rows[i][0]), &out);
+        masker_scrub(&masker, bytes_of(rows[i][0]), &out);
         assert_row(i, same_text(out.data, rows[i][1]));
     }
 }
@@ -44,28 +44,28 @@ static void a_result_keeps_its_figures_and_comes_back_whole(void **state UNUSED)
         { "文三路478号 金额5", "{{1}}号 金额5" },
         { "900,88886666.0", "900,{{1}}" },
     };
-    AUTO(lexicon_free) Lexicon lexicon = small_lexicon();
+    AUTO(masker_free) Masker masker = small_masker();
 
     for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
         AUTO(strlist_free) StrList hidden = { 0 };
-        AUTO(buffer_free) Buffer veiled = { 0 };
+        AUTO(buffer_free) Buffer masked = { 0 };
         AUTO(buffer_free) Buffer back = { 0 };
 
-        lexicon_veil(&lexicon, bytes_of(rows[i][0]), false, &hidden, &veiled);
-        assert_row(i, same_text(veiled.data, rows[i][1]));
-        assert_row(i, lexicon_unveil(buffer_bytes(&veiled), &hidden, &back));
+        masker_mask(&masker, bytes_of(rows[i][0]), false, &hidden, &masked);
+        assert_row(i, same_text(masked.data, rows[i][1]));
+        assert_row(i, masker_unmask(buffer_bytes(&masked), &hidden, &back));
         assert_row(i, same_text(back.data, rows[i][0]));
     }
 }
 
-static void a_stranger_is_not_unveiled(void **state UNUSED)
+static void an_unknown_token_is_not_unmasked(void **state UNUSED)
 {
     static const char *const rows[] = { "{{1}}", "{{0}}", "{{-1}}", "{{name}}", "{{" };
 
     for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
         AUTO(buffer_free) Buffer out = { 0 };
 
-        assert_row(i, !lexicon_unveil(bytes_of(rows[i]), &(StrList){ 0 }, &out));
+        assert_row(i, !masker_unmask(bytes_of(rows[i]), &(StrList){ 0 }, &out));
     }
 }
 
@@ -74,7 +74,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_error_keeps_only_known_words),
         cmocka_unit_test(a_result_keeps_its_figures_and_comes_back_whole),
-        cmocka_unit_test(a_stranger_is_not_unveiled),
+        cmocka_unit_test(an_unknown_token_is_not_unmasked),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,7 +4,7 @@
 /* A NULL value means that it is no number under that mark. */
 static bool reads_as(const char *text, char mark, const char *expected)
 {
-    Numeral numeral;
+    ParsedNumber numeral;
     Decimal value;
 
     if (!numeral_scan(bytes_of(text), &numeral) || !numeral_value(&numeral, mark, &value))

@@ -59,14 +59,14 @@ static void who_is_let_in(void **state UNUSED)
         { "localhost:5000", "http://localhost:50000", false, false },
         { "page.example:5000", "http://page.example:5000", false, false },
     };
-    const Guard usual = { .host = "127.0.0.1", .port = 5000 };
-    const Guard open = { .any_host = true, .host = "0.0.0.0", .port = 5000 };
+    const OriginPolicy usual = { .host = "127.0.0.1", .port = 5000 };
+    const OriginPolicy open = { .any_host = true, .host = "0.0.0.0", .port = 5000 };
     Error err;
 
     for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
-        assert_row(i, (guard_check(&usual, rows[i].host, rows[i].origin, &err) == 0) ==
+        assert_row(i, (origin_check(&usual, rows[i].host, rows[i].origin, &err) == 0) ==
                           rows[i].usually);
-        assert_row(i, (guard_check(&open, rows[i].host, rows[i].origin, &err) == 0) ==
+        assert_row(i, (origin_check(&open, rows[i].host, rows[i].origin, &err) == 0) ==
                           rows[i].without_auth);
     }
 }

@@ -3,7 +3,7 @@
 
 static void columns_are_judged_by_their_names(void **state UNUSED)
 {
-    static const char *const personal[] = {
+    static const char *const pii[] = {
         "Name",    "firstname",     "shipTo_Tel", "hotel_tel",
         "ACCOUNT", "product owner", "收件人",     "收货地址",
     };
@@ -11,10 +11,10 @@ static void columns_are_judged_by_their_names(void **state UNUSED)
         "status", "product_name", "customer type", "HOTEL", "buyer_count", "商品名称", "人数",
     };
 
-    for (size_t i = 0; i < ARRAY_SIZE(personal); i++)
-        assert_row(i, personal_column(personal[i]));
+    for (size_t i = 0; i < ARRAY_SIZE(pii); i++)
+        assert_row(i, pii_column(pii[i]));
     for (size_t i = 0; i < ARRAY_SIZE(others); i++)
-        assert_row(i, !personal_column(others[i]));
+        assert_row(i, !pii_column(others[i]));
 }
 
 static void only_kinds_are_shown(void **state UNUSED)
@@ -36,7 +36,7 @@ static void only_kinds_are_shown(void **state UNUSED)
 
         strlist_add(&column.repeated, rows[i].values[0]);
         strlist_add(&column.repeated, rows[i].values[1]);
-        AUTO(strlist_free) StrList values = personal_safe_values(&column, 10);
+        AUTO(strlist_free) StrList values = pii_safe_values(&column, 10);
         strlist_free(&column.repeated);
         assert_row(i, values.count == rows[i].shown);
     }
@@ -59,7 +59,7 @@ static void patterns_are_matched_whole(void **state UNUSED)
 
     for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
         const char *kind;
-        size_t size = personal_match(bytes_of(rows[i][0]), &kind);
+        size_t size = pii_match(bytes_of(rows[i][0]), &kind);
 
         assert_row(i, size == strlen(rows[i][1]) && same_text(size ? kind : NULL, rows[i][2]));
     }
@@ -76,7 +76,7 @@ static void a_shape_keeps_only_the_form(void **state UNUSED)
     for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
         AUTO(buffer_free) Buffer shape = { 0 };
 
-        personal_shape(bytes_of(rows[i][0]), &shape);
+        pii_shape(bytes_of(rows[i][0]), &shape);
         assert_row(i, same_text(shape.data, rows[i][1]));
     }
 }

@@ -29,21 +29,22 @@ static void body_and_descriptors_keep_their_places(void **state UNUSED)
 {
     AUTO(pair_free) Pair pair = pair_new();
     AUTO_CLOSE int fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    int sent[JAIL_FD_COUNT];
-    int received[JAIL_FD_COUNT];
-    JailOrder order = { 0 };
+    int sent[CONFINE_FD_COUNT];
+    int received[CONFINE_FD_COUNT];
+    ConfineRequest request = { 0 };
     Error err;
 
-    for (int i = 0; i < JAIL_FD_COUNT; i++)
-        sent[i] = i <= JAIL_GATE || i == JAIL_CGROUPS + 1 ? fd : -1;
+    for (int i = 0; i < CONFINE_FD_COUNT; i++)
+        sent[i] = i <= CONFINE_EXEC_PIPE || i == CONFINE_CGROUPS + 1 ? fd : -1;
     assert_int_equal(
-        message_send(pair.theirs, MESSAGE_JAIL, &(JailOrder){ .strict = true }, sent, &err), 0);
-    assert_int_equal(message_receive(pair.ours, MESSAGE_JAIL, &order, received, &err), 0);
+        message_send(pair.theirs, MESSAGE_CONFINE, &(ConfineRequest){ .strict = true }, sent, &err),
+        0);
+    assert_int_equal(message_receive(pair.ours, MESSAGE_CONFINE, &request, received, &err), 0);
 
-    assert_true(order.strict);
-    for (int i = 0; i < JAIL_FD_COUNT; i++)
+    assert_true(request.strict);
+    for (int i = 0; i < CONFINE_FD_COUNT; i++)
         assert_row(i, sent[i] < 0 ? received[i] == -1 : fcntl(received[i], F_GETFD) == FD_CLOEXEC);
-    message_close_fds(received, JAIL_FD_COUNT);
+    message_close_fds(received, CONFINE_FD_COUNT);
 }
 
 static void malformed_packets_are_refused(void **state UNUSED)
@@ -84,8 +85,8 @@ static void descriptors_of_a_refused_message_are_closed(void **state UNUSED)
     AUTO(pair_free) Pair cargo = pair_new();
     Error err;
 
-    assert_int_equal(message_send(pair.theirs, MESSAGE_JAILED, &(Jailed){ 0 }, &cargo.theirs, &err),
-                     0);
+    assert_int_equal(
+        message_send(pair.theirs, MESSAGE_CONFINED, &(Confined){ 0 }, &cargo.theirs, &err), 0);
     fd_close(&cargo.theirs);
     assert_int_equal(message_receive(cargo.ours, MESSAGE_READY, NULL, NULL, &err), -ERROR_FAILED);
     assert_int_equal(message_receive(pair.ours, MESSAGE_READY, NULL, NULL, &err), -ERROR_PROTOCOL);
@@ -110,7 +111,7 @@ static void descriptors_of_an_empty_packet_are_closed(void **state UNUSED)
     assert_int_equal(message_receive(cargo.ours, MESSAGE_READY, NULL, NULL, &err), -ERROR_HUNG_UP);
 }
 
-static void failure_arrives_as_a_string_from_a_peer_that_left_mail_unread(void **state UNUSED)
+static void failure_arrives_as_a_string_from_a_peer_that_left_messages_unread(void **state UNUSED)
 {
     AUTO(pair_free) Pair pair = pair_new();
     Error failure = { .kind = ERROR_DISK_FULL };
@@ -143,7 +144,7 @@ int main(void)
         cmocka_unit_test(malformed_packets_are_refused),
         cmocka_unit_test(descriptors_of_a_refused_message_are_closed),
         cmocka_unit_test(descriptors_of_an_empty_packet_are_closed),
-        cmocka_unit_test(failure_arrives_as_a_string_from_a_peer_that_left_mail_unread),
+        cmocka_unit_test(failure_arrives_as_a_string_from_a_peer_that_left_messages_unread),
         cmocka_unit_test(failure_cannot_pass_for_success),
     };
 

@@ -5,15 +5,15 @@
 #define ZIP "PK\3\4\0\0"
 #define KEY_HEADER "-----BEGIN EC PRIVATE KEY-----"
 
-static const ScreenPolicy usual = { 0 };
+static const ScanPolicy usual = { 0 };
 
-static Screen screen_whole(const ScreenPolicy *policy, const char *name, Bytes content)
+static Scan scan_whole(const ScanPolicy *policy, const char *name, Bytes content)
 {
-    Screen screen;
+    Scan scan;
 
-    screen_begin(&screen, policy, name, content);
-    screen_add(&screen, content);
-    return screen;
+    scan_begin(&scan, policy, name, content);
+    scan_add(&scan, content);
+    return scan;
 }
 
 static void accepted_files_and_their_types(void **state UNUSED)
@@ -42,9 +42,9 @@ static void accepted_files_and_their_types(void **state UNUSED)
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
-        Screen screen = screen_whole(&usual, rows[i].name, rows[i].content);
-        assert_row(i, screen.rejection.code == REJECT_NOTHING);
-        assert_row(i, same_text(screen.media_type, rows[i].media_type));
+        Scan scan = scan_whole(&usual, rows[i].name, rows[i].content);
+        assert_row(i, scan.rejection.code == REJECT_NOTHING);
+        assert_row(i, same_text(scan.media_type, rows[i].media_type));
     }
 }
 
@@ -76,20 +76,20 @@ static void rejected_files_unless_the_operator_allows_their_kind(void **state UN
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
-        ScreenPolicy lenient = { .allowed_kinds = { (char *[]){ (char *)rows[i].code, NULL }, 1 } };
-        Screen screen = screen_whole(&usual, rows[i].name, rows[i].content);
-        assert_row(i, same_text(rejection_names[screen.rejection.code], rows[i].code));
+        ScanPolicy lenient = { .allowed_kinds = { (char *[]){ (char *)rows[i].code, NULL }, 1 } };
+        Scan scan = scan_whole(&usual, rows[i].name, rows[i].content);
+        assert_row(i, same_text(rejection_names[scan.rejection.code], rows[i].code));
 
-        screen = screen_whole(&lenient, rows[i].name, rows[i].content);
-        assert_row(i, screen.rejection.code == REJECT_NOTHING);
+        scan = scan_whole(&lenient, rows[i].name, rows[i].content);
+        assert_row(i, scan.rejection.code == REJECT_NOTHING);
     }
 }
 
 static void allowing_one_kind_allows_no_other(void **state UNUSED)
 {
-    ScreenPolicy policy = { .allowed_kinds = { (char *[]){ "program", NULL }, 1 } };
+    ScanPolicy policy = { .allowed_kinds = { (char *[]){ "program", NULL }, 1 } };
 
-    assert_int_equal(screen_whole(&policy, "a.sh", bytes_of(KEY_HEADER)).rejection.code,
+    assert_int_equal(scan_whole(&policy, "a.sh", bytes_of(KEY_HEADER)).rejection.code,
                      REJECT_SENSITIVE);
 }
 
@@ -109,29 +109,29 @@ static void forbidden_types(void **state UNUSED)
     AUTO(strlist_free) StrList types = { 0 };
 
     for (const char *const *type = WORDS("html", ".md", "image/*"); *type; type++)
-        assert_int_equal(screen_add_forbidden(&types, *type, &(Error){ 0 }), 0);
+        assert_int_equal(scan_add_forbidden(&types, *type, &(Error){ 0 }), 0);
 
-    ScreenPolicy policy = { .forbidden_types = types };
+    ScanPolicy policy = { .forbidden_types = types };
     for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
-        assert_row(i, screen_whole(&policy, rows[i].name, rows[i].content).rejection.code ==
+        assert_row(i, scan_whole(&policy, rows[i].name, rows[i].content).rejection.code ==
                           rows[i].code);
 }
 
 static void key_is_found_across_any_seam(void **state UNUSED)
 {
-    char content[5 * SCREEN_SEAM_BYTES];
+    char content[5 * SCAN_SEAM_BYTES];
     Bytes key = BYTES(KEY_HEADER);
 
     for (size_t at = 0; at + key.size <= sizeof(content); at++) {
         Bytes rest = { content, sizeof(content) };
-        Screen screen;
+        Scan scan;
 
         memset(content, 'x', sizeof(content));
         memcpy(content + at, key.data, key.size);
-        screen_begin(&screen, &usual, "a.txt", bytes_head(rest, SCREEN_SEAM_BYTES));
-        for (; rest.size; rest = bytes_skip(rest, SCREEN_SEAM_BYTES))
-            screen_add(&screen, bytes_head(rest, SCREEN_SEAM_BYTES));
-        assert_row(at, screen.rejection.code == REJECT_SENSITIVE);
+        scan_begin(&scan, &usual, "a.txt", bytes_head(rest, SCAN_SEAM_BYTES));
+        for (; rest.size; rest = bytes_skip(rest, SCAN_SEAM_BYTES))
+            scan_add(&scan, bytes_head(rest, SCAN_SEAM_BYTES));
+        assert_row(at, scan.rejection.code == REJECT_SENSITIVE);
     }
 }
 

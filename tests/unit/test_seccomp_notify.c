@@ -33,7 +33,7 @@ static void addresses_outside_the_sandbox(void **state UNUSED)
 
         address.any.ss_family = ipv6 ? AF_INET6 : AF_INET;
         assert_row(i, inet_pton(address.any.ss_family, rows[i].text, ip) == 1);
-        assert_row(i, monitor_is_outside(&address.any) == rows[i].outside);
+        assert_row(i, seccomp_notify_is_outside(&address.any) == rows[i].outside);
     }
 }
 
@@ -43,7 +43,7 @@ static void other_families_are_not_outside(void **state UNUSED)
 
     memset(&address, 'x', sizeof(address));
     address.ss_family = AF_UNIX;
-    assert_false(monitor_is_outside(&address));
+    assert_false(seccomp_notify_is_outside(&address));
 }
 
 int main(void)

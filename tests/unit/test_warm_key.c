@@ -44,17 +44,18 @@ static void fill_request(const Row *row, RunRequest *request)
     }
 }
 
-static char *describe(const StrList *preload, Recipe recipe)
+static char *describe(const StrList *preload, WarmKey warm_key)
 {
     static const char *const names[] = {
-        [WARMTH_NONE] = "cold",
-        [WARMTH_SANDBOX] = "sandbox",
-        [WARMTH_NODE] = "node",
-        [WARMTH_ZYGOTE] = "bare",
+        [WARM_NONE] = "cold",
+        [WARM_SANDBOX] = "sandbox",
+        [WARM_NODE] = "node",
+        [WARM_ZYGOTE] = "bare",
     };
 
-    return recipe.warmth == WARMTH_ZYGOTE && !recipe.is_bare ? recipe_library_names(preload, recipe)
-                                                             : alloc_string(names[recipe.warmth]);
+    return warm_key.warm_kind == WARM_ZYGOTE && !warm_key.is_bare
+               ? warm_key_library_names(preload, warm_key)
+               : alloc_string(names[warm_key.warm_kind]);
 }
 
 static void check(const Row *rows, size_t count)
@@ -63,18 +64,18 @@ static void check(const Row *rows, size_t count)
         RunConfig config = { .threads = 4,
                              .cold = rows[i].service_is_cold,
                              .preload = { (char *[]){ "ours", NULL }, 1 } };
-        Programs programs = { &config, .usual_limits.sandbox = { .memory_bytes = USUAL_MEMORY,
-                                                                 .processes = 128 } };
+        CommandBuilder builder = { &config, .usual_limits.sandbox = { .memory_bytes = USUAL_MEMORY,
+                                                                      .processes = 128 } };
         AUTO(request_free) RunRequest request = request_new();
 
         fill_request(&rows[i], &request);
         AUTO(spec_free) ExecSpec spec = spec_from_request(&request);
-        Recipe recipe = recipe_for(&programs, &spec);
-        AUTO_FREE char *found = describe(&config.preload, recipe);
+        WarmKey warm_key = warm_key_for(&builder, &spec);
+        AUTO_FREE char *found = describe(&config.preload, warm_key);
         if (strcmp(found, rows[i].wanted) != 0)
             fail_msg("row %zu: \"%s\"", i, found);
-        assert_row(i, recipe.memory_bytes == rows[i].sized_for);
-        assert_row(i, rows[i].is_step || recipe.language == rows[i].language);
+        assert_row(i, warm_key.memory_bytes == rows[i].sized_for);
+        assert_row(i, rows[i].is_step || warm_key.language == rows[i].language);
     }
 }
 

@@ -1,5 +1,5 @@
 /*
- * cloche-courier: makes one POST to the model's service, and exits. As a program of its own it
+ * cloche-LLM helper: makes one POST to the model's service, and exits. As a program of its own it
  * keeps libcurl and its TLS out of the process that holds the records, and out of every start-up.
  *
  * On HELPER_SOCKET_FD, a stream, it reads one packed list: URL, key, timeout in ms, body. It
@@ -16,7 +16,7 @@
 
 #define MAX_REPLY_BYTES MIB(4)
 
-enum { CONNECT_PATIENCE_MS = 15000 };
+enum { CONNECT_TIMEOUT_MS = 15000 };
 
 static size_t keep(char *data, size_t size, size_t count, void *context)
 {
@@ -34,7 +34,7 @@ static void set_up(CURL *curl, const StrList *order, Buffer *reply)
 
     curl_easy_setopt(curl, CURLOPT_URL, order->items[0]);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, strtol(order->items[2], NULL, 10));
-    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_PATIENCE_MS);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, order->items[3]);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "cloche/" CLOCHE_VERSION);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep);
@@ -88,7 +88,7 @@ int main(void)
     int status = file_read_fd(HELPER_SOCKET_FD, MIB(256), &wire);
     Bytes packed = buffer_bytes(&wire);
     if (status < 0 || !strlist_unpack(&packed, &order) || order.count != 4) {
-        fputs("cloche-courier is started by cloche, not by hand\n", stderr);
+        fputs("cloche-llm is started by cloche, not by hand\n", stderr);
         return EXIT_FAILURE;
     }
 

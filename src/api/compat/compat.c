@@ -5,21 +5,21 @@
 /* Far above any ceiling, and still exact in milliseconds. */
 #define MAX_SECONDS 1e12
 
-RunRequest adapter_request(const Exchange *exchange, Language language, Bytes code, double seconds)
+RunRequest compat_request(const HttpRequest *http, Language language, Bytes code, double seconds)
 {
     RunRequest request = request_new();
     uint64_t wall_ms = (uint64_t)(seconds * 1000 + 0.5);
 
-    exchange_claim(exchange, &request);
+    http_reserve_quota(http, &request);
     request.language = language;
     buffer_append(&request.code, code);
     request.limits.sandbox.wall_ms = wall_ms ? wall_ms : 1;
     request.limits.sandbox.cpu_ms = LIMIT_HIGHEST;
-    runner_add_default_hosts(exchange->runner, &request);
+    runner_add_default_hosts(http->runner, &request);
     return request;
 }
 
-bool adapter_was_stopped(const RunResult *result)
+bool compat_was_stopped(const RunResult *result)
 {
     switch (result->outcome) {
     case OUTCOME_OK:
@@ -32,7 +32,7 @@ bool adapter_was_stopped(const RunResult *result)
     }
 }
 
-void adapter_errors_with(const RunResult *result, const char *last_line, Buffer *out)
+void compat_errors_with(const RunResult *result, const char *last_line, Buffer *out)
 {
     Bytes errors = buffer_bytes(&result->report.streams[STREAM_STDERR]);
 
@@ -41,16 +41,16 @@ void adapter_errors_with(const RunResult *result, const char *last_line, Buffer 
                   last_line);
 }
 
-int adapter_return_code(const RunResult *result)
+int compat_return_code(const RunResult *result)
 {
     int code = result->ran ? result_exit_code(result) : EXIT_FAILURE;
 
     if (result->ran && result_signal(result))
         return -result_signal(result);
-    return code == 0 && adapter_was_stopped(result) ? EXIT_FAILURE : code;
+    return code == 0 && compat_was_stopped(result) ? EXIT_FAILURE : code;
 }
 
-int adapter_read_seconds(const json_t *value, double *seconds, Error *err)
+int compat_read_seconds(const json_t *value, double *seconds, Error *err)
 {
     double number = json_number_value(value);
     uint64_t ms;
@@ -67,7 +67,7 @@ int adapter_read_seconds(const json_t *value, double *seconds, Error *err)
     return 0;
 }
 
-void adapter_spell(const json_t *value, Buffer *out)
+void compat_python_text(const json_t *value, Buffer *out)
 {
     size_t start = out->size;
 

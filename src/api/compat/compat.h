@@ -7,19 +7,19 @@
  * A request for a protocol that knows only a timeout: it may use every core for that long, and
  * reach the hosts that the operator has chosen for it.
  */
-RunRequest adapter_request(const Exchange *exchange, Language language, Bytes code, double seconds);
+RunRequest compat_request(const HttpRequest *http, Language language, Bytes code, double seconds);
 
 /* Whether a limit, a signal, a denial or Cloche itself ended or broke the run. */
-bool adapter_was_stopped(const RunResult *result);
+bool compat_was_stopped(const RunResult *result);
 
 /* Appends the run's stderr, and then `last_line`. */
-void adapter_errors_with(const RunResult *result, const char *last_line, Buffer *out);
+void compat_errors_with(const RunResult *result, const char *last_line, Buffer *out);
 
 /* As a Python would give it: -N for signal N. It is 0 only if nothing stopped the run. */
-int adapter_return_code(const RunResult *result);
+int compat_return_code(const RunResult *result);
 
 /* A positive number, or one in a string. Leaves *seconds alone if the value is absent. */
-int adapter_read_seconds(const json_t *value, double *seconds, Error *err);
+int compat_read_seconds(const json_t *value, double *seconds, Error *err);
 
 /* Appends a string as it is, True, False and None as Python has them, and the rest as JSON. */
-void adapter_spell(const json_t *value, Buffer *out);
+void compat_python_text(const json_t *value, Buffer *out);

@@ -7,29 +7,28 @@ static const char *const languages[] = {
     [LANGUAGE_PYTHON] = "python3", [LANGUAGE_JAVASCRIPT] = "nodejs", NULL
 };
 
-static Reply succeed(Exchange *exchange, json_t *data)
+static Reply succeed(HttpRequest *http, json_t *data)
 {
-    return exchange_send_json(
-        exchange, MHD_HTTP_OK,
-        json_pack("{si ss so}", "code", 0, "message", "success", "data", data));
+    return http_send_json(http, MHD_HTTP_OK,
+                          json_pack("{si ss so}", "code", 0, "message", "success", "data", data));
 }
 
 /* Dify knows overload as a 503. */
-static Reply refuse(Exchange *exchange, unsigned status, const Error *err)
+static Reply refuse(HttpRequest *http, unsigned status, const Error *err)
 {
     if (status == MHD_HTTP_TOO_MANY_REQUESTS)
         status = MHD_HTTP_SERVICE_UNAVAILABLE;
-    return exchange_send_json(exchange, status,
-                              json_pack("{si so sn}", "code", -(int)status, "message",
-                                        json_from_text(err->message), "data"));
+    return http_send_json(http, status,
+                          json_pack("{si so sn}", "code", -(int)status, "message",
+                                    json_from_text(err->message), "data"));
 }
 
 /* `preload` only gets imports in ahead of that sandbox's filter, which is of no use here. */
-static int read_request(const Exchange *exchange, RunRequest *request, Error *err)
+static int read_request(const HttpRequest *http, RunRequest *request, Error *err)
 {
     json_auto_t *body = NULL;
 
-    if (json_parse_request(buffer_bytes(&exchange->body), &body, err) < 0)
+    if (json_parse_request(buffer_bytes(&http->body), &body, err) < 0)
         return error_return(err);
 
     int language = field_choice("language", json_object_get(body, "language"), languages, err);
@@ -39,9 +38,9 @@ static int read_request(const Exchange *exchange, RunRequest *request, Error *er
 
     request->language = (Language)language;
     request->limits.sandbox.cpu_ms = LIMIT_HIGHEST;
-    exchange_claim(exchange, request);
+    http_reserve_quota(http, request);
     if (json_is_true(json_object_get(body, "enable_network")))
-        runner_add_default_hosts(exchange->runner, request);
+        runner_add_default_hosts(http->runner, request);
     return 0;
 }
 
@@ -53,47 +52,47 @@ static void describe_failure(const RunResult *result, Buffer *out)
 
     if (result->outcome == OUTCOME_TIMEOUT)
         buffer_printf(out, "error: timeout\n%s", result->message);
-    else if (adapter_return_code(result) != 0)
-        adapter_errors_with(result, has_traceback ? "" : result->message, out);
+    else if (compat_return_code(result) != 0)
+        compat_errors_with(result, has_traceback ? "" : result->message, out);
 }
 
-Reply dify_run(Exchange *exchange)
+Reply dify_run(HttpRequest *http)
 {
     AUTO(request_free) RunRequest request = request_new();
     AUTO(result_free) RunResult result = { 0 };
     AUTO(buffer_free) Buffer failure = { 0 };
     Error err;
 
-    if (read_request(exchange, &request, &err) < 0)
-        return refuse(exchange, MHD_HTTP_BAD_REQUEST, &err);
+    if (read_request(http, &request, &err) < 0)
+        return refuse(http, MHD_HTTP_BAD_REQUEST, &err);
 
-    unsigned status = exchange_run(exchange, &request, &result, &err);
+    unsigned status = http_run(http, &request, &result, &err);
     if (status != MHD_HTTP_OK)
-        return refuse(exchange, status, &err);
+        return refuse(http, status, &err);
 
     describe_failure(&result, &failure);
-    return succeed(exchange,
+    return succeed(http,
                    json_pack("{so so}", "stdout",
                              json_from_bytes(buffer_bytes(&result.report.streams[STREAM_STDOUT])),
                              "error", json_from_bytes(buffer_bytes(&failure))));
 }
 
-Reply dify_list_dependencies(Exchange *exchange)
+Reply dify_list_dependencies(HttpRequest *http)
 {
     AUTO(request_free) RunRequest request = request_new();
     AUTO(inventory_free) Inventory inventory = { 0 };
     AUTO(buffer_free) Buffer name = { 0 };
     Error err;
 
-    exchange_argument(exchange, "language", &name);
+    http_argument(http, "language", &name);
     int language = field_choose("language", languages, buffer_bytes(&name).data, &err);
     if (language < 0)
-        return refuse(exchange, MHD_HTTP_BAD_REQUEST, &err);
+        return refuse(http, MHD_HTTP_BAD_REQUEST, &err);
 
-    exchange_claim(exchange, &request);
+    http_reserve_quota(http, &request);
     request.language = (Language)language;
-    if (runner_vet(exchange->runner, &request, &inventory, &err) < 0)
-        return refuse(exchange, exchange_status_of(&err), &err);
+    if (runner_validate(http->runner, &request, &inventory, &err) < 0)
+        return refuse(http, http_status_of(&err), &err);
 
     const StrList *packages =
         language_spec(request.language)->uses_npm ? &inventory.npm_packages : &inventory.packages;
@@ -104,5 +103,5 @@ Reply dify_list_dependencies(Exchange *exchange)
         json_array_append_new(list, json_pack("{so so}", "name", json_from_bytes(package),
                                               "version", json_from_bytes(version)));
     }
-    return succeed(exchange, json_pack("{so}", "dependencies", list));
+    return succeed(http, json_pack("{so}", "dependencies", list));
 }

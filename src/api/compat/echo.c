@@ -13,12 +13,12 @@ static json_t *reply_of(const char *status, Bytes output, Bytes error)
                      json_from_bytes(error));
 }
 
-static int read_request(const Exchange *exchange, const json_t *body, RunRequest *request,
+static int read_request(const HttpRequest *http, const json_t *body, RunRequest *request,
                         Error *err)
 {
     const json_t *code = json_object_get(body, "code");
     const json_t *timeout = json_object_get(body, "timeout");
-    const char *user = exchange_header(exchange, "X-OpenWebUI-User-Id");
+    const char *user = http_header(http, "X-OpenWebUI-User-Id");
     double seconds = DEFAULT_TIMEOUT_SECONDS;
 
     if (json_is_absent(code) && json_object_get(body, "file_path"))
@@ -27,22 +27,22 @@ static int read_request(const Exchange *exchange, const json_t *body, RunRequest
                          "not speak; send the code itself as \"code\"");
     if (!json_is_absent(code) && !json_is_string(code))
         return error_set(err, ERROR_INVALID, "code must be a string");
-    if (adapter_read_seconds(timeout, &seconds, err) < 0)
+    if (compat_read_seconds(timeout, &seconds, err) < 0)
         return error_return(err);
 
-    *request = adapter_request(exchange, LANGUAGE_PYTHON,
-                               json_is_string(code) ? json_to_bytes(code) : bytes_of(""), seconds);
+    *request = compat_request(http, LANGUAGE_PYTHON,
+                              json_is_string(code) ? json_to_bytes(code) : bytes_of(""), seconds);
     request->user = user ? alloc_string(user) : NULL;
     return 0;
 }
 
-static json_t *plots_of(const Exchange *exchange, const StoredFiles *displays)
+static json_t *plots_of(const HttpRequest *http, const StoredFiles *displays)
 {
     json_t *plots = json_array();
 
     for (size_t i = 0; i < displays->count; i++) {
         AUTO(buffer_free) Buffer png = { 0 };
-        if (store_read_bytes(runner_store(exchange->runner), &displays->items[i], &png))
+        if (store_read_bytes(runner_store(http->runner), &displays->items[i], &png))
             json_array_append_new(plots, base64_to_json(buffer_bytes(&png)));
     }
     return plots;
@@ -59,17 +59,17 @@ static json_t *render(const RunResult *result, const json_t *timeout)
         if (json_is_absent(timeout))
             buffer_printf(&text, "%d", DEFAULT_TIMEOUT_SECONDS);
         else
-            adapter_spell(timeout, &text);
+            compat_python_text(timeout, &text);
         buffer_printf(&text, "s).");
         return reply_of("error", output, buffer_bytes(&text));
     }
 
     int exit_code = result_exit_code(result);
-    bool stopped = adapter_was_stopped(result);
+    bool stopped = compat_was_stopped(result);
     if (!stopped && result->fault.type)
         return reply_of("critical_error", output, errors.size ? errors : bytes_of(result->message));
     if (stopped || (exit_code && !result->fault.orderly)) {
-        adapter_errors_with(result, result->message, &text);
+        compat_errors_with(result, result->message, &text);
         return reply_of("critical_error", output, buffer_bytes(&text));
     }
     if (exit_code && !errors.size)
@@ -78,31 +78,31 @@ static json_t *render(const RunResult *result, const json_t *timeout)
 }
 
 /* Its clients throw away any reply but a 200, so only a request to try again has another status. */
-static Reply refuse(Exchange *exchange, unsigned status, const Error *err)
+static Reply refuse(HttpRequest *http, unsigned status, const Error *err)
 {
     bool passing = status == MHD_HTTP_TOO_MANY_REQUESTS || status == MHD_HTTP_SERVICE_UNAVAILABLE;
 
-    return exchange_send_json(exchange, passing ? status : MHD_HTTP_OK,
-                              reply_of("error", bytes_of(""), bytes_of(err->message)));
+    return http_send_json(http, passing ? status : MHD_HTTP_OK,
+                          reply_of("error", bytes_of(""), bytes_of(err->message)));
 }
 
-Reply echo_execute(Exchange *exchange)
+Reply echo_execute(HttpRequest *http)
 {
     AUTO(request_free) RunRequest request = request_new();
     AUTO(result_free) RunResult result = { 0 };
     json_auto_t *body = NULL;
     Error err;
 
-    if (json_parse_request(buffer_bytes(&exchange->body), &body, &err) < 0 ||
-        read_request(exchange, body, &request, &err) < 0)
-        return refuse(exchange, MHD_HTTP_BAD_REQUEST, &err);
+    if (json_parse_request(buffer_bytes(&http->body), &body, &err) < 0 ||
+        read_request(http, body, &request, &err) < 0)
+        return refuse(http, MHD_HTTP_BAD_REQUEST, &err);
 
-    unsigned status = exchange_run(exchange, &request, &result, &err);
+    unsigned status = http_run(http, &request, &result, &err);
     if (status != MHD_HTTP_OK)
-        return refuse(exchange, status, &err);
+        return refuse(http, status, &err);
 
     json_t *reply = render(&result, json_object_get(body, "timeout"));
-    if (result.harvest.displays.count)
-        json_object_set_new(reply, "plots", plots_of(exchange, &result.harvest.displays));
-    return exchange_send_json(exchange, MHD_HTTP_OK, reply);
+    if (result.outputs.displays.count)
+        json_object_set_new(reply, "plots", plots_of(http, &result.outputs.displays));
+    return http_send_json(http, MHD_HTTP_OK, reply);
 }

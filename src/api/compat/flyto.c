@@ -72,7 +72,7 @@ static json_t *spelled_out(json_t *variables)
 
     json_object_foreach (variables, name, value) {
         AUTO(buffer_free) Buffer text = { 0 };
-        adapter_spell(value, &text);
+        compat_python_text(value, &text);
         json_object_set_new(strings, name, json_from_bytes(buffer_bytes(&text)));
     }
     return strings;
@@ -91,7 +91,7 @@ static int read_option(const char *name, json_t *value, RunRequest *request, Err
     return native ? request_parse_field(name, native, request, err) : 0;
 }
 
-static int read_request(const Exchange *exchange, const Module *module, const json_t *params,
+static int read_request(const HttpRequest *http, const Module *module, const json_t *params,
                         RunRequest *request, Error *err)
 {
     const json_t *code = json_object_get(params, module->source);
@@ -99,12 +99,12 @@ static int read_request(const Exchange *exchange, const Module *module, const js
 
     if (!json_is_string(code) || bytes_trim(json_to_bytes(code)).size == 0)
         return error_set(err, ERROR_INVALID, "Missing required parameter: %s", module->source);
-    if (adapter_read_seconds(json_object_get(params, "timeout"), &seconds, err) < 0)
+    if (compat_read_seconds(json_object_get(params, "timeout"), &seconds, err) < 0)
         return error_return(err);
 
     /* flyto drops a fraction, but here that does not leave a run with no time at all. */
-    *request = adapter_request(exchange, module->language, json_to_bytes(code),
-                               seconds < 1 ? seconds : (double)(uint64_t)seconds);
+    *request = compat_request(http, module->language, json_to_bytes(code),
+                              seconds < 1 ? seconds : (double)(uint64_t)seconds);
     for (size_t i = 0; i < ARRAY_SIZE(optional_parameters); i++) {
         const char *name = optional_parameters[i].name;
         if ((module->parameters & optional_parameters[i].parameter) &&
@@ -123,9 +123,9 @@ static json_t *render(const Module *module, const RunRequest *request, const Run
 
     /* There is no other place to say which limit or denial it was. */
     if (result_timed_out(result))
-        adapter_errors_with(result, expiry, &errors);
-    else if (adapter_was_stopped(result) && result->outcome != OUTCOME_CODE_ERROR)
-        adapter_errors_with(result, result->message, &errors);
+        compat_errors_with(result, expiry, &errors);
+    else if (compat_was_stopped(result) && result->outcome != OUTCOME_CODE_ERROR)
+        compat_errors_with(result, result->message, &errors);
     else
         buffer_append(&errors, buffer_bytes(&result->report.streams[STREAM_STDERR]));
 
@@ -137,7 +137,7 @@ static json_t *render(const Module *module, const RunRequest *request, const Run
 }
 
 /* Gives the data of a run, or else NULL, the status and an error. */
-static json_t *execute(Exchange *exchange, const json_t *body, unsigned *ret_status, Error *err)
+static json_t *execute(HttpRequest *http, const json_t *body, unsigned *ret_status, Error *err)
 {
     AUTO(request_free) RunRequest request = request_new();
     AUTO(result_free) RunResult result = { 0 };
@@ -145,10 +145,10 @@ static json_t *execute(Exchange *exchange, const json_t *body, unsigned *ret_sta
 
     *ret_status = MHD_HTTP_OK;
     if (find_module(json_string_value(json_object_get(body, "module_id")), &module, err) < 0 ||
-        read_request(exchange, module, json_object_get(body, "params"), &request, err) < 0)
+        read_request(http, module, json_object_get(body, "params"), &request, err) < 0)
         return NULL;
 
-    unsigned status = exchange_run(exchange, &request, &result, err);
+    unsigned status = http_run(http, &request, &result, err);
     if (status != MHD_HTTP_OK) {
         *ret_status = status == MHD_HTTP_BAD_REQUEST ? MHD_HTTP_OK : status;
         return NULL;
@@ -164,7 +164,7 @@ static json_t *execute(Exchange *exchange, const json_t *body, unsigned *ret_sta
     return NULL;
 }
 
-Reply flyto_execute(Exchange *exchange)
+Reply flyto_execute(HttpRequest *http)
 {
     uint64_t began_ms = clock_now_ms();
     json_auto_t *body = NULL;
@@ -172,12 +172,12 @@ Reply flyto_execute(Exchange *exchange)
     json_t *data = NULL;
     Error err;
 
-    if (json_parse_request(buffer_bytes(&exchange->body), &body, &err) == 0)
-        data = execute(exchange, body, &status, &err);
-    return exchange_send_json(exchange, status,
-                              json_pack("{sb so? so? sI}", "ok", data != NULL, "data", data,
-                                        "error", data ? NULL : json_from_text(err.message),
-                                        "duration_ms", (json_int_t)(clock_now_ms() - began_ms)));
+    if (json_parse_request(buffer_bytes(&http->body), &body, &err) == 0)
+        data = execute(http, body, &status, &err);
+    return http_send_json(http, status,
+                          json_pack("{sb so? so? sI}", "ok", data != NULL, "data", data, "error",
+                                    data ? NULL : json_from_text(err.message), "duration_ms",
+                                    (json_int_t)(clock_now_ms() - began_ms)));
 }
 
 static json_t *summary_of(const Module *module)
@@ -186,20 +186,20 @@ static json_t *summary_of(const Module *module)
                      module->description);
 }
 
-static Reply not_found(Exchange *exchange, const char *message)
+static Reply not_found(HttpRequest *http, const char *message)
 {
-    return exchange_send_json(exchange, MHD_HTTP_NOT_FOUND,
-                              json_pack("{so}", "error", json_from_text(message)));
+    return http_send_json(http, MHD_HTTP_NOT_FOUND,
+                          json_pack("{so}", "error", json_from_text(message)));
 }
 
-Reply flyto_list_modules(Exchange *exchange)
+Reply flyto_list_modules(HttpRequest *http)
 {
     const char *wanted =
-        MHD_lookup_connection_value(exchange->connection, MHD_GET_ARGUMENT_KIND, "category");
+        MHD_lookup_connection_value(http->connection, MHD_GET_ARGUMENT_KIND, "category");
 
     if (wanted && *wanted && strcmp(wanted, CATEGORY) != 0) {
         AUTO_FREE char *message = alloc_printf("Category not found: %.200s", wanted);
-        return not_found(exchange, message);
+        return not_found(http, message);
     }
 
     json_t *list = json_array();
@@ -209,8 +209,8 @@ Reply flyto_list_modules(Exchange *exchange)
     json_t *category = json_pack("{ss ss ss si s[] so}", "category", CATEGORY, "label",
                                  CATEGORY_LABEL, "description", CATEGORY_DESCRIPTION, "count",
                                  (int)ARRAY_SIZE(modules), "use_cases", "modules", list);
-    return exchange_send_json(
-        exchange, MHD_HTTP_OK,
+    return http_send_json(
+        http, MHD_HTTP_OK,
         wanted && *wanted ? category
                           : json_pack("{si s[o]}", "total_categories", 1, "categories", category));
 }
@@ -226,13 +226,13 @@ static void add_parameter(json_t *schema, const char *name, json_t *field, bool 
     json_object_set_new(schema, name, field);
 }
 
-Reply flyto_describe_module(Exchange *exchange)
+Reply flyto_describe_module(HttpRequest *http)
 {
     const Module *module;
     Error err;
 
-    if (find_module(path_base(exchange->path), &module, &err) < 0)
-        return not_found(exchange, err.message);
+    if (find_module(path_base(http->path), &module, &err) < 0)
+        return not_found(http, err.message);
 
     json_t *schema = json_object();
     add_parameter(schema, module->source, field_of("string", "What to run"), true);
@@ -254,5 +254,5 @@ Reply flyto_describe_module(Exchange *exchange)
                   field_of("number", "0, its status, -N for signal N, or -1 on a timeout"),
                   "execution_time_ms", field_of("number", "How long it ran"), "examples", "title",
                   "Multiply", "params", module->source, module->example));
-    return exchange_send_json(exchange, MHD_HTTP_OK, detail);
+    return http_send_json(http, MHD_HTTP_OK, detail);
 }

@@ -57,22 +57,22 @@ static int read_memory(const json_t *value, RunRequest *request, Error *err)
     return 0;
 }
 
-static int read_request(const Exchange *exchange, RunRequest *request, StrList *wanted, Error *err)
+static int read_request(const HttpRequest *http, RunRequest *request, StrList *wanted, Error *err)
 {
     double seconds = DEFAULT_TIMEOUT_SECONDS;
     json_auto_t *body = NULL;
 
-    if (json_parse_request(buffer_bytes(&exchange->body), &body, err) < 0)
+    if (json_parse_request(buffer_bytes(&http->body), &body, err) < 0)
         return error_return(err);
 
     int language = field_choice("language", json_object_get(body, "language"), fusion_names, err);
     if (language < 0 ||
-        adapter_read_seconds(json_object_get(body, "run_timeout"), &seconds, err) < 0)
+        compat_read_seconds(json_object_get(body, "run_timeout"), &seconds, err) < 0)
         return error_return(err);
 
     json_t *given = json_object_get(body, "stdin");
     json_t *fetched = json_object_get(body, "fetch_files");
-    *request = adapter_request(exchange, languages[language], bytes_of(""), seconds);
+    *request = compat_request(http, languages[language], bytes_of(""), seconds);
     request->layout = LAYOUT_FLAT;
     request->may_exceed_queue = true;
     request->excludes_runqueue_wait = true;
@@ -101,7 +101,7 @@ static json_t *fetch(Store *store, const RunRequest *request, const RunResult *r
 {
     AUTO_FREE char *name = plain_name(path);
     AUTO(buffer_free) Buffer content = { 0 };
-    const StoredFile *artifact = find_artifact(&result->harvest.artifacts, name);
+    const StoredFile *artifact = find_artifact(&result->outputs.artifacts, name);
 
     for (size_t i = 0; i < request->input_count; i++)
         if (strcmp(request->inputs[i].name, name) == 0)
@@ -113,14 +113,14 @@ static json_t *fetch(Store *store, const RunRequest *request, const RunResult *r
 
 static json_t *render(const RunResult *result, json_t *files)
 {
-    const Ending *ending = &result->report.ending;
+    const ExitInfo *ending = &result->report.ending;
     bool timed_out = result_timed_out(result);
     bool is_broken = result->outcome == OUTCOME_SYSTEM_ERROR;
-    int code = adapter_return_code(result);
+    int code = compat_return_code(result);
     AUTO(buffer_free) Buffer errors = { 0 };
 
-    if (adapter_was_stopped(result) && !timed_out)
-        adapter_errors_with(result, result->message, &errors);
+    if (compat_was_stopped(result) && !timed_out)
+        compat_errors_with(result, result->message, &errors);
     else
         buffer_append(&errors, buffer_bytes(&result->report.streams[STREAM_STDERR]));
 
@@ -139,35 +139,35 @@ static json_t *render(const RunResult *result, json_t *files)
         : code    ? "Failed"
                   : "Success",
         "message",
-        json_from_text(is_broken || result->harvest.rejected_total ? result->message : ""),
+        json_from_text(is_broken || result->outputs.rejected_total ? result->message : ""),
         "compile_result", "run_result", run, "executor_pod_name", "files", files);
 }
 
 /* verl tries again after a 504, and scores the answer as wrong after any other refusal. */
-static Reply refuse(Exchange *exchange, unsigned status, const Error *err)
+static Reply refuse(HttpRequest *http, unsigned status, const Error *err)
 {
-    return exchange_send_json(exchange,
-                              status == MHD_HTTP_BAD_REQUEST ? MHD_HTTP_UNPROCESSABLE_CONTENT
-                                                             : MHD_HTTP_GATEWAY_TIMEOUT,
-                              json_pack("{so}", "detail", json_from_text(err->message)));
+    return http_send_json(http,
+                          status == MHD_HTTP_BAD_REQUEST ? MHD_HTTP_UNPROCESSABLE_CONTENT
+                                                         : MHD_HTTP_GATEWAY_TIMEOUT,
+                          json_pack("{so}", "detail", json_from_text(err->message)));
 }
 
-Reply fusion_run_code(Exchange *exchange)
+Reply fusion_run_code(HttpRequest *http)
 {
     AUTO(request_free) RunRequest request = request_new();
     AUTO(result_free) RunResult result = { 0 };
     AUTO(strlist_free) StrList wanted = { 0 };
     Error err;
 
-    if (read_request(exchange, &request, &wanted, &err) < 0)
-        return refuse(exchange, MHD_HTTP_BAD_REQUEST, &err);
+    if (read_request(http, &request, &wanted, &err) < 0)
+        return refuse(http, MHD_HTTP_BAD_REQUEST, &err);
 
-    unsigned status = exchange_run(exchange, &request, &result, &err);
+    unsigned status = http_run(http, &request, &result, &err);
     if (status != MHD_HTTP_OK)
-        return refuse(exchange, status, &err);
+        return refuse(http, status, &err);
     if (result.outcome == OUTCOME_INTERRUPTED) {
         error_format(&err, ERROR_BUSY, 0, "%s", result.message);
-        return refuse(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, &err);
+        return refuse(http, MHD_HTTP_SERVICE_UNAVAILABLE, &err);
     }
 
     json_t *files = json_object();
@@ -176,14 +176,14 @@ Reply fusion_run_code(Exchange *exchange)
         json_t *content =
             json_object_get(files, wanted.items[i])
                 ? NULL
-                : fetch(runner_store(exchange->runner), &request, &result, wanted.items[i]);
+                : fetch(runner_store(http->runner), &request, &result, wanted.items[i]);
         room -= MIN(room, json_string_length(content) / 4 * 3);
         json_object_set_new(files, wanted.items[i], content);
     }
-    return exchange_send_json(exchange, MHD_HTTP_OK, render(&result, files));
+    return http_send_json(http, MHD_HTTP_OK, render(&result, files));
 }
 
-Reply fusion_ping(Exchange *exchange)
+Reply fusion_ping(HttpRequest *http)
 {
-    return exchange_send_json(exchange, MHD_HTTP_OK, json_string("pong"));
+    return http_send_json(http, MHD_HTTP_OK, json_string("pong"));
 }

@@ -5,49 +5,47 @@
 #include "store/tasks.h"
 
 /* A run-only key may not read the record. */
-static Reply confirm(Exchange *exchange, const char *id_field, const char *status,
-                     Reply (*read_record)(Exchange *))
+static Reply confirm(HttpRequest *http, const char *id_field, const char *status,
+                     Reply (*read_record)(HttpRequest *))
 {
-    if (!exchange->caller.run_only)
-        return read_record(exchange);
-    return exchange_send_json(exchange, MHD_HTTP_OK,
-                              json_pack("{ss ss}", id_field, exchange->id.text, "status", status));
+    if (!http->caller.run_only)
+        return read_record(http);
+    return http_send_json(http, MHD_HTTP_OK,
+                          json_pack("{ss ss}", id_field, http->id.text, "status", status));
 }
 
-static Reply refuse(Exchange *exchange, const char *noun, bool has_ended)
+static Reply refuse(HttpRequest *http, const char *noun, bool has_ended)
 {
     AUTO_FREE char *message = alloc_printf(
         "the %s %s", noun, has_ended ? "has already ended" : "belongs to another Cloche process");
 
-    return exchange_refuse(exchange, MHD_HTTP_CONFLICT, message);
+    return http_refuse(http, MHD_HTTP_CONFLICT, message);
 }
 
-Reply runs_cancel(Exchange *exchange)
+Reply runs_cancel(HttpRequest *http)
 {
     Error err;
 
-    if (runner_cancel(exchange->runner, exchange->tenant, &exchange->id))
-        return confirm(exchange, "run_id", "finished", runs_read);
+    if (runner_cancel(http->runner, http->tenant, &http->id))
+        return confirm(http, "run_id", "finished", runs_read);
 
-    READING_RECORDS(exchange);
+    READING_RECORDS(http);
     AUTO(stored_run_free) StoredRun row = { 0 };
-    if (store_find_run(runner_store(exchange->runner), exchange->tenant, &exchange->id, &row,
-                       &err) < 0)
-        return exchange_refuse_lookup(exchange, &err);
-    return refuse(exchange, "run", row.outcome != NULL);
+    if (store_find_run(runner_store(http->runner), http->tenant, &http->id, &row, &err) < 0)
+        return http_refuse_lookup(http, &err);
+    return refuse(http, "run", row.outcome != NULL);
 }
 
-Reply tasks_cancel(Exchange *exchange)
+Reply tasks_cancel(HttpRequest *http)
 {
     Error err;
 
-    if (desk_cancel(exchange->desk, exchange->tenant, &exchange->id))
-        return confirm(exchange, "task_id", "cancelled", tasks_read);
+    if (task_manager_cancel(http->task_manager, http->tenant, &http->id))
+        return confirm(http, "task_id", "cancelled", tasks_read);
 
-    READING_RECORDS(exchange);
+    READING_RECORDS(http);
     AUTO(stored_task_free) StoredTask row = { 0 };
-    if (store_find_task(runner_store(exchange->runner), exchange->tenant, &exchange->id, &row,
-                        &err) < 0)
-        return exchange_refuse_lookup(exchange, &err);
-    return refuse(exchange, "task", row.status != NULL);
+    if (store_find_task(runner_store(http->runner), http->tenant, &http->id, &row, &err) < 0)
+        return http_refuse_lookup(http, &err);
+    return refuse(http, "task", row.status != NULL);
 }

@@ -29,55 +29,52 @@ static char *disposition_of(const char *name)
     return buffer_take(&plain);
 }
 
-Reply files_upload(Exchange *exchange)
+Reply files_upload(HttpRequest *http)
 {
-    uint64_t period_ms = store_periods(runner_store(exchange->runner)).files_ms;
+    uint64_t period_ms = store_periods(runner_store(http->runner)).files_ms;
     uint64_t expires_ms = period_ms >= FOREVER ? 0 : clock_unix_ms() + period_ms;
     const StoredFile *file;
     Error err;
 
-    unsigned status = upload_finish(exchange->upload, &file, &err);
+    unsigned status = upload_finish(http->upload, &file, &err);
     if (status != MHD_HTTP_OK) {
-        upload_free(TAKE_PTR(exchange->upload));
-        return exchange_refuse(exchange, status, err.message);
+        upload_free(TAKE_PTR(http->upload));
+        return http_refuse(http, status, err.message);
     }
-    return exchange_send_json(exchange, MHD_HTTP_CREATED,
-                              json_pack("{ss so sI ss ss so}", "file_id", file->id.text, "name",
-                                        json_from_text(file->name), "bytes",
-                                        (json_int_t)file->bytes, "media_type", file->media_type,
-                                        "sha256", file->sha256.text, "expires_at",
-                                        json_from_time(expires_ms)));
+    return http_send_json(http, MHD_HTTP_CREATED,
+                          json_pack("{ss so sI ss ss so}", "file_id", file->id.text, "name",
+                                    json_from_text(file->name), "bytes", (json_int_t)file->bytes,
+                                    "media_type", file->media_type, "sha256", file->sha256.text,
+                                    "expires_at", json_from_time(expires_ms)));
 }
 
-static Reply refuse_range(Exchange *exchange, const StoredFile *file)
+static Reply refuse_range(HttpRequest *http, const StoredFile *file)
 {
-    struct MHD_Response *response = exchange_json_response(
-        exchange_error(MHD_HTTP_RANGE_NOT_SATISFIABLE, "the range is past the file's end"));
+    struct MHD_Response *response = http_json_response(
+        http_error(MHD_HTTP_RANGE_NOT_SATISFIABLE, "the range is past the file's end"));
     AUTO_FREE char *whole = alloc_printf("bytes */%" PRIu64, file->bytes);
 
     if (response)
         MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_RANGE, whole);
-    return exchange_send(exchange, MHD_HTTP_RANGE_NOT_SATISFIABLE, response, "application/json");
+    return http_send(http, MHD_HTTP_RANGE_NOT_SATISFIABLE, response, "application/json");
 }
 
-Reply files_download(Exchange *exchange)
+Reply files_download(HttpRequest *http)
 {
     AUTO(stored_file_free) StoredFile file = { 0 };
     AUTO_CLOSE int fd = -1;
     Error err;
 
-    if (store_open_file(runner_store(exchange->runner), exchange->tenant, &exchange->id, &file, &fd,
-                        &err) < 0)
-        return exchange_refuse_lookup(exchange, &err);
+    if (store_open_file(runner_store(http->runner), http->tenant, &http->id, &file, &fd, &err) < 0)
+        return http_refuse_lookup(http, &err);
 
     AUTO_FREE char *tag = alloc_printf("\"%s\"", file.sha256.text);
-    const char *condition = exchange_header(exchange, MHD_HTTP_HEADER_IF_RANGE);
-    Range range = range_parse(condition && strcmp(condition, tag) != 0
-                                  ? NULL
-                                  : exchange_header(exchange, MHD_HTTP_HEADER_RANGE),
-                              file.bytes);
+    const char *condition = http_header(http, MHD_HTTP_HEADER_IF_RANGE);
+    Range range = range_parse(
+        condition && strcmp(condition, tag) != 0 ? NULL : http_header(http, MHD_HTTP_HEADER_RANGE),
+        file.bytes);
     if (range.kind == RANGE_UNSATISFIABLE)
-        return refuse_range(exchange, &file);
+        return refuse_range(http, &file);
 
     struct MHD_Response *response =
         MHD_create_response_from_fd_at_offset64(range.size, fd, range.start);
@@ -93,18 +90,17 @@ Reply files_download(Exchange *exchange)
     MHD_add_response_header(response, MHD_HTTP_HEADER_ETAG, tag);
     if (range.kind == RANGE_PART)
         MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_RANGE, part);
-    return exchange_send(exchange,
-                         range.kind == RANGE_PART ? MHD_HTTP_PARTIAL_CONTENT : MHD_HTTP_OK,
-                         response, file.media_type);
+    return http_send(http, range.kind == RANGE_PART ? MHD_HTTP_PARTIAL_CONTENT : MHD_HTTP_OK,
+                     response, file.media_type);
 }
 
-static int read_rows(const Exchange *exchange, uint64_t *rows, Error *err)
+static int read_rows(const HttpRequest *http, uint64_t *rows, Error *err)
 {
     AUTO(buffer_free) Buffer text = { 0 };
 
-    if (exchange_check_arguments(exchange, WORDS("rows"), err) < 0)
+    if (http_check_arguments(http, WORDS("rows"), err) < 0)
         return error_return(err);
-    if (exchange_argument(exchange, "rows", &text) &&
+    if (http_argument(http, "rows", &text) &&
         (strlen(buffer_bytes(&text).data) != text.size ||
          !quantity_parse(buffer_bytes(&text).data, UNIT_COUNT, rows) || *rows > MAX_SAMPLE_ROWS))
         return error_set(err, ERROR_INVALID, "rows must be a whole number up to %d",
@@ -113,46 +109,44 @@ static int read_rows(const Exchange *exchange, uint64_t *rows, Error *err)
 }
 
 /* Whoever may download a file may look at it, whichever user it is for. */
-Reply files_inspect(Exchange *exchange)
+Reply files_inspect(HttpRequest *http)
 {
     AUTO(stored_file_free) StoredFile file = { 0 };
     AUTO(request_free) RunRequest request = request_new();
-    AUTO(findings_free) Findings findings = { 0 };
-    AUTO_CLOSE int caller_fd = exchange_copy_socket(exchange);
+    AUTO(table_report_free) TableReport table_report = { 0 };
+    AUTO_CLOSE int caller_fd = http_copy_socket(http);
     AUTO_CLOSE int fd = -1;
     uint64_t rows = USUAL_SAMPLE_ROWS;
     Error err;
 
-    if (read_rows(exchange, &rows, &err) < 0)
-        return exchange_refuse(exchange, MHD_HTTP_BAD_REQUEST, err.message);
-    if (store_open_file(runner_store(exchange->runner), exchange->tenant, &exchange->id, &file, &fd,
-                        &err) < 0)
-        return exchange_refuse_lookup(exchange, &err);
+    if (read_rows(http, &rows, &err) < 0)
+        return http_refuse(http, MHD_HTTP_BAD_REQUEST, err.message);
+    if (store_open_file(runner_store(http->runner), http->tenant, &http->id, &file, &fd, &err) < 0)
+        return http_refuse_lookup(http, &err);
 
-    exchange_claim(exchange, &request);
+    http_reserve_quota(http, &request);
     request.language = LANGUAGE_SHELL;
     request.user = TAKE_PTR(file.user);
     *ARRAY_PUSH(request.inputs, request.input_count) =
         (Input){ alloc_string(path_base(file.name)), INPUT_STORED, .file_id = file.id };
-    if (exchange_check_open(exchange, &err) < 0 ||
-        inspection_make(exchange->runner, &request, rows, &(Cancel){ -1, caller_fd }, &findings,
+    if (http_check_open(http, &err) < 0 ||
+        inspection_make(http->runner, &request, rows, &(Cancel){ -1, caller_fd }, &table_report,
                         &err) < 0)
-        return exchange_refuse(exchange, exchange_status_of(&err), err.message);
+        return http_refuse(http, http_status_of(&err), err.message);
 
-    json_t *table = inspection_to_json(&findings, &request, &err);
-    return table ? exchange_send_json(exchange, MHD_HTTP_OK, table)
-                 : exchange_refuse(exchange, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE, err.message);
+    json_t *table = inspection_to_json(&table_report, &request, &err);
+    return table ? http_send_json(http, MHD_HTTP_OK, table)
+                 : http_refuse(http, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE, err.message);
 }
 
-Reply files_delete(Exchange *exchange)
+Reply files_delete(HttpRequest *http)
 {
-    const Key *caller = &exchange->caller;
+    const Key *caller = &http->caller;
     Error err;
 
-    if (store_delete_file(runner_store(exchange->runner), exchange->tenant,
-                          caller->run_only ? &caller->id : NULL, &exchange->id, &err) < 0)
-        return err.kind == ERROR_FORBIDDEN
-                   ? exchange_refuse(exchange, MHD_HTTP_FORBIDDEN, err.message)
-                   : exchange_refuse_lookup(exchange, &err);
-    return exchange_send_nothing(exchange);
+    if (store_delete_file(runner_store(http->runner), http->tenant,
+                          caller->run_only ? &caller->id : NULL, &http->id, &err) < 0)
+        return err.kind == ERROR_FORBIDDEN ? http_refuse(http, MHD_HTTP_FORBIDDEN, err.message)
+                                           : http_refuse_lookup(http, &err);
+    return http_send_nothing(http);
 }

@@ -24,27 +24,27 @@ static json_t *retention_to_json(const Retention *retention)
                      period_to_json(retention->records_ms));
 }
 
-Reply host_describe(Exchange *exchange)
+Reply host_describe(HttpRequest *http)
 {
-    const Tenant *tenant = tenants_find(&exchange->config->tenants, exchange->tenant);
-    const ModelConfig *model = exchange->desk->model;
+    const Tenant *tenant = tenants_find(&http->config->tenants, http->tenant);
+    const ModelConfig *model = http->task_manager->model;
     AUTO(request_free) RunRequest request = request_new();
-    AUTO_CLOSE int caller_fd = exchange_copy_socket(exchange);
-    Retention periods = store_periods(runner_store(exchange->runner));
+    AUTO_CLOSE int caller_fd = http_copy_socket(http);
+    Retention periods = store_periods(runner_store(http->runner));
     Isolation isolation = { 0 };
     Error problem;
 
-    exchange_claim(exchange, &request);
+    http_reserve_quota(http, &request);
     request.language = LANGUAGE_SHELL;
 
-    bool works = exchange_check_open(exchange, &problem) == 0 &&
-                 runner_try_sandbox(exchange->runner, &request, &(Cancel){ -1, caller_fd },
-                                    &isolation, &problem) == 0;
+    bool works = http_check_open(http, &problem) == 0 &&
+                 runner_try_sandbox(http->runner, &request, &(Cancel){ -1, caller_fd }, &isolation,
+                                    &problem) == 0;
     bool has_model = model_check(model, &(Error){ 0 }) == 0;
-    return exchange_send_json(
-        exchange, MHD_HTTP_OK,
+    return http_send_json(
+        http, MHD_HTTP_OK,
         json_pack("{ss ss so so? so so so so so so?}", "version", CLOCHE_VERSION, "tenant",
-                  exchange->tenant, "isolation", result_isolation_to_json(&isolation), "problem",
+                  http->tenant, "isolation", result_isolation_to_json(&isolation), "problem",
                   works ? NULL : json_from_text(problem.message), "limits",
                   limits_at(LIMIT_UNSET, tenant), "ceilings", limits_at(LIMIT_HIGHEST, tenant),
                   "allowed_hosts", json_from_list(&tenant->allowed_hosts), "storage_bytes",

@@ -12,46 +12,46 @@ static json_t *render(Store *store, const RunResult *result)
     return result_to_json(result);
 }
 
-static Reply answer_streamed(Exchange *exchange, RunRequest *request)
+static Reply answer_streamed(HttpRequest *http, RunRequest *request)
 {
     StreamedRun *job;
     Error err;
 
-    unsigned status = streamed_run_admit(exchange, request, &job, &err);
+    unsigned status = streamed_run_admit(http, request, &job, &err);
     if (status != MHD_HTTP_OK)
-        return exchange_refuse(exchange, status, err.message);
-    return streamed_run_answer(exchange, job, &stream_server_sent_events, render,
+        return http_refuse(http, status, err.message);
+    return streamed_run_answer(http, job, &stream_server_sent_events, render,
                                json_pack("{ss}", "run_id", job->id.text));
 }
 
-Reply runs_answer(Exchange *exchange, RunRequest *request)
+Reply runs_answer(HttpRequest *http, RunRequest *request)
 {
     AUTO(result_free) RunResult result = { 0 };
     Error err;
 
-    exchange_claim(exchange, request);
-    if (request_parse(buffer_bytes(&exchange->body), request, &err) < 0)
-        return exchange_refuse(exchange, MHD_HTTP_BAD_REQUEST, err.message);
+    http_reserve_quota(http, request);
+    if (request_parse(buffer_bytes(&http->body), request, &err) < 0)
+        return http_refuse(http, MHD_HTTP_BAD_REQUEST, err.message);
     if (request->stream)
-        return answer_streamed(exchange, request);
+        return answer_streamed(http, request);
 
-    unsigned status = exchange_run(exchange, request, &result, &err);
+    unsigned status = http_run(http, request, &result, &err);
     if (status != MHD_HTTP_OK)
-        return exchange_refuse(exchange, status, err.message);
-    return exchange_send_json(exchange, MHD_HTTP_OK, result_to_json(&result));
+        return http_refuse(http, status, err.message);
+    return http_send_json(http, MHD_HTTP_OK, result_to_json(&result));
 }
 
-Reply runs_create(Exchange *exchange)
+Reply runs_create(HttpRequest *http)
 {
     AUTO(request_free) RunRequest request = request_new();
 
-    return runs_answer(exchange, &request);
+    return runs_answer(http, &request);
 }
 
-Reply runs_list(Exchange *exchange)
+Reply runs_list(HttpRequest *http)
 {
     const char *const *names = WORDS("outcome", "user", "task_id", "cursor", "limit");
-    RunFilter filter = { .tenant = exchange->tenant, .limit = HISTORY_USUAL_PAGE };
+    RunFilter filter = { .tenant = http->tenant, .limit = HISTORY_USUAL_PAGE };
     const char *limit = NULL;
     const char **places[] = { &filter.outcome, &filter.user, &filter.task_id, &filter.before_id,
                               &limit };
@@ -59,10 +59,10 @@ Reply runs_list(Exchange *exchange)
     json_t *page;
     Error err;
 
-    int status = exchange_check_arguments(exchange, names, &err);
+    int status = http_check_arguments(http, names, &err);
     for (size_t i = 0; status == 0 && i < ARRAY_SIZE(places); i++) {
         AUTO(buffer_free) Buffer value = { 0 };
-        if (!exchange_argument(exchange, names[i], &value))
+        if (!http_argument(http, names[i], &value))
             continue;
         status = request_check_label(names[i], buffer_bytes(&value), &err);
         strlist_adopt(&values, buffer_take(&value));
@@ -71,20 +71,19 @@ Reply runs_list(Exchange *exchange)
     if (limit && !quantity_parse(limit, UNIT_COUNT, &filter.limit))
         filter.limit = 0;
 
-    READING_RECORDS(exchange);
-    if (status < 0 || history_list(runner_store(exchange->runner), &filter, &page, &err) < 0)
-        return exchange_refuse(exchange, exchange_status_of(&err), err.message);
-    return exchange_send_json(exchange, MHD_HTTP_OK, page);
+    READING_RECORDS(http);
+    if (status < 0 || history_list(runner_store(http->runner), &filter, &page, &err) < 0)
+        return http_refuse(http, http_status_of(&err), err.message);
+    return http_send_json(http, MHD_HTTP_OK, page);
 }
 
-Reply runs_read(Exchange *exchange)
+Reply runs_read(HttpRequest *http)
 {
-    READING_RECORDS(exchange);
+    READING_RECORDS(http);
     json_t *record;
     Error err;
 
-    if (history_read(runner_store(exchange->runner), exchange->tenant, &exchange->id, &record,
-                     &err) < 0)
-        return exchange_refuse_lookup(exchange, &err);
-    return exchange_send_json(exchange, MHD_HTTP_OK, record);
+    if (history_read(runner_store(http->runner), http->tenant, &http->id, &record, &err) < 0)
+        return http_refuse_lookup(http, &err);
+    return http_send_json(http, MHD_HTTP_OK, record);
 }

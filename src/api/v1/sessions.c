@@ -1,68 +1,66 @@
 /* /v1/sessions. A step is answered as any run is. */
 #include "api/routes.h"
 
-static Reply refuse(Exchange *exchange, const Error *err)
+static Reply refuse(HttpRequest *http, const Error *err)
 {
-    return exchange_refuse(exchange, exchange_status_of(err), err->message);
+    return http_refuse(http, http_status_of(err), err->message);
 }
 
-Reply session_routes_create(Exchange *exchange)
+Reply session_routes_create(HttpRequest *http)
 {
-    AUTO(session_terms_free) SessionTerms terms = session_terms_new();
+    AUTO(session_options_free) SessionOptions terms = session_options_new();
     json_t *session;
     Error err;
 
-    exchange_claim(exchange, &terms.request);
-    if (session_terms_parse(buffer_bytes(&exchange->body), &terms, &err) < 0 ||
-        exchange_check_open(exchange, &err) < 0 ||
-        sessions_create(exchange->sessions, &terms, &session, &err) < 0)
-        return refuse(exchange, &err);
-    return exchange_send_json(exchange, MHD_HTTP_CREATED, session);
+    http_reserve_quota(http, &terms.request);
+    if (session_options_parse(buffer_bytes(&http->body), &terms, &err) < 0 ||
+        http_check_open(http, &err) < 0 ||
+        sessions_create(http->sessions, &terms, &session, &err) < 0)
+        return refuse(http, &err);
+    return http_send_json(http, MHD_HTTP_CREATED, session);
 }
 
-Reply session_routes_list(Exchange *exchange)
+Reply session_routes_list(HttpRequest *http)
 {
     Error err;
 
-    if (exchange_check_arguments(exchange, (const char *const[]){ NULL }, &err) < 0)
-        return refuse(exchange, &err);
-    return exchange_send_json(exchange, MHD_HTTP_OK,
-                              sessions_list(exchange->sessions, exchange->tenant));
+    if (http_check_arguments(http, (const char *const[]){ NULL }, &err) < 0)
+        return refuse(http, &err);
+    return http_send_json(http, MHD_HTTP_OK, sessions_list(http->sessions, http->tenant));
 }
 
-static Reply describe(Exchange *exchange, json_t *(*to_json)(const Session *))
+static Reply describe(HttpRequest *http, json_t *(*to_json)(const Session *))
 {
     json_t *body;
     Error err;
 
-    if (sessions_describe(exchange->sessions, exchange->tenant, &exchange->id, to_json, &body,
-                          &err) < 0)
-        return refuse(exchange, &err);
-    return exchange_send_json(exchange, MHD_HTTP_OK, body);
+    if (sessions_describe(http->sessions, http->tenant, &http->id, to_json, &body, &err) < 0)
+        return refuse(http, &err);
+    return http_send_json(http, MHD_HTTP_OK, body);
 }
 
-Reply session_routes_read(Exchange *exchange)
+Reply session_routes_read(HttpRequest *http)
 {
-    return describe(exchange, session_to_json);
+    return describe(http, session_to_json);
 }
 
-Reply session_routes_list_files(Exchange *exchange)
+Reply session_routes_list_files(HttpRequest *http)
 {
-    return describe(exchange, session_files_to_json);
+    return describe(http, session_files_to_json);
 }
 
-Reply session_routes_step(Exchange *exchange)
+Reply session_routes_step(HttpRequest *http)
 {
-    AUTO(request_free) RunRequest request = request_new_step(&exchange->id);
+    AUTO(request_free) RunRequest request = request_new_step(&http->id);
 
-    return runs_answer(exchange, &request);
+    return runs_answer(http, &request);
 }
 
-Reply session_routes_delete(Exchange *exchange)
+Reply session_routes_delete(HttpRequest *http)
 {
     Error err;
 
-    if (sessions_delete(exchange->sessions, exchange->tenant, &exchange->id, &err) < 0)
-        return refuse(exchange, &err);
-    return exchange_send_nothing(exchange);
+    if (sessions_delete(http->sessions, http->tenant, &http->id, &err) < 0)
+        return refuse(http, &err);
+    return http_send_nothing(http);
 }

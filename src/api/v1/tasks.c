@@ -23,27 +23,27 @@ static void emit_step(void *stream, const Task *task, Step step)
     }
 }
 
-static json_t *perform(Task *task, int caller_fd, Watcher watcher)
+static json_t *perform(Task *task, int caller_fd, TaskListener listener)
 {
-    desk_perform(task, &(Cancel){ -1, caller_fd }, watcher);
+    task_manager_perform(task, &(Cancel){ -1, caller_fd }, listener);
     return task_to_json(task);
 }
 
 static json_t *perform_streamed(void *task, EventStream *stream, int caller_fd)
 {
-    return perform(task, caller_fd, (Watcher){ emit_step, stream });
+    return perform(task, caller_fd, (TaskListener){ emit_step, stream });
 }
 
 static void cancel_streamed(void *job)
 {
     const Task *task = job;
 
-    desk_cancel(task->desk, task->ticket.tenant, &task->ticket.id);
+    task_manager_cancel(task->task_manager, task->queue_entry.tenant, &task->queue_entry.id);
 }
 
 static void abandon_streamed(void *task)
 {
-    desk_abandon(task);
+    task_manager_abandon(task);
 }
 
 static void free_streamed(void *task)
@@ -51,7 +51,7 @@ static void free_streamed(void *task)
     task_free(task);
 }
 
-Reply tasks_create(Exchange *exchange)
+Reply tasks_create(HttpRequest *http)
 {
     static const Producer producer = { perform_streamed, cancel_streamed, abandon_streamed,
                                        free_streamed };
@@ -59,36 +59,35 @@ Reply tasks_create(Exchange *exchange)
     Task *task;
     Error err;
 
-    exchange_claim(exchange, &request.run);
-    if (task_request_parse(buffer_bytes(&exchange->body), &request, &err) < 0)
-        return exchange_refuse(exchange, MHD_HTTP_BAD_REQUEST, err.message);
-    buffer_free(&exchange->body);
-    if (exchange_check_open(exchange, &err) < 0 ||
-        desk_admit(exchange->desk, &request, &task, &err) < 0)
-        return exchange_refuse(exchange,
-                               err.kind == ERROR_NOT_FOUND  ? MHD_HTTP_NOT_FOUND
-                               : err.kind == ERROR_CONFLICT ? MHD_HTTP_CONFLICT
-                                                            : exchange_status_of(&err),
-                               err.message);
-    body_claim_end_parsing(exchange->claim);
+    http_reserve_quota(http, &request.run);
+    if (task_request_parse(buffer_bytes(&http->body), &request, &err) < 0)
+        return http_refuse(http, MHD_HTTP_BAD_REQUEST, err.message);
+    buffer_free(&http->body);
+    if (http_check_open(http, &err) < 0 ||
+        task_manager_admit(http->task_manager, &request, &task, &err) < 0)
+        return http_refuse(http,
+                           err.kind == ERROR_NOT_FOUND  ? MHD_HTTP_NOT_FOUND
+                           : err.kind == ERROR_CONFLICT ? MHD_HTTP_CONFLICT
+                                                        : http_status_of(&err),
+                           err.message);
+    body_claim_end_parsing(http->claim);
     if (task->request.run.stream)
-        return stream_answer(exchange, &stream_server_sent_events, &producer, task,
-                             json_pack("{ss}", "task_id", task->ticket.id.text));
+        return stream_answer(http, &stream_server_sent_events, &producer, task,
+                             json_pack("{ss}", "task_id", task->queue_entry.id.text));
 
-    AUTO_CLOSE int caller_fd = exchange_copy_socket(exchange);
-    json_t *reply = perform(task, caller_fd, (Watcher){ 0 });
+    AUTO_CLOSE int caller_fd = http_copy_socket(http);
+    json_t *reply = perform(task, caller_fd, (TaskListener){ 0 });
     task_free(task);
-    return exchange_send_json(exchange, MHD_HTTP_OK, reply);
+    return http_send_json(http, MHD_HTTP_OK, reply);
 }
 
-Reply tasks_read(Exchange *exchange)
+Reply tasks_read(HttpRequest *http)
 {
-    READING_RECORDS(exchange);
+    READING_RECORDS(http);
     json_t *record;
     Error err;
 
-    if (task_record_read(runner_store(exchange->runner), exchange->tenant, &exchange->id, &record,
-                         &err) < 0)
-        return exchange_refuse_lookup(exchange, &err);
-    return exchange_send_json(exchange, MHD_HTTP_OK, record);
+    if (task_record_read(runner_store(http->runner), http->tenant, &http->id, &record, &err) < 0)
+        return http_refuse_lookup(http, &err);
+    return http_send_json(http, MHD_HTTP_OK, record);
 }

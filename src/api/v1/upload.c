@@ -17,11 +17,11 @@ enum {
 };
 
 struct Upload {
-    const Exchange *exchange;
+    const HttpRequest *http;
     Store *store;
     bool is_form;
     Multipart form;
-    Claim claim;
+    QuotaReservation claim;
 
     Buffer name;
     Buffer user;
@@ -44,11 +44,11 @@ static unsigned refuse(unsigned status, Error *err, const char *reason)
 
 static unsigned make_room(Upload *upload, uint64_t bytes, Error *err)
 {
-    Claim *claim = &upload->claim;
+    QuotaReservation *claim = &upload->claim;
 
     if (bytes > MAX_UPLOAD_BYTES)
         return refuse(MHD_HTTP_CONTENT_TOO_LARGE, err, "the file is over the limit of 1 GiB");
-    if (bytes <= claim->bytes || store_claim(upload->store, claim, bytes - claim->bytes))
+    if (bytes <= claim->bytes || store_reserve(upload->store, claim, bytes - claim->bytes))
         return MHD_HTTP_OK;
     error_format(err, ERROR_QUOTA, 0,
                  "the file would go over the tenant's storage quota of %s, of which %s is left",
@@ -131,22 +131,21 @@ static unsigned check_labels(const Upload *upload, const char *name, Error *err)
                                                                              : MHD_HTTP_OK;
 }
 
-unsigned upload_begin(Exchange *exchange, uint64_t announced_bytes, Error *err)
+unsigned upload_begin(HttpRequest *http, uint64_t announced_bytes, Error *err)
 {
-    bool is_form = multipart_is_form(exchange);
-    Upload *upload = exchange->upload = alloc_zeroed(sizeof(*upload));
-    Store *store = runner_store(exchange->runner);
+    bool is_form = multipart_is_form(http);
+    Upload *upload = http->upload = alloc_zeroed(sizeof(*upload));
+    Store *store = runner_store(http->runner);
 
-    *upload = (Upload){ exchange, store,
+    *upload = (Upload){ http,     store,
                         is_form,  .form = { on_chunk, upload, NULL },
                         .fd = -1, .status = MHD_HTTP_OK };
-    upload->claim.tenant = exchange->tenant;
-    upload->claim.quota_bytes =
-        tenants_find(&exchange->config->tenants, exchange->tenant)->storage_bytes;
+    upload->claim.tenant = http->tenant;
+    upload->claim.quota_bytes = tenants_find(&http->config->tenants, http->tenant)->storage_bytes;
     sha256_begin(&upload->hash);
-    exchange_argument(exchange, "name", &upload->name);
-    exchange_argument(exchange, "user", &upload->user);
-    if (exchange_check_arguments(exchange, WORDS("name", "user"), err) < 0)
+    http_argument(http, "name", &upload->name);
+    http_argument(http, "user", &upload->user);
+    if (http_check_arguments(http, WORDS("name", "user"), err) < 0)
         return MHD_HTTP_BAD_REQUEST;
     if (store_retention(store)->files_ms == 0)
         return refuse(MHD_HTTP_FORBIDDEN, err,
@@ -155,7 +154,7 @@ unsigned upload_begin(Exchange *exchange, uint64_t announced_bytes, Error *err)
     /* A form may yet bring its name. */
     unsigned status = check_labels(
         upload, is_form && !upload->name.size ? "file" : buffer_bytes(&upload->name).data, err);
-    if (status == MHD_HTTP_OK && is_form && !multipart_begin(&upload->form, exchange))
+    if (status == MHD_HTTP_OK && is_form && !multipart_begin(&upload->form, http))
         status = refuse(MHD_HTTP_BAD_REQUEST, err,
                         "the form's Content-Type needs a boundary of two characters or more");
     if (status == MHD_HTTP_OK)
@@ -187,7 +186,7 @@ unsigned upload_add(Upload *upload, Bytes chunk, Error *err)
 
 unsigned upload_finish(Upload *upload, const StoredFile **ret_file, Error *err)
 {
-    const Exchange *exchange = upload->exchange;
+    const HttpRequest *http = upload->http;
     StoredFile *file = &upload->file;
     const char *media_type;
 
@@ -207,8 +206,8 @@ unsigned upload_finish(Upload *upload, const StoredFile **ret_file, Error *err)
     if (status != MHD_HTTP_OK)
         return status;
 
-    Rejection rejection = screen_upload(&exchange->config->screen, file->name,
-                                        buffer_bytes(&upload->head), &media_type);
+    Rejection rejection =
+        scan_upload(&http->config->scan, file->name, buffer_bytes(&upload->head), &media_type);
     if (rejection.code != REJECT_NOTHING) {
         error_format(err, ERROR_INVALID, 0, "%.200s is refused (%s: %s)", file->name,
                      rejection_names[rejection.code], rejection.reason);
@@ -218,9 +217,9 @@ unsigned upload_finish(Upload *upload, const StoredFile **ret_file, Error *err)
     file->media_type = alloc_string(media_type);
     file->sha256 = sha256_end(&upload->hash);
     if (store_add_files(upload->store,
-                        &(Holder){ .tenant = exchange->tenant,
-                                   .user = upload->user.data,
-                                   .key_id = exchange->caller.id.text },
+                        &(FileOwner){ .tenant = http->tenant,
+                                      .user = upload->user.data,
+                                      .key_id = http->caller.id.text },
                         &(StoredFiles){ file, 1 }, upload->claim.quota_bytes, err) < 0) {
         error_prefix(err, "store the file");
         return err->kind == ERROR_QUOTA ? MHD_HTTP_CONTENT_TOO_LARGE : MHD_HTTP_SERVICE_UNAVAILABLE;

@@ -5,7 +5,7 @@
 
 /* Each of these returns 200, or a status and the reason. `announced_bytes` is 0 if it is unknown.
  */
-unsigned upload_begin(Exchange *exchange, uint64_t announced_bytes, Error *err);
+unsigned upload_begin(HttpRequest *http, uint64_t announced_bytes, Error *err);
 unsigned upload_add(Upload *upload, Bytes chunk, Error *err);
 unsigned upload_finish(Upload *upload, const StoredFile **ret_file, Error *err);
 

@@ -52,36 +52,36 @@ static void put_path(Command *command, const char *name, const char *folder, con
 }
 
 /* Puts one of Cloche's own files at the head of a list of paths. */
-static void put_first(Command *command, const char *name, const Programs *programs,
+static void put_first(Command *command, const char *name, const CommandBuilder *builder,
                       const char *path)
 {
     const char *given = strlist_variable(&command->env, name);
-    AUTO_FREE char *value = alloc_printf("%s%s%s%s", programs->runtime_dir->own, path,
+    AUTO_FREE char *value = alloc_printf("%s%s%s%s", builder->runtime_dir->own, path,
                                          given ? ":" : "", given ? given : "");
 
     put(command, name, value);
 }
 
-static void add_own_path(Command *command, const Programs *programs, const char *path)
+static void add_own_path(Command *command, const CommandBuilder *builder, const char *path)
 {
-    strlist_adopt(&command->argv, alloc_printf("%s%s", programs->runtime_dir->own, path));
+    strlist_adopt(&command->argv, alloc_printf("%s%s", builder->runtime_dir->own, path));
 }
 
-uint64_t program_threads(const Programs *programs, const Limits *limits)
+uint64_t program_threads(const CommandBuilder *builder, const Limits *limits)
 {
-    return MIN(programs->config->threads, MAX(1, limits->sandbox.processes / PROCESSES_PER_THREAD));
+    return MIN(builder->config->threads, MAX(1, limits->sandbox.processes / PROCESSES_PER_THREAD));
 }
 
 /* An interpreter that starts ahead has no slot yet. Redirection makes what it learns right for any.
  */
-static void add_fixed_environment(Command *command, const Programs *programs, const Limits *limits,
-                                  const char *slot_root)
+static void add_fixed_environment(Command *command, const CommandBuilder *builder,
+                                  const Limits *limits, const char *slot_root)
 {
-    AUTO_FREE char *threads = alloc_printf("%" PRIu64, program_threads(programs, limits));
-    const StrList *passed = programs->pass_env;
+    AUTO_FREE char *threads = alloc_printf("%" PRIu64, program_threads(builder, limits));
+    const StrList *passed = builder->pass_env;
 
-    put(command, "PATH", programs->toolchain->search_path);
-    put_first(command, "PATH", programs, OWN_BIN);
+    put(command, "PATH", builder->toolchain->search_path);
+    put_first(command, "PATH", builder, RUNTIME_BIN);
     put(command, "LANG", "C.UTF-8");
     for (size_t i = 0; i < ARRAY_SIZE(folder_variables); i++)
         put_path(command, folder_variables[i].name, slot_root, folder_variables[i].folder);
@@ -89,8 +89,8 @@ static void add_fixed_environment(Command *command, const Programs *programs, co
         put_path(command, "TMPDIR", slot_root, "/tmp");
     for (size_t i = 0; i < ARRAY_SIZE(thread_variables); i++)
         put(command, thread_variables[i], threads);
-    if (programs->toolchain->python_user_base)
-        put(command, "PYTHONUSERBASE", programs->toolchain->python_user_base);
+    if (builder->toolchain->python_user_base)
+        put(command, "PYTHONUSERBASE", builder->toolchain->python_user_base);
 
     for (size_t i = 0; i < passed->count; i++) {
         const char *value = getenv(passed->items[i]);
@@ -99,12 +99,12 @@ static void add_fixed_environment(Command *command, const Programs *programs, co
     }
 }
 
-static void add_preload(Command *command, const Programs *programs)
+static void add_preload(Command *command, const CommandBuilder *builder)
 {
-    const char *preload = isolation_mode(programs->runtime_dir->mode)->preload;
+    const char *preload = isolation_mode(builder->runtime_dir->mode)->preload;
 
     if (preload)
-        put_first(command, "LD_PRELOAD", programs, preload);
+        put_first(command, "LD_PRELOAD", builder, preload);
 }
 
 /*
@@ -125,13 +125,14 @@ static void add_heap_flags(StrList *flags, const char *node_options, uint64_t me
 }
 
 /* A Node that the program starts can only be told through a variable. */
-static void size_child_heaps(Command *command, const Programs *programs, const ExecSpec *request)
+static void size_child_heaps(Command *command, const CommandBuilder *builder,
+                             const ExecSpec *request)
 {
     const char *const *signs = language_spec(request->language)->node_signs;
     AUTO(strlist_free) StrList flags = { 0 };
 
     if (!signs || !bytes_contains_any(request->code, signs) ||
-        strlist_has(&programs->config->pass_env, "NODE_OPTIONS") ||
+        strlist_has(&builder->config->pass_env, "NODE_OPTIONS") ||
         strlist_variable(&command->env, "NODE_OPTIONS"))
         return;
     add_heap_flags(&flags, "", request->limits.sandbox.memory_bytes);
@@ -147,17 +148,17 @@ static void enlarge_stack(Command *command, Language language, uint64_t bytes)
         put(command, "CLOCHE_LARGE_STACK", "1");
 }
 
-static void add_arguments(Command *command, const Programs *programs, const LanguageSpec *spec,
+static void add_arguments(Command *command, const CommandBuilder *builder, const LanguageSpec *spec,
                           const char *const *formats)
 {
     AUTO_FREE char *shim =
-        alloc_printf("%s/%s", programs->runtime_dir->own, spec->shim ? spec->shim : "");
+        alloc_printf("%s/%s", builder->runtime_dir->own, spec->shim ? spec->shim : "");
 
     for (; formats && *formats; formats++)
         strlist_adopt(&command->argv, alloc_printf(*formats, shim));
 }
 
-static void add_interpreter(Command *command, const Programs *programs, Language language,
+static void add_interpreter(Command *command, const CommandBuilder *builder, Language language,
                             Bytes code)
 {
     const char *other = language_spec(language)->shebang_interpreter;
@@ -167,25 +168,25 @@ static void add_interpreter(Command *command, const Programs *programs, Language
         bytes_contains(first_line, path_base(other)))
         strlist_add(&command->argv, other);
     else
-        strlist_add(&command->argv, toolchain_interpreter(programs->toolchain, language));
+        strlist_add(&command->argv, toolchain_interpreter(builder->toolchain, language));
 }
 
 /* What an interpreter is given as it starts, and a warm one has had. */
-static void add_startup_options(Command *command, const Programs *programs, Language language,
+static void add_startup_options(Command *command, const CommandBuilder *builder, Language language,
                                 uint64_t memory_bytes)
 {
     const LanguageSpec *spec = language_spec(language);
 
     if (spec->shim_variable) {
         AUTO_FREE char *shim = alloc_printf("/%s", spec->shim);
-        put_first(command, spec->shim_variable, programs, shim);
+        put_first(command, spec->shim_variable, builder, shim);
     }
     for (const char *const *variable = spec->variables; variable && *variable; variable++)
         strlist_put_variable(&command->env, *variable);
     if (spec->has_node_heap)
         add_heap_flags(&command->argv, strlist_variable(&command->env, "NODE_OPTIONS"),
                        memory_bytes);
-    add_arguments(command, programs, spec, spec->arguments);
+    add_arguments(command, builder, spec, spec->arguments);
 }
 
 /* The sandbox's own loopback is reached directly, but for a name that stands for the host's. */
@@ -210,13 +211,13 @@ static void add_proxy(Command *command, const StrList *allowed_hosts)
 }
 
 /* With namespaces, pip and uv are kept offline by files in /etc. npm has no such file. */
-static void keep_installers_offline(Command *command, const Programs *programs, Bytes code)
+static void keep_installers_offline(Command *command, const CommandBuilder *builder, Bytes code)
 {
     if (bytes_contains_any(code, WORDS("npm", "npx"))) {
         put(command, "npm_config_offline", "true");
         put(command, "npm_config_update_notifier", "false");
     }
-    if (!isolation_mode(programs->runtime_dir->mode)->has_network &&
+    if (!isolation_mode(builder->runtime_dir->mode)->has_network &&
         bytes_contains_any(code, WORDS("pip", "uv"))) {
         put(command, "PIP_NO_INDEX", "true");
         put(command, "PIP_DISABLE_PIP_VERSION_CHECK", "true");
@@ -252,23 +253,23 @@ static void add_script(Command *command, const ExecSpec *request, const char *sl
                          : alloc_string(script));
 }
 
-static Command for_table_helper(const Programs *programs, const ExecSpec *request,
+static Command for_table_helper(const CommandBuilder *builder, const ExecSpec *request,
                                 const char *slot_root)
 {
     Command command = { 0 };
 
-    add_fixed_environment(&command, programs, &request->limits, slot_root);
-    add_own_path(&command, programs, OWN_TABLE_HELPER);
+    add_fixed_environment(&command, builder, &request->limits, slot_root);
+    add_own_path(&command, builder, RUNTIME_TABLE_HELPER);
     add_script(&command, request, slot_root);
-    if (programs->toolchain->python.path) {
-        strlist_add(&command.argv, programs->toolchain->python.path);
-        add_own_path(&command, programs, OWN_PYTHON_SHIMS "/tables.py");
+    if (builder->toolchain->python.path) {
+        strlist_add(&command.argv, builder->toolchain->python.path);
+        add_own_path(&command, builder, RUNTIME_PYTHON_SHIMS "/tables.py");
     }
     return command;
 }
 
 /* The variables and the interpreter, with none of its arguments yet. */
-static Command begin_command(const Programs *programs, const ExecSpec *request,
+static Command begin_command(const CommandBuilder *builder, const ExecSpec *request,
                              const char *slot_root, bool warm)
 {
     const LanguageSpec *spec = language_spec(request->language);
@@ -276,19 +277,19 @@ static Command begin_command(const Programs *programs, const ExecSpec *request,
     Command command = { 0 };
 
     if (!warm || *slot_root)
-        add_fixed_environment(&command, programs, &request->limits, slot_root);
-    keep_installers_offline(&command, programs, code);
+        add_fixed_environment(&command, builder, &request->limits, slot_root);
+    keep_installers_offline(&command, builder, code);
     if (request->allowed_hosts.count)
         add_proxy(&command, &request->allowed_hosts);
     for (size_t i = 0; i < request->env.count; i++)
         strlist_put_variable(&command.env, request->env.items[i]);
-    add_preload(&command, programs);
+    add_preload(&command, builder);
 
     /* The shims take these out again. */
     if (spec->charts == CHARTS_OWN && spec_may_draw(request))
         put(&command, "CLOCHE_DRAWS", "1");
     if (spec->charts == CHARTS_IN_CHILD && spec_may_draw(request))
-        put_first(&command, "PYTHONPATH", programs, OWN_PYTHON_SHIMS);
+        put_first(&command, "PYTHONPATH", builder, RUNTIME_PYTHON_SHIMS);
     if (request->allowed_modules.count && spec->restricts_modules) {
         AUTO_FREE char *names = strlist_join(&request->allowed_modules, ",");
         put(&command, "CLOCHE_ALLOWED_MODULES", names);
@@ -298,69 +299,72 @@ static Command begin_command(const Programs *programs, const ExecSpec *request,
     if (request->has_large_stack && !warm && !spec->limits_own_stack)
         enlarge_stack(&command, request->language, request->limits.sandbox.memory_bytes);
 
-    add_interpreter(&command, programs, request->language, code);
+    add_interpreter(&command, builder, request->language, code);
     return command;
 }
 
-static Command for_request(const Programs *programs, const ExecSpec *request, const char *slot_root,
-                           bool warm)
+static Command for_request(const CommandBuilder *builder, const ExecSpec *request,
+                           const char *slot_root, bool warm)
 {
-    Command command = begin_command(programs, request, slot_root, warm);
+    Command command = begin_command(builder, request, slot_root, warm);
 
     if (!warm)
-        add_startup_options(&command, programs, request->language,
+        add_startup_options(&command, builder, request->language,
                             request->limits.sandbox.memory_bytes);
     add_script(&command, request, slot_root);
     strlist_extend(&command.argv, &request->args);
-    size_child_heaps(&command, programs, request);
+    size_child_heaps(&command, builder, request);
     return command;
 }
 
-Command program_for_run(const Programs *programs, const ExecSpec *request, const Sandbox *sandbox)
+Command program_for_run(const CommandBuilder *builder, const ExecSpec *request,
+                        const Sandbox *sandbox)
 {
     if (request->kind == EXEC_TABLE_JOB)
-        return for_table_helper(programs, request, sandbox->slot_root.text);
-    return for_request(programs, request, sandbox->slot_root.text, sandbox->warm);
+        return for_table_helper(builder, request, sandbox->slot_root.text);
+    return for_request(builder, request, sandbox->slot_root.text, sandbox->warm);
 }
 
-Resident program_resident(Language language)
+KernelId command_kernel_id(Language language)
 {
-    static const Resident residents[] = {
-        [KERNEL_SHELL] = RESIDENT_STEWARD,
-        [KERNEL_PYTHON] = RESIDENT_PYTHON,
-        [KERNEL_NODE] = RESIDENT_NODE,
+    static const KernelId kernels[] = {
+        [KERNEL_SHELL] = KERNEL_ID_SHELL,
+        [KERNEL_PYTHON] = KERNEL_ID_PYTHON,
+        [KERNEL_NODE] = KERNEL_ID_NODE,
     };
 
-    return residents[language_spec(language)->kernel];
+    return kernels[language_spec(language)->kernel];
 }
 
 /* It has the variables that its first step would have as a run, but other arguments. */
-Command program_for_resident(const Programs *programs, const ExecSpec *step, const Sandbox *sandbox)
+Command command_for_kernel(const CommandBuilder *builder, const ExecSpec *step,
+                           const Sandbox *sandbox)
 {
     const LanguageSpec *spec = language_spec(step->language);
     Command command = { 0 };
 
     if (spec->kernel == KERNEL_SHELL) {
         put(&command, "LANG", "C.UTF-8");
-        add_own_path(&command, programs, OWN_INIT);
+        add_own_path(&command, builder, RUNTIME_INIT);
         strlist_add(&command.argv, "steward");
         return command;
     }
 
-    command = begin_command(programs, step, sandbox->slot_root.text, false);
+    command = begin_command(builder, step, sandbox->slot_root.text, false);
     command.folder =
         step->working_dir ? find_folder(sandbox->slot_root.text, step->working_dir) : NULL;
-    add_startup_options(&command, programs, step->language, sandbox->session_limits.memory_bytes);
-    add_arguments(&command, programs, spec, spec->kernel_arguments);
+    add_startup_options(&command, builder, step->language, sandbox->session_limits.memory_bytes);
+    add_arguments(&command, builder, spec, spec->kernel_arguments);
     return command;
 }
 
-Command program_for_step(const Programs *programs, const ExecSpec *step, const Sandbox *sandbox)
+Command program_for_step(const CommandBuilder *builder, const ExecSpec *step,
+                         const Sandbox *sandbox)
 {
     bool is_running = language_spec(step->language)->kernel != KERNEL_SHELL;
     AUTO_FREE char *number_and_time =
         alloc_printf("%" PRIu64 " %" PRIu64, step->step, step->limits.sandbox.wall_ms);
-    Command command = for_request(programs, step, sandbox->slot_root.text, is_running);
+    Command command = for_request(builder, step, sandbox->slot_root.text, is_running);
 
     if (is_running)
         put(&command, "CLOCHE_STEP", number_and_time);
@@ -373,25 +377,25 @@ Command program_for_step(const Programs *programs, const ExecSpec *step, const S
     return command;
 }
 
-static Command for_waiting(const Programs *programs, Language language, const char *name,
+static Command for_waiting(const CommandBuilder *builder, Language language, const char *name,
                            const char *value, uint64_t memory_bytes)
 {
     Command command = { 0 };
 
-    add_fixed_environment(&command, programs, &programs->usual_limits, "");
-    add_preload(&command, programs);
+    add_fixed_environment(&command, builder, &builder->usual_limits, "");
+    add_preload(&command, builder);
     put(&command, name, value);
-    add_interpreter(&command, programs, language, bytes_of(""));
-    add_startup_options(&command, programs, language,
-                        memory_bytes ? memory_bytes : programs->usual_limits.sandbox.memory_bytes);
+    add_interpreter(&command, builder, language, bytes_of(""));
+    add_startup_options(&command, builder, language,
+                        memory_bytes ? memory_bytes : builder->usual_limits.sandbox.memory_bytes);
     strlist_add(&command.argv, language_spec(language)->script);
     return command;
 }
 
-Command program_for_zygote(const Programs *programs, Language language, const char *libraries,
+Command program_for_zygote(const CommandBuilder *builder, Language language, const char *libraries,
                            bool is_bare, uint64_t stack_bytes)
 {
-    Command command = for_waiting(programs, language, "CLOCHE_PRELOAD", libraries, 0);
+    Command command = for_waiting(builder, language, "CLOCHE_PRELOAD", libraries, 0);
 
     if (stack_bytes)
         enlarge_stack(&command, language, stack_bytes);
@@ -400,7 +404,8 @@ Command program_for_zygote(const Programs *programs, Language language, const ch
     return command;
 }
 
-Command program_for_waiting_node(const Programs *programs, Language language, uint64_t memory_bytes)
+Command program_for_waiting_node(const CommandBuilder *builder, Language language,
+                                 uint64_t memory_bytes)
 {
-    return for_waiting(programs, language, "CLOCHE_WARM", "1", memory_bytes);
+    return for_waiting(builder, language, "CLOCHE_WARM", "1", memory_bytes);
 }

@@ -23,26 +23,26 @@ static const char *const font_places[] = {
 static void stamp_fonts(Buffer *stamp)
 {
     for (size_t i = 0; i < ARRAY_SIZE(font_places); i++)
-        memo_stamp(stamp, font_places[i]);
+        file_cache_stamp(stamp, font_places[i]);
 }
 
 static void stamp_manifest(Buffer *stamp, const RunConfig *config, const char *name)
 {
     AUTO_FREE char *path = catalog_path(config->state, name);
 
-    memo_stamp(stamp, path);
+    file_cache_stamp(stamp, path);
 }
 
 /* Adding or removing a package changes the time of the folder that holds it. */
-static void stamp_files(Buffer *stamp, const Survey *survey)
+static void stamp_files(Buffer *stamp, const EnvProbe *probe)
 {
-    const Toolchain *toolchain = &survey->toolchain;
+    const Toolchain *toolchain = &probe->toolchain;
 
-    memo_stamp(stamp, toolchain->python.path);
-    memo_stamp(stamp, toolchain->node.path);
-    memo_stamp(stamp, survey->manifest.node_modules);
+    file_cache_stamp(stamp, toolchain->python.path);
+    file_cache_stamp(stamp, toolchain->node.path);
+    file_cache_stamp(stamp, probe->manifest.node_modules);
     for (size_t i = 0; i < toolchain->package_folders.count; i++)
-        memo_stamp(stamp, toolchain->package_folders.items[i]);
+        file_cache_stamp(stamp, toolchain->package_folders.items[i]);
     stamp_fonts(stamp);
 }
 
@@ -59,18 +59,17 @@ bool environment_is_current(const Environment *environment)
 {
     AUTO(buffer_free) Buffer stamp = { 0 };
 
-    stamp_manifest(&stamp, environment->programs.config, environment->survey.manifest.name);
-    stamp_files(&stamp, &environment->survey);
+    stamp_manifest(&stamp, environment->builder.config, environment->probe.manifest.name);
+    stamp_files(&stamp, &environment->probe);
     for (size_t i = 0; i < environment->watch_count; i++)
         environment->watches[i].stamp(&stamp, environment->watches[i].path);
     return bytes_same(buffer_bytes(&stamp), buffer_bytes(&environment->stamp)) &&
-           !launcher_has_failed(environment->supplier.launcher);
+           !launcher_has_failed(environment->factory.launcher);
 }
 
 static void add_mount(Environment *environment, const char *target, const char *source)
 {
-    strlist_adopt(&environment->survey.toolchain.root.mounts,
-                  alloc_printf("%s=%s", target, source));
+    strlist_adopt(&environment->probe.toolchain.root.mounts, alloc_printf("%s=%s", target, source));
     strlist_add(&environment->visible_paths, target);
 }
 
@@ -94,7 +93,7 @@ static int add_operators_mount(Environment *environment, const char *setting, Er
     AUTO_FREE char *folder = NULL;
 
     watch(environment, path.data, stamp_identity);
-    if (mounts_resolve(environment->programs.config, setting, &folder, err) < 0)
+    if (mounts_resolve(environment->builder.config, setting, &folder, err) < 0)
         return error_return(err);
     add_mount(environment, target, folder);
     return 0;
@@ -107,7 +106,7 @@ static void watch_parents(Environment *environment, const char *path)
 
     if (strcmp(parent, "/") == 0 || !mounts_hold(environment->tenant, parent))
         return;
-    watch(environment, parent, memo_stamp);
+    watch(environment, parent, file_cache_stamp);
     watch_parents(environment, parent);
 }
 
@@ -119,15 +118,15 @@ static void hide_folder(Environment *environment, const char *path)
         watch(environment, path, stamp_identity);
     if (!real)
         return;
-    if (!isolation_mode(environment->programs.config->runtime_dir.mode)->has_mounts)
+    if (!isolation_mode(environment->builder.config->runtime_dir.mode)->has_mounts)
         watch_parents(environment, real);
-    strlist_adopt(&environment->survey.toolchain.root.hidden, TAKE_PTR(real));
+    strlist_adopt(&environment->probe.toolchain.root.hidden, TAKE_PTR(real));
 }
 
 /* An environment may be built on another's prefix, and /usr can be adopted too. */
 static bool may_hide_prefix(const Environment *environment, const char *prefix)
 {
-    const StrList *exposed = &environment->survey.toolchain.root.exposed;
+    const StrList *exposed = &environment->probe.toolchain.root.exposed;
     AUTO_FREE char *venv = alloc_printf("%s/pyvenv.cfg", prefix);
     AUTO_FREE char *conda = alloc_printf("%s/conda-meta", prefix);
 
@@ -143,11 +142,11 @@ static bool may_hide_prefix(const Environment *environment, const char *prefix)
  */
 static void hide_environment(Environment *environment, const char *name)
 {
-    const char *state = environment->programs.config->state;
+    const char *state = environment->builder.config->state;
     AUTO_FREE char *path = catalog_path(state, name);
     AUTO(manifest_free) Manifest manifest = { 0 };
 
-    watch(environment, path, memo_stamp);
+    watch(environment, path, file_cache_stamp);
     if (catalog_read(state, name, &manifest, &(Error){ 0 }) < 0 || !manifest.python ||
         (manifest.build && path_is_within(manifest.python, manifest.build)))
         return;
@@ -159,14 +158,14 @@ static void hide_environment(Environment *environment, const char *name)
 
 static void hide_what_others_own(Environment *environment)
 {
-    const RunConfig *config = environment->programs.config;
+    const RunConfig *config = environment->builder.config;
     const StrList *names = &config->tenants.private_environments;
     AUTO(strlist_free) StrList folders = mounts_find_foreign(config, environment->tenant);
 
     for (size_t i = 0; i < folders.count; i++)
         hide_folder(environment, folders.items[i]);
     for (size_t i = 0; i < names->count; i++)
-        if (strcmp(names->items[i], environment->survey.manifest.name) != 0 &&
+        if (strcmp(names->items[i], environment->probe.manifest.name) != 0 &&
             !strlist_has(&environment->tenant->environments, names->items[i]))
             hide_environment(environment, names->items[i]);
 }
@@ -176,8 +175,8 @@ static void add_font_cache(Environment *environment, const char *state)
 {
     AUTO(buffer_free) Buffer key = { 0 };
 
-    buffer_printf(&key, "%s %s ", environment->survey.inventory.digest.text,
-                  environment->survey.toolchain.python.path);
+    buffer_printf(&key, "%s %s ", environment->probe.inventory.digest.text,
+                  environment->probe.toolchain.python.path);
     stamp_fonts(&key);
 
     AUTO_FREE char *folder =
@@ -185,27 +184,27 @@ static void add_font_cache(Environment *environment, const char *state)
 
     /* Only the folder itself is opened, to the sandbox's user, who meets it through the mount. */
     if (file_make_parents(AT_FDCWD, folder, 0700) == 0 && chmod(folder, 0755) == 0) {
-        add_mount(environment, SANDBOX_OWN OWN_FONT_CACHE, folder);
+        add_mount(environment, SANDBOX_RUNTIME RUNTIME_FONT_CACHE, folder);
         environment->font_folder = TAKE_PTR(folder);
     }
 }
 
 static int add_mounts(Environment *environment, const RunConfig *config, Error *err)
 {
-    const Survey *survey = &environment->survey;
+    const EnvProbe *probe = &environment->probe;
     const StrList *mounts = &environment->tenant->mounts;
     AUTO_FREE char *state = realpath(config->state, NULL);
 
     if (!state)
         return error_errno(err, "find the state folder");
 
-    strlist_extend(&environment->visible_paths, &survey->toolchain.root.exposed);
+    strlist_extend(&environment->visible_paths, &probe->toolchain.root.exposed);
     for (size_t i = 0; i < mounts->count; i++)
         if (add_operators_mount(environment, mounts->items[i], err) < 0)
             return error_return(err);
-    if (survey->manifest.node_modules)
-        add_mount(environment, SANDBOX_NODE_MODULES, survey->manifest.node_modules);
-    if (inventory_has(&survey->inventory, bytes_of("matplotlib")))
+    if (probe->manifest.node_modules)
+        add_mount(environment, SANDBOX_NODE_MODULES, probe->manifest.node_modules);
+    if (inventory_has(&probe->inventory, bytes_of("matplotlib")))
         add_font_cache(environment, state);
     return 0;
 }
@@ -213,7 +212,7 @@ static int add_mounts(Environment *environment, const RunConfig *config, Error *
 /* Without namespaces, a mount is a link, and an error may name where it leads. */
 static int open_ways(Environment *environment, const RunConfig *config, Error *err)
 {
-    const RootSpec *root = &environment->survey.toolchain.root;
+    const RootSpec *root = &environment->probe.toolchain.root;
 
     if (isolation_mode(config->runtime_dir.mode)->has_mounts)
         return 0;
@@ -222,7 +221,7 @@ static int open_ways(Environment *environment, const RunConfig *config, Error *e
             return error_return(err);
     for (size_t i = 0; i < root->mounts.count; i++) {
         const char *source = strchr(root->mounts.items[i], '=') + 1;
-        if (path_is_within(root->mounts.items[i], SANDBOX_OWN))
+        if (path_is_within(root->mounts.items[i], SANDBOX_RUNTIME))
             continue;
         if (isolation_open_way(config, source, err) < 0)
             return error_return(err);
@@ -233,28 +232,28 @@ static int open_ways(Environment *environment, const RunConfig *config, Error *e
 
 static int launch(Environment *environment, const CgroupTree *cgroups, Error *err)
 {
-    const RunConfig *config = environment->programs.config;
-    Supplier *supplier = &environment->supplier;
+    const RunConfig *config = environment->builder.config;
+    SandboxFactory *factory = &environment->factory;
 
-    if (launcher_new(&environment->survey.toolchain.root, cgroups, &config->runtime_dir,
-                     &supplier->launcher, err) < 0)
-        return isolation_offer_other_mode(config, err);
-    environment->programs.runtime_dir = launcher_runtime_dir(supplier->launcher);
-    return pool_add(environment->pool, supplier, err);
+    if (launcher_new(&environment->probe.toolchain.root, cgroups, &config->runtime_dir,
+                     &factory->launcher, err) < 0)
+        return isolation_suggest_other_mode(config, err);
+    environment->builder.runtime_dir = launcher_runtime_dir(factory->launcher);
+    return pool_add(environment->pool, factory, err);
 }
 
 static int set_up(Environment *environment, const char *name, const CgroupTree *cgroups, Error *err)
 {
-    const RunConfig *config = environment->programs.config;
+    const RunConfig *config = environment->builder.config;
 
     /* The manifest's comes first, so that one replaced meanwhile is noticed. */
     stamp_manifest(&environment->stamp, config, name);
-    if (survey_take(config, name, &environment->survey, err) < 0)
+    if (env_probe_run(config, name, &environment->probe, err) < 0)
         return error_return(err);
-    stamp_files(&environment->stamp, &environment->survey);
+    stamp_files(&environment->stamp, &environment->probe);
     hide_what_others_own(environment);
 
-    if (limits_resolve(&environment->programs.usual_limits, &config->limits, err) < 0 ||
+    if (limits_resolve(&environment->builder.usual_limits, &config->limits, err) < 0 ||
         add_mounts(environment, config, err) < 0 || open_ways(environment, config, err) < 0 ||
         launch(environment, cgroups, err) < 0) {
         err->kind = ERROR_FAILED;
@@ -270,10 +269,11 @@ int environment_new(const RunConfig *config, const Tenant *tenant, const char *n
     Environment *environment = alloc_zeroed(sizeof(*environment));
 
     environment->tenant = tenant;
-    environment->survey = SURVEY_EMPTY;
-    environment->programs = (Programs){ config, &environment->survey.toolchain,
-                                        config->limits.defaults, .pass_env = &tenant->pass_env };
-    environment->supplier.programs = &environment->programs;
+    environment->probe = ENV_PROBE_EMPTY;
+    environment->builder =
+        (CommandBuilder){ config, &environment->probe.toolchain, config->limits.defaults,
+                          .pass_env = &tenant->pass_env };
+    environment->factory.builder = &environment->builder;
     environment->pool = pool;
     environment->in_doubt = config->cold; /* or else the pool is about to build one */
     environment->users = 1;
@@ -291,9 +291,9 @@ void environment_release(Environment *environment)
 {
     if (!environment || --environment->users > 0)
         return;
-    pool_remove(environment->pool, &environment->supplier);
-    launcher_free(environment->supplier.launcher);
-    survey_free(&environment->survey);
+    pool_remove(environment->pool, &environment->factory);
+    launcher_free(environment->factory.launcher);
+    env_probe_free(&environment->probe);
     strlist_free(&environment->visible_paths);
     buffer_free(&environment->stamp);
     for (size_t i = 0; i < environment->watch_count; i++)
@@ -306,9 +306,9 @@ void environment_release(Environment *environment)
 
 int environment_check(Environment *environment, Error *err)
 {
-    if (!environment->in_doubt && launcher_is_alive(environment->supplier.launcher))
+    if (!environment->in_doubt && launcher_is_alive(environment->factory.launcher))
         return 0;
-    if (sandbox_probe(environment->supplier.launcher, &environment->programs.usual_limits.sandbox,
+    if (sandbox_probe(environment->factory.launcher, &environment->builder.usual_limits.sandbox,
                       err) < 0)
         return error_return(err);
     environment->in_doubt = false;
@@ -324,7 +324,7 @@ static void copy_fonts_to_runtime_dir(const Environment *environment)
     for (size_t i = 0; i < names.count; i++) {
         AUTO_FREE char *source = alloc_printf("%s/%s", environment->font_folder, names.items[i]);
         AUTO_FREE char *target = alloc_printf(
-            "%s" OWN_FONT_CACHE "/%s", environment->programs.runtime_dir->own, names.items[i]);
+            "%s" RUNTIME_FONT_CACHE "/%s", environment->builder.runtime_dir->own, names.items[i]);
         AUTO(buffer_free) Buffer list = { 0 };
         if (file_read(AT_FDCWD, source, MIB(64), &list) == 0)
             file_create_with(AT_FDCWD, target, 0644, buffer_bytes(&list));
@@ -333,7 +333,7 @@ static void copy_fonts_to_runtime_dir(const Environment *environment)
 
 void environment_prepare_fonts(Environment *environment, const ExecSpec *request)
 {
-    const Toolchain *toolchain = &environment->survey.toolchain;
+    const Toolchain *toolchain = &environment->probe.toolchain;
 
     if (!environment->font_folder || !spec_may_draw(request))
         return;
@@ -353,6 +353,6 @@ void environment_prepare_fonts(Environment *environment, const ExecSpec *request
             (char *[]){ toolchain->python.path, "-E", script, environment->font_folder, NULL },
             &answer, &(Error){ 0 });
     }
-    if (!isolation_mode(environment->programs.runtime_dir->mode)->has_mounts)
+    if (!isolation_mode(environment->builder.runtime_dir->mode)->has_mounts)
         copy_fonts_to_runtime_dir(environment);
 }

@@ -1,5 +1,5 @@
 /*
- * One version of one environment, ready for runs: a launcher with its root, and shelves. It never
+ * One version of one environment, ready for runs: a launcher with its root, and buckets. It never
  * changes. When its files do, a new one takes over, and this one ends with its last run.
  *
  * The root holds the mounts and the zygotes hold the variables, so a tenant that has either of its
@@ -22,9 +22,9 @@ typedef struct Watch {
 
 typedef struct Environment {
     const Tenant *tenant; /* whose mounts and variables it has */
-    Survey survey;
-    Programs programs;
-    Supplier supplier;
+    EnvProbe probe;
+    CommandBuilder builder;
+    SandboxFactory factory;
     Pool *pool;
     StrList visible_paths; /* what its sandboxes show, beside the system's own folders */
     atomic_bool in_doubt;  /* the last attempt to build a sandbox failed */

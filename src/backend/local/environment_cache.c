@@ -24,7 +24,7 @@ static Environment *find_current(EnvironmentCache *cache, const Tenant *tenant, 
         cache->next_review_ms = clock_now_ms() + REVIEW_PERIOD_MS;
     for (size_t i = cache->count; i-- > 0;) {
         Environment *known = cache->items[i].environment;
-        bool wanted = known->tenant == tenant && strcmp(known->survey.manifest.name, name) == 0;
+        bool wanted = known->tenant == tenant && strcmp(known->probe.manifest.name, name) == 0;
 
         if ((wanted || reviewing) && !environment_is_current(known)) {
             *ARRAY_PUSH(stale, stale_count) = cache->items[i];
@@ -45,12 +45,12 @@ int environment_cache_acquire(EnvironmentCache *cache, const Tenant *tenant, con
                               Environment **ret_environment, Error *err)
 {
     const RunConfig *config = cache->config;
-    const char *name = survey_resolve_name(config, tenant, wanted);
+    const char *name = env_probe_resolve_name(config, tenant, wanted);
     const Tenant *owner =
         tenant->has_own_mounts || tenant->has_own_pass_env ? tenant : &config->tenants.usual;
 
-    if (!survey_is_open(config, tenant, name)) {
-        survey_explain_absence(config, tenant, name, err);
+    if (!env_probe_is_open(config, tenant, name)) {
+        env_probe_explain_absence(config, tenant, name, err);
         return error_return(err);
     }
     if ((*ret_environment = find_current(cache, owner, name)))
@@ -63,7 +63,7 @@ int environment_cache_acquire(EnvironmentCache *cache, const Tenant *tenant, con
     int status =
         environment_new(config, owner, name, cache->cgroups, cache->pool, ret_environment, err);
     if (status == -ERROR_INVALID)
-        survey_explain_absence(config, tenant, name, err);
+        env_probe_explain_absence(config, tenant, name, err);
     if (status < 0)
         return error_return(err);
 

@@ -73,7 +73,7 @@ int isolation_settle(RunConfig *config, Error *err)
     return 0;
 }
 
-int isolation_offer_other_mode(const RunConfig *config, Error *err)
+int isolation_suggest_other_mode(const RunConfig *config, Error *err)
 {
     const char *offer = isolation_mode(config->runtime_dir.mode)->if_refused;
     size_t used = strlen(err->message);

@@ -14,7 +14,7 @@ int isolation_settle(RunConfig *config, Error *err);
 int isolation_try(const RunConfig *config, unsigned mode, RuntimeDir *ret_runtime_dir, Error *err);
 
 /* Adds to a host's refusal of the mode that there is another. */
-int isolation_offer_other_mode(const RunConfig *config, Error *err);
+int isolation_suggest_other_mode(const RunConfig *config, Error *err);
 
 /*
  * In a mode without mounts, a run reaches a folder only by the host's own path, as a user who owns

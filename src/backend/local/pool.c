@@ -11,103 +11,109 @@
 enum {
     MAX_USED = 16, /* beyond that, whoever gives one back takes it down */
     REPLY_US = 3000,
-    ZYGOTE_PATIENCE_MS = 60000,
-    TRIES_PER_RECIPE = 3, /* one may meet a zygote as it dies, and the next only find it dead */
+    ZYGOTE_TIMEOUT_MS = 60000,
+    TRIES_PER_WARM_KEY = 3, /* one may meet a zygote as it dies, and the next only find it dead */
 };
 
-/* Returns a spare, or else NULL and the order for building one. */
-static Sandbox *visit_shelf(Pool *pool, const Supplier *supplier, Recipe recipe, Order *order)
+/* Returns a spare, or else NULL and the job for building one. */
+static Sandbox *visit_bucket(Pool *pool, const SandboxFactory *factory, WarmKey warm_key,
+                             BuildJob *job)
 {
     LOCK_GUARD(&pool->mutex);
-    Shelf *shelf = shelves_choose(&pool->shelves, supplier, recipe);
-    Sandbox *sandbox = shelves_take_spare(&pool->shelves, shelf);
+    PoolBucket *bucket = buckets_choose(&pool->buckets, factory, warm_key);
+    Sandbox *sandbox = buckets_take_spare(&pool->buckets, bucket);
 
-    /* While there are more, the keeper waits for the run to end rather than compete with it. */
-    if (sandbox && shelf->spares.count == 0)
+    /*
+     * While there are more, the refill thread waits for the run to end rather than compete with it.
+     */
+    if (sandbox && bucket->spares.count == 0)
         pool_wake(pool, 0);
     if (sandbox)
         return sandbox;
 
-    if (recipe.warmth == WARMTH_ZYGOTE && shelf->zygote_fd < 0 &&
-        clock_now_ms() >= shelf->broken_until_ms)
-        pool_start_zygote(pool, shelf);
-    *order = order_for(shelf);
+    if (warm_key.warm_kind == WARM_ZYGOTE && bucket->zygote_fd < 0 &&
+        clock_now_ms() >= bucket->broken_until_ms)
+        pool_start_zygote(pool, bucket);
+    *job = build_job_for(bucket);
     return NULL;
 }
 
-/* Returns 0 when it is ready, -ERROR_CANCELLED, or -ERROR_BUSY once the shelf has been told of its
- * end. */
-static int await_zygote(Pool *pool, const Order *order, const Cancel *cancel)
+/*
+ * Returns 0 when it is ready, -ERROR_CANCELLED, or -ERROR_BUSY once the bucket has been told of its
+ * end.
+ */
+static int await_zygote(Pool *pool, const BuildJob *job, const Cancel *cancel)
 {
     Error why = { .kind = ERROR_TIMEOUT, .message = "its zygote took too long to load" };
-    int status = launcher_await_start(order->supplier->launcher, order->zygote_fd, cancel, &why);
+    int status = launcher_await_start(job->factory->launcher, job->zygote_fd, cancel, &why);
 
     if (status == 0)
-        status = zygote_wait(order->zygote_fd, cancel, ZYGOTE_PATIENCE_MS, &(Footprint){ 0 });
+        status = zygote_wait(job->zygote_fd, cancel, ZYGOTE_TIMEOUT_MS, &(Footprint){ 0 });
     if (status == -ERROR_CANCELLED)
         return status;
 
     LOCK_GUARD(&pool->mutex);
-    Shelf *shelf = shelves_find(&pool->shelves, order->serial);
-    if (status == 0 && shelf)
-        pool_see_if_loaded(pool, shelf);
-    if (status == 0 || !shelf) /* one that has been displaced still serves those who waited */
+    PoolBucket *bucket = buckets_find(&pool->buckets, job->serial);
+    if (status == 0 && bucket)
+        pool_see_if_loaded(pool, bucket);
+    if (status == 0 || !bucket) /* one that has been displaced still serves those who waited */
         return status == 0 ? 0 : -ERROR_BUSY;
-    if (status == -ERROR_HUNG_UP && zygote_failure(order->zygote_fd, &why))
-        shelves_clear(&pool->shelves, shelf);
+    if (status == -ERROR_HUNG_UP && zygote_failure(job->zygote_fd, &why))
+        buckets_clear(&pool->buckets, bucket);
     else
-        pool_mark_broken(pool, shelf, why.message);
+        pool_mark_broken(pool, bucket, why.message);
     return -ERROR_BUSY;
 }
 
-static int take_warm(Pool *pool, const Supplier *supplier, Recipe recipe, const ExecSpec *request,
-                     const Cancel *cancel, Sandbox **ret_sandbox, Error *err)
+static int take_warm(Pool *pool, const SandboxFactory *factory, WarmKey warm_key,
+                     const ExecSpec *request, const Cancel *cancel, Sandbox **ret_sandbox,
+                     Error *err)
 {
-    AUTO(order_free) Order order = { .zygote_fd = -1 };
+    AUTO(build_job_free) BuildJob job = { .zygote_fd = -1 };
 
-    *ret_sandbox = visit_shelf(pool, supplier, recipe, &order);
+    *ret_sandbox = visit_bucket(pool, factory, warm_key, &job);
     if (*ret_sandbox)
         return 0;
-    if (recipe.warmth == WARMTH_ZYGOTE) {
-        int status = order.zygote_fd < 0 ? -ERROR_FAILED : await_zygote(pool, &order, cancel);
+    if (warm_key.warm_kind == WARM_ZYGOTE) {
+        int status = job.zygote_fd < 0 ? -ERROR_FAILED : await_zygote(pool, &job, cancel);
         if (status < 0)
             return status;
     }
-    return order_build(&order, &request->limits, ret_sandbox, err);
+    return build_job_run(&job, &request->limits, ret_sandbox, err);
 }
 
-int pool_take(Pool *pool, const Supplier *supplier, Recipe *recipe, const ExecSpec *request,
+int pool_take(Pool *pool, const SandboxFactory *factory, WarmKey *warm_key, const ExecSpec *request,
               const Cancel *cancel, Sandbox **ret_sandbox, Error *err)
 {
-    for (int tries = 1; recipe->warmth != WARMTH_NONE; tries++) {
-        int status = take_warm(pool, supplier, *recipe, request, cancel, ret_sandbox, err);
+    for (int tries = 1; warm_key->warm_kind != WARM_NONE; tries++) {
+        int status = take_warm(pool, factory, *warm_key, request, cancel, ret_sandbox, err);
         if (status == 0)
             return 0;
         if (status == -ERROR_CANCELLED)
             return error_set(err, ERROR_CANCELLED, "cancelled");
-        if (launcher_has_failed(supplier->launcher))
+        if (launcher_has_failed(factory->launcher))
             return error_set(err, ERROR_FAILED, "build a sandbox: the launcher has failed");
 
-        if (tries % TRIES_PER_RECIPE == 0)
-            *recipe = (Recipe){ .warmth = recipe->libraries ? WARMTH_ZYGOTE : WARMTH_NONE,
-                                .language = request->language,
-                                .memory_bytes = recipe->memory_bytes };
+        if (tries % TRIES_PER_WARM_KEY == 0)
+            *warm_key = (WarmKey){ .warm_kind = warm_key->libraries ? WARM_ZYGOTE : WARM_NONE,
+                                   .language = request->language,
+                                   .memory_bytes = warm_key->memory_bytes };
     }
-    if (order_build(&(Order){ supplier, *recipe, .zygote_fd = -1 }, &request->limits, ret_sandbox,
-                    err) == 0)
+    if (build_job_run(&(BuildJob){ factory, *warm_key, .zygote_fd = -1 }, &request->limits,
+                      ret_sandbox, err) == 0)
         return 0;
 
     /* The fault may lie in this request's limits, or have passed. */
-    if (!launcher_has_failed(supplier->launcher))
-        sandbox_probe(supplier->launcher, &supplier->programs->usual_limits.sandbox, &(Error){ 0 });
+    if (!launcher_has_failed(factory->launcher))
+        sandbox_probe(factory->launcher, &factory->builder->usual_limits.sandbox, &(Error){ 0 });
     return error_return(err);
 }
 
 void pool_give_back(Pool *pool, Sandbox *sandbox)
 {
     pthread_mutex_lock(&pool->mutex);
-    if (pool->alarm_fd >= 0 && pool->shelves.used.count < MAX_USED) {
-        sandbox_list_add(&pool->shelves.used, TAKE_PTR(sandbox));
+    if (pool->alarm_fd >= 0 && pool->buckets.used.count < MAX_USED) {
+        sandbox_list_add(&pool->buckets.used, TAKE_PTR(sandbox));
         pool->quiet_us = clock_read_us(CLOCK_MONOTONIC) + REPLY_US;
         pool_wake(pool, pool->quiet_us);
     }
@@ -115,43 +121,45 @@ void pool_give_back(Pool *pool, Sandbox *sandbox)
     sandbox_free(sandbox);
 }
 
-Stock pool_stock(Pool *pool)
+PoolStats pool_read_stats(Pool *pool)
 {
     LOCK_GUARD(&pool->mutex);
-    Stock stock = { .bytes = shelves_bytes(&pool->shelves) };
+    PoolStats pool_stats = { .bytes = buckets_bytes(&pool->buckets) };
 
-    for (Shelf *shelf = TAILQ_FIRST(&pool->shelves.list); shelf; shelf = TAILQ_NEXT(shelf, link)) {
-        stock.spares += shelf->spares.count;
-        if (shelf->is_wanted && shelf->is_loaded)
-            stock.unrehearsed += shelf->target - MIN(shelf->target, shelf_count_rehearsed(shelf));
-        stock.zygotes += shelf->zygote_fd >= 0;
+    for (PoolBucket *bucket = TAILQ_FIRST(&pool->buckets.list); bucket;
+         bucket = TAILQ_NEXT(bucket, link)) {
+        pool_stats.spares += bucket->spares.count;
+        if (bucket->is_wanted && bucket->is_loaded)
+            pool_stats.not_prewarmed +=
+                bucket->target - MIN(bucket->target, bucket_count_prewarmed(bucket));
+        pool_stats.zygotes += bucket->zygote_fd >= 0;
     }
-    return stock;
+    return pool_stats;
 }
 
 /* The bare zygote and the standard one load side by side. */
-static void load_zygotes(Pool *pool, const Supplier *supplier, Language language)
+static void load_zygotes(Pool *pool, const SandboxFactory *factory, Language language)
 {
-    AUTO(order_free) Order bare = { .zygote_fd = -1 };
-    AUTO(order_free) Order standard = bare;
+    AUTO(build_job_free) BuildJob bare = { .zygote_fd = -1 };
+    AUTO(build_job_free) BuildJob standard = bare;
 
-    visit_shelf(pool, supplier, (Recipe){ WARMTH_ZYGOTE, language, .is_bare = true }, &bare);
-    visit_shelf(pool, supplier, (Recipe){ WARMTH_ZYGOTE, language, .is_bare = false }, &standard);
+    visit_bucket(pool, factory, (WarmKey){ WARM_ZYGOTE, language, .is_bare = true }, &bare);
+    visit_bucket(pool, factory, (WarmKey){ WARM_ZYGOTE, language, .is_bare = false }, &standard);
     if (bare.zygote_fd >= 0)
         await_zygote(pool, &bare, CANCEL_NEVER);
     if (standard.zygote_fd >= 0)
         await_zygote(pool, &standard, CANCEL_NEVER);
 }
 
-static void keep_warm(Pool *pool, const Supplier *supplier, Language language)
+static void keep_warm(Pool *pool, const SandboxFactory *factory, Language language)
 {
-    Recipe recipe = { .warmth = language_spec(language)->warmth, .language = language };
+    WarmKey warm_key = { .warm_kind = language_spec(language)->warm_kind, .language = language };
 
-    if (recipe.warmth == WARMTH_ZYGOTE) {
-        load_zygotes(pool, supplier, language);
-    } else if (recipe.warmth != WARMTH_NONE) {
+    if (warm_key.warm_kind == WARM_ZYGOTE) {
+        load_zygotes(pool, factory, language);
+    } else if (warm_key.warm_kind != WARM_NONE) {
         LOCK_GUARD(&pool->mutex);
-        shelves_choose(&pool->shelves, supplier, recipe)->is_wanted = true;
+        buckets_choose(&pool->buckets, factory, warm_key)->is_wanted = true;
     }
 }
 
@@ -159,37 +167,37 @@ static void keep_warm(Pool *pool, const Supplier *supplier, Language language)
  * A sandbox comes before any zygote. That also keeps a zygote from having the low process id that
  * its children get in their sandboxes, by which libraries tell that they have been forked.
  */
-int pool_add(Pool *pool, const Supplier *supplier, Error *err)
+int pool_add(Pool *pool, const SandboxFactory *factory, Error *err)
 {
-    Order order = { supplier, { .language = LANGUAGE_SHELL }, .zygote_fd = -1 };
+    BuildJob job = { factory, { .language = LANGUAGE_SHELL }, .zygote_fd = -1 };
     Sandbox *first;
 
-    if (pool->shelves.config->cold)
+    if (pool->buckets.config->cold)
         return 0;
-    if (order_build(&order, &supplier->programs->usual_limits, &first, err) < 0)
+    if (build_job_run(&job, &factory->builder->usual_limits, &first, err) < 0)
         return error_return(err);
     pool_give_back(pool, first);
 
     /* Backwards, since what was added first is displaced first. */
     for (Language language = language_count; language-- > 0;)
-        if (toolchain_check(supplier->programs->toolchain, language, &(Error){ 0 }) == 0)
-            keep_warm(pool, supplier, language);
+        if (toolchain_check(factory->builder->toolchain, language, &(Error){ 0 }) == 0)
+            keep_warm(pool, factory, language);
 
     LOCK_GUARD(&pool->mutex);
     pool_wake(pool, 0);
     return 0;
 }
 
-void pool_remove(Pool *pool, const Supplier *supplier)
+void pool_remove(Pool *pool, const SandboxFactory *factory)
 {
     LOCK_GUARD(&pool->mutex);
 
-    for (Shelf *next, *shelf = TAILQ_FIRST(&pool->shelves.list); shelf; shelf = next) {
-        next = TAILQ_NEXT(shelf, link);
-        if (shelf->supplier == supplier)
-            shelves_remove(&pool->shelves, shelf);
+    for (PoolBucket *next, *bucket = TAILQ_FIRST(&pool->buckets.list); bucket; bucket = next) {
+        next = TAILQ_NEXT(bucket, link);
+        if (bucket->factory == factory)
+            buckets_remove(&pool->buckets, bucket);
     }
-    while (pool->building_for == supplier)
+    while (pool->building_for == factory)
         pthread_cond_wait(&pool->has_built, &pool->mutex);
     pool_wake(pool, 0);
 }
@@ -199,10 +207,10 @@ int pool_new(const RunConfig *config, Pool **ret_pool, Error *err)
     Pool *pool = alloc_zeroed(sizeof(*pool));
 
     pool->alarm_fd = -1;
-    shelves_init(&pool->shelves, config);
+    buckets_init(&pool->buckets, config);
     pthread_mutex_init(&pool->mutex, NULL);
     pthread_cond_init(&pool->has_built, NULL);
-    if (!config->cold && keeper_start(pool, err) < 0) {
+    if (!config->cold && pool_refill_start(pool, err) < 0) {
         pool_free(pool);
         return error_return(err);
     }
@@ -215,10 +223,10 @@ void pool_free(Pool *pool)
     if (!pool)
         return;
 
-    keeper_stop(pool);
-    while (pool->shelves.used.count)
-        sandbox_free(sandbox_list_take(&pool->shelves.used, 0));
-    free(pool->shelves.used.items);
+    pool_refill_stop(pool);
+    while (pool->buckets.used.count)
+        sandbox_free(sandbox_list_take(&pool->buckets.used, 0));
+    free(pool->buckets.used.items);
     pthread_cond_destroy(&pool->has_built);
     pthread_mutex_destroy(&pool->mutex);
     free(pool);

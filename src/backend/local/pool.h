@@ -1,6 +1,7 @@
 /*
- * Sandboxes built ahead of their runs, for all environments. A thread of its own, the keeper, fills
- * the shelves and takes used sandboxes down, both off a run's clock. None is ever used twice.
+ * Sandboxes built ahead of their runs, for all environments. A thread of its own, the refill
+ * thread, fills the buckets and takes used sandboxes down, both off a run's clock. None is ever
+ * used twice.
  */
 #pragma once
 
@@ -11,21 +12,21 @@ typedef struct Pool Pool;
 
 int pool_new(const RunConfig *config, Pool **ret_pool, Error *err);
 
-/* Every sandbox must have been given back, and every supplier removed. */
+/* Every sandbox must have been given back, and every factory removed. */
 void pool_free(Pool *pool);
 
 /* Starts what any environment keeps warm. pool_remove() must follow, after a failure too. */
-int pool_add(Pool *pool, const Supplier *supplier, Error *err);
-void pool_remove(Pool *pool, const Supplier *supplier);
+int pool_add(Pool *pool, const SandboxFactory *factory, Error *err);
+void pool_remove(Pool *pool, const SandboxFactory *factory);
 
 /*
- * Takes a spare or else builds one, which may mean waiting for a zygote to load. Where *recipe
+ * Takes a spare or else builds one, which may mean waiting for a zygote to load. Where *warm key
  * can't be had, it changes to a colder one: that is slower, and no less confined. After a
  * failure, launcher_has_failed() tells whether a new launcher might do better.
  */
-int pool_take(Pool *pool, const Supplier *supplier, Recipe *recipe, const ExecSpec *request,
+int pool_take(Pool *pool, const SandboxFactory *factory, WarmKey *warm_key, const ExecSpec *request,
               const Cancel *cancel, Sandbox **ret_sandbox, Error *err);
 
 void pool_give_back(Pool *pool, Sandbox *sandbox);
 
-Stock pool_stock(Pool *pool);
+PoolStats pool_read_stats(Pool *pool);

@@ -9,7 +9,7 @@
 /* Somewhat more than each was seen to take. A sandbox's is mostly the kernel's own. */
 #define SANDBOX_BYTES MIB(2)
 #define FORK_BYTES MIB(2)
-#define REHEARSAL_BYTES MIB(2)
+#define PREWARM_BYTES MIB(2)
 #define NODE_BYTES MIB(14)
 #define NODE_SHARED_BYTES MIB(48)
 #define PYTHON_BYTES MIB(24)
@@ -18,9 +18,10 @@
 enum {
     REVIEW_PERIOD_MS = 1500,
     IN_DEMAND_MS = 10000,
-    LOADING_MS = 60000, /* for so long, the keeper looks after a zygote that no run waits for */
+    LOADING_MS =
+        60000, /* for so long, the refill thread looks after a zygote that no run waits for */
     BYTES_PER_PAGE_TABLE_BYTE = 128,
-    MAX_SIZED_SHELVES = 16, /* callers may ask for any number of different memory limits */
+    MAX_SIZED_BUCKETS = 16, /* callers may ask for any number of different memory limits */
 };
 
 void sandbox_list_add(SandboxList *list, Sandbox *sandbox)
@@ -37,273 +38,279 @@ Sandbox *sandbox_list_take(SandboxList *list, size_t index)
     return sandbox;
 }
 
-void shelves_init(Shelves *shelves, const RunConfig *config)
+void buckets_init(PoolBuckets *buckets, const RunConfig *config)
 {
-    *shelves = (Shelves){ .config = config };
-    TAILQ_INIT(&shelves->list);
+    *buckets = (PoolBuckets){ .config = config };
+    TAILQ_INIT(&buckets->list);
 }
 
-static int library_count(Recipe recipe)
+static int library_count(WarmKey warm_key)
 {
-    return __builtin_popcount(recipe.libraries);
+    return __builtin_popcount(warm_key.libraries);
 }
 
-static Footprint guess_zygote(Recipe recipe)
+static Footprint guess_zygote(WarmKey warm_key)
 {
-    return (Footprint){ PYTHON_BYTES + LIBRARY_BYTES * (uint64_t)library_count(recipe), 0 };
+    return (Footprint){ PYTHON_BYTES + LIBRARY_BYTES * (uint64_t)library_count(warm_key), 0 };
 }
 
-uint64_t shelf_zygote_bytes(const Shelf *shelf)
+uint64_t bucket_zygote_bytes(const PoolBucket *bucket)
 {
-    return shelf->zygote.resident_bytes + SANDBOX_BYTES;
+    return bucket->zygote.resident_bytes + SANDBOX_BYTES;
 }
 
-static uint64_t zygote_bytes(const Shelf *shelf)
+static uint64_t zygote_bytes(const PoolBucket *bucket)
 {
-    return shelf->zygote_fd < 0 ? 0 : shelf_zygote_bytes(shelf);
+    return bucket->zygote_fd < 0 ? 0 : bucket_zygote_bytes(bucket);
 }
 
-bool shelf_is_loading(const Shelf *shelf)
+bool bucket_is_loading(const PoolBucket *bucket)
 {
-    return shelf->zygote_fd >= 0 && !shelf->is_loaded;
+    return bucket->zygote_fd >= 0 && !bucket->is_loaded;
 }
 
-static uint64_t own_bytes(const Shelf *shelf)
+static uint64_t own_bytes(const PoolBucket *bucket)
 {
-    if (shelf->recipe.warmth != WARMTH_ZYGOTE)
-        return SANDBOX_BYTES + (shelf->recipe.warmth == WARMTH_NODE ? NODE_BYTES : 0);
-    return SANDBOX_BYTES + FORK_BYTES + shelf->zygote.resident_bytes / BYTES_PER_PAGE_TABLE_BYTE;
+    if (bucket->warm_key.warm_kind != WARM_ZYGOTE)
+        return SANDBOX_BYTES + (bucket->warm_key.warm_kind == WARM_NODE ? NODE_BYTES : 0);
+    return SANDBOX_BYTES + FORK_BYTES + bucket->zygote.resident_bytes / BYTES_PER_PAGE_TABLE_BYTE;
 }
 
-static uint64_t shared_bytes(const Shelf *shelf)
+static uint64_t shared_bytes(const PoolBucket *bucket)
 {
-    return shelf->recipe.warmth == WARMTH_NODE ? NODE_SHARED_BYTES : 0;
+    return bucket->warm_key.warm_kind == WARM_NODE ? NODE_SHARED_BYTES : 0;
 }
 
-uint64_t shelf_spare_bytes(const Shelf *shelf)
+uint64_t bucket_spare_bytes(const PoolBucket *bucket)
 {
-    return own_bytes(shelf) + (shelf->spares.count ? 0 : shared_bytes(shelf));
+    return own_bytes(bucket) + (bucket->spares.count ? 0 : shared_bytes(bucket));
 }
 
-uint64_t shelf_rehearsal_bytes(const Shelf *shelf)
+uint64_t bucket_prewarm_bytes(const PoolBucket *bucket)
 {
-    return shelf->zygote.writable_bytes + shelf->zygote.writable_bytes / 8 + REHEARSAL_BYTES;
+    return bucket->zygote.writable_bytes + bucket->zygote.writable_bytes / 8 + PREWARM_BYTES;
 }
 
-size_t shelf_count_rehearsed(const Shelf *shelf)
+size_t bucket_count_prewarmed(const PoolBucket *bucket)
 {
     size_t count = 0;
 
-    while (count < shelf->spares.count &&
-           shelf->spares.items[count]->readiness == READINESS_REHEARSED)
+    while (count < bucket->spares.count &&
+           bucket->spares.items[count]->readiness == READINESS_PREWARMED)
         count++;
     return count;
 }
 
-static uint64_t spares_bytes(const Shelf *shelf)
+static uint64_t spares_bytes(const PoolBucket *bucket)
 {
-    uint64_t bytes = shelf->spares.count ? shared_bytes(shelf) : 0;
+    uint64_t bytes = bucket->spares.count ? shared_bytes(bucket) : 0;
 
-    for (size_t i = 0; i < shelf->spares.count; i++)
-        bytes += own_bytes(shelf) + shelf->spares.items[i]->cgroup.prepaid_bytes;
+    for (size_t i = 0; i < bucket->spares.count; i++)
+        bytes += own_bytes(bucket) + bucket->spares.items[i]->cgroup.precharged_bytes;
     return bytes;
 }
 
-uint64_t shelves_bytes(const Shelves *shelves)
+uint64_t buckets_bytes(const PoolBuckets *buckets)
 {
     uint64_t bytes = 0;
 
-    for (Shelf *shelf = TAILQ_FIRST(&shelves->list); shelf; shelf = TAILQ_NEXT(shelf, link))
-        bytes += zygote_bytes(shelf) + spares_bytes(shelf);
+    for (PoolBucket *bucket = TAILQ_FIRST(&buckets->list); bucket;
+         bucket = TAILQ_NEXT(bucket, link))
+        bytes += zygote_bytes(bucket) + spares_bytes(bucket);
     return bytes;
 }
 
-static void discard_spares(Shelves *shelves, Shelf *shelf, size_t kept)
+static void discard_spares(PoolBuckets *buckets, PoolBucket *bucket, size_t kept)
 {
-    while (shelf->spares.count > kept)
-        sandbox_list_add(&shelves->used,
-                         sandbox_list_take(&shelf->spares, shelf->spares.count - 1));
+    while (bucket->spares.count > kept)
+        sandbox_list_add(&buckets->used,
+                         sandbox_list_take(&bucket->spares, bucket->spares.count - 1));
 }
 
-void shelves_clear(Shelves *shelves, Shelf *shelf)
+void buckets_clear(PoolBuckets *buckets, PoolBucket *bucket)
 {
-    discard_spares(shelves, shelf, 0);
-    fd_close(&shelf->zygote_fd);
-    shelf->serial = ++shelves->serials;
-    shelf->is_loaded = shelf->is_wanted = false;
+    discard_spares(buckets, bucket, 0);
+    fd_close(&bucket->zygote_fd);
+    bucket->serial = ++buckets->serials;
+    bucket->is_loaded = bucket->is_wanted = false;
 }
 
-void shelves_remove(Shelves *shelves, Shelf *shelf)
+void buckets_remove(PoolBuckets *buckets, PoolBucket *bucket)
 {
-    shelves_clear(shelves, shelf);
-    TAILQ_REMOVE(&shelves->list, shelf, link);
-    free(shelf->spares.items);
-    free(shelf);
+    buckets_clear(buckets, bucket);
+    TAILQ_REMOVE(&buckets->list, bucket, link);
+    free(bucket->spares.items);
+    free(bucket);
 }
 
-static bool yields_spares(const Shelf *other, const Shelf *shelf, bool for_zygote)
+static bool yields_spares(const PoolBucket *other, const PoolBucket *bucket, bool for_zygote)
 {
-    return other != shelf && (for_zygote || other->last_use_ms < shelf->last_use_ms);
+    return other != bucket && (for_zygote || other->last_use_ms < bucket->last_use_ms);
 }
 
 /* One that is loading would live on, unseen, for the runs that wait for it. */
-static bool yields_zygote(const Shelf *other, const Shelf *shelf, bool for_zygote)
+static bool yields_zygote(const PoolBucket *other, const PoolBucket *bucket, bool for_zygote)
 {
-    return other != shelf && other->is_loaded &&
-           (for_zygote || other->last_use_ms + IN_DEMAND_MS < shelf->last_use_ms);
+    return other != bucket && other->is_loaded &&
+           (for_zygote || other->last_use_ms + IN_DEMAND_MS < bucket->last_use_ms);
 }
 
-bool shelves_make_room(Shelves *shelves, const Shelf *shelf, uint64_t bytes, bool for_zygote)
+bool buckets_make_room(PoolBuckets *buckets, const PoolBucket *bucket, uint64_t bytes,
+                       bool for_zygote)
 {
-    uint64_t budget = shelves->config->warm_bytes;
+    uint64_t budget = buckets->config->warm_bytes;
     uint64_t staying = bytes;
-    Shelf *other;
+    PoolBucket *other;
 
-    for (other = TAILQ_FIRST(&shelves->list); other; other = TAILQ_NEXT(other, link))
-        staying += (yields_spares(other, shelf, for_zygote) ? 0 : spares_bytes(other)) +
-                   (yields_zygote(other, shelf, for_zygote) ? 0 : zygote_bytes(other));
+    for (other = TAILQ_FIRST(&buckets->list); other; other = TAILQ_NEXT(other, link))
+        staying += (yields_spares(other, bucket, for_zygote) ? 0 : spares_bytes(other)) +
+                   (yields_zygote(other, bucket, for_zygote) ? 0 : zygote_bytes(other));
     if (staying > budget)
         return false;
 
-    for (other = TAILQ_FIRST(&shelves->list); other; other = TAILQ_NEXT(other, link)) {
-        while (other->spares.count && yields_spares(other, shelf, for_zygote) &&
-               shelves_bytes(shelves) + bytes > budget) {
-            discard_spares(shelves, other, other->spares.count - 1);
+    for (other = TAILQ_FIRST(&buckets->list); other; other = TAILQ_NEXT(other, link)) {
+        while (other->spares.count && yields_spares(other, bucket, for_zygote) &&
+               buckets_bytes(buckets) + bytes > budget) {
+            discard_spares(buckets, other, other->spares.count - 1);
             other->is_wanted = false;
         }
     }
-    for (other = TAILQ_FIRST(&shelves->list); other; other = TAILQ_NEXT(other, link))
-        if (yields_zygote(other, shelf, for_zygote) && shelves_bytes(shelves) + bytes > budget)
-            shelves_clear(shelves, other);
+    for (other = TAILQ_FIRST(&buckets->list); other; other = TAILQ_NEXT(other, link))
+        if (yields_zygote(other, bucket, for_zygote) && buckets_bytes(buckets) + bytes > budget)
+            buckets_clear(buckets, other);
     return true;
 }
 
-static void make_room_for_sized_shelf(Shelves *shelves)
+static void make_room_for_sized_bucket(PoolBuckets *buckets)
 {
-    Shelf *stalest = NULL;
+    PoolBucket *stalest = NULL;
     size_t count = 0;
 
-    for (Shelf *shelf = TAILQ_FIRST(&shelves->list); shelf; shelf = TAILQ_NEXT(shelf, link))
-        if (shelf->recipe.memory_bytes && count++ == 0)
-            stalest = shelf;
-    if (count >= MAX_SIZED_SHELVES)
-        shelves_remove(shelves, stalest);
+    for (PoolBucket *bucket = TAILQ_FIRST(&buckets->list); bucket;
+         bucket = TAILQ_NEXT(bucket, link))
+        if (bucket->warm_key.memory_bytes && count++ == 0)
+            stalest = bucket;
+    if (count >= MAX_SIZED_BUCKETS)
+        buckets_remove(buckets, stalest);
 }
 
-static Shelf *add_shelf(Shelves *shelves, const Supplier *supplier, Recipe recipe)
+static PoolBucket *add_bucket(PoolBuckets *buckets, const SandboxFactory *factory, WarmKey warm_key)
 {
-    Shelf *shelf = alloc_zeroed(sizeof(*shelf));
+    PoolBucket *bucket = alloc_zeroed(sizeof(*bucket));
 
-    if (recipe.memory_bytes)
-        make_room_for_sized_shelf(shelves);
-    *shelf = (Shelf){ supplier,
-                      recipe,
-                      ++shelves->serials,
-                      .zygote_fd = -1,
-                      .zygote = guess_zygote(recipe),
-                      .target = shelves->config->spares,
-                      .last_use_ms = clock_now_ms() };
-    TAILQ_INSERT_TAIL(&shelves->list, shelf, link);
-    return shelf;
+    if (warm_key.memory_bytes)
+        make_room_for_sized_bucket(buckets);
+    *bucket = (PoolBucket){ factory,
+                            warm_key,
+                            ++buckets->serials,
+                            .zygote_fd = -1,
+                            .zygote = guess_zygote(warm_key),
+                            .target = buckets->config->spares,
+                            .last_use_ms = clock_now_ms() };
+    TAILQ_INSERT_TAIL(&buckets->list, bucket, link);
+    return bucket;
 }
 
-Shelf *shelves_choose(Shelves *shelves, const Supplier *supplier, Recipe recipe)
+PoolBucket *buckets_choose(PoolBuckets *buckets, const SandboxFactory *factory, WarmKey warm_key)
 {
-    uint64_t zygotes_bytes = guess_zygote(recipe).resident_bytes;
-    Shelf *covering = NULL;
-    Shelf *own = NULL;
+    uint64_t zygotes_bytes = guess_zygote(warm_key).resident_bytes;
+    PoolBucket *covering = NULL;
+    PoolBucket *own = NULL;
 
-    for (Shelf *shelf = TAILQ_FIRST(&shelves->list); shelf; shelf = TAILQ_NEXT(shelf, link)) {
-        zygotes_bytes += zygote_bytes(shelf);
-        if (shelf->supplier != supplier || shelf->recipe.warmth != recipe.warmth ||
-            shelf->recipe.memory_bytes != recipe.memory_bytes ||
-            strcmp(language_spec(shelf->recipe.language)->script,
-                   language_spec(recipe.language)->script) != 0)
+    for (PoolBucket *bucket = TAILQ_FIRST(&buckets->list); bucket;
+         bucket = TAILQ_NEXT(bucket, link)) {
+        zygotes_bytes += zygote_bytes(bucket);
+        if (bucket->factory != factory || bucket->warm_key.warm_kind != warm_key.warm_kind ||
+            bucket->warm_key.memory_bytes != warm_key.memory_bytes ||
+            strcmp(language_spec(bucket->warm_key.language)->script,
+                   language_spec(warm_key.language)->script) != 0)
             continue;
-        if (shelf->recipe.libraries == recipe.libraries && shelf->recipe.is_bare == recipe.is_bare)
-            own = shelf;
-        else if (recipe.libraries && !(recipe.libraries & ~shelf->recipe.libraries) &&
-                 shelf->zygote_fd >= 0 &&
-                 (!covering || library_count(shelf->recipe) < library_count(covering->recipe)))
-            covering = shelf;
+        if (bucket->warm_key.libraries == warm_key.libraries &&
+            bucket->warm_key.is_bare == warm_key.is_bare)
+            own = bucket;
+        else if (warm_key.libraries && !(warm_key.libraries & ~bucket->warm_key.libraries) &&
+                 bucket->zygote_fd >= 0 &&
+                 (!covering || library_count(bucket->warm_key) < library_count(covering->warm_key)))
+            covering = bucket;
     }
-    if (covering && !(own && own->zygote_fd >= 0) && zygotes_bytes > shelves->config->warm_bytes)
+    if (covering && !(own && own->zygote_fd >= 0) && zygotes_bytes > buckets->config->warm_bytes)
         return covering;
-    return own ? own : add_shelf(shelves, supplier, recipe);
+    return own ? own : add_bucket(buckets, factory, warm_key);
 }
 
-Shelf *shelves_find(const Shelves *shelves, uint64_t serial)
+PoolBucket *buckets_find(const PoolBuckets *buckets, uint64_t serial)
 {
-    for (Shelf *shelf = TAILQ_FIRST(&shelves->list); shelf; shelf = TAILQ_NEXT(shelf, link))
-        if (shelf->serial == serial)
-            return shelf;
+    for (PoolBucket *bucket = TAILQ_FIRST(&buckets->list); bucket;
+         bucket = TAILQ_NEXT(bucket, link))
+        if (bucket->serial == serial)
+            return bucket;
     return NULL;
 }
 
-/* With one more spare than the shelf has lost, this run would have found one. */
-static void note_demand(Shelves *shelves, Shelf *shelf)
+/* With one more spare than the bucket has lost, this run would have found one. */
+static void note_demand(PoolBuckets *buckets, PoolBucket *bucket)
 {
-    const RunConfig *config = shelves->config;
+    const RunConfig *config = buckets->config;
 
-    shelf->last_use_ms = clock_now_ms();
-    TAILQ_REMOVE(&shelves->list, shelf, link);
-    TAILQ_INSERT_TAIL(&shelves->list, shelf, link);
-    if (shelf->is_wanted && config->spares && !shelf_is_loading(shelf)) {
-        size_t lost = shelf->target - MIN(shelf->target, shelf->spares.count);
-        shelf->need = MAX(shelf->need, MIN(lost + 1, config->workers));
-        shelf->target = MAX(shelf->target, shelf->need);
-        if (shelf->spares.count == 0)
-            shelves->last_miss_ms = shelf->last_use_ms;
+    bucket->last_use_ms = clock_now_ms();
+    TAILQ_REMOVE(&buckets->list, bucket, link);
+    TAILQ_INSERT_TAIL(&buckets->list, bucket, link);
+    if (bucket->is_wanted && config->spares && !bucket_is_loading(bucket)) {
+        size_t lost = bucket->target - MIN(bucket->target, bucket->spares.count);
+        bucket->need = MAX(bucket->need, MIN(lost + 1, config->workers));
+        bucket->target = MAX(bucket->target, bucket->need);
+        if (bucket->spares.count == 0)
+            buckets->last_miss_ms = bucket->last_use_ms;
     }
-    shelf->is_wanted = true;
+    bucket->is_wanted = true;
 }
 
-/* Spares rehearse in order, so the oldest is the most ready, unless it is still at it. */
-Sandbox *shelves_take_spare(Shelves *shelves, Shelf *shelf)
+/* Spares pre-warm in order, so the oldest is the most ready, unless it is still at it. */
+Sandbox *buckets_take_spare(PoolBuckets *buckets, PoolBucket *bucket)
 {
-    note_demand(shelves, shelf);
-    for (size_t i = 0; i < shelf->spares.count;) {
-        if (shelf->spares.items[i]->readiness == READINESS_REHEARSING) {
+    note_demand(buckets, bucket);
+    for (size_t i = 0; i < bucket->spares.count;) {
+        if (bucket->spares.items[i]->readiness == READINESS_PREWARMING) {
             i++;
             continue;
         }
 
-        Sandbox *sandbox = sandbox_list_take(&shelf->spares, i);
+        Sandbox *sandbox = sandbox_list_take(&bucket->spares, i);
         if (sandbox_is_alive(sandbox))
             return sandbox;
-        sandbox_list_add(&shelves->used, sandbox);
+        sandbox_list_add(&buckets->used, sandbox);
     }
     return NULL;
 }
 
-uint64_t shelves_review(Shelves *shelves)
+uint64_t buckets_review(PoolBuckets *buckets)
 {
-    const RunConfig *config = shelves->config;
+    const RunConfig *config = buckets->config;
     uint64_t now_ms = clock_now_ms();
     uint64_t next_ms = NEVER_MS;
-    bool is_due = now_ms >= shelves->review_ms;
+    bool is_due = now_ms >= buckets->review_ms;
 
     if (is_due)
-        shelves->review_ms = now_ms + REVIEW_PERIOD_MS;
-    for (Shelf *next, *shelf = TAILQ_FIRST(&shelves->list); shelf; shelf = next) {
-        uint64_t end_ms = MAX(shelf->last_use_ms + config->warm_ms, shelf->broken_until_ms);
-        bool expires = shelf->recipe.libraries || shelf->recipe.memory_bytes;
+        buckets->review_ms = now_ms + REVIEW_PERIOD_MS;
+    for (PoolBucket *next, *bucket = TAILQ_FIRST(&buckets->list); bucket; bucket = next) {
+        uint64_t end_ms = MAX(bucket->last_use_ms + config->warm_ms, bucket->broken_until_ms);
+        bool expires = bucket->warm_key.libraries || bucket->warm_key.memory_bytes;
 
-        next = TAILQ_NEXT(shelf, link);
+        next = TAILQ_NEXT(bucket, link);
         if (expires && now_ms >= end_ms) {
-            shelves_remove(shelves, shelf);
+            buckets_remove(buckets, bucket);
             continue;
         }
         if (is_due) {
-            shelf->target = MAX(config->spares, shelf->need);
-            shelf->need = 0;
-            discard_spares(shelves, shelf, shelf->target);
+            bucket->target = MAX(config->spares, bucket->need);
+            bucket->need = 0;
+            discard_spares(buckets, bucket, bucket->target);
         }
         if (expires)
             next_ms = MIN(next_ms, end_ms);
-        if (shelf->target > config->spares ||
-            (shelf_is_loading(shelf) && now_ms < shelf->last_use_ms + LOADING_MS))
-            next_ms = MIN(next_ms, shelves->review_ms);
+        if (bucket->target > config->spares ||
+            (bucket_is_loading(bucket) && now_ms < bucket->last_use_ms + LOADING_MS))
+            next_ms = MIN(next_ms, buckets->review_ms);
     }
     return next_ms;
 }

@@ -1,10 +1,10 @@
 /*
- * The pool's thread. In order of urgency, it fills an empty shelf, takes used sandboxes down, tops
- * the shelves up, and has one spare at a time rehearse. With nothing to do it has no timer running.
+ * The pool's thread. In job of urgency, it fills an empty bucket, takes used sandboxes down, tops
+ * the buckets up, and has one spare at a time pre-warm. With nothing to do it has no timer running.
  */
 #pragma once
 
 #include "backend/local/pool_state.h"
 
-int keeper_start(Pool *pool, Error *err);
-void keeper_stop(Pool *pool);
+int pool_refill_start(Pool *pool, Error *err);
+void pool_refill_stop(Pool *pool);

@@ -9,31 +9,30 @@
 
 enum { RETRY_MS = 60000 };
 
-void order_free(Order *order)
+void build_job_free(BuildJob *job)
 {
-    fd_close(&order->zygote_fd);
+    fd_close(&job->zygote_fd);
 }
 
-Order order_for(const Shelf *shelf)
+BuildJob build_job_for(const PoolBucket *bucket)
 {
-    int fd = shelf->zygote_fd < 0 ? -1 : fcntl(shelf->zygote_fd, F_DUPFD_CLOEXEC, 0);
+    int fd = bucket->zygote_fd < 0 ? -1 : fcntl(bucket->zygote_fd, F_DUPFD_CLOEXEC, 0);
 
-    return (Order){ shelf->supplier, shelf->recipe, shelf->serial, fd };
+    return (BuildJob){ bucket->factory, bucket->warm_key, bucket->serial, fd };
 }
 
-int order_build(const Order *order, const Limits *limits, Sandbox **ret_sandbox, Error *err)
+int build_job_run(const BuildJob *job, const Limits *limits, Sandbox **ret_sandbox, Error *err)
 {
     AUTO(command_free) Command node = { 0 };
-    Language language = order->recipe.language;
-    SandboxSpec spec = { language_spec(language)->script, &limits->sandbox, order->zygote_fd,
-                         NULL };
+    Language language = job->warm_key.language;
+    SandboxSpec spec = { language_spec(language)->script, &limits->sandbox, job->zygote_fd, NULL };
 
-    if (order->recipe.warmth == WARMTH_NODE) {
-        node = program_for_waiting_node(order->supplier->programs, language,
-                                        order->recipe.memory_bytes);
+    if (job->warm_key.warm_kind == WARM_NODE) {
+        node =
+            program_for_waiting_node(job->factory->builder, language, job->warm_key.memory_bytes);
         spec.early = &node;
     }
-    return sandbox_new(order->supplier->launcher, &spec, ret_sandbox, err);
+    return sandbox_new(job->factory->launcher, &spec, ret_sandbox, err);
 }
 
 void pool_wake(Pool *pool, uint64_t when_us)
@@ -48,51 +47,52 @@ void pool_wake(Pool *pool, uint64_t when_us)
     timerfd_settime(pool->alarm_fd, TFD_TIMER_ABSTIME, &when, NULL);
 }
 
-void pool_mark_broken(Pool *pool, Shelf *shelf, const char *why)
+void pool_mark_broken(Pool *pool, PoolBucket *bucket, const char *why)
 {
-    const RunConfig *config = pool->shelves.config;
-    AUTO_FREE char *names = recipe_library_names(&config->preload, shelf->recipe);
+    const RunConfig *config = pool->buckets.config;
+    AUTO_FREE char *names = warm_key_library_names(&config->preload, bucket->warm_key);
     AUTO_FREE char *message =
         alloc_printf("runs will import %s themselves for a while: %s",
-                     shelf->recipe.libraries ? names : "the standard library", why);
+                     bucket->warm_key.libraries ? names : "the standard library", why);
 
-    shelves_clear(&pool->shelves, shelf);
-    shelf->broken_until_ms = clock_now_ms() + RETRY_MS;
+    buckets_clear(&pool->buckets, bucket);
+    bucket->broken_until_ms = clock_now_ms() + RETRY_MS;
     if (config->observer.on_notice)
         config->observer.on_notice(config->observer.context, message);
 }
 
 /* One that is kept out only by others that are loading gets another chance with its next run. */
-static bool make_room_for_zygote(Pool *pool, Shelf *shelf, uint64_t bytes)
+static bool make_room_for_zygote(Pool *pool, PoolBucket *bucket, uint64_t bytes)
 {
     pool_wake(pool, 0);
-    if (shelves_make_room(&pool->shelves, shelf, bytes, true))
+    if (buckets_make_room(&pool->buckets, bucket, bytes, true))
         return true;
 
-    if (shelf_zygote_bytes(shelf) > pool->shelves.config->warm_bytes)
-        pool_mark_broken(pool, shelf, "its zygote does not fit in warm-bytes");
+    if (bucket_zygote_bytes(bucket) > pool->buckets.config->warm_bytes)
+        pool_mark_broken(pool, bucket, "its zygote does not fit in warm-bytes");
     else
-        shelves_clear(&pool->shelves, shelf);
+        buckets_clear(&pool->buckets, bucket);
     return false;
 }
 
-void pool_start_zygote(Pool *pool, Shelf *shelf)
+void pool_start_zygote(Pool *pool, PoolBucket *bucket)
 {
-    const Supplier *supplier = shelf->supplier;
-    AUTO_FREE char *names = recipe_library_names(&pool->shelves.config->preload, shelf->recipe);
+    const SandboxFactory *factory = bucket->factory;
+    AUTO_FREE char *names =
+        warm_key_library_names(&pool->buckets.config->preload, bucket->warm_key);
     AUTO(command_free)
-    Command command = program_for_zygote(supplier->programs, shelf->recipe.language, names,
-                                         shelf->recipe.is_bare, shelf->recipe.memory_bytes);
+    Command command = program_for_zygote(factory->builder, bucket->warm_key.language, names,
+                                         bucket->warm_key.is_bare, bucket->warm_key.memory_bytes);
     Error err;
 
-    if (make_room_for_zygote(pool, shelf, shelf_zygote_bytes(shelf)) &&
-        zygote_start(supplier->launcher, &command, &shelf->zygote_fd, &err) < 0)
-        pool_mark_broken(pool, shelf, err.message);
+    if (make_room_for_zygote(pool, bucket, bucket_zygote_bytes(bucket)) &&
+        zygote_start(factory->launcher, &command, &bucket->zygote_fd, &err) < 0)
+        pool_mark_broken(pool, bucket, err.message);
 }
 
-void pool_see_if_loaded(Pool *pool, Shelf *shelf)
+void pool_see_if_loaded(Pool *pool, PoolBucket *bucket)
 {
-    if (shelf_is_loading(shelf) &&
-        zygote_wait(shelf->zygote_fd, CANCEL_NEVER, 0, &shelf->zygote) == 0)
-        shelf->is_loaded = make_room_for_zygote(pool, shelf, 0);
+    if (bucket_is_loading(bucket) &&
+        zygote_wait(bucket->zygote_fd, CANCEL_NEVER, 0, &bucket->zygote) == 0)
+        bucket->is_loaded = make_room_for_zygote(pool, bucket, 0);
 }

@@ -24,7 +24,8 @@ static bool is_worth_mounting(const ExecSpec *spec, const Input *input, uint64_t
     uint64_t allowance = MIN(spec->limits.sandbox.memory_bytes / 2, MAX_COPIED_BYTES);
     bool is_short_of_room = !spec_is_step(spec) && copied_bytes + input->bytes > allowance;
 
-    return input_may_be_lent(input, is_short_of_room ? MIN_MOUNTED_BYTES : MIN_LENT_BYTES);
+    return input_may_be_mounted(input,
+                                is_short_of_room ? MIN_MOUNTED_BYTES : MIN_BOUND_INPUT_BYTES);
 }
 
 uint64_t staging_plan(const ExecSpec *spec)
@@ -58,7 +59,7 @@ int staging_prepare(const Staging *staging, Error *err)
 
     /* The last step's code and stdin are there too. */
     if (staging->spec->input_count &&
-        residents_staged_bytes(staging->sandbox) > budget + MAX_REQUEST_BYTES)
+        kernels_staged_bytes(staging->sandbox) > budget + MAX_REQUEST_BYTES)
         return error_set(err, ERROR_INPUT,
                          "add the inputs: the session holds too many replaced ones open");
 
@@ -93,14 +94,15 @@ static int keep_copy(int staged_fd, const Input *input, Error *err)
     return 0;
 }
 
-static bool lend(const Staging *staging, const Input *input, const char *folder, int fd)
+static bool bind_input(const Staging *staging, const Input *input, const char *folder, int fd)
 {
     AUTO_CLOSE int mount_fd = -1;
     Error copy_instead;
 
     return staging->sandbox->mode->has_mounts &&
-           lender_lend(staging->lender, input->file.path, fd, &mount_fd, &copy_instead) == 0 &&
-           sandbox_lend_input(staging->sandbox, folder, input->name, input->alias, mount_fd,
+           mount_helper_bind(staging->mount_helper, input->file.path, fd, &mount_fd,
+                             &copy_instead) == 0 &&
+           sandbox_bind_input(staging->sandbox, folder, input->name, input->alias, mount_fd,
                               &copy_instead) == 0;
 }
 
@@ -148,7 +150,7 @@ static int put_input(const Staging *staging, const Input *input, uint64_t deadli
     if (is_afar)
         return input->download.copy_path ? keep_copy(to_fd, input, err) : 0;
     if (is_worth_mounting(staging->spec, input, *copied_bytes) &&
-        lend(staging, input, folder, from_fd))
+        bind_input(staging, input, folder, from_fd))
         return 0;
     if (count_copy(staging, input, copied_bytes, err) < 0)
         return error_return(err);

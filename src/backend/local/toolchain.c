@@ -33,7 +33,7 @@ static bool is_binary(const char *path, const char *name)
            bytes_starts_with(buffer_bytes(&content), "\177ELF");
 }
 
-static Memo open_memo(const char *cache, char *const *argv)
+static FileCache open_cache(const char *cache, char *const *argv)
 {
     static const char *const heeded[] = { "HOME", "LD_LIBRARY_PATH", "LD_PRELOAD",
                                           "PYTHONUSERBASE" };
@@ -43,26 +43,27 @@ static Memo open_memo(const char *cache, char *const *argv)
         strlist_add(&question, *argv);
     for (size_t i = 0; i < ARRAY_SIZE(heeded); i++)
         strlist_add_pair(&question, heeded[i], getenv(heeded[i]));
-    return memo_open(cache, &question);
+    return file_cache_open(cache, &question);
 }
 
 /* Asking takes as long as a whole run. The answer ends with the paths that it depends on. */
 static int ask_python(const char *cache, char *const *argv, Buffer *answer, Error *err)
 {
-    AUTO(memo_free) Memo memo = open_memo(is_binary(argv[0], "python") ? cache : NULL, argv);
+    AUTO(file_cache_free)
+    FileCache cached = open_cache(is_binary(argv[0], "python") ? cache : NULL, argv);
 
-    if (memo_recall(&memo, answer))
+    if (file_cache_read(&cached, answer))
         return 0;
     if (ask(argv, answer, err) < 0)
         return error_return(err);
 
-    strlist_add_pair(&memo.sources, argv[0], argv[2]);
+    strlist_add_pair(&cached.sources, argv[0], argv[2]);
     Bytes rest = buffer_bytes(answer);
     for (int i = 0; i < FIELDS_BEFORE_PATHS; i++)
         bytes_split(&rest, '\0');
     while (rest.size)
-        strlist_adopt(&memo.sources, bytes_to_string(bytes_split(&rest, '\0')));
-    memo_keep(&memo, buffer_bytes(answer));
+        strlist_adopt(&cached.sources, bytes_to_string(bytes_split(&rest, '\0')));
+    file_cache_write(&cached, buffer_bytes(answer));
     return 0;
 }
 
@@ -84,7 +85,7 @@ static int find_python(const char *wanted, bool pinned, Toolchain *toolchain, Er
     AUTO_FREE char *real = chmod(bytecode, 0755) == 0 ? realpath(bytecode, NULL) : NULL;
     if (real)
         strlist_adopt(&toolchain->root.mounts,
-                      alloc_printf(SANDBOX_OWN OWN_PYTHON_SHIMS "/__pycache__=%s", real));
+                      alloc_printf(SANDBOX_RUNTIME RUNTIME_PYTHON_SHIMS "/__pycache__=%s", real));
 
     /* A pinned environment does not take in the packages of whoever runs Cloche. */
     if (process_locate(wanted ? wanted : "python3", &path, err) < 0 ||

@@ -19,7 +19,7 @@ typedef struct Toolchain {
     char *python_build;     /* sys.version and the machine, or NULL */
     StrList package_folders;
     char *cache;       /* the folder for what has been learned of it */
-    char *search_path; /* PATH inside a sandbox, after OWN_BIN */
+    char *search_path; /* PATH inside a sandbox, after RUNTIME_BIN */
     RootSpec root;
 } Toolchain;
 

@@ -68,7 +68,7 @@ static Bytes leading_name(Bytes text)
     return bytes_head(text, length);
 }
 
-int recipe_check_preload(const StrList *preload, Error *err)
+int warm_key_check_preload(const StrList *preload, Error *err)
 {
     if (ARRAY_SIZE(listed) + preload->count > MAX_LIBRARIES)
         return error_set(err, ERROR_INVALID, "preload takes at most %zu modules",
@@ -82,27 +82,28 @@ int recipe_check_preload(const StrList *preload, Error *err)
     return 0;
 }
 
-char *recipe_library_names(const StrList *preload, Recipe recipe)
+char *warm_key_library_names(const StrList *preload, WarmKey warm_key)
 {
     Buffer names = { 0 };
 
-    for (size_t i = 0; recipe.is_bare && light_modules[i]; i++)
+    for (size_t i = 0; warm_key.is_bare && light_modules[i]; i++)
         buffer_printf(&names, "%s ", light_modules[i]);
     for (size_t i = 0; i < ARRAY_SIZE(listed) + preload->count; i++)
-        if (recipe.libraries >> i & 1)
+        if (warm_key.libraries >> i & 1)
             buffer_printf(&names, "%s%s", names.size ? " " : "", library_name(preload, i));
     return buffer_take(&names);
 }
 
-static void add_import(Recipe *recipe, const StrList *preload, Bytes name)
+static void add_import(WarmKey *warm_key, const StrList *preload, Bytes name)
 {
     if (bytes_equal_any(name, light_modules))
         return;
 
-    recipe->is_bare = false;
+    warm_key->is_bare = false;
     for (size_t i = 0; i < ARRAY_SIZE(listed) + preload->count; i++)
         if (bytes_equal(name, library_name(preload, i)))
-            recipe->libraries |= UINT32_C(1) << i | (i < ARRAY_SIZE(listed) ? listed[i].brings : 0);
+            warm_key->libraries |=
+                UINT32_C(1) << i | (i < ARRAY_SIZE(listed) ? listed[i].brings : 0);
 }
 
 static Bytes take_statement(Bytes *line)
@@ -117,7 +118,7 @@ static Bytes take_statement(Bytes *line)
     return statement;
 }
 
-static void add_imports(Recipe *recipe, const StrList *preload, Bytes whole)
+static void add_imports(WarmKey *warm_key, const StrList *preload, Bytes whole)
 {
     for (Bytes code = whole; code.size;) {
         for (Bytes line = bytes_split(&code, '\n'); line.size;) {
@@ -126,17 +127,17 @@ static void add_imports(Recipe *recipe, const StrList *preload, Bytes whole)
             Bytes names = bytes_skip(statement, keyword.size);
 
             if (bytes_equal(keyword, "from"))
-                add_import(recipe, preload, leading_name(names));
+                add_import(warm_key, preload, leading_name(names));
             while (bytes_equal(keyword, "import") && names.size)
-                add_import(recipe, preload, leading_name(bytes_split(&names, ',')));
+                add_import(warm_key, preload, leading_name(bytes_split(&names, ',')));
         }
     }
 
     /* pandas imports these when it is called. */
-    if ((recipe->libraries & PANDAS) && bytes_contains(whole, "_excel("))
-        recipe->libraries |= OPENPYXL;
-    if ((recipe->libraries & PANDAS) && language_calls_plot_method(whole))
-        recipe->libraries |= MATPLOTLIB;
+    if ((warm_key->libraries & PANDAS) && bytes_contains(whole, "_excel("))
+        warm_key->libraries |= OPENPYXL;
+    if ((warm_key->libraries & PANDAS) && language_calls_plot_method(whole))
+        warm_key->libraries |= MATPLOTLIB;
 }
 
 /* Anything but os.environ.get(...) and os.environ[...] being read. */
@@ -181,54 +182,54 @@ static bool has_startup_variable(const StrList *env)
     return false;
 }
 
-static bool limits_allow_warmth(const Programs *programs, const Limits *limits)
+static bool limits_allow_warm_start(const CommandBuilder *builder, const Limits *limits)
 {
     return limits->sandbox.memory_bytes >= MIN_WARM_MEMORY_BYTES &&
            limits->sandbox.processes >= MIN_WARM_PROCESSES &&
-           program_threads(programs, limits) == program_threads(programs, &programs->usual_limits);
+           program_threads(builder, limits) == program_threads(builder, &builder->usual_limits);
 }
 
-static Recipe recipe_for_node(const Programs *programs, const ExecSpec *request)
+static WarmKey warm_key_for_node(const CommandBuilder *builder, const ExecSpec *request)
 {
     uint64_t bytes = request->limits.sandbox.memory_bytes;
 
-    return (Recipe){ WARMTH_NODE, request->language,
-                     .memory_bytes =
-                         bytes == programs->usual_limits.sandbox.memory_bytes ? 0 : bytes };
+    return (WarmKey){ WARM_NODE, request->language,
+                      .memory_bytes =
+                          bytes == builder->usual_limits.sandbox.memory_bytes ? 0 : bytes };
 }
 
-Recipe recipe_for(const Programs *programs, const ExecSpec *request)
+WarmKey warm_key_for(const CommandBuilder *builder, const ExecSpec *request)
 {
-    Recipe cold = { .warmth = WARMTH_NONE, .language = request->language };
-    Recipe recipe = { .warmth = language_spec(request->language)->warmth,
-                      .language = request->language };
+    WarmKey cold = { .warm_kind = WARM_NONE, .language = request->language };
+    WarmKey warm_key = { .warm_kind = language_spec(request->language)->warm_kind,
+                         .language = request->language };
     Bytes code = request->code;
 
-    if (programs->config->cold)
+    if (builder->config->cold)
         return cold;
 
     /* A session starts any other kernel itself, and names its own scripts. */
-    if (spec_is_step(request) && recipe.warmth != WARMTH_ZYGOTE)
-        return (Recipe){ .warmth = WARMTH_SANDBOX, .language = LANGUAGE_SHELL };
-    if (recipe.warmth == WARMTH_NONE || recipe.warmth == WARMTH_SANDBOX)
-        return recipe;
-    if (!limits_allow_warmth(programs, &request->limits) || has_startup_variable(&request->env) ||
-        request->working_dir)
+    if (spec_is_step(request) && warm_key.warm_kind != WARM_ZYGOTE)
+        return (WarmKey){ .warm_kind = WARM_SANDBOX, .language = LANGUAGE_SHELL };
+    if (warm_key.warm_kind == WARM_NONE || warm_key.warm_kind == WARM_SANDBOX)
+        return warm_key;
+    if (!limits_allow_warm_start(builder, &request->limits) ||
+        has_startup_variable(&request->env) || request->working_dir)
         return cold;
-    if (recipe.warmth == WARMTH_NODE) /* Node looks for a proxy as it starts */
-        return request->allowed_hosts.count ? cold : recipe_for_node(programs, request);
+    if (warm_key.warm_kind == WARM_NODE) /* Node looks for a proxy as it starts */
+        return request->allowed_hosts.count ? cold : warm_key_for_node(builder, request);
     if (may_shadow_modules(request))
         return cold;
 
     if (!may_change_environment(code)) {
-        recipe.is_bare = !spec_is_step(request); /* later steps are likely to want more */
-        add_imports(&recipe, &programs->config->preload, code);
+        warm_key.is_bare = !spec_is_step(request); /* later steps are likely to want more */
+        add_imports(&warm_key, &builder->config->preload, code);
     }
     if (request->has_large_stack)
-        recipe.memory_bytes = request->limits.sandbox.memory_bytes;
+        warm_key.memory_bytes = request->limits.sandbox.memory_bytes;
 
     /* There is no telling which variables the operator's own libraries read. */
     if (request->env.count)
-        recipe.libraries &= (UINT32_C(1) << ARRAY_SIZE(listed)) - 1;
-    return recipe;
+        warm_key.libraries &= (UINT32_C(1) << ARRAY_SIZE(listed)) - 1;
+    return warm_key;
 }

@@ -9,20 +9,20 @@
 
 #include "backend/local/command_builder.h"
 
-typedef struct Recipe {
-    Warmth warmth;
+typedef struct WarmKey {
+    WarmKind warm_kind;
     Language language;
     uint32_t libraries; /* a bit for each that a zygote can preload */
     bool is_bare; /* with only the lightest of the standard library, which makes a fork cheaper */
 
     /* Unless 0, the limit by which Node's heap or a zygote's stack is sized as it starts. */
     uint64_t memory_bytes;
-} Recipe;
+} WarmKey;
 
 /* Refuses a list of further libraries that is too long or holds anything but module names. */
-int recipe_check_preload(const StrList *preload, Error *err);
+int warm_key_check_preload(const StrList *preload, Error *err);
 
-Recipe recipe_for(const Programs *programs, const ExecSpec *request);
+WarmKey warm_key_for(const CommandBuilder *builder, const ExecSpec *request);
 
 /* The names, separated by spaces, in a new string. */
-char *recipe_library_names(const StrList *preload, Recipe recipe);
+char *warm_key_library_names(const StrList *preload, WarmKey warm_key);

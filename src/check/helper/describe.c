@@ -130,7 +130,7 @@ static int take_sample(void *context, const Row *row, Error *err)
                : SCAN_STOP;
 }
 
-static void describe_page(const Book *book, const Page *page, uint64_t sample_rows,
+static void describe_page(const TableFile *table_file, const SheetTable *page, uint64_t sample_rows,
                           TableSummary *summary)
 {
     const Table *table = &page->table;
@@ -146,7 +146,7 @@ static void describe_page(const Book *book, const Page *page, uint64_t sample_ro
         .rows = table->rows,
         .totals_line = table->total.count ? table->total.items->line : 0,
         .left_out = table->left_out_count,
-        .is_main = page == book->pages.main,
+        .is_main = page == table_file->pages.main,
     };
     if (page->problem)
         return;
@@ -159,19 +159,19 @@ static void describe_page(const Book *book, const Page *page, uint64_t sample_ro
         summary->problem = alloc_string(err.message);
 }
 
-FileSummary describe_book(const Book *book, uint64_t sample_rows)
+FileSummary describe_table_file(const TableFile *table_file, uint64_t sample_rows)
 {
-    const Source *source = book->source;
+    const Source *source = table_file->source;
     FileSummary file = {
-        .name = alloc_string(book->name),
-        .problem = copy_of(book->pages.problem),
+        .name = alloc_string(table_file->name),
+        .problem = copy_of(table_file->pages.problem),
         .format = alloc_string(source ? source->format : ""),
         .encoding = source ? copy_of(source->encoding) : NULL,
         .delimiter = source && source->delimiter ? alloc_substring(&source->delimiter, 1) : NULL,
     };
 
-    for (size_t i = 0; i < book->pages.count; i++)
-        describe_page(book, &book->pages.items[i], sample_rows,
+    for (size_t i = 0; i < table_file->pages.count; i++)
+        describe_page(table_file, &table_file->pages.items[i], sample_rows,
                       ARRAY_PUSH(file.tables, file.table_count));
     return file;
 }

@@ -3,7 +3,7 @@
 
 #include "check/helper/sql/table_file.h"
 
-FileSummary describe_book(const Book *book, uint64_t sample_rows);
+FileSummary describe_table_file(const TableFile *table_file, uint64_t sample_rows);
 
 /* All that the reader has to say of a table. */
 StrList describe_warnings(const Table *table);

@@ -29,9 +29,9 @@ static void append_columns(Buffer *out, const Table *table)
     }
 }
 
-static bool lacks_columns(const Book *book, const Table *table, Finding *finding)
+static bool lacks_columns(const TableFile *table_file, const Table *table, Finding *finding)
 {
-    const StrList *lists[] = { &book->entry->columns, &book->entry->not_empty };
+    const StrList *lists[] = { &table_file->entry->columns, &table_file->entry->not_empty };
     AUTO(strlist_free) StrList missing = { 0 };
 
     for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
@@ -43,7 +43,7 @@ static bool lacks_columns(const Book *book, const Table *table, Finding *finding
         return false;
 
     AUTO_FREE char *names = strlist_join(&missing, ", ");
-    buffer_printf(&finding->hint, "%s lacks the column%s %s", book->path,
+    buffer_printf(&finding->hint, "%s lacks the column%s %s", table_file->path,
                   missing.count == 1 ? "" : "s", names);
     buffer_printf(&finding->detail, "%s; ", finding->hint.data);
     if (table->header.line)
@@ -55,17 +55,17 @@ static bool lacks_columns(const Book *book, const Table *table, Finding *finding
     return true;
 }
 
-static bool has_blanks(const Book *book, const Table *table, Finding *finding)
+static bool has_blanks(const TableFile *table_file, const Table *table, Finding *finding)
 {
-    for (size_t i = 0; i < book->entry->not_empty.count; i++) {
-        const Column *column = table_find_column(table, book->entry->not_empty.items[i]);
+    for (size_t i = 0; i < table_file->entry->not_empty.count; i++) {
+        const Column *column = table_find_column(table, table_file->entry->not_empty.items[i]);
         Witness gaps = column->type == COLUMN_TEXT ? column->blanks : column_gaps(column);
         const Witness *blanks = &gaps;
 
         if (blanks->count == 0)
             continue;
-        buffer_printf(&finding->hint, "%s has no value in the column %s", book->path,
-                      book->entry->not_empty.items[i]);
+        buffer_printf(&finding->hint, "%s has no value in the column %s", table_file->path,
+                      table_file->entry->not_empty.items[i]);
         buffer_printf(&finding->detail, "%s on line %" PRIu64, finding->hint.data, blanks->line);
         if (blanks->count > 1)
             buffer_printf(&finding->detail, " and %" PRIu64 " more", blanks->count - 1);
@@ -82,7 +82,7 @@ static const char *find_ambiguity(const Column *column)
     return NULL;
 }
 
-static bool has_unreadable(const Book *book, const Table *table, const StrList *names,
+static bool has_unreadable(const TableFile *table_file, const Table *table, const StrList *names,
                            bool is_queried, Finding *finding)
 {
     for (size_t i = 0; i < names->count; i++) {
@@ -92,48 +92,50 @@ static bool has_unreadable(const Book *book, const Table *table, const StrList *
 
         if (!problem)
             continue;
-        buffer_printf(&finding->detail, "%s, column %s: %s", book->path, column->name, problem);
+        buffer_printf(&finding->detail, "%s, column %s: %s", table_file->path, column->name,
+                      problem);
         buffer_printf(&finding->hint,
                       "the column %s of %s is ambiguous: write plain numbers, ISO dates and no "
                       "formulas",
-                      names->items[i], book->path);
+                      names->items[i], table_file->path);
         return true;
     }
     return false;
 }
 
-static bool has_few_rows(const Book *book, const Table *table, Finding *finding)
+static bool has_few_rows(const TableFile *table_file, const Table *table, Finding *finding)
 {
-    if (table->rows >= book->entry->min_rows)
+    if (table->rows >= table_file->entry->min_rows)
         return false;
-    buffer_printf(&finding->hint, "%s has too few rows", book->path);
+    buffer_printf(&finding->hint, "%s has too few rows", table_file->path);
     buffer_printf(&finding->detail, "%s has %" PRIu64 " row%s, and should have %" PRIu64 " or more",
-                  book->path, table->rows, table->rows == 1 ? "" : "s", book->entry->min_rows);
+                  table_file->path, table->rows, table->rows == 1 ? "" : "s",
+                  table_file->entry->min_rows);
     return true;
 }
 
 /* Any JSON is of its type, and any workbook that opens, until a table is asked of it. */
-static bool needs_table(const Book *book)
+static bool needs_table(const TableFile *table_file)
 {
-    const FileExpect *expect = book->entry;
+    const FileExpect *expect = table_file->entry;
 
-    return !book->source || (book->source->delimiter && book->pages.count == 1) ||
+    return !table_file->source || (table_file->source->delimiter && table_file->pages.count == 1) ||
            expect->columns.count || expect->not_empty.count || expect->min_rows ||
            expect->reading.sheet;
 }
 
 /* With no sheet named, the one sheet that has all the columns is the one that is meant. */
-static const Table *table_of(const Book *book)
+static const Table *table_of(const TableFile *table_file)
 {
     const Table *found = NULL;
 
-    if (book->pages.main || book->entry->reading.sheet)
-        return book->pages.main ? &book->pages.main->table : NULL;
-    for (size_t i = 0; i < book->pages.count; i++) {
+    if (table_file->pages.main || table_file->entry->reading.sheet)
+        return table_file->pages.main ? &table_file->pages.main->table : NULL;
+    for (size_t i = 0; i < table_file->pages.count; i++) {
         AUTO(finding_free) Finding ignored = { 0 };
-        const Page *page = &book->pages.items[i];
+        const SheetTable *page = &table_file->pages.items[i];
 
-        if (page->problem || lacks_columns(book, &page->table, &ignored))
+        if (page->problem || lacks_columns(table_file, &page->table, &ignored))
             continue;
         if (found)
             return NULL;
@@ -142,27 +144,29 @@ static const Table *table_of(const Book *book)
     return found;
 }
 
-static bool find_fault(const Book *book, bool is_queried, Finding *finding)
+static bool find_fault(const TableFile *table_file, bool is_queried, Finding *finding)
 {
-    const Table *table = table_of(book);
+    const Table *table = table_of(table_file);
 
-    if (!table && needs_table(book)) {
-        buffer_printf(&finding->detail, "%s can't be read: %s", book->path, book->pages.problem);
+    if (!table && needs_table(table_file)) {
+        buffer_printf(&finding->detail, "%s can't be read: %s", table_file->path,
+                      table_file->pages.problem);
         buffer_printf(&finding->hint, "%s is not a well-formed table of its type, in UTF-8",
-                      book->path);
+                      table_file->path);
         return true;
     }
     if (!table) {
-        buffer_printf(&finding->detail, "%s is well formed", book->path);
+        buffer_printf(&finding->detail, "%s is well formed", table_file->path);
         return false;
     }
-    if (lacks_columns(book, table, finding) || has_blanks(book, table, finding) ||
-        has_few_rows(book, table, finding) ||
-        (!is_queried && has_unreadable(book, table, &book->entry->columns, false, finding)) ||
-        has_unreadable(book, table, &book->entry->not_empty, is_queried, finding))
+    if (lacks_columns(table_file, table, finding) || has_blanks(table_file, table, finding) ||
+        has_few_rows(table_file, table, finding) ||
+        (!is_queried &&
+         has_unreadable(table_file, table, &table_file->entry->columns, false, finding)) ||
+        has_unreadable(table_file, table, &table_file->entry->not_empty, is_queried, finding))
         return true;
 
-    buffer_printf(&finding->detail, "%s has %" PRIu64 " row%s", book->path, table->rows,
+    buffer_printf(&finding->detail, "%s has %" PRIu64 " row%s", table_file->path, table->rows,
                   table->rows == 1 ? "" : "s");
 
     AUTO(strlist_free) StrList warnings = describe_warnings(table);
@@ -172,47 +176,52 @@ static bool find_fault(const Book *book, bool is_queried, Finding *finding)
 }
 
 /* Another file that has as good a claim to the table's name, unless a listed one has a better. */
-static const Book *find_rival(const Books *books, const Book *book)
+static const TableFile *find_rival(const TableFiles *table_files, const TableFile *table_file)
 {
-    const Book *rival = NULL;
+    const TableFile *rival = NULL;
 
-    for (const Book *other = books->items; other < books->items + books->count; other++) {
-        if (other->side != book->side || !other->table_name || other->rival ||
-            strcasecmp(other->table_name, book->table_name) != 0)
+    for (const TableFile *other = table_files->items;
+         other < table_files->items + table_files->count; other++) {
+        if (other->side != table_file->side || !other->table_name || other->rival ||
+            strcasecmp(other->table_name, table_file->table_name) != 0)
             continue;
         if (other->is_listed)
             return NULL;
-        if (other > book && other->pages.main)
+        if (other > table_file && other->pages.main)
             rival = other;
     }
     return rival;
 }
 
-static bool has_rival(const Books *books, const Book *book, Finding *finding)
+static bool has_rival(const TableFiles *table_files, const TableFile *table_file, Finding *finding)
 {
-    const Book *rival = book->table_name && !book->rival ? find_rival(books, book) : NULL;
+    const TableFile *rival =
+        table_file->table_name && !table_file->rival ? find_rival(table_files, table_file) : NULL;
 
     if (!rival)
         return false;
-    buffer_printf(&finding->hint, "%s and %s are both the table %s", book->path, rival->path,
-                  book->table_name);
+    buffer_printf(&finding->hint, "%s and %s are both the table %s", table_file->path, rival->path,
+                  table_file->table_name);
     buffer_printf(&finding->detail, "%s; list the one that is meant in expect.artifacts",
                   finding->hint.data);
     return true;
 }
 
-void contents_check(const Books *books, const Book *book, bool is_queried, Checks *checks)
+void contents_check(const TableFiles *table_files, const TableFile *table_file, bool is_queried,
+                    Checks *checks)
 {
     AUTO(finding_free) Finding finding = { 0 };
-    AUTO_FREE char *name = book_check_name(book);
+    AUTO_FREE char *name = table_file_check_name(table_file);
 
     /* A file that only a query may name has nothing to meet until that query reads it. */
-    if ((!book->is_listed || book->yields_name) && !book->pages.main)
+    if ((!table_file->is_listed || table_file->yields_name) && !table_file->pages.main)
         return;
 
-    bool failed = has_rival(books, book, &finding) || find_fault(book, is_queried, &finding);
-    Check *check = checks_add(checks, name, LAYER_DATA, failed ? book_blame(book) : BLAME_NOTHING,
-                              "%s.", finding.detail.data);
+    bool failed = has_rival(table_files, table_file, &finding) ||
+                  find_fault(table_file, is_queried, &finding);
+    Check *check =
+        checks_add(checks, name, LAYER_DATA, failed ? table_file_blame(table_file) : BLAME_NOTHING,
+                   "%s.", finding.detail.data);
     if (failed)
         check->hint = buffer_take(&finding.hint);
 }

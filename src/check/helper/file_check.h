@@ -4,4 +4,5 @@
 #include "check/helper/sql/table_file.h"
 
 /* With `is_queried`, a column that is ambiguous is left to the queries, which may not need it. */
-void contents_check(const Books *books, const Book *book, bool is_queried, Checks *checks);
+void contents_check(const TableFiles *table_files, const TableFile *table_file, bool is_queried,
+                    Checks *checks);

@@ -18,50 +18,51 @@
 #include "check/helper/sql/verdict.h"
 #include "sandbox/layout.h"
 
-static bool check_contents(const Books *books, Side side, const Expect *expect)
+static bool check_contents(const TableFiles *table_files, Side side, const Expect *expect)
 {
     Checks checks = { 0 };
 
-    for (size_t i = 0; i < books->count; i++)
-        if (books->items[i].side == side)
-            contents_check(books, &books->items[i], expect->query_count > 0, &checks);
-    return tell_checks(&checks);
+    for (size_t i = 0; i < table_files->count; i++)
+        if (table_files->items[i].side == side)
+            contents_check(table_files, &table_files->items[i], expect->query_count > 0, &checks);
+    return report_checks(&checks);
 }
 
-static void check(Books *books, const Expect *expect, Purpose purpose)
+static void check(TableFiles *table_files, const Expect *expect, Purpose purpose)
 {
     Checks checks = { 0 };
-    bool is_usable =
-        check_contents(books, purpose == PURPOSE_CHECK_OUTPUTS ? SIDE_OUTPUT : SIDE_INPUT, expect);
+    bool is_usable = check_contents(
+        table_files, purpose == PURPOSE_CHECK_OUTPUTS ? SIDE_OUTPUT : SIDE_INPUT, expect);
 
     if (is_usable && expect->query_count) {
-        verdict_give(books, expect, purpose);
+        verdict_give(table_files, expect, purpose);
         return;
     }
-    artifact_totals_check(books, NULL, &checks);
-    tell_checks(&checks);
-    coverage_tell(books, NULL);
+    artifact_totals_check(table_files, NULL, &checks);
+    report_checks(&checks);
+    coverage_report(table_files, NULL);
 }
 
 static void do_job(const TableJob *job, const Expect *expect, const SourceTools *tools)
 {
-    AUTO(books_free) Books books = { 0 };
+    AUTO(table_files_free) TableFiles table_files = { 0 };
 
-    books_read(&books, SIDE_INPUT, &job->inputs, expect, tools);
-    books_read(&books, SIDE_OUTPUT, &job->outputs, expect, tools);
-    for (size_t i = 0; job->purpose == PURPOSE_DESCRIBE && i < books.count; i++) {
-        AUTO(summary_free) FileSummary summary = describe_book(&books.items[i], job->sample_rows);
-        tell_file(&summary);
+    table_files_read(&table_files, SIDE_INPUT, &job->inputs, expect, tools);
+    table_files_read(&table_files, SIDE_OUTPUT, &job->outputs, expect, tools);
+    for (size_t i = 0; job->purpose == PURPOSE_DESCRIBE && i < table_files.count; i++) {
+        AUTO(summary_free)
+        FileSummary summary = describe_table_file(&table_files.items[i], job->sample_rows);
+        report_file(&summary);
     }
     if (job->purpose != PURPOSE_DESCRIBE)
-        check(&books, expect, job->purpose);
+        check(&table_files, expect, job->purpose);
 }
 
 int main(int argc, char **argv)
 {
     AUTO(buffer_free) Buffer text = { 0 };
     AUTO(expect_free) Expect expect = { 0 };
-    AUTO(job_free) TableJob job = { 0 };
+    AUTO(table_job_free) TableJob job = { 0 };
     Spool spool = { SANDBOX_SCRATCH_FD, 0 };
     Error err = { .message = "it is started by cloche, not by hand" };
 
@@ -70,12 +71,12 @@ int main(int argc, char **argv)
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, false); /* counting takes a lock each time */
     scratch_register(&spool);
     if ((argc != 2 && argc != 4) || file_read(AT_FDCWD, argv[1], MIB(64), &text) < 0 ||
-        job_parse(buffer_bytes(&text), &job, &expect, &err) < 0) {
+        table_job_parse(buffer_bytes(&text), &job, &expect, &err) < 0) {
         fprintf(stderr, "cloche-table: %s\n", err.message);
         return EXIT_FAILURE;
     }
 
     do_job(&job, &expect, &(SourceTools){ &spool, argc > 2 ? argv[2] : NULL, argv[argc - 1] });
-    tell_done();
+    report_done();
     return EXIT_SUCCESS;
 }

@@ -6,11 +6,11 @@
 #include "model/table_summary.h"
 
 /* Names the check that has failed if nothing more is heard. */
-void tell_doing(const char *name, Blame blame, const char *what);
+void report_doing(const char *name, FailureSource blame, const char *what);
 
 /* Sends the checks and empties the list. Returns whether all had passed. */
-bool tell_checks(Checks *checks);
+bool report_checks(Checks *checks);
 
-void tell_file(const FileSummary *file);
-void tell_caveats(const Caveats *caveats);
-void tell_done(void);
+void report_file(const FileSummary *file);
+void report_caveats(const Caveats *caveats);
+void report_done(void);

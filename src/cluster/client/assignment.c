@@ -10,23 +10,23 @@ enum {
     SLACK_MS = 300000, /* beyond its run's time, for a worker that answers pings and nothing else */
 };
 
-/* Of a letter, beside the run's output: mostly a session's list of files. */
+/* Of a message, beside the run's output: mostly a session's list of files. */
 #define SLACK_BYTES MIB(64)
 
-Booking booking_new(Office *office, const Need *need)
+Assignment assignment_new(RemoteClient *client, const Requirements *need)
 {
-    Trade trade =
-        trade_of(need->isolation, need->is_session, need->environment, need->mount_set.text);
+    JobClass job_class =
+        job_class_of(need->isolation, need->is_session, need->environment, need->mount_set.text);
 
-    return (Booking){ office, *need, .order = { trade, office->address, id_new() } };
+    return (Assignment){ client, *need, .job = { job_class, client->address, id_new() } };
 }
 
-/* A worker that hears the line end acknowledges the order. */
-void booking_close(Booking *booking)
+/* A worker that hears the channel end acknowledges the job. */
+void assignment_close(Assignment *assignment)
 {
-    if (booking->line && !line_hang_up(booking->line))
-        order_withdraw(booking->office->broker, &booking->order);
-    line_free(TAKE_PTR(booking->line));
+    if (assignment->channel && !channel_hang_up(assignment->channel))
+        job_withdraw(assignment->client->broker, &assignment->job);
+    channel_free(TAKE_PTR(assignment->channel));
 }
 
 static int explain_loss(Error *err)
@@ -37,69 +37,72 @@ static int explain_loss(Error *err)
                      absence.message);
 }
 
-/* A card may be a second old, so it is not taken at its word that there is no room for a session.
+/*
+ * A heartbeat may be a second old, so it is not taken at its word that there is no room for a
+ * session.
  */
-static int await_worker(Booking *booking, const Cancel *cancel, Error *err)
+static int await_worker(Assignment *assignment, const Cancel *cancel, Error *err)
 {
-    const Office *office = booking->office;
-    Need need = booking->need;
+    const RemoteClient *client = assignment->client;
+    Requirements need = assignment->need;
     int status = -ERROR_TIMEOUT;
 
-    for (need.is_session = false; status == -ERROR_TIMEOUT; need = booking->need) {
-        if (roster_find(office->roster, &need, NULL, err) < 0)
-            return booking->losses ? explain_loss(err) : error_return(err);
-        order_place(office->broker, &booking->order);
-        status = line_await_call(booking->line, cancel, clock_now_ms() + PLACE_AGAIN_MS);
+    for (need.is_session = false; status == -ERROR_TIMEOUT; need = assignment->need) {
+        if (worker_registry_find(client->registry, &need, NULL, err) < 0)
+            return assignment->losses ? explain_loss(err) : error_return(err);
+        job_place(client->broker, &assignment->job);
+        status = channel_await_call(assignment->channel, cancel, clock_now_ms() + PLACE_AGAIN_MS);
     }
     return status < 0 ? error_set(err, ERROR_CANCELLED, "cancelled") : 0;
 }
 
-int booking_secure(Booking *booking, const Cancel *cancel, Error *err)
+int assignment_secure(Assignment *assignment, const Cancel *cancel, Error *err)
 {
-    if (!booking->line &&
-        line_expect(booking->office->hub, &booking->order.id, &booking->line, err) < 0)
+    if (!assignment->channel &&
+        channel_expect(assignment->client->mux, &assignment->job.id, &assignment->channel, err) < 0)
         return error_return(err);
-    if (!booking->has_worker && await_worker(booking, cancel, err) < 0) {
-        booking_close(booking);
+    if (!assignment->has_worker && await_worker(assignment, cancel, err) < 0) {
+        assignment_close(assignment);
         return error_return(err);
     }
-    booking->has_worker = true;
-    line_heed(booking->line, cancel);
+    assignment->has_worker = true;
+    channel_heed(assignment->channel, cancel);
     return 0;
 }
 
-uint64_t booking_deadline(const Limits *limits)
+uint64_t assignment_deadline(const Limits *limits)
 {
-    return clock_now_ms() + MIN(limits->sandbox.wall_ms, WIRE_LARGE) * MAX_STRETCH + SLACK_MS;
+    return clock_now_ms() + MIN(limits->sandbox.wall_ms, CODEC_LARGE) * MAX_STRETCH + SLACK_MS;
 }
 
-int booking_receive(Booking *booking, const Limits *limits, uint64_t deadline_ms, Letter *letter,
-                    Error *err)
+int assignment_receive(Assignment *assignment, const Limits *limits, uint64_t deadline_ms,
+                       RpcMessage *rpc, Error *err)
 {
-    uint64_t max_bytes = MIN(limits->sandbox.output_bytes, WIRE_LARGE) + SLACK_BYTES;
+    uint64_t max_bytes = MIN(limits->sandbox.output_bytes, CODEC_LARGE) + SLACK_BYTES;
 
-    return letter_receive(booking->line, CANCEL_NEVER, deadline_ms, max_bytes, letter, err);
+    return rpc_receive(assignment->channel, CANCEL_NEVER, deadline_ms, max_bytes, rpc, err);
 }
 
-int booking_settle(Booking *booking, int status, Error *err)
+int assignment_settle(Assignment *assignment, int status, Error *err)
 {
-    if (!booking->has_worker || (status != -ERROR_INTERRUPTED && status != -ERROR_CLUSTER_PROTOCOL))
+    if (!assignment->has_worker ||
+        (status != -ERROR_INTERRUPTED && status != -ERROR_CLUSTER_PROTOCOL))
         return status;
 
-    line_hang_up(booking->line);
-    booking->has_worker = false;
+    channel_hang_up(assignment->channel);
+    assignment->has_worker = false;
     if (status == -ERROR_CLUSTER_PROTOCOL)
         return status;
 
-    booking->office->losses++;
-    if (booking->need.is_session)
+    assignment->client->losses++;
+    if (assignment->need.is_session)
         return error_set(err, ERROR_INTERRUPTED,
                          "the worker that held its session has stopped or been lost");
-    if (booking->unrepeatable)
+    if (assignment->unrepeatable)
         return error_set(err, ERROR_INTERRUPTED,
                          "its worker was lost, and it was not started again because %s",
-                         booking->unrepeatable);
-    if (++booking->losses == MAX_LOSSES)
+                         assignment->unrepeatable);
+    if (++assignment->losses == MAX_LOSSES)
         return error_set(err, ERROR_INTERRUPTED,
                          "%d workers were lost while they had it, and it may be the cause",
                          MAX_LOSSES);

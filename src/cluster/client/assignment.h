@@ -7,43 +7,46 @@
 #include "cluster/protocol/rpc.h"
 #include "cluster/transport/job_queue.h"
 
-/* The remote back end, which a service's bookings share. */
-typedef struct Office {
+/* The remote back end, which a service's assignments share. */
+typedef struct RemoteClient {
     Backend backend;
     const RunConfig *config;
     Id address;
     Broker *broker;
-    Hub *hub;
-    Roster *roster;
+    ChannelMux *mux;
+    WorkerRegistry *registry;
     atomic_uint_fast64_t losses;
-} Office;
+} RemoteClient;
 
-typedef struct Booking {
-    Office *office;
-    Need need;
-    Order order;
-    Line *line; /* NULL unless the order has been placed */
+typedef struct Assignment {
+    RemoteClient *client;
+    Requirements need;
+    Job job;
+    Channel *channel; /* NULL unless the job has been placed */
     bool has_worker;
     unsigned losses;
     const char *unrepeatable; /* why the run can't start again, or NULL */
-} Booking;
+} Assignment;
 
-/* The need has been met once by the roster, and so names an environment and an isolation. */
-Booking booking_new(Office *office, const Need *need);
-void booking_close(Booking *booking);
+/* The need has been met once by the registry, and so names an environment and an isolation. */
+Assignment assignment_new(RemoteClient *client, const Requirements *need);
+void assignment_close(Assignment *assignment);
 
 /*
- * Unless it has a worker, waits until one has pulled its order, or until none is left that could.
- * From then on, and until the next call of this, the line heeds the cancel.
+ * Unless it has a worker, waits until one has pulled its job, or until none is left that could.
+ * From then on, and until the next call of this, the channel heeds the cancel.
  */
-int booking_secure(Booking *booking, const Cancel *cancel, Error *err);
+int assignment_secure(Assignment *assignment, const Cancel *cancel, Error *err);
 
-/* For one call of the vtable, and then for the worker's next letter about a run with those limits.
+/*
+ * For one call of the vtable, and then for the worker's next message about a run with those limits.
  */
-uint64_t booking_deadline(const Limits *limits);
-int booking_receive(Booking *booking, const Limits *limits, uint64_t deadline_ms, Letter *letter,
-                    Error *err);
+uint64_t assignment_deadline(const Limits *limits);
+int assignment_receive(Assignment *assignment, const Limits *limits, uint64_t deadline_ms,
+                       RpcMessage *rpc, Error *err);
 
-/* Every status of the conversation goes through this, which decides what the loss of a line means.
+/*
+ * Every status of the conversation goes through this, which decides what the loss of a channel
+ * means.
  */
-int booking_settle(Booking *booking, int status, Error *err);
+int assignment_settle(Assignment *assignment, int status, Error *err);

@@ -6,45 +6,46 @@ enum { ROLL_CALL_MS = 100 };
 
 static int remote_check(Backend *backend, Error *err)
 {
-    Office *office = (Office *)backend;
-    Need need = roster_need(office->config, &office->config->tenants.usual, NULL, LANGUAGE_SHELL);
+    RemoteClient *client = (RemoteClient *)backend;
+    Requirements need = worker_registry_requirements(client->config, &client->config->tenants.usual,
+                                                     NULL, LANGUAGE_SHELL);
 
-    if (!broker_is_connected(office->broker))
+    if (!broker_is_connected(client->broker))
         return error_set(err, ERROR_NO_WORKER, "the broker is out of reach");
-    return roster_find(office->roster, &need, NULL, err);
+    return worker_registry_find(client->registry, &need, NULL, err);
 }
 
 static json_t *remote_describe_environments(Backend *backend, const Tenant *tenant)
 {
-    const Office *office = (Office *)backend;
-    Need need = roster_need(office->config, tenant, NULL, LANGUAGE_SHELL);
+    const RemoteClient *client = (RemoteClient *)backend;
+    Requirements need = worker_registry_requirements(client->config, tenant, NULL, LANGUAGE_SHELL);
 
-    return roster_describe_environments(office->roster, &need);
+    return worker_registry_describe_environments(client->registry, &need);
 }
 
-static Stock remote_stock(Backend *backend)
+static PoolStats remote_stats(Backend *backend)
 {
-    const Office *office = (Office *)backend;
-    Stock stock = { .fleet = roster_fleet(office->roster) };
+    const RemoteClient *client = (RemoteClient *)backend;
+    PoolStats pool_stats = { .worker_stats = worker_registry_stats(client->registry) };
 
-    stock.fleet.losses = office->losses;
-    return stock;
+    pool_stats.worker_stats.losses = client->losses;
+    return pool_stats;
 }
 
 static void remote_free(Backend *backend)
 {
-    Office *office = (Office *)backend;
+    RemoteClient *client = (RemoteClient *)backend;
 
-    broker_close(office->broker);
-    hub_free(office->hub);
-    roster_free(office->roster);
-    broker_free(office->broker);
+    broker_close(client->broker);
+    mux_free(client->mux);
+    worker_registry_free(client->registry);
+    broker_free(client->broker);
     free(backend);
 }
 
-static void on_tick(void *roster, bool is_outage)
+static void on_tick(void *registry, bool is_outage)
 {
-    roster_on_tick(roster, is_outage);
+    worker_registry_on_tick(registry, is_outage);
 }
 
 static int check_passed(const Tenants *tenants, Error *err)
@@ -60,28 +61,29 @@ static int check_passed(const Tenants *tenants, Error *err)
 int backend_new_remote(const RunConfig *config, const BackendHost *host, Backend **ret_backend,
                        Error *err)
 {
-    Office *office = alloc_zeroed(sizeof(*office));
+    RemoteClient *client = alloc_zeroed(sizeof(*client));
     Limits usual = config->limits.defaults;
 
-    office->backend = (Backend){
+    client->backend = (Backend){
         .check = remote_check,
         .describe_environments = remote_describe_environments,
-        .stock = remote_stock,
+        .pool_stats = remote_stats,
         .free = remote_free,
     };
-    seat_fill_backend(&office->backend);
-    office->config = config;
-    office->address = id_new();
+    remote_lease_fill_backend(&client->backend);
+    client->config = config;
+    client->address = id_new();
 
     if (check_passed(&config->tenants, err) < 0 ||
         limits_resolve(&usual, &config->limits, err) < 0 ||
-        broker_connect(config, "cloche serve", &office->broker, err) < 0 ||
-        roster_new(office->broker, config->isolation, ROLL_CALL_MS, host->on_slots, host->context,
-                   &office->roster, err) < 0 ||
-        hub_new(office->broker, &office->address, on_tick, office->roster, &office->hub, err) < 0) {
-        remote_free(&office->backend);
+        broker_connect(config, "cloche serve", &client->broker, err) < 0 ||
+        worker_registry_new(client->broker, config->isolation, ROLL_CALL_MS, host->on_slots,
+                            host->context, &client->registry, err) < 0 ||
+        mux_new(client->broker, &client->address, on_tick, client->registry, &client->mux, err) <
+            0) {
+        remote_free(&client->backend);
         return error_return(err);
     }
-    *ret_backend = &office->backend;
+    *ret_backend = &client->backend;
     return 0;
 }

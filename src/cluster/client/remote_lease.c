@@ -7,83 +7,87 @@
 #include "cluster/protocol/job_spec.h"
 #include "cluster/protocol/output_transfer.h"
 
-/* The local back end has a Berth of its own, and the runner looks into neither. */
-typedef struct Seat {
+/* The local back end has a Lease of its own, and the runner looks into neither. */
+typedef struct RemoteLease {
     const RunConfig *config;
     const ExecSpec *spec;
 
-    Offer offer;
-    Terrain terrain;
-    Booking own;
-    Booking *booking; /* an errand's is that of its run */
-    Parcel *parcels;  /* for each input; it has a hash for as long as the worker may ask for it */
+    EnvAdvert advert;
+    WorkerEnv worker_env;
+    Assignment own;
+    Assignment *assignment; /* a subrun's is that of its run */
+    BlobRef *parcels; /* for each input; it has a hash for as long as the worker may ask for it */
     uint64_t deadline_ms; /* for the worker's answer */
     bool is_open;
     bool executes_ahead;
-} Seat;
+} RemoteLease;
 
-static Seat *seat_of(const Berth *berth)
+static RemoteLease *remote_lease_of(const Lease *lease)
 {
-    return (Seat *)berth;
+    return (RemoteLease *)lease;
 }
 
-static bool is_errand(const Seat *seat)
+static bool is_subrun(const RemoteLease *remote_lease)
 {
-    return seat->booking != &seat->own;
+    return remote_lease->assignment != &remote_lease->own;
 }
 
-static int seat_reserve(Backend *backend, const ExecSpec *spec, Berth *host, Berth **ret_berth,
-                        Habitat *ret_habitat, Error *err)
+static int remote_lease_reserve(Backend *backend, const ExecSpec *spec, Lease *host,
+                                Lease **ret_lease, EnvInfo *ret_env_info, Error *err)
 {
-    Office *office = (Office *)backend;
-    const RunConfig *config = office->config;
+    RemoteClient *client = (RemoteClient *)backend;
+    const RunConfig *config = client->config;
     const Tenant *tenant = tenants_find(&config->tenants, spec->tenant);
-    Need need = roster_need(config, tenant, spec->environment, spec->language);
-    AUTO_FREE Seat *seat = alloc_zeroed(sizeof(*seat));
+    Requirements need =
+        worker_registry_requirements(config, tenant, spec->environment, spec->language);
+    AUTO_FREE RemoteLease *remote_lease = alloc_zeroed(sizeof(*remote_lease));
 
-    *seat = (Seat){ config, .booking = host ? seat_of(host)->booking : &seat->own };
-    if (host ? offer_check(&seat_of(host)->offer, spec->language, err) < 0
-             : roster_find(office->roster, &need, &seat->offer, err) < 0)
+    *remote_lease = (RemoteLease){ config, .assignment = host ? remote_lease_of(host)->assignment
+                                                              : &remote_lease->own };
+    if (host ? advert_check(&remote_lease_of(host)->advert, spec->language, err) < 0
+             : worker_registry_find(client->registry, &need, &remote_lease->advert, err) < 0)
         return error_return(err);
 
     if (host) {
-        seat->offer = offer_copy(&seat_of(host)->offer, tenant);
+        remote_lease->advert = advert_copy(&remote_lease_of(host)->advert, tenant);
     } else {
-        need.environment = seat->offer.name;
+        need.environment = remote_lease->advert.name;
         need.is_session = spec_is_step(spec);
-        seat->own = booking_new(office, &need);
+        remote_lease->own = assignment_new(client, &need);
     }
-    *ret_habitat = (Habitat){ seat->offer.name, &seat->offer.inventory,
-                              &seat->terrain.visible_paths, &seat->offer.mounts };
-    *ret_berth = (Berth *)TAKE_PTR(seat);
+    *ret_env_info =
+        (EnvInfo){ remote_lease->advert.name, &remote_lease->advert.inventory,
+                   &remote_lease->worker_env.visible_paths, &remote_lease->advert.mounts };
+    *ret_lease = (Lease *)TAKE_PTR(remote_lease);
     return 0;
 }
 
-static void seat_dismiss(Berth *berth)
+static void remote_lease_release(Lease *lease)
 {
-    Seat *seat = seat_of(berth);
-    AUTO(letter_free) Letter letter = letter_new(LETTER_DISMISS);
+    RemoteLease *remote_lease = remote_lease_of(lease);
+    AUTO(rpc_free) RpcMessage rpc = rpc_new(RPC_CLOSE);
 
-    wire_value(&letter.wire, is_errand(seat), 1);
-    if (seat->is_open && seat->booking->has_worker)
-        letter_post(seat->booking->line, &letter);
-    seat->is_open = false;
+    codec_value(&rpc.codec, is_subrun(remote_lease), 1);
+    if (remote_lease->is_open && remote_lease->assignment->has_worker)
+        rpc_post(remote_lease->assignment->channel, &rpc);
+    remote_lease->is_open = false;
 }
 
-static int seat_vet_step(const Berth *berth, const ExecSpec *step, Error *err)
+static int remote_lease_validate_step(const Lease *lease, const ExecSpec *step, Error *err)
 {
-    return offer_check(&seat_of(berth)->offer, step->language, err);
+    return advert_check(&remote_lease_of(lease)->advert, step->language, err);
 }
 
 /* `report` may be NULL. */
-static int receive(Seat *seat, Letter *letter, Report *report, Error *err)
+static int receive(RemoteLease *remote_lease, RpcMessage *rpc, Report *report, Error *err)
 {
-    const Limits *limits = &seat->spec->limits;
+    const Limits *limits = &remote_lease->spec->limits;
 
-    if (booking_receive(seat->booking, limits, seat->deadline_ms, letter, err) < 0)
+    if (assignment_receive(remote_lease->assignment, limits, remote_lease->deadline_ms, rpc, err) <
+        0)
         return error_return(err);
-    return letter->kind == LETTER_FAILED
-               ? letter_read_failure(letter, limits->sandbox.output_bytes, report, err)
+    return rpc->kind == RPC_FAILED
+               ? rpc_read_failure(rpc, limits->sandbox.output_bytes, report, err)
                : 0;
 }
 
@@ -95,249 +99,259 @@ static int lose_thread(Error *err)
     return error_return(err);
 }
 
-static int write_commission(Seat *seat, Letter *letter, Error *err)
+static int write_job_spec(RemoteLease *remote_lease, RpcMessage *rpc, Error *err)
 {
-    const RunConfig *config = seat->config;
-    const Tenant *tenant = tenants_find(&config->tenants, seat->spec->tenant);
-    AUTO(commission_free)
-    Commission commission = { is_errand(seat), seat->offer.inventory.digest,
-                              tenants_section_folders(&config->tenants) };
+    const RunConfig *config = remote_lease->config;
+    const Tenant *tenant = tenants_find(&config->tenants, remote_lease->spec->tenant);
+    AUTO(job_spec_free)
+    JobSpec job_spec = { is_subrun(remote_lease), remote_lease->advert.inventory.digest,
+                         tenants_section_folders(&config->tenants) };
 
-    free(seat->parcels);
-    seat->parcels = alloc_zeroed(seat->spec->input_count * sizeof(Parcel));
-    return commission_write(&letter->wire, &commission, seat->spec, &tenant->pass_env,
-                            seat->parcels, err);
+    free(remote_lease->parcels);
+    remote_lease->parcels = alloc_zeroed(remote_lease->spec->input_count * sizeof(BlobRef));
+    return job_spec_write(&rpc->codec, &job_spec, remote_lease->spec, &tenant->pass_env,
+                          remote_lease->parcels, err);
 }
 
 /* What a plain run's collection will be is known beforehand, which saves a round trip. */
-static bool collects_ahead(const Seat *seat)
+static bool collects_ahead(const RemoteLease *remote_lease)
 {
-    return !is_errand(seat) && !seat->booking->need.is_session;
+    return !is_subrun(remote_lease) && !remote_lease->assignment->need.is_session;
 }
 
-static int ask_for_harvest(const Seat *seat, const Collection *collection, Error *err)
+static int ask_for_outputs(const RemoteLease *remote_lease, const Collection *collection,
+                           Error *err)
 {
-    AUTO(letter_free) Letter letter = letter_new(LETTER_COLLECT);
+    AUTO(rpc_free) RpcMessage rpc = rpc_new(RPC_COLLECT);
 
-    gleaning_write(&letter.wire, collection);
-    return letter_send(seat->booking->line, &letter, err);
+    collect_request_write(&rpc.codec, collection);
+    return rpc_send(remote_lease->assignment->channel, &rpc, err);
 }
 
-static int ask_to_execute(const Seat *seat, bool is_streamed, Error *err)
+static int ask_to_execute(const RemoteLease *remote_lease, bool is_streamed, Error *err)
 {
-    AUTO(letter_free) Letter letter = letter_new(LETTER_EXECUTE);
-    Collection plain = { .policy = &seat->config->screen };
+    AUTO(rpc_free) RpcMessage rpc = rpc_new(RPC_EXECUTE);
+    Collection plain = { .policy = &remote_lease->config->scan };
 
-    wire_value(&letter.wire, is_errand(seat), 1);
-    wire_value(&letter.wire, is_streamed, 1);
-    if (letter_send(seat->booking->line, &letter, err) < 0)
+    codec_value(&rpc.codec, is_subrun(remote_lease), 1);
+    codec_value(&rpc.codec, is_streamed, 1);
+    if (rpc_send(remote_lease->assignment->channel, &rpc, err) < 0)
         return error_return(err);
-    return collects_ahead(seat) ? ask_for_harvest(seat, &plain, err) : 0;
+    return collects_ahead(remote_lease) ? ask_for_outputs(remote_lease, &plain, err) : 0;
 }
 
 /* Another is saved if nothing can come between staging and executing, and nothing of it can show.
  */
-static bool may_execute_ahead(const Seat *seat)
+static bool may_execute_ahead(const RemoteLease *remote_lease)
 {
-    const ExecSpec *spec = seat->spec;
+    const ExecSpec *spec = remote_lease->spec;
 
     for (size_t i = 0; i < spec->input_count; i++)
-        if (spec->inputs[i].kind == INPUT_URL || *seat->parcels[i].sha256.text)
+        if (spec->inputs[i].kind == INPUT_URL || *remote_lease->parcels[i].sha256.text)
             return false;
-    return collects_ahead(seat) && !spec->is_checked && !spec->stream && !spec->allowed_hosts.count;
+    return collects_ahead(remote_lease) && !spec->is_checked && !spec->stream &&
+           !spec->allowed_hosts.count;
 }
 
-static int open_seat(Seat *seat, const Cancel *cancel, Isolation *ret_isolation, Error *err)
+static int open_remote_lease(RemoteLease *remote_lease, const Cancel *cancel,
+                             Isolation *ret_isolation, Error *err)
 {
-    AUTO(letter_free) Letter letter = letter_new(LETTER_PREPARE);
+    AUTO(rpc_free) RpcMessage rpc = rpc_new(RPC_PREPARE);
     Isolation isolation = { 0 };
 
-    if (write_commission(seat, &letter, err) < 0 || booking_secure(seat->booking, cancel, err) < 0)
+    if (write_job_spec(remote_lease, &rpc, err) < 0 ||
+        assignment_secure(remote_lease->assignment, cancel, err) < 0)
         return error_return(err);
 
-    seat->is_open = true;
-    seat->deadline_ms = booking_deadline(&seat->spec->limits);
-    seat->executes_ahead = may_execute_ahead(seat);
-    if (letter_send(seat->booking->line, &letter, err) < 0 ||
-        (seat->executes_ahead && ask_to_execute(seat, false, err) < 0) ||
-        receive(seat, &letter, NULL, err) < 0)
+    remote_lease->is_open = true;
+    remote_lease->deadline_ms = assignment_deadline(&remote_lease->spec->limits);
+    remote_lease->executes_ahead = may_execute_ahead(remote_lease);
+    if (rpc_send(remote_lease->assignment->channel, &rpc, err) < 0 ||
+        (remote_lease->executes_ahead && ask_to_execute(remote_lease, false, err) < 0) ||
+        receive(remote_lease, &rpc, NULL, err) < 0)
         return error_return(err);
-    carry_isolation(&letter.wire, &isolation);
-    wire_require(&letter.wire, strcmp(isolation.mode, seat->booking->need.isolation) == 0);
-    terrain_read(&letter.wire, &seat->terrain);
-    if (letter_check(&letter, LETTER_OPENED, err) < 0)
+    codec_isolation(&rpc.codec, &isolation);
+    codec_require(&rpc.codec,
+                  strcmp(isolation.mode, remote_lease->assignment->need.isolation) == 0);
+    worker_env_read(&rpc.codec, &remote_lease->worker_env);
+    if (rpc_check(&rpc, RPC_OPENED, err) < 0)
         return error_return(err);
     *ret_isolation = isolation;
     return 0;
 }
 
-static int seat_open(Berth *berth, const ExecSpec *spec, const Cancel *cancel, Habitat *habitat,
-                     Isolation *ret_isolation, Error *err)
+static int remote_lease_open(Lease *lease, const ExecSpec *spec, const Cancel *cancel,
+                             EnvInfo *env_info, Isolation *ret_isolation, Error *err)
 {
-    Seat *seat = seat_of(berth);
+    RemoteLease *remote_lease = remote_lease_of(lease);
 
-    seat->spec = spec;
-    if (booking_settle(seat->booking, open_seat(seat, cancel, ret_isolation, err), err) < 0)
+    remote_lease->spec = spec;
+    if (assignment_settle(remote_lease->assignment,
+                          open_remote_lease(remote_lease, cancel, ret_isolation, err), err) < 0)
         return error_return(err);
-    habitat->mounts = &seat->terrain.mounts;
-    if (seat->terrain.is_unexpected)
-        habitat->inventory = &seat->terrain.inventory;
+    env_info->mounts = &remote_lease->worker_env.mounts;
+    if (remote_lease->worker_env.is_unexpected)
+        env_info->inventory = &remote_lease->worker_env.inventory;
     return 0;
 }
 
 /* A worker can ask for no file but its own run's, and for each just once. */
-static int send_wanted(Seat *seat, Letter *letter, const Cancel *cancel, Error *err)
+static int send_wanted(RemoteLease *remote_lease, RpcMessage *rpc, const Cancel *cancel, Error *err)
 {
-    size_t index = wire_value(&letter->wire, 0, WIRE_LARGE);
-    Line *line = seat->booking->line;
+    size_t index = codec_value(&rpc->codec, 0, CODEC_LARGE);
+    Channel *channel = remote_lease->assignment->channel;
 
-    wire_require(&letter->wire,
-                 index < seat->spec->input_count && *seat->parcels[index].sha256.text);
-    if (letter_check(letter, LETTER_WANT, err) < 0)
+    codec_require(&rpc->codec, index < remote_lease->spec->input_count &&
+                                   *remote_lease->parcels[index].sha256.text);
+    if (rpc_check(rpc, RPC_WANT, err) < 0)
         return error_return(err);
 
-    const Input *input = &seat->spec->inputs[index];
+    const Input *input = &remote_lease->spec->inputs[index];
     AUTO_CLOSE int fd = input_is_file(input) ? input_open_or_explain(input, err) : -1;
-    Parcel parcel = seat->parcels[index];
-    seat->parcels[index] = (Parcel){ 0 };
+    BlobRef blob = remote_lease->parcels[index];
+    remote_lease->parcels[index] = (BlobRef){ 0 };
     if (input_is_file(input) && fd < 0)
-        return letter_send_failure(line, err, NULL, err);
-    return transfer_send(line, &parcel, fd, fd < 0 ? input->memory.content : bytes_of(""), cancel,
+        return rpc_send_failure(channel, err, NULL, err);
+    return transfer_send(channel, &blob, fd, fd < 0 ? input->memory.content : bytes_of(""), cancel,
                          err);
 }
 
 /* An earlier attempt may have left a copy. */
-static int take_fetched(const Seat *seat, const Input *input, const Parcel *parcel, Error *err)
+static int take_fetched(const RemoteLease *remote_lease, const Input *input, const BlobRef *blob,
+                        Error *err)
 {
     unlink(input->download.copy_path);
 
     AUTO_CLOSE int fd = file_create(AT_FDCWD, input->download.copy_path, STORED_FILE_MODE);
     if (fd < 0)
         return error_errno(err, "make a file for the input %s", input->name);
-    if (transfer_receive(seat->booking->line, parcel, fd, err) == 0)
+    if (transfer_receive(remote_lease->assignment->channel, blob, fd, err) == 0)
         return 0;
     unlink(input->download.copy_path);
     return error_wrap(err, "keep a copy of the input %s", input->name);
 }
 
-static int stage(Seat *seat, const Cancel *cancel, Report *report, Error *err)
+static int stage(RemoteLease *remote_lease, const Cancel *cancel, Report *report, Error *err)
 {
-    AUTO(letter_free) Letter letter = { 0 };
-    uint64_t room = seat->config->network_bytes;
+    AUTO(rpc_free) RpcMessage rpc = { 0 };
+    uint64_t room = remote_lease->config->network_bytes;
 
     do {
-        seat->deadline_ms = booking_deadline(&seat->spec->limits);
-        if (receive(seat, &letter, report, err) < 0 ||
-            (letter.kind == LETTER_WANT && send_wanted(seat, &letter, cancel, err) < 0))
+        remote_lease->deadline_ms = assignment_deadline(&remote_lease->spec->limits);
+        if (receive(remote_lease, &rpc, report, err) < 0 ||
+            (rpc.kind == RPC_WANT && send_wanted(remote_lease, &rpc, cancel, err) < 0))
             return error_return(err);
-    } while (letter.kind == LETTER_WANT);
+    } while (rpc.kind == RPC_WANT);
 
-    for (size_t i = 0; i < seat->spec->input_count && letter.kind == LETTER_STAGED; i++) {
-        const Input *input = &seat->spec->inputs[i];
-        Parcel parcel = { 0 };
+    for (size_t i = 0; i < remote_lease->spec->input_count && rpc.kind == RPC_STAGED; i++) {
+        const Input *input = &remote_lease->spec->inputs[i];
+        BlobRef blob = { 0 };
 
         if (input->kind != INPUT_URL || !input_path(input))
             continue;
-        carry_parcel(&letter.wire, &parcel, room);
-        room -= parcel.bytes;
-        if (!letter.wire.failed && take_fetched(seat, input, &parcel, err) < 0)
+        codec_blob(&rpc.codec, &blob, room);
+        room -= blob.bytes;
+        if (!rpc.codec.failed && take_fetched(remote_lease, input, &blob, err) < 0)
             return lose_thread(err);
     }
-    return letter_check(&letter, LETTER_STAGED, err);
+    return rpc_check(&rpc, RPC_STAGED, err);
 }
 
-static int seat_put_inputs(Berth *berth, const Cancel *cancel, Report *report, Error *err)
+static int remote_lease_put_inputs(Lease *lease, const Cancel *cancel, Report *report, Error *err)
 {
-    return booking_settle(seat_of(berth)->booking, stage(seat_of(berth), cancel, report, err), err);
+    return assignment_settle(remote_lease_of(lease)->assignment,
+                             stage(remote_lease_of(lease), cancel, report, err), err);
 }
 
-static int pass_output_on(Seat *seat, Letter *letter, const Attendant *attendant, Report *report,
-                          Error *err)
+static int pass_output_on(RemoteLease *remote_lease, RpcMessage *rpc, const ExecIO *io,
+                          Report *report, Error *err)
 {
     Buffer *streams = report->streams;
-    uint64_t room = seat->spec->limits.sandbox.output_bytes - streams[STREAM_STDOUT].size -
+    uint64_t room = remote_lease->spec->limits.sandbox.output_bytes - streams[STREAM_STDOUT].size -
                     streams[STREAM_STDERR].size;
-    Stream stream = (Stream)wire_value(&letter->wire, 0, STREAM_COUNT - 1);
-    Bytes bytes = wire_bytes(&letter->wire, bytes_of(""), room);
+    Stream stream = (Stream)codec_value(&rpc->codec, 0, STREAM_COUNT - 1);
+    Bytes bytes = codec_bytes(&rpc->codec, bytes_of(""), room);
 
-    wire_require(&letter->wire, attendant->on_output && bytes.size);
-    if (letter_check(letter, LETTER_OUTPUT, err) < 0)
+    codec_require(&rpc->codec, io->on_output && bytes.size);
+    if (rpc_check(rpc, RPC_OUTPUT, err) < 0)
         return error_return(err);
 
-    seat->booking->unrepeatable = "some of its output had been streamed";
+    remote_lease->assignment->unrepeatable = "some of its output had been streamed";
     buffer_append(&streams[stream], bytes);
-    if (attendant->on_output && !attendant->on_output(attendant->context, stream, bytes))
-        line_interrupt(seat->booking->line);
+    if (io->on_output && !io->on_output(io->context, stream, bytes))
+        channel_interrupt(remote_lease->assignment->channel);
     return 0;
 }
 
-static int execute(Seat *seat, const Attendant *attendant, Report *report, Error *err)
+static int execute(RemoteLease *remote_lease, const ExecIO *io, Report *report, Error *err)
 {
-    AUTO(letter_free) Letter letter = { 0 };
+    AUTO(rpc_free) RpcMessage rpc = { 0 };
 
-    seat->deadline_ms = booking_deadline(&seat->spec->limits);
-    if (seat->spec->allowed_hosts.count)
-        seat->booking->unrepeatable = "it had the network";
-    if (!seat->executes_ahead && ask_to_execute(seat, attendant->on_output != NULL, err) < 0)
+    remote_lease->deadline_ms = assignment_deadline(&remote_lease->spec->limits);
+    if (remote_lease->spec->allowed_hosts.count)
+        remote_lease->assignment->unrepeatable = "it had the network";
+    if (!remote_lease->executes_ahead &&
+        ask_to_execute(remote_lease, io->on_output != NULL, err) < 0)
         return error_return(err);
     do {
-        if (receive(seat, &letter, report, err) < 0 ||
-            (letter.kind == LETTER_OUTPUT &&
-             pass_output_on(seat, &letter, attendant, report, err) < 0))
+        if (receive(remote_lease, &rpc, report, err) < 0 ||
+            (rpc.kind == RPC_OUTPUT && pass_output_on(remote_lease, &rpc, io, report, err) < 0))
             return error_return(err);
-    } while (letter.kind == LETTER_OUTPUT);
+    } while (rpc.kind == RPC_OUTPUT);
 
-    carry_report(&letter.wire, report, seat->spec->limits.sandbox.output_bytes);
-    return letter_check(&letter, LETTER_EXECUTED, err);
+    codec_report(&rpc.codec, report, remote_lease->spec->limits.sandbox.output_bytes);
+    return rpc_check(&rpc, RPC_EXECUTED, err);
 }
 
-static int seat_execute(Berth *berth, const Attendant *attendant, Report *report, Error *err)
+static int remote_lease_execute(Lease *lease, const ExecIO *io, Report *report, Error *err)
 {
-    return booking_settle(seat_of(berth)->booking, execute(seat_of(berth), attendant, report, err),
-                          err);
+    return assignment_settle(remote_lease_of(lease)->assignment,
+                             execute(remote_lease_of(lease), io, report, err), err);
 }
 
-static int collect(Seat *seat, const Collection *collection, Harvest *harvest, Error *err)
+static int collect(RemoteLease *remote_lease, const Collection *collection, Outputs *outputs,
+                   Error *err)
 {
-    AUTO(letter_free) Letter letter = { 0 };
+    AUTO(rpc_free) RpcMessage rpc = { 0 };
 
-    seat->deadline_ms = booking_deadline(&seat->spec->limits);
-    if ((!collects_ahead(seat) && ask_for_harvest(seat, collection, err) < 0) ||
-        receive(seat, &letter, NULL, err) < 0)
+    remote_lease->deadline_ms = assignment_deadline(&remote_lease->spec->limits);
+    if ((!collects_ahead(remote_lease) && ask_for_outputs(remote_lease, collection, err) < 0) ||
+        receive(remote_lease, &rpc, NULL, err) < 0)
         return error_return(err);
-    return delivery_receive(seat->booking->line, &letter, seat->config->state, collection, harvest,
-                            err) < 0
+    return outputs_receive(remote_lease->assignment->channel, &rpc, remote_lease->config->state,
+                           collection, outputs, err) < 0
                ? lose_thread(err)
                : 0;
 }
 
-static int seat_collect(Berth *berth, const Collection *collection, Harvest *harvest, Error *err)
+static int remote_lease_collect(Lease *lease, const Collection *collection, Outputs *outputs,
+                                Error *err)
 {
-    return booking_settle(seat_of(berth)->booking,
-                          collect(seat_of(berth), collection, harvest, err), err);
+    return assignment_settle(remote_lease_of(lease)->assignment,
+                             collect(remote_lease_of(lease), collection, outputs, err), err);
 }
 
-static void seat_close(Berth *berth)
+static void remote_lease_close(Lease *lease)
 {
-    Seat *seat = seat_of(berth);
+    RemoteLease *remote_lease = remote_lease_of(lease);
 
-    if (is_errand(seat))
-        seat_dismiss(berth);
-    booking_close(&seat->own);
-    offer_free(&seat->offer);
-    terrain_free(&seat->terrain);
-    free(seat->parcels);
-    free(seat);
+    if (is_subrun(remote_lease))
+        remote_lease_release(lease);
+    assignment_close(&remote_lease->own);
+    advert_free(&remote_lease->advert);
+    worker_env_free(&remote_lease->worker_env);
+    free(remote_lease->parcels);
+    free(remote_lease);
 }
 
-void seat_fill_backend(Backend *backend)
+void remote_lease_fill_backend(Backend *backend)
 {
-    backend->reserve = seat_reserve;
-    backend->vet_step = seat_vet_step;
-    backend->open = seat_open;
-    backend->put_inputs = seat_put_inputs;
-    backend->execute = seat_execute;
-    backend->collect = seat_collect;
-    backend->close = seat_close;
-    backend->end_step = seat_dismiss;
+    backend->reserve = remote_lease_reserve;
+    backend->validate_step = remote_lease_validate_step;
+    backend->open = remote_lease_open;
+    backend->put_inputs = remote_lease_put_inputs;
+    backend->execute = remote_lease_execute;
+    backend->collect = remote_lease_collect;
+    backend->close = remote_lease_close;
+    backend->end_step = remote_lease_release;
 }

@@ -13,13 +13,13 @@ enum {
 };
 
 typedef struct Member {
-    Card card;
-    Offers offers;
-    Sha256 stamp; /* of those offers */
+    Heartbeat heartbeat;
+    EnvAdverts adverts;
+    Sha256 stamp; /* of those adverts */
     unsigned silent_ticks;
 } Member;
 
-struct Roster {
+struct WorkerRegistry {
     Broker *broker;
     const char *isolation;
     SlotsHandler on_slots;
@@ -33,250 +33,257 @@ struct Roster {
     bool is_outage;
 };
 
-/* Until its offers are known, it is as good as absent. */
-static bool is_ready(const Roster *roster, const Member *member)
+/* Until its adverts are known, it is as good as absent. */
+static bool is_ready(const WorkerRegistry *registry, const Member *member)
 {
-    return member->card.state == WORKER_READY && *member->stamp.text &&
-           bytes_equal_any(bytes_of(roster->isolation), WORDS("auto", member->card.isolation));
+    return member->heartbeat.state == WORKER_READY && *member->stamp.text &&
+           bytes_equal_any(bytes_of(registry->isolation),
+                           WORDS("auto", member->heartbeat.isolation));
 }
 
-/* Of the strongest isolation that has the environment, as roster_find() chooses. */
-static uint64_t count_slots(const Roster *roster, const char *environment)
+/* Of the strongest isolation that has the environment, as worker_registry_find() chooses. */
+static uint64_t count_slots(const WorkerRegistry *registry, const char *environment)
 {
     uint64_t with_namespaces = 0;
     uint64_t all = 0;
 
-    for (size_t i = 0; i < roster->count; i++) {
-        const Member *member = &roster->members[i];
+    for (size_t i = 0; i < registry->count; i++) {
+        const Member *member = &registry->members[i];
 
-        if (!is_ready(roster, member) ||
-            (environment && !offers_find(&member->offers, environment)))
+        if (!is_ready(registry, member) ||
+            (environment && !adverts_find(&member->adverts, environment)))
             continue;
-        all += member->card.slots;
+        all += member->heartbeat.slots;
         with_namespaces +=
-            strcmp(member->card.isolation, "namespaces") == 0 ? member->card.slots : 0;
+            strcmp(member->heartbeat.isolation, "namespaces") == 0 ? member->heartbeat.slots : 0;
     }
     return environment && with_namespaces ? with_namespaces : all;
 }
 
-static void recount(Roster *roster)
+static void recount(WorkerRegistry *registry)
 {
     uint64_t leftovers = 0;
 
-    roster->slots = count_slots(roster, NULL);
-    if (!roster->on_slots)
+    registry->slots = count_slots(registry, NULL);
+    if (!registry->on_slots)
         return;
-    for (size_t i = 0; i < roster->count; i++)
-        leftovers += is_ready(roster, &roster->members[i]) ? 0 : roster->members[i].card.busy;
-    roster->on_slots(roster->context, NULL, roster->slots, leftovers);
-    for (size_t i = 0; i < roster->seen_names.count; i++) {
-        const char *name = roster->seen_names.items[i];
-        roster->on_slots(roster->context, name, count_slots(roster, name), leftovers);
+    for (size_t i = 0; i < registry->count; i++)
+        leftovers +=
+            is_ready(registry, &registry->members[i]) ? 0 : registry->members[i].heartbeat.busy;
+    registry->on_slots(registry->context, NULL, registry->slots, leftovers);
+    for (size_t i = 0; i < registry->seen_names.count; i++) {
+        const char *name = registry->seen_names.items[i];
+        registry->on_slots(registry->context, name, count_slots(registry, name), leftovers);
     }
 }
 
-static void strike_off(Roster *roster, Member *member)
+static void strike_off(WorkerRegistry *registry, Member *member)
 {
-    offers_free(&member->offers);
-    roster->count--;
+    adverts_free(&member->adverts);
+    registry->count--;
     memmove(member, member + 1,
-            (size_t)(roster->members + roster->count - member) * sizeof(*member));
+            (size_t)(registry->members + registry->count - member) * sizeof(*member));
 }
 
-static Member *enrol(Roster *roster, const Card *card)
+static Member *enrol(WorkerRegistry *registry, const Heartbeat *heartbeat)
 {
-    for (size_t i = 0; i < roster->count; i++)
-        if (strcmp(roster->members[i].card.id.text, card->id.text) == 0)
-            return &roster->members[i];
-    if (roster->count == MAX_MEMBERS)
+    for (size_t i = 0; i < registry->count; i++)
+        if (strcmp(registry->members[i].heartbeat.id.text, heartbeat->id.text) == 0)
+            return &registry->members[i];
+    if (registry->count == MAX_MEMBERS)
         return NULL;
-    if (card->state == WORKER_MISMATCHED)
-        broker_notice(roster->broker,
+    if (heartbeat->state == WORKER_MISMATCHED)
+        broker_notice(registry->broker,
                       "the worker on %s gets no runs: it is Cloche %s with protocol %s, and this "
                       "is protocol " PROTOCOL,
-                      card->host, card->version, card->protocol);
-    roster->members = alloc_resize(roster->members, (roster->count + 1) * sizeof(Member));
-    roster->members[roster->count] = (Member){ 0 };
-    return &roster->members[roster->count++];
+                      heartbeat->host, heartbeat->version, heartbeat->protocol);
+    registry->members = alloc_resize(registry->members, (registry->count + 1) * sizeof(Member));
+    registry->members[registry->count] = (Member){ 0 };
+    return &registry->members[registry->count++];
 }
 
-static void take_offers(Roster *roster, Member *member, Bytes bytes)
+static void take_adverts(WorkerRegistry *registry, Member *member, Bytes bytes)
 {
-    AUTO(wire_free) Wire wire = wire_reader(bytes);
-    AUTO(offers_free) Offers offers = { 0 };
+    AUTO(codec_free) Codec codec = codec_reader(bytes);
+    AUTO(adverts_free) EnvAdverts adverts = { 0 };
 
-    carry_offers(&wire, &offers);
-    if (!wire_is_whole(&wire))
+    codec_adverts(&codec, &adverts);
+    if (!codec_is_whole(&codec))
         return;
-    for (size_t i = 0; i < offers.count && roster->seen_names.count < MAX_SEEN_NAMES; i++)
-        if (!strlist_has(&roster->seen_names, offers.items[i].name))
-            strlist_add(&roster->seen_names, offers.items[i].name);
-    offers_free(&member->offers);
-    member->offers = offers;
-    member->stamp = member->card.stamp;
-    offers = (Offers){ 0 };
+    for (size_t i = 0; i < adverts.count && registry->seen_names.count < MAX_SEEN_NAMES; i++)
+        if (!strlist_has(&registry->seen_names, adverts.items[i].name))
+            strlist_add(&registry->seen_names, adverts.items[i].name);
+    adverts_free(&member->adverts);
+    member->adverts = adverts;
+    member->stamp = member->heartbeat.stamp;
+    adverts = (EnvAdverts){ 0 };
 }
 
-static bool lacks_offers(const Member *member)
+static bool lacks_adverts(const Member *member)
 {
-    return strcmp(member->stamp.text, member->card.stamp.text) != 0;
+    return strcmp(member->stamp.text, member->heartbeat.stamp.text) != 0;
 }
 
-static void on_card(void *context, const Mail *mail)
+static void on_heartbeat(void *context, const NatsMessage *incoming)
 {
-    Roster *roster = context;
-    Bytes rest = mail->body;
-    Card card;
+    WorkerRegistry *registry = context;
+    Bytes rest = incoming->body;
+    Heartbeat heartbeat;
 
-    if (!card_read(&rest, &card))
+    if (!heartbeat_read(&rest, &heartbeat))
         return;
 
-    LOCK_GUARD(&roster->mutex);
-    Member *member = enrol(roster, &card);
+    LOCK_GUARD(&registry->mutex);
+    Member *member = enrol(registry, &heartbeat);
     if (!member)
         return;
 
     /* Lesser news is counted at the next tick. */
-    bool is_news = card.state != member->card.state || rest.size;
-    member->card = card;
+    bool is_news = heartbeat.state != member->heartbeat.state || rest.size;
+    member->heartbeat = heartbeat;
     member->silent_ticks = 0;
-    if (card.state == WORKER_GONE)
-        strike_off(roster, member);
-    else if (rest.size && lacks_offers(member))
-        take_offers(roster, member, rest);
+    if (heartbeat.state == WORKER_GONE)
+        strike_off(registry, member);
+    else if (rest.size && lacks_adverts(member))
+        take_adverts(registry, member, rest);
     if (is_news)
-        recount(roster);
+        recount(registry);
 }
 
-static void call_roll(const Roster *roster)
+static void call_roll(const WorkerRegistry *registry)
 {
-    broker_send(roster->broker, ROLL_CALL_SUBJECT, NULL, bytes_of(PROTOCOL));
+    broker_send(registry->broker, ROLL_CALL_SUBJECT, NULL, bytes_of(PROTOCOL));
 }
 
-int roster_new(Broker *broker, const char *isolation, int patience_ms, SlotsHandler on_slots,
-               void *context, Roster **ret_roster, Error *err)
+int worker_registry_new(Broker *broker, const char *isolation, int timeout_ms,
+                        SlotsHandler on_slots, void *context, WorkerRegistry **ret_registry,
+                        Error *err)
 {
-    *ret_roster = alloc_zeroed(sizeof(Roster));
-    **ret_roster =
-        (Roster){ broker, isolation, on_slots, context, .mutex = PTHREAD_MUTEX_INITIALIZER };
-    if (broker_listen(broker, CARD_SUBJECT, on_card, *ret_roster, err) < 0)
+    *ret_registry = alloc_zeroed(sizeof(WorkerRegistry));
+    **ret_registry = (WorkerRegistry){ broker, isolation, on_slots, context,
+                                       .mutex = PTHREAD_MUTEX_INITIALIZER };
+    if (broker_listen(broker, HEARTBEAT_SUBJECT, on_heartbeat, *ret_registry, err) < 0)
         return error_return(err);
-    call_roll(*ret_roster);
+    call_roll(*ret_registry);
     broker_flush(broker);
-    poll(NULL, 0, patience_ms);
+    poll(NULL, 0, timeout_ms);
     return 0;
 }
 
-void roster_free(Roster *roster)
+void worker_registry_free(WorkerRegistry *registry)
 {
-    if (!roster)
+    if (!registry)
         return;
-    for (size_t i = 0; i < roster->count; i++)
-        offers_free(&roster->members[i].offers);
-    free(roster->members);
-    strlist_free(&roster->seen_names);
-    free(roster);
+    for (size_t i = 0; i < registry->count; i++)
+        adverts_free(&registry->members[i].adverts);
+    free(registry->members);
+    strlist_free(&registry->seen_names);
+    free(registry);
 }
 
-void roster_on_tick(Roster *roster, bool is_outage)
+void worker_registry_on_tick(WorkerRegistry *registry, bool is_outage)
 {
-    LOCK_GUARD(&roster->mutex);
-    bool needs_roll_call = roster->is_outage && !is_outage;
+    LOCK_GUARD(&registry->mutex);
+    bool needs_roll_call = registry->is_outage && !is_outage;
 
-    roster->is_outage = is_outage;
-    for (size_t i = roster->count; i-- > 0;) {
-        Member *member = &roster->members[i];
+    registry->is_outage = is_outage;
+    for (size_t i = registry->count; i-- > 0;) {
+        Member *member = &registry->members[i];
 
-        needs_roll_call |= lacks_offers(member);
+        needs_roll_call |= lacks_adverts(member);
         if (++member->silent_ticks < SILENT_TICKS && !is_outage)
             continue;
-        broker_notice(roster->broker, "the worker %.8s on %s has fallen silent",
-                      member->card.id.text, member->card.host);
-        strike_off(roster, member);
+        broker_notice(registry->broker, "the worker %.8s on %s has fallen silent",
+                      member->heartbeat.id.text, member->heartbeat.host);
+        strike_off(registry, member);
     }
-    recount(roster);
+    recount(registry);
     if (needs_roll_call)
-        call_roll(roster);
+        call_roll(registry);
 }
 
-static int explain_absence(const Roster *roster, Error *err)
+static int explain_absence(const WorkerRegistry *registry, Error *err)
 {
-    const Card *card = roster->count ? &roster->members[roster->count - 1].card : NULL;
+    const Heartbeat *heartbeat =
+        registry->count ? &registry->members[registry->count - 1].heartbeat : NULL;
 
-    if (roster->is_outage)
+    if (registry->is_outage)
         return error_set(err, ERROR_NO_WORKER, "find a worker: the broker is out of reach");
-    if (card && card->state == WORKER_MISMATCHED)
+    if (heartbeat && heartbeat->state == WORKER_MISMATCHED)
         return error_set(err, ERROR_NO_WORKER,
                          "find a worker with this service's protocol " PROTOCOL
                          ": the one on %s is Cloche %s, with protocol %s",
-                         card->host, card->version, card->protocol);
-    if (card && card->state == WORKER_BROKEN)
+                         heartbeat->host, heartbeat->version, heartbeat->protocol);
+    if (heartbeat && heartbeat->state == WORKER_BROKEN)
         return error_set(err, ERROR_NO_WORKER, "find a worker: the one on %s can't run code: %s",
-                         card->host, card->problem);
-    if (card && card->state == WORKER_READY && !lacks_offers(&roster->members[roster->count - 1]))
+                         heartbeat->host, heartbeat->problem);
+    if (heartbeat && heartbeat->state == WORKER_READY &&
+        !lacks_adverts(&registry->members[registry->count - 1]))
         return error_set(err, ERROR_NO_WORKER,
                          "find a worker with isolation %s: the one on %s has %s (see --isolation)",
-                         roster->isolation, card->host, card->isolation);
+                         registry->isolation, heartbeat->host, heartbeat->isolation);
     return error_set(err, ERROR_NO_WORKER, "find a worker: none is alive and taking runs");
 }
 
 /* With no --environment, each worker's own default is as good as another's. */
-Need roster_need(const RunConfig *config, const Tenant *tenant, const char *wanted,
-                 Language language)
+Requirements worker_registry_requirements(const RunConfig *config, const Tenant *tenant,
+                                          const char *wanted, Language language)
 {
     const char *name = tenant_choose_environment(tenant, wanted);
 
-    return (Need){ .environment = name ? name : config->environment,
-                   .tenant = tenant,
-                   .named_default = config->environment,
-                   .mount_set = mount_set_of(tenant),
-                   .language = language };
+    return (Requirements){ .environment = name ? name : config->environment,
+                           .tenant = tenant,
+                           .named_default = config->environment,
+                           .mount_set = mount_set_of(tenant),
+                           .language = language };
 }
 
-static bool is_open(const Need *need, const Offer *offer)
+static bool is_open(const Requirements *need, const EnvAdvert *advert)
 {
-    return tenant_may_use(need->tenant, offer->name,
-                          need->named_default ? strcmp(offer->name, need->named_default) == 0
-                                              : offer->is_default);
+    return tenant_may_use(need->tenant, advert->name,
+                          need->named_default ? strcmp(advert->name, need->named_default) == 0
+                                              : advert->is_default);
 }
 
-/* Gives the first offer that suits. Where one falls short, `err` says how. */
-static const Offer *search(const Roster *roster, const Need *need, const char *isolation,
-                           Error *err)
+/* Gives the first advert that suits. Where one falls short, `err` says how. */
+static const EnvAdvert *search(const WorkerRegistry *registry, const Requirements *need,
+                               const char *isolation, Error *err)
 {
-    for (size_t i = 0; i < roster->count; i++) {
-        const Member *member = &roster->members[i];
-        const Offer *offer = offers_find(&member->offers, need->environment);
+    for (size_t i = 0; i < registry->count; i++) {
+        const Member *member = &registry->members[i];
+        const EnvAdvert *advert = adverts_find(&member->adverts, need->environment);
 
-        if (!offer || !is_open(need, offer) || !is_ready(roster, member) ||
-            strcmp(member->card.isolation, isolation) != 0 ||
-            offer_check(offer, need->language, err) < 0)
+        if (!advert || !is_open(need, advert) || !is_ready(registry, member) ||
+            strcmp(member->heartbeat.isolation, isolation) != 0 ||
+            advert_check(advert, need->language, err) < 0)
             continue;
-        if (*need->mount_set.text && !strlist_has(&member->offers.mount_sets, need->mount_set.text))
+        if (*need->mount_set.text &&
+            !strlist_has(&member->adverts.mount_sets, need->mount_set.text))
             error_format(err, ERROR_NO_WORKER, 0,
                          "find a worker whose config file gives the tenant %s the same mounts",
                          need->tenant->name);
-        else if (!need->is_session || member->card.sessions < member->card.max_sessions)
-            return offer;
+        else if (!need->is_session || member->heartbeat.sessions < member->heartbeat.max_sessions)
+            return advert;
         else
             error_format(err, ERROR_NO_WORKER, 0, "find a worker with room for one more session");
     }
     return NULL;
 }
 
-int roster_find(Roster *roster, Need *need, Offer *ret_offer, Error *err)
+int worker_registry_find(WorkerRegistry *registry, Requirements *need, EnvAdvert *ret_advert,
+                         Error *err)
 {
     static const char *const strongest_first[] = { "namespaces", "landlock" };
     const char *name = need->environment ? need->environment : DEFAULT_ENVIRONMENT;
-    LOCK_GUARD(&roster->mutex);
+    LOCK_GUARD(&registry->mutex);
 
-    if (roster->slots == 0)
-        return explain_absence(roster, err);
+    if (registry->slots == 0)
+        return explain_absence(registry, err);
 
     /* Another tenant's is refused as one that was never there. */
     bool is_known =
         !need->environment ||
-        (strlist_has(&roster->seen_names, name) &&
+        (strlist_has(&registry->seen_names, name) &&
          tenant_may_use(need->tenant, name, bytes_equal(bytes_of(need->named_default), name)));
     error_format(err, is_known ? ERROR_NO_WORKER : ERROR_INVALID, 0,
                  is_known ? "find a worker that has the environment %.100s"
@@ -284,76 +291,78 @@ int roster_find(Roster *roster, Need *need, Offer *ret_offer, Error *err)
                  name);
     for (size_t i = 0; i < ARRAY_SIZE(strongest_first); i++) {
         const char *isolation = need->isolation ? need->isolation : strongest_first[i];
-        const Offer *offer = search(roster, need, isolation, err);
+        const EnvAdvert *advert = search(registry, need, isolation, err);
 
-        if (!offer)
+        if (!advert)
             continue;
         need->isolation = isolation;
-        if (ret_offer)
-            *ret_offer = offer_copy(offer, need->tenant);
+        if (ret_advert)
+            *ret_advert = advert_copy(advert, need->tenant);
         return 0;
     }
     return error_return(err);
 }
 
-Fleet roster_fleet(Roster *roster)
+WorkerStats worker_registry_stats(WorkerRegistry *registry)
 {
-    LOCK_GUARD(&roster->mutex);
-    Fleet fleet = { true, broker_is_connected(roster->broker), .slots = roster->slots };
+    LOCK_GUARD(&registry->mutex);
+    WorkerStats worker_stats = { true, broker_is_connected(registry->broker),
+                                 .slots = registry->slots };
 
-    for (size_t i = 0; i < roster->count; i++) {
-        const Member *member = &roster->members[i];
+    for (size_t i = 0; i < registry->count; i++) {
+        const Member *member = &registry->members[i];
 
-        fleet.busy += member->card.busy;
-        if (member->card.state == WORKER_MISMATCHED)
-            fleet.mismatched++;
+        worker_stats.busy += member->heartbeat.busy;
+        if (member->heartbeat.state == WORKER_MISMATCHED)
+            worker_stats.mismatched++;
         else
-            ++*(is_ready(roster, member) ? &fleet.ready : &fleet.unready);
+            ++*(is_ready(registry, member) ? &worker_stats.ready : &worker_stats.unready);
     }
-    return fleet;
+    return worker_stats;
 }
 
-json_t *roster_describe_workers(Roster *roster)
+json_t *worker_registry_describe_workers(WorkerRegistry *registry)
 {
-    LOCK_GUARD(&roster->mutex);
+    LOCK_GUARD(&registry->mutex);
     json_t *list = json_array();
 
-    for (size_t i = 0; i < roster->count; i++) {
-        const Offers *offers = &roster->members[i].offers;
-        json_t *worker = card_to_json(&roster->members[i].card);
+    for (size_t i = 0; i < registry->count; i++) {
+        const EnvAdverts *adverts = &registry->members[i].adverts;
+        json_t *worker = heartbeat_to_json(&registry->members[i].heartbeat);
         json_t *environments = json_array();
 
-        for (const Offer *offer = offers->items; offer && offer < offers->items + offers->count;
-             offer++)
-            json_array_append_new(environments, json_pack("{ss sb ss}", "name", offer->name,
-                                                          "default", offer->is_default, "digest",
-                                                          offer->inventory.digest.text));
+        for (const EnvAdvert *advert = adverts->items;
+             advert && advert < adverts->items + adverts->count; advert++)
+            json_array_append_new(environments, json_pack("{ss sb ss}", "name", advert->name,
+                                                          "default", advert->is_default, "digest",
+                                                          advert->inventory.digest.text));
         json_object_set_new(worker, "environments", environments);
         json_array_append_new(list, worker);
     }
     return json_pack("{so}", "workers", list);
 }
 
-json_t *roster_describe_environments(Roster *roster, const Need *need)
+json_t *worker_registry_describe_environments(WorkerRegistry *registry, const Requirements *need)
 {
     const char *default_name = need->environment;
     AUTO(strlist_free) StrList names = { 0 };
-    LOCK_GUARD(&roster->mutex);
+    LOCK_GUARD(&registry->mutex);
     json_t *list = json_array();
 
-    for (size_t i = 0; i < roster->count; i++) {
-        const Offers *offers = &roster->members[i].offers;
+    for (size_t i = 0; i < registry->count; i++) {
+        const EnvAdverts *adverts = &registry->members[i].adverts;
 
-        for (size_t j = 0; j < offers->count && is_ready(roster, &roster->members[i]); j++) {
-            const Offer *offer = &offers->items[j];
-            if (strlist_has(&names, offer->name) || !is_open(need, offer))
+        for (size_t j = 0; j < adverts->count && is_ready(registry, &registry->members[i]); j++) {
+            const EnvAdvert *advert = &adverts->items[j];
+            if (strlist_has(&names, advert->name) || !is_open(need, advert))
                 continue;
-            if (!default_name && offer->is_default)
-                default_name = offer->name;
-            strlist_add(&names, offer->name);
+            if (!default_name && advert->is_default)
+                default_name = advert->name;
+            strlist_add(&names, advert->name);
             json_array_append_new(
-                list, survey_to_json(offer->name, bytes_equal(bytes_of(default_name), offer->name),
-                                     offer->origin, &offer->inventory));
+                list,
+                env_probe_to_json(advert->name, bytes_equal(bytes_of(default_name), advert->name),
+                                  advert->origin, &advert->inventory));
         }
     }
     return json_pack("{so}", "environments", list);

@@ -1,24 +1,27 @@
-/* The workers that are alive, as their cards tell. It decides nothing but whether to take a run in.
+/*
+ * The workers that are alive, as their heartbeats tell. It decides nothing but whether to take a
+ * run in.
  */
 #pragma once
 
 #include "cluster/protocol/heartbeat.h"
 #include "cluster/transport/broker.h"
 
-typedef struct Roster Roster;
+typedef struct WorkerRegistry WorkerRegistry;
 
 /*
  * `isolation` is the setting: workers of another kind don't count. It returns once those that are
- * there have had `patience_ms` to answer. Free it in either case, after broker_close().
+ * there have had `timeout_ms` to answer. Free it in either case, after broker_close().
  */
-int roster_new(Broker *broker, const char *isolation, int patience_ms, SlotsHandler on_slots,
-               void *context, Roster **ret_roster, Error *err);
-void roster_free(Roster *roster);
+int worker_registry_new(Broker *broker, const char *isolation, int timeout_ms,
+                        SlotsHandler on_slots, void *context, WorkerRegistry **ret_registry,
+                        Error *err);
+void worker_registry_free(WorkerRegistry *registry);
 
-void roster_on_tick(Roster *roster, bool is_outage);
+void worker_registry_on_tick(WorkerRegistry *registry, bool is_outage);
 
 /* What a run needs of a worker. */
-typedef struct Need {
+typedef struct Requirements {
     const char *environment; /* NULL for the workers' default */
     const char *isolation;   /* NULL until it has been chosen */
     const Tenant *tenant;
@@ -26,21 +29,22 @@ typedef struct Need {
     Sha256 mount_set;
     Language language;
     bool is_session;
-} Need;
+} Requirements;
 
 /* `wanted` is the request's environment, or NULL. */
-Need roster_need(const RunConfig *config, const Tenant *tenant, const char *wanted,
-                 Language language);
+Requirements worker_registry_requirements(const RunConfig *config, const Tenant *tenant,
+                                          const char *wanted, Language language);
 
 /*
  * Finds a worker that could take the run, and chooses the isolation. ERROR_INVALID for an
  * environment that none has ever had or that is closed to the tenant, and ERROR_NO_WORKER if none
- * is left. `ret_offer` may be NULL.
+ * is left. `ret_advert` may be NULL.
  */
-int roster_find(Roster *roster, Need *need, Offer *ret_offer, Error *err);
+int worker_registry_find(WorkerRegistry *registry, Requirements *need, EnvAdvert *ret_advert,
+                         Error *err);
 
-Fleet roster_fleet(Roster *roster);
+WorkerStats worker_registry_stats(WorkerRegistry *registry);
 
 /* {"workers": [...]} and {"environments": [...]} */
-json_t *roster_describe_workers(Roster *roster);
-json_t *roster_describe_environments(Roster *roster, const Need *need);
+json_t *worker_registry_describe_workers(WorkerRegistry *registry);
+json_t *worker_registry_describe_environments(WorkerRegistry *registry, const Requirements *need);

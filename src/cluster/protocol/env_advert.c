@@ -6,7 +6,7 @@
 #include "cluster/protocol/rpc.h"
 
 enum {
-    MAX_OFFERS = 256,
+    MAX_ADVERTS = 256,
     MAX_PACKAGES = 100000,
     MAX_PATHS = 4096,
     MAX_MOUNT_SETS = 65536,
@@ -35,38 +35,38 @@ Sha256 mount_set_of(const Tenant *tenant)
     return sha256_of(bytes_of(whole));
 }
 
-Offers offers_survey(const RunConfig *config, StrList *problems)
+EnvAdverts adverts_probe(const RunConfig *config, StrList *problems)
 {
     const Tenants *tenants = &config->tenants;
-    AUTO(strlist_free) StrList names = survey_names(config, &tenants->usual);
-    Offers offers = { 0 };
+    AUTO(strlist_free) StrList names = env_probe_names(config, &tenants->usual);
+    EnvAdverts adverts = { 0 };
     Error err;
 
     for (size_t i = 0; i < tenants->count; i++)
         if (tenants->items[i].has_own_mounts)
-            strlist_add(&offers.mount_sets, mount_set_of(&tenants->items[i]).text);
-    for (size_t i = 0; i < names.count && offers.count < MAX_OFFERS; i++) {
-        AUTO(survey_free) Survey survey = SURVEY_EMPTY;
+            strlist_add(&adverts.mount_sets, mount_set_of(&tenants->items[i]).text);
+    for (size_t i = 0; i < names.count && adverts.count < MAX_ADVERTS; i++) {
+        AUTO(env_probe_free) EnvProbe probe = ENV_PROBE_EMPTY;
 
-        if (survey_take(config, names.items[i], &survey, &err) < 0) {
+        if (env_probe_run(config, names.items[i], &probe, &err) < 0) {
             strlist_add(problems, err.message);
             continue;
         }
 
-        Offer *offer = ARRAY_PUSH(offers.items, offers.count);
-        offer->name = alloc_string(names.items[i]);
-        offer->is_default =
-            strcmp(offer->name, survey_resolve_name(config, &tenants->usual, NULL)) == 0;
-        offer->origin = survey_origin(&survey);
-        offer->inventory = inventory_copy(&survey.inventory);
-        offer->mounts = mount_names(&config->mounts);
+        EnvAdvert *advert = ARRAY_PUSH(adverts.items, adverts.count);
+        advert->name = alloc_string(names.items[i]);
+        advert->is_default =
+            strcmp(advert->name, env_probe_resolve_name(config, &tenants->usual, NULL)) == 0;
+        advert->origin = env_probe_origin(&probe);
+        advert->inventory = inventory_copy(&probe.inventory);
+        advert->mounts = mount_names(&config->mounts);
         for (Language language = 0; language < language_count; language++)
-            toolchain_check(&survey.toolchain, language, &offer->lacks[language]);
+            toolchain_check(&probe.toolchain, language, &advert->lacks[language]);
     }
-    return offers;
+    return adverts;
 }
 
-char *offers_stamp(const RunConfig *config)
+char *adverts_stamp(const RunConfig *config)
 {
     AUTO(strlist_free) StrList names = catalog_names(config->state);
     Buffer stamp = { 0 };
@@ -82,105 +82,105 @@ char *offers_stamp(const RunConfig *config)
     return buffer_take(&stamp);
 }
 
-static void carry_inventory(Wire *wire, Inventory *inventory)
+static void codec_inventory(Codec *codec, Inventory *inventory)
 {
-    if (wire_value(wire, inventory->python_version != NULL, 1))
-        wire_label(wire, &inventory->python_version);
-    wire_labels(wire, &inventory->packages, MAX_PACKAGES);
-    wire_labels(wire, &inventory->npm_packages, MAX_PACKAGES);
-    wire_hash(wire, &inventory->digest);
+    if (codec_value(codec, inventory->python_version != NULL, 1))
+        codec_label(codec, &inventory->python_version);
+    codec_labels(codec, &inventory->packages, MAX_PACKAGES);
+    codec_labels(codec, &inventory->npm_packages, MAX_PACKAGES);
+    codec_hash(codec, &inventory->digest);
 }
 
-void carry_offers(Wire *wire, Offers *offers)
+void codec_adverts(Codec *codec, EnvAdverts *adverts)
 {
     static const char *const origins[] = { "host", "built", "adopted", NULL };
 
-    for (size_t i = 0; wire_next(wire, i, offers->count, MAX_OFFERS); i++) {
-        Offer *offer = WIRE_ITEM(wire, offers->items, offers->count, i);
+    for (size_t i = 0; codec_next(codec, i, adverts->count, MAX_ADVERTS); i++) {
+        EnvAdvert *advert = CODEC_ITEM(codec, adverts->items, adverts->count, i);
 
-        wire_label(wire, &offer->name);
-        wire_require(wire, catalog_check_name(offer->name, &(Error){ 0 }) == 0);
-        WIRE_FLAG(wire, offer->is_default);
-        wire_word(wire, &offer->origin, origins);
-        carry_inventory(wire, &offer->inventory);
-        wire_labels(wire, &offer->mounts, MAX_PATHS);
+        codec_label(codec, &advert->name);
+        codec_require(codec, catalog_check_name(advert->name, &(Error){ 0 }) == 0);
+        CODEC_FLAG(codec, advert->is_default);
+        codec_word(codec, &advert->origin, origins);
+        codec_inventory(codec, &advert->inventory);
+        codec_labels(codec, &advert->mounts, MAX_PATHS);
         for (Language language = 0; language < language_count; language++)
-            if (wire_value(wire, offer->lacks[language].kind != 0, 1))
-                carry_error(wire, &offer->lacks[language]);
+            if (codec_value(codec, advert->lacks[language].kind != 0, 1))
+                codec_error(codec, &advert->lacks[language]);
     }
-    wire_labels(wire, &offers->mount_sets, MAX_MOUNT_SETS);
+    codec_labels(codec, &adverts->mount_sets, MAX_MOUNT_SETS);
 }
 
-void offers_free(Offers *offers)
+void adverts_free(EnvAdverts *adverts)
 {
-    for (size_t i = 0; i < offers->count; i++)
-        offer_free(&offers->items[i]);
-    free(offers->items);
-    strlist_free(&offers->mount_sets);
-    *offers = (Offers){ 0 };
+    for (size_t i = 0; i < adverts->count; i++)
+        advert_free(&adverts->items[i]);
+    free(adverts->items);
+    strlist_free(&adverts->mount_sets);
+    *adverts = (EnvAdverts){ 0 };
 }
 
-const Offer *offers_find(const Offers *offers, const char *name)
+const EnvAdvert *adverts_find(const EnvAdverts *adverts, const char *name)
 {
-    for (size_t i = 0; i < offers->count; i++)
-        if (name ? strcmp(offers->items[i].name, name) == 0 : offers->items[i].is_default)
-            return &offers->items[i];
+    for (size_t i = 0; i < adverts->count; i++)
+        if (name ? strcmp(adverts->items[i].name, name) == 0 : adverts->items[i].is_default)
+            return &adverts->items[i];
     return NULL;
 }
 
-Offer offer_copy(const Offer *offer, const Tenant *tenant)
+EnvAdvert advert_copy(const EnvAdvert *advert, const Tenant *tenant)
 {
-    Offer copy = *offer;
+    EnvAdvert copy = *advert;
 
-    copy.name = alloc_string(offer->name);
-    copy.inventory = inventory_copy(&offer->inventory);
-    copy.mounts = mount_names(tenant->has_own_mounts ? &tenant->mounts : &offer->mounts);
+    copy.name = alloc_string(advert->name);
+    copy.inventory = inventory_copy(&advert->inventory);
+    copy.mounts = mount_names(tenant->has_own_mounts ? &tenant->mounts : &advert->mounts);
     return copy;
 }
 
-void offer_free(Offer *offer)
+void advert_free(EnvAdvert *advert)
 {
-    free(offer->name);
-    inventory_free(&offer->inventory);
-    strlist_free(&offer->mounts);
+    free(advert->name);
+    inventory_free(&advert->inventory);
+    strlist_free(&advert->mounts);
 }
 
-int offer_check(const Offer *offer, Language language, Error *err)
+int advert_check(const EnvAdvert *advert, Language language, Error *err)
 {
-    if (!offer->lacks[language].kind)
+    if (!advert->lacks[language].kind)
         return 0;
-    *err = offer->lacks[language];
+    *err = advert->lacks[language];
     return error_return(err);
 }
 
-static void carry_terrain(Wire *wire, Terrain *terrain)
+static void codec_worker_env(Codec *codec, WorkerEnv *worker_env)
 {
-    wire_labels(wire, &terrain->visible_paths, MAX_PATHS);
-    wire_labels(wire, &terrain->mounts, MAX_PATHS);
-    WIRE_FLAG(wire, terrain->is_unexpected);
-    if (terrain->is_unexpected)
-        carry_inventory(wire, &terrain->inventory);
+    codec_labels(codec, &worker_env->visible_paths, MAX_PATHS);
+    codec_labels(codec, &worker_env->mounts, MAX_PATHS);
+    CODEC_FLAG(codec, worker_env->is_unexpected);
+    if (worker_env->is_unexpected)
+        codec_inventory(codec, &worker_env->inventory);
 }
 
-void terrain_write(Wire *wire, const Habitat *habitat, const Sha256 *expected)
+void worker_env_write(Codec *codec, const EnvInfo *env_info, const Sha256 *expected)
 {
-    AUTO(strlist_free) StrList mounts = mount_names(habitat->mounts);
-    bool is_unexpected = strcmp(habitat->inventory->digest.text, expected->text) != 0;
+    AUTO(strlist_free) StrList mounts = mount_names(env_info->mounts);
+    bool is_unexpected = strcmp(env_info->inventory->digest.text, expected->text) != 0;
 
-    carry_terrain(
-        wire, &(Terrain){ *habitat->visible_paths, mounts, is_unexpected, *habitat->inventory });
+    codec_worker_env(codec, &(WorkerEnv){ *env_info->visible_paths, mounts, is_unexpected,
+                                          *env_info->inventory });
 }
 
-void terrain_read(Wire *wire, Terrain *terrain)
+void worker_env_read(Codec *codec, WorkerEnv *worker_env)
 {
-    terrain_free(terrain);
-    carry_terrain(wire, terrain);
+    worker_env_free(worker_env);
+    codec_worker_env(codec, worker_env);
 }
 
-void terrain_free(Terrain *terrain)
+void worker_env_free(WorkerEnv *worker_env)
 {
-    strlist_free(&terrain->visible_paths);
-    strlist_free(&terrain->mounts);
-    inventory_free(&terrain->inventory);
-    *terrain = (Terrain){ 0 };
+    strlist_free(&worker_env->visible_paths);
+    strlist_free(&worker_env->mounts);
+    inventory_free(&worker_env->inventory);
+    *worker_env = (WorkerEnv){ 0 };
 }

@@ -5,20 +5,20 @@
 #include "cluster/protocol/codec.h"
 #include "config/config.h"
 
-typedef struct Offer {
+typedef struct EnvAdvert {
     char *name;
     bool is_default;
     const char *origin;
     Inventory inventory;
     StrList mounts;
     Error lacks[MAX_LANGUAGES]; /* the code is 0 for a language that it has */
-} Offer;
+} EnvAdvert;
 
-typedef struct Offers {
-    Offer *items;
+typedef struct EnvAdverts {
+    EnvAdvert *items;
     size_t count;
     StrList mount_sets; /* of the tenants that have mounts of their own */
-} Offers;
+} EnvAdverts;
 
 /*
  * Stands for a tenant and the names of its own mounts, on which a service and a worker must agree.
@@ -26,31 +26,31 @@ typedef struct Offers {
  */
 Sha256 mount_set_of(const Tenant *tenant);
 
-/* This machine's. One that is broken is left out, with a line in `problems`. */
-Offers offers_survey(const RunConfig *config, StrList *problems);
+/* This machine's. One that is broken is left out, with a channel in `problems`. */
+EnvAdverts adverts_probe(const RunConfig *config, StrList *problems);
 
 /* It is another once an environment has been made, replaced or removed. A new string. */
-char *offers_stamp(const RunConfig *config);
+char *adverts_stamp(const RunConfig *config);
 
-void carry_offers(Wire *wire, Offers *offers);
-void offers_free(Offers *offers);
+void codec_adverts(Codec *codec, EnvAdverts *adverts);
+void adverts_free(EnvAdverts *adverts);
 
 /* NULL stands for the default one. */
-const Offer *offers_find(const Offers *offers, const char *name);
+const EnvAdvert *adverts_find(const EnvAdverts *adverts, const char *name);
 
 /* As that tenant gets it: with its own mounts, if it has any. */
-Offer offer_copy(const Offer *offer, const Tenant *tenant);
-void offer_free(Offer *offer);
-int offer_check(const Offer *offer, Language language, Error *err);
+EnvAdvert advert_copy(const EnvAdvert *advert, const Tenant *tenant);
+void advert_free(EnvAdvert *advert);
+int advert_check(const EnvAdvert *advert, Language language, Error *err);
 
 /* What a run finds where it has landed. The packages come along only if they were not expected. */
-typedef struct Terrain {
+typedef struct WorkerEnv {
     StrList visible_paths;
     StrList mounts;
     bool is_unexpected;
     Inventory inventory;
-} Terrain;
+} WorkerEnv;
 
-void terrain_write(Wire *wire, const Habitat *habitat, const Sha256 *expected);
-void terrain_read(Wire *wire, Terrain *terrain);
-void terrain_free(Terrain *terrain);
+void worker_env_write(Codec *codec, const EnvInfo *env_info, const Sha256 *expected);
+void worker_env_read(Codec *codec, WorkerEnv *worker_env);
+void worker_env_free(WorkerEnv *worker_env);

@@ -1,14 +1,14 @@
 /*
  * What a worker says of itself, each second. Its first line is JSON, in which `protocol`, `id`,
  * `host` and `version` keep their meaning in every version, so that a mismatch can be named. After
- * a roll call or a change, its offers follow.
+ * a roll call or a change, its adverts follow.
  */
 #pragma once
 
 #include "base/json.h"
 #include "cluster/protocol/env_advert.h"
 
-#define CARD_SUBJECT "cloche.workers"
+#define HEARTBEAT_SUBJECT "cloche.workers"
 #define ROLL_CALL_SUBJECT "cloche.rollcall" /* it holds the caller's protocol */
 
 typedef enum WorkerState {
@@ -19,7 +19,7 @@ typedef enum WorkerState {
     WORKER_MISMATCHED,
 } WorkerState;
 
-typedef struct Card {
+typedef struct Heartbeat {
     Id id;
     char host[80];
     char version[32];
@@ -31,16 +31,16 @@ typedef struct Card {
     uint64_t busy;
     uint64_t max_sessions;
     uint64_t sessions;
-    uint64_t orders; /* that it has worked on */
+    uint64_t jobs; /* that it has worked on */
     uint64_t cache_bytes;
-    Sha256 stamp; /* of its offers */
-} Card;
+    Sha256 stamp; /* of its adverts */
+} Heartbeat;
 
-/* `offers` are as carry_offers() has written them, or empty. */
-void card_write(const Card *card, Bytes offers, Buffer *out);
+/* `adverts` are as codec_adverts() has written them, or empty. */
+void heartbeat_write(const Heartbeat *heartbeat, Bytes adverts, Buffer *out);
 
-/* Leaves the offers in `*message`. Returns false if it is no card. */
-bool card_read(Bytes *message, Card *ret_card);
+/* Leaves the adverts in `*message`. Returns false if it is no heartbeat. */
+bool heartbeat_read(Bytes *message, Heartbeat *ret_heartbeat);
 
 /* As an operator sees it. */
-json_t *card_to_json(const Card *card);
+json_t *heartbeat_to_json(const Heartbeat *heartbeat);

@@ -6,139 +6,139 @@
 #include "base/file.h"
 
 enum {
-    MAX_HOLDINGS = 1 << 20,
+    MAX_SNAPSHOT_FILES = 1 << 20,
     SECOND_NS = 1000000000,
 };
 
-static void carry_file(Wire *wire, StoredFile *file, uint64_t max_bytes)
+static void codec_file(Codec *codec, StoredFile *file, uint64_t max_bytes)
 {
-    Parcel parcel = { file->bytes, file->sha256 };
+    BlobRef blob = { file->bytes, file->sha256 };
 
-    wire_text(wire, &file->name);
-    carry_parcel(wire, &parcel, max_bytes);
-    if (!wire->is_reading)
+    codec_text(codec, &file->name);
+    codec_blob(codec, &blob, max_bytes);
+    if (!codec->is_reading)
         return;
     file->media_type = alloc_string("");
-    file->bytes = parcel.bytes;
-    file->sha256 = parcel.sha256;
+    file->bytes = blob.bytes;
+    file->sha256 = blob.sha256;
 }
 
-static void carry_holding(Wire *wire, Holding *holding)
+static void codec_file_entry(Codec *codec, FileEntry *file_entry)
 {
-    wire_text(wire, &holding->path);
-    WIRE_NUMBER(wire, holding->bytes, INT64_MAX);
-    WIRE_NUMBER(wire, holding->changed.tv_sec, UINT64_MAX);
-    WIRE_NUMBER(wire, holding->changed.tv_nsec, SECOND_NS);
-    if (wire_value(wire, holding->artifact.name != NULL, 1))
-        carry_file(wire, &holding->artifact, WIRE_LARGE);
+    codec_text(codec, &file_entry->path);
+    CODEC_NUMBER(codec, file_entry->bytes, INT64_MAX);
+    CODEC_NUMBER(codec, file_entry->changed.tv_sec, UINT64_MAX);
+    CODEC_NUMBER(codec, file_entry->changed.tv_nsec, SECOND_NS);
+    if (codec_value(codec, file_entry->artifact.name != NULL, 1))
+        codec_file(codec, &file_entry->artifact, CODEC_LARGE);
 }
 
-static void carry_holdings(Wire *wire, Holdings *holdings)
+static void codec_snapshot(Codec *codec, WorkspaceSnapshot *snapshot)
 {
-    for (size_t i = 0; wire_next(wire, i, holdings->count, MAX_HOLDINGS); i++)
-        carry_holding(wire, WIRE_ITEM(wire, holdings->items, holdings->count, i));
-    if (wire->is_reading)
-        holdings_close(holdings);
+    for (size_t i = 0; codec_next(codec, i, snapshot->count, MAX_SNAPSHOT_FILES); i++)
+        codec_file_entry(codec, CODEC_ITEM(codec, snapshot->items, snapshot->count, i));
+    if (codec->is_reading)
+        snapshot_close(snapshot);
 }
 
-void carry_gleaning(Wire *wire, Gleaning *gleaning)
+void codec_collect_request(Codec *codec, CollectRequest *collect_request)
 {
-    wire_list(wire, &gleaning->policy.allowed_kinds);
-    wire_list(wire, &gleaning->policy.forbidden_types);
-    carry_holdings(wire, &gleaning->before);
+    codec_list(codec, &collect_request->policy.allowed_kinds);
+    codec_list(codec, &collect_request->policy.forbidden_types);
+    codec_snapshot(codec, &collect_request->before);
 }
 
 /* Checks read the stored file. If the caller has deleted that, it must come again. */
-void gleaning_write(Wire *wire, const Collection *collection)
+void collect_request_write(Codec *codec, const Collection *collection)
 {
-    Gleaning gleaning = { .policy = *collection->policy };
-    Holdings *before = &gleaning.before;
+    CollectRequest collect_request = { .policy = *collection->policy };
+    WorkspaceSnapshot *before = &collect_request.before;
 
     for (size_t i = 0; collection->before && i < collection->before->count; i++) {
-        Holding *held = ARRAY_PUSH(before->items, before->count);
+        FileEntry *held = ARRAY_PUSH(before->items, before->count);
 
         *held = collection->before->items[i];
         if (held->artifact.name && collection->spec->is_checked &&
             !file_sink_has(collection->sink, &held->artifact.id))
             held->artifact.name = NULL;
     }
-    carry_gleaning(wire, &gleaning);
+    codec_collect_request(codec, &collect_request);
     free(before->items);
 }
 
-void gleaning_free(Gleaning *gleaning)
+void collect_request_free(CollectRequest *collect_request)
 {
-    strlist_free(&gleaning->policy.allowed_kinds);
-    strlist_free(&gleaning->policy.forbidden_types);
-    holdings_free(&gleaning->before);
+    strlist_free(&collect_request->policy.allowed_kinds);
+    strlist_free(&collect_request->policy.forbidden_types);
+    snapshot_free(&collect_request->before);
 }
 
-static void carry_files(Wire *wire, StoredFiles *files, size_t most, const Limits *limits)
+static void codec_files(Codec *codec, StoredFiles *files, size_t most, const Limits *limits)
 {
     uint64_t room = limits->sandbox.disk_bytes;
 
-    for (size_t i = 0; wire_next(wire, i, files->count, most); i++) {
-        StoredFile *file = WIRE_ITEM(wire, files->items, files->count, i);
-        carry_file(wire, file, room < limits->artifact_bytes ? room : limits->artifact_bytes);
+    for (size_t i = 0; codec_next(codec, i, files->count, most); i++) {
+        StoredFile *file = CODEC_ITEM(codec, files->items, files->count, i);
+        codec_file(codec, file, room < limits->artifact_bytes ? room : limits->artifact_bytes);
         room -= file->bytes;
     }
 }
 
-/* A reader's reasons are the harvest's own. */
-static void carry_rejections(Wire *wire, Harvest *harvest)
+/* A reader's reasons are the set of outputs's own. */
+static void codec_rejections(Codec *codec, Outputs *outputs)
 {
-    for (size_t i = 0; wire_next(wire, i, harvest->rejected_count, MAX_LISTED_REJECTIONS); i++) {
-        RejectedFile *file = WIRE_ITEM(wire, harvest->rejected, harvest->rejected_count, i);
+    for (size_t i = 0; codec_next(codec, i, outputs->rejected_count, MAX_LISTED_REJECTIONS); i++) {
+        RejectedFile *file = CODEC_ITEM(codec, outputs->rejected, outputs->rejected_count, i);
         char *reason = (char *)file->rejection.reason;
 
-        wire_label(wire, &file->name);
-        WIRE_NUMBER(wire, file->rejection.code, REJECT_COUNT - 1);
-        wire_require(wire, file->rejection.code != REJECT_NOTHING);
-        wire_label(wire, &reason);
-        if (wire->is_reading) {
-            strlist_adopt(&harvest->reasons, reason);
+        codec_label(codec, &file->name);
+        CODEC_NUMBER(codec, file->rejection.code, REJECT_COUNT - 1);
+        codec_require(codec, file->rejection.code != REJECT_NOTHING);
+        codec_label(codec, &reason);
+        if (codec->is_reading) {
+            strlist_adopt(&outputs->reasons, reason);
             file->rejection.reason = reason;
         }
     }
-    WIRE_NUMBER(wire, harvest->rejected_total, WIRE_LARGE);
-    wire_require(wire, harvest->rejected_total >= harvest->rejected_count &&
-                           (harvest->rejected_count || !harvest->rejected_total));
+    CODEC_NUMBER(codec, outputs->rejected_total, CODEC_LARGE);
+    codec_require(codec, outputs->rejected_total >= outputs->rejected_count &&
+                             (outputs->rejected_count || !outputs->rejected_total));
 }
 
-static void carry_texts(Wire *wire, Harvest *harvest, uint64_t room)
+static void codec_texts(Codec *codec, Outputs *outputs, uint64_t room)
 {
-    WIRE_FLAG(wire, harvest->has_value);
-    wire_buffer(wire, &harvest->value, room);
-    wire_buffer(wire, &harvest->traceback, room -= harvest->value.size);
-    room -= harvest->traceback.size;
+    CODEC_FLAG(codec, outputs->has_value);
+    codec_buffer(codec, &outputs->value, room);
+    codec_buffer(codec, &outputs->traceback, room -= outputs->value.size);
+    room -= outputs->traceback.size;
 
-    for (size_t i = 0; wire_next(wire, i, harvest->text_count, MAX_TEXTS); i++) {
-        TextDisplay *display = WIRE_ITEM(wire, harvest->texts, harvest->text_count, i);
+    for (size_t i = 0; codec_next(codec, i, outputs->text_count, MAX_TEXTS); i++) {
+        TextDisplay *display = CODEC_ITEM(codec, outputs->texts, outputs->text_count, i);
         char *media_type = (char *)display->media_type;
 
-        wire_label(wire, &media_type);
-        wire_buffer(wire, &display->text, room);
-        WIRE_NUMBER(wire, display->images_before, WIRE_LARGE);
+        codec_label(codec, &media_type);
+        codec_buffer(codec, &display->text, room);
+        CODEC_NUMBER(codec, display->images_before, CODEC_LARGE);
         room -= display->text.size;
-        if (wire->is_reading) {
-            strlist_adopt(&harvest->reasons, media_type);
+        if (codec->is_reading) {
+            strlist_adopt(&outputs->reasons, media_type);
             display->media_type = media_type;
         }
     }
-    WIRE_NUMBER(wire, harvest->value_display, WIRE_LARGE);
+    CODEC_NUMBER(codec, outputs->value_display, CODEC_LARGE);
 }
 
-void carry_harvest(Wire *wire, Harvest *harvest, const Limits *limits)
+void codec_outputs(Codec *codec, Outputs *outputs, const Limits *limits)
 {
-    carry_files(wire, &harvest->artifacts, limits->artifacts, limits);
-    carry_files(wire, &harvest->displays, MAX_DISPLAYS, limits);
-    carry_rejections(wire, harvest);
-    wire_labels(wire, &harvest->strays, MAX_STRAYS);
-    carry_texts(wire, harvest, limits->sandbox.output_bytes);
-    carry_holdings(wire, &harvest->holdings);
+    codec_files(codec, &outputs->artifacts, limits->artifacts, limits);
+    codec_files(codec, &outputs->displays, MAX_DISPLAYS, limits);
+    codec_rejections(codec, outputs);
+    codec_labels(codec, &outputs->strays, MAX_UNCOLLECTED);
+    codec_texts(codec, outputs, limits->sandbox.output_bytes);
+    codec_snapshot(codec, &outputs->snapshot);
 }
 
-static int send_files(Line *line, const FileSink *sink, const StoredFiles *files, Error *err)
+static int send_files(Channel *channel, const FileSink *sink, const StoredFiles *files, Error *err)
 {
     for (size_t i = 0; i < files->count; i++) {
         const StoredFile *file = &files->items[i];
@@ -146,26 +146,26 @@ static int send_files(Line *line, const FileSink *sink, const StoredFiles *files
 
         if (fd < 0)
             return error_errno(err, "open the stored file");
-        if (transfer_send(line, &(Parcel){ file->bytes, file->sha256 }, fd, bytes_of(""),
+        if (transfer_send(channel, &(BlobRef){ file->bytes, file->sha256 }, fd, bytes_of(""),
                           CANCEL_NEVER, err) < 0)
             return error_return(err);
     }
     return 0;
 }
 
-int delivery_send(Line *line, const FileSink *sink, Harvest *harvest, Error *err)
+int outputs_send(Channel *channel, const FileSink *sink, Outputs *outputs, Error *err)
 {
-    AUTO(letter_free) Letter letter = letter_new(LETTER_HARVEST);
+    AUTO(rpc_free) RpcMessage rpc = rpc_new(RPC_OUTPUTS);
     Limits none = limits_unset();
 
-    carry_harvest(&letter.wire, harvest, &none);
-    if (letter_send(line, &letter, err) < 0 || send_files(line, sink, &harvest->artifacts, err) < 0)
+    codec_outputs(&rpc.codec, outputs, &none);
+    if (rpc_send(channel, &rpc, err) < 0 || send_files(channel, sink, &outputs->artifacts, err) < 0)
         return error_return(err);
-    return send_files(line, sink, &harvest->displays, err);
+    return send_files(channel, sink, &outputs->displays, err);
 }
 
-static int take_files(Line *line, const char *temp_folder, const StoredFiles *listed,
-                      bool are_displays, const Collection *collection, Harvest *harvest, Error *err)
+static int take_files(Channel *channel, const char *temp_folder, const StoredFiles *listed,
+                      bool are_displays, const Collection *collection, Outputs *outputs, Error *err)
 {
     for (size_t i = 0; i < listed->count; i++) {
         const StoredFile *file = &listed->items[i];
@@ -173,8 +173,8 @@ static int take_files(Line *line, const char *temp_folder, const StoredFiles *li
 
         if (fd < 0)
             return error_errno(err, "make a file in the state folder");
-        if (transfer_receive(line, &(Parcel){ file->bytes, file->sha256 }, fd, err) < 0 ||
-            collect_copy(fd, file->name, are_displays, collection, harvest, err) < 0)
+        if (transfer_receive(channel, &(BlobRef){ file->bytes, file->sha256 }, fd, err) < 0 ||
+            collect_copy(fd, file->name, are_displays, collection, outputs, err) < 0)
             return error_wrap(err, "take a file from the worker");
     }
     return 0;
@@ -186,50 +186,51 @@ static bool is_same(const StoredFile *a, const StoredFile *b)
 }
 
 /* It is one that has just been taken, or the one that was there before, or it was rejected here. */
-static void identify(Holding *holding, const StoredFiles *taken, const Holdings *before)
+static void identify(FileEntry *file_entry, const StoredFiles *taken,
+                     const WorkspaceSnapshot *before)
 {
-    AUTO(stored_file_free) StoredFile claimed = holding->artifact;
-    const Holding *old = holdings_find(before, holding->path);
+    AUTO(stored_file_free) StoredFile claimed = file_entry->artifact;
+    const FileEntry *old = snapshot_find(before, file_entry->path);
     const StoredFile *found = old && is_same(&old->artifact, &claimed) ? &old->artifact : NULL;
 
     for (size_t i = 0; i < taken->count; i++)
         found = is_same(&taken->items[i], &claimed) ? &taken->items[i] : found;
-    holding->artifact = (StoredFile){ 0 };
+    file_entry->artifact = (StoredFile){ 0 };
     if (found)
-        holding_set_artifact(holding, found);
+        file_entry_set_artifact(file_entry, found);
 }
 
 /* What only a step may have. */
-static void check_step(Wire *wire, const Collection *collection, Harvest *harvest)
+static void check_step(Codec *codec, const Collection *collection, Outputs *outputs)
 {
-    wire_require(wire, collection->before ||
-                           !(harvest->holdings.count || harvest->text_count || harvest->has_value));
-    for (size_t i = 0; i < harvest->text_count; i++) {
-        TextDisplay *display = &harvest->texts[i];
+    codec_require(codec, collection->before || !(outputs->snapshot.count || outputs->text_count ||
+                                                 outputs->has_value));
+    for (size_t i = 0; i < outputs->text_count; i++) {
+        TextDisplay *display = &outputs->texts[i];
         display->media_type =
             displays_accept(collection->policy, display->media_type, buffer_bytes(&display->text));
-        wire_require(wire, display->media_type != NULL);
+        codec_require(codec, display->media_type != NULL);
     }
 }
 
-int delivery_receive(Line *line, Letter *letter, const char *temp_folder,
-                     const Collection *collection, Harvest *harvest, Error *err)
+int outputs_receive(Channel *channel, RpcMessage *rpc, const char *temp_folder,
+                    const Collection *collection, Outputs *outputs, Error *err)
 {
-    carry_harvest(&letter->wire, harvest, &collection->spec->limits);
-    check_step(&letter->wire, collection, harvest);
+    codec_outputs(&rpc->codec, outputs, &collection->spec->limits);
+    check_step(&rpc->codec, collection, outputs);
 
-    AUTO(stored_files_free) StoredFiles artifacts = harvest->artifacts;
-    AUTO(stored_files_free) StoredFiles displays = harvest->displays;
-    harvest->artifacts = harvest->displays = (StoredFiles){ 0 };
-    if (letter_check(letter, LETTER_HARVEST, err) < 0 ||
-        take_files(line, temp_folder, &artifacts, false, collection, harvest, err) < 0 ||
-        take_files(line, temp_folder, &displays, true, collection, harvest, err) < 0)
+    AUTO(stored_files_free) StoredFiles artifacts = outputs->artifacts;
+    AUTO(stored_files_free) StoredFiles displays = outputs->displays;
+    outputs->artifacts = outputs->displays = (StoredFiles){ 0 };
+    if (rpc_check(rpc, RPC_OUTPUTS, err) < 0 ||
+        take_files(channel, temp_folder, &artifacts, false, collection, outputs, err) < 0 ||
+        take_files(channel, temp_folder, &displays, true, collection, outputs, err) < 0)
         return error_return(err);
 
-    for (size_t i = 0; i < harvest->holdings.count; i++)
-        if (harvest->holdings.items[i].artifact.name)
-            identify(&harvest->holdings.items[i], &harvest->artifacts, collection->before);
-    if (harvest->value_display > harvest->displays.count + harvest->text_count)
-        harvest->value_display = 0;
+    for (size_t i = 0; i < outputs->snapshot.count; i++)
+        if (outputs->snapshot.items[i].artifact.name)
+            identify(&outputs->snapshot.items[i], &outputs->artifacts, collection->before);
+    if (outputs->value_display > outputs->displays.count + outputs->text_count)
+        outputs->value_display = 0;
     return 0;
 }

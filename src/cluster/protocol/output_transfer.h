@@ -1,6 +1,6 @@
 /*
- * A harvest on its way from a worker to the service. The worker has screened its files, and the
- * service screens them again, under ids of its own.
+ * A set of outputs on its way from a worker to the service. The worker has screened its files, and
+ * the service screens them again, under ids of its own.
  */
 #pragma once
 
@@ -8,21 +8,21 @@
 #include "cluster/protocol/blob_transfer.h"
 
 /* The body of COLLECT. */
-typedef struct Gleaning {
-    ScreenPolicy policy;
-    Holdings before;
-} Gleaning;
+typedef struct CollectRequest {
+    ScanPolicy policy;
+    WorkspaceSnapshot before;
+} CollectRequest;
 
-void gleaning_write(Wire *wire, const Collection *collection);
-void carry_gleaning(Wire *wire, Gleaning *gleaning);
-void gleaning_free(Gleaning *gleaning);
+void collect_request_write(Codec *codec, const Collection *collection);
+void codec_collect_request(Codec *codec, CollectRequest *collect_request);
+void collect_request_free(CollectRequest *collect_request);
 
-/* Sends HARVEST and its files. After a failure the line is of no more use. */
-int delivery_send(Line *line, const FileSink *sink, Harvest *harvest, Error *err);
+/* Sends HARVEST and its files. After a failure the channel is of no more use. */
+int outputs_send(Channel *channel, const FileSink *sink, Outputs *outputs, Error *err);
 
-/* Reads that letter, and takes the files that follow it. Likewise. */
-int delivery_receive(Line *line, Letter *letter, const char *temp_folder,
-                     const Collection *collection, Harvest *harvest, Error *err);
+/* Reads that message, and takes the files that follow it. Likewise. */
+int outputs_receive(Channel *channel, RpcMessage *rpc, const char *temp_folder,
+                    const Collection *collection, Outputs *outputs, Error *err);
 
-/* The letter alone. A reader's files have only names, sizes and hashes. */
-void carry_harvest(Wire *wire, Harvest *harvest, const Limits *limits);
+/* The message alone. A reader's files have only names, sizes and hashes. */
+void codec_outputs(Codec *codec, Outputs *outputs, const Limits *limits);

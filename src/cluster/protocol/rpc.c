@@ -10,29 +10,29 @@ enum {
 
 #define MAX_FAULT_BYTES MIB(16)
 
-Letter letter_new(LetterKind kind)
+RpcMessage rpc_new(RpcKind kind)
 {
-    Letter letter = { .kind = kind };
+    RpcMessage rpc = { .kind = kind };
 
-    wire_value(&letter.wire, kind, LETTER_KIND_COUNT - 1);
-    return letter;
+    codec_value(&rpc.codec, kind, RPC_KIND_COUNT - 1);
+    return rpc;
 }
 
-void letter_free(Letter *letter)
+void rpc_free(RpcMessage *rpc)
 {
-    wire_free(&letter->wire);
+    codec_free(&rpc->codec);
 }
 
-int letter_send(Line *line, const Letter *letter, Error *err)
+int rpc_send(Channel *channel, const RpcMessage *rpc, Error *err)
 {
-    return line_send(line, buffer_bytes(&letter->wire.bytes))
+    return channel_send(channel, buffer_bytes(&rpc->codec.bytes))
                ? 0
                : error_set(err, ERROR_INTERRUPTED, "the line has ended");
 }
 
-void letter_post(Line *line, const Letter *letter)
+void rpc_post(Channel *channel, const RpcMessage *rpc)
 {
-    line_post(line, buffer_bytes(&letter->wire.bytes));
+    channel_post(channel, buffer_bytes(&rpc->codec.bytes));
 }
 
 static int garbled(Error *err)
@@ -41,13 +41,13 @@ static int garbled(Error *err)
                      "understand the other end: it broke the protocol");
 }
 
-int letter_receive(Line *line, const Cancel *cancel, uint64_t deadline_ms, uint64_t max_bytes,
-                   Letter *letter, Error *err)
+int rpc_receive(Channel *channel, const Cancel *cancel, uint64_t deadline_ms, uint64_t max_bytes,
+                RpcMessage *rpc, Error *err)
 {
-    letter_free(letter);
-    letter->wire.is_reading = true;
+    rpc_free(rpc);
+    rpc->codec.is_reading = true;
 
-    int status = line_receive(line, cancel, deadline_ms, max_bytes, &letter->wire.bytes);
+    int status = channel_receive(channel, cancel, deadline_ms, max_bytes, &rpc->codec.bytes);
     if (status == -ERROR_CANCELLED)
         return error_set(err, ERROR_CANCELLED, "cancelled");
     if (status == -ERROR_TOO_LARGE)
@@ -55,17 +55,17 @@ int letter_receive(Line *line, const Cancel *cancel, uint64_t deadline_ms, uint6
     if (status < 0)
         return error_set(err, ERROR_INTERRUPTED, "the line has ended");
 
-    WIRE_NUMBER(&letter->wire, letter->kind, LETTER_KIND_COUNT - 1);
-    return letter->wire.failed ? garbled(err) : 0;
+    CODEC_NUMBER(&rpc->codec, rpc->kind, RPC_KIND_COUNT - 1);
+    return rpc->codec.failed ? garbled(err) : 0;
 }
 
-int letter_check(const Letter *letter, LetterKind kind, Error *err)
+int rpc_check(const RpcMessage *rpc, RpcKind kind, Error *err)
 {
-    return letter->kind == kind && wire_is_whole(&letter->wire) ? 0 : garbled(err);
+    return rpc->kind == kind && codec_is_whole(&rpc->codec) ? 0 : garbled(err);
 }
 
 /* Only the kinds that the runner tells apart, and none by which a back end steers it. */
-void carry_error(Wire *wire, Error *error)
+void codec_error(Codec *codec, Error *error)
 {
     static const ErrorKind kinds[] = { ERROR_FAILED, ERROR_CANCELLED,  ERROR_FORBIDDEN,
                                        ERROR_INPUT,  ERROR_NO_PROGRAM, ERROR_NO_MEMORY };
@@ -73,98 +73,98 @@ void carry_error(Wire *wire, Error *error)
 
     while (index && kinds[index] != error->kind)
         index--;
-    WIRE_NUMBER(wire, index, ARRAY_SIZE(kinds) - 1);
-    WIRE_CHARS(wire, error->message);
-    if (wire->is_reading)
+    CODEC_NUMBER(codec, index, ARRAY_SIZE(kinds) - 1);
+    CODEC_CHARS(codec, error->message);
+    if (codec->is_reading)
         error->kind = kinds[index];
 }
 
-int letter_send_failure(Line *line, const Error *failure, const Report *report, Error *err)
+int rpc_send_failure(Channel *channel, const Error *failure, const Report *report, Error *err)
 {
-    AUTO(letter_free) Letter letter = letter_new(LETTER_FAILED);
+    AUTO(rpc_free) RpcMessage rpc = rpc_new(RPC_FAILED);
     Report copy = report ? *report : (Report){ 0 };
     Error cause = *failure;
 
-    carry_error(&letter.wire, &cause);
-    carry_report(&letter.wire, &copy, UINT64_MAX);
-    return letter_send(line, &letter, err);
+    codec_error(&rpc.codec, &cause);
+    codec_report(&rpc.codec, &copy, UINT64_MAX);
+    return rpc_send(channel, &rpc, err);
 }
 
-int letter_read_failure(Letter *letter, uint64_t output_bytes, Report *report, Error *err)
+int rpc_read_failure(RpcMessage *rpc, uint64_t output_bytes, Report *report, Error *err)
 {
     AUTO(report_free) Report unwanted = { 0 };
 
     *err = (Error){ 0 };
-    carry_error(&letter->wire, err);
-    carry_report(&letter->wire, report ? report : &unwanted, output_bytes);
-    letter_check(letter, LETTER_FAILED, err);
+    codec_error(&rpc->codec, err);
+    codec_report(&rpc->codec, report ? report : &unwanted, output_bytes);
+    rpc_check(rpc, RPC_FAILED, err);
     return error_return(err);
 }
 
-void carry_isolation(Wire *wire, Isolation *isolation)
+void codec_isolation(Codec *codec, Isolation *isolation)
 {
     static const char *const modes[] = { "namespaces", "landlock", NULL };
     static const char *const enforcers[] = { "cgroup2", "cgroup1", "watchdog", NULL };
 
-    wire_word(wire, &isolation->mode, modes);
-    wire_word(wire, &isolation->memory, enforcers);
-    WIRE_NUMBER(wire, isolation->landlock_abi, INT16_MAX);
-    WIRE_FLAG(wire, isolation->warm);
+    codec_word(codec, &isolation->mode, modes);
+    codec_word(codec, &isolation->memory, enforcers);
+    CODEC_NUMBER(codec, isolation->landlock_abi, INT16_MAX);
+    CODEC_FLAG(codec, isolation->warm);
 }
 
-static void carry_ending(Wire *wire, Ending *ending)
+static void codec_exit_info(Codec *codec, ExitInfo *ending)
 {
-    WIRE_NUMBER(wire, ending->wait_status, MAX_WAIT_STATUS);
-    WIRE_NUMBER(wire, ending->cause, END_HOST_MEMORY);
-    WIRE_NUMBER(wire, ending->wall_us, WIRE_LARGE);
-    WIRE_NUMBER(wire, ending->cpu_us, WIRE_LARGE);
-    WIRE_NUMBER(wire, ending->peak_memory_bytes, WIRE_LARGE);
-    WIRE_NUMBER(wire, ending->peak_disk_bytes, WIRE_LARGE);
-    WIRE_FLAG(wire, ending->out_of_processes);
-    WIRE_FLAG(wire, ending->out_of_disk);
+    CODEC_NUMBER(codec, ending->wait_status, MAX_WAIT_STATUS);
+    CODEC_NUMBER(codec, ending->cause, KILLED_FOR_HOST_MEMORY);
+    CODEC_NUMBER(codec, ending->wall_us, CODEC_LARGE);
+    CODEC_NUMBER(codec, ending->cpu_us, CODEC_LARGE);
+    CODEC_NUMBER(codec, ending->peak_memory_bytes, CODEC_LARGE);
+    CODEC_NUMBER(codec, ending->peak_disk_bytes, CODEC_LARGE);
+    CODEC_FLAG(codec, ending->out_of_processes);
+    CODEC_FLAG(codec, ending->out_of_disk);
 }
 
-static void carry_events(Wire *wire, EventList *events)
+static void codec_events(Codec *codec, EventList *events)
 {
-    for (size_t i = 0; wire_next(wire, i, events->count, MAX_LISTED_EVENTS); i++) {
-        Event event = wire->is_reading ? (Event){ 0 } : events->items[i];
+    for (size_t i = 0; codec_next(codec, i, events->count, MAX_LISTED_EVENTS); i++) {
+        Event event = codec->is_reading ? (Event){ 0 } : events->items[i];
 
-        WIRE_NUMBER(wire, event.kind, EVENT_SYSCALL);
-        WIRE_NUMBER(wire, event.source, SOURCE_PROGRAM);
-        wire_label(wire, &event.detail);
-        if (wire->is_reading) {
+        CODEC_NUMBER(codec, event.kind, EVENT_SYSCALL);
+        CODEC_NUMBER(codec, event.source, SOURCE_PROGRAM);
+        codec_label(codec, &event.detail);
+        if (codec->is_reading) {
             event_add(events, event.kind, event.source, "%s", event.detail);
             free(event.detail);
         }
     }
 }
 
-static void carry_connections(Wire *wire, ConnectionList *list)
+static void codec_connections(Codec *codec, ConnectionList *list)
 {
-    for (size_t i = 0; wire_next(wire, i, list->count, MAX_CONNECTIONS); i++) {
-        Connection *connection = WIRE_ITEM(wire, list->items, list->count, i);
+    for (size_t i = 0; codec_next(codec, i, list->count, MAX_CONNECTIONS); i++) {
+        Connection *connection = CODEC_ITEM(codec, list->items, list->count, i);
 
-        WIRE_CHARS(wire, connection->host);
-        WIRE_CHARS(wire, connection->address);
-        WIRE_NUMBER(wire, connection->port, MAX_PORT);
-        WIRE_NUMBER(wire, connection->passage, PASSAGE_COUNT - 1);
-        WIRE_NUMBER(wire, connection->sent_bytes, WIRE_LARGE);
-        WIRE_NUMBER(wire, connection->received_bytes, WIRE_LARGE);
+        CODEC_CHARS(codec, connection->host);
+        CODEC_CHARS(codec, connection->address);
+        CODEC_NUMBER(codec, connection->port, MAX_PORT);
+        CODEC_NUMBER(codec, connection->verdict, EGRESS_COUNT - 1);
+        CODEC_NUMBER(codec, connection->sent_bytes, CODEC_LARGE);
+        CODEC_NUMBER(codec, connection->received_bytes, CODEC_LARGE);
     }
 }
 
-void carry_report(Wire *wire, Report *report, uint64_t output_bytes)
+void codec_report(Codec *codec, Report *report, uint64_t output_bytes)
 {
     Buffer *streams = report->streams;
 
-    carry_ending(wire, &report->ending);
-    WIRE_NUMBER(wire, report->fate, FATE_LOST);
-    WIRE_CHARS(wire, report->slot_root.text);
-    WIRE_FLAG(wire, report->disk_was_full);
+    codec_exit_info(codec, &report->ending);
+    CODEC_NUMBER(codec, report->session_state, SESSION_LOST);
+    CODEC_CHARS(codec, report->slot_root.text);
+    CODEC_FLAG(codec, report->disk_was_full);
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
-        wire_buffer(wire, &streams[stream],
-                    output_bytes - streams[STREAM_STDOUT].size - streams[STREAM_STDERR].size);
-    wire_buffer(wire, &report->fault, MAX_FAULT_BYTES);
-    carry_events(wire, &report->events);
-    carry_connections(wire, &report->connections);
+        codec_buffer(codec, &streams[stream],
+                     output_bytes - streams[STREAM_STDOUT].size - streams[STREAM_STDERR].size);
+    codec_buffer(codec, &report->fault, MAX_FAULT_BYTES);
+    codec_events(codec, &report->events);
+    codec_connections(codec, &report->connections);
 }

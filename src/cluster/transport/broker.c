@@ -10,7 +10,7 @@
 
 enum {
     MAX_LISTENERS = 4,
-    PATIENCE_MS = 2000,
+    TIMEOUT_MS = 2000,
     RECONNECT_MS = 200,
     PING_MS = 500,
     MAX_PINGS_OUT = 5,
@@ -20,7 +20,7 @@ enum {
 
 typedef struct Listener {
     natsSubscription *subscription;
-    MailHandler handler;
+    MessageHandler handler;
     void *context;
     sem_t done;
 } Listener;
@@ -47,7 +47,7 @@ void broker_notice(const Broker *broker, const char *format, ...)
         observer->on_notice(observer->context, message);
 }
 
-int broker_blame(natsStatus status, Error *err)
+int broker_error(natsStatus status, Error *err)
 {
     natsStatus last;
     Bytes words = bytes_of(nats_GetLastError(&last));
@@ -91,7 +91,7 @@ static natsStatus set_behaviour(natsOptions *options, Broker *broker, const char
     const natsStatus results[] = {
         natsOptions_SetName(options, role),
         natsOptions_SetSendAsap(options, true),
-        natsOptions_SetTimeout(options, PATIENCE_MS),
+        natsOptions_SetTimeout(options, TIMEOUT_MS),
         natsOptions_SetWriteDeadline(options, (int64_t)MAX_PINGS_OUT * PING_MS),
         natsOptions_SetPingInterval(options, PING_MS),
         natsOptions_SetMaxPingsOut(options, MAX_PINGS_OUT),
@@ -170,7 +170,7 @@ static natsStatus log_in(Broker *broker, natsOptions *options)
 static natsStatus dial(Broker *broker, const StrList *urls, const char *role)
 {
     natsOptions *options = NULL;
-    jsOptions patient = { .Wait = PATIENCE_MS };
+    jsOptions patient = { .Wait = TIMEOUT_MS };
     natsStatus status = natsOptions_Create(&options);
 
     if (status == NATS_OK)
@@ -188,11 +188,11 @@ static natsStatus dial(Broker *broker, const StrList *urls, const char *role)
 }
 
 /* No message may show the password in a URL, and some of libnats's quote it. */
-static int blame_dialling(natsStatus status, const StrList *urls, Error *err)
+static int explain_connect_failure(natsStatus status, const StrList *urls, Error *err)
 {
     const char *at = strrchr(urls->items[0], '@');
 
-    broker_blame(status, err);
+    broker_error(status, err);
     if (strchr(err->message, '@'))
         error_format(err, err->kind, 0, "%s", natsStatus_GetText(status));
     return error_wrap(err, "connect to the broker at %s", at ? at + 1 : urls->items[0]);
@@ -222,7 +222,7 @@ int broker_connect(const RunConfig *config, const char *role, Broker **ret_broke
     if (status == NATS_OK)
         error_format(err, ERROR_TOO_LARGE, 0, "the broker's max_payload must be 256 KiB or more");
     else
-        blame_dialling(status, &urls, err);
+        explain_connect_failure(status, &urls, err);
     broker_free(broker);
     return error_return(err);
 }
@@ -232,16 +232,16 @@ static void deliver(natsConnection *connection, natsSubscription *subscription, 
 {
     const Listener *listener = context;
     const char *data = natsMsg_GetData(message);
-    Mail mail = { natsMsg_GetSubject(message),
-                  natsMsg_GetReply(message),
-                  { data ? data : "", (size_t)natsMsg_GetDataLength(message) },
-                  NULL };
+    NatsMessage incoming = { natsMsg_GetSubject(message),
+                             natsMsg_GetReply(message),
+                             { data ? data : "", (size_t)natsMsg_GetDataLength(message) },
+                             NULL };
 
     (void)connection;
     (void)subscription;
-    if (mail.body.size == 0)
-        natsMsgHeader_Get(message, "Status", &mail.status);
-    listener->handler(listener->context, &mail);
+    if (incoming.body.size == 0)
+        natsMsgHeader_Get(message, "Status", &incoming.status);
+    listener->handler(listener->context, &incoming);
     natsMsg_Destroy(message);
 }
 
@@ -250,7 +250,7 @@ static void on_done(void *listener)
     sem_post(&((Listener *)listener)->done);
 }
 
-int broker_listen(Broker *broker, const char *subject, MailHandler handler, void *context,
+int broker_listen(Broker *broker, const char *subject, MessageHandler handler, void *context,
                   Error *err)
 {
     Listener *listener = &broker->listeners[broker->listener_count];
@@ -263,7 +263,7 @@ int broker_listen(Broker *broker, const char *subject, MailHandler handler, void
     if (status == NATS_OK)
         status = natsSubscription_SetOnCompleteCB(listener->subscription, on_done, listener);
     if (status != NATS_OK) {
-        broker_blame(status, err);
+        broker_error(status, err);
         natsSubscription_Destroy(listener->subscription);
         return error_wrap(err, "subscribe to %s", subject);
     }
@@ -287,7 +287,7 @@ void broker_send(Broker *broker, const char *subject, const char *reply, Bytes b
 void broker_flush(Broker *broker)
 {
     if (broker_is_connected(broker))
-        natsConnection_FlushTimeout(broker->connection, PATIENCE_MS);
+        natsConnection_FlushTimeout(broker->connection, TIMEOUT_MS);
 }
 
 bool broker_is_connected(Broker *broker)
@@ -331,7 +331,7 @@ void broker_free(Broker *broker)
     natsConnection_Destroy(broker->connection);
 
     /* Until its threads have ended, one of them may yet call us. */
-    if (nats_CloseAndWait(PATIENCE_MS) != NATS_TIMEOUT)
+    if (nats_CloseAndWait(TIMEOUT_MS) != NATS_TIMEOUT)
         free(broker);
 }
 

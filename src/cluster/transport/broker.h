@@ -14,20 +14,20 @@
 typedef struct Broker Broker;
 
 /* It lasts until its handler returns. */
-typedef struct Mail {
+typedef struct NatsMessage {
     const char *subject;
     const char *reply; /* or NULL */
     Bytes body;
     const char *status; /* NULL unless it is the broker's own word, such as "408" */
-} Mail;
+} NatsMessage;
 
-typedef void (*MailHandler)(void *context, const Mail *mail);
+typedef void (*MessageHandler)(void *context, const NatsMessage *incoming);
 
 /* `role` is for the broker's list of its clients. */
 int broker_connect(const RunConfig *config, const char *role, Broker **ret_broker, Error *err);
 
 /* Each handler is called in a thread of its own, in the order of the mail. */
-int broker_listen(Broker *broker, const char *subject, MailHandler handler, void *context,
+int broker_listen(Broker *broker, const char *subject, MessageHandler handler, void *context,
                   Error *err);
 
 /* `reply` may be NULL. */
@@ -44,7 +44,7 @@ natsConnection *broker_connection(Broker *broker);
 jsCtx *broker_jetstream(Broker *broker);
 
 /* Fails with libnats's last words in this thread. */
-int broker_blame(natsStatus status, Error *err);
+int broker_error(natsStatus status, Error *err);
 
 /* Tells the operator. */
 void broker_notice(const Broker *broker, const char *format, ...)

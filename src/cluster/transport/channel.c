@@ -14,15 +14,15 @@
 enum {
     AWAITED_TICKS = 2, /* of silence, before a ping */
     IDLE_TICKS = 10,
-    DOUBTFUL_PINGS = 3, /* unanswered, before another worker may take the order over */
+    DOUBTFUL_PINGS = 3, /* unanswered, before another worker may take the job over */
     FATAL_PINGS = 8,
-    SEND_PATIENCE_MS = 120000,
-    CANCEL_PATIENCE_MS = 45000,
-    CUT_OFF_PATIENCE_MS = 3000, /* in its place, without a broker */
+    SEND_TIMEOUT_MS = 120000,
+    CANCEL_TIMEOUT_MS = 45000,
+    CUT_OFF_TIMEOUT_MS = 3000, /* in its place, without a broker */
 };
 
 /* Each direction is a stream of bytes, and these count from its beginning. */
-typedef struct Flow {
+typedef struct ChannelState {
     Buffer outbox; /* from `dropped` on */
     uint64_t dropped;
     uint64_t confirmed;
@@ -33,19 +33,19 @@ typedef struct Flow {
     uint64_t consumed;
     uint64_t reported;
     uint64_t peer_interrupted;
-    uint64_t letter_end; /* of the last that was given out */
+    uint64_t rpc_end; /* of the last that was given out */
     bool has_asked_again;
 
     unsigned quiet_ticks;
     unsigned unanswered_pings;
     bool has_ended;
-} Flow;
+} ChannelState;
 
-struct Line {
+struct Channel {
     Endpoint endpoint;
-    Hub *hub;
+    ChannelMux *mux;
     Peer successor; /* who has called since the peer fell silent */
-    Flow flow;
+    ChannelState flow;
     bool is_awaited;
     int wake_fd;
     int interrupt_fd; /* -1 at a service's end */
@@ -67,98 +67,99 @@ typedef struct Frame {
     Bytes data;
 } Frame;
 
-static void carry_frame(Wire *wire, Frame *frame)
+static void codec_frame(Codec *codec, Frame *frame)
 {
-    WIRE_NUMBER(wire, frame->offset, WIRE_LARGE);
-    WIRE_NUMBER(wire, frame->received, WIRE_LARGE);
-    WIRE_NUMBER(wire, frame->consumed, WIRE_LARGE);
-    WIRE_NUMBER(wire, frame->interrupted, WIRE_LARGE);
-    frame->data = wire_bytes(wire, frame->data, PIECE_BYTES);
+    CODEC_NUMBER(codec, frame->offset, CODEC_LARGE);
+    CODEC_NUMBER(codec, frame->received, CODEC_LARGE);
+    CODEC_NUMBER(codec, frame->consumed, CODEC_LARGE);
+    CODEC_NUMBER(codec, frame->interrupted, CODEC_LARGE);
+    frame->data = codec_bytes(codec, frame->data, PIECE_BYTES);
 }
 
-/* The functions from here to open_line() are called with the hub's lock held. */
+/* The functions from here to open_channel() are called with the multiplexer's lock held. */
 
-static bool is_up(const Line *line)
+static bool is_up(const Channel *channel)
 {
-    return *line->endpoint.peer.token.text && !line->flow.has_ended;
+    return *channel->endpoint.peer.token.text && !channel->flow.has_ended;
 }
 
-static uint64_t written(const Flow *flow)
+static uint64_t written(const ChannelState *flow)
 {
     return flow->dropped + flow->outbox.size;
 }
 
-static Bytes unconfirmed(const Flow *flow)
+static Bytes unconfirmed(const ChannelState *flow)
 {
     return bytes_skip(buffer_bytes(&flow->outbox), flow->confirmed - flow->dropped);
 }
 
-static uint64_t received(const Flow *flow)
+static uint64_t received(const ChannelState *flow)
 {
     return flow->consumed + flow->inbox.size;
 }
 
-static void send_frame(Line *line, const char *kind, Bytes data)
+static void send_frame(Channel *channel, const char *kind, Bytes data)
 {
-    Flow *flow = &line->flow;
+    ChannelState *flow = &channel->flow;
     Frame frame = { flow->sent, received(flow), flow->consumed, flow->interrupted, data };
-    AUTO(wire_free) Wire wire = { 0 };
+    AUTO(codec_free) Codec codec = { 0 };
 
-    buffer_append(&wire.bytes, bytes_of(line->hub->address.text));
-    carry_frame(&wire, &frame);
-    hub_send(line->hub, &line->endpoint.peer, &line->endpoint.order, kind, NULL,
-             buffer_bytes(&wire.bytes));
+    buffer_append(&codec.bytes, bytes_of(channel->mux->address.text));
+    codec_frame(&codec, &frame);
+    mux_send(channel->mux, &channel->endpoint.peer, &channel->endpoint.job, kind, NULL,
+             buffer_bytes(&codec.bytes));
     flow->sent += data.size;
     flow->reported = flow->consumed;
 }
 
-static void flush(Line *line)
+static void flush(Channel *channel)
 {
-    const Flow *flow = &line->flow;
+    const ChannelState *flow = &channel->flow;
     Bytes window = bytes_head(unconfirmed(flow), WINDOW_BYTES);
 
-    while (is_up(line) && flow->sent - flow->confirmed < window.size)
-        send_frame(line, "data",
+    while (is_up(channel) && flow->sent - flow->confirmed < window.size)
+        send_frame(channel, "data",
                    bytes_head(bytes_skip(window, flow->sent - flow->confirmed), PIECE_BYTES));
 }
 
-static void update_interrupt(Line *line)
+static void update_interrupt(Channel *channel)
 {
-    const Flow *flow = &line->flow;
+    const ChannelState *flow = &channel->flow;
     bool is_interrupted =
-        flow->has_ended || (flow->peer_interrupted && flow->peer_interrupted >= flow->letter_end);
+        flow->has_ended || (flow->peer_interrupted && flow->peer_interrupted >= flow->rpc_end);
 
-    if (line->interrupt_fd < 0 || is_interrupted == line->is_interrupted)
+    if (channel->interrupt_fd < 0 || is_interrupted == channel->is_interrupted)
         return;
-    line->is_interrupted = is_interrupted;
+    channel->is_interrupted = is_interrupted;
     if (is_interrupted)
-        eventfd_write(line->interrupt_fd, 1);
+        eventfd_write(channel->interrupt_fd, 1);
     else
-        eventfd_read(line->interrupt_fd, &(eventfd_t){ 0 });
+        eventfd_read(channel->interrupt_fd, &(eventfd_t){ 0 });
 }
 
 static void end(Endpoint *endpoint)
 {
-    Line *line = (Line *)endpoint;
+    Channel *channel = (Channel *)endpoint;
 
-    if (!is_up(line))
+    if (!is_up(channel))
         return;
-    line->flow.has_ended = true;
-    update_interrupt(line);
-    eventfd_write(line->wake_fd, 1);
+    channel->flow.has_ended = true;
+    update_interrupt(channel);
+    eventfd_write(channel->wake_fd, 1);
 }
 
-static bool hang_up(Line *line)
+static bool hang_up(Channel *channel)
 {
-    if (!is_up(line))
+    if (!is_up(channel))
         return false;
-    hub_send(line->hub, &line->endpoint.peer, &line->endpoint.order, "end", NULL, bytes_of(""));
-    end(&line->endpoint);
+    mux_send(channel->mux, &channel->endpoint.peer, &channel->endpoint.job, "end", NULL,
+             bytes_of(""));
+    end(&channel->endpoint);
     return true;
 }
 
 /* Returns whether a sender that was waiting can go on. */
-static bool confirm(Flow *flow, uint64_t consumed)
+static bool confirm(ChannelState *flow, uint64_t consumed)
 {
     bool was_full = unconfirmed(flow).size >= WINDOW_BYTES;
 
@@ -179,13 +180,13 @@ static bool confirm(Flow *flow, uint64_t consumed)
 }
 
 /* Returns whether any of it was new. */
-static bool accept_data(Line *line, const Frame *frame)
+static bool accept_data(Channel *channel, const Frame *frame)
 {
-    Flow *flow = &line->flow;
+    ChannelState *flow = &channel->flow;
 
     if (frame->offset > received(flow)) {
         if (!flow->has_asked_again)
-            send_frame(line, "again", bytes_of(""));
+            send_frame(channel, "again", bytes_of(""));
         flow->has_asked_again = true;
         return false;
     }
@@ -197,123 +198,125 @@ static bool accept_data(Line *line, const Frame *frame)
 
 static bool on_frame(Endpoint *endpoint, Bytes kind, Bytes bytes)
 {
-    Line *line = (Line *)endpoint;
-    AUTO(wire_free) Wire wire = wire_reader(bytes);
-    Flow *flow = &line->flow;
+    Channel *channel = (Channel *)endpoint;
+    AUTO(codec_free) Codec codec = codec_reader(bytes);
+    ChannelState *flow = &channel->flow;
     Frame frame = { 0 };
 
     if (flow->has_ended)
         return false;
-    carry_frame(&wire, &frame);
-    if (!wire_is_whole(&wire) || frame.consumed > frame.received ||
+    codec_frame(&codec, &frame);
+    if (!codec_is_whole(&codec) || frame.consumed > frame.received ||
         frame.received > written(flow) ||
         frame.offset + frame.data.size > flow->consumed + WINDOW_BYTES) {
-        hang_up(line);
+        hang_up(channel);
         return true;
     }
 
     flow->quiet_ticks = flow->unanswered_pings = 0;
     flow->peer_interrupted = frame.interrupted;
-    update_interrupt(line);
+    update_interrupt(channel);
 
     bool has_room = confirm(flow, frame.consumed);
-    if (accept_data(line, &frame) || has_room)
-        eventfd_write(line->wake_fd, 1);
+    if (accept_data(channel, &frame) || has_room)
+        eventfd_write(channel->wake_fd, 1);
     if (bytes_equal(kind, "again"))
         flow->sent = MAX(frame.received, flow->confirmed);
     if (bytes_equal(kind, "ping"))
-        send_frame(line, "data", bytes_of(""));
-    flush(line);
+        send_frame(channel, "data", bytes_of(""));
+    flush(channel);
     return true;
 }
 
 /* Every frame says how much has been sent, so a ping or its answer also shows what was lost. */
 static void on_tick(Endpoint *endpoint)
 {
-    Line *line = (Line *)endpoint;
-    Flow *flow = &line->flow;
+    Channel *channel = (Channel *)endpoint;
+    ChannelState *flow = &channel->flow;
     bool is_interrupting =
-        line->is_awaited && flow->interrupted == written(flow) && flow->interrupted;
+        channel->is_awaited && flow->interrupted == written(flow) && flow->interrupted;
 
     flow->has_asked_again = false;
-    if (!is_up(line) ||
-        (++flow->quiet_ticks < (line->is_awaited ? AWAITED_TICKS : IDLE_TICKS) && !is_interrupting))
+    if (!is_up(channel) ||
+        (++flow->quiet_ticks < (channel->is_awaited ? AWAITED_TICKS : IDLE_TICKS) &&
+         !is_interrupting))
         return;
     if (flow->unanswered_pings++ < FATAL_PINGS)
-        send_frame(line, "ping", bytes_of(""));
+        send_frame(channel, "ping", bytes_of(""));
     else
-        hang_up(line);
+        hang_up(channel);
 }
 
-/* The broker also hands an order out again when only its own word from the holder was late. */
+/* The broker also hands a job out again when only its own word from the holder was late. */
 static bool on_call(Endpoint *endpoint, const Peer *caller)
 {
-    Line *line = (Line *)endpoint;
+    Channel *channel = (Channel *)endpoint;
 
-    if (line->interrupt_fd >= 0 || *line->successor.token.text ||
-        (is_up(line) && line->flow.unanswered_pings < DOUBTFUL_PINGS))
+    if (channel->interrupt_fd >= 0 || *channel->successor.token.text ||
+        (is_up(channel) && channel->flow.unanswered_pings < DOUBTFUL_PINGS))
         return false;
-    hang_up(line);
-    line->successor = *caller;
-    eventfd_write(line->wake_fd, 1);
+    hang_up(channel);
+    channel->successor = *caller;
+    eventfd_write(channel->wake_fd, 1);
     return true;
 }
 
-static void interrupt(Line *line)
+static void interrupt(Channel *channel)
 {
-    if (!is_up(line) || line->flow.interrupted == written(&line->flow))
+    if (!is_up(channel) || channel->flow.interrupted == written(&channel->flow))
         return;
-    line->flow.interrupted = written(&line->flow);
-    send_frame(line, "data", bytes_of(""));
+    channel->flow.interrupted = written(&channel->flow);
+    send_frame(channel, "data", bytes_of(""));
 }
 
 /* Lets go of the lock meanwhile. */
-static int doze(Line *line, const Cancel *cancel, uint64_t deadline_ms)
+static int doze(Channel *channel, const Cancel *cancel, uint64_t deadline_ms)
 {
-    line->is_awaited = deadline_ms != NO_DEADLINE;
-    pthread_mutex_unlock(&line->hub->mutex);
+    channel->is_awaited = deadline_ms != NO_DEADLINE;
+    pthread_mutex_unlock(&channel->mux->mutex);
 
-    int status = cancel_wait(cancel, line->wake_fd, clock_left_ms(deadline_ms));
-    eventfd_read(line->wake_fd, &(eventfd_t){ 0 });
+    int status = cancel_wait(cancel, channel->wake_fd, clock_left_ms(deadline_ms));
+    eventfd_read(channel->wake_fd, &(eventfd_t){ 0 });
 
-    pthread_mutex_lock(&line->hub->mutex);
-    line->is_awaited = false;
+    pthread_mutex_lock(&channel->mux->mutex);
+    channel->is_awaited = false;
     return status == -ERROR_TIMEOUT && clock_now_ms() < deadline_ms ? 0 : status;
 }
 
 /* Only a worker has a cancel for one wait, and only a service one that is heeded. */
-static int await_news(Line *line, const Cancel *cancel, uint64_t deadline_ms)
+static int await_news(Channel *channel, const Cancel *cancel, uint64_t deadline_ms)
 {
-    flush(line);
-    if (line->interrupt_fd >= 0)
-        return doze(line, cancel, deadline_ms);
-    if (line->give_up_ms) {
-        interrupt(line);
-        return clock_now_ms() < line->give_up_ms
-                   ? doze(line, CANCEL_NEVER, MIN(deadline_ms, line->give_up_ms))
+    flush(channel);
+    if (channel->interrupt_fd >= 0)
+        return doze(channel, cancel, deadline_ms);
+    if (channel->give_up_ms) {
+        interrupt(channel);
+        return clock_now_ms() < channel->give_up_ms
+                   ? doze(channel, CANCEL_NEVER, MIN(deadline_ms, channel->give_up_ms))
                    : -ERROR_TIMEOUT;
     }
 
-    int status = doze(line, &line->heeded, deadline_ms);
+    int status = doze(channel, &channel->heeded, deadline_ms);
     if (status != -ERROR_CANCELLED)
         return status;
-    line->give_up_ms =
+    channel->give_up_ms =
         clock_now_ms() +
-        (broker_is_connected(line->hub->broker) ? CANCEL_PATIENCE_MS : CUT_OFF_PATIENCE_MS);
+        (broker_is_connected(channel->mux->broker) ? CANCEL_TIMEOUT_MS : CUT_OFF_TIMEOUT_MS);
     return 0;
 }
 
-static void forget_all(Line *line)
+static void forget_all(Channel *channel)
 {
-    buffer_free(&line->flow.outbox);
-    buffer_free(&line->flow.inbox);
-    buffer_free(&line->held);
-    line->held_used = 0;
-    line->flow = (Flow){ 0 };
-    line->endpoint.peer = (Peer){ 0 };
+    buffer_free(&channel->flow.outbox);
+    buffer_free(&channel->flow.inbox);
+    buffer_free(&channel->held);
+    channel->held_used = 0;
+    channel->flow = (ChannelState){ 0 };
+    channel->endpoint.peer = (Peer){ 0 };
 }
 
-static int open_line(Hub *hub, const Id *order, const Peer *peer, Line **ret_line, Error *err)
+static int open_channel(ChannelMux *mux, const Id *job, const Peer *peer, Channel **ret_channel,
+                        Error *err)
 {
     static const EndpointOps ops = { on_call, on_frame, on_tick, end };
     AUTO_CLOSE int wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -322,184 +325,190 @@ static int open_line(Hub *hub, const Id *order, const Peer *peer, Line **ret_lin
     if (wake_fd < 0 || (peer && interrupt_fd < 0))
         return error_errno(err, "open a line");
 
-    Line *line = *ret_line = alloc_zeroed(sizeof(*line));
-    *line = (Line){ .endpoint = { .ops = &ops, .order = *order },
-                    .hub = hub,
-                    .wake_fd = TAKE_FD(wake_fd),
-                    .interrupt_fd = TAKE_FD(interrupt_fd) };
-    line->heeded = *CANCEL_NEVER;
+    Channel *channel = *ret_channel = alloc_zeroed(sizeof(*channel));
+    *channel = (Channel){ .endpoint = { .ops = &ops, .job = *job },
+                          .mux = mux,
+                          .wake_fd = TAKE_FD(wake_fd),
+                          .interrupt_fd = TAKE_FD(interrupt_fd) };
+    channel->heeded = *CANCEL_NEVER;
     if (peer)
-        line->endpoint.peer = *peer;
-    hub_add(hub, &line->endpoint);
+        channel->endpoint.peer = *peer;
+    mux_add(mux, &channel->endpoint);
     return 0;
 }
 
-int line_expect(Hub *hub, const Id *order, Line **ret_line, Error *err)
+int channel_expect(ChannelMux *mux, const Id *job, Channel **ret_channel, Error *err)
 {
-    return open_line(hub, order, NULL, ret_line, err);
+    return open_channel(mux, job, NULL, ret_channel, err);
 }
 
-int line_await_call(Line *line, const Cancel *cancel, uint64_t deadline_ms)
+int channel_await_call(Channel *channel, const Cancel *cancel, uint64_t deadline_ms)
 {
-    LOCK_GUARD(&line->hub->mutex);
+    LOCK_GUARD(&channel->mux->mutex);
 
-    hang_up(line);
-    forget_all(line);
-    while (!*line->successor.token.text) {
-        int status = doze(line, cancel, deadline_ms);
+    hang_up(channel);
+    forget_all(channel);
+    while (!*channel->successor.token.text) {
+        int status = doze(channel, cancel, deadline_ms);
         if (status < 0)
             return status;
     }
-    line->endpoint.peer = line->successor;
-    line->successor = (Peer){ 0 };
+    channel->endpoint.peer = channel->successor;
+    channel->successor = (Peer){ 0 };
     return 0;
 }
 
 /* If the service is gone, the broker's answer to that looks like its hanging up. */
-int line_call(Hub *hub, const Id *service, const Id *order, Line **ret_line, Error *err)
+int channel_call(ChannelMux *mux, const Id *service, const Id *job, Channel **ret_channel,
+                 Error *err)
 {
     Peer peer = { *service, id_new() };
     AUTO_FREE char *bounce =
-        alloc_printf(FRAME_PREFIX "%s.end.%s.%s", hub->address.text, order->text, peer.token.text);
+        alloc_printf(FRAME_PREFIX "%s.end.%s.%s", mux->address.text, job->text, peer.token.text);
 
-    if (open_line(hub, order, &peer, ret_line, err) < 0)
+    if (open_channel(mux, job, &peer, ret_channel, err) < 0)
         return error_return(err);
-    hub_send(hub, &peer, order, "call", bounce, bytes_of(hub->address.text));
+    mux_send(mux, &peer, job, "call", bounce, bytes_of(mux->address.text));
     return 0;
 }
 
-bool line_send(Line *line, Bytes letter)
+bool channel_send(Channel *channel, Bytes rpc)
 {
-    Buffer *outbox = &line->flow.outbox;
-    uint64_t size = letter.size;
-    LOCK_GUARD(&line->hub->mutex);
+    Buffer *outbox = &channel->flow.outbox;
+    uint64_t size = rpc.size;
+    LOCK_GUARD(&channel->mux->mutex);
 
     buffer_append(outbox, (Bytes){ (const char *)&size, sizeof(size) });
-    while (is_up(line) && letter.size) {
+    while (is_up(channel) && rpc.size) {
         Bytes part =
-            bytes_head(letter, unconfirmed(&line->flow).size < WINDOW_BYTES ? PIECE_BYTES : 0);
+            bytes_head(rpc, unconfirmed(&channel->flow).size < WINDOW_BYTES ? PIECE_BYTES : 0);
 
-        if (!part.size && await_news(line, CANCEL_NEVER, clock_now_ms() + SEND_PATIENCE_MS) < 0)
-            hang_up(line);
+        if (!part.size && await_news(channel, CANCEL_NEVER, clock_now_ms() + SEND_TIMEOUT_MS) < 0)
+            hang_up(channel);
         buffer_append(outbox, part);
-        letter = bytes_skip(letter, part.size);
-        if (written(&line->flow) - line->flow.sent >= PIECE_BYTES)
-            flush(line);
+        rpc = bytes_skip(rpc, part.size);
+        if (written(&channel->flow) - channel->flow.sent >= PIECE_BYTES)
+            flush(channel);
     }
-    return is_up(line);
+    return is_up(channel);
 }
 
-void line_post(Line *line, Bytes letter)
+void channel_post(Channel *channel, Bytes rpc)
 {
-    uint64_t size = letter.size;
-    LOCK_GUARD(&line->hub->mutex);
+    uint64_t size = rpc.size;
+    LOCK_GUARD(&channel->mux->mutex);
 
-    buffer_append(&line->flow.outbox, (Bytes){ (const char *)&size, sizeof(size) });
-    buffer_append(&line->flow.outbox, letter);
-    flush(line);
+    buffer_append(&channel->flow.outbox, (Bytes){ (const char *)&size, sizeof(size) });
+    buffer_append(&channel->flow.outbox, rpc);
+    flush(channel);
 }
 
 /* Waits for bytes, and takes all that have come. */
-static int take_inbox(Line *line, const Cancel *cancel, uint64_t deadline_ms, Buffer *ret_bytes)
+static int take_inbox(Channel *channel, const Cancel *cancel, uint64_t deadline_ms,
+                      Buffer *ret_bytes)
 {
-    LOCK_GUARD(&line->hub->mutex);
-    Flow *flow = &line->flow;
+    LOCK_GUARD(&channel->mux->mutex);
+    ChannelState *flow = &channel->flow;
 
     while (!flow->inbox.size) {
-        int status = is_up(line) ? await_news(line, cancel, deadline_ms) : -ERROR_INTERRUPTED;
+        int status = is_up(channel) ? await_news(channel, cancel, deadline_ms) : -ERROR_INTERRUPTED;
         if (status < 0)
             return status;
     }
     *ret_bytes = flow->inbox;
     flow->inbox = (Buffer){ 0 };
     flow->consumed += ret_bytes->size;
-    if (is_up(line) && flow->consumed - flow->reported >= WINDOW_BYTES / 4)
-        send_frame(line, "data", bytes_of(""));
+    if (is_up(channel) && flow->consumed - flow->reported >= WINDOW_BYTES / 4)
+        send_frame(channel, "data", bytes_of(""));
     return 0;
 }
 
-/* Waits until so many bytes are held. They are copied without the lock, which all lines share. */
-static int hold(Line *line, uint64_t bytes, const Cancel *cancel, uint64_t deadline_ms)
+/*
+ * Waits until so many bytes are held. They are copied without the lock, which all channels share.
+ */
+static int hold(Channel *channel, uint64_t bytes, const Cancel *cancel, uint64_t deadline_ms)
 {
-    while (line->held.size - line->held_used < bytes) {
+    while (channel->held.size - channel->held_used < bytes) {
         AUTO(buffer_free) Buffer more = { 0 };
-        int status = take_inbox(line, cancel, deadline_ms, &more);
+        int status = take_inbox(channel, cancel, deadline_ms, &more);
 
         if (status < 0)
             return status;
-        buffer_drop_front(&line->held, line->held_used);
-        line->held_used = 0;
-        buffer_append(&line->held, buffer_bytes(&more));
+        buffer_drop_front(&channel->held, channel->held_used);
+        channel->held_used = 0;
+        buffer_append(&channel->held, buffer_bytes(&more));
     }
     return 0;
 }
 
-int line_receive(Line *line, const Cancel *cancel, uint64_t deadline_ms, uint64_t max_bytes,
-                 Buffer *ret_letter)
+int channel_receive(Channel *channel, const Cancel *cancel, uint64_t deadline_ms,
+                    uint64_t max_bytes, Buffer *ret_message)
 {
     uint64_t size;
 
-    int status = hold(line, sizeof(size), cancel, deadline_ms);
+    int status = hold(channel, sizeof(size), cancel, deadline_ms);
     if (status < 0)
         return status;
-    memcpy(&size, line->held.data + line->held_used, sizeof(size));
-    if (size > MIN(max_bytes, WIRE_LARGE))
+    memcpy(&size, channel->held.data + channel->held_used, sizeof(size));
+    if (size > MIN(max_bytes, CODEC_LARGE))
         return -ERROR_TOO_LARGE;
-    if ((status = hold(line, sizeof(size) + size, cancel, deadline_ms)) < 0)
+    if ((status = hold(channel, sizeof(size) + size, cancel, deadline_ms)) < 0)
         return status;
 
-    buffer_append(ret_letter, (Bytes){ line->held.data + line->held_used + sizeof(size), size });
-    line->held_used += sizeof(size) + size;
-    if (line->held_used == line->held.size) {
-        buffer_free(&line->held);
-        line->held_used = 0;
+    buffer_append(ret_message,
+                  (Bytes){ channel->held.data + channel->held_used + sizeof(size), size });
+    channel->held_used += sizeof(size) + size;
+    if (channel->held_used == channel->held.size) {
+        buffer_free(&channel->held);
+        channel->held_used = 0;
     }
 
-    LOCK_GUARD(&line->hub->mutex);
-    line->flow.letter_end += sizeof(size) + size;
-    update_interrupt(line);
+    LOCK_GUARD(&channel->mux->mutex);
+    channel->flow.rpc_end += sizeof(size) + size;
+    update_interrupt(channel);
     return 0;
 }
 
-void line_interrupt(Line *line)
+void channel_interrupt(Channel *channel)
 {
-    LOCK_GUARD(&line->hub->mutex);
+    LOCK_GUARD(&channel->mux->mutex);
 
-    interrupt(line);
+    interrupt(channel);
 }
 
-void line_heed(Line *line, const Cancel *cancel)
+void channel_heed(Channel *channel, const Cancel *cancel)
 {
-    line->heeded = *cancel;
-    line->give_up_ms = 0;
+    channel->heeded = *cancel;
+    channel->give_up_ms = 0;
 }
 
-int line_interrupt_fd(const Line *line)
+int channel_interrupt_fd(const Channel *channel)
 {
-    return line->interrupt_fd;
+    return channel->interrupt_fd;
 }
 
-bool line_hang_up(Line *line)
+bool channel_hang_up(Channel *channel)
 {
-    LOCK_GUARD(&line->hub->mutex);
+    LOCK_GUARD(&channel->mux->mutex);
 
-    return hang_up(line);
+    return hang_up(channel);
 }
 
-void line_free(Line *line)
+void channel_free(Channel *channel)
 {
-    if (!line)
+    if (!channel)
         return;
 
-    pthread_mutex_lock(&line->hub->mutex);
-    hang_up(line);
-    if (*line->successor.token.text)
-        hub_send(line->hub, &line->successor, &line->endpoint.order, "end", NULL, bytes_of(""));
-    LIST_REMOVE(&line->endpoint, link);
-    pthread_mutex_unlock(&line->hub->mutex);
+    pthread_mutex_lock(&channel->mux->mutex);
+    hang_up(channel);
+    if (*channel->successor.token.text)
+        mux_send(channel->mux, &channel->successor, &channel->endpoint.job, "end", NULL,
+                 bytes_of(""));
+    LIST_REMOVE(&channel->endpoint, link);
+    pthread_mutex_unlock(&channel->mux->mutex);
 
-    forget_all(line);
-    fd_close(&line->wake_fd);
-    fd_close(&line->interrupt_fd);
-    free(line);
+    forget_all(channel);
+    fd_close(&channel->wake_fd);
+    fd_close(&channel->interrupt_fd);
+    free(channel);
 }

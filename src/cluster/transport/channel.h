@@ -1,58 +1,63 @@
 /*
- * A conversation about one order, between its service and the worker that has taken it. Letters of
+ * A conversation about one job, between its service and the worker that has taken it. Messages of
  * any size arrive whole, once and in order, though the broker restarts. The broker stores none of
  * them: the sender keeps what has not been read, and sends it again if asked.
  *
- * One thread at a time uses a line.
+ * One thread at a time uses a channel.
  */
 #pragma once
 
 #include "base/cancel.h"
 #include "cluster/transport/channel_mux.h"
 
-typedef struct Line Line;
+typedef struct Channel Channel;
 
 #define NO_DEADLINE UINT64_MAX
 
 /* A service's end, which a worker is yet to call. */
-int line_expect(Hub *hub, const Id *order, Line **ret_line, Error *err);
-
-/* Returns 0, -ERROR_CANCELLED or -ERROR_TIMEOUT. A line that has ended begins afresh, with the next
- * caller.
- */
-int line_await_call(Line *line, const Cancel *cancel, uint64_t deadline_ms);
-
-/* A worker's end. It ends at once if the order is not to be had. */
-int line_call(Hub *hub, const Id *service, const Id *order, Line **ret_line, Error *err);
+int channel_expect(ChannelMux *mux, const Id *job, Channel **ret_channel, Error *err);
 
 /*
- * Small letters leave together, when this end next waits. It waits here if the other is far behind.
- * Returns false if the line has ended.
+ * Returns 0, -ERROR_CANCELLED or -ERROR_TIMEOUT. A channel that has ended begins afresh, with the
+ * next caller.
  */
-bool line_send(Line *line, Bytes letter);
+int channel_await_call(Channel *channel, const Cancel *cancel, uint64_t deadline_ms);
+
+/* A worker's end. It ends at once if the job is not to be had. */
+int channel_call(ChannelMux *mux, const Id *service, const Id *job, Channel **ret_channel,
+                 Error *err);
+
+/*
+ * Small messages leave together, when this end next waits. It waits here if the other is far
+ * behind. Returns false if the channel has ended.
+ */
+bool channel_send(Channel *channel, Bytes rpc);
 
 /* The same for one that is to leave at once, and without waiting. */
-void line_post(Line *line, Bytes letter);
+void channel_post(Channel *channel, Bytes rpc);
 
 /*
- * Gives the next letter, even if the line has ended since that came. Returns 0, -ERROR_INTERRUPTED,
- * or -ERROR_TOO_LARGE, or -ERROR_CANCELLED or -ERROR_TIMEOUT, after which it may be called again.
+ * Gives the next message, even if the channel has ended since that came. Returns 0,
+ * -ERROR_INTERRUPTED, or -ERROR_TOO_LARGE, or -ERROR_CANCELLED or -ERROR_TIMEOUT, after which it
+ * may be called again.
  */
-int line_receive(Line *line, const Cancel *cancel, uint64_t deadline_ms, uint64_t max_bytes,
-                 Buffer *ret_letter);
+int channel_receive(Channel *channel, const Cancel *cancel, uint64_t deadline_ms,
+                    uint64_t max_bytes, Buffer *ret_message);
 
-/* Asks the other end to stop whatever the letters so far have asked for. */
-void line_interrupt(Line *line);
+/* Asks the other end to stop whatever the messages so far have asked for. */
+void channel_interrupt(Channel *channel);
 
 /*
  * From now on, whenever this end waits, a cancel interrupts the other. If that does not soon come
- * to an end, the line is hung up. The descriptors must stay open for as long as anyone waits.
+ * to an end, the channel is hung up. The descriptors must stay open for as long as anyone waits.
  */
-void line_heed(Line *line, const Cancel *cancel);
+void channel_heed(Channel *channel, const Cancel *cancel);
 
-/* At a worker's end, readable while the last letter is interrupted, or once the line has ended. */
-int line_interrupt_fd(const Line *line);
+/*
+ * At a worker's end, readable while the last message is interrupted, or once the channel has ended.
+ */
+int channel_interrupt_fd(const Channel *channel);
 
-/* Any thread may call this one. Returns whether the line was still up. */
-bool line_hang_up(Line *line);
-void line_free(Line *line);
+/* Any thread may call this one. Returns whether the channel was still up. */
+bool channel_hang_up(Channel *channel);
+void channel_free(Channel *channel);

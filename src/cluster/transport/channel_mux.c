@@ -11,77 +11,79 @@ enum { OUTAGE_MS = 30000 };
 
 enum {
     WORD_KIND = 3,
-    WORD_ORDER,
+    WORD_JOB,
     WORD_TOKEN,
 };
 
-static struct Bucket *bucket_of(Hub *hub, const Id *order)
+static struct Bucket *bucket_of(ChannelMux *mux, const Id *job)
 {
-    return &hub->buckets[strtoul(order->text + sizeof(order->text) - 5, NULL, 16) % HUB_BUCKETS];
+    return &mux->buckets[strtoul(job->text + sizeof(job->text) - 5, NULL, 16) % MUX_BUCKETS];
 }
 
-void hub_add(Hub *hub, Endpoint *endpoint)
+void mux_add(ChannelMux *mux, Endpoint *endpoint)
 {
-    LOCK_GUARD(&hub->mutex);
+    LOCK_GUARD(&mux->mutex);
 
-    LIST_INSERT_HEAD(bucket_of(hub, &endpoint->order), endpoint, link);
+    LIST_INSERT_HEAD(bucket_of(mux, &endpoint->job), endpoint, link);
 }
 
-void hub_send(const Hub *hub, const Peer *peer, const Id *order, const char *kind,
+void mux_send(const ChannelMux *mux, const Peer *peer, const Id *job, const char *kind,
               const char *bounce, Bytes body)
 {
     char subject[160];
 
     snprintf(subject, sizeof(subject), FRAME_PREFIX "%s.%s.%s.%s", peer->address.text, kind,
-             order->text, peer->token.text);
-    broker_send(hub->broker, subject, bounce, body);
+             job->text, peer->token.text);
+    broker_send(mux->broker, subject, bounce, body);
 }
 
-static void tick_all(Hub *hub, bool is_outage)
+static void tick_all(ChannelMux *mux, bool is_outage)
 {
-    for (size_t i = 0; i < HUB_BUCKETS; i++)
-        for (Endpoint *one = LIST_FIRST(&hub->buckets[i]); one; one = LIST_NEXT(one, link))
+    for (size_t i = 0; i < MUX_BUCKETS; i++)
+        for (Endpoint *one = LIST_FIRST(&mux->buckets[i]); one; one = LIST_NEXT(one, link))
             (is_outage ? one->ops->end : one->ops->on_tick)(one);
 }
 
 /* Those that were held up together count as one. */
-static bool count_tick(Hub *hub)
+static bool count_tick(ChannelMux *mux)
 {
-    LOCK_GUARD(&hub->mutex);
+    LOCK_GUARD(&mux->mutex);
 
-    if (clock_now_ms() - hub->last_tick_ms < TICK_MS * 3 / 4)
+    if (clock_now_ms() - mux->last_tick_ms < TICK_MS * 3 / 4)
         return false;
-    hub->last_tick_ms = clock_now_ms();
-    tick_all(hub, false);
+    mux->last_tick_ms = clock_now_ms();
+    tick_all(mux, false);
     return true;
 }
 
-/* With no token, whoever has the order. */
-static Endpoint *find_endpoint(Hub *hub, const Id *order, const Id *token)
+/* With no token, whoever has the job. */
+static Endpoint *find_endpoint(ChannelMux *mux, const Id *job, const Id *token)
 {
-    for (Endpoint *one = LIST_FIRST(bucket_of(hub, order)); one; one = LIST_NEXT(one, link))
-        if (strcmp(one->order.text, order->text) == 0 &&
+    for (Endpoint *one = LIST_FIRST(bucket_of(mux, job)); one; one = LIST_NEXT(one, link))
+        if (strcmp(one->job.text, job->text) == 0 &&
             (!token || strcmp(one->peer.token.text, token->text) == 0))
             return one;
     return NULL;
 }
 
-/* All but an end begin with the address of their sender, who is told if there is no such line. */
-static void route_frame(Hub *hub, const Mail *mail)
+/*
+ * All but an end begin with the address of their sender, who is told if there is no such channel.
+ */
+static void route_frame(ChannelMux *mux, const NatsMessage *incoming)
 {
-    Bytes kind = subject_word(mail->subject, WORD_KIND);
+    Bytes kind = subject_word(incoming->subject, WORD_KIND);
     bool is_call = bytes_equal(kind, "call");
     Peer sender = { 0 };
-    Id order;
+    Id job;
 
-    if (!subject_id(mail->subject, WORD_ORDER, &order) ||
-        !subject_id(mail->subject, WORD_TOKEN, &sender.token))
+    if (!subject_id(incoming->subject, WORD_JOB, &job) ||
+        !subject_id(incoming->subject, WORD_TOKEN, &sender.token))
         return;
 
-    AUTO_FREE char *address = bytes_to_string(bytes_head(mail->body, sizeof(Id) - 1));
+    AUTO_FREE char *address = bytes_to_string(bytes_head(incoming->body, sizeof(Id) - 1));
     bool has_sender = id_parse(address, &sender.address);
-    LOCK_GUARD(&hub->mutex);
-    Endpoint *endpoint = find_endpoint(hub, &order, is_call ? NULL : &sender.token);
+    LOCK_GUARD(&mux->mutex);
+    Endpoint *endpoint = find_endpoint(mux, &job, is_call ? NULL : &sender.token);
     bool is_taken = endpoint != NULL;
 
     if (endpoint && bytes_equal(kind, "end"))
@@ -89,72 +91,73 @@ static void route_frame(Hub *hub, const Mail *mail)
     else if (endpoint && is_call)
         is_taken = has_sender && endpoint->ops->on_call(endpoint, &sender);
     else if (endpoint)
-        is_taken = endpoint->ops->on_frame(endpoint, kind, bytes_skip(mail->body, sizeof(Id) - 1));
+        is_taken =
+            endpoint->ops->on_frame(endpoint, kind, bytes_skip(incoming->body, sizeof(Id) - 1));
     if (has_sender && !is_taken)
-        hub_send(hub, &sender, &order, "end", NULL, bytes_of(""));
+        mux_send(mux, &sender, &job, "end", NULL, bytes_of(""));
 }
 
-static void on_mail(void *context, const Mail *mail)
+static void on_message(void *context, const NatsMessage *incoming)
 {
-    Hub *hub = context;
+    ChannelMux *mux = context;
 
-    if (!bytes_equal(subject_word(mail->subject, WORD_KIND), "tick"))
-        route_frame(hub, mail);
-    else if (count_tick(hub))
-        hub->on_tick(hub->context, false);
+    if (!bytes_equal(subject_word(incoming->subject, WORD_KIND), "tick"))
+        route_frame(mux, incoming);
+    else if (count_tick(mux))
+        mux->on_tick(mux->context, false);
 }
 
-static bool give_up_lines(Hub *hub)
+static bool give_up_channels(ChannelMux *mux)
 {
-    LOCK_GUARD(&hub->mutex);
+    LOCK_GUARD(&mux->mutex);
 
-    if (clock_now_ms() - hub->last_tick_ms < OUTAGE_MS)
+    if (clock_now_ms() - mux->last_tick_ms < OUTAGE_MS)
         return false;
-    tick_all(hub, true);
+    tick_all(mux, true);
     return true;
 }
 
 static void *keep_time(void *context)
 {
-    Hub *hub = context;
-    AUTO_FREE char *subject = alloc_printf(FRAME_PREFIX "%s.tick", hub->address.text);
+    ChannelMux *mux = context;
+    AUTO_FREE char *subject = alloc_printf(FRAME_PREFIX "%s.tick", mux->address.text);
 
-    while (cancel_wait(CANCEL_NEVER, hub->stop_fd, TICK_MS) == -ERROR_TIMEOUT) {
-        broker_send(hub->broker, subject, NULL, bytes_of(""));
-        if (give_up_lines(hub))
-            hub->on_tick(hub->context, true);
+    while (cancel_wait(CANCEL_NEVER, mux->stop_fd, TICK_MS) == -ERROR_TIMEOUT) {
+        broker_send(mux->broker, subject, NULL, bytes_of(""));
+        if (give_up_channels(mux))
+            mux->on_tick(mux->context, true);
     }
     return NULL;
 }
 
-int hub_new(Broker *broker, const Id *address, TickHandler on_tick, void *context, Hub **ret_hub,
-            Error *err)
+int mux_new(Broker *broker, const Id *address, TickHandler on_tick, void *context,
+            ChannelMux **ret_mux, Error *err)
 {
     AUTO_FREE char *subject = alloc_printf(FRAME_PREFIX "%s.>", address->text);
-    AUTO_FREE Hub *hub = alloc_zeroed(sizeof(*hub));
+    AUTO_FREE ChannelMux *mux = alloc_zeroed(sizeof(*mux));
     AUTO_CLOSE int stop_fd = eventfd(0, EFD_CLOEXEC);
 
-    *hub = (Hub){ broker,
-                  *address,
-                  on_tick,
-                  context,
-                  .stop_fd = stop_fd,
-                  .mutex = PTHREAD_MUTEX_INITIALIZER,
-                  .last_tick_ms = clock_now_ms() };
-    if (stop_fd < 0 || (errno = pthread_create(&hub->timekeeper, NULL, keep_time, hub)))
+    *mux = (ChannelMux){ broker,
+                         *address,
+                         on_tick,
+                         context,
+                         .stop_fd = stop_fd,
+                         .mutex = PTHREAD_MUTEX_INITIALIZER,
+                         .last_tick_ms = clock_now_ms() };
+    if (stop_fd < 0 || (errno = pthread_create(&mux->timekeeper, NULL, keep_time, mux)))
         return error_errno(err, "start a thread");
 
-    hub->stop_fd = TAKE_FD(stop_fd);
-    *ret_hub = TAKE_PTR(hub);
-    return broker_listen(broker, subject, on_mail, *ret_hub, err);
+    mux->stop_fd = TAKE_FD(stop_fd);
+    *ret_mux = TAKE_PTR(mux);
+    return broker_listen(broker, subject, on_message, *ret_mux, err);
 }
 
-void hub_free(Hub *hub)
+void mux_free(ChannelMux *mux)
 {
-    if (!hub)
+    if (!mux)
         return;
-    eventfd_write(hub->stop_fd, 1);
-    pthread_join(hub->timekeeper, NULL);
-    close(hub->stop_fd);
-    free(hub);
+    eventfd_write(mux->stop_fd, 1);
+    pthread_join(mux->timekeeper, NULL);
+    close(mux->stop_fd);
+    free(mux);
 }

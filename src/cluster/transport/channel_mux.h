@@ -1,5 +1,5 @@
 /*
- * A process's address at the broker, where the frames of all its lines arrive.
+ * A process's address at the broker, where the frames of all its channels arrive.
  *
  * It also keeps the time, by ticks that it sends to itself through the broker. So a peer's silence
  * counts only while that peer could have been heard.
@@ -16,10 +16,10 @@
 
 enum {
     TICK_MS = 500,
-    HUB_BUCKETS = 256,
+    MUX_BUCKETS = 256,
 };
 
-/* The token is the worker's, and tells two calls about one order apart. */
+/* The token is the worker's, and tells two calls about one job apart. */
 typedef struct Peer {
     Id address;
     Id token;
@@ -27,7 +27,9 @@ typedef struct Peer {
 
 typedef struct Endpoint Endpoint;
 
-/* Each is called with the hub's lock held. If either of the first two refuses, the sender is told.
+/*
+ * Each is called with the multiplexer's lock held. If either of the first two refuses, the sender
+ * is told.
  */
 typedef struct EndpointOps {
     bool (*on_call)(Endpoint *endpoint, const Peer *caller);
@@ -36,18 +38,18 @@ typedef struct EndpointOps {
     void (*end)(Endpoint *endpoint); /* without a word to the peer */
 } EndpointOps;
 
-/* What the hub knows of a line. */
+/* What the multiplexer knows of a channel. */
 struct Endpoint {
     const EndpointOps *ops;
-    Id order;
+    Id job;
     Peer peer; /* empty until there has been a call */
     LIST_ENTRY(Endpoint) link;
 };
 
-/* `is_outage`: there has been no tick for so long that every line has been given up. */
+/* `is_outage`: there has been no tick for so long that every channel has been given up. */
 typedef void (*TickHandler)(void *context, bool is_outage);
 
-typedef struct Hub {
+typedef struct ChannelMux {
     Broker *broker;
     Id address;
     TickHandler on_tick;
@@ -57,19 +59,19 @@ typedef struct Hub {
 
     pthread_mutex_t mutex; /* guards the endpoints too */
     uint64_t last_tick_ms;
-    LIST_HEAD(Bucket, Endpoint) buckets[HUB_BUCKETS];
-} Hub;
+    LIST_HEAD(Bucket, Endpoint) buckets[MUX_BUCKETS];
+} ChannelMux;
 
 /* Free it in either case. */
-int hub_new(Broker *broker, const Id *address, TickHandler on_tick, void *context, Hub **ret_hub,
-            Error *err);
+int mux_new(Broker *broker, const Id *address, TickHandler on_tick, void *context,
+            ChannelMux **ret_mux, Error *err);
 
-/* After broker_close(). It has no lines left. */
-void hub_free(Hub *hub);
+/* After broker_close(). It has no channels left. */
+void mux_free(ChannelMux *mux);
 
 /* It stays until it is taken off its list. */
-void hub_add(Hub *hub, Endpoint *endpoint);
+void mux_add(ChannelMux *mux, Endpoint *endpoint);
 
 /* `bounce` is where the broker says that nobody is there, or NULL. */
-void hub_send(const Hub *hub, const Peer *peer, const Id *order, const char *kind,
+void mux_send(const ChannelMux *mux, const Peer *peer, const Id *job, const char *kind,
               const char *bounce, Bytes body);

@@ -7,10 +7,10 @@
 #define STREAM "CLOCHE_ORDERS_" PROTOCOL
 
 /* Then TRADE.SERVICE.ID. */
-#define ORDER_PREFIX "cloche.orders." PROTOCOL "."
+#define JOB_PREFIX "cloche.orders." PROTOCOL "."
 
 enum {
-    WORD_TRADE = 3,
+    WORD_JOB_CLASS = 3,
     WORD_SERVICE,
     WORD_ID,
 };
@@ -20,26 +20,26 @@ enum {
 #define HOUR_NS (3600000 * MS_NS)
 
 /* An environment's name may hold what a subject can't. */
-Trade trade_of(const char *isolation, bool is_session, const char *environment,
-               const char *mount_set)
+JobClass job_class_of(const char *isolation, bool is_session, const char *environment,
+                      const char *mount_set)
 {
     AUTO_FREE char *needs = alloc_printf("%s/%s", environment, mount_set);
-    Trade trade;
+    JobClass job_class;
 
-    snprintf(trade.name, sizeof(trade.name), "%s-%s-%.16s", is_session ? "session" : "run",
+    snprintf(job_class.name, sizeof(job_class.name), "%s-%s-%.16s", is_session ? "session" : "run",
              isolation, sha256_of(bytes_of(needs)).text);
-    return trade;
+    return job_class;
 }
 
-bool trade_is_of_sessions(const Trade *trade)
+bool job_class_is_of_sessions(const JobClass *job_class)
 {
-    return bytes_starts_with(bytes_of(trade->name), "session");
+    return bytes_starts_with(bytes_of(job_class->name), "session");
 }
 
-/* It is in memory, since a service places its orders again. An operator's own will do as well. */
+/* It is in memory, since a service places its jobs again. An operator's own will do as well. */
 static natsStatus add_stream(Broker *broker, jsErrCode *code)
 {
-    const char *subjects[] = { ORDER_PREFIX ">" };
+    const char *subjects[] = { JOB_PREFIX ">" };
     jsStreamConfig config;
 
     jsStreamConfig_Init(&config);
@@ -54,13 +54,13 @@ static natsStatus add_stream(Broker *broker, jsErrCode *code)
     return *code == JSStreamNameExistErr ? NATS_OK : status;
 }
 
-static natsStatus add_consumer(Broker *broker, const Trade *trade, jsErrCode *code)
+static natsStatus add_consumer(Broker *broker, const JobClass *job_class, jsErrCode *code)
 {
-    AUTO_FREE char *filter = alloc_printf(ORDER_PREFIX "%s.>", trade->name);
+    AUTO_FREE char *filter = alloc_printf(JOB_PREFIX "%s.>", job_class->name);
     jsConsumerConfig config;
 
     jsConsumerConfig_Init(&config);
-    config.Durable = trade->name;
+    config.Durable = job_class->name;
     config.FilterSubject = filter;
     config.DeliverPolicy = js_DeliverAll;
     config.AckPolicy = js_AckExplicit;
@@ -71,13 +71,13 @@ static natsStatus add_consumer(Broker *broker, const Trade *trade, jsErrCode *co
     return js_AddConsumer(NULL, broker_jetstream(broker), STREAM, &config, NULL, code);
 }
 
-int trade_establish(Broker *broker, const Trade *trade, Error *err)
+int job_class_establish(Broker *broker, const JobClass *job_class, Error *err)
 {
     jsErrCode code = 0;
     natsStatus status = add_stream(broker, &code);
 
     if (status == NATS_OK)
-        status = add_consumer(broker, trade, &code);
+        status = add_consumer(broker, job_class, &code);
     if (status == NATS_OK)
         return 0;
     if (status == NATS_NO_RESPONDERS || code == JSNotEnabledErr ||
@@ -85,28 +85,30 @@ int trade_establish(Broker *broker, const Trade *trade, Error *err)
         return error_set(
             err, ERROR_UNSUPPORTED,
             "the broker has no JetStream for this account; start nats-server with --jetstream");
-    broker_blame(status, err);
+    broker_error(status, err);
     return error_wrap(err, "set up the work queue");
 }
 
-/* libnats's own call for this blocks, and would take a thread for each trade. */
-void trade_pull(Broker *broker, const Trade *trade, const char *inbox, unsigned patience_ms)
+/* libnats's own call for this blocks, and would take a thread for each job class. */
+void job_class_pull(Broker *broker, const JobClass *job_class, const char *inbox,
+                    unsigned timeout_ms)
 {
-    AUTO_FREE char *subject = alloc_printf("$JS.API.CONSUMER.MSG.NEXT." STREAM ".%s", trade->name);
-    AUTO_FREE char *request = alloc_printf("{\"batch\":1,\"expires\":%u000000}", patience_ms);
+    AUTO_FREE char *subject =
+        alloc_printf("$JS.API.CONSUMER.MSG.NEXT." STREAM ".%s", job_class->name);
+    AUTO_FREE char *request = alloc_printf("{\"batch\":1,\"expires\":%u000000}", timeout_ms);
 
     broker_send(broker, subject, inbox, bytes_of(request));
 }
 
-static char *subject_of(const Order *order)
+static char *subject_of(const Job *job)
 {
-    return alloc_printf(ORDER_PREFIX "%s.%s.%s", order->trade.name, order->service.text,
-                        order->id.text);
+    return alloc_printf(JOB_PREFIX "%s.%s.%s", job->job_class.name, job->service.text,
+                        job->id.text);
 }
 
-void order_place(Broker *broker, const Order *order)
+void job_place(Broker *broker, const Job *job)
 {
-    AUTO_FREE char *subject = subject_of(order);
+    AUTO_FREE char *subject = subject_of(job);
     natsMsg *message = NULL;
 
     if (broker_is_connected(broker) &&
@@ -117,21 +119,21 @@ void order_place(Broker *broker, const Order *order)
 }
 
 /* Should this fail, the next worker to pull it is refused, and drops it. */
-void order_withdraw(Broker *broker, const Order *order)
+void job_withdraw(Broker *broker, const Job *job)
 {
-    AUTO_FREE char *subject = subject_of(order);
+    AUTO_FREE char *subject = subject_of(job);
     jsOptions options = { .Stream.Purge.Subject = subject };
 
     if (broker_is_connected(broker))
         js_PurgeStream(broker_jetstream(broker), STREAM, &options, NULL);
 }
 
-bool order_parse(const char *subject, Order *ret_order)
+bool job_parse(const char *subject, Job *ret_job)
 {
-    Bytes trade = subject_word(subject, WORD_TRADE);
+    Bytes job_class = subject_word(subject, WORD_JOB_CLASS);
 
-    snprintf(ret_order->trade.name, sizeof(ret_order->trade.name), "%.*s", (int)trade.size,
-             trade.data);
-    return subject_id(subject, WORD_SERVICE, &ret_order->service) &&
-           subject_id(subject, WORD_ID, &ret_order->id);
+    snprintf(ret_job->job_class.name, sizeof(ret_job->job_class.name), "%.*s", (int)job_class.size,
+             job_class.data);
+    return subject_id(subject, WORD_SERVICE, &ret_job->service) &&
+           subject_id(subject, WORD_ID, &ret_job->id);
 }

@@ -6,60 +6,61 @@
 #include "base/clock.h"
 #include "base/lock.h"
 
-/* Then ADDRESS.TRADE. An order that comes there has its own subject, and a status this one. */
+/* Then ADDRESS.TRADE. A job that comes there has its own subject, and a status this one. */
 #define INBOX_PREFIX "cloche.pull."
 
 enum {
-    WORD_TRADE = 3,
+    WORD_JOB_CLASS = 3,
     PULL_MS = 1000,
     OVERDUE_MS = 1500,
 };
 
 typedef struct Puller {
-    Trade trade;
+    JobClass job_class;
     bool is_established;
     uint64_t pulled_ms; /* 0 unless an answer is due */
 } Puller;
 
-struct Intake {
+struct Consumer {
     Broker *broker;
     Id address;
-    IntakeHooks hooks;
+    ConsumerHooks hooks;
     pthread_mutex_t mutex;
     Puller *pullers;
     size_t count;
 };
 
-static Puller *find_puller(const Intake *intake, Bytes trade)
+static Puller *find_puller(const Consumer *consumer, Bytes job_class)
 {
-    for (size_t i = 0; i < intake->count; i++)
-        if (bytes_equal(trade, intake->pullers[i].trade.name))
-            return &intake->pullers[i];
+    for (size_t i = 0; i < consumer->count; i++)
+        if (bytes_equal(job_class, consumer->pullers[i].job_class.name))
+            return &consumer->pullers[i];
     return NULL;
 }
 
-void intake_pull(Intake *intake)
+void consumer_pull(Consumer *consumer)
 {
-    LOCK_GUARD(&intake->mutex);
-    Appetite appetite = intake->hooks.appetite(intake->hooks.context);
+    LOCK_GUARD(&consumer->mutex);
+    Capacity capacity = consumer->hooks.capacity(consumer->hooks.context);
 
-    for (size_t i = 0; i < intake->count; i++) {
-        Puller *puller = &intake->pullers[i];
+    for (size_t i = 0; i < consumer->count; i++) {
+        Puller *puller = &consumer->pullers[i];
         if (!puller->is_established || puller->pulled_ms ||
-            !(trade_is_of_sessions(&puller->trade) ? appetite.for_sessions : appetite.for_runs))
+            !(job_class_is_of_sessions(&puller->job_class) ? capacity.for_sessions
+                                                           : capacity.for_runs))
             continue;
 
         AUTO_FREE char *inbox =
-            alloc_printf(INBOX_PREFIX "%s.%s", intake->address.text, puller->trade.name);
+            alloc_printf(INBOX_PREFIX "%s.%s", consumer->address.text, puller->job_class.name);
         puller->pulled_ms = clock_now_ms();
-        trade_pull(intake->broker, &puller->trade, inbox, PULL_MS);
+        job_class_pull(consumer->broker, &puller->job_class, inbox, PULL_MS);
     }
 }
 
-static void note_answer(Intake *intake, Bytes trade, const char *status)
+static void note_answer(Consumer *consumer, Bytes job_class, const char *status)
 {
-    LOCK_GUARD(&intake->mutex);
-    Puller *puller = find_puller(intake, trade);
+    LOCK_GUARD(&consumer->mutex);
+    Puller *puller = find_puller(consumer, job_class);
 
     if (!puller)
         return;
@@ -68,78 +69,78 @@ static void note_answer(Intake *intake, Bytes trade, const char *status)
         puller->is_established = false;
 }
 
-static void on_mail(void *context, const Mail *mail)
+static void on_message(void *context, const NatsMessage *incoming)
 {
-    Intake *intake = context;
-    Order order;
+    Consumer *consumer = context;
+    Job job;
 
-    if (mail->reply && order_parse(mail->subject, &order))
-        intake->hooks.on_order(intake->hooks.context, &order, mail->reply);
-    else if (mail->reply)
-        broker_send(intake->broker, mail->reply, NULL, bytes_of(ORDER_DONE));
-    note_answer(intake, subject_word(mail->subject, WORD_TRADE), mail->status);
-    intake_pull(intake);
+    if (incoming->reply && job_parse(incoming->subject, &job))
+        consumer->hooks.on_job(consumer->hooks.context, &job, incoming->reply);
+    else if (incoming->reply)
+        broker_send(consumer->broker, incoming->reply, NULL, bytes_of(JOB_DONE));
+    note_answer(consumer, subject_word(incoming->subject, WORD_JOB_CLASS), incoming->status);
+    consumer_pull(consumer);
 }
 
-int intake_new(Broker *broker, const Id *address, IntakeHooks hooks, Intake **ret_intake,
-               Error *err)
+int consumer_new(Broker *broker, const Id *address, ConsumerHooks hooks, Consumer **ret_consumer,
+                 Error *err)
 {
     AUTO_FREE char *subject = alloc_printf(INBOX_PREFIX "%s.*", address->text);
 
-    *ret_intake = alloc_zeroed(sizeof(Intake));
-    **ret_intake = (Intake){ broker, *address, hooks, .mutex = PTHREAD_MUTEX_INITIALIZER };
-    return broker_listen(broker, subject, on_mail, *ret_intake, err);
+    *ret_consumer = alloc_zeroed(sizeof(Consumer));
+    **ret_consumer = (Consumer){ broker, *address, hooks, .mutex = PTHREAD_MUTEX_INITIALIZER };
+    return broker_listen(broker, subject, on_message, *ret_consumer, err);
 }
 
-void intake_free(Intake *intake)
+void consumer_free(Consumer *consumer)
 {
-    if (intake)
-        free(intake->pullers);
-    free(intake);
+    if (consumer)
+        free(consumer->pullers);
+    free(consumer);
 }
 
-void intake_set_trades(Intake *intake, const char *isolation, const Offers *offers)
+void consumer_set_job_classes(Consumer *consumer, const char *isolation, const EnvAdverts *adverts)
 {
-    LOCK_GUARD(&intake->mutex);
+    LOCK_GUARD(&consumer->mutex);
     Puller *pullers = NULL;
     size_t count = 0;
 
-    for (size_t i = 0; i < 2 * offers->count; i++) {
-        for (size_t j = 0; j <= offers->mount_sets.count; j++) {
-            Puller fresh = { .trade = trade_of(isolation, i % 2, offers->items[i / 2].name,
-                                               j ? offers->mount_sets.items[j - 1] : "") };
-            const Puller *known = find_puller(intake, bytes_of(fresh.trade.name));
+    for (size_t i = 0; i < 2 * adverts->count; i++) {
+        for (size_t j = 0; j <= adverts->mount_sets.count; j++) {
+            Puller fresh = { .job_class = job_class_of(isolation, i % 2, adverts->items[i / 2].name,
+                                                       j ? adverts->mount_sets.items[j - 1] : "") };
+            const Puller *known = find_puller(consumer, bytes_of(fresh.job_class.name));
             *ARRAY_PUSH(pullers, count) = known ? *known : fresh;
         }
     }
-    free(intake->pullers);
-    intake->pullers = pullers;
-    intake->count = count;
+    free(consumer->pullers);
+    consumer->pullers = pullers;
+    consumer->count = count;
 }
 
 /* A broker that has restarted answers a pull with silence. */
-static bool needs_mending(Intake *intake, const Puller *puller)
+static bool needs_mending(Consumer *consumer, const Puller *puller)
 {
-    LOCK_GUARD(&intake->mutex);
+    LOCK_GUARD(&consumer->mutex);
 
     return !puller->is_established ||
            (puller->pulled_ms && clock_now_ms() - puller->pulled_ms > OVERDUE_MS);
 }
 
-int intake_mend(Intake *intake, Error *err)
+int consumer_mend(Consumer *consumer, Error *err)
 {
-    for (size_t i = 0; i < intake->count && broker_is_connected(intake->broker); i++) {
-        Puller *puller = &intake->pullers[i];
+    for (size_t i = 0; i < consumer->count && broker_is_connected(consumer->broker); i++) {
+        Puller *puller = &consumer->pullers[i];
 
-        if (!needs_mending(intake, puller))
+        if (!needs_mending(consumer, puller))
             continue;
-        if (trade_establish(intake->broker, &puller->trade, err) < 0)
+        if (job_class_establish(consumer->broker, &puller->job_class, err) < 0)
             return error_return(err);
 
-        LOCK_GUARD(&intake->mutex);
+        LOCK_GUARD(&consumer->mutex);
         puller->is_established = true;
         puller->pulled_ms = 0;
     }
-    intake_pull(intake);
+    consumer_pull(consumer);
     return 0;
 }

@@ -1,32 +1,32 @@
-/* A worker's pulls: one order of each of its trades, whenever it has room for that. */
+/* A worker's pulls: one job of each of its job classes, whenever it has room for that. */
 #pragma once
 
 #include "cluster/protocol/env_advert.h"
 #include "cluster/transport/job_queue.h"
 
-typedef struct Intake Intake;
+typedef struct Consumer Consumer;
 
-typedef struct Appetite {
+typedef struct Capacity {
     bool for_runs;
     bool for_sessions;
-} Appetite;
+} Capacity;
 
-/* The first is asked before each pull. The second gets an order, and the subject for replies. */
-typedef struct IntakeHooks {
-    Appetite (*appetite)(void *context);
-    void (*on_order)(void *context, const Order *order, const char *reply);
+/* The first is asked before each pull. The second gets a job, and the subject for replies. */
+typedef struct ConsumerHooks {
+    Capacity (*capacity)(void *context);
+    void (*on_job)(void *context, const Job *job, const char *reply);
     void *context;
-} IntakeHooks;
+} ConsumerHooks;
 
 /* Free it in either case, after broker_close(). */
-int intake_new(Broker *broker, const Id *address, IntakeHooks hooks, Intake **ret_intake,
-               Error *err);
-void intake_free(Intake *intake);
+int consumer_new(Broker *broker, const Id *address, ConsumerHooks hooks, Consumer **ret_consumer,
+                 Error *err);
+void consumer_free(Consumer *consumer);
 
 /* These two are for one thread. The second sets up what is new, or what the broker has forgotten.
  */
-void intake_set_trades(Intake *intake, const char *isolation, const Offers *offers);
-int intake_mend(Intake *intake, Error *err);
+void consumer_set_job_classes(Consumer *consumer, const char *isolation, const EnvAdverts *adverts);
+int consumer_mend(Consumer *consumer, Error *err);
 
 /* Call it when there may be more room. */
-void intake_pull(Intake *intake);
+void consumer_pull(Consumer *consumer);

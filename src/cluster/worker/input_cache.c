@@ -16,23 +16,23 @@ enum {
 
 #define SPARE_BYTES MIB(256) /* for artifacts and scratch files */
 
-typedef struct Compartment Compartment;
+typedef struct TenantCache TenantCache;
 
 struct Cached {
-    Parcel parcel;
+    BlobRef blob;
     Id file;
-    Compartment *compartment;
+    TenantCache *tenant_cache;
     unsigned pins;
     uint64_t used_ms;
     TAILQ_ENTRY(Cached) link;
 };
 
-struct Compartment {
+struct TenantCache {
     char tenant[MAX_TENANT_BYTES + 1];
     uint64_t bytes;
     void *tree;
     TAILQ_HEAD(, Cached) unpinned; /* the one that was used last is last */
-    Compartment *next;
+    TenantCache *next;
 };
 
 struct Cache {
@@ -40,7 +40,7 @@ struct Cache {
     const char *folder;
     uint64_t tenant_bytes;
     pthread_mutex_t mutex;
-    Compartment *compartments;
+    TenantCache *tenant_caches;
 };
 
 Cache *cache_new(const FileSink *sink, const char *folder, uint64_t tenant_bytes)
@@ -53,17 +53,17 @@ Cache *cache_new(const FileSink *sink, const char *folder, uint64_t tenant_bytes
 
 static int compare(const void *a, const void *b)
 {
-    return strcmp(((const Cached *)a)->parcel.sha256.text, ((const Cached *)b)->parcel.sha256.text);
+    return strcmp(((const Cached *)a)->blob.sha256.text, ((const Cached *)b)->blob.sha256.text);
 }
 
-static Compartment *compartment_of(Cache *cache, const char *tenant)
+static TenantCache *tenant_cache_of(Cache *cache, const char *tenant)
 {
-    Compartment **place = &cache->compartments;
+    TenantCache **place = &cache->tenant_caches;
 
     while (*place && strcmp((*place)->tenant, tenant) != 0)
         place = &(*place)->next;
     if (!*place) {
-        *place = alloc_zeroed(sizeof(Compartment));
+        *place = alloc_zeroed(sizeof(TenantCache));
         snprintf((*place)->tenant, sizeof((*place)->tenant), "%s", tenant);
         TAILQ_INIT(&(*place)->unpinned);
     }
@@ -72,19 +72,19 @@ static Compartment *compartment_of(Cache *cache, const char *tenant)
 
 static void evict(const Cache *cache, Cached *cached)
 {
-    Compartment *compartment = cached->compartment;
+    TenantCache *tenant_cache = cached->tenant_cache;
 
-    TAILQ_REMOVE(&compartment->unpinned, cached, link);
-    tdelete(cached, &compartment->tree, compare);
-    compartment->bytes -= MAX(cached->parcel.bytes, LEAST_BYTES);
+    TAILQ_REMOVE(&tenant_cache->unpinned, cached, link);
+    tdelete(cached, &tenant_cache->tree, compare);
+    tenant_cache->bytes -= MAX(cached->blob.bytes, LEAST_BYTES);
     cache->sink->discard(cache->sink->context, &cached->file);
     free(cached);
 }
 
-static void trim(const Cache *cache, Compartment *compartment, uint64_t unused_ms)
+static void trim(const Cache *cache, TenantCache *tenant_cache, uint64_t unused_ms)
 {
-    for (Cached *next, *oldest = TAILQ_FIRST(&compartment->unpinned);
-         oldest && (compartment->bytes > cache->tenant_bytes ||
+    for (Cached *next, *oldest = TAILQ_FIRST(&tenant_cache->unpinned);
+         oldest && (tenant_cache->bytes > cache->tenant_bytes ||
                     clock_now_ms() - oldest->used_ms >= unused_ms);
          oldest = next) {
         next = TAILQ_NEXT(oldest, link);
@@ -96,7 +96,7 @@ static Cached *find_oldest(const Cache *cache)
 {
     Cached *oldest = NULL;
 
-    for (const Compartment *one = cache->compartments; one; one = one->next) {
+    for (const TenantCache *one = cache->tenant_caches; one; one = one->next) {
         Cached *first = TAILQ_FIRST(&one->unpinned);
         oldest = first && (!oldest || first->used_ms < oldest->used_ms) ? first : oldest;
     }
@@ -113,9 +113,9 @@ void cache_make_room(Cache *cache, uint64_t bytes)
         evict(cache, oldest);
 }
 
-static Cached *look_up(Compartment *compartment, const Parcel *parcel)
+static Cached *look_up(TenantCache *tenant_cache, const BlobRef *blob)
 {
-    Cached **found = tfind(&(Cached){ .parcel = *parcel }, &compartment->tree, compare);
+    Cached **found = tfind(&(Cached){ .blob = *blob }, &tenant_cache->tree, compare);
 
     return found ? *found : NULL;
 }
@@ -123,23 +123,23 @@ static Cached *look_up(Compartment *compartment, const Parcel *parcel)
 static Cached *pin(Cached *cached)
 {
     if (cached->pins++ == 0)
-        TAILQ_REMOVE(&cached->compartment->unpinned, cached, link);
+        TAILQ_REMOVE(&cached->tenant_cache->unpinned, cached, link);
     return cached;
 }
 
-Cached *cache_find(Cache *cache, const char *tenant, const Parcel *parcel)
+Cached *cache_find(Cache *cache, const char *tenant, const BlobRef *blob)
 {
     LOCK_GUARD(&cache->mutex);
-    Cached *cached = look_up(compartment_of(cache, tenant), parcel);
+    Cached *cached = look_up(tenant_cache_of(cache, tenant), blob);
 
     return cached && file_sink_has(cache->sink, &cached->file) ? pin(cached) : NULL;
 }
 
-Cached *cache_add(Cache *cache, const char *tenant, const Parcel *parcel, const Id *file)
+Cached *cache_add(Cache *cache, const char *tenant, const BlobRef *blob, const Id *file)
 {
     LOCK_GUARD(&cache->mutex);
-    Compartment *compartment = compartment_of(cache, tenant);
-    Cached *cached = look_up(compartment, parcel);
+    TenantCache *tenant_cache = tenant_cache_of(cache, tenant);
+    Cached *cached = look_up(tenant_cache, blob);
 
     /* Another run has brought it meanwhile, or someone has removed its file. */
     if (cached) {
@@ -150,11 +150,11 @@ Cached *cache_add(Cache *cache, const char *tenant, const Parcel *parcel, const 
         return pin(cached);
     }
     cached = alloc_zeroed(sizeof(*cached));
-    *cached = (Cached){ *parcel, *file, compartment, .pins = 1 };
-    if (!tsearch(cached, &compartment->tree, compare))
+    *cached = (Cached){ *blob, *file, tenant_cache, .pins = 1 };
+    if (!tsearch(cached, &tenant_cache->tree, compare))
         abort();
-    compartment->bytes += MAX(parcel->bytes, LEAST_BYTES);
-    trim(cache, compartment, UNUSED_MS);
+    tenant_cache->bytes += MAX(blob->bytes, LEAST_BYTES);
+    trim(cache, tenant_cache, UNUSED_MS);
     return cached;
 }
 
@@ -165,8 +165,8 @@ void cache_unpin(Cache *cache, Cached *cached)
     if (--cached->pins)
         return;
     cached->used_ms = clock_now_ms();
-    TAILQ_INSERT_TAIL(&cached->compartment->unpinned, cached, link);
-    trim(cache, cached->compartment, UNUSED_MS);
+    TAILQ_INSERT_TAIL(&cached->tenant_cache->unpinned, cached, link);
+    trim(cache, cached->tenant_cache, UNUSED_MS);
 }
 
 char *cache_path(Cache *cache, const Cached *cached)
@@ -180,15 +180,15 @@ static void expire(Cache *cache, uint64_t unused_ms)
 {
     LOCK_GUARD(&cache->mutex);
 
-    for (Compartment **place = &cache->compartments; *place;) {
-        Compartment *compartment = *place;
+    for (TenantCache **place = &cache->tenant_caches; *place;) {
+        TenantCache *tenant_cache = *place;
 
-        trim(cache, compartment, unused_ms);
-        if (compartment->tree) {
-            place = &compartment->next;
+        trim(cache, tenant_cache, unused_ms);
+        if (tenant_cache->tree) {
+            place = &tenant_cache->next;
         } else {
-            *place = compartment->next;
-            free(compartment);
+            *place = tenant_cache->next;
+            free(tenant_cache);
         }
     }
 }
@@ -204,7 +204,7 @@ uint64_t cache_bytes(Cache *cache)
     LOCK_GUARD(&cache->mutex);
     uint64_t bytes = 0;
 
-    for (const Compartment *one = cache->compartments; one; one = one->next)
+    for (const TenantCache *one = cache->tenant_caches; one; one = one->next)
         bytes += one->bytes;
     return bytes;
 }

@@ -15,8 +15,8 @@ Cache *cache_new(const FileSink *sink, const char *folder, uint64_t tenant_bytes
 void cache_free(Cache *cache);
 
 /* Both pin what they give. The first may give NULL, and the second takes the file over. */
-Cached *cache_find(Cache *cache, const char *tenant, const Parcel *parcel);
-Cached *cache_add(Cache *cache, const char *tenant, const Parcel *parcel, const Id *file);
+Cached *cache_find(Cache *cache, const char *tenant, const BlobRef *blob);
+Cached *cache_add(Cache *cache, const char *tenant, const BlobRef *blob, const Id *file);
 void cache_unpin(Cache *cache, Cached *cached);
 
 /* In a new string. */

@@ -8,7 +8,7 @@
 #include "cluster/worker/job_inputs.h"
 #include "model/host_rule.h"
 
-enum { FIRST_LETTER_MS = 60000 };
+enum { FIRST_MESSAGE_MS = 60000 };
 
 typedef enum Progress {
     PROGRESS_NONE,
@@ -16,48 +16,48 @@ typedef enum Progress {
     PROGRESS_EXECUTED,
 } Progress;
 
-typedef struct Place {
+typedef struct JobSlot {
     ExecSpec spec;
-    Wire wire; /* which that was read from, and points into */
-    Larder larder;
-    Berth *berth;
-    Habitat habitat;
+    Codec codec; /* which that was read from, and points into */
+    JobInputs job_inputs;
+    Lease *lease;
+    EnvInfo env_info;
     Report report;
     Progress progress;
-} Place;
+} JobSlot;
 
-typedef struct Shift {
-    const Workshop *workshop;
-    Line *line;
+typedef struct JobHandler {
+    const WorkerContext *worker_context;
+    Channel *channel;
     Cancel cancel;
     bool is_session;
     bool is_in_step;
-    Place main;
-    Place errand;
-} Shift;
+    JobSlot main;
+    JobSlot subrun;
+} JobHandler;
 
-static void clear_place(Place *place)
+static void clear_place(JobSlot *place)
 {
-    larder_free(&place->larder);
+    job_inputs_free(&place->job_inputs);
     spec_free(&place->spec);
-    wire_free(&place->wire);
+    codec_free(&place->codec);
     report_free(&place->report);
     place->report = (Report){ 0 };
     place->progress = PROGRESS_NONE;
 }
 
-static void vacate(const Shift *shift, Place *place)
+static void vacate(const JobHandler *handler, JobSlot *place)
 {
-    if (place->berth)
-        shift->workshop->backend->close(TAKE_PTR(place->berth));
+    if (place->lease)
+        handler->worker_context->backend->close(TAKE_PTR(place->lease));
     clear_place(place);
 }
 
-static void mark_step(Shift *shift, bool is_in_step)
+static void mark_step(JobHandler *handler, bool is_in_step)
 {
-    if (is_in_step != shift->is_in_step)
-        shift->workshop->on_session_work(shift->workshop->context, is_in_step);
-    shift->is_in_step = is_in_step;
+    if (is_in_step != handler->is_in_step)
+        handler->worker_context->on_session_work(handler->worker_context->context, is_in_step);
+    handler->is_in_step = is_in_step;
 }
 
 static int out_of_turn(Error *err)
@@ -66,12 +66,12 @@ static int out_of_turn(Error *err)
                      "understand the service: a letter came out of turn");
 }
 
-/* Sends what became of a letter's work, unless it is the line that failed. */
-static int fail(const Shift *shift, const Place *place, Error *err)
+/* Sends what became of a message's work, unless it is the channel that failed. */
+static int fail(const JobHandler *handler, const JobSlot *place, Error *err)
 {
     if (err->kind == ERROR_INTERRUPTED || err->kind == ERROR_CLUSTER_PROTOCOL)
         return error_return(err);
-    return letter_send_failure(shift->line, err, &place->report, err);
+    return rpc_send_failure(handler->channel, err, &place->report, err);
 }
 
 /* A worker that has hosts of its own allows only what both allow. With no network, none. */
@@ -115,151 +115,153 @@ static int check_mounts(const RunConfig *config, const ExecSpec *spec, const Str
 }
 
 /* A session's is there after its first step. */
-static int take_berth(const Shift *shift, Place *place, Error *err)
+static int take_lease(const JobHandler *handler, JobSlot *place, Error *err)
 {
-    Backend *backend = shift->workshop->backend;
-    Berth *host = place == &shift->errand ? shift->main.berth : NULL;
+    Backend *backend = handler->worker_context->backend;
+    Lease *host = place == &handler->subrun ? handler->main.lease : NULL;
 
-    return place->berth
-               ? backend->vet_step(place->berth, &place->spec, err)
-               : backend->reserve(backend, &place->spec, host, &place->berth, &place->habitat, err);
+    return place->lease ? backend->validate_step(place->lease, &place->spec, err)
+                        : backend->reserve(backend, &place->spec, host, &place->lease,
+                                           &place->env_info, err);
 }
 
-static int open_place(const Shift *shift, Place *place, const Commission *commission, Error *err)
+static int open_place(const JobHandler *handler, JobSlot *place, const JobSpec *job_spec,
+                      Error *err)
 {
-    AUTO(letter_free) Letter letter = letter_new(LETTER_OPENED);
+    AUTO(rpc_free) RpcMessage rpc = rpc_new(RPC_OPENED);
     Isolation isolation;
 
-    if (restrict_hosts(shift->workshop->config, &place->spec, err) < 0 ||
-        check_mounts(shift->workshop->config, &place->spec, &commission->section_folders, err) <
-            0 ||
-        take_berth(shift, place, err) < 0 ||
-        shift->workshop->backend->open(place->berth, &place->spec, &shift->cancel, &place->habitat,
-                                       &isolation, err) < 0)
+    if (restrict_hosts(handler->worker_context->config, &place->spec, err) < 0 ||
+        check_mounts(handler->worker_context->config, &place->spec, &job_spec->section_folders,
+                     err) < 0 ||
+        take_lease(handler, place, err) < 0 ||
+        handler->worker_context->backend->open(place->lease, &place->spec, &handler->cancel,
+                                               &place->env_info, &isolation, err) < 0)
         return error_return(err);
-    carry_isolation(&letter.wire, &isolation);
-    terrain_write(&letter.wire, &place->habitat, &commission->digest);
+    codec_isolation(&rpc.codec, &isolation);
+    worker_env_write(&rpc.codec, &place->env_info, &job_spec->digest);
 
     /* A download must not count as time in the queue. */
     if (!spec_has_urls(&place->spec))
-        return letter_send(shift->line, &letter, err);
-    letter_post(shift->line, &letter);
+        return rpc_send(handler->channel, &rpc, err);
+    rpc_post(handler->channel, &rpc);
     return 0;
 }
 
-static int prepare(Shift *shift, Letter *letter, Error *err)
+static int prepare(JobHandler *handler, RpcMessage *rpc, Error *err)
 {
-    const Workshop *workshop = shift->workshop;
-    AUTO(commission_free) Commission commission = { 0 };
+    const WorkerContext *worker_context = handler->worker_context;
+    AUTO(job_spec_free) JobSpec job_spec = { 0 };
     AUTO(spec_free) ExecSpec spec = { 0 };
 
-    commission_read(&letter->wire, &commission, &spec);
-    if (letter_check(letter, LETTER_PREPARE, err) < 0)
+    job_spec_read(&rpc->codec, &job_spec, &spec);
+    if (rpc_check(rpc, RPC_PREPARE, err) < 0)
         return error_return(err);
 
-    Place *place = commission.is_errand ? &shift->errand : &shift->main;
-    bool is_step = shift->is_session && !commission.is_errand;
-    if (is_step != spec_is_step(&spec) || (place->berth && !is_step))
+    JobSlot *place = job_spec.is_subrun ? &handler->subrun : &handler->main;
+    bool is_step = handler->is_session && !job_spec.is_subrun;
+    if (is_step != spec_is_step(&spec) || (place->lease && !is_step))
         return out_of_turn(err);
-    if (is_step && cancel_wait(CANCEL_NEVER, workshop->drain_fd, 0) == 0)
+    if (is_step && cancel_wait(CANCEL_NEVER, worker_context->drain_fd, 0) == 0)
         return error_set(err, ERROR_INTERRUPTED, "the worker is draining");
     if (is_step)
-        mark_step(shift, true);
+        mark_step(handler, true);
 
     clear_place(place);
     place->spec = spec;
-    place->wire = letter->wire;
+    place->codec = rpc->codec;
     spec = (ExecSpec){ 0 };
-    letter->wire = (Wire){ 0 };
-    place->larder = (Larder){ workshop, shift->line, .spec = &place->spec };
+    rpc->codec = (Codec){ 0 };
+    place->job_inputs = (JobInputs){ worker_context, handler->channel, .spec = &place->spec };
 
-    if (open_place(shift, place, &commission, err) < 0 || larder_stock(&place->larder, err) < 0 ||
-        workshop->backend->put_inputs(place->berth, &shift->cancel, &place->report, err) < 0)
-        return fail(shift, place, err);
+    if (open_place(handler, place, &job_spec, err) < 0 ||
+        job_inputs_fetch(&place->job_inputs, err) < 0 ||
+        worker_context->backend->put_inputs(place->lease, &handler->cancel, &place->report, err) <
+            0)
+        return fail(handler, place, err);
     place->progress = PROGRESS_STAGED;
-    return larder_report(&place->larder, err);
+    return job_inputs_report(&place->job_inputs, err);
 }
 
 typedef struct Relay {
-    Line *line;
+    Channel *channel;
     size_t sent[STREAM_COUNT];
 } Relay;
 
 static bool relay_output(void *context, Stream stream, Bytes bytes)
 {
-    AUTO(letter_free) Letter letter = letter_new(LETTER_OUTPUT);
+    AUTO(rpc_free) RpcMessage rpc = rpc_new(RPC_OUTPUT);
     Relay *relay = context;
 
-    wire_value(&letter.wire, stream, STREAM_COUNT - 1);
-    relay->sent[stream] += wire_bytes(&letter.wire, bytes, UINT64_MAX).size;
-    letter_post(relay->line, &letter);
+    codec_value(&rpc.codec, stream, STREAM_COUNT - 1);
+    relay->sent[stream] += codec_bytes(&rpc.codec, bytes, UINT64_MAX).size;
+    rpc_post(relay->channel, &rpc);
     return true;
 }
 
-static int execute(Shift *shift, Letter *letter, Error *err)
+static int execute(JobHandler *handler, RpcMessage *rpc, Error *err)
 {
-    Place *place = wire_value(&letter->wire, 0, 1) ? &shift->errand : &shift->main;
-    bool is_streamed = wire_value(&letter->wire, 0, 1);
-    Relay relay = { .line = shift->line };
-    Attendant attendant = { shift->cancel, -1, is_streamed ? relay_output : NULL,
-                            .context = &relay };
-    AUTO(letter_free) Letter answer = letter_new(LETTER_EXECUTED);
+    JobSlot *place = codec_value(&rpc->codec, 0, 1) ? &handler->subrun : &handler->main;
+    bool is_streamed = codec_value(&rpc->codec, 0, 1);
+    Relay relay = { .channel = handler->channel };
+    ExecIO io = { handler->cancel, -1, is_streamed ? relay_output : NULL, .context = &relay };
+    AUTO(rpc_free) RpcMessage answer = rpc_new(RPC_EXECUTED);
 
-    if (letter_check(letter, LETTER_EXECUTE, err) < 0 || place->progress == PROGRESS_EXECUTED)
+    if (rpc_check(rpc, RPC_EXECUTE, err) < 0 || place->progress == PROGRESS_EXECUTED)
         return out_of_turn(err);
 
     /* It was sent ahead, and the service has been told since what went wrong. */
     if (place->progress == PROGRESS_NONE)
         return 0;
 
-    int status = shift->workshop->backend->execute(place->berth, &attendant, &place->report, err);
+    int status = handler->worker_context->backend->execute(place->lease, &io, &place->report, err);
     place->progress = status < 0 ? PROGRESS_NONE : PROGRESS_EXECUTED;
-    larder_free(&place->larder);
+    job_inputs_free(&place->job_inputs);
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         buffer_drop_front(&place->report.streams[stream], relay.sent[stream]);
     if (status < 0)
-        return fail(shift, place, err);
+        return fail(handler, place, err);
 
-    carry_report(&answer.wire, &place->report, UINT64_MAX);
+    codec_report(&answer.codec, &place->report, UINT64_MAX);
     report_free(&place->report);
-    return letter_send(shift->line, &answer, err);
+    return rpc_send(handler->channel, &answer, err);
 }
 
 /* The tenant's quota is the service's to keep. */
-static int collect(Shift *shift, Letter *letter, Error *err)
+static int collect(JobHandler *handler, RpcMessage *rpc, Error *err)
 {
-    const Workshop *workshop = shift->workshop;
-    Place *place = &shift->main;
-    AUTO(gleaning_free) Gleaning gleaning = { 0 };
-    AUTO(harvest_free) Harvest harvest = { .unkept_in = &workshop->sink };
+    const WorkerContext *worker_context = handler->worker_context;
+    JobSlot *place = &handler->main;
+    AUTO(collect_request_free) CollectRequest collect_request = { 0 };
+    AUTO(outputs_free) Outputs outputs = { .unkept_in = &worker_context->sink };
 
-    Collection collection = { &workshop->sink, &gleaning.policy, &place->spec, NULL,
-                              shift->is_session ? &gleaning.before : NULL };
+    Collection collection = { &worker_context->sink, &collect_request.policy, &place->spec, NULL,
+                              handler->is_session ? &collect_request.before : NULL };
 
-    carry_gleaning(&letter->wire, &gleaning);
-    if (letter_check(letter, LETTER_COLLECT, err) < 0 || place->progress == PROGRESS_STAGED)
+    codec_collect_request(&rpc->codec, &collect_request);
+    if (rpc_check(rpc, RPC_COLLECT, err) < 0 || place->progress == PROGRESS_STAGED)
         return out_of_turn(err);
     if (place->progress == PROGRESS_NONE)
         return 0;
-    if (workshop->backend->collect(place->berth, &collection, &harvest, err) < 0)
-        return fail(shift, place, err);
-    return delivery_send(shift->line, &workshop->sink, &harvest, err);
+    if (worker_context->backend->collect(place->lease, &collection, &outputs, err) < 0)
+        return fail(handler, place, err);
+    return outputs_send(handler->channel, &worker_context->sink, &outputs, err);
 }
 
-static int obey(Shift *shift, Letter *letter, Error *err)
+static int obey(JobHandler *handler, RpcMessage *rpc, Error *err)
 {
-    switch (letter->kind) {
-    case LETTER_PREPARE:
-        return prepare(shift, letter, err);
-    case LETTER_EXECUTE:
-        return execute(shift, letter, err);
-    case LETTER_COLLECT:
-        return collect(shift, letter, err);
-    case LETTER_DISMISS:
-        if (wire_value(&letter->wire, 0, 1))
-            vacate(shift, &shift->errand);
+    switch (rpc->kind) {
+    case RPC_PREPARE:
+        return prepare(handler, rpc, err);
+    case RPC_EXECUTE:
+        return execute(handler, rpc, err);
+    case RPC_COLLECT:
+        return collect(handler, rpc, err);
+    case RPC_CLOSE:
+        if (codec_value(&rpc->codec, 0, 1))
+            vacate(handler, &handler->subrun);
         else
-            mark_step(shift, false);
+            mark_step(handler, false);
         return 0;
     default:
         return out_of_turn(err);
@@ -267,33 +269,37 @@ static int obey(Shift *shift, Letter *letter, Error *err)
 }
 
 /* A drain ends a session between two steps. */
-static int await_letter(const Shift *shift, bool is_first, Letter *letter, Error *err)
+static int await_message(const JobHandler *handler, bool is_first, RpcMessage *rpc, Error *err)
 {
-    Cancel drain = { shift->is_session && !shift->is_in_step ? shift->workshop->drain_fd : -1, -1 };
-    uint64_t deadline_ms = is_first ? clock_now_ms() + FIRST_LETTER_MS : NO_DEADLINE;
+    Cancel drain = { handler->is_session && !handler->is_in_step ? handler->worker_context->drain_fd
+                                                                 : -1,
+                     -1 };
+    uint64_t deadline_ms = is_first ? clock_now_ms() + FIRST_MESSAGE_MS : NO_DEADLINE;
 
-    return letter_receive(shift->line, &drain, deadline_ms, WIRE_LARGE, letter, err);
+    return rpc_receive(handler->channel, &drain, deadline_ms, CODEC_LARGE, rpc, err);
 }
 
-bool shift_work(const Workshop *workshop, Line *line, bool is_session)
+bool job_handler_run(const WorkerContext *worker_context, Channel *channel, bool is_session)
 {
-    Shift shift = { workshop, line, { line_interrupt_fd(line), -1 }, .is_session = is_session };
-    const Observer *observer = &workshop->config->observer;
+    JobHandler handler = {
+        worker_context, channel, { channel_interrupt_fd(channel), -1 }, .is_session = is_session
+    };
+    const Observer *observer = &worker_context->config->observer;
     bool had_work = false;
     Error err = { 0 };
 
     for (int status = 0; status == 0;) {
-        AUTO(letter_free) Letter letter = { 0 };
+        AUTO(rpc_free) RpcMessage rpc = { 0 };
 
-        if (await_letter(&shift, !had_work, &letter, &err) < 0)
+        if (await_message(&handler, !had_work, &rpc, &err) < 0)
             break;
         had_work = true;
-        status = obey(&shift, &letter, &err);
+        status = obey(&handler, &rpc, &err);
     }
     if (err.kind != ERROR_INTERRUPTED && err.kind != ERROR_CANCELLED && observer->on_notice)
         observer->on_notice(observer->context, err.message);
-    mark_step(&shift, false);
-    vacate(&shift, &shift.errand);
-    vacate(&shift, &shift.main);
+    mark_step(&handler, false);
+    vacate(&handler, &handler.subrun);
+    vacate(&handler, &handler.main);
     return had_work;
 }

@@ -1,35 +1,35 @@
 #include "cluster/worker/job_inputs.h"
 
-static int fetch_parcel(const Larder *larder, size_t index, const Parcel *parcel,
-                        Cached **ret_cached, Error *err)
+static int fetch_blob(const JobInputs *job_inputs, size_t index, const BlobRef *blob,
+                      Cached **ret_cached, Error *err)
 {
-    const Workshop *workshop = larder->workshop;
-    AUTO(letter_free) Letter letter = letter_new(LETTER_WANT);
+    const WorkerContext *worker_context = job_inputs->worker_context;
+    AUTO(rpc_free) RpcMessage rpc = rpc_new(RPC_WANT);
     AUTO_CLOSE int fd = -1;
     Id file;
 
-    wire_value(&letter.wire, index, WIRE_LARGE);
-    cache_make_room(workshop->cache, parcel->bytes);
-    if (workshop->sink.create(workshop->sink.context, &file, &fd, err) < 0)
+    codec_value(&rpc.codec, index, CODEC_LARGE);
+    cache_make_room(worker_context->cache, blob->bytes);
+    if (worker_context->sink.create(worker_context->sink.context, &file, &fd, err) < 0)
         return error_return(err);
-    if (letter_send(larder->line, &letter, err) < 0 ||
-        transfer_receive(larder->line, parcel, fd, err) < 0) {
-        workshop->sink.discard(workshop->sink.context, &file);
+    if (rpc_send(job_inputs->channel, &rpc, err) < 0 ||
+        transfer_receive(job_inputs->channel, blob, fd, err) < 0) {
+        worker_context->sink.discard(worker_context->sink.context, &file);
         return error_return(err);
     }
-    *ret_cached = cache_add(workshop->cache, larder->spec->tenant, parcel, &file);
+    *ret_cached = cache_add(worker_context->cache, job_inputs->spec->tenant, blob, &file);
     return 0;
 }
 
-static int stock_input(const Larder *larder, size_t index, Portion *portion, Error *err)
+static int fetch_input(const JobInputs *job_inputs, size_t index, PinnedInput *pinned, Error *err)
 {
-    const Workshop *workshop = larder->workshop;
-    const FileSink *sink = &workshop->sink;
-    Input *input = &larder->spec->inputs[index];
-    Parcel parcel = { input->bytes, input->sha256 };
+    const WorkerContext *worker_context = job_inputs->worker_context;
+    const FileSink *sink = &worker_context->sink;
+    Input *input = &job_inputs->spec->inputs[index];
+    BlobRef blob = { input->bytes, input->sha256 };
 
     if (input->kind == INPUT_URL &&
-        (input->download.is_wanted_back || spec_is_step(larder->spec))) {
+        (input->download.is_wanted_back || spec_is_step(job_inputs->spec))) {
         if (sink->create(sink->context, &input->file_id, NULL, err) < 0)
             return error_return(err);
         input->download.copy_path = sink->path(sink->context, &input->file_id);
@@ -37,67 +37,69 @@ static int stock_input(const Larder *larder, size_t index, Portion *portion, Err
     if (input->kind != INPUT_STORED)
         return 0;
 
-    portion->cached = cache_find(workshop->cache, larder->spec->tenant, &parcel);
-    if (!portion->cached && fetch_parcel(larder, index, &parcel, &portion->cached, err) < 0)
+    pinned->cached = cache_find(worker_context->cache, job_inputs->spec->tenant, &blob);
+    if (!pinned->cached && fetch_blob(job_inputs, index, &blob, &pinned->cached, err) < 0)
         return err->kind == ERROR_FAILED
                    ? error_wrap(err, "bring the input %s to the worker", input->name)
                    : error_return(err);
-    input->file.path = cache_path(workshop->cache, portion->cached);
+    input->file.path = cache_path(worker_context->cache, pinned->cached);
     return 0;
 }
 
-int larder_stock(Larder *larder, Error *err)
+int job_inputs_fetch(JobInputs *job_inputs, Error *err)
 {
-    for (size_t i = 0; i < larder->spec->input_count; i++)
-        if (stock_input(larder, i, ARRAY_PUSH(larder->portions, larder->count), err) < 0)
+    for (size_t i = 0; i < job_inputs->spec->input_count; i++)
+        if (fetch_input(job_inputs, i, ARRAY_PUSH(job_inputs->pinned_inputs, job_inputs->count),
+                        err) < 0)
             return error_return(err);
     return 0;
 }
 
-/* Once to list it in the letter, and once more, with no letter, to send it. */
-static int return_copy(const Larder *larder, size_t index, Letter *letter, Error *err)
+/* Once to list it in the message, and once more, with no message, to send it. */
+static int return_copy(const JobInputs *job_inputs, size_t index, RpcMessage *rpc, Error *err)
 {
-    const Input *input = &larder->spec->inputs[index];
-    Parcel *parcel = &larder->portions[index].fetched;
+    const Input *input = &job_inputs->spec->inputs[index];
+    BlobRef *blob = &job_inputs->pinned_inputs[index].fetched;
     AUTO_CLOSE int fd = -1;
 
     if (input->kind != INPUT_URL || !input->download.is_wanted_back)
         return 0;
     if ((fd = input_open(input)) < 0)
         return error_errno(err, "read what was fetched");
-    if (!letter)
-        return transfer_send(larder->line, parcel, fd, bytes_of(""), CANCEL_NEVER, err);
-    if (parcel_of_file(fd, parcel) < 0)
+    if (!rpc)
+        return transfer_send(job_inputs->channel, blob, fd, bytes_of(""), CANCEL_NEVER, err);
+    if (blob_of_file(fd, blob) < 0)
         return error_errno(err, "read what was fetched");
-    carry_parcel(&letter->wire, parcel, WIRE_LARGE);
+    codec_blob(&rpc->codec, blob, CODEC_LARGE);
     return 0;
 }
 
-int larder_report(const Larder *larder, Error *err)
+int job_inputs_report(const JobInputs *job_inputs, Error *err)
 {
-    AUTO(letter_free) Letter letter = letter_new(LETTER_STAGED);
+    AUTO(rpc_free) RpcMessage rpc = rpc_new(RPC_STAGED);
 
-    for (size_t i = 0; i < larder->count; i++)
-        if (return_copy(larder, i, &letter, err) < 0)
+    for (size_t i = 0; i < job_inputs->count; i++)
+        if (return_copy(job_inputs, i, &rpc, err) < 0)
             return error_return(err);
-    letter_post(larder->line, &letter);
-    for (size_t i = 0; i < larder->count; i++)
-        if (return_copy(larder, i, NULL, err) < 0)
+    rpc_post(job_inputs->channel, &rpc);
+    for (size_t i = 0; i < job_inputs->count; i++)
+        if (return_copy(job_inputs, i, NULL, err) < 0)
             return error_return(err);
     return 0;
 }
 
-void larder_free(Larder *larder)
+void job_inputs_free(JobInputs *job_inputs)
 {
-    for (size_t i = 0; i < larder->count; i++) {
-        const Portion *portion = &larder->portions[i];
-        const Id *fetched = &larder->spec->inputs[i].file_id;
+    for (size_t i = 0; i < job_inputs->count; i++) {
+        const PinnedInput *pinned = &job_inputs->pinned_inputs[i];
+        const Id *fetched = &job_inputs->spec->inputs[i].file_id;
 
-        if (portion->cached)
-            cache_unpin(larder->workshop->cache, portion->cached);
+        if (pinned->cached)
+            cache_unpin(job_inputs->worker_context->cache, pinned->cached);
         if (*fetched->text)
-            larder->workshop->sink.discard(larder->workshop->sink.context, fetched);
+            job_inputs->worker_context->sink.discard(job_inputs->worker_context->sink.context,
+                                                     fetched);
     }
-    free(larder->portions);
-    *larder = (Larder){ 0 };
+    free(job_inputs->pinned_inputs);
+    *job_inputs = (JobInputs){ 0 };
 }

@@ -3,24 +3,26 @@
 
 #include "cluster/worker/worker_context.h"
 
-typedef struct Portion {
-    Cached *cached; /* or NULL */
-    Parcel fetched; /* from its URL */
-} Portion;
+typedef struct PinnedInput {
+    Cached *cached;  /* or NULL */
+    BlobRef fetched; /* from its URL */
+} PinnedInput;
 
 /* All zeroes can be freed. */
-typedef struct Larder {
-    const Workshop *workshop;
-    Line *line;
+typedef struct JobInputs {
+    const WorkerContext *worker_context;
+    Channel *channel;
     ExecSpec *spec;
-    Portion *portions;
+    PinnedInput *pinned_inputs;
     size_t count;
-} Larder;
+} JobInputs;
 
 /* Gives each input its path, and asks the service for those that the cache lacks. */
-int larder_stock(Larder *larder, Error *err);
+int job_inputs_fetch(JobInputs *job_inputs, Error *err);
 
-/* Sends STAGED, and the copies of what was fetched. After a failure the line is of no more use. */
-int larder_report(const Larder *larder, Error *err);
+/*
+ * Sends STAGED, and the copies of what was fetched. After a failure the channel is of no more use.
+ */
+int job_inputs_report(const JobInputs *job_inputs, Error *err);
 
-void larder_free(Larder *larder);
+void job_inputs_free(JobInputs *job_inputs);

@@ -1,4 +1,4 @@
-/* A worker's shifts: a thread for each order that it has taken, and the room that is left. */
+/* A worker's job handlers: a thread for each job that it has taken, and the room that is left. */
 #pragma once
 
 #include <pthread.h>
@@ -7,45 +7,45 @@
 #include "cluster/worker/consumer.h"
 #include "cluster/worker/job_handler.h"
 
-typedef struct Hand Hand;
+typedef struct JobThread JobThread;
 
-typedef struct CrewLoad {
+typedef struct WorkerLoad {
     uint64_t busy;
     uint64_t sessions;
-    uint64_t orders; /* so far */
-} CrewLoad;
+    uint64_t jobs; /* so far */
+} WorkerLoad;
 
 /* The first four are to be filled in before any order comes. */
-typedef struct Crew {
-    Workshop workshop;
+typedef struct JobThreads {
+    WorkerContext worker_context;
     Broker *broker;
-    Hub *hub;
-    Intake *intake;
+    ChannelMux *mux;
+    Consumer *consumer;
 
     pthread_mutex_t mutex;
-    bool is_hiring;
-    CrewLoad load;
-    LIST_HEAD(, Hand) hands;
+    bool is_accepting;
+    WorkerLoad load;
+    LIST_HEAD(, JobThread) busy_threads;
     uint64_t threads; /* a thread outlasts its place in that list */
     int idle_fd;      /* readable once the last thread has ended, after a drain */
     pthread_t last_thread;
     bool has_last_thread;
-} Crew;
+} JobThreads;
 
-int crew_init(Crew *crew, Error *err);
-void crew_destroy(Crew *crew);
+int job_threads_init(JobThreads *job_threads, Error *err);
+void job_threads_destroy(JobThreads *job_threads);
 
-IntakeHooks crew_hooks(Crew *crew);
-CrewLoad crew_load(Crew *crew);
+ConsumerHooks job_threads_hooks(JobThreads *job_threads);
+WorkerLoad job_threads_load(JobThreads *job_threads);
 
-/* Whether it takes orders. At first it does not. */
-void crew_set_hiring(Crew *crew, bool is_hiring);
+/* Whether it takes jobs. At first it does not. */
+void job_threads_set_accepting(JobThreads *job_threads, bool is_accepting);
 
-/* Tells the broker which orders are still being worked on. */
-void crew_report_progress(Crew *crew);
+/* Tells the broker which jobs are still being worked on. */
+void job_threads_report_progress(JobThreads *job_threads);
 
-/* Takes no more orders, and ends each session once its step is over. */
-void crew_drain(Crew *crew);
+/* Takes no more jobs, and ends each session once its step is over. */
+void job_threads_drain(JobThreads *job_threads);
 
 /* Gives up the runs too, which their services then treat as lost. */
-void crew_abandon(Crew *crew);
+void job_threads_abandon(JobThreads *job_threads);

@@ -14,38 +14,39 @@
 enum {
     HOUSEKEEPING_MS = 500,
     ELECTION_MS = 10000, /* for which a NATS cluster may have no work queue */
-    SURVEY_MS = 60000,   /* packages may be installed in an environment that Cloche did not build */
+    PROBE_MS = 60000,    /* packages may be installed in an environment that Cloche did not build */
 };
 
 struct Worker {
-    Crew crew;
+    JobThreads job_threads;
     Store *store; /* holds no records: it clears up the files and cgroups that a crash leaves */
     atomic_uint ticks;
     atomic_bool has_told_of_mismatch;
 
     /* The housekeeper's own. */
     char *environments_stamp;
-    uint64_t next_survey_ms;
+    uint64_t next_probe_ms;
     StrList problems;
 
     pthread_mutex_t mutex;
-    Card card;
-    Buffer offers;
+    Heartbeat heartbeat;
+    Buffer adverts;
 };
 
-/* With the lock held, so that cards arrive in the order of their making. */
-static void send_card(Worker *worker, bool with_offers)
+/* With the lock held, so that heartbeats arrive in the order of their making. */
+static void send_heartbeat(Worker *worker, bool with_adverts)
 {
-    CrewLoad load = crew_load(&worker->crew);
+    WorkerLoad load = job_threads_load(&worker->job_threads);
     AUTO(buffer_free) Buffer message = { 0 };
 
-    worker->card.busy = load.busy;
-    worker->card.sessions = load.sessions;
-    worker->card.orders = load.orders;
-    worker->card.cache_bytes = cache_bytes(worker->crew.workshop.cache);
-    card_write(&worker->card, with_offers ? buffer_bytes(&worker->offers) : bytes_of(""), &message);
-    if (*worker->card.stamp.text)
-        broker_send(worker->crew.broker, CARD_SUBJECT, NULL, buffer_bytes(&message));
+    worker->heartbeat.busy = load.busy;
+    worker->heartbeat.sessions = load.sessions;
+    worker->heartbeat.jobs = load.jobs;
+    worker->heartbeat.cache_bytes = cache_bytes(worker->job_threads.worker_context.cache);
+    heartbeat_write(&worker->heartbeat,
+                    with_adverts ? buffer_bytes(&worker->adverts) : bytes_of(""), &message);
+    if (*worker->heartbeat.stamp.text)
+        broker_send(worker->job_threads.broker, HEARTBEAT_SUBJECT, NULL, buffer_bytes(&message));
 }
 
 static void on_tick(void *context, bool is_outage)
@@ -54,133 +55,136 @@ static void on_tick(void *context, bool is_outage)
 
     if (is_outage)
         return;
-    crew_report_progress(&worker->crew);
+    job_threads_report_progress(&worker->job_threads);
     if (worker->ticks++ % 2)
         return;
 
     LOCK_GUARD(&worker->mutex);
-    send_card(worker, false);
+    send_heartbeat(worker, false);
 }
 
-static void on_roll_call(void *context, const Mail *mail)
+static void on_roll_call(void *context, const NatsMessage *incoming)
 {
     Worker *worker = context;
 
-    if (!bytes_equal(mail->body, PROTOCOL) && !atomic_exchange(&worker->has_told_of_mismatch, true))
+    if (!bytes_equal(incoming->body, PROTOCOL) &&
+        !atomic_exchange(&worker->has_told_of_mismatch, true))
         broker_notice(
-            worker->crew.broker,
+            worker->job_threads.broker,
             "a service with protocol %.*s can't use this worker, which has protocol " PROTOCOL,
-            (int)bytes_head(mail->body, 16).size, mail->body.data);
+            (int)bytes_head(incoming->body, 16).size, incoming->body.data);
 
     LOCK_GUARD(&worker->mutex);
-    send_card(worker, true);
+    send_heartbeat(worker, true);
 }
 
 static void set_state(Worker *worker, WorkerState state, const char *problem)
 {
     LOCK_GUARD(&worker->mutex);
-    Card *card = &worker->card;
+    Heartbeat *heartbeat = &worker->heartbeat;
 
-    if (state == card->state && strcmp(problem, card->problem) == 0)
+    if (state == heartbeat->state && strcmp(problem, heartbeat->problem) == 0)
         return;
     if (*problem)
-        broker_notice(worker->crew.broker, "taking no orders: %s", problem);
-    card->state = state;
-    snprintf(card->problem, sizeof(card->problem), "%s", problem);
-    crew_set_hiring(&worker->crew, state == WORKER_READY);
-    send_card(worker, false);
+        broker_notice(worker->job_threads.broker, "taking no orders: %s", problem);
+    heartbeat->state = state;
+    snprintf(heartbeat->problem, sizeof(heartbeat->problem), "%s", problem);
+    job_threads_set_accepting(&worker->job_threads, state == WORKER_READY);
+    send_heartbeat(worker, false);
 }
 
 static void tell_problems(Worker *worker, StrList *problems)
 {
     for (size_t i = 0; i < problems->count; i++)
         if (!strlist_has(&worker->problems, problems->items[i]))
-            broker_notice(worker->crew.broker, "not on offer: %s", problems->items[i]);
+            broker_notice(worker->job_threads.broker, "not on offer: %s", problems->items[i]);
     strlist_free(&worker->problems);
     worker->problems = *problems;
 }
 
-/* A trade is set up before it is offered, or the first orders would go nowhere. */
-static int survey(Worker *worker, Error *err)
+/* A job class is set up before it is offered, or the first jobs would go nowhere. */
+static int probe(Worker *worker, Error *err)
 {
     StrList problems = { 0 };
-    AUTO(offers_free) Offers offers = offers_survey(worker->crew.workshop.config, &problems);
-    AUTO(wire_free) Wire wire = { 0 };
+    AUTO(adverts_free)
+    EnvAdverts adverts = adverts_probe(worker->job_threads.worker_context.config, &problems);
+    AUTO(codec_free) Codec codec = { 0 };
 
     tell_problems(worker, &problems);
-    carry_offers(&wire, &offers);
-    intake_set_trades(worker->crew.intake, worker->card.isolation, &offers);
+    codec_adverts(&codec, &adverts);
+    consumer_set_job_classes(worker->job_threads.consumer, worker->heartbeat.isolation, &adverts);
 
-    int status = intake_mend(worker->crew.intake, err);
-    Sha256 stamp = sha256_of(buffer_bytes(&wire.bytes));
+    int status = consumer_mend(worker->job_threads.consumer, err);
+    Sha256 stamp = sha256_of(buffer_bytes(&codec.bytes));
     LOCK_GUARD(&worker->mutex);
-    if (strcmp(stamp.text, worker->card.stamp.text) != 0) {
-        worker->card.stamp = stamp;
-        worker->offers.size = 0;
-        buffer_append(&worker->offers, buffer_bytes(&wire.bytes));
-        send_card(worker, true);
+    if (strcmp(stamp.text, worker->heartbeat.stamp.text) != 0) {
+        worker->heartbeat.stamp = stamp;
+        worker->adverts.size = 0;
+        buffer_append(&worker->adverts, buffer_bytes(&codec.bytes));
+        send_heartbeat(worker, true);
     }
     return status;
 }
 
 static int keep_house(Worker *worker, Error *err)
 {
-    const Workshop *workshop = &worker->crew.workshop;
+    const WorkerContext *worker_context = &worker->job_threads.worker_context;
     AUTO_FREE char *before = worker->environments_stamp;
 
-    worker->environments_stamp = offers_stamp(workshop->config);
-    cache_expire(workshop->cache);
+    worker->environments_stamp = adverts_stamp(worker_context->config);
+    cache_expire(worker_context->cache);
     if (store_check(worker->store, err) < 0 ||
-        workshop->backend->check(workshop->backend, err) < 0) {
-        worker->next_survey_ms = 0;
+        worker_context->backend->check(worker_context->backend, err) < 0) {
+        worker->next_probe_ms = 0;
         return error_return(err);
     }
     if (before && strcmp(before, worker->environments_stamp) == 0 &&
-        clock_now_ms() < worker->next_survey_ms)
-        return intake_mend(worker->crew.intake, err);
-    worker->next_survey_ms = clock_now_ms() + SURVEY_MS;
-    return survey(worker, err);
+        clock_now_ms() < worker->next_probe_ms)
+        return consumer_mend(worker->job_threads.consumer, err);
+    worker->next_probe_ms = clock_now_ms() + PROBE_MS;
+    return probe(worker, err);
 }
 
-static int open_workshop(Worker *worker, RunConfig *config, Error *err)
+static int open_worker_context(Worker *worker, RunConfig *config, Error *err)
 {
-    Workshop *workshop = &worker->crew.workshop;
+    WorkerContext *worker_context = &worker->job_threads.worker_context;
 
-    workshop->config = config;
+    worker_context->config = config;
     if (request_check_hosts("allow-host", &config->allowed_hosts, &config->allowed_hosts, err) <
             0 ||
         isolation_settle(config, err) < 0 ||
         store_open(config->state, config->install_folder, &config->store, &worker->store, err) < 0)
         return error_return(err);
     spool_start(config->state, config->service_bytes / 2);
-    workshop->sink = store_sink(worker->store);
-    workshop->cache = cache_new(&workshop->sink, config->state, config->cache_bytes);
+    worker_context->sink = store_sink(worker->store);
+    worker_context->cache = cache_new(&worker_context->sink, config->state, config->cache_bytes);
     return backend_new_local(config,
                              &(BackendHost){ .journal_fd = store_cgroup_journal(worker->store) },
-                             &workshop->backend, err);
+                             &worker_context->backend, err);
 }
 
 static int start(Worker *worker, RunConfig *config, Error *err)
 {
-    Crew *crew = &worker->crew;
-    Card *card = &worker->card;
+    JobThreads *job_threads = &worker->job_threads;
+    Heartbeat *heartbeat = &worker->heartbeat;
 
-    if (crew_init(crew, err) < 0 || open_workshop(worker, config, err) < 0)
+    if (job_threads_init(job_threads, err) < 0 || open_worker_context(worker, config, err) < 0)
         return error_return(err);
 
-    *card = (Card){ id_new(), .version = CLOCHE_VERSION, .protocol = PROTOCOL,
-                    .slots = config->workers, .max_sessions = config->sessions };
-    gethostname(card->host, sizeof(card->host) - 1);
-    snprintf(card->isolation, sizeof(card->isolation), "%s",
+    *heartbeat = (Heartbeat){ id_new(), .version = CLOCHE_VERSION, .protocol = PROTOCOL,
+                              .slots = config->workers, .max_sessions = config->sessions };
+    gethostname(heartbeat->host, sizeof(heartbeat->host) - 1);
+    snprintf(heartbeat->isolation, sizeof(heartbeat->isolation), "%s",
              isolation_name(config->runtime_dir.mode));
-    crew_set_hiring(crew, true);
-    if (broker_connect(config, "cloche worker", &crew->broker, err) < 0 ||
-        hub_new(crew->broker, &card->id, on_tick, worker, &crew->hub, err) < 0 ||
-        intake_new(crew->broker, &card->id, crew_hooks(crew), &crew->intake, err) < 0 ||
-        broker_listen(crew->broker, ROLL_CALL_SUBJECT, on_roll_call, worker, err) < 0 ||
+    job_threads_set_accepting(job_threads, true);
+    if (broker_connect(config, "cloche worker", &job_threads->broker, err) < 0 ||
+        mux_new(job_threads->broker, &heartbeat->id, on_tick, worker, &job_threads->mux, err) < 0 ||
+        consumer_new(job_threads->broker, &heartbeat->id, job_threads_hooks(job_threads),
+                     &job_threads->consumer, err) < 0 ||
+        broker_listen(job_threads->broker, ROLL_CALL_SUBJECT, on_roll_call, worker, err) < 0 ||
         keep_house(worker, err) < 0)
         return error_return(err);
-    broker_flush(crew->broker);
+    broker_flush(job_threads->broker);
     return 0;
 }
 
@@ -200,30 +204,30 @@ int worker_new(RunConfig *config, Worker **ret_worker, Error *err)
 
 void worker_free(Worker *worker)
 {
-    Crew *crew = &worker->crew;
+    JobThreads *job_threads = &worker->job_threads;
 
-    if (crew->broker)
+    if (job_threads->broker)
         set_state(worker, WORKER_GONE, "");
-    broker_close(crew->broker);
-    crew_destroy(crew);
-    hub_free(crew->hub);
-    intake_free(crew->intake);
-    broker_free(crew->broker);
-    cache_free(crew->workshop.cache);
-    if (crew->workshop.backend)
-        crew->workshop.backend->free(crew->workshop.backend);
+    broker_close(job_threads->broker);
+    job_threads_destroy(job_threads);
+    mux_free(job_threads->mux);
+    consumer_free(job_threads->consumer);
+    broker_free(job_threads->broker);
+    cache_free(job_threads->worker_context.cache);
+    if (job_threads->worker_context.backend)
+        job_threads->worker_context.backend->free(job_threads->worker_context.backend);
     store_close(worker->store);
     free(worker->environments_stamp);
     strlist_free(&worker->problems);
-    buffer_free(&worker->offers);
+    buffer_free(&worker->adverts);
     free(worker);
 }
 
-Card worker_card(Worker *worker)
+Heartbeat worker_heartbeat(Worker *worker)
 {
     LOCK_GUARD(&worker->mutex);
 
-    return worker->card;
+    return worker->heartbeat;
 }
 
 int worker_serve(Worker *worker, int stop_fd, Error *err)
@@ -231,8 +235,8 @@ int worker_serve(Worker *worker, int stop_fd, Error *err)
     uint64_t well_ms = clock_now_ms();
 
     while (cancel_wait(CANCEL_NEVER, stop_fd, HOUSEKEEPING_MS) == -ERROR_TIMEOUT) {
-        if (broker_has_refused(worker->crew.broker)) {
-            crew_abandon(&worker->crew);
+        if (broker_has_refused(worker->job_threads.broker)) {
+            job_threads_abandon(&worker->job_threads);
             return error_set(err, ERROR_BROKER,
                              "the broker no longer accepts this worker's credentials");
         }
@@ -249,12 +253,12 @@ int worker_serve(Worker *worker, int stop_fd, Error *err)
 
 void worker_drain(Worker *worker, int stop_fd)
 {
-    if (!worker->crew.broker)
+    if (!worker->job_threads.broker)
         return;
     set_state(worker, WORKER_DRAINING, "");
-    crew_drain(&worker->crew);
-    if (cancel_wait(&(Cancel){ stop_fd, -1 }, worker->crew.idle_fd, -1) == 0)
+    job_threads_drain(&worker->job_threads);
+    if (cancel_wait(&(Cancel){ stop_fd, -1 }, worker->job_threads.idle_fd, -1) == 0)
         return;
-    crew_abandon(&worker->crew);
-    cancel_wait(CANCEL_NEVER, worker->crew.idle_fd, -1);
+    job_threads_abandon(&worker->job_threads);
+    cancel_wait(CANCEL_NEVER, worker->job_threads.idle_fd, -1);
 }

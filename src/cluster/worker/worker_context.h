@@ -5,7 +5,7 @@
 #include "cluster/worker/input_cache.h"
 #include "config/config.h"
 
-typedef struct Workshop {
+typedef struct WorkerContext {
     const RunConfig *config;
     FileSink sink;
     Backend *backend;
@@ -15,4 +15,4 @@ typedef struct Workshop {
     /* A session takes up a slot only while it is at work. */
     void (*on_session_work)(void *context, bool is_at_work);
     void *context;
-} Workshop;
+} WorkerContext;

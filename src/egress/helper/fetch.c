@@ -10,8 +10,8 @@ enum { MAX_REDIRECTS = 10 };
 
 /* One request. A redirect is another, and is judged from the start. */
 typedef struct Transfer {
-    Gate *gate;
-    Pass pass;
+    EgressPolicy *policy;
+    ResolvedTarget resolved;
     CURL *curl;
     int socket_fd;
     int out_fd;
@@ -23,7 +23,7 @@ static void transfer_free(Transfer *transfer)
 {
     curl_easy_cleanup(transfer->curl);
     fd_close(&transfer->socket_fd);
-    pass_free(&transfer->pass);
+    resolved_target_free(&transfer->resolved);
 }
 
 static void url_free(CURLU **url)
@@ -66,8 +66,8 @@ static long status_of(CURL *curl)
 static size_t take_body(char *data, size_t one, size_t size, void *context)
 {
     Transfer *transfer = context;
-    int status =
-        gate_charge(transfer->gate, transfer->pass.connection, 0, size * one, transfer->err);
+    int status = policy_charge(transfer->policy, transfer->resolved.connection, 0, size * one,
+                               transfer->err);
 
     if (status == 0 && status_of(transfer->curl) / 100 == 2 &&
         file_write_fd(transfer->out_fd, (Bytes){ data, size * one }) < 0)
@@ -98,9 +98,9 @@ static int connect_for(Transfer *transfer, CURLU *url, Error *err)
         !host_rule_parse(authority, &target))
         return error_set(err, ERROR_PROTOCOL,
                          "it leads to something other than an http or https host");
-    if (gate_admit(transfer->gate, &target, &transfer->pass, err) < 0)
+    if (policy_admit(transfer->policy, &target, &transfer->resolved, err) < 0)
         return error_return(err);
-    return gate_connect(transfer->gate, &transfer->pass, &transfer->socket_fd, err);
+    return policy_connect(transfer->policy, &transfer->resolved, &transfer->socket_fd, err);
 }
 
 static int perform(Transfer *transfer, CURLU *url, const char *ca_path, Error *err)
@@ -133,7 +133,7 @@ static int perform(Transfer *transfer, CURLU *url, const char *ca_path, Error *e
     long sent = 0;
     curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &sent);
     if (transfer->failed ||
-        gate_charge(transfer->gate, transfer->pass.connection, (size_t)sent, 0, err) < 0)
+        policy_charge(transfer->policy, transfer->resolved.connection, (size_t)sent, 0, err) < 0)
         return error_return(err);
     if (code != CURLE_OK)
         return error_set(err, ERROR_PROTOCOL, "%s", *detail ? detail : curl_easy_strerror(code));
@@ -148,14 +148,14 @@ int fetch_init(Error *err)
                             : error_set(err, ERROR_FAILED, "libcurl: %s", curl_easy_strerror(code));
 }
 
-int fetch_url(Gate *gate, const char *url, const char *ca_path, int out_fd, Error *err)
+int fetch_url(EgressPolicy *policy, const char *url, const char *ca_path, int out_fd, Error *err)
 {
     AUTO_FREE char *location = alloc_string(url);
 
     for (int redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
         AUTO(url_free) CURLU *parsed = curl_url();
         AUTO(transfer_free)
-        Transfer transfer = { gate, .socket_fd = -1, .out_fd = out_fd, .err = err };
+        Transfer transfer = { policy, .socket_fd = -1, .out_fd = out_fd, .err = err };
         const char *next = NULL;
 
         if (!parsed || curl_url_set(parsed, CURLUPART_URL, location, 0) != CURLUE_OK)

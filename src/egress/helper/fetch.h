@@ -1,4 +1,4 @@
-/* Downloads an input. libcurl speaks HTTP and TLS, but the gate makes every connection. */
+/* Downloads an input. libcurl speaks HTTP and TLS, but the policy makes every connection. */
 #pragma once
 
 #include "egress/helper/policy.h"
@@ -7,4 +7,4 @@
 int fetch_init(Error *err);
 
 /* `ca_path` is a file of certificates to trust in place of the system's, or NULL. */
-int fetch_url(Gate *gate, const char *url, const char *ca_path, int out_fd, Error *err);
+int fetch_url(EgressPolicy *policy, const char *url, const char *ca_path, int out_fd, Error *err);

@@ -34,7 +34,7 @@ static const char *const readable[] = {
 };
 
 typedef struct ProxyProcess {
-    Gate gate;
+    EgressPolicy policy;
     char *ca_path;
     int listener_fd;
     atomic_int at_work;
@@ -62,11 +62,11 @@ static int read_arguments(int argc, char **argv, ProxyProcess *proxy, Error *err
 {
     for (int i = 1; i + 1 < argc; i += 2) {
         if (strcmp(argv[i], "allow") == 0)
-            strlist_add(&proxy->gate.allowed, argv[i + 1]);
+            strlist_add(&proxy->policy.allowed, argv[i + 1]);
         else if (strcmp(argv[i], "operator") == 0)
-            strlist_add(&proxy->gate.operators, argv[i + 1]);
+            strlist_add(&proxy->policy.operators, argv[i + 1]);
         else if (strcmp(argv[i], "bytes") == 0)
-            proxy->gate.max_bytes = strtoull(argv[i + 1], NULL, 10);
+            proxy->policy.max_bytes = strtoull(argv[i + 1], NULL, 10);
         else if (strcmp(argv[i], "ca") == 0 && keep_certificates(proxy, argv[i + 1], err) < 0)
             return error_return(err);
     }
@@ -94,7 +94,7 @@ static void *relay(void *context)
 {
     AUTO_FREE Job *job = context;
 
-    relay_serve(&job->proxy->gate, job->fds[0], &job->proxy->unjudged);
+    relay_serve(&job->proxy->policy, job->fds[0], &job->proxy->unjudged);
     close(job->fds[0]);
     job->proxy->at_work--;
     return NULL;
@@ -110,7 +110,7 @@ static void *fetch(void *context)
 
     if (recv(socket_fd, url, MAX_URL_BYTES, 0) <= 0)
         return NULL;
-    if (fetch_url(&job->proxy->gate, url, job->proxy->ca_path, out_fd, &err) < 0)
+    if (fetch_url(&job->proxy->policy, url, job->proxy->ca_path, out_fd, &err) < 0)
         message_send_failure(socket_fd, &err);
     else
         message_send(socket_fd, MESSAGE_READY, NULL, NULL, &err);
@@ -154,7 +154,7 @@ static int finish(ProxyProcess *proxy, Error *err)
             break;
         poll(NULL, 0, accepted ? 0 : TICK_MS);
     }
-    return gate_close(&proxy->gate, HELPER_SOCKET_FD, err);
+    return policy_close(&proxy->policy, HELPER_SOCKET_FD, err);
 }
 
 /* Returns 1 when it has been told to stop. */
@@ -198,7 +198,7 @@ int main(int argc, char **argv)
     Error err;
 
     proxy->listener_fd = -1;
-    pthread_mutex_init(&proxy->gate.mutex, NULL);
+    pthread_mutex_init(&proxy->policy.mutex, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGTERM, SIG_IGN); /* a service manager's is for Cloche, which wants to drain */
     syscall(SYS_close_range, HELPER_SOCKET_FD + 1, ~0U, 0);

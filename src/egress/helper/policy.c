@@ -10,32 +10,33 @@
 #include "base/alloc.h"
 #include "base/lock.h"
 
-enum { CONNECT_PATIENCE_MS = 10000 };
+enum { CONNECT_TIMEOUT_MS = 10000 };
 
-static int refuse(Connection *connection, Passage passage, Error *err)
+static int refuse(Connection *connection, EgressVerdict verdict, Error *err)
 {
-    connection->passage = passage;
+    connection->verdict = verdict;
     return error_set(err, ERROR_FORBIDDEN, "%s port %u: %s", connection->host, connection->port,
-                     passage_reason(passage));
+                     egress_verdict_reason(verdict));
 }
 
-static int enter(Gate *gate, const HostRule *target, Connection **ret_connection, Error *err)
+static int enter(EgressPolicy *policy, const HostRule *target, Connection **ret_connection,
+                 Error *err)
 {
-    LOCK_GUARD(&gate->mutex);
+    LOCK_GUARD(&policy->mutex);
 
-    /* The last line of the ledger stands for all that did not fit. */
-    bool full = gate->count >= MAX_CONNECTIONS - 1;
-    if (gate->count < MAX_CONNECTIONS) {
-        Connection *entry = &gate->connections[gate->count++];
-        *entry = (Connection){ .port = target->port, .passage = PASSAGE_FAILED };
+    /* The last line of the connection log stands for all that did not fit. */
+    bool full = policy->count >= MAX_CONNECTIONS - 1;
+    if (policy->count < MAX_CONNECTIONS) {
+        Connection *entry = &policy->connections[policy->count++];
+        *entry = (Connection){ .port = target->port, .verdict = EGRESS_FAILED };
         snprintf(entry->host, sizeof(entry->host), "%s", target->host);
     }
 
-    Connection *connection = *ret_connection = &gate->connections[gate->count - 1];
+    Connection *connection = *ret_connection = &policy->connections[policy->count - 1];
     if (full)
-        return refuse(connection, PASSAGE_TOO_MANY, err);
-    if (*target->host == '*' || !host_rules_cover(&gate->allowed, target))
-        return refuse(connection, PASSAGE_NOT_ALLOWED, err);
+        return refuse(connection, EGRESS_TOO_MANY, err);
+    if (*target->host == '*' || !host_rules_cover(&policy->allowed, target))
+        return refuse(connection, EGRESS_NOT_ALLOWED, err);
     return 0;
 }
 
@@ -50,7 +51,7 @@ static int connect_to(const struct addrinfo *address)
 
     if (fd < 0 || (connect(fd, address->ai_addr, address->ai_addrlen) < 0 && errno != EINPROGRESS))
         return -1;
-    if (poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, CONNECT_PATIENCE_MS) > 0)
+    if (poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, CONNECT_TIMEOUT_MS) > 0)
         getsockopt(fd, SOL_SOCKET, SO_ERROR, &failure, &(socklen_t){ sizeof(failure) });
     errno = failure;
     if (failure || fcntl(fd, F_SETFL, 0) < 0)
@@ -59,57 +60,60 @@ static int connect_to(const struct addrinfo *address)
     return TAKE_FD(fd);
 }
 
-static void note(Gate *gate, Connection *connection, const char *address, Passage passage)
+static void note(EgressPolicy *policy, Connection *connection, const char *address,
+                 EgressVerdict verdict)
 {
-    LOCK_GUARD(&gate->mutex);
+    LOCK_GUARD(&policy->mutex);
 
     snprintf(connection->address, sizeof(connection->address), "%.45s", address);
-    connection->passage = passage;
+    connection->verdict = verdict;
 }
 
-static bool is_permitted(const Gate *gate, const struct addrinfo *address, HostRule *numeric)
+static bool is_permitted(const EgressPolicy *policy, const struct addrinfo *address,
+                         HostRule *numeric)
 {
     return getnameinfo(address->ai_addr, address->ai_addrlen, numeric->host, sizeof(numeric->host),
                        NULL, 0, NI_NUMERICHOST) == 0 &&
            (host_address_is_public(address->ai_addr) ||
-            host_rules_cover(&gate->operators, numeric));
+            host_rules_cover(&policy->operators, numeric));
 }
 
-int gate_admit(Gate *gate, const HostRule *target, Pass *pass, Error *err)
+int policy_admit(EgressPolicy *policy, const HostRule *target, ResolvedTarget *resolved, Error *err)
 {
     struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV };
     AUTO_FREE char *service = alloc_printf("%u", target->port);
     HostRule numeric = { .port = target->port };
 
-    if (enter(gate, target, &pass->connection, err) < 0)
+    if (enter(policy, target, &resolved->connection, err) < 0)
         return error_return(err);
 
-    int code = getaddrinfo(target->host, service, &hints, &pass->addresses);
+    int code = getaddrinfo(target->host, service, &hints, &resolved->addresses);
     if (code != 0)
         return error_set(err, ERROR_FAILED, "look up %s: %s", target->host, gai_strerror(code));
-    for (const struct addrinfo *address = pass->addresses; address; address = address->ai_next)
-        if (is_permitted(gate, address, &numeric))
+    for (const struct addrinfo *address = resolved->addresses; address; address = address->ai_next)
+        if (is_permitted(policy, address, &numeric))
             return 0;
 
-    note(gate, pass->connection, numeric.host, PASSAGE_INNER_ADDRESS);
-    LOCK_GUARD(&gate->mutex);
-    return refuse(pass->connection, PASSAGE_INNER_ADDRESS, err);
+    note(policy, resolved->connection, numeric.host, EGRESS_INNER_ADDRESS);
+    LOCK_GUARD(&policy->mutex);
+    return refuse(resolved->connection, EGRESS_INNER_ADDRESS, err);
 }
 
-int gate_connect(Gate *gate, const Pass *pass, int *ret_fd, Error *err)
+int policy_connect(EgressPolicy *policy, const ResolvedTarget *resolved, int *ret_fd, Error *err)
 {
-    Connection *connection = pass->connection;
+    Connection *connection = resolved->connection;
     HostRule numeric = { .port = connection->port };
     int failure = EHOSTUNREACH;
 
-    for (const struct addrinfo *address = pass->addresses; address; address = address->ai_next) {
-        if (!is_permitted(gate, address, &numeric))
+    for (const struct addrinfo *address = resolved->addresses; address;
+         address = address->ai_next) {
+        if (!is_permitted(policy, address, &numeric))
             continue;
 
-        note(gate, connection, numeric.host, PASSAGE_FAILED);
+        note(policy, connection, numeric.host, EGRESS_FAILED);
         *ret_fd = connect_to(address);
         if (*ret_fd >= 0) {
-            note(gate, connection, numeric.host, PASSAGE_CONNECTED);
+            note(policy, connection, numeric.host, EGRESS_CONNECTED);
             return 0;
         }
         failure = errno;
@@ -119,29 +123,32 @@ int gate_connect(Gate *gate, const Pass *pass, int *ret_fd, Error *err)
     return error_return(err);
 }
 
-void pass_free(Pass *pass)
+void resolved_target_free(ResolvedTarget *resolved)
 {
-    addresses_free(&pass->addresses);
+    addresses_free(&resolved->addresses);
 }
 
-int gate_charge(Gate *gate, Connection *connection, size_t sent, size_t received, Error *err)
+int policy_charge(EgressPolicy *policy, Connection *connection, size_t sent, size_t received,
+                  Error *err)
 {
-    LOCK_GUARD(&gate->mutex);
+    LOCK_GUARD(&policy->mutex);
 
-    if (connection->passage == PASSAGE_TOO_MUCH || sent + received > gate->max_bytes - gate->bytes)
-        return refuse(connection, PASSAGE_TOO_MUCH, err);
-    gate->bytes += sent + received;
+    if (connection->verdict == EGRESS_TOO_MUCH ||
+        sent + received > policy->max_bytes - policy->bytes)
+        return refuse(connection, EGRESS_TOO_MUCH, err);
+    policy->bytes += sent + received;
     connection->sent_bytes += sent;
     connection->received_bytes += received;
     return 0;
 }
 
-int gate_close(Gate *gate, int socket_fd, Error *err)
+int policy_close(EgressPolicy *policy, int socket_fd, Error *err)
 {
-    pthread_mutex_lock(&gate->mutex);
+    pthread_mutex_lock(&policy->mutex);
 
-    int status = message_send(socket_fd, MESSAGE_LEDGER, &(uint64_t){ gate->count }, NULL, err);
-    for (size_t i = 0; status == 0 && i < gate->count; i++)
-        status = message_send(socket_fd, MESSAGE_CONNECTION, &gate->connections[i], NULL, err);
+    int status =
+        message_send(socket_fd, MESSAGE_CONNECTION_LOG, &(uint64_t){ policy->count }, NULL, err);
+    for (size_t i = 0; status == 0 && i < policy->count; i++)
+        status = message_send(socket_fd, MESSAGE_CONNECTION, &policy->connections[i], NULL, err);
     return status;
 }

@@ -6,7 +6,7 @@
 #include "model/host_rule.h"
 #include "sandbox/protocol.h"
 
-typedef struct Gate {
+typedef struct EgressPolicy {
     StrList allowed;   /* for this run */
     StrList operators; /* all that the operator allows: an address among them may be private */
     uint64_t max_bytes;
@@ -15,24 +15,26 @@ typedef struct Gate {
     uint64_t bytes;
     size_t count;
     Connection connections[MAX_CONNECTIONS];
-} Gate;
+} EgressPolicy;
 
-/* One attempt: its line in the ledger, and what its name resolved to, once and for all. */
-typedef struct Pass {
+/* One attempt: its line in the connection log, and what its name resolved to, once and for all. */
+typedef struct ResolvedTarget {
     Connection *connection;
     struct addrinfo *addresses;
-} Pass;
+} ResolvedTarget;
 
 /* Enters an attempt and judges its name, then its addresses. A refusal is ERROR_FORBIDDEN. */
-int gate_admit(Gate *gate, const HostRule *target, Pass *pass, Error *err);
+int policy_admit(EgressPolicy *policy, const HostRule *target, ResolvedTarget *resolved,
+                 Error *err);
 
 /* Tries each of those addresses that passed. */
-int gate_connect(Gate *gate, const Pass *pass, int *ret_fd, Error *err);
+int policy_connect(EgressPolicy *policy, const ResolvedTarget *resolved, int *ret_fd, Error *err);
 
-void pass_free(Pass *pass);
+void resolved_target_free(ResolvedTarget *resolved);
 
 /* Counts bytes before they are passed on. A refusal is ERROR_FORBIDDEN. */
-int gate_charge(Gate *gate, Connection *connection, size_t sent, size_t received, Error *err);
+int policy_charge(EgressPolicy *policy, Connection *connection, size_t sent, size_t received,
+                  Error *err);
 
-/* Sends the ledger to Cloche. The gate stays locked, and the process must exit. */
-int gate_close(Gate *gate, int socket_fd, Error *err);
+/* Sends the connection log to Cloche. The policy stays locked, and the process must exit. */
+int policy_close(EgressPolicy *policy, int socket_fd, Error *err);

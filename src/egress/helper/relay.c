@@ -12,7 +12,7 @@ enum {
 };
 
 typedef struct Flow {
-    Gate *gate;
+    EgressPolicy *policy;
     Connection *connection;
     int from_fd;
     int to_fd;
@@ -28,8 +28,8 @@ static bool pass_on(const Flow *flow, Bytes bytes)
 {
     Error over;
 
-    return gate_charge(flow->gate, flow->connection, flow->outward ? bytes.size : 0,
-                       flow->outward ? 0 : bytes.size, &over) == 0 &&
+    return policy_charge(flow->policy, flow->connection, flow->outward ? bytes.size : 0,
+                         flow->outward ? 0 : bytes.size, &over) == 0 &&
            file_write_fd(flow->to_fd, bytes) == 0;
 }
 
@@ -84,7 +84,8 @@ static size_t read_head(int fd, Buffer *received)
 }
 
 /* Leaves in `received` whatever came after the head. */
-static int admit(Gate *gate, int client_fd, Buffer *received, Head *head, Pass *pass, Error *err)
+static int admit(EgressPolicy *policy, int client_fd, Buffer *received, Head *head,
+                 ResolvedTarget *resolved, Error *err)
 {
     size_t size = read_head(client_fd, received);
 
@@ -93,7 +94,7 @@ static int admit(Gate *gate, int client_fd, Buffer *received, Head *head, Pass *
                          "the proxy takes CONNECT, or a request for an http:// URL");
 
     buffer_drop_front(received, size);
-    return gate_admit(gate, &head->target, pass, err);
+    return policy_admit(policy, &head->target, resolved, err);
 }
 
 /* Not every server says that it is about to close, and the client would send its next request. */
@@ -127,27 +128,27 @@ static void join_soon(pthread_t thread, const Flow *outward)
     pthread_join(thread, NULL);
 }
 
-void relay_serve(Gate *gate, int client_fd, atomic_int *unjudged)
+void relay_serve(EgressPolicy *policy, int client_fd, atomic_int *unjudged)
 {
     AUTO(buffer_free) Buffer received = { 0 };
     AUTO(head_free) Head head = { 0 };
-    AUTO(pass_free) Pass pass = { 0 };
+    AUTO(resolved_target_free) ResolvedTarget resolved = { 0 };
     AUTO_CLOSE int server_fd = -1;
     pthread_t thread;
     Error err;
 
-    int status = admit(gate, client_fd, &received, &head, &pass, &err);
+    int status = admit(policy, client_fd, &received, &head, &resolved, &err);
     --*unjudged;
     if (status == 0)
-        status = gate_connect(gate, &pass, &server_fd, &err);
+        status = policy_connect(policy, &resolved, &server_fd, &err);
     if (status < 0) {
         const char *other = status == -ERROR_PROTOCOL ? "400 Bad Request" : "502 Bad Gateway";
         answer_error(client_fd, status == -ERROR_FORBIDDEN ? "403 Forbidden" : other, err.message);
         return;
     }
 
-    Flow outward = { gate, pass.connection, client_fd, server_fd, true };
-    Flow inward = { gate, pass.connection, server_fd, client_fd, false };
+    Flow outward = { policy, resolved.connection, client_fd, server_fd, true };
+    Flow inward = { policy, resolved.connection, server_fd, client_fd, false };
     if (head.is_tunnel)
         file_write_fd(client_fd, bytes_of("HTTP/1.1 200 Connection established\r\n\r\n"));
     if (!pass_on(&outward, buffer_bytes(&head.forward)) ||

@@ -1,9 +1,11 @@
-/* Serves one connection from the sandbox: reads its head, asks the gate, and passes bytes along. */
+/*
+ * Serves one connection from the sandbox: reads its head, asks the policy, and passes bytes along.
+ */
 #pragma once
 
 #include <stdatomic.h>
 
 #include "egress/helper/policy.h"
 
-/* Lowers *unjudged as soon as the gate has judged this connection, or never will. */
-void relay_serve(Gate *gate, int client_fd, atomic_int *unjudged);
+/* Lowers *unjudged as soon as the policy has judged this connection, or never will. */
+void relay_serve(EgressPolicy *policy, int client_fd, atomic_int *unjudged);

@@ -12,29 +12,29 @@
 #define WORTH_A_LOOK_BYTES MIB(32)
 #define HUGE_PAGE_BYTES MIB(2)
 
-typedef struct GaugeFile {
+typedef struct StatFile {
     const char *name;
     const char *key;
     uint64_t divisor;
-} GaugeFile;
+} StatFile;
 
 static const struct {
     Controller controller;
-    GaugeFile versions[2];
-} gauges[GAUGE_COUNT] = {
-    [GAUGE_CPU_US] = { CONTROLLER_CPU_USAGE,
-                       { { "cpuacct.usage", "", 1000 }, { "cpu.stat", "usage_usec ", 1 } } },
-    [GAUGE_MEMORY_BYTES] = { CONTROLLER_MEMORY,
-                             { { "memory.usage_in_bytes", "", 1 }, { "memory.current", "", 1 } } },
-    [GAUGE_PEAK_MEMORY_BYTES] = { CONTROLLER_MEMORY,
-                                  { { "memory.max_usage_in_bytes", "", 1 },
-                                    { "memory.peak", "", 1 } } },
-    [GAUGE_OOM_KILLS] = { CONTROLLER_MEMORY,
-                          { { "memory.oom_control", "oom_kill ", 1 },
-                            { "memory.events", "oom_kill ", 1 } } },
-    [GAUGE_TASKS] = { CONTROLLER_PIDS, { { "pids.current", "", 1 }, { "pids.current", "", 1 } } },
-    [GAUGE_REFUSED_FORKS] = { CONTROLLER_PIDS,
-                              { { "pids.events", "max ", 1 }, { "pids.events", "max ", 1 } } },
+    StatFile versions[2];
+} stats[STAT_COUNT] = {
+    [STAT_CPU_US] = { CONTROLLER_CPU_USAGE,
+                      { { "cpuacct.usage", "", 1000 }, { "cpu.stat", "usage_usec ", 1 } } },
+    [STAT_MEMORY_BYTES] = { CONTROLLER_MEMORY,
+                            { { "memory.usage_in_bytes", "", 1 }, { "memory.current", "", 1 } } },
+    [STAT_PEAK_MEMORY_BYTES] = { CONTROLLER_MEMORY,
+                                 { { "memory.max_usage_in_bytes", "", 1 },
+                                   { "memory.peak", "", 1 } } },
+    [STAT_OOM_KILLS] = { CONTROLLER_MEMORY,
+                         { { "memory.oom_control", "oom_kill ", 1 },
+                           { "memory.events", "oom_kill ", 1 } } },
+    [STAT_TASKS] = { CONTROLLER_PIDS, { { "pids.current", "", 1 }, { "pids.current", "", 1 } } },
+    [STAT_REFUSED_FORKS] = { CONTROLLER_PIDS,
+                             { { "pids.events", "max ", 1 }, { "pids.events", "max ", 1 } } },
 };
 
 static int open_in(const Cgroup *cgroup, int hierarchy, const char *file, int flags)
@@ -63,22 +63,22 @@ static int set_swap(const Cgroup *cgroup, const char *file, uint64_t value, Erro
     return status < 0 && err->cause == ENOENT ? 0 : status;
 }
 
-static int open_gauges(Cgroup *cgroup, Error *err)
+static int open_stats(Cgroup *cgroup, Error *err)
 {
     int opened = 0;
 
-    for (int i = 0; i < GAUGE_COUNT; i++) {
-        int hierarchy = cgroup_tree_find(cgroup->tree, gauges[i].controller);
+    for (int i = 0; i < STAT_COUNT; i++) {
+        int hierarchy = cgroup_tree_find(cgroup->tree, stats[i].controller);
         if (hierarchy < 0)
             continue;
 
-        const char *file = gauges[i].versions[cgroup->tree->version - 1].name;
-        cgroup->gauge_fds[i] = open_in(cgroup, hierarchy, file, O_RDONLY);
-        if (cgroup->gauge_fds[i] < 0 && i != GAUGE_PEAK_MEMORY_BYTES) /* new in Linux 5.19 */
+        const char *file = stats[i].versions[cgroup->tree->version - 1].name;
+        cgroup->stat_fds[i] = open_in(cgroup, hierarchy, file, O_RDONLY);
+        if (cgroup->stat_fds[i] < 0 && i != STAT_PEAK_MEMORY_BYTES) /* new in Linux 5.19 */
             return error_errno(err, "open the cgroup's %s", file);
-        opened += cgroup->gauge_fds[i] >= 0;
+        opened += cgroup->stat_fds[i] >= 0;
     }
-    cgroup->has_all_gauges = opened == GAUGE_COUNT;
+    cgroup->has_all_stats = opened == STAT_COUNT;
     return 0;
 }
 
@@ -117,8 +117,8 @@ static int make_folder(const CgroupTree *tree, const Hierarchy *hierarchy, const
 int cgroup_make(Cgroup *cgroup, const CgroupTree *tree, Error *err)
 {
     *cgroup = (Cgroup){ .tree = tree, .name = id_new(), .memory_bytes = UINT64_MAX };
-    for (int i = 0; i < GAUGE_COUNT; i++)
-        cgroup->gauge_fds[i] = -1;
+    for (int i = 0; i < STAT_COUNT; i++)
+        cgroup->stat_fds[i] = -1;
 
     for (; cgroup->made < tree->count; cgroup->made++)
         if (make_folder(tree, &tree->hierarchies[cgroup->made], cgroup->name.text) < 0)
@@ -127,14 +127,14 @@ int cgroup_make(Cgroup *cgroup, const CgroupTree *tree, Error *err)
         (tree->version == 2 && cgroup_has(cgroup, CONTROLLER_MEMORY) &&
          set_swap(cgroup, "memory.swap.max", 0, err) < 0))
         return error_return(err);
-    return open_gauges(cgroup, err);
+    return open_stats(cgroup, err);
 }
 
 void cgroup_remove(Cgroup *cgroup)
 {
     if (!cgroup->tree)
         return;
-    message_close_fds(cgroup->gauge_fds, GAUGE_COUNT);
+    message_close_fds(cgroup->stat_fds, STAT_COUNT);
     for (size_t i = 0; i < cgroup->made; i++)
         unlinkat(cgroup->tree->hierarchies[i].fd, cgroup->name.text, AT_REMOVEDIR);
     *cgroup = (Cgroup){ 0 };
@@ -162,7 +162,7 @@ static int limit_memory(const Cgroup *cgroup, uint64_t bytes, bool rising, Error
 int cgroup_limit(Cgroup *cgroup, uint64_t memory_bytes, uint64_t processes, Error *err)
 {
     if (memory_bytes != cgroup->memory_bytes && cgroup_has(cgroup, CONTROLLER_MEMORY) &&
-        limit_memory(cgroup, memory_bytes + cgroup->prepaid_bytes,
+        limit_memory(cgroup, memory_bytes + cgroup->precharged_bytes,
                      memory_bytes > cgroup->memory_bytes, err) < 0)
         return error_return(err);
     if (processes != cgroup->processes && cgroup_has(cgroup, CONTROLLER_PIDS) &&
@@ -174,12 +174,13 @@ int cgroup_limit(Cgroup *cgroup, uint64_t memory_bytes, uint64_t processes, Erro
     return 0;
 }
 
-int cgroup_prepay(Cgroup *cgroup, uint64_t bytes, Error *err)
+int cgroup_precharge(Cgroup *cgroup, uint64_t bytes, Error *err)
 {
     if (cgroup_has(cgroup, CONTROLLER_MEMORY) &&
-        limit_memory(cgroup, cgroup->memory_bytes + bytes, bytes > cgroup->prepaid_bytes, err) < 0)
+        limit_memory(cgroup, cgroup->memory_bytes + bytes, bytes > cgroup->precharged_bytes, err) <
+            0)
         return error_return(err);
-    cgroup->prepaid_bytes = bytes;
+    cgroup->precharged_bytes = bytes;
     return 0;
 }
 
@@ -191,15 +192,15 @@ void cgroup_yield(const Cgroup *cgroup, bool yielding)
         set(cgroup, CONTROLLER_CPU_SHARE, "cpu.idle", yielding, &too_old);
 }
 
-bool cgroup_read(const Cgroup *cgroup, Gauge gauge, uint64_t *value)
+bool cgroup_read(const Cgroup *cgroup, CgroupStat stat, uint64_t *value)
 {
     uint64_t raw;
 
-    if (cgroup->gauge_fds[gauge] < 0)
+    if (cgroup->stat_fds[stat] < 0)
         return false;
 
-    const GaugeFile *file = &gauges[gauge].versions[cgroup->tree->version - 1];
-    if (file_read_number(cgroup->gauge_fds[gauge], file->key, &raw) < 0)
+    const StatFile *file = &stats[stat].versions[cgroup->tree->version - 1];
+    if (file_read_number(cgroup->stat_fds[stat], file->key, &raw) < 0)
         return false;
     *value = raw / file->divisor;
     return true;
@@ -222,7 +223,7 @@ uint64_t cgroup_held_bytes(const Cgroup *cgroup)
 {
     uint64_t bytes = 0;
 
-    if (!cgroup_read(cgroup, GAUGE_MEMORY_BYTES, &bytes) || bytes < WORTH_A_LOOK_BYTES)
+    if (!cgroup_read(cgroup, STAT_MEMORY_BYTES, &bytes) || bytes < WORTH_A_LOOK_BYTES)
         return bytes;
 
     uint64_t cached =
@@ -237,6 +238,6 @@ bool cgroup_has_met_memory_limit(const Cgroup *cgroup)
 
     if (cgroup->tree->version == 2)
         return read_memory_figure(cgroup, "memory.events", WORDS("oom ")) > 0;
-    cgroup_read(cgroup, GAUGE_PEAK_MEMORY_BYTES, &peak_bytes);
-    return peak_bytes + HUGE_PAGE_BYTES >= cgroup->memory_bytes + cgroup->prepaid_bytes;
+    cgroup_read(cgroup, STAT_PEAK_MEMORY_BYTES, &peak_bytes);
+    return peak_bytes + HUGE_PAGE_BYTES >= cgroup->memory_bytes + cgroup->precharged_bytes;
 }

@@ -7,25 +7,25 @@
 #include "base/id.h"
 #include "sandbox/cgroup/root.h"
 
-typedef enum Gauge {
-    GAUGE_CPU_US,
-    GAUGE_MEMORY_BYTES,
-    GAUGE_PEAK_MEMORY_BYTES,
-    GAUGE_OOM_KILLS,
-    GAUGE_TASKS,
-    GAUGE_REFUSED_FORKS,
-    GAUGE_COUNT,
-} Gauge;
+typedef enum CgroupStat {
+    STAT_CPU_US,
+    STAT_MEMORY_BYTES,
+    STAT_PEAK_MEMORY_BYTES,
+    STAT_OOM_KILLS,
+    STAT_TASKS,
+    STAT_REFUSED_FORKS,
+    STAT_COUNT,
+} CgroupStat;
 
 typedef struct Cgroup {
     const CgroupTree *tree;
     Id name;
     size_t made; /* in how many of the hierarchies */
-    int gauge_fds[GAUGE_COUNT];
-    bool has_all_gauges;
+    int stat_fds[STAT_COUNT];
+    bool has_all_stats;
     uint64_t memory_bytes;
     uint64_t processes;
-    uint64_t prepaid_bytes; /* taken before the run, and allowed on top of its limit */
+    uint64_t precharged_bytes; /* taken before the run, and allowed on top of its limit */
 } Cgroup;
 
 /* Call cgroup_remove() after a failure too. */
@@ -45,13 +45,13 @@ bool cgroup_has(const Cgroup *cgroup, Controller controller);
 /* Sets whichever of the two limits it has a controller for. */
 int cgroup_limit(Cgroup *cgroup, uint64_t memory_bytes, uint64_t processes, Error *err);
 
-int cgroup_prepay(Cgroup *cgroup, uint64_t bytes, Error *err);
+int cgroup_precharge(Cgroup *cgroup, uint64_t bytes, Error *err);
 
 /* While it yields, it gets only the CPU that nothing else wants. Linux 5.15 has that. */
 void cgroup_yield(const Cgroup *cgroup, bool yielding);
 
 /* Leaves *value alone, and returns false, where this host has no such gauge. */
-bool cgroup_read(const Cgroup *cgroup, Gauge gauge, uint64_t *value);
+bool cgroup_read(const Cgroup *cgroup, CgroupStat stat, uint64_t *value);
 
 /* Its memory, without the cache of files on disk, which the kernel takes back when it must. */
 uint64_t cgroup_held_bytes(const Cgroup *cgroup);

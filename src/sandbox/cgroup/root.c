@@ -17,7 +17,7 @@
 #define BIT(controller) (1U << (controller))
 #define LEAF_SUFFIX "-self"
 
-enum { LEAF_PATIENCE_MS = 2000 };
+enum { LEAF_TIMEOUT_MS = 2000 };
 
 static const char *const controller_names[CONTROLLER_COUNT] = {
     [CONTROLLER_MEMORY] = "memory",
@@ -162,7 +162,7 @@ static void await_emptiness(const char *folder)
 {
     AUTO_FREE char *path = alloc_printf("%s/cgroup.events", folder);
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    uint64_t deadline_ms = clock_now_ms() + LEAF_PATIENCE_MS;
+    uint64_t deadline_ms = clock_now_ms() + LEAF_TIMEOUT_MS;
     uint64_t populated;
 
     while (file_read_number(fd, "populated ", &populated) == 0 && populated &&

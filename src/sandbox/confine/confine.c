@@ -36,9 +36,12 @@ static int join_cgroups(const int *fds, Error *err)
 static int arrange_fds(const int *fds, int *socket_fd, Error *err)
 {
     int wanted[] = {
-        [STDIN_FILENO] = fds[JAIL_STDIN],   [STDOUT_FILENO] = fds[JAIL_STDOUT],
-        [STDERR_FILENO] = fds[JAIL_STDERR], [JAIL_SECOND_GATE_FD] = fds[JAIL_SECOND_GATE],
-        [JAIL_GATE_FD] = fds[JAIL_GATE],    [JAIL_SOCKET_FD] = *socket_fd,
+        [STDIN_FILENO] = fds[CONFINE_STDIN],
+        [STDOUT_FILENO] = fds[CONFINE_STDOUT],
+        [STDERR_FILENO] = fds[CONFINE_STDERR],
+        [CONFINE_SECOND_EXEC_PIPE_FD] = fds[CONFINE_SECOND_EXEC_PIPE],
+        [CONFINE_EXEC_PIPE_FD] = fds[CONFINE_EXEC_PIPE],
+        [CONFINE_SOCKET_FD] = *socket_fd,
     };
     const int count = ARRAY_SIZE(wanted);
 
@@ -50,15 +53,15 @@ static int arrange_fds(const int *fds, int *socket_fd, Error *err)
         if (wanted[place] < 0)
             return error_errno(err, "move a descriptor");
     }
-    *socket_fd = wanted[JAIL_SOCKET_FD];
+    *socket_fd = wanted[CONFINE_SOCKET_FD];
 
     for (int place = 0; place < count; place++) {
         if (wanted[place] < 0)
             close(place);
-        else if (dup3(wanted[place], place, place >= JAIL_GATE_FD ? O_CLOEXEC : 0) < 0)
+        else if (dup3(wanted[place], place, place >= CONFINE_EXEC_PIPE_FD ? O_CLOEXEC : 0) < 0)
             return error_errno(err, "set up descriptor %d", place);
     }
-    *socket_fd = JAIL_SOCKET_FD;
+    *socket_fd = CONFINE_SOCKET_FD;
     return syscall(SYS_close_range, count, ~0U, 0) < 0 ? error_errno(err, "close descriptors") : 0;
 }
 
@@ -81,25 +84,25 @@ static int reset_process(const SlotRoot *slot_root, Error *err)
     return chdir(workspace) < 0 ? error_errno(err, "enter %s", workspace) : 0;
 }
 
-int jail_enter(int *socket_fd, SlotRoot *ret_slot_root, Error *err)
+int confine_process(int *socket_fd, SlotRoot *ret_slot_root, Error *err)
 {
-    Jailed jailed = { .pid = getpid(), .landlock_abi = landlock_abi() };
+    Confined confined = { .pid = getpid(), .landlock_abi = landlock_abi() };
     AUTO_CLOSE int listener_fd = -1;
-    int fds[JAIL_FD_COUNT];
-    JailOrder order;
+    int fds[CONFINE_FD_COUNT];
+    ConfineRequest request;
 
-    if (message_receive(*socket_fd, MESSAGE_JAIL, &order, fds, err) < 0)
+    if (message_receive(*socket_fd, MESSAGE_CONFINE, &request, fds, err) < 0)
         return error_return(err);
 
-    const ProgramOps *ops = isolation_program_ops(order.slot.mode);
-    *ret_slot_root = order.slot.path;
-    if ((ops->join && ops->join(order.slot.id, err) < 0) ||
-        join_cgroups(fds + JAIL_CGROUPS, err) < 0 || arrange_fds(fds, socket_fd, err) < 0 ||
+    const ProgramOps *ops = isolation_program_ops(request.slot.mode);
+    *ret_slot_root = request.slot.path;
+    if ((ops->join && ops->join(request.slot.id, err) < 0) ||
+        join_cgroups(fds + CONFINE_CGROUPS, err) < 0 || arrange_fds(fds, socket_fd, err) < 0 ||
         reset_process(ret_slot_root, err) < 0 ||
-        ops->confine(&order, jailed.landlock_abi, err) < 0 ||
-        seccomp_apply(&order, &jailed, &listener_fd, err) < 0)
+        ops->confine(&request, confined.landlock_abi, err) < 0 ||
+        seccomp_apply(&request, &confined, &listener_fd, err) < 0)
         return error_return(err);
 
     /* The listener is closed on return: whoever holds it can approve this process's calls. */
-    return message_send(*socket_fd, MESSAGE_JAILED, &jailed, &listener_fd, err);
+    return message_send(*socket_fd, MESSAGE_CONFINED, &confined, &listener_fd, err);
 }

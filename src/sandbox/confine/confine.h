@@ -9,9 +9,9 @@
 
 /* The descriptors that remain beside stdio. Only the first survives an execve(). */
 enum {
-    JAIL_SECOND_GATE_FD = 3,
-    JAIL_GATE_FD = 4,
-    JAIL_SOCKET_FD = 5,
+    CONFINE_SECOND_EXEC_PIPE_FD = 3,
+    CONFINE_EXEC_PIPE_FD = 4,
+    CONFINE_SOCKET_FD = 5,
 };
 
 /*
@@ -19,4 +19,4 @@ enum {
  * *socket_fd, joins the cgroups, closes every other descriptor, gives up all privilege and answers
  * JAILED. *socket_fd follows the socket as it moves. After a failure the process must exit.
  */
-int jail_enter(int *socket_fd, SlotRoot *ret_slot_root, Error *err);
+int confine_process(int *socket_fd, SlotRoot *ret_slot_root, Error *err);

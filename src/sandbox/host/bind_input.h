@@ -1,7 +1,7 @@
 /*
  * Gives a sandbox a file without copying it: as a read-only mount of that one file, which init then
  * attaches. Only a process with a mount namespace of its own can make one, and the launcher's no
- * longer sees the host. So a helper does, the lender, which starts when it is first needed.
+ * longer sees the host. So a helper does, the mount helper, which starts when it is first needed.
  */
 #pragma once
 
@@ -9,16 +9,17 @@
 
 #include "base/error.h"
 
-typedef struct Lender {
+typedef struct MountHelper {
     const char *install_folder;
     pthread_mutex_t mutex;
     pid_t pid;
     int socket_fd;
-} Lender;
+} MountHelper;
 
-void lender_init(Lender *lender, const char *install_folder);
-void lender_destroy(Lender *lender);
+void mount_helper_init(MountHelper *mount_helper, const char *install_folder);
+void mount_helper_destroy(MountHelper *mount_helper);
 
 /* `fd` is the file at `path`, open. After any failure, copy the file instead. Any thread may ask.
  */
-int lender_lend(Lender *lender, const char *path, int fd, int *ret_mount_fd, Error *err);
+int mount_helper_bind(MountHelper *mount_helper, const char *path, int fd, int *ret_mount_fd,
+                      Error *err);

@@ -25,7 +25,7 @@ static const char *const own_names[] = {
     "[01].0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.ip6.arpa",
 };
 
-bool resolver_is_foreign(const char *name)
+bool dns_stub_is_foreign(const char *name)
 {
     for (size_t i = 0; i < ARRAY_SIZE(own_names); i++)
         if (fnmatch(own_names[i], name, 0) == 0)
@@ -33,7 +33,7 @@ bool resolver_is_foreign(const char *name)
     return true;
 }
 
-size_t resolver_parse(Bytes packet, Buffer *name)
+size_t dns_stub_parse(Bytes packet, Buffer *name)
 {
     for (size_t at = HEADER_BYTES; at < packet.size;) {
         size_t length = (unsigned char)packet.data[at++];
@@ -51,7 +51,7 @@ size_t resolver_parse(Bytes packet, Buffer *name)
     return 0;
 }
 
-bool resolver_serve(int socket_fd, const StrList *allowed_hosts, EventList *events)
+bool dns_stub_serve(int socket_fd, const StrList *allowed_hosts, EventList *events)
 {
     /* After the id: a response with NXDOMAIN, one question and nothing else. */
     static const unsigned char no_such_name[] = { 0x85, 0x83, 0, 1, 0, 0, 0, 0, 0, 0 };
@@ -65,10 +65,10 @@ bool resolver_serve(int socket_fd, const StrList *allowed_hosts, EventList *even
     if (size < 0)
         return false;
 
-    size_t end = resolver_parse((Bytes){ packet, (size_t)size }, &name);
+    size_t end = dns_stub_parse((Bytes){ packet, (size_t)size }, &name);
     if (end == 0)
         return true;
-    if (resolver_is_foreign(buffer_bytes(&name).data) &&
+    if (dns_stub_is_foreign(buffer_bytes(&name).data) &&
         !host_rules_mention(allowed_hosts, buffer_bytes(&name).data))
         event_add(events, EVENT_NETWORK, SOURCE_KERNEL, "looked up %s",
                   name.size ? name.data : "the root zone");

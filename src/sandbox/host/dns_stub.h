@@ -13,9 +13,9 @@
  * Answers one waiting query, or returns false if there was none. Asking for an allowed host is no
  * event: that is only a client that ignores the proxy.
  */
-bool resolver_serve(int socket_fd, const StrList *allowed_hosts, EventList *events);
+bool dns_stub_serve(int socket_fd, const StrList *allowed_hosts, EventList *events);
 
 /* Reads a query's name, in lower case. Returns where its question ends, or 0 if it has none. */
-size_t resolver_parse(Bytes packet, Buffer *name);
+size_t dns_stub_parse(Bytes packet, Buffer *name);
 
-bool resolver_is_foreign(const char *name);
+bool dns_stub_is_foreign(const char *name);

@@ -14,7 +14,7 @@
 #define MAX_LINGERING_BYTES MIB(48)
 
 enum {
-    PATIENCE_US = 3000,
+    TIMEOUT_US = 3000,
     TASK_IS_EXITING = 0x4, /* PF_EXITING: it will begin no system call, and is in none */
 };
 
@@ -22,20 +22,20 @@ enum {
  * A call that is still held was so when the tasks were counted. Its caller is then the only one,
  * and nothing but SIGKILL can get it out.
  */
-static bool is_held_alone(const Sandbox *sandbox, const Farewell *farewell)
+static bool others_stay_frozen(const Sandbox *sandbox, const FastExit *fast_exit)
 {
     uint64_t tasks;
 
-    return sandbox->program.is_held_fast && cgroup_read(&sandbox->cgroup, GAUGE_TASKS, &tasks) &&
-           tasks == 1 && monitor_holds(sandbox->listener_fd, farewell->call_id);
+    return sandbox->program.is_held_fast && cgroup_read(&sandbox->cgroup, STAT_TASKS, &tasks) &&
+           tasks == 1 && seccomp_notify_holds(sandbox->listener_fd, fast_exit->call_id);
 }
 
 static bool may_linger(const Cgroup *cgroup)
 {
     uint64_t bytes;
 
-    return cgroup_read(cgroup, GAUGE_PEAK_MEMORY_BYTES, &bytes) &&
-           bytes <= cgroup->prepaid_bytes + MAX_LINGERING_BYTES;
+    return cgroup_read(cgroup, STAT_PEAK_MEMORY_BYTES, &bytes) &&
+           bytes <= cgroup->precharged_bytes + MAX_LINGERING_BYTES;
 }
 
 static bool is_exiting(int program_fd, const char *thread)
@@ -57,7 +57,7 @@ static bool all_are_exiting(const Cgroup *cgroup, int program_fd)
     uint64_t tasks;
 
     /* Threads go quickly, but for the first, and the one that frees the memory. */
-    if (!cgroup_read(cgroup, GAUGE_TASKS, &tasks) || tasks > 2)
+    if (!cgroup_read(cgroup, STAT_TASKS, &tasks) || tasks > 2)
         return false;
     if (tasks && (file_list(program_fd, "task", &threads) < 0 || threads.count != tasks))
         return false;
@@ -67,15 +67,15 @@ static bool all_are_exiting(const Cgroup *cgroup, int program_fd)
     return true;
 }
 
-bool farewell_silence(const Sandbox *sandbox, const Farewell *farewell)
+bool fast_exit_silence(const Sandbox *sandbox, const FastExit *fast_exit)
 {
-    uint64_t deadline_us = clock_read_us(CLOCK_MONOTONIC) + PATIENCE_US;
+    uint64_t deadline_us = clock_read_us(CLOCK_MONOTONIC) + TIMEOUT_US;
     struct pollfd init = { sandbox->init_socket_fd, POLLIN, 0 };
 
     /* Without these gauges, a run's figures are init's, and known only once it has reaped. */
-    bool is_gauged = sandbox->cgroup.has_all_gauges && sandbox->mode->has_pid_namespace &&
+    bool is_gauged = sandbox->cgroup.has_all_stats && sandbox->mode->has_pid_namespace &&
                      sandbox->mode->has_mounts;
-    if (is_gauged && may_linger(&sandbox->cgroup) && is_held_alone(sandbox, farewell))
+    if (is_gauged && may_linger(&sandbox->cgroup) && others_stay_frozen(sandbox, fast_exit))
         return true;
 
     /* Outside a PID namespace, the number may by now be any other process's. */

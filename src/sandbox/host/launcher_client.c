@@ -15,9 +15,9 @@
 #include "sandbox/host/host_limits.h"
 
 enum {
-    HELPER_PATIENCE_SECONDS = 60,
+    HELPER_TIMEOUT_SECONDS = 60,
     STALL_MS = 5000, /* with an order waiting, and none taken up */
-    FAILED_EXIT_PATIENCE_MS = 1000,
+    FAILED_EXIT_TIMEOUT_MS = 1000,
 };
 
 struct Launcher {
@@ -34,12 +34,12 @@ struct Launcher {
 
 int launcher_socket_pair(int type, int *ret_ours, int *ret_theirs, Error *err)
 {
-    struct timeval patience = { .tv_sec = HELPER_PATIENCE_SECONDS };
+    struct timeval timeout = { .tv_sec = HELPER_TIMEOUT_SECONDS };
 
     if (ipc_pair(type, ret_ours, ret_theirs, err) < 0)
         return error_return(err);
-    setsockopt(*ret_ours, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-    setsockopt(*ret_ours, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+    setsockopt(*ret_ours, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
+    setsockopt(*ret_ours, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
     return 0;
 }
 
@@ -62,13 +62,13 @@ static void dismiss(Launcher *launcher)
 }
 
 /* One that is frozen, or waits for a disk, outlasts even SIGKILL and can't be reaped. */
-static void reap(pid_t pid, int patience_ms)
+static void reap(pid_t pid, int timeout_ms)
 {
     AUTO_CLOSE int pidfd = process_open(pid);
 
-    if (pidfd >= 0 && cancel_wait(CANCEL_NEVER, pidfd, patience_ms) < 0) {
+    if (pidfd >= 0 && cancel_wait(CANCEL_NEVER, pidfd, timeout_ms) < 0) {
         process_signal(pidfd, SIGKILL);
-        if (cancel_wait(CANCEL_NEVER, pidfd, patience_ms) < 0)
+        if (cancel_wait(CANCEL_NEVER, pidfd, timeout_ms) < 0)
             return;
     }
     process_wait(pid);
@@ -79,7 +79,7 @@ static void stop(Launcher *launcher)
     dismiss(launcher);
     if (launcher->pid > 0)
         reap(launcher->pid,
-             launcher->has_failed ? FAILED_EXIT_PATIENCE_MS : HELPER_PATIENCE_SECONDS * 1000);
+             launcher->has_failed ? FAILED_EXIT_TIMEOUT_MS : HELPER_TIMEOUT_SECONDS * 1000);
     launcher->pid = 0;
 }
 
@@ -187,7 +187,7 @@ static bool has_unread_messages(int socket_fd)
  */
 int launcher_await_start(Launcher *launcher, int socket_fd, const Cancel *cancel, Error *err)
 {
-    uint64_t deadline_ms = clock_now_ms() + HELPER_PATIENCE_SECONDS * UINT64_C(1000);
+    uint64_t deadline_ms = clock_now_ms() + HELPER_TIMEOUT_SECONDS * UINT64_C(1000);
     int status;
 
     while ((status = cancel_wait(cancel, socket_fd, STALL_MS)) == -ERROR_TIMEOUT &&
@@ -205,7 +205,7 @@ int launcher_await_start(Launcher *launcher, int socket_fd, const Cancel *cancel
     return 0;
 }
 
-static int send_order(Launcher *launcher, const BuildOrder *order, int init_fd, Error *err)
+static int send_request(Launcher *launcher, const BuildRequest *request, int init_fd, Error *err)
 {
     LOCK_GUARD(&launcher->mutex);
     int has_lost_files =
@@ -214,25 +214,25 @@ static int send_order(Launcher *launcher, const BuildOrder *order, int init_fd, 
     if (has_lost_files < 0)
         return error_wrap(err, "replace the launcher");
     if (launcher->socket_fd >= 0 && !has_lost_files) {
-        int status = message_send(launcher->socket_fd, MESSAGE_BUILD, order, &init_fd, err);
+        int status = message_send(launcher->socket_fd, MESSAGE_BUILD, request, &init_fd, err);
         if (status != -ERROR_HUNG_UP)
             return status;
     }
     stop(launcher);
     if (start(launcher, err) < 0)
         return error_wrap(err, "replace the launcher");
-    return message_send(launcher->socket_fd, MESSAGE_BUILD, order, &init_fd, err);
+    return message_send(launcher->socket_fd, MESSAGE_BUILD, request, &init_fd, err);
 }
 
-int launcher_start_init(Launcher *launcher, const Plan *plan, int attached_fd, int *ret_socket_fd,
-                        Error *err)
+int launcher_start_init(Launcher *launcher, const InitSpec *plan, int attached_fd,
+                        int *ret_socket_fd, Error *err)
 {
     AUTO_CLOSE int ours = -1;
     AUTO_CLOSE int theirs = -1;
 
     if (launcher_socket_pair(SOCK_SEQPACKET, &ours, &theirs, err) < 0 ||
-        message_send(ours, MESSAGE_PLAN, plan, &attached_fd, err) < 0 ||
-        send_order(launcher, &(BuildOrder){ .for_zygote = plan->for_zygote }, theirs, err) < 0)
+        message_send(ours, MESSAGE_INIT_SPEC, plan, &attached_fd, err) < 0 ||
+        send_request(launcher, &(BuildRequest){ .for_zygote = plan->for_zygote }, theirs, err) < 0)
         return error_return(err);
 
     *ret_socket_fd = TAKE_FD(ours);

@@ -36,10 +36,10 @@ bool launcher_has_failed(const Launcher *launcher);
 int launcher_await_start(Launcher *launcher, int socket_fd, const Cancel *cancel, Error *err);
 
 /* Any thread may ask. Gives the socket of a new init, which has been sent `plan`. */
-int launcher_start_init(Launcher *launcher, const Plan *plan, int attached_fd, int *ret_socket_fd,
-                        Error *err);
+int launcher_start_init(Launcher *launcher, const InitSpec *plan, int attached_fd,
+                        int *ret_socket_fd, Error *err);
 
-/* Adds the likely cure to a failure that one of its sandboxes reported. */
+/* Adds the likely hint to a failure that one of its sandboxes reported. */
 int launcher_explain(const Launcher *launcher, Error *err);
 
 /* A pair for talking to a helper. Our end gives up on one that stays silent. */

@@ -17,7 +17,7 @@
 enum {
     BYTES_PER_INODE = 4096,
     SPARE_INODES = 256,
-    STARTUP_PATIENCE_MS = 60000,
+    STARTUP_TIMEOUT_MS = 60000,
 };
 
 DiskSize sandbox_disk_size(const Sandbox *sandbox, const SandboxLimits *limits)
@@ -30,45 +30,45 @@ DiskSize sandbox_disk_size(const Sandbox *sandbox, const SandboxLimits *limits)
 }
 
 /* Without a PID namespace, an init can adopt no program but its own child. */
-static int order_init_from_zygote(Sandbox *sandbox, const Plan *plan, int zygote_fd, int program_fd,
-                                  Error *err)
+static int request_init_from_zygote(Sandbox *sandbox, const InitSpec *plan, int zygote_fd,
+                                    int program_fd, Error *err)
 {
     AUTO_CLOSE int theirs = -1;
 
     if (launcher_socket_pair(SOCK_SEQPACKET, &sandbox->init_socket_fd, &theirs, err) < 0 ||
-        message_send(sandbox->init_socket_fd, MESSAGE_PLAN, plan, NULL, err) < 0)
+        message_send(sandbox->init_socket_fd, MESSAGE_INIT_SPEC, plan, NULL, err) < 0)
         return error_return(err);
 
     int fork_fds[] = { [FORK_INIT] = theirs, [FORK_PROGRAM] = program_fd };
     return message_send(zygote_fd, MESSAGE_FORK, &sandbox->runtime_dir, fork_fds, err);
 }
 
-static int order_init(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, int program_fd,
-                      Error *err)
+static int request_init(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec,
+                        int program_fd, Error *err)
 {
-    Plan plan = { .disk = sandbox_disk_size(sandbox, spec->limits),
-                  .runtime_dir = sandbox->runtime_dir };
+    InitSpec plan = { .disk = sandbox_disk_size(sandbox, spec->limits),
+                      .runtime_dir = sandbox->runtime_dir };
 
     snprintf(plan.script, sizeof(plan.script), "%s", spec->script);
     if (spec->zygote_fd >= 0 && !sandbox->mode->has_pid_namespace)
-        return order_init_from_zygote(sandbox, &plan, spec->zygote_fd, program_fd, err);
+        return request_init_from_zygote(sandbox, &plan, spec->zygote_fd, program_fd, err);
     return launcher_start_init(launcher, &plan, spec->zygote_fd < 0 ? program_fd : -1,
                                &sandbox->init_socket_fd, err);
 }
 
-static int build(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, int *jail_fds,
+static int build(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, int *confine_fds,
                  Error *err)
 {
     AUTO_CLOSE int program_fd = -1;
     Slot slot;
 
     if (launcher_socket_pair(SOCK_SEQPACKET, &sandbox->program_socket_fd, &program_fd, err) < 0 ||
-        order_init(sandbox, launcher, spec, program_fd, err) < 0)
+        request_init(sandbox, launcher, spec, program_fd, err) < 0)
         return error_return(err);
 
     /* Init is at work meanwhile. */
     if (cgroup_make(&sandbox->cgroup, launcher_cgroups(launcher), err) < 0 ||
-        cgroup_open_members(&sandbox->cgroup, jail_fds + JAIL_CGROUPS, err) < 0 ||
+        cgroup_open_members(&sandbox->cgroup, confine_fds + CONFINE_CGROUPS, err) < 0 ||
         cgroup_limit(&sandbox->cgroup, spec->limits->memory_bytes, spec->limits->processes, err) <
             0)
         return error_return(err);
@@ -86,17 +86,17 @@ static int build(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, 
     return message_send(spec->zygote_fd, MESSAGE_FORK, &sandbox->runtime_dir, fork_fds, err);
 }
 
-JailOrder sandbox_jail_order(const Sandbox *sandbox)
+ConfineRequest sandbox_confine_request(const Sandbox *sandbox)
 {
-    return (JailOrder){ !cgroup_has(&sandbox->cgroup, CONTROLLER_MEMORY),
-                        { sandbox->runtime_dir.mode, sandbox->run_uid, sandbox->slot_root },
-                        sandbox->runtime_dir };
+    return (ConfineRequest){ !cgroup_has(&sandbox->cgroup, CONTROLLER_MEMORY),
+                             { sandbox->runtime_dir.mode, sandbox->run_uid, sandbox->slot_root },
+                             sandbox->runtime_dir };
 }
 
-int sandbox_receive_program(Sandbox *sandbox, int socket_fd, Resident place, Error *err)
+int sandbox_receive_program(Sandbox *sandbox, int socket_fd, KernelId place, Error *err)
 {
-    if (message_receive(socket_fd, MESSAGE_JAILED, &sandbox->program, &sandbox->listener_fd, err) <
-        0)
+    if (message_receive(socket_fd, MESSAGE_CONFINED, &sandbox->program, &sandbox->listener_fd,
+                        err) < 0)
         return error_return(err);
     if (sandbox->mode->has_pid_namespace)
         return 0;
@@ -108,45 +108,48 @@ int sandbox_receive_program(Sandbox *sandbox, int socket_fd, Resident place, Err
     return 0;
 }
 
-static int jail(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, int *jail_fds,
-                Error *err)
+static int confinement(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec,
+                       int *confine_fds, Error *err)
 {
-    JailOrder order = sandbox_jail_order(sandbox);
-    AUTO_CLOSE int first_gate_fd = -1;
+    ConfineRequest request = sandbox_confine_request(sandbox);
+    AUTO_CLOSE int first_exec_pipe_fd = -1;
 
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
-        jail_fds[JAIL_STDIN + stream] = TAKE_FD(sandbox->fds[BUILT_PROGRAM_STDIN + stream]);
+        confine_fds[CONFINE_STDIN + stream] = TAKE_FD(sandbox->fds[BUILT_PROGRAM_STDIN + stream]);
 
-    int run_gate = spec->early ? JAIL_SECOND_GATE : JAIL_GATE;
-    if (launcher_socket_pair(SOCK_STREAM, &sandbox->gate_fd, &jail_fds[run_gate], err) < 0)
+    int run_exec_pipe = spec->early ? CONFINE_SECOND_EXEC_PIPE : CONFINE_EXEC_PIPE;
+    if (launcher_socket_pair(SOCK_STREAM, &sandbox->exec_pipe_fd, &confine_fds[run_exec_pipe],
+                             err) < 0)
         return error_return(err);
-    if (spec->early &&
-        launcher_socket_pair(SOCK_STREAM, &first_gate_fd, &jail_fds[JAIL_GATE], err) < 0)
+    if (spec->early && launcher_socket_pair(SOCK_STREAM, &first_exec_pipe_fd,
+                                            &confine_fds[CONFINE_EXEC_PIPE], err) < 0)
         return error_return(err);
 
     /* A program that could not get into the sandbox has hung up, and left word why. */
-    int status = message_send(sandbox->program_socket_fd, MESSAGE_JAIL, &order, jail_fds, err);
+    int status =
+        message_send(sandbox->program_socket_fd, MESSAGE_CONFINE, &request, confine_fds, err);
     if (status < 0 && status != -ERROR_HUNG_UP)
         return status;
     if ((spec->zygote_fd >= 0 &&
          launcher_await_start(launcher, sandbox->program_socket_fd, CANCEL_NEVER, err) < 0) ||
         sandbox_receive_program(sandbox, sandbox->program_socket_fd, 0, err) < 0)
         return error_return(err);
-    return spec->early ? command_send(spec->early, &first_gate_fd, err) : 0;
+    return spec->early ? command_send(spec->early, &first_exec_pipe_fd, err) : 0;
 }
 
-/* A warm interpreter writes one byte to its gate when it has nothing left to do but wait. */
+/* A warm interpreter writes one byte to its exec pipe when it has nothing left to do but wait. */
 static int await_interpreter(const Sandbox *sandbox, Error *err)
 {
     AUTO(event_list_free) EventList before_the_run = { 0 };
-    struct pollfd fds[] = { { sandbox->gate_fd, POLLIN, 0 }, { sandbox->listener_fd, POLLIN, 0 } };
+    struct pollfd fds[] = { { sandbox->exec_pipe_fd, POLLIN, 0 },
+                            { sandbox->listener_fd, POLLIN, 0 } };
     char ready;
 
-    while (poll(fds, ARRAY_SIZE(fds), STARTUP_PATIENCE_MS) > 0 && !fds[0].revents &&
+    while (poll(fds, ARRAY_SIZE(fds), STARTUP_TIMEOUT_MS) > 0 && !fds[0].revents &&
            fds[1].revents == POLLIN)
-        monitor_serve(sandbox->listener_fd, sandbox->mode, sandbox->run_uid, &before_the_run,
-                      &(Farewell){ 0 });
-    if (recv(sandbox->gate_fd, &ready, 1, MSG_DONTWAIT) != 1)
+        seccomp_notify_serve(sandbox->listener_fd, sandbox->mode, sandbox->run_uid, &before_the_run,
+                             &(FastExit){ 0 });
+    if (recv(sandbox->exec_pipe_fd, &ready, 1, MSG_DONTWAIT) != 1)
         return error_set(err, ERROR_FAILED,
                          "the interpreter did not get as far as waiting for a run");
     return 0;
@@ -155,22 +158,22 @@ static int await_interpreter(const Sandbox *sandbox, Error *err)
 int sandbox_new(Launcher *launcher, const SandboxSpec *spec, Sandbox **ret_sandbox, Error *err)
 {
     Sandbox *sandbox = alloc_zeroed(sizeof(*sandbox));
-    int jail_fds[JAIL_FD_COUNT];
+    int confine_fds[CONFINE_FD_COUNT];
 
     sandbox->init_socket_fd = sandbox->program_socket_fd = -1;
-    sandbox->gate_fd = sandbox->listener_fd = -1;
+    sandbox->exec_pipe_fd = sandbox->listener_fd = -1;
     memset(sandbox->fds, -1, sizeof(sandbox->fds));
-    memset(sandbox->resident_fds, -1, sizeof(sandbox->resident_fds));
+    memset(sandbox->kernel_fds, -1, sizeof(sandbox->kernel_fds));
     memset(sandbox->pinned_fds, -1, sizeof(sandbox->pinned_fds));
     sandbox->runtime_dir = *launcher_runtime_dir(launcher);
     sandbox->mode = isolation_mode(sandbox->runtime_dir.mode);
     sandbox->warm = spec->zygote_fd >= 0 || spec->early;
 
-    memset(jail_fds, -1, sizeof(jail_fds));
-    int status = build(sandbox, launcher, spec, jail_fds, err);
+    memset(confine_fds, -1, sizeof(confine_fds));
+    int status = build(sandbox, launcher, spec, confine_fds, err);
     if (status == 0)
-        status = jail(sandbox, launcher, spec, jail_fds, err);
-    message_close_fds(jail_fds, JAIL_FD_COUNT);
+        status = confinement(sandbox, launcher, spec, confine_fds, err);
+    message_close_fds(confine_fds, CONFINE_FD_COUNT);
     if (status == 0 && sandbox->warm)
         status = await_interpreter(sandbox, err);
     if (status < 0) {
@@ -195,7 +198,7 @@ int sandbox_probe(Launcher *launcher, const SandboxLimits *limits, Error *err)
 
 void sandbox_kill(Sandbox *sandbox)
 {
-    if (sandbox->readiness == READINESS_REHEARSING)
+    if (sandbox->readiness == READINESS_PREWARMING)
         cgroup_yield(&sandbox->cgroup, false); /* dying takes CPU too */
 
     /* The death of such an init would end nothing. It takes a hang-up as the order to clear up. */
@@ -218,11 +221,11 @@ void sandbox_free(Sandbox *sandbox)
         cancel_wait(CANCEL_NEVER, sandbox->fds[BUILT_INIT], -1);
     fd_close(&sandbox->init_socket_fd);
     fd_close(&sandbox->program_socket_fd);
-    fd_close(&sandbox->gate_fd);
+    fd_close(&sandbox->exec_pipe_fd);
     fd_close(&sandbox->listener_fd);
     message_close_fds(sandbox->fds, BUILT_FD_COUNT);
-    message_close_fds(sandbox->resident_fds, RESIDENT_COUNT);
-    message_close_fds(sandbox->pinned_fds, RESIDENT_COUNT);
+    message_close_fds(sandbox->kernel_fds, KERNEL_ID_COUNT);
+    message_close_fds(sandbox->pinned_fds, KERNEL_ID_COUNT);
     cgroup_remove(&sandbox->cgroup);
     free(sandbox);
 }
@@ -230,39 +233,40 @@ void sandbox_free(Sandbox *sandbox)
 bool sandbox_is_alive(const Sandbox *sandbox)
 {
     struct pollfd fds[] = { { sandbox->init_socket_fd, POLLIN, 0 },
-                            { sandbox->gate_fd, POLLIN, 0 } };
+                            { sandbox->exec_pipe_fd, POLLIN, 0 } };
 
     return poll(fds, ARRAY_SIZE(fds), 0) == 0;
 }
 
-int sandbox_begin_rehearsal(Sandbox *sandbox, uint64_t bytes)
+int sandbox_begin_prewarm(Sandbox *sandbox, uint64_t bytes)
 {
     Error err;
 
-    cgroup_read(&sandbox->cgroup, GAUGE_MEMORY_BYTES, &sandbox->plain_bytes);
-    if (cgroup_prepay(&sandbox->cgroup, bytes, &err) < 0)
+    cgroup_read(&sandbox->cgroup, STAT_MEMORY_BYTES, &sandbox->plain_bytes);
+    if (cgroup_precharge(&sandbox->cgroup, bytes, &err) < 0)
         return error_return(&err);
 
-    sandbox->readiness = READINESS_REHEARSING;
+    sandbox->readiness = READINESS_PREWARMING;
     cgroup_yield(&sandbox->cgroup, true);
-    return send(sandbox->gate_fd, &(char){ GATE_REHEARSE }, 1, MSG_NOSIGNAL) == 1 ? 0
-                                                                                  : -ERROR_FAILED;
+    return send(sandbox->exec_pipe_fd, &(char){ EXEC_PIPE_PREWARM }, 1, MSG_NOSIGNAL) == 1
+               ? 0
+               : -ERROR_FAILED;
 }
 
-int sandbox_end_rehearsal(Sandbox *sandbox)
+int sandbox_end_prewarm(Sandbox *sandbox)
 {
-    ssize_t got = recv(sandbox->gate_fd, &(char){ 0 }, 1, MSG_DONTWAIT);
+    ssize_t got = recv(sandbox->exec_pipe_fd, &(char){ 0 }, 1, MSG_DONTWAIT);
     uint64_t bytes;
     Error err;
 
     if (got != 1)
         return got < 0 && errno == EAGAIN ? -ERROR_BUSY : -ERROR_FAILED;
 
-    sandbox->readiness = READINESS_REHEARSED;
+    sandbox->readiness = READINESS_PREWARMED;
     cgroup_yield(&sandbox->cgroup, false);
-    if (!cgroup_read(&sandbox->cgroup, GAUGE_MEMORY_BYTES, &bytes))
+    if (!cgroup_read(&sandbox->cgroup, STAT_MEMORY_BYTES, &bytes))
         return 0;
-    return cgroup_prepay(&sandbox->cgroup, bytes - MIN(bytes, sandbox->plain_bytes), &err);
+    return cgroup_precharge(&sandbox->cgroup, bytes - MIN(bytes, sandbox->plain_bytes), &err);
 }
 
 /* Root does not exist in a sandbox's tmpfs, and elsewhere the owner marks an input. */
@@ -328,14 +332,15 @@ int sandbox_create_input(Sandbox *sandbox, const char *folder, const char *name,
     return *ret_fd < 0 ? error_errno(err, "stage the input %s", name) : 0;
 }
 
-int sandbox_lend_input(Sandbox *sandbox, const char *folder, const char *name, const char *alias,
+int sandbox_bind_input(Sandbox *sandbox, const char *folder, const char *name, const char *alias,
                        int mount_fd, Error *err)
 {
-    Loan loan = { 0 };
+    InputMount input_mount = { 0 };
 
-    if (snprintf(loan.path, sizeof(loan.path), "%s/%s", folder, name) >= (int)sizeof(loan.path) ||
-        (alias && snprintf(loan.alias, sizeof(loan.alias), STAGE_ALIAS "/%s", alias) >=
-                      (int)sizeof(loan.alias)))
+    if (snprintf(input_mount.path, sizeof(input_mount.path), "%s/%s", folder, name) >=
+            (int)sizeof(input_mount.path) ||
+        (alias && snprintf(input_mount.alias, sizeof(input_mount.alias), STAGE_ALIAS "/%s",
+                           alias) >= (int)sizeof(input_mount.alias)))
         return error_set(err, ERROR_TOO_LARGE, "the name of %s is too long", name);
-    return message_send(sandbox->init_socket_fd, MESSAGE_LEND, &loan, &mount_fd, err);
+    return message_send(sandbox->init_socket_fd, MESSAGE_BIND_INPUT, &input_mount, &mount_fd, err);
 }

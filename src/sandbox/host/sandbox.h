@@ -23,14 +23,14 @@ typedef struct SandboxSpec {
 
 typedef enum Readiness {
     READINESS_PLAIN,
-    READINESS_REHEARSING,
-    READINESS_REHEARSED,
+    READINESS_PREWARMING,
+    READINESS_PREWARMED,
 } Readiness;
 
 typedef struct Sandbox {
     int init_socket_fd;
     int program_socket_fd;
-    int gate_fd;
+    int exec_pipe_fd;
     int listener_fd;
     int fds[BUILT_FD_COUNT];
     Cgroup cgroup;
@@ -38,17 +38,17 @@ typedef struct Sandbox {
     RuntimeDir runtime_dir;
     uid_t run_uid; /* for these two, see Slot */
     SlotRoot slot_root;
-    Jailed program;
+    Confined program;
     bool warm;
     Readiness readiness;
-    uint64_t plain_bytes; /* its memory before a rehearsal */
+    uint64_t plain_bytes; /* its memory before a pre-warming */
     uint64_t staged_entries;
     bool has_new_inputs; /* since its last step */
     bool is_session;
     SandboxLimits session_limits;
-    uint64_t leeway_bytes;            /* of the cgroup's prepaid ones */
-    int resident_fds[RESIDENT_COUNT]; /* the listener of each that is there */
-    int pinned_fds[RESIDENT_COUNT];   /* see sandbox_receive_program() */
+    uint64_t headroom_bytes;         /* of the cgroup's precharged ones */
+    int kernel_fds[KERNEL_ID_COUNT]; /* the listener of each that is there */
+    int pinned_fds[KERNEL_ID_COUNT]; /* see sandbox_receive_program() */
 } Sandbox;
 
 /* Returns when the program is confined and waiting. */
@@ -58,10 +58,10 @@ int sandbox_new(Launcher *launcher, const SandboxSpec *spec, Sandbox **ret_sandb
 int sandbox_probe(Launcher *launcher, const SandboxLimits *limits, Error *err);
 
 /* The order that confines a program of this sandbox. */
-JailOrder sandbox_jail_order(const Sandbox *sandbox);
+ConfineRequest sandbox_confine_request(const Sandbox *sandbox);
 
-/* Takes its answer. A run's only program has the place of a session's first resident. */
-int sandbox_receive_program(Sandbox *sandbox, int socket_fd, Resident place, Error *err);
+/* Takes its answer. A run's only program has the place of a session's first kernel. */
+int sandbox_receive_program(Sandbox *sandbox, int socket_fd, KernelId place, Error *err);
 
 /* Kills whatever is left. Only in a mode that has_mounts can its files still be read. */
 void sandbox_kill(Sandbox *sandbox);
@@ -76,10 +76,10 @@ bool sandbox_is_alive(const Sandbox *sandbox);
  * Has a zygote's fork do ahead what would slow its run: see zygote/residence.h. That may take up to
  * `bytes`, which do not count toward the run's memory. It can't have a run until it has ended.
  */
-int sandbox_begin_rehearsal(Sandbox *sandbox, uint64_t bytes);
+int sandbox_begin_prewarm(Sandbox *sandbox, uint64_t bytes);
 
-/* -ERROR_BUSY until its gate is readable. After any other failure, it is of no use. */
-int sandbox_end_rehearsal(Sandbox *sandbox);
+/* -ERROR_BUSY until its exec pipe is readable. After any other failure, it is of no use. */
+int sandbox_end_prewarm(Sandbox *sandbox);
 
 int sandbox_put_script(Sandbox *sandbox, Bytes code, Error *err);
 
@@ -97,7 +97,7 @@ int sandbox_create_input(Sandbox *sandbox, const char *folder, const char *name,
  * Covers such a file with a mount from sandbox/host/bind_input.h. ERROR_TOO_LARGE leaves the
  * sandbox as it was.
  */
-int sandbox_lend_input(Sandbox *sandbox, const char *folder, const char *name, const char *alias,
+int sandbox_bind_input(Sandbox *sandbox, const char *folder, const char *name, const char *alias,
                        int mount_fd, Error *err);
 
 /* How big a tmpfs must be for `limits`, given what was staged. */

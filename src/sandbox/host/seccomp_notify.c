@@ -36,7 +36,7 @@ static bool is_own_ipv4(uint32_t network_order)
     return network_order == INADDR_ANY || ntohl(network_order) >> 24 == IN_LOOPBACKNET;
 }
 
-bool monitor_is_outside(const struct sockaddr_storage *address)
+bool seccomp_notify_is_outside(const struct sockaddr_storage *address)
 {
     if (address->ss_family == AF_INET)
         return !is_own_ipv4(((const struct sockaddr_in *)address)->sin_addr.s_addr);
@@ -49,7 +49,7 @@ bool monitor_is_outside(const struct sockaddr_storage *address)
     return !IN6_IS_ADDR_LOOPBACK(ip) && !IN6_IS_ADDR_UNSPECIFIED(ip);
 }
 
-bool monitor_holds(int listener_fd, uint64_t call_id)
+bool seccomp_notify_holds(int listener_fd, uint64_t call_id)
 {
     return ioctl(listener_fd, SECCOMP_IOCTL_NOTIF_ID_VALID, &call_id) == 0;
 }
@@ -70,7 +70,7 @@ static void note_address(const Call *call, const struct sockaddr_storage *addres
     char host[NI_MAXHOST];
     char port[NI_MAXSERV];
 
-    if (!(call->mode->has_network ? monitor_is_outside(address) : is_ip(address)) ||
+    if (!(call->mode->has_network ? seccomp_notify_is_outside(address) : is_ip(address)) ||
         getnameinfo((const struct sockaddr *)address, sizeof(*address), host, sizeof(host), port,
                     sizeof(port), NI_NUMERICHOST | NI_NUMERICSERV) != 0)
         return;
@@ -92,7 +92,7 @@ static void read_address(Call *call, uint64_t at, uint64_t size)
     struct sockaddr_storage address = { 0 };
 
     if (!at || !peek(call, at, &address, MIN((uint32_t)size, sizeof(address) - 1)) ||
-        !monitor_holds(call->listener_fd, call->held.id))
+        !seccomp_notify_holds(call->listener_fd, call->held.id))
         return;
     note_address(call, &address);
     if (!is_ip(&call->address))
@@ -140,8 +140,8 @@ static int judge(Call *call)
     return call->mode->answer(call->listener_fd, &call->held, &call->address);
 }
 
-bool monitor_serve(int listener_fd, const IsolationMode *mode, uid_t run_uid, EventList *events,
-                   Farewell *ret_farewell)
+bool seccomp_notify_serve(int listener_fd, const IsolationMode *mode, uid_t run_uid,
+                          EventList *events, FastExit *ret_fast_exit)
 {
     Call call = { .listener_fd = listener_fd, .mode = mode, .events = events };
 
@@ -149,7 +149,7 @@ bool monitor_serve(int listener_fd, const IsolationMode *mode, uid_t run_uid, Ev
     if (ioctl(listener_fd, SECCOMP_IOCTL_NOTIF_RECV, &call.held) < 0)
         return false;
     if (call.held.data.nr == SYS_kill) {
-        *ret_farewell = (Farewell){ call.held.id, (uint8_t)call.held.data.args[1] };
+        *ret_fast_exit = (FastExit){ call.held.id, (uint8_t)call.held.data.args[1] };
         return true;
     }
 

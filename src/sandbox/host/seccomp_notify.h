@@ -12,20 +12,20 @@
 #include "sandbox/isolation.h"
 
 /* See sandbox/host/fast_exit.h. */
-typedef struct Farewell {
+typedef struct FastExit {
     uint64_t call_id;
     int status;
-} Farewell;
+} FastExit;
 
 /*
- * Answers one call, unless it is a farewell: then it returns true. `listener_fd` must be readable.
+ * Answers one call, unless it is a fast exit: then it returns true. `listener_fd` must be readable.
  * For `run_uid`, see Slot.
  */
-bool monitor_serve(int listener_fd, const IsolationMode *mode, uid_t run_uid, EventList *events,
-                   Farewell *ret_farewell);
+bool seccomp_notify_serve(int listener_fd, const IsolationMode *mode, uid_t run_uid,
+                          EventList *events, FastExit *ret_fast_exit);
 
 /* Whether a call is still waiting for its answer. */
-bool monitor_holds(int listener_fd, uint64_t call_id);
+bool seccomp_notify_holds(int listener_fd, uint64_t call_id);
 
 /* Whether an address is an IP address other than the sandbox's own. */
-bool monitor_is_outside(const struct sockaddr_storage *address);
+bool seccomp_notify_is_outside(const struct sockaddr_storage *address);

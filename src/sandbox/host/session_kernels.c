@@ -12,21 +12,21 @@
 #include "sandbox/kernel_protocol.h"
 #include "sandbox/layout.h"
 
-enum { LEEWAY_BYTES_PER_STEP = 16 << 20 };
+enum { HEADROOM_BYTES_PER_STEP = 16 << 20 };
 
-static int adopt(Sandbox *sandbox, Resident resident, int gate_fd, Error *err)
+static int adopt(Sandbox *sandbox, KernelId kernel, int exec_pipe_fd, Error *err)
 {
-    Adoption adoption = { resident, sandbox->program.pid };
+    Adoption adoption = { kernel, sandbox->program.pid };
 
-    sandbox->resident_fds[resident] = TAKE_FD(sandbox->listener_fd);
-    return message_send(sandbox->init_socket_fd, MESSAGE_ADOPT, &adoption, &gate_fd, err);
+    sandbox->kernel_fds[kernel] = TAKE_FD(sandbox->listener_fd);
+    return message_send(sandbox->init_socket_fd, MESSAGE_ADOPT, &adoption, &exec_pipe_fd, err);
 }
 
-int residents_move_in(Sandbox *sandbox, const SandboxLimits *limits, Error *err)
+int kernels_open_session(Sandbox *sandbox, const SandboxLimits *limits, Error *err)
 {
-    AUTO_CLOSE int gate_fd = TAKE_FD(sandbox->gate_fd);
+    AUTO_CLOSE int exec_pipe_fd = TAKE_FD(sandbox->exec_pipe_fd);
     uint64_t processes = limits->processes + CHECKPOINT_PROCESSES;
-    SessionOrder order = {
+    SessionRequest request = {
         cgroup_has(&sandbox->cgroup, CONTROLLER_MEMORY) ? 0 : limits->memory_bytes,
         cgroup_has(&sandbox->cgroup, CONTROLLER_PIDS) ? 0 : processes,
         sandbox->mode->has_mounts ? 0 : limits->disk_bytes,
@@ -41,74 +41,75 @@ int residents_move_in(Sandbox *sandbox, const SandboxLimits *limits, Error *err)
     sandbox->is_session = true;
     sandbox->session_limits = *limits;
     fd_close(&sandbox->program_socket_fd);
-    if (residents_stage(sandbox, &(Command){ 0 }, bytes_of(""), err) < 0 ||
+    if (kernels_stage(sandbox, &(Command){ 0 }, bytes_of(""), err) < 0 ||
         cgroup_kill_singly(&sandbox->cgroup, err) < 0 ||
         cgroup_limit(&sandbox->cgroup, limits->memory_bytes, processes, err) < 0 ||
-        message_send(sandbox->init_socket_fd, MESSAGE_SESSION, &order, NULL, err) < 0 ||
+        message_send(sandbox->init_socket_fd, MESSAGE_SESSION, &request, NULL, err) < 0 ||
         message_receive(sandbox->init_socket_fd, MESSAGE_READY, NULL, NULL, err) < 0)
         return error_wrap(err, "start a session");
 
-    /* Any other program ends as its gate closes. */
+    /* Any other program ends as its exec pipe closes. */
     if (!sandbox->warm) {
         fd_close(&sandbox->listener_fd);
         return 0;
     }
-    if (send(gate_fd, &(char){ GATE_RESIDE }, 1, MSG_NOSIGNAL) != 1)
+    if (send(exec_pipe_fd, &(char){ EXEC_PIPE_SERVE_STEPS }, 1, MSG_NOSIGNAL) != 1)
         return error_errno(err, "start a session");
-    return adopt(sandbox, RESIDENT_PYTHON, gate_fd, err);
+    return adopt(sandbox, KERNEL_ID_PYTHON, exec_pipe_fd, err);
 }
 
-/* Every resident writes to the same two pipes, and takes each step's stdin from the stage. */
-static int open_streams(const Sandbox *sandbox, int *jail_fds, Error *err)
+/* Every kernel writes to the same two pipes, and takes each step's stdin from the stage. */
+static int open_streams(const Sandbox *sandbox, int *confine_fds, Error *err)
 {
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
         AUTO_FREE char *path = alloc_printf("/proc/self/fd/%d", sandbox->fds[BUILT_STDIN + stream]);
 
-        jail_fds[JAIL_STDIN + stream] = stream == STDIN_FILENO
-                                            ? open("/dev/null", O_RDONLY | O_CLOEXEC)
-                                            : open(path, O_WRONLY | O_CLOEXEC);
-        if (jail_fds[JAIL_STDIN + stream] < 0)
+        confine_fds[CONFINE_STDIN + stream] = stream == STDIN_FILENO
+                                                  ? open("/dev/null", O_RDONLY | O_CLOEXEC)
+                                                  : open(path, O_WRONLY | O_CLOEXEC);
+        if (confine_fds[CONFINE_STDIN + stream] < 0)
             return error_errno(err, "open the session's streams");
     }
     return 0;
 }
 
-static int spawn(Sandbox *sandbox, Resident resident, int *jail_fds, Error *err)
+static int spawn(Sandbox *sandbox, KernelId kernel, int *confine_fds, Error *err)
 {
-    JailOrder order = sandbox_jail_order(sandbox);
+    ConfineRequest request = sandbox_confine_request(sandbox);
     AUTO_CLOSE int ours = -1;
     AUTO_CLOSE int theirs = -1;
-    AUTO_CLOSE int gate_fd = -1;
+    AUTO_CLOSE int exec_pipe_fd = -1;
 
-    if (open_streams(sandbox, jail_fds, err) < 0 ||
-        cgroup_open_members(&sandbox->cgroup, jail_fds + JAIL_CGROUPS, err) < 0 ||
+    if (open_streams(sandbox, confine_fds, err) < 0 ||
+        cgroup_open_members(&sandbox->cgroup, confine_fds + CONFINE_CGROUPS, err) < 0 ||
         launcher_socket_pair(SOCK_SEQPACKET, &ours, &theirs, err) < 0 ||
-        launcher_socket_pair(SOCK_STREAM, &sandbox->gate_fd, &jail_fds[JAIL_GATE], err) < 0 ||
-        ipc_pair(SOCK_STREAM, &gate_fd, &jail_fds[JAIL_SECOND_GATE], err) < 0 ||
-        message_send(ours, MESSAGE_JAIL, &order, jail_fds, err) < 0 ||
+        launcher_socket_pair(SOCK_STREAM, &sandbox->exec_pipe_fd, &confine_fds[CONFINE_EXEC_PIPE],
+                             err) < 0 ||
+        ipc_pair(SOCK_STREAM, &exec_pipe_fd, &confine_fds[CONFINE_SECOND_EXEC_PIPE], err) < 0 ||
+        message_send(ours, MESSAGE_CONFINE, &request, confine_fds, err) < 0 ||
         message_send(sandbox->init_socket_fd, MESSAGE_SPAWN, NULL, &theirs, err) < 0)
         return error_return(err);
 
     fd_close(&theirs);
-    if (sandbox_receive_program(sandbox, ours, resident, err) < 0)
+    if (sandbox_receive_program(sandbox, ours, kernel, err) < 0)
         return error_return(err);
-    return adopt(sandbox, resident, gate_fd, err);
+    return adopt(sandbox, kernel, exec_pipe_fd, err);
 }
 
-int residents_provide(Sandbox *sandbox, Resident resident, Error *err)
+int kernels_provide(Sandbox *sandbox, KernelId kernel, Error *err)
 {
-    int jail_fds[JAIL_FD_COUNT];
+    int confine_fds[CONFINE_FD_COUNT];
 
-    if (sandbox->resident_fds[resident] >= 0)
+    if (sandbox->kernel_fds[kernel] >= 0)
         return 0;
 
-    memset(jail_fds, -1, sizeof(jail_fds));
-    int status = spawn(sandbox, resident, jail_fds, err);
-    message_close_fds(jail_fds, JAIL_FD_COUNT);
+    memset(confine_fds, -1, sizeof(confine_fds));
+    int status = spawn(sandbox, kernel, confine_fds, err);
+    message_close_fds(confine_fds, CONFINE_FD_COUNT);
     return status < 0 ? error_wrap(err, "start a process in the session") : 0;
 }
 
-int residents_stage(const Sandbox *sandbox, const Command *command, Bytes stdin_bytes, Error *err)
+int kernels_stage(const Sandbox *sandbox, const Command *command, Bytes stdin_bytes, Error *err)
 {
     AUTO(buffer_free) Buffer wire = { 0 };
 
@@ -118,7 +119,7 @@ int residents_stage(const Sandbox *sandbox, const Command *command, Bytes stdin_
     return sandbox_put_file(sandbox, STAGE_STDIN, stdin_bytes, err);
 }
 
-uint64_t residents_staged_bytes(const Sandbox *sandbox)
+uint64_t kernels_staged_bytes(const Sandbox *sandbox)
 {
     struct statvfs stage = { 0 };
 
@@ -133,44 +134,44 @@ static uint64_t shortfall(uint64_t used, uint64_t wanted, uint64_t limit, uint64
     return MIN(MAX(used + wanted, limit) - limit, most);
 }
 
-int residents_limit_step(Sandbox *sandbox, uint64_t memory_bytes, Error *err)
+int kernels_limit_step(Sandbox *sandbox, uint64_t memory_bytes, Error *err)
 {
     const SandboxLimits *limits = &sandbox->session_limits;
     Cgroup *cgroup = &sandbox->cgroup;
-    uint64_t rehearsal_bytes = cgroup->prepaid_bytes - sandbox->leeway_bytes;
+    uint64_t prewarm_bytes = cgroup->precharged_bytes - sandbox->headroom_bytes;
     uint64_t processes = limits->processes + CHECKPOINT_PROCESSES;
     uint64_t used_bytes = 0;
     uint64_t tasks = 0;
 
-    cgroup_read(cgroup, GAUGE_MEMORY_BYTES, &used_bytes);
-    cgroup_read(cgroup, GAUGE_TASKS, &tasks);
-    processes += shortfall(tasks, CHECKPOINT_PROCESSES, processes, MAX_LEEWAY_PROCESSES);
+    cgroup_read(cgroup, STAT_MEMORY_BYTES, &used_bytes);
+    cgroup_read(cgroup, STAT_TASKS, &tasks);
+    processes += shortfall(tasks, CHECKPOINT_PROCESSES, processes, MAX_HEADROOM_PROCESSES);
 
-    uint64_t leeway_bytes = shortfall(used_bytes, LEEWAY_BYTES_PER_STEP,
-                                      limits->memory_bytes + rehearsal_bytes, MAX_LEEWAY_BYTES);
-    if (leeway_bytes != sandbox->leeway_bytes &&
-        cgroup_prepay(cgroup, rehearsal_bytes + leeway_bytes, err) < 0)
+    uint64_t headroom_bytes = shortfall(used_bytes, HEADROOM_BYTES_PER_STEP,
+                                        limits->memory_bytes + prewarm_bytes, MAX_HEADROOM_BYTES);
+    if (headroom_bytes != sandbox->headroom_bytes &&
+        cgroup_precharge(cgroup, prewarm_bytes + headroom_bytes, err) < 0)
         return error_return(err);
-    sandbox->leeway_bytes = leeway_bytes;
+    sandbox->headroom_bytes = headroom_bytes;
     if (memory_bytes < limits->memory_bytes) {
-        uint64_t needed_bytes = cgroup_held_bytes(cgroup) + LEEWAY_BYTES_PER_STEP;
-        needed_bytes -= MIN(needed_bytes, cgroup->prepaid_bytes);
+        uint64_t needed_bytes = cgroup_held_bytes(cgroup) + HEADROOM_BYTES_PER_STEP;
+        needed_bytes -= MIN(needed_bytes, cgroup->precharged_bytes);
         memory_bytes = MIN(MAX(memory_bytes, needed_bytes), limits->memory_bytes);
     }
     return cgroup_limit(cgroup, memory_bytes, processes, err);
 }
 
-int residents_settle(Sandbox *sandbox, bool undo, Settlement *ret_settlement, Error *err)
+int kernels_settle(Sandbox *sandbox, bool undo, StepCommit *ret_commit, Error *err)
 {
     if (message_send(sandbox->init_socket_fd, MESSAGE_SETTLE, &undo, NULL, err) < 0 ||
-        message_receive(sandbox->init_socket_fd, MESSAGE_SETTLED, ret_settlement, NULL, err) < 0)
+        message_receive(sandbox->init_socket_fd, MESSAGE_SETTLED, ret_commit, NULL, err) < 0)
         return error_return(err);
-    if (!ret_settlement->has_steward)
-        fd_close(&sandbox->resident_fds[RESIDENT_STEWARD]);
+    if (!ret_commit->has_shell_kernel)
+        fd_close(&sandbox->kernel_fds[KERNEL_ID_SHELL]);
     sandbox->has_new_inputs = false;
 
-    /* The next step's resident may be started before that step's own limit is set. */
-    return ret_settlement->fate == FATE_LOST
+    /* The next step's kernel may be started before that step's own limit is set. */
+    return ret_commit->session_state == SESSION_LOST
                ? 0
                : cgroup_limit(&sandbox->cgroup, sandbox->session_limits.memory_bytes,
                               sandbox->cgroup.processes, err);

@@ -1,5 +1,5 @@
 /*
- * Cloche's side of a sandbox that holds a session. sandbox/kernel_protocol.h says what a resident
+ * Cloche's side of a sandbox that holds a session. sandbox/kernel_protocol.h says what a kernel
  * is. Each step is staged here, and then executed as a run is.
  */
 #pragma once
@@ -13,23 +13,26 @@ enum { CHECKPOINT_PROCESSES = 2 };
  * For a sandbox that has had no run, and whose program is a zygote's fork or is yet to be executed.
  * Its memory and processes are limited for good.
  */
-int residents_move_in(Sandbox *sandbox, const SandboxLimits *limits, Error *err);
+int kernels_open_session(Sandbox *sandbox, const SandboxLimits *limits, Error *err);
 
-/* Starts one that is not there yet. It is confined, and waits at the sandbox's gate for a Command.
+/*
+ * Starts one that is not there yet. It is confined, and waits at the sandbox's exec pipe for a
+ * Command.
  */
-int residents_provide(Sandbox *sandbox, Resident resident, Error *err);
+int kernels_provide(Sandbox *sandbox, KernelId kernel, Error *err);
 
-int residents_stage(const Sandbox *sandbox, const Command *command, Bytes stdin_bytes, Error *err);
+int kernels_stage(const Sandbox *sandbox, const Command *command, Bytes stdin_bytes, Error *err);
 
 /*
  * The memory that the stage takes. An input that was replaced counts for as long as it is open.
  * Without mounts it takes none, and such an input counts as the session's own file.
  */
-uint64_t residents_staged_bytes(const Sandbox *sandbox);
+uint64_t kernels_staged_bytes(const Sandbox *sandbox);
 
-/* Before a step: sets its limit, or what the session holds if that is more. See MAX_LEEWAY_BYTES.
+/*
+ * Before a step: sets its limit, or what the session holds if that is more. See MAX_HEADROOM_BYTES.
  */
-int residents_limit_step(Sandbox *sandbox, uint64_t memory_bytes, Error *err);
+int kernels_limit_step(Sandbox *sandbox, uint64_t memory_bytes, Error *err);
 
 /* After a step has ended. If it is to be undone, all that it started is killed. */
-int residents_settle(Sandbox *sandbox, bool undo, Settlement *ret_settlement, Error *err);
+int kernels_settle(Sandbox *sandbox, bool undo, StepCommit *ret_commit, Error *err);

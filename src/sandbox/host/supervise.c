@@ -18,8 +18,8 @@
 enum {
     CHUNK_BYTES = 65536,
     MAX_FAULT_BYTES = 65536,
-    GAUGE_PERIOD_MS = 10,
-    INIT_PATIENCE_MS = 10000, /* past the deadline; freeing gigabytes takes a while */
+    STAT_PERIOD_MS = 10,
+    INIT_TIMEOUT_MS = 10000, /* past the deadline; freeing gigabytes takes a while */
 };
 
 typedef enum Watched {
@@ -28,8 +28,8 @@ typedef enum Watched {
     WATCH_STDIN,
     WATCH_CALLER_STDIN,
     WATCH_CALLS,
-    WATCH_RESIDENTS_CALLS,
-    WATCH_RESOLVER = WATCH_RESIDENTS_CALLS + RESIDENT_COUNT,
+    WATCH_KERNELS_CALLS,
+    WATCH_DNS_STUB = WATCH_KERNELS_CALLS + KERNEL_ID_COUNT,
     WATCH_INIT,
     WATCH_CANCEL,
     WATCH_COUNT = WATCH_CANCEL + CANCEL_FDS,
@@ -43,17 +43,17 @@ typedef struct Supervisor {
     Bytes unsent;
     Buffer forwarded;
     int caller_stdin_fd;
-    uint64_t bases[GAUGE_COUNT]; /* what they showed before */
+    uint64_t bases[STAT_COUNT]; /* what they showed before */
     uint64_t base_host_kills;
     uint64_t memory_bytes; /* as init last reported it */
     uint64_t peak_disk_bytes;
     bool disk_began_full;
-    uint64_t patience_ms;
+    uint64_t timeout_ms;
     uint64_t deadline_ms;
-    EndCause stopped_for;
+    ExitReason stopped_for;
     uint64_t released_us;
-    int farewell_status; /* or -1 */
-    bool is_silent;      /* nothing can act any more, though init has not said so */
+    int fast_exit_status; /* or -1 */
+    bool is_silent;       /* nothing can act any more, though init has not said so */
 } Supervisor;
 
 static void supervisor_free(Supervisor *supervisor)
@@ -66,17 +66,17 @@ bool execution_is_repeatable(const Execution *execution, const Report *report)
     bool has_printed = report->streams[STREAM_STDOUT].size || report->streams[STREAM_STDERR].size;
 
     return execution->is_repeatable && !report->was_piped_to && !report->events.count &&
-           !(execution->attendant->on_output && has_printed);
+           !(execution->io->on_output && has_printed);
 }
 
-static void stop(Supervisor *supervisor, EndCause cause)
+static void stop(Supervisor *supervisor, ExitReason cause)
 {
     Error init_is_gone;
 
-    if (supervisor->stopped_for != END_BY_ITSELF)
+    if (supervisor->stopped_for != EXITED_BY_ITSELF)
         return;
     supervisor->stopped_for = cause;
-    supervisor->deadline_ms = clock_now_ms() + supervisor->patience_ms;
+    supervisor->deadline_ms = clock_now_ms() + supervisor->timeout_ms;
     cancel_watch(CANCEL_NEVER, &supervisor->fds[WATCH_CANCEL]);
     message_send(supervisor->sandbox->init_socket_fd, MESSAGE_KILL, NULL, NULL, &init_is_gone);
 }
@@ -84,7 +84,7 @@ static void stop(Supervisor *supervisor, EndCause cause)
 /* Reads once. Returns whether there may be more to read right now. */
 static bool read_stream(Supervisor *supervisor, Stream stream)
 {
-    const Attendant *attendant = supervisor->execution->attendant;
+    const ExecIO *io = supervisor->execution->io;
     Buffer *streams = supervisor->report->streams;
     char chunk[CHUNK_BYTES];
 
@@ -101,13 +101,12 @@ static bool read_stream(Supervisor *supervisor, Stream stream)
     Bytes kept = bytes_head((Bytes){ chunk, (size_t)got },
                             supervisor->execution->limits->output_bytes - used);
     if (kept.size < (size_t)got) {
-        stop(supervisor, END_OUTPUT);
+        stop(supervisor, KILLED_FOR_OUTPUT);
         supervisor->fds[stream].fd = -1;
     }
     buffer_append(&streams[stream], kept);
-    if (kept.size && attendant->on_output &&
-        !attendant->on_output(attendant->context, stream, kept))
-        stop(supervisor, END_CANCELLED);
+    if (kept.size && io->on_output && !io->on_output(io->context, stream, kept))
+        stop(supervisor, KILLED_FOR_CANCEL);
     return true;
 }
 
@@ -144,17 +143,18 @@ static void feed_stdin(Supervisor *supervisor)
         (struct pollfd){ sending ? -1 : supervisor->caller_stdin_fd, POLLIN, 0 };
 }
 
-static bool gauge_rose(const Supervisor *supervisor, Gauge gauge)
+static bool stat_rose(const Supervisor *supervisor, CgroupStat stat)
 {
     uint64_t count;
 
-    return cgroup_read(&supervisor->sandbox->cgroup, gauge, &count) &&
-           count > supervisor->bases[gauge];
+    return cgroup_read(&supervisor->sandbox->cgroup, stat, &count) &&
+           count > supervisor->bases[stat];
 }
 
-static EndCause cause_of_kill(const Supervisor *supervisor)
+static ExitReason cause_of_kill(const Supervisor *supervisor)
 {
-    return cgroup_has_met_memory_limit(&supervisor->sandbox->cgroup) ? END_MEMORY : END_HOST_MEMORY;
+    return cgroup_has_met_memory_limit(&supervisor->sandbox->cgroup) ? KILLED_FOR_MEMORY
+                                                                     : KILLED_FOR_HOST_MEMORY;
 }
 
 /* Of init, of the launcher, or of a run that has no cgroup. */
@@ -198,37 +198,37 @@ static void report_memory(Supervisor *supervisor)
 
     if (!account_report(execution->account, measure_memory(supervisor),
                         execution_is_repeatable(execution, supervisor->report)))
-        stop(supervisor, END_HOST_MEMORY);
+        stop(supervisor, KILLED_FOR_HOST_MEMORY);
 }
 
 /* The kernel may have killed only a worker, for which the rest would wait for ever. */
-static void check_gauges(Supervisor *supervisor)
+static void check_stats(Supervisor *supervisor)
 {
     uint64_t cpu_us;
 
-    if (gauge_rose(supervisor, GAUGE_OOM_KILLS))
+    if (stat_rose(supervisor, STAT_OOM_KILLS))
         stop(supervisor, cause_of_kill(supervisor));
     report_memory(supervisor);
 
     uint64_t disk_bytes = used_bytes(look_at_disk(supervisor->sandbox));
     supervisor->peak_disk_bytes = MAX(supervisor->peak_disk_bytes, disk_bytes);
-    if (cgroup_read(&supervisor->sandbox->cgroup, GAUGE_CPU_US, &cpu_us) &&
-        cpu_us - supervisor->bases[GAUGE_CPU_US] > supervisor->execution->limits->cpu_ms * 1000)
-        stop(supervisor, END_CPU);
+    if (cgroup_read(&supervisor->sandbox->cgroup, STAT_CPU_US, &cpu_us) &&
+        cpu_us - supervisor->bases[STAT_CPU_US] > supervisor->execution->limits->cpu_ms * 1000)
+        stop(supervisor, KILLED_FOR_CPU);
 }
 
-/* A resident has no farewell to say. If it does, it is left waiting. */
+/* A kernel has no fast exit to say. If it does, it is left waiting. */
 static void serve_call(Supervisor *supervisor, int listener_fd)
 {
-    Farewell farewell;
+    FastExit fast_exit;
 
-    if (!monitor_serve(listener_fd, supervisor->sandbox->mode, supervisor->sandbox->run_uid,
-                       &supervisor->report->events, &farewell) ||
-        supervisor->sandbox->is_session || supervisor->farewell_status >= 0)
+    if (!seccomp_notify_serve(listener_fd, supervisor->sandbox->mode, supervisor->sandbox->run_uid,
+                              &supervisor->report->events, &fast_exit) ||
+        supervisor->sandbox->is_session || supervisor->fast_exit_status >= 0)
         return;
-    supervisor->farewell_status = farewell.status;
+    supervisor->fast_exit_status = fast_exit.status;
     supervisor->report->ending.wall_us = clock_read_us(CLOCK_MONOTONIC) - supervisor->released_us;
-    supervisor->is_silent = farewell_silence(supervisor->sandbox, &farewell);
+    supervisor->is_silent = fast_exit_silence(supervisor->sandbox, &fast_exit);
 }
 
 static void serve_events(Supervisor *supervisor)
@@ -241,21 +241,21 @@ static void serve_events(Supervisor *supervisor)
             read_stream(supervisor, stream);
     if (fds[WATCH_STDIN].revents || fds[WATCH_CALLER_STDIN].revents)
         feed_stdin(supervisor);
-    for (struct pollfd *calls = fds + WATCH_CALLS; calls < fds + WATCH_RESOLVER; calls++) {
+    for (struct pollfd *calls = fds + WATCH_CALLS; calls < fds + WATCH_DNS_STUB; calls++) {
         if (calls->revents & POLLIN)
             serve_call(supervisor, calls->fd);
         else if (calls->revents & POLLHUP)
             calls->fd = -1;
     }
-    if (fds[WATCH_RESOLVER].revents)
-        resolver_serve(fds[WATCH_RESOLVER].fd, supervisor->execution->allowed_hosts, events);
+    if (fds[WATCH_DNS_STUB].revents)
+        dns_stub_serve(fds[WATCH_DNS_STUB].fd, supervisor->execution->allowed_hosts, events);
     if (cancel_fired(&fds[WATCH_CANCEL]))
-        stop(supervisor, END_CANCELLED);
+        stop(supervisor, KILLED_FOR_CANCEL);
 }
 
-static int wait_for_ending(Supervisor *supervisor, Error *err)
+static int wait_for_exit(Supervisor *supervisor, Error *err)
 {
-    uint64_t check_ms = clock_now_ms() + GAUGE_PERIOD_MS;
+    uint64_t check_ms = clock_now_ms() + STAT_PERIOD_MS;
     int init_fd = supervisor->sandbox->init_socket_fd;
 
     while (!supervisor->is_silent) {
@@ -272,8 +272,8 @@ static int wait_for_ending(Supervisor *supervisor, Error *err)
         if (clock_now_ms() >= supervisor->deadline_ms)
             return error_set(err, ERROR_TIMEOUT, "the sandbox's init did not end the run");
         if (clock_now_ms() >= check_ms) {
-            check_gauges(supervisor);
-            check_ms = clock_now_ms() + GAUGE_PERIOD_MS;
+            check_stats(supervisor);
+            check_ms = clock_now_ms() + STAT_PERIOD_MS;
         }
         serve_events(supervisor);
     }
@@ -281,19 +281,19 @@ static int wait_for_ending(Supervisor *supervisor, Error *err)
     return 0;
 }
 
-static StartOrder start_order(const Sandbox *sandbox, const Execution *execution)
+static StartRequest start_request(const Sandbox *sandbox, const Execution *execution)
 {
     const Cgroup *cgroup = &sandbox->cgroup;
     const SandboxLimits *limits = execution->limits;
-    bool may_stall = execution->attendant->may_stall;
+    bool may_stall = execution->io->may_stall;
 
-    return (StartOrder){
+    return (StartRequest){
         .pid = sandbox->program.pid,
-        .resident = execution->resident,
+        .kernel = execution->kernel,
         .flat = execution->flat,
-        .is_alone = execution->is_alone,
+        .keep_others_frozen = execution->keep_others_frozen,
         .with_proxy = execution->proxy_fd >= 0,
-        .is_patient = execution->is_patient,
+        .excludes_runqueue_wait = execution->excludes_runqueue_wait,
         .disk = sandbox_disk_size(sandbox, limits),
         .wall_ms = limits->wall_ms,
         .cpu_ms = cgroup_has(cgroup, CONTROLLER_CPU_USAGE) && !may_stall ? 0 : limits->cpu_ms,
@@ -307,38 +307,42 @@ static StartOrder start_order(const Sandbox *sandbox, const Execution *execution
 
 /* The kernel can't hold a step to less memory than it begins with, so the watchdog ends that one.
  */
-static int limit_step(Supervisor *supervisor, StartOrder *order, Error *err)
+static int limit_step(Supervisor *supervisor, StartRequest *request, Error *err)
 {
     Sandbox *sandbox = supervisor->sandbox;
     uint64_t memory_bytes = supervisor->execution->limits->memory_bytes;
 
-    order->flat &= sandbox->has_new_inputs;
-    if (order->processes)
-        order->processes += CHECKPOINT_PROCESSES;
-    if (residents_limit_step(sandbox, memory_bytes, err) < 0)
+    request->flat &= sandbox->has_new_inputs;
+    if (request->processes)
+        request->processes += CHECKPOINT_PROCESSES;
+    if (kernels_limit_step(sandbox, memory_bytes, err) < 0)
         return error_return(err);
     if (memory_bytes < sandbox->cgroup.memory_bytes)
-        order->memory_bytes = memory_bytes;
-    cgroup_read(&sandbox->cgroup, GAUGE_OOM_KILLS, &supervisor->bases[GAUGE_OOM_KILLS]);
-    cgroup_read(&sandbox->cgroup, GAUGE_REFUSED_FORKS, &supervisor->bases[GAUGE_REFUSED_FORKS]);
+        request->memory_bytes = memory_bytes;
+    cgroup_read(&sandbox->cgroup, STAT_OOM_KILLS, &supervisor->bases[STAT_OOM_KILLS]);
+    cgroup_read(&sandbox->cgroup, STAT_REFUSED_FORKS, &supervisor->bases[STAT_REFUSED_FORKS]);
     supervisor->disk_began_full = is_full(look_at_disk(sandbox));
     return 0;
 }
 
-/* Our end of the gate stays open until then, or a failure of init's would release the program. */
-static int start_init(Supervisor *supervisor, const StartOrder *order, Error *err)
+/*
+ * Our end of the exec pipe stays open until then, or a failure of init's would release the program.
+ */
+static int start_init(Supervisor *supervisor, const StartRequest *request, Error *err)
 {
     Sandbox *sandbox = supervisor->sandbox;
     AUTO_CLOSE int listener_fd = -1;
 
-    if (message_send(sandbox->init_socket_fd, MESSAGE_START, order, &sandbox->gate_fd, err) < 0 ||
+    if (message_send(sandbox->init_socket_fd, MESSAGE_START, request, &sandbox->exec_pipe_fd, err) <
+            0 ||
         message_receive(sandbox->init_socket_fd, MESSAGE_STARTED, &supervisor->released_us,
                         &listener_fd, err) < 0)
         return error_return(err);
-    fd_close(&sandbox->gate_fd);
-    supervisor->deadline_ms = clock_now_ms() + supervisor->patience_ms +
-                              order->wall_ms * (order->is_patient ? MAX_STRETCH : 1);
-    if (!order->with_proxy)
+    fd_close(&sandbox->exec_pipe_fd);
+    supervisor->deadline_ms =
+        clock_now_ms() + supervisor->timeout_ms +
+        request->wall_ms * (request->excludes_runqueue_wait ? MAX_STRETCH : 1);
+    if (!request->with_proxy)
         return 0;
     return message_send(supervisor->execution->proxy_fd, MESSAGE_LISTEN, NULL, &listener_fd, err);
 }
@@ -348,22 +352,22 @@ static int release(Supervisor *supervisor, Error *err)
 {
     Sandbox *sandbox = supervisor->sandbox;
     const SandboxLimits *limits = supervisor->execution->limits;
-    StartOrder order = start_order(sandbox, supervisor->execution);
+    StartRequest request = start_request(sandbox, supervisor->execution);
 
     if ((sandbox->is_session
-             ? limit_step(supervisor, &order, err)
+             ? limit_step(supervisor, &request, err)
              : cgroup_limit(&sandbox->cgroup, limits->memory_bytes, limits->processes, err)) < 0)
         return error_return(err);
-    cgroup_read(&sandbox->cgroup, GAUGE_CPU_US, &supervisor->bases[GAUGE_CPU_US]);
+    cgroup_read(&sandbox->cgroup, STAT_CPU_US, &supervisor->bases[STAT_CPU_US]);
     if (!sandbox->is_session)
         feed_stdin(supervisor); /* a step's is in the stage */
 
     /* A limit so low that the program is already dead is for the ending to tell. */
-    if (sandbox->gate_fd >= 0 &&
-        command_write(supervisor->execution->command, sandbox->gate_fd, err) < 0 &&
+    if (sandbox->exec_pipe_fd >= 0 &&
+        command_write(supervisor->execution->command, sandbox->exec_pipe_fd, err) < 0 &&
         err->kind != ERROR_HUNG_UP)
         return error_return(err);
-    return start_init(supervisor, &order, err);
+    return start_init(supervisor, &request, err);
 }
 
 /* What a step wrote beyond its limit must not pass for the next step's. */
@@ -385,41 +389,43 @@ static void drain(Supervisor *supervisor)
         }
     for (Stream stream = 0; sandbox->is_session && stream < STREAM_COUNT; stream++)
         discard(sandbox->fds[BUILT_STDOUT + stream]);
-    while (resolver_serve(sandbox->fds[BUILT_RESOLVER], supervisor->execution->allowed_hosts,
+    while (dns_stub_serve(sandbox->fds[BUILT_DNS_STUB], supervisor->execution->allowed_hosts,
                           &supervisor->report->events)) {
     }
     file_read_fd(sandbox->fds[BUILT_FAULT], MAX_FAULT_BYTES, &supervisor->report->fault);
 }
 
-static bool was_killed(const Ending *ending)
+static bool was_killed(const ExitInfo *ending)
 {
-    return ending->cause == END_BY_ITSELF && (ending->wait_status == W_EXITCODE(0, SIGKILL) ||
-                                              ending->wait_status == W_EXITCODE(128 + SIGKILL, 0));
+    return ending->cause == EXITED_BY_ITSELF &&
+           (ending->wait_status == W_EXITCODE(0, SIGKILL) ||
+            ending->wait_status == W_EXITCODE(128 + SIGKILL, 0));
 }
 
 static void gather_evidence(const Supervisor *supervisor, struct statvfs disk)
 {
     const Sandbox *sandbox = supervisor->sandbox;
-    Ending *ending = &supervisor->report->ending;
+    ExitInfo *ending = &supervisor->report->ending;
 
     /* A program that ended by itself was not cancelled, but it may have written too much. */
-    if (ending->cause == END_CANCELLED || supervisor->stopped_for == END_OUTPUT)
+    if (ending->cause == KILLED_FOR_CANCEL || supervisor->stopped_for == KILLED_FOR_OUTPUT)
         ending->cause = supervisor->stopped_for;
-    if (gauge_rose(supervisor, GAUGE_OOM_KILLS))
+    if (stat_rose(supervisor, STAT_OOM_KILLS))
         ending->cause = cause_of_kill(supervisor);
     else if (was_killed(ending) && !cgroup_has(&sandbox->cgroup, CONTROLLER_MEMORY) &&
              host_has_killed(supervisor))
-        ending->cause = END_HOST_MEMORY;
-    if (supervisor->farewell_status >= 0)
-        ending->wait_status = ending->cause == END_BY_ITSELF
-                                  ? W_EXITCODE(supervisor->farewell_status, 0)
+        ending->cause = KILLED_FOR_HOST_MEMORY;
+    if (supervisor->fast_exit_status >= 0)
+        ending->wait_status = ending->cause == EXITED_BY_ITSELF
+                                  ? W_EXITCODE(supervisor->fast_exit_status, 0)
                                   : W_EXITCODE(0, SIGKILL);
-    if (gauge_rose(supervisor, GAUGE_REFUSED_FORKS))
+    if (stat_rose(supervisor, STAT_REFUSED_FORKS))
         ending->out_of_processes = true;
-    if (cgroup_read(&sandbox->cgroup, GAUGE_CPU_US, &ending->cpu_us))
-        ending->cpu_us -= supervisor->bases[GAUGE_CPU_US];
-    if (cgroup_read(&sandbox->cgroup, GAUGE_PEAK_MEMORY_BYTES, &ending->peak_memory_bytes))
-        ending->peak_memory_bytes -= MIN(ending->peak_memory_bytes, sandbox->cgroup.prepaid_bytes);
+    if (cgroup_read(&sandbox->cgroup, STAT_CPU_US, &ending->cpu_us))
+        ending->cpu_us -= supervisor->bases[STAT_CPU_US];
+    if (cgroup_read(&sandbox->cgroup, STAT_PEAK_MEMORY_BYTES, &ending->peak_memory_bytes))
+        ending->peak_memory_bytes -=
+            MIN(ending->peak_memory_bytes, sandbox->cgroup.precharged_bytes);
     ending->peak_disk_bytes = MAX(ending->peak_disk_bytes, supervisor->peak_disk_bytes);
     supervisor->report->disk_was_full =
         ending->out_of_disk || (!supervisor->disk_began_full && is_full(disk));
@@ -439,19 +445,20 @@ static int settle_step(const Supervisor *supervisor, Error *err)
     Report *report = supervisor->report;
     const Cgroup *cgroup =
         cgroup_has(&sandbox->cgroup, CONTROLLER_MEMORY) ? &sandbox->cgroup : NULL;
-    Settlement settlement;
+    StepCommit commit;
 
     /* To undo a JavaScript step is to end its session. */
-    if (report->ending.cause == END_BY_ITSELF && supervisor->execution->resident != RESIDENT_NODE &&
+    if (report->ending.cause == EXITED_BY_ITSELF &&
+        supervisor->execution->kernel != KERNEL_ID_NODE &&
         account_must_undo_step(supervisor->execution->account, measure_memory(supervisor)))
-        report->ending.cause = END_HOST_MEMORY;
-    if (residents_settle(sandbox, report->ending.cause != END_BY_ITSELF, &settlement, err) < 0)
+        report->ending.cause = KILLED_FOR_HOST_MEMORY;
+    if (kernels_settle(sandbox, report->ending.cause != EXITED_BY_ITSELF, &commit, err) < 0)
         return error_return(err);
-    report->fate = settlement.fate;
+    report->session_state = commit.session_state;
     if (!account_report_end(supervisor->execution->account,
-                            cgroup ? cgroup_held_bytes(cgroup) : settlement.memory_bytes, cgroup)) {
-        report->ending.cause = END_HOST_MEMORY;
-        report->fate = FATE_LOST;
+                            cgroup ? cgroup_held_bytes(cgroup) : commit.memory_bytes, cgroup)) {
+        report->ending.cause = KILLED_FOR_HOST_MEMORY;
+        report->session_state = SESSION_LOST;
     }
     return 0;
 }
@@ -466,24 +473,24 @@ int execution_run(Sandbox *sandbox, const Execution *execution, Report *report, 
             [WATCH_STDOUT] = { sandbox->fds[BUILT_STDOUT], POLLIN, 0 },
             [WATCH_STDERR] = { sandbox->fds[BUILT_STDERR], POLLIN, 0 },
             [WATCH_CALLS] = { sandbox->listener_fd, POLLIN, 0 },
-            [WATCH_RESOLVER] = { sandbox->fds[BUILT_RESOLVER], POLLIN, 0 },
+            [WATCH_DNS_STUB] = { sandbox->fds[BUILT_DNS_STUB], POLLIN, 0 },
             [WATCH_INIT] = { sandbox->init_socket_fd, POLLIN, 0 },
         },
         .unsent = execution->stdin_bytes,
-        .caller_stdin_fd = execution->attendant->stdin_fd,
+        .caller_stdin_fd = execution->io->stdin_fd,
         .base_host_kills = host_memory_count_kills(execution->account->budget->kills_fd),
         .memory_bytes = sandbox->is_session ? account_used_bytes(execution->account) : 0,
-        .patience_ms = sandbox->is_session ? STEP_READY_PATIENCE_MS + STEP_END_PATIENCE_MS : INIT_PATIENCE_MS,
-        .farewell_status = -1,
+        .timeout_ms = sandbox->is_session ? STEP_READY_TIMEOUT_MS + STEP_END_TIMEOUT_MS : INIT_TIMEOUT_MS,
+        .fast_exit_status = -1,
     };
 
     report->slot_root = sandbox->slot_root;
     supervisor.fds[WATCH_STDIN].fd = supervisor.fds[WATCH_CALLER_STDIN].fd = -1;
-    for (Resident resident = 0; resident < RESIDENT_COUNT; resident++)
-        supervisor.fds[WATCH_RESIDENTS_CALLS + resident] =
-            (struct pollfd){ sandbox->resident_fds[resident], POLLIN, 0 };
-    cancel_watch(&execution->attendant->cancel, &supervisor.fds[WATCH_CANCEL]);
-    if (release(&supervisor, err) < 0 || wait_for_ending(&supervisor, err) < 0) {
+    for (KernelId kernel = 0; kernel < KERNEL_ID_COUNT; kernel++)
+        supervisor.fds[WATCH_KERNELS_CALLS + kernel] =
+            (struct pollfd){ sandbox->kernel_fds[kernel], POLLIN, 0 };
+    cancel_watch(&execution->io->cancel, &supervisor.fds[WATCH_CANCEL]);
+    if (release(&supervisor, err) < 0 || wait_for_exit(&supervisor, err) < 0) {
         sandbox_kill(sandbox);
         return host_has_killed(&supervisor)
                    ? error_set(err, ERROR_NO_MEMORY, "the host ran out of memory")

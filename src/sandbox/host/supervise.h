@@ -7,16 +7,16 @@
 #include "sandbox/host/sandbox.h"
 
 typedef struct Execution {
-    const Command *command; /* for a step, that which starts its resident, if it is new */
-    Resident resident;
+    const Command *command; /* for a step, that which starts its kernel, if it is new */
+    KernelId kernel;
     const SandboxLimits *limits;
     Bytes stdin_bytes;
     bool flat;
-    bool is_alone;      /* of a step: see StartOrder */
-    bool is_patient;    /* see StartOrder; not for a step */
-    bool is_repeatable; /* as far as is known beforehand, it will have no effect outside */
+    bool keep_others_frozen;     /* of a step: see StartRequest */
+    bool excludes_runqueue_wait; /* see StartRequest; not for a step */
+    bool is_repeatable;          /* as far as is known beforehand, it will have no effect outside */
     MemoryAccount *account;
-    const Attendant *attendant;
+    const ExecIO *io;
     int proxy_fd; /* the socket of a proxy that is to serve the sandbox, or -1 */
     const StrList *allowed_hosts;
 } Execution;

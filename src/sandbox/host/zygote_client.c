@@ -7,14 +7,14 @@
 int zygote_start(Launcher *launcher, const Command *command, int *ret_zygote_fd, Error *err)
 {
     /* Room for the caches that libraries write as they load. */
-    const Plan plan = { "main.py", { MIB(256), 65536 }, true, *launcher_runtime_dir(launcher) };
-    AUTO_CLOSE int gate_fd = -1;
+    const InitSpec plan = { "main.py", { MIB(256), 65536 }, true, *launcher_runtime_dir(launcher) };
+    AUTO_CLOSE int exec_pipe_fd = -1;
     AUTO_CLOSE int theirs = -1;
     AUTO_CLOSE int zygote_fd = -1;
 
-    if (launcher_socket_pair(SOCK_STREAM, &gate_fd, &theirs, err) < 0 ||
+    if (launcher_socket_pair(SOCK_STREAM, &exec_pipe_fd, &theirs, err) < 0 ||
         launcher_start_init(launcher, &plan, theirs, &zygote_fd, err) < 0 ||
-        command_send(command, &gate_fd, err) < 0)
+        command_send(command, &exec_pipe_fd, err) < 0)
         return error_wrap(err, "start a zygote");
 
     *ret_zygote_fd = TAKE_FD(zygote_fd);

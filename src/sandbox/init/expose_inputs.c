@@ -28,7 +28,7 @@ static bool make_way(const Slot *slot, const char *source, const char *target,
     AUTO_FREE char *script = place(slot, SANDBOX_STAGE "/" STAGE_SCRIPT);
 
     return S_ISREG(there->st_mode) && !is_same_file(source, there) &&
-           !is_same_file(script, there) && isolation_init_ops(slot->mode)->unshow(slot, target);
+           !is_same_file(script, there) && isolation_init_ops(slot->mode)->unbind(slot, target);
 }
 
 static bool may_add_to(const Slot *slot, const char *target, const struct stat *there)
@@ -77,25 +77,25 @@ static int add_staged(const Slot *slot, const char *folder, const char *to, bool
     return access(source, F_OK) == 0 ? flatten(slot, source, target, replacing, err) : 0;
 }
 
-int showing_add_flat_inputs(const Slot *slot, Error *err)
+int expose_flat_inputs(const Slot *slot, Error *err)
 {
     if (add_staged(slot, STAGE_INPUT, SANDBOX_WORKSPACE, true, err) < 0)
         return error_return(err);
     return add_staged(slot, STAGE_ALIAS, SANDBOX_WORKSPACE, false, err);
 }
 
-int showing_add_outputs(const Slot *slot, Error *err)
+int expose_outputs(const Slot *slot, Error *err)
 {
     return add_staged(slot, STAGE_OUTPUT, SANDBOX_OUTPUT, false, err);
 }
 
-int showing_rename_script(const Slot *slot, const char *from, const char *to, Error *err)
+int expose_script_as(const Slot *slot, const char *from, const char *to, Error *err)
 {
     AUTO_FREE char *script = place(slot, SANDBOX_STAGE "/" STAGE_SCRIPT);
     AUTO_FREE char *old_path = alloc_printf("%s" SANDBOX_WORKSPACE "/%s", slot->path.text, from);
     AUTO_FREE char *new_path = alloc_printf("%s" SANDBOX_WORKSPACE "/%s", slot->path.text, to);
 
-    if (!isolation_init_ops(slot->mode)->unshow(slot, old_path))
+    if (!isolation_init_ops(slot->mode)->unbind(slot, old_path))
         return error_errno(err, "remove %s", old_path);
     return isolation_init_ops(slot->mode)->show(script, new_path, err);
 }

@@ -4,10 +4,10 @@
 #include "sandbox/isolation.h"
 
 /* Each input in the working directory too, unless a file of the program's has its name. */
-int showing_add_flat_inputs(const Slot *slot, Error *err);
+int expose_flat_inputs(const Slot *slot, Error *err);
 
 /* In output/, whatever was staged for it. */
-int showing_add_outputs(const Slot *slot, Error *err);
+int expose_outputs(const Slot *slot, Error *err);
 
 /* The script under another name, which frees the old one. */
-int showing_rename_script(const Slot *slot, const char *from, const char *to, Error *err);
+int expose_script_as(const Slot *slot, const char *from, const char *to, Error *err);

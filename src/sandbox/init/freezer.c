@@ -17,15 +17,15 @@
 
 enum {
     LOOK_PERIOD_MS = 5,
-    STOP_PATIENCE_MS = 4000,
-    EXIT_PATIENCE_MS = 12000, /* freeing gigabytes takes a while */
+    STOP_TIMEOUT_MS = 4000,
+    EXIT_TIMEOUT_MS = 12000, /* freeing gigabytes takes a while */
 };
 
-static Captive *find(const Freezer *freezer, pid_t thread)
+static Tracee *find(const Freezer *freezer, pid_t thread)
 {
     for (size_t i = 0; i < freezer->count; i++)
-        if (freezer->captives[i].thread == thread)
-            return &freezer->captives[i];
+        if (freezer->tracees[i].thread == thread)
+            return &freezer->tracees[i];
     return NULL;
 }
 
@@ -37,11 +37,11 @@ static void let_go(pid_t thread, int signal)
 /* A thread that was released before it had stopped can only be let go now. */
 static void note_stop(Freezer *freezer, pid_t thread, int wait_status)
 {
-    Captive *captive = find(freezer, thread);
+    Tracee *tracee = find(freezer, thread);
     int signal = wait_status >> 16 ? 0 : WSTOPSIG(wait_status);
 
-    if (captive)
-        *captive = (Captive){ thread, captive->process, true, signal };
+    if (tracee)
+        *tracee = (Tracee){ thread, tracee->process, true, signal };
     else
         let_go(thread, signal);
 }
@@ -53,13 +53,13 @@ void freezer_reap(Freezer *freezer)
 
     TEMP_FAILURE_RETRY(read(freezer->children_fd, &ignored, sizeof(ignored)));
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
-        Captive *captive = find(freezer, pid);
+        Tracee *tracee = find(freezer, pid);
         if (WIFSTOPPED(status)) {
             note_stop(freezer, pid, status);
             continue;
         }
-        if (captive)
-            *captive = freezer->captives[--freezer->count];
+        if (tracee)
+            *tracee = freezer->tracees[--freezer->count];
         freezer->on_exit(freezer->context, pid, status);
     }
 }
@@ -95,13 +95,13 @@ static bool cannot_act(pid_t thread)
 /* One that was released before it had stopped is init's to interrupt still. */
 static bool capture(Freezer *freezer, pid_t process, pid_t thread)
 {
-    Captive *captive = find(freezer, thread);
+    Tracee *tracee = find(freezer, thread);
 
-    inmates_seize(thread);
+    procs_seize(thread);
 
     bool is_held = ptrace(PTRACE_INTERRUPT, thread, NULL, NULL) == 0;
-    *(captive ? captive : ARRAY_PUSH(freezer->captives, freezer->count)) =
-        (Captive){ thread, process, .is_still = !is_held && is_dead(thread) };
+    *(tracee ? tracee : ARRAY_PUSH(freezer->tracees, freezer->count)) =
+        (Tracee){ thread, process, .is_stopped = !is_held && is_dead(thread) };
     return is_held;
 }
 
@@ -122,37 +122,37 @@ static void capture_process(Freezer *freezer, pid_t process, size_t *found)
     }
 }
 
-/* Returns whether all captives are still. Those that are not are killed once `kill_ms` has come. */
+/* Returns whether all tracees are still. Those that are not are killed once `kill_ms` has come. */
 static bool look_at_stragglers(Freezer *freezer, uint64_t kill_ms)
 {
-    bool all_are_still = true;
+    bool all_are_stopped = true;
 
     for (size_t i = 0; i < freezer->count; i++) {
-        Captive *captive = &freezer->captives[i];
-        if (captive->is_still || is_dead(captive->thread) || is_in_vfork(captive->thread))
+        Tracee *tracee = &freezer->tracees[i];
+        if (tracee->is_stopped || is_dead(tracee->thread) || is_in_vfork(tracee->thread))
             continue;
-        all_are_still = false;
+        all_are_stopped = false;
         if (clock_now_ms() >= kill_ms)
-            kill(captive->process, SIGKILL);
+            kill(tracee->process, SIGKILL);
     }
-    return all_are_still;
+    return all_are_stopped;
 }
 
 static bool await_stillness(Freezer *freezer, uint64_t began_ms)
 {
     struct pollfd children = { freezer->children_fd, POLLIN, 0 };
 
-    while (clock_now_ms() < began_ms + EXIT_PATIENCE_MS) {
-        size_t still = 0;
+    while (clock_now_ms() < began_ms + EXIT_TIMEOUT_MS) {
+        size_t stopped = 0;
 
         freezer_reap(freezer);
-        while (still < freezer->count && freezer->captives[still].is_still)
-            still++;
-        if (still == freezer->count)
+        while (stopped < freezer->count && freezer->tracees[stopped].is_stopped)
+            stopped++;
+        if (stopped == freezer->count)
             return true;
 
         bool has_news = poll(&children, 1, LOOK_PERIOD_MS) > 0;
-        if (!has_news && look_at_stragglers(freezer, began_ms + STOP_PATIENCE_MS))
+        if (!has_news && look_at_stragglers(freezer, began_ms + STOP_TIMEOUT_MS))
             return true;
     }
     return false;
@@ -173,17 +173,17 @@ int freezer_hold_all(Freezer *freezer, Error *err)
 {
     uint64_t began_ms = clock_now_ms();
 
-    for (bool was_still = false;;) {
+    for (bool was_stopped = false;;) {
         AUTO(strlist_free) StrList names = { 0 };
         size_t found = 0;
 
-        if (inmates_list(freezer->slot, &names) < 0)
+        if (procs_list(freezer->slot, &names) < 0)
             return error_errno(err, "list the session's processes");
         for (size_t i = 0; i < names.count; i++)
             capture_process(freezer, (pid_t)strtol(names.items[i], NULL, 10), &found);
-        if (was_still && found == 0)
+        if (was_stopped && found == 0)
             return 0;
-        if (!(was_still = await_stillness(freezer, began_ms)))
+        if (!(was_stopped = await_stillness(freezer, began_ms)))
             return error_set(err, ERROR_TIMEOUT, "the session's processes could not be stopped");
     }
 }
@@ -191,13 +191,13 @@ int freezer_hold_all(Freezer *freezer, Error *err)
 void freezer_kill(Freezer *freezer, const pid_t *spared, size_t count)
 {
     for (size_t i = 0; i < freezer->count; i++) {
-        Captive *captive = &freezer->captives[i];
+        Tracee *tracee = &freezer->tracees[i];
         size_t match = 0;
 
-        while (match < count && spared[match] != captive->process)
+        while (match < count && spared[match] != tracee->process)
             match++;
-        if (match == count && kill(captive->process, SIGKILL) == 0)
-            captive->is_still = is_dead(captive->thread);
+        if (match == count && kill(tracee->process, SIGKILL) == 0)
+            tracee->is_stopped = is_dead(tracee->thread);
     }
 }
 
@@ -206,11 +206,11 @@ void freezer_release(Freezer *freezer, pid_t process)
     size_t kept = 0;
 
     for (size_t i = 0; i < freezer->count; i++) {
-        Captive captive = freezer->captives[i];
-        if (process && captive.process != process)
-            freezer->captives[kept++] = captive;
+        Tracee tracee = freezer->tracees[i];
+        if (process && tracee.process != process)
+            freezer->tracees[kept++] = tracee;
         else
-            let_go(captive.thread, captive.signal);
+            let_go(tracee.thread, tracee.signal);
     }
     freezer->count = kept;
 }

@@ -11,12 +11,12 @@
 #include "base/strlist.h"
 #include "sandbox/isolation.h"
 
-typedef struct Captive {
+typedef struct Tracee {
     pid_t thread;
     pid_t process;
-    bool is_still;
+    bool is_stopped;
     int signal; /* it was about to get this one */
-} Captive;
+} Tracee;
 
 typedef struct Freezer {
     const Slot *slot;
@@ -24,11 +24,11 @@ typedef struct Freezer {
     void (*on_exit)(void *context, pid_t pid, int wait_status);
     void *context;
 
-    Captive *captives;
+    Tracee *tracees;
     size_t count;
 } Freezer;
 
-/* Takes in what has become of init's children and captives. It does not wait. */
+/* Takes in what has become of init's children and tracees. It does not wait. */
 void freezer_reap(Freezer *freezer);
 
 /* Returns whether that process will run no more of its code. */

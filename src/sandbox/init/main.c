@@ -4,7 +4,7 @@
  * so the run's limits never hit it.
  *
  * For a session it stays, and does the same for each step. Its plan may also be for a zygote.
- * Started with an argument, it is a session's steward.
+ * Started with an argument, it is a session's shell kernel.
  */
 #include <fcntl.h>
 #include <poll.h>
@@ -29,28 +29,28 @@
 #include "sandbox/init/watchdog.h"
 #include "sandbox/isolation_helpers.h"
 
-/* A resident leads a session of its own, or `kill 0` in one step would reach the others. */
-static int fork_program(int socket_fd, bool is_resident, Error *err)
+/* A kernel leads a session of its own, or `kill 0` in one step would reach the others. */
+static int fork_program(int socket_fd, bool is_kernel, Error *err)
 {
     pid_t pid = fork();
 
     if (pid < 0)
         return error_errno(err, "fork the program");
     if (pid == 0) {
-        if (is_resident)
+        if (is_kernel)
             setsid();
-        if (jail_enter(&socket_fd, &(SlotRoot){ 0 }, err) == 0)
-            command_exec(JAIL_GATE_FD, err);
+        if (confine_process(&socket_fd, &(SlotRoot){ 0 }, err) == 0)
+            command_exec(CONFINE_EXEC_PIPE_FD, err);
         _exit(message_send_failure(socket_fd, err));
     }
     return 0;
 }
 
-static int build(const Plan *plan, const Slot *slot, int program_fd, Error *err)
+static int build(const InitSpec *plan, const Slot *slot, int program_fd, Error *err)
 {
-    int fds[BUILT_FD_COUNT] = { [BUILT_RESOLVER] = -1 };
+    int fds[BUILT_FD_COUNT] = { [BUILT_DNS_STUB] = -1 };
 
-    if (quarters_furnish(plan, slot, fds, err) < 0)
+    if (setup_sandbox(plan, slot, fds, err) < 0)
         return error_return(err);
 
     fds[BUILT_INIT] = process_open(getpid());
@@ -71,42 +71,43 @@ static MessageType await_message(void)
     return message_peek(HELPER_SOCKET_FD);
 }
 
-static int take_loans(const InitOps *ops, Error *err)
+static int take_input_mounts(const InitOps *ops, Error *err)
 {
-    while (await_message() == MESSAGE_LEND && ops->add_loan) {
+    while (await_message() == MESSAGE_BIND_INPUT && ops->add_input_mount) {
         AUTO_CLOSE int mount_fd = -1;
-        Loan loan;
+        InputMount input_mount;
 
-        if (message_receive(HELPER_SOCKET_FD, MESSAGE_LEND, &loan, &mount_fd, err) < 0 ||
-            ops->add_loan(&loan, mount_fd, err) < 0)
+        if (message_receive(HELPER_SOCKET_FD, MESSAGE_BIND_INPUT, &input_mount, &mount_fd, err) <
+                0 ||
+            ops->add_input_mount(&input_mount, mount_fd, err) < 0)
             return error_return(err);
     }
     return 0;
 }
 
 typedef struct Start {
-    StartOrder order;
-    int gate_fd;
+    StartRequest request;
+    int exec_pipe_fd;
     int listener_fd;
 } Start;
 
 /* What a run and a step both begin with. After a failure, init's exit closes the descriptors. */
-static int receive_start(Plan *plan, Start *ret_start, Error *err)
+static int receive_start(InitSpec *plan, Start *ret_start, Error *err)
 {
     const InitOps *ops = isolation_init_ops(plan->runtime_dir.mode);
 
     ret_start->listener_fd = -1;
-    if (take_loans(ops, err) < 0 ||
-        message_receive(HELPER_SOCKET_FD, MESSAGE_START, &ret_start->order, &ret_start->gate_fd,
-                        err) < 0)
+    if (take_input_mounts(ops, err) < 0 ||
+        message_receive(HELPER_SOCKET_FD, MESSAGE_START, &ret_start->request,
+                        &ret_start->exec_pipe_fd, err) < 0)
         return error_return(err);
 
-    DiskSize disk = ret_start->order.disk;
+    DiskSize disk = ret_start->request.disk;
     if (ops->resize_disk && (disk.bytes != plan->disk.bytes || disk.inodes != plan->disk.inodes) &&
         ops->resize_disk(disk, err) < 0)
         return error_return(err);
     plan->disk = disk;
-    if (!ret_start->order.with_proxy)
+    if (!ret_start->request.with_proxy)
         return 0;
     return ops->listen_for_proxy ? ops->listen_for_proxy(&ret_start->listener_fd, err)
                                  : error_set(err, ERROR_UNSUPPORTED, "the sandbox has no network");
@@ -116,10 +117,10 @@ static int receive_start(Plan *plan, Start *ret_start, Error *err)
  */
 static int release(const Start *start, uint64_t now_us, Error *err)
 {
-    AUTO_CLOSE int gate_fd = start->gate_fd;
+    AUTO_CLOSE int exec_pipe_fd = start->exec_pipe_fd;
     AUTO_CLOSE int listener_fd = start->listener_fd;
 
-    if (gate_fd >= 0 && shutdown(gate_fd, SHUT_WR) < 0)
+    if (exec_pipe_fd >= 0 && shutdown(exec_pipe_fd, SHUT_WR) < 0)
         return error_errno(err, "release the program");
     return message_send(HELPER_SOCKET_FD, MESSAGE_STARTED, &now_us, &listener_fd, err);
 }
@@ -152,16 +153,16 @@ static bool has_ended(void *context)
 
 static int see_through(Watchdog *watchdog, uint64_t began_us, int children_fd, Error *err)
 {
-    Program program = { .pid = watchdog->order.pid, .children_fd = children_fd };
+    Program program = { .pid = watchdog->request.pid, .children_fd = children_fd };
     Supervision supervision = {
-        watchdog->order.wall_ms, POLLIN, children_fd, NULL, has_ended, &program
+        watchdog->request.wall_ms, POLLIN, children_fd, NULL, has_ended, &program
     };
-    Ending ending = { .cause = supervise(watchdog, &supervision) };
+    ExitInfo ending = { .cause = supervise(watchdog, &supervision) };
 
     ending.wall_us = clock_read_us(CLOCK_MONOTONIC) - began_us;
 
     /* What a program that met the process limit leaves behind is the only sign of that. */
-    if (watchdog->order.processes && ending.cause == END_BY_ITSELF && program.wait_status != 0)
+    if (watchdog->request.processes && ending.cause == EXITED_BY_ITSELF && program.wait_status != 0)
         watchdog_count_leftovers(watchdog);
 
     /* Every one of them descends from init or was adopted by it. */
@@ -172,15 +173,14 @@ static int see_through(Watchdog *watchdog, uint64_t began_us, int children_fd, E
     return message_send(HELPER_SOCKET_FD, MESSAGE_ENDED, &ending, NULL, err);
 }
 
-static int take_run(Plan *plan, const Slot *slot, int children_fd, Error *err)
+static int take_run(InitSpec *plan, const Slot *slot, int children_fd, Error *err)
 {
     Watchdog watchdog;
     Start start;
 
     if (receive_start(plan, &start, err) < 0 ||
-        (start.order.flat && showing_add_flat_inputs(slot, err) < 0) ||
-        showing_add_outputs(slot, err) < 0 ||
-        watchdog_start(&watchdog, slot, &start.order, err) < 0 ||
+        (start.request.flat && expose_flat_inputs(slot, err) < 0) ||
+        expose_outputs(slot, err) < 0 || watchdog_start(&watchdog, slot, &start.request, err) < 0 ||
         capability_keep(isolation_init_ops(slot->mode)->capabilities, err) < 0)
         return error_return(err);
 
@@ -190,23 +190,23 @@ static int take_run(Plan *plan, const Slot *slot, int children_fd, Error *err)
 }
 
 /* An input that the session's own files leave no place for is still in input/. */
-static int take_step(Plan *plan, Steps *steps, Error *err)
+static int take_step(InitSpec *plan, Steps *steps, Error *err)
 {
     Start start;
 
     if (receive_start(plan, &start, err) < 0)
         return error_return(err);
-    if (start.order.flat)
-        showing_add_flat_inputs(steps->watchdog.slot, &(Error){ 0 });
-    return release(&start, 0, err) < 0 ? error_return(err) : steps_take(steps, &start.order, err);
+    if (start.request.flat)
+        expose_flat_inputs(steps->watchdog.slot, &(Error){ 0 });
+    return release(&start, 0, err) < 0 ? error_return(err) : steps_take(steps, &start.request, err);
 }
 
-static int obey_in_session(Plan *plan, Steps *steps, Error *err)
+static int obey_in_session(InitSpec *plan, Steps *steps, Error *err)
 {
     AUTO_CLOSE int fd = -1;
     Adoption adoption;
 
-    if (take_loans(isolation_init_ops(plan->runtime_dir.mode), err) < 0)
+    if (take_input_mounts(isolation_init_ops(plan->runtime_dir.mode), err) < 0)
         return error_return(err);
     switch (await_message()) {
     case MESSAGE_SPAWN:
@@ -222,15 +222,14 @@ static int obey_in_session(Plan *plan, Steps *steps, Error *err)
     }
 }
 
-/* It keeps its capabilities, for later mounts and residents. Only a shell reads a script by name.
- */
-static int hold_session(Plan *plan, const Slot *slot, int children_fd, Error *err)
+/* It keeps its capabilities, for later mounts and kernels. Only a shell reads a script by name. */
+static int hold_session(InitSpec *plan, const Slot *slot, int children_fd, Error *err)
 {
-    SessionOrder limits;
+    SessionRequest limits;
     Steps steps;
 
     if (message_receive(HELPER_SOCKET_FD, MESSAGE_SESSION, &limits, NULL, err) < 0 ||
-        showing_rename_script(slot, plan->script, "main.sh", err) < 0 ||
+        expose_script_as(slot, plan->script, "main.sh", err) < 0 ||
         steps_init(&steps, slot, limits, children_fd, err) < 0 ||
         message_send(HELPER_SOCKET_FD, MESSAGE_READY, NULL, NULL, err) < 0)
         return error_return(err);
@@ -243,9 +242,9 @@ static int live(Slot *slot, Error *err)
 {
     AUTO_CLOSE int attached_fd = -1;
     sigset_t children;
-    Plan plan;
+    InitSpec plan;
 
-    if (message_receive(HELPER_SOCKET_FD, MESSAGE_PLAN, &plan, &attached_fd, err) < 0)
+    if (message_receive(HELPER_SOCKET_FD, MESSAGE_INIT_SPEC, &plan, &attached_fd, err) < 0)
         return error_return(err);
 
     const InitOps *ops = isolation_init_ops(plan.runtime_dir.mode);
@@ -253,7 +252,7 @@ static int live(Slot *slot, Error *err)
     if (ops->claim && ops->claim(&plan, slot, err) < 0)
         return error_return(err);
     if (plan.for_zygote)
-        return quarters_house_zygote(&plan, slot, attached_fd, err);
+        return setup_zygote(&plan, slot, attached_fd, err);
 
     sigemptyset(&children);
     sigaddset(&children, SIGCHLD);
@@ -282,7 +281,7 @@ int main(int argc, char **argv)
 
     (void)argv;
     if (argc > 1)
-        return steward_serve();
+        return shell_kernel_serve();
 
     int code = live(&slot, &err) < 0 ? message_send_failure(HELPER_SOCKET_FD, &err) : EXIT_SUCCESS;
     const InitOps *ops = isolation_init_ops(slot.mode);

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "sandbox/isolation_helpers.h"
 
-int inmates_list(const Slot *slot, StrList *out)
+int procs_list(const Slot *slot, StrList *out)
 {
     const InitOps *ops = isolation_init_ops(slot->mode);
     AUTO_CLOSE int proc_fd = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -49,7 +49,7 @@ static void resume_id(const uid_t *own)
 }
 
 /* The kernel counts processes by their real id, which init may have too. */
-int inmates_limit(pid_t pid, int resource, uint64_t value)
+int procs_limit(pid_t pid, int resource, uint64_t value)
 {
     rlim_t most = value + (resource == RLIMIT_NPROC && getuid() == geteuid());
     AUTO(resume_id) uid_t own = take_programs_id();
@@ -62,7 +62,7 @@ int inmates_limit(pid_t pid, int resource, uint64_t value)
     return prlimit(pid, resource, &limit, NULL);
 }
 
-long inmates_seize(pid_t thread)
+long procs_seize(pid_t thread)
 {
     AUTO(resume_id) uid_t own = take_programs_id();
 

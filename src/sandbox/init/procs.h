@@ -8,8 +8,8 @@
 #include "sandbox/isolation.h"
 
 /* Their names in /proc. Like a system call, it returns -1 and leaves the cause in errno. */
-int inmates_list(const Slot *slot, StrList *out);
+int procs_list(const Slot *slot, StrList *out);
 
 /* These two return as the system calls do. A limit of processes leaves init out of the count. */
-int inmates_limit(pid_t pid, int resource, uint64_t value);
-long inmates_seize(pid_t thread);
+int procs_limit(pid_t pid, int resource, uint64_t value);
+long procs_seize(pid_t thread);

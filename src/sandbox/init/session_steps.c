@@ -27,33 +27,33 @@ static void note_exit(void *context, pid_t pid, int wait_status)
 
     if (pid == steps->checkpoint)
         steps->checkpoint = 0;
-    for (Resident resident = 0; resident < RESIDENT_COUNT; resident++) {
-        if (steps->lodgers[resident].pid != pid)
+    for (KernelId kernel = 0; kernel < KERNEL_ID_COUNT; kernel++) {
+        if (steps->kernels[kernel].pid != pid)
             continue;
-        steps->lodgers[resident].pid = 0;
-        if (resident == steps->working)
+        steps->kernels[kernel].pid = 0;
+        if (kernel == steps->working)
             steps->ending.wait_status = wait_status;
         else
-            steps->is_lost |= resident != RESIDENT_STEWARD;
+            steps->is_lost |= kernel != KERNEL_ID_SHELL;
     }
 }
 
-int steps_init(Steps *steps, const Slot *slot, SessionOrder limits, int children_fd, Error *err)
+int steps_init(Steps *steps, const Slot *slot, SessionRequest limits, int children_fd, Error *err)
 {
     *steps = (Steps){ .freezer = { slot, children_fd, note_exit, steps },
                       .watchdog = { .slot = slot },
                       .limits = limits,
-                      .working = RESIDENT_COUNT };
-    for (Resident resident = 0; resident < RESIDENT_COUNT; resident++)
-        steps->lodgers[resident].gate_fd = -1;
+                      .working = KERNEL_ID_COUNT };
+    for (KernelId kernel = 0; kernel < KERNEL_ID_COUNT; kernel++)
+        steps->kernels[kernel].exec_pipe_fd = -1;
     return isolation_init_ops(slot->mode)->open_session(&steps->proc_fd, err);
 }
 
-int steps_adopt(Steps *steps, Adoption adoption, int gate_fd, Error *err)
+int steps_adopt(Steps *steps, Adoption adoption, int exec_pipe_fd, Error *err)
 {
-    fd_close(&steps->lodgers[adoption.resident].gate_fd);
-    steps->lodgers[adoption.resident] = (Lodger){ adoption.pid, gate_fd };
-    if (adoption.resident == RESIDENT_PYTHON)
+    fd_close(&steps->kernels[adoption.kernel].exec_pipe_fd);
+    steps->kernels[adoption.kernel] = (KernelProc){ adoption.pid, exec_pipe_fd };
+    if (adoption.kernel == KERNEL_ID_PYTHON)
         watchdog_discount(&steps->watchdog, adoption.pid);
     return watchdog_set_limits(adoption.pid, steps->limits.processes, steps->limits.file_bytes,
                                err);
@@ -68,15 +68,15 @@ static void rank(const Steps *steps, pid_t pid, const char *rank)
         file_write(steps->proc_fd, path, rank);
 }
 
-static void tell(const Lodger *lodger, char what)
+static void tell(const KernelProc *proc, char what)
 {
-    send(lodger->gate_fd, &what, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+    send(proc->exec_pipe_fd, &what, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 static void keep_checkpoint(Steps *steps, pid_t pid)
 {
-    for (Resident resident = 0; resident < RESIDENT_COUNT; resident++)
-        if (pid == steps->lodgers[resident].pid)
+    for (KernelId kernel = 0; kernel < KERNEL_ID_COUNT; kernel++)
+        if (pid == steps->kernels[kernel].pid)
             return;
     if (pid > 1 && freezer_hold_one(&steps->freezer, pid)) {
         steps->checkpoint = pid;
@@ -86,8 +86,8 @@ static void keep_checkpoint(Steps *steps, pid_t pid)
 
 typedef struct Listening {
     Steps *steps;
-    int gate_fd; /* -1 once it has closed */
-    Word *word;
+    int exec_pipe_fd; /* -1 once it has closed */
+    KernelMessage *word;
     bool has_heard;
 } Listening;
 
@@ -95,65 +95,69 @@ static bool has_spoken_or_died(void *context)
 {
     Listening *listening = context;
     Steps *steps = listening->steps;
-    Word heard = { 0 };
-    ssize_t got = recv(listening->gate_fd, &heard, sizeof(heard), MSG_DONTWAIT);
+    KernelMessage heard = { 0 };
+    ssize_t got = recv(listening->exec_pipe_fd, &heard, sizeof(heard), MSG_DONTWAIT);
 
     if (got == 0 || (got < 0 && errno != EAGAIN))
-        listening->gate_fd = -1;
+        listening->exec_pipe_fd = -1;
     if (heard.kind == listening->word->kind) {
         *listening->word = heard;
         return listening->has_heard = true;
     }
     freezer_reap(&steps->freezer);
-    return !steps->lodgers[steps->working].pid;
+    return !steps->kernels[steps->working].pid;
 }
 
-/* Returns whether the working resident said such a word, or else leaves the cause in the ending. */
-static bool await_word(Steps *steps, Word *word, short from_cloche, uint64_t patience_ms)
+/* Returns whether the working kernel said such a word, or else leaves the cause in the ending. */
+static bool await_message(Steps *steps, KernelMessage *word, short from_cloche, uint64_t timeout_ms)
 {
-    const Lodger *lodger = &steps->lodgers[steps->working];
-    Listening listening = { steps, lodger->gate_fd, word, false };
-    Supervision supervision = { patience_ms,        from_cloche,        steps->freezer.children_fd,
-                                &listening.gate_fd, has_spoken_or_died, &listening };
+    const KernelProc *proc = &steps->kernels[steps->working];
+    Listening listening = { steps, proc->exec_pipe_fd, word, false };
+    Supervision supervision = {
+        timeout_ms,         from_cloche, steps->freezer.children_fd, &listening.exec_pipe_fd,
+        has_spoken_or_died, &listening
+    };
 
-    if (lodger->pid)
+    if (proc->pid)
         steps->ending.cause = supervise(&steps->watchdog, &supervision);
     return listening.has_heard;
 }
 
 /* Until there is a checkpoint, to stop the step would be to lose the session, so it has to wait. */
-static bool await_readiness(Steps *steps, bool is_alone)
+static bool await_readiness(Steps *steps, bool keep_others_frozen)
 {
-    const Lodger *lodger = &steps->lodgers[steps->working];
-    Word ready = { WORD_READY, 0 };
+    const KernelProc *proc = &steps->kernels[steps->working];
+    KernelMessage ready = { KERNEL_READY, 0 };
     uint64_t budget = steps->limits.memory_bytes;
 
     freezer_reap(&steps->freezer);
-    rank(steps, lodger->pid, OOM_FIRST);
-    freezer_release(&steps->freezer, is_alone ? lodger->pid : 0);
-    steps->watchdog.order = (StartOrder){ .memory_bytes = budget ? budget + MAX_LEEWAY_BYTES : 0 };
-    tell(lodger, STEP_BEGIN);
-    if (!await_word(steps, &ready, POLLRDHUP, STEP_READY_PATIENCE_MS))
+    rank(steps, proc->pid, OOM_FIRST);
+    freezer_release(&steps->freezer, keep_others_frozen ? proc->pid : 0);
+    steps->watchdog.request =
+        (StartRequest){ .memory_bytes = budget ? budget + MAX_HEADROOM_BYTES : 0 };
+    tell(proc, STEP_BEGIN);
+    if (!await_message(steps, &ready, POLLRDHUP, STEP_READY_TIMEOUT_MS))
         return false;
     keep_checkpoint(steps, ready.value);
     return true;
 }
 
-/* Returns whether the resident saw it through. */
-static bool run(Steps *steps, const StartOrder *order)
+/* Returns whether the kernel saw it through. */
+static bool run(Steps *steps, const StartRequest *request)
 {
     uint64_t latest_start_ms = clock_now_ms() + STEP_READY_GRACE_MS;
-    Word done = { WORD_DONE, 0 };
+    KernelMessage done = { KERNEL_DONE, 0 };
 
-    if (!await_readiness(steps, order->is_alone))
+    if (!await_readiness(steps, request->keep_others_frozen))
         return false;
 
     uint64_t began_us = clock_read_us(CLOCK_MONOTONIC);
-    uint64_t late_ms = MIN(MAX(began_us / 1000, latest_start_ms) - latest_start_ms, order->wall_ms);
-    watchdog_begin_step(&steps->watchdog, order);
-    tell(&steps->lodgers[steps->working], STEP_PROCEED);
+    uint64_t late_ms =
+        MIN(MAX(began_us / 1000, latest_start_ms) - latest_start_ms, request->wall_ms);
+    watchdog_begin_step(&steps->watchdog, request);
+    tell(&steps->kernels[steps->working], STEP_PROCEED);
 
-    bool is_done = await_word(steps, &done, POLLIN, order->wall_ms - late_ms);
+    bool is_done = await_message(steps, &done, POLLIN, request->wall_ms - late_ms);
     steps->ending.wall_us = clock_read_us(CLOCK_MONOTONIC) - began_us;
     if (is_done)
         steps->ending.wait_status = done.value & 0xFFFF;
@@ -164,17 +168,16 @@ static bool run(Steps *steps, const StartOrder *order)
 /* Earlier steps' processes go too: one of them may be what is using up the limits. */
 static int clear_away(Steps *steps, Error *err)
 {
-    pid_t spared[RESIDENT_COUNT];
+    pid_t spared[KERNEL_ID_COUNT];
 
-    for (Resident resident = 0; resident < RESIDENT_COUNT; resident++)
-        spared[resident] =
-            resident == steps->working ? steps->checkpoint : steps->lodgers[resident].pid;
-    if (steps->lodgers[steps->working].pid)
-        kill(steps->lodgers[steps->working].pid, SIGKILL);
+    for (KernelId kernel = 0; kernel < KERNEL_ID_COUNT; kernel++)
+        spared[kernel] = kernel == steps->working ? steps->checkpoint : steps->kernels[kernel].pid;
+    if (steps->kernels[steps->working].pid)
+        kill(steps->kernels[steps->working].pid, SIGKILL);
     if (freezer_hold_all(&steps->freezer, err) < 0)
         return error_return(err);
 
-    freezer_kill(&steps->freezer, spared, RESIDENT_COUNT);
+    freezer_kill(&steps->freezer, spared, KERNEL_ID_COUNT);
     if (freezer_hold_all(&steps->freezer, err) < 0)
         return error_return(err);
     freezer_reap(&steps->freezer);
@@ -190,44 +193,44 @@ static int receive_verdict(bool *ret_undo, Error *err)
     return message_receive(HELPER_SOCKET_FD, MESSAGE_SETTLE, ret_undo, NULL, err);
 }
 
-static Settlement settle(Steps *steps, bool is_undone)
+static StepCommit settle(Steps *steps, bool is_undone)
 {
-    Lodger *lodger = &steps->lodgers[steps->working];
-    Settlement settlement = { .fate = FATE_KEPT };
+    KernelProc *proc = &steps->kernels[steps->working];
+    StepCommit commit = { .session_state = SESSION_KEPT };
 
     if (steps->limits.memory_bytes)
-        settlement.memory_bytes =
+        commit.memory_bytes =
             watchdog_measure_session(&steps->watchdog, is_undone ? 0 : steps->checkpoint);
     if (is_undone) {
-        lodger->pid =
+        proc->pid =
             steps->checkpoint && freezer_holds_alive(steps->checkpoint) ? steps->checkpoint : 0;
-        steps->is_lost |= !lodger->pid && steps->working != RESIDENT_STEWARD;
-        settlement.fate = lodger->pid ? FATE_ROLLED_BACK : FATE_KEPT;
+        steps->is_lost |= !proc->pid && steps->working != KERNEL_ID_SHELL;
+        commit.session_state = proc->pid ? SESSION_ROLLED_BACK : SESSION_KEPT;
     } else if (steps->checkpoint) {
         kill(steps->checkpoint, SIGKILL);
     }
-    rank(steps, lodger->pid, OOM_LAST);
+    rank(steps, proc->pid, OOM_LAST);
     steps->checkpoint = 0;
-    steps->working = RESIDENT_COUNT;
+    steps->working = KERNEL_ID_COUNT;
 
-    settlement.fate = steps->is_lost ? FATE_LOST : settlement.fate;
-    settlement.has_steward = steps->lodgers[RESIDENT_STEWARD].pid != 0;
-    return settlement;
+    commit.session_state = steps->is_lost ? SESSION_LOST : commit.session_state;
+    commit.has_shell_kernel = steps->kernels[KERNEL_ID_SHELL].pid != 0;
+    return commit;
 }
 
-int steps_take(Steps *steps, const StartOrder *order, Error *err)
+int steps_take(Steps *steps, const StartRequest *request, Error *err)
 {
-    const Lodger *lodger = &steps->lodgers[order->resident];
+    const KernelProc *proc = &steps->kernels[request->kernel];
     bool is_condemned;
 
-    steps->working = order->resident;
-    steps->ending = (Ending){ .wait_status = W_EXITCODE(0, SIGKILL) };
+    steps->working = request->kernel;
+    steps->ending = (ExitInfo){ .wait_status = W_EXITCODE(0, SIGKILL) };
 
-    bool is_done = run(steps, order);
+    bool is_done = run(steps, request);
     if (is_done && freezer_hold_all(&steps->freezer, err) < 0)
         return error_return(err);
 
-    bool is_ruined = !is_done || !lodger->pid;
+    bool is_ruined = !is_done || !proc->pid;
     if (is_ruined && clear_away(steps, err) < 0)
         return error_return(err);
 
@@ -239,6 +242,6 @@ int steps_take(Steps *steps, const StartOrder *order, Error *err)
         return error_return(err);
 
     steps->is_lost |= watchdog_is_far_over_disk(&steps->watchdog);
-    Settlement settlement = settle(steps, is_ruined || is_condemned);
-    return message_send(HELPER_SOCKET_FD, MESSAGE_SETTLED, &settlement, NULL, err);
+    StepCommit commit = settle(steps, is_ruined || is_condemned);
+    return message_send(HELPER_SOCKET_FD, MESSAGE_SETTLED, &commit, NULL, err);
 }

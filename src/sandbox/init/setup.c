@@ -25,7 +25,7 @@ static int make_pipes(int *fds, Error *err)
     return 0;
 }
 
-int quarters_furnish(const Plan *plan, const Slot *slot, int *fds, Error *err)
+int setup_sandbox(const InitSpec *plan, const Slot *slot, int *fds, Error *err)
 {
     if (isolation_init_ops(slot->mode)->build(slot, plan, fds, err) < 0)
         return error_return(err);
@@ -36,9 +36,10 @@ int quarters_furnish(const Plan *plan, const Slot *slot, int *fds, Error *err)
  * Its script is the zygote shim, under the name that a run's script has, and its streams are
  * pipes: what the interpreter learns of both at start-up is then right for every run.
  */
-static int pose_as_run(const Plan *plan, const int *fds, Error *err)
+static int pose_as_run(const InitSpec *plan, const int *fds, Error *err)
 {
-    AUTO_FREE char *shim = alloc_printf("%s" OWN_ZYGOTE_SHIMS "/zygote.py", plan->runtime_dir.own);
+    AUTO_FREE char *shim =
+        alloc_printf("%s" RUNTIME_ZYGOTE_SHIMS "/zygote.py", plan->runtime_dir.own);
     AUTO_CLOSE int shim_fd = open(shim, O_RDONLY | O_CLOEXEC);
     AUTO_CLOSE int script_fd = openat(fds[BUILT_STAGE], STAGE_SCRIPT, O_WRONLY | O_CLOEXEC);
 
@@ -50,27 +51,27 @@ static int pose_as_run(const Plan *plan, const int *fds, Error *err)
     return 0;
 }
 
-static int become_zygote(const Plan *plan, const Slot *slot, int gate_fd, Error *err)
+static int become_zygote(const InitSpec *plan, const Slot *slot, int exec_pipe_fd, Error *err)
 {
     AUTO_FREE char *workspace = alloc_printf("%s" SANDBOX_WORKSPACE, slot->path.text);
     int fds[BUILT_FD_COUNT];
 
-    if (quarters_furnish(plan, slot, fds, err) < 0 || pose_as_run(plan, fds, err) < 0)
+    if (setup_sandbox(plan, slot, fds, err) < 0 || pose_as_run(plan, fds, err) < 0)
         return error_return(err);
     if (chdir(workspace) < 0)
         return error_errno(err, "enter %s", workspace);
     if (isolation_init_ops(slot->mode)->confine_zygote(plan, slot, err) < 0)
         return error_return(err);
-    return command_exec(gate_fd, err);
+    return command_exec(exec_pipe_fd, err);
 }
 
-int quarters_house_zygote(const Plan *plan, const Slot *slot, int gate_fd, Error *err)
+int setup_zygote(const InitSpec *plan, const Slot *slot, int exec_pipe_fd, Error *err)
 {
     const InitOps *ops = isolation_init_ops(slot->mode);
     int status = ops->fork_zygote ? ops->fork_zygote(err) : 0;
 
     if (status != 0)
         return status;
-    become_zygote(plan, slot, gate_fd, err);
+    become_zygote(plan, slot, exec_pipe_fd, err);
     _exit(message_send_failure(HELPER_SOCKET_FD, err));
 }

@@ -4,7 +4,7 @@
 #include "sandbox/protocol.h"
 
 /* Fills in those of the BuiltFds. */
-int quarters_furnish(const Plan *plan, const Slot *slot, int *fds, Error *err);
+int setup_sandbox(const InitSpec *plan, const Slot *slot, int *fds, Error *err);
 
 /* Becomes a zygote. It returns only in a mode that has fork_zygote(). */
-int quarters_house_zygote(const Plan *plan, const Slot *slot, int gate_fd, Error *err);
+int setup_zygote(const InitSpec *plan, const Slot *slot, int exec_pipe_fd, Error *err);

@@ -17,7 +17,7 @@
 
 enum { EXIT_NOT_STARTED = 126 };
 
-/* In a process group of its own, or `kill 0` would reach the steward. */
+/* In a process group of its own, or `kill 0` would reach the shell kernel. */
 static int become_shell(Error *err)
 {
     AUTO_CLOSE int stdin_fd = open(STAGE STAGE_STDIN, O_RDONLY | O_CLOEXEC);
@@ -46,14 +46,15 @@ static int take_step(void)
     return W_EXITCODE(EXIT_NOT_STARTED, 0);
 }
 
-int steward_serve(void)
+int shell_kernel_serve(void)
 {
-    const int gate_fd = JAIL_SECOND_GATE_FD;
+    const int exec_pipe_fd = CONFINE_SECOND_EXEC_PIPE_FD;
 
-    fcntl(gate_fd, F_SETFD, FD_CLOEXEC);
-    while (step_await(gate_fd, STEP_BEGIN) && step_say(gate_fd, (Word){ WORD_READY, 0 }) &&
-           step_await(gate_fd, STEP_PROCEED) &&
-           step_say(gate_fd, (Word){ WORD_DONE, take_step() })) {
+    fcntl(exec_pipe_fd, F_SETFD, FD_CLOEXEC);
+    while (step_await(exec_pipe_fd, STEP_BEGIN) &&
+           step_say(exec_pipe_fd, (KernelMessage){ KERNEL_READY, 0 }) &&
+           step_await(exec_pipe_fd, STEP_PROCEED) &&
+           step_say(exec_pipe_fd, (KernelMessage){ KERNEL_DONE, take_step() })) {
     }
     return EXIT_FAILURE;
 }

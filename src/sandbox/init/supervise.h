@@ -7,12 +7,12 @@ typedef struct Supervision {
     uint64_t wall_ms;
     short from_cloche; /* its hanging up always ends the wait, and with POLLIN so does its KILL */
     int children_fd;
-    int *gate_fd; /* also wakes init, unless it is NULL or -1 */
+    int *exec_pipe_fd; /* also wakes init, unless it is NULL or -1 */
 
     /* Takes in what has happened. Returns whether the wait is over. */
     bool (*is_over)(void *context);
     void *context;
 } Supervision;
 
-/* END_BY_ITSELF if is_over() has said so. The watchdog's order says what else to watch. */
-EndCause supervise(Watchdog *watchdog, const Supervision *supervision);
+/* EXITED_BY_ITSELF if is_over() has said so. The watchdog's order says what else to watch. */
+ExitReason supervise(Watchdog *watchdog, const Supervision *supervision);

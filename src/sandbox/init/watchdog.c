@@ -27,15 +27,15 @@ enum {
     REPORTED_CHANGE_BYTES = 2 << 20,
 };
 
-typedef struct Census {
-    Watchdog *ledger; /* if set, told each process's own CPU time */
+typedef struct UsageSample {
+    Watchdog *connection_log; /* if set, told each process's own CPU time */
     uint64_t processes;
     uint64_t threads;
     uint64_t cpu_us;
     uint64_t private_bytes;
     uint64_t shared_bytes;
     uint64_t resident_bytes;
-} Census;
+} UsageSample;
 
 static uint64_t minus(uint64_t a, uint64_t b)
 {
@@ -51,7 +51,7 @@ static uint64_t field(const Buffer *text, const char *key)
 }
 
 /* The time of a child that nobody waits for reaches no parent, so it is added up as it is seen. */
-static void enter_in_ledger(Watchdog *watchdog, int pid, uint64_t cpu_us)
+static void log_connection(Watchdog *watchdog, int pid, uint64_t cpu_us)
 {
     size_t i = 0;
 
@@ -60,9 +60,9 @@ static void enter_in_ledger(Watchdog *watchdog, int pid, uint64_t cpu_us)
     if (i == watchdog->seen_count)
         ARRAY_PUSH(watchdog->seen, watchdog->seen_count)->pid = pid;
 
-    Sighting *last = &watchdog->seen[i];
+    CpuSample *last = &watchdog->seen[i];
     watchdog->seen_cpu_us += minus(cpu_us, last->cpu_us);
-    *last = (Sighting){ pid, cpu_us, watchdog->rounds };
+    *last = (CpuSample){ pid, cpu_us, watchdog->rounds };
 }
 
 static void forget_the_dead(Watchdog *watchdog)
@@ -86,21 +86,21 @@ static uint64_t own_cpu_us(int pid)
 }
 
 /* Its own time, and that of the children it has reaped. */
-static void count_cpu(int pid, Census *census)
+static void count_cpu(int pid, UsageSample *sample)
 {
     AUTO(buffer_free) Buffer stat = procfs_read(pid, "stat");
     uint64_t own_us = own_cpu_us(pid);
 
-    if (census->ledger)
-        enter_in_ledger(census->ledger, pid, own_us);
-    census->cpu_us += own_us + procfs_parse_stat(buffer_bytes(&stat)).reaped_cpu_us;
+    if (sample->connection_log)
+        log_connection(sample->connection_log, pid, own_us);
+    sample->cpu_us += own_us + procfs_parse_stat(buffer_bytes(&stat)).reaped_cpu_us;
 }
 
 /*
  * Adds the memory that `task` sees, or returns false if it has none left. Proportional figures
  * split a shared page between its users, but cost a walk through the page tables.
  */
-static bool count_memory(int task, const Buffer *status, bool proportional, Census *census)
+static bool count_memory(int task, const Buffer *status, bool proportional, UsageSample *sample)
 {
     if (!bytes_contains(buffer_bytes(status), "\nRssAnon:"))
         return false;
@@ -108,26 +108,26 @@ static bool count_memory(int task, const Buffer *status, bool proportional, Cens
     AUTO(buffer_free)
     Buffer shares = proportional ? procfs_read(task, "smaps_rollup") : (Buffer){ 0 };
     if (bytes_contains(buffer_bytes(&shares), "\nPss_Anon:")) {
-        census->private_bytes += KIB(field(&shares, "Pss_Anon:") + field(&shares, "SwapPss:"));
-        census->shared_bytes += KIB(field(&shares, "Pss_Shmem:"));
+        sample->private_bytes += KIB(field(&shares, "Pss_Anon:") + field(&shares, "SwapPss:"));
+        sample->shared_bytes += KIB(field(&shares, "Pss_Shmem:"));
     } else {
-        census->private_bytes += KIB(field(status, "RssAnon:") + field(status, "VmSwap:"));
-        census->shared_bytes += KIB(field(status, "RssShmem:"));
+        sample->private_bytes += KIB(field(status, "RssAnon:") + field(status, "VmSwap:"));
+        sample->shared_bytes += KIB(field(status, "RssShmem:"));
     }
-    census->private_bytes += KIB(field(status, "VmPTE:"));
-    census->resident_bytes += KIB(field(status, "VmRSS:"));
+    sample->private_bytes += KIB(field(status, "VmPTE:"));
+    sample->resident_bytes += KIB(field(status, "VmRSS:"));
     return true;
 }
 
-static void count_process(int process, bool proportional, Census *census)
+static void count_process(int process, bool proportional, UsageSample *sample)
 {
     AUTO(buffer_free) Buffer status = procfs_read(process, "status");
     AUTO(strlist_free) StrList threads = { 0 };
 
-    census->processes++;
-    census->threads += field(&status, "Threads:");
-    count_cpu(process, census);
-    if (count_memory(process, &status, proportional, census))
+    sample->processes++;
+    sample->threads += field(&status, "Threads:");
+    count_cpu(process, sample);
+    if (count_memory(process, &status, proportional, sample))
         return;
 
     /* When the first thread has exited, only the others still show the memory. */
@@ -136,7 +136,7 @@ static void count_process(int process, bool proportional, Census *census)
     for (size_t i = 0; i < threads.count; i++) {
         int thread = (int)strtol(threads.items[i], NULL, 10);
         AUTO(buffer_free) Buffer own = procfs_read(thread, "status");
-        if (count_memory(thread, &own, proportional, census))
+        if (count_memory(thread, &own, proportional, sample))
             return;
     }
 }
@@ -147,19 +147,19 @@ static uint64_t time_us(const struct rusage *usage)
            (uint64_t)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec);
 }
 
-static Census take_census(const Slot *slot, bool proportional, Watchdog *ledger)
+static UsageSample sample_usage(const Slot *slot, bool proportional, Watchdog *connection_log)
 {
     AUTO(strlist_free) StrList names = { 0 };
     struct rusage reaped;
 
     /* Blind is not safe. Init's exit ends the run as a failure of Cloche's. */
-    if (inmates_list(slot, &names) < 0 || getrusage(RUSAGE_CHILDREN, &reaped) < 0)
+    if (procs_list(slot, &names) < 0 || getrusage(RUSAGE_CHILDREN, &reaped) < 0)
         _exit(EXIT_FAILURE);
 
-    Census census = { .ledger = ledger, .cpu_us = time_us(&reaped) };
+    UsageSample sample = { .connection_log = connection_log, .cpu_us = time_us(&reaped) };
     for (size_t i = 0; i < names.count; i++)
-        count_process((int)strtol(names.items[i], NULL, 10), proportional, &census);
-    return census;
+        count_process((int)strtol(names.items[i], NULL, 10), proportional, &sample);
+    return sample;
 }
 
 static uint64_t used_bytes(const char *mount)
@@ -171,13 +171,13 @@ static uint64_t used_bytes(const char *mount)
 }
 
 /* A mapped file shows as shared memory, but must not count twice, and an input not at all. */
-static uint64_t memory_of(const Watchdog *watchdog, const Census *census)
+static uint64_t memory_of(const Watchdog *watchdog, const UsageSample *sample)
 {
     bool is_measured = isolation_init_ops(watchdog->slot->mode)->measure_disk != NULL;
-    uint64_t shared = minus(census->shared_bytes, is_measured ? 0 : used_bytes(SANDBOX_STAGE));
+    uint64_t shared = minus(sample->shared_bytes, is_measured ? 0 : used_bytes(SANDBOX_STAGE));
     uint64_t files = is_measured ? watchdog->disk.bytes : used_bytes(SANDBOX_WORKSPACE);
 
-    return minus(census->private_bytes, watchdog->base_memory_bytes) + MAX(shared, files);
+    return minus(sample->private_bytes, watchdog->base_memory_bytes) + MAX(shared, files);
 }
 
 /* Init must not wait for a Cloche that is not listening. */
@@ -200,26 +200,26 @@ static bool is_worth_a_closer_look(const Watchdog *watchdog, uint64_t plain_sum_
             watchdog->rounds % 10 == 0);
 }
 
-static bool is_over_memory(Watchdog *watchdog, const Census *census)
+static bool is_over_memory(Watchdog *watchdog, const UsageSample *sample)
 {
-    uint64_t limit = watchdog->order.memory_bytes;
-    uint64_t bytes = memory_of(watchdog, census);
+    uint64_t limit = watchdog->request.memory_bytes;
+    uint64_t bytes = memory_of(watchdog, sample);
 
     /* With forks the plain sum is too high, so it only says when to take a closer look. */
-    if (census->processes > 1) {
+    if (sample->processes > 1) {
         if (bytes <= limit && !is_worth_a_closer_look(watchdog, bytes)) {
             watchdog->was_over_memory = false;
             report_memory(watchdog, MIN(bytes, watchdog->reported_bytes));
             return false;
         }
-        Census closer = take_census(watchdog->slot, true, NULL);
+        UsageSample closer = sample_usage(watchdog->slot, true, NULL);
         watchdog->plain_sum_bytes = bytes;
         bytes = memory_of(watchdog, &closer);
     }
     report_memory(watchdog, bytes);
 
     /* For a moment after vfork() two processes show the same memory, so look twice. */
-    bool confirmed = census->processes == 1 || watchdog->was_over_memory;
+    bool confirmed = sample->processes == 1 || watchdog->was_over_memory;
     watchdog->was_over_memory = bytes > limit;
     if (bytes <= limit || confirmed)
         watchdog->peak_memory_bytes = MAX(watchdog->peak_memory_bytes, bytes);
@@ -231,7 +231,7 @@ static void measure_disk(Watchdog *watchdog)
     AUTO(strlist_free) StrList processes = { 0 };
     uint64_t began_us = clock_read_us(CLOCK_THREAD_CPUTIME_ID);
 
-    inmates_list(watchdog->slot, &processes);
+    procs_list(watchdog->slot, &processes);
     watchdog->disk =
         isolation_init_ops(watchdog->slot->mode)->measure_disk(watchdog->slot, &processes);
     watchdog->peak_disk_bytes = MAX(watchdog->peak_disk_bytes, watchdog->disk.bytes);
@@ -241,32 +241,32 @@ static void measure_disk(Watchdog *watchdog)
 
 static bool is_over_disk(const Watchdog *watchdog)
 {
-    DiskSize limit = watchdog->order.disk;
+    DiskSize limit = watchdog->request.disk;
 
-    return watchdog->order.file_bytes &&
+    return watchdog->request.file_bytes &&
            (watchdog->disk.bytes > MAX(limit.bytes, watchdog->base_disk.bytes) + DISK_SLACK_BYTES ||
             watchdog->disk.inodes > MAX(limit.inodes, watchdog->base_disk.inodes + STEP_INODES));
 }
 
 /* A short run is over before the first look. One that RLIMIT_FSIZE has stopped is just full. */
-static void judge_disk(Watchdog *watchdog, Ending *ending)
+static void judge_disk(Watchdog *watchdog, ExitInfo *ending)
 {
-    uint64_t limit = watchdog->order.disk.bytes;
+    uint64_t limit = watchdog->request.disk.bytes;
 
-    if (!watchdog->order.file_bytes)
+    if (!watchdog->request.file_bytes)
         return;
     measure_disk(watchdog);
     ending->peak_disk_bytes = watchdog->peak_disk_bytes;
     ending->out_of_disk = watchdog->disk.bytes >= limit && watchdog->base_disk.bytes < limit;
-    if (is_over_disk(watchdog) && ending->cause != END_MEMORY)
-        ending->cause = END_DISK;
+    if (is_over_disk(watchdog) && ending->cause != KILLED_FOR_MEMORY)
+        ending->cause = KILLED_FOR_DISK;
 }
 
 bool watchdog_is_far_over_disk(Watchdog *watchdog)
 {
-    DiskSize limit = watchdog->order.disk;
+    DiskSize limit = watchdog->request.disk;
 
-    if (!watchdog->order.file_bytes)
+    if (!watchdog->request.file_bytes)
         return false;
     measure_disk(watchdog);
     return watchdog->disk.bytes > limit.bytes + FAR_OVER_BYTES ||
@@ -276,40 +276,40 @@ bool watchdog_is_far_over_disk(Watchdog *watchdog)
 uint64_t watchdog_measure_session(Watchdog *watchdog, int checkpoint)
 {
     AUTO(strlist_free) StrList names = { 0 };
-    Census census = { 0 };
+    UsageSample sample = { 0 };
 
-    inmates_list(watchdog->slot, &names);
+    procs_list(watchdog->slot, &names);
 
     /* Shares add up only with the checkpoint's, though its own pages are about to go. */
     bool has_forks = names.count > (checkpoint ? 2 : 1);
     for (size_t i = 0; i < names.count; i++)
         if (has_forks || strtol(names.items[i], NULL, 10) != checkpoint)
-            count_process((int)strtol(names.items[i], NULL, 10), has_forks, &census);
-    return watchdog->reported_bytes = memory_of(watchdog, &census);
+            count_process((int)strtol(names.items[i], NULL, 10), has_forks, &sample);
+    return watchdog->reported_bytes = memory_of(watchdog, &sample);
 }
 
-static bool is_needed(const StartOrder *order)
+static bool is_needed(const StartRequest *request)
 {
-    return order->cpu_ms || order->memory_bytes || order->processes || order->file_bytes;
+    return request->cpu_ms || request->memory_bytes || request->processes || request->file_bytes;
 }
 
-uint64_t watchdog_next_check_ms(const StartOrder *order)
+uint64_t watchdog_next_check_ms(const StartRequest *request)
 {
-    return is_needed(order) ? clock_now_ms() + PERIOD_MS : UINT64_MAX;
+    return is_needed(request) ? clock_now_ms() + PERIOD_MS : UINT64_MAX;
 }
 
 int watchdog_set_limits(int pid, uint64_t processes, uint64_t file_bytes, Error *err)
 {
-    if (processes && inmates_limit(pid, RLIMIT_NPROC, processes) < 0)
+    if (processes && procs_limit(pid, RLIMIT_NPROC, processes) < 0)
         return error_errno(err, "limit the number of processes");
-    if (file_bytes && inmates_limit(pid, RLIMIT_FSIZE, file_bytes) < 0)
+    if (file_bytes && procs_limit(pid, RLIMIT_FSIZE, file_bytes) < 0)
         return error_errno(err, "limit the size of files");
     return 0;
 }
 
 void watchdog_discount(Watchdog *watchdog, int pid)
 {
-    Census before = { 0 };
+    UsageSample before = { 0 };
 
     count_process(pid, false, &before);
     watchdog->base_memory_bytes = before.private_bytes;
@@ -317,31 +317,31 @@ void watchdog_discount(Watchdog *watchdog, int pid)
     watchdog->base_cpu_us = own_cpu_us(pid);
 }
 
-int watchdog_start(Watchdog *watchdog, const Slot *slot, const StartOrder *order, Error *err)
+int watchdog_start(Watchdog *watchdog, const Slot *slot, const StartRequest *request, Error *err)
 {
-    *watchdog = (Watchdog){ .slot = slot, .order = *order };
-    if (is_needed(order))
-        watchdog_discount(watchdog, order->pid);
-    return watchdog_set_limits(order->pid, order->processes, order->file_bytes, err);
+    *watchdog = (Watchdog){ .slot = slot, .request = *request };
+    if (is_needed(request))
+        watchdog_discount(watchdog, request->pid);
+    return watchdog_set_limits(request->pid, request->processes, request->file_bytes, err);
 }
 
-void watchdog_begin_step(Watchdog *watchdog, const StartOrder *order)
+void watchdog_begin_step(Watchdog *watchdog, const StartRequest *request)
 {
-    watchdog->order = *order;
+    watchdog->request = *request;
     watchdog->base_disk = watchdog->disk;
     watchdog->cpu_us = watchdog->peak_memory_bytes = watchdog->peak_disk_bytes = 0;
     watchdog->was_over_memory = watchdog->out_of_processes = false;
-    if (is_needed(order)) {
-        Census census = take_census(watchdog->slot, false, watchdog);
-        watchdog->plain_sum_bytes = memory_of(watchdog, &census);
-        watchdog->base_cpu_us = MAX(census.cpu_us, watchdog->seen_cpu_us);
+    if (is_needed(request)) {
+        UsageSample sample = sample_usage(watchdog->slot, false, watchdog);
+        watchdog->plain_sum_bytes = memory_of(watchdog, &sample);
+        watchdog->base_cpu_us = MAX(sample.cpu_us, watchdog->seen_cpu_us);
     }
 }
 
-void watchdog_end_step(Watchdog *watchdog, Ending *ending)
+void watchdog_end_step(Watchdog *watchdog, ExitInfo *ending)
 {
     watchdog->is_last_look = true;
-    if (is_needed(&watchdog->order))
+    if (is_needed(&watchdog->request))
         watchdog_check(watchdog);
     watchdog->is_last_look = false;
     judge_disk(watchdog, ending);
@@ -350,29 +350,29 @@ void watchdog_end_step(Watchdog *watchdog, Ending *ending)
     ending->out_of_processes = watchdog->out_of_processes;
 }
 
-EndCause watchdog_check(Watchdog *watchdog)
+ExitReason watchdog_check(Watchdog *watchdog)
 {
-    const StartOrder *order = &watchdog->order;
-    Census census = take_census(watchdog->slot, false, watchdog);
-    uint64_t cpu_us = MAX(census.cpu_us, watchdog->seen_cpu_us);
+    const StartRequest *request = &watchdog->request;
+    UsageSample sample = sample_usage(watchdog->slot, false, watchdog);
+    uint64_t cpu_us = MAX(sample.cpu_us, watchdog->seen_cpu_us);
 
     forget_the_dead(watchdog);
     watchdog->rounds++;
     watchdog->cpu_us = MAX(watchdog->cpu_us, minus(cpu_us, watchdog->base_cpu_us));
-    if (order->processes && census.threads >= order->processes)
+    if (request->processes && sample.threads >= request->processes)
         watchdog->out_of_processes = true;
-    if (order->file_bytes && clock_read_us(CLOCK_MONOTONIC) >= watchdog->next_walk_us)
+    if (request->file_bytes && clock_read_us(CLOCK_MONOTONIC) >= watchdog->next_walk_us)
         measure_disk(watchdog);
-    if (order->memory_bytes && is_over_memory(watchdog, &census))
-        return END_MEMORY;
+    if (request->memory_bytes && is_over_memory(watchdog, &sample))
+        return KILLED_FOR_MEMORY;
     if (is_over_disk(watchdog))
-        return END_DISK;
-    if (order->cpu_ms && watchdog->cpu_us > order->cpu_ms * 1000)
-        return END_CPU;
-    return END_BY_ITSELF;
+        return KILLED_FOR_DISK;
+    if (request->cpu_ms && watchdog->cpu_us > request->cpu_ms * 1000)
+        return KILLED_FOR_CPU;
+    return EXITED_BY_ITSELF;
 }
 
-void watchdog_finish(Watchdog *watchdog, Ending *ending)
+void watchdog_finish(Watchdog *watchdog, ExitInfo *ending)
 {
     struct rusage all = { 0 };
 
@@ -388,6 +388,6 @@ void watchdog_finish(Watchdog *watchdog, Ending *ending)
 
 void watchdog_count_leftovers(Watchdog *watchdog)
 {
-    if (take_census(watchdog->slot, false, NULL).threads + 1 >= watchdog->order.processes)
+    if (sample_usage(watchdog->slot, false, NULL).threads + 1 >= watchdog->request.processes)
         watchdog->out_of_processes = true;
 }

@@ -13,7 +13,7 @@
 enum { SHARED_MODE = S_ISVTX | 0770 };
 
 static const char *const given_folders[] = {
-    SANDBOX_INPUT, SANDBOX_OWN, SANDBOX_STAGE, "/dev", "/etc", "/home", "/var",
+    SANDBOX_INPUT, SANDBOX_RUNTIME, SANDBOX_STAGE, "/dev", "/etc", "/home", "/var",
 };
 
 static const char *const programs_folders[] = {
@@ -49,7 +49,7 @@ static int make_each(const char *const *folders, size_t count)
     return 0;
 }
 
-static int make_given(const Slot *slot, const Plan *plan)
+static int make_given(const Slot *slot, const InitSpec *plan)
 {
     static const char staged_script[] = SANDBOX_STAGE "/" STAGE_SCRIPT;
     AUTO_FREE char *script = alloc_printf(SANDBOX_WORKSPACE "/%s", plan->script);
@@ -77,7 +77,7 @@ static int open_folder(const char *path)
     return open(within(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-int dirs_make(const Slot *slot, const Plan *plan, int *fds, Error *err)
+int dirs_make(const Slot *slot, const InitSpec *plan, int *fds, Error *err)
 {
     static const char fault[] = SANDBOX_STAGE "/" STAGE_FAULT;
 

@@ -9,7 +9,7 @@
 #include "sandbox/protocol.h"
 
 /* Fills in the descriptors of the stage, the workspace, the displays and the fault pipe. */
-int dirs_make(const Slot *slot, const Plan *plan, int *fds, Error *err);
+int dirs_make(const Slot *slot, const InitSpec *plan, int *fds, Error *err);
 
 /* Like a system call. */
 int dirs_make_shared(const Slot *slot, const char *path);

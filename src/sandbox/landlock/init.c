@@ -15,7 +15,7 @@
 #include "sandbox/layout.h"
 
 /* A zygote's ways with signals must not reach the programs that this init forks. */
-static int claim(const Plan *plan, Slot *slot, Error *err)
+static int claim(const InitSpec *plan, Slot *slot, Error *err)
 {
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
@@ -62,7 +62,7 @@ static int fork_zygote(Error *err)
 }
 
 /* Its forks need the capabilities, to make slots of their own. */
-static int confine_zygote(const Plan *plan, const Slot *slot, Error *err)
+static int confine_zygote(const InitSpec *plan, const Slot *slot, Error *err)
 {
     sigset_t none;
 
@@ -85,7 +85,7 @@ static int show(const char *source, const char *target, Error *err)
     return link(source, target) < 0 ? error_errno(err, "make %s", target) : 0;
 }
 
-static bool unshow(const Slot *slot, const char *target)
+static bool unbind(const Slot *slot, const char *target)
 {
     struct stat st;
 
@@ -107,7 +107,7 @@ const InitOps landlock_init_ops = {
     .confine_zygote = confine_zygote,
     .open_session = open_session,
     .show = show,
-    .unshow = unshow,
+    .unbind = unbind,
     .make_folder = dirs_make_shared,
     .measure_disk = disk_usage_measure,
     .has_process = has_process,

@@ -16,9 +16,9 @@
  */
 static bool fork_with_init(const RuntimeDir *runtime_dir, const int *fds)
 {
-    char path[RUNTIME_DIR_PATH_BYTES + sizeof(OWN_INIT)];
+    char path[RUNTIME_DIR_PATH_BYTES + sizeof(RUNTIME_INIT)];
 
-    stpcpy(stpcpy(path, runtime_dir->own), OWN_INIT);
+    stpcpy(stpcpy(path, runtime_dir->own), RUNTIME_INIT);
     pid_t outer = vfork();
     if (outer == 0) {
         pid_t inner = vfork();
@@ -41,7 +41,7 @@ static bool fork_with_init(const RuntimeDir *runtime_dir, const int *fds)
 }
 // NOLINTEND(*vfork, clang-analyzer-unix.Vfork)
 
-static int confine(const JailOrder *order, int abi, Error *err)
+static int confine(const ConfineRequest *request, int abi, Error *err)
 {
     if (!abi)
         return error_set(err, ERROR_UNSUPPORTED, "the kernel has no Landlock");
@@ -51,13 +51,13 @@ static int confine(const JailOrder *order, int abi, Error *err)
     /* The change of user closed its files in /proc, to itself and to those who watch it. */
     if (prctl(PR_SET_DUMPABLE, 1, 0, 0, 0) < 0)
         return error_errno(err, "become dumpable");
-    return rules_confine_program(abi, &order->runtime_dir, &order->slot, err);
+    return rules_confine_program(abi, &request->runtime_dir, &request->slot, err);
 }
 
 const ProgramOps landlock_program_ops = {
     .fork = fork_with_init,
     .join = slot_join,
     .confine = confine,
-    .filter = OWN_LANDLOCK_FILTER,
-    .strict_filter = OWN_LANDLOCK_FILTER,
+    .filter = RUNTIME_LANDLOCK_FILTER,
+    .strict_filter = RUNTIME_LANDLOCK_FILTER,
 };

@@ -48,7 +48,7 @@ static int prepare(const RootSpec *spec, const char *own, int *ret_lock_fd, int 
 
 static int start_init(const char *own, Error *err)
 {
-    AUTO_FREE char *path = alloc_printf("%s" OWN_INIT, own);
+    AUTO_FREE char *path = alloc_printf("%s" RUNTIME_INIT, own);
     AUTO_CLOSE int socket_fd = -1;
     pid_t pid;
 

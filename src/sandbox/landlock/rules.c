@@ -13,7 +13,7 @@ static int allow_shared_root(const Ruleset *ruleset, const RuntimeDir *runtime_d
 {
     static const char *const devices[] = { "/dev/null",    "/dev/zero", "/dev/full", "/dev/random",
                                            "/dev/urandom", "/dev/tty",  "/dev/ptmx", "/dev/pts" };
-    AUTO_FREE char *path = alloc_printf("%s" OWN_READABLE, runtime_dir->own);
+    AUTO_FREE char *path = alloc_printf("%s" RUNTIME_READABLE, runtime_dir->own);
     AUTO(buffer_free) Buffer list = { 0 };
 
     if (file_read(AT_FDCWD, path, MIB(16), &list) < 0)

@@ -10,7 +10,7 @@
 #include "base/path.h"
 
 #define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-"
-#define CURE "name another folder with --run-folder"
+#define HINT "name another folder with --run-folder"
 
 enum { RUNTIME_DIR_MODE = 0711 };
 
@@ -43,10 +43,10 @@ static int check_way(const char *folder, Error *err)
     struct stat st;
 
     if (lstat(folder, &st) < 0 || !S_ISDIR(st.st_mode) || st.st_uid != 0)
-        return error_set(err, ERROR_INVALID, "%s is not a folder of root's: " CURE, folder);
+        return error_set(err, ERROR_INVALID, "%s is not a folder of root's: " HINT, folder);
     if ((st.st_mode & (S_IWGRP | S_IWOTH)) && !(st.st_mode & S_ISVTX))
         return error_set(err, ERROR_INVALID,
-                         "others can replace what is in %s: run chmod +t %s, or " CURE, folder,
+                         "others can replace what is in %s: run chmod +t %s, or " HINT, folder,
                          folder);
     return strcmp(folder, "/") == 0 ? 0 : check_way(parent, err);
 }
@@ -64,12 +64,12 @@ static int check_folder(const char *path, const char *real, Error *err)
                          MAX_RUNTIME_DIR_BYTES, real);
     if (lstat(path, &st) < 0 || st.st_mode != (S_IFDIR | RUNTIME_DIR_MODE))
         return error_set(err, ERROR_INVALID,
-                         "%s is not a folder with mode 711: " CURE ", and Cloche makes it", path);
+                         "%s is not a folder with mode 711: " HINT ", and Cloche makes it", path);
     if (barrier)
-        return error_set(err, ERROR_INVALID, "runs can't reach %s, since %s is closed: " CURE, real,
+        return error_set(err, ERROR_INVALID, "runs can't reach %s, since %s is closed: " HINT, real,
                          barrier);
     if (statvfs(real, &disk) == 0 && (disk.f_flag & ST_NOEXEC))
-        return error_set(err, ERROR_INVALID, "%s is mounted noexec: mount it with exec, or " CURE,
+        return error_set(err, ERROR_INVALID, "%s is mounted noexec: mount it with exec, or " HINT,
                          real);
     return check_way(real, err);
 }
@@ -81,7 +81,7 @@ int runtime_dir_make(const char *path, RuntimeDir *runtime_dir, Error *err)
     AUTO_FREE char *real = is_there ? realpath(path, NULL) : NULL;
 
     if (!real)
-        return error_set(err, ERROR_INVALID, "make %s: %s; " CURE, path, strerror(errno));
+        return error_set(err, ERROR_INVALID, "make %s: %s; " HINT, path, strerror(errno));
     if (check_folder(path, real, err) < 0) {
         if (is_new)
             rmdir(path);

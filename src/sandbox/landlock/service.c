@@ -42,7 +42,7 @@ static char *describe(const RuntimeDir *runtime_dir)
 }
 
 const IsolationMode landlock_mode = {
-    .preload = OWN_REDIRECT,
+    .preload = RUNTIME_REDIRECT,
     .max_ptrace_scope = 1, /* init has no capability to trace with */
     .set_up = requirements_check,
     .name_own_folder = name_own_folder,

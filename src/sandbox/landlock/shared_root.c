@@ -105,9 +105,9 @@ static int write_lists(const StrList *paths, const StrList *hidden, const char *
         if (is_redirected(real) && strcmp(real, paths->items[i]) != 0)
             add_path(&unredirected, real);
     }
-    if (write_list(own, OWN_UNREDIRECTED, &unredirected, err) < 0)
+    if (write_list(own, RUNTIME_UNREDIRECTED, &unredirected, err) < 0)
         return error_return(err);
-    return write_list(own, OWN_READABLE, &readable, err);
+    return write_list(own, RUNTIME_READABLE, &readable, err);
 }
 
 /* A program knows a mount by its name and the host's folders by their paths, in one /mnt. */
@@ -133,27 +133,28 @@ static int add_mount(const char *assignment, const char *own, StrList *paths, Er
 {
     Bytes source = bytes_of(assignment);
     AUTO_FREE char *target = bytes_to_string(bytes_split(&source, '='));
-    bool is_cache = path_is_within(target, SANDBOX_OWN);
-    AUTO_FREE char *path = alloc_printf("%s%s", own, target + (is_cache ? strlen(SANDBOX_OWN) : 0));
+    bool is_cache = path_is_within(target, SANDBOX_RUNTIME);
+    AUTO_FREE char *path =
+        alloc_printf("%s%s", own, target + (is_cache ? strlen(SANDBOX_RUNTIME) : 0));
 
     if (is_cache)
-        return furniture_copy(source.data, path, 0644, err);
+        return root_copy(source.data, path, 0644, err);
     strlist_add(paths, source.data);
-    return furniture_link(path, source.data, err);
+    return root_link(path, source.data, err);
 }
 
 static int fill(const RootSpec *spec, const char *own, Error *err)
 {
-    static const char *const extras[] = { OWN_LANDLOCK_FILTER, OWN_REDIRECT, NULL };
-    OwnFiles files = { spec->install_folder, own, extras, furniture_copy };
-    AUTO(strlist_free) StrList paths = furniture_shown_paths(spec);
-    AUTO(strlist_free) StrList hidden = furniture_hidden_paths(spec);
+    static const char *const extras[] = { RUNTIME_LANDLOCK_FILTER, RUNTIME_REDIRECT, NULL };
+    RuntimeFiles files = { spec->install_folder, own, extras, root_copy };
+    AUTO(strlist_free) StrList paths = root_shown_paths(spec);
+    AUTO(strlist_free) StrList hidden = root_hidden_paths(spec);
     AUTO_FREE char *mounts = alloc_printf("%s" SANDBOX_MOUNTS, own);
 
     strlist_adopt(&hidden, path_parent(own));
     for (size_t i = 0; i < ARRAY_SIZE(hosts_own); i++)
         strlist_add(&paths, hosts_own[i]);
-    if (furniture_add_own_files(spec, &files, err) < 0 || furniture_make(mounts, true, err) < 0)
+    if (root_add_runtime_files(spec, &files, err) < 0 || root_make(mounts, true, err) < 0)
         return error_return(err);
     for (size_t i = 0; i < spec->mounts.count; i++)
         if (add_mount(spec->mounts.items[i], own, &paths, err) < 0)
@@ -166,7 +167,7 @@ static int fill(const RootSpec *spec, const char *own, Error *err)
 
 int shared_root_build(const RootSpec *spec, const char *own, int *ret_lock_fd, Error *err)
 {
-    AUTO_FREE char *last_made = alloc_printf("%s" OWN_READABLE, own);
+    AUTO_FREE char *last_made = alloc_printf("%s" RUNTIME_READABLE, own);
 
     /* Until it is locked, another launcher's sweep can take it. */
     *ret_lock_fd = -1;

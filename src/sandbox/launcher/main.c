@@ -51,18 +51,19 @@ static bool parse_arguments(int argc, char **argv, Setup *setup)
     return setup->root.install_folder && setup->own && setup->mode < ISOLATION_COUNT;
 }
 
-static int lend(void)
+static int bind_input(void)
 {
-    Borrowing borrowing;
+    MountRequest mount_request;
     Error err;
 
     if (unshare(CLONE_NEWUSER | CLONE_NEWNS) < 0)
         return EXIT_FAILURE;
-    while (message_receive(HELPER_SOCKET_FD, MESSAGE_BORROW, &borrowing, NULL, &err) == 0) {
+    while (message_receive(HELPER_SOCKET_FD, MESSAGE_MOUNT_REQUEST, &mount_request, NULL, &err) ==
+           0) {
         AUTO_CLOSE int mount_fd = -1;
 
-        borrowing.path[sizeof(borrowing.path) - 1] = '\0';
-        if (mount_detach_read_only(borrowing.path, &mount_fd, &err) < 0 ||
+        mount_request.path[sizeof(mount_request.path) - 1] = '\0';
+        if (mount_detach_read_only(mount_request.path, &mount_fd, &err) < 0 ||
             message_send(HELPER_SOCKET_FD, MESSAGE_MOUNT, NULL, &mount_fd, &err) < 0)
             return message_send_failure(HELPER_SOCKET_FD, &err);
     }
@@ -74,8 +75,8 @@ int main(int argc, char **argv)
     Setup setup = { .mode = ISOLATION_COUNT };
     Error err;
 
-    bool is_lender = argc == 2 && strcmp(argv[1], "lend") == 0;
-    if (!is_lender && !parse_arguments(argc, argv, &setup)) {
+    bool is_mount_helper = argc == 2 && strcmp(argv[1], "lend") == 0;
+    if (!is_mount_helper && !parse_arguments(argc, argv, &setup)) {
         fputs("cloche-launcher is started by cloche, not by hand\n", stderr);
         return EXIT_FAILURE;
     }
@@ -85,8 +86,8 @@ int main(int argc, char **argv)
         error_format(&err, ERROR_FAILED, errno, "close descriptors");
         return message_send_failure(HELPER_SOCKET_FD, &err);
     }
-    if (is_lender)
-        return lend();
+    if (is_mount_helper)
+        return bind_input();
     if (!isolation_launcher_ops(setup.mode)->serve(&setup.root, setup.own))
         return EXIT_FAILURE; /* Cloche lives, and keeps its cgroups for the next launcher */
     for (size_t i = 0; i < setup.cgroups.count; i++)

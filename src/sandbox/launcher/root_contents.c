@@ -56,14 +56,14 @@ static const struct {
     const char *target;
     mode_t mode;
     bool is_for_zygotes;
-} own_files[] = {
-    { INSTALL_INIT, OWN_INIT, 0755, false },
-    { INSTALL_TABLE_HELPER, OWN_TABLE_HELPER, 0755, false },
+} runtime_files[] = {
+    { INSTALL_INIT, RUNTIME_INIT, 0755, false },
+    { INSTALL_TABLE_HELPER, RUNTIME_TABLE_HELPER, 0755, false },
     { INSTALL_ZYGOTE_LIBRARY, "/" INSTALL_ZYGOTE_LIBRARY, 0644, true },
-    { "runtime/zygote", OWN_ZYGOTE_SHIMS, 0644, true },
+    { "runtime/zygote", RUNTIME_ZYGOTE_SHIMS, 0644, true },
 };
 
-StrList furniture_shown_paths(const RootSpec *spec)
+StrList root_shown_paths(const RootSpec *spec)
 {
     StrList paths = { 0 };
 
@@ -75,7 +75,7 @@ StrList furniture_shown_paths(const RootSpec *spec)
     return paths;
 }
 
-StrList furniture_hidden_paths(const RootSpec *spec)
+StrList root_hidden_paths(const RootSpec *spec)
 {
     StrList paths = { 0 };
 
@@ -95,7 +95,7 @@ static int try_entry(const char *path, bool folder)
     return folder ? mkdir(path, 0755) : mknod(path, S_IFREG | 0644, 0);
 }
 
-int furniture_make(const char *path, bool folder, Error *err)
+int root_make(const char *path, bool folder, Error *err)
 {
     if (try_entry(path, folder) == 0 || errno == EEXIST ||
         (has_made_parents(path) && try_entry(path, folder) == 0))
@@ -103,7 +103,7 @@ int furniture_make(const char *path, bool folder, Error *err)
     return error_errno(err, "make %s", path);
 }
 
-int furniture_link(const char *path, const char *target, Error *err)
+int root_link(const char *path, const char *target, Error *err)
 {
     if (symlink(target, path) == 0 || errno == EEXIST ||
         (has_made_parents(path) && symlink(target, path) == 0))
@@ -116,7 +116,7 @@ static const char *as_on_host(const char *path)
     return path + (path_is_within(path, HOST) ? strlen(HOST) : 0);
 }
 
-int furniture_copy(const char *source, const char *target, mode_t mode, Error *err)
+int root_copy(const char *source, const char *target, mode_t mode, Error *err)
 {
     AUTO_CLOSE int from_fd = open(source, O_RDONLY | O_CLOEXEC);
     AUTO(strlist_free) StrList names = { 0 };
@@ -132,19 +132,19 @@ int furniture_copy(const char *source, const char *target, mode_t mode, Error *e
                    : 0;
     }
 
-    if (furniture_make(target, true, err) < 0)
+    if (root_make(target, true, err) < 0)
         return error_return(err);
     for (size_t i = 0; i < names.count; i++) {
         AUTO_FREE char *from = alloc_printf("%s/%s", source, names.items[i]);
         AUTO_FREE char *to = alloc_printf("%s/%s", target, names.items[i]);
-        if (strcmp(names.items[i], "__pycache__") != 0 && furniture_copy(from, to, mode, err) < 0)
+        if (strcmp(names.items[i], "__pycache__") != 0 && root_copy(from, to, mode, err) < 0)
             return error_return(err);
     }
     return 0;
 }
 
-static int add_own_file(const OwnFiles *files, const char *source, const char *target, mode_t mode,
-                        Error *err)
+static int add_runtime_file(const RuntimeFiles *files, const char *source, const char *target,
+                            mode_t mode, Error *err)
 {
     AUTO_FREE char *from = alloc_printf("%s/%s", files->from, source);
     AUTO_FREE char *to = alloc_printf("%s%s", files->to, target);
@@ -152,15 +152,15 @@ static int add_own_file(const OwnFiles *files, const char *source, const char *t
     return files->copy(from, to, mode, err);
 }
 
-int furniture_add_own_files(const RootSpec *spec, const OwnFiles *files, Error *err)
+int root_add_runtime_files(const RootSpec *spec, const RuntimeFiles *files, Error *err)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(own_files); i++)
-        if (!(own_files[i].is_for_zygotes && spec->is_cold) &&
-            add_own_file(files, own_files[i].source, own_files[i].target, own_files[i].mode, err) <
-                0)
+    for (size_t i = 0; i < ARRAY_SIZE(runtime_files); i++)
+        if (!(runtime_files[i].is_for_zygotes && spec->is_cold) &&
+            add_runtime_file(files, runtime_files[i].source, runtime_files[i].target,
+                             runtime_files[i].mode, err) < 0)
             return error_return(err);
     for (const char *const *extra = files->extras; *extra; extra++)
-        if (add_own_file(files, *extra + 1, *extra, 0644, err) < 0)
+        if (add_runtime_file(files, *extra + 1, *extra, 0644, err) < 0)
             return error_return(err);
     for (Language language = 0; language < language_count; language++) {
         const char *shim = language_spec(language)->shim;
@@ -168,15 +168,15 @@ int furniture_add_own_files(const RootSpec *spec, const OwnFiles *files, Error *
             continue;
 
         AUTO_FREE char *source = alloc_printf("runtime/%s", shim);
-        if (add_own_file(files, source, strchr(source, '/'), 0644, err) < 0)
+        if (add_runtime_file(files, source, strchr(source, '/'), 0644, err) < 0)
             return error_return(err);
     }
     for (size_t i = 0; i < spec->commands.count; i++) {
         Bytes target = bytes_of(spec->commands.items[i]);
         Bytes name = bytes_split(&target, '=');
         AUTO_FREE char *path =
-            alloc_printf("%s" OWN_BIN "/%.*s", files->to, (int)name.size, name.data);
-        if (furniture_link(path, target.data, err) < 0)
+            alloc_printf("%s" RUNTIME_BIN "/%.*s", files->to, (int)name.size, name.data);
+        if (root_link(path, target.data, err) < 0)
             return error_return(err);
     }
     return 0;

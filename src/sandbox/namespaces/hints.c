@@ -30,7 +30,7 @@ static bool is_confined_by_apparmor(void)
     return bytes_contains(buffer_bytes(&label), "(enforce)");
 }
 
-static char *find_cure(const Error *err, const char *launcher_path)
+static char *find_hint(const Error *err, const char *launcher_path)
 {
     bool refused = err->cause == EPERM || err->cause == EACCES;
 
@@ -62,9 +62,9 @@ static char *find_cure(const Error *err, const char *launcher_path)
 
 void hints_add(Error *err, const char *launcher_path)
 {
-    AUTO_FREE char *cure = find_cure(err, launcher_path);
+    AUTO_FREE char *hint = find_hint(err, launcher_path);
     size_t used = strlen(err->message);
 
-    if (cure)
-        snprintf(err->message + used, sizeof(err->message) - used, ". %s", cure);
+    if (hint)
+        snprintf(err->message + used, sizeof(err->message) - used, ". %s", hint);
 }

@@ -1,4 +1,4 @@
-/* The cure where a host's settings stand in the way of namespaces. */
+/* The hint where a host's settings stand in the way of namespaces. */
 #pragma once
 
 #include "base/error.h"

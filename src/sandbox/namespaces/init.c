@@ -21,7 +21,7 @@ static int enter_namespaces(Error *err)
     return 0;
 }
 
-static int build(const Slot *slot, const Plan *plan, int *fds, Error *err)
+static int build(const Slot *slot, const InitSpec *plan, int *fds, Error *err)
 {
     (void)slot;
     if (enter_namespaces(err) < 0 ||
@@ -31,10 +31,10 @@ static int build(const Slot *slot, const Plan *plan, int *fds, Error *err)
     if (plan->for_zygote)
         return 0;
     return mounts_add_kernel_views(err) < 0 ? error_return(err)
-                                            : netns_set_up(&fds[BUILT_RESOLVER], err);
+                                            : netns_set_up(&fds[BUILT_DNS_STUB], err);
 }
 
-static int confine_zygote(const Plan *plan, const Slot *slot, Error *err)
+static int confine_zygote(const InitSpec *plan, const Slot *slot, Error *err)
 {
     (void)plan, (void)slot;
     return capability_drop_for_good(err);
@@ -64,11 +64,11 @@ const InitOps namespaces_init_ops = {
     .build = build,
     .confine_zygote = confine_zygote,
     .open_session = open_session,
-    .show = mounts_show,
-    .unshow = mounts_unshow,
+    .show = mounts_bind_in,
+    .unbind = mounts_unbind,
     .make_folder = make_folder,
     .resize_disk = mounts_resize_scratch,
-    .add_loan = mounts_add_loan,
+    .add_input_mount = mounts_bind_input,
     .listen_for_proxy = netns_listen_for_proxy,
     .kill_all = kill_all,
     .capabilities = CAPABILITY(CAP_NET_BIND_SERVICE),

@@ -36,7 +36,7 @@ static pid_t fork_into(unsigned long namespaces)
 
 typedef struct Birth {
     const Identity *identity;
-    const BuildOrder *order;
+    const BuildRequest *request;
     int socket_fd;
 } Birth;
 
@@ -45,14 +45,14 @@ static int exec_init(const Birth *birth, Error *err)
     char *argv[] = { "cloche-init", NULL };
     char *envp[] = { NULL };
 
-    if (!birth->order->for_zygote && idmap_map_sandbox(birth->identity, err) < 0)
+    if (!birth->request->for_zygote && idmap_map_sandbox(birth->identity, err) < 0)
         return error_return(err);
 
     signal(SIGCHLD, SIG_DFL);
     if (capability_keep_across_exec(INIT_CAPABILITIES, err) < 0)
         return error_return(err);
     if (dup2(birth->socket_fd, HELPER_SOCKET_FD) >= 0)
-        execve(SANDBOX_OWN OWN_INIT, argv, envp);
+        execve(SANDBOX_RUNTIME RUNTIME_INIT, argv, envp);
     return error_errno(err, "start the sandbox's init");
 }
 
@@ -70,7 +70,7 @@ static int become_init(void *birth)
  */
 static void build(Birth birth)
 {
-    int namespaces = birth.order->for_zygote ? 0 : CLONE_NEWUSER | CLONE_NEWPID;
+    int namespaces = birth.request->for_zygote ? 0 : CLONE_NEWUSER | CLONE_NEWPID;
     _Alignas(16) char stack[65536];
     Error err;
 
@@ -126,11 +126,11 @@ static int serve(const Setup *setup, int outer_fd)
 
     for (;;) {
         AUTO_CLOSE int socket_fd = -1;
-        BuildOrder order;
+        BuildRequest request;
 
-        if (message_receive(HELPER_SOCKET_FD, MESSAGE_BUILD, &order, &socket_fd, &err) < 0)
+        if (message_receive(HELPER_SOCKET_FD, MESSAGE_BUILD, &request, &socket_fd, &err) < 0)
             return err.kind == ERROR_HUNG_UP ? EXIT_SUCCESS : EXIT_FAILURE;
-        build((Birth){ &setup->identity, &order, socket_fd });
+        build((Birth){ &setup->identity, &request, socket_fd });
     }
 }
 

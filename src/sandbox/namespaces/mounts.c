@@ -27,7 +27,7 @@ static int mount_scratch(const char *target, unsigned long flags, DiskSize size,
     return mount_new("tmpfs", target, flags | MS_NODEV, options, err);
 }
 
-int mounts_show(const char *source, const char *target, Error *err)
+int mounts_bind_in(const char *source, const char *target, Error *err)
 {
     char link[PATH_MAX] = { 0 };
     struct stat st;
@@ -54,7 +54,7 @@ static int carry_over(const char *folder, const char *replacement, Error *err)
     for (size_t i = 0; i < names.count; i++) {
         AUTO_FREE char *source = alloc_printf("%s/%s", folder, names.items[i]);
         AUTO_FREE char *target = alloc_printf("%s/%s", replacement, names.items[i]);
-        if (mounts_show(source, target, err) < 0)
+        if (mounts_bind_in(source, target, err) < 0)
             return error_return(err);
     }
     return 0;
@@ -109,12 +109,12 @@ int mounts_add_stage(const char *script, int *ret_stage_fd, int *ret_fault_fd, E
 
     /* Whatever is bound from here on is read-only as its source is. */
     if (mount_bind_read_only(SANDBOX_STAGE, SANDBOX_STAGE, err) < 0 ||
-        mounts_show(SANDBOX_STAGE "/" STAGE_SCRIPT, script_path, err) < 0)
+        mounts_bind_in(SANDBOX_STAGE "/" STAGE_SCRIPT, script_path, err) < 0)
         return error_return(err);
-    return mounts_show(SANDBOX_STAGE "/" STAGE_INPUT, SANDBOX_INPUT, err);
+    return mounts_bind_in(SANDBOX_STAGE "/" STAGE_INPUT, SANDBOX_INPUT, err);
 }
 
-bool mounts_unshow(const Slot *slot, const char *target)
+bool mounts_unbind(const Slot *slot, const char *target)
 {
     (void)slot;
     return umount2(target, MNT_DETACH | UMOUNT_NOFOLLOW) == 0 && unlink(target) == 0;
@@ -140,16 +140,18 @@ int mounts_add_kernel_views(Error *err)
 }
 
 /* input/ was bound before, and nothing propagates to it. */
-int mounts_add_loan(Loan *loan, int mount_fd, Error *err)
+int mounts_bind_input(InputMount *input_mount, int mount_fd, Error *err)
 {
-    loan->path[sizeof(loan->path) - 1] = loan->alias[sizeof(loan->alias) - 1] = '\0';
+    input_mount->path[sizeof(input_mount->path) - 1] =
+        input_mount->alias[sizeof(input_mount->alias) - 1] = '\0';
 
-    AUTO_FREE char *staged = alloc_printf(SANDBOX_STAGE "/%s", loan->path);
-    AUTO_FREE char *shown = alloc_printf(SANDBOX_WORKSPACE "/%s", loan->path);
-    AUTO_FREE char *alias = alloc_printf(SANDBOX_STAGE "/%s", loan->alias);
+    AUTO_FREE char *staged = alloc_printf(SANDBOX_STAGE "/%s", input_mount->path);
+    AUTO_FREE char *shown = alloc_printf(SANDBOX_WORKSPACE "/%s", input_mount->path);
+    AUTO_FREE char *alias = alloc_printf(SANDBOX_STAGE "/%s", input_mount->alias);
     if (mount_attach(mount_fd, staged, err) < 0 ||
-        (*loan->alias && mount_bind(staged, alias, err) < 0))
+        (*input_mount->alias && mount_bind(staged, alias, err) < 0))
         return error_return(err);
-    return bytes_starts_with(bytes_of(loan->path), STAGE_INPUT "/") ? mount_bind(staged, shown, err)
-                                                                    : 0;
+    return bytes_starts_with(bytes_of(input_mount->path), STAGE_INPUT "/")
+               ? mount_bind(staged, shown, err)
+               : 0;
 }

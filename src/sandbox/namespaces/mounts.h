@@ -12,14 +12,14 @@ int mounts_resize_scratch(DiskSize size, Error *err);
 int mounts_add_stage(const char *script, int *ret_stage_fd, int *ret_fault_fd, Error *err);
 
 /* Makes `target` show the file or folder `source`, or be the same link. */
-int mounts_show(const char *source, const char *target, Error *err);
+int mounts_bind_in(const char *source, const char *target, Error *err);
 
 /* Returns whether `target` was such a mount, and is gone. */
-bool mounts_unshow(const Slot *slot, const char *target);
+bool mounts_unbind(const Slot *slot, const char *target);
 
 int mounts_add_session_home(Error *err);
 
 /* /proc for this PID namespace, and terminals of its own. */
 int mounts_add_kernel_views(Error *err);
 
-int mounts_add_loan(Loan *loan, int mount_fd, Error *err);
+int mounts_bind_input(InputMount *input_mount, int mount_fd, Error *err);

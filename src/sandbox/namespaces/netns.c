@@ -20,15 +20,15 @@ static int bind_to(int type, const char *ip, uint16_t port)
     return fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ? -1 : TAKE_FD(fd);
 }
 
-int netns_set_up(int *ret_resolver_fd, Error *err)
+int netns_set_up(int *ret_dns_fd, Error *err)
 {
     struct ifreq loopback = { .ifr_name = "lo", .ifr_flags = IFF_UP };
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 
     if (fd < 0 || ioctl(fd, SIOCSIFFLAGS, &loopback) < 0)
         return error_errno(err, "bring up the loopback interface");
-    *ret_resolver_fd = bind_to(SOCK_DGRAM, SANDBOX_RESOLVER, 53);
-    return *ret_resolver_fd < 0 ? error_errno(err, "bind the resolver") : 0;
+    *ret_dns_fd = bind_to(SOCK_DGRAM, SANDBOX_DNS_ADDRESS, 53);
+    return *ret_dns_fd < 0 ? error_errno(err, "bind the resolver") : 0;
 }
 
 int netns_listen_for_proxy(int *ret_listener_fd, Error *err)

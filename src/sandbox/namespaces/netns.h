@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 
-int netns_set_up(int *ret_resolver_fd, Error *err);
+int netns_set_up(int *ret_dns_fd, Error *err);
 
 /* A socket stays in the network where it was made, whoever accepts on it. */
 int netns_listen_for_proxy(int *ret_listener_fd, Error *err);

@@ -66,9 +66,9 @@ static int apply_landlock(int abi, Error *err)
     return landlock_enforce(&ruleset, err);
 }
 
-static int confine(const JailOrder *order, int abi, Error *err)
+static int confine(const ConfineRequest *request, int abi, Error *err)
 {
-    (void)order;
+    (void)request;
 
     /* Only now that it has joined, so that the program sees its own cgroup as the root. */
     if (unshare(CLONE_NEWCGROUP) < 0)
@@ -81,6 +81,6 @@ static int confine(const JailOrder *order, int abi, Error *err)
 const ProgramOps namespaces_program_ops = {
     .fork = fork_into,
     .confine = confine,
-    .filter = OWN_FILTER,
-    .strict_filter = OWN_STRICT_FILTER,
+    .filter = RUNTIME_FILTER,
+    .strict_filter = RUNTIME_STRICT_FILTER,
 };

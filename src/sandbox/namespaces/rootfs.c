@@ -70,7 +70,7 @@ static int mirror_links(const char *path, StrList *plain, char **ret_real, Error
         }
         if (++followed > MAX_LINKS)
             return 0;
-        if (furniture_link(next, target, err) < 0)
+        if (root_link(next, target, err) < 0)
             return error_return(err);
 
         char *longer = alloc_printf("%s/%.*s", target, (int)rest.size, rest.data);
@@ -86,7 +86,7 @@ static int mirror_links(const char *path, StrList *plain, char **ret_real, Error
 
 static int find_real_paths(const RootSpec *spec, StrList *real_paths, Error *err)
 {
-    AUTO(strlist_free) StrList paths = furniture_shown_paths(spec);
+    AUTO(strlist_free) StrList paths = root_shown_paths(spec);
     AUTO(strlist_free) StrList plain = { 0 };
 
     for (size_t i = 0; i < paths.count; i++) {
@@ -113,10 +113,9 @@ static int bind_from_host(const char *path, Error *err)
     /* Each sandbox pays for every mount, and for a copy none does. */
     if (path_is_within(path, "/etc") && S_ISREG(st.st_mode) && (st.st_mode & S_IROTH) &&
         st.st_size < MIN_MOUNTED_BYTES && access(path, F_OK) < 0)
-        return file_make_parents(AT_FDCWD, path, 0755) < 0
-                   ? error_errno(err, "make %s", path)
-                   : furniture_copy(on_host, path, 0644, err);
-    if (furniture_make(path, S_ISDIR(st.st_mode), err) < 0)
+        return file_make_parents(AT_FDCWD, path, 0755) < 0 ? error_errno(err, "make %s", path)
+                                                           : root_copy(on_host, path, 0644, err);
+    if (root_make(path, S_ISDIR(st.st_mode), err) < 0)
         return error_return(err);
     return mount_bind_read_only(on_host, path, err);
 }
@@ -156,7 +155,7 @@ static int hide(const char *path, const StrList *real_paths, Error *err)
 static int add_host_paths(const RootSpec *spec, Error *err)
 {
     AUTO(strlist_free) StrList real_paths = { 0 };
-    AUTO(strlist_free) StrList hidden = furniture_hidden_paths(spec);
+    AUTO(strlist_free) StrList hidden = root_hidden_paths(spec);
 
     if (find_real_paths(spec, &real_paths, err) < 0 || bind_within("/", &real_paths, err) < 0)
         return error_return(err);
@@ -173,7 +172,7 @@ static int add_mount(const char *assignment, const StrList *hidden, Error *err)
     const char *source = rest.data;
     AUTO_FREE char *on_host = alloc_printf(HOST "%s", source);
 
-    if (furniture_make(target, true, err) < 0 || mount_bind_read_only(on_host, target, err) < 0)
+    if (root_make(target, true, err) < 0 || mount_bind_read_only(on_host, target, err) < 0)
         return error_return(err);
     for (size_t i = 0; i < hidden->count; i++) {
         if (!path_is_within(hidden->items[i], source))
@@ -188,15 +187,15 @@ static int add_mount(const char *assignment, const StrList *hidden, Error *err)
 static int add_skeleton(Error *err)
 {
     for (size_t i = 0; i < ARRAY_SIZE(mount_points); i++)
-        if (furniture_make(mount_points[i], true, err) < 0)
+        if (root_make(mount_points[i], true, err) < 0)
             return error_return(err);
     for (size_t i = 0; i < ARRAY_SIZE(links); i++)
-        if (furniture_link(links[i].path, links[i].target, err) < 0)
+        if (root_link(links[i].path, links[i].target, err) < 0)
             return error_return(err);
     for (size_t i = 0; i < ARRAY_SIZE(devices); i++) {
         AUTO_FREE char *on_host = alloc_printf(HOST "/dev/%s", devices[i]);
         const char *path = on_host + strlen(HOST);
-        if (furniture_make(path, false, err) < 0 || mount_bind(on_host, path, err) < 0 ||
+        if (root_make(path, false, err) < 0 || mount_bind(on_host, path, err) < 0 ||
             mount_seal(path, err) < 0)
             return error_return(err);
     }
@@ -212,22 +211,23 @@ static int copy_or_mount(const char *source, const char *target, mode_t mode, Er
 
     if (stat(source, &st) < 0 || !S_ISREG(st.st_mode) || st.st_size < MIN_MOUNTED_BYTES ||
         (st.st_mode & 07757) != mode)
-        return furniture_copy(source, target, mode, err);
-    return furniture_make(target, false, err) < 0 ? error_return(err)
-                                                  : mount_bind_read_only(source, target, err);
+        return root_copy(source, target, mode, err);
+    return root_make(target, false, err) < 0 ? error_return(err)
+                                             : mount_bind_read_only(source, target, err);
 }
 
-static int add_own_files(const RootSpec *spec, Error *err)
+static int add_runtime_files(const RootSpec *spec, Error *err)
 {
-    static const char *const extras[] = { OWN_FILTER, OWN_STRICT_FILTER, OWN_RESTART, NULL };
+    static const char *const extras[] = { RUNTIME_FILTER, RUNTIME_STRICT_FILTER, RUNTIME_RESTART,
+                                          NULL };
     AUTO_FREE char *install = alloc_printf(HOST "%s", spec->install_folder);
     AUTO_FREE char *etc = alloc_printf("%s/runtime/etc", install);
-    OwnFiles files = { install, SANDBOX_OWN, extras,
-                       spec->is_cold ? copy_or_mount : furniture_copy };
+    RuntimeFiles files = { install, SANDBOX_RUNTIME, extras,
+                           spec->is_cold ? copy_or_mount : root_copy };
 
-    if (furniture_copy(etc, "/etc", 0644, err) < 0)
+    if (root_copy(etc, "/etc", 0644, err) < 0)
         return error_return(err);
-    return furniture_add_own_files(spec, &files, err);
+    return root_add_runtime_files(spec, &files, err);
 }
 
 /* Borrowing /tmp hides nothing: the pivot takes the new mount off it again. */
@@ -246,7 +246,7 @@ static int pivot_to_empty_root(Error *err)
 int rootfs_build(const RootSpec *spec, Error *err)
 {
     umask(022);
-    if (pivot_to_empty_root(err) < 0 || add_skeleton(err) < 0 || add_own_files(spec, err) < 0 ||
+    if (pivot_to_empty_root(err) < 0 || add_skeleton(err) < 0 || add_runtime_files(spec, err) < 0 ||
         add_host_paths(spec, err) < 0)
         return error_return(err);
     for (size_t i = 0; i < spec->mounts.count; i++)

@@ -12,7 +12,7 @@
 
 static void name_own_folder(RuntimeDir *runtime_dir)
 {
-    snprintf(runtime_dir->own, sizeof(runtime_dir->own), SANDBOX_OWN);
+    snprintf(runtime_dir->own, sizeof(runtime_dir->own), SANDBOX_RUNTIME);
 }
 
 static bool read_memory(pid_t thread, uint64_t from, void *to, size_t size)

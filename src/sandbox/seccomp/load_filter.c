@@ -21,13 +21,15 @@ static int load(const struct sock_fprog *program, unsigned flags)
                         SECCOMP_FILTER_FLAG_NEW_LISTENER | flags, program);
 }
 
-int seccomp_apply(const JailOrder *order, Jailed *jailed, int *ret_listener_fd, Error *err)
+int seccomp_apply(const ConfineRequest *request, Confined *confined, int *ret_listener_fd,
+                  Error *err)
 {
-    const ProgramOps *ops = isolation_program_ops(order->slot.mode);
+    const ProgramOps *ops = isolation_program_ops(request->slot.mode);
     char path[RUNTIME_DIR_PATH_BYTES + NAME_MAX];
     struct sock_filter code[MAX_INSTRUCTIONS]; /* on the heap, it would cost a fork a dozen pages */
 
-    stpcpy(stpcpy(path, order->runtime_dir.own), order->strict ? ops->strict_filter : ops->filter);
+    stpcpy(stpcpy(path, request->runtime_dir.own),
+           request->strict ? ops->strict_filter : ops->filter);
 
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     ssize_t size = fd < 0 ? -1 : read(fd, code, sizeof(code));
@@ -38,7 +40,7 @@ int seccomp_apply(const JailOrder *order, Jailed *jailed, int *ret_listener_fd, 
 
     struct sock_fprog program = { (unsigned short)((size_t)size / sizeof(*code)), code };
     *ret_listener_fd = load(&program, FILTER_WAIT_KILLABLE);
-    jailed->is_held_fast = *ret_listener_fd >= 0;
+    confined->is_held_fast = *ret_listener_fd >= 0;
     if (*ret_listener_fd < 0 && errno == EINVAL)
         *ret_listener_fd = load(&program, 0);
     return *ret_listener_fd < 0 ? error_errno(err, "load the seccomp filter") : 0;

@@ -6,5 +6,6 @@
 
 #include "sandbox/protocol.h"
 
-/* Loads the filter that the order calls for, and sets jailed->is_held_fast. */
-int seccomp_apply(const JailOrder *order, Jailed *jailed, int *ret_listener_fd, Error *err);
+/* Loads the filter that the order calls for, and sets confined->is_held_fast. */
+int seccomp_apply(const ConfineRequest *request, Confined *confined, int *ret_listener_fd,
+                  Error *err);

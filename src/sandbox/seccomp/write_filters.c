@@ -139,8 +139,8 @@ static const Rule rules[] = {
       { { 3, SCMP_CMP_EQ, MESSAGE_UNWATCHED, 0 }, { 2, SCMP_CMP_MASKED_EQ, MSG_FASTOPEN, 0 } } },
     { SCMP_SYS(sendmsg), SCMP_ACT_NOTIFY, 1, { { 3, SCMP_CMP_NE, MESSAGE_UNWATCHED, 0 } } },
 
-    { SCMP_SYS(kill), SCMP_ACT_ALLOW, 1, { { 0, SCMP_CMP_NE, FAREWELL_PID, 0 } } },
-    { SCMP_SYS(kill), SCMP_ACT_NOTIFY, 1, { { 0, SCMP_CMP_EQ, FAREWELL_PID, 0 } } },
+    { SCMP_SYS(kill), SCMP_ACT_ALLOW, 1, { { 0, SCMP_CMP_NE, FAST_EXIT_PID, 0 } } },
+    { SCMP_SYS(kill), SCMP_ACT_NOTIFY, 1, { { 0, SCMP_CMP_EQ, FAST_EXIT_PID, 0 } } },
 
     { SCMP_SYS(clone), SCMP_ACT_ALLOW, 1, { { 0, SCMP_CMP_MASKED_EQ, FORBIDDEN_CLONE_FLAGS, 0 } } },
 

@@ -23,7 +23,8 @@
  * same before each checkpoint is forked, and whatever it raises is dropped. A checkpoint that takes
  * over first calls `inspect`, while the files' positions are still where the undone step left them.
  */
-EXPORT bool cloche_interval(int gate_fd, int wait_status, PyObject *prepare, PyObject *inspect);
+EXPORT bool cloche_checkpoint(int exec_pipe_fd, int wait_status, PyObject *prepare,
+                              PyObject *inspect);
 
 /* fflush(NULL) would wait for a full pipe, and for a thread that is blocked in fgets(). */
 EXPORT void cloche_flush_streams(void);
@@ -78,11 +79,11 @@ static Positions note_positions(void)
 }
 
 /* A STEP_PROCEED is the original's to take, unless that has died first. */
-static void await_takeover(int gate_fd)
+static void await_takeover(int exec_pipe_fd)
 {
     for (char heard = 0; heard != STEP_BEGIN;) {
         char both[2] = { 0 };
-        ssize_t got = recv(gate_fd, both, sizeof(both), MSG_PEEK);
+        ssize_t got = recv(exec_pipe_fd, both, sizeof(both), MSG_PEEK);
         if (got <= 0)
             _exit(EXIT_FAILURE);
         heard = both[got - 1];
@@ -119,7 +120,7 @@ static void forget_signals(const sigset_t *which)
 }
 
 /* As fork() does, but the copy returns only if it is needed, once the next step has begun. */
-static pid_t leave_checkpoint(int gate_fd, PyObject *inspect)
+static pid_t leave_checkpoint(int exec_pipe_fd, PyObject *inspect)
 {
     AUTO(positions_free) Positions positions = note_positions();
     sigset_t signals;
@@ -138,7 +139,7 @@ static pid_t leave_checkpoint(int gate_fd, PyObject *inspect)
         return pid;
     }
 
-    await_takeover(gate_fd);
+    await_takeover(exec_pipe_fd);
     sigfillset(&signals);
     forget_signals(&signals); /* they came from the step that has been undone */
     openmp_forget_threads();
@@ -151,10 +152,10 @@ static pid_t leave_checkpoint(int gate_fd, PyObject *inspect)
 }
 
 /* The program's threads work during the steps of other languages. */
-static bool await_begin(int gate_fd)
+static bool await_begin(int exec_pipe_fd)
 {
     void *thread = PyEval_SaveThread();
-    bool has_begun = step_await(gate_fd, STEP_BEGIN);
+    bool has_begun = step_await(exec_pipe_fd, STEP_BEGIN);
 
     PyEval_RestoreThread(thread);
     return has_begun;
@@ -179,7 +180,7 @@ void cloche_flush_streams(void)
     unlock_streams();
 }
 
-bool cloche_interval(int gate_fd, int wait_status, PyObject *prepare, PyObject *inspect)
+bool cloche_checkpoint(int exec_pipe_fd, int wait_status, PyObject *prepare, PyObject *inspect)
 {
     bool has_taken_over = false;
     pid_t checkpoint = 0;
@@ -188,18 +189,18 @@ bool cloche_interval(int gate_fd, int wait_status, PyObject *prepare, PyObject *
 
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &usual);
-    if (wait_status >= 0 && !step_say(gate_fd, (Word){ WORD_DONE, wait_status }))
+    if (wait_status >= 0 && !step_say(exec_pipe_fd, (KernelMessage){ KERNEL_DONE, wait_status }))
         _exit(EXIT_FAILURE);
 
-    while (await_begin(gate_fd)) {
+    while (await_begin(exec_pipe_fd)) {
         Py_DecRef(PyObject_CallFunctionObjArgs(prepare, PyBool_FromLong(has_taken_over), NULL));
         PyErr_Clear();
-        if ((checkpoint = leave_checkpoint(gate_fd, inspect)) != 0)
+        if ((checkpoint = leave_checkpoint(exec_pipe_fd, inspect)) != 0)
             break;
         has_taken_over = true;
     }
-    if (!step_say(gate_fd, (Word){ WORD_READY, checkpoint < 0 ? 0 : checkpoint }) ||
-        !step_await(gate_fd, STEP_PROCEED))
+    if (!step_say(exec_pipe_fd, (KernelMessage){ KERNEL_READY, checkpoint < 0 ? 0 : checkpoint }) ||
+        !step_await(exec_pipe_fd, STEP_PROCEED))
         _exit(EXIT_FAILURE);
 
     sigprocmask(SIG_SETMASK, &usual, NULL);

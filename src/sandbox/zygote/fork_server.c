@@ -26,14 +26,14 @@ static bool fork_alone(const RuntimeDir *runtime_dir, const int *fds)
     return is_program;
 }
 
-void forks_serve(Residence *ret_residence, SlotRoot *ret_slot_root)
+void forks_serve(ResidentPages *ret_pages, SlotRoot *ret_slot_root)
 {
     int fds[FORK_FD_COUNT];
     RuntimeDir runtime_dir;
     Error err;
 
-    if (residence_survey(ret_residence, &err) < 0 ||
-        message_send(HELPER_SOCKET_FD, MESSAGE_LOADED, &ret_residence->footprint, NULL, &err) < 0)
+    if (prefault_find_pages(ret_pages, &err) < 0 ||
+        message_send(HELPER_SOCKET_FD, MESSAGE_LOADED, &ret_pages->footprint, NULL, &err) < 0)
         _exit(message_send_failure(HELPER_SOCKET_FD, &err));
 
     /* Once for all forks: nothing runs in the zygote between them, so its memory stays as it is. */
@@ -47,7 +47,7 @@ void forks_serve(Residence *ret_residence, SlotRoot *ret_slot_root)
     }
 
     int socket_fd = fds[FORK_PROGRAM];
-    if (jail_enter(&socket_fd, ret_slot_root, &err) < 0)
+    if (confine_process(&socket_fd, ret_slot_root, &err) < 0)
         _exit(message_send_failure(socket_fd, &err));
     close(socket_fd);
     PyOS_AfterFork_Child();

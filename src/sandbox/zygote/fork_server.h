@@ -4,5 +4,5 @@
 #include "sandbox/isolation.h"
 #include "sandbox/zygote/prefault.h"
 
-/* Returns only in a program, once that is confined, with its gate as JAIL_GATE_FD. */
-void forks_serve(Residence *ret_residence, SlotRoot *ret_slot_root);
+/* Returns only in a program, once that is confined, with its exec pipe as CONFINE_EXEC_PIPE_FD. */
+void forks_serve(ResidentPages *ret_pages, SlotRoot *ret_slot_root);

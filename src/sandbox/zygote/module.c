@@ -38,7 +38,7 @@ typedef struct Shim {
     PyObject *move_in;
     PyObject *renew;
     PyObject *restart_clocks;
-    PyObject *rehearse;
+    PyObject *prewarm;
     PyObject *reside;
     PyObject *take_command;
     PyObject *settle;
@@ -95,7 +95,7 @@ static Shim find_shim(PyObject *functions)
 #define FIND(name) .name = PyDict_GetItemString(functions, #name)
     return (Shim){
         FIND(move_in),        FIND(renew),
-        FIND(restart_clocks), FIND(rehearse),
+        FIND(restart_clocks), FIND(prewarm),
         FIND(reside),         FIND(take_command),
         FIND(settle),         FIND(run_exit_handlers),
         FIND(report_fault),   FIND(count_blocks),
@@ -106,12 +106,12 @@ static Shim find_shim(PyObject *functions)
 }
 
 /* Says that the program is waiting. Returns the first byte of the answer, and leaves it there. */
-static char await_order(void)
+static char await_request(void)
 {
-    char word = GATE_WAITING;
+    char word = EXEC_PIPE_WAITING;
 
-    if (write(JAIL_GATE_FD, &word, 1) != 1 ||
-        TEMP_FAILURE_RETRY(recv(JAIL_GATE_FD, &word, 1, MSG_PEEK)) != 1)
+    if (write(CONFINE_EXEC_PIPE_FD, &word, 1) != 1 ||
+        TEMP_FAILURE_RETRY(recv(CONFINE_EXEC_PIPE_FD, &word, 1, MSG_PEEK)) != 1)
         _exit(EXIT_FAILURE);
     return word;
 }
@@ -121,9 +121,9 @@ static void take_command(const Shim *shim)
     AUTO(buffer_free) Buffer wire = { 0 };
     size_t fields = 0;
 
-    if (file_read_fd(JAIL_GATE_FD, MAX_COMMAND_BYTES, &wire) < 0)
+    if (file_read_fd(CONFINE_EXEC_PIPE_FD, MAX_COMMAND_BYTES, &wire) < 0)
         _exit(EXIT_FAILURE);
-    close(JAIL_GATE_FD);
+    close(CONFINE_EXEC_PIPE_FD);
 
     for (size_t i = 0; i < wire.size; i++)
         fields += wire.data[i] == '\0';
@@ -163,7 +163,7 @@ static PyObject *run_script(const SlotRoot *slot_root, bool *ret_failed)
 }
 
 /* As sitecustomize.py does for a cold program; engine/fault.h describes the fields. */
-static void report_ending(const Shim *shim, const SlotRoot *slot_root)
+static void report_exit(const Shim *shim, const SlotRoot *slot_root)
 {
     static const char no_fault[6];
     char path[sizeof(*slot_root) + sizeof(FAULT_PIPE)];
@@ -258,7 +258,7 @@ static _Noreturn void leave(int status, bool finalize, bool is_main)
         exit(status);
     fflush(NULL);
     if (is_main)
-        kill(FAREWELL_PID, status);
+        kill(FAST_EXIT_PID, status);
     _exit(status);
 }
 
@@ -288,23 +288,24 @@ void cloche_run(PyObject *prepare)
     Outset outset = { .blocks = PyLong_AsLong(call(shim.count_blocks, NULL, NULL)),
                       .first_stdout = PySys_GetObject("__stdout__"),
                       .first_stderr = PySys_GetObject("__stderr__") };
-    Residence residence;
+    ResidentPages resident_pages;
     SlotRoot slot_root;
     bool failed = false;
     long status = 0;
 
-    forks_serve(&residence, &slot_root);
+    forks_serve(&resident_pages, &slot_root);
 
     pid_t main_pid = getpid();
     call(shim.move_in, NULL, NULL);
     call(shim.renew, NULL, NULL);
 
-    char order;
-    while ((order = await_order()) == GATE_REHEARSE && read(JAIL_GATE_FD, &order, 1) == 1) {
-        residence_claim(&residence);
-        call(shim.rehearse, NULL, NULL);
+    char confine_request;
+    while ((confine_request = await_request()) == EXEC_PIPE_PREWARM &&
+           read(CONFINE_EXEC_PIPE_FD, &confine_request, 1) == 1) {
+        prefault_pages(&resident_pages);
+        call(shim.prewarm, NULL, NULL);
     }
-    if (order == GATE_RESIDE) {
+    if (confine_request == EXEC_PIPE_SERVE_STEPS) {
         call(shim.restart_clocks, NULL, NULL);
         call(shim.reside, NULL, NULL);
         _exit(EXIT_FAILURE);
@@ -312,7 +313,7 @@ void cloche_run(PyObject *prepare)
     take_command(&shim);
 
     PyObject *modules = PyImport_GetModuleDict();
-    outset.resident_bytes = residence.footprint.resident_bytes;
+    outset.resident_bytes = resident_pages.footprint.resident_bytes;
     outset.modules = PyDict_Size(modules);
 
     PyObject *request = run_script(&slot_root, &failed);
@@ -323,7 +324,7 @@ void cloche_run(PyObject *prepare)
     /* The program's own forks come this way too, and don't speak for the run. */
     bool is_main = getpid() == main_pid;
     if (is_main)
-        report_ending(&shim, &slot_root);
+        report_exit(&shim, &slot_root);
 
     bool finalize = !can_skip_finalizing(&shim, &outset);
     if (finalize)

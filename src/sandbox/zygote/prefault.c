@@ -24,20 +24,21 @@ struct Extent {
     int advice;
 };
 
-static void add_page(Residence *residence, Extent page)
+static void add_page(ResidentPages *resident_pages, Extent page)
 {
-    Extent *last = residence->count ? &residence->extents[residence->count - 1] : NULL;
+    Extent *last =
+        resident_pages->count ? &resident_pages->extents[resident_pages->count - 1] : NULL;
 
     if (last && last->end == page.start && last->advice == page.advice)
         last->end = page.end;
     else
-        *ARRAY_PUSH(residence->extents, residence->count) = page;
-    residence->footprint.resident_bytes += page.end - page.start;
+        *ARRAY_PUSH(resident_pages->extents, resident_pages->count) = page;
+    resident_pages->footprint.resident_bytes += page.end - page.start;
     if (page.advice == POPULATE_WRITE)
-        residence->footprint.writable_bytes += page.end - page.start;
+        resident_pages->footprint.writable_bytes += page.end - page.start;
 }
 
-static void add_mapping(Residence *residence, int pagemap_fd, Extent mapping)
+static void add_mapping(ResidentPages *resident_pages, int pagemap_fd, Extent mapping)
 {
     size_t page_bytes = (size_t)getpagesize();
     uint64_t entries[PAGES_AT_ONCE];
@@ -50,7 +51,7 @@ static void add_mapping(Residence *residence, int pagemap_fd, Extent mapping)
             return;
         for (size_t i = 0; i < (size_t)got / sizeof(*entries); i++, at += page_bytes)
             if (entries[i] & PAGE_IS_PRESENT)
-                add_page(residence, (Extent){ at, at + page_bytes, mapping.advice });
+                add_page(resident_pages, (Extent){ at, at + page_bytes, mapping.advice });
     }
 }
 
@@ -65,14 +66,14 @@ static int read_totals(Footprint *footprint, Error *err)
     return 0;
 }
 
-int residence_survey(Residence *ret_residence, Error *err)
+int prefault_find_pages(ResidentPages *ret_pages, Error *err)
 {
     AUTO_CLOSE int pagemap_fd = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
     AUTO(buffer_free) Buffer maps = { 0 };
 
-    *ret_residence = (Residence){ 0 };
+    *ret_pages = (ResidentPages){ 0 };
     if (pagemap_fd < 0 || file_read(AT_FDCWD, "/proc/self/maps", MIB(16), &maps) < 0)
-        return read_totals(&ret_residence->footprint, err);
+        return read_totals(&ret_pages->footprint, err);
 
     /* Each line begins as "400000-452000 r-xp". */
     for (Bytes rest = buffer_bytes(&maps); rest.size;) {
@@ -82,15 +83,15 @@ int residence_survey(Residence *ret_residence, Error *err)
         mapping.end = strtoul(modes + 1, &modes, 16);
         mapping.advice = modes[2] == 'w' ? POPULATE_WRITE : POPULATE_READ;
         if (modes[1] == 'r')
-            add_mapping(ret_residence, pagemap_fd, mapping);
+            add_mapping(ret_pages, pagemap_fd, mapping);
     }
     return 0;
 }
 
-void residence_claim(const Residence *residence)
+void prefault_pages(const ResidentPages *resident_pages)
 {
-    for (size_t i = 0; i < residence->count; i++) {
-        const Extent *extent = &residence->extents[i];
+    for (size_t i = 0; i < resident_pages->count; i++) {
+        const Extent *extent = &resident_pages->extents[i];
         madvise((void *)extent->start, extent->end - extent->start, extent->advice);
     }
 }

@@ -8,13 +8,13 @@
 
 typedef struct Extent Extent;
 
-typedef struct Residence {
+typedef struct ResidentPages {
     Extent *extents;
     size_t count;
     Footprint footprint;
-} Residence;
+} ResidentPages;
 
-int residence_survey(Residence *ret_residence, Error *err);
+int prefault_find_pages(ResidentPages *ret_pages, Error *err);
 
 /* In a fork. It changes nothing that a program could see. */
-void residence_claim(const Residence *residence);
+void prefault_pages(const ResidentPages *resident_pages);

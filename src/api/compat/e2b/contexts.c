@@ -35,38 +35,39 @@ static unsigned read_language(const json_t *body, Language *ret_language, Error 
     return MHD_HTTP_BAD_REQUEST;
 }
 
-static Context *add(Box *box, Language language, const char *folder, bool is_default)
+static Context *add(E2bSandbox *e2b, Language language, const char *folder, bool is_default)
 {
-    Context *context = ARRAY_PUSH(box->contexts, box->context_count);
+    Context *context = ARRAY_PUSH(e2b->contexts, e2b->context_count);
 
-    *context = (Context){ id_new(), id_new(), language, boxes_resolve_path(folder), is_default };
+    *context =
+        (Context){ id_new(), id_new(), language, e2b_registry_resolve_path(folder), is_default };
     return context;
 }
 
-static Context *default_of(Box *box, Language language)
+static Context *default_of(E2bSandbox *e2b, Language language)
 {
-    for (size_t i = 0; i < box->context_count; i++)
-        if (box->contexts[i].is_default && box->contexts[i].language == language)
-            return &box->contexts[i];
+    for (size_t i = 0; i < e2b->context_count; i++)
+        if (e2b->contexts[i].is_default && e2b->contexts[i].language == language)
+            return &e2b->contexts[i];
 
-    Context *context = add(box, language, "", true);
+    Context *context = add(e2b, language, "", true);
     bool is_node = language_spec(language)->kernel == KERNEL_NODE;
-    if (is_node && !box->has_had_javascript)
+    if (is_node && !e2b->has_had_javascript)
         context->scope = (Id){ FIRST_SCOPE };
-    box->has_had_javascript |= is_node;
+    e2b->has_had_javascript |= is_node;
     return context;
 }
 
-static unsigned find_box(const Exchange *exchange, Box **ret_box, Error *err)
+static unsigned find_sandbox(const HttpRequest *http, E2bSandbox **ret_sandbox, Error *err)
 {
-    *ret_box = boxes_find(exchange, exchange->box_id.text);
-    return *ret_box ? MHD_HTTP_OK : e2b_status_of(MHD_HTTP_NOT_FOUND, err);
+    *ret_sandbox = e2b_registry_find(http, http->sandbox_id.text);
+    return *ret_sandbox ? MHD_HTTP_OK : e2b_status_of(MHD_HTTP_NOT_FOUND, err);
 }
 
-static unsigned find(const Box *box, Bytes id, Context **ret_context, Error *err)
+static unsigned find(const E2bSandbox *e2b, Bytes id, Context **ret_context, Error *err)
 {
-    for (size_t i = 0; i < box->context_count; i++) {
-        *ret_context = &box->contexts[i];
+    for (size_t i = 0; i < e2b->context_count; i++) {
+        *ret_context = &e2b->contexts[i];
         if (bytes_equal(id, (*ret_context)->id.text))
             return MHD_HTTP_OK;
     }
@@ -74,27 +75,27 @@ static unsigned find(const Box *box, Bytes id, Context **ret_context, Error *err
     return MHD_HTTP_NOT_FOUND;
 }
 
-unsigned contexts_choose(const Exchange *exchange, const json_t *body, RunRequest *step, Error *err)
+unsigned contexts_choose(const HttpRequest *http, const json_t *body, RunRequest *step, Error *err)
 {
     const json_t *id = json_object_get(body, "context_id");
-    LOCK_GUARD(&exchange->boxes->mutex);
+    LOCK_GUARD(&http->e2b_registry->mutex);
     Context *context = NULL;
-    Box *box;
+    E2bSandbox *e2b;
 
-    unsigned status = find_box(exchange, &box, err);
+    unsigned status = find_sandbox(http, &e2b, err);
     if (status == MHD_HTTP_OK)
         status = json_is_absent(id) ? read_language(body, &step->language, err)
-                                    : find(box, bytes_of(json_string_value(id)), &context, err);
+                                    : find(e2b, bytes_of(json_string_value(id)), &context, err);
     if (status != MHD_HTTP_OK)
         return status;
 
     if (!context)
-        context = default_of(box, step->language);
+        context = default_of(e2b, step->language);
     step->language = context->language;
     step->scope.name = alloc_string(context->scope.text);
     step->scope.folder = alloc_string(context->folder);
-    for (size_t i = 0; i < box->context_count; i++)
-        strlist_add(&step->scope.living, box->contexts[i].scope.text);
+    for (size_t i = 0; i < e2b->context_count; i++)
+        strlist_add(&step->scope.living, e2b->contexts[i].scope.text);
     return MHD_HTTP_OK;
 }
 
@@ -105,73 +106,73 @@ static json_t *to_json(const Context *context)
                      json_from_text(context->folder));
 }
 
-Reply e2b_create_context(Exchange *exchange)
+Reply e2b_create_context(HttpRequest *http)
 {
     json_auto_t *body = NULL;
     Language language;
     Error err;
-    Box *box;
+    E2bSandbox *e2b;
 
-    if (e2b_parse_body(exchange, &body, &err) < 0 ||
+    if (e2b_parse_body(http, &body, &err) < 0 ||
         request_check_label("cwd", bytes_of(json_text_at(body, "cwd")), &err) < 0)
-        return exchange_refuse(exchange, MHD_HTTP_BAD_REQUEST, err.message);
+        return http_refuse(http, MHD_HTTP_BAD_REQUEST, err.message);
 
-    LOCK_GUARD(&exchange->boxes->mutex);
+    LOCK_GUARD(&http->e2b_registry->mutex);
     unsigned status = read_language(body, &language, &err);
-    if (status != MHD_HTTP_OK || (status = find_box(exchange, &box, &err)) != MHD_HTTP_OK)
-        return exchange_refuse(exchange, status, err.message);
-    if (box->context_count >= MAX_CONTEXTS)
-        return exchange_refuse(exchange, MHD_HTTP_CONFLICT, "a sandbox holds at most 64 contexts");
-    return exchange_send_json(
-        exchange, MHD_HTTP_OK,
-        to_json(add(box, language, bytes_of(json_text_at(body, "cwd")).data, false)));
+    if (status != MHD_HTTP_OK || (status = find_sandbox(http, &e2b, &err)) != MHD_HTTP_OK)
+        return http_refuse(http, status, err.message);
+    if (e2b->context_count >= MAX_CONTEXTS)
+        return http_refuse(http, MHD_HTTP_CONFLICT, "a sandbox holds at most 64 contexts");
+    return http_send_json(
+        http, MHD_HTTP_OK,
+        to_json(add(e2b, language, bytes_of(json_text_at(body, "cwd")).data, false)));
 }
 
-Reply e2b_list_contexts(Exchange *exchange)
+Reply e2b_list_contexts(HttpRequest *http)
 {
-    LOCK_GUARD(&exchange->boxes->mutex);
+    LOCK_GUARD(&http->e2b_registry->mutex);
     Error err;
-    Box *box;
+    E2bSandbox *e2b;
 
-    unsigned status = find_box(exchange, &box, &err);
+    unsigned status = find_sandbox(http, &e2b, &err);
     if (status != MHD_HTTP_OK)
-        return exchange_refuse(exchange, status, err.message);
+        return http_refuse(http, status, err.message);
 
     json_t *list = json_array();
-    default_of(box, LANGUAGE_PYTHON);
-    for (size_t i = 0; i < box->context_count; i++)
-        json_array_append_new(list, to_json(&box->contexts[i]));
-    return exchange_send_json(exchange, MHD_HTTP_OK, list);
+    default_of(e2b, LANGUAGE_PYTHON);
+    for (size_t i = 0; i < e2b->context_count; i++)
+        json_array_append_new(list, to_json(&e2b->contexts[i]));
+    return http_send_json(http, MHD_HTTP_OK, list);
 }
 
 /* Its variables go at the next step in its language. */
-static Reply forget(Exchange *exchange, bool for_good)
+static Reply forget(HttpRequest *http, bool for_good)
 {
-    Bytes rest = bytes_skip(bytes_of(exchange->path), strlen("/contexts/"));
-    LOCK_GUARD(&exchange->boxes->mutex);
+    Bytes rest = bytes_skip(bytes_of(http->path), strlen("/contexts/"));
+    LOCK_GUARD(&http->e2b_registry->mutex);
     Context *context;
     Error err;
-    Box *box;
+    E2bSandbox *e2b;
 
-    unsigned status = find_box(exchange, &box, &err);
+    unsigned status = find_sandbox(http, &e2b, &err);
     if (status != MHD_HTTP_OK ||
-        (status = find(box, bytes_split(&rest, '/'), &context, &err)) != MHD_HTTP_OK)
-        return exchange_refuse(exchange, status, err.message);
+        (status = find(e2b, bytes_split(&rest, '/'), &context, &err)) != MHD_HTTP_OK)
+        return http_refuse(http, status, err.message);
 
     context->scope = id_new();
     if (for_good) {
         free(context->folder);
-        *context = box->contexts[--box->context_count];
+        *context = e2b->contexts[--e2b->context_count];
     }
-    return exchange_send_nothing(exchange);
+    return http_send_nothing(http);
 }
 
-Reply e2b_restart_context(Exchange *exchange)
+Reply e2b_restart_context(HttpRequest *http)
 {
-    return forget(exchange, false);
+    return forget(http, false);
 }
 
-Reply e2b_remove_context(Exchange *exchange)
+Reply e2b_remove_context(HttpRequest *http)
 {
-    return forget(exchange, true);
+    return forget(http, true);
 }

@@ -77,20 +77,20 @@ static json_t *new_result(bool is_main)
     return json_pack("{ss sb}", "type", "result", "is_main_result", is_main);
 }
 
-static void add_results(json_t *lines, Store *store, const Harvest *harvest)
+static void add_results(json_t *lines, Store *store, const Outputs *outputs)
 {
-    json_auto_t *displays = result_displays_to_json(harvest);
+    json_auto_t *displays = result_displays_to_json(outputs);
     json_auto_t *main_result = new_result(true);
 
-    json_object_set_new(main_result, "text", json_from_bytes(buffer_bytes(&harvest->value)));
+    json_object_set_new(main_result, "text", json_from_bytes(buffer_bytes(&outputs->value)));
     for (size_t i = 0; i < json_array_size(displays); i++) {
-        bool is_main = harvest->has_value && i + 1 == harvest->value_display;
+        bool is_main = outputs->has_value && i + 1 == outputs->value_display;
         json_t *line = is_main ? json_incref(main_result) : new_result(false);
         add_form(line, store, json_array_get(displays, i));
         json_array_append_new(lines, line);
     }
-    if (harvest->has_value &&
-        (!harvest->value_display || harvest->value_display > json_array_size(displays)))
+    if (outputs->has_value &&
+        (!outputs->value_display || outputs->value_display > json_array_size(displays)))
         json_array_append(lines, main_result);
 }
 
@@ -98,8 +98,8 @@ static void add_results(json_t *lines, Store *store, const Harvest *harvest)
 static json_t *error_of(const RunResult *result)
 {
     const Fault *fault = &result->fault;
-    bool is_raised = fault->type && result->report.fate == FATE_KEPT;
-    const Buffer *traceback = &result->harvest.traceback;
+    bool is_raised = fault->type && result->report.session_state == SESSION_KEPT;
+    const Buffer *traceback = &result->outputs.traceback;
 
     return json_pack(
         "{ss so so so}", "type", "error", "name",
@@ -112,20 +112,20 @@ static json_t *render(Store *store, const RunResult *result)
 {
     json_t *lines = json_array();
 
-    add_results(lines, store, &result->harvest);
+    add_results(lines, store, &result->outputs);
     if (result->outcome != OUTCOME_OK)
         json_array_append_new(lines, error_of(result));
     json_array_append_new(lines, json_pack("{ss}", "type", "end_of_execution"));
     return lines;
 }
 
-static unsigned admit(Exchange *exchange, StreamedRun **ret_job, Error *err)
+static unsigned admit(HttpRequest *http, StreamedRun **ret_job, Error *err)
 {
-    AUTO(request_free) RunRequest step = request_new_step(&exchange->session_id);
+    AUTO(request_free) RunRequest step = request_new_step(&http->session_id);
     json_auto_t *body = NULL;
 
-    exchange_claim(exchange, &step);
-    if (e2b_parse_body(exchange, &body, err) < 0)
+    http_reserve_quota(http, &step);
+    if (e2b_parse_body(http, &body, err) < 0)
         return MHD_HTTP_BAD_REQUEST;
 
     json_t *variables = json_object_get(body, "env_vars");
@@ -133,22 +133,21 @@ static unsigned admit(Exchange *exchange, StreamedRun **ret_job, Error *err)
         (!json_is_absent(variables) && request_parse_field("env", variables, &step, err) < 0))
         return MHD_HTTP_BAD_REQUEST;
 
-    unsigned status = contexts_choose(exchange, body, &step, err);
-    return status == MHD_HTTP_OK
-               ? e2b_status_of(streamed_run_admit(exchange, &step, ret_job, err), err)
-               : status;
+    unsigned status = contexts_choose(http, body, &step, err);
+    return status == MHD_HTTP_OK ? e2b_status_of(streamed_run_admit(http, &step, ret_job, err), err)
+                                 : status;
 }
 
-Reply e2b_execute(Exchange *exchange)
+Reply e2b_execute(HttpRequest *http)
 {
     static const Framing framing = { "application/x-ndjson", add_event };
     StreamedRun *job;
     Error err;
 
-    unsigned status = admit(exchange, &job, &err);
+    unsigned status = admit(http, &job, &err);
     if (status != MHD_HTTP_OK)
-        return exchange_refuse(exchange, status, err.message);
-    return streamed_run_answer(exchange, job, &framing, render,
+        return http_refuse(http, status, err.message);
+    return streamed_run_answer(http, job, &framing, render,
                                json_pack("[{ss sI ss}]", "type", "number_of_executions",
                                          "execution_count", (json_int_t)job->step, "run_id",
                                          job->id.text));

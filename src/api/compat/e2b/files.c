@@ -64,24 +64,23 @@ static unsigned judge(const FileCall *call, Error *err)
                : MHD_HTTP_INTERNAL_SERVER_ERROR;
 }
 
-static unsigned perform(Exchange *exchange, FileCall *call, Error *err)
+static unsigned perform(HttpRequest *http, FileCall *call, Error *err)
 {
-    AUTO_FREE char *script =
-        alloc_printf("%s/runtime/e2b/files.sh", exchange->config->install_folder);
-    AUTO(request_free) RunRequest step = boxes_new_shell_step(exchange, "/");
+    AUTO_FREE char *script = alloc_printf("%s/runtime/e2b/files.sh", http->config->install_folder);
+    AUTO(request_free) RunRequest step = e2b_registry_new_shell_step(http, "/");
 
     if (file_read(AT_FDCWD, script, MIB(1), &step.code) < 0) {
         error_format(err, ERROR_FAILED, errno, "read %s", script);
         return MHD_HTTP_INTERNAL_SERVER_ERROR;
     }
-    step.is_alone = true;
+    step.keep_others_frozen = true;
     step.limits.sandbox.output_bytes = LIMIT_HIGHEST;
     strlist_add_pair(&step.args, call->verb, call->path);
     if (call->argument)
         strlist_add(&step.args, call->argument);
     buffer_append(&step.stdin_bytes, call->content);
 
-    unsigned status = e2b_status_of(exchange_run(exchange, &step, &call->result, err), err);
+    unsigned status = e2b_status_of(http_run(http, &step, &call->result, err), err);
     return status == MHD_HTTP_OK ? judge(call, err) : status;
 }
 
@@ -93,31 +92,32 @@ static Bytes printed_by(const FileCall *call)
 /* NULL if there is none, or it holds a NUL. */
 static char *resolve(Bytes path)
 {
-    return path.size && strlen(path.data) == path.size ? boxes_resolve_path(path.data) : NULL;
+    return path.size && strlen(path.data) == path.size ? e2b_registry_resolve_path(path.data)
+                                                       : NULL;
 }
 
-static Reply refuse_path(Exchange *exchange)
+static Reply refuse_path(HttpRequest *http)
 {
-    return exchange_refuse(exchange, MHD_HTTP_BAD_REQUEST, "a path is needed, with no NUL in it");
+    return http_refuse(http, MHD_HTTP_BAD_REQUEST, "a path is needed, with no NUL in it");
 }
 
-Reply e2b_read_file(Exchange *exchange)
+Reply e2b_read_file(HttpRequest *http)
 {
     AUTO(file_call_free) FileCall call = { .verb = "read" };
     AUTO(buffer_free) Buffer path = { 0 };
     Error err;
 
-    exchange_argument(exchange, "path", &path);
+    http_argument(http, "path", &path);
     if (!(call.path = resolve(buffer_bytes(&path))))
-        return refuse_path(exchange);
+        return refuse_path(http);
 
-    unsigned status = perform(exchange, &call, &err);
+    unsigned status = perform(http, &call, &err);
     if (status != MHD_HTTP_OK)
-        return exchange_refuse(exchange, status, err.message);
+        return http_refuse(http, status, err.message);
 
     Bytes content = printed_by(&call);
-    return exchange_send(
-        exchange, status,
+    return http_send(
+        http, status,
         MHD_create_response_from_buffer(content.size, (void *)content.data, MHD_RESPMEM_MUST_COPY),
         "application/octet-stream");
 }
@@ -155,50 +155,49 @@ static bool on_chunk(void *context, const MultipartChunk *chunk)
     return form->count <= MAX_PARTS;
 }
 
-static bool read_form(Exchange *exchange, Form *form)
+static bool read_form(HttpRequest *http, Form *form)
 {
     Multipart reader = { on_chunk, form, NULL };
 
-    if (!multipart_is_form(exchange)) {
-        *ARRAY_PUSH(form->parts, form->count) = (Part){ alloc_string(""), exchange->body };
-        exchange->body = (Buffer){ 0 };
+    if (!multipart_is_form(http)) {
+        *ARRAY_PUSH(form->parts, form->count) = (Part){ alloc_string(""), http->body };
+        http->body = (Buffer){ 0 };
         return true;
     }
 
     bool is_read =
-        multipart_begin(&reader, exchange) && multipart_add(&reader, buffer_bytes(&exchange->body));
+        multipart_begin(&reader, http) && multipart_add(&reader, buffer_bytes(&http->body));
     return multipart_end(&reader) && is_read && form->count;
 }
 
-Reply e2b_write_files(Exchange *exchange)
+Reply e2b_write_files(HttpRequest *http)
 {
     AUTO(buffer_free) Buffer named = { 0 };
     AUTO(form_free) Form form = { 0 };
     json_auto_t *written = json_array();
     Error err;
 
-    if (exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_ENCODING))
-        return exchange_refuse(exchange, MHD_HTTP_NOT_IMPLEMENTED,
-                               "Cloche takes no compressed file");
-    if (!read_form(exchange, &form))
-        return exchange_refuse(exchange, MHD_HTTP_BAD_REQUEST,
-                               "the form is malformed, or has no file, or more than 1000");
+    if (http_header(http, MHD_HTTP_HEADER_CONTENT_ENCODING))
+        return http_refuse(http, MHD_HTTP_NOT_IMPLEMENTED, "Cloche takes no compressed file");
+    if (!read_form(http, &form))
+        return http_refuse(http, MHD_HTTP_BAD_REQUEST,
+                           "the form is malformed, or has no file, or more than 1000");
 
-    bool is_named = exchange_argument(exchange, "path", &named) && form.count == 1;
+    bool is_named = http_argument(http, "path", &named) && form.count == 1;
     for (const Part *part = form.parts; part < form.parts + form.count; part++) {
         AUTO(file_call_free) FileCall call = { .verb = "write" };
         call.content = buffer_bytes(&part->content);
         if (!(call.path = resolve(is_named ? buffer_bytes(&named) : bytes_of(part->path))))
-            return refuse_path(exchange);
+            return refuse_path(http);
 
-        unsigned status = perform(exchange, &call, &err);
+        unsigned status = perform(http, &call, &err);
         if (status != MHD_HTTP_OK)
-            return exchange_refuse(exchange, status, err.message);
+            return http_refuse(http, status, err.message);
         json_array_append_new(written,
                               json_pack("{so ss so}", "name", json_from_text(path_base(call.path)),
                                         "type", "file", "path", json_from_text(call.path)));
     }
-    return exchange_send_json(exchange, MHD_HTTP_OK, json_incref(written));
+    return http_send_json(http, MHD_HTTP_OK, json_incref(written));
 }
 
 /* These are a sandbox's words, so none is taken to be in any range. */
@@ -243,7 +242,7 @@ static char *path_at(const json_t *body, const char *name)
     return json_is_string(value) ? resolve(json_to_bytes(value)) : NULL;
 }
 
-static Reply answer_call(Exchange *exchange, const char *verb)
+static Reply answer_call(HttpRequest *http, const char *verb)
 {
     AUTO(file_call_free) FileCall call = { .verb = verb };
     bool is_move = strcmp(verb, "move") == 0;
@@ -251,8 +250,8 @@ static Reply answer_call(Exchange *exchange, const char *verb)
     json_auto_t *body = NULL;
     Error err;
 
-    if (e2b_parse_body(exchange, &body, &err) < 0)
-        return exchange_refuse(exchange, MHD_HTTP_BAD_REQUEST, err.message);
+    if (e2b_parse_body(http, &body, &err) < 0)
+        return http_refuse(http, MHD_HTTP_BAD_REQUEST, err.message);
 
     uint16_t depth = (uint16_t)json_integer_value(json_object_get(body, "depth"));
     call.path = path_at(body, is_move ? "source" : "path");
@@ -260,44 +259,44 @@ static Reply answer_call(Exchange *exchange, const char *verb)
                     : is_move ? path_at(body, "destination")
                               : NULL;
     if (!call.path || (is_move && !call.argument))
-        return refuse_path(exchange);
+        return refuse_path(http);
 
-    unsigned status = perform(exchange, &call, &err);
+    unsigned status = perform(http, &call, &err);
     if (status != MHD_HTTP_OK)
-        return exchange_refuse(exchange, status, err.message);
+        return http_refuse(http, status, err.message);
 
     json_auto_t *entries = json_array();
     for (Bytes rest = printed_by(&call); rest.size && json_array_size(entries) < MAX_ENTRIES;)
         json_array_append_new(entries, take_entry(&rest, is_move ? call.argument : call.path));
     if (json_array_size(entries) == MAX_ENTRIES)
-        return exchange_refuse(exchange, MHD_HTTP_CONTENT_TOO_LARGE,
-                               "the folder has 100,000 entries or more");
-    return exchange_send_json(exchange, MHD_HTTP_OK,
-                              is_list ? json_pack("{sO}", "entries", entries)
-                                      : json_pack("{sO*}", "entry", json_array_get(entries, 0)));
+        return http_refuse(http, MHD_HTTP_CONTENT_TOO_LARGE,
+                           "the folder has 100,000 entries or more");
+    return http_send_json(http, MHD_HTTP_OK,
+                          is_list ? json_pack("{sO}", "entries", entries)
+                                  : json_pack("{sO*}", "entry", json_array_get(entries, 0)));
 }
 
-Reply e2b_stat(Exchange *exchange)
+Reply e2b_stat(HttpRequest *http)
 {
-    return answer_call(exchange, "stat");
+    return answer_call(http, "stat");
 }
 
-Reply e2b_list_folder(Exchange *exchange)
+Reply e2b_list_folder(HttpRequest *http)
 {
-    return answer_call(exchange, "list");
+    return answer_call(http, "list");
 }
 
-Reply e2b_make_folder(Exchange *exchange)
+Reply e2b_make_folder(HttpRequest *http)
 {
-    return answer_call(exchange, "make");
+    return answer_call(http, "make");
 }
 
-Reply e2b_move(Exchange *exchange)
+Reply e2b_move(HttpRequest *http)
 {
-    return answer_call(exchange, "move");
+    return answer_call(http, "move");
 }
 
-Reply e2b_remove(Exchange *exchange)
+Reply e2b_remove(HttpRequest *http)
 {
-    return answer_call(exchange, "remove");
+    return answer_call(http, "remove");
 }

@@ -46,37 +46,38 @@ static char *unescape_twice(Bytes escaped)
     return text;
 }
 
-static bool has_metadata(const Box *box, Bytes pairs)
+static bool has_metadata(const E2bSandbox *e2b, Bytes pairs)
 {
     while (pairs.size) {
         Bytes pair = bytes_split(&pairs, '&');
         AUTO_FREE char *key = unescape_twice(bytes_split(&pair, '='));
         AUTO_FREE char *wanted = unescape_twice(pair);
-        const char *value = json_text_at(box->metadata, key);
+        const char *value = json_text_at(e2b->metadata, key);
         if (!value || strcmp(value, wanted) != 0)
             return false;
     }
     return true;
 }
 
-static bool is_wanted(const Exchange *exchange, const Sieve *sieve, const Box *box)
+static bool is_wanted(const HttpRequest *http, const Sieve *sieve, const E2bSandbox *e2b)
 {
-    return strcmp(box->owner.tenant, exchange->tenant) == 0 &&
-           has_metadata(box, value_of(sieve, METADATA)) &&
+    return strcmp(e2b->owner.tenant, http->tenant) == 0 &&
+           has_metadata(e2b, value_of(sieve, METADATA)) &&
            (!sieve->values[STATE].size || bytes_contains(value_of(sieve, STATE), "running")) &&
-           (!sieve->values[TEMPLATE].size || bytes_equal(value_of(sieve, TEMPLATE), box->template));
+           (!sieve->values[TEMPLATE].size || bytes_equal(value_of(sieve, TEMPLATE), e2b->template));
 }
 
-static json_t *list_all(const Exchange *exchange, const Sieve *sieve)
+static json_t *list_all(const HttpRequest *http, const Sieve *sieve)
 {
     bool is_rising = bytes_equal(value_of(sieve, ORDER), "asc");
     json_t *list = json_array();
-    LOCK_GUARD(&exchange->boxes->mutex);
+    LOCK_GUARD(&http->e2b_registry->mutex);
 
-    for (const Box *box = TAILQ_FIRST(&exchange->boxes->list); box; box = TAILQ_NEXT(box, link))
-        if (is_wanted(exchange, sieve, box))
+    for (const E2bSandbox *e2b = TAILQ_FIRST(&http->e2b_registry->list); e2b;
+         e2b = TAILQ_NEXT(e2b, link))
+        if (is_wanted(http, sieve, e2b))
             json_array_insert_new(list, is_rising ? 0 : json_array_size(list),
-                                  e2b_describe_box(exchange, box, false));
+                                  e2b_describe_sandbox(http, e2b, false));
     return list;
 }
 
@@ -104,22 +105,22 @@ static size_t find_start(const json_t *list, const Sieve *sieve)
     return start;
 }
 
-Reply e2b_list(Exchange *exchange)
+Reply e2b_list(HttpRequest *http)
 {
     AUTO(sieve_free) Sieve sieve = { 0 };
     uint64_t limit = USUAL_PAGE;
     Error err;
 
     for (Argument argument = 0; argument < ARGUMENT_COUNT; argument++)
-        exchange_argument(exchange, names[argument], &sieve.values[argument]);
-    if (exchange_check_arguments(exchange, names, &err) < 0)
-        return exchange_refuse(exchange, MHD_HTTP_NOT_IMPLEMENTED, err.message);
+        http_argument(http, names[argument], &sieve.values[argument]);
+    if (http_check_arguments(http, names, &err) < 0)
+        return http_refuse(http, MHD_HTTP_NOT_IMPLEMENTED, err.message);
     if (sieve.values[LIMIT].size &&
         (!quantity_parse(sieve.values[LIMIT].data, UNIT_COUNT, &limit) || limit == 0))
-        return exchange_refuse(exchange, MHD_HTTP_BAD_REQUEST, "limit must be a positive number");
+        return http_refuse(http, MHD_HTTP_BAD_REQUEST, "limit must be a positive number");
 
-    READING_RECORDS(exchange);
-    json_auto_t *all = list_all(exchange, &sieve);
+    READING_RECORDS(http);
+    json_auto_t *all = list_all(http, &sieve);
     json_t *page = json_array();
     size_t next = find_start(all, &sieve);
     while (next < json_array_size(all) && json_array_size(page) < limit)
@@ -127,8 +128,8 @@ Reply e2b_list(Exchange *exchange)
 
     AUTO_FREE char *token =
         next < json_array_size(all) ? token_of(json_array_get(all, next - 1)) : NULL;
-    struct MHD_Response *response = exchange_json_response(page);
+    struct MHD_Response *response = http_json_response(page);
     if (response && token)
         MHD_add_response_header(response, "X-Next-Token", token);
-    return exchange_send(exchange, MHD_HTTP_OK, response, "application/json");
+    return http_send(http, MHD_HTTP_OK, response, "application/json");
 }

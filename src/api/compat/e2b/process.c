@@ -52,10 +52,10 @@ static void add_event(Buffer *wire, const char *name, json_t *taken)
 
 static json_t *render(Store *store, const RunResult *result)
 {
-    int code = adapter_return_code(result);
+    int code = compat_return_code(result);
     AUTO_FREE char *status =
         code < 0 ? alloc_printf("signal: %d", -code) : alloc_printf("exit status %d", code);
-    const char *problem = adapter_was_stopped(result) || !result->ran ? result->message : status;
+    const char *problem = compat_was_stopped(result) || !result->ran ? result->message : status;
 
     (void)store;
     if (result->outcome == OUTCOME_TIMEOUT)
@@ -77,16 +77,16 @@ static void take_command(const char *program, const StrList *arguments, RunReque
     strlist_extend(&step->args, arguments);
 }
 
-static int read_process(const Exchange *exchange, const json_t *process, RunRequest *step,
+static int read_process(const HttpRequest *http, const json_t *process, RunRequest *step,
                         Error *err)
 {
-    const char *timeout = exchange_header(exchange, "Connect-Timeout-Ms");
+    const char *timeout = http_header(http, "Connect-Timeout-Ms");
     const char *program = json_text_at(process, "cmd");
     json_t *arguments = json_object_get(process, "args");
     json_t *variables = json_object_get(process, "envs");
     AUTO(strlist_free) StrList list = { 0 };
 
-    *step = boxes_new_shell_step(exchange, bytes_of(json_text_at(process, "cwd")).data);
+    *step = e2b_registry_new_shell_step(http, bytes_of(json_text_at(process, "cwd")).data);
     if (!program)
         return field_refuse("process.cmd", "a string", err);
     if ((arguments && field_list("process.args", arguments, &list, err) < 0) ||
@@ -97,21 +97,19 @@ static int read_process(const Exchange *exchange, const json_t *process, RunRequ
     /* One above the ceiling gets the ceiling, which is what the session has. */
     Limits resolved = limits_unset();
     if (timeout && quantity_parse(timeout, UNIT_MS, &resolved.sandbox.wall_ms) &&
-        limits_resolve(&resolved,
-                       &tenants_find(&exchange->config->tenants, exchange->tenant)->limits,
+        limits_resolve(&resolved, &tenants_find(&http->config->tenants, http->tenant)->limits,
                        err) == 0)
         step->limits.sandbox.wall_ms = resolved.sandbox.wall_ms;
     return 0;
 }
 
-static unsigned admit(Exchange *exchange, StreamedRun **ret_job, Error *err)
+static unsigned admit(HttpRequest *http, StreamedRun **ret_job, Error *err)
 {
     AUTO(request_free) RunRequest step = request_new();
     json_auto_t *body = NULL;
 
-    if (json_parse_request(bytes_skip(buffer_bytes(&exchange->body), FRAME_BYTES), &body, err) <
-            0 ||
-        read_process(exchange, json_object_get(body, "process"), &step, err) < 0)
+    if (json_parse_request(bytes_skip(buffer_bytes(&http->body), FRAME_BYTES), &body, err) < 0 ||
+        read_process(http, json_object_get(body, "process"), &step, err) < 0)
         return MHD_HTTP_BAD_REQUEST;
     if (json_is_object(json_object_get(body, "pty")) ||
         json_is_true(json_object_get(body, "stdin"))) {
@@ -119,65 +117,65 @@ static unsigned admit(Exchange *exchange, StreamedRun **ret_job, Error *err)
                      "Cloche gives a command neither a terminal nor an open stdin");
         return MHD_HTTP_NOT_IMPLEMENTED;
     }
-    return e2b_status_of(streamed_run_admit(exchange, &step, ret_job, err), err);
+    return e2b_status_of(streamed_run_admit(http, &step, ret_job, err), err);
 }
 
 /* Clients read the reason for a refusal only from the end of a stream. */
-static Reply refuse_in_stream(Exchange *exchange, unsigned status, const Error *err)
+static Reply refuse_in_stream(HttpRequest *http, unsigned status, const Error *err)
 {
     AUTO(buffer_free) Buffer wire = { 0 };
 
     add_message(&wire, FLAG_END, failure_of(status, err->message));
-    return exchange_send(
-        exchange, MHD_HTTP_OK,
-        MHD_create_response_from_buffer(wire.size, wire.data, MHD_RESPMEM_MUST_COPY), MEDIA_TYPE);
+    return http_send(http, MHD_HTTP_OK,
+                     MHD_create_response_from_buffer(wire.size, wire.data, MHD_RESPMEM_MUST_COPY),
+                     MEDIA_TYPE);
 }
 
-static void remember(const Exchange *exchange, Process process)
+static void remember(const HttpRequest *http, Process process)
 {
-    LOCK_GUARD(&exchange->boxes->mutex);
-    Box *box = boxes_find(exchange, exchange->box_id.text);
+    LOCK_GUARD(&http->e2b_registry->mutex);
+    E2bSandbox *e2b = e2b_registry_find(http, http->sandbox_id.text);
 
-    if (box)
-        box->processes[process.step % REMEMBERED_PROCESSES] = process;
+    if (e2b)
+        e2b->processes[process.step % REMEMBERED_PROCESSES] = process;
 }
 
-static Process recall(const Exchange *exchange, uint64_t step)
+static Process recall(const HttpRequest *http, uint64_t step)
 {
-    LOCK_GUARD(&exchange->boxes->mutex);
-    const Box *box = boxes_find(exchange, exchange->box_id.text);
+    LOCK_GUARD(&http->e2b_registry->mutex);
+    const E2bSandbox *e2b = e2b_registry_find(http, http->sandbox_id.text);
 
-    return box ? box->processes[step % REMEMBERED_PROCESSES] : (Process){ 0 };
+    return e2b ? e2b->processes[step % REMEMBERED_PROCESSES] : (Process){ 0 };
 }
 
-Reply e2b_start_process(Exchange *exchange)
+Reply e2b_start_process(HttpRequest *http)
 {
     static const Framing framing = { MEDIA_TYPE, add_event };
     StreamedRun *job;
     Error err;
 
-    unsigned status = admit(exchange, &job, &err);
+    unsigned status = admit(http, &job, &err);
     if (status != MHD_HTTP_OK)
-        return refuse_in_stream(exchange, status, &err);
-    remember(exchange, (Process){ job->step, job->id });
-    return streamed_run_answer(exchange, job, &framing, render,
+        return refuse_in_stream(http, status, &err);
+    remember(http, (Process){ job->step, job->id });
+    return streamed_run_answer(http, job, &framing, render,
                                json_pack("{s{sI}}", "start", "pid", (json_int_t)job->step));
 }
 
 /* Whichever signal it is, the step is cancelled. */
-Reply e2b_signal_process(Exchange *exchange)
+Reply e2b_signal_process(HttpRequest *http)
 {
     json_auto_t *body = NULL;
     Error err;
 
-    if (e2b_parse_body(exchange, &body, &err) < 0)
-        return exchange_refuse(exchange, MHD_HTTP_BAD_REQUEST, err.message);
+    if (e2b_parse_body(http, &body, &err) < 0)
+        return http_refuse(http, MHD_HTTP_BAD_REQUEST, err.message);
 
     uint64_t step =
         (uint64_t)json_integer_value(json_object_get(json_object_get(body, "process"), "pid"));
-    Process process = recall(exchange, step);
+    Process process = recall(http, step);
     if (!step || process.step != step ||
-        !runner_cancel(exchange->runner, exchange->tenant, &process.run_id))
-        return exchange_refuse(exchange, MHD_HTTP_NOT_FOUND, "no command with that pid is running");
-    return exchange_send_json(exchange, MHD_HTTP_OK, json_object());
+        !runner_cancel(http->runner, http->tenant, &process.run_id))
+        return http_refuse(http, MHD_HTTP_NOT_FOUND, "no command with that pid is running");
+    return http_send_json(http, MHD_HTTP_OK, json_object());
 }

@@ -9,72 +9,69 @@
 #include "base/path.h"
 #include "sandbox/layout.h"
 
-Boxes *boxes_new(void)
+E2bRegistry *e2b_registry_new(void)
 {
-    Boxes *boxes = alloc_zeroed(sizeof(*boxes));
+    E2bRegistry *e2b_registry = alloc_zeroed(sizeof(*e2b_registry));
 
-    pthread_mutex_init(&boxes->mutex, NULL);
-    TAILQ_INIT(&boxes->list);
-    return boxes;
+    pthread_mutex_init(&e2b_registry->mutex, NULL);
+    TAILQ_INIT(&e2b_registry->list);
+    return e2b_registry;
 }
 
-static void box_free(Box *box)
+static void e2b_sandbox_free(E2bSandbox *e2b)
 {
-    for (size_t i = 0; i < box->context_count; i++)
-        free(box->contexts[i].folder);
-    free(box->contexts);
-    free(box->template);
-    json_decref(box->metadata);
-    free(box);
+    for (size_t i = 0; i < e2b->context_count; i++)
+        free(e2b->contexts[i].folder);
+    free(e2b->contexts);
+    free(e2b->template);
+    json_decref(e2b->metadata);
+    free(e2b);
 }
 
-void boxes_free(Boxes *boxes)
+void e2b_registry_free(E2bRegistry *e2b_registry)
 {
-    for (Box *next, *box = TAILQ_FIRST(&boxes->list); box; box = next) {
-        next = TAILQ_NEXT(box, link);
-        box_free(box);
+    for (E2bSandbox *next, *e2b = TAILQ_FIRST(&e2b_registry->list); e2b; e2b = next) {
+        next = TAILQ_NEXT(e2b, link);
+        e2b_sandbox_free(e2b);
     }
-    pthread_mutex_destroy(&boxes->mutex);
-    free(boxes);
+    pthread_mutex_destroy(&e2b_registry->mutex);
+    free(e2b_registry);
 }
 
-json_t *boxes_describe_session(const Exchange *exchange, const Box *box)
+json_t *e2b_registry_describe_session(const HttpRequest *http, const E2bSandbox *e2b)
 {
     json_t *session = NULL;
 
-    sessions_describe(exchange->sessions, box->owner.tenant, &box->session_id, session_to_json,
+    sessions_describe(http->sessions, e2b->owner.tenant, &e2b->session_id, session_to_json,
                       &session, &(Error){ 0 });
     return session;
 }
 
-static bool is_alive(const Exchange *exchange, const Box *box)
+static bool is_alive(const HttpRequest *http, const E2bSandbox *e2b)
 {
-    return sessions_has(exchange->sessions, box->owner.tenant, &box->session_id);
+    return sessions_has(http->sessions, e2b->owner.tenant, &e2b->session_id);
 }
 
-Box *boxes_add(const Exchange *exchange, const Id *session_id, const char *template,
-               json_t *metadata)
+E2bSandbox *e2b_registry_add(const HttpRequest *http, const Id *session_id, const char *template,
+                             json_t *metadata)
 {
-    Boxes *boxes = exchange->boxes;
-    Box *box;
+    E2bRegistry *e2b_registry = http->e2b_registry;
+    E2bSandbox *e2b;
 
-    for (Box *next = TAILQ_FIRST(&boxes->list); (box = next);) {
-        next = TAILQ_NEXT(box, link);
-        if (!is_alive(exchange, box)) {
-            TAILQ_REMOVE(&boxes->list, box, link);
-            box_free(box);
+    for (E2bSandbox *next = TAILQ_FIRST(&e2b_registry->list); (e2b = next);) {
+        next = TAILQ_NEXT(e2b, link);
+        if (!is_alive(http, e2b)) {
+            TAILQ_REMOVE(&e2b_registry->list, e2b, link);
+            e2b_sandbox_free(e2b);
         }
     }
 
-    box = alloc_zeroed(sizeof(*box));
-    *box = (Box){ id_new(),
-                  id_new(),
-                  *session_id,
-                  exchange->caller,
-                  alloc_string(template),
-                  .metadata = metadata };
-    TAILQ_INSERT_HEAD(&boxes->list, box, link);
-    return box;
+    e2b = alloc_zeroed(sizeof(*e2b));
+    *e2b = (E2bSandbox){
+        id_new(), id_new(), *session_id, http->caller, alloc_string(template), .metadata = metadata
+    };
+    TAILQ_INSERT_HEAD(&e2b_registry->list, e2b, link);
+    return e2b;
 }
 
 static bool is_secret(const Id *secret, const char *offered)
@@ -83,13 +80,13 @@ static bool is_secret(const Id *secret, const char *offered)
            memeql_sec(secret->text, offered, strlen(offered));
 }
 
-Box *boxes_find(const Exchange *exchange, const char *id)
+E2bSandbox *e2b_registry_find(const HttpRequest *http, const char *id)
 {
-    Box *box = TAILQ_FIRST(&exchange->boxes->list);
+    E2bSandbox *e2b = TAILQ_FIRST(&http->e2b_registry->list);
 
-    while (box && !is_secret(&box->id, id))
-        box = TAILQ_NEXT(box, link);
-    return box && is_alive(exchange, box) ? box : NULL;
+    while (e2b && !is_secret(&e2b->id, id))
+        e2b = TAILQ_NEXT(e2b, link);
+    return e2b && is_alive(http, e2b) ? e2b : NULL;
 }
 
 /* A token is worth no more than the key that it was got with, or the want of one. */
@@ -105,49 +102,49 @@ static bool is_in_force(Store *store, const Key *key)
     return keys.count == 0;
 }
 
-void boxes_renew(const Exchange *exchange, Box *box)
+void e2b_registry_renew(const HttpRequest *http, E2bSandbox *e2b)
 {
-    if (is_in_force(runner_store(exchange->runner), &box->owner))
+    if (is_in_force(runner_store(http->runner), &e2b->owner))
         return;
-    box->owner = exchange->caller;
-    box->token = id_new();
+    e2b->owner = http->caller;
+    e2b->token = id_new();
 }
 
 /* A caller whose tenant is known without a key finds no other tenant's. */
-static bool take_box(Exchange *exchange, const char *tenant, Id *ret_token)
+static bool take_sandbox(HttpRequest *http, const char *tenant, Id *ret_token)
 {
-    LOCK_GUARD(&exchange->boxes->mutex);
-    const Box *box = boxes_find(exchange, exchange_header(exchange, E2B_SANDBOX_HEADER));
+    LOCK_GUARD(&http->e2b_registry->mutex);
+    const E2bSandbox *e2b = e2b_registry_find(http, http_header(http, E2B_SANDBOX_HEADER));
 
-    if (!box || (*tenant && strcmp(tenant, box->owner.tenant) != 0))
+    if (!e2b || (*tenant && strcmp(tenant, e2b->owner.tenant) != 0))
         return false;
-    exchange->box_id = box->id;
-    exchange->session_id = box->session_id;
-    exchange->caller = box->owner;
-    *ret_token = box->token;
+    http->sandbox_id = e2b->id;
+    http->session_id = e2b->session_id;
+    http->caller = e2b->owner;
+    *ret_token = e2b->token;
     return true;
 }
 
-unsigned boxes_let_in(Exchange *exchange, const Guard *guard, Access access,
-                      const Credentials *credentials, Error *err)
+unsigned e2b_registry_authorize(HttpRequest *http, const OriginPolicy *origin_policy, Auth access,
+                                const Credentials *credentials, Error *err)
 {
-    const char *offered = exchange_header(exchange, "X-Access-Token");
-    Store *store = runner_store(exchange->runner);
+    const char *offered = http_header(http, "X-Access-Token");
+    Store *store = runner_store(http->runner);
     Key key;
     Id token;
 
-    unsigned status = access_check(store, guard, access, credentials, &key, err);
+    unsigned status = access_check(store, origin_policy, access, credentials, &key, err);
     if (status != MHD_HTTP_OK)
         return status;
-    if (!take_box(exchange, key.tenant, &token))
+    if (!take_sandbox(http, key.tenant, &token))
         return e2b_status_of(MHD_HTTP_NOT_FOUND, err);
     if ((offered ? is_secret(&token, offered) : access == ACCESS_SANDBOX_ID) &&
-        is_in_force(store, &exchange->caller))
+        is_in_force(store, &http->caller))
         return MHD_HTTP_OK;
 
-    if (access_check(store, guard, ACCESS_KEY, credentials, &key, err) == MHD_HTTP_OK &&
-        *key.id.text && strcmp(key.tenant, exchange->caller.tenant) == 0) {
-        exchange->caller = key;
+    if (access_check(store, origin_policy, ACCESS_KEY, credentials, &key, err) == MHD_HTTP_OK &&
+        *key.id.text && strcmp(key.tenant, http->caller.tenant) == 0) {
+        http->caller = key;
         return MHD_HTTP_OK;
     }
     error_format(err, ERROR_UNAUTHENTICATED, 0,
@@ -156,18 +153,18 @@ unsigned boxes_let_in(Exchange *exchange, const Guard *guard, Access access,
     return MHD_HTTP_UNAUTHORIZED;
 }
 
-RunRequest boxes_new_shell_step(const Exchange *exchange, const char *folder)
+RunRequest e2b_registry_new_shell_step(const HttpRequest *http, const char *folder)
 {
-    RunRequest step = request_new_step(&exchange->session_id);
+    RunRequest step = request_new_step(&http->session_id);
 
-    exchange_claim(exchange, &step);
+    http_reserve_quota(http, &step);
     step.language = LANGUAGE_BASH;
     step.scope.name = alloc_string("shell");
-    step.scope.folder = boxes_resolve_path(folder);
+    step.scope.folder = e2b_registry_resolve_path(folder);
     return step;
 }
 
-char *boxes_resolve_path(const char *path)
+char *e2b_registry_resolve_path(const char *path)
 {
     bool is_from_home = path[0] == '~' && (path[1] == '/' || !path[1]);
 

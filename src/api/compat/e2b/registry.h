@@ -1,6 +1,6 @@
 /*
- * What E2B's clients know of a sandbox beyond its session: a box. It has an id of its own, which
- * unlike the session's is in no record or log.
+ * What E2B's clients know of a sandbox beyond its session: an E2B sandbox. It has an id of its own,
+ * which unlike the session's is in no record or log.
  *
  * A call into it needs its token, or a key of its tenant. But the Python client sends neither when
  * it manages contexts, which runs nothing and reads nothing of the sandbox's. There the id is the
@@ -28,7 +28,7 @@ typedef struct Process {
     Id run_id;
 } Process;
 
-typedef struct Box {
+typedef struct E2bSandbox {
     Id id;
     Id token;
     Id session_id;
@@ -39,41 +39,44 @@ typedef struct Box {
     size_t context_count;
     bool has_had_javascript; /* as a default context */
     Process processes[REMEMBERED_PROCESSES];
-    TAILQ_ENTRY(Box) link;
-} Box;
+    TAILQ_ENTRY(E2bSandbox) link;
+} E2bSandbox;
 
-struct Boxes {
+struct E2bRegistry {
     pthread_mutex_t mutex;
-    TAILQ_HEAD(, Box) list; /* the newest first */
+    TAILQ_HEAD(, E2bSandbox) list; /* the newest first */
 };
 
-Boxes *boxes_new(void);
-void boxes_free(Boxes *boxes);
+E2bRegistry *e2b_registry_new(void);
+void e2b_registry_free(E2bRegistry *e2b_registry);
 
-/* As access_check(). It makes the box's owner the exchange's caller, and fills in its two ids. */
-unsigned boxes_let_in(Exchange *exchange, const Guard *guard, Access access,
-                      const Credentials *credentials, Error *err);
+/*
+ * As access_check(). It makes the E2B sandbox's owner the request's caller, and fills in its two
+ * ids.
+ */
+unsigned e2b_registry_authorize(HttpRequest *http, const OriginPolicy *origin_policy, Auth access,
+                                const Credentials *credentials, Error *err);
 
 /* The rest is called with the lock held. */
 
 /* Takes `metadata` over. Those whose sessions have ended are forgotten meanwhile. */
-Box *boxes_add(const Exchange *exchange, const Id *session_id, const char *template,
-               json_t *metadata);
+E2bSandbox *e2b_registry_add(const HttpRequest *http, const Id *session_id, const char *template,
+                             json_t *metadata);
 
 /* NULL if there is none, or its session has ended. */
-Box *boxes_find(const Exchange *exchange, const char *id);
+E2bSandbox *e2b_registry_find(const HttpRequest *http, const char *id);
 
 /* If the key that made it is in force no more, gives it to the caller, with a new token. */
-void boxes_renew(const Exchange *exchange, Box *box);
+void e2b_registry_renew(const HttpRequest *http, E2bSandbox *e2b);
 
 /* Its session as JSON, or NULL if that has ended. */
-json_t *boxes_describe_session(const Exchange *exchange, const Box *box);
+json_t *e2b_registry_describe_session(const HttpRequest *http, const E2bSandbox *e2b);
 
 /* As E2B describes a sandbox, or NULL likewise. */
-json_t *e2b_describe_box(const Exchange *exchange, const Box *box, bool with_token);
+json_t *e2b_describe_sandbox(const HttpRequest *http, const E2bSandbox *e2b, bool with_token);
 
-/* With no lock held: a step of the exchange's session, in a scope that is no context's. */
-RunRequest boxes_new_shell_step(const Exchange *exchange, const char *folder);
+/* With no lock held: a step of the request's session, in a scope that is no context's. */
+RunRequest e2b_registry_new_shell_step(const HttpRequest *http, const char *folder);
 
 /* A path as E2B takes it, made absolute in a new string. */
-char *boxes_resolve_path(const char *path);
+char *e2b_registry_resolve_path(const char *path);

@@ -40,18 +40,18 @@ unsigned e2b_status_of(unsigned status, Error *err)
     return MHD_HTTP_BAD_GATEWAY;
 }
 
-int e2b_parse_body(const Exchange *exchange, json_t **ret_body, Error *err)
+int e2b_parse_body(const HttpRequest *http, json_t **ret_body, Error *err)
 {
-    return json_parse_request(exchange->body.size ? buffer_bytes(&exchange->body) : bytes_of("{}"),
+    return json_parse_request(http->body.size ? buffer_bytes(&http->body) : bytes_of("{}"),
                               ret_body, err);
 }
 
-static Reply unsupported(Exchange *exchange)
+static Reply unsupported(HttpRequest *http)
 {
     AUTO_FREE char *message =
-        alloc_printf("Cloche does not support %.200s of E2B's API", exchange->path);
+        alloc_printf("Cloche does not support %.200s of E2B's API", http->path);
 
-    return exchange_refuse(exchange, MHD_HTTP_NOT_IMPLEMENTED, message);
+    return http_refuse(http, MHD_HTTP_NOT_IMPLEMENTED, message);
 }
 
 static const Route managing[] = {
@@ -68,7 +68,7 @@ static const Route managing[] = {
 };
 
 static const Route within[] = {
-    { "GET", "/health", exchange_send_nothing, BODY_NONE, ACCESS_TOKEN },
+    { "GET", "/health", http_send_nothing, BODY_NONE, ACCESS_TOKEN },
     { "POST", "/execute", e2b_execute, BODY_JSON, ACCESS_TOKEN },
     { "POST", "/contexts", e2b_create_context, BODY_JSON, ACCESS_SANDBOX_ID },
     { "GET", "/contexts", e2b_list_contexts, BODY_NONE, ACCESS_SANDBOX_ID },
@@ -90,7 +90,7 @@ static const Route calls[] = {
     { "*", "/REST", unsupported, BODY_NONE, ACCESS_TOKEN },
 };
 
-const RouteTable *e2b_choose_routes(const Exchange *exchange, const char *path)
+const RouteTable *e2b_choose_routes(const HttpRequest *http, const char *path)
 {
     static const RouteTable tables[] = {
         { managing, ARRAY_SIZE(managing), word_plainly },
@@ -100,7 +100,7 @@ const RouteTable *e2b_choose_routes(const Exchange *exchange, const char *path)
     Bytes rest = bytes_skip(bytes_of(path), 1);
     Bytes first = bytes_split(&rest, '/');
 
-    if (exchange_header(exchange, E2B_SANDBOX_HEADER))
+    if (http_header(http, E2B_SANDBOX_HEADER))
         return bytes_contains(first, ".") ? &tables[2] : &tables[1];
     if (bytes_equal_any(first, WORDS("v2", "v3")))
         first = bytes_split(&rest, '/');

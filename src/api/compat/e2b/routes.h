@@ -10,7 +10,7 @@
 #define E2B_SANDBOX_HEADER "E2b-Sandbox-Id"
 
 /* NULL if the request is none of E2B's. */
-const RouteTable *e2b_choose_routes(const Exchange *exchange, const char *path);
+const RouteTable *e2b_choose_routes(const HttpRequest *http, const char *path);
 
 /* For a failure to admit a step or to find its session. */
 unsigned e2b_status_of(unsigned status, Error *err);
@@ -19,25 +19,25 @@ unsigned e2b_status_of(unsigned status, Error *err);
 const char *e2b_connect_code(unsigned status);
 
 /* An empty body is an empty object. */
-int e2b_parse_body(const Exchange *exchange, json_t **ret_body, Error *err);
+int e2b_parse_body(const HttpRequest *http, json_t **ret_body, Error *err);
 
-Reply e2b_create(Exchange *exchange);
-Reply e2b_list(Exchange *exchange);
-Reply e2b_describe(Exchange *exchange);
-Reply e2b_connect(Exchange *exchange);
-Reply e2b_set_timeout(Exchange *exchange);
-Reply e2b_kill(Exchange *exchange);
-Reply e2b_execute(Exchange *exchange);
-Reply e2b_create_context(Exchange *exchange);
-Reply e2b_list_contexts(Exchange *exchange);
-Reply e2b_restart_context(Exchange *exchange);
-Reply e2b_remove_context(Exchange *exchange);
-Reply e2b_read_file(Exchange *exchange);
-Reply e2b_write_files(Exchange *exchange);
-Reply e2b_stat(Exchange *exchange);
-Reply e2b_list_folder(Exchange *exchange);
-Reply e2b_make_folder(Exchange *exchange);
-Reply e2b_move(Exchange *exchange);
-Reply e2b_remove(Exchange *exchange);
-Reply e2b_start_process(Exchange *exchange);
-Reply e2b_signal_process(Exchange *exchange);
+Reply e2b_create(HttpRequest *http);
+Reply e2b_list(HttpRequest *http);
+Reply e2b_describe(HttpRequest *http);
+Reply e2b_connect(HttpRequest *http);
+Reply e2b_set_timeout(HttpRequest *http);
+Reply e2b_kill(HttpRequest *http);
+Reply e2b_execute(HttpRequest *http);
+Reply e2b_create_context(HttpRequest *http);
+Reply e2b_list_contexts(HttpRequest *http);
+Reply e2b_restart_context(HttpRequest *http);
+Reply e2b_remove_context(HttpRequest *http);
+Reply e2b_read_file(HttpRequest *http);
+Reply e2b_write_files(HttpRequest *http);
+Reply e2b_stat(HttpRequest *http);
+Reply e2b_list_folder(HttpRequest *http);
+Reply e2b_make_folder(HttpRequest *http);
+Reply e2b_move(HttpRequest *http);
+Reply e2b_remove(HttpRequest *http);
+Reply e2b_start_process(HttpRequest *http);
+Reply e2b_signal_process(HttpRequest *http);

@@ -25,12 +25,11 @@ static const char *const plain_templates[] = { "code-interpreter-v1", "base", NU
 static const char *const unsupported_fields[] = { "autoPause", "mcp",          "network",
                                                   "iam",       "volumeMounts", NULL };
 
-static Reply refuse(Exchange *exchange, const Error *err)
+static Reply refuse(HttpRequest *http, const Error *err)
 {
-    return exchange_refuse(exchange,
-                           err->kind == ERROR_UNSUPPORTED ? MHD_HTTP_NOT_IMPLEMENTED
-                                                          : exchange_status_of(err),
-                           err->message);
+    return http_refuse(
+        http, err->kind == ERROR_UNSUPPORTED ? MHD_HTTP_NOT_IMPLEMENTED : http_status_of(err),
+        err->message);
 }
 
 static int read_count(const json_t *body, const char *name, uint64_t unit, uint64_t *amount,
@@ -73,29 +72,29 @@ static int check_metadata(json_t *metadata, Error *err)
     return 0;
 }
 
-static int read_terms(const Exchange *exchange, json_t *body, const char *template,
-                      SessionTerms *terms, Error *err)
+static int read_options(const HttpRequest *http, json_t *body, const char *template,
+                        SessionOptions *terms, Error *err)
 {
     RunRequest *request = &terms->request;
     json_t *variables = json_object_get(body, "envVars");
 
-    exchange_claim(exchange, request);
-    terms->lifetime_ms = MIN(USUAL_TIMEOUT_MS, exchange->config->session_lifetime_ms);
+    http_reserve_quota(http, request);
+    terms->lifetime_ms = MIN(USUAL_TIMEOUT_MS, http->config->session_lifetime_ms);
     request->limits.sandbox.wall_ms = request->limits.sandbox.cpu_ms = LIMIT_HIGHEST;
     if (!bytes_equal_any(bytes_of(template), plain_templates))
         request->environment = alloc_string(template);
     if (!json_is_false(json_object_get(body, "allow_internet_access")))
-        runner_add_default_hosts(exchange->runner, request);
+        runner_add_default_hosts(http->runner, request);
 
     if (check_features(body, err) < 0 ||
         check_metadata(json_object_get(body, "metadata"), err) < 0 ||
         read_count(body, "timeout", 1000, &terms->lifetime_ms, err) < 0 ||
         read_count(body, "memoryMB", MIB(1), &request->limits.sandbox.memory_bytes, err) < 0)
         return error_return(err);
-    if (terms->lifetime_ms == 0 || terms->lifetime_ms > exchange->config->session_lifetime_ms)
+    if (terms->lifetime_ms == 0 || terms->lifetime_ms > http->config->session_lifetime_ms)
         return error_set(err, ERROR_INVALID,
                          "timeout must be from 1 second to %s (the setting session-lifetime)",
-                         quantity_format(exchange->config->session_lifetime_ms, UNIT_MS).text);
+                         quantity_format(http->config->session_lifetime_ms, UNIT_MS).text);
     return json_is_absent(variables) ? 0 : request_parse_field("env", variables, request, err);
 }
 
@@ -105,125 +104,121 @@ static json_int_t megabytes_of(const json_t *session, const char *limit)
 }
 
 /* The id of its session takes the place of that of E2B's machine. */
-json_t *e2b_describe_box(const Exchange *exchange, const Box *box, bool with_token)
+json_t *e2b_describe_sandbox(const HttpRequest *http, const E2bSandbox *e2b, bool with_token)
 {
-    json_auto_t *session = boxes_describe_session(exchange, box);
+    json_auto_t *session = e2b_registry_describe_session(http, e2b);
 
     if (!session)
         return NULL;
     return json_pack(
-        "{ss ss ss ss ss* ss sO sO sI sI sI so sn sn}", "sandboxID", box->id.text, "templateID",
-        box->template, "clientID", box->session_id.text, "envdVersion", ENVD_VERSION,
-        "envdAccessToken", with_token ? box->token.text : NULL, "state", "running", "startedAt",
+        "{ss ss ss ss ss* ss sO sO sI sI sI so sn sn}", "sandboxID", e2b->id.text, "templateID",
+        e2b->template, "clientID", e2b->session_id.text, "envdVersion", ENVD_VERSION,
+        "envdAccessToken", with_token ? e2b->token.text : NULL, "state", "running", "startedAt",
         json_object_get(session, "created_at"), "endAt", json_object_get(session, "expires_at"),
-        "cpuCount", (json_int_t)exchange->config->threads, "memoryMB",
+        "cpuCount", (json_int_t)http->config->threads, "memoryMB",
         megabytes_of(session, "memory_bytes"), "diskSizeMB", megabytes_of(session, "disk_bytes"),
-        "metadata", json_deep_copy(box->metadata), "pausedRetentionSeconds", "expiresAt");
+        "metadata", json_deep_copy(e2b->metadata), "pausedRetentionSeconds", "expiresAt");
 }
 
-static Reply send_description(Exchange *exchange, unsigned status, json_t *description)
+static Reply send_description(HttpRequest *http, unsigned status, json_t *description)
 {
-    return description ? exchange_send_json(exchange, status, description)
-                       : exchange_refuse(exchange, MHD_HTTP_NOT_FOUND, "there is no such sandbox");
+    return description ? http_send_json(http, status, description)
+                       : http_refuse(http, MHD_HTTP_NOT_FOUND, "there is no such sandbox");
 }
 
-Reply e2b_create(Exchange *exchange)
+Reply e2b_create(HttpRequest *http)
 {
-    AUTO(session_terms_free) SessionTerms terms = session_terms_new();
+    AUTO(session_options_free) SessionOptions terms = session_options_new();
     json_auto_t *session = NULL;
     json_auto_t *body = NULL;
     Error err;
     Id session_id;
 
-    if (e2b_parse_body(exchange, &body, &err) < 0)
-        return refuse(exchange, &err);
+    if (e2b_parse_body(http, &body, &err) < 0)
+        return refuse(http, &err);
 
     const char *named = json_text_at(body, "templateID");
     const char *template = named ? named : plain_templates[0];
-    if (read_terms(exchange, body, template, &terms, &err) < 0 ||
-        exchange_check_open(exchange, &err) < 0 ||
-        sessions_create(exchange->sessions, &terms, &session, &err) < 0)
-        return refuse(exchange, &err);
+    if (read_options(http, body, template, &terms, &err) < 0 || http_check_open(http, &err) < 0 ||
+        sessions_create(http->sessions, &terms, &session, &err) < 0)
+        return refuse(http, &err);
 
     json_t *metadata = json_object_get(body, "metadata");
     id_parse(json_text_at(session, "session_id"), &session_id);
-    LOCK_GUARD(&exchange->boxes->mutex);
-    Box *box = boxes_add(exchange, &session_id, template,
+    LOCK_GUARD(&http->e2b_registry->mutex);
+    E2bSandbox *e2b =
+        e2b_registry_add(http, &session_id, template,
                          json_is_object(metadata) ? json_deep_copy(metadata) : json_object());
-    return send_description(exchange, MHD_HTTP_CREATED, e2b_describe_box(exchange, box, true));
+    return send_description(http, MHD_HTTP_CREATED, e2b_describe_sandbox(http, e2b, true));
 }
 
 /* The one in the path, if it is the caller's. */
-static Box *find_own(const Exchange *exchange)
+static E2bSandbox *find_own(const HttpRequest *http)
 {
-    Bytes rest = bytes_of(exchange->path);
+    Bytes rest = bytes_of(http->path);
 
     bytes_seek(&rest, "/sandboxes/");
     AUTO_FREE char *id = bytes_to_string(bytes_split(&rest, '/'));
-    Box *box = boxes_find(exchange, id);
-    return box && strcmp(box->owner.tenant, exchange->tenant) == 0 ? box : NULL;
+    E2bSandbox *e2b = e2b_registry_find(http, id);
+    return e2b && strcmp(e2b->owner.tenant, http->tenant) == 0 ? e2b : NULL;
 }
 
-static int find_session(const Exchange *exchange, Id *ret_id, Error *err)
+static int find_session(const HttpRequest *http, Id *ret_id, Error *err)
 {
-    LOCK_GUARD(&exchange->boxes->mutex);
-    const Box *box = find_own(exchange);
+    LOCK_GUARD(&http->e2b_registry->mutex);
+    const E2bSandbox *e2b = find_own(http);
 
-    if (!box)
+    if (!e2b)
         return error_set(err, ERROR_BAD_REFERENCE, "there is no such sandbox");
-    *ret_id = box->session_id;
+    *ret_id = e2b->session_id;
     return 0;
 }
 
-Reply e2b_describe(Exchange *exchange)
+Reply e2b_describe(HttpRequest *http)
 {
-    LOCK_GUARD(&exchange->boxes->mutex);
-    Box *box = find_own(exchange);
+    LOCK_GUARD(&http->e2b_registry->mutex);
+    E2bSandbox *e2b = find_own(http);
 
-    if (box)
-        boxes_renew(exchange, box);
-    return send_description(exchange, MHD_HTTP_OK,
-                            box ? e2b_describe_box(exchange, box, true) : NULL);
+    if (e2b)
+        e2b_registry_renew(http, e2b);
+    return send_description(http, MHD_HTTP_OK, e2b ? e2b_describe_sandbox(http, e2b, true) : NULL);
 }
 
-static int set_timeout(const Exchange *exchange, bool may_shorten, Error *err)
+static int set_timeout(const HttpRequest *http, bool may_shorten, Error *err)
 {
     uint64_t ms = may_shorten ? LIMIT_UNSET : 0;
     json_auto_t *body = NULL;
     Id session_id;
 
-    if (e2b_parse_body(exchange, &body, err) < 0 ||
-        read_count(body, "timeout", 1000, &ms, err) < 0 ||
-        find_session(exchange, &session_id, err) < 0)
+    if (e2b_parse_body(http, &body, err) < 0 || read_count(body, "timeout", 1000, &ms, err) < 0 ||
+        find_session(http, &session_id, err) < 0)
         return error_return(err);
     if (ms == LIMIT_UNSET)
         return field_refuse("timeout", "a number of seconds", err);
-    return sessions_set_time_left(exchange->sessions, exchange->tenant, &session_id, ms,
-                                  may_shorten, err);
+    return sessions_set_time_left(http->sessions, http->tenant, &session_id, ms, may_shorten, err);
 }
 
-Reply e2b_connect(Exchange *exchange)
+Reply e2b_connect(HttpRequest *http)
 {
     Error err;
 
-    return set_timeout(exchange, false, &err) < 0 ? refuse(exchange, &err) : e2b_describe(exchange);
+    return set_timeout(http, false, &err) < 0 ? refuse(http, &err) : e2b_describe(http);
 }
 
-Reply e2b_set_timeout(Exchange *exchange)
+Reply e2b_set_timeout(HttpRequest *http)
 {
     Error err;
 
-    return set_timeout(exchange, true, &err) < 0 ? refuse(exchange, &err)
-                                                 : exchange_send_nothing(exchange);
+    return set_timeout(http, true, &err) < 0 ? refuse(http, &err) : http_send_nothing(http);
 }
 
-Reply e2b_kill(Exchange *exchange)
+Reply e2b_kill(HttpRequest *http)
 {
     Id session_id;
     Error err;
 
-    if (find_session(exchange, &session_id, &err) < 0 ||
-        sessions_delete(exchange->sessions, exchange->tenant, &session_id, &err) < 0)
-        return refuse(exchange, &err);
-    return exchange_send_nothing(exchange);
+    if (find_session(http, &session_id, &err) < 0 ||
+        sessions_delete(http->sessions, http->tenant, &session_id, &err) < 0)
+        return refuse(http, &err);
+    return http_send_nothing(http);
 }

@@ -8,7 +8,7 @@
 bool cell_number(Cell cell, Mark mark, Decimal *ret_value)
 {
     AsciiDigits room;
-    Numeral numeral;
+    ParsedNumber numeral;
 
     if (cell.kind == CELL_NUMBER)
         return decimal_parse(cell.text, ret_value);

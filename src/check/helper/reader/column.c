@@ -126,7 +126,7 @@ static bool is_address(Bytes text)
     return text.size < sizeof(copy) && inet_pton(AF_INET, copy, &(struct in_addr){ 0 }) == 1;
 }
 
-static void hear_spelling(Column *column, const Numeral *numeral, Cell cell, uint64_t line)
+static void hear_spelling(Column *column, const ParsedNumber *numeral, Cell cell, uint64_t line)
 {
     NumberEvidence *numbers = &column->numbers;
     Bytes digits = numeral->digits;
@@ -150,7 +150,7 @@ static bool hear_number(Column *column, Cell cell, uint64_t line)
 {
     NumberEvidence *numbers = &column->numbers;
     Decimal values[MARK_COUNT];
-    Numeral numeral;
+    ParsedNumber numeral;
 
     if (!numeral_scan(cell.text, &numeral))
         return false;

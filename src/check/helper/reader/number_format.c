@@ -32,7 +32,7 @@ static bool take_back(Bytes *text, const char *word)
     return true;
 }
 
-static void take_sign(Bytes *text, Numeral *numeral)
+static void take_sign(Bytes *text, ParsedNumber *numeral)
 {
     if (numeral->negative || numeral->plus)
         return;
@@ -84,7 +84,7 @@ static const Currency *take_currency(Bytes *text, bool is_prefix)
 }
 
 /* A whole amount may end as in 1.200,- and a whole number as in 3504. */
-static void take_decorations(Bytes *text, Numeral *numeral)
+static void take_decorations(Bytes *text, ParsedNumber *numeral)
 {
     if (!take_back(text, ",-") && !take_back(text, ".-"))
         take_sign(text, numeral);
@@ -108,7 +108,7 @@ static size_t separator_size(Bytes text)
 }
 
 /* 12E3 is more often a code than a number: programs write 1.2E4 or 12e+03. */
-static bool scan_exponent(Bytes text, Numeral *numeral)
+static bool scan_exponent(Bytes text, ParsedNumber *numeral)
 {
     Decimal exponent;
 
@@ -120,11 +120,11 @@ static bool scan_exponent(Bytes text, Numeral *numeral)
     return true;
 }
 
-bool numeral_scan(Bytes text, Numeral *ret_numeral)
+bool numeral_scan(Bytes text, ParsedNumber *ret_numeral)
 {
     size_t at = 0;
 
-    *ret_numeral = (Numeral){ 0 };
+    *ret_numeral = (ParsedNumber){ 0 };
     if (text.size == 0)
         return false;
 
@@ -180,7 +180,7 @@ static bool read_whole_part(Bytes text, Decimal *value)
     return !separator || group == 3;
 }
 
-bool numeral_value(const Numeral *numeral, char mark, Decimal *ret_value)
+bool numeral_value(const ParsedNumber *numeral, char mark, Decimal *ret_value)
 {
     Bytes fraction = numeral->digits;
     Decimal value = { 0 };

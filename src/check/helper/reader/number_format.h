@@ -5,7 +5,7 @@
 #include "check/helper/reader/locale.h"
 
 /* A number's parts. What its digits mean depends on which mark is the decimal one. */
-typedef struct Numeral {
+typedef struct ParsedNumber {
     Bytes digits; /* with their separators */
     const Currency *currency;
     int exponent;
@@ -13,9 +13,9 @@ typedef struct Numeral {
     bool plus;
     bool percent;
     bool separated; /* there is more than digits in `digits` */
-} Numeral;
+} ParsedNumber;
 
-bool numeral_scan(Bytes text, Numeral *ret_numeral);
+bool numeral_scan(Bytes text, ParsedNumber *ret_numeral);
 
 /* `mark` is '.' or ','. Fails if the separators can't be read so. A percentage is its fraction. */
-bool numeral_value(const Numeral *numeral, char mark, Decimal *ret_value);
+bool numeral_value(const ParsedNumber *numeral, char mark, Decimal *ret_value);

@@ -14,7 +14,7 @@ enum {
 typedef uint64_t DoubtSet;
 
 typedef struct Doubt {
-    Book *book;
+    TableFile *table_file;
     Choice choice;
 } Doubt;
 
@@ -48,12 +48,12 @@ static void inquiry_free(Inquiry *inquiry)
     free(inquiry->readings);
 }
 
-static char *question_of(const Book *book, const Page *page, const Column *column,
+static char *question_of(const TableFile *table_file, const SheetTable *page, const Column *column,
                          const Decision *doubt)
 {
-    AUTO_FREE char *text = book_describe(page, column, doubt);
+    AUTO_FREE char *text = table_file_describe(page, column, doubt);
 
-    return alloc_printf("In %s, %s", book->path, text);
+    return alloc_printf("In %s, %s", table_file->path, text);
 }
 
 static void ask(const Subject *subject, const char *question)
@@ -81,15 +81,16 @@ static void add_doubts(Inquiry *inquiry, Subject *subject, const Relation *relat
 
         if (!matters(subject, d, column))
             continue;
-        while (index < inquiry->doubt_count && (inquiry->doubts[index].book != relation->book ||
-                                                inquiry->doubts[index].choice != d->choice))
+        while (index < inquiry->doubt_count &&
+               (inquiry->doubts[index].table_file != relation->table_file ||
+                inquiry->doubts[index].choice != d->choice))
             index++;
 
-        AUTO_FREE char *question = question_of(relation->book, relation->page, column, d);
+        AUTO_FREE char *question = question_of(relation->table_file, relation->page, column, d);
         if (index == MAX_DOUBTS) {
             ask(subject, question);
         } else if (!subject->questions[index]) {
-            inquiry->doubts[index] = (Doubt){ relation->book, d->choice };
+            inquiry->doubts[index] = (Doubt){ relation->table_file, d->choice };
             inquiry->doubt_count += index == inquiry->doubt_count;
             subject->doubts |= UINT64_C(1) << index;
             subject->questions[index] = TAKE_PTR(question);
@@ -119,24 +120,25 @@ static void add_reading(Inquiry *inquiry, DoubtSet flipped)
 /* A query that names what the usual reading lacks may mean the other. */
 static void ask_about_names(Schema *schema, const Subject *subject)
 {
-    for (Book *book = schema->books->items;
-         book && book < schema->books->items + schema->books->count; book++) {
-        const Page *page = book->side == SIDE_INPUT ? book->pages.main : NULL;
+    for (TableFile *table_file = schema->table_files->items;
+         table_file && table_file < schema->table_files->items + schema->table_files->count;
+         table_file++) {
+        const SheetTable *page = table_file->side == SIDE_INPUT ? table_file->pages.main : NULL;
 
         for (size_t i = 0; page && i < page->table.decisions.count; i++) {
             const Decision *doubt = &page->table.decisions.items[i];
             sqlite3_stmt *statement = NULL;
 
             if (!(doubt->choice & (CHOICE_HEADER | CHOICE_DELIMITER)) ||
-                !sql_mentions(subject->sql, book->table_name))
+                !sql_mentions(subject->sql, table_file->table_name))
                 continue;
 
-            AUTO_FREE char *question = question_of(book, page, NULL, doubt);
-            if (schema_flip(schema, book, doubt->choice) &&
+            AUTO_FREE char *question = question_of(table_file, page, NULL, doubt);
+            if (schema_flip(schema, table_file, doubt->choice) &&
                 schema_prepare(schema, subject->sql, &statement, &(Error){ 0 }) == 0)
                 ask(subject, question);
             sqlite3_finalize(statement);
-            schema_flip(schema, book, CHOICE_NONE);
+            schema_flip(schema, table_file, CHOICE_NONE);
         }
     }
 }
@@ -156,7 +158,7 @@ static void add_subject(Inquiry *inquiry, const Query *query, const char *sql, C
         return;
     for (const Relation *r = schema->relations; r && r < schema->relations + schema->relation_count;
          r++) {
-        if (!r->usage.by_statement || r->book->side != SIDE_INPUT)
+        if (!r->usage.by_statement || r->table_file->side != SIDE_INPUT)
             continue;
         add_doubts(inquiry, subject, r, NULL);
         for (size_t i = 0; i < r->table->width; i++)
@@ -184,9 +186,9 @@ static bool use_reading(Inquiry *inquiry, DoubtSet flipped)
         Choices choices = CHOICE_NONE;
 
         for (size_t j = 0; j < inquiry->doubt_count; j++)
-            if (flipped >> j & 1 && inquiry->doubts[j].book == inquiry->doubts[i].book)
+            if (flipped >> j & 1 && inquiry->doubts[j].table_file == inquiry->doubts[i].table_file)
                 choices |= inquiry->doubts[j].choice;
-        is_usable &= schema_flip(inquiry->schema, inquiry->doubts[i].book, choices);
+        is_usable &= schema_flip(inquiry->schema, inquiry->doubts[i].table_file, choices);
     }
     return is_usable;
 }

@@ -41,8 +41,8 @@ static bool find_overall(Schema *schema, const Query *query, const Table *table,
 
 static bool is_rounded(Schema *schema, Decimal shown, Decimal figure)
 {
-    return value_matches(&(Place){ .floats[HALF_EXPECTED] = true }, &schema->exact, (Decimal){ 0 },
-                         shown, figure);
+    return value_matches(&(ResultColumn){ .floats[HALF_EXPECTED] = true }, &schema->exact,
+                         (Decimal){ 0 }, shown, figure);
 }
 
 /* A ratio need not be the sum. But where a query gives it, it must be that or the rows' mean. */
@@ -79,17 +79,20 @@ static char *find_fault(const Table *table, Schema *schema)
     return fault;
 }
 
-void artifact_totals_check(const Books *books, Schema *schema, Checks *checks)
+void artifact_totals_check(const TableFiles *table_files, Schema *schema, Checks *checks)
 {
-    for (const Book *book = books->items; book && book < books->items + books->count; book++) {
-        AUTO_FREE char *name = alloc_printf("totals in %s", book->path);
+    for (const TableFile *table_file = table_files->items;
+         table_file && table_file < table_files->items + table_files->count; table_file++) {
+        AUTO_FREE char *name = alloc_printf("totals in %s", table_file->path);
         AUTO_FREE char *fault = NULL;
 
-        for (size_t i = 0; book->side == SIDE_OUTPUT && !fault && i < book->pages.count; i++)
-            fault = find_fault(&book->pages.items[i].table, schema);
+        for (size_t i = 0; table_file->side == SIDE_OUTPUT && !fault && i < table_file->pages.count;
+             i++)
+            fault = find_fault(&table_file->pages.items[i].table, schema);
         if (fault)
-            checks_add(checks, name, LAYER_DATA, BLAME_RESULT, "In %s, %s.", book->path, fault)
+            checks_add(checks, name, LAYER_DATA, BLAME_RESULT, "In %s, %s.", table_file->path,
+                       fault)
                 ->hint =
-                alloc_printf("the totals row of %s is not the sum of its rows", book->path);
+                alloc_printf("the totals row of %s is not the sum of its rows", table_file->path);
     }
 }

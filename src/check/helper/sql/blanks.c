@@ -31,9 +31,9 @@ bool blanks_are_read(const Schema *schema)
 
 static void describe(const Relation *relation, const Column *column, Witness cell, Buffer *where)
 {
-    buffer_printf(where, "%s has %s%s%s in the column %s on line %" PRIu64, relation->book->path,
-                  *cell.text ? "\"" : "a blank", cell.text, *cell.text ? "\"" : "", column->name,
-                  cell.line);
+    buffer_printf(where, "%s has %s%s%s in the column %s on line %" PRIu64,
+                  relation->table_file->path, *cell.text ? "\"" : "a blank", cell.text,
+                  *cell.text ? "\"" : "", column->name, cell.line);
     if (cell.count > 1)
         buffer_printf(where, " and %" PRIu64 " more", cell.count - 1);
 }
@@ -69,7 +69,7 @@ static int swap_cells(Schema *schema, const Column *only, const char *from, cons
 
             if (has_missing_numbers(r, i) && (!only || only == column) &&
                 schema_execute(schema, err, "UPDATE %s.\"%w\" SET \"%w\" = %s WHERE \"%w\" IS %s",
-                               side_names[r->book->side], r->name, name, to, name, from) < 0)
+                               side_names[r->table_file->side], r->name, name, to, name, from) < 0)
                 return error_return(err);
         }
     }

@@ -55,9 +55,9 @@ int compare_begin(Comparison *comparison, Schema *schema, const Query *query,
     bool is_fitted = statistics_are_fitted_in(query->expected);
 
     *comparison =
-        (Comparison){ schema, query, alloc_zeroed(width * sizeof(Place)), .width = width };
+        (Comparison){ schema, query, alloc_zeroed(width * sizeof(ResultColumn)), .width = width };
     for (size_t i = 0; i < width; i++) {
-        Place *place = &comparison->places[i];
+        ResultColumn *place = &comparison->places[i];
         Declared actual = schema_declared(statements[HALF_ACTUAL], (int)i);
 
         place->name = alloc_string(sqlite3_column_name(statements[HALF_ACTUAL], (int)i));
@@ -69,7 +69,7 @@ int compare_begin(Comparison *comparison, Schema *schema, const Query *query,
         place->drops_padding = schema->dialect.slips & SLIP_PADDING ||
                                (has_date_parts && place->declared.kind == DECLARED_NOTHING);
     }
-    for (Half half = 0; half < HALF_COUNT; half++) {
+    for (QuerySide half = 0; half < HALF_COUNT; half++) {
         AUTO(sql_lineage_free) SqlLineage lineage = sql_trace(sqlite3_sql(statements[half]));
         for (size_t i = 0; i < width; i++)
             comparison->places[i].may_float[half] =
@@ -82,7 +82,7 @@ int compare_begin(Comparison *comparison, Schema *schema, const Query *query,
     return 0;
 }
 
-int compare_take(Comparison *comparison, Half half, sqlite3_stmt *statement, Error *err)
+int compare_take(Comparison *comparison, QuerySide half, sqlite3_stmt *statement, Error *err)
 {
     Schema *schema = comparison->schema;
     AUTO(statement_free) sqlite3_stmt *insert = NULL;
@@ -167,7 +167,7 @@ static void advance(Cursor *cursor)
     cursor->row = blob_at(cursor->statement, sqlite3_column_count(cursor->statement) - 1);
 }
 
-static void keep(Comparison *comparison, Half half, Bytes row)
+static void keep(Comparison *comparison, QuerySide half, Bytes row)
 {
     if (comparison->unmatched[half]++ < KEPT_ROWS)
         buffer_append(&comparison->kept[half], row);
@@ -180,7 +180,7 @@ static Bytes row_of(const Group *group, size_t index)
     return (Bytes){ group->rows.data + group->starts[index], end - group->starts[index] };
 }
 
-static void gather(Groups *groups, Half half, Bytes row)
+static void gather(Groups *groups, QuerySide half, Bytes row)
 {
     const Comparison *comparison = groups->comparison;
     double tolerance = decimal_to_double(comparison->query->tolerance);
@@ -216,7 +216,7 @@ static bool rows_match(const void *context, uint32_t actual_index, uint32_t expe
 
 static void groups_free(Groups *groups)
 {
-    for (Half half = 0; half < HALF_COUNT; half++) {
+    for (QuerySide half = 0; half < HALF_COUNT; half++) {
         buffer_free(&groups->halves[half].rows);
         free(groups->halves[half].starts);
         free(groups->halves[half].numbers);
@@ -233,7 +233,7 @@ static void pair_group(Comparison *comparison, Cursor *cursors)
     const Group *expected = &groups.halves[HALF_EXPECTED];
 
     buffer_append(&key, cursors->key);
-    for (Half half = 0; half < HALF_COUNT; half++) {
+    for (QuerySide half = 0; half < HALF_COUNT; half++) {
         Cursor *cursor = &cursors[half];
         do {
             gather(&groups, half, cursor->row);
@@ -292,7 +292,7 @@ int compare_finish(Comparison *comparison, Error *err)
     }
     sqlite3_create_function(schema->connection, "_key", 1, SQLITE_UTF8, comparison, give_key, NULL,
                             NULL);
-    for (Half half = 0; status == 0 && half < HALF_COUNT; half++) {
+    for (QuerySide half = 0; status == 0 && half < HALF_COUNT; half++) {
         AUTO_FREE char *sql = alloc_printf("SELECT %scells FROM main.%s ORDER BY 1",
                                            has_loose ? "_key(cells), " : "", half_tables[half]);
         if (sqlite3_prepare_v2(schema->connection, sql, -1, &cursors[half].statement, NULL))
@@ -300,13 +300,13 @@ int compare_finish(Comparison *comparison, Error *err)
     }
     if (status == 0)
         status = pair_off(comparison, cursors, err);
-    for (Half half = 0; half < HALF_COUNT; half++)
+    for (QuerySide half = 0; half < HALF_COUNT; half++)
         sqlite3_finalize(cursors[half].statement);
     sqlite3_create_function(schema->connection, "_key", 1, SQLITE_UTF8, NULL, NULL, NULL, NULL);
     return status;
 }
 
-static char *show_cell(const Place *place, Bytes cell)
+static char *show_cell(const ResultColumn *place, Bytes cell)
 {
     Bytes text = bytes_skip(cell, 1);
     AUTO_FREE char *shown = utf8_printable(utf8_head(text, SHOWN_CELL_BYTES));
@@ -328,7 +328,7 @@ Difference compare_difference(const Comparison *comparison)
         strlist_adopt(
             &difference.columns,
             utf8_printable(utf8_head(bytes_of(comparison->places[i].name), SHOWN_CELL_BYTES)));
-    for (Half half = 0; half < HALF_COUNT; half++) {
+    for (QuerySide half = 0; half < HALF_COUNT; half++) {
         DifferingRows *rows = half == HALF_ACTUAL ? &difference.actual : &difference.expected;
         Bytes rest = buffer_bytes(&comparison->kept[half]);
 
@@ -350,7 +350,7 @@ StrList compare_differing_columns(const Comparison *comparison)
     StrList names = { 0 };
 
     for (size_t i = 0; actual.size && expected.size; i = (i + 1) % comparison->width) {
-        const Place *place = &comparison->places[i];
+        const ResultColumn *place = &comparison->places[i];
         if (!cells_match(comparison, i, next_cell(&actual), next_cell(&expected)) &&
             place->is_of_artifact && !strlist_has(&names, place->name))
             strlist_add(&names, place->name);
@@ -363,7 +363,7 @@ void compare_free(Comparison *comparison)
     for (size_t i = 0; i < comparison->width; i++)
         free(comparison->places[i].name);
     free(comparison->places);
-    for (Half half = 0; half < HALF_COUNT; half++)
+    for (QuerySide half = 0; half < HALF_COUNT; half++)
         buffer_free(&comparison->kept[half]);
 }
 
@@ -383,7 +383,7 @@ int compare_fingerprint(Schema *schema, sqlite3_stmt *statement, uint64_t *ret_h
         uint64_t hash = 1;
 
         for (int i = 0; i < sqlite3_column_count(statement); i++) {
-            Place place = { .declared = schema_declared(statement, i) };
+            ResultColumn place = { .declared = schema_declared(statement, i) };
 
             cell.size = 0;
             value_append(&cell, sqlite3_column_value(statement, i), &schema->exact, HALF_EXPECTED,

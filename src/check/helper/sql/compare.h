@@ -6,7 +6,7 @@
 typedef struct Comparison {
     Schema *schema;
     const Query *query;
-    Place *places;
+    ResultColumn *places;
     size_t width;
     uint64_t rows[HALF_COUNT];
     bool has_content[HALF_COUNT]; /* sum() over nothing gives a row, but only of NULLs */
@@ -21,7 +21,7 @@ int compare_begin(Comparison *comparison, Schema *schema, const Query *query,
                   sqlite3_stmt *const *statements, Error *err);
 
 /* Runs one side to its end. */
-int compare_take(Comparison *comparison, Half half, sqlite3_stmt *statement, Error *err);
+int compare_take(Comparison *comparison, QuerySide half, sqlite3_stmt *statement, Error *err);
 
 int compare_finish(Comparison *comparison, Error *err);
 

@@ -8,7 +8,7 @@
 
 enum { MAX_SHEET_TABLES = 100 };
 
-static char *place_of(const Page *page)
+static char *place_of(const SheetTable *page)
 {
     if (!page->part)
         return *page->sheet ? alloc_printf("sheet %s", page->sheet) : alloc_string("");
@@ -16,7 +16,7 @@ static char *place_of(const Page *page)
                         : alloc_printf("table %zu", page->part);
 }
 
-char *book_describe(const Page *page, const Column *column, const Decision *decision)
+char *table_file_describe(const SheetTable *page, const Column *column, const Decision *decision)
 {
     AUTO_FREE char *place = place_of(page);
     Buffer text = { 0 };
@@ -34,38 +34,38 @@ static char *join_names(const char *outer, const char *inner)
     return alloc_printf("%s%s%s", outer, *outer && *inner ? "." : "", inner);
 }
 
-char *book_page_name(const Page *page)
+char *table_file_page_name(const SheetTable *page)
 {
     AUTO_FREE char *part = page->part ? alloc_printf("%zu", page->part) : alloc_string("");
 
     return join_names(page->sheet, part);
 }
 
-StrList book_table_names(const Book *book, const Page *page)
+StrList table_file_table_names(const TableFile *table_file, const SheetTable *page)
 {
-    AUTO_FREE char *own = book_page_name(page);
+    AUTO_FREE char *own = table_file_page_name(page);
     StrList names = { 0 };
 
-    if (page == book->pages.main && !book->rival)
-        strlist_add(&names, book->table_name);
+    if (page == table_file->pages.main && !table_file->rival)
+        strlist_add(&names, table_file->table_name);
     if (page->part && page->is_for_sheet && *page->sheet)
-        strlist_adopt(&names, join_names(book->table_name, page->sheet));
+        strlist_adopt(&names, join_names(table_file->table_name, page->sheet));
     if (*own)
-        strlist_adopt(&names, join_names(book->table_name, own));
+        strlist_adopt(&names, join_names(table_file->table_name, own));
     return names;
 }
 
-static bool is_wanted(const Book *book, const char *name)
+static bool is_wanted(const TableFile *table_file, const char *name)
 {
-    const char *wanted = book->entry->reading.sheet;
+    const char *wanted = table_file->entry->reading.sheet;
     AUTO_FREE char *title = bytes_to_string(cell_trim(bytes_of(name)));
 
     return wanted && (strcasecmp(wanted, name) == 0 || strcasecmp(wanted, title) == 0);
 }
 
-static Page *add_page(Pages *pages, const char *sheet, const char *problem)
+static SheetTable *add_page(SheetTables *pages, const char *sheet, const char *problem)
 {
-    Page *page = ARRAY_PUSH(pages->items, pages->count);
+    SheetTable *page = ARRAY_PUSH(pages->items, pages->count);
 
     page->sheet = alloc_string(sheet);
     page->problem = problem ? alloc_string(problem) : NULL;
@@ -73,7 +73,7 @@ static Page *add_page(Pages *pages, const char *sheet, const char *problem)
 }
 
 /* `first` is the index of the sheet's first page. */
-static void read_region(Pages *pages, size_t first, const char *sheet, Region region,
+static void read_region(SheetTables *pages, size_t first, const char *sheet, Region region,
                         ReadOptions options)
 {
     Table table = { 0 };
@@ -102,17 +102,17 @@ static void read_region(Pages *pages, size_t first, const char *sheet, Region re
     read_region(pages, first, sheet, next, options);
 }
 
-static bool is_asked_for(const Book *book, const Column *column)
+static bool is_asked_for(const TableFile *table_file, const Column *column)
 {
-    const Expect *expect = book->expect;
+    const Expect *expect = table_file->expect;
 
-    for (size_t i = 0; i < book->entry->columns.count; i++)
-        if (strcasecmp(book->entry->columns.items[i], column->name) == 0)
+    for (size_t i = 0; i < table_file->entry->columns.count; i++)
+        if (strcasecmp(table_file->entry->columns.items[i], column->name) == 0)
             return true;
     for (const Query *q = expect->queries; q && q < expect->queries + expect->query_count; q++)
         for (const char *const *sql = WORDS(q->expected, q->actual); *sql; sql++)
-            if (sql_mentions(*sql, "output") == (book->side == SIDE_OUTPUT) &&
-                sql_mentions(*sql, book->table_name) && sql_may_read(*sql, column->name))
+            if (sql_mentions(*sql, "output") == (table_file->side == SIDE_OUTPUT) &&
+                sql_mentions(*sql, table_file->table_name) && sql_may_read(*sql, column->name))
                 return true;
     return false;
 }
@@ -127,17 +127,18 @@ static bool has_same_columns(const Table *a, const Table *b)
 }
 
 /* A sheet's name stands for the table that header_line names, or that alone has what is read. */
-static void choose_part(const Book *book, Page *parts, size_t count, bool has_header_line)
+static void choose_part(const TableFile *table_file, SheetTable *parts, size_t count,
+                        bool has_header_line)
 {
     AUTO(strlist_free) StrList asked = { 0 };
-    Page *chosen = NULL;
+    SheetTable *chosen = NULL;
     size_t fitting = 0;
 
-    for (const Page *page = parts; page < parts + count; page++)
+    for (const SheetTable *page = parts; page < parts + count; page++)
         for (size_t i = 0; i < page->table.width; i++)
-            if (is_asked_for(book, &page->table.columns[i]))
+            if (is_asked_for(table_file, &page->table.columns[i]))
                 strlist_add(&asked, page->table.columns[i].name);
-    for (Page *page = parts; page < parts + count; page++) {
+    for (SheetTable *page = parts; page < parts + count; page++) {
         bool fits = !has_header_line || has_same_columns(&parts->table, &page->table);
 
         for (size_t i = 0; !has_header_line && fits && i < asked.count; i++)
@@ -154,18 +155,19 @@ static void choose_part(const Book *book, Page *parts, size_t count, bool has_he
         alloc_printf("of %zu tables, number %zu is taken to be meant", count, chosen->part));
 }
 
-static void read_source(const Book *book, Pages *pages, const char *member, Source *source)
+static void read_source(const TableFile *table_file, SheetTables *pages, const char *member,
+                        Source *source)
 {
     for (size_t i = 0; i < source->sheets.count; i++) {
         AUTO_FREE char *sheet = join_names(member, source->sheets.items[i]);
         AUTO_FREE char *dotted = alloc_printf("%s.", sheet);
-        const char *wanted = book->entry->reading.sheet;
-        ReadOptions options = { book->entry->reading, pages->flipped,
-                                book->side == SIDE_OUTPUT ? &book->inputs : NULL };
+        const char *wanted = table_file->entry->reading.sheet;
+        ReadOptions options = { table_file->entry->reading, pages->flipped,
+                                table_file->side == SIDE_OUTPUT ? &table_file->inputs : NULL };
         size_t first = pages->count;
 
         /* Lines are those of one sheet. */
-        if (wanted && *sheet && !is_wanted(book, sheet) &&
+        if (wanted && *sheet && !is_wanted(table_file, sheet) &&
             !bytes_starts_with_any_case(bytes_of(wanted), dotted)) {
             options.settings.header_line = 0;
             options.settings.no_header = false;
@@ -175,25 +177,25 @@ static void read_source(const Book *book, Pages *pages, const char *member, Sour
         if (pages->count - first == 1)
             pages->items[first].is_for_sheet = true;
         else
-            choose_part(book, pages->items + first, pages->count - first,
+            choose_part(table_file, pages->items + first, pages->count - first,
                         options.settings.header_line);
     }
     for (const Member *m = source->members; m && m < source->members + source->member_count; m++)
         if (m->source)
-            read_source(book, pages, m->name, m->source);
+            read_source(table_file, pages, m->name, m->source);
         else
             add_page(pages, m->name, m->problem)->is_for_sheet = true;
 }
 
-static char *ask_for_part(const Book *book, const Page *first)
+static char *ask_for_part(const TableFile *table_file, const SheetTable *first)
 {
-    const Pages *pages = &book->pages;
-    AUTO_FREE char *name = book_page_name(first);
+    const SheetTables *pages = &table_file->pages;
+    AUTO_FREE char *name = table_file_page_name(first);
     Buffer text = { 0 };
 
     buffer_printf(&text, "%s%s holds several tables, which start on lines",
                   *first->sheet ? "sheet " : "it", first->sheet);
-    for (const Page *page = first;
+    for (const SheetTable *page = first;
          page < pages->items + pages->count && page->part == (size_t)(page - first) + 1; page++)
         buffer_printf(&text, "%s %" PRIu64, page > first ? "," : "",
                       page->table.header.line ? page->table.header.line
@@ -201,12 +203,12 @@ static char *ask_for_part(const Book *book, const Page *first)
     buffer_printf(&text,
                   "; name one in SQL as \"%s.%s\" or set sheet to \"%s\", with its number; or, if "
                   "they are one table, list the lines between them in skip_lines",
-                  book->table_name ? book->table_name : "FILE", name, name);
+                  table_file->table_name ? table_file->table_name : "FILE", name, name);
     return buffer_take(&text);
 }
 
 /* A sheet of notes is one column of text. It counts only if there is nothing better. */
-static int rank(const Page *page)
+static int rank(const SheetTable *page)
 {
     const Table *table = &page->table;
 
@@ -218,32 +220,32 @@ static int rank(const Page *page)
 }
 
 /* The page that stands for the sheet which starts with `first`, or NULL. */
-static const Page *page_for_sheet(const Pages *pages, const Page *first)
+static const SheetTable *page_for_sheet(const SheetTables *pages, const SheetTable *first)
 {
-    for (const Page *page = first;
+    for (const SheetTable *page = first;
          page < pages->items + pages->count && (page == first || page->part > 1); page++)
         if (page->is_for_sheet)
             return page;
     return NULL;
 }
 
-static char *choose_main(Book *book)
+static char *choose_main(TableFile *table_file)
 {
-    Pages *pages = &book->pages;
+    SheetTables *pages = &table_file->pages;
     AUTO(strlist_free) StrList sheets = { 0 };
-    const Page *best = NULL;
-    const Page *named = NULL;
+    const SheetTable *best = NULL;
+    const SheetTable *named = NULL;
     size_t ties = 0;
 
-    for (const Page *page = pages->items; page < pages->items + pages->count; page++) {
-        AUTO_FREE char *name = book_page_name(page);
+    for (const SheetTable *page = pages->items; page < pages->items + pages->count; page++) {
+        AUTO_FREE char *name = table_file_page_name(page);
 
-        named = !named && is_wanted(book, name) ? page : named;
+        named = !named && is_wanted(table_file, name) ? page : named;
         if (page->part > 1)
             continue;
         strlist_add(&sheets, page->sheet);
-        if (book->entry->reading.sheet && *page->sheet) {
-            best = is_wanted(book, page->sheet) ? page : best;
+        if (table_file->entry->reading.sheet && *page->sheet) {
+            best = is_wanted(table_file, page->sheet) ? page : best;
         } else if (!best || rank(page) > rank(best)) {
             best = page;
             ties = 0;
@@ -255,15 +257,16 @@ static char *choose_main(Book *book)
     AUTO_FREE char *titles = strlist_join(&sheets, ", ");
     if (!named && !best)
         return alloc_printf("it has no sheet %s; set sheet to one of %.1000s",
-                            book->entry->reading.sheet, titles);
+                            table_file->entry->reading.sheet, titles);
     if (!named && ties)
         return alloc_printf("several sheets hold a table; set sheet to one of %.1000s, or name one "
                             "in SQL as \"%s.%s\"",
-                            titles, book->table_name ? book->table_name : "FILE", best->sheet);
+                            titles, table_file->table_name ? table_file->table_name : "FILE",
+                            best->sheet);
 
-    const Page *page = named ? named : page_for_sheet(pages, best);
+    const SheetTable *page = named ? named : page_for_sheet(pages, best);
     if (!page)
-        return ask_for_part(book, best);
+        return ask_for_part(table_file, best);
 
     AUTO_FREE char *place = place_of(page);
     if (page->problem)
@@ -272,41 +275,41 @@ static char *choose_main(Book *book)
     return NULL;
 }
 
-char *book_find_problem(const Book *book, const char *table)
+char *table_file_find_problem(const TableFile *table_file, const char *table)
 {
-    const Pages *pages = &book->pages;
+    const SheetTables *pages = &table_file->pages;
     Bytes name = bytes_of(table);
 
-    if (!book->table_name || !bytes_starts_with_any_case(name, book->table_name))
+    if (!table_file->table_name || !bytes_starts_with_any_case(name, table_file->table_name))
         return NULL;
-    name = bytes_skip(name, strlen(book->table_name));
-    if (!name.size && book->rival)
+    name = bytes_skip(name, strlen(table_file->table_name));
+    if (!name.size && table_file->rival)
         return alloc_printf("%s has the same name in SQL; give one another with \"table\"",
-                            book->rival);
-    if (!name.size || (*name.data == '.' && !book->source))
+                            table_file->rival);
+    if (!name.size || (*name.data == '.' && !table_file->source))
         return pages->problem ? alloc_string(pages->problem) : NULL;
-    for (const Page *page = pages->items; *name.data == '.' && page < pages->items + pages->count;
-         page++) {
-        AUTO_FREE char *own = book_page_name(page);
+    for (const SheetTable *page = pages->items;
+         *name.data == '.' && page < pages->items + pages->count; page++) {
+        AUTO_FREE char *own = table_file_page_name(page);
         bool is_its_sheet = strcasecmp(name.data + 1, page->sheet) == 0;
 
         if (page->problem &&
             (is_its_sheet ? page->is_for_sheet : strcasecmp(name.data + 1, own) == 0))
             return alloc_string(page->problem);
         if (is_its_sheet && page->part == 1 && !page_for_sheet(pages, page))
-            return ask_for_part(book, page);
+            return ask_for_part(table_file, page);
     }
     return NULL;
 }
 
-void pages_read(Book *book, Choices flipped)
+void pages_read(TableFile *table_file, Choices flipped)
 {
-    book->pages = (Pages){ .flipped = flipped };
-    read_source(book, &book->pages, "", book->source);
-    book->pages.problem = choose_main(book);
+    table_file->pages = (SheetTables){ .flipped = flipped };
+    read_source(table_file, &table_file->pages, "", table_file->source);
+    table_file->pages.problem = choose_main(table_file);
 }
 
-void pages_free(Pages *pages)
+void pages_free(SheetTables *pages)
 {
     for (size_t i = 0; i < pages->count; i++) {
         table_free(&pages->items[i].table);

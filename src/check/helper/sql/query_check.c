@@ -18,38 +18,43 @@ enum {
 
 static const char *const half_names[] = { "actual", "expected" };
 
-static const char *text_of(const Query *query, Half half)
+static const char *text_of(const Query *query, QuerySide half)
 {
     return half == HALF_ACTUAL ? query->actual : query->expected;
 }
 
 /* A table is missing if its file, or that sheet, could not be read. */
-static bool blame_unreadable(const Trial *trial, Bytes missing)
+static bool blame_unreadable(const QueryCheck *trial, Bytes missing)
 {
-    const Books *books = trial->schema->books;
+    const TableFiles *table_files = trial->schema->table_files;
 
-    for (const Book *book = books->items; book && book < books->items + books->count; book++) {
-        AUTO_FREE char *own = alloc_printf("%s.", side_names[book->side]);
+    for (const TableFile *table_file = table_files->items;
+         table_file && table_file < table_files->items + table_files->count; table_file++) {
+        AUTO_FREE char *own = alloc_printf("%s.", side_names[table_file->side]);
         Bytes name =
             bytes_skip(missing, bytes_starts_with_any_case(missing, own) ? strlen(own) : 0);
-        AUTO_FREE char *problem = book_find_problem(book, name.data);
+        AUTO_FREE char *problem = table_file_find_problem(table_file, name.data);
 
         if (!problem)
             continue;
-        JUDGE(trial, book_blame(book), "%s can't be read: %s.", book->path, problem)->hint =
-            alloc_printf("%s is not one well-formed table in UTF-8", book->path);
+        JUDGE(trial, table_file_blame(table_file), "%s can't be read: %s.", table_file->path,
+              problem)
+            ->hint = alloc_printf("%s is not one well-formed table in UTF-8", table_file->path);
         return true;
     }
     return false;
 }
 
-static void list_tables(const Books *books, Side side, Buffer *out)
+static void list_tables(const TableFiles *table_files, Side side, Buffer *out)
 {
-    for (const Book *book = books->items; book && book < books->items + books->count; book++) {
-        for (size_t i = 0; book->side == side && i < book->pages.count && out->size < LISTING_BYTES;
+    for (const TableFile *table_file = table_files->items;
+         table_file && table_file < table_files->items + table_files->count; table_file++) {
+        for (size_t i = 0;
+             table_file->side == side && i < table_file->pages.count && out->size < LISTING_BYTES;
              i++) {
-            const Table *table = &book->pages.items[i].table;
-            AUTO(strlist_free) StrList names = book_table_names(book, &book->pages.items[i]);
+            const Table *table = &table_file->pages.items[i].table;
+            AUTO(strlist_free)
+            StrList names = table_file_table_names(table_file, &table_file->pages.items[i]);
 
             if (!names.count || !table->width)
                 continue;
@@ -69,7 +74,7 @@ static bool is_about_a_name(const Error *err)
                               WORDS("no such table: ", "no such column: ", "cannot join using"));
 }
 
-static void blame_unprepared(const Trial *trial, Half half, const Error *err)
+static void blame_unprepared(const QueryCheck *trial, QuerySide half, const Error *err)
 {
     AUTO(buffer_free) Buffer tables = { 0 };
     Bytes name = bytes_of(err->message);
@@ -81,7 +86,7 @@ static void blame_unprepared(const Trial *trial, Half half, const Error *err)
     bool lacks = half == HALF_ACTUAL && is_about_a_name(err) &&
                  !(is_table && bytes_starts_with_any_case(name, "input."));
     if (is_about_a_name(err))
-        list_tables(trial->schema->books, lacks ? SIDE_OUTPUT : SIDE_INPUT, &tables);
+        list_tables(trial->schema->table_files, lacks ? SIDE_OUTPUT : SIDE_INPUT, &tables);
 
     Check *check = JUDGE(trial, lacks ? BLAME_ARTIFACT : BLAME_EXPECTATION, "%s can't run: %s.%s",
                          half_names[half], err->message, buffer_bytes(&tables).data);
@@ -90,7 +95,7 @@ static void blame_unprepared(const Trial *trial, Half half, const Error *err)
             alloc_printf("the files in output/ lack what the check reads (%s)", err->message);
 }
 
-static bool reads_unreadable_column(const Trial *trial)
+static bool reads_unreadable_column(const QueryCheck *trial)
 {
     for (size_t i = 0; i < trial->schema->relation_count; i++) {
         const Relation *relation = &trial->schema->relations[i];
@@ -99,18 +104,18 @@ static bool reads_unreadable_column(const Trial *trial)
             const Column *column = &relation->table->columns[j];
             if (!relation->columns[j].by_statement || !column->problem)
                 continue;
-            JUDGE(trial, book_blame(relation->book), "%s, column %s: %s.", relation->book->path,
-                  column->name, column->problem)
+            JUDGE(trial, table_file_blame(relation->table_file), "%s, column %s: %s.",
+                  relation->table_file->path, column->name, column->problem)
                 ->hint = alloc_printf("a column of %s is ambiguous: write plain numbers, ISO dates "
                                       "and no formulas",
-                                      relation->book->path);
+                                      relation->table_file->path);
             return true;
         }
     }
     return false;
 }
 
-static bool prepare(const Trial *trial, Half half, sqlite3_stmt **ret_statement)
+static bool prepare(const QueryCheck *trial, QuerySide half, sqlite3_stmt **ret_statement)
 {
     Error err;
 
@@ -120,7 +125,7 @@ static bool prepare(const Trial *trial, Half half, sqlite3_stmt **ret_statement)
     return false;
 }
 
-static bool blame_blank(const Trial *trial, Half half, const char *where)
+static bool blame_blank(const QueryCheck *trial, QuerySide half, const char *where)
 {
     JUDGE(trial, half == HALF_EXPECTED ? BLAME_INPUT : BLAME_RESULT,
           "A cell that is no number would be taken for one: %s.%s", where,
@@ -129,7 +134,7 @@ static bool blame_blank(const Trial *trial, Half half, const char *where)
     return false;
 }
 
-static bool blame_failure(const Trial *trial, Half half, const Error *err)
+static bool blame_failure(const QueryCheck *trial, QuerySide half, const Error *err)
 {
     AUTO(buffer_free) Buffer where = { 0 };
 
@@ -142,7 +147,7 @@ static bool blame_failure(const Trial *trial, Half half, const Error *err)
 }
 
 /* With the statement prepared last. */
-static bool start(const Trial *trial, Half half)
+static bool start(const QueryCheck *trial, QuerySide half)
 {
     Error err;
 
@@ -150,7 +155,7 @@ static bool start(const Trial *trial, Half half)
 }
 
 /* Once that side has run. */
-static bool sums_no_blank(const Trial *trial, Half half)
+static bool sums_no_blank(const QueryCheck *trial, QuerySide half)
 {
     AUTO(buffer_free) Buffer where = { 0 };
     Error err;
@@ -165,12 +170,12 @@ static bool reads_input(const Schema *schema)
 {
     for (size_t i = 0; i < schema->relation_count; i++)
         if (schema->relations[i].usage.by_statement &&
-            schema->relations[i].book->side == SIDE_INPUT)
+            schema->relations[i].table_file->side == SIDE_INPUT)
             return true;
     return false;
 }
 
-static void run_ahead(const Trial *trial, sqlite3_stmt *expected, bool needs_content)
+static void run_ahead(const QueryCheck *trial, sqlite3_stmt *expected, bool needs_content)
 {
     bool has_content = false;
     Error err;
@@ -189,7 +194,7 @@ static void run_ahead(const Trial *trial, sqlite3_stmt *expected, bool needs_con
     }
 }
 
-static bool rehearse_actual(const Trial *trial, int *ret_width)
+static bool dry_run_actual(const QueryCheck *trial, int *ret_width)
 {
     AUTO(statement_free) sqlite3_stmt *actual = NULL;
     const Query *query = trial->query;
@@ -205,23 +210,23 @@ static bool rehearse_actual(const Trial *trial, int *ret_width)
     return *ret_width > 0;
 }
 
-void query_foresee(const Trial *trial, bool is_rehearsal)
+void query_precheck(const QueryCheck *trial, bool is_dry_run)
 {
     AUTO(statement_free) sqlite3_stmt *expected = NULL;
     const Query *query = trial->query;
     int width = 0;
 
-    if (is_rehearsal ? !rehearse_actual(trial, &width) : sql_mentions(query->expected, "output"))
+    if (is_dry_run ? !dry_run_actual(trial, &width) : sql_mentions(query->expected, "output"))
         return;
     if (!prepare(trial, HALF_EXPECTED, &expected))
         return;
 
-    if (is_rehearsal && !reads_input(trial->schema))
+    if (is_dry_run && !reads_input(trial->schema))
         JUDGE(trial, BLAME_EXPECTATION, "expected reads no input.");
-    else if (is_rehearsal && width != sqlite3_column_count(expected))
+    else if (is_dry_run && width != sqlite3_column_count(expected))
         JUDGE(trial, BLAME_EXPECTATION, "actual and expected have different numbers of columns.");
-    else if (is_rehearsal || (!query->skip_blanks && blanks_are_read(trial->schema)))
-        run_ahead(trial, expected, is_rehearsal && !query->allow_empty);
+    else if (is_dry_run || (!query->skip_blanks && blanks_are_read(trial->schema)))
+        run_ahead(trial, expected, is_dry_run && !query->allow_empty);
 }
 
 static void append_rows(Buffer *out, const DifferingRows *rows, size_t width)
@@ -255,7 +260,7 @@ static char *hint_at_difference(const Comparison *comparison)
                         names);
 }
 
-static void tell_difference(const Trial *trial, const Comparison *comparison)
+static void report_difference(const QueryCheck *trial, const Comparison *comparison)
 {
     Difference difference = compare_difference(comparison);
     AUTO(buffer_free) Buffer detail = { 0 };
@@ -275,14 +280,14 @@ static void tell_difference(const Trial *trial, const Comparison *comparison)
     check->difference = difference;
 }
 
-static void conclude(const Trial *trial, const Comparison *comparison)
+static void conclude(const QueryCheck *trial, const Comparison *comparison)
 {
     uint64_t rows = comparison->rows[HALF_ACTUAL];
     bool is_empty =
         !comparison->has_content[HALF_ACTUAL] && !comparison->has_content[HALF_EXPECTED];
 
     if (comparison->unmatched[HALF_ACTUAL] || comparison->unmatched[HALF_EXPECTED])
-        tell_difference(trial, comparison);
+        report_difference(trial, comparison);
     else if (is_empty && !trial->query->allow_empty)
         JUDGE(trial, BLAME_RESULT,
               "Both sides are empty, which shows nothing; if that is right, "
@@ -293,7 +298,7 @@ static void conclude(const Trial *trial, const Comparison *comparison)
               rows == 1 ? "" : "s");
 }
 
-static bool have_one_width(const Trial *trial, sqlite3_stmt *const *statements)
+static bool have_one_width(const QueryCheck *trial, sqlite3_stmt *const *statements)
 {
     AUTO(sql_lineage_free) SqlLineage actual = sql_trace(trial->query->actual);
     int widths[] = { sqlite3_column_count(statements[0]), sqlite3_column_count(statements[1]) };
@@ -308,7 +313,7 @@ static bool have_one_width(const Trial *trial, sqlite3_stmt *const *statements)
 }
 
 /* Prepared once more, so that the schema knows what this side reads. */
-static bool take_side(const Trial *trial, Half half, Comparison *comparison)
+static bool take_side(const QueryCheck *trial, QuerySide half, Comparison *comparison)
 {
     AUTO(statement_free) sqlite3_stmt *statement = NULL;
     Error err;
@@ -321,7 +326,7 @@ static bool take_side(const Trial *trial, Half half, Comparison *comparison)
 }
 
 /* SQLite looks in input first, and the input would then be held against itself. */
-static bool mistakes_input_for_output(const Trial *trial)
+static bool mistakes_input_for_output(const QueryCheck *trial)
 {
     const Schema *schema = trial->schema;
 
@@ -329,19 +334,19 @@ static bool mistakes_input_for_output(const Trial *trial)
                        i < schema->relation_count;
          i++) {
         const Relation *relation = &schema->relations[i];
-        if (relation->usage.by_statement && relation->book->side == SIDE_INPUT &&
+        if (relation->usage.by_statement && relation->table_file->side == SIDE_INPUT &&
             !sql_mentions(trial->query->actual, "output")) {
             JUDGE(trial, BLAME_EXPECTATION,
                   "actual reads only %s; write output.\"%s\" for an artifact, or input.\"%s\" if "
                   "that is meant.",
-                  relation->book->path, relation->name, relation->name);
+                  relation->table_file->path, relation->name, relation->name);
             return true;
         }
     }
     return false;
 }
 
-static bool begin(const Trial *trial, Comparison *comparison)
+static bool begin(const QueryCheck *trial, Comparison *comparison)
 {
     AUTO(statement_free) sqlite3_stmt *expected = NULL;
     AUTO(statement_free) sqlite3_stmt *actual = NULL;
@@ -359,7 +364,7 @@ static bool begin(const Trial *trial, Comparison *comparison)
            blame_failure(trial, HALF_EXPECTED, &err);
 }
 
-uint32_t query_reconcile(const Trial *trial)
+uint32_t query_reconcile(const QueryCheck *trial)
 {
     AUTO(compare_free) Comparison comparison = { 0 };
     Schema *schema = trial->schema;

@@ -3,17 +3,17 @@
 
 #include "check/helper/sql/schema.h"
 
-typedef struct Trial {
+typedef struct QueryCheck {
     Schema *schema;
     const Query *query;
     Checks *checks;
-} Trial;
+} QueryCheck;
 
 /*
- * Before the code has run: adds a check only for what is sure to fail afterwards. A rehearsal also
+ * Before the code has run: adds a check only for what is sure to fail afterwards. A dry run also
  * refuses a pair that could not tell a right answer from a wrong one.
  */
-void query_foresee(const Trial *trial, bool is_rehearsal);
+void query_precheck(const QueryCheck *trial, bool is_dry_run);
 
 /* Adds one check. Returns the slips that it might have made, were it to fail. */
-uint32_t query_reconcile(const Trial *trial);
+uint32_t query_reconcile(const QueryCheck *trial);

@@ -11,8 +11,8 @@ typedef struct Usage {
 } Usage;
 
 typedef struct Relation {
-    Book *book;
-    const Page *page;
+    TableFile *table_file;
+    const SheetTable *page;
     const Table *table;
     char *name;
     Usage usage;
@@ -22,7 +22,7 @@ typedef struct Relation {
 
 typedef struct Schema {
     sqlite3 *connection;
-    Books *books;
+    TableFiles *table_files;
     const Expect *expect;
     Exact exact;
     Dialect dialect;
@@ -31,12 +31,15 @@ typedef struct Schema {
     bool reads_output; /* the statement that was prepared last */
 } Schema;
 
-/* The books must outlast it, and it must stay where it is. Close it after a failure too. */
-int schema_open(Schema *schema, Books *books, const Expect *expect, Error *err);
+/* The table files must outlast it, and it must stay where it is. Close it after a failure too. */
+int schema_open(Schema *schema, TableFiles *table_files, const Expect *expect, Error *err);
 void schema_close(Schema *schema);
 
-/* Gives it another reading of one book. No statement may be running. False if that has failed. */
-bool schema_flip(Schema *schema, Book *book, Choices flipped);
+/*
+ * Gives it another reading of one table file. No statement may be running. False if that has
+ * failed.
+ */
+bool schema_flip(Schema *schema, TableFile *table_file, Choices flipped);
 
 /* An empty stand-in for an artifact that is yet to be made. */
 int schema_promise(Schema *schema, const char *table, const StrList *columns, Error *err);

@@ -13,25 +13,25 @@ typedef enum Side {
 
 extern const char *const side_names[SIDE_COUNT]; /* of its folder, and of its schema */
 
-typedef struct Page {
+typedef struct SheetTable {
     char *sheet;
     size_t part;       /* from 1, if the sheet has several tables; else 0 */
     bool is_for_sheet; /* the sheet's bare name stands for it */
     Table table;
     char *problem; /* why there is no table, or NULL */
     bool is_empty;
-} Page;
+} SheetTable;
 
 /* A file's tables, under one reading. */
-typedef struct Pages {
-    Page *items;
+typedef struct SheetTables {
+    SheetTable *items;
     size_t count;
-    const Page *main; /* the one that the file's bare name stands for */
-    char *problem;    /* why there is none */
+    const SheetTable *main; /* the one that the file's bare name stands for */
+    char *problem;          /* why there is none */
     Choices flipped;
-} Pages;
+} SheetTables;
 
-typedef struct Book {
+typedef struct TableFile {
     Side side;
     const char *name;
     char *path;
@@ -44,35 +44,35 @@ typedef struct Book {
     Habits inputs;
     int fd;
     Source *source; /* NULL if the file could not be opened */
-    Pages pages;
-    Pages usual; /* put aside while `pages` is another reading */
-} Book;
+    SheetTables pages;
+    SheetTables usual; /* put aside while `pages` is another reading */
+} TableFile;
 
-typedef struct Books {
-    Book *items;
+typedef struct TableFiles {
+    TableFile *items;
     size_t count;
-} Books;
+} TableFiles;
 
 /* The inputs must be read first, since an artifact is read with what they show. */
-void books_read(Books *books, Side side, const StrList *names, const Expect *expect,
-                const SourceTools *tools);
-void books_free(Books *books);
+void table_files_read(TableFiles *table_files, Side side, const StrList *names,
+                      const Expect *expect, const SourceTools *tools);
+void table_files_free(TableFiles *table_files);
 
 /* Reads it again with those choices flipped. Returns whether that is another reading. */
-bool book_flip(Book *book, Choices flipped);
+bool table_file_rewind(TableFile *table_file, Choices flipped);
 
-void pages_read(Book *book, Choices flipped);
-void pages_free(Pages *pages);
+void pages_read(TableFile *table_file, Choices flipped);
+void pages_free(SheetTables *pages);
 
 /* The names of a page in SQL. */
-StrList book_table_names(const Book *book, const Page *page);
+StrList table_file_table_names(const TableFile *table_file, const SheetTable *page);
 
 /* Why there is no table of that name, in a new string, if that is the file's doing; or NULL. */
-char *book_find_problem(const Book *book, const char *table);
+char *table_file_find_problem(const TableFile *table_file, const char *table);
 
-Blame book_blame(const Book *book);
+FailureSource table_file_blame(const TableFile *table_file);
 
 /* These are new strings: the name of its check; May, or May.2; and a decision with its place. */
-char *book_check_name(const Book *book);
-char *book_page_name(const Page *page);
-char *book_describe(const Page *page, const Column *column, const Decision *decision);
+char *table_file_check_name(const TableFile *table_file);
+char *table_file_page_name(const SheetTable *page);
+char *table_file_describe(const SheetTable *page, const Column *column, const Decision *decision);

@@ -14,7 +14,7 @@ enum {
 };
 
 /* "007" and "1e5" are names, though SQL may well give 12.50 as text. */
-static bool is_plain_number(Bytes text, Place *place)
+static bool is_plain_number(Bytes text, ResultColumn *place)
 {
     Bytes digits = bytes_skip(text, bytes_starts_with(text, "-"));
 
@@ -62,7 +62,8 @@ static bool is_residue(Decimal number)
     return real < 1e-9 && fabs(bits - round(bits)) < 1e-8;
 }
 
-static void note_number(Place *place, const Exact *exact, Half half, Decimal number, bool is_float)
+static void note_number(ResultColumn *place, const Exact *exact, QuerySide half, Decimal number,
+                        bool is_float)
 {
     place->floats[half] |= is_float && place->may_float[half];
     if (number.scale > place->most_scale[half] && half == HALF_ACTUAL)
@@ -80,7 +81,8 @@ static void note_number(Place *place, const Exact *exact, Half half, Decimal num
                          llabs((long long)(number.units % 10)) == 5;
 }
 
-void value_append(Buffer *row, sqlite3_value *value, const Exact *exact, Half half, Place *place)
+void value_append(Buffer *row, sqlite3_value *value, const Exact *exact, QuerySide half,
+                  ResultColumn *place)
 {
     int type = sqlite3_value_type(value);
     bool is_code = place->declared.kind == DECLARED_CODE;
@@ -105,13 +107,13 @@ void value_append(Buffer *row, sqlite3_value *value, const Exact *exact, Half ha
     buffer_append(row, (Bytes){ "", 1 });
 }
 
-static bool may_be_rounded(const Place *place)
+static bool may_be_rounded(const ResultColumn *place)
 {
     return place->floats[HALF_EXPECTED] ||
            (!place->is_exact && place->most_scale[HALF_EXPECTED] > LEAST_DECIMALS);
 }
 
-bool value_is_loose(const Place *place)
+bool value_is_loose(const ResultColumn *place)
 {
     return place->floats[HALF_ACTUAL] || may_be_rounded(place) || place->has_noise ||
            place->has_halves;
@@ -122,7 +124,7 @@ static double half_unit(int decimals)
     return pow(10, -decimals) / 2;
 }
 
-double value_reach(const Place *place, const Exact *exact, Decimal actual)
+double value_reach(const ResultColumn *place, const Exact *exact, Decimal actual)
 {
     const int *most_scale = place->most_scale;
     double size = fabs(decimal_to_double(actual));
@@ -146,7 +148,7 @@ double value_reach(const Place *place, const Exact *exact, Decimal actual)
     return reach ? reach + (size + reach) * 1e-15 : 0;
 }
 
-bool value_matches(const Place *place, const Exact *exact, Decimal tolerance, Decimal actual,
+bool value_matches(const ResultColumn *place, const Exact *exact, Decimal tolerance, Decimal actual,
                    Decimal expected)
 {
     int order = decimal_compare(actual, expected);

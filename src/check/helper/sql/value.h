@@ -3,11 +3,11 @@
 
 #include "check/helper/sql/schema.h"
 
-typedef enum Half {
+typedef enum QuerySide {
     HALF_ACTUAL,
     HALF_EXPECTED,
     HALF_COUNT,
-} Half;
+} QuerySide;
 
 /* A cell is a tag, its text and a NUL. A missing one is empty text. */
 enum {
@@ -16,7 +16,7 @@ enum {
 };
 
 /* What is known of one result column. */
-typedef struct Place {
+typedef struct ResultColumn {
     char *name;
     bool is_of_artifact; /* it is plainly a column of one */
     Declared declared;   /* on the expected side */
@@ -32,16 +32,17 @@ typedef struct Place {
     bool is_fitted;         /* a variance or a regression, whose last digits depend on the method */
     bool has_noise;         /* an actual cell has all the digits of a double */
     bool has_halves;        /* that round() has left for either neighbour */
-} Place;
+} ResultColumn;
 
 /* Appends the cell, and notes in `place` what it shows of its column. */
-void value_append(Buffer *row, sqlite3_value *value, const Exact *exact, Half half, Place *place);
+void value_append(Buffer *row, sqlite3_value *value, const Exact *exact, QuerySide half,
+                  ResultColumn *place);
 
 /* Whether numbers there may match without being equal. */
-bool value_is_loose(const Place *place);
+bool value_is_loose(const ResultColumn *place);
 
 /* How far from `actual` an expected number may lie, tolerance apart. */
-double value_reach(const Place *place, const Exact *exact, Decimal actual);
+double value_reach(const ResultColumn *place, const Exact *exact, Decimal actual);
 
-bool value_matches(const Place *place, const Exact *exact, Decimal tolerance, Decimal actual,
+bool value_matches(const ResultColumn *place, const Exact *exact, Decimal tolerance, Decimal actual,
                    Decimal expected);

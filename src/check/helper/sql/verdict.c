@@ -11,7 +11,7 @@
 typedef struct KnownSlip {
     uint32_t slips;
     Choices flipped;
-    Blame blame;
+    FailureSource blame;
     const char *cause; /* what follows "The output is right if " */
 } KnownSlip;
 
@@ -74,8 +74,8 @@ static void verdicts_free(Verdicts *verdicts)
 static void run_queries(Schema *schema, Verdicts *verdicts)
 {
     for (size_t i = 0; i < verdicts->count; i++)
-        verdicts->possible_slips[i] =
-            query_reconcile(&(Trial){ schema, &schema->expect->queries[i], &verdicts->items[i] });
+        verdicts->possible_slips[i] = query_reconcile(
+            &(QueryCheck){ schema, &schema->expect->queries[i], &verdicts->items[i] });
 }
 
 static bool blames_code(const Checks *checks)
@@ -95,12 +95,12 @@ static size_t count_failures(const Verdicts *verdicts)
 }
 
 /* The choices by which an artifact could be read otherwise. */
-static Choices choices_of(const Book *book)
+static Choices choices_of(const TableFile *table_file)
 {
     Choices choices = CHOICE_NONE;
 
-    for (size_t i = 0; i < book->pages.count; i++) {
-        const Table *table = &book->pages.items[i].table;
+    for (size_t i = 0; i < table_file->pages.count; i++) {
+        const Table *table = &table_file->pages.items[i].table;
 
         choices |=
             decisions_choices(&table->decisions) | (table->left_out_count ? CHOICE_LEAVE_OUT : 0);
@@ -111,15 +111,16 @@ static Choices choices_of(const Book *book)
 }
 
 /* The queries are evidence of how an artifact is meant. All of them get the same reading of it. */
-static void reread_artifact(Schema *schema, Book *book, Verdicts *verdicts)
+static void reread_artifact(Schema *schema, TableFile *table_file, Verdicts *verdicts)
 {
     Choices adopted = CHOICE_NONE;
 
-    for (Choices rest = choices_of(book); rest && count_failures(verdicts); rest &= rest - 1) {
+    for (Choices rest = choices_of(table_file); rest && count_failures(verdicts);
+         rest &= rest - 1) {
         AUTO(verdicts_free) Verdicts others = verdicts_new(schema->expect);
         Choices flipped = adopted | (rest & -rest);
 
-        if (!schema_flip(schema, book, flipped))
+        if (!schema_flip(schema, table_file, flipped))
             continue;
         run_queries(schema, &others);
         if (count_failures(&others) < count_failures(verdicts)) {
@@ -129,7 +130,7 @@ static void reread_artifact(Schema *schema, Book *book, Verdicts *verdicts)
             adopted = flipped;
         }
     }
-    schema_flip(schema, book, adopted);
+    schema_flip(schema, table_file, adopted);
 }
 
 /* Which of the reader's choices could change what the query's expected side gives. */
@@ -162,9 +163,9 @@ static bool flip_inputs(Schema *schema, Choices flipped)
 {
     bool is_usable = true;
 
-    for (size_t i = 0; i < schema->books->count; i++)
-        if (schema->books->items[i].side == SIDE_INPUT)
-            is_usable &= schema_flip(schema, &schema->books->items[i], flipped);
+    for (size_t i = 0; i < schema->table_files->count; i++)
+        if (schema->table_files->items[i].side == SIDE_INPUT)
+            is_usable &= schema_flip(schema, &schema->table_files->items[i], flipped);
     return is_usable;
 }
 
@@ -181,7 +182,7 @@ static void try_slips(Schema *schema, const Query *query, uint32_t possible, Che
             !flip_inputs(schema, slip->flipped & choices))
             continue;
         schema->dialect.slips = slip->slips;
-        query_reconcile(&(Trial){ schema, query, &other });
+        query_reconcile(&(QueryCheck){ schema, query, &other });
         schema->dialect.slips = SLIP_NONE;
         if (checks_worst(&other))
             continue;
@@ -203,9 +204,9 @@ static void reconcile(Schema *schema, Verdicts *verdicts)
     run_queries(schema, verdicts);
     for (size_t i = 0; i < verdicts->count; i++)
         may_be_the_code |= blames_code(&verdicts->items[i]);
-    for (size_t i = 0; may_be_the_code && i < schema->books->count; i++)
-        if (schema->books->items[i].side == SIDE_OUTPUT)
-            reread_artifact(schema, &schema->books->items[i], verdicts);
+    for (size_t i = 0; may_be_the_code && i < schema->table_files->count; i++)
+        if (schema->table_files->items[i].side == SIDE_OUTPUT)
+            reread_artifact(schema, &schema->table_files->items[i], verdicts);
     for (size_t i = 0; i < verdicts->count; i++)
         if (verdicts->items[i].items->difference.columns.count)
             try_slips(schema, &queries[i], verdicts->possible_slips[i], verdicts->items[i].items);
@@ -224,19 +225,19 @@ static int promise_artifacts(Schema *schema, const FileExpects *artifacts, Error
     return 0;
 }
 
-void verdict_give(Books *books, const Expect *expect, Purpose purpose)
+void verdict_give(TableFiles *table_files, const Expect *expect, Purpose purpose)
 {
     AUTO(schema_close) Schema schema = { 0 };
     AUTO(verdicts_free) Verdicts verdicts = verdicts_new(expect);
     Checks checks = { 0 };
     Error err;
 
-    tell_doing("queries", BLAME_EXPECTATION, "Preparing the queries");
-    if (schema_open(&schema, books, expect, &err) < 0 ||
-        (purpose == PURPOSE_REHEARSE && promise_artifacts(&schema, &expect->artifacts, &err) < 0)) {
+    report_doing("queries", BLAME_EXPECTATION, "Preparing the queries");
+    if (schema_open(&schema, table_files, expect, &err) < 0 ||
+        (purpose == PURPOSE_DRY_RUN && promise_artifacts(&schema, &expect->artifacts, &err) < 0)) {
         checks_add(&checks, "queries", LAYER_DATA, BLAME_EXPECTATION, "No query can run: %s.",
                    err.message);
-        tell_checks(&checks);
+        report_checks(&checks);
         return;
     }
 
@@ -245,11 +246,11 @@ void verdict_give(Books *books, const Expect *expect, Purpose purpose)
         reconcile(&schema, &verdicts);
     for (size_t i = 0; purpose != PURPOSE_CHECK_OUTPUTS && i < verdicts.count; i++)
         if (verdicts.items[i].count == 0)
-            query_foresee(&(Trial){ &schema, &expect->queries[i], &verdicts.items[i] },
-                          purpose == PURPOSE_REHEARSE);
+            query_precheck(&(QueryCheck){ &schema, &expect->queries[i], &verdicts.items[i] },
+                           purpose == PURPOSE_DRY_RUN);
     for (size_t i = 0; i < verdicts.count; i++)
-        tell_checks(&verdicts.items[i]);
-    artifact_totals_check(books, &schema, &checks);
-    tell_checks(&checks);
-    coverage_tell(books, &schema);
+        report_checks(&verdicts.items[i]);
+    artifact_totals_check(table_files, &schema, &checks);
+    report_checks(&checks);
+    coverage_report(table_files, &schema);
 }

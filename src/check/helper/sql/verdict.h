@@ -5,4 +5,4 @@
 #include "check/table_job.h"
 
 /* Tells its checks, and then what they have assumed and left unread. */
-void verdict_give(Books *books, const Expect *expect, Purpose purpose);
+void verdict_give(TableFiles *table_files, const Expect *expect, Purpose purpose);

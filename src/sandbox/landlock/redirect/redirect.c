@@ -11,8 +11,10 @@
 
 static const char *const folders[] = { SANDBOX_REDIRECTED };
 
-/* OWN_UNREDIRECTED, which begins with the runtime directory. It is read once, before the program
- * starts. */
+/*
+ * RUNTIME_UNREDIRECTED, which begins with the runtime directory. It is read once, before the
+ * program starts.
+ */
 static char unredirected[32768];
 
 /* Only a zygote has any, and they are for its forks. Its imports are to go by the files' modes. */
@@ -29,7 +31,7 @@ static void set_capabilities_aside(void)
 
 __attribute__((constructor)) static void start(void)
 {
-    char path[RUNTIME_DIR_PATH_BYTES + sizeof(OWN_UNREDIRECTED)] = { 0 };
+    char path[RUNTIME_DIR_PATH_BYTES + sizeof(RUNTIME_UNREDIRECTED)] = { 0 };
     int saved = errno;
     Dl_info own;
 
@@ -37,7 +39,8 @@ __attribute__((constructor)) static void start(void)
     if (dladdr(unredirected, &own) && strchr(own.dli_fname, '/')) {
         size_t size = (size_t)(strrchr(own.dli_fname, '/') - own.dli_fname);
         if (size < RUNTIME_DIR_PATH_BYTES)
-            memcpy(mempcpy(path, own.dli_fname, size), OWN_UNREDIRECTED, sizeof(OWN_UNREDIRECTED));
+            memcpy(mempcpy(path, own.dli_fname, size), RUNTIME_UNREDIRECTED,
+                   sizeof(RUNTIME_UNREDIRECTED));
     }
 
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
