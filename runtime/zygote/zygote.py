@@ -1,6 +1,6 @@
 """A zygote: loads libraries once, then forks a program into each sandbox that Cloche hands it.
 
-It starts as `python3 main.py` in quarters that look like a sandbox, so all that the interpreter
+It starts as `python3 main.py` in directories laid out as a sandbox has them, so all that the interpreter
 works out at start-up is already right for a run. It never sees a run's code, data or output: a
 child reads its command only after it has been confined.
 """
@@ -104,7 +104,7 @@ def move_in() -> None:
     sys.modules["__main__"].__file__ = MAIN_ATTRIBUTES["__loader__"].path = script
 
 
-def rehearse() -> None:
+def prewarm() -> None:
     """Only in a program that has time to spare before its run."""
     warmup.perform(warmup.IN_SPARE)
     start_afresh()
@@ -132,7 +132,7 @@ def prepare() -> dict[str, object]:
         ctypes.pythonapi.Py_LeaveRecursiveCall()
 
     functions: dict[str, object] = {
-        "rehearse": rehearse,
+        "prewarm": prewarm,
         "reside": functools.partial(startup.reside, GATE_FD),
         "take_command": take_command,
         "settle": shutdown.settle,
