@@ -1,4 +1,4 @@
-# Cloche in a container that permits namespaces, which the network gate needs. Use it in place of
+# Cloche in a container that permits namespaces, which the egress proxy needs. Use it in place of
 # compose.yaml, not on top of it.
 services:
   cloche:

@@ -26,7 +26,7 @@ from service import Service, launch, serve, start
 from side import checked
 
 MOST_HOP_MS = 3
-FLEET, LEAST_GAIN = 8, 7
+MANY_WORKERS, LEAST_GAIN = 8, 7
 SLOTS = 4
 LOAD_S = 10
 SLEEP = Job("sleep", "Half a second's sleep", PROGRAMS / "sleep.py", Answer("slept\n"), None)
@@ -86,17 +86,20 @@ def hop(cloche: Path, runs: int) -> list[Finding]:
 
 def scaling(cloche: Path) -> list[Finding]:
     rates = {}
-    for count in (1, FLEET):
+    for count in (1, MANY_WORKERS):
         with cluster_of(cloche, [cloche] * count, "--workers", str(SLOTS)) as cluster:
             callers = 2 * SLOTS * count
             apply_load(cluster.service, SLEEP, callers, 1, Load())
             rates[count] = apply_load(cluster.service, SLEEP, callers, 2 * LOAD_S, Load()).rate
     rows = [[str(count), f"{rate:.1f}"] for count, rate in rates.items()]
     print(format_table([f"Workers with {SLOTS} slots", "Sleeping runs a second"], rows))
-    gain = rates[FLEET] / rates[1]
+    gain = rates[MANY_WORKERS] / rates[1]
     return [
         Finding(
-            f"{FLEET} workers", f"{gain:.2f} times one", f"{LEAST_GAIN} times", gain >= LEAST_GAIN
+            f"{MANY_WORKERS} workers",
+            f"{gain:.2f} times one",
+            f"{LEAST_GAIN} times",
+            gain >= LEAST_GAIN,
         )
     ]
 

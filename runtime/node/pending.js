@@ -38,18 +38,18 @@ net.Server.prototype.listen = function (/** @type {any[]} */ ...args) {
 process.on("beforeExit", () => stopWaiting?.());
 
 /**
- * @param {net.Socket} gate which keeps the loop alive at all other times
+ * @param {net.Socket} execPipe which keeps the loop alive at all other times
  * @param {number} leftMs until the step would be stopped
  * @returns {Promise<void>}
  */
-exports.awaitPendingWork = (gate, leftMs) =>
+exports.awaitPendingWork = (execPipe, leftMs) =>
   new Promise((resolve) => {
     const timer = setTimeout(giveUp, Math.min(leftMs / 2, PATIENCE_MS)).unref();
 
     function stop() {
       clearTimeout(timer);
       stopWaiting = undefined;
-      gate.ref();
+      execPipe.ref();
       resolve();
     }
 
@@ -62,7 +62,7 @@ exports.awaitPendingWork = (gate, leftMs) =>
 
     // One more turn, in which a promise that was rejected unheard is reported.
     stopWaiting = stop;
-    setImmediate(() => stopWaiting === stop && gate.unref());
+    setImmediate(() => stopWaiting === stop && execPipe.unref());
   });
 
 /** For a step that has ended in some other way. */

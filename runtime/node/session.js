@@ -18,7 +18,7 @@ const { Date, Int32Array, Number, Object, Set, process, setImmediate } = globalT
 
 const STAGE = `${slotRoot}/.cloche/stage`;
 const SCRIPT = `${slotRoot}/workspace/main.js`;
-const GATE_FD = 3;
+const EXEC_PIPE_FD = 3;
 const [READY, DONE] = [1, 2];
 
 /** What process.exit() throws, to end a step and not the session. */
@@ -30,7 +30,7 @@ let assignments = new Set();
 /** @type {{ name: string, scope: string, exitStatus?: number, end: (status: number) => void } | undefined} */
 let current;
 
-const gate = new net.Socket({ fd: GATE_FD, writable: false });
+const execPipe = new net.Socket({ fd: EXEC_PIPE_FD, writable: false });
 
 /**
  * Gives the step's number, its wall_ms and its scope. A variable that code has changed stays so
@@ -92,7 +92,7 @@ function fail(thrown) {
  * @param {number} value
  */
 function say(kind, value) {
-  fs.writeSync(GATE_FD, new Int32Array([kind, value]));
+  fs.writeSync(EXEC_PIPE_FD, new Int32Array([kind, value]));
 }
 
 async function takeStep() {
@@ -123,7 +123,7 @@ async function takeStep() {
     takeStdin();
 
     const value = await evaluate(step.name, fs.readFileSync(`${STAGE}/script`, "utf8"), scope);
-    if (goesOn()) await awaitPendingWork(gate, step.deadline - Date.now());
+    if (goesOn()) await awaitPendingWork(execPipe, step.deadline - Date.now());
     if (goesOn() && value !== undefined) showValue(value);
     if (goesOn()) step.end(Number(process.exitCode ?? 0));
   } catch (thrown) {
@@ -148,7 +148,7 @@ Object.assign(globalThis, { display });
 furnish(globalThis, `${slotRoot}/workspace`);
 noteGlobals();
 
-gate.on("data", (words) => {
+execPipe.on("data", (words) => {
   if (words.includes("B")) say(READY, 0);
   if (words.includes("P")) setImmediate(takeStep);
 });

@@ -6,7 +6,7 @@ const fs = require("node:fs");
 const Module = require("node:module");
 
 const SCRIPT = process.argv[1];
-const SECOND_GATE_FD = 3;
+const SECOND_EXEC_PIPE_FD = 3;
 
 /** @param {unknown} thrown */
 function reportUncaught(thrown) {
@@ -31,9 +31,9 @@ function waitForRun() {
     delete require.cache[require.resolve(shim)];
   }
 
-  fs.writeSync(SECOND_GATE_FD, "!");
-  const fields = fs.readFileSync(SECOND_GATE_FD, "utf8").split("\0");
-  fs.closeSync(SECOND_GATE_FD);
+  fs.writeSync(SECOND_EXEC_PIPE_FD, "!");
+  const fields = fs.readFileSync(SECOND_EXEC_PIPE_FD, "utf8").split("\0");
+  fs.closeSync(SECOND_EXEC_PIPE_FD);
 
   const count = Number(fields[0]);
   process.argv.push(...fields.slice(3, count + 1));

@@ -177,8 +177,8 @@ class Instances:
 
 
 class Kernel:
-    def __init__(self, gate: int) -> None:
-        self.gate = gate
+    def __init__(self, exec_pipe: int) -> None:
+        self.exec_pipe = exec_pipe
         self.instances = Instances()
         self.files = startup.load("files")["OpenFiles"](self.instances.find)
         self.surroundings = Surroundings()
@@ -187,7 +187,7 @@ class Kernel:
         self.running_tasks: list[Any] = []
 
         self.scopes = startup.load("scopes")["Scopes"](WORKSPACE)
-        os.set_inheritable(gate, False)
+        os.set_inheritable(exec_pipe, False)
         display["install"]()
         self.pid = os.getpid()
 
@@ -204,7 +204,7 @@ class Kernel:
 
         try:
             has_taken_over = native.cloche_checkpoint(
-                self.gate,
+                self.exec_pipe,
                 last_wait_status,
                 self.prepare_checkpoint,
                 self.files.note_undone_positions,

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 FOLDER = os.path.dirname(__file__)
 OWN = os.path.dirname(FOLDER)
-SECOND_GATE_FD = 3  # see jail.h
+SECOND_EXEC_PIPE_FD = 3  # see confine.h
 MORE_NESTED_CALLS = 4_000_000
 ADJUSTMENTS = {
     "matplotlib._mathtext": ("fonts", "adjust_mathtext"),
@@ -123,8 +123,8 @@ def report_fault() -> None:
     report_error(getattr(sys, "last_value", None))
 
 
-def reside(gate: int = SECOND_GATE_FD) -> None:
-    load("session")["Kernel"](gate).serve()
+def reside(exec_pipe: int = SECOND_EXEC_PIPE_FD) -> None:
+    load("session")["Kernel"](exec_pipe).serve()
 
 
 def report_ending() -> None:

@@ -1,8 +1,8 @@
 """A zygote: loads libraries once, then forks a program into each sandbox that Cloche hands it.
 
-It starts as `python3 main.py` in directories laid out as a sandbox has them, so all that the interpreter
-works out at start-up is already right for a run. It never sees a run's code, data or output: a
-child reads its command only after it has been confined.
+It starts as `python3 main.py` in directories laid out as a sandbox has them, so all that the
+interpreter works out at start-up is already right for a run. It never sees a run's code, data or
+output: a child reads its command only after it has been confined.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ import warmup  # noqa: E402
 del sys.path[0], sys.modules["warmup"], sys.modules["libraries"], sys.modules["shutdown"]
 
 SOCKET_FD = 3
-GATE_FD = 4
+EXEC_PIPE_FD = 4
 
 # Taken now, because CPython removes some of them when this script ends.
 MAIN_ATTRIBUTES = {
@@ -133,7 +133,7 @@ def prepare() -> dict[str, object]:
 
     functions: dict[str, object] = {
         "prewarm": prewarm,
-        "reside": functools.partial(startup.reside, GATE_FD),
+        "reside": functools.partial(startup.reside, EXEC_PIPE_FD),
         "take_command": take_command,
         "settle": shutdown.settle,
         "run_exit_handlers": atexit._run_exitfuncs,

@@ -52,7 +52,7 @@ function layersView({ mode, memory, landlock_abi: abi }, hosts) {
     [
       true,
       "Network",
-      hosts.length ? `Only through the gate, to ${hosts.join(", ")}.` : "Code can reach no host.",
+      hosts.length ? `Only through the proxy, to ${hosts.join(", ")}.` : "Code can reach no host.",
     ],
   ];
 
