@@ -74,3 +74,7 @@ typedef struct RunConfig {
     StoreConfig store;
     Observer observer;
 } RunConfig;
+
+/* Tells the operator, through the observer if there is one. */
+void config_notice(const RunConfig *config, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));

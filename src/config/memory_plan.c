@@ -21,10 +21,8 @@ enum {
 
 static void lower_ceiling(LimitPolicy *policy, uint64_t bytes)
 {
-    uint64_t *ceiling = &policy->ceilings.sandbox.memory_bytes;
-
     if (bytes < limits_memory_ceiling(policy)) {
-        *ceiling = bytes;
+        policy->ceilings.sandbox.memory_bytes = bytes;
         policy->is_memory_short = true;
     }
 }

@@ -69,9 +69,8 @@ static int run_tool(const Builder *builder, const char *const *words, const StrL
 static bool is_on_path(const char *name)
 {
     AUTO_FREE char *path = NULL;
-    Error absent;
 
-    return process_locate(name, &path, &absent) == 0;
+    return process_locate(name, &path, &(Error){ 0 }) == 0;
 }
 
 static int make_venv_from(const Builder *builder, const char *python, Error *err)

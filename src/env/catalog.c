@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <fcntl.h>
-#include <jansson.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
@@ -11,6 +10,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/id.h"
+#include "base/json.h"
 #include "base/path.h"
 
 enum { MANIFEST_VERSION = 1 };
@@ -50,13 +50,6 @@ StrList catalog_names(const char *state)
     return names;
 }
 
-static char *copy_of(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-
-    return text ? alloc_string(text) : NULL;
-}
-
 int catalog_refuse(const char *name, const StrList *names, Error *err)
 {
     AUTO_FREE char *known = strlist_join(names, ", ");
@@ -89,10 +82,10 @@ int catalog_read(const char *state, const char *name, Manifest *manifest, Error 
 
     *manifest = (Manifest){
         .name = alloc_string(name),
-        .python = copy_of(object, "python"),
-        .node = copy_of(object, "node"),
-        .node_modules = copy_of(object, "node_modules"),
-        .build = copy_of(object, "build"),
+        .python = alloc_optional(json_text_at(object, "python")),
+        .node = alloc_optional(json_text_at(object, "node")),
+        .node_modules = alloc_optional(json_text_at(object, "node_modules")),
+        .build = alloc_optional(json_text_at(object, "build")),
     };
     return 0;
 }
@@ -182,8 +175,7 @@ static bool is_wanted(const char *state, const char *build)
 
     for (size_t i = 0; i < names.count; i++) {
         AUTO(manifest_free) Manifest manifest = { 0 };
-        Error unreadable;
-        if (catalog_read(state, names.items[i], &manifest, &unreadable) < 0 ||
+        if (catalog_read(state, names.items[i], &manifest, &(Error){ 0 }) < 0 ||
             is_mentioned(&manifest, build))
             return true;
     }

@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/file_cache.h"
+#include "base/json.h"
 #include "base/path.h"
 #include "base/quantity.h"
 #include "base/utf8.h"
@@ -81,13 +82,6 @@ static void add_python_package(Inventory *inventory, StrList *facts, StrList *so
                   alloc_printf("pip %s %s %s", name, version, hash_record(sources, path).text));
 }
 
-static const char *text_at(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-
-    return text ? text : "";
-}
-
 /* For a package from a local folder, of which npm keeps no hash. */
 static void add_file_hashes(StrList *facts, int parent_fd, const char *name, const char *shown)
 {
@@ -129,27 +123,25 @@ static void add_package_folder(Inventory *inventory, StrList *facts, StrList *so
     }
 }
 
-/* Hashing all their records takes as long as a whole run. */
+/* Hashing all their records takes as long as a whole run. `facts` is still empty. */
 static void add_python_packages(Inventory *inventory, StrList *facts,
                                 const InventorySources *sources)
 {
     const StrList *folders = sources->package_folders;
     AUTO(file_cache_free) FileCache cached = file_cache_open(sources->cache, folders);
-    AUTO(strlist_free) StrList found = { 0 };
     AUTO(buffer_free) Buffer answer = { 0 };
 
     if (!file_cache_read(&cached, &answer)) {
         for (size_t i = 0; i < folders->count; i++)
-            add_package_folder(inventory, &found, &cached.sources, folders->items[i]);
+            add_package_folder(inventory, facts, &cached.sources, folders->items[i]);
         strlist_pack(&inventory->packages, &answer);
-        strlist_pack(&found, &answer);
+        strlist_pack(facts, &answer);
         file_cache_write(&cached, buffer_bytes(&answer));
     } else {
         Bytes rest = buffer_bytes(&answer);
         strlist_unpack(&rest, &inventory->packages);
-        strlist_unpack(&rest, &found);
+        strlist_unpack(&rest, facts);
     }
-    strlist_extend(facts, &found);
 }
 
 static void add_npm_packages(Inventory *inventory, StrList *facts, const char *node_modules)
@@ -161,9 +153,10 @@ static void add_npm_packages(Inventory *inventory, StrList *facts, const char *n
     json_t *package;
 
     json_object_foreach (json_object_get(lock, "packages"), place, package) {
-        const char *version = text_at(package, "version");
-        strlist_adopt(facts,
-                      alloc_printf("npm %s %s %s", place, version, text_at(package, "integrity")));
+        const char *version = bytes_of(json_text_at(package, "version")).data;
+        const char *integrity = bytes_of(json_text_at(package, "integrity")).data;
+
+        strlist_adopt(facts, alloc_printf("npm %s %s %s", place, version, integrity));
         if (!json_object_get(package, "integrity")) {
             AUTO_FREE char *folder = alloc_printf("%s/../%s", node_modules, place);
             add_file_hashes(facts, AT_FDCWD, folder, place);
@@ -198,12 +191,12 @@ Inventory inventory_take(const InventorySources *sources)
     Inventory inventory = { 0 };
     struct stat node;
 
+    add_python_packages(&inventory, &facts, sources);
     if (sources->python_build) {
         inventory.python_version =
             alloc_substring(sources->python_build, strcspn(sources->python_build, " "));
         strlist_adopt(&facts, alloc_printf("python %s", sources->python_build));
     }
-    add_python_packages(&inventory, &facts, sources);
 
     /* Its size stands for its version: asking or hashing it would take longer than a run. */
     if (sources->node && stat(sources->node, &node) == 0)
@@ -221,8 +214,7 @@ Inventory inventory_take(const InventorySources *sources)
 
 Inventory inventory_copy(const Inventory *inventory)
 {
-    const char *version = inventory->python_version;
-    Inventory copy = { version ? alloc_string(version) : NULL, .digest = inventory->digest };
+    Inventory copy = { alloc_optional(inventory->python_version), .digest = inventory->digest };
 
     strlist_extend(&copy.packages, &inventory->packages);
     strlist_extend(&copy.npm_packages, &inventory->npm_packages);

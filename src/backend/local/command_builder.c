@@ -21,15 +21,6 @@ enum {
     MIN_OLD_SPACE_MIB = 16,
 };
 
-static const struct {
-    const char *name;
-    const char *folder;
-} folder_variables[] = {
-    { "HOME", SANDBOX_HOME },
-    { "INPUT_DIR", SANDBOX_INPUT },
-    { "OUTPUT_DIR", SANDBOX_OUTPUT },
-};
-
 static const char *const thread_variables[] = {
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -44,11 +35,11 @@ static void put(Command *command, const char *name, const char *value)
     strlist_put_variable(&command->env, assignment);
 }
 
-static void put_path(Command *command, const char *name, const char *folder, const char *path)
+/* The same for a value that is to be freed. */
+static void put_new(Command *command, const char *name, char *value)
 {
-    AUTO_FREE char *value = alloc_printf("%s%s", folder, path);
-
     put(command, name, value);
+    free(value);
 }
 
 /* Puts one of Cloche's own files at the head of a list of paths. */
@@ -56,10 +47,10 @@ static void put_first(Command *command, const char *name, const CommandBuilder *
                       const char *path)
 {
     const char *given = strlist_variable(&command->env, name);
-    AUTO_FREE char *value = alloc_printf("%s%s%s%s", builder->runtime_dir->own, path,
-                                         given ? ":" : "", given ? given : "");
 
-    put(command, name, value);
+    put_new(command, name,
+            alloc_printf("%s%s%s%s", builder->runtime_dir->own, path, given ? ":" : "",
+                         given ? given : ""));
 }
 
 static void add_own_path(Command *command, const CommandBuilder *builder, const char *path)
@@ -83,10 +74,11 @@ static void add_fixed_environment(Command *command, const CommandBuilder *builde
     put(command, "PATH", builder->toolchain->search_path);
     put_first(command, "PATH", builder, RUNTIME_BIN);
     put(command, "LANG", "C.UTF-8");
-    for (size_t i = 0; i < ARRAY_SIZE(folder_variables); i++)
-        put_path(command, folder_variables[i].name, slot_root, folder_variables[i].folder);
+    put_new(command, "HOME", alloc_printf("%s" SANDBOX_HOME, slot_root));
+    put_new(command, "INPUT_DIR", alloc_printf("%s" SANDBOX_INPUT, slot_root));
+    put_new(command, "OUTPUT_DIR", alloc_printf("%s" SANDBOX_OUTPUT, slot_root));
     if (*slot_root)
-        put_path(command, "TMPDIR", slot_root, "/tmp");
+        put_new(command, "TMPDIR", alloc_printf("%s/tmp", slot_root));
     for (size_t i = 0; i < ARRAY_SIZE(thread_variables); i++)
         put(command, thread_variables[i], threads);
     if (builder->toolchain->python_user_base)
@@ -136,9 +128,7 @@ static void size_child_heaps(Command *command, const CommandBuilder *builder,
         strlist_variable(&command->env, "NODE_OPTIONS"))
         return;
     add_heap_flags(&flags, "", request->limits.sandbox.memory_bytes);
-
-    AUTO_FREE char *options = strlist_join(&flags, " ");
-    put(command, "NODE_OPTIONS", options);
+    put_new(command, "NODE_OPTIONS", strlist_join(&flags, " "));
 }
 
 static void enlarge_stack(Command *command, Language language, uint64_t bytes)
@@ -273,12 +263,11 @@ static Command begin_command(const CommandBuilder *builder, const ExecSpec *requ
                              const char *slot_root, bool warm)
 {
     const LanguageSpec *spec = language_spec(request->language);
-    Bytes code = request->code;
     Command command = { 0 };
 
     if (!warm || *slot_root)
         add_fixed_environment(&command, builder, &request->limits, slot_root);
-    keep_installers_offline(&command, builder, code);
+    keep_installers_offline(&command, builder, request->code);
     if (request->allowed_hosts.count)
         add_proxy(&command, &request->allowed_hosts);
     for (size_t i = 0; i < request->env.count; i++)
@@ -290,16 +279,14 @@ static Command begin_command(const CommandBuilder *builder, const ExecSpec *requ
         put(&command, "CLOCHE_DRAWS", "1");
     if (spec->charts == CHARTS_IN_CHILD && spec_may_draw(request))
         put_first(&command, "PYTHONPATH", builder, RUNTIME_PYTHON_SHIMS);
-    if (request->allowed_modules.count && spec->restricts_modules) {
-        AUTO_FREE char *names = strlist_join(&request->allowed_modules, ",");
-        put(&command, "CLOCHE_ALLOWED_MODULES", names);
-    }
+    if (request->allowed_modules.count && spec->restricts_modules)
+        put_new(&command, "CLOCHE_ALLOWED_MODULES", strlist_join(&request->allowed_modules, ","));
 
     /* A zygote has been started with its runs' limit. */
     if (request->has_large_stack && !warm && !spec->limits_own_stack)
         enlarge_stack(&command, request->language, request->limits.sandbox.memory_bytes);
 
-    add_interpreter(&command, builder, request->language, code);
+    add_interpreter(&command, builder, request->language, request->code);
     return command;
 }
 
@@ -362,17 +349,15 @@ Command program_for_step(const CommandBuilder *builder, const ExecSpec *step,
                          const Sandbox *sandbox)
 {
     bool is_running = language_spec(step->language)->kernel != KERNEL_SHELL;
-    AUTO_FREE char *number_and_time =
-        alloc_printf("%" PRIu64 " %" PRIu64, step->step, step->limits.sandbox.wall_ms);
     Command command = for_request(builder, step, sandbox->slot_root.text, is_running);
 
     if (is_running)
-        put(&command, "CLOCHE_STEP", number_and_time);
+        put_new(&command, "CLOCHE_STEP",
+                alloc_printf("%" PRIu64 " %" PRIu64, step->step, step->limits.sandbox.wall_ms));
     if (is_running && step->scope.name) {
         AUTO_FREE char *living = strlist_join(&step->scope.living, ",");
-        AUTO_FREE char *scope =
-            alloc_printf("%s %s %s", step->scope.name, living, step->scope.folder);
-        put(&command, "CLOCHE_SCOPE", scope);
+        put_new(&command, "CLOCHE_SCOPE",
+                alloc_printf("%s %s %s", step->scope.name, living, step->scope.folder));
     }
     return command;
 }

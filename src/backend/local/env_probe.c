@@ -47,14 +47,15 @@ StrList env_probe_names(const RunConfig *config, const Tenant *tenant)
     return names;
 }
 
-void env_probe_explain_absence(const RunConfig *config, const Tenant *tenant, const char *name,
-                               Error *err)
+int env_probe_explain_absence(const RunConfig *config, const Tenant *tenant, const char *name,
+                              Error *err)
 {
     AUTO(strlist_free) StrList names = names_made(config, tenant);
 
     if (catalog_check_name(name, err) == 0)
         catalog_refuse(name, &names, err);
     err->kind = ERROR_INVALID;
+    return error_return(err);
 }
 
 int env_probe_complete(const RunConfig *config, EnvProbe *probe, Error *err)
@@ -142,9 +143,9 @@ json_t *env_probe_describe_all(const RunConfig *config, const Tenant *tenant)
 {
     AUTO(strlist_free) StrList names = env_probe_names(config, tenant);
     json_t *list = json_array();
-    Error gone;
 
     for (size_t i = 0; i < names.count; i++)
-        json_array_append_new(list, env_probe_describe(config, tenant, names.items[i], &gone));
+        json_array_append_new(list,
+                              env_probe_describe(config, tenant, names.items[i], &(Error){ 0 }));
     return json_pack("{so}", "environments", list);
 }

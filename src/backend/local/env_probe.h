@@ -24,8 +24,8 @@ StrList env_probe_names(const RunConfig *config, const Tenant *tenant);
 
 /* ERROR_INVALID, in the same words for an environment that is another's as for one that is not
  * there. */
-void env_probe_explain_absence(const RunConfig *config, const Tenant *tenant, const char *name,
-                               Error *err);
+int env_probe_explain_absence(const RunConfig *config, const Tenant *tenant, const char *name,
+                              Error *err);
 
 /*
  * Until one is made under that name, "default" is the host's own interpreters. ERROR_INVALID if

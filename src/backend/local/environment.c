@@ -20,33 +20,10 @@ static const char *const font_places[] = {
     "/var/cache/fontconfig",
 };
 
-static void stamp_fonts(Buffer *stamp)
-{
-    for (size_t i = 0; i < ARRAY_SIZE(font_places); i++)
-        file_cache_stamp(stamp, font_places[i]);
-}
-
-static void stamp_manifest(Buffer *stamp, const RunConfig *config, const char *name)
-{
-    AUTO_FREE char *path = catalog_path(config->state, name);
-
-    file_cache_stamp(stamp, path);
-}
-
-/* Adding or removing a package changes the time of the folder that holds it. */
-static void stamp_files(Buffer *stamp, const EnvProbe *probe)
-{
-    const Toolchain *toolchain = &probe->toolchain;
-
-    file_cache_stamp(stamp, toolchain->python.path);
-    file_cache_stamp(stamp, toolchain->node.path);
-    file_cache_stamp(stamp, probe->manifest.node_modules);
-    for (size_t i = 0; i < toolchain->package_folders.count; i++)
-        file_cache_stamp(stamp, toolchain->package_folders.items[i]);
-    stamp_fonts(stamp);
-}
-
-/* It stays the same while a folder's content changes. An inode's number alone is soon reused. */
+/*
+ * A mount or a cover stays with the folder that it was made for, whatever that holds, and not with
+ * its path. An inode's number alone is soon reused.
+ */
 static void stamp_identity(Buffer *stamp, const char *path)
 {
     struct statx st = { 0 };
@@ -59,8 +36,6 @@ bool environment_is_current(const Environment *environment)
 {
     AUTO(buffer_free) Buffer stamp = { 0 };
 
-    stamp_manifest(&stamp, environment->builder.config, environment->probe.manifest.name);
-    stamp_files(&stamp, &environment->probe);
     for (size_t i = 0; i < environment->watch_count; i++)
         environment->watches[i].stamp(&stamp, environment->watches[i].path);
     return bytes_same(buffer_bytes(&stamp), buffer_bytes(&environment->stamp)) &&
@@ -73,9 +48,11 @@ static void add_mount(Environment *environment, const char *target, const char *
     strlist_add(&environment->visible_paths, target);
 }
 
-/* A mount or a cover stays with the folder that it was made for, and not with that one's path. */
+/* It is current for as long as the stamps of all its watched paths stay the same. */
 static void watch(Environment *environment, const char *path, Stamper stamp)
 {
+    if (!path)
+        return;
     for (size_t i = 0; i < environment->watch_count; i++)
         if (environment->watches[i].stamp == stamp &&
             strcmp(environment->watches[i].path, path) == 0)
@@ -83,6 +60,20 @@ static void watch(Environment *environment, const char *path, Stamper stamp)
     *ARRAY_PUSH(environment->watches, environment->watch_count) =
         (Watch){ alloc_string(path), stamp };
     stamp(&environment->stamp, path);
+}
+
+/* Adding or removing a package changes the time of the folder that holds it. */
+static void watch_toolchain(Environment *environment)
+{
+    const Toolchain *toolchain = &environment->probe.toolchain;
+
+    watch(environment, toolchain->python.path, file_cache_stamp);
+    watch(environment, toolchain->node.path, file_cache_stamp);
+    watch(environment, environment->probe.manifest.node_modules, file_cache_stamp);
+    for (size_t i = 0; i < toolchain->package_folders.count; i++)
+        watch(environment, toolchain->package_folders.items[i], file_cache_stamp);
+    for (size_t i = 0; i < ARRAY_SIZE(font_places); i++)
+        watch(environment, font_places[i], file_cache_stamp);
 }
 
 static int add_operators_mount(Environment *environment, const char *setting, Error *err)
@@ -177,7 +168,8 @@ static void add_font_cache(Environment *environment, const char *state)
 
     buffer_printf(&key, "%s %s ", environment->probe.inventory.digest.text,
                   environment->probe.toolchain.python.path);
-    stamp_fonts(&key);
+    for (size_t i = 0; i < ARRAY_SIZE(font_places); i++)
+        file_cache_stamp(&key, font_places[i]);
 
     AUTO_FREE char *folder =
         alloc_printf("%s/cache/fonts-%.16s/", state, sha256_of(buffer_bytes(&key)).text);
@@ -245,12 +237,13 @@ static int launch(Environment *environment, const CgroupTree *cgroups, Error *er
 static int set_up(Environment *environment, const char *name, const CgroupTree *cgroups, Error *err)
 {
     const RunConfig *config = environment->builder.config;
+    AUTO_FREE char *manifest = catalog_path(config->state, name);
 
-    /* The manifest's comes first, so that one replaced meanwhile is noticed. */
-    stamp_manifest(&environment->stamp, config, name);
+    /* The manifest comes first, so that one replaced meanwhile is noticed. */
+    watch(environment, manifest, file_cache_stamp);
     if (env_probe_run(config, name, &environment->probe, err) < 0)
         return error_return(err);
-    stamp_files(&environment->stamp, &environment->probe);
+    watch_toolchain(environment);
     hide_what_others_own(environment);
 
     if (limits_resolve(&environment->builder.usual_limits, &config->limits, err) < 0 ||
@@ -300,7 +293,6 @@ void environment_release(Environment *environment)
         free(environment->watches[i].path);
     free(environment->watches);
     free(environment->font_folder);
-    pthread_mutex_destroy(&environment->font_mutex);
     free(environment);
 }
 

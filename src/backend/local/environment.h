@@ -31,7 +31,7 @@ typedef struct Environment {
     atomic_uint users;
 
     Buffer stamp;
-    Watch *watches; /* of what is mounted or hidden */
+    Watch *watches; /* of what it was made from, mounts or hides */
     size_t watch_count;
     char *font_folder;
     pthread_mutex_t font_mutex;

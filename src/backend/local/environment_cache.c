@@ -49,10 +49,8 @@ int environment_cache_acquire(EnvironmentCache *cache, const Tenant *tenant, con
     const Tenant *owner =
         tenant->has_own_mounts || tenant->has_own_pass_env ? tenant : &config->tenants.usual;
 
-    if (!env_probe_is_open(config, tenant, name)) {
-        env_probe_explain_absence(config, tenant, name, err);
-        return error_return(err);
-    }
+    if (!env_probe_is_open(config, tenant, name))
+        return env_probe_explain_absence(config, tenant, name, err);
     if ((*ret_environment = find_current(cache, owner, name)))
         return 0;
 
@@ -63,7 +61,7 @@ int environment_cache_acquire(EnvironmentCache *cache, const Tenant *tenant, con
     int status =
         environment_new(config, owner, name, cache->cgroups, cache->pool, ret_environment, err);
     if (status == -ERROR_INVALID)
-        env_probe_explain_absence(config, tenant, name, err);
+        return env_probe_explain_absence(config, tenant, name, err);
     if (status < 0)
         return error_return(err);
 
@@ -80,13 +78,11 @@ static void mention_missing_environments(const RunConfig *config)
     AUTO(strlist_free) StrList made = catalog_names(config->state);
     const StrList *names = config->tenants.usual.closed;
 
-    for (size_t i = 0; names && config->observer.on_notice && i < names->count; i++) {
-        AUTO_FREE char *notice =
-            alloc_printf("a tenant's section names the environment %s, which does not exist yet",
-                         names->items[i]);
+    for (size_t i = 0; names && i < names->count; i++)
         if (!strlist_has(&made, names->items[i]))
-            config->observer.on_notice(config->observer.context, notice);
-    }
+            config_notice(config,
+                          "a tenant's section names the environment %s, which does not exist yet",
+                          names->items[i]);
 }
 
 void environment_cache_init(EnvironmentCache *cache, const RunConfig *config,

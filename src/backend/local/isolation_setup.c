@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/alloc.h"
 #include "base/path.h"
 #include "sandbox/host/sandbox.h"
 

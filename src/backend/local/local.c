@@ -5,7 +5,6 @@
 
 #include "artifact/displays.h"
 #include "backend/local/environment_cache.h"
-#include "backend/local/isolation_setup.h"
 #include "backend/local/operator_mounts.h"
 #include "backend/local/stage_inputs.h"
 #include "base/alloc.h"
@@ -42,17 +41,13 @@ struct Lease {
 };
 
 /* Anyone may ask for a service's health, so that must not depend on a tenant's own settings. */
-static int acquire_default(Local *local, Environment **ret_environment, Error *err)
-{
-    return environment_cache_acquire(&local->environments, &local->config->tenants.usual, NULL,
-                                     ret_environment, err);
-}
-
 static int local_check(Backend *backend, Error *err)
 {
+    Local *local = (Local *)backend;
     Environment *environment;
 
-    if (acquire_default((Local *)backend, &environment, err) < 0)
+    if (environment_cache_acquire(&local->environments, &local->config->tenants.usual, NULL,
+                                  &environment, err) < 0)
         return error_return(err);
 
     int status = environment_check(environment, err);
@@ -93,11 +88,9 @@ static int local_reserve(Backend *backend, const ExecSpec *spec, Lease *host, Le
 /* That of a step whose code was not run is still there. */
 static int start_proxy(Lease *lease, Error *err)
 {
-    const RunConfig *config = lease->environment->builder.config;
     const char *ca_path = getenv("SSL_CERT_FILE");
-
     ProxySpec proxy = {
-        .install_folder = config->install_folder,
+        .install_folder = lease->local->config->install_folder,
         .allowed = &lease->spec->allowed_hosts,
         .operators = &lease->spec->network.hosts,
         .max_bytes = lease->spec->network.bytes,

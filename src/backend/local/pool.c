@@ -204,17 +204,16 @@ void pool_remove(Pool *pool, const SandboxFactory *factory)
 
 int pool_new(const RunConfig *config, Pool **ret_pool, Error *err)
 {
-    Pool *pool = alloc_zeroed(sizeof(*pool));
+    AUTO_FREE Pool *pool = alloc_zeroed(sizeof(*pool));
 
-    pool->alarm_fd = -1;
-    buckets_init(&pool->buckets, config);
-    pthread_mutex_init(&pool->mutex, NULL);
-    pthread_cond_init(&pool->has_built, NULL);
-    if (!config->cold && pool_refill_start(pool, err) < 0) {
-        pool_free(pool);
+    *pool = (Pool){ .alarm_fd = -1,
+                    .mutex = PTHREAD_MUTEX_INITIALIZER,
+                    .has_built = PTHREAD_COND_INITIALIZER,
+                    .buckets.config = config };
+    TAILQ_INIT(&pool->buckets.list);
+    if (!config->cold && pool_refill_start(pool, err) < 0)
         return error_return(err);
-    }
-    *ret_pool = pool;
+    *ret_pool = TAKE_PTR(pool);
     return 0;
 }
 
@@ -227,7 +226,5 @@ void pool_free(Pool *pool)
     while (pool->buckets.used.count)
         sandbox_free(sandbox_list_take(&pool->buckets.used, 0));
     free(pool->buckets.used.items);
-    pthread_cond_destroy(&pool->has_built);
-    pthread_mutex_destroy(&pool->mutex);
     free(pool);
 }

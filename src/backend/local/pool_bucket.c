@@ -38,12 +38,6 @@ Sandbox *sandbox_list_take(SandboxList *list, size_t index)
     return sandbox;
 }
 
-void buckets_init(PoolBuckets *buckets, const RunConfig *config)
-{
-    *buckets = (PoolBuckets){ .config = config };
-    TAILQ_INIT(&buckets->list);
-}
-
 static int library_count(WarmKey warm_key)
 {
     return __builtin_popcount(warm_key.libraries);

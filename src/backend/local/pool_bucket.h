@@ -51,8 +51,6 @@ typedef struct PoolBuckets {
 void sandbox_list_add(SandboxList *list, Sandbox *sandbox);
 Sandbox *sandbox_list_take(SandboxList *list, size_t index);
 
-void buckets_init(PoolBuckets *buckets, const RunConfig *config);
-
 /*
  * The warm key's own bucket; or, if its zygote would displace another, the plainest that covers it.
  */

@@ -38,13 +38,12 @@ static void add_spare(Pool *pool, PoolBucket *bucket)
     AUTO(build_job_free) BuildJob job = build_job_for(bucket);
     PoolBuckets *buckets = &pool->buckets;
     Sandbox *sandbox = NULL;
-    Error err;
 
     if (buckets_make_room(buckets, bucket, bucket_spare_bytes(bucket), false)) {
         pool->building_for = job.factory;
         pthread_mutex_unlock(&pool->mutex);
         if (job.warm_key.warm_kind != WARM_ZYGOTE || job.zygote_fd >= 0)
-            build_job_run(&job, &job.factory->builder->usual_limits, &sandbox, &err);
+            build_job_run(&job, &job.factory->builder->usual_limits, &sandbox, &(Error){ 0 });
         pthread_mutex_lock(&pool->mutex);
         pool->building_for = NULL;
         pthread_cond_broadcast(&pool->has_built);
@@ -167,10 +166,8 @@ int pool_refill_start(Pool *pool, Error *err)
     pool->alarm_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
     if (pool->alarm_fd >= 0 && (errno = pthread_create(&pool->retention, NULL, keep, pool)) == 0)
         return 0;
-
-    error_format(err, ERROR_FAILED, errno, "start a thread");
     fd_close(&pool->alarm_fd);
-    return error_return(err);
+    return error_errno(err, "start a thread");
 }
 
 void pool_refill_stop(Pool *pool)

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/timerfd.h>
 
-#include "base/alloc.h"
 #include "base/clock.h"
 #include "sandbox/host/zygote_client.h"
 
@@ -51,14 +50,11 @@ void pool_mark_broken(Pool *pool, PoolBucket *bucket, const char *why)
 {
     const RunConfig *config = pool->buckets.config;
     AUTO_FREE char *names = warm_key_library_names(&config->preload, bucket->warm_key);
-    AUTO_FREE char *message =
-        alloc_printf("runs will import %s themselves for a while: %s",
-                     bucket->warm_key.libraries ? names : "the standard library", why);
 
     buckets_clear(&pool->buckets, bucket);
     bucket->broken_until_ms = clock_now_ms() + RETRY_MS;
-    if (config->observer.on_notice)
-        config->observer.on_notice(config->observer.context, message);
+    config_notice(config, "runs will import %s themselves for a while: %s",
+                  bucket->warm_key.libraries ? names : "the standard library", why);
 }
 
 /* One that is kept out only by others that are loading gets another chance with its next run. */

@@ -97,13 +97,12 @@ static int keep_copy(int staged_fd, const Input *input, Error *err)
 static bool bind_input(const Staging *staging, const Input *input, const char *folder, int fd)
 {
     AUTO_CLOSE int mount_fd = -1;
-    Error copy_instead;
 
     return staging->sandbox->mode->has_mounts &&
            mount_helper_bind(staging->mount_helper, input->file.path, fd, &mount_fd,
-                             &copy_instead) == 0 &&
+                             &(Error){ 0 }) == 0 &&
            sandbox_bind_input(staging->sandbox, folder, input->name, input->alias, mount_fd,
-                              &copy_instead) == 0;
+                              &(Error){ 0 }) == 0;
 }
 
 /* Without mounts, a copy is on the disk. */

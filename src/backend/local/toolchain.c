@@ -164,14 +164,6 @@ static char *make_search_path(const Toolchain *toolchain)
     return buffer_take(&path);
 }
 
-static void hide(Toolchain *toolchain, const char *path)
-{
-    char *real = path ? realpath(path, NULL) : NULL;
-
-    if (real)
-        strlist_adopt(&toolchain->root.hidden, real);
-}
-
 /*
  * Without namespaces, no run can reach the interpreter of a version manager in root's home. Unless
  * that one was asked for, the system's is taken.
@@ -190,11 +182,8 @@ static char *find_reachable(const RunConfig *config, const char *name)
         AUTO_FREE char *its_barrier = isolation_find_barrier(config, path);
         if (its_barrier || access(path, X_OK) < 0)
             continue;
-
-        AUTO_FREE char *notice = alloc_printf(
-            "runs have %s, since %s is closed to them and holds %s", path, barrier, usual);
-        if (config->observer.on_notice)
-            config->observer.on_notice(config->observer.context, notice);
+        config_notice(config, "runs have %s, since %s is closed to them and holds %s", path,
+                      barrier, usual);
         return TAKE_PTR(path);
     }
     return NULL;
@@ -211,6 +200,9 @@ static int check_found(const Interpreter *interpreter, Error *err)
 int toolchain_find(const RunConfig *config, const Manifest *manifest, Toolchain *toolchain,
                    Error *err)
 {
+    const char *secrets[] = { config->state,     config->config_file,        config->tls_cert,
+                              config->tls_key,   config->broker.credentials, config->broker.cert,
+                              config->broker.key };
     const char *python = manifest->python ? manifest->python : config->python;
     const char *node = manifest->node ? manifest->node : config->node;
     AUTO_FREE char *other_python = python ? NULL : find_reachable(config, "python3");
@@ -227,13 +219,11 @@ int toolchain_find(const RunConfig *config, const Manifest *manifest, Toolchain 
         return check_found(&toolchain->node, err);
 
     toolchain->search_path = make_search_path(toolchain);
-    hide(toolchain, config->state);
-    hide(toolchain, config->config_file);
-    hide(toolchain, config->tls_cert);
-    hide(toolchain, config->tls_key);
-    hide(toolchain, config->broker.credentials);
-    hide(toolchain, config->broker.cert);
-    hide(toolchain, config->broker.key);
+    for (size_t i = 0; i < ARRAY_SIZE(secrets); i++) {
+        char *real = secrets[i] ? realpath(secrets[i], NULL) : NULL;
+        if (real)
+            strlist_adopt(&toolchain->root.hidden, real);
+    }
     return 0;
 }
 

@@ -4,7 +4,6 @@
 
 #include "config/config.h"
 #include "env/catalog.h"
-#include "model/request.h"
 #include "sandbox/root_spec.h"
 
 typedef struct Interpreter {

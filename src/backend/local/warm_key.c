@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/alloc.h"
 #include "base/path.h"
 
 /* Below these, what an interpreter needs to start might not fit, and must fail as it would cold. */
@@ -203,7 +202,6 @@ WarmKey warm_key_for(const CommandBuilder *builder, const ExecSpec *request)
     WarmKey cold = { .warm_kind = WARM_NONE, .language = request->language };
     WarmKey warm_key = { .warm_kind = language_spec(request->language)->warm_kind,
                          .language = request->language };
-    Bytes code = request->code;
 
     if (builder->config->cold)
         return cold;
@@ -221,9 +219,9 @@ WarmKey warm_key_for(const CommandBuilder *builder, const ExecSpec *request)
     if (may_shadow_modules(request))
         return cold;
 
-    if (!may_change_environment(code)) {
+    if (!may_change_environment(request->code)) {
         warm_key.is_bare = !spec_is_step(request); /* later steps are likely to want more */
-        add_imports(&warm_key, &builder->config->preload, code);
+        add_imports(&warm_key, &builder->config->preload, request->code);
     }
     if (request->has_large_stack)
         warm_key.memory_bytes = request->limits.sandbox.memory_bytes;

@@ -1,17 +1,11 @@
 #include "cluster/client/assignment.h"
 
-#include <sys/param.h>
-
 #include "base/clock.h"
 
 enum {
     PLACE_AGAIN_MS = 1000,
     MAX_LOSSES = 3,
-    SLACK_MS = 300000, /* beyond its run's time, for a worker that answers pings and nothing else */
 };
-
-/* Of a message, beside the run's output: mostly a session's list of files. */
-#define SLACK_BYTES MIB(64)
 
 Assignment assignment_new(RemoteClient *client, const Requirements *need)
 {
@@ -29,14 +23,6 @@ void assignment_close(Assignment *assignment)
     channel_free(TAKE_PTR(assignment->channel));
 }
 
-static int explain_loss(Error *err)
-{
-    Error absence = *err;
-
-    return error_set(err, ERROR_INTERRUPTED, "its worker was lost, and Cloche could not %s",
-                     absence.message);
-}
-
 /*
  * A heartbeat may be a second old, so it is not taken at its word that there is no room for a
  * session.
@@ -48,8 +34,13 @@ static int await_worker(Assignment *assignment, const Cancel *cancel, Error *err
     int status = -ERROR_TIMEOUT;
 
     for (need.is_session = false; status == -ERROR_TIMEOUT; need = assignment->need) {
-        if (worker_registry_find(client->registry, &need, NULL, err) < 0)
-            return assignment->losses ? explain_loss(err) : error_return(err);
+        Error absence;
+
+        if (worker_registry_find(client->registry, &need, NULL, &absence) < 0)
+            return assignment->losses
+                       ? error_set(err, ERROR_INTERRUPTED,
+                                   "its worker was lost, and Cloche could not %s", absence.message)
+                       : error_set(err, absence.kind, "%s", absence.message);
         job_place(client->broker, &assignment->job);
         status = channel_await_call(assignment->channel, cancel, clock_now_ms() + PLACE_AGAIN_MS);
     }
@@ -68,19 +59,6 @@ int assignment_secure(Assignment *assignment, const Cancel *cancel, Error *err)
     assignment->has_worker = true;
     channel_heed(assignment->channel, cancel);
     return 0;
-}
-
-uint64_t assignment_deadline(const Limits *limits)
-{
-    return clock_now_ms() + MIN(limits->sandbox.wall_ms, CODEC_LARGE) * MAX_STRETCH + SLACK_MS;
-}
-
-int assignment_receive(Assignment *assignment, const Limits *limits, uint64_t deadline_ms,
-                       RpcMessage *rpc, Error *err)
-{
-    uint64_t max_bytes = MIN(limits->sandbox.output_bytes, CODEC_LARGE) + SLACK_BYTES;
-
-    return rpc_receive(assignment->channel, CANCEL_NEVER, deadline_ms, max_bytes, rpc, err);
 }
 
 int assignment_settle(Assignment *assignment, int status, Error *err)

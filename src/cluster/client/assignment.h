@@ -39,13 +39,6 @@ void assignment_close(Assignment *assignment);
 int assignment_secure(Assignment *assignment, const Cancel *cancel, Error *err);
 
 /*
- * For one call of the vtable, and then for the worker's next message about a run with those limits.
- */
-uint64_t assignment_deadline(const Limits *limits);
-int assignment_receive(Assignment *assignment, const Limits *limits, uint64_t deadline_ms,
-                       RpcMessage *rpc, Error *err);
-
-/*
  * Every status of the conversation goes through this, which decides what the loss of a channel
  * means.
  */

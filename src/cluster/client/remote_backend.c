@@ -43,11 +43,6 @@ static void remote_free(Backend *backend)
     free(backend);
 }
 
-static void on_tick(void *registry, bool is_outage)
-{
-    worker_registry_on_tick(registry, is_outage);
-}
-
 static int check_passed(const Tenants *tenants, Error *err)
 {
     for (size_t i = 0; i <= tenants->count; i++)
@@ -79,8 +74,8 @@ int backend_new_remote(const RunConfig *config, const BackendHost *host, Backend
         broker_connect(config, "cloche serve", &client->broker, err) < 0 ||
         worker_registry_new(client->broker, config->isolation, ROLL_CALL_MS, host->on_slots,
                             host->context, &client->registry, err) < 0 ||
-        mux_new(client->broker, &client->address, on_tick, client->registry, &client->mux, err) <
-            0) {
+        mux_new(client->broker, &client->address, worker_registry_on_tick, client->registry,
+                &client->mux, err) < 0) {
         remote_free(&client->backend);
         return error_return(err);
     }

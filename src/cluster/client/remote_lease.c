@@ -2,10 +2,15 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/param.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "cluster/protocol/job_spec.h"
 #include "cluster/protocol/output_transfer.h"
+
+#define SLACK_MS 300000     /* beyond its run's time, for a worker that only answers pings */
+#define SLACK_BYTES MIB(64) /* of a message, beside output: mostly a session's list of files */
 
 /* The local back end has a Lease of its own, and the runner looks into neither. */
 typedef struct RemoteLease {
@@ -22,7 +27,7 @@ typedef struct RemoteLease {
     bool executes_ahead;
 } RemoteLease;
 
-static RemoteLease *remote_lease_of(const Lease *lease)
+static RemoteLease *remote_of(const Lease *lease)
 {
     return (RemoteLease *)lease;
 }
@@ -42,19 +47,20 @@ static int remote_lease_reserve(Backend *backend, const ExecSpec *spec, Lease *h
         worker_registry_requirements(config, tenant, spec->environment, spec->language);
     AUTO_FREE RemoteLease *remote_lease = alloc_zeroed(sizeof(*remote_lease));
 
-    *remote_lease = (RemoteLease){ config, .assignment = host ? remote_lease_of(host)->assignment
-                                                              : &remote_lease->own };
-    if (host ? advert_check(&remote_lease_of(host)->advert, spec->language, err) < 0
-             : worker_registry_find(client->registry, &need, &remote_lease->advert, err) < 0)
-        return error_return(err);
-
     if (host) {
-        remote_lease->advert = advert_copy(&remote_lease_of(host)->advert, tenant);
+        if (advert_check(&remote_of(host)->advert, spec->language, err) < 0)
+            return error_return(err);
+        remote_lease->advert = advert_copy(&remote_of(host)->advert, tenant);
+        remote_lease->assignment = remote_of(host)->assignment;
     } else {
+        if (worker_registry_find(client->registry, &need, &remote_lease->advert, err) < 0)
+            return error_return(err);
         need.environment = remote_lease->advert.name;
         need.is_session = spec_is_step(spec);
         remote_lease->own = assignment_new(client, &need);
+        remote_lease->assignment = &remote_lease->own;
     }
+    remote_lease->config = config;
     *ret_env_info =
         (EnvInfo){ remote_lease->advert.name, &remote_lease->advert.inventory,
                    &remote_lease->worker_env.visible_paths, &remote_lease->advert.mounts };
@@ -64,7 +70,7 @@ static int remote_lease_reserve(Backend *backend, const ExecSpec *spec, Lease *h
 
 static void remote_lease_release(Lease *lease)
 {
-    RemoteLease *remote_lease = remote_lease_of(lease);
+    RemoteLease *remote_lease = remote_of(lease);
     AUTO(rpc_free) RpcMessage rpc = rpc_new(RPC_CLOSE);
 
     codec_value(&rpc.codec, is_subrun(remote_lease), 1);
@@ -75,20 +81,24 @@ static void remote_lease_release(Lease *lease)
 
 static int remote_lease_validate_step(const Lease *lease, const ExecSpec *step, Error *err)
 {
-    return advert_check(&remote_lease_of(lease)->advert, step->language, err);
+    return advert_check(&remote_of(lease)->advert, step->language, err);
+}
+
+/* For one call of the vtable. */
+static uint64_t deadline_of(const ExecSpec *spec)
+{
+    return clock_now_ms() + MIN(spec->limits.sandbox.wall_ms, CODEC_LARGE) * MAX_STRETCH + SLACK_MS;
 }
 
 /* `report` may be NULL. */
 static int receive(RemoteLease *remote_lease, RpcMessage *rpc, Report *report, Error *err)
 {
-    const Limits *limits = &remote_lease->spec->limits;
+    uint64_t output_bytes = remote_lease->spec->limits.sandbox.output_bytes;
 
-    if (assignment_receive(remote_lease->assignment, limits, remote_lease->deadline_ms, rpc, err) <
-        0)
+    if (rpc_receive(remote_lease->assignment->channel, CANCEL_NEVER, remote_lease->deadline_ms,
+                    MIN(output_bytes, CODEC_LARGE) + SLACK_BYTES, rpc, err) < 0)
         return error_return(err);
-    return rpc->kind == RPC_FAILED
-               ? rpc_read_failure(rpc, limits->sandbox.output_bytes, report, err)
-               : 0;
+    return rpc->kind == RPC_FAILED ? rpc_read_failure(rpc, output_bytes, report, err) : 0;
 }
 
 /* After this, the two ends would not agree on what comes next. */
@@ -157,6 +167,7 @@ static int open_remote_lease(RemoteLease *remote_lease, const Cancel *cancel,
                              Isolation *ret_isolation, Error *err)
 {
     AUTO(rpc_free) RpcMessage rpc = rpc_new(RPC_PREPARE);
+
     Isolation isolation = { 0 };
 
     if (write_job_spec(remote_lease, &rpc, err) < 0 ||
@@ -164,7 +175,7 @@ static int open_remote_lease(RemoteLease *remote_lease, const Cancel *cancel,
         return error_return(err);
 
     remote_lease->is_open = true;
-    remote_lease->deadline_ms = assignment_deadline(&remote_lease->spec->limits);
+    remote_lease->deadline_ms = deadline_of(remote_lease->spec);
     remote_lease->executes_ahead = may_execute_ahead(remote_lease);
     if (rpc_send(remote_lease->assignment->channel, &rpc, err) < 0 ||
         (remote_lease->executes_ahead && ask_to_execute(remote_lease, false, err) < 0) ||
@@ -183,7 +194,7 @@ static int open_remote_lease(RemoteLease *remote_lease, const Cancel *cancel,
 static int remote_lease_open(Lease *lease, const ExecSpec *spec, const Cancel *cancel,
                              EnvInfo *env_info, Isolation *ret_isolation, Error *err)
 {
-    RemoteLease *remote_lease = remote_lease_of(lease);
+    RemoteLease *remote_lease = remote_of(lease);
 
     remote_lease->spec = spec;
     if (assignment_settle(remote_lease->assignment,
@@ -237,7 +248,7 @@ static int stage(RemoteLease *remote_lease, const Cancel *cancel, Report *report
     uint64_t room = remote_lease->config->network_bytes;
 
     do {
-        remote_lease->deadline_ms = assignment_deadline(&remote_lease->spec->limits);
+        remote_lease->deadline_ms = deadline_of(remote_lease->spec);
         if (receive(remote_lease, &rpc, report, err) < 0 ||
             (rpc.kind == RPC_WANT && send_wanted(remote_lease, &rpc, cancel, err) < 0))
             return error_return(err);
@@ -259,8 +270,8 @@ static int stage(RemoteLease *remote_lease, const Cancel *cancel, Report *report
 
 static int remote_lease_put_inputs(Lease *lease, const Cancel *cancel, Report *report, Error *err)
 {
-    return assignment_settle(remote_lease_of(lease)->assignment,
-                             stage(remote_lease_of(lease), cancel, report, err), err);
+    return assignment_settle(remote_of(lease)->assignment,
+                             stage(remote_of(lease), cancel, report, err), err);
 }
 
 static int pass_output_on(RemoteLease *remote_lease, RpcMessage *rpc, const ExecIO *io,
@@ -287,7 +298,7 @@ static int execute(RemoteLease *remote_lease, const ExecIO *io, Report *report, 
 {
     AUTO(rpc_free) RpcMessage rpc = { 0 };
 
-    remote_lease->deadline_ms = assignment_deadline(&remote_lease->spec->limits);
+    remote_lease->deadline_ms = deadline_of(remote_lease->spec);
     if (remote_lease->spec->allowed_hosts.count)
         remote_lease->assignment->unrepeatable = "it had the network";
     if (!remote_lease->executes_ahead &&
@@ -305,8 +316,8 @@ static int execute(RemoteLease *remote_lease, const ExecIO *io, Report *report, 
 
 static int remote_lease_execute(Lease *lease, const ExecIO *io, Report *report, Error *err)
 {
-    return assignment_settle(remote_lease_of(lease)->assignment,
-                             execute(remote_lease_of(lease), io, report, err), err);
+    return assignment_settle(remote_of(lease)->assignment,
+                             execute(remote_of(lease), io, report, err), err);
 }
 
 static int collect(RemoteLease *remote_lease, const Collection *collection, Outputs *outputs,
@@ -314,26 +325,26 @@ static int collect(RemoteLease *remote_lease, const Collection *collection, Outp
 {
     AUTO(rpc_free) RpcMessage rpc = { 0 };
 
-    remote_lease->deadline_ms = assignment_deadline(&remote_lease->spec->limits);
+    remote_lease->deadline_ms = deadline_of(remote_lease->spec);
     if ((!collects_ahead(remote_lease) && ask_for_outputs(remote_lease, collection, err) < 0) ||
         receive(remote_lease, &rpc, NULL, err) < 0)
         return error_return(err);
-    return outputs_receive(remote_lease->assignment->channel, &rpc, remote_lease->config->state,
-                           collection, outputs, err) < 0
-               ? lose_thread(err)
-               : 0;
+    if (outputs_receive(remote_lease->assignment->channel, &rpc, remote_lease->config->state,
+                        collection, outputs, err) < 0)
+        return lose_thread(err);
+    return 0;
 }
 
 static int remote_lease_collect(Lease *lease, const Collection *collection, Outputs *outputs,
                                 Error *err)
 {
-    return assignment_settle(remote_lease_of(lease)->assignment,
-                             collect(remote_lease_of(lease), collection, outputs, err), err);
+    return assignment_settle(remote_of(lease)->assignment,
+                             collect(remote_of(lease), collection, outputs, err), err);
 }
 
 static void remote_lease_close(Lease *lease)
 {
-    RemoteLease *remote_lease = remote_lease_of(lease);
+    RemoteLease *remote_lease = remote_of(lease);
 
     if (is_subrun(remote_lease))
         remote_lease_release(lease);

@@ -93,7 +93,7 @@ static Member *enrol(WorkerRegistry *registry, const Heartbeat *heartbeat)
     if (registry->count == MAX_MEMBERS)
         return NULL;
     if (heartbeat->state == WORKER_MISMATCHED)
-        broker_notice(registry->broker,
+        config_notice(registry->broker->config,
                       "the worker on %s gets no runs: it is Cloche %s with protocol %s, and this "
                       "is protocol " PROTOCOL,
                       heartbeat->host, heartbeat->version, heartbeat->protocol);
@@ -181,8 +181,9 @@ void worker_registry_free(WorkerRegistry *registry)
     free(registry);
 }
 
-void worker_registry_on_tick(WorkerRegistry *registry, bool is_outage)
+void worker_registry_on_tick(void *context, bool is_outage)
 {
+    WorkerRegistry *registry = context;
     LOCK_GUARD(&registry->mutex);
     bool needs_roll_call = registry->is_outage && !is_outage;
 
@@ -193,7 +194,7 @@ void worker_registry_on_tick(WorkerRegistry *registry, bool is_outage)
         needs_roll_call |= lacks_adverts(member);
         if (++member->silent_ticks < SILENT_TICKS && !is_outage)
             continue;
-        broker_notice(registry->broker, "the worker %.8s on %s has fallen silent",
+        config_notice(registry->broker->config, "the worker %.8s on %s has fallen silent",
                       member->heartbeat.id.text, member->heartbeat.host);
         strike_off(registry, member);
     }
@@ -204,8 +205,8 @@ void worker_registry_on_tick(WorkerRegistry *registry, bool is_outage)
 
 static int explain_absence(const WorkerRegistry *registry, Error *err)
 {
-    const Heartbeat *heartbeat =
-        registry->count ? &registry->members[registry->count - 1].heartbeat : NULL;
+    const Member *newest = registry->count ? &registry->members[registry->count - 1] : NULL;
+    const Heartbeat *heartbeat = newest ? &newest->heartbeat : NULL;
 
     if (registry->is_outage)
         return error_set(err, ERROR_NO_WORKER, "find a worker: the broker is out of reach");
@@ -217,8 +218,7 @@ static int explain_absence(const WorkerRegistry *registry, Error *err)
     if (heartbeat && heartbeat->state == WORKER_BROKEN)
         return error_set(err, ERROR_NO_WORKER, "find a worker: the one on %s can't run code: %s",
                          heartbeat->host, heartbeat->problem);
-    if (heartbeat && heartbeat->state == WORKER_READY &&
-        !lacks_adverts(&registry->members[registry->count - 1]))
+    if (heartbeat && heartbeat->state == WORKER_READY && !lacks_adverts(newest))
         return error_set(err, ERROR_NO_WORKER,
                          "find a worker with isolation %s: the one on %s has %s (see --isolation)",
                          registry->isolation, heartbeat->host, heartbeat->isolation);
@@ -331,11 +331,11 @@ json_t *worker_registry_describe_workers(WorkerRegistry *registry)
         json_t *worker = heartbeat_to_json(&registry->members[i].heartbeat);
         json_t *environments = json_array();
 
-        for (const EnvAdvert *advert = adverts->items;
-             advert && advert < adverts->items + adverts->count; advert++)
-            json_array_append_new(environments, json_pack("{ss sb ss}", "name", advert->name,
-                                                          "default", advert->is_default, "digest",
-                                                          advert->inventory.digest.text));
+        for (size_t j = 0; j < adverts->count; j++)
+            json_array_append_new(environments,
+                                  json_pack("{ss sb ss}", "name", adverts->items[j].name, "default",
+                                            adverts->items[j].is_default, "digest",
+                                            adverts->items[j].inventory.digest.text));
         json_object_set_new(worker, "environments", environments);
         json_array_append_new(list, worker);
     }

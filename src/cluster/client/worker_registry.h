@@ -18,7 +18,8 @@ int worker_registry_new(Broker *broker, const char *isolation, int timeout_ms,
                         Error *err);
 void worker_registry_free(WorkerRegistry *registry);
 
-void worker_registry_on_tick(WorkerRegistry *registry, bool is_outage);
+/* A TickHandler, whose context is the registry. */
+void worker_registry_on_tick(void *context, bool is_outage);
 
 /* What a run needs of a worker. */
 typedef struct Requirements {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backend/local/env_probe.h"
+#include "base/file_cache.h"
 #include "cluster/protocol/rpc.h"
 
 enum {
@@ -70,15 +71,12 @@ char *adverts_stamp(const RunConfig *config)
 {
     AUTO(strlist_free) StrList names = catalog_names(config->state);
     Buffer stamp = { 0 };
-    struct stat st;
 
     for (size_t i = 0; i < names.count; i++) {
         AUTO_FREE char *path = catalog_path(config->state, names.items[i]);
-        if (stat(path, &st) == 0)
-            buffer_printf(&stamp, "%s %ld.%ld\n", names.items[i], (long)st.st_ctim.tv_sec,
-                          st.st_ctim.tv_nsec);
+        buffer_printf(&stamp, "%s ", names.items[i]);
+        file_cache_stamp(&stamp, path);
     }
-    buffer_printf(&stamp, ".");
     return buffer_take(&stamp);
 }
 

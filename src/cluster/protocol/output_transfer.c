@@ -1,6 +1,7 @@
 #include "cluster/protocol/output_transfer.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "artifact/displays.h"
 #include "base/file.h"
@@ -79,7 +80,7 @@ static void codec_files(Codec *codec, StoredFiles *files, size_t most, const Lim
 
     for (size_t i = 0; codec_next(codec, i, files->count, most); i++) {
         StoredFile *file = CODEC_ITEM(codec, files->items, files->count, i);
-        codec_file(codec, file, room < limits->artifact_bytes ? room : limits->artifact_bytes);
+        codec_file(codec, file, MIN(room, limits->artifact_bytes));
         room -= file->bytes;
     }
 }

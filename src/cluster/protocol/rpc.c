@@ -1,7 +1,5 @@
 #include "cluster/protocol/rpc.h"
 
-#include <string.h>
-
 enum {
     MAX_WAIT_STATUS = 0xffff,
     MAX_PORT = 0xffff,

@@ -1,15 +1,10 @@
 #include "cluster/transport/broker.h"
 
-#include <fcntl.h>
-#include <semaphore.h>
-#include <stdarg.h>
-#include <stdatomic.h>
 #include <string.h>
 
 #include "base/alloc.h"
 
 enum {
-    MAX_LISTENERS = 4,
     TIMEOUT_MS = 2000,
     RECONNECT_MS = 200,
     PING_MS = 500,
@@ -18,33 +13,11 @@ enum {
     MAX_UNREAD_BYTES = 512 << 20,
 };
 
-typedef struct Listener {
-    natsSubscription *subscription;
-    MessageHandler handler;
-    void *context;
-    sem_t done;
-} Listener;
-
-struct Broker {
-    const RunConfig *config;
-    natsConnection *connection;
-    jsCtx *jetstream;
-    Listener listeners[MAX_LISTENERS];
-    size_t listener_count;
-    atomic_bool is_closed;
-};
-
-void broker_notice(const Broker *broker, const char *format, ...)
+/* The end of a connection that Cloche has closed itself is no news. */
+static void notice(const Broker *broker, const char *what, const char *detail)
 {
-    const Observer *observer = &broker->config->observer;
-    char message[1024];
-    va_list args;
-
-    va_start(args, format);
-    vsnprintf(message, sizeof(message), format, args);
-    va_end(args);
-    if (observer->on_notice && !broker->is_closed)
-        observer->on_notice(observer->context, message);
+    if (!broker->is_closed)
+        config_notice(broker->config, "%s%s", what, detail);
 }
 
 int broker_error(natsStatus status, Error *err)
@@ -61,13 +34,13 @@ int broker_error(natsStatus status, Error *err)
 static void on_disconnected(natsConnection *connection, void *broker)
 {
     (void)connection;
-    broker_notice(broker, "the broker is out of reach; trying again until it is back");
+    notice(broker, "the broker is out of reach; trying again until it is back", "");
 }
 
 static void on_reconnected(natsConnection *connection, void *broker)
 {
     (void)connection;
-    broker_notice(broker, "the broker is back");
+    notice(broker, "the broker is back", "");
 }
 
 static void on_closed(natsConnection *connection, void *broker)
@@ -75,7 +48,7 @@ static void on_closed(natsConnection *connection, void *broker)
     const char *reason = NULL;
 
     natsConnection_GetLastError(connection, &reason);
-    broker_notice(broker, "the broker has turned Cloche away for good: %s", bytes_of(reason).data);
+    notice(broker, "the broker has turned Cloche away for good: ", bytes_of(reason).data);
 }
 
 static void on_trouble(natsConnection *connection, natsSubscription *subscription,
@@ -83,7 +56,7 @@ static void on_trouble(natsConnection *connection, natsSubscription *subscriptio
 {
     (void)connection;
     (void)subscription;
-    broker_notice(broker, "trouble with the broker: %s", natsStatus_GetText(status));
+    notice(broker, "trouble with the broker: ", natsStatus_GetText(status));
 }
 
 static natsStatus set_behaviour(natsOptions *options, Broker *broker, const char *role)
@@ -293,21 +266,6 @@ void broker_flush(Broker *broker)
 bool broker_is_connected(Broker *broker)
 {
     return natsConnection_Status(broker->connection) == NATS_CONN_STATUS_CONNECTED;
-}
-
-bool broker_has_refused(Broker *broker)
-{
-    return natsConnection_IsClosed(broker->connection);
-}
-
-natsConnection *broker_connection(Broker *broker)
-{
-    return broker->connection;
-}
-
-jsCtx *broker_jetstream(Broker *broker)
-{
-    return broker->jetstream;
 }
 
 void broker_close(Broker *broker)

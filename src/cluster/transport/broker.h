@@ -2,6 +2,8 @@
 #pragma once
 
 #include <nats/nats.h>
+#include <semaphore.h>
+#include <stdatomic.h>
 
 #include "config/config.h"
 
@@ -10,8 +12,6 @@
 
 /* What the broker must take as one message, at least. */
 #define MESSAGE_BYTES KIB(256)
-
-typedef struct Broker Broker;
 
 /* It lasts until its handler returns. */
 typedef struct NatsMessage {
@@ -22,6 +22,22 @@ typedef struct NatsMessage {
 } NatsMessage;
 
 typedef void (*MessageHandler)(void *context, const NatsMessage *incoming);
+
+typedef struct Listener {
+    natsSubscription *subscription;
+    MessageHandler handler;
+    void *context;
+    sem_t done;
+} Listener;
+
+typedef struct Broker {
+    const RunConfig *config;
+    natsConnection *connection;
+    jsCtx *jetstream;
+    Listener listeners[4]; /* a process subscribes to no more subjects */
+    size_t listener_count;
+    atomic_bool is_closed;
+} Broker;
 
 /* `role` is for the broker's list of its clients. */
 int broker_connect(const RunConfig *config, const char *role, Broker **ret_broker, Error *err);
@@ -37,18 +53,8 @@ void broker_send(Broker *broker, const char *subject, const char *reply, Bytes b
 void broker_flush(Broker *broker);
 bool broker_is_connected(Broker *broker);
 
-/* libnats stops trying once its credentials have been refused twice. */
-bool broker_has_refused(Broker *broker);
-
-natsConnection *broker_connection(Broker *broker);
-jsCtx *broker_jetstream(Broker *broker);
-
 /* Fails with libnats's last words in this thread. */
 int broker_error(natsStatus status, Error *err);
-
-/* Tells the operator. */
-void broker_notice(const Broker *broker, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
 
 /* No handler runs after this. Sending is still harmless. */
 void broker_close(Broker *broker);

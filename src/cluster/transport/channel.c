@@ -326,13 +326,12 @@ static int open_channel(ChannelMux *mux, const Id *job, const Peer *peer, Channe
         return error_errno(err, "open a line");
 
     Channel *channel = *ret_channel = alloc_zeroed(sizeof(*channel));
-    *channel = (Channel){ .endpoint = { .ops = &ops, .job = *job },
-                          .mux = mux,
-                          .wake_fd = TAKE_FD(wake_fd),
-                          .interrupt_fd = TAKE_FD(interrupt_fd) };
-    channel->heeded = *CANCEL_NEVER;
-    if (peer)
-        channel->endpoint.peer = *peer;
+    *channel =
+        (Channel){ .endpoint = { &ops, *job, .peer = peer ? *peer : (Peer){ .token.text = "" } },
+                   .mux = mux,
+                   .wake_fd = TAKE_FD(wake_fd),
+                   .interrupt_fd = TAKE_FD(interrupt_fd),
+                   .heeded = *CANCEL_NEVER };
     mux_add(mux, &channel->endpoint);
     return 0;
 }

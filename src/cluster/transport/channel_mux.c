@@ -137,13 +137,9 @@ int mux_new(Broker *broker, const Id *address, TickHandler on_tick, void *contex
     AUTO_FREE ChannelMux *mux = alloc_zeroed(sizeof(*mux));
     AUTO_CLOSE int stop_fd = eventfd(0, EFD_CLOEXEC);
 
-    *mux = (ChannelMux){ broker,
-                         *address,
-                         on_tick,
-                         context,
-                         .stop_fd = stop_fd,
-                         .mutex = PTHREAD_MUTEX_INITIALIZER,
-                         .last_tick_ms = clock_now_ms() };
+    *mux = (ChannelMux){ broker, *address, on_tick, context, .mutex = PTHREAD_MUTEX_INITIALIZER };
+    mux->stop_fd = stop_fd;
+    mux->last_tick_ms = clock_now_ms();
     if (stop_fd < 0 || (errno = pthread_create(&mux->timekeeper, NULL, keep_time, mux)))
         return error_errno(err, "start a thread");
 

@@ -50,7 +50,7 @@ static natsStatus add_stream(Broker *broker, jsErrCode *code)
     config.Storage = js_MemoryStorage;
     config.MaxAge = HOUR_NS;
 
-    natsStatus status = js_AddStream(NULL, broker_jetstream(broker), &config, NULL, code);
+    natsStatus status = js_AddStream(NULL, broker->jetstream, &config, NULL, code);
     return *code == JSStreamNameExistErr ? NATS_OK : status;
 }
 
@@ -68,7 +68,7 @@ static natsStatus add_consumer(Broker *broker, const JobClass *job_class, jsErrC
     config.MaxAckPending = -1;
     config.MaxWaiting = 16384;
     config.InactiveThreshold = HOUR_NS;
-    return js_AddConsumer(NULL, broker_jetstream(broker), STREAM, &config, NULL, code);
+    return js_AddConsumer(NULL, broker->jetstream, STREAM, &config, NULL, code);
 }
 
 int job_class_establish(Broker *broker, const JobClass *job_class, Error *err)
@@ -114,7 +114,7 @@ void job_place(Broker *broker, const Job *job)
     if (broker_is_connected(broker) &&
         natsMsg_Create(&message, subject, NULL, NULL, 0) == NATS_OK &&
         natsMsgHeader_Set(message, "Nats-Expected-Last-Subject-Sequence", "0") == NATS_OK)
-        natsConnection_PublishMsg(broker_connection(broker), message);
+        natsConnection_PublishMsg(broker->connection, message);
     natsMsg_Destroy(message);
 }
 
@@ -125,7 +125,7 @@ void job_withdraw(Broker *broker, const Job *job)
     jsOptions options = { .Stream.Purge.Subject = subject };
 
     if (broker_is_connected(broker))
-        js_PurgeStream(broker_jetstream(broker), STREAM, &options, NULL);
+        js_PurgeStream(broker->jetstream, STREAM, &options, NULL);
 }
 
 bool job_parse(const char *subject, Job *ret_job)

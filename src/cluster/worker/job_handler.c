@@ -100,13 +100,11 @@ static int check_mounts(const RunConfig *config, const ExecSpec *spec, const Str
     for (size_t i = 0; tenant->mounts.count && i < folders->count; i++) {
         if (!mounts_would_show(config, tenant, folders->items[i]))
             continue;
-
-        AUTO_FREE char *notice = alloc_printf(
+        config_notice(
+            config,
             "refused a run: a mount holds %s, which the service's config file gives to a tenant "
             "and this worker's does not",
             folders->items[i]);
-        if (config->observer.on_notice)
-            config->observer.on_notice(config->observer.context, notice);
         return error_set(err, ERROR_FAILED,
                          "use the worker that took the run: its mounts disagree with the "
                          "service's config file");
@@ -234,7 +232,6 @@ static int collect(JobHandler *handler, RpcMessage *rpc, Error *err)
     JobSlot *place = &handler->main;
     AUTO(collect_request_free) CollectRequest collect_request = { 0 };
     AUTO(outputs_free) Outputs outputs = { .unkept_in = &worker_context->sink };
-
     Collection collection = { &worker_context->sink, &collect_request.policy, &place->spec, NULL,
                               handler->is_session ? &collect_request.before : NULL };
 
@@ -271,9 +268,8 @@ static int obey(JobHandler *handler, RpcMessage *rpc, Error *err)
 /* A drain ends a session between two steps. */
 static int await_message(const JobHandler *handler, bool is_first, RpcMessage *rpc, Error *err)
 {
-    Cancel drain = { handler->is_session && !handler->is_in_step ? handler->worker_context->drain_fd
-                                                                 : -1,
-                     -1 };
+    bool is_idle = handler->is_session && !handler->is_in_step;
+    Cancel drain = { is_idle ? handler->worker_context->drain_fd : -1, -1 };
     uint64_t deadline_ms = is_first ? clock_now_ms() + FIRST_MESSAGE_MS : NO_DEADLINE;
 
     return rpc_receive(handler->channel, &drain, deadline_ms, CODEC_LARGE, rpc, err);
@@ -284,20 +280,17 @@ bool job_handler_run(const WorkerContext *worker_context, Channel *channel, bool
     JobHandler handler = {
         worker_context, channel, { channel_interrupt_fd(channel), -1 }, .is_session = is_session
     };
-    const Observer *observer = &worker_context->config->observer;
+    AUTO(rpc_free) RpcMessage rpc = { 0 };
     bool had_work = false;
     Error err = { 0 };
 
-    for (int status = 0; status == 0;) {
-        AUTO(rpc_free) RpcMessage rpc = { 0 };
-
-        if (await_message(&handler, !had_work, &rpc, &err) < 0)
-            break;
+    while (await_message(&handler, !had_work, &rpc, &err) == 0) {
         had_work = true;
-        status = obey(&handler, &rpc, &err);
+        if (obey(&handler, &rpc, &err) < 0)
+            break;
     }
-    if (err.kind != ERROR_INTERRUPTED && err.kind != ERROR_CANCELLED && observer->on_notice)
-        observer->on_notice(observer->context, err.message);
+    if (err.kind != ERROR_INTERRUPTED && err.kind != ERROR_CANCELLED)
+        config_notice(worker_context->config, "%s", err.message);
     mark_step(&handler, false);
     vacate(&handler, &handler.subrun);
     vacate(&handler, &handler.main);

@@ -1,7 +1,6 @@
 #include "cluster/worker/job_inputs.h"
 
-static int fetch_blob(const JobInputs *job_inputs, size_t index, const BlobRef *blob,
-                      Cached **ret_cached, Error *err)
+static int fetch_blob(const JobInputs *job_inputs, size_t index, const BlobRef *blob, Error *err)
 {
     const WorkerContext *worker_context = job_inputs->worker_context;
     AUTO(rpc_free) RpcMessage rpc = rpc_new(RPC_WANT);
@@ -17,11 +16,12 @@ static int fetch_blob(const JobInputs *job_inputs, size_t index, const BlobRef *
         worker_context->sink.discard(worker_context->sink.context, &file);
         return error_return(err);
     }
-    *ret_cached = cache_add(worker_context->cache, job_inputs->spec->tenant, blob, &file);
+    job_inputs->pins[index] =
+        cache_add(worker_context->cache, job_inputs->spec->tenant, blob, &file);
     return 0;
 }
 
-static int fetch_input(const JobInputs *job_inputs, size_t index, PinnedInput *pinned, Error *err)
+static int fetch_input(const JobInputs *job_inputs, size_t index, Error *err)
 {
     const WorkerContext *worker_context = job_inputs->worker_context;
     const FileSink *sink = &worker_context->sink;
@@ -37,29 +37,28 @@ static int fetch_input(const JobInputs *job_inputs, size_t index, PinnedInput *p
     if (input->kind != INPUT_STORED)
         return 0;
 
-    pinned->cached = cache_find(worker_context->cache, job_inputs->spec->tenant, &blob);
-    if (!pinned->cached && fetch_blob(job_inputs, index, &blob, &pinned->cached, err) < 0)
+    job_inputs->pins[index] = cache_find(worker_context->cache, job_inputs->spec->tenant, &blob);
+    if (!job_inputs->pins[index] && fetch_blob(job_inputs, index, &blob, err) < 0)
         return err->kind == ERROR_FAILED
                    ? error_wrap(err, "bring the input %s to the worker", input->name)
                    : error_return(err);
-    input->file.path = cache_path(worker_context->cache, pinned->cached);
+    input->file.path = cache_path(worker_context->cache, job_inputs->pins[index]);
     return 0;
 }
 
 int job_inputs_fetch(JobInputs *job_inputs, Error *err)
 {
+    job_inputs->pins = alloc_zeroed(job_inputs->spec->input_count * sizeof(void *));
     for (size_t i = 0; i < job_inputs->spec->input_count; i++)
-        if (fetch_input(job_inputs, i, ARRAY_PUSH(job_inputs->pinned_inputs, job_inputs->count),
-                        err) < 0)
+        if (fetch_input(job_inputs, i, err) < 0)
             return error_return(err);
     return 0;
 }
 
 /* Once to list it in the message, and once more, with no message, to send it. */
-static int return_copy(const JobInputs *job_inputs, size_t index, RpcMessage *rpc, Error *err)
+static int return_copy(const JobInputs *job_inputs, const Input *input, BlobRef *blob,
+                       RpcMessage *rpc, Error *err)
 {
-    const Input *input = &job_inputs->spec->inputs[index];
-    BlobRef *blob = &job_inputs->pinned_inputs[index].fetched;
     AUTO_CLOSE int fd = -1;
 
     if (input->kind != INPUT_URL || !input->download.is_wanted_back)
@@ -77,29 +76,31 @@ static int return_copy(const JobInputs *job_inputs, size_t index, RpcMessage *rp
 int job_inputs_report(const JobInputs *job_inputs, Error *err)
 {
     AUTO(rpc_free) RpcMessage rpc = rpc_new(RPC_STAGED);
+    const ExecSpec *spec = job_inputs->spec;
+    AUTO_FREE BlobRef *blobs = alloc_zeroed(spec->input_count * sizeof(BlobRef));
 
-    for (size_t i = 0; i < job_inputs->count; i++)
-        if (return_copy(job_inputs, i, &rpc, err) < 0)
+    for (size_t i = 0; i < spec->input_count; i++)
+        if (return_copy(job_inputs, &spec->inputs[i], &blobs[i], &rpc, err) < 0)
             return error_return(err);
     rpc_post(job_inputs->channel, &rpc);
-    for (size_t i = 0; i < job_inputs->count; i++)
-        if (return_copy(job_inputs, i, NULL, err) < 0)
+    for (size_t i = 0; i < spec->input_count; i++)
+        if (return_copy(job_inputs, &spec->inputs[i], &blobs[i], NULL, err) < 0)
             return error_return(err);
     return 0;
 }
 
 void job_inputs_free(JobInputs *job_inputs)
 {
-    for (size_t i = 0; i < job_inputs->count; i++) {
-        const PinnedInput *pinned = &job_inputs->pinned_inputs[i];
+    const WorkerContext *worker_context = job_inputs->worker_context;
+
+    for (size_t i = 0; job_inputs->pins && i < job_inputs->spec->input_count; i++) {
         const Id *fetched = &job_inputs->spec->inputs[i].file_id;
 
-        if (pinned->cached)
-            cache_unpin(job_inputs->worker_context->cache, pinned->cached);
+        if (job_inputs->pins[i])
+            cache_unpin(worker_context->cache, job_inputs->pins[i]);
         if (*fetched->text)
-            job_inputs->worker_context->sink.discard(job_inputs->worker_context->sink.context,
-                                                     fetched);
+            worker_context->sink.discard(worker_context->sink.context, fetched);
     }
-    free(job_inputs->pinned_inputs);
+    free(job_inputs->pins);
     *job_inputs = (JobInputs){ 0 };
 }

@@ -3,18 +3,12 @@
 
 #include "cluster/worker/worker_context.h"
 
-typedef struct PinnedInput {
-    Cached *cached;  /* or NULL */
-    BlobRef fetched; /* from its URL */
-} PinnedInput;
-
 /* All zeroes can be freed. */
 typedef struct JobInputs {
     const WorkerContext *worker_context;
     Channel *channel;
     ExecSpec *spec;
-    PinnedInput *pinned_inputs;
-    size_t count;
+    Cached **pins; /* for each input, NULL unless it is in the cache */
 } JobInputs;
 
 /* Gives each input its path, and asks the service for those that the cache lacks. */

@@ -69,8 +69,8 @@ static void on_roll_call(void *context, const NatsMessage *incoming)
 
     if (!bytes_equal(incoming->body, PROTOCOL) &&
         !atomic_exchange(&worker->has_told_of_mismatch, true))
-        broker_notice(
-            worker->job_threads.broker,
+        config_notice(
+            worker->job_threads.broker->config,
             "a service with protocol %.*s can't use this worker, which has protocol " PROTOCOL,
             (int)bytes_head(incoming->body, 16).size, incoming->body.data);
 
@@ -86,7 +86,7 @@ static void set_state(Worker *worker, WorkerState state, const char *problem)
     if (state == heartbeat->state && strcmp(problem, heartbeat->problem) == 0)
         return;
     if (*problem)
-        broker_notice(worker->job_threads.broker, "taking no orders: %s", problem);
+        config_notice(worker->job_threads.broker->config, "taking no orders: %s", problem);
     heartbeat->state = state;
     snprintf(heartbeat->problem, sizeof(heartbeat->problem), "%s", problem);
     job_threads_set_accepting(&worker->job_threads, state == WORKER_READY);
@@ -97,7 +97,8 @@ static void tell_problems(Worker *worker, StrList *problems)
 {
     for (size_t i = 0; i < problems->count; i++)
         if (!strlist_has(&worker->problems, problems->items[i]))
-            broker_notice(worker->job_threads.broker, "not on offer: %s", problems->items[i]);
+            config_notice(worker->job_threads.broker->config, "not on offer: %s",
+                          problems->items[i]);
     strlist_free(&worker->problems);
     worker->problems = *problems;
 }
@@ -235,7 +236,8 @@ int worker_serve(Worker *worker, int stop_fd, Error *err)
     uint64_t well_ms = clock_now_ms();
 
     while (cancel_wait(CANCEL_NEVER, stop_fd, HOUSEKEEPING_MS) == -ERROR_TIMEOUT) {
-        if (broker_has_refused(worker->job_threads.broker)) {
+        /* libnats stops trying once its credentials have been refused twice. */
+        if (natsConnection_IsClosed(worker->job_threads.broker->connection)) {
             job_threads_abandon(&worker->job_threads);
             return error_set(err, ERROR_BROKER,
                              "the broker no longer accepts this worker's credentials");

@@ -1,0 +1,16 @@
+#include "config/config.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void config_notice(const RunConfig *config, const char *format, ...)
+{
+    char message[4096];
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(message, sizeof(message), format, args);
+    va_end(args);
+    if (config->observer.on_notice)
+        config->observer.on_notice(config->observer.context, message);
+}
