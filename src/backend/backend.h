@@ -7,7 +7,7 @@
 
 typedef struct Backend Backend;
 
-/* One run's or one session's place in a back end. */
+/* What one run or one session holds in a back end. */
 typedef struct Lease Lease;
 
 /* The environment that a run is going to have. It lasts as long as the lease. */
@@ -59,10 +59,10 @@ struct Backend {
 
     /*
      * At admission. After it has succeeded, close() must follow, whatever else does. The spec is
-     * not kept. A subrun names the open lease of its run as `host`, and gets the same build of the
-     * environment. Any other gives NULL.
+     * not kept. A subrun names the open lease of its run as `parent`, and gets the same build of
+     * the environment. Any other gives NULL.
      */
-    int (*reserve)(Backend *backend, const ExecSpec *spec, Lease *host, Lease **ret_lease,
+    int (*reserve)(Backend *backend, const ExecSpec *spec, Lease *parent, Lease **ret_lease,
                    EnvInfo *ret_env_info, Error *err);
 
     /* At a step's admission, which may be while another is at work: refuses as reserve() would. */
@@ -70,10 +70,10 @@ struct Backend {
 
     /*
      * A run calls each of these once, in this order, and a step all but the last. Whether they
-     * succeed or not, the report's fate tells if there can be another step. Two failures are the
-     * request's rather than the back end's: an input that could not be fetched, and a missing
-     * working_dir, are ERROR_INPUT. The spec must last until the run has ended. The environment may
-     * turn out to be another of the same name.
+     * succeed or not, the report's session_state tells if there can be another step. Two failures
+     * are the request's rather than the back end's: an input that could not be fetched, and a
+     * missing working_dir, are ERROR_INPUT. The spec must last until the run has ended. The
+     * environment may turn out to be another of the same name.
      */
     int (*open)(Lease *lease, const ExecSpec *spec, const Cancel *cancel, EnvInfo *env_info,
                 Isolation *ret_isolation, Error *err);

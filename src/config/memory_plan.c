@@ -5,7 +5,7 @@
 
 #include "sandbox/cgroup/host_memory.h"
 
-#define USUAL_WARM_BYTES UINT64_C(512000000)
+#define DEFAULT_WARM_BYTES UINT64_C(512000000)
 #define MAX_SERVICE_BYTES GIB(1)
 
 /* Beside its limit, a run needs its sandbox, and may have inputs. */
@@ -32,7 +32,7 @@ static void divide_memory(RunConfig *config)
     uint64_t total = config->total_memory;
     Tenants *tenants = &config->tenants;
 
-    config->warm_bytes = config->warm_bytes == LIMIT_UNSET ? MIN(USUAL_WARM_BYTES, total / 5)
+    config->warm_bytes = config->warm_bytes == LIMIT_UNSET ? MIN(DEFAULT_WARM_BYTES, total / 5)
                                                            : MIN(config->warm_bytes, total / 2);
     config->sandbox_bytes = total - config->service_bytes - (config->cold ? 0 : config->warm_bytes);
 

@@ -1,5 +1,4 @@
-/* Fits the settings of a service, a worker or an MCP server to the memory and descriptors it has.
- */
+/* Fits the settings of a long-running command to the host's memory and descriptor limit. */
 #pragma once
 
 #include "config/config.h"

@@ -13,7 +13,7 @@
 #include "base/sha256.h"
 
 typedef struct Builder {
-    const EnvSpec *env_spec;
+    const EnvSpec *spec;
     const Cancel *cancel;
     void (*announce)(const char *step);
     Manifest *manifest;
@@ -92,7 +92,7 @@ static int make_venv_by_uv(const Builder *builder, const char *version, Error *e
                           WORDS("uv", "venv", "--no-project", "--no-python-downloads", "--python",
                                 version, builder->venv),
                           &with_pip, err);
-    if (status == 0 || status == -ERROR_CANCELLED || builder->env_spec->wheels)
+    if (status == 0 || status == -ERROR_CANCELLED || builder->spec->wheels)
         return status;
     return run_tool(
         builder,
@@ -145,14 +145,14 @@ static int make_venv_of_version(const Builder *builder, const char *version, Err
 
 static int make_venv(const Builder *builder, Error *err)
 {
-    const EnvSpec *env_spec = builder->env_spec;
+    const EnvSpec *spec = builder->spec;
     AUTO_FREE char *python = NULL;
 
     builder->announce("making a virtual environment");
-    if (env_spec->python_version) {
-        if (make_venv_of_version(builder, env_spec->python_version, err) < 0)
+    if (spec->python_version) {
+        if (make_venv_of_version(builder, spec->python_version, err) < 0)
             return error_return(err);
-    } else if (process_locate(env_spec->python ? env_spec->python : "python3", &python, err) < 0 ||
+    } else if (process_locate(spec->python ? spec->python : "python3", &python, err) < 0 ||
                make_venv_from(builder, python, err) < 0) {
         return error_wrap(err, "make a virtual environment");
     }
@@ -209,7 +209,7 @@ static int lock_and_install_by_pip(const Builder *builder, Error *err)
 
     if (run_tool(builder,
                  WORDS(builder->manifest->python, "-m", "pip", "wheel", "--wheel-dir", folder, "-r",
-                       builder->env_spec->requirements),
+                       builder->spec->requirements),
                  &builder->sources, err) < 0)
         return error_return(err);
 
@@ -226,7 +226,7 @@ static int lock_and_install_by_pip(const Builder *builder, Error *err)
     return status;
 }
 
-/* Returns whether they have hashes. A lock keeps no word of where packages come from; we do. */
+/* Returns whether it has hashes. A lock does not say where packages come from; `sources` does. */
 static bool scan_requirements(Bytes text, StrList *sources)
 {
     static const char *const options[] = { "-i ",           "--index-url",  "--extra-index-url",
@@ -260,15 +260,13 @@ static bool scan_requirements(Bytes text, StrList *sources)
 
 static int add_python_packages(Builder *builder, Error *err)
 {
-    const char *requirements = builder->env_spec->requirements;
+    const char *requirements = builder->spec->requirements;
     AUTO(buffer_free) Buffer text = { 0 };
 
     if (file_read(AT_FDCWD, requirements, MIB(16), &text) < 0)
         return error_errno(err, "read %s", requirements);
 
-    /*
-     * A file with hashes is a lock already. Locking it again would job class them for the index's.
-     */
+    /* A file with hashes is a lock already. Locking again would swap them for the index's. */
     if (scan_requirements(buffer_bytes(&text), &builder->sources)) {
         if (file_create_with(AT_FDCWD, builder->lock, 0644, buffer_bytes(&text)) < 0)
             return error_errno(err, "write %s", builder->lock);
@@ -289,14 +287,14 @@ static int add_python_packages(Builder *builder, Error *err)
 
 static int add_npm_packages(const Builder *builder, Error *err)
 {
-    const EnvSpec *env_spec = builder->env_spec;
+    const EnvSpec *spec = builder->spec;
     AUTO_FREE char *folder = alloc_printf("%s/npm", builder->manifest->build);
     AUTO(strlist_free) StrList more = { 0 };
 
     builder->announce("installing npm packages");
-    strlist_add_pair(&more, "--registry", env_spec->npm_registry);
+    strlist_add_pair(&more, "--registry", spec->npm_registry);
     strlist_add(&more, "--");
-    strlist_extend(&more, &env_spec->npm_packages);
+    strlist_extend(&more, &spec->npm_packages);
     builder->manifest->node_modules = alloc_printf("%s/node_modules", folder);
     if (mkdir(folder, 0755) < 0)
         return error_errno(err, "make %s", folder);
@@ -325,12 +323,12 @@ static int adopt(const char *prefix, Manifest *manifest, Error *err)
     return 0;
 }
 
-static int check_env_spec(const EnvSpec *env_spec, Error *err)
+static int check_env_spec(const EnvSpec *spec, Error *err)
 {
-    const char *installer = env_spec->installer;
-    const char *version = env_spec->python_version;
+    const char *installer = spec->installer;
+    const char *version = spec->python_version;
 
-    if (env_spec->adopt && (env_spec->requirements || version))
+    if (spec->adopt && (spec->requirements || version))
         return error_set(
             err, ERROR_INVALID,
             "an adopted prefix is used as it is, with no requirements and no other version");
@@ -339,30 +337,30 @@ static int check_env_spec(const EnvSpec *env_spec, Error *err)
                          installer);
     if (version && (!*version || version[strspn(version, "0123456789.")] != '\0'))
         return error_set(err, ERROR_INVALID, "a Python version is like 3.14, not \"%s\"", version);
-    if (env_spec->python && version)
+    if (spec->python && version)
         return error_set(err, ERROR_INVALID, "give either a Python or a version of one, not both");
-    if (env_spec->wheels && env_spec->index_url)
+    if (spec->wheels && spec->index_url)
         return error_set(err, ERROR_INVALID,
                          "packages come from a folder of wheels or an index, not both");
-    if (env_spec->requirements && access(env_spec->requirements, R_OK) < 0)
-        return error_errno(err, "read %s", env_spec->requirements);
-    if (env_spec->wheels && access(env_spec->wheels, R_OK | X_OK) < 0)
-        return error_errno(err, "read %s", env_spec->wheels);
+    if (spec->requirements && access(spec->requirements, R_OK) < 0)
+        return error_errno(err, "read %s", spec->requirements);
+    if (spec->wheels && access(spec->wheels, R_OK | X_OK) < 0)
+        return error_errno(err, "read %s", spec->wheels);
     return 0;
 }
 
 static int set_up(Builder *builder, Error *err)
 {
-    const EnvSpec *env_spec = builder->env_spec;
+    const EnvSpec *spec = builder->spec;
     const char *build = builder->manifest->build;
-    bool wants_uv = env_spec->installer ? strcmp(env_spec->installer, "uv") == 0 : is_on_path("uv");
+    bool wants_uv = spec->installer ? strcmp(spec->installer, "uv") == 0 : is_on_path("uv");
 
     builder->venv = alloc_printf("%s/venv", build);
     builder->interpreter = alloc_printf("%s/python", build);
     builder->lock = alloc_printf("%s/requirements.lock", build);
-    strlist_add_pair(&builder->sources, "--index-url", env_spec->index_url);
-    strlist_add_pair(&builder->sources, "--find-links", env_spec->wheels);
-    if (env_spec->wheels)
+    strlist_add_pair(&builder->sources, "--index-url", spec->index_url);
+    strlist_add_pair(&builder->sources, "--find-links", spec->wheels);
+    if (spec->wheels)
         strlist_add(&builder->sources, "--no-index");
 
     /* With a PYTHONPATH, pip would take the caller's own packages for installed ones. */
@@ -372,22 +370,21 @@ static int set_up(Builder *builder, Error *err)
     return wants_uv ? process_locate("uv", &builder->uv, err) : 0;
 }
 
-int build_environment(const char *state, const EnvSpec *env_spec, const Cancel *cancel,
+int build_environment(const char *state, const EnvSpec *spec, const Cancel *cancel,
                       void (*announce)(const char *step), Manifest *manifest, Error *err)
 {
-    AUTO(builder_free) Builder builder = { env_spec, cancel, announce, manifest, .uv = NULL };
+    AUTO(builder_free) Builder builder = { spec, cancel, announce, manifest, .uv = NULL };
 
     /* Under root a sandbox is another user, who must be able to read all this. */
     umask(022);
-    if (check_env_spec(env_spec, err) < 0 ||
-        (env_spec->adopt && adopt(env_spec->adopt, manifest, err) < 0))
+    if (check_env_spec(spec, err) < 0 || (spec->adopt && adopt(spec->adopt, manifest, err) < 0))
         return error_return(err);
-    if (env_spec->adopt && !env_spec->npm_packages.count)
+    if (spec->adopt && !spec->npm_packages.count)
         return 0;
 
     if (catalog_new_build(state, manifest, err) < 0 || set_up(&builder, err) < 0 ||
-        (!env_spec->adopt && make_venv(&builder, err) < 0) ||
-        (env_spec->requirements && add_python_packages(&builder, err) < 0))
+        (!spec->adopt && make_venv(&builder, err) < 0) ||
+        (spec->requirements && add_python_packages(&builder, err) < 0))
         return error_return(err);
-    return env_spec->npm_packages.count ? add_npm_packages(&builder, err) : 0;
+    return spec->npm_packages.count ? add_npm_packages(&builder, err) : 0;
 }

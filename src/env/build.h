@@ -1,6 +1,6 @@
 /*
  * Makes an environment with the tools that the host has: uv or pip, micromamba, npm. They run
- * outside any sandbox, on the operator's word, and their progress goes to stderr.
+ * outside any sandbox, at the operator's command, and their progress goes to stderr.
  */
 #pragma once
 
@@ -21,5 +21,5 @@ typedef struct EnvSpec {
 } EnvSpec;
 
 /* Fills in a manifest that has only a name. The catalog must be locked, and swept afterwards. */
-int build_environment(const char *state, const EnvSpec *env_spec, const Cancel *cancel,
+int build_environment(const char *state, const EnvSpec *spec, const Cancel *cancel,
                       void (*announce)(const char *step), Manifest *manifest, Error *err);

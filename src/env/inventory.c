@@ -35,8 +35,7 @@ static Bytes header_of(Bytes text, const char *key)
     return text;
 }
 
-/* Leaves out what depends on where and by what it was installed: scripts, bytecode, the metadata.
- */
+/* Leaves out what depends on where and how it was installed: scripts, bytecode and metadata. */
 static Sha256 hash_record(StrList *sources, const char *folder)
 {
     AUTO_FREE char *path = alloc_printf("%s/RECORD", folder);
@@ -58,7 +57,7 @@ static Sha256 hash_record(StrList *sources, const char *folder)
 }
 
 /* The first on the path is the one that an import finds. */
-static void add_python_package(Inventory *inventory, StrList *facts, StrList *sources,
+static void add_python_package(Inventory *inventory, StrList *records, StrList *sources,
                                const char *path)
 {
     bool is_wheel = strcmp(path_extension(path), "dist-info") == 0;
@@ -78,27 +77,27 @@ static void add_python_package(Inventory *inventory, StrList *facts, StrList *so
     if (!*name || strlist_variable(&inventory->packages, name))
         return;
     strlist_adopt(&inventory->packages, alloc_printf("%s=%s", name, version));
-    strlist_adopt(facts,
+    strlist_adopt(records,
                   alloc_printf("pip %s %s %s", name, version, hash_record(sources, path).text));
 }
 
 /* For a package from a local folder, of which npm keeps no hash. */
-static void add_file_hashes(StrList *facts, int parent_fd, const char *name, const char *shown)
+static void add_file_hashes(StrList *records, int parent_fd, const char *name, const char *shown)
 {
     AUTO_CLOSE int fd = openat(parent_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     AUTO(strlist_free) StrList entries = { 0 };
     Sha256 hash;
 
     if (fd >= 0 && file_list(fd, ".", &entries) < 0 && sha256_of_file(fd, &hash) == 0)
-        strlist_adopt(facts, alloc_printf("file %s %s", shown, hash.text));
+        strlist_adopt(records, alloc_printf("file %s %s", shown, hash.text));
     for (size_t i = 0; i < entries.count; i++) {
         AUTO_FREE char *path = alloc_printf("%s/%s", shown, entries.items[i]);
-        add_file_hashes(facts, fd, entries.items[i], path);
+        add_file_hashes(records, fd, entries.items[i], path);
     }
 }
 
 /* A conda prefix has libraries, such as BLAS, that are no Python package. */
-static void add_conda_packages(StrList *facts, StrList *sources, const char *package_folder)
+static void add_conda_packages(StrList *records, StrList *sources, const char *package_folder)
 {
     AUTO_FREE char *folder = path_resolve(package_folder, "../../../conda-meta");
     AUTO(strlist_free) StrList entries = { 0 };
@@ -106,25 +105,25 @@ static void add_conda_packages(StrList *facts, StrList *sources, const char *pac
     strlist_add(sources, folder);
     file_list(AT_FDCWD, folder, &entries);
     for (size_t i = 0; i < entries.count; i++)
-        strlist_adopt(facts, alloc_printf("conda %s", entries.items[i]));
+        strlist_adopt(records, alloc_printf("conda %s", entries.items[i]));
 }
 
-static void add_package_folder(Inventory *inventory, StrList *facts, StrList *sources,
+static void add_package_folder(Inventory *inventory, StrList *records, StrList *sources,
                                const char *folder)
 {
     AUTO(strlist_free) StrList entries = { 0 };
 
     strlist_add(sources, folder); /* adding, removing or replacing a package changes its time */
-    add_conda_packages(facts, sources, folder);
+    add_conda_packages(records, sources, folder);
     file_list(AT_FDCWD, folder, &entries);
     for (size_t i = 0; i < entries.count; i++) {
         AUTO_FREE char *path = alloc_printf("%s/%s", folder, entries.items[i]);
-        add_python_package(inventory, facts, sources, path);
+        add_python_package(inventory, records, sources, path);
     }
 }
 
-/* Hashing all their records takes as long as a whole run. `facts` is still empty. */
-static void add_python_packages(Inventory *inventory, StrList *facts,
+/* Hashing all their records takes as long as a whole run. `records` is still empty. */
+static void add_python_packages(Inventory *inventory, StrList *records,
                                 const InventorySources *sources)
 {
     const StrList *folders = sources->package_folders;
@@ -133,18 +132,18 @@ static void add_python_packages(Inventory *inventory, StrList *facts,
 
     if (!file_cache_read(&cached, &answer)) {
         for (size_t i = 0; i < folders->count; i++)
-            add_package_folder(inventory, facts, &cached.sources, folders->items[i]);
+            add_package_folder(inventory, records, &cached.sources, folders->items[i]);
         strlist_pack(&inventory->packages, &answer);
-        strlist_pack(facts, &answer);
+        strlist_pack(records, &answer);
         file_cache_write(&cached, buffer_bytes(&answer));
     } else {
         Bytes rest = buffer_bytes(&answer);
         strlist_unpack(&rest, &inventory->packages);
-        strlist_unpack(&rest, facts);
+        strlist_unpack(&rest, records);
     }
 }
 
-static void add_npm_packages(Inventory *inventory, StrList *facts, const char *node_modules)
+static void add_npm_packages(Inventory *inventory, StrList *records, const char *node_modules)
 {
     static const char top[] = "node_modules/";
     AUTO_FREE char *path = alloc_printf("%s/.package-lock.json", node_modules);
@@ -156,10 +155,10 @@ static void add_npm_packages(Inventory *inventory, StrList *facts, const char *n
         const char *version = bytes_of(json_text_at(package, "version")).data;
         const char *integrity = bytes_of(json_text_at(package, "integrity")).data;
 
-        strlist_adopt(facts, alloc_printf("npm %s %s %s", place, version, integrity));
+        strlist_adopt(records, alloc_printf("npm %s %s %s", place, version, integrity));
         if (!json_object_get(package, "integrity")) {
             AUTO_FREE char *folder = alloc_printf("%s/../%s", node_modules, place);
-            add_file_hashes(facts, AT_FDCWD, folder, place);
+            add_file_hashes(records, AT_FDCWD, folder, place);
         }
         if (strncmp(place, top, strlen(top)) == 0 && !strstr(place + 1, top))
             strlist_adopt(&inventory->npm_packages,
@@ -187,27 +186,27 @@ static void sort_by_name(StrList *packages)
 
 Inventory inventory_take(const InventorySources *sources)
 {
-    AUTO(strlist_free) StrList facts = { 0 };
+    AUTO(strlist_free) StrList records = { 0 };
     Inventory inventory = { 0 };
     struct stat node;
 
-    add_python_packages(&inventory, &facts, sources);
+    add_python_packages(&inventory, &records, sources);
     if (sources->python_build) {
         inventory.python_version =
             alloc_substring(sources->python_build, strcspn(sources->python_build, " "));
-        strlist_adopt(&facts, alloc_printf("python %s", sources->python_build));
+        strlist_adopt(&records, alloc_printf("python %s", sources->python_build));
     }
 
     /* Its size stands for its version: asking or hashing it would take longer than a run. */
     if (sources->node && stat(sources->node, &node) == 0)
-        strlist_adopt(&facts, alloc_printf("node %lld", (long long)node.st_size));
+        strlist_adopt(&records, alloc_printf("node %lld", (long long)node.st_size));
     if (sources->node_modules)
-        add_npm_packages(&inventory, &facts, sources->node_modules);
+        add_npm_packages(&inventory, &records, sources->node_modules);
 
     sort_by_name(&inventory.packages);
     sort_by_name(&inventory.npm_packages);
-    strlist_sort(&facts);
-    AUTO_FREE char *all = strlist_join(&facts, "\n");
+    strlist_sort(&records);
+    AUTO_FREE char *all = strlist_join(&records, "\n");
     inventory.digest = sha256_of(bytes_of(all));
     return inventory;
 }

@@ -64,8 +64,8 @@ static void check(const Row *rows, size_t count)
         RunConfig config = { .threads = 4,
                              .cold = rows[i].service_is_cold,
                              .preload = { (char *[]){ "ours", NULL }, 1 } };
-        CommandBuilder builder = { &config, .usual_limits.sandbox = { .memory_bytes = USUAL_MEMORY,
-                                                                      .processes = 128 } };
+        CommandBuilder builder = { &config, .default_limits.sandbox = {
+                                                .memory_bytes = USUAL_MEMORY, .processes = 128 } };
         AUTO(request_free) RunRequest request = request_new();
 
         fill_request(&rows[i], &request);

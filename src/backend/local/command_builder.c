@@ -58,17 +58,16 @@ static void add_own_path(Command *command, const CommandBuilder *builder, const 
     strlist_adopt(&command->argv, alloc_printf("%s%s", builder->runtime_dir->own, path));
 }
 
-uint64_t program_threads(const CommandBuilder *builder, const Limits *limits)
+uint64_t command_threads(const CommandBuilder *builder, const Limits *limits)
 {
     return MIN(builder->config->threads, MAX(1, limits->sandbox.processes / PROCESSES_PER_THREAD));
 }
 
-/* An interpreter that starts ahead has no slot yet. Redirection makes what it learns right for any.
- */
+/* A warm interpreter has no slot yet. Redirection makes the paths that it sees right for any. */
 static void add_fixed_environment(Command *command, const CommandBuilder *builder,
                                   const Limits *limits, const char *slot_root)
 {
-    AUTO_FREE char *threads = alloc_printf("%" PRIu64, program_threads(builder, limits));
+    AUTO_FREE char *threads = alloc_printf("%" PRIu64, command_threads(builder, limits));
     const StrList *passed = builder->pass_env;
 
     put(command, "PATH", builder->toolchain->search_path);
@@ -117,17 +116,16 @@ static void add_heap_flags(StrList *flags, const char *node_options, uint64_t me
 }
 
 /* A Node that the program starts can only be told through a variable. */
-static void size_child_heaps(Command *command, const CommandBuilder *builder,
-                             const ExecSpec *request)
+static void size_child_heaps(Command *command, const CommandBuilder *builder, const ExecSpec *spec)
 {
-    const char *const *signs = language_spec(request->language)->node_signs;
+    const char *const *signs = language_spec(spec->language)->node_signs;
     AUTO(strlist_free) StrList flags = { 0 };
 
-    if (!signs || !bytes_contains_any(request->code, signs) ||
+    if (!signs || !bytes_contains_any(spec->code, signs) ||
         strlist_has(&builder->config->pass_env, "NODE_OPTIONS") ||
         strlist_variable(&command->env, "NODE_OPTIONS"))
         return;
-    add_heap_flags(&flags, "", request->limits.sandbox.memory_bytes);
+    add_heap_flags(&flags, "", spec->limits.sandbox.memory_bytes);
     put_new(command, "NODE_OPTIONS", strlist_join(&flags, " "));
 }
 
@@ -138,11 +136,11 @@ static void enlarge_stack(Command *command, Language language, uint64_t bytes)
         put(command, "CLOCHE_LARGE_STACK", "1");
 }
 
-static void add_arguments(Command *command, const CommandBuilder *builder, const LanguageSpec *spec,
+static void add_arguments(Command *command, const CommandBuilder *builder, const LanguageSpec *row,
                           const char *const *formats)
 {
     AUTO_FREE char *shim =
-        alloc_printf("%s/%s", builder->runtime_dir->own, spec->shim ? spec->shim : "");
+        alloc_printf("%s/%s", builder->runtime_dir->own, row->shim ? row->shim : "");
 
     for (; formats && *formats; formats++)
         strlist_adopt(&command->argv, alloc_printf(*formats, shim));
@@ -165,18 +163,18 @@ static void add_interpreter(Command *command, const CommandBuilder *builder, Lan
 static void add_startup_options(Command *command, const CommandBuilder *builder, Language language,
                                 uint64_t memory_bytes)
 {
-    const LanguageSpec *spec = language_spec(language);
+    const LanguageSpec *row = language_spec(language);
 
-    if (spec->shim_variable) {
-        AUTO_FREE char *shim = alloc_printf("/%s", spec->shim);
-        put_first(command, spec->shim_variable, builder, shim);
+    if (row->shim_variable) {
+        AUTO_FREE char *shim = alloc_printf("/%s", row->shim);
+        put_first(command, row->shim_variable, builder, shim);
     }
-    for (const char *const *variable = spec->variables; variable && *variable; variable++)
+    for (const char *const *variable = row->variables; variable && *variable; variable++)
         strlist_put_variable(&command->env, *variable);
-    if (spec->has_node_heap)
+    if (row->has_node_heap)
         add_heap_flags(&command->argv, strlist_variable(&command->env, "NODE_OPTIONS"),
                        memory_bytes);
-    add_arguments(command, builder, spec, spec->arguments);
+    add_arguments(command, builder, row, row->arguments);
 }
 
 /* The sandbox's own loopback is reached directly, but for a name that stands for the host's. */
@@ -226,15 +224,14 @@ static char *find_folder(const char *slot_root, const char *working_dir)
     return alloc_string(working_dir);
 }
 
-static void add_script(Command *command, const ExecSpec *request, const char *slot_root)
+static void add_script(Command *command, const ExecSpec *spec, const char *slot_root)
 {
     bool is_shell_step =
-        spec_is_step(request) && language_spec(request->language)->kernel == KERNEL_SHELL;
+        spec_is_step(spec) && language_spec(spec->language)->kernel == KERNEL_SHELL;
 
     /* A session shows each step's code under the one name. */
-    const char *script = language_spec(is_shell_step ? LANGUAGE_SHELL : request->language)->script;
-    const char *folder =
-        is_shell_step && request->scope.name ? request->scope.folder : request->working_dir;
+    const char *script = language_spec(is_shell_step ? LANGUAGE_SHELL : spec->language)->script;
+    const char *folder = is_shell_step && spec->scope.name ? spec->scope.folder : spec->working_dir;
 
     if (folder)
         command->folder = find_folder(slot_root, folder);
@@ -243,14 +240,14 @@ static void add_script(Command *command, const ExecSpec *request, const char *sl
                          : alloc_string(script));
 }
 
-static Command for_table_helper(const CommandBuilder *builder, const ExecSpec *request,
+static Command for_table_helper(const CommandBuilder *builder, const ExecSpec *spec,
                                 const char *slot_root)
 {
     Command command = { 0 };
 
-    add_fixed_environment(&command, builder, &request->limits, slot_root);
+    add_fixed_environment(&command, builder, &spec->limits, slot_root);
     add_own_path(&command, builder, RUNTIME_TABLE_HELPER);
-    add_script(&command, request, slot_root);
+    add_script(&command, spec, slot_root);
     if (builder->toolchain->python.path) {
         strlist_add(&command.argv, builder->toolchain->python.path);
         add_own_path(&command, builder, RUNTIME_PYTHON_SHIMS "/tables.py");
@@ -259,57 +256,55 @@ static Command for_table_helper(const CommandBuilder *builder, const ExecSpec *r
 }
 
 /* The variables and the interpreter, with none of its arguments yet. */
-static Command begin_command(const CommandBuilder *builder, const ExecSpec *request,
+static Command begin_command(const CommandBuilder *builder, const ExecSpec *spec,
                              const char *slot_root, bool warm)
 {
-    const LanguageSpec *spec = language_spec(request->language);
+    const LanguageSpec *row = language_spec(spec->language);
     Command command = { 0 };
 
     if (!warm || *slot_root)
-        add_fixed_environment(&command, builder, &request->limits, slot_root);
-    keep_installers_offline(&command, builder, request->code);
-    if (request->allowed_hosts.count)
-        add_proxy(&command, &request->allowed_hosts);
-    for (size_t i = 0; i < request->env.count; i++)
-        strlist_put_variable(&command.env, request->env.items[i]);
+        add_fixed_environment(&command, builder, &spec->limits, slot_root);
+    keep_installers_offline(&command, builder, spec->code);
+    if (spec->allowed_hosts.count)
+        add_proxy(&command, &spec->allowed_hosts);
+    for (size_t i = 0; i < spec->env.count; i++)
+        strlist_put_variable(&command.env, spec->env.items[i]);
     add_preload(&command, builder);
 
     /* The shims take these out again. */
-    if (spec->charts == CHARTS_OWN && spec_may_draw(request))
+    if (row->charts == CHARTS_OWN && spec_may_draw(spec))
         put(&command, "CLOCHE_DRAWS", "1");
-    if (spec->charts == CHARTS_IN_CHILD && spec_may_draw(request))
+    if (row->charts == CHARTS_IN_CHILD && spec_may_draw(spec))
         put_first(&command, "PYTHONPATH", builder, RUNTIME_PYTHON_SHIMS);
-    if (request->allowed_modules.count && spec->restricts_modules)
-        put_new(&command, "CLOCHE_ALLOWED_MODULES", strlist_join(&request->allowed_modules, ","));
+    if (spec->allowed_modules.count && row->restricts_modules)
+        put_new(&command, "CLOCHE_ALLOWED_MODULES", strlist_join(&spec->allowed_modules, ","));
 
     /* A zygote has been started with its runs' limit. */
-    if (request->has_large_stack && !warm && !spec->limits_own_stack)
-        enlarge_stack(&command, request->language, request->limits.sandbox.memory_bytes);
+    if (spec->has_large_stack && !warm && !row->limits_own_stack)
+        enlarge_stack(&command, spec->language, spec->limits.sandbox.memory_bytes);
 
-    add_interpreter(&command, builder, request->language, request->code);
+    add_interpreter(&command, builder, spec->language, spec->code);
     return command;
 }
 
-static Command for_request(const CommandBuilder *builder, const ExecSpec *request,
-                           const char *slot_root, bool warm)
+static Command for_code(const CommandBuilder *builder, const ExecSpec *spec, const char *slot_root,
+                        bool warm)
 {
-    Command command = begin_command(builder, request, slot_root, warm);
+    Command command = begin_command(builder, spec, slot_root, warm);
 
     if (!warm)
-        add_startup_options(&command, builder, request->language,
-                            request->limits.sandbox.memory_bytes);
-    add_script(&command, request, slot_root);
-    strlist_extend(&command.argv, &request->args);
-    size_child_heaps(&command, builder, request);
+        add_startup_options(&command, builder, spec->language, spec->limits.sandbox.memory_bytes);
+    add_script(&command, spec, slot_root);
+    strlist_extend(&command.argv, &spec->args);
+    size_child_heaps(&command, builder, spec);
     return command;
 }
 
-Command program_for_run(const CommandBuilder *builder, const ExecSpec *request,
-                        const Sandbox *sandbox)
+Command command_for_run(const CommandBuilder *builder, const ExecSpec *spec, const Sandbox *sandbox)
 {
-    if (request->kind == EXEC_TABLE_JOB)
-        return for_table_helper(builder, request, sandbox->slot_root.text);
-    return for_request(builder, request, sandbox->slot_root.text, sandbox->warm);
+    if (spec->kind == EXEC_TABLE_JOB)
+        return for_table_helper(builder, spec, sandbox->slot_root.text);
+    return for_code(builder, spec, sandbox->slot_root.text, sandbox->warm);
 }
 
 KernelId command_kernel_id(Language language)
@@ -327,13 +322,13 @@ KernelId command_kernel_id(Language language)
 Command command_for_kernel(const CommandBuilder *builder, const ExecSpec *step,
                            const Sandbox *sandbox)
 {
-    const LanguageSpec *spec = language_spec(step->language);
+    const LanguageSpec *row = language_spec(step->language);
     Command command = { 0 };
 
-    if (spec->kernel == KERNEL_SHELL) {
+    if (row->kernel == KERNEL_SHELL) {
         put(&command, "LANG", "C.UTF-8");
         add_own_path(&command, builder, RUNTIME_INIT);
-        strlist_add(&command.argv, "steward");
+        strlist_add(&command.argv, "shell-kernel");
         return command;
     }
 
@@ -341,15 +336,15 @@ Command command_for_kernel(const CommandBuilder *builder, const ExecSpec *step,
     command.folder =
         step->working_dir ? find_folder(sandbox->slot_root.text, step->working_dir) : NULL;
     add_startup_options(&command, builder, step->language, sandbox->session_limits.memory_bytes);
-    add_arguments(&command, builder, spec, spec->kernel_arguments);
+    add_arguments(&command, builder, row, row->kernel_arguments);
     return command;
 }
 
-Command program_for_step(const CommandBuilder *builder, const ExecSpec *step,
+Command command_for_step(const CommandBuilder *builder, const ExecSpec *step,
                          const Sandbox *sandbox)
 {
     bool is_running = language_spec(step->language)->kernel != KERNEL_SHELL;
-    Command command = for_request(builder, step, sandbox->slot_root.text, is_running);
+    Command command = for_code(builder, step, sandbox->slot_root.text, is_running);
 
     if (is_running)
         put_new(&command, "CLOCHE_STEP",
@@ -362,25 +357,25 @@ Command program_for_step(const CommandBuilder *builder, const ExecSpec *step,
     return command;
 }
 
-static Command for_waiting(const CommandBuilder *builder, Language language, const char *name,
-                           const char *value, uint64_t memory_bytes)
+static Command for_warm_start(const CommandBuilder *builder, Language language, const char *name,
+                              const char *value, uint64_t memory_bytes)
 {
     Command command = { 0 };
 
-    add_fixed_environment(&command, builder, &builder->usual_limits, "");
+    add_fixed_environment(&command, builder, &builder->default_limits, "");
     add_preload(&command, builder);
     put(&command, name, value);
     add_interpreter(&command, builder, language, bytes_of(""));
     add_startup_options(&command, builder, language,
-                        memory_bytes ? memory_bytes : builder->usual_limits.sandbox.memory_bytes);
+                        memory_bytes ? memory_bytes : builder->default_limits.sandbox.memory_bytes);
     strlist_add(&command.argv, language_spec(language)->script);
     return command;
 }
 
-Command program_for_zygote(const CommandBuilder *builder, Language language, const char *libraries,
+Command command_for_zygote(const CommandBuilder *builder, Language language, const char *libraries,
                            bool is_bare, uint64_t stack_bytes)
 {
-    Command command = for_waiting(builder, language, "CLOCHE_PRELOAD", libraries, 0);
+    Command command = for_warm_start(builder, language, "CLOCHE_PRELOAD", libraries, 0);
 
     if (stack_bytes)
         enlarge_stack(&command, language, stack_bytes);
@@ -389,8 +384,8 @@ Command program_for_zygote(const CommandBuilder *builder, Language language, con
     return command;
 }
 
-Command program_for_waiting_node(const CommandBuilder *builder, Language language,
-                                 uint64_t memory_bytes)
+Command command_for_warm_node(const CommandBuilder *builder, Language language,
+                              uint64_t memory_bytes)
 {
-    return for_waiting(builder, language, "CLOCHE_WARM", "1", memory_bytes);
+    return for_warm_start(builder, language, "CLOCHE_WARM", "1", memory_bytes);
 }

@@ -8,29 +8,29 @@
 typedef struct CommandBuilder {
     const RunConfig *config;
     const Toolchain *toolchain;
-    Limits usual_limits;
+    Limits default_limits;
     const RuntimeDir *runtime_dir; /* its launcher's */
     const StrList *pass_env;
 } CommandBuilder;
 
 /* How many threads a numerical library should start, which count toward the process limit. */
-uint64_t program_threads(const CommandBuilder *builder, const Limits *limits);
+uint64_t command_threads(const CommandBuilder *builder, const Limits *limits);
 
 /* A warm interpreter has the fixed environment already, but for the paths of a slot. */
-Command program_for_run(const CommandBuilder *builder, const ExecSpec *request,
+Command command_for_run(const CommandBuilder *builder, const ExecSpec *spec,
                         const Sandbox *sandbox);
 
 /* In a session, one starts the kernel that has a step's language, and one is the step's own. */
 KernelId command_kernel_id(Language language);
 Command command_for_kernel(const CommandBuilder *builder, const ExecSpec *step,
                            const Sandbox *sandbox);
-Command program_for_step(const CommandBuilder *builder, const ExecSpec *step,
+Command command_for_step(const CommandBuilder *builder, const ExecSpec *step,
                          const Sandbox *sandbox);
 
-/* `libraries` are separated by spaces. A `stack_bytes` of 0 is the usual limit. */
-Command program_for_zygote(const CommandBuilder *builder, Language language, const char *libraries,
+/* `libraries` are separated by spaces. A `stack_bytes` of 0 is the default limit. */
+Command command_for_zygote(const CommandBuilder *builder, Language language, const char *libraries,
                            bool is_bare, uint64_t stack_bytes);
 
-/* A `memory_bytes` of 0 is the usual limit. */
-Command program_for_waiting_node(const CommandBuilder *builder, Language language,
-                                 uint64_t memory_bytes);
+/* A `memory_bytes` of 0 is the default limit. */
+Command command_for_warm_node(const CommandBuilder *builder, Language language,
+                              uint64_t memory_bytes);

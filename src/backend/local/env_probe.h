@@ -22,8 +22,7 @@ bool env_probe_is_open(const RunConfig *config, const Tenant *tenant, const char
 /* All that the tenant can ask for, in order. */
 StrList env_probe_names(const RunConfig *config, const Tenant *tenant);
 
-/* ERROR_INVALID, in the same words for an environment that is another's as for one that is not
- * there. */
+/* ERROR_INVALID, in the same words for another tenant's environment as for a missing one. */
 int env_probe_explain_absence(const RunConfig *config, const Tenant *tenant, const char *name,
                               Error *err);
 

@@ -13,7 +13,7 @@
 #include "base/process.h"
 #include "sandbox/layout.h"
 
-/* Installing a font changes one of these, at the latest when fontconfig hears of it. */
+/* Installing a font changes one of these, at the latest when fontconfig indexes it. */
 static const char *const font_places[] = {
     "/usr/share/fonts",
     "/usr/local/share/fonts",
@@ -95,7 +95,7 @@ static void watch_parents(Environment *environment, const char *path)
 {
     AUTO_FREE char *parent = path_parent(path);
 
-    if (strcmp(parent, "/") == 0 || !mounts_hold(environment->tenant, parent))
+    if (strcmp(parent, "/") == 0 || !mounts_contain(environment->tenant, parent))
         return;
     watch(environment, parent, file_cache_stamp);
     watch_parents(environment, parent);
@@ -105,7 +105,7 @@ static void hide_folder(Environment *environment, const char *path)
 {
     AUTO_FREE char *real = realpath(path, NULL);
 
-    if (!real || mounts_hold(environment->tenant, real))
+    if (!real || mounts_contain(environment->tenant, real))
         watch(environment, path, stamp_identity);
     if (!real)
         return;
@@ -129,8 +129,7 @@ static bool may_hide_prefix(const Environment *environment, const char *prefix)
     return access(venv, F_OK) == 0 || access(conda, F_OK) == 0 || access(prefix, F_OK) < 0;
 }
 
-/* What Cloche built is in the state folder, but an adopted prefix may lie in a mount, or in /usr.
- */
+/* What Cloche built is in the state folder, but an adopted prefix may be in a mount or in /usr. */
 static void hide_environment(Environment *environment, const char *name)
 {
     const char *state = environment->builder.config->state;
@@ -202,20 +201,20 @@ static int add_mounts(Environment *environment, const RunConfig *config, Error *
 }
 
 /* Without namespaces, a mount is a link, and an error may name where it leads. */
-static int open_ways(Environment *environment, const RunConfig *config, Error *err)
+static int make_paths_reachable(Environment *environment, const RunConfig *config, Error *err)
 {
     const RootSpec *root = &environment->probe.toolchain.root;
 
     if (isolation_mode(config->runtime_dir.mode)->has_mounts)
         return 0;
     for (size_t i = 0; i < root->exposed.count; i++)
-        if (isolation_open_way(config, root->exposed.items[i], err) < 0)
+        if (isolation_make_reachable(config, root->exposed.items[i], err) < 0)
             return error_return(err);
     for (size_t i = 0; i < root->mounts.count; i++) {
         const char *source = strchr(root->mounts.items[i], '=') + 1;
         if (path_is_within(root->mounts.items[i], SANDBOX_RUNTIME))
             continue;
-        if (isolation_open_way(config, source, err) < 0)
+        if (isolation_make_reachable(config, source, err) < 0)
             return error_return(err);
         strlist_add(&environment->visible_paths, source);
     }
@@ -246,8 +245,9 @@ static int set_up(Environment *environment, const char *name, const CgroupTree *
     watch_toolchain(environment);
     hide_what_others_own(environment);
 
-    if (limits_resolve(&environment->builder.usual_limits, &config->limits, err) < 0 ||
-        add_mounts(environment, config, err) < 0 || open_ways(environment, config, err) < 0 ||
+    if (limits_resolve(&environment->builder.default_limits, &config->limits, err) < 0 ||
+        add_mounts(environment, config, err) < 0 ||
+        make_paths_reachable(environment, config, err) < 0 ||
         launch(environment, cgroups, err) < 0) {
         err->kind = ERROR_FAILED;
         return error_return(err);
@@ -268,7 +268,7 @@ int environment_new(const RunConfig *config, const Tenant *tenant, const char *n
                           .pass_env = &tenant->pass_env };
     environment->factory.builder = &environment->builder;
     environment->pool = pool;
-    environment->in_doubt = config->cold; /* or else the pool is about to build one */
+    environment->build_has_failed = config->cold; /* or else the pool is about to build one */
     environment->users = 1;
     pthread_mutex_init(&environment->font_mutex, NULL);
 
@@ -298,12 +298,12 @@ void environment_release(Environment *environment)
 
 int environment_check(Environment *environment, Error *err)
 {
-    if (!environment->in_doubt && launcher_is_alive(environment->factory.launcher))
+    if (!environment->build_has_failed && launcher_is_alive(environment->factory.launcher))
         return 0;
-    if (sandbox_probe(environment->factory.launcher, &environment->builder.usual_limits.sandbox,
+    if (sandbox_probe(environment->factory.launcher, &environment->builder.default_limits.sandbox,
                       err) < 0)
         return error_return(err);
-    environment->in_doubt = false;
+    environment->build_has_failed = false;
     return 0;
 }
 
@@ -323,11 +323,11 @@ static void copy_fonts_to_runtime_dir(const Environment *environment)
     }
 }
 
-void environment_prepare_fonts(Environment *environment, const ExecSpec *request)
+void environment_prepare_fonts(Environment *environment, const ExecSpec *spec)
 {
     const Toolchain *toolchain = &environment->probe.toolchain;
 
-    if (!environment->font_folder || !spec_may_draw(request))
+    if (!environment->font_folder || !spec_may_draw(spec))
         return;
 
     LOCK_GUARD(&environment->font_mutex);

@@ -2,8 +2,8 @@
  * One version of one environment, ready for runs: a launcher with its root, and buckets. It never
  * changes. When its files do, a new one takes over, and this one ends with its last run.
  *
- * The root holds the mounts and the zygotes hold the variables, so a tenant that has either of its
- * own shares none of this.
+ * The root holds the mounts and the zygotes hold the environment variables, so a tenant that has
+ * either of its own shares none of this.
  */
 #pragma once
 
@@ -26,8 +26,8 @@ typedef struct Environment {
     CommandBuilder builder;
     SandboxFactory factory;
     Pool *pool;
-    StrList visible_paths; /* what its sandboxes show, beside the system's own folders */
-    atomic_bool in_doubt;  /* the last attempt to build a sandbox failed */
+    StrList visible_paths;        /* what its sandboxes show, beside the system's own folders */
+    atomic_bool build_has_failed; /* the last attempt to build a sandbox failed */
     atomic_uint users;
 
     Buffer stamp;
@@ -44,13 +44,11 @@ int environment_new(const RunConfig *config, const Tenant *tenant, const char *n
                     Error *err);
 void environment_release(Environment *environment);
 
-/* Whether nothing has been installed, removed or replaced since it was made. It takes a few stats.
- */
+/* Whether nothing has been installed, removed or replaced since it was made. It calls stat(). */
 bool environment_is_current(const Environment *environment);
 
 /* Whether a sandbox can be built. */
 int environment_check(Environment *environment, Error *err);
 
-/* Once, before the first run that may draw: has matplotlib list the fonts, which can take seconds.
- */
-void environment_prepare_fonts(Environment *environment, const ExecSpec *request);
+/* Before the first run that may draw: has matplotlib list the fonts, which can take seconds. */
+void environment_prepare_fonts(Environment *environment, const ExecSpec *spec);

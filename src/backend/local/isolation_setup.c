@@ -90,7 +90,7 @@ char *isolation_find_barrier(const RunConfig *config, const char *path)
     return mode->find_barrier ? mode->find_barrier(path) : NULL;
 }
 
-int isolation_open_way(const RunConfig *config, const char *path, Error *err)
+int isolation_make_reachable(const RunConfig *config, const char *path, Error *err)
 {
     AUTO_FREE char *state = realpath(config->state, NULL);
     struct stat st;

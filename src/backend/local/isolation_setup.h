@@ -22,5 +22,5 @@ int isolation_suggest_other_mode(const RunConfig *config, Error *err);
  */
 char *isolation_find_barrier(const RunConfig *config, const char *path);
 
-/* Opens that way within the state folder, and refuses a folder that is closed elsewhere. */
-int isolation_open_way(const RunConfig *config, const char *path, Error *err);
+/* Lets others traverse such folders within the state folder, and refuses one elsewhere. */
+int isolation_make_reachable(const RunConfig *config, const char *path, Error *err);

@@ -27,10 +27,10 @@ typedef struct Local {
 
 struct Lease {
     Local *local;
-    const Lease *host; /* of a subrun, or NULL */
+    const Lease *parent; /* of a subrun, or NULL */
     const ExecSpec *spec;
     Environment *environment;
-    Environment *replaced; /* the run's Environment points into it */
+    Environment *replaced; /* the run's EnvInfo points into it */
     Sandbox *sandbox;
     Isolation isolation;
     Proxy proxy;
@@ -55,12 +55,12 @@ static int local_check(Backend *backend, Error *err)
     return status;
 }
 
-static int local_reserve(Backend *backend, const ExecSpec *spec, Lease *host, Lease **ret_lease,
+static int local_reserve(Backend *backend, const ExecSpec *spec, Lease *parent, Lease **ret_lease,
                          EnvInfo *ret_env_info, Error *err)
 {
     Local *local = (Local *)backend;
     const Tenant *tenant = tenants_find(&local->config->tenants, spec->tenant);
-    Environment *environment = host ? host->environment : NULL;
+    Environment *environment = parent ? parent->environment : NULL;
 
     if (environment)
         environment->users++;
@@ -78,14 +78,14 @@ static int local_reserve(Backend *backend, const ExecSpec *spec, Lease *host, Le
                                &tenant->mounts };
     *ret_lease = alloc_zeroed(sizeof(Lease));
     **ret_lease = (Lease){ .local = local,
-                           .host = host,
+                           .parent = parent,
                            .environment = environment,
-                           .account = { &local->memory, host ? &host->account : NULL } };
+                           .account = { &local->memory, parent ? &parent->account : NULL } };
     snprintf((*ret_lease)->tenant, sizeof((*ret_lease)->tenant), "%s", spec->tenant);
     return 0;
 }
 
-/* That of a step whose code was not run is still there. */
+/* The proxy of a step whose code was not run is still there. */
 static int start_proxy(Lease *lease, Error *err)
 {
     const char *ca_path = getenv("SSL_CERT_FILE");
@@ -110,11 +110,11 @@ static int try_take_sandbox(Lease *lease, const Cancel *cancel, Error *err)
 {
     Environment *environment = lease->environment;
     const ExecSpec *spec = lease->spec;
-    WarmKey warm_key = warm_key_for(&environment->builder, spec);
+    WarmKey key = warm_key_for(&environment->builder, spec);
 
-    int status = pool_take(environment->pool, &environment->factory, &warm_key, spec, cancel,
+    int status = pool_take(environment->pool, &environment->factory, &key, spec, cancel,
                            &lease->sandbox, err);
-    environment->in_doubt = status < 0 && status != -ERROR_CANCELLED;
+    environment->build_has_failed = status < 0 && status != -ERROR_CANCELLED;
     if (status < 0)
         return status;
 
@@ -123,7 +123,7 @@ static int try_take_sandbox(Lease *lease, const Cancel *cancel, Error *err)
         .memory = cgroup_tree_enforcer(launcher_cgroups(environment->factory.launcher),
                                        CONTROLLER_MEMORY, "watchdog"),
         .landlock_abi = lease->sandbox->program.landlock_abi,
-        .warm = warm_key.warm_kind != WARM_NONE,
+        .warm = key.warm_kind != WARM_NONE,
     };
     return 0;
 }
@@ -197,10 +197,7 @@ static int local_open(Lease *lease, const ExecSpec *spec, const Cancel *cancel, 
     return spec->allowed_hosts.count || spec_has_urls(spec) ? start_proxy(lease, err) : 0;
 }
 
-/*
- * The connection log matters after a failure too, but must not take the place of that failure's
- * cause.
- */
+/* The connection log matters after a failure too, but must not replace that failure's cause. */
 static int close_network(Lease *lease, int status, Report *report, Error *err)
 {
     Error second;
@@ -221,7 +218,7 @@ static int stage(Lease *lease, const Cancel *cancel, bool is_repeat, Report *rep
                         &lease->account,
                         lease->planned_bytes,
                         is_repeat,
-                        lease->host ? lease->host->sandbox : NULL };
+                        lease->parent ? lease->parent->sandbox : NULL };
     int status = spec_is_step(spec) ? staging_prepare(&staging, err) : 0;
 
     if (status == 0 && (staging_put_inputs(&staging, err) < 0 ||
@@ -242,7 +239,7 @@ static int local_put_inputs(Lease *lease, const Cancel *cancel, Report *report, 
 static int execute_step(Lease *lease, Execution execution, Report *report, Error *err)
 {
     const CommandBuilder *builder = &lease->environment->builder;
-    AUTO(command_free) Command step = program_for_step(builder, lease->spec, lease->sandbox);
+    AUTO(command_free) Command step = command_for_step(builder, lease->spec, lease->sandbox);
     AUTO(command_free)
     Command kernel = command_for_kernel(builder, lease->spec, lease->sandbox);
 
@@ -260,7 +257,7 @@ static int execute_run(Lease *lease, Execution execution, Report *report, Error 
 {
     const CommandBuilder *builder = &lease->environment->builder;
     const ExecSpec *spec = lease->spec;
-    AUTO(command_free) Command command = program_for_run(builder, spec, lease->sandbox);
+    AUTO(command_free) Command command = command_for_run(builder, spec, lease->sandbox);
     AUTO_CLOSE int scratch_fd = -1;
 
     if (spec->kind == EXEC_TABLE_JOB &&
@@ -358,7 +355,7 @@ static void local_close(Lease *lease)
     if (lease->sandbox && (lease->sandbox->is_session || account_is_large(&lease->account)))
         sandbox_free(lease->sandbox);
     else if (lease->sandbox)
-        pool_give_back(lease->environment->pool, lease->sandbox);
+        pool_return(lease->environment->pool, lease->sandbox);
     account_release(&lease->account);
     environment_release(lease->environment);
     environment_release(lease->replaced);
@@ -391,7 +388,7 @@ int backend_new_local(const RunConfig *config, const BackendHost *host, Backend 
                       Error *err)
 {
     Local *local = alloc_zeroed(sizeof(*local));
-    Limits usual = config->limits.defaults;
+    Limits defaults = config->limits.defaults;
 
     local->backend = (Backend){
         .check = local_check,
@@ -410,7 +407,7 @@ int backend_new_local(const RunConfig *config, const BackendHost *host, Backend 
     mount_helper_init(&local->mount_helper, config->install_folder);
     memory_budget_init(&local->memory, config->total_memory ? config->sandbox_bytes : UINT64_MAX);
 
-    if (limits_resolve(&usual, &config->limits, err) < 0 ||
+    if (limits_resolve(&defaults, &config->limits, err) < 0 ||
         warm_key_check_preload(&config->preload, err) < 0 ||
         (!config->is_one_shot && mounts_check_sections(config, err) < 0) ||
         cgroup_tree_open(config->cgroup, host->journal_fd, &local->cgroups, err) < 0 ||

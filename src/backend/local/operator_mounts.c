@@ -49,7 +49,7 @@ int mounts_check_sections(const RunConfig *config, Error *err)
         for (size_t j = 0; tenant->has_own_mounts && j < tenant->mounts.count; j++) {
             AUTO_FREE char *folder = NULL;
             if (mounts_resolve(config, tenant->mounts.items[j], &folder, err) < 0 ||
-                isolation_open_way(config, folder, err) < 0)
+                isolation_make_reachable(config, folder, err) < 0)
                 return error_wrap(err, "the tenant %s", tenant->name);
         }
     }
@@ -74,7 +74,7 @@ StrList mounts_find_foreign(const RunConfig *config, const Tenant *tenant)
     return foreign;
 }
 
-bool mounts_hold(const Tenant *tenant, const char *path)
+bool mounts_contain(const Tenant *tenant, const char *path)
 {
     for (size_t i = 0; i < tenant->mounts.count; i++) {
         AUTO_FREE char *folder = real_or_typed(folder_of(tenant->mounts.items[i]));
@@ -89,7 +89,7 @@ bool mounts_would_show(const RunConfig *config, const Tenant *tenant, const char
     AUTO_FREE char *real = realpath(folder, NULL);
     AUTO(strlist_free) StrList known = { 0 };
 
-    if (!real || !mounts_hold(tenant, real))
+    if (!real || !mounts_contain(tenant, real))
         return false;
     add_folders(&known, &config->tenants.usual.mounts);
     for (size_t i = 0; i < config->tenants.count; i++)

@@ -13,7 +13,7 @@ int mounts_check_sections(const RunConfig *config, Error *err);
 StrList mounts_find_foreign(const RunConfig *config, const Tenant *tenant);
 
 /* Whether one of the tenant's mounts holds this real path. */
-bool mounts_hold(const Tenant *tenant, const char *path);
+bool mounts_contain(const Tenant *tenant, const char *path);
 
 /* Whether the tenant's runs could read this folder, though no setting here names it. */
 bool mounts_would_show(const RunConfig *config, const Tenant *tenant, const char *folder);

@@ -16,32 +16,26 @@ enum {
 };
 
 /* Returns a spare, or else NULL and the job for building one. */
-static Sandbox *visit_bucket(Pool *pool, const SandboxFactory *factory, WarmKey warm_key,
-                             BuildJob *job)
+static Sandbox *take_or_plan(Pool *pool, const SandboxFactory *factory, WarmKey key, BuildJob *job)
 {
     LOCK_GUARD(&pool->mutex);
-    PoolBucket *bucket = buckets_choose(&pool->buckets, factory, warm_key);
+    PoolBucket *bucket = buckets_choose(&pool->buckets, factory, key);
     Sandbox *sandbox = buckets_take_spare(&pool->buckets, bucket);
 
-    /*
-     * While there are more, the refill thread waits for the run to end rather than compete with it.
-     */
+    /* While there are more, the refill thread lets the run end rather than compete with it. */
     if (sandbox && bucket->spares.count == 0)
         pool_wake(pool, 0);
     if (sandbox)
         return sandbox;
 
-    if (warm_key.warm_kind == WARM_ZYGOTE && bucket->zygote_fd < 0 &&
+    if (key.warm_kind == WARM_ZYGOTE && bucket->zygote_fd < 0 &&
         clock_now_ms() >= bucket->broken_until_ms)
         pool_start_zygote(pool, bucket);
     *job = build_job_for(bucket);
     return NULL;
 }
 
-/*
- * Returns 0 when it is ready, -ERROR_CANCELLED, or -ERROR_BUSY once the bucket has been told of its
- * end.
- */
+/* Returns 0 when it is ready, -ERROR_CANCELLED, or -ERROR_BUSY if it has ended. */
 static int await_zygote(Pool *pool, const BuildJob *job, const Cancel *cancel)
 {
     Error why = { .kind = ERROR_TIMEOUT, .message = "its zygote took too long to load" };
@@ -55,7 +49,7 @@ static int await_zygote(Pool *pool, const BuildJob *job, const Cancel *cancel)
     LOCK_GUARD(&pool->mutex);
     PoolBucket *bucket = buckets_find(&pool->buckets, job->serial);
     if (status == 0 && bucket)
-        pool_see_if_loaded(pool, bucket);
+        pool_poll_zygote(pool, bucket);
     if (status == 0 || !bucket) /* one that has been displaced still serves those who waited */
         return status == 0 ? 0 : -ERROR_BUSY;
     if (status == -ERROR_HUNG_UP && zygote_failure(job->zygote_fd, &why))
@@ -65,28 +59,27 @@ static int await_zygote(Pool *pool, const BuildJob *job, const Cancel *cancel)
     return -ERROR_BUSY;
 }
 
-static int take_warm(Pool *pool, const SandboxFactory *factory, WarmKey warm_key,
-                     const ExecSpec *request, const Cancel *cancel, Sandbox **ret_sandbox,
-                     Error *err)
+static int take_warm(Pool *pool, const SandboxFactory *factory, WarmKey key, const ExecSpec *spec,
+                     const Cancel *cancel, Sandbox **ret_sandbox, Error *err)
 {
     AUTO(build_job_free) BuildJob job = { .zygote_fd = -1 };
 
-    *ret_sandbox = visit_bucket(pool, factory, warm_key, &job);
+    *ret_sandbox = take_or_plan(pool, factory, key, &job);
     if (*ret_sandbox)
         return 0;
-    if (warm_key.warm_kind == WARM_ZYGOTE) {
+    if (key.warm_kind == WARM_ZYGOTE) {
         int status = job.zygote_fd < 0 ? -ERROR_FAILED : await_zygote(pool, &job, cancel);
         if (status < 0)
             return status;
     }
-    return build_job_run(&job, &request->limits, ret_sandbox, err);
+    return build_job_run(&job, &spec->limits, ret_sandbox, err);
 }
 
-int pool_take(Pool *pool, const SandboxFactory *factory, WarmKey *warm_key, const ExecSpec *request,
+int pool_take(Pool *pool, const SandboxFactory *factory, WarmKey *key, const ExecSpec *spec,
               const Cancel *cancel, Sandbox **ret_sandbox, Error *err)
 {
-    for (int tries = 1; warm_key->warm_kind != WARM_NONE; tries++) {
-        int status = take_warm(pool, factory, *warm_key, request, cancel, ret_sandbox, err);
+    for (int tries = 1; key->warm_kind != WARM_NONE; tries++) {
+        int status = take_warm(pool, factory, *key, spec, cancel, ret_sandbox, err);
         if (status == 0)
             return 0;
         if (status == -ERROR_CANCELLED)
@@ -95,21 +88,21 @@ int pool_take(Pool *pool, const SandboxFactory *factory, WarmKey *warm_key, cons
             return error_set(err, ERROR_FAILED, "build a sandbox: the launcher has failed");
 
         if (tries % TRIES_PER_WARM_KEY == 0)
-            *warm_key = (WarmKey){ .warm_kind = warm_key->libraries ? WARM_ZYGOTE : WARM_NONE,
-                                   .language = request->language,
-                                   .memory_bytes = warm_key->memory_bytes };
+            *key = (WarmKey){ .warm_kind = key->libraries ? WARM_ZYGOTE : WARM_NONE,
+                              .language = spec->language,
+                              .memory_bytes = key->memory_bytes };
     }
-    if (build_job_run(&(BuildJob){ factory, *warm_key, .zygote_fd = -1 }, &request->limits,
-                      ret_sandbox, err) == 0)
+    if (build_job_run(&(BuildJob){ factory, *key, .zygote_fd = -1 }, &spec->limits, ret_sandbox,
+                      err) == 0)
         return 0;
 
     /* The fault may lie in this request's limits, or have passed. */
     if (!launcher_has_failed(factory->launcher))
-        sandbox_probe(factory->launcher, &factory->builder->usual_limits.sandbox, &(Error){ 0 });
+        sandbox_probe(factory->launcher, &factory->builder->default_limits.sandbox, &(Error){ 0 });
     return error_return(err);
 }
 
-void pool_give_back(Pool *pool, Sandbox *sandbox)
+void pool_return(Pool *pool, Sandbox *sandbox)
 {
     pthread_mutex_lock(&pool->mutex);
     if (pool->alarm_fd >= 0 && pool->buckets.used.count < MAX_USED) {
@@ -124,17 +117,17 @@ void pool_give_back(Pool *pool, Sandbox *sandbox)
 PoolStats pool_read_stats(Pool *pool)
 {
     LOCK_GUARD(&pool->mutex);
-    PoolStats pool_stats = { .bytes = buckets_bytes(&pool->buckets) };
+    PoolStats stats = { .bytes = buckets_bytes(&pool->buckets) };
 
     for (PoolBucket *bucket = TAILQ_FIRST(&pool->buckets.list); bucket;
          bucket = TAILQ_NEXT(bucket, link)) {
-        pool_stats.spares += bucket->spares.count;
+        stats.spares += bucket->spares.count;
         if (bucket->is_wanted && bucket->is_loaded)
-            pool_stats.not_prewarmed +=
+            stats.not_prewarmed +=
                 bucket->target - MIN(bucket->target, bucket_count_prewarmed(bucket));
-        pool_stats.zygotes += bucket->zygote_fd >= 0;
+        stats.zygotes += bucket->zygote_fd >= 0;
     }
-    return pool_stats;
+    return stats;
 }
 
 /* The bare zygote and the standard one load side by side. */
@@ -143,8 +136,8 @@ static void load_zygotes(Pool *pool, const SandboxFactory *factory, Language lan
     AUTO(build_job_free) BuildJob bare = { .zygote_fd = -1 };
     AUTO(build_job_free) BuildJob standard = bare;
 
-    visit_bucket(pool, factory, (WarmKey){ WARM_ZYGOTE, language, .is_bare = true }, &bare);
-    visit_bucket(pool, factory, (WarmKey){ WARM_ZYGOTE, language, .is_bare = false }, &standard);
+    take_or_plan(pool, factory, (WarmKey){ WARM_ZYGOTE, language, .is_bare = true }, &bare);
+    take_or_plan(pool, factory, (WarmKey){ WARM_ZYGOTE, language, .is_bare = false }, &standard);
     if (bare.zygote_fd >= 0)
         await_zygote(pool, &bare, CANCEL_NEVER);
     if (standard.zygote_fd >= 0)
@@ -153,13 +146,13 @@ static void load_zygotes(Pool *pool, const SandboxFactory *factory, Language lan
 
 static void keep_warm(Pool *pool, const SandboxFactory *factory, Language language)
 {
-    WarmKey warm_key = { .warm_kind = language_spec(language)->warm_kind, .language = language };
+    WarmKey key = { .warm_kind = language_spec(language)->warm_kind, .language = language };
 
-    if (warm_key.warm_kind == WARM_ZYGOTE) {
+    if (key.warm_kind == WARM_ZYGOTE) {
         load_zygotes(pool, factory, language);
-    } else if (warm_key.warm_kind != WARM_NONE) {
+    } else if (key.warm_kind != WARM_NONE) {
         LOCK_GUARD(&pool->mutex);
-        buckets_choose(&pool->buckets, factory, warm_key)->is_wanted = true;
+        buckets_choose(&pool->buckets, factory, key)->is_wanted = true;
     }
 }
 
@@ -174,9 +167,9 @@ int pool_add(Pool *pool, const SandboxFactory *factory, Error *err)
 
     if (pool->buckets.config->cold)
         return 0;
-    if (build_job_run(&job, &factory->builder->usual_limits, &first, err) < 0)
+    if (build_job_run(&job, &factory->builder->default_limits, &first, err) < 0)
         return error_return(err);
-    pool_give_back(pool, first);
+    pool_return(pool, first);
 
     /* Backwards, since what was added first is displaced first. */
     for (Language language = language_count; language-- > 0;)

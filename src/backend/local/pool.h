@@ -1,7 +1,6 @@
 /*
- * Sandboxes built ahead of their runs, for all environments. A thread of its own, the refill
- * thread, fills the buckets and takes used sandboxes down, both off a run's clock. None is ever
- * used twice.
+ * The warm pool: sandboxes built ahead of their runs, for all environments. None is used twice. A
+ * refill thread builds them and destroys the used ones, so that no run waits for either.
  */
 #pragma once
 
@@ -20,13 +19,13 @@ int pool_add(Pool *pool, const SandboxFactory *factory, Error *err);
 void pool_remove(Pool *pool, const SandboxFactory *factory);
 
 /*
- * Takes a spare or else builds one, which may mean waiting for a zygote to load. Where *warm key
+ * Takes a spare or else builds one, which may mean waiting for a zygote to load. Where *key
  * can't be had, it changes to a colder one: that is slower, and no less confined. After a
  * failure, launcher_has_failed() tells whether a new launcher might do better.
  */
-int pool_take(Pool *pool, const SandboxFactory *factory, WarmKey *warm_key, const ExecSpec *request,
+int pool_take(Pool *pool, const SandboxFactory *factory, WarmKey *key, const ExecSpec *spec,
               const Cancel *cancel, Sandbox **ret_sandbox, Error *err);
 
-void pool_give_back(Pool *pool, Sandbox *sandbox);
+void pool_return(Pool *pool, Sandbox *sandbox);
 
 PoolStats pool_read_stats(Pool *pool);

@@ -18,8 +18,7 @@
 enum {
     REVIEW_PERIOD_MS = 1500,
     IN_DEMAND_MS = 10000,
-    LOADING_MS =
-        60000, /* for so long, the refill thread looks after a zygote that no run waits for */
+    LOADING_MS = 60000, /* for which a loading zygote is polled when no run waits for it */
     BYTES_PER_PAGE_TABLE_BYTE = 128,
     MAX_SIZED_BUCKETS = 16, /* callers may ask for any number of different memory limits */
 };
@@ -38,14 +37,14 @@ Sandbox *sandbox_list_take(SandboxList *list, size_t index)
     return sandbox;
 }
 
-static int library_count(WarmKey warm_key)
+static int library_count(WarmKey key)
 {
-    return __builtin_popcount(warm_key.libraries);
+    return __builtin_popcount(key.libraries);
 }
 
-static Footprint guess_zygote(WarmKey warm_key)
+static Footprint guess_zygote(WarmKey key)
 {
-    return (Footprint){ PYTHON_BYTES + LIBRARY_BYTES * (uint64_t)library_count(warm_key), 0 };
+    return (Footprint){ PYTHON_BYTES + LIBRARY_BYTES * (uint64_t)library_count(key), 0 };
 }
 
 uint64_t bucket_zygote_bytes(const PoolBucket *bucket)
@@ -65,14 +64,14 @@ bool bucket_is_loading(const PoolBucket *bucket)
 
 static uint64_t own_bytes(const PoolBucket *bucket)
 {
-    if (bucket->warm_key.warm_kind != WARM_ZYGOTE)
-        return SANDBOX_BYTES + (bucket->warm_key.warm_kind == WARM_NODE ? NODE_BYTES : 0);
+    if (bucket->key.warm_kind != WARM_ZYGOTE)
+        return SANDBOX_BYTES + (bucket->key.warm_kind == WARM_NODE ? NODE_BYTES : 0);
     return SANDBOX_BYTES + FORK_BYTES + bucket->zygote.resident_bytes / BYTES_PER_PAGE_TABLE_BYTE;
 }
 
 static uint64_t shared_bytes(const PoolBucket *bucket)
 {
-    return bucket->warm_key.warm_kind == WARM_NODE ? NODE_SHARED_BYTES : 0;
+    return bucket->key.warm_kind == WARM_NODE ? NODE_SHARED_BYTES : 0;
 }
 
 uint64_t bucket_spare_bytes(const PoolBucket *bucket)
@@ -182,54 +181,53 @@ static void make_room_for_sized_bucket(PoolBuckets *buckets)
 
     for (PoolBucket *bucket = TAILQ_FIRST(&buckets->list); bucket;
          bucket = TAILQ_NEXT(bucket, link))
-        if (bucket->warm_key.memory_bytes && count++ == 0)
+        if (bucket->key.memory_bytes && count++ == 0)
             stalest = bucket;
     if (count >= MAX_SIZED_BUCKETS)
         buckets_remove(buckets, stalest);
 }
 
-static PoolBucket *add_bucket(PoolBuckets *buckets, const SandboxFactory *factory, WarmKey warm_key)
+static PoolBucket *add_bucket(PoolBuckets *buckets, const SandboxFactory *factory, WarmKey key)
 {
     PoolBucket *bucket = alloc_zeroed(sizeof(*bucket));
 
-    if (warm_key.memory_bytes)
+    if (key.memory_bytes)
         make_room_for_sized_bucket(buckets);
     *bucket = (PoolBucket){ factory,
-                            warm_key,
+                            key,
                             ++buckets->serials,
                             .zygote_fd = -1,
-                            .zygote = guess_zygote(warm_key),
+                            .zygote = guess_zygote(key),
                             .target = buckets->config->spares,
                             .last_use_ms = clock_now_ms() };
     TAILQ_INSERT_TAIL(&buckets->list, bucket, link);
     return bucket;
 }
 
-PoolBucket *buckets_choose(PoolBuckets *buckets, const SandboxFactory *factory, WarmKey warm_key)
+PoolBucket *buckets_choose(PoolBuckets *buckets, const SandboxFactory *factory, WarmKey key)
 {
-    uint64_t zygotes_bytes = guess_zygote(warm_key).resident_bytes;
+    uint64_t zygotes_bytes = guess_zygote(key).resident_bytes;
     PoolBucket *covering = NULL;
     PoolBucket *own = NULL;
 
     for (PoolBucket *bucket = TAILQ_FIRST(&buckets->list); bucket;
          bucket = TAILQ_NEXT(bucket, link)) {
         zygotes_bytes += zygote_bytes(bucket);
-        if (bucket->factory != factory || bucket->warm_key.warm_kind != warm_key.warm_kind ||
-            bucket->warm_key.memory_bytes != warm_key.memory_bytes ||
-            strcmp(language_spec(bucket->warm_key.language)->script,
-                   language_spec(warm_key.language)->script) != 0)
+        if (bucket->factory != factory || bucket->key.warm_kind != key.warm_kind ||
+            bucket->key.memory_bytes != key.memory_bytes ||
+            strcmp(language_spec(bucket->key.language)->script,
+                   language_spec(key.language)->script) != 0)
             continue;
-        if (bucket->warm_key.libraries == warm_key.libraries &&
-            bucket->warm_key.is_bare == warm_key.is_bare)
+        if (bucket->key.libraries == key.libraries && bucket->key.is_bare == key.is_bare)
             own = bucket;
-        else if (warm_key.libraries && !(warm_key.libraries & ~bucket->warm_key.libraries) &&
+        else if (key.libraries && !(key.libraries & ~bucket->key.libraries) &&
                  bucket->zygote_fd >= 0 &&
-                 (!covering || library_count(bucket->warm_key) < library_count(covering->warm_key)))
+                 (!covering || library_count(bucket->key) < library_count(covering->key)))
             covering = bucket;
     }
     if (covering && !(own && own->zygote_fd >= 0) && zygotes_bytes > buckets->config->warm_bytes)
         return covering;
-    return own ? own : add_bucket(buckets, factory, warm_key);
+    return own ? own : add_bucket(buckets, factory, key);
 }
 
 PoolBucket *buckets_find(const PoolBuckets *buckets, uint64_t serial)
@@ -288,7 +286,7 @@ uint64_t buckets_review(PoolBuckets *buckets)
         buckets->review_ms = now_ms + REVIEW_PERIOD_MS;
     for (PoolBucket *next, *bucket = TAILQ_FIRST(&buckets->list); bucket; bucket = next) {
         uint64_t end_ms = MAX(bucket->last_use_ms + config->warm_ms, bucket->broken_until_ms);
-        bool expires = bucket->warm_key.libraries || bucket->warm_key.memory_bytes;
+        bool expires = bucket->key.libraries || bucket->key.memory_bytes;
 
         next = TAILQ_NEXT(bucket, link);
         if (expires && now_ms >= end_ms) {

@@ -24,8 +24,8 @@ typedef struct SandboxList {
 
 typedef struct PoolBucket {
     const SandboxFactory *factory;
-    WarmKey warm_key;
-    uint64_t serial; /* changes with the zygote, so that late news of the old one is ignored */
+    WarmKey key;
+    uint64_t serial; /* changes with the zygote, so that a late result of the old one is ignored */
     int zygote_fd;
     bool is_loaded;
     Footprint zygote;   /* a guess, until it is loaded */
@@ -51,10 +51,8 @@ typedef struct PoolBuckets {
 void sandbox_list_add(SandboxList *list, Sandbox *sandbox);
 Sandbox *sandbox_list_take(SandboxList *list, size_t index);
 
-/*
- * The warm key's own bucket; or, if its zygote would displace another, the plainest that covers it.
- */
-PoolBucket *buckets_choose(PoolBuckets *buckets, const SandboxFactory *factory, WarmKey warm_key);
+/* The key's own bucket; or, if its zygote would displace another, the smallest that covers it. */
+PoolBucket *buckets_choose(PoolBuckets *buckets, const SandboxFactory *factory, WarmKey key);
 PoolBucket *buckets_find(const PoolBuckets *buckets, uint64_t serial);
 
 /* Counts as demand. Gives the spare that is the most ready, or NULL. */

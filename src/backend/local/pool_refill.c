@@ -12,7 +12,7 @@
 enum {
     OVERFLOW_USED = 4, /* so many used sandboxes can wait for a quiet moment */
     PREWARM_TIMEOUT_MS = 20000,
-    CALM_MS = 200, /* a pre-warming costs more CPU than it saves, and under load that is short */
+    PREWARM_DELAY_MS = 200, /* pre-warming costs more CPU than it saves, so not under load */
 };
 
 /* The emptiest; of equals, the one that was used last. */
@@ -23,11 +23,11 @@ static PoolBucket *find_bucket_to_fill(Pool *pool)
 
     /* A zygote that has loaded may displace others, so these come first. */
     for (bucket = TAILQ_FIRST(&pool->buckets.list); bucket; bucket = TAILQ_NEXT(bucket, link))
-        pool_see_if_loaded(pool, bucket);
+        pool_poll_zygote(pool, bucket);
     for (bucket = TAILQ_FIRST(&pool->buckets.list); bucket; bucket = TAILQ_NEXT(bucket, link))
         if (bucket->is_wanted && bucket->spares.count < bucket->target &&
             !launcher_has_failed(bucket->factory->launcher) &&
-            (bucket->is_loaded || bucket->warm_key.warm_kind != WARM_ZYGOTE) &&
+            (bucket->is_loaded || bucket->key.warm_kind != WARM_ZYGOTE) &&
             (!emptiest || bucket->spares.count <= emptiest->spares.count))
             emptiest = bucket;
     return emptiest;
@@ -42,8 +42,8 @@ static void add_spare(Pool *pool, PoolBucket *bucket)
     if (buckets_make_room(buckets, bucket, bucket_spare_bytes(bucket), false)) {
         pool->building_for = job.factory;
         pthread_mutex_unlock(&pool->mutex);
-        if (job.warm_key.warm_kind != WARM_ZYGOTE || job.zygote_fd >= 0)
-            build_job_run(&job, &job.factory->builder->usual_limits, &sandbox, &(Error){ 0 });
+        if (job.key.warm_kind != WARM_ZYGOTE || job.zygote_fd >= 0)
+            build_job_run(&job, &job.factory->builder->default_limits, &sandbox, &(Error){ 0 });
         pthread_mutex_lock(&pool->mutex);
         pool->building_for = NULL;
         pthread_cond_broadcast(&pool->has_built);
@@ -59,7 +59,7 @@ static void add_spare(Pool *pool, PoolBucket *bucket)
         sandbox_list_add(&buckets->used, sandbox);
 }
 
-static void take_one_down(Pool *pool)
+static void destroy_one(Pool *pool)
 {
     Sandbox *sandbox = sandbox_list_take(&pool->buckets.used, 0);
 
@@ -111,7 +111,7 @@ static bool begin_prewarm(PoolBuckets *buckets)
 }
 
 /* The spare may be taken down meanwhile, so its exec pipe is watched through a copy. */
-static void rest(Pool *pool, uint64_t until_us, const Sandbox *prewarming)
+static void sleep_until(Pool *pool, uint64_t until_us, const Sandbox *prewarming)
 {
     AUTO_CLOSE int exec_pipe_fd =
         prewarming ? fcntl(prewarming->exec_pipe_fd, F_DUPFD_CLOEXEC, 0) : -1;
@@ -125,46 +125,46 @@ static void rest(Pool *pool, uint64_t until_us, const Sandbox *prewarming)
     pool->alarm_us = 0; /* it is awake, and needs no alarm */
 }
 
-static void take_step(Pool *pool)
+static void refill_once(Pool *pool)
 {
     PoolBuckets *buckets = &pool->buckets;
     uint64_t review_ms = buckets_review(buckets);
-    uint64_t calm_ms = buckets->last_miss_ms + CALM_MS;
+    uint64_t prewarm_ms = buckets->last_miss_ms + PREWARM_DELAY_MS;
     PoolBucket *bucket = find_bucket_to_fill(pool);
     const Sandbox *prewarming = follow_prewarm(buckets, pool->prewarm_deadline_ms);
     bool is_empty = bucket && bucket->spares.count == 0;
 
     if (!is_empty && buckets->used.count <= OVERFLOW_USED &&
         clock_read_us(CLOCK_MONOTONIC) < pool->quiet_us)
-        rest(pool, pool->quiet_us, prewarming);
+        sleep_until(pool, pool->quiet_us, prewarming);
     else if (buckets->used.count > (is_empty ? OVERFLOW_USED : 0))
-        take_one_down(pool);
+        destroy_one(pool);
     else if (bucket)
         add_spare(pool, bucket);
-    else if (clock_now_ms() < calm_ms)
-        rest(pool, calm_ms * 1000, prewarming);
+    else if (clock_now_ms() < prewarm_ms)
+        sleep_until(pool, prewarm_ms * 1000, prewarming);
     else if (prewarming)
-        rest(pool, MIN(review_ms, pool->prewarm_deadline_ms) * 1000, prewarming);
+        sleep_until(pool, MIN(review_ms, pool->prewarm_deadline_ms) * 1000, prewarming);
     else if (begin_prewarm(buckets))
         pool->prewarm_deadline_ms = clock_now_ms() + PREWARM_TIMEOUT_MS;
     else
-        rest(pool, review_ms == NEVER_MS ? NEVER_US : review_ms * 1000, NULL);
+        sleep_until(pool, review_ms == NEVER_MS ? NEVER_US : review_ms * 1000, NULL);
 }
 
-static void *keep(void *context)
+static void *refill(void *context)
 {
     Pool *pool = context;
     LOCK_GUARD(&pool->mutex);
 
     while (!pool->stopping)
-        take_step(pool);
+        refill_once(pool);
     return NULL;
 }
 
 int pool_refill_start(Pool *pool, Error *err)
 {
     pool->alarm_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-    if (pool->alarm_fd >= 0 && (errno = pthread_create(&pool->retention, NULL, keep, pool)) == 0)
+    if (pool->alarm_fd >= 0 && (errno = pthread_create(&pool->thread, NULL, refill, pool)) == 0)
         return 0;
     fd_close(&pool->alarm_fd);
     return error_errno(err, "start a thread");
@@ -179,6 +179,6 @@ void pool_refill_stop(Pool *pool)
     pool->stopping = true;
     pool_wake(pool, 0);
     pthread_mutex_unlock(&pool->mutex);
-    pthread_join(pool->retention, NULL);
+    pthread_join(pool->thread, NULL);
     fd_close(&pool->alarm_fd);
 }

@@ -1,5 +1,5 @@
 /*
- * The pool's thread. In job of urgency, it fills an empty bucket, takes used sandboxes down, tops
+ * The pool's thread. In order of urgency, it fills an empty bucket, takes used sandboxes down, tops
  * the buckets up, and has one spare at a time pre-warm. With nothing to do it has no timer running.
  */
 #pragma once

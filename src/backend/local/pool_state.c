@@ -17,18 +17,17 @@ BuildJob build_job_for(const PoolBucket *bucket)
 {
     int fd = bucket->zygote_fd < 0 ? -1 : fcntl(bucket->zygote_fd, F_DUPFD_CLOEXEC, 0);
 
-    return (BuildJob){ bucket->factory, bucket->warm_key, bucket->serial, fd };
+    return (BuildJob){ bucket->factory, bucket->key, bucket->serial, fd };
 }
 
 int build_job_run(const BuildJob *job, const Limits *limits, Sandbox **ret_sandbox, Error *err)
 {
     AUTO(command_free) Command node = { 0 };
-    Language language = job->warm_key.language;
+    Language language = job->key.language;
     SandboxSpec spec = { language_spec(language)->script, &limits->sandbox, job->zygote_fd, NULL };
 
-    if (job->warm_key.warm_kind == WARM_NODE) {
-        node =
-            program_for_waiting_node(job->factory->builder, language, job->warm_key.memory_bytes);
+    if (job->key.warm_kind == WARM_NODE) {
+        node = command_for_warm_node(job->factory->builder, language, job->key.memory_bytes);
         spec.early = &node;
     }
     return sandbox_new(job->factory->launcher, &spec, ret_sandbox, err);
@@ -49,12 +48,12 @@ void pool_wake(Pool *pool, uint64_t when_us)
 void pool_mark_broken(Pool *pool, PoolBucket *bucket, const char *why)
 {
     const RunConfig *config = pool->buckets.config;
-    AUTO_FREE char *names = warm_key_library_names(&config->preload, bucket->warm_key);
+    AUTO_FREE char *names = warm_key_library_names(&config->preload, bucket->key);
 
     buckets_clear(&pool->buckets, bucket);
     bucket->broken_until_ms = clock_now_ms() + RETRY_MS;
     config_notice(config, "runs will import %s themselves for a while: %s",
-                  bucket->warm_key.libraries ? names : "the standard library", why);
+                  bucket->key.libraries ? names : "the standard library", why);
 }
 
 /* One that is kept out only by others that are loading gets another chance with its next run. */
@@ -74,11 +73,10 @@ static bool make_room_for_zygote(Pool *pool, PoolBucket *bucket, uint64_t bytes)
 void pool_start_zygote(Pool *pool, PoolBucket *bucket)
 {
     const SandboxFactory *factory = bucket->factory;
-    AUTO_FREE char *names =
-        warm_key_library_names(&pool->buckets.config->preload, bucket->warm_key);
+    AUTO_FREE char *names = warm_key_library_names(&pool->buckets.config->preload, bucket->key);
     AUTO(command_free)
-    Command command = program_for_zygote(factory->builder, bucket->warm_key.language, names,
-                                         bucket->warm_key.is_bare, bucket->warm_key.memory_bytes);
+    Command command = command_for_zygote(factory->builder, bucket->key.language, names,
+                                         bucket->key.is_bare, bucket->key.memory_bytes);
     Error err;
 
     if (make_room_for_zygote(pool, bucket, bucket_zygote_bytes(bucket)) &&
@@ -86,7 +84,7 @@ void pool_start_zygote(Pool *pool, PoolBucket *bucket)
         pool_mark_broken(pool, bucket, err.message);
 }
 
-void pool_see_if_loaded(Pool *pool, PoolBucket *bucket)
+void pool_poll_zygote(Pool *pool, PoolBucket *bucket)
 {
     if (bucket_is_loading(bucket) &&
         zygote_wait(bucket->zygote_fd, CANCEL_NEVER, 0, &bucket->zygote) == 0)

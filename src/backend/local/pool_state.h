@@ -1,6 +1,4 @@
-/*
- * The pool's state and its building of sandboxes and zygotes, for pool.c and pool_refill.c alike.
- */
+/* The pool's state, and the building of sandboxes and zygotes, for pool.c and pool_refill.c. */
 #pragma once
 
 #include <pthread.h>
@@ -8,7 +6,7 @@
 #include "backend/local/pool_bucket.h"
 
 typedef struct Pool {
-    pthread_t retention;
+    pthread_t thread;
     int alarm_fd; /* a timer that wakes the refill thread; -1 if there is none */
 
     pthread_mutex_t mutex;
@@ -24,7 +22,7 @@ typedef struct Pool {
 /* What it takes to build for a bucket without holding the lock. */
 typedef struct BuildJob {
     const SandboxFactory *factory;
-    WarmKey warm_key;
+    WarmKey key;
     uint64_t serial;
     int zygote_fd;
 } BuildJob;
@@ -42,7 +40,7 @@ void pool_start_zygote(Pool *pool, PoolBucket *bucket);
 void pool_mark_broken(Pool *pool, PoolBucket *bucket, const char *why);
 
 /* Only then is the size of its zygote known. */
-void pool_see_if_loaded(Pool *pool, PoolBucket *bucket);
+void pool_poll_zygote(Pool *pool, PoolBucket *bucket);
 
 /* Wakes the refill thread at that time on the monotonic clock, unless it is to wake sooner. */
 void pool_wake(Pool *pool, uint64_t when_us);

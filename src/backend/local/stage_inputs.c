@@ -122,12 +122,12 @@ static int open_source(const Staging *staging, const Input *input, Error *err)
 {
     if (input->kind != INPUT_SESSION_COPY)
         return input_open_or_explain(input, err);
-    if (!staging->host || !staging->host->is_session)
+    if (!staging->parent || !staging->parent->is_session)
         return error_set(err, ERROR_INPUT, "find the input %s, which no session holds",
                          input->name);
 
     AUTO_FREE char *path = alloc_printf(STAGE_INPUT "/%s", input->name);
-    int fd = openat(staging->host->fds[BUILT_STAGE], path, O_RDONLY | O_CLOEXEC);
+    int fd = openat(staging->parent->fds[BUILT_STAGE], path, O_RDONLY | O_CLOEXEC);
     return fd < 0 ? error_errno(err, "read the input %s", input->name) : fd;
 }
 
@@ -135,18 +135,19 @@ static int put_input(const Staging *staging, const Input *input, uint64_t deadli
                      uint64_t *copied_bytes, Error *err)
 {
     const char *folder = input->as_output ? STAGE_OUTPUT : STAGE_INPUT;
-    bool is_afar = input->kind == INPUT_URL && !spec_is_step(staging->spec) && !staging->is_repeat;
+    bool is_fetched_now =
+        input->kind == INPUT_URL && !spec_is_step(staging->spec) && !staging->is_repeat;
     AUTO_CLOSE int from_fd = -1;
     AUTO_CLOSE int to_fd = -1;
 
-    if ((!is_afar && input->kind != INPUT_INLINE &&
+    if ((!is_fetched_now && input->kind != INPUT_INLINE &&
          (from_fd = open_source(staging, input, err)) < 0) ||
         sandbox_create_input(staging->sandbox, folder, input->name, input->alias, &to_fd, err) < 0)
         return error_return(err);
 
-    if (is_afar && fetch(staging, input, to_fd, deadline_ms, err) < 0)
+    if (is_fetched_now && fetch(staging, input, to_fd, deadline_ms, err) < 0)
         return error_return(err);
-    if (is_afar)
+    if (is_fetched_now)
         return input->download.copy_path ? keep_copy(to_fd, input, err) : 0;
     if (is_worth_mounting(staging->spec, input, *copied_bytes) &&
         bind_input(staging, input, folder, from_fd))

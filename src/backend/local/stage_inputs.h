@@ -16,7 +16,7 @@ typedef struct Staging {
     MemoryAccount *account;
     uint64_t planned_bytes; /* what that has counted for the copies */
     bool is_repeat;         /* the URLs have been fetched before */
-    const Sandbox *host;    /* that of a subrun's run, or NULL */
+    const Sandbox *parent;  /* that of a subrun's run, or NULL */
 } Staging;
 
 /* The memory that the copies of its inputs are likely to take, but for those that have a URL. */

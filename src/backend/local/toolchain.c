@@ -35,14 +35,14 @@ static bool is_binary(const char *path, const char *name)
 
 static FileCache open_cache(const char *cache, char *const *argv)
 {
-    static const char *const heeded[] = { "HOME", "LD_LIBRARY_PATH", "LD_PRELOAD",
-                                          "PYTHONUSERBASE" };
+    static const char *const variables[] = { "HOME", "LD_LIBRARY_PATH", "LD_PRELOAD",
+                                             "PYTHONUSERBASE" };
     AUTO(strlist_free) StrList question = { 0 };
 
     for (; *argv; argv++)
         strlist_add(&question, *argv);
-    for (size_t i = 0; i < ARRAY_SIZE(heeded); i++)
-        strlist_add_pair(&question, heeded[i], getenv(heeded[i]));
+    for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
+        strlist_add_pair(&question, variables[i], getenv(variables[i]));
     return file_cache_open(cache, &question);
 }
 
@@ -170,12 +170,12 @@ static char *make_search_path(const Toolchain *toolchain)
  */
 static char *find_reachable(const RunConfig *config, const char *name)
 {
-    AUTO_FREE char *usual = NULL;
+    AUTO_FREE char *first = NULL;
 
-    if (process_locate(name, &usual, &(Error){ 0 }) < 0)
+    if (process_locate(name, &first, &(Error){ 0 }) < 0)
         return NULL;
 
-    AUTO_FREE char *barrier = isolation_find_barrier(config, usual);
+    AUTO_FREE char *barrier = isolation_find_barrier(config, first);
     for (Bytes rest = bytes_of(SYSTEM_PATH); barrier && rest.size;) {
         Bytes folder = bytes_split(&rest, ':');
         AUTO_FREE char *path = alloc_printf("%.*s/%s", (int)folder.size, folder.data, name);
@@ -183,7 +183,7 @@ static char *find_reachable(const RunConfig *config, const char *name)
         if (its_barrier || access(path, X_OK) < 0)
             continue;
         config_notice(config, "runs have %s, since %s is closed to them and holds %s", path,
-                      barrier, usual);
+                      barrier, first);
         return TAKE_PTR(path);
     }
     return NULL;

@@ -1,5 +1,4 @@
-/* An environment's Python and Node: where they really are, and what of the host they need to see.
- */
+/* An environment's Python and Node: where they really are, and which host paths they need. */
 #pragma once
 
 #include "config/config.h"

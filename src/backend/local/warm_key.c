@@ -39,8 +39,7 @@ static const char *const light_modules[] = {
     "math",       "operator", "os",          "sys",       "time",  NULL,
 };
 
-/* The beginnings of names that the loader, the C library, an interpreter or a library reads once.
- */
+/* Prefixes of the environment variables that the loader, an interpreter or a library reads once. */
 static const char *const startup_variables[] = {
     "LD_",      "GLIBC_",      "MALLOC_", "LANG",     "LC_",      "LOCPATH", "TZDIR",    "HOME=",
     "PATH=",    "XDG_",        "SSL_",    "OPENSSL_", "PYTHON",   "_PYTHON", "NODE_",    "UV_",
@@ -81,28 +80,27 @@ int warm_key_check_preload(const StrList *preload, Error *err)
     return 0;
 }
 
-char *warm_key_library_names(const StrList *preload, WarmKey warm_key)
+char *warm_key_library_names(const StrList *preload, WarmKey key)
 {
     Buffer names = { 0 };
 
-    for (size_t i = 0; warm_key.is_bare && light_modules[i]; i++)
+    for (size_t i = 0; key.is_bare && light_modules[i]; i++)
         buffer_printf(&names, "%s ", light_modules[i]);
     for (size_t i = 0; i < ARRAY_SIZE(listed) + preload->count; i++)
-        if (warm_key.libraries >> i & 1)
+        if (key.libraries >> i & 1)
             buffer_printf(&names, "%s%s", names.size ? " " : "", library_name(preload, i));
     return buffer_take(&names);
 }
 
-static void add_import(WarmKey *warm_key, const StrList *preload, Bytes name)
+static void add_import(WarmKey *key, const StrList *preload, Bytes name)
 {
     if (bytes_equal_any(name, light_modules))
         return;
 
-    warm_key->is_bare = false;
+    key->is_bare = false;
     for (size_t i = 0; i < ARRAY_SIZE(listed) + preload->count; i++)
         if (bytes_equal(name, library_name(preload, i)))
-            warm_key->libraries |=
-                UINT32_C(1) << i | (i < ARRAY_SIZE(listed) ? listed[i].brings : 0);
+            key->libraries |= UINT32_C(1) << i | (i < ARRAY_SIZE(listed) ? listed[i].brings : 0);
 }
 
 static Bytes take_statement(Bytes *line)
@@ -117,7 +115,7 @@ static Bytes take_statement(Bytes *line)
     return statement;
 }
 
-static void add_imports(WarmKey *warm_key, const StrList *preload, Bytes whole)
+static void add_imports(WarmKey *key, const StrList *preload, Bytes whole)
 {
     for (Bytes code = whole; code.size;) {
         for (Bytes line = bytes_split(&code, '\n'); line.size;) {
@@ -126,17 +124,17 @@ static void add_imports(WarmKey *warm_key, const StrList *preload, Bytes whole)
             Bytes names = bytes_skip(statement, keyword.size);
 
             if (bytes_equal(keyword, "from"))
-                add_import(warm_key, preload, leading_name(names));
+                add_import(key, preload, leading_name(names));
             while (bytes_equal(keyword, "import") && names.size)
-                add_import(warm_key, preload, leading_name(bytes_split(&names, ',')));
+                add_import(key, preload, leading_name(bytes_split(&names, ',')));
         }
     }
 
     /* pandas imports these when it is called. */
-    if ((warm_key->libraries & PANDAS) && bytes_contains(whole, "_excel("))
-        warm_key->libraries |= OPENPYXL;
-    if ((warm_key->libraries & PANDAS) && language_calls_plot_method(whole))
-        warm_key->libraries |= MATPLOTLIB;
+    if ((key->libraries & PANDAS) && bytes_contains(whole, "_excel("))
+        key->libraries |= OPENPYXL;
+    if ((key->libraries & PANDAS) && language_calls_plot_method(whole))
+        key->libraries |= MATPLOTLIB;
 }
 
 /* Anything but os.environ.get(...) and os.environ[...] being read. */
@@ -160,16 +158,16 @@ static bool may_change_environment(Bytes code)
 }
 
 /* A module of the run's own wins over one of the same name, but not over one that is loaded. */
-static bool may_shadow_modules(const ExecSpec *request)
+static bool may_shadow_modules(const ExecSpec *spec)
 {
     static const char *const signs[] = { "sys.path", "import path", "addsitedir",
                                          ".py\"",    ".py'",        NULL };
 
-    for (size_t i = 0; request->layout == LAYOUT_FLAT && i < request->input_count; i++)
-        if (strcmp(path_extension(request->inputs[i].name), "py") == 0 ||
-            strcmp(request->inputs[i].name, "matplotlibrc") == 0)
+    for (size_t i = 0; spec->layout == LAYOUT_FLAT && i < spec->input_count; i++)
+        if (strcmp(path_extension(spec->inputs[i].name), "py") == 0 ||
+            strcmp(spec->inputs[i].name, "matplotlibrc") == 0)
             return true;
-    return bytes_contains_any(request->code, signs);
+    return bytes_contains_any(spec->code, signs);
 }
 
 static bool has_startup_variable(const StrList *env)
@@ -185,49 +183,49 @@ static bool limits_allow_warm_start(const CommandBuilder *builder, const Limits 
 {
     return limits->sandbox.memory_bytes >= MIN_WARM_MEMORY_BYTES &&
            limits->sandbox.processes >= MIN_WARM_PROCESSES &&
-           program_threads(builder, limits) == program_threads(builder, &builder->usual_limits);
+           command_threads(builder, limits) == command_threads(builder, &builder->default_limits);
 }
 
-static WarmKey warm_key_for_node(const CommandBuilder *builder, const ExecSpec *request)
+static WarmKey warm_key_for_node(const CommandBuilder *builder, const ExecSpec *spec)
 {
-    uint64_t bytes = request->limits.sandbox.memory_bytes;
+    uint64_t bytes = spec->limits.sandbox.memory_bytes;
 
-    return (WarmKey){ WARM_NODE, request->language,
+    return (WarmKey){ WARM_NODE, spec->language,
                       .memory_bytes =
-                          bytes == builder->usual_limits.sandbox.memory_bytes ? 0 : bytes };
+                          bytes == builder->default_limits.sandbox.memory_bytes ? 0 : bytes };
 }
 
-WarmKey warm_key_for(const CommandBuilder *builder, const ExecSpec *request)
+WarmKey warm_key_for(const CommandBuilder *builder, const ExecSpec *spec)
 {
-    WarmKey cold = { .warm_kind = WARM_NONE, .language = request->language };
-    WarmKey warm_key = { .warm_kind = language_spec(request->language)->warm_kind,
-                         .language = request->language };
+    WarmKey cold = { .warm_kind = WARM_NONE, .language = spec->language };
+    WarmKey key = { .warm_kind = language_spec(spec->language)->warm_kind,
+                    .language = spec->language };
 
     if (builder->config->cold)
         return cold;
 
     /* A session starts any other kernel itself, and names its own scripts. */
-    if (spec_is_step(request) && warm_key.warm_kind != WARM_ZYGOTE)
+    if (spec_is_step(spec) && key.warm_kind != WARM_ZYGOTE)
         return (WarmKey){ .warm_kind = WARM_SANDBOX, .language = LANGUAGE_SHELL };
-    if (warm_key.warm_kind == WARM_NONE || warm_key.warm_kind == WARM_SANDBOX)
-        return warm_key;
-    if (!limits_allow_warm_start(builder, &request->limits) ||
-        has_startup_variable(&request->env) || request->working_dir)
+    if (key.warm_kind == WARM_NONE || key.warm_kind == WARM_SANDBOX)
+        return key;
+    if (!limits_allow_warm_start(builder, &spec->limits) || has_startup_variable(&spec->env) ||
+        spec->working_dir)
         return cold;
-    if (warm_key.warm_kind == WARM_NODE) /* Node looks for a proxy as it starts */
-        return request->allowed_hosts.count ? cold : warm_key_for_node(builder, request);
-    if (may_shadow_modules(request))
+    if (key.warm_kind == WARM_NODE) /* Node looks for a proxy as it starts */
+        return spec->allowed_hosts.count ? cold : warm_key_for_node(builder, spec);
+    if (may_shadow_modules(spec))
         return cold;
 
-    if (!may_change_environment(request->code)) {
-        warm_key.is_bare = !spec_is_step(request); /* later steps are likely to want more */
-        add_imports(&warm_key, &builder->config->preload, request->code);
+    if (!may_change_environment(spec->code)) {
+        key.is_bare = !spec_is_step(spec); /* later steps are likely to want more */
+        add_imports(&key, &builder->config->preload, spec->code);
     }
-    if (request->has_large_stack)
-        warm_key.memory_bytes = request->limits.sandbox.memory_bytes;
+    if (spec->has_large_stack)
+        key.memory_bytes = spec->limits.sandbox.memory_bytes;
 
     /* There is no telling which variables the operator's own libraries read. */
-    if (request->env.count)
-        warm_key.libraries &= (UINT32_C(1) << ARRAY_SIZE(listed)) - 1;
-    return warm_key;
+    if (spec->env.count)
+        key.libraries &= (UINT32_C(1) << ARRAY_SIZE(listed)) - 1;
+    return key;
 }

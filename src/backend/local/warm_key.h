@@ -22,7 +22,7 @@ typedef struct WarmKey {
 /* Refuses a list of further libraries that is too long or holds anything but module names. */
 int warm_key_check_preload(const StrList *preload, Error *err);
 
-WarmKey warm_key_for(const CommandBuilder *builder, const ExecSpec *request);
+WarmKey warm_key_for(const CommandBuilder *builder, const ExecSpec *spec);
 
 /* The names, separated by spaces, in a new string. */
-char *warm_key_library_names(const StrList *preload, WarmKey warm_key);
+char *warm_key_library_names(const StrList *preload, WarmKey key);

@@ -15,7 +15,7 @@ Assignment assignment_new(RemoteClient *client, const Requirements *need)
     return (Assignment){ client, *need, .job = { job_class, client->address, id_new() } };
 }
 
-/* A worker that hears the channel end acknowledges the job. */
+/* A worker acknowledges the job when its channel ends. */
 void assignment_close(Assignment *assignment)
 {
     if (assignment->channel && !channel_hang_up(assignment->channel))
@@ -23,10 +23,7 @@ void assignment_close(Assignment *assignment)
     channel_free(TAKE_PTR(assignment->channel));
 }
 
-/*
- * A heartbeat may be a second old, so it is not taken at its word that there is no room for a
- * session.
- */
+/* A heartbeat may be a second old, so the first try ignores that it shows no room for a session. */
 static int await_worker(Assignment *assignment, const Cancel *cancel, Error *err)
 {
     const RemoteClient *client = assignment->client;
@@ -47,7 +44,7 @@ static int await_worker(Assignment *assignment, const Cancel *cancel, Error *err
     return status < 0 ? error_set(err, ERROR_CANCELLED, "cancelled") : 0;
 }
 
-int assignment_secure(Assignment *assignment, const Cancel *cancel, Error *err)
+int assignment_await_worker(Assignment *assignment, const Cancel *cancel, Error *err)
 {
     if (!assignment->channel &&
         channel_expect(assignment->client->mux, &assignment->job.id, &assignment->channel, err) < 0)
@@ -57,11 +54,11 @@ int assignment_secure(Assignment *assignment, const Cancel *cancel, Error *err)
         return error_return(err);
     }
     assignment->has_worker = true;
-    channel_heed(assignment->channel, cancel);
+    channel_watch_cancel(assignment->channel, cancel);
     return 0;
 }
 
-int assignment_settle(Assignment *assignment, int status, Error *err)
+int assignment_handle_loss(Assignment *assignment, int status, Error *err)
 {
     if (!assignment->has_worker ||
         (status != -ERROR_INTERRUPTED && status != -ERROR_CLUSTER_PROTOCOL))

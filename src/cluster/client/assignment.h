@@ -1,4 +1,4 @@
-/* A run's or a session's hold on a worker: how it gets one, and what follows when that is lost. */
+/* A run's or a session's claim on a worker: how it gets one, and what follows if that is lost. */
 #pragma once
 
 #include <stdatomic.h>
@@ -28,18 +28,15 @@ typedef struct Assignment {
     const char *unrepeatable; /* why the run can't start again, or NULL */
 } Assignment;
 
-/* The need has been met once by the registry, and so names an environment and an isolation. */
+/* `need` has been through worker_registry_find(), so it names an environment and an isolation. */
 Assignment assignment_new(RemoteClient *client, const Requirements *need);
 void assignment_close(Assignment *assignment);
 
 /*
  * Unless it has a worker, waits until one has pulled its job, or until none is left that could.
- * From then on, and until the next call of this, the channel heeds the cancel.
+ * From then on, and until the next call of this, the channel watches `cancel`.
  */
-int assignment_secure(Assignment *assignment, const Cancel *cancel, Error *err);
+int assignment_await_worker(Assignment *assignment, const Cancel *cancel, Error *err);
 
-/*
- * Every status of the conversation goes through this, which decides what the loss of a channel
- * means.
- */
-int assignment_settle(Assignment *assignment, int status, Error *err);
+/* Every status of the conversation passes through here, which decides what a lost channel means. */
+int assignment_handle_loss(Assignment *assignment, int status, Error *err);

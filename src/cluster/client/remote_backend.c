@@ -2,7 +2,7 @@
 
 #include "cluster/client/remote_lease.h"
 
-enum { ROLL_CALL_MS = 100 };
+enum { DISCOVERY_MS = 100 };
 
 static int remote_check(Backend *backend, Error *err)
 {
@@ -43,7 +43,7 @@ static void remote_free(Backend *backend)
     free(backend);
 }
 
-static int check_passed(const Tenants *tenants, Error *err)
+static int check_pass_env(const Tenants *tenants, Error *err)
 {
     for (size_t i = 0; i <= tenants->count; i++)
         if (strlist_has(i ? &tenants->items[i - 1].pass_env : &tenants->usual.pass_env,
@@ -57,7 +57,7 @@ int backend_new_remote(const RunConfig *config, const BackendHost *host, Backend
                        Error *err)
 {
     RemoteClient *client = alloc_zeroed(sizeof(*client));
-    Limits usual = config->limits.defaults;
+    Limits defaults = config->limits.defaults;
 
     client->backend = (Backend){
         .check = remote_check,
@@ -69,10 +69,10 @@ int backend_new_remote(const RunConfig *config, const BackendHost *host, Backend
     client->config = config;
     client->address = id_new();
 
-    if (check_passed(&config->tenants, err) < 0 ||
-        limits_resolve(&usual, &config->limits, err) < 0 ||
+    if (check_pass_env(&config->tenants, err) < 0 ||
+        limits_resolve(&defaults, &config->limits, err) < 0 ||
         broker_connect(config, "cloche serve", &client->broker, err) < 0 ||
-        worker_registry_new(client->broker, config->isolation, ROLL_CALL_MS, host->on_slots,
+        worker_registry_new(client->broker, config->isolation, DISCOVERY_MS, host->on_slots,
                             host->context, &client->registry, err) < 0 ||
         mux_new(client->broker, &client->address, worker_registry_on_tick, client->registry,
                 &client->mux, err) < 0) {

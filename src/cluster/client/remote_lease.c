@@ -21,7 +21,7 @@ typedef struct RemoteLease {
     WorkerEnv worker_env;
     Assignment own;
     Assignment *assignment; /* a subrun's is that of its run */
-    BlobRef *parcels; /* for each input; it has a hash for as long as the worker may ask for it */
+    BlobRef *blobs; /* for each input; it has a hash for as long as the worker may ask for it */
     uint64_t deadline_ms; /* for the worker's answer */
     bool is_open;
     bool executes_ahead;
@@ -32,12 +32,12 @@ static RemoteLease *remote_of(const Lease *lease)
     return (RemoteLease *)lease;
 }
 
-static bool is_subrun(const RemoteLease *remote_lease)
+static bool is_subrun(const RemoteLease *remote)
 {
-    return remote_lease->assignment != &remote_lease->own;
+    return remote->assignment != &remote->own;
 }
 
-static int remote_lease_reserve(Backend *backend, const ExecSpec *spec, Lease *host,
+static int remote_lease_reserve(Backend *backend, const ExecSpec *spec, Lease *parent,
                                 Lease **ret_lease, EnvInfo *ret_env_info, Error *err)
 {
     RemoteClient *client = (RemoteClient *)backend;
@@ -45,38 +45,37 @@ static int remote_lease_reserve(Backend *backend, const ExecSpec *spec, Lease *h
     const Tenant *tenant = tenants_find(&config->tenants, spec->tenant);
     Requirements need =
         worker_registry_requirements(config, tenant, spec->environment, spec->language);
-    AUTO_FREE RemoteLease *remote_lease = alloc_zeroed(sizeof(*remote_lease));
+    AUTO_FREE RemoteLease *remote = alloc_zeroed(sizeof(*remote));
 
-    if (host) {
-        if (advert_check(&remote_of(host)->advert, spec->language, err) < 0)
+    if (parent) {
+        if (advert_check(&remote_of(parent)->advert, spec->language, err) < 0)
             return error_return(err);
-        remote_lease->advert = advert_copy(&remote_of(host)->advert, tenant);
-        remote_lease->assignment = remote_of(host)->assignment;
+        remote->advert = advert_copy(&remote_of(parent)->advert, tenant);
+        remote->assignment = remote_of(parent)->assignment;
     } else {
-        if (worker_registry_find(client->registry, &need, &remote_lease->advert, err) < 0)
+        if (worker_registry_find(client->registry, &need, &remote->advert, err) < 0)
             return error_return(err);
-        need.environment = remote_lease->advert.name;
+        need.environment = remote->advert.name;
         need.is_session = spec_is_step(spec);
-        remote_lease->own = assignment_new(client, &need);
-        remote_lease->assignment = &remote_lease->own;
+        remote->own = assignment_new(client, &need);
+        remote->assignment = &remote->own;
     }
-    remote_lease->config = config;
-    *ret_env_info =
-        (EnvInfo){ remote_lease->advert.name, &remote_lease->advert.inventory,
-                   &remote_lease->worker_env.visible_paths, &remote_lease->advert.mounts };
-    *ret_lease = (Lease *)TAKE_PTR(remote_lease);
+    remote->config = config;
+    *ret_env_info = (EnvInfo){ remote->advert.name, &remote->advert.inventory,
+                               &remote->worker_env.visible_paths, &remote->advert.mounts };
+    *ret_lease = (Lease *)TAKE_PTR(remote);
     return 0;
 }
 
 static void remote_lease_release(Lease *lease)
 {
-    RemoteLease *remote_lease = remote_of(lease);
+    RemoteLease *remote = remote_of(lease);
     AUTO(rpc_free) RpcMessage rpc = rpc_new(RPC_CLOSE);
 
-    codec_value(&rpc.codec, is_subrun(remote_lease), 1);
-    if (remote_lease->is_open && remote_lease->assignment->has_worker)
-        rpc_post(remote_lease->assignment->channel, &rpc);
-    remote_lease->is_open = false;
+    codec_value(&rpc.codec, is_subrun(remote), 1);
+    if (remote->is_open && remote->assignment->has_worker)
+        rpc_post(remote->assignment->channel, &rpc);
+    remote->is_open = false;
 }
 
 static int remote_lease_validate_step(const Lease *lease, const ExecSpec *step, Error *err)
@@ -91,100 +90,96 @@ static uint64_t deadline_of(const ExecSpec *spec)
 }
 
 /* `report` may be NULL. */
-static int receive(RemoteLease *remote_lease, RpcMessage *rpc, Report *report, Error *err)
+static int receive(RemoteLease *remote, RpcMessage *rpc, Report *report, Error *err)
 {
-    uint64_t output_bytes = remote_lease->spec->limits.sandbox.output_bytes;
+    uint64_t output_bytes = remote->spec->limits.sandbox.output_bytes;
 
-    if (rpc_receive(remote_lease->assignment->channel, CANCEL_NEVER, remote_lease->deadline_ms,
+    if (rpc_receive(remote->assignment->channel, CANCEL_NEVER, remote->deadline_ms,
                     MIN(output_bytes, CODEC_LARGE) + SLACK_BYTES, rpc, err) < 0)
         return error_return(err);
     return rpc->kind == RPC_FAILED ? rpc_read_failure(rpc, output_bytes, report, err) : 0;
 }
 
 /* After this, the two ends would not agree on what comes next. */
-static int lose_thread(Error *err)
+static int fail_out_of_sync(Error *err)
 {
     if (err->kind != ERROR_INTERRUPTED)
         err->kind = ERROR_CLUSTER_PROTOCOL;
     return error_return(err);
 }
 
-static int write_job_spec(RemoteLease *remote_lease, RpcMessage *rpc, Error *err)
+static int write_job_spec(RemoteLease *remote, RpcMessage *rpc, Error *err)
 {
-    const RunConfig *config = remote_lease->config;
-    const Tenant *tenant = tenants_find(&config->tenants, remote_lease->spec->tenant);
+    const RunConfig *config = remote->config;
+    const Tenant *tenant = tenants_find(&config->tenants, remote->spec->tenant);
     AUTO(job_spec_free)
-    JobSpec job_spec = { is_subrun(remote_lease), remote_lease->advert.inventory.digest,
+    JobSpec job_spec = { is_subrun(remote), remote->advert.inventory.digest,
                          tenants_section_folders(&config->tenants) };
 
-    free(remote_lease->parcels);
-    remote_lease->parcels = alloc_zeroed(remote_lease->spec->input_count * sizeof(BlobRef));
-    return job_spec_write(&rpc->codec, &job_spec, remote_lease->spec, &tenant->pass_env,
-                          remote_lease->parcels, err);
+    free(remote->blobs);
+    remote->blobs = alloc_zeroed(remote->spec->input_count * sizeof(BlobRef));
+    return job_spec_write(&rpc->codec, &job_spec, remote->spec, &tenant->pass_env, remote->blobs,
+                          err);
 }
 
-/* What a plain run's collection will be is known beforehand, which saves a round trip. */
-static bool collects_ahead(const RemoteLease *remote_lease)
+/* A plain run's COLLECT is known beforehand, and sending it ahead saves a round trip. */
+static bool collects_ahead(const RemoteLease *remote)
 {
-    return !is_subrun(remote_lease) && !remote_lease->assignment->need.is_session;
+    return !is_subrun(remote) && !remote->assignment->need.is_session;
 }
 
-static int ask_for_outputs(const RemoteLease *remote_lease, const Collection *collection,
-                           Error *err)
+static int ask_for_outputs(const RemoteLease *remote, const Collection *collection, Error *err)
 {
     AUTO(rpc_free) RpcMessage rpc = rpc_new(RPC_COLLECT);
 
     collect_request_write(&rpc.codec, collection);
-    return rpc_send(remote_lease->assignment->channel, &rpc, err);
+    return rpc_send(remote->assignment->channel, &rpc, err);
 }
 
-static int ask_to_execute(const RemoteLease *remote_lease, bool is_streamed, Error *err)
+static int ask_to_execute(const RemoteLease *remote, bool is_streamed, Error *err)
 {
     AUTO(rpc_free) RpcMessage rpc = rpc_new(RPC_EXECUTE);
-    Collection plain = { .policy = &remote_lease->config->scan };
+    Collection plain = { .policy = &remote->config->scan };
 
-    codec_value(&rpc.codec, is_subrun(remote_lease), 1);
+    codec_value(&rpc.codec, is_subrun(remote), 1);
     codec_value(&rpc.codec, is_streamed, 1);
-    if (rpc_send(remote_lease->assignment->channel, &rpc, err) < 0)
+    if (rpc_send(remote->assignment->channel, &rpc, err) < 0)
         return error_return(err);
-    return collects_ahead(remote_lease) ? ask_for_outputs(remote_lease, &plain, err) : 0;
+    return collects_ahead(remote) ? ask_for_outputs(remote, &plain, err) : 0;
 }
 
-/* Another is saved if nothing can come between staging and executing, and nothing of it can show.
- */
-static bool may_execute_ahead(const RemoteLease *remote_lease)
+/* So does sending EXECUTE ahead, if nothing comes between staging and executing. */
+static bool may_execute_ahead(const RemoteLease *remote)
 {
-    const ExecSpec *spec = remote_lease->spec;
+    const ExecSpec *spec = remote->spec;
 
     for (size_t i = 0; i < spec->input_count; i++)
-        if (spec->inputs[i].kind == INPUT_URL || *remote_lease->parcels[i].sha256.text)
+        if (spec->inputs[i].kind == INPUT_URL || *remote->blobs[i].sha256.text)
             return false;
-    return collects_ahead(remote_lease) && !spec->is_checked && !spec->stream &&
+    return collects_ahead(remote) && !spec->is_checked && !spec->stream &&
            !spec->allowed_hosts.count;
 }
 
-static int open_remote_lease(RemoteLease *remote_lease, const Cancel *cancel,
-                             Isolation *ret_isolation, Error *err)
+static int open_lease(RemoteLease *remote, const Cancel *cancel, Isolation *ret_isolation,
+                      Error *err)
 {
     AUTO(rpc_free) RpcMessage rpc = rpc_new(RPC_PREPARE);
-
     Isolation isolation = { 0 };
 
-    if (write_job_spec(remote_lease, &rpc, err) < 0 ||
-        assignment_secure(remote_lease->assignment, cancel, err) < 0)
+    if (write_job_spec(remote, &rpc, err) < 0 ||
+        assignment_await_worker(remote->assignment, cancel, err) < 0)
         return error_return(err);
 
-    remote_lease->is_open = true;
-    remote_lease->deadline_ms = deadline_of(remote_lease->spec);
-    remote_lease->executes_ahead = may_execute_ahead(remote_lease);
-    if (rpc_send(remote_lease->assignment->channel, &rpc, err) < 0 ||
-        (remote_lease->executes_ahead && ask_to_execute(remote_lease, false, err) < 0) ||
-        receive(remote_lease, &rpc, NULL, err) < 0)
+    remote->is_open = true;
+    remote->deadline_ms = deadline_of(remote->spec);
+    remote->executes_ahead = may_execute_ahead(remote);
+    if (rpc_send(remote->assignment->channel, &rpc, err) < 0 ||
+        (remote->executes_ahead && ask_to_execute(remote, false, err) < 0) ||
+        receive(remote, &rpc, NULL, err) < 0)
         return error_return(err);
     codec_isolation(&rpc.codec, &isolation);
-    codec_require(&rpc.codec,
-                  strcmp(isolation.mode, remote_lease->assignment->need.isolation) == 0);
-    worker_env_read(&rpc.codec, &remote_lease->worker_env);
+    codec_require(&rpc.codec, strcmp(isolation.mode, remote->assignment->need.isolation) == 0);
+    worker_env_read(&rpc.codec, &remote->worker_env);
     if (rpc_check(&rpc, RPC_OPENED, err) < 0)
         return error_return(err);
     *ret_isolation = isolation;
@@ -194,91 +189,91 @@ static int open_remote_lease(RemoteLease *remote_lease, const Cancel *cancel,
 static int remote_lease_open(Lease *lease, const ExecSpec *spec, const Cancel *cancel,
                              EnvInfo *env_info, Isolation *ret_isolation, Error *err)
 {
-    RemoteLease *remote_lease = remote_of(lease);
+    RemoteLease *remote = remote_of(lease);
 
-    remote_lease->spec = spec;
-    if (assignment_settle(remote_lease->assignment,
-                          open_remote_lease(remote_lease, cancel, ret_isolation, err), err) < 0)
+    remote->spec = spec;
+    if (assignment_handle_loss(remote->assignment, open_lease(remote, cancel, ret_isolation, err),
+                               err) < 0)
         return error_return(err);
-    env_info->mounts = &remote_lease->worker_env.mounts;
-    if (remote_lease->worker_env.is_unexpected)
-        env_info->inventory = &remote_lease->worker_env.inventory;
+    env_info->mounts = &remote->worker_env.mounts;
+    if (remote->worker_env.is_unexpected)
+        env_info->inventory = &remote->worker_env.inventory;
     return 0;
 }
 
 /* A worker can ask for no file but its own run's, and for each just once. */
-static int send_wanted(RemoteLease *remote_lease, RpcMessage *rpc, const Cancel *cancel, Error *err)
+static int send_input(RemoteLease *remote, RpcMessage *rpc, const Cancel *cancel, Error *err)
 {
     size_t index = codec_value(&rpc->codec, 0, CODEC_LARGE);
-    Channel *channel = remote_lease->assignment->channel;
+    Channel *channel = remote->assignment->channel;
 
-    codec_require(&rpc->codec, index < remote_lease->spec->input_count &&
-                                   *remote_lease->parcels[index].sha256.text);
+    codec_require(&rpc->codec,
+                  index < remote->spec->input_count && *remote->blobs[index].sha256.text);
     if (rpc_check(rpc, RPC_WANT, err) < 0)
         return error_return(err);
 
-    const Input *input = &remote_lease->spec->inputs[index];
+    const Input *input = &remote->spec->inputs[index];
     AUTO_CLOSE int fd = input_is_file(input) ? input_open_or_explain(input, err) : -1;
-    BlobRef blob = remote_lease->parcels[index];
-    remote_lease->parcels[index] = (BlobRef){ 0 };
+    BlobRef blob = remote->blobs[index];
+    remote->blobs[index] = (BlobRef){ 0 };
     if (input_is_file(input) && fd < 0)
         return rpc_send_failure(channel, err, NULL, err);
-    return transfer_send(channel, &blob, fd, fd < 0 ? input->memory.content : bytes_of(""), cancel,
-                         err);
+    return blob_send(channel, &blob, fd, fd < 0 ? input->memory.content : bytes_of(""), cancel,
+                     err);
 }
 
 /* An earlier attempt may have left a copy. */
-static int take_fetched(const RemoteLease *remote_lease, const Input *input, const BlobRef *blob,
-                        Error *err)
+static int receive_download(const RemoteLease *remote, const Input *input, const BlobRef *blob,
+                            Error *err)
 {
     unlink(input->download.copy_path);
 
     AUTO_CLOSE int fd = file_create(AT_FDCWD, input->download.copy_path, STORED_FILE_MODE);
     if (fd < 0)
         return error_errno(err, "make a file for the input %s", input->name);
-    if (transfer_receive(remote_lease->assignment->channel, blob, fd, err) == 0)
+    if (blob_receive(remote->assignment->channel, blob, fd, err) == 0)
         return 0;
     unlink(input->download.copy_path);
     return error_wrap(err, "keep a copy of the input %s", input->name);
 }
 
-static int stage(RemoteLease *remote_lease, const Cancel *cancel, Report *report, Error *err)
+static int stage(RemoteLease *remote, const Cancel *cancel, Report *report, Error *err)
 {
     AUTO(rpc_free) RpcMessage rpc = { 0 };
-    uint64_t room = remote_lease->config->network_bytes;
+    uint64_t room = remote->config->network_bytes;
 
     do {
-        remote_lease->deadline_ms = deadline_of(remote_lease->spec);
-        if (receive(remote_lease, &rpc, report, err) < 0 ||
-            (rpc.kind == RPC_WANT && send_wanted(remote_lease, &rpc, cancel, err) < 0))
+        remote->deadline_ms = deadline_of(remote->spec);
+        if (receive(remote, &rpc, report, err) < 0 ||
+            (rpc.kind == RPC_WANT && send_input(remote, &rpc, cancel, err) < 0))
             return error_return(err);
     } while (rpc.kind == RPC_WANT);
 
-    for (size_t i = 0; i < remote_lease->spec->input_count && rpc.kind == RPC_STAGED; i++) {
-        const Input *input = &remote_lease->spec->inputs[i];
+    for (size_t i = 0; i < remote->spec->input_count && rpc.kind == RPC_STAGED; i++) {
+        const Input *input = &remote->spec->inputs[i];
         BlobRef blob = { 0 };
 
         if (input->kind != INPUT_URL || !input_path(input))
             continue;
         codec_blob(&rpc.codec, &blob, room);
         room -= blob.bytes;
-        if (!rpc.codec.failed && take_fetched(remote_lease, input, &blob, err) < 0)
-            return lose_thread(err);
+        if (!rpc.codec.failed && receive_download(remote, input, &blob, err) < 0)
+            return fail_out_of_sync(err);
     }
     return rpc_check(&rpc, RPC_STAGED, err);
 }
 
 static int remote_lease_put_inputs(Lease *lease, const Cancel *cancel, Report *report, Error *err)
 {
-    return assignment_settle(remote_of(lease)->assignment,
-                             stage(remote_of(lease), cancel, report, err), err);
+    return assignment_handle_loss(remote_of(lease)->assignment,
+                                  stage(remote_of(lease), cancel, report, err), err);
 }
 
-static int pass_output_on(RemoteLease *remote_lease, RpcMessage *rpc, const ExecIO *io,
-                          Report *report, Error *err)
+static int forward_output(RemoteLease *remote, RpcMessage *rpc, const ExecIO *io, Report *report,
+                          Error *err)
 {
     Buffer *streams = report->streams;
-    uint64_t room = remote_lease->spec->limits.sandbox.output_bytes - streams[STREAM_STDOUT].size -
+    uint64_t room = remote->spec->limits.sandbox.output_bytes - streams[STREAM_STDOUT].size -
                     streams[STREAM_STDERR].size;
     Stream stream = (Stream)codec_value(&rpc->codec, 0, STREAM_COUNT - 1);
     Bytes bytes = codec_bytes(&rpc->codec, bytes_of(""), room);
@@ -287,72 +282,70 @@ static int pass_output_on(RemoteLease *remote_lease, RpcMessage *rpc, const Exec
     if (rpc_check(rpc, RPC_OUTPUT, err) < 0)
         return error_return(err);
 
-    remote_lease->assignment->unrepeatable = "some of its output had been streamed";
+    remote->assignment->unrepeatable = "some of its output had been streamed";
     buffer_append(&streams[stream], bytes);
     if (io->on_output && !io->on_output(io->context, stream, bytes))
-        channel_interrupt(remote_lease->assignment->channel);
+        channel_interrupt(remote->assignment->channel);
     return 0;
 }
 
-static int execute(RemoteLease *remote_lease, const ExecIO *io, Report *report, Error *err)
+static int execute(RemoteLease *remote, const ExecIO *io, Report *report, Error *err)
 {
     AUTO(rpc_free) RpcMessage rpc = { 0 };
 
-    remote_lease->deadline_ms = deadline_of(remote_lease->spec);
-    if (remote_lease->spec->allowed_hosts.count)
-        remote_lease->assignment->unrepeatable = "it had the network";
-    if (!remote_lease->executes_ahead &&
-        ask_to_execute(remote_lease, io->on_output != NULL, err) < 0)
+    remote->deadline_ms = deadline_of(remote->spec);
+    if (remote->spec->allowed_hosts.count)
+        remote->assignment->unrepeatable = "it had the network";
+    if (!remote->executes_ahead && ask_to_execute(remote, io->on_output != NULL, err) < 0)
         return error_return(err);
     do {
-        if (receive(remote_lease, &rpc, report, err) < 0 ||
-            (rpc.kind == RPC_OUTPUT && pass_output_on(remote_lease, &rpc, io, report, err) < 0))
+        if (receive(remote, &rpc, report, err) < 0 ||
+            (rpc.kind == RPC_OUTPUT && forward_output(remote, &rpc, io, report, err) < 0))
             return error_return(err);
     } while (rpc.kind == RPC_OUTPUT);
 
-    codec_report(&rpc.codec, report, remote_lease->spec->limits.sandbox.output_bytes);
+    codec_report(&rpc.codec, report, remote->spec->limits.sandbox.output_bytes);
     return rpc_check(&rpc, RPC_EXECUTED, err);
 }
 
 static int remote_lease_execute(Lease *lease, const ExecIO *io, Report *report, Error *err)
 {
-    return assignment_settle(remote_of(lease)->assignment,
-                             execute(remote_of(lease), io, report, err), err);
+    return assignment_handle_loss(remote_of(lease)->assignment,
+                                  execute(remote_of(lease), io, report, err), err);
 }
 
-static int collect(RemoteLease *remote_lease, const Collection *collection, Outputs *outputs,
-                   Error *err)
+static int collect(RemoteLease *remote, const Collection *collection, Outputs *outputs, Error *err)
 {
     AUTO(rpc_free) RpcMessage rpc = { 0 };
 
-    remote_lease->deadline_ms = deadline_of(remote_lease->spec);
-    if ((!collects_ahead(remote_lease) && ask_for_outputs(remote_lease, collection, err) < 0) ||
-        receive(remote_lease, &rpc, NULL, err) < 0)
+    remote->deadline_ms = deadline_of(remote->spec);
+    if ((!collects_ahead(remote) && ask_for_outputs(remote, collection, err) < 0) ||
+        receive(remote, &rpc, NULL, err) < 0)
         return error_return(err);
-    if (outputs_receive(remote_lease->assignment->channel, &rpc, remote_lease->config->state,
-                        collection, outputs, err) < 0)
-        return lose_thread(err);
+    if (outputs_receive(remote->assignment->channel, &rpc, remote->config->state, collection,
+                        outputs, err) < 0)
+        return fail_out_of_sync(err);
     return 0;
 }
 
 static int remote_lease_collect(Lease *lease, const Collection *collection, Outputs *outputs,
                                 Error *err)
 {
-    return assignment_settle(remote_of(lease)->assignment,
-                             collect(remote_of(lease), collection, outputs, err), err);
+    return assignment_handle_loss(remote_of(lease)->assignment,
+                                  collect(remote_of(lease), collection, outputs, err), err);
 }
 
 static void remote_lease_close(Lease *lease)
 {
-    RemoteLease *remote_lease = remote_of(lease);
+    RemoteLease *remote = remote_of(lease);
 
-    if (is_subrun(remote_lease))
+    if (is_subrun(remote))
         remote_lease_release(lease);
-    assignment_close(&remote_lease->own);
-    advert_free(&remote_lease->advert);
-    worker_env_free(&remote_lease->worker_env);
-    free(remote_lease->parcels);
-    free(remote_lease);
+    assignment_close(&remote->own);
+    advert_free(&remote->advert);
+    worker_env_free(&remote->worker_env);
+    free(remote->blobs);
+    free(remote);
 }
 
 void remote_lease_fill_backend(Backend *backend)

@@ -33,7 +33,7 @@ struct WorkerRegistry {
     bool is_outage;
 };
 
-/* Until its adverts are known, it is as good as absent. */
+/* A worker does not count until its adverts are known. */
 static bool is_ready(const WorkerRegistry *registry, const Member *member)
 {
     return member->heartbeat.state == WORKER_READY && *member->stamp.text &&
@@ -77,7 +77,7 @@ static void recount(WorkerRegistry *registry)
     }
 }
 
-static void strike_off(WorkerRegistry *registry, Member *member)
+static void remove_member(WorkerRegistry *registry, Member *member)
 {
     adverts_free(&member->adverts);
     registry->count--;
@@ -85,7 +85,7 @@ static void strike_off(WorkerRegistry *registry, Member *member)
             (size_t)(registry->members + registry->count - member) * sizeof(*member));
 }
 
-static Member *enrol(WorkerRegistry *registry, const Heartbeat *heartbeat)
+static Member *find_or_add_member(WorkerRegistry *registry, const Heartbeat *heartbeat)
 {
     for (size_t i = 0; i < registry->count; i++)
         if (strcmp(registry->members[i].heartbeat.id.text, heartbeat->id.text) == 0)
@@ -134,25 +134,25 @@ static void on_heartbeat(void *context, const NatsMessage *incoming)
         return;
 
     LOCK_GUARD(&registry->mutex);
-    Member *member = enrol(registry, &heartbeat);
+    Member *member = find_or_add_member(registry, &heartbeat);
     if (!member)
         return;
 
-    /* Lesser news is counted at the next tick. */
-    bool is_news = heartbeat.state != member->heartbeat.state || rest.size;
+    /* Smaller changes are counted at the next tick. */
+    bool has_changed = heartbeat.state != member->heartbeat.state || rest.size;
     member->heartbeat = heartbeat;
     member->silent_ticks = 0;
     if (heartbeat.state == WORKER_GONE)
-        strike_off(registry, member);
+        remove_member(registry, member);
     else if (rest.size && lacks_adverts(member))
         take_adverts(registry, member, rest);
-    if (is_news)
+    if (has_changed)
         recount(registry);
 }
 
-static void call_roll(const WorkerRegistry *registry)
+static void request_discovery(const WorkerRegistry *registry)
 {
-    broker_send(registry->broker, ROLL_CALL_SUBJECT, NULL, bytes_of(PROTOCOL));
+    broker_send(registry->broker, DISCOVERY_SUBJECT, NULL, bytes_of(PROTOCOL));
 }
 
 int worker_registry_new(Broker *broker, const char *isolation, int timeout_ms,
@@ -164,7 +164,7 @@ int worker_registry_new(Broker *broker, const char *isolation, int timeout_ms,
                                        .mutex = PTHREAD_MUTEX_INITIALIZER };
     if (broker_listen(broker, HEARTBEAT_SUBJECT, on_heartbeat, *ret_registry, err) < 0)
         return error_return(err);
-    call_roll(*ret_registry);
+    request_discovery(*ret_registry);
     broker_flush(broker);
     poll(NULL, 0, timeout_ms);
     return 0;
@@ -185,25 +185,26 @@ void worker_registry_on_tick(void *context, bool is_outage)
 {
     WorkerRegistry *registry = context;
     LOCK_GUARD(&registry->mutex);
-    bool needs_roll_call = registry->is_outage && !is_outage;
+    bool needs_discovery = registry->is_outage && !is_outage;
 
     registry->is_outage = is_outage;
     for (size_t i = registry->count; i-- > 0;) {
         Member *member = &registry->members[i];
 
-        needs_roll_call |= lacks_adverts(member);
+        needs_discovery |= lacks_adverts(member);
         if (++member->silent_ticks < SILENT_TICKS && !is_outage)
             continue;
-        config_notice(registry->broker->config, "the worker %.8s on %s has fallen silent",
+        config_notice(registry->broker->config,
+                      "the worker %.8s on %s has stopped sending heartbeats",
                       member->heartbeat.id.text, member->heartbeat.host);
-        strike_off(registry, member);
+        remove_member(registry, member);
     }
     recount(registry);
-    if (needs_roll_call)
-        call_roll(registry);
+    if (needs_discovery)
+        request_discovery(registry);
 }
 
-static int explain_absence(const WorkerRegistry *registry, Error *err)
+static int explain_no_worker(const WorkerRegistry *registry, Error *err)
 {
     const Member *newest = registry->count ? &registry->members[registry->count - 1] : NULL;
     const Heartbeat *heartbeat = newest ? &newest->heartbeat : NULL;
@@ -238,7 +239,7 @@ Requirements worker_registry_requirements(const RunConfig *config, const Tenant 
                            .language = language };
 }
 
-static bool is_open(const Requirements *need, const EnvAdvert *advert)
+static bool is_allowed(const Requirements *need, const EnvAdvert *advert)
 {
     return tenant_may_use(need->tenant, advert->name,
                           need->named_default ? strcmp(advert->name, need->named_default) == 0
@@ -253,7 +254,7 @@ static const EnvAdvert *search(const WorkerRegistry *registry, const Requirement
         const Member *member = &registry->members[i];
         const EnvAdvert *advert = adverts_find(&member->adverts, need->environment);
 
-        if (!advert || !is_open(need, advert) || !is_ready(registry, member) ||
+        if (!advert || !is_allowed(need, advert) || !is_ready(registry, member) ||
             strcmp(member->heartbeat.isolation, isolation) != 0 ||
             advert_check(advert, need->language, err) < 0)
             continue;
@@ -278,7 +279,7 @@ int worker_registry_find(WorkerRegistry *registry, Requirements *need, EnvAdvert
     LOCK_GUARD(&registry->mutex);
 
     if (registry->slots == 0)
-        return explain_absence(registry, err);
+        return explain_no_worker(registry, err);
 
     /* Another tenant's is refused as one that was never there. */
     bool is_known =
@@ -306,19 +307,18 @@ int worker_registry_find(WorkerRegistry *registry, Requirements *need, EnvAdvert
 WorkerStats worker_registry_stats(WorkerRegistry *registry)
 {
     LOCK_GUARD(&registry->mutex);
-    WorkerStats worker_stats = { true, broker_is_connected(registry->broker),
-                                 .slots = registry->slots };
+    WorkerStats stats = { true, broker_is_connected(registry->broker), .slots = registry->slots };
 
     for (size_t i = 0; i < registry->count; i++) {
         const Member *member = &registry->members[i];
 
-        worker_stats.busy += member->heartbeat.busy;
+        stats.busy += member->heartbeat.busy;
         if (member->heartbeat.state == WORKER_MISMATCHED)
-            worker_stats.mismatched++;
+            stats.mismatched++;
         else
-            ++*(is_ready(registry, member) ? &worker_stats.ready : &worker_stats.unready);
+            ++*(is_ready(registry, member) ? &stats.ready : &stats.unready);
     }
-    return worker_stats;
+    return stats;
 }
 
 json_t *worker_registry_describe_workers(WorkerRegistry *registry)
@@ -354,7 +354,7 @@ json_t *worker_registry_describe_environments(WorkerRegistry *registry, const Re
 
         for (size_t j = 0; j < adverts->count && is_ready(registry, &registry->members[i]); j++) {
             const EnvAdvert *advert = &adverts->items[j];
-            if (strlist_has(&names, advert->name) || !is_open(need, advert))
+            if (strlist_has(&names, advert->name) || !is_allowed(need, advert))
                 continue;
             if (!default_name && advert->is_default)
                 default_name = advert->name;

@@ -1,7 +1,4 @@
-/*
- * The workers that are alive, as their heartbeats tell. It decides nothing but whether to take a
- * run in.
- */
+/* The live workers, as their heartbeats describe them. It decides only whether to admit a run. */
 #pragma once
 
 #include "cluster/protocol/heartbeat.h"

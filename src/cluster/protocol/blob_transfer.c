@@ -39,8 +39,8 @@ static int read_chunk(int fd, uint64_t offset, size_t size, Buffer *chunk, Error
                                : error_set(err, ERROR_INPUT, "read a file: it has become shorter");
 }
 
-int transfer_send(Channel *channel, const BlobRef *blob, int fd, Bytes content,
-                  const Cancel *cancel, Error *err)
+int blob_send(Channel *channel, const BlobRef *blob, int fd, Bytes content, const Cancel *cancel,
+              Error *err)
 {
     AUTO(buffer_free) Buffer read = { 0 };
     Error failure;
@@ -63,7 +63,7 @@ int transfer_send(Channel *channel, const BlobRef *blob, int fd, Bytes content,
     return 0;
 }
 
-int transfer_receive(Channel *channel, const BlobRef *blob, int to_fd, Error *err)
+int blob_receive(Channel *channel, const BlobRef *blob, int to_fd, Error *err)
 {
     AUTO(rpc_free) RpcMessage rpc = { 0 };
     Sha256Stream hash;

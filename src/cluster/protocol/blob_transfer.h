@@ -1,4 +1,4 @@
-/* A file on a channel. Both ends know its size and its hash beforehand. */
+/* Sends a file over a channel, in chunks. Both ends know its size and hash beforehand. */
 #pragma once
 
 #include "cluster/protocol/rpc.h"
@@ -17,9 +17,8 @@ int blob_of_file(int fd, BlobRef *ret_blob);
  * Sends the blob's bytes from `fd`, or from `content` if that is -1. A cancel or a failure to
  * read is passed on in place of the rest. This fails only if the channel has ended.
  */
-int transfer_send(Channel *channel, const BlobRef *blob, int fd, Bytes content,
-                  const Cancel *cancel, Error *err);
+int blob_send(Channel *channel, const BlobRef *blob, int fd, Bytes content, const Cancel *cancel,
+              Error *err);
 
-/* After any failure but ERROR_INTERRUPTED and ERROR_CLUSTER_PROTOCOL, the two ends still agree on
- * what comes next. */
-int transfer_receive(Channel *channel, const BlobRef *blob, int to_fd, Error *err);
+/* Only ERROR_INTERRUPTED and ERROR_CLUSTER_PROTOCOL leave the two ends out of sync. */
+int blob_receive(Channel *channel, const BlobRef *blob, int to_fd, Error *err);

@@ -55,16 +55,15 @@ uint64_t codec_value(Codec *codec, uint64_t value, uint64_t most)
 
     uint64_t byte = 0x80;
     value = 0;
-    for (unsigned handler = 0; handler < 64 && (byte & 0x80); handler += 7) {
+    for (unsigned shift = 0; shift < 64 && (byte & 0x80); shift += 7) {
         byte = (unsigned char)*take(codec, 1).data;
-        value |= (byte & 0x7f) << handler;
+        value |= (byte & 0x7f) << shift;
     }
     codec_require(codec, !(byte & 0x80) && value <= most);
     return codec->failed ? 0 : value;
 }
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
-               "a short field is a long one's beginning");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "codec_number() needs it");
 
 void codec_number(Codec *codec, void *field, size_t size, uint64_t most)
 {
@@ -124,12 +123,12 @@ bool codec_next(Codec *codec, size_t index, size_t count, size_t most)
 }
 
 static void codec_str_list(Codec *codec, StrList *list, size_t most,
-                           void (*codec_transfer)(Codec *, char **))
+                           void (*codec_item)(Codec *, char **))
 {
     for (size_t i = 0; codec_next(codec, i, list->count, most); i++) {
         char *item = codec->is_reading ? NULL : list->items[i];
 
-        codec_transfer(codec, &item);
+        codec_item(codec, &item);
         if (codec->is_reading)
             strlist_adopt(list, item);
     }

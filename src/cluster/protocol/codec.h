@@ -1,7 +1,7 @@
 /*
- * Values as bytes. One function describes a structure for both directions, so that its writer and
- * its reader can't disagree. What is read is hostile: each value has a bound, and after the first
- * that breaks one, all the rest read as empty.
+ * The cluster's binary encoding. One function describes a structure for both directions, so that
+ * its writer and its reader can't disagree. What is read is hostile: each value has a bound, and
+ * after the first that breaks one, all the rest read as empty.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 #include "base/sha256.h"
 #include "base/strlist.h"
 
-/* All zeroes is one to write to. */
+/* All zeroes is a writer. */
 typedef struct Codec {
     Buffer bytes;
     bool is_reading;
@@ -45,10 +45,7 @@ void codec_buffer(Codec *codec, Buffer *buffer, uint64_t most);
 void codec_list(Codec *codec, StrList *list);
 void codec_labels(Codec *codec, StrList *list, size_t most);
 
-/*
- * Any bytes but NUL. A label is short and is made one printable channel. Only `optional` may be
- * NULL.
- */
+/* Any bytes but NUL. A label is cut to one short, printable line. Only `optional` may be NULL. */
 void codec_text(Codec *codec, char **text);
 void codec_optional(Codec *codec, char **text);
 void codec_label(Codec *codec, char **text);

@@ -13,7 +13,7 @@ enum {
     MAX_MOUNT_SETS = 65536,
 };
 
-/* Where the folders are on the worker is nobody else's business. */
+/* A service is not told where the folders are on the worker. */
 static StrList mount_names(const StrList *mounts)
 {
     StrList names = { 0 };
@@ -151,13 +151,13 @@ int advert_check(const EnvAdvert *advert, Language language, Error *err)
     return error_return(err);
 }
 
-static void codec_worker_env(Codec *codec, WorkerEnv *worker_env)
+static void codec_worker_env(Codec *codec, WorkerEnv *env)
 {
-    codec_labels(codec, &worker_env->visible_paths, MAX_PATHS);
-    codec_labels(codec, &worker_env->mounts, MAX_PATHS);
-    CODEC_FLAG(codec, worker_env->is_unexpected);
-    if (worker_env->is_unexpected)
-        codec_inventory(codec, &worker_env->inventory);
+    codec_labels(codec, &env->visible_paths, MAX_PATHS);
+    codec_labels(codec, &env->mounts, MAX_PATHS);
+    CODEC_FLAG(codec, env->is_unexpected);
+    if (env->is_unexpected)
+        codec_inventory(codec, &env->inventory);
 }
 
 void worker_env_write(Codec *codec, const EnvInfo *env_info, const Sha256 *expected)
@@ -169,16 +169,16 @@ void worker_env_write(Codec *codec, const EnvInfo *env_info, const Sha256 *expec
                                           *env_info->inventory });
 }
 
-void worker_env_read(Codec *codec, WorkerEnv *worker_env)
+void worker_env_read(Codec *codec, WorkerEnv *env)
 {
-    worker_env_free(worker_env);
-    codec_worker_env(codec, worker_env);
+    worker_env_free(env);
+    codec_worker_env(codec, env);
 }
 
-void worker_env_free(WorkerEnv *worker_env)
+void worker_env_free(WorkerEnv *env)
 {
-    strlist_free(&worker_env->visible_paths);
-    strlist_free(&worker_env->mounts);
-    inventory_free(&worker_env->inventory);
-    *worker_env = (WorkerEnv){ 0 };
+    strlist_free(&env->visible_paths);
+    strlist_free(&env->mounts);
+    inventory_free(&env->inventory);
+    *env = (WorkerEnv){ 0 };
 }

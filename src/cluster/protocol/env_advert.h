@@ -11,7 +11,7 @@ typedef struct EnvAdvert {
     const char *origin;
     Inventory inventory;
     StrList mounts;
-    Error lacks[MAX_LANGUAGES]; /* the code is 0 for a language that it has */
+    Error lacks[MAX_LANGUAGES]; /* the kind is 0 for a language that it has */
 } EnvAdvert;
 
 typedef struct EnvAdverts {
@@ -26,10 +26,10 @@ typedef struct EnvAdverts {
  */
 Sha256 mount_set_of(const Tenant *tenant);
 
-/* This machine's. One that is broken is left out, with a channel in `problems`. */
+/* This machine's. One that is broken is left out, with a line in `problems`. */
 EnvAdverts adverts_probe(const RunConfig *config, StrList *problems);
 
-/* It is another once an environment has been made, replaced or removed. A new string. */
+/* It changes when an environment has been made, replaced or removed. A new string. */
 char *adverts_stamp(const RunConfig *config);
 
 void codec_adverts(Codec *codec, EnvAdverts *adverts);
@@ -43,7 +43,7 @@ EnvAdvert advert_copy(const EnvAdvert *advert, const Tenant *tenant);
 void advert_free(EnvAdvert *advert);
 int advert_check(const EnvAdvert *advert, Language language, Error *err);
 
-/* What a run finds where it has landed. The packages come along only if they were not expected. */
+/* The environment that a run got. Its inventory is sent only if the service expected another. */
 typedef struct WorkerEnv {
     StrList visible_paths;
     StrList mounts;

@@ -45,8 +45,8 @@ void heartbeat_write(const Heartbeat *heartbeat, Bytes adverts, Buffer *out)
 
     json_object_set_new(object, "stamp", json_string(heartbeat->stamp.text));
 
-    AUTO_FREE char *channel = json_to_line(object);
-    buffer_printf(out, "%s\n", channel);
+    AUTO_FREE char *line = json_to_line(object);
+    buffer_printf(out, "%s\n", line);
     buffer_append(out, adverts);
 }
 
@@ -72,8 +72,8 @@ static bool read_details(const json_t *object, Heartbeat *heartbeat)
 
 bool heartbeat_read(Bytes *message, Heartbeat *ret_heartbeat)
 {
-    Bytes channel = bytes_split(message, '\n');
-    json_auto_t *object = json_loadb(channel.data, channel.size, 0, NULL);
+    Bytes line = bytes_split(message, '\n');
+    json_auto_t *object = json_loadb(line.data, line.size, 0, NULL);
 
     *ret_heartbeat = (Heartbeat){ .state = WORKER_MISMATCHED };
     READ_TEXT(object, "host", ret_heartbeat->host);

@@ -1,7 +1,7 @@
 /*
- * What a worker says of itself, each second. Its first line is JSON, in which `protocol`, `id`,
- * `host` and `version` keep their meaning in every version, so that a mismatch can be named. After
- * a roll call or a change, its adverts follow.
+ * The status that a worker publishes each second. Its first line is JSON, in which `protocol`,
+ * `id`, `host` and `version` keep their meaning in every version, so that a mismatch can be named.
+ * After a discovery request or a change, its adverts follow.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 #include "cluster/protocol/env_advert.h"
 
 #define HEARTBEAT_SUBJECT "cloche.workers"
-#define ROLL_CALL_SUBJECT "cloche.rollcall" /* it holds the caller's protocol */
+#define DISCOVERY_SUBJECT "cloche.rollcall" /* it holds the caller's protocol */
 
 typedef enum WorkerState {
     WORKER_READY,

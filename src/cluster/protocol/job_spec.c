@@ -83,8 +83,7 @@ static void codec_input(Codec *codec, Input *input)
     }
 }
 
-/* Makes `sent`, whose bytes are at hand, either one that encloses them or one that has their hash.
- */
+/* Turns an input whose bytes are at hand into one that either encloses them or has their hash. */
 static int enclose_or_hash(Input *sent, bool may_enclose, BlobRef *ret_blob, Error *err)
 {
     AUTO_CLOSE int fd = input_is_file(sent) ? input_open_or_explain(sent, err) : -1;
@@ -128,7 +127,7 @@ static int write_input(Codec *codec, const Input *input, BlobRef *ret_blob, Erro
 }
 
 int job_spec_write(Codec *codec, JobSpec *job_spec, const ExecSpec *spec, const StrList *passed,
-                   BlobRef *ret_parcels, Error *err)
+                   BlobRef *ret_blobs, Error *err)
 {
     AUTO(strlist_free) StrList env = { 0 };
 
@@ -140,7 +139,7 @@ int job_spec_write(Codec *codec, JobSpec *job_spec, const ExecSpec *spec, const 
     codec_job_spec(codec, job_spec);
     codec_spec(codec, (ExecSpec *)spec, &env);
     for (size_t i = 0; codec_next(codec, i, spec->input_count, SIZE_MAX); i++)
-        if (write_input(codec, &spec->inputs[i], &ret_parcels[i], err) < 0)
+        if (write_input(codec, &spec->inputs[i], &ret_blobs[i], err) < 0)
             return error_return(err);
     return 0;
 }

@@ -12,11 +12,11 @@ typedef struct JobSpec {
 } JobSpec;
 
 /*
- * `passed` names variables of this process that the run gets. `ret_parcels` has a zeroed place for
- * each input, which is filled in if the worker may ask for its bytes.
+ * `passed` names environment variables of this process that the run gets. `ret_blobs` has a zeroed
+ * item for each input, which is filled in if the worker may ask for its bytes.
  */
 int job_spec_write(Codec *codec, JobSpec *job_spec, const ExecSpec *spec, const StrList *passed,
-                   BlobRef *ret_parcels, Error *err);
+                   BlobRef *ret_blobs, Error *err);
 
 /*
  * The spec's Bytes last as long as the codec. An input that is yet to be found by its hash is a

@@ -24,14 +24,14 @@ static void codec_file(Codec *codec, StoredFile *file, uint64_t max_bytes)
     file->sha256 = blob.sha256;
 }
 
-static void codec_file_entry(Codec *codec, FileEntry *file_entry)
+static void codec_file_entry(Codec *codec, FileEntry *entry)
 {
-    codec_text(codec, &file_entry->path);
-    CODEC_NUMBER(codec, file_entry->bytes, INT64_MAX);
-    CODEC_NUMBER(codec, file_entry->changed.tv_sec, UINT64_MAX);
-    CODEC_NUMBER(codec, file_entry->changed.tv_nsec, SECOND_NS);
-    if (codec_value(codec, file_entry->artifact.name != NULL, 1))
-        codec_file(codec, &file_entry->artifact, CODEC_LARGE);
+    codec_text(codec, &entry->path);
+    CODEC_NUMBER(codec, entry->bytes, INT64_MAX);
+    CODEC_NUMBER(codec, entry->changed.tv_sec, UINT64_MAX);
+    CODEC_NUMBER(codec, entry->changed.tv_nsec, SECOND_NS);
+    if (codec_value(codec, entry->artifact.name != NULL, 1))
+        codec_file(codec, &entry->artifact, CODEC_LARGE);
 }
 
 static void codec_snapshot(Codec *codec, WorkspaceSnapshot *snapshot)
@@ -42,36 +42,36 @@ static void codec_snapshot(Codec *codec, WorkspaceSnapshot *snapshot)
         snapshot_close(snapshot);
 }
 
-void codec_collect_request(Codec *codec, CollectRequest *collect_request)
+void codec_collect_request(Codec *codec, CollectRequest *request)
 {
-    codec_list(codec, &collect_request->policy.allowed_kinds);
-    codec_list(codec, &collect_request->policy.forbidden_types);
-    codec_snapshot(codec, &collect_request->before);
+    codec_list(codec, &request->policy.allowed_kinds);
+    codec_list(codec, &request->policy.forbidden_types);
+    codec_snapshot(codec, &request->before);
 }
 
 /* Checks read the stored file. If the caller has deleted that, it must come again. */
 void collect_request_write(Codec *codec, const Collection *collection)
 {
-    CollectRequest collect_request = { .policy = *collection->policy };
-    WorkspaceSnapshot *before = &collect_request.before;
+    CollectRequest request = { .policy = *collection->policy };
+    WorkspaceSnapshot *before = &request.before;
 
     for (size_t i = 0; collection->before && i < collection->before->count; i++) {
-        FileEntry *held = ARRAY_PUSH(before->items, before->count);
+        FileEntry *entry = ARRAY_PUSH(before->items, before->count);
 
-        *held = collection->before->items[i];
-        if (held->artifact.name && collection->spec->is_checked &&
-            !file_sink_has(collection->sink, &held->artifact.id))
-            held->artifact.name = NULL;
+        *entry = collection->before->items[i];
+        if (entry->artifact.name && collection->spec->is_checked &&
+            !file_sink_has(collection->sink, &entry->artifact.id))
+            entry->artifact.name = NULL;
     }
-    codec_collect_request(codec, &collect_request);
+    codec_collect_request(codec, &request);
     free(before->items);
 }
 
-void collect_request_free(CollectRequest *collect_request)
+void collect_request_free(CollectRequest *request)
 {
-    strlist_free(&collect_request->policy.allowed_kinds);
-    strlist_free(&collect_request->policy.forbidden_types);
-    snapshot_free(&collect_request->before);
+    strlist_free(&request->policy.allowed_kinds);
+    strlist_free(&request->policy.forbidden_types);
+    snapshot_free(&request->before);
 }
 
 static void codec_files(Codec *codec, StoredFiles *files, size_t most, const Limits *limits)
@@ -85,7 +85,7 @@ static void codec_files(Codec *codec, StoredFiles *files, size_t most, const Lim
     }
 }
 
-/* A reader's reasons are the set of outputs's own. */
+/* A reader's reasons belong to `outputs`. */
 static void codec_rejections(Codec *codec, Outputs *outputs)
 {
     for (size_t i = 0; codec_next(codec, i, outputs->rejected_count, MAX_LISTED_REJECTIONS); i++) {
@@ -147,8 +147,8 @@ static int send_files(Channel *channel, const FileSink *sink, const StoredFiles 
 
         if (fd < 0)
             return error_errno(err, "open the stored file");
-        if (transfer_send(channel, &(BlobRef){ file->bytes, file->sha256 }, fd, bytes_of(""),
-                          CANCEL_NEVER, err) < 0)
+        if (blob_send(channel, &(BlobRef){ file->bytes, file->sha256 }, fd, bytes_of(""),
+                      CANCEL_NEVER, err) < 0)
             return error_return(err);
     }
     return 0;
@@ -165,8 +165,9 @@ int outputs_send(Channel *channel, const FileSink *sink, Outputs *outputs, Error
     return send_files(channel, sink, &outputs->displays, err);
 }
 
-static int take_files(Channel *channel, const char *temp_folder, const StoredFiles *listed,
-                      bool are_displays, const Collection *collection, Outputs *outputs, Error *err)
+static int receive_files(Channel *channel, const char *temp_folder, const StoredFiles *listed,
+                         bool are_displays, const Collection *collection, Outputs *outputs,
+                         Error *err)
 {
     for (size_t i = 0; i < listed->count; i++) {
         const StoredFile *file = &listed->items[i];
@@ -174,7 +175,7 @@ static int take_files(Channel *channel, const char *temp_folder, const StoredFil
 
         if (fd < 0)
             return error_errno(err, "make a file in the state folder");
-        if (transfer_receive(channel, &(BlobRef){ file->bytes, file->sha256 }, fd, err) < 0 ||
+        if (blob_receive(channel, &(BlobRef){ file->bytes, file->sha256 }, fd, err) < 0 ||
             collect_copy(fd, file->name, are_displays, collection, outputs, err) < 0)
             return error_wrap(err, "take a file from the worker");
     }
@@ -186,19 +187,18 @@ static bool is_same(const StoredFile *a, const StoredFile *b)
     return a->name && strcmp(a->name, b->name) == 0 && strcmp(a->sha256.text, b->sha256.text) == 0;
 }
 
-/* It is one that has just been taken, or the one that was there before, or it was rejected here. */
-static void identify(FileEntry *file_entry, const StoredFiles *taken,
-                     const WorkspaceSnapshot *before)
+/* Its artifact has just been received, or was there before, or was rejected here. */
+static void identify(FileEntry *entry, const StoredFiles *taken, const WorkspaceSnapshot *before)
 {
-    AUTO(stored_file_free) StoredFile claimed = file_entry->artifact;
-    const FileEntry *old = snapshot_find(before, file_entry->path);
+    AUTO(stored_file_free) StoredFile claimed = entry->artifact;
+    const FileEntry *old = snapshot_find(before, entry->path);
     const StoredFile *found = old && is_same(&old->artifact, &claimed) ? &old->artifact : NULL;
 
     for (size_t i = 0; i < taken->count; i++)
         found = is_same(&taken->items[i], &claimed) ? &taken->items[i] : found;
-    file_entry->artifact = (StoredFile){ 0 };
+    entry->artifact = (StoredFile){ 0 };
     if (found)
-        file_entry_set_artifact(file_entry, found);
+        file_entry_set_artifact(entry, found);
 }
 
 /* What only a step may have. */
@@ -224,8 +224,8 @@ int outputs_receive(Channel *channel, RpcMessage *rpc, const char *temp_folder,
     AUTO(stored_files_free) StoredFiles displays = outputs->displays;
     outputs->artifacts = outputs->displays = (StoredFiles){ 0 };
     if (rpc_check(rpc, RPC_OUTPUTS, err) < 0 ||
-        take_files(channel, temp_folder, &artifacts, false, collection, outputs, err) < 0 ||
-        take_files(channel, temp_folder, &displays, true, collection, outputs, err) < 0)
+        receive_files(channel, temp_folder, &artifacts, false, collection, outputs, err) < 0 ||
+        receive_files(channel, temp_folder, &displays, true, collection, outputs, err) < 0)
         return error_return(err);
 
     for (size_t i = 0; i < outputs->snapshot.count; i++)

@@ -1,6 +1,6 @@
 /*
- * A set of outputs on its way from a worker to the service. The worker has screened its files, and
- * the service screens them again, under ids of its own.
+ * A run's outputs on their way from a worker to the service. The worker has scanned the files, and
+ * the service scans them again, under ids of its own.
  */
 #pragma once
 
@@ -14,10 +14,10 @@ typedef struct CollectRequest {
 } CollectRequest;
 
 void collect_request_write(Codec *codec, const Collection *collection);
-void codec_collect_request(Codec *codec, CollectRequest *collect_request);
-void collect_request_free(CollectRequest *collect_request);
+void codec_collect_request(Codec *codec, CollectRequest *request);
+void collect_request_free(CollectRequest *request);
 
-/* Sends HARVEST and its files. After a failure the channel is of no more use. */
+/* Sends OUTPUTS and its files. After a failure the channel is of no more use. */
 int outputs_send(Channel *channel, const FileSink *sink, Outputs *outputs, Error *err);
 
 /* Reads that message, and takes the files that follow it. Likewise. */

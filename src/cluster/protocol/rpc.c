@@ -25,7 +25,7 @@ int rpc_send(Channel *channel, const RpcMessage *rpc, Error *err)
 {
     return channel_send(channel, buffer_bytes(&rpc->codec.bytes))
                ? 0
-               : error_set(err, ERROR_INTERRUPTED, "the line has ended");
+               : error_set(err, ERROR_INTERRUPTED, "the channel has ended");
 }
 
 void rpc_post(Channel *channel, const RpcMessage *rpc)
@@ -33,7 +33,7 @@ void rpc_post(Channel *channel, const RpcMessage *rpc)
     channel_post(channel, buffer_bytes(&rpc->codec.bytes));
 }
 
-static int garbled(Error *err)
+static int protocol_error(Error *err)
 {
     return error_set(err, ERROR_CLUSTER_PROTOCOL,
                      "understand the other end: it broke the protocol");
@@ -49,17 +49,17 @@ int rpc_receive(Channel *channel, const Cancel *cancel, uint64_t deadline_ms, ui
     if (status == -ERROR_CANCELLED)
         return error_set(err, ERROR_CANCELLED, "cancelled");
     if (status == -ERROR_TOO_LARGE)
-        return garbled(err);
+        return protocol_error(err);
     if (status < 0)
-        return error_set(err, ERROR_INTERRUPTED, "the line has ended");
+        return error_set(err, ERROR_INTERRUPTED, "the channel has ended");
 
     CODEC_NUMBER(&rpc->codec, rpc->kind, RPC_KIND_COUNT - 1);
-    return rpc->codec.failed ? garbled(err) : 0;
+    return rpc->codec.failed ? protocol_error(err) : 0;
 }
 
 int rpc_check(const RpcMessage *rpc, RpcKind kind, Error *err)
 {
-    return rpc->kind == kind && codec_is_whole(&rpc->codec) ? 0 : garbled(err);
+    return rpc->kind == kind && codec_is_whole(&rpc->codec) ? 0 : protocol_error(err);
 }
 
 /* Only the kinds that the runner tells apart, and none by which a back end steers it. */

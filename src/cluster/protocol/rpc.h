@@ -1,15 +1,15 @@
 /*
- * What a service and a worker say on a channel. The service's messages are the calls of the back
- * end's vtable, for one of two places: that of the run or session, and that of its subruns.
+ * The messages between a service and a worker. The service's are the calls of the back end's
+ * vtable, for one of two slots: that of the run or session, and that of its subruns.
  *
- *   service                worker
- *   PREPARE  a job spec  OPENED, then a WANT for each input that it lacks, then STAGED
- *   EXECUTE                OUTPUT as it comes, if that was asked for, then EXECUTED
- *   COLLECT                HARVEST
- *   DISMISS  a subrun, or else the step
+ *   service                          worker
+ *   PREPARE  a job spec              OPENED, a WANT for each input that it lacks, then STAGED
+ *   EXECUTE                          OUTPUT as it comes, if that was asked for, then EXECUTED
+ *   COLLECT                          OUTPUTS
+ *   CLOSE    a subrun, or the step
  *
- * A WANT is answered with a file, and STAGED and HARVEST are followed by those that they list. A
- * file is a run of CHUNKs. FAILED can take the place of any answer or chunk.
+ * A WANT is answered with a file, and STAGED and OUTPUTS are followed by those that they list. A
+ * file is a series of CHUNKs. FAILED can take the place of any answer or chunk.
  *
  * A service may send EXECUTE and COLLECT ahead. After a FAILED, those get no answer.
  */
@@ -43,10 +43,7 @@ typedef struct RpcMessage {
 RpcMessage rpc_new(RpcKind kind);
 void rpc_free(RpcMessage *rpc);
 
-/*
- * Both fail with ERROR_INTERRUPTED once the channel has ended, and the second with
- * ERROR_CLUSTER_PROTOCOL or as channel_receive().
- */
+/* Both fail with ERROR_INTERRUPTED once the channel has ended. The second can be cancelled. */
 int rpc_send(Channel *channel, const RpcMessage *rpc, Error *err);
 int rpc_receive(Channel *channel, const Cancel *cancel, uint64_t deadline_ms, uint64_t max_bytes,
                 RpcMessage *rpc, Error *err);
@@ -54,12 +51,10 @@ int rpc_receive(Channel *channel, const Cancel *cancel, uint64_t deadline_ms, ui
 /* See channel_post(). That the channel has ended shows at its next use. */
 void rpc_post(Channel *channel, const RpcMessage *rpc);
 
-/* Fails with ERROR_CLUSTER_PROTOCOL unless it is of that kind and has been read to its end, with
- * nothing amiss. */
+/* ERROR_CLUSTER_PROTOCOL unless it is of that kind, valid, and has been read to its end. */
 int rpc_check(const RpcMessage *rpc, RpcKind kind, Error *err);
 
-/* `report` may be NULL in either. The second returns the failure, with a code that a run could
- * have. */
+/* `report` may be NULL. The second returns the failure, as a kind that a local run could have. */
 int rpc_send_failure(Channel *channel, const Error *failure, const Report *report, Error *err);
 int rpc_read_failure(RpcMessage *rpc, uint64_t output_bytes, Report *report, Error *err);
 

@@ -23,12 +23,12 @@ static void notice(const Broker *broker, const char *what, const char *detail)
 int broker_error(natsStatus status, Error *err)
 {
     natsStatus last;
-    Bytes words = bytes_of(nats_GetLastError(&last));
+    Bytes text = bytes_of(nats_GetLastError(&last));
 
     /* They begin with a place in the library's source. */
-    if (last != status || !bytes_seek(&words, "): "))
-        words = bytes_of(natsStatus_GetText(status));
-    return error_set(err, ERROR_BROKER, "%s", words.data);
+    if (last != status || !bytes_seek(&text, "): "))
+        text = bytes_of(natsStatus_GetText(status));
+    return error_set(err, ERROR_BROKER, "%s", text.data);
 }
 
 static void on_disconnected(natsConnection *connection, void *broker)
@@ -48,15 +48,15 @@ static void on_closed(natsConnection *connection, void *broker)
     const char *reason = NULL;
 
     natsConnection_GetLastError(connection, &reason);
-    notice(broker, "the broker has turned Cloche away for good: ", bytes_of(reason).data);
+    notice(broker, "the broker has closed the connection for good: ", bytes_of(reason).data);
 }
 
-static void on_trouble(natsConnection *connection, natsSubscription *subscription,
-                       natsStatus status, void *broker)
+static void on_error(natsConnection *connection, natsSubscription *subscription, natsStatus status,
+                     void *broker)
 {
     (void)connection;
     (void)subscription;
-    notice(broker, "trouble with the broker: ", natsStatus_GetText(status));
+    notice(broker, "error from the broker:  ", natsStatus_GetText(status));
 }
 
 static natsStatus set_behaviour(natsOptions *options, Broker *broker, const char *role)
@@ -74,7 +74,7 @@ static natsStatus set_behaviour(natsOptions *options, Broker *broker, const char
         natsOptions_SetDisconnectedCB(options, on_disconnected, broker),
         natsOptions_SetReconnectedCB(options, on_reconnected, broker),
         natsOptions_SetClosedCB(options, on_closed, broker),
-        natsOptions_SetErrorHandler(options, on_trouble, broker),
+        natsOptions_SetErrorHandler(options, on_error, broker),
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(results); i++)
@@ -83,7 +83,7 @@ static natsStatus set_behaviour(natsOptions *options, Broker *broker, const char
     return NATS_OK;
 }
 
-/* By itself, libnats would take tls:// for a wish, and talk in the clear to a server without it. */
+/* libnats takes tls:// as optional, and would talk in the clear to a server without TLS. */
 static natsStatus set_security(natsOptions *options, const BrokerConfig *config)
 {
     natsStatus status = NATS_OK;
@@ -140,10 +140,10 @@ static natsStatus log_in(Broker *broker, natsOptions *options)
     return status;
 }
 
-static natsStatus dial(Broker *broker, const StrList *urls, const char *role)
+static natsStatus open_connection(Broker *broker, const StrList *urls, const char *role)
 {
     natsOptions *options = NULL;
-    jsOptions patient = { .Wait = TIMEOUT_MS };
+    jsOptions js_options = { .Wait = TIMEOUT_MS };
     natsStatus status = natsOptions_Create(&options);
 
     if (status == NATS_OK)
@@ -155,7 +155,7 @@ static natsStatus dial(Broker *broker, const StrList *urls, const char *role)
     if (status == NATS_OK)
         status = log_in(broker, options);
     if (status == NATS_OK)
-        status = natsConnection_JetStream(&broker->jetstream, broker->connection, &patient);
+        status = natsConnection_JetStream(&broker->jetstream, broker->connection, &js_options);
     natsOptions_Destroy(options);
     return status;
 }
@@ -185,7 +185,7 @@ int broker_connect(const RunConfig *config, const char *role, Broker **ret_broke
     broker->config = config;
     broker->is_closed = true;
 
-    natsStatus status = dial(broker, &urls, role);
+    natsStatus status = open_connection(broker, &urls, role);
     if (status == NATS_OK &&
         natsConnection_GetMaxPayload(broker->connection) >= (int64_t)MESSAGE_BYTES) {
         broker->is_closed = false;
@@ -245,7 +245,7 @@ int broker_listen(Broker *broker, const char *subject, MessageHandler handler, v
     return 0;
 }
 
-/* libnats would keep it for later, and by then it would be stale. */
+/* While disconnected, libnats would buffer a message, which would be stale by the time it left. */
 void broker_send(Broker *broker, const char *subject, const char *reply, Bytes body)
 {
     if (!broker_is_connected(broker))

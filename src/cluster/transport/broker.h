@@ -1,4 +1,4 @@
-/* The connection to NATS. It comes back by itself, and whatever is sent meanwhile may be lost. */
+/* The connection to NATS. It reconnects by itself, and whatever is sent meanwhile may be lost. */
 #pragma once
 
 #include <nats/nats.h>
@@ -7,7 +7,7 @@
 
 #include "config/config.h"
 
-/* Of all that a service and a worker say to each other. Any change to that takes a new one. */
+/* The version of all messages between a service and a worker. Any change takes a new one. */
 #define PROTOCOL "2"
 
 /* What the broker must take as one message, at least. */
@@ -18,7 +18,7 @@ typedef struct NatsMessage {
     const char *subject;
     const char *reply; /* or NULL */
     Bytes body;
-    const char *status; /* NULL unless it is the broker's own word, such as "408" */
+    const char *status; /* NULL unless it is the broker's own reply, such as "408" */
 } NatsMessage;
 
 typedef void (*MessageHandler)(void *context, const NatsMessage *incoming);
@@ -42,7 +42,7 @@ typedef struct Broker {
 /* `role` is for the broker's list of its clients. */
 int broker_connect(const RunConfig *config, const char *role, Broker **ret_broker, Error *err);
 
-/* Each handler is called in a thread of its own, in the order of the mail. */
+/* Each handler is called in a thread of its own, in the order of arrival. */
 int broker_listen(Broker *broker, const char *subject, MessageHandler handler, void *context,
                   Error *err);
 
@@ -53,7 +53,7 @@ void broker_send(Broker *broker, const char *subject, const char *reply, Bytes b
 void broker_flush(Broker *broker);
 bool broker_is_connected(Broker *broker);
 
-/* Fails with libnats's last words in this thread. */
+/* Fails with libnats's last error in this thread. */
 int broker_error(natsStatus status, Error *err);
 
 /* No handler runs after this. Sending is still harmless. */

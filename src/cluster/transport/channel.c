@@ -14,7 +14,7 @@
 enum {
     AWAITED_TICKS = 2, /* of silence, before a ping */
     IDLE_TICKS = 10,
-    DOUBTFUL_PINGS = 3, /* unanswered, before another worker may take the job over */
+    TAKEOVER_PINGS = 3, /* unanswered, before another worker may take the job over */
     FATAL_PINGS = 8,
     SEND_TIMEOUT_MS = 120000,
     CANCEL_TIMEOUT_MS = 45000,
@@ -45,16 +45,16 @@ struct Channel {
     Endpoint endpoint;
     ChannelMux *mux;
     Peer successor; /* who has called since the peer fell silent */
-    ChannelState flow;
+    ChannelState state;
     bool is_awaited;
     int wake_fd;
     int interrupt_fd; /* -1 at a service's end */
     bool is_interrupted;
 
-    /* The user's own, which need no lock. */
+    /* Only the thread that uses the channel touches these, so they need no lock. */
     Buffer held;
     size_t held_used;
-    Cancel heeded;
+    Cancel cancel;
     uint64_t give_up_ms; /* 0 until that has fired */
 };
 
@@ -80,53 +80,53 @@ static void codec_frame(Codec *codec, Frame *frame)
 
 static bool is_up(const Channel *channel)
 {
-    return *channel->endpoint.peer.token.text && !channel->flow.has_ended;
+    return *channel->endpoint.peer.token.text && !channel->state.has_ended;
 }
 
-static uint64_t written(const ChannelState *flow)
+static uint64_t written(const ChannelState *state)
 {
-    return flow->dropped + flow->outbox.size;
+    return state->dropped + state->outbox.size;
 }
 
-static Bytes unconfirmed(const ChannelState *flow)
+static Bytes unconfirmed(const ChannelState *state)
 {
-    return bytes_skip(buffer_bytes(&flow->outbox), flow->confirmed - flow->dropped);
+    return bytes_skip(buffer_bytes(&state->outbox), state->confirmed - state->dropped);
 }
 
-static uint64_t received(const ChannelState *flow)
+static uint64_t received(const ChannelState *state)
 {
-    return flow->consumed + flow->inbox.size;
+    return state->consumed + state->inbox.size;
 }
 
 static void send_frame(Channel *channel, const char *kind, Bytes data)
 {
-    ChannelState *flow = &channel->flow;
-    Frame frame = { flow->sent, received(flow), flow->consumed, flow->interrupted, data };
+    ChannelState *state = &channel->state;
+    Frame frame = { state->sent, received(state), state->consumed, state->interrupted, data };
     AUTO(codec_free) Codec codec = { 0 };
 
     buffer_append(&codec.bytes, bytes_of(channel->mux->address.text));
     codec_frame(&codec, &frame);
     mux_send(channel->mux, &channel->endpoint.peer, &channel->endpoint.job, kind, NULL,
              buffer_bytes(&codec.bytes));
-    flow->sent += data.size;
-    flow->reported = flow->consumed;
+    state->sent += data.size;
+    state->reported = state->consumed;
 }
 
 static void flush(Channel *channel)
 {
-    const ChannelState *flow = &channel->flow;
-    Bytes window = bytes_head(unconfirmed(flow), WINDOW_BYTES);
+    const ChannelState *state = &channel->state;
+    Bytes window = bytes_head(unconfirmed(state), WINDOW_BYTES);
 
-    while (is_up(channel) && flow->sent - flow->confirmed < window.size)
+    while (is_up(channel) && state->sent - state->confirmed < window.size)
         send_frame(channel, "data",
-                   bytes_head(bytes_skip(window, flow->sent - flow->confirmed), PIECE_BYTES));
+                   bytes_head(bytes_skip(window, state->sent - state->confirmed), PIECE_BYTES));
 }
 
 static void update_interrupt(Channel *channel)
 {
-    const ChannelState *flow = &channel->flow;
+    const ChannelState *state = &channel->state;
     bool is_interrupted =
-        flow->has_ended || (flow->peer_interrupted && flow->peer_interrupted >= flow->rpc_end);
+        state->has_ended || (state->peer_interrupted && state->peer_interrupted >= state->rpc_end);
 
     if (channel->interrupt_fd < 0 || is_interrupted == channel->is_interrupted)
         return;
@@ -143,7 +143,7 @@ static void end(Endpoint *endpoint)
 
     if (!is_up(channel))
         return;
-    channel->flow.has_ended = true;
+    channel->state.has_ended = true;
     update_interrupt(channel);
     eventfd_write(channel->wake_fd, 1);
 }
@@ -159,40 +159,39 @@ static bool hang_up(Channel *channel)
 }
 
 /* Returns whether a sender that was waiting can go on. */
-static bool confirm(ChannelState *flow, uint64_t consumed)
+static bool confirm(ChannelState *state, uint64_t consumed)
 {
-    bool was_full = unconfirmed(flow).size >= WINDOW_BYTES;
+    bool was_full = unconfirmed(state).size >= WINDOW_BYTES;
 
-    if (consumed <= flow->confirmed)
+    if (consumed <= state->confirmed)
         return false;
-    flow->confirmed = consumed;
-    flow->sent = MAX(flow->sent, consumed);
+    state->confirmed = consumed;
+    state->sent = MAX(state->sent, consumed);
 
-    /* Posted output can pile up to a run's whole limit, which is too much to move under the lock.
-     */
-    if (unconfirmed(flow).size <= 2 * WINDOW_BYTES) {
-        buffer_drop_front(&flow->outbox, consumed - flow->dropped);
-        flow->dropped = consumed;
+    /* Posted output can pile up to a run's whole limit: too much to move under the lock. */
+    if (unconfirmed(state).size <= 2 * WINDOW_BYTES) {
+        buffer_drop_front(&state->outbox, consumed - state->dropped);
+        state->dropped = consumed;
     }
-    if (flow->outbox.size == 0)
-        buffer_free(&flow->outbox);
+    if (state->outbox.size == 0)
+        buffer_free(&state->outbox);
     return was_full;
 }
 
 /* Returns whether any of it was new. */
 static bool accept_data(Channel *channel, const Frame *frame)
 {
-    ChannelState *flow = &channel->flow;
+    ChannelState *state = &channel->state;
 
-    if (frame->offset > received(flow)) {
-        if (!flow->has_asked_again)
+    if (frame->offset > received(state)) {
+        if (!state->has_asked_again)
             send_frame(channel, "again", bytes_of(""));
-        flow->has_asked_again = true;
+        state->has_asked_again = true;
         return false;
     }
-    if (frame->offset + frame->data.size <= received(flow))
+    if (frame->offset + frame->data.size <= received(state))
         return false;
-    buffer_append(&flow->inbox, bytes_skip(frame->data, received(flow) - frame->offset));
+    buffer_append(&state->inbox, bytes_skip(frame->data, received(state) - frame->offset));
     return true;
 }
 
@@ -200,28 +199,28 @@ static bool on_frame(Endpoint *endpoint, Bytes kind, Bytes bytes)
 {
     Channel *channel = (Channel *)endpoint;
     AUTO(codec_free) Codec codec = codec_reader(bytes);
-    ChannelState *flow = &channel->flow;
+    ChannelState *state = &channel->state;
     Frame frame = { 0 };
 
-    if (flow->has_ended)
+    if (state->has_ended)
         return false;
     codec_frame(&codec, &frame);
     if (!codec_is_whole(&codec) || frame.consumed > frame.received ||
-        frame.received > written(flow) ||
-        frame.offset + frame.data.size > flow->consumed + WINDOW_BYTES) {
+        frame.received > written(state) ||
+        frame.offset + frame.data.size > state->consumed + WINDOW_BYTES) {
         hang_up(channel);
         return true;
     }
 
-    flow->quiet_ticks = flow->unanswered_pings = 0;
-    flow->peer_interrupted = frame.interrupted;
+    state->quiet_ticks = state->unanswered_pings = 0;
+    state->peer_interrupted = frame.interrupted;
     update_interrupt(channel);
 
-    bool has_room = confirm(flow, frame.consumed);
+    bool has_room = confirm(state, frame.consumed);
     if (accept_data(channel, &frame) || has_room)
         eventfd_write(channel->wake_fd, 1);
     if (bytes_equal(kind, "again"))
-        flow->sent = MAX(frame.received, flow->confirmed);
+        state->sent = MAX(frame.received, state->confirmed);
     if (bytes_equal(kind, "ping"))
         send_frame(channel, "data", bytes_of(""));
     flush(channel);
@@ -232,28 +231,28 @@ static bool on_frame(Endpoint *endpoint, Bytes kind, Bytes bytes)
 static void on_tick(Endpoint *endpoint)
 {
     Channel *channel = (Channel *)endpoint;
-    ChannelState *flow = &channel->flow;
+    ChannelState *state = &channel->state;
     bool is_interrupting =
-        channel->is_awaited && flow->interrupted == written(flow) && flow->interrupted;
+        channel->is_awaited && state->interrupted == written(state) && state->interrupted;
 
-    flow->has_asked_again = false;
+    state->has_asked_again = false;
     if (!is_up(channel) ||
-        (++flow->quiet_ticks < (channel->is_awaited ? AWAITED_TICKS : IDLE_TICKS) &&
+        (++state->quiet_ticks < (channel->is_awaited ? AWAITED_TICKS : IDLE_TICKS) &&
          !is_interrupting))
         return;
-    if (flow->unanswered_pings++ < FATAL_PINGS)
+    if (state->unanswered_pings++ < FATAL_PINGS)
         send_frame(channel, "ping", bytes_of(""));
     else
         hang_up(channel);
 }
 
-/* The broker also hands a job out again when only its own word from the holder was late. */
+/* The broker also redelivers a job when its worker's progress report was merely late. */
 static bool on_call(Endpoint *endpoint, const Peer *caller)
 {
     Channel *channel = (Channel *)endpoint;
 
     if (channel->interrupt_fd >= 0 || *channel->successor.token.text ||
-        (is_up(channel) && channel->flow.unanswered_pings < DOUBTFUL_PINGS))
+        (is_up(channel) && channel->state.unanswered_pings < TAKEOVER_PINGS))
         return false;
     hang_up(channel);
     channel->successor = *caller;
@@ -263,14 +262,14 @@ static bool on_call(Endpoint *endpoint, const Peer *caller)
 
 static void interrupt(Channel *channel)
 {
-    if (!is_up(channel) || channel->flow.interrupted == written(&channel->flow))
+    if (!is_up(channel) || channel->state.interrupted == written(&channel->state))
         return;
-    channel->flow.interrupted = written(&channel->flow);
+    channel->state.interrupted = written(&channel->state);
     send_frame(channel, "data", bytes_of(""));
 }
 
-/* Lets go of the lock meanwhile. */
-static int doze(Channel *channel, const Cancel *cancel, uint64_t deadline_ms)
+/* Releases the lock while it waits. */
+static int wait_unlocked(Channel *channel, const Cancel *cancel, uint64_t deadline_ms)
 {
     channel->is_awaited = deadline_ms != NO_DEADLINE;
     pthread_mutex_unlock(&channel->mux->mutex);
@@ -283,20 +282,20 @@ static int doze(Channel *channel, const Cancel *cancel, uint64_t deadline_ms)
     return status == -ERROR_TIMEOUT && clock_now_ms() < deadline_ms ? 0 : status;
 }
 
-/* Only a worker has a cancel for one wait, and only a service one that is heeded. */
-static int await_news(Channel *channel, const Cancel *cancel, uint64_t deadline_ms)
+/* Only a worker has a cancel for one wait, and only a service one that is always watched. */
+static int await_peer(Channel *channel, const Cancel *cancel, uint64_t deadline_ms)
 {
     flush(channel);
     if (channel->interrupt_fd >= 0)
-        return doze(channel, cancel, deadline_ms);
+        return wait_unlocked(channel, cancel, deadline_ms);
     if (channel->give_up_ms) {
         interrupt(channel);
         return clock_now_ms() < channel->give_up_ms
-                   ? doze(channel, CANCEL_NEVER, MIN(deadline_ms, channel->give_up_ms))
+                   ? wait_unlocked(channel, CANCEL_NEVER, MIN(deadline_ms, channel->give_up_ms))
                    : -ERROR_TIMEOUT;
     }
 
-    int status = doze(channel, &channel->heeded, deadline_ms);
+    int status = wait_unlocked(channel, &channel->cancel, deadline_ms);
     if (status != -ERROR_CANCELLED)
         return status;
     channel->give_up_ms =
@@ -305,13 +304,13 @@ static int await_news(Channel *channel, const Cancel *cancel, uint64_t deadline_
     return 0;
 }
 
-static void forget_all(Channel *channel)
+static void reset(Channel *channel)
 {
-    buffer_free(&channel->flow.outbox);
-    buffer_free(&channel->flow.inbox);
+    buffer_free(&channel->state.outbox);
+    buffer_free(&channel->state.inbox);
     buffer_free(&channel->held);
     channel->held_used = 0;
-    channel->flow = (ChannelState){ 0 };
+    channel->state = (ChannelState){ 0 };
     channel->endpoint.peer = (Peer){ 0 };
 }
 
@@ -323,15 +322,15 @@ static int open_channel(ChannelMux *mux, const Id *job, const Peer *peer, Channe
     AUTO_CLOSE int interrupt_fd = peer ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) : -1;
 
     if (wake_fd < 0 || (peer && interrupt_fd < 0))
-        return error_errno(err, "open a line");
+        return error_errno(err, "open a channel");
 
     Channel *channel = *ret_channel = alloc_zeroed(sizeof(*channel));
     *channel =
-        (Channel){ .endpoint = { &ops, *job, .peer = peer ? *peer : (Peer){ .token.text = "" } },
-                   .mux = mux,
-                   .wake_fd = TAKE_FD(wake_fd),
-                   .interrupt_fd = TAKE_FD(interrupt_fd),
-                   .heeded = *CANCEL_NEVER };
+        (Channel){ .endpoint = { .ops = &ops, .job = *job }, .mux = mux, .cancel = *CANCEL_NEVER };
+    channel->wake_fd = TAKE_FD(wake_fd);
+    channel->interrupt_fd = TAKE_FD(interrupt_fd);
+    if (peer)
+        channel->endpoint.peer = *peer;
     mux_add(mux, &channel->endpoint);
     return 0;
 }
@@ -346,9 +345,9 @@ int channel_await_call(Channel *channel, const Cancel *cancel, uint64_t deadline
     LOCK_GUARD(&channel->mux->mutex);
 
     hang_up(channel);
-    forget_all(channel);
+    reset(channel);
     while (!*channel->successor.token.text) {
-        int status = doze(channel, cancel, deadline_ms);
+        int status = wait_unlocked(channel, cancel, deadline_ms);
         if (status < 0)
             return status;
     }
@@ -357,7 +356,7 @@ int channel_await_call(Channel *channel, const Cancel *cancel, uint64_t deadline
     return 0;
 }
 
-/* If the service is gone, the broker's answer to that looks like its hanging up. */
+/* If the service is gone, the broker's "no responders" reply arrives as an "end" frame. */
 int channel_call(ChannelMux *mux, const Id *service, const Id *job, Channel **ret_channel,
                  Error *err)
 {
@@ -373,20 +372,20 @@ int channel_call(ChannelMux *mux, const Id *service, const Id *job, Channel **re
 
 bool channel_send(Channel *channel, Bytes rpc)
 {
-    Buffer *outbox = &channel->flow.outbox;
+    Buffer *outbox = &channel->state.outbox;
     uint64_t size = rpc.size;
     LOCK_GUARD(&channel->mux->mutex);
 
     buffer_append(outbox, (Bytes){ (const char *)&size, sizeof(size) });
     while (is_up(channel) && rpc.size) {
         Bytes part =
-            bytes_head(rpc, unconfirmed(&channel->flow).size < WINDOW_BYTES ? PIECE_BYTES : 0);
+            bytes_head(rpc, unconfirmed(&channel->state).size < WINDOW_BYTES ? PIECE_BYTES : 0);
 
-        if (!part.size && await_news(channel, CANCEL_NEVER, clock_now_ms() + SEND_TIMEOUT_MS) < 0)
+        if (!part.size && await_peer(channel, CANCEL_NEVER, clock_now_ms() + SEND_TIMEOUT_MS) < 0)
             hang_up(channel);
         buffer_append(outbox, part);
         rpc = bytes_skip(rpc, part.size);
-        if (written(&channel->flow) - channel->flow.sent >= PIECE_BYTES)
+        if (written(&channel->state) - channel->state.sent >= PIECE_BYTES)
             flush(channel);
     }
     return is_up(channel);
@@ -397,8 +396,8 @@ void channel_post(Channel *channel, Bytes rpc)
     uint64_t size = rpc.size;
     LOCK_GUARD(&channel->mux->mutex);
 
-    buffer_append(&channel->flow.outbox, (Bytes){ (const char *)&size, sizeof(size) });
-    buffer_append(&channel->flow.outbox, rpc);
+    buffer_append(&channel->state.outbox, (Bytes){ (const char *)&size, sizeof(size) });
+    buffer_append(&channel->state.outbox, rpc);
     flush(channel);
 }
 
@@ -407,25 +406,23 @@ static int take_inbox(Channel *channel, const Cancel *cancel, uint64_t deadline_
                       Buffer *ret_bytes)
 {
     LOCK_GUARD(&channel->mux->mutex);
-    ChannelState *flow = &channel->flow;
+    ChannelState *state = &channel->state;
 
-    while (!flow->inbox.size) {
-        int status = is_up(channel) ? await_news(channel, cancel, deadline_ms) : -ERROR_INTERRUPTED;
+    while (!state->inbox.size) {
+        int status = is_up(channel) ? await_peer(channel, cancel, deadline_ms) : -ERROR_INTERRUPTED;
         if (status < 0)
             return status;
     }
-    *ret_bytes = flow->inbox;
-    flow->inbox = (Buffer){ 0 };
-    flow->consumed += ret_bytes->size;
-    if (is_up(channel) && flow->consumed - flow->reported >= WINDOW_BYTES / 4)
+    *ret_bytes = state->inbox;
+    state->inbox = (Buffer){ 0 };
+    state->consumed += ret_bytes->size;
+    if (is_up(channel) && state->consumed - state->reported >= WINDOW_BYTES / 4)
         send_frame(channel, "data", bytes_of(""));
     return 0;
 }
 
-/*
- * Waits until so many bytes are held. They are copied without the lock, which all channels share.
- */
-static int hold(Channel *channel, uint64_t bytes, const Cancel *cancel, uint64_t deadline_ms)
+/* Waits until so many bytes are held. They are copied outside the lock that all channels share. */
+static int fill_held(Channel *channel, uint64_t bytes, const Cancel *cancel, uint64_t deadline_ms)
 {
     while (channel->held.size - channel->held_used < bytes) {
         AUTO(buffer_free) Buffer more = { 0 };
@@ -445,13 +442,13 @@ int channel_receive(Channel *channel, const Cancel *cancel, uint64_t deadline_ms
 {
     uint64_t size;
 
-    int status = hold(channel, sizeof(size), cancel, deadline_ms);
+    int status = fill_held(channel, sizeof(size), cancel, deadline_ms);
     if (status < 0)
         return status;
     memcpy(&size, channel->held.data + channel->held_used, sizeof(size));
     if (size > MIN(max_bytes, CODEC_LARGE))
         return -ERROR_TOO_LARGE;
-    if ((status = hold(channel, sizeof(size) + size, cancel, deadline_ms)) < 0)
+    if ((status = fill_held(channel, sizeof(size) + size, cancel, deadline_ms)) < 0)
         return status;
 
     buffer_append(ret_message,
@@ -463,7 +460,7 @@ int channel_receive(Channel *channel, const Cancel *cancel, uint64_t deadline_ms
     }
 
     LOCK_GUARD(&channel->mux->mutex);
-    channel->flow.rpc_end += sizeof(size) + size;
+    channel->state.rpc_end += sizeof(size) + size;
     update_interrupt(channel);
     return 0;
 }
@@ -475,9 +472,9 @@ void channel_interrupt(Channel *channel)
     interrupt(channel);
 }
 
-void channel_heed(Channel *channel, const Cancel *cancel)
+void channel_watch_cancel(Channel *channel, const Cancel *cancel)
 {
-    channel->heeded = *cancel;
+    channel->cancel = *cancel;
     channel->give_up_ms = 0;
 }
 
@@ -506,7 +503,7 @@ void channel_free(Channel *channel)
     LIST_REMOVE(&channel->endpoint, link);
     pthread_mutex_unlock(&channel->mux->mutex);
 
-    forget_all(channel);
+    reset(channel);
     fd_close(&channel->wake_fd);
     fd_close(&channel->interrupt_fd);
     free(channel);

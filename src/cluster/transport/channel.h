@@ -1,7 +1,7 @@
 /*
- * A conversation about one job, between its service and the worker that has taken it. Messages of
- * any size arrive whole, once and in order, though the broker restarts. The broker stores none of
- * them: the sender keeps what has not been read, and sends it again if asked.
+ * A reliable connection for one job, between its service and the worker that has taken it. Messages
+ * of any size arrive whole, once and in order, though the broker restarts. The broker stores none
+ * of them: the sender keeps what has not been read, and sends it again if asked.
  *
  * One thread at a time uses a channel.
  */
@@ -17,10 +17,7 @@ typedef struct Channel Channel;
 /* A service's end, which a worker is yet to call. */
 int channel_expect(ChannelMux *mux, const Id *job, Channel **ret_channel, Error *err);
 
-/*
- * Returns 0, -ERROR_CANCELLED or -ERROR_TIMEOUT. A channel that has ended begins afresh, with the
- * next caller.
- */
+/* Returns 0, -ERROR_CANCELLED or -ERROR_TIMEOUT. An ended channel restarts with the next caller. */
 int channel_await_call(Channel *channel, const Cancel *cancel, uint64_t deadline_ms);
 
 /* A worker's end. It ends at once if the job is not to be had. */
@@ -51,11 +48,9 @@ void channel_interrupt(Channel *channel);
  * From now on, whenever this end waits, a cancel interrupts the other. If that does not soon come
  * to an end, the channel is hung up. The descriptors must stay open for as long as anyone waits.
  */
-void channel_heed(Channel *channel, const Cancel *cancel);
+void channel_watch_cancel(Channel *channel, const Cancel *cancel);
 
-/*
- * At a worker's end, readable while the last message is interrupted, or once the channel has ended.
- */
+/* At a worker's end: readable while the last message is interrupted, or once the channel ends. */
 int channel_interrupt_fd(const Channel *channel);
 
 /* Any thread may call this one. Returns whether the channel was still up. */

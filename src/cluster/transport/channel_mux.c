@@ -44,7 +44,7 @@ static void tick_all(ChannelMux *mux, bool is_outage)
             (is_outage ? one->ops->end : one->ops->on_tick)(one);
 }
 
-/* Those that were held up together count as one. */
+/* Ticks that were delayed and arrive together count as one. */
 static bool count_tick(ChannelMux *mux)
 {
     LOCK_GUARD(&mux->mutex);
@@ -66,9 +66,7 @@ static Endpoint *find_endpoint(ChannelMux *mux, const Id *job, const Id *token)
     return NULL;
 }
 
-/*
- * All but an end begin with the address of their sender, who is told if there is no such channel.
- */
+/* Every frame but "end" begins with its sender's address, who is told if there is no channel. */
 static void route_frame(ChannelMux *mux, const NatsMessage *incoming)
 {
     Bytes kind = subject_word(incoming->subject, WORD_KIND);
@@ -107,7 +105,7 @@ static void on_message(void *context, const NatsMessage *incoming)
         mux->on_tick(mux->context, false);
 }
 
-static bool give_up_channels(ChannelMux *mux)
+static bool end_channels_in_outage(ChannelMux *mux)
 {
     LOCK_GUARD(&mux->mutex);
 
@@ -117,14 +115,14 @@ static bool give_up_channels(ChannelMux *mux)
     return true;
 }
 
-static void *keep_time(void *context)
+static void *send_ticks(void *context)
 {
     ChannelMux *mux = context;
     AUTO_FREE char *subject = alloc_printf(FRAME_PREFIX "%s.tick", mux->address.text);
 
     while (cancel_wait(CANCEL_NEVER, mux->stop_fd, TICK_MS) == -ERROR_TIMEOUT) {
         broker_send(mux->broker, subject, NULL, bytes_of(""));
-        if (give_up_channels(mux))
+        if (end_channels_in_outage(mux))
             mux->on_tick(mux->context, true);
     }
     return NULL;
@@ -140,7 +138,7 @@ int mux_new(Broker *broker, const Id *address, TickHandler on_tick, void *contex
     *mux = (ChannelMux){ broker, *address, on_tick, context, .mutex = PTHREAD_MUTEX_INITIALIZER };
     mux->stop_fd = stop_fd;
     mux->last_tick_ms = clock_now_ms();
-    if (stop_fd < 0 || (errno = pthread_create(&mux->timekeeper, NULL, keep_time, mux)))
+    if (stop_fd < 0 || (errno = pthread_create(&mux->tick_thread, NULL, send_ticks, mux)))
         return error_errno(err, "start a thread");
 
     mux->stop_fd = TAKE_FD(stop_fd);
@@ -153,7 +151,7 @@ void mux_free(ChannelMux *mux)
     if (!mux)
         return;
     eventfd_write(mux->stop_fd, 1);
-    pthread_join(mux->timekeeper, NULL);
+    pthread_join(mux->tick_thread, NULL);
     close(mux->stop_fd);
     free(mux);
 }

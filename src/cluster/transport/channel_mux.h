@@ -2,7 +2,7 @@
  * A process's address at the broker, where the frames of all its channels arrive.
  *
  * It also keeps the time, by ticks that it sends to itself through the broker. So a peer's silence
- * counts only while that peer could have been heard.
+ * counts only while that peer could have been reached.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 
 #include "cluster/transport/broker.h"
 
-/* A frame goes to cloche.to.ADDRESS.KIND.ORDER.TOKEN. */
+/* A frame goes to cloche.to.ADDRESS.KIND.JOB.TOKEN. */
 #define FRAME_PREFIX "cloche.to."
 
 enum {
@@ -27,15 +27,12 @@ typedef struct Peer {
 
 typedef struct Endpoint Endpoint;
 
-/*
- * Each is called with the multiplexer's lock held. If either of the first two refuses, the sender
- * is told.
- */
+/* Called with the multiplexer's lock held. If one of the first two refuses, the sender is told. */
 typedef struct EndpointOps {
     bool (*on_call)(Endpoint *endpoint, const Peer *caller);
     bool (*on_frame)(Endpoint *endpoint, Bytes kind, Bytes bytes);
     void (*on_tick)(Endpoint *endpoint);
-    void (*end)(Endpoint *endpoint); /* without a word to the peer */
+    void (*end)(Endpoint *endpoint); /* without telling the peer */
 } EndpointOps;
 
 /* What the multiplexer knows of a channel. */
@@ -54,7 +51,7 @@ typedef struct ChannelMux {
     Id address;
     TickHandler on_tick;
     void *context;
-    pthread_t timekeeper;
+    pthread_t tick_thread;
     int stop_fd;
 
     pthread_mutex_t mutex; /* guards the endpoints too */

@@ -6,7 +6,7 @@
 
 #define STREAM "CLOCHE_ORDERS_" PROTOCOL
 
-/* Then TRADE.SERVICE.ID. */
+/* Then CLASS.SERVICE.ID. */
 #define JOB_PREFIX "cloche.orders." PROTOCOL "."
 
 enum {
@@ -36,7 +36,7 @@ bool job_class_is_of_sessions(const JobClass *job_class)
     return bytes_starts_with(bytes_of(job_class->name), "session");
 }
 
-/* It is in memory, since a service places its jobs again. An operator's own will do as well. */
+/* It is in memory, since a service places its jobs again. An operator may make it instead. */
 static natsStatus add_stream(Broker *broker, jsErrCode *code)
 {
     const char *subjects[] = { JOB_PREFIX ">" };

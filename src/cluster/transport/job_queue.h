@@ -35,7 +35,7 @@ void job_withdraw(Broker *broker, const Job *job);
 
 bool job_parse(const char *subject, Job *ret_job);
 
-/* What a worker says to a job's reply subject. Without the first, it goes to another in 3 s. */
+/* What a worker sends to a job's reply subject. Without the first, it goes to another in 3 s. */
 #define JOB_IN_PROGRESS "+WPI"
 #define JOB_DONE "+ACK"
 #define JOB_DECLINED "-NAK"

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/lock.h"
 
-/* Then ADDRESS.TRADE. A job that comes there has its own subject, and a status this one. */
+/* Then ADDRESS.CLASS. A job that comes there has its own subject, and a status this one. */
 #define INBOX_PREFIX "cloche.pull."
 
 enum {
@@ -119,7 +119,7 @@ void consumer_set_job_classes(Consumer *consumer, const char *isolation, const E
 }
 
 /* A broker that has restarted answers a pull with silence. */
-static bool needs_mending(Consumer *consumer, const Puller *puller)
+static bool needs_establishing(Consumer *consumer, const Puller *puller)
 {
     LOCK_GUARD(&consumer->mutex);
 
@@ -127,12 +127,12 @@ static bool needs_mending(Consumer *consumer, const Puller *puller)
            (puller->pulled_ms && clock_now_ms() - puller->pulled_ms > OVERDUE_MS);
 }
 
-int consumer_mend(Consumer *consumer, Error *err)
+int consumer_establish(Consumer *consumer, Error *err)
 {
     for (size_t i = 0; i < consumer->count && broker_is_connected(consumer->broker); i++) {
         Puller *puller = &consumer->pullers[i];
 
-        if (!needs_mending(consumer, puller))
+        if (!needs_establishing(consumer, puller))
             continue;
         if (job_class_establish(consumer->broker, &puller->job_class, err) < 0)
             return error_return(err);

@@ -1,4 +1,4 @@
-/* A worker's pulls: one job of each of its job classes, whenever it has room for that. */
+/* Pulls jobs from the work queue: one of each job class, whenever the worker has room for it. */
 #pragma once
 
 #include "cluster/protocol/env_advert.h"
@@ -23,10 +23,9 @@ int consumer_new(Broker *broker, const Id *address, ConsumerHooks hooks, Consume
                  Error *err);
 void consumer_free(Consumer *consumer);
 
-/* These two are for one thread. The second sets up what is new, or what the broker has forgotten.
- */
+/* For one thread only. The second sets up what is new, or what the broker has lost. */
 void consumer_set_job_classes(Consumer *consumer, const char *isolation, const EnvAdverts *adverts);
-int consumer_mend(Consumer *consumer, Error *err);
+int consumer_establish(Consumer *consumer, Error *err);
 
 /* Call it when there may be more room. */
 void consumer_pull(Consumer *consumer);

@@ -21,7 +21,7 @@ typedef struct TenantCache TenantCache;
 struct Cached {
     BlobRef blob;
     Id file;
-    TenantCache *tenant_cache;
+    TenantCache *owner;
     unsigned pins;
     uint64_t used_ms;
     TAILQ_ENTRY(Cached) link;
@@ -58,34 +58,34 @@ static int compare(const void *a, const void *b)
 
 static TenantCache *tenant_cache_of(Cache *cache, const char *tenant)
 {
-    TenantCache **place = &cache->tenant_caches;
+    TenantCache **slot = &cache->tenant_caches;
 
-    while (*place && strcmp((*place)->tenant, tenant) != 0)
-        place = &(*place)->next;
-    if (!*place) {
-        *place = alloc_zeroed(sizeof(TenantCache));
-        snprintf((*place)->tenant, sizeof((*place)->tenant), "%s", tenant);
-        TAILQ_INIT(&(*place)->unpinned);
+    while (*slot && strcmp((*slot)->tenant, tenant) != 0)
+        slot = &(*slot)->next;
+    if (!*slot) {
+        *slot = alloc_zeroed(sizeof(TenantCache));
+        snprintf((*slot)->tenant, sizeof((*slot)->tenant), "%s", tenant);
+        TAILQ_INIT(&(*slot)->unpinned);
     }
-    return *place;
+    return *slot;
 }
 
 static void evict(const Cache *cache, Cached *cached)
 {
-    TenantCache *tenant_cache = cached->tenant_cache;
+    TenantCache *owner = cached->owner;
 
-    TAILQ_REMOVE(&tenant_cache->unpinned, cached, link);
-    tdelete(cached, &tenant_cache->tree, compare);
-    tenant_cache->bytes -= MAX(cached->blob.bytes, LEAST_BYTES);
+    TAILQ_REMOVE(&owner->unpinned, cached, link);
+    tdelete(cached, &owner->tree, compare);
+    owner->bytes -= MAX(cached->blob.bytes, LEAST_BYTES);
     cache->sink->discard(cache->sink->context, &cached->file);
     free(cached);
 }
 
-static void trim(const Cache *cache, TenantCache *tenant_cache, uint64_t unused_ms)
+static void trim(const Cache *cache, TenantCache *owner, uint64_t unused_ms)
 {
-    for (Cached *next, *oldest = TAILQ_FIRST(&tenant_cache->unpinned);
-         oldest && (tenant_cache->bytes > cache->tenant_bytes ||
-                    clock_now_ms() - oldest->used_ms >= unused_ms);
+    for (Cached *next, *oldest = TAILQ_FIRST(&owner->unpinned);
+         oldest &&
+         (owner->bytes > cache->tenant_bytes || clock_now_ms() - oldest->used_ms >= unused_ms);
          oldest = next) {
         next = TAILQ_NEXT(oldest, link);
         evict(cache, oldest);
@@ -113,9 +113,9 @@ void cache_make_room(Cache *cache, uint64_t bytes)
         evict(cache, oldest);
 }
 
-static Cached *look_up(TenantCache *tenant_cache, const BlobRef *blob)
+static Cached *look_up(TenantCache *owner, const BlobRef *blob)
 {
-    Cached **found = tfind(&(Cached){ .blob = *blob }, &tenant_cache->tree, compare);
+    Cached **found = tfind(&(Cached){ .blob = *blob }, &owner->tree, compare);
 
     return found ? *found : NULL;
 }
@@ -123,7 +123,7 @@ static Cached *look_up(TenantCache *tenant_cache, const BlobRef *blob)
 static Cached *pin(Cached *cached)
 {
     if (cached->pins++ == 0)
-        TAILQ_REMOVE(&cached->tenant_cache->unpinned, cached, link);
+        TAILQ_REMOVE(&cached->owner->unpinned, cached, link);
     return cached;
 }
 
@@ -138,8 +138,8 @@ Cached *cache_find(Cache *cache, const char *tenant, const BlobRef *blob)
 Cached *cache_add(Cache *cache, const char *tenant, const BlobRef *blob, const Id *file)
 {
     LOCK_GUARD(&cache->mutex);
-    TenantCache *tenant_cache = tenant_cache_of(cache, tenant);
-    Cached *cached = look_up(tenant_cache, blob);
+    TenantCache *owner = tenant_cache_of(cache, tenant);
+    Cached *cached = look_up(owner, blob);
 
     /* Another run has brought it meanwhile, or someone has removed its file. */
     if (cached) {
@@ -150,11 +150,11 @@ Cached *cache_add(Cache *cache, const char *tenant, const BlobRef *blob, const I
         return pin(cached);
     }
     cached = alloc_zeroed(sizeof(*cached));
-    *cached = (Cached){ *blob, *file, tenant_cache, .pins = 1 };
-    if (!tsearch(cached, &tenant_cache->tree, compare))
+    *cached = (Cached){ *blob, *file, owner, .pins = 1 };
+    if (!tsearch(cached, &owner->tree, compare))
         abort();
-    tenant_cache->bytes += MAX(blob->bytes, LEAST_BYTES);
-    trim(cache, tenant_cache, UNUSED_MS);
+    owner->bytes += MAX(blob->bytes, LEAST_BYTES);
+    trim(cache, owner, UNUSED_MS);
     return cached;
 }
 
@@ -165,8 +165,8 @@ void cache_unpin(Cache *cache, Cached *cached)
     if (--cached->pins)
         return;
     cached->used_ms = clock_now_ms();
-    TAILQ_INSERT_TAIL(&cached->tenant_cache->unpinned, cached, link);
-    trim(cache, cached->tenant_cache, UNUSED_MS);
+    TAILQ_INSERT_TAIL(&cached->owner->unpinned, cached, link);
+    trim(cache, cached->owner, UNUSED_MS);
 }
 
 char *cache_path(Cache *cache, const Cached *cached)
@@ -180,15 +180,15 @@ static void expire(Cache *cache, uint64_t unused_ms)
 {
     LOCK_GUARD(&cache->mutex);
 
-    for (TenantCache **place = &cache->tenant_caches; *place;) {
-        TenantCache *tenant_cache = *place;
+    for (TenantCache **slot = &cache->tenant_caches; *slot;) {
+        TenantCache *owner = *slot;
 
-        trim(cache, tenant_cache, unused_ms);
-        if (tenant_cache->tree) {
-            place = &tenant_cache->next;
+        trim(cache, owner, unused_ms);
+        if (owner->tree) {
+            slot = &owner->next;
         } else {
-            *place = tenant_cache->next;
-            free(tenant_cache);
+            *slot = owner->next;
+            free(owner);
         }
     }
 }

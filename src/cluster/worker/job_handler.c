@@ -19,7 +19,7 @@ typedef enum Progress {
 typedef struct JobSlot {
     ExecSpec spec;
     Codec codec; /* which that was read from, and points into */
-    JobInputs job_inputs;
+    JobInputs inputs;
     Lease *lease;
     EnvInfo env_info;
     Report report;
@@ -27,7 +27,7 @@ typedef struct JobSlot {
 } JobSlot;
 
 typedef struct JobHandler {
-    const WorkerContext *worker_context;
+    const WorkerContext *shared;
     Channel *channel;
     Cancel cancel;
     bool is_session;
@@ -36,42 +36,42 @@ typedef struct JobHandler {
     JobSlot subrun;
 } JobHandler;
 
-static void clear_place(JobSlot *place)
+static void clear_slot(JobSlot *slot)
 {
-    job_inputs_free(&place->job_inputs);
-    spec_free(&place->spec);
-    codec_free(&place->codec);
-    report_free(&place->report);
-    place->report = (Report){ 0 };
-    place->progress = PROGRESS_NONE;
+    job_inputs_free(&slot->inputs);
+    spec_free(&slot->spec);
+    codec_free(&slot->codec);
+    report_free(&slot->report);
+    slot->report = (Report){ 0 };
+    slot->progress = PROGRESS_NONE;
 }
 
-static void vacate(const JobHandler *handler, JobSlot *place)
+static void close_slot(const JobHandler *handler, JobSlot *slot)
 {
-    if (place->lease)
-        handler->worker_context->backend->close(TAKE_PTR(place->lease));
-    clear_place(place);
+    if (slot->lease)
+        handler->shared->backend->close(TAKE_PTR(slot->lease));
+    clear_slot(slot);
 }
 
 static void mark_step(JobHandler *handler, bool is_in_step)
 {
     if (is_in_step != handler->is_in_step)
-        handler->worker_context->on_session_work(handler->worker_context->context, is_in_step);
+        handler->shared->on_session_work(handler->shared->context, is_in_step);
     handler->is_in_step = is_in_step;
 }
 
 static int out_of_turn(Error *err)
 {
     return error_set(err, ERROR_CLUSTER_PROTOCOL,
-                     "understand the service: a letter came out of turn");
+                     "understand the service: a message came out of turn");
 }
 
-/* Sends what became of a message's work, unless it is the channel that failed. */
-static int fail(const JobHandler *handler, const JobSlot *place, Error *err)
+/* Reports a failure to the service, unless it is the channel that failed. */
+static int fail(const JobHandler *handler, const JobSlot *slot, Error *err)
 {
     if (err->kind == ERROR_INTERRUPTED || err->kind == ERROR_CLUSTER_PROTOCOL)
         return error_return(err);
-    return rpc_send_failure(handler->channel, err, &place->report, err);
+    return rpc_send_failure(handler->channel, err, &slot->report, err);
 }
 
 /* A worker that has hosts of its own allows only what both allow. With no network, none. */
@@ -112,35 +112,33 @@ static int check_mounts(const RunConfig *config, const ExecSpec *spec, const Str
     return 0;
 }
 
-/* A session's is there after its first step. */
-static int take_lease(const JobHandler *handler, JobSlot *place, Error *err)
+/* A session keeps the lease of its first step. */
+static int take_lease(const JobHandler *handler, JobSlot *slot, Error *err)
 {
-    Backend *backend = handler->worker_context->backend;
-    Lease *host = place == &handler->subrun ? handler->main.lease : NULL;
+    Backend *backend = handler->shared->backend;
+    Lease *parent = slot == &handler->subrun ? handler->main.lease : NULL;
 
-    return place->lease ? backend->validate_step(place->lease, &place->spec, err)
-                        : backend->reserve(backend, &place->spec, host, &place->lease,
-                                           &place->env_info, err);
+    return slot->lease
+               ? backend->validate_step(slot->lease, &slot->spec, err)
+               : backend->reserve(backend, &slot->spec, parent, &slot->lease, &slot->env_info, err);
 }
 
-static int open_place(const JobHandler *handler, JobSlot *place, const JobSpec *job_spec,
-                      Error *err)
+static int open_slot(const JobHandler *handler, JobSlot *slot, const JobSpec *job_spec, Error *err)
 {
     AUTO(rpc_free) RpcMessage rpc = rpc_new(RPC_OPENED);
     Isolation isolation;
 
-    if (restrict_hosts(handler->worker_context->config, &place->spec, err) < 0 ||
-        check_mounts(handler->worker_context->config, &place->spec, &job_spec->section_folders,
-                     err) < 0 ||
-        take_lease(handler, place, err) < 0 ||
-        handler->worker_context->backend->open(place->lease, &place->spec, &handler->cancel,
-                                               &place->env_info, &isolation, err) < 0)
+    if (restrict_hosts(handler->shared->config, &slot->spec, err) < 0 ||
+        check_mounts(handler->shared->config, &slot->spec, &job_spec->section_folders, err) < 0 ||
+        take_lease(handler, slot, err) < 0 ||
+        handler->shared->backend->open(slot->lease, &slot->spec, &handler->cancel, &slot->env_info,
+                                       &isolation, err) < 0)
         return error_return(err);
     codec_isolation(&rpc.codec, &isolation);
-    worker_env_write(&rpc.codec, &place->env_info, &job_spec->digest);
+    worker_env_write(&rpc.codec, &slot->env_info, &job_spec->digest);
 
     /* A download must not count as time in the queue. */
-    if (!spec_has_urls(&place->spec))
+    if (!spec_has_urls(&slot->spec))
         return rpc_send(handler->channel, &rpc, err);
     rpc_post(handler->channel, &rpc);
     return 0;
@@ -148,7 +146,7 @@ static int open_place(const JobHandler *handler, JobSlot *place, const JobSpec *
 
 static int prepare(JobHandler *handler, RpcMessage *rpc, Error *err)
 {
-    const WorkerContext *worker_context = handler->worker_context;
+    const WorkerContext *shared = handler->shared;
     AUTO(job_spec_free) JobSpec job_spec = { 0 };
     AUTO(spec_free) ExecSpec spec = { 0 };
 
@@ -156,29 +154,27 @@ static int prepare(JobHandler *handler, RpcMessage *rpc, Error *err)
     if (rpc_check(rpc, RPC_PREPARE, err) < 0)
         return error_return(err);
 
-    JobSlot *place = job_spec.is_subrun ? &handler->subrun : &handler->main;
+    JobSlot *slot = job_spec.is_subrun ? &handler->subrun : &handler->main;
     bool is_step = handler->is_session && !job_spec.is_subrun;
-    if (is_step != spec_is_step(&spec) || (place->lease && !is_step))
+    if (is_step != spec_is_step(&spec) || (slot->lease && !is_step))
         return out_of_turn(err);
-    if (is_step && cancel_wait(CANCEL_NEVER, worker_context->drain_fd, 0) == 0)
+    if (is_step && cancel_wait(CANCEL_NEVER, shared->drain_fd, 0) == 0)
         return error_set(err, ERROR_INTERRUPTED, "the worker is draining");
     if (is_step)
         mark_step(handler, true);
 
-    clear_place(place);
-    place->spec = spec;
-    place->codec = rpc->codec;
+    clear_slot(slot);
+    slot->spec = spec;
+    slot->codec = rpc->codec;
     spec = (ExecSpec){ 0 };
     rpc->codec = (Codec){ 0 };
-    place->job_inputs = (JobInputs){ worker_context, handler->channel, .spec = &place->spec };
+    slot->inputs = (JobInputs){ shared, handler->channel, .spec = &slot->spec };
 
-    if (open_place(handler, place, &job_spec, err) < 0 ||
-        job_inputs_fetch(&place->job_inputs, err) < 0 ||
-        worker_context->backend->put_inputs(place->lease, &handler->cancel, &place->report, err) <
-            0)
-        return fail(handler, place, err);
-    place->progress = PROGRESS_STAGED;
-    return job_inputs_report(&place->job_inputs, err);
+    if (open_slot(handler, slot, &job_spec, err) < 0 || job_inputs_fetch(&slot->inputs, err) < 0 ||
+        shared->backend->put_inputs(slot->lease, &handler->cancel, &slot->report, err) < 0)
+        return fail(handler, slot, err);
+    slot->progress = PROGRESS_STAGED;
+    return job_inputs_report(&slot->inputs, err);
 }
 
 typedef struct Relay {
@@ -199,53 +195,53 @@ static bool relay_output(void *context, Stream stream, Bytes bytes)
 
 static int execute(JobHandler *handler, RpcMessage *rpc, Error *err)
 {
-    JobSlot *place = codec_value(&rpc->codec, 0, 1) ? &handler->subrun : &handler->main;
+    JobSlot *slot = codec_value(&rpc->codec, 0, 1) ? &handler->subrun : &handler->main;
     bool is_streamed = codec_value(&rpc->codec, 0, 1);
     Relay relay = { .channel = handler->channel };
     ExecIO io = { handler->cancel, -1, is_streamed ? relay_output : NULL, .context = &relay };
     AUTO(rpc_free) RpcMessage answer = rpc_new(RPC_EXECUTED);
 
-    if (rpc_check(rpc, RPC_EXECUTE, err) < 0 || place->progress == PROGRESS_EXECUTED)
+    if (rpc_check(rpc, RPC_EXECUTE, err) < 0 || slot->progress == PROGRESS_EXECUTED)
         return out_of_turn(err);
 
     /* It was sent ahead, and the service has been told since what went wrong. */
-    if (place->progress == PROGRESS_NONE)
+    if (slot->progress == PROGRESS_NONE)
         return 0;
 
-    int status = handler->worker_context->backend->execute(place->lease, &io, &place->report, err);
-    place->progress = status < 0 ? PROGRESS_NONE : PROGRESS_EXECUTED;
-    job_inputs_free(&place->job_inputs);
+    int status = handler->shared->backend->execute(slot->lease, &io, &slot->report, err);
+    slot->progress = status < 0 ? PROGRESS_NONE : PROGRESS_EXECUTED;
+    job_inputs_free(&slot->inputs);
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
-        buffer_drop_front(&place->report.streams[stream], relay.sent[stream]);
+        buffer_drop_front(&slot->report.streams[stream], relay.sent[stream]);
     if (status < 0)
-        return fail(handler, place, err);
+        return fail(handler, slot, err);
 
-    codec_report(&answer.codec, &place->report, UINT64_MAX);
-    report_free(&place->report);
+    codec_report(&answer.codec, &slot->report, UINT64_MAX);
+    report_free(&slot->report);
     return rpc_send(handler->channel, &answer, err);
 }
 
 /* The tenant's quota is the service's to keep. */
 static int collect(JobHandler *handler, RpcMessage *rpc, Error *err)
 {
-    const WorkerContext *worker_context = handler->worker_context;
-    JobSlot *place = &handler->main;
-    AUTO(collect_request_free) CollectRequest collect_request = { 0 };
-    AUTO(outputs_free) Outputs outputs = { .unkept_in = &worker_context->sink };
-    Collection collection = { &worker_context->sink, &collect_request.policy, &place->spec, NULL,
-                              handler->is_session ? &collect_request.before : NULL };
+    const WorkerContext *shared = handler->shared;
+    JobSlot *slot = &handler->main;
+    AUTO(collect_request_free) CollectRequest request = { 0 };
+    AUTO(outputs_free) Outputs outputs = { .unkept_in = &shared->sink };
+    Collection collection = { &shared->sink, &request.policy, &slot->spec, NULL,
+                              handler->is_session ? &request.before : NULL };
 
-    codec_collect_request(&rpc->codec, &collect_request);
-    if (rpc_check(rpc, RPC_COLLECT, err) < 0 || place->progress == PROGRESS_STAGED)
+    codec_collect_request(&rpc->codec, &request);
+    if (rpc_check(rpc, RPC_COLLECT, err) < 0 || slot->progress == PROGRESS_STAGED)
         return out_of_turn(err);
-    if (place->progress == PROGRESS_NONE)
+    if (slot->progress == PROGRESS_NONE)
         return 0;
-    if (worker_context->backend->collect(place->lease, &collection, &outputs, err) < 0)
-        return fail(handler, place, err);
-    return outputs_send(handler->channel, &worker_context->sink, &outputs, err);
+    if (shared->backend->collect(slot->lease, &collection, &outputs, err) < 0)
+        return fail(handler, slot, err);
+    return outputs_send(handler->channel, &shared->sink, &outputs, err);
 }
 
-static int obey(JobHandler *handler, RpcMessage *rpc, Error *err)
+static int dispatch(JobHandler *handler, RpcMessage *rpc, Error *err)
 {
     switch (rpc->kind) {
     case RPC_PREPARE:
@@ -256,7 +252,7 @@ static int obey(JobHandler *handler, RpcMessage *rpc, Error *err)
         return collect(handler, rpc, err);
     case RPC_CLOSE:
         if (codec_value(&rpc->codec, 0, 1))
-            vacate(handler, &handler->subrun);
+            close_slot(handler, &handler->subrun);
         else
             mark_step(handler, false);
         return 0;
@@ -269,16 +265,16 @@ static int obey(JobHandler *handler, RpcMessage *rpc, Error *err)
 static int await_message(const JobHandler *handler, bool is_first, RpcMessage *rpc, Error *err)
 {
     bool is_idle = handler->is_session && !handler->is_in_step;
-    Cancel drain = { is_idle ? handler->worker_context->drain_fd : -1, -1 };
+    Cancel drain = { is_idle ? handler->shared->drain_fd : -1, -1 };
     uint64_t deadline_ms = is_first ? clock_now_ms() + FIRST_MESSAGE_MS : NO_DEADLINE;
 
     return rpc_receive(handler->channel, &drain, deadline_ms, CODEC_LARGE, rpc, err);
 }
 
-bool job_handler_run(const WorkerContext *worker_context, Channel *channel, bool is_session)
+bool job_handler_run(const WorkerContext *shared, Channel *channel, bool is_session)
 {
     JobHandler handler = {
-        worker_context, channel, { channel_interrupt_fd(channel), -1 }, .is_session = is_session
+        shared, channel, { channel_interrupt_fd(channel), -1 }, .is_session = is_session
     };
     AUTO(rpc_free) RpcMessage rpc = { 0 };
     bool had_work = false;
@@ -286,13 +282,13 @@ bool job_handler_run(const WorkerContext *worker_context, Channel *channel, bool
 
     while (await_message(&handler, !had_work, &rpc, &err) == 0) {
         had_work = true;
-        if (obey(&handler, &rpc, &err) < 0)
+        if (dispatch(&handler, &rpc, &err) < 0)
             break;
     }
     if (err.kind != ERROR_INTERRUPTED && err.kind != ERROR_CANCELLED)
-        config_notice(worker_context->config, "%s", err.message);
+        config_notice(shared->config, "%s", err.message);
     mark_step(&handler, false);
-    vacate(&handler, &handler.subrun);
-    vacate(&handler, &handler.main);
+    close_slot(&handler, &handler.subrun);
+    close_slot(&handler, &handler.main);
     return had_work;
 }

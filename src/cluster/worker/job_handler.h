@@ -4,4 +4,4 @@
 #include "cluster/worker/worker_context.h"
 
 /* Returns once the channel is of no more use, and says whether the service had any work. */
-bool job_handler_run(const WorkerContext *worker_context, Channel *channel, bool is_session);
+bool job_handler_run(const WorkerContext *shared, Channel *channel, bool is_session);

@@ -15,9 +15,9 @@ typedef struct WorkerLoad {
     uint64_t jobs; /* so far */
 } WorkerLoad;
 
-/* The first four are to be filled in before any order comes. */
+/* The first four are to be filled in before any job comes. */
 typedef struct JobThreads {
-    WorkerContext worker_context;
+    WorkerContext shared;
     Broker *broker;
     ChannelMux *mux;
     Consumer *consumer;
@@ -26,26 +26,26 @@ typedef struct JobThreads {
     bool is_accepting;
     WorkerLoad load;
     LIST_HEAD(, JobThread) busy_threads;
-    uint64_t threads; /* a thread outlasts its place in that list */
-    int idle_fd;      /* readable once the last thread has ended, after a drain */
+    uint64_t thread_count; /* a thread outlasts its entry in that list */
+    int idle_fd;           /* readable once the last thread has ended, after a drain */
     pthread_t last_thread;
     bool has_last_thread;
 } JobThreads;
 
-int job_threads_init(JobThreads *job_threads, Error *err);
-void job_threads_destroy(JobThreads *job_threads);
+int job_threads_init(JobThreads *threads, Error *err);
+void job_threads_destroy(JobThreads *threads);
 
-ConsumerHooks job_threads_hooks(JobThreads *job_threads);
-WorkerLoad job_threads_load(JobThreads *job_threads);
+ConsumerHooks job_threads_hooks(JobThreads *threads);
+WorkerLoad job_threads_load(JobThreads *threads);
 
 /* Whether it takes jobs. At first it does not. */
-void job_threads_set_accepting(JobThreads *job_threads, bool is_accepting);
+void job_threads_set_accepting(JobThreads *threads, bool is_accepting);
 
 /* Tells the broker which jobs are still being worked on. */
-void job_threads_report_progress(JobThreads *job_threads);
+void job_threads_report_progress(JobThreads *threads);
 
 /* Takes no more jobs, and ends each session once its step is over. */
-void job_threads_drain(JobThreads *job_threads);
+void job_threads_drain(JobThreads *threads);
 
 /* Gives up the runs too, which their services then treat as lost. */
-void job_threads_abandon(JobThreads *job_threads);
+void job_threads_abandon(JobThreads *threads);

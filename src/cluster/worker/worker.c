@@ -12,18 +12,18 @@
 #include "store/files.h"
 
 enum {
-    HOUSEKEEPING_MS = 500,
+    MAINTENANCE_MS = 500,
     ELECTION_MS = 10000, /* for which a NATS cluster may have no work queue */
     PROBE_MS = 60000,    /* packages may be installed in an environment that Cloche did not build */
 };
 
 struct Worker {
-    JobThreads job_threads;
+    JobThreads threads;
     Store *store; /* holds no records: it clears up the files and cgroups that a crash leaves */
     atomic_uint ticks;
-    atomic_bool has_told_of_mismatch;
+    atomic_bool has_logged_mismatch;
 
-    /* The housekeeper's own. */
+    /* Only the main thread uses these. */
     char *environments_stamp;
     uint64_t next_probe_ms;
     StrList problems;
@@ -36,17 +36,17 @@ struct Worker {
 /* With the lock held, so that heartbeats arrive in the order of their making. */
 static void send_heartbeat(Worker *worker, bool with_adverts)
 {
-    WorkerLoad load = job_threads_load(&worker->job_threads);
+    WorkerLoad load = job_threads_load(&worker->threads);
     AUTO(buffer_free) Buffer message = { 0 };
 
     worker->heartbeat.busy = load.busy;
     worker->heartbeat.sessions = load.sessions;
     worker->heartbeat.jobs = load.jobs;
-    worker->heartbeat.cache_bytes = cache_bytes(worker->job_threads.worker_context.cache);
+    worker->heartbeat.cache_bytes = cache_bytes(worker->threads.shared.cache);
     heartbeat_write(&worker->heartbeat,
                     with_adverts ? buffer_bytes(&worker->adverts) : bytes_of(""), &message);
     if (*worker->heartbeat.stamp.text)
-        broker_send(worker->job_threads.broker, HEARTBEAT_SUBJECT, NULL, buffer_bytes(&message));
+        broker_send(worker->threads.broker, HEARTBEAT_SUBJECT, NULL, buffer_bytes(&message));
 }
 
 static void on_tick(void *context, bool is_outage)
@@ -55,7 +55,7 @@ static void on_tick(void *context, bool is_outage)
 
     if (is_outage)
         return;
-    job_threads_report_progress(&worker->job_threads);
+    job_threads_report_progress(&worker->threads);
     if (worker->ticks++ % 2)
         return;
 
@@ -63,14 +63,14 @@ static void on_tick(void *context, bool is_outage)
     send_heartbeat(worker, false);
 }
 
-static void on_roll_call(void *context, const NatsMessage *incoming)
+static void on_discovery(void *context, const NatsMessage *incoming)
 {
     Worker *worker = context;
 
     if (!bytes_equal(incoming->body, PROTOCOL) &&
-        !atomic_exchange(&worker->has_told_of_mismatch, true))
+        !atomic_exchange(&worker->has_logged_mismatch, true))
         config_notice(
-            worker->job_threads.broker->config,
+            worker->threads.broker->config,
             "a service with protocol %.*s can't use this worker, which has protocol " PROTOCOL,
             (int)bytes_head(incoming->body, 16).size, incoming->body.data);
 
@@ -86,36 +86,36 @@ static void set_state(Worker *worker, WorkerState state, const char *problem)
     if (state == heartbeat->state && strcmp(problem, heartbeat->problem) == 0)
         return;
     if (*problem)
-        config_notice(worker->job_threads.broker->config, "taking no orders: %s", problem);
+        config_notice(worker->threads.broker->config, "taking no jobs: %s", problem);
     heartbeat->state = state;
     snprintf(heartbeat->problem, sizeof(heartbeat->problem), "%s", problem);
-    job_threads_set_accepting(&worker->job_threads, state == WORKER_READY);
+    job_threads_set_accepting(&worker->threads, state == WORKER_READY);
     send_heartbeat(worker, false);
 }
 
-static void tell_problems(Worker *worker, StrList *problems)
+static void log_new_problems(Worker *worker, StrList *problems)
 {
     for (size_t i = 0; i < problems->count; i++)
         if (!strlist_has(&worker->problems, problems->items[i]))
-            config_notice(worker->job_threads.broker->config, "not on offer: %s",
+            config_notice(worker->threads.broker->config, "an environment is unavailable: %s",
                           problems->items[i]);
     strlist_free(&worker->problems);
     worker->problems = *problems;
 }
 
-/* A job class is set up before it is offered, or the first jobs would go nowhere. */
+/* A job class is set up before it is advertised, or the first jobs would go nowhere. */
 static int probe(Worker *worker, Error *err)
 {
     StrList problems = { 0 };
     AUTO(adverts_free)
-    EnvAdverts adverts = adverts_probe(worker->job_threads.worker_context.config, &problems);
+    EnvAdverts adverts = adverts_probe(worker->threads.shared.config, &problems);
     AUTO(codec_free) Codec codec = { 0 };
 
-    tell_problems(worker, &problems);
+    log_new_problems(worker, &problems);
     codec_adverts(&codec, &adverts);
-    consumer_set_job_classes(worker->job_threads.consumer, worker->heartbeat.isolation, &adverts);
+    consumer_set_job_classes(worker->threads.consumer, worker->heartbeat.isolation, &adverts);
 
-    int status = consumer_mend(worker->job_threads.consumer, err);
+    int status = consumer_establish(worker->threads.consumer, err);
     Sha256 stamp = sha256_of(buffer_bytes(&codec.bytes));
     LOCK_GUARD(&worker->mutex);
     if (strcmp(stamp.text, worker->heartbeat.stamp.text) != 0) {
@@ -127,49 +127,48 @@ static int probe(Worker *worker, Error *err)
     return status;
 }
 
-static int keep_house(Worker *worker, Error *err)
+static int maintain(Worker *worker, Error *err)
 {
-    const WorkerContext *worker_context = &worker->job_threads.worker_context;
+    const WorkerContext *shared = &worker->threads.shared;
     AUTO_FREE char *before = worker->environments_stamp;
 
-    worker->environments_stamp = adverts_stamp(worker_context->config);
-    cache_expire(worker_context->cache);
-    if (store_check(worker->store, err) < 0 ||
-        worker_context->backend->check(worker_context->backend, err) < 0) {
+    worker->environments_stamp = adverts_stamp(shared->config);
+    cache_expire(shared->cache);
+    if (store_check(worker->store, err) < 0 || shared->backend->check(shared->backend, err) < 0) {
         worker->next_probe_ms = 0;
         return error_return(err);
     }
     if (before && strcmp(before, worker->environments_stamp) == 0 &&
         clock_now_ms() < worker->next_probe_ms)
-        return consumer_mend(worker->job_threads.consumer, err);
+        return consumer_establish(worker->threads.consumer, err);
     worker->next_probe_ms = clock_now_ms() + PROBE_MS;
     return probe(worker, err);
 }
 
-static int open_worker_context(Worker *worker, RunConfig *config, Error *err)
+static int open_shared(Worker *worker, RunConfig *config, Error *err)
 {
-    WorkerContext *worker_context = &worker->job_threads.worker_context;
+    WorkerContext *shared = &worker->threads.shared;
 
-    worker_context->config = config;
+    shared->config = config;
     if (request_check_hosts("allow-host", &config->allowed_hosts, &config->allowed_hosts, err) <
             0 ||
         isolation_settle(config, err) < 0 ||
         store_open(config->state, config->install_folder, &config->store, &worker->store, err) < 0)
         return error_return(err);
     spool_start(config->state, config->service_bytes / 2);
-    worker_context->sink = store_sink(worker->store);
-    worker_context->cache = cache_new(&worker_context->sink, config->state, config->cache_bytes);
+    shared->sink = store_sink(worker->store);
+    shared->cache = cache_new(&shared->sink, config->state, config->cache_bytes);
     return backend_new_local(config,
                              &(BackendHost){ .journal_fd = store_cgroup_journal(worker->store) },
-                             &worker_context->backend, err);
+                             &shared->backend, err);
 }
 
 static int start(Worker *worker, RunConfig *config, Error *err)
 {
-    JobThreads *job_threads = &worker->job_threads;
+    JobThreads *threads = &worker->threads;
     Heartbeat *heartbeat = &worker->heartbeat;
 
-    if (job_threads_init(job_threads, err) < 0 || open_worker_context(worker, config, err) < 0)
+    if (job_threads_init(threads, err) < 0 || open_shared(worker, config, err) < 0)
         return error_return(err);
 
     *heartbeat = (Heartbeat){ id_new(), .version = CLOCHE_VERSION, .protocol = PROTOCOL,
@@ -177,15 +176,15 @@ static int start(Worker *worker, RunConfig *config, Error *err)
     gethostname(heartbeat->host, sizeof(heartbeat->host) - 1);
     snprintf(heartbeat->isolation, sizeof(heartbeat->isolation), "%s",
              isolation_name(config->runtime_dir.mode));
-    job_threads_set_accepting(job_threads, true);
-    if (broker_connect(config, "cloche worker", &job_threads->broker, err) < 0 ||
-        mux_new(job_threads->broker, &heartbeat->id, on_tick, worker, &job_threads->mux, err) < 0 ||
-        consumer_new(job_threads->broker, &heartbeat->id, job_threads_hooks(job_threads),
-                     &job_threads->consumer, err) < 0 ||
-        broker_listen(job_threads->broker, ROLL_CALL_SUBJECT, on_roll_call, worker, err) < 0 ||
-        keep_house(worker, err) < 0)
+    job_threads_set_accepting(threads, true);
+    if (broker_connect(config, "cloche worker", &threads->broker, err) < 0 ||
+        mux_new(threads->broker, &heartbeat->id, on_tick, worker, &threads->mux, err) < 0 ||
+        consumer_new(threads->broker, &heartbeat->id, job_threads_hooks(threads),
+                     &threads->consumer, err) < 0 ||
+        broker_listen(threads->broker, DISCOVERY_SUBJECT, on_discovery, worker, err) < 0 ||
+        maintain(worker, err) < 0)
         return error_return(err);
-    broker_flush(job_threads->broker);
+    broker_flush(threads->broker);
     return 0;
 }
 
@@ -205,18 +204,18 @@ int worker_new(RunConfig *config, Worker **ret_worker, Error *err)
 
 void worker_free(Worker *worker)
 {
-    JobThreads *job_threads = &worker->job_threads;
+    JobThreads *threads = &worker->threads;
 
-    if (job_threads->broker)
+    if (threads->broker)
         set_state(worker, WORKER_GONE, "");
-    broker_close(job_threads->broker);
-    job_threads_destroy(job_threads);
-    mux_free(job_threads->mux);
-    consumer_free(job_threads->consumer);
-    broker_free(job_threads->broker);
-    cache_free(job_threads->worker_context.cache);
-    if (job_threads->worker_context.backend)
-        job_threads->worker_context.backend->free(job_threads->worker_context.backend);
+    broker_close(threads->broker);
+    job_threads_destroy(threads);
+    mux_free(threads->mux);
+    consumer_free(threads->consumer);
+    broker_free(threads->broker);
+    cache_free(threads->shared.cache);
+    if (threads->shared.backend)
+        threads->shared.backend->free(threads->shared.backend);
     store_close(worker->store);
     free(worker->environments_stamp);
     strlist_free(&worker->problems);
@@ -233,20 +232,20 @@ Heartbeat worker_heartbeat(Worker *worker)
 
 int worker_serve(Worker *worker, int stop_fd, Error *err)
 {
-    uint64_t well_ms = clock_now_ms();
+    uint64_t healthy_ms = clock_now_ms();
 
-    while (cancel_wait(CANCEL_NEVER, stop_fd, HOUSEKEEPING_MS) == -ERROR_TIMEOUT) {
+    while (cancel_wait(CANCEL_NEVER, stop_fd, MAINTENANCE_MS) == -ERROR_TIMEOUT) {
         /* libnats stops trying once its credentials have been refused twice. */
-        if (natsConnection_IsClosed(worker->job_threads.broker->connection)) {
-            job_threads_abandon(&worker->job_threads);
+        if (natsConnection_IsClosed(worker->threads.broker->connection)) {
+            job_threads_abandon(&worker->threads);
             return error_set(err, ERROR_BROKER,
                              "the broker no longer accepts this worker's credentials");
         }
 
-        int status = keep_house(worker, err);
+        int status = maintain(worker, err);
         if (status == 0)
-            well_ms = clock_now_ms();
-        if (status != -ERROR_BROKER || clock_now_ms() - well_ms > ELECTION_MS)
+            healthy_ms = clock_now_ms();
+        if (status != -ERROR_BROKER || clock_now_ms() - healthy_ms > ELECTION_MS)
             set_state(worker, status < 0 ? WORKER_BROKEN : WORKER_READY,
                       status < 0 ? err->message : "");
     }
@@ -255,12 +254,12 @@ int worker_serve(Worker *worker, int stop_fd, Error *err)
 
 void worker_drain(Worker *worker, int stop_fd)
 {
-    if (!worker->job_threads.broker)
+    if (!worker->threads.broker)
         return;
     set_state(worker, WORKER_DRAINING, "");
-    job_threads_drain(&worker->job_threads);
-    if (cancel_wait(&(Cancel){ stop_fd, -1 }, worker->job_threads.idle_fd, -1) == 0)
+    job_threads_drain(&worker->threads);
+    if (cancel_wait(&(Cancel){ stop_fd, -1 }, worker->threads.idle_fd, -1) == 0)
         return;
-    job_threads_abandon(&worker->job_threads);
-    cancel_wait(CANCEL_NEVER, worker->job_threads.idle_fd, -1);
+    job_threads_abandon(&worker->threads);
+    cancel_wait(CANCEL_NEVER, worker->threads.idle_fd, -1);
 }

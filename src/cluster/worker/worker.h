@@ -1,4 +1,4 @@
-/* The process that runs code for services: it says who it is, and keeps its job threads in jobs. */
+/* A worker process: it sends heartbeats, advertises its environments, and takes jobs. */
 #pragma once
 
 #include "cluster/protocol/heartbeat.h"
@@ -11,10 +11,8 @@ void worker_free(Worker *worker);
 
 Heartbeat worker_heartbeat(Worker *worker);
 
-/* Keeps house until `stop_fd` is readable. It fails if the broker will no longer have it. */
+/* Does the periodic checks until `stop_fd` is readable. Fails if the broker refuses its login. */
 int worker_serve(Worker *worker, int stop_fd, Error *err);
 
-/*
- * Takes no more jobs, and finishes those that it has, or gives them up once `stop_fd` is readable.
- */
+/* Takes no more jobs, and finishes those that it has, or drops them once `stop_fd` is readable. */
 void worker_drain(Worker *worker, int stop_fd);
