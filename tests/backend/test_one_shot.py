@@ -63,7 +63,7 @@ def test_an_edit_within_a_package_changes_the_digest(
 
 
 @pytest.mark.waits
-def test_an_edited_path_file_is_heeded(cloche: Cloche, packages: Path, tmp_path: Path) -> None:
+def test_an_edited_path_file_is_noticed(cloche: Cloche, packages: Path, tmp_path: Path) -> None:
     (tmp_path / "project").mkdir()
     (tmp_path / "project/ours.py").write_text("print('found')")
     assert run(cloche, "import ours")["outcome"] == "missing_package"
@@ -73,7 +73,7 @@ def test_an_edited_path_file_is_heeded(cloche: Cloche, packages: Path, tmp_path:
 
 @pytest.mark.waits
 @pytest.mark.usefixtures("packages")
-def test_a_folder_that_appears_later_is_heeded(cloche: Cloche, tmp_path: Path) -> None:
+def test_a_folder_that_appears_later_is_noticed(cloche: Cloche, tmp_path: Path) -> None:
     (tmp_path / "later").mkdir()
     (tmp_path / "later/ours.py").write_text("print('found')")
     assert run(cloche, "import ours")["stdout_excerpt"] == "found\n"
@@ -81,7 +81,7 @@ def test_a_folder_that_appears_later_is_heeded(cloche: Cloche, tmp_path: Path) -
 
 @pytest.mark.waits
 @pytest.mark.usefixtures("packages")
-def test_a_damaged_memo_is_as_none(cloche: Cloche) -> None:
+def test_a_damaged_cache_entry_is_ignored(cloche: Cloche) -> None:
     before = run(cloche)["environment"]
     memos = list(cloche.state.glob("cache/memo-*"))
     for memo in memos:

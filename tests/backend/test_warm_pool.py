@@ -84,16 +84,16 @@ def test_spares_follow_the_load(cloche: Cloche) -> None:
 
     def burst_adds_spares() -> bool:
         list(callers.map(service.run, ["import time; time.sleep(0.1)"] * 8))
-        return spares() > usual
+        return spares() > at_rest
 
     with cloche.serve("--spares", 1) as service, ThreadPoolExecutor(8) as callers:
-        usual = FIXED_ZYGOTES + 2  # with Node and the shell
-        wait_until(lambda: spares() == usual, "the shelves are full")
+        at_rest = FIXED_ZYGOTES + 2  # with Node and the shell
+        wait_until(lambda: spares() == at_rest, "the pool is full")
         wait_until(burst_adds_spares, "there are more spares")
-        wait_until(lambda: spares() == usual, "the extra spares are gone")
+        wait_until(lambda: spares() == at_rest, "the extra spares are gone")
 
 
-def test_a_rehearsal_neither_takes_from_the_memory_limit_nor_adds_to_it(rested: Service) -> None:
+def test_prewarming_neither_takes_from_the_memory_limit_nor_adds_to_it(rested: Service) -> None:
     code = """
 import pandas
 dirty_kib = open("/proc/self/smaps_rollup").read().split("Private_Dirty:")[1].split()[0]
@@ -103,7 +103,7 @@ held = b"x" * ({} << 20)
 """
 
     def run_holding(mib: int, then: str = "") -> Json:
-        # A rehearsal that gets no idle CPU is given up, and tried again after the next run.
+        # Pre-warming that gets no idle CPU is given up, and tried again after the next run.
         for _ in range(3):
             result = rested.run(code.format(mib, then), limits={"memory_bytes": 64 * MIB})
             if result["stdout_excerpt"] != "False\n":
@@ -119,7 +119,7 @@ held = b"x" * ({} << 20)
 
 
 @pytest.mark.unsanitized
-def test_a_rehearsed_spare_draws_what_a_cold_python_does(rested: Service, cold: Service) -> None:
+def test_a_prewarmed_spare_draws_what_a_cold_python_does(rested: Service, cold: Service) -> None:
     code = """
 import matplotlib.pyplot as plt
 print(plt.get_fignums())

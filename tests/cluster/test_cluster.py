@@ -150,13 +150,13 @@ def test_output_streams_and_a_cancel_reaches_the_worker(fleet: Fleet) -> None:
 def test_a_worker_pulls_only_what_it_has_room_for(fleet: Fleet) -> None:
     first, service = fleet.worker("--workers", 2), fleet.serve(workers=1)
     with hold(service), hold(service), Events(service, "print(3)") as third:
-        wait_until(lambda: fleet.broker.stored_messages() == 3, "the third order is placed")
-        assert fleet.cards()[first.id]["busy"] == 2
+        wait_until(lambda: fleet.broker.stored_messages() == 3, "the third job is placed")
+        assert fleet.heartbeats()[first.id]["busy"] == 2
         assert record(service, third.run_id)["outcome"] is None
 
         second = fleet.worker()
         assert third.result()["stdout_excerpt"] == "3\n"
-        wait_until(lambda: fleet.cards()[second.id]["orders"] == 1, "the other has done it")
+        wait_until(lambda: fleet.heartbeats()[second.id]["orders"] == 1, "the other has done it")
 
 
 @pytest.mark.smoke
@@ -169,7 +169,7 @@ def test_a_run_goes_to_a_worker_that_has_its_environment(fleet: Fleet, tmp_path:
     adopt = ["env", "create", "mine", "--adopt", tmp_path / "venv", "--state", special.state]
     subprocess.run([fleet.cloche.binary, *adopt], check=True, capture_output=True)
     listed = partial(service.request, "GET", "/v1/environments")
-    wait_until(lambda: len(listed().json()["environments"]) == 2, "it is on offer")
+    wait_until(lambda: len(listed().json()["environments"]) == 2, "it is advertised")
     for _ in range(6):
         result = service.run("import sys; print(sys.prefix)", environment="mine")
         assert result["stdout_excerpt"] == f"{tmp_path / 'venv'}\n"
@@ -209,7 +209,7 @@ def test_a_session_stays_on_its_worker(fleet: Fleet) -> None:
         session.ok("total = 0", inputs=request()["inputs"])
         assert [session.value("total += 1; total") for _ in range(6)] == list("123456")
         assert session.run("while True: pass", limits={"wall_ms": 100})["rolled_back"]
-        assert sorted(card["sessions"] for card in fleet.cards().values()) == [0, 1]
+        assert sorted(status["sessions"] for status in fleet.heartbeats().values()) == [0, 1]
 
         made = session.ok(RIGHT, expect=EXPECT)
         assert [file["name"] for file in made["artifacts"]] == ["summary.csv"]
@@ -217,7 +217,7 @@ def test_a_session_stays_on_its_worker(fleet: Fleet) -> None:
         assert (again["artifacts"], again["verified_by"]) == ([], "caller")
         assert again["displays"] == [{"media_type": "text/plain", "text": "6"}]
         assert made["artifacts"][0]["file_id"] in session.request("GET", "/files").body.decode()
-    wait_until(lambda: not any(c["sessions"] for c in fleet.cards().values()), "it has ended")
+    wait_until(lambda: not any(c["sessions"] for c in fleet.heartbeats().values()), "it has ended")
 
 
 def test_a_session_that_no_worker_has_room_for_is_refused(fleet: Fleet) -> None:
@@ -261,7 +261,9 @@ def test_passed_variables_are_the_services(fleet: Fleet) -> None:
     assert refused.returncode == 125 and "the model's key" in refused.stderr
 
 
-def test_the_gate_is_the_services_and_a_worker_may_narrow_it(fleet: Fleet, site: str) -> None:
+def test_the_egress_policy_is_the_services_and_a_worker_may_narrow_it(
+    fleet: Fleet, site: str
+) -> None:
     worker, service = fleet.worker(), fleet.serve("--allow-host", site, workers=1)
     code = f"curl -fsS http://{site}/orders.csv | cmp - input/orders.csv"
     fields = {"language": "shell", "network": {"allow": [site]}}
@@ -326,14 +328,14 @@ def test_sigterm_drains_a_worker(fleet: Fleet) -> None:
         session.ok("x = 1")
         worker.process.send_signal(signal.SIGTERM)
         await_workers(service, 0)
-        assert fleet.cards()[worker.id]["state"] == "draining"
+        assert fleet.heartbeats()[worker.id]["state"] == "draining"
         assert "none is alive and taking runs" in refusal(service, 503)
         assert session.run("x")["session_lost"]
 
         cancel(service, held.run_id)
         assert held.result()["outcome"] == "cancelled"
         assert worker.process.wait() == 0
-    assert fleet.cards() == {}
+    assert fleet.heartbeats() == {}
 
 
 def test_the_fleet_is_shown(fleet: Fleet) -> None:

@@ -158,7 +158,7 @@ def test_what_cannot_start_again_is_interrupted(fleet: Fleet) -> None:
     for reason, result in results.items():
         assert result["outcome"] == "interrupted" and reason in result["message"], result
         assert result.get("session_lost", False) == ("session" in reason)
-    assert fleet.cards()[heir.id]["orders"] == 0
+    assert fleet.heartbeats()[heir.id]["orders"] == 0
     wait_until(lambda: fleet.broker.stored_messages() == 0, "the broker is empty")
 
 
@@ -199,7 +199,7 @@ def test_a_worker_ends_the_runs_of_a_service_that_died(fleet: Fleet) -> None:
         await_sleeper(worker)
         service.process.kill()
         service.process.wait()
-    wait_until(lambda: fleet.broker.stored_messages() == 0, "the order is dropped")
+    wait_until(lambda: fleet.broker.stored_messages() == 0, "the job is dropped")
     assert sleepers(worker) == []
 
 
@@ -347,8 +347,8 @@ def cut_a_worker_off(folder: Path) -> None:
             await_workers(service, 1)
             ip("link", "set", "near", "up")
             await_workers(service, 2)
-            done = fleet.cards()[victim.id]["orders"]
-            wait_until(lambda: fleet.cards()[victim.id]["orders"] > done + 6, "it works again")
+            done = fleet.heartbeats()[victim.id]["orders"]
+            wait_until(lambda: fleet.heartbeats()[victim.id]["orders"] > done + 6, "it works again")
 
 
 @pytest.mark.unsanitized

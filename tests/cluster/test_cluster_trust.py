@@ -30,12 +30,12 @@ from fake_worker import (
     UNTIL_COLLECTED,
     WANT,
     announcing,
-    card,
-    harvest,
+    heartbeat,
     opened,
+    outputs,
     pack,
     report,
-    take_order,
+    take_job,
 )
 from harness import PATIENCE_SECONDS, Json, Reply, wait_until
 from test_cluster import refusal, stored
@@ -214,7 +214,10 @@ def test_a_broker_that_is_absent_or_lacks_jetstream_is_named(fleet: Fleet) -> No
 
 def test_a_mismatch_is_a_clear_error_on_both_sides(fleet: Fleet) -> None:
     service = fleet.serve()
-    with announcing(fleet.broker, card(protocol="1", slots="many")), Client(fleet.broker) as client:
+    with (
+        announcing(fleet.broker, heartbeat(protocol="1", slots="many")),
+        Client(fleet.broker) as client,
+    ):
         wait_until(
             lambda: "mismatched  Cloche 9.9 with protocol 1" in fleet.listing().stdout, "shown"
         )
@@ -226,18 +229,18 @@ def test_a_mismatch_is_a_clear_error_on_both_sides(fleet: Fleet) -> None:
         wait_until(lambda: "a service with protocol 1" in worker.log.read_text(), "it says so")
 
 
-def run_at_impostor(fleet: Fleet, letters: list[bytes], **fields: object) -> Reply:
+def run_at_impostor(fleet: Fleet, messages: list[bytes], **fields: object) -> Reply:
     service = fleet.serve()
     body: Json = {"code": "print('hi')", **fields}
     with (
-        announcing(fleet.broker, card()),
+        announcing(fleet.broker, heartbeat()),
         Client(fleet.broker) as client,
         ThreadPoolExecutor() as threads,
     ):
         client.subscribe("cloche.orders.>")
         await_workers(service, 1)
         reply = threads.submit(service.request, "POST", "/v1/runs", body)
-        take_order(client, letters)
+        take_job(client, messages)
         return reply.result()
 
 
@@ -245,7 +248,7 @@ def run_at_impostor(fleet: Fleet, letters: list[bytes], **fields: object) -> Rep
 def test_a_workers_files_are_screened_again(fleet: Fleet) -> None:
     program = Path("/bin/true").read_bytes()
     files = {"a.txt": b"fine", "../escape": b"x", "/etc/x": b"x", "a.txt/b": b"x", "run": program}
-    result = run_at_impostor(fleet, [*UNTIL_COLLECTED, *harvest(files)]).json()
+    result = run_at_impostor(fleet, [*UNTIL_COLLECTED, *outputs(files)]).json()
 
     assert (result["stdout_excerpt"], [f["name"] for f in result["artifacts"]]) == (
         "hi\n",
@@ -257,7 +260,7 @@ def test_a_workers_files_are_screened_again(fleet: Fleet) -> None:
 
 LIES = {
     "noise": [b"\xff" * 40],
-    "an empty letter": [b""],
+    "an empty message": [b""],
     "out of turn": [pack(STAGED)],
     "less isolation": [opened("landlock")],
     "a file that is not its run's": [opened(), pack(WANT, 7)],
@@ -265,18 +268,18 @@ LIES = {
     "too much output": [*UNTIL_COLLECTED[:2], pack(EXECUTED) + report(b"x" * 2000)],
     "an unknown cause": [*UNTIL_COLLECTED[:2], pack(EXECUTED) + report(cause=99)],
     "an unknown error": [pack(FAILED, 99, "") + report()],
-    "too many files": [*UNTIL_COLLECTED, *harvest(dict.fromkeys("abc", b"x"))],
-    "too large a file": [*UNTIL_COLLECTED, *harvest({"a": b"x" * 2000})],
-    "more than it announced": [*UNTIL_COLLECTED, harvest({"a": b"x"})[0], pack(CHUNK, b"xy")],
-    "a trickle": [*UNTIL_COLLECTED, harvest({"a": b"xy"})[0], pack(CHUNK, b"x")],
-    "a wrong hash": [*UNTIL_COLLECTED, *harvest({"a": b"x", "b": b"y"}, "0" * 64)],
+    "too many files": [*UNTIL_COLLECTED, *outputs(dict.fromkeys("abc", b"x"))],
+    "too large a file": [*UNTIL_COLLECTED, *outputs({"a": b"x" * 2000})],
+    "more than it announced": [*UNTIL_COLLECTED, outputs({"a": b"x"})[0], pack(CHUNK, b"xy")],
+    "a trickle": [*UNTIL_COLLECTED, outputs({"a": b"xy"})[0], pack(CHUNK, b"x")],
+    "a wrong hash": [*UNTIL_COLLECTED, *outputs({"a": b"x", "b": b"y"}, "0" * 64)],
 }
 
 
-@pytest.mark.parametrize("letters", LIES.values(), ids=LIES)
-def test_a_lie_ends_the_run_and_leaves_nothing(fleet: Fleet, letters: list[bytes]) -> None:
+@pytest.mark.parametrize("messages", LIES.values(), ids=LIES)
+def test_a_lie_ends_the_run_and_leaves_nothing(fleet: Fleet, messages: list[bytes]) -> None:
     limits = {"output_bytes": 1024, "artifacts": 2, "artifact_bytes": 1024}
-    reply = run_at_impostor(fleet, letters, limits=limits)
+    reply = run_at_impostor(fleet, messages, limits=limits)
 
     assert reply.status == 503 or reply.json()["outcome"] == "system_error"
     assert b"broke the protocol" in reply.body or b"match its hash" in reply.body

@@ -125,8 +125,10 @@ class Fleet(ExitStack):
         check_sanitizers(done.stderr)
         return done
 
-    def cards(self) -> dict[str, Json]:
-        return {card["id"]: card for card in json.loads(self.listing("--json").stdout)["workers"]}
+    def heartbeats(self) -> dict[str, Json]:
+        return {
+            status["id"]: status for status in json.loads(self.listing("--json").stdout)["workers"]
+        }
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from harness import Json
 
 ADDRESS = "ab" * 16
 FAILED, PREPARE, OPENED, WANT, STAGED, EXECUTE, OUTPUT, EXECUTED = range(8)
-COLLECT, HARVEST, DISMISS, CHUNK = range(8, 12)
+COLLECT, OUTPUTS, CLOSE, CHUNK = range(8, 12)
 
 
 def pack(*values: int | str | bytes) -> bytes:
@@ -39,23 +39,23 @@ def report(stdout: bytes = b"", cause: int = 0) -> bytes:
     return pack(0, cause, 1, 1, 1, 0, 0, 0, 0, "", 0, stdout, b"", b"", 0, 0)
 
 
-def harvest(files: dict[str, bytes], sha256: str = "") -> list[bytes]:
+def outputs(files: dict[str, bytes], sha256: str = "") -> list[bytes]:
     listed = b"".join(
         pack(1, name, len(content), sha256 or hashlib.sha256(content).hexdigest())
         for name, content in files.items()
     )
     rest = pack(0, 0, 0, 0, 0, 0, b"", b"", 0, 0, 0)
-    return [pack(HARVEST) + listed + rest, *(pack(CHUNK, content) for content in files.values())]
+    return [pack(OUTPUTS) + listed + rest, *(pack(CHUNK, content) for content in files.values())]
 
 
 UNTIL_COLLECTED = [opened(), pack(STAGED), pack(EXECUTED) + report(b"hi\n")]
 
 
-def card(**changes: object) -> bytes:
-    facts: Json = {"id": ADDRESS, "host": "far", "version": "9.9", "protocol": "2", "slots": 1}
-    facts |= {"state": "ready", "isolation": "namespaces", "stamp": "1", **changes}
-    offers = pack(1, "default", 1, "host", 0, 0, 0, "0" * 64, 0, 0, 0, 0, 0, 0, 0)
-    return json.dumps(facts).encode() + b"\n" + offers
+def heartbeat(**changes: object) -> bytes:
+    fields: Json = {"id": ADDRESS, "host": "far", "version": "9.9", "protocol": "2", "slots": 1}
+    fields |= {"state": "ready", "isolation": "namespaces", "stamp": "1", **changes}
+    adverts = pack(1, "default", 1, "host", 0, 0, 0, "0" * 64, 0, 0, 0, 0, 0, 0, 0)
+    return json.dumps(fields).encode() + b"\n" + adverts
 
 
 @contextmanager
@@ -74,13 +74,13 @@ def announcing(broker: Broker, message: bytes) -> Iterator[None]:
             over.set()
 
 
-def take_order(client: Client, letters: list[bytes]) -> None:
-    """Answers the first letter with all of its own. The client has subscribed to the orders."""
-    service, order = client.receive()[0].split(".")[4:]
-    stream = b"".join(struct.pack("<Q", len(letter)) + letter for letter in letters)
+def take_job(client: Client, messages: list[bytes]) -> None:
+    """Answers the first message with all of its own. The client has subscribed to the jobs."""
+    service, job = client.receive()[0].split(".")[4:]
+    stream = b"".join(struct.pack("<Q", len(message)) + message for message in messages)
     client.subscribe(f"cloche.to.{ADDRESS}.>")
-    client.publish(f"cloche.to.{service}.call.{order}.{ADDRESS}", ADDRESS.encode())
+    client.publish(f"cloche.to.{service}.call.{job}.{ADDRESS}", ADDRESS.encode())
     while not client.receive()[0].startswith("cloche.to."):
         pass
     frame = ADDRESS.encode() + pack(0, 0, 0, 0, stream)
-    client.publish(f"cloche.to.{service}.data.{order}.{ADDRESS}", frame)
+    client.publish(f"cloche.to.{service}.data.{job}.{ADDRESS}", frame)
