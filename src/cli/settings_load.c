@@ -11,7 +11,7 @@
 #include "base/install.h"
 #include "cli/config_file.h"
 #include "cli/option.h"
-#include "config/memory_plan.h"
+#include "config/resource_budget.h"
 #include "sandbox/cgroup/journal.h"
 #include "sandbox/host/host_limits.h"
 #include "store/keys.h"
@@ -171,7 +171,7 @@ static int settle_capacity(Scope command, RunConfig *engine, Error *err)
         engine->extra_workers = has_sandboxes ? 7 * engine->workers : 0;
     }
     if (command & (SCOPE_SERVE | SCOPE_MCP | SCOPE_WORKER))
-        return capacity_settle(engine, has_sandboxes, err);
+        return resource_budget_settle(engine, has_sandboxes, err);
 
     /* Only a service lives long enough to gain from starting things ahead, or to hold a session. */
     engine->cold = true;

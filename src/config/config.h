@@ -55,8 +55,8 @@ typedef struct RunConfig {
     uint64_t warm_bytes;
     uint64_t warm_ms;
     StrList preload;
-    uint64_t cache_bytes;  /* of a worker, for each tenant */
-    uint64_t total_memory; /* 0 for a command that does not last; config/memory_plan.h divides it */
+    uint64_t cache_bytes;   /* of a worker, for each tenant */
+    uint64_t total_memory;  /* 0 for a short-lived command; resource_budget.h divides it */
     uint64_t service_bytes; /* for this process's own heap */
     uint64_t sandbox_bytes; /* for runs and sessions */
     uint64_t workers;

@@ -7,4 +7,4 @@
  * Divides total_memory, which it chooses if that is 0, and lowers whatever would not fit: the
  * ceilings of memory, the warm pool, and the number of sessions, waiting runs and connections.
  */
-int capacity_settle(RunConfig *config, bool has_sandboxes, Error *err);
+int resource_budget_settle(RunConfig *config, bool has_sandboxes, Error *err);

@@ -1,4 +1,4 @@
-#include "config/memory_plan.h"
+#include "config/resource_budget.h"
 
 #include <sys/param.h>
 #include <sys/resource.h>
@@ -63,7 +63,7 @@ static void bound_connections(RunConfig *config)
     config->connections = MIN(config->workers + 2 * config->queue + SPARE_CONNECTIONS, most);
 }
 
-int capacity_settle(RunConfig *config, bool has_sandboxes, Error *err)
+int resource_budget_settle(RunConfig *config, bool has_sandboxes, Error *err)
 {
     uint64_t host_bytes = host_memory_bytes();
 
