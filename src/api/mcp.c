@@ -95,13 +95,12 @@ static Reply send_no_reply(HttpRequest *http)
 static Reply send_reply(HttpRequest *http, const McpMessage *request, json_t *reply)
 {
     json_int_t fault = json_integer_value(json_object_get(json_object_get(reply, "error"), "code"));
-    struct MHD_Response *response = http_json_response(reply);
+    bool opens_session = !fault && mcp_message_is(request, "initialize");
+    Id session = id_new();
 
-    if (response && !fault && mcp_message_is(request, "initialize"))
-        MHD_add_response_header(response, SESSION_HEADER, id_new().text);
-    return http_send(
+    return http_send_json_with(
         http, request->version && fault == MCP_NO_SUCH_METHOD ? MHD_HTTP_NOT_FOUND : MHD_HTTP_OK,
-        response, "application/json");
+        reply, SESSION_HEADER, opens_session ? session.text : NULL);
 }
 
 static void end_parsing(void *claim)
@@ -162,6 +161,5 @@ Reply mcp_post(HttpRequest *http)
         return answer(http, &message, client);
 
     mcp_calls_hear(http->calls, client, &message);
-    return http_send(http, MHD_HTTP_ACCEPTED,
-                     MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT), NULL);
+    return http_send_bytes(http, MHD_HTTP_ACCEPTED, bytes_of(""), NULL);
 }

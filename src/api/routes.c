@@ -1,7 +1,6 @@
 #include "api/routes.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "api/compat/e2b/registry.h"
@@ -30,9 +29,7 @@ static Reply specification(HttpRequest *http)
     if (file_read(AT_FDCWD, path, MIB(1), &text) < 0)
         return http_refuse(http, MHD_HTTP_INTERNAL_SERVER_ERROR,
                            "openapi.yaml is missing from the installation");
-    return http_send(http, MHD_HTTP_OK,
-                     MHD_create_response_from_buffer(text.size, text.data, MHD_RESPMEM_MUST_COPY),
-                     "application/yaml");
+    return http_send_bytes(http, MHD_HTTP_OK, buffer_bytes(&text), "application/yaml");
 }
 
 static Reply environments(HttpRequest *http)
@@ -49,12 +46,11 @@ static Reply metrics(HttpRequest *http)
     RunnerLoad load = tenant ? runner_load_of(http->runner, tenant) : runner_load(http->runner);
 
     load.sessions = sessions_count(http->sessions, tenant);
-    char *text = http->metrics.render(http->metrics.context, tenant, load,
-                                      bound ? MIN(bound, config->workers) : config->workers);
+    AUTO_FREE char *text = http->metrics.render(
+        http->metrics.context, tenant, load, bound ? MIN(bound, config->workers) : config->workers);
 
-    return http_send(http, MHD_HTTP_OK,
-                     MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE),
-                     "text/plain; version=0.0.4; charset=utf-8");
+    return http_send_bytes(http, MHD_HTTP_OK, bytes_of(text),
+                           "text/plain; version=0.0.4; charset=utf-8");
 }
 
 static const Route routes[] = {
@@ -96,7 +92,7 @@ static const Route routes[] = {
 
 static const RouteTable *routes_choose(const HttpRequest *http, const char *path)
 {
-    static const RouteTable own = { routes, ARRAY_SIZE(routes), http_error };
+    static const RouteTable own = { routes, ARRAY_SIZE(routes), { http_status_of, http_error } };
     const RouteTable *e2b = e2b_choose_routes(http, path);
 
     return e2b ? e2b : &own;

@@ -30,8 +30,7 @@ static void release(void *job)
     free(job);
 }
 
-unsigned streamed_run_admit(HttpRequest *http, RunRequest *request, StreamedRun **ret_job,
-                            Error *err)
+int streamed_run_admit(HttpRequest *http, RunRequest *request, StreamedRun **ret_job, Error *err)
 {
     StreamedRun *job = alloc_zeroed(sizeof(*job));
 
@@ -39,15 +38,14 @@ unsigned streamed_run_admit(HttpRequest *http, RunRequest *request, StreamedRun 
     *request = request_new();
     buffer_free(&http->body);
 
-    unsigned status = http_admit(http, &job->request, &job->run, err);
-    if (status != MHD_HTTP_OK) {
+    if (http_admit(http, &job->request, &job->run, err) < 0) {
         release(job);
-        return status;
+        return error_return(err);
     }
     job->id = *run_id(job->run);
     job->step = run_spec(job->run)->step;
     *ret_job = job;
-    return status;
+    return 0;
 }
 
 Reply streamed_run_answer(HttpRequest *http, StreamedRun *job, const Framing *framing,

@@ -15,8 +15,7 @@ typedef struct StreamedRun {
     Renderer render;
 } StreamedRun;
 
-/* As http_admit(), but it takes the request over. After a 200, the next must follow. */
-unsigned streamed_run_admit(HttpRequest *http, RunRequest *request, StreamedRun **ret_job,
-                            Error *err);
+/* As http_admit(), but it takes the request over. If it succeeds, the next must follow. */
+int streamed_run_admit(HttpRequest *http, RunRequest *request, StreamedRun **ret_job, Error *err);
 Reply streamed_run_answer(HttpRequest *http, StreamedRun *job, const Framing *framing,
                           Renderer render, json_t *start);

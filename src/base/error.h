@@ -23,7 +23,8 @@ typedef enum ErrorKind {
     ERROR_BAD_REFERENCE, /* a request names a file or a session that the caller does not have */
     ERROR_CONFLICT,
     ERROR_QUOTA,
-    ERROR_INPUT, /* a run's input or working_dir can't be had */
+    ERROR_MEDIA_TYPE, /* a file is not of a type that is taken there */
+    ERROR_INPUT,      /* a run's input or working_dir can't be had */
     ERROR_CANCELLED,
 
     /* What a file or a model's reply holds */

@@ -1,18 +1,11 @@
 #include "http/auth.h"
 
-#include <microhttpd.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "model/request.h"
 
 static const Key operator_without_key = { .tenant = DEFAULT_TENANT, .is_operator = true };
-
-static unsigned refuse(unsigned status, const char *reason, Error *err)
-{
-    error_format(err, ERROR_UNAUTHENTICATED, 0, "%s", reason);
-    return status;
-}
 
 /* A client may fill one of the two with a placeholder, or a proxy with its own. */
 static int authenticate(Store *store, const Credentials *credentials, Key *ret_caller, Error *err)
@@ -45,50 +38,47 @@ static Key key_of_user(uid_t uid)
     return key;
 }
 
-static unsigned check_without_keys(const OriginPolicy *origin_policy, Auth access,
-                                   const Credentials *credentials, Key *ret_caller, Error *err)
+static int check_without_keys(const OriginPolicy *origin_policy, Auth access,
+                              const Credentials *credentials, Key *ret_caller, Error *err)
 {
     if (origin_check(origin_policy, credentials->host, credentials->origin, err) < 0)
-        return MHD_HTTP_FORBIDDEN;
+        return error_return(err);
     if (access == ACCESS_OPEN)
-        return MHD_HTTP_OK;
+        return 0;
 
     /* Callers may then be on other hosts, or behind a forwarded port, and can't be told apart. */
     if (origin_policy->any_host) {
         *ret_caller = operator_without_key;
-        return access != ACCESS_LISTING
-                   ? MHD_HTTP_OK
-                   : refuse(
-                         MHD_HTTP_FORBIDDEN,
-                         "with --no-auth nothing is listed; use `cloche runs list`, or make a key",
-                         err);
+        if (access == ACCESS_LISTING)
+            return error_set(
+                err, ERROR_FORBIDDEN,
+                "with --no-auth nothing is listed; use `cloche runs list`, or make a key");
+        return 0;
     }
-    if (peer_identify(credentials->peer, err) < 0) {
-        error_prefix(err, "until it has a key (cloche keys create), this service must know which "
+    if (peer_identify(credentials->peer, err) < 0)
+        return error_wrap(err,
+                          "until it has a key (cloche keys create), this service must know which "
                           "user of the host is calling");
-        return MHD_HTTP_FORBIDDEN;
-    }
     *ret_caller = key_of_user(credentials->peer->uid);
-    return MHD_HTTP_OK;
+    return 0;
 }
 
 /* A page can't forge a key, so once there are keys neither Host nor Origin matters. */
-unsigned access_check(Store *store, const OriginPolicy *origin_policy, Auth access,
-                      const Credentials *credentials, Key *ret_caller, Error *err)
+int access_check(Store *store, const OriginPolicy *origin_policy, Auth access,
+                 const Credentials *credentials, Key *ret_caller, Error *err)
 {
     int needs_keys = store_needs_keys(store, err);
 
     *ret_caller = (Key){ 0 };
     if (needs_keys < 0)
-        return MHD_HTTP_SERVICE_UNAVAILABLE;
+        return needs_keys;
     if (!needs_keys && !origin_policy->was_keyed)
         return check_without_keys(origin_policy, access, credentials, ret_caller, err);
     if (access > ACCESS_KEY)
-        return MHD_HTTP_OK;
+        return 0;
     if (authenticate(store, credentials, ret_caller, err) < 0)
-        return err->kind == ERROR_UNAUTHENTICATED ? MHD_HTTP_UNAUTHORIZED
-                                                  : MHD_HTTP_SERVICE_UNAVAILABLE;
+        return error_return(err);
     if (ret_caller->run_only && access < ACCESS_KEY)
-        return refuse(MHD_HTTP_FORBIDDEN, "this key is run-only, and can't read records", err);
-    return MHD_HTTP_OK;
+        return error_set(err, ERROR_FORBIDDEN, "this key is run-only, and can't read records");
+    return 0;
 }

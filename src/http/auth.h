@@ -26,8 +26,8 @@ typedef struct Credentials {
 } Credentials;
 
 /*
- * Returns 200 and the caller's key, which has no id if none is needed; or a status and the reason.
- * Its tenant is empty if the route let the caller in without learning who that is.
+ * Gives the caller's key, which has no id if none is needed. Its tenant is empty if the route
+ * admits callers without learning who they are.
  */
-unsigned access_check(Store *store, const OriginPolicy *origin_policy, Auth access,
-                      const Credentials *credentials, Key *ret_caller, Error *err);
+int access_check(Store *store, const OriginPolicy *origin_policy, Auth access,
+                 const Credentials *credentials, Key *ret_caller, Error *err);

@@ -159,37 +159,31 @@ Conn *conn_deadlines_add(ConnDeadlines *deadlines, int socket_fd)
         idlest = TAILQ_NEXT(idlest, link);
     if (idlest)
         drop(idlest);
-    if (fd < 0) {
+    if (fd < 0)
         shutdown(socket_fd, SHUT_RDWR);
-        return NULL;
-    }
 
     Conn *conn = alloc_zeroed(sizeof(*conn));
     *conn = (Conn){ .deadlines = deadlines, .fd = fd };
     TAILQ_INSERT_TAIL(&deadlines->conns, conn, link);
     deadlines->count++;
-    start_clock(conn, false);
+    start_clock(conn, fd < 0);
     return conn;
 }
 
 void conn_remove(Conn *conn)
 {
-    if (!conn)
-        return;
-
     LOCK_GUARD(&conn->deadlines->mutex);
+
     TAILQ_REMOVE(&conn->deadlines->conns, conn, link);
     conn->deadlines->count--;
-    close(conn->fd);
+    fd_close(&conn->fd);
     free(conn);
 }
 
 void conn_await_request(Conn *conn)
 {
-    if (!conn)
-        return;
-
     LOCK_GUARD(&conn->deadlines->mutex);
+
     TAILQ_REMOVE(&conn->deadlines->conns, conn, link);
     TAILQ_INSERT_TAIL(&conn->deadlines->conns, conn, link);
     start_clock(conn, false);
@@ -197,20 +191,16 @@ void conn_await_request(Conn *conn)
 
 void conn_await_body(Conn *conn, bool is_let_in)
 {
-    if (!conn)
-        return;
-
     LOCK_GUARD(&conn->deadlines->mutex);
+
     start_clock(conn, is_let_in);
 }
 
 /* Time can't be saved up, or a quick start would pay for hours of dawdling. */
 void conn_extend_deadline(Conn *conn, uint64_t bytes)
 {
-    if (!conn)
-        return;
-
     LOCK_GUARD(&conn->deadlines->mutex);
+
     if (conn->deadline_ms != NEVER)
         conn->deadline_ms = MIN(conn->deadline_ms + bytes / SLOWEST_BYTES_PER_MS,
                                 clock_now_ms() + conn->deadlines->timeout_ms);
@@ -218,20 +208,16 @@ void conn_extend_deadline(Conn *conn, uint64_t bytes)
 
 void conn_begin_reply(Conn *conn)
 {
-    if (!conn)
-        return;
-
     LOCK_GUARD(&conn->deadlines->mutex);
+
     start_clock(conn, true);
     conn->is_reading = true;
 }
 
 void conn_pause_deadline(Conn *conn)
 {
-    if (!conn)
-        return;
-
     LOCK_GUARD(&conn->deadlines->mutex);
+
     conn->deadline_ms = NEVER;
     conn->is_let_in = true;
 }

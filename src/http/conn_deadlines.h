@@ -20,7 +20,7 @@ void conn_deadlines_free(ConnDeadlines *deadlines); /* once every connection has
 /* From now on no connection may stay behind with its reply, however well it is getting on. */
 void conn_deadlines_shorten(ConnDeadlines *deadlines);
 
-/* Returns NULL, which the other functions accept, after putting it out for want of descriptors. */
+/* If descriptors have run out, the connection is dropped at once. */
 Conn *conn_deadlines_add(ConnDeadlines *deadlines, int socket_fd);
 void conn_remove(Conn *conn);
 

@@ -168,10 +168,9 @@ int peer_identify(Peer *peer, Error *err)
     if (!find_endpoint(peer->socket_fd, true, &theirs) ||
         !find_endpoint(peer->socket_fd, false, &ours) || !find_socket(&theirs, &ours, &facts) ||
         !is_open_client(&facts) || !find_endpoint(peer->socket_fd, true, &theirs))
-        return error_set(err, ERROR_UNAUTHENTICATED,
-                         "the kernel shows no open socket for the caller");
+        return error_set(err, ERROR_FORBIDDEN, "the kernel shows no open socket for the caller");
     if (may_be_unmapped(facts.uid))
-        return error_set(err, ERROR_UNAUTHENTICATED,
+        return error_set(err, ERROR_FORBIDDEN,
                          "the caller has no id in the service's user namespace");
     peer->uid = (uid_t)facts.uid;
     peer->is_known = true;

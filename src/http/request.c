@@ -97,12 +97,19 @@ unsigned http_status_of(const Error *err)
     switch (err->kind) {
     case ERROR_INVALID:
         return MHD_HTTP_BAD_REQUEST;
+    case ERROR_UNAUTHENTICATED:
+        return MHD_HTTP_UNAUTHORIZED;
     case ERROR_FORBIDDEN:
         return MHD_HTTP_FORBIDDEN;
+    case ERROR_NOT_FOUND:
     case ERROR_BAD_REFERENCE:
         return MHD_HTTP_NOT_FOUND;
+    case ERROR_CONFLICT:
+        return MHD_HTTP_CONFLICT;
     case ERROR_QUOTA:
         return MHD_HTTP_CONTENT_TOO_LARGE;
+    case ERROR_MEDIA_TYPE:
+        return MHD_HTTP_UNSUPPORTED_MEDIA_TYPE;
     case ERROR_BUSY:
         return MHD_HTTP_TOO_MANY_REQUESTS;
     default:
@@ -110,28 +117,26 @@ unsigned http_status_of(const Error *err)
     }
 }
 
-unsigned http_admit(const HttpRequest *http, const RunRequest *request, Run **ret_run, Error *err)
+int http_admit(const HttpRequest *http, const RunRequest *request, Run **ret_run, Error *err)
 {
     if (http_check_open(http, err) < 0 || step_admit(http->sessions, request, ret_run, err) < 0)
-        return http_status_of(err);
+        return error_return(err);
     body_claim_end_parsing(http->claim);
-    return MHD_HTTP_OK;
+    return 0;
 }
 
-unsigned http_run(HttpRequest *http, const RunRequest *request, RunResult *result, Error *err)
+int http_run(HttpRequest *http, const RunRequest *request, RunResult *result, Error *err)
 {
     Run *run = NULL;
 
     buffer_free(&http->body);
-    unsigned status = http_admit(http, request, &run, err);
-    if (status != MHD_HTTP_OK)
-        return status;
+    if (http_admit(http, request, &run, err) < 0)
+        return error_return(err);
 
     AUTO_CLOSE int caller_fd = http_copy_socket(http);
-    if (run_perform(run, &(ExecIO){ .cancel = { -1, caller_fd }, .stdin_fd = -1 }, result))
-        return MHD_HTTP_OK;
-    error_format(err, ERROR_FAILED, 0, "%s", result->message);
-    return MHD_HTTP_SERVICE_UNAVAILABLE;
+    if (!run_perform(run, &(ExecIO){ .cancel = { -1, caller_fd }, .stdin_fd = -1 }, result))
+        return error_set(err, ERROR_FAILED, "%s", result->message);
+    return 0;
 }
 
 Reply http_send(HttpRequest *http, unsigned status, struct MHD_Response *response,
@@ -156,25 +161,37 @@ Reply http_send(HttpRequest *http, unsigned status, struct MHD_Response *respons
     return reply;
 }
 
-struct MHD_Response *http_json_response(json_t *body)
+Reply http_send_json_with(HttpRequest *http, unsigned status, json_t *body, const char *header,
+                          const char *value)
 {
     Buffer text = { 0 };
 
     json_write(&text, body);
     json_decref(body);
-    return MHD_create_response_from_buffer_with_free_callback(text.size, text.data,
-                                                              alloc_blocks->free);
+
+    struct MHD_Response *response = MHD_create_response_from_buffer_with_free_callback(
+        text.size, text.data, alloc_blocks->free);
+    if (response && value)
+        MHD_add_response_header(response, header, value);
+    return http_send(http, status, response, "application/json");
 }
 
 Reply http_send_json(HttpRequest *http, unsigned status, json_t *body)
 {
-    return http_send(http, status, http_json_response(body), "application/json");
+    return http_send_json_with(http, status, body, NULL, NULL);
+}
+
+Reply http_send_bytes(HttpRequest *http, unsigned status, Bytes body, const char *media_type)
+{
+    return http_send(
+        http, status,
+        MHD_create_response_from_buffer(body.size, (void *)body.data, MHD_RESPMEM_MUST_COPY),
+        media_type);
 }
 
 Reply http_send_nothing(HttpRequest *http)
 {
-    return http_send(http, MHD_HTTP_NO_CONTENT,
-                     MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT), NULL);
+    return http_send_bytes(http, MHD_HTTP_NO_CONTENT, bytes_of(""), NULL);
 }
 
 json_t *http_error(unsigned status, const char *message)
@@ -189,7 +206,12 @@ json_t *http_error(unsigned status, const char *message)
 
 Reply http_refuse(HttpRequest *http, unsigned status, const char *message)
 {
-    return http_send_json(http, status, http->word_refusal(status, message));
+    return http_send_json(http, status, http->errors.body_of(status, message));
+}
+
+Reply http_fail(HttpRequest *http, const Error *err)
+{
+    return http_refuse(http, http->errors.status_of(err), err->message);
 }
 
 Reply http_refuse_lookup(HttpRequest *http, const Error *err)

@@ -26,6 +26,12 @@ typedef struct Metrics {
     void *context;
 } Metrics;
 
+/* How a protocol reports a failure. */
+typedef struct ErrorFormat {
+    unsigned (*status_of)(const Error *err);
+    json_t *(*body_of)(unsigned status, const char *message);
+} ErrorFormat;
+
 typedef struct HttpRequest {
     struct MHD_Connection *connection;
     Runner *runner;
@@ -42,9 +48,8 @@ typedef struct HttpRequest {
     Id id;         /* from the path, if the route has one */
     Id sandbox_id; /* these two if it is a call into an E2B sandbox */
     Id session_id;
-    Id new_session_id; /* that only the reply names, and which ends if that can't be sent */
-    json_t *(*word_refusal)(unsigned status,
-                            const char *message); /* as the route's protocol would */
+    Id new_session_id;  /* that only the reply names, and which ends if that can't be sent */
+    ErrorFormat errors; /* those of the route's protocol */
     Buffer body;
     BodyClaim *claim;
     Upload *upload; /* in place of the body, if the route takes a file */
@@ -73,25 +78,28 @@ int http_copy_socket(const HttpRequest *http);
 /* Fails once the service takes no more work. */
 int http_check_open(const HttpRequest *http, Error *err);
 
-/* The status for work that was not admitted. */
+/* The status for each kind of failure. Whatever is not the caller's doing is a 503. */
 unsigned http_status_of(const Error *err);
 
-/* Admits a run, or returns the status with which to refuse it. */
-unsigned http_admit(const HttpRequest *http, const RunRequest *request, Run **ret_run, Error *err);
+int http_admit(const HttpRequest *http, const RunRequest *request, Run **ret_run, Error *err);
 
-/* The same, and then sees it through, for as long as the caller stays. */
-unsigned http_run(HttpRequest *http, const RunRequest *request, RunResult *result, Error *err);
-
-/* Takes the reference. */
-struct MHD_Response *http_json_response(json_t *body);
+/* Admits a run and performs it. It is cancelled if the caller hangs up. */
+int http_run(HttpRequest *http, const RunRequest *request, RunResult *result, Error *err);
 
 /* Adds the usual headers that it lacks. Each of these takes over what it is given. */
 Reply http_send(HttpRequest *http, unsigned status, struct MHD_Response *response,
                 const char *media_type);
 Reply http_send_json(HttpRequest *http, unsigned status, json_t *body);
 
+/* With one more header, unless its value is NULL. */
+Reply http_send_json_with(HttpRequest *http, unsigned status, json_t *body, const char *header,
+                          const char *value);
+
+Reply http_send_bytes(HttpRequest *http, unsigned status, Bytes body, const char *media_type);
 Reply http_send_nothing(HttpRequest *http);
 
+/* These answer in the format of the route's protocol. The first chooses the status by the kind. */
+Reply http_fail(HttpRequest *http, const Error *err);
 Reply http_refuse(HttpRequest *http, unsigned status, const char *message);
 
 /* The body of a refusal. */

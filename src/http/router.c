@@ -23,26 +23,13 @@ static bool matches(const Route *route, const char *path, Id *ret_id)
     return wanted.size == 0 && given.size == 0;
 }
 
-unsigned router_find(const RouteTable *table, const char *method, const char *path,
-                     const Route **ret_route, Id *ret_id, Error *err)
+const Route *router_find(const RouteTable *table, const char *method, const char *path, Id *ret_id)
 {
-    unsigned status = MHD_HTTP_NOT_FOUND;
-
-    if (strcmp(method, "HEAD") == 0)
-        method = "GET";
-
-    for (const Route *route = table->rows; route < table->rows + table->count; route++) {
-        if (!matches(route, path, ret_id))
-            continue;
-        status = MHD_HTTP_METHOD_NOT_ALLOWED;
-        if (strcmp(route->method, method) != 0 && strcmp(route->method, "*") != 0)
-            continue;
-
-        *ret_route = route;
-        return MHD_HTTP_OK;
-    }
-    error_format(err, ERROR_NOT_FOUND, 0, "there is no %.16s %.200s", method, path);
-    return status;
+    for (const Route *route = table->rows; route < table->rows + table->count; route++)
+        if (bytes_equal_any(bytes_of(route->method), WORDS(method, "*")) &&
+            matches(route, path, ret_id))
+            return route;
+    return NULL;
 }
 
 char *router_methods(const RouteTable *table, const char *path)

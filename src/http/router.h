@@ -26,12 +26,11 @@ typedef struct Route {
 typedef struct RouteTable {
     const Route *rows;
     size_t count;
-    json_t *(*word_refusal)(unsigned status, const char *message);
+    ErrorFormat errors;
 } RouteTable;
 
-/* Gives the route and any id in the path, or else the status and the reason for a refusal. */
-unsigned router_find(const RouteTable *table, const char *method, const char *path,
-                     const Route **ret_route, Id *ret_id, Error *err);
+/* NULL if there is none. *ret_id is the id in the path, if the route has one. */
+const Route *router_find(const RouteTable *table, const char *method, const char *path, Id *ret_id);
 
 /* The methods that `path` has, for an Allow header, in a new string. */
 char *router_methods(const RouteTable *table, const char *path);

@@ -37,6 +37,7 @@ typedef struct Client {
 typedef struct RequestState {
     HttpRequest http;
     const Api *api;
+    Client *client;
     const RouteTable *table;
     const Route *route;
     unsigned status; /* anything but 200 is a refusal, and `refusal` its reason */
@@ -47,14 +48,19 @@ typedef struct RequestState {
     bool answering;
 } RequestState;
 
-static void refuse(RequestState *request_state, unsigned status, const char *reason)
+static void refuse(RequestState *state, unsigned status, const char *reason)
 {
-    if (request_state->status == MHD_HTTP_OK) {
-        request_state->status = status;
-        error_format(&request_state->refusal, ERROR_INVALID, 0, "%s", reason);
+    if (state->status == MHD_HTTP_OK) {
+        state->status = status;
+        error_format(&state->refusal, ERROR_INVALID, 0, "%s", reason);
     }
-    buffer_free(&request_state->http.body);
-    request_state->api->free_upload(TAKE_PTR(request_state->http.upload));
+    buffer_free(&state->http.body);
+    state->api->free_upload(TAKE_PTR(state->http.upload));
+}
+
+static void fail(RequestState *state, const Error *err)
+{
+    refuse(state, state->http.errors.status_of(err), err->message);
 }
 
 static Client *client_of(struct MHD_Connection *connection)
@@ -62,46 +68,37 @@ static Client *client_of(struct MHD_Connection *connection)
     return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 }
 
-static Conn *conn_of(struct MHD_Connection *connection)
-{
-    const Client *client = client_of(connection);
-
-    return client ? client->conn : NULL;
-}
-
 /* An upload knows its own limits. What is around the file in a form must have one too. */
-static void check_size(RequestState *request_state, uint64_t bytes)
+static void check_size(RequestState *state, uint64_t bytes)
 {
-    if (request_state->http.upload ? bytes > MAX_UPLOAD_BYTES + MIB(1) : bytes > MAX_REQUEST_BYTES)
-        refuse(request_state, MHD_HTTP_CONTENT_TOO_LARGE,
-               request_state->http.upload ? "the file is over the limit of 1 GiB"
-                                          : "the request's body is over the limit of 64 MiB");
+    if (state->http.upload ? bytes > MAX_UPLOAD_BYTES + MIB(1) : bytes > MAX_REQUEST_BYTES)
+        refuse(state, MHD_HTTP_CONTENT_TOO_LARGE,
+               state->http.upload ? "the file is over the limit of 1 GiB"
+                                  : "the request's body is over the limit of 64 MiB");
 }
 
-static void refuse_as_busy(RequestState *request_state)
+static void refuse_as_busy(RequestState *state)
 {
-    refuse(request_state, request_state->api->busy_status(request_state->route),
+    refuse(state, state->api->busy_status(state->route),
            "too many large requests are waiting; try again shortly");
 }
 
-static void make_room(RequestState *request_state, uint64_t bytes)
+static void make_room(RequestState *state, uint64_t bytes)
 {
-    if (request_state->status == MHD_HTTP_OK && !request_state->http.upload &&
-        request_state->route->body != BODY_NONE &&
-        !body_claim_receive(&request_state->claim, bytes))
-        refuse_as_busy(request_state);
+    if (state->status == MHD_HTTP_OK && !state->http.upload && state->route->body != BODY_NONE &&
+        !body_claim_receive(&state->claim, bytes))
+        refuse_as_busy(state);
 }
 
-static void await_turn_to_parse(RequestState *request_state)
+static void await_turn_to_parse(RequestState *state)
 {
-    Bytes body = buffer_bytes(&request_state->http.body);
-    Bytes json =
-        request_state->route->body == BODY_BYTES
-            ? bytes_of("")
-            : bytes_skip(body, request_state->route->body == BODY_FRAMED_JSON ? FRAME_BYTES : 0);
+    Bytes body = buffer_bytes(&state->http.body);
+    Bytes json = state->route->body == BODY_BYTES
+                     ? bytes_of("")
+                     : bytes_skip(body, state->route->body == BODY_FRAMED_JSON ? FRAME_BYTES : 0);
 
-    if (!body_claim_begin_parsing(&request_state->claim, body.size, json_count_values(json)))
-        refuse_as_busy(request_state);
+    if (!body_claim_begin_parsing(&state->claim, body.size, json_count_values(json)))
+        refuse_as_busy(state);
 }
 
 /* A page's form can't send this type, which is one more reason to insist on it. */
@@ -113,149 +110,143 @@ static bool is_json(const char *media_type)
                            strchr("; ", media_type[strlen(wanted)]));
 }
 
-static Reply send_refusal(RequestState *request_state, const char *path)
+static Reply send_refusal(RequestState *state, const char *path)
 {
-    if (request_state->status != MHD_HTTP_METHOD_NOT_ALLOWED)
-        return http_refuse(&request_state->http, request_state->status,
-                           request_state->refusal.message);
+    AUTO_FREE char *methods =
+        state->status == MHD_HTTP_METHOD_NOT_ALLOWED ? router_methods(state->table, path) : NULL;
 
-    AUTO_FREE char *methods = router_methods(request_state->table, path);
-    struct MHD_Response *response = http_json_response(
-        request_state->table->word_refusal(request_state->status, request_state->refusal.message));
-    if (response)
-        MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, methods);
-    return http_send(&request_state->http, request_state->status, response, "application/json");
+    return http_send_json_with(&state->http, state->status,
+                               state->http.errors.body_of(state->status, state->refusal.message),
+                               MHD_HTTP_HEADER_ALLOW, methods);
 }
 
 /* What is not a route needs a key too, so that a stranger learns nothing of which are. */
-static unsigned let_in(const Server *server, RequestState *request_state, const char *method,
-                       const char *path)
+static int authorize(const Server *server, RequestState *state, Error *err)
 {
-    HttpRequest *http = &request_state->http;
+    HttpRequest *http = &state->http;
+    const OriginPolicy *policy = &server->config->origin_policy;
+    Auth access = state->route ? state->route->access : ACCESS_KEY;
     Credentials credentials = {
         http_header(http, MHD_HTTP_HEADER_HOST),
         http_header(http, MHD_HTTP_HEADER_ORIGIN),
         http_header(http, MHD_HTTP_HEADER_AUTHORIZATION),
         http_header(http, "X-API-Key"),
-        &client_of(http->connection)->peer,
+        &state->client->peer,
     };
-    request_state->table = request_state->api->choose_routes(http, path);
-    http->word_refusal = request_state->table->word_refusal;
 
-    unsigned found = router_find(request_state->table, method, path, &request_state->route,
-                                 &http->id, &request_state->refusal);
-    Auth access = request_state->route ? request_state->route->access : ACCESS_KEY;
-    const OriginPolicy *origin_policy = &server->config->origin_policy;
-    Error denial;
-    unsigned allowed = access == ACCESS_TOKEN || access == ACCESS_SANDBOX_ID
-                           ? request_state->api->check_sandbox_access(http, origin_policy, access,
-                                                                      &credentials, &denial)
-                           : access_check(runner_store(http->runner), origin_policy, access,
-                                          &credentials, &http->caller, &denial);
-
-    if (allowed != MHD_HTTP_OK)
-        request_state->refusal = denial;
-    return allowed == MHD_HTTP_OK ? found : allowed;
+    if (access == ACCESS_TOKEN || access == ACCESS_SANDBOX_ID)
+        return state->api->check_sandbox_access(http, policy, access, &credentials, err);
+    return access_check(runner_store(http->runner), policy, access, &credentials, &http->caller,
+                        err);
 }
 
-static Reply on_headers(const Server *server, RequestState *request_state, const char *method,
+static void refuse_as_unrouted(RequestState *state, const char *method, const char *path)
+{
+    AUTO_FREE char *methods = router_methods(state->table, path);
+    AUTO_FREE char *reason = alloc_printf("there is no %.16s %.200s", method, path);
+
+    refuse(state, *methods ? MHD_HTTP_METHOD_NOT_ALLOWED : MHD_HTTP_NOT_FOUND, reason);
+}
+
+static Reply on_headers(const Server *server, RequestState *state, const char *method,
                         const char *path)
 {
-    HttpRequest *http = &request_state->http;
+    HttpRequest *http = &state->http;
     const char *length = http_header(http, MHD_HTTP_HEADER_CONTENT_LENGTH);
     uint64_t announced = length ? strtoull(length, NULL, 10) : 0;
+    Error err;
 
-    request_state->status = let_in(server, request_state, method, path);
-    if (request_state->status == MHD_HTTP_OK && request_state->route->body == BODY_FILE)
-        request_state->status =
-            request_state->api->begin_upload(http, announced, &request_state->refusal);
-    check_size(request_state, announced);
-    if (request_state->status == MHD_HTTP_OK && request_state->route->body == BODY_JSON &&
+    state->table = state->api->choose_routes(http, path);
+    state->route = router_find(state->table, method, path, &http->id);
+    http->errors = state->table->errors;
+    if (authorize(server, state, &err) < 0 || (state->route && state->route->body == BODY_FILE &&
+                                               state->api->begin_upload(http, announced, &err) < 0))
+        fail(state, &err);
+    else if (!state->route)
+        refuse_as_unrouted(state, method, path);
+    check_size(state, announced);
+    if (state->status == MHD_HTTP_OK && state->route->body == BODY_JSON &&
         !is_json(http_header(http, MHD_HTTP_HEADER_CONTENT_TYPE)))
-        refuse(request_state, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE,
-               "the Content-Type must be application/json");
-    make_room(request_state, announced);
-    conn_await_body(conn_of(http->connection), request_state->status == MHD_HTTP_OK &&
-                                                   request_state->route->access != ACCESS_OPEN);
+        refuse(state, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE, "the Content-Type must be application/json");
+    make_room(state, announced);
+    conn_await_body(state->client->conn,
+                    state->status == MHD_HTTP_OK && state->route->access != ACCESS_OPEN);
 
     /* A client that announces a huge body, or asks first, may be waiting for just this. */
-    if (request_state->status != MHD_HTTP_OK &&
+    if (state->status != MHD_HTTP_OK &&
         (announced > MAX_DROPPED_BYTES || http_header(http, MHD_HTTP_HEADER_EXPECT)))
-        return send_refusal(request_state, path);
+        return send_refusal(state, path);
     return MHD_YES;
 }
 
-static Reply on_body(RequestState *request_state, Bytes chunk)
+static Reply on_body(RequestState *state, Bytes chunk)
 {
-    HttpRequest *http = &request_state->http;
+    HttpRequest *http = &state->http;
+    Error err;
 
-    request_state->received_bytes += chunk.size;
-    check_size(request_state, request_state->received_bytes);
-    make_room(request_state, request_state->received_bytes);
-    if (request_state->status != MHD_HTTP_OK)
-        return (request_state->dropped_bytes += chunk.size) > MAX_DROPPED_BYTES ? MHD_NO : MHD_YES;
+    state->received_bytes += chunk.size;
+    check_size(state, state->received_bytes);
+    make_room(state, state->received_bytes);
+    if (state->status != MHD_HTTP_OK)
+        return (state->dropped_bytes += chunk.size) > MAX_DROPPED_BYTES ? MHD_NO : MHD_YES;
 
-    conn_extend_deadline(conn_of(http->connection), chunk.size);
-    if (http->upload) {
-        request_state->status =
-            request_state->api->add_to_upload(http->upload, chunk, &request_state->refusal);
-        if (request_state->status != MHD_HTTP_OK)
-            request_state->api->free_upload(TAKE_PTR(http->upload));
-        return MHD_YES;
-    }
-    if (request_state->route->body != BODY_NONE)
+    conn_extend_deadline(state->client->conn, chunk.size);
+    if (http->upload && state->api->add_to_upload(http->upload, chunk, &err) < 0)
+        fail(state, &err);
+    else if (!http->upload && state->route->body != BODY_NONE)
         buffer_append(&http->body, chunk);
     return MHD_YES;
 }
 
-static void stop_answering(Server *server, RequestState *request_state)
+static void stop_answering(Server *server, RequestState *state)
 {
-    if (request_state->answering && --server->answering == 0 && server->draining)
+    if (state->answering && --server->answering == 0 && server->draining)
         eventfd_write(server->drained_fd, 1);
-    request_state->answering = false;
+    state->answering = false;
 }
 
-static Reply on_whole_request(Server *server, RequestState *request_state, const char *path)
+static Reply on_whole_request(Server *server, RequestState *state, const char *path)
 {
-    Conn *conn = conn_of(request_state->http.connection);
+    Conn *conn = state->client->conn;
 
-    if (request_state->status != MHD_HTTP_OK)
-        return send_refusal(request_state, path);
+    if (state->status != MHD_HTTP_OK)
+        return send_refusal(state, path);
 
     /* Counted before the look at the flag, so that a drain either sees it or is seen by it. */
-    request_state->answering = true;
+    state->answering = true;
     server->answering++;
-    request_state->http.draining = server->draining;
-    request_state->http.path = path;
+    state->http.draining = server->draining;
+    state->http.path = path;
 
     /* Look-ups go on during a drain, but one after another they must not make it last. */
-    if (request_state->http.draining && strcmp(request_state->route->method, "GET") == 0)
-        stop_answering(server, request_state);
+    if (state->http.draining && strcmp(state->route->method, "GET") == 0)
+        stop_answering(server, state);
 
     /* The time that a run takes is not the client's to answer for. */
     conn_pause_deadline(conn);
-    await_turn_to_parse(request_state);
+    await_turn_to_parse(state);
 
-    Reply reply = request_state->status == MHD_HTTP_OK
-                      ? request_state->route->handle(&request_state->http)
-                      : send_refusal(request_state, path);
-    body_claim_end_parsing(&request_state->claim);
+    Reply reply = state->status == MHD_HTTP_OK ? state->route->handle(&state->http)
+                                               : send_refusal(state, path);
+    body_claim_end_parsing(&state->claim);
     conn_begin_reply(conn);
     return reply;
 }
 
 static Reply on_request(void *context, struct MHD_Connection *connection, const char *path,
                         const char *method, const char *version, const char *data,
-                        size_t *data_size, void **state)
+                        size_t *data_size, void **slot)
 {
     Server *server = context;
-    RequestState *request_state = *state;
+    RequestState *state = *slot;
 
     (void)version;
-    if (!request_state) {
-        request_state = *state = alloc_zeroed(sizeof(*request_state));
-        request_state->api = server->config->api;
-        request_state->http = (HttpRequest){
+    if (!state) {
+        state = *slot = alloc_zeroed(sizeof(*state));
+        state->status = MHD_HTTP_OK;
+        state->api = server->config->api;
+        state->client = client_of(connection);
+        state->http = (HttpRequest){
             .connection = connection,
             .runner = server->config->task_manager->runner,
             .sessions = server->config->sessions,
@@ -264,50 +255,52 @@ static Reply on_request(void *context, struct MHD_Connection *connection, const 
             .e2b_registry = server->config->e2b_registry,
             .config = server->config->task_manager->config,
             .metrics = server->config->metrics,
-            .tenant = request_state->http.caller.tenant,
-            .claim = &request_state->claim,
+            .tenant = state->http.caller.tenant,
+            .claim = &state->claim,
         };
-        request_state->claim = (BodyClaim){ &server->bodies, .tenant = request_state->http.tenant };
-        return on_headers(server, request_state, method, path);
+        state->claim = (BodyClaim){ &server->bodies, .tenant = state->http.tenant };
+        return on_headers(server, state, strcmp(method, "HEAD") == 0 ? "GET" : method, path);
     }
     if (*data_size == 0)
-        return on_whole_request(server, request_state, path);
+        return on_whole_request(server, state, path);
 
     Bytes chunk = { data, *data_size };
     *data_size = 0;
-    return on_body(request_state, chunk);
+    return on_body(state, chunk);
 }
 
-static void on_completed(void *context, struct MHD_Connection *connection, void **state,
+static void on_completed(void *context, struct MHD_Connection *connection, void **slot,
                          enum MHD_RequestTerminationCode how)
 {
     Server *server = context;
-    RequestState *request_state = TAKE_PTR(*state);
+    RequestState *state = TAKE_PTR(*slot);
+    const Client *client = client_of(connection);
 
-    conn_await_request(conn_of(connection));
-    if (!request_state)
+    if (client)
+        conn_await_request(client->conn);
+    if (!state)
         return;
 
-    if (how != MHD_REQUEST_TERMINATED_COMPLETED_OK && *request_state->http.new_session_id.text)
-        sessions_delete(request_state->http.sessions, request_state->http.tenant,
-                        &request_state->http.new_session_id, &(Error){ 0 });
-    body_claim_release(&request_state->claim);
-    stop_answering(server, request_state);
-    buffer_free(&request_state->http.body);
-    request_state->api->free_upload(request_state->http.upload);
-    free(request_state);
+    if (how != MHD_REQUEST_TERMINATED_COMPLETED_OK && *state->http.new_session_id.text)
+        sessions_delete(state->http.sessions, state->http.tenant, &state->http.new_session_id,
+                        &(Error){ 0 });
+    body_claim_release(&state->claim);
+    stop_answering(server, state);
+    buffer_free(&state->http.body);
+    state->api->free_upload(state->http.upload);
+    free(state);
     server->config->on_request_end(server->config->context);
 }
 
-static void on_connection(void *context, struct MHD_Connection *connection, void **state,
+static void on_connection(void *context, struct MHD_Connection *connection, void **slot,
                           enum MHD_ConnectionNotificationCode code)
 {
-    Client *client = TAKE_PTR(*state);
+    Client *client = TAKE_PTR(*slot);
 
     if (code == MHD_CONNECTION_NOTIFY_STARTED) {
         int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
 
-        client = *state = alloc_zeroed(sizeof(*client));
+        client = *slot = alloc_zeroed(sizeof(*client));
         *client =
             (Client){ conn_deadlines_add(((Server *)context)->deadlines, fd), { .socket_fd = fd } };
     } else if (client) {

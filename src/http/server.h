@@ -14,12 +14,12 @@ typedef struct Api {
     unsigned (*busy_status)(const Route *route);
 
     /* In place of access_check(), for ACCESS_TOKEN and ACCESS_SANDBOX_ID. */
-    unsigned (*check_sandbox_access)(HttpRequest *http, const OriginPolicy *origin_policy,
-                                     Auth access, const Credentials *credentials, Error *err);
+    int (*check_sandbox_access)(HttpRequest *http, const OriginPolicy *origin_policy, Auth access,
+                                const Credentials *credentials, Error *err);
 
-    /* For BODY_FILE. The first sets request->upload. */
-    unsigned (*begin_upload)(HttpRequest *http, uint64_t announced_bytes, Error *err);
-    unsigned (*add_to_upload)(Upload *upload, Bytes chunk, Error *err);
+    /* For BODY_FILE. The first sets http->upload. */
+    int (*begin_upload)(HttpRequest *http, uint64_t announced_bytes, Error *err);
+    int (*add_to_upload)(Upload *upload, Bytes chunk, Error *err);
     void (*free_upload)(Upload *upload);
 } Api;
 

@@ -139,7 +139,7 @@ int store_check(Store *store, Error *err)
     if (fstatvfs(store->files_fd, &disk) < 0 || fstat(store->files_fd, &st) < 0)
         return error_errno(err, "look at the state folder");
     if (st.st_nlink == 0)
-        return error_set(err, ERROR_NOT_FOUND, "the state folder has been removed");
+        return error_set(err, ERROR_FAILED, "the state folder has been removed");
     if (disk.f_flag & ST_RDONLY)
         return error_set(err, ERROR_FAILED, "the state folder's disk is read-only");
     if ((disk.f_blocks && disk.f_bavail * disk.f_frsize < MIN_FREE_BYTES) ||

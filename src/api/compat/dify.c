@@ -14,10 +14,10 @@ static Reply succeed(HttpRequest *http, json_t *data)
 }
 
 /* Dify knows overload as a 503. */
-static Reply refuse(HttpRequest *http, unsigned status, const Error *err)
+static Reply refuse(HttpRequest *http, const Error *err)
 {
-    if (status == MHD_HTTP_TOO_MANY_REQUESTS)
-        status = MHD_HTTP_SERVICE_UNAVAILABLE;
+    unsigned status = err->kind == ERROR_BUSY ? MHD_HTTP_SERVICE_UNAVAILABLE : http_status_of(err);
+
     return http_send_json(http, status,
                           json_pack("{si so sn}", "code", -(int)status, "message",
                                     json_from_text(err->message), "data"));
@@ -63,12 +63,8 @@ Reply dify_run(HttpRequest *http)
     AUTO(buffer_free) Buffer failure = { 0 };
     Error err;
 
-    if (read_request(http, &request, &err) < 0)
-        return refuse(http, MHD_HTTP_BAD_REQUEST, &err);
-
-    unsigned status = http_run(http, &request, &result, &err);
-    if (status != MHD_HTTP_OK)
-        return refuse(http, status, &err);
+    if (read_request(http, &request, &err) < 0 || http_run(http, &request, &result, &err) < 0)
+        return refuse(http, &err);
 
     describe_failure(&result, &failure);
     return succeed(http,
@@ -87,12 +83,12 @@ Reply dify_list_dependencies(HttpRequest *http)
     http_argument(http, "language", &name);
     int language = field_choose("language", languages, buffer_bytes(&name).data, &err);
     if (language < 0)
-        return refuse(http, MHD_HTTP_BAD_REQUEST, &err);
+        return refuse(http, &err);
 
     http_reserve_quota(http, &request);
     request.language = (Language)language;
     if (runner_validate(http->runner, &request, &inventory, &err) < 0)
-        return refuse(http, http_status_of(&err), &err);
+        return refuse(http, &err);
 
     const StrList *packages =
         language_spec(request.language)->uses_npm ? &inventory.npm_packages : &inventory.packages;

@@ -78,11 +78,12 @@ static json_t *render(const RunResult *result, const json_t *timeout)
 }
 
 /* Its clients throw away any reply but a 200, so only a request to try again has another status. */
-static Reply refuse(HttpRequest *http, unsigned status, const Error *err)
+static Reply refuse(HttpRequest *http, const Error *err)
 {
-    bool passing = status == MHD_HTTP_TOO_MANY_REQUESTS || status == MHD_HTTP_SERVICE_UNAVAILABLE;
+    unsigned status = http_status_of(err);
+    bool may_retry = status == MHD_HTTP_TOO_MANY_REQUESTS || status == MHD_HTTP_SERVICE_UNAVAILABLE;
 
-    return http_send_json(http, passing ? status : MHD_HTTP_OK,
+    return http_send_json(http, may_retry ? status : MHD_HTTP_OK,
                           reply_of("error", bytes_of(""), bytes_of(err->message)));
 }
 
@@ -94,12 +95,8 @@ Reply echo_execute(HttpRequest *http)
     Error err;
 
     if (json_parse_request(buffer_bytes(&http->body), &body, &err) < 0 ||
-        read_request(http, body, &request, &err) < 0)
-        return refuse(http, MHD_HTTP_BAD_REQUEST, &err);
-
-    unsigned status = http_run(http, &request, &result, &err);
-    if (status != MHD_HTTP_OK)
-        return refuse(http, status, &err);
+        read_request(http, body, &request, &err) < 0 || http_run(http, &request, &result, &err) < 0)
+        return refuse(http, &err);
 
     json_t *reply = render(&result, json_object_get(body, "timeout"));
     if (result.outputs.displays.count)

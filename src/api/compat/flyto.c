@@ -148,9 +148,8 @@ static json_t *execute(HttpRequest *http, const json_t *body, unsigned *ret_stat
         read_request(http, module, json_object_get(body, "params"), &request, err) < 0)
         return NULL;
 
-    unsigned status = http_run(http, &request, &result, err);
-    if (status != MHD_HTTP_OK) {
-        *ret_status = status == MHD_HTTP_BAD_REQUEST ? MHD_HTTP_OK : status;
+    if (http_run(http, &request, &result, err) < 0) {
+        *ret_status = err->kind == ERROR_INVALID ? MHD_HTTP_OK : http_status_of(err);
         return NULL;
     }
     if (result.ran && result.outcome != OUTCOME_SYSTEM_ERROR)

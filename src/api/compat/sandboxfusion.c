@@ -144,11 +144,11 @@ static json_t *render(const RunResult *result, json_t *files)
 }
 
 /* verl tries again after a 504, and scores the answer as wrong after any other refusal. */
-static Reply refuse(HttpRequest *http, unsigned status, const Error *err)
+static Reply refuse(HttpRequest *http, const Error *err)
 {
     return http_send_json(http,
-                          status == MHD_HTTP_BAD_REQUEST ? MHD_HTTP_UNPROCESSABLE_CONTENT
-                                                         : MHD_HTTP_GATEWAY_TIMEOUT,
+                          err->kind == ERROR_INVALID ? MHD_HTTP_UNPROCESSABLE_CONTENT
+                                                     : MHD_HTTP_GATEWAY_TIMEOUT,
                           json_pack("{so}", "detail", json_from_text(err->message)));
 }
 
@@ -159,15 +159,12 @@ Reply fusion_run_code(HttpRequest *http)
     AUTO(strlist_free) StrList wanted = { 0 };
     Error err;
 
-    if (read_request(http, &request, &wanted, &err) < 0)
-        return refuse(http, MHD_HTTP_BAD_REQUEST, &err);
-
-    unsigned status = http_run(http, &request, &result, &err);
-    if (status != MHD_HTTP_OK)
-        return refuse(http, status, &err);
+    if (read_request(http, &request, &wanted, &err) < 0 ||
+        http_run(http, &request, &result, &err) < 0)
+        return refuse(http, &err);
     if (result.outcome == OUTCOME_INTERRUPTED) {
         error_format(&err, ERROR_BUSY, 0, "%s", result.message);
-        return refuse(http, MHD_HTTP_SERVICE_UNAVAILABLE, &err);
+        return refuse(http, &err);
     }
 
     json_t *files = json_object();

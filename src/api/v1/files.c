@@ -36,10 +36,9 @@ Reply files_upload(HttpRequest *http)
     const StoredFile *file;
     Error err;
 
-    unsigned status = upload_finish(http->upload, &file, &err);
-    if (status != MHD_HTTP_OK) {
+    if (upload_finish(http->upload, &file, &err) < 0) {
         upload_free(TAKE_PTR(http->upload));
-        return http_refuse(http, status, err.message);
+        return http_fail(http, &err);
     }
     return http_send_json(http, MHD_HTTP_CREATED,
                           json_pack("{ss so sI ss ss so}", "file_id", file->id.text, "name",
@@ -50,13 +49,11 @@ Reply files_upload(HttpRequest *http)
 
 static Reply refuse_range(HttpRequest *http, const StoredFile *file)
 {
-    struct MHD_Response *response = http_json_response(
-        http_error(MHD_HTTP_RANGE_NOT_SATISFIABLE, "the range is past the file's end"));
     AUTO_FREE char *whole = alloc_printf("bytes */%" PRIu64, file->bytes);
+    json_t *body = http_error(MHD_HTTP_RANGE_NOT_SATISFIABLE, "the range is past the file's end");
 
-    if (response)
-        MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_RANGE, whole);
-    return http_send(http, MHD_HTTP_RANGE_NOT_SATISFIABLE, response, "application/json");
+    return http_send_json_with(http, MHD_HTTP_RANGE_NOT_SATISFIABLE, body,
+                               MHD_HTTP_HEADER_CONTENT_RANGE, whole);
 }
 
 Reply files_download(HttpRequest *http)
@@ -120,7 +117,7 @@ Reply files_inspect(HttpRequest *http)
     Error err;
 
     if (read_rows(http, &rows, &err) < 0)
-        return http_refuse(http, MHD_HTTP_BAD_REQUEST, err.message);
+        return http_fail(http, &err);
     if (store_open_file(runner_store(http->runner), http->tenant, &http->id, &file, &fd, &err) < 0)
         return http_refuse_lookup(http, &err);
 
@@ -132,7 +129,7 @@ Reply files_inspect(HttpRequest *http)
     if (http_check_open(http, &err) < 0 ||
         inspection_make(http->runner, &request, rows, &(Cancel){ -1, caller_fd }, &table_report,
                         &err) < 0)
-        return http_refuse(http, http_status_of(&err), err.message);
+        return http_fail(http, &err);
 
     json_t *table = inspection_to_json(&table_report, &request, &err);
     return table ? http_send_json(http, MHD_HTTP_OK, table)
@@ -146,7 +143,6 @@ Reply files_delete(HttpRequest *http)
 
     if (store_delete_file(runner_store(http->runner), http->tenant,
                           caller->run_only ? &caller->id : NULL, &http->id, &err) < 0)
-        return err.kind == ERROR_FORBIDDEN ? http_refuse(http, MHD_HTTP_FORBIDDEN, err.message)
-                                           : http_refuse_lookup(http, &err);
+        return err.kind == ERROR_FORBIDDEN ? http_fail(http, &err) : http_refuse_lookup(http, &err);
     return http_send_nothing(http);
 }

@@ -17,9 +17,8 @@ static Reply answer_streamed(HttpRequest *http, RunRequest *request)
     StreamedRun *job;
     Error err;
 
-    unsigned status = streamed_run_admit(http, request, &job, &err);
-    if (status != MHD_HTTP_OK)
-        return http_refuse(http, status, err.message);
+    if (streamed_run_admit(http, request, &job, &err) < 0)
+        return http_fail(http, &err);
     return streamed_run_answer(http, job, &stream_server_sent_events, render,
                                json_pack("{ss}", "run_id", job->id.text));
 }
@@ -31,13 +30,12 @@ Reply runs_answer(HttpRequest *http, RunRequest *request)
 
     http_reserve_quota(http, request);
     if (request_parse(buffer_bytes(&http->body), request, &err) < 0)
-        return http_refuse(http, MHD_HTTP_BAD_REQUEST, err.message);
+        return http_fail(http, &err);
     if (request->stream)
         return answer_streamed(http, request);
 
-    unsigned status = http_run(http, request, &result, &err);
-    if (status != MHD_HTTP_OK)
-        return http_refuse(http, status, err.message);
+    if (http_run(http, request, &result, &err) < 0)
+        return http_fail(http, &err);
     return http_send_json(http, MHD_HTTP_OK, result_to_json(&result));
 }
 
@@ -73,7 +71,7 @@ Reply runs_list(HttpRequest *http)
 
     READING_RECORDS(http);
     if (status < 0 || history_list(runner_store(http->runner), &filter, &page, &err) < 0)
-        return http_refuse(http, http_status_of(&err), err.message);
+        return http_fail(http, &err);
     return http_send_json(http, MHD_HTTP_OK, page);
 }
 

@@ -1,11 +1,6 @@
 /* /v1/sessions. A step is answered as any run is. */
 #include "api/routes.h"
 
-static Reply refuse(HttpRequest *http, const Error *err)
-{
-    return http_refuse(http, http_status_of(err), err->message);
-}
-
 Reply session_routes_create(HttpRequest *http)
 {
     AUTO(session_options_free) SessionOptions terms = session_options_new();
@@ -16,7 +11,7 @@ Reply session_routes_create(HttpRequest *http)
     if (session_options_parse(buffer_bytes(&http->body), &terms, &err) < 0 ||
         http_check_open(http, &err) < 0 ||
         sessions_create(http->sessions, &terms, &session, &err) < 0)
-        return refuse(http, &err);
+        return http_fail(http, &err);
     return http_send_json(http, MHD_HTTP_CREATED, session);
 }
 
@@ -25,7 +20,7 @@ Reply session_routes_list(HttpRequest *http)
     Error err;
 
     if (http_check_arguments(http, (const char *const[]){ NULL }, &err) < 0)
-        return refuse(http, &err);
+        return http_fail(http, &err);
     return http_send_json(http, MHD_HTTP_OK, sessions_list(http->sessions, http->tenant));
 }
 
@@ -35,7 +30,7 @@ static Reply describe(HttpRequest *http, json_t *(*to_json)(const Session *))
     Error err;
 
     if (sessions_describe(http->sessions, http->tenant, &http->id, to_json, &body, &err) < 0)
-        return refuse(http, &err);
+        return http_fail(http, &err);
     return http_send_json(http, MHD_HTTP_OK, body);
 }
 
@@ -61,6 +56,6 @@ Reply session_routes_delete(HttpRequest *http)
     Error err;
 
     if (sessions_delete(http->sessions, http->tenant, &http->id, &err) < 0)
-        return refuse(http, &err);
+        return http_fail(http, &err);
     return http_send_nothing(http);
 }

@@ -5,7 +5,6 @@
 
 static void emit_step(void *stream, const Task *task, Step step)
 {
-    json_t *news;
 
     if (step == STEP_ASKING) {
         const Call *call = &task->calls[task->call_count - 1];
@@ -17,7 +16,7 @@ static void emit_step(void *stream, const Task *task, Step step)
                     json_pack("{so so}", "expect", task_expect_to_json(task), "unverified_because",
                               json_from_text_or_null(task->unverified)));
     } else {
-        news = task_round_to_json(task, task->round_count - 1);
+        json_t *news = task_round_to_json(task, task->round_count - 1);
         json_object_set_new(news, "round", json_integer((json_int_t)task->round_count));
         stream_emit(stream, step == STEP_CODE ? "code" : "round", news);
     }
@@ -61,15 +60,11 @@ Reply tasks_create(HttpRequest *http)
 
     http_reserve_quota(http, &request.run);
     if (task_request_parse(buffer_bytes(&http->body), &request, &err) < 0)
-        return http_refuse(http, MHD_HTTP_BAD_REQUEST, err.message);
+        return http_fail(http, &err);
     buffer_free(&http->body);
     if (http_check_open(http, &err) < 0 ||
         task_manager_admit(http->task_manager, &request, &task, &err) < 0)
-        return http_refuse(http,
-                           err.kind == ERROR_NOT_FOUND  ? MHD_HTTP_NOT_FOUND
-                           : err.kind == ERROR_CONFLICT ? MHD_HTTP_CONFLICT
-                                                        : http_status_of(&err),
-                           err.message);
+        return http_fail(http, &err);
     body_claim_end_parsing(http->claim);
     if (task->request.run.stream)
         return stream_answer(http, &stream_server_sent_events, &producer, task,

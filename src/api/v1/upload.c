@@ -32,48 +32,38 @@ struct Upload {
     Sha256Stream hash;
     Buffer head;
 
-    unsigned status; /* of the first failure within the form */
-    Error refusal;
+    Error refusal; /* the first failure within the form, if it has a kind */
 };
 
-static unsigned refuse(unsigned status, Error *err, const char *reason)
-{
-    error_format(err, ERROR_INVALID, 0, "%s", reason);
-    return status;
-}
-
-static unsigned make_room(Upload *upload, uint64_t bytes, Error *err)
+static int make_room(Upload *upload, uint64_t bytes, Error *err)
 {
     QuotaReservation *claim = &upload->claim;
 
     if (bytes > MAX_UPLOAD_BYTES)
-        return refuse(MHD_HTTP_CONTENT_TOO_LARGE, err, "the file is over the limit of 1 GiB");
+        return error_set(err, ERROR_QUOTA, "the file is over the limit of 1 GiB");
     if (bytes <= claim->bytes || store_reserve(upload->store, claim, bytes - claim->bytes))
-        return MHD_HTTP_OK;
-    error_format(err, ERROR_QUOTA, 0,
-                 "the file would go over the tenant's storage quota of %s, of which %s is left",
-                 quantity_format(claim->quota_bytes, UNIT_BYTES).text,
-                 quantity_format(store_room(upload->store, claim), UNIT_BYTES).text);
-    return MHD_HTTP_CONTENT_TOO_LARGE;
+        return 0;
+    return error_set(err, ERROR_QUOTA,
+                     "the file would go over the tenant's storage quota of %s, of which %s is left",
+                     quantity_format(claim->quota_bytes, UNIT_BYTES).text,
+                     quantity_format(store_room(upload->store, claim), UNIT_BYTES).text);
 }
 
-static unsigned write_bytes(Upload *upload, Bytes bytes, Error *err)
+static int write_bytes(Upload *upload, Bytes bytes, Error *err)
 {
-    unsigned status = make_room(upload, upload->file.bytes + bytes.size, err);
-
-    if (status != MHD_HTTP_OK || bytes.size == 0)
-        return status;
-    if (file_write_fd(upload->fd, bytes) < 0) {
-        error_format(err, ERROR_FAILED, errno, "store the file");
-        return MHD_HTTP_SERVICE_UNAVAILABLE;
-    }
+    if (make_room(upload, upload->file.bytes + bytes.size, err) < 0)
+        return error_return(err);
+    if (bytes.size == 0)
+        return 0;
+    if (file_write_fd(upload->fd, bytes) < 0)
+        return error_errno(err, "store the file");
     buffer_append(&upload->head, bytes_head(bytes, HEAD_BYTES - upload->head.size));
     sha256_add(&upload->hash, bytes);
     upload->file.bytes += bytes.size;
-    return MHD_HTTP_OK;
+    return 0;
 }
 
-static unsigned take_chunk(Upload *upload, const MultipartChunk *chunk, Error *err)
+static int take_chunk(Upload *upload, const MultipartChunk *chunk, Error *err)
 {
     const char *filename = bytes_of(chunk->filename).data;
     bool is_file = chunk->filename || strcmp(chunk->name, "file") == 0;
@@ -83,12 +73,11 @@ static unsigned take_chunk(Upload *upload, const MultipartChunk *chunk, Error *e
 
     if (chunk->encoding && strcasecmp(chunk->encoding, "binary") != 0 &&
         !strstr(chunk->encoding, "bit"))
-        return refuse(MHD_HTTP_UNSUPPORTED_MEDIA_TYPE, err,
-                      "a part must have no Content-Transfer-Encoding");
+        return error_set(err, ERROR_MEDIA_TYPE, "a part must have no Content-Transfer-Encoding");
     if (is_file && upload->filename &&
         (chunk->offset != upload->file.bytes || strcmp(upload->filename, filename) != 0))
-        return refuse(MHD_HTTP_BAD_REQUEST, err,
-                      "the form has more than one file; upload each by itself");
+        return error_set(err, ERROR_INVALID,
+                         "the form has more than one file; upload each by itself");
     if (is_file && !upload->filename)
         upload->filename = alloc_string(filename);
     if (is_file)
@@ -96,95 +85,83 @@ static unsigned take_chunk(Upload *upload, const MultipartChunk *chunk, Error *e
 
     /* Clients of OpenAI's files send a purpose. A misspelt user would leave the file to all. */
     if (strcmp(chunk->name, "purpose") == 0)
-        return MHD_HTTP_OK;
+        return 0;
     if (!field)
-        return refuse(MHD_HTTP_BAD_REQUEST, err, "a form may have only a file, a name and a user");
+        return error_set(err, ERROR_INVALID, "a form may have only a file, a name and a user");
     field->size = chunk->offset ? field->size : 0;
     buffer_append(field, chunk->bytes);
     return field->size > MAX_FIELD_BYTES
-               ? refuse(MHD_HTTP_BAD_REQUEST, err, "a field of the form is too long")
-               : MHD_HTTP_OK;
+               ? error_set(err, ERROR_INVALID, "a field of the form is too long")
+               : 0;
 }
 
 static bool on_chunk(void *context, const MultipartChunk *chunk)
 {
     Upload *upload = context;
 
-    if (upload->status == MHD_HTTP_OK)
-        upload->status = take_chunk(upload, chunk, &upload->refusal);
-    return upload->status == MHD_HTTP_OK;
+    return !upload->refusal.kind && take_chunk(upload, chunk, &upload->refusal) == 0;
 }
 
-static unsigned check_labels(const Upload *upload, const char *name, Error *err)
+static int check_labels(const Upload *upload, const char *name, Error *err)
 {
     const char *problem = path_name_problem(name);
 
     if (!*name)
-        return refuse(MHD_HTTP_BAD_REQUEST, err,
-                      "name is required, as in /v1/files?name=orders.csv");
-    if (problem || strlen(buffer_bytes(&upload->name).data) != upload->name.size) {
-        error_format(err, ERROR_INVALID, 0, "the name \"%.200s\" %s", name,
-                     problem ? problem : "has a NUL in it");
-        return MHD_HTTP_BAD_REQUEST;
-    }
-    return request_check_label("user", buffer_bytes(&upload->user), err) < 0 ? MHD_HTTP_BAD_REQUEST
-                                                                             : MHD_HTTP_OK;
+        return error_set(err, ERROR_INVALID, "name is required, as in /v1/files?name=orders.csv");
+    if (problem || strlen(buffer_bytes(&upload->name).data) != upload->name.size)
+        return error_set(err, ERROR_INVALID, "the name \"%.200s\" %s", name,
+                         problem ? problem : "has a NUL in it");
+    return request_check_label("user", buffer_bytes(&upload->user), err);
 }
 
-unsigned upload_begin(HttpRequest *http, uint64_t announced_bytes, Error *err)
+int upload_begin(HttpRequest *http, uint64_t announced_bytes, Error *err)
 {
     bool is_form = multipart_is_form(http);
     Upload *upload = http->upload = alloc_zeroed(sizeof(*upload));
     Store *store = runner_store(http->runner);
 
-    *upload = (Upload){ http,     store,
-                        is_form,  .form = { on_chunk, upload, NULL },
-                        .fd = -1, .status = MHD_HTTP_OK };
+    *upload = (Upload){ http, store, is_form, .form = { on_chunk, upload, NULL }, .fd = -1 };
     upload->claim.tenant = http->tenant;
     upload->claim.quota_bytes = tenants_find(&http->config->tenants, http->tenant)->storage_bytes;
     sha256_begin(&upload->hash);
     http_argument(http, "name", &upload->name);
     http_argument(http, "user", &upload->user);
     if (http_check_arguments(http, WORDS("name", "user"), err) < 0)
-        return MHD_HTTP_BAD_REQUEST;
+        return error_return(err);
     if (store_retention(store)->files_ms == 0)
-        return refuse(MHD_HTTP_FORBIDDEN, err,
-                      "this service keeps no files (keep-files is 0); send inputs with the run");
+        return error_set(err, ERROR_FORBIDDEN,
+                         "this service keeps no files (keep-files is 0); send inputs with the run");
 
     /* A form may yet bring its name. */
-    unsigned status = check_labels(
-        upload, is_form && !upload->name.size ? "file" : buffer_bytes(&upload->name).data, err);
-    if (status == MHD_HTTP_OK && is_form && !multipart_begin(&upload->form, http))
-        status = refuse(MHD_HTTP_BAD_REQUEST, err,
-                        "the form's Content-Type needs a boundary of two characters or more");
-    if (status == MHD_HTTP_OK)
-        status = make_room(
-            upload, announced_bytes - (is_form ? MIN(announced_bytes, FORM_OVERHEAD_BYTES) : 0),
-            err);
-    if (status == MHD_HTTP_OK && (store_check(store, err) < 0 ||
-                                  store_create_file(store, &upload->file.id, &upload->fd, err) < 0))
-        status = MHD_HTTP_SERVICE_UNAVAILABLE;
-    return status;
+    const char *name = is_form && !upload->name.size ? "file" : buffer_bytes(&upload->name).data;
+    if (check_labels(upload, name, err) < 0)
+        return error_return(err);
+    if (is_form && !multipart_begin(&upload->form, http))
+        return error_set(err, ERROR_INVALID,
+                         "the form's Content-Type needs a boundary of two characters or more");
+
+    uint64_t overhead = is_form ? MIN(announced_bytes, FORM_OVERHEAD_BYTES) : 0;
+    if (make_room(upload, announced_bytes - overhead, err) < 0 || store_check(store, err) < 0)
+        return error_return(err);
+    return store_create_file(store, &upload->file.id, &upload->fd, err);
 }
 
-static unsigned refuse_form(const Upload *upload, Error *err)
+static int refuse_form(const Upload *upload, Error *err)
 {
     *err = upload->refusal;
-    return upload->status != MHD_HTTP_OK
-               ? upload->status
-               : refuse(MHD_HTTP_BAD_REQUEST, err, "the form is malformed or cut off");
+    return err->kind ? error_return(err)
+                     : error_set(err, ERROR_INVALID, "the form is malformed or cut off");
 }
 
-unsigned upload_add(Upload *upload, Bytes chunk, Error *err)
+int upload_add(Upload *upload, Bytes chunk, Error *err)
 {
     if (!upload->is_form)
         return write_bytes(upload, chunk, err);
-    return multipart_add(&upload->form, chunk) && upload->status == MHD_HTTP_OK
-               ? MHD_HTTP_OK
-               : refuse_form(upload, err);
+    return multipart_add(&upload->form, chunk) && !upload->refusal.kind ? 0
+                                                                        : refuse_form(upload, err);
 }
 
-unsigned upload_finish(Upload *upload, const StoredFile **ret_file, Error *err)
+int upload_finish(Upload *upload, const StoredFile **ret_file, Error *err)
 {
     const HttpRequest *http = upload->http;
     StoredFile *file = &upload->file;
@@ -193,8 +170,8 @@ unsigned upload_finish(Upload *upload, const StoredFile **ret_file, Error *err)
     if (!multipart_end(&upload->form))
         return refuse_form(upload, err);
     if (upload->is_form && !upload->filename)
-        return refuse(
-            MHD_HTTP_BAD_REQUEST, err,
+        return error_set(
+            err, ERROR_INVALID,
             "the form has no file, as a part with name=\"file\" or filename=\"...\", in quotes");
 
     /* Old browsers send the whole path. */
@@ -202,17 +179,14 @@ unsigned upload_finish(Upload *upload, const StoredFile **ret_file, Error *err)
     file->name = alloc_string(
         upload->name.size ? upload->name.data
                           : path_base(strrchr(sent, '\\') ? strrchr(sent, '\\') + 1 : sent));
-    unsigned status = check_labels(upload, file->name, err);
-    if (status != MHD_HTTP_OK)
-        return status;
+    if (check_labels(upload, file->name, err) < 0)
+        return error_return(err);
 
     Rejection rejection =
         scan_upload(&http->config->scan, file->name, buffer_bytes(&upload->head), &media_type);
-    if (rejection.code != REJECT_NOTHING) {
-        error_format(err, ERROR_INVALID, 0, "%.200s is refused (%s: %s)", file->name,
-                     rejection_names[rejection.code], rejection.reason);
-        return MHD_HTTP_UNSUPPORTED_MEDIA_TYPE;
-    }
+    if (rejection.code != REJECT_NOTHING)
+        return error_set(err, ERROR_MEDIA_TYPE, "%.200s is refused (%s: %s)", file->name,
+                         rejection_names[rejection.code], rejection.reason);
 
     file->media_type = alloc_string(media_type);
     file->sha256 = sha256_end(&upload->hash);
@@ -220,21 +194,19 @@ unsigned upload_finish(Upload *upload, const StoredFile **ret_file, Error *err)
                         &(FileOwner){ .tenant = http->tenant,
                                       .user = upload->user.data,
                                       .key_id = http->caller.id.text },
-                        &(StoredFiles){ file, 1 }, upload->claim.quota_bytes, err) < 0) {
-        error_prefix(err, "store the file");
-        return err->kind == ERROR_QUOTA ? MHD_HTTP_CONTENT_TOO_LARGE : MHD_HTTP_SERVICE_UNAVAILABLE;
-    }
+                        &(StoredFiles){ file, 1 }, upload->claim.quota_bytes, err) < 0)
+        return error_wrap(err, "store the file");
     store_release(upload->store, &upload->claim);
     upload->is_stored = true;
     *ret_file = file;
-    return MHD_HTTP_OK;
+    return 0;
 }
 
 void upload_free(Upload *upload)
 {
     if (!upload)
         return;
-    upload->status = MHD_HTTP_BAD_REQUEST; /* the form may yet hand over what it holds */
+    upload->refusal.kind = ERROR_CANCELLED; /* the form may yet hand over what it holds */
     multipart_end(&upload->form);
     if (upload->fd >= 0 && !upload->is_stored)
         store_discard_file(upload->store, &upload->file.id);

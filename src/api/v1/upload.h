@@ -3,11 +3,10 @@
 
 #include "http/request.h"
 
-/* Each of these returns 200, or a status and the reason. `announced_bytes` is 0 if it is unknown.
- */
-unsigned upload_begin(HttpRequest *http, uint64_t announced_bytes, Error *err);
-unsigned upload_add(Upload *upload, Bytes chunk, Error *err);
-unsigned upload_finish(Upload *upload, const StoredFile **ret_file, Error *err);
+/* `announced_bytes` is 0 if it is unknown. */
+int upload_begin(HttpRequest *http, uint64_t announced_bytes, Error *err);
+int upload_add(Upload *upload, Bytes chunk, Error *err);
+int upload_finish(Upload *upload, const StoredFile **ret_file, Error *err);
 
 /* Unless it was finished, nothing is left of it. */
 void upload_free(Upload *upload);

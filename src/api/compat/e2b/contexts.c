@@ -1,5 +1,4 @@
-#include "api/compat/e2b/contexts.h"
-
+/* E2B's contexts, each of which is a scope of the session. */
 #include <string.h>
 
 #include "api/compat/e2b/registry.h"
@@ -20,7 +19,7 @@ static const struct {
     { "bash", LANGUAGE_BASH },
 };
 
-static unsigned read_language(const json_t *body, Language *ret_language, Error *err)
+static int read_language(const json_t *body, Language *ret_language, Error *err)
 {
     const json_t *value = json_object_get(body, "language");
     const char *name = json_is_absent(value) ? "python" : bytes_of(json_string_value(value)).data;
@@ -28,11 +27,10 @@ static unsigned read_language(const json_t *body, Language *ret_language, Error 
     for (size_t i = 0; i < ARRAY_SIZE(languages); i++) {
         *ret_language = languages[i].language;
         if (strcasecmp(name, languages[i].name) == 0)
-            return MHD_HTTP_OK;
+            return 0;
     }
-    error_format(err, ERROR_UNSUPPORTED, 0,
-                 "Cloche runs python, javascript and bash, and not \"%.40s\"", name);
-    return MHD_HTTP_BAD_REQUEST;
+    return error_set(err, ERROR_INVALID,
+                     "Cloche runs python, javascript and bash, and not \"%.40s\"", name);
 }
 
 static Context *add(E2bSandbox *e2b, Language language, const char *folder, bool is_default)
@@ -58,36 +56,33 @@ static Context *default_of(E2bSandbox *e2b, Language language)
     return context;
 }
 
-static unsigned find_sandbox(const HttpRequest *http, E2bSandbox **ret_sandbox, Error *err)
+static int find_sandbox(const HttpRequest *http, E2bSandbox **ret_sandbox, Error *err)
 {
     *ret_sandbox = e2b_registry_find(http, http->sandbox_id.text);
-    return *ret_sandbox ? MHD_HTTP_OK : e2b_status_of(MHD_HTTP_NOT_FOUND, err);
+    return *ret_sandbox ? 0 : error_set(err, ERROR_BAD_REFERENCE, "there is no such sandbox");
 }
 
-static unsigned find(const E2bSandbox *e2b, Bytes id, Context **ret_context, Error *err)
+static int find(const E2bSandbox *e2b, Bytes id, Context **ret_context, Error *err)
 {
     for (size_t i = 0; i < e2b->context_count; i++) {
         *ret_context = &e2b->contexts[i];
         if (bytes_equal(id, (*ret_context)->id.text))
-            return MHD_HTTP_OK;
+            return 0;
     }
-    error_format(err, ERROR_NOT_FOUND, 0, "there is no such context");
-    return MHD_HTTP_NOT_FOUND;
+    return error_set(err, ERROR_NOT_FOUND, "there is no such context");
 }
 
-unsigned contexts_choose(const HttpRequest *http, const json_t *body, RunRequest *step, Error *err)
+int e2b_choose_context(const HttpRequest *http, const json_t *body, RunRequest *step, Error *err)
 {
     const json_t *id = json_object_get(body, "context_id");
     LOCK_GUARD(&http->e2b_registry->mutex);
     Context *context = NULL;
     E2bSandbox *e2b;
 
-    unsigned status = find_sandbox(http, &e2b, err);
-    if (status == MHD_HTTP_OK)
-        status = json_is_absent(id) ? read_language(body, &step->language, err)
-                                    : find(e2b, bytes_of(json_string_value(id)), &context, err);
-    if (status != MHD_HTTP_OK)
-        return status;
+    if (find_sandbox(http, &e2b, err) < 0 ||
+        (json_is_absent(id) ? read_language(body, &step->language, err)
+                            : find(e2b, bytes_of(json_string_value(id)), &context, err)) < 0)
+        return error_return(err);
 
     if (!context)
         context = default_of(e2b, step->language);
@@ -96,7 +91,7 @@ unsigned contexts_choose(const HttpRequest *http, const json_t *body, RunRequest
     step->scope.folder = alloc_string(context->folder);
     for (size_t i = 0; i < e2b->context_count; i++)
         strlist_add(&step->scope.living, e2b->contexts[i].scope.text);
-    return MHD_HTTP_OK;
+    return 0;
 }
 
 static json_t *to_json(const Context *context)
@@ -115,12 +110,11 @@ Reply e2b_create_context(HttpRequest *http)
 
     if (e2b_parse_body(http, &body, &err) < 0 ||
         request_check_label("cwd", bytes_of(json_text_at(body, "cwd")), &err) < 0)
-        return http_refuse(http, MHD_HTTP_BAD_REQUEST, err.message);
+        return http_fail(http, &err);
 
     LOCK_GUARD(&http->e2b_registry->mutex);
-    unsigned status = read_language(body, &language, &err);
-    if (status != MHD_HTTP_OK || (status = find_sandbox(http, &e2b, &err)) != MHD_HTTP_OK)
-        return http_refuse(http, status, err.message);
+    if (read_language(body, &language, &err) < 0 || find_sandbox(http, &e2b, &err) < 0)
+        return http_fail(http, &err);
     if (e2b->context_count >= MAX_CONTEXTS)
         return http_refuse(http, MHD_HTTP_CONFLICT, "a sandbox holds at most 64 contexts");
     return http_send_json(
@@ -134,9 +128,8 @@ Reply e2b_list_contexts(HttpRequest *http)
     Error err;
     E2bSandbox *e2b;
 
-    unsigned status = find_sandbox(http, &e2b, &err);
-    if (status != MHD_HTTP_OK)
-        return http_refuse(http, status, err.message);
+    if (find_sandbox(http, &e2b, &err) < 0)
+        return http_fail(http, &err);
 
     json_t *list = json_array();
     default_of(e2b, LANGUAGE_PYTHON);
@@ -154,10 +147,9 @@ static Reply forget(HttpRequest *http, bool for_good)
     Error err;
     E2bSandbox *e2b;
 
-    unsigned status = find_sandbox(http, &e2b, &err);
-    if (status != MHD_HTTP_OK ||
-        (status = find(e2b, bytes_split(&rest, '/'), &context, &err)) != MHD_HTTP_OK)
-        return http_refuse(http, status, err.message);
+    if (find_sandbox(http, &e2b, &err) < 0 ||
+        find(e2b, bytes_split(&rest, '/'), &context, &err) < 0)
+        return http_fail(http, &err);
 
     context->scope = id_new();
     if (for_good) {

@@ -1,7 +1,6 @@
 /* E2B's POST /execute: a step, answered in lines of JSON. */
 #include <string.h>
 
-#include "api/compat/e2b/contexts.h"
 #include "api/compat/e2b/routes.h"
 #include "api/streamed_run.h"
 #include "base/base64.h"
@@ -119,23 +118,21 @@ static json_t *render(Store *store, const RunResult *result)
     return lines;
 }
 
-static unsigned admit(HttpRequest *http, StreamedRun **ret_job, Error *err)
+static int admit(HttpRequest *http, StreamedRun **ret_job, Error *err)
 {
     AUTO(request_free) RunRequest step = request_new_step(&http->session_id);
     json_auto_t *body = NULL;
 
     http_reserve_quota(http, &step);
     if (e2b_parse_body(http, &body, err) < 0)
-        return MHD_HTTP_BAD_REQUEST;
+        return error_return(err);
 
     json_t *variables = json_object_get(body, "env_vars");
     if (field_buffer("code", json_object_get(body, "code"), &step.code, err) < 0 ||
-        (!json_is_absent(variables) && request_parse_field("env", variables, &step, err) < 0))
-        return MHD_HTTP_BAD_REQUEST;
-
-    unsigned status = contexts_choose(http, body, &step, err);
-    return status == MHD_HTTP_OK ? e2b_status_of(streamed_run_admit(http, &step, ret_job, err), err)
-                                 : status;
+        (!json_is_absent(variables) && request_parse_field("env", variables, &step, err) < 0) ||
+        e2b_choose_context(http, body, &step, err) < 0)
+        return error_return(err);
+    return streamed_run_admit(http, &step, ret_job, err);
 }
 
 Reply e2b_execute(HttpRequest *http)
@@ -144,9 +141,8 @@ Reply e2b_execute(HttpRequest *http)
     StreamedRun *job;
     Error err;
 
-    unsigned status = admit(http, &job, &err);
-    if (status != MHD_HTTP_OK)
-        return http_refuse(http, status, err.message);
+    if (admit(http, &job, &err) < 0)
+        return http_fail(http, &err);
     return streamed_run_answer(http, job, &framing, render,
                                json_pack("[{ss sI ss}]", "type", "number_of_executions",
                                          "execution_count", (json_int_t)job->step, "run_id",

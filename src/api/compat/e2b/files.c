@@ -80,8 +80,8 @@ static unsigned perform(HttpRequest *http, FileCall *call, Error *err)
         strlist_add(&step.args, call->argument);
     buffer_append(&step.stdin_bytes, call->content);
 
-    unsigned status = e2b_status_of(http_run(http, &step, &call->result, err), err);
-    return status == MHD_HTTP_OK ? judge(call, err) : status;
+    return http_run(http, &step, &call->result, err) < 0 ? http->errors.status_of(err)
+                                                         : judge(call, err);
 }
 
 static Bytes printed_by(const FileCall *call)
@@ -114,12 +114,7 @@ Reply e2b_read_file(HttpRequest *http)
     unsigned status = perform(http, &call, &err);
     if (status != MHD_HTTP_OK)
         return http_refuse(http, status, err.message);
-
-    Bytes content = printed_by(&call);
-    return http_send(
-        http, status,
-        MHD_create_response_from_buffer(content.size, (void *)content.data, MHD_RESPMEM_MUST_COPY),
-        "application/octet-stream");
+    return http_send_bytes(http, status, printed_by(&call), "application/octet-stream");
 }
 
 typedef struct Part {
@@ -242,16 +237,31 @@ static char *path_at(const json_t *body, const char *name)
     return json_is_string(value) ? resolve(json_to_bytes(value)) : NULL;
 }
 
-static Reply answer_call(HttpRequest *http, const char *verb)
+/* What the script calls a method of E2B's. Only these five have a route. */
+static const char *verb_of(const char *method)
 {
-    AUTO(file_call_free) FileCall call = { .verb = verb };
-    bool is_move = strcmp(verb, "move") == 0;
-    bool is_list = strcmp(verb, "list") == 0;
+    static const char *const verbs[][2] = { { "Stat", "stat" },
+                                            { "ListDir", "list" },
+                                            { "MakeDir", "make" },
+                                            { "Move", "move" },
+                                            { "Remove", "remove" } };
+
+    for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
+        if (strcmp(method, verbs[i][0]) == 0)
+            return verbs[i][1];
+    return "";
+}
+
+Reply e2b_call_filesystem(HttpRequest *http)
+{
+    AUTO(file_call_free) FileCall call = { .verb = verb_of(path_base(http->path)) };
+    bool is_move = strcmp(call.verb, "move") == 0;
+    bool is_list = strcmp(call.verb, "list") == 0;
     json_auto_t *body = NULL;
     Error err;
 
     if (e2b_parse_body(http, &body, &err) < 0)
-        return http_refuse(http, MHD_HTTP_BAD_REQUEST, err.message);
+        return http_fail(http, &err);
 
     uint16_t depth = (uint16_t)json_integer_value(json_object_get(body, "depth"));
     call.path = path_at(body, is_move ? "source" : "path");
@@ -274,29 +284,4 @@ static Reply answer_call(HttpRequest *http, const char *verb)
     return http_send_json(http, MHD_HTTP_OK,
                           is_list ? json_pack("{sO}", "entries", entries)
                                   : json_pack("{sO*}", "entry", json_array_get(entries, 0)));
-}
-
-Reply e2b_stat(HttpRequest *http)
-{
-    return answer_call(http, "stat");
-}
-
-Reply e2b_list_folder(HttpRequest *http)
-{
-    return answer_call(http, "list");
-}
-
-Reply e2b_make_folder(HttpRequest *http)
-{
-    return answer_call(http, "make");
-}
-
-Reply e2b_move(HttpRequest *http)
-{
-    return answer_call(http, "move");
-}
-
-Reply e2b_remove(HttpRequest *http)
-{
-    return answer_call(http, "remove");
 }

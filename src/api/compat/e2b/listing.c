@@ -128,8 +128,5 @@ Reply e2b_list(HttpRequest *http)
 
     AUTO_FREE char *token =
         next < json_array_size(all) ? token_of(json_array_get(all, next - 1)) : NULL;
-    struct MHD_Response *response = http_json_response(page);
-    if (response && token)
-        MHD_add_response_header(response, "X-Next-Token", token);
-    return http_send(http, MHD_HTTP_OK, response, "application/json");
+    return http_send_json_with(http, MHD_HTTP_OK, page, "X-Next-Token", token);
 }

@@ -28,8 +28,7 @@ static void add_message(Buffer *wire, char flags, json_t *message)
 
 static json_t *failure_of(unsigned status, const char *message)
 {
-    return json_pack("{s{ss so}}", "error", "code", e2b_connect_code(status), "message",
-                     json_from_text(message));
+    return json_pack("{so}", "error", e2b_connect_error(status, message));
 }
 
 static void add_event(Buffer *wire, const char *name, json_t *taken)
@@ -103,32 +102,28 @@ static int read_process(const HttpRequest *http, const json_t *process, RunReque
     return 0;
 }
 
-static unsigned admit(HttpRequest *http, StreamedRun **ret_job, Error *err)
+static int admit(HttpRequest *http, StreamedRun **ret_job, Error *err)
 {
     AUTO(request_free) RunRequest step = request_new();
     json_auto_t *body = NULL;
 
     if (json_parse_request(bytes_skip(buffer_bytes(&http->body), FRAME_BYTES), &body, err) < 0 ||
         read_process(http, json_object_get(body, "process"), &step, err) < 0)
-        return MHD_HTTP_BAD_REQUEST;
+        return error_return(err);
     if (json_is_object(json_object_get(body, "pty")) ||
-        json_is_true(json_object_get(body, "stdin"))) {
-        error_format(err, ERROR_UNSUPPORTED, 0,
-                     "Cloche gives a command neither a terminal nor an open stdin");
-        return MHD_HTTP_NOT_IMPLEMENTED;
-    }
-    return e2b_status_of(streamed_run_admit(http, &step, ret_job, err), err);
+        json_is_true(json_object_get(body, "stdin")))
+        return error_set(err, ERROR_UNSUPPORTED,
+                         "Cloche gives a command neither a terminal nor an open stdin");
+    return streamed_run_admit(http, &step, ret_job, err);
 }
 
 /* Clients read the reason for a refusal only from the end of a stream. */
-static Reply refuse_in_stream(HttpRequest *http, unsigned status, const Error *err)
+static Reply refuse_in_stream(HttpRequest *http, const Error *err)
 {
     AUTO(buffer_free) Buffer wire = { 0 };
 
-    add_message(&wire, FLAG_END, failure_of(status, err->message));
-    return http_send(http, MHD_HTTP_OK,
-                     MHD_create_response_from_buffer(wire.size, wire.data, MHD_RESPMEM_MUST_COPY),
-                     MEDIA_TYPE);
+    add_message(&wire, FLAG_END, failure_of(http->errors.status_of(err), err->message));
+    return http_send_bytes(http, MHD_HTTP_OK, buffer_bytes(&wire), MEDIA_TYPE);
 }
 
 static void remember(const HttpRequest *http, Process process)
@@ -154,9 +149,8 @@ Reply e2b_start_process(HttpRequest *http)
     StreamedRun *job;
     Error err;
 
-    unsigned status = admit(http, &job, &err);
-    if (status != MHD_HTTP_OK)
-        return refuse_in_stream(http, status, &err);
+    if (admit(http, &job, &err) < 0)
+        return refuse_in_stream(http, &err);
     remember(http, (Process){ job->step, job->id });
     return streamed_run_answer(http, job, &framing, render,
                                json_pack("{s{sI}}", "start", "pid", (json_int_t)job->step));
@@ -169,7 +163,7 @@ Reply e2b_signal_process(HttpRequest *http)
     Error err;
 
     if (e2b_parse_body(http, &body, &err) < 0)
-        return http_refuse(http, MHD_HTTP_BAD_REQUEST, err.message);
+        return http_fail(http, &err);
 
     uint64_t step =
         (uint64_t)json_integer_value(json_object_get(json_object_get(body, "process"), "pid"));

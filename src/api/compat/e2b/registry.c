@@ -38,15 +38,6 @@ void e2b_registry_free(E2bRegistry *e2b_registry)
     free(e2b_registry);
 }
 
-json_t *e2b_registry_describe_session(const HttpRequest *http, const E2bSandbox *e2b)
-{
-    json_t *session = NULL;
-
-    sessions_describe(http->sessions, e2b->owner.tenant, &e2b->session_id, session_to_json,
-                      &session, &(Error){ 0 });
-    return session;
-}
-
 static bool is_alive(const HttpRequest *http, const E2bSandbox *e2b)
 {
     return sessions_has(http->sessions, e2b->owner.tenant, &e2b->session_id);
@@ -125,32 +116,31 @@ static bool take_sandbox(HttpRequest *http, const char *tenant, Id *ret_token)
     return true;
 }
 
-unsigned e2b_registry_authorize(HttpRequest *http, const OriginPolicy *origin_policy, Auth access,
-                                const Credentials *credentials, Error *err)
+int e2b_registry_authorize(HttpRequest *http, const OriginPolicy *origin_policy, Auth access,
+                           const Credentials *credentials, Error *err)
 {
     const char *offered = http_header(http, "X-Access-Token");
     Store *store = runner_store(http->runner);
     Key key;
     Id token;
 
-    unsigned status = access_check(store, origin_policy, access, credentials, &key, err);
-    if (status != MHD_HTTP_OK)
-        return status;
+    if (access_check(store, origin_policy, access, credentials, &key, err) < 0)
+        return error_return(err);
     if (!take_sandbox(http, key.tenant, &token))
-        return e2b_status_of(MHD_HTTP_NOT_FOUND, err);
+        return error_set(err, ERROR_BAD_REFERENCE, "there is no such sandbox");
     if ((offered ? is_secret(&token, offered) : access == ACCESS_SANDBOX_ID) &&
         is_in_force(store, &http->caller))
-        return MHD_HTTP_OK;
+        return 0;
 
-    if (access_check(store, origin_policy, ACCESS_KEY, credentials, &key, err) == MHD_HTTP_OK &&
+    if (access_check(store, origin_policy, ACCESS_KEY, credentials, &key, err) == 0 &&
         *key.id.text && strcmp(key.tenant, http->caller.tenant) == 0) {
         http->caller = key;
-        return MHD_HTTP_OK;
+        return 0;
     }
-    error_format(err, ERROR_UNAUTHENTICATED, 0,
-                 "this sandbox's access token is needed, as X-Access-Token, and the key that made "
-                 "it must be in force");
-    return MHD_HTTP_UNAUTHORIZED;
+    return error_set(
+        err, ERROR_UNAUTHENTICATED,
+        "this sandbox's access token is needed, as X-Access-Token, and the key that made "
+        "it must be in force");
 }
 
 RunRequest e2b_registry_new_shell_step(const HttpRequest *http, const char *folder)

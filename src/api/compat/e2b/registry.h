@@ -54,8 +54,8 @@ void e2b_registry_free(E2bRegistry *e2b_registry);
  * As access_check(). It makes the E2B sandbox's owner the request's caller, and fills in its two
  * ids.
  */
-unsigned e2b_registry_authorize(HttpRequest *http, const OriginPolicy *origin_policy, Auth access,
-                                const Credentials *credentials, Error *err);
+int e2b_registry_authorize(HttpRequest *http, const OriginPolicy *origin_policy, Auth access,
+                           const Credentials *credentials, Error *err);
 
 /* The rest is called with the lock held. */
 
@@ -69,10 +69,7 @@ E2bSandbox *e2b_registry_find(const HttpRequest *http, const char *id);
 /* If the key that made it is in force no more, gives it to the caller, with a new token. */
 void e2b_registry_renew(const HttpRequest *http, E2bSandbox *e2b);
 
-/* Its session as JSON, or NULL if that has ended. */
-json_t *e2b_registry_describe_session(const HttpRequest *http, const E2bSandbox *e2b);
-
-/* As E2B describes a sandbox, or NULL likewise. */
+/* As E2B describes a sandbox, or NULL if its session has ended. */
 json_t *e2b_describe_sandbox(const HttpRequest *http, const E2bSandbox *e2b, bool with_token);
 
 /* With no lock held: a step of the request's session, in a scope that is no context's. */

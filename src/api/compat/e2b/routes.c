@@ -12,7 +12,7 @@ static const struct {
     { 503, "unavailable" },        { 504, "deadline_exceeded" }, { 507, "resource_exhausted" },
 };
 
-const char *e2b_connect_code(unsigned status)
+static const char *connect_code(unsigned status)
 {
     for (size_t i = 0; i < ARRAY_SIZE(connect_codes); i++)
         if (connect_codes[i].status == status)
@@ -20,24 +20,31 @@ const char *e2b_connect_code(unsigned status)
     return "internal";
 }
 
-static json_t *word_plainly(unsigned status, const char *message)
+static unsigned status_of(const Error *err)
 {
-    return json_pack("{si so}", "code", (int)status, "message", json_from_text(message));
+    return err->kind == ERROR_UNSUPPORTED ? MHD_HTTP_NOT_IMPLEMENTED : http_status_of(err);
 }
 
-static json_t *word_for_connect(unsigned status, const char *message)
+/* In a call into a sandbox, clients know that it has ended by a 502 with these words. */
+static unsigned status_in_sandbox(const Error *err)
 {
-    return json_pack("{ss so}", "code", e2b_connect_code(status), "message",
-                     json_from_text(message));
+    return err->kind == ERROR_BAD_REFERENCE ? MHD_HTTP_BAD_GATEWAY : status_of(err);
 }
 
-/* Clients know a sandbox that has ended by that status and those words. */
-unsigned e2b_status_of(unsigned status, Error *err)
+static json_t *message_of(unsigned status, const char *message)
 {
-    if (status != MHD_HTTP_NOT_FOUND)
-        return status;
-    error_format(err, ERROR_BAD_REFERENCE, 0, "The sandbox was not found");
-    return MHD_HTTP_BAD_GATEWAY;
+    return json_from_text(status == MHD_HTTP_BAD_GATEWAY ? "The sandbox was not found" : message);
+}
+
+static json_t *plain_error(unsigned status, const char *message)
+{
+    return json_pack("{si so}", "code", (int)status, "message", message_of(status, message));
+}
+
+json_t *e2b_connect_error(unsigned status, const char *message)
+{
+    return json_pack("{ss so}", "code", connect_code(status), "message",
+                     message_of(status, message));
 }
 
 int e2b_parse_body(const HttpRequest *http, json_t **ret_body, Error *err)
@@ -80,11 +87,11 @@ static const Route within[] = {
 };
 
 static const Route calls[] = {
-    { "POST", "/filesystem.Filesystem/Stat", e2b_stat, BODY_JSON, ACCESS_TOKEN },
-    { "POST", "/filesystem.Filesystem/ListDir", e2b_list_folder, BODY_JSON, ACCESS_TOKEN },
-    { "POST", "/filesystem.Filesystem/MakeDir", e2b_make_folder, BODY_JSON, ACCESS_TOKEN },
-    { "POST", "/filesystem.Filesystem/Move", e2b_move, BODY_JSON, ACCESS_TOKEN },
-    { "POST", "/filesystem.Filesystem/Remove", e2b_remove, BODY_JSON, ACCESS_TOKEN },
+    { "POST", "/filesystem.Filesystem/Stat", e2b_call_filesystem, BODY_JSON, ACCESS_TOKEN },
+    { "POST", "/filesystem.Filesystem/ListDir", e2b_call_filesystem, BODY_JSON, ACCESS_TOKEN },
+    { "POST", "/filesystem.Filesystem/MakeDir", e2b_call_filesystem, BODY_JSON, ACCESS_TOKEN },
+    { "POST", "/filesystem.Filesystem/Move", e2b_call_filesystem, BODY_JSON, ACCESS_TOKEN },
+    { "POST", "/filesystem.Filesystem/Remove", e2b_call_filesystem, BODY_JSON, ACCESS_TOKEN },
     { "POST", "/process.Process/Start", e2b_start_process, BODY_FRAMED_JSON, ACCESS_TOKEN },
     { "POST", "/process.Process/SendSignal", e2b_signal_process, BODY_JSON, ACCESS_TOKEN },
     { "*", "/REST", unsupported, BODY_NONE, ACCESS_TOKEN },
@@ -93,9 +100,9 @@ static const Route calls[] = {
 const RouteTable *e2b_choose_routes(const HttpRequest *http, const char *path)
 {
     static const RouteTable tables[] = {
-        { managing, ARRAY_SIZE(managing), word_plainly },
-        { within, ARRAY_SIZE(within), word_plainly },
-        { calls, ARRAY_SIZE(calls), word_for_connect },
+        { managing, ARRAY_SIZE(managing), { status_of, plain_error } },
+        { within, ARRAY_SIZE(within), { status_in_sandbox, plain_error } },
+        { calls, ARRAY_SIZE(calls), { status_in_sandbox, e2b_connect_error } },
     };
     Bytes rest = bytes_skip(bytes_of(path), 1);
     Bytes first = bytes_split(&rest, '/');

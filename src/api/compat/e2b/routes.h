@@ -12,11 +12,11 @@
 /* NULL if the request is none of E2B's. */
 const RouteTable *e2b_choose_routes(const HttpRequest *http, const char *path);
 
-/* For a failure to admit a step or to find its session. */
-unsigned e2b_status_of(unsigned status, Error *err);
+/* A failure, as the Connect protocol has it. */
+json_t *e2b_connect_error(unsigned status, const char *message);
 
-/* The name that the Connect protocol has for a status. */
-const char *e2b_connect_code(unsigned status);
+/* Gives a step its language and scope, from the body's language or context_id. */
+int e2b_choose_context(const HttpRequest *http, const json_t *body, RunRequest *step, Error *err);
 
 /* An empty body is an empty object. */
 int e2b_parse_body(const HttpRequest *http, json_t **ret_body, Error *err);
@@ -34,10 +34,6 @@ Reply e2b_restart_context(HttpRequest *http);
 Reply e2b_remove_context(HttpRequest *http);
 Reply e2b_read_file(HttpRequest *http);
 Reply e2b_write_files(HttpRequest *http);
-Reply e2b_stat(HttpRequest *http);
-Reply e2b_list_folder(HttpRequest *http);
-Reply e2b_make_folder(HttpRequest *http);
-Reply e2b_move(HttpRequest *http);
-Reply e2b_remove(HttpRequest *http);
+Reply e2b_call_filesystem(HttpRequest *http);
 Reply e2b_start_process(HttpRequest *http);
 Reply e2b_signal_process(HttpRequest *http);

@@ -25,13 +25,6 @@ static const char *const plain_templates[] = { "code-interpreter-v1", "base", NU
 static const char *const unsupported_fields[] = { "autoPause", "mcp",          "network",
                                                   "iam",       "volumeMounts", NULL };
 
-static Reply refuse(HttpRequest *http, const Error *err)
-{
-    return http_refuse(
-        http, err->kind == ERROR_UNSUPPORTED ? MHD_HTTP_NOT_IMPLEMENTED : http_status_of(err),
-        err->message);
-}
-
 static int read_count(const json_t *body, const char *name, uint64_t unit, uint64_t *amount,
                       Error *err)
 {
@@ -106,9 +99,10 @@ static json_int_t megabytes_of(const json_t *session, const char *limit)
 /* The id of its session takes the place of that of E2B's machine. */
 json_t *e2b_describe_sandbox(const HttpRequest *http, const E2bSandbox *e2b, bool with_token)
 {
-    json_auto_t *session = e2b_registry_describe_session(http, e2b);
+    json_auto_t *session = NULL;
 
-    if (!session)
+    if (sessions_describe(http->sessions, e2b->owner.tenant, &e2b->session_id, session_to_json,
+                          &session, &(Error){ 0 }) < 0)
         return NULL;
     return json_pack(
         "{ss ss ss ss ss* ss sO sO sI sI sI so sn sn}", "sandboxID", e2b->id.text, "templateID",
@@ -135,13 +129,13 @@ Reply e2b_create(HttpRequest *http)
     Id session_id;
 
     if (e2b_parse_body(http, &body, &err) < 0)
-        return refuse(http, &err);
+        return http_fail(http, &err);
 
     const char *named = json_text_at(body, "templateID");
     const char *template = named ? named : plain_templates[0];
     if (read_options(http, body, template, &terms, &err) < 0 || http_check_open(http, &err) < 0 ||
         sessions_create(http->sessions, &terms, &session, &err) < 0)
-        return refuse(http, &err);
+        return http_fail(http, &err);
 
     json_t *metadata = json_object_get(body, "metadata");
     id_parse(json_text_at(session, "session_id"), &session_id);
@@ -202,14 +196,14 @@ Reply e2b_connect(HttpRequest *http)
 {
     Error err;
 
-    return set_timeout(http, false, &err) < 0 ? refuse(http, &err) : e2b_describe(http);
+    return set_timeout(http, false, &err) < 0 ? http_fail(http, &err) : e2b_describe(http);
 }
 
 Reply e2b_set_timeout(HttpRequest *http)
 {
     Error err;
 
-    return set_timeout(http, true, &err) < 0 ? refuse(http, &err) : http_send_nothing(http);
+    return set_timeout(http, true, &err) < 0 ? http_fail(http, &err) : http_send_nothing(http);
 }
 
 Reply e2b_kill(HttpRequest *http)
@@ -219,6 +213,6 @@ Reply e2b_kill(HttpRequest *http)
 
     if (find_session(http, &session_id, &err) < 0 ||
         sessions_delete(http->sessions, http->tenant, &session_id, &err) < 0)
-        return refuse(http, &err);
+        return http_fail(http, &err);
     return http_send_nothing(http);
 }
