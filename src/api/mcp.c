@@ -3,7 +3,6 @@
  * which only tells its requests from others' when it cancels one: nothing is kept under it.
  */
 #include <string.h>
-#include <strings.h>
 
 #include "api/routes.h"
 #include "base/alloc.h"

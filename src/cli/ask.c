@@ -91,15 +91,10 @@ static int conclude(const Settings *settings, const Task *task, Error *err)
 {
     AUTO(export_free) Export export = { settings->out, .overwrite = settings->overwrite };
     Store *store = runner_store(task->task_manager->runner);
-
     int status = 0;
 
-    if (task->status == TASK_DELIVERED) {
-        const Outputs *outputs = &task_last_round(task)->result.outputs;
-        status = export_artifacts(&export, store, &outputs->artifacts, err);
-        if (status == 0)
-            status = export_artifacts(&export, store, &outputs->displays, err);
-    }
+    if (task->status == TASK_DELIVERED)
+        status = export_artifacts(&export, store, &task_last_round(task)->result.outputs, err);
     if (settings->json)
         json_print_line(task_to_json(task));
     if (task->error_code)
@@ -182,8 +177,6 @@ int command_ask(Settings *settings, Error *err)
     Runner *runner;
     TaskManager task_manager;
 
-    if (!*settings->out)
-        return error_set(err, ERROR_INVALID, "--out needs a folder's name");
     if (compose_task(settings, &request, err) < 0)
         return command_fail_as_usage(err);
     if (model_check(&settings->model, err) < 0 || command_catch_signals(&signal_fd, err) < 0 ||

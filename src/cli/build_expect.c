@@ -65,7 +65,7 @@ static json_t *entry_for(json_t *expect, const char *name)
     json_t *entries = json_object_get(expect, "inputs");
     for (size_t i = 0; i < json_array_size(entries); i++) {
         json_t *entry = json_array_get(entries, i);
-        if (bytes_equal(bytes_of(json_string_value(json_object_get(entry, "name"))), name))
+        if (bytes_equal(bytes_of(json_text_at(entry, "name")), name))
             return entry;
     }
     json_array_append_new(entries, json_pack("{so}", "name", json_from_text(name)));

@@ -28,7 +28,7 @@ static int read_source(const char *path, Buffer *out, Error *err)
     return status < 0 ? error_errno(err, "read %s", is_stdin ? "stdin" : path) : 0;
 }
 
-static void add_file(RunRequest *request, const char *name, const char *path, off_t bytes)
+void compose_add_file(RunRequest *request, const char *name, const char *path, off_t bytes)
 {
     *ARRAY_PUSH(request->inputs, request->input_count) = (Input){
         .name = alloc_string(name),
@@ -49,7 +49,7 @@ static int add_entry(RunRequest *request, const FTSENT *entry, const char *root,
     struct stat st;
 
     if (target && path_is_within(target, root) && stat(target, &st) == 0 && S_ISREG(st.st_mode))
-        add_file(request, name, target, st.st_size);
+        compose_add_file(request, name, target, st.st_size);
     else if (entry->fts_info == FTS_F)
         return error_errno(err, "read %s", entry->fts_path);
     else
@@ -108,7 +108,7 @@ static int add_input(RunRequest *request, const char *path, Error *err)
     if (stat(path, &st) < 0 || access(path, R_OK) < 0)
         return error_errno(err, "read the input %s", path);
     if (S_ISREG(st.st_mode))
-        add_file(request, path_base(path), path, st.st_size);
+        compose_add_file(request, path_base(path), path, st.st_size);
     else if (!S_ISDIR(st.st_mode))
         return error_set(err, ERROR_INVALID, "the input %s is neither a file nor a folder", path);
     else if (add_folder(request, path, err) < 0)
@@ -116,14 +116,6 @@ static int add_input(RunRequest *request, const char *path, Error *err)
 
     if (request->input_count > first)
         add_aliases(request, first, path);
-    return 0;
-}
-
-static int add_variable(RunRequest *request, const char *assignment, Error *err)
-{
-    if (!strchr(assignment, '=') || *assignment == '=')
-        return error_set(err, ERROR_INVALID, "--env takes NAME=VALUE, not \"%s\"", assignment);
-    strlist_put_variable(&request->env, assignment);
     return 0;
 }
 
@@ -203,9 +195,12 @@ int compose_supplies(const Settings *settings, RunRequest *request, Error *err)
     for (size_t i = 0; i < settings->inputs.count; i++)
         if (add_input(request, settings->inputs.items[i], err) < 0)
             return error_return(err);
-    for (size_t i = 0; i < settings->env.count; i++)
-        if (add_variable(request, settings->env.items[i], err) < 0)
-            return error_return(err);
+    for (size_t i = 0; i < settings->env.count; i++) {
+        const char *assignment = settings->env.items[i];
+        if (!strchr(assignment, '=') || *assignment == '=')
+            return error_set(err, ERROR_INVALID, "--env takes NAME=VALUE, not \"%s\"", assignment);
+        strlist_put_variable(&request->env, assignment);
+    }
     return 0;
 }
 
@@ -213,7 +208,7 @@ int compose_follow_up(const Settings *settings, TaskRequest *request, Error *err
 {
     request->max_repairs = settings->max_repairs;
     request->deadline_ms = settings->deadline_ms;
-    request->run.user = settings->user ? alloc_string(settings->user) : NULL;
+    request->run.user = alloc_optional(settings->user);
     strlist_extend(&request->run.allowed_hosts,
                    &tenants_find(&settings->engine.tenants, DEFAULT_TENANT)->allowed_hosts);
     if (settings->samples_mode &&
@@ -232,8 +227,8 @@ int compose_task(const Settings *settings, TaskRequest *request, Error *err)
                          "give either --continue or --parent-task-id, not both");
 
     request->question = alloc_string(settings->operands.items[0]);
-    request->context = settings->context ? alloc_string(settings->context) : NULL;
-    request->parent_id = settings->parent_id ? alloc_string(settings->parent_id) : NULL;
+    request->context = alloc_optional(settings->context);
+    request->parent_id = alloc_optional(settings->parent_id);
     if (compose_supplies(settings, &request->run, err) < 0 ||
         compose_follow_up(settings, request, err) < 0)
         return error_return(err);

@@ -15,5 +15,7 @@ int compose_follow_up(const Settings *settings, TaskRequest *request, Error *err
 
 int compose_inspection(const Settings *settings, RunRequest *request, Error *err);
 
+void compose_add_file(RunRequest *request, const char *name, const char *path, off_t bytes);
+
 /* Only --input and --env. */
 int compose_supplies(const Settings *settings, RunRequest *request, Error *err);

@@ -48,11 +48,11 @@ static int find_section(Settings *settings, const char *section, Settings **ret_
     if (value_unquote(rest, &name, err) < 0 || store_check_tenant(name, err) < 0)
         return error_return(err);
 
-    for (*ret_section = settings->sections;
-         *ret_section && *ret_section < settings->sections + settings->section_count;
-         ++*ret_section)
+    for (size_t i = 0; i < settings->section_count; i++) {
+        *ret_section = &settings->sections[i];
         if (strcmp((*ret_section)->tenant, name) == 0)
             return 0;
+    }
     *ret_section = ARRAY_PUSH(settings->sections, settings->section_count);
     **ret_section = (Settings){ .tenant = TAKE_PTR(name),
                                 .engine.limits.ceilings = limits_unset(),
@@ -128,7 +128,7 @@ static int apply_setting(ConfigReader *reader, const char *section, Bytes name, 
     if (!option_find(name, *section ? SCOPE_TENANT : SCOPE_FILE, &option))
         return error_set(err, ERROR_INVALID, "there is no setting %.*s%s", (int)name.size,
                          name.data, *section ? " for a tenant" : "");
-    if (value_from_file(text, &value, err) < 0 ||
+    if (value_unquote(value_cut_comment(text), &value, err) < 0 ||
         apply_value(&option, value, *section, settings, err) < 0)
         return error_wrap(err, "%.*s", (int)name.size, name.data);
     if (option.kind != OPTION_LIST)

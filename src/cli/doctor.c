@@ -9,7 +9,6 @@
 #include "base/json.h"
 #include "base/utf8.h"
 #include "cli/commands.h"
-#include "runner/runner.h"
 #include "sandbox/cgroup/root.h"
 #include "sandbox/confine/landlock.h"
 #include "sandbox/host/host_limits.h"
@@ -20,16 +19,8 @@ typedef enum Verdict {
     VERDICT_FAILED,
 } Verdict;
 
-typedef struct Finding {
-    const char *name;
-    Verdict verdict;
-    char *detail;
-    const char *hint; /* or NULL */
-} Finding;
-
 typedef struct Checkup {
-    Finding *table_report;
-    size_t count;
+    json_t *checks;
     bool ready;
 } Checkup;
 
@@ -65,11 +56,15 @@ static const struct {
     { "node", LANGUAGE_JAVASCRIPT, "console.log(process.versions.node, 'at', process.execPath)" },
 };
 
-static void note(Checkup *checkup, const char *name, Verdict verdict, Bytes detail,
+/* `hint` may be NULL. */
+static void note(Checkup *checkup, const char *name, Verdict verdict, const char *detail,
                  const char *hint)
 {
-    *ARRAY_PUSH(checkup->table_report, checkup->count) =
-        (Finding){ name, verdict, utf8_printable(bytes_trim(detail)), hint };
+    AUTO_FREE char *text = utf8_printable(bytes_trim(bytes_of(detail)));
+
+    json_array_append_new(checkup->checks,
+                          json_pack("{ss ss ss ss?}", "name", name, "status",
+                                    verdict_names[verdict], "detail", text, "cure", hint));
     checkup->ready &= verdict != VERDICT_FAILED;
 }
 
@@ -79,17 +74,16 @@ static void check_cgroups(Checkup *checkup, const RunConfig *config)
     Error err;
 
     if (cgroup_tree_open(config->cgroup, -1, &tree, &err) < 0) {
-        note(checkup, "cgroup", VERDICT_FAILED, bytes_of(err.message), CGROUP_HINT);
+        note(checkup, "cgroup", VERDICT_FAILED, err.message, CGROUP_HINT);
         return;
     }
     if (tree.shortfall)
-        note(checkup, "cgroup", VERDICT_WEAK, bytes_of(tree.shortfall),
+        note(checkup, "cgroup", VERDICT_WEAK, tree.shortfall,
              strstr(tree.shortfall, strerror(EROFS)) ? READ_ONLY_CGROUP_HINT : CGROUP_HINT);
     for (size_t i = 0; i < ARRAY_SIZE(controls); i++) {
         bool held = cgroup_tree_find(&tree, controls[i].controller) >= 0;
         note(checkup, controls[i].name, held ? VERDICT_OK : VERDICT_WEAK,
-             bytes_of(cgroup_tree_enforcer(&tree, controls[i].controller, controls[i].fallback)),
-             NULL);
+             cgroup_tree_enforcer(&tree, controls[i].controller, controls[i].fallback), NULL);
     }
     cgroup_tree_close(&tree);
 }
@@ -102,16 +96,14 @@ static void check_kernel(Checkup *checkup, const RunConfig *config)
     AUTO_FREE char *abi = alloc_printf("ABI %d", landlock_abi());
 
     if (landlock_abi())
-        note(checkup, "landlock", VERDICT_OK, bytes_of(abi), NULL);
+        note(checkup, "landlock", VERDICT_OK, abi, NULL);
     else
-        note(checkup, "landlock", VERDICT_WEAK, bytes_of("absent: the mounts alone guard files"),
+        note(checkup, "landlock", VERDICT_WEAK, "absent: the mounts alone guard files",
              "boot Linux 5.19 or later with landlock in its lsm= list");
     if (host_ptrace_scope() > max_scope)
-        note(
-            checkup, "network_events", VERDICT_WEAK,
-            bytes_of(
-                "connections to an address are stopped, but not reported, and sessions don't work"),
-            lower_scope);
+        note(checkup, "network_events", VERDICT_WEAK,
+             "connections to an address are stopped, but not reported, and sessions don't work",
+             lower_scope);
 }
 
 static const char *find_cjk_font(FTS *tree, Bytes starts)
@@ -137,10 +129,10 @@ static void check_fonts(Checkup *checkup, const RunConfig *config)
     file_read(AT_FDCWD, path, KIB(64), &starts);
     const char *font = find_cjk_font(tree, buffer_bytes(&starts));
     if (font)
-        note(checkup, "cjk_font", VERDICT_OK, bytes_of(font), NULL);
+        note(checkup, "cjk_font", VERDICT_OK, font, NULL);
     else
         note(checkup, "cjk_font", VERDICT_WEAK,
-             bytes_of("none: Chinese and Japanese labels in charts will be boxes"),
+             "none: Chinese and Japanese labels in charts will be boxes",
              "install one: apt install fonts-noto-cjk, or the smaller fonts-wqy-microhei");
     if (tree)
         fts_close(tree);
@@ -159,7 +151,7 @@ static void try_run(Checkup *checkup, Runner *runner, size_t trial)
     request.user = alloc_string("doctor");
     buffer_append(&request.code, bytes_of(trials[trial].code));
     if (runner_admit(runner, &request, &run, &err) < 0) {
-        note(checkup, name, VERDICT_WEAK, bytes_of(err.message), NULL);
+        note(checkup, name, VERDICT_WEAK, err.message, NULL);
         return;
     }
 
@@ -168,9 +160,9 @@ static void try_run(Checkup *checkup, Runner *runner, size_t trial)
     AUTO_FREE char *failure =
         alloc_printf("%s %.300s", result.message, buffer_bytes(&streams[STREAM_STDERR]).data);
     if (result.outcome == OUTCOME_OK)
-        note(checkup, name, VERDICT_OK, buffer_bytes(&streams[STREAM_STDOUT]), NULL);
+        note(checkup, name, VERDICT_OK, streams[STREAM_STDOUT].data, NULL);
     else
-        note(checkup, name, VERDICT_FAILED, bytes_of(failure),
+        note(checkup, name, VERDICT_FAILED, failure,
              geteuid() == 0
                  ? "let all users read the interpreter's files: code does not run as root"
                  : NULL);
@@ -188,14 +180,13 @@ static void check_other_mode(Checkup *checkup, const RunConfig *config)
             return;
         if (isolation_try(config, mode, &(RuntimeDir){ 0 }, &err) == 0) {
             if (mode != chosen)
-                note(checkup, "other_mode", VERDICT_WEAK,
-                     bytes_of(isolation_mode(mode)->if_it_works),
+                note(checkup, "other_mode", VERDICT_WEAK, isolation_mode(mode)->if_it_works,
                      isolation_mode(mode)->how_to_choose);
             return;
         }
         if (mode != ISOLATION_DEFAULT) {
             error_prefix(&err, "%s would not work either", isolation_name(mode));
-            note(checkup, "other_mode", VERDICT_WEAK, bytes_of(err.message), NULL);
+            note(checkup, "other_mode", VERDICT_WEAK, err.message, NULL);
         }
     }
 }
@@ -207,20 +198,18 @@ static void describe_isolation(Checkup *checkup, const RunConfig *config)
     bool is_default = config->runtime_dir.mode == ISOLATION_DEFAULT;
     Error err;
 
-    note(checkup, "isolation", VERDICT_OK, bytes_of(isolation_name(config->runtime_dir.mode)),
-         NULL);
+    note(checkup, "isolation", VERDICT_OK, isolation_name(config->runtime_dir.mode), NULL);
     if (!is_default && isolation_try(config, ISOLATION_DEFAULT, &(RuntimeDir){ 0 }, &err) < 0)
-        note(checkup, isolation_mode(ISOLATION_DEFAULT)->topic, VERDICT_WEAK, bytes_of(err.message),
-             NULL);
+        note(checkup, isolation_mode(ISOLATION_DEFAULT)->topic, VERDICT_WEAK, err.message, NULL);
     else if (!is_default)
         check_other_mode(checkup, config);
-    note(checkup, mode->topic, VERDICT_OK, bytes_of(description), NULL);
-    note(checkup, "seccomp", VERDICT_OK, bytes_of("allow-list"), NULL);
+    note(checkup, mode->topic, VERDICT_OK, description, NULL);
+    note(checkup, "seccomp", VERDICT_OK, "allow-list", NULL);
 }
 
 static void on_notice(void *checkup, const char *message)
 {
-    note(checkup, "notice", VERDICT_WEAK, bytes_of(message), NULL);
+    note(checkup, "notice", VERDICT_WEAK, message, NULL);
 }
 
 static void check_runs(Checkup *checkup, RunConfig *config)
@@ -230,11 +219,11 @@ static void check_runs(Checkup *checkup, RunConfig *config)
 
     config->observer = (Observer){ .on_notice = on_notice, .context = checkup };
     if (command_new_runner(config, &runner, &err) < 0 || runner_check(runner, &err) < 0) {
-        note(checkup, "sandbox", VERDICT_FAILED, bytes_of(err.message), NULL);
+        note(checkup, "sandbox", VERDICT_FAILED, err.message, NULL);
         check_other_mode(checkup, config);
     } else {
         describe_isolation(checkup, config);
-        note(checkup, "state", VERDICT_OK, bytes_of(store_folder(runner_store(runner))), NULL);
+        note(checkup, "state", VERDICT_OK, store_folder(runner_store(runner)), NULL);
         for (size_t i = 0; i < ARRAY_SIZE(trials); i++)
             try_run(checkup, runner, i);
     }
@@ -242,42 +231,31 @@ static void check_runs(Checkup *checkup, RunConfig *config)
     config->observer = (Observer){ 0 };
 }
 
-static void print_json(const Checkup *checkup)
-{
-    json_t *checks = json_array();
-
-    for (const Finding *f = checkup->table_report; f < checkup->table_report + checkup->count; f++)
-        json_array_append_new(checks, json_pack("{ss ss ss ss?}", "name", f->name, "status",
-                                                verdict_names[f->verdict], "detail", f->detail,
-                                                "cure", f->hint));
-
-    json_print_line(json_pack("{sb so}", "ready", checkup->ready, "checks", checks));
-}
-
 static void print_text(const Checkup *checkup)
 {
-    for (const Finding *f = checkup->table_report; f < checkup->table_report + checkup->count;
-         f++) {
-        printf("%-8s %-14s %s\n", verdict_names[f->verdict], f->name, f->detail);
-        if (f->hint)
-            printf("%-23s To mend it, %s.\n", "", f->hint);
+    for (size_t i = 0; i < json_array_size(checkup->checks); i++) {
+        const json_t *check = json_array_get(checkup->checks, i);
+        printf("%-8s %-14s %s\n", json_text_at(check, "status"), json_text_at(check, "name"),
+               json_text_at(check, "detail"));
+        if (json_text_at(check, "cure"))
+            printf("%-23s To fix it, %s.\n", "", json_text_at(check, "cure"));
     }
     puts(checkup->ready ? "\nCloche can run code here." : "\nCloche can't run code here yet.");
 }
 
 int command_doctor(Settings *settings, Error *err)
 {
-    Checkup checkup = { .ready = true };
+    json_auto_t *checks = json_array();
+    Checkup checkup = { checks, .ready = true };
 
     (void)err;
     check_runs(&checkup, &settings->engine);
     check_cgroups(&checkup, &settings->engine);
     check_kernel(&checkup, &settings->engine);
     check_fonts(&checkup, &settings->engine);
-    (settings->json ? print_json : print_text)(&checkup);
-
-    for (size_t i = 0; i < checkup.count; i++)
-        free(checkup.table_report[i].detail);
-    free(checkup.table_report);
+    if (settings->json)
+        json_print_line(json_pack("{sb sO}", "ready", checkup.ready, "checks", checks));
+    else
+        print_text(&checkup);
     return checkup.ready ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -17,7 +17,7 @@ static void announce(const char *step)
 
 static const char *text_at(const json_t *object, const char *key)
 {
-    const char *text = json_string_value(json_object_get(object, key));
+    const char *text = json_text_at(object, key);
 
     return text ? text : "none";
 }

@@ -14,8 +14,8 @@
 #include "base/json.h"
 #include "base/path.h"
 #include "base/utf8.h"
+#include "cli/build_request.h"
 #include "cli/commands.h"
-#include "runner/runner.h"
 
 typedef enum Verdict {
     SAMPLE_PASSED,
@@ -45,7 +45,7 @@ static void checker_free(Checker *checker)
 
 static bool is_sample(const char *file)
 {
-    return strcmp(path_extension(file), "py") == 0 || strcmp(path_extension(file), "js") == 0;
+    return bytes_equal_any(bytes_of(path_extension(file)), WORDS("py", "js"));
 }
 
 static bool lacks_a_package(const Inventory *inventory, Bytes code, Buffer *detail)
@@ -72,11 +72,7 @@ static void add_inputs(const Checker *checker, RunRequest *request)
 
         if (!is_sample(file) && strcmp(path_extension(file), "out") != 0 && stat(path, &st) == 0 &&
             S_ISREG(st.st_mode))
-            *ARRAY_PUSH(request->inputs, request->input_count) =
-                (Input){ .name = alloc_string(file),
-                         .kind = INPUT_HOST_FILE,
-                         .file.path = TAKE_PTR(path),
-                         .bytes = (uint64_t)st.st_size };
+            compose_add_file(request, file, path, st.st_size);
     }
 }
 

@@ -46,6 +46,16 @@ static char *numbered(const char *name, int number)
                        : alloc_printf("%.*s-%d%s", stem, name, number, name + stem);
 }
 
+/* Returns -1, with errno as it was. */
+static int discard(int folder_fd, const char *base)
+{
+    int cause = errno;
+
+    unlinkat(folder_fd, base, 0);
+    errno = cause;
+    return -1;
+}
+
 /* Fails with EEXIST if the name is taken, and leaves nothing behind if the disk is full. */
 static int write_new(int folder_fd, const char *base, int from_fd)
 {
@@ -53,13 +63,7 @@ static int write_new(int folder_fd, const char *base, int from_fd)
 
     if (fd < 0)
         return -1;
-    if (file_copy_fd(from_fd, fd) == 0)
-        return 0;
-
-    int cause = errno;
-    unlinkat(folder_fd, base, 0);
-    errno = cause;
-    return -1;
+    return file_copy_fd(from_fd, fd) == 0 ? 0 : discard(folder_fd, base);
 }
 
 static int replace(int folder_fd, const char *base, int from_fd)
@@ -68,13 +72,7 @@ static int replace(int folder_fd, const char *base, int from_fd)
 
     if (write_new(folder_fd, draft, from_fd) < 0)
         return -1;
-    if (renameat(folder_fd, draft, folder_fd, base) == 0)
-        return 0;
-
-    int cause = errno;
-    unlinkat(folder_fd, draft, 0);
-    errno = cause;
-    return -1;
+    return renameat(folder_fd, draft, folder_fd, base) == 0 ? 0 : discard(folder_fd, draft);
 }
 
 static int place(Export *export, int root_fd, const StoredFile *file, int from_fd, Error *err)
@@ -98,13 +96,15 @@ static int place(Export *export, int root_fd, const StoredFile *file, int from_f
     return error_errno(err, "write %s/%s", export->folder, file->name);
 }
 
-int export_artifacts(Export *export, const Store *store, const StoredFiles *artifacts, Error *err)
+int export_artifacts(Export *export, const Store *store, const Outputs *outputs, Error *err)
 {
     AUTO_FREE char *inside = alloc_printf("%s/", export->folder);
+    const StoredFiles *artifacts = &outputs->artifacts;
+    size_t count = artifacts->count + outputs->displays.count;
     mode_t mask = umask(0);
 
     umask(mask);
-    if (artifacts->count == 0)
+    if (count == 0)
         return 0;
 
     AUTO_CLOSE int root_fd = file_make_parents(AT_FDCWD, inside, 0777 & ~mask) < 0
@@ -113,11 +113,13 @@ int export_artifacts(Export *export, const Store *store, const StoredFiles *arti
     if (root_fd < 0)
         return error_errno(err, "open the folder %s", export->folder);
 
-    for (size_t i = 0; i < artifacts->count; i++) {
-
+    for (size_t i = 0; i < count; i++) {
+        const StoredFile *file = i < artifacts->count
+                                     ? &artifacts->items[i]
+                                     : &outputs->displays.items[i - artifacts->count];
         AUTO_CLOSE int fd = -1;
-        if (store_open_bytes(store, &artifacts->items[i].id, &fd, err) < 0 ||
-            place(export, root_fd, &artifacts->items[i], fd, err) < 0)
+        if (store_open_bytes(store, &file->id, &fd, err) < 0 ||
+            place(export, root_fd, file, fd, err) < 0)
             return error_return(err);
     }
     return 0;

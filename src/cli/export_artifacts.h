@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/strlist.h"
+#include "model/result.h"
 #include "store/files.h"
 
 typedef struct Export {
@@ -11,5 +12,6 @@ typedef struct Export {
     StrList kept;       /* the files that were in the way */
 } Export;
 
-int export_artifacts(Export *export, const Store *store, const StoredFiles *artifacts, Error *err);
+/* The charts that it showed too. */
+int export_artifacts(Export *export, const Store *store, const Outputs *outputs, Error *err);
 void export_free(Export *export);

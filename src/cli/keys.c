@@ -46,8 +46,7 @@ static int list(const Settings *settings, Store *store, Error *err)
         json_t *object = key_to_json(key);
 
         if (!settings->json)
-            printf("%s  %.19sZ  %-8s  %s%s\n", key->id.text,
-                   json_string_value(json_object_get(object, "created_at")),
+            printf("%s  %.19sZ  %-8s  %s%s\n", key->id.text, json_text_at(object, "created_at"),
                    key->revoked_ms ? "revoked"
                    : key->run_only ? "run-only"
                                    : "full",

@@ -273,8 +273,7 @@ int main(int argc, char **argv)
         print_overview(stderr);
         return EXIT_COULD_NOT;
     }
-    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
-        strcmp(argv[1], "help") == 0) {
+    if (bytes_equal_any(bytes_of(argv[1]), WORDS("--help", "-h", "help"))) {
         print_overview(stdout);
         return EXIT_SUCCESS;
     }

@@ -1,7 +1,6 @@
 #include "cli/option.h"
 
 #include <string.h>
-#include <strings.h>
 
 #include "base/alloc.h"
 #include "cli/setting_value.h"

@@ -8,8 +8,6 @@
 #include "base/utf8.h"
 #include "cli/terminal.h"
 
-enum { MAX_NAMED = 3 };
-
 static int width_of(const char *text)
 {
     int width = 0;
@@ -70,46 +68,40 @@ void verdict_print_differences(FILE *out, const Checks *checks)
 /* An assumption's text ends with what to set, after a semicolon. */
 static void append_assumptions(Buffer *line, const Caveats *caveats)
 {
-    for (size_t i = 0; i < caveats->assumption_count && i < MAX_NAMED; i++) {
+    AUTO(strlist_free) StrList names = { 0 };
+
+    for (size_t i = 0; i < caveats->assumption_count; i++) {
         const Assumption *assumption = &caveats->assumptions[i];
         const char *advice = strstr(assumption->text, "; ");
 
-        buffer_printf(line, "%s%s: %.*s", i ? " / " : "; assumed in ", assumption->file,
-                      advice ? (int)(advice - assumption->text) : INT16_MAX, assumption->text);
+        strlist_adopt(&names, alloc_printf("%s: %.*s", assumption->file,
+                                           advice ? (int)(advice - assumption->text) : INT16_MAX,
+                                           assumption->text));
     }
-    if (caveats->assumption_count > MAX_NAMED)
-        buffer_printf(line, " and %zu more", caveats->assumption_count - MAX_NAMED);
+    terminal_append_names(line, "; assumed in ", " / ", &names);
 }
 
 static void append_unchecked(Buffer *line, const RunResult *result)
 {
-    const StoredFiles *artifacts = &result->outputs.artifacts;
-    size_t count = 0;
+    AUTO(strlist_free) StrList names = { 0 };
 
-    for (size_t i = 0; i < artifacts->count; i++) {
+    for (size_t i = 0; i < result->outputs.artifacts.count; i++) {
+        const char *name = result->outputs.artifacts.items[i].name;
         const StrList *unread;
-        if (!caveats_is_unchecked(&result->caveats, artifacts->items[i].name, &unread) ||
-            count++ >= MAX_NAMED)
+        if (!caveats_is_unchecked(&result->caveats, name, &unread))
             continue;
 
         AUTO_FREE char *columns = unread ? strlist_join(unread, ", ") : NULL;
-        buffer_printf(line, "%s%s", count > 1 ? ", " : "; unchecked: ", artifacts->items[i].name);
-        if (columns)
-            buffer_printf(line, " (%.200s)", columns);
+        strlist_adopt(&names,
+                      columns ? alloc_printf("%s (%.200s)", name, columns) : alloc_string(name));
     }
-    if (count > MAX_NAMED)
-        buffer_printf(line, " and %zu more", count - MAX_NAMED);
+    terminal_append_names(line, "; unchecked: ", ", ", &names);
 }
 
 void verdict_append_caveats(Buffer *line, const RunResult *result, bool was_checked)
 {
-    AUTO(buffer_free) Buffer text = { 0 };
-
     if (result->outcome != OUTCOME_INPUT_ERROR)
-        append_assumptions(&text, &result->caveats);
+        append_assumptions(line, &result->caveats);
     if (was_checked && result->outcome == OUTCOME_OK)
-        append_unchecked(&text, result);
-
-    AUTO_FREE char *printable = utf8_printable(buffer_bytes(&text));
-    buffer_append(line, bytes_of(printable));
+        append_unchecked(line, result);
 }

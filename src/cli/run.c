@@ -7,11 +7,9 @@
 #include "cli/commands.h"
 #include "cli/export_artifacts.h"
 #include "cli/print_checks.h"
+#include "cli/terminal.h"
 #include "model/result_json.h"
-#include "runner/runner.h"
 #include "sandbox/isolation.h"
-
-enum { MAX_NAMED_FILES = 3 };
 
 typedef struct Terminal {
     Cancel cancel;
@@ -41,14 +39,6 @@ static bool may_read_stdin(void)
     pid_t foreground = tcgetpgrp(STDIN_FILENO);
 
     return foreground < 0 || foreground == getpgrp();
-}
-
-static void add_names(Buffer *line, const char *verb, const StrList *names)
-{
-    for (size_t i = 0; i < names->count && i < MAX_NAMED_FILES; i++)
-        buffer_printf(line, "%s%s", i ? ", " : verb, names->items[i]);
-    if (names->count > MAX_NAMED_FILES)
-        buffer_printf(line, " and %zu more", names->count - MAX_NAMED_FILES);
 }
 
 static void print_summary(const RunResult *result, const Expect *expect, const Export *export,
@@ -83,9 +73,9 @@ static void print_summary(const RunResult *result, const Expect *expect, const E
                                    file->rejection.reason));
     }
     verdict_append_caveats(&line, result, expect_verifies(expect));
-    add_names(&line, "; wrote ", &export->paths);
-    add_names(&line, "; without --overwrite, kept the existing ", &export->kept);
-    add_names(&line, "; rejected ", &rejected);
+    terminal_append_names(&line, "; wrote ", ", ", &export->paths);
+    terminal_append_names(&line, "; without --overwrite, kept the existing ", ", ", &export->kept);
+    terminal_append_names(&line, "; rejected ", ", ", &rejected);
     fprintf(stderr, "%s\n", line.data);
 }
 
@@ -121,14 +111,9 @@ static int run_once(const Settings *settings, Runner *runner, RunRequest *reques
 
     export.folder = result.outcome == OUTCOME_OK ? settings->out : failed_folder;
 
-    int status =
-        export_artifacts(&export, runner_store(runner), &result.outputs.artifacts, &unwritten);
-    if (status == 0)
-        status =
-            export_artifacts(&export, runner_store(runner), &result.outputs.displays, &unwritten);
-    if (settings->json) {
+    int status = export_artifacts(&export, runner_store(runner), &result.outputs, &unwritten);
+    if (settings->json)
         json_print_line(result_to_json(&result));
-    }
     if (!settings->quiet || result.outcome != OUTCOME_OK || export.kept.count ||
         result.outputs.rejected_total)
         print_summary(&result, &request->expect, &export, &terminal);
@@ -147,8 +132,6 @@ int command_run(Settings *settings, Error *err)
     bool stdin_is_free;
     Runner *runner;
 
-    if (!*settings->out)
-        return error_set(err, ERROR_INVALID, "--out needs a folder's name");
     if (compose_request(settings, &request, &stdin_is_free, err) < 0)
         return command_fail_as_usage(err);
     if (command_catch_signals(&signal_fd, err) < 0 ||

@@ -7,7 +7,6 @@
 #include "cli/commands.h"
 #include "cli/print_record.h"
 #include "cli/terminal.h"
-#include "runner/runner.h"
 #include "store/hash_chain.h"
 
 enum { MAX_NAMED_TENANTS = 10 };
@@ -39,7 +38,7 @@ static int list(const Settings *settings, Store *store, Error *err)
     }
 
     const json_t *runs = json_object_get(page, "runs");
-    const char *cursor = json_string_value(json_object_get(page, "next_cursor"));
+    const char *cursor = json_text_at(page, "next_cursor");
     for (size_t i = 0; i < json_array_size(runs); i++)
         print_record_line(json_array_get(runs, i));
     if (cursor)
@@ -122,7 +121,7 @@ static int replay(const Settings *settings, Store *store, Error *err)
                                   "differences", differences, "result", after));
     } else {
         print_differences(differences);
-        printf("The replay, run %s, %s.\n", json_string_value(json_object_get(after, "run_id")),
+        printf("The replay, run %s, %s.\n", json_text_at(after, "run_id"),
                is_same ? "gave the same outcome, output and files" : "differs");
     }
     return is_same ? EXIT_SUCCESS : EXIT_FAILURE;

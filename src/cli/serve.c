@@ -5,13 +5,13 @@
 
 #include "api/compat/e2b/registry.h"
 #include "api/routes.h"
-#include "backend/local/isolation_setup.h"
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/heap.h"
 #include "cli/commands.h"
 #include "cluster/client/remote_backend.h"
 #include "http/listener.h"
+#include "sandbox/isolation.h"
 #include "service/gc_thread.h"
 #include "service/telemetry.h"
 #include "store/keys.h"
@@ -52,21 +52,18 @@ static void drain(Server *server, TaskManager *task_manager, Telemetry *telemetr
 }
 
 /* One file may hold both the chain and its key. */
-static int read_identity(const Settings *settings, Buffer *certificate, Buffer *key, Error *err)
+static int read_identity(const RunConfig *config, Buffer *certificate, Buffer *key, Error *err)
 {
-    const char *key_path =
-        settings->engine.tls_key ? settings->engine.tls_key : settings->engine.tls_cert;
+    const char *key_path = config->tls_key ? config->tls_key : config->tls_cert;
 
-    if (!settings->engine.tls_cert)
-        return settings->engine.tls_key
-                   ? error_set(err, ERROR_INVALID, "--tls-key needs --tls-cert")
-                   : 0;
-    if (file_read(AT_FDCWD, settings->engine.tls_cert, MIB(1), certificate) < 0)
-        return error_errno(err, "read the certificate %s", settings->engine.tls_cert);
+    if (!config->tls_cert)
+        return config->tls_key ? error_set(err, ERROR_INVALID, "--tls-key needs --tls-cert") : 0;
+    if (file_read(AT_FDCWD, config->tls_cert, MIB(1), certificate) < 0)
+        return error_errno(err, "read the certificate %s", config->tls_cert);
     if (file_read(AT_FDCWD, key_path, MIB(1), key) < 0)
         return error_errno(err, "read the private key %s", key_path);
     return server_check_identity(certificate->data, key->data, err) < 0
-               ? error_wrap(err, "%s", settings->engine.tls_cert)
+               ? error_wrap(err, "%s", config->tls_cert)
                : 0;
 }
 
@@ -95,10 +92,7 @@ static int serve(const Settings *settings, ServerConfig *config, Telemetry *tele
     if (keys < 0 || listener_open(settings->listen, &config->origin_policy, &listener_fd, err) < 0)
         return error_return(err);
 
-    /*
-     * With a full disk it still answers look-ups, and its GC thread may make room. Workers may
-     * follow.
-     */
+    /* With a full disk it still answers look-ups, and may make room. Workers may come later. */
     int status = store_check(runner_store(runner), &disk) == -ERROR_DISK_FULL
                      ? 0
                      : runner_check(runner, err);
@@ -136,7 +130,7 @@ int command_serve(Settings *settings, Error *err)
 
     /* Signals are blocked before there is any other thread, so that all inherit that. */
     settings->engine.observer = telemetry_observer(&telemetry);
-    if (read_identity(settings, &certificate, &key, err) < 0 ||
+    if (read_identity(&settings->engine, &certificate, &key, err) < 0 ||
         command_catch_signals(&signal_fd, err) < 0 ||
         (settings->engine.broker.url
              ? runner_new(&settings->engine, backend_new_remote, &runner, err)

@@ -71,7 +71,7 @@ int value_unquote(Bytes text, char **ret_value, Error *err)
 }
 
 /* A # within a word, as in a password, starts no comment, and nor does one within quotes. */
-static Bytes cut_comment(Bytes text)
+Bytes value_cut_comment(Bytes text)
 {
     Bytes rest = text;
     Bytes quoted;
@@ -85,11 +85,6 @@ static Bytes cut_comment(Bytes text)
         at_word = blank > 0;
     }
     return bytes_head(text, text.size - rest.size);
-}
-
-int value_from_file(Bytes text, char **ret_value, Error *err)
-{
-    return value_unquote(cut_comment(text), ret_value, err);
 }
 
 static size_t leading_separator(Bytes text)

@@ -10,8 +10,8 @@ Bytes value_trim(Bytes text);
 /* Trimmed, and without the quotes around the whole, in a new string. */
 int value_unquote(Bytes text, char **ret_value, Error *err);
 
-/* What follows a config file's "=", without its comment and its quotes, in a new string. */
-int value_from_file(Bytes text, char **ret_value, Error *err);
+/* What follows a config file's "=", without its comment. */
+Bytes value_cut_comment(Bytes text);
 
 /*
  * Each of these adds a value to its list, or says why that could have no effect. All but the last

@@ -1,8 +1,6 @@
 /* Every setting. */
 #pragma once
 
-#include <stdio.h>
-
 #include "agent/llm_client.h"
 #include "config/config.h"
 #include "env/build.h"

@@ -5,7 +5,6 @@
 
 #include "agent/request.h"
 #include "audit/history.h"
-#include "backend/local/isolation_setup.h"
 #include "base/alloc.h"
 #include "base/field.h"
 #include "base/install.h"
@@ -14,6 +13,7 @@
 #include "config/resource_budget.h"
 #include "sandbox/cgroup/journal.h"
 #include "sandbox/host/host_limits.h"
+#include "sandbox/isolation.h"
 #include "store/keys.h"
 
 typedef struct Flag {
@@ -89,11 +89,6 @@ static const char *variable(const char *name)
     return value && *value ? value : NULL;
 }
 
-static char *copy_variable(const char *name)
-{
-    return variable(name) ? alloc_string(variable(name)) : NULL;
-}
-
 static int choose_state(char **ret_state, Error *err)
 {
     if (variable("CLOCHE_STATE"))
@@ -121,6 +116,8 @@ static int check_choices(const Settings *settings, Error *err)
             return error_return(err);
     if (settings->engine.state && !*settings->engine.state)
         return error_set(err, ERROR_INVALID, "the state folder's name is empty");
+    if (!*settings->out)
+        return error_set(err, ERROR_INVALID, "--out needs a folder's name");
     return store_check_tenant(settings->tenant, err);
 }
 
@@ -147,7 +144,8 @@ static Settings defaults(void)
             .store.sync = true,
             .store.clear_cgroups = cgroup_journal_clear,
         },
-        .model = { copy_variable("OPENAI_BASE_URL"), copy_variable("OPENAI_MODEL"), .timeout_ms = 300000 },
+        .model = { alloc_optional(variable("OPENAI_BASE_URL")),
+                   alloc_optional(variable("OPENAI_MODEL")), .timeout_ms = 300000 },
         .reading.header_line = LIMIT_UNSET,
         .max_repairs = task_request_new().max_repairs,
         .deadline_ms = task_request_new().deadline_ms,

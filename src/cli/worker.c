@@ -74,15 +74,13 @@ static void print_worker(const json_t *worker)
 
 static void print_workers(const json_t *workers)
 {
-    const json_t *worker;
-    size_t i;
-
     if (json_array_size(workers) == 0)
         puts("No worker is alive.");
     else
         printf("%-8s  %-16s  %-10s  %-10s  %7s  %8s  %s\n", "ID", "HOST", "STATE", "ISOLATION",
                "RUNS", "SESSIONS", "ENVIRONMENTS");
-    json_array_foreach(workers, i, worker) print_worker(worker);
+    for (size_t i = 0; i < json_array_size(workers); i++)
+        print_worker(json_array_get(workers, i));
 }
 
 int command_workers(Settings *settings, Error *err)

@@ -25,19 +25,9 @@ void body_budget_init(BodyBudget *budget, uint64_t memory_bytes, TenantCounter c
                             .record_mutex = PTHREAD_MUTEX_INITIALIZER };
 }
 
-static uint64_t received_bytes(const BodyClaim *claim)
-{
-    return claim->received_bytes;
-}
-
-static uint64_t parsed_bytes(const BodyClaim *claim)
-{
-    return claim->parsed_bytes;
-}
-
 /* With the lock held. One that is alone has room, however large it is. While there are several
  * tenants, each leaves a quarter to the others. */
-static bool has_room(BodyClaim *claim, uint64_t (*bytes_in)(const BodyClaim *), uint64_t capacity)
+static bool has_room(BodyClaim *claim, BodyPool pool, uint64_t capacity)
 {
     BodyBudget *budget = claim->budget;
     uint64_t all = 0;
@@ -47,10 +37,10 @@ static bool has_room(BodyClaim *claim, uint64_t (*bytes_in)(const BodyClaim *), 
         LIST_INSERT_HEAD(&budget->claims, claim, link);
     claim->is_listed = true;
     for (const BodyClaim *one = LIST_FIRST(&budget->claims); one; one = LIST_NEXT(one, link)) {
-        all += bytes_in(one);
-        tenants += strcmp(one->tenant, claim->tenant) == 0 ? bytes_in(one) : 0;
+        all += one->bytes[pool];
+        tenants += strcmp(one->tenant, claim->tenant) == 0 ? one->bytes[pool] : 0;
     }
-    return all == bytes_in(claim) ||
+    return all == claim->bytes[pool] ||
            (all <= capacity &&
             (tenants <= capacity / 4 * 3 || budget->count_tenants(budget->context) <= 1));
 }
@@ -61,15 +51,15 @@ bool body_claim_receive(BodyClaim *claim, uint64_t total_bytes)
         return true;
     if (spool_overflow_bytes() > claim->budget->memory_bytes)
         return false;
-    if (total_bytes <= claim->received_bytes)
+    if (total_bytes <= claim->bytes[BODY_POOL_RECEIVED])
         return true;
 
     /* A MiB ahead, so that one that was not announced is not looked at for each chunk. */
     LOCK_GUARD(&claim->budget->mutex);
-    claim->received_bytes = claim->is_listed ? total_bytes + MIB(1) : total_bytes;
-    if (has_room(claim, received_bytes, MAX_RECEIVED_BYTES))
+    claim->bytes[BODY_POOL_RECEIVED] = claim->is_listed ? total_bytes + MIB(1) : total_bytes;
+    if (has_room(claim, BODY_POOL_RECEIVED, MAX_RECEIVED_BYTES))
         return true;
-    claim->received_bytes = 0;
+    claim->bytes[BODY_POOL_RECEIVED] = 0;
     return false;
 }
 
@@ -83,10 +73,11 @@ bool body_claim_begin_parsing(BodyClaim *claim, uint64_t bytes, uint64_t json_va
         return true;
 
     LOCK_GUARD(&budget->mutex);
-    claim->parsed_bytes = values * BYTES_PER_VALUE + MIN(bytes, values * SPOOL_BLOCK_BYTES);
-    if (claim->parsed_bytes > SMALL_BODY_BYTES &&
-        !has_room(claim, parsed_bytes, budget->memory_bytes)) {
-        claim->parsed_bytes = 0;
+    claim->bytes[BODY_POOL_PARSED] =
+        values * BYTES_PER_VALUE + MIN(bytes, values * SPOOL_BLOCK_BYTES);
+    if (claim->bytes[BODY_POOL_PARSED] > SMALL_BODY_BYTES &&
+        !has_room(claim, BODY_POOL_PARSED, budget->memory_bytes)) {
+        claim->bytes[BODY_POOL_PARSED] = 0;
         return false;
     }
 

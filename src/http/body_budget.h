@@ -14,6 +14,8 @@
 
 enum { SMALL_BODY_BYTES = 65536 };
 
+typedef enum BodyPool { BODY_POOL_RECEIVED, BODY_POOL_PARSED, BODY_POOL_COUNT } BodyPool;
+
 typedef struct BodyClaim BodyClaim;
 
 typedef uint64_t (*TenantCounter)(const void *context);
@@ -38,9 +40,8 @@ struct BodyClaim {
     BodyBudget *budget;
     const char *tenant;
     bool is_listed;
-    uint64_t received_bytes;
+    uint64_t bytes[BODY_POOL_COUNT];
     uint64_t parsing_bytes;
-    uint64_t parsed_bytes;
     LIST_ENTRY(BodyClaim) link;
 };
 

@@ -36,14 +36,18 @@ const char *http_header(const HttpRequest *http, const char *name)
     return MHD_lookup_connection_value(http->connection, MHD_HEADER_KIND, name);
 }
 
-bool http_argument(const HttpRequest *http, const char *name, Buffer *out)
+Bytes http_argument(HttpRequest *http, const char *name)
 {
     const char *value = MHD_lookup_connection_value(http->connection, MHD_GET_ARGUMENT_KIND, name);
-    AUTO_FREE char *text = value ? alloc_string(value) : NULL;
+    char *text = alloc_string(value ? value : "");
 
-    if (text)
-        buffer_append(out, (Bytes){ text, MHD_http_unescape(text) });
-    return text != NULL;
+    strlist_adopt(&http->arguments, text);
+    return (Bytes){ text, MHD_http_unescape(text) };
+}
+
+bool http_has_argument(const HttpRequest *http, const char *name)
+{
+    return MHD_lookup_connection_value(http->connection, MHD_GET_ARGUMENT_KIND, name) != NULL;
 }
 
 typedef struct ArgumentCheck {

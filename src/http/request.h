@@ -50,6 +50,7 @@ typedef struct HttpRequest {
     Id session_id;
     Id new_session_id;  /* that only the reply names, and which ends if that can't be sent */
     ErrorFormat errors; /* those of the route's protocol */
+    StrList arguments;  /* what http_argument() has decoded */
     Buffer body;
     BodyClaim *claim;
     Upload *upload; /* in place of the body, if the route takes a file */
@@ -63,8 +64,9 @@ typedef enum MHD_Result Reply;
 
 const char *http_header(const HttpRequest *http, const char *name);
 
-/* Appends an argument of the query, decoded. Returns false if there is none. */
-bool http_argument(const HttpRequest *http, const char *name, Buffer *out);
+/* An argument of the query, decoded. A NUL follows it, and it lasts as long as the request. */
+Bytes http_argument(HttpRequest *http, const char *name);
+bool http_has_argument(const HttpRequest *http, const char *name);
 
 /* Refuses, with ERROR_INVALID, an argument that is not among `known`. */
 int http_check_arguments(const HttpRequest *http, const char *const *known, Error *err);

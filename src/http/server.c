@@ -3,7 +3,6 @@
 #include <gnutls/gnutls.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/eventfd.h>
 
 #include "base/alloc.h"
@@ -286,6 +285,7 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
                         &(Error){ 0 });
     body_claim_release(&state->claim);
     stop_answering(server, state);
+    strlist_free(&state->http.arguments);
     buffer_free(&state->http.body);
     state->api->free_upload(state->http.upload);
     free(state);

@@ -37,11 +37,11 @@ static int add_surroundings(Buffer *text, const McpCaller *caller, Error *err)
 {
     AUTO(request_free) RunRequest request = mcp_new_request(caller);
     AUTO(inventory_free) Inventory inventory = { 0 };
+    const Tenant *tenant = tenants_find(&caller->config->tenants, caller->tenant);
 
     request.language = LANGUAGE_SHELL; /* which every environment has */
     if (runner_validate(caller->runner, &request, &inventory, err) < 0 ||
-        limits_resolve(&request.limits,
-                       &tenants_find(&caller->config->tenants, caller->tenant)->limits, err) < 0) {
+        limits_resolve(&request.limits, &tenant->limits, err) < 0) {
         err->kind = ERROR_FAILED;
         return error_return(err);
     }
@@ -51,8 +51,7 @@ static int add_surroundings(Buffer *text, const McpCaller *caller, Error *err)
                   quantity_format(request.limits.sandbox.memory_bytes, UNIT_BYTES).text);
     buffer_printf(text, "%s", request.allowed_hosts.count ? "" : "\nThere is no network.");
     add_names(text, "\nThe only hosts in reach, over HTTP and HTTPS: ", "", &request.allowed_hosts);
-    add_names(text, "\nRead-only folders in the sandbox: ", SANDBOX_MOUNTS "/",
-              &tenants_find(&caller->config->tenants, caller->tenant)->mounts);
+    add_names(text, "\nRead-only folders in the sandbox: ", SANDBOX_MOUNTS "/", &tenant->mounts);
     if (inventory.python_version)
         buffer_printf(text, "\nPython is %s, with its standard library.", inventory.python_version);
     add_names(text, " Installed packages: ", "", &inventory.packages);

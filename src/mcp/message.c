@@ -58,9 +58,8 @@ static json_t *as_id(json_t *value)
     return json_is_string(value) || json_is_integer(value) ? value : NULL;
 }
 
-json_t *mcp_message_parse(Bytes text, McpMessage *ret_message)
+json_t *mcp_message_parse(Bytes text, McpMessage *message)
 {
-    McpMessage *message = ret_message;
     Error err;
 
     *message = (McpMessage){ 0 };

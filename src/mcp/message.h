@@ -30,7 +30,7 @@ typedef struct McpMessage {
 } McpMessage;
 
 /* Returns NULL, or the reply with which to refuse it. Free the message in either case. */
-json_t *mcp_message_parse(Bytes text, McpMessage *ret_message);
+json_t *mcp_message_parse(Bytes text, McpMessage *message);
 void mcp_message_free(McpMessage *message);
 
 bool mcp_message_is(const McpMessage *message, const char *method);

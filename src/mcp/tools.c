@@ -1,10 +1,10 @@
 #include "mcp/tools.h"
-#include "base/json_write.h"
 
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/alloc.h"
+#include "base/json_write.h"
 #include "mcp/inputs.h"
 #include "mcp/resources.h"
 #include "model/request_json.h"
@@ -76,7 +76,7 @@ static int start_session(const McpCaller *caller, const RunRequest *request, Id 
 
     terms.request = mcp_new_request(caller);
     terms.request.language = request->language;
-    terms.request.environment = request->environment ? alloc_string(request->environment) : NULL;
+    terms.request.environment = alloc_optional(request->environment);
     if (sessions_create(caller->sessions, &terms, &session, err) < 0)
         return error_return(err);
     id_parse(json_text_at(session, "session_id"), ret_id);

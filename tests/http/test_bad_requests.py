@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 from collections.abc import Iterator
 
@@ -254,3 +255,13 @@ def test_bad_requests_leave_nothing_behind(cloche: Cloche) -> None:
         assert service.run("print(6 * 7)")["stdout_excerpt"] == "42\n"
         wait_until(lambda: descriptors() <= before, "the descriptors are closed")
         assert not list((cloche.state / "files").iterdir())
+
+
+def test_a_removed_state_directory_is_not_the_callers_mistake(cloche: Cloche) -> None:
+    with cloche.serve("--cold") as service:
+        body = json.dumps({"code": "", "language": "shell"}).encode()
+        assert service.request("POST", "/v1/runs", body).status == 200
+
+        shutil.rmtree(cloche.state / "files")
+        for path in ["/v1/runs", "/v1/files?name=a.json"]:
+            assert "has been removed" in refusal(service.request("POST", path, body), 503)

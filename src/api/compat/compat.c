@@ -32,13 +32,22 @@ bool compat_was_stopped(const RunResult *result)
     }
 }
 
-void compat_errors_with(const RunResult *result, const char *last_line, Buffer *out)
+json_t *compat_stderr(const RunResult *result, const char *last_line)
 {
     Bytes errors = buffer_bytes(&result->report.streams[STREAM_STDERR]);
+    AUTO(buffer_free) Buffer text = { 0 };
 
-    buffer_append(out, errors);
-    buffer_printf(out, "%s%s", errors.size && errors.data[errors.size - 1] != '\n' ? "\n" : "",
+    if (!last_line)
+        return json_from_bytes(errors);
+    buffer_append(&text, errors);
+    buffer_printf(&text, "%s%s", errors.size && errors.data[errors.size - 1] != '\n' ? "\n" : "",
                   last_line);
+    return json_from_bytes(buffer_bytes(&text));
+}
+
+json_t *compat_stdout(const RunResult *result)
+{
+    return json_from_bytes(buffer_bytes(&result->report.streams[STREAM_STDOUT]));
 }
 
 int compat_return_code(const RunResult *result)

@@ -12,8 +12,10 @@ RunRequest compat_request(const HttpRequest *http, Language language, Bytes code
 /* Whether a limit, a signal, a denial or Cloche itself ended or broke the run. */
 bool compat_was_stopped(const RunResult *result);
 
-/* Appends the run's stderr, and then `last_line`. */
-void compat_errors_with(const RunResult *result, const char *last_line, Buffer *out);
+/* The run's stderr as a string, and then `last_line` unless that is NULL. */
+json_t *compat_stderr(const RunResult *result, const char *last_line);
+
+json_t *compat_stdout(const RunResult *result);
 
 /* As a Python would give it: -N for signal N. It is 0 only if nothing stopped the run. */
 int compat_return_code(const RunResult *result);

@@ -1,6 +1,7 @@
 /* /v1/sandbox, as Dify's own sandbox answers it. docs/dify.md has the contract. */
 #include "api/compat/compat.h"
 #include "api/routes.h"
+#include "base/alloc.h"
 #include "base/field.h"
 
 static const char *const languages[] = {
@@ -45,43 +46,38 @@ static int read_request(const HttpRequest *http, RunRequest *request, Error *err
 }
 
 /* Any text at all fails the node, so a warning is none. */
-static void describe_failure(const RunResult *result, Buffer *out)
+static json_t *describe_failure(const RunResult *result)
 {
     bool has_traceback = result->outcome == OUTCOME_CODE_ERROR && result->fault.type &&
                          result->report.streams[STREAM_STDERR].size;
+    AUTO_FREE char *timeout = alloc_printf("error: timeout\n%s", result->message);
 
     if (result->outcome == OUTCOME_TIMEOUT)
-        buffer_printf(out, "error: timeout\n%s", result->message);
-    else if (compat_return_code(result) != 0)
-        compat_errors_with(result, has_traceback ? "" : result->message, out);
+        return json_from_text(timeout);
+    if (compat_return_code(result) == 0)
+        return json_string("");
+    return compat_stderr(result, has_traceback ? "" : result->message);
 }
 
 Reply dify_run(HttpRequest *http)
 {
     AUTO(request_free) RunRequest request = request_new();
     AUTO(result_free) RunResult result = { 0 };
-    AUTO(buffer_free) Buffer failure = { 0 };
     Error err;
 
     if (read_request(http, &request, &err) < 0 || http_run(http, &request, &result, &err) < 0)
         return refuse(http, &err);
-
-    describe_failure(&result, &failure);
-    return succeed(http,
-                   json_pack("{so so}", "stdout",
-                             json_from_bytes(buffer_bytes(&result.report.streams[STREAM_STDOUT])),
-                             "error", json_from_bytes(buffer_bytes(&failure))));
+    return succeed(http, json_pack("{so so}", "stdout", compat_stdout(&result), "error",
+                                   describe_failure(&result)));
 }
 
 Reply dify_list_dependencies(HttpRequest *http)
 {
     AUTO(request_free) RunRequest request = request_new();
     AUTO(inventory_free) Inventory inventory = { 0 };
-    AUTO(buffer_free) Buffer name = { 0 };
     Error err;
 
-    http_argument(http, "language", &name);
-    int language = field_choose("language", languages, buffer_bytes(&name).data, &err);
+    int language = field_choose("language", languages, http_argument(http, "language").data, &err);
     if (language < 0)
         return refuse(http, &err);
 

@@ -7,10 +7,9 @@
 
 enum { DEFAULT_TIMEOUT_SECONDS = 30 };
 
-static json_t *reply_of(const char *status, Bytes output, Bytes error)
+static json_t *reply_of(const char *status, json_t *output, json_t *error)
 {
-    return json_pack("{ss so so}", "status", status, "output", json_from_bytes(output), "error",
-                     json_from_bytes(error));
+    return json_pack("{ss so so}", "status", status, "output", output, "error", error);
 }
 
 static int read_request(const HttpRequest *http, const json_t *body, RunRequest *request,
@@ -32,7 +31,7 @@ static int read_request(const HttpRequest *http, const json_t *body, RunRequest 
 
     *request = compat_request(http, LANGUAGE_PYTHON,
                               json_is_string(code) ? json_to_bytes(code) : bytes_of(""), seconds);
-    request->user = user ? alloc_string(user) : NULL;
+    request->user = alloc_optional(user);
     return 0;
 }
 
@@ -50,8 +49,8 @@ static json_t *plots_of(const HttpRequest *http, const StoredFiles *displays)
 
 static json_t *render(const RunResult *result, const json_t *timeout)
 {
-    Bytes output = buffer_bytes(&result->report.streams[STREAM_STDOUT]);
-    Bytes errors = buffer_bytes(&result->report.streams[STREAM_STDERR]);
+    json_t *output = compat_stdout(result);
+    bool has_errors = result->report.streams[STREAM_STDERR].size > 0;
     AUTO(buffer_free) Buffer text = { 0 };
 
     if (result_timed_out(result) && result->outcome != OUTCOME_DENIED) {
@@ -61,20 +60,18 @@ static json_t *render(const RunResult *result, const json_t *timeout)
         else
             compat_python_text(timeout, &text);
         buffer_printf(&text, "s).");
-        return reply_of("error", output, buffer_bytes(&text));
+        return reply_of("error", output, json_from_bytes(buffer_bytes(&text)));
     }
 
     int exit_code = result_exit_code(result);
     bool stopped = compat_was_stopped(result);
     if (!stopped && result->fault.type)
-        return reply_of("critical_error", output, errors.size ? errors : bytes_of(result->message));
-    if (stopped || (exit_code && !result->fault.orderly)) {
-        compat_errors_with(result, result->message, &text);
-        return reply_of("critical_error", output, buffer_bytes(&text));
-    }
-    if (exit_code && !errors.size)
-        return reply_of("error", output, bytes_of(result->message));
-    return reply_of(exit_code || errors.size ? "error" : "success", output, errors);
+        return reply_of("critical_error", output,
+                        compat_stderr(result, has_errors ? NULL : result->message));
+    if (stopped || (exit_code && !result->fault.orderly))
+        return reply_of("critical_error", output, compat_stderr(result, result->message));
+    return reply_of(exit_code || has_errors ? "error" : "success", output,
+                    compat_stderr(result, exit_code && !has_errors ? result->message : NULL));
 }
 
 /* Its clients throw away any reply but a 200, so only a request to try again has another status. */
@@ -84,7 +81,7 @@ static Reply refuse(HttpRequest *http, const Error *err)
     bool may_retry = status == MHD_HTTP_TOO_MANY_REQUESTS || status == MHD_HTTP_SERVICE_UNAVAILABLE;
 
     return http_send_json(http, may_retry ? status : MHD_HTTP_OK,
-                          reply_of("error", bytes_of(""), bytes_of(err->message)));
+                          reply_of("error", json_string(""), json_from_text(err->message)));
 }
 
 Reply echo_execute(HttpRequest *http)

@@ -118,20 +118,17 @@ static json_t *render(const Module *module, const RunRequest *request, const Run
 {
     AUTO_FREE char *expiry = alloc_printf("%s timed out after %g seconds", module->subject,
                                           (double)request->limits.sandbox.wall_ms / 1000);
-    AUTO(buffer_free) Buffer errors = { 0 };
+    const char *reason = NULL;
     int exit_code = result_signal(result) ? -result_signal(result) : result_exit_code(result);
 
     /* There is no other place to say which limit or denial it was. */
     if (result_timed_out(result))
-        compat_errors_with(result, expiry, &errors);
+        reason = expiry;
     else if (compat_was_stopped(result) && result->outcome != OUTCOME_CODE_ERROR)
-        compat_errors_with(result, result->message, &errors);
-    else
-        buffer_append(&errors, buffer_bytes(&result->report.streams[STREAM_STDERR]));
+        reason = result->message;
 
-    return json_pack("{sb s{so so si sf}}", "ok", true, "data", "stdout",
-                     json_from_bytes(buffer_bytes(&result->report.streams[STREAM_STDOUT])),
-                     "stderr", json_from_bytes(buffer_bytes(&errors)), "exit_code",
+    return json_pack("{sb s{so so si sf}}", "ok", true, "data", "stdout", compat_stdout(result),
+                     "stderr", compat_stderr(result, reason), "exit_code",
                      result_timed_out(result) ? EXIT_TIMED_OUT : exit_code, "execution_time_ms",
                      (double)result->report.ending.wall_us / 1000);
 }
@@ -144,7 +141,7 @@ static json_t *execute(HttpRequest *http, const json_t *body, unsigned *ret_stat
     const Module *module;
 
     *ret_status = MHD_HTTP_OK;
-    if (find_module(json_string_value(json_object_get(body, "module_id")), &module, err) < 0 ||
+    if (find_module(json_text_at(body, "module_id"), &module, err) < 0 ||
         read_request(http, module, json_object_get(body, "params"), &request, err) < 0)
         return NULL;
 

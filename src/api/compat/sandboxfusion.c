@@ -117,12 +117,7 @@ static json_t *render(const RunResult *result, json_t *files)
     bool timed_out = result_timed_out(result);
     bool is_broken = result->outcome == OUTCOME_SYSTEM_ERROR;
     int code = compat_return_code(result);
-    AUTO(buffer_free) Buffer errors = { 0 };
-
-    if (compat_was_stopped(result) && !timed_out)
-        compat_errors_with(result, result->message, &errors);
-    else
-        buffer_append(&errors, buffer_bytes(&result->report.streams[STREAM_STDERR]));
+    const char *reason = compat_was_stopped(result) && !timed_out ? result->message : NULL;
 
     json_t *run = json_pack("{ss sf sf so so so}", "status",
                             is_broken   ? "Error"
@@ -131,8 +126,7 @@ static json_t *render(const RunResult *result, json_t *files)
                             "execution_time", (double)ending->wall_us / 1e6, "cpu_time",
                             (double)ending->cpu_us / 1e6, "return_code",
                             timed_out || is_broken ? json_null() : json_integer(code), "stdout",
-                            json_from_bytes(buffer_bytes(&result->report.streams[STREAM_STDOUT])),
-                            "stderr", json_from_bytes(buffer_bytes(&errors)));
+                            compat_stdout(result), "stderr", compat_stderr(result, reason));
     return json_pack(
         "{ss so sn so sn so}", "status",
         is_broken ? "SandboxError"

@@ -91,15 +91,13 @@ Reply files_download(HttpRequest *http)
                      response, file.media_type);
 }
 
-static int read_rows(const HttpRequest *http, uint64_t *rows, Error *err)
+static int read_rows(HttpRequest *http, uint64_t *rows, Error *err)
 {
-    AUTO(buffer_free) Buffer text = { 0 };
+    Bytes text = http_argument(http, "rows");
 
-    if (http_check_arguments(http, WORDS("rows"), err) < 0)
-        return error_return(err);
-    if (http_argument(http, "rows", &text) &&
-        (strlen(buffer_bytes(&text).data) != text.size ||
-         !quantity_parse(buffer_bytes(&text).data, UNIT_COUNT, rows) || *rows > MAX_SAMPLE_ROWS))
+    if (http_has_argument(http, "rows") &&
+        (strlen(text.data) != text.size || !quantity_parse(text.data, UNIT_COUNT, rows) ||
+         *rows > MAX_SAMPLE_ROWS))
         return error_set(err, ERROR_INVALID, "rows must be a whole number up to %d",
                          MAX_SAMPLE_ROWS);
     return 0;
@@ -116,7 +114,7 @@ Reply files_inspect(HttpRequest *http)
     uint64_t rows = USUAL_SAMPLE_ROWS;
     Error err;
 
-    if (read_rows(http, &rows, &err) < 0)
+    if (http_check_arguments(http, WORDS("rows"), &err) < 0 || read_rows(http, &rows, &err) < 0)
         return http_fail(http, &err);
     if (store_open_file(runner_store(http->runner), http->tenant, &http->id, &file, &fd, &err) < 0)
         return http_refuse_lookup(http, &err);

@@ -53,18 +53,14 @@ Reply runs_list(HttpRequest *http)
     const char *limit = NULL;
     const char **places[] = { &filter.outcome, &filter.user, &filter.task_id, &filter.before_id,
                               &limit };
-    AUTO(strlist_free) StrList values = { 0 };
     json_t *page;
     Error err;
 
     int status = http_check_arguments(http, names, &err);
     for (size_t i = 0; status == 0 && i < ARRAY_SIZE(places); i++) {
-        AUTO(buffer_free) Buffer value = { 0 };
-        if (!http_argument(http, names[i], &value))
-            continue;
-        status = request_check_label(names[i], buffer_bytes(&value), &err);
-        strlist_adopt(&values, buffer_take(&value));
-        *places[i] = values.items[values.count - 1];
+        Bytes value = http_argument(http, names[i]);
+        status = request_check_label(names[i], value, &err);
+        *places[i] = http_has_argument(http, names[i]) ? value.data : NULL;
     }
     if (limit && !quantity_parse(limit, UNIT_COUNT, &filter.limit))
         filter.limit = 0;

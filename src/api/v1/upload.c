@@ -124,8 +124,8 @@ int upload_begin(HttpRequest *http, uint64_t announced_bytes, Error *err)
     upload->claim.tenant = http->tenant;
     upload->claim.quota_bytes = tenants_find(&http->config->tenants, http->tenant)->storage_bytes;
     sha256_begin(&upload->hash);
-    http_argument(http, "name", &upload->name);
-    http_argument(http, "user", &upload->user);
+    buffer_append(&upload->name, http_argument(http, "name"));
+    buffer_append(&upload->user, http_argument(http, "user"));
     if (http_check_arguments(http, WORDS("name", "user"), err) < 0)
         return error_return(err);
     if (store_retention(store)->files_ms == 0)

@@ -104,11 +104,9 @@ static Reply refuse_path(HttpRequest *http)
 Reply e2b_read_file(HttpRequest *http)
 {
     AUTO(file_call_free) FileCall call = { .verb = "read" };
-    AUTO(buffer_free) Buffer path = { 0 };
     Error err;
 
-    http_argument(http, "path", &path);
-    if (!(call.path = resolve(buffer_bytes(&path))))
+    if (!(call.path = resolve(http_argument(http, "path"))))
         return refuse_path(http);
 
     unsigned status = perform(http, &call, &err);
@@ -167,7 +165,6 @@ static bool read_form(HttpRequest *http, Form *form)
 
 Reply e2b_write_files(HttpRequest *http)
 {
-    AUTO(buffer_free) Buffer named = { 0 };
     AUTO(form_free) Form form = { 0 };
     json_auto_t *written = json_array();
     Error err;
@@ -178,11 +175,11 @@ Reply e2b_write_files(HttpRequest *http)
         return http_refuse(http, MHD_HTTP_BAD_REQUEST,
                            "the form is malformed, or has no file, or more than 1000");
 
-    bool is_named = http_argument(http, "path", &named) && form.count == 1;
+    bool is_named = http_has_argument(http, "path") && form.count == 1;
     for (const Part *part = form.parts; part < form.parts + form.count; part++) {
         AUTO(file_call_free) FileCall call = { .verb = "write" };
         call.content = buffer_bytes(&part->content);
-        if (!(call.path = resolve(is_named ? buffer_bytes(&named) : bytes_of(part->path))))
+        if (!(call.path = resolve(is_named ? http_argument(http, "path") : bytes_of(part->path))))
             return refuse_path(http);
 
         unsigned status = perform(http, &call, &err);

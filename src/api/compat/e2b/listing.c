@@ -8,33 +8,13 @@
 
 enum { USUAL_PAGE = 100 };
 
-typedef enum Argument {
-    METADATA,
-    STATE,
-    TEMPLATE,
-    ORDER,
-    LIMIT,
-    NEXT_TOKEN,
-    ARGUMENT_COUNT
-} Argument;
-
-static const char *const names[] = { "metadata", "state",     "template", "order",
-                                     "limit",    "nextToken", NULL };
-
-typedef struct Sieve {
-    Buffer values[ARGUMENT_COUNT];
-} Sieve;
-
-static void sieve_free(Sieve *sieve)
-{
-    for (Argument argument = 0; argument < ARGUMENT_COUNT; argument++)
-        buffer_free(&sieve->values[argument]);
-}
-
-static Bytes value_of(const Sieve *sieve, Argument argument)
-{
-    return buffer_bytes(&sieve->values[argument]);
-}
+typedef struct Filter {
+    Bytes metadata;
+    Bytes state;
+    Bytes template;
+    Bytes token;
+    bool is_ascending;
+} Filter;
 
 /* Clients escape each key and value, and then again as they join them. */
 static char *unescape_twice(Bytes escaped)
@@ -59,24 +39,22 @@ static bool has_metadata(const E2bSandbox *e2b, Bytes pairs)
     return true;
 }
 
-static bool is_wanted(const HttpRequest *http, const Sieve *sieve, const E2bSandbox *e2b)
+static bool is_wanted(const HttpRequest *http, const Filter *filter, const E2bSandbox *e2b)
 {
-    return strcmp(e2b->owner.tenant, http->tenant) == 0 &&
-           has_metadata(e2b, value_of(sieve, METADATA)) &&
-           (!sieve->values[STATE].size || bytes_contains(value_of(sieve, STATE), "running")) &&
-           (!sieve->values[TEMPLATE].size || bytes_equal(value_of(sieve, TEMPLATE), e2b->template));
+    return strcmp(e2b->owner.tenant, http->tenant) == 0 && has_metadata(e2b, filter->metadata) &&
+           (!filter->state.size || bytes_contains(filter->state, "running")) &&
+           (!filter->template.size || bytes_equal(filter->template, e2b->template));
 }
 
-static json_t *list_all(const HttpRequest *http, const Sieve *sieve)
+static json_t *list_all(const HttpRequest *http, const Filter *filter)
 {
-    bool is_rising = bytes_equal(value_of(sieve, ORDER), "asc");
     json_t *list = json_array();
     LOCK_GUARD(&http->e2b_registry->mutex);
 
     for (const E2bSandbox *e2b = TAILQ_FIRST(&http->e2b_registry->list); e2b;
          e2b = TAILQ_NEXT(e2b, link))
-        if (is_wanted(http, sieve, e2b))
-            json_array_insert_new(list, is_rising ? 0 : json_array_size(list),
+        if (is_wanted(http, filter, e2b))
+            json_array_insert_new(list, filter->is_ascending ? 0 : json_array_size(list),
                                   e2b_describe_sandbox(http, e2b, false));
     return list;
 }
@@ -88,10 +66,9 @@ static char *token_of(const json_t *sandbox)
                         json_text_at(sandbox, "clientID"));
 }
 
-static size_t find_start(const json_t *list, const Sieve *sieve)
+static size_t find_start(const json_t *list, const Filter *filter)
 {
-    bool is_rising = bytes_equal(value_of(sieve, ORDER), "asc");
-    Bytes token = value_of(sieve, NEXT_TOKEN);
+    Bytes token = filter->token;
     size_t start = 0;
 
     for (size_t i = 0; token.size && i < json_array_size(list); i++) {
@@ -99,7 +76,7 @@ static size_t find_start(const json_t *list, const Sieve *sieve)
         const char *time = json_text_at(sandbox, "startedAt");
         AUTO_FREE char *own = token_of(sandbox);
         int order = strncmp(time, token.data, strlen(time));
-        if (bytes_equal(token, own) || (is_rising ? order < 0 : order > 0))
+        if (bytes_equal(token, own) || (filter->is_ascending ? order < 0 : order > 0))
             start = i + 1;
     }
     return start;
@@ -107,22 +84,24 @@ static size_t find_start(const json_t *list, const Sieve *sieve)
 
 Reply e2b_list(HttpRequest *http)
 {
-    AUTO(sieve_free) Sieve sieve = { 0 };
+    const char *const *names =
+        WORDS("metadata", "state", "template", "order", "limit", "nextToken");
+    Filter filter = { http_argument(http, "metadata"), http_argument(http, "state"),
+                      http_argument(http, "template"), http_argument(http, "nextToken"),
+                      bytes_equal(http_argument(http, "order"), "asc") };
+    Bytes wanted = http_argument(http, "limit");
     uint64_t limit = USUAL_PAGE;
     Error err;
 
-    for (Argument argument = 0; argument < ARGUMENT_COUNT; argument++)
-        http_argument(http, names[argument], &sieve.values[argument]);
     if (http_check_arguments(http, names, &err) < 0)
         return http_refuse(http, MHD_HTTP_NOT_IMPLEMENTED, err.message);
-    if (sieve.values[LIMIT].size &&
-        (!quantity_parse(sieve.values[LIMIT].data, UNIT_COUNT, &limit) || limit == 0))
+    if (wanted.size && (!quantity_parse(wanted.data, UNIT_COUNT, &limit) || limit == 0))
         return http_refuse(http, MHD_HTTP_BAD_REQUEST, "limit must be a positive number");
 
     READING_RECORDS(http);
-    json_auto_t *all = list_all(http, &sieve);
+    json_auto_t *all = list_all(http, &filter);
     json_t *page = json_array();
-    size_t next = find_start(all, &sieve);
+    size_t next = find_start(all, &filter);
     while (next < json_array_size(all) && json_array_size(page) < limit)
         json_array_append(page, json_array_get(all, next++));
 
