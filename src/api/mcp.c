@@ -159,6 +159,6 @@ Reply mcp_post(HttpRequest *http)
     if (is_request)
         return answer(http, &message, client);
 
-    mcp_calls_hear(http->calls, client, &message);
+    mcp_calls_notify(http->calls, client, &message);
     return http_send_bytes(http, MHD_HTTP_ACCEPTED, bytes_of(""), NULL);
 }

@@ -4,7 +4,7 @@
 
 static json_t *perform(void *context, EventStream *stream, int caller_fd)
 {
-    ExecIO io = { { -1, caller_fd }, -1, stream_keep_output, stream, false };
+    ExecIO io = { { -1, caller_fd }, -1, event_stream_add_output, stream, false };
     AUTO(result_free) RunResult result = { 0 };
     const StreamedRun *job = context;
 
@@ -54,5 +54,5 @@ Reply streamed_run_answer(HttpRequest *http, StreamedRun *job, const Framing *fr
     static const Producer producer = { perform, cancel, abandon, release };
 
     job->render = render;
-    return stream_answer(http, framing, &producer, job, start);
+    return event_stream_answer(http, framing, &producer, job, start);
 }

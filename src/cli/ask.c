@@ -1,4 +1,4 @@
-/* cloche ask. */
+/* cloche ask: has a model answer a question about files, and takes follow-ups. */
 #include <string.h>
 
 #include "agent/record.h"
@@ -64,12 +64,12 @@ static void print_verification(const Task *task)
                        names.data);
 
     AUTO(buffer_free) Buffer caveats = { 0 };
-    verdict_append_caveats(&caveats, result, result->verified_by != VERIFIED_BY_NONE);
+    print_append_caveats(&caveats, result, result->verified_by != VERIFIED_BY_NONE);
     if (caveats.size)
         terminal_print(stdout, "Note: %s.", caveats.data + strlen("; "));
 }
 
-static void print_exit_info(const Task *task, const Export *export)
+static void print_answer(const Task *task, const Export *export)
 {
     AUTO_FREE char *paths = strlist_join(&export->paths, ", ");
 
@@ -78,7 +78,7 @@ static void print_exit_info(const Task *task, const Export *export)
         if (task->status == TASK_NEEDS_INPUT)
             terminal_print(stdout,
                            "Say what to do, with cloche ask --continue \"...\", and give any "
-                           "file that you have mended with --input again.");
+                           "file that you have fixed with --input again.");
         return;
     }
     terminal_print(stdout, "%s\n\n", task->answer);
@@ -87,7 +87,7 @@ static void print_exit_info(const Task *task, const Export *export)
         terminal_print(stdout, "Files: %s", paths);
 }
 
-static int conclude(const Settings *settings, const Task *task, Error *err)
+static int finish(const Settings *settings, const Task *task, Error *err)
 {
     AUTO(export_free) Export export = { settings->out, .overwrite = settings->overwrite };
     Store *store = runner_store(task->task_manager->runner);
@@ -100,7 +100,7 @@ static int conclude(const Settings *settings, const Task *task, Error *err)
     if (task->error_code)
         terminal_print(stderr, "cloche: %s", task->answer);
     else if (!settings->json)
-        print_exit_info(task, &export);
+        print_answer(task, &export);
 
     if (status < 0)
         terminal_print(stderr, "cloche: %s; the files are in %s/files", err->message,
@@ -123,7 +123,7 @@ static int ask(const Settings *settings, TaskManager *task_manager, TaskRequest 
     task_manager_perform(task, &(Cancel){ signal_fd, -1 },
                          (TaskListener){ settings->quiet ? NULL : print_step, NULL });
 
-    int code = conclude(settings, task, err);
+    int code = finish(settings, task, err);
     *id = task->queue_entry.id;
     task_free(task);
     return code;
@@ -146,8 +146,8 @@ static char *read_follow_up(int signal_fd)
     return question.size ? bytes_to_string(question) : NULL;
 }
 
-static int converse(const Settings *settings, TaskManager *task_manager, TaskRequest *first,
-                    int signal_fd, Error *err)
+static int ask_until_done(const Settings *settings, TaskManager *task_manager, TaskRequest *first,
+                          int signal_fd, Error *err)
 {
     bool is_interactive = !settings->json && isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
     Id id = { "" };
@@ -163,7 +163,7 @@ static int converse(const Settings *settings, TaskManager *task_manager, TaskReq
         AUTO(task_request_free) TaskRequest request = task_request_new();
 
         request.question = question;
-        code = compose_follow_up(settings, &request, err) < 0
+        code = build_follow_up(settings, &request, err) < 0
                    ? error_return(err)
                    : ask(settings, task_manager, &request, signal_fd, &id, err);
     }
@@ -177,14 +177,14 @@ int command_ask(Settings *settings, Error *err)
     Runner *runner;
     TaskManager task_manager;
 
-    if (compose_task(settings, &request, err) < 0)
+    if (build_task(settings, &request, err) < 0)
         return command_fail_as_usage(err);
     if (model_check(&settings->model, err) < 0 || command_catch_signals(&signal_fd, err) < 0 ||
         command_new_runner(&settings->engine, &runner, err) < 0)
         return error_return(err);
 
     task_manager_open(&task_manager, runner, &settings->engine, &settings->model);
-    int code = converse(settings, &task_manager, &request, signal_fd, err);
+    int code = ask_until_done(settings, &task_manager, &request, signal_fd, err);
     task_manager_close(&task_manager);
     runner_free(runner);
     return code;

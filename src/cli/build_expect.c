@@ -81,7 +81,7 @@ static int check_flags(json_t *flags, Error *err)
     return field_object("", flags, fields, &reading, err);
 }
 
-int compose_expect(const Settings *settings, bool as_tables, RunRequest *request, Error *err)
+int build_expect(const Settings *settings, bool as_tables, RunRequest *request, Error *err)
 {
     json_auto_t *flags = reading_to_json(&settings->reading);
     json_auto_t *expect = settings->expect_file ? NULL : json_object();

@@ -5,4 +5,4 @@
 #include "model/request.h"
 
 /* For a request that has its inputs. With `as_tables`, each is one whatever its extension. */
-int compose_expect(const Settings *settings, bool as_tables, RunRequest *request, Error *err);
+int build_expect(const Settings *settings, bool as_tables, RunRequest *request, Error *err);

@@ -28,7 +28,7 @@ static int read_source(const char *path, Buffer *out, Error *err)
     return status < 0 ? error_errno(err, "read %s", is_stdin ? "stdin" : path) : 0;
 }
 
-void compose_add_file(RunRequest *request, const char *name, const char *path, off_t bytes)
+void build_add_file(RunRequest *request, const char *name, const char *path, off_t bytes)
 {
     *ARRAY_PUSH(request->inputs, request->input_count) = (Input){
         .name = alloc_string(name),
@@ -38,8 +38,7 @@ void compose_add_file(RunRequest *request, const char *name, const char *path, o
     };
 }
 
-/* A link is followed only to a file within the folder: the rest is not what the user handed over.
- */
+/* A link is followed only to a file within the folder: the user has handed over no other. */
 static int add_entry(RunRequest *request, const FTSENT *entry, const char *root, const char *prefix,
                      Error *err)
 {
@@ -49,7 +48,7 @@ static int add_entry(RunRequest *request, const FTSENT *entry, const char *root,
     struct stat st;
 
     if (target && path_is_within(target, root) && stat(target, &st) == 0 && S_ISREG(st.st_mode))
-        compose_add_file(request, name, target, st.st_size);
+        build_add_file(request, name, target, st.st_size);
     else if (entry->fts_info == FTS_F)
         return error_errno(err, "read %s", entry->fts_path);
     else
@@ -57,8 +56,7 @@ static int add_entry(RunRequest *request, const FTSENT *entry, const char *root,
     return 0;
 }
 
-/* A folder keeps its name, so that the script's own paths work. "." and "input" have none to add.
- */
+/* A folder keeps its name, so that the script's own paths work. "." and "input" add none. */
 static int add_folder(RunRequest *request, const char *path, Error *err)
 {
     AUTO_FREE char *root = realpath(path, NULL);
@@ -108,7 +106,7 @@ static int add_input(RunRequest *request, const char *path, Error *err)
     if (stat(path, &st) < 0 || access(path, R_OK) < 0)
         return error_errno(err, "read the input %s", path);
     if (S_ISREG(st.st_mode))
-        compose_add_file(request, path_base(path), path, st.st_size);
+        build_add_file(request, path_base(path), path, st.st_size);
     else if (!S_ISDIR(st.st_mode))
         return error_set(err, ERROR_INVALID, "the input %s is neither a file nor a folder", path);
     else if (add_folder(request, path, err) < 0)
@@ -171,8 +169,8 @@ static int add_choices(const Settings *settings, RunRequest *request, Error *err
     return 0;
 }
 
-int compose_request(const Settings *settings, RunRequest *request, bool *ret_stdin_is_free,
-                    Error *err)
+int build_request(const Settings *settings, RunRequest *request, bool *ret_stdin_is_free,
+                  Error *err)
 {
     int used = add_code(settings, request, ret_stdin_is_free, err);
 
@@ -185,12 +183,12 @@ int compose_request(const Settings *settings, RunRequest *request, bool *ret_std
                        &tenants_find(&settings->engine.tenants, DEFAULT_TENANT)->allowed_hosts);
     for (size_t i = (size_t)used; i < settings->operands.count; i++)
         strlist_add(&request->args, settings->operands.items[i]);
-    if (compose_supplies(settings, request, err) < 0)
+    if (build_inputs_and_env(settings, request, err) < 0)
         return error_return(err);
-    return compose_expect(settings, false, request, err);
+    return build_expect(settings, false, request, err);
 }
 
-int compose_supplies(const Settings *settings, RunRequest *request, Error *err)
+int build_inputs_and_env(const Settings *settings, RunRequest *request, Error *err)
 {
     for (size_t i = 0; i < settings->inputs.count; i++)
         if (add_input(request, settings->inputs.items[i], err) < 0)
@@ -204,7 +202,7 @@ int compose_supplies(const Settings *settings, RunRequest *request, Error *err)
     return 0;
 }
 
-int compose_follow_up(const Settings *settings, TaskRequest *request, Error *err)
+int build_follow_up(const Settings *settings, TaskRequest *request, Error *err)
 {
     request->max_repairs = settings->max_repairs;
     request->deadline_ms = settings->deadline_ms;
@@ -217,7 +215,7 @@ int compose_follow_up(const Settings *settings, TaskRequest *request, Error *err
     return add_choices(settings, &request->run, err);
 }
 
-int compose_task(const Settings *settings, TaskRequest *request, Error *err)
+int build_task(const Settings *settings, TaskRequest *request, Error *err)
 {
     if (settings->operands.count != 1)
         return error_set(err, ERROR_INVALID,
@@ -229,13 +227,13 @@ int compose_task(const Settings *settings, TaskRequest *request, Error *err)
     request->question = alloc_string(settings->operands.items[0]);
     request->context = alloc_optional(settings->context);
     request->parent_id = alloc_optional(settings->parent_id);
-    if (compose_supplies(settings, &request->run, err) < 0 ||
-        compose_follow_up(settings, request, err) < 0)
+    if (build_inputs_and_env(settings, &request->run, err) < 0 ||
+        build_follow_up(settings, request, err) < 0)
         return error_return(err);
-    return compose_expect(settings, false, &request->run, err);
+    return build_expect(settings, false, &request->run, err);
 }
 
-int compose_inspection(const Settings *settings, RunRequest *request, Error *err)
+int build_inspection(const Settings *settings, RunRequest *request, Error *err)
 {
     const char *path = settings->operands.items[0];
     struct stat st;
@@ -245,5 +243,5 @@ int compose_inspection(const Settings *settings, RunRequest *request, Error *err
     if (add_input(request, path, err) < 0 || add_choices(settings, request, err) < 0)
         return error_return(err);
     request->language = LANGUAGE_SHELL; /* which every environment has */
-    return compose_expect(settings, true, request, err);
+    return build_expect(settings, true, request, err);
 }

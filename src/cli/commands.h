@@ -1,5 +1,4 @@
-/* The commands. Each returns its exit code, or a negative value and an error for main() to print.
- */
+/* The commands. Each returns its exit code, or fails with an error for main() to print. */
 #pragma once
 
 #include "cli/settings.h"

@@ -101,8 +101,8 @@ static int apply_value(const Option *option, const char *value, bool in_section,
     return option_apply(option, value, settings, err);
 }
 
-/* Appending a line is a usual way to change a file, so the last one holds. */
-static void mention_repeat(ConfigReader *reader, const Settings *owner, const Option *option,
+/* Appending a line is a common way to change a file, so the last one holds. */
+static void warn_of_repeat(ConfigReader *reader, const Settings *owner, const Option *option,
                            const char *value)
 {
     AUTO_FREE char *key =
@@ -132,7 +132,7 @@ static int apply_setting(ConfigReader *reader, const char *section, Bytes name, 
         apply_value(&option, value, *section, settings, err) < 0)
         return error_wrap(err, "%.*s", (int)name.size, name.data);
     if (option.kind != OPTION_LIST)
-        mention_repeat(reader, settings, &option, value);
+        warn_of_repeat(reader, settings, &option, value);
     return 0;
 }
 
@@ -239,15 +239,15 @@ int config_file_read(const char *path, Settings *settings, Error *err)
     return line == 0 ? 0 : error_wrap(err, "%s, line %d", path, line);
 }
 
-static uint64_t own_or(uint64_t own, uint64_t unset, uint64_t usual)
+static uint64_t own_or(uint64_t own, uint64_t unset, uint64_t fallback)
 {
-    return own == unset ? usual : own;
+    return own == unset ? fallback : own;
 }
 
 /* An empty item is how a section says that it has none at all. */
-static StrList own_list_or(const StrList *own, const StrList *usual)
+static StrList own_list_or(const StrList *own, const StrList *defaults)
 {
-    const StrList *chosen = own->count ? own : usual;
+    const StrList *chosen = own->count ? own : defaults;
     StrList list = { 0 };
 
     for (size_t i = 0; i < chosen->count; i++)
@@ -256,22 +256,22 @@ static StrList own_list_or(const StrList *own, const StrList *usual)
     return list;
 }
 
-static Tenant settle(const Settings *own, const Settings *usual)
+static Tenant resolve_tenant(const Settings *own, const Settings *defaults)
 {
     Tenant tenant = {
-        .name = own == usual ? NULL : alloc_string(own->tenant),
-        .limits = usual->engine.limits,
-        .allowed_hosts = own_list_or(&own->engine.allowed_hosts, &usual->engine.allowed_hosts),
-        .mounts = own_list_or(&own->engine.mounts, &usual->engine.mounts),
-        .pass_env = own_list_or(&own->engine.pass_env, &usual->engine.pass_env),
-        .has_own_mounts = own != usual && own->engine.mounts.count,
-        .has_own_pass_env = own != usual && own->engine.pass_env.count,
-        .storage_bytes = own_or(own->storage_bytes, LIMIT_UNSET, usual->storage_bytes),
-        .sessions = own_or(own->tenant_sessions, LIMIT_UNSET, usual->tenant_sessions),
-        .share = { own_or(own->share.weight, 0, usual->share.weight),
-                   own_or(own->share.workers, 0, usual->share.workers),
-                   own_or(own->share.waiting, 0, usual->share.waiting),
-                   own_or(own->share.user_workers, 0, usual->share.user_workers) },
+        .name = own == defaults ? NULL : alloc_string(own->tenant),
+        .limits = defaults->engine.limits,
+        .allowed_hosts = own_list_or(&own->engine.allowed_hosts, &defaults->engine.allowed_hosts),
+        .mounts = own_list_or(&own->engine.mounts, &defaults->engine.mounts),
+        .pass_env = own_list_or(&own->engine.pass_env, &defaults->engine.pass_env),
+        .has_own_mounts = own != defaults && own->engine.mounts.count,
+        .has_own_pass_env = own != defaults && own->engine.pass_env.count,
+        .storage_bytes = own_or(own->storage_bytes, LIMIT_UNSET, defaults->storage_bytes),
+        .sessions = own_or(own->tenant_sessions, LIMIT_UNSET, defaults->tenant_sessions),
+        .share = { own_or(own->share.weight, 0, defaults->share.weight),
+                   own_or(own->share.workers, 0, defaults->share.workers),
+                   own_or(own->share.waiting, 0, defaults->share.waiting),
+                   own_or(own->share.user_workers, 0, defaults->share.user_workers) },
     };
 
     for (const LimitSpec *spec = limit_specs; spec < limit_specs + LIMIT_COUNT; spec++)
@@ -283,23 +283,23 @@ static Tenant settle(const Settings *own, const Settings *usual)
 
 static void find_private_environments(Settings *settings)
 {
-    const char *usual = env_probe_resolve_name(&settings->engine, &(Tenant){ 0 }, NULL);
+    const char *default_name = env_probe_resolve_name(&settings->engine, &(Tenant){ 0 }, NULL);
 
     for (size_t i = 0; i < settings->section_count; i++) {
         for (char **name = settings->sections[i].environments.items; name && *name; name++)
-            if (!bytes_equal_any(bytes_of(*name), WORDS("", DEFAULT_ENVIRONMENT, usual)) &&
+            if (!bytes_equal_any(bytes_of(*name), WORDS("", DEFAULT_ENVIRONMENT, default_name)) &&
                 !strlist_has(&settings->environments, *name))
                 strlist_add(&settings->engine.tenants.private_environments, *name);
     }
 }
 
-static void grant_environments(Tenant *tenant, const Settings *own, Settings *usual)
+static void grant_environments(Tenant *tenant, const Settings *own, Settings *defaults)
 {
-    const char *named_default = usual->engine.environment;
+    const char *named_default = defaults->engine.environment;
     StrList *list = &tenant->environments;
 
-    tenant->closed = &usual->engine.tenants.private_environments;
-    *list = own_list_or(&own->environments, &usual->environments);
+    tenant->closed = &defaults->engine.tenants.private_environments;
+    *list = own_list_or(&own->environments, &defaults->environments);
     if (own->environments.count && list->count == 0)
         strlist_add(list, DEFAULT_ENVIRONMENT);
     if (list->count && !strlist_has(list, DEFAULT_ENVIRONMENT) &&
@@ -308,18 +308,18 @@ static void grant_environments(Tenant *tenant, const Settings *own, Settings *us
 }
 
 /* One line for each, however many tenants have it. */
-static void mention_unset_variables(const Tenant *tenant, StrList *mentioned)
+static void warn_of_unset_variables(const Tenant *tenant, StrList *warned)
 {
     for (char **name = tenant->pass_env.items; name && *name; name++) {
-        if (getenv(*name) || strlist_has(mentioned, *name))
+        if (getenv(*name) || strlist_has(warned, *name))
             continue;
         terminal_print(stderr, "cloche: pass-env: %s is not set, so no run gets it", *name);
-        strlist_add(mentioned, *name);
+        strlist_add(warned, *name);
     }
 }
 
 /* It is no error, since a key may have that tenant. */
-static void mention_own_user(const Tenants *tenants)
+static void warn_of_own_user(const Tenants *tenants)
 {
     AUTO_FREE char *name = alloc_printf(LOCAL_USER_PREFIX "%u", geteuid());
 
@@ -330,11 +330,11 @@ static void mention_own_user(const Tenants *tenants)
                        name);
 }
 
-int config_file_settle_tenants(Scope command, bool has_environment_flag, Settings *settings,
-                               Error *err)
+int config_file_resolve_tenants(Scope command, bool has_environment_flag, Settings *settings,
+                                Error *err)
 {
     Tenants *tenants = &settings->engine.tenants;
-    AUTO(strlist_free) StrList mentioned = { 0 };
+    AUTO(strlist_free) StrList warned = { 0 };
 
     /* A worker's service has decided already, and the operator's own commands reach them all. */
     bool is_exempt = (command & (SCOPE_WORKER | SCOPE_ENV | SCOPE_DOCTOR)) ||
@@ -345,7 +345,7 @@ int config_file_settle_tenants(Scope command, bool has_environment_flag, Setting
         const Settings *own = i ? &settings->sections[i - 1] : settings;
         Tenant *tenant = i ? ARRAY_PUSH(tenants->items, tenants->count) : &tenants->usual;
 
-        *tenant = settle(own, settings);
+        *tenant = resolve_tenant(own, settings);
         if (!is_exempt)
             grant_environments(tenant, own, settings);
 
@@ -357,11 +357,11 @@ int config_file_settle_tenants(Scope command, bool has_environment_flag, Setting
     }
 
     if (command & (SCOPE_SERVE | SCOPE_RUN | SCOPE_ASK | SCOPE_MCP))
-        mention_unset_variables(tenants_find(tenants, DEFAULT_TENANT), &mentioned);
+        warn_of_unset_variables(tenants_find(tenants, DEFAULT_TENANT), &warned);
     for (size_t i = 0; command == SCOPE_SERVE && i <= tenants->count; i++)
-        mention_unset_variables(i ? &tenants->items[i - 1] : &tenants->usual, &mentioned);
+        warn_of_unset_variables(i ? &tenants->items[i - 1] : &tenants->usual, &warned);
     if (command == SCOPE_SERVE)
-        mention_own_user(tenants);
+        warn_of_own_user(tenants);
     if (settings->engine.environment && tenants->usual.own_default)
         return error_set(err, ERROR_INVALID,
                          "environments must include the default environment, %s",

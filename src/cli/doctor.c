@@ -1,4 +1,4 @@
-/* cloche doctor. */
+/* cloche doctor: tries real runs, and says what this host can enforce. */
 #include <fcntl.h>
 #include <fts.h>
 #include <string.h>
@@ -19,10 +19,10 @@ typedef enum Verdict {
     VERDICT_FAILED,
 } Verdict;
 
-typedef struct Checkup {
+typedef struct Diagnosis {
     json_t *checks;
     bool ready;
-} Checkup;
+} Diagnosis;
 
 static const char *const verdict_names[] = { "ok", "warning", "failed" };
 
@@ -49,7 +49,7 @@ static const struct {
     const char *name;
     Language language;
     const char *code;
-} trials[] = {
+} probes[] = {
     { "shell", LANGUAGE_SHELL, "echo /bin/sh" },
     { "python", LANGUAGE_PYTHON,
       "import sys; print(sys.version.split()[0], 'at', sys.executable)" },
@@ -57,38 +57,38 @@ static const struct {
 };
 
 /* `hint` may be NULL. */
-static void note(Checkup *checkup, const char *name, Verdict verdict, const char *detail,
-                 const char *hint)
+static void add_check(Diagnosis *diagnosis, const char *name, Verdict verdict, const char *detail,
+                      const char *hint)
 {
     AUTO_FREE char *text = utf8_printable(bytes_trim(bytes_of(detail)));
 
-    json_array_append_new(checkup->checks,
+    json_array_append_new(diagnosis->checks,
                           json_pack("{ss ss ss ss?}", "name", name, "status",
                                     verdict_names[verdict], "detail", text, "cure", hint));
-    checkup->ready &= verdict != VERDICT_FAILED;
+    diagnosis->ready &= verdict != VERDICT_FAILED;
 }
 
-static void check_cgroups(Checkup *checkup, const RunConfig *config)
+static void check_cgroups(Diagnosis *diagnosis, const RunConfig *config)
 {
     CgroupTree tree;
     Error err;
 
     if (cgroup_tree_open(config->cgroup, -1, &tree, &err) < 0) {
-        note(checkup, "cgroup", VERDICT_FAILED, err.message, CGROUP_HINT);
+        add_check(diagnosis, "cgroup", VERDICT_FAILED, err.message, CGROUP_HINT);
         return;
     }
     if (tree.shortfall)
-        note(checkup, "cgroup", VERDICT_WEAK, tree.shortfall,
-             strstr(tree.shortfall, strerror(EROFS)) ? READ_ONLY_CGROUP_HINT : CGROUP_HINT);
+        add_check(diagnosis, "cgroup", VERDICT_WEAK, tree.shortfall,
+                  strstr(tree.shortfall, strerror(EROFS)) ? READ_ONLY_CGROUP_HINT : CGROUP_HINT);
     for (size_t i = 0; i < ARRAY_SIZE(controls); i++) {
         bool held = cgroup_tree_find(&tree, controls[i].controller) >= 0;
-        note(checkup, controls[i].name, held ? VERDICT_OK : VERDICT_WEAK,
-             cgroup_tree_enforcer(&tree, controls[i].controller, controls[i].fallback), NULL);
+        add_check(diagnosis, controls[i].name, held ? VERDICT_OK : VERDICT_WEAK,
+                  cgroup_tree_enforcer(&tree, controls[i].controller, controls[i].fallback), NULL);
     }
     cgroup_tree_close(&tree);
 }
 
-static void check_kernel(Checkup *checkup, const RunConfig *config)
+static void check_kernel(Diagnosis *diagnosis, const RunConfig *config)
 {
     int max_scope = isolation_mode(config->runtime_dir.mode)->max_ptrace_scope;
     AUTO_FREE char *lower_scope =
@@ -96,14 +96,15 @@ static void check_kernel(Checkup *checkup, const RunConfig *config)
     AUTO_FREE char *abi = alloc_printf("ABI %d", landlock_abi());
 
     if (landlock_abi())
-        note(checkup, "landlock", VERDICT_OK, abi, NULL);
+        add_check(diagnosis, "landlock", VERDICT_OK, abi, NULL);
     else
-        note(checkup, "landlock", VERDICT_WEAK, "absent: the mounts alone guard files",
-             "boot Linux 5.19 or later with landlock in its lsm= list");
+        add_check(diagnosis, "landlock", VERDICT_WEAK, "absent: the mounts alone guard files",
+                  "boot Linux 5.19 or later with landlock in its lsm= list");
     if (host_ptrace_scope() > max_scope)
-        note(checkup, "network_events", VERDICT_WEAK,
-             "connections to an address are stopped, but not reported, and sessions don't work",
-             lower_scope);
+        add_check(
+            diagnosis, "network_events", VERDICT_WEAK,
+            "connections to an address are stopped, but not reported, and sessions don't work",
+            lower_scope);
 }
 
 static const char *find_cjk_font(FTS *tree, Bytes starts)
@@ -119,7 +120,7 @@ static const char *find_cjk_font(FTS *tree, Bytes starts)
 }
 
 /* By the same list of names as the shim that offers these fonts to matplotlib. */
-static void check_fonts(Checkup *checkup, const RunConfig *config)
+static void check_fonts(Diagnosis *diagnosis, const RunConfig *config)
 {
     AUTO_FREE char *path = alloc_printf("%s/runtime/python/cjk-fonts.txt", config->install_folder);
     AUTO(buffer_free) Buffer starts = { 0 };
@@ -129,29 +130,29 @@ static void check_fonts(Checkup *checkup, const RunConfig *config)
     file_read(AT_FDCWD, path, KIB(64), &starts);
     const char *font = find_cjk_font(tree, buffer_bytes(&starts));
     if (font)
-        note(checkup, "cjk_font", VERDICT_OK, font, NULL);
+        add_check(diagnosis, "cjk_font", VERDICT_OK, font, NULL);
     else
-        note(checkup, "cjk_font", VERDICT_WEAK,
-             "none: Chinese and Japanese labels in charts will be boxes",
-             "install one: apt install fonts-noto-cjk, or the smaller fonts-wqy-microhei");
+        add_check(diagnosis, "cjk_font", VERDICT_WEAK,
+                  "none: Chinese and Japanese labels in charts will be boxes",
+                  "install one: apt install fonts-noto-cjk, or the smaller fonts-wqy-microhei");
     if (tree)
         fts_close(tree);
 }
 
 /* An interpreter that is not installed costs only its own language. */
-static void try_run(Checkup *checkup, Runner *runner, size_t trial)
+static void try_run(Diagnosis *diagnosis, Runner *runner, size_t probe)
 {
     AUTO(request_free) RunRequest request = request_new();
     AUTO(result_free) RunResult result = { 0 };
-    const char *name = trials[trial].name;
+    const char *name = probes[probe].name;
     Error err;
     Run *run;
 
-    request.language = trials[trial].language;
+    request.language = probes[probe].language;
     request.user = alloc_string("doctor");
-    buffer_append(&request.code, bytes_of(trials[trial].code));
+    buffer_append(&request.code, bytes_of(probes[probe].code));
     if (runner_admit(runner, &request, &run, &err) < 0) {
-        note(checkup, name, VERDICT_WEAK, err.message, NULL);
+        add_check(diagnosis, name, VERDICT_WEAK, err.message, NULL);
         return;
     }
 
@@ -160,17 +161,16 @@ static void try_run(Checkup *checkup, Runner *runner, size_t trial)
     AUTO_FREE char *failure =
         alloc_printf("%s %.300s", result.message, buffer_bytes(&streams[STREAM_STDERR]).data);
     if (result.outcome == OUTCOME_OK)
-        note(checkup, name, VERDICT_OK, streams[STREAM_STDOUT].data, NULL);
+        add_check(diagnosis, name, VERDICT_OK, streams[STREAM_STDOUT].data, NULL);
     else
-        note(checkup, name, VERDICT_FAILED, failure,
-             geteuid() == 0
-                 ? "let all users read the interpreter's files: code does not run as root"
-                 : NULL);
+        add_check(diagnosis, name, VERDICT_FAILED, failure,
+                  geteuid() == 0
+                      ? "let all users read the interpreter's files: code does not run as root"
+                      : NULL);
 }
 
-/* What a change of --isolation alone would do: to the default, or from it where it does not work.
- */
-static void check_other_mode(Checkup *checkup, const RunConfig *config)
+/* What another --isolation would do: the default, or another where that does not work. */
+static void check_other_mode(Diagnosis *diagnosis, const RunConfig *config)
 {
     unsigned chosen = isolation_find(config->isolation);
     Error err;
@@ -180,82 +180,83 @@ static void check_other_mode(Checkup *checkup, const RunConfig *config)
             return;
         if (isolation_try(config, mode, &(RuntimeDir){ 0 }, &err) == 0) {
             if (mode != chosen)
-                note(checkup, "other_mode", VERDICT_WEAK, isolation_mode(mode)->if_it_works,
-                     isolation_mode(mode)->how_to_choose);
+                add_check(diagnosis, "other_mode", VERDICT_WEAK, isolation_mode(mode)->if_it_works,
+                          isolation_mode(mode)->how_to_choose);
             return;
         }
         if (mode != ISOLATION_DEFAULT) {
             error_prefix(&err, "%s would not work either", isolation_name(mode));
-            note(checkup, "other_mode", VERDICT_WEAK, err.message, NULL);
+            add_check(diagnosis, "other_mode", VERDICT_WEAK, err.message, NULL);
         }
     }
 }
 
-static void describe_isolation(Checkup *checkup, const RunConfig *config)
+static void describe_isolation(Diagnosis *diagnosis, const RunConfig *config)
 {
     const IsolationMode *mode = isolation_mode(config->runtime_dir.mode);
     AUTO_FREE char *description = mode->describe(&config->runtime_dir);
     bool is_default = config->runtime_dir.mode == ISOLATION_DEFAULT;
     Error err;
 
-    note(checkup, "isolation", VERDICT_OK, isolation_name(config->runtime_dir.mode), NULL);
+    add_check(diagnosis, "isolation", VERDICT_OK, isolation_name(config->runtime_dir.mode), NULL);
     if (!is_default && isolation_try(config, ISOLATION_DEFAULT, &(RuntimeDir){ 0 }, &err) < 0)
-        note(checkup, isolation_mode(ISOLATION_DEFAULT)->topic, VERDICT_WEAK, err.message, NULL);
+        add_check(diagnosis, isolation_mode(ISOLATION_DEFAULT)->topic, VERDICT_WEAK, err.message,
+                  NULL);
     else if (!is_default)
-        check_other_mode(checkup, config);
-    note(checkup, mode->topic, VERDICT_OK, description, NULL);
-    note(checkup, "seccomp", VERDICT_OK, "allow-list", NULL);
+        check_other_mode(diagnosis, config);
+    add_check(diagnosis, mode->topic, VERDICT_OK, description, NULL);
+    add_check(diagnosis, "seccomp", VERDICT_OK, "allow-list", NULL);
 }
 
-static void on_notice(void *checkup, const char *message)
+static void on_notice(void *diagnosis, const char *message)
 {
-    note(checkup, "notice", VERDICT_WEAK, message, NULL);
+    add_check(diagnosis, "notice", VERDICT_WEAK, message, NULL);
 }
 
-static void check_runs(Checkup *checkup, RunConfig *config)
+static void check_runs(Diagnosis *diagnosis, RunConfig *config)
 {
     Runner *runner = NULL;
     Error err;
 
-    config->observer = (Observer){ .on_notice = on_notice, .context = checkup };
+    config->observer = (Observer){ .on_notice = on_notice, .context = diagnosis };
     if (command_new_runner(config, &runner, &err) < 0 || runner_check(runner, &err) < 0) {
-        note(checkup, "sandbox", VERDICT_FAILED, err.message, NULL);
-        check_other_mode(checkup, config);
+        add_check(diagnosis, "sandbox", VERDICT_FAILED, err.message, NULL);
+        check_other_mode(diagnosis, config);
     } else {
-        describe_isolation(checkup, config);
-        note(checkup, "state", VERDICT_OK, store_folder(runner_store(runner)), NULL);
-        for (size_t i = 0; i < ARRAY_SIZE(trials); i++)
-            try_run(checkup, runner, i);
+        describe_isolation(diagnosis, config);
+        add_check(diagnosis, "state", VERDICT_OK, store_folder(runner_store(runner)), NULL);
+        for (size_t i = 0; i < ARRAY_SIZE(probes); i++)
+            try_run(diagnosis, runner, i);
     }
     runner_free(runner);
     config->observer = (Observer){ 0 };
 }
 
-static void print_text(const Checkup *checkup)
+static void print_text(const Diagnosis *diagnosis)
 {
-    for (size_t i = 0; i < json_array_size(checkup->checks); i++) {
-        const json_t *check = json_array_get(checkup->checks, i);
+    for (size_t i = 0; i < json_array_size(diagnosis->checks); i++) {
+        const json_t *check = json_array_get(diagnosis->checks, i);
         printf("%-8s %-14s %s\n", json_text_at(check, "status"), json_text_at(check, "name"),
                json_text_at(check, "detail"));
         if (json_text_at(check, "cure"))
             printf("%-23s To fix it, %s.\n", "", json_text_at(check, "cure"));
     }
-    puts(checkup->ready ? "\nCloche can run code here." : "\nCloche can't run code here yet.");
+    puts(diagnosis->ready ? "\nCloche can run code here." : "\nCloche can't run code here yet.");
 }
 
 int command_doctor(Settings *settings, Error *err)
 {
     json_auto_t *checks = json_array();
-    Checkup checkup = { checks, .ready = true };
+    Diagnosis diagnosis = { checks, .ready = true };
 
     (void)err;
-    check_runs(&checkup, &settings->engine);
-    check_cgroups(&checkup, &settings->engine);
-    check_kernel(&checkup, &settings->engine);
-    check_fonts(&checkup, &settings->engine);
+    check_runs(&diagnosis, &settings->engine);
+    check_cgroups(&diagnosis, &settings->engine);
+    check_kernel(&diagnosis, &settings->engine);
+    check_fonts(&diagnosis, &settings->engine);
     if (settings->json)
-        json_print_line(json_pack("{sb sO}", "ready", checkup.ready, "checks", checks));
+        json_print_line(json_pack("{sb sO}", "ready", diagnosis.ready, "checks", checks));
     else
-        print_text(&checkup);
-    return checkup.ready ? EXIT_SUCCESS : EXIT_FAILURE;
+        print_text(&diagnosis);
+    return diagnosis.ready ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -10,7 +10,7 @@
 #define BUNDLED "data"
 #define BUNDLED_PYTHON "3.14"
 
-static void announce(const char *step)
+static void print_step(const char *step)
 {
     fprintf(stderr, "cloche: %s\n", step);
 }
@@ -71,7 +71,7 @@ static int show(Settings *settings, const char *name, Error *err)
     json_auto_t *environment =
         env_probe_describe(config, anyone, env_probe_resolve_name(config, anyone, name), err);
     AUTO(manifest_free) Manifest manifest = { 0 };
-    Error is_the_hosts;
+    Error no_manifest;
 
     if (!environment || json_object_get(environment, "error"))
         return error_return(err);
@@ -83,7 +83,7 @@ static int show(Settings *settings, const char *name, Error *err)
     printf("Name     %s (%s)\nDigest   %s\nPython   %s\n", text_at(environment, "name"),
            text_at(environment, "origin"), text_at(environment, "digest"),
            text_at(environment, "python"));
-    if (catalog_read(config->state, text_at(environment, "name"), &manifest, &is_the_hosts) == 0 &&
+    if (catalog_read(config->state, text_at(environment, "name"), &manifest, &no_manifest) == 0 &&
         manifest.build)
         printf("Folder   %s\n", manifest.build);
     print_packages("Python packages", json_object_get(environment, "packages"));
@@ -112,7 +112,7 @@ static int complete_env_spec(Settings *settings, const char *name, Error *err)
 }
 
 /* Creating replaces, which may surprise someone who meant to add. */
-static void mention_dropped(const StrList *before, const StrList *now)
+static void warn_of_dropped(const StrList *before, const StrList *now)
 {
     AUTO(strlist_free) StrList dropped = { 0 };
 
@@ -128,7 +128,8 @@ static void mention_dropped(const StrList *before, const StrList *now)
 }
 
 /* It takes the old one's place only when its interpreter has been seen to work. */
-static int build_and_enter(Settings *settings, const char *name, const Cancel *cancel, Error *err)
+static int build_and_register(Settings *settings, const char *name, const Cancel *cancel,
+                              Error *err)
 {
     const RunConfig *config = &settings->engine;
     AUTO(env_probe_free) EnvProbe probe = ENV_PROBE_EMPTY;
@@ -138,14 +139,14 @@ static int build_and_enter(Settings *settings, const char *name, const Cancel *c
     if (catalog_read(config->state, name, &old.manifest, &absent) == 0)
         env_probe_complete(config, &old, &absent);
     probe.manifest.name = alloc_string(name);
-    if (build_environment(config->state, &settings->env_spec, cancel, announce, &probe.manifest,
+    if (build_environment(config->state, &settings->env_spec, cancel, print_step, &probe.manifest,
                           err) < 0 ||
         env_probe_complete(config, &probe, err) < 0 ||
         catalog_write(config->state, &probe.manifest, err) < 0)
         return error_wrap(err, old.manifest.name ? "%s is as it was" : "%s was not made", name);
 
-    mention_dropped(&old.inventory.packages, &probe.inventory.packages);
-    mention_dropped(&old.inventory.npm_packages, &probe.inventory.npm_packages);
+    warn_of_dropped(&old.inventory.packages, &probe.inventory.packages);
+    warn_of_dropped(&old.inventory.npm_packages, &probe.inventory.npm_packages);
     fprintf(stderr,
             "cloche: %s is ready: Python %s, %zu packages, digest %.12s; use it with --environment "
             "%s\n",
@@ -165,7 +166,7 @@ static int create(Settings *settings, const char *name, Error *err)
         catalog_lock(settings->engine.state, &lock_fd, err) < 0)
         return error_return(err);
 
-    int status = build_and_enter(settings, name, &(Cancel){ signal_fd, -1 }, err);
+    int status = build_and_register(settings, name, &(Cancel){ signal_fd, -1 }, err);
     catalog_sweep(settings->engine.state);
     return status == 0 && settings->json ? show(settings, name, err) : status;
 }

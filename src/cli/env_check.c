@@ -72,7 +72,7 @@ static void add_inputs(const Checker *checker, RunRequest *request)
 
         if (!is_sample(file) && strcmp(path_extension(file), "out") != 0 && stat(path, &st) == 0 &&
             S_ISREG(st.st_mode))
-            compose_add_file(request, file, path, st.st_size);
+            build_add_file(request, file, path, st.st_size);
     }
 }
 

@@ -1,4 +1,4 @@
-/* cloche gc. */
+/* cloche gc: removes what has expired from the state folder. */
 #include <inttypes.h>
 
 #include "cli/commands.h"

@@ -1,4 +1,4 @@
-/* cloche inspect. */
+/* cloche inspect: shows what a table file holds. */
 #include <inttypes.h>
 
 #include "cli/build_request.h"
@@ -60,12 +60,11 @@ static void print_table(const FileSummary *file, const TableSummary *table)
         terminal_print(stdout, "%swarning: %s", i ? "" : "\n", table->warnings.items[i]);
 }
 
-static int show(const Settings *settings, const TableReport *table_report,
-                const RunRequest *request)
+static int show(const Settings *settings, const TableReport *report, const RunRequest *request)
 {
-    const FileSummary *file = table_report->files.items;
+    const FileSummary *file = report->files.items;
     Error problem;
-    json_auto_t *table = inspection_to_json(table_report, request, &problem);
+    json_auto_t *table = inspection_to_json(report, request, &problem);
 
     if (!table) {
         terminal_print(stderr, "cloche: %s", problem.message);
@@ -91,20 +90,20 @@ static int show(const Settings *settings, const TableReport *table_report,
 int command_inspect(Settings *settings, Error *err)
 {
     AUTO(request_free) RunRequest request = request_new();
-    AUTO(table_report_free) TableReport table_report = { 0 };
+    AUTO(table_report_free) TableReport report = { 0 };
     AUTO_CLOSE int signal_fd = -1;
     Runner *runner;
 
     if (settings->operands.count != 1)
         return error_set(err, ERROR_INVALID, "inspect takes one FILE (see --help)");
-    if (compose_inspection(settings, &request, err) < 0)
+    if (build_inspection(settings, &request, err) < 0)
         return command_fail_as_usage(err);
     if (command_catch_signals(&signal_fd, err) < 0 ||
         command_new_runner(&settings->engine, &runner, err) < 0)
         return error_return(err);
 
     int status = inspection_make(runner, &request, USUAL_SAMPLE_ROWS, &(Cancel){ signal_fd, -1 },
-                                 &table_report, err);
+                                 &report, err);
     runner_free(runner);
-    return status < 0 ? status : show(settings, &table_report, &request);
+    return status < 0 ? status : show(settings, &report, &request);
 }

@@ -1,5 +1,4 @@
-/* cloche keys. */
-
+/* cloche keys: creates, lists and revokes API keys. */
 #include "store/keys.h"
 #include "base/json.h"
 #include "cli/commands.h"

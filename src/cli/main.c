@@ -1,3 +1,4 @@
+/* The entry point: finds the command, loads its settings, and reports its failure. */
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
@@ -184,7 +185,7 @@ static void print_overview(FILE *out)
 }
 
 /* Whatever the caller left us with, a file that we open must not become a standard stream. */
-static void settle_process(void)
+static void prepare_process(void)
 {
     struct rlimit files;
 
@@ -200,7 +201,7 @@ static void settle_process(void)
     signal(SIGCHLD, SIG_DFL);
 }
 
-static int report(const Error *err, char *const *arguments)
+static int report_failure(const Error *err, char *const *arguments)
 {
     AUTO_FREE char *message = utf8_printable(bytes_of(err->message));
     bool usage = err->kind == ERROR_INVALID || err->kind == ERROR_UNSUPPORTED ||
@@ -233,7 +234,7 @@ static int perform(const CommandSpec *command, char *const *arguments, Error *er
     return EXIT_SUCCESS;
 }
 
-static int hand_over(char **argv, Error *err)
+static int exec_service(char **argv, Error *err)
 {
     AUTO_FREE char *folder = NULL;
 
@@ -255,7 +256,7 @@ static int dispatch(char **argv, Error *err)
             if (strcmp(*word, commands[i].name) != 0 || (word > arguments && **arguments != '-'))
                 continue;
             if (!commands[i].perform)
-                return hand_over(argv, err);
+                return exec_service(argv, err);
             memmove(arguments + 1, arguments, (size_t)(word - arguments) * sizeof(char *));
             return perform(&commands[i], arguments + 1, err);
         }
@@ -268,7 +269,7 @@ int main(int argc, char **argv)
 {
     Error err;
 
-    settle_process();
+    prepare_process();
     if (argc < 2) {
         print_overview(stderr);
         return EXIT_COULD_NOT;
@@ -283,5 +284,5 @@ int main(int argc, char **argv)
     }
 
     int code = dispatch(argv, &err);
-    return code < 0 ? report(&err, argv + 1) : code;
+    return code < 0 ? report_failure(&err, argv + 1) : code;
 }

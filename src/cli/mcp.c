@@ -10,7 +10,7 @@
 #include "base/file.h"
 #include "base/lock.h"
 #include "cli/commands.h"
-#include "mcp/calls.h"
+#include "mcp/active_calls.h"
 #include "mcp/methods.h"
 #include "mcp/tools.h"
 #include "service/gc_thread.h"
@@ -19,131 +19,131 @@
 
 enum { CHUNK_BYTES = 65536 };
 
-typedef struct Turn Turn;
+typedef struct ToolCall ToolCall;
 
-typedef struct Dialogue {
+typedef struct StdioServer {
     McpCaller caller;
     McpCalls calls;
     pthread_mutex_t writing;
-    LIST_HEAD(, Turn) turns; /* only the main thread looks at this */
-    int done_fd;             /* readable when a turn may be joined */
+    LIST_HEAD(, ToolCall) tool_calls; /* only the main thread looks at this */
+    int done_fd;                      /* readable when a call may be joined */
     Buffer line;
     bool is_skipping; /* the rest of a line that is too long */
-} Dialogue;
+} StdioServer;
 
-struct Turn {
-    Dialogue *dialogue;
+struct ToolCall {
+    StdioServer *server;
     McpCaller caller;
     McpMessage request;
     McpCall call;
     Id new_session_id;
     pthread_t thread;
     _Atomic bool is_done;
-    LIST_ENTRY(Turn) link;
+    LIST_ENTRY(ToolCall) link;
 };
 
 /* Takes `reply` over. If the client has gone, the main thread finds out by itself. */
-static void say(Dialogue *dialogue, json_t *reply)
+static void send_reply(StdioServer *server, json_t *reply)
 {
     AUTO_FREE char *line = json_to_line(reply);
-    LOCK_GUARD(&dialogue->writing);
+    LOCK_GUARD(&server->writing);
 
     if (file_write_fd(STDOUT_FILENO, bytes_of(line)) == 0)
         file_write_fd(STDOUT_FILENO, bytes_of("\n"));
 }
 
-static void *work(void *context)
+static void *answer_tool_call(void *context)
 {
-    Turn *turn = context;
-    Dialogue *dialogue = turn->dialogue;
-    json_auto_t *reply = mcp_answer(&turn->caller, &turn->request);
+    ToolCall *tool = context;
+    StdioServer *server = tool->server;
+    json_auto_t *reply = mcp_answer(&tool->caller, &tool->request);
 
-    mcp_calls_remove(&dialogue->calls, &turn->call);
-    if (turn->call.is_cancelled)
-        mcp_abandon_call(&turn->caller);
+    mcp_calls_remove(&server->calls, &tool->call);
+    if (tool->call.is_cancelled)
+        mcp_abandon_call(&tool->caller);
     else
-        say(dialogue, json_incref(reply));
-    turn->is_done = true;
-    eventfd_write(dialogue->done_fd, 1);
+        send_reply(server, json_incref(reply));
+    tool->is_done = true;
+    eventfd_write(server->done_fd, 1);
     return NULL;
 }
 
-static void turn_free(Turn *turn)
+static void tool_call_free(ToolCall *tool)
 {
-    mcp_message_free(&turn->request);
-    fd_close(&turn->caller.socket_fd);
-    free(turn);
+    mcp_message_free(&tool->request);
+    fd_close(&tool->caller.socket_fd);
+    free(tool);
 }
 
 /* Takes the request over. The socket is never connected to anything, but it can be shut. */
-static void start_turn(Dialogue *dialogue, McpMessage *request)
+static void start_tool_call(StdioServer *server, McpMessage *request)
 {
-    Turn *turn = alloc_zeroed(sizeof(*turn));
+    ToolCall *tool = alloc_zeroed(sizeof(*tool));
 
-    turn->dialogue = dialogue;
-    turn->request = *request;
+    tool->server = server;
+    tool->request = *request;
     request->root = NULL;
-    turn->caller = dialogue->caller;
-    turn->caller.new_session_id = &turn->new_session_id;
-    turn->caller.socket_fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    turn->call = (McpCall){ ONLY_CLIENT, request->id, .socket_fd = turn->caller.socket_fd };
+    tool->caller = server->caller;
+    tool->caller.new_session_id = &tool->new_session_id;
+    tool->caller.socket_fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    tool->call = (McpCall){ ONLY_CLIENT, request->id, .socket_fd = tool->caller.socket_fd };
 
-    mcp_calls_add(&dialogue->calls, &turn->call);
-    if (turn->caller.socket_fd >= 0 && pthread_create(&turn->thread, NULL, work, turn) == 0) {
-        LIST_INSERT_HEAD(&dialogue->turns, turn, link);
+    mcp_calls_add(&server->calls, &tool->call);
+    if (tool->caller.socket_fd >= 0 &&
+        pthread_create(&tool->thread, NULL, answer_tool_call, tool) == 0) {
+        LIST_INSERT_HEAD(&server->tool_calls, tool, link);
         return;
     }
-    mcp_calls_remove(&dialogue->calls, &turn->call);
-    say(dialogue, mcp_error(request, MCP_INTERNAL_ERROR, "too many calls are under way"));
-    turn_free(turn);
+    mcp_calls_remove(&server->calls, &tool->call);
+    send_reply(server, mcp_error(request, MCP_INTERNAL_ERROR, "too many calls are under way"));
+    tool_call_free(tool);
 }
 
-static void join_turns(Dialogue *dialogue, bool all)
+static void join_tool_calls(StdioServer *server, bool all)
 {
-    for (Turn *next, *turn = LIST_FIRST(&dialogue->turns); turn; turn = next) {
-        next = LIST_NEXT(turn, link);
-        if (!all && !turn->is_done)
+    for (ToolCall *next, *tool = LIST_FIRST(&server->tool_calls); tool; tool = next) {
+        next = LIST_NEXT(tool, link);
+        if (!all && !tool->is_done)
             continue;
-        pthread_join(turn->thread, NULL);
-        LIST_REMOVE(turn, link);
-        turn_free(turn);
+        pthread_join(tool->thread, NULL);
+        LIST_REMOVE(tool, link);
+        tool_call_free(tool);
     }
 }
 
-static void hear(Dialogue *dialogue, Bytes line)
+static void handle_message(StdioServer *server, Bytes line)
 {
     AUTO(mcp_message_free) McpMessage message = { 0 };
     json_t *refusal = mcp_message_parse(line, &message);
 
     if (!refusal && mcp_message_is(&message, "initialize"))
-        dialogue->caller.version =
-            mcp_choose_version(mcp_message_text(&message, "protocolVersion"));
+        server->caller.version = mcp_choose_version(mcp_message_text(&message, "protocolVersion"));
 
     if (refusal)
-        say(dialogue, refusal);
+        send_reply(server, refusal);
     else if (!message.id || !message.method)
-        mcp_calls_hear(&dialogue->calls, ONLY_CLIENT, &message);
+        mcp_calls_notify(&server->calls, ONLY_CLIENT, &message);
     else if (mcp_message_is(&message, "tools/call"))
-        start_turn(dialogue, &message);
+        start_tool_call(server, &message);
     else
-        say(dialogue, mcp_answer(&dialogue->caller, &message));
+        send_reply(server, mcp_answer(&server->caller, &message));
 }
 
-static void end_line(Dialogue *dialogue)
+static void end_line(StdioServer *server)
 {
-    Bytes line = buffer_bytes(&dialogue->line);
+    Bytes line = buffer_bytes(&server->line);
 
-    if (dialogue->is_skipping)
-        say(dialogue, mcp_error(&(McpMessage){ 0 }, MCP_INVALID_REQUEST,
-                                "the message is over the limit of 64 MiB"));
+    if (server->is_skipping)
+        send_reply(server, mcp_error(&(McpMessage){ 0 }, MCP_INVALID_REQUEST,
+                                     "the message is over the limit of 64 MiB"));
     else if (bytes_trim(line).size)
-        hear(dialogue, line);
-    buffer_free(&dialogue->line);
-    dialogue->is_skipping = false;
+        handle_message(server, line);
+    buffer_free(&server->line);
+    server->is_skipping = false;
 }
 
 /* Returns false at the end of stdin. */
-static bool listen_once(Dialogue *dialogue)
+static bool read_stdin(StdioServer *server)
 {
     char chunk[CHUNK_BYTES];
     ssize_t got = read(STDIN_FILENO, chunk, sizeof(chunk));
@@ -154,39 +154,39 @@ static bool listen_once(Dialogue *dialogue)
         size_t left = rest.size;
         Bytes part = bytes_split(&rest, '\n');
 
-        dialogue->is_skipping |= dialogue->line.size + part.size > MAX_REQUEST_BYTES;
-        if (!dialogue->is_skipping)
-            buffer_append(&dialogue->line, part);
+        server->is_skipping |= server->line.size + part.size > MAX_REQUEST_BYTES;
+        if (!server->is_skipping)
+            buffer_append(&server->line, part);
         if (part.size < left)
-            end_line(dialogue);
+            end_line(server);
     }
     if (got <= 0)
-        end_line(dialogue);
+        end_line(server);
     return got > 0;
 }
 
 /* After the end of stdin, what was asked is still answered, for as long as anyone listens. */
-static void converse(Dialogue *dialogue, int signal_fd)
+static void serve(StdioServer *server, int signal_fd)
 {
-    enum { WATCH_STDIN, WATCH_STDOUT, WATCH_SIGNALS, WATCH_TURNS };
+    enum { WATCH_STDIN, WATCH_STDOUT, WATCH_SIGNALS, WATCH_CALLS };
     struct pollfd fds[] = {
         [WATCH_STDIN] = { STDIN_FILENO, POLLIN, 0 },
         [WATCH_STDOUT] = { STDOUT_FILENO, 0, 0 },
         [WATCH_SIGNALS] = { signal_fd, POLLIN, 0 },
-        [WATCH_TURNS] = { dialogue->done_fd, POLLIN, 0 },
+        [WATCH_CALLS] = { server->done_fd, POLLIN, 0 },
     };
 
-    while ((fds[WATCH_STDIN].fd >= 0 || !LIST_EMPTY(&dialogue->turns)) &&
+    while ((fds[WATCH_STDIN].fd >= 0 || !LIST_EMPTY(&server->tool_calls)) &&
            TEMP_FAILURE_RETRY(poll(fds, ARRAY_SIZE(fds), -1)) > 0 && !fds[WATCH_STDOUT].revents &&
            !fds[WATCH_SIGNALS].revents) {
-        if (fds[WATCH_STDIN].revents && !listen_once(dialogue))
+        if (fds[WATCH_STDIN].revents && !read_stdin(server))
             fds[WATCH_STDIN].fd = -1;
-        if (fds[WATCH_TURNS].revents && eventfd_read(dialogue->done_fd, &(eventfd_t){ 0 }) == 0)
-            join_turns(dialogue, false);
+        if (fds[WATCH_CALLS].revents && eventfd_read(server->done_fd, &(eventfd_t){ 0 }) == 0)
+            join_tool_calls(server, false);
     }
-    mcp_calls_cancel_all(&dialogue->calls);
-    join_turns(dialogue, true);
-    buffer_free(&dialogue->line);
+    mcp_calls_cancel_all(&server->calls);
+    join_tool_calls(server, true);
+    buffer_free(&server->line);
 }
 
 static int find_roots(const StrList *given, StrList *roots, Error *err)
@@ -214,10 +214,10 @@ static void print_failed_sweep(void *context, const Sweep *sweep, const Error *f
         print_notice(context, failure->message);
 }
 
-/* A client may keep this process too briefly for the GC thread's first round, so one follows. */
-static int converse_and_sweep(Dialogue *dialogue, int signal_fd, Error *err)
+/* A client may keep this process too briefly for the GC thread's first sweep, so one follows. */
+static int serve_and_sweep(StdioServer *server, int signal_fd, Error *err)
 {
-    Runner *runner = dialogue->caller.runner;
+    Runner *runner = server->caller.runner;
     Store *store = runner_store(runner);
     GcThread *gc_thread;
     Error failure;
@@ -228,7 +228,7 @@ static int converse_and_sweep(Dialogue *dialogue, int signal_fd, Error *err)
     if ((store_check(store, &failure) != -ERROR_DISK_FULL && runner_check(runner, err) < 0) ||
         gc_thread_start(store, (SweepReporter){ print_failed_sweep, stderr }, &gc_thread, err) < 0)
         return error_return(err);
-    converse(dialogue, signal_fd);
+    serve(server, signal_fd);
     gc_thread_stop(gc_thread);
     if (store_sweep(store, &(Cancel){ signal_fd, -1 }, &(Sweep){ 0 }, &failure) < 0)
         print_notice(stderr, failure.message);
@@ -251,7 +251,7 @@ int command_mcp(Settings *settings, Error *err)
         command_new_runner(&settings->engine, &runner, err) < 0)
         return error_return(err);
 
-    Dialogue dialogue = {
+    StdioServer server = {
         .caller = { runner, &sessions, &settings->engine, DEFAULT_TENANT, .roots = &roots,
                     .version = mcp_choose_version(NULL), .socket_fd = -1 },
         .calls.mutex = PTHREAD_MUTEX_INITIALIZER,
@@ -259,7 +259,7 @@ int command_mcp(Settings *settings, Error *err)
         .done_fd = done_fd,
     };
     sessions_init(&sessions, runner);
-    int status = converse_and_sweep(&dialogue, signal_fd, err);
+    int status = serve_and_sweep(&server, signal_fd, err);
     sessions_destroy(&sessions);
     runner_free(runner);
     return status;

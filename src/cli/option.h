@@ -25,8 +25,7 @@ typedef struct Option {
     bool lists_languages; /* their names come before its help */
 } Option;
 
-/* Gives the option at `index`, or false after the last. The limits' options come from their table.
- */
+/* Gives the option at `index`, or false after the last. Those of limits come from their table. */
 bool option_at(size_t index, Option *ret_option);
 
 bool option_find(Bytes name, Scope scope, Option *ret_option);

@@ -52,7 +52,7 @@ static void print_difference(FILE *out, const Difference *difference)
     }
 }
 
-void verdict_print_differences(FILE *out, const Checks *checks)
+void print_check_differences(FILE *out, const Checks *checks)
 {
     for (size_t i = 0; i < checks->count; i++) {
         const Check *check = &checks->items[i];
@@ -98,7 +98,7 @@ static void append_unchecked(Buffer *line, const RunResult *result)
     terminal_append_names(line, "; unchecked: ", ", ", &names);
 }
 
-void verdict_append_caveats(Buffer *line, const RunResult *result, bool was_checked)
+void print_append_caveats(Buffer *line, const RunResult *result, bool was_checked)
 {
     if (result->outcome != OUTCOME_INPUT_ERROR)
         append_assumptions(line, &result->caveats);

@@ -6,7 +6,7 @@
 #include "model/result.h"
 
 /* Each failed check's differing rows, as a table. */
-void verdict_print_differences(FILE *out, const Checks *checks);
+void print_check_differences(FILE *out, const Checks *checks);
 
 /* Appends "; assumed ..." and "; unchecked: ...", where there is any such. */
-void verdict_append_caveats(Buffer *line, const RunResult *result, bool was_checked);
+void print_append_caveats(Buffer *line, const RunResult *result, bool was_checked);

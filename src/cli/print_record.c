@@ -92,7 +92,7 @@ static void print_lists(const json_t *record)
     }
 }
 
-static void print_figures(const json_t *record)
+static void print_resources(const json_t *record)
 {
     const json_t *usage = json_object_get(record, "resource_usage");
     const json_t *environment = json_object_get(record, "environment");
@@ -150,7 +150,7 @@ void print_record(const json_t *record)
     for (size_t i = 0; i < ARRAY_SIZE(plain); i++)
         print_field(plain[i][0], text_at(record, plain[i][1]));
     print_field("Status", *text_at(record, "outcome") ? "" : text_at(record, "status"));
-    print_figures(record);
+    print_resources(record);
     print_words("Arguments", json_object_get(record, "args"));
     print_words("Variables", json_object_get(record, "env_names"));
     print_words("Hosts", json_object_get(json_object_get(record, "network"), "allow"));

@@ -1,4 +1,4 @@
-/* cloche run. */
+/* cloche run: runs one script, and copies its artifacts out. */
 #include <limits.h>
 
 #include "base/alloc.h"
@@ -51,7 +51,7 @@ static void print_summary(const RunResult *result, const Expect *expect, const E
     if (terminal->mid_line[STREAM_STDERR] ||
         (terminal->mid_line[STREAM_STDOUT] && isatty(STDOUT_FILENO)))
         fputc('\n', stderr);
-    verdict_print_differences(stderr, &result->checks);
+    print_check_differences(stderr, &result->checks);
     buffer_printf(&line, "cloche: %s", outcome_name(result->outcome));
     if (result->ran)
         buffer_printf(&line, " in %s",
@@ -72,7 +72,7 @@ static void print_summary(const RunResult *result, const Expect *expect, const E
                       alloc_printf("%s (%s: %s)", file->name, rejection_names[file->rejection.code],
                                    file->rejection.reason));
     }
-    verdict_append_caveats(&line, result, expect_verifies(expect));
+    print_append_caveats(&line, result, expect_verifies(expect));
     terminal_append_names(&line, "; wrote ", ", ", &export->paths);
     terminal_append_names(&line, "; without --overwrite, kept the existing ", ", ", &export->kept);
     terminal_append_names(&line, "; rejected ", ", ", &rejected);
@@ -132,7 +132,7 @@ int command_run(Settings *settings, Error *err)
     bool stdin_is_free;
     Runner *runner;
 
-    if (compose_request(settings, &request, &stdin_is_free, err) < 0)
+    if (build_request(settings, &request, &stdin_is_free, err) < 0)
         return command_fail_as_usage(err);
     if (command_catch_signals(&signal_fd, err) < 0 ||
         command_new_runner(&settings->engine, &runner, err) < 0)

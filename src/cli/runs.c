@@ -1,4 +1,4 @@
-/* cloche runs. */
+/* cloche runs: lists, shows, replays and verifies the audit records. */
 #include <inttypes.h>
 
 #include "audit/history.h"
@@ -105,7 +105,7 @@ static int replay(const Settings *settings, Store *store, Error *err)
     request_set_tenant(&request, settings->tenant);
     if (read_named(settings, store, &before, err) < 0)
         return error_return(err);
-    if (compose_supplies(settings, &request, err) < 0 ||
+    if (build_inputs_and_env(settings, &request, err) < 0 ||
         replay_compose(store, before, &tenant->pass_env, &request, err) < 0) {
         error_prefix(err, "can't replay the run");
         return command_fail_as_usage(err);

@@ -1,4 +1,4 @@
-/* cloche serve. */
+/* cloche serve: starts the HTTP service, and drains it at a signal. */
 #include <fcntl.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -16,12 +16,12 @@
 #include "service/telemetry.h"
 #include "store/keys.h"
 
-static void announce(const OriginPolicy *origin_policy, const Settings *settings)
+static void print_address(const OriginPolicy *policy, const Settings *settings)
 {
-    bool ipv6 = strchr(origin_policy->host, ':') != NULL;
+    bool ipv6 = strchr(policy->host, ':') != NULL;
     AUTO_FREE char *url =
-        alloc_printf("%s://%s%s%s:%u", origin_policy->has_tls ? "https" : "http", ipv6 ? "[" : "",
-                     origin_policy->host, ipv6 ? "]" : "", origin_policy->port);
+        alloc_printf("%s://%s%s%s:%u", policy->has_tls ? "https" : "http", ipv6 ? "[" : "",
+                     policy->host, ipv6 ? "]" : "", policy->port);
 
     const RunConfig *engine = &settings->engine;
     const char *mode =
@@ -52,7 +52,7 @@ static void drain(Server *server, TaskManager *task_manager, Telemetry *telemetr
 }
 
 /* One file may hold both the chain and its key. */
-static int read_identity(const RunConfig *config, Buffer *certificate, Buffer *key, Error *err)
+static int read_certificate(const RunConfig *config, Buffer *certificate, Buffer *key, Error *err)
 {
     const char *key_path = config->tls_key ? config->tls_key : config->tls_cert;
 
@@ -62,7 +62,7 @@ static int read_identity(const RunConfig *config, Buffer *certificate, Buffer *k
         return error_errno(err, "read the certificate %s", config->tls_cert);
     if (file_read(AT_FDCWD, key_path, MIB(1), key) < 0)
         return error_errno(err, "read the private key %s", key_path);
-    return server_check_identity(certificate->data, key->data, err) < 0
+    return server_check_certificate(certificate->data, key->data, err) < 0
                ? error_wrap(err, "%s", config->tls_cert)
                : 0;
 }
@@ -106,7 +106,7 @@ static int serve(const Settings *settings, ServerConfig *config, Telemetry *tele
     if (status == 0)
         status = server_start(config, &listener_fd, &server, err);
     if (status == 0) {
-        announce(&config->origin_policy, settings);
+        print_address(&config->origin_policy, settings);
         command_await_signal(signal_fd);
         drain(server, config->task_manager, telemetry, signal_fd);
     }
@@ -130,7 +130,7 @@ int command_serve(Settings *settings, Error *err)
 
     /* Signals are blocked before there is any other thread, so that all inherit that. */
     settings->engine.observer = telemetry_observer(&telemetry);
-    if (read_identity(&settings->engine, &certificate, &key, err) < 0 ||
+    if (read_certificate(&settings->engine, &certificate, &key, err) < 0 ||
         command_catch_signals(&signal_fd, err) < 0 ||
         (settings->engine.broker.url
              ? runner_new(&settings->engine, backend_new_remote, &runner, err)

@@ -1,4 +1,4 @@
-/* Every setting. */
+/* Every setting, whether it comes from a flag or from the config file. */
 #pragma once
 
 #include "agent/llm_client.h"

@@ -160,7 +160,7 @@ static Settings defaults(void)
     };
 }
 
-static int settle_capacity(Scope command, RunConfig *engine, Error *err)
+static int resolve_capacity(Scope command, RunConfig *engine, Error *err)
 {
     bool has_sandboxes = command != SCOPE_SERVE || !engine->broker.url;
 
@@ -202,11 +202,11 @@ int settings_load(Scope command, char *const *arguments, Settings *settings, Err
                          settings->operands.items[0]);
     if (check_choices(settings, err) < 0 ||
         (!engine->state && choose_state(&engine->state, err) < 0) ||
-        config_file_settle_tenants(command, has_environment_flag, settings, err) < 0)
+        config_file_resolve_tenants(command, has_environment_flag, settings, err) < 0)
         return error_return(err);
 
     engine->is_one_shot = command == SCOPE_RUN;
-    if (settle_capacity(command, engine, err) < 0)
+    if (resolve_capacity(command, engine, err) < 0)
         return error_return(err);
     return install_find(&engine->install_folder, err);
 }

@@ -10,7 +10,7 @@
 #include "cluster/client/worker_registry.h"
 #include "service/telemetry.h"
 
-enum { ROLL_CALL_MS = 500 };
+enum { DISCOVERY_MS = 500 };
 
 int command_worker(Settings *settings, Error *err)
 {
@@ -91,14 +91,14 @@ int command_workers(Settings *settings, Error *err)
     if (broker_connect(&settings->engine, "cloche workers", &broker, err) < 0)
         return error_return(err);
 
-    int status = worker_registry_new(broker, "auto", ROLL_CALL_MS, NULL, NULL, &registry, err);
+    int status = worker_registry_new(broker, "auto", DISCOVERY_MS, NULL, NULL, &registry, err);
     broker_close(broker);
 
-    json_auto_t *worker_stats = worker_registry_describe_workers(registry);
+    json_auto_t *description = worker_registry_describe_workers(registry);
     if (status == 0 && settings->json)
-        json_print_line(json_incref(worker_stats));
+        json_print_line(json_incref(description));
     else if (status == 0)
-        print_workers(json_object_get(worker_stats, "workers"));
+        print_workers(json_object_get(description, "workers"));
     worker_registry_free(registry);
     broker_free(broker);
     return status;

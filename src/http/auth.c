@@ -38,16 +38,16 @@ static Key key_of_user(uid_t uid)
     return key;
 }
 
-static int check_without_keys(const OriginPolicy *origin_policy, Auth access,
+static int check_without_keys(const OriginPolicy *policy, Access access,
                               const Credentials *credentials, Key *ret_caller, Error *err)
 {
-    if (origin_check(origin_policy, credentials->host, credentials->origin, err) < 0)
+    if (origin_check(policy, credentials->host, credentials->origin, err) < 0)
         return error_return(err);
     if (access == ACCESS_OPEN)
         return 0;
 
     /* Callers may then be on other hosts, or behind a forwarded port, and can't be told apart. */
-    if (origin_policy->any_host) {
+    if (policy->any_host) {
         *ret_caller = operator_without_key;
         if (access == ACCESS_LISTING)
             return error_set(
@@ -64,16 +64,16 @@ static int check_without_keys(const OriginPolicy *origin_policy, Auth access,
 }
 
 /* A page can't forge a key, so once there are keys neither Host nor Origin matters. */
-int access_check(Store *store, const OriginPolicy *origin_policy, Auth access,
-                 const Credentials *credentials, Key *ret_caller, Error *err)
+int auth_check(Store *store, const OriginPolicy *policy, Access access,
+               const Credentials *credentials, Key *ret_caller, Error *err)
 {
     int needs_keys = store_needs_keys(store, err);
 
     *ret_caller = (Key){ 0 };
     if (needs_keys < 0)
         return needs_keys;
-    if (!needs_keys && !origin_policy->was_keyed)
-        return check_without_keys(origin_policy, access, credentials, ret_caller, err);
+    if (!needs_keys && !policy->was_keyed)
+        return check_without_keys(policy, access, credentials, ret_caller, err);
     if (access > ACCESS_KEY)
         return 0;
     if (authenticate(store, credentials, ret_caller, err) < 0)

@@ -5,16 +5,15 @@
 #include "http/peer_user.h"
 #include "store/keys.h"
 
-/* What a route asks of its caller. The first is the strictest, so that is what an oversight gives.
- */
-typedef enum Auth {
+/* What a route asks of its caller. The strictest is first, so that an oversight gives that. */
+typedef enum Access {
     ACCESS_LISTING, /* as the next, and never under --no-auth, where an id is the only secret */
     ACCESS_RECORDS, /* a key that is not run-only */
     ACCESS_KEY,
     ACCESS_TOKEN, /* these two are for calls into an E2B sandbox: see api/compat/e2b/registry.h */
     ACCESS_SANDBOX_ID,
     ACCESS_OPEN,
-} Auth;
+} Access;
 
 /* Any of the headers may be NULL. */
 typedef struct Credentials {
@@ -29,5 +28,5 @@ typedef struct Credentials {
  * Gives the caller's key, which has no id if none is needed. Its tenant is empty if the route
  * admits callers without learning who they are.
  */
-int access_check(Store *store, const OriginPolicy *origin_policy, Auth access,
-                 const Credentials *credentials, Key *ret_caller, Error *err);
+int auth_check(Store *store, const OriginPolicy *policy, Access access,
+               const Credentials *credentials, Key *ret_caller, Error *err);

@@ -25,8 +25,10 @@ void body_budget_init(BodyBudget *budget, uint64_t memory_bytes, TenantCounter c
                             .record_mutex = PTHREAD_MUTEX_INITIALIZER };
 }
 
-/* With the lock held. One that is alone has room, however large it is. While there are several
- * tenants, each leaves a quarter to the others. */
+/*
+ * With the lock held. One that is alone has room, however large it is. While there are several
+ * tenants, each leaves a quarter to the others.
+ */
 static bool has_room(BodyClaim *claim, BodyPool pool, uint64_t capacity)
 {
     BodyBudget *budget = claim->budget;
@@ -81,11 +83,11 @@ bool body_claim_begin_parsing(BodyClaim *claim, uint64_t bytes, uint64_t json_va
         return false;
     }
 
-    uint64_t turn = budget->turns_given++;
-    while (turn != budget->turns_taken ||
+    uint64_t ticket = budget->next_ticket++;
+    while (ticket != budget->now_serving ||
            (budget->parsing_bytes && budget->parsing_bytes + parsing > budget->memory_bytes))
         pthread_cond_wait(&budget->has_room, &budget->mutex);
-    budget->turns_taken++;
+    budget->now_serving++;
     budget->parsing_bytes += claim->parsing_bytes = parsing;
     pthread_cond_broadcast(&budget->has_room);
     return true;

@@ -27,8 +27,8 @@ typedef struct BodyBudget {
     pthread_mutex_t mutex;
     pthread_cond_t has_room;
     uint64_t parsing_bytes;
-    uint64_t turns_given;
-    uint64_t turns_taken;
+    uint64_t next_ticket;
+    uint64_t now_serving;
     LIST_HEAD(, BodyClaim) claims;
 
     /* A record can be as large as its request, and is on the heap until it has become JSON. */

@@ -19,24 +19,24 @@ struct Conn {
     ConnDeadlines *deadlines;
     int fd; /* a copy, so that the number can't come to mean another socket */
     uint64_t deadline_ms;
-    bool is_let_in;
-    bool is_reading;
+    bool is_authorized;
+    bool is_replying;
     bool was_behind; /* these two are as of the last look at its reply */
-    uint64_t taken_bytes;
+    uint64_t acked_bytes;
     TAILQ_ENTRY(Conn) link;
 };
 
 struct ConnDeadlines {
     uint64_t timeout_ms;
-    uint64_t room;
+    uint64_t max_conns;
     pthread_t thread;
 
     pthread_mutex_t mutex;
-    pthread_cond_t news;
+    pthread_cond_t changed;
     TAILQ_HEAD(, Conn) conns; /* in the order in which they began to wait */
     uint64_t count;
-    uint64_t next_round_ms;
-    bool hurrying;
+    uint64_t next_check_ms;
+    bool draining;
     bool stopping;
 };
 
@@ -44,7 +44,7 @@ static void drop(Conn *conn)
 {
     shutdown(conn->fd, SHUT_RDWR);
     conn->deadline_ms = NEVER;
-    conn->is_let_in = true; /* so that it is not chosen again */
+    conn->is_authorized = true; /* so that it is not chosen again */
 }
 
 /* Only the kernel knows how much of a reply has been taken, and whether more of it is waiting. */
@@ -58,55 +58,56 @@ static bool keeps_up(Conn *conn)
 
     bool is_behind = tcp.tcpi_notsent_bytes > 0;
     bool stays_behind = conn->was_behind && is_behind;
-    uint64_t progress_bytes = tcp.tcpi_bytes_acked - conn->taken_bytes;
+    uint64_t progress_bytes = tcp.tcpi_bytes_acked - conn->acked_bytes;
     conn->was_behind = is_behind;
-    conn->taken_bytes = tcp.tcpi_bytes_acked;
+    conn->acked_bytes = tcp.tcpi_bytes_acked;
     return !stays_behind ||
-           (!deadlines->hurrying && progress_bytes >= deadlines->timeout_ms * SLOWEST_BYTES_PER_MS);
+           (!deadlines->draining && progress_bytes >= deadlines->timeout_ms * SLOWEST_BYTES_PER_MS);
 }
 
-static void make_round(ConnDeadlines *deadlines)
+static void check_deadlines(ConnDeadlines *deadlines)
 {
     uint64_t now_ms = clock_now_ms();
 
-    deadlines->next_round_ms = NEVER;
+    deadlines->next_check_ms = NEVER;
     for (Conn *conn = TAILQ_FIRST(&deadlines->conns); conn; conn = TAILQ_NEXT(conn, link)) {
-        if (conn->deadline_ms <= now_ms && conn->is_reading && keeps_up(conn))
+        if (conn->deadline_ms <= now_ms && conn->is_replying && keeps_up(conn))
             conn->deadline_ms = now_ms + deadlines->timeout_ms;
         if (conn->deadline_ms <= now_ms)
             drop(conn);
-        if (conn->deadline_ms < deadlines->next_round_ms)
-            deadlines->next_round_ms = conn->deadline_ms;
+        if (conn->deadline_ms < deadlines->next_check_ms)
+            deadlines->next_check_ms = conn->deadline_ms;
     }
 }
 
-static void *keep_watch(void *context)
+static void *watch(void *context)
 {
     ConnDeadlines *deadlines = context;
     LOCK_GUARD(&deadlines->mutex);
 
-    for (; !deadlines->stopping; make_round(deadlines)) {
-        uint64_t until_ms = deadlines->next_round_ms;
+    for (; !deadlines->stopping; check_deadlines(deadlines)) {
+        uint64_t until_ms = deadlines->next_check_ms;
         struct timespec until = { (time_t)(until_ms / 1000), (long)(until_ms % 1000) * 1000000 };
 
         if (until_ms == NEVER)
-            pthread_cond_wait(&deadlines->news, &deadlines->mutex);
+            pthread_cond_wait(&deadlines->changed, &deadlines->mutex);
         else
-            pthread_cond_clockwait(&deadlines->news, &deadlines->mutex, CLOCK_MONOTONIC, &until);
+            pthread_cond_clockwait(&deadlines->changed, &deadlines->mutex, CLOCK_MONOTONIC, &until);
     }
     return NULL;
 }
 
-int conn_deadlines_new(uint64_t timeout_ms, uint64_t room, ConnDeadlines **ret_deadlines,
+int conn_deadlines_new(uint64_t timeout_ms, uint64_t max_conns, ConnDeadlines **ret_deadlines,
                        Error *err)
 {
     AUTO_FREE ConnDeadlines *deadlines = alloc_zeroed(sizeof(*deadlines));
 
-    *deadlines = (ConnDeadlines){ .timeout_ms = timeout_ms, .room = room, .next_round_ms = NEVER };
+    *deadlines =
+        (ConnDeadlines){ .timeout_ms = timeout_ms, .max_conns = max_conns, .next_check_ms = NEVER };
     pthread_mutex_init(&deadlines->mutex, NULL);
-    pthread_cond_init(&deadlines->news, NULL);
+    pthread_cond_init(&deadlines->changed, NULL);
     TAILQ_INIT(&deadlines->conns);
-    errno = pthread_create(&deadlines->thread, NULL, keep_watch, deadlines);
+    errno = pthread_create(&deadlines->thread, NULL, watch, deadlines);
     if (errno)
         return error_errno(err, "start a thread");
     *ret_deadlines = TAKE_PTR(deadlines);
@@ -119,32 +120,32 @@ void conn_deadlines_free(ConnDeadlines *deadlines)
         return;
     pthread_mutex_lock(&deadlines->mutex);
     deadlines->stopping = true;
-    pthread_cond_signal(&deadlines->news);
+    pthread_cond_signal(&deadlines->changed);
     pthread_mutex_unlock(&deadlines->mutex);
     pthread_join(deadlines->thread, NULL);
-    pthread_cond_destroy(&deadlines->news);
+    pthread_cond_destroy(&deadlines->changed);
     pthread_mutex_destroy(&deadlines->mutex);
     free(deadlines);
 }
 
-void conn_deadlines_shorten(ConnDeadlines *deadlines)
+void conn_deadlines_drain(ConnDeadlines *deadlines)
 {
     LOCK_GUARD(&deadlines->mutex);
 
-    deadlines->hurrying = true;
+    deadlines->draining = true;
 }
 
 /* With the mutex held. */
-static void start_clock(Conn *conn, bool is_let_in)
+static void start_clock(Conn *conn, bool is_authorized)
 {
     ConnDeadlines *deadlines = conn->deadlines;
 
     conn->deadline_ms = clock_now_ms() + deadlines->timeout_ms;
-    conn->is_let_in = is_let_in;
-    conn->is_reading = conn->was_behind = false;
-    if (conn->deadline_ms < deadlines->next_round_ms) {
-        deadlines->next_round_ms = conn->deadline_ms;
-        pthread_cond_signal(&deadlines->news);
+    conn->is_authorized = is_authorized;
+    conn->is_replying = conn->was_behind = false;
+    if (conn->deadline_ms < deadlines->next_check_ms) {
+        deadlines->next_check_ms = conn->deadline_ms;
+        pthread_cond_signal(&deadlines->changed);
     }
 }
 
@@ -153,9 +154,9 @@ Conn *conn_deadlines_add(ConnDeadlines *deadlines, int socket_fd)
     int fd = fcntl(socket_fd, F_DUPFD_CLOEXEC, 0);
     LOCK_GUARD(&deadlines->mutex);
     Conn *idlest =
-        deadlines->count >= deadlines->room || fd < 0 ? TAILQ_FIRST(&deadlines->conns) : NULL;
+        deadlines->count >= deadlines->max_conns || fd < 0 ? TAILQ_FIRST(&deadlines->conns) : NULL;
 
-    while (idlest && idlest->is_let_in)
+    while (idlest && idlest->is_authorized)
         idlest = TAILQ_NEXT(idlest, link);
     if (idlest)
         drop(idlest);
@@ -189,14 +190,14 @@ void conn_await_request(Conn *conn)
     start_clock(conn, false);
 }
 
-void conn_await_body(Conn *conn, bool is_let_in)
+void conn_await_body(Conn *conn, bool is_authorized)
 {
     LOCK_GUARD(&conn->deadlines->mutex);
 
-    start_clock(conn, is_let_in);
+    start_clock(conn, is_authorized);
 }
 
-/* Time can't be saved up, or a quick start would pay for hours of dawdling. */
+/* Time can't be saved up, or a quick start would pay for hours of stalling. */
 void conn_extend_deadline(Conn *conn, uint64_t bytes)
 {
     LOCK_GUARD(&conn->deadlines->mutex);
@@ -211,7 +212,7 @@ void conn_begin_reply(Conn *conn)
     LOCK_GUARD(&conn->deadlines->mutex);
 
     start_clock(conn, true);
-    conn->is_reading = true;
+    conn->is_replying = true;
 }
 
 void conn_pause_deadline(Conn *conn)
@@ -219,5 +220,5 @@ void conn_pause_deadline(Conn *conn)
     LOCK_GUARD(&conn->deadlines->mutex);
 
     conn->deadline_ms = NEVER;
-    conn->is_let_in = true;
+    conn->is_authorized = true;
 }

@@ -1,6 +1,6 @@
 /*
- * Puts out clients that are too slow. An idle timeout is not enough: one byte now and then resets
- * it. Here each part of a request has a deadline, which only real progress puts off.
+ * Drops clients that are too slow. An idle timeout is not enough: one byte now and then resets
+ * it. Here each part of a request has a deadline, which only real progress extends.
  */
 #pragma once
 
@@ -12,13 +12,13 @@
 typedef struct ConnDeadlines ConnDeadlines;
 typedef struct Conn Conn;
 
-/* Beyond `room` connections, the longest-standing of those that have not been let in has to go. */
-int conn_deadlines_new(uint64_t timeout_ms, uint64_t room, ConnDeadlines **ret_deadlines,
+/* Beyond `max_conns`, the oldest connection that is not authorized is dropped. */
+int conn_deadlines_new(uint64_t timeout_ms, uint64_t max_conns, ConnDeadlines **ret_deadlines,
                        Error *err);
-void conn_deadlines_free(ConnDeadlines *deadlines); /* once every connection has left */
+void conn_deadlines_free(ConnDeadlines *deadlines); /* once every connection is removed */
 
-/* From now on no connection may stay behind with its reply, however well it is getting on. */
-void conn_deadlines_shorten(ConnDeadlines *deadlines);
+/* From now on, a client that stays behind with its reply is dropped, whatever its progress. */
+void conn_deadlines_drain(ConnDeadlines *deadlines);
 
 /* If descriptors have run out, the connection is dropped at once. */
 Conn *conn_deadlines_add(ConnDeadlines *deadlines, int socket_fd);
@@ -28,7 +28,7 @@ void conn_remove(Conn *conn);
 void conn_await_request(Conn *conn);
 
 /* It is to send a body, and then has sent so many more bytes of it. */
-void conn_await_body(Conn *conn, bool is_let_in);
+void conn_await_body(Conn *conn, bool is_authorized);
 void conn_extend_deadline(Conn *conn, uint64_t bytes);
 
 /* It is to take its reply, as fast as that comes. */

@@ -22,7 +22,7 @@ struct EventStream {
     bool has_thread;
 
     pthread_mutex_t mutex;
-    pthread_cond_t news;
+    pthread_cond_t changed;
     Buffer unread[STREAM_COUNT];
     Buffer emitted;
     Buffer result;
@@ -47,23 +47,23 @@ static void add_server_sent_event(Buffer *wire, const char *name, json_t *data)
     buffer_printf(wire, "\n\n");
 }
 
-const Framing stream_server_sent_events = { "text/event-stream", add_server_sent_event };
+const Framing event_stream_sse = { "text/event-stream", add_server_sent_event };
 
-void stream_emit(EventStream *stream, const char *name, json_t *data)
+void event_stream_emit(EventStream *stream, const char *name, json_t *data)
 {
     LOCK_GUARD(&stream->mutex);
 
     stream->framing->add_event(&stream->emitted, name, data);
-    pthread_cond_signal(&stream->news);
+    pthread_cond_signal(&stream->changed);
 }
 
-bool stream_keep_output(void *context, Stream which, Bytes bytes)
+bool event_stream_add_output(void *context, Stream which, Bytes bytes)
 {
     EventStream *stream = context;
     LOCK_GUARD(&stream->mutex);
 
     buffer_append(&stream->unread[which], bytes);
-    pthread_cond_signal(&stream->news);
+    pthread_cond_signal(&stream->changed);
     return true;
 }
 
@@ -75,11 +75,11 @@ static void *perform(void *context)
     stream->framing->add_event(&stream->result, "result", result);
     LOCK_GUARD(&stream->mutex);
     stream->is_over = true;
-    pthread_cond_signal(&stream->news);
+    pthread_cond_signal(&stream->changed);
     return NULL;
 }
 
-static void add_news(EventStream *stream)
+static void collect_events(EventStream *stream)
 {
     static const char *const names[] = { "stdout", "stderr" };
 
@@ -108,10 +108,11 @@ static void await_events(EventStream *stream)
     LOCK_GUARD(&stream->mutex);
     struct timespec deadline;
 
-    for (add_news(stream); stream->events.size == 0; add_news(stream)) {
+    for (collect_events(stream); stream->events.size == 0; collect_events(stream)) {
         clock_gettime(CLOCK_MONOTONIC, &deadline);
         deadline.tv_sec += KEEP_ALIVE_SECONDS;
-        if (pthread_cond_clockwait(&stream->news, &stream->mutex, CLOCK_MONOTONIC, &deadline) != 0)
+        if (pthread_cond_clockwait(&stream->changed, &stream->mutex, CLOCK_MONOTONIC, &deadline) !=
+            0)
             stream->framing->add_event(&stream->events, "quiet", NULL);
     }
 }
@@ -149,13 +150,13 @@ static void stream_free(void *context)
         buffer_free(&stream->unread[which]);
     buffer_free(&stream->events);
     buffer_free(&stream->result);
-    pthread_cond_destroy(&stream->news);
+    pthread_cond_destroy(&stream->changed);
     pthread_mutex_destroy(&stream->mutex);
     free(stream);
 }
 
-Reply stream_answer(HttpRequest *http, const Framing *framing, const Producer *producer, void *job,
-                    json_t *start)
+Reply event_stream_answer(HttpRequest *http, const Framing *framing, const Producer *producer,
+                          void *job, json_t *start)
 {
     EventStream *stream = alloc_zeroed(sizeof(*stream));
 
@@ -164,8 +165,8 @@ Reply stream_answer(HttpRequest *http, const Framing *framing, const Producer *p
     stream->job = job;
     stream->caller_fd = http_copy_socket(http);
     pthread_mutex_init(&stream->mutex, NULL);
-    pthread_cond_init(&stream->news, NULL);
-    stream_emit(stream, "start", start);
+    pthread_cond_init(&stream->changed, NULL);
+    event_stream_emit(stream, "start", start);
 
     /* With no thread to be had, the job still has to leave its queue and get its record. */
     stream->has_thread = pthread_create(&stream->thread, NULL, perform, stream) == 0;

@@ -17,7 +17,7 @@ typedef struct Framing {
     void (*add_event)(Buffer *wire, const char *name, json_t *data); /* takes `data` over */
 } Framing;
 
-extern const Framing stream_server_sent_events;
+extern const Framing event_stream_sse;
 
 /* What is done with a job that has been admitted. Either of the first and third comes once. */
 typedef struct Producer {
@@ -28,11 +28,11 @@ typedef struct Producer {
 } Producer;
 
 /* Takes over the job, and the data of its first event. If the connection ends first, so does it. */
-Reply stream_answer(HttpRequest *http, const Framing *framing, const Producer *producer, void *job,
-                    json_t *start);
+Reply event_stream_answer(HttpRequest *http, const Framing *framing, const Producer *producer,
+                          void *job, json_t *start);
 
 /* Takes `data` over. */
-void stream_emit(EventStream *stream, const char *name, json_t *data);
+void event_stream_emit(EventStream *stream, const char *name, json_t *data);
 
 /* For an ExecIO. */
-bool stream_keep_output(void *stream, Stream which, Bytes bytes);
+bool event_stream_add_output(void *stream, Stream which, Bytes bytes);

@@ -30,25 +30,24 @@ static const struct addrinfo *choose(const struct addrinfo *addresses)
     return addresses;
 }
 
-int listener_open(const char *address, OriginPolicy *origin_policy, int *ret_fd, Error *err)
+int listener_open(const char *address, OriginPolicy *policy, int *ret_fd, Error *err)
 {
     struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV };
     AUTO(addresses_free) struct addrinfo *found = NULL;
     SocketAddress bound = { 0 };
     long port;
 
-    if (!address_split(address, origin_policy->host, sizeof(origin_policy->host), &port) ||
-        port < 0)
+    if (!address_split(address, policy->host, sizeof(policy->host), &port) || port < 0)
         return error_set(err, ERROR_INVALID,
                          "listen takes HOST:PORT, as in 127.0.0.1:5000, not \"%s\"", address);
 
     AUTO_FREE char *service = alloc_printf("%ld", port);
-    int code = getaddrinfo(origin_policy->host, service, &hints, &found);
+    int code = getaddrinfo(policy->host, service, &hints, &found);
     if (code != 0)
         return error_set(err, ERROR_INVALID, "listen on %s: %s", address, gai_strerror(code));
 
     const struct addrinfo *chosen = choose(found);
-    if (!origin_policy->any_host && !origin_policy->was_keyed &&
+    if (!policy->any_host && !policy->was_keyed &&
         !is_loopback((const SocketAddress *)(const void *)chosen->ai_addr))
         return error_set(err, ERROR_FAILED,
                          "%s is not a loopback address, and with no key anyone who reached it "
@@ -62,7 +61,7 @@ int listener_open(const char *address, OriginPolicy *origin_policy, int *ret_fd,
         getsockname(fd, &bound.any, &(socklen_t){ sizeof(bound) }) < 0)
         return error_errno(err, "listen on %s", address);
 
-    origin_policy->port =
+    policy->port =
         ntohs(bound.any.sa_family == AF_INET ? bound.ipv4.sin_port : bound.ipv6.sin6_port);
     *ret_fd = TAKE_FD(fd);
     return 0;

@@ -4,7 +4,7 @@
 #include "http/origin_check.h"
 
 /*
- * Listens on HOST:PORT, where port 0 is any free one, and fills in the guard's host and port. Only
- * a guard that has keys or accepts any Host may be on an address other than loopback.
+ * Listens on HOST:PORT, where port 0 is any free one, and fills in the policy's host and port.
+ * An address other than loopback needs a policy that has keys or accepts any Host.
  */
-int listener_open(const char *address, OriginPolicy *origin_policy, int *ret_fd, Error *err);
+int listener_open(const char *address, OriginPolicy *policy, int *ret_fd, Error *err);

@@ -20,8 +20,7 @@ typedef struct Multipart {
 
 bool multipart_is_form(const HttpRequest *http);
 
-/* Each returns false if the form is malformed. The last is needed even then, and may be repeated.
- */
+/* Each is false if the form is malformed. The last is needed even then, and may be repeated. */
 bool multipart_begin(Multipart *form, const HttpRequest *http);
 bool multipart_add(Multipart *form, Bytes bytes);
 bool multipart_end(Multipart *form);

@@ -10,13 +10,12 @@
 
 typedef struct OriginPolicy {
     bool any_host;
-    bool was_keyed; /* at the start: it then needs keys whatever becomes of them, and may be
-                       anywhere */
+    bool was_keyed; /* at the start: it then always needs keys, and may listen anywhere */
     bool has_tls;
     char host[256]; /* as the operator wrote it */
     unsigned port;
 } OriginPolicy;
 
 /* Either header may be NULL. */
-int origin_check(const OriginPolicy *origin_policy, const char *host_header,
-                 const char *origin_header, Error *err);
+int origin_check(const OriginPolicy *policy, const char *host_header, const char *origin_header,
+                 Error *err);

@@ -27,7 +27,7 @@ typedef struct SocketInfo {
     unsigned long inode;
 } SocketInfo;
 
-static bool find_endpoint(int fd, bool is_peers, Endpoint *ret_endpoint)
+static bool find_endpoint(int fd, bool is_remote, Endpoint *ret_endpoint)
 {
     union {
         struct sockaddr any;
@@ -36,7 +36,7 @@ static bool find_endpoint(int fd, bool is_peers, Endpoint *ret_endpoint)
     } name = { .ipv6 = { 0 } };
     socklen_t size = sizeof(name);
 
-    if ((is_peers ? getpeername(fd, &name.any, &size) : getsockname(fd, &name.any, &size)) < 0)
+    if ((is_remote ? getpeername(fd, &name.any, &size) : getsockname(fd, &name.any, &size)) < 0)
         return false;
     if (name.any.sa_family == AF_INET6)
         *ret_endpoint = (Endpoint){ name.ipv6.sin6_addr, name.ipv6.sin6_port };
@@ -49,7 +49,7 @@ static bool find_endpoint(int fd, bool is_peers, Endpoint *ret_endpoint)
 }
 
 /* The kernel answers before send() returns. */
-static bool ask_sock_diag(const Endpoint *theirs, const Endpoint *ours, SocketInfo *ret_facts)
+static bool ask_sock_diag(const Endpoint *theirs, const Endpoint *ours, SocketInfo *ret_info)
 {
     bool is_ipv4 = IN6_IS_ADDR_V4MAPPED(&ours->address);
     size_t start = is_ipv4 ? sizeof(struct in6_addr) - sizeof(struct in_addr) : 0;
@@ -76,7 +76,7 @@ static bool ask_sock_diag(const Endpoint *theirs, const Endpoint *ours, SocketIn
         recv(fd, &reply, sizeof(reply), MSG_DONTWAIT) != sizeof(reply) ||
         reply.header.nlmsg_type != SOCK_DIAG_BY_FAMILY)
         return false;
-    *ret_facts =
+    *ret_info =
         (SocketInfo){ reply.body.idiag_state, reply.body.idiag_uid, reply.body.idiag_inode };
     return true;
 }
@@ -101,7 +101,7 @@ static unsigned long take_number(Bytes *row, size_t skipped_columns, int base)
 
 /* This takes a walk through all of the host's sockets. */
 static bool search_proc(const Endpoint *theirs, const Endpoint *ours, bool as_ipv4,
-                        SocketInfo *ret_facts)
+                        SocketInfo *ret_info)
 {
     AUTO(buffer_free) Buffer wanted = { 0 };
     AUTO(buffer_free) Buffer table = { 0 };
@@ -117,28 +117,28 @@ static bool search_proc(const Endpoint *theirs, const Endpoint *ours, bool as_ip
         return false;
 
     Bytes row = bytes_split(&rest, '\n');
-    ret_facts->state = take_number(&row, 0, 16);
-    ret_facts->uid = take_number(&row, 3, 10);
-    ret_facts->inode = take_number(&row, 1, 10);
+    ret_info->state = take_number(&row, 0, 16);
+    ret_info->uid = take_number(&row, 3, 10);
+    ret_info->inode = take_number(&row, 1, 10);
     return true;
 }
 
 /* A kernel may lack the module tcp_diag, and a filter around the service may refuse netlink. */
-static bool find_socket(const Endpoint *theirs, const Endpoint *ours, SocketInfo *ret_facts)
+static bool find_socket(const Endpoint *theirs, const Endpoint *ours, SocketInfo *ret_info)
 {
-    return ask_sock_diag(theirs, ours, ret_facts) ||
-           (IN6_IS_ADDR_V4MAPPED(&ours->address) && search_proc(theirs, ours, true, ret_facts)) ||
-           search_proc(theirs, ours, false, ret_facts);
+    return ask_sock_diag(theirs, ours, ret_info) ||
+           (IN6_IS_ADDR_V4MAPPED(&ours->address) && search_proc(theirs, ours, true, ret_info)) ||
+           search_proc(theirs, ours, false, ret_info);
 }
 
 /*
  * A socket that was closed has no inode, and may show as root's. For one that is gone altogether,
  * sock_diag gives whichever listens on its port.
  */
-static bool is_open_client(const SocketInfo *facts)
+static bool is_open_client(const SocketInfo *info)
 {
-    return facts->inode != 0 && (facts->state == TCP_ESTABLISHED || facts->state == TCP_FIN_WAIT1 ||
-                                 facts->state == TCP_FIN_WAIT2);
+    return info->inode != 0 && (info->state == TCP_ESTABLISHED || info->state == TCP_FIN_WAIT1 ||
+                                info->state == TCP_FIN_WAIT2);
 }
 
 /* All users that this user namespace does not map show as one, which is usually nobody. */
@@ -156,7 +156,7 @@ static bool may_be_unmapped(unsigned long uid)
 
 int peer_identify(Peer *peer, Error *err)
 {
-    SocketInfo facts;
+    SocketInfo info;
     Endpoint theirs;
     Endpoint ours;
 
@@ -165,13 +165,13 @@ int peer_identify(Peer *peer, Error *err)
 
     /* If the connection was reset meanwhile, another user's may have taken its ports. */
     if (!find_endpoint(peer->socket_fd, true, &theirs) ||
-        !find_endpoint(peer->socket_fd, false, &ours) || !find_socket(&theirs, &ours, &facts) ||
-        !is_open_client(&facts) || !find_endpoint(peer->socket_fd, true, &theirs))
+        !find_endpoint(peer->socket_fd, false, &ours) || !find_socket(&theirs, &ours, &info) ||
+        !is_open_client(&info) || !find_endpoint(peer->socket_fd, true, &theirs))
         return error_set(err, ERROR_FORBIDDEN, "the kernel shows no open socket for the caller");
-    if (may_be_unmapped(facts.uid))
+    if (may_be_unmapped(info.uid))
         return error_set(err, ERROR_FORBIDDEN,
                          "the caller has no id in the service's user namespace");
-    peer->uid = (uid_t)facts.uid;
+    peer->uid = (uid_t)info.uid;
     peer->is_known = true;
     return 0;
 }

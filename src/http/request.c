@@ -23,8 +23,8 @@ static const struct {
     { 504, "unavailable" },
 };
 
-/* Whatever a reply holds, a browser must not run it, guess at it, keep it or lend it to a page. */
-static const char *const standing_headers[][2] = {
+/* Whatever a reply holds, a browser must not run it, sniff it, cache it or give it to a page. */
+static const char *const default_headers[][2] = {
     { "Cache-Control", "no-store" },
     { "Content-Security-Policy", "default-src 'none'; sandbox" },
     { "Cross-Origin-Resource-Policy", "same-origin" },
@@ -52,18 +52,18 @@ bool http_has_argument(const HttpRequest *http, const char *name)
 
 typedef struct ArgumentCheck {
     const char *const *known;
-    const char *stranger;
+    const char *unknown;
 } ArgumentCheck;
 
-static enum MHD_Result find_stranger(void *context, enum MHD_ValueKind kind, const char *name,
-                                     const char *value)
+static enum MHD_Result find_unknown(void *context, enum MHD_ValueKind kind, const char *name,
+                                    const char *value)
 {
     ArgumentCheck *check = context;
 
     (void)kind;
     (void)value;
     if (!bytes_equal_any(bytes_of(name), check->known))
-        check->stranger = name;
+        check->unknown = name;
     return MHD_YES;
 }
 
@@ -71,13 +71,13 @@ int http_check_arguments(const HttpRequest *http, const char *const *known, Erro
 {
     ArgumentCheck check = { known, NULL };
 
-    MHD_get_connection_values(http->connection, MHD_GET_ARGUMENT_KIND, find_stranger, &check);
-    return check.stranger ? error_set(err, ERROR_INVALID, "%.100s is not an argument of this route",
-                                      check.stranger)
-                          : 0;
+    MHD_get_connection_values(http->connection, MHD_GET_ARGUMENT_KIND, find_unknown, &check);
+    return check.unknown ? error_set(err, ERROR_INVALID, "%.100s is not an argument of this route",
+                                     check.unknown)
+                         : 0;
 }
 
-void http_reserve_quota(const HttpRequest *http, RunRequest *request)
+void http_set_caller(const HttpRequest *http, RunRequest *request)
 {
     request_set_tenant(request, http->tenant);
     request->key_id = http->caller.id;
@@ -154,9 +154,9 @@ Reply http_send(HttpRequest *http, unsigned status, struct MHD_Response *respons
         MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, media_type);
     if (status == MHD_HTTP_UNAUTHORIZED)
         MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
-    for (size_t i = 0; i < ARRAY_SIZE(standing_headers); i++)
-        if (!MHD_get_response_header(response, standing_headers[i][0]))
-            MHD_add_response_header(response, standing_headers[i][0], standing_headers[i][1]);
+    for (size_t i = 0; i < ARRAY_SIZE(default_headers); i++)
+        if (!MHD_get_response_header(response, default_headers[i][0]))
+            MHD_add_response_header(response, default_headers[i][0], default_headers[i][1]);
     if (status == MHD_HTTP_TOO_MANY_REQUESTS)
         MHD_add_response_header(response, MHD_HTTP_HEADER_RETRY_AFTER, "1");
 

@@ -1,4 +1,4 @@
-/* One HTTP request, whole and let in by the guard, and the ways to answer it. */
+/* One HTTP request, read whole and authorized, and the ways to answer it. */
 #pragma once
 
 #include <microhttpd.h>
@@ -7,7 +7,7 @@
 #include "base/json.h"
 #include "base/lock.h"
 #include "http/body_budget.h"
-#include "mcp/calls.h"
+#include "mcp/active_calls.h"
 #include "session/step.h"
 #include "store/keys.h"
 
@@ -16,7 +16,7 @@
 typedef struct E2bRegistry E2bRegistry;
 typedef struct Upload Upload;
 
-/* Whatever keeps the service's figures. */
+/* What counts the replies, and renders /metrics. */
 typedef struct Metrics {
     /* `tenant` is empty if the caller is not known. */
     void (*count_reply)(void *context, const char *tenant, unsigned status);
@@ -71,8 +71,8 @@ bool http_has_argument(const HttpRequest *http, const char *name);
 /* Refuses, with ERROR_INVALID, an argument that is not among `known`. */
 int http_check_arguments(const HttpRequest *http, const char *const *known, Error *err);
 
-/* Makes a request the caller's. */
-void http_reserve_quota(const HttpRequest *http, RunRequest *request);
+/* Gives a run request the caller's tenant and key. */
+void http_set_caller(const HttpRequest *http, RunRequest *request);
 
 /* A descriptor of the caller's socket that outlasts the connection, or -1. */
 int http_copy_socket(const HttpRequest *http);
@@ -88,7 +88,7 @@ int http_admit(const HttpRequest *http, const RunRequest *request, Run **ret_run
 /* Admits a run and performs it. It is cancelled if the caller hangs up. */
 int http_run(HttpRequest *http, const RunRequest *request, RunResult *result, Error *err);
 
-/* Adds the usual headers that it lacks. Each of these takes over what it is given. */
+/* Adds the default headers that it lacks. A response or a JSON body is taken over. */
 Reply http_send(HttpRequest *http, unsigned status, struct MHD_Response *response,
                 const char *media_type);
 Reply http_send_json(HttpRequest *http, unsigned status, json_t *body);

@@ -20,7 +20,7 @@ typedef struct Route {
     const char *path;   /* "ID" stands for an id, "NAME" for any part, and "REST" for any more */
     Reply (*handle)(HttpRequest *http);
     Body body;
-    Auth access;
+    Access access;
 } Route;
 
 typedef struct RouteTable {

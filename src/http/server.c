@@ -12,7 +12,7 @@
 #define MAX_DROPPED_BYTES (4 * MAX_REQUEST_BYTES)
 
 enum {
-    LEAVING_CONNECTIONS = 256, /* that have been put out, and whose threads have yet to end */
+    CLOSING_CONNECTIONS = 256, /* that were dropped, and whose threads have yet to end */
     CONNECTION_MEMORY_BYTES = 131072,
 };
 
@@ -82,7 +82,7 @@ static void refuse_as_busy(RequestState *state)
            "too many large requests are waiting; try again shortly");
 }
 
-static void make_room(RequestState *state, uint64_t bytes)
+static void reserve_body(RequestState *state, uint64_t bytes)
 {
     if (state->status == MHD_HTTP_OK && !state->http.upload && state->route->body != BODY_NONE &&
         !body_claim_receive(&state->claim, bytes))
@@ -124,7 +124,7 @@ static int authorize(const Server *server, RequestState *state, Error *err)
 {
     HttpRequest *http = &state->http;
     const OriginPolicy *policy = &server->config->origin_policy;
-    Auth access = state->route ? state->route->access : ACCESS_KEY;
+    Access access = state->route ? state->route->access : ACCESS_KEY;
     Credentials credentials = {
         http_header(http, MHD_HTTP_HEADER_HOST),
         http_header(http, MHD_HTTP_HEADER_ORIGIN),
@@ -135,8 +135,7 @@ static int authorize(const Server *server, RequestState *state, Error *err)
 
     if (access == ACCESS_TOKEN || access == ACCESS_SANDBOX_ID)
         return state->api->check_sandbox_access(http, policy, access, &credentials, err);
-    return access_check(runner_store(http->runner), policy, access, &credentials, &http->caller,
-                        err);
+    return auth_check(runner_store(http->runner), policy, access, &credentials, &http->caller, err);
 }
 
 static void refuse_as_unrouted(RequestState *state, const char *method, const char *path)
@@ -167,7 +166,7 @@ static Reply on_headers(const Server *server, RequestState *state, const char *m
     if (state->status == MHD_HTTP_OK && state->route->body == BODY_JSON &&
         !is_json(http_header(http, MHD_HTTP_HEADER_CONTENT_TYPE)))
         refuse(state, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE, "the Content-Type must be application/json");
-    make_room(state, announced);
+    reserve_body(state, announced);
     conn_await_body(state->client->conn,
                     state->status == MHD_HTTP_OK && state->route->access != ACCESS_OPEN);
 
@@ -185,7 +184,7 @@ static Reply on_body(RequestState *state, Bytes chunk)
 
     state->received_bytes += chunk.size;
     check_size(state, state->received_bytes);
-    make_room(state, state->received_bytes);
+    reserve_body(state, state->received_bytes);
     if (state->status != MHD_HTTP_OK)
         return (state->dropped_bytes += chunk.size) > MAX_DROPPED_BYTES ? MHD_NO : MHD_YES;
 
@@ -316,7 +315,7 @@ static size_t leave_encoded(void *context, struct MHD_Connection *connection, ch
     return strlen(text);
 }
 
-int server_check_identity(const char *certificate, const char *private_key, Error *err)
+int server_check_certificate(const char *certificate, const char *private_key, Error *err)
 {
     gnutls_datum_t chain = { (unsigned char *)certificate, (unsigned)strlen(certificate) };
     gnutls_datum_t key = { (unsigned char *)private_key, (unsigned)strlen(private_key) };
@@ -338,13 +337,13 @@ int server_check_identity(const char *certificate, const char *private_key, Erro
 static int start_daemon(Server *server, int listener_fd, Error *err)
 {
     const ServerConfig *config = server->config;
-    uint64_t room = config->task_manager->config->connections;
+    uint64_t max_conns = config->task_manager->config->connections;
     unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC;
     struct MHD_OptionItem options[] = {
         { MHD_OPTION_LISTEN_SOCKET, listener_fd, NULL },
-        { MHD_OPTION_CONNECTION_LIMIT, (intptr_t)(room + LEAVING_CONNECTIONS), NULL },
+        { MHD_OPTION_CONNECTION_LIMIT, (intptr_t)(max_conns + CLOSING_CONNECTIONS), NULL },
         { MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY_BYTES, NULL },
-        { MHD_OPTION_CONNECTION_TIMEOUT, 0, NULL }, /* the doorman keeps the time */
+        { MHD_OPTION_CONNECTION_TIMEOUT, 0, NULL }, /* conn_deadlines.c keeps the time */
         { MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, server },
         { MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_completed, server },
         { MHD_OPTION_UNESCAPE_CALLBACK, (intptr_t)leave_encoded, NULL },
@@ -355,7 +354,7 @@ static int start_daemon(Server *server, int listener_fd, Error *err)
         { MHD_OPTION_END, 0, NULL },
     };
 
-    if (conn_deadlines_new(config->client_timeout_ms, room, &server->deadlines, err) < 0)
+    if (conn_deadlines_new(config->client_timeout_ms, max_conns, &server->deadlines, err) < 0)
         return error_return(err);
     server->drained_fd = eventfd(0, EFD_CLOEXEC);
     if (server->drained_fd >= 0)
@@ -391,7 +390,7 @@ int server_start(const ServerConfig *config, int *listener_fd, Server **ret_serv
 int server_drain(Server *server)
 {
     server->draining = true;
-    conn_deadlines_shorten(server->deadlines);
+    conn_deadlines_drain(server->deadlines);
     if (server->answering == 0)
         eventfd_write(server->drained_fd, 1);
     return server->drained_fd;

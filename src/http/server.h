@@ -1,5 +1,4 @@
-/* The HTTP service: a thread for each connection, which reads a request whole and then routes it.
- */
+/* The HTTP server: a thread for each connection, which reads a request whole and routes it. */
 #pragma once
 
 #include "http/router.h"
@@ -13,8 +12,8 @@ typedef struct Api {
     /* 429, unless its clients would not try again after that. */
     unsigned (*busy_status)(const Route *route);
 
-    /* In place of access_check(), for ACCESS_TOKEN and ACCESS_SANDBOX_ID. */
-    int (*check_sandbox_access)(HttpRequest *http, const OriginPolicy *origin_policy, Auth access,
+    /* In place of auth_check(), for ACCESS_TOKEN and ACCESS_SANDBOX_ID. */
+    int (*check_sandbox_access)(HttpRequest *http, const OriginPolicy *policy, Access access,
                                 const Credentials *credentials, Error *err);
 
     /* For BODY_FILE. The first sets http->upload. */
@@ -38,7 +37,7 @@ typedef struct ServerConfig {
 } ServerConfig;
 
 /* Whether the two belong together, and TLS could be served with them. */
-int server_check_identity(const char *certificate, const char *private_key, Error *err);
+int server_check_certificate(const char *certificate, const char *private_key, Error *err);
 
 /* Takes over *listener_fd. The config must outlast it. */
 int server_start(const ServerConfig *config, int *listener_fd, Server **ret_server, Error *err);

@@ -1,12 +1,12 @@
 needs = [session]
 library = static_library(
   'mcp',
-  'calls.c',
-  'catalog.c',
+  'active_calls.c',
   'inputs.c',
   'message.c',
   'methods.c',
   'resources.c',
+  'tool_descriptions.c',
   'tools.c',
   dependencies: needs,
 )

@@ -1,7 +1,7 @@
 #include "mcp/methods.h"
 
-#include "mcp/catalog.h"
 #include "mcp/resources.h"
+#include "mcp/tool_descriptions.h"
 #include "mcp/tools.h"
 
 typedef enum Era {
@@ -17,8 +17,7 @@ typedef struct Method {
     Era eras;
     bool may_be_cached;
 
-    /* Gives the result, or NULL and an error: ERROR_INVALID for the params, ERROR_NOT_FOUND for a
-     * resource. */
+    /* NULL is a failure: ERROR_INVALID for the params, ERROR_NOT_FOUND for a resource. */
     json_t *(*answer)(const McpCaller *caller, const McpMessage *request, Error *err);
 } Method;
 

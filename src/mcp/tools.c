@@ -31,14 +31,14 @@ RunRequest mcp_new_request(const McpCaller *caller)
 {
     const LimitPolicy *limits = &tenants_find(&caller->config->tenants, caller->tenant)->limits;
     RunRequest request = request_new();
-    Limits usual = limits_unset();
+    Limits defaults = limits_unset();
 
     request_set_tenant(&request, caller->tenant);
     request.key_id = caller->key_id;
     request.layout = LAYOUT_FLAT;
     if (limits->defaults.excerpt_bytes == LIMIT_UNSET &&
-        limits_resolve(&usual, limits, &(Error){ 0 }) == 0)
-        request.limits.excerpt_bytes = MIN(usual.excerpt_bytes, EXCERPT_BYTES);
+        limits_resolve(&defaults, limits, &(Error){ 0 }) == 0)
+        request.limits.excerpt_bytes = MIN(defaults.excerpt_bytes, EXCERPT_BYTES);
     runner_add_default_hosts(caller->runner, &request);
     return request;
 }
@@ -68,16 +68,16 @@ static int read_argument(const McpCaller *caller, const char *name, json_t *valu
     return error_set(err, ERROR_INVALID, "%.100s is not an argument of run_code", name);
 }
 
-/* Its terms are those that the request would have had as a plain run. */
+/* Its options are those that the request would have had as a plain run. */
 static int start_session(const McpCaller *caller, const RunRequest *request, Id *ret_id, Error *err)
 {
-    AUTO(session_options_free) SessionOptions terms = session_options_new();
+    AUTO(session_options_free) SessionOptions options = session_options_new();
     json_auto_t *session = NULL;
 
-    terms.request = mcp_new_request(caller);
-    terms.request.language = request->language;
-    terms.request.environment = alloc_optional(request->environment);
-    if (sessions_create(caller->sessions, &terms, &session, err) < 0)
+    options.request = mcp_new_request(caller);
+    options.request.language = request->language;
+    options.request.environment = alloc_optional(request->environment);
+    if (sessions_create(caller->sessions, &options, &session, err) < 0)
         return error_return(err);
     id_parse(json_text_at(session, "session_id"), ret_id);
     *caller->new_session_id = *ret_id;
@@ -192,16 +192,16 @@ static int read_inspection(const McpCaller *caller, json_t *arguments, RunReques
 static json_t *inspect_table(const McpCaller *caller, json_t *arguments, Error *err)
 {
     AUTO(request_free) RunRequest request = mcp_new_request(caller);
-    AUTO(table_report_free) TableReport table_report = { 0 };
+    AUTO(table_report_free) TableReport report = { 0 };
 
     if (read_inspection(caller, arguments, &request, err) < 0)
         return NULL;
     note_admission(caller);
     if (inspection_make(caller->runner, &request, USUAL_SAMPLE_ROWS,
-                        &(Cancel){ -1, caller->socket_fd }, &table_report, err) < 0)
+                        &(Cancel){ -1, caller->socket_fd }, &report, err) < 0)
         return NULL;
 
-    json_t *table = inspection_to_json(&table_report, &request, err);
+    json_t *table = inspection_to_json(&report, &request, err);
     return table ? result_of(table, false) : NULL;
 }
 

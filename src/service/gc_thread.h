@@ -5,13 +5,13 @@
 
 typedef struct GcThread GcThread;
 
-/* It is told of each sweep, in the GC thread's thread. `failure` is NULL if there was none. */
+/* It is called on that thread after each sweep. `failure` is NULL if there was none. */
 typedef struct SweepReporter {
     void (*on_sweep)(void *context, const Sweep *sweep, const Error *failure);
     void *context;
 } SweepReporter;
 
-/* First makes the periods that this process was given the folder's. */
-int gc_thread_start(Store *store, SweepReporter reporter, GcThread **ret_gc_thread, Error *err);
+/* First saves this process's retention periods as those of the state folder. */
+int gc_thread_start(Store *store, SweepReporter reporter, GcThread **ret_gc, Error *err);
 void gc_thread_note_request(void *context); /* which is the GC thread */
-void gc_thread_stop(GcThread *gc_thread);
+void gc_thread_stop(GcThread *gc);

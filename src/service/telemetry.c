@@ -147,7 +147,7 @@ static void count_reply(Counters *counters, unsigned status)
     counters->statuses[i].replies++;
 }
 
-static void telemetry_note_reply(void *context, const char *tenant, unsigned status)
+static void on_reply(void *context, const char *tenant, unsigned status)
 {
     Telemetry *telemetry = context;
     LOCK_GUARD(&telemetry->counters_mutex);
@@ -157,7 +157,7 @@ static void telemetry_note_reply(void *context, const char *tenant, unsigned sta
         count_reply(counters_of(telemetry, tenant), status);
 }
 
-static void introduce(Buffer *out, const char *name, const char *type, const char *help)
+static void add_header(Buffer *out, const char *name, const char *type, const char *help)
 {
     buffer_printf(out, "# HELP cloche_%s %s\n# TYPE cloche_%s %s\n", name, help, name, type);
 }
@@ -165,7 +165,7 @@ static void introduce(Buffer *out, const char *name, const char *type, const cha
 static void add_plain(Buffer *out, const char *name, const char *type, const char *help,
                       uint64_t value)
 {
-    introduce(out, name, type, help);
+    add_header(out, name, type, help);
     buffer_printf(out, "cloche_%s %" PRIu64 "\n", name, value);
 }
 
@@ -174,7 +174,7 @@ static void add_histogram(Buffer *out, const char *name, const char *help,
 {
     uint64_t count = 0;
 
-    introduce(out, name, "histogram", help);
+    add_header(out, name, "histogram", help);
     for (size_t i = 0; i < ARRAY_SIZE(bounds_ms); i++) {
         count += histogram->buckets[i];
         buffer_printf(out, "cloche_%s_bucket{le=\"%g\"} %" PRIu64 "\n", name,
@@ -186,22 +186,18 @@ static void add_histogram(Buffer *out, const char *name, const char *help,
     buffer_printf(out, "cloche_%s_count %" PRIu64 "\n", name, count);
 }
 
-static void add_worker_stats(Buffer *out, const WorkerStats *worker_stats)
+static void add_worker_stats(Buffer *out, const WorkerStats *stats)
 {
-    introduce(out, "fleet_workers", "gauge", "Worker processes that are alive, by state.");
-    buffer_printf(out, "cloche_fleet_workers{state=\"ready\"} %" PRIu64 "\n", worker_stats->ready);
-    buffer_printf(out, "cloche_fleet_workers{state=\"unready\"} %" PRIu64 "\n",
-                  worker_stats->unready);
+    add_header(out, "fleet_workers", "gauge", "Worker processes that are alive, by state.");
+    buffer_printf(out, "cloche_fleet_workers{state=\"ready\"} %" PRIu64 "\n", stats->ready);
+    buffer_printf(out, "cloche_fleet_workers{state=\"unready\"} %" PRIu64 "\n", stats->unready);
     buffer_printf(out, "cloche_fleet_workers{state=\"mismatched\"} %" PRIu64 "\n",
-                  worker_stats->mismatched);
-    add_plain(out, "fleet_slots", "gauge", "Runs that the ready ones have room for.",
-              worker_stats->slots);
-    add_plain(out, "fleet_busy", "gauge", "Runs that they have, from any service.",
-              worker_stats->busy);
+                  stats->mismatched);
+    add_plain(out, "fleet_slots", "gauge", "Runs that the ready ones have room for.", stats->slots);
+    add_plain(out, "fleet_busy", "gauge", "Runs that they have, from any service.", stats->busy);
     add_plain(out, "fleet_losses_total", "counter", "Times that a run lost its worker.",
-              worker_stats->losses);
-    add_plain(out, "broker_connected", "gauge", "Whether the broker answers.",
-              worker_stats->has_broker);
+              stats->losses);
+    add_plain(out, "broker_connected", "gauge", "Whether the broker answers.", stats->has_broker);
 }
 
 static void add_counters(Buffer *out, Telemetry *telemetry, const char *tenant)
@@ -209,20 +205,20 @@ static void add_counters(Buffer *out, Telemetry *telemetry, const char *tenant)
     LOCK_GUARD(&telemetry->counters_mutex);
     const Counters *counters = tenant ? counters_of(telemetry, tenant) : &telemetry->total;
 
-    introduce(out, "runs_total", "counter", "Runs that have ended, by outcome.");
+    add_header(out, "runs_total", "counter", "Runs that have ended, by outcome.");
     for (Outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
         buffer_printf(out, "cloche_runs_total{outcome=\"%s\"} %" PRIu64 "\n", outcome_name(outcome),
                       counters->outcomes[outcome]);
-    introduce(out, "tasks_total", "counter", "Tasks that have ended, by status.");
+    add_header(out, "tasks_total", "counter", "Tasks that have ended, by status.");
     for (TaskStatus status = TASK_DELIVERED; status <= TASK_CANCELLED; status++)
         buffer_printf(out, "cloche_tasks_total{status=\"%s\"} %" PRIu64 "\n",
                       task_status_names[status], counters->tasks[status]);
-    introduce(out, "http_responses_total", "counter", "Replies, by status code.");
+    add_header(out, "http_responses_total", "counter", "Replies, by status code.");
     for (size_t i = 0; i < counters->status_count; i++)
         buffer_printf(out, "cloche_http_responses_total{code=\"%u\"} %" PRIu64 "\n",
                       counters->statuses[i].status, counters->statuses[i].replies);
 
-    introduce(out, "run_phase_seconds_total", "counter", "The time that runs took, by step.");
+    add_header(out, "run_phase_seconds_total", "counter", "The time that runs took, by step.");
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
         buffer_printf(out, "cloche_run_phase_seconds_total{phase=\"%s\"} %.6f\n",
                       phase_names[phase], (double)counters->phase_us[phase] / 1e6);
@@ -232,7 +228,7 @@ static void add_counters(Buffer *out, Telemetry *telemetry, const char *tenant)
                   &counters->wait);
 }
 
-static char *telemetry_metrics(void *context, const char *tenant, RunnerLoad load, uint64_t workers)
+static char *render_metrics(void *context, const char *tenant, RunnerLoad load, uint64_t workers)
 {
     Telemetry *telemetry = context;
     Buffer out = { 0 };
@@ -248,7 +244,7 @@ static char *telemetry_metrics(void *context, const char *tenant, RunnerLoad loa
     /* All tenants share these, and so they tell what the others are doing. */
     add_plain(&out, "spares", "gauge", "Sandboxes that have been built ahead.",
               load.pool_stats.spares);
-    add_plain(&out, "rehearsals_due", "gauge", "Python spares that are yet to rehearse.",
+    add_plain(&out, "rehearsals_due", "gauge", "Python spares that are yet to be pre-warmed.",
               load.pool_stats.not_prewarmed);
     add_plain(&out, "zygotes", "gauge", "Interpreters that keep libraries loaded.",
               load.pool_stats.zygotes);
@@ -263,5 +259,5 @@ static char *telemetry_metrics(void *context, const char *tenant, RunnerLoad loa
 
 Metrics telemetry_as_metrics(Telemetry *telemetry)
 {
-    return (Metrics){ telemetry_note_reply, telemetry_metrics, telemetry };
+    return (Metrics){ on_reply, render_metrics, telemetry };
 }

@@ -1,5 +1,4 @@
-/* What the service tells its operator: a log of JSON lines, and Prometheus metrics. No user's data.
- */
+/* What the service tells its operator: JSON log lines and Prometheus metrics. No user's data. */
 #pragma once
 
 #include <stdatomic.h>
@@ -46,12 +45,11 @@ typedef struct Telemetry {
 
 void telemetry_free(Telemetry *telemetry);
 
-/* Takes `fields` over. A line for which stderr has no room is dropped, rather than hold a run up.
- */
+/* Takes `fields` over. If stderr has no room, the line is dropped rather than hold a run up. */
 void telemetry_log(Telemetry *telemetry, const char *level, const char *event, json_t *fields);
 
 Observer telemetry_observer(Telemetry *telemetry);
 Metrics telemetry_as_metrics(Telemetry *telemetry);
 
-/* For a Desk. */
+/* For a TaskManager's on_end. */
 void telemetry_note_task(void *context, const Task *task);

@@ -10,7 +10,7 @@ RunRequest compat_request(const HttpRequest *http, Language language, Bytes code
     RunRequest request = request_new();
     uint64_t wall_ms = (uint64_t)(seconds * 1000 + 0.5);
 
-    http_reserve_quota(http, &request);
+    http_set_caller(http, &request);
     request.language = language;
     buffer_append(&request.code, code);
     request.limits.sandbox.wall_ms = wall_ms ? wall_ms : 1;

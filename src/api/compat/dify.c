@@ -39,7 +39,7 @@ static int read_request(const HttpRequest *http, RunRequest *request, Error *err
 
     request->language = (Language)language;
     request->limits.sandbox.cpu_ms = LIMIT_HIGHEST;
-    http_reserve_quota(http, request);
+    http_set_caller(http, request);
     if (json_is_true(json_object_get(body, "enable_network")))
         runner_add_default_hosts(http->runner, request);
     return 0;
@@ -81,7 +81,7 @@ Reply dify_list_dependencies(HttpRequest *http)
     if (language < 0)
         return refuse(http, &err);
 
-    http_reserve_quota(http, &request);
+    http_set_caller(http, &request);
     request.language = (Language)language;
     if (runner_validate(http->runner, &request, &inventory, &err) < 0)
         return refuse(http, &err);

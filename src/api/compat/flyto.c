@@ -1,5 +1,4 @@
-/* flyto-core's three sandbox modules, as its HTTP API offers them. docs/flyto.md has the contract.
- */
+/* flyto-core's three sandbox modules, as its HTTP API has them. docs/flyto.md is the contract. */
 #include <string.h>
 
 #include "api/compat/compat.h"
@@ -64,7 +63,7 @@ static int find_module(const char *id, const Module **ret_module, Error *err)
                      id ? id : "module_id is missing");
 }
 
-static json_t *spelled_out(json_t *variables)
+static json_t *as_strings(json_t *variables)
 {
     json_t *strings = json_object();
     const char *name;
@@ -81,7 +80,7 @@ static json_t *spelled_out(json_t *variables)
 /* These are the native request's fields, but for values that are not strings and a blank folder. */
 static int read_option(const char *name, json_t *value, RunRequest *request, Error *err)
 {
-    json_auto_t *native = json_is_object(value) ? spelled_out(value) : json_incref(value);
+    json_auto_t *native = json_is_object(value) ? as_strings(value) : json_incref(value);
 
     if (json_is_string(value)) {
         Bytes text = bytes_trim(json_to_bytes(value));

@@ -85,7 +85,7 @@ static int read_request(const HttpRequest *http, RunRequest *request, StrList *w
     return read_files(json_object_get(body, "files"), request, err);
 }
 
-/* An artifact is named from output/, and one beside that folder gives way to its namesake in it. */
+/* An artifact is named from output/, and one beside that folder yields to the same name in it. */
 static const StoredFile *find_artifact(const StoredFiles *artifacts, const char *path)
 {
     AUTO_FREE char *displaced = alloc_printf("workspace/%s", path);

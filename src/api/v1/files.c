@@ -1,4 +1,4 @@
-/* /v1/files. */
+/* /v1/files: uploads, downloads, deletions and the inspection of tables. */
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
@@ -108,7 +108,7 @@ Reply files_inspect(HttpRequest *http)
 {
     AUTO(stored_file_free) StoredFile file = { 0 };
     AUTO(request_free) RunRequest request = request_new();
-    AUTO(table_report_free) TableReport table_report = { 0 };
+    AUTO(table_report_free) TableReport report = { 0 };
     AUTO_CLOSE int caller_fd = http_copy_socket(http);
     AUTO_CLOSE int fd = -1;
     uint64_t rows = USUAL_SAMPLE_ROWS;
@@ -119,17 +119,17 @@ Reply files_inspect(HttpRequest *http)
     if (store_open_file(runner_store(http->runner), http->tenant, &http->id, &file, &fd, &err) < 0)
         return http_refuse_lookup(http, &err);
 
-    http_reserve_quota(http, &request);
+    http_set_caller(http, &request);
     request.language = LANGUAGE_SHELL;
     request.user = TAKE_PTR(file.user);
     *ARRAY_PUSH(request.inputs, request.input_count) =
         (Input){ alloc_string(path_base(file.name)), INPUT_STORED, .file_id = file.id };
     if (http_check_open(http, &err) < 0 ||
-        inspection_make(http->runner, &request, rows, &(Cancel){ -1, caller_fd }, &table_report,
-                        &err) < 0)
+        inspection_make(http->runner, &request, rows, &(Cancel){ -1, caller_fd }, &report, &err) <
+            0)
         return http_fail(http, &err);
 
-    json_t *table = inspection_to_json(&table_report, &request, &err);
+    json_t *table = inspection_to_json(&report, &request, &err);
     return table ? http_send_json(http, MHD_HTTP_OK, table)
                  : http_refuse(http, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE, err.message);
 }

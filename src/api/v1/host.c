@@ -2,12 +2,12 @@
 #include "api/routes.h"
 #include "model/result_json.h"
 
-static json_t *limits_at(uint64_t wish, const Tenant *tenant)
+static json_t *limits_at(uint64_t wanted, const Tenant *tenant)
 {
     Limits limits = limits_unset();
 
     for (const LimitSpec *spec = limit_specs; spec < limit_specs + LIMIT_COUNT; spec++)
-        limit_set(&limits, spec, wish);
+        limit_set(&limits, spec, wanted);
     limits_resolve(&limits, &tenant->limits, &(Error){ 0 });
     return result_limits_to_json(&limits);
 }
@@ -34,7 +34,7 @@ Reply host_describe(HttpRequest *http)
     Isolation isolation = { 0 };
     Error problem;
 
-    http_reserve_quota(http, &request);
+    http_set_caller(http, &request);
     request.language = LANGUAGE_SHELL;
 
     bool works = http_check_open(http, &problem) == 0 &&

@@ -1,5 +1,4 @@
-/* /v1/runs. */
-
+/* /v1/runs: performs a run, and lists and reads the records. */
 #include "api/routes.h"
 #include "api/streamed_run.h"
 #include "audit/history.h"
@@ -19,7 +18,7 @@ static Reply answer_streamed(HttpRequest *http, RunRequest *request)
 
     if (streamed_run_admit(http, request, &job, &err) < 0)
         return http_fail(http, &err);
-    return streamed_run_answer(http, job, &stream_server_sent_events, render,
+    return streamed_run_answer(http, job, &event_stream_sse, render,
                                json_pack("{ss}", "run_id", job->id.text));
 }
 
@@ -28,7 +27,7 @@ Reply runs_answer(HttpRequest *http, RunRequest *request)
     AUTO(result_free) RunResult result = { 0 };
     Error err;
 
-    http_reserve_quota(http, request);
+    http_set_caller(http, request);
     if (request_parse(buffer_bytes(&http->body), request, &err) < 0)
         return http_fail(http, &err);
     if (request->stream)

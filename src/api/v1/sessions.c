@@ -3,14 +3,14 @@
 
 Reply session_routes_create(HttpRequest *http)
 {
-    AUTO(session_options_free) SessionOptions terms = session_options_new();
+    AUTO(session_options_free) SessionOptions options = session_options_new();
     json_t *session;
     Error err;
 
-    http_reserve_quota(http, &terms.request);
-    if (session_options_parse(buffer_bytes(&http->body), &terms, &err) < 0 ||
+    http_set_caller(http, &options.request);
+    if (session_options_parse(buffer_bytes(&http->body), &options, &err) < 0 ||
         http_check_open(http, &err) < 0 ||
-        sessions_create(http->sessions, &terms, &session, &err) < 0)
+        sessions_create(http->sessions, &options, &session, &err) < 0)
         return http_fail(http, &err);
     return http_send_json(http, MHD_HTTP_CREATED, session);
 }

@@ -1,4 +1,4 @@
-/* /v1/tasks. */
+/* /v1/tasks: has a model answer a question, and reads the record of that. */
 #include "agent/record.h"
 #include "api/routes.h"
 #include "http/event_stream.h"
@@ -8,17 +8,18 @@ static void emit_step(void *stream, const Task *task, Step step)
 
     if (step == STEP_ASKING) {
         const Call *call = &task->calls[task->call_count - 1];
-        stream_emit(stream, "asking",
-                    json_pack("{ss so}", "purpose", call->purpose, "messages",
-                              model_messages_to_json(&call->messages)));
+        event_stream_emit(stream, "asking",
+                          json_pack("{ss so}", "purpose", call->purpose, "messages",
+                                    model_messages_to_json(&call->messages)));
     } else if (step == STEP_EXPECTED) {
-        stream_emit(stream, "expectations",
-                    json_pack("{so so}", "expect", task_expect_to_json(task), "unverified_because",
-                              json_from_text_or_null(task->unverified)));
+        event_stream_emit(stream, "expectations",
+                          json_pack("{so so}", "expect", task_expect_to_json(task),
+                                    "unverified_because",
+                                    json_from_text_or_null(task->unverified)));
     } else {
-        json_t *news = task_round_to_json(task, task->round_count - 1);
-        json_object_set_new(news, "round", json_integer((json_int_t)task->round_count));
-        stream_emit(stream, step == STEP_CODE ? "code" : "round", news);
+        json_t *data = task_round_to_json(task, task->round_count - 1);
+        json_object_set_new(data, "round", json_integer((json_int_t)task->round_count));
+        event_stream_emit(stream, step == STEP_CODE ? "code" : "round", data);
     }
 }
 
@@ -58,7 +59,7 @@ Reply tasks_create(HttpRequest *http)
     Task *task;
     Error err;
 
-    http_reserve_quota(http, &request.run);
+    http_set_caller(http, &request.run);
     if (task_request_parse(buffer_bytes(&http->body), &request, &err) < 0)
         return http_fail(http, &err);
     buffer_free(&http->body);
@@ -67,8 +68,8 @@ Reply tasks_create(HttpRequest *http)
         return http_fail(http, &err);
     body_claim_end_parsing(http->claim);
     if (task->request.run.stream)
-        return stream_answer(http, &stream_server_sent_events, &producer, task,
-                             json_pack("{ss}", "task_id", task->queue_entry.id.text));
+        return event_stream_answer(http, &event_stream_sse, &producer, task,
+                                   json_pack("{ss}", "task_id", task->queue_entry.id.text));
 
     AUTO_CLOSE int caller_fd = http_copy_socket(http);
     json_t *reply = perform(task, caller_fd, (TaskListener){ 0 });

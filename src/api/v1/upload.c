@@ -21,7 +21,7 @@ struct Upload {
     Store *store;
     bool is_form;
     Multipart form;
-    QuotaReservation claim;
+    QuotaReservation reservation;
 
     Buffer name;
     Buffer user;
@@ -35,23 +35,24 @@ struct Upload {
     Error refusal; /* the first failure within the form, if it has a kind */
 };
 
-static int make_room(Upload *upload, uint64_t bytes, Error *err)
+static int reserve_quota(Upload *upload, uint64_t bytes, Error *err)
 {
-    QuotaReservation *claim = &upload->claim;
+    QuotaReservation *reservation = &upload->reservation;
 
     if (bytes > MAX_UPLOAD_BYTES)
         return error_set(err, ERROR_QUOTA, "the file is over the limit of 1 GiB");
-    if (bytes <= claim->bytes || store_reserve(upload->store, claim, bytes - claim->bytes))
+    if (bytes <= reservation->bytes ||
+        store_reserve(upload->store, reservation, bytes - reservation->bytes))
         return 0;
     return error_set(err, ERROR_QUOTA,
                      "the file would go over the tenant's storage quota of %s, of which %s is left",
-                     quantity_format(claim->quota_bytes, UNIT_BYTES).text,
-                     quantity_format(store_room(upload->store, claim), UNIT_BYTES).text);
+                     quantity_format(reservation->quota_bytes, UNIT_BYTES).text,
+                     quantity_format(store_room(upload->store, reservation), UNIT_BYTES).text);
 }
 
 static int write_bytes(Upload *upload, Bytes bytes, Error *err)
 {
-    if (make_room(upload, upload->file.bytes + bytes.size, err) < 0)
+    if (reserve_quota(upload, upload->file.bytes + bytes.size, err) < 0)
         return error_return(err);
     if (bytes.size == 0)
         return 0;
@@ -121,8 +122,9 @@ int upload_begin(HttpRequest *http, uint64_t announced_bytes, Error *err)
     Store *store = runner_store(http->runner);
 
     *upload = (Upload){ http, store, is_form, .form = { on_chunk, upload, NULL }, .fd = -1 };
-    upload->claim.tenant = http->tenant;
-    upload->claim.quota_bytes = tenants_find(&http->config->tenants, http->tenant)->storage_bytes;
+    upload->reservation.tenant = http->tenant;
+    upload->reservation.quota_bytes =
+        tenants_find(&http->config->tenants, http->tenant)->storage_bytes;
     sha256_begin(&upload->hash);
     buffer_append(&upload->name, http_argument(http, "name"));
     buffer_append(&upload->user, http_argument(http, "user"));
@@ -141,7 +143,7 @@ int upload_begin(HttpRequest *http, uint64_t announced_bytes, Error *err)
                          "the form's Content-Type needs a boundary of two characters or more");
 
     uint64_t overhead = is_form ? MIN(announced_bytes, FORM_OVERHEAD_BYTES) : 0;
-    if (make_room(upload, announced_bytes - overhead, err) < 0 || store_check(store, err) < 0)
+    if (reserve_quota(upload, announced_bytes - overhead, err) < 0 || store_check(store, err) < 0)
         return error_return(err);
     return store_create_file(store, &upload->file.id, &upload->fd, err);
 }
@@ -194,9 +196,9 @@ int upload_finish(Upload *upload, const StoredFile **ret_file, Error *err)
                         &(FileOwner){ .tenant = http->tenant,
                                       .user = upload->user.data,
                                       .key_id = http->caller.id.text },
-                        &(StoredFiles){ file, 1 }, upload->claim.quota_bytes, err) < 0)
+                        &(StoredFiles){ file, 1 }, upload->reservation.quota_bytes, err) < 0)
         return error_wrap(err, "store the file");
-    store_release(upload->store, &upload->claim);
+    store_release(upload->store, &upload->reservation);
     upload->is_stored = true;
     *ret_file = file;
     return 0;
@@ -210,7 +212,7 @@ void upload_free(Upload *upload)
     multipart_end(&upload->form);
     if (upload->fd >= 0 && !upload->is_stored)
         store_discard_file(upload->store, &upload->file.id);
-    store_release(upload->store, &upload->claim);
+    store_release(upload->store, &upload->reservation);
     fd_close(&upload->fd);
     stored_file_free(&upload->file);
     buffer_free(&upload->name);

@@ -139,7 +139,7 @@ Reply e2b_list_contexts(HttpRequest *http)
 }
 
 /* Its variables go at the next step in its language. */
-static Reply forget(HttpRequest *http, bool for_good)
+static Reply reset_scope(HttpRequest *http, bool remove_context)
 {
     Bytes rest = bytes_skip(bytes_of(http->path), strlen("/contexts/"));
     LOCK_GUARD(&http->e2b_registry->mutex);
@@ -152,7 +152,7 @@ static Reply forget(HttpRequest *http, bool for_good)
         return http_fail(http, &err);
 
     context->scope = id_new();
-    if (for_good) {
+    if (remove_context) {
         free(context->folder);
         *context = e2b->contexts[--e2b->context_count];
     }
@@ -161,10 +161,10 @@ static Reply forget(HttpRequest *http, bool for_good)
 
 Reply e2b_restart_context(HttpRequest *http)
 {
-    return forget(http, false);
+    return reset_scope(http, false);
 }
 
 Reply e2b_remove_context(HttpRequest *http)
 {
-    return forget(http, true);
+    return reset_scope(http, true);
 }

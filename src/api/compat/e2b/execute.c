@@ -123,7 +123,7 @@ static int admit(HttpRequest *http, StreamedRun **ret_job, Error *err)
     AUTO(request_free) RunRequest step = request_new_step(&http->session_id);
     json_auto_t *body = NULL;
 
-    http_reserve_quota(http, &step);
+    http_set_caller(http, &step);
     if (e2b_parse_body(http, &body, err) < 0)
         return error_return(err);
 

@@ -18,7 +18,7 @@ enum { MAX_ENTRIES = 100000, MAX_PARTS = 1000 };
 static const struct {
     int exit_code;
     unsigned status;
-    const char *words;
+    const char *problem;
 } refusals[] = {
     { 44, MHD_HTTP_NOT_FOUND, "does not exist" },
     { 45, MHD_HTTP_CONFLICT, "already exists" },
@@ -40,23 +40,23 @@ static void file_call_free(FileCall *call)
     result_free(&call->result);
 }
 
-static unsigned judge(const FileCall *call, Error *err)
+static unsigned status_of_call(const FileCall *call, Error *err)
 {
     const RunResult *result = &call->result;
-    Bytes complaint = bytes_trim(buffer_bytes(&result->report.streams[STREAM_STDERR]));
+    Bytes errors = bytes_trim(buffer_bytes(&result->report.streams[STREAM_STDERR]));
 
     if (result->outcome == OUTCOME_OK)
         return MHD_HTTP_OK;
     for (size_t i = 0; result->ran && i < ARRAY_SIZE(refusals); i++) {
         if (result_exit_code(result) == refusals[i].exit_code) {
             error_format(err, ERROR_INVALID, 0, "the path %.900s %s", call->path,
-                         refusals[i].words);
+                         refusals[i].problem);
             return refusals[i].status;
         }
     }
     error_format(err, ERROR_FAILED, 0, "%s %.300s: %s", call->verb, call->path,
-                 result->outcome == OUTCOME_CODE_ERROR && complaint.size ? complaint.data
-                                                                         : result->message);
+                 result->outcome == OUTCOME_CODE_ERROR && errors.size ? errors.data
+                                                                      : result->message);
     if (result->outcome == OUTCOME_DISK_LIMIT)
         return MHD_HTTP_INSUFFICIENT_STORAGE;
     return result->outcome == OUTCOME_CODE_ERROR || result->outcome == OUTCOME_DENIED
@@ -81,7 +81,7 @@ static unsigned perform(HttpRequest *http, FileCall *call, Error *err)
     buffer_append(&step.stdin_bytes, call->content);
 
     return http_run(http, &step, &call->result, err) < 0 ? http->errors.status_of(err)
-                                                         : judge(call, err);
+                                                         : status_of_call(call, err);
 }
 
 static Bytes printed_by(const FileCall *call)
@@ -192,7 +192,7 @@ Reply e2b_write_files(HttpRequest *http)
     return http_send_json(http, MHD_HTTP_OK, json_incref(written));
 }
 
-/* These are a sandbox's words, so none is taken to be in any range. */
+/* A sandbox printed these fields, so none is taken to be in any range. */
 static json_t *take_entry(Bytes *rest, const char *top)
 {
     enum {

@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "base/lock.h"
 
-enum { USUAL_PAGE = 100 };
+enum { DEFAULT_PAGE_SIZE = 100 };
 
 typedef struct Filter {
     Bytes metadata;
@@ -90,7 +90,7 @@ Reply e2b_list(HttpRequest *http)
                       http_argument(http, "template"), http_argument(http, "nextToken"),
                       bytes_equal(http_argument(http, "order"), "asc") };
     Bytes wanted = http_argument(http, "limit");
-    uint64_t limit = USUAL_PAGE;
+    uint64_t limit = DEFAULT_PAGE_SIZE;
     Error err;
 
     if (http_check_arguments(http, names, &err) < 0)

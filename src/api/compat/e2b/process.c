@@ -126,21 +126,21 @@ static Reply refuse_in_stream(HttpRequest *http, const Error *err)
     return http_send_bytes(http, MHD_HTTP_OK, buffer_bytes(&wire), MEDIA_TYPE);
 }
 
-static void remember(const HttpRequest *http, Process process)
+static void save_process(const HttpRequest *http, Process process)
 {
     LOCK_GUARD(&http->e2b_registry->mutex);
     E2bSandbox *e2b = e2b_registry_find(http, http->sandbox_id.text);
 
     if (e2b)
-        e2b->processes[process.step % REMEMBERED_PROCESSES] = process;
+        e2b->processes[process.step % MAX_PROCESSES] = process;
 }
 
-static Process recall(const HttpRequest *http, uint64_t step)
+static Process find_process(const HttpRequest *http, uint64_t step)
 {
     LOCK_GUARD(&http->e2b_registry->mutex);
     const E2bSandbox *e2b = e2b_registry_find(http, http->sandbox_id.text);
 
-    return e2b ? e2b->processes[step % REMEMBERED_PROCESSES] : (Process){ 0 };
+    return e2b ? e2b->processes[step % MAX_PROCESSES] : (Process){ 0 };
 }
 
 Reply e2b_start_process(HttpRequest *http)
@@ -151,7 +151,7 @@ Reply e2b_start_process(HttpRequest *http)
 
     if (admit(http, &job, &err) < 0)
         return refuse_in_stream(http, &err);
-    remember(http, (Process){ job->step, job->id });
+    save_process(http, (Process){ job->step, job->id });
     return streamed_run_answer(http, job, &framing, render,
                                json_pack("{s{sI}}", "start", "pid", (json_int_t)job->step));
 }
@@ -167,7 +167,7 @@ Reply e2b_signal_process(HttpRequest *http)
 
     uint64_t step =
         (uint64_t)json_integer_value(json_object_get(json_object_get(body, "process"), "pid"));
-    Process process = recall(http, step);
+    Process process = find_process(http, step);
     if (!step || process.step != step ||
         !runner_cancel(http->runner, http->tenant, &process.run_id))
         return http_refuse(http, MHD_HTTP_NOT_FOUND, "no command with that pid is running");

@@ -11,11 +11,11 @@
 
 E2bRegistry *e2b_registry_new(void)
 {
-    E2bRegistry *e2b_registry = alloc_zeroed(sizeof(*e2b_registry));
+    E2bRegistry *registry = alloc_zeroed(sizeof(*registry));
 
-    pthread_mutex_init(&e2b_registry->mutex, NULL);
-    TAILQ_INIT(&e2b_registry->list);
-    return e2b_registry;
+    pthread_mutex_init(&registry->mutex, NULL);
+    TAILQ_INIT(&registry->list);
+    return registry;
 }
 
 static void e2b_sandbox_free(E2bSandbox *e2b)
@@ -28,14 +28,14 @@ static void e2b_sandbox_free(E2bSandbox *e2b)
     free(e2b);
 }
 
-void e2b_registry_free(E2bRegistry *e2b_registry)
+void e2b_registry_free(E2bRegistry *registry)
 {
-    for (E2bSandbox *next, *e2b = TAILQ_FIRST(&e2b_registry->list); e2b; e2b = next) {
+    for (E2bSandbox *next, *e2b = TAILQ_FIRST(&registry->list); e2b; e2b = next) {
         next = TAILQ_NEXT(e2b, link);
         e2b_sandbox_free(e2b);
     }
-    pthread_mutex_destroy(&e2b_registry->mutex);
-    free(e2b_registry);
+    pthread_mutex_destroy(&registry->mutex);
+    free(registry);
 }
 
 static bool is_alive(const HttpRequest *http, const E2bSandbox *e2b)
@@ -46,13 +46,13 @@ static bool is_alive(const HttpRequest *http, const E2bSandbox *e2b)
 E2bSandbox *e2b_registry_add(const HttpRequest *http, const Id *session_id, const char *template,
                              json_t *metadata)
 {
-    E2bRegistry *e2b_registry = http->e2b_registry;
+    E2bRegistry *registry = http->e2b_registry;
     E2bSandbox *e2b;
 
-    for (E2bSandbox *next = TAILQ_FIRST(&e2b_registry->list); (e2b = next);) {
+    for (E2bSandbox *next = TAILQ_FIRST(&registry->list); (e2b = next);) {
         next = TAILQ_NEXT(e2b, link);
         if (!is_alive(http, e2b)) {
-            TAILQ_REMOVE(&e2b_registry->list, e2b, link);
+            TAILQ_REMOVE(&registry->list, e2b, link);
             e2b_sandbox_free(e2b);
         }
     }
@@ -61,7 +61,7 @@ E2bSandbox *e2b_registry_add(const HttpRequest *http, const Id *session_id, cons
     *e2b = (E2bSandbox){
         id_new(), id_new(), *session_id, http->caller, alloc_string(template), .metadata = metadata
     };
-    TAILQ_INSERT_HEAD(&e2b_registry->list, e2b, link);
+    TAILQ_INSERT_HEAD(&registry->list, e2b, link);
     return e2b;
 }
 
@@ -81,7 +81,7 @@ E2bSandbox *e2b_registry_find(const HttpRequest *http, const char *id)
 }
 
 /* A token is worth no more than the key that it was got with, or the want of one. */
-static bool is_in_force(Store *store, const Key *key)
+static bool is_key_valid(Store *store, const Key *key)
 {
     AUTO(keys_free) Keys keys = { 0 };
 
@@ -95,7 +95,7 @@ static bool is_in_force(Store *store, const Key *key)
 
 void e2b_registry_renew(const HttpRequest *http, E2bSandbox *e2b)
 {
-    if (is_in_force(runner_store(http->runner), &e2b->owner))
+    if (is_key_valid(runner_store(http->runner), &e2b->owner))
         return;
     e2b->owner = http->caller;
     e2b->token = id_new();
@@ -116,7 +116,7 @@ static bool take_sandbox(HttpRequest *http, const char *tenant, Id *ret_token)
     return true;
 }
 
-int e2b_registry_authorize(HttpRequest *http, const OriginPolicy *origin_policy, Auth access,
+int e2b_registry_authorize(HttpRequest *http, const OriginPolicy *policy, Access access,
                            const Credentials *credentials, Error *err)
 {
     const char *offered = http_header(http, "X-Access-Token");
@@ -124,16 +124,16 @@ int e2b_registry_authorize(HttpRequest *http, const OriginPolicy *origin_policy,
     Key key;
     Id token;
 
-    if (access_check(store, origin_policy, access, credentials, &key, err) < 0)
+    if (auth_check(store, policy, access, credentials, &key, err) < 0)
         return error_return(err);
     if (!take_sandbox(http, key.tenant, &token))
         return error_set(err, ERROR_BAD_REFERENCE, "there is no such sandbox");
     if ((offered ? is_secret(&token, offered) : access == ACCESS_SANDBOX_ID) &&
-        is_in_force(store, &http->caller))
+        is_key_valid(store, &http->caller))
         return 0;
 
-    if (access_check(store, origin_policy, ACCESS_KEY, credentials, &key, err) == 0 &&
-        *key.id.text && strcmp(key.tenant, http->caller.tenant) == 0) {
+    if (auth_check(store, policy, ACCESS_KEY, credentials, &key, err) == 0 && *key.id.text &&
+        strcmp(key.tenant, http->caller.tenant) == 0) {
         http->caller = key;
         return 0;
     }
@@ -147,7 +147,7 @@ RunRequest e2b_registry_new_shell_step(const HttpRequest *http, const char *fold
 {
     RunRequest step = request_new_step(&http->session_id);
 
-    http_reserve_quota(http, &step);
+    http_set_caller(http, &step);
     step.language = LANGUAGE_BASH;
     step.scope.name = alloc_string("shell");
     step.scope.folder = e2b_registry_resolve_path(folder);

@@ -1,10 +1,9 @@
 /*
- * What E2B's clients know of a sandbox beyond its session: an E2B sandbox. It has an id of its own,
- * which unlike the session's is in no record or log.
+ * The sandboxes that E2B's clients have made. Each is a session and what those clients know beyond
+ * that. It has an id of its own, which unlike the session's is in no record or log.
  *
  * A call into it needs its token, or a key of its tenant. But the Python client sends neither when
- * it manages contexts, which runs nothing and reads nothing of the sandbox's. There the id is the
- * secret.
+ * it manages contexts, which runs nothing and reads no file. There the id is the secret.
  */
 #pragma once
 
@@ -13,7 +12,7 @@
 #include "http/auth.h"
 #include "http/request.h"
 
-enum { REMEMBERED_PROCESSES = 64 };
+enum { MAX_PROCESSES = 64 };
 
 typedef struct Context {
     Id id;
@@ -38,7 +37,7 @@ typedef struct E2bSandbox {
     Context *contexts;
     size_t context_count;
     bool has_had_javascript; /* as a default context */
-    Process processes[REMEMBERED_PROCESSES];
+    Process processes[MAX_PROCESSES];
     TAILQ_ENTRY(E2bSandbox) link;
 } E2bSandbox;
 
@@ -48,13 +47,10 @@ struct E2bRegistry {
 };
 
 E2bRegistry *e2b_registry_new(void);
-void e2b_registry_free(E2bRegistry *e2b_registry);
+void e2b_registry_free(E2bRegistry *registry);
 
-/*
- * As access_check(). It makes the E2B sandbox's owner the request's caller, and fills in its two
- * ids.
- */
-int e2b_registry_authorize(HttpRequest *http, const OriginPolicy *origin_policy, Auth access,
+/* As auth_check(), but the sandbox's owner becomes the caller. Fills in the request's two ids. */
+int e2b_registry_authorize(HttpRequest *http, const OriginPolicy *policy, Access access,
                            const Credentials *credentials, Error *err);
 
 /* The rest is called with the lock held. */

@@ -61,7 +61,7 @@ static Reply unsupported(HttpRequest *http)
     return http_refuse(http, MHD_HTTP_NOT_IMPLEMENTED, message);
 }
 
-static const Route managing[] = {
+static const Route control_routes[] = {
     { "POST", "/sandboxes", e2b_create, BODY_JSON, ACCESS_KEY },
     { "POST", "/v2/sandboxes", e2b_create, BODY_JSON, ACCESS_KEY },
     { "GET", "/sandboxes", e2b_list, BODY_NONE, ACCESS_LISTING },
@@ -74,7 +74,7 @@ static const Route managing[] = {
     { "*", "/REST", unsupported, BODY_NONE, ACCESS_KEY },
 };
 
-static const Route within[] = {
+static const Route sandbox_routes[] = {
     { "GET", "/health", http_send_nothing, BODY_NONE, ACCESS_TOKEN },
     { "POST", "/execute", e2b_execute, BODY_JSON, ACCESS_TOKEN },
     { "POST", "/contexts", e2b_create_context, BODY_JSON, ACCESS_SANDBOX_ID },
@@ -86,7 +86,7 @@ static const Route within[] = {
     { "*", "/REST", unsupported, BODY_NONE, ACCESS_TOKEN },
 };
 
-static const Route calls[] = {
+static const Route connect_routes[] = {
     { "POST", "/filesystem.Filesystem/Stat", e2b_call_filesystem, BODY_JSON, ACCESS_TOKEN },
     { "POST", "/filesystem.Filesystem/ListDir", e2b_call_filesystem, BODY_JSON, ACCESS_TOKEN },
     { "POST", "/filesystem.Filesystem/MakeDir", e2b_call_filesystem, BODY_JSON, ACCESS_TOKEN },
@@ -100,9 +100,9 @@ static const Route calls[] = {
 const RouteTable *e2b_choose_routes(const HttpRequest *http, const char *path)
 {
     static const RouteTable tables[] = {
-        { managing, ARRAY_SIZE(managing), { status_of, plain_error } },
-        { within, ARRAY_SIZE(within), { status_in_sandbox, plain_error } },
-        { calls, ARRAY_SIZE(calls), { status_in_sandbox, e2b_connect_error } },
+        { control_routes, ARRAY_SIZE(control_routes), { status_of, plain_error } },
+        { sandbox_routes, ARRAY_SIZE(sandbox_routes), { status_in_sandbox, plain_error } },
+        { connect_routes, ARRAY_SIZE(connect_routes), { status_in_sandbox, e2b_connect_error } },
     };
     Bytes rest = bytes_skip(bytes_of(path), 1);
     Bytes first = bytes_split(&rest, '/');

@@ -13,7 +13,7 @@
 #define ENVD_VERSION "0.5.7"
 
 enum {
-    USUAL_TIMEOUT_MS = 300000,
+    DEFAULT_TIMEOUT_MS = 300000,
     MAX_METADATA_BYTES = 65536,
     MAX_METADATA_KEYS = 256,
 };
@@ -66,13 +66,13 @@ static int check_metadata(json_t *metadata, Error *err)
 }
 
 static int read_options(const HttpRequest *http, json_t *body, const char *template,
-                        SessionOptions *terms, Error *err)
+                        SessionOptions *options, Error *err)
 {
-    RunRequest *request = &terms->request;
+    RunRequest *request = &options->request;
     json_t *variables = json_object_get(body, "envVars");
 
-    http_reserve_quota(http, request);
-    terms->lifetime_ms = MIN(USUAL_TIMEOUT_MS, http->config->session_lifetime_ms);
+    http_set_caller(http, request);
+    options->lifetime_ms = MIN(DEFAULT_TIMEOUT_MS, http->config->session_lifetime_ms);
     request->limits.sandbox.wall_ms = request->limits.sandbox.cpu_ms = LIMIT_HIGHEST;
     if (!bytes_equal_any(bytes_of(template), plain_templates))
         request->environment = alloc_string(template);
@@ -81,10 +81,10 @@ static int read_options(const HttpRequest *http, json_t *body, const char *templ
 
     if (check_features(body, err) < 0 ||
         check_metadata(json_object_get(body, "metadata"), err) < 0 ||
-        read_count(body, "timeout", 1000, &terms->lifetime_ms, err) < 0 ||
+        read_count(body, "timeout", 1000, &options->lifetime_ms, err) < 0 ||
         read_count(body, "memoryMB", MIB(1), &request->limits.sandbox.memory_bytes, err) < 0)
         return error_return(err);
-    if (terms->lifetime_ms == 0 || terms->lifetime_ms > http->config->session_lifetime_ms)
+    if (options->lifetime_ms == 0 || options->lifetime_ms > http->config->session_lifetime_ms)
         return error_set(err, ERROR_INVALID,
                          "timeout must be from 1 second to %s (the setting session-lifetime)",
                          quantity_format(http->config->session_lifetime_ms, UNIT_MS).text);
@@ -122,7 +122,7 @@ static Reply send_description(HttpRequest *http, unsigned status, json_t *descri
 
 Reply e2b_create(HttpRequest *http)
 {
-    AUTO(session_options_free) SessionOptions terms = session_options_new();
+    AUTO(session_options_free) SessionOptions options = session_options_new();
     json_auto_t *session = NULL;
     json_auto_t *body = NULL;
     Error err;
@@ -133,8 +133,8 @@ Reply e2b_create(HttpRequest *http)
 
     const char *named = json_text_at(body, "templateID");
     const char *template = named ? named : plain_templates[0];
-    if (read_options(http, body, template, &terms, &err) < 0 || http_check_open(http, &err) < 0 ||
-        sessions_create(http->sessions, &terms, &session, &err) < 0)
+    if (read_options(http, body, template, &options, &err) < 0 || http_check_open(http, &err) < 0 ||
+        sessions_create(http->sessions, &options, &session, &err) < 0)
         return http_fail(http, &err);
 
     json_t *metadata = json_object_get(body, "metadata");

@@ -28,6 +28,6 @@ void mcp_calls_add(McpCalls *calls, McpCall *call);
 void mcp_calls_remove(McpCalls *calls, McpCall *call);
 
 /* Acts on a notification if it cancels a request of that client's, and ignores any other. */
-void mcp_calls_hear(McpCalls *calls, const char *client, const McpMessage *notification);
+void mcp_calls_notify(McpCalls *calls, const char *client, const McpMessage *notification);
 
 void mcp_calls_cancel_all(McpCalls *calls);

@@ -1,5 +1,4 @@
-/* What a model reads of the tools: their fixed description, and what this caller's runs will have.
- */
+/* What a model reads of the tools: a fixed description, and what this caller's runs will have. */
 #pragma once
 
 #include "base/json.h"

@@ -1,4 +1,4 @@
-#include "mcp/catalog.h"
+#include "mcp/tool_descriptions.h"
 
 #include <string.h>
 
@@ -33,7 +33,7 @@ static void add_roots(Buffer *text, const StrList *roots)
         buffer_printf(text, "\nAn input's `path` may name any file within: %s.", folders);
 }
 
-static int add_surroundings(Buffer *text, const McpCaller *caller, Error *err)
+static int describe_sandbox(Buffer *text, const McpCaller *caller, Error *err)
 {
     AUTO(request_free) RunRequest request = mcp_new_request(caller);
     AUTO(inventory_free) Inventory inventory = { 0 };
@@ -73,7 +73,7 @@ static json_t *list_languages(void)
     return names;
 }
 
-static void complete(json_t *tool, const McpCaller *caller, Bytes surroundings)
+static void complete(json_t *tool, const McpCaller *caller, Bytes sandbox)
 {
     json_t *arguments = properties_of(json_object_get(tool, "inputSchema"));
     json_t *input = properties_of(json_object_get(json_object_get(arguments, "inputs"), "items"));
@@ -82,7 +82,7 @@ static void complete(json_t *tool, const McpCaller *caller, Bytes surroundings)
     buffer_printf(&text, "%s", json_text_at(tool, "description"));
     add_roots(&text, caller->roots);
     if (input)
-        buffer_append(&text, surroundings);
+        buffer_append(&text, sandbox);
     json_object_set_new(tool, "description", json_from_bytes(buffer_bytes(&text)));
     if (json_object_get(arguments, "language"))
         json_object_set_new(json_object_get(arguments, "language"), "enum", list_languages());
@@ -96,16 +96,16 @@ json_t *mcp_describe_tools(const McpCaller *caller, Error *err)
 {
     AUTO_FREE char *path =
         alloc_printf("%s/runtime/prompts/tools.json", caller->config->install_folder);
-    AUTO(buffer_free) Buffer surroundings = { 0 };
+    AUTO(buffer_free) Buffer sandbox = { 0 };
     json_auto_t *tools = json_load_file(path, 0, NULL);
 
     if (!tools) {
         error_format(err, ERROR_FAILED, 0, "%s is missing or damaged", path);
         return NULL;
     }
-    if (add_surroundings(&surroundings, caller, err) < 0)
+    if (describe_sandbox(&sandbox, caller, err) < 0)
         return NULL;
     for (size_t i = 0; i < json_array_size(tools); i++)
-        complete(json_array_get(tools, i), caller, buffer_bytes(&surroundings));
+        complete(json_array_get(tools, i), caller, buffer_bytes(&sandbox));
     return json_incref(tools);
 }

@@ -1,4 +1,4 @@
-#include "mcp/calls.h"
+#include "mcp/active_calls.h"
 
 #include <string.h>
 #include <sys/socket.h>
@@ -25,7 +25,7 @@ static void cancel(McpCall *call)
     shutdown(call->socket_fd, SHUT_RD);
 }
 
-void mcp_calls_hear(McpCalls *calls, const char *client, const McpMessage *notification)
+void mcp_calls_notify(McpCalls *calls, const char *client, const McpMessage *notification)
 {
     const json_t *id = json_object_get(notification->params, "requestId");
     LOCK_GUARD(&calls->mutex);
