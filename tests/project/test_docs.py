@@ -179,7 +179,7 @@ def test_the_manual_lists_the_bundled_packages() -> None:
         (SCHEMAS["Outcome"], "src/model/result.c", r'\[OUTCOME_\w+\] = \{ "(\w+)"'),
         (
             SCHEMAS["RejectedArtifact"]["properties"]["code"],
-            "src/artifact/scan.c",
+            "src/model/result.c",
             r'\[REJECT_\w+\] = "(\w+)"',
         ),
     ],
