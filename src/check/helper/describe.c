@@ -15,11 +15,6 @@ typedef struct Sampling {
     uint64_t rows;
 } Sampling;
 
-static char *copy_of(const char *text)
-{
-    return text ? alloc_string(text) : NULL;
-}
-
 static char *text_of(Bytes bytes)
 {
     Buffer text = { 0 };
@@ -38,12 +33,6 @@ static const char *find_problem(const Decisions *decisions)
     return NULL;
 }
 
-/* Such a column is shown as it is written, and not as a guess. */
-static bool is_ambiguous(const Column *column)
-{
-    return decisions_choices(&column->decisions) & (CHOICE_DECIMAL_MARK | CHOICE_DATE_ORDER);
-}
-
 static ColumnSummary describe_column(const Column *column)
 {
     const NumberEvidence *numbers = &column->numbers;
@@ -55,10 +44,12 @@ static ColumnSummary describe_column(const Column *column)
         .name = alloc_string(column->name),
         .missing = column->blanks.count,
         .is_id = column->is_id,
-        .problem = copy_of(column->problem ? column->problem : find_problem(&column->decisions)),
+        .problem =
+            alloc_optional(column->problem ? column->problem : find_problem(&column->decisions)),
     };
 
-    if (is_ambiguous(column))
+    /* Such a column is shown as it is written, and not as a guess. */
+    if (column_ambiguity(column))
         return summary;
     summary.type = column->type;
     summary.strays = column_strays(column).count + marks;
@@ -117,8 +108,8 @@ static int take_sample(void *context, const Row *row, Error *err)
     for (const Column *column = table->columns; column < table->columns + table->width; column++) {
         DateText room;
         Cell cell = row_cell(row, column->position);
-        Datum datum = is_ambiguous(column) ? (Datum){ DATUM_TEXT, .text = cell.text }
-                                           : column_read(column, cell, &room);
+        Datum datum = column_ambiguity(column) ? (Datum){ DATUM_TEXT, .text = cell.text }
+                                               : column_read(column, cell, &room);
 
         strlist_adopt(cells, datum.kind == DATUM_NUMBER
                                  ? alloc_string(decimal_format(datum.number).text)
@@ -139,8 +130,8 @@ static void describe_page(const TableFile *table_file, const SheetTable *page, u
     *summary = (TableSummary){
         .sheet = alloc_string(page->sheet),
         .part = page->part,
-        .problem = copy_of(page->problem),
-        .doubt = copy_of(find_problem(&table->decisions)),
+        .problem = alloc_optional(page->problem),
+        .doubt = alloc_optional(find_problem(&table->decisions)),
         .header_line = table->header.line,
         .header_rows = table->header.rows,
         .rows = table->rows,
@@ -164,9 +155,9 @@ FileSummary describe_table_file(const TableFile *table_file, uint64_t sample_row
     const Source *source = table_file->source;
     FileSummary file = {
         .name = alloc_string(table_file->name),
-        .problem = copy_of(table_file->pages.problem),
+        .problem = alloc_optional(table_file->pages.problem),
         .format = alloc_string(source ? source->format : ""),
-        .encoding = source ? copy_of(source->encoding) : NULL,
+        .encoding = source ? alloc_optional(source->encoding) : NULL,
         .delimiter = source && source->delimiter ? alloc_substring(&source->delimiter, 1) : NULL,
     };
 

@@ -60,26 +60,17 @@ static bool has_blanks(const TableFile *table_file, const Table *table, Finding 
     for (size_t i = 0; i < table_file->entry->not_empty.count; i++) {
         const Column *column = table_find_column(table, table_file->entry->not_empty.items[i]);
         Witness gaps = column->type == COLUMN_TEXT ? column->blanks : column_gaps(column);
-        const Witness *blanks = &gaps;
 
-        if (blanks->count == 0)
+        if (gaps.count == 0)
             continue;
         buffer_printf(&finding->hint, "%s has no value in the column %s", table_file->path,
                       table_file->entry->not_empty.items[i]);
-        buffer_printf(&finding->detail, "%s on line %" PRIu64, finding->hint.data, blanks->line);
-        if (blanks->count > 1)
-            buffer_printf(&finding->detail, " and %" PRIu64 " more", blanks->count - 1);
+        buffer_printf(&finding->detail, "%s on line %" PRIu64, finding->hint.data, gaps.line);
+        if (gaps.count > 1)
+            buffer_printf(&finding->detail, " and %" PRIu64 " more", gaps.count - 1);
         return true;
     }
     return false;
-}
-
-static const char *find_ambiguity(const Column *column)
-{
-    for (size_t i = 0; i < column->decisions.count; i++)
-        if (column->decisions.items[i].choice & (CHOICE_DECIMAL_MARK | CHOICE_DATE_ORDER))
-            return column->decisions.items[i].text;
-    return NULL;
 }
 
 static bool has_unreadable(const TableFile *table_file, const Table *table, const StrList *names,
@@ -88,7 +79,7 @@ static bool has_unreadable(const TableFile *table_file, const Table *table, cons
     for (size_t i = 0; i < names->count; i++) {
         const Column *column = table_find_column(table, names->items[i]);
         const char *problem =
-            column->problem || is_queried ? column->problem : find_ambiguity(column);
+            column->problem || is_queried ? column->problem : column_ambiguity(column);
 
         if (!problem)
             continue;

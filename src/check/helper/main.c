@@ -18,23 +18,15 @@
 #include "check/helper/sql/verdict.h"
 #include "sandbox/layout.h"
 
-static bool check_contents(const TableFiles *table_files, Side side, const Expect *expect)
+static void check(TableFiles *table_files, const Expect *expect, Purpose purpose)
 {
     Checks checks = { 0 };
+    Side side = purpose == PURPOSE_CHECK_OUTPUTS ? SIDE_OUTPUT : SIDE_INPUT;
 
     for (size_t i = 0; i < table_files->count; i++)
         if (table_files->items[i].side == side)
             contents_check(table_files, &table_files->items[i], expect->query_count > 0, &checks);
-    return report_checks(&checks);
-}
-
-static void check(TableFiles *table_files, const Expect *expect, Purpose purpose)
-{
-    Checks checks = { 0 };
-    bool is_usable = check_contents(
-        table_files, purpose == PURPOSE_CHECK_OUTPUTS ? SIDE_OUTPUT : SIDE_INPUT, expect);
-
-    if (is_usable && expect->query_count) {
+    if (report_checks(&checks) && expect->query_count) {
         verdict_give(table_files, expect, purpose);
         return;
     }
@@ -52,7 +44,7 @@ static void do_job(const TableJob *job, const Expect *expect, const SourceTools 
     for (size_t i = 0; job->purpose == PURPOSE_DESCRIBE && i < table_files.count; i++) {
         AUTO(summary_free)
         FileSummary summary = describe_table_file(&table_files.items[i], job->sample_rows);
-        report_file(&summary);
+        report_line("file", summary_to_json(&summary));
     }
     if (job->purpose != PURPOSE_DESCRIBE)
         check(&table_files, expect, job->purpose);
@@ -77,6 +69,6 @@ int main(int argc, char **argv)
     }
 
     do_job(&job, &expect, &(SourceTools){ &spool, argc > 2 ? argv[2] : NULL, argv[argc - 1] });
-    report_done();
+    report_line("done", json_true());
     return EXIT_SUCCESS;
 }

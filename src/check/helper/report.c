@@ -1,14 +1,14 @@
 #include "check/helper/report.h"
 
-static void report(const char *kind, json_t *value)
+void report_line(const char *kind, json_t *value)
 {
     json_print_line(json_pack("{so}", kind, value));
 }
 
 void report_doing(const char *name, FailureSource blame, const char *what)
 {
-    report("doing",
-           check_to_wire(&(Check){ (char *)name, LAYER_DATA, blame, .detail = (char *)what }));
+    report_line("doing",
+                check_to_wire(&(Check){ (char *)name, LAYER_DATA, blame, .detail = (char *)what }));
 }
 
 bool report_checks(Checks *checks)
@@ -16,22 +16,7 @@ bool report_checks(Checks *checks)
     bool passed = checks_worst(checks) == NULL;
 
     for (size_t i = 0; i < checks->count; i++)
-        report("check", check_to_wire(&checks->items[i]));
+        report_line("check", check_to_wire(&checks->items[i]));
     checks_free(checks);
     return passed;
-}
-
-void report_file(const FileSummary *file)
-{
-    report("file", summary_to_json(file));
-}
-
-void report_caveats(const Caveats *caveats)
-{
-    report("caveats", caveats_to_wire(caveats));
-}
-
-void report_done(void)
-{
-    report("done", json_true());
 }

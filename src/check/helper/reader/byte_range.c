@@ -55,6 +55,13 @@ FILE *extent_open(Extent extent)
     return stream;
 }
 
+Bytes extent_head(Extent extent, char *room, size_t size)
+{
+    AUTO(stream_close) FILE *stream = extent_open(extent);
+
+    return (Bytes){ room, fread(room, 1, size, stream) };
+}
+
 off_t extent_unpacked_limit(Extent packed)
 {
     return (off_t)SPARE_BYTES + MOST_GROWTH * packed.size;

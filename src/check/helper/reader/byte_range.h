@@ -29,6 +29,9 @@ static inline void stream_close(FILE **stream)
     fclose(*stream);
 }
 
+/* Its first bytes, in `room`. */
+Bytes extent_head(Extent extent, char *room, size_t size);
+
 /* The most that a packed file may unpack to. */
 off_t extent_unpacked_limit(Extent packed);
 

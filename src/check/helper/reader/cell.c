@@ -55,17 +55,19 @@ bool text_is_plain_missing_mark(Bytes text)
                                        "null", "<NA>"));
 }
 
-bool text_is_missing_mark(Bytes text)
+bool text_is_one_of(Bytes text, const char *const *words)
 {
-    static const char *const marks[] = { "n/a",  "na",   "n.a.", "#n/a", "<na>", "nan", "nat",
-                                         "null", "none", "-",    "--",   "—",    "–" };
-
-    if (text.size == 0 || text.size > 4 || !strchr("nN#<-\xE2", text.data[0]))
-        return false;
-    for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
-        if (text.size == strlen(marks[i]) && bytes_starts_with_any_case(text, marks[i]))
+    for (; *words; words++)
+        if (text.size == strlen(*words) && bytes_starts_with_any_case(text, *words))
             return true;
     return false;
+}
+
+bool text_is_missing_mark(Bytes text)
+{
+    return text.size > 0 && text.size <= 4 && strchr("nN#<-\xE2", text.data[0]) &&
+           text_is_one_of(text, WORDS("n/a", "na", "n.a.", "#n/a", "<na>", "nan", "nat", "null",
+                                      "none", "-", "--", "—", "–"));
 }
 
 bool row_has_values(const Row *row)

@@ -20,6 +20,9 @@ bool cell_is_year(Cell cell);
 /* Filled, and neither a value nor a mark for a missing one. */
 bool cell_is_word(Cell cell);
 
+/* In any case. */
+bool text_is_one_of(Bytes text, const char *const *words);
+
 /* Marks for a missing value. N/A and NaN are plain ones, but NA is Namibia too. */
 bool text_is_missing_mark(Bytes text);
 bool text_is_plain_missing_mark(Bytes text);

@@ -381,6 +381,14 @@ Witness column_gaps(const Column *column)
     return column->flipped & CHOICE_WORDS ? join(gaps, column_strays(column)) : gaps;
 }
 
+const char *column_ambiguity(const Column *column)
+{
+    for (size_t i = 0; i < column->decisions.count; i++)
+        if (column->decisions.items[i].choice & (CHOICE_DECIMAL_MARK | CHOICE_DATE_ORDER))
+            return column->decisions.items[i].text;
+    return NULL;
+}
+
 bool column_is_numeric(const Column *column)
 {
     return column->type == COLUMN_INTEGER || column->type == COLUMN_DECIMAL;
@@ -390,7 +398,7 @@ bool column_is_boolean(const Column *column)
 {
     for (size_t i = 0; i < MIN(column->value_count, FEW_VALUES); i++) {
         Bytes text = buffer_bytes(&column->values[i].text);
-        if (strcasecmp(text.data, "true") != 0 && strcasecmp(text.data, "false") != 0 &&
+        if (!text_is_one_of(bytes_of(text.data), WORDS("true", "false")) &&
             !text_is_missing_mark(text))
             return false;
     }

@@ -18,9 +18,6 @@ typedef struct Witness {
     char text[48];
 } Witness;
 
-#define WITNESS_AT "\"%s\" on line %" PRIu64
-#define WITNESS_OF(witness) (witness).text, (witness).line
-
 typedef struct Tally {
     Buffer text;
     uint64_t count;
@@ -143,6 +140,9 @@ Witness column_strays(const Column *column);
 
 /* The cells that column_read() finds missing. */
 Witness column_gaps(const Column *column);
+
+/* Why its decimal mark or its order of dates is in doubt, or NULL. */
+const char *column_ambiguity(const Column *column);
 
 bool column_is_numeric(const Column *column);
 bool column_is_boolean(const Column *column);

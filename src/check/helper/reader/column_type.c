@@ -5,8 +5,8 @@
 #include "base/alloc.h"
 #include "check/helper/reader/column.h"
 
-#define AT WITNESS_AT
-#define OF WITNESS_OF
+#define AT "\"%s\" on line %" PRIu64
+#define OF(witness) (witness).text, (witness).line
 
 /* The text starts with the cell and its line. */
 #define DECIDE(column, weight, choice, witness, ...)                                               \

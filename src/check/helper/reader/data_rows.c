@@ -196,11 +196,11 @@ static RowVerdict judge(const Sorting *sorting, const Row *row, bool is_at_foot)
         return (RowVerdict){ ROLE_NOTE, .reason = "repeats the header, and is no data" };
 
     RowVerdict verdict = totals_judge(&context);
-    if (table->rows == 0 && context.is_sum_of_others && !row_has_values(row))
-        verdict =
-            !table->region.source->names_first
-                ? (RowVerdict){ ROLE_DATA, "may belong to the header", .doubt = CHOICE_FIRST_ROW }
-                : (RowVerdict){ .role = ROLE_DATA };
+    if (table->rows == 0 && context.is_sum_of_others && !row_has_values(row)) {
+        if (table->region.source->names_first)
+            return (RowVerdict){ .role = ROLE_DATA };
+        verdict = (RowVerdict){ ROLE_DATA, "may belong to the header", .doubt = CHOICE_FIRST_ROW };
+    }
 
     bool is_note = verdict.role == ROLE_NOTE || verdict.doubt == CHOICE_NOTES;
 

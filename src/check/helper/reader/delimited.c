@@ -22,8 +22,7 @@ typedef struct Delimited {
 } Delimited;
 
 typedef struct Scan {
-    struct csv_parser parser;
-    RowBuilder builder;
+    RowBuilder *builder;
     size_t column;
     uint64_t line; /* where the row began */
     uint64_t inner_breaks;
@@ -31,15 +30,7 @@ typedef struct Scan {
     bool after_return;
     bool may_be_no_gap; /* the last row was empty only by a second return */
     bool skips_first_line;
-    int status;
-    Error *err;
 } Scan;
-
-static void scan_free(Scan *scan)
-{
-    csv_free(&scan->parser);
-    row_builder_free(&scan->builder);
-}
 
 /* A break within a cell is a line feed, however the file ends its lines. */
 static size_t unify_breaks(Scan *scan, char *text, size_t size)
@@ -66,8 +57,8 @@ static void on_field(void *data, size_t size, void *context)
     /* The formula by which exports keep a spreadsheet from taking an id for a number. */
     if (size >= 3 && text[0] == '=' && text[1] == '"' && text[cell.text.size - 1] == '"')
         cell = (Cell){ { text + 2, cell.text.size - 3 }, .kind = CELL_ID };
-    if (scan->status == 0 && !(scan->skips_first_line && scan->line == 1))
-        scan->status = row_builder_put(&scan->builder, scan->column, cell, scan->err);
+    if (!(scan->skips_first_line && scan->line == 1))
+        row_builder_put(scan->builder, scan->column, cell);
     scan->ends_blank = size == 0;
     scan->column++;
 }
@@ -81,74 +72,64 @@ static void on_row(int terminator, void *context)
     scan->after_return = terminator == '\r';
     if (completes_break) {
         /* Python's csv ends its lines with CR CR LF on Windows, unless told not to. */
-        scan->builder.row.after_gap &= !scan->may_be_no_gap;
+        scan->builder->row.after_gap &= !scan->may_be_no_gap;
         return;
     }
-    scan->may_be_no_gap = follows_return && scan->column == 0 && !scan->builder.row.after_gap;
-    scan->builder.row.lacks_break = terminator < 0;
-    if (scan->status == 0)
-        scan->status = (scan->column == 1 && scan->ends_blank
-                            ? row_builder_end_record
-                            : row_builder_end)(&scan->builder, scan->line, scan->err);
+    scan->may_be_no_gap = follows_return && scan->column == 0 && !scan->builder->row.after_gap;
+    scan->builder->row.lacks_break = terminator < 0;
+    row_builder_end(scan->builder, scan->line, scan->column == 1 && scan->ends_blank);
     scan->line += 1 + scan->inner_breaks;
     scan->inner_breaks = scan->column = 0;
 }
 
-static int bad_quote(const Scan *scan, Error *err)
+static int bad_quote(const Scan *scan)
 {
-    return error_set(err, ERROR_MALFORMED,
+    return error_set(scan->builder->err, ERROR_MALFORMED,
                      "line %" PRIu64 ": a quote opens cell %zu but does not close it; mend the "
                      "line, or set delimiter",
                      scan->line + scan->inner_breaks, scan->column + 1);
 }
 
 /* Strict about a quoted cell that goes on, which would swallow rows, but not about 5" pipes. */
-static int feed(Scan *scan, Bytes chunk)
+static int feed(struct csv_parser *parser, Scan *scan, Bytes chunk)
 {
-    struct csv_parser *parser = &scan->parser;
-
-    while (scan->status == 0) {
+    while (scan->builder->status == 0) {
         chunk =
             bytes_skip(chunk, csv_parse(parser, chunk.data, chunk.size, on_field, on_row, scan));
-        if (chunk.size == 0 || scan->status != 0)
+        if (chunk.size == 0 || scan->builder->status != 0)
             break;
         if (csv_error(parser) != CSV_EPARSE)
-            return error_set(scan->err, ERROR_FAILED, "line %" PRIu64 " is too long", scan->line);
+            return error_set(scan->builder->err, ERROR_FAILED, "line %" PRIu64 " is too long",
+                             scan->line);
         if (parser->quoted)
-            return bad_quote(scan, scan->err);
+            return bad_quote(scan);
 
         unsigned char options = (unsigned char)csv_get_opts(parser);
         csv_set_opts(parser, options & ~CSV_STRICT);
         chunk = bytes_skip(chunk, csv_parse(parser, chunk.data, 1, on_field, on_row, scan));
         csv_set_opts(parser, options);
     }
-    return scan->status;
+    return scan->builder->status;
 }
 
-static int delimited_scan(Source *source, size_t sheet, RowSink sink, void *context, Error *err)
+static int delimited_scan(Source *source, size_t sheet, RowBuilder *builder)
 {
     AUTO(stream_close) FILE *stream = extent_open(source->extent);
     char room[CHUNK_BYTES];
-    AUTO(scan_free)
-    Scan scan = {
-        .builder = row_builder_new(sink, context),
-        .line = 1,
-        .skips_first_line = ((Delimited *)source)->has_sep_line,
-        .err = err,
-    };
+    AUTO(csv_free) struct csv_parser parser;
+    Scan scan = { builder, .line = 1, .skips_first_line = ((Delimited *)source)->has_sep_line };
 
     (void)sheet;
-    csv_init(&scan.parser, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL | CSV_APPEND_NULL);
-    csv_set_delim(&scan.parser, (unsigned char)source->delimiter);
-    csv_set_blk_size(&scan.parser, GROWTH_BYTES);
+    csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL | CSV_APPEND_NULL);
+    csv_set_delim(&parser, (unsigned char)source->delimiter);
+    csv_set_blk_size(&parser, GROWTH_BYTES);
     for (Bytes chunk = { room, 0 }; (chunk.size = fread(room, 1, sizeof(room), stream));) {
         chunk.size -= chunk.data[chunk.size - 1] == '\x1A'; /* how DOS ends a file */
-        int status = feed(&scan, chunk);
+        int status = feed(&parser, &scan, chunk);
         if (status != 0)
             return status;
     }
-    return csv_fini(&scan.parser, on_field, on_row, &scan) < 0 ? bad_quote(&scan, err)
-                                                               : scan.status;
+    return csv_fini(&parser, on_field, on_row, &scan) < 0 ? bad_quote(&scan) : builder->status;
 }
 
 /* How well one delimiter fits the first rows. */
@@ -252,7 +233,7 @@ static void sniff(Source *source, const char *extension)
         bool is_fit_sure = true;
 
         source->delimiter = *delimiter;
-        bool is_broken = delimited_scan(source, 0, measure, fit, &(Error){ 0 }) < 0;
+        bool is_broken = source_scan(source, 0, measure, fit, &(Error){ 0 }) < 0;
         if (!fit->split &&
             (*delimiter == usual || (!is_broken && (!absent || (absent == '\t' && usual != '\t')))))
             absent = *delimiter;
@@ -271,9 +252,8 @@ static void sniff(Source *source, const char *extension)
 
 static char read_sep_line(Extent text)
 {
-    AUTO(stream_close) FILE *stream = extent_open(text);
     char room[8];
-    Bytes head = { room, fread(room, 1, sizeof(room), stream) };
+    Bytes head = extent_head(text, room, sizeof(room));
 
     head = bytes_skip(head, bytes_starts_with(head, "\""));
     if (head.size < 6 || !bytes_starts_with_any_case(head, "sep=") ||

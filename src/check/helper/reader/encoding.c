@@ -26,14 +26,13 @@ static const struct {
 
 static const char *take_mark(Extent *extent, const char **encoding)
 {
-    char start[4] = "????";
+    char room[4];
+    Bytes start = extent_head(*extent, room, sizeof(room));
 
     *encoding = *encoding ? *encoding : "utf-8";
-    if (pread(extent->fd, start, extent->size < 4 ? (size_t)extent->size : 4, extent->start) < 0)
-        return *encoding;
     for (size_t i = 0; i < ARRAY_SIZE(byte_order_marks); i++) {
         Bytes mark = byte_order_marks[i].start;
-        if (memcmp(start, mark.data, mark.size) != 0)
+        if (!bytes_same(bytes_head(start, mark.size), mark))
             continue;
         extent->start += (off_t)mark.size;
         extent->size -= (off_t)mark.size;

@@ -16,13 +16,6 @@ static const struct {
     { "<style", "it is HTML, not a table file" },    { "<?xml", "it is XML, not a table file" },
 };
 
-static Bytes head_of(Extent extent, char *room, size_t size)
-{
-    AUTO(stream_close) FILE *stream = extent_open(extent);
-
-    return (Bytes){ room, fread(room, 1, size, stream) };
-}
-
 static int open_text(SourceFile file, Source **ret_source, Error *err)
 {
     const char *encoding = file.reading->encoding;
@@ -35,7 +28,7 @@ static int open_text(SourceFile file, Source **ret_source, Error *err)
     if (text_decode(&file.extent, &encoding, file.tools->spool, err) < 0)
         return error_return(err);
 
-    Bytes head = cell_trim(head_of(file.extent, room, sizeof(room)));
+    Bytes head = cell_trim(extent_head(file.extent, room, sizeof(room)));
     bool looks_like_json = bytes_starts_with(head, "{\"") || bytes_starts_with(head, "[{");
     if (as_lines || strcasecmp(file.extension, "json") == 0 ||
         (looks_like_json && !extension_is(file.extension, EXTENSION_DELIMITED)))
@@ -49,7 +42,7 @@ static int open_text(SourceFile file, Source **ret_source, Error *err)
 int source_open(const SourceFile *file, Source **ret_source, Error *err)
 {
     char room[4096];
-    Bytes start = head_of(file->extent, room, sizeof(room));
+    Bytes start = extent_head(file->extent, room, sizeof(room));
     Signature signature = filetype_signature(start);
 
     *ret_source = NULL;

@@ -136,14 +136,6 @@ static StrList name_columns(const Row *rows, size_t row_count, size_t width)
     return names;
 }
 
-static bool is_number_row(const Row *row, Cell cell, const Row *first)
-{
-    Decimal number;
-
-    return cell_number(cell, MARK_POINT, &number) && number.scale == 0 &&
-           number.units == row - first + 1;
-}
-
 /*
  * R gives each row a name, and no name to that column. A last column with no name looks the same,
  * and so does a decimal comma that is not quoted.
@@ -159,11 +151,13 @@ static void find_row_names(Header *header, const Row *first, const Row *end,
 
     for (const Row *row = first; row < end; row++) {
         Cell last = row_cell(row, header->fields);
+        Decimal number;
 
         if (row->fields != header->fields + 1)
             return;
         longest = MAX(longest, row->count);
-        is_counted &= is_number_row(row, row->cells[0], first);
+        is_counted &= cell_number(row->cells[0], MARK_POINT, &number) && number.scale == 0 &&
+                      number.units == row - first + 1;
         is_likely &= !cell_is_word(last) && !cell_is_value(row->cells[0]);
         is_cents &= (last.text.size == 2 || last.text.size == 3) &&
                     !memchr(last.text.data, '.', last.text.size) && cell_is_number(last) &&
@@ -248,9 +242,4 @@ Header header_find(RowList head, const Source *source, const ReadOptions *option
     if (source->delimiter && header.rows == 1)
         find_row_names(&header, head.items + end, head.items + head.count, options, decisions);
     return header;
-}
-
-void header_free(Header *header)
-{
-    strlist_free(&header->names);
 }

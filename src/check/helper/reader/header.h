@@ -17,4 +17,3 @@ typedef struct Header {
 /* `head` is not empty, and starts at the header if a setting names its line. */
 Header header_find(RowList head, const Source *source, const ReadOptions *options,
                    Decisions *decisions);
-void header_free(Header *header);

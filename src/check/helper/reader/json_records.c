@@ -41,7 +41,7 @@ typedef struct Walk {
     yajl_handle parser;
     off_t offset; /* of what the parser was given last */
     StrList *names;
-    RowBuilder builder;
+    RowBuilder *builder;
     uint64_t line;
     int status;
     Error *err;
@@ -64,7 +64,6 @@ typedef struct Walk {
 
 static void walk_free(Walk *walk)
 {
-    row_builder_free(&walk->builder);
     buffer_free(&walk->outer_key);
     buffer_free(&walk->path);
     buffer_free(&walk->list);
@@ -99,15 +98,14 @@ static int put(Walk *walk, Cell cell)
 
     walk->next_column = column + 1;
     if (walk->pass == PASS_ROWS)
-        walk->status = row_builder_put(&walk->builder, column, cell, walk->err);
+        walk->status = row_builder_put(walk->builder, column, cell);
     return walk->status == 0;
 }
 
 static int end_record(Walk *walk)
 {
     if (walk->pass == PASS_ROWS)
-        walk->status = (walk->names->count ? row_builder_end_record : row_builder_end)(
-            &walk->builder, walk->record_line, walk->err);
+        walk->status = row_builder_end(walk->builder, walk->record_line, walk->names->count > 0);
     walk->path.size = walk->next_column = 0;
     return walk->status == 0;
 }
@@ -265,16 +263,16 @@ static void parser_free(yajl_handle *parser)
     yajl_free(*parser);
 }
 
-static int not_json(const Walk *walk, yajl_handle parser)
+static int not_json(const Walk *walk)
 {
     if (walk->status != 0)
         return walk->status;
 
-    unsigned char *problem = yajl_get_error(parser, false, NULL, 0);
+    unsigned char *problem = yajl_get_error(walk->parser, false, NULL, 0);
     Bytes text = bytes_trim(bytes_of((const char *)problem));
     error_format(walk->err, ERROR_MALFORMED, 0, "line %" PRIu64 " is not valid JSON: %.*s",
                  walk->line, (int)text.size, text.data);
-    yajl_free_error(parser, problem);
+    yajl_free_error(walk->parser, problem);
     return error_return(walk->err);
 }
 
@@ -298,40 +296,38 @@ static int walk_list(Walk *walk, const RecordList *list)
         if (rest.size == 0)
             rest = (Bytes){ room, fread(room, 1, sizeof(room), stream) };
         if (rest.size == 0)
-            return yajl_complete_parse(parser) == yajl_status_ok ? 0 : not_json(walk, parser);
+            return yajl_complete_parse(parser) == yajl_status_ok ? 0 : not_json(walk);
 
         Bytes line = bytes_split(&rest, '\n');
         size_t size = (size_t)(rest.data - line.data);
         walk->line += after_break;
         after_break = size > line.size;
         if (yajl_parse(parser, (const unsigned char *)line.data, size) != yajl_status_ok)
-            return not_json(walk, parser);
+            return not_json(walk);
         walk->offset += (off_t)size;
     }
 }
 
 /* Arrays as records have no names: the first of them is then the header. */
-static int records_scan(Source *source, size_t sheet, RowSink sink, void *context, Error *err)
+static int records_scan(Source *source, size_t sheet, RowBuilder *builder)
 {
     RecordList *list = &((Records *)source)->lists[sheet];
     AUTO(walk_free)
-    Walk naming = { (Records *)source, PASS_NAMES, .names = &list->names, .err = err };
+    Walk naming = { (Records *)source, PASS_NAMES, .names = &list->names, .err = builder->err };
     AUTO(walk_free) Walk reading = naming;
-    int status = 0;
 
     if (!list->has_names && walk_list(&naming, list) < 0)
-        return error_return(err);
+        return error_return(builder->err);
     list->has_names = true;
 
     reading.pass = PASS_ROWS;
-    reading.builder = row_builder_new(sink, context);
+    reading.builder = builder;
     source->names_first = list->names.count > 0;
-    for (size_t i = 0; status == 0 && i < list->names.count; i++)
-        status = row_builder_put(&reading.builder, i,
-                                 (Cell){ .text = bytes_of(list->names.items[i]) }, err);
-    if (status == 0 && source->names_first)
-        status = row_builder_end_record(&reading.builder, 0, err);
-    return status != 0 ? status : walk_list(&reading, list);
+    for (size_t i = 0; i < list->names.count; i++)
+        row_builder_put(builder, i, (Cell){ .text = bytes_of(list->names.items[i]) });
+    if (source->names_first)
+        row_builder_end(builder, 0, true);
+    return builder->status != 0 ? builder->status : walk_list(&reading, list);
 }
 
 static void records_release(Source *source)

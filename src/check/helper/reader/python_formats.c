@@ -31,28 +31,25 @@ static bool next_item(Items *items)
     return getdelim(&items->item, &items->capacity, '\0', items->stream) > 1;
 }
 
-static int converted_scan(Source *source, size_t sheet, RowSink sink, void *context, Error *err)
+static int converted_scan(Source *source, size_t sheet, RowBuilder *builder)
 {
-    AUTO(row_builder_free) RowBuilder builder = row_builder_new(sink, context);
     AUTO(items_close) Items items = { .stream = extent_open(source->extent) };
     uint64_t line = !source->names_first;
-    int status = 0;
 
     fseeko(items.stream, ((Converted *)source)->starts[sheet], SEEK_SET);
-    for (size_t column = 0; status == 0 && next_item(&items) && *items.item != 'S';) {
+    for (size_t column = 0; builder->status == 0 && next_item(&items) && *items.item != 'S';) {
         char tag = *items.item;
         Cell cell = { bytes_of(items.item + 1), .kind = tag == 't' ? CELL_TEXT : CELL_NUMBER,
                       .is_duration = tag == 'd' };
 
-        if (strchr("tnd", tag))
-            status = row_builder_put(&builder, column++, cell, err);
-        if (tag != 'R')
-            continue;
-        status =
-            (source->names_first ? row_builder_end_record : row_builder_end)(&builder, line++, err);
-        column = 0;
+        if (strchr("tnd", tag)) {
+            row_builder_put(builder, column++, cell);
+        } else if (tag == 'R') {
+            row_builder_end(builder, line++, source->names_first);
+            column = 0;
+        }
     }
-    return status;
+    return builder->status;
 }
 
 static void converted_release(Source *source)

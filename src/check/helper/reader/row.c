@@ -68,11 +68,12 @@ void row_list_free(RowList *list)
     *list = (RowList){ 0 };
 }
 
-RowBuilder row_builder_new(RowSink sink, void *context)
+RowBuilder row_builder_new(RowSink sink, void *context, Error *err)
 {
     return (RowBuilder){
         .sink = sink,
         .context = context,
+        .err = err,
         .row.cells = alloc_resize(NULL, MAX_COLUMNS * sizeof(Cell)),
         .offsets = alloc_resize(NULL, MAX_COLUMNS * sizeof(size_t)),
     };
@@ -85,16 +86,17 @@ void row_builder_free(RowBuilder *builder)
     buffer_free(&builder->text);
 }
 
-int row_builder_put(RowBuilder *builder, size_t column, Cell cell, Error *err)
+int row_builder_put(RowBuilder *builder, size_t column, Cell cell)
 {
     Row *row = &builder->row;
 
     cell.text = cell_trim(cell.text);
     row->fields = MAX(row->fields, column + 1);
-    if (cell.text.size == 0)
-        return 0;
+    if (builder->status != 0 || cell.text.size == 0)
+        return builder->status;
     if (column >= MAX_COLUMNS)
-        return error_set(err, ERROR_TOO_LARGE, "it has more than %d columns", MAX_COLUMNS);
+        return builder->status = error_set(builder->err, ERROR_TOO_LARGE,
+                                           "it has more than %d columns", MAX_COLUMNS);
 
     for (; row->count <= column; row->count++) {
         row->cells[row->count] = (Cell){ 0 };
@@ -107,16 +109,16 @@ int row_builder_put(RowBuilder *builder, size_t column, Cell cell, Error *err)
     return 0;
 }
 
-static int end_row(RowBuilder *builder, uint64_t line, bool is_row, Error *err)
+int row_builder_end(RowBuilder *builder, uint64_t line, bool is_record)
 {
     Row *row = &builder->row;
-    int status = 0;
+    bool is_row = is_record || row->filled > 0;
 
     for (size_t i = 0; i < row->count; i++)
         row->cells[i].text.data = builder->text.data + builder->offsets[i];
     row->line = line;
-    if (is_row)
-        status = builder->sink(builder->context, row, err);
+    if (is_row && builder->status == 0)
+        builder->status = builder->sink(builder->context, row, builder->err);
 
     *row = (Row){
         .index = row->index + is_row,
@@ -124,15 +126,5 @@ static int end_row(RowBuilder *builder, uint64_t line, bool is_row, Error *err)
         .cells = row->cells,
     };
     builder->text.size = 0;
-    return status;
-}
-
-int row_builder_end(RowBuilder *builder, uint64_t line, Error *err)
-{
-    return end_row(builder, line, builder->row.filled > 0, err);
-}
-
-int row_builder_end_record(RowBuilder *builder, uint64_t line, Error *err)
-{
-    return end_row(builder, line, true, err);
+    return builder->status;
 }

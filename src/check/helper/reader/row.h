@@ -64,21 +64,22 @@ typedef struct RowList {
 void row_list_add(RowList *list, const Row *row);
 void row_list_free(RowList *list);
 
-/* Gathers cells into rows, and hands on those that are not empty. */
+/* Gathers cells into rows, and hands on those that are not empty, until `status` is not 0. */
 typedef struct RowBuilder {
     RowSink sink;
     void *context;
+    Error *err;
+    int status;
     Row row;
     Buffer text;
     size_t *offsets;
 } RowBuilder;
 
-RowBuilder row_builder_new(RowSink sink, void *context);
+RowBuilder row_builder_new(RowSink sink, void *context, Error *err);
 void row_builder_free(RowBuilder *builder);
 
-/* Cells may come in any order. */
-int row_builder_put(RowBuilder *builder, size_t column, Cell cell, Error *err);
-int row_builder_end(RowBuilder *builder, uint64_t line, Error *err);
+/* Cells may come in any order. This and the next return the status. */
+int row_builder_put(RowBuilder *builder, size_t column, Cell cell);
 
 /* Where a format has no empty lines, a record of nothing but blanks is a row all the same. */
-int row_builder_end_record(RowBuilder *builder, uint64_t line, Error *err);
+int row_builder_end(RowBuilder *builder, uint64_t line, bool is_record);

@@ -22,10 +22,7 @@ static Bytes bare_label(Bytes text)
 
 static bool is_one_of(Bytes text, const char *const *words)
 {
-    for (text = bare_label(text); *words; words++)
-        if (text.size == strlen(*words) && bytes_starts_with_any_case(text, *words))
-            return true;
-    return false;
+    return text_is_one_of(bare_label(text), words);
 }
 
 static const TotalLabel *find_total_label(Bytes text)

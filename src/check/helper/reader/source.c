@@ -9,6 +9,14 @@ void *source_new(const SourceFile *file, const char *format, size_t size, Source
     return *ret_source;
 }
 
+int source_scan(Source *source, size_t sheet, RowSink sink, void *context, Error *err)
+{
+    AUTO(row_builder_free) RowBuilder builder = row_builder_new(sink, context, err);
+    int status = source->scan(source, sheet, &builder);
+
+    return status < 0 ? status : 0;
+}
+
 void source_choose_delimiter(Source *source, bool takes_other)
 {
     source->delimiter = source->delimiters[takes_other && source->delimiters[1]];

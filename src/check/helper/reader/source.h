@@ -16,7 +16,7 @@ typedef struct Member {
 
 /* Each format's own struct starts with this. */
 struct Source {
-    int (*scan)(Source *source, size_t sheet, RowSink sink, void *context, Error *err);
+    int (*scan)(Source *source, size_t sheet, RowBuilder *builder);
     void (*release)(Source *source);
 
     Extent extent;
@@ -48,6 +48,8 @@ typedef struct SourceFile {
     const SourceTools *tools;
 } SourceFile;
 
+/* Gives the rows of one sheet to `sink`. That it stops early is no failure. */
+int source_scan(Source *source, size_t sheet, RowSink sink, void *context, Error *err);
 void source_free(Source *source);
 
 /* Takes up the likeliest of its delimiters, or the other if there is one. */

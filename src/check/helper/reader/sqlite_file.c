@@ -37,10 +37,9 @@ static Cell cell_at(sqlite3_stmt *cursor, int column, Buffer *room)
                                                    : CELL_TEXT };
 }
 
-static int database_scan(Source *source, size_t sheet, RowSink sink, void *context, Error *err)
+static int database_scan(Source *source, size_t sheet, RowBuilder *builder)
 {
     Database *database = (Database *)source;
-    AUTO(row_builder_free) RowBuilder builder = row_builder_new(sink, context);
     AUTO(cursor_close) sqlite3_stmt *cursor = NULL;
     AUTO(buffer_free) Buffer room = { 0 };
     char *sql = sqlite3_mprintf("SELECT * FROM \"%w\"", source->sheets.items[sheet]);
@@ -51,16 +50,13 @@ static int database_scan(Source *source, size_t sheet, RowSink sink, void *conte
         for (int i = 0; i < sqlite3_column_count(cursor); i++) {
             Cell cell = line ? cell_at(cursor, i, &room)
                              : (Cell){ .text = bytes_of(sqlite3_column_name(cursor, i)) };
-            if (row_builder_put(&builder, (size_t)i, cell, err) < 0)
-                return error_return(err);
+            row_builder_put(builder, (size_t)i, cell);
         }
-
-        int status = row_builder_end_record(&builder, line, err);
-        if (status != 0)
-            return status;
+        if (row_builder_end(builder, line, true) != 0)
+            return builder->status;
         code = sqlite3_step(cursor);
     }
-    return code == SQLITE_DONE ? 0 : damaged(database, err);
+    return code == SQLITE_DONE ? 0 : damaged(database, builder->err);
 }
 
 static void database_release(Source *source)

@@ -40,10 +40,8 @@ static int look_through(void *context, const Row *whole, Error *err)
 
 int table_scan_region(Region region, RowSink sink, void *context, Error *err)
 {
-    Window window = { region, sink, context, false };
-    int status = region.source->scan(region.source, region.sheet, look_through, &window, err);
-
-    return status < 0 ? status : 0;
+    return source_scan(region.source, region.sheet, look_through,
+                       &(Window){ region, sink, context, false }, err);
 }
 
 const Column *table_find_column(const Table *table, const char *name)
@@ -83,33 +81,28 @@ static int compare_names(const void *a, const void *b)
     return strcasecmp(((const TakenName *)a)->name, ((const TakenName *)b)->name);
 }
 
-static void keep_node(void *node)
-{
-    (void)node;
-}
-
 static void name_apart(Table *table)
 {
-    AUTO_FREE TakenName *names = alloc_zeroed((table->width + 1) * sizeof(TakenName));
     void *tree = NULL;
 
     for (size_t i = 0; i < table->width; i++) {
         Column *column = &table->columns[i];
+        TakenName *own = alloc_zeroed(sizeof(*own));
 
-        names[i] = (TakenName){ column->name, 1 };
-        TakenName *first = *(TakenName **)tsearch(&names[i], &tree, compare_names);
-        for (TakenName *holder = first; holder != &names[i];) {
+        *own = (TakenName){ column->name, 1 };
+        TakenName *first = *(TakenName **)tsearch(own, &tree, compare_names);
+        for (TakenName *holder = first; holder != own;) {
             free(column->name);
-            names[i].name = column->name = alloc_printf("%s_%d", first->name, ++first->uses);
-            holder = *(TakenName **)tsearch(&names[i], &tree, compare_names);
+            own->name = column->name = alloc_printf("%s_%d", first->name, ++first->uses);
+            holder = *(TakenName **)tsearch(own, &tree, compare_names);
         }
-        if (first != &names[i] && first->uses == 2 && !column->is_unnamed)
+        if (first != own && first->uses == 2 && !column->is_unnamed)
             decisions_add(&table->decisions, WEIGHT_WARNING, CHOICE_NONE, table->header.line,
                           alloc_printf("two columns are named %s; the later is %s here",
                                        first->name, column->name));
         column->key = column_key(column->name);
     }
-    tdestroy(tree, keep_node);
+    tdestroy(tree, free);
 }
 
 typedef struct Gathering {
@@ -271,7 +264,7 @@ void table_free(Table *table)
     free(table->stray_figure);
     free(table->left_out);
     row_list_free(&table->total);
-    header_free(&table->header);
+    strlist_free(&table->header.names);
     decisions_free(&table->decisions);
     *table = (Table){ 0 };
 }

@@ -42,9 +42,8 @@ static bool yields_to_later_names(const RowList *head, size_t index)
         if ((row->filled > fullest || (starts_afresh && row->filled == fullest)) &&
             !row_has_values(row))
             return head_has_values_after(head, i);
-        if (row->filled > head->items[index].filled)
+        if (row->filled > fullest)
             return false;
-        fullest = MAX(fullest, row->filled);
     }
     return false;
 }
@@ -169,9 +168,8 @@ static Likeness liken(const RowList *head, size_t index)
         Cell below = first_below(head, index, i);
         Decimal number = { 0 };
 
-        if (!cell_is_value(below) || !cell.text.size || text_is_plain_missing_mark(cell.text))
-            continue;
-        if (is_code_of_digits(cell))
+        if (!cell_is_value(below) || !cell.text.size || text_is_plain_missing_mark(cell.text) ||
+            is_code_of_digits(cell))
             continue;
         if (!cell_is_value(cell) || cell_is_number(cell) != cell_is_number(below) ||
             (cell_is_year(cell) && !cell_is_year(below))) {

@@ -89,9 +89,9 @@ static RowVerdict judge_by_sums(const RowContext *context, Looks looks)
     if (!is_said && !(context->is_sum_of_others && may_name_a_total(context->row)))
         return (RowVerdict){ .role = ROLE_DATA };
     if (context->rows == 0)
-        return (RowVerdict){ ROLE_DATA, context->is_sum_of_others ? reason : NULL,
-                             context->is_sum_of_others ? CHOICE_FIRST_ROW : CHOICE_NONE,
-                             .adds_up = false };
+        return context->is_sum_of_others
+                   ? (RowVerdict){ ROLE_DATA, reason, .doubt = CHOICE_FIRST_ROW }
+                   : (RowVerdict){ .role = ROLE_DATA };
 
     bool is_likely =
         is_whole && context->is_at_foot && (is_said || (sums.is_telling && context->rows > 2));

@@ -16,7 +16,7 @@ typedef struct Span {
 typedef struct SheetScan {
     Workbook *workbook;
     Sheet *sheet;
-    RowBuilder builder;
+    RowBuilder *builder;
     uint64_t line;
     size_t next_merge;
     Span *spans;
@@ -38,7 +38,6 @@ static void sheet_scan_free(SheetScan *scan)
     for (size_t i = 0; i < scan->span_count; i++)
         buffer_free(&scan->spans[i].text);
     free(scan->spans);
-    row_builder_free(&scan->builder);
     buffer_free(&scan->value.text);
     buffer_free(&scan->room);
 }
@@ -68,15 +67,15 @@ static void note_merge(Sheet *sheet, const char *range)
         *ARRAY_PUSH(sheet->merges, sheet->merge_count) = merge;
 }
 
-static int start_row(SheetScan *scan, const char **attributes, Error *err)
+static int start_row(SheetScan *scan, const char **attributes)
 {
     const char *number = package_attribute(attributes, "r");
     uint64_t line = *number ? strtoull(number, NULL, 10) : scan->line + 1;
-    int status = line > scan->line + 1 ? row_builder_end(&scan->builder, line - 1, err) : 0;
+    int status = line > scan->line + 1 ? row_builder_end(scan->builder, line - 1, false) : 0;
 
     scan->line = line;
     scan->next_column = 0;
-    scan->builder.row.is_hidden = package_switch(attributes, "hidden");
+    scan->builder->row.is_hidden = package_switch(attributes, "hidden");
     return status;
 }
 
@@ -96,14 +95,14 @@ static void start_cell(SheetScan *scan, const char **attributes)
     scan->value.text.size = 0;
 }
 
-static int on_start(void *context, const char *name, const char **attributes, Error *err)
+static int on_start(void *context, const char *name, const char **attributes)
 {
     SheetScan *scan = context;
 
     if (strcmp(name, "c") == 0)
         start_cell(scan, attributes);
     else if (strcmp(name, "row") == 0)
-        return start_row(scan, attributes, err);
+        return start_row(scan, attributes);
     else if (strcmp(name, "mergeCell") == 0)
         note_merge(scan->sheet, package_attribute(attributes, "ref"));
     else
@@ -111,22 +110,21 @@ static int on_start(void *context, const char *name, const char **attributes, Er
     return 0;
 }
 
-static int find_shared(const SheetScan *scan, Cell *cell, Error *err)
+static int put_shared(const SheetScan *scan)
 {
     const Workbook *workbook = scan->workbook;
     size_t index = strtoul(scan->value.text.data, NULL, 10);
 
     if (index >= workbook->string_count)
-        return error_set(err, ERROR_MALFORMED, "line %" PRIu64 " refers to a string that it lacks",
-                         scan->line);
+        return error_set(scan->builder->err, ERROR_MALFORMED,
+                         "line %" PRIu64 " refers to a string that it lacks", scan->line);
 
-    size_t start = index ? workbook->string_ends[index - 1] : 0;
-    cell->text = bytes_head(bytes_skip(buffer_bytes(&workbook->strings), start),
-                            workbook->string_ends[index] - start);
-    return 0;
+    Bytes text = bytes_head(buffer_bytes(&workbook->strings), workbook->string_ends[index]);
+    text = bytes_skip(text, index ? workbook->string_ends[index - 1] : 0);
+    return row_builder_put(scan->builder, scan->column, (Cell){ .text = text });
 }
 
-static int end_cell(SheetScan *scan, Error *err)
+static int end_cell(SheetScan *scan)
 {
     Cell cell = { .text = buffer_bytes(&scan->value.text) };
     bool is_string = strcmp(scan->type, "str") == 0;
@@ -141,16 +139,16 @@ static int end_cell(SheetScan *scan, Error *err)
         cell.text = bytes_of(strchr("0fF", cell.text.data[0]) ? "FALSE" : "TRUE");
     else if (!*scan->type || strcmp(scan->type, "n") == 0)
         cell = styles_apply(&scan->workbook->styles, scan->style, cell.text, &scan->room);
-    else if (strcmp(scan->type, "s") == 0 && find_shared(scan, &cell, err) < 0)
-        return error_return(err);
-    return row_builder_put(&scan->builder, scan->column, cell, err);
+    else if (strcmp(scan->type, "s") == 0)
+        return put_shared(scan);
+    return row_builder_put(scan->builder, scan->column, cell);
 }
 
 /* A label stands for each row that it spans. A number would then be added up twice. */
 static void open_spans(SheetScan *scan)
 {
     const Sheet *sheet = scan->sheet;
-    const RowBuilder *builder = &scan->builder;
+    const RowBuilder *builder = scan->builder;
 
     for (; sheet->was_scanned && scan->next_merge < sheet->merge_count; scan->next_merge++) {
         Merge merge = sheet->merges[scan->next_merge];
@@ -168,9 +166,9 @@ static void open_spans(SheetScan *scan)
     }
 }
 
-static int end_row(SheetScan *scan, Error *err)
+static int end_row(SheetScan *scan)
 {
-    bool is_empty = scan->builder.row.filled == 0;
+    bool is_empty = scan->builder->row.filled == 0;
 
     for (size_t i = scan->span_count; i-- > 0;) {
         Span *span = &scan->spans[i];
@@ -179,13 +177,12 @@ static int end_row(SheetScan *scan, Error *err)
         if (span->merge.bottom < scan->line) {
             buffer_free(&span->text);
             *span = scan->spans[--scan->span_count];
-        } else if (!is_empty &&
-                   row_builder_put(&scan->builder, span->merge.column, cell, err) < 0) {
-            return error_return(err);
+        } else if (!is_empty) {
+            row_builder_put(scan->builder, span->merge.column, cell);
         }
     }
     open_spans(scan);
-    return row_builder_end(&scan->builder, scan->line, err);
+    return row_builder_end(scan->builder, scan->line, false);
 }
 
 /* SUM(B2:B9) or SUBTOTAL(9,B2:B9), as the whole formula of a cell further down in B. */
@@ -212,18 +209,18 @@ static bool sums_rows_above(const SheetScan *scan, const char *formula)
            lines[1] < scan->line;
 }
 
-static int on_end(void *context, const char *name, Bytes text, Error *err)
+static int on_end(void *context, const char *name, Bytes text)
 {
     SheetScan *scan = context;
 
     if (strcmp(name, "c") == 0)
-        return end_cell(scan, err);
+        return end_cell(scan);
     if (strcmp(name, "row") == 0)
-        return end_row(scan, err);
+        return end_row(scan);
 
     if (strcmp(name, "f") == 0) {
         scan->has_formula = true;
-        scan->builder.row.sums_above |= sums_rows_above(scan, text.data);
+        scan->builder->row.sums_above |= sums_rows_above(scan, text.data);
     }
 
     /* A cell may have both a value and an inline string. Its type says which it means. */
@@ -251,14 +248,14 @@ static int compare_merges(const void *a, const void *b)
     return (x->top > y->top) - (x->top < y->top);
 }
 
-int sheet_scan(Source *source, size_t index, RowSink sink, void *context, Error *err)
+int sheet_scan(Source *source, size_t index, RowBuilder *builder)
 {
     Workbook *workbook = (Workbook *)source;
     Sheet *sheet = &workbook->sheets[index];
     AUTO(sheet_scan_free)
-    SheetScan scan = { workbook, sheet, .builder = row_builder_new(sink, context) };
+    SheetScan scan = { workbook, sheet, .builder = builder };
     int status = package_read(&workbook->package, sheet->part, &(PartHandlers){ on_start, on_end },
-                              &scan, err);
+                              &scan, builder->err);
 
     source->revised = status == 0 && !sheet->was_scanned && sheet->merge_count > 0;
     if (source->revised)

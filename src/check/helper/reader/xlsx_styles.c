@@ -90,22 +90,21 @@ static Style read_code(const char *code)
             c = end ? end : c + 1; /* what is shown as it stands */
             continue;
         }
-        style.is_date |= tolower((unsigned char)*c) == 'y' || tolower((unsigned char)*c) == 'd';
-        style.is_time |= tolower((unsigned char)*c) == 'h' || tolower((unsigned char)*c) == 's';
+        style.is_date |= strchr("yYdD", *c) != NULL;
+        style.is_time |= strchr("hHsS", *c) != NULL;
         style.is_percent |= *c == '%';
-        has_month |= tolower((unsigned char)*c) == 'm';
+        has_month |= strchr("mM", *c) != NULL;
     }
     style.is_date |= has_month && !style.is_time;
     style.is_time &= !style.is_date;
     return style;
 }
 
-static int on_start(void *context, const char *name, const char **attributes, Error *err)
+static int on_start(void *context, const char *name, const char **attributes)
 {
     unsigned long id = strtoul(package_attribute(attributes, "numFmtId"), NULL, 10);
     StyleWalk *walk = context;
 
-    (void)err;
     walk->in_cell_styles |= strcmp(name, "cellXfs") == 0;
     if (strcmp(name, "numFmt") == 0)
         *ARRAY_PUSH(walk->formats, walk->format_count) =
@@ -121,11 +120,10 @@ static int on_start(void *context, const char *name, const char **attributes, Er
     return 0;
 }
 
-static int on_end(void *context, const char *name, Bytes text, Error *err)
+static int on_end(void *context, const char *name, Bytes text)
 {
     (void)context;
     (void)text;
-    (void)err;
     return strcmp(name, "cellXfs") == 0 ? SCAN_STOP : 0;
 }
 

@@ -32,11 +32,10 @@ static void outline_free(Outline *outline)
     buffer_free(&outline->string.text);
 }
 
-static int on_relation(void *context, const char *name, const char **attributes, Error *err)
+static int on_relation(void *context, const char *name, const char **attributes)
 {
     Outline *outline = context;
 
-    (void)err;
     if (strcmp(name, "Relationship") != 0)
         return 0;
 
@@ -76,14 +75,13 @@ static int read_relations(Outline *outline, const char *part, Error *err)
                         outline, err);
 }
 
-static int on_workbook_entry(void *context, const char *name, const char **attributes, Error *err)
+static int on_workbook_entry(void *context, const char *name, const char **attributes)
 {
     Outline *outline = context;
     Workbook *workbook = outline->workbook;
     const char *title = package_attribute(attributes, "name");
     const char *part = find_part(outline, "worksheet", package_attribute(attributes, "id"));
 
-    (void)err;
     workbook->styles.from_1904 |= package_switch(attributes, "date1904");
     workbook->awaits_calculation |= package_switch(attributes, "fullCalcOnLoad");
     if (strcmp(name, "sheet") != 0 || !part)
@@ -96,20 +94,18 @@ static int on_workbook_entry(void *context, const char *name, const char **attri
     return 0;
 }
 
-static int on_string_start(void *context, const char *name, const char **attributes, Error *err)
+static int on_string_start(void *context, const char *name, const char **attributes)
 {
     (void)attributes;
-    (void)err;
     rich_text_start(&((Outline *)context)->string, name);
     return 0;
 }
 
-static int on_string_end(void *context, const char *name, Bytes text, Error *err)
+static int on_string_end(void *context, const char *name, Bytes text)
 {
     Outline *outline = context;
     Workbook *workbook = outline->workbook;
 
-    (void)err;
     rich_text_end(&outline->string, name, text);
     if (strcmp(name, "si") == 0)
         *ARRAY_PUSH(workbook->string_ends, workbook->string_count) = outline->string.text.size;

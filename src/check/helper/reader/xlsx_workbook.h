@@ -31,4 +31,4 @@ typedef struct Workbook {
     size_t string_count;
 } Workbook;
 
-int sheet_scan(Source *source, size_t index, RowSink sink, void *context, Error *err);
+int sheet_scan(Source *source, size_t index, RowBuilder *builder);

@@ -86,8 +86,7 @@ static void on_start(void *context, const char *name, const char **attributes)
     Walk *walk = context;
 
     if (walk->status == 0)
-        settle(walk,
-               walk->handlers->on_start(walk->context, local_name(name), attributes, walk->err));
+        settle(walk, walk->handlers->on_start(walk->context, local_name(name), attributes));
 }
 
 static void on_end(void *context, const char *name)
@@ -95,8 +94,8 @@ static void on_end(void *context, const char *name)
     Walk *walk = context;
 
     if (walk->status == 0 && walk->handlers->on_end)
-        settle(walk, walk->handlers->on_end(walk->context, local_name(name),
-                                            buffer_bytes(&walk->text), walk->err));
+        settle(walk,
+               walk->handlers->on_end(walk->context, local_name(name), buffer_bytes(&walk->text)));
 }
 
 static void on_text(void *context, const char *text, int size)

@@ -13,8 +13,8 @@ typedef struct Package {
 
 /* Names come without their prefixes. A handler returns 0, SCAN_STOP or a failure. */
 typedef struct PartHandlers {
-    int (*on_start)(void *context, const char *name, const char **attributes, Error *err);
-    int (*on_end)(void *context, const char *name, Bytes text, Error *err); /* optional */
+    int (*on_start)(void *context, const char *name, const char **attributes);
+    int (*on_end)(void *context, const char *name, Bytes text); /* optional */
 } PartHandlers;
 
 int package_open(Package *package, Extent extent, Error *err);

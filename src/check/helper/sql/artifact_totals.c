@@ -72,7 +72,7 @@ static char *find_column_fault(const Table *table, const Column *column, Schema 
 
 static char *find_fault(const Table *table, Schema *schema)
 {
-    char *fault = table->stray_figure ? alloc_string(table->stray_figure) : NULL;
+    char *fault = alloc_optional(table->stray_figure);
 
     for (size_t i = 0; !fault && table->total.count && i < table->width; i++)
         fault = find_column_fault(table, &table->columns[i], schema);

@@ -10,48 +10,40 @@
 
 static const char *const fillers[] = { "7919000000007", "-7919000000007" };
 
-static bool has_missing_numbers(const Relation *relation, size_t index)
+static bool has_missing_numbers(const Column *column)
 {
-    const Column *column = &relation->table->columns[index];
-
-    return relation->columns[index].by_statement && column_is_numeric(column) &&
-           column_gaps(column).count;
+    return column_is_numeric(column) && column_gaps(column).count;
 }
 
 bool blanks_are_read(const Schema *schema)
 {
-    for (const Relation *r = schema->relations; r && r < schema->relations + schema->relation_count;
-         r++)
-        for (size_t i = 0; i < r->table->width; i++)
-            if (has_missing_numbers(r, i) ||
-                (r->columns[i].by_statement && column_strays(&r->table->columns[i]).count))
-                return true;
+    for (size_t i = 0; i < schema->reads.count; i++) {
+        const Column *column = schema->reads.items[i].column;
+        if (has_missing_numbers(column) || column_strays(column).count)
+            return true;
+    }
     return false;
 }
 
-static void describe(const Relation *relation, const Column *column, Witness cell, Buffer *where)
+static void describe(ColumnRead read, Witness cell, Buffer *where)
 {
     buffer_printf(where, "%s has %s%s%s in the column %s on line %" PRIu64,
-                  relation->table_file->path, *cell.text ? "\"" : "a blank", cell.text,
-                  *cell.text ? "\"" : "", column->name, cell.line);
+                  read.relation->table_file->path, *cell.text ? "\"" : "a blank", cell.text,
+                  *cell.text ? "\"" : "", read.column->name, cell.line);
     if (cell.count > 1)
         buffer_printf(where, " and %" PRIu64 " more", cell.count - 1);
 }
 
 void blanks_locate_word(const Schema *schema, const char *word, Buffer *where)
 {
-    for (const Relation *r = schema->relations; r && r < schema->relations + schema->relation_count;
-         r++) {
-        for (size_t i = 0; !where->size && i < r->table->width; i++) {
-            const Column *column = &r->table->columns[i];
-            Witness words = column->type != COLUMN_TEXT ? column_strays(column)
-                            : *word                     ? column->words
-                                                        : column->blanks;
+    for (size_t i = 0; !where->size && i < schema->reads.count; i++) {
+        const Column *column = schema->reads.items[i].column;
+        Witness words = column->type != COLUMN_TEXT ? column_strays(column)
+                        : *word                     ? column->words
+                                                    : column->blanks;
 
-            if (r->columns[i].by_statement && words.count &&
-                (column_is_numeric(column) || strcmp(words.text, word) == 0))
-                describe(r, column, words, where);
-        }
+        if (words.count && (column_is_numeric(column) || strcmp(words.text, word) == 0))
+            describe(schema->reads.items[i], words, where);
     }
     if (!where->size)
         buffer_printf(where, "\"%s\"", word);
@@ -61,17 +53,16 @@ void blanks_locate_word(const Schema *schema, const char *word, Buffer *where)
 static int swap_cells(Schema *schema, const Column *only, const char *from, const char *to,
                       Error *err)
 {
-    for (const Relation *r = schema->relations; r < schema->relations + schema->relation_count;
-         r++) {
-        for (size_t i = 0; i < r->table->width; i++) {
-            const Column *column = &r->table->columns[i];
-            const char *name = schema_column_name(r, column);
+    for (size_t i = 0; i < schema->reads.count; i++) {
+        const Relation *relation = schema->reads.items[i].relation;
+        const Column *column = schema->reads.items[i].column;
+        const char *name = schema_column_name(relation, column);
 
-            if (has_missing_numbers(r, i) && (!only || only == column) &&
-                schema_execute(schema, err, "UPDATE %s.\"%w\" SET \"%w\" = %s WHERE \"%w\" IS %s",
-                               side_names[r->table_file->side], r->name, name, to, name, from) < 0)
-                return error_return(err);
-        }
+        if (has_missing_numbers(column) && (!only || only == column) &&
+            schema_execute(schema, err, "UPDATE %s.\"%w\" SET \"%w\" = %s WHERE \"%w\" IS %s",
+                           side_names[relation->table_file->side], relation->name, name, to, name,
+                           from) < 0)
+            return error_return(err);
     }
     return 0;
 }
@@ -112,20 +103,16 @@ int blanks_locate_summed(Schema *schema, const char *sql, Buffer *where, Error *
     int status = skipped && blanks_are_read(schema) ? probe(schema, sql, NULL, skipped, err) : 0;
 
     /* Where it takes two columns together, the first is named. */
-    for (size_t i = 0; status > 0 && i < schema->relation_count; i++) {
-        const Relation *relation = &schema->relations[i];
+    for (size_t i = 0; status > 0 && i < schema->reads.count; i++) {
+        ColumnRead read = schema->reads.items[i];
+        if (!has_missing_numbers(read.column))
+            continue;
 
-        for (size_t j = 0; status > 0 && j < relation->table->width; j++) {
-            const Column *column = &relation->table->columns[j];
-            if (!has_missing_numbers(relation, j))
-                continue;
-
-            int alone = probe(schema, sql, column, skipped, err);
-            where->size = alone > 0 ? 0 : where->size;
-            if (!where->size)
-                describe(relation, column, column_gaps(column), where);
-            status = alone > 0 ? 0 : alone < 0 ? alone : status;
-        }
+        int alone = probe(schema, sql, read.column, skipped, err);
+        where->size = alone > 0 ? 0 : where->size;
+        if (!where->size)
+            describe(read, column_gaps(read.column), where);
+        status = alone > 0 ? 0 : alone < 0 ? alone : status;
     }
     return status < 0 ? status : 0;
 }

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "check/helper/report.h"
+#include "model/check_caveats.h"
 
 /* Whether a query reads the page; or with a column, that. */
 static bool is_queried(const Schema *schema, const SheetTable *page, const Column *column)
@@ -66,5 +67,5 @@ void coverage_report(const TableFiles *table_files, const Schema *schema)
 
     for (size_t i = 0; i < table_files->count; i++)
         cover_table_file(&caveats, &table_files->items[i], schema);
-    report_caveats(&caveats);
+    report_line("caveats", caveats_to_wire(&caveats));
 }

@@ -102,7 +102,7 @@ static const Column *column_at(const Rewrite *rewrite, const Piece *piece)
     if (is(piece + 1, WORDS("(", ".")) || is(piece - 1, WORDS("as")))
         return NULL;
     for (size_t i = 0; token_is_name(piece->token) && i < rewrite->columns.count; i++) {
-        const Column *column = rewrite->columns.items[i];
+        const Column *column = rewrite->columns.items[i].column;
         if (token_names(piece->token, column->name) && (!found || column_gaps(column).count))
             found = column;
     }
@@ -172,10 +172,10 @@ static bool means_missing(const Rewrite *rewrite, const Piece *piece, const Colu
            !cell_is_value(cell) && column_read(column, cell, &room).kind == DATUM_MISSING;
 }
 
-static bool takes_slip(Rewrite *rewrite, Slip slip)
+bool dialect_takes_slip(Dialect *dialect, Slip slip)
 {
-    rewrite->dialect->possible_slips |= slip;
-    return rewrite->dialect->slips & slip;
+    dialect->possible_slips |= slip;
+    return dialect->slips & slip;
 }
 
 /* Returns whether the literal means a missing cell. It is then written as those cells are. */
@@ -194,7 +194,7 @@ static void end_test(Rewrite *rewrite, Piece *last, const Column *column, bool i
                      bool seeks_missing)
 {
     if (may_be_null(rewrite, column) &&
-        (seeks_missing || (is_negated && takes_slip(rewrite, SLIP_UNEQUAL))))
+        (seeks_missing || (is_negated && dialect_takes_slip(rewrite->dialect, SLIP_UNEQUAL))))
         wrap(last, last, "", seeks_missing && is_negated ? " IS 1 " : " IS NOT 0 ");
 }
 
@@ -224,7 +224,7 @@ static void rewrite_day(Rewrite *rewrite, Piece *sign, Piece *literal)
     const char *day = literal->token.text.data;
 
     if (!rewrite->has_times || is(sign, WORDS("<", ">=", "between", "when")) ||
-        takes_slip(rewrite, SLIP_MIDNIGHT))
+        dialect_takes_slip(rewrite->dialect, SLIP_MIDNIGHT))
         return;
     if (is(sign, EQUAL) || is(sign, UNEQUAL)) {
         replace(sign, alloc_string(is(sign, EQUAL) ? " BETWEEN " : " NOT BETWEEN "));
@@ -267,7 +267,7 @@ static void rewrite_ordered(Rewrite *rewrite, Piece *name, Piece *other)
     else if (may_be_blank_text(rewrite, column))
         wrap(name_start(name), name, " nullif(", ", '')");
     else if (column->type == COLUMN_DATE && column->dates.has_times && meets_day &&
-             !takes_slip(rewrite, SLIP_MIDNIGHT))
+             !dialect_takes_slip(rewrite->dialect, SLIP_MIDNIGHT))
         wrap(name_start(name), name, " substr(", ", 1, 10)");
 }
 
@@ -426,7 +426,8 @@ static void rewrite_division(Rewrite *rewrite, Piece *sign)
 {
     bool is_by_constant = sign[1].token.kind == TOKEN_NUMBER;
 
-    if (is_by_constant == takes_slip(rewrite, is_by_constant ? SLIP_FRACTION : SLIP_NO_FRACTION))
+    if (is_by_constant ==
+        dialect_takes_slip(rewrite->dialect, is_by_constant ? SLIP_FRACTION : SLIP_NO_FRACTION))
         replace(sign, alloc_string(" * 1.0 / "));
 }
 
@@ -466,7 +467,7 @@ char *dialect_rewrite(Dialect *dialect, const char *sql, ColumnList columns)
 
     dialect->is_reversed = false;
     for (size_t i = 0; i < columns.count; i++) {
-        const Column *column = columns.items[i];
+        const Column *column = columns.items[i].column;
 
         dialect->is_reversed |= column->flipped & CHOICE_TEXT_ORDER;
         rewrite.has_blank_text |= may_be_blank_text(&rewrite, column);

@@ -33,10 +33,18 @@ typedef struct Dialect {
     bool is_reversed;        /* the last query reads a column whose order is */
 } Dialect;
 
+typedef struct ColumnRead {
+    const struct Relation *relation;
+    const Column *column;
+} ColumnRead;
+
 typedef struct ColumnList {
-    const Column **items;
+    ColumnRead *items;
     size_t count;
 } ColumnList;
+
+/* Notes that the slip would change something here, and returns whether it is being tried. */
+bool dialect_takes_slip(Dialect *dialect, Slip slip);
 
 /* The query must parse, and `columns` are those that it reads. Returns a new string. */
 char *dialect_rewrite(Dialect *dialect, const char *sql, ColumnList columns);

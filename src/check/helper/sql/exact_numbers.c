@@ -37,9 +37,7 @@ static int compare_reals(const void *a, const void *b)
 
 static const LongNumber *look_up(const Exact *exact, double real)
 {
-    void *const *node = exact->long_numbers ? tfind(&(LongNumber){ .real = real },
-                                                    &exact->long_numbers, compare_reals)
-                                            : NULL;
+    void *const *node = tfind(&(LongNumber){ .real = real }, &exact->long_numbers, compare_reals);
 
     return node ? *node : NULL;
 }
@@ -184,13 +182,13 @@ static void sum_value(sqlite3_context *call)
 {
     Exact *exact = sqlite3_user_data(call);
     const Sum *sum = sum_of(call);
+    bool has_value = sum->terms || dialect_takes_slip(exact->dialect, SLIP_EMPTY_SUM);
 
-    exact->has_empty_sum |= sum->terms == 0;
     if (sum->overflowed && sum->has_floats)
         sqlite3_result_double(call, (double)sum->rough);
     else if (sum->overflowed)
         sqlite3_result_error(call, TOO_LONG, -1);
-    else if (sum->terms || exact->sums_to_zero)
+    else if (has_value)
         give(call, sum->exact, sum->non_integers == 0);
 }
 
@@ -269,7 +267,7 @@ static void call_round_loosely(sqlite3_context *call, int count, sqlite3_value *
 
     if (places >= 0 && fabs(units - floor(units) - 0.5) < 1e-9) {
         exact->half_places = places;
-        if (exact->leaves_halves) {
+        if (dialect_takes_slip(exact->dialect, SLIP_HALVES)) {
             sqlite3_result_double(call, (floor(units) + 0.5) / pow(10, places));
             return;
         }

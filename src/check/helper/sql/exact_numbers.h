@@ -9,25 +9,16 @@
 
 #include <sqlite3.h>
 
-#include "base/decimal.h"
+#include "check/helper/sql/dialect.h"
 
 enum { EXACT_NOISY_SCALE = 6 }; /* more decimals come from floating point, not from people */
 
 typedef struct Exact {
+    Dialect *dialect;
     void *long_numbers;
     bool skip_blanks;
     uint64_t skipped_nulls; /* by sums */
-
-    bool has_empty_sum;
-    bool sums_to_zero; /* where there is nothing to add */
-
-    /* Whether percentile() was given 1 or less, and whether it takes that for a fraction. */
-    bool has_low_percentile;
-    bool takes_quantiles;
-
-    /* The places at which round() has met a half, or -1; and whether it leaves that as it is. */
-    int half_places;
-    bool leaves_halves;
+    int half_places;        /* at which round() has met a half, or -1 */
 
     /* Set when a function has failed on what is no number. */
     bool refused;

@@ -68,7 +68,7 @@ static SheetTable *add_page(SheetTables *pages, const char *sheet, const char *p
     SheetTable *page = ARRAY_PUSH(pages->items, pages->count);
 
     page->sheet = alloc_string(sheet);
-    page->problem = problem ? alloc_string(problem) : NULL;
+    page->problem = alloc_optional(problem);
     return page;
 }
 
@@ -287,7 +287,7 @@ char *table_file_find_problem(const TableFile *table_file, const char *table)
         return alloc_printf("%s has the same name in SQL; give one another with \"table\"",
                             table_file->rival);
     if (!name.size || (*name.data == '.' && !table_file->source))
-        return pages->problem ? alloc_string(pages->problem) : NULL;
+        return alloc_optional(pages->problem);
     for (const SheetTable *page = pages->items;
          *name.data == '.' && page < pages->items + pages->count; page++) {
         AUTO_FREE char *own = table_file_page_name(page);

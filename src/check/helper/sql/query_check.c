@@ -97,20 +97,18 @@ static void blame_unprepared(const QueryCheck *trial, QuerySide half, const Erro
 
 static bool reads_unreadable_column(const QueryCheck *trial)
 {
-    for (size_t i = 0; i < trial->schema->relation_count; i++) {
-        const Relation *relation = &trial->schema->relations[i];
+    for (size_t i = 0; i < trial->schema->reads.count; i++) {
+        const TableFile *table_file = trial->schema->reads.items[i].relation->table_file;
+        const Column *column = trial->schema->reads.items[i].column;
 
-        for (size_t j = 0; j < relation->table->width; j++) {
-            const Column *column = &relation->table->columns[j];
-            if (!relation->columns[j].by_statement || !column->problem)
-                continue;
-            JUDGE(trial, table_file_blame(relation->table_file), "%s, column %s: %s.",
-                  relation->table_file->path, column->name, column->problem)
-                ->hint = alloc_printf("a column of %s is ambiguous: write plain numbers, ISO dates "
-                                      "and no formulas",
-                                      relation->table_file->path);
-            return true;
-        }
+        if (!column->problem)
+            continue;
+        JUDGE(trial, table_file_blame(table_file), "%s, column %s: %s.", table_file->path,
+              column->name, column->problem)
+            ->hint = alloc_printf(
+            "a column of %s is ambiguous: write plain numbers, ISO dates and no formulas",
+            table_file->path);
+        return true;
     }
     return false;
 }
@@ -166,13 +164,14 @@ static bool sums_no_blank(const QueryCheck *trial, QuerySide half)
     return !where.size || blame_blank(trial, half, where.data);
 }
 
-static bool reads_input(const Schema *schema)
+/* The first that the last statement reads, or NULL. */
+static const Relation *input_read(const Schema *schema)
 {
     for (size_t i = 0; i < schema->relation_count; i++)
         if (schema->relations[i].usage.by_statement &&
             schema->relations[i].table_file->side == SIDE_INPUT)
-            return true;
-    return false;
+            return &schema->relations[i];
+    return NULL;
 }
 
 static void run_ahead(const QueryCheck *trial, sqlite3_stmt *expected, bool needs_content)
@@ -202,7 +201,7 @@ static bool dry_run_actual(const QueryCheck *trial, int *ret_width)
 
     if (schema_prepare(trial->schema, query->actual, &actual, &err) < 0)
         JUDGE(trial, BLAME_EXPECTATION, "actual can't run: %s.", err.message);
-    else if (reads_input(trial->schema) || !trial->schema->reads_output ||
+    else if (input_read(trial->schema) || !trial->schema->reads_output ||
              sql_mentions(query->expected, "output"))
         JUDGE(trial, BLAME_EXPECTATION, "actual must read only output, and expected only input.");
     else
@@ -221,7 +220,7 @@ void query_precheck(const QueryCheck *trial, bool is_dry_run)
     if (!prepare(trial, HALF_EXPECTED, &expected))
         return;
 
-    if (is_dry_run && !reads_input(trial->schema))
+    if (is_dry_run && !input_read(trial->schema))
         JUDGE(trial, BLAME_EXPECTATION, "expected reads no input.");
     else if (is_dry_run && width != sqlite3_column_count(expected))
         JUDGE(trial, BLAME_EXPECTATION, "actual and expected have different numbers of columns.");
@@ -290,8 +289,7 @@ static void conclude(const QueryCheck *trial, const Comparison *comparison)
         report_difference(trial, comparison);
     else if (is_empty && !trial->query->allow_empty)
         JUDGE(trial, BLAME_RESULT,
-              "Both sides are empty, which shows nothing; if that is right, "
-              "set allow_empty.")
+              "Both sides are empty, which shows nothing; if that is right, set allow_empty.")
             ->hint = alloc_string("the output has no rows");
     else
         JUDGE(trial, BLAME_NOTHING, "Both sides give the same %" PRIu64 " row%s.", rows,
@@ -328,22 +326,17 @@ static bool take_side(const QueryCheck *trial, QuerySide half, Comparison *compa
 /* SQLite looks in input first, and the input would then be held against itself. */
 static bool mistakes_input_for_output(const QueryCheck *trial)
 {
-    const Schema *schema = trial->schema;
+    const Relation *input = input_read(trial->schema);
+    const char *sql = trial->query->actual;
 
-    for (size_t i = 0; !schema->reads_output && !sql_mentions(trial->query->actual, "input") &&
-                       i < schema->relation_count;
-         i++) {
-        const Relation *relation = &schema->relations[i];
-        if (relation->usage.by_statement && relation->table_file->side == SIDE_INPUT &&
-            !sql_mentions(trial->query->actual, "output")) {
-            JUDGE(trial, BLAME_EXPECTATION,
-                  "actual reads only %s; write output.\"%s\" for an artifact, or input.\"%s\" if "
-                  "that is meant.",
-                  relation->table_file->path, relation->name, relation->name);
-            return true;
-        }
-    }
-    return false;
+    if (!input || trial->schema->reads_output || sql_mentions(sql, "input") ||
+        sql_mentions(sql, "output"))
+        return false;
+    JUDGE(trial, BLAME_EXPECTATION,
+          "actual reads only %s; write output.\"%s\" for an artifact, or input.\"%s\" if "
+          "that is meant.",
+          input->table_file->path, input->name, input->name);
+    return true;
 }
 
 static bool begin(const QueryCheck *trial, Comparison *comparison)
@@ -372,8 +365,6 @@ uint32_t query_reconcile(const QueryCheck *trial)
 
     schema->dialect.possible_slips = SLIP_NONE;
     schema->exact.half_places = -1;
-    schema->exact.has_empty_sum = false;
-    schema->exact.has_low_percentile = false;
     if (!begin(trial, &comparison) || !take_side(trial, HALF_EXPECTED, &comparison) ||
         !take_side(trial, HALF_ACTUAL, &comparison))
         return SLIP_NONE;
@@ -381,7 +372,5 @@ uint32_t query_reconcile(const QueryCheck *trial)
         blame_failure(trial, HALF_EXPECTED, &err);
     else
         conclude(trial, &comparison);
-    return schema->dialect.possible_slips | (schema->exact.half_places >= 0 ? SLIP_HALVES : 0) |
-           (schema->exact.has_empty_sum ? SLIP_EMPTY_SUM : 0) |
-           (schema->exact.has_low_percentile ? SLIP_QUANTILE : 0);
+    return schema->dialect.possible_slips;
 }

@@ -194,6 +194,7 @@ int schema_open(Schema *schema, TableFiles *table_files, const Expect *expect, E
 {
     schema->table_files = table_files;
     schema->expect = expect;
+    schema->exact.dialect = &schema->dialect;
     if (set_up(schema, err) < 0)
         return error_return(err);
     for (int listed = 1; listed >= 0; listed--)
@@ -240,6 +241,7 @@ void schema_close(Schema *schema)
     for (size_t i = 0; i < schema->relation_count; i++)
         relation_free(&schema->relations[i]);
     free(schema->relations);
+    free(schema->reads.items);
     sqlite3_close(schema->connection);
     exact_free(&schema->exact);
 }
@@ -284,6 +286,18 @@ static void note_joins(Relation *relation, const char *sql)
     }
 }
 
+static void list_reads(Schema *schema)
+{
+    free(schema->reads.items);
+    schema->reads = (ColumnList){ 0 };
+    for (const Relation *r = schema->relations; r && r < schema->relations + schema->relation_count;
+         r++)
+        for (size_t i = 0; i < r->table->width; i++)
+            if (r->columns[i].by_statement)
+                *ARRAY_PUSH(schema->reads.items, schema->reads.count) =
+                    (ColumnRead){ r, &r->table->columns[i] };
+}
+
 int schema_prepare(Schema *schema, const char *sql, sqlite3_stmt **ret_statement, Error *err)
 {
     for (Relation *r = schema->relations; r && r < schema->relations + schema->relation_count;
@@ -299,30 +313,15 @@ int schema_prepare(Schema *schema, const char *sql, sqlite3_stmt **ret_statement
     int code = sqlite3_prepare_v2(schema->connection, sql, -1, ret_statement, NULL);
     int status = code == SQLITE_OK ? 0 : schema_failure(schema, err);
     sqlite3_set_authorizer(schema->connection, NULL, NULL);
+    list_reads(schema);
     if (status < 0)
         return status;
 
-    ColumnList read = schema_columns_read(schema);
-    AUTO_FREE char *rewritten = dialect_rewrite(&schema->dialect, sql, read);
-    free(read.items);
+    AUTO_FREE char *rewritten = dialect_rewrite(&schema->dialect, sql, schema->reads);
     sqlite3_finalize(*ret_statement);
     return sqlite3_prepare_v2(schema->connection, rewritten, -1, ret_statement, NULL) == SQLITE_OK
                ? 0
                : schema_failure(schema, err);
-}
-
-ColumnList schema_columns_read(const Schema *schema)
-{
-    ColumnList read = { 0 };
-
-    for (const Relation *r = schema->relations; r && r < schema->relations + schema->relation_count;
-         r++)
-        for (size_t i = 0; i < r->table->width; i++)
-            if (r->columns[i].by_statement) {
-                read.items = alloc_grow(read.items, read.count, sizeof(void *));
-                read.items[read.count++] = &r->table->columns[i];
-            }
-    return read;
 }
 
 static int insert_row(void *context, const Row *row, Error *err)
@@ -387,17 +386,11 @@ int schema_start(Schema *schema, const Query *query, Error *err)
     schema->exact.refused = false;
     schema->exact.skip_blanks = query->skip_blanks;
     schema->exact.skipped_nulls = 0;
-    schema->exact.sums_to_zero = schema->dialect.slips & SLIP_EMPTY_SUM;
-    schema->exact.takes_quantiles = schema->dialect.slips & SLIP_QUANTILE;
-    schema->exact.leaves_halves = schema->dialect.slips & SLIP_HALVES;
     for (Relation *r = schema->relations; r && r < schema->relations + schema->relation_count;
          r++) {
         if (r->is_loaded || !r->usage.by_statement)
             continue;
-
-        AUTO_FREE char *name = table_file_check_name(r->table_file);
-        AUTO_FREE char *doing = alloc_printf("Loading %s", r->table_file->path);
-        report_doing(name, table_file_blame(r->table_file), doing);
+        table_file_announce(r->table_file, "Loading");
         if (load(schema, r, err) < 0)
             return error_wrap(err, "load %s", r->table_file->path);
         r->is_loaded = true;

@@ -28,7 +28,8 @@ typedef struct Schema {
     Dialect dialect;
     Relation *relations;
     size_t relation_count;
-    bool reads_output; /* the statement that was prepared last */
+    ColumnList reads;  /* by the statement that was prepared last */
+    bool reads_output; /* likewise */
 } Schema;
 
 /* The table files must outlast it, and it must stay where it is. Close it after a failure too. */
@@ -46,9 +47,6 @@ int schema_promise(Schema *schema, const char *table, const StrList *columns, Er
 
 /* Prepares a caller's query in its dialect, and notes what it reads. */
 int schema_prepare(Schema *schema, const char *sql, sqlite3_stmt **ret_statement, Error *err);
-
-/* Those of the last statement, in an array that the caller frees. */
-ColumnList schema_columns_read(const Schema *schema);
 
 /* Makes ready to run the last statement: loads its tables, with the columns that any query reads.
  */

@@ -49,6 +49,13 @@ static int compare_doubles(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+static void sort_values(Sample *sample)
+{
+    if (!sample->is_sorted)
+        qsort(sample->values, sample->count, sizeof(double), compare_doubles);
+    sample->is_sorted = true;
+}
+
 /* Once a window has asked for a value, the values stay in order. */
 static void keep_value(Sample *sample, double value, bool is_added)
 {
@@ -56,16 +63,15 @@ static void keep_value(Sample *sample, double value, bool is_added)
 
     if (is_added)
         *ARRAY_PUSH(sample->values, sample->count) = value;
-    else if (!sample->is_sorted)
-        qsort(sample->values, sample->count, sizeof(double), compare_doubles);
-    sample->is_sorted |= !is_added;
-    for (size_t end = sample->count - 1; sample->is_sorted && at < end;)
+    else
+        sort_values(sample);
+    if (!sample->is_sorted)
+        return;
+    for (size_t end = sample->count - 1; at < end;)
         if (sample->values[(at + end) / 2] < value)
             at = (at + end) / 2 + 1;
         else
             end = (at + end) / 2;
-    if (!sample->is_sorted)
-        return;
     memmove(sample->values + at + is_added, sample->values + at + !is_added,
             (sample->count - 1 - at) * sizeof(double));
     if (is_added)
@@ -111,9 +117,9 @@ static void take_row(sqlite3_context *call, int count, sqlite3_value **arguments
     } else if (pair[1] < 0 || pair[1] > 100) {
         sqlite3_result_error(call, "percentile() takes a percentage from 0 to 100", -1);
     } else {
-        function->exact->has_low_percentile |= pair[1] <= 1;
-        sample->percent =
-            function->exact->takes_quantiles && pair[1] <= 1 ? 100 * pair[1] : pair[1];
+        bool is_fraction =
+            pair[1] <= 1 && dialect_takes_slip(function->exact->dialect, SLIP_QUANTILE);
+        sample->percent = is_fraction ? 100 * pair[1] : pair[1];
         keep_value(sample, pair[0], is_added);
     }
 }
@@ -132,9 +138,7 @@ static double percentile_of(Sample *sample)
 {
     double place = sample->percent * (double)(sample->count - 1) / 100;
 
-    if (!sample->is_sorted)
-        qsort(sample->values, sample->count, sizeof(double), compare_doubles);
-    sample->is_sorted = true;
+    sort_values(sample);
 
     double low = sample->values[(size_t)floor(place)];
     return low + (sample->values[(size_t)ceil(place)] - low) * (place - floor(place));

@@ -20,10 +20,10 @@ char *table_file_check_name(const TableFile *table_file)
     return alloc_printf("table in %s", table_file->path);
 }
 
-static void announce(const TableFile *table_file)
+void table_file_announce(const TableFile *table_file, const char *verb)
 {
     AUTO_FREE char *check_name = table_file_check_name(table_file);
-    AUTO_FREE char *doing = alloc_printf("Reading %s", table_file->path);
+    AUTO_FREE char *doing = alloc_printf("%s %s", verb, table_file->path);
 
     report_doing(check_name, table_file_blame(table_file), doing);
 }
@@ -39,7 +39,7 @@ bool table_file_rewind(TableFile *table_file, Choices flipped)
     table_file->pages = table_file->usual;
     source_choose_delimiter(table_file->source, flipped & CHOICE_DELIMITER);
     if (flipped) {
-        announce(table_file);
+        table_file_announce(table_file, "Reading");
         pages_read(table_file, flipped);
     }
     return true;
@@ -121,7 +121,7 @@ void table_files_read(TableFiles *table_files, Side side, const StrList *names,
             .yields_name = expect_yields_name(listed, names->items[i]),
             .inputs = inputs,
         };
-        announce(table_file);
+        table_file_announce(table_file, "Reading");
         if (open_source(table_file, tools, &err) == 0)
             pages_read(table_file, CHOICE_NONE);
         else

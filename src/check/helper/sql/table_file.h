@@ -72,6 +72,9 @@ char *table_file_find_problem(const TableFile *table_file, const char *table);
 
 FailureSource table_file_blame(const TableFile *table_file);
 
+/* Lays it to this file, should the helper be stopped now. */
+void table_file_announce(const TableFile *table_file, const char *verb);
+
 /* These are new strings: the name of its check; May, or May.2; and a decision with its place. */
 char *table_file_check_name(const TableFile *table_file);
 char *table_file_page_name(const SheetTable *page);

@@ -77,7 +77,8 @@ static void note_number(ResultColumn *place, const Exact *exact, QuerySide half,
 
     /* An input that a program has computed is in floating point, too. */
     place->floats[half] |= number.scale > EXACT_NOISY_SCALE && has_noise(number);
-    place->has_halves |= exact->leaves_halves && number.scale == exact->half_places + 1 &&
+    place->has_halves |= exact->dialect->slips & SLIP_HALVES &&
+                         number.scale == exact->half_places + 1 &&
                          llabs((long long)(number.units % 10)) == 5;
 }
 

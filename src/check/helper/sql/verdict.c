@@ -140,10 +140,8 @@ static Choices choices_read(Schema *schema, const Query *query)
     Choices choices = CHOICE_NONE;
 
     schema_prepare(schema, query->expected, &statement, &(Error){ 0 });
-
-    ColumnList read = schema_columns_read(schema);
-    for (size_t i = 0; i < read.count; i++) {
-        const Column *column = read.items[i];
+    for (size_t i = 0; i < schema->reads.count; i++) {
+        const Column *column = schema->reads.items[i].column;
         bool is_date = column->type == COLUMN_DATE;
 
         choices |=
@@ -155,7 +153,6 @@ static Choices choices_read(Schema *schema, const Query *query)
                  : 0) |
             (decisions_choices(&column->decisions) & CHOICE_MARKS);
     }
-    free(read.items);
     return choices;
 }
 
