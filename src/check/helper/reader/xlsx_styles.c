@@ -1,8 +1,6 @@
 #include "check/helper/reader/xlsx_styles.h"
 
-#include <ctype.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 #include <time.h>
 

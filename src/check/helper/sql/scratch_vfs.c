@@ -1,7 +1,6 @@
 #include "check/helper/sql/scratch_vfs.h"
 
 #include <sqlite3.h>
-#include <stdbool.h>
 #include <string.h>
 #include <sys/param.h>
 
