@@ -81,9 +81,9 @@ static void read_sheets(Source *source, const ReadOptions *options)
 static void read_file(Bytes content, const char *extension, const Reading *reading)
 {
     AUTO_CLOSE int fd = memfd_create("table", MFD_CLOEXEC);
-    AUTO_CLOSE int spool_fd = memfd_create("spool", MFD_CLOEXEC);
+    AUTO_CLOSE int scratch_fd = memfd_create("scratch", MFD_CLOEXEC);
     AUTO_FREE char *path = alloc_printf("/proc/self/fd/%d", fd);
-    SourceTools tools = { .spool = &(Spool){ spool_fd, 0 } };
+    SourceTools tools = { .scratch = &(Scratch){ scratch_fd, 0 } };
     SourceFile file = {
         { fd, 0, (off_t)content.size }, path, extension, extension, reading, &tools
     };
@@ -92,7 +92,7 @@ static void read_file(Bytes content, const char *extension, const Reading *readi
     assert(file_write_fd(fd, content) == 0);
     if (source_open(&file, &source, &(Error){ 0 }) == 0) {
         read_sheets(source, &(ReadOptions){ *reading, CHOICE_NONE, NULL });
-        read_sheets(source, &(ReadOptions){ *reading, CHOICE_LEAVE_OUT - 1, &(Habits){ 0 } });
+        read_sheets(source, &(ReadOptions){ *reading, CHOICE_LEAVE_OUT - 1, &(Conventions){ 0 } });
     }
     source_free(source);
 }
@@ -146,15 +146,15 @@ static void one_column(Bytes input)
 {
     const Reading *reading = &readings[fuzz_choose(&input, ARRAY_SIZE(readings))];
     AUTO(column_free) Column column = { .name = alloc_string("a"), .key = column_key("a") };
-    Habits habits = { 0 };
+    Conventions conventions = { 0 };
     uint64_t line = 0;
 
     if (!utf8_is_valid(input) || memchr(input.data, '\0', input.size))
         return;
     for (Bytes rest = input; rest.size;)
-        column_hear(&column, (Cell){ .text = cell_trim(bytes_split(&rest, '\n')) }, ++line);
-    column_add_habits(&column, &habits);
-    column_decide(&column, &(ReadOptions){ .settings = *reading }, &habits, ',');
+        column_observe(&column, (Cell){ .text = cell_trim(bytes_split(&rest, '\n')) }, ++line);
+    column_add_conventions(&column, &conventions);
+    column_decide(&column, &(ReadOptions){ .settings = *reading }, &conventions, ',');
     while (input.size)
         read_cell(&column, (Cell){ .text = cell_trim(bytes_split(&input, '\n')) });
 }

@@ -4,10 +4,10 @@
 /* A NULL value means that it is no number under that mark. */
 static bool reads_as(const char *text, char mark, const char *expected)
 {
-    ParsedNumber numeral;
+    ParsedNumber parsed;
     Decimal value;
 
-    if (!numeral_scan(bytes_of(text), &numeral) || !numeral_value(&numeral, mark, &value))
+    if (!number_scan(bytes_of(text), &parsed) || !number_value(&parsed, mark, &value))
         return expected == NULL;
     return same_text(decimal_format(value).text, expected);
 }

@@ -37,7 +37,7 @@ static ColumnSummary describe_column(const Column *column)
 {
     const NumberEvidence *numbers = &column->numbers;
     const DateEvidence *dates = &column->dates;
-    const Witness *odd = column->type == COLUMN_DATE ? &dates->respelled : &numbers->decorated;
+    const Occurrences *odd = column->type == COLUMN_DATE ? &dates->respelled : &numbers->decorated;
     uint64_t marks =
         column->type == COLUMN_TEXT ? 0 : column_gaps(column).count - column->blanks.count;
     ColumnSummary summary = {
@@ -52,7 +52,7 @@ static ColumnSummary describe_column(const Column *column)
     if (column_ambiguity(column))
         return summary;
     summary.type = column->type;
-    summary.strays = column_strays(column).count + marks;
+    summary.strays = column_mismatches(column).count + marks;
     if (column_is_numeric(column) && column->mark == MARK_COMMA && !odd->count &&
         numbers->either_mark.count)
         odd = &numbers->either_mark;
@@ -92,8 +92,8 @@ StrList describe_warnings(const Table *table)
         if (fault)
             strlist_adopt(&warnings, fault);
     }
-    if (table->stray_figure)
-        strlist_add(&warnings, table->stray_figure);
+    if (table->wrong_figure)
+        strlist_add(&warnings, table->wrong_figure);
     return warnings;
 }
 
@@ -121,25 +121,25 @@ static int take_sample(void *context, const Row *row, Error *err)
                : SCAN_STOP;
 }
 
-static void describe_page(const TableFile *table_file, const SheetTable *page, uint64_t sample_rows,
-                          TableSummary *summary)
+static void describe_table(const TableFile *file, const SheetTable *sheet_table,
+                           uint64_t sample_rows, TableSummary *summary)
 {
-    const Table *table = &page->table;
+    const Table *table = &sheet_table->table;
     Error err;
 
     *summary = (TableSummary){
-        .sheet = alloc_string(page->sheet),
-        .part = page->part,
-        .problem = alloc_optional(page->problem),
+        .sheet = alloc_string(sheet_table->sheet),
+        .part = sheet_table->part,
+        .problem = alloc_optional(sheet_table->problem),
         .doubt = alloc_optional(find_problem(&table->decisions)),
         .header_line = table->header.line,
         .header_rows = table->header.rows,
         .rows = table->rows,
         .totals_line = table->total.count ? table->total.items->line : 0,
         .left_out = table->left_out_count,
-        .is_main = page == table_file->pages.main,
+        .is_main = sheet_table == file->tables.main,
     };
-    if (page->problem)
+    if (sheet_table->problem)
         return;
 
     summary->warnings = describe_warnings(table);
@@ -150,19 +150,19 @@ static void describe_page(const TableFile *table_file, const SheetTable *page, u
         summary->problem = alloc_string(err.message);
 }
 
-FileSummary describe_table_file(const TableFile *table_file, uint64_t sample_rows)
+FileSummary describe_file(const TableFile *file, uint64_t sample_rows)
 {
-    const Source *source = table_file->source;
-    FileSummary file = {
-        .name = alloc_string(table_file->name),
-        .problem = alloc_optional(table_file->pages.problem),
+    const Source *source = file->source;
+    FileSummary summary = {
+        .name = alloc_string(file->name),
+        .problem = alloc_optional(file->tables.problem),
         .format = alloc_string(source ? source->format : ""),
         .encoding = source ? alloc_optional(source->encoding) : NULL,
         .delimiter = source && source->delimiter ? alloc_substring(&source->delimiter, 1) : NULL,
     };
 
-    for (size_t i = 0; i < table_file->pages.count; i++)
-        describe_page(table_file, &table_file->pages.items[i], sample_rows,
-                      ARRAY_PUSH(file.tables, file.table_count));
-    return file;
+    for (size_t i = 0; i < file->tables.count; i++)
+        describe_table(file, &file->tables.items[i], sample_rows,
+                       ARRAY_PUSH(summary.tables, summary.table_count));
+    return summary;
 }

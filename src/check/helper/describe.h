@@ -1,9 +1,9 @@
 /* Sums a file up, for `cloche inspect` and for what a model is told. */
 #pragma once
 
-#include "check/helper/sql/table_file.h"
+#include "check/helper/table_file.h"
 
-FileSummary describe_table_file(const TableFile *table_file, uint64_t sample_rows);
+FileSummary describe_file(const TableFile *file, uint64_t sample_rows);
 
 /* All that the reader has to say of a table. */
 StrList describe_warnings(const Table *table);

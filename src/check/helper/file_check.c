@@ -29,9 +29,9 @@ static void append_columns(Buffer *out, const Table *table)
     }
 }
 
-static bool lacks_columns(const TableFile *table_file, const Table *table, Finding *finding)
+static bool lacks_columns(const TableFile *file, const Table *table, Finding *finding)
 {
-    const StrList *lists[] = { &table_file->entry->columns, &table_file->entry->not_empty };
+    const StrList *lists[] = { &file->entry->columns, &file->entry->not_empty };
     AUTO(strlist_free) StrList missing = { 0 };
 
     for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
@@ -43,7 +43,7 @@ static bool lacks_columns(const TableFile *table_file, const Table *table, Findi
         return false;
 
     AUTO_FREE char *names = strlist_join(&missing, ", ");
-    buffer_printf(&finding->hint, "%s lacks the column%s %s", table_file->path,
+    buffer_printf(&finding->hint, "%s lacks the column%s %s", file->path,
                   missing.count == 1 ? "" : "s", names);
     buffer_printf(&finding->detail, "%s; ", finding->hint.data);
     if (table->header.line)
@@ -55,16 +55,16 @@ static bool lacks_columns(const TableFile *table_file, const Table *table, Findi
     return true;
 }
 
-static bool has_blanks(const TableFile *table_file, const Table *table, Finding *finding)
+static bool has_blanks(const TableFile *file, const Table *table, Finding *finding)
 {
-    for (size_t i = 0; i < table_file->entry->not_empty.count; i++) {
-        const Column *column = table_find_column(table, table_file->entry->not_empty.items[i]);
-        Witness gaps = column->type == COLUMN_TEXT ? column->blanks : column_gaps(column);
+    for (size_t i = 0; i < file->entry->not_empty.count; i++) {
+        const Column *column = table_find_column(table, file->entry->not_empty.items[i]);
+        Occurrences gaps = column->type == COLUMN_TEXT ? column->blanks : column_gaps(column);
 
         if (gaps.count == 0)
             continue;
-        buffer_printf(&finding->hint, "%s has no value in the column %s", table_file->path,
-                      table_file->entry->not_empty.items[i]);
+        buffer_printf(&finding->hint, "%s has no value in the column %s", file->path,
+                      file->entry->not_empty.items[i]);
         buffer_printf(&finding->detail, "%s on line %" PRIu64, finding->hint.data, gaps.line);
         if (gaps.count > 1)
             buffer_printf(&finding->detail, " and %" PRIu64 " more", gaps.count - 1);
@@ -73,7 +73,7 @@ static bool has_blanks(const TableFile *table_file, const Table *table, Finding 
     return false;
 }
 
-static bool has_unreadable(const TableFile *table_file, const Table *table, const StrList *names,
+static bool has_unreadable(const TableFile *file, const Table *table, const StrList *names,
                            bool is_queried, Finding *finding)
 {
     for (size_t i = 0; i < names->count; i++) {
@@ -83,81 +83,77 @@ static bool has_unreadable(const TableFile *table_file, const Table *table, cons
 
         if (!problem)
             continue;
-        buffer_printf(&finding->detail, "%s, column %s: %s", table_file->path, column->name,
-                      problem);
+        buffer_printf(&finding->detail, "%s, column %s: %s", file->path, column->name, problem);
         buffer_printf(&finding->hint,
                       "the column %s of %s is ambiguous: write plain numbers, ISO dates and no "
                       "formulas",
-                      names->items[i], table_file->path);
+                      names->items[i], file->path);
         return true;
     }
     return false;
 }
 
-static bool has_few_rows(const TableFile *table_file, const Table *table, Finding *finding)
+static bool has_few_rows(const TableFile *file, const Table *table, Finding *finding)
 {
-    if (table->rows >= table_file->entry->min_rows)
+    if (table->rows >= file->entry->min_rows)
         return false;
-    buffer_printf(&finding->hint, "%s has too few rows", table_file->path);
+    buffer_printf(&finding->hint, "%s has too few rows", file->path);
     buffer_printf(&finding->detail, "%s has %" PRIu64 " row%s, and should have %" PRIu64 " or more",
-                  table_file->path, table->rows, table->rows == 1 ? "" : "s",
-                  table_file->entry->min_rows);
+                  file->path, table->rows, table->rows == 1 ? "" : "s", file->entry->min_rows);
     return true;
 }
 
 /* Any JSON is of its type, and any workbook that opens, until a table is asked of it. */
-static bool needs_table(const TableFile *table_file)
+static bool needs_table(const TableFile *file)
 {
-    const FileExpect *expect = table_file->entry;
+    const FileExpect *expect = file->entry;
 
-    return !table_file->source || (table_file->source->delimiter && table_file->pages.count == 1) ||
+    return !file->source || (file->source->delimiter && file->tables.count == 1) ||
            expect->columns.count || expect->not_empty.count || expect->min_rows ||
            expect->reading.sheet;
 }
 
 /* With no sheet named, the one sheet that has all the columns is the one that is meant. */
-static const Table *table_of(const TableFile *table_file)
+static const Table *table_of(const TableFile *file)
 {
     const Table *found = NULL;
 
-    if (table_file->pages.main || table_file->entry->reading.sheet)
-        return table_file->pages.main ? &table_file->pages.main->table : NULL;
-    for (size_t i = 0; i < table_file->pages.count; i++) {
+    if (file->tables.main || file->entry->reading.sheet)
+        return file->tables.main ? &file->tables.main->table : NULL;
+    for (size_t i = 0; i < file->tables.count; i++) {
         AUTO(finding_free) Finding ignored = { 0 };
-        const SheetTable *page = &table_file->pages.items[i];
+        const SheetTable *sheet_table = &file->tables.items[i];
 
-        if (page->problem || lacks_columns(table_file, &page->table, &ignored))
+        if (sheet_table->problem || lacks_columns(file, &sheet_table->table, &ignored))
             continue;
         if (found)
             return NULL;
-        found = &page->table;
+        found = &sheet_table->table;
     }
     return found;
 }
 
-static bool find_fault(const TableFile *table_file, bool is_queried, Finding *finding)
+static bool find_fault(const TableFile *file, bool is_queried, Finding *finding)
 {
-    const Table *table = table_of(table_file);
+    const Table *table = table_of(file);
 
-    if (!table && needs_table(table_file)) {
-        buffer_printf(&finding->detail, "%s can't be read: %s", table_file->path,
-                      table_file->pages.problem);
+    if (!table && needs_table(file)) {
+        buffer_printf(&finding->detail, "%s can't be read: %s", file->path, file->tables.problem);
         buffer_printf(&finding->hint, "%s is not a well-formed table of its type, in UTF-8",
-                      table_file->path);
+                      file->path);
         return true;
     }
     if (!table) {
-        buffer_printf(&finding->detail, "%s is well formed", table_file->path);
+        buffer_printf(&finding->detail, "%s is well formed", file->path);
         return false;
     }
-    if (lacks_columns(table_file, table, finding) || has_blanks(table_file, table, finding) ||
-        has_few_rows(table_file, table, finding) ||
-        (!is_queried &&
-         has_unreadable(table_file, table, &table_file->entry->columns, false, finding)) ||
-        has_unreadable(table_file, table, &table_file->entry->not_empty, is_queried, finding))
+    if (lacks_columns(file, table, finding) || has_blanks(file, table, finding) ||
+        has_few_rows(file, table, finding) ||
+        (!is_queried && has_unreadable(file, table, &file->entry->columns, false, finding)) ||
+        has_unreadable(file, table, &file->entry->not_empty, is_queried, finding))
         return true;
 
-    buffer_printf(&finding->detail, "%s has %" PRIu64 " row%s", table_file->path, table->rows,
+    buffer_printf(&finding->detail, "%s has %" PRIu64 " row%s", file->path, table->rows,
                   table->rows == 1 ? "" : "s");
 
     AUTO(strlist_free) StrList warnings = describe_warnings(table);
@@ -167,52 +163,48 @@ static bool find_fault(const TableFile *table_file, bool is_queried, Finding *fi
 }
 
 /* Another file that has as good a claim to the table's name, unless a listed one has a better. */
-static const TableFile *find_rival(const TableFiles *table_files, const TableFile *table_file)
+static const TableFile *find_rival(const TableFiles *files, const TableFile *file)
 {
     const TableFile *rival = NULL;
 
-    for (const TableFile *other = table_files->items;
-         other < table_files->items + table_files->count; other++) {
-        if (other->side != table_file->side || !other->table_name || other->rival ||
-            strcasecmp(other->table_name, table_file->table_name) != 0)
+    for (const TableFile *other = files->items; other < files->items + files->count; other++) {
+        if (other->side != file->side || !other->table_name || other->rival ||
+            strcasecmp(other->table_name, file->table_name) != 0)
             continue;
         if (other->is_listed)
             return NULL;
-        if (other > table_file && other->pages.main)
+        if (other > file && other->tables.main)
             rival = other;
     }
     return rival;
 }
 
-static bool has_rival(const TableFiles *table_files, const TableFile *table_file, Finding *finding)
+static bool has_rival(const TableFiles *files, const TableFile *file, Finding *finding)
 {
-    const TableFile *rival =
-        table_file->table_name && !table_file->rival ? find_rival(table_files, table_file) : NULL;
+    const TableFile *rival = file->table_name && !file->rival ? find_rival(files, file) : NULL;
 
     if (!rival)
         return false;
-    buffer_printf(&finding->hint, "%s and %s are both the table %s", table_file->path, rival->path,
-                  table_file->table_name);
+    buffer_printf(&finding->hint, "%s and %s are both the table %s", file->path, rival->path,
+                  file->table_name);
     buffer_printf(&finding->detail, "%s; list the one that is meant in expect.artifacts",
                   finding->hint.data);
     return true;
 }
 
-void contents_check(const TableFiles *table_files, const TableFile *table_file, bool is_queried,
-                    Checks *checks)
+void file_check(const TableFiles *files, const TableFile *file, bool is_queried, Checks *checks)
 {
     AUTO(finding_free) Finding finding = { 0 };
-    AUTO_FREE char *name = table_file_check_name(table_file);
+    AUTO_FREE char *name = table_file_check_name(file);
 
     /* A file that only a query may name has nothing to meet until that query reads it. */
-    if ((!table_file->is_listed || table_file->yields_name) && !table_file->pages.main)
+    if ((!file->is_listed || file->yields_name) && !file->tables.main)
         return;
 
-    bool failed = has_rival(table_files, table_file, &finding) ||
-                  find_fault(table_file, is_queried, &finding);
+    bool failed = has_rival(files, file, &finding) || find_fault(file, is_queried, &finding);
     Check *check =
-        checks_add(checks, name, LAYER_DATA, failed ? table_file_blame(table_file) : BLAME_NOTHING,
-                   "%s.", finding.detail.data);
+        checks_add(checks, name, LAYER_DATA, failed ? table_file_blame(file) : BLAME_NOTHING, "%s.",
+                   finding.detail.data);
     if (failed)
         check->hint = buffer_take(&finding.hint);
 }

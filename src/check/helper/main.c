@@ -18,36 +18,35 @@
 #include "check/helper/sql/verdict.h"
 #include "sandbox/layout.h"
 
-static void check(TableFiles *table_files, const Expect *expect, Purpose purpose)
+static void check(TableFiles *files, const Expect *expect, Purpose purpose)
 {
     Checks checks = { 0 };
     Side side = purpose == PURPOSE_CHECK_OUTPUTS ? SIDE_OUTPUT : SIDE_INPUT;
 
-    for (size_t i = 0; i < table_files->count; i++)
-        if (table_files->items[i].side == side)
-            contents_check(table_files, &table_files->items[i], expect->query_count > 0, &checks);
+    for (size_t i = 0; i < files->count; i++)
+        if (files->items[i].side == side)
+            file_check(files, &files->items[i], expect->query_count > 0, &checks);
     if (report_checks(&checks) && expect->query_count) {
-        verdict_give(table_files, expect, purpose);
+        verdict_report(files, expect, purpose);
         return;
     }
-    artifact_totals_check(table_files, NULL, &checks);
+    artifact_totals_check(files, NULL, &checks);
     report_checks(&checks);
-    coverage_report(table_files, NULL);
+    coverage_report(files, NULL);
 }
 
 static void do_job(const TableJob *job, const Expect *expect, const SourceTools *tools)
 {
-    AUTO(table_files_free) TableFiles table_files = { 0 };
+    AUTO(table_files_free) TableFiles files = { 0 };
 
-    table_files_read(&table_files, SIDE_INPUT, &job->inputs, expect, tools);
-    table_files_read(&table_files, SIDE_OUTPUT, &job->outputs, expect, tools);
-    for (size_t i = 0; job->purpose == PURPOSE_DESCRIBE && i < table_files.count; i++) {
-        AUTO(summary_free)
-        FileSummary summary = describe_table_file(&table_files.items[i], job->sample_rows);
+    table_files_read(&files, SIDE_INPUT, &job->inputs, expect, tools);
+    table_files_read(&files, SIDE_OUTPUT, &job->outputs, expect, tools);
+    for (size_t i = 0; job->purpose == PURPOSE_DESCRIBE && i < files.count; i++) {
+        AUTO(summary_free) FileSummary summary = describe_file(&files.items[i], job->sample_rows);
         report_line("file", summary_to_json(&summary));
     }
     if (job->purpose != PURPOSE_DESCRIBE)
-        check(&table_files, expect, job->purpose);
+        check(&files, expect, job->purpose);
 }
 
 int main(int argc, char **argv)
@@ -55,20 +54,20 @@ int main(int argc, char **argv)
     AUTO(buffer_free) Buffer text = { 0 };
     AUTO(expect_free) Expect expect = { 0 };
     AUTO(table_job_free) TableJob job = { 0 };
-    Spool spool = { SANDBOX_SCRATCH_FD, 0 };
+    Scratch scratch = { SANDBOX_SCRATCH_FD, 0 };
     Error err = { .message = "it is started by cloche, not by hand" };
 
     setlocale(LC_CTYPE, "C.UTF-8");
     signal(SIGXFSZ, SIG_IGN);
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, false); /* counting takes a lock each time */
-    scratch_register(&spool);
+    scratch_vfs_register(&scratch);
     if ((argc != 2 && argc != 4) || file_read(AT_FDCWD, argv[1], MIB(64), &text) < 0 ||
         table_job_parse(buffer_bytes(&text), &job, &expect, &err) < 0) {
         fprintf(stderr, "cloche-table: %s\n", err.message);
         return EXIT_FAILURE;
     }
 
-    do_job(&job, &expect, &(SourceTools){ &spool, argc > 2 ? argv[2] : NULL, argv[argc - 1] });
+    do_job(&job, &expect, &(SourceTools){ &scratch, argc > 2 ? argv[2] : NULL, argv[argc - 1] });
     report_line("done", json_true());
     return EXIT_SUCCESS;
 }

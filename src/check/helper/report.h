@@ -1,4 +1,4 @@
-/* The helper's side of check/table_job.h: what it says on stdout. */
+/* The helper's side of check/table_job.h: what it prints. */
 #pragma once
 
 #include "model/check_result.h"
@@ -6,7 +6,7 @@
 /* Takes the value. */
 void report_line(const char *kind, json_t *value);
 
-/* Names the check that has failed if nothing more is heard. */
+/* Names the check that has failed if nothing more is printed. */
 void report_doing(const char *name, FailureSource blame, const char *what);
 
 /* Sends the checks and empties the list. Returns whether all had passed. */

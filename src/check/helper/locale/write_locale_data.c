@@ -1,7 +1,4 @@
-/*
- * write-locale-data LABELS: prints the lists of check/helper/reader/locale.h as C. The build runs
- * it.
- */
+/* write-locale-data LABELS: prints the lists of reader/locale.h as C. The build runs it. */
 #include <fcntl.h>
 #include <locale.h>
 #include <stdio.h>
@@ -90,7 +87,7 @@ static void add_calendar_names(const char *locale, size_t language, StrList *lin
             Text folded;
 
             if (strlen(name.text) >= 3 && !strpbrk(name.text, "0123456789 ") &&
-                fold_text(bytes_of(name.text), folded.text, TEXT_SIZE))
+                case_fold(bytes_of(name.text), folded.text, TEXT_SIZE))
                 strlist_adopt(lines, alloc_printf("%s %02d\t%zu", folded.text, kind < 2 ? 0 : i + 1,
                                                   language));
         }
@@ -215,7 +212,7 @@ static void print_total_labels(Bytes text)
         Text folded;
 
         for (line = bytes_skip(line, is_subtotal); line.size && *line.data != '#';)
-            if (fold_text(bytes_split(&line, ','), folded.text, TEXT_SIZE))
+            if (case_fold(bytes_split(&line, ','), folded.text, TEXT_SIZE))
                 strlist_adopt(&lines, alloc_printf("%s\t%d", folded.text, is_subtotal));
     }
     strlist_sort(&lines);

@@ -1,4 +1,4 @@
-/* gzip and zip files, whose table files are unpacked into the spool. */
+/* gzip and zip files, whose table files are unpacked into the scratch file. */
 #include <string.h>
 #include <zlib.h>
 
@@ -15,19 +15,22 @@ enum { MAX_MEMBERS = 1000 };
 static int unpack(const SourceFile *archive, off_t start, SourceFile *inner, Bytes bytes,
                   Error *err)
 {
-    off_t limit = extent_unpacked_limit(archive->extent);
+    off_t limit = byte_range_unpacked_limit(archive->range);
 
-    if (archive->tools->spool->size - start > limit)
+    if (archive->tools->scratch->size - start > limit)
         return error_set(err, ERROR_TOO_LARGE, "it unpacks to more than the limit of %s",
                          quantity_format((uint64_t)limit, UNIT_BYTES).text);
-    return spool_append(archive->tools->spool, &inner->extent, bytes, err);
+    return scratch_append(archive->tools->scratch, &inner->range, bytes, err);
 }
 
 static SourceFile inner_file(const SourceFile *archive, const char *extension)
 {
-    return (SourceFile){
-        spool_begin(archive->tools->spool), NULL, extension, "", archive->reading, archive->tools
-    };
+    return (SourceFile){ scratch_begin(archive->tools->scratch),
+                         NULL,
+                         extension,
+                         "",
+                         archive->reading,
+                         archive->tools };
 }
 
 static int refuse_nested(Error *err)
@@ -52,7 +55,7 @@ int archive_open_gzip(const SourceFile *file, SourceOpener open_inner, Source **
     if (!stream)
         return file->path ? error_errno(err, "read it") : refuse_nested(err);
     for (int got; (got = gzread(stream, chunk, sizeof(chunk))) > 0;)
-        if (unpack(file, inner.extent.start, &inner, (Bytes){ chunk, (size_t)got }, err) < 0)
+        if (unpack(file, inner.range.start, &inner, (Bytes){ chunk, (size_t)got }, err) < 0)
             return error_return(err);
     gzerror(stream, &code);
     if (code != Z_OK)
@@ -107,7 +110,7 @@ static int open_members(const SourceFile *file, SourceOpener open_inner, zip_t *
                         Source **ret_source, Error *err)
 {
     Source *source = source_new(file, "zip", sizeof(Source), ret_source);
-    off_t start = file->tools->spool->size;
+    off_t start = file->tools->scratch->size;
 
     for (zip_uint64_t i = 0; i < (zip_uint64_t)zip_get_num_entries(archive, 0); i++) {
         const char *name = bytes_of(zip_get_name(archive, i, 0)).data;
@@ -136,16 +139,16 @@ static int open_members(const SourceFile *file, SourceOpener open_inner, zip_t *
 int archive_open_zip(const SourceFile *file, SourceOpener open_inner, Source **ret_source,
                      Error *err)
 {
-    AUTO(package_close) Package package = { 0 };
+    AUTO(xlsx_zip_close) XlsxZip zip = { 0 };
 
-    if (package_open(&package, file->extent, err) < 0)
+    if (xlsx_zip_open(&zip, file->range, err) < 0)
         return error_return(err);
-    if (package_find(&package, "xl/workbook.bin") >= 0)
-        return converted_open(file, "xlsb", ret_source, err);
-    if (package_find(&package, "_rels/.rels") >= 0)
-        return workbook_open(file, ret_source, err);
-    if (package_find(&package, "content.xml") >= 0 && package_find(&package, "mimetype") >= 0)
-        return converted_open(file, "ods", ret_source, err);
-    return file->path ? open_members(file, open_inner, package.archive, ret_source, err)
+    if (xlsx_zip_find(&zip, "xl/workbook.bin") >= 0)
+        return python_format_open(file, "xlsb", ret_source, err);
+    if (xlsx_zip_find(&zip, "_rels/.rels") >= 0)
+        return xlsx_workbook_open(file, ret_source, err);
+    if (xlsx_zip_find(&zip, "content.xml") >= 0 && xlsx_zip_find(&zip, "mimetype") >= 0)
+        return python_format_open(file, "ods", ret_source, err);
+    return file->path ? open_members(file, open_inner, zip.archive, ret_source, err)
                       : refuse_nested(err);
 }

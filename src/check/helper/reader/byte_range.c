@@ -10,17 +10,17 @@
 #define SPARE_BYTES MIB(64)
 enum { MOST_GROWTH = 100 };
 
-typedef struct Cursor {
-    Extent extent;
+typedef struct RangeCursor {
+    ByteRange range;
     off_t offset;
-} Cursor;
+} RangeCursor;
 
 static ssize_t cursor_read(void *context, char *data, size_t size)
 {
-    Cursor *cursor = context;
-    size_t left = (size_t)MAX(0, cursor->extent.size - cursor->offset);
+    RangeCursor *cursor = context;
+    size_t left = (size_t)MAX(0, cursor->range.size - cursor->offset);
     ssize_t got =
-        pread(cursor->extent.fd, data, MIN(size, left), cursor->extent.start + cursor->offset);
+        pread(cursor->range.fd, data, MIN(size, left), cursor->range.start + cursor->offset);
 
     cursor->offset += MAX(got, 0);
     return got;
@@ -28,9 +28,9 @@ static ssize_t cursor_read(void *context, char *data, size_t size)
 
 static int cursor_seek(void *context, off64_t *offset, int whence)
 {
-    Cursor *cursor = context;
+    RangeCursor *cursor = context;
 
-    *offset += whence == SEEK_CUR ? cursor->offset : whence == SEEK_END ? cursor->extent.size : 0;
+    *offset += whence == SEEK_CUR ? cursor->offset : whence == SEEK_END ? cursor->range.size : 0;
     if (*offset < 0)
         return -1;
     cursor->offset = *offset;
@@ -43,40 +43,40 @@ static int cursor_close(void *cursor)
     return 0;
 }
 
-FILE *extent_open(Extent extent)
+FILE *byte_range_open(ByteRange range)
 {
-    Cursor *cursor = alloc_zeroed(sizeof(*cursor));
+    RangeCursor *cursor = alloc_zeroed(sizeof(*cursor));
     FILE *stream = fopencookie(
         cursor, "r", (cookie_io_functions_t){ cursor_read, NULL, cursor_seek, cursor_close });
 
     if (!stream)
         abort();
-    cursor->extent = extent;
+    cursor->range = range;
     return stream;
 }
 
-Bytes extent_head(Extent extent, char *room, size_t size)
+Bytes byte_range_head(ByteRange range, char *room, size_t size)
 {
-    AUTO(stream_close) FILE *stream = extent_open(extent);
+    AUTO(stream_close) FILE *stream = byte_range_open(range);
 
     return (Bytes){ room, fread(room, 1, size, stream) };
 }
 
-off_t extent_unpacked_limit(Extent packed)
+off_t byte_range_unpacked_limit(ByteRange packed)
 {
     return (off_t)SPARE_BYTES + MOST_GROWTH * packed.size;
 }
 
-Extent spool_begin(const Spool *spool)
+ByteRange scratch_begin(const Scratch *scratch)
 {
-    return (Extent){ spool->fd, spool->size, 0 };
+    return (ByteRange){ scratch->fd, scratch->size, 0 };
 }
 
-int spool_append(Spool *spool, Extent *extent, Bytes bytes, Error *err)
+int scratch_append(Scratch *scratch, ByteRange *range, Bytes bytes, Error *err)
 {
-    if (lseek(spool->fd, spool->size, SEEK_SET) < 0 || file_write_fd(spool->fd, bytes) < 0)
+    if (lseek(scratch->fd, scratch->size, SEEK_SET) < 0 || file_write_fd(scratch->fd, bytes) < 0)
         return error_set(err, ERROR_DISK_FULL, "it needed more than its limit of disk");
-    spool->size += (off_t)bytes.size;
-    extent->size += (off_t)bytes.size;
+    scratch->size += (off_t)bytes.size;
+    range->size += (off_t)bytes.size;
     return 0;
 }

@@ -9,20 +9,20 @@
 
 enum { CHUNK_BYTES = 65536 };
 
-typedef struct Extent {
+typedef struct ByteRange {
     int fd; /* borrowed */
     off_t start;
     off_t size;
-} Extent;
+} ByteRange;
 
 /* The scratch file, which grows only at its end. */
-typedef struct Spool {
+typedef struct Scratch {
     int fd;
     off_t size;
-} Spool;
+} Scratch;
 
 /* A stream of its own, which can seek. */
-FILE *extent_open(Extent extent);
+FILE *byte_range_open(ByteRange range);
 
 static inline void stream_close(FILE **stream)
 {
@@ -30,11 +30,11 @@ static inline void stream_close(FILE **stream)
 }
 
 /* Its first bytes, in `room`. */
-Bytes extent_head(Extent extent, char *room, size_t size);
+Bytes byte_range_head(ByteRange range, char *room, size_t size);
 
 /* The most that a packed file may unpack to. */
-off_t extent_unpacked_limit(Extent packed);
+off_t byte_range_unpacked_limit(ByteRange packed);
 
-/* An empty extent for spool_append(), until something else is put in the spool. */
-Extent spool_begin(const Spool *spool);
-int spool_append(Spool *spool, Extent *extent, Bytes bytes, Error *err);
+/* An empty range for scratch_append(), until something else is put in the scratch file. */
+ByteRange scratch_begin(const Scratch *scratch);
+int scratch_append(Scratch *scratch, ByteRange *range, Bytes bytes, Error *err);

@@ -4,7 +4,7 @@
 #include <wchar.h>
 #include <wctype.h>
 
-unsigned fold_next_character(Bytes *text)
+unsigned case_fold_next(Bytes *text)
 {
     wchar_t character = (unsigned char)text->data[0];
     size_t size =
@@ -14,12 +14,12 @@ unsigned fold_next_character(Bytes *text)
     return (unsigned)character;
 }
 
-bool fold_text(Bytes text, char *out, size_t size)
+bool case_fold(Bytes text, char *out, size_t size)
 {
     size_t used = 0;
 
     while (text.size) {
-        unsigned character = fold_next_character(&text);
+        unsigned character = case_fold_next(&text);
 
         if (used + MB_LEN_MAX >= size)
             return false;

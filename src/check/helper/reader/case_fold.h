@@ -4,7 +4,7 @@
 #include "base/bytes.h"
 
 /* Writes a string of less than `size` bytes, or returns false. */
-bool fold_text(Bytes text, char *out, size_t size);
+bool case_fold(Bytes text, char *out, size_t size);
 
 /* The first character of text that is not empty, which it takes off. */
-unsigned fold_next_character(Bytes *text);
+unsigned case_fold_next(Bytes *text);

@@ -8,13 +8,12 @@
 bool cell_number(Cell cell, Mark mark, Decimal *ret_value)
 {
     AsciiDigits room;
-    ParsedNumber numeral;
+    ParsedNumber parsed;
 
     if (cell.kind == CELL_NUMBER)
         return decimal_parse(cell.text, ret_value);
-    return cell.kind == CELL_TEXT &&
-           numeral_scan(locale_ascii_digits(cell.text, &room), &numeral) &&
-           numeral_value(&numeral, mark == MARK_POINT ? '.' : ',', ret_value);
+    return cell.kind == CELL_TEXT && number_scan(locale_ascii_digits(cell.text, &room), &parsed) &&
+           number_value(&parsed, mark == MARK_POINT ? '.' : ',', ret_value);
 }
 
 bool cell_is_number(Cell cell)

@@ -19,7 +19,7 @@ enum {
     CODE_TENTHS = 32749,     /* a prime, by which values share places */
 };
 
-static void witness(Witness *kind, Bytes text, uint64_t line)
+static void count_cell(Occurrences *kind, Bytes text, uint64_t line)
 {
     if (kind->count++ > 0)
         return;
@@ -46,16 +46,16 @@ static void tally(Column *column, Bytes text)
         buffer_append(&value->text, text);
 }
 
-static void add_figure(Figures *figures, Decimal value, bool is_first)
+static void add_to_stats(NumberStats *stats, Decimal value, bool is_first)
 {
-    decimal_add(figures->sum, value, &figures->sum);
-    figures->has_fractions |= value.scale > 0;
-    figures->beyond_int64 |= value.scale < 0 || value.units != (int64_t)value.units;
-    figures->last = value;
+    decimal_add(stats->sum, value, &stats->sum);
+    stats->has_fractions |= value.scale > 0;
+    stats->beyond_int64 |= value.scale < 0 || value.units != (int64_t)value.units;
+    stats->last = value;
     if (is_first)
-        figures->first = value;
-    if (is_first || value.scale < figures->least_scale)
-        figures->least_scale = MAX(value.scale, 0);
+        stats->first = value;
+    if (is_first || value.scale < stats->least_scale)
+        stats->least_scale = MAX(value.scale, 0);
 }
 
 static bool unpack_date(Decimal value, WrittenDate *ret_date)
@@ -69,14 +69,14 @@ static bool unpack_date(Decimal value, WrittenDate *ret_date)
     return date_fits(ret_date, ORDER_YMD);
 }
 
-static void hear_figures(NumberEvidence *numbers, Cell cell, uint64_t line, const Decimal *values)
+static void observe_value(NumberEvidence *numbers, Cell cell, uint64_t line, const Decimal *values)
 {
     const Currency *known = numbers->currency;
     WrittenDate date;
 
     for (Mark mark = 0; mark < MARK_COUNT; mark++)
-        add_figure(&numbers->figures[mark], values[mark], numbers->all.count == 0);
-    witness(&numbers->all, cell.text, line);
+        add_to_stats(&numbers->stats[mark], values[mark], numbers->all.count == 0);
+    count_cell(&numbers->all, cell.text, line);
     numbers->last_line = line;
     numbers->has_other_widths |=
         strnlen(numbers->all.text, sizeof(numbers->all.text)) != cell.text.size;
@@ -86,15 +86,15 @@ static void hear_figures(NumberEvidence *numbers, Cell cell, uint64_t line, cons
     numbers->packed_dates += unpack_date(values[0], &date);
     numbers->has_percentages |= cell.is_percent;
     if (cell.is_duration)
-        witness(&numbers->durations, cell.text, line);
+        count_cell(&numbers->durations, cell.text, line);
     if (cell.currency && known && !currency_may_be_same(cell.currency, known))
-        witness(&numbers->other_currency, cell.text, line);
+        count_cell(&numbers->other_currency, cell.text, line);
     else if (cell.currency && (!known || *cell.currency->code))
         numbers->currency = cell.currency;
 }
 
 /* A program writes every decimal of a column, or none that is 0. So 1.10 beside 1.1 is a code. */
-static void hear_code(NumberEvidence *numbers, Cell cell, uint64_t line, Decimal value)
+static void observe_code(NumberEvidence *numbers, Cell cell, uint64_t line, Decimal value)
 {
     const char *end = cell.text.data + cell.text.size;
     bool is_padded = value.scale == 2 && end[-1] == '0';
@@ -105,7 +105,7 @@ static void hear_code(NumberEvidence *numbers, Cell cell, uint64_t line, Decimal
             (double)strtol(numbers->all.text, NULL, 10) != trunc(decimal_to_double(value));
     numbers->has_one_decimal |= value.scale == 1;
     if (is_padded)
-        witness(&numbers->padded, cell.text, line);
+        count_cell(&numbers->padded, cell.text, line);
     if (value.scale != 1 && !is_padded)
         return;
     if (!numbers->tenths)
@@ -115,7 +115,7 @@ static void hear_code(NumberEvidence *numbers, Cell cell, uint64_t line, Decimal
         &numbers->tenths[(uint64_t)value.units / (is_padded ? 10 : 1) % CODE_TENTHS];
     *spellings |= (uint8_t)value.scale;
     if (*spellings == 3)
-        witness(&numbers->same_value, cell.text, line);
+        count_cell(&numbers->same_value, cell.text, line);
 }
 
 static bool is_address(Bytes text)
@@ -126,59 +126,60 @@ static bool is_address(Bytes text)
     return text.size < sizeof(copy) && inet_pton(AF_INET, copy, &(struct in_addr){ 0 }) == 1;
 }
 
-static void hear_spelling(Column *column, const ParsedNumber *numeral, Cell cell, uint64_t line)
+static void observe_spelling(Column *column, const ParsedNumber *parsed, Cell cell, uint64_t line)
 {
     NumberEvidence *numbers = &column->numbers;
-    Bytes digits = numeral->digits;
-    bool is_bare = !numeral->separated && !numeral->exponent && !numeral->currency &&
-                   !numeral->percent && !numeral->negative;
+    Bytes digits = parsed->digits;
+    bool is_bare = !parsed->separated && !parsed->exponent && !parsed->currency &&
+                   !parsed->percent && !parsed->negative;
 
     if (is_bare && digits.size > 1 &&
-        (digits.data[0] == '0' || (numeral->plus && digits.size >= PHONE_DIGITS)))
-        witness(&column->ids, cell.text, line);
-    if (numeral->exponent >= SHORTENED_EXPONENT)
-        witness(&numbers->shortened, cell.text, line);
-    numbers->has_small_integers |= !numeral->separated && digits.size <= 3;
+        (digits.data[0] == '0' || (parsed->plus && digits.size >= PHONE_DIGITS)))
+        count_cell(&column->ids, cell.text, line);
+    if (parsed->exponent >= SHORTENED_EXPONENT)
+        count_cell(&numbers->shortened, cell.text, line);
+    numbers->has_small_integers |= !parsed->separated && digits.size <= 3;
 
     Decimal plain;
     if (numbers->decorated.count == 0 && !is_bare && !decimal_parse(cell.text, &plain))
-        witness(&numbers->decorated, cell.text, line);
+        count_cell(&numbers->decorated, cell.text, line);
     numbers->has_no_codes |= digits.size != cell.text.size;
 }
 
-static bool hear_number(Column *column, Cell cell, uint64_t line)
+static bool observe_number(Column *column, Cell cell, uint64_t line)
 {
     NumberEvidence *numbers = &column->numbers;
     Decimal values[MARK_COUNT];
-    ParsedNumber numeral;
+    ParsedNumber parsed;
 
-    if (!numeral_scan(cell.text, &numeral))
+    if (!number_scan(cell.text, &parsed))
         return false;
 
-    bool as_point = numeral_value(&numeral, '.', &values[MARK_POINT]);
-    bool as_comma = numeral.separated && numeral_value(&numeral, ',', &values[MARK_COMMA]);
+    bool as_point = number_value(&parsed, '.', &values[MARK_POINT]);
+    bool as_comma = parsed.separated && number_value(&parsed, ',', &values[MARK_COMMA]);
     if (!as_point && !as_comma)
         return false;
     if (!as_point || !as_comma) {
         Mark only = as_point ? MARK_POINT : MARK_COMMA;
         values[!only] = values[only];
-        if (numeral.separated)
-            witness(&numbers->figures[only].sure, cell.text, line);
+        if (parsed.separated)
+            count_cell(&numbers->stats[only].sure, cell.text, line);
         numbers->addresses += as_comma && is_address(cell.text);
     } else if (values[MARK_POINT].scale != values[MARK_COMMA].scale) {
-        witness(&numbers->either_mark, cell.text, line);
+        count_cell(&numbers->either_mark, cell.text, line);
         numbers->round_ones += values[MARK_POINT].units % 10 == 0;
     }
-    hear_spelling(column, &numeral, cell, line);
-    if (as_point && !numbers->has_no_codes && !numeral.exponent)
-        hear_code(numbers, cell, line, values[MARK_POINT]);
-    cell.currency = numeral.currency;
-    cell.is_percent = numeral.percent;
-    hear_figures(numbers, cell, line, values);
+    observe_spelling(column, &parsed, cell, line);
+    if (as_point && !numbers->has_no_codes && !parsed.exponent)
+        observe_code(numbers, cell, line, values[MARK_POINT]);
+    cell.currency = parsed.currency;
+    cell.is_percent = parsed.percent;
+    observe_value(numbers, cell, line, values);
     return true;
 }
 
-static void hear_short_year(DateEvidence *dates, const WrittenDate *date, Bytes text, uint64_t line)
+static void observe_short_year(DateEvidence *dates, const WrittenDate *date, Bytes text,
+                               uint64_t line)
 {
     for (int is_first = 0; is_first < 2; is_first++) {
         int year = date->parts[is_first && !date->order ? 0 : 2];
@@ -186,13 +187,13 @@ static void hear_short_year(DateEvidence *dates, const WrittenDate *date, Bytes 
 
         span[0] = dates->short_years.count ? MIN(span[0], year) : year;
         span[1] = MAX(span[1], year);
-        if (date_full_year(year, USUAL_PIVOT_YEAR) > date_next_year())
-            witness(&dates->ahead[is_first], text, line);
+        if (date_full_year(year, DEFAULT_PIVOT_YEAR) > date_next_year())
+            count_cell(&dates->ahead[is_first], text, line);
     }
-    witness(&dates->short_years, text, line);
+    count_cell(&dates->short_years, text, line);
 }
 
-static bool hear_date(DateEvidence *dates, Bytes text, uint64_t line)
+static bool observe_date(DateEvidence *dates, Bytes text, uint64_t line)
 {
     WrittenDate date;
 
@@ -207,28 +208,28 @@ static bool hear_date(DateEvidence *dates, Bytes text, uint64_t line)
 
     DateOrder only = day_first ? ORDER_DMY : month_first ? ORDER_MDY : ORDER_YMD;
     if (!date.order && !(day_first && month_first))
-        witness(&dates->orders[only], text, line);
+        count_cell(&dates->orders[only], text, line);
     else if (!date.order && date.parts[0] != date.parts[1])
-        witness(&dates->orders[ORDER_UNKNOWN], text, line);
+        count_cell(&dates->orders[ORDER_UNKNOWN], text, line);
     if (!date.order && !year_first)
-        witness(&dates->year_last, text, line);
+        count_cell(&dates->year_last, text, line);
     if (date.short_year)
-        hear_short_year(dates, &date, text, line);
+        observe_short_year(dates, &date, text, line);
     if (date.is_month_unsure)
-        witness(&dates->unsure_month, text, line);
+        count_cell(&dates->unsure_month, text, line);
     dates->excluded |= ~date.languages;
     dates->has_dots |= !date.order && date.dotted;
     dates->has_slashes |= !date.order && !date.dotted;
     dates->has_times |= date_has_time(&date);
     dates->has_zones |= date.zone.size > 0;
     if (date.order != ORDER_YMD || text.size < 10 || text.data[7] != '-')
-        witness(&dates->respelled, text, line);
-    witness(&dates->all, text, line);
+        count_cell(&dates->respelled, text, line);
+    count_cell(&dates->all, text, line);
     return true;
 }
 
 /* A1 and A10 are names. A number with a unit, a month's name or a slash is meant to be in order. */
-static void hear_phrase(PhraseEvidence *phrases, Bytes text)
+static void observe_phrase(PhraseEvidence *phrases, Bytes text)
 {
     char phrase[sizeof(phrases->phrase)];
     size_t start = 0;
@@ -276,13 +277,13 @@ static bool is_named_missing(const Column *column, Bytes text)
            bytes_equal_any(text, (const char *const *)column->na_values->items);
 }
 
-void column_hear(Column *column, Cell cell, uint64_t line)
+void column_observe(Column *column, Cell cell, uint64_t line)
 {
     AsciiDigits room;
     Decimal value;
 
     if (cell.text.size == 0 || is_named_missing(column, cell.text)) {
-        witness(&column->blanks, cell.text, line);
+        count_cell(&column->blanks, cell.text, line);
         return;
     }
 
@@ -290,16 +291,18 @@ void column_hear(Column *column, Cell cell, uint64_t line)
     tally(column, cell.text);
     cell.text = locale_ascii_digits(cell.text, &room);
     if (cell.kind == CELL_NUMBER && decimal_parse(cell.text, &value)) {
-        hear_figures(&column->numbers, cell, line, (Decimal[]){ value, value });
+        observe_value(&column->numbers, cell, line, (Decimal[]){ value, value });
     } else if (cell.kind == CELL_UNCOMPUTED || cell.kind == CELL_ID) {
-        witness(cell.kind == CELL_ID ? &column->ids : &column->uncomputed, cell.text, line);
+        count_cell(cell.kind == CELL_ID ? &column->ids : &column->uncomputed, cell.text, line);
     } else if (text_is_missing_mark(cell.text)) {
-        witness(text_is_plain_missing_mark(cell.text) ? &column->plain_marks : &column->other_marks,
-                cell.text, line);
-    } else if (!hear_number(column, cell, line) && !hear_date(&column->dates, cell.text, line)) {
-        witness(&column->words, cell.text, line);
+        count_cell(text_is_plain_missing_mark(cell.text) ? &column->plain_marks
+                                                         : &column->other_marks,
+                   cell.text, line);
+    } else if (!observe_number(column, cell, line) &&
+               !observe_date(&column->dates, cell.text, line)) {
+        count_cell(&column->words, cell.text, line);
         if (!column->phrases.differs)
-            hear_phrase(&column->phrases, cell.text);
+            observe_phrase(&column->phrases, cell.text);
     }
 }
 
@@ -349,36 +352,36 @@ Datum column_read(const Column *column, Cell cell, DateText *room)
     return datum;
 }
 
-static Witness join(Witness a, Witness b)
+static Occurrences join(Occurrences a, Occurrences b)
 {
-    Witness first = a.count && (!b.count || a.line <= b.line) ? a : b;
+    Occurrences first = a.count && (!b.count || a.line <= b.line) ? a : b;
 
     first.count = a.count + b.count;
     return first;
 }
 
-Witness column_strays(const Column *column)
+Occurrences column_mismatches(const Column *column)
 {
     const NumberEvidence *numbers = &column->numbers;
 
     if (column->type == COLUMN_TEXT)
-        return (Witness){ 0 };
+        return (Occurrences){ 0 };
     if (column->type != COLUMN_DATE)
         return join(column->words, column->dates.all);
     return numbers->packed_dates == numbers->all.count ? column->words
                                                        : join(column->words, numbers->all);
 }
 
-Witness column_gaps(const Column *column)
+Occurrences column_gaps(const Column *column)
 {
-    Witness gaps = column->blanks;
+    Occurrences gaps = column->blanks;
     bool is_text = column->type == COLUMN_TEXT;
 
     if (!is_text || !(column->flipped & CHOICE_PLAIN_MARKS))
         gaps = join(gaps, column->plain_marks);
     if (!is_text || column->flipped & CHOICE_MARKS)
         gaps = join(gaps, column->other_marks);
-    return column->flipped & CHOICE_WORDS ? join(gaps, column_strays(column)) : gaps;
+    return column->flipped & CHOICE_WORDS ? join(gaps, column_mismatches(column)) : gaps;
 }
 
 const char *column_ambiguity(const Column *column)
@@ -410,7 +413,7 @@ char *column_key(const char *name)
     size_t size = 2 * strlen(name) + MB_LEN_MAX + 1;
     char *key = alloc_zeroed(size);
 
-    fold_text(bytes_of(name), key, size);
+    case_fold(bytes_of(name), key, size);
     return key;
 }
 

@@ -1,5 +1,5 @@
 /*
- * One column. It first hears every cell (column.c), and only then decides what they are
+ * One column. It first observes every cell (column.c), and only then decides what they are
  * (column_type.c): a single 1,5 on the last line says what 1,234 meant on the first.
  */
 #pragma once
@@ -12,11 +12,11 @@
 enum { FEW_VALUES = 24 };
 
 /* How many cells were of some kind, and the first of them. */
-typedef struct Witness {
+typedef struct Occurrences {
     uint64_t count;
     uint64_t line;
     char text[48];
-} Witness;
+} Occurrences;
 
 typedef struct Tally {
     Buffer text;
@@ -24,8 +24,8 @@ typedef struct Tally {
 } Tally;
 
 /* What its numbers come to, under one reading. */
-typedef struct Figures {
-    Witness sure; /* cells that can only be read this way */
+typedef struct NumberStats {
+    Occurrences sure; /* cells that can only be read this way */
     Decimal sum;
     Decimal sum_at_subtotal;
     Decimal first;
@@ -33,18 +33,18 @@ typedef struct Figures {
     int least_scale;
     bool has_fractions;
     bool beyond_int64;
-} Figures;
+} NumberStats;
 
 typedef struct NumberEvidence {
-    Witness all;
-    Witness either_mark;
-    Witness decorated;
-    Witness shortened; /* 1.23457E+18 */
-    Witness other_currency;
-    Witness durations;
-    Witness padded;     /* 1.10 */
-    Witness same_value; /* and 1.1 */
-    Figures figures[MARK_COUNT];
+    Occurrences all;
+    Occurrences either_mark;
+    Occurrences decorated;
+    Occurrences shortened; /* 1.23457E+18 */
+    Occurrences other_currency;
+    Occurrences durations;
+    Occurrences padded;     /* 1.10 */
+    Occurrences same_value; /* and 1.1 */
+    NumberStats stats[MARK_COUNT];
     const Currency *currency;
     uint8_t *tenths; /* which of those two spellings each value has had */
     uint64_t last_line;
@@ -62,15 +62,15 @@ typedef struct NumberEvidence {
 } NumberEvidence;
 
 typedef struct DateEvidence {
-    Witness all;
-    Witness orders[ORDER_YMD + 1]; /* by the only order that fits; unknown if either does */
-    Witness year_last;             /* those that can't be read with the year first */
-    Witness respelled;
-    Witness short_years;
-    Witness unsure_month;
-    Witness ahead[2];   /* short years yet to come: if written last, and if first */
-    int spans[2][2];    /* the least and the most of the last part, and of the first */
-    Languages excluded; /* those that lack one of its months' names */
+    Occurrences all;
+    Occurrences orders[ORDER_YMD + 1]; /* by the only order that fits; unknown if either does */
+    Occurrences year_last;             /* those that can't be read with the year first */
+    Occurrences respelled;
+    Occurrences short_years;
+    Occurrences unsure_month;
+    Occurrences ahead[2]; /* short years yet to come: if written last, and if first */
+    int spans[2][2];      /* the least and the most of the last part, and of the first */
+    Languages excluded;   /* those that lack one of its months' names */
     bool has_times;
     bool has_zones;
     bool has_slashes;
@@ -93,12 +93,12 @@ typedef struct Column {
     size_t position;          /* in a Row */
     const StrList *na_values; /* or NULL */
 
-    Witness blanks;
-    Witness plain_marks;
-    Witness other_marks;
-    Witness words;
-    Witness uncomputed;
-    Witness ids;
+    Occurrences blanks;
+    Occurrences plain_marks;
+    Occurrences other_marks;
+    Occurrences words;
+    Occurrences uncomputed;
+    Occurrences ids;
     NumberEvidence numbers;
     DateEvidence dates;
     PhraseEvidence phrases;
@@ -130,16 +130,16 @@ typedef struct Datum {
     Bytes text;
 } Datum;
 
-void column_hear(Column *column, Cell cell, uint64_t line);
+void column_observe(Column *column, Cell cell, uint64_t line);
 
 /* The text may lie in `room`. */
 Datum column_read(const Column *column, Cell cell, DateText *room);
 
 /* The cells of a column of numbers or dates that are neither such nor missing. */
-Witness column_strays(const Column *column);
+Occurrences column_mismatches(const Column *column);
 
 /* The cells that column_read() finds missing. */
-Witness column_gaps(const Column *column);
+Occurrences column_gaps(const Column *column);
 
 /* Why its decimal mark or its order of dates is in doubt, or NULL. */
 const char *column_ambiguity(const Column *column);
@@ -148,10 +148,10 @@ bool column_is_numeric(const Column *column);
 bool column_is_boolean(const Column *column);
 void column_free(Column *column);
 
-/* What its own cells show, and once it is decided, all that was settled. */
-void column_add_habits(const Column *column, Habits *habits);
-void column_bequeath_habits(const Column *column, char delimiter, Habits *habits);
-void column_decide(Column *column, const ReadOptions *options, const Habits *habits,
+/* Adds what its own cells show; and, once it is decided, all that was settled. */
+void column_add_conventions(const Column *column, Conventions *conventions);
+void column_add_decided(const Column *column, char delimiter, Conventions *conventions);
+void column_decide(Column *column, const ReadOptions *options, const Conventions *conventions,
                    char delimiter);
 
 /* The key of a column of that name, in a new string. */

@@ -9,7 +9,7 @@
 #include "base/alloc.h"
 #include "check/helper/reader/row_label.h"
 
-enum { TELLING_UNITS = 100 }; /* smaller figures add up by chance */
+enum { SIGNIFICANT_UNITS = 100 }; /* smaller figures add up by chance */
 
 /* Columns whose total is not their sum. */
 static const char *const ratio_words[] = {
@@ -20,7 +20,7 @@ static const char *const ratio_words[] = {
 
 static bool is_large(Decimal figure)
 {
-    return figure.units >= TELLING_UNITS || figure.units <= -TELLING_UNITS;
+    return figure.units >= SIGNIFICANT_UNITS || figure.units <= -SIGNIFICANT_UNITS;
 }
 
 /* A spreadsheet adds doubles, and shows fewer decimals than its rows may have. */
@@ -58,10 +58,10 @@ static bool shows(Cell cell, Decimal sum, uint64_t rounded_rows)
 
 static bool adds_up(Cell cell, const Column *column, uint64_t rounded_rows)
 {
-    const Figures *figures = column->numbers.figures;
+    const NumberStats *stats = column->numbers.stats;
     Decimal part;
 
-    for (const Figures *f = figures; f < figures + MARK_COUNT; f++)
+    for (const NumberStats *f = stats; f < stats + MARK_COUNT; f++)
         if (shows(cell, f->sum, rounded_rows) ||
             (decimal_subtract(f->sum, f->sum_at_subtotal, &part) && part.units &&
              shows(cell, part, rounded_rows)))
@@ -98,10 +98,10 @@ static Cell figure_in(Cell cell)
     return size && !cell_is_value(cell) ? (Cell){ .text = bytes_head(cell.text, size) } : cell;
 }
 
-static bool is_near(Cell cell, const Figures *figures)
+static bool is_near(Cell cell, const NumberStats *stats)
 {
-    double sum = decimal_to_double(figures->sum);
-    double part = sum - decimal_to_double(figures->sum_at_subtotal);
+    double sum = decimal_to_double(stats->sum);
+    double part = sum - decimal_to_double(stats->sum_at_subtotal);
     Decimal value;
 
     return cell_number(cell, MARK_POINT, &value) &&
@@ -114,7 +114,7 @@ Sums sums_compare(const Row *row, const Column *columns, size_t width, uint64_t 
     Sums sums = { 0 };
 
     for (const Column *c = columns; c < columns + width; c++) {
-        const Figures *figures = &c->numbers.figures[MARK_POINT];
+        const NumberStats *stats = &c->numbers.stats[MARK_POINT];
         Cell cell = figure_in(row_cell(row, c->position));
         Decimal value;
 
@@ -125,15 +125,15 @@ Sums sums_compare(const Row *row, const Column *columns, size_t width, uint64_t 
         if (!adds_up(cell, c, rounded_rows)) {
             sums.differing +=
                 c->numbers.all.count && !is_ratio(c, cell) && !label_follows_key(row, c->position);
-            sums.is_near |= c->numbers.all.count > 1 && is_near(cell, figures);
-        } else if (figures->sum.units && !(c->position == 0 && label_follows_key(row, 0))) {
+            sums.is_near |= c->numbers.all.count > 1 && is_near(cell, stats);
+        } else if (stats->sum.units && !(c->position == 0 && label_follows_key(row, 0))) {
             /* As in 100, 200, 300. */
             bool is_series =
-                c->numbers.all.count == 2 && figures->last.units == 2 * figures->first.units;
+                c->numbers.all.count == 2 && stats->last.units == 2 * stats->first.units;
             sums.agreeing++;
             for (__int128 rest = value.units; rest; rest /= 10)
                 sums.digits += sums.digits || rest % 10;
-            sums.is_telling |= !is_series && c->numbers.all.count > 1 && is_large(value);
+            sums.is_significant |= !is_series && c->numbers.all.count > 1 && is_large(value);
         }
     }
     return sums;
@@ -153,7 +153,7 @@ bool sums_of_others_stand_on(const Column *columns, size_t width, uint64_t line)
         const NumberEvidence *numbers = &column->numbers;
         bool is_first = numbers->all.line == line;
 
-        for (const Figures *f = numbers->figures; f < numbers->figures + MARK_COUNT; f++) {
+        for (const NumberStats *f = numbers->stats; f < numbers->stats + MARK_COUNT; f++) {
             Decimal own = is_first ? f->first : f->last;
             Decimal rest;
 
@@ -167,18 +167,17 @@ bool sums_of_others_stand_on(const Column *columns, size_t width, uint64_t line)
     return false;
 }
 
-char *sums_find_stray_figure(const Row *row, const Column *columns, size_t width)
+char *sums_find_wrong_figure(const Row *row, const Column *columns, size_t width)
 {
     size_t label = label_find(row);
-    Looks looks = label_looks(row, width);
+    LabelKind kind = label_kind(row, width);
 
-    for (const Column *column = columns; looks != LOOKS_NOTE && column < columns + width;
-         column++) {
+    for (const Column *column = columns; kind != LABEL_NOTE && column < columns + width; column++) {
         Cell cell = figure_in(row_cell(row, column->position));
 
         if (column->position != label && !label_follows_key(row, column->position) &&
             column->numbers.all.count && cell_is_value(cell) &&
-            (looks == LOOKS_STATISTIC || (!adds_up(cell, column, 0) && !is_ratio(column, cell))))
+            (kind == LABEL_STATISTIC || (!adds_up(cell, column, 0) && !is_ratio(column, cell))))
             return alloc_printf("%s on line %" PRIu64
                                 " is %.*s, which is neither data nor the sum of the rows above it",
                                 column->name, row->line, (int)cell.text.size, cell.text.data);
@@ -189,7 +188,7 @@ char *sums_find_stray_figure(const Row *row, const Column *columns, size_t width
 char *sums_find_fault(const Row *row, const Column *column, bool is_strict)
 {
     Cell cell = figure_in(row_cell(row, column->position));
-    Decimal sum = column->numbers.figures[column->mark].sum;
+    Decimal sum = column->numbers.stats[column->mark].sum;
 
     if (cell.kind == CELL_UNCOMPUTED)
         return alloc_printf("the total of %s on line %" PRIu64 " is a formula with no stored value",

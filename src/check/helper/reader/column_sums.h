@@ -7,9 +7,9 @@ typedef struct Sums {
     size_t figures;
     size_t agreeing;
     size_t differing;
-    bool is_telling; /* they would hardly agree by chance */
-    int digits;      /* of those that agree, without the zeros that end them */
-    bool is_near;    /* one differs, but is about as large */
+    bool is_significant; /* they would hardly agree by chance */
+    int digits;          /* of those that agree, without the zeros that end them */
+    bool is_near;        /* one differs, but is about as large */
 } Sums;
 
 /* `rounded_rows` is how many of them may have been rounded. */
@@ -26,4 +26,4 @@ bool sums_of_others_stand_on(const Column *columns, size_t width, uint64_t line)
 char *sums_find_fault(const Row *row, const Column *column, bool is_strict);
 
 /* The same for any other row that is left out, by the sums so far. */
-char *sums_find_stray_figure(const Row *row, const Column *columns, size_t width);
+char *sums_find_wrong_figure(const Row *row, const Column *columns, size_t width);

@@ -1,4 +1,4 @@
-/* What a column is, by all that it has heard, and which of that is in doubt. */
+/* What a column is, by all the cells that it has observed, and which of that is in doubt. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -6,19 +6,20 @@
 #include "check/helper/reader/column.h"
 
 #define AT "\"%s\" on line %" PRIu64
-#define OF(witness) (witness).text, (witness).line
+#define OF(cells) (cells).text, (cells).line
 
 /* The text starts with the cell and its line. */
-#define DECIDE(column, weight, choice, witness, ...)                                               \
-    decide(column, weight, choice, &(witness), alloc_printf(__VA_ARGS__))
+#define DECIDE(column, weight, choice, cells, ...)                                                 \
+    decide(column, weight, choice, &(cells), alloc_printf(__VA_ARGS__))
 
-enum { TELLING_SPAN = 5 };
+enum { SIGNIFICANT_SPAN = 5 };
 
 /* Returns whether the choice is to go the other way. */
-static bool decide(Column *column, Weight weight, Choice choice, const Witness *witness, char *text)
+static bool decide(Column *column, Weight weight, Choice choice, const Occurrences *cells,
+                   char *text)
 {
-    decisions_add(&column->decisions, weight, choice, witness->line,
-                  alloc_printf(AT " %s", OF(*witness), text));
+    decisions_add(&column->decisions, weight, choice, cells->line,
+                  alloc_printf(AT " %s", OF(*cells), text));
     free(text);
     return column->flipped & choice;
 }
@@ -60,26 +61,26 @@ static bool may_be_codes(const Column *column)
            (!numbers->has_other_majors && numbers->all.count > 2);
 }
 
-void column_add_habits(const Column *column, Habits *habits)
+void column_add_conventions(const Column *column, Conventions *conventions)
 {
     ColumnType type = may_be_codes(column) ? COLUMN_TEXT : likely_type(column);
 
     for (Mark mark = 0; type == COLUMN_DECIMAL && mark < MARK_COUNT; mark++)
-        habits->marks[mark] |= column->numbers.figures[mark].sure.count > 0;
+        conventions->marks[mark] |= column->numbers.stats[mark].sure.count > 0;
     for (DateOrder order = ORDER_DMY; type == COLUMN_DATE && order <= ORDER_YMD; order++)
-        habits->orders[order] |= column->dates.orders[order].count > 0;
+        conventions->orders[order] |= column->dates.orders[order].count > 0;
 }
 
-void column_bequeath_habits(const Column *column, char delimiter, Habits *habits)
+void column_add_decided(const Column *column, char delimiter, Conventions *conventions)
 {
     const DateEvidence *dates = &column->dates;
 
-    habits->has_codes |= column->is_code;
+    conventions->has_codes |= column->is_code;
     if (column_is_numeric(column) && column->mark == MARK_COMMA)
-        habits->comma_delimiter = (char)(delimiter ? delimiter : ';');
+        conventions->comma_delimiter = (char)(delimiter ? delimiter : ';');
     if (column->type == COLUMN_DATE && (dates->has_dots || dates->has_slashes) &&
         !(decisions_choices(&column->decisions) & (CHOICE_DATE_ORDER | CHOICE_YEAR_FIRST)))
-        habits->orders[column->order] = true;
+        conventions->orders[column->order] = true;
 }
 
 /*
@@ -87,7 +88,7 @@ void column_bequeath_habits(const Column *column, char delimiter, Habits *habits
  * Returns what speaks for `*ret_groups`, that it groups thousands; or NULL, if too little does.
  */
 static const char *weigh_separator(const Column *column, const ReadOptions *options,
-                                   const Habits *habits, char delimiter, bool *ret_groups)
+                                   const Conventions *conventions, char delimiter, bool *ret_groups)
 {
     const NumberEvidence *numbers = &column->numbers;
     Mark own = strchr(numbers->either_mark.text, ',') ? MARK_COMMA : MARK_POINT;
@@ -95,19 +96,19 @@ static const char *weigh_separator(const Column *column, const ReadOptions *opti
 
     *ret_groups = true;
     if (numbers->currency && numbers->currency->decimal_mark == (own == MARK_POINT ? ',' : '.') &&
-        !habits->marks[own])
+        !conventions->marks[own])
         return "its currency is written";
 
     /* A number with three decimals is often a program's, even among decimal commas. */
-    if (habits->marks[!own] && !habits->marks[own] &&
+    if (conventions->marks[!own] && !conventions->marks[own] &&
         (own == MARK_COMMA || numbers->has_small_integers || numbers->currency))
         return "the other columns are written";
 
     *ret_groups = false;
-    if (habits->marks[own] && !habits->marks[!own] &&
+    if (conventions->marks[own] && !conventions->marks[!own] &&
         !(numbers->has_small_integers && numbers->round_ones))
         return "the other columns are written";
-    if (is_plain && !habits->marks[!own] &&
+    if (is_plain && !conventions->marks[!own] &&
         (options->inputs
              ? options->inputs->comma_delimiter != delimiter || !delimiter
              : !numbers->has_small_integers && numbers->round_ones < numbers->either_mark.count))
@@ -116,12 +117,12 @@ static const char *weigh_separator(const Column *column, const ReadOptions *opti
     return NULL;
 }
 
-static void guess_mark(Column *column, const ReadOptions *options, const Habits *habits,
+static void guess_mark(Column *column, const ReadOptions *options, const Conventions *conventions,
                        char delimiter)
 {
-    const Witness *either = &column->numbers.either_mark;
+    const Occurrences *either = &column->numbers.either_mark;
     bool groups;
-    const char *reason = weigh_separator(column, options, habits, delimiter, &groups);
+    const char *reason = weigh_separator(column, options, conventions, delimiter, &groups);
 
     if (reason)
         DECIDE(column, WEIGHT_ASSUMPTION, CHOICE_NONE, *either,
@@ -134,12 +135,12 @@ static void guess_mark(Column *column, const ReadOptions *options, const Habits 
     column->mark = groups == (strchr(either->text, ',') != NULL) ? MARK_POINT : MARK_COMMA;
 }
 
-static char *decide_mark(Column *column, const ReadOptions *options, const Habits *habits,
+static char *decide_mark(Column *column, const ReadOptions *options, const Conventions *conventions,
                          char delimiter)
 {
     const NumberEvidence *numbers = &column->numbers;
-    const Witness *point = &numbers->figures[MARK_POINT].sure;
-    const Witness *comma = &numbers->figures[MARK_COMMA].sure;
+    const Occurrences *point = &numbers->stats[MARK_POINT].sure;
+    const Occurrences *comma = &numbers->stats[MARK_COMMA].sure;
     char given = options->settings.decimal_mark;
 
     column->mark = given == ',' || (!given && comma->count);
@@ -150,11 +151,11 @@ static char *decide_mark(Column *column, const ReadOptions *options, const Habit
         return alloc_printf("it mixes decimal points, as in " AT ", with decimal commas, as in " AT
                             "; write them one way, for which decimal_mark then stands",
                             OF(*point), OF(*comma));
-    if (given && numbers->figures[!column->mark].sure.count)
+    if (given && numbers->stats[!column->mark].sure.count)
         return alloc_printf(AT " is no number if decimal_mark is \"%c\"",
-                            OF(numbers->figures[!column->mark].sure), given);
+                            OF(numbers->stats[!column->mark].sure), given);
     if (!given && !point->count && !comma->count && numbers->either_mark.count)
-        guess_mark(column, options, habits, delimiter);
+        guess_mark(column, options, conventions, delimiter);
     return NULL;
 }
 
@@ -167,7 +168,7 @@ static DateOrder sole_order(const bool *seen)
 }
 
 /* Dates that the column's order can't read, or NULL. */
-static const Witness *find_misfit(const Column *column)
+static const Occurrences *find_misfit(const Column *column)
 {
     const DateEvidence *dates = &column->dates;
 
@@ -180,12 +181,12 @@ static const Witness *find_misfit(const Column *column)
 }
 
 /* For dates that fit either order. No country writes the month first with dots. */
-static void guess_order(Column *column, const Habits *habits, DateOrder inherited)
+static void guess_order(Column *column, const Conventions *conventions, DateOrder inherited)
 {
     const DateEvidence *dates = &column->dates;
-    const Witness *either = &dates->orders[ORDER_UNKNOWN];
+    const Occurrences *either = &dates->orders[ORDER_UNKNOWN];
 
-    column->order = sole_order(habits->orders) ? sole_order(habits->orders) : inherited;
+    column->order = sole_order(conventions->orders) ? sole_order(conventions->orders) : inherited;
     if (find_misfit(column))
         column->order = ORDER_UNKNOWN;
     if (!column->order && dates->has_dots && !dates->has_slashes)
@@ -211,19 +212,19 @@ static bool may_have_year_first(const Column *column)
 
     if (column->order != ORDER_DMY || dates->year_last.count)
         return false;
-    return dates->has_slashes ? first_span < last_span + (last_span ? TELLING_SPAN : 1)
-                              : dates->has_dots && first_span + TELLING_SPAN <= last_span;
+    return dates->has_slashes ? first_span < last_span + (last_span ? SIGNIFICANT_SPAN : 1)
+                              : dates->has_dots && first_span + SIGNIFICANT_SPAN <= last_span;
 }
 
 static void decide_century(Column *column, const ReadOptions *options)
 {
     const DateEvidence *dates = &column->dates;
-    const Witness *ahead = &dates->ahead[column->order == ORDER_YMD];
+    const Occurrences *ahead = &dates->ahead[column->order == ORDER_YMD];
     uint64_t given = options->settings.pivot_year;
 
     if (!given && options->inputs)
         given = options->inputs->pivot_year;
-    column->pivot_year = given ? (int)given : USUAL_PIVOT_YEAR;
+    column->pivot_year = given ? (int)given : DEFAULT_PIVOT_YEAR;
     if (given || !dates->short_years.count)
         return;
     if (!ahead->count && decisions_choices(&column->decisions))
@@ -232,25 +233,26 @@ static void decide_century(Column *column, const ReadOptions *options)
         DECIDE(column, WEIGHT_ASSUMPTION, CHOICE_NONE, dates->short_years,
                "has a year of two digits, which is taken to be %d or later; if that is wrong, set "
                "pivot_year",
-               USUAL_PIVOT_YEAR);
+               DEFAULT_PIVOT_YEAR);
     else if (DECIDE(column, WEIGHT_PROBLEM, CHOICE_CENTURY, *ahead,
                     "is ambiguous: its year may be past or yet to come; set pivot_year to the "
                     "earliest that two digits stand for, such as 1930 or 2000"))
         column->pivot_year = date_next_year() - 99;
 }
 
-static char *decide_order(Column *column, const ReadOptions *options, const Habits *habits)
+static char *decide_order(Column *column, const ReadOptions *options,
+                          const Conventions *conventions)
 {
     const DateEvidence *dates = &column->dates;
-    const Witness *orders = dates->orders;
+    const Occurrences *orders = dates->orders;
     DateOrder inherited = options->inputs ? sole_order(options->inputs->orders) : ORDER_UNKNOWN;
     DateOrder given = options->settings.date_order;
     WrittenDate named;
-    Habits own = { 0 };
+    Conventions own = { 0 };
 
-    column_add_habits(column, &own);
+    column_add_conventions(column, &own);
     if (!dates->year_last.count && (own.orders[ORDER_YMD] || inherited == ORDER_YMD))
-        own = (Habits){ .orders[ORDER_YMD] = true };
+        own = (Conventions){ .orders[ORDER_YMD] = true };
     column->order = given ? given : sole_order(own.orders);
     if (orders[ORDER_DMY].count && orders[ORDER_MDY].count && column->order != ORDER_YMD)
         return alloc_printf("it mixes dates with the day first, as in " AT ", and with the month "
@@ -262,12 +264,12 @@ static char *decide_order(Column *column, const ReadOptions *options, const Habi
         return alloc_printf(AT " names a month that differs by language; write it as a number",
                             OF(dates->unsure_month));
 
-    const Witness *misfit = find_misfit(column);
+    const Occurrences *misfit = find_misfit(column);
     if (misfit)
         return alloc_printf(AT " is no date if date_order is \"%s\"", OF(*misfit),
                             date_order_names[column->order - ORDER_DMY]);
     if (!column->order)
-        guess_order(column, habits, inherited);
+        guess_order(column, conventions, inherited);
     if (!given && !inherited && may_have_year_first(column) &&
         DECIDE(column, WEIGHT_PROBLEM, CHOICE_YEAR_FIRST, dates->short_years,
                "is ambiguous: the day or the year may be first; set date_order to \"dmy\" or "
@@ -286,10 +288,10 @@ static bool is_named_as_date(const char *name)
 /* No amount is so long, and SQLite would round what does not fit its integers. */
 static bool has_long_ids(const NumberEvidence *numbers)
 {
-    const Figures *figures = &numbers->figures[MARK_POINT];
+    const NumberStats *stats = &numbers->stats[MARK_POINT];
 
     return numbers->long_ones == numbers->all.count ||
-           (numbers->long_ones && figures->beyond_int64 && !figures->has_fractions);
+           (numbers->long_ones && stats->beyond_int64 && !stats->has_fractions);
 }
 
 /* An artifact may hold its input's codes without showing that they are such. */
@@ -310,14 +312,14 @@ static bool has_codes(Column *column, const ReadOptions *options)
 static void doubt_words(Column *column, const ReadOptions *options)
 {
     const PhraseEvidence *phrases = &column->phrases;
-    Witness strays = column_strays(column);
+    Occurrences mismatches = column_mismatches(column);
     bool is_text = column->type == COLUMN_TEXT;
 
-    if (strays.count)
-        DECIDE(column, WEIGHT_DOUBT, CHOICE_WORDS, strays,
+    if (mismatches.count)
+        DECIDE(column, WEIGHT_DOUBT, CHOICE_WORDS, mismatches,
                "is not a %s (%" PRIu64 " such); mend it, or list it in na_values if it stands for "
                "none",
-               column->type == COLUMN_DATE ? "date" : "number", strays.count);
+               column->type == COLUMN_DATE ? "date" : "number", mismatches.count);
     if (is_text && column->other_marks.count && !column->is_code && !options->settings.na_values)
         DECIDE(column, WEIGHT_DOUBT, CHOICE_MARKS, column->other_marks,
                "may be a value, or stand for none; list the column in text_columns, or the mark in "
@@ -338,7 +340,8 @@ static void doubt_words(Column *column, const ReadOptions *options)
         column->flipped &= ~(Choices)CHOICE_TEXT_ORDER;
 }
 
-void column_decide(Column *column, const ReadOptions *options, const Habits *habits, char delimiter)
+void column_decide(Column *column, const ReadOptions *options, const Conventions *conventions,
+                   char delimiter)
 {
     const NumberEvidence *numbers = &column->numbers;
 
@@ -362,14 +365,14 @@ void column_decide(Column *column, const ReadOptions *options, const Habits *hab
                                        "and save the workbook in a spreadsheet, or write values",
                                        column->uncomputed.line);
     else if (column->type == COLUMN_DECIMAL)
-        column->problem = decide_mark(column, options, habits, delimiter);
+        column->problem = decide_mark(column, options, conventions, delimiter);
     else if (column->type == COLUMN_DATE)
-        column->problem = decide_order(column, options, habits);
+        column->problem = decide_order(column, options, conventions);
 
-    const Figures *figures = &numbers->figures[column->mark];
+    const NumberStats *stats = &numbers->stats[column->mark];
     if (column->problem)
         column->type = COLUMN_TEXT;
-    if (column->type == COLUMN_DECIMAL && !figures->has_fractions && !figures->beyond_int64)
+    if (column->type == COLUMN_DECIMAL && !stats->has_fractions && !stats->beyond_int64)
         column->type = COLUMN_INTEGER;
     if (column->type == COLUMN_INTEGER && numbers->shortened.count)
         DECIDE(column, WEIGHT_ASSUMPTION, CHOICE_NONE, numbers->shortened,

@@ -1,4 +1,4 @@
-/* Sorts the rows below a header: data goes to the columns, and the rest is left out. */
+/* Classifies the rows below a header: data goes to the columns, and the rest is left out. */
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
@@ -15,7 +15,7 @@ enum {
     MAX_NAMED_ROWS = 20,
 };
 
-typedef struct Sorting {
+typedef struct RowScan {
     Table *table;
     const ReadOptions *options;
     RowList held; /* rows that may be no data, until it is known whether they are at the foot */
@@ -27,24 +27,24 @@ typedef struct Sorting {
     size_t fewest_fields;
     Choices doubted;
     uint64_t decided_rows;
-    Witness hidden;
-    Witness short_rows;
-} Sorting;
+    Occurrences hidden;
+    Occurrences short_rows;
+} RowScan;
 
-static void sorting_free(Sorting *sorting)
+static void row_scan_free(RowScan *scan)
 {
-    row_list_free(&sorting->held);
+    row_list_free(&scan->held);
 }
 
-static void count_row(Witness *rows, const Row *row)
+static void count_row(Occurrences *rows, const Row *row)
 {
     rows->line = rows->count++ ? rows->line : row->line;
 }
 
 /* Only delimited text can slip: elsewhere each cell has an address. */
-static int check_width(Sorting *sorting, const Row *row, Error *err)
+static int check_width(RowScan *scan, const Row *row, Error *err)
 {
-    const Table *table = sorting->table;
+    const Table *table = scan->table;
     const Header *header = &table->header;
     size_t needed = header->rows ? header->names.count : header->fields;
 
@@ -55,13 +55,13 @@ static int check_width(Sorting *sorting, const Row *row, Error *err)
         needed--;
 
     /* A last line that lacks its end is whole only where most rows are short. */
-    bool is_short = row->fields < needed && !sorting->options->settings.pad_rows;
+    bool is_short = row->fields < needed && !scan->options->settings.pad_rows;
     bool is_cut_off =
         is_short && row->lacks_break &&
-        (row->fields < sorting->fewest_fields || 2 * sorting->short_rows.count <= table->rows);
-    sorting->fewest_fields = MIN(sorting->fewest_fields, row->fields);
+        (row->fields < scan->fewest_fields || 2 * scan->short_rows.count <= table->rows);
+    scan->fewest_fields = MIN(scan->fewest_fields, row->fields);
     if (is_short)
-        count_row(&sorting->short_rows, row);
+        count_row(&scan->short_rows, row);
     if (row->count <= header->fields && !is_cut_off)
         return 0;
     return error_set(
@@ -71,33 +71,33 @@ static int check_width(Sorting *sorting, const Row *row, Error *err)
                    : "quote the cell that holds the delimiter, or set delimiter or header_line");
 }
 
-static int take_data(Sorting *sorting, const Row *row, Error *err)
+static int take_data(RowScan *scan, const Row *row, Error *err)
 {
-    Table *table = sorting->table;
+    Table *table = scan->table;
 
-    if (check_width(sorting, row, err) < 0)
+    if (check_width(scan, row, err) < 0)
         return error_return(err);
     while (table->width < row->count)
-        table_add_column(table, "", sorting->options);
+        table_add_column(table, "", scan->options);
     for (size_t i = 0; i < table->width; i++)
-        column_hear(&table->columns[i], row_cell(row, i), row->line);
+        column_observe(&table->columns[i], row_cell(row, i), row->line);
     if (row->is_hidden)
-        count_row(&sorting->hidden, row);
-    sorting->first_line = table->rows++ ? sorting->first_line : row->line;
-    sorting->last_line = row->line;
-    sorting->rows_since_total++;
-    sorting->follows_total = false;
+        count_row(&scan->hidden, row);
+    scan->first_line = table->rows++ ? scan->first_line : row->line;
+    scan->last_line = row->line;
+    scan->rows_since_total++;
+    scan->follows_total = false;
     return 0;
 }
 
 /* Each kind of doubt is named at least once, however many rows there are to name. */
-static void record(Sorting *sorting, const Row *row, RowVerdict verdict)
+static void record(RowScan *scan, const Row *row, RowVerdict verdict)
 {
     Buffer text = { 0 };
 
-    if (sorting->decided_rows++ >= MAX_NAMED_ROWS && !(verdict.doubt & ~sorting->doubted))
+    if (scan->decided_rows++ >= MAX_NAMED_ROWS && !(verdict.doubt & ~scan->doubted))
         return;
-    sorting->doubted |= verdict.doubt;
+    scan->doubted |= verdict.doubt;
     buffer_printf(&text, "line %" PRIu64 " %s", row->line, verdict.reason);
     if (verdict.doubt)
         buffer_printf(&text, "; if it is data, %slist it in keep_lines, and if not, in skip_lines",
@@ -106,7 +106,7 @@ static void record(Sorting *sorting, const Row *row, RowVerdict verdict)
         buffer_printf(&text, "; if it is data, %s",
                       verdict.role == ROLE_NOTE ? "list it in keep_lines" : "set keep_totals");
 
-    Decision *decision = decisions_add(&sorting->table->decisions,
+    Decision *decision = decisions_add(&scan->table->decisions,
                                        !verdict.doubt      ? WEIGHT_ASSUMPTION
                                        : verdict.is_likely ? WEIGHT_DOUBT
                                                            : WEIGHT_PROBLEM,
@@ -131,31 +131,31 @@ static void settle_doubts(Table *table, const Row *total)
     }
 }
 
-static void leave_out(Sorting *sorting, const Row *row, RowVerdict verdict)
+static void leave_out(RowScan *scan, const Row *row, RowVerdict verdict)
 {
-    Table *table = sorting->table;
+    Table *table = scan->table;
     const Row *unchecked = verdict.role == ROLE_TOTAL ? table->total.items : row;
 
     /* No query sees such a row, so nothing else would find a wrong figure in it. */
-    if (unchecked && table->rows && !table->stray_figure)
-        table->stray_figure = sums_find_stray_figure(unchecked, table->columns, table->width);
+    if (unchecked && table->rows && !table->wrong_figure)
+        table->wrong_figure = sums_find_wrong_figure(unchecked, table->columns, table->width);
     *ARRAY_PUSH(table->left_out, table->left_out_count) = row->index;
-    sorting->rows_since_total = 0;
+    scan->rows_since_total = 0;
     if (verdict.role == ROLE_NOTE)
         return;
 
     if (verdict.role == ROLE_TOTAL) {
-        if (verdict.adds_up && table->left_out_count == 1 && !sorting->options->inputs &&
-            sorting->decided_rows <= MAX_NAMED_ROWS)
+        if (verdict.adds_up && table->left_out_count == 1 && !scan->options->inputs &&
+            scan->decided_rows <= MAX_NAMED_ROWS)
             settle_doubts(table, row);
         row_list_free(&table->total);
         row_list_add(&table->total, row);
     }
-    sorting->follows_total = true;
+    scan->follows_total = true;
     for (size_t i = 0; i < table->width; i++)
         for (Mark mark = 0; mark < MARK_COUNT; mark++) {
-            Figures *figures = &table->columns[i].numbers.figures[mark];
-            figures->sum_at_subtotal = figures->sum;
+            NumberStats *stats = &table->columns[i].numbers.stats[mark];
+            stats->sum_at_subtotal = stats->sum;
         }
 }
 
@@ -170,21 +170,21 @@ static bool repeats_header(const Table *table, const Row *row)
     return row->filled > 1 && !table->region.source->names_first;
 }
 
-static RowVerdict judge(const Sorting *sorting, const Row *row, bool is_at_foot)
+static RowVerdict judge(const RowScan *scan, const Row *row, bool is_at_foot)
 {
-    const Table *table = sorting->table;
-    const ReadOptions *options = sorting->options;
+    const Table *table = scan->table;
+    const ReadOptions *options = scan->options;
     RowContext context = {
         row,
         table->columns,
         table->width,
         table->rows,
-        sorting->rows_since_total,
+        scan->rows_since_total,
         is_at_foot,
-        sorting->follows_total,
+        scan->follows_total,
         .lacks_delimiters =
-            table->region.source->delimiter && row->fields == 1 && sorting->fewest_fields > 1,
-        .is_sum_of_others = row->line == sorting->sum_line,
+            table->region.source->delimiter && row->fields == 1 && scan->fewest_fields > 1,
+        .is_sum_of_others = row->line == scan->sum_line,
         .is_of_database =
             bytes_equal_any(bytes_of(table->region.source->format), WORDS("sqlite", "parquet")),
         .is_artifact = options->inputs != NULL,
@@ -216,34 +216,34 @@ static RowVerdict judge(const Sorting *sorting, const Row *row, bool is_at_foot)
     return verdict;
 }
 
-static int release_held(Sorting *sorting, size_t count, bool is_at_foot, Error *err)
+static int release_held(RowScan *scan, size_t count, bool is_at_foot, Error *err)
 {
     for (size_t i = 0; i < count; i++) {
-        const Row *row = &sorting->held.items[i];
-        bool is_skipped = reading_lists_line(&sorting->options->settings.skip_lines, row->line);
-        RowVerdict verdict = judge(sorting, row, is_at_foot);
+        const Row *row = &scan->held.items[i];
+        bool is_skipped = reading_lists_line(&scan->options->settings.skip_lines, row->line);
+        RowVerdict verdict = judge(scan, row, is_at_foot);
 
         if (verdict.reason && !is_skipped)
-            record(sorting, row, verdict);
+            record(scan, row, verdict);
         if (is_skipped)
-            *ARRAY_PUSH(sorting->table->left_out, sorting->table->left_out_count) = row->index;
+            *ARRAY_PUSH(scan->table->left_out, scan->table->left_out_count) = row->index;
         else if (verdict.role != ROLE_DATA)
-            leave_out(sorting, row, verdict);
-        else if (take_data(sorting, row, err) < 0)
+            leave_out(scan, row, verdict);
+        else if (take_data(scan, row, err) < 0)
             return error_return(err);
     }
-    row_list_free(&sorting->held);
+    row_list_free(&scan->held);
     return 0;
 }
 
 /* Whether `names` would be out of place as a row of this table, with `below` beneath it. */
-static bool heads_another_table(const Sorting *sorting, const Row *names, const Row *below)
+static bool heads_another_table(const RowScan *scan, const Row *names, const Row *below)
 {
-    const Table *table = sorting->table;
-    const Reading *settings = &sorting->options->settings;
+    const Table *table = scan->table;
+    const Reading *settings = &scan->options->settings;
 
     if (!head_is_names(names) || below->after_gap || table->rows == 0 ||
-        label_looks(names, table->width) != LOOKS_DATA ||
+        label_kind(names, table->width) != LABEL_DATA ||
         reading_lists_line(&settings->keep_lines, names->line) ||
         reading_lists_line(&settings->skip_lines, names->line))
         return false;
@@ -251,7 +251,7 @@ static bool heads_another_table(const Sorting *sorting, const Row *names, const 
         bytes_equal(names->cells[0].text, table->header.names.items[0]))
         return true;
 
-    bool has_title = names > sorting->held.items && names[-1].filled == 1;
+    bool has_title = names > scan->held.items && names[-1].filled == 1;
     bool is_out_of_place = repeats_header(table, names);
     for (size_t i = row_start(names); i < MAX(names->count, below->count); i++) {
         const Column *column = &table->columns[MIN(i, table->width - 1)];
@@ -275,12 +275,12 @@ static bool heads_another_table(const Sorting *sorting, const Row *names, const 
 }
 
 /* The held row at which another table starts, with its title; or the number of held rows. */
-static size_t find_next_table(const Sorting *sorting, const Row *row)
+static size_t find_next_table(const RowScan *scan, const Row *row)
 {
-    const RowList *held = &sorting->held;
+    const RowList *held = &scan->held;
     size_t start = held->count - 1;
 
-    if (!heads_another_table(sorting, &held->items[start], row))
+    if (!heads_another_table(scan, &held->items[start], row))
         return held->count;
     while (start && !held->items[start].after_gap &&
            row_has_only_names_and_years(&held->items[start - 1]))
@@ -292,22 +292,22 @@ static size_t find_next_table(const Sorting *sorting, const Row *row)
                                                                                    : held->count;
 }
 
-static bool may_be_no_data(const Sorting *sorting, const Row *row)
+static bool may_be_no_data(const RowScan *scan, const Row *row)
 {
-    const Table *table = sorting->table;
+    const Table *table = scan->table;
 
-    return label_looks(row, table->width) != LOOKS_DATA || row->line == sorting->sum_line ||
-           reading_lists_line(&sorting->options->settings.skip_lines, row->line) ||
+    return label_kind(row, table->width) != LABEL_DATA || row->line == scan->sum_line ||
+           reading_lists_line(&scan->options->settings.skip_lines, row->line) ||
            (row->after_gap && row->filled == 2) ||
-           ((row->after_gap || sorting->held.count) && row_has_only_names_and_years(row)) ||
+           ((row->after_gap || scan->held.count) && row_has_only_names_and_years(row)) ||
            repeats_header(table, row);
 }
 
 static int on_row(void *context, const Row *row, Error *err)
 {
-    Sorting *sorting = context;
-    Table *table = sorting->table;
-    RowList *held = &sorting->held;
+    RowScan *scan = context;
+    Table *table = scan->table;
+    RowList *held = &scan->held;
 
     /* The first table is read to the sheet's end, where a workbook lists its merged cells. */
     if (table->next_line)
@@ -315,43 +315,43 @@ static int on_row(void *context, const Row *row, Error *err)
     if (row->index < table->header.first_data_index)
         return 0;
 
-    size_t next = held->count && !table->region.source->names_first ? find_next_table(sorting, row)
+    size_t next = held->count && !table->region.source->names_first ? find_next_table(scan, row)
                                                                     : held->count;
     if (next < held->count) {
         table->next_line = held->items[next].line;
-        return release_held(sorting, next, true, err);
+        return release_held(scan, next, true, err);
     }
 
-    bool is_held = may_be_no_data(sorting, row);
+    bool is_held = may_be_no_data(scan, row);
     bool was_words = held->count && row->after_gap && held->items[held->count - 1].filled > 1 &&
                      row_has_only_names_and_years(&held->items[held->count - 1]);
     if (held->count && (!is_held || was_words || held->count == MAX_HELD_ROWS) &&
-        release_held(sorting, held->count, false, err) < 0)
+        release_held(scan, held->count, false, err) < 0)
         return error_return(err);
     if (!is_held)
-        return take_data(sorting, row, err);
+        return take_data(scan, row, err);
     row_list_add(held, row);
     return 0;
 }
 
-static void sum_up(Sorting *sorting)
+static void sum_up(RowScan *scan)
 {
-    Decisions *decisions = &sorting->table->decisions;
+    Decisions *decisions = &scan->table->decisions;
 
-    if (sorting->decided_rows > MAX_NAMED_ROWS)
-        decisions_add(decisions, WEIGHT_ASSUMPTION, CHOICE_NONE, sorting->last_line,
+    if (scan->decided_rows > MAX_NAMED_ROWS)
+        decisions_add(decisions, WEIGHT_ASSUMPTION, CHOICE_NONE, scan->last_line,
                       alloc_printf("%" PRIu64 " more rows are totals or notes, or look like such",
-                                   sorting->decided_rows - MAX_NAMED_ROWS));
-    if (sorting->hidden.count)
-        decisions_add(decisions, WEIGHT_ASSUMPTION, CHOICE_NONE, sorting->hidden.line,
+                                   scan->decided_rows - MAX_NAMED_ROWS));
+    if (scan->hidden.count)
+        decisions_add(decisions, WEIGHT_ASSUMPTION, CHOICE_NONE, scan->hidden.line,
                       alloc_printf("line %" PRIu64 " is hidden, but counts as data (%" PRIu64
                                    " such); if it should not, list it in skip_lines",
-                                   sorting->hidden.line, sorting->hidden.count));
-    if (sorting->short_rows.count)
-        decisions_add(decisions, WEIGHT_ASSUMPTION, CHOICE_NONE, sorting->short_rows.line,
+                                   scan->hidden.line, scan->hidden.count));
+    if (scan->short_rows.count)
+        decisions_add(decisions, WEIGHT_ASSUMPTION, CHOICE_NONE, scan->short_rows.line,
                       alloc_printf("line %" PRIu64 " is short, and its last cells count as blank "
                                    "(%" PRIu64 " such)",
-                                   sorting->short_rows.line, sorting->short_rows.count));
+                                   scan->short_rows.line, scan->short_rows.count));
 }
 
 /* Such as kg and EUR: the only words in columns of numbers. One alone may be "absent". */
@@ -369,22 +369,22 @@ static bool may_be_units(const Table *table, uint64_t line)
 }
 
 /* Only the whole table shows some rows for what they are. It is then read again, for *sum_line. */
-int table_sort_rows(Table *table, const ReadOptions *options, uint64_t *sum_line, Error *err)
+int table_classify_rows(Table *table, const ReadOptions *options, uint64_t *sum_line, Error *err)
 {
-    AUTO(sorting_free)
-    Sorting sorting = { table, options, .sum_line = *sum_line, .fewest_fields = SIZE_MAX };
+    AUTO(row_scan_free)
+    RowScan scan = { table, options, .sum_line = *sum_line, .fewest_fields = SIZE_MAX };
 
-    if (table_scan_region(table->region, on_row, &sorting, err) < 0 ||
-        release_held(&sorting, sorting.held.count, true, err) < 0)
+    if (table_scan_region(table->region, on_row, &scan, err) < 0 ||
+        release_held(&scan, scan.held.count, true, err) < 0)
         return error_return(err);
-    sum_up(&sorting);
+    sum_up(&scan);
     if (*sum_line || table->width < 2)
         return 0;
     if (!table->total.count &&
-        sums_of_others_stand_on(table->columns, table->width, sorting.last_line))
-        *sum_line = sorting.last_line;
-    else if (sums_of_others_stand_on(table->columns, table->width, sorting.first_line) ||
-             may_be_units(table, sorting.first_line))
-        *sum_line = sorting.first_line;
+        sums_of_others_stand_on(table->columns, table->width, scan.last_line))
+        *sum_line = scan.last_line;
+    else if (sums_of_others_stand_on(table->columns, table->width, scan.first_line) ||
+             may_be_units(table, scan.first_line))
+        *sum_line = scan.first_line;
     return 0;
 }

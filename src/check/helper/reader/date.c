@@ -190,7 +190,7 @@ static bool scan_time(Bytes text, WrittenDate *date)
 static bool scan_date(Bytes text, Languages languages, WrittenDate *date)
 {
     const WrittenDate blank = { .languages = languages,
-                                .pivot_year = USUAL_PIVOT_YEAR,
+                                .pivot_year = DEFAULT_PIVOT_YEAR,
                                 .fraction = BYTES(""),
                                 .zone = BYTES("") };
     Bytes rest = text;

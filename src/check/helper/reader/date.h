@@ -4,7 +4,7 @@
 #include "check/helper/reader/locale.h"
 #include "model/read_options.h"
 
-enum { USUAL_PIVOT_YEAR = 1969 }; /* as in POSIX: 69 is 1969, and 68 is 2068 */
+enum { DEFAULT_PIVOT_YEAR = 1969 }; /* as in POSIX: 69 is 1969, and 68 is 2068 */
 
 /* A date's parts as they stand. Which is the day may depend on the order. */
 typedef struct WrittenDate {

@@ -63,7 +63,7 @@ Choices decisions_choices(const Decisions *decisions);
 void decisions_free(Decisions *decisions);
 
 /* How a table's columns are written, for one that can't tell by itself. */
-typedef struct Habits {
+typedef struct Conventions {
     bool marks[2]; /* by Mark */
     bool orders[ORDER_YMD + 1];
 
@@ -71,10 +71,10 @@ typedef struct Habits {
     char comma_delimiter; /* of one that has decimal commas, or 0 */
     bool has_codes;
     uint64_t pivot_year;
-} Habits;
+} Conventions;
 
 typedef struct ReadOptions {
     Reading settings; /* borrowed */
     Choices flipped;
-    const Habits *inputs; /* for an artifact, what its inputs showed; otherwise NULL */
+    const Conventions *inputs; /* for an artifact, what its inputs showed; otherwise NULL */
 } ReadOptions;

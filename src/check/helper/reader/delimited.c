@@ -1,4 +1,4 @@
-/* CSV and its kin, through libcsv. */
+/* CSV and other delimited text, through libcsv. */
 #include <csv.h>
 #include <ctype.h>
 #include <inttypes.h>
@@ -114,7 +114,7 @@ static int feed(struct csv_parser *parser, Scan *scan, Bytes chunk)
 
 static int delimited_scan(Source *source, size_t sheet, RowBuilder *builder)
 {
-    AUTO(stream_close) FILE *stream = extent_open(source->extent);
+    AUTO(stream_close) FILE *stream = byte_range_open(source->range);
     char room[CHUNK_BYTES];
     AUTO(csv_free) struct csv_parser parser;
     Scan scan = { builder, .line = 1, .skips_first_line = ((Delimited *)source)->has_sep_line };
@@ -221,7 +221,7 @@ static bool is_better(const Fit *fit, const Fit *best)
 
 static void sniff(Source *source, const char *extension)
 {
-    char usual = strcasecmp(extension, "tsv") == 0 ? '\t' : ',';
+    char by_extension = strcasecmp(extension, "tsv") == 0 ? '\t' : ',';
     char absent = 0;
     char chosen = 0;
     char possible = 0;
@@ -234,8 +234,8 @@ static void sniff(Source *source, const char *extension)
 
         source->delimiter = *delimiter;
         bool is_broken = source_scan(source, 0, measure, fit, &(Error){ 0 }) < 0;
-        if (!fit->split &&
-            (*delimiter == usual || (!is_broken && (!absent || (absent == '\t' && usual != '\t')))))
+        if (!fit->split && (*delimiter == by_extension ||
+                            (!is_broken && (!absent || (absent == '\t' && by_extension != '\t')))))
             absent = *delimiter;
         if (fit->split && is_one_column(fit, *delimiter, &is_fit_sure)) {
             possible = (char)(is_fit_sure ? possible : *delimiter);
@@ -245,15 +245,15 @@ static void sniff(Source *source, const char *extension)
             is_sure = is_fit_sure;
         }
     }
-    absent = (char)(absent ? absent : usual);
+    absent = (char)(absent ? absent : by_extension);
     source->delimiters[0] = (char)(chosen ? chosen : absent);
     source->delimiters[1] = (char)(!chosen ? possible : is_sure ? 0 : absent);
 }
 
-static char read_sep_line(Extent text)
+static char read_sep_line(ByteRange text)
 {
     char room[8];
-    Bytes head = extent_head(text, room, sizeof(room));
+    Bytes head = byte_range_head(text, room, sizeof(room));
 
     head = bytes_skip(head, bytes_starts_with(head, "\""));
     if (head.size < 6 || !bytes_starts_with_any_case(head, "sep=") ||
@@ -266,7 +266,7 @@ void delimited_open(const SourceFile *file, Source **ret_source)
 {
     Delimited *delimited = source_new(file, "csv", sizeof(Delimited), ret_source);
     Source *source = &delimited->source;
-    char announced = read_sep_line(file->extent);
+    char announced = read_sep_line(file->range);
 
     source->scan = delimited_scan;
     strlist_add(&source->sheets, "");

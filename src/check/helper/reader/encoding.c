@@ -6,7 +6,7 @@
 
 #include "model/read_options.h"
 
-#define USUAL_ENCODINGS                                                                            \
+#define COMMON_ENCODINGS                                                                           \
     "windows-1252 (Western), windows-1250 (Central European), windows-1251 (Cyrillic), gbk, "      \
     "big5, shift_jis, cp949 (Korean) or utf-16-le"
 
@@ -24,27 +24,27 @@ static const struct {
     { BYTES("\xFE\xFF"), "utf-16", "UTF-16BE" },
 };
 
-static const char *take_mark(Extent *extent, const char **encoding)
+static const char *take_mark(ByteRange *range, const char **encoding)
 {
     char room[4];
-    Bytes start = extent_head(*extent, room, sizeof(room));
+    Bytes start = byte_range_head(*range, room, sizeof(room));
 
     *encoding = *encoding ? *encoding : "utf-8";
     for (size_t i = 0; i < ARRAY_SIZE(byte_order_marks); i++) {
         Bytes mark = byte_order_marks[i].start;
         if (!bytes_same(bytes_head(start, mark.size), mark))
             continue;
-        extent->start += (off_t)mark.size;
-        extent->size -= (off_t)mark.size;
+        range->start += (off_t)mark.size;
+        range->size -= (off_t)mark.size;
         *encoding = byte_order_marks[i].name;
         return byte_order_marks[i].iconv_name;
     }
     return *encoding;
 }
 
-static uint64_t line_after(Extent text)
+static uint64_t line_after(ByteRange text)
 {
-    AUTO(stream_close) FILE *stream = extent_open(text);
+    AUTO(stream_close) FILE *stream = byte_range_open(text);
     uint64_t line = 1;
 
     for (int c, before = 0; (c = getc_unlocked(stream)) != EOF; before = c)
@@ -52,10 +52,10 @@ static uint64_t line_after(Extent text)
     return line;
 }
 
-/* What is UTF-8 already is only checked, and `spool` is NULL. */
-static int convert(iconv_t converter, Extent raw, Spool *spool, Extent *text, Error *err)
+/* What is UTF-8 already is only checked, and `scratch` is NULL. */
+static int convert(iconv_t converter, ByteRange raw, Scratch *scratch, ByteRange *text, Error *err)
 {
-    AUTO(stream_close) FILE *stream = extent_open(raw);
+    AUTO(stream_close) FILE *stream = byte_range_open(raw);
     char chunk[CHUNK_BYTES];
     char decoded[MOST_GROWTH * CHUNK_BYTES];
     size_t left = 0;
@@ -70,9 +70,9 @@ static int convert(iconv_t converter, Extent raw, Spool *spool, Extent *text, Er
         bool is_invalid = iconv(converter, left ? &in : NULL, &left, &out, &room) == (size_t)-1 &&
                           (errno == EILSEQ || got == 0);
         Bytes valid = { decoded, strnlen(decoded, (size_t)(out - decoded)) };
-        if (spool && spool_append(spool, text, valid, err) < 0)
+        if (scratch && scratch_append(scratch, text, valid, err) < 0)
             return error_return(err);
-        text->size += spool ? 0 : (off_t)valid.size;
+        text->size += scratch ? 0 : (off_t)valid.size;
         if (decoded + valid.size < out)
             return error_set(err, ERROR_MALFORMED, "has zero bytes, so is not");
         if (is_invalid)
@@ -82,24 +82,24 @@ static int convert(iconv_t converter, Extent raw, Spool *spool, Extent *text, Er
     return ferror(stream) ? error_errno(err, "read it") : 0;
 }
 
-int text_decode(Extent *extent, const char **encoding, Spool *spool, Error *err)
+int encoding_decode(ByteRange *range, const char **encoding, Scratch *scratch, Error *err)
 {
-    AUTO_FREE char *name = reading_iconv_name(take_mark(extent, encoding));
+    AUTO_FREE char *name = reading_iconv_name(take_mark(range, encoding));
     bool is_utf8 = strcmp(name, "UTF-8") == 0;
-    Extent text = is_utf8 ? (Extent){ extent->fd, extent->start, 0 } : spool_begin(spool);
+    ByteRange text = is_utf8 ? (ByteRange){ range->fd, range->start, 0 } : scratch_begin(scratch);
     iconv_t converter = iconv_open("UTF-8", name);
     Error cause;
 
     if (converter == (iconv_t)-1)
         return error_errno(err, "load the encoding %s", *encoding);
 
-    int status = convert(converter, *extent, is_utf8 ? NULL : spool, &text, &cause);
+    int status = convert(converter, *range, is_utf8 ? NULL : scratch, &text, &cause);
     iconv_close(converter);
-    *extent = text;
+    *range = text;
     if (status == -ERROR_MALFORMED)
         return error_set(err, ERROR_MALFORMED,
                          "line %" PRIu64 " %s %s; save the file as UTF-8, or set encoding to its "
-                         "own, such as " USUAL_ENCODINGS,
+                         "own, such as " COMMON_ENCODINGS,
                          line_after(text), cause.message, *encoding);
     return status < 0 ? error_set(err, cause.kind, "%s", cause.message) : 0;
 }

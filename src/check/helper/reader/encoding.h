@@ -3,5 +3,5 @@
 
 #include "check/helper/reader/byte_range.h"
 
-/* Leaves `extent` as valid UTF-8 with no mark, and `encoding` named as Python would name it. */
-int text_decode(Extent *extent, const char **encoding, Spool *spool, Error *err);
+/* Leaves `range` as valid UTF-8 with no mark, and `encoding` named as Python would name it. */
+int encoding_decode(ByteRange *range, const char **encoding, Scratch *scratch, Error *err);

@@ -25,14 +25,14 @@ static int open_text(SourceFile file, Source **ret_source, Error *err)
 
     if (extension_is(file.extension, EXTENSION_WORKBOOK))
         return error_set(err, ERROR_MALFORMED, "it is named as a workbook, but is none");
-    if (text_decode(&file.extent, &encoding, file.tools->spool, err) < 0)
+    if (encoding_decode(&file.range, &encoding, file.tools->scratch, err) < 0)
         return error_return(err);
 
-    Bytes head = cell_trim(extent_head(file.extent, room, sizeof(room)));
+    Bytes head = cell_trim(byte_range_head(file.range, room, sizeof(room)));
     bool looks_like_json = bytes_starts_with(head, "{\"") || bytes_starts_with(head, "[{");
     if (as_lines || strcasecmp(file.extension, "json") == 0 ||
         (looks_like_json && !extension_is(file.extension, EXTENSION_DELIMITED)))
-        status = records_open(&file, as_lines, ret_source, err);
+        status = json_records_open(&file, as_lines, ret_source, err);
     else
         delimited_open(&file, ret_source);
     (*ret_source)->encoding = encoding;
@@ -42,7 +42,7 @@ static int open_text(SourceFile file, Source **ret_source, Error *err)
 int source_open(const SourceFile *file, Source **ret_source, Error *err)
 {
     char room[4096];
-    Bytes start = extent_head(file->extent, room, sizeof(room));
+    Bytes start = byte_range_head(file->range, room, sizeof(room));
     Signature signature = filetype_signature(start);
 
     *ret_source = NULL;
@@ -53,13 +53,13 @@ int source_open(const SourceFile *file, Source **ret_source, Error *err)
     if (signature == SIGNATURE_GZIP)
         return archive_open_gzip(file, source_open, ret_source, err);
     if (signature == SIGNATURE_SQLITE)
-        return database_open_source(file, ret_source, err);
+        return sqlite_file_open(file, ret_source, err);
     if (signature == SIGNATURE_OLE)
-        return converted_open(file, "xls", ret_source, err);
+        return python_format_open(file, "xls", ret_source, err);
 
     /* A table's first column may be called PAR1, so the byte after that signature counts too. */
     if (bytes_starts_with(start, "PAR1\x15") || strcasecmp(file->extension, "parquet") == 0)
-        return converted_open(file, "parquet", ret_source, err);
+        return python_format_open(file, "parquet", ret_source, err);
     for (size_t i = 0; i < ARRAY_SIZE(unsupported_formats); i++)
         if (bytes_starts_with_any_case(cell_trim(start), unsupported_formats[i].start))
             return error_set(err, ERROR_MALFORMED, "%s", unsupported_formats[i].problem);

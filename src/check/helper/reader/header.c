@@ -211,9 +211,9 @@ Header header_find(RowList head, const Source *source, const ReadOptions *option
     Header header = { 0 };
     size_t width = 0;
 
-    head.count = source->names_first ? head.count : start_count_first_table(&head);
+    head.count = source->names_first ? head.count : table_start_count_first(&head);
 
-    size_t top = is_given ? 0 : start_find(&head, options, &is_data, decisions);
+    size_t top = is_given ? 0 : table_start_find(&head, options, &is_data, decisions);
     size_t end = top + !is_data;
     bool may_have_more = !is_data && !source->names_first;
     while (may_have_more && end < head.count && end - top < MAX_HEADER_ROWS &&

@@ -22,7 +22,7 @@ typedef enum Pass {
 
 /* The records of one table. */
 typedef struct RecordList {
-    Extent text;
+    ByteRange text;
     uint64_t line;
     StrList names;
     bool has_names;
@@ -147,7 +147,7 @@ static void note_outline(Walk *walk, char container)
         walk->first_root = container;
     walk->is_nested |= walk->depth > 0;
     if (walk->depth == 1)
-        walk->member = (RecordList){ { walk->file->source.extent.fd, position(walk) - 1, 0 },
+        walk->member = (RecordList){ { walk->file->source.range.fd, position(walk) - 1, 0 },
                                      .line = walk->line };
     walk->member_has_records |= walk->pass == PASS_OUTLINE && walk->roots == 1 &&
                                 walk->depth == 2 && container == '{' &&
@@ -284,7 +284,7 @@ static int walk_list(Walk *walk, const RecordList *list)
         on_object, on_key,     on_end, on_array, on_end,
     };
     AUTO(parser_free) yajl_handle parser = yajl_alloc(&callbacks, NULL, walk);
-    AUTO(stream_close) FILE *stream = extent_open(list->text);
+    AUTO(stream_close) FILE *stream = byte_range_open(list->text);
     char room[CHUNK_BYTES];
     Bytes rest = { 0 };
 
@@ -345,7 +345,7 @@ static int read_outline(Records *file, bool as_lines, Error *err)
 {
     AUTO(walk_free) Walk walk = { file, PASS_OUTLINE, .err = err };
     Source *source = &file->source;
-    RecordList whole = { source->extent, .line = 1 };
+    RecordList whole = { source->range, .line = 1 };
 
     records_release(source);
     if (walk_list(&walk, &whole) < 0)
@@ -367,16 +367,16 @@ static int read_outline(Records *file, bool as_lines, Error *err)
 }
 
 /* Python writes NaN and Infinity, which JSON lacks. This copies the text with those in quotes. */
-static int quote_non_numbers(Extent *text, Spool *spool, Error *err)
+static int quote_non_numbers(ByteRange *text, Scratch *scratch, Error *err)
 {
-    AUTO(stream_close) FILE *stream = extent_open(*text);
+    AUTO(stream_close) FILE *stream = byte_range_open(*text);
     AUTO(buffer_free) Buffer out = { 0 };
     bool in_string = false;
     bool is_escaped = false;
     char word[16];
     size_t size = 0;
 
-    *text = spool_begin(spool);
+    *text = scratch_begin(scratch);
     for (int c = 0; c != EOF;) {
         c = getc_unlocked(stream);
         if (!in_string && (isalpha(c) || c == '-') && size < sizeof(word)) {
@@ -394,14 +394,14 @@ static int quote_non_numbers(Extent *text, Spool *spool, Error *err)
         size = 0;
         if (c != EOF && out.size < CHUNK_BYTES)
             continue;
-        if (spool_append(spool, text, buffer_bytes(&out), err) < 0)
+        if (scratch_append(scratch, text, buffer_bytes(&out), err) < 0)
             return error_return(err);
         out.size = 0;
     }
     return 0;
 }
 
-int records_open(const SourceFile *file, bool as_lines, Source **ret_source, Error *err)
+int json_records_open(const SourceFile *file, bool as_lines, Source **ret_source, Error *err)
 {
     Records *records = source_new(file, "json", sizeof(Records), ret_source);
 
@@ -409,7 +409,7 @@ int records_open(const SourceFile *file, bool as_lines, Source **ret_source, Err
     records->source.release = records_release;
     if (read_outline(records, as_lines, err) == 0)
         return 0;
-    if (quote_non_numbers(&records->source.extent, file->tools->spool, err) < 0)
+    if (quote_non_numbers(&records->source.range, file->tools->scratch, err) < 0)
         return error_return(err);
     return read_outline(records, as_lines, err);
 }

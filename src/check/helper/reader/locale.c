@@ -16,7 +16,7 @@ static const void *find_folded(Bytes text, const void *list, size_t count, size_
 {
     char folded[LONGEST_NAME_BYTES];
 
-    if (text.size >= sizeof(folded) || !fold_text(text, folded, sizeof(folded)))
+    if (text.size >= sizeof(folded) || !case_fold(text, folded, sizeof(folded)))
         return NULL;
     return bsearch(folded, list, count, size, compare_first);
 }
@@ -116,7 +116,7 @@ Bytes locale_ascii_digits(Bytes text, AsciiDigits *room)
 
     for (size = 0; text.size;) {
         Bytes before = text;
-        char ascii = as_ascii(fold_next_character(&text));
+        char ascii = as_ascii(case_fold_next(&text));
         Bytes kept = ascii ? (Bytes){ &ascii, 1 } : bytes_head(before, before.size - text.size);
 
         memcpy(room->text + size, kept.data, kept.size);

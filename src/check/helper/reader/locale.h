@@ -1,6 +1,6 @@
 /*
  * Month names, currency signs, digits and the labels of totals, in many languages. The build takes
- * them from ICU (see table/locale), which would need longer to load than a small check takes.
+ * them from ICU (see ../locale), which would need longer to load than a small check takes.
  */
 #pragma once
 

@@ -32,16 +32,16 @@ static bool take_back(Bytes *text, const char *word)
     return true;
 }
 
-static void take_sign(Bytes *text, ParsedNumber *numeral)
+static void take_sign(Bytes *text, ParsedNumber *parsed)
 {
-    if (numeral->negative || numeral->plus)
+    if (parsed->negative || parsed->plus)
         return;
-    numeral->negative = take_front(text, "-") || take_front(text, "\u2212") || take_back(text, "-");
-    numeral->plus = !numeral->negative && take_front(text, "+");
+    parsed->negative = take_front(text, "-") || take_front(text, "\u2212") || take_back(text, "-");
+    parsed->plus = !parsed->negative && take_front(text, "+");
 
     /* Accountants' parentheses. */
-    if (!numeral->negative && bytes_equal(bytes_tail(*text, 1), ")") && take_front(text, "("))
-        numeral->negative = take_back(text, ")");
+    if (!parsed->negative && bytes_equal(bytes_tail(*text, 1), ")") && take_front(text, "("))
+        parsed->negative = take_back(text, ")");
 }
 
 static bool is_letter(char c)
@@ -84,15 +84,15 @@ static const Currency *take_currency(Bytes *text, bool is_prefix)
 }
 
 /* A whole amount may end as in 1.200,- and a whole number as in 3504. */
-static void take_decorations(Bytes *text, ParsedNumber *numeral)
+static void take_decorations(Bytes *text, ParsedNumber *parsed)
 {
     if (!take_back(text, ",-") && !take_back(text, ".-"))
-        take_sign(text, numeral);
-    numeral->percent = take_back(text, "%");
-    if (!numeral->percent && !(numeral->currency = take_currency(text, true)))
-        numeral->currency = take_currency(text, false);
+        take_sign(text, parsed);
+    parsed->percent = take_back(text, "%");
+    if (!parsed->percent && !(parsed->currency = take_currency(text, true)))
+        parsed->currency = take_currency(text, false);
     if (!take_back(text, ",-") && !take_back(text, ".-"))
-        take_sign(text, numeral);
+        take_sign(text, parsed);
     if (text->size > 1 && memchr(text->data, '.', text->size) == text->data + text->size - 1)
         text->size--;
 }
@@ -108,23 +108,23 @@ static size_t separator_size(Bytes text)
 }
 
 /* 12E3 is more often a code than a number: programs write 1.2E4 or 12e+03. */
-static bool scan_exponent(Bytes text, ParsedNumber *numeral)
+static bool scan_exponent(Bytes text, ParsedNumber *parsed)
 {
     Decimal exponent;
 
     if (text.size < 2 || text.size > 5 || (text.data[0] | 0x20) != 'e' ||
-        (is_digit(text.data[1]) && !numeral->separated) || !is_digit(text.data[text.size - 1]) ||
+        (is_digit(text.data[1]) && !parsed->separated) || !is_digit(text.data[text.size - 1]) ||
         memchr(text.data, '.', text.size) || !decimal_parse(bytes_skip(text, 1), &exponent))
         return false;
-    numeral->exponent = (int)exponent.units;
+    parsed->exponent = (int)exponent.units;
     return true;
 }
 
-bool numeral_scan(Bytes text, ParsedNumber *ret_numeral)
+bool number_scan(Bytes text, ParsedNumber *ret_parsed)
 {
     size_t at = 0;
 
-    *ret_numeral = (ParsedNumber){ 0 };
+    *ret_parsed = (ParsedNumber){ 0 };
     if (text.size == 0)
         return false;
 
@@ -136,22 +136,22 @@ bool numeral_scan(Bytes text, ParsedNumber *ret_numeral)
     if (letters > MOST_SIGN_LETTERS || (letters && is_letter(last)))
         return false;
     if (!is_digit(text.data[0]) || !is_digit(last))
-        take_decorations(&text, ret_numeral);
+        take_decorations(&text, ret_parsed);
 
     /* The accounting format shows zero as a currency sign and a dash. */
-    if (text.size == 0 && ret_numeral->currency && ret_numeral->negative)
+    if (text.size == 0 && ret_parsed->currency && ret_parsed->negative)
         text = bytes_of("0");
 
     while (at < text.size) {
         size_t size = is_digit(text.data[at]) ? 1 : separator_size(bytes_skip(text, at));
         if (size == 0)
             break;
-        ret_numeral->separated |= !is_digit(text.data[at]);
+        ret_parsed->separated |= !is_digit(text.data[at]);
         at += size;
     }
-    ret_numeral->digits = bytes_head(text, at);
+    ret_parsed->digits = bytes_head(text, at);
     return at > 0 && is_digit(text.data[at - 1]) &&
-           (at == text.size || scan_exponent(bytes_skip(text, at), ret_numeral));
+           (at == text.size || scan_exponent(bytes_skip(text, at), ret_parsed));
 }
 
 /* Groups have three digits. In India those between the first and the last have two. */
@@ -180,9 +180,9 @@ static bool read_whole_part(Bytes text, Decimal *value)
     return !separator || group == 3;
 }
 
-bool numeral_value(const ParsedNumber *numeral, char mark, Decimal *ret_value)
+bool number_value(const ParsedNumber *parsed, char mark, Decimal *ret_value)
 {
-    Bytes fraction = numeral->digits;
+    Bytes fraction = parsed->digits;
     Decimal value = { 0 };
 
     if (!read_whole_part(bytes_split(&fraction, mark), &value))
@@ -190,8 +190,8 @@ bool numeral_value(const ParsedNumber *numeral, char mark, Decimal *ret_value)
     for (size_t i = 0; i < fraction.size; i++, value.scale++)
         if (!is_digit(fraction.data[i]) || !decimal_push_digit(&value, fraction.data[i] - '0'))
             return false;
-    if (!decimal_shift(&value, numeral->exponent - (numeral->percent ? 2 : 0)))
+    if (!decimal_shift(&value, parsed->exponent - (parsed->percent ? 2 : 0)))
         return false;
-    *ret_value = (Decimal){ numeral->negative ? -value.units : value.units, value.scale };
+    *ret_value = (Decimal){ parsed->negative ? -value.units : value.units, value.scale };
     return true;
 }

@@ -15,7 +15,7 @@ typedef struct ParsedNumber {
     bool separated; /* there is more than digits in `digits` */
 } ParsedNumber;
 
-bool numeral_scan(Bytes text, ParsedNumber *ret_numeral);
+bool number_scan(Bytes text, ParsedNumber *ret_parsed);
 
 /* `mark` is '.' or ','. Fails if the separators can't be read so. A percentage is its fraction. */
-bool numeral_value(const ParsedNumber *numeral, char mark, Decimal *ret_value);
+bool number_value(const ParsedNumber *parsed, char mark, Decimal *ret_value);

@@ -1,6 +1,7 @@
 /*
  * Parquet and the older or open workbooks, for which there are libraries only in the environment's
- * Python. runtime/python/tables.py appends their cells to the spool, and describes the format.
+ * Python. runtime/python/tables.py appends their cells to the scratch file, and describes the
+ * format.
  */
 #include <string.h>
 
@@ -33,7 +34,7 @@ static bool next_item(Items *items)
 
 static int converted_scan(Source *source, size_t sheet, RowBuilder *builder)
 {
-    AUTO(items_close) Items items = { .stream = extent_open(source->extent) };
+    AUTO(items_close) Items items = { .stream = byte_range_open(source->range) };
     uint64_t line = !source->names_first;
 
     fseeko(items.stream, ((Converted *)source)->starts[sheet], SEEK_SET);
@@ -57,30 +58,32 @@ static void converted_release(Source *source)
     free(((Converted *)source)->starts);
 }
 
-static int run_converter(const SourceFile *file, const char *format, Extent *ret_items, Error *err)
+static int run_converter(const SourceFile *file, const char *format, ByteRange *ret_items,
+                         Error *err)
 {
     const SourceTools *tools = file->tools;
-    AUTO_FREE char *range =
-        alloc_printf("%lld+%lld", (long long)file->extent.start, (long long)file->extent.size);
-    const char *argv[] = { tools->python, tools->converter, format, range, file->path, NULL };
+    AUTO_FREE char *place =
+        alloc_printf("%lld+%lld", (long long)file->range.start, (long long)file->range.size);
+    const char *argv[] = { tools->python, tools->converter, format, place, file->path, NULL };
     pid_t pid;
 
-    *ret_items = spool_begin(tools->spool);
+    *ret_items = scratch_begin(tools->scratch);
     if (!tools->python)
         return error_set(err, ERROR_NOT_FOUND,
                          "reading %s takes Python, which the environment lacks", format);
-    lseek(tools->spool->fd, tools->spool->size, SEEK_SET);
-    if (process_spawn((char *const *)argv, environ, tools->spool->fd, STDOUT_FILENO, &pid, err) < 0)
+    lseek(tools->scratch->fd, tools->scratch->size, SEEK_SET);
+    if (process_spawn((char *const *)argv, environ, tools->scratch->fd, STDOUT_FILENO, &pid, err) <
+        0)
         return error_return(err);
     if (process_wait(pid) != 0)
         return error_set(err, ERROR_MALFORMED,
                          "it is damaged, or needs more than the limit of memory or disk");
-    tools->spool->size = lseek(tools->spool->fd, 0, SEEK_CUR);
-    ret_items->size = tools->spool->size - ret_items->start;
+    tools->scratch->size = lseek(tools->scratch->fd, 0, SEEK_CUR);
+    ret_items->size = tools->scratch->size - ret_items->start;
     return 0;
 }
 
-int converted_open(const SourceFile *file, const char *format, Source **ret_source, Error *err)
+int python_format_open(const SourceFile *file, const char *format, Source **ret_source, Error *err)
 {
     Converted *converted = source_new(file, format, sizeof(Converted), ret_source);
     Source *source = &converted->source;
@@ -88,10 +91,10 @@ int converted_open(const SourceFile *file, const char *format, Source **ret_sour
     source->scan = converted_scan;
     source->release = converted_release;
     source->names_first = strcmp(format, "parquet") == 0;
-    if (run_converter(file, format, &source->extent, err) < 0)
+    if (run_converter(file, format, &source->range, err) < 0)
         return error_return(err);
 
-    AUTO(items_close) Items items = { .stream = extent_open(source->extent) };
+    AUTO(items_close) Items items = { .stream = byte_range_open(source->range) };
     while (next_item(&items)) {
         if (*items.item == 'E')
             return error_set(err, ERROR_MALFORMED, "%.500s", items.item + 1);

@@ -52,7 +52,7 @@ static inline Cell row_cell(const Row *row, size_t column)
 /* The index of the first cell that is filled, or `count`. */
 size_t row_start(const Row *row);
 
-/* Without the spaces, tabs and their wide and unbreakable kin at either end. */
+/* Without spaces and tabs, wide and unbreakable ones too, at either end. */
 Bytes cell_trim(Bytes text);
 
 /* Copies that last. */

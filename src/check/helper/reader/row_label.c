@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { LABEL_CELLS = 4 }; /* a label is among the first so many words */
+enum { MAX_LABEL_CELLS = 4 }; /* a label is among the first so many words */
 
 static const char *const statistic_words[] = {
     "average", "mean", "median", "avg", "count", "min", "max", "平均", "平均值", NULL,
@@ -54,7 +54,7 @@ size_t label_find(const Row *row)
     size_t first_word = row->count;
     size_t words = 0;
 
-    for (size_t i = 0; i < row->count && words < LABEL_CELLS; i++) {
+    for (size_t i = 0; i < row->count && words < MAX_LABEL_CELLS; i++) {
         Bytes text = row->cells[i].text;
 
         if (!text.size || (unsigned char)text.data[0] < 'A' ||
@@ -98,35 +98,35 @@ bool label_means_all(Bytes text)
     return text.size <= strlen("overall") && is_one_of(text, WORDS("all", "overall"));
 }
 
-Looks label_looks(const Row *row, size_t width)
+LabelKind label_kind(const Row *row, size_t width)
 {
     size_t at = label_find(row);
 
     if (row->sums_above && !label_has_words(row, at + 1, row->count))
-        return LOOKS_TOTAL;
+        return LABEL_TOTAL;
     if (width < 2 || row->filled == 0)
-        return LOOKS_DATA;
+        return LABEL_DATA;
 
     Bytes text = row->cells[at].text;
     const TotalLabel *label = find_total_label(text);
     if (label && label_has_words(row, 0, at))
-        return LOOKS_CATEGORY;
+        return LABEL_CATEGORY;
     if (label && label_has_words(row, at + 1, row->count))
-        return LOOKS_FULL_TOTAL;
+        return LABEL_FULL_TOTAL;
     if (label)
-        return label->is_subtotal ? LOOKS_SUBTOTAL : LOOKS_TOTAL;
+        return label->is_subtotal ? LABEL_SUBTOTAL : LABEL_TOTAL;
     if ((row->filled == 1 && !cell_is_value(row->cells[at])) ||
         (row->filled == 2 && text.data[text.size - 1] == ':'))
-        return LOOKS_NOTE;
+        return LABEL_NOTE;
     if (mentions_total(text) && !label_has_words(row, at + 1, row->count))
-        return LOOKS_NAMED_TOTAL;
+        return LABEL_NAMED_TOTAL;
     if (text.size <= strlen("平均值") && is_one_of(text, statistic_words) &&
         !label_has_words(row, at + 1, row->count))
-        return LOOKS_STATISTIC;
+        return LABEL_STATISTIC;
     if (label_means_all(text) && !label_has_words(row, at + 1, row->count))
-        return LOOKS_UNLABELLED;
-    return !row->cells[0].text.size && !label_has_words(row, at, row->count) ? LOOKS_UNLABELLED
-                                                                             : LOOKS_DATA;
+        return LABEL_UNLABELLED;
+    return !row->cells[0].text.size && !label_has_words(row, at, row->count) ? LABEL_UNLABELLED
+                                                                             : LABEL_DATA;
 }
 
 bool label_names_entries(const char *first_name)

@@ -4,19 +4,19 @@
 #include "check/helper/reader/cell.h"
 
 /* What a row may be, by itself. */
-typedef enum Looks {
-    LOOKS_DATA,
-    LOOKS_TOTAL,
-    LOOKS_SUBTOTAL,
-    LOOKS_NAMED_TOTAL, /* "North Total" */
-    LOOKS_FULL_TOTAL,  /* "Total", with other words after it */
-    LOOKS_CATEGORY,    /* "Total", after other words */
-    LOOKS_UNLABELLED,
-    LOOKS_STATISTIC, /* "Average" */
-    LOOKS_NOTE,
-} Looks;
+typedef enum LabelKind {
+    LABEL_DATA,
+    LABEL_TOTAL,
+    LABEL_SUBTOTAL,
+    LABEL_NAMED_TOTAL, /* "North Total" */
+    LABEL_FULL_TOTAL,  /* "Total", with other words after it */
+    LABEL_CATEGORY,    /* "Total", after other words */
+    LABEL_UNLABELLED,
+    LABEL_STATISTIC, /* "Average" */
+    LABEL_NOTE,
+} LabelKind;
 
-Looks label_looks(const Row *row, size_t width);
+LabelKind label_kind(const Row *row, size_t width);
 
 /* The cell that says Total, else the first word, else the first of any kind. */
 size_t label_find(const Row *row);

@@ -5,7 +5,7 @@
 void *source_new(const SourceFile *file, const char *format, size_t size, Source **ret_source)
 {
     *ret_source = alloc_zeroed(size);
-    **ret_source = (Source){ .extent = file->extent, .format = format };
+    **ret_source = (Source){ .range = file->range, .format = format };
     return *ret_source;
 }
 

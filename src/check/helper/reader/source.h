@@ -19,7 +19,7 @@ struct Source {
     int (*scan)(Source *source, size_t sheet, RowBuilder *builder);
     void (*release)(Source *source);
 
-    Extent extent;
+    ByteRange range;
     const char *format;
     const char *encoding; /* NULL unless it is text */
     char delimiter;       /* or 0 */
@@ -34,13 +34,13 @@ struct Source {
 
 /* What opening a file may need. */
 typedef struct SourceTools {
-    Spool *spool;
+    Scratch *scratch;
     const char *python; /* the environment's, or NULL */
     const char *converter;
 } SourceTools;
 
 typedef struct SourceFile {
-    Extent extent;
+    ByteRange range;
     const char *path; /* NULL if it was unpacked */
     const char *extension;
     const char *inner_extension; /* csv, of sales.csv.gz */
@@ -65,10 +65,10 @@ int archive_open_gzip(const SourceFile *file, SourceOpener open_inner, Source **
 int archive_open_zip(const SourceFile *file, SourceOpener open_inner, Source **ret_source,
                      Error *err);
 
-int converted_open(const SourceFile *file, const char *format, Source **ret_source, Error *err);
-int database_open_source(const SourceFile *file, Source **ret_source, Error *err);
-int workbook_open(const SourceFile *file, Source **ret_source, Error *err);
+int python_format_open(const SourceFile *file, const char *format, Source **ret_source, Error *err);
+int sqlite_file_open(const SourceFile *file, Source **ret_source, Error *err);
+int xlsx_workbook_open(const SourceFile *file, Source **ret_source, Error *err);
 
 /* These take decoded text. */
 void delimited_open(const SourceFile *file, Source **ret_source);
-int records_open(const SourceFile *file, bool as_lines, Source **ret_source, Error *err);
+int json_records_open(const SourceFile *file, bool as_lines, Source **ret_source, Error *err);

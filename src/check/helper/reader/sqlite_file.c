@@ -76,7 +76,7 @@ static char *uri_of(const char *path)
     return buffer_take(&uri);
 }
 
-int database_open_source(const SourceFile *file, Source **ret_source, Error *err)
+int sqlite_file_open(const SourceFile *file, Source **ret_source, Error *err)
 {
     if (!file->path)
         return error_set(err, ERROR_MALFORMED, "it is a database within an archive; unpack it");

@@ -14,7 +14,7 @@ typedef struct Window {
     bool after_gap;
 } Window;
 
-static int look_through(void *context, const Row *whole, Error *err)
+static int crop_row(void *context, const Row *whole, Error *err)
 {
     Window *window = context;
     size_t first = window->region.first_column;
@@ -40,7 +40,7 @@ static int look_through(void *context, const Row *whole, Error *err)
 
 int table_scan_region(Region region, RowSink sink, void *context, Error *err)
 {
-    return source_scan(region.source, region.sheet, look_through,
+    return source_scan(region.source, region.sheet, crop_row,
                        &(Window){ region, sink, context, false }, err);
 }
 
@@ -81,7 +81,7 @@ static int compare_names(const void *a, const void *b)
     return strcasecmp(((const TakenName *)a)->name, ((const TakenName *)b)->name);
 }
 
-static void name_apart(Table *table)
+static void make_names_unique(Table *table)
 {
     void *tree = NULL;
 
@@ -105,20 +105,20 @@ static void name_apart(Table *table)
     tdestroy(tree, free);
 }
 
-typedef struct Gathering {
+typedef struct HeadScan {
     RowList *head;
     const Lines *skipped;
-} Gathering;
+} HeadScan;
 
 /* A record of nothing but blanks says nothing of the header, unless it is that. */
 static int gather_head(void *context, const Row *row, Error *err)
 {
-    Gathering *gathering = context;
+    HeadScan *scan = context;
 
     (void)err;
-    if (row->line == 0 || (row->filled && !reading_lists_line(gathering->skipped, row->line)))
-        row_list_add(gathering->head, row);
-    return gathering->head->count < HEAD_ROWS ? 0 : SCAN_STOP;
+    if (row->line == 0 || (row->filled && !reading_lists_line(scan->skipped, row->line)))
+        row_list_add(scan->head, row);
+    return scan->head->count < HEAD_ROWS ? 0 : SCAN_STOP;
 }
 
 static int find_header(Table *table, const ReadOptions *options, Error *err)
@@ -128,7 +128,7 @@ static int find_header(Table *table, const ReadOptions *options, Error *err)
     Region region = table->region;
 
     region.first_line = given ? given : region.first_line;
-    if (table_scan_region(region, gather_head, &(Gathering){ &head, &options->settings.skip_lines },
+    if (table_scan_region(region, gather_head, &(HeadScan){ &head, &options->settings.skip_lines },
                           err) < 0)
         return error_return(err);
     if (given && (!head.count || head.items[0].line != given))
@@ -178,7 +178,7 @@ static size_t find_neighbour(const Table *table)
 
 static void decide_columns(Table *table, const ReadOptions *options)
 {
-    Habits habits = { 0 };
+    Conventions conventions = { 0 };
     size_t kept = 0;
 
     for (size_t i = 0; i < table->width; i++) {
@@ -188,16 +188,16 @@ static void decide_columns(Table *table, const ReadOptions *options)
             table->columns[kept++] = table->columns[i];
     }
     table->width = kept;
-    name_apart(table);
+    make_names_unique(table);
     for (size_t i = 0; i < table->width; i++)
-        column_add_habits(&table->columns[i], &habits);
+        column_add_conventions(&table->columns[i], &conventions);
 
     /* An artifact of one column has no delimiter to tell it from its input. */
     char delimiter = table->region.source->delimiter;
     if (table->width == 1 && delimiter && options->inputs && options->inputs->comma_delimiter)
         delimiter = options->inputs->comma_delimiter;
     for (size_t i = 0; i < table->width; i++)
-        column_decide(&table->columns[i], options, &habits, delimiter);
+        column_decide(&table->columns[i], options, &conventions, delimiter);
 }
 
 int table_read(Table *table, Region region, const ReadOptions *options, Error *err)
@@ -211,7 +211,7 @@ int table_read(Table *table, Region region, const ReadOptions *options, Error *e
         table_free(table);
         table->region = region;
         if (find_header(table, options, err) < 0 ||
-            (!source->revised && table_sort_rows(table, options, &sum_line, err) < 0))
+            (!source->revised && table_classify_rows(table, options, &sum_line, err) < 0))
             return error_return(err);
         is_read = !source->revised && sum_line == known_line;
         sum_line = source->revised ? 0 : sum_line;
@@ -229,31 +229,33 @@ int table_read(Table *table, Region region, const ReadOptions *options, Error *e
     return 0;
 }
 
-typedef struct Sieve {
+typedef struct RowFilter {
     const Table *table;
     size_t next_left_out;
     RowSink sink;
     void *context;
-} Sieve;
+} RowFilter;
 
-static int sift(void *context, const Row *row, Error *err)
+static int filter_row(void *context, const Row *row, Error *err)
 {
-    Sieve *sieve = context;
-    const Table *table = sieve->table;
+    RowFilter *filter = context;
+    const Table *table = filter->table;
 
     if (table->next_line && row->line >= table->next_line)
         return SCAN_STOP;
-    if (sieve->next_left_out < table->left_out_count &&
-        table->left_out[sieve->next_left_out] == row->index) {
-        sieve->next_left_out++;
+    if (filter->next_left_out < table->left_out_count &&
+        table->left_out[filter->next_left_out] == row->index) {
+        filter->next_left_out++;
         return 0;
     }
-    return row->index < table->header.first_data_index ? 0 : sieve->sink(sieve->context, row, err);
+    return row->index < table->header.first_data_index ? 0
+                                                       : filter->sink(filter->context, row, err);
 }
 
 int table_scan(const Table *table, RowSink sink, void *context, Error *err)
 {
-    return table_scan_region(table->region, sift, &(Sieve){ table, 0, sink, context }, err);
+    return table_scan_region(table->region, filter_row, &(RowFilter){ table, 0, sink, context },
+                             err);
 }
 
 void table_free(Table *table)
@@ -261,7 +263,7 @@ void table_free(Table *table)
     for (size_t i = 0; i < table->width; i++)
         column_free(&table->columns[i]);
     free(table->columns);
-    free(table->stray_figure);
+    free(table->wrong_figure);
     free(table->left_out);
     row_list_free(&table->total);
     strlist_free(&table->header.names);

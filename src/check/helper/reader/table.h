@@ -22,14 +22,13 @@ typedef struct Table {
     uint64_t *left_out; /* the indexes of rows that are no data, in order */
     size_t left_out_count;
     RowList total;       /* the last totals row at the foot, if there is one */
-    char *stray_figure;  /* what is wrong with another row that is left out, or NULL */
+    char *wrong_figure;  /* what is wrong with another row that is left out, or NULL */
     Decisions decisions; /* beside those of its columns */
     uint64_t next_line;  /* where another table starts beneath it, or 0 */
     size_t next_column;  /* where it falls into two that stand side by side, or 0 */
 } Table;
 
-/* Goes through the whole table, and keeps none of it. ERROR_EMPTY if it is empty. Free it anyhow.
- */
+/* Reads the whole table, and keeps no rows. May be ERROR_EMPTY. Free it after a failure too. */
 int table_read(Table *table, Region region, const ReadOptions *options, Error *err);
 void table_free(Table *table);
 
@@ -39,7 +38,7 @@ int table_scan(const Table *table, RowSink sink, void *context, Error *err);
 /* Without regard to case or to spaces. NULL if there is none. */
 const Column *table_find_column(const Table *table, const char *name);
 
-/* For table_read() and the rows that it sorts: see data_rows.c. */
+/* For table_read() and the rows that it classifies: see data_rows.c. */
 int table_scan_region(Region region, RowSink sink, void *context, Error *err);
 void table_add_column(Table *table, const char *name, const ReadOptions *options);
-int table_sort_rows(Table *table, const ReadOptions *options, uint64_t *sum_line, Error *err);
+int table_classify_rows(Table *table, const ReadOptions *options, uint64_t *sum_line, Error *err);

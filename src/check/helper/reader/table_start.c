@@ -90,7 +90,7 @@ static bool heads_words(const RowList *head, size_t index)
     return row->filled > 2 && full > 1 && head_is_names(row);
 }
 
-size_t start_count_first_table(const RowList *head)
+size_t table_start_count_first(const RowList *head)
 {
     size_t end = 0;
 
@@ -106,12 +106,12 @@ size_t start_count_first_table(const RowList *head)
     return head->count;
 }
 
-typedef enum Likeness {
+typedef enum RowKind {
     SURELY_NAMES,
     LIKELY_NAMES,
     LIKELY_DATA,
     SURELY_DATA,
-} Likeness;
+} RowKind;
 
 /* A name is neither an address nor found again in its own column. */
 static bool has_word_of_data(const RowList *head, const Row *row)
@@ -151,7 +151,7 @@ static bool is_code_of_digits(Cell cell)
 }
 
 /* Numbers can be names: years, or a series such as months or sizes. So can dates, above numbers. */
-static Likeness liken(const RowList *head, size_t index)
+static RowKind guess_row_kind(const RowList *head, size_t index)
 {
     const Row *row = &head->items[index];
     size_t names = 0;
@@ -238,25 +238,25 @@ static bool may_lack_a_name(const RowList *head, size_t index, bool *ret_is_sure
     return *ret_is_sure || row[-1].fields >= row->fields;
 }
 
-size_t start_find(const RowList *head, const ReadOptions *options, bool *ret_is_data,
-                  Decisions *decisions)
+size_t table_start_find(const RowList *head, const ReadOptions *options, bool *ret_is_data,
+                        Decisions *decisions)
 {
     size_t index = skip_wide_title(head, skip_titles(head));
-    Likeness likeness = liken(head, index);
+    RowKind kind = guess_row_kind(head, index);
 
     /* A program writes a header, though it may call a column 0. */
-    if (options->inputs && likeness >= LIKELY_DATA &&
+    if (options->inputs && kind >= LIKELY_DATA &&
         (row_start(&head->items[index]) > 0 ||
          bytes_equal(row_cell(&head->items[index], head->items[index].count - 1).text, "0")))
-        likeness = LIKELY_NAMES;
-    else if (options->inputs && likeness == SURELY_DATA)
-        likeness = LIKELY_DATA;
+        kind = LIKELY_NAMES;
+    else if (options->inputs && kind == SURELY_DATA)
+        kind = LIKELY_DATA;
 
     bool is_flipped = options->flipped & CHOICE_HEADER;
     bool is_sure;
     uint64_t line = head->items[index].line;
 
-    *ret_is_data = options->settings.no_header || likeness >= LIKELY_DATA;
+    *ret_is_data = options->settings.no_header || kind >= LIKELY_DATA;
     if (options->settings.no_header)
         return has_data_above(head, index) ? 0 : index;
     if (has_data_above(head, index)) {
@@ -275,7 +275,7 @@ size_t start_find(const RowList *head, const ReadOptions *options, bool *ret_is_
                                        line));
         return is_sure || is_flipped ? index - 1 : index;
     }
-    if (likeness == LIKELY_NAMES || likeness == LIKELY_DATA) {
+    if (kind == LIKELY_NAMES || kind == LIKELY_DATA) {
         decisions_add(decisions, WEIGHT_PROBLEM, CHOICE_HEADER, line,
                       alloc_printf("line %" PRIu64 " may be the header or data; set header_line to "
                                    "%" PRIu64 " or to 0",

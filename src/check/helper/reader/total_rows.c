@@ -35,28 +35,28 @@ static RowVerdict as_doubt(const RowContext *context, bool is_likely, const char
     return (RowVerdict){ role, reason, .doubt = CHOICE_TOTALS };
 }
 
-static RowVerdict judge_labelled(const RowContext *context, Looks looks)
+static RowVerdict judge_labelled(const RowContext *context, LabelKind kind)
 {
     Sums sums = sums_compare(context->row, context->columns, context->width, context->rows);
-    bool is_plain = looks == LOOKS_TOTAL || looks == LOOKS_SUBTOTAL;
-    bool adds_up = sums.agreeing > sums.differing || sums.is_telling ||
+    bool is_plain = kind == LABEL_TOTAL || kind == LABEL_SUBTOTAL;
+    bool adds_up = sums.agreeing > sums.differing || sums.is_significant ||
                    sums_match_short_line(context->row, context->columns, context->width);
 
-    if (looks == LOOKS_CATEGORY)
+    if (kind == LABEL_CATEGORY)
         return as_doubt(context, adds_up, "is labelled as a total, among other labels");
     if (context->is_sum_of_others && context->rows == 0)
         return (RowVerdict){ ROLE_SUBTOTAL, .reason = "is the total of the rows below it" };
-    if (adds_up || (context->row->sums_above && looks == LOOKS_TOTAL) ||
+    if (adds_up || (context->row->sums_above && kind == LABEL_TOTAL) ||
         (is_plain && sums.figures == 0 && context->rows))
         return as_total(context, adds_up && !sums.differing);
-    if (looks == LOOKS_NAMED_TOTAL && !context->is_at_foot && !context->follows_total &&
+    if (kind == LABEL_NAMED_TOTAL && !context->is_at_foot && !context->follows_total &&
         !sums.is_near)
         return (RowVerdict){ .role = ROLE_DATA };
-    if (looks == LOOKS_FULL_TOTAL && !sums.is_near)
+    if (kind == LABEL_FULL_TOTAL && !sums.is_near)
         return (RowVerdict){ ROLE_DATA, .reason = "is labelled as a total, but has other words and "
                                                   "does not add up, so it counts as data" };
     return as_doubt(context,
-                    looks == LOOKS_SUBTOTAL || (looks != LOOKS_NAMED_TOTAL && context->is_at_foot),
+                    kind == LABEL_SUBTOTAL || (kind != LABEL_NAMED_TOTAL && context->is_at_foot),
                     "is labelled as a total, but is not the sum of the rows above it");
 }
 
@@ -73,15 +73,15 @@ static bool may_name_a_total(const Row *row)
 }
 
 /* With no label that says so, the figures alone must show that it is a total. */
-static RowVerdict judge_by_sums(const RowContext *context, Looks looks)
+static RowVerdict judge_by_sums(const RowContext *context, LabelKind kind)
 {
     static const char *const reason = "may be a total: its figures are the sum of other rows";
     Sums sums = sums_compare(context->row, context->columns, context->width, 0);
     bool is_whole = sums.agreeing && !sums.differing && context->rows > 1;
     bool lacks_label = false;
 
-    for (size_t i = 0;
-         looks == LOOKS_UNLABELLED && i < MIN(row_start(context->row), context->width); i++)
+    for (size_t i = 0; kind == LABEL_UNLABELLED && i < MIN(row_start(context->row), context->width);
+         i++)
         lacks_label |= context->columns[i].last_line > 0;
 
     bool is_said = lacks_label || label_means_all(label_text(context->row));
@@ -94,14 +94,14 @@ static RowVerdict judge_by_sums(const RowContext *context, Looks looks)
                    : (RowVerdict){ .role = ROLE_DATA };
 
     bool is_likely =
-        is_whole && context->is_at_foot && (is_said || (sums.is_telling && context->rows > 2));
-    if (is_likely && (sums.digits >= SURE_DIGITS || (is_said && sums.is_telling)))
+        is_whole && context->is_at_foot && (is_said || (sums.is_significant && context->rows > 2));
+    if (is_likely && (sums.digits >= SURE_DIGITS || (is_said && sums.is_significant)))
         return as_total(context, true);
     if (is_likely && (is_said || sums.digits > 2))
         return (RowVerdict){ as_total(context, true).role, reason, CHOICE_TOTALS,
                              .is_likely = true };
     if (context->rows_since_total > 1 &&
-        (sums.is_telling || (is_whole && context->rows > 2 && sums.agreeing > 1)))
+        (sums.is_significant || (is_whole && context->rows > 2 && sums.agreeing > 1)))
         return as_doubt(context, is_whole && is_said, reason);
     if (is_said && context->is_at_foot && (sums.is_near || (context->is_artifact && !lacks_label)))
         return as_doubt(context, true,
@@ -153,22 +153,22 @@ static bool is_stamp(const RowContext *context)
 
 RowVerdict totals_judge(const RowContext *context)
 {
-    Looks looks = label_looks(context->row, context->width);
+    LabelKind kind = label_kind(context->row, context->width);
 
-    if (looks == LOOKS_NOTE)
+    if (kind == LABEL_NOTE)
         return context->is_at_foot && context->rows ? judge_note(context)
                                                     : (RowVerdict){ .role = ROLE_DATA };
-    if (looks == LOOKS_DATA && context->is_at_foot && is_stamp(context))
+    if (kind == LABEL_DATA && context->is_at_foot && is_stamp(context))
         return (RowVerdict){ ROLE_NOTE, "may be a note below the table, or a row of it",
                              .doubt = CHOICE_NOTES };
     if (context->row->filled == 0 || label_names_entries(context->columns->name))
         return (RowVerdict){ .role = ROLE_DATA };
-    if (looks == LOOKS_STATISTIC && context->is_at_foot && context->follows_total)
+    if (kind == LABEL_STATISTIC && context->is_at_foot && context->follows_total)
         return (RowVerdict){ ROLE_NOTE, .reason = "is a figure below the total, and no data" };
-    if (looks == LOOKS_STATISTIC && context->is_at_foot && context->rows > 1 &&
+    if (kind == LABEL_STATISTIC && context->is_at_foot && context->rows > 1 &&
         label_text(context->row).size > strlen("max"))
         return as_doubt(context, false, "may be a figure about the rows above it");
-    if (looks == LOOKS_DATA || looks == LOOKS_UNLABELLED || looks == LOOKS_STATISTIC)
-        return judge_by_sums(context, looks);
-    return judge_labelled(context, looks);
+    if (kind == LABEL_DATA || kind == LABEL_UNLABELLED || kind == LABEL_STATISTIC)
+        return judge_by_sums(context, kind);
+    return judge_labelled(context, kind);
 }

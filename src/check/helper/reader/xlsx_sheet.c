@@ -15,7 +15,7 @@ typedef struct Span {
 
 typedef struct SheetScan {
     Workbook *workbook;
-    Sheet *sheet;
+    Worksheet *sheet;
     RowBuilder *builder;
     uint64_t line;
     size_t next_merge;
@@ -55,7 +55,7 @@ static const char *read_reference(const char *text, size_t *ret_column, uint64_t
     return end;
 }
 
-static void note_merge(Sheet *sheet, const char *range)
+static void note_merge(Worksheet *sheet, const char *range)
 {
     Merge merge = { 0 };
     size_t right;
@@ -69,28 +69,28 @@ static void note_merge(Sheet *sheet, const char *range)
 
 static int start_row(SheetScan *scan, const char **attributes)
 {
-    const char *number = package_attribute(attributes, "r");
+    const char *number = xml_attribute(attributes, "r");
     uint64_t line = *number ? strtoull(number, NULL, 10) : scan->line + 1;
     int status = line > scan->line + 1 ? row_builder_end(scan->builder, line - 1, false) : 0;
 
     scan->line = line;
     scan->next_column = 0;
-    scan->builder->row.is_hidden = package_switch(attributes, "hidden");
+    scan->builder->row.is_hidden = xml_flag(attributes, "hidden");
     return status;
 }
 
 static void start_cell(SheetScan *scan, const char **attributes)
 {
-    const char *reference = package_attribute(attributes, "r");
+    const char *reference = xml_attribute(attributes, "r");
     uint64_t line;
 
     scan->column = scan->next_column;
     if (*reference)
         read_reference(reference, &scan->column, &line);
     scan->next_column = scan->column + 1;
-    *(char *)mempcpy(scan->type, package_attribute(attributes, "t"),
-                     strnlen(package_attribute(attributes, "t"), sizeof(scan->type) - 1)) = '\0';
-    scan->style = strtoul(package_attribute(attributes, "s"), NULL, 10);
+    *(char *)mempcpy(scan->type, xml_attribute(attributes, "t"),
+                     strnlen(xml_attribute(attributes, "t"), sizeof(scan->type) - 1)) = '\0';
+    scan->style = strtoul(xml_attribute(attributes, "s"), NULL, 10);
     scan->has_formula = scan->has_value = false;
     scan->value.text.size = 0;
 }
@@ -104,7 +104,7 @@ static int on_start(void *context, const char *name, const char **attributes)
     else if (strcmp(name, "row") == 0)
         return start_row(scan, attributes);
     else if (strcmp(name, "mergeCell") == 0)
-        note_merge(scan->sheet, package_attribute(attributes, "ref"));
+        note_merge(scan->sheet, xml_attribute(attributes, "ref"));
     else
         rich_text_start(&scan->value, name);
     return 0;
@@ -129,9 +129,10 @@ static int end_cell(SheetScan *scan)
     Cell cell = { .text = buffer_bytes(&scan->value.text) };
     bool is_string = strcmp(scan->type, "str") == 0;
     /* XlsxWriter stores 0 for a formula, and asks that all be calculated on opening. */
-    bool is_stand_in = scan->workbook->awaits_calculation && bytes_equal(cell.text, "0");
+    bool is_placeholder = scan->workbook->awaits_calculation && bytes_equal(cell.text, "0");
 
-    if (scan->has_formula && (is_stand_in || (!cell.text.size && !(is_string && scan->has_value))))
+    if (scan->has_formula &&
+        (is_placeholder || (!cell.text.size && !(is_string && scan->has_value))))
         cell = (Cell){ BYTES("=…"), .kind = CELL_UNCOMPUTED };
     else if (cell.text.size == 0)
         return 0;
@@ -147,7 +148,7 @@ static int end_cell(SheetScan *scan)
 /* A label stands for each row that it spans. A number would then be added up twice. */
 static void open_spans(SheetScan *scan)
 {
-    const Sheet *sheet = scan->sheet;
+    const Worksheet *sheet = scan->sheet;
     const RowBuilder *builder = scan->builder;
 
     for (; sheet->was_scanned && scan->next_merge < sheet->merge_count; scan->next_merge++) {
@@ -248,14 +249,13 @@ static int compare_merges(const void *a, const void *b)
     return (x->top > y->top) - (x->top < y->top);
 }
 
-int sheet_scan(Source *source, size_t index, RowBuilder *builder)
+int worksheet_scan(Source *source, size_t index, RowBuilder *builder)
 {
     Workbook *workbook = (Workbook *)source;
-    Sheet *sheet = &workbook->sheets[index];
-    AUTO(sheet_scan_free)
-    SheetScan scan = { workbook, sheet, .builder = builder };
-    int status = package_read(&workbook->package, sheet->part, &(PartHandlers){ on_start, on_end },
-                              &scan, builder->err);
+    Worksheet *sheet = &workbook->sheets[index];
+    AUTO(sheet_scan_free) SheetScan scan = { workbook, sheet, .builder = builder };
+    int status = xlsx_zip_read(&workbook->zip, sheet->part, &(PartHandlers){ on_start, on_end },
+                               &scan, builder->err);
 
     source->revised = status == 0 && !sheet->was_scanned && sheet->merge_count > 0;
     if (source->revised)

@@ -14,7 +14,7 @@ enum {
     DAYS_1904_TO_UNIX = 24107,
     FALSE_LEAP_DAY = 60, /* Excel has a 29 February 1900 */
     LAST_DAY = 2958465,  /* 31 December 9999 */
-    HONEST_DECIMALS = 6,
+    MAX_TYPED_DECIMALS = 6,
 };
 
 typedef struct NumberFormat {
@@ -100,13 +100,13 @@ static Style read_code(const char *code)
 
 static int on_start(void *context, const char *name, const char **attributes)
 {
-    unsigned long id = strtoul(package_attribute(attributes, "numFmtId"), NULL, 10);
+    unsigned long id = strtoul(xml_attribute(attributes, "numFmtId"), NULL, 10);
     StyleWalk *walk = context;
 
     walk->in_cell_styles |= strcmp(name, "cellXfs") == 0;
     if (strcmp(name, "numFmt") == 0)
         *ARRAY_PUSH(walk->formats, walk->format_count) =
-            (NumberFormat){ id, read_code(package_attribute(attributes, "formatCode")) };
+            (NumberFormat){ id, read_code(xml_attribute(attributes, "formatCode")) };
     if (strcmp(name, "xf") != 0 || !walk->in_cell_styles)
         return 0;
 
@@ -125,16 +125,16 @@ static int on_end(void *context, const char *name, Bytes text)
     return strcmp(name, "cellXfs") == 0 ? SCAN_STOP : 0;
 }
 
-int styles_read(Styles *styles, const Package *package, const char *part, Error *err)
+int styles_read(Styles *styles, const XlsxZip *zip, const char *part, Error *err)
 {
     StyleWalk walk = { .styles = styles };
-    int status = package_read(package, part, &(PartHandlers){ on_start, on_end }, &walk, err);
+    int status = xlsx_zip_read(zip, part, &(PartHandlers){ on_start, on_end }, &walk, err);
 
     free(walk.formats);
     return status < 0 ? status : 0;
 }
 
-static void append_moment(Buffer *room, double days, Style style, bool from_1904)
+static void append_timestamp(Buffer *room, double days, Style style, bool from_1904)
 {
     double epoch = from_1904 ? DAYS_1904_TO_UNIX : DAYS_1900_TO_UNIX - (days < FALSE_LEAP_DAY);
     long long since_day_zero_ms = llround(days * DAY_SECONDS * 1000);
@@ -162,7 +162,7 @@ static bool read_stored(Bytes number, Decimal *ret_value)
         return true;
 
     double real = decimal_to_double(*ret_value);
-    if (decimal_from_double(real, ret_value) && ret_value->scale <= HONEST_DECIMALS)
+    if (decimal_from_double(real, ret_value) && ret_value->scale <= MAX_TYPED_DECIMALS)
         return true;
     snprintf(shown, sizeof(shown), "%.*g", DECIMAL_DOUBLE_DIGITS, real);
     return decimal_parse(bytes_of(shown), ret_value);
@@ -179,7 +179,7 @@ Cell styles_apply(const Styles *styles, size_t index, Bytes number, Buffer *room
     double days = decimal_to_double(value);
     room->size = 0;
     if ((style.is_date || style.is_time) && days >= 0 && days < LAST_DAY + 1) {
-        append_moment(room, days, style, styles->from_1904);
+        append_timestamp(room, days, style, styles->from_1904);
         return (Cell){ .text = buffer_bytes(room) };
     }
 

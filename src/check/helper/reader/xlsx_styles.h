@@ -1,5 +1,4 @@
-/* What a workbook's number formats say of a number: that it is a date, a time, money or a padded
- * id. */
+/* A workbook's number formats, which make a number a date, a time, money or a padded id. */
 #pragma once
 
 #include "check/helper/reader/row.h"
@@ -20,7 +19,7 @@ typedef struct Styles {
     bool from_1904;
 } Styles;
 
-int styles_read(Styles *styles, const Package *package, const char *part, Error *err);
+int styles_read(Styles *styles, const XlsxZip *zip, const char *part, Error *err);
 
 /* The cell for a stored number with the style at `index`. Its text may lie in `room`. */
 Cell styles_apply(const Styles *styles, size_t index, Bytes number, Buffer *room);

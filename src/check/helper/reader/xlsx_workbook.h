@@ -12,18 +12,18 @@ typedef struct Merge {
     size_t column;
 } Merge;
 
-typedef struct Sheet {
+typedef struct Worksheet {
     char *part;
     bool was_scanned; /* to its end, which is where its merges are listed */
     Merge *merges;
     size_t merge_count;
-} Sheet;
+} Worksheet;
 
 typedef struct Workbook {
     Source source;
-    Package package;
+    XlsxZip zip;
     Styles styles;
-    Sheet *sheets;
+    Worksheet *sheets;
     size_t sheet_count;
     bool awaits_calculation; /* its writer has left the formulas to whatever opens it */
     Buffer strings;          /* the shared ones, end to end */
@@ -31,4 +31,4 @@ typedef struct Workbook {
     size_t string_count;
 } Workbook;
 
-int sheet_scan(Source *source, size_t index, RowBuilder *builder);
+int worksheet_scan(Source *source, size_t index, RowBuilder *builder);

@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "base/quantity.h"
 
-typedef struct Walk {
+typedef struct XmlParse {
     XML_Parser parser;
     zip_file_t *file;
     const PartHandlers *handlers;
@@ -14,43 +14,43 @@ typedef struct Walk {
     Buffer text; /* since the last tag */
     int status;
     Error *err;
-} Walk;
+} XmlParse;
 
-int package_open(Package *package, Extent extent, Error *err)
+int xlsx_zip_open(XlsxZip *zip, ByteRange range, Error *err)
 {
-    FILE *stream = fdopen(dup(extent.fd), "re");
+    FILE *stream = fdopen(dup(range.fd), "re");
     zip_source_t *source =
-        stream ? zip_source_filep_create(stream, (zip_uint64_t)extent.start, extent.size, NULL)
+        stream ? zip_source_filep_create(stream, (zip_uint64_t)range.start, range.size, NULL)
                : NULL;
 
     if (!source)
         return error_errno(err, "read it");
-    package->most_bytes = (uint64_t)extent_unpacked_limit(extent);
-    package->archive = zip_open_from_source(source, ZIP_RDONLY, NULL);
-    if (package->archive)
+    zip->most_bytes = (uint64_t)byte_range_unpacked_limit(range);
+    zip->archive = zip_open_from_source(source, ZIP_RDONLY, NULL);
+    if (zip->archive)
         return 0;
     zip_source_free(source);
     return error_set(err, ERROR_MALFORMED,
                      "it starts as a workbook or a zip file does, but is damaged or cut off");
 }
 
-void package_close(Package *package)
+void xlsx_zip_close(XlsxZip *zip)
 {
-    if (package->archive)
-        zip_discard(package->archive);
+    if (zip->archive)
+        zip_discard(zip->archive);
 }
 
 /* Some writers on Windows put backslashes in the names. */
-zip_int64_t package_find(const Package *package, const char *part)
+zip_int64_t xlsx_zip_find(const XlsxZip *zip, const char *part)
 {
-    zip_int64_t index = zip_name_locate(package->archive, part, 0);
+    zip_int64_t index = zip_name_locate(zip->archive, part, 0);
     AUTO_FREE char *name = alloc_string(part);
 
     if (index < 0)
-        index = zip_name_locate(package->archive, part, ZIP_FL_NOCASE);
+        index = zip_name_locate(zip->archive, part, ZIP_FL_NOCASE);
     for (char *slash = name; (slash = strchr(slash, '/'));)
         *slash = '\\';
-    return index >= 0 ? index : zip_name_locate(package->archive, name, ZIP_FL_NOCASE);
+    return index >= 0 ? index : zip_name_locate(zip->archive, name, ZIP_FL_NOCASE);
 }
 
 static const char *local_name(const char *name)
@@ -60,7 +60,7 @@ static const char *local_name(const char *name)
     return colon ? colon + 1 : name;
 }
 
-const char *package_attribute(const char **attributes, const char *name)
+const char *xml_attribute(const char **attributes, const char *name)
 {
     for (; *attributes; attributes += 2)
         if (strcmp(local_name(*attributes), name) == 0)
@@ -68,102 +68,104 @@ const char *package_attribute(const char **attributes, const char *name)
     return "";
 }
 
-bool package_switch(const char **attributes, const char *name)
+bool xml_flag(const char **attributes, const char *name)
 {
-    return bytes_equal_any(bytes_of(package_attribute(attributes, name)), WORDS("1", "true"));
+    return bytes_equal_any(bytes_of(xml_attribute(attributes, name)), WORDS("1", "true"));
 }
 
-static void settle(Walk *walk, int status)
+static void end_event(XmlParse *parse, int status)
 {
-    walk->text.size = 0;
-    walk->status = status;
+    parse->text.size = 0;
+    parse->status = status;
     if (status != 0)
-        XML_StopParser(walk->parser, XML_FALSE);
+        XML_StopParser(parse->parser, XML_FALSE);
 }
 
 static void on_start(void *context, const char *name, const char **attributes)
 {
-    Walk *walk = context;
+    XmlParse *parse = context;
 
-    if (walk->status == 0)
-        settle(walk, walk->handlers->on_start(walk->context, local_name(name), attributes));
+    if (parse->status == 0)
+        end_event(parse, parse->handlers->on_start(parse->context, local_name(name), attributes));
 }
 
 static void on_end(void *context, const char *name)
 {
-    Walk *walk = context;
+    XmlParse *parse = context;
 
-    if (walk->status == 0 && walk->handlers->on_end)
-        settle(walk,
-               walk->handlers->on_end(walk->context, local_name(name), buffer_bytes(&walk->text)));
+    if (parse->status == 0 && parse->handlers->on_end)
+        end_event(parse, parse->handlers->on_end(parse->context, local_name(name),
+                                                 buffer_bytes(&parse->text)));
 }
 
 static void on_text(void *context, const char *text, int size)
 {
-    buffer_append(&((Walk *)context)->text, (Bytes){ text, (size_t)size });
+    buffer_append(&((XmlParse *)context)->text, (Bytes){ text, (size_t)size });
 }
 
 static void on_doctype(void *context, const char *name, const char *system, const char *public,
                        int has_subset)
 {
-    Walk *walk = context;
+    XmlParse *parse = context;
 
     (void)name;
     (void)system;
     (void)public;
     (void)has_subset;
-    settle(walk, error_set(walk->err, ERROR_MALFORMED, "it has a DTD, as no real workbook does"));
+    end_event(parse,
+              error_set(parse->err, ERROR_MALFORMED, "it has a DTD, as no real workbook does"));
 }
 
-static void walk_free(Walk *walk)
+static void parse_free(XmlParse *parse)
 {
-    if (walk->file)
-        zip_fclose(walk->file);
-    XML_ParserFree(walk->parser);
-    buffer_free(&walk->text);
+    if (parse->file)
+        zip_fclose(parse->file);
+    XML_ParserFree(parse->parser);
+    buffer_free(&parse->text);
 }
 
-static int too_large(const Package *package, const char *part, Error *err)
+static int too_large(const XlsxZip *zip, const char *part, Error *err)
 {
     return error_set(err, ERROR_TOO_LARGE, "its part %s unpacks to more than the limit of %s", part,
-                     quantity_format(package->most_bytes, UNIT_BYTES).text);
+                     quantity_format(zip->most_bytes, UNIT_BYTES).text);
 }
 
-int package_read(const Package *package, const char *part, const PartHandlers *handlers,
-                 void *context, Error *err)
+int xlsx_zip_read(const XlsxZip *zip, const char *part, const PartHandlers *handlers, void *context,
+                  Error *err)
 {
-    AUTO(walk_free) Walk walk = { XML_ParserCreate(NULL), NULL, handlers, context, .err = err };
+    AUTO(parse_free)
+    XmlParse parse = { XML_ParserCreate(NULL), NULL, handlers, context, .err = err };
     char chunk[CHUNK_BYTES];
-    zip_int64_t index = package_find(package, part);
+    zip_int64_t index = xlsx_zip_find(zip, part);
     zip_stat_t entry;
 
-    if (index < 0 || zip_stat_index(package->archive, (zip_uint64_t)index, 0, &entry) < 0)
+    if (index < 0 || zip_stat_index(zip->archive, (zip_uint64_t)index, 0, &entry) < 0)
         return error_set(err, ERROR_NOT_FOUND,
                          "it is a zip file with no %s, so not an .xlsx workbook", part);
-    if (entry.size > package->most_bytes)
-        return too_large(package, part, err);
-    walk.file = zip_fopen_index(package->archive, entry.index, 0);
-    if (!walk.file || !walk.parser)
-        return error_set(err, ERROR_MALFORMED, "its part %s: %s", part,
-                         zip_strerror(package->archive));
+    if (entry.size > zip->most_bytes)
+        return too_large(zip, part, err);
+    parse.file = zip_fopen_index(zip->archive, entry.index, 0);
+    if (!parse.file || !parse.parser)
+        return error_set(err, ERROR_MALFORMED, "its part %s: %s", part, zip_strerror(zip->archive));
 
-    XML_SetUserData(walk.parser, &walk);
-    XML_SetElementHandler(walk.parser, on_start, on_end);
-    XML_SetCharacterDataHandler(walk.parser, on_text);
-    XML_SetStartDoctypeDeclHandler(walk.parser, on_doctype);
+    XML_SetUserData(parse.parser, &parse);
+    XML_SetElementHandler(parse.parser, on_start, on_end);
+    XML_SetCharacterDataHandler(parse.parser, on_text);
+    XML_SetStartDoctypeDeclHandler(parse.parser, on_doctype);
 
     /* The size that the archive claims is not to be believed. */
-    for (uint64_t total = 0; total <= package->most_bytes;) {
-        zip_int64_t got = zip_fread(walk.file, chunk, sizeof(chunk));
+    for (uint64_t total = 0; total <= zip->most_bytes;) {
+        zip_int64_t got = zip_fread(parse.file, chunk, sizeof(chunk));
         if (got < 0)
             return error_set(err, ERROR_MALFORMED, "its part %s is damaged: %s", part,
-                             zip_file_strerror(walk.file));
-        if (XML_Parse(walk.parser, chunk, (int)got, got == 0) != XML_STATUS_OK && walk.status == 0)
+                             zip_file_strerror(parse.file));
+        if (XML_Parse(parse.parser, chunk, (int)got, got == 0) != XML_STATUS_OK &&
+            parse.status == 0)
             return error_set(err, ERROR_MALFORMED, "its part %s is damaged: %s", part,
-                             XML_ErrorString(XML_GetErrorCode(walk.parser)));
-        if (got == 0 || walk.status != 0)
-            return walk.status;
+                             XML_ErrorString(XML_GetErrorCode(parse.parser)));
+        if (got == 0 || parse.status != 0)
+            return parse.status;
         total += (uint64_t)got;
     }
-    return too_large(package, part, err);
+    return too_large(zip, part, err);
 }

@@ -6,10 +6,10 @@
 
 #include "check/helper/reader/byte_range.h"
 
-typedef struct Package {
+typedef struct XlsxZip {
     zip_t *archive;
     uint64_t most_bytes; /* that one part may unpack to */
-} Package;
+} XlsxZip;
 
 /* Names come without their prefixes. A handler returns 0, SCAN_STOP or a failure. */
 typedef struct PartHandlers {
@@ -17,16 +17,16 @@ typedef struct PartHandlers {
     int (*on_end)(void *context, const char *name, Bytes text); /* optional */
 } PartHandlers;
 
-int package_open(Package *package, Extent extent, Error *err);
-void package_close(Package *package);
+int xlsx_zip_open(XlsxZip *zip, ByteRange range, Error *err);
+void xlsx_zip_close(XlsxZip *zip);
 
 /* The index of a part, or -1. */
-zip_int64_t package_find(const Package *package, const char *part);
+zip_int64_t xlsx_zip_find(const XlsxZip *zip, const char *part);
 
 /* ERROR_NOT_FOUND if there is no such part. */
-int package_read(const Package *package, const char *part, const PartHandlers *handlers,
-                 void *context, Error *err);
+int xlsx_zip_read(const XlsxZip *zip, const char *part, const PartHandlers *handlers, void *context,
+                  Error *err);
 
 /* "" if it is absent. */
-const char *package_attribute(const char **attributes, const char *name);
-bool package_switch(const char **attributes, const char *name);
+const char *xml_attribute(const char **attributes, const char *name);
+bool xml_flag(const char **attributes, const char *name);

@@ -14,7 +14,7 @@ enum {
 typedef uint64_t DoubtSet;
 
 typedef struct Doubt {
-    TableFile *table_file;
+    TableFile *file;
     Choice choice;
 } Doubt;
 
@@ -28,7 +28,7 @@ typedef struct Subject {
     uint64_t fingerprint;
 } Subject;
 
-typedef struct Inquiry {
+typedef struct DoubtSearch {
     Schema *schema;
     bool is_after_run;
     Doubt doubts[MAX_DOUBTS];
@@ -37,23 +37,23 @@ typedef struct Inquiry {
     size_t subject_count;
     DoubtSet *readings;
     size_t reading_count;
-} Inquiry;
+} DoubtSearch;
 
-static void inquiry_free(Inquiry *inquiry)
+static void search_free(DoubtSearch *search)
 {
-    for (size_t i = 0; i < inquiry->subject_count; i++)
+    for (size_t i = 0; i < search->subject_count; i++)
         for (size_t j = 0; j < MAX_DOUBTS; j++)
-            free(inquiry->subjects[i].questions[j]);
-    free(inquiry->subjects);
-    free(inquiry->readings);
+            free(search->subjects[i].questions[j]);
+    free(search->subjects);
+    free(search->readings);
 }
 
-static char *question_of(const TableFile *table_file, const SheetTable *page, const Column *column,
+static char *question_of(const TableFile *file, const SheetTable *sheet_table, const Column *column,
                          const Decision *doubt)
 {
-    AUTO_FREE char *text = table_file_describe(page, column, doubt);
+    AUTO_FREE char *text = sheet_table_describe(sheet_table, column, doubt);
 
-    return alloc_printf("In %s, %s", table_file->path, text);
+    return alloc_printf("In %s, %s", file->path, text);
 }
 
 static void ask(const Subject *subject, const char *question)
@@ -71,7 +71,7 @@ static bool matters(const Subject *subject, const Decision *decision, const Colu
                                 (column && dialect_computes_with(subject->sql, column->name)));
 }
 
-static void add_doubts(Inquiry *inquiry, Subject *subject, const Relation *relation,
+static void add_doubts(DoubtSearch *search, Subject *subject, const Relation *relation,
                        const Column *column)
 {
     const Decisions *decisions = column ? &column->decisions : &relation->table->decisions;
@@ -81,17 +81,16 @@ static void add_doubts(Inquiry *inquiry, Subject *subject, const Relation *relat
 
         if (!matters(subject, d, column))
             continue;
-        while (index < inquiry->doubt_count &&
-               (inquiry->doubts[index].table_file != relation->table_file ||
-                inquiry->doubts[index].choice != d->choice))
+        while (index < search->doubt_count && (search->doubts[index].file != relation->file ||
+                                               search->doubts[index].choice != d->choice))
             index++;
 
-        AUTO_FREE char *question = question_of(relation->table_file, relation->page, column, d);
+        AUTO_FREE char *question = question_of(relation->file, relation->sheet_table, column, d);
         if (index == MAX_DOUBTS) {
             ask(subject, question);
         } else if (!subject->questions[index]) {
-            inquiry->doubts[index] = (Doubt){ relation->table_file, d->choice };
-            inquiry->doubt_count += index == inquiry->doubt_count;
+            search->doubts[index] = (Doubt){ relation->file, d->choice };
+            search->doubt_count += index == search->doubt_count;
             subject->doubts |= UINT64_C(1) << index;
             subject->questions[index] = TAKE_PTR(question);
         }
@@ -109,121 +108,120 @@ static bool take_fingerprint(Schema *schema, const Subject *subject, uint64_t *r
            compare_fingerprint(schema, statement, ret_hash, &err) == 0;
 }
 
-static void add_reading(Inquiry *inquiry, DoubtSet flipped)
+static void add_reading(DoubtSearch *search, DoubtSet flipped)
 {
-    for (size_t i = 0; i < inquiry->reading_count; i++)
-        if (inquiry->readings[i] == flipped)
+    for (size_t i = 0; i < search->reading_count; i++)
+        if (search->readings[i] == flipped)
             return;
-    *ARRAY_PUSH(inquiry->readings, inquiry->reading_count) = flipped;
+    *ARRAY_PUSH(search->readings, search->reading_count) = flipped;
 }
 
-/* A query that names what the usual reading lacks may mean the other. */
+/* A query that names what the first reading lacks may mean the other. */
 static void ask_about_names(Schema *schema, const Subject *subject)
 {
-    for (TableFile *table_file = schema->table_files->items;
-         table_file && table_file < schema->table_files->items + schema->table_files->count;
-         table_file++) {
-        const SheetTable *page = table_file->side == SIDE_INPUT ? table_file->pages.main : NULL;
+    for (TableFile *file = schema->files->items;
+         file && file < schema->files->items + schema->files->count; file++) {
+        const SheetTable *sheet_table = file->side == SIDE_INPUT ? file->tables.main : NULL;
 
-        for (size_t i = 0; page && i < page->table.decisions.count; i++) {
-            const Decision *doubt = &page->table.decisions.items[i];
+        for (size_t i = 0; sheet_table && i < sheet_table->table.decisions.count; i++) {
+            const Decision *doubt = &sheet_table->table.decisions.items[i];
             sqlite3_stmt *statement = NULL;
 
             if (!(doubt->choice & (CHOICE_HEADER | CHOICE_DELIMITER)) ||
-                !sql_mentions(subject->sql, table_file->table_name))
+                !sql_mentions(subject->sql, file->table_name))
                 continue;
 
-            AUTO_FREE char *question = question_of(table_file, page, NULL, doubt);
-            if (schema_flip(schema, table_file, doubt->choice) &&
+            AUTO_FREE char *question = question_of(file, sheet_table, NULL, doubt);
+            if (schema_flip(schema, file, doubt->choice) &&
                 schema_prepare(schema, subject->sql, &statement, &(Error){ 0 }) == 0)
                 ask(subject, question);
             sqlite3_finalize(statement);
-            schema_flip(schema, table_file, CHOICE_NONE);
+            schema_flip(schema, file, CHOICE_NONE);
         }
     }
 }
 
-static void add_subject(Inquiry *inquiry, const Query *query, const char *sql, Checks *verdict)
+static void add_subject(DoubtSearch *search, const Query *query, const char *sql, Checks *verdict)
 {
-    Schema *schema = inquiry->schema;
+    Schema *schema = search->schema;
     AUTO(statement_free) sqlite3_stmt *statement = NULL;
-    Subject *subject = ARRAY_PUSH(inquiry->subjects, inquiry->subject_count);
+    Subject *subject = ARRAY_PUSH(search->subjects, search->subject_count);
 
     *subject = (Subject){ query, sql, .verdict = verdict };
     if (schema_prepare(schema, sql, &statement, &(Error){ 0 }) < 0) {
         ask_about_names(schema, subject);
         return;
     }
-    if (inquiry->is_after_run && !schema->reads_output)
+    if (search->is_after_run && !schema->reads_output)
         return;
     for (const Relation *r = schema->relations; r && r < schema->relations + schema->relation_count;
          r++) {
-        if (!r->usage.by_statement || r->table_file->side != SIDE_INPUT)
+        if (!r->usage.by_statement || r->file->side != SIDE_INPUT)
             continue;
-        add_doubts(inquiry, subject, r, NULL);
+        add_doubts(search, subject, r, NULL);
         for (size_t i = 0; i < r->table->width; i++)
             if (r->columns[i].by_statement)
-                add_doubts(inquiry, subject, r, &r->table->columns[i]);
+                add_doubts(search, subject, r, &r->table->columns[i]);
     }
     if (subject->doubts && !take_fingerprint(schema, subject, &subject->fingerprint))
         subject->doubts = 0;
 
     DoubtSet all = subject->doubts;
     for (DoubtSet rest = all; rest; rest &= rest - 1)
-        add_reading(inquiry, rest & -rest);
+        add_reading(search, rest & -rest);
     for (DoubtSet some = all; some; some = (some - 1) & all) {
-        add_reading(inquiry, some);
+        add_reading(search, some);
         if (__builtin_popcountll(all) > MAX_COMBINED)
             break;
     }
 }
 
-static bool use_reading(Inquiry *inquiry, DoubtSet flipped)
+static bool use_reading(DoubtSearch *search, DoubtSet flipped)
 {
     bool is_usable = true;
 
-    for (size_t i = 0; i < inquiry->doubt_count; i++) {
+    for (size_t i = 0; i < search->doubt_count; i++) {
         Choices choices = CHOICE_NONE;
 
-        for (size_t j = 0; j < inquiry->doubt_count; j++)
-            if (flipped >> j & 1 && inquiry->doubts[j].table_file == inquiry->doubts[i].table_file)
-                choices |= inquiry->doubts[j].choice;
-        is_usable &= schema_flip(inquiry->schema, inquiry->doubts[i].table_file, choices);
+        for (size_t j = 0; j < search->doubt_count; j++)
+            if (flipped >> j & 1 && search->doubts[j].file == search->doubts[i].file)
+                choices |= search->doubts[j].choice;
+        is_usable &= schema_flip(search->schema, search->doubts[i].file, choices);
     }
     return is_usable;
 }
 
 /* An operator takes a word for 0. A sum may then be the same, though it has met no number. */
-static bool differs(const Inquiry *inquiry, const Subject *subject, Choice first)
+static bool differs(const DoubtSearch *search, const Subject *subject, Choice first)
 {
     AUTO(buffer_free) Buffer where = { 0 };
     uint64_t fingerprint;
 
-    if (!take_fingerprint(inquiry->schema, subject, &fingerprint))
+    if (!take_fingerprint(search->schema, subject, &fingerprint))
         return false;
     if (first == CHOICE_WORDS && !subject->query->skip_blanks)
-        blanks_locate_summed(inquiry->schema, subject->sql, &where, &(Error){ 0 });
+        blanks_locate_summed(search->schema, subject->sql, &where, &(Error){ 0 });
     return fingerprint != subject->fingerprint || where.size;
 }
 
-void doubts_check(Schema *schema, bool is_after_run, Checks *verdicts)
+void ambiguity_check(Schema *schema, bool is_after_run, Checks *verdicts)
 {
-    AUTO(inquiry_free) Inquiry inquiry = { .schema = schema, .is_after_run = is_after_run };
+    AUTO(search_free) DoubtSearch search = { .schema = schema, .is_after_run = is_after_run };
     const Expect *expect = schema->expect;
 
     for (size_t i = 0; i < expect->query_count; i++) {
-        add_subject(&inquiry, &expect->queries[i], expect->queries[i].expected, &verdicts[i]);
-        add_subject(&inquiry, &expect->queries[i], expect->queries[i].actual, &verdicts[i]);
+        add_subject(&search, &expect->queries[i], expect->queries[i].expected, &verdicts[i]);
+        add_subject(&search, &expect->queries[i], expect->queries[i].actual, &verdicts[i]);
     }
-    for (size_t i = 0; i < inquiry.reading_count; i++) {
-        DoubtSet flipped = inquiry.readings[i];
+    for (size_t i = 0; i < search.reading_count; i++) {
+        DoubtSet flipped = search.readings[i];
         int first = __builtin_ctzll(flipped);
 
-        for (const Subject *s = inquiry.subjects; s < inquiry.subjects + inquiry.subject_count; s++)
+        for (const Subject *s = search.subjects; s < search.subjects + search.subject_count; s++)
             if (!s->verdict->count && (s->doubts & flipped) == flipped &&
-                (!use_reading(&inquiry, flipped) ||
-                 differs(&inquiry, s, inquiry.doubts[first].choice)))
+                (!use_reading(&search, flipped) ||
+                 differs(&search, s, search.doubts[first].choice)))
                 ask(s, s->questions[first]);
     }
-    use_reading(&inquiry, 0);
+    use_reading(&search, 0);
 }

@@ -10,4 +10,4 @@
  * Adds a failed check to `verdicts[i]`, for each query i that depends on a doubt. After the run it
  * tries only those that read an artifact: the others were tried before it.
  */
-void doubts_check(Schema *schema, bool is_after_run, Checks *verdicts);
+void ambiguity_check(Schema *schema, bool is_after_run, Checks *verdicts);

@@ -41,7 +41,7 @@ static bool find_overall(Schema *schema, const Query *query, const Table *table,
 
 static bool is_rounded(Schema *schema, Decimal shown, Decimal figure)
 {
-    return value_matches(&(ResultColumn){ .floats[HALF_EXPECTED] = true }, &schema->exact,
+    return value_matches(&(ResultColumn){ .floats[QUERY_EXPECTED] = true }, &schema->exact,
                          (Decimal){ 0 }, shown, figure);
 }
 
@@ -50,7 +50,7 @@ static char *find_column_fault(const Table *table, const Column *column, Schema 
 {
     const Row *total = table->total.items;
     AUTO_FREE char *fault = sums_find_fault(total, column, true);
-    double mean = decimal_to_double(column->numbers.figures[column->mark].sum) /
+    double mean = decimal_to_double(column->numbers.stats[column->mark].sum) /
                   (double)column->numbers.all.count;
     bool is_known = false;
     Decimal shown;
@@ -72,27 +72,24 @@ static char *find_column_fault(const Table *table, const Column *column, Schema 
 
 static char *find_fault(const Table *table, Schema *schema)
 {
-    char *fault = alloc_optional(table->stray_figure);
+    char *fault = alloc_optional(table->wrong_figure);
 
     for (size_t i = 0; !fault && table->total.count && i < table->width; i++)
         fault = find_column_fault(table, &table->columns[i], schema);
     return fault;
 }
 
-void artifact_totals_check(const TableFiles *table_files, Schema *schema, Checks *checks)
+void artifact_totals_check(const TableFiles *files, Schema *schema, Checks *checks)
 {
-    for (const TableFile *table_file = table_files->items;
-         table_file && table_file < table_files->items + table_files->count; table_file++) {
-        AUTO_FREE char *name = alloc_printf("totals in %s", table_file->path);
+    for (const TableFile *file = files->items; file && file < files->items + files->count; file++) {
+        AUTO_FREE char *name = alloc_printf("totals in %s", file->path);
         AUTO_FREE char *fault = NULL;
 
-        for (size_t i = 0; table_file->side == SIDE_OUTPUT && !fault && i < table_file->pages.count;
-             i++)
-            fault = find_fault(&table_file->pages.items[i].table, schema);
+        for (size_t i = 0; file->side == SIDE_OUTPUT && !fault && i < file->tables.count; i++)
+            fault = find_fault(&file->tables.items[i].table, schema);
         if (fault)
-            checks_add(checks, name, LAYER_DATA, BLAME_RESULT, "In %s, %s.", table_file->path,
-                       fault)
+            checks_add(checks, name, LAYER_DATA, BLAME_RESULT, "In %s, %s.", file->path, fault)
                 ->hint =
-                alloc_printf("the totals row of %s is not the sum of its rows", table_file->path);
+                alloc_printf("the totals row of %s is not the sum of its rows", file->path);
     }
 }

@@ -7,4 +7,4 @@
  * Adds a failed check for each artifact in which one is neither the sum of its column nor what a
  * query gives for all its groups together. Without queries there is no schema.
  */
-void artifact_totals_check(const TableFiles *table_files, Schema *schema, Checks *checks);
+void artifact_totals_check(const TableFiles *files, Schema *schema, Checks *checks);

@@ -19,16 +19,16 @@ bool blanks_are_read(const Schema *schema)
 {
     for (size_t i = 0; i < schema->reads.count; i++) {
         const Column *column = schema->reads.items[i].column;
-        if (has_missing_numbers(column) || column_strays(column).count)
+        if (has_missing_numbers(column) || column_mismatches(column).count)
             return true;
     }
     return false;
 }
 
-static void describe(ColumnRead read, Witness cell, Buffer *where)
+static void describe(ColumnRead read, Occurrences cell, Buffer *where)
 {
     buffer_printf(where, "%s has %s%s%s in the column %s on line %" PRIu64,
-                  read.relation->table_file->path, *cell.text ? "\"" : "a blank", cell.text,
+                  read.relation->file->path, *cell.text ? "\"" : "a blank", cell.text,
                   *cell.text ? "\"" : "", read.column->name, cell.line);
     if (cell.count > 1)
         buffer_printf(where, " and %" PRIu64 " more", cell.count - 1);
@@ -38,9 +38,9 @@ void blanks_locate_word(const Schema *schema, const char *word, Buffer *where)
 {
     for (size_t i = 0; !where->size && i < schema->reads.count; i++) {
         const Column *column = schema->reads.items[i].column;
-        Witness words = column->type != COLUMN_TEXT ? column_strays(column)
-                        : *word                     ? column->words
-                                                    : column->blanks;
+        Occurrences words = column->type != COLUMN_TEXT ? column_mismatches(column)
+                            : *word                     ? column->words
+                                                        : column->blanks;
 
         if (words.count && (column_is_numeric(column) || strcmp(words.text, word) == 0))
             describe(schema->reads.items[i], words, where);
@@ -60,7 +60,7 @@ static int swap_cells(Schema *schema, const Column *only, const char *from, cons
 
         if (has_missing_numbers(column) && (!only || only == column) &&
             schema_execute(schema, err, "UPDATE %s.\"%w\" SET \"%w\" = %s WHERE \"%w\" IS %s",
-                           side_names[relation->table_file->side], relation->name, name, to, name,
+                           side_names[relation->file->side], relation->name, name, to, name,
                            from) < 0)
             return error_return(err);
     }

@@ -13,7 +13,7 @@ static int compare_reversed(void *dialect, int a_size, const void *a, int b_size
     return compare_bytes(b_size, b, a_size, a);
 }
 
-static bool read_moment(int size, const char *text, DateText *ret_utc)
+static bool read_timestamp(int size, const char *text, DateText *ret_utc)
 {
     WrittenDate date;
 
@@ -26,13 +26,13 @@ static bool read_moment(int size, const char *text, DateText *ret_utc)
     return true;
 }
 
-static int compare_moments(void *dialect, int a_size, const void *a, int b_size, const void *b)
+static int compare_timestamps(void *dialect, int a_size, const void *a, int b_size, const void *b)
 {
     DateText first;
     DateText second;
 
     (void)dialect;
-    if (read_moment(a_size, a, &first) && read_moment(b_size, b, &second))
+    if (read_timestamp(a_size, a, &first) && read_timestamp(b_size, b, &second))
         return strcmp(first.text, second.text);
     return compare_bytes(a_size, a, b_size, b);
 }
@@ -42,8 +42,8 @@ static int compare_blank_last(void *dialect, int a_size, const void *a, int b_si
 {
     if (!a_size || !b_size)
         return !a_size - !b_size;
-    return (((Dialect *)dialect)->is_reversed ? compare_reversed : compare_moments)(dialect, a_size,
-                                                                                    a, b_size, b);
+    return (((Dialect *)dialect)->is_reversed ? compare_reversed
+                                              : compare_timestamps)(dialect, a_size, a, b_size, b);
 }
 
 int collation_register(sqlite3 *connection, Dialect *dialect)
@@ -53,7 +53,7 @@ int collation_register(sqlite3 *connection, Dialect *dialect)
         int (*compare)(void *, int, const void *, int, const void *);
     } collations[] = {
         { "blank_last", compare_blank_last },
-        { "moments", compare_moments },
+        { "moments", compare_timestamps },
         { "reversed", compare_reversed },
     };
     int code = SQLITE_OK;

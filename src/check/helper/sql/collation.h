@@ -1,5 +1,4 @@
-/* The orders of text: blank_last, moments (by their zones), and reversed, to see if order matters.
- */
+/* Collations: blank_last, moments (timestamps by their zones), and reversed (to test order). */
 #pragma once
 
 #include <sqlite3.h>

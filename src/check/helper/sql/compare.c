@@ -21,7 +21,7 @@ enum {
     SHOWN_CELL_BYTES = 80,
 };
 
-static const char *const half_tables[] = { "_actual", "_expected" };
+static const char *const query_side_tables[] = { "_actual", "_expected" };
 
 /* One side's rows, in the order of their keys. */
 typedef struct Cursor {
@@ -42,7 +42,7 @@ typedef struct Group {
 
 typedef struct Groups {
     const Comparison *comparison;
-    Group halves[HALF_COUNT];
+    Group sides[QUERY_SIDES];
     double *radii;
     size_t radius_count;
 } Groups;
@@ -50,54 +50,54 @@ typedef struct Groups {
 int compare_begin(Comparison *comparison, Schema *schema, const Query *query,
                   sqlite3_stmt *const *statements, Error *err)
 {
-    size_t width = (size_t)sqlite3_column_count(statements[HALF_ACTUAL]);
+    size_t width = (size_t)sqlite3_column_count(statements[QUERY_ACTUAL]);
     bool has_date_parts = sql_mentions(query->expected, "strftime");
     bool is_fitted = statistics_are_fitted_in(query->expected);
 
     *comparison =
         (Comparison){ schema, query, alloc_zeroed(width * sizeof(ResultColumn)), .width = width };
     for (size_t i = 0; i < width; i++) {
-        ResultColumn *place = &comparison->places[i];
-        Declared actual = schema_declared(statements[HALF_ACTUAL], (int)i);
+        ResultColumn *column = &comparison->columns[i];
+        Declared actual = schema_declared(statements[QUERY_ACTUAL], (int)i);
 
-        place->name = alloc_string(sqlite3_column_name(statements[HALF_ACTUAL], (int)i));
-        place->is_of_artifact = actual.kind != DECLARED_NOTHING;
-        place->is_fitted = is_fitted;
-        place->is_exact = strcasestr(query->expected, "decimal_");
-        place->least_scale = actual.scale;
-        place->declared = schema_declared(statements[HALF_EXPECTED], (int)i);
-        place->drops_padding = schema->dialect.slips & SLIP_PADDING ||
-                               (has_date_parts && place->declared.kind == DECLARED_NOTHING);
+        column->name = alloc_string(sqlite3_column_name(statements[QUERY_ACTUAL], (int)i));
+        column->is_of_artifact = actual.kind != DECLARED_NOTHING;
+        column->is_fitted = is_fitted;
+        column->is_exact = strcasestr(query->expected, "decimal_");
+        column->least_scale = actual.scale;
+        column->declared = schema_declared(statements[QUERY_EXPECTED], (int)i);
+        column->drops_padding = schema->dialect.slips & SLIP_PADDING ||
+                                (has_date_parts && column->declared.kind == DECLARED_NOTHING);
     }
-    for (QuerySide half = 0; half < HALF_COUNT; half++) {
-        AUTO(sql_lineage_free) SqlLineage lineage = sql_trace(sqlite3_sql(statements[half]));
+    for (QuerySide side = 0; side < QUERY_SIDES; side++) {
+        AUTO(sql_lineage_free) SqlLineage lineage = sql_trace(sqlite3_sql(statements[side]));
         for (size_t i = 0; i < width; i++)
-            comparison->places[i].may_float[half] =
-                sql_is_floating(&lineage, i, sqlite3_column_name(statements[half], (int)i));
+            comparison->columns[i].may_float[side] =
+                sql_is_floating(&lineage, i, sqlite3_column_name(statements[side], (int)i));
         if (schema_execute(schema, err,
                            "DROP TABLE IF EXISTS main.%s; CREATE TABLE main.%s (cells)",
-                           half_tables[half], half_tables[half]) < 0)
+                           query_side_tables[side], query_side_tables[side]) < 0)
             return error_return(err);
     }
     return 0;
 }
 
-int compare_take(Comparison *comparison, QuerySide half, sqlite3_stmt *statement, Error *err)
+int compare_take(Comparison *comparison, QuerySide side, sqlite3_stmt *statement, Error *err)
 {
     Schema *schema = comparison->schema;
     AUTO(statement_free) sqlite3_stmt *insert = NULL;
-    AUTO_FREE char *sql = alloc_printf("INSERT INTO main.%s VALUES (?)", half_tables[half]);
+    AUTO_FREE char *sql = alloc_printf("INSERT INTO main.%s VALUES (?)", query_side_tables[side]);
     AUTO(buffer_free) Buffer row = { 0 };
     int code;
 
     if (sqlite3_prepare_v2(schema->connection, sql, -1, &insert, NULL) != SQLITE_OK)
         return schema_failure(schema, err);
-    for (; (code = sqlite3_step(statement)) == SQLITE_ROW; comparison->rows[half]++) {
+    for (; (code = sqlite3_step(statement)) == SQLITE_ROW; comparison->rows[side]++) {
         row.size = 0;
         for (size_t i = 0; i < comparison->width; i++) {
             sqlite3_value *value = sqlite3_column_value(statement, (int)i);
-            comparison->has_content[half] |= sqlite3_value_type(value) != SQLITE_NULL;
-            value_append(&row, value, &schema->exact, half, &comparison->places[i]);
+            comparison->has_content[side] |= sqlite3_value_type(value) != SQLITE_NULL;
+            value_append(&row, value, &schema->exact, side, &comparison->columns[i]);
         }
         sqlite3_bind_blob64(insert, 1, row.data, row.size, SQLITE_STATIC);
         if (sqlite3_step(insert) != SQLITE_DONE)
@@ -123,14 +123,14 @@ static Decimal number_in(Bytes cell)
 static bool is_loose(const Comparison *comparison, size_t column, Bytes cell)
 {
     return *cell.data == TAG_NUMBER &&
-           (comparison->query->tolerance.units || value_is_loose(&comparison->places[column]));
+           (comparison->query->tolerance.units || value_is_loose(&comparison->columns[column]));
 }
 
 static bool cells_match(const Comparison *comparison, size_t column, Bytes actual, Bytes expected)
 {
     if (*actual.data != TAG_NUMBER || *expected.data != TAG_NUMBER)
         return strcmp(actual.data, expected.data) == 0;
-    return value_matches(&comparison->places[column], &comparison->schema->exact,
+    return value_matches(&comparison->columns[column], &comparison->schema->exact,
                          comparison->query->tolerance, number_in(actual), number_in(expected));
 }
 
@@ -167,10 +167,10 @@ static void advance(Cursor *cursor)
     cursor->row = blob_at(cursor->statement, sqlite3_column_count(cursor->statement) - 1);
 }
 
-static void keep(Comparison *comparison, QuerySide half, Bytes row)
+static void keep(Comparison *comparison, QuerySide side, Bytes row)
 {
-    if (comparison->unmatched[half]++ < KEPT_ROWS)
-        buffer_append(&comparison->kept[half], row);
+    if (comparison->unmatched[side]++ < KEPT_ROWS)
+        buffer_append(&comparison->kept[side], row);
 }
 
 static Bytes row_of(const Group *group, size_t index)
@@ -180,11 +180,11 @@ static Bytes row_of(const Group *group, size_t index)
     return (Bytes){ group->rows.data + group->starts[index], end - group->starts[index] };
 }
 
-static void gather(Groups *groups, QuerySide half, Bytes row)
+static void gather(Groups *groups, QuerySide side, Bytes row)
 {
     const Comparison *comparison = groups->comparison;
     double tolerance = decimal_to_double(comparison->query->tolerance);
-    Group *group = &groups->halves[half];
+    Group *group = &groups->sides[side];
 
     *ARRAY_PUSH(group->starts, group->count) = group->rows.size;
     buffer_append(&group->rows, row);
@@ -195,18 +195,18 @@ static void gather(Groups *groups, QuerySide half, Bytes row)
 
         Decimal number = number_in(cell);
         double real = *ARRAY_PUSH(group->numbers, group->number_count) = decimal_to_double(number);
-        if (half == HALF_ACTUAL)
+        if (side == QUERY_ACTUAL)
             *ARRAY_PUSH(groups->radii, groups->radius_count) =
                 MAX(tolerance + (fabs(real) + tolerance) * 1e-15,
-                    value_reach(&comparison->places[i], &comparison->schema->exact, number));
+                    value_reach(&comparison->columns[i], &comparison->schema->exact, number));
     }
 }
 
 static bool rows_match(const void *context, uint32_t actual_index, uint32_t expected_index)
 {
     const Groups *groups = context;
-    Bytes actual = row_of(&groups->halves[HALF_ACTUAL], actual_index);
-    Bytes expected = row_of(&groups->halves[HALF_EXPECTED], expected_index);
+    Bytes actual = row_of(&groups->sides[QUERY_ACTUAL], actual_index);
+    Bytes expected = row_of(&groups->sides[QUERY_EXPECTED], expected_index);
 
     for (size_t i = 0; i < groups->comparison->width; i++)
         if (!cells_match(groups->comparison, i, next_cell(&actual), next_cell(&expected)))
@@ -216,10 +216,10 @@ static bool rows_match(const void *context, uint32_t actual_index, uint32_t expe
 
 static void groups_free(Groups *groups)
 {
-    for (QuerySide half = 0; half < HALF_COUNT; half++) {
-        buffer_free(&groups->halves[half].rows);
-        free(groups->halves[half].starts);
-        free(groups->halves[half].numbers);
+    for (QuerySide side = 0; side < QUERY_SIDES; side++) {
+        buffer_free(&groups->sides[side].rows);
+        free(groups->sides[side].starts);
+        free(groups->sides[side].numbers);
     }
     free(groups->radii);
 }
@@ -229,29 +229,29 @@ static void pair_group(Comparison *comparison, Cursor *cursors)
 {
     AUTO(groups_free) Groups groups = { .comparison = comparison };
     AUTO(buffer_free) Buffer key = { 0 };
-    const Group *actual = &groups.halves[HALF_ACTUAL];
-    const Group *expected = &groups.halves[HALF_EXPECTED];
+    const Group *actual = &groups.sides[QUERY_ACTUAL];
+    const Group *expected = &groups.sides[QUERY_EXPECTED];
 
     buffer_append(&key, cursors->key);
-    for (QuerySide half = 0; half < HALF_COUNT; half++) {
-        Cursor *cursor = &cursors[half];
+    for (QuerySide side = 0; side < QUERY_SIDES; side++) {
+        Cursor *cursor = &cursors[side];
         do {
-            gather(&groups, half, cursor->row);
+            gather(&groups, side, cursor->row);
             advance(cursor);
         } while (cursor->code == SQLITE_ROW && bytes_compare(cursor->key, buffer_bytes(&key)) == 0);
     }
 
     AUTO_FREE uint32_t *partners =
         alloc_zeroed((actual->count + expected->count) * sizeof(uint32_t));
-    pairing_solve(&(Pairing){ actual->number_count / actual->count, (uint32_t)actual->count,
-                              (uint32_t)expected->count, actual->numbers, groups.radii,
-                              expected->numbers, rows_match, &groups, partners,
-                              partners + actual->count });
+    matching_solve(&(Matching){ actual->number_count / actual->count, (uint32_t)actual->count,
+                                (uint32_t)expected->count, actual->numbers, groups.radii,
+                                expected->numbers, rows_match, &groups, partners,
+                                partners + actual->count });
     for (size_t i = 0; i < actual->count + expected->count; i++)
         if (partners[i] == UNPAIRED && i < actual->count)
-            keep(comparison, HALF_ACTUAL, row_of(actual, i));
+            keep(comparison, QUERY_ACTUAL, row_of(actual, i));
         else if (partners[i] == UNPAIRED)
-            keep(comparison, HALF_EXPECTED, row_of(expected, i - actual->count));
+            keep(comparison, QUERY_EXPECTED, row_of(expected, i - actual->count));
 }
 
 static int pair_off(Comparison *comparison, Cursor *cursors, Error *err)
@@ -282,31 +282,32 @@ static int pair_off(Comparison *comparison, Cursor *cursors, Error *err)
 int compare_finish(Comparison *comparison, Error *err)
 {
     Schema *schema = comparison->schema;
-    Cursor cursors[HALF_COUNT] = { 0 };
+    Cursor cursors[QUERY_SIDES] = { 0 };
     bool has_loose = comparison->query->tolerance.units;
     int status = 0;
 
     for (size_t i = 0; i < comparison->width; i++) {
-        has_loose |= value_is_loose(&comparison->places[i]);
-        schema->dialect.possible_slips |= comparison->places[i].has_padding ? SLIP_PADDING : 0;
+        has_loose |= value_is_loose(&comparison->columns[i]);
+        schema->dialect.possible_slips |= comparison->columns[i].has_padding ? SLIP_PADDING : 0;
     }
     sqlite3_create_function(schema->connection, "_key", 1, SQLITE_UTF8, comparison, give_key, NULL,
                             NULL);
-    for (QuerySide half = 0; status == 0 && half < HALF_COUNT; half++) {
-        AUTO_FREE char *sql = alloc_printf("SELECT %scells FROM main.%s ORDER BY 1",
-                                           has_loose ? "_key(cells), " : "", half_tables[half]);
-        if (sqlite3_prepare_v2(schema->connection, sql, -1, &cursors[half].statement, NULL))
+    for (QuerySide side = 0; status == 0 && side < QUERY_SIDES; side++) {
+        AUTO_FREE char *sql =
+            alloc_printf("SELECT %scells FROM main.%s ORDER BY 1", has_loose ? "_key(cells), " : "",
+                         query_side_tables[side]);
+        if (sqlite3_prepare_v2(schema->connection, sql, -1, &cursors[side].statement, NULL))
             status = schema_failure(schema, err);
     }
     if (status == 0)
         status = pair_off(comparison, cursors, err);
-    for (QuerySide half = 0; half < HALF_COUNT; half++)
-        sqlite3_finalize(cursors[half].statement);
+    for (QuerySide side = 0; side < QUERY_SIDES; side++)
+        sqlite3_finalize(cursors[side].statement);
     sqlite3_create_function(schema->connection, "_key", 1, SQLITE_UTF8, NULL, NULL, NULL, NULL);
     return status;
 }
 
-static char *show_cell(const ResultColumn *place, Bytes cell)
+static char *show_cell(const ResultColumn *column, Bytes cell)
 {
     Bytes text = bytes_skip(cell, 1);
     AUTO_FREE char *shown = utf8_printable(utf8_head(text, SHOWN_CELL_BYTES));
@@ -314,9 +315,9 @@ static char *show_cell(const ResultColumn *place, Bytes cell)
 
     if (*cell.data != TAG_NUMBER)
         return alloc_printf("%s%s", shown, text.size > SHOWN_CELL_BYTES ? "…" : "");
-    if (place->has_truths && (bytes_equal(text, "0") || bytes_equal(text, "1")))
+    if (column->has_truths && (bytes_equal(text, "0") || bytes_equal(text, "1")))
         return alloc_string(number.units ? "true" : "false");
-    decimal_add(number, (Decimal){ 0, place->least_scale }, &number);
+    decimal_add(number, (Decimal){ 0, column->least_scale }, &number);
     return alloc_string(decimal_format(number).text);
 }
 
@@ -327,16 +328,16 @@ Difference compare_difference(const Comparison *comparison)
     for (size_t i = 0; i < MIN(comparison->width, SHOWN_COLUMNS); i++)
         strlist_adopt(
             &difference.columns,
-            utf8_printable(utf8_head(bytes_of(comparison->places[i].name), SHOWN_CELL_BYTES)));
-    for (QuerySide half = 0; half < HALF_COUNT; half++) {
-        DifferingRows *rows = half == HALF_ACTUAL ? &difference.actual : &difference.expected;
-        Bytes rest = buffer_bytes(&comparison->kept[half]);
+            utf8_printable(utf8_head(bytes_of(comparison->columns[i].name), SHOWN_CELL_BYTES)));
+    for (QuerySide side = 0; side < QUERY_SIDES; side++) {
+        DifferingRows *rows = side == QUERY_ACTUAL ? &difference.actual : &difference.expected;
+        Bytes rest = buffer_bytes(&comparison->kept[side]);
 
-        rows->count = comparison->unmatched[half];
+        rows->count = comparison->unmatched[side];
         for (size_t i = 0; rest.size; i = i + 1 < comparison->width ? i + 1 : 0) {
             Bytes cell = next_cell(&rest);
             if (i < SHOWN_COLUMNS)
-                strlist_adopt(&rows->cells, show_cell(&comparison->places[i], cell));
+                strlist_adopt(&rows->cells, show_cell(&comparison->columns[i], cell));
         }
     }
     return difference;
@@ -345,15 +346,15 @@ Difference compare_difference(const Comparison *comparison)
 /* With as many rows left on each side, the nth of one was probably meant as the other's nth. */
 StrList compare_differing_columns(const Comparison *comparison)
 {
-    Bytes actual = buffer_bytes(&comparison->kept[HALF_ACTUAL]);
-    Bytes expected = buffer_bytes(&comparison->kept[HALF_EXPECTED]);
+    Bytes actual = buffer_bytes(&comparison->kept[QUERY_ACTUAL]);
+    Bytes expected = buffer_bytes(&comparison->kept[QUERY_EXPECTED]);
     StrList names = { 0 };
 
     for (size_t i = 0; actual.size && expected.size; i = (i + 1) % comparison->width) {
-        const ResultColumn *place = &comparison->places[i];
+        const ResultColumn *column = &comparison->columns[i];
         if (!cells_match(comparison, i, next_cell(&actual), next_cell(&expected)) &&
-            place->is_of_artifact && !strlist_has(&names, place->name))
-            strlist_add(&names, place->name);
+            column->is_of_artifact && !strlist_has(&names, column->name))
+            strlist_add(&names, column->name);
     }
     return names;
 }
@@ -361,10 +362,10 @@ StrList compare_differing_columns(const Comparison *comparison)
 void compare_free(Comparison *comparison)
 {
     for (size_t i = 0; i < comparison->width; i++)
-        free(comparison->places[i].name);
-    free(comparison->places);
-    for (QuerySide half = 0; half < HALF_COUNT; half++)
-        buffer_free(&comparison->kept[half]);
+        free(comparison->columns[i].name);
+    free(comparison->columns);
+    for (QuerySide side = 0; side < QUERY_SIDES; side++)
+        buffer_free(&comparison->kept[side]);
 }
 
 static bool may_be_missing(Bytes cell, Declared declared)
@@ -383,13 +384,13 @@ int compare_fingerprint(Schema *schema, sqlite3_stmt *statement, uint64_t *ret_h
         uint64_t hash = 1;
 
         for (int i = 0; i < sqlite3_column_count(statement); i++) {
-            ResultColumn place = { .declared = schema_declared(statement, i) };
+            ResultColumn column = { .declared = schema_declared(statement, i) };
 
             cell.size = 0;
-            value_append(&cell, sqlite3_column_value(statement, i), &schema->exact, HALF_EXPECTED,
-                         &place);
+            value_append(&cell, sqlite3_column_value(statement, i), &schema->exact, QUERY_EXPECTED,
+                         &column);
 
-            bool is_missing = may_be_missing(bytes_of(cell.data), place.declared);
+            bool is_missing = may_be_missing(bytes_of(cell.data), column.declared);
             for (size_t at = is_missing ? cell.size - 1 : 1; at < cell.size; at++) {
                 hash = (hash + (unsigned char)cell.data[at]) * UINT64_C(0x9E3779B97F4A7C15);
                 hash ^= hash >> 29;

@@ -1,4 +1,4 @@
-/* Holds the rows of a query's two sides against each other, in any order. */
+/* Compares the rows of a query's two sides, in any order. */
 #pragma once
 
 #include "check/helper/sql/value.h"
@@ -6,14 +6,14 @@
 typedef struct Comparison {
     Schema *schema;
     const Query *query;
-    ResultColumn *places;
+    ResultColumn *columns;
     size_t width;
-    uint64_t rows[HALF_COUNT];
-    bool has_content[HALF_COUNT]; /* sum() over nothing gives a row, but only of NULLs */
+    uint64_t rows[QUERY_SIDES];
+    bool has_content[QUERY_SIDES]; /* sum() over nothing gives a row, but only of NULLs */
 
     /* The verdict. */
-    uint64_t unmatched[HALF_COUNT];
-    Buffer kept[HALF_COUNT]; /* the first of those rows */
+    uint64_t unmatched[QUERY_SIDES];
+    Buffer kept[QUERY_SIDES]; /* the first of those rows */
 } Comparison;
 
 /* The statements have the same width. Free it after a failure too. */
@@ -21,7 +21,7 @@ int compare_begin(Comparison *comparison, Schema *schema, const Query *query,
                   sqlite3_stmt *const *statements, Error *err);
 
 /* Runs one side to its end. */
-int compare_take(Comparison *comparison, QuerySide half, sqlite3_stmt *statement, Error *err);
+int compare_take(Comparison *comparison, QuerySide side, sqlite3_stmt *statement, Error *err);
 
 int compare_finish(Comparison *comparison, Error *err);
 

@@ -4,4 +4,4 @@
 #include "check/helper/sql/schema.h"
 
 /* Without queries there is no schema. */
-void coverage_report(const TableFiles *table_files, const Schema *schema);
+void coverage_report(const TableFiles *files, const Schema *schema);

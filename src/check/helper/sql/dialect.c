@@ -206,8 +206,8 @@ static bool is_day(Bytes text)
     return true;
 }
 
-/* A moment is written as its column writes one. */
-static void rewrite_moment(Piece *literal, const Column *column)
+/* A timestamp is written as its column writes one. */
+static void rewrite_timestamp(Piece *literal, const Column *column)
 {
     WrittenDate date;
 
@@ -234,7 +234,7 @@ static void rewrite_day(Rewrite *rewrite, Piece *sign, Piece *literal)
     }
 }
 
-/* The cast lends its affinity to the other side, where text that is a number then becomes one. */
+/* The cast gives its affinity to the other side, where text that is a number then becomes one. */
 static void rewrite_literal(Rewrite *rewrite, Piece *sign, Piece *literal, const Column *column)
 {
     Bytes text = literal->token.text;
@@ -248,7 +248,7 @@ static void rewrite_literal(Rewrite *rewrite, Piece *sign, Piece *literal, const
              (!column || column->type == COLUMN_DATE))
         rewrite_day(rewrite, sign, literal);
     else if (is_text && is_day(text) && column && column->type == COLUMN_DATE)
-        rewrite_moment(literal, column);
+        rewrite_timestamp(literal, column);
 }
 
 /* Of an operand of <, > or BETWEEN. `other` is the first token of the other side. */

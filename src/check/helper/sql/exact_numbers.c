@@ -111,8 +111,8 @@ bool exact_take_argument(Exact *exact, sqlite3_context *call, sqlite3_value *val
     if (type == SQLITE_FLOAT || type == SQLITE_NULL || exact->skip_blanks)
         return false;
 
-    Bytes text = utf8_head(exact_text(value), sizeof(exact->culprit) - 1);
-    snprintf(exact->culprit, sizeof(exact->culprit), "%.*s", (int)text.size, text.data);
+    Bytes text = utf8_head(exact_text(value), sizeof(exact->refused_text) - 1);
+    snprintf(exact->refused_text, sizeof(exact->refused_text), "%.*s", (int)text.size, text.data);
     exact->refused = true;
     sqlite3_result_error(call, "not a number", -1);
     return false;

@@ -22,11 +22,10 @@ typedef struct Exact {
 
     /* Set when a function has failed on what is no number. */
     bool refused;
-    char culprit[48];
+    char refused_text[48];
 } Exact;
 
-/* Replaces sum, total, avg and round, and adds decimal_add, _sub, _mul, _round, as_number and
- * as_truth. */
+/* Replaces sum, total, avg and round, and adds the decimal_ functions, as_number and as_truth. */
 int exact_register(sqlite3 *connection, Exact *exact);
 void exact_free(Exact *exact);
 

@@ -8,53 +8,48 @@
 #include "check/helper/sql/compare.h"
 #include "model/sql_query.h"
 
-#define JUDGE(trial, blame, ...)                                                                   \
-    checks_add((trial)->checks, (trial)->query->name, LAYER_DATA, blame, __VA_ARGS__)
+#define JUDGE(pair, blame, ...)                                                                    \
+    checks_add((pair)->checks, (pair)->query->name, LAYER_DATA, blame, __VA_ARGS__)
 
 enum {
     LISTING_BYTES = 1500,
     SHOWN_ROWS = 5,
 };
 
-static const char *const half_names[] = { "actual", "expected" };
+static const char *const query_side_names[] = { "actual", "expected" };
 
-static const char *text_of(const Query *query, QuerySide half)
+static const char *text_of(const Query *query, QuerySide side)
 {
-    return half == HALF_ACTUAL ? query->actual : query->expected;
+    return side == QUERY_ACTUAL ? query->actual : query->expected;
 }
 
 /* A table is missing if its file, or that sheet, could not be read. */
-static bool blame_unreadable(const QueryCheck *trial, Bytes missing)
+static bool blame_unreadable(const QueryCheck *pair, Bytes missing)
 {
-    const TableFiles *table_files = trial->schema->table_files;
+    const TableFiles *files = pair->schema->files;
 
-    for (const TableFile *table_file = table_files->items;
-         table_file && table_file < table_files->items + table_files->count; table_file++) {
-        AUTO_FREE char *own = alloc_printf("%s.", side_names[table_file->side]);
+    for (const TableFile *file = files->items; file && file < files->items + files->count; file++) {
+        AUTO_FREE char *own = alloc_printf("%s.", side_names[file->side]);
         Bytes name =
             bytes_skip(missing, bytes_starts_with_any_case(missing, own) ? strlen(own) : 0);
-        AUTO_FREE char *problem = table_file_find_problem(table_file, name.data);
+        AUTO_FREE char *problem = table_file_find_problem(file, name.data);
 
         if (!problem)
             continue;
-        JUDGE(trial, table_file_blame(table_file), "%s can't be read: %s.", table_file->path,
-              problem)
-            ->hint = alloc_printf("%s is not one well-formed table in UTF-8", table_file->path);
+        JUDGE(pair, table_file_blame(file), "%s can't be read: %s.", file->path, problem)->hint =
+            alloc_printf("%s is not one well-formed table in UTF-8", file->path);
         return true;
     }
     return false;
 }
 
-static void list_tables(const TableFiles *table_files, Side side, Buffer *out)
+static void list_tables(const TableFiles *files, Side side, Buffer *out)
 {
-    for (const TableFile *table_file = table_files->items;
-         table_file && table_file < table_files->items + table_files->count; table_file++) {
+    for (const TableFile *file = files->items; file && file < files->items + files->count; file++) {
         for (size_t i = 0;
-             table_file->side == side && i < table_file->pages.count && out->size < LISTING_BYTES;
-             i++) {
-            const Table *table = &table_file->pages.items[i].table;
-            AUTO(strlist_free)
-            StrList names = table_file_table_names(table_file, &table_file->pages.items[i]);
+             file->side == side && i < file->tables.count && out->size < LISTING_BYTES; i++) {
+            const Table *table = &file->tables.items[i].table;
+            AUTO(strlist_free) StrList names = table_file_table_names(file, &file->tables.items[i]);
 
             if (!names.count || !table->width)
                 continue;
@@ -74,94 +69,94 @@ static bool is_about_a_name(const Error *err)
                               WORDS("no such table: ", "no such column: ", "cannot join using"));
 }
 
-static void blame_unprepared(const QueryCheck *trial, QuerySide half, const Error *err)
+static void blame_unprepared(const QueryCheck *pair, QuerySide side, const Error *err)
 {
     AUTO(buffer_free) Buffer tables = { 0 };
     Bytes name = bytes_of(err->message);
     bool is_table = bytes_seek(&name, "no such table: ");
 
-    if (is_table && blame_unreadable(trial, name))
+    if (is_table && blame_unreadable(pair, name))
         return;
 
-    bool lacks = half == HALF_ACTUAL && is_about_a_name(err) &&
+    bool lacks = side == QUERY_ACTUAL && is_about_a_name(err) &&
                  !(is_table && bytes_starts_with_any_case(name, "input."));
     if (is_about_a_name(err))
-        list_tables(trial->schema->table_files, lacks ? SIDE_OUTPUT : SIDE_INPUT, &tables);
+        list_tables(pair->schema->files, lacks ? SIDE_OUTPUT : SIDE_INPUT, &tables);
 
-    Check *check = JUDGE(trial, lacks ? BLAME_ARTIFACT : BLAME_EXPECTATION, "%s can't run: %s.%s",
-                         half_names[half], err->message, buffer_bytes(&tables).data);
+    Check *check = JUDGE(pair, lacks ? BLAME_ARTIFACT : BLAME_EXPECTATION, "%s can't run: %s.%s",
+                         query_side_names[side], err->message, buffer_bytes(&tables).data);
     if (lacks)
         check->hint =
             alloc_printf("the files in output/ lack what the check reads (%s)", err->message);
 }
 
-static bool reads_unreadable_column(const QueryCheck *trial)
+static bool reads_unreadable_column(const QueryCheck *pair)
 {
-    for (size_t i = 0; i < trial->schema->reads.count; i++) {
-        const TableFile *table_file = trial->schema->reads.items[i].relation->table_file;
-        const Column *column = trial->schema->reads.items[i].column;
+    for (size_t i = 0; i < pair->schema->reads.count; i++) {
+        const TableFile *file = pair->schema->reads.items[i].relation->file;
+        const Column *column = pair->schema->reads.items[i].column;
 
         if (!column->problem)
             continue;
-        JUDGE(trial, table_file_blame(table_file), "%s, column %s: %s.", table_file->path,
-              column->name, column->problem)
+        JUDGE(pair, table_file_blame(file), "%s, column %s: %s.", file->path, column->name,
+              column->problem)
             ->hint = alloc_printf(
             "a column of %s is ambiguous: write plain numbers, ISO dates and no formulas",
-            table_file->path);
+            file->path);
         return true;
     }
     return false;
 }
 
-static bool prepare(const QueryCheck *trial, QuerySide half, sqlite3_stmt **ret_statement)
+static bool prepare(const QueryCheck *pair, QuerySide side, sqlite3_stmt **ret_statement)
 {
     Error err;
 
-    if (schema_prepare(trial->schema, text_of(trial->query, half), ret_statement, &err) == 0)
-        return !reads_unreadable_column(trial);
-    blame_unprepared(trial, half, &err);
+    if (schema_prepare(pair->schema, text_of(pair->query, side), ret_statement, &err) == 0)
+        return !reads_unreadable_column(pair);
+    blame_unprepared(pair, side, &err);
     return false;
 }
 
-static bool blame_blank(const QueryCheck *trial, QuerySide half, const char *where)
+static bool blame_blank(const QueryCheck *pair, QuerySide side, const char *where)
 {
-    JUDGE(trial, half == HALF_EXPECTED ? BLAME_INPUT : BLAME_RESULT,
+    JUDGE(pair, side == QUERY_EXPECTED ? BLAME_INPUT : BLAME_RESULT,
           "A cell that is no number would be taken for one: %s.%s", where,
-          half == HALF_EXPECTED ? " Mend it, or set skip_blanks to leave it out." : "")
+          side == QUERY_EXPECTED ? " Mend it, or set skip_blanks to leave it out." : "")
         ->hint = alloc_string("a cell of the output that should be a number is blank or text");
     return false;
 }
 
-static bool blame_failure(const QueryCheck *trial, QuerySide half, const Error *err)
+static bool blame_failure(const QueryCheck *pair, QuerySide side, const Error *err)
 {
     AUTO(buffer_free) Buffer where = { 0 };
 
-    if (!trial->schema->exact.refused) {
-        JUDGE(trial, BLAME_EXPECTATION, "%s can't run: %s.", half_names[half], err->message);
+    if (!pair->schema->exact.refused) {
+        JUDGE(pair, BLAME_EXPECTATION, "%s can't run: %s.", query_side_names[side], err->message);
         return false;
     }
-    blanks_locate_word(trial->schema, trial->schema->exact.culprit, &where);
-    return blame_blank(trial, half, where.data);
+    blanks_locate_word(pair->schema, pair->schema->exact.refused_text, &where);
+    return blame_blank(pair, side, where.data);
 }
 
 /* With the statement prepared last. */
-static bool start(const QueryCheck *trial, QuerySide half)
+static bool start(const QueryCheck *pair, QuerySide side)
 {
     Error err;
 
-    return schema_start(trial->schema, trial->query, &err) == 0 || blame_failure(trial, half, &err);
+    return schema_start(pair->schema, pair->query, &err) == 0 || blame_failure(pair, side, &err);
 }
 
 /* Once that side has run. */
-static bool sums_no_blank(const QueryCheck *trial, QuerySide half)
+static bool sums_no_blank(const QueryCheck *pair, QuerySide side)
 {
     AUTO(buffer_free) Buffer where = { 0 };
     Error err;
 
-    if (!trial->query->skip_blanks &&
-        blanks_locate_summed(trial->schema, text_of(trial->query, half), &where, &err) < 0)
-        return blame_failure(trial, half, &err);
-    return !where.size || blame_blank(trial, half, where.data);
+    if (!pair->query->skip_blanks &&
+        blanks_locate_summed(pair->schema, text_of(pair->query, side), &where, &err) < 0)
+        return blame_failure(pair, side, &err);
+    return !where.size || blame_blank(pair, side, where.data);
 }
 
 /* The first that the last statement reads, or NULL. */
@@ -169,63 +164,63 @@ static const Relation *input_read(const Schema *schema)
 {
     for (size_t i = 0; i < schema->relation_count; i++)
         if (schema->relations[i].usage.by_statement &&
-            schema->relations[i].table_file->side == SIDE_INPUT)
+            schema->relations[i].file->side == SIDE_INPUT)
             return &schema->relations[i];
     return NULL;
 }
 
-static void run_ahead(const QueryCheck *trial, sqlite3_stmt *expected, bool needs_content)
+static void run_ahead(const QueryCheck *pair, sqlite3_stmt *expected, bool needs_content)
 {
     bool has_content = false;
     Error err;
     int code;
 
-    if (!start(trial, HALF_EXPECTED))
+    if (!start(pair, QUERY_EXPECTED))
         return;
     while ((code = sqlite3_step(expected)) == SQLITE_ROW)
         for (int i = 0; i < sqlite3_column_count(expected); i++)
             has_content |= sqlite3_column_type(expected, i) != SQLITE_NULL;
     if (code != SQLITE_DONE) {
-        schema_failure(trial->schema, &err);
-        blame_failure(trial, HALF_EXPECTED, &err);
-    } else if (sums_no_blank(trial, HALF_EXPECTED) && needs_content && !has_content) {
-        JUDGE(trial, BLAME_EXPECTATION, "expected gives no rows.");
+        schema_failure(pair->schema, &err);
+        blame_failure(pair, QUERY_EXPECTED, &err);
+    } else if (sums_no_blank(pair, QUERY_EXPECTED) && needs_content && !has_content) {
+        JUDGE(pair, BLAME_EXPECTATION, "expected gives no rows.");
     }
 }
 
-static bool dry_run_actual(const QueryCheck *trial, int *ret_width)
+static bool dry_run_actual(const QueryCheck *pair, int *ret_width)
 {
     AUTO(statement_free) sqlite3_stmt *actual = NULL;
-    const Query *query = trial->query;
+    const Query *query = pair->query;
     Error err;
 
-    if (schema_prepare(trial->schema, query->actual, &actual, &err) < 0)
-        JUDGE(trial, BLAME_EXPECTATION, "actual can't run: %s.", err.message);
-    else if (input_read(trial->schema) || !trial->schema->reads_output ||
+    if (schema_prepare(pair->schema, query->actual, &actual, &err) < 0)
+        JUDGE(pair, BLAME_EXPECTATION, "actual can't run: %s.", err.message);
+    else if (input_read(pair->schema) || !pair->schema->reads_output ||
              sql_mentions(query->expected, "output"))
-        JUDGE(trial, BLAME_EXPECTATION, "actual must read only output, and expected only input.");
+        JUDGE(pair, BLAME_EXPECTATION, "actual must read only output, and expected only input.");
     else
         *ret_width = sqlite3_column_count(actual);
     return *ret_width > 0;
 }
 
-void query_precheck(const QueryCheck *trial, bool is_dry_run)
+void query_precheck(const QueryCheck *pair, bool is_dry_run)
 {
     AUTO(statement_free) sqlite3_stmt *expected = NULL;
-    const Query *query = trial->query;
+    const Query *query = pair->query;
     int width = 0;
 
-    if (is_dry_run ? !dry_run_actual(trial, &width) : sql_mentions(query->expected, "output"))
+    if (is_dry_run ? !dry_run_actual(pair, &width) : sql_mentions(query->expected, "output"))
         return;
-    if (!prepare(trial, HALF_EXPECTED, &expected))
+    if (!prepare(pair, QUERY_EXPECTED, &expected))
         return;
 
-    if (is_dry_run && !input_read(trial->schema))
-        JUDGE(trial, BLAME_EXPECTATION, "expected reads no input.");
+    if (is_dry_run && !input_read(pair->schema))
+        JUDGE(pair, BLAME_EXPECTATION, "expected reads no input.");
     else if (is_dry_run && width != sqlite3_column_count(expected))
-        JUDGE(trial, BLAME_EXPECTATION, "actual and expected have different numbers of columns.");
-    else if (is_dry_run || (!query->skip_blanks && blanks_are_read(trial->schema)))
-        run_ahead(trial, expected, is_dry_run && !query->allow_empty);
+        JUDGE(pair, BLAME_EXPECTATION, "actual and expected have different numbers of columns.");
+    else if (is_dry_run || (!query->skip_blanks && blanks_are_read(pair->schema)))
+        run_ahead(pair, expected, is_dry_run && !query->allow_empty);
 }
 
 static void append_rows(Buffer *out, const DifferingRows *rows, size_t width)
@@ -251,15 +246,15 @@ static char *hint_at_difference(const Comparison *comparison)
     AUTO(strlist_free) StrList columns = compare_differing_columns(comparison);
     AUTO_FREE char *names = strlist_join(&columns, ", ");
 
-    if (unmatched[HALF_ACTUAL] != unmatched[HALF_EXPECTED])
-        return alloc_string(unmatched[HALF_ACTUAL] > unmatched[HALF_EXPECTED]
+    if (unmatched[QUERY_ACTUAL] != unmatched[QUERY_EXPECTED])
+        return alloc_string(unmatched[QUERY_ACTUAL] > unmatched[QUERY_EXPECTED]
                                 ? "the output has rows that should not be there"
                                 : "the output lacks rows");
     return alloc_printf("the output does not agree with the input data%s%s", *names ? " in " : "",
                         names);
 }
 
-static void report_difference(const QueryCheck *trial, const Comparison *comparison)
+static void report_difference(const QueryCheck *pair, const Comparison *comparison)
 {
     Difference difference = compare_difference(comparison);
     AUTO(buffer_free) Buffer detail = { 0 };
@@ -273,104 +268,104 @@ static void report_difference(const QueryCheck *trial, const Comparison *compari
         append_rows(&detail, &difference.expected, difference.columns.count);
     }
 
-    Check *check = JUDGE(trial, BLAME_RESULT, "%s%s.", detail.data,
+    Check *check = JUDGE(pair, BLAME_RESULT, "%s%s.", detail.data,
                          difference.expected.count ? "" : ", which the inputs don't give");
     check->hint = hint_at_difference(comparison);
     check->difference = difference;
 }
 
-static void conclude(const QueryCheck *trial, const Comparison *comparison)
+static void conclude(const QueryCheck *pair, const Comparison *comparison)
 {
-    uint64_t rows = comparison->rows[HALF_ACTUAL];
+    uint64_t rows = comparison->rows[QUERY_ACTUAL];
     bool is_empty =
-        !comparison->has_content[HALF_ACTUAL] && !comparison->has_content[HALF_EXPECTED];
+        !comparison->has_content[QUERY_ACTUAL] && !comparison->has_content[QUERY_EXPECTED];
 
-    if (comparison->unmatched[HALF_ACTUAL] || comparison->unmatched[HALF_EXPECTED])
-        report_difference(trial, comparison);
-    else if (is_empty && !trial->query->allow_empty)
-        JUDGE(trial, BLAME_RESULT,
+    if (comparison->unmatched[QUERY_ACTUAL] || comparison->unmatched[QUERY_EXPECTED])
+        report_difference(pair, comparison);
+    else if (is_empty && !pair->query->allow_empty)
+        JUDGE(pair, BLAME_RESULT,
               "Both sides are empty, which shows nothing; if that is right, set allow_empty.")
             ->hint = alloc_string("the output has no rows");
     else
-        JUDGE(trial, BLAME_NOTHING, "Both sides give the same %" PRIu64 " row%s.", rows,
+        JUDGE(pair, BLAME_NOTHING, "Both sides give the same %" PRIu64 " row%s.", rows,
               rows == 1 ? "" : "s");
 }
 
-static bool have_one_width(const QueryCheck *trial, sqlite3_stmt *const *statements)
+static bool have_one_width(const QueryCheck *pair, sqlite3_stmt *const *statements)
 {
-    AUTO(sql_lineage_free) SqlLineage actual = sql_trace(trial->query->actual);
+    AUTO(sql_lineage_free) SqlLineage actual = sql_trace(pair->query->actual);
     int widths[] = { sqlite3_column_count(statements[0]), sqlite3_column_count(statements[1]) };
 
     if (widths[0] == widths[1])
         return true;
-    JUDGE(trial, actual.has_star ? BLAME_ARTIFACT : BLAME_EXPECTATION,
-          "The numbers of columns differ: actual has %d, and expected %d.", widths[HALF_ACTUAL],
-          widths[HALF_EXPECTED])
-        ->hint = alloc_printf("the output should have %d columns", widths[HALF_EXPECTED]);
+    JUDGE(pair, actual.has_star ? BLAME_ARTIFACT : BLAME_EXPECTATION,
+          "The numbers of columns differ: actual has %d, and expected %d.", widths[QUERY_ACTUAL],
+          widths[QUERY_EXPECTED])
+        ->hint = alloc_printf("the output should have %d columns", widths[QUERY_EXPECTED]);
     return false;
 }
 
 /* Prepared once more, so that the schema knows what this side reads. */
-static bool take_side(const QueryCheck *trial, QuerySide half, Comparison *comparison)
+static bool take_side(const QueryCheck *pair, QuerySide side, Comparison *comparison)
 {
     AUTO(statement_free) sqlite3_stmt *statement = NULL;
     Error err;
 
-    if (!prepare(trial, half, &statement) || !start(trial, half))
+    if (!prepare(pair, side, &statement) || !start(pair, side))
         return false;
-    if (compare_take(comparison, half, statement, &err) < 0)
-        return blame_failure(trial, half, &err);
-    return sums_no_blank(trial, half);
+    if (compare_take(comparison, side, statement, &err) < 0)
+        return blame_failure(pair, side, &err);
+    return sums_no_blank(pair, side);
 }
 
-/* SQLite looks in input first, and the input would then be held against itself. */
-static bool mistakes_input_for_output(const QueryCheck *trial)
+/* SQLite looks in input first, and the input would then be compared with itself. */
+static bool mistakes_input_for_output(const QueryCheck *pair)
 {
-    const Relation *input = input_read(trial->schema);
-    const char *sql = trial->query->actual;
+    const Relation *input = input_read(pair->schema);
+    const char *sql = pair->query->actual;
 
-    if (!input || trial->schema->reads_output || sql_mentions(sql, "input") ||
+    if (!input || pair->schema->reads_output || sql_mentions(sql, "input") ||
         sql_mentions(sql, "output"))
         return false;
-    JUDGE(trial, BLAME_EXPECTATION,
+    JUDGE(pair, BLAME_EXPECTATION,
           "actual reads only %s; write output.\"%s\" for an artifact, or input.\"%s\" if "
           "that is meant.",
-          input->table_file->path, input->name, input->name);
+          input->file->path, input->name, input->name);
     return true;
 }
 
-static bool begin(const QueryCheck *trial, Comparison *comparison)
+static bool begin(const QueryCheck *pair, Comparison *comparison)
 {
     AUTO(statement_free) sqlite3_stmt *expected = NULL;
     AUTO(statement_free) sqlite3_stmt *actual = NULL;
     Error err;
 
-    if (!prepare(trial, HALF_EXPECTED, &expected) || !prepare(trial, HALF_ACTUAL, &actual) ||
-        mistakes_input_for_output(trial))
+    if (!prepare(pair, QUERY_EXPECTED, &expected) || !prepare(pair, QUERY_ACTUAL, &actual) ||
+        mistakes_input_for_output(pair))
         return false;
 
-    sqlite3_stmt *statements[] = { [HALF_ACTUAL] = actual, [HALF_EXPECTED] = expected };
-    if (!have_one_width(trial, statements))
+    sqlite3_stmt *statements[] = { [QUERY_ACTUAL] = actual, [QUERY_EXPECTED] = expected };
+    if (!have_one_width(pair, statements))
         return false;
-    trial->schema->exact.refused = false;
-    return compare_begin(comparison, trial->schema, trial->query, statements, &err) == 0 ||
-           blame_failure(trial, HALF_EXPECTED, &err);
+    pair->schema->exact.refused = false;
+    return compare_begin(comparison, pair->schema, pair->query, statements, &err) == 0 ||
+           blame_failure(pair, QUERY_EXPECTED, &err);
 }
 
-uint32_t query_reconcile(const QueryCheck *trial)
+uint32_t query_reconcile(const QueryCheck *pair)
 {
     AUTO(compare_free) Comparison comparison = { 0 };
-    Schema *schema = trial->schema;
+    Schema *schema = pair->schema;
     Error err;
 
     schema->dialect.possible_slips = SLIP_NONE;
     schema->exact.half_places = -1;
-    if (!begin(trial, &comparison) || !take_side(trial, HALF_EXPECTED, &comparison) ||
-        !take_side(trial, HALF_ACTUAL, &comparison))
+    if (!begin(pair, &comparison) || !take_side(pair, QUERY_EXPECTED, &comparison) ||
+        !take_side(pair, QUERY_ACTUAL, &comparison))
         return SLIP_NONE;
     if (compare_finish(&comparison, &err) < 0)
-        blame_failure(trial, HALF_EXPECTED, &err);
+        blame_failure(pair, QUERY_EXPECTED, &err);
     else
-        conclude(trial, &comparison);
+        conclude(pair, &comparison);
     return schema->dialect.possible_slips;
 }

@@ -13,7 +13,7 @@ typedef struct QueryCheck {
  * Before the code has run: adds a check only for what is sure to fail afterwards. A dry run also
  * refuses a pair that could not tell a right answer from a wrong one.
  */
-void query_precheck(const QueryCheck *trial, bool is_dry_run);
+void query_precheck(const QueryCheck *pair, bool is_dry_run);
 
 /* Adds one check. Returns the slips that it might have made, were it to fail. */
-uint32_t query_reconcile(const QueryCheck *trial);
+uint32_t query_reconcile(const QueryCheck *pair);

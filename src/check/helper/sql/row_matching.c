@@ -106,41 +106,42 @@ static void put_back(Tree *tree, uint32_t low, uint32_t high)
 }
 
 /* Takes the first point in the box that is still there. */
-static uint32_t take(const Pairing *pairing, Tree *tree, uint32_t low, uint32_t high, uint32_t box)
+static uint32_t take(const Matching *matching, Tree *tree, uint32_t low, uint32_t high,
+                     uint32_t box)
 {
     uint32_t middle = low + (high - low) / 2;
 
     if (low == high || tree->untaken[middle] == 0)
         return UNPAIRED;
 
-    const double *centre = pairing->centres + box * tree->dimensions;
-    const double *radius = pairing->radii + box * tree->dimensions;
+    const double *centre = matching->centres + box * tree->dimensions;
+    const double *radius = matching->radii + box * tree->dimensions;
     size_t axis = tree->axes[middle];
     double offset = value_at(tree, middle, axis) - centre[axis];
     uint32_t point = tree->order[middle];
-    uint32_t found = offset >= -radius[axis] ? take(pairing, tree, low, middle, box) : UNPAIRED;
+    uint32_t found = offset >= -radius[axis] ? take(matching, tree, low, middle, box) : UNPAIRED;
 
     bool is_within = found == UNPAIRED && tree->taken_by[point] == UNPAIRED;
     for (size_t i = 0; is_within && i < tree->dimensions; i++)
         is_within = fabs(value_at(tree, middle, i) - centre[i]) <= radius[i];
-    if (is_within && pairing->accepts(pairing->context, box, point)) {
+    if (is_within && matching->accepts(matching->context, box, point)) {
         tree->taken_by[point] = box;
         found = point;
     }
     if (found == UNPAIRED && offset <= radius[axis])
-        found = take(pairing, tree, middle + 1, high, box);
+        found = take(matching, tree, middle + 1, high, box);
     tree->untaken[middle] -= found != UNPAIRED;
     return found;
 }
 
-static void augment(Pairing *pairing, const Tree *tree, uint32_t point)
+static void augment(Matching *matching, const Tree *tree, uint32_t point)
 {
     while (point != UNPAIRED) {
         uint32_t box = tree->taken_by[point];
-        uint32_t freed = pairing->point_of_box[box];
+        uint32_t freed = matching->point_of_box[box];
 
-        pairing->point_of_box[box] = point;
-        pairing->box_of_point[point] = box;
+        matching->point_of_box[box] = point;
+        matching->box_of_point[point] = box;
         point = freed;
     }
 }
@@ -149,29 +150,29 @@ static void augment(Pairing *pairing, const Tree *tree, uint32_t point)
  * Searches from all unpaired boxes at once for paths that end in an unpaired point. They take
  * turns, a point at a time, or the first would take all of many equal points from the others.
  */
-static bool pair_more(Pairing *pairing, Tree *tree, const uint32_t *boxes)
+static bool pair_more(Matching *matching, Tree *tree, const uint32_t *boxes)
 {
-    uint32_t count = pairing->box_count;
+    uint32_t count = matching->box_count;
     AUTO_FREE uint32_t *queue = alloc_zeroed(count * sizeof(uint32_t));
     AUTO_FREE uint32_t *roots = alloc_zeroed(count * sizeof(uint32_t));
     bool has_grown = false;
     size_t end = 0;
 
-    put_back(tree, 0, pairing->point_count);
+    put_back(tree, 0, matching->point_count);
     for (uint32_t i = 0; i < count; i++)
-        if (pairing->point_of_box[boxes[i]] == UNPAIRED)
+        if (matching->point_of_box[boxes[i]] == UNPAIRED)
             queue[end++] = roots[boxes[i]] = boxes[i];
     for (size_t next = 0; next < end; next++) {
         uint32_t box = queue[next % count];
-        uint32_t point = pairing->point_of_box[roots[box]] == UNPAIRED
-                             ? take(pairing, tree, 0, pairing->point_count, box)
+        uint32_t point = matching->point_of_box[roots[box]] == UNPAIRED
+                             ? take(matching, tree, 0, matching->point_count, box)
                              : UNPAIRED;
         if (point == UNPAIRED)
             continue;
 
-        uint32_t holder = pairing->box_of_point[point];
+        uint32_t holder = matching->box_of_point[point];
         if (holder == UNPAIRED) {
-            augment(pairing, tree, point);
+            augment(matching, tree, point);
             has_grown = true;
         } else {
             roots[holder] = roots[box];
@@ -182,17 +183,17 @@ static bool pair_more(Pairing *pairing, Tree *tree, const uint32_t *boxes)
     return has_grown;
 }
 
-void pairing_solve(Pairing *pairing)
+void matching_solve(Matching *matching)
 {
     AUTO(tree_free)
-    Tree points = tree_new(pairing->points, pairing->point_count, pairing->dimensions);
+    Tree points = tree_new(matching->points, matching->point_count, matching->dimensions);
     AUTO(tree_free)
-    Tree boxes = tree_new(pairing->centres, pairing->box_count, pairing->dimensions);
+    Tree boxes = tree_new(matching->centres, matching->box_count, matching->dimensions);
 
-    memset(pairing->point_of_box, 0xFF, pairing->box_count * sizeof(uint32_t));
-    memset(pairing->box_of_point, 0xFF, pairing->point_count * sizeof(uint32_t));
+    memset(matching->point_of_box, 0xFF, matching->box_count * sizeof(uint32_t));
+    memset(matching->box_of_point, 0xFF, matching->point_count * sizeof(uint32_t));
 
     /* Boxes that come in the order of the points leave little for later rounds. */
-    while (pair_more(pairing, &points, boxes.order))
+    while (pair_more(matching, &points, boxes.order))
         continue;
 }

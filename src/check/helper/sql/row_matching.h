@@ -11,7 +11,7 @@
 
 #define UNPAIRED UINT32_MAX
 
-typedef struct Pairing {
+typedef struct Matching {
     size_t dimensions;
     uint32_t box_count;
     uint32_t point_count;
@@ -19,13 +19,13 @@ typedef struct Pairing {
     const double *radii;
     const double *points;
 
-    /* Has the last word on a point that is within a box. */
+    /* Decides on a point that is within a box. */
     bool (*accepts)(const void *context, uint32_t box, uint32_t point);
     const void *context;
 
     /* The result, for which the caller makes room. */
     uint32_t *point_of_box;
     uint32_t *box_of_point;
-} Pairing;
+} Matching;
 
-void pairing_solve(Pairing *pairing);
+void matching_solve(Matching *matching);

@@ -50,7 +50,7 @@ static void append_quoted(Buffer *sql, const char *name)
 /* SQLite ignores case only in ASCII, so a column that the caller has listed is spelled as there. */
 const char *schema_column_name(const Relation *relation, const Column *column)
 {
-    const StrList *listed = &relation->table_file->entry->columns;
+    const StrList *listed = &relation->file->entry->columns;
 
     for (size_t i = 0; i < listed->count; i++)
         if (strlen(listed->items[i]) == strlen(column->name) &&
@@ -63,7 +63,7 @@ const char *schema_column_name(const Relation *relation, const Column *column)
 static bool is_defined(const Schema *schema, Side side, const char *name)
 {
     for (size_t i = 0; i < schema->relation_count; i++)
-        if (schema->relations[i].table_file->side == side &&
+        if (schema->relations[i].file->side == side &&
             strcasecmp(schema->relations[i].name, name) == 0)
             return true;
     return false;
@@ -94,7 +94,7 @@ static void declare(Buffer *columns, const Column *column)
                                                        : DECLARED_TEXT;
 
     if (column->type == COLUMN_DECIMAL)
-        buffer_printf(columns, " REAL(%d)", column->numbers.figures[column->mark].least_scale);
+        buffer_printf(columns, " REAL(%d)", column->numbers.stats[column->mark].least_scale);
     else
         buffer_printf(columns, " %s%s", declared_types[kind], collation_of(column));
 }
@@ -111,42 +111,41 @@ Declared schema_declared(sqlite3_stmt *statement, int column)
     return (Declared){ DECLARED_NOTHING, 0 };
 }
 
-static int define(Schema *schema, TableFile *table_file, const SheetTable *page, const char *name,
+static int define(Schema *schema, TableFile *file, const SheetTable *sheet_table, const char *name,
                   Error *err)
 {
-    const Table *table = &page->table;
+    const Table *table = &sheet_table->table;
     AUTO(buffer_free) Buffer columns = { 0 };
 
-    if (page->problem || table->width == 0 ||
+    if (sheet_table->problem || table->width == 0 ||
         !sql_words_mention(&schema->expect->query_words, name) ||
-        is_defined(schema, table_file->side, name))
+        is_defined(schema, file->side, name))
         return 0;
 
     Relation *relation = ARRAY_PUSH(schema->relations, schema->relation_count);
-    *relation = (Relation){ table_file, page, table, alloc_string(name),
+    *relation = (Relation){ file, sheet_table, table, alloc_string(name),
                             .columns = alloc_zeroed(table->width * sizeof(Usage)) };
     for (const Column *column = table->columns; column < table->columns + table->width; column++) {
         append_quoted(&columns, schema_column_name(relation, column));
         declare(&columns, column);
     }
-    return schema_execute(schema, err, "CREATE TABLE %s.\"%w\" (%s)", side_names[table_file->side],
+    return schema_execute(schema, err, "CREATE TABLE %s.\"%w\" (%s)", side_names[file->side],
                           relation->name, columns.data);
 }
 
-static int define_table_file(Schema *schema, TableFile *table_file, Error *err)
+static int define_file(Schema *schema, TableFile *file, Error *err)
 {
-    for (size_t i = 0; table_file->table_name && i < table_file->pages.count; i++) {
-        AUTO(strlist_free)
-        StrList names = table_file_table_names(table_file, &table_file->pages.items[i]);
+    for (size_t i = 0; file->table_name && i < file->tables.count; i++) {
+        AUTO(strlist_free) StrList names = table_file_table_names(file, &file->tables.items[i]);
 
         for (size_t j = 0; j < names.count; j++)
-            if (define(schema, table_file, &table_file->pages.items[i], names.items[j], err) < 0)
-                return error_wrap(err, "%s", table_file->path);
+            if (define(schema, file, &file->tables.items[i], names.items[j], err) < 0)
+                return error_wrap(err, "%s", file->path);
     }
     return 0;
 }
 
-int schema_promise(Schema *schema, const char *table, const StrList *columns, Error *err)
+int schema_add_placeholder(Schema *schema, const char *table, const StrList *columns, Error *err)
 {
     AUTO(buffer_free) Buffer names = { 0 };
 
@@ -190,17 +189,16 @@ static void announce_queries(Schema *schema)
 }
 
 /* Where two files have one name, the listed one comes first and so has it. */
-int schema_open(Schema *schema, TableFiles *table_files, const Expect *expect, Error *err)
+int schema_open(Schema *schema, TableFiles *files, const Expect *expect, Error *err)
 {
-    schema->table_files = table_files;
+    schema->files = files;
     schema->expect = expect;
     schema->exact.dialect = &schema->dialect;
     if (set_up(schema, err) < 0)
         return error_return(err);
     for (int listed = 1; listed >= 0; listed--)
-        for (TableFile *table_file = table_files->items;
-             table_file && table_file < table_files->items + table_files->count; table_file++)
-            if (table_file->is_listed == listed && define_table_file(schema, table_file, err) < 0)
+        for (TableFile *file = files->items; file && file < files->items + files->count; file++)
+            if (file->is_listed == listed && define_file(schema, file, err) < 0)
                 return error_return(err);
     announce_queries(schema);
     return 0;
@@ -212,26 +210,26 @@ static void relation_free(Relation *relation)
     free(relation->columns);
 }
 
-bool schema_flip(Schema *schema, TableFile *table_file, Choices flipped)
+bool schema_flip(Schema *schema, TableFile *file, Choices flipped)
 {
     bool is_done = true;
     size_t kept = 0;
     Error err;
 
-    if (!table_file_rewind(table_file, flipped))
+    if (!table_file_reread(file, flipped))
         return true;
     for (size_t i = 0; i < schema->relation_count; i++) {
         Relation *relation = &schema->relations[i];
-        if (relation->table_file != table_file) {
+        if (relation->file != file) {
             schema->relations[kept++] = *relation;
             continue;
         }
-        is_done &= schema_execute(schema, &err, "DROP TABLE %s.\"%w\"",
-                                  side_names[table_file->side], relation->name) == 0;
+        is_done &= schema_execute(schema, &err, "DROP TABLE %s.\"%w\"", side_names[file->side],
+                                  relation->name) == 0;
         relation_free(relation);
     }
     schema->relation_count = kept;
-    is_done &= define_table_file(schema, table_file, &err) == 0;
+    is_done &= define_file(schema, file, &err) == 0;
     announce_queries(schema);
     return is_done;
 }
@@ -259,7 +257,7 @@ static int note_reading(void *context, int action, const char *table, const char
     for (size_t i = 0; action == SQLITE_READ && i < schema->relation_count; i++) {
         Relation *relation = &schema->relations[i];
         if (strcasecmp(relation->name, table) != 0 ||
-            (database && strcasecmp(database, side_names[relation->table_file->side]) != 0))
+            (database && strcasecmp(database, side_names[relation->file->side]) != 0))
             continue;
 
         const Column *read = table_find_column(relation->table, column);
@@ -370,9 +368,8 @@ static int load(Schema *schema, const Relation *relation, Error *err)
     for (size_t i = 0; i < relation->table->width; i++)
         buffer_printf(&values, "%s%s", i ? ", " : "", relation->columns[i].by_any ? "?" : "NULL");
 
-    char *sql =
-        sqlite3_mprintf("INSERT INTO %s.\"%w\" VALUES (%s)", side_names[relation->table_file->side],
-                        relation->name, values.data);
+    char *sql = sqlite3_mprintf("INSERT INTO %s.\"%w\" VALUES (%s)",
+                                side_names[relation->file->side], relation->name, values.data);
     int code = sqlite3_prepare_v2(schema->connection, sql, -1, &insert, NULL);
     sqlite3_free(sql);
     if (code != SQLITE_OK)
@@ -390,9 +387,9 @@ int schema_start(Schema *schema, const Query *query, Error *err)
          r++) {
         if (r->is_loaded || !r->usage.by_statement)
             continue;
-        table_file_announce(r->table_file, "Loading");
+        table_file_announce(r->file, "Loading");
         if (load(schema, r, err) < 0)
-            return error_wrap(err, "load %s", r->table_file->path);
+            return error_wrap(err, "load %s", r->file->path);
         r->is_loaded = true;
     }
     report_doing(query->name, BLAME_EXPECTATION, "The query");

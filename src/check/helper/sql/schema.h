@@ -3,7 +3,7 @@
 
 #include "check/helper/sql/dialect.h"
 #include "check/helper/sql/exact_numbers.h"
-#include "check/helper/sql/table_file.h"
+#include "check/helper/table_file.h"
 
 typedef struct Usage {
     bool by_statement; /* the one that was prepared last */
@@ -11,8 +11,8 @@ typedef struct Usage {
 } Usage;
 
 typedef struct Relation {
-    TableFile *table_file;
-    const SheetTable *page;
+    TableFile *file;
+    const SheetTable *sheet_table;
     const Table *table;
     char *name;
     Usage usage;
@@ -22,7 +22,7 @@ typedef struct Relation {
 
 typedef struct Schema {
     sqlite3 *connection;
-    TableFiles *table_files;
+    TableFiles *files;
     const Expect *expect;
     Exact exact;
     Dialect dialect;
@@ -33,23 +33,19 @@ typedef struct Schema {
 } Schema;
 
 /* The table files must outlast it, and it must stay where it is. Close it after a failure too. */
-int schema_open(Schema *schema, TableFiles *table_files, const Expect *expect, Error *err);
+int schema_open(Schema *schema, TableFiles *files, const Expect *expect, Error *err);
 void schema_close(Schema *schema);
 
-/*
- * Gives it another reading of one table file. No statement may be running. False if that has
- * failed.
- */
-bool schema_flip(Schema *schema, TableFile *table_file, Choices flipped);
+/* Gives it another reading of one file, or returns false. No statement may be running. */
+bool schema_flip(Schema *schema, TableFile *file, Choices flipped);
 
-/* An empty stand-in for an artifact that is yet to be made. */
-int schema_promise(Schema *schema, const char *table, const StrList *columns, Error *err);
+/* An empty table for an artifact that is yet to be made. */
+int schema_add_placeholder(Schema *schema, const char *table, const StrList *columns, Error *err);
 
 /* Prepares a caller's query in its dialect, and notes what it reads. */
 int schema_prepare(Schema *schema, const char *sql, sqlite3_stmt **ret_statement, Error *err);
 
-/* Makes ready to run the last statement: loads its tables, with the columns that any query reads.
- */
+/* Before the last statement runs: loads its tables, with the columns that any query reads. */
 int schema_start(Schema *schema, const Query *query, Error *err);
 
 /* Runs our own SQL, with SQLite's own formats: %w quotes a name. */

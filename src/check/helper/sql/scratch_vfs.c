@@ -13,27 +13,27 @@ typedef struct BlockList {
     size_t count;
 } BlockList;
 
-typedef struct Scratch {
+typedef struct ScratchVfs {
     sqlite3_vfs vfs;
-    Spool *spool;
+    Scratch *scratch;
     BlockList unused;
-} Scratch;
+} ScratchVfs;
 
 typedef struct File {
     sqlite3_file base;
-    Scratch *scratch;
+    ScratchVfs *owner;
     BlockList blocks;
     sqlite3_int64 size;
 } File;
 
 static void grow(File *file, sqlite3_int64 size)
 {
-    Scratch *scratch = file->scratch;
+    ScratchVfs *owner = file->owner;
 
     while ((sqlite3_int64)file->blocks.count * BLOCK_BYTES < size) {
-        off_t offset = scratch->unused.count ? scratch->unused.offsets[--scratch->unused.count]
-                                             : scratch->spool->size;
-        scratch->spool->size = MAX(scratch->spool->size, offset + BLOCK_BYTES);
+        off_t offset = owner->unused.count ? owner->unused.offsets[--owner->unused.count]
+                                           : owner->scratch->size;
+        owner->scratch->size = MAX(owner->scratch->size, offset + BLOCK_BYTES);
         *ARRAY_PUSH(file->blocks.offsets, file->blocks.count) = offset;
     }
     file->size = MAX(file->size, size);
@@ -44,8 +44,8 @@ static bool transfer(const File *file, char *data, size_t size, sqlite3_int64 at
     while (size) {
         size_t part = MIN(size, (size_t)(BLOCK_BYTES - at % BLOCK_BYTES));
         off_t offset = file->blocks.offsets[at / BLOCK_BYTES] + at % BLOCK_BYTES;
-        ssize_t done = writing ? pwrite(file->scratch->spool->fd, data, part, offset)
-                               : pread(file->scratch->spool->fd, data, part, offset);
+        ssize_t done = writing ? pwrite(file->owner->scratch->fd, data, part, offset)
+                               : pread(file->owner->scratch->fd, data, part, offset);
         if (done <= 0)
             return false;
         data += done;
@@ -89,7 +89,7 @@ static int file_size(sqlite3_file *base, sqlite3_int64 *ret_size)
 static int file_close(sqlite3_file *base)
 {
     File *file = (File *)base;
-    BlockList *unused = &file->scratch->unused;
+    BlockList *unused = &file->owner->unused;
 
     for (size_t i = 0; i < file->blocks.count; i++)
         *ARRAY_PUSH(unused->offsets, unused->count) = file->blocks.offsets[i];
@@ -145,20 +145,20 @@ static int file_open(sqlite3_vfs *vfs, const char *name, sqlite3_file *base, int
     };
 
     (void)name;
-    *(File *)base = (File){ .base = { &methods }, .scratch = (Scratch *)vfs };
+    *(File *)base = (File){ .base = { &methods }, .owner = (ScratchVfs *)vfs };
     if (ret_flags)
         *ret_flags = flags;
     return SQLITE_OK;
 }
 
 /* SQLite keeps it for as long as the process lives. */
-void scratch_register(Spool *spool)
+void scratch_vfs_register(Scratch *scratch)
 {
-    Scratch *scratch = alloc_zeroed(sizeof(*scratch));
+    ScratchVfs *owner = alloc_zeroed(sizeof(*owner));
 
-    *scratch = (Scratch){ .vfs = *sqlite3_vfs_find(NULL), .spool = spool };
-    scratch->vfs.zName = "scratch";
-    scratch->vfs.szOsFile = sizeof(File);
-    scratch->vfs.xOpen = file_open;
-    sqlite3_vfs_register(&scratch->vfs, true);
+    *owner = (ScratchVfs){ .vfs = *sqlite3_vfs_find(NULL), .scratch = scratch };
+    owner->vfs.zName = "scratch";
+    owner->vfs.szOsFile = sizeof(File);
+    owner->vfs.xOpen = file_open;
+    sqlite3_vfs_register(&owner->vfs, true);
 }

@@ -1,10 +1,10 @@
 /*
  * Where SQLite puts what does not fit its caches. A sandbox's own folders are memory, so Cloche
- * lends the helper one nameless file on a real disk, and all temporary files are parts of that.
+ * gives the helper one nameless file on a real disk, and all temporary files are parts of that.
  */
 #pragma once
 
 #include "check/helper/reader/byte_range.h"
 
 /* Makes it SQLite's default file system. */
-void scratch_register(Spool *spool);
+void scratch_vfs_register(Scratch *scratch);

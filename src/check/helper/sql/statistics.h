@@ -1,4 +1,4 @@
-/* median, percentile, stddev_samp and their kin, in floating point. They skip NULL. */
+/* median, percentile, stddev_samp and the like, in floating point. They skip NULL. */
 #pragma once
 
 #include "check/helper/sql/exact_numbers.h"

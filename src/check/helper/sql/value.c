@@ -10,11 +10,11 @@ enum {
     FITTED_DIGITS = 8,
     LEAST_DECIMALS = 2,
     RESIDUE_BITS = 16,
-    TELLING_CELLS = 10,
+    SIGNIFICANT_CELLS = 10,
 };
 
 /* "007" and "1e5" are names, though SQL may well give 12.50 as text. */
-static bool is_plain_number(Bytes text, ResultColumn *place)
+static bool is_plain_number(Bytes text, ResultColumn *column)
 {
     Bytes digits = bytes_skip(text, bytes_starts_with(text, "-"));
 
@@ -25,12 +25,12 @@ static bool is_plain_number(Bytes text, ResultColumn *place)
         return true;
 
     /* An hour or a month has two digits. An id of the input's that has more is to keep them. */
-    bool may_drop = digits.size == 2 || place->declared.kind == DECLARED_NOTHING;
-    place->has_padding |= may_drop;
-    return may_drop && place->drops_padding;
+    bool may_drop = digits.size == 2 || column->declared.kind == DECLARED_NOTHING;
+    column->has_padding |= may_drop;
+    return may_drop && column->drops_padding;
 }
 
-/* A moment is written in UTC, and a midnight as its day. */
+/* A timestamp is written in UTC, and a midnight as its day. */
 static void append_text(Buffer *row, Bytes text)
 {
     WrittenDate date;
@@ -62,38 +62,38 @@ static bool is_residue(Decimal number)
     return real < 1e-9 && fabs(bits - round(bits)) < 1e-8;
 }
 
-static void note_number(ResultColumn *place, const Exact *exact, QuerySide half, Decimal number,
+static void note_number(ResultColumn *column, const Exact *exact, QuerySide side, Decimal number,
                         bool is_float)
 {
-    place->floats[half] |= is_float && place->may_float[half];
-    if (number.scale > place->most_scale[half] && half == HALF_ACTUAL)
-        place->at_most_scale = 0;
-    place->most_scale[half] = MAX(place->most_scale[half], number.scale);
-    if (half == HALF_ACTUAL) {
-        place->at_most_scale += number.scale == place->most_scale[half];
-        place->has_noise |= has_noise(number);
+    column->floats[side] |= is_float && column->may_float[side];
+    if (number.scale > column->most_scale[side] && side == QUERY_ACTUAL)
+        column->at_most_scale = 0;
+    column->most_scale[side] = MAX(column->most_scale[side], number.scale);
+    if (side == QUERY_ACTUAL) {
+        column->at_most_scale += number.scale == column->most_scale[side];
+        column->has_noise |= has_noise(number);
         return;
     }
 
     /* An input that a program has computed is in floating point, too. */
-    place->floats[half] |= number.scale > EXACT_NOISY_SCALE && has_noise(number);
-    place->has_halves |= exact->dialect->slips & SLIP_HALVES &&
-                         number.scale == exact->half_places + 1 &&
-                         llabs((long long)(number.units % 10)) == 5;
+    column->floats[side] |= number.scale > EXACT_NOISY_SCALE && has_noise(number);
+    column->has_halves |= exact->dialect->slips & SLIP_HALVES &&
+                          number.scale == exact->half_places + 1 &&
+                          llabs((long long)(number.units % 10)) == 5;
 }
 
-void value_append(Buffer *row, sqlite3_value *value, const Exact *exact, QuerySide half,
-                  ResultColumn *place)
+void value_append(Buffer *row, sqlite3_value *value, const Exact *exact, QuerySide side,
+                  ResultColumn *column)
 {
     int type = sqlite3_value_type(value);
-    bool is_code = place->declared.kind == DECLARED_CODE;
+    bool is_code = column->declared.kind == DECLARED_CODE;
     Decimal number;
 
     if (type == SQLITE_TEXT && (strcasecmp(exact_text(value).data, "true") == 0 ||
                                 strcasecmp(exact_text(value).data, "false") == 0)) {
-        place->has_truths = true;
+        column->has_truths = true;
         buffer_printf(row, "%c%d", TAG_NUMBER, exact_text(value).size == strlen("true"));
-    } else if ((type == SQLITE_TEXT && (is_code || !is_plain_number(exact_text(value), place))) ||
+    } else if ((type == SQLITE_TEXT && (is_code || !is_plain_number(exact_text(value), column))) ||
                !exact_from_value(exact, value, &number)) {
         buffer_append(row, (Bytes){ &(char){ TAG_TEXT }, 1 });
         append_text(row, exact_text(value));
@@ -101,23 +101,23 @@ void value_append(Buffer *row, sqlite3_value *value, const Exact *exact, QuerySi
         number = decimal_trim(number);
         if (number.scale > TRUSTED_DIGITS && is_residue(number))
             number = (Decimal){ 0 };
-        note_number(place, exact, half, number, type == SQLITE_FLOAT);
+        note_number(column, exact, side, number, type == SQLITE_FLOAT);
         buffer_append(row, (Bytes){ &(char){ is_code ? TAG_TEXT : TAG_NUMBER }, 1 });
         buffer_append(row, bytes_of(decimal_format(number).text));
     }
     buffer_append(row, (Bytes){ "", 1 });
 }
 
-static bool may_be_rounded(const ResultColumn *place)
+static bool may_be_rounded(const ResultColumn *column)
 {
-    return place->floats[HALF_EXPECTED] ||
-           (!place->is_exact && place->most_scale[HALF_EXPECTED] > LEAST_DECIMALS);
+    return column->floats[QUERY_EXPECTED] ||
+           (!column->is_exact && column->most_scale[QUERY_EXPECTED] > LEAST_DECIMALS);
 }
 
-bool value_is_loose(const ResultColumn *place)
+bool value_is_loose(const ResultColumn *column)
 {
-    return place->floats[HALF_ACTUAL] || may_be_rounded(place) || place->has_noise ||
-           place->has_halves;
+    return column->floats[QUERY_ACTUAL] || may_be_rounded(column) || column->has_noise ||
+           column->has_halves;
 }
 
 static double half_unit(int decimals)
@@ -125,32 +125,32 @@ static double half_unit(int decimals)
     return pow(10, -decimals) / 2;
 }
 
-double value_reach(const ResultColumn *place, const Exact *exact, Decimal actual)
+double value_reach(const ResultColumn *column, const Exact *exact, Decimal actual)
 {
-    const int *most_scale = place->most_scale;
+    const int *most_scale = column->most_scale;
     double size = fabs(decimal_to_double(actual));
-    int digits = place->is_fitted && has_noise(actual) ? FITTED_DIGITS : TRUSTED_DIGITS;
+    int digits = column->is_fitted && has_noise(actual) ? FITTED_DIGITS : TRUSTED_DIGITS;
     double trusted = half_unit(digits - 1 - (size ? (int)floor(log10(size)) : 0));
-    double reach = place->floats[HALF_ACTUAL] || place->floats[HALF_EXPECTED] ? trusted : 0;
+    double reach = column->floats[QUERY_ACTUAL] || column->floats[QUERY_EXPECTED] ? trusted : 0;
 
     /* A 0 has lost the whole of a number, unless its column shows that all were rounded there. */
-    if (may_be_rounded(place) && actual.units)
-        reach = MAX(reach, half_unit(MAX(MAX(LEAST_DECIMALS, place->least_scale), actual.scale)));
-    else if (may_be_rounded(place) && most_scale[HALF_ACTUAL] >= LEAST_DECIMALS &&
-             place->at_most_scale >= TELLING_CELLS)
-        reach = MAX(reach, half_unit(most_scale[HALF_ACTUAL]));
+    if (may_be_rounded(column) && actual.units)
+        reach = MAX(reach, half_unit(MAX(MAX(LEAST_DECIMALS, column->least_scale), actual.scale)));
+    else if (may_be_rounded(column) && most_scale[QUERY_ACTUAL] >= LEAST_DECIMALS &&
+             column->at_most_scale >= SIGNIFICANT_CELLS)
+        reach = MAX(reach, half_unit(most_scale[QUERY_ACTUAL]));
 
     /* A sum of doubles is off by a part of its largest term, which the result does not show. */
-    double half = half_unit(MAX(LEAST_DECIMALS, most_scale[HALF_EXPECTED]));
-    if (has_noise(actual) && actual.scale > most_scale[HALF_EXPECTED])
-        reach = MAX(reach, MIN(half, MAX(20 * trusted, half / 5000)));
-    if (place->has_halves && actual.scale <= exact->half_places)
+    double slack = half_unit(MAX(LEAST_DECIMALS, most_scale[QUERY_EXPECTED]));
+    if (has_noise(actual) && actual.scale > most_scale[QUERY_EXPECTED])
+        reach = MAX(reach, MIN(slack, MAX(20 * trusted, slack / 5000)));
+    if (column->has_halves && actual.scale <= exact->half_places)
         reach = MAX(reach, half_unit(exact->half_places));
     return reach ? reach + (size + reach) * 1e-15 : 0;
 }
 
-bool value_matches(const ResultColumn *place, const Exact *exact, Decimal tolerance, Decimal actual,
-                   Decimal expected)
+bool value_matches(const ResultColumn *column, const Exact *exact, Decimal tolerance,
+                   Decimal actual, Decimal expected)
 {
     int order = decimal_compare(actual, expected);
     Decimal gap;
@@ -160,6 +160,6 @@ bool value_matches(const ResultColumn *place, const Exact *exact, Decimal tolera
          decimal_compare(gap, tolerance) <= 0))
         return true;
 
-    double reach = value_reach(place, exact, actual);
+    double reach = value_reach(column, exact, actual);
     return reach && fabs(decimal_to_double(actual) - decimal_to_double(expected)) <= reach;
 }

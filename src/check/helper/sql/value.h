@@ -4,9 +4,9 @@
 #include "check/helper/sql/schema.h"
 
 typedef enum QuerySide {
-    HALF_ACTUAL,
-    HALF_EXPECTED,
-    HALF_COUNT,
+    QUERY_ACTUAL,
+    QUERY_EXPECTED,
+    QUERY_SIDES,
 } QuerySide;
 
 /* A cell is a tag, its text and a NUL. A missing one is empty text. */
@@ -22,10 +22,10 @@ typedef struct ResultColumn {
     Declared declared;   /* on the expected side */
     bool drops_padding;  /* 01 is 1 */
     bool has_padding;
-    bool may_float[HALF_COUNT]; /* by its query's text */
-    bool floats[HALF_COUNT];
+    bool may_float[QUERY_SIDES]; /* by its query's text */
+    bool floats[QUERY_SIDES];
     int least_scale; /* of the artifact's cells */
-    int most_scale[HALF_COUNT];
+    int most_scale[QUERY_SIDES];
     uint64_t at_most_scale; /* how many actual cells have that many decimals */
     bool has_truths;        /* which count as 1 and 0 */
     bool is_exact;          /* its query asks for that, with a decimal_ function */
@@ -34,15 +34,15 @@ typedef struct ResultColumn {
     bool has_halves;        /* that round() has left for either neighbour */
 } ResultColumn;
 
-/* Appends the cell, and notes in `place` what it shows of its column. */
-void value_append(Buffer *row, sqlite3_value *value, const Exact *exact, QuerySide half,
-                  ResultColumn *place);
+/* Appends the cell, and notes in `column` what it shows of its column. */
+void value_append(Buffer *row, sqlite3_value *value, const Exact *exact, QuerySide side,
+                  ResultColumn *column);
 
 /* Whether numbers there may match without being equal. */
-bool value_is_loose(const ResultColumn *place);
+bool value_is_loose(const ResultColumn *column);
 
 /* How far from `actual` an expected number may lie, tolerance apart. */
-double value_reach(const ResultColumn *place, const Exact *exact, Decimal actual);
+double value_reach(const ResultColumn *column, const Exact *exact, Decimal actual);
 
-bool value_matches(const ResultColumn *place, const Exact *exact, Decimal tolerance, Decimal actual,
-                   Decimal expected);
+bool value_matches(const ResultColumn *column, const Exact *exact, Decimal tolerance,
+                   Decimal actual, Decimal expected);

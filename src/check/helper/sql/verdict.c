@@ -95,12 +95,12 @@ static size_t count_failures(const Verdicts *verdicts)
 }
 
 /* The choices by which an artifact could be read otherwise. */
-static Choices choices_of(const TableFile *table_file)
+static Choices choices_of(const TableFile *file)
 {
     Choices choices = CHOICE_NONE;
 
-    for (size_t i = 0; i < table_file->pages.count; i++) {
-        const Table *table = &table_file->pages.items[i].table;
+    for (size_t i = 0; i < file->tables.count; i++) {
+        const Table *table = &file->tables.items[i].table;
 
         choices |=
             decisions_choices(&table->decisions) | (table->left_out_count ? CHOICE_LEAVE_OUT : 0);
@@ -111,16 +111,15 @@ static Choices choices_of(const TableFile *table_file)
 }
 
 /* The queries are evidence of how an artifact is meant. All of them get the same reading of it. */
-static void reread_artifact(Schema *schema, TableFile *table_file, Verdicts *verdicts)
+static void reread_artifact(Schema *schema, TableFile *file, Verdicts *verdicts)
 {
     Choices adopted = CHOICE_NONE;
 
-    for (Choices rest = choices_of(table_file); rest && count_failures(verdicts);
-         rest &= rest - 1) {
+    for (Choices rest = choices_of(file); rest && count_failures(verdicts); rest &= rest - 1) {
         AUTO(verdicts_free) Verdicts others = verdicts_new(schema->expect);
         Choices flipped = adopted | (rest & -rest);
 
-        if (!schema_flip(schema, table_file, flipped))
+        if (!schema_flip(schema, file, flipped))
             continue;
         run_queries(schema, &others);
         if (count_failures(&others) < count_failures(verdicts)) {
@@ -130,7 +129,7 @@ static void reread_artifact(Schema *schema, TableFile *table_file, Verdicts *ver
             adopted = flipped;
         }
     }
-    schema_flip(schema, table_file, adopted);
+    schema_flip(schema, file, adopted);
 }
 
 /* Which of the reader's choices could change what the query's expected side gives. */
@@ -160,9 +159,9 @@ static bool flip_inputs(Schema *schema, Choices flipped)
 {
     bool is_usable = true;
 
-    for (size_t i = 0; i < schema->table_files->count; i++)
-        if (schema->table_files->items[i].side == SIDE_INPUT)
-            is_usable &= schema_flip(schema, &schema->table_files->items[i], flipped);
+    for (size_t i = 0; i < schema->files->count; i++)
+        if (schema->files->items[i].side == SIDE_INPUT)
+            is_usable &= schema_flip(schema, &schema->files->items[i], flipped);
     return is_usable;
 }
 
@@ -201,28 +200,28 @@ static void reconcile(Schema *schema, Verdicts *verdicts)
     run_queries(schema, verdicts);
     for (size_t i = 0; i < verdicts->count; i++)
         may_be_the_code |= blames_code(&verdicts->items[i]);
-    for (size_t i = 0; may_be_the_code && i < schema->table_files->count; i++)
-        if (schema->table_files->items[i].side == SIDE_OUTPUT)
-            reread_artifact(schema, &schema->table_files->items[i], verdicts);
+    for (size_t i = 0; may_be_the_code && i < schema->files->count; i++)
+        if (schema->files->items[i].side == SIDE_OUTPUT)
+            reread_artifact(schema, &schema->files->items[i], verdicts);
     for (size_t i = 0; i < verdicts->count; i++)
         if (verdicts->items[i].items->difference.columns.count)
             try_slips(schema, &queries[i], verdicts->possible_slips[i], verdicts->items[i].items);
 }
 
-static int promise_artifacts(Schema *schema, const FileExpects *artifacts, Error *err)
+static int add_placeholders(Schema *schema, const FileExpects *artifacts, Error *err)
 {
     for (size_t i = 0; i < artifacts->count; i++) {
         const FileExpect *artifact = &artifacts->items[i];
         AUTO_FREE char *table = expect_table_name(artifacts, artifact->name);
 
         if (table && artifact->columns.count &&
-            schema_promise(schema, table, &artifact->columns, err) < 0)
+            schema_add_placeholder(schema, table, &artifact->columns, err) < 0)
             return error_wrap(err, "the columns of %s", artifact->name);
     }
     return 0;
 }
 
-void verdict_give(TableFiles *table_files, const Expect *expect, Purpose purpose)
+void verdict_report(TableFiles *files, const Expect *expect, Purpose purpose)
 {
     AUTO(schema_close) Schema schema = { 0 };
     AUTO(verdicts_free) Verdicts verdicts = verdicts_new(expect);
@@ -230,15 +229,15 @@ void verdict_give(TableFiles *table_files, const Expect *expect, Purpose purpose
     Error err;
 
     report_doing("queries", BLAME_EXPECTATION, "Preparing the queries");
-    if (schema_open(&schema, table_files, expect, &err) < 0 ||
-        (purpose == PURPOSE_DRY_RUN && promise_artifacts(&schema, &expect->artifacts, &err) < 0)) {
+    if (schema_open(&schema, files, expect, &err) < 0 ||
+        (purpose == PURPOSE_DRY_RUN && add_placeholders(&schema, &expect->artifacts, &err) < 0)) {
         checks_add(&checks, "queries", LAYER_DATA, BLAME_EXPECTATION, "No query can run: %s.",
                    err.message);
         report_checks(&checks);
         return;
     }
 
-    doubts_check(&schema, purpose == PURPOSE_CHECK_OUTPUTS, verdicts.items);
+    ambiguity_check(&schema, purpose == PURPOSE_CHECK_OUTPUTS, verdicts.items);
     if (purpose == PURPOSE_CHECK_OUTPUTS && !count_failures(&verdicts))
         reconcile(&schema, &verdicts);
     for (size_t i = 0; purpose != PURPOSE_CHECK_OUTPUTS && i < verdicts.count; i++)
@@ -247,7 +246,7 @@ void verdict_give(TableFiles *table_files, const Expect *expect, Purpose purpose
                            purpose == PURPOSE_DRY_RUN);
     for (size_t i = 0; i < verdicts.count; i++)
         report_checks(&verdicts.items[i]);
-    artifact_totals_check(table_files, &schema, &checks);
+    artifact_totals_check(files, &schema, &checks);
     report_checks(&checks);
-    coverage_report(table_files, &schema);
+    coverage_report(files, &schema);
 }

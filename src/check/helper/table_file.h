@@ -41,11 +41,11 @@ typedef struct TableFile {
     bool is_listed;
     bool yields_name;  /* see expect_yields_name() */
     const char *rival; /* the path of a file that keeps it from having its bare name, or NULL */
-    Habits inputs;
+    Conventions inputs;
     int fd;
     Source *source; /* NULL if the file could not be opened */
-    SheetTables pages;
-    SheetTables usual; /* put aside while `pages` is another reading */
+    SheetTables tables;
+    SheetTables unflipped; /* put aside while `tables` is another reading */
 } TableFile;
 
 typedef struct TableFiles {
@@ -54,28 +54,29 @@ typedef struct TableFiles {
 } TableFiles;
 
 /* The inputs must be read first, since an artifact is read with what they show. */
-void table_files_read(TableFiles *table_files, Side side, const StrList *names,
-                      const Expect *expect, const SourceTools *tools);
-void table_files_free(TableFiles *table_files);
+void table_files_read(TableFiles *files, Side side, const StrList *names, const Expect *expect,
+                      const SourceTools *tools);
+void table_files_free(TableFiles *files);
 
 /* Reads it again with those choices flipped. Returns whether that is another reading. */
-bool table_file_rewind(TableFile *table_file, Choices flipped);
+bool table_file_reread(TableFile *file, Choices flipped);
 
-void pages_read(TableFile *table_file, Choices flipped);
-void pages_free(SheetTables *pages);
+void sheet_tables_read(TableFile *file, Choices flipped);
+void sheet_tables_free(SheetTables *tables);
 
-/* The names of a page in SQL. */
-StrList table_file_table_names(const TableFile *table_file, const SheetTable *page);
+/* The names of a table in SQL. */
+StrList table_file_table_names(const TableFile *file, const SheetTable *sheet_table);
 
 /* Why there is no table of that name, in a new string, if that is the file's doing; or NULL. */
-char *table_file_find_problem(const TableFile *table_file, const char *table);
+char *table_file_find_problem(const TableFile *file, const char *table);
 
-FailureSource table_file_blame(const TableFile *table_file);
+FailureSource table_file_blame(const TableFile *file);
 
-/* Lays it to this file, should the helper be stopped now. */
-void table_file_announce(const TableFile *table_file, const char *verb);
+/* Reports that this file is to blame, should the helper be stopped now. */
+void table_file_announce(const TableFile *file, const char *verb);
 
 /* These are new strings: the name of its check; May, or May.2; and a decision with its place. */
-char *table_file_check_name(const TableFile *table_file);
-char *table_file_page_name(const SheetTable *page);
-char *table_file_describe(const SheetTable *page, const Column *column, const Decision *decision);
+char *table_file_check_name(const TableFile *file);
+char *sheet_table_name(const SheetTable *sheet_table);
+char *sheet_table_describe(const SheetTable *sheet_table, const Column *column,
+                           const Decision *decision);
