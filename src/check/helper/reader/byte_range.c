@@ -10,48 +10,35 @@
 #define SPARE_BYTES MIB(64)
 enum { MOST_GROWTH = 100 };
 
-typedef struct RangeCursor {
-    ByteRange range;
-    off_t offset;
-} RangeCursor;
-
-static ssize_t cursor_read(void *context, char *data, size_t size)
+ByteRange byte_range_skip(ByteRange range, size_t size)
 {
-    RangeCursor *cursor = context;
-    size_t left = (size_t)MAX(0, cursor->range.size - cursor->offset);
-    ssize_t got =
-        pread(cursor->range.fd, data, MIN(size, left), cursor->range.start + cursor->offset);
+    return (ByteRange){ range.fd, range.start + (off_t)size, range.size - (off_t)size };
+}
 
-    cursor->offset += MAX(got, 0);
+static ssize_t read_front(void *context, char *data, size_t size)
+{
+    ByteRange *rest = context;
+    ssize_t got = pread(rest->fd, data, MIN(size, (size_t)MAX(0, rest->size)), rest->start);
+
+    *rest = byte_range_skip(*rest, (size_t)MAX(got, 0));
     return got;
 }
 
-static int cursor_seek(void *context, off64_t *offset, int whence)
+static int free_rest(void *rest)
 {
-    RangeCursor *cursor = context;
-
-    *offset += whence == SEEK_CUR ? cursor->offset : whence == SEEK_END ? cursor->range.size : 0;
-    if (*offset < 0)
-        return -1;
-    cursor->offset = *offset;
-    return 0;
-}
-
-static int cursor_close(void *cursor)
-{
-    free(cursor);
+    free(rest);
     return 0;
 }
 
 FILE *byte_range_open(ByteRange range)
 {
-    RangeCursor *cursor = alloc_zeroed(sizeof(*cursor));
-    FILE *stream = fopencookie(
-        cursor, "r", (cookie_io_functions_t){ cursor_read, NULL, cursor_seek, cursor_close });
+    ByteRange *rest = alloc_zeroed(sizeof(*rest));
+    FILE *stream =
+        fopencookie(rest, "r", (cookie_io_functions_t){ .read = read_front, .close = free_rest });
 
     if (!stream)
         abort();
-    cursor->range = range;
+    *rest = range;
     return stream;
 }
 

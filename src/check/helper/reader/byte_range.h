@@ -21,7 +21,9 @@ typedef struct Scratch {
     off_t size;
 } Scratch;
 
-/* A stream of its own, which can seek. */
+ByteRange byte_range_skip(ByteRange range, size_t size);
+
+/* A stream of its own, which can't seek. */
 FILE *byte_range_open(ByteRange range);
 
 static inline void stream_close(FILE **stream)

@@ -34,8 +34,7 @@ static const char *take_mark(ByteRange *range, const char **encoding)
         Bytes mark = byte_order_marks[i].start;
         if (!bytes_same(bytes_head(start, mark.size), mark))
             continue;
-        range->start += (off_t)mark.size;
-        range->size -= (off_t)mark.size;
+        *range = byte_range_skip(*range, mark.size);
         *encoding = byte_order_marks[i].name;
         return byte_order_marks[i].iconv_name;
     }

@@ -11,8 +11,8 @@
 
 typedef struct Converted {
     Source source;
-    off_t *starts; /* of each sheet */
-    size_t start_count;
+    ByteRange *sheets; /* each from its first row to the end of all */
+    size_t sheet_count;
 } Converted;
 
 typedef struct Items {
@@ -34,10 +34,10 @@ static bool next_item(Items *items)
 
 static int converted_scan(Source *source, size_t sheet, RowBuilder *builder)
 {
-    AUTO(items_close) Items items = { .stream = byte_range_open(source->range) };
+    AUTO(items_close)
+    Items items = { .stream = byte_range_open(((Converted *)source)->sheets[sheet]) };
     uint64_t line = !source->names_first;
 
-    fseeko(items.stream, ((Converted *)source)->starts[sheet], SEEK_SET);
     for (size_t column = 0; builder->status == 0 && next_item(&items) && *items.item != 'S';) {
         char tag = *items.item;
         Cell cell = { bytes_of(items.item + 1), .kind = tag == 't' ? CELL_TEXT : CELL_NUMBER,
@@ -55,7 +55,7 @@ static int converted_scan(Source *source, size_t sheet, RowBuilder *builder)
 
 static void converted_release(Source *source)
 {
-    free(((Converted *)source)->starts);
+    free(((Converted *)source)->sheets);
 }
 
 static int run_converter(const SourceFile *file, const char *format, ByteRange *ret_items,
@@ -95,7 +95,8 @@ int python_format_open(const SourceFile *file, const char *format, Source **ret_
         return error_return(err);
 
     AUTO(items_close) Items items = { .stream = byte_range_open(source->range) };
-    while (next_item(&items)) {
+    for (ByteRange rest = source->range; next_item(&items);) {
+        rest = byte_range_skip(rest, strlen(items.item) + 1);
         if (*items.item == 'E')
             return error_set(err, ERROR_MALFORMED, "%.500s", items.item + 1);
         if (*items.item == 'W')
@@ -103,7 +104,7 @@ int python_format_open(const SourceFile *file, const char *format, Source **ret_
         if (*items.item != 'S')
             continue;
         strlist_add(&source->sheets, items.item + 1);
-        *ARRAY_PUSH(converted->starts, converted->start_count) = ftello(items.stream);
+        *ARRAY_PUSH(converted->sheets, converted->sheet_count) = rest;
     }
     return source->sheets.count ? 0 : error_set(err, ERROR_EMPTY, "it has no sheets");
 }
