@@ -1,7 +1,6 @@
 /*
  * Parquet and the older or open workbooks, for which there are libraries only in the environment's
- * Python. runtime/python/tables.py appends their cells to the scratch file, and describes the
- * format.
+ * Python. runtime/python/tables.py appends their cells to the scratch file, and has the format.
  */
 #include <string.h>
 
