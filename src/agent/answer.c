@@ -1,7 +1,5 @@
 #include "agent/answer.h"
 
-#include <inttypes.h>
-
 #include "agent/conversation.h"
 #include "agent/grounding.h"
 #include "agent/pii.h"
@@ -115,9 +113,7 @@ static void render(const Rendering *how, const RunResult *result, const Summarie
 
 static bool is_grounded(const Task *task, const Summaries *files, Bytes reply)
 {
-    static const Rendering all = {
-        NULL, NULL, NULL, SEARCHED_BYTES, SEARCHED_BYTES, SEARCHED_ROWS
-    };
+    const Rendering all = { NULL, NULL, NULL, SEARCHED_BYTES, SEARCHED_BYTES, SEARCHED_ROWS };
     AUTO(buffer_free) Buffer sources = { 0 };
     AUTO(buffer_free) Buffer own_words = { 0 };
 
@@ -160,12 +156,12 @@ void answer_deliver(Task *task)
     const RunRequest *run = &task->request.run;
     AUTO(table_report_free) TableReport table_report = { 0 };
     AUTO(buffer_free) Buffer answer = { 0 };
-    Error can_do_without;
 
+    /* If this fails, the answer does without the tables. */
     task_query_tables(task,
                       &(TableQuery){ run, &run->expect, &result->outputs.artifacts,
                                      PURPOSE_DESCRIBE, SEARCHED_ROWS },
-                      &table_report, &can_do_without);
+                      &table_report, &(Error){ 0 });
 
     bool is_worded = word_by_model(task, &table_report.files, &answer);
     if (!is_worded) {

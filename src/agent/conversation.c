@@ -43,8 +43,3 @@ int task_ask(Task *task, const char *purpose, const Conversation *messages, cons
     *ret_reply = call->reply;
     return status;
 }
-
-bool task_reply_was_useless(const Error *err)
-{
-    return err->kind == ERROR_EMPTY || err->kind == ERROR_TOO_LARGE || err->kind == ERROR_FORBIDDEN;
-}

@@ -10,6 +10,3 @@ int task_begin_talk(const Task *task, const char *purpose, const char *opening,
 /* The reply belongs to the task. */
 int task_ask(Task *task, const char *purpose, const Conversation *messages, const char **ret_reply,
              Error *err);
-
-/* Whether task_ask() failed for want of a usable reply, rather than of a service. */
-bool task_reply_was_useless(const Error *err);

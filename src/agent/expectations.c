@@ -13,15 +13,6 @@
 
 enum { MAX_TRIES = 2 };
 
-static bool has_tables(const Task *task)
-{
-    for (size_t i = 0; i < task->tables.count; i++)
-        for (size_t j = 0; j < task->tables.items[i].table_count; j++)
-            if (!task->tables.items[i].tables[j].problem)
-                return true;
-    return false;
-}
-
 static bool says_anything_of_the_result(const Expect *expect)
 {
     return expect_verifies(expect) || expect->artifacts.count || expect->stdout_contains.count;
@@ -148,6 +139,12 @@ static void ask_again(Task *task, Conversation *messages, const char *reply, con
     strlist_adopt(messages, buffer_take(&feedback));
 }
 
+/* The service works, but the model gave nothing to go on. */
+static bool is_unusable_reply(const Error *err)
+{
+    return err->kind == ERROR_EMPTY || err->kind == ERROR_TOO_LARGE || err->kind == ERROR_FORBIDDEN;
+}
+
 static int negotiate(Task *task, Conversation *messages, Error *err)
 {
     for (int tries = 1;; tries++) {
@@ -155,7 +152,7 @@ static int negotiate(Task *task, Conversation *messages, Error *err)
         const char *reply;
 
         if (task_ask(task, PURPOSE, messages, &reply, err) < 0)
-            return task_reply_was_useless(err) ? 1 : error_return(err);
+            return is_unusable_reply(err) ? 1 : error_return(err);
 
         int status =
             read_proposal(task, reply, &proposal, err) < 0 ? 1 : dry_run(task, &proposal, err);
@@ -170,7 +167,7 @@ int expectations_invent(Task *task, Error *err)
     const Expect *expect = &task->request.run.expect;
     AUTO(strlist_free) Conversation messages = { 0 };
 
-    if (says_anything_of_the_result(expect) || !has_tables(task)) {
+    if (says_anything_of_the_result(expect) || !task_has_readable_table(task)) {
         if (!expect_verifies(expect))
             task->unverified = alloc_string(says_anything_of_the_result(expect)
                                                 ? "expect has neither queries nor a verifier"
@@ -196,10 +193,9 @@ void expectations_withdraw(Task *task, const char *why)
 {
     json_auto_t *rest = task_expect_to_json(task);
     Expect *expect = &task->request.run.expect;
-    Error was_read_before;
 
     task->unverified = alloc_printf("the model's own checks could not run: %s", why);
     json_object_del(rest, "queries");
     expect_free(expect);
-    expect_read("expect", rest, expect, &was_read_before);
+    expect_read("expect", rest, expect, &(Error){ 0 }); /* it has been read before */
 }

@@ -7,8 +7,6 @@
 #include "base/alloc.h"
 #include "base/utf8.h"
 
-#define PERCENT_BEFORE "百分之"
-
 /* One way to read a number that stands in a text. */
 typedef struct Number {
     const char *place; /* readings of one number have the same */
@@ -133,12 +131,8 @@ static bool read_digits(Bytes digits, char mark, Number *figure)
 static void add_smaller_parts(Number *figure, long double last_scale, Bytes *after)
 {
     for (;;) {
-        size_t size = 0;
+        size_t size = bytes_leading_digits(*after);
         Number part = { 0 };
-
-        while (is_digit_at(*after, size))
-            size++;
-
         Bytes rest = bytes_skip(*after, size);
         const Named *named = take_named(&rest, scales);
         long double scale = named ? named->value : 1;
@@ -255,11 +249,10 @@ static char *narrowed(Bytes text)
     return buffer_take(&plain);
 }
 
+/* `at` is a digit. */
 static bool starts_list_item(const char *text, const char *at)
 {
-    size_t digits = strspn(at, "0123456789");
-
-    return (at == text || at[-1] == '\n') && digits == 1 &&
+    return (at == text || at[-1] == '\n') &&
            (strncmp(at + 1, ". ", 2) == 0 || strncmp(at + 1, ") ", 2) == 0);
 }
 
@@ -272,9 +265,7 @@ static Numbers find_figures(const char *text, bool is_source)
         bool in_word = at > text && isalpha((unsigned char)at[-1]);
         bool is_negative =
             at > text && at[-1] == '-' && (at - 1 == text || !isalnum((unsigned char)at[-2]));
-        bool after_percent =
-            bytes_equal(bytes_tail((Bytes){ text, (size_t)(at - text) }, strlen(PERCENT_BEFORE)),
-                        PERCENT_BEFORE);
+        bool after_percent = bytes_ends_with((Bytes){ text, (size_t)(at - text) }, "百分之");
         size_t before = figures.count;
         const Named *word = in_word ? NULL : take_named(&rest, english_numbers);
 

@@ -7,7 +7,6 @@
 /* By a run that does nothing else, so that the gate judges it and a record tells of it. */
 static int fetch(Task *task, Input *input, Error *err)
 {
-    Store *store = runner_store(task->task_manager->runner);
     AUTO(result_free) RunResult result = { 0 };
     RunRequest request = task->request.run;
 
@@ -17,7 +16,7 @@ static int fetch(Task *task, Input *input, Error *err)
     request.inputs = input;
     request.input_count = 1;
     input->download.is_wanted_back = true;
-    if (input_reserve(store, input, err) < 0)
+    if (input_reserve(task->store, input, err) < 0)
         return error_return(err);
 
     int status = task_run(task, &request, &result, err);
@@ -25,7 +24,7 @@ static int fetch(Task *task, Input *input, Error *err)
         task_conclude(task, result.outcome == OUTCOME_INPUT_ERROR ? TASK_NEEDS_INPUT : TASK_STOPPED,
                       "%s", result.message);
     if (status < 0 || result.outcome != OUTCOME_OK)
-        store_discard_file(store, &input->file_id);
+        store_discard_file(task->store, &input->file_id);
     return status;
 }
 
@@ -33,28 +32,26 @@ static int fetch(Task *task, Input *input, Error *err)
 static int store_input(Task *task, Input *input, Error *err)
 {
     const RunRequest *run = &task->request.run;
-    Store *store = runner_store(task->task_manager->runner);
     FileOwner holder = { run->tenant, run->user, NULL, task->queue_entry.id.text,
                          run->key_id.text };
-    uint64_t quota_bytes =
-        tenants_find(&task->task_manager->config->tenants, run->tenant)->storage_bytes;
     bool is_new = !*input->file_id.text;
 
     if (input->kind == INPUT_URL && fetch(task, input, err) < 0)
         return error_return(err);
     if (task->status != TASK_RUNNING)
         return 0;
-    if ((is_new && input_store(store, input, &task->unkept, err) < 0) ||
-        input_pin(store, input, err) < 0)
+    if ((is_new && input_store(task->store, input, &task->unkept, err) < 0) ||
+        input_pin(task->store, input, err) < 0)
         return error_return(err);
-    if (is_new && store_retention(store)->files_ms) {
-        if (store_add_files(store, &holder, &task->unkept, quota_bytes, err) < 0)
+    if (is_new && store_retention(task->store)->files_ms) {
+        if (store_add_files(task->store, &holder, &task->unkept, task->tenant->storage_bytes, err) <
+            0)
             return error_wrap(err, "store the input %s", input->name);
         stored_files_free(&task->unkept);
     }
 
     /* Its rounds must not look it up: it may not be kept at all, or be past its period. */
-    input_set_file(input, INPUT_STORED, store_file_path(store, &input->file_id));
+    input_set_file(input, INPUT_STORED, store_file_path(task->store, &input->file_id));
     input_describe(input, &task->inputs);
     return 0;
 }
@@ -64,11 +61,8 @@ static void ask_if_unreadable(Task *task)
 {
     const Summaries *files = &task->tables;
 
-    for (size_t i = 0; i < files->count; i++)
-        for (size_t j = 0; j < files->items[i].table_count; j++)
-            if (!files->items[i].tables[j].problem)
-                return;
-    if (files->count && files->count == task->inputs.count && !task->parent_context.asked)
+    if (files->count && files->count == task->inputs.count && !task_has_readable_table(task) &&
+        !task->parent_context.asked)
         task_conclude(task, TASK_NEEDS_INPUT, "input/%s can't be read: %s.", files->items[0].name,
                       bytes_of(files->items[0].problem).data);
 }
@@ -80,15 +74,14 @@ static void ask_if_header_is_data(Task *task)
         const FileSummary *file = &task->tables.items[i];
         const FileExpect *listed = expect_find(&task->request.run.expect.inputs, file->name);
 
-        for (size_t j = 0; !(listed && (listed->reading.header_line || listed->columns.count)) &&
-                           j < file->table_count;
-             j++)
+        if (listed && (listed->reading.header_line || listed->columns.count))
+            continue;
+        for (size_t j = 0; j < file->table_count; j++)
             if (pii_header(&file->tables[j]))
                 task_conclude(task, TASK_NEEDS_INPUT,
                               "The names of the columns of input/%s look like personal data, and "
-                              "would be sent to the "
-                              "model; set header_line to 0 if it has no header, or to the header's "
-                              "line if they may be.",
+                              "would be sent to the model; set header_line to 0 if it has no "
+                              "header, or to the header's line if they may be.",
                               file->name);
     }
 }

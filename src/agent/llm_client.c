@@ -34,7 +34,6 @@ typedef struct Response {
 
 static void response_free(Response *response)
 {
-
     strlist_free(&response->news);
 }
 
@@ -86,10 +85,10 @@ static char *endpoint_of(const ModelConfig *config)
     Bytes base = { config->url, strcspn(config->url, "?") };
     const char *query = config->url + base.size;
 
-    while (bytes_equal(bytes_tail(base, 1), "/"))
+    while (bytes_ends_with(base, "/"))
         base.size--;
     return alloc_printf("%.*s%s%s", (int)base.size, base.data,
-                        bytes_equal(bytes_tail(base, strlen(ROUTE)), ROUTE) ? "" : ROUTE, query);
+                        bytes_ends_with(base, ROUTE) ? "" : ROUTE, query);
 }
 
 /* Without a password or a query, either of which may be a secret. */
@@ -107,12 +106,11 @@ json_t *model_messages_to_json(const Conversation *messages)
 {
     json_t *list = json_array();
 
-    for (size_t i = 0; i < messages->count; i++)
-        json_array_append_new(list, json_pack("{ss so}", "role",
-                                              i == 0  ? "system"
-                                              : i % 2 ? "user"
-                                                      : "assistant",
-                                              "content", json_from_text(messages->items[i])));
+    for (size_t i = 0; i < messages->count; i++) {
+        const char *role = i == 0 ? "system" : i % 2 ? "user" : "assistant";
+        json_array_append_new(list, json_pack("{ss so}", "role", role, "content",
+                                              json_from_text(messages->items[i])));
+    }
     return list;
 }
 
@@ -289,9 +287,9 @@ int model_chat(const ModelConfig *config, const char *install_folder, const Conv
         if ((response.status != 429 && response.status / 100 != 5) || tries == MAX_TRIES ||
             asked > LONGEST_PAUSE_SECONDS)
             return explain_status(config, &response, tries, err);
-        if (cancel_wait(cancel, -1,
-                        asked > 0 ? (int)asked * 1000 : FIRST_PAUSE_MS << (tries - 1)) ==
-            -ERROR_CANCELLED)
+
+        int pause_ms = asked > 0 ? (int)asked * 1000 : FIRST_PAUSE_MS << (tries - 1);
+        if (cancel_wait(cancel, -1, pause_ms) == -ERROR_CANCELLED)
             return error_set(err, ERROR_CANCELLED, "cancelled");
     }
 }

@@ -110,10 +110,8 @@ static size_t seen_prefix(const Masker *masker, Bytes run)
 /* A comma before more than three digits parts two cells of a row. */
 static bool continues_number(Bytes rest)
 {
-    size_t digits = 0;
+    size_t digits = bytes_leading_digits(bytes_head(bytes_skip(rest, 1), 4));
 
-    while (digits < 4 && digits + 1 < rest.size && isdigit((unsigned char)rest.data[digits + 1]))
-        digits++;
     return digits && (rest.data[0] == '.' || (rest.data[0] == ',' && digits < 4));
 }
 
@@ -171,18 +169,16 @@ static Piece next_piece(const Masker *masker, Bytes *rest, bool after_word)
 static bool is_error_word(const Masker *masker, Bytes word, bool is_quoted, bool starts_sentence)
 {
     AUTO_FREE char *plain = bytes_to_string(word);
-    const char *const *endings = WORDS("Error", "Exception", "Warning");
 
     if (has_word(&masker->quoted_words, word))
         return true;
-    for (; !is_quoted && *endings; endings++)
-        if (bytes_equal(bytes_tail(word, strlen(*endings)), *endings))
-            return true;
-    if (!is_quoted && has_word(&masker->error_words, word))
-        return true;
+    if (is_quoted)
+        return false;
     if (starts_sentence)
         *plain = (char)tolower((unsigned char)*plain);
-    return !is_quoted && has_word(&masker->error_words, bytes_of(plain));
+    return bytes_ends_with(word, "Error") || bytes_ends_with(word, "Exception") ||
+           bytes_ends_with(word, "Warning") || has_word(&masker->error_words, word) ||
+           has_word(&masker->error_words, bytes_of(plain));
 }
 
 /* Such as 'Unnamed: 0' in the model's own code. A bare number may be a cell that happens to match.
@@ -224,7 +220,7 @@ static bool is_count(Bytes number, Bytes before)
     const char *const *lead = WORDS("line ", "position ", "length ", "size ", "Errno ", "saw ",
                                     "Length of values (", "length of index (");
 
-    while (*lead && !bytes_equal(bytes_tail(before, strlen(*lead)), *lead))
+    while (*lead && !bytes_ends_with(before, *lead))
         lead++;
     return number.size == 1 ||
            (*lead && number.size <= 6 && !memchr(number.data, '.', number.size));

@@ -59,7 +59,7 @@ static char follow_strings(Bytes line, char open)
 /* Small models put the closing fence on the last line of code, where Python has no use for one. */
 static bool ends_with_fence(Bytes line)
 {
-    return bytes_equal(bytes_tail(line, MIN_FENCE_LENGTH), "```") && !bytes_contains(line, "#") &&
+    return bytes_ends_with(line, "```") && !bytes_contains(line, "#") &&
            !bytes_starts_with(bytes_trim(line), "`");
 }
 
@@ -123,11 +123,9 @@ Bytes reply_without_reasoning(Bytes reply)
     while (skip_reasoning(&reply)) {
     }
 
-    Bytes rest = reply;
-    while (rest.size) {
+    for (Bytes rest = reply; rest.size;) {
         Bytes line = bytes_split(&rest, '\n');
-        if (!open && bytes_equal(bytes_tail(bytes_trim(line), strlen("</think>")), "</think>") &&
-            !bytes_contains(line, "#"))
+        if (!open && bytes_ends_with(bytes_trim(line), "</think>") && !bytes_contains(line, "#"))
             return bytes_trim(rest);
         open = follow_strings(line, open);
     }

@@ -111,10 +111,8 @@ bool pii_details_in(const Summaries *files)
 /* pandas gives whole numbers a ".0" as soon as their column has a blank. */
 bool pii_is_long_number(Bytes text)
 {
-    size_t digits = 0;
+    size_t digits = bytes_leading_digits(text);
 
-    while (digits < text.size && isdigit((unsigned char)text.data[digits]))
-        digits++;
     return digits >= LONG_NUMBER_DIGITS &&
            (digits == text.size || bytes_equal(bytes_skip(text, digits), ".0"));
 }
@@ -228,9 +226,10 @@ static size_t match_phone(Bytes text)
     size_t end = 0;
     bool is_marked = text.data[0] == '+' || text.data[0] == '(';
 
-    for (size_t at = is_marked, group; at < text.size; at++) {
-        for (group = 0; at < text.size && isdigit((unsigned char)text.data[at]); at++)
-            group++;
+    for (size_t at = is_marked; at < text.size; at++) {
+        size_t group = bytes_leading_digits(bytes_skip(text, at));
+
+        at += group;
         if (group == 0 || (groups == 0 && group == 4 && text.data[0] != '0' && !is_marked))
             break;
         digits += group;

@@ -128,42 +128,28 @@ static char *facts_of(const json_t *whole)
     return json_to_line(facts);
 }
 
-static int save(const Task *task, uint64_t quota_bytes, Error *err)
+int task_record_save(const Task *task, uint64_t quota_bytes, Error *err)
 {
     const RunRequest *run = &task->request.run;
-    Store *store = runner_store(task->task_manager->runner);
     json_auto_t *whole = redacted(task);
     AUTO_FREE char *facts = facts_of(whole);
     AUTO_FREE char *document =
-        store_retention(store)->content_ms ? json_to_line(json_incref(whole)) : NULL;
+        store_retention(task->store)->content_ms ? json_to_line(json_incref(whole)) : NULL;
     StoredTask row = {
         .id = task->queue_entry.id,
         .tenant = run->tenant,
-        .user = run->user ? run->user : "",
+        .user = bytes_of(run->user).data,
         .status = task->status == TASK_RUNNING ? NULL : (char *)task_status_names[task->status],
         .facts = facts,
         .document = document,
     };
 
-    return store_save_task(store, &row, quota_bytes, err);
-}
-
-int task_record_begin(const Task *task, Error *err)
-{
-    const Tenant *tenant =
-        tenants_find(&task->task_manager->config->tenants, task->request.run.tenant);
-
-    return save(task, tenant->storage_bytes, err);
-}
-
-int task_record_save(const Task *task, Error *err)
-{
-    return save(task, UINT64_MAX, err);
+    return store_save_task(task->store, &row, quota_bytes, err);
 }
 
 int task_note(Task *task, Step step, Error *err)
 {
-    if (task_record_save(task, err) < 0)
+    if (task_record_save(task, UINT64_MAX, err) < 0)
         return error_return(err);
     if (task->listener.on_step)
         task->listener.on_step(task->listener.context, task, step);
@@ -208,7 +194,6 @@ static bool has_input(const RunRequest *run, const char *name)
 
 static int inherit_input(Task *task, const json_t *entry, Error *err)
 {
-    Store *store = runner_store(task->task_manager->runner);
     RunRequest *run = &task->request.run;
     const char *name = json_text_at(entry, "name");
     AUTO(stored_file_free) StoredFile file = { 0 };
@@ -218,7 +203,7 @@ static int inherit_input(Task *task, const json_t *entry, Error *err)
     if (!name || has_input(run, name) ||
         !id_parse(bytes_of(json_text_at(entry, "file_id")).data, &id))
         return 0;
-    if (store_open_file(store, run->tenant, &id, &file, &fd, err) < 0)
+    if (store_open_file(task->store, run->tenant, &id, &file, &fd, err) < 0)
         return err->kind == ERROR_NOT_FOUND
                    ? error_set(err, ERROR_NOT_FOUND,
                                "its input %s is no longer kept; give it again", name)
@@ -275,13 +260,11 @@ int task_inherit(Task *task, const Id *parent_id, Error *err)
     ParentContext *parent_context = &task->parent_context;
     json_auto_t *parent = NULL;
 
-    if (task_record_read(runner_store(task->task_manager->runner), request->run.tenant, parent_id,
-                         &parent, err) < 0)
+    if (task_record_read(task->store, request->run.tenant, parent_id, &parent, err) < 0)
         return error_return(err);
 
     Bytes status = bytes_of(json_text_at(parent, "status"));
-    if (!bytes_equal(bytes_of(json_text_at(parent, "user")),
-                     request->run.user ? request->run.user : ""))
+    if (!bytes_same(bytes_of(json_text_at(parent, "user")), bytes_of(request->run.user)))
         return error_set(err, ERROR_NOT_FOUND, "this user has no task with this id");
     if (bytes_equal(status, task_status_names[TASK_RUNNING]))
         return error_set(err, ERROR_CONFLICT, "that task is still running");

@@ -7,9 +7,8 @@ json_t *task_to_json(const Task *task);
 json_t *task_round_to_json(const Task *task, size_t index);
 json_t *task_expect_to_json(const Task *task);
 
-/* The first save is the one that a quota can refuse, with ERROR_QUOTA. */
-int task_record_begin(const Task *task, Error *err);
-int task_record_save(const Task *task, Error *err);
+/* Only the first save has a quota, and can be ERROR_QUOTA. The others pass UINT64_MAX. */
+int task_record_save(const Task *task, uint64_t quota_bytes, Error *err);
 
 /* Records the task as it stands, and tells its watcher. */
 int task_note(Task *task, Step step, Error *err);

@@ -37,11 +37,12 @@ static bool should_try_again(const Task *task, int status, Error *err)
 int task_run(Task *task, const RunRequest *request, RunResult *result, Error *err)
 {
     Run *run = NULL;
+    int status;
 
-    while (
-        should_try_again(task, runner_admit(task->task_manager->runner, request, &run, err), err)) {
-    }
-    if (!run)
+    do
+        status = runner_admit(task->task_manager->runner, request, &run, err);
+    while (should_try_again(task, status, err));
+    if (status < 0)
         return error_return(err);
 
     /* Cancelling a round cancels its task. The set forgets a descriptor once it is closed. */
@@ -61,6 +62,15 @@ int task_query_tables(Task *task, const TableQuery *table_query, TableReport *ta
                                      table_report, err);
     while (should_try_again(task, status, err));
     return status < 0 ? error_return(err) : 0;
+}
+
+bool task_has_readable_table(const Task *task)
+{
+    for (size_t i = 0; i < task->tables.count; i++)
+        for (size_t j = 0; j < task->tables.items[i].table_count; j++)
+            if (!task->tables.items[i].tables[j].problem)
+                return true;
+    return false;
 }
 
 const Round *task_last_round(const Task *task)
@@ -88,7 +98,7 @@ void task_free(Task *task)
     free(task->parent_context.code);
     free(task->parent_context.asked);
     inventory_free(&task->inventory);
-    store_discard_files(runner_store(task->task_manager->runner), &task->unkept);
+    store_discard_files(task->store, &task->unkept);
     stored_files_free(&task->unkept);
     stored_files_free(&task->inputs);
     summaries_free(&task->tables);

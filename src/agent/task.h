@@ -62,13 +62,14 @@ typedef struct TaskManager {
     const RunConfig *config;
     const ModelConfig *model;
     Queue tasks;
-    void (*on_end)(void *context,
-                   const Task *task); /* optional: after each task_manager_perform() */
+    void (*on_end)(void *context, const Task *task); /* optional */
     void *context;
 } TaskManager;
 
 struct Task {
     TaskManager *task_manager;
+    Store *store;
+    const Tenant *tenant;
     QueueEntry queue_entry;
     TaskRequest request;
     ParentContext parent_context;
@@ -106,5 +107,6 @@ int task_run(Task *task, const RunRequest *request, RunResult *result, Error *er
 int task_query_tables(Task *task, const TableQuery *table_query, TableReport *table_report,
                       Error *err);
 
+bool task_has_readable_table(const Task *task);
 const Round *task_last_round(const Task *task); /* or NULL */
 void task_free(Task *task);

@@ -30,7 +30,6 @@ static int validate(Task *task, Error *err)
 {
     TaskRequest *request = &task->request;
     RunRequest *run = &request->run;
-    const TaskManager *task_manager = task->task_manager;
     Id parent;
 
     if (task_request_check(request, err) < 0)
@@ -38,20 +37,18 @@ static int validate(Task *task, Error *err)
     if (request->parent_id && id_parse(request->parent_id, &parent) &&
         task_inherit(task, &parent, err) < 0)
         return error_wrap(err, "parent_task_id");
-    if (runner_validate(task_manager->runner, run, &task->inventory, err) < 0)
+    if (runner_validate(task->task_manager->runner, run, &task->inventory, err) < 0)
         return error_return(err);
 
     /* The task holds its stored inputs itself, for all of its rounds. */
     inputs_sort(run->inputs, run->input_count);
-    if (inputs_resolve(runner_store(task_manager->runner), run->tenant, run->user, run->inputs,
-                       run->input_count, err) < 0)
+    if (inputs_resolve(task->store, run->tenant, run->user, run->inputs, run->input_count, err) < 0)
         return error_return(err);
-    if (strlist_has(&tenants_find(&task_manager->config->tenants, request->run.tenant)->pass_env,
-                    MODEL_KEY_VARIABLE))
+    if (strlist_has(&task->tenant->pass_env, MODEL_KEY_VARIABLE))
         return error_set(err, ERROR_FAILED,
                          "--pass-env would hand " MODEL_KEY_VARIABLE " to code that "
                          "the model wrote; pass runs a variable of another name");
-    return model_check(task_manager->model, err);
+    return model_check(task->task_manager->model, err);
 }
 
 int task_manager_admit(TaskManager *task_manager, TaskRequest *request, Task **ret_task, Error *err)
@@ -60,6 +57,8 @@ int task_manager_admit(TaskManager *task_manager, TaskRequest *request, Task **r
 
     *task = (Task){
         .task_manager = task_manager,
+        .store = runner_store(task_manager->runner),
+        .tenant = tenants_find(&task_manager->config->tenants, request->run.tenant),
         .queue_entry = { .id = id_new(),
                          .tenant = task->request.run.tenant,
                          .share.workers = MAX_TENANT_TASKS },
@@ -69,9 +68,7 @@ int task_manager_admit(TaskManager *task_manager, TaskRequest *request, Task **r
     };
     *request = task_request_new();
     task->request.run.task_id = alloc_string(task->queue_entry.id.text);
-    task->secrets = secrets_of(
-        &(StrList){ 0 },
-        &tenants_find(&task_manager->config->tenants, task->request.run.tenant)->pass_env);
+    task->secrets = secrets_of(&(StrList){ 0 }, &task->tenant->pass_env);
     task->redactor = redactor_new(&task->secrets);
     model_remove_key(&task->request.question);
     model_remove_key(&task->request.context);
@@ -79,7 +76,7 @@ int task_manager_admit(TaskManager *task_manager, TaskRequest *request, Task **r
     if (validate(task, err) == 0 &&
         queue_join(&task_manager->tasks, &task->queue_entry, err) == 0) {
         *ret_task = task;
-        if (task_record_begin(task, err) == 0)
+        if (task_record_save(task, task->tenant->storage_bytes, err) == 0)
             return 0;
         queue_leave(&task_manager->tasks, &task->queue_entry);
     }
@@ -110,7 +107,7 @@ static void finish(Task *task)
     Error err;
 
     task->finished_ms = clock_unix_ms();
-    if (task_record_save(task, &err) < 0)
+    if (task_record_save(task, UINT64_MAX, &err) < 0)
         conclude_failure(task, &err);
     queue_leave(&task->task_manager->tasks, &task->queue_entry);
 }

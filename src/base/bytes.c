@@ -76,6 +76,11 @@ bool bytes_starts_with_any_case(Bytes bytes, const char *prefix)
     return bytes.size >= size && strncasecmp(bytes.data, prefix, size) == 0;
 }
 
+bool bytes_ends_with(Bytes bytes, const char *suffix)
+{
+    return bytes_equal(bytes_tail(bytes, strlen(suffix)), suffix);
+}
+
 bool bytes_contains(Bytes bytes, const char *needle)
 {
     return bytes_seek(&bytes, needle);
@@ -87,6 +92,15 @@ bool bytes_contains_any(Bytes bytes, const char *const *needles)
         if (bytes_contains(bytes, *needles))
             return true;
     return false;
+}
+
+size_t bytes_leading_digits(Bytes bytes)
+{
+    size_t count = 0;
+
+    while (count < bytes.size && bytes.data[count] >= '0' && bytes.data[count] <= '9')
+        count++;
+    return count;
 }
 
 char *bytes_to_string(Bytes bytes)

@@ -36,8 +36,10 @@ bool bytes_equal(Bytes bytes, const char *text);
 bool bytes_equal_any(Bytes bytes, const char *const *texts); /* NULL ends the list */
 bool bytes_starts_with(Bytes bytes, const char *prefix);
 bool bytes_starts_with_any_case(Bytes bytes, const char *prefix);
+bool bytes_ends_with(Bytes bytes, const char *suffix);
 bool bytes_contains(Bytes bytes, const char *needle);
 bool bytes_contains_any(Bytes bytes, const char *const *needles); /* NULL ends the list */
+size_t bytes_leading_digits(Bytes bytes);
 char *bytes_to_string(Bytes bytes);
 
 /* Moves *rest past the next `needle`. Without one, returns false and changes nothing. */

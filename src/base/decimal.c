@@ -57,13 +57,10 @@ static bool parse_exponent(Bytes text, int *ret_exponent)
     bool negative = take_sign(&text);
     int exponent = 0;
 
-    if (text.size == 0 || text.size > 4)
+    if (text.size == 0 || text.size > 4 || bytes_leading_digits(text) < text.size)
         return false;
-    for (size_t i = 0; i < text.size; i++) {
-        if (text.data[i] < '0' || text.data[i] > '9')
-            return false;
+    for (size_t i = 0; i < text.size; i++)
         exponent = exponent * 10 + (text.data[i] - '0');
-    }
     *ret_exponent = negative ? -exponent : exponent;
     return true;
 }

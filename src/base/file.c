@@ -211,12 +211,10 @@ bool file_find_number(Bytes text, const char *key, uint64_t *ret_value)
             continue;
 
         Bytes digits = bytes_trim(bytes_skip(line, strlen(key)));
-        size_t count = 0;
-        for (*ret_value = 0; count < digits.size; count++) {
-            if (digits.data[count] < '0' || digits.data[count] > '9')
-                break;
-            *ret_value = *ret_value * 10 + (uint64_t)(digits.data[count] - '0');
-        }
+        size_t count = bytes_leading_digits(digits);
+        *ret_value = 0;
+        for (size_t i = 0; i < count; i++)
+            *ret_value = *ret_value * 10 + (uint64_t)(digits.data[i] - '0');
         if (count > 0)
             return true;
     }

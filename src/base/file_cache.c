@@ -8,7 +8,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/id.h"
-
 #include "base/quantity.h"
 #include "base/sha256.h"
 

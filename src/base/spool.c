@@ -164,10 +164,7 @@ static void *spool_detach(void *block, size_t used)
         spool.heap_bytes -= counted_bytes(block);
         return block;
     }
-
-    void *copy = memcpy(alloc_resize(NULL, used), block, used);
-    spool_free(block);
-    return copy;
+    return move(block, used, alloc_resize(NULL, used));
 }
 
 /* The kernel can't take a page back while it is dirty, and a cgroup may not wait for that. */

@@ -8,8 +8,10 @@
 #include "base/quantity.h"
 #include "store/wal.h"
 
-/* With any limit, the last process to leave also cuts the log to nothing. */
-#define KEPT_LOG_BYTES "16777216"
+/* With any limit on its size, the last process to leave also cuts the log to nothing. */
+#define PRAGMAS                                                                                    \
+    "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; "                                     \
+    "PRAGMA journal_size_limit = 16777216; SELECT 1 FROM sqlite_schema LIMIT 1"
 
 enum {
     FIRST_SCHEMA_VERSION = 3,
@@ -111,7 +113,7 @@ static bool has_room_for_log(Database *database)
 static void end_write(Database *database)
 {
     if (database->is_checkpoint_due && has_room_for_log(database))
-        wal_checkpoint(database->wal);
+        sqlite3_wal_checkpoint(database->connection, NULL);
     database->is_checkpoint_due = false;
     wal_unlock(database->wal);
 }
@@ -173,9 +175,7 @@ int database_end_growth(Database *database, int status, Error *err)
 
 char *database_text(sqlite3_stmt *row, int column)
 {
-    const unsigned char *text = sqlite3_column_text(row, column);
-
-    return text ? alloc_string((const char *)text) : NULL;
+    return alloc_optional((const char *)sqlite3_column_text(row, column));
 }
 
 void database_read_integer(sqlite3_stmt *row, void *integer)
@@ -272,16 +272,15 @@ static int migrate(Database *database, const char *folder, int version, Error *e
     if (file_read(AT_FDCWD, path, MIB(1), &sql) < 0)
         return error_errno(err, "read %s", path);
     buffer_printf(&sql, "\nPRAGMA user_version = %d;", version);
-    if (database_begin(database, err) < 0 ||
-        database_end(database, run_script(database, sql.data, err), err) < 0)
-        return err->kind == ERROR_DISK_FULL
-                   ? error_wrap(err, "free %s to move to schema version %d",
-                                quantity_format(database_space(database).lacking_bytes + MIB(1),
-                                                UNIT_BYTES)
-                                    .text,
-                                version)
-                   : error_wrap(err, "move to schema version %d", version);
-    return 0;
+    if (database_begin(database, err) == 0 &&
+        database_end(database, run_script(database, sql.data, err), err) == 0)
+        return 0;
+    if (err->kind != ERROR_DISK_FULL)
+        return error_wrap(err, "move to schema version %d", version);
+
+    QuantityText room =
+        quantity_format(database_space(database).lacking_bytes + MIB(1), UNIT_BYTES);
+    return error_wrap(err, "free %s to move to schema version %d", room.text, version);
 }
 
 /*
@@ -290,14 +289,10 @@ static int migrate(Database *database, const char *folder, int version, Error *e
  */
 static int configure(Database *database, bool is_new, Error *err)
 {
-    static const char pragmas[] = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; "
-                                  "PRAGMA journal_size_limit = " KEPT_LOG_BYTES "; "
-                                  "SELECT 1 FROM sqlite_schema LIMIT 1";
     sqlite3 *connection = database->connection;
 
-    if ((is_new && sqlite3_exec(connection, "PRAGMA auto_vacuum = INCREMENTAL", NULL, NULL, NULL) !=
-                       SQLITE_OK) ||
-        sqlite3_exec(connection, pragmas, NULL, NULL, NULL) != SQLITE_OK)
+    if (sqlite3_exec(connection, is_new ? "PRAGMA auto_vacuum = INCREMENTAL; " PRAGMAS : PRAGMAS,
+                     NULL, NULL, NULL) != SQLITE_OK)
         return failure(database, err);
     database_overwrite_freed(database, true);
     sqlite3_wal_hook(connection, after_commit, database);

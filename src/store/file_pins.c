@@ -29,12 +29,10 @@ int pins_list(const Store *store, char **ret_json, Error *err)
     if (file_list(store->pending_fd, ".", &names) < 0)
         return error_errno(err, "list the files that are in use");
     for (size_t i = 0; i < names.count; i++) {
-        Bytes rest = bytes_of(strstr(names.items[i], INFIX));
+        Bytes rest = bytes_of(names.items[i]);
 
-        if (rest.size) {
-            rest = bytes_skip(rest, strlen(INFIX));
+        if (bytes_seek(&rest, INFIX))
             strlist_adopt(&ids, bytes_to_string(bytes_split(&rest, '.')));
-        }
     }
     *ret_json = json_to_line(json_from_list(&ids));
     return 0;

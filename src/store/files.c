@@ -75,7 +75,7 @@ int files_insert(const Store *store, const FileOwner *holder, const StoredFiles 
 {
     for (size_t i = 0; i < files->count; i++) {
         const StoredFile *file = &files->items[i];
-        if (database_run(
+        if (database_change(
                 store->database,
                 "INSERT INTO files (id, name, media_type, bytes, sha256, created_ms, "
                 "tenant, user, run_id, task_id, key_id, expires_ms) "
@@ -85,7 +85,7 @@ int files_insert(const Store *store, const FileOwner *holder, const StoredFiles 
                        TEXT(holder->tenant), TEXT(holder->user), TEXT(holder->run_id),
                        TEXT(holder->task_id), TEXT(holder->key_id),
                        INTEGER(store->own_periods.files_ms)),
-                NULL, NULL, err) < 0)
+                err) < 0)
             return error_return(err);
     }
     return 0;
@@ -95,6 +95,14 @@ void files_settle(const Store *store, const StoredFiles *files)
 {
     for (size_t i = 0; i < files->count; i++)
         recovery_unmark(store, &files->items[i].id);
+}
+
+int files_remove_orphan(const Store *store, const Id *id, Error *err)
+{
+    int rows = database_run(store->database, "SELECT 1 FROM files WHERE id = ?",
+                            VALUES(TEXT(id->text)), NULL, NULL, err);
+
+    return rows < 0 ? rows : rows == 0 && unlinkat(store->files_fd, id->text, 0) == 0;
 }
 
 typedef struct Damage {
@@ -123,19 +131,19 @@ static void check_bytes(sqlite3_stmt *row, void *context)
 
 static int delete_row(const Store *store, const char *id, Error *err)
 {
-    return database_run(store->database, "DELETE FROM files WHERE id = ?", VALUES(TEXT(id)), NULL,
-                        NULL, err);
+    return database_change(store->database, "DELETE FROM files WHERE id = ?", VALUES(TEXT(id)),
+                           err);
 }
 
 int files_drop_damaged(const Store *store, const char *run_id, Error *err)
 {
     Damage damage = { .store = store };
-    int status = database_run(
-        store->database,
-        "SELECT id, sha256 FROM files WHERE run_id = ?1 AND id IN (SELECT json_extract(value, "
-        "'$.file_id') "
-        "FROM json_each((SELECT facts FROM runs WHERE id = ?1 AND json_valid(facts)), '$.inputs'))",
-        VALUES(TEXT(run_id)), check_bytes, &damage, err);
+    int status =
+        database_run(store->database,
+                     "SELECT id, sha256 FROM files WHERE run_id = ?1 AND id IN "
+                     "(SELECT json_extract(value, '$.file_id') FROM json_each("
+                     "(SELECT facts FROM runs WHERE id = ?1 AND json_valid(facts)), '$.inputs'))",
+                     VALUES(TEXT(run_id)), check_bytes, &damage, err);
 
     for (size_t i = 0; status >= 0 && i < damage.ids.count; i++) {
         unlinkat(store->files_fd, damage.ids.items[i], 0);

@@ -35,11 +35,6 @@ enum {
 
 enum { MAX_FAULTS = 20 };
 
-static const char select_sealed[] = "SELECT " SEALED_COLUMNS " FROM runs WHERE id = ?";
-static const char update_link[] =
-    "UPDATE runs SET position = ?, link = ?, content_sha256 = ? WHERE id = ?";
-static const char update_head[] = "UPDATE chain SET head_position = ?, head_link = ?";
-
 typedef struct Link {
     int64_t position;
     Sha256 hash;
@@ -146,16 +141,16 @@ int chain_add(const Store *store, const char *run_id, Error *err)
         return error_return(err);
 
     Seal seal = { .link = chain.head };
-    if (database_run(store->database, select_sealed, VALUES(TEXT(run_id)), seal_row, &seal, err) <
-            0 ||
-        database_run(store->database, update_link,
-                     VALUES(INTEGER(seal.link.position), TEXT(seal.link.hash.text),
-                            TEXT(seal.content.text), TEXT(run_id)),
-                     NULL, NULL, err) < 0)
+    if (database_run(store->database, "SELECT " SEALED_COLUMNS " FROM runs WHERE id = ?",
+                     VALUES(TEXT(run_id)), seal_row, &seal, err) < 0 ||
+        database_change(store->database,
+                        "UPDATE runs SET position = ?, link = ?, content_sha256 = ? WHERE id = ?",
+                        VALUES(INTEGER(seal.link.position), TEXT(seal.link.hash.text),
+                               TEXT(seal.content.text), TEXT(run_id)),
+                        err) < 0)
         return error_return(err);
-    return database_run(store->database, update_head,
-                        VALUES(INTEGER(seal.link.position), TEXT(seal.link.hash.text)), NULL, NULL,
-                        err);
+    return database_change(store->database, "UPDATE chain SET head_position = ?, head_link = ?",
+                           VALUES(INTEGER(seal.link.position), TEXT(seal.link.hash.text)), err);
 }
 
 typedef struct Walk {

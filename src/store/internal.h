@@ -82,6 +82,9 @@ int quota_admit(const Store *store, const char *tenant, uint64_t quota_bytes, ui
 /* Within a transaction. */
 int files_insert(const Store *store, const FileOwner *holder, const StoredFiles *files, Error *err);
 
+/* Removes the bytes of a file, unless a row knows of them. Returns how many files it removed. */
+int files_remove_orphan(const Store *store, const Id *id, Error *err);
+
 /* Within a transaction: removes the inputs of an interrupted run that did not reach the disk. */
 int files_drop_damaged(const Store *store, const char *run_id, Error *err);
 

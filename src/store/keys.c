@@ -13,11 +13,6 @@
 #define PREFIX "cloche_"
 #define KEY_COLUMNS "id, tenant, run_only, created_ms, revoked_ms, sha256, is_operator"
 
-typedef struct Found {
-    Key key;
-    Sha256 hash;
-} Found;
-
 static int check_chosen_name(const char *name, Error *err)
 {
     size_t size = 0;
@@ -56,15 +51,15 @@ int store_check_tenant(const char *name, Error *err)
 
 static void read_key(sqlite3_stmt *row, void *context)
 {
-    Found *found = context;
+    Key *key = context;
 
-    id_parse((const char *)sqlite3_column_text(row, 0), &found->key.id);
-    snprintf(found->key.tenant, sizeof(found->key.tenant), "%s", sqlite3_column_text(row, 1));
-    found->key.run_only = sqlite3_column_int(row, 2);
-    found->key.created_ms = (uint64_t)sqlite3_column_int64(row, 3);
-    found->key.revoked_ms = (uint64_t)sqlite3_column_int64(row, 4);
-    snprintf(found->hash.text, sizeof(found->hash.text), "%s", sqlite3_column_text(row, 5));
-    found->key.is_operator = sqlite3_column_int(row, 6);
+    id_parse((const char *)sqlite3_column_text(row, 0), &key->id);
+    snprintf(key->tenant, sizeof(key->tenant), "%s", sqlite3_column_text(row, 1));
+    key->run_only = sqlite3_column_int(row, 2);
+    key->created_ms = (uint64_t)sqlite3_column_int64(row, 3);
+    key->revoked_ms = (uint64_t)sqlite3_column_int64(row, 4);
+    snprintf(key->hash.text, sizeof(key->hash.text), "%s", sqlite3_column_text(row, 5));
+    key->is_operator = sqlite3_column_int(row, 6);
 }
 
 /* The secret has 128 random bits, so a slow hash would add nothing. */
@@ -75,7 +70,6 @@ int store_create_key(Store *store, const char *tenant, const Key *rights, Key *r
     AUTO_FREE char *secret = alloc_printf(PREFIX "%s_%s", id.text, id_new().text);
     Sha256 hash = sha256_of(bytes_of(secret));
     LOCK_GUARD(&store->mutex);
-    Found found = { 0 };
 
     if (store_check_tenant(tenant, err) < 0)
         return error_return(err);
@@ -83,10 +77,9 @@ int store_create_key(Store *store, const char *tenant, const Key *rights, Key *r
                      "INSERT INTO keys VALUES (?, ?, ?, ?, ?, NULL, ?) RETURNING " KEY_COLUMNS,
                      VALUES(TEXT(id.text), TEXT(tenant), TEXT(hash.text), INTEGER(rights->run_only),
                             INTEGER(clock_unix_ms()), INTEGER(rights->is_operator)),
-                     read_key, &found, err) < 0 ||
+                     read_key, ret_key, err) < 0 ||
         database_flush(store->database, err) < 0)
         return error_wrap(err, "store the key");
-    *ret_key = found.key;
     *ret_secret = TAKE_PTR(secret);
     return 0;
 }
@@ -94,10 +87,8 @@ int store_create_key(Store *store, const char *tenant, const Key *rights, Key *r
 static void add_key(sqlite3_stmt *row, void *context)
 {
     Keys *keys = context;
-    Found found = { 0 };
 
-    read_key(row, &found);
-    *ARRAY_PUSH(keys->items, keys->count) = found.key;
+    read_key(row, ARRAY_PUSH(keys->items, keys->count));
 }
 
 int store_list_keys(Store *store, Keys *keys, Error *err)
@@ -122,15 +113,13 @@ int store_revoke_key(Store *store, const char *text, Key *ret_key, Error *err)
 {
     AUTO_FREE char *id = id_within(text);
     LOCK_GUARD(&store->mutex);
-    Found found = { 0 };
 
     int rows = database_run(store->database,
                             "UPDATE keys SET revoked_ms = coalesce(revoked_ms, ?) WHERE id = ? "
                             "RETURNING " KEY_COLUMNS,
-                            VALUES(INTEGER(clock_unix_ms()), TEXT(id)), read_key, &found, err);
+                            VALUES(INTEGER(clock_unix_ms()), TEXT(id)), read_key, ret_key, err);
     if (rows < 0 || database_flush(store->database, err) < 0)
         return error_wrap(err, "revoke the key");
-    *ret_key = found.key;
     return rows ? 0
                 : error_set(err, ERROR_NOT_FOUND,
                             "there is no key with this id (see cloche keys list)");
@@ -163,14 +152,14 @@ int store_authenticate(Store *store, const char *secret, Key *ret_key, Error *er
     AUTO_FREE char *id = id_within(secret);
     Sha256 hash = sha256_of(bytes_of(secret));
     LOCK_GUARD(&store->mutex);
-    Found found = { 0 };
+    Key found = { 0 };
 
     if (database_run(store->database, "SELECT " KEY_COLUMNS " FROM keys WHERE id = ?",
                      VALUES(TEXT(id)), read_key, &found, err) < 0)
         return error_wrap(err, "look the key up");
-    if (!memeql_sec(hash.text, found.hash.text, sizeof(hash.text)) || found.key.revoked_ms)
+    if (!memeql_sec(hash.text, found.hash.text, sizeof(hash.text)) || found.revoked_ms)
         return error_set(err, ERROR_UNAUTHENTICATED, "the API key is wrong or has been revoked");
-    *ret_key = found.key;
+    *ret_key = found;
     return 0;
 }
 

@@ -14,6 +14,7 @@ typedef struct Key {
     bool is_operator; /* it sees the metrics of the whole service */
     uint64_t created_ms;
     uint64_t revoked_ms; /* or 0 */
+    Sha256 hash;
 } Key;
 
 typedef struct Keys {

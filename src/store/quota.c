@@ -5,13 +5,13 @@
 #include "base/lock.h"
 #include "store/internal.h"
 
+/* If this fails, so will the write that follows. */
 uint64_t quota_used(const Store *store, const char *tenant)
 {
     int64_t bytes = 0;
-    Error left_to_the_write;
 
     database_run(store->database, "SELECT bytes + record_bytes FROM storage WHERE tenant = ?",
-                 VALUES(TEXT(tenant)), database_read_integer, &bytes, &left_to_the_write);
+                 VALUES(TEXT(tenant)), database_read_integer, &bytes, &(Error){ 0 });
     return (uint64_t)bytes;
 }
 

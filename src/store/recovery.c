@@ -102,19 +102,19 @@ static void add_if_orphaned(sqlite3_stmt *row, void *context)
 static int interrupt(const Store *store, const char *id, Error *err)
 {
     const Value *values = VALUES(INTEGER(clock_unix_ms()), TEXT(id));
-    int runs = database_run(store->database,
-                            "UPDATE runs SET outcome = 'interrupted', finished_ms = ? "
-                            "WHERE id = ? AND outcome IS NULL RETURNING id",
-                            values, NULL, NULL, err);
+    int runs = database_change(store->database,
+                               "UPDATE runs SET outcome = 'interrupted', finished_ms = ? "
+                               "WHERE id = ? AND outcome IS NULL",
+                               values, err);
 
     if (runs < 0 || (runs > 0 && files_drop_damaged(store, id, err) < 0))
         return error_return(err);
     if (runs > 0)
         return chain_add(store, id, err);
-    return database_run(store->database,
-                        "UPDATE tasks SET status = 'interrupted', finished_ms = ? "
-                        "WHERE id = ? AND status IS NULL",
-                        values, NULL, NULL, err);
+    return database_change(store->database,
+                           "UPDATE tasks SET status = 'interrupted', finished_ms = ? "
+                           "WHERE id = ? AND status IS NULL",
+                           values, err);
 }
 
 /* A chained row without an outcome has been tampered with, and is left as evidence. */
@@ -152,16 +152,14 @@ void recovery_sweep(Store *store)
         char *subject;
         int64_t owner = strtoll(names.items[i], &subject, 10);
         bool is_settled = true;
-        Error unsure;
         Id id;
 
         if (*subject++ != '.' || !is_dead(store, owner))
             continue;
         if (id_parse(subject, &id)) {
-            int rows = database_run(store->database, "SELECT 1 FROM files WHERE id = ?",
-                                    VALUES(TEXT(id.text)), NULL, NULL, &unsure);
-            store->leftovers += rows == 0 && unlinkat(store->files_fd, id.text, 0) == 0;
-            is_settled = rows >= 0;
+            int removed = files_remove_orphan(store, &id, &(Error){ 0 });
+            store->leftovers += removed > 0;
+            is_settled = removed >= 0;
         } else if (strcmp(subject, JOURNAL) == 0) {
             is_settled = store->clear_cgroups(store->pending_fd, names.items[i]);
         }

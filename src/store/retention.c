@@ -363,13 +363,13 @@ int store_sweep_orphans(Store *store, Sweep *sweep, Error *err)
     AUTO_FREE char *marked = strlist_join(&markers, " ");
     for (size_t i = 0; i < names.count; i++) {
         Id id;
-        int rows = !id_parse(names.items[i], &id) || strstr(marked, id.text)
-                       ? 1
-                       : database_run(store->database, "SELECT 1 FROM files WHERE id = ?",
-                                      VALUES(TEXT(id.text)), NULL, NULL, err);
-        if (rows < 0)
+        if (!id_parse(names.items[i], &id) || strstr(marked, id.text))
+            continue;
+
+        int removed = files_remove_orphan(store, &id, err);
+        if (removed < 0)
             return error_wrap(err, "look a file up");
-        sweep->leftovers += rows == 0 && unlinkat(store->files_fd, id.text, 0) == 0;
+        sweep->leftovers += (uint64_t)removed;
     }
     return 0;
 }

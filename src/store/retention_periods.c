@@ -126,10 +126,9 @@ int retention_note_run(const Store *store, const Id *id, Error *err)
 
     if (own->content_ms == PERIOD_UNSET && own->records_ms == PERIOD_UNSET)
         return 0;
-    return database_run(store->database,
-                        "INSERT INTO run_periods VALUES (?, nullif(?, -1), nullif(?, -1))",
-                        VALUES(TEXT(id->text), INTEGER(own->content_ms), INTEGER(own->records_ms)),
-                        NULL, NULL, err);
+    return database_change(
+        store->database, "INSERT INTO run_periods VALUES (?, nullif(?, -1), nullif(?, -1))",
+        VALUES(TEXT(id->text), INTEGER(own->content_ms), INTEGER(own->records_ms)), err);
 }
 
 int store_save_retention(Store *store, Error *err)

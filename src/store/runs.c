@@ -55,17 +55,16 @@ int store_begin_run(Store *store, const StoredRun *run, const StoredFiles *input
     if (status >= 0)
         status = database_begin(store->database, err);
     if (status >= 0)
-        status =
-            database_run(store->database, insert_begun,
-                         VALUES(TEXT(run->id.text), TEXT(run->tenant), TEXT(run->user),
-                                TEXT(run->task_id), INTEGER(store->owner), INTEGER(run->created_ms),
-                                TEXT(run->facts), TEXT(run->code), TEXT(run->setup)),
-                         NULL, NULL, err);
+        status = database_change(store->database, insert_begun,
+                                 VALUES(TEXT(run->id.text), TEXT(run->tenant), TEXT(run->user),
+                                        TEXT(run->task_id), INTEGER(store->owner),
+                                        INTEGER(run->created_ms), TEXT(run->facts), TEXT(run->code),
+                                        TEXT(run->setup)),
+                                 err);
     if (status >= 0)
         status = retention_note_run(store, &run->id, err);
-    return commit_with_files(store, status, run, inputs, err) < 0
-               ? error_wrap(err, "record the run")
-               : 0;
+    status = commit_with_files(store, status, run, inputs, err);
+    return status < 0 ? error_wrap(err, "record the run") : 0;
 }
 
 static int commit_result(Store *store, const StoredRun *run, const StoredFiles *files, Error *err)
@@ -129,10 +128,9 @@ static void read_run(sqlite3_stmt *row, void *run)
 int store_find_run(Store *store, const char *tenant, const Id *id, StoredRun *ret_run, Error *err)
 {
     LOCK_GUARD(&store->mutex);
-    Error not_now;
 
     /* Reading must go on working when the disk is full. */
-    recovery_interrupt(store, &not_now);
+    recovery_interrupt(store, &(Error){ 0 });
 
     int rows = database_run(store->database, SELECT_RUNS("") "AND id = ?4",
                             VALUES(INTEGER(retention_cutoff(store, store->periods.content_ms)),
@@ -166,7 +164,6 @@ static const char *listing_for(const RunFilter *filter)
     if (filter->user && *filter->user && filter->outcome)
         return FILTERED("runs_by_both", "user = ?6 AND user != '' AND outcome = ?5");
     if (filter->user && *filter->user)
-
         return FILTERED("runs_by_user", "user = ?6 AND user != ''");
     if (filter->outcome)
         return FILTERED("runs_by_outcome", "outcome = ?5");
@@ -177,9 +174,8 @@ int store_list_runs(Store *store, const RunFilter *filter, StoredRuns *runs, Err
 {
     int64_t before = filter->before_id ? 0 : INT64_MAX;
     LOCK_GUARD(&store->mutex);
-    Error not_now;
 
-    recovery_interrupt(store, &not_now);
+    recovery_interrupt(store, &(Error){ 0 });
     if ((filter->before_id &&
          database_run(store->database, "SELECT seq FROM runs WHERE id = ? AND tenant = ?",
                       VALUES(TEXT(filter->before_id), TEXT(filter->tenant)), database_read_integer,
@@ -225,8 +221,8 @@ int store_add_inventory(Store *store, const Sha256 *digest, char *(*describe)(co
 
     /* Another version of Cloche may have stored it first, in other words. */
     AUTO_FREE char *document = describe(context);
-    if (database_run(store->database, "INSERT OR IGNORE INTO inventories VALUES (?, ?)",
-                     VALUES(TEXT(digest->text), TEXT(document)), NULL, NULL, err) < 0 ||
+    if (database_change(store->database, "INSERT OR IGNORE INTO inventories VALUES (?, ?)",
+                        VALUES(TEXT(digest->text), TEXT(document)), err) < 0 ||
         database_run(store->database, "SELECT document FROM inventories WHERE digest = ?",
                      VALUES(TEXT(digest->text)), hash_document, ret_hash, err) < 0)
         return error_wrap(err, "record the environment");
@@ -239,10 +235,9 @@ char *store_find_inventory(Store *store, const char *digest)
 {
     AUTO(strlist_free) StrList found = { 0 };
     LOCK_GUARD(&store->mutex);
-    Error as_if_none;
 
     database_run(store->database, "SELECT document FROM inventories WHERE digest = ?",
-                 VALUES(TEXT(digest)), database_add_text, &found, &as_if_none);
+                 VALUES(TEXT(digest)), database_add_text, &found, &(Error){ 0 });
     return found.count ? alloc_string(found.items[0]) : NULL;
 }
 

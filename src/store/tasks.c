@@ -12,16 +12,16 @@ static int commit_task(Store *store, const StoredTask *task, uint64_t quota_byte
     if (status >= 0)
         status = database_begin(store->database, err);
     if (status >= 0)
-        status = database_run(
+        status = database_change(
             store->database,
             "INSERT INTO tasks (id, tenant, user, owner, created_ms, status, document, facts) "
             "VALUES (?1, ?2, ?3, ?4, ?5, ?6, coalesce(?7, ''), ?8) ON CONFLICT (id) DO UPDATE SET "
-            "status = ?6, document = coalesce(?7, ''), facts = ?8, finished_ms = iif(?6 IS NULL, "
-            "NULL, ?5)",
+            "status = ?6, document = coalesce(?7, ''), facts = ?8, "
+            "finished_ms = iif(?6 IS NULL, NULL, ?5)",
             VALUES(TEXT(task->id.text), TEXT(task->tenant), TEXT(task->user), INTEGER(store->owner),
                    INTEGER(clock_unix_ms()), TEXT(task->status), TEXT(task->document),
                    TEXT(task->facts)),
-            NULL, NULL, err);
+            err);
     status = database_end_growth(store->database, status, err);
     if (status < 0 && task->status)
         strlist_add(&store->unrecorded, task->id.text);
@@ -48,9 +48,8 @@ int store_find_task(Store *store, const char *tenant, const Id *id, StoredTask *
                     Error *err)
 {
     LOCK_GUARD(&store->mutex);
-    Error not_now;
 
-    recovery_interrupt(store, &not_now);
+    recovery_interrupt(store, &(Error){ 0 });
     *ret_task = (StoredTask){ .id = *id };
     int rows = database_run(
         store->database,

@@ -7,9 +7,8 @@
 #include <sys/statvfs.h>
 
 #include "base/alloc.h"
+#include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/file.h"
-#include "base/quantity.h"
 #include "store/group_commit.h"
 
 enum {
@@ -149,11 +148,6 @@ bool wal_reserve(Wal *wal, uint64_t database_bytes)
                                     &(sqlite3_int64){ (sqlite3_int64)database_bytes });
     sqlite3_file_control(wal->connection, "main", SQLITE_FCNTL_CHUNK_SIZE, &(int){ 0 });
     return code == SQLITE_OK;
-}
-
-void wal_checkpoint(Wal *wal)
-{
-    sqlite3_wal_checkpoint(wal->connection, NULL);
 }
 
 bool wal_empty(Wal *wal)

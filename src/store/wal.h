@@ -40,8 +40,7 @@ uint64_t wal_lacking_bytes(const Wal *wal, uint64_t database_bytes);
 /* Makes the database's file that large. Returns false if the disk has no room for that. */
 bool wal_reserve(Wal *wal, uint64_t database_bytes);
 
-/* These two are called with the lock, and with a database that has been given its room. */
-void wal_checkpoint(Wal *wal);
+/* With the lock, and with a database that has been given its room. */
 bool wal_empty(Wal *wal);
 
 /* After a commit that left `pages` in the log. Returns whether a checkpoint is due. */
