@@ -179,11 +179,13 @@ bool wal_note_commit(Wal *wal, int pages)
                                   (uint64_t)pages * PAGE_BYTES >= wal_free_disk_bytes(wal) / 8);
 }
 
+/* Some file systems, such as NFS, say only now that they are full. */
 int wal_flush(Wal *wal, Error *err)
 {
-    if (flush_group_wait(&wal->flushes, wal->fd) < 0)
-        return error_errno(err, "write the database's log to the disk");
-    return 0;
+    if (flush_group_wait(&wal->flushes, wal->fd) == 0)
+        return 0;
+    return error_errno_as(err, errno == ENOSPC || errno == EDQUOT ? ERROR_DISK_FULL : ERROR_FAILED,
+                          "write the database's log to the disk");
 }
 
 uint64_t wal_bytes(const Wal *wal)

@@ -71,6 +71,28 @@ def test_a_run_without_files_takes_one_flush_unless_that_is_turned_off(
     assert flushed(calls) == ["cloche.db-wal"] * flushes
 
 
+@needs_strace
+@pytest.mark.parametrize(("cause", "starts"), [("ENOSPC", True), ("EDQUOT", True), ("EIO", False)])
+def test_the_service_starts_if_only_a_full_disk_fails_the_flush_of_its_periods(
+    cloche: Cloche, cause: str, starts: bool
+) -> None:
+    """NFS, for one, says that it is full only at the flush. A service is what makes room."""
+    assert cloche.call("run", "--lang=shell", "-c", "").returncode == 0
+    log = cloche.state.parent / "calls"
+    inject = ("-e", "trace=fdatasync", "-e", f"inject=fdatasync:error={cause}:when=1")
+    prefix = ("strace", "-D", "-y", *inject, "-o", log)
+    traced = replace(cloche, prefix=prefix, env={"ASAN_OPTIONS": "detect_leaks=0"})
+
+    if starts:
+        with traced.serve("--cold", "--keep-files=1h") as service:
+            assert service.request("GET", "/v1/runs").status == 200
+    else:
+        refused = traced.call("serve", "--listen=127.0.0.1:0", "--cold", "--keep-files=1h")
+        assert refused.returncode != 0
+        assert "store the periods of retention" in refused.stderr
+    assert re.search(r"db-wal>.*INJECTED", log.read_text())
+
+
 @pytest.mark.parametrize("damage", [None, b"", b"\0\0\0\0\0"], ids=["whole", "empty", "zeros"])
 def test_an_interrupted_run_keeps_only_inputs_that_are_whole(
     cloche: Cloche, damage: bytes | None
