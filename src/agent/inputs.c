@@ -2,23 +2,38 @@
 
 #include "agent/pii.h"
 #include "agent/prompt.h"
+#include "base/alloc.h"
 #include "engine/input_retention.h"
 
-/* By a run that does nothing else, so that the gate judges it and a record tells of it. */
+/* For the same caller and under the same rules, but with no code, no checks and one input. */
+static RunRequest download_request(const RunRequest *run, const Input *input)
+{
+    RunRequest request = {
+        .key_id = run->key_id,
+        .language = LANGUAGE_SHELL,
+        .layout = run->layout,
+        .limits = run->limits,
+        .environment = alloc_optional(run->environment),
+        .user = alloc_optional(run->user),
+        .task_id = alloc_string(run->task_id),
+    };
+
+    request_set_tenant(&request, run->tenant);
+    strlist_extend(&request.env, &run->env);
+    strlist_extend(&request.allowed_hosts, &run->allowed_hosts);
+    *ARRAY_PUSH(request.inputs, request.input_count) = input_copy(input);
+    return request;
+}
+
+/* By a run that does nothing else, so that the egress policy applies and there is a record. */
 static int fetch(Task *task, Input *input, Error *err)
 {
-    AUTO(result_free) RunResult result = { 0 };
-    RunRequest request = task->request.run;
-
-    request.language = LANGUAGE_SHELL;
-    request.code = (Buffer){ 0 };
-    request.expect = (Expect){ 0 };
-    request.inputs = input;
-    request.input_count = 1;
     input->download.is_wanted_back = true;
     if (input_reserve(task->store, input, err) < 0)
         return error_return(err);
 
+    AUTO(request_free) RunRequest request = download_request(&task->request.run, input);
+    AUTO(result_free) RunResult result = { 0 };
     int status = task_run(task, &request, &result, err);
     if (status == 0 && result.outcome != OUTCOME_OK)
         task_conclude(task, result.outcome == OUTCOME_INPUT_ERROR ? TASK_NEEDS_INPUT : TASK_STOPPED,
