@@ -125,7 +125,7 @@ static bool is_grounded(const Task *task, const Summaries *files, Bytes reply)
            grounding_check(buffer_bytes(&own_words), buffer_bytes(&sources));
 }
 
-static bool word_by_model(Task *task, const Summaries *files, Buffer *answer)
+static bool ask_for_answer(Task *task, const Summaries *files, Buffer *answer)
 {
     AUTO(strlist_free) Conversation messages = { 0 };
     AUTO(strlist_free) StrList hidden = { 0 };
@@ -141,8 +141,8 @@ static bool word_by_model(Task *task, const Summaries *files, Buffer *answer)
     prompt_add_question(task, &opening);
     buffer_printf(&opening, "\nThe script:\n````python\n%s````\n\nResults:\n%s\n", round->code,
                   buffer_bytes(&results).data);
-    if (results.size == 0 || task_begin_talk(task, PURPOSE, opening.data, &messages, &err) < 0 ||
-        task_ask(task, PURPOSE, &messages, &reply, &err) < 0)
+    if (results.size == 0 || conversation_begin(task, PURPOSE, opening.data, &messages, &err) < 0 ||
+        conversation_ask(task, PURPOSE, &messages, &reply, &err) < 0)
         return false;
 
     Bytes sentences = bytes_trim(bytes_of(reply));
@@ -163,12 +163,12 @@ void answer_deliver(Task *task)
                                      PURPOSE_DESCRIBE, SEARCHED_ROWS },
                       &table_report, &(Error){ 0 });
 
-    bool is_worded = word_by_model(task, &table_report.files, &answer);
+    bool is_worded = ask_for_answer(task, &table_report.files, &answer);
     if (!is_worded) {
         answer.size = 0;
         render(&(Rendering){ NULL, NULL, NULL, PRINTED_BYTES, TABLE_BYTES, SHOWN_ROWS }, result,
                &table_report.files, &answer);
     }
-    task_conclude(task, TASK_DELIVERED, "%s", answer.size ? answer.data : result->message);
+    task_finish(task, TASK_DELIVERED, "%s", answer.size ? answer.data : result->message);
     task->is_worded_by_model = is_worded;
 }

@@ -1,10 +1,10 @@
-/* Words the answer of a task whose last round passed. */
+/* Writes the answer of a task whose last round passed. */
 #pragma once
 
 #include "agent/task.h"
 
 /*
- * Concludes the task as delivered: with the model's sentences if all their numbers stand in the
+ * Finishes the task as delivered: with the model's sentences if all their numbers are in the
  * results, and otherwise, or if the model can't be asked, with those results themselves.
  */
 void answer_deliver(Task *task);

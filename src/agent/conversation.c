@@ -7,8 +7,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 
-int task_begin_talk(const Task *task, const char *purpose, const char *opening,
-                    Conversation *messages, Error *err)
+int conversation_begin(const Task *task, const char *purpose, const char *opening,
+                       Conversation *messages, Error *err)
 {
     AUTO_FREE char *path = alloc_printf("%s/runtime/prompts/%s.txt",
                                         task->task_manager->config->install_folder, purpose);
@@ -22,8 +22,8 @@ int task_begin_talk(const Task *task, const char *purpose, const char *opening,
 }
 
 /* The call is on record before it is made, so that a crash can't hide what was sent. */
-int task_ask(Task *task, const char *purpose, const Conversation *messages, const char **ret_reply,
-             Error *err)
+int conversation_ask(Task *task, const char *purpose, const Conversation *messages,
+                     const char **ret_reply, Error *err)
 {
     Call *call = ARRAY_PUSH(task->calls, task->call_count);
     uint64_t began_ms = clock_now_ms();
@@ -32,7 +32,7 @@ int task_ask(Task *task, const char *purpose, const Conversation *messages, cons
     strlist_extend(&call->messages, messages);
     for (size_t i = 0; i < messages->count; i++)
         model_remove_key(&call->messages.items[i]);
-    if (task_note(task, STEP_ASKING, err) < 0)
+    if (task_record_step(task, STEP_ASKING, err) < 0)
         return error_return(err);
 
     int status = model_chat(task->task_manager->model, task->task_manager->config->install_folder,

@@ -33,10 +33,10 @@ static json_t *only(const json_t *entries, const char *const *keys)
 }
 
 /* It may say how a file is read only when it is passing on the user's answer to that question. */
-static void add_readings(const Task *task, const json_t *made, json_t *merged)
+static void add_readings(const Task *task, const json_t *proposed, json_t *merged)
 {
     json_auto_t *entries =
-        only(json_object_get(made, "inputs"),
+        only(json_object_get(proposed, "inputs"),
              WORDS("name", "date_order", "decimal_mark", "encoding", "sheet", "header_line",
                    "delimiter", "pivot_year", "keep_totals", "keep_lines", "skip_lines", "pad_rows",
                    "row_names", "text_columns", "na_values"));
@@ -76,29 +76,30 @@ static bool may_skip_blanks(const Task *task)
 static int read_proposal(const Task *task, const char *reply, Expect *proposal, Error *err)
 {
     json_auto_t *merged = task->request.run.expect.json ? task_expect_to_json(task) : json_object();
-    json_auto_t *made = NULL;
+    json_auto_t *proposed = NULL;
 
     if (!strstr(reply, "\"queries\""))
         return error_set(err, ERROR_EMPTY, "the model proposed none");
     Bytes object = reply_object(bytes_of(reply));
     json_error_t problem;
-    if (!(made = json_loadb(object.data, object.size, 0, &problem)))
+    if (!(proposed = json_loadb(object.data, object.size, 0, &problem)))
         return error_set(err, ERROR_INVALID, "the model's JSON is not valid: %s", problem.text);
 
-    json_object_set_new(merged, "artifacts",
-                        only(json_object_get(made, "artifacts"), WORDS("name", "type", "columns")));
+    json_object_set_new(
+        merged, "artifacts",
+        only(json_object_get(proposed, "artifacts"), WORDS("name", "type", "columns")));
     json_object_set_new(
         merged, "queries",
-        only(json_object_get(made, "queries"),
+        only(json_object_get(proposed, "queries"),
              WORDS("name", "actual", "expected", may_skip_blanks(task) ? "skip_blanks" : NULL)));
-    add_readings(task, made, merged);
+    add_readings(task, proposed, merged);
     if (expect_read("expect", merged, proposal, err) < 0)
         return error_return(err);
     proposal->by_model = true;
     return proposal->query_count ? 0 : error_set(err, ERROR_EMPTY, "the model proposed none");
 }
 
-/* Returns 1, with the reason in `err`, if they won't do. */
+/* Returns 1, with the reason in `err`, if the proposal can't be used. */
 static int dry_run(Task *task, Expect *proposal, Error *err)
 {
     const RunRequest *run = &task->request.run;
@@ -116,7 +117,7 @@ static int dry_run(Task *task, Expect *proposal, Error *err)
         return 1;
     }
     if (worst) {
-        task_conclude(task, TASK_NEEDS_INPUT, "%s", worst->detail);
+        task_finish(task, TASK_NEEDS_INPUT, "%s", worst->detail);
         checks_free(&task->checks);
         task->checks = table_report.checks;
         table_report.checks = (Checks){ 0 };
@@ -145,13 +146,13 @@ static bool is_unusable_reply(const Error *err)
     return err->kind == ERROR_EMPTY || err->kind == ERROR_TOO_LARGE || err->kind == ERROR_FORBIDDEN;
 }
 
-static int negotiate(Task *task, Conversation *messages, Error *err)
+static int request_proposal(Task *task, Conversation *messages, Error *err)
 {
     for (int tries = 1;; tries++) {
         AUTO(expect_free) Expect proposal = { 0 };
         const char *reply;
 
-        if (task_ask(task, PURPOSE, messages, &reply, err) < 0)
+        if (conversation_ask(task, PURPOSE, messages, &reply, err) < 0)
             return is_unusable_reply(err) ? 1 : error_return(err);
 
         int status =
@@ -162,7 +163,7 @@ static int negotiate(Task *task, Conversation *messages, Error *err)
     }
 }
 
-int expectations_invent(Task *task, Error *err)
+int expectations_generate(Task *task, Error *err)
 {
     const Expect *expect = &task->request.run.expect;
     AUTO(strlist_free) Conversation messages = { 0 };
@@ -176,17 +177,17 @@ int expectations_invent(Task *task, Error *err)
     }
 
     AUTO_FREE char *prompt = prompt_for_expectations(task);
-    if (task_begin_talk(task, PURPOSE, prompt, &messages, err) < 0)
+    if (conversation_begin(task, PURPOSE, prompt, &messages, err) < 0)
         return error_return(err);
     masker_learn(&task->masker, bytes_of(messages.items[0]));
 
-    int status = negotiate(task, &messages, err);
+    int status = request_proposal(task, &messages, err);
     if (status < 0)
         return status;
     if (status > 0)
         task->unverified =
             alloc_printf("no checks could be made from the question: %s", err->message);
-    return task_note(task, STEP_EXPECTED, err);
+    return task_record_step(task, STEP_EXPECTED, err);
 }
 
 void expectations_withdraw(Task *task, const char *why)

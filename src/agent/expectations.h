@@ -5,9 +5,9 @@
 
 /*
  * Adds the model's artifacts and queries to the task's expectations, or says in `unverified` why
- * there are none. It concludes the task if they show that the data is lacking.
+ * there are none. It finishes the task if they show that the data is lacking.
  */
-int expectations_invent(Task *task, Error *err);
+int expectations_generate(Task *task, Error *err);
 
 /* Takes them away again, after they have proved broken. */
 void expectations_withdraw(Task *task, const char *why);

@@ -7,7 +7,7 @@
 #include "base/alloc.h"
 #include "base/utf8.h"
 
-/* One way to read a number that stands in a text. */
+/* One way to read a number in a text. */
 typedef struct Number {
     const char *place; /* readings of one number have the same */
     long double value;
@@ -21,26 +21,25 @@ typedef struct Numbers {
     size_t count;
 } Numbers;
 
-typedef struct Named {
+typedef struct NumberWord {
     const char *name;
     long double value;
-} Named;
+} NumberWord;
 
-static const Named scales[] = {
+static const NumberWord scales[] = {
     { "万亿", 1e12 },     { "千万", 1e7 },    { "百万", 1e6 },    { "万", 1e4 },
     { "萬", 1e4 },        { "亿", 1e8 },      { "億", 1e8 },      { "千", 1e3 },
     { "thousand", 1e3 },  { "million", 1e6 }, { "billion", 1e9 }, { "trillion", 1e12 },
     { "millionen", 1e6 }, { "mio", 1e6 },     { "mrd", 1e9 },     { "bn", 1e9 },
     { "k", 1e3 },         { "m", 1e6 },       { "b", 1e9 },       { 0 },
 };
-static const Named percents[] = {
+static const NumberWord percents[] = {
     { "%", 1 },        { "％", 1 }, { "percent", 1 }, { "per cent", 1 }, { "prozent", 1 },
     { "个百分点", 1 }, { 0 }
 };
 
-/* "One" is too often no number. A compound fails by its parts, and the results are shown instead.
- */
-static const Named english_numbers[] = {
+/* "One" is too often no number. A compound fails by its parts, and the results are shown. */
+static const NumberWord english_numbers[] = {
     { "two", 2 },
     { "three", 3 },
     { "four", 4 },
@@ -65,15 +64,15 @@ static const Named english_numbers[] = {
     { "million", 1e6 },
     { 0 },
 };
-static const Named chinese_numerals[] = {
+static const NumberWord chinese_numerals[] = {
     { "零", 0 },   { "一", 1 },   { "二", 2 },   { "两", 2 },   { "三", 3 }, { "四", 4 },
     { "五", 5 },   { "六", 6 },   { "七", 7 },   { "八", 8 },   { "九", 9 }, { "十", 10 },
     { "百", 100 }, { "千", 1e3 }, { "万", 1e4 }, { "亿", 1e8 }, { 0 },
 };
 
-static void figures_free(Numbers *figures)
+static void numbers_free(Numbers *numbers)
 {
-    free(figures->items);
+    free(numbers->items);
 }
 
 static bool is_digit_at(Bytes text, size_t at)
@@ -81,7 +80,7 @@ static bool is_digit_at(Bytes text, size_t at)
     return at < text.size && isdigit((unsigned char)text.data[at]);
 }
 
-static const Named *take_named(Bytes *text, const Named *table)
+static const NumberWord *take_word(Bytes *text, const NumberWord *table)
 {
     for (; table->name; table++) {
         size_t size = strlen(table->name);
@@ -97,15 +96,15 @@ static const Named *take_named(Bytes *text, const Named *table)
 }
 
 /* With `mark` as the decimal one, every other separator must start a group of three. */
-static bool read_digits(Bytes digits, char mark, Number *figure)
+static bool read_digits(Bytes digits, char mark, Number *number)
 {
     long double unit = 1;
     bool in_fraction = false;
 
-    figure->value = 0;
+    number->value = 0;
     for (size_t at = 0; at < digits.size; at++) {
         if (is_digit_at(digits, at)) {
-            figure->value = figure->value * 10 + (digits.data[at] - '0');
+            number->value = number->value * 10 + (digits.data[at] - '0');
             unit *= in_fraction ? 10 : 1;
         } else if (digits.data[at] == mark && !in_fraction) {
             in_fraction = true;
@@ -114,76 +113,76 @@ static bool read_digits(Bytes digits, char mark, Number *figure)
             return false;
         }
     }
-    figure->value /= unit;
-    figure->margin = 0.5L / unit;
+    number->value /= unit;
+    number->margin = 0.5L / unit;
 
     /* 1,200 may be 1,234 rounded, but 300 is not 250. */
     long double step = 10;
-    while (!in_fraction && figure->value >= 1000 && figure->value >= 10 * step &&
-           fmodl(figure->value, step) == 0) {
-        figure->margin = step / 2;
+    while (!in_fraction && number->value >= 1000 && number->value >= 10 * step &&
+           fmodl(number->value, step) == 0) {
+        number->margin = step / 2;
         step *= 10;
     }
     return true;
 }
 
 /* 1亿2000万 is one number, and as exact as its last part. */
-static void add_smaller_parts(Number *figure, long double last_scale, Bytes *after)
+static void add_smaller_parts(Number *number, long double last_scale, Bytes *after)
 {
     for (;;) {
         size_t size = bytes_leading_digits(*after);
         Number part = { 0 };
         Bytes rest = bytes_skip(*after, size);
-        const Named *named = take_named(&rest, scales);
+        const NumberWord *named = take_word(&rest, scales);
         long double scale = named ? named->value : 1;
         if (size == 0 || scale >= last_scale || !read_digits(bytes_head(*after, size), '.', &part))
             return;
-        figure->value += part.value * scale;
-        figure->margin = part.margin * scale;
+        number->value += part.value * scale;
+        number->margin = part.margin * scale;
         last_scale = scale;
         *after = rest;
     }
 }
 
 /* The comma is the decimal mark only where the point can't be. */
-static void add_readings(Numbers *figures, Bytes digits, Bytes *after, bool is_negative)
+static void add_readings(Numbers *numbers, Bytes digits, Bytes *after, bool is_negative)
 {
     Bytes rest = bytes_skip(*after, bytes_starts_with(*after, " "));
-    const Named *scale = take_named(&rest, scales);
-    Number figure = { .place = digits.data, .is_negative = is_negative };
+    const NumberWord *scale = take_word(&rest, scales);
+    Number number = { .place = digits.data, .is_negative = is_negative };
 
-    figure.is_percent = take_named(&rest, percents) != NULL;
-    if (!read_digits(digits, '.', &figure) && !read_digits(digits, ',', &figure))
+    number.is_percent = take_word(&rest, percents) != NULL;
+    if (!read_digits(digits, '.', &number) && !read_digits(digits, ',', &number))
         return;
     if (!scale || strlen(scale->name) == 1) /* 5 m may be metres */
-        *ARRAY_PUSH(figures->items, figures->count) = figure;
+        *ARRAY_PUSH(numbers->items, numbers->count) = number;
     if (!scale)
         return;
 
-    figure.value *= scale->value;
-    figure.margin *= scale->value;
-    add_smaller_parts(&figure, scale->value, &rest);
-    *ARRAY_PUSH(figures->items, figures->count) = figure;
+    number.value *= scale->value;
+    number.margin *= scale->value;
+    add_smaller_parts(&number, scale->value, &rest);
+    *ARRAY_PUSH(numbers->items, numbers->count) = number;
     *after = rest;
 }
 
 /* As of a list, or of a date with dots. */
-static void add_parts(Numbers *figures, Bytes digits)
+static void add_parts(Numbers *numbers, Bytes digits)
 {
     while (digits.size) {
         Bytes part = bytes_split(&digits, memchr(digits.data, ',', digits.size) ? ',' : '.');
-        Number figure = { .place = part.data };
+        Number number = { .place = part.data };
 
-        if (read_digits(part, '.', &figure))
-            *ARRAY_PUSH(figures->items, figures->count) = figure;
+        if (read_digits(part, '.', &number))
+            *ARRAY_PUSH(numbers->items, numbers->count) = number;
         else
-            add_parts(figures, part);
+            add_parts(numbers, part);
     }
 }
 
-static void take_written(Numbers *figures, Bytes *rest, bool is_negative, bool is_source)
+static void take_written(Numbers *numbers, Bytes *rest, bool is_negative, bool is_source)
 {
-    size_t before = figures->count;
+    size_t before = numbers->count;
     size_t size = 0;
 
     while (is_digit_at(*rest, size) ||
@@ -192,31 +191,31 @@ static void take_written(Numbers *figures, Bytes *rest, bool is_negative, bool i
 
     Bytes digits = bytes_head(*rest, size);
     *rest = bytes_skip(*rest, size);
-    add_readings(figures, digits, rest, is_negative);
+    add_readings(numbers, digits, rest, is_negative);
 
-    /* In a printed row, a comma may part two numbers. */
-    if (figures->count == before || (is_source && memchr(digits.data, ',', digits.size) &&
+    /* In a printed row, a comma may separate two numbers. */
+    if (numbers->count == before || (is_source && memchr(digits.data, ',', digits.size) &&
                                      !read_digits(digits, '.', &(Number){ 0 })))
-        add_parts(figures, digits);
+        add_parts(numbers, digits);
 }
 
 /* One character alone is mostly part of a word. */
-static bool take_chinese(Numbers *figures, Bytes *rest)
+static bool take_chinese(Numbers *numbers, Bytes *rest)
 {
-    Number figure = { .place = rest->data, .margin = 0.5L };
+    Number number = { .place = rest->data, .margin = 0.5L };
     long double section = 0;
     long double digit = 0;
     bool has_digit = false;
     bool has_power = false;
     Bytes text = *rest;
 
-    for (const Named *numeral; (numeral = take_named(&text, chinese_numerals));) {
+    for (const NumberWord *numeral; (numeral = take_word(&text, chinese_numerals));) {
         if (numeral->value < 10)
             digit = numeral->value;
         else if (numeral->value < 1e4)
             section += (digit ? digit : 1) * numeral->value;
         else
-            figure.value += (section + digit) * numeral->value;
+            number.value += (section + digit) * numeral->value;
         has_digit |= numeral->value < 10;
         has_power |= numeral->value >= 10;
         digit = numeral->value < 10 ? digit : 0;
@@ -224,14 +223,14 @@ static bool take_chinese(Numbers *figures, Bytes *rest)
     }
     if (!has_digit || !has_power || bytes_starts_with(*rest, "万一")) /* which means "in case" */
         return false;
-    figure.value += section + digit;
-    *ARRAY_PUSH(figures->items, figures->count) = figure;
+    number.value += section + digit;
+    *ARRAY_PUSH(numbers->items, numbers->count) = number;
     *rest = text;
     return true;
 }
 
 /* Wide digits become plain ones. */
-static char *narrowed(Bytes text)
+static char *normalize_digits(Bytes text)
 {
     Buffer plain = { 0 };
 
@@ -256,9 +255,9 @@ static bool starts_list_item(const char *text, const char *at)
            (strncmp(at + 1, ". ", 2) == 0 || strncmp(at + 1, ") ", 2) == 0);
 }
 
-static Numbers find_figures(const char *text, bool is_source)
+static Numbers find_numbers(const char *text, bool is_source)
 {
-    Numbers figures = { 0 };
+    Numbers numbers = { 0 };
 
     for (Bytes rest = bytes_of(text); rest.size;) {
         const char *at = rest.data;
@@ -266,34 +265,34 @@ static Numbers find_figures(const char *text, bool is_source)
         bool is_negative =
             at > text && at[-1] == '-' && (at - 1 == text || !isalnum((unsigned char)at[-2]));
         bool after_percent = bytes_ends_with((Bytes){ text, (size_t)(at - text) }, "百分之");
-        size_t before = figures.count;
-        const Named *word = in_word ? NULL : take_named(&rest, english_numbers);
+        size_t before = numbers.count;
+        const NumberWord *word = in_word ? NULL : take_word(&rest, english_numbers);
 
         if (word)
-            *ARRAY_PUSH(figures.items, figures.count) = (Number){ at, word->value, .margin = 0.5L };
+            *ARRAY_PUSH(numbers.items, numbers.count) = (Number){ at, word->value, .margin = 0.5L };
         else if (is_digit_at(rest, 0) && (is_source || !starts_list_item(text, at)))
-            take_written(&figures, &rest, is_negative, is_source);
-        else if (!take_chinese(&figures, &rest))
+            take_written(&numbers, &rest, is_negative, is_source);
+        else if (!take_chinese(&numbers, &rest))
             rest = bytes_skip(rest, utf8_first(rest).size);
-        if (after_percent && figures.count > before)
-            figures.items[before].is_percent = true;
+        if (after_percent && numbers.count > before)
+            numbers.items[before].is_percent = true;
     }
-    return figures;
+    return numbers;
 }
 
 /* "Fell by 5" is a fair way to say -5, but "-5" is no way to say 5. */
-static bool stands_in(const Number *figure, const Numbers *sources)
+static bool is_among(const Number *number, const Numbers *sources)
 {
     for (size_t i = 0; i < sources->count; i++) {
         const Number *source = &sources->items[i];
-        long double margin = figure->margin + source->value * 1e-15L;
-        long double converted = source->is_percent == figure->is_percent ? source->value
-                                : figure->is_percent                     ? source->value * 100
+        long double margin = number->margin + source->value * 1e-15L;
+        long double converted = source->is_percent == number->is_percent ? source->value
+                                : number->is_percent                     ? source->value * 100
                                                                          : source->value / 100;
 
-        if ((source->is_negative || !figure->is_negative) &&
-            (fabsl(figure->value - source->value) <= margin ||
-             fabsl(figure->value - converted) <= margin))
+        if ((source->is_negative || !number->is_negative) &&
+            (fabsl(number->value - source->value) <= margin ||
+             fabsl(number->value - converted) <= margin))
             return true;
     }
     return false;
@@ -301,20 +300,20 @@ static bool stands_in(const Number *figure, const Numbers *sources)
 
 bool grounding_check(Bytes answer, Bytes sources)
 {
-    AUTO_FREE char *answer_text = narrowed(answer);
-    AUTO_FREE char *source_text = narrowed(sources);
-    AUTO(figures_free) Numbers claimed = find_figures(answer_text, false);
-    AUTO(figures_free) Numbers given = find_figures(source_text, true);
-    bool stands = false;
+    AUTO_FREE char *answer_text = normalize_digits(answer);
+    AUTO_FREE char *source_text = normalize_digits(sources);
+    AUTO(numbers_free) Numbers claimed = find_numbers(answer_text, false);
+    AUTO(numbers_free) Numbers given = find_numbers(source_text, true);
+    bool is_found = false;
 
     for (size_t i = 0; i < claimed.count; i++) {
         bool is_last_reading =
             i + 1 == claimed.count || claimed.items[i + 1].place != claimed.items[i].place;
 
-        stands |= stands_in(&claimed.items[i], &given);
-        if (is_last_reading && !stands)
+        is_found |= is_among(&claimed.items[i], &given);
+        if (is_last_reading && !is_found)
             return false;
-        stands &= !is_last_reading;
+        is_found &= !is_last_reading;
     }
     return true;
 }

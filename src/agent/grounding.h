@@ -3,5 +3,5 @@
 
 #include "base/bytes.h"
 
-/* Each number of `answer` must stand in `sources`, perhaps rounded, as a percentage or scaled. */
+/* Each number of `answer` must be in `sources`, perhaps rounded, as a percentage or scaled. */
 bool grounding_check(Bytes answer, Bytes sources);

@@ -25,7 +25,7 @@ enum {
 };
 
 typedef struct Response {
-    StrList news;
+    StrList fields;
     const char *failure; /* "" if there was a reply */
     long status;
     long retry_after_seconds;
@@ -34,7 +34,7 @@ typedef struct Response {
 
 static void response_free(Response *response)
 {
-    strlist_free(&response->news);
+    strlist_free(&response->fields);
 }
 
 /* One that was pasted often ends with a line break. */
@@ -114,42 +114,42 @@ json_t *model_messages_to_json(const Conversation *messages)
     return list;
 }
 
-static void pack_order(const ModelConfig *config, const Conversation *messages, Buffer *wire)
+static void pack_request(const ModelConfig *config, const Conversation *messages, Buffer *out)
 {
     json_t *body = json_pack("{so so}", "model", json_from_text(config->name), "messages",
                              model_messages_to_json(messages));
-    AUTO(strlist_free) StrList order = { 0 };
+    AUTO(strlist_free) StrList request = { 0 };
 
     if (config->max_tokens)
         json_object_set_new(body, "max_tokens", json_integer((json_int_t)config->max_tokens));
-    strlist_adopt(&order, endpoint_of(config));
-    strlist_adopt(&order, read_key());
-    strlist_adopt(&order, alloc_printf("%" PRIu64, config->timeout_ms));
-    strlist_adopt(&order, json_to_line(body));
-    strlist_pack(&order, wire);
+    strlist_adopt(&request, endpoint_of(config));
+    strlist_adopt(&request, read_key());
+    strlist_adopt(&request, alloc_printf("%" PRIu64, config->timeout_ms));
+    strlist_adopt(&request, json_to_line(body));
+    strlist_pack(&request, out);
 }
 
-static int talk(int fd, Bytes order, const Cancel *cancel, Response *response, Error *err)
+static int exchange(int fd, Bytes request, const Cancel *cancel, Response *response, Error *err)
 {
-    if (file_write_fd(fd, order) < 0 || shutdown(fd, SHUT_WR) < 0)
+    if (file_write_fd(fd, request) < 0 || shutdown(fd, SHUT_WR) < 0)
         return error_errno(err, "instruct " INSTALL_LLM_HELPER);
     if (cancel_wait(cancel, fd, -1) < 0)
         return error_set(err, ERROR_CANCELLED, "cancelled");
 
-    AUTO(buffer_free) Buffer wire = { 0 };
-    int status = file_read_fd(fd, MIB(8), &wire);
-    Bytes packed = buffer_bytes(&wire);
-    if (status < 0 || !strlist_unpack(&packed, &response->news) || response->news.count != 4)
+    AUTO(buffer_free) Buffer received = { 0 };
+    int status = file_read_fd(fd, MIB(8), &received);
+    Bytes packed = buffer_bytes(&received);
+    if (status < 0 || !strlist_unpack(&packed, &response->fields) || response->fields.count != 4)
         return error_set(err, ERROR_PROTOCOL, INSTALL_LLM_HELPER " died");
-    response->failure = response->news.items[0];
-    response->body = bytes_of(response->news.items[3]);
-    response->status = strtol(response->news.items[1], NULL, 10);
-    response->retry_after_seconds = strtol(response->news.items[2], NULL, 10);
+    response->failure = response->fields.items[0];
+    response->body = bytes_of(response->fields.items[3]);
+    response->status = strtol(response->fields.items[1], NULL, 10);
+    response->retry_after_seconds = strtol(response->fields.items[2], NULL, 10);
     return 0;
 }
 
-static int send_order(const char *install_folder, Bytes order, const Cancel *cancel,
-                      Response *response, Error *err)
+static int call_helper(const char *install_folder, Bytes request, const Cancel *cancel,
+                       Response *response, Error *err)
 {
     AUTO_FREE char *path = alloc_printf("%s/" INSTALL_LLM_HELPER, install_folder);
     AUTO_CLOSE int ours = -1;
@@ -161,7 +161,7 @@ static int send_order(const char *install_folder, Bytes order, const Cancel *can
         return error_return(err);
     fd_close(&theirs);
 
-    int status = talk(ours, order, cancel, response, err);
+    int status = exchange(ours, request, cancel, response, err);
     kill(pid, SIGKILL);
     process_wait(pid);
     return status;
@@ -247,7 +247,7 @@ static int read_reply(const ModelConfig *config, Bytes body, char **ret_reply, E
     const json_t *choice = json_array_get(json_object_get(root, "choices"), 0);
     const json_t *message = json_object_get(choice, "message");
     Bytes refusal = bytes_of(json_string_value(json_object_get(message, "refusal")));
-    Bytes ending = bytes_of(json_string_value(json_object_get(choice, "finish_reason")));
+    Bytes finish_reason = bytes_of(json_string_value(json_object_get(choice, "finish_reason")));
     AUTO_FREE char *reason = quote_reason(json_is_object(message) ? refusal : body);
     AUTO_FREE char *url = shown_url(config);
     AUTO_FREE char *reply = content_of(message);
@@ -255,9 +255,9 @@ static int read_reply(const ModelConfig *config, Bytes body, char **ret_reply, E
     if (!json_is_object(message))
         return error_set(err, ERROR_PROTOCOL,
                          "what %s sent is no chat completion%s; check --llm-url", url, reason);
-    if (refusal.size || bytes_equal(ending, "content_filter"))
+    if (refusal.size || bytes_equal(finish_reason, "content_filter"))
         return error_set(err, ERROR_FORBIDDEN, "the model refused to answer%s", reason);
-    if (bytes_equal(ending, "length"))
+    if (bytes_equal(finish_reason, "length"))
         return error_set(err, ERROR_TOO_LARGE,
                          "the model's reply was cut off at its limit of length; raise "
                          "--llm-max-tokens, or the service's context size");
@@ -272,13 +272,13 @@ static int read_reply(const ModelConfig *config, Bytes body, char **ret_reply, E
 int model_chat(const ModelConfig *config, const char *install_folder, const Conversation *messages,
                const Cancel *cancel, char **ret_reply, Error *err)
 {
-    AUTO(buffer_free) Buffer order = { 0 };
+    AUTO(buffer_free) Buffer request = { 0 };
 
-    pack_order(config, messages, &order);
+    pack_request(config, messages, &request);
     for (int tries = 1;; tries++) {
         AUTO(response_free) Response response = { 0 };
 
-        if (send_order(install_folder, buffer_bytes(&order), cancel, &response, err) < 0)
+        if (call_helper(install_folder, buffer_bytes(&request), cancel, &response, err) < 0)
             return error_return(err);
         if (!*response.failure && response.status / 100 == 2)
             return read_reply(config, response.body, ret_reply, err);

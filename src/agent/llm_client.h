@@ -8,7 +8,7 @@
 
 #define MODEL_KEY_VARIABLE "OPENAI_API_KEY"
 
-/* What the operator has chosen. The key is only ever read from its variable. */
+/* What the operator has chosen. The key is only ever read from the environment. */
 typedef struct ModelConfig {
     char *url; /* the base, which ends in /v1; or NULL */
     char *name;

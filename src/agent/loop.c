@@ -5,11 +5,11 @@
 #include "agent/answer.h"
 #include "agent/conversation.h"
 #include "agent/expectations.h"
-#include "agent/inputs.h"
 #include "agent/parse_reply.h"
 #include "agent/pii.h"
 #include "agent/prompt.h"
 #include "agent/record.h"
+#include "agent/task_inputs.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 
@@ -43,22 +43,22 @@ static int run_round(Task *task, const Conversation *messages, Error *err)
 {
     const char *reply;
 
-    if (task_ask(task, PURPOSE, messages, &reply, err) < 0)
+    if (conversation_ask(task, PURPOSE, messages, &reply, err) < 0)
         return error_return(err);
 
     Round *round = ARRAY_PUSH(task->rounds, task->round_count);
     round->code = reply_code(bytes_of(reply), &round->was_fenced);
     masker_learn(&task->masker, bytes_of(round->code));
-    if (task_note(task, STEP_CODE, err) < 0 || run_code(task, round, err) < 0)
+    if (task_record_step(task, STEP_CODE, err) < 0 || run_code(task, round, err) < 0)
         return error_return(err);
 
     /* The code is not to blame for that, so it is tried again as it is. */
     if (round->result.outcome == OUTCOME_EXPECT_ERROR && task->request.run.expect.by_model) {
         expectations_withdraw(task, checks_worst(&round->result.checks)->detail);
-        if (task_note(task, STEP_EXPECTED, err) < 0 || run_code(task, round, err) < 0)
+        if (task_record_step(task, STEP_EXPECTED, err) < 0 || run_code(task, round, err) < 0)
             return error_return(err);
     }
-    return task_note(task, STEP_ROUND, err);
+    return task_record_step(task, STEP_ROUND, err);
 }
 
 static void judge_round(Task *task)
@@ -69,13 +69,13 @@ static void judge_round(Task *task)
     if (result->outcome == OUTCOME_OK)
         answer_deliver(task);
     else if (strcmp(next, "ask_user") == 0)
-        task_conclude(task, TASK_NEEDS_INPUT, "%s", result->message);
+        task_finish(task, TASK_NEEDS_INPUT, "%s", result->message);
     else if (strcmp(next, "repair") != 0)
-        task_conclude(task, TASK_STOPPED, "Stopped (%s). %s", outcome_name(result->outcome),
-                      result->message);
+        task_finish(task, TASK_STOPPED, "Stopped (%s). %s", outcome_name(result->outcome),
+                    result->message);
     else if (task->round_count > task->request.max_repairs)
-        task_conclude(task, TASK_GAVE_UP, "Gave up after %zu round%s. %s", task->round_count,
-                      task->round_count == 1 ? "" : "s", result->message);
+        task_finish(task, TASK_GAVE_UP, "Gave up after %zu round%s. %s", task->round_count,
+                    task->round_count == 1 ? "" : "s", result->message);
     if (result->outcome == OUTCOME_SYSTEM_ERROR)
         task->error_code = "system_error";
 }
@@ -99,19 +99,19 @@ int loop_run(Task *task, Error *err)
     AUTO(strlist_free) Conversation messages = { 0 };
 
     if (masker_load(&task->masker, task->task_manager->config->install_folder, err) < 0 ||
-        inputs_prepare(task, err) < 0)
+        task_inputs_prepare(task, err) < 0)
         return error_return(err);
     if (task->status != TASK_RUNNING)
         return 0;
 
     learn_names(task);
     task->masker.hides_long_numbers = pii_details_in(&task->tables);
-    if (expectations_invent(task, err) < 0)
+    if (expectations_generate(task, err) < 0)
         return error_return(err);
 
     AUTO_FREE char *prompt = prompt_for_code(task);
     masker_learn(&task->masker, bytes_of(prompt));
-    if (task_begin_talk(task, PURPOSE, prompt, &messages, err) < 0)
+    if (conversation_begin(task, PURPOSE, prompt, &messages, err) < 0)
         return error_return(err);
 
     while (task->status == TASK_RUNNING) {

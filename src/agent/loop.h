@@ -1,5 +1,5 @@
 /*
- * The one path of every task:
+ * The steps of every task:
  *
  *   inputs -> expectations -> (ask -> run -> check), within a bound -> answer
  */
@@ -7,5 +7,5 @@
 
 #include "agent/task.h"
 
-/* Concludes the task, unless it fails. */
+/* Finishes the task, unless it fails. */
 int loop_run(Task *task, Error *err);

@@ -107,7 +107,7 @@ static size_t seen_prefix(const Masker *masker, Bytes run)
     return size == run.size || size > utf8_first(run).size ? size : 0;
 }
 
-/* A comma before more than three digits parts two cells of a row. */
+/* A comma before more than three digits separates two cells of a row. */
 static bool continues_number(Bytes rest)
 {
     size_t digits = bytes_leading_digits(bytes_head(bytes_skip(rest, 1), 4));
@@ -181,8 +181,7 @@ static bool is_error_word(const Masker *masker, Bytes word, bool is_quoted, bool
            has_word(&masker->error_words, bytes_of(plain));
 }
 
-/* Such as 'Unnamed: 0' in the model's own code. A bare number may be a cell that happens to match.
- */
+/* Such as 'Unnamed: 0' in the model's code. A bare number may be a cell that happens to match. */
 static size_t seen_literal_size(const Masker *masker, Bytes text)
 {
     Bytes seen = buffer_bytes(&masker->seen);

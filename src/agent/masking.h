@@ -20,8 +20,7 @@ int masker_load(Masker *masker, const char *install_folder, Error *err);
 void masker_learn(Masker *masker, Bytes text);
 void masker_free(Masker *masker);
 
-/* Appends an error message, with only the shape of unknown words and of numbers but small counts.
- */
+/* Appends an error message. Unknown words, and numbers but small counts, keep only their shape. */
 void masker_scrub(const Masker *masker, Bytes text, Buffer *out);
 
 /*
@@ -31,6 +30,8 @@ void masker_scrub(const Masker *masker, Bytes text, Buffer *out);
 void masker_mask(const Masker *masker, Bytes text, bool as_one, StrList *hidden, Buffer *out);
 void masker_hide(Bytes text, StrList *hidden, Buffer *out);
 
-/* Appends `text` with the words put back, or with a space if `hidden` is NULL. Fails on a stranger.
+/*
+ * Appends `text` with the words put back, or with a space for each if `hidden` is NULL. Fails on a
+ * {{N}} that stands for nothing.
  */
 bool masker_unmask(Bytes text, const StrList *hidden, Buffer *out);

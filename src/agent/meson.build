@@ -7,7 +7,6 @@ library = static_library(
   'conversation.c',
   'expectations.c',
   'grounding.c',
-  'inputs.c',
   'llm_client.c',
   'loop.c',
   'masking.c',
@@ -17,6 +16,7 @@ library = static_library(
   'record.c',
   'request.c',
   'task.c',
+  'task_inputs.c',
   'task_manager.c',
   dependencies: needs,
 )

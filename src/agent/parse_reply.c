@@ -30,9 +30,8 @@ static bool read_fence(Bytes line, Fence *ret_fence)
            !memchr(fence.language.data, '`', fence.language.size);
 }
 
-/* Takes the quote of the Python string that is open before this line, or 0, and gives that after.
- */
-static char follow_strings(Bytes line, char open)
+/* Given the triple quote that is open before this line of Python, or 0, gives that after it. */
+static char track_open_string(Bytes line, char open)
 {
     char short_quote = 0;
 
@@ -77,7 +76,7 @@ static Bytes take_block(Bytes *rest, const Fence *opening)
 
         if (!read_fence(line, &fence) || fence.mark != opening->mark ||
             fence.length < opening->length || fence.language.size) {
-            open = follow_strings(line, open);
+            open = track_open_string(line, open);
             if (!open && ends_with_fence(line))
                 return bytes_head(all,
                                   (size_t)(line.data - all.data) + line.size - MIN_FENCE_LENGTH);
@@ -127,7 +126,7 @@ Bytes reply_without_reasoning(Bytes reply)
         Bytes line = bytes_split(&rest, '\n');
         if (!open && bytes_ends_with(bytes_trim(line), "</think>") && !bytes_contains(line, "#"))
             return bytes_trim(rest);
-        open = follow_strings(line, open);
+        open = track_open_string(line, open);
     }
     return reply;
 }
@@ -161,7 +160,7 @@ char *reply_code(Bytes reply, bool *ret_was_fenced)
         Fence fence;
 
         if (open || !read_fence(line, &fence)) {
-            open = follow_strings(line, open);
+            open = track_open_string(line, open);
             continue;
         }
 

@@ -6,7 +6,7 @@
 #include "base/utf8.h"
 
 enum {
-    LONGEST_KIND_BYTES = 48,
+    LONGEST_CATEGORY_BYTES = 48,
     LONGEST_SHAPE_BYTES = 40,
     KEY_BYTES = 24,
     LONG_NUMBER_DIGITS = 7,
@@ -31,7 +31,7 @@ static const char *const pii_words[] = {
 };
 
 /* These outweigh the words above: a product has a name too, and a customer has a type. */
-static const char *const kind_words[] = {
+static const char *const category_words[] = {
     "status",  "state",   "type",     "category",   "kind",    "class",  "segment", "tier",
     "level",   "channel", "method",   "currency",   "unit",    "region", "country", "city",
     "payment", "stage",   "province", "department", "product", "item",   "brand",   "状态",
@@ -41,7 +41,7 @@ static const char *const kind_words[] = {
 };
 
 /* These outweigh even those: the address of a product's buyer. */
-static const char *const grave_words[] = {
+static const char *const detail_words[] = {
     "address",       "street",        "zip",        "postal",    "postcode",  "mobile",  "ssn",
     "customer_name", "customer name", "first_name", "last_name", "full_name", "birth",   "邮编",
     "身份证",        "phone",         "mail",       "recipient", "note",      "comment", "owner",
@@ -50,7 +50,7 @@ static const char *const grave_words[] = {
 };
 
 /* Counts and sums about people are not about one. */
-static const char *const figure_words[] = {
+static const char *const aggregate_words[] = {
     "count",   "total", "sum", "amount", "number of", "num_", "avg",
     "average", "数",    "额",  "均",     "率",        NULL,
 };
@@ -89,13 +89,13 @@ static bool mentions(const char *name, const char *const *words)
 
 bool pii_detail(const char *name)
 {
-    return mentions(name, grave_words);
+    return mentions(name, detail_words);
 }
 
 bool pii_column(const char *name)
 {
-    return pii_detail(name) || (mentions(name, pii_words) && !mentions(name, kind_words) &&
-                                !mentions(name, figure_words));
+    return pii_detail(name) || (mentions(name, pii_words) && !mentions(name, category_words) &&
+                                !mentions(name, aggregate_words));
 }
 
 bool pii_details_in(const Summaries *files)
@@ -151,14 +151,14 @@ static bool are_mostly_names(const StrList *values)
     return 2 * names > values->count;
 }
 
-static bool could_be_a_kind(const char *value)
+static bool could_be_a_category(const char *value)
 {
     const char *kind;
 
     for (Bytes rest = bytes_of(value); rest.size; rest = bytes_skip(rest, 1))
         if (pii_match(rest, &kind))
             return false;
-    return strlen(value) <= LONGEST_KIND_BYTES &&
+    return strlen(value) <= LONGEST_CATEGORY_BYTES &&
            !(strpbrk(value, "0123456789") && pii_names_street(bytes_of(value)));
 }
 
@@ -177,22 +177,23 @@ bool pii_header(const TableSummary *table)
     return false;
 }
 
-/* A value that stands once is shown only where the column is plainly one of kinds. */
+/* A value that occurs once is shown only where the column is plainly one of categories. */
 StrList pii_safe_values(const ColumnSummary *column, uint64_t rows)
 {
     size_t distinct = column->repeated.count + column->single.count;
-    bool is_of_kinds = mentions(column->name, kind_words) || 2 * distinct <= rows - column->missing;
+    bool is_categorical =
+        mentions(column->name, category_words) || 2 * distinct <= rows - column->missing;
     StrList values = { 0 };
 
     if (pii_column(column->name) || column->is_id)
         return values;
     strlist_extend(&values, &column->repeated);
-    if (is_of_kinds)
+    if (is_categorical)
         strlist_extend(&values, &column->single);
     for (size_t i = 0; i < values.count; i++)
-        if (!could_be_a_kind(values.items[i]))
+        if (!could_be_a_category(values.items[i]))
             strlist_free(&values);
-    if (!mentions(column->name, kind_words) && are_mostly_names(&values))
+    if (!mentions(column->name, category_words) && are_mostly_names(&values))
         strlist_free(&values);
     return values;
 }

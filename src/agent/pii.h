@@ -1,4 +1,4 @@
-/* Tells what may be about a person from what only sorts rows into kinds. */
+/* Tells personally identifiable information (PII) from values that only name categories. */
 #pragma once
 
 #include "model/table_summary.h"
@@ -17,8 +17,7 @@ bool pii_is_long_number(Bytes text);
 /* With a number beside it, such a text is an address. */
 bool pii_names_street(Bytes text);
 
-/* Whether its first row, which was taken for the header, has an e-mail address or the like in it.
- */
+/* Whether the row that was taken for its header has an e-mail address or the like in it. */
 bool pii_header(const TableSummary *table);
 
 /* The values of a column that a model may see, which are none unless they are few and repeat. */

@@ -91,11 +91,11 @@ static void add_cell(const TableSummary *table, const ColumnSummary *column, con
 {
     AUTO(strlist_free) StrList values = pii_safe_values(column, table->rows);
     AUTO(buffer_free) Buffer shown = { 0 };
-    bool is_figure = column->type != COLUMN_TEXT && !pii_column(column->name) &&
-                     cell[strspn(cell, "0123456789-.:+ Z")] == '\0' &&
-                     !pii_is_long_number(bytes_of(cell));
+    bool is_amount_or_date = column->type != COLUMN_TEXT && !pii_column(column->name) &&
+                             cell[strspn(cell, "0123456789-.:+ Z")] == '\0' &&
+                             !pii_is_long_number(bytes_of(cell));
 
-    if (is_figure || strlist_has(&values, cell))
+    if (is_amount_or_date || strlist_has(&values, cell))
         buffer_append(&shown, bytes_of(cell));
     else
         pii_shape(bytes_of(cell), &shown);

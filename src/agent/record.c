@@ -84,7 +84,7 @@ json_t *task_to_json(const Task *task)
     return object;
 }
 
-/* Its code may have printed a variable that the operator passes to every run. */
+/* Its code may have printed an environment variable that the operator passes to every run. */
 static json_t *redacted(const Task *task)
 {
     const Redactor *redactor = &task->redactor;
@@ -116,7 +116,7 @@ static json_t *expired_content(void)
                      "model_calls", "error", "unverified_because");
 }
 
-static char *facts_of(const json_t *whole)
+static char *metadata_of(const json_t *whole)
 {
     json_auto_t *content = expired_content();
     json_t *facts = json_copy((json_t *)whole);
@@ -132,7 +132,7 @@ int task_record_save(const Task *task, uint64_t quota_bytes, Error *err)
 {
     const RunRequest *run = &task->request.run;
     json_auto_t *whole = redacted(task);
-    AUTO_FREE char *facts = facts_of(whole);
+    AUTO_FREE char *facts = metadata_of(whole);
     AUTO_FREE char *document =
         store_retention(task->store)->content_ms ? json_to_line(json_incref(whole)) : NULL;
     StoredTask row = {
@@ -147,7 +147,7 @@ int task_record_save(const Task *task, uint64_t quota_bytes, Error *err)
     return store_save_task(task->store, &row, quota_bytes, err);
 }
 
-int task_note(Task *task, Step step, Error *err)
+int task_record_step(Task *task, Step step, Error *err)
 {
     if (task_record_save(task, UINT64_MAX, err) < 0)
         return error_return(err);
@@ -244,7 +244,7 @@ static int inherit_readings(Task *task, const json_t *entries, Error *err)
     return expect_read("expect", own, expect, err);
 }
 
-/* With a mended file it is the same job again. With only words, the old checks could never pass. */
+/* With a new file it is the same job again. With only words, the old checks could never pass. */
 static bool has_same_checks(const Task *task, const json_t *parent)
 {
     const RunRequest *run = &task->request.run;

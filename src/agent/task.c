@@ -9,7 +9,7 @@ enum { QUEUE_PAUSE_MS = 250 };
 const char *const task_status_names[] = { "running", "delivered", "needs_input",
                                           "stopped", "gave_up",   "cancelled" };
 
-void task_conclude(Task *task, TaskStatus status, const char *format, ...)
+void task_finish(Task *task, TaskStatus status, const char *format, ...)
 {
     char *answer = NULL;
     va_list args;

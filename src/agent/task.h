@@ -43,7 +43,7 @@ typedef struct ParentContext {
 
 typedef enum Step {
     STEP_ASKING,   /* the last call is under way */
-    STEP_EXPECTED, /* the model's expectations stand, or have been given up */
+    STEP_EXPECTED, /* the model's expectations are in force, or have been dropped */
     STEP_CODE,     /* the last round has its code */
     STEP_ROUND,    /* and now its result */
 } Step;
@@ -56,7 +56,7 @@ typedef struct TaskListener {
     void *context;
 } TaskListener;
 
-/* Where tasks are taken on. They wait for the model far longer than they run. */
+/* Tasks have a queue of their own, since they wait for the model far longer than they run. */
 typedef struct TaskManager {
     Runner *runner;
     const RunConfig *config;
@@ -78,13 +78,13 @@ struct Task {
     StoredFiles unkept; /* those of them that no record keeps */
     Summaries tables;
     Masker masker;
-    StrList secrets; /* the variables that the operator passes to its runs */
+    StrList secrets; /* the environment variables that the operator passes to its runs */
     Redactor redactor;
     TaskListener listener;
-    Cancel cancel; /* its request_fd is an epoll set of all that ends the task */
+    Cancel cancel; /* its request_fd is an epoll set of all that cancels the task */
     uint64_t created_ms;
     uint64_t finished_ms;
-    uint64_t deadline_ms; /* by the clock for durations */
+    uint64_t deadline_ms; /* by clock_now_ms() */
 
     Checks checks; /* of the inputs, before any code was asked for */
     Call *calls;
@@ -99,7 +99,7 @@ struct Task {
     const char *error_code; /* if it stopped because the model or Cloche failed */
 };
 
-void task_conclude(Task *task, TaskStatus status, const char *format, ...)
+void task_finish(Task *task, TaskStatus status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
 /* These wait for room in the queue, where a caller would be told to come back. */

@@ -85,35 +85,35 @@ int task_manager_admit(TaskManager *task_manager, TaskRequest *request, Task **r
     return error_return(err);
 }
 
-static void conclude_failure(Task *task, const Error *err)
+static void finish_with_error(Task *task, const Error *err)
 {
     const Call *call = task->call_count ? &task->calls[task->call_count - 1] : NULL;
 
     if (err->kind == ERROR_CANCELLED && clock_now_ms() >= task->deadline_ms) {
-        task_conclude(task, TASK_STOPPED, "Stopped at the deadline of %s (deadline_ms), %s.",
-                      quantity_format(task->request.deadline_ms, UNIT_MS).text,
-                      call && call->failure ? "while waiting for the model"
-                                            : "with work left to do");
+        task_finish(task, TASK_STOPPED, "Stopped at the deadline of %s (deadline_ms), %s.",
+                    quantity_format(task->request.deadline_ms, UNIT_MS).text,
+                    call && call->failure ? "while waiting for the model" : "with work left to do");
     } else if (err->kind == ERROR_CANCELLED) {
-        task_conclude(task, TASK_CANCELLED, "The task was cancelled.");
+        task_finish(task, TASK_CANCELLED, "The task was cancelled.");
     } else {
         task->error_code = call && call->failure ? "model_error" : "system_error";
-        task_conclude(task, TASK_STOPPED, "Stopped: %s.", err->message);
+        task_finish(task, TASK_STOPPED, "Stopped: %s.", err->message);
     }
 }
 
-static void finish(Task *task)
+static void record_end(Task *task)
 {
     Error err;
 
     task->finished_ms = clock_unix_ms();
     if (task_record_save(task, UINT64_MAX, &err) < 0)
-        conclude_failure(task, &err);
+        finish_with_error(task, &err);
     queue_leave(&task->task_manager->tasks, &task->queue_entry);
 }
 
 /* An epoll set is readable when any of its members is, so it stands for all of them. */
-static int gather_endings(const Task *task, int set_fd, int timer_fd, int request_fd, Error *err)
+static int watch_cancellations(const Task *task, int set_fd, int timer_fd, int request_fd,
+                               Error *err)
 {
     const int fds[] = { task->queue_entry.cancel_fd, timer_fd, request_fd };
     struct itimerspec when = { .it_value = { (time_t)(task->deadline_ms / 1000),
@@ -136,18 +136,18 @@ void task_manager_perform(Task *task, const Cancel *cancel, TaskListener listene
 
     task->cancel = (Cancel){ set_fd, cancel->caller_fd };
     task->listener = listener;
-    if (gather_endings(task, set_fd, timer_fd, cancel->request_fd, &err) < 0 ||
+    if (watch_cancellations(task, set_fd, timer_fd, cancel->request_fd, &err) < 0 ||
         loop_run(task, &err) < 0)
-        conclude_failure(task, &err);
-    finish(task);
+        finish_with_error(task, &err);
+    record_end(task);
     if (task->task_manager->on_end)
         task->task_manager->on_end(task->task_manager->context, task);
 }
 
 void task_manager_abandon(Task *task)
 {
-    conclude_failure(task, &(Error){ .kind = ERROR_CANCELLED });
-    finish(task);
+    finish_with_error(task, &(Error){ .kind = ERROR_CANCELLED });
+    record_end(task);
 }
 
 bool task_manager_cancel(TaskManager *task_manager, const char *tenant, const Id *id)

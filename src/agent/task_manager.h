@@ -1,4 +1,4 @@
-/* Takes tasks on, sees each through within its deadline, and finds one that is to be cancelled. */
+/* Admits tasks, runs each within its deadline, and finds one that is to be cancelled. */
 #pragma once
 
 #include "agent/task.h"
@@ -16,7 +16,7 @@ void task_manager_close(TaskManager *task_manager);
 int task_manager_admit(TaskManager *task_manager, TaskRequest *request, Task **ret_task,
                        Error *err);
 
-/* The task is concluded and recorded afterwards, and is the caller's to free. */
+/* The task is finished and recorded afterwards, and is the caller's to free. */
 void task_manager_perform(Task *task, const Cancel *cancel, TaskListener listener);
 
 /* In place of task_manager_perform(): records it as cancelled. */

@@ -1,4 +1,4 @@
-/* The ways in which a caller can take a run back. Whatever waits for long also polls these. */
+/* The ways in which a caller can cancel a run. Whatever waits for long also polls these. */
 #pragma once
 
 #include <poll.h>

@@ -17,9 +17,9 @@ typedef struct FileCache {
 /* Appends the inode, size and time of a file or folder. `path` may be NULL. */
 void file_cache_stamp(Buffer *stamp, const char *path);
 
-/* `question` is all else that the answer depends on. With no `folder`, nothing is kept. */
-FileCache file_cache_open(const char *folder, const StrList *question);
-void file_cache_free(FileCache *cached);
+/* `key_parts` is all else that the answer depends on. With no `folder`, nothing is kept. */
+FileCache file_cache_open(const char *folder, const StrList *key_parts);
+void file_cache_free(FileCache *cache);
 
-bool file_cache_read(const FileCache *cached, Buffer *answer);
-void file_cache_write(FileCache *cached, Bytes answer);
+bool file_cache_read(const FileCache *cache, Buffer *answer);
+void file_cache_write(FileCache *cache, Bytes answer);

@@ -1,7 +1,7 @@
-/* How much of what a process has freed stays with it. These need glibc. */
+/* Tunes how much of what a process has freed glibc's malloc keeps. */
 #pragma once
 
-/* For a process that lives long and calls the next now and then. It must have one thread yet. */
+/* For a long-lived process that trims its heap now and then. Call it before starting threads. */
 void heap_stay_compact(void);
 
 /* Returns freed memory to the system. */

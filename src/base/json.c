@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "base/json_long.h"
+#include "base/json_long_strings.h"
 #include "base/json_write.h"
 #include "base/utf8.h"
 

@@ -1,4 +1,4 @@
-/* jansson, as the edges use it. */
+/* Between JSON values and bytes, lists and times; and the parsing of requests. On jansson. */
 #pragma once
 
 #include <jansson.h>

@@ -1,4 +1,6 @@
 /*
+ * Writes JSON that has long strings.
+ *
  * jansson takes 12 ms to write each MiB of a string, and a run's output is a string. This gives the
  * same bytes as its compact form, and leaves numbers and keywords to it.
  */

@@ -16,7 +16,7 @@ base_table_sources = files(
   'decimal.c',
   'field.c',
   'json.c',
-  'json_long.c',
+  'json_long_strings.c',
   'json_write.c',
   'quantity.c',
 )

@@ -1,4 +1,4 @@
-/* Dealing with files as another user, in one thread and for one scope. */
+/* Switches one thread's file-system uid and gid, for one scope. */
 #pragma once
 
 #include <sys/fsuid.h>

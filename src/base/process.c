@@ -29,8 +29,8 @@ int process_spawn(char *const *argv, char *const *envp, int fd, int target_fd, p
         if (stdio != target_fd)
             posix_spawn_file_actions_addopen(&actions, stdio, "/dev/null", O_RDWR, 0);
 
-            /* Not every library marks its descriptors to be closed. */
 #if __GLIBC_PREREQ(2, 34)
+    /* Not every library marks its descriptors to be closed. */
     posix_spawn_file_actions_addclosefrom_np(&actions, MAX(target_fd, STDERR_FILENO) + 1);
 #endif
 

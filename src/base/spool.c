@@ -17,7 +17,7 @@
 #include "base/quantity.h"
 
 /* Left on the disk for records. */
-#define SPARE_DISK_BYTES MIB(64)
+#define RESERVED_DISK_BYTES MIB(64)
 
 typedef struct Mapping {
     char *data;
@@ -62,7 +62,7 @@ static bool extend_file(int fd, size_t from, size_t to)
     struct statfs disk;
 
     return fstatfs(fd, &disk) == 0 && disk.f_type != TMPFS_MAGIC &&
-           disk.f_bavail * (uint64_t)disk.f_bsize >= to - from + SPARE_DISK_BYTES &&
+           disk.f_bavail * (uint64_t)disk.f_bsize >= to - from + RESERVED_DISK_BYTES &&
            posix_fallocate(fd, (off_t)from, (off_t)(to - from)) == 0;
 }
 

@@ -105,14 +105,14 @@ static uint64_t count_bytes(Database *database, const char *pragma)
 }
 
 /* A checkpoint that ran out of room would keep all that it had taken, and free none. */
-static bool has_room_for_log(Database *database)
+static bool reserve_room_for_log(Database *database)
 {
     return wal_reserve(database->wal, count_bytes(database, "PRAGMA page_count"));
 }
 
 static void end_write(Database *database)
 {
-    if (database->is_checkpoint_due && has_room_for_log(database))
+    if (database->is_checkpoint_due && reserve_room_for_log(database))
         sqlite3_wal_checkpoint(database->connection, NULL);
     database->is_checkpoint_due = false;
     wal_unlock(database->wal);
@@ -168,7 +168,7 @@ int database_end(Database *database, int status, Error *err)
 
 int database_end_growth(Database *database, int status, Error *err)
 {
-    if (status >= 0 && !has_room_for_log(database))
+    if (status >= 0 && !reserve_room_for_log(database))
         status = error_set(err, ERROR_DISK_FULL, DISK_FULL);
     return database_end(database, status, err);
 }
@@ -209,7 +209,7 @@ bool database_empty_log(Database *database)
     if (wal_lock(database->wal, &(Error){ 0 }) < 0)
         return false;
     sqlite3_busy_timeout(database->connection, CHECKPOINT_TIMEOUT_MS);
-    bool is_empty = has_room_for_log(database) && wal_empty(database->wal);
+    bool is_empty = reserve_room_for_log(database) && wal_empty(database->wal);
     sqlite3_busy_timeout(database->connection, BUSY_TIMEOUT_MS);
     wal_unlock(database->wal);
     return is_empty;
@@ -354,7 +354,7 @@ void database_close(Database *database)
 
     /* Closing checkpoints, but only if no other connection is open. */
     if (database->wal) {
-        if (wal_lock(database->wal, &(Error){ 0 }) < 0 || !has_room_for_log(database))
+        if (wal_lock(database->wal, &(Error){ 0 }) < 0 || !reserve_room_for_log(database))
             keep_log_on_close(database);
         wal_unlock(database->wal);
     }

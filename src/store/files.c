@@ -71,7 +71,7 @@ int files_flush(Store *store, const StoredFiles *files, Error *err)
     return files_flush_folder(store, err);
 }
 
-int files_insert(const Store *store, const FileOwner *holder, const StoredFiles *files, Error *err)
+int files_insert(const Store *store, const FileOwner *owner, const StoredFiles *files, Error *err)
 {
     for (size_t i = 0; i < files->count; i++) {
         const StoredFile *file = &files->items[i];
@@ -82,8 +82,8 @@ int files_insert(const Store *store, const FileOwner *holder, const StoredFiles 
                 "VALUES (?, ?, ?, ?, ?, ?, ?, coalesce(?, ''), ?, ?, ?, ?6 + nullif(?, -1))",
                 VALUES(TEXT(file->id.text), TEXT(file->name), TEXT(file->media_type),
                        INTEGER(file->bytes), TEXT(file->sha256.text), INTEGER(clock_unix_ms()),
-                       TEXT(holder->tenant), TEXT(holder->user), TEXT(holder->run_id),
-                       TEXT(holder->task_id), TEXT(holder->key_id),
+                       TEXT(owner->tenant), TEXT(owner->user), TEXT(owner->run_id),
+                       TEXT(owner->task_id), TEXT(owner->key_id),
                        INTEGER(store->own_periods.files_ms)),
                 err) < 0)
             return error_return(err);
@@ -91,7 +91,7 @@ int files_insert(const Store *store, const FileOwner *holder, const StoredFiles 
     return 0;
 }
 
-void files_settle(const Store *store, const StoredFiles *files)
+void files_unmark(const Store *store, const StoredFiles *files)
 {
     for (size_t i = 0; i < files->count; i++)
         recovery_unmark(store, &files->items[i].id);
@@ -105,27 +105,27 @@ int files_remove_orphan(const Store *store, const Id *id, Error *err)
     return rows < 0 ? rows : rows == 0 && unlinkat(store->files_fd, id->text, 0) == 0;
 }
 
-typedef struct Damage {
+typedef struct DamagedFiles {
     const Store *store;
     StrList ids;
-} Damage;
+} DamagedFiles;
 
 /* One that is whole may still be only in memory, if its process was killed. */
-static void check_bytes(sqlite3_stmt *row, void *context)
+static void add_if_damaged(sqlite3_stmt *row, void *context)
 {
-    Damage *damage = context;
+    DamagedFiles *damaged = context;
     Sha256 hash;
     Id id;
 
     if (!id_parse((const char *)sqlite3_column_text(row, 0), &id))
         return;
 
-    AUTO_CLOSE int fd = openat(damage->store->files_fd, id.text, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int fd = openat(damaged->store->files_fd, id.text, O_RDONLY | O_CLOEXEC);
     if (fd < 0 ? errno == ENOENT
                : sha256_of_file(fd, &hash) == 0 &&
                      strcmp(hash.text, (const char *)sqlite3_column_text(row, 1)) != 0)
-        strlist_add(&damage->ids, id.text);
-    else if (fd >= 0 && damage->store->sync)
+        strlist_add(&damaged->ids, id.text);
+    else if (fd >= 0 && damaged->store->sync)
         fsync(fd);
 }
 
@@ -137,42 +137,42 @@ static int delete_row(const Store *store, const char *id, Error *err)
 
 int files_drop_damaged(const Store *store, const char *run_id, Error *err)
 {
-    Damage damage = { .store = store };
+    DamagedFiles damaged = { .store = store };
     int status =
         database_run(store->database,
                      "SELECT id, sha256 FROM files WHERE run_id = ?1 AND id IN "
                      "(SELECT json_extract(value, '$.file_id') FROM json_each("
                      "(SELECT facts FROM runs WHERE id = ?1 AND json_valid(facts)), '$.inputs'))",
-                     VALUES(TEXT(run_id)), check_bytes, &damage, err);
+                     VALUES(TEXT(run_id)), add_if_damaged, &damaged, err);
 
-    for (size_t i = 0; status >= 0 && i < damage.ids.count; i++) {
-        unlinkat(store->files_fd, damage.ids.items[i], 0);
-        status = delete_row(store, damage.ids.items[i], err);
+    for (size_t i = 0; status >= 0 && i < damaged.ids.count; i++) {
+        unlinkat(store->files_fd, damaged.ids.items[i], 0);
+        status = delete_row(store, damaged.ids.items[i], err);
     }
-    strlist_free(&damage.ids);
+    strlist_free(&damaged.ids);
     return status;
 }
 
-static int commit_files(Store *store, const FileOwner *holder, const StoredFiles *files,
+static int commit_files(Store *store, const FileOwner *owner, const StoredFiles *files,
                         uint64_t quota_bytes, Error *err)
 {
     LOCK_GUARD(&store->mutex);
     int status = database_begin(store->database, err);
     if (status >= 0)
-        status = files_insert(store, holder, files, err);
-    if (status >= 0 && quota_used(store, holder->tenant) > quota_bytes)
+        status = files_insert(store, owner, files, err);
+    if (status >= 0 && quota_used(store, owner->tenant) > quota_bytes)
         status = error_set(err, ERROR_QUOTA, "it would go over the tenant's storage quota of %s",
                            quantity_format(quota_bytes, UNIT_BYTES).text);
     return database_end_growth(store->database, status, err);
 }
 
-int store_add_files(Store *store, const FileOwner *holder, const StoredFiles *files,
+int store_add_files(Store *store, const FileOwner *owner, const StoredFiles *files,
                     uint64_t quota_bytes, Error *err)
 {
     if (files_flush(store, files, err) < 0 ||
-        commit_files(store, holder, files, quota_bytes, err) < 0 || store_flush(store, err) < 0)
+        commit_files(store, owner, files, quota_bytes, err) < 0 || store_flush(store, err) < 0)
         return error_return(err);
-    files_settle(store, files);
+    files_unmark(store, files);
     return 0;
 }
 
@@ -255,7 +255,7 @@ static int check_deletion(Store *store, const char *tenant, const Id *key_id, co
                             "this key is run-only, and did not store this file");
 }
 
-static int forget_file(Store *store, const Id *id, Error *err)
+static int lock_and_delete_row(Store *store, const Id *id, Error *err)
 {
     LOCK_GUARD(&store->mutex);
 
@@ -269,7 +269,7 @@ int store_delete_file(Store *store, const char *tenant, const Id *key_id, const 
         return error_return(err);
     if (unlinkat(store->files_fd, id->text, 0) < 0 && errno != ENOENT)
         return error_errno(err, "remove the file");
-    if (files_flush_folder(store, err) < 0 || forget_file(store, id, err) < 0 ||
+    if (files_flush_folder(store, err) < 0 || lock_and_delete_row(store, id, err) < 0 ||
         store_flush(store, err) < 0)
         return error_wrap(err, "remove the file");
     return 0;
@@ -290,12 +290,12 @@ static char *sink_path(void *store, const Id *id)
     return store_file_path(store, id);
 }
 
-static bool sink_claim(void *store, QuotaReservation *claim, uint64_t more_bytes)
+static bool sink_reserve(void *store, QuotaReservation *reservation, uint64_t more_bytes)
 {
-    return store_reserve(store, claim, more_bytes);
+    return store_reserve(store, reservation, more_bytes);
 }
 
 FileSink store_sink(Store *store)
 {
-    return (FileSink){ store, sink_create, sink_discard, sink_path, sink_claim };
+    return (FileSink){ store, sink_create, sink_discard, sink_path, sink_reserve };
 }

@@ -5,7 +5,7 @@
 #include "model/file_sink.h"
 #include "store/store.h"
 
-/* Whose new files are. All but the tenant may be NULL. */
+/* Who owns new files. All but the tenant may be NULL. */
 typedef struct FileOwner {
     const char *tenant;
     const char *user;
@@ -23,7 +23,7 @@ void store_discard_file(Store *store, const Id *id);
 void store_discard_files(Store *store, const StoredFiles *files);
 
 /* All or nothing. ERROR_QUOTA if the tenant would then have more than `quota_bytes`. */
-int store_add_files(Store *store, const FileOwner *holder, const StoredFiles *files,
+int store_add_files(Store *store, const FileOwner *owner, const StoredFiles *files,
                     uint64_t quota_bytes, Error *err);
 
 /* Where the bytes of that id are, or would be, in a new string. */

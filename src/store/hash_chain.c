@@ -20,7 +20,7 @@
 #include "store/internal.h"
 #include "store/runs.h"
 
-#define SEALED_COLUMNS                                                                             \
+#define HASHED_COLUMNS                                                                             \
     "id, tenant, user, task_id, created_ms, finished_ms, outcome, facts, code, setup, result"
 
 enum {
@@ -46,10 +46,10 @@ typedef struct Chain {
     int64_t expired_position;
 } Chain;
 
-typedef struct Seal {
+typedef struct NewLink {
     Link link; /* the previous one, and then its own */
     Sha256 content;
-} Seal;
+} NewLink;
 
 static Bytes column_bytes(sqlite3_stmt *row, int column)
 {
@@ -58,7 +58,7 @@ static Bytes column_bytes(sqlite3_stmt *row, int column)
     return (Bytes){ text, (size_t)sqlite3_column_bytes(row, column) };
 }
 
-/* What has not the size of a hash equals none. */
+/* A text of the wrong length becomes "", which equals no hash. */
 static Sha256 column_hash(sqlite3_stmt *row, int column)
 {
     Bytes text = column_bytes(row, column);
@@ -125,12 +125,12 @@ static int load_chain(const Store *store, Chain *ret_chain, Error *err)
     return rows == 1 ? 0 : error_set(err, ERROR_MALFORMED, "the table \"chain\" is damaged");
 }
 
-static void seal_row(sqlite3_stmt *row, void *context)
+static void hash_row(sqlite3_stmt *row, void *context)
 {
-    Seal *seal = context;
+    NewLink *next = context;
 
-    seal->content = hash_content(row);
-    seal->link = next_link(&seal->link, row, &seal->content);
+    next->content = hash_content(row);
+    next->link = next_link(&next->link, row, &next->content);
 }
 
 int chain_add(const Store *store, const char *run_id, Error *err)
@@ -140,17 +140,17 @@ int chain_add(const Store *store, const char *run_id, Error *err)
     if (load_chain(store, &chain, err) < 0)
         return error_return(err);
 
-    Seal seal = { .link = chain.head };
-    if (database_run(store->database, "SELECT " SEALED_COLUMNS " FROM runs WHERE id = ?",
-                     VALUES(TEXT(run_id)), seal_row, &seal, err) < 0 ||
+    NewLink next = { .link = chain.head };
+    if (database_run(store->database, "SELECT " HASHED_COLUMNS " FROM runs WHERE id = ?",
+                     VALUES(TEXT(run_id)), hash_row, &next, err) < 0 ||
         database_change(store->database,
                         "UPDATE runs SET position = ?, link = ?, content_sha256 = ? WHERE id = ?",
-                        VALUES(INTEGER(seal.link.position), TEXT(seal.link.hash.text),
-                               TEXT(seal.content.text), TEXT(run_id)),
+                        VALUES(INTEGER(next.link.position), TEXT(next.link.hash.text),
+                               TEXT(next.content.text), TEXT(run_id)),
                         err) < 0)
         return error_return(err);
     return database_change(store->database, "UPDATE chain SET head_position = ?, head_link = ?",
-                           VALUES(INTEGER(seal.link.position), TEXT(seal.link.hash.text)), err);
+                           VALUES(INTEGER(next.link.position), TEXT(next.link.hash.text)), err);
 }
 
 typedef struct Walk {
@@ -169,7 +169,7 @@ static void add_fault(Audit *audit, char *fault)
         free(fault);
 }
 
-static void arrive_at(Walk *walk, Link link)
+static void advance_to(Walk *walk, Link link)
 {
     walk->last = link;
     walk->has_earlier_head |=
@@ -197,10 +197,10 @@ static void check_row(sqlite3_stmt *row, void *context)
         add_fault(walk->audit, alloc_printf("the code or result of run %s has been changed", id));
     walk->audit->records++;
     walk->audit->expired += has_expired;
-    arrive_at(walk, stored);
+    advance_to(walk, stored);
 }
 
-static void add_stranger(sqlite3_stmt *row, void *audit)
+static void add_unchained(sqlite3_stmt *row, void *audit)
 {
     add_fault(audit, alloc_printf("the record of run %s is not in the chain",
                                   sqlite3_column_text(row, 0)));
@@ -220,9 +220,9 @@ static int walk_chain(const Store *store, Walk *walk, Error *err)
 {
     if (load_chain(store, &walk->chain, err) < 0)
         return error_return(err);
-    arrive_at(walk, walk->chain.anchor);
+    advance_to(walk, walk->chain.anchor);
     if (database_run(store->database,
-                     "SELECT " SEALED_COLUMNS ", content_sha256, position, link FROM runs "
+                     "SELECT " HASHED_COLUMNS ", content_sha256, position, link FROM runs "
                      "WHERE position IS NOT NULL ORDER BY position",
                      NULL, check_row, walk, err) < 0 ||
         database_run(store->database,
@@ -235,7 +235,7 @@ static int walk_chain(const Store *store, Walk *walk, Error *err)
         return error_return(err);
     return database_run(store->database,
                         "SELECT id FROM runs WHERE position IS NULL AND outcome IS NOT NULL", NULL,
-                        add_stranger, walk->audit, err);
+                        add_unchained, walk->audit, err);
 }
 
 int store_verify(Store *store, const char *earlier_head, Audit *audit, Error *err)

@@ -1,4 +1,4 @@
-/* Shows that no finished record has been changed or removed. */
+/* The audit log's hash chain, which shows that no finished record has been changed or removed. */
 #pragma once
 
 #include "base/strlist.h"

@@ -31,7 +31,7 @@ struct Store {
 
     pthread_mutex_t mutex;
     Database *database;
-    QuotaReservation *claims;
+    QuotaReservation *reservations;
     uint64_t since_ms;         /* nothing counts as older */
     Retention given_retention; /* until it has been saved */
     Retention periods;         /* those, and otherwise the folder's as of the last sweep */
@@ -80,7 +80,7 @@ int quota_admit(const Store *store, const char *tenant, uint64_t quota_bytes, ui
                 Error *err);
 
 /* Within a transaction. */
-int files_insert(const Store *store, const FileOwner *holder, const StoredFiles *files, Error *err);
+int files_insert(const Store *store, const FileOwner *owner, const StoredFiles *files, Error *err);
 
 /* Removes the bytes of a file, unless a row knows of them. Returns how many files it removed. */
 int files_remove_orphan(const Store *store, const Id *id, Error *err);
@@ -95,7 +95,7 @@ int files_drop_damaged(const Store *store, const char *run_id, Error *err);
  */
 int files_flush(Store *store, const StoredFiles *files, Error *err);
 int store_flush(const Store *store, Error *err);
-void files_settle(const Store *store, const StoredFiles *files);
+void files_unmark(const Store *store, const StoredFiles *files);
 
 /* Likewise, for files/ alone. */
 int files_flush_folder(Store *store, Error *err);

@@ -13,7 +13,7 @@
 #define PREFIX "cloche_"
 #define KEY_COLUMNS "id, tenant, run_only, created_ms, revoked_ms, sha256, is_operator"
 
-static int check_chosen_name(const char *name, Error *err)
+static int check_tenant_name(const char *name, Error *err)
 {
     size_t size = 0;
 
@@ -36,7 +36,7 @@ int store_check_tenant(const char *name, Error *err)
                          strspn(uid.data, "0123456789") == uid.size;
 
     if (!is_local_user)
-        return check_chosen_name(name, err);
+        return check_tenant_name(name, err);
 
     unsigned long long number = strtoull(uid.data, NULL, 10);
     if (number == 0)

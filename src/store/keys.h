@@ -22,8 +22,7 @@ typedef struct Keys {
     size_t count;
 } Keys;
 
-/* Fails, with ERROR_INVALID, on anything but letters, digits, ".", "_" and "-", or a local user's
- * name. */
+/* ERROR_INVALID unless it has only letters, digits, ".", "_" and "-", or names a local user. */
 int store_check_tenant(const char *name, Error *err);
 
 /* Takes `run_only` and `is_operator` from `rights`. */

@@ -15,14 +15,14 @@ uint64_t quota_used(const Store *store, const char *tenant)
     return (uint64_t)bytes;
 }
 
-static uint64_t room_for(const Store *store, const QuotaReservation *claim)
+static uint64_t room_for(const Store *store, const QuotaReservation *reservation)
 {
-    uint64_t taken = quota_used(store, claim->tenant);
+    uint64_t taken = quota_used(store, reservation->tenant);
 
-    for (const QuotaReservation *other = store->claims; other; other = other->next)
-        if (other != claim && strcmp(other->tenant, claim->tenant) == 0)
+    for (const QuotaReservation *other = store->reservations; other; other = other->next)
+        if (other != reservation && strcmp(other->tenant, reservation->tenant) == 0)
             taken += other->bytes;
-    return taken < claim->quota_bytes ? claim->quota_bytes - taken : 0;
+    return taken < reservation->quota_bytes ? reservation->quota_bytes - taken : 0;
 }
 
 int quota_admit(const Store *store, const char *tenant, uint64_t quota_bytes, uint64_t bytes,
@@ -42,40 +42,40 @@ int quota_admit(const Store *store, const char *tenant, uint64_t quota_bytes, ui
                      quantity_format(room, UNIT_BYTES).text);
 }
 
-uint64_t store_room(Store *store, const QuotaReservation *claim)
+uint64_t store_room(Store *store, const QuotaReservation *reservation)
 {
     LOCK_GUARD(&store->mutex);
 
-    return room_for(store, claim);
+    return room_for(store, reservation);
 }
 
-bool store_reserve(Store *store, QuotaReservation *claim, uint64_t more_bytes)
+bool store_reserve(Store *store, QuotaReservation *reservation, uint64_t more_bytes)
 {
-    if (claim->quota_bytes == UINT64_MAX || more_bytes == 0) {
-        claim->bytes += more_bytes;
+    if (reservation->quota_bytes == UINT64_MAX || more_bytes == 0) {
+        reservation->bytes += more_bytes;
         return true;
     }
 
     LOCK_GUARD(&store->mutex);
-    if (claim->bytes + more_bytes > room_for(store, claim))
+    if (reservation->bytes + more_bytes > room_for(store, reservation))
         return false;
-    if (claim->bytes == 0) {
-        claim->next = store->claims;
-        store->claims = claim;
+    if (reservation->bytes == 0) {
+        reservation->next = store->reservations;
+        store->reservations = reservation;
     }
-    claim->bytes += more_bytes;
+    reservation->bytes += more_bytes;
     return true;
 }
 
-void store_release(Store *store, QuotaReservation *claim)
+void store_release(Store *store, QuotaReservation *reservation)
 {
-    if (claim->bytes && claim->quota_bytes != UINT64_MAX) {
+    if (reservation->bytes && reservation->quota_bytes != UINT64_MAX) {
         LOCK_GUARD(&store->mutex);
-        QuotaReservation **link = &store->claims;
+        QuotaReservation **link = &store->reservations;
 
-        while (*link != claim)
+        while (*link != reservation)
             link = &(*link)->next;
-        *link = claim->next;
+        *link = reservation->next;
     }
-    claim->bytes = 0;
+    reservation->bytes = 0;
 }

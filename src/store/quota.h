@@ -1,6 +1,6 @@
 /*
  * A tenant's quota bounds its files and its records. A file counts once it is added. Until then a
- * claim holds its room, so that the uploads and runs of one process can't each count on the same.
+ * reservation holds its room, so that one process's uploads and runs can't each count on the same.
  */
 #pragma once
 
@@ -15,9 +15,9 @@ struct QuotaReservation {
     QuotaReservation *next;
 };
 
-/* Adds to the claim, if there is room. It must then stay where it is until it is released. */
-bool store_reserve(Store *store, QuotaReservation *claim, uint64_t more_bytes);
-void store_release(Store *store, QuotaReservation *claim);
+/* Adds to the reservation, if there is room. It must then not move until it is released. */
+bool store_reserve(Store *store, QuotaReservation *reservation, uint64_t more_bytes);
+void store_release(Store *store, QuotaReservation *reservation);
 
-/* The most that the claim could hold now. */
-uint64_t store_room(Store *store, const QuotaReservation *claim);
+/* The most that the reservation could hold now. */
+uint64_t store_room(Store *store, const QuotaReservation *reservation);

@@ -151,7 +151,7 @@ void recovery_sweep(Store *store)
     for (size_t i = 0; i < names.count; i++) {
         char *subject;
         int64_t owner = strtoll(names.items[i], &subject, 10);
-        bool is_settled = true;
+        bool is_cleared = true;
         Id id;
 
         if (*subject++ != '.' || !is_dead(store, owner))
@@ -159,11 +159,11 @@ void recovery_sweep(Store *store)
         if (id_parse(subject, &id)) {
             int removed = files_remove_orphan(store, &id, &(Error){ 0 });
             store->leftovers += removed > 0;
-            is_settled = removed >= 0;
+            is_cleared = removed >= 0;
         } else if (strcmp(subject, JOURNAL) == 0) {
-            is_settled = store->clear_cgroups(store->pending_fd, names.items[i]);
+            is_cleared = store->clear_cgroups(store->pending_fd, names.items[i]);
         }
-        if (is_settled)
+        if (is_cleared)
             unlinkat(store->pending_fd, names.items[i], 0);
     }
 }

@@ -76,7 +76,7 @@ static void count_file(sqlite3_stmt *row, void *context)
     sweep->file_bytes += (uint64_t)sqlite3_column_int64(row, 0);
 }
 
-static int forget_files(const Store *store, int batch, Progress *progress, Error *err)
+static int delete_file_rows(const Store *store, int batch, Progress *progress, Error *err)
 {
     return database_run(store->database,
                         "DELETE FROM files WHERE id IN (SELECT id FROM files WHERE id IN "
@@ -85,13 +85,13 @@ static int forget_files(const Store *store, int batch, Progress *progress, Error
                         &progress->done, err);
 }
 
-/* How far a step gets among rows in the order of their ends. */
-typedef struct Reach {
+/* The runs that one step takes, in the order in which they ended. */
+typedef struct Batch {
     int64_t position;
     int count;
     uint64_t bytes;
     bool has_ended;
-} Reach;
+} Batch;
 
 /* The size is NULL unless the run has expired, by the folder's cutoff or by a period of its own. */
 #define SELECT_EXPIRED(period, positions)                                                          \
@@ -99,15 +99,16 @@ typedef struct Reach {
     "FROM runs LEFT JOIN run_periods USING (id) WHERE position " positions                         \
     " ORDER BY position LIMIT ?"
 
-static void extend_reach(sqlite3_stmt *row, void *context)
+static void extend_batch(sqlite3_stmt *row, void *context)
 {
-    Reach *reach = context;
+    Batch *expired = context;
 
-    reach->has_ended |= sqlite3_column_type(row, 1) == SQLITE_NULL || reach->bytes > BATCH_BYTES;
-    if (!reach->has_ended) {
-        reach->position = sqlite3_column_int64(row, 0);
-        reach->bytes += (uint64_t)sqlite3_column_int64(row, 1);
-        reach->count++;
+    expired->has_ended |=
+        sqlite3_column_type(row, 1) == SQLITE_NULL || expired->bytes > BATCH_BYTES;
+    if (!expired->has_ended) {
+        expired->position = sqlite3_column_int64(row, 0);
+        expired->bytes += (uint64_t)sqlite3_column_int64(row, 1);
+        expired->count++;
     }
 }
 
@@ -116,17 +117,17 @@ static int expire_runs(const Store *store, const char *select, uint64_t period_m
                        const char *const *changes, uint64_t *count, Error *err)
 {
     int64_t cutoff = retention_cutoff(store, period_ms);
-    Reach reach = { 0 };
+    Batch expired = { 0 };
 
     if (database_run(store->database, select,
                      VALUES(INTEGER(cutoff), INTEGER(clock_unix_ms()), INTEGER(batch)),
-                     extend_reach, &reach, err) < 0)
+                     extend_batch, &expired, err) < 0)
         return error_return(err);
-    for (; reach.count && *changes; changes++)
-        if (database_change(store->database, *changes, VALUES(INTEGER(reach.position)), err) < 0)
+    for (; expired.count && *changes; changes++)
+        if (database_change(store->database, *changes, VALUES(INTEGER(expired.position)), err) < 0)
             return error_return(err);
-    *count += (uint64_t)reach.count;
-    return reach.count;
+    *count += (uint64_t)expired.count;
+    return expired.count;
 }
 
 static int expire_run_content(const Store *store, int batch, Progress *progress, Error *err)
@@ -204,8 +205,8 @@ static int try_step(const Store *store, SweepStep step, int batch, Progress *pro
 /*
  * Every change passes through the log. Where room is short the steps are small, and a freed page
  * keeps its bytes until shrinking overwrites it or cuts it off, which a database that is yet to be
- * rebuilt may have to wait for. But a log that can't be emptied
- * only grows, and large steps write the fewest pages to it.
+ * rebuilt may have to wait for. But a log that can't be emptied only grows, and large steps write
+ * the fewest pages to it.
  */
 static int take_step(Store *store, SweepStep step, Progress *progress, Error *err)
 {
@@ -259,7 +260,7 @@ static int expire_files(Store *store, const Cancel *cancel, Progress *progress, 
 
         AUTO_FREE char *unlinked = json_to_line(json_from_list(&ids));
         progress->unlinked = unlinked;
-        int status = repeat_step(store, forget_files, cancel, progress, err);
+        int status = repeat_step(store, delete_file_rows, cancel, progress, err);
         progress->unlinked = NULL;
         if (status < 0)
             return status;

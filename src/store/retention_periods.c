@@ -6,7 +6,7 @@
 #include "store/internal.h"
 #include "store/retention.h"
 
-static const Retention usual = { DAYS(7), DAYS(30), DAYS(365) };
+static const Retention defaults = { DAYS(7), DAYS(30), DAYS(365) };
 static const Retention unset = { PERIOD_UNSET, PERIOD_UNSET, PERIOD_UNSET };
 
 /* As an integer of SQL, PERIOD_UNSET is -1. */
@@ -15,10 +15,10 @@ static const Retention unset = { PERIOD_UNSET, PERIOD_UNSET, PERIOD_UNSET };
     GIVEN_OR_SAVED("?1", "files_ms")                                                               \
     ", " GIVEN_OR_SAVED("?2", "content_ms") ", " GIVEN_OR_SAVED("?3", "records_ms")
 
-static uint64_t period_at(sqlite3_stmt *row, int column, uint64_t usual_ms)
+static uint64_t period_at(sqlite3_stmt *row, int column, uint64_t default_ms)
 {
     return sqlite3_column_type(row, column) == SQLITE_NULL
-               ? usual_ms
+               ? default_ms
                : (uint64_t)sqlite3_column_int64(row, column);
 }
 
@@ -28,8 +28,8 @@ static void read_periods(sqlite3_stmt *row, void *context)
 
     store->since_ms = (uint64_t)sqlite3_column_int64(row, 0);
     store->periods =
-        (Retention){ period_at(row, 1, usual.files_ms), period_at(row, 2, usual.content_ms),
-                     period_at(row, 3, usual.records_ms) };
+        (Retention){ period_at(row, 1, defaults.files_ms), period_at(row, 2, defaults.content_ms),
+                     period_at(row, 3, defaults.records_ms) };
 }
 
 static int run_with(Store *store, const Retention *given, const char *sql, Error *err)

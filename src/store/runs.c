@@ -38,10 +38,10 @@ typedef struct Page {
 static int commit_with_files(const Store *store, int status, const StoredRun *run,
                              const StoredFiles *files, Error *err)
 {
-    FileOwner holder = { run->tenant, run->user, run->id.text, .key_id = run->key_id.text };
+    FileOwner owner = { run->tenant, run->user, run->id.text, .key_id = run->key_id.text };
 
     if (status >= 0)
-        status = files_insert(store, &holder, files, err);
+        status = files_insert(store, &owner, files, err);
     return database_end_growth(store->database, status, err);
 }
 
@@ -96,7 +96,7 @@ int store_finish_run(Store *store, const StoredRun *run, const StoredFiles *inpu
     if (files_flush(store, &all, err) < 0 || commit_result(store, run, files, err) < 0 ||
         store_flush(store, err) < 0)
         return error_wrap(err, "record the result");
-    files_settle(store, &all);
+    files_unmark(store, &all);
     return 0;
 }
 

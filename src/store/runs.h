@@ -13,7 +13,7 @@ typedef struct StoredRun {
     uint64_t created_ms;
     uint64_t finished_ms; /* 0 if unfinished */
     char *outcome;        /* NULL if unfinished */
-    char *facts;
+    char *facts;          /* its metadata, which outlasts the content */
 
     /* The content: all NULL once it has expired. */
     char *code;

@@ -35,7 +35,7 @@ int store_open(const char *folder, const char *install_folder, const StoreConfig
                Store **ret_store, Error *err);
 void store_close(Store *store);
 
-/* Before store_close(): spares it, and the next to open the store, two waits for the disk each. */
+/* Before store_close(): saves it, and the next to open the store, two waits for the disk each. */
 void store_keep_short_log(Store *store);
 
 /* The folder's real path. */

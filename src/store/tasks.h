@@ -7,8 +7,8 @@ typedef struct StoredTask {
     Id id;
     const char *tenant; /* these two are saved, and not read back */
     const char *user;
-    char *status; /* NULL while it is running */
-    char *facts;
+    char *status;   /* NULL while it is running */
+    char *facts;    /* its metadata, which outlasts the document */
     char *document; /* NULL once it has expired */
 } StoredTask;
 

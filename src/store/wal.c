@@ -62,8 +62,7 @@ void wal_free(Wal *wal)
     free(wal);
 }
 
-/* The sign is a record lock on the log, which flock() does not see, and which dies with its holder.
- */
+/* By a record lock on the log, which flock() does not see, and which dies with its process. */
 void wal_announce_rebuild(Wal *wal, bool is_under_way)
 {
     fcntl(wal->fd, F_OFD_SETLK, &(struct flock){ .l_type = is_under_way ? F_WRLCK : F_UNLCK });
@@ -71,13 +70,13 @@ void wal_announce_rebuild(Wal *wal, bool is_under_way)
 
 static bool is_being_rebuilt(const Wal *wal)
 {
-    struct flock sign = { .l_type = F_WRLCK };
+    struct flock lock = { .l_type = F_WRLCK };
 
-    return fcntl(wal->fd, F_OFD_GETLK, &sign) == 0 && sign.l_type != F_UNLCK;
+    return fcntl(wal->fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
 /*
- * The holder may have been suspended, and flock() has no timeout. Our caller keeps every other
+ * Its holder may have been suspended, and flock() has no timeout. Our caller keeps every other
  * thread from the store, so those that have queued behind a wait that failed do not repeat it.
  */
 int wal_lock(Wal *wal, Error *err)

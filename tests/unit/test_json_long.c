@@ -1,5 +1,5 @@
 #include "base/json.h"
-#include "base/json_long.h"
+#include "base/json_long_strings.h"
 #include "unit.h"
 
 /* Returns how many strings were lifted. Whatever jansson makes of the text, so must we. */

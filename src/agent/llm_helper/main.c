@@ -1,5 +1,5 @@
 /*
- * cloche-LLM helper: makes one POST to the model's service, and exits. As a program of its own it
+ * cloche-llm: makes one POST to the model's service, and exits. As a program of its own it
  * keeps libcurl and its TLS out of the process that holds the records, and out of every start-up.
  *
  * On HELPER_SOCKET_FD, a stream, it reads one packed list: URL, key, timeout in ms, body. It
@@ -18,7 +18,7 @@
 
 enum { CONNECT_TIMEOUT_MS = 15000 };
 
-static size_t keep(char *data, size_t size, size_t count, void *context)
+static size_t append_reply(char *data, size_t size, size_t count, void *context)
 {
     Buffer *reply = context;
 
@@ -28,16 +28,16 @@ static size_t keep(char *data, size_t size, size_t count, void *context)
     return size * count;
 }
 
-static void set_up(CURL *curl, const StrList *order, Buffer *reply)
+static void set_up(CURL *curl, const StrList *request, Buffer *reply)
 {
     const char *ca_path = getenv("SSL_CERT_FILE");
 
-    curl_easy_setopt(curl, CURLOPT_URL, order->items[0]);
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, strtol(order->items[2], NULL, 10));
+    curl_easy_setopt(curl, CURLOPT_URL, request->items[0]);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, strtol(request->items[2], NULL, 10));
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);
-    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, order->items[3]);
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request->items[3]);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "cloche/" CLOCHE_VERSION);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, append_reply);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, reply);
     if (ca_path && *ca_path)
         curl_easy_setopt(curl, CURLOPT_CAINFO, ca_path);
@@ -46,10 +46,10 @@ static void set_up(CURL *curl, const StrList *order, Buffer *reply)
 }
 
 /* A redirect is not followed: the key is for the URL that the operator gave. */
-static void post(const StrList *order, StrList *news)
+static void post(const StrList *request, StrList *response)
 {
     AUTO(buffer_free) Buffer reply = { 0 };
-    AUTO_FREE char *authorization = alloc_printf("Authorization: Bearer %s", order->items[1]);
+    AUTO_FREE char *authorization = alloc_printf("Authorization: Bearer %s", request->items[1]);
     struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
     char problem[CURL_ERROR_SIZE] = "";
     CURL *curl = curl_easy_init();
@@ -57,9 +57,9 @@ static void post(const StrList *order, StrList *news)
     long status = 0;
 
     headers = curl_slist_append(headers, "Expect:");
-    if (*order->items[1])
+    if (*request->items[1])
         headers = curl_slist_append(headers, authorization);
-    set_up(curl, order, &reply);
+    set_up(curl, request, &reply);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, problem);
 
@@ -67,33 +67,36 @@ static void post(const StrList *order, StrList *news)
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
     curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &retry_after);
     if (code == CURLE_WRITE_ERROR)
-        strlist_add(news, "its reply is over the limit of 4 MiB");
+        strlist_add(response, "its reply is over the limit of 4 MiB");
     else
-        strlist_add(news, code == CURLE_OK ? "" : *problem ? problem : curl_easy_strerror(code));
-    strlist_adopt(news, alloc_printf("%ld", status));
-    strlist_adopt(news, alloc_printf("%lld", (long long)retry_after));
-    strlist_adopt(news, buffer_take(&reply));
+        strlist_add(response, code == CURLE_OK ? ""
+                              : *problem       ? problem
+                                               : curl_easy_strerror(code));
+    strlist_adopt(response, alloc_printf("%ld", status));
+    strlist_adopt(response, alloc_printf("%lld", (long long)retry_after));
+    strlist_adopt(response, buffer_take(&reply));
     curl_easy_cleanup(curl);
     curl_slist_free_all(headers);
 }
 
 int main(void)
 {
-    AUTO(buffer_free) Buffer wire = { 0 };
-    AUTO(buffer_free) Buffer answer = { 0 };
-    AUTO(strlist_free) StrList order = { 0 };
-    AUTO(strlist_free) StrList news = { 0 };
+    AUTO(buffer_free) Buffer received = { 0 };
+    AUTO(buffer_free) Buffer packed_response = { 0 };
+    AUTO(strlist_free) StrList request = { 0 };
+    AUTO(strlist_free) StrList response = { 0 };
 
     prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
-    int status = file_read_fd(HELPER_SOCKET_FD, MIB(256), &wire);
-    Bytes packed = buffer_bytes(&wire);
-    if (status < 0 || !strlist_unpack(&packed, &order) || order.count != 4) {
+    int status = file_read_fd(HELPER_SOCKET_FD, MIB(256), &received);
+    Bytes packed = buffer_bytes(&received);
+    if (status < 0 || !strlist_unpack(&packed, &request) || request.count != 4) {
         fputs("cloche-llm is started by cloche, not by hand\n", stderr);
         return EXIT_FAILURE;
     }
 
-    post(&order, &news);
-    strlist_pack(&news, &answer);
+    post(&request, &response);
+    strlist_pack(&response, &packed_response);
 
-    return file_write_fd(HELPER_SOCKET_FD, buffer_bytes(&answer)) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+    return file_write_fd(HELPER_SOCKET_FD, buffer_bytes(&packed_response)) < 0 ? EXIT_FAILURE
+                                                                               : EXIT_SUCCESS;
 }

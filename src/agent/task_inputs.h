@@ -3,5 +3,5 @@
 
 #include "agent/task.h"
 
-/* Stores, checks and describes them. It concludes the task if they won't do. */
-int inputs_prepare(Task *task, Error *err);
+/* Stores, checks and describes them. It finishes the task if they can't be used. */
+int task_inputs_prepare(Task *task, Error *err);

@@ -1,4 +1,4 @@
-#include "base/json_long.h"
+#include "base/json_long_strings.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "agent/inputs.h"
+#include "agent/task_inputs.h"
 
 #include "agent/pii.h"
 #include "agent/prompt.h"
@@ -36,8 +36,8 @@ static int fetch(Task *task, Input *input, Error *err)
     AUTO(result_free) RunResult result = { 0 };
     int status = task_run(task, &request, &result, err);
     if (status == 0 && result.outcome != OUTCOME_OK)
-        task_conclude(task, result.outcome == OUTCOME_INPUT_ERROR ? TASK_NEEDS_INPUT : TASK_STOPPED,
-                      "%s", result.message);
+        task_finish(task, result.outcome == OUTCOME_INPUT_ERROR ? TASK_NEEDS_INPUT : TASK_STOPPED,
+                    "%s", result.message);
     if (status < 0 || result.outcome != OUTCOME_OK)
         store_discard_file(task->store, &input->file_id);
     return status;
@@ -47,8 +47,7 @@ static int fetch(Task *task, Input *input, Error *err)
 static int store_input(Task *task, Input *input, Error *err)
 {
     const RunRequest *run = &task->request.run;
-    FileOwner holder = { run->tenant, run->user, NULL, task->queue_entry.id.text,
-                         run->key_id.text };
+    FileOwner owner = { run->tenant, run->user, NULL, task->queue_entry.id.text, run->key_id.text };
     bool is_new = !*input->file_id.text;
 
     if (input->kind == INPUT_URL && fetch(task, input, err) < 0)
@@ -59,7 +58,7 @@ static int store_input(Task *task, Input *input, Error *err)
         input_pin(task->store, input, err) < 0)
         return error_return(err);
     if (is_new && store_retention(task->store)->files_ms) {
-        if (store_add_files(task->store, &holder, &task->unkept, task->tenant->storage_bytes, err) <
+        if (store_add_files(task->store, &owner, &task->unkept, task->tenant->storage_bytes, err) <
             0)
             return error_wrap(err, "store the input %s", input->name);
         stored_files_free(&task->unkept);
@@ -78,8 +77,8 @@ static void ask_if_unreadable(Task *task)
 
     if (files->count && files->count == task->inputs.count && !task_has_readable_table(task) &&
         !task->parent_context.asked)
-        task_conclude(task, TASK_NEEDS_INPUT, "input/%s can't be read: %s.", files->items[0].name,
-                      bytes_of(files->items[0].problem).data);
+        task_finish(task, TASK_NEEDS_INPUT, "input/%s can't be read: %s.", files->items[0].name,
+                    bytes_of(files->items[0].problem).data);
 }
 
 /* Names of columns are sent as they are, so a row of data must not pass for them. */
@@ -93,11 +92,11 @@ static void ask_if_header_is_data(Task *task)
             continue;
         for (size_t j = 0; j < file->table_count; j++)
             if (pii_header(&file->tables[j]))
-                task_conclude(task, TASK_NEEDS_INPUT,
-                              "The names of the columns of input/%s look like personal data, and "
-                              "would be sent to the model; set header_line to 0 if it has no "
-                              "header, or to the header's line if they may be.",
-                              file->name);
+                task_finish(task, TASK_NEEDS_INPUT,
+                            "The names of the columns of input/%s look like personal data, and "
+                            "would be sent to the model; set header_line to 0 if it has no "
+                            "header, or to the header's line if they may be.",
+                            file->name);
     }
 }
 
@@ -112,17 +111,17 @@ static int query_tables(Task *task, Purpose purpose, Error *err)
     const Check *worst = checks_worst(&table_report.checks);
 
     if (status == 0 && worst && worst->blame == BLAME_INPUT)
-        task_conclude(task, TASK_NEEDS_INPUT, "%s", worst->detail);
+        task_finish(task, TASK_NEEDS_INPUT, "%s", worst->detail);
     else if (status == 0 && worst)
-        task_conclude(task, TASK_STOPPED, "The check \"%s\" is broken: %s", worst->name,
-                      worst->detail);
+        task_finish(task, TASK_STOPPED, "The check \"%s\" is broken: %s", worst->name,
+                    worst->detail);
     task->checks = table_report.checks;
     task->tables = table_report.files;
     table_report = (TableReport){ .caveats = table_report.caveats };
     return status;
 }
 
-int inputs_prepare(Task *task, Error *err)
+int task_inputs_prepare(Task *task, Error *err)
 {
     RunRequest *run = &task->request.run;
 

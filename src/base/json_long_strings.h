@@ -1,6 +1,8 @@
 /*
+ * Parses the long strings of a JSON text.
+ *
  * jansson takes 20 ms for each MiB of a string, and a request's files are strings. So the long ones
- * are lifted out of the text before it is parsed, and put into the result afterwards. One that is
+ * are taken out of the text before it is parsed, and put into the result afterwards. One that is
  * not plainly right stays where it is, for jansson to judge.
  */
 #pragma once
@@ -11,8 +13,8 @@
 #include "base/id.h"
 
 typedef struct LongStrings {
-    Buffer rest; /* the text, with a stand-in for each; empty if there are none */
-    Id mark;     /* with which a stand-in begins */
+    Buffer rest; /* the text, with a placeholder for each; empty if there are none */
+    Id mark;     /* with which a placeholder begins */
     Buffer *items;
     size_t count;
 } LongStrings;
