@@ -31,12 +31,12 @@ int conversation_ask(Task *task, const char *purpose, const Conversation *messag
     call->purpose = purpose;
     strlist_extend(&call->messages, messages);
     for (size_t i = 0; i < messages->count; i++)
-        model_remove_key(&call->messages.items[i]);
+        llm_remove_key(&call->messages.items[i]);
     if (task_record_step(task, STEP_ASKING, err) < 0)
         return error_return(err);
 
-    int status = model_chat(task->task_manager->model, task->task_manager->config->install_folder,
-                            &call->messages, &task->cancel, &call->reply, err);
+    int status = llm_chat(task->task_manager->model, task->task_manager->config->install_folder,
+                          &call->messages, &task->cancel, &call->reply, err);
     call->wall_ms = clock_now_ms() - began_ms;
     if (status < 0)
         call->failure = alloc_string(err->message);

@@ -40,10 +40,10 @@ static void response_free(Response *response)
 /* One that was pasted often ends with a line break. */
 static char *read_key(void)
 {
-    return bytes_to_string(bytes_trim(bytes_of(getenv(MODEL_KEY_VARIABLE))));
+    return bytes_to_string(bytes_trim(bytes_of(getenv(LLM_KEY_VARIABLE))));
 }
 
-void model_remove_key(char **text)
+void llm_remove_key(char **text)
 {
     AUTO(strlist_free) StrList secrets = { 0 };
     Buffer clean = { 0 };
@@ -59,7 +59,7 @@ void model_remove_key(char **text)
     *text = buffer_take(&clean);
 }
 
-int model_check(const ModelConfig *config, Error *err)
+int llm_check(const LlmConfig *config, Error *err)
 {
     AUTO_FREE char *key = read_key();
     Bytes url = bytes_of(config->url);
@@ -69,18 +69,18 @@ int model_check(const ModelConfig *config, Error *err)
             err, ERROR_FAILED,
             "no model is set up: give an OpenAI-compatible service with --llm-url and "
             "--llm-model, or set OPENAI_BASE_URL and OPENAI_MODEL, and put its key, if "
-            "it needs one, in " MODEL_KEY_VARIABLE ". For llama.cpp's server that is "
+            "it needs one, in " LLM_KEY_VARIABLE ". For llama.cpp's server that is "
             "--llm-url http://127.0.0.1:8080/v1 --llm-model local");
     if ((!bytes_starts_with_any_case(url, "http://") &&
          !bytes_starts_with_any_case(url, "https://")) ||
         !utf8_is_printable(url))
         return error_set(err, ERROR_FAILED, "--llm-url must start with http:// or https://");
     if (!utf8_is_printable(bytes_of(key)))
-        return error_set(err, ERROR_FAILED, MODEL_KEY_VARIABLE " has a control character in it");
+        return error_set(err, ERROR_FAILED, LLM_KEY_VARIABLE " has a control character in it");
     return 0;
 }
 
-static char *endpoint_of(const ModelConfig *config)
+static char *endpoint_of(const LlmConfig *config)
 {
     Bytes base = { config->url, strcspn(config->url, "?") };
     const char *query = config->url + base.size;
@@ -92,7 +92,7 @@ static char *endpoint_of(const ModelConfig *config)
 }
 
 /* Without a password or a query, either of which may be a secret. */
-static char *shown_url(const ModelConfig *config)
+static char *shown_url(const LlmConfig *config)
 {
     const char *host = strstr(config->url, "//") + 2;
     const char *at = memrchr(host, '@', strcspn(host, "/?"));
@@ -102,7 +102,7 @@ static char *shown_url(const ModelConfig *config)
                         rest);
 }
 
-json_t *model_messages_to_json(const Conversation *messages)
+json_t *llm_messages_to_json(const Conversation *messages)
 {
     json_t *list = json_array();
 
@@ -114,10 +114,10 @@ json_t *model_messages_to_json(const Conversation *messages)
     return list;
 }
 
-static void pack_request(const ModelConfig *config, const Conversation *messages, Buffer *out)
+static void pack_request(const LlmConfig *config, const Conversation *messages, Buffer *out)
 {
     json_t *body = json_pack("{so so}", "model", json_from_text(config->name), "messages",
-                             model_messages_to_json(messages));
+                             llm_messages_to_json(messages));
     AUTO(strlist_free) StrList request = { 0 };
 
     if (config->max_tokens)
@@ -181,15 +181,14 @@ static char *quote_reason(Bytes body)
             body = json_to_bytes(places[i]);
 
     AUTO_FREE char *text = utf8_printable(bytes_trim(bytes_head(body, 16 * QUOTE_BYTES)));
-    model_remove_key(&text);
+    llm_remove_key(&text);
 
     Bytes quote = utf8_head(bytes_of(text), QUOTE_BYTES);
     return alloc_printf("%s%.*s%s", quote.size ? " (" : "", (int)quote.size, quote.data,
                         quote.size ? ")" : "");
 }
 
-static int explain_status(const ModelConfig *config, const Response *response, int tries,
-                          Error *err)
+static int explain_status(const LlmConfig *config, const Response *response, int tries, Error *err)
 {
     AUTO_FREE char *reason = quote_reason(response->body);
     AUTO_FREE char *url = shown_url(config);
@@ -204,7 +203,7 @@ static int explain_status(const ModelConfig *config, const Response *response, i
     if (status == 401 || status == 403)
         return error_set(
             err, ERROR_FAILED,
-            "the model's service at %s refused the key with %ld%s; %s " MODEL_KEY_VARIABLE, url,
+            "the model's service at %s refused the key with %ld%s; %s " LLM_KEY_VARIABLE, url,
             status, reason, *key ? "check" : "set");
     if (status >= 400 && status < 429 && strcasestr(reason, "model") &&
         !strcasestr(reason, "context"))
@@ -241,7 +240,7 @@ static char *content_of(const json_t *message)
     return bytes_to_string(reply_without_reasoning(buffer_bytes(&text)));
 }
 
-static int read_reply(const ModelConfig *config, Bytes body, char **ret_reply, Error *err)
+static int read_reply(const LlmConfig *config, Bytes body, char **ret_reply, Error *err)
 {
     json_auto_t *root = json_loadb(body.data, body.size, JSON_DECODE_INT_AS_REAL, NULL);
     const json_t *choice = json_array_get(json_object_get(root, "choices"), 0);
@@ -264,13 +263,13 @@ static int read_reply(const ModelConfig *config, Bytes body, char **ret_reply, E
     if (bytes_trim(bytes_of(reply)).size == 0)
         return error_set(err, ERROR_EMPTY, "the model's reply was empty");
 
-    model_remove_key(&reply);
+    llm_remove_key(&reply);
     *ret_reply = TAKE_PTR(reply);
     return 0;
 }
 
-int model_chat(const ModelConfig *config, const char *install_folder, const Conversation *messages,
-               const Cancel *cancel, char **ret_reply, Error *err)
+int llm_chat(const LlmConfig *config, const char *install_folder, const Conversation *messages,
+             const Cancel *cancel, char **ret_reply, Error *err)
 {
     AUTO(buffer_free) Buffer request = { 0 };
 

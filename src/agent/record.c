@@ -29,7 +29,7 @@ static json_t *calls_to_json(const Task *task)
     for (size_t i = 0; i < task->call_count; i++) {
         const Call *call = &task->calls[i];
         json_array_append_new(list, json_pack("{ss so so so sI}", "purpose", call->purpose,
-                                              "messages", model_messages_to_json(&call->messages),
+                                              "messages", llm_messages_to_json(&call->messages),
                                               "reply", json_from_text_or_null(call->reply), "error",
                                               json_from_text_or_null(call->failure), "wall_ms",
                                               (json_int_t)call->wall_ms));

@@ -60,7 +60,7 @@ typedef struct TaskListener {
 typedef struct TaskManager {
     Runner *runner;
     const RunConfig *config;
-    const ModelConfig *model;
+    const LlmConfig *model;
     Queue tasks;
     void (*on_end)(void *context, const Task *task); /* optional */
     void *context;

@@ -15,7 +15,7 @@ enum {
 };
 
 void task_manager_open(TaskManager *task_manager, Runner *runner, const RunConfig *config,
-                       const ModelConfig *model)
+                       const LlmConfig *model)
 {
     *task_manager = (TaskManager){ .runner = runner, .config = config, .model = model };
     queue_init(&task_manager->tasks, MAX_TASKS, 0);
@@ -44,11 +44,11 @@ static int validate(Task *task, Error *err)
     inputs_sort(run->inputs, run->input_count);
     if (inputs_resolve(task->store, run->tenant, run->user, run->inputs, run->input_count, err) < 0)
         return error_return(err);
-    if (strlist_has(&task->tenant->pass_env, MODEL_KEY_VARIABLE))
+    if (strlist_has(&task->tenant->pass_env, LLM_KEY_VARIABLE))
         return error_set(err, ERROR_FAILED,
-                         "--pass-env would hand " MODEL_KEY_VARIABLE " to code that "
+                         "--pass-env would hand " LLM_KEY_VARIABLE " to code that "
                          "the model wrote; pass runs a variable of another name");
-    return model_check(task->task_manager->model, err);
+    return llm_check(task->task_manager->model, err);
 }
 
 int task_manager_admit(TaskManager *task_manager, TaskRequest *request, Task **ret_task, Error *err)
@@ -70,8 +70,8 @@ int task_manager_admit(TaskManager *task_manager, TaskRequest *request, Task **r
     task->request.run.task_id = alloc_string(task->queue_entry.id.text);
     task->secrets = secrets_of(&(StrList){ 0 }, &task->tenant->pass_env);
     task->redactor = redactor_new(&task->secrets);
-    model_remove_key(&task->request.question);
-    model_remove_key(&task->request.context);
+    llm_remove_key(&task->request.question);
+    llm_remove_key(&task->request.context);
 
     if (validate(task, err) == 0 &&
         queue_join(&task_manager->tasks, &task->queue_entry, err) == 0) {

@@ -5,7 +5,7 @@
 
 /* All that it is given must outlast it. */
 void task_manager_open(TaskManager *task_manager, Runner *runner, const RunConfig *config,
-                       const ModelConfig *model);
+                       const LlmConfig *model);
 void task_manager_close(TaskManager *task_manager);
 
 /*

@@ -11,7 +11,7 @@ void heap_stay_compact(void)
     mallopt(M_TRIM_THRESHOLD, 128 << 20);
 }
 
-void heap_give_back(void)
+void heap_trim(void)
 {
     malloc_trim(0);
 }

@@ -5,4 +5,4 @@
 void heap_stay_compact(void);
 
 /* Returns freed memory to the system. */
-void heap_give_back(void);
+void heap_trim(void);

@@ -84,7 +84,7 @@ int process_locate(const char *name, char **ret_path, Error *err)
     return error_set(err, ERROR_NO_PROGRAM, "there is no %s on PATH", name);
 }
 
-int process_ask(char *const *argv, Buffer *answer, Error *err)
+int process_capture(char *const *argv, Buffer *answer, Error *err)
 {
     int ends[2];
     pid_t pid;

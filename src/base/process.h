@@ -24,7 +24,7 @@ int process_spawn(char *const *argv, char *const *envp, int fd, int target_fd, p
 int process_locate(const char *name, char **ret_path, Error *err);
 
 /* Runs a program with our environment and folder, and appends what it prints. */
-int process_ask(char *const *argv, Buffer *answer, Error *err);
+int process_capture(char *const *argv, Buffer *answer, Error *err);
 
 /* Reaps a child and returns its wait status. */
 int process_wait(pid_t pid);

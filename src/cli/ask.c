@@ -179,7 +179,7 @@ int command_ask(Settings *settings, Error *err)
 
     if (build_task(settings, &request, err) < 0)
         return command_fail_as_usage(err);
-    if (model_check(&settings->model, err) < 0 || command_catch_signals(&signal_fd, err) < 0 ||
+    if (llm_check(&settings->model, err) < 0 || command_catch_signals(&signal_fd, err) < 0 ||
         command_new_runner(&settings->engine, &runner, err) < 0)
         return error_return(err);
 

@@ -44,7 +44,7 @@ typedef struct ReadingFlags {
 
 typedef struct Settings {
     RunConfig engine;
-    ModelConfig model;
+    LlmConfig model;
     bool help;
     bool json;
 

@@ -47,7 +47,7 @@ static bool pause_and_trim(GcThread *gc, const Cancel *stop, int pause_ms)
             return false;
         eventfd_read(gc->dirty_fd, &(eventfd_t){ 0 });
         gc->is_dirty = false;
-        heap_give_back();
+        heap_trim();
         if (clock_left_ms(end_ms) == 0)
             break;
     }

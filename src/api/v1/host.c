@@ -27,7 +27,7 @@ static json_t *retention_to_json(const Retention *retention)
 Reply host_describe(HttpRequest *http)
 {
     const Tenant *tenant = tenants_find(&http->config->tenants, http->tenant);
-    const ModelConfig *model = http->task_manager->model;
+    const LlmConfig *model = http->task_manager->model;
     AUTO(request_free) RunRequest request = request_new();
     AUTO_CLOSE int caller_fd = http_copy_socket(http);
     Retention periods = store_periods(runner_store(http->runner));
@@ -40,7 +40,7 @@ Reply host_describe(HttpRequest *http)
     bool works = http_check_open(http, &problem) == 0 &&
                  runner_try_sandbox(http->runner, &request, &(Cancel){ -1, caller_fd }, &isolation,
                                     &problem) == 0;
-    bool has_model = model_check(model, &(Error){ 0 }) == 0;
+    bool has_model = llm_check(model, &(Error){ 0 }) == 0;
     return http_send_json(
         http, MHD_HTTP_OK,
         json_pack("{ss ss so so? so so so so so so?}", "version", CLOCHE_VERSION, "tenant",

@@ -341,7 +341,7 @@ void environment_prepare_fonts(Environment *environment, const ExecSpec *spec)
         AUTO_FREE char *script =
             alloc_printf("%s/runtime/list_fonts.py", toolchain->root.install_folder);
         AUTO(buffer_free) Buffer answer = { 0 };
-        process_ask(
+        process_capture(
             (char *[]){ toolchain->python.path, "-E", script, environment->font_folder, NULL },
             &answer, &(Error){ 0 });
     }

@@ -16,7 +16,7 @@ enum { FIELDS_BEFORE_PATHS = 5 }; /* see runtime/probe.py */
 /* With the caller's environment and folder, by which a version manager's shim picks a version. */
 static int ask(char *const *argv, Buffer *answer, Error *err)
 {
-    if (process_ask(argv, answer, err) < 0 || !bytes_starts_with(buffer_bytes(answer), "/"))
+    if (process_capture(argv, answer, err) < 0 || !bytes_starts_with(buffer_bytes(answer), "/"))
         return error_set(err, ERROR_NO_PROGRAM, "%s did not answer as such an interpreter would",
                          argv[0]);
     return 0;

@@ -9,7 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "base/owner.h"
+#include "base/fs_owner.h"
 #include "base/process.h"
 #include "sandbox/host/seccomp_notify.h"
 #include "sandbox/layout.h"

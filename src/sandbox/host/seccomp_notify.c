@@ -12,7 +12,7 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
-#include "base/owner.h"
+#include "base/fs_owner.h"
 #include "sandbox/seccomp/forbidden_calls.h"
 
 #define ROW(call) { SYS_##call, #call },

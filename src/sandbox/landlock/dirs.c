@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "base/owner.h"
+#include "base/fs_owner.h"
 #include "sandbox/layout.h"
 
 /* Git would refuse a working directory that is another user's. */

@@ -272,7 +272,7 @@ static void save_forks_work(void)
         PyThread_tss_create(key);
     PyThread_tss_free(key);
 
-    heap_give_back();
+    heap_trim();
 }
 
 /*
