@@ -96,12 +96,10 @@ static bool is_given_up(const Outputs *outputs, const char *name)
 
 static bool is_taken(const Outputs *outputs, const char *name)
 {
-    if (is_given_up(outputs, name))
-        return true;
     for (size_t i = 0; i < outputs->snapshot.count; i++)
         if (collide(name, outputs->snapshot.items[i].artifact.name))
             return true;
-    return false;
+    return is_given_up(outputs, name);
 }
 
 /* A file in the working directory gives way to one of the same name in output/. */
@@ -134,14 +132,12 @@ static int store_file(Walk *walk, const Entry *entry, Error *err)
     if (from_fd < 0 || sink->create(sink->context, &file.id, &to_fd, err) < 0)
         return error_return(err);
 
-    if (copy_screened(walk, from_fd, to_fd, &file, &scan) < 0) {
-        error_format(err, ERROR_FAILED, errno, "copy %s to the state folder", entry->name);
+    int status = copy_screened(walk, from_fd, to_fd, &file, &scan) < 0
+                     ? error_errno(err, "copy %s to the state folder", entry->name)
+                     : 0;
+    if (status < 0 || scan.rejection.code != REJECT_NOTHING) {
         sink->discard(sink->context, &file.id);
-        return error_return(err);
-    }
-    if (scan.rejection.code != REJECT_NOTHING) {
-        sink->discard(sink->context, &file.id);
-        return reject(walk, entry->name, scan.rejection);
+        return status < 0 ? status : reject(walk, entry->name, scan.rejection);
     }
 
     file.media_type = alloc_string(scan.media_type);
@@ -212,7 +208,9 @@ static const FileEntry *hold(Walk *walk, const Entry *entry)
     const FileEntry *before = snapshot_find(walk->collection->before, path);
     const FileEntry *now = snapshot_add(&walk->outputs->snapshot, path, &entry->st);
 
-    walk->is_old_news = before && !before->artifact.name && snapshot_look_alike(before, now);
+    walk->is_old_news = before && !before->artifact.name && before->bytes == now->bytes &&
+                        before->changed.tv_sec == now->changed.tv_sec &&
+                        before->changed.tv_nsec == now->changed.tv_nsec;
     return before;
 }
 
@@ -314,9 +312,7 @@ static int walk_output(Walk *walk, int workspace_fd, Error *err)
 int collect_artifacts(int workspace_fd, uid_t run_uid, const Collection *collection,
                       Outputs *outputs, Error *err)
 {
-    Walk walk = {
-        .collection = collection, .outputs = outputs, .zone = ZONE_OUTPUT, .run_uid = run_uid
-    };
+    Walk walk = { collection, outputs, ZONE_OUTPUT, .run_uid = run_uid };
 
     if (!run_uid)
         fchmod(workspace_fd, S_IRWXU);

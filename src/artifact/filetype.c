@@ -2,7 +2,6 @@
 
 #include <fnmatch.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/path.h"
 #include "base/utf8.h"
@@ -129,8 +128,7 @@ static bool looks_like_text(Bytes head)
 Signature filetype_signature(Bytes head)
 {
     for (size_t i = 0; i < ARRAY_SIZE(signatures); i++)
-        if (head.size >= signatures[i].start.size &&
-            memcmp(head.data, signatures[i].start.data, signatures[i].start.size) == 0)
+        if (bytes_same(bytes_head(head, signatures[i].start.size), signatures[i].start))
             return signatures[i].signature;
 
     /* Two letters alone would catch a table that starts with Mozambique's code. */

@@ -6,8 +6,6 @@
 
 #include "artifact/csv_formula.h"
 #include "artifact/filetype.h"
-#include "base/error.h"
-#include "base/strlist.h"
 #include "model/result.h"
 
 /* Adds a type, as an operator spells it, to `forbidden_types`. ERROR_INVALID if no file could have

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/field.h"
 #include "model/result_json.h"
 
 /* Every field of a result, for a record that lacks some: one that never ended, or has expired. */

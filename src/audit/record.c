@@ -3,7 +3,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "audit/redact.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "model/result_json.h"
@@ -141,14 +140,12 @@ static char *recorded_code(const Record *record)
 static uint64_t searched_bytes(const Record *record)
 {
     const ExecSpec *spec = record->spec;
-    const StrList *lists[] = { &spec->args, &spec->allowed_modules, &spec->allowed_hosts };
-    uint64_t bytes =
-        spec->code.size + bytes_of(record->request->expect.json).size + recorded_stdin(spec).size;
+    uint64_t bytes = spec->code.size + bytes_of(record->request->expect.json).size +
+                     recorded_stdin(spec).size + strlist_bytes(&spec->args) +
+                     strlist_bytes(&spec->allowed_modules) + strlist_bytes(&spec->allowed_hosts);
 
     for (size_t i = 0; i < spec->input_count; i++)
         bytes += strlen(spec->inputs[i].name);
-    for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-        bytes += strlist_bytes(lists[i]);
     return bytes;
 }
 
@@ -308,11 +305,6 @@ static json_t *split_off_content(json_t *object, const RunResult *result)
     return content;
 }
 
-static json_t *recorded_display(const Redactor *secrets, const TextDisplay *display)
-{
-    return redacted_excerpt(secrets, buffer_bytes(&display->text), MAX_RECORDED_DISPLAY_BYTES);
-}
-
 /* A step's value and text displays are output, as its streams are, and are kept no more fully. */
 static void split_off_shown(const Redactor *secrets, const RunResult *result, json_t *facts,
                             json_t *content)
@@ -326,7 +318,8 @@ static void split_off_shown(const Redactor *secrets, const RunResult *result, js
             continue;
         json_object_set_new(json_array_get(bare, i), "text", json_string(""));
         json_object_set_new(json_array_get(displays, i), "text",
-                            recorded_display(secrets, &outputs->texts[text++]));
+                            redacted_excerpt(secrets, buffer_bytes(&outputs->texts[text++].text),
+                                             MAX_RECORDED_DISPLAY_BYTES));
     }
     json_object_set_new(content, "displays", displays);
     json_object_set_new(facts, "value", json_null());

@@ -33,10 +33,8 @@ StrList secrets_of(const StrList *env, const StrList *passed)
 Redactor redactor_new(const StrList *secrets)
 {
     Redactor redactor = { .values = secrets };
-    size_t bytes = 0;
+    size_t bytes = strlist_bytes(secrets);
 
-    for (size_t i = 0; i < secrets->count; i++)
-        bytes += strlen(secrets->items[i]);
     if (bytes && bytes <= MAX_INDEXED_BYTES)
         secret_search_prepare(secrets, &redactor.fragments);
     return redactor;

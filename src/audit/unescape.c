@@ -1,7 +1,6 @@
 #include "audit/unescape.h"
 
 #include <ctype.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 

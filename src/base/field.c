@@ -138,3 +138,12 @@ int field_choice(const char *place, json_t *value, const char *const *names, Err
         return error_return(err);
     return field_choose(place, names, text, err);
 }
+
+int field_enum(const char *place, json_t *value, const char *const *names, void *target, Error *err)
+{
+    int choice = field_choice(place, value, names, err);
+
+    if (choice >= 0)
+        *(int *)target = choice;
+    return choice;
+}

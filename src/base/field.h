@@ -33,6 +33,10 @@ int field_count(const char *place, json_t *value, void *uint64, Error *err);
 int field_choice(const char *place, json_t *value, const char *const *names, Error *err);
 int field_choose(const char *place, const char *const *names, const char *text, Error *err);
 
+/* Stores that index in an enum. */
+int field_enum(const char *place, json_t *value, const char *const *names, void *target,
+               Error *err);
+
 /* Fails with "PLACE must be WANTED". */
 int field_refuse(const char *place, const char *wanted, Error *err);
 

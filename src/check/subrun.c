@@ -7,18 +7,17 @@
 #include "engine/execute.h"
 
 /* A caller may well give the code a tenth of a second, and not mean its checks by that. */
-static const SandboxLimits least_limits = {
-    .wall_ms = 5000,
-    .cpu_ms = 5000,
-    .memory_bytes = MIB(256),
-    .processes = 32,
-    .disk_bytes = MIB(16),
-    .output_bytes = MIB(16),
+static const Limits least = {
+    .sandbox.wall_ms = 5000,
+    .sandbox.cpu_ms = 5000,
+    .sandbox.memory_bytes = MIB(256),
+    .sandbox.processes = 32,
+    .sandbox.disk_bytes = MIB(16),
+    .sandbox.output_bytes = MIB(16),
 };
 
 ExecSpec subrun_new(const ParentRun *parent, ExecKind kind, Language language, Bytes code)
 {
-    const Limits least = { .sandbox = least_limits };
     ExecSpec subrun = {
         .kind = kind,
         .language = language,
@@ -60,19 +59,14 @@ void subrun_add_artifact(ExecSpec *subrun, const ParentRun *parent, const Stored
 int subrun_run(ExecSpec *subrun, const ParentRun *parent, RunResult *result, Error *err)
 {
     const ExecIO io = { .cancel = *parent->cancel, .stdin_fd = -1 };
-    Backend *backend = parent->backend;
-    EnvInfo env_info;
-    Lease *lease;
+    AUTO(placement_release) Placement placement = { 0 };
 
-    if (execute_reserve(backend, subrun, parent->lease, &lease, &env_info, err) < 0)
+    if (execute_reserve(parent->backend, subrun, parent->lease, &placement, err) < 0 ||
+        execute_plan(&placement, &(ExecPlan){ subrun, .io = &io }, result, err) < 0)
         return error_return(err);
-
-    ExecPlan plan = { backend, lease, &env_info, subrun, &io, .has_host = parent->lease != NULL };
-    int status = execute_plan(&plan, result, err);
-    backend->close(lease);
-    if (status == 0 && result->report.ending.cause == KILLED_FOR_CANCEL)
+    if (result->report.ending.cause == KILLED_FOR_CANCEL)
         return error_set(err, ERROR_CANCELLED, "cancelled");
-    if (status == 0 && result->report.ending.cause == KILLED_FOR_HOST_MEMORY)
+    if (result->report.ending.cause == KILLED_FOR_HOST_MEMORY)
         return error_set(err, ERROR_NO_MEMORY, "the service ran short of memory");
-    return status;
+    return 0;
 }

@@ -13,22 +13,12 @@ enum {
     SCRATCH_PER_PACKED_BYTE = 30,
 };
 
-typedef struct Answer {
-    TableReport *table_report;
-    Checks doing;
-    bool is_done;
-} Answer;
-
-static void answer_free(Answer *answer)
+void table_report_free(TableReport *report)
 {
-    checks_free(&answer->doing);
-}
-
-void table_report_free(TableReport *table_report)
-{
-    checks_free(&table_report->checks);
-    summaries_free(&table_report->files);
-    caveats_free(&table_report->caveats);
+    checks_free(&report->checks);
+    summaries_free(&report->files);
+    caveats_free(&report->caveats);
+    checks_free(&report->doing);
 }
 
 static bool is_wanted(const Expect *expect, const FileExpects *listed, Purpose purpose,
@@ -70,37 +60,22 @@ static uint64_t scratch_for(const ExecSpec *subrun)
     return bytes;
 }
 
-static int read_check(const char *place, json_t *value, void *answer, Error *err)
-{
-    return check_read(place, value, &((Answer *)answer)->table_report->checks, err);
-}
-
-static int read_file(const char *place, json_t *value, void *answer, Error *err)
-{
-    return summary_read(place, value, &((Answer *)answer)->table_report->files, err);
-}
-
-static int read_caveats(const char *place, json_t *value, void *answer, Error *err)
-{
-    return caveats_read(place, value, &((Answer *)answer)->table_report->caveats, err);
-}
-
 /* A last line with no end was cut off by a limit. */
-static int read_answer(Bytes text, Answer *answer, Error *err)
+static int read_answer(Bytes text, TableReport *report, Error *err)
 {
     static const Field fields[] = {
-        { "doing", check_read, offsetof(Answer, doing), false },
-        { "check", read_check, 0, false },
-        { "file", read_file, 0, false },
-        { "caveats", read_caveats, 0, false },
-        { "done", field_switch, offsetof(Answer, is_done), false },
+        { "doing", check_read, offsetof(TableReport, doing), false },
+        { "check", check_read, offsetof(TableReport, checks), false },
+        { "file", summary_read, offsetof(TableReport, files), false },
+        { "caveats", caveats_read, offsetof(TableReport, caveats), false },
+        { "done", field_switch, offsetof(TableReport, is_done), false },
         { 0 },
     };
 
     while (memchr(text.data, '\n', text.size)) {
         Bytes line = bytes_split(&text, '\n');
         json_auto_t *value = json_loadb(line.data, line.size, JSON_REJECT_DUPLICATES, NULL);
-        if (field_object("its answer", value, fields, answer, err) < 0)
+        if (field_object("its answer", value, fields, report, err) < 0)
             return error_return(err);
     }
     return 0;
@@ -108,14 +83,11 @@ static int read_answer(Bytes text, Answer *answer, Error *err)
 
 static char *name_limit(const RunResult *result, const SandboxLimits *limits)
 {
+    uint64_t ms = result->report.ending.cause == KILLED_FOR_CPU ? limits->cpu_ms : limits->wall_ms;
+
     switch (result->outcome) {
     case OUTCOME_TIMEOUT:
-        return alloc_printf("the limit of %s",
-                            quantity_format(result->report.ending.cause == KILLED_FOR_CPU
-                                                ? limits->cpu_ms
-                                                : limits->wall_ms,
-                                            UNIT_MS)
-                                .text);
+        return alloc_printf("the limit of %s", quantity_format(ms, UNIT_MS).text);
     case OUTCOME_OUT_OF_MEMORY:
         return alloc_printf("the limit of %s of memory",
                             quantity_format(limits->memory_bytes, UNIT_BYTES).text);
@@ -126,19 +98,19 @@ static char *name_limit(const RunResult *result, const SandboxLimits *limits)
     }
 }
 
-static int conclude_unfinished(const Answer *answer, const ExecSpec *subrun,
-                               const RunResult *result, Error *err)
+static int conclude_unfinished(TableReport *report, const ExecSpec *subrun, const RunResult *result,
+                               Error *err)
 {
     AUTO_FREE char *limit = name_limit(result, &subrun->limits.sandbox);
     Bytes errors = bytes_trim(buffer_bytes(&result->report.streams[STREAM_STDERR]));
     AUTO_FREE char *last_words = utf8_printable(utf8_tail(errors, 300));
 
-    if (!limit || answer->doing.count == 0)
+    if (!limit || report->doing.count == 0)
         return error_set(err, ERROR_FAILED, "the table helper ended with status %d: %s",
                          result_exit_code(result), last_words);
 
-    const Check *doing = &answer->doing.items[answer->doing.count - 1];
-    checks_add(&answer->table_report->checks, doing->name, doing->layer,
+    const Check *doing = &report->doing.items[report->doing.count - 1];
+    checks_add(&report->checks, doing->name, doing->layer,
                doing->blame == BLAME_NOTHING ? BLAME_EXPECTATION : doing->blame,
                "%s was stopped at %s, which the run's own limits can raise.", doing->detail, limit)
         ->hint = alloc_string("a file in output/ is too large to be checked");
@@ -146,12 +118,11 @@ static int conclude_unfinished(const Answer *answer, const ExecSpec *subrun,
 }
 
 int table_client_run(const ParentRun *parent, Purpose purpose, uint64_t sample_rows,
-                     TableReport *table_report, Error *err)
+                     TableReport *report, Error *err)
 {
     AUTO(table_job_free) TableJob job = { .purpose = purpose, .sample_rows = sample_rows };
     AUTO(spec_free)
     ExecSpec subrun = subrun_new(parent, EXEC_TABLE_JOB, LANGUAGE_SHELL, bytes_of(""));
-    AUTO(answer_free) Answer answer = { .table_report = table_report };
     AUTO(result_free) RunResult result = { 0 };
     const Expect *expect = parent->expect;
 
@@ -165,9 +136,9 @@ int table_client_run(const ParentRun *parent, Purpose purpose, uint64_t sample_r
     subrun.scratch_bytes = scratch_for(&subrun);
     if (subrun_run(&subrun, parent, &result, err) < 0)
         return error_wrap(err, "run the table helper");
-    if (read_answer(buffer_bytes(&result.report.streams[STREAM_STDOUT]), &answer, err) < 0) {
+    if (read_answer(buffer_bytes(&result.report.streams[STREAM_STDOUT]), report, err) < 0) {
         err->kind = ERROR_FAILED;
         return error_wrap(err, "the table helper");
     }
-    return answer.is_done ? 0 : conclude_unfinished(&answer, &subrun, &result, err);
+    return report->is_done ? 0 : conclude_unfinished(report, &subrun, &result, err);
 }

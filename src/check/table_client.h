@@ -3,13 +3,14 @@
 
 #include "check/subrun.h"
 #include "check/table_job.h"
-#include "model/check_caveats.h"
 #include "model/table_summary.h"
 
 typedef struct TableReport {
     Checks checks;
     Summaries files;
     Caveats caveats;
+    Checks doing; /* the last is what has failed, unless the helper is done */
+    bool is_done;
 } TableReport;
 
 /*
@@ -17,6 +18,6 @@ typedef struct TableReport {
  * if it is to describe them. A limit that the helper meets is a failed check, not an error.
  */
 int table_client_run(const ParentRun *parent, Purpose purpose, uint64_t sample_rows,
-                     TableReport *table_report, Error *err);
+                     TableReport *report, Error *err);
 
-void table_report_free(TableReport *table_report);
+void table_report_free(TableReport *report);

@@ -15,10 +15,7 @@ char *table_job_format(const TableJob *job, const Expect *expect)
 
 static int read_purpose(const char *place, json_t *value, void *purpose, Error *err)
 {
-    int choice = field_choice(place, value, purpose_names, err);
-
-    *(Purpose *)purpose = choice < 0 ? PURPOSE_DESCRIBE : (Purpose)choice;
-    return choice;
+    return field_enum(place, value, purpose_names, purpose, err);
 }
 
 int table_job_parse(Bytes text, TableJob *job, Expect *expect, Error *err)

@@ -14,14 +14,6 @@ enum {
     EXIT_SHELL_SYNTAX = 2,
 };
 
-int verifier_language(const Expect *expect, Error *err)
-{
-    if (!expect->verifier_language)
-        return LANGUAGE_PYTHON;
-    return field_choose("expect.verifier.language", language_names().items,
-                        expect->verifier_language, err);
-}
-
 /* Code that did not compile is in no stack. */
 static bool has_started(Bytes errors)
 {
@@ -94,18 +86,18 @@ static void judge(const RunResult *result, Language language, Checks *checks)
                    *reason ? ": " : ".", reason)
             ->hint = alloc_printf("the result was refused%s%s", *reason ? ": " : "", reason);
     } else {
+        bool is_shell = !language_spec(language)->reports_faults;
         bool speaks_of_code = bytes_starts_with(message, "The code ");
         checks_add(checks, CHECK_NAME, LAYER_BUSINESS, BLAME_EXPECTATION, "The verifier %s%s%s%s",
                    speaks_of_code ? "" : "can't run. ",
                    bytes_skip(message, speaks_of_code ? strlen("The code ") : 0).data,
-                   !language_spec(language)->reports_faults ? " " : "",
-                   !language_spec(language)->reports_faults ? reason : "");
+                   is_shell ? " " : "", is_shell ? reason : "");
     }
 }
 
 int verifier_run(const ParentRun *parent, const Buffer *checked_stdout, Checks *checks, Error *err)
 {
-    Language language = (Language)verifier_language(parent->expect, err);
+    Language language = parent->expect->verifier_language;
     Bytes code = fence_unwrap(buffer_bytes(&parent->expect->verifier_code));
     AUTO(spec_free) ExecSpec subrun = subrun_new(parent, EXEC_RUN, language, code);
     AUTO(result_free) RunResult result = { 0 };

@@ -3,8 +3,5 @@
 
 #include "check/subrun.h"
 
-/* ERROR_INVALID if the expectations name no known language. */
-int verifier_language(const Expect *expect, Error *err);
-
 /* Adds its one check. It gets the checked code's stdout as its stdin. */
 int verifier_run(const ParentRun *parent, const Buffer *checked_stdout, Checks *checks, Error *err);

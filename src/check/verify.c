@@ -4,8 +4,6 @@
 
 #include "artifact/filetype.h"
 #include "base/alloc.h"
-#include "base/path.h"
-#include "base/utf8.h"
 #include "check/table_client.h"
 #include "check/verifier.h"
 
@@ -27,8 +25,6 @@ int verify_admit(const RunRequest *request, const Expect *expect, Error *err)
     AUTO(strlist_free) StrList inputs = { 0 };
     AUTO(strlist_free) StrList artifacts = { 0 };
 
-    if (verifier_language(expect, err) < 0)
-        return error_return(err);
     for (size_t i = 0; i < expect->artifacts.count; i++) {
         const FileExpect *artifact = &expect->artifacts.items[i];
         if (artifact->type && !media_type_of(artifact->type))
@@ -72,12 +68,13 @@ static void check_input_is_there(const ParentRun *parent, const char *wanted, Ch
 static int check_tables(const ParentRun *parent, Purpose purpose, Checks *checks, Caveats *caveats,
                         Error *err)
 {
-    TableReport table_report = { .checks = *checks, .caveats = *caveats };
-    int status = table_client_run(parent, purpose, 0, &table_report, err);
+    TableReport report = { .checks = *checks, .caveats = *caveats };
+    int status = table_client_run(parent, purpose, 0, &report, err);
 
-    *checks = table_report.checks;
-    *caveats = table_report.caveats;
-    summaries_free(&table_report.files);
+    *checks = report.checks;
+    *caveats = report.caveats;
+    summaries_free(&report.files);
+    checks_free(&report.doing);
     return status;
 }
 
@@ -106,16 +103,14 @@ static bool is_of_type(const StoredFile *file, const FileExpect *expected)
 static char *find_fault(const StoredFiles *artifacts, const Outputs *outputs,
                         const FileExpect *expected, Buffer *others)
 {
-    for (size_t i = 0; i < artifacts->count; i++) {
-        const StoredFile *file = &artifacts->items[i];
-        if (strcmp(file->name, expected->name) != 0)
-            continue;
-        if (file->bytes == 0)
-            return alloc_string("is empty");
-        return is_of_type(file, expected)
-                   ? NULL
-                   : alloc_printf("is %s, not %s", file->media_type, expected->type);
-    }
+    const StoredFile *made = stored_files_find(artifacts, expected->name);
+
+    if (made && made->bytes == 0)
+        return alloc_string("is empty");
+    if (made && is_of_type(made, expected))
+        return NULL;
+    if (made)
+        return alloc_printf("is %s, not %s", made->media_type, expected->type);
     for (size_t i = 0; i < outputs->rejected_count; i++) {
         const RejectedFile *file = &outputs->rejected[i];
         if (strcmp(file->name, expected->name) == 0)

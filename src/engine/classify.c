@@ -21,10 +21,11 @@ enum {
 };
 
 typedef struct Case {
-    const ExecSpec *request;
+    const ExecSpec *spec;
     const LanguageSpec *language;
     const EnvInfo *env_info;
     RunResult *result;
+    const ExitInfo *ending;
     const Fault *fault;
     int exit_code;
     Bytes errors; /* the end of stderr */
@@ -34,7 +35,7 @@ typedef struct Case {
 typedef bool (*Rule)(const Case *c);
 
 #define CONCLUDE(c, ...) (result_conclude((c)->result, __VA_ARGS__), true)
-#define LIMIT(c, name, unit) (quantity_format((c)->request->limits.sandbox.name, unit).text)
+#define LIMIT(c, name, unit) (quantity_format((c)->spec->limits.sandbox.name, unit).text)
 
 static bool is_in_sandbox(const Case *c, const char *path)
 {
@@ -42,7 +43,7 @@ static bool is_in_sandbox(const Case *c, const char *path)
         SANDBOX_WRITABLE, "/var/tmp", "/usr", "/bin", "/sbin", "/lib", "/lib64",
     };
 
-    if (spec_is_step(c->request) && path_is_within(path, SANDBOX_SESSION_HOME))
+    if (spec_is_step(c->spec) && path_is_within(path, SANDBOX_SESSION_HOME))
         return true;
 
     /* There, what is missing is a process that has ended; what is refused is another's. */
@@ -69,7 +70,7 @@ static const char *as_the_code_would_say(const char *path)
 static bool is_an_input(const Case *c, const char *path)
 {
     const char *name = as_the_code_would_say(path);
-    const ExecSpec *given = spec_of_sandbox(c->request);
+    const ExecSpec *given = spec_of_sandbox(c->spec);
 
     for (size_t i = 0; given->layout == LAYOUT_FLAT && i < given->input_count; i++) {
         const Input *input = &given->inputs[i];
@@ -104,19 +105,19 @@ static bool was_changing_input(const Case *c)
     /* A name alone may have been relative to any folder, as after a cd or within rmtree(). */
     return cause == CAUSE_MOUNTED ||
            (cause == CAUSE_READ_ONLY &&
-            (path_is_within(path, SANDBOX_INPUT) || spec_find_same_basename(c->request, path)));
+            (path_is_within(path, SANDBOX_INPUT) || spec_find_same_basename(c->spec, path)));
 }
 
 /* A failed rename onto an input may name only its other end, as `sed -i` does. */
 static const char *changed_input(const Case *c)
 {
-    const ExecSpec *request = spec_of_sandbox(c->request);
+    const ExecSpec *spec = spec_of_sandbox(c->spec);
     bool unnamed =
-        c->fault->cause == CAUSE_MOUNTED && !spec_find_same_basename(request, c->fault->subject);
+        c->fault->cause == CAUSE_MOUNTED && !spec_find_same_basename(spec, c->fault->subject);
 
-    for (size_t i = 0; unnamed && i < request->input_count; i++)
-        if (bytes_contains(c->request->code, request->inputs[i].name))
-            return request->inputs[i].name;
+    for (size_t i = 0; unnamed && i < spec->input_count; i++)
+        if (bytes_contains(c->spec->code, spec->inputs[i].name))
+            return spec->inputs[i].name;
     return as_the_code_would_say(c->fault->subject);
 }
 
@@ -133,7 +134,7 @@ static void note_file_denial(const Case *c)
         event_add(events, EVENT_FILESYSTEM, SOURCE_PROGRAM, "tried to write to the read-only %s",
                   changed_input(c));
     if (refused && fault->reading && !is_in_sandbox(c, fault->subject) &&
-        !spec_find_same_basename(c->request, fault->subject))
+        !spec_find_same_basename(c->spec, fault->subject))
         event_add(events, EVENT_FILESYSTEM, SOURCE_PROGRAM, "tried to read %s, outside the sandbox",
                   fault->subject);
 }
@@ -147,13 +148,13 @@ static bool denied(const Case *c)
 
 static bool cancelled(const Case *c)
 {
-    return c->result->report.ending.cause == KILLED_FOR_CANCEL &&
+    return c->ending->cause == KILLED_FOR_CANCEL &&
            CONCLUDE(c, OUTCOME_CANCELLED, "The run was cancelled.");
 }
 
 static bool host_out_of_memory(const Case *c)
 {
-    return c->result->report.ending.cause == KILLED_FOR_HOST_MEMORY &&
+    return c->ending->cause == KILLED_FOR_HOST_MEMORY &&
            CONCLUDE(c, OUTCOME_INTERRUPTED,
                     "The run was interrupted because the service ran short of memory (the setting "
                     "total-memory). The code was within its own limit, and may be tried again.");
@@ -165,12 +166,11 @@ static bool host_out_of_memory(const Case *c)
  */
 static bool out_of_memory(const Case *c)
 {
-    const ExitInfo *ending = &c->result->report.ending;
     bool heap_is_full =
         c->exit_code == 128 + SIGABRT && bytes_contains(c->errors, "JavaScript heap out of memory");
 
-    if (ending->cause == KILLED_FOR_MEMORY ||
-        (heap_is_full && ending->peak_memory_bytes >= c->request->limits.sandbox.memory_bytes / 2))
+    if (c->ending->cause == KILLED_FOR_MEMORY ||
+        (heap_is_full && c->ending->peak_memory_bytes >= c->spec->limits.sandbox.memory_bytes / 2))
         return CONCLUDE(c, OUTCOME_OUT_OF_MEMORY, "The code needed more than its %s of memory.",
                         LIMIT(c, memory_bytes, UNIT_BYTES));
     return ((heap_is_full && c->language->has_node_heap) ||
@@ -181,7 +181,7 @@ static bool out_of_memory(const Case *c)
 
 static bool output_limit(const Case *c)
 {
-    return c->result->report.ending.cause == KILLED_FOR_OUTPUT &&
+    return c->ending->cause == KILLED_FOR_OUTPUT &&
            CONCLUDE(c, OUTCOME_OUTPUT_LIMIT, "The code printed more than its %s and was stopped.",
                     LIMIT(c, output_bytes, UNIT_BYTES));
 }
@@ -193,13 +193,12 @@ static bool output_limit(const Case *c)
  */
 static bool disk_may_have_been_full(const Case *c)
 {
-    const ExitInfo *ending = &c->result->report.ending;
-    uint64_t limit = c->request->limits.sandbox.disk_bytes;
+    uint64_t limit = c->spec->limits.sandbox.disk_bytes;
 
     if (limit > UNSEEN_DISK_BYTES)
-        return ending->peak_disk_bytes >= MAX(limit / 2, limit - UNSEEN_DISK_BYTES);
-    return c->fault->type || ending->peak_memory_bytes >= limit ||
-           ending->peak_disk_bytes >= limit / 2;
+        return c->ending->peak_disk_bytes >= MAX(limit / 2, limit - UNSEEN_DISK_BYTES);
+    return c->fault->type || c->ending->peak_memory_bytes >= limit ||
+           c->ending->peak_disk_bytes >= limit / 2;
 }
 
 /* A program that met this limit or the next, coped and said nothing has not been broken by it. */
@@ -211,9 +210,9 @@ static bool disk_limit(const Case *c)
         c->result->report.disk_was_full
             ? failed || complained
             : (c->fault->cause == CAUSE_NO_SPACE || (failed && complained && !c->fault->type)) &&
-                  disk_may_have_been_full(c) && !bytes_contains(c->request->code, "/dev/full");
+                  disk_may_have_been_full(c) && !bytes_contains(c->spec->code, "/dev/full");
 
-    return (broken || c->result->report.ending.cause == KILLED_FOR_DISK) &&
+    return (broken || c->ending->cause == KILLED_FOR_DISK) &&
            CONCLUDE(c, OUTCOME_DISK_LIMIT, "The code filled its %s of disk.",
                     LIMIT(c, disk_bytes, UNIT_BYTES));
 }
@@ -223,7 +222,7 @@ static bool process_limit(const Case *c)
 {
     bool complained = bytes_contains_any(
         c->errors, WORDS("Cannot fork", "fork: retry", "fork: Resource", "can't start new thread"));
-    bool broken = c->result->report.ending.out_of_processes
+    bool broken = c->ending->out_of_processes
                       ? c->exit_code != 0 || complained
                       : c->fault->cause == CAUSE_NO_FORK && c->fault->type &&
                             strcmp(c->result->isolation.memory, "watchdog") == 0;
@@ -235,10 +234,10 @@ static bool process_limit(const Case *c)
 
 static bool timeout(const Case *c)
 {
-    if (c->result->report.ending.cause == KILLED_FOR_CPU)
+    if (c->ending->cause == KILLED_FOR_CPU)
         return CONCLUDE(c, OUTCOME_TIMEOUT, "The code was stopped after its %s of CPU time.",
                         LIMIT(c, cpu_ms, UNIT_MS));
-    return c->result->report.ending.cause == KILLED_FOR_WALL_TIME &&
+    return c->ending->cause == KILLED_FOR_WALL_TIME &&
            CONCLUDE(c, OUTCOME_TIMEOUT, "The code was stopped after its %s.",
                     LIMIT(c, wall_ms, UNIT_MS));
 }
@@ -246,7 +245,7 @@ static bool timeout(const Case *c)
 /* An installer's refusal counts only if the code does call one, and the other way round. */
 static bool tried_to_install(const Case *c)
 {
-    Bytes code = c->request->code;
+    Bytes code = c->spec->code;
     Bytes printed =
         bytes_tail(buffer_bytes(&c->result->report.streams[STREAM_STDOUT]), LAST_WORDS_BYTES);
     const char *const *refusals = WORDS(
@@ -294,7 +293,7 @@ static bool missing_package(const Case *c)
 {
     if (c->fault->cause == CAUSE_NO_PACKAGE && c->fault->subject) {
         AUTO_FREE char *file = alloc_printf("%s.py", c->fault->subject);
-        const Input *input = spec_find_same_basename(c->request, file);
+        const Input *input = spec_find_same_basename(c->spec, file);
         if (input)
             return CONCLUDE(c, OUTCOME_CODE_ERROR,
                             "The module %s is at input/%s, in a folder that is not on sys.path.",
@@ -346,7 +345,7 @@ static bool wrong_place(const Case *c)
         return false;
 
     const char *path = as_the_code_would_say(fault->subject);
-    const Input *input = spec_find_same_basename(c->request, path);
+    const Input *input = spec_find_same_basename(c->spec, path);
     if (!fault->writing && input)
         return CONCLUDE(c, OUTCOME_CODE_ERROR, "There is no %s; the file is at input/%s.", path,
                         input->name);
@@ -390,7 +389,7 @@ static bool success(const Case *c)
         return CONCLUDE(c, OUTCOME_OK, "The code ran and showed %zu figure%s.",
                         outputs->displays.count, outputs->displays.count == 1 ? "" : "s");
     if (!streams[STREAM_STDOUT].size && !streams[STREAM_STDERR].size && !outputs->rejected_total &&
-        !outputs->strays.count && !spec_is_step(c->request))
+        !outputs->strays.count && !spec_is_step(c->spec))
         return CONCLUDE(c, OUTCOME_OK, "The code ran, but printed nothing and wrote nothing.");
     return CONCLUDE(c, OUTCOME_OK, "The code ran.");
 }
@@ -454,12 +453,12 @@ static void read_last_words(const Case *c)
 {
     RunResult *result = c->result;
 
-    if (c->exit_code == 0 || result->report.ending.cause != EXITED_BY_ITSELF)
+    if (c->exit_code == 0 || c->ending->cause != EXITED_BY_ITSELF)
         return;
     if (c->language->reports_faults)
         fault_parse(buffer_bytes(&result->report.fault), &result->fault);
     else if (c->exit_code != EXIT_NO_COMMAND)
-        fault_from_shell(c->errors, c->request->code, &result->fault);
+        fault_from_shell(c->errors, c->spec->code, &result->fault);
     if (c->language->reports_faults && !result->fault.type && c->exit_code == EXIT_FAILURE)
         fault_find_package(c->errors, &result->fault);
     if (c->language->prints_fault_line && result->fault.type)
@@ -468,13 +467,14 @@ static void read_last_words(const Case *c)
         translate_from_slot(c, result->report.slot_root.text, &result->fault);
 }
 
-void classify_run(const ExecSpec *request, const EnvInfo *env_info, RunResult *result)
+void classify_run(const ExecSpec *spec, const EnvInfo *env_info, RunResult *result)
 {
     const Case c = {
-        .request = request,
-        .language = language_spec(request->language),
+        .spec = spec,
+        .language = language_spec(spec->language),
         .env_info = env_info,
         .result = result,
+        .ending = &result->report.ending,
         .fault = &result->fault,
         .exit_code = result_exit_code(result),
         .errors =

@@ -3,7 +3,7 @@
 
 #include "backend/backend.h"
 
-void classify_run(const ExecSpec *request, const EnvInfo *env_info, RunResult *result);
+void classify_run(const ExecSpec *spec, const EnvInfo *env_info, RunResult *result);
 
 /* For a run that could not be seen through. */
 void classify_failure(const Error *err, RunResult *result);

@@ -4,54 +4,62 @@
 #include "base/clock.h"
 #include "engine/classify.h"
 
-int execute_reserve(Backend *backend, ExecSpec *spec, Lease *host, Lease **ret_lease,
-                    EnvInfo *ret_env_info, Error *err)
+int execute_reserve(Backend *backend, ExecSpec *spec, Lease *host, Placement *placement, Error *err)
 {
-    if (backend->reserve(backend, spec, host, ret_lease, ret_env_info, err) < 0)
+    *placement = (Placement){ backend, .has_host = host != NULL };
+    if (backend->reserve(backend, spec, host, &placement->lease, &placement->env_info, err) < 0)
         return error_return(err);
 
     AUTO_FREE char *wanted = spec->environment;
-    spec->environment = alloc_string(ret_env_info->name);
+    spec->environment = alloc_string(placement->env_info.name);
     return 0;
 }
 
-static int attempt(const ExecPlan *plan, RunResult *result, Error *err)
+void placement_release(Placement *placement)
 {
-    const Backend *backend = plan->backend;
+    if (placement->lease)
+        placement->backend->close(TAKE_PTR(placement->lease));
+}
+
+static int attempt(const Placement *placement, const ExecPlan *plan, RunResult *result, Error *err)
+{
+    const Backend *backend = placement->backend;
     const Cancel *cancel = &plan->io->cancel;
     const ExecHooks *hooks = plan->hooks;
-    EnvInfo env_info = *plan->env_info;
+    EnvInfo env_info = placement->env_info;
 
-    int status = backend->open(plan->lease, plan->spec, cancel, &env_info, &result->isolation, err);
+    int status =
+        backend->open(placement->lease, plan->spec, cancel, &env_info, &result->isolation, err);
     result->queued_ms = clock_now_ms() - plan->admitted_ms;
     if (result_end_phase(result, PHASE_OPEN, status) < 0 ||
         (hooks && hooks->on_opened(plan->context, &env_info, result, err) < 0))
         return error_return(err);
 
-    status = backend->put_inputs(plan->lease, cancel, &result->report, err);
+    status = backend->put_inputs(placement->lease, cancel, &result->report, err);
     if (result_end_phase(result, PHASE_STAGE, status) < 0)
         return status;
     if (hooks && (status = hooks->on_staged(plan->context, result, err)) != 0)
         return status < 0 ? status : 0;
 
-    status = backend->execute(plan->lease, plan->io, &result->report, err);
+    status = backend->execute(placement->lease, plan->io, &result->report, err);
     if (result_end_phase(result, PHASE_EXECUTE, status) < 0)
         return status;
     result->ran = true;
 
     if (plan->collection)
-        status = backend->collect(plan->lease, plan->collection, &result->outputs, err);
+        status = backend->collect(placement->lease, plan->collection, &result->outputs, err);
     if (result_end_phase(result, PHASE_COLLECT, status) < 0)
         return status;
     classify_run(plan->spec, &env_info, result);
     return hooks ? hooks->on_classified(plan->context, result, err) : 0;
 }
 
-int execute_plan(const ExecPlan *plan, RunResult *result, Error *err)
+int execute_plan(const Placement *placement, const ExecPlan *plan, RunResult *result, Error *err)
 {
     int status;
 
-    while ((status = attempt(plan, result, err)) == -ERROR_WORKER_LOST && !plan->has_host) {
+    while ((status = attempt(placement, plan, result, err)) == -ERROR_WORKER_LOST &&
+           !placement->has_host) {
         result->outputs.unkept_in = plan->collection ? plan->collection->sink : NULL;
         result_forget_attempt(result);
     }

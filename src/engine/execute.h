@@ -12,22 +12,27 @@ typedef struct ExecHooks {
     int (*on_classified)(void *context, RunResult *result, Error *err);
 } ExecHooks;
 
-typedef struct ExecPlan {
+/* What a back end has reserved for a run or a session. All zeroes is nothing. */
+typedef struct Placement {
     Backend *backend;
     Lease *lease;
-    const EnvInfo *env_info; /* as it was reserved */
+    EnvInfo env_info; /* as it was reserved */
+    bool has_host;    /* it then starts again only with that */
+} Placement;
+
+typedef struct ExecPlan {
     const ExecSpec *spec;
     const ExecIO *io;
     const Collection *collection; /* NULL if its files are not wanted */
-    bool has_host;                /* it then starts again only with that */
-    uint64_t admitted_ms;
-    const ExecHooks *hooks; /* or NULL */
+    const ExecHooks *hooks;       /* or NULL */
     void *context;
+    uint64_t admitted_ms;
 } ExecPlan;
 
 /* The back end's reserve(), after which the spec names the environment that it got. */
-int execute_reserve(Backend *backend, ExecSpec *spec, Lease *host, Lease **ret_lease,
-                    EnvInfo *ret_env_info, Error *err);
+int execute_reserve(Backend *backend, ExecSpec *spec, Lease *host, Placement *placement,
+                    Error *err);
+void placement_release(Placement *placement);
 
 /* Opens, stages, executes, collects and classifies, and starts again if its worker is lost. */
-int execute_plan(const ExecPlan *plan, RunResult *result, Error *err);
+int execute_plan(const Placement *placement, const ExecPlan *plan, RunResult *result, Error *err);

@@ -128,11 +128,12 @@ static bool may_hold_secret(const Redactor *secrets, const Input *input)
         return false;
     if (secrets->values->count * input->bytes > MAX_SEARCHED_BYTES)
         return true;
+    if (!input_path(input))
+        return redactor_finds(secrets, input->memory.content);
 
-    AUTO_CLOSE int fd = input_path(input) ? input_open(input) : -1;
-    if (input_path(input) && (fd < 0 || file_read_fd(fd, MAX_KEPT_BYTES, &file) < 0))
-        return true;
-    return redactor_finds(secrets, fd >= 0 ? buffer_bytes(&file) : input->memory.content);
+    AUTO_CLOSE int fd = input_open(input);
+    return fd < 0 || file_read_fd(fd, MAX_KEPT_BYTES, &file) < 0 ||
+           redactor_finds(secrets, buffer_bytes(&file));
 }
 
 static bool claim_copy(const InputRetention *retention, const Input *input)

@@ -34,7 +34,7 @@ void queue_init(Queue *queue, uint64_t workers, uint64_t max_waiting)
     *queue = (Queue){ .workers = workers, .max_waiting = max_waiting };
     pthread_mutex_init(&queue->mutex, NULL);
     pthread_cond_init(&queue->someone_left, NULL);
-    TAILQ_INIT(&queue->tenant_queues);
+    TAILQ_INIT(&queue->subqueues);
 }
 
 void queue_destroy(Queue *queue)
@@ -58,205 +58,190 @@ static ConcurrencyGroup *find_group(const Queue *queue, const char *name)
     return post;
 }
 
-static TenantQueue *find_tenant_queue(const Queue *queue, const char *tenant)
+static TenantQueue *find_subqueue(const Queue *queue, const char *tenant)
 {
-    TenantQueue *tenant_queue = TAILQ_FIRST(&queue->tenant_queues);
+    TenantQueue *subqueue = TAILQ_FIRST(&queue->subqueues);
 
-    while (tenant_queue && strcmp(tenant_queue->tenant, tenant) != 0)
-        tenant_queue = TAILQ_NEXT(tenant_queue, link);
-    return tenant_queue;
+    while (subqueue && strcmp(subqueue->tenant, tenant) != 0)
+        subqueue = TAILQ_NEXT(subqueue, link);
+    return subqueue;
 }
 
 /* Not ahead of one with nothing at work, or tenants that come and go could keep it out for ever. */
-static void insert_tenant_queue(Queue *queue, TenantQueue *tenant_queue)
+static void insert_subqueue(Queue *queue, TenantQueue *subqueue)
 {
     TenantQueue *last_idle = NULL;
 
-    for (TenantQueue *other = TAILQ_FIRST(&queue->tenant_queues); other;
+    for (TenantQueue *other = TAILQ_FIRST(&queue->subqueues); other;
          other = TAILQ_NEXT(other, link))
         last_idle = other->load.at_work ? last_idle : other;
     if (last_idle)
-        TAILQ_INSERT_AFTER(&queue->tenant_queues, last_idle, tenant_queue, link);
+        TAILQ_INSERT_AFTER(&queue->subqueues, last_idle, subqueue, link);
     else
-        TAILQ_INSERT_HEAD(&queue->tenant_queues, tenant_queue, link);
+        TAILQ_INSERT_HEAD(&queue->subqueues, subqueue, link);
 }
 
-static TenantQueue *open_tenant_queue(Queue *queue, const QueueEntry *queue_entry)
+static TenantQueue *open_subqueue(Queue *queue, const QueueEntry *entry)
 {
-    TenantQueue *tenant_queue = find_tenant_queue(queue, queue_entry->tenant);
+    TenantQueue *subqueue = find_subqueue(queue, entry->tenant);
 
-    if (tenant_queue)
-        return tenant_queue;
-    tenant_queue = alloc_zeroed(sizeof(*tenant_queue));
-    tenant_queue->tenant = alloc_string(queue_entry->tenant);
-    tenant_queue->share = queue_entry->share;
-    TAILQ_INIT(&tenant_queue->entries);
-    insert_tenant_queue(queue, tenant_queue);
-    queue->tenant_queue_count++;
-    return tenant_queue;
+    if (subqueue)
+        return subqueue;
+    subqueue = alloc_zeroed(sizeof(*subqueue));
+    subqueue->tenant = alloc_string(entry->tenant);
+    subqueue->share = entry->share;
+    TAILQ_INIT(&subqueue->entries);
+    insert_subqueue(queue, subqueue);
+    queue->subqueue_count++;
+    return subqueue;
 }
 
-static void close_if_empty(Queue *queue, TenantQueue *tenant_queue)
+static void close_if_empty(Queue *queue, TenantQueue *subqueue)
 {
-    if (!TAILQ_EMPTY(&tenant_queue->entries))
+    if (!TAILQ_EMPTY(&subqueue->entries))
         return;
-    TAILQ_REMOVE(&queue->tenant_queues, tenant_queue, link);
-    queue->tenant_queue_count--;
-    free(tenant_queue->tenant);
-    free(tenant_queue);
+    TAILQ_REMOVE(&queue->subqueues, subqueue, link);
+    queue->subqueue_count--;
+    free(subqueue->tenant);
+    free(subqueue);
 }
 
-static bool has_room(const TenantQueue *tenant_queue)
+static bool has_room(const TenantQueue *subqueue)
 {
-    return !tenant_queue->share.workers || tenant_queue->load.at_work < tenant_queue->share.workers;
+    return !subqueue->share.workers || subqueue->load.at_work < subqueue->share.workers;
 }
 
-static uint64_t count_user(const TenantQueue *tenant_queue, const char *user, bool at_work)
+static uint64_t count_user(const TenantQueue *subqueue, const char *user, bool at_work)
 {
     uint64_t count = 0;
 
-    for (const QueueEntry *other = TAILQ_FIRST(&tenant_queue->entries);
+    for (const QueueEntry *other = TAILQ_FIRST(&subqueue->entries);
          other && (other->at_work || !at_work); other = TAILQ_NEXT(other, link))
         count += other->at_work == at_work && other->user && strcmp(other->user, user) == 0;
     return count;
 }
 
-static bool is_capped(const TenantQueue *tenant_queue, const QueueEntry *queue_entry)
+static bool is_capped(const TenantQueue *subqueue, const QueueEntry *entry)
 {
-    return tenant_queue->share.user_workers && queue_entry->user && *queue_entry->user;
+    return subqueue->share.user_workers && entry->user && *entry->user;
 }
 
-static bool user_has_room(const TenantQueue *tenant_queue, const QueueEntry *queue_entry)
+static bool user_has_room(const TenantQueue *subqueue, const QueueEntry *entry)
 {
-    return !is_capped(tenant_queue, queue_entry) ||
-           count_user(tenant_queue, queue_entry->user, true) < tenant_queue->share.user_workers;
+    return !is_capped(subqueue, entry) ||
+           count_user(subqueue, entry->user, true) < subqueue->share.user_workers;
 }
 
-static bool is_of_session(const QueueEntry *queue_entry, const Id *session)
+static bool is_of_session(const QueueEntry *entry, const Id *session)
 {
-    return queue_entry->session && strcmp(queue_entry->session->text, session->text) == 0;
+    return entry->session && strcmp(entry->session->text, session->text) == 0;
 }
 
 /* A bound that the operator has set for a tenant takes the place of the usual room for others. */
-static bool leaves_room(const Queue *queue, const TenantQueue *tenant_queue, uint64_t capacity,
+static bool leaves_room(const Queue *queue, const TenantQueue *subqueue, uint64_t capacity,
                         uint64_t used)
 {
-    FairShare share = { capacity, tenant_queue->share.workers ? 1 : queue->tenants, used,
-                        .own = tenant_queue->slots };
+    FairShare share = { capacity, subqueue->share.workers ? 1 : queue->tenants, used,
+                        .own = subqueue->slots };
 
-    for (const TenantQueue *other = TAILQ_FIRST(&queue->tenant_queues); other && share.tenants > 1;
+    for (const TenantQueue *other = TAILQ_FIRST(&queue->subqueues); other && share.tenants > 1;
          other = TAILQ_NEXT(other, link))
-        share.others_kept += other == tenant_queue ? 0 : fair_share_kept(&share, other->slots);
+        share.others_kept += other == subqueue ? 0 : fair_share_kept(&share, other->slots);
     return fair_share_allows(&share);
 }
 
-static bool has_slot_for(const Queue *queue, const TenantQueue *tenant_queue)
+static bool has_slot_for(const Queue *queue, const TenantQueue *subqueue)
 {
-    return has_room(tenant_queue) &&
-           leaves_room(queue, tenant_queue, queue->workers, queue->load.at_work - queue->extras);
+    return has_room(subqueue) &&
+           leaves_room(queue, subqueue, queue->workers, queue->load.at_work - queue->extras);
 }
 
-static bool may_start(const Queue *queue, const TenantQueue *tenant_queue,
-                      const QueueEntry *queue_entry)
+static bool may_start(const Queue *queue, const TenantQueue *subqueue, const QueueEntry *entry)
 {
-    const ConcurrencyGroup *post = queue_entry->bounded;
+    const ConcurrencyGroup *post = entry->bounded;
 
-    if (post && !leaves_room(queue, tenant_queue, post->workers, post->at_work))
+    if (post && !leaves_room(queue, subqueue, post->workers, post->at_work))
         return false;
-    for (const QueueEntry *ahead = TAILQ_FIRST(&tenant_queue->entries);
-         queue_entry->session && ahead && ahead != queue_entry; ahead = TAILQ_NEXT(ahead, link))
-        if (is_of_session(ahead, queue_entry->session))
+    for (const QueueEntry *ahead = TAILQ_FIRST(&subqueue->entries);
+         entry->session && ahead && ahead != entry; ahead = TAILQ_NEXT(ahead, link))
+        if (is_of_session(ahead, entry->session))
             return false;
-    return user_has_room(tenant_queue, queue_entry);
+    return user_has_room(subqueue, entry);
 }
 
-static void put_to_work(Queue *queue, TenantQueue *tenant_queue, QueueEntry *queue_entry)
+static void put_to_work(Queue *queue, TenantQueue *subqueue, QueueEntry *entry)
 {
-    queue_entry->at_work = queue_entry->has_slot = true;
+    entry->at_work = entry->has_slot = true;
     queue->last_start_ms = clock_now_ms();
-    tenant_queue->slots++;
-    if (queue_entry->bounded)
-        queue_entry->bounded->at_work++;
-    tenant_queue->load.at_work++;
+    subqueue->slots++;
+    if (entry->bounded)
+        entry->bounded->at_work++;
+    subqueue->load.at_work++;
     queue->load.at_work++;
-    TAILQ_INSERT_HEAD(&tenant_queue->entries, queue_entry, link);
-    TAILQ_REMOVE(&queue->tenant_queues, tenant_queue, link);
-    TAILQ_INSERT_TAIL(&queue->tenant_queues, tenant_queue, link);
-}
-
-/* Patient runs have no bound here, so they must not use up the room of other tenants. */
-static uint64_t count_hasty(const Queue *queue)
-{
-    uint64_t count = 0;
-
-    for (const TenantQueue *tenant_queue = TAILQ_FIRST(&queue->tenant_queues); tenant_queue;
-         tenant_queue = TAILQ_NEXT(tenant_queue, link))
-        for (const QueueEntry *one = TAILQ_FIRST(&tenant_queue->entries); one;
-             one = TAILQ_NEXT(one, link))
-            count += !one->at_work && !one->may_exceed_queue;
-    return count;
+    TAILQ_INSERT_HEAD(&subqueue->entries, entry, link);
+    TAILQ_REMOVE(&queue->subqueues, subqueue, link);
+    TAILQ_INSERT_TAIL(&queue->subqueues, subqueue, link);
 }
 
 /* The line is then at most twice as long as was asked for. A capped user gets half of a part. */
-static bool may_wait(const Queue *queue, const TenantQueue *tenant_queue,
-                     const QueueEntry *queue_entry)
+static bool may_wait(const Queue *queue, const TenantQueue *subqueue, const QueueEntry *entry)
 {
-    uint64_t part =
-        (queue->max_waiting + queue->tenant_queue_count - 1) / queue->tenant_queue_count;
+    uint64_t part = (queue->max_waiting + queue->subqueue_count - 1) / queue->subqueue_count;
 
-    if (tenant_queue->share.waiting && tenant_queue->load.waiting >= tenant_queue->share.waiting)
+    if (subqueue->share.waiting && subqueue->load.waiting >= subqueue->share.waiting)
         return false;
-    if (is_capped(tenant_queue, queue_entry) &&
-        count_user(tenant_queue, queue_entry->user, false) >= (part + 1) / 2)
+    if (is_capped(subqueue, entry) && count_user(subqueue, entry->user, false) >= (part + 1) / 2)
         return false;
-    return queue_entry->may_exceed_queue || queue->load.waiting < queue->max_waiting ||
-           (tenant_queue->load.waiting < part && count_hasty(queue) < 2 * queue->max_waiting);
+    return entry->may_exceed_queue || queue->load.waiting < queue->max_waiting ||
+           (subqueue->load.waiting < part && queue->bounded_waiting < 2 * queue->max_waiting);
 }
 
-static int enter(Queue *queue, TenantQueue *tenant_queue, QueueEntry *queue_entry, Error *err)
+static int enter(Queue *queue, TenantQueue *subqueue, QueueEntry *entry, Error *err)
 {
-    bool starts = has_slot_for(queue, tenant_queue) && may_start(queue, tenant_queue, queue_entry);
+    bool starts = has_slot_for(queue, subqueue) && may_start(queue, subqueue, entry);
 
-    if (!starts && !may_wait(queue, tenant_queue, queue_entry))
+    if (!starts && !may_wait(queue, subqueue, entry))
         return error_set(err, ERROR_BUSY, "the queue is full; try again shortly");
 
     AUTO_CLOSE int cancel_fd = eventfd(0, EFD_CLOEXEC);
-    queue_entry->turn_fd = cancel_fd < 0 || starts ? -1 : eventfd(0, EFD_CLOEXEC);
-    if (cancel_fd < 0 || (!starts && queue_entry->turn_fd < 0))
+    entry->turn_fd = cancel_fd < 0 || starts ? -1 : eventfd(0, EFD_CLOEXEC);
+    if (cancel_fd < 0 || (!starts && entry->turn_fd < 0))
         return error_errno(err, "join the queue");
 
-    queue_entry->cancel_fd = TAKE_FD(cancel_fd);
-    queue_entry->tenant_queue = tenant_queue;
-    queue_entry->queue = queue;
-    queue_entry->at_work = queue_entry->has_slot = false;
+    entry->cancel_fd = TAKE_FD(cancel_fd);
+    entry->subqueue = subqueue;
+    entry->queue = queue;
+    entry->at_work = entry->has_slot = false;
     if (starts) {
-        put_to_work(queue, tenant_queue, queue_entry);
+        put_to_work(queue, subqueue, entry);
     } else {
-        TAILQ_INSERT_TAIL(&tenant_queue->entries, queue_entry, link);
-        tenant_queue->load.waiting++;
+        TAILQ_INSERT_TAIL(&subqueue->entries, entry, link);
+        subqueue->load.waiting++;
         queue->load.waiting++;
+        queue->bounded_waiting += !entry->may_exceed_queue;
     }
     return 0;
 }
 
-static void take_out(Queue *queue, QueueEntry *queue_entry)
+static void take_out(Queue *queue, QueueEntry *entry)
 {
-    TenantQueue *tenant_queue = queue_entry->tenant_queue;
+    TenantQueue *subqueue = entry->subqueue;
 
-    TAILQ_REMOVE(&tenant_queue->entries, queue_entry, link);
-    --*(queue_entry->at_work ? &tenant_queue->load.at_work : &tenant_queue->load.waiting);
-    --*(queue_entry->at_work ? &queue->load.at_work : &queue->load.waiting);
+    TAILQ_REMOVE(&subqueue->entries, entry, link);
+    --*(entry->at_work ? &subqueue->load.at_work : &subqueue->load.waiting);
+    --*(entry->at_work ? &queue->load.at_work : &queue->load.waiting);
+    queue->bounded_waiting -= !entry->at_work && !entry->may_exceed_queue;
 }
 
-static QueueEntry *next_in(const Queue *queue, const TenantQueue *tenant_queue)
+static QueueEntry *next_in(const Queue *queue, const TenantQueue *subqueue)
 {
-    QueueEntry *queue_entry = tenant_queue->load.waiting && has_slot_for(queue, tenant_queue)
-                                  ? TAILQ_FIRST(&tenant_queue->entries)
-                                  : NULL;
+    QueueEntry *entry = subqueue->load.waiting && has_slot_for(queue, subqueue)
+                            ? TAILQ_FIRST(&subqueue->entries)
+                            : NULL;
 
-    while (queue_entry && (queue_entry->at_work || !may_start(queue, tenant_queue, queue_entry)))
-        queue_entry = TAILQ_NEXT(queue_entry, link);
-    return queue_entry;
+    while (entry && (entry->at_work || !may_start(queue, subqueue, entry)))
+        entry = TAILQ_NEXT(entry, link);
+    return entry;
 }
 
 /* The tenant that has the least at work for its weight; of equals, the one that waited longest. */
@@ -264,13 +249,13 @@ static QueueEntry *choose(const Queue *queue)
 {
     QueueEntry *chosen = NULL;
 
-    for (const TenantQueue *tenant_queue = TAILQ_FIRST(&queue->tenant_queues); tenant_queue;
-         tenant_queue = TAILQ_NEXT(tenant_queue, link)) {
-        if (chosen && tenant_queue->load.at_work * MAX(chosen->tenant_queue->share.weight, 1) >=
-                          chosen->tenant_queue->load.at_work * MAX(tenant_queue->share.weight, 1))
+    for (const TenantQueue *subqueue = TAILQ_FIRST(&queue->subqueues); subqueue;
+         subqueue = TAILQ_NEXT(subqueue, link)) {
+        if (chosen && subqueue->load.at_work * MAX(chosen->subqueue->share.weight, 1) >=
+                          chosen->subqueue->load.at_work * MAX(subqueue->share.weight, 1))
             continue;
 
-        QueueEntry *next = next_in(queue, tenant_queue);
+        QueueEntry *next = next_in(queue, subqueue);
         chosen = next ? next : chosen;
     }
     return chosen;
@@ -281,24 +266,24 @@ static void fill_places(Queue *queue)
     for (QueueEntry *next;
          queue->load.at_work - queue->extras < queue->workers && (next = choose(queue));) {
         take_out(queue, next);
-        put_to_work(queue, next->tenant_queue, next);
+        put_to_work(queue, next->subqueue, next);
         eventfd_write(next->turn_fd, 1);
     }
 }
 
-int queue_join(Queue *queue, QueueEntry *queue_entry, Error *err)
+int queue_join(Queue *queue, QueueEntry *entry, Error *err)
 {
     LOCK_GUARD(&queue->mutex);
-    bool has_more_room = queue_entry->tenants < queue->tenants;
+    bool has_more_room = entry->tenants < queue->tenants;
 
-    queue->tenants = queue_entry->tenants;
+    queue->tenants = entry->tenants;
     if (has_more_room)
         fill_places(queue);
 
-    TenantQueue *tenant_queue = open_tenant_queue(queue, queue_entry);
-    queue_entry->bounded = find_group(queue, queue_entry->post);
-    int status = enter(queue, tenant_queue, queue_entry, err);
-    close_if_empty(queue, tenant_queue);
+    TenantQueue *subqueue = open_subqueue(queue, entry);
+    entry->bounded = find_group(queue, entry->post);
+    int status = enter(queue, subqueue, entry, err);
+    close_if_empty(queue, subqueue);
     return status;
 }
 
@@ -309,46 +294,44 @@ static void take_slots_from_long_runs(Queue *queue)
 
     if (clock_now_ms() - queue->last_start_ms < STALL_MS)
         return;
-    for (TenantQueue *tenant_queue = TAILQ_FIRST(&queue->tenant_queues); tenant_queue;
-         tenant_queue = TAILQ_NEXT(tenant_queue, link)) {
-        for (QueueEntry *one = TAILQ_FIRST(&tenant_queue->entries);
+    for (TenantQueue *subqueue = TAILQ_FIRST(&queue->subqueues); subqueue;
+         subqueue = TAILQ_NEXT(subqueue, link)) {
+        for (QueueEntry *one = TAILQ_FIRST(&subqueue->entries);
              one && one->at_work && queue->extras < queue->extra_workers;
              one = TAILQ_NEXT(one, link)) {
             if (!one->may_exceed_queue || !one->has_slot)
                 continue;
             one->has_slot = false;
-            tenant_queue->slots--;
+            subqueue->slots--;
             queue->extras++;
         }
     }
     fill_places(queue);
 }
 
-int queue_wait(const QueueEntry *queue_entry, const Cancel *cancel)
+int queue_wait(const QueueEntry *entry, const Cancel *cancel)
 {
-    int timeout_ms = queue_entry->turn_fd < 0            ? 0
-                     : queue_entry->queue->extra_workers ? STALL_MS / 2
-                                                         : -1;
+    int timeout_ms = entry->turn_fd < 0 ? 0 : entry->queue->extra_workers ? STALL_MS / 2 : -1;
     int status;
 
-    while ((status = cancel_wait(cancel, queue_entry->turn_fd, timeout_ms)) == -ERROR_TIMEOUT &&
+    while ((status = cancel_wait(cancel, entry->turn_fd, timeout_ms)) == -ERROR_TIMEOUT &&
            timeout_ms)
-        take_slots_from_long_runs(queue_entry->queue);
+        take_slots_from_long_runs(entry->queue);
     return status == -ERROR_TIMEOUT ? 0 : status;
 }
 
-void queue_leave(Queue *queue, QueueEntry *queue_entry)
+void queue_leave(Queue *queue, QueueEntry *entry)
 {
     LOCK_GUARD(&queue->mutex);
 
-    if (queue_entry->bounded && queue_entry->at_work)
-        queue_entry->bounded->at_work--;
-    queue_entry->tenant_queue->slots -= queue_entry->has_slot;
-    queue->extras -= queue_entry->at_work && !queue_entry->has_slot;
-    take_out(queue, queue_entry);
-    close_if_empty(queue, queue_entry->tenant_queue);
-    fd_close(&queue_entry->cancel_fd);
-    fd_close(&queue_entry->turn_fd);
+    if (entry->bounded && entry->at_work)
+        entry->bounded->at_work--;
+    entry->subqueue->slots -= entry->has_slot;
+    queue->extras -= entry->at_work && !entry->has_slot;
+    take_out(queue, entry);
+    close_if_empty(queue, entry->subqueue);
+    fd_close(&entry->cancel_fd);
+    fd_close(&entry->turn_fd);
     pthread_cond_broadcast(&queue->someone_left);
     fill_places(queue);
 }
@@ -377,29 +360,29 @@ QueueLoad queue_load(Queue *queue)
 QueueLoad queue_load_of(Queue *queue, const char *tenant)
 {
     LOCK_GUARD(&queue->mutex);
-    const TenantQueue *tenant_queue = find_tenant_queue(queue, tenant);
+    const TenantQueue *subqueue = find_subqueue(queue, tenant);
 
-    return tenant_queue ? tenant_queue->load : (QueueLoad){ 0 };
+    return subqueue ? subqueue->load : (QueueLoad){ 0 };
 }
 
 static const QueueEntry *find(const Queue *queue, const char *tenant, const Id *id)
 {
-    const TenantQueue *tenant_queue = find_tenant_queue(queue, tenant);
-    const QueueEntry *queue_entry = tenant_queue ? TAILQ_FIRST(&tenant_queue->entries) : NULL;
+    const TenantQueue *subqueue = find_subqueue(queue, tenant);
+    const QueueEntry *entry = subqueue ? TAILQ_FIRST(&subqueue->entries) : NULL;
 
-    while (queue_entry && strcmp(queue_entry->id.text, id->text) != 0)
-        queue_entry = TAILQ_NEXT(queue_entry, link);
-    return queue_entry;
+    while (entry && strcmp(entry->id.text, id->text) != 0)
+        entry = TAILQ_NEXT(entry, link);
+    return entry;
 }
 
 bool queue_cancel(Queue *queue, const char *tenant, const Id *id)
 {
     LOCK_GUARD(&queue->mutex);
-    const QueueEntry *queue_entry = find(queue, tenant, id);
+    const QueueEntry *entry = find(queue, tenant, id);
 
-    if (!queue_entry)
+    if (!entry)
         return false;
-    eventfd_write(queue_entry->cancel_fd, 1);
+    eventfd_write(entry->cancel_fd, 1);
     while (find(queue, tenant, id))
         pthread_cond_wait(&queue->someone_left, &queue->mutex);
     return true;
@@ -409,12 +392,12 @@ void queue_cancel_session(Queue *queue, const Id *session)
 {
     LOCK_GUARD(&queue->mutex);
 
-    for (const TenantQueue *tenant_queue = TAILQ_FIRST(&queue->tenant_queues); tenant_queue;
-         tenant_queue = TAILQ_NEXT(tenant_queue, link))
-        for (QueueEntry *queue_entry = TAILQ_FIRST(&tenant_queue->entries); queue_entry;
-             queue_entry = TAILQ_NEXT(queue_entry, link))
-            if (!session || is_of_session(queue_entry, session))
-                eventfd_write(queue_entry->cancel_fd, 1);
+    for (const TenantQueue *subqueue = TAILQ_FIRST(&queue->subqueues); subqueue;
+         subqueue = TAILQ_NEXT(subqueue, link))
+        for (QueueEntry *entry = TAILQ_FIRST(&subqueue->entries); entry;
+             entry = TAILQ_NEXT(entry, link))
+            if (!session || is_of_session(entry, session))
+                eventfd_write(entry->cancel_fd, 1);
 }
 
 void queue_cancel_all(Queue *queue)

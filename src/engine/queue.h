@@ -9,7 +9,6 @@
 #include <sys/queue.h>
 
 #include "base/cancel.h"
-#include "base/error.h"
 #include "base/id.h"
 #include "model/tenant.h"
 
@@ -31,8 +30,8 @@ typedef struct QueueEntry {
     int turn_fd;   /* readable once it may start; -1 if it never had to wait */
     bool at_work;
     bool has_slot;
-    Queue *queue;
-    TenantQueue *tenant_queue;
+    Queue *queue; /* NULL until it has joined */
+    TenantQueue *subqueue;
     ConcurrencyGroup *bounded; /* or NULL */
     TAILQ_ENTRY(QueueEntry) link;
 } QueueEntry;
@@ -45,10 +44,12 @@ typedef struct QueueLoad {
 struct Queue {
     pthread_mutex_t mutex;
     pthread_cond_t someone_left;
-    TAILQ_HEAD(, TenantQueue) tenant_queues; /* the one that was served last is last */
-    uint64_t tenant_queue_count;
+    TAILQ_HEAD(, TenantQueue) subqueues; /* the one that was served last is last */
+    uint64_t subqueue_count;
     ConcurrencyGroup *groups;
     QueueLoad load;
+    uint64_t
+        bounded_waiting; /* without those that may exceed it, which must not crowd others out */
     uint64_t workers;
     uint64_t max_waiting;
     uint64_t tenants;
@@ -69,12 +70,12 @@ void queue_destroy(Queue *queue);
  * Fails with ERROR_BUSY when the line is full, unless others have filled it: a tenant always has
  * room for its part. The queue entry must stay where it is until it has left.
  */
-int queue_join(Queue *queue, QueueEntry *queue_entry, Error *err);
+int queue_join(Queue *queue, QueueEntry *entry, Error *err);
 
 /* Returns 0 or -ERROR_CANCELLED. */
-int queue_wait(const QueueEntry *queue_entry, const Cancel *cancel);
+int queue_wait(const QueueEntry *entry, const Cancel *cancel);
 
-void queue_leave(Queue *queue, QueueEntry *queue_entry);
+void queue_leave(Queue *queue, QueueEntry *entry);
 QueueLoad queue_load(Queue *queue);
 QueueLoad queue_load_of(Queue *queue, const char *tenant);
 

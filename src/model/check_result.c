@@ -93,18 +93,12 @@ json_t *check_to_wire(const Check *check)
 
 static int read_layer(const char *place, json_t *value, void *layer, Error *err)
 {
-    int choice = field_choice(place, value, layer_names, err);
-
-    *(Layer *)layer = choice < 0 ? LAYER_DATA : (Layer)choice;
-    return choice;
+    return field_enum(place, value, layer_names, layer, err);
 }
 
 static int read_blame(const char *place, json_t *value, void *blame, Error *err)
 {
-    int choice = field_choice(place, value, blame_names, err);
-
-    *(FailureSource *)blame = choice < 0 ? BLAME_EXPECTATION : (FailureSource)choice;
-    return choice;
+    return field_enum(place, value, blame_names, blame, err);
 }
 
 static int read_cells(const char *place, json_t *value, void *cells, Error *err)

@@ -1,12 +1,5 @@
 #include "model/connection_log.h"
 
-const char *egress_verdict_name(EgressVerdict verdict)
-{
-    if (egress_verdict_reason(verdict))
-        return "refused";
-    return verdict == EGRESS_CONNECTED ? "connected" : "failed";
-}
-
 const char *egress_verdict_reason(EgressVerdict verdict)
 {
     static const char *const reasons[EGRESS_COUNT] = {

@@ -30,8 +30,5 @@ typedef struct ConnectionList {
     size_t count;
 } ConnectionList;
 
-/* "connected", "failed" or "refused". */
-const char *egress_verdict_name(EgressVerdict verdict);
-
 /* Why it was refused, or NULL. */
 const char *egress_verdict_reason(EgressVerdict verdict);

@@ -63,15 +63,10 @@ void spec_free(ExecSpec *spec)
 
 static int check_list(const char *field, const StrList *list, Error *err)
 {
-    size_t total = 0;
-
-    for (size_t i = 0; i < list->count; i++) {
-        size_t size = strlen(list->items[i]);
-        if (size > MAX_ITEM_BYTES)
+    for (size_t i = 0; i < list->count; i++)
+        if (strlen(list->items[i]) > MAX_ITEM_BYTES)
             return error_set(err, ERROR_INVALID, "an entry of %s is longer than 128 KiB", field);
-        total += size;
-    }
-    if (list->count > MAX_LIST_ITEMS || total > MAX_LIST_BYTES)
+    if (list->count > MAX_LIST_ITEMS || strlist_bytes(list) > MAX_LIST_BYTES)
         return error_set(err, ERROR_INVALID, "%s has more than %d entries or 512 KiB", field,
                          MAX_LIST_ITEMS);
     return 0;

@@ -57,8 +57,9 @@ static int read_file(const char *place, json_t *value, void *target, Error *err)
         return error_set(err, ERROR_INVALID, "%s.name %s", place, problem);
     if (expect_find(files, file->name) != file)
         return error_set(err, ERROR_INVALID, "%s names %.200s a second time", place, file->name);
-    return file->table && !*file->table ? error_set(err, ERROR_INVALID, "%s.table is empty", place)
-                                        : 0;
+    if (file->table && !*file->table)
+        return error_set(err, ERROR_INVALID, "%s.table is empty", place);
+    return 0;
 }
 
 static int read_files(const char *place, json_t *value, void *files, Error *err)
@@ -136,10 +137,15 @@ static int read_stdout(const char *place, json_t *value, void *expect, Error *er
     return field_object(place, value, fields, expect, err);
 }
 
+static int read_language(const char *place, json_t *value, void *language, Error *err)
+{
+    return field_enum(place, value, language_names().items, language, err);
+}
+
 static int read_verifier(const char *place, json_t *value, void *target, Error *err)
 {
     static const Field fields[] = {
-        { "language", field_text, offsetof(Expect, verifier_language), false },
+        { "language", read_language, offsetof(Expect, verifier_language), false },
         { "code", field_buffer, offsetof(Expect, verifier_code), true },
         { 0 },
     };
@@ -202,7 +208,6 @@ void expect_free(Expect *expect)
     files_free(&expect->inputs);
     files_free(&expect->artifacts);
     strlist_free(&expect->stdout_contains);
-    free(expect->verifier_language);
     buffer_free(&expect->verifier_code);
     *expect = (Expect){ 0 };
 }

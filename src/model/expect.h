@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/decimal.h"
+#include "model/language.h"
 #include "model/read_options.h"
 
 typedef struct FileExpect {
@@ -37,8 +38,8 @@ typedef struct Expect {
     size_t query_count;
     StrList query_words;
     StrList stdout_contains;
-    char *verifier_language; /* NULL for Python */
-    Buffer verifier_code;    /* its data is NULL if there is none */
+    Language verifier_language;
+    Buffer verifier_code; /* its data is NULL if there is none */
     bool by_model;
 } Expect;
 

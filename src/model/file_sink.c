@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "base/cleanup.h"
-
 int file_sink_open(const FileSink *sink, const Id *id)
 {
     AUTO_FREE char *path = sink->path(sink->context, id);

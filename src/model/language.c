@@ -2,7 +2,6 @@
 
 #include <assert.h>
 
-#include "base/cleanup.h"
 #include "base/path.h"
 
 static const char *const node_in_a_command[] = { "node", "npm", "npx", NULL };

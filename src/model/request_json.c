@@ -127,20 +127,12 @@ static int read_env(const char *place, json_t *value, void *env, Error *err)
 
 static int read_language(const char *place, json_t *value, void *language, Error *err)
 {
-    int choice = field_choice(place, value, language_names().items, err);
-
-    if (choice >= 0)
-        *(Language *)language = (Language)choice;
-    return choice;
+    return field_enum(place, value, language_names().items, language, err);
 }
 
 static int read_layout(const char *place, json_t *value, void *layout, Error *err)
 {
-    int choice = field_choice(place, value, layout_names, err);
-
-    if (choice >= 0)
-        *(Layout *)layout = (Layout)choice;
-    return choice;
+    return field_enum(place, value, layout_names, layout, err);
 }
 
 static const Field run_fields[] = {
@@ -163,7 +155,7 @@ static const Field run_fields[] = {
     { 0 },
 };
 
-int request_parse_field(const char *name, json_t *value, RunRequest *request, Error *err)
+int request_parse_field(const char *name, json_t *value, void *request, Error *err)
 {
     const Field *field = run_fields;
 

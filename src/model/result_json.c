@@ -67,13 +67,14 @@ static json_t *connections_to_json(const ConnectionList *connections)
 
     for (size_t i = 0; i < connections->count; i++) {
         const Connection *entry = &connections->items[i];
+        const char *status = entry->verdict == EGRESS_CONNECTED ? "connected" : "failed";
         json_array_append_new(
             list,
             json_pack("{so so so ss so so}", "host", json_from_text(entry->host), "port",
                       count(entry->port), "address",
                       *entry->address ? json_from_text(entry->address) : json_null(), "status",
-                      egress_verdict_name(entry->verdict), "sent_bytes", count(entry->sent_bytes),
-                      "received_bytes", count(entry->received_bytes)));
+                      egress_verdict_reason(entry->verdict) ? "refused" : status, "sent_bytes",
+                      count(entry->sent_bytes), "received_bytes", count(entry->received_bytes)));
     }
     return list;
 }
@@ -114,13 +115,14 @@ static json_t *unchecked_to_json(const RunResult *result)
 
 static json_t *events_to_json(const EventList *events)
 {
+    static const char *const kinds[] = { "network", "filesystem", "syscall" };
+    static const char *const sources[] = { "kernel", "proxy", "program" };
     json_t *list = json_array();
 
     for (size_t i = 0; i < events->count; i++) {
         const Event *event = &events->items[i];
-        json_array_append_new(list, json_pack("{ss ss ss}", "kind", event_kind_name(event->kind),
-                                              "source", event_source_name(event->source), "detail",
-                                              event->detail));
+        json_array_append_new(list, json_pack("{ss ss ss}", "kind", kinds[event->kind], "source",
+                                              sources[event->source], "detail", event->detail));
     }
     return list;
 }
@@ -162,7 +164,7 @@ static void add_streams(json_t *object, const RunResult *result)
 static void add_step(json_t *object, const RunResult *result)
 {
     AUTO(buffer_free) Buffer value = { 0 };
-    SessionState session_state = result->report.session_state;
+    SessionState state = result->report.session_state;
 
     result_excerpt(buffer_bytes(&result->outputs.value), result->limits.excerpt_bytes, &value);
     json_object_update_new(
@@ -170,8 +172,8 @@ static void add_step(json_t *object, const RunResult *result)
         json_pack("{ss so so sb sb}", "session_id", result->session_id.text, "step",
                   count(result->step), "value",
                   result->outputs.has_value ? json_from_bytes(buffer_bytes(&value)) : json_null(),
-                  "rolled_back", session_state == SESSION_ROLLED_BACK, "session_lost",
-                  session_state == SESSION_LOST));
+                  "rolled_back", state == SESSION_ROLLED_BACK, "session_lost",
+                  state == SESSION_LOST));
 }
 
 json_t *result_to_json(const RunResult *result)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/json.h"
-#include "model/limits.h"
 #include "model/result.h"
 
 extern const char *const result_excerpt_fields[STREAM_COUNT];

@@ -34,17 +34,3 @@ void event_list_free(EventList *list)
     free(list->items);
     *list = (EventList){ 0 };
 }
-
-const char *event_kind_name(EventKind kind)
-{
-    static const char *const names[] = { "network", "filesystem", "syscall" };
-
-    return names[kind];
-}
-
-const char *event_source_name(EventSource source)
-{
-    static const char *const names[] = { "kernel", "proxy", "program" };
-
-    return names[source];
-}

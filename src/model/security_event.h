@@ -30,6 +30,3 @@ typedef struct EventList {
 void event_add(EventList *list, EventKind kind, EventSource source, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 void event_list_free(EventList *list);
-
-const char *event_kind_name(EventKind kind);
-const char *event_source_name(EventSource source);

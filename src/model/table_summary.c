@@ -53,10 +53,7 @@ json_t *summary_to_json(const FileSummary *file)
 
 static int read_type(const char *place, json_t *value, void *type, Error *err)
 {
-    int choice = field_choice(place, value, column_type_names, err);
-
-    *(ColumnType *)type = choice < 0 ? COLUMN_TEXT : (ColumnType)choice;
-    return choice;
+    return field_enum(place, value, column_type_names, type, err);
 }
 
 static int read_column(const char *place, json_t *value, void *target, Error *err)

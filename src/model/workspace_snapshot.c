@@ -28,9 +28,9 @@ const FileEntry *snapshot_find(const WorkspaceSnapshot *snapshot, const char *pa
 {
     FileEntry wanted = { .path = (char *)path };
 
-    return snapshot->count ? bsearch(&wanted, snapshot->items, snapshot->count, sizeof(FileEntry),
-                                     compare_paths)
-                           : NULL;
+    if (snapshot->count == 0)
+        return NULL;
+    return bsearch(&wanted, snapshot->items, snapshot->count, sizeof(wanted), compare_paths);
 }
 
 void file_entry_set_artifact(FileEntry *file_entry, const StoredFile *artifact)
@@ -38,12 +38,6 @@ void file_entry_set_artifact(FileEntry *file_entry, const StoredFile *artifact)
     file_entry->artifact = *artifact;
     file_entry->artifact.name = alloc_string(artifact->name);
     file_entry->artifact.media_type = alloc_string(artifact->media_type);
-}
-
-bool snapshot_look_alike(const FileEntry *a, const FileEntry *b)
-{
-    return a->bytes == b->bytes && a->changed.tv_sec == b->changed.tv_sec &&
-           a->changed.tv_nsec == b->changed.tv_nsec;
 }
 
 StoredFiles snapshot_artifacts(const WorkspaceSnapshot *snapshot)

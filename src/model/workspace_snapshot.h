@@ -27,9 +27,6 @@ const FileEntry *snapshot_find(const WorkspaceSnapshot *snapshot, const char *pa
 
 void file_entry_set_artifact(FileEntry *file_entry, const StoredFile *artifact);
 
-/* Whether the two have the same size and time. Their contents may differ all the same. */
-bool snapshot_look_alike(const FileEntry *a, const FileEntry *b);
-
 /* They are borrowed: free only the array. */
 StoredFiles snapshot_artifacts(const WorkspaceSnapshot *snapshot);
 

@@ -17,13 +17,13 @@ static json_t *to_json(const FileSummary *file, const TableSummary *leading)
     json_auto_t *sheets = json_incref(json_object_get(whole, "sheets"));
 
     for (size_t i = 0; i < json_array_size(sheets); i++) {
+        json_t *sheet = json_array_get(sheets, i);
+
         if (!file->tables[i].problem)
-            json_object_set(json_array_get(sheets, i), "problem",
-                            json_object_get(json_array_get(sheets, i), "doubt"));
-        json_object_del(json_array_get(sheets, i), "doubt");
-        json_object_set(json_array_get(sheets, i), "encoding", json_object_get(whole, "encoding"));
-        json_object_set(json_array_get(sheets, i), "delimiter",
-                        json_object_get(whole, "delimiter"));
+            json_object_set(sheet, "problem", json_object_get(sheet, "doubt"));
+        json_object_del(sheet, "doubt");
+        json_object_set(sheet, "encoding", json_object_get(whole, "encoding"));
+        json_object_set(sheet, "delimiter", json_object_get(whole, "delimiter"));
     }
     json_object_del(whole, "sheets");
     if (!file->problem)

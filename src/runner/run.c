@@ -1,15 +1,11 @@
 /* One run, from its admission to its record. */
-#include "runner/run.h"
-
 #include <string.h>
 
 #include "audit/record.h"
-#include "audit/redact.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "check/verify.h"
 #include "engine/classify.h"
-#include "engine/execute.h"
 #include "engine/input_retention.h"
 #include "runner/runner_internal.h"
 
@@ -19,16 +15,14 @@ struct Run {
     ExecSpec spec;
     const Tenant *tenant;
     RunOwner *owner; /* or NULL, if the lease is its own */
-    Lease *lease;
-    EnvInfo env_info;
+    Placement placement;
     QueueEntry queue_entry;
-    bool has_joined;
     StrList secrets;
     Redactor redactor; /* only while the record is being written */
     Record record;
     QuotaReservation for_inputs;
     QuotaReservation for_artifacts;
-    Cancel cancel;
+    ExecIO io;
     uint64_t arrived_us;
     uint64_t admitted_ms;
     uint64_t admission_us;
@@ -39,9 +33,9 @@ static void run_free(Run *run)
 {
     store_release(run->runner->store, &run->for_inputs);
     store_release(run->runner->store, &run->for_artifacts);
-    if (run->lease && !run->owner)
-        run->runner->backend->close(run->lease);
-    if (run->has_joined)
+    if (!run->owner)
+        placement_release(&run->placement);
+    if (run->queue_entry.queue)
         queue_leave(&run->runner->queue, &run->queue_entry);
     record_free(&run->record);
     redactor_free(&run->redactor);
@@ -81,7 +75,7 @@ static int begin(Run *run, Error *err)
     if (store_check(runner->store, err) < 0)
         return error_wrap(err, "record the run");
     if (inputs_keep(&retention, &run->spec, &kept, err) == 0 &&
-        record_begin(&run->record, &run->env_info, &kept, err) == 0) {
+        record_begin(&run->record, &run->placement.env_info, &kept, err) == 0) {
         store_release(runner->store, &run->for_inputs);
         redactor_free(&run->redactor);
         return 0;
@@ -100,17 +94,14 @@ static int admit(Run *run, Error *err)
     run->spec.has_neighbours = run->queue_entry.tenants > 1;
     if (runner_settle(runner, run->request, &run->spec, err) < 0)
         return error_return(err);
-    if (run->owner) {
-        run->lease = run->owner->lease;
-        run->env_info = run->owner->env_info;
-    } else {
-        if (execute_reserve(runner->backend, &run->spec, NULL, &run->lease, &run->env_info, err) <
-            0)
-            return error_return(err);
-        run->queue_entry.post = run->env_info.name;
-    }
-    run->has_joined = queue_join(&runner->queue, &run->queue_entry, err) == 0;
-    return run->has_joined ? begin(run, err) : error_return(err);
+    if (!run->owner && execute_reserve(runner->backend, &run->spec, NULL, &run->placement, err) < 0)
+        return error_return(err);
+    if (run->owner)
+        run->placement = *run->owner->placement;
+    else
+        run->queue_entry.post = run->placement.env_info.name;
+    return queue_join(&runner->queue, &run->queue_entry, err) < 0 ? error_return(err)
+                                                                  : begin(run, err);
 }
 
 int run_admit(Runner *runner, const RunRequest *request, ExecSpec *spec, RunOwner *owner,
@@ -164,8 +155,8 @@ static RunResult empty_result(const Run *run)
 {
     return (RunResult){
         .id = *run_id(run),
-        .environment = alloc_string(run->env_info.name),
-        .environment_digest = run->env_info.inventory->digest,
+        .environment = alloc_string(run->placement.env_info.name),
+        .environment_digest = run->placement.env_info.inventory->digest,
         .phase_us[PHASE_ADMIT] = run->admission_us,
         .phase_began_us = run->arrived_us + run->admission_us,
         .limits = run->spec.limits,
@@ -186,8 +177,8 @@ static ParentRun parent_run_of(const Run *run, const StoredFiles *artifacts)
         .inputs = given->inputs,
         .input_count = given->input_count,
         .artifacts = artifacts,
-        .cancel = &run->cancel,
-        .lease = run->lease,
+        .cancel = &run->io.cancel,
+        .lease = run->placement.lease,
     };
 }
 
@@ -196,7 +187,7 @@ static int on_opened(void *context, const EnvInfo *env_info, RunResult *result, 
     Run *run = context;
 
     result->environment_digest = env_info->inventory->digest;
-    if (memcmp(env_info, &run->env_info, sizeof(*env_info)) == 0 ||
+    if (memcmp(env_info, &run->placement.env_info, sizeof(*env_info)) == 0 ||
         record_set_environment(&run->record, env_info, err) == 0)
         return 0;
     result->report.session_state = SESSION_LOST;
@@ -237,27 +228,17 @@ static int on_classified(void *context, RunResult *result, Error *err)
     return result_end_phase(result, PHASE_VERIFY, verify_result(&parent, result, err));
 }
 
-static int execute(Run *run, const ExecIO *io, RunResult *result, Error *err)
+static int execute(Run *run, RunResult *result, Error *err)
 {
     static const ExecHooks hooks = { on_opened, on_staged, on_classified };
     const Runner *runner = run->runner;
     Collection collection = { &runner->sink, &runner->config->scan, &run->spec, &run->for_artifacts,
                               run->owner ? run->owner->before : NULL };
-    ExecPlan plan = {
-        .backend = runner->backend,
-        .lease = run->lease,
-        .env_info = &run->env_info,
-        .spec = &run->spec,
-        .io = io,
-        .collection = &collection,
-        .admitted_ms = run->admitted_ms,
-        .hooks = &hooks,
-        .context = run,
-    };
+    ExecPlan plan = { &run->spec, &run->io, &collection, &hooks, run, run->admitted_ms };
 
     if (run->owner && run->owner->on_turn(run->owner, &run->spec, err) < 0)
         return error_return(err);
-    return execute_plan(&plan, result, err);
+    return execute_plan(&run->placement, &plan, result, err);
 }
 
 /* Nothing may be left of files that no record names. */
@@ -311,18 +292,18 @@ static void end(Run *run)
 
 bool run_perform(Run *run, const ExecIO *io, RunResult *result)
 {
-    ExecIO ours = *io;
     Error err = { .kind = ERROR_CANCELLED };
 
-    if (ours.cancel.request_fd < 0)
-        ours.cancel.request_fd = run->queue_entry.cancel_fd;
-    run->cancel = ours.cancel;
+    run->io = *io;
+    if (io->cancel.request_fd < 0)
+        run->io.cancel.request_fd = run->queue_entry.cancel_fd;
     *result = empty_result(run);
 
-    int status = result_end_phase(result, PHASE_QUEUE, queue_wait(&run->queue_entry, &ours.cancel));
+    int status =
+        result_end_phase(result, PHASE_QUEUE, queue_wait(&run->queue_entry, &run->io.cancel));
     result->queued_ms = clock_now_ms() - run->admitted_ms;
     if (status == 0)
-        status = execute(run, &ours, result, &err);
+        status = execute(run, result, &err);
     if (status < 0)
         conclude_failure(run, result, &err);
     record_result(run, result);

@@ -3,7 +3,6 @@
 #include "base/alloc.h"
 #include "base/spool.h"
 #include "check/verify.h"
-#include "engine/execute.h"
 #include "engine/input_retention.h"
 #include "model/host_rule.h"
 #include "runner/runner_internal.h"
@@ -165,15 +164,13 @@ QueueEntry runner_queue_entry_for(const Runner *runner, const RunRequest *reques
 int runner_validate(Runner *runner, const RunRequest *request, Inventory *ret_inventory, Error *err)
 {
     AUTO(spec_free) ExecSpec spec = spec_from_request(request);
-    EnvInfo env_info;
-    Lease *lease;
+    AUTO(placement_release) Placement placement = { 0 };
 
     if (runner_settle(runner, request, &spec, err) < 0 ||
-        execute_reserve(runner->backend, &spec, NULL, &lease, &env_info, err) < 0)
+        execute_reserve(runner->backend, &spec, NULL, &placement, err) < 0)
         return error_return(err);
     if (ret_inventory)
-        *ret_inventory = inventory_copy(env_info.inventory);
-    runner->backend->close(lease);
+        *ret_inventory = inventory_copy(placement.env_info.inventory);
     return 0;
 }
 
@@ -191,7 +188,6 @@ static int await_turn(Runner *runner, QueueEntry *queue_entry, const Cancel *can
 int runner_query_tables(Runner *runner, const TableQuery *table_query, const Cancel *cancel,
                         TableReport *table_report, Error *err)
 {
-    static const StoredFiles none;
     const StoredFiles *artifacts = table_query->artifacts;
     AUTO(spec_free) ExecSpec spec = spec_from_request(table_query->request);
     QueueEntry queue_entry = runner_queue_entry_for(runner, table_query->request, &spec);
@@ -202,7 +198,7 @@ int runner_query_tables(Runner *runner, const TableQuery *table_query, const Can
         .expect = table_query->expect,
         .inputs = spec.inputs,
         .input_count = artifacts ? 0 : spec.input_count,
-        .artifacts = artifacts ? artifacts : &none,
+        .artifacts = artifacts ? artifacts : &(StoredFiles){ 0 },
         .cancel = cancel,
     };
 
@@ -224,19 +220,15 @@ int runner_try_sandbox(Runner *runner, const RunRequest *request, const Cancel *
 {
     AUTO(spec_free) ExecSpec spec = spec_from_request(request);
     QueueEntry queue_entry = runner_queue_entry_for(runner, request, &spec);
-    Backend *backend = runner->backend;
-    EnvInfo env_info;
-    Lease *lease;
+    AUTO(placement_release) Placement placement = { 0 };
 
     if (runner_settle(runner, request, &spec, err) < 0 ||
-        execute_reserve(backend, &spec, NULL, &lease, &env_info, err) < 0)
+        execute_reserve(runner->backend, &spec, NULL, &placement, err) < 0 ||
+        await_turn(runner, &queue_entry, cancel, err) < 0)
         return error_return(err);
 
-    int status = await_turn(runner, &queue_entry, cancel, err);
-    if (status == 0) {
-        status = backend->open(lease, &spec, cancel, &env_info, ret_isolation, err);
-        queue_leave(&runner->queue, &queue_entry);
-    }
-    backend->close(lease);
+    int status = runner->backend->open(placement.lease, &spec, cancel, &placement.env_info,
+                                       ret_isolation, err);
+    queue_leave(&runner->queue, &queue_entry);
     return status;
 }

@@ -1,6 +1,7 @@
 /* What runs and sessions know of their runner. */
 #pragma once
 
+#include "engine/execute.h"
 #include "runner/runner.h"
 
 struct Runner {
@@ -16,3 +17,22 @@ int runner_settle(const Runner *runner, const RunRequest *request, ExecSpec *spe
 
 QueueEntry runner_queue_entry_for(const Runner *runner, const RunRequest *request,
                                   const ExecSpec *spec);
+
+typedef struct RunOwner RunOwner;
+
+/* Whoever keeps a sandbox that outlasts a run. The last three are called for every run that is
+ * admitted. */
+struct RunOwner {
+    const Placement *placement;
+    const WorkspaceSnapshot *before; /* only what has changed since is collected */
+
+    int (*on_turn)(RunOwner *owner, const ExecSpec *spec, Error *err);
+    void (*on_staged)(RunOwner *owner, ExecSpec *spec);
+    void (*on_result)(RunOwner *owner, RunResult *result);
+    void (*on_recorded)(RunOwner *owner, RunResult *result);
+    void (*on_end)(RunOwner *owner); /* it has left the queue, and is gone */
+};
+
+/* runner_admit() for a spec that the owner has completed, and that this takes over in any case. */
+int run_admit(Runner *runner, const RunRequest *request, ExecSpec *spec, RunOwner *owner,
+              Run **ret_run, Error *err);

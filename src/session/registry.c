@@ -2,12 +2,10 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/lock.h"
-#include "engine/execute.h"
 #include "engine/fair_share.h"
 #include "runner/runner_internal.h"
 #include "store/keys.h"
@@ -70,7 +68,7 @@ static void leave(Sessions *sessions, Session *session)
         return;
     }
     pthread_mutex_unlock(&sessions->mutex);
-    sessions->runner->backend->close(session->lease);
+    placement_release(&session->placement);
     pthread_mutex_lock(&sessions->mutex);
 
     TAILQ_REMOVE(&sessions->list, session, link);
@@ -142,17 +140,14 @@ static int resolve_period(const char *field, uint64_t *period_ms, uint64_t ceili
 
 static int settle(Runner *runner, const RunRequest *request, Session *session, Error *err)
 {
-    const RunConfig *config = runner->config;
+    uint64_t idle_ms = runner->config->session_idle_ms;
+    uint64_t life_ms = runner->config->session_lifetime_ms;
 
     if (runner_settle(runner, request, &session->spec, err) < 0 ||
-        resolve_period("idle_ms", &session->idle_ms, config->session_idle_ms, "session-idle", err) <
-            0 ||
-        resolve_period("lifetime_ms", &session->lifetime_ms, config->session_lifetime_ms,
-                       "session-lifetime", err) < 0)
+        resolve_period("idle_ms", &session->idle_ms, idle_ms, "session-idle", err) < 0 ||
+        resolve_period("lifetime_ms", &session->lifetime_ms, life_ms, "session-lifetime", err) < 0)
         return error_return(err);
-    session->last_ms = session->idle_since_ms + session->lifetime_ms;
-    return execute_reserve(runner->backend, &session->spec, NULL, &session->lease,
-                           &session->env_info, err);
+    return execute_reserve(runner->backend, &session->spec, NULL, &session->placement, err);
 }
 
 static bool leaves_room(const Sessions *sessions, const char *tenant, uint64_t tenants)
@@ -211,6 +206,7 @@ int sessions_create(Sessions *sessions, const SessionOptions *terms, json_t **re
         .idle_ms = terms->idle_ms,
         .lifetime_ms = terms->lifetime_ms,
         .created_unix_ms = clock_unix_ms(),
+        .created_ms = clock_now_ms(),
         .admitting = PTHREAD_MUTEX_INITIALIZER,
         .idle_since_ms = clock_now_ms(),
     };
@@ -218,8 +214,6 @@ int sessions_create(Sessions *sessions, const SessionOptions *terms, json_t **re
     if (settle(sessions->runner, &terms->request, session, err) == 0 &&
         add(sessions, session, ret_session, err) == 0)
         return 0;
-    if (session->lease)
-        sessions->runner->backend->close(session->lease);
     session_free(session);
     return error_return(err);
 }
@@ -250,22 +244,20 @@ int sessions_enter(Sessions *sessions, const char *tenant, const Id *id, Session
 int sessions_set_time_left(Sessions *sessions, const char *tenant, const Id *id, uint64_t ms,
                            bool may_shorten, Error *err)
 {
+    uint64_t ceiling_ms = sessions->runner->config->session_lifetime_ms;
     LOCK_GUARD(&sessions->mutex);
     Session *session;
 
     if (find(sessions, tenant, id, &session, err) < 0)
         return error_return(err);
 
-    uint64_t born_ms = session->last_ms - session->lifetime_ms;
-    uint64_t lifetime_ms = clock_now_ms() - born_ms + ms;
+    uint64_t lifetime_ms = clock_now_ms() - session->created_ms + ms;
     if (!may_shorten && lifetime_ms <= session->lifetime_ms)
         return 0;
-    if (lifetime_ms > sessions->runner->config->session_lifetime_ms)
-        return error_set(
-            err, ERROR_INVALID, "a session can last %s in all (session-lifetime)",
-            quantity_format(sessions->runner->config->session_lifetime_ms, UNIT_MS).text);
+    if (lifetime_ms > ceiling_ms)
+        return error_set(err, ERROR_INVALID, "a session can last %s in all (session-lifetime)",
+                         quantity_format(ceiling_ms, UNIT_MS).text);
     session->lifetime_ms = lifetime_ms;
-    session->last_ms = born_ms + lifetime_ms;
     pthread_cond_broadcast(&sessions->changed);
     return 0;
 }
@@ -288,13 +280,6 @@ void sessions_end(Sessions *sessions, Session *session)
     LOCK_GUARD(&sessions->mutex);
 
     end(sessions, session);
-}
-
-bool sessions_has_ended(Sessions *sessions, const Session *session)
-{
-    LOCK_GUARD(&sessions->mutex);
-
-    return session->has_ended;
 }
 
 void sessions_leave(Sessions *sessions, Session *session)

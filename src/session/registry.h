@@ -15,8 +15,8 @@ typedef struct Sessions {
 
     pthread_mutex_t mutex;
     pthread_cond_t changed;
-    TAILQ_HEAD(, Session) list; /* the newest first */
-    uint64_t inherited_bytes;   /* of variables, in the steps that have entered */
+    TAILQ_HEAD(, Session) list;       /* the newest first */
+    _Atomic uint64_t inherited_bytes; /* of variables, in the steps that have entered */
     pthread_t timekeeper;
     bool has_timekeeper;
     bool stopping;
@@ -50,7 +50,6 @@ int sessions_delete(Sessions *sessions, const char *tenant, const Id *id, Error 
 
 /* For a step that has entered. */
 void sessions_end(Sessions *sessions, Session *session);
-bool sessions_has_ended(Sessions *sessions, const Session *session);
 void sessions_leave(Sessions *sessions, Session *session);
 
 bool sessions_has(Sessions *sessions, const char *tenant, const Id *id);

@@ -6,7 +6,6 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/field.h"
 #include "base/path.h"
 #include "model/request_json.h"
 #include "model/result_json.h"
@@ -23,26 +22,17 @@ void session_options_free(SessionOptions *terms)
     request_free(&terms->request);
 }
 
-static int read_shared(const char *place, json_t *value, void *request, Error *err)
-{
-    return request_parse_field(place, value, request, err);
-}
-
 int session_options_parse(Bytes text, SessionOptions *terms, Error *err)
 {
-#define SHARED(name)                                                                               \
-    {                                                                                              \
-        name, read_shared, offsetof(SessionOptions, request), false                                \
-    }
     static const Field fields[] = {
-        SHARED("language"),
-        SHARED("environment"),
-        SHARED("limits"),
-        SHARED("layout"),
-        SHARED("env"),
-        SHARED("allowed_modules"),
-        SHARED("network"),
-        SHARED("user"),
+        { "language", request_parse_field, offsetof(SessionOptions, request), false },
+        { "environment", request_parse_field, offsetof(SessionOptions, request), false },
+        { "limits", request_parse_field, offsetof(SessionOptions, request), false },
+        { "layout", request_parse_field, offsetof(SessionOptions, request), false },
+        { "env", request_parse_field, offsetof(SessionOptions, request), false },
+        { "allowed_modules", request_parse_field, offsetof(SessionOptions, request), false },
+        { "network", request_parse_field, offsetof(SessionOptions, request), false },
+        { "user", request_parse_field, offsetof(SessionOptions, request), false },
         { "idle_ms", field_count, offsetof(SessionOptions, idle_ms), false },
         { "lifetime_ms", field_count, offsetof(SessionOptions, lifetime_ms), false },
         { 0 },
@@ -64,10 +54,9 @@ static int refuse_change(const char *field, Error *err)
 
 static int inherit_text(const char *field, char **own, const char *sessions, Error *err)
 {
-    if (*own && sessions && strcmp(*own, sessions) != 0)
-        return refuse_change(field, err);
-    if (!*own && sessions)
-        *own = alloc_string(sessions);
+    if (*own)
+        return sessions && strcmp(*own, sessions) != 0 ? refuse_change(field, err) : 0;
+    *own = alloc_optional(sessions);
     return 0;
 }
 
@@ -130,7 +119,8 @@ int session_complete_step(const Session *session, ExecSpec *step, Error *err)
                          "a step can't have a working_dir; its code may change folder");
     if (step->layout != LAYOUT_UNSET && step->layout != terms->layout)
         return refuse_change("layout", err);
-    if (inherit_text("environment", &step->environment, session->env_info.name, err) < 0 ||
+    if (inherit_text("environment", &step->environment, session->placement.env_info.name, err) <
+            0 ||
         inherit_text("user", &step->user, terms->user, err) < 0 ||
         inherit_list("allowed_modules", &step->allowed_modules, &terms->allowed_modules, err) < 0 ||
         inherit_list("network.allow", &step->allowed_hosts, &terms->allowed_hosts, err) < 0 ||
@@ -244,7 +234,7 @@ uint64_t session_end_ms(const Session *session)
 {
     uint64_t idle_ms = session->users ? clock_now_ms() : session->idle_since_ms;
 
-    return MIN(session->last_ms, idle_ms + session->idle_ms);
+    return MIN(session->created_ms + session->lifetime_ms, idle_ms + session->idle_ms);
 }
 
 json_t *session_to_json(const Session *session)
@@ -256,9 +246,9 @@ json_t *session_to_json(const Session *session)
     return json_pack("{ss ss ss ss ss so sI ss? so sI sI so so}", "session_id", session->id.text,
                      "status", session->users ? "busy" : "idle", "language",
                      language_spec(terms->language)->name, "layout", layout_names[terms->layout],
-                     "environment", session->env_info.name, "user", json_from_text(terms->user),
-                     "steps", (json_int_t)session->steps, "last_run_id",
-                     session->steps ? session->last_run_id.text : NULL, "limits",
+                     "environment", session->placement.env_info.name, "user",
+                     json_from_text(terms->user), "steps", (json_int_t)session->steps,
+                     "last_run_id", session->steps ? session->last_run_id.text : NULL, "limits",
                      result_limits_to_json(&session->spec.limits), "idle_ms",
                      (json_int_t)session->idle_ms, "lifetime_ms", (json_int_t)session->lifetime_ms,
                      "created_at", json_from_time(session->created_unix_ms), "expires_at",
@@ -291,6 +281,7 @@ json_t *session_files_to_json(const Session *session)
 
 void session_free(Session *session)
 {
+    placement_release(&session->placement);
     spec_free(&session->spec);
     snapshot_free(&session->snapshot);
     pthread_mutex_destroy(&session->admitting);

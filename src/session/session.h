@@ -7,8 +7,8 @@
 #include <pthread.h>
 #include <sys/queue.h>
 
-#include "backend/backend.h"
 #include "base/json.h"
+#include "engine/execute.h"
 
 typedef struct SessionOptions {
     RunRequest request; /* with no code and no inputs */
@@ -22,10 +22,9 @@ typedef struct Session {
     Limits given_limits;
     uint64_t idle_ms;
     uint64_t lifetime_ms;
-    Lease *lease;
-    EnvInfo env_info;
+    Placement placement;
     uint64_t created_unix_ms;
-    uint64_t last_ms; /* when its lifetime ends, on the monotonic clock */
+    uint64_t created_ms; /* on the monotonic clock */
 
     pthread_mutex_t admitting;
     uint64_t steps;
@@ -35,7 +34,7 @@ typedef struct Session {
 
     unsigned users; /* steps that have entered and not left */
     uint64_t idle_since_ms;
-    bool has_ended;
+    _Atomic bool has_ended; /* a step may read it without the mutex */
     TAILQ_ENTRY(Session) link;
 } Session;
 
@@ -64,5 +63,4 @@ uint64_t session_end_ms(const Session *session);
 json_t *session_to_json(const Session *session);
 json_t *session_files_to_json(const Session *session);
 
-/* Its lease has been closed. */
 void session_free(Session *session);

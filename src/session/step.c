@@ -2,7 +2,6 @@
 
 #include "base/alloc.h"
 #include "base/lock.h"
-#include "runner/run.h"
 #include "runner/runner_internal.h"
 
 enum {
@@ -41,7 +40,7 @@ static int on_turn(RunOwner *owner, const ExecSpec *spec, Error *err)
 {
     Step *step = (Step *)owner;
 
-    if (sessions_has_ended(step->sessions, step->session))
+    if (step->session->has_ended)
         return error_set(err, ERROR_CANCELLED, "cancelled");
     step->has_begun = true;
     return session_check_inputs(step->session, spec, err);
@@ -65,20 +64,21 @@ static void on_result(RunOwner *owner, RunResult *result)
         [SESSION_LOST] = "The session has ended, and its variables and files are gone.",
     };
     const Step *step = (Step *)owner;
-    const Backend *backend = step->sessions->runner->backend;
+    const Backend *backend = owner->placement->backend;
     SessionState *session_state = &result->report.session_state;
 
     if (step->has_begun && backend->end_step)
-        backend->end_step(owner->lease);
+        backend->end_step(owner->placement->lease);
     if (*session_state == SESSION_LOST)
         sessions_end(step->sessions, step->session);
-    if (sessions_has_ended(step->sessions, step->session))
+    if (step->session->has_ended)
         *session_state = SESSION_LOST;
 
     if (*session_state == SESSION_ROLLED_BACK && result->outcome == OUTCOME_OUT_OF_MEMORY)
         result_conclude(
-            result, result->outcome, "%s %s", result->message,
-            "Earlier data that a step changes or loops over counts twice until it ends.");
+            result, result->outcome,
+            "%s Earlier data that a step changes or loops over counts twice until it ends.",
+            result->message);
     if (*session_state != SESSION_KEPT)
         result_conclude(result, result->outcome, "%s %s", result->message,
                         sentences[*session_state]);
@@ -88,9 +88,7 @@ static void on_end(RunOwner *owner)
 {
     Step *step = (Step *)owner;
 
-    pthread_mutex_lock(&step->sessions->mutex);
     step->sessions->inherited_bytes -= step->inherited_bytes;
-    pthread_mutex_unlock(&step->sessions->mutex);
     sessions_leave(step->sessions, step->session);
     free(step);
 }
@@ -117,7 +115,7 @@ static int admit(Step *step, const RunRequest *request, Run **ret_run, Error *er
     LOCK_GUARD(&session->admitting);
 
     if (session_complete_step(session, &spec, err) < 0 ||
-        runner->backend->validate_step(session->lease, &spec, err) < 0 ||
+        runner->backend->validate_step(session->placement.lease, &spec, err) < 0 ||
         count_inheritance(step, &spec, err) < 0 ||
         run_admit(runner, request, &spec, &step->owner, ret_run, err) < 0)
         return error_return(err);
@@ -139,8 +137,8 @@ int step_admit(Sessions *sessions, const RunRequest *request, Run **ret_run, Err
 
     Step *step = alloc_zeroed(sizeof(*step));
     *step = (Step){
-        .owner = { session->lease, session->env_info, &session->snapshot, on_turn, on_staged,
-                   on_result, on_recorded, on_end },
+        .owner = { &session->placement, &session->snapshot, on_turn, on_staged, on_result,
+                   on_recorded, on_end },
         .sessions = sessions,
         .session = session,
     };
