@@ -24,7 +24,7 @@ typedef struct Walk {
     Zone zone;
     uid_t run_uid;
     uint64_t total_bytes;
-    bool is_old_news; /* an earlier step's result has told of the file at hand */
+    bool was_reported; /* an earlier step's result has the current file */
 } Walk;
 
 typedef struct Entry {
@@ -38,7 +38,7 @@ static int walk_folder(Walk *walk, int folder_fd, const char *prefix, Error *err
 
 static int reject(Walk *walk, const char *name, Rejection rejection)
 {
-    if (walk->zone != ZONE_UNCOLLECTED && !walk->is_old_news)
+    if (walk->zone != ZONE_UNCOLLECTED && !walk->was_reported)
         outputs_reject(walk->outputs, name, rejection);
     return 0;
 }
@@ -58,8 +58,8 @@ static int open_entry(const Entry *entry, Error *err)
     return fd < 0 ? error_errno(err, "open %s", entry->name) : fd;
 }
 
-/* Screens, hashes and copies in one pass, and stops at a rejection. */
-static int copy_screened(const Walk *walk, int from_fd, int to_fd, StoredFile *file, Scan *scan)
+/* Scans, hashes and copies in one pass, and stops at a rejection. */
+static int copy_scanned(const Walk *walk, int from_fd, int to_fd, StoredFile *file, Scan *scan)
 {
     char chunk[CHUNK_BYTES];
     Sha256Stream hash;
@@ -85,8 +85,7 @@ static bool collide(const char *name, const char *other)
     return other && (path_is_within(other, name) || path_is_within(name, other));
 }
 
-/* To a file that is new in this set of outputs. */
-static bool is_given_up(const Outputs *outputs, const char *name)
+static bool is_taken_by_new(const Outputs *outputs, const char *name)
 {
     for (size_t i = 0; i < outputs->artifacts.count; i++)
         if (collide(name, outputs->artifacts.items[i].name))
@@ -99,7 +98,7 @@ static bool is_taken(const Outputs *outputs, const char *name)
     for (size_t i = 0; i < outputs->snapshot.count; i++)
         if (collide(name, outputs->snapshot.items[i].artifact.name))
             return true;
-    return is_given_up(outputs, name);
+    return is_taken_by_new(outputs, name);
 }
 
 /* A file in the working directory gives way to one of the same name in output/. */
@@ -132,7 +131,7 @@ static int store_file(Walk *walk, const Entry *entry, Error *err)
     if (from_fd < 0 || sink->create(sink->context, &file.id, &to_fd, err) < 0)
         return error_return(err);
 
-    int status = copy_screened(walk, from_fd, to_fd, &file, &scan) < 0
+    int status = copy_scanned(walk, from_fd, to_fd, &file, &scan) < 0
                      ? error_errno(err, "copy %s to the state folder", entry->name)
                      : 0;
     if (status < 0 || scan.rejection.code != REJECT_NOTHING) {
@@ -153,7 +152,7 @@ static int take_file(Walk *walk, const Entry *entry, Error *err)
     uint64_t bytes = (uint64_t)entry->st.st_size;
 
     if (walk->zone == ZONE_UNCOLLECTED) {
-        if (!walk->is_old_news && walk->outputs->strays.count < MAX_UNCOLLECTED)
+        if (!walk->was_reported && walk->outputs->strays.count < MAX_UNCOLLECTED)
             strlist_add(&walk->outputs->strays, entry->name);
         return 0;
     }
@@ -168,8 +167,8 @@ static int take_file(Walk *walk, const Entry *entry, Error *err)
     if (bytes > limits->sandbox.disk_bytes - walk->total_bytes)
         return reject(walk, entry->name,
                       (Rejection){ REJECT_TOO_LARGE, "with the others, over disk_bytes" });
-    if (collection->claim &&
-        !collection->sink->claim(collection->sink->context, collection->claim, bytes))
+    if (collection->reservation &&
+        !collection->sink->reserve(collection->sink->context, collection->reservation, bytes))
         return reject(walk, entry->name,
                       (Rejection){ REJECT_TOO_LARGE, "over the tenant's storage quota" });
     walk->total_bytes += bytes;
@@ -188,7 +187,7 @@ static bool is_unchanged(const Walk *walk, const Entry *entry, const StoredFile 
         return false;
 
     /* A new file in output/ may have taken its name. */
-    if (walk->zone == ZONE_FLAT && is_given_up(walk->outputs, artifact->name))
+    if (walk->zone == ZONE_FLAT && is_taken_by_new(walk->outputs, artifact->name))
         return false;
 
     /* Checks read the stored file, which the caller may have deleted. */
@@ -201,20 +200,20 @@ static bool is_unchanged(const Walk *walk, const Entry *entry, const StoredFile 
 }
 
 /* Returns what the last step left at this place, if anything. */
-static const FileEntry *hold(Walk *walk, const Entry *entry)
+static const FileEntry *add_to_snapshot(Walk *walk, const Entry *entry)
 {
     AUTO_FREE char *path =
         alloc_printf("%s%s", walk->zone == ZONE_OUTPUT ? "output/" : "", entry->name);
     const FileEntry *before = snapshot_find(walk->collection->before, path);
     const FileEntry *now = snapshot_add(&walk->outputs->snapshot, path, &entry->st);
 
-    walk->is_old_news = before && !before->artifact.name && before->bytes == now->bytes &&
-                        before->changed.tv_sec == now->changed.tv_sec &&
-                        before->changed.tv_nsec == now->changed.tv_nsec;
+    walk->was_reported = before && !before->artifact.name && before->bytes == now->bytes &&
+                         before->changed.tv_sec == now->changed.tv_sec &&
+                         before->changed.tv_nsec == now->changed.tv_nsec;
     return before;
 }
 
-static int take_held_file(Walk *walk, const Entry *entry, const FileEntry *before, Error *err)
+static int take_step_file(Walk *walk, const Entry *entry, const FileEntry *before, Error *err)
 {
     FileEntry *now = &walk->outputs->snapshot.items[walk->outputs->snapshot.count - 1];
     const StoredFiles *artifacts = &walk->outputs->artifacts;
@@ -254,7 +253,7 @@ static int take_entry(Walk *walk, Entry *entry, Error *err)
     const char *problem = path_name_problem(entry->name);
     const FileEntry *before = NULL;
     if (walk->collection->before && (!S_ISDIR(mode) || problem))
-        before = hold(walk, entry);
+        before = add_to_snapshot(walk, entry);
     if (S_ISLNK(mode))
         return reject(walk, entry->name, (Rejection){ REJECT_LINK, "a symbolic link" });
     if (!S_ISREG(mode) && !S_ISDIR(mode))
@@ -264,7 +263,7 @@ static int take_entry(Walk *walk, Entry *entry, Error *err)
     if (problem)
         return reject(walk, entry->name, (Rejection){ REJECT_BAD_NAME, problem });
     if (S_ISREG(mode))
-        return walk->collection->before ? take_held_file(walk, entry, before, err)
+        return walk->collection->before ? take_step_file(walk, entry, before, err)
                                         : take_file(walk, entry, err);
 
     if (walk->zone == ZONE_DISPLAYS)
@@ -332,7 +331,7 @@ static int take_displays(const Entry *entry, const Collection *collection, Outpu
 {
     ScanPolicy strict = { .forbidden_types = collection->policy->forbidden_types };
     AUTO(outputs_free) Outputs found = { .artifacts = outputs->displays };
-    Collection own = { collection->sink, &strict, collection->spec, collection->claim, NULL };
+    Collection own = { collection->sink, &strict, collection->spec, collection->reservation, NULL };
     Walk walk = { &own, &found, .zone = ZONE_DISPLAYS };
 
     int status =
@@ -355,7 +354,7 @@ int collect_copy(int fd, const char *name, bool is_display, const Collection *co
     Walk walk = { collection, outputs, .zone = ZONE_OUTPUT };
     Entry entry = { .folder_fd = fd, .name = name };
     const char *problem =
-        is_given_up(outputs, name) && !is_display ? "is given twice" : path_name_problem(name);
+        is_taken_by_new(outputs, name) && !is_display ? "is given twice" : path_name_problem(name);
 
     if (problem)
         return reject(&walk, name, (Rejection){ REJECT_BAD_NAME, problem });

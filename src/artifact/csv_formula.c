@@ -109,8 +109,7 @@ static bool is_in_quotes(const FormulaScan *scan)
     return false;
 }
 
-/* A row that starts with a sign is one long cell to a reader with another delimiter, and rightly.
- */
+/* A row that starts with a sign is rightly one long cell to a reader with another delimiter. */
 void formula_scan(FormulaScan *scan, Bytes chunk)
 {
     for (size_t i = 0; i < chunk.size && !scan->found; i++) {

@@ -15,6 +15,5 @@ void displays_take_texts(int displays_fd, const Collection *collection, Outputs 
 /* So that the next step starts with none. */
 void displays_clear(int displays_fd);
 
-/* The constant for a text's media type, or NULL if there is no such form or the policy forbids it.
- */
+/* The constant for a text's media type, or NULL if it is unknown or the policy forbids it. */
 const char *displays_accept(const ScanPolicy *policy, const char *media_type, Bytes text);

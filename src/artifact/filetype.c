@@ -115,7 +115,7 @@ bool filetype_has_media_type(const char *pattern)
     return false;
 }
 
-static Bytes first_words(Bytes head)
+static Bytes skip_blank_start(Bytes head)
 {
     return bytes_trim(bytes_skip(head, bytes_starts_with(head, "\xEF\xBB\xBF") ? 3 : 0));
 }
@@ -135,7 +135,7 @@ Signature filetype_signature(Bytes head)
     if (bytes_starts_with(head, "MZ") && memchr(head.data, '\0', bytes_head(head, 64).size))
         return SIGNATURE_PROGRAM;
 
-    Bytes words = first_words(head);
+    Bytes words = skip_blank_start(head);
     if (bytes_starts_with_any_case(words, "<!doctype html") ||
         bytes_starts_with_any_case(words, "<html") || bytes_starts_with_any_case(words, "<table"))
         return SIGNATURE_HTML;
@@ -145,7 +145,7 @@ Signature filetype_signature(Bytes head)
 static bool can_be_json(Bytes head)
 {
     static const char *const literals[] = { "true", "false", "null", "NaN", "Infinity" };
-    Bytes words = first_words(head);
+    Bytes words = skip_blank_start(head);
 
     if (words.size == 0 || !looks_like_text(bytes_head(words, 4))) /* UTF-16, perhaps */
         return true;

@@ -8,8 +8,7 @@
 #include "artifact/filetype.h"
 #include "model/result.h"
 
-/* Adds a type, as an operator spells it, to `forbidden_types`. ERROR_INVALID if no file could have
- * it. */
+/* Adds a type, as an operator spells it, to a list. ERROR_INVALID if no file could have it. */
 int scan_add_forbidden(StrList *types, const char *type, Error *err);
 
 enum { SCAN_SEAM_BYTES = 32 };
@@ -30,7 +29,6 @@ void scan_begin(Scan *scan, const ScanPolicy *policy, const char *name, Bytes he
 /* Every chunk but the last has SCAN_SEAM_BYTES or more. */
 void scan_add(Scan *scan, Bytes chunk);
 
-/* A user's own file may be a script or hold a key, but must be what its name says, and be allowed.
- */
+/* An upload may be a script or hold a key, but must be what its name says, and be allowed. */
 Rejection scan_upload(const ScanPolicy *policy, const char *name, Bytes head,
                       const char **ret_media_type);

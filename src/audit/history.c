@@ -18,7 +18,7 @@ static json_t *blank_result(const StoredRun *row)
     return result_to_json(&blank);
 }
 
-static bool lay_over(json_t *record, const char *text)
+static bool merge_into(json_t *record, const char *text)
 {
     json_auto_t *layer = text ? json_loads(text, JSON_ALLOW_NUL, NULL) : json_object();
 
@@ -33,8 +33,8 @@ static int to_json(const StoredRun *row, json_t **ret_record, Error *err)
     json_object_del(record, "assumptions");
     json_object_del(record, "unchecked");
     json_object_update_new(record, json_pack("{s[] ss sn}", "args", "stdin", "", "expect"));
-    if (!lay_over(record, row->facts) || !lay_over(record, row->setup) ||
-        !lay_over(record, row->result))
+    if (!merge_into(record, row->facts) || !merge_into(record, row->setup) ||
+        !merge_into(record, row->result))
         return error_set(err, ERROR_MALFORMED, "the record of run %s is damaged", row->id.text);
 
     json_object_del(record, INVENTORY_FACT);

@@ -12,7 +12,5 @@ enum {
 /* With its environment's packages. ERROR_NOT_FOUND if the tenant has no such run. */
 int history_read(Store *store, const char *tenant, const Id *id, json_t **ret_record, Error *err);
 
-/* {"runs", "next_cursor"}; the cursor is the filter's before_id. ERROR_INVALID for a filter that is
- * wrong.
- */
+/* {"runs", "next_cursor"}; the cursor is the filter's before_id. ERROR_INVALID if that is bad. */
 int history_list(Store *store, const RunFilter *filter, json_t **ret_page, Error *err);

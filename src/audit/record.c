@@ -15,7 +15,7 @@
 #define SEARCHED_END_BYTES KIB(128)
 
 /* So much of a secret, with its escapes, may stand at a cut and be too little to be found. */
-#define UNTOLD_BYTES KIB(1)
+#define CUT_MARGIN_BYTES KIB(1)
 
 /* The fields of a result that go to its content whole. Checks and the error leave a short form. */
 static const char *const content_fields[] = { "message",  "stdout_excerpt", "stderr_excerpt",
@@ -234,9 +234,10 @@ static void redact_ends(const Redactor *secrets, Bytes whole, Buffer *out)
     Bytes end = bytes_tail(whole, SEARCHED_END_BYTES);
 
     redact_output(secrets, bytes_head(whole, SEARCHED_END_BYTES), &head);
-    redact_output(secrets, bytes_head(end, UNTOLD_BYTES), &edge);
+    redact_output(secrets, bytes_head(end, CUT_MARGIN_BYTES), &edge);
     redact_output(secrets, end, &tail);
-    buffer_append(out, bytes_head(buffer_bytes(&head), head.size - MIN(head.size, UNTOLD_BYTES)));
+    buffer_append(out,
+                  bytes_head(buffer_bytes(&head), head.size - MIN(head.size, CUT_MARGIN_BYTES)));
     buffer_append(out, bytes_of(SECRET_STAND_IN));
     buffer_append(out, bytes_skip(buffer_bytes(&tail), MIN(edge.size, tail.size)));
 }
@@ -306,8 +307,8 @@ static json_t *split_off_content(json_t *object, const RunResult *result)
 }
 
 /* A step's value and text displays are output, as its streams are, and are kept no more fully. */
-static void split_off_shown(const Redactor *secrets, const RunResult *result, json_t *facts,
-                            json_t *content)
+static void split_off_displays(const Redactor *secrets, const RunResult *result, json_t *facts,
+                               json_t *content)
 {
     const Outputs *outputs = &result->outputs;
     json_t *bare = json_object_get(facts, "displays");
@@ -350,7 +351,7 @@ int record_finish(const Record *record, const RunResult *result, const StoredFil
 
     json_auto_t *content = split_off_content(facts, result);
     if (result->step)
-        split_off_shown(secrets, &shortened, facts, content);
+        split_off_displays(secrets, &shortened, facts, content);
     if (spec_has_urls(record->spec))
         json_object_set_new(facts, "inputs", inputs_to_json(record->spec, secrets));
     if (result->report.was_piped_to)

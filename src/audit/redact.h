@@ -1,4 +1,4 @@
-/* The values of a run's variables, which a record must not hold even if the code printed them. */
+/* Keeps the values of a run's environment variables out of records, even if it printed them. */
 #pragma once
 
 #include "audit/secret_fragments.h"

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "base/bytes.h"
-
 #include <stdint.h>
+
+#include "base/bytes.h"
 
 enum {
     MIN_FRAGMENT_BYTES = 4,

@@ -142,8 +142,8 @@ void secret_search_prepare(const StrList *values, Fragments *ret_fragments)
         add_value(&indexer, bytes_of(values->items[i]));
 }
 
-/* One reading of the text, as far as it has got. */
-typedef struct Reading {
+/* One decoding of the text, as far as it has got. */
+typedef struct Decoding {
     Window window;
     size_t count;
     size_t starts[MIN_PART_BYTES]; /* in the text, of its latest bytes */
@@ -152,7 +152,7 @@ typedef struct Reading {
     size_t chain_letters;          /* how many of them had letters */
     bool is_chain_secret;
     size_t marked_end;
-} Reading;
+} Decoding;
 
 typedef struct Search {
     const Fragments *fragments;
@@ -161,9 +161,9 @@ typedef struct Search {
     char *marks;
     bool has_found;
 
-    Reading literal;
-    Reading normalized;
-    Reading base64[BASE64_PHASES]; /* a group of four characters may start anywhere */
+    Decoding literal;
+    Decoding normalized;
+    Decoding base64[BASE64_PHASES]; /* a group of four characters may start anywhere */
     unsigned char sextets[256];
     size_t sextet_count;
     unsigned last_sextet;
@@ -187,35 +187,35 @@ static bool is_beside_cut(Bytes text, size_t start, size_t end)
  * A long secret shows as a chain of fragments, each a byte on from the last. Returns whether to
  * mark it up to here. The quotes and spaces around a part of a secret are left alone.
  */
-static bool extend_chain(const Search *search, Reading *reading, size_t start, size_t end,
+static bool extend_chain(const Search *search, Decoding *decoding, size_t start, size_t end,
                          unsigned flags)
 {
-    if (reading->chain_end != reading->count - 1) {
-        if (is_separator(reading->window.older >> 56) && !(flags & FRAGMENT_BEGINS))
+    if (decoding->chain_end != decoding->count - 1) {
+        if (is_separator(decoding->window.older >> 56) && !(flags & FRAGMENT_BEGINS))
             return false;
-        reading->chain_start = start;
-        reading->chain_letters = 0;
-        reading->is_chain_secret = false;
+        decoding->chain_start = start;
+        decoding->chain_letters = 0;
+        decoding->is_chain_secret = false;
     }
-    reading->chain_end = reading->count;
-    reading->chain_letters += (flags & FRAGMENT_HAS_LETTERS) != 0;
-    reading->is_chain_secret = reading->is_chain_secret || (flags & FRAGMENT_BEGINS) ||
-                               (search->extent == EXTENT_ANY_PART && reading->chain_letters &&
-                                (reading->chain_letters > MIN_PART_BYTES - MAX_FRAGMENT_BYTES ||
-                                 is_beside_cut(search->text, reading->chain_start, end)));
-    return reading->is_chain_secret &&
-           (!is_separator(reading->window.newest & 0xFF) || (flags & FRAGMENT_ENDS));
+    decoding->chain_end = decoding->count;
+    decoding->chain_letters += (flags & FRAGMENT_HAS_LETTERS) != 0;
+    decoding->is_chain_secret = decoding->is_chain_secret || (flags & FRAGMENT_BEGINS) ||
+                                (search->extent == EXTENT_ANY_PART && decoding->chain_letters &&
+                                 (decoding->chain_letters > MIN_PART_BYTES - MAX_FRAGMENT_BYTES ||
+                                  is_beside_cut(search->text, decoding->chain_start, end)));
+    return decoding->is_chain_secret &&
+           (!is_separator(decoding->window.newest & 0xFF) || (flags & FRAGMENT_ENDS));
 }
 
-static void judge(Search *search, Reading *reading, size_t size, unsigned flags, size_t end)
+static void on_fragment(Search *search, Decoding *decoding, size_t size, unsigned flags, size_t end)
 {
-    size_t start = reading->starts[(reading->count - size) % ARRAY_SIZE(reading->starts)];
+    size_t start = decoding->starts[(decoding->count - size) % ARRAY_SIZE(decoding->starts)];
 
     if (size == MAX_FRAGMENT_BYTES) {
-        if (!extend_chain(search, reading, start, end, flags))
+        if (!extend_chain(search, decoding, start, end, flags))
             return;
-        start = MAX(reading->chain_start, reading->marked_end);
-        reading->marked_end = end;
+        start = MAX(decoding->chain_start, decoding->marked_end);
+        decoding->marked_end = end;
     } else if (!(flags & FRAGMENT_BEGINS) &&
                !(search->extent == EXTENT_ANY_PART && is_beside_cut(search->text, start, end))) {
         return;
@@ -225,25 +225,25 @@ static void judge(Search *search, Reading *reading, size_t size, unsigned flags,
         memset(search->marks + start, 1, end - start);
 }
 
-static void look_up(Search *search, Reading *reading, unsigned sizes, size_t end)
+static void look_up(Search *search, Decoding *decoding, unsigned sizes, size_t end)
 {
-    for (size_t size = MIN_FRAGMENT_BYTES; sizes >> size && size <= reading->count; size++) {
+    for (size_t size = MIN_FRAGMENT_BYTES; sizes >> size && size <= decoding->count; size++) {
         int flags =
-            sizes >> size & 1 ? fragments_find(search->fragments, reading->window, size) : -1;
+            sizes >> size & 1 ? fragments_find(search->fragments, decoding->window, size) : -1;
 
         if (flags >= 0)
-            judge(search, reading, size, (unsigned)flags, end);
+            on_fragment(search, decoding, size, (unsigned)flags, end);
     }
 }
 
-static inline void read_symbol(Search *search, Reading *reading, Symbol symbol, size_t min_size)
+static inline void read_symbol(Search *search, Decoding *decoding, Symbol symbol, size_t min_size)
 {
-    window_push(&reading->window, symbol.byte);
-    reading->starts[reading->count++ % ARRAY_SIZE(reading->starts)] = symbol.start;
+    window_push(&decoding->window, symbol.byte);
+    decoding->starts[decoding->count++ % ARRAY_SIZE(decoding->starts)] = symbol.start;
 
-    unsigned sizes = *fragments_sizes(search->fragments, reading->window) >> min_size << min_size;
+    unsigned sizes = *fragments_sizes(search->fragments, decoding->window) >> min_size << min_size;
     if (sizes)
-        look_up(search, reading, sizes, symbol.end);
+        look_up(search, decoding, sizes, symbol.end);
 }
 
 /* Of the standard alphabet or that for URLs. Any other byte ends a secret as well as a 0 does. */
@@ -287,8 +287,7 @@ static void read_unescaped(void *context, const Symbol *next)
         read_symbol(search, &search->normalized, symbol, MIN_FRAGMENT_BYTES);
 }
 
-/* It is also read as it stands: with a "%" or a "\" before it, a secret's start may be an escape.
- */
+/* The text is also read as it stands: after a "%" or a "\", a secret may look like an escape. */
 bool secret_search(const Fragments *fragments, Bytes text, Extent extent, char *marks)
 {
     Search search = { .fragments = fragments, .text = text, .extent = extent };

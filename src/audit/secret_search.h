@@ -17,6 +17,5 @@ typedef enum Extent {
 /* Takes about 12 bytes for each byte of the values. */
 void secret_search_prepare(const StrList *values, Fragments *ret_fragments);
 
-/* Whether there is any. `marks`, unless NULL, has a byte for each of the text's, and those are set.
- */
+/* Whether there is any. `marks`, unless NULL, has a byte for each of the text: 1 if secret. */
 bool secret_search(const Fragments *fragments, Bytes text, Extent extent, char *marks);

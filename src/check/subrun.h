@@ -6,7 +6,7 @@
 
 #include "backend/backend.h"
 
-/* The run on whose behalf. */
+/* The run that is being checked. */
 typedef struct ParentRun {
     Backend *backend;
     const FileSink *sink;

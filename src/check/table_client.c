@@ -81,7 +81,7 @@ static int read_answer(Bytes text, TableReport *report, Error *err)
     return 0;
 }
 
-static char *name_limit(const RunResult *result, const SandboxLimits *limits)
+static char *describe_limit(const RunResult *result, const SandboxLimits *limits)
 {
     uint64_t ms = result->report.ending.cause == KILLED_FOR_CPU ? limits->cpu_ms : limits->wall_ms;
 
@@ -101,13 +101,13 @@ static char *name_limit(const RunResult *result, const SandboxLimits *limits)
 static int conclude_unfinished(TableReport *report, const ExecSpec *subrun, const RunResult *result,
                                Error *err)
 {
-    AUTO_FREE char *limit = name_limit(result, &subrun->limits.sandbox);
+    AUTO_FREE char *limit = describe_limit(result, &subrun->limits.sandbox);
     Bytes errors = bytes_trim(buffer_bytes(&result->report.streams[STREAM_STDERR]));
-    AUTO_FREE char *last_words = utf8_printable(utf8_tail(errors, 300));
+    AUTO_FREE char *excerpt = utf8_printable(utf8_tail(errors, 300));
 
     if (!limit || report->doing.count == 0)
         return error_set(err, ERROR_FAILED, "the table helper ended with status %d: %s",
-                         result_exit_code(result), last_words);
+                         result_exit_code(result), excerpt);
 
     const Check *doing = &report->doing.items[report->doing.count - 1];
     checks_add(&report->checks, doing->name, doing->layer,

@@ -1,7 +1,7 @@
 #include "check/table_job.h"
 
-static const char *const purpose_names[] = { "describe", "check inputs", "rehearse",
-                                             "check outputs", NULL };
+static const char *const purpose_names[] = { "describe", "check inputs", "dry run", "check outputs",
+                                             NULL };
 
 char *table_job_format(const TableJob *job, const Expect *expect)
 {

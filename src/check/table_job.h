@@ -18,7 +18,7 @@
 typedef enum Purpose {
     PURPOSE_DESCRIBE,
     PURPOSE_CHECK_INPUTS, /* before the code runs */
-    PURPOSE_DRY_RUN,      /* the same, and more wary: for queries that a model wrote */
+    PURPOSE_DRY_RUN,      /* the same, and stricter: for queries that a model wrote */
     PURPOSE_CHECK_OUTPUTS,
 } Purpose;
 

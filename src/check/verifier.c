@@ -68,7 +68,7 @@ static char *reason_of(const RunResult *result)
     return utf8_printable(buffer_bytes(&reason));
 }
 
-static void judge(const RunResult *result, Language language, Checks *checks)
+static void add_check(const RunResult *result, Language language, Checks *checks)
 {
     AUTO_FREE char *reason = reason_of(result);
     Bytes message = bytes_of(result->message);
@@ -87,10 +87,10 @@ static void judge(const RunResult *result, Language language, Checks *checks)
             ->hint = alloc_printf("the result was refused%s%s", *reason ? ": " : "", reason);
     } else {
         bool is_shell = !language_spec(language)->reports_faults;
-        bool speaks_of_code = bytes_starts_with(message, "The code ");
+        bool is_about_code = bytes_starts_with(message, "The code ");
         checks_add(checks, CHECK_NAME, LAYER_BUSINESS, BLAME_EXPECTATION, "The verifier %s%s%s%s",
-                   speaks_of_code ? "" : "can't run. ",
-                   bytes_skip(message, speaks_of_code ? strlen("The code ") : 0).data,
+                   is_about_code ? "" : "can't run. ",
+                   bytes_skip(message, is_about_code ? strlen("The code ") : 0).data,
                    is_shell ? " " : "", is_shell ? reason : "");
     }
 }
@@ -111,7 +111,7 @@ int verifier_run(const ParentRun *parent, const Buffer *checked_stdout, Checks *
 
     int status = subrun_run(&subrun, parent, &result, err);
     if (status == 0)
-        judge(&result, language, checks);
+        add_check(&result, language, checks);
     else if (!result.isolation.memory && status == -ERROR_NO_PROGRAM)
         checks_add(checks, CHECK_NAME, LAYER_BUSINESS, BLAME_EXPECTATION,
                    "The verifier can't run: %s.", err->message);

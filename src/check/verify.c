@@ -100,8 +100,8 @@ static bool is_of_type(const StoredFile *file, const FileExpect *expected)
 }
 
 /* Why the artifact won't do, in a new string; or NULL. */
-static char *find_fault(const StoredFiles *artifacts, const Outputs *outputs,
-                        const FileExpect *expected, Buffer *others)
+static char *find_problem(const StoredFiles *artifacts, const Outputs *outputs,
+                          const FileExpect *expected, Buffer *others)
 {
     const StoredFile *made = stored_files_find(artifacts, expected->name);
 
@@ -130,14 +130,14 @@ static void check_artifact(const ParentRun *parent, const Outputs *outputs,
 {
     AUTO_FREE char *name = alloc_printf("output/%s", expected->name);
     AUTO(buffer_free) Buffer others = { 0 };
-    AUTO_FREE char *fault = find_fault(parent->artifacts, outputs, expected, &others);
+    AUTO_FREE char *problem = find_problem(parent->artifacts, outputs, expected, &others);
 
-    if (!fault)
+    if (!problem)
         checks_add(checks, name, LAYER_TECHNICAL, BLAME_NOTHING, "%s is there.", name);
     else
-        checks_add(checks, name, LAYER_TECHNICAL, BLAME_ARTIFACT, "%s %s%s.", name, fault,
+        checks_add(checks, name, LAYER_TECHNICAL, BLAME_ARTIFACT, "%s %s%s.", name, problem,
                    buffer_bytes(&others).data)
-            ->hint = alloc_printf("%s %s", name, fault);
+            ->hint = alloc_printf("%s %s", name, problem);
 }
 
 static void check_stdout(const StrList *wanted, Bytes printed, Checks *checks)

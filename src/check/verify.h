@@ -1,4 +1,4 @@
-/* Holds a run against its expectations: the inputs before the code runs, and all else after. */
+/* Checks a run against its expectations: the inputs before the code runs, and all else after. */
 #pragma once
 
 #include "check/subrun.h"

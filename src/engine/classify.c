@@ -16,8 +16,8 @@ enum {
     EXIT_NO_COMMAND = 127,
     QUOTE_BYTES = 300,
     LISTING_BYTES = 1200,
-    LAST_WORDS_BYTES = 65536,
-    UNSEEN_DISK_BYTES = 64 << 20, /* what can be written between two looks */
+    TAIL_BYTES = 65536,
+    UNSEEN_DISK_BYTES = 64 << 20, /* what can be written between two samples */
 };
 
 typedef struct Case {
@@ -60,7 +60,7 @@ static bool is_in_sandbox(const Case *c, const char *path)
     return false;
 }
 
-static const char *as_the_code_would_say(const char *path)
+static const char *relative_to_workspace(const char *path)
 {
     const char *inside = SANDBOX_WORKSPACE "/";
 
@@ -69,7 +69,7 @@ static const char *as_the_code_would_say(const char *path)
 
 static bool is_an_input(const Case *c, const char *path)
 {
-    const char *name = as_the_code_would_say(path);
+    const char *name = relative_to_workspace(path);
     const ExecSpec *given = spec_of_sandbox(c->spec);
 
     for (size_t i = 0; given->layout == LAYOUT_FLAT && i < given->input_count; i++) {
@@ -93,8 +93,8 @@ static bool was_changing_input(const Case *c)
     Cause cause = c->fault->cause;
 
     /*
-     * A lent file may have another owner, and the kernel looks at its mode before its mount. Every
-     * input can be read, so all that can be refused is to change it or to run it.
+     * A mounted file may have another owner, and the kernel looks at its mode before its mount.
+     * Every input can be read, so all that can be refused is to change it or to run it.
      */
     if (cause == CAUSE_NOT_PERMITTED)
         return is_an_input(c, path) && (c->fault->writing || !was_starting_program(c));
@@ -118,10 +118,10 @@ static const char *changed_input(const Case *c)
     for (size_t i = 0; unnamed && i < spec->input_count; i++)
         if (bytes_contains(c->spec->code, spec->inputs[i].name))
             return spec->inputs[i].name;
-    return as_the_code_would_say(c->fault->subject);
+    return relative_to_workspace(c->fault->subject);
 }
 
-/* The kernel does not report a file that it refuses, so these rest on the program's last words. */
+/* The kernel does not report a file that it refuses, so these rest on the program's own report. */
 static void note_file_denial(const Case *c)
 {
     const Fault *fault = c->fault;
@@ -246,8 +246,7 @@ static bool timeout(const Case *c)
 static bool tried_to_install(const Case *c)
 {
     Bytes code = c->spec->code;
-    Bytes printed =
-        bytes_tail(buffer_bytes(&c->result->report.streams[STREAM_STDOUT]), LAST_WORDS_BYTES);
+    Bytes printed = bytes_tail(buffer_bytes(&c->result->report.streams[STREAM_STDOUT]), TAIL_BYTES);
     const char *const *refusals = WORDS(
         "No matching distribution found", "externally-managed-environment", "No module named pip",
         "pip: not found", "pip3: not found", "pip: command not found", "pip3: command not found",
@@ -344,7 +343,7 @@ static bool wrong_place(const Case *c)
     if (!fault->subject || (fault->cause != CAUSE_NO_FILE && fault->cause != CAUSE_READ_ONLY))
         return false;
 
-    const char *path = as_the_code_would_say(fault->subject);
+    const char *path = relative_to_workspace(fault->subject);
     const Input *input = spec_find_same_basename(c->spec, path);
     if (!fault->writing && input)
         return CONCLUDE(c, OUTCOME_CODE_ERROR, "There is no %s; the file is at input/%s.", path,
@@ -449,7 +448,7 @@ static void translate_from_slot(const Case *c, const char *slot_root, Fault *fau
         fault->cause = CAUSE_READ_ONLY;
 }
 
-static void read_last_words(const Case *c)
+static void read_fault(const Case *c)
 {
     RunResult *result = c->result;
 
@@ -477,11 +476,10 @@ void classify_run(const ExecSpec *spec, const EnvInfo *env_info, RunResult *resu
         .ending = &result->report.ending,
         .fault = &result->fault,
         .exit_code = result_exit_code(result),
-        .errors =
-            bytes_tail(buffer_bytes(&result->report.streams[STREAM_STDERR]), LAST_WORDS_BYTES),
+        .errors = bytes_tail(buffer_bytes(&result->report.streams[STREAM_STDERR]), TAIL_BYTES),
     };
 
-    read_last_words(&c);
+    read_fault(&c);
     note_file_denial(&c);
     for (const Rule *rule = rules; !(*rule)(&c); rule++) {
     }

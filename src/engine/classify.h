@@ -5,5 +5,5 @@
 
 void classify_run(const ExecSpec *spec, const EnvInfo *env_info, RunResult *result);
 
-/* For a run that could not be seen through. */
+/* For a run that failed in Cloche, or was cancelled. */
 void classify_failure(const Error *err, RunResult *result);

@@ -10,7 +10,7 @@
 
 enum {
     MAX_FIELD_BYTES = 4096,
-    LAST_WORDS_BYTES = 2048,
+    TAIL_BYTES = 2048,
     MAX_LINE = 100000000,
 };
 
@@ -91,7 +91,7 @@ void fault_find_line(Bytes errors, const char *script, Fault *fault)
 
 static Bytes last_line(Bytes text)
 {
-    text = bytes_trim(bytes_tail(text, LAST_WORDS_BYTES));
+    text = bytes_trim(bytes_tail(text, TAIL_BYTES));
 
     const char *last_break = memrchr(text.data, '\n', text.size);
     return last_break ? bytes_skip(text, (size_t)(last_break - text.data) + 1) : text;
@@ -144,7 +144,7 @@ static bool is_redirected(Bytes code, char arrow, Bytes path)
     return false;
 }
 
-static void judge_access(Bytes path, Bytes line, Bytes code, Fault *fault)
+static void infer_access(Bytes path, Bytes line, Bytes code, Fault *fault)
 {
     static const char *const making[] = { "cannot create", "cannot touch", "cannot move",
                                           "tee: ", NULL };
@@ -168,16 +168,16 @@ static void judge_access(Bytes path, Bytes line, Bytes code, Fault *fault)
         fault->writing = is_redirected(code, '>', path);
 }
 
-/* Node's complaint stands above its stack; a dotted name is a typo within something that exists. */
+/* Node's message stands above its stack; a dotted name is a typo within something that exists. */
 bool fault_find_package(Bytes errors, Fault *fault)
 {
-    static const char *const complaints[] = { "ModuleNotFoundError: No module named '",
-                                              "Error: Cannot find module '",
-                                              ": Cannot find package '" };
+    static const char *const messages[] = { "ModuleNotFoundError: No module named '",
+                                            "Error: Cannot find module '",
+                                            ": Cannot find package '" };
 
-    for (size_t i = 0; i < ARRAY_SIZE(complaints); i++) {
-        Bytes rest = i == 0 ? last_line(errors) : bytes_tail(errors, LAST_WORDS_BYTES);
-        if (!bytes_seek(&rest, complaints[i]))
+    for (size_t i = 0; i < ARRAY_SIZE(messages); i++) {
+        Bytes rest = i == 0 ? last_line(errors) : bytes_tail(errors, TAIL_BYTES);
+        if (!bytes_seek(&rest, messages[i]))
             continue;
 
         Bytes name = bytes_split(&rest, '\'');
@@ -202,7 +202,7 @@ void fault_from_shell(Bytes errors, Bytes code, Fault *fault)
 
         Bytes subject = path_in(line, causes[i].words);
         fault->cause = causes[i].cause;
-        judge_access(subject, line, code, fault);
+        infer_access(subject, line, code, fault);
         set_subject(fault, subject);
         return;
     }

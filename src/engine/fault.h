@@ -1,11 +1,11 @@
 /*
- * A program's own account of why it died. It may lie, so it can only ever explain a failure, never
- * excuse one.
+ * Reads what a program itself reports of why it failed. It may lie, so that can only ever explain a
+ * failure, never excuse one.
  *
  * The Python and Node shims write six NUL-ended fields to the stage's fault pipe: the exception's
  * type, its message, its line in the script or 0, a cause (an errno's name, FORK, PACKAGE or
  * nothing), the absolute path or the package at fault, and "read", "write" or nothing. A shell
- * has only its last words on stderr, as has a program that printed its exception and exited. When
+ * has only the end of its stderr, as has a program that printed its exception and exited. When
  * Python ends with no exception, all six are empty.
  */
 #pragma once

@@ -136,19 +136,20 @@ static bool may_hold_secret(const Redactor *secrets, const Input *input)
            redactor_finds(secrets, buffer_bytes(&file));
 }
 
-static bool claim_copy(const InputRetention *retention, const Input *input)
+static bool reserve_copy(const InputRetention *retention, const Input *input)
 {
-    return retention->claim && retention->claim->bytes + input->bytes <= MAX_KEPT_BYTES &&
+    return retention->reservation &&
+           retention->reservation->bytes + input->bytes <= MAX_KEPT_BYTES &&
            !may_hold_secret(retention->secrets, input) &&
-           store_reserve(retention->store, retention->claim, input->bytes);
+           store_reserve(retention->store, retention->reservation, input->bytes);
 }
 
 static int keep(const InputRetention *retention, Input *input, StoredFiles *kept, Error *err)
 {
     if (input->kind == INPUT_URL)
         return input_reserve(retention->store, input, err);
-    return claim_copy(retention, input) ? input_store(retention->store, input, kept, err)
-                                        : measure(input, err);
+    return reserve_copy(retention, input) ? input_store(retention->store, input, kept, err)
+                                          : measure(input, err);
 }
 
 int inputs_keep(const InputRetention *retention, ExecSpec *spec, StoredFiles *kept, Error *err)
@@ -171,7 +172,7 @@ void inputs_keep_fetched(const InputRetention *retention, ExecSpec *spec, Stored
         bool was_fetched = measure(input, &never_fetched) == 0;
         if (input->download.is_wanted_back)
             continue;
-        if (was_fetched && claim_copy(retention, input)) {
+        if (was_fetched && reserve_copy(retention, input)) {
             input_describe(input, kept);
         } else {
             store_discard_file(retention->store, &input->file_id);

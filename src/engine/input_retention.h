@@ -6,18 +6,17 @@
 #include "store/files.h"
 #include "store/quota.h"
 
-/* Finds those that are given by file_id. ERROR_BAD_REFERENCE for one that is gone, or is someone
- * else's. */
+/* Looks up those given by file_id. ERROR_BAD_REFERENCE if one is gone, or is someone else's. */
 int inputs_resolve(Store *store, const char *tenant, const char *user, Input *inputs, size_t count,
                    Error *err);
 
 /* Keeps its stored file from expiring until the input is freed. Resolving one does that too. */
 int input_pin(const Store *store, Input *input, Error *err);
 
-/* What decides which inputs are copied for a replay. Without a claim, none is. */
+/* What decides which inputs are copied for a replay. Without a reservation, none is. */
 typedef struct InputRetention {
     Store *store;
-    QuotaReservation *claim;
+    QuotaReservation *reservation;
     const Redactor *secrets;
 } InputRetention;
 

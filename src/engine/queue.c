@@ -11,7 +11,7 @@
 
 enum { STALL_MS = 500 };
 
-/* It lasts while its tenant has a queue entry. */
+/* It lasts while its tenant has an entry. */
 struct TenantQueue {
     char *tenant;
     TenantWeights share;
@@ -40,10 +40,10 @@ void queue_init(Queue *queue, uint64_t workers, uint64_t max_waiting)
 void queue_destroy(Queue *queue)
 {
     while (queue->groups) {
-        AUTO_FREE ConcurrencyGroup *post = queue->groups;
+        AUTO_FREE ConcurrencyGroup *group = queue->groups;
 
-        queue->groups = post->next;
-        free(post->name);
+        queue->groups = group->next;
+        free(group->name);
     }
     pthread_cond_destroy(&queue->someone_left);
     pthread_mutex_destroy(&queue->mutex);
@@ -51,11 +51,11 @@ void queue_destroy(Queue *queue)
 
 static ConcurrencyGroup *find_group(const Queue *queue, const char *name)
 {
-    ConcurrencyGroup *post = name ? queue->groups : NULL;
+    ConcurrencyGroup *group = name ? queue->groups : NULL;
 
-    while (post && strcmp(post->name, name) != 0)
-        post = post->next;
-    return post;
+    while (group && strcmp(group->name, name) != 0)
+        group = group->next;
+    return group;
 }
 
 static TenantQueue *find_subqueue(const Queue *queue, const char *tenant)
@@ -137,7 +137,7 @@ static bool is_of_session(const QueueEntry *entry, const Id *session)
     return entry->session && strcmp(entry->session->text, session->text) == 0;
 }
 
-/* A bound that the operator has set for a tenant takes the place of the usual room for others. */
+/* A bound that the operator has set for a tenant takes the place of the default room for others. */
 static bool leaves_room(const Queue *queue, const TenantQueue *subqueue, uint64_t capacity,
                         uint64_t used)
 {
@@ -158,9 +158,9 @@ static bool has_slot_for(const Queue *queue, const TenantQueue *subqueue)
 
 static bool may_start(const Queue *queue, const TenantQueue *subqueue, const QueueEntry *entry)
 {
-    const ConcurrencyGroup *post = entry->bounded;
+    const ConcurrencyGroup *group = entry->group;
 
-    if (post && !leaves_room(queue, subqueue, post->workers, post->at_work))
+    if (group && !leaves_room(queue, subqueue, group->workers, group->at_work))
         return false;
     for (const QueueEntry *ahead = TAILQ_FIRST(&subqueue->entries);
          entry->session && ahead && ahead != entry; ahead = TAILQ_NEXT(ahead, link))
@@ -169,13 +169,13 @@ static bool may_start(const Queue *queue, const TenantQueue *subqueue, const Que
     return user_has_room(subqueue, entry);
 }
 
-static void put_to_work(Queue *queue, TenantQueue *subqueue, QueueEntry *entry)
+static void start_entry(Queue *queue, TenantQueue *subqueue, QueueEntry *entry)
 {
     entry->at_work = entry->has_slot = true;
     queue->last_start_ms = clock_now_ms();
     subqueue->slots++;
-    if (entry->bounded)
-        entry->bounded->at_work++;
+    if (entry->group)
+        entry->group->at_work++;
     subqueue->load.at_work++;
     queue->load.at_work++;
     TAILQ_INSERT_HEAD(&subqueue->entries, entry, link);
@@ -183,7 +183,7 @@ static void put_to_work(Queue *queue, TenantQueue *subqueue, QueueEntry *entry)
     TAILQ_INSERT_TAIL(&queue->subqueues, subqueue, link);
 }
 
-/* The line is then at most twice as long as was asked for. A capped user gets half of a part. */
+/* The queue is then at most twice as long as was asked for. A capped user gets half of a part. */
 static bool may_wait(const Queue *queue, const TenantQueue *subqueue, const QueueEntry *entry)
 {
     uint64_t part = (queue->max_waiting + queue->subqueue_count - 1) / queue->subqueue_count;
@@ -213,7 +213,7 @@ static int enter(Queue *queue, TenantQueue *subqueue, QueueEntry *entry, Error *
     entry->queue = queue;
     entry->at_work = entry->has_slot = false;
     if (starts) {
-        put_to_work(queue, subqueue, entry);
+        start_entry(queue, subqueue, entry);
     } else {
         TAILQ_INSERT_TAIL(&subqueue->entries, entry, link);
         subqueue->load.waiting++;
@@ -223,7 +223,7 @@ static int enter(Queue *queue, TenantQueue *subqueue, QueueEntry *entry, Error *
     return 0;
 }
 
-static void take_out(Queue *queue, QueueEntry *entry)
+static void remove_entry(Queue *queue, QueueEntry *entry)
 {
     TenantQueue *subqueue = entry->subqueue;
 
@@ -261,12 +261,12 @@ static QueueEntry *choose(const Queue *queue)
     return chosen;
 }
 
-static void fill_places(Queue *queue)
+static void fill_slots(Queue *queue)
 {
     for (QueueEntry *next;
          queue->load.at_work - queue->extras < queue->workers && (next = choose(queue));) {
-        take_out(queue, next);
-        put_to_work(queue, next->subqueue, next);
+        remove_entry(queue, next);
+        start_entry(queue, next->subqueue, next);
         eventfd_write(next->turn_fd, 1);
     }
 }
@@ -278,10 +278,10 @@ int queue_join(Queue *queue, QueueEntry *entry, Error *err)
 
     queue->tenants = entry->tenants;
     if (has_more_room)
-        fill_places(queue);
+        fill_slots(queue);
 
     TenantQueue *subqueue = open_subqueue(queue, entry);
-    entry->bounded = find_group(queue, entry->post);
+    entry->group = find_group(queue, entry->group_name);
     int status = enter(queue, subqueue, entry, err);
     close_if_empty(queue, subqueue);
     return status;
@@ -306,7 +306,7 @@ static void take_slots_from_long_runs(Queue *queue)
             queue->extras++;
         }
     }
-    fill_places(queue);
+    fill_slots(queue);
 }
 
 int queue_wait(const QueueEntry *entry, const Cancel *cancel)
@@ -324,30 +324,30 @@ void queue_leave(Queue *queue, QueueEntry *entry)
 {
     LOCK_GUARD(&queue->mutex);
 
-    if (entry->bounded && entry->at_work)
-        entry->bounded->at_work--;
+    if (entry->group && entry->at_work)
+        entry->group->at_work--;
     entry->subqueue->slots -= entry->has_slot;
     queue->extras -= entry->at_work && !entry->has_slot;
-    take_out(queue, entry);
+    remove_entry(queue, entry);
     close_if_empty(queue, entry->subqueue);
     fd_close(&entry->cancel_fd);
     fd_close(&entry->turn_fd);
     pthread_cond_broadcast(&queue->someone_left);
-    fill_places(queue);
+    fill_slots(queue);
 }
 
 void queue_bound_group(Queue *queue, const char *name, uint64_t workers)
 {
     LOCK_GUARD(&queue->mutex);
-    ConcurrencyGroup *post = find_group(queue, name);
+    ConcurrencyGroup *group = find_group(queue, name);
 
-    if (!post) {
-        post = alloc_zeroed(sizeof(*post));
-        *post = (ConcurrencyGroup){ alloc_string(name), .next = queue->groups };
-        queue->groups = post;
+    if (!group) {
+        group = alloc_zeroed(sizeof(*group));
+        *group = (ConcurrencyGroup){ alloc_string(name), .next = queue->groups };
+        queue->groups = group;
     }
-    post->workers = workers;
-    fill_places(queue);
+    group->workers = workers;
+    fill_slots(queue);
 }
 
 QueueLoad queue_load(Queue *queue)

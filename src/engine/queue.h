@@ -1,6 +1,6 @@
 /*
- * Every run that has been admitted and is not finished: a few at work, the rest in line. Each
- * tenant has a line of its own, first come, first served, and the lines take turns.
+ * The run queue: every run that has been admitted and is not finished, at work or waiting. Each
+ * tenant has a subqueue of its own, first come, first served, and the subqueues take turns.
  */
 #pragma once
 
@@ -19,9 +19,9 @@ typedef struct Queue Queue;
 typedef struct QueueEntry {
     Id id;
     const char *tenant;
-    const char *user;  /* or NULL */
-    const Id *session; /* or NULL; queue entries that have the same one work singly, and in order */
-    const char *post;  /* see queue_bound_group(); or NULL */
+    const char *user;       /* or NULL */
+    const Id *session;      /* or NULL; entries of one session work singly, and in order */
+    const char *group_name; /* see queue_bound_group(); or NULL */
     TenantWeights share;
     bool may_exceed_queue; /* only its tenant's own bound keeps it out */
     uint64_t tenants;      /* how many could call; if several, slots are kept free for the others */
@@ -32,7 +32,7 @@ typedef struct QueueEntry {
     bool has_slot;
     Queue *queue; /* NULL until it has joined */
     TenantQueue *subqueue;
-    ConcurrencyGroup *bounded; /* or NULL */
+    ConcurrencyGroup *group; /* or NULL */
     TAILQ_ENTRY(QueueEntry) link;
 } QueueEntry;
 
@@ -67,8 +67,8 @@ void queue_init(Queue *queue, uint64_t workers, uint64_t max_waiting);
 void queue_destroy(Queue *queue);
 
 /*
- * Fails with ERROR_BUSY when the line is full, unless others have filled it: a tenant always has
- * room for its part. The queue entry must stay where it is until it has left.
+ * Fails with ERROR_BUSY when the queue is full, unless others have filled it: a tenant always has
+ * room for its part. The entry must stay where it is until it has left.
  */
 int queue_join(Queue *queue, QueueEntry *entry, Error *err);
 
@@ -80,7 +80,7 @@ QueueLoad queue_load(Queue *queue);
 QueueLoad queue_load_of(Queue *queue, const char *tenant);
 
 /*
- * Bounds how many of the queue entries that name this post may be at work, while others pass them.
+ * Bounds how many of the entries that name this group may be at work, while others pass them.
  * Those that are at work go on, even if they are then too many.
  */
 void queue_bound_group(Queue *queue, const char *name, uint64_t workers);

@@ -1,4 +1,4 @@
-/* What a verdict takes for granted, and what it says nothing of. */
+/* What a run's checks have assumed, and which artifacts and columns they did not read. */
 #pragma once
 
 #include <stdint.h>

@@ -1,4 +1,4 @@
-/* One expectation, met or not. */
+/* The result of checking one expectation, and its JSON forms. */
 #pragma once
 
 #include <stdint.h>

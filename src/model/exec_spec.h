@@ -10,7 +10,7 @@
 
 typedef enum ExecKind {
     EXEC_RUN,
-    EXEC_STEP,      /* or, with a `step` of 0, the terms of a whole session */
+    EXEC_STEP,      /* or, with a `step` of 0, the settings of a whole session */
     EXEC_TABLE_JOB, /* its code is a job for the table helper */
 } ExecKind;
 

@@ -226,7 +226,7 @@ const FileExpect *expect_find(const FileExpects *files, const char *name)
 }
 
 /* A file of another extension is a table once its entry says anything that only a table has. */
-static bool speaks_of_table(const FileExpect *file)
+static bool describes_table(const FileExpect *file)
 {
     const Reading *reading = &file->reading;
 
@@ -253,7 +253,7 @@ char *expect_table_name(const FileExpects *files, const char *name)
     if (file && file->table)
         return alloc_string(file->table);
     if (!extension_is(extension, EXTENSION_TABLE | EXTENSION_CONTAINER) &&
-        !(file && speaks_of_table(file)))
+        !(file && describes_table(file)))
         return NULL;
     return stem_of(unpacked);
 }
@@ -262,7 +262,7 @@ bool expect_yields_name(const FileExpects *files, const char *name)
 {
     const FileExpect *file = expect_find(files, name);
 
-    return !extension_is(path_extension(name), EXTENSION_TABLE) && !(file && speaks_of_table(file));
+    return !extension_is(path_extension(name), EXTENSION_TABLE) && !(file && describes_table(file));
 }
 
 bool expect_concerns(const Expect *expect, const FileExpects *files, const char *name)

@@ -7,7 +7,7 @@
 #include "base/id.h"
 #include "base/sha256.h"
 
-/* So that a sandbox can read one that is lent to it. The folder keeps everyone else out. */
+/* So that a sandbox can read one that is mounted in it. The folder keeps everyone else out. */
 enum { STORED_FILE_MODE = 0644 };
 
 typedef struct StoredFile {
@@ -30,16 +30,15 @@ typedef struct QuotaReservation QuotaReservation;
 typedef struct FileSink {
     void *context;
 
-    /* Whoever makes a file hands it on or discards it. With no `ret_fd`, only its id is reserved.
-     */
+    /* The caller hands the file on or discards it. With no `ret_fd`, only an id is reserved. */
     int (*create)(void *context, Id *ret_id, int *ret_fd, Error *err);
     void (*discard)(void *context, const Id *id);
 
     /* Where the bytes of that id are, or would be, in a new string. */
     char *(*path)(void *context, const Id *id);
 
-    /* Adds to the claim, if there is room. */
-    bool (*claim)(void *context, QuotaReservation *claim, uint64_t more_bytes);
+    /* Adds to the reservation, if there is room. */
+    bool (*reserve)(void *context, QuotaReservation *reservation, uint64_t more_bytes);
 } FileSink;
 
 /* Opens one for reading, as open() would. */

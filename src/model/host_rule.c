@@ -17,7 +17,7 @@ typedef struct Range {
 } Range;
 
 static const Range
-    inner_ipv4[] = {
+    private_ipv4[] = {
         { { 0 }, 8 },
         { { 10 }, 8 },
         { { 100, 64 }, 10 },
@@ -127,14 +127,14 @@ bool host_address_is_public(const struct sockaddr *address)
 
     if (address->sa_family == AF_INET) {
         bytes = (const unsigned char *)&((const struct sockaddr_in *)address)->sin_addr;
-        return !is_in(bytes, inner_ipv4, ARRAY_SIZE(inner_ipv4));
+        return !is_in(bytes, private_ipv4, ARRAY_SIZE(private_ipv4));
     }
     if (address->sa_family != AF_INET6)
         return false;
 
     bytes = ((const struct sockaddr_in6 *)address)->sin6_addr.s6_addr;
     if (is_in(bytes, wrappers, ARRAY_SIZE(wrappers)))
-        return !is_in(bytes + 12, inner_ipv4, ARRAY_SIZE(inner_ipv4));
+        return !is_in(bytes + 12, private_ipv4, ARRAY_SIZE(private_ipv4));
     return is_in(bytes, &global_ipv6, 1) && !is_in(bytes, tunnels, ARRAY_SIZE(tunnels));
 }
 

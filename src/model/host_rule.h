@@ -9,7 +9,7 @@
 #include "base/strlist.h"
 
 typedef struct HostRule {
-    char host[256]; /* in lower case; an address in its one usual spelling */
+    char host[256]; /* in lower case; an address in its canonical spelling */
     unsigned port;  /* or 0 */
 } HostRule;
 

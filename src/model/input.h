@@ -28,15 +28,14 @@ typedef struct Input {
             char *allocation; /* which holds that, or NULL if something else does */
         } memory;
         struct {
-            char *path; /* of a stored one, NULL until it has been looked up */
-            bool
-                is_link_free; /* the path had no link in it when it was judged, and must get none */
-            bool is_copied;   /* and never mounted */
+            char *path;        /* of a stored one, NULL until it has been looked up */
+            bool is_link_free; /* its path had no link when it was checked, and must get none */
+            bool is_copied;    /* and never mounted */
         } file;
         struct {
             char *url;
             char *copy_path;     /* if set, what was fetched is also kept in this new file */
-            bool is_wanted_back; /* whoever gave the input sees to that file afterwards */
+            bool is_wanted_back; /* whoever gave the input keeps or discards that file */
         } download;
     };
     char *alias;    /* or NULL: a second name, for the working directory of the flat layout */

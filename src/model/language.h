@@ -60,7 +60,7 @@ typedef struct LanguageSpec {
 
     const char *shim;          /* a folder in runtime/, which each sandbox gets */
     const char *shim_variable; /* a list of paths, at whose head that folder is put */
-    bool restricts_modules;    /* the shim heeds CLOCHE_ALLOWED_MODULES */
+    bool restricts_modules;    /* the shim enforces CLOCHE_ALLOWED_MODULES */
     bool reports_faults;       /* the shim does, as fault.h says; or stderr is read as a shell's */
     bool prints_fault_line;    /* for some faults, only stderr has the line */
 

@@ -60,7 +60,7 @@ static uint64_t ceiling_of(const LimitSpec *spec, const Limits *so_far, const Li
     if (spec->unit == UNIT_MS)
         return first_set(policy->ceilings.sandbox.wall_ms, limit_specs[0].ceiling);
 
-    /* Asking for less output does not make the usual excerpt too much. */
+    /* Asking for less output does not make the default excerpt too much. */
     return MAX(so_far->sandbox.output_bytes,
                first_set(policy->defaults.sandbox.output_bytes, MIB(16)));
 }
@@ -74,9 +74,9 @@ int limits_resolve(Limits *limits, const LimitPolicy *policy, Error *err)
 {
     for (const LimitSpec *spec = limit_specs; spec < limit_specs + LIMIT_COUNT; spec++) {
         uint64_t ceiling = ceiling_of(spec, limits, policy);
-        uint64_t usual = first_set(limit_get(&policy->defaults, spec),
-                                   first_set(spec->fallback, limits->sandbox.wall_ms));
-        uint64_t value = first_set(limit_get(limits, spec), MIN(usual, ceiling));
+        uint64_t fallback = first_set(limit_get(&policy->defaults, spec),
+                                      first_set(spec->fallback, limits->sandbox.wall_ms));
+        uint64_t value = first_set(limit_get(limits, spec), MIN(fallback, ceiling));
 
         if (value == LIMIT_HIGHEST)
             value = ceiling;

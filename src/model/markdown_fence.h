@@ -1,4 +1,4 @@
-/* Models like to answer in Markdown. */
+/* Takes code out of the Markdown fence in which language models often put it. */
 #pragma once
 
 #include "base/bytes.h"

@@ -49,7 +49,7 @@ typedef struct ExitInfo {
     uint64_t wall_us;
     uint64_t cpu_us;
     uint64_t peak_memory_bytes;
-    uint64_t peak_disk_bytes; /* the most that was seen, in looks some milliseconds apart */
+    uint64_t peak_disk_bytes; /* the most that was seen, in samples some milliseconds apart */
     bool out_of_processes;
     bool out_of_disk;
 } ExitInfo;
@@ -67,11 +67,11 @@ typedef struct SlotRoot {
     char text[RUNTIME_DIR_PATH_BYTES];
 } SlotRoot;
 
-/* What happened. The streams and the fault are the program's words; the rest is evidence. */
+/* What happened. The streams and the fault are the program's own, and may lie. */
 typedef struct Report {
     ExitInfo ending;
     SessionState session_state;
-    SlotRoot slot_root; /* what the paths in its words begin with */
+    SlotRoot slot_root; /* the prefix of the paths that the program reports */
     bool disk_was_full;
     bool was_piped_to; /* something came from the ExecIO's stdin */
     Buffer streams[STREAM_COUNT];

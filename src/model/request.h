@@ -1,4 +1,4 @@
-/* What every front end turns its input into. Admission reads it, and changes nothing. */
+/* A run request, which every front end builds. Admission reads it, and changes nothing. */
 #pragma once
 
 #include "base/id.h"
@@ -23,8 +23,7 @@ extern const char *const layout_names[LAYOUT_COUNT + 1];
 
 /*
  * A step that has one keeps its variables and its working directory apart from those of other
- * scopes. Its `env` is for itself alone, and its traceback goes to the set of outputs and not to
- * stderr.
+ * scopes. Its `env` is for itself alone, and its traceback goes to Outputs and not to stderr.
  */
 typedef struct StepScope {
     char *name;     /* NULL if it has none */
@@ -37,9 +36,9 @@ typedef struct StepScope {
 
 typedef struct RunRequest {
     char tenant[MAX_TENANT_BYTES + 1];
-    Id key_id; /* the text of either is empty if there is none */
+    Id key_id; /* the text of each of these three is empty if there is none */
     Id replay_of;
-    Id session_id; /* likewise */
+    Id session_id;
     Language language;
     Layout layout;
     Buffer code;
@@ -57,8 +56,9 @@ typedef struct RunRequest {
     char *task_id;
     bool stream;
     StepScope scope;
-    bool keep_others_frozen; /* what earlier steps left running stays still, so the output is all
-                                its own */
+
+    /* What earlier steps left running stays stopped, so that the output is all its own. */
+    bool keep_others_frozen;
 
     /* With both, load does not change its outcome. */
     bool may_exceed_queue;
@@ -75,11 +75,10 @@ RunRequest request_new_step(const Id *session_id);
 void request_free(RunRequest *request);
 void request_set_tenant(RunRequest *request, const char *tenant);
 
-/* For `user` and its kin. */
+/* For `user`, `task_id` and other short texts that are recorded. */
 int request_check_label(const char *field, Bytes label, Error *err);
 
-/* Refuses a host that is malformed, with ERROR_INVALID, or that `permitted` does not cover, with
- * ERROR_FORBIDDEN. */
+/* ERROR_INVALID for a malformed host, and ERROR_FORBIDDEN for one outside `permitted`. */
 int request_check_hosts(const char *field, const StrList *hosts, const StrList *permitted,
                         Error *err);
 

@@ -1,4 +1,4 @@
-/* What every front end renders. */
+/* A run's result, which every front end renders. */
 #pragma once
 
 #include "model/check_caveats.h"
@@ -98,8 +98,9 @@ typedef struct Outputs {
     size_t rejected_total;
     StrList reasons; /* those of the rejections that are not constants */
     StrList strays;  /* a few of the files that were left outside output/ */
-    const FileSink *
-        unkept_in; /* if set, no record keeps the files, and they go when the set of outputs does */
+
+    /* If set, no record keeps the files, and outputs_free() removes them from this sink. */
+    const FileSink *unkept_in;
 
     /* Only a step has these. */
     WorkspaceSnapshot snapshot;
@@ -125,7 +126,7 @@ typedef enum Cause {
     CAUSE_NO_FORK,
 } Cause;
 
-/* A program's own account of why it died. */
+/* What a program itself reports of why it failed. */
 typedef struct Fault {
     bool orderly; /* Python got as far as its exit handlers */
     char *type;   /* NULL unless there was an uncaught exception */
@@ -180,6 +181,6 @@ void outputs_reject(Outputs *outputs, const char *name, Rejection rejection);
 void outputs_free(Outputs *outputs);
 void fault_free(Fault *fault);
 
-/* Leaves only which run it is of, and the time that has gone. */
+/* For a retry: keeps only what identifies the run, and its timings. */
 void result_forget_attempt(RunResult *result);
 void result_free(RunResult *result);

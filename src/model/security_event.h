@@ -1,4 +1,4 @@
-/* Security events: what a run tried that it had no business trying. */
+/* Security events: what a run tried that it is not allowed to do. */
 #pragma once
 
 #include <stddef.h>
@@ -12,7 +12,7 @@ typedef enum EventKind {
 typedef enum EventSource {
     SOURCE_KERNEL,
     SOURCE_PROXY,
-    SOURCE_PROGRAM, /* its own account of why it died */
+    SOURCE_PROGRAM, /* its own report of why it failed */
 } EventSource;
 
 typedef struct Event {

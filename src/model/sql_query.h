@@ -19,8 +19,7 @@ bool sql_quotes(const char *sql, const char *text);
 /* The query over all rows at once, in a new string; or NULL if it has no GROUP BY of its own. */
 char *sql_ungroup(const char *sql);
 
-/* sql_mentions() for many tables: gathers the words of some queries once, and then looks each up.
- */
+/* sql_mentions() for many tables: gathers the words of some queries once, to look each up in. */
 void sql_gather_words(const char *sql, StrList *words);
 bool sql_words_mention(const StrList *words, const char *table);
 

@@ -67,7 +67,7 @@ typedef struct Summaries {
 
 json_t *summary_to_json(const FileSummary *file);
 
-/* A FieldReader that adds one file to Summaries. What it lets through is safe to walk. */
+/* A FieldReader that adds one file to Summaries. What it accepts is safe to walk. */
 int summary_read(const char *place, json_t *value, void *summaries, Error *err);
 
 void summary_free(FileSummary *file);

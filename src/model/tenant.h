@@ -1,4 +1,4 @@
-/* What the operator allows each tenant. */
+/* Each tenant's settings: its limits, quotas, hosts, mounts and environments. */
 #pragma once
 
 #include "base/strlist.h"

@@ -6,10 +6,10 @@
 
 FileEntry *snapshot_add(WorkspaceSnapshot *snapshot, const char *path, const struct stat *st)
 {
-    FileEntry *file_entry = ARRAY_PUSH(snapshot->items, snapshot->count);
+    FileEntry *entry = ARRAY_PUSH(snapshot->items, snapshot->count);
 
-    *file_entry = (FileEntry){ alloc_string(path), (uint64_t)st->st_size, .changed = st->st_ctim };
-    return file_entry;
+    *entry = (FileEntry){ alloc_string(path), (uint64_t)st->st_size, .changed = st->st_ctim };
+    return entry;
 }
 
 static int compare_paths(const void *a, const void *b)
@@ -33,11 +33,11 @@ const FileEntry *snapshot_find(const WorkspaceSnapshot *snapshot, const char *pa
     return bsearch(&wanted, snapshot->items, snapshot->count, sizeof(wanted), compare_paths);
 }
 
-void file_entry_set_artifact(FileEntry *file_entry, const StoredFile *artifact)
+void file_entry_set_artifact(FileEntry *entry, const StoredFile *artifact)
 {
-    file_entry->artifact = *artifact;
-    file_entry->artifact.name = alloc_string(artifact->name);
-    file_entry->artifact.media_type = alloc_string(artifact->media_type);
+    entry->artifact = *artifact;
+    entry->artifact.name = alloc_string(artifact->name);
+    entry->artifact.media_type = alloc_string(artifact->media_type);
 }
 
 StoredFiles snapshot_artifacts(const WorkspaceSnapshot *snapshot)

@@ -22,10 +22,10 @@ typedef struct WorkspaceSnapshot {
 FileEntry *snapshot_add(WorkspaceSnapshot *snapshot, const char *path, const struct stat *st);
 void snapshot_close(WorkspaceSnapshot *snapshot);
 
-/* These must be whole, or empty. */
+/* The snapshot must be closed, or empty. */
 const FileEntry *snapshot_find(const WorkspaceSnapshot *snapshot, const char *path);
 
-void file_entry_set_artifact(FileEntry *file_entry, const StoredFile *artifact);
+void file_entry_set_artifact(FileEntry *entry, const StoredFile *artifact);
 
 /* They are borrowed: free only the array. */
 StoredFiles snapshot_artifacts(const WorkspaceSnapshot *snapshot);

@@ -1,13 +1,13 @@
 #include "runner/inspect_table.h"
 
 int inspection_make(Runner *runner, const RunRequest *request, uint64_t sample_rows,
-                    const Cancel *cancel, TableReport *table_report, Error *err)
+                    const Cancel *cancel, TableReport *report, Error *err)
 {
     if (runner_validate(runner, request, NULL, err) < 0)
         return error_return(err);
     return runner_query_tables(
         runner, &(TableQuery){ request, &request->expect, NULL, PURPOSE_DESCRIBE, sample_rows },
-        cancel, table_report, err);
+        cancel, report, err);
 }
 
 /* The main table, or else the first, stands for the file. Each sheet has the same fields. */
@@ -48,15 +48,15 @@ static const TableSummary *find_leading(const FileSummary *file)
     return leading;
 }
 
-json_t *inspection_to_json(const TableReport *table_report, const RunRequest *request, Error *err)
+json_t *inspection_to_json(const TableReport *report, const RunRequest *request, Error *err)
 {
     const char *name = request->inputs[0].name;
-    const FileExpect *wishes = expect_find(&request->expect.inputs, name);
-    const FileSummary *file = table_report->files.count ? &table_report->files.items[0] : NULL;
+    const FileExpect *options = expect_find(&request->expect.inputs, name);
+    const FileSummary *file = report->files.count ? &report->files.items[0] : NULL;
     const TableSummary *leading = file ? find_leading(file) : NULL;
-    const Check *stopped = checks_worst(&table_report->checks);
+    const Check *stopped = checks_worst(&report->checks);
 
-    if (leading && (leading->is_main || !wishes || !wishes->reading.sheet))
+    if (leading && (leading->is_main || !options || !options->reading.sheet))
         return to_json(file, leading);
     if (stopped)
         error_format(err, ERROR_INVALID, 0, "%s", stopped->detail);

@@ -7,7 +7,7 @@ enum { USUAL_SAMPLE_ROWS = 5 };
 
 /* The request has one input, and may say in its expectations how that is to be read. */
 int inspection_make(Runner *runner, const RunRequest *request, uint64_t sample_rows,
-                    const Cancel *cancel, TableReport *table_report, Error *err);
+                    const Cancel *cancel, TableReport *report, Error *err);
 
 /* NULL, and why, if no table could be read. */
-json_t *inspection_to_json(const TableReport *table_report, const RunRequest *request, Error *err);
+json_t *inspection_to_json(const TableReport *report, const RunRequest *request, Error *err);

@@ -99,7 +99,7 @@ static int admit(Run *run, Error *err)
     if (run->owner)
         run->placement = *run->owner->placement;
     else
-        run->queue_entry.post = run->placement.env_info.name;
+        run->queue_entry.group_name = run->placement.env_info.name;
     return queue_join(&runner->queue, &run->queue_entry, err) < 0 ? error_return(err)
                                                                   : begin(run, err);
 }

@@ -8,7 +8,7 @@
 #include "runner/runner_internal.h"
 #include "store/keys.h"
 
-/* A run's post in the queue is its environment's name. Steps and looks at tables have this one. */
+/* A run's group in the queue is its environment's name. Steps and table queries have this one. */
 #define COMMON_GROUP ""
 
 static int check_hosts(const RunConfig *config, Error *err)
@@ -154,7 +154,7 @@ QueueEntry runner_queue_entry_for(const Runner *runner, const RunRequest *reques
         .tenant = spec->tenant,
         .user = spec->user,
         .session = request_is_step(request) ? &request->session_id : NULL,
-        .post = COMMON_GROUP,
+        .group_name = COMMON_GROUP,
         .share = tenants_find(&runner->config->tenants, spec->tenant)->share,
         .may_exceed_queue = request->may_exceed_queue,
         .tenants = runner_count_tenants(runner),
@@ -175,43 +175,42 @@ int runner_validate(Runner *runner, const RunRequest *request, Inventory *ret_in
 }
 
 /* Unless this fails, the queue entry has to leave. */
-static int await_turn(Runner *runner, QueueEntry *queue_entry, const Cancel *cancel, Error *err)
+static int await_turn(Runner *runner, QueueEntry *entry, const Cancel *cancel, Error *err)
 {
-    if (queue_join(&runner->queue, queue_entry, err) < 0)
+    if (queue_join(&runner->queue, entry, err) < 0)
         return error_return(err);
-    if (queue_wait(queue_entry, cancel) == 0)
+    if (queue_wait(entry, cancel) == 0)
         return 0;
-    queue_leave(&runner->queue, queue_entry);
+    queue_leave(&runner->queue, entry);
     return error_set(err, ERROR_CANCELLED, "cancelled");
 }
 
-int runner_query_tables(Runner *runner, const TableQuery *table_query, const Cancel *cancel,
-                        TableReport *table_report, Error *err)
+int runner_query_tables(Runner *runner, const TableQuery *query, const Cancel *cancel,
+                        TableReport *report, Error *err)
 {
-    const StoredFiles *artifacts = table_query->artifacts;
-    AUTO(spec_free) ExecSpec spec = spec_from_request(table_query->request);
-    QueueEntry queue_entry = runner_queue_entry_for(runner, table_query->request, &spec);
+    const StoredFiles *artifacts = query->artifacts;
+    AUTO(spec_free) ExecSpec spec = spec_from_request(query->request);
+    QueueEntry entry = runner_queue_entry_for(runner, query->request, &spec);
     ParentRun parent = {
         .backend = runner->backend,
         .sink = &runner->sink,
         .spec = &spec,
-        .expect = table_query->expect,
+        .expect = query->expect,
         .inputs = spec.inputs,
         .input_count = artifacts ? 0 : spec.input_count,
         .artifacts = artifacts ? artifacts : &(StoredFiles){ 0 },
         .cancel = cancel,
     };
 
-    if (runner_settle(runner, table_query->request, &spec, err) < 0 ||
-        await_turn(runner, &queue_entry, cancel, err) < 0)
+    if (runner_settle(runner, query->request, &spec, err) < 0 ||
+        await_turn(runner, &entry, cancel, err) < 0)
         return error_return(err);
 
-    int status = table_query->purpose == PURPOSE_DESCRIBE
-                     ? table_client_run(&parent, PURPOSE_DESCRIBE, table_query->sample_rows,
-                                        table_report, err)
-                     : verify_inputs(&parent, table_query->purpose, &table_report->checks,
-                                     &table_report->caveats, err);
-    queue_leave(&runner->queue, &queue_entry);
+    int status =
+        query->purpose == PURPOSE_DESCRIBE
+            ? table_client_run(&parent, PURPOSE_DESCRIBE, query->sample_rows, report, err)
+            : verify_inputs(&parent, query->purpose, &report->checks, &report->caveats, err);
+    queue_leave(&runner->queue, &entry);
     return status;
 }
 
@@ -219,16 +218,16 @@ int runner_try_sandbox(Runner *runner, const RunRequest *request, const Cancel *
                        Isolation *ret_isolation, Error *err)
 {
     AUTO(spec_free) ExecSpec spec = spec_from_request(request);
-    QueueEntry queue_entry = runner_queue_entry_for(runner, request, &spec);
+    QueueEntry entry = runner_queue_entry_for(runner, request, &spec);
     AUTO(placement_release) Placement placement = { 0 };
 
     if (runner_settle(runner, request, &spec, err) < 0 ||
         execute_reserve(runner->backend, &spec, NULL, &placement, err) < 0 ||
-        await_turn(runner, &queue_entry, cancel, err) < 0)
+        await_turn(runner, &entry, cancel, err) < 0)
         return error_return(err);
 
     int status = runner->backend->open(placement.lease, &spec, cancel, &placement.env_info,
                                        ret_isolation, err);
-    queue_leave(&runner->queue, &queue_entry);
+    queue_leave(&runner->queue, &entry);
     return status;
 }

@@ -30,18 +30,17 @@ typedef struct RunnerLoad {
     uint64_t sessions; /* for whoever has them to fill in */
 } RunnerLoad;
 
-/* How many could call. A command that does not last has one. */
+/* How many could call. A one-shot command has one. */
 uint64_t runner_count_tenants(const Runner *runner);
 
 RunnerLoad runner_load(Runner *runner);
 
-/* One tenant's part of that. The stock is nobody's, and is left empty. */
+/* One tenant's part of that. The pool is nobody's, and is left empty. */
 RunnerLoad runner_load_of(Runner *runner, const char *tenant);
 
 json_t *runner_describe_environments(Runner *runner, const char *tenant);
 
-/* For a protocol that can't ask for hosts: those that the operator has chosen, if the tenant may.
- */
+/* For a protocol that can't ask for hosts: the operator's defaults that the tenant may use. */
 void runner_add_default_hosts(const Runner *runner, RunRequest *request);
 
 /* Whether a run could start now. */
@@ -59,7 +58,7 @@ int runner_admit(Runner *runner, const RunRequest *request, Run **ret_run, Error
 int runner_validate(Runner *runner, const RunRequest *request, Inventory *ret_inventory,
                     Error *err);
 
-/* A look at tables, with no code run. The request has no URL inputs. */
+/* A job for the table helper alone, with no code run. The request has no URL inputs. */
 typedef struct TableQuery {
     const RunRequest *request;
     const Expect *expect;         /* in place of its own */
@@ -69,8 +68,8 @@ typedef struct TableQuery {
 } TableQuery;
 
 /* Waits its turn as a run does, and fails with ERROR_BUSY as that would, but leaves no record. */
-int runner_query_tables(Runner *runner, const TableQuery *table_query, const Cancel *cancel,
-                        TableReport *table_report, Error *err);
+int runner_query_tables(Runner *runner, const TableQuery *query, const Cancel *cancel,
+                        TableReport *report, Error *err);
 
 /* Likewise has a sandbox opened for the request, to see what is in force, and gives it no code. */
 int runner_try_sandbox(Runner *runner, const RunRequest *request, const Cancel *cancel,

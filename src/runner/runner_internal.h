@@ -1,4 +1,4 @@
-/* What runs and sessions know of their runner. */
+/* The runner's inside, for its own files and for sessions, which make runs in their sandboxes. */
 #pragma once
 
 #include "engine/execute.h"

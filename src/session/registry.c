@@ -17,7 +17,7 @@ void sessions_init(Sessions *sessions, Runner *runner)
     TAILQ_INIT(&sessions->list);
 }
 
-/* The functions from here to keep_time() are called with the lock held. */
+/* The functions from here to expire_sessions() are called with the lock held. */
 
 static bool belongs_to(const Session *session, const char *tenant)
 {
@@ -76,7 +76,7 @@ static void leave(Sessions *sessions, Session *session)
     pthread_cond_broadcast(&sessions->changed);
 }
 
-static void dismiss(Sessions *sessions, Session *session)
+static void end_from_outside(Sessions *sessions, Session *session)
 {
     session->users++;
     end(sessions, session);
@@ -94,7 +94,7 @@ static Session *first_to_end(const Sessions *sessions)
 }
 
 /* A step only ever puts its session's end off, so none needs to wake this. */
-static void *keep_time(void *context)
+static void *expire_sessions(void *context)
 {
     Sessions *sessions = context;
     LOCK_GUARD(&sessions->mutex);
@@ -109,7 +109,7 @@ static void *keep_time(void *context)
         else if (clock_now_ms() < end_ms)
             pthread_cond_clockwait(&sessions->changed, &sessions->mutex, CLOCK_MONOTONIC, &until);
         else
-            dismiss(sessions, first);
+            end_from_outside(sessions, first);
     }
     return NULL;
 }
@@ -120,11 +120,11 @@ void sessions_destroy(Sessions *sessions)
     sessions->stopping = true;
     pthread_cond_broadcast(&sessions->changed);
     for (Session *session; (session = first_to_end(sessions));)
-        dismiss(sessions, session);
+        end_from_outside(sessions, session);
     pthread_mutex_unlock(&sessions->mutex);
 
-    if (sessions->has_timekeeper)
-        pthread_join(sessions->timekeeper, NULL);
+    if (sessions->has_expiry_thread)
+        pthread_join(sessions->expiry_thread, NULL);
 }
 
 static int resolve_period(const char *field, uint64_t *period_ms, uint64_t ceiling_ms,
@@ -167,7 +167,7 @@ static bool leaves_room(const Sessions *sessions, const char *tenant, uint64_t t
     return fair_share_allows(&share);
 }
 
-/* A bound that the operator has set for a tenant takes the place of the usual room for others. */
+/* A bound that the operator has set for a tenant takes the place of the default room for others. */
 static int add(Sessions *sessions, Session *session, json_t **ret_session, Error *err)
 {
     const RunConfig *config = sessions->runner->config;
@@ -183,35 +183,35 @@ static int add(Sessions *sessions, Session *session, json_t **ret_session, Error
         return error_set(err, ERROR_BUSY, "the service holds as many sessions as it may");
     if (!leaves_room(sessions, tenant, tenants))
         return error_set(err, ERROR_BUSY, "the sessions that are left are kept for other tenants");
-    if (!sessions->has_timekeeper &&
-        (errno = pthread_create(&sessions->timekeeper, NULL, keep_time, sessions)))
+    if (!sessions->has_expiry_thread &&
+        (errno = pthread_create(&sessions->expiry_thread, NULL, expire_sessions, sessions)))
         return error_errno(err, "start a thread");
 
-    sessions->has_timekeeper = true;
+    sessions->has_expiry_thread = true;
     TAILQ_INSERT_HEAD(&sessions->list, session, link);
     pthread_cond_broadcast(&sessions->changed);
     *ret_session = session_to_json(session);
     return 0;
 }
 
-int sessions_create(Sessions *sessions, const SessionOptions *terms, json_t **ret_session,
+int sessions_create(Sessions *sessions, const SessionOptions *options, json_t **ret_session,
                     Error *err)
 {
     Session *session = alloc_zeroed(sizeof(*session));
 
     *session = (Session){
         .id = id_new(),
-        .spec = spec_from_request(&terms->request),
-        .given_limits = terms->request.limits,
-        .idle_ms = terms->idle_ms,
-        .lifetime_ms = terms->lifetime_ms,
+        .spec = spec_from_request(&options->request),
+        .given_limits = options->request.limits,
+        .idle_ms = options->idle_ms,
+        .lifetime_ms = options->lifetime_ms,
         .created_unix_ms = clock_unix_ms(),
         .created_ms = clock_now_ms(),
         .admitting = PTHREAD_MUTEX_INITIALIZER,
         .idle_since_ms = clock_now_ms(),
     };
     session->spec.kind = EXEC_STEP;
-    if (settle(sessions->runner, &terms->request, session, err) == 0 &&
+    if (settle(sessions->runner, &options->request, session, err) == 0 &&
         add(sessions, session, ret_session, err) == 0)
         return 0;
     session_free(session);
@@ -269,7 +269,7 @@ int sessions_delete(Sessions *sessions, const char *tenant, const Id *id, Error 
 
     if (find(sessions, tenant, id, &session, err) < 0)
         return error_return(err);
-    dismiss(sessions, session);
+    end_from_outside(sessions, session);
     while (find_any(sessions, id))
         pthread_cond_wait(&sessions->changed, &sessions->mutex);
     return 0;

@@ -3,7 +3,7 @@
  *
  * A step enters its session, and leaves when it has been recorded. It holds the session's
  * `admitting` until it is in the queue, which then lets one step of a session work at a time. Only
- * that one uses the lease, the inputs and the holdings. Whoever changes a session holds `mutex`.
+ * that one uses the lease, the inputs and the snapshot. Whoever changes a session holds `mutex`.
  */
 #pragma once
 
@@ -17,8 +17,8 @@ typedef struct Sessions {
     pthread_cond_t changed;
     TAILQ_HEAD(, Session) list;       /* the newest first */
     _Atomic uint64_t inherited_bytes; /* of variables, in the steps that have entered */
-    pthread_t timekeeper;
-    bool has_timekeeper;
+    pthread_t expiry_thread;
+    bool has_expiry_thread;
     bool stopping;
 } Sessions;
 
@@ -28,10 +28,10 @@ void sessions_init(Sessions *sessions, Runner *runner);
 void sessions_destroy(Sessions *sessions);
 
 /*
- * Gives the session as JSON. It fails as runner_admit()
- * does, and with ERROR_BUSY when there are too many. The sandbox is built for the first step.
+ * Gives the session as JSON. It fails as runner_admit() does, and with ERROR_BUSY when there are
+ * too many. The sandbox is built for the first step.
  */
-int sessions_create(Sessions *sessions, const SessionOptions *terms, json_t **ret_session,
+int sessions_create(Sessions *sessions, const SessionOptions *options, json_t **ret_session,
                     Error *err);
 
 /* Each of these fails with ERROR_BAD_REFERENCE for one that has ended, or is another tenant's. */
@@ -40,8 +40,7 @@ int sessions_describe(Sessions *sessions, const char *tenant, const Id *id,
 int sessions_enter(Sessions *sessions, const char *tenant, const Id *id, Session **ret_session,
                    Error *err);
 
-/* It then ends `ms` from now, unless it is idle for too long first. ERROR_INVALID if that is past
- * the ceiling. */
+/* It then ends `ms` from now, unless it idles out first. ERROR_INVALID past the ceiling. */
 int sessions_set_time_left(Sessions *sessions, const char *tenant, const Id *id, uint64_t ms,
                            bool may_shorten, Error *err);
 

@@ -17,12 +17,12 @@ SessionOptions session_options_new(void)
     return (SessionOptions){ request_new(), LIMIT_UNSET, LIMIT_UNSET };
 }
 
-void session_options_free(SessionOptions *terms)
+void session_options_free(SessionOptions *options)
 {
-    request_free(&terms->request);
+    request_free(&options->request);
 }
 
-int session_options_parse(Bytes text, SessionOptions *terms, Error *err)
+int session_options_parse(Bytes text, SessionOptions *options, Error *err)
 {
     static const Field fields[] = {
         { "language", request_parse_field, offsetof(SessionOptions, request), false },
@@ -43,7 +43,7 @@ int session_options_parse(Bytes text, SessionOptions *terms, Error *err)
         return 0;
     if (json_parse_request(text, &root, err) < 0)
         return error_return(err);
-    return field_object("", root, fields, terms, err);
+    return field_object("", root, fields, options, err);
 }
 
 static int refuse_change(const char *field, Error *err)
@@ -92,46 +92,47 @@ static int inherit_limits(const Session *session, Limits *limits, Error *err)
     return 0;
 }
 
-static void inherit_env(const ExecSpec *terms, ExecSpec *step)
+static void inherit_env(const ExecSpec *settings, ExecSpec *step)
 {
     AUTO(strlist_free) StrList own = step->env;
     AUTO(strlist_free) StrList former = { 0 };
 
     step->env = (StrList){ 0 };
-    strlist_extend(&step->env, &terms->env);
+    strlist_extend(&step->env, &settings->env);
     for (size_t i = 0; i < own.count; i++)
         strlist_put_variable(&step->env, own.items[i]);
 
-    strlist_extend(&former, &terms->former_env);
-    for (size_t i = 0; i < terms->env.count; i++)
-        if (strcmp(terms->env.items[i], step->env.items[i]) != 0)
-            strlist_add(&former, terms->env.items[i]);
+    strlist_extend(&former, &settings->former_env);
+    for (size_t i = 0; i < settings->env.count; i++)
+        if (strcmp(settings->env.items[i], step->env.items[i]) != 0)
+            strlist_add(&former, settings->env.items[i]);
     for (size_t i = former.count - MIN(former.count, MAX_FORMER_VALUES); i < former.count; i++)
         strlist_add(&step->former_env, former.items[i]);
 }
 
 int session_complete_step(const Session *session, ExecSpec *step, Error *err)
 {
-    const ExecSpec *terms = &session->spec;
+    const ExecSpec *settings = &session->spec;
 
     if (step->working_dir)
         return error_set(err, ERROR_INVALID,
                          "a step can't have a working_dir; its code may change folder");
-    if (step->layout != LAYOUT_UNSET && step->layout != terms->layout)
+    if (step->layout != LAYOUT_UNSET && step->layout != settings->layout)
         return refuse_change("layout", err);
     if (inherit_text("environment", &step->environment, session->placement.env_info.name, err) <
             0 ||
-        inherit_text("user", &step->user, terms->user, err) < 0 ||
-        inherit_list("allowed_modules", &step->allowed_modules, &terms->allowed_modules, err) < 0 ||
-        inherit_list("network.allow", &step->allowed_hosts, &terms->allowed_hosts, err) < 0 ||
+        inherit_text("user", &step->user, settings->user, err) < 0 ||
+        inherit_list("allowed_modules", &step->allowed_modules, &settings->allowed_modules, err) <
+            0 ||
+        inherit_list("network.allow", &step->allowed_hosts, &settings->allowed_hosts, err) < 0 ||
         inherit_limits(session, &step->limits, err) < 0)
         return error_return(err);
 
-    inherit_env(terms, step);
-    step->layout = terms->layout;
-    step->language = step->language == LANGUAGE_UNSET ? terms->language : step->language;
-    step->session = terms;
-    step->session_limits = terms->limits.sandbox;
+    inherit_env(settings, step);
+    step->layout = settings->layout;
+    step->language = step->language == LANGUAGE_UNSET ? settings->language : step->language;
+    step->session = settings;
+    step->session_limits = settings->limits.sandbox;
     step->step = session->steps + 1;
     step->previous_run_id = session->last_run_id;
     return 0;
@@ -139,17 +140,17 @@ int session_complete_step(const Session *session, ExecSpec *step, Error *err)
 
 void session_count_step(Session *session, const ExecSpec *step, const Id *run_id)
 {
-    ExecSpec *terms = &session->spec;
+    ExecSpec *settings = &session->spec;
 
-    strlist_free(&terms->former_env);
-    strlist_extend(&terms->former_env, &step->former_env);
+    strlist_free(&settings->former_env);
+    strlist_extend(&settings->former_env, &step->former_env);
     for (size_t i = 0; i < step->env.count; i++) {
         const char *assignment = step->env.items[i];
         if (!step->scope.name)
-            strlist_put_variable(&terms->env, assignment);
-        else if (!strlist_has(&terms->env, assignment) &&
-                 !strlist_has(&terms->former_env, assignment))
-            strlist_add(&terms->former_env, assignment);
+            strlist_put_variable(&settings->env, assignment);
+        else if (!strlist_has(&settings->env, assignment) &&
+                 !strlist_has(&settings->former_env, assignment))
+            strlist_add(&settings->former_env, assignment);
     }
     session->steps = step->step;
     session->last_run_id = *run_id;
@@ -239,20 +240,20 @@ uint64_t session_end_ms(const Session *session)
 
 json_t *session_to_json(const Session *session)
 {
-    const ExecSpec *terms = &session->spec;
+    const ExecSpec *settings = &session->spec;
     uint64_t now_ms = clock_now_ms();
     uint64_t left_ms = MAX(session_end_ms(session), now_ms) - now_ms;
 
-    return json_pack("{ss ss ss ss ss so sI ss? so sI sI so so}", "session_id", session->id.text,
-                     "status", session->users ? "busy" : "idle", "language",
-                     language_spec(terms->language)->name, "layout", layout_names[terms->layout],
-                     "environment", session->placement.env_info.name, "user",
-                     json_from_text(terms->user), "steps", (json_int_t)session->steps,
-                     "last_run_id", session->steps ? session->last_run_id.text : NULL, "limits",
-                     result_limits_to_json(&session->spec.limits), "idle_ms",
-                     (json_int_t)session->idle_ms, "lifetime_ms", (json_int_t)session->lifetime_ms,
-                     "created_at", json_from_time(session->created_unix_ms), "expires_at",
-                     json_from_time(clock_unix_ms() + left_ms));
+    return json_pack(
+        "{ss ss ss ss ss so sI ss? so sI sI so so}", "session_id", session->id.text, "status",
+        session->users ? "busy" : "idle", "language", language_spec(settings->language)->name,
+        "layout", layout_names[settings->layout], "environment", session->placement.env_info.name,
+        "user", json_from_text(settings->user), "steps", (json_int_t)session->steps, "last_run_id",
+        session->steps ? session->last_run_id.text : NULL, "limits",
+        result_limits_to_json(&session->spec.limits), "idle_ms", (json_int_t)session->idle_ms,
+        "lifetime_ms", (json_int_t)session->lifetime_ms, "created_at",
+        json_from_time(session->created_unix_ms), "expires_at",
+        json_from_time(clock_unix_ms() + left_ms));
 }
 
 static json_t *file_to_json(const char *folder, const char *name, uint64_t bytes, const Id *id)

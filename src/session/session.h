@@ -1,6 +1,6 @@
 /*
- * One session, apart from its sandbox: the terms that its steps inherit, and what they have brought
- * and made so far. session/registry.h says who may touch which part when.
+ * One session, apart from its sandbox: the settings that its steps inherit, and what they have
+ * brought and made so far. session/registry.h says who may touch which part when.
  */
 #pragma once
 
@@ -39,13 +39,12 @@ typedef struct Session {
 } Session;
 
 SessionOptions session_options_new(void);
-void session_options_free(SessionOptions *terms);
+void session_options_free(SessionOptions *options);
 
 /* An empty text asks for the defaults. Every failure is ERROR_INVALID. */
-int session_options_parse(Bytes text, SessionOptions *terms, Error *err);
+int session_options_parse(Bytes text, SessionOptions *options, Error *err);
 
-/* Gives a step what it leaves to the session, and refuses with ERROR_INVALID what no step can
- * change. */
+/* Gives a step what it leaves to the session. ERROR_INVALID for what no step can change. */
 int session_complete_step(const Session *session, ExecSpec *step, Error *err);
 
 /* Once it has been admitted. */

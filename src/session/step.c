@@ -93,7 +93,7 @@ static void on_end(RunOwner *owner)
     free(step);
 }
 
-/* The session takes the result's holdings over. */
+/* The session takes the result's snapshot over. */
 static void on_recorded(RunOwner *owner, RunResult *result)
 {
     const Step *step = (Step *)owner;

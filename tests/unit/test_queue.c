@@ -164,10 +164,10 @@ static void only_its_tenant_cancels_a_run_and_waits_for_it(void **state UNUSED)
 
 static void a_full_group_holds_up_only_its_own(void **state UNUSED)
 {
-    QueueEntry entries[] = { { .tenant = "a", .post = "narrow" },
-                             { .tenant = "a", .post = "narrow" },
-                             { .tenant = "a", .post = "narrow" },
-                             { .tenant = "a", .post = "wide" } };
+    QueueEntry entries[] = { { .tenant = "a", .group_name = "narrow" },
+                             { .tenant = "a", .group_name = "narrow" },
+                             { .tenant = "a", .group_name = "narrow" },
+                             { .tenant = "a", .group_name = "wide" } };
     Queue queue;
 
     queue_init(&queue, 10, 10);
