@@ -34,8 +34,8 @@ static int run_code(Task *task, Round *round, Error *err)
 
     /* A run may be silent, but an answer can't. Prose that happens to be Python ends here. */
     if (round->result.outcome == OUTCOME_OK && has_nothing_to_show(&round->result))
-        result_conclude(&round->result, OUTCOME_CODE_ERROR,
-                        "The code printed nothing and wrote nothing to output/.");
+        result_set_outcome(&round->result, OUTCOME_CODE_ERROR,
+                           "The code printed nothing and wrote nothing to output/.");
     return 0;
 }
 

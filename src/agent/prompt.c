@@ -67,8 +67,8 @@ static void add_column(const Task *task, const TableSummary *table, const Column
         buffer_printf(out, "; ambiguous, so usable only if the user has said how it is written");
     if (column->missing)
         buffer_printf(out, "; %" PRIu64 " blank", column->missing);
-    if (column->strays)
-        buffer_printf(out, "; %" PRIu64 " not of this type", column->strays);
+    if (column->type_mismatches)
+        buffer_printf(out, "; %" PRIu64 " not of this type", column->type_mismatches);
     if (reader == FOR_CODE && column->written_as) {
         buffer_printf(out, "; written like ");
         pii_shape(bytes_of(column->written_as), out);

@@ -152,8 +152,8 @@ static int take_file(Walk *walk, const Entry *entry, Error *err)
     uint64_t bytes = (uint64_t)entry->st.st_size;
 
     if (walk->zone == ZONE_UNCOLLECTED) {
-        if (!walk->was_reported && walk->outputs->strays.count < MAX_UNCOLLECTED)
-            strlist_add(&walk->outputs->strays, entry->name);
+        if (!walk->was_reported && walk->outputs->uncollected.count < MAX_UNCOLLECTED)
+            strlist_add(&walk->outputs->uncollected, entry->name);
         return 0;
     }
     if (bytes > limits->artifact_bytes)
@@ -281,8 +281,8 @@ static int walk_folder(Walk *walk, int folder_fd, const char *prefix, Error *err
     if (file_list(folder_fd, ".", &bases) < 0)
         return error_errno(err, "list a folder of the run");
 
-    for (size_t i = 0; i < bases.count &&
-                       (walk->collection->before || walk->outputs->strays.count < MAX_UNCOLLECTED);
+    for (size_t i = 0; i < bases.count && (walk->collection->before ||
+                                           walk->outputs->uncollected.count < MAX_UNCOLLECTED);
          i++) {
         AUTO_FREE char *name = alloc_printf("%s%s", prefix, bases.items[i]);
         Entry entry = { .folder_fd = folder_fd, .base = bases.items[i], .name = name };

@@ -11,10 +11,10 @@ static json_t *blank_result(const StoredRun *row)
 
     if (!row->outcome)
         return json_pack("{ss sn sn}", "run_id", row->id.text, "outcome", "next");
-    result_conclude(&blank, OUTCOME_INTERRUPTED, "%s",
-                    strcmp(row->outcome, outcome_name(OUTCOME_INTERRUPTED)) == 0
-                        ? "Cloche died before the run had ended."
-                        : "The run's code and output are no longer kept.");
+    result_set_outcome(&blank, OUTCOME_INTERRUPTED, "%s",
+                       strcmp(row->outcome, outcome_name(OUTCOME_INTERRUPTED)) == 0
+                           ? "Cloche died before the run had ended."
+                           : "The run's code and output are no longer kept.");
     return result_to_json(&blank);
 }
 

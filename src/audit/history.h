@@ -5,7 +5,7 @@
 #include "store/runs.h"
 
 enum {
-    HISTORY_USUAL_PAGE = 50,
+    HISTORY_DEFAULT_PAGE = 50,
     HISTORY_LARGEST_PAGE = 1000,
 };
 

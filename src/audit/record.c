@@ -11,7 +11,7 @@
 #define MAX_RECORDED_DISPLAY_BYTES KIB(16)
 #define MAX_RECORDED_STDIN_BYTES MIB(1)
 
-/* Of a long stream only the ends are searched, with room for secrets that shrink to stand-ins. */
+/* Only the ends of a long stream are searched, with room to shrink to placeholders. */
 #define SEARCHED_END_BYTES KIB(128)
 
 /* So much of a secret, with its escapes, may stand at a cut and be too little to be found. */
@@ -238,7 +238,7 @@ static void redact_ends(const Redactor *secrets, Bytes whole, Buffer *out)
     redact_output(secrets, end, &tail);
     buffer_append(out,
                   bytes_head(buffer_bytes(&head), head.size - MIN(head.size, CUT_MARGIN_BYTES)));
-    buffer_append(out, bytes_of(SECRET_STAND_IN));
+    buffer_append(out, bytes_of(SECRET_PLACEHOLDER));
     buffer_append(out, bytes_skip(buffer_bytes(&tail), MIN(edge.size, tail.size)));
 }
 

@@ -78,7 +78,7 @@ void redactor_split(const Redactor *redactor, Bytes text, PartHandler handle, vo
 
 static void append_output(void *out, Bytes part, bool is_secret)
 {
-    buffer_append(out, is_secret ? bytes_of(SECRET_STAND_IN) : part);
+    buffer_append(out, is_secret ? bytes_of(SECRET_PLACEHOLDER) : part);
 }
 
 void redact_output(const Redactor *redactor, Bytes text, Buffer *out)
@@ -99,8 +99,8 @@ static void append_request(void *context, Bytes part, bool is_secret)
 
     if (found)
         part = bytes_of(strlen(found) == part.size && strlist_has(text->secrets, found)
-                            ? SECRET_STAND_IN
-                            : SECRET_PART_STAND_IN);
+                            ? SECRET_PLACEHOLDER
+                            : SECRET_PART_PLACEHOLDER);
     buffer_append(text->out, part);
 }
 

@@ -5,10 +5,10 @@
 #include "base/json.h"
 #include "base/quantity.h"
 
-#define SECRET_STAND_IN "[redacted]"
+#define SECRET_PLACEHOLDER "[redacted]"
 
 /* In a request's text, for anything but one whole value as it is. A replay can't put that back. */
-#define SECRET_PART_STAND_IN SECRET_STAND_IN "<part>"
+#define SECRET_PART_PLACEHOLDER SECRET_PLACEHOLDER "<part>"
 
 /* Bounds the secrets times the text, since the search is under none of the run's limits. */
 #define MAX_SEARCHED_BYTES MIB(256)
@@ -31,7 +31,7 @@ typedef struct Redactor {
 Redactor redactor_new(const StrList *secrets);
 void redactor_free(Redactor *redactor);
 
-/* Appends what a run has produced, with the stand-in for each secret and each part of one. */
+/* Appends what a run has produced, with the placeholder for each secret and each part of one. */
 void redact_output(const Redactor *redactor, Bytes text, Buffer *out);
 
 /* The same for code, names and the like, which may share a host's name or a path with a value. */

@@ -8,15 +8,15 @@
 #include "base/path.h"
 #include "model/request_json.h"
 
-/* Each stand-in may be any of the values, so there are many ways to put them back. */
+/* Each placeholder may be any of the values, so there are many ways to put them back. */
 enum { MAX_RESTORATIONS = 4096 };
 
 /* The digits of `choice`, in the base of their number, say which value goes where. */
 static size_t restore(Bytes text, const StrList *secrets, size_t choice, Buffer *out)
 {
     out->size = 0;
-    for (Bytes rest = text; secrets->count && bytes_seek(&rest, SECRET_STAND_IN); text = rest) {
-        buffer_append(out, bytes_head(text, text.size - rest.size - strlen(SECRET_STAND_IN)));
+    for (Bytes rest = text; secrets->count && bytes_seek(&rest, SECRET_PLACEHOLDER); text = rest) {
+        buffer_append(out, bytes_head(text, text.size - rest.size - strlen(SECRET_PLACEHOLDER)));
         buffer_append(out, bytes_of(secrets->items[choice % secrets->count]));
         choice /= secrets->count;
     }
@@ -35,9 +35,9 @@ static int restore_field(const json_t *record, const char *field, const StrList 
     for (size_t choice = 0; hash && strcmp(sha256_of(buffer_bytes(out)).text, hash) != 0; choice++)
         if (choice == MAX_RESTORATIONS || restore(text, secrets, choice, out) != 0)
             return error_set(err, ERROR_INVALID, "its %s is not kept whole: %s", field,
-                             bytes_contains(text, SECRET_PART_STAND_IN)
+                             bytes_contains(text, SECRET_PART_PLACEHOLDER)
                                  ? "it held a part or an escaped form of a value of env"
-                             : bytes_contains(text, SECRET_STAND_IN)
+                             : bytes_contains(text, SECRET_PLACEHOLDER)
                                  ? "it held a value of env, which must be given as it was"
                                  : "it was too long, or not text");
     return 0;
@@ -50,11 +50,11 @@ static bool restore_within(json_t *value, const StrList *secrets)
     const char *key;
     json_t *member;
 
-    if (json_is_string(value) && bytes_contains(json_to_bytes(value), SECRET_STAND_IN)) {
+    if (json_is_string(value) && bytes_contains(json_to_bytes(value), SECRET_PLACEHOLDER)) {
         AUTO(buffer_free) Buffer text = { 0 };
         restore(json_to_bytes(value), secrets, 0, &text);
         is_whole = secrets->count <= 1 &&
-                   !bytes_contains(json_to_bytes(value), SECRET_PART_STAND_IN) &&
+                   !bytes_contains(json_to_bytes(value), SECRET_PART_PLACEHOLDER) &&
                    json_string_setn(value, text.data, text.size) == 0;
     }
     for (size_t i = 0; i < json_array_size(value); i++)

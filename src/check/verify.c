@@ -117,7 +117,7 @@ static char *find_problem(const StoredFiles *artifacts, const Outputs *outputs,
             return alloc_printf("was rejected (%s: %s)", rejection_names[file->rejection.code],
                                 file->rejection.reason);
     }
-    if (strlist_has(&outputs->strays, expected->name))
+    if (strlist_has(&outputs->uncollected, expected->name))
         return alloc_string("is missing: it was written to the working directory, not to output/");
 
     for (size_t i = 0; i < artifacts->count; i++)
@@ -155,7 +155,7 @@ static void check_stdout(const StrList *wanted, Bytes printed, Checks *checks)
                    "What the code printed has all that it should.");
 }
 
-bool verify_conclude(RunResult *result)
+bool verify_set_outcome(RunResult *result)
 {
     static const Outcome outcomes[] = {
         [BLAME_RESULT] = OUTCOME_CHECK_FAILED,
@@ -166,10 +166,10 @@ bool verify_conclude(RunResult *result)
     const Check *worst = checks_worst(&result->checks);
 
     if (worst)
-        result_conclude(result, outcomes[worst->blame], "%s \"%.200s\" %s: %s",
-                        result->ran ? "The check" : "The code was not run, because the check",
-                        worst->name, worst->blame == BLAME_EXPECTATION ? "is broken" : "failed",
-                        worst->detail);
+        result_set_outcome(result, outcomes[worst->blame], "%s \"%.200s\" %s: %s",
+                           result->ran ? "The check" : "The code was not run, because the check",
+                           worst->name, worst->blame == BLAME_EXPECTATION ? "is broken" : "failed",
+                           worst->detail);
     return worst != NULL;
 }
 
@@ -204,7 +204,7 @@ int verify_result(const ParentRun *parent, RunResult *result, Error *err)
         check_artifact(parent, &result->outputs, &expect->artifacts.items[i], checks);
     if (!checks_worst(checks) && check_content(parent, result, err) < 0)
         return error_return(err);
-    if (!verify_conclude(result) && expect_verifies(expect))
+    if (!verify_set_outcome(result) && expect_verifies(expect))
         result->verified_by = expect->by_model ? VERIFIED_BY_MODEL : VERIFIED_BY_CALLER;
     return 0;
 }

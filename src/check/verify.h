@@ -15,4 +15,4 @@ int verify_inputs(const ParentRun *parent, Purpose purpose, Checks *checks, Cave
 int verify_result(const ParentRun *parent, RunResult *result, Error *err);
 
 /* Gives the result the outcome of its worst check. Returns false if all passed. */
-bool verify_conclude(RunResult *result);
+bool verify_set_outcome(RunResult *result);

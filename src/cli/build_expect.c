@@ -75,8 +75,8 @@ static json_t *entry_for(json_t *expect, const char *name)
 /* The flags are checked by themselves, so that a message names the flag and not an entry. */
 static int check_flags(json_t *flags, Error *err)
 {
-    static const Field fields[] = { READING_FIELDS(0), { 0 } };
-    AUTO(reading_free) Reading reading = { 0 };
+    static const Field fields[] = { READ_SETTINGS_FIELDS(0), { 0 } };
+    AUTO(read_settings_free) ReadSettings reading = { 0 };
 
     return field_object("", flags, fields, &reading, err);
 }

@@ -323,7 +323,7 @@ static void warn_of_own_user(const Tenants *tenants)
 {
     AUTO_FREE char *name = alloc_printf(LOCAL_USER_PREFIX "%u", geteuid());
 
-    if (tenants_find(tenants, name) != &tenants->usual)
+    if (tenants_find(tenants, name) != &tenants->defaults)
         terminal_print(stderr,
                        "cloche: [tenant %s] holds only for keys of that name: the service's own "
                        "user is the tenant " DEFAULT_TENANT,
@@ -343,7 +343,7 @@ int config_file_resolve_tenants(Scope command, bool has_environment_flag, Settin
     find_private_environments(settings);
     for (size_t i = 0; i <= settings->section_count; i++) {
         const Settings *own = i ? &settings->sections[i - 1] : settings;
-        Tenant *tenant = i ? ARRAY_PUSH(tenants->items, tenants->count) : &tenants->usual;
+        Tenant *tenant = i ? ARRAY_PUSH(tenants->items, tenants->count) : &tenants->defaults;
 
         *tenant = resolve_tenant(own, settings);
         if (!is_exempt)
@@ -359,10 +359,10 @@ int config_file_resolve_tenants(Scope command, bool has_environment_flag, Settin
     if (command & (SCOPE_SERVE | SCOPE_RUN | SCOPE_ASK | SCOPE_MCP))
         warn_of_unset_variables(tenants_find(tenants, DEFAULT_TENANT), &warned);
     for (size_t i = 0; command == SCOPE_SERVE && i <= tenants->count; i++)
-        warn_of_unset_variables(i ? &tenants->items[i - 1] : &tenants->usual, &warned);
+        warn_of_unset_variables(i ? &tenants->items[i - 1] : &tenants->defaults, &warned);
     if (command == SCOPE_SERVE)
         warn_of_own_user(tenants);
-    if (settings->engine.environment && tenants->usual.own_default)
+    if (settings->engine.environment && tenants->defaults.own_default)
         return error_set(err, ERROR_INVALID,
                          "environments must include the default environment, %s",
                          settings->engine.environment);

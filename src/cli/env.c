@@ -38,7 +38,8 @@ static void print_row(const json_t *environment)
 
 static int list(Settings *settings, const char *name, Error *err)
 {
-    json_auto_t *all = env_probe_describe_all(&settings->engine, &settings->engine.tenants.usual);
+    json_auto_t *all =
+        env_probe_describe_all(&settings->engine, &settings->engine.tenants.defaults);
     const json_t *environments = json_object_get(all, "environments");
 
     (void)name;
@@ -67,7 +68,7 @@ static void print_packages(const char *heading, json_t *packages)
 static int show(Settings *settings, const char *name, Error *err)
 {
     const RunConfig *config = &settings->engine;
-    const Tenant *anyone = &config->tenants.usual;
+    const Tenant *anyone = &config->tenants.defaults;
     json_auto_t *environment =
         env_probe_describe(config, anyone, env_probe_resolve_name(config, anyone, name), err);
     AUTO(manifest_free) Manifest manifest = { 0 };

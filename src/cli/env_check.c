@@ -135,7 +135,7 @@ static int set_up(Checker *checker, Settings *settings, const char *name, Error 
                           : alloc_printf("%s/environments/samples", config->install_folder);
     if (file_list(AT_FDCWD, checker->folder, &checker->files) < 0)
         return error_errno(err, "read the samples in %s", checker->folder);
-    if (env_probe_run(config, env_probe_resolve_name(config, &config->tenants.usual, name),
+    if (env_probe_run(config, env_probe_resolve_name(config, &config->tenants.defaults, name),
                       &checker->probe, err) < 0 ||
         command_catch_signals(&checker->signal_fd, err) < 0)
         return error_return(err);

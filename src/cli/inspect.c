@@ -64,7 +64,7 @@ static int show(const Settings *settings, const TableReport *report, const RunRe
 {
     const FileSummary *file = report->files.items;
     Error problem;
-    json_auto_t *table = inspection_to_json(report, request, &problem);
+    json_auto_t *table = inspect_table_to_json(report, request, &problem);
 
     if (!table) {
         terminal_print(stderr, "cloche: %s", problem.message);
@@ -102,8 +102,8 @@ int command_inspect(Settings *settings, Error *err)
         command_new_runner(&settings->engine, &runner, err) < 0)
         return error_return(err);
 
-    int status = inspection_make(runner, &request, USUAL_SAMPLE_ROWS, &(Cancel){ signal_fd, -1 },
-                                 &report, err);
+    int status = inspect_table_run(runner, &request, DEFAULT_SAMPLE_ROWS,
+                                   &(Cancel){ signal_fd, -1 }, &report, err);
     runner_free(runner);
     return status < 0 ? status : show(settings, &report, &request);
 }

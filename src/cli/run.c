@@ -60,7 +60,7 @@ static void print_summary(const RunResult *result, const Expect *expect, const E
         buffer_printf(&line, " under %s", result->isolation.mode);
     if (result->verified_by != VERIFIED_BY_NONE)
         buffer_printf(&line, ", verified");
-    if (result->outcome != OUTCOME_OK || outputs->strays.count) {
+    if (result->outcome != OUTCOME_OK || outputs->uncollected.count) {
         Bytes message = bytes_of(result->message);
         message.size -= message.data[message.size - 1] == '.';
         buffer_printf(&line, ": %.*s", (int)message.size, message.data);

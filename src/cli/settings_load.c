@@ -154,7 +154,7 @@ static Settings defaults(void)
         .storage_bytes = LIMIT_UNSET,
         .tenant_sessions = LIMIT_UNSET,
         .tenant = alloc_string(DEFAULT_TENANT),
-        .page_size = HISTORY_USUAL_PAGE,
+        .page_size = HISTORY_DEFAULT_PAGE,
         .limits = limits_unset(),
         .out = alloc_string("output"),
     };

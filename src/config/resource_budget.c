@@ -38,7 +38,7 @@ static void divide_memory(RunConfig *config)
 
     uint64_t ceiling = (config->sandbox_bytes - RUN_EXTRA_BYTES) / MIB(1) * MIB(1);
     lower_ceiling(&config->limits, ceiling);
-    lower_ceiling(&tenants->usual.limits, ceiling);
+    lower_ceiling(&tenants->defaults.limits, ceiling);
     for (size_t i = 0; i < tenants->count; i++)
         lower_ceiling(&tenants->items[i].limits, ceiling);
 }

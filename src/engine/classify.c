@@ -34,7 +34,7 @@ typedef struct Case {
 /* Concludes the run and returns true if the rule applies. */
 typedef bool (*Rule)(const Case *c);
 
-#define CONCLUDE(c, ...) (result_conclude((c)->result, __VA_ARGS__), true)
+#define CONCLUDE(c, ...) (result_set_outcome((c)->result, __VA_ARGS__), true)
 #define LIMIT(c, name, unit) (quantity_format((c)->spec->limits.sandbox.name, unit).text)
 
 static bool is_in_sandbox(const Case *c, const char *path)
@@ -388,7 +388,7 @@ static bool success(const Case *c)
         return CONCLUDE(c, OUTCOME_OK, "The code ran and showed %zu figure%s.",
                         outputs->displays.count, outputs->displays.count == 1 ? "" : "s");
     if (!streams[STREAM_STDOUT].size && !streams[STREAM_STDERR].size && !outputs->rejected_total &&
-        !outputs->strays.count && !spec_is_step(c->spec))
+        !outputs->uncollected.count && !spec_is_step(c->spec))
         return CONCLUDE(c, OUTCOME_OK, "The code ran, but printed nothing and wrote nothing.");
     return CONCLUDE(c, OUTCOME_OK, "The code ran.");
 }
@@ -410,17 +410,17 @@ static void mention_lost_files(RunResult *result)
     if (outputs->rejected_total)
         buffer_printf(&more, "; %zu %s rejected", outputs->rejected_total,
                       outputs->rejected_total == 1 ? "file was" : "files were");
-    for (size_t i = 0; i < outputs->strays.count; i++)
+    for (size_t i = 0; i < outputs->uncollected.count; i++)
         buffer_printf(&more, "%s%.150s",
                       i ? ", "
                         : "; not collected, being in the working directory and not output/: ",
-                      outputs->strays.items[i]);
+                      outputs->uncollected.items[i]);
     if (more.size == 0)
         return;
 
     sentence.size -= sentence.data[sentence.size - 1] == '.';
-    result_conclude(result, result->outcome, "%.*s%s.", (int)sentence.size, sentence.data,
-                    more.data);
+    result_set_outcome(result, result->outcome, "%.*s%s.", (int)sentence.size, sentence.data,
+                       more.data);
 }
 
 /* In a slot, owners and Landlock refuse what mounts would, and a limit what a full disk would. */
@@ -489,15 +489,16 @@ void classify_run(const ExecSpec *spec, const EnvInfo *env_info, RunResult *resu
 void classify_failure(const Error *err, RunResult *result)
 {
     if (err->kind == ERROR_CANCELLED)
-        result_conclude(result, OUTCOME_CANCELLED, "The run was cancelled %s.",
-                        result->ran ? "while it was being checked" : "before it started");
+        result_set_outcome(result, OUTCOME_CANCELLED, "The run was cancelled %s.",
+                           result->ran ? "while it was being checked" : "before it started");
     else if (err->kind == ERROR_INTERRUPTED || err->kind == ERROR_NO_MEMORY)
-        result_conclude(result, OUTCOME_INTERRUPTED, "The run was interrupted: %s.", err->message);
+        result_set_outcome(result, OUTCOME_INTERRUPTED, "The run was interrupted: %s.",
+                           err->message);
     else if (!result->ran && err->kind == ERROR_FORBIDDEN && result->report.events.count)
-        result_conclude(result, OUTCOME_DENIED, "Cloche would not %s.", err->message);
+        result_set_outcome(result, OUTCOME_DENIED, "Cloche would not %s.", err->message);
     else if (!result->ran && err->kind == ERROR_INPUT)
-        result_conclude(result, OUTCOME_INPUT_ERROR, "The code was not run: could not %s.",
-                        err->message);
+        result_set_outcome(result, OUTCOME_INPUT_ERROR, "The code was not run: could not %s.",
+                           err->message);
     else
-        result_conclude(result, OUTCOME_SYSTEM_ERROR, "Cloche failed: %s.", err->message);
+        result_set_outcome(result, OUTCOME_SYSTEM_ERROR, "Cloche failed: %s.", err->message);
 }

@@ -162,8 +162,8 @@ static json_t *run_code(const McpCaller *caller, json_t *arguments, Error *err)
 static int read_inspection(const McpCaller *caller, json_t *arguments, RunRequest *request,
                            Error *err)
 {
-    static const Field fields[] = { READING_FIELDS(0), { 0 } };
-    AUTO(reading_free) Reading checked = { 0 };
+    static const Field fields[] = { READ_SETTINGS_FIELDS(0), { 0 } };
+    AUTO(read_settings_free) ReadSettings checked = { 0 };
     json_t *input = json_object();
     json_t *reading = json_object();
     json_auto_t *inputs = json_pack("[o]", input);
@@ -197,11 +197,11 @@ static json_t *inspect_table(const McpCaller *caller, json_t *arguments, Error *
     if (read_inspection(caller, arguments, &request, err) < 0)
         return NULL;
     note_admission(caller);
-    if (inspection_make(caller->runner, &request, USUAL_SAMPLE_ROWS,
-                        &(Cancel){ -1, caller->socket_fd }, &report, err) < 0)
+    if (inspect_table_run(caller->runner, &request, DEFAULT_SAMPLE_ROWS,
+                          &(Cancel){ -1, caller->socket_fd }, &report, err) < 0)
         return NULL;
 
-    json_t *table = inspection_to_json(&report, &request, err);
+    json_t *table = inspect_table_to_json(&report, &request, err);
     return table ? result_of(table, false) : NULL;
 }
 

@@ -40,7 +40,7 @@ static int read_file(const char *place, json_t *value, void *target, Error *err)
         { "columns", field_list, offsetof(FileExpect, columns), false },
         { "not_empty", field_list, offsetof(FileExpect, not_empty), false },
         { "min_rows", field_count, offsetof(FileExpect, min_rows), false },
-        READING_FIELDS(offsetof(FileExpect, reading)),
+        READ_SETTINGS_FIELDS(offsetof(FileExpect, reading)),
         { 0 },
     };
     FileExpects *files = target;
@@ -188,7 +188,7 @@ static void files_free(FileExpects *files)
         free(file->name);
         free(file->table);
         free(file->type);
-        reading_free(&file->reading);
+        read_settings_free(&file->reading);
         strlist_free(&file->columns);
         strlist_free(&file->not_empty);
     }
@@ -228,7 +228,7 @@ const FileExpect *expect_find(const FileExpects *files, const char *name)
 /* A file of another extension is a table once its entry says anything that only a table has. */
 static bool describes_table(const FileExpect *file)
 {
-    const Reading *reading = &file->reading;
+    const ReadSettings *reading = &file->reading;
 
     return file->table || file->columns.count || file->not_empty.count || file->min_rows ||
            extension_is(file->type, EXTENSION_TABLE) || reading->delimiter ||

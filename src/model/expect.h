@@ -3,13 +3,13 @@
 
 #include "base/decimal.h"
 #include "model/language.h"
-#include "model/read_options.h"
+#include "model/read_settings.h"
 
 typedef struct FileExpect {
     char *name;
     char *table; /* NULL: named after the file */
     char *type;  /* of an artifact, or NULL */
-    Reading reading;
+    ReadSettings reading;
     StrList columns;
     StrList not_empty;
     uint64_t min_rows;

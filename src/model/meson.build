@@ -4,7 +4,7 @@ model_table_sources = files(
   'check_caveats.c',
   'check_result.c',
   'expect.c',
-  'read_options.c',
+  'read_settings.c',
   'sql_query.c',
   'sql_token.c',
   'table_extension.c',

@@ -57,7 +57,7 @@ const char *outcome_next(Outcome outcome)
     return outcomes[outcome].next;
 }
 
-void result_conclude(RunResult *result, Outcome outcome, const char *format, ...)
+void result_set_outcome(RunResult *result, Outcome outcome, const char *format, ...)
 {
     char raw[2048];
     va_list args;
@@ -148,7 +148,7 @@ void outputs_free(Outputs *outputs)
         free(outputs->rejected[i].name);
     free(outputs->rejected);
     strlist_free(&outputs->reasons);
-    strlist_free(&outputs->strays);
+    strlist_free(&outputs->uncollected);
     snapshot_free(&outputs->snapshot);
     for (size_t i = 0; i < outputs->text_count; i++)
         buffer_free(&outputs->texts[i].text);

@@ -96,8 +96,8 @@ typedef struct Outputs {
     RejectedFile *rejected; /* the first thousand */
     size_t rejected_count;
     size_t rejected_total;
-    StrList reasons; /* those of the rejections that are not constants */
-    StrList strays;  /* a few of the files that were left outside output/ */
+    StrList reasons;     /* those of the rejections that are not constants */
+    StrList uncollected; /* a few of the files that were left outside output/ */
 
     /* If set, no record keeps the files, and outputs_free() removes them from this sink. */
     const FileSink *unkept_in;
@@ -164,7 +164,7 @@ const char *outcome_name(Outcome outcome);
 const char *outcome_next(Outcome outcome);
 
 /* Sets the outcome and the message, which is made one printable line. */
-void result_conclude(RunResult *result, Outcome outcome, const char *format, ...)
+void result_set_outcome(RunResult *result, Outcome outcome, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
 /* Counts the time since the last phase ended, and passes `status` on. */

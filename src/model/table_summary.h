@@ -18,8 +18,8 @@ typedef struct ColumnSummary {
     char *name;
     ColumnType type;
     uint64_t missing;
-    uint64_t strays; /* cells that are neither blank nor of its type */
-    bool is_id;      /* digits that must stay text */
+    uint64_t type_mismatches; /* cells that are neither blank nor of its type */
+    bool is_id;               /* digits that must stay text */
 
     /* Any of these may be NULL. */
     char *written_as; /* a cell as the file has it, if that is not how the sample has it */

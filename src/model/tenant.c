@@ -9,7 +9,7 @@ const Tenant *tenants_find(const Tenants *tenants, const char *name)
     for (size_t i = 0; i < tenants->count; i++)
         if (strcmp(tenants->items[i].name, name) == 0)
             return &tenants->items[i];
-    return &tenants->usual;
+    return &tenants->defaults;
 }
 
 static void tenant_free(Tenant *tenant)
@@ -26,7 +26,7 @@ void tenants_free(Tenants *tenants)
     for (size_t i = 0; i < tenants->count; i++)
         tenant_free(&tenants->items[i]);
     free(tenants->items);
-    tenant_free(&tenants->usual);
+    tenant_free(&tenants->defaults);
     strlist_free(&tenants->private_environments);
 }
 

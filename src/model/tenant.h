@@ -31,7 +31,7 @@ typedef struct Tenant {
 } Tenant;
 
 typedef struct Tenants {
-    Tenant usual; /* for any that has no settings of its own */
+    Tenant defaults; /* for any that has no settings of its own */
     Tenant *items;
     size_t count;
     StrList private_environments; /* that only sections name */

@@ -1,7 +1,7 @@
 #include "runner/inspect_table.h"
 
-int inspection_make(Runner *runner, const RunRequest *request, uint64_t sample_rows,
-                    const Cancel *cancel, TableReport *report, Error *err)
+int inspect_table_run(Runner *runner, const RunRequest *request, uint64_t sample_rows,
+                      const Cancel *cancel, TableReport *report, Error *err)
 {
     if (runner_validate(runner, request, NULL, err) < 0)
         return error_return(err);
@@ -48,7 +48,7 @@ static const TableSummary *find_leading(const FileSummary *file)
     return leading;
 }
 
-json_t *inspection_to_json(const TableReport *report, const RunRequest *request, Error *err)
+json_t *inspect_table_to_json(const TableReport *report, const RunRequest *request, Error *err)
 {
     const char *name = request->inputs[0].name;
     const FileExpect *options = expect_find(&request->expect.inputs, name);

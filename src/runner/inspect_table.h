@@ -3,11 +3,11 @@
 
 #include "runner/runner.h"
 
-enum { USUAL_SAMPLE_ROWS = 5 };
+enum { DEFAULT_SAMPLE_ROWS = 5 };
 
 /* The request has one input, and may say in its expectations how that is to be read. */
-int inspection_make(Runner *runner, const RunRequest *request, uint64_t sample_rows,
-                    const Cancel *cancel, TableReport *report, Error *err);
+int inspect_table_run(Runner *runner, const RunRequest *request, uint64_t sample_rows,
+                      const Cancel *cancel, TableReport *report, Error *err);
 
 /* NULL, and why, if no table could be read. */
-json_t *inspection_to_json(const TableReport *report, const RunRequest *request, Error *err);
+json_t *inspect_table_to_json(const TableReport *report, const RunRequest *request, Error *err);

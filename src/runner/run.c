@@ -208,7 +208,7 @@ static int on_staged(void *context, RunResult *result, Error *err)
         if (result_end_phase(result, PHASE_VERIFY, status) < 0)
             return status;
     }
-    if (verify_conclude(result))
+    if (verify_set_outcome(result))
         return 1;
     run->released = true;
     return 0;

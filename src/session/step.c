@@ -75,13 +75,13 @@ static void on_result(RunOwner *owner, RunResult *result)
         *session_state = SESSION_LOST;
 
     if (*session_state == SESSION_ROLLED_BACK && result->outcome == OUTCOME_OUT_OF_MEMORY)
-        result_conclude(
+        result_set_outcome(
             result, result->outcome,
             "%s Earlier data that a step changes or loops over counts twice until it ends.",
             result->message);
     if (*session_state != SESSION_KEPT)
-        result_conclude(result, result->outcome, "%s %s", result->message,
-                        sentences[*session_state]);
+        result_set_outcome(result, result->outcome, "%s %s", result->message,
+                           sentences[*session_state]);
 }
 
 static void on_end(RunOwner *owner)

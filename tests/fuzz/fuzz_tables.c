@@ -10,7 +10,7 @@
 #include "check/helper/reader/table.h"
 #include "fuzz.h"
 
-static const Reading readings[] = {
+static const ReadSettings readings[] = {
     { 0 },
     { .no_header = true, .pad_rows = true },
     { .header_line = 2, .keep_totals = true },
@@ -78,7 +78,7 @@ static void read_sheets(Source *source, const ReadOptions *options)
     }
 }
 
-static void read_file(Bytes content, const char *extension, const Reading *reading)
+static void read_file(Bytes content, const char *extension, const ReadSettings *reading)
 {
     AUTO_CLOSE int fd = memfd_create("table", MFD_CLOEXEC);
     AUTO_CLOSE int scratch_fd = memfd_create("scratch", MFD_CLOEXEC);
@@ -100,7 +100,7 @@ static void read_file(Bytes content, const char *extension, const Reading *readi
 static void text_file(Bytes input)
 {
     static const char *const extensions[] = { "csv", "tsv", "json", "jsonl", "txt" };
-    const Reading *reading = &readings[fuzz_choose(&input, ARRAY_SIZE(readings))];
+    const ReadSettings *reading = &readings[fuzz_choose(&input, ARRAY_SIZE(readings))];
     const char *extension = extensions[fuzz_choose(&input, ARRAY_SIZE(extensions))];
 
     read_file(input, extension, reading);
@@ -122,7 +122,7 @@ static void text_across_chunks(Bytes input)
 /* A change to a zip file would only break its checksum, so the zipping is done here. */
 static void workbook(Bytes input)
 {
-    const Reading *reading = &readings[fuzz_choose(&input, ARRAY_SIZE(readings))];
+    const ReadSettings *reading = &readings[fuzz_choose(&input, ARRAY_SIZE(readings))];
     size_t replaced = fuzz_choose(&input, ARRAY_SIZE(parts));
     zip_source_t *memory = zip_source_buffer_create(NULL, 0, 0, NULL);
     zip_t *archive = zip_open_from_source(memory, ZIP_TRUNCATE, NULL);
@@ -144,7 +144,7 @@ static void workbook(Bytes input)
 /* A cell on each line. With no file to open, numbers and dates get far more runs. */
 static void one_column(Bytes input)
 {
-    const Reading *reading = &readings[fuzz_choose(&input, ARRAY_SIZE(readings))];
+    const ReadSettings *reading = &readings[fuzz_choose(&input, ARRAY_SIZE(readings))];
     AUTO(column_free) Column column = { .name = alloc_string("a"), .key = column_key("a") };
     Conventions conventions = { 0 };
     uint64_t line = 0;

@@ -146,7 +146,7 @@ def test_every_field_is_described(schema: str, source: str, reader: str, page: s
 
 
 def test_every_table_setting_is_described() -> None:
-    settings = set(re.findall(r'\{ "(\w+)",', read("src/model/read_options.h")))
+    settings = set(re.findall(r'\{ "(\w+)",', read("src/model/read_settings.h")))
     assert settings < set(SCHEMAS["ExpectedFile"]["properties"])
     assert settings < set(re.findall(r"(?m)^\| `(\w+)` \|", read("docs/tables.md")))
 

@@ -4,7 +4,7 @@
 #include "base/alloc.h"
 #include "unit.h"
 
-#define GONE SECRET_STAND_IN
+#define GONE SECRET_PLACEHOLDER
 
 static void every_occurrence_goes(void **state UNUSED)
 {

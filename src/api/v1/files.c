@@ -111,7 +111,7 @@ Reply files_inspect(HttpRequest *http)
     AUTO(table_report_free) TableReport report = { 0 };
     AUTO_CLOSE int caller_fd = http_copy_socket(http);
     AUTO_CLOSE int fd = -1;
-    uint64_t rows = USUAL_SAMPLE_ROWS;
+    uint64_t rows = DEFAULT_SAMPLE_ROWS;
     Error err;
 
     if (http_check_arguments(http, WORDS("rows"), &err) < 0 || read_rows(http, &rows, &err) < 0)
@@ -125,11 +125,11 @@ Reply files_inspect(HttpRequest *http)
     *ARRAY_PUSH(request.inputs, request.input_count) =
         (Input){ alloc_string(path_base(file.name)), INPUT_STORED, .file_id = file.id };
     if (http_check_open(http, &err) < 0 ||
-        inspection_make(http->runner, &request, rows, &(Cancel){ -1, caller_fd }, &report, &err) <
+        inspect_table_run(http->runner, &request, rows, &(Cancel){ -1, caller_fd }, &report, &err) <
             0)
         return http_fail(http, &err);
 
-    json_t *table = inspection_to_json(&report, &request, &err);
+    json_t *table = inspect_table_to_json(&report, &request, &err);
     return table ? http_send_json(http, MHD_HTTP_OK, table)
                  : http_refuse(http, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE, err.message);
 }

@@ -48,7 +48,7 @@ Reply runs_create(HttpRequest *http)
 Reply runs_list(HttpRequest *http)
 {
     const char *const *names = WORDS("outcome", "user", "task_id", "cursor", "limit");
-    RunFilter filter = { .tenant = http->tenant, .limit = HISTORY_USUAL_PAGE };
+    RunFilter filter = { .tenant = http->tenant, .limit = HISTORY_DEFAULT_PAGE };
     const char *limit = NULL;
     const char **places[] = { &filter.outcome, &filter.user, &filter.task_id, &filter.before_id,
                               &limit };

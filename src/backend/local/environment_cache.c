@@ -47,7 +47,7 @@ int environment_cache_acquire(EnvironmentCache *cache, const Tenant *tenant, con
     const RunConfig *config = cache->config;
     const char *name = env_probe_resolve_name(config, tenant, wanted);
     const Tenant *owner =
-        tenant->has_own_mounts || tenant->has_own_pass_env ? tenant : &config->tenants.usual;
+        tenant->has_own_mounts || tenant->has_own_pass_env ? tenant : &config->tenants.defaults;
 
     if (!env_probe_is_open(config, tenant, name))
         return env_probe_explain_absence(config, tenant, name, err);
@@ -76,7 +76,7 @@ int environment_cache_acquire(EnvironmentCache *cache, const Tenant *tenant, con
 static void mention_missing_environments(const RunConfig *config)
 {
     AUTO(strlist_free) StrList made = catalog_names(config->state);
-    const StrList *names = config->tenants.usual.closed;
+    const StrList *names = config->tenants.defaults.closed;
 
     for (size_t i = 0; names && i < names->count; i++)
         if (!strlist_has(&made, names->items[i]))

@@ -46,7 +46,7 @@ static int local_check(Backend *backend, Error *err)
     Local *local = (Local *)backend;
     Environment *environment;
 
-    if (environment_cache_acquire(&local->environments, &local->config->tenants.usual, NULL,
+    if (environment_cache_acquire(&local->environments, &local->config->tenants.defaults, NULL,
                                   &environment, err) < 0)
         return error_return(err);
 

@@ -64,7 +64,7 @@ StrList mounts_find_foreign(const RunConfig *config, const Tenant *tenant)
 
     if (named.count == 0)
         return foreign;
-    add_folders(&given, &config->tenants.usual.mounts);
+    add_folders(&given, &config->tenants.defaults.mounts);
     add_folders(&given, &tenant->mounts);
     for (size_t i = 0; i < named.count; i++) {
         AUTO_FREE char *folder = real_or_typed(named.items[i]);
@@ -91,7 +91,7 @@ bool mounts_would_show(const RunConfig *config, const Tenant *tenant, const char
 
     if (!real || !mounts_contain(tenant, real))
         return false;
-    add_folders(&known, &config->tenants.usual.mounts);
+    add_folders(&known, &config->tenants.defaults.mounts);
     for (size_t i = 0; i < config->tenants.count; i++)
         if (config->tenants.items[i].has_own_mounts)
             add_folders(&known, &config->tenants.items[i].mounts);

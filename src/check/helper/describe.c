@@ -52,7 +52,7 @@ static ColumnSummary describe_column(const Column *column)
     if (column_ambiguity(column))
         return summary;
     summary.type = column->type;
-    summary.strays = column_mismatches(column).count + marks;
+    summary.type_mismatches = column_mismatches(column).count + marks;
     if (column_is_numeric(column) && column->mark == MARK_COMMA && !odd->count &&
         numbers->either_mark.count)
         odd = &numbers->either_mark;

@@ -7,8 +7,8 @@ enum { DISCOVERY_MS = 100 };
 static int remote_check(Backend *backend, Error *err)
 {
     RemoteClient *client = (RemoteClient *)backend;
-    Requirements need = worker_registry_requirements(client->config, &client->config->tenants.usual,
-                                                     NULL, LANGUAGE_SHELL);
+    Requirements need = worker_registry_requirements(
+        client->config, &client->config->tenants.defaults, NULL, LANGUAGE_SHELL);
 
     if (!broker_is_connected(client->broker))
         return error_set(err, ERROR_NO_WORKER, "the broker is out of reach");
@@ -46,7 +46,7 @@ static void remote_free(Backend *backend)
 static int check_pass_env(const Tenants *tenants, Error *err)
 {
     for (size_t i = 0; i <= tenants->count; i++)
-        if (strlist_has(i ? &tenants->items[i - 1].pass_env : &tenants->usual.pass_env,
+        if (strlist_has(i ? &tenants->items[i - 1].pass_env : &tenants->defaults.pass_env,
                         "OPENAI_API_KEY"))
             return error_set(err, ERROR_INVALID,
                              "pass-env would hand the model's key to the workers");

@@ -39,7 +39,7 @@ Sha256 mount_set_of(const Tenant *tenant)
 EnvAdverts adverts_probe(const RunConfig *config, StrList *problems)
 {
     const Tenants *tenants = &config->tenants;
-    AUTO(strlist_free) StrList names = env_probe_names(config, &tenants->usual);
+    AUTO(strlist_free) StrList names = env_probe_names(config, &tenants->defaults);
     EnvAdverts adverts = { 0 };
     Error err;
 
@@ -57,7 +57,7 @@ EnvAdverts adverts_probe(const RunConfig *config, StrList *problems)
         EnvAdvert *advert = ARRAY_PUSH(adverts.items, adverts.count);
         advert->name = alloc_string(names.items[i]);
         advert->is_default =
-            strcmp(advert->name, env_probe_resolve_name(config, &tenants->usual, NULL)) == 0;
+            strcmp(advert->name, env_probe_resolve_name(config, &tenants->defaults, NULL)) == 0;
         advert->origin = env_probe_origin(&probe);
         advert->inventory = inventory_copy(&probe.inventory);
         advert->mounts = mount_names(&config->mounts);

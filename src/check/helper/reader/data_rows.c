@@ -190,7 +190,7 @@ static RowVerdict judge(const RowScan *scan, const Row *row, bool is_at_foot)
         .is_artifact = options->inputs != NULL,
     };
 
-    if (reading_lists_line(&options->settings.keep_lines, row->line))
+    if (read_settings_lists_line(&options->settings.keep_lines, row->line))
         return (RowVerdict){ .role = ROLE_DATA };
     if (repeats_header(table, row))
         return (RowVerdict){ ROLE_NOTE, .reason = "repeats the header, and is no data" };
@@ -220,7 +220,7 @@ static int release_held(RowScan *scan, size_t count, bool is_at_foot, Error *err
 {
     for (size_t i = 0; i < count; i++) {
         const Row *row = &scan->held.items[i];
-        bool is_skipped = reading_lists_line(&scan->options->settings.skip_lines, row->line);
+        bool is_skipped = read_settings_lists_line(&scan->options->settings.skip_lines, row->line);
         RowVerdict verdict = judge(scan, row, is_at_foot);
 
         if (verdict.reason && !is_skipped)
@@ -240,12 +240,12 @@ static int release_held(RowScan *scan, size_t count, bool is_at_foot, Error *err
 static bool heads_another_table(const RowScan *scan, const Row *names, const Row *below)
 {
     const Table *table = scan->table;
-    const Reading *settings = &scan->options->settings;
+    const ReadSettings *settings = &scan->options->settings;
 
     if (!head_is_names(names) || below->after_gap || table->rows == 0 ||
         label_kind(names, table->width) != LABEL_DATA ||
-        reading_lists_line(&settings->keep_lines, names->line) ||
-        reading_lists_line(&settings->skip_lines, names->line))
+        read_settings_lists_line(&settings->keep_lines, names->line) ||
+        read_settings_lists_line(&settings->skip_lines, names->line))
         return false;
     if (names->cells[0].text.size &&
         bytes_equal(names->cells[0].text, table->header.names.items[0]))
@@ -297,7 +297,7 @@ static bool may_be_no_data(const RowScan *scan, const Row *row)
     const Table *table = scan->table;
 
     return label_kind(row, table->width) != LABEL_DATA || row->line == scan->sum_line ||
-           reading_lists_line(&scan->options->settings.skip_lines, row->line) ||
+           read_settings_lists_line(&scan->options->settings.skip_lines, row->line) ||
            (row->after_gap && row->filled == 2) ||
            ((row->after_gap || scan->held.count) && row_has_only_names_and_years(row)) ||
            repeats_header(table, row);

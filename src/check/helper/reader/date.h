@@ -2,7 +2,7 @@
 #pragma once
 
 #include "check/helper/reader/locale.h"
-#include "model/read_options.h"
+#include "model/read_settings.h"
 
 enum { DEFAULT_PIVOT_YEAR = 1969 }; /* as in POSIX: 69 is 1969, and 68 is 2068 */
 

@@ -7,7 +7,7 @@
 
 #include <stdint.h>
 
-#include "model/read_options.h"
+#include "model/read_settings.h"
 
 typedef enum Choice {
     CHOICE_NONE = 0,
@@ -74,7 +74,7 @@ typedef struct Conventions {
 } Conventions;
 
 typedef struct ReadOptions {
-    Reading settings; /* borrowed */
+    ReadSettings settings; /* borrowed */
     Choices flipped;
     const Conventions *inputs; /* for an artifact, what its inputs showed; otherwise NULL */
 } ReadOptions;

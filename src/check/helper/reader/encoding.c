@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "model/read_options.h"
+#include "model/read_settings.h"
 
 #define COMMON_ENCODINGS                                                                           \
     "windows-1252 (Western), windows-1250 (Central European), windows-1251 (Cyrillic), gbk, "      \
@@ -83,7 +83,7 @@ static int convert(iconv_t converter, ByteRange raw, Scratch *scratch, ByteRange
 
 int encoding_decode(ByteRange *range, const char **encoding, Scratch *scratch, Error *err)
 {
-    AUTO_FREE char *name = reading_iconv_name(take_mark(range, encoding));
+    AUTO_FREE char *name = read_settings_iconv_name(take_mark(range, encoding));
     bool is_utf8 = strcmp(name, "UTF-8") == 0;
     ByteRange text = is_utf8 ? (ByteRange){ range->fd, range->start, 0 } : scratch_begin(scratch);
     iconv_t converter = iconv_open("UTF-8", name);

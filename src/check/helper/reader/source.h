@@ -3,7 +3,7 @@
 
 #include "check/helper/reader/byte_range.h"
 #include "check/helper/reader/row.h"
-#include "model/read_options.h"
+#include "model/read_settings.h"
 
 typedef struct Source Source;
 
@@ -44,7 +44,7 @@ typedef struct SourceFile {
     const char *path; /* NULL if it was unpacked */
     const char *extension;
     const char *inner_extension; /* csv, of sales.csv.gz */
-    const Reading *reading;
+    const ReadSettings *reading;
     const SourceTools *tools;
 } SourceFile;
 

@@ -116,7 +116,7 @@ static int gather_head(void *context, const Row *row, Error *err)
     HeadScan *scan = context;
 
     (void)err;
-    if (row->line == 0 || (row->filled && !reading_lists_line(scan->skipped, row->line)))
+    if (row->line == 0 || (row->filled && !read_settings_lists_line(scan->skipped, row->line)))
         row_list_add(scan->head, row);
     return scan->head->count < HEAD_ROWS ? 0 : SCAN_STOP;
 }

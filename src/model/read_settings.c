@@ -1,4 +1,4 @@
-#include "model/read_options.h"
+#include "model/read_settings.h"
 
 #include <ctype.h>
 #include <iconv.h>
@@ -17,7 +17,7 @@ static const char *const aliases[][2] = {
     { "SJIS", "CP932" },         { "GB2312", "GBK" },         { "MAC-ROMAN", "MACINTOSH" },
 };
 
-char *reading_iconv_name(const char *encoding)
+char *read_settings_iconv_name(const char *encoding)
 {
     AUTO_FREE char *name = alloc_string(encoding);
 
@@ -29,15 +29,15 @@ char *reading_iconv_name(const char *encoding)
     return TAKE_PTR(name);
 }
 
-int reading_encoding(const char *place, json_t *value, void *reading, Error *err)
+int setting_encoding(const char *place, json_t *value, void *reading, Error *err)
 {
-    char **encoding = &((Reading *)reading)->encoding;
+    char **encoding = &((ReadSettings *)reading)->encoding;
 
     if (field_text(place, value, encoding, err) < 0)
         return error_return(err);
 
     /* After a slash, iconv takes orders such as IGNORE. */
-    AUTO_FREE char *name = reading_iconv_name(*encoding);
+    AUTO_FREE char *name = read_settings_iconv_name(*encoding);
     iconv_t converter = *name && !strchr(name, '/') ? iconv_open("UTF-8", name) : (iconv_t)-1;
     if (converter == (iconv_t)-1)
         return field_refuse(place, "an encoding such as utf-8, gbk, shift_jis or windows-1252",
@@ -46,9 +46,9 @@ int reading_encoding(const char *place, json_t *value, void *reading, Error *err
     return 0;
 }
 
-int reading_header_line(const char *place, json_t *value, void *reading, Error *err)
+int setting_header_line(const char *place, json_t *value, void *reading, Error *err)
 {
-    Reading *settings = reading;
+    ReadSettings *settings = reading;
 
     if (field_count(place, value, &settings->header_line, err) < 0)
         return error_return(err);
@@ -56,7 +56,7 @@ int reading_header_line(const char *place, json_t *value, void *reading, Error *
     return 0;
 }
 
-int reading_delimiter(const char *place, json_t *value, void *reading, Error *err)
+int setting_delimiter(const char *place, json_t *value, void *reading, Error *err)
 {
     Bytes text = json_is_string(value) ? json_to_bytes(value) : bytes_of("");
 
@@ -64,21 +64,21 @@ int reading_delimiter(const char *place, json_t *value, void *reading, Error *er
         text = bytes_of("\t");
     if (text.size != 1 || strchr("\"\r\n", text.data[0]))
         return field_refuse(place, "one character such as \";\", or \"tab\"", err);
-    ((Reading *)reading)->delimiter = text.data[0];
+    ((ReadSettings *)reading)->delimiter = text.data[0];
     return 0;
 }
 
-int reading_decimal_mark(const char *place, json_t *value, void *reading, Error *err)
+int setting_decimal_mark(const char *place, json_t *value, void *reading, Error *err)
 {
     Bytes text = json_is_string(value) ? json_to_bytes(value) : bytes_of("");
 
     if (!bytes_equal(text, ".") && !bytes_equal(text, ","))
         return field_refuse(place, "\".\" or \",\"", err);
-    ((Reading *)reading)->decimal_mark = text.data[0];
+    ((ReadSettings *)reading)->decimal_mark = text.data[0];
     return 0;
 }
 
-int reading_date_order(const char *place, json_t *value, void *reading, Error *err)
+int setting_date_order(const char *place, json_t *value, void *reading, Error *err)
 {
     AUTO_FREE char *text = NULL;
 
@@ -89,11 +89,11 @@ int reading_date_order(const char *place, json_t *value, void *reading, Error *e
 
     int choice = field_choose(place, date_order_names, text, err);
     if (choice >= 0)
-        ((Reading *)reading)->date_order = (DateOrder)(ORDER_DMY + choice);
+        ((ReadSettings *)reading)->date_order = (DateOrder)(ORDER_DMY + choice);
     return choice;
 }
 
-int reading_pivot_year(const char *place, json_t *value, void *year, Error *err)
+int setting_pivot_year(const char *place, json_t *value, void *year, Error *err)
 {
     json_int_t given = json_integer_value(value);
 
@@ -114,7 +114,7 @@ static int compare_lines(const void *a, const void *b)
            (*(const uint64_t *)a < *(const uint64_t *)b);
 }
 
-int reading_lines(const char *place, json_t *value, void *target, Error *err)
+int setting_lines(const char *place, json_t *value, void *target, Error *err)
 {
     Lines *lines = target;
 
@@ -125,27 +125,27 @@ int reading_lines(const char *place, json_t *value, void *target, Error *err)
     return 0;
 }
 
-bool reading_lists_line(const Lines *lines, uint64_t line)
+bool read_settings_lists_line(const Lines *lines, uint64_t line)
 {
     return lines->count && bsearch(&line, lines->items, lines->count, sizeof(line), compare_lines);
 }
 
-int reading_row_names(const char *place, json_t *value, void *reading, Error *err)
+int setting_row_names(const char *place, json_t *value, void *reading, Error *err)
 {
-    ((Reading *)reading)->has_row_names = true;
-    return field_switch(place, value, &((Reading *)reading)->row_names, err);
+    ((ReadSettings *)reading)->has_row_names = true;
+    return field_switch(place, value, &((ReadSettings *)reading)->row_names, err);
 }
 
-int reading_na_values(const char *place, json_t *value, void *reading, Error *err)
+int setting_na_values(const char *place, json_t *value, void *reading, Error *err)
 {
-    StrList *marks = ((Reading *)reading)->na_values = alloc_zeroed(sizeof(StrList));
+    StrList *marks = ((ReadSettings *)reading)->na_values = alloc_zeroed(sizeof(StrList));
 
     if (field_list(place, value, marks, err) < 0)
         return error_return(err);
     return marks->count > MAX_NA_VALUES ? field_refuse(place, "a list of up to 100", err) : 0;
 }
 
-void reading_free(Reading *reading)
+void read_settings_free(ReadSettings *reading)
 {
     free(reading->sheet);
     free(reading->encoding);
