@@ -67,7 +67,7 @@ typedef struct RuntimeDir {
 /* What one sandbox has of that. */
 typedef struct Slot {
     unsigned mode;
-    uid_t id;      /* unless 0, the program's own user: files of any other were given to it */
+    uid_t id;      /* unless 0, a user that only this sandbox's processes and files have */
     SlotRoot path; /* comes before each of sandbox/layout.h; empty in a root of the sandbox's own */
 } Slot;
 
@@ -100,7 +100,7 @@ typedef struct IsolationMode {
      */
     int (*set_up)(const IsolationOptions *options, RuntimeDir *runtime_dir, Error *err);
 
-    /* Sets `own` for a new launcher. */
+    /* Optional. Sets `own` for a new launcher, if that is not to be SANDBOX_RUNTIME. */
     void (*name_own_folder)(RuntimeDir *runtime_dir);
 
     /* Optional. Returns 1 if the launcher's files are gone, and a new one can now make them. */

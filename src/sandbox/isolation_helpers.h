@@ -14,15 +14,17 @@ typedef struct LauncherOps {
 } LauncherOps;
 
 typedef struct InitOps {
-    /* Optional: init's first act, and its last, which gives the exit code. */
+    /*
+     * Optional: init's first act, and its last, which gives the exit code. For a zygote, claim()
+     * may return in a child, and stay behind to clean up after it.
+     */
     int (*claim)(const InitSpec *plan, Slot *slot, Error *err);
     int (*leave)(const Slot *slot, int code);
 
     /* Makes all that the program is to find. Fills in the BuiltFds of its files and its network. */
     int (*build)(const Slot *slot, const InitSpec *plan, int *fds, Error *err);
 
-    /* Optional. Returns 0 in a child that is to become the zygote, and 1 here once that is over. */
-    int (*fork_zygote)(Error *err);
+    /* The last step before a zygote is executed. */
     int (*confine_zygote)(const InitSpec *plan, const Slot *slot, Error *err);
 
     /* Prepares for a session, and opens a /proc that can be written to. */
@@ -34,7 +36,7 @@ typedef struct InitOps {
     /* Returns whether `target` had been shown, and is gone. */
     bool (*unbind)(const Slot *slot, const char *target);
 
-    /* For files to be shown in, and the program's own. Like a system call. */
+    /* Optional, in place of mkdir(): a folder for both bound files and the program's own. */
     int (*make_folder)(const Slot *slot, const char *path);
 
     /* Only a mode that has_mounts has the first two, and only one that has_network the third. */
@@ -44,9 +46,6 @@ typedef struct InitOps {
 
     /* Only any other has this. It includes the removed files that those processes hold open. */
     DiskSize (*measure_disk)(const Slot *slot, const StrList *processes);
-
-    /* Optional. Whether an entry of /proc is the sandbox's, if not all are. */
-    bool (*has_process)(const Slot *slot, int proc_fd, const char *name);
 
     /* All of the sandbox's but init. No fork can outrun this. */
     void (*kill_all)(void);

@@ -17,7 +17,7 @@ typedef struct MessageSpec {
 static const MessageSpec specs[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_FAILED] = { "FAILED", sizeof(Error), 0, 0 },
     [MESSAGE_READY] = { "READY", 0, 0, 0 },
-    [MESSAGE_BUILD] = { "BUILD", sizeof(BuildRequest), 1, 1 },
+    [MESSAGE_BUILD] = { "BUILD", sizeof(bool), 1, 1 },
     [MESSAGE_INIT_SPEC] = { "PLAN", sizeof(InitSpec), 0, 1 },
     [MESSAGE_BUILT] = { "BUILT", sizeof(Slot), BUILT_DNS_STUB, BUILT_FD_COUNT },
     [MESSAGE_FORK] = { "FORK", sizeof(RuntimeDir), FORK_FD_COUNT, FORK_FD_COUNT },
@@ -78,9 +78,7 @@ int message_send(int socket_fd, MessageType type, const void *body, const int *f
 
 int message_send_failure(int socket_fd, const Error *failure)
 {
-    Error unheard;
-
-    message_send(socket_fd, MESSAGE_FAILED, failure, NULL, &unheard);
+    message_send(socket_fd, MESSAGE_FAILED, failure, NULL, &(Error){ 0 });
     return EXIT_FAILURE;
 }
 

@@ -28,7 +28,7 @@
 typedef enum MessageType {
     MESSAGE_FAILED,
     MESSAGE_READY,
-    MESSAGE_BUILD,
+    MESSAGE_BUILD, /* whether it is for a zygote, with the socket for the new init */
     MESSAGE_INIT_SPEC,
     MESSAGE_BUILT,
     MESSAGE_FORK,
@@ -61,11 +61,6 @@ typedef enum MessageType {
  * that does the same gains nothing but silence: it has no socket that could reach anything.
  */
 #define MESSAGE_UNWATCHED UINT64_C(0x636c6f6368652121)
-
-/* With the socket for the new init. */
-typedef struct BuildRequest {
-    bool for_zygote;
-} BuildRequest;
 
 typedef struct DiskSize {
     uint64_t bytes;

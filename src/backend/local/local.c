@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "sandbox/host/session_kernels.h"
 #include "sandbox/host/supervise.h"
+#include "sandbox/layout.h"
 
 /* Three lead to a reservation of the whole limit, which the kernel's own killer may not respect. */
 enum { MAX_ATTEMPTS = 6 };
@@ -222,7 +223,7 @@ static int stage(Lease *lease, const Cancel *cancel, bool is_repeat, Report *rep
     int status = spec_is_step(spec) ? staging_prepare(&staging, err) : 0;
 
     if (status == 0 && (staging_put_inputs(&staging, err) < 0 ||
-                        sandbox_put_script(lease->sandbox, spec->code, err) < 0)) {
+                        sandbox_put_file(lease->sandbox, STAGE_SCRIPT, spec->code, err) < 0)) {
         report->session_state = SESSION_LOST;
         status = error_return(err);
     }

@@ -30,7 +30,7 @@ enum {
 
 /* What resolving names and checking certificates takes. The last two may be links. */
 static const char *const readable[] = {
-    "/usr", "/lib", "/lib64", "/etc", "/etc/resolv.conf", "/etc/hosts", NULL,
+    "/usr", "/lib", "/lib64", "/etc", "/etc/resolv.conf", "/etc/hosts",
 };
 
 typedef struct ProxyProcess {
@@ -73,13 +73,26 @@ static int read_arguments(int argc, char **argv, ProxyProcess *proxy, Error *err
     return 0;
 }
 
+static int allow_only_reading(int abi, Error *err)
+{
+    const uint64_t access = ACCESS_READ & ~LANDLOCK_ACCESS_FS_EXECUTE;
+    AUTO(landlock_free) Ruleset ruleset;
+
+    if (landlock_begin(abi, GUARD_SCOPES, &ruleset, err) < 0)
+        return error_return(err);
+    for (size_t i = 0; i < ARRAY_SIZE(readable); i++)
+        if (landlock_allow_if_there(&ruleset, readable[i], access, err) < 0)
+            return error_return(err);
+    return landlock_enforce(&ruleset, err);
+}
+
 static int confine(Error *err)
 {
     int abi = landlock_abi();
 
     if (chdir("/") < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
         return error_errno(err, "confine the proxy");
-    if (abi && landlock_allow_only_reading(abi, readable, err) < 0)
+    if (abi && allow_only_reading(abi, err) < 0)
         return error_return(err);
 
     /* Root of a user namespace with no other user is a plain user outside, and must stay so. */

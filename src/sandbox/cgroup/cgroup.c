@@ -93,16 +93,11 @@ int cgroup_open_members(const Cgroup *cgroup, int *ret_join_fds, Error *err)
     return 0;
 }
 
-static int set_group_kill(const Cgroup *cgroup, bool all_at_once, Error *err)
+int cgroup_set_group_kill(const Cgroup *cgroup, bool all_at_once, Error *err)
 {
     return cgroup->tree->version == 2 && cgroup_has(cgroup, CONTROLLER_MEMORY)
                ? set(cgroup, CONTROLLER_MEMORY, "memory.oom.group", all_at_once, err)
                : 0;
-}
-
-int cgroup_kill_singly(const Cgroup *cgroup, Error *err)
-{
-    return set_group_kill(cgroup, false, err);
 }
 
 static int make_folder(const CgroupTree *tree, const Hierarchy *hierarchy, const char *name)
@@ -117,13 +112,12 @@ static int make_folder(const CgroupTree *tree, const Hierarchy *hierarchy, const
 int cgroup_make(Cgroup *cgroup, const CgroupTree *tree, Error *err)
 {
     *cgroup = (Cgroup){ .tree = tree, .name = id_new(), .memory_bytes = UINT64_MAX };
-    for (int i = 0; i < STAT_COUNT; i++)
-        cgroup->stat_fds[i] = -1;
+    memset(cgroup->stat_fds, -1, sizeof(cgroup->stat_fds));
 
     for (; cgroup->made < tree->count; cgroup->made++)
         if (make_folder(tree, &tree->hierarchies[cgroup->made], cgroup->name.text) < 0)
             return error_errno(err, "make a cgroup in %s", tree->hierarchies[cgroup->made].path);
-    if (set_group_kill(cgroup, true, err) < 0 ||
+    if (cgroup_set_group_kill(cgroup, true, err) < 0 ||
         (tree->version == 2 && cgroup_has(cgroup, CONTROLLER_MEMORY) &&
          set_swap(cgroup, "memory.swap.max", 0, err) < 0))
         return error_return(err);
@@ -186,10 +180,8 @@ int cgroup_precharge(Cgroup *cgroup, uint64_t bytes, Error *err)
 
 void cgroup_yield(const Cgroup *cgroup, bool yielding)
 {
-    Error too_old;
-
     if (cgroup_has(cgroup, CONTROLLER_CPU_SHARE))
-        set(cgroup, CONTROLLER_CPU_SHARE, "cpu.idle", yielding, &too_old);
+        set(cgroup, CONTROLLER_CPU_SHARE, "cpu.idle", yielding, &(Error){ 0 });
 }
 
 bool cgroup_read(const Cgroup *cgroup, CgroupStat stat, uint64_t *value)

@@ -34,8 +34,8 @@ int cgroup_make(Cgroup *cgroup, const CgroupTree *tree, Error *err);
 /* Gives up to MAX_CGROUP_FDS descriptors. A process with one thread writes "0" to each to join. */
 int cgroup_open_members(const Cgroup *cgroup, int *ret_join_fds, Error *err);
 
-/* When memory runs out, the kernel is to kill one process at a time, rather than all. */
-int cgroup_kill_singly(const Cgroup *cgroup, Error *err);
+/* When memory runs out, whether the kernel is to kill all processes, or one at a time. */
+int cgroup_set_group_kill(const Cgroup *cgroup, bool all_at_once, Error *err);
 
 /* No process may be left in it. A zeroed Cgroup is left alone. */
 void cgroup_remove(Cgroup *cgroup);

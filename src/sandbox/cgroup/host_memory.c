@@ -45,10 +45,8 @@ int host_memory_open_kills(void)
 {
     int version;
     AUTO_FREE char *folder = cgroup_tree_own_memory_folder(&version);
-    AUTO_FREE char *path =
-        folder ? alloc_printf("%s/%s", folder,
-                              version == 1 ? "memory.oom_control" : "memory.events.local")
-               : NULL;
+    const char *file = folder && version == 1 ? "memory.oom_control" : "memory.events.local";
+    AUTO_FREE char *path = folder ? alloc_printf("%s/%s", folder, file) : NULL;
 
     return path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
 }

@@ -100,16 +100,3 @@ int landlock_enforce(const Ruleset *ruleset, Error *err)
         return error_errno(err, "apply Landlock");
     return 0;
 }
-
-int landlock_allow_only_reading(int abi, const char *const *paths, Error *err)
-{
-    AUTO(landlock_free) Ruleset ruleset;
-
-    if (landlock_begin(abi, GUARD_SCOPES, &ruleset, err) < 0)
-        return error_return(err);
-    for (; *paths; paths++)
-        if (landlock_allow_if_there(&ruleset, *paths, ACCESS_READ & ~LANDLOCK_ACCESS_FS_EXECUTE,
-                                    err) < 0)
-            return error_return(err);
-    return landlock_enforce(&ruleset, err);
-}

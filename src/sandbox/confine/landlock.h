@@ -44,6 +44,3 @@ int landlock_allow_writing(const Ruleset *ruleset, const char *root, Error *err)
 
 /* Confines this process. */
 int landlock_enforce(const Ruleset *ruleset, Error *err);
-
-/* All of that for a helper on the host. NULL ends the list, and a path may be missing. */
-int landlock_allow_only_reading(int abi, const char *const *paths, Error *err);

@@ -16,10 +16,9 @@ typedef struct MountHelper {
     int socket_fd;
 } MountHelper;
 
-void mount_helper_init(MountHelper *mount_helper, const char *install_folder);
-void mount_helper_destroy(MountHelper *mount_helper);
+void mount_helper_init(MountHelper *helper, const char *install_folder);
+void mount_helper_destroy(MountHelper *helper);
 
 /* `fd` is the file at `path`, open. After any failure, copy the file instead. Any thread may ask.
  */
-int mount_helper_bind(MountHelper *mount_helper, const char *path, int fd, int *ret_mount_fd,
-                      Error *err);
+int mount_helper_bind(MountHelper *helper, const char *path, int fd, int *ret_mount_fd, Error *err);

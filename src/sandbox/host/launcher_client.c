@@ -13,6 +13,7 @@
 #include "base/lock.h"
 #include "base/process.h"
 #include "sandbox/host/host_limits.h"
+#include "sandbox/layout.h"
 
 enum {
     HELPER_TIMEOUT_SECONDS = 60,
@@ -50,17 +51,6 @@ int launcher_explain(const Launcher *launcher, Error *err)
     return error_return(err);
 }
 
-static void dismiss(Launcher *launcher)
-{
-    Error already_gone;
-
-    /* Or it would take Cloche for dead, and remove cgroups that other launchers still use. */
-    if (launcher->socket_fd >= 0 &&
-        message_send(launcher->socket_fd, MESSAGE_KILL, NULL, NULL, &already_gone) == -ERROR_BUSY)
-        kill(launcher->pid, SIGKILL);
-    fd_close(&launcher->socket_fd);
-}
-
 /* One that is frozen, or waits for a disk, outlasts even SIGKILL and can't be reaped. */
 static void reap(pid_t pid, int timeout_ms)
 {
@@ -76,7 +66,11 @@ static void reap(pid_t pid, int timeout_ms)
 
 static void stop(Launcher *launcher)
 {
-    dismiss(launcher);
+    /* Or it would take Cloche for dead, and remove cgroups that other launchers still use. */
+    if (launcher->socket_fd >= 0 &&
+        message_send(launcher->socket_fd, MESSAGE_KILL, NULL, NULL, &(Error){ 0 }) == -ERROR_BUSY)
+        kill(launcher->pid, SIGKILL);
+    fd_close(&launcher->socket_fd);
     if (launcher->pid > 0)
         reap(launcher->pid,
              launcher->has_failed ? FAILED_EXIT_TIMEOUT_MS : HELPER_TIMEOUT_SECONDS * 1000);
@@ -85,11 +79,10 @@ static void stop(Launcher *launcher)
 
 static int start(Launcher *launcher, Error *err)
 {
-    char *no_environment[] = { NULL };
     AUTO_CLOSE int theirs = -1;
 
     if (launcher_socket_pair(SOCK_SEQPACKET, &launcher->socket_fd, &theirs, err) < 0 ||
-        process_spawn(launcher->argv.items, no_environment, theirs, HELPER_SOCKET_FD,
+        process_spawn(launcher->argv.items, (char *[]){ NULL }, theirs, HELPER_SOCKET_FD,
                       &launcher->pid, err) < 0)
         return error_return(err);
 
@@ -111,7 +104,9 @@ int launcher_new(const RootSpec *root, const CgroupTree *cgroups, const RuntimeD
     launcher->cgroups = cgroups;
     launcher->mode = isolation_mode(runtime_dir->mode);
     launcher->runtime_dir = *runtime_dir;
-    launcher->mode->name_own_folder(&launcher->runtime_dir);
+    strcpy(launcher->runtime_dir.own, SANDBOX_RUNTIME);
+    if (launcher->mode->name_own_folder)
+        launcher->mode->name_own_folder(&launcher->runtime_dir);
     launcher->socket_fd = -1;
     pthread_mutex_init(&launcher->mutex, NULL);
 
@@ -205,7 +200,7 @@ int launcher_await_start(Launcher *launcher, int socket_fd, const Cancel *cancel
     return 0;
 }
 
-static int send_request(Launcher *launcher, const BuildRequest *request, int init_fd, Error *err)
+int launcher_start_init(Launcher *launcher, bool for_zygote, int init_fd, Error *err)
 {
     LOCK_GUARD(&launcher->mutex);
     int has_lost_files =
@@ -214,27 +209,12 @@ static int send_request(Launcher *launcher, const BuildRequest *request, int ini
     if (has_lost_files < 0)
         return error_wrap(err, "replace the launcher");
     if (launcher->socket_fd >= 0 && !has_lost_files) {
-        int status = message_send(launcher->socket_fd, MESSAGE_BUILD, request, &init_fd, err);
+        int status = message_send(launcher->socket_fd, MESSAGE_BUILD, &for_zygote, &init_fd, err);
         if (status != -ERROR_HUNG_UP)
             return status;
     }
     stop(launcher);
     if (start(launcher, err) < 0)
         return error_wrap(err, "replace the launcher");
-    return message_send(launcher->socket_fd, MESSAGE_BUILD, request, &init_fd, err);
-}
-
-int launcher_start_init(Launcher *launcher, const InitSpec *plan, int attached_fd,
-                        int *ret_socket_fd, Error *err)
-{
-    AUTO_CLOSE int ours = -1;
-    AUTO_CLOSE int theirs = -1;
-
-    if (launcher_socket_pair(SOCK_SEQPACKET, &ours, &theirs, err) < 0 ||
-        message_send(ours, MESSAGE_INIT_SPEC, plan, &attached_fd, err) < 0 ||
-        send_request(launcher, &(BuildRequest){ .for_zygote = plan->for_zygote }, theirs, err) < 0)
-        return error_return(err);
-
-    *ret_socket_fd = TAKE_FD(ours);
-    return 0;
+    return message_send(launcher->socket_fd, MESSAGE_BUILD, &for_zygote, &init_fd, err);
 }

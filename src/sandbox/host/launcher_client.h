@@ -35,9 +35,8 @@ bool launcher_has_failed(const Launcher *launcher);
  */
 int launcher_await_start(Launcher *launcher, int socket_fd, const Cancel *cancel, Error *err);
 
-/* Any thread may ask. Gives the socket of a new init, which has been sent `plan`. */
-int launcher_start_init(Launcher *launcher, const InitSpec *plan, int attached_fd,
-                        int *ret_socket_fd, Error *err);
+/* Any thread may ask. `init_fd` becomes the new init's socket. */
+int launcher_start_init(Launcher *launcher, bool for_zygote, int init_fd, Error *err);
 
 /* Adds the likely hint to a failure that one of its sandboxes reported. */
 int launcher_explain(const Launcher *launcher, Error *err);

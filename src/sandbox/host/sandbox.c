@@ -29,31 +29,31 @@ DiskSize sandbox_disk_size(const Sandbox *sandbox, const SandboxLimits *limits)
                        limits->disk_bytes / BYTES_PER_INODE + SPARE_INODES + extra };
 }
 
-/* Without a PID namespace, an init can adopt no program but its own child. */
-static int request_init_from_zygote(Sandbox *sandbox, const InitSpec *plan, int zygote_fd,
-                                    int program_fd, Error *err)
+static int request_fork(const Sandbox *sandbox, int zygote_fd, int init_fd, int program_fd,
+                        Error *err)
 {
-    AUTO_CLOSE int theirs = -1;
+    int fds[] = { [FORK_INIT] = init_fd, [FORK_PROGRAM] = program_fd };
 
-    if (launcher_socket_pair(SOCK_SEQPACKET, &sandbox->init_socket_fd, &theirs, err) < 0 ||
-        message_send(sandbox->init_socket_fd, MESSAGE_INIT_SPEC, plan, NULL, err) < 0)
-        return error_return(err);
-
-    int fork_fds[] = { [FORK_INIT] = theirs, [FORK_PROGRAM] = program_fd };
-    return message_send(zygote_fd, MESSAGE_FORK, &sandbox->runtime_dir, fork_fds, err);
+    return message_send(zygote_fd, MESSAGE_FORK, &sandbox->runtime_dir, fds, err);
 }
 
 static int request_init(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec,
                         int program_fd, Error *err)
 {
-    InitSpec plan = { .disk = sandbox_disk_size(sandbox, spec->limits),
+    InitSpec init = { .disk = sandbox_disk_size(sandbox, spec->limits),
                       .runtime_dir = sandbox->runtime_dir };
+    const int *attached_fd = spec->zygote_fd < 0 ? &program_fd : NULL;
+    AUTO_CLOSE int theirs = -1;
 
-    snprintf(plan.script, sizeof(plan.script), "%s", spec->script);
+    snprintf(init.script, sizeof(init.script), "%s", spec->script);
+    if (launcher_socket_pair(SOCK_SEQPACKET, &sandbox->init_socket_fd, &theirs, err) < 0 ||
+        message_send(sandbox->init_socket_fd, MESSAGE_INIT_SPEC, &init, attached_fd, err) < 0)
+        return error_return(err);
+
+    /* Without a PID namespace, an init can adopt no program but its own child. */
     if (spec->zygote_fd >= 0 && !sandbox->mode->has_pid_namespace)
-        return request_init_from_zygote(sandbox, &plan, spec->zygote_fd, program_fd, err);
-    return launcher_start_init(launcher, &plan, spec->zygote_fd < 0 ? program_fd : -1,
-                               &sandbox->init_socket_fd, err);
+        return request_fork(sandbox, spec->zygote_fd, theirs, program_fd, err);
+    return launcher_start_init(launcher, false, theirs, err);
 }
 
 static int build(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, int *confine_fds,
@@ -70,9 +70,8 @@ static int build(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, 
     if (cgroup_make(&sandbox->cgroup, launcher_cgroups(launcher), err) < 0 ||
         cgroup_open_members(&sandbox->cgroup, confine_fds + CONFINE_CGROUPS, err) < 0 ||
         cgroup_limit(&sandbox->cgroup, spec->limits->memory_bytes, spec->limits->processes, err) <
-            0)
-        return error_return(err);
-    if (launcher_await_start(launcher, sandbox->init_socket_fd, CANCEL_NEVER, err) < 0)
+            0 ||
+        launcher_await_start(launcher, sandbox->init_socket_fd, CANCEL_NEVER, err) < 0)
         return error_return(err);
     if (message_receive(sandbox->init_socket_fd, MESSAGE_BUILT, &slot, sandbox->fds, err) < 0)
         return launcher_explain(launcher, err);
@@ -81,9 +80,7 @@ static int build(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, 
     sandbox->slot_root = slot.path;
     if (spec->zygote_fd < 0 || !sandbox->mode->has_pid_namespace)
         return 0;
-
-    int fork_fds[] = { [FORK_INIT] = sandbox->fds[BUILT_INIT], [FORK_PROGRAM] = program_fd };
-    return message_send(spec->zygote_fd, MESSAGE_FORK, &sandbox->runtime_dir, fork_fds, err);
+    return request_fork(sandbox, spec->zygote_fd, sandbox->fds[BUILT_INIT], program_fd, err);
 }
 
 ConfineRequest sandbox_confine_request(const Sandbox *sandbox)
@@ -240,11 +237,9 @@ bool sandbox_is_alive(const Sandbox *sandbox)
 
 int sandbox_begin_prewarm(Sandbox *sandbox, uint64_t bytes)
 {
-    Error err;
-
     cgroup_read(&sandbox->cgroup, STAT_MEMORY_BYTES, &sandbox->plain_bytes);
-    if (cgroup_precharge(&sandbox->cgroup, bytes, &err) < 0)
-        return error_return(&err);
+    if (cgroup_precharge(&sandbox->cgroup, bytes, &(Error){ 0 }) < 0)
+        return -ERROR_FAILED;
 
     sandbox->readiness = READINESS_PREWARMING;
     cgroup_yield(&sandbox->cgroup, true);
@@ -290,11 +285,6 @@ int sandbox_put_file(const Sandbox *sandbox, const char *name, Bytes content, Er
     return fd < 0 || file_write_fd(fd, content) < 0 ? error_errno(err, "stage the %s", name) : 0;
 }
 
-int sandbox_put_script(Sandbox *sandbox, Bytes code, Error *err)
-{
-    return sandbox_put_file(sandbox, STAGE_SCRIPT, code, err);
-}
-
 static void count_entries(Sandbox *sandbox, const char *path)
 {
     for (const char *slash = path; (slash = strchr(slash + 1, '/'));)
@@ -335,12 +325,12 @@ int sandbox_create_input(Sandbox *sandbox, const char *folder, const char *name,
 int sandbox_bind_input(Sandbox *sandbox, const char *folder, const char *name, const char *alias,
                        int mount_fd, Error *err)
 {
-    InputMount input_mount = { 0 };
+    InputMount mount = { 0 };
 
-    if (snprintf(input_mount.path, sizeof(input_mount.path), "%s/%s", folder, name) >=
-            (int)sizeof(input_mount.path) ||
-        (alias && snprintf(input_mount.alias, sizeof(input_mount.alias), STAGE_ALIAS "/%s",
-                           alias) >= (int)sizeof(input_mount.alias)))
+    if (snprintf(mount.path, sizeof(mount.path), "%s/%s", folder, name) >=
+            (int)sizeof(mount.path) ||
+        (alias && snprintf(mount.alias, sizeof(mount.alias), STAGE_ALIAS "/%s", alias) >=
+                      (int)sizeof(mount.alias)))
         return error_set(err, ERROR_TOO_LARGE, "the name of %s is too long", name);
-    return message_send(sandbox->init_socket_fd, MESSAGE_BIND_INPUT, &input_mount, &mount_fd, err);
+    return message_send(sandbox->init_socket_fd, MESSAGE_BIND_INPUT, &mount, &mount_fd, err);
 }

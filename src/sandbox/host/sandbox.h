@@ -81,8 +81,6 @@ int sandbox_begin_prewarm(Sandbox *sandbox, uint64_t bytes);
 /* -ERROR_BUSY until its exec pipe is readable. After any other failure, it is of no use. */
 int sandbox_end_prewarm(Sandbox *sandbox);
 
-int sandbox_put_script(Sandbox *sandbox, Bytes code, Error *err);
-
 /* Writes a file at the top of the stage. One that is there stays the same file. */
 int sandbox_put_file(const Sandbox *sandbox, const char *name, Bytes content, Error *err);
 

@@ -42,7 +42,7 @@ int kernels_open_session(Sandbox *sandbox, const SandboxLimits *limits, Error *e
     sandbox->session_limits = *limits;
     fd_close(&sandbox->program_socket_fd);
     if (kernels_stage(sandbox, &(Command){ 0 }, bytes_of(""), err) < 0 ||
-        cgroup_kill_singly(&sandbox->cgroup, err) < 0 ||
+        cgroup_set_group_kill(&sandbox->cgroup, false, err) < 0 ||
         cgroup_limit(&sandbox->cgroup, limits->memory_bytes, processes, err) < 0 ||
         message_send(sandbox->init_socket_fd, MESSAGE_SESSION, &request, NULL, err) < 0 ||
         message_receive(sandbox->init_socket_fd, MESSAGE_READY, NULL, NULL, err) < 0)

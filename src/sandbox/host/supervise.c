@@ -41,7 +41,7 @@ typedef struct Supervisor {
     Report *report;
     struct pollfd fds[WATCH_COUNT];
     Bytes unsent;
-    Buffer forwarded;
+    Buffer *forwarded; /* room for a chunk of the caller's stdin */
     int caller_stdin_fd;
     uint64_t bases[STAT_COUNT]; /* what they showed before */
     uint64_t base_host_kills;
@@ -56,11 +56,6 @@ typedef struct Supervisor {
     bool is_silent;       /* nothing can act any more, though init has not said so */
 } Supervisor;
 
-static void supervisor_free(Supervisor *supervisor)
-{
-    buffer_free(&supervisor->forwarded);
-}
-
 bool execution_is_repeatable(const Execution *execution, const Report *report)
 {
     bool has_printed = report->streams[STREAM_STDOUT].size || report->streams[STREAM_STDERR].size;
@@ -71,14 +66,12 @@ bool execution_is_repeatable(const Execution *execution, const Report *report)
 
 static void stop(Supervisor *supervisor, ExitReason cause)
 {
-    Error init_is_gone;
-
     if (supervisor->stopped_for != EXITED_BY_ITSELF)
         return;
     supervisor->stopped_for = cause;
     supervisor->deadline_ms = clock_now_ms() + supervisor->timeout_ms;
     cancel_watch(CANCEL_NEVER, &supervisor->fds[WATCH_CANCEL]);
-    message_send(supervisor->sandbox->init_socket_fd, MESSAGE_KILL, NULL, NULL, &init_is_gone);
+    message_send(supervisor->sandbox->init_socket_fd, MESSAGE_KILL, NULL, NULL, &(Error){ 0 });
 }
 
 /* Reads once. Returns whether there may be more to read right now. */
@@ -117,7 +110,7 @@ static void feed_stdin(Supervisor *supervisor)
     int *pipe_fd = &supervisor->sandbox->fds[BUILT_STDIN];
 
     if (fds[WATCH_CALLER_STDIN].revents) {
-        char *room = buffer_reserve(&supervisor->forwarded, CHUNK_BYTES);
+        char *room = buffer_reserve(supervisor->forwarded, CHUNK_BYTES);
         ssize_t got = read(supervisor->caller_stdin_fd, room, CHUNK_BYTES);
         supervisor->report->was_piped_to |= got > 0;
         if (got > 0)
@@ -331,12 +324,11 @@ static int limit_step(Supervisor *supervisor, StartRequest *request, Error *err)
 static int start_init(Supervisor *supervisor, const StartRequest *request, Error *err)
 {
     Sandbox *sandbox = supervisor->sandbox;
+    int init_fd = sandbox->init_socket_fd;
     AUTO_CLOSE int listener_fd = -1;
 
-    if (message_send(sandbox->init_socket_fd, MESSAGE_START, request, &sandbox->exec_pipe_fd, err) <
-            0 ||
-        message_receive(sandbox->init_socket_fd, MESSAGE_STARTED, &supervisor->released_us,
-                        &listener_fd, err) < 0)
+    if (message_send(init_fd, MESSAGE_START, request, &sandbox->exec_pipe_fd, err) < 0 ||
+        message_receive(init_fd, MESSAGE_STARTED, &supervisor->released_us, &listener_fd, err) < 0)
         return error_return(err);
     fd_close(&sandbox->exec_pipe_fd);
     supervisor->deadline_ms =
@@ -465,7 +457,8 @@ static int settle_step(const Supervisor *supervisor, Error *err)
 
 int execution_run(Sandbox *sandbox, const Execution *execution, Report *report, Error *err)
 {
-    AUTO(supervisor_free) Supervisor supervisor = {
+    AUTO(buffer_free) Buffer forwarded = { 0 };
+    Supervisor supervisor = {
         .sandbox = sandbox,
         .execution = execution,
         .report = report,
@@ -477,6 +470,7 @@ int execution_run(Sandbox *sandbox, const Execution *execution, Report *report, 
             [WATCH_INIT] = { sandbox->init_socket_fd, POLLIN, 0 },
         },
         .unsent = execution->stdin_bytes,
+        .forwarded = &forwarded,
         .caller_stdin_fd = execution->io->stdin_fd,
         .base_host_kills = host_memory_count_kills(execution->account->budget->kills_fd),
         .memory_bytes = sandbox->is_session ? account_used_bytes(execution->account) : 0,

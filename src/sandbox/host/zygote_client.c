@@ -11,9 +11,12 @@ int zygote_start(Launcher *launcher, const Command *command, int *ret_zygote_fd,
     AUTO_CLOSE int exec_pipe_fd = -1;
     AUTO_CLOSE int theirs = -1;
     AUTO_CLOSE int zygote_fd = -1;
+    AUTO_CLOSE int init_fd = -1;
 
     if (launcher_socket_pair(SOCK_STREAM, &exec_pipe_fd, &theirs, err) < 0 ||
-        launcher_start_init(launcher, &plan, theirs, &zygote_fd, err) < 0 ||
+        launcher_socket_pair(SOCK_SEQPACKET, &zygote_fd, &init_fd, err) < 0 ||
+        message_send(zygote_fd, MESSAGE_INIT_SPEC, &plan, &theirs, err) < 0 ||
+        launcher_start_init(launcher, true, init_fd, err) < 0 ||
         command_send(command, &exec_pipe_fd, err) < 0)
         return error_wrap(err, "start a zygote");
 

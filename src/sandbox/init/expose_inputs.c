@@ -1,7 +1,6 @@
 #include "sandbox/init/expose_inputs.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -57,7 +56,8 @@ static int flatten(const Slot *slot, const char *from, const char *to, bool repl
         if (taken && !may_add_to(slot, target, &st))
             continue;
         if (lstat(source, &st) < 0 ||
-            (S_ISDIR(st.st_mode) && !taken && ops->make_folder(slot, target) < 0))
+            (S_ISDIR(st.st_mode) && !taken &&
+             (ops->make_folder ? ops->make_folder(slot, target) : mkdir(target, 0755)) < 0))
             return error_errno(err, "make %s", target);
         if (S_ISDIR(st.st_mode) ? flatten(slot, source, target, replacing, err) < 0
                                 : !taken && ops->show(source, target, err) < 0)
@@ -69,11 +69,9 @@ static int flatten(const Slot *slot, const char *from, const char *to, bool repl
 static int add_staged(const Slot *slot, const char *folder, const char *to, bool replacing,
                       Error *err)
 {
-    char source[sizeof(slot->path) + sizeof(SANDBOX_STAGE "/" STAGE_OUTPUT)];
-    char target[sizeof(slot->path) + sizeof(SANDBOX_OUTPUT)];
+    AUTO_FREE char *source = alloc_printf("%s" SANDBOX_STAGE "/%s", slot->path.text, folder);
+    AUTO_FREE char *target = place(slot, to);
 
-    snprintf(source, sizeof(source), "%s" SANDBOX_STAGE "/%s", slot->path.text, folder);
-    snprintf(target, sizeof(target), "%s%s", slot->path.text, to);
     return access(source, F_OK) == 0 ? flatten(slot, source, target, replacing, err) : 0;
 }
 

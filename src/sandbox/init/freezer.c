@@ -34,18 +34,6 @@ static void let_go(pid_t thread, int signal)
     ptrace(PTRACE_DETACH, thread, NULL, (void *)(intptr_t)signal);
 }
 
-/* A thread that was released before it had stopped can only be let go now. */
-static void note_stop(Freezer *freezer, pid_t thread, int wait_status)
-{
-    Tracee *tracee = find(freezer, thread);
-    int signal = wait_status >> 16 ? 0 : WSTOPSIG(wait_status);
-
-    if (tracee)
-        *tracee = (Tracee){ thread, tracee->process, true, signal };
-    else
-        let_go(thread, signal);
-}
-
 void freezer_reap(Freezer *freezer)
 {
     struct signalfd_siginfo ignored;
@@ -54,13 +42,17 @@ void freezer_reap(Freezer *freezer)
     TEMP_FAILURE_RETRY(read(freezer->children_fd, &ignored, sizeof(ignored)));
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
         Tracee *tracee = find(freezer, pid);
-        if (WIFSTOPPED(status)) {
-            note_stop(freezer, pid, status);
-            continue;
+        int signal = status >> 16 ? 0 : WSTOPSIG(status);
+
+        if (!WIFSTOPPED(status)) {
+            if (tracee)
+                *tracee = freezer->tracees[--freezer->count];
+            freezer->on_exit(freezer->context, pid, status);
+        } else if (tracee) {
+            *tracee = (Tracee){ pid, tracee->process, true, signal };
+        } else {
+            let_go(pid, signal); /* it was released before it had stopped */
         }
-        if (tracee)
-            *tracee = freezer->tracees[--freezer->count];
-        freezer->on_exit(freezer->context, pid, status);
     }
 }
 

@@ -75,11 +75,10 @@ static int take_input_mounts(const InitOps *ops, Error *err)
 {
     while (await_message() == MESSAGE_BIND_INPUT && ops->add_input_mount) {
         AUTO_CLOSE int mount_fd = -1;
-        InputMount input_mount;
+        InputMount mount;
 
-        if (message_receive(HELPER_SOCKET_FD, MESSAGE_BIND_INPUT, &input_mount, &mount_fd, err) <
-                0 ||
-            ops->add_input_mount(&input_mount, mount_fd, err) < 0)
+        if (message_receive(HELPER_SOCKET_FD, MESSAGE_BIND_INPUT, &mount, &mount_fd, err) < 0 ||
+            ops->add_input_mount(&mount, mount_fd, err) < 0)
             return error_return(err);
     }
     return 0;
@@ -251,8 +250,10 @@ static int live(Slot *slot, Error *err)
     slot->mode = plan.runtime_dir.mode;
     if (ops->claim && ops->claim(&plan, slot, err) < 0)
         return error_return(err);
-    if (plan.for_zygote)
-        return setup_zygote(&plan, slot, attached_fd, err);
+    if (plan.for_zygote) {
+        setup_zygote(&plan, slot, attached_fd, err);
+        _exit(message_send_failure(HELPER_SOCKET_FD, err)); /* the slot is its parent's to leave */
+    }
 
     sigemptyset(&children);
     sigaddset(&children, SIGCHLD);

@@ -3,23 +3,23 @@
 #include <fcntl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
-#include "sandbox/isolation_helpers.h"
 
 int procs_list(const Slot *slot, StrList *out)
 {
-    const InitOps *ops = isolation_init_ops(slot->mode);
     AUTO_CLOSE int proc_fd = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
     AUTO(strlist_free) StrList names = { 0 };
     pid_t init = getpid();
+    struct stat st;
 
     if (file_list(proc_fd, ".", &names) < 0)
         return -1;
     for (size_t i = 0; i < names.count; i++) {
         long pid = strtol(names.items[i], NULL, 10);
         if (pid > 0 && pid != init &&
-            (!ops->has_process || ops->has_process(slot, proc_fd, names.items[i])))
+            (!slot->id || (fstatat(proc_fd, names.items[i], &st, 0) == 0 && st.st_uid == slot->id)))
             strlist_add(out, names.items[i]);
     }
     return 0;

@@ -51,7 +51,7 @@ static int pose_as_run(const InitSpec *plan, const int *fds, Error *err)
     return 0;
 }
 
-static int become_zygote(const InitSpec *plan, const Slot *slot, int exec_pipe_fd, Error *err)
+int setup_zygote(const InitSpec *plan, const Slot *slot, int exec_pipe_fd, Error *err)
 {
     AUTO_FREE char *workspace = alloc_printf("%s" SANDBOX_WORKSPACE, slot->path.text);
     int fds[BUILT_FD_COUNT];
@@ -63,15 +63,4 @@ static int become_zygote(const InitSpec *plan, const Slot *slot, int exec_pipe_f
     if (isolation_init_ops(slot->mode)->confine_zygote(plan, slot, err) < 0)
         return error_return(err);
     return command_exec(exec_pipe_fd, err);
-}
-
-int setup_zygote(const InitSpec *plan, const Slot *slot, int exec_pipe_fd, Error *err)
-{
-    const InitOps *ops = isolation_init_ops(slot->mode);
-    int status = ops->fork_zygote ? ops->fork_zygote(err) : 0;
-
-    if (status != 0)
-        return status;
-    become_zygote(plan, slot, exec_pipe_fd, err);
-    _exit(message_send_failure(HELPER_SOCKET_FD, err));
 }

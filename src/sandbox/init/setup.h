@@ -6,5 +6,5 @@
 /* Fills in those of the BuiltFds. */
 int setup_sandbox(const InitSpec *plan, const Slot *slot, int *fds, Error *err);
 
-/* Becomes a zygote. It returns only in a mode that has fork_zygote(). */
+/* Becomes a zygote. Returns only on failure. */
 int setup_zygote(const InitSpec *plan, const Slot *slot, int exec_pipe_fd, Error *err);

@@ -14,25 +14,6 @@
 #include "sandbox/landlock/rules.h"
 #include "sandbox/layout.h"
 
-/* A zygote's ways with signals must not reach the programs that this init forks. */
-static int claim(const InitSpec *plan, Slot *slot, Error *err)
-{
-    for (int number = 1; number < NSIG; number++)
-        signal(number, SIG_DFL);
-
-    /* A service manager signals every process at once, and the slot would be left behind. */
-    sigset_t ending;
-    sigemptyset(&ending);
-    sigaddset(&ending, SIGINT);
-    sigaddset(&ending, SIGTERM);
-    sigprocmask(SIG_BLOCK, &ending, NULL);
-
-    /* The orphans of a zygote are inits, which are for the launcher to adopt. */
-    if (prctl(PR_SET_CHILD_SUBREAPER, !plan->for_zygote, 0, 0, 0) < 0)
-        return error_errno(err, "set up init");
-    return slot_claim(&plan->runtime_dir, slot, err);
-}
-
 /* Any exit code but 0 tells the launcher that a slot may have been left. */
 static int leave(const Slot *slot, int code)
 {
@@ -43,8 +24,8 @@ static int leave(const Slot *slot, int code)
     return EXIT_SUCCESS;
 }
 
-/* Its slot must be cleared away when the zygote, Cloche's socket or the launcher has gone. */
-static int fork_zygote(Error *err)
+/* Returns 0 in the child. The slot is cleared when the zygote, Cloche or the launcher has gone. */
+static int fork_zygote(const Slot *slot, Error *err)
 {
     pid_t zygote = fork();
 
@@ -58,7 +39,28 @@ static int fork_zygote(Error *err)
                             { HELPER_SOCKET_FD, POLLRDHUP, 0 } };
     if (zygote_fd < 0 || launcher_fd < 0 || poll(fds, ARRAY_SIZE(fds), -1) < 0)
         return error_errno(err, "start the zygote");
-    return 1;
+    _exit(leave(slot, EXIT_SUCCESS));
+}
+
+/* A zygote's signal dispositions must not reach the programs that this init forks. */
+static int claim(const InitSpec *plan, Slot *slot, Error *err)
+{
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+
+    /* A service manager signals every process at once, and the slot would be left behind. */
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGINT);
+    sigaddset(&blocked, SIGTERM);
+    sigprocmask(SIG_BLOCK, &blocked, NULL);
+
+    /* The orphans of a zygote are inits, which are for the launcher to adopt. */
+    if (prctl(PR_SET_CHILD_SUBREAPER, !plan->for_zygote, 0, 0, 0) < 0)
+        return error_errno(err, "set up init");
+    if (slot_claim(&plan->runtime_dir, slot, err) < 0)
+        return error_return(err);
+    return plan->for_zygote ? fork_zygote(slot, err) : 0;
 }
 
 /* Its forks need the capabilities, to make slots of their own. */
@@ -92,26 +94,17 @@ static bool unbind(const Slot *slot, const char *target)
     return lstat(target, &st) == 0 && st.st_uid != slot->id && unlink(target) == 0;
 }
 
-static bool has_process(const Slot *slot, int proc_fd, const char *name)
-{
-    struct stat st;
-
-    return fstatat(proc_fd, name, &st, 0) == 0 && st.st_uid == slot->id;
-}
-
 const InitOps landlock_init_ops = {
     .claim = claim,
     .leave = leave,
     .build = dirs_make,
-    .fork_zygote = fork_zygote,
     .confine_zygote = confine_zygote,
     .open_session = open_session,
     .show = show,
     .unbind = unbind,
     .make_folder = dirs_make_shared,
     .measure_disk = disk_usage_measure,
-    .has_process = has_process,
     .kill_all = slot_kill_all,
-    .capabilities =
-        CAPABILITY(CAP_DAC_OVERRIDE) | CAPABILITY(CAP_FOWNER), /* to measure and remove */
+    /* To measure the slot, and to remove it. */
+    .capabilities = CAPABILITY(CAP_DAC_OVERRIDE) | CAPABILITY(CAP_FOWNER),
 };

@@ -42,10 +42,9 @@ static int check_privileges(Error *err)
     AUTO(strlist_free) StrList missing = { 0 };
 
     if (geteuid() != 0)
-        return error_set(
-            err, ERROR_FORBIDDEN,
-            "Cloche is not root, so it can't give each run a user id of its own. Run it "
-            "as the container's root");
+        return error_set(err, ERROR_FORBIDDEN,
+                         "Cloche is not root, so it can't give each run a user id of its own. "
+                         "Run it as the container's root");
     for (size_t i = 0; i < ARRAY_SIZE(needed_capabilities); i++)
         if (!(capability_permitted() & CAPABILITY(needed_capabilities[i].number)))
             strlist_add(&missing, needed_capabilities[i].name);

@@ -119,11 +119,10 @@ static int check_name(const char *assignment, const StrList *paths, Error *err)
     for (size_t i = 0; !bytes_equal(source, target) && i < paths->count; i++) {
         AUTO_FREE char *real = realpath(paths->items[i], NULL);
         if (real && (path_is_within(real, target) || path_is_within(paths->items[i], target)))
-            return error_set(
-                err, ERROR_INVALID,
-                "without namespaces, the mount %s would be mixed up with the host's %s: "
-                "give it another name",
-                target, paths->items[i]);
+            return error_set(err, ERROR_INVALID,
+                             "without namespaces, the mount %s would be mixed up with the "
+                             "host's %s: give it another name",
+                             target, paths->items[i]);
     }
     return 0;
 }

@@ -53,17 +53,16 @@ static bool parse_arguments(int argc, char **argv, Setup *setup)
 
 static int bind_input(void)
 {
-    MountRequest mount_request;
+    MountRequest request;
     Error err;
 
     if (unshare(CLONE_NEWUSER | CLONE_NEWNS) < 0)
         return EXIT_FAILURE;
-    while (message_receive(HELPER_SOCKET_FD, MESSAGE_MOUNT_REQUEST, &mount_request, NULL, &err) ==
-           0) {
+    while (message_receive(HELPER_SOCKET_FD, MESSAGE_MOUNT_REQUEST, &request, NULL, &err) == 0) {
         AUTO_CLOSE int mount_fd = -1;
 
-        mount_request.path[sizeof(mount_request.path) - 1] = '\0';
-        if (mount_detach_read_only(mount_request.path, &mount_fd, &err) < 0 ||
+        request.path[sizeof(request.path) - 1] = '\0';
+        if (mount_detach_read_only(request.path, &mount_fd, &err) < 0 ||
             message_send(HELPER_SOCKET_FD, MESSAGE_MOUNT, NULL, &mount_fd, &err) < 0)
             return message_send_failure(HELPER_SOCKET_FD, &err);
     }

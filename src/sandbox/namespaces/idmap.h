@@ -5,24 +5,18 @@
  */
 #pragma once
 
-#include <stdbool.h>
 #include <sys/types.h>
 
 #include "base/error.h"
 
-typedef struct Identity {
-    bool from_root;
-    uid_t uid; /* inside the launcher's namespace */
-    gid_t gid;
-} Identity;
-
-int idmap_choose(Identity *ret_identity, Error *err);
+/* The sandboxes' user and group inside the launcher's namespace: NOBODY_ID, or else SANDBOX_ID. */
+int idmap_choose(uid_t *ret_id, Error *err);
 
 /* From outside: writes the maps of the launcher's new namespace. */
-int idmap_map_launcher(const Identity *identity, pid_t pid, Error *err);
+int idmap_map_launcher(uid_t id, pid_t pid, Error *err);
 
 /* From inside, once no more of the host's files are needed. Capabilities there are kept. */
-int idmap_assume(const Identity *identity, Error *err);
+int idmap_assume(uid_t id, Error *err);
 
 /* From inside a run's new namespace: writes its maps. */
-int idmap_map_sandbox(const Identity *identity, Error *err);
+int idmap_map_sandbox(uid_t id, Error *err);

@@ -24,9 +24,8 @@ static int enter_namespaces(Error *err)
 static int build(const Slot *slot, const InitSpec *plan, int *fds, Error *err)
 {
     (void)slot;
-    if (enter_namespaces(err) < 0 ||
-        mounts_add_scratch(plan->disk, &fds[BUILT_WORKSPACE], &fds[BUILT_DISPLAYS], err) < 0 ||
-        mounts_add_stage(plan->script, &fds[BUILT_STAGE], &fds[BUILT_FAULT], err) < 0)
+    if (enter_namespaces(err) < 0 || mounts_add_scratch(plan->disk, fds, err) < 0 ||
+        mounts_add_stage(plan->script, fds, err) < 0)
         return error_return(err);
     if (plan->for_zygote)
         return 0;
@@ -46,12 +45,6 @@ static int open_session(int *ret_proc_fd, Error *err)
                                             : mount_detach_new("proc", ret_proc_fd, err);
 }
 
-static int make_folder(const Slot *slot, const char *path)
-{
-    (void)slot;
-    return mkdir(path, 0755);
-}
-
 static void kill_all(void)
 {
     /* Anywhere else, this would kill what is not the sandbox's. */
@@ -66,7 +59,6 @@ const InitOps namespaces_init_ops = {
     .open_session = open_session,
     .show = mounts_bind_in,
     .unbind = mounts_unbind,
-    .make_folder = make_folder,
     .resize_disk = mounts_resize_scratch,
     .add_input_mount = mounts_bind_input,
     .listen_for_proxy = netns_listen_for_proxy,

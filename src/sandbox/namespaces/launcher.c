@@ -24,72 +24,59 @@
     (CAPABILITY(CAP_SYS_ADMIN) | CAPABILITY(CAP_NET_ADMIN) | CAPABILITY(CAP_NET_BIND_SERVICE) |    \
      CAPABILITY(CAP_SETPCAP) | CAPABILITY(CAP_SYS_PTRACE))
 
-typedef struct Setup {
-    const RootSpec *root;
-    Identity identity;
-} Setup;
-
-static pid_t fork_into(unsigned long namespaces)
-{
-    return (pid_t)syscall(SYS_clone, namespaces | SIGCHLD, NULL, NULL, NULL, NULL);
-}
-
-typedef struct Birth {
-    const Identity *identity;
-    const BuildRequest *request;
+typedef struct InitChild {
+    uid_t id;
+    bool for_zygote;
     int socket_fd;
-} Birth;
+} InitChild;
 
-static int exec_init(const Birth *birth, Error *err)
+static int exec_init(const InitChild *child, Error *err)
 {
-    char *argv[] = { "cloche-init", NULL };
-    char *envp[] = { NULL };
-
-    if (!birth->request->for_zygote && idmap_map_sandbox(birth->identity, err) < 0)
+    if (!child->for_zygote && idmap_map_sandbox(child->id, err) < 0)
         return error_return(err);
 
     signal(SIGCHLD, SIG_DFL);
     if (capability_keep_across_exec(INIT_CAPABILITIES, err) < 0)
         return error_return(err);
-    if (dup2(birth->socket_fd, HELPER_SOCKET_FD) >= 0)
-        execve(SANDBOX_RUNTIME RUNTIME_INIT, argv, envp);
+    if (dup2(child->socket_fd, HELPER_SOCKET_FD) >= 0)
+        execve(SANDBOX_RUNTIME RUNTIME_INIT, (char *[]){ "cloche-init", NULL }, (char *[]){ NULL });
     return error_errno(err, "start the sandbox's init");
 }
 
-static int become_init(void *birth)
+static int become_init(void *child)
 {
     Error err;
 
-    exec_init(birth, &err);
-    return message_send_failure(((Birth *)birth)->socket_fd, &err);
+    exec_init(child, &err);
+    return message_send_failure(((InitChild *)child)->socket_fd, &err);
 }
 
 /*
  * The child borrows the launcher's memory until it executes init, as after vfork(). Init makes the
  * other namespaces itself, so that several sandboxes can be built at once.
  */
-static void build(Birth birth)
+static void build(InitChild child)
 {
-    int namespaces = birth.request->for_zygote ? 0 : CLONE_NEWUSER | CLONE_NEWPID;
+    int namespaces = child.for_zygote ? 0 : CLONE_NEWUSER | CLONE_NEWPID;
     _Alignas(16) char stack[65536];
     Error err;
 
     if (clone(become_init, stack + sizeof(stack), namespaces | CLONE_VM | CLONE_VFORK | SIGCHLD,
-              &birth) < 0) {
+              &child) < 0) {
         error_format(&err, ERROR_FAILED, errno, "make the run's user and PID namespaces");
-        message_send_failure(birth.socket_fd, &err);
+        message_send_failure(child.socket_fd, &err);
     }
 }
 
-static int prepare(const Setup *setup, int outer_fd, Error *err)
+static int prepare(const RootSpec *root, uid_t id, int outer_fd, Error *err)
 {
     struct rlimit processes;
 
     if (message_receive(outer_fd, MESSAGE_READY, NULL, NULL, err) < 0)
         return error_return(err);
-    if (rootfs_build(setup->root, err) < 0)
+    if (rootfs_build(root, err) < 0)
         return error_wrap(err, "build the sandbox's root");
-    if (idmap_assume(&setup->identity, err) < 0)
+    if (idmap_assume(id, err) < 0)
         return error_return(err);
 
     /* After the change of user, which would clear it. Sending finds an earlier death. */
@@ -114,11 +101,11 @@ static int prepare(const Setup *setup, int outer_fd, Error *err)
 }
 
 /* The inner process. It succeeds only when Cloche is gone. */
-static int serve(const Setup *setup, int outer_fd)
+static int serve(const RootSpec *root, uid_t id, int outer_fd)
 {
     Error err;
 
-    if (prepare(setup, outer_fd, &err) < 0) {
+    if (prepare(root, id, outer_fd, &err) < 0) {
         message_send_failure(HELPER_SOCKET_FD, &err);
         return err.kind == ERROR_HUNG_UP ? EXIT_SUCCESS : EXIT_FAILURE;
     }
@@ -126,30 +113,31 @@ static int serve(const Setup *setup, int outer_fd)
 
     for (;;) {
         AUTO_CLOSE int socket_fd = -1;
-        BuildRequest request;
+        bool for_zygote;
 
-        if (message_receive(HELPER_SOCKET_FD, MESSAGE_BUILD, &request, &socket_fd, &err) < 0)
+        if (message_receive(HELPER_SOCKET_FD, MESSAGE_BUILD, &for_zygote, &socket_fd, &err) < 0)
             return err.kind == ERROR_HUNG_UP ? EXIT_SUCCESS : EXIT_FAILURE;
-        build((Birth){ &setup->identity, &request, socket_fd });
+        build((InitChild){ id, for_zygote, socket_fd });
     }
 }
 
-static int start_inner(Setup *setup, pid_t *ret_pid, int *ret_fd, Error *err)
+static int start_inner(const RootSpec *root, pid_t *ret_pid, int *ret_fd, Error *err)
 {
     AUTO_CLOSE int inner_fd = -1;
+    uid_t id;
 
-    if (idmap_choose(&setup->identity, err) < 0 ||
-        ipc_pair(SOCK_SEQPACKET, ret_fd, &inner_fd, err) < 0)
+    if (idmap_choose(&id, err) < 0 || ipc_pair(SOCK_SEQPACKET, ret_fd, &inner_fd, err) < 0)
         return error_return(err);
 
-    *ret_pid = fork_into(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID);
+    *ret_pid = (pid_t)syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | SIGCHLD, NULL,
+                              NULL, NULL, NULL);
     if (*ret_pid < 0)
         return error_errno(err, "make a user namespace");
     if (*ret_pid == 0) {
         close(*ret_fd);
-        _exit(serve(setup, inner_fd));
+        _exit(serve(root, id, inner_fd));
     }
-    if (idmap_map_launcher(&setup->identity, *ret_pid, err) < 0)
+    if (idmap_map_launcher(id, *ret_pid, err) < 0)
         return error_return(err);
     return message_send(*ret_fd, MESSAGE_READY, NULL, NULL, err);
 }
@@ -157,13 +145,12 @@ static int start_inner(Setup *setup, pid_t *ret_pid, int *ret_fd, Error *err)
 /* The outer process. Returns whether Cloche is gone. */
 static bool watch_over_inner(const RootSpec *root, const char *own)
 {
-    Setup setup = { .root = root };
     AUTO_CLOSE int inner_fd = -1;
     pid_t pid = 0;
     Error err;
 
     (void)own;
-    if (start_inner(&setup, &pid, &inner_fd, &err) < 0) {
+    if (start_inner(root, &pid, &inner_fd, &err) < 0) {
         message_send_failure(HELPER_SOCKET_FD, &err);
         return false;
     }

@@ -61,7 +61,7 @@ static int carry_over(const char *folder, const char *replacement, Error *err)
 }
 
 /* The tmpfs is mounted where the stage will go, which then hides its top. */
-int mounts_add_scratch(DiskSize size, int *ret_workspace_fd, int *ret_displays_fd, Error *err)
+int mounts_add_scratch(DiskSize size, int *fds, Error *err)
 {
     static const char *const folders[] = { SANDBOX_WRITABLE };
 
@@ -78,9 +78,9 @@ int mounts_add_scratch(DiskSize size, int *ret_workspace_fd, int *ret_displays_f
             return error_return(err);
     }
 
-    *ret_workspace_fd = open(SANDBOX_STAGE "/0", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    *ret_displays_fd = open(SANDBOX_STAGE "/1", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (*ret_workspace_fd < 0 || *ret_displays_fd < 0 || mkdir(SANDBOX_OUTPUT, 0755) < 0 ||
+    fds[BUILT_WORKSPACE] = open(SANDBOX_STAGE "/0", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    fds[BUILT_DISPLAYS] = open(SANDBOX_STAGE "/1", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fds[BUILT_WORKSPACE] < 0 || fds[BUILT_DISPLAYS] < 0 || mkdir(SANDBOX_OUTPUT, 0755) < 0 ||
         chmod("/tmp", 01777) < 0)
         return error_errno(err, "set up " SANDBOX_WORKSPACE);
     return 0;
@@ -91,7 +91,7 @@ int mounts_resize_scratch(DiskSize size, Error *err)
     return mount_scratch(SANDBOX_WORKSPACE, MS_REMOUNT, size, err);
 }
 
-int mounts_add_stage(const char *script, int *ret_stage_fd, int *ret_fault_fd, Error *err)
+int mounts_add_stage(const char *script, int *fds, Error *err)
 {
     char script_path[sizeof(SANDBOX_WORKSPACE "/") + NAME_MAX];
 
@@ -99,12 +99,12 @@ int mounts_add_stage(const char *script, int *ret_stage_fd, int *ret_fault_fd, E
     if (mount_new("tmpfs", SANDBOX_STAGE, MS_NODEV, "mode=755", err) < 0)
         return error_return(err);
 
-    int fd = *ret_stage_fd = open(SANDBOX_STAGE, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int fd = fds[BUILT_STAGE] = open(SANDBOX_STAGE, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0 || mkdirat(fd, STAGE_INPUT, 0755) < 0 || mknodat(fd, STAGE_SCRIPT, 0644, 0) < 0 ||
         mkfifoat(fd, STAGE_FAULT, 0600) < 0)
         return error_errno(err, "set up the stage");
-    *ret_fault_fd = openat(fd, STAGE_FAULT, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (*ret_fault_fd < 0)
+    fds[BUILT_FAULT] = openat(fd, STAGE_FAULT, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fds[BUILT_FAULT] < 0)
         return error_errno(err, "open the fault pipe");
 
     /* Whatever is bound from here on is read-only as its source is. */
@@ -140,18 +140,17 @@ int mounts_add_kernel_views(Error *err)
 }
 
 /* input/ was bound before, and nothing propagates to it. */
-int mounts_bind_input(InputMount *input_mount, int mount_fd, Error *err)
+int mounts_bind_input(InputMount *input, int mount_fd, Error *err)
 {
-    input_mount->path[sizeof(input_mount->path) - 1] =
-        input_mount->alias[sizeof(input_mount->alias) - 1] = '\0';
+    input->path[sizeof(input->path) - 1] = input->alias[sizeof(input->alias) - 1] = '\0';
 
-    AUTO_FREE char *staged = alloc_printf(SANDBOX_STAGE "/%s", input_mount->path);
-    AUTO_FREE char *shown = alloc_printf(SANDBOX_WORKSPACE "/%s", input_mount->path);
-    AUTO_FREE char *alias = alloc_printf(SANDBOX_STAGE "/%s", input_mount->alias);
+    AUTO_FREE char *staged = alloc_printf(SANDBOX_STAGE "/%s", input->path);
+    AUTO_FREE char *shown = alloc_printf(SANDBOX_WORKSPACE "/%s", input->path);
+    AUTO_FREE char *alias = alloc_printf(SANDBOX_STAGE "/%s", input->alias);
     if (mount_attach(mount_fd, staged, err) < 0 ||
-        (*input_mount->alias && mount_bind(staged, alias, err) < 0))
+        (*input->alias && mount_bind(staged, alias, err) < 0))
         return error_return(err);
-    return bytes_starts_with(bytes_of(input_mount->path), STAGE_INPUT "/")
+    return bytes_starts_with(bytes_of(input->path), STAGE_INPUT "/")
                ? mount_bind(staged, shown, err)
                : 0;
 }

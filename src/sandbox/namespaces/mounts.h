@@ -4,12 +4,12 @@
 #include "base/error.h"
 #include "sandbox/protocol.h"
 
-/* One sized tmpfs behind all the writable folders. The descriptors see no mount within it. */
-int mounts_add_scratch(DiskSize size, int *ret_workspace_fd, int *ret_displays_fd, Error *err);
+/* One sized tmpfs behind all the writable folders. Its two `fds` see no mount within it. */
+int mounts_add_scratch(DiskSize size, int *fds, Error *err);
 int mounts_resize_scratch(DiskSize size, Error *err);
 
-/* The script and input/: read-only here, and writable through the descriptor. */
-int mounts_add_stage(const char *script, int *ret_stage_fd, int *ret_fault_fd, Error *err);
+/* The script and input/: read-only here, and writable through its place in `fds`. */
+int mounts_add_stage(const char *script, int *fds, Error *err);
 
 /* Makes `target` show the file or folder `source`, or be the same link. */
 int mounts_bind_in(const char *source, const char *target, Error *err);
@@ -22,4 +22,4 @@ int mounts_add_session_home(Error *err);
 /* /proc for this PID namespace, and terminals of its own. */
 int mounts_add_kernel_views(Error *err);
 
-int mounts_bind_input(InputMount *input_mount, int mount_fd, Error *err);
+int mounts_bind_input(InputMount *input, int mount_fd, Error *err);

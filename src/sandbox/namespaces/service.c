@@ -1,19 +1,12 @@
 /* Isolation with namespaces, as the service sees it. */
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/uio.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "sandbox/isolation.h"
-#include "sandbox/layout.h"
 #include "sandbox/namespaces/hints.h"
-
-static void name_own_folder(RuntimeDir *runtime_dir)
-{
-    snprintf(runtime_dir->own, sizeof(runtime_dir->own), SANDBOX_RUNTIME);
-}
 
 static bool read_memory(pid_t thread, uint64_t from, void *to, size_t size)
 {
@@ -60,7 +53,6 @@ const IsolationMode namespaces_mode = {
     .has_mounts = true,
     .has_network = true,
     .max_ptrace_scope = 2,
-    .name_own_folder = name_own_folder,
     .explain = hints_add,
     .read_memory = read_memory,
     .is_datagram = is_datagram,

@@ -24,34 +24,33 @@ struct Extent {
     int advice;
 };
 
-static void add_page(ResidentPages *resident_pages, Extent page)
+static void add_page(ResidentPages *pages, Extent page)
 {
-    Extent *last =
-        resident_pages->count ? &resident_pages->extents[resident_pages->count - 1] : NULL;
+    Extent *last = pages->count ? &pages->extents[pages->count - 1] : NULL;
 
     if (last && last->end == page.start && last->advice == page.advice)
         last->end = page.end;
     else
-        *ARRAY_PUSH(resident_pages->extents, resident_pages->count) = page;
-    resident_pages->footprint.resident_bytes += page.end - page.start;
+        *ARRAY_PUSH(pages->extents, pages->count) = page;
+    pages->footprint.resident_bytes += page.end - page.start;
     if (page.advice == POPULATE_WRITE)
-        resident_pages->footprint.writable_bytes += page.end - page.start;
+        pages->footprint.writable_bytes += page.end - page.start;
 }
 
-static void add_mapping(ResidentPages *resident_pages, int pagemap_fd, Extent mapping)
+static void add_mapping(ResidentPages *pages, int pagemap_fd, Extent mapping)
 {
     size_t page_bytes = (size_t)getpagesize();
     uint64_t entries[PAGES_AT_ONCE];
 
     for (uintptr_t at = mapping.start; at < mapping.end;) {
-        size_t pages = MIN(PAGES_AT_ONCE, (mapping.end - at) / page_bytes);
-        ssize_t got = pread(pagemap_fd, entries, pages * sizeof(*entries),
+        size_t count = MIN(PAGES_AT_ONCE, (mapping.end - at) / page_bytes);
+        ssize_t got = pread(pagemap_fd, entries, count * sizeof(*entries),
                             (off_t)(at / page_bytes * sizeof(*entries)));
         if (got <= 0)
             return;
         for (size_t i = 0; i < (size_t)got / sizeof(*entries); i++, at += page_bytes)
             if (entries[i] & PAGE_IS_PRESENT)
-                add_page(resident_pages, (Extent){ at, at + page_bytes, mapping.advice });
+                add_page(pages, (Extent){ at, at + page_bytes, mapping.advice });
     }
 }
 
@@ -88,10 +87,10 @@ int prefault_find_pages(ResidentPages *ret_pages, Error *err)
     return 0;
 }
 
-void prefault_pages(const ResidentPages *resident_pages)
+void prefault_pages(const ResidentPages *pages)
 {
-    for (size_t i = 0; i < resident_pages->count; i++) {
-        const Extent *extent = &resident_pages->extents[i];
+    for (size_t i = 0; i < pages->count; i++) {
+        const Extent *extent = &pages->extents[i];
         madvise((void *)extent->start, extent->end - extent->start, extent->advice);
     }
 }

@@ -17,4 +17,4 @@ typedef struct ResidentPages {
 int prefault_find_pages(ResidentPages *ret_pages, Error *err);
 
 /* In a fork. It changes nothing that a program could see. */
-void prefault_pages(const ResidentPages *resident_pages);
+void prefault_pages(const ResidentPages *pages);
