@@ -70,9 +70,6 @@ int mount_cover(const char *target, Error *err)
 {
     struct stat st;
 
-    /* Most are files, so it looks only if that fails. */
-    if (mount("/dev/null", target, NULL, MS_BIND, NULL) == 0)
-        return 0;
     if (stat(target, &st) < 0)
         return errno == ENOENT ? 0 : error_errno(err, "look at %s", target);
     if (S_ISDIR(st.st_mode))

@@ -85,30 +85,20 @@ StrList root_hidden_paths(const RootSpec *spec)
     return paths;
 }
 
-static bool has_made_parents(const char *path)
-{
-    return errno == ENOENT && file_make_parents(AT_FDCWD, path, 0755) == 0;
-}
-
-static int try_entry(const char *path, bool folder)
-{
-    return folder ? mkdir(path, 0755) : mknod(path, S_IFREG | 0644, 0);
-}
-
 int root_make(const char *path, bool folder, Error *err)
 {
-    if (try_entry(path, folder) == 0 || errno == EEXIST ||
-        (has_made_parents(path) && try_entry(path, folder) == 0))
-        return 0;
-    return error_errno(err, "make %s", path);
+    if (file_make_parents(AT_FDCWD, path, 0755) < 0 ||
+        ((folder ? mkdir(path, 0755) : mknod(path, S_IFREG | 0644, 0)) < 0 && errno != EEXIST))
+        return error_errno(err, "make %s", path);
+    return 0;
 }
 
 int root_link(const char *path, const char *target, Error *err)
 {
-    if (symlink(target, path) == 0 || errno == EEXIST ||
-        (has_made_parents(path) && symlink(target, path) == 0))
-        return 0;
-    return error_errno(err, "link %s", path);
+    if (file_make_parents(AT_FDCWD, path, 0755) < 0 ||
+        (symlink(target, path) < 0 && errno != EEXIST))
+        return error_errno(err, "link %s", path);
+    return 0;
 }
 
 static const char *as_on_host(const char *path)

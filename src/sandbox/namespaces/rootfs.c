@@ -42,10 +42,9 @@ static bool is_within_any(const char *path, const StrList *folders)
 
 /*
  * Follows `path` on the host, as the kernel would, and makes each symbolic link on the way again
- * in the new root. Gives the real path, or NULL if it leads nowhere. `plain` gathers the paths that
- * are known to be no links.
+ * in the new root. Gives the real path, or NULL if it leads nowhere.
  */
-static int mirror_links(const char *path, StrList *plain, char **ret_real, Error *err)
+static int mirror_links(const char *path, char **ret_real, Error *err)
 {
     AUTO_FREE char *done = alloc_string("/");
     AUTO_FREE char *pending = alloc_string(path);
@@ -58,12 +57,9 @@ static int mirror_links(const char *path, StrList *plain, char **ret_real, Error
         AUTO_FREE char *on_host = alloc_printf(HOST "%s", next);
         char target[PATH_MAX] = { 0 };
 
-        bool is_known = strlist_has(plain, next);
-        if (is_known || readlink(on_host, target, sizeof(target) - 1) < 0) {
-            if (!is_known && errno != EINVAL)
+        if (readlink(on_host, target, sizeof(target) - 1) < 0) {
+            if (errno != EINVAL)
                 return 0;
-            if (!is_known)
-                strlist_add(plain, next);
             free(done);
             done = TAKE_PTR(next);
             continue;
@@ -87,11 +83,10 @@ static int mirror_links(const char *path, StrList *plain, char **ret_real, Error
 static int find_real_paths(const RootSpec *spec, StrList *real_paths, Error *err)
 {
     AUTO(strlist_free) StrList paths = root_shown_paths(spec);
-    AUTO(strlist_free) StrList plain = { 0 };
 
     for (size_t i = 0; i < paths.count; i++) {
         char *real;
-        if (mirror_links(paths.items[i], &plain, &real, err) < 0)
+        if (mirror_links(paths.items[i], &real, err) < 0)
             return error_return(err);
         if (real)
             strlist_adopt(real_paths, real);
