@@ -131,9 +131,9 @@ custom_target(
       native: true,
     ),
     host_machine.cpu_family(),
-    '@OUTPUT@',
+    '@OUTDIR@',
   ],
-  output: ['filter.bpf', 'strict-filter.bpf', 'landlock-filter.bpf'],
+  output: filter_names,
   install: true,
   install_dir: helpers_dir,
 )

@@ -1,7 +1,7 @@
 /*
  * An isolation mode is a folder, with a table of operations for each program that builds a sandbox.
- * This is the list of the modes and the service's table; isolation_helpers.h has the other tables.
- * Nothing outside a mode's folder asks which is in force.
+ * This is the list of the modes and the service's table; isolation_helpers.h and seccomp/rules.h
+ * have the others. Nothing outside a mode's folder asks which is in force.
  */
 #pragma once
 

@@ -47,12 +47,6 @@
 #define RUNTIME_PYTHON_SHIMS "/python"
 #define RUNTIME_ZYGOTE_SHIMS "/zygote"
 
-/* Only the landlock mode has these. The last two are lists of paths, each ended by a NUL. */
-#define RUNTIME_LANDLOCK_FILTER "/landlock-filter.bpf"
-#define RUNTIME_REDIRECT "/cloche-redirect.so"
-#define RUNTIME_READABLE "/readable"
-#define RUNTIME_UNREDIRECTED "/unredirected"
-
 /* The stage: what Cloche writes for one run, which the program sees read-only. */
 #define SANDBOX_STAGE SANDBOX_RUNTIME "/stage"
 #define STAGE_SCRIPT "script"

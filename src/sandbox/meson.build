@@ -45,8 +45,9 @@ zygote_sources = files(
 )
 restart_sources = files('preload/restart.c')
 filter_sources = files('seccomp/write_filters.c')
+filter_names = []
 
-# Each isolation mode adds to the first four of those.
+# Each isolation mode adds to those lists.
 subdir('namespaces')
 subdir('landlock')
 

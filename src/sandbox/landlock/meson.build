@@ -2,4 +2,6 @@ service_sources += files('requirements.c', 'runtime_dir.c', 'service.c', 'socket
 launcher_sources += files('reaper.c', 'shared_root.c')
 init_sources += files('dirs.c', 'disk_usage.c', 'init.c')
 program_sources += files('program.c', 'rules.c', 'slot.c')
+filter_sources += files('seccomp_rules.c')
+filter_names += ['landlock-filter.bpf']
 redirect_sources = files('redirect/interpose.c', 'redirect/paths.c', 'redirect/redirect.c')

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/quantity.h"
 #include "sandbox/confine/landlock.h"
+#include "sandbox/landlock/runtime_dir.h"
 #include "sandbox/layout.h"
 
 /* What the launcher has listed, and the devices. A terminal is its opener's alone, by its mode. */

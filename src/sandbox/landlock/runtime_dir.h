@@ -9,6 +9,12 @@
 
 #include "sandbox/isolation.h"
 
+/* What this mode adds to Cloche's own files. The last two list paths, each ended by a NUL. */
+#define RUNTIME_LANDLOCK_FILTER "/landlock-filter.bpf"
+#define RUNTIME_REDIRECT "/cloche-redirect.so"
+#define RUNTIME_READABLE "/readable"
+#define RUNTIME_UNREDIRECTED "/unredirected"
+
 #define RUNTIME_DIR_OWN_PREFIX "own-"
 
 enum { RUNTIME_DIR_OWN_DIGITS = 12 };

@@ -1,27 +1,14 @@
 /*
- * The seccomp allow-list. This program runs as Cloche is built, perhaps on another architecture
- * than the one that it is given, and writes a file of BPF for each Variant.
+ * The seccomp allow-list, to which each isolation mode adds its rules. This program runs as Cloche
+ * is built, perhaps on another architecture than the one that it is given, and writes the BPF.
  */
-
 #include <fcntl.h>
-#include <linux/netlink.h>
-#include <netinet/in.h>
-#include <seccomp.h>
 #include <stdio.h>
-#include <string.h>
 
-#include "base/file.h"
-#include "sandbox/landlock/socket_broker.h"
-#include "sandbox/layout.h"
+#include "base/alloc.h"
 #include "sandbox/protocol.h"
 #include "sandbox/seccomp/forbidden_calls.h"
-
-typedef enum Variant {
-    VARIANT_USUAL,
-    VARIANT_STRICT,   /* for a run with no memory cgroup */
-    VARIANT_LANDLOCK, /* for one with no namespaces */
-    VARIANT_COUNT,
-} Variant;
+#include "sandbox/seccomp/rules.h"
 
 #define UNKNOWN_CALL SCMP_ACT_ERRNO(ENOSYS)
 
@@ -67,14 +54,6 @@ static const char *const allowed[] = {
     NULL,
 };
 
-static const char *const allowed_with_namespaces[] = {
-    "open openat openat2 truncate fallocate ioctl setsockopt",
-    "getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr setxattr lsetxattr fsetxattr",
-    "removexattr lremovexattr fremovexattr",
-    "inotify_init inotify_init1 inotify_add_watch inotify_rm_watch",
-    NULL,
-};
-
 /* These hold memory that belongs to no process, where a watchdog would not see it. */
 static const char *const allowed_with_cgroup[] = {
     "memfd_create shmget shmat shmdt shmctl semget semop semtimedop semctl",
@@ -82,40 +61,11 @@ static const char *const allowed_with_cgroup[] = {
     NULL,
 };
 
-typedef struct Rule {
-    int call;
-    uint32_t action;
-    unsigned count;
-    struct scmp_arg_cmp conditions[2];
-} Rule;
-
 // clang-format off
-/* The kernel reads only the lower half of an int argument, so the filter must too. */
-#define INT_IS(index, value) { index, SCMP_CMP_MASKED_EQ, UINT32_MAX, value }
-#define SOCKET(family, protocol) \
-    { SCMP_SYS(socket), SCMP_ACT_ALLOW, 2, { INT_IS(0, family), INT_IS(2, protocol) } }
-
-#define ALLOW_BITS(call, index, mask, value) \
-    { SCMP_SYS(call), SCMP_ACT_ALLOW, 1, { { index, SCMP_CMP_MASKED_EQ, mask, value } } }
-
 #define REPORT(call) { SCMP_SYS(call), SCMP_ACT_NOTIFY, 0, { { 0 } } }
 #define REPORT_ALSO(call) REPORT(call),
 #define REPORT_BIT(call, index, bit) \
     { SCMP_SYS(call), SCMP_ACT_NOTIFY, 1, { { index, SCMP_CMP_MASKED_EQ, bit, bit } } }
-
-#define OPEN(call, flags) \
-    ALLOW_BITS(call, flags, O_ACCMODE | O_TRUNC, O_RDONLY), \
-    ALLOW_BITS(call, flags, O_ACCMODE, O_WRONLY), \
-    ALLOW_BITS(call, flags, O_ACCMODE, O_RDWR)
-
-#define IOCTL_UNLIKE(bit) ALLOW_BITS(ioctl, 1, 0x100U << (bit), ~('X' << 8) & 0x100U << (bit))
-
-#define NO_ATTRIBUTES(call) { SCMP_SYS(call), SCMP_ACT_ERRNO(ENOTSUP), 0, { { 0 } } }
-#define XATTR(call) NO_ATTRIBUTES(call), NO_ATTRIBUTES(l##call), NO_ATTRIBUTES(f##call)
-
-#define UNIX(call, type) \
-    { SCMP_SYS(call), SCMP_ACT_ALLOW, 2, \
-      { INT_IS(0, AF_UNIX), { 1, SCMP_CMP_MASKED_EQ, SOCKET_TYPE_BITS, type } } }
 
 #define FCNTLS(first, count) \
     { SCMP_SYS(fcntl), SCMP_ACT_ALLOW, 1, { { 1, SCMP_CMP_MASKED_EQ, 0U - (count), first } } }
@@ -161,139 +111,71 @@ static const Rule rules[] = {
     { SCMP_SYS(prlimit64), SCMP_ACT_ALLOW, 1, { { 2, SCMP_CMP_EQ, 0, 0 } } },
 };
 
-static const Rule rules_with_namespaces[] = {
-    /* Other families and protocols are kernel code that no script needs; vsock is a way out. */
-    SOCKET(AF_UNIX, 0),
-    SOCKET(AF_INET, 0),
-    SOCKET(AF_INET, IPPROTO_TCP),
-    SOCKET(AF_INET, IPPROTO_UDP),
-    SOCKET(AF_INET6, 0),
-    SOCKET(AF_INET6, IPPROTO_TCP),
-    SOCKET(AF_INET6, IPPROTO_UDP),
-    SOCKET(AF_NETLINK, NETLINK_ROUTE), /* how the C library lists interfaces */
-    { SCMP_SYS(socketpair), SCMP_ACT_ALLOW, 1, { INT_IS(0, AF_UNIX) } },
-};
-
-/* What the mounts and the network namespace would see to, and not every Landlock can. */
-static const Rule rules_without_namespaces[] = {
-    /* Before its ABI 3, Landlock lets a file be truncated that can't be opened for writing. */
-    OPEN(open, 1),
-    OPEN(openat, 2),
-
-    /* In its other modes, it takes disk beyond RLIMIT_FSIZE. */
-    { SCMP_SYS(fallocate), SCMP_ACT_ALLOW, 1, { INT_IS(1, 0) } },
-
-    /* So do some ioctls of the type 'X'. Every other type differs from it in one of these bits. */
-    IOCTL_UNLIKE(0),
-    IOCTL_UNLIKE(1),
-    IOCTL_UNLIKE(2),
-    IOCTL_UNLIKE(3),
-    IOCTL_UNLIKE(4),
-    IOCTL_UNLIKE(5),
-    IOCTL_UNLIKE(6),
-    IOCTL_UNLIKE(7),
-
-    /* Landlock leaves extended attributes to the mode of a file, the host's too. */
-    XATTR(getxattr),
-    XATTR(listxattr),
-    XATTR(setxattr),
-    XATTR(removexattr),
-
-    /* See landlock/socket_broker.h. An option, as to join a multicast group, may send a packet. */
-    UNIX(socket, SOCK_STREAM),
-    UNIX(socket, SOCK_SEQPACKET),
-    UNIX(socketpair, SOCK_STREAM),
-    UNIX(socketpair, SOCK_SEQPACKET),
-    { SCMP_SYS(socket), SCMP_ACT_NOTIFY, 1, { INT_IS(0, AF_INET) } },
-    { SCMP_SYS(socket), SCMP_ACT_NOTIFY, 1, { INT_IS(0, AF_INET6) } },
-    { SCMP_SYS(setsockopt), SCMP_ACT_ALLOW, 1, { { 1, SCMP_CMP_EQ, SOL_SOCKET, 0 } } },
-    { SCMP_SYS(setsockopt), SCMP_ACT_ERRNO(0), 1, { { 1, SCMP_CMP_NE, SOL_SOCKET, 0 } } },
-};
-
-static int add_table(scmp_filter_ctx filter, const Rule *table, size_t count)
+/* Ends the build if libseccomp has failed. */
+static void check(int status)
 {
-    int status = 0;
-
-    for (const Rule *rule = table; status == 0 && rule < table + count; rule++)
-        status =
-            seccomp_rule_add_array(filter, rule->action, rule->call, rule->count, rule->conditions);
-    return status;
+    if (status < 0) {
+        fprintf(stderr, "compile a seccomp filter: %s\n", strerror(-status));
+        exit(EXIT_FAILURE);
+    }
 }
 
-static int allow_names(scmp_filter_ctx filter, const char *const *lines)
+static void add_table(scmp_filter_ctx filter, const Rule *table, size_t count)
 {
-    int status = 0;
+    for (const Rule *rule = table; rule < table + count; rule++)
+        check(seccomp_rule_add_array(filter, rule->action, rule->call, rule->count,
+                                     rule->conditions));
+}
 
-    for (; *lines; lines++) {
-        for (Bytes rest = bytes_of(*lines); status == 0 && rest.size;) {
+static void allow_names(scmp_filter_ctx filter, const char *const *lines)
+{
+    for (; lines && *lines; lines++) {
+        for (Bytes rest = bytes_of(*lines); rest.size;) {
             AUTO_FREE char *name = bytes_to_string(bytes_split(&rest, ' '));
             int call = seccomp_syscall_resolve_name(name);
 
             if (call != __NR_SCMP_ERROR)
-                status = seccomp_rule_add(filter, SCMP_ACT_ALLOW, call, 0);
+                check(seccomp_rule_add(filter, SCMP_ACT_ALLOW, call, 0));
         }
     }
-    return status;
 }
 
-static int add_rules(scmp_filter_ctx filter, Variant variant)
+static void add_rules(scmp_filter_ctx filter, const SeccompRules *mode, bool is_strict)
 {
-    int status = allow_names(filter, allowed);
-
-    if (status == 0)
-        status = add_table(filter, rules, ARRAY_SIZE(rules));
-    for (uint32_t flag = 1; status == 0 && flag; flag <<= 1)
+    allow_names(filter, allowed);
+    add_table(filter, rules, ARRAY_SIZE(rules));
+    for (uint32_t flag = 1; flag; flag <<= 1)
         if (flag & FORBIDDEN_CLONE_FLAGS)
-            status = add_table(filter, &(Rule)REPORT_BIT(clone, 0, flag), 1);
-    if (status < 0)
-        return status;
-    if (variant == VARIANT_LANDLOCK)
-        return add_table(filter, rules_without_namespaces, ARRAY_SIZE(rules_without_namespaces));
-
-    status = allow_names(filter, allowed_with_namespaces);
-    if (status == 0 && variant == VARIANT_USUAL)
-        status = allow_names(filter, allowed_with_cgroup);
-    return status < 0 ? status
-                      : add_table(filter, rules_with_namespaces, ARRAY_SIZE(rules_with_namespaces));
+            add_table(filter, &(Rule)REPORT_BIT(clone, 0, flag), 1);
+    allow_names(filter, mode->allowed);
+    if (!is_strict)
+        allow_names(filter, allowed_with_cgroup);
+    add_table(filter, mode->rules, mode->rule_count);
 }
 
-/* A rule names its call by the number that it has here, and libseccomp translates that. */
-static int aim_at(scmp_filter_ctx filter, uint32_t architecture)
+static void write_filter(const char *folder, uint32_t architecture, const SeccompRules *mode,
+                         bool is_strict)
 {
-    if (architecture == seccomp_arch_native())
-        return 0;
+    AUTO_FREE char *path =
+        alloc_printf("%s%s", folder, is_strict ? mode->strict_filter : mode->filter);
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
 
-    int status = seccomp_arch_add(filter, architecture);
-    return status == 0 ? seccomp_arch_remove(filter, SCMP_ARCH_NATIVE) : status;
-}
+    check(fd < 0 ? -errno : 0);
+    scmp_filter_ctx filter = seccomp_init(UNKNOWN_CALL);
+    check(filter ? 0 : -ENOSYS);
 
-static int compile(scmp_filter_ctx filter, uint32_t architecture, Variant variant, int fd)
-{
-    int status = aim_at(filter, architecture);
-
-    if (status == 0)
-        status = seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, UNKNOWN_CALL);
+    /* A rule names its call by the number that it has here, and libseccomp translates that. */
+    if (architecture != seccomp_arch_native()) {
+        check(seccomp_arch_add(filter, architecture));
+        check(seccomp_arch_remove(filter, SCMP_ARCH_NATIVE));
+    }
+    check(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, UNKNOWN_CALL));
 
     /* A binary search: the kernel runs the filter for every call number as it loads it. */
-    if (status == 0)
-        status = seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2);
-    if (status == 0)
-        status = add_rules(filter, variant);
-    return status == 0 ? seccomp_export_bpf(filter, fd) : status;
-}
-
-static bool write_filter(const char *path, uint32_t architecture, Variant variant)
-{
-    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
-    int status = fd < 0 ? -errno : 0;
-    scmp_filter_ctx filter = seccomp_init(UNKNOWN_CALL);
-
-    if (status == 0)
-        status = filter ? compile(filter, architecture, variant, fd) : -ENOSYS;
+    check(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2));
+    add_rules(filter, mode, is_strict);
+    check(seccomp_export_bpf(filter, fd));
     seccomp_release(filter);
-    if (status < 0)
-        fprintf(stderr, "compile the seccomp filter %s: %s\n", path, strerror(-status));
-    return status == 0;
 }
 
 int main(int argc, char **argv)
@@ -301,13 +183,17 @@ int main(int argc, char **argv)
     /* What every supported kernel has. The one that builds Cloche need not be among them. */
     enum { API_WITH_NOTIFICATIONS = 5 };
 
-    uint32_t architecture = argc == 2 + VARIANT_COUNT ? seccomp_arch_resolve_name(argv[1]) : 0;
+    uint32_t architecture = argc == 3 ? seccomp_arch_resolve_name(argv[1]) : 0;
     if (!architecture || seccomp_api_set(API_WITH_NOTIFICATIONS) != 0) {
-        fputs("usage: write-filters ARCHITECTURE USUAL STRICT LANDLOCK\n", stderr);
+        fputs("usage: write-filters ARCHITECTURE FOLDER\n", stderr);
         return EXIT_FAILURE;
     }
-    for (Variant variant = 0; variant < VARIANT_COUNT; variant++)
-        if (!write_filter(argv[2 + variant], architecture, variant))
-            return EXIT_FAILURE;
+    for (unsigned number = 0; number < ISOLATION_COUNT; number++) {
+        const SeccompRules *mode = isolation_seccomp_rules(number);
+
+        write_filter(argv[2], architecture, mode, true);
+        if (mode->filter)
+            write_filter(argv[2], architecture, mode, false);
+    }
     return EXIT_SUCCESS;
 }
