@@ -1,5 +1,7 @@
 """A handled signal does to a socket call what it would outside, though the filter holds it."""
 
+import signal
+
 import pytest
 
 from harness import Service
@@ -102,3 +104,9 @@ def test_a_connection_that_waits_is_still_interrupted(warm: Service) -> None:
     setup = "server, held = socket.create_server(('127.0.0.1', 0), backlog=0), []"
     call = "held.append(socket.create_connection(server.getsockname()))"
     assert printed(warm, BLOCKED % (setup, call)) == "interrupted\n"
+
+
+def test_a_program_inherits_no_ignored_signal(host: Service) -> None:
+    code = "print(*(line.split()[1] for line in open('/proc/self/status') if 'SigIgn' in line))"
+    pythons_own = 1 << signal.SIGPIPE - 1 | 1 << signal.SIGXFSZ - 1
+    assert int(printed(host, code), 16) == pythons_own

@@ -237,6 +237,18 @@ static int hold_session(InitSpec *plan, const Slot *slot, int children_fd, Error
     return error_return(err);
 }
 
+/*
+ * What the launcher or a zygote ignores must not reach a program. Not with signal(), which refuses
+ * the C library's own two signals, though posix_spawn() leaves those ignored.
+ */
+static void reset_signals(void)
+{
+    static const uint64_t default_action[4];
+
+    for (int number = 1; number < NSIG; number++)
+        syscall(SYS_rt_sigaction, number, default_action, NULL, sizeof(uint64_t));
+}
+
 static int live(Slot *slot, Error *err)
 {
     AUTO_CLOSE int attached_fd = -1;
@@ -283,6 +295,7 @@ int main(int argc, char **argv)
     (void)argv;
     if (argc > 1)
         return shell_kernel_serve();
+    reset_signals();
 
     int code = live(&slot, &err) < 0 ? message_send_failure(HELPER_SOCKET_FD, &err) : EXIT_SUCCESS;
     const InitOps *ops = isolation_init_ops(slot.mode);

@@ -42,12 +42,8 @@ static int fork_zygote(const Slot *slot, Error *err)
     _exit(leave(slot, EXIT_SUCCESS));
 }
 
-/* A zygote's signal dispositions must not reach the programs that this init forks. */
 static int claim(const InitSpec *plan, Slot *slot, Error *err)
 {
-    for (int number = 1; number < NSIG; number++)
-        signal(number, SIG_DFL);
-
     /* A service manager signals every process at once, and the slot would be left behind. */
     sigset_t blocked;
     sigemptyset(&blocked);

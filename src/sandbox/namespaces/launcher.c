@@ -34,8 +34,6 @@ static int exec_init(const InitChild *child, Error *err)
 {
     if (!child->for_zygote && idmap_map_sandbox(child->id, err) < 0)
         return error_return(err);
-
-    signal(SIGCHLD, SIG_DFL);
     if (capability_keep_across_exec(INIT_CAPABILITIES, err) < 0)
         return error_return(err);
     if (dup2(child->socket_fd, HELPER_SOCKET_FD) >= 0)
