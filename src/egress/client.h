@@ -4,7 +4,6 @@
 #include <sys/types.h>
 
 #include "base/cancel.h"
-#include "base/error.h"
 #include "base/strlist.h"
 #include "model/connection_log.h"
 #include "model/security_event.h"

@@ -6,12 +6,9 @@
 #pragma once
 
 #include <linux/seccomp.h>
-#include <stdbool.h>
-#include <stdint.h>
 #include <string.h>
 #include <sys/socket.h>
 
-#include "base/error.h"
 #include "model/report.h"
 
 /* In the order in which `auto` tries them. A mode's number is its place here. */

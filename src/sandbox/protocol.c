@@ -1,10 +1,5 @@
 #include "sandbox/protocol.h"
 
-#include <string.h>
-#include <sys/socket.h>
-
-#include "base/cleanup.h"
-
 _Static_assert((int)BUILT_FD_COUNT <= IPC_MAX_FDS, "BUILT has the most descriptors");
 
 typedef struct MessageSpec {

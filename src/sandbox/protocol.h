@@ -15,11 +15,6 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include "base/error.h"
 #include "base/ipc.h"
 #include "model/limits.h"
 #include "model/report.h"

@@ -1,8 +1,6 @@
 /* What all the sandboxes of one launcher are shown. */
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/strlist.h"
 
 typedef struct RootSpec {

@@ -1,7 +1,6 @@
 #include "egress/helper/fetch.h"
 
 #include <curl/curl.h>
-#include <string.h>
 
 #include "base/alloc.h"
 #include "base/file.h"

@@ -2,9 +2,7 @@
 
 #include <fcntl.h>
 #include <netinet/tcp.h>
-#include <poll.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "base/address.h"
 #include "base/alloc.h"

@@ -1,7 +1,5 @@
 #include "egress/helper/relay.h"
 
-#include <string.h>
-
 #include "base/file.h"
 #include "egress/helper/request_head.h"
 

@@ -1,9 +1,6 @@
 /* One run's cgroup: its limits, and the kernel's account of what the run did. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "base/id.h"
 #include "sandbox/cgroup/root.h"
 

@@ -1,6 +1,5 @@
 #include "sandbox/cgroup/memory_budget.h"
 
-#include <string.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
 

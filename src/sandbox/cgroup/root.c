@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <poll.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"

@@ -4,9 +4,6 @@
  */
 #pragma once
 
-#include <stddef.h>
-
-#include "base/error.h"
 #include "sandbox/protocol.h"
 
 #define CGROUP_TREE_PREFIX "cloche-"

@@ -2,13 +2,10 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-#include "base/alloc.h"
-#include "base/cleanup.h"
 #include "sandbox/confine/landlock.h"
 #include "sandbox/isolation_helpers.h"
 #include "sandbox/layout.h"

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "base/error.h"
 #include "sandbox/isolation.h"
 
 /* The descriptors that remain beside stdio. Only the first survives an execve(). */

@@ -4,8 +4,6 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
 #include "sandbox/isolation.h"
 #include "sandbox/layout.h"
 

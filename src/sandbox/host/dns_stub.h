@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/strlist.h"
 #include "model/security_event.h"
 

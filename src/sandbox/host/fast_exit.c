@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "base/procfs.h"
-#include "base/quantity.h"
 
 /* With more than this, a program is not left to wait for its sandbox to be taken down. */
 #define MAX_LINGERING_BYTES MIB(48)

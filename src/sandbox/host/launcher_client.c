@@ -1,11 +1,9 @@
 #include "sandbox/host/launcher_client.h"
 
 #include <linux/sockios.h>
-#include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
-#include <sys/socket.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"

@@ -5,10 +5,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/cancel.h"
-#include "base/error.h"
 #include "sandbox/cgroup/root.h"
 #include "sandbox/protocol.h"
 #include "sandbox/root_spec.h"

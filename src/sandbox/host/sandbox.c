@@ -3,9 +3,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/param.h>
-#include <sys/socket.h>
 
 #include "base/alloc.h"
 #include "base/file.h"

@@ -5,9 +5,6 @@
  */
 #pragma once
 
-#include <stdint.h>
-
-#include "base/cancel.h"
 #include "model/limits.h"
 #include "sandbox/cgroup/cgroup.h"
 #include "sandbox/exec_pipe.h"

@@ -1,17 +1,13 @@
 #include "sandbox/host/seccomp_notify.h"
 #include "sandbox/layout.h"
 
-#include <linux/seccomp.h>
 #include <netdb.h>
 #include <netinet/in.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-#include "base/alloc.h"
-#include "base/cleanup.h"
 #include "base/fs_owner.h"
 #include "sandbox/seccomp/forbidden_calls.h"
 

@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include <stdbool.h>
 #include <sys/socket.h>
 
 #include "model/security_event.h"

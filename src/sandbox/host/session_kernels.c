@@ -1,13 +1,10 @@
 #include "sandbox/host/session_kernels.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <sys/param.h>
-#include <sys/socket.h>
 #include <sys/statvfs.h>
 
 #include "base/alloc.h"
-#include "base/file.h"
 #include "sandbox/host/host_limits.h"
 #include "sandbox/kernel_protocol.h"
 #include "sandbox/layout.h"

@@ -7,7 +7,6 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/quantity.h"
 #include "sandbox/cgroup/host_memory.h"
 #include "sandbox/host/dns_stub.h"
 #include "sandbox/host/fast_exit.h"

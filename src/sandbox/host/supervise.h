@@ -1,7 +1,6 @@
 /* A sandbox's run or step, from releasing its program until nothing of it can act any more. */
 #pragma once
 
-#include "base/cancel.h"
 #include "model/report.h"
 #include "sandbox/cgroup/memory_budget.h"
 #include "sandbox/host/sandbox.h"

@@ -1,9 +1,5 @@
 #include "sandbox/host/zygote_client.h"
 
-#include <sys/socket.h>
-
-#include "base/quantity.h"
-
 int zygote_start(Launcher *launcher, const Command *command, int *ret_zygote_fd, Error *err)
 {
     /* Room for the caches that libraries write as they load. */

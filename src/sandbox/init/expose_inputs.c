@@ -1,7 +1,6 @@
 #include "sandbox/init/expose_inputs.h"
 
 #include <fcntl.h>
-#include <string.h>
 
 #include "base/alloc.h"
 #include "base/file.h"

@@ -1,7 +1,6 @@
 #include "sandbox/init/freezer.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/ptrace.h>

@@ -7,8 +7,6 @@
 
 #include <sys/types.h>
 
-#include "base/error.h"
-#include "base/strlist.h"
 #include "sandbox/isolation.h"
 
 typedef struct Tracee {

@@ -16,7 +16,6 @@
 
 #include "base/cancel.h"
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/process.h"
 #include "sandbox/confine/capability.h"
 #include "sandbox/confine/confine.h"

@@ -1,7 +1,6 @@
 /* The processes of init's sandbox, but for init. */
 #pragma once
 
-#include <stdint.h>
 #include <sys/types.h>
 
 #include "base/strlist.h"

@@ -1,13 +1,10 @@
 #include "sandbox/init/session_steps.h"
 
-#include <poll.h>
 #include <signal.h>
 #include <sys/param.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/alloc.h"
-#include "base/cancel.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "sandbox/init/supervise.h"

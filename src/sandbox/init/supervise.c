@@ -1,7 +1,6 @@
 #include "sandbox/init/supervise.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/param.h>
 
 #include "base/alloc.h"

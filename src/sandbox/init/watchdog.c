@@ -1,7 +1,6 @@
 #include "sandbox/init/watchdog.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/strlist.h"
-#include "sandbox/landlock/slot.h"
 #include "sandbox/protocol.h"
 
 /* With the files that those processes have removed and still hold open. */

@@ -3,8 +3,8 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 
-#include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/process.h"
 #include "sandbox/confine/landlock.h"
@@ -12,7 +12,6 @@
 #include "sandbox/landlock/dirs.h"
 #include "sandbox/landlock/disk_usage.h"
 #include "sandbox/landlock/rules.h"
-#include "sandbox/layout.h"
 
 /* Any exit code but 0 tells the launcher that a slot may have been left. */
 static int leave(const Slot *slot, int code)

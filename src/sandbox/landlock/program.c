@@ -1,7 +1,6 @@
 /* How a program gets into its slot, and is confined there. */
 #include <sys/prctl.h>
 
-#include "base/cleanup.h"
 #include "base/process.h"
 #include "sandbox/isolation_helpers.h"
 #include "sandbox/landlock/rules.h"

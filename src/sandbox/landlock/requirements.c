@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 
-#include "base/alloc.h"
 #include "base/file.h"
 #include "base/procfs.h"
 #include "base/quantity.h"

@@ -10,7 +10,6 @@
  */
 #pragma once
 
-#include "base/error.h"
 #include "sandbox/confine/capability.h"
 #include "sandbox/landlock/runtime_dir.h"
 

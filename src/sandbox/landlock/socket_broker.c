@@ -11,7 +11,6 @@
 #include <sys/un.h>
 
 #include "base/alloc.h"
-#include "base/cleanup.h"
 #include "base/procfs.h"
 
 /* A socket has a mode, which means nothing, and which /proc shows. */

@@ -1,7 +1,6 @@
 /* What one sandbox mounts over the launcher's read-only root. */
 #pragma once
 
-#include "base/error.h"
 #include "sandbox/protocol.h"
 
 /* One sized tmpfs behind all the writable folders. Its two `fds` see no mount within it. */

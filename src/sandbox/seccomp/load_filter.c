@@ -3,11 +3,8 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <string.h>
 #include <sys/syscall.h>
 
-#include "base/cleanup.h"
 #include "sandbox/isolation_helpers.h"
 
 /* Linux 5.19: once Cloche is looking at a call, only a fatal signal interrupts it. */

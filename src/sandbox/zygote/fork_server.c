@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 
-#include "base/cleanup.h"
 #include "sandbox/confine/confine.h"
 #include "sandbox/isolation_helpers.h"
 #include "sandbox/zygote/python_api.h"

@@ -3,7 +3,6 @@
  * supported architectures, six integers pass for any of their lists of arguments, and a long for
  * any result.
  */
-#include <stdint.h>
 #include <string.h>
 #include <sys/syscall.h>
 

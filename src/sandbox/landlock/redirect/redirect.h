@@ -8,7 +8,6 @@
 #pragma once
 
 #include <limits.h>
-#include <stdbool.h>
 
 #include "sandbox/preload/wrap.h"
 
