@@ -24,10 +24,8 @@ static void head_free(Head *head)
 
 static bool pass_on(const Flow *flow, Bytes bytes)
 {
-    Error over;
-
     return policy_charge(flow->policy, flow->connection, flow->outward ? bytes.size : 0,
-                         flow->outward ? 0 : bytes.size, &over) == 0 &&
+                         flow->outward ? 0 : bytes.size, &(Error){ 0 }) == 0 &&
            file_write_fd(flow->to_fd, bytes) == 0;
 }
 

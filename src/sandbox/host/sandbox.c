@@ -250,7 +250,6 @@ int sandbox_end_prewarm(Sandbox *sandbox)
 {
     ssize_t got = recv(sandbox->exec_pipe_fd, &(char){ 0 }, 1, MSG_DONTWAIT);
     uint64_t bytes;
-    Error err;
 
     if (got != 1)
         return got < 0 && errno == EAGAIN ? -ERROR_BUSY : -ERROR_FAILED;
@@ -259,7 +258,8 @@ int sandbox_end_prewarm(Sandbox *sandbox)
     cgroup_yield(&sandbox->cgroup, false);
     if (!cgroup_read(&sandbox->cgroup, STAT_MEMORY_BYTES, &bytes))
         return 0;
-    return cgroup_precharge(&sandbox->cgroup, bytes - MIN(bytes, sandbox->plain_bytes), &err);
+    return cgroup_precharge(&sandbox->cgroup, bytes - MIN(bytes, sandbox->plain_bytes),
+                            &(Error){ 0 });
 }
 
 /* Root does not exist in a sandbox's tmpfs, and elsewhere the owner marks an input. */

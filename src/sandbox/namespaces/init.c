@@ -11,20 +11,15 @@
 #include "sandbox/namespaces/mounts.h"
 #include "sandbox/namespaces/netns.h"
 
-static int enter_namespaces(Error *err)
+static int build(const Slot *slot, const InitSpec *plan, int *fds, Error *err)
 {
+    (void)slot;
     if (unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS) < 0)
         return error_errno(err, "make the mount, network, IPC and UTS namespaces");
     if (setsid() < 0 || sethostname(SANDBOX_HOSTNAME, strlen(SANDBOX_HOSTNAME)) < 0 ||
         setdomainname("(none)", strlen("(none)")) < 0)
         return error_errno(err, "name the sandbox");
-    return 0;
-}
-
-static int build(const Slot *slot, const InitSpec *plan, int *fds, Error *err)
-{
-    (void)slot;
-    if (enter_namespaces(err) < 0 || mounts_add_scratch(plan->disk, fds, err) < 0 ||
+    if (mounts_add_scratch(plan->disk, fds, err) < 0 ||
         mounts_add_stage(plan->script, fds, err) < 0)
         return error_return(err);
     if (plan->for_zygote)

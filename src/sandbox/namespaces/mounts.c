@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <stdio.h>
 #include <sys/mount.h>
 
 #include "base/alloc.h"
@@ -19,10 +18,9 @@ static const char *const masked_in_proc[] = {
 
 static int mount_scratch(const char *target, unsigned long flags, DiskSize size, Error *err)
 {
-    char options[64];
+    AUTO_FREE char *options =
+        alloc_printf("size=%" PRIu64 ",nr_inodes=%" PRIu64, size.bytes, size.inodes);
 
-    snprintf(options, sizeof(options), "size=%" PRIu64 ",nr_inodes=%" PRIu64, size.bytes,
-             size.inodes);
     return mount_new("tmpfs", target, flags | MS_NODEV, options, err);
 }
 
@@ -68,9 +66,8 @@ int mounts_add_scratch(DiskSize size, int *fds, Error *err)
         return error_return(err);
 
     for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
-        char part[sizeof(SANDBOX_STAGE "/0")];
+        AUTO_FREE char *part = alloc_printf(SANDBOX_STAGE "/%zu", i);
 
-        snprintf(part, sizeof(part), SANDBOX_STAGE "/%zu", i);
         if (mkdir(part, 0755) < 0)
             return error_errno(err, "make %s", folders[i]);
         if (carry_over(folders[i], part, err) < 0 || mount_bind(part, folders[i], err) < 0)
@@ -92,9 +89,8 @@ int mounts_resize_scratch(DiskSize size, Error *err)
 
 int mounts_add_stage(const char *script, int *fds, Error *err)
 {
-    char script_path[sizeof(SANDBOX_WORKSPACE "/") + NAME_MAX];
+    AUTO_FREE char *script_path = alloc_printf(SANDBOX_WORKSPACE "/%s", script);
 
-    snprintf(script_path, sizeof(script_path), SANDBOX_WORKSPACE "/%s", script);
     if (mount_new("tmpfs", SANDBOX_STAGE, MS_NODEV, "mode=755", err) < 0)
         return error_return(err);
 

@@ -35,21 +35,11 @@ extern FILE *next_stream(FILE *stream) __asm__("_IO_iter_next") __attribute__((w
 extern void lock_streams(void) __asm__("_IO_list_lock") __attribute__((weak));
 extern void unlock_streams(void) __asm__("_IO_list_unlock") __attribute__((weak));
 
+/* A fork has its own copy of a file's buffer, but shares the position that the buffer goes by. */
 typedef struct Position {
     int fd;
     off_t offset;
 } Position;
-
-/* A fork has its own copy of a file's buffer, but shares the position that the buffer goes by. */
-typedef struct Positions {
-    Position *items;
-    size_t count;
-} Positions;
-
-static void positions_free(Positions *positions)
-{
-    free(positions->items);
-}
 
 static bool is_regular(int fd)
 {
@@ -58,23 +48,21 @@ static bool is_regular(int fd)
     return fstat(fd, &st) == 0 && S_ISREG(st.st_mode);
 }
 
-static void note_position(Positions *positions, int fd)
-{
-    if (is_regular(fd))
-        *ARRAY_PUSH(positions->items, positions->count) = (Position){ fd, lseek(fd, 0, SEEK_CUR) };
-}
-
-static Positions note_positions(void)
+static Position *note_positions(size_t *ret_count)
 {
     AUTO(strlist_free) StrList names = { 0 };
-    Positions positions = { 0 };
+    Position *positions = NULL;
+    size_t count = 0;
 
     /* That takes a free descriptor; and in a slot, a checkpoint that took over has no /proc. */
-    int unlisted = file_list(AT_FDCWD, "/proc/self/fd", &names) < 0 ? getdtablesize() : 0;
-    for (size_t i = 0; i < names.count; i++)
-        note_position(&positions, (int)strtol(names.items[i], NULL, 10));
-    for (int fd = 0; fd < unlisted; fd++)
-        note_position(&positions, fd);
+    bool is_listed = file_list(AT_FDCWD, "/proc/self/fd", &names) == 0;
+    int tries = is_listed ? (int)names.count : getdtablesize();
+    for (int i = 0; i < tries; i++) {
+        int fd = is_listed ? (int)strtol(names.items[i], NULL, 10) : i;
+        if (is_regular(fd))
+            *ARRAY_PUSH(positions, count) = (Position){ fd, lseek(fd, 0, SEEK_CUR) };
+    }
+    *ret_count = count;
     return positions;
 }
 
@@ -122,7 +110,8 @@ static void forget_signals(const sigset_t *which)
 /* As fork() does, but the copy returns only if it is needed, once the next step has begun. */
 static pid_t leave_checkpoint(int exec_pipe_fd, PyObject *inspect)
 {
-    AUTO(positions_free) Positions positions = note_positions();
+    size_t count;
+    AUTO_FREE Position *positions = note_positions(&count);
     sigset_t signals;
 
     PyOS_BeforeFork();
@@ -146,8 +135,8 @@ static pid_t leave_checkpoint(int exec_pipe_fd, PyObject *inspect)
     PyOS_AfterFork_Child();
     Py_DecRef(PyObject_CallFunctionObjArgs(inspect, NULL));
     PyErr_Clear();
-    for (size_t i = 0; i < positions.count; i++)
-        lseek(positions.items[i].fd, positions.items[i].offset, SEEK_SET);
+    for (size_t i = 0; i < count; i++)
+        lseek(positions[i].fd, positions[i].offset, SEEK_SET);
     return 0;
 }
 
