@@ -74,7 +74,7 @@ int proxy_fetch(const Proxy *proxy, const char *url, int out_fd, const Cancel *c
     return status < 0 ? error_return(err) : 0;
 }
 
-/* The proxy has read hostile bytes, so its words are checked too. */
+/* The proxy has read hostile bytes, so its messages are checked too. */
 static int receive_connection(const Proxy *proxy, ConnectionList *connections, EventList *events,
                               Error *err)
 {
@@ -107,5 +107,5 @@ int proxy_finish(Proxy *proxy, ConnectionList *connections, EventList *events, E
         status = receive_connection(proxy, connections, events, err);
 
     proxy_stop(proxy);
-    return status < 0 ? error_wrap(err, "read the proxy's ledger") : 0;
+    return status < 0 ? error_wrap(err, "read the proxy's connection log") : 0;
 }

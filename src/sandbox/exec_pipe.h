@@ -1,5 +1,5 @@
 /*
- * A program's arguments and environment. They cross a "exec pipe", a stream that the waiting
+ * A program's arguments and environment. They cross an "exec pipe", a stream that the waiting
  * process reads to its end, so the same bytes that describe a run also release it.
  */
 #pragma once
@@ -14,10 +14,9 @@
 
 /* Ahead of a command, which begins with a digit, a warm interpreter's exec pipe carries these. */
 enum {
-    EXEC_PIPE_WAITING = '!', /* from it: it has nothing left to do */
-    EXEC_PIPE_PREWARM = 'R', /* to a zygote's fork */
-    EXEC_PIPE_SERVE_STEPS =
-        'S', /* likewise, in place of a command: it is to be a session's kernel */
+    EXEC_PIPE_WAITING = '!',     /* from it: it has nothing left to do */
+    EXEC_PIPE_PREWARM = 'R',     /* to a zygote's fork */
+    EXEC_PIPE_SERVE_STEPS = 'S', /* likewise, in place of a command: be a session's kernel */
 };
 
 typedef struct Command {

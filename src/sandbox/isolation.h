@@ -56,7 +56,7 @@ enum { MAX_RUNTIME_DIR_BYTES = RUNTIME_DIR_PATH_BYTES - 32 };
 typedef struct RuntimeDir {
     unsigned mode;
     char folder[MAX_RUNTIME_DIR_BYTES + 1];
-    char own[RUNTIME_DIR_PATH_BYTES]; /* where one launcher's sandboxes find Cloche's own files */
+    char own[RUNTIME_DIR_PATH_BYTES]; /* where one launcher's sandboxes find the runtime files */
     uid_t first_id;
     uint32_t slot_count;
 } RuntimeDir;
@@ -76,7 +76,7 @@ typedef struct IsolationOptions {
     bool allows_hosts;
 } IsolationOptions;
 
-enum { CALL_GOES_AHEAD = INT32_MIN }; /* in place of what a held call is to return */
+enum { CALL_GOES_AHEAD = INT32_MIN }; /* in place of what an intercepted call is to return */
 
 typedef struct IsolationMode {
     /* Init's death ends the sandbox, and it can adopt a program that a zygote has forked. */
@@ -88,8 +88,8 @@ typedef struct IsolationMode {
     /* A loopback of its own, where a name server and a proxy can listen. */
     bool has_network;
 
-    const char *preload;  /* a library among Cloche's own files that programs need, or NULL */
-    int max_ptrace_scope; /* Yama's, at which a program can still be read and held */
+    const char *preload;  /* a library among the runtime files that programs need, or NULL */
+    int max_ptrace_scope; /* Yama's, at which a program can still be read and traced */
 
     /*
      * Optional. Refuses a host or options with which the mode can't keep its promises, and fills in
@@ -97,8 +97,8 @@ typedef struct IsolationMode {
      */
     int (*set_up)(const IsolationOptions *options, RuntimeDir *runtime_dir, Error *err);
 
-    /* Optional. Sets `own` for a new launcher, if that is not to be SANDBOX_RUNTIME. */
-    void (*name_own_folder)(RuntimeDir *runtime_dir);
+    /* Optional. Sets `files` for a new launcher, if that is not to be SANDBOX_RUNTIME. */
+    void (*name_files_folder)(RuntimeDir *runtime_dir);
 
     /* Optional. Returns 1 if the launcher's files are gone, and a new one can now make them. */
     int (*recover)(const RuntimeDir *runtime_dir, Error *err);
@@ -109,7 +109,7 @@ typedef struct IsolationMode {
     /* Optional. The first folder on the way to a host's path that no run may enter, or NULL. */
     char *(*find_barrier)(const char *path);
 
-    /* For the calls that the filter holds: see sandbox/host/seccomp_notify.h. */
+    /* For the calls that the filter intercepts: see sandbox/host/seccomp_notify.h. */
     bool (*read_memory)(pid_t thread, uint64_t from, void *to, size_t size);
     bool (*is_datagram)(const struct seccomp_notif *call);
 

@@ -10,7 +10,7 @@ typedef struct LauncherOps {
      * Sends READY, and starts an init for each BUILD. Returns when all its sandboxes are gone: true
      * if that is because Cloche is.
      */
-    bool (*serve)(const RootSpec *spec, const char *own);
+    bool (*serve)(const RootSpec *spec, const char *files);
 } LauncherOps;
 
 typedef struct InitOps {
@@ -18,25 +18,25 @@ typedef struct InitOps {
      * Optional: init's first act, and its last, which gives the exit code. For a zygote, claim()
      * may return in a child, and stay behind to clean up after it.
      */
-    int (*claim)(const InitSpec *plan, Slot *slot, Error *err);
+    int (*claim)(const InitSpec *spec, Slot *slot, Error *err);
     int (*leave)(const Slot *slot, int code);
 
     /* Makes all that the program is to find. Fills in the BuiltFds of its files and its network. */
-    int (*build)(const Slot *slot, const InitSpec *plan, int *fds, Error *err);
+    int (*build)(const Slot *slot, const InitSpec *spec, int *fds, Error *err);
 
     /* The last step before a zygote is executed. */
-    int (*confine_zygote)(const InitSpec *plan, const Slot *slot, Error *err);
+    int (*confine_zygote)(const InitSpec *spec, const Slot *slot, Error *err);
 
     /* Prepares for a session, and opens a /proc that can be written to. */
     int (*open_session)(int *ret_proc_fd, Error *err);
 
-    /* Makes `target` show a staged file, read-only. */
-    int (*show)(const char *source, const char *target, Error *err);
+    /* Puts a staged file at `target` too, read-only. */
+    int (*bind_in)(const char *source, const char *target, Error *err);
 
-    /* Returns whether `target` had been shown, and is gone. */
+    /* Returns whether `target` was such a file, and is gone. */
     bool (*unbind)(const Slot *slot, const char *target);
 
-    /* Optional, in place of mkdir(): a folder for both bound files and the program's own. */
+    /* Optional, in place of mkdir(): a folder for both bound files and the program's. */
     int (*make_folder)(const Slot *slot, const char *path);
 
     /* Only a mode that has_mounts has the first two, and only one that has_network the third. */
@@ -44,7 +44,7 @@ typedef struct InitOps {
     int (*add_input_mount)(InputMount *input_mount, int mount_fd, Error *err);
     int (*listen_for_proxy)(int *ret_listener_fd, Error *err);
 
-    /* Only any other has this. It includes the removed files that those processes hold open. */
+    /* Only a mode without mounts has this. It counts unlinked files that are open, too. */
     DiskSize (*measure_disk)(const Slot *slot, const StrList *processes);
 
     /* All of the sandbox's but init. No fork can outrun this. */
@@ -64,7 +64,7 @@ typedef struct ProgramOps {
     /* Its last before the filter: gives up all privilege. The ABI is 0 if there is no Landlock. */
     int (*confine)(const ConfineRequest *request, int landlock_abi, Error *err);
 
-    /* Among Cloche's own files. See ConfineRequest. */
+    /* Among the runtime files. See ConfineRequest. */
     const char *filter;
     const char *strict_filter;
 } ProgramOps;

@@ -3,13 +3,13 @@
  * The shims in runtime/ know this too.
  *
  * A kernel is a process that stays from step to step: an interpreter with its variables, or the
- * shell kernel, which starts a shell for each step. Its words can only end its own step, or choose
- * what its own variables go back to.
+ * shell kernel, which starts a shell for each step. Its messages can only end its own step, or
+ * choose what its own variables go back to.
  *
  *   init      STEP_BEGIN     the step is in the stage
- *   kernel  KERNEL_READY     with the id of its checkpoint, or 0
+ *   kernel    KERNEL_READY   with the id of its checkpoint, or 0
  *   init      STEP_PROCEED   the checkpoint is safe, and the clock is running
- *   kernel  KERNEL_DONE      with a wait status
+ *   kernel    KERNEL_DONE    with a wait status
  */
 #pragma once
 
@@ -31,7 +31,7 @@ enum {
 enum {
     STEP_READY_TIMEOUT_MS = 20000, /* for an interpreter to start, or to fork */
     STEP_READY_GRACE_MS = 2000,    /* beyond this much, that counts as the step's own time */
-    STEP_END_TIMEOUT_MS = 40000,   /* for all to be held still, and a failed step cleared away */
+    STEP_END_TIMEOUT_MS = 40000,   /* for all to be frozen, and a failed step cleared away */
 };
 
 /*
@@ -51,13 +51,13 @@ typedef struct KernelMessage {
 /* A kernel's side. Both return false once the exec pipe has closed. */
 static inline bool step_await(int exec_pipe_fd, char wanted)
 {
-    for (char heard = 0; heard != wanted;)
-        if (TEMP_FAILURE_RETRY(read(exec_pipe_fd, &heard, 1)) != 1)
+    for (char got = 0; got != wanted;)
+        if (TEMP_FAILURE_RETRY(read(exec_pipe_fd, &got, 1)) != 1)
             return false;
     return true;
 }
 
-static inline bool step_say(int exec_pipe_fd, KernelMessage word)
+static inline bool step_send(int exec_pipe_fd, KernelMessage message)
 {
-    return TEMP_FAILURE_RETRY(write(exec_pipe_fd, &word, sizeof(word))) == sizeof(word);
+    return TEMP_FAILURE_RETRY(write(exec_pipe_fd, &message, sizeof(message))) == sizeof(message);
 }

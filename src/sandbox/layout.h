@@ -26,7 +26,7 @@
 /* The folders that share the disk limit, in an order that init relies on. */
 #define SANDBOX_WRITABLE SANDBOX_WORKSPACE, SANDBOX_DISPLAYS, SANDBOX_HOME, "/dev/shm", "/tmp"
 
-/* The folders that a program without namespaces is led from, to those in its slot. */
+/* The folders that a program without namespaces is redirected from, to those in its slot. */
 #define SANDBOX_REDIRECTED                                                                         \
     SANDBOX_WORKSPACE, SANDBOX_HOME, SANDBOX_SESSION_HOME, SANDBOX_MOUNTS, "/dev/shm", "/etc",     \
         "/tmp", "/var/tmp"
@@ -34,9 +34,7 @@
 #define SANDBOX_RUNTIME "/.cloche"
 #define SANDBOX_DISPLAYS SANDBOX_RUNTIME "/displays" /* a file for each thing shown */
 
-/*
- * Cloche's own files, which are the same for all runs: in SANDBOX_RUNTIME, or a RuntimeDir's `own`.
- */
+/* The runtime files, the same for all runs: in SANDBOX_RUNTIME, or a RuntimeDir's `files`. */
 #define RUNTIME_BIN "/bin"
 #define RUNTIME_INIT "/init"
 #define RUNTIME_TABLE_HELPER "/table"
@@ -65,8 +63,5 @@ static inline bool layout_is_placeholder(const struct stat *st)
     return st->st_mode == (S_IFREG | PLACEHOLDER_MODE) && st->st_size == 0;
 }
 
-/*
- * No process can have this id. A shim signals it to say that it is done: see
- * sandbox/host/fast_exit.h.
- */
+/* No process can have this id. A shim signals it when it is done: see host/fast_exit.h. */
 enum { FAST_EXIT_PID = 0x7FC10C4E };

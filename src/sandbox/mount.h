@@ -7,7 +7,7 @@
 int mount_new(const char *type, const char *target, unsigned long flags, const char *options,
               Error *err);
 
-/* Shows `source`, and what is mounted within it, at `target` too, with the same restrictions. */
+/* Binds `source`, and what is mounted within it, to `target`, with the same restrictions. */
 int mount_bind(const char *source, const char *target, Error *err);
 
 /* The same, read-only and without devices or set-user-id programs, all the way down. */

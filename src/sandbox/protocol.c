@@ -1,6 +1,6 @@
 #include "sandbox/protocol.h"
 
-_Static_assert((int)BUILT_FD_COUNT <= IPC_MAX_FDS, "BUILT has the most descriptors");
+_Static_assert((int)BUILT_FD_COUNT <= IPC_MAX_FDS, "INIT_READY has the most descriptors");
 
 typedef struct MessageSpec {
     const char *name;
@@ -13,29 +13,29 @@ static const MessageSpec specs[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_FAILED] = { "FAILED", sizeof(Error), 0, 0 },
     [MESSAGE_READY] = { "READY", 0, 0, 0 },
     [MESSAGE_BUILD] = { "BUILD", sizeof(bool), 1, 1 },
-    [MESSAGE_INIT_SPEC] = { "PLAN", sizeof(InitSpec), 0, 1 },
-    [MESSAGE_BUILT] = { "BUILT", sizeof(Slot), BUILT_DNS_STUB, BUILT_FD_COUNT },
+    [MESSAGE_INIT_SPEC] = { "INIT_SPEC", sizeof(InitSpec), 0, 1 },
+    [MESSAGE_INIT_READY] = { "INIT_READY", sizeof(Slot), BUILT_DNS_STUB, BUILT_FD_COUNT },
     [MESSAGE_FORK] = { "FORK", sizeof(RuntimeDir), FORK_FD_COUNT, FORK_FD_COUNT },
-    [MESSAGE_CONFINE] = { "JAIL", sizeof(ConfineRequest), CONFINE_SECOND_EXEC_PIPE,
+    [MESSAGE_CONFINE] = { "CONFINE", sizeof(ConfineRequest), CONFINE_SECOND_EXEC_PIPE,
                           CONFINE_FD_COUNT },
-    [MESSAGE_CONFINED] = { "JAILED", sizeof(Confined), 1, 1 },
+    [MESSAGE_CONFINED] = { "CONFINED", sizeof(Confined), 1, 1 },
     [MESSAGE_START] = { "START", sizeof(StartRequest), 0, 1 },
     [MESSAGE_STARTED] = { "STARTED", sizeof(uint64_t), 0, 1 },
     [MESSAGE_KILL] = { "KILL", 0, 0, 0 },
     [MESSAGE_ENDED] = { "ENDED", sizeof(ExitInfo), 0, 0 },
     [MESSAGE_FETCH] = { "FETCH", 0, FETCH_FD_COUNT, FETCH_FD_COUNT },
     [MESSAGE_LISTEN] = { "LISTEN", 0, 1, 1 },
-    [MESSAGE_CONNECTION_LOG] = { "LEDGER", sizeof(uint64_t), 0, 0 },
+    [MESSAGE_CONNECTION_LOG] = { "CONNECTION_LOG", sizeof(uint64_t), 0, 0 },
     [MESSAGE_CONNECTION] = { "CONNECTION", sizeof(Connection), 0, 0 },
     [MESSAGE_MOUNT] = { "MOUNT", 0, 1, 1 },
-    [MESSAGE_BIND_INPUT] = { "LEND", sizeof(InputMount), 1, 1 },
+    [MESSAGE_BIND_INPUT] = { "BIND_INPUT", sizeof(InputMount), 1, 1 },
     [MESSAGE_LOADED] = { "LOADED", sizeof(Footprint), 0, 0 },
-    [MESSAGE_MOUNT_REQUEST] = { "BORROW", sizeof(MountRequest), 0, 0 },
+    [MESSAGE_MOUNT_REQUEST] = { "MOUNT_REQUEST", sizeof(MountRequest), 0, 0 },
     [MESSAGE_SESSION] = { "SESSION", sizeof(SessionRequest), 0, 0 },
     [MESSAGE_SPAWN] = { "SPAWN", 0, 1, 1 },
     [MESSAGE_ADOPT] = { "ADOPT", sizeof(Adoption), 1, 1 },
-    [MESSAGE_SETTLE] = { "SETTLE", sizeof(bool), 0, 0 },
-    [MESSAGE_SETTLED] = { "SETTLED", sizeof(StepCommit), 0, 0 },
+    [MESSAGE_COMMIT] = { "COMMIT", sizeof(bool), 0, 0 },
+    [MESSAGE_COMMITTED] = { "COMMITTED", sizeof(StepCommit), 0, 0 },
     [MESSAGE_MEMORY] = { "MEMORY", sizeof(uint64_t), 0, 0 },
 };
 
@@ -123,7 +123,7 @@ int message_receive(int socket_fd, MessageType type, void *ret_body, int *ret_fd
     IpcFds fds;
     ssize_t size;
 
-    /* A peer that leaves with mail unread resets the socket once; its last words are behind. */
+    /* A peer that exits with messages unread resets the socket once. Its own can still be read. */
     do
         size = ipc_receive(socket_fd, &packet, sizeof(packet), MSG_TRUNC, &fds);
     while (size < 0 && errno == ECONNRESET);

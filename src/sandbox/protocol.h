@@ -2,14 +2,14 @@
  * All that Cloche and its helpers say to each other, over SOCK_SEQPACKET pairs. A message is a
  * type, a body whose size the type fixes, and descriptors. A run's code never holds such a socket.
  *
- *   cloche -> launcher   BUILD, KILL              launcher -> cloche  READY
- *   cloche -> mount helper     BORROW                   mount helper -> cloche    MOUNT
- *   cloche -> init       PLAN, LEND, START, KILL  init -> cloche      BUILT, STARTED, MEMORY, ENDED
- *   and in a session     SESSION, SPAWN, ADOPT,   init -> cloche      READY, SETTLED
- *                        SETTLE
- *   cloche -> zygote     FORK                     zygote -> cloche    LOADED
- *   cloche -> program    JAIL                     program -> cloche   JAILED
- *   cloche -> proxy      FETCH, LISTEN, KILL      proxy -> cloche     READY, LEDGER, CONNECTION
+ *   Helper         Cloche sends                        It answers
+ *   launcher       BUILD, KILL                         READY
+ *   mount helper   MOUNT_REQUEST                       MOUNT
+ *   init           INIT_SPEC, BIND_INPUT, START, KILL  INIT_READY, STARTED, MEMORY, ENDED
+ *    in a session  SESSION, SPAWN, ADOPT, COMMIT       READY, COMMITTED
+ *   zygote         FORK                                LOADED
+ *   program        CONFINE                             CONFINED
+ *   proxy          FETCH, LISTEN, KILL                 READY, CONNECTION_LOG, CONNECTION
  *
  * FAILED can take the place of any answer.
  */
@@ -25,14 +25,14 @@ typedef enum MessageType {
     MESSAGE_READY,
     MESSAGE_BUILD, /* whether it is for a zygote, with the socket for the new init */
     MESSAGE_INIT_SPEC,
-    MESSAGE_BUILT,
+    MESSAGE_INIT_READY,
     MESSAGE_FORK,
     MESSAGE_CONFINE,
     MESSAGE_CONFINED,
     MESSAGE_START,
     MESSAGE_STARTED, /* when init began to time the run, in microseconds of CLOCK_MONOTONIC */
     MESSAGE_KILL,
-    MESSAGE_ENDED, /* the watchdog's Ending, once all but init is dead or held still */
+    MESSAGE_ENDED, /* an ExitInfo, once all but init is dead or frozen */
     MESSAGE_FETCH,
     MESSAGE_LISTEN,
     MESSAGE_CONNECTION_LOG, /* the number of CONNECTIONs that follow */
@@ -44,8 +44,8 @@ typedef enum MessageType {
     MESSAGE_SESSION,
     MESSAGE_SPAWN, /* with the socket for a new program */
     MESSAGE_ADOPT,
-    MESSAGE_SETTLE, /* whether the step is to be undone */
-    MESSAGE_SETTLED,
+    MESSAGE_COMMIT, /* whether the step is to be undone */
+    MESSAGE_COMMITTED,
     MESSAGE_MEMORY, /* the bytes that a run has now, if the watchdog is counting them */
     MESSAGE_TYPE_COUNT,
 } MessageType;
@@ -62,10 +62,7 @@ typedef struct DiskSize {
     uint64_t inodes;
 } DiskSize;
 
-/*
- * With the program's socket if init is to fork it, or with the exec pipe if it is to become a
- * zygote.
- */
+/* With the program's socket if init is to fork it, or the exec pipe if it is for a zygote. */
 typedef struct InitSpec {
     char script[16];
     DiskSize disk;
@@ -73,7 +70,7 @@ typedef struct InitSpec {
     RuntimeDir runtime_dir;
 } InitSpec;
 
-/* With a Slot. */
+/* With INIT_READY, whose body is a Slot. */
 typedef enum BuiltFd {
     BUILT_INIT,      /* a pidfd */
     BUILT_PROCESSES, /* its /proc */
@@ -111,8 +108,7 @@ typedef enum ConfineFd {
     CONFINE_STDOUT,
     CONFINE_STDERR,
     CONFINE_EXEC_PIPE,        /* a stream that brings the Command */
-    CONFINE_SECOND_EXEC_PIPE, /* optional: left open for an interpreter that starts ahead of its run
-                               */
+    CONFINE_SECOND_EXEC_PIPE, /* optional: stays open, for an interpreter that starts early */
     CONFINE_CGROUPS,          /* optional: the files that join cgroups */
     CONFINE_FD_COUNT = CONFINE_CGROUPS + MAX_CGROUP_FDS,
 } ConfineFd;
@@ -127,7 +123,7 @@ typedef struct ConfineRequest {
 typedef struct Confined {
     int pid; /* inside the sandbox */
     int landlock_abi;
-    bool is_held_fast; /* only SIGKILL gets it out of a call that Cloche is looking at */
+    bool waits_killably; /* only SIGKILL gets it out of a call that Cloche is looking at */
 } Confined;
 
 typedef struct MountRequest {
@@ -148,7 +144,7 @@ typedef enum KernelId {
     KERNEL_ID_COUNT,
 } KernelId;
 
-/* In this order and the next, a limit of 0 is left to a cgroup. */
+/* In this request and the next, a limit of 0 is left to a cgroup. */
 typedef struct SessionRequest {
     uint64_t memory_bytes;
     uint64_t processes;
@@ -168,8 +164,7 @@ typedef struct StartRequest {
     uint64_t cpu_ms;
     uint64_t memory_bytes;
     uint64_t processes;
-    uint64_t
-        file_bytes; /* the size of any one file, where no file system holds the run to `disk` */
+    uint64_t file_bytes; /* of any one file, where no file system limits the run to `disk` */
 } StartRequest;
 
 /* With init's end of the kernel's exec pipe. */
@@ -199,8 +194,7 @@ int message_send_failure(int socket_fd, const Error *failure);
 /* The same for a failed system call, and exits. It is safe after vfork(). */
 _Noreturn void message_exit_with_errno(int socket_fd, const char *what);
 
-/* Anything but a well-formed `type` is an error: FAILED the one it carries, a hang-up
- * ERROR_HUNG_UP. */
+/* Anything but a well-formed `type` fails: FAILED as it says, and a hang-up with ERROR_HUNG_UP. */
 int message_receive(int socket_fd, MessageType type, void *ret_body, int *ret_fds, Error *err);
 
 /* The type of the message that is waiting, or FAILED if none is. It stays where it is. */

@@ -1,12 +1,12 @@
-/* What all the sandboxes of one launcher are shown. */
+/* What all the sandboxes of one launcher can read. */
 #pragma once
 
 #include "base/strlist.h"
 
 typedef struct RootSpec {
     const char *install_folder;
-    StrList exposed;  /* host paths to show at the same place, if they exist */
-    StrList mounts;   /* TARGET=SOURCE: real host folders to show elsewhere */
+    StrList exposed;  /* host paths to expose at the same place, if they exist */
+    StrList mounts;   /* TARGET=SOURCE: real host folders to expose elsewhere */
     StrList hidden;   /* paths to cover, should an exposed folder hold them */
     StrList commands; /* NAME=PATH: links in RUNTIME_BIN */
     bool is_cold;     /* no zygote is going to live in it */

@@ -1,4 +1,4 @@
-"""The network gate: what code can reach through it, what it can't, and what is recorded."""
+"""The egress proxy: what code can reach through it, what it can't, and what is recorded."""
 
 import hashlib
 import json
@@ -75,7 +75,7 @@ def run(service: Service, code: str, *allow: str, **fields: object) -> Json:
 
 
 def curl(service: Service, args: str, *allow: str, **fields: object) -> Json:
-    """It exits 0 whatever happens, so that the outcome is the gate's doing."""
+    """It exits 0 whatever happens, so that the outcome is the proxy's doing."""
     return run(service, f"curl -fsSL {args}; true", *allow, language="shell", **fields)
 
 

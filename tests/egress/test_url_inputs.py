@@ -1,4 +1,4 @@
-"""Inputs that Cloche fetches itself, outside the sandbox but under the gate's rules."""
+"""Inputs that Cloche fetches itself, outside the sandbox but under the egress policy."""
 
 import hashlib
 import json

@@ -5,7 +5,7 @@ import pytest
 from harness import Service
 from hosts import call_number
 
-FAREWELL = "import ctypes\nfarewell = lambda status: ctypes.CDLL(None).kill(0x7FC10C4E, status)\n"
+FAST_EXIT = "import ctypes\nfast_exit = lambda status: ctypes.CDLL(None).kill(0x7FC10C4E, status)\n"
 
 # Files are collected in order, so tamper() changes z.txt between the opening of a.txt and its own.
 TAMPERER = """
@@ -23,30 +23,30 @@ def tamper():
         z.write("after")
 """
 ACCOMPLICES = {
-    "thread": "threading.Thread(target=tamper).start()\nfarewell(0)",
-    "child": "tamper() if os.fork() == 0 else farewell(0)",
-    "parent": "farewell(0) if os.fork() == 0 else tamper()",
+    "thread": "threading.Thread(target=tamper).start()\nfast_exit(0)",
+    "child": "tamper() if os.fork() == 0 else fast_exit(0)",
+    "parent": "fast_exit(0) if os.fork() == 0 else tamper()",
     "child-with-threads": """
 if os.fork() == 0:
     os.setsid()
     for _ in range(4):
         threading.Thread(target=tamper).start()
     signal.pause()
-farewell(0)
+fast_exit(0)
 """,
     "signals": """
 signal.signal(signal.SIGALRM, lambda *_: None)
 signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
-while farewell(0) < 0 and ctypes.get_errno() == 4:
+while fast_exit(0) < 0 and ctypes.get_errno() == 4:
     pass
 signal.setitimer(signal.ITIMER_REAL, 0)
 tamper()
-""".replace("farewell(0)", "ctypes.CDLL(None, use_errno=True).kill(0x7FC10C4E, 0)"),
+""".replace("fast_exit(0)", "ctypes.CDLL(None, use_errno=True).kill(0x7FC10C4E, 0)"),
 }
 
 
 def last_file(service: Service, code: str) -> bytes:
-    result = service.run(FAREWELL + TAMPERER + code)
+    result = service.run(FAST_EXIT + TAMPERER + code)
     assert (result["outcome"], result["exit_code"]) == ("ok", 0)
     return service.download(result["artifacts"][-1])
 
@@ -63,7 +63,7 @@ def test_nothing_acts_after_a_false_farewell(host: Service, accomplice: str) -> 
 @pytest.mark.smoke
 @pytest.mark.parametrize("status", [0, 7, 255])
 def test_it_is_as_good_as_an_exit(host: Service, status: int) -> None:
-    result = host.run(FAREWELL + f"print('before')\nfarewell({status})\nprint('after')")
+    result = host.run(FAST_EXIT + f"print('before')\nfast_exit({status})\nprint('after')")
     assert (result["exit_code"], result["signal"]) == (status, None)
     assert (result["stdout_excerpt"], result["security_events"]) == ("before\n", [])
 
@@ -76,7 +76,7 @@ def test_it_is_as_good_as_an_exit(host: Service, status: int) -> None:
     ],
 )
 def test_it_excuses_nothing(host: Service, code: str, limits: dict, outcome: str) -> None:
-    assert host.run(f"{FAREWELL}{code}\nfarewell(0)", limits=limits)["outcome"] == outcome
+    assert host.run(f"{FAST_EXIT}{code}\nfast_exit(0)", limits=limits)["outcome"] == outcome
 
 
 def test_the_figures_are_the_runs_own(host: Service) -> None:
@@ -100,8 +100,8 @@ os.write(fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC), b"a")
 print(fcntl.fcntl(1, fcntl.F_GETPIPE_SZ) > 0, fcntl.fcntl(fd, fcntl.F_GETLEASE) == fcntl.F_UNLCK)
 for command in (fcntl.F_SETLEASE, fcntl.F_SETLEASE | 1 << 32):
     print(ctypes.CDLL(None).syscall({}, fd, ctypes.c_long(command), fcntl.F_WRLCK))
-farewell(0)
+fast_exit(0)
 """
-    result = host.run(FAREWELL + code.format(call_number("fcntl")))
+    result = host.run(FAST_EXIT + code.format(call_number("fcntl")))
     assert (result["outcome"], result["stdout_excerpt"]) == ("ok", "True True\n-1\n-1\n")
     assert host.download(result["artifacts"][0]) == b"a"

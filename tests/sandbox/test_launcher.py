@@ -85,7 +85,7 @@ def test_so_is_one_that_can_open_no_more_files() -> None:
 def test_so_is_one_whose_files_were_cleaned_out(name: str) -> None:
     with serve("container", "--spares", 1) as service:
         service.run("")
-        (arguments(launchers(service)[0], "own")[0] / name).unlink()
+        (arguments(launchers(service)[0], "files")[0] / name).unlink()
         assert_runs_work(service)
 
 

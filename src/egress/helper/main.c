@@ -24,7 +24,7 @@
 
 enum {
     MAX_AT_ONCE = 400, /* the rest wait in the listener's backlog */
-    LAST_WORDS_MS = 1000,
+    DRAIN_TIMEOUT_MS = 1000,
     TICK_MS = 2,
 };
 
@@ -37,7 +37,7 @@ typedef struct ProxyProcess {
     EgressPolicy policy;
     char *ca_path;
     int listener_fd;
-    atomic_int at_work;
+    atomic_int active;
     atomic_int unjudged;
 } ProxyProcess;
 
@@ -109,7 +109,7 @@ static void *relay(void *context)
 
     relay_serve(&job->proxy->policy, job->fds[0], &job->proxy->unjudged);
     close(job->fds[0]);
-    job->proxy->at_work--;
+    job->proxy->active--;
     return NULL;
 }
 
@@ -147,11 +147,11 @@ static int start_job(void *(*work)(void *), Job job, Error *err)
 static int accept_one(ProxyProcess *proxy, Error *err)
 {
     int fd =
-        proxy->at_work < MAX_AT_ONCE ? accept4(proxy->listener_fd, NULL, NULL, SOCK_CLOEXEC) : -1;
+        proxy->active < MAX_AT_ONCE ? accept4(proxy->listener_fd, NULL, NULL, SOCK_CLOEXEC) : -1;
 
     if (fd < 0)
         return 0;
-    proxy->at_work++;
+    proxy->active++;
     proxy->unjudged++;
     return start_job(relay, (Job){ proxy, { fd } }, err) < 0 ? error_return(err) : 1;
 }
@@ -159,11 +159,11 @@ static int accept_one(ProxyProcess *proxy, Error *err)
 /* A program may ask for a host and exit at once, and what it asked for must still be noted. */
 static int finish(ProxyProcess *proxy, Error *err)
 {
-    for (uint64_t deadline_ms = clock_now_ms() + LAST_WORDS_MS; clock_now_ms() < deadline_ms;) {
+    for (uint64_t deadline_ms = clock_now_ms() + DRAIN_TIMEOUT_MS; clock_now_ms() < deadline_ms;) {
         int accepted = accept_one(proxy, err);
         if (accepted < 0)
             return accepted;
-        if (!accepted && proxy->unjudged == 0 && proxy->at_work < MAX_AT_ONCE)
+        if (!accepted && proxy->unjudged == 0 && proxy->active < MAX_AT_ONCE)
             break;
         poll(NULL, 0, accepted ? 0 : TICK_MS);
     }
@@ -171,7 +171,7 @@ static int finish(ProxyProcess *proxy, Error *err)
 }
 
 /* Returns 1 when it has been told to stop. */
-static int obey(ProxyProcess *proxy, Error *err)
+static int serve_request(ProxyProcess *proxy, Error *err)
 {
     MessageType type = message_peek(HELPER_SOCKET_FD);
     Job job = { .proxy = proxy };
@@ -190,14 +190,14 @@ static int obey(ProxyProcess *proxy, Error *err)
 static int serve(ProxyProcess *proxy, Error *err)
 {
     for (;;) {
-        bool has_room = proxy->at_work < MAX_AT_ONCE;
+        bool has_room = proxy->active < MAX_AT_ONCE;
         struct pollfd fds[] = {
             { HELPER_SOCKET_FD, POLLIN, 0 },
             { has_room ? proxy->listener_fd : -1, POLLIN, 0 },
         };
 
         poll(fds, ARRAY_SIZE(fds), has_room ? -1 : TICK_MS);
-        int status = fds[0].revents ? obey(proxy, err) : 0;
+        int status = fds[0].revents ? serve_request(proxy, err) : 0;
         if (status != 0)
             return status < 0 ? status : finish(proxy, err);
         if (fds[1].revents && accept_one(proxy, err) < 0)

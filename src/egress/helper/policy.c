@@ -22,7 +22,7 @@ static int enter(EgressPolicy *policy, const HostRule *target, Connection **ret_
 {
     LOCK_GUARD(&policy->mutex);
 
-    /* The last line of the connection log stands for all that did not fit. */
+    /* The last entry of the connection log stands for all that did not fit. */
     bool full = policy->count >= MAX_CONNECTIONS - 1;
     if (policy->count < MAX_CONNECTIONS) {
         Connection *entry = &policy->connections[policy->count++];

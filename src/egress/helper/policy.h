@@ -17,7 +17,7 @@ typedef struct EgressPolicy {
     Connection connections[MAX_CONNECTIONS];
 } EgressPolicy;
 
-/* One attempt: its line in the connection log, and what its name resolved to, once and for all. */
+/* One attempt: its entry in the connection log, and what its name resolved to, once and for all. */
 typedef struct ResolvedTarget {
     Connection *connection;
     struct addrinfo *addresses;

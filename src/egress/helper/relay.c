@@ -9,40 +9,41 @@ enum {
     LINGER_SECONDS = 1,
 };
 
-typedef struct Flow {
+typedef struct Direction {
     EgressPolicy *policy;
     Connection *connection;
     int from_fd;
     int to_fd;
     bool outward;
-} Flow;
+} Direction;
 
 static void head_free(Head *head)
 {
     buffer_free(&head->forward);
 }
 
-static bool pass_on(const Flow *flow, Bytes bytes)
+static bool pass_on(const Direction *direction, Bytes bytes)
 {
-    return policy_charge(flow->policy, flow->connection, flow->outward ? bytes.size : 0,
-                         flow->outward ? 0 : bytes.size, &(Error){ 0 }) == 0 &&
-           file_write_fd(flow->to_fd, bytes) == 0;
+    return policy_charge(direction->policy, direction->connection,
+                         direction->outward ? bytes.size : 0, direction->outward ? 0 : bytes.size,
+                         &(Error){ 0 }) == 0 &&
+           file_write_fd(direction->to_fd, bytes) == 0;
 }
 
 static void *pump(void *context)
 {
-    const Flow *flow = context;
+    const Direction *direction = context;
     char chunk[CHUNK_BYTES];
     ssize_t got;
 
-    while ((got = read(flow->from_fd, chunk, sizeof(chunk))) > 0 &&
-           pass_on(flow, (Bytes){ chunk, (size_t)got })) {
+    while ((got = read(direction->from_fd, chunk, sizeof(chunk))) > 0 &&
+           pass_on(direction, (Bytes){ chunk, (size_t)got })) {
     }
 
     /* An end is passed on as an end. Anything else stops the other direction too. */
-    shutdown(flow->to_fd, got == 0 ? SHUT_WR : SHUT_RDWR);
+    shutdown(direction->to_fd, got == 0 ? SHUT_WR : SHUT_RDWR);
     if (got != 0)
-        shutdown(flow->from_fd, SHUT_RDWR);
+        shutdown(direction->from_fd, SHUT_RDWR);
     return NULL;
 }
 
@@ -94,24 +95,24 @@ static int admit(EgressPolicy *policy, int client_fd, Buffer *received, Head *he
 }
 
 /* Not every server says that it is about to close, and the client would send its next request. */
-static void pass_on_reply_head(const Flow *flow)
+static void pass_on_reply_head(const Direction *direction)
 {
     AUTO(buffer_free) Buffer received = { 0 };
     bool is_interim = true;
     size_t size;
 
-    while (is_interim && (size = read_head(flow->from_fd, &received)) > 0) {
+    while (is_interim && (size = read_head(direction->from_fd, &received)) > 0) {
         AUTO(buffer_free) Buffer head = { 0 };
         is_interim = head_rewrite_reply(bytes_head(buffer_bytes(&received), size), &head);
         buffer_drop_front(&received, size);
-        if (!pass_on(flow, buffer_bytes(&head)))
+        if (!pass_on(direction, buffer_bytes(&head)))
             return;
     }
-    pass_on(flow, buffer_bytes(&received));
+    pass_on(direction, buffer_bytes(&received));
 }
 
 /* Once the server has finished, a client that keeps its socket must not keep its place here. */
-static void join_soon(pthread_t thread, const Flow *outward)
+static void join_soon(pthread_t thread, const Direction *outward)
 {
     struct timespec deadline;
 
@@ -143,8 +144,8 @@ void relay_serve(EgressPolicy *policy, int client_fd, atomic_int *unjudged)
         return;
     }
 
-    Flow outward = { policy, resolved.connection, client_fd, server_fd, true };
-    Flow inward = { policy, resolved.connection, server_fd, client_fd, false };
+    Direction outward = { policy, resolved.connection, client_fd, server_fd, true };
+    Direction inward = { policy, resolved.connection, server_fd, client_fd, false };
     if (head.is_tunnel)
         file_write_fd(client_fd, bytes_of("HTTP/1.1 200 Connection established\r\n\r\n"));
     if (!pass_on(&outward, buffer_bytes(&head.forward)) ||

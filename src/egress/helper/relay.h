@@ -1,6 +1,4 @@
-/*
- * Serves one connection from the sandbox: reads its head, asks the policy, and passes bytes along.
- */
+/* Serves one connection from the sandbox: reads its head, asks the policy, and relays bytes. */
 #pragma once
 
 #include <stdatomic.h>

@@ -47,7 +47,7 @@ int cgroup_precharge(Cgroup *cgroup, uint64_t bytes, Error *err);
 /* While it yields, it gets only the CPU that nothing else wants. Linux 5.15 has that. */
 void cgroup_yield(const Cgroup *cgroup, bool yielding);
 
-/* Leaves *value alone, and returns false, where this host has no such gauge. */
+/* Leaves *value alone, and returns false, where this host has no such statistic. */
 bool cgroup_read(const Cgroup *cgroup, CgroupStat stat, uint64_t *value);
 
 /* Its memory, without the cache of files on disk, which the kernel takes back when it must. */

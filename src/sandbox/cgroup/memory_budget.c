@@ -237,7 +237,7 @@ static void unlist(MemoryAccount *account)
     wake_waiters(budget);
 }
 
-/* One that brings nothing is always let in, since it may be there to free memory. */
+/* One that brings nothing is always admitted, since it may be there to free memory. */
 static int admit_step(MemoryAccount *account, uint64_t input_bytes, Error *err)
 {
     MemoryBudget *budget = account->budget;

@@ -25,19 +25,19 @@ static const char *const controller_names[CONTROLLER_COUNT] = {
 };
 
 /* What /proc says of this process's cgroups, and what the new tree is to be called. */
-typedef struct Survey {
+typedef struct Discovery {
     Buffer memberships;
     Buffer mounts;
     const char *named;
     char *name;
     int journal_fd;
-} Survey;
+} Discovery;
 
-static void survey_free(Survey *survey)
+static void discovery_free(Discovery *found)
 {
-    buffer_free(&survey->memberships);
-    buffer_free(&survey->mounts);
-    free(survey->name);
+    buffer_free(&found->memberships);
+    buffer_free(&found->mounts);
+    free(found->name);
 }
 
 static unsigned controllers_in(Bytes list, char separator)
@@ -53,11 +53,10 @@ static unsigned controllers_in(Bytes list, char separator)
     return found;
 }
 
-/* The folder for `cgroup` in the version 1 hierarchy with `controllers` or, with none, version 2.
- */
-static char *find_folder(const Survey *survey, unsigned controllers, const char *cgroup)
+/* The folder for `cgroup` in the version 1 hierarchy with `controllers`, or else in version 2. */
+static char *find_folder(const Discovery *found, unsigned controllers, const char *cgroup)
 {
-    for (Bytes rest = buffer_bytes(&survey->mounts); rest.size;) {
+    for (Bytes rest = buffer_bytes(&found->mounts); rest.size;) {
         MountInfo mount = procfs_take_mount(&rest);
         AUTO_FREE char *root = bytes_to_string(mount.root);
         AUTO_FREE char *point = bytes_to_string(mount.point);
@@ -65,7 +64,7 @@ static char *find_folder(const Survey *survey, unsigned controllers, const char 
         if (!bytes_equal(mount.type, controllers ? "cgroup" : "cgroup2") ||
             controllers_in(mount.options, ',') != controllers)
             continue;
-        if (survey->named && path_is_within(cgroup, point))
+        if (found->named && path_is_within(cgroup, point))
             return alloc_string(cgroup);
         if (path_is_within(cgroup, root))
             return path_resolve(point, cgroup + strlen(root) + (cgroup[strlen(root)] == '/'));
@@ -73,22 +72,22 @@ static char *find_folder(const Survey *survey, unsigned controllers, const char 
     return NULL;
 }
 
-static int make_cgroup(const Survey *survey, const char *path)
+static int make_cgroup(const Discovery *found, const char *path)
 {
     AUTO_FREE char *line = alloc_printf("%s\n", path);
 
     /* If this fails, the cgroup is only left behind should the launcher be killed too. */
-    if (survey->journal_fd >= 0)
-        file_write_fd(survey->journal_fd, bytes_of(line));
+    if (found->journal_fd >= 0)
+        file_write_fd(found->journal_fd, bytes_of(line));
     return mkdir(path, 0755);
 }
 
-static int add_hierarchy(CgroupTree *tree, const char *parent, const Survey *survey,
+static int add_hierarchy(CgroupTree *tree, const char *parent, const Discovery *found,
                          unsigned controllers, Error *err)
 {
-    AUTO_FREE char *path = alloc_printf("%s/%s", parent, survey->name);
+    AUTO_FREE char *path = alloc_printf("%s/%s", parent, found->name);
 
-    if (make_cgroup(survey, path) < 0)
+    if (make_cgroup(found, path) < 0)
         return error_errno(err, "make a cgroup in %s", parent);
 
     int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -128,15 +127,15 @@ static int switch_controllers(const char *folder, char sign, unsigned controller
 }
 
 /* A version 2 cgroup can hold processes or hand controllers down, but not both. */
-static int move_to_leaf(CgroupTree *tree, const char *parent, const Survey *survey, Error *err)
+static int move_to_leaf(CgroupTree *tree, const char *parent, const Discovery *found, Error *err)
 {
     AUTO(buffer_free) Buffer members = read_in(parent, "cgroup.procs");
     AUTO_FREE char *only_us = alloc_printf("%d\n", getpid());
-    AUTO_FREE char *leaf = alloc_printf("%s/%s" LEAF_SUFFIX, parent, survey->name);
+    AUTO_FREE char *leaf = alloc_printf("%s/%s" LEAF_SUFFIX, parent, found->name);
 
     if (!bytes_equal(buffer_bytes(&members), only_us))
         return error_set(err, ERROR_CONFLICT, "other processes share the cgroup %s", parent);
-    if (make_cgroup(survey, leaf) < 0)
+    if (make_cgroup(found, leaf) < 0)
         return error_errno(err, "make a cgroup in %s", parent);
 
     tree->leaf = TAKE_PTR(leaf);
@@ -204,9 +203,9 @@ static int check_reach(const char *own, const char *parent, Error *err)
 }
 
 static int open_version_2(CgroupTree *tree, const char *parent, const char *own,
-                          const Survey *survey, Error *err)
+                          const Discovery *found, Error *err)
 {
-    AUTO_FREE char *own_folder = survey->named ? find_folder(survey, 0, own) : NULL;
+    AUTO_FREE char *own_folder = found->named ? find_folder(found, 0, own) : NULL;
     AUTO(buffer_free) Buffer offered = read_in(parent, "cgroup.controllers");
     AUTO(buffer_free) Buffer handed_down = read_in(parent, "cgroup.subtree_control");
     unsigned controllers = controllers_in(buffer_bytes(&offered), ' ');
@@ -223,13 +222,13 @@ static int open_version_2(CgroupTree *tree, const char *parent, const char *own,
         switch_controllers(parent, '+', controllers) < 0) {
         if (errno != EBUSY)
             return error_errno(err, "enable controllers in %s", parent);
-        if (move_to_leaf(tree, parent, survey, err) < 0)
+        if (move_to_leaf(tree, parent, found, err) < 0)
             return error_return(err);
         if (switch_controllers(parent, '+', controllers) < 0)
             return error_errno(err, "enable controllers in %s", parent);
     }
 
-    if (add_hierarchy(tree, parent, survey, controllers | BIT(CONTROLLER_CPU_USAGE), err) < 0)
+    if (add_hierarchy(tree, parent, found, controllers | BIT(CONTROLLER_CPU_USAGE), err) < 0)
         return error_return(err);
     if (switch_controllers(tree->hierarchies[0].path, '+', controllers) < 0)
         return error_errno(err, "enable controllers in %s", tree->hierarchies[0].path);
@@ -237,9 +236,9 @@ static int open_version_2(CgroupTree *tree, const char *parent, const char *own,
 }
 
 /* Goes through the lines of /proc/self/cgroup that are of one version. */
-static void open_version(CgroupTree *tree, const Survey *survey, int version)
+static void open_version(CgroupTree *tree, const Discovery *found, int version)
 {
-    for (Bytes rest = buffer_bytes(&survey->memberships); rest.size;) {
+    for (Bytes rest = buffer_bytes(&found->memberships); rest.size;) {
         Bytes line = bytes_split(&rest, '\n');
         bool unified = bytes_equal(bytes_split(&line, ':'), "0");
         unsigned controllers = controllers_in(bytes_split(&line, ':'), ',');
@@ -247,17 +246,16 @@ static void open_version(CgroupTree *tree, const Survey *survey, int version)
             continue;
 
         AUTO_FREE char *own = bytes_to_string(line);
-        AUTO_FREE char *parent =
-            find_folder(survey, controllers, survey->named ? survey->named : own);
+        AUTO_FREE char *parent = find_folder(found, controllers, found->named ? found->named : own);
         Error err;
         int status;
 
         if (!parent)
             status = error_set(&err, ERROR_NOT_FOUND, "the cgroup file system is not mounted");
         else if (unified)
-            status = open_version_2(tree, parent, own, survey, &err);
+            status = open_version_2(tree, parent, own, found, &err);
         else
-            status = add_hierarchy(tree, parent, survey, controllers, &err);
+            status = add_hierarchy(tree, parent, found, controllers, &err);
 
         if (status < 0 && unified)
             cgroup_tree_close(tree);
@@ -267,27 +265,27 @@ static void open_version(CgroupTree *tree, const Survey *survey, int version)
     }
 }
 
-static void read_memberships(Survey *survey)
+static void read_memberships(Discovery *found)
 {
-    file_read(AT_FDCWD, "/proc/self/cgroup", MIB(1), &survey->memberships);
-    file_read(AT_FDCWD, "/proc/self/mountinfo", MIB(16), &survey->mounts);
+    file_read(AT_FDCWD, "/proc/self/cgroup", MIB(1), &found->memberships);
+    file_read(AT_FDCWD, "/proc/self/mountinfo", MIB(16), &found->mounts);
 }
 
 char *cgroup_tree_own_memory_folder(int *ret_version)
 {
-    AUTO(survey_free) Survey survey = { 0 };
+    AUTO(discovery_free) Discovery found = { 0 };
     char *folder = NULL;
 
     /* The kernel lists version 2 last. */
-    read_memberships(&survey);
-    for (Bytes rest = buffer_bytes(&survey.memberships); rest.size && !folder;) {
+    read_memberships(&found);
+    for (Bytes rest = buffer_bytes(&found.memberships); rest.size && !folder;) {
         Bytes line = bytes_split(&rest, '\n');
         *ret_version = bytes_equal(bytes_split(&line, ':'), "0") ? 2 : 1;
         unsigned controllers = controllers_in(bytes_split(&line, ':'), ',');
         AUTO_FREE char *own = bytes_to_string(line);
 
         if (*ret_version == 2 || controllers & BIT(CONTROLLER_MEMORY))
-            folder = find_folder(&survey, controllers, own);
+            folder = find_folder(&found, controllers, own);
     }
     return folder;
 }
@@ -313,9 +311,9 @@ int cgroup_tree_limit_memory(CgroupTree *tree, uint64_t bytes, Error *err)
 
 int cgroup_tree_open(const char *setting, int journal_fd, CgroupTree *tree, Error *err)
 {
-    AUTO(survey_free)
-    Survey survey = { .name = alloc_printf(CGROUP_TREE_PREFIX "%.12s", id_new().text),
-                      .journal_fd = journal_fd };
+    AUTO(discovery_free)
+    Discovery found = { .name = alloc_printf(CGROUP_TREE_PREFIX "%.12s", id_new().text),
+                        .journal_fd = journal_fd };
 
     *tree = (CgroupTree){ 0 };
     if (strcmp(setting, "none") == 0) {
@@ -323,20 +321,20 @@ int cgroup_tree_open(const char *setting, int journal_fd, CgroupTree *tree, Erro
         return 0;
     }
     if (*setting == '/')
-        survey.named = setting;
+        found.named = setting;
     else if (strcmp(setting, "auto") != 0)
         return error_set(err, ERROR_INVALID, "cgroup must be auto, none or a path, not \"%s\"",
                          setting);
 
-    read_memberships(&survey);
-    open_version(tree, &survey, 1);
+    read_memberships(&found);
+    open_version(tree, &found, 1);
     if (tree->version == 0)
-        open_version(tree, &survey, 2);
+        open_version(tree, &found, 2);
 
     bool has_memory = cgroup_tree_find(tree, CONTROLLER_MEMORY) >= 0;
     if (!has_memory && !tree->shortfall)
         tree->shortfall = alloc_string("the kernel has no memory controller");
-    if (!has_memory && survey.named) {
+    if (!has_memory && found.named) {
         error_format(err, ERROR_UNSUPPORTED, 0, "use the cgroup %s: %s", setting, tree->shortfall);
         cgroup_tree_close(tree);
         return error_return(err);

@@ -14,8 +14,8 @@ enum {
 };
 
 /*
- * The caller has one thread, and the capabilities that its mode's init has. Receives JAIL on
+ * The caller has one thread, and the capabilities that its mode's init has. Receives CONFINE on
  * *socket_fd, joins the cgroups, closes every other descriptor, gives up all privilege and answers
- * JAILED. *socket_fd follows the socket as it moves. After a failure the process must exit.
+ * CONFINED. *socket_fd follows the socket as it moves. After a failure the process must exit.
  */
 int confine_process(int *socket_fd, SlotRoot *ret_slot_root, Error *err);

@@ -40,7 +40,7 @@ static int start(MountHelper *helper, Error *err)
     stop(helper);
     if (launcher_socket_pair(SOCK_SEQPACKET, &helper->socket_fd, &theirs, err) < 0)
         return error_return(err);
-    return process_spawn((char *[]){ launcher, "lend", NULL }, (char *[]){ NULL }, theirs,
+    return process_spawn((char *[]){ launcher, "mount-helper", NULL }, (char *[]){ NULL }, theirs,
                          HELPER_SOCKET_FD, &helper->pid, err);
 }
 

@@ -1,7 +1,7 @@
 /*
  * Gives a sandbox a file without copying it: as a read-only mount of that one file, which init then
  * attaches. Only a process with a mount namespace of its own can make one, and the launcher's no
- * longer sees the host. So a helper does, the mount helper, which starts when it is first needed.
+ * longer sees the host. So the mount helper does, which starts when it is first needed.
  */
 #pragma once
 
@@ -19,6 +19,5 @@ typedef struct MountHelper {
 void mount_helper_init(MountHelper *helper, const char *install_folder);
 void mount_helper_destroy(MountHelper *helper);
 
-/* `fd` is the file at `path`, open. After any failure, copy the file instead. Any thread may ask.
- */
+/* `fd` is the file at `path`. After any failure, copy the file instead. Any thread may ask. */
 int mount_helper_bind(MountHelper *helper, const char *path, int fd, int *ret_mount_fd, Error *err);

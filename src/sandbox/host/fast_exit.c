@@ -18,15 +18,15 @@ enum {
 };
 
 /*
- * A call that is still held was so when the tasks were counted. Its caller is then the only one,
+ * A call that is still pending was so when the tasks were counted. Its caller is then the only one,
  * and nothing but SIGKILL can get it out.
  */
-static bool others_stay_frozen(const Sandbox *sandbox, const FastExit *fast_exit)
+static bool is_only_task(const Sandbox *sandbox, const FastExit *fast_exit)
 {
     uint64_t tasks;
 
-    return sandbox->program.is_held_fast && cgroup_read(&sandbox->cgroup, STAT_TASKS, &tasks) &&
-           tasks == 1 && seccomp_notify_holds(sandbox->listener_fd, fast_exit->call_id);
+    return sandbox->program.waits_killably && cgroup_read(&sandbox->cgroup, STAT_TASKS, &tasks) &&
+           tasks == 1 && seccomp_notify_is_pending(sandbox->listener_fd, fast_exit->call_id);
 }
 
 static bool may_linger(const Cgroup *cgroup)
@@ -66,15 +66,15 @@ static bool all_are_exiting(const Cgroup *cgroup, int program_fd)
     return true;
 }
 
-bool fast_exit_silence(const Sandbox *sandbox, const FastExit *fast_exit)
+bool fast_exit_end_program(const Sandbox *sandbox, const FastExit *fast_exit)
 {
     uint64_t deadline_us = clock_read_us(CLOCK_MONOTONIC) + TIMEOUT_US;
     struct pollfd init = { sandbox->init_socket_fd, POLLIN, 0 };
 
-    /* Without these gauges, a run's figures are init's, and known only once it has reaped. */
-    bool is_gauged = sandbox->cgroup.has_all_stats && sandbox->mode->has_pid_namespace &&
+    /* Without these statistics, a run's figures are init's, and known only once it has reaped. */
+    bool has_stats = sandbox->cgroup.has_all_stats && sandbox->mode->has_pid_namespace &&
                      sandbox->mode->has_mounts;
-    if (is_gauged && may_linger(&sandbox->cgroup) && others_stay_frozen(sandbox, fast_exit))
+    if (has_stats && may_linger(&sandbox->cgroup) && is_only_task(sandbox, fast_exit))
         return true;
 
     /* Outside a PID namespace, the number may by now be any other process's. */
@@ -89,7 +89,7 @@ bool fast_exit_silence(const Sandbox *sandbox, const FastExit *fast_exit)
     }
 
     /* The kernel has no event for the start of an exit. */
-    while (is_gauged && clock_read_us(CLOCK_MONOTONIC) < deadline_us &&
+    while (has_stats && clock_read_us(CLOCK_MONOTONIC) < deadline_us &&
            ppoll(&init, 1, &(struct timespec){ .tv_nsec = 20000 }, NULL) == 0)
         if (all_are_exiting(&sandbox->cgroup, program_fd))
             return true;

@@ -1,10 +1,11 @@
 #include "sandbox/host/host_limits.h"
-#include "base/procfs.h"
 
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
 #include <unistd.h>
+
+#include "base/procfs.h"
 
 /* The first to count RLIMIT_NPROC for each user namespace. It has every other call we need. */
 enum {

@@ -15,7 +15,7 @@
 
 enum {
     HELPER_TIMEOUT_SECONDS = 60,
-    STALL_MS = 5000, /* with an order waiting, and none taken up */
+    STALL_MS = 5000, /* with a request waiting, and none taken up */
     FAILED_EXIT_TIMEOUT_MS = 1000,
 };
 
@@ -103,8 +103,8 @@ int launcher_new(const RootSpec *root, const CgroupTree *cgroups, const RuntimeD
     launcher->mode = isolation_mode(runtime_dir->mode);
     launcher->runtime_dir = *runtime_dir;
     strcpy(launcher->runtime_dir.own, SANDBOX_RUNTIME);
-    if (launcher->mode->name_own_folder)
-        launcher->mode->name_own_folder(&launcher->runtime_dir);
+    if (launcher->mode->name_files_folder)
+        launcher->mode->name_files_folder(&launcher->runtime_dir);
     launcher->socket_fd = -1;
     pthread_mutex_init(&launcher->mutex, NULL);
 
@@ -116,7 +116,7 @@ int launcher_new(const RootSpec *root, const CgroupTree *cgroups, const RuntimeD
     strlist_add_pairs(&launcher->argv, "command", &root->commands);
     strlist_add_pair(&launcher->argv, "zygotes", root->is_cold ? "no" : NULL);
     strlist_add_pair(&launcher->argv, "isolation", isolation_name(runtime_dir->mode));
-    strlist_add_pair(&launcher->argv, "own", launcher->runtime_dir.own);
+    strlist_add_pair(&launcher->argv, "files", launcher->runtime_dir.own);
     for (size_t i = 0; i < cgroups->count; i++)
         strlist_add_pair(&launcher->argv, "cgroup", cgroups->hierarchies[i].path);
 
@@ -175,8 +175,8 @@ static bool has_unread_messages(int socket_fd)
 }
 
 /*
- * Under load an order may wait long for its turn, but others are then being taken up. A new
- * launcher gets all the patience, since another would do no better.
+ * Under load a request may wait long for its turn, but others are then being taken up. A new
+ * launcher gets the whole timeout, since another would do no better.
  */
 int launcher_await_start(Launcher *launcher, int socket_fd, const Cancel *cancel, Error *err)
 {

@@ -20,7 +20,7 @@ int launcher_new(const RootSpec *root, const CgroupTree *cgroups, const RuntimeD
 void launcher_free(Launcher *launcher);
 
 const CgroupTree *launcher_cgroups(const Launcher *launcher);
-const RuntimeDir *launcher_runtime_dir(const Launcher *launcher); /* with its `own` */
+const RuntimeDir *launcher_runtime_dir(const Launcher *launcher); /* with its `files` */
 bool launcher_is_alive(Launcher *launcher);
 
 void launcher_mark_failed(Launcher *launcher);

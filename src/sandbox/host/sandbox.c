@@ -71,7 +71,7 @@ static int build(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, 
             0 ||
         launcher_await_start(launcher, sandbox->init_socket_fd, CANCEL_NEVER, err) < 0)
         return error_return(err);
-    if (message_receive(sandbox->init_socket_fd, MESSAGE_BUILT, &slot, sandbox->fds, err) < 0)
+    if (message_receive(sandbox->init_socket_fd, MESSAGE_INIT_READY, &slot, sandbox->fds, err) < 0)
         return launcher_explain(launcher, err);
 
     sandbox->run_uid = slot.id;
@@ -103,8 +103,8 @@ int sandbox_receive_program(Sandbox *sandbox, int socket_fd, KernelId place, Err
     return 0;
 }
 
-static int confinement(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec,
-                       int *confine_fds, Error *err)
+static int confine_program(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec,
+                           int *confine_fds, Error *err)
 {
     ConfineRequest request = sandbox_confine_request(sandbox);
     AUTO_CLOSE int first_exec_pipe_fd = -1;
@@ -120,7 +120,7 @@ static int confinement(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *
                                             &confine_fds[CONFINE_EXEC_PIPE], err) < 0)
         return error_return(err);
 
-    /* A program that could not get into the sandbox has hung up, and left word why. */
+    /* A program that could not get into the sandbox has hung up, after sending why. */
     int status =
         message_send(sandbox->program_socket_fd, MESSAGE_CONFINE, &request, confine_fds, err);
     if (status < 0 && status != -ERROR_HUNG_UP)
@@ -167,7 +167,7 @@ int sandbox_new(Launcher *launcher, const SandboxSpec *spec, Sandbox **ret_sandb
     memset(confine_fds, -1, sizeof(confine_fds));
     int status = build(sandbox, launcher, spec, confine_fds, err);
     if (status == 0)
-        status = confinement(sandbox, launcher, spec, confine_fds, err);
+        status = confine_program(sandbox, launcher, spec, confine_fds, err);
     message_close_fds(confine_fds, CONFINE_FD_COUNT);
     if (status == 0 && sandbox->warm)
         status = await_interpreter(sandbox, err);
@@ -196,7 +196,8 @@ void sandbox_kill(Sandbox *sandbox)
     if (sandbox->readiness == READINESS_PREWARMING)
         cgroup_yield(&sandbox->cgroup, false); /* dying takes CPU too */
 
-    /* The death of such an init would end nothing. It takes a hang-up as the order to clear up. */
+    /* The death of such an init would end nothing. It takes a hang-up as the request to clean up.
+     */
     if (!sandbox->mode->has_pid_namespace) {
         shutdown(sandbox->program_socket_fd, SHUT_RDWR);
         shutdown(sandbox->init_socket_fd, SHUT_RDWR);
@@ -277,7 +278,7 @@ int sandbox_put_file(const Sandbox *sandbox, const char *name, Bytes content, Er
     AUTO_CLOSE int fd = openat(stage_fd, name, O_WRONLY | O_TRUNC | O_CLOEXEC);
 
     if (fd < 0 && errno == ENOENT) {
-        AUTO(owner_resume) Owner own = owner_become(stage_owner(sandbox));
+        AUTO(owner_resume) Owner saved = owner_become(stage_owner(sandbox));
         fd = file_create(stage_fd, name, 0644);
     }
     return fd < 0 || file_write_fd(fd, content) < 0 ? error_errno(err, "stage the %s", name) : 0;
@@ -313,7 +314,7 @@ static int make_input(Sandbox *sandbox, const char *folder, const char *name, co
 int sandbox_create_input(Sandbox *sandbox, const char *folder, const char *name, const char *alias,
                          int *ret_fd, Error *err)
 {
-    AUTO(owner_resume) Owner own = owner_become(stage_owner(sandbox));
+    AUTO(owner_resume) Owner saved = owner_become(stage_owner(sandbox));
 
     sandbox->has_new_inputs = true;
     *ret_fd = make_input(sandbox, folder, name, alias);

@@ -38,7 +38,7 @@ typedef struct Sandbox {
     Confined program;
     bool warm;
     Readiness readiness;
-    uint64_t plain_bytes; /* its memory before a pre-warming */
+    uint64_t plain_bytes; /* its memory before pre-warming */
     uint64_t staged_entries;
     bool has_new_inputs; /* since its last step */
     bool is_session;
@@ -51,10 +51,10 @@ typedef struct Sandbox {
 /* Returns when the program is confined and waiting. */
 int sandbox_new(Launcher *launcher, const SandboxSpec *spec, Sandbox **ret_sandbox, Error *err);
 
-/* Builds one and frees it. A launcher that can't do that with the usual limits has failed. */
+/* Builds one and frees it. A launcher that can't do that with the default limits has failed. */
 int sandbox_probe(Launcher *launcher, const SandboxLimits *limits, Error *err);
 
-/* The order that confines a program of this sandbox. */
+/* The request that confines a program of this sandbox. */
 ConfineRequest sandbox_confine_request(const Sandbox *sandbox);
 
 /* Takes its answer. A run's only program has the place of a session's first kernel. */
@@ -70,7 +70,7 @@ void sandbox_free(Sandbox *sandbox);
 bool sandbox_is_alive(const Sandbox *sandbox);
 
 /*
- * Has a zygote's fork do ahead what would slow its run: see zygote/residence.h. That may take up to
+ * Has a zygote's fork do ahead what would slow its run: see zygote/prefault.h. That may take up to
  * `bytes`, which do not count toward the run's memory. It can't have a run until it has ended.
  */
 int sandbox_begin_prewarm(Sandbox *sandbox, uint64_t bytes);
@@ -81,17 +81,11 @@ int sandbox_end_prewarm(Sandbox *sandbox);
 /* Writes a file at the top of the stage. One that is there stays the same file. */
 int sandbox_put_file(const Sandbox *sandbox, const char *name, Bytes content, Error *err);
 
-/*
- * Makes an empty file in STAGE_INPUT or STAGE_OUTPUT, and opens it for writing. The names have been
- * checked.
- */
+/* Makes an empty file in STAGE_INPUT or STAGE_OUTPUT, open for writing. The names are valid. */
 int sandbox_create_input(Sandbox *sandbox, const char *folder, const char *name, const char *alias,
                          int *ret_fd, Error *err);
 
-/*
- * Covers such a file with a mount from sandbox/host/bind_input.h. ERROR_TOO_LARGE leaves the
- * sandbox as it was.
- */
+/* Covers such a file with a mount from bind_input.h. ERROR_TOO_LARGE changes nothing. */
 int sandbox_bind_input(Sandbox *sandbox, const char *folder, const char *name, const char *alias,
                        int mount_fd, Error *err);
 

@@ -1,5 +1,4 @@
 #include "sandbox/host/seccomp_notify.h"
-#include "sandbox/layout.h"
 
 #include <netdb.h>
 #include <netinet/in.h>
@@ -9,6 +8,7 @@
 #include <sys/uio.h>
 
 #include "base/fs_owner.h"
+#include "sandbox/layout.h"
 #include "sandbox/seccomp/forbidden_calls.h"
 
 #define ROW(call) { SYS_##call, #call },
@@ -20,7 +20,7 @@ static const struct {
 enum { NAME_SERVICE_PORT = 53 };
 
 typedef struct Call {
-    struct seccomp_notif held;
+    struct seccomp_notif notif;
     int listener_fd;
     const IsolationMode *mode;
     EventList *events;
@@ -45,14 +45,14 @@ bool seccomp_notify_is_outside(const struct sockaddr_storage *address)
     return !IN6_IS_ADDR_LOOPBACK(ip) && !IN6_IS_ADDR_UNSPECIFIED(ip);
 }
 
-bool seccomp_notify_holds(int listener_fd, uint64_t call_id)
+bool seccomp_notify_is_pending(int listener_fd, uint64_t call_id)
 {
     return ioctl(listener_fd, SECCOMP_IOCTL_NOTIF_ID_VALID, &call_id) == 0;
 }
 
 static bool peek(const Call *call, uint64_t from, void *to, size_t size)
 {
-    return call->mode->read_memory((pid_t)call->held.pid, from, to, size);
+    return call->mode->read_memory((pid_t)call->notif.pid, from, to, size);
 }
 
 static bool is_ip(const struct sockaddr_storage *address)
@@ -62,7 +62,7 @@ static bool is_ip(const struct sockaddr_storage *address)
 
 static void note_address(const Call *call, const struct sockaddr_storage *address)
 {
-    bool connecting = call->held.data.nr == SYS_connect;
+    bool connecting = call->notif.data.nr == SYS_connect;
     char host[NI_MAXHOST];
     char port[NI_MAXSERV];
 
@@ -75,7 +75,7 @@ static void note_address(const Call *call, const struct sockaddr_storage *addres
      * Connecting a datagram socket sends nothing; libraries do it to learn their own address. But
      * with no name server, that is as far as the look-up of a name gets.
      */
-    if (!connecting || !call->mode->is_datagram(&call->held))
+    if (!connecting || !call->mode->is_datagram(&call->notif))
         event_add(call->events, EVENT_NETWORK, SOURCE_KERNEL, "tried to %s to %s port %s",
                   connecting ? "connect" : "send", host, port);
     else if (!call->mode->has_network && strtol(port, NULL, 10) == NAME_SERVICE_PORT)
@@ -88,7 +88,7 @@ static void read_address(Call *call, uint64_t at, uint64_t size)
     struct sockaddr_storage address = { 0 };
 
     if (!at || !peek(call, at, &address, MIN((uint32_t)size, sizeof(address) - 1)) ||
-        !seccomp_notify_holds(call->listener_fd, call->held.id))
+        !seccomp_notify_is_pending(call->listener_fd, call->notif.id))
         return;
     note_address(call, &address);
     if (!is_ip(&call->address))
@@ -98,7 +98,7 @@ static void read_address(Call *call, uint64_t at, uint64_t size)
 /* sendmsg() has one header where sendmmsg() has an array of entries that each start with one. */
 static void read_messages(Call *call, uint32_t count)
 {
-    uint64_t first = call->held.data.args[1];
+    uint64_t first = call->notif.data.args[1];
     struct msghdr header;
 
     for (uint64_t i = 0; i < MIN(count, UIO_MAXIOV) &&
@@ -107,11 +107,11 @@ static void read_messages(Call *call, uint32_t count)
         read_address(call, (uintptr_t)header.msg_name, header.msg_namelen);
 }
 
-static int judge(Call *call)
+static int decide(Call *call)
 {
-    const __u64 *args = call->held.data.args;
+    const __u64 *args = call->notif.data.args;
 
-    switch (call->held.data.nr) {
+    switch (call->notif.data.nr) {
     case SYS_socket:
         break;
     case SYS_connect:
@@ -128,12 +128,12 @@ static int judge(Call *call)
         break;
     default:
         for (size_t i = 0; i < ARRAY_SIZE(forbidden); i++)
-            if (forbidden[i].number == call->held.data.nr)
+            if (forbidden[i].number == call->notif.data.nr)
                 event_add(call->events, EVENT_SYSCALL, SOURCE_KERNEL, "called %s",
                           forbidden[i].name);
         return -EPERM;
     }
-    return call->mode->answer(call->listener_fd, &call->held, &call->address);
+    return call->mode->answer(call->listener_fd, &call->notif, &call->address);
 }
 
 bool seccomp_notify_serve(int listener_fd, const IsolationMode *mode, uid_t run_uid,
@@ -142,16 +142,17 @@ bool seccomp_notify_serve(int listener_fd, const IsolationMode *mode, uid_t run_
     Call call = { .listener_fd = listener_fd, .mode = mode, .events = events };
 
     /* This fails if the caller was killed or interrupted meanwhile. */
-    if (ioctl(listener_fd, SECCOMP_IOCTL_NOTIF_RECV, &call.held) < 0)
+    if (ioctl(listener_fd, SECCOMP_IOCTL_NOTIF_RECV, &call.notif) < 0)
         return false;
-    if (call.held.data.nr == SYS_kill) {
-        *ret_fast_exit = (FastExit){ call.held.id, (uint8_t)call.held.data.args[1] };
+    if (call.notif.data.nr == SYS_kill) {
+        *ret_fast_exit = (FastExit){ call.notif.id, (uint8_t)call.notif.data.args[1] };
         return true;
     }
 
-    AUTO(owner_resume) Owner own = owner_become(run_uid ? (Owner){ run_uid, run_uid } : OWNER_SAME);
-    struct seccomp_notif_resp answer = { .id = call.held.id };
-    int verdict = judge(&call);
+    AUTO(owner_resume)
+    Owner saved = owner_become(run_uid ? (Owner){ run_uid, run_uid } : OWNER_SAME);
+    struct seccomp_notif_resp answer = { .id = call.notif.id };
+    int verdict = decide(&call);
     if (verdict == CALL_GOES_AHEAD)
         answer.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
     else if (verdict < 0)

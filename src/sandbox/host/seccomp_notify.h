@@ -1,5 +1,5 @@
 /*
- * Answers the system calls that the filter holds up for a look.
+ * Answers the system calls that the filter stops and reports.
  *
  * A forbidden call is refused. A connection or a send is noted, and the isolation mode answers it.
  */
@@ -24,7 +24,7 @@ bool seccomp_notify_serve(int listener_fd, const IsolationMode *mode, uid_t run_
                           EventList *events, FastExit *ret_fast_exit);
 
 /* Whether a call is still waiting for its answer. */
-bool seccomp_notify_holds(int listener_fd, uint64_t call_id);
+bool seccomp_notify_is_pending(int listener_fd, uint64_t call_id);
 
 /* Whether an address is an IP address other than the sandbox's own. */
 bool seccomp_notify_is_outside(const struct sockaddr_storage *address);

@@ -160,8 +160,8 @@ int kernels_limit_step(Sandbox *sandbox, uint64_t memory_bytes, Error *err)
 
 int kernels_settle(Sandbox *sandbox, bool undo, StepCommit *ret_commit, Error *err)
 {
-    if (message_send(sandbox->init_socket_fd, MESSAGE_SETTLE, &undo, NULL, err) < 0 ||
-        message_receive(sandbox->init_socket_fd, MESSAGE_SETTLED, ret_commit, NULL, err) < 0)
+    if (message_send(sandbox->init_socket_fd, MESSAGE_COMMIT, &undo, NULL, err) < 0 ||
+        message_receive(sandbox->init_socket_fd, MESSAGE_COMMITTED, ret_commit, NULL, err) < 0)
         return error_return(err);
     if (!ret_commit->has_shell_kernel)
         fd_close(&sandbox->kernel_fds[KERNEL_ID_SHELL]);

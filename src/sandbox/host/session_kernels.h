@@ -6,7 +6,7 @@
 
 #include "sandbox/host/sandbox.h"
 
-/* Beyond the limit of processes: a checkpoint, and the go-between that forks it. */
+/* Beyond the limit of processes: a checkpoint, and the intermediate process that forks it. */
 enum { CHECKPOINT_PROCESSES = 2 };
 
 /*
@@ -15,10 +15,7 @@ enum { CHECKPOINT_PROCESSES = 2 };
  */
 int kernels_open_session(Sandbox *sandbox, const SandboxLimits *limits, Error *err);
 
-/*
- * Starts one that is not there yet. It is confined, and waits at the sandbox's exec pipe for a
- * Command.
- */
+/* Starts one that is not there yet. It is confined, and waits for a Command at the exec pipe. */
 int kernels_provide(Sandbox *sandbox, KernelId kernel, Error *err);
 
 int kernels_stage(const Sandbox *sandbox, const Command *command, Bytes stdin_bytes, Error *err);
@@ -29,9 +26,7 @@ int kernels_stage(const Sandbox *sandbox, const Command *command, Bytes stdin_by
  */
 uint64_t kernels_staged_bytes(const Sandbox *sandbox);
 
-/*
- * Before a step: sets its limit, or what the session holds if that is more. See MAX_HEADROOM_BYTES.
- */
+/* Before a step: sets its limit, or what the session has if more. See MAX_HEADROOM_BYTES. */
 int kernels_limit_step(Sandbox *sandbox, uint64_t memory_bytes, Error *err);
 
 /* After a step has ended. If it is to be undone, all that it started is killed. */

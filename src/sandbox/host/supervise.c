@@ -52,7 +52,7 @@ typedef struct Supervisor {
     ExitReason stopped_for;
     uint64_t released_us;
     int fast_exit_status; /* or -1 */
-    bool is_silent;       /* nothing can act any more, though init has not said so */
+    bool is_inert;        /* nothing can act any more, though init has not said so */
 } Supervisor;
 
 bool execution_is_repeatable(const Execution *execution, const Report *report)
@@ -209,7 +209,7 @@ static void check_stats(Supervisor *supervisor)
         stop(supervisor, KILLED_FOR_CPU);
 }
 
-/* A kernel has no fast exit to say. If it does, it is left waiting. */
+/* A session's kernel has no use for a fast exit. If it asks for one, it is left waiting. */
 static void serve_call(Supervisor *supervisor, int listener_fd)
 {
     FastExit fast_exit;
@@ -220,7 +220,7 @@ static void serve_call(Supervisor *supervisor, int listener_fd)
         return;
     supervisor->fast_exit_status = fast_exit.status;
     supervisor->report->ending.wall_us = clock_read_us(CLOCK_MONOTONIC) - supervisor->released_us;
-    supervisor->is_silent = fast_exit_silence(supervisor->sandbox, &fast_exit);
+    supervisor->is_inert = fast_exit_end_program(supervisor->sandbox, &fast_exit);
 }
 
 static void serve_events(Supervisor *supervisor)
@@ -250,7 +250,7 @@ static int wait_for_exit(Supervisor *supervisor, Error *err)
     uint64_t check_ms = clock_now_ms() + STAT_PERIOD_MS;
     int init_fd = supervisor->sandbox->init_socket_fd;
 
-    while (!supervisor->is_silent) {
+    while (!supervisor->is_inert) {
         if (TEMP_FAILURE_RETRY(poll(supervisor->fds, WATCH_COUNT, clock_left_ms(check_ms))) < 0)
             return error_errno(err, "watch the run");
         if (supervisor->fds[WATCH_INIT].revents) {
@@ -297,8 +297,7 @@ static StartRequest start_request(const Sandbox *sandbox, const Execution *execu
     };
 }
 
-/* The kernel can't hold a step to less memory than it begins with, so the watchdog ends that one.
- */
+/* A cgroup can't limit a step to less memory than it begins with, so the watchdog does that. */
 static int limit_step(Supervisor *supervisor, StartRequest *request, Error *err)
 {
     Sandbox *sandbox = supervisor->sandbox;
@@ -317,9 +316,7 @@ static int limit_step(Supervisor *supervisor, StartRequest *request, Error *err)
     return 0;
 }
 
-/*
- * Our end of the exec pipe stays open until then, or a failure of init's would release the program.
- */
+/* Our end of the exec pipe stays open until STARTED, or init's death would release the program. */
 static int start_init(Supervisor *supervisor, const StartRequest *request, Error *err)
 {
     Sandbox *sandbox = supervisor->sandbox;
@@ -353,7 +350,7 @@ static int release(Supervisor *supervisor, Error *err)
     if (!sandbox->is_session)
         feed_stdin(supervisor); /* a step's is in the stage */
 
-    /* A limit so low that the program is already dead is for the ending to tell. */
+    /* A limit so low that the program is already dead is for its exit status to tell. */
     if (sandbox->exec_pipe_fd >= 0 &&
         command_write(supervisor->execution->command, sandbox->exec_pipe_fd, err) < 0 &&
         err->kind != ERROR_HUNG_UP)
@@ -393,7 +390,7 @@ static bool was_killed(const ExitInfo *ending)
             ending->wait_status == W_EXITCODE(128 + SIGKILL, 0));
 }
 
-static void gather_evidence(const Supervisor *supervisor, struct statvfs disk)
+static void complete_exit_info(const Supervisor *supervisor, struct statvfs disk)
 {
     const Sandbox *sandbox = supervisor->sandbox;
     ExitInfo *ending = &supervisor->report->ending;
@@ -430,7 +427,7 @@ static int check_exec(const Sandbox *sandbox, Error *err)
     return status == -ERROR_HUNG_UP ? 0 : status;
 }
 
-static int settle_step(const Supervisor *supervisor, Error *err)
+static int commit_step(const Supervisor *supervisor, Error *err)
 {
     Sandbox *sandbox = supervisor->sandbox;
     Report *report = supervisor->report;
@@ -492,9 +489,9 @@ int execution_run(Sandbox *sandbox, const Execution *execution, Report *report, 
     drain(&supervisor);
 
     struct statvfs disk = look_at_disk(sandbox);
-    gather_evidence(&supervisor, disk);
+    complete_exit_info(&supervisor, disk);
     if (sandbox->is_session)
-        return settle_step(&supervisor, err);
+        return commit_step(&supervisor, err);
     account_report_end(execution->account, used_bytes(disk), NULL);
     return sandbox->warm ? 0 : check_exec(sandbox, err);
 }

@@ -3,7 +3,7 @@
 int zygote_start(Launcher *launcher, const Command *command, int *ret_zygote_fd, Error *err)
 {
     /* Room for the caches that libraries write as they load. */
-    const InitSpec plan = { "main.py", { MIB(256), 65536 }, true, *launcher_runtime_dir(launcher) };
+    const InitSpec spec = { "main.py", { MIB(256), 65536 }, true, *launcher_runtime_dir(launcher) };
     AUTO_CLOSE int exec_pipe_fd = -1;
     AUTO_CLOSE int theirs = -1;
     AUTO_CLOSE int zygote_fd = -1;
@@ -11,7 +11,7 @@ int zygote_start(Launcher *launcher, const Command *command, int *ret_zygote_fd,
 
     if (launcher_socket_pair(SOCK_STREAM, &exec_pipe_fd, &theirs, err) < 0 ||
         launcher_socket_pair(SOCK_SEQPACKET, &zygote_fd, &init_fd, err) < 0 ||
-        message_send(zygote_fd, MESSAGE_INIT_SPEC, &plan, &theirs, err) < 0 ||
+        message_send(zygote_fd, MESSAGE_INIT_SPEC, &spec, &theirs, err) < 0 ||
         launcher_start_init(launcher, true, init_fd, err) < 0 ||
         command_send(command, &exec_pipe_fd, err) < 0)
         return error_wrap(err, "start a zygote");

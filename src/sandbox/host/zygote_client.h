@@ -15,7 +15,7 @@ int zygote_start(Launcher *launcher, const Command *command, int *ret_zygote_fd,
 
 /*
  * Any number of threads may wait. -ERROR_HUNG_UP means that it has ended; whoever first takes its
- * last words off the socket with zygote_failure() learns why.
+ * last message off the socket with zygote_failure() learns why.
  */
 int zygote_wait(int zygote_fd, const Cancel *cancel, int timeout_ms, Footprint *ret_footprint);
 

@@ -7,7 +7,7 @@
 #include "sandbox/isolation_helpers.h"
 #include "sandbox/layout.h"
 
-static char *place(const Slot *slot, const char *path)
+static char *in_slot(const Slot *slot, const char *path)
 {
     return alloc_printf("%s%s", slot->path.text, path);
 }
@@ -19,11 +19,11 @@ static bool is_same_file(const char *path, const struct stat *other)
     return lstat(path, &st) == 0 && st.st_dev == other->st_dev && st.st_ino == other->st_ino;
 }
 
-/* A session's input may have been replaced since it was shown. */
+/* A session's input may have been replaced since it was exposed. */
 static bool make_way(const Slot *slot, const char *source, const char *target,
                      const struct stat *there)
 {
-    AUTO_FREE char *script = place(slot, SANDBOX_STAGE "/" STAGE_SCRIPT);
+    AUTO_FREE char *script = in_slot(slot, SANDBOX_STAGE "/" STAGE_SCRIPT);
 
     return S_ISREG(there->st_mode) && !is_same_file(source, there) &&
            !is_same_file(script, there) && isolation_init_ops(slot->mode)->unbind(slot, target);
@@ -59,7 +59,7 @@ static int flatten(const Slot *slot, const char *from, const char *to, bool repl
              (ops->make_folder ? ops->make_folder(slot, target) : mkdir(target, 0755)) < 0))
             return error_errno(err, "make %s", target);
         if (S_ISDIR(st.st_mode) ? flatten(slot, source, target, replacing, err) < 0
-                                : !taken && ops->show(source, target, err) < 0)
+                                : !taken && ops->bind_in(source, target, err) < 0)
             return error_return(err);
     }
     return 0;
@@ -69,7 +69,7 @@ static int add_staged(const Slot *slot, const char *folder, const char *to, bool
                       Error *err)
 {
     AUTO_FREE char *source = alloc_printf("%s" SANDBOX_STAGE "/%s", slot->path.text, folder);
-    AUTO_FREE char *target = place(slot, to);
+    AUTO_FREE char *target = in_slot(slot, to);
 
     return access(source, F_OK) == 0 ? flatten(slot, source, target, replacing, err) : 0;
 }
@@ -88,11 +88,11 @@ int expose_outputs(const Slot *slot, Error *err)
 
 int expose_script_as(const Slot *slot, const char *from, const char *to, Error *err)
 {
-    AUTO_FREE char *script = place(slot, SANDBOX_STAGE "/" STAGE_SCRIPT);
+    AUTO_FREE char *script = in_slot(slot, SANDBOX_STAGE "/" STAGE_SCRIPT);
     AUTO_FREE char *old_path = alloc_printf("%s" SANDBOX_WORKSPACE "/%s", slot->path.text, from);
     AUTO_FREE char *new_path = alloc_printf("%s" SANDBOX_WORKSPACE "/%s", slot->path.text, to);
 
     if (!isolation_init_ops(slot->mode)->unbind(slot, old_path))
         return error_errno(err, "remove %s", old_path);
-    return isolation_init_ops(slot->mode)->show(script, new_path, err);
+    return isolation_init_ops(slot->mode)->bind_in(script, new_path, err);
 }

@@ -1,4 +1,4 @@
-/* Shows staged files in the program's own folders, read-only. */
+/* Exposes staged files in the program's own folders, read-only. */
 #pragma once
 
 #include "sandbox/isolation.h"

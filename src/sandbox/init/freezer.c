@@ -15,7 +15,7 @@
 #include "sandbox/init/procs.h"
 
 enum {
-    LOOK_PERIOD_MS = 5,
+    POLL_PERIOD_MS = 5,
     STOP_TIMEOUT_MS = 4000,
     EXIT_TIMEOUT_MS = 12000, /* freeing gigabytes takes a while */
 };
@@ -28,7 +28,7 @@ static Tracee *find(const Freezer *freezer, pid_t thread)
     return NULL;
 }
 
-static void let_go(pid_t thread, int signal)
+static void detach(pid_t thread, int signal)
 {
     ptrace(PTRACE_DETACH, thread, NULL, (void *)(intptr_t)signal);
 }
@@ -50,7 +50,7 @@ void freezer_reap(Freezer *freezer)
         } else if (tracee) {
             *tracee = (Tracee){ pid, tracee->process, true, signal };
         } else {
-            let_go(pid, signal); /* it was released before it had stopped */
+            detach(pid, signal); /* it was released before it had stopped */
         }
     }
 }
@@ -63,7 +63,7 @@ static bool is_dead(pid_t thread)
     return state == 'Z' || state == 'X';
 }
 
-/* It waits for its child, which is held too, and would stop before its next instruction. */
+/* It waits for its child, which is frozen too, and would stop before its next instruction. */
 static bool is_in_vfork(pid_t thread)
 {
     AUTO(buffer_free) Buffer text = procfs_read(thread, "syscall");
@@ -80,23 +80,23 @@ static bool is_in_vfork(pid_t thread)
 /* It is asked anew each time: a thread that calls execve() takes another's id. */
 static bool cannot_act(pid_t thread)
 {
-    return freezer_holds_alive(thread) || is_dead(thread) || is_in_vfork(thread);
+    return freezer_is_frozen_alive(thread) || is_dead(thread) || is_in_vfork(thread);
 }
 
 /* One that was released before it had stopped is init's to interrupt still. */
-static bool capture(Freezer *freezer, pid_t process, pid_t thread)
+static bool seize(Freezer *freezer, pid_t process, pid_t thread)
 {
     Tracee *tracee = find(freezer, thread);
 
     procs_seize(thread);
 
-    bool is_held = ptrace(PTRACE_INTERRUPT, thread, NULL, NULL) == 0;
+    bool is_seized = ptrace(PTRACE_INTERRUPT, thread, NULL, NULL) == 0;
     *(tracee ? tracee : ARRAY_PUSH(freezer->tracees, freezer->count)) =
-        (Tracee){ thread, process, .is_stopped = !is_held && is_dead(thread) };
-    return is_held;
+        (Tracee){ thread, process, .is_stopped = !is_seized && is_dead(thread) };
+    return is_seized;
 }
 
-static void capture_process(Freezer *freezer, pid_t process, size_t *found)
+static void seize_process(Freezer *freezer, pid_t process, size_t *found)
 {
     AUTO_FREE char *folder = alloc_printf("/proc/%d/task", process);
     AUTO(strlist_free) StrList threads = { 0 };
@@ -108,13 +108,14 @@ static void capture_process(Freezer *freezer, pid_t process, size_t *found)
         if (find(freezer, thread) && cannot_act(thread))
             continue;
         ++*found;
-        if (!capture(freezer, process, thread) && !is_dead(thread))
+        if (!seize(freezer, process, thread) && !is_dead(thread))
             kill(process, SIGKILL);
     }
 }
 
-/* Returns whether all tracees are still. Those that are not are killed once `kill_ms` has come. */
-static bool look_at_stragglers(Freezer *freezer, uint64_t kill_ms)
+/* Returns whether all tracees are stopped. Those that are not are killed once `kill_ms` has come.
+ */
+static bool check_stragglers(Freezer *freezer, uint64_t kill_ms)
 {
     bool all_are_stopped = true;
 
@@ -129,7 +130,7 @@ static bool look_at_stragglers(Freezer *freezer, uint64_t kill_ms)
     return all_are_stopped;
 }
 
-static bool await_stillness(Freezer *freezer, uint64_t began_ms)
+static bool await_all_stopped(Freezer *freezer, uint64_t began_ms)
 {
     struct pollfd children = { freezer->children_fd, POLLIN, 0 };
 
@@ -142,25 +143,25 @@ static bool await_stillness(Freezer *freezer, uint64_t began_ms)
         if (stopped == freezer->count)
             return true;
 
-        bool has_news = poll(&children, 1, LOOK_PERIOD_MS) > 0;
-        if (!has_news && look_at_stragglers(freezer, began_ms + STOP_TIMEOUT_MS))
+        bool has_news = poll(&children, 1, POLL_PERIOD_MS) > 0;
+        if (!has_news && check_stragglers(freezer, began_ms + STOP_TIMEOUT_MS))
             return true;
     }
     return false;
 }
 
-bool freezer_hold_one(Freezer *freezer, pid_t pid)
+bool freezer_freeze_one(Freezer *freezer, pid_t pid)
 {
-    return !find(freezer, pid) && capture(freezer, pid, pid);
+    return !find(freezer, pid) && seize(freezer, pid, pid);
 }
 
-bool freezer_holds_alive(pid_t pid)
+bool freezer_is_frozen_alive(pid_t pid)
 {
     return ptrace(PTRACE_GETEVENTMSG, pid, NULL, &(unsigned long){ 0 }) == 0;
 }
 
-/* Until it was held, a thread could make others. So the last round must find nothing new. */
-int freezer_hold_all(Freezer *freezer, Error *err)
+/* Until it was frozen, a thread could make others. So the last round must find nothing new. */
+int freezer_freeze_all(Freezer *freezer, Error *err)
 {
     uint64_t began_ms = clock_now_ms();
 
@@ -171,10 +172,10 @@ int freezer_hold_all(Freezer *freezer, Error *err)
         if (procs_list(freezer->slot, &names) < 0)
             return error_errno(err, "list the session's processes");
         for (size_t i = 0; i < names.count; i++)
-            capture_process(freezer, (pid_t)strtol(names.items[i], NULL, 10), &found);
+            seize_process(freezer, (pid_t)strtol(names.items[i], NULL, 10), &found);
         if (was_stopped && found == 0)
             return 0;
-        if (!(was_stopped = await_stillness(freezer, began_ms)))
+        if (!(was_stopped = await_all_stopped(freezer, began_ms)))
             return error_set(err, ERROR_TIMEOUT, "the session's processes could not be stopped");
     }
 }
@@ -201,7 +202,7 @@ void freezer_release(Freezer *freezer, pid_t process)
         if (process && tracee.process != process)
             freezer->tracees[kept++] = tracee;
         else
-            let_go(tracee.thread, tracee.signal);
+            detach(tracee.thread, tracee.signal);
     }
     freezer->count = kept;
 }

@@ -1,5 +1,5 @@
 /*
- * Holds every thread in the sandbox still, as a debugger would. Unlike SIGSTOP, that can't be
+ * Stops every thread in the sandbox, as a debugger would. Unlike SIGSTOP, that can't be
  * undone by a timer that sends SIGCONT, and no program sees it. Unlike a cgroup's freezer, every
  * host has it, and SIGKILL still works.
  */
@@ -30,15 +30,15 @@ typedef struct Freezer {
 void freezer_reap(Freezer *freezer);
 
 /* Returns whether that process will run no more of its code. */
-bool freezer_hold_one(Freezer *freezer, pid_t pid);
+bool freezer_freeze_one(Freezer *freezer, pid_t pid);
 
-/* Whether it is still, and has not been killed: one that has takes a while to die. */
-bool freezer_holds_alive(pid_t pid);
+/* Whether it is stopped, and has not been killed: one that has takes a while to die. */
+bool freezer_is_frozen_alive(pid_t pid);
 
-/* Whatever can't be held is killed. After a failure, something may still be running. */
-int freezer_hold_all(Freezer *freezer, Error *err);
+/* Whatever can't be stopped is killed. After a failure, something may still be running. */
+int freezer_freeze_all(Freezer *freezer, Error *err);
 
-/* Kills all that is held, but for the `count` processes that are to be spared. */
+/* Kills all that is frozen, but for the `count` processes that are to be spared. */
 void freezer_kill(Freezer *freezer, const pid_t *spared, size_t count);
 
 /* Lets that process go on, or with 0 all. */

@@ -3,7 +3,7 @@
  * ends it. The program can neither signal it nor read it, and it stays outside the run's cgroups,
  * so the run's limits never hit it.
  *
- * For a session it stays, and does the same for each step. Its plan may also be for a zygote.
+ * For a session it stays, and does the same for each step. It may also be asked to become a zygote.
  * Started with an argument, it is a session's shell kernel.
  */
 #include <fcntl.h>
@@ -45,11 +45,11 @@ static int fork_program(int socket_fd, bool is_kernel, Error *err)
     return 0;
 }
 
-static int build(const InitSpec *plan, const Slot *slot, int program_fd, Error *err)
+static int build(const InitSpec *spec, const Slot *slot, int program_fd, Error *err)
 {
     int fds[BUILT_FD_COUNT] = { [BUILT_DNS_STUB] = -1 };
 
-    if (setup_sandbox(plan, slot, fds, err) < 0)
+    if (setup_sandbox(spec, slot, fds, err) < 0)
         return error_return(err);
 
     fds[BUILT_INIT] = process_open(getpid());
@@ -58,7 +58,7 @@ static int build(const InitSpec *plan, const Slot *slot, int program_fd, Error *
     fds[BUILT_PROCESSES] = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (fds[BUILT_PROCESSES] < 0)
         return error_errno(err, "open /proc");
-    if (message_send(HELPER_SOCKET_FD, MESSAGE_BUILT, slot, fds, err) < 0)
+    if (message_send(HELPER_SOCKET_FD, MESSAGE_INIT_READY, slot, fds, err) < 0)
         return error_return(err);
     message_close_fds(fds, BUILT_FD_COUNT);
     return program_fd < 0 ? 0 : fork_program(program_fd, false, err);
@@ -90,9 +90,9 @@ typedef struct Start {
 } Start;
 
 /* What a run and a step both begin with. After a failure, init's exit closes the descriptors. */
-static int receive_start(InitSpec *plan, Start *ret_start, Error *err)
+static int receive_start(InitSpec *spec, Start *ret_start, Error *err)
 {
-    const InitOps *ops = isolation_init_ops(plan->runtime_dir.mode);
+    const InitOps *ops = isolation_init_ops(spec->runtime_dir.mode);
 
     ret_start->listener_fd = -1;
     if (take_input_mounts(ops, err) < 0 ||
@@ -101,18 +101,17 @@ static int receive_start(InitSpec *plan, Start *ret_start, Error *err)
         return error_return(err);
 
     DiskSize disk = ret_start->request.disk;
-    if (ops->resize_disk && (disk.bytes != plan->disk.bytes || disk.inodes != plan->disk.inodes) &&
+    if (ops->resize_disk && (disk.bytes != spec->disk.bytes || disk.inodes != spec->disk.inodes) &&
         ops->resize_disk(disk, err) < 0)
         return error_return(err);
-    plan->disk = disk;
+    spec->disk = disk;
     if (!ret_start->request.with_proxy)
         return 0;
     return ops->listen_for_proxy ? ops->listen_for_proxy(&ret_start->listener_fd, err)
                                  : error_set(err, ERROR_UNSUPPORTED, "the sandbox has no network");
 }
 
-/* Only when every limit is in force. A connection to the proxy waits until that has the listener.
- */
+/* Only when every limit is in force. Connections wait until the proxy has the listener. */
 static int release(const Start *start, uint64_t now_us, Error *err)
 {
     AUTO_CLOSE int exec_pipe_fd = start->exec_pipe_fd;
@@ -149,34 +148,35 @@ static bool has_ended(void *context)
     return program->pid == 0;
 }
 
-static int see_through(Watchdog *watchdog, uint64_t began_us, int children_fd, Error *err)
+static int wait_for_run(Watchdog *watchdog, uint64_t began_us, int children_fd, Error *err)
 {
     Program program = { .pid = watchdog->request.pid, .children_fd = children_fd };
     Supervision supervision = {
         watchdog->request.wall_ms, POLLIN, children_fd, NULL, has_ended, &program
     };
-    ExitInfo ending = { .cause = supervise(watchdog, &supervision) };
+    ExitInfo exit_info = { .cause = supervise(watchdog, &supervision) };
 
-    ending.wall_us = clock_read_us(CLOCK_MONOTONIC) - began_us;
+    exit_info.wall_us = clock_read_us(CLOCK_MONOTONIC) - began_us;
 
     /* What a program that met the process limit leaves behind is the only sign of that. */
-    if (watchdog->request.processes && ending.cause == EXITED_BY_ITSELF && program.wait_status != 0)
+    if (watchdog->request.processes && exit_info.cause == EXITED_BY_ITSELF &&
+        program.wait_status != 0)
         watchdog_count_leftovers(watchdog);
 
     /* Every one of them descends from init or was adopted by it. */
     isolation_init_ops(watchdog->slot->mode)->kill_all();
     reap(&program, 0);
-    ending.wait_status = program.wait_status;
-    watchdog_finish(watchdog, &ending);
-    return message_send(HELPER_SOCKET_FD, MESSAGE_ENDED, &ending, NULL, err);
+    exit_info.wait_status = program.wait_status;
+    watchdog_finish(watchdog, &exit_info);
+    return message_send(HELPER_SOCKET_FD, MESSAGE_ENDED, &exit_info, NULL, err);
 }
 
-static int take_run(InitSpec *plan, const Slot *slot, int children_fd, Error *err)
+static int serve_run(InitSpec *spec, const Slot *slot, int children_fd, Error *err)
 {
     Watchdog watchdog;
     Start start;
 
-    if (receive_start(plan, &start, err) < 0 ||
+    if (receive_start(spec, &start, err) < 0 ||
         (start.request.flat && expose_flat_inputs(slot, err) < 0) ||
         expose_outputs(slot, err) < 0 || watchdog_start(&watchdog, slot, &start.request, err) < 0 ||
         capability_keep(isolation_init_ops(slot->mode)->capabilities, err) < 0)
@@ -184,27 +184,27 @@ static int take_run(InitSpec *plan, const Slot *slot, int children_fd, Error *er
 
     uint64_t began_us = clock_read_us(CLOCK_MONOTONIC);
     return release(&start, began_us, err) < 0 ? error_return(err)
-                                              : see_through(&watchdog, began_us, children_fd, err);
+                                              : wait_for_run(&watchdog, began_us, children_fd, err);
 }
 
 /* An input that the session's own files leave no place for is still in input/. */
-static int take_step(InitSpec *plan, Steps *steps, Error *err)
+static int serve_step(InitSpec *spec, Steps *steps, Error *err)
 {
     Start start;
 
-    if (receive_start(plan, &start, err) < 0)
+    if (receive_start(spec, &start, err) < 0)
         return error_return(err);
     if (start.request.flat)
         expose_flat_inputs(steps->watchdog.slot, &(Error){ 0 });
     return release(&start, 0, err) < 0 ? error_return(err) : steps_take(steps, &start.request, err);
 }
 
-static int obey_in_session(InitSpec *plan, Steps *steps, Error *err)
+static int serve_session_request(InitSpec *spec, Steps *steps, Error *err)
 {
     AUTO_CLOSE int fd = -1;
     Adoption adoption;
 
-    if (take_input_mounts(isolation_init_ops(plan->runtime_dir.mode), err) < 0)
+    if (take_input_mounts(isolation_init_ops(spec->runtime_dir.mode), err) < 0)
         return error_return(err);
     switch (await_message()) {
     case MESSAGE_SPAWN:
@@ -216,22 +216,22 @@ static int obey_in_session(InitSpec *plan, Steps *steps, Error *err)
             return error_return(err);
         return steps_adopt(steps, adoption, TAKE_FD(fd), err);
     default:
-        return take_step(plan, steps, err);
+        return serve_step(spec, steps, err);
     }
 }
 
 /* It keeps its capabilities, for later mounts and kernels. Only a shell reads a script by name. */
-static int hold_session(InitSpec *plan, const Slot *slot, int children_fd, Error *err)
+static int serve_session(InitSpec *spec, const Slot *slot, int children_fd, Error *err)
 {
     SessionRequest limits;
     Steps steps;
 
     if (message_receive(HELPER_SOCKET_FD, MESSAGE_SESSION, &limits, NULL, err) < 0 ||
-        expose_script_as(slot, plan->script, "main.sh", err) < 0 ||
+        expose_script_as(slot, spec->script, "main.sh", err) < 0 ||
         steps_init(&steps, slot, limits, children_fd, err) < 0 ||
         message_send(HELPER_SOCKET_FD, MESSAGE_READY, NULL, NULL, err) < 0)
         return error_return(err);
-    while (obey_in_session(plan, &steps, err) == 0) {
+    while (serve_session_request(spec, &steps, err) == 0) {
     }
     return error_return(err);
 }
@@ -248,21 +248,21 @@ static void reset_signals(void)
         syscall(SYS_rt_sigaction, number, default_action, NULL, sizeof(uint64_t));
 }
 
-static int live(Slot *slot, Error *err)
+static int serve(Slot *slot, Error *err)
 {
     AUTO_CLOSE int attached_fd = -1;
     sigset_t children;
-    InitSpec plan;
+    InitSpec spec;
 
-    if (message_receive(HELPER_SOCKET_FD, MESSAGE_INIT_SPEC, &plan, &attached_fd, err) < 0)
+    if (message_receive(HELPER_SOCKET_FD, MESSAGE_INIT_SPEC, &spec, &attached_fd, err) < 0)
         return error_return(err);
 
-    const InitOps *ops = isolation_init_ops(plan.runtime_dir.mode);
-    slot->mode = plan.runtime_dir.mode;
-    if (ops->claim && ops->claim(&plan, slot, err) < 0)
+    const InitOps *ops = isolation_init_ops(spec.runtime_dir.mode);
+    slot->mode = spec.runtime_dir.mode;
+    if (ops->claim && ops->claim(&spec, slot, err) < 0)
         return error_return(err);
-    if (plan.for_zygote) {
-        setup_zygote(&plan, slot, attached_fd, err);
+    if (spec.for_zygote) {
+        setup_zygote(&spec, slot, attached_fd, err);
         _exit(message_send_failure(HELPER_SOCKET_FD, err)); /* the slot is its parent's to leave */
     }
 
@@ -273,12 +273,12 @@ static int live(Slot *slot, Error *err)
     if (children_fd < 0 || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
         return error_errno(err, "set up init");
 
-    if (build(&plan, slot, attached_fd, err) < 0)
+    if (build(&spec, slot, attached_fd, err) < 0)
         return error_return(err);
     fd_close(&attached_fd);
     if (await_message() == MESSAGE_SESSION)
-        return hold_session(&plan, slot, children_fd, err);
-    if (take_run(&plan, slot, children_fd, err) < 0)
+        return serve_session(&spec, slot, children_fd, err);
+    if (serve_run(&spec, slot, children_fd, err) < 0)
         return error_return(err);
 
     /* Taking the sandbox down is work, and Cloche chooses when it is least in the way. */
@@ -296,7 +296,7 @@ int main(int argc, char **argv)
         return shell_kernel_serve();
     reset_signals();
 
-    int code = live(&slot, &err) < 0 ? message_send_failure(HELPER_SOCKET_FD, &err) : EXIT_SUCCESS;
+    int code = serve(&slot, &err) < 0 ? message_send_failure(HELPER_SOCKET_FD, &err) : EXIT_SUCCESS;
     const InitOps *ops = isolation_init_ops(slot.mode);
     return ops->leave ? ops->leave(&slot, code) : code;
 }

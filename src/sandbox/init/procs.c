@@ -27,32 +27,31 @@ int procs_list(const Slot *slot, StrList *out)
 
 /*
  * These calls go by the real id. While an init that is no PID 1 has the program's, only Landlock's
- * ABI 6 keeps the program from signalling it. Before that, the launcher ends the sandbox if it
- * does.
+ * ABI 6 keeps the program from signalling it. Before that, the launcher ends a sandbox that does.
  */
 static uid_t take_programs_id(void)
 {
-    uid_t own = getuid();
+    uid_t saved_id = getuid();
 
     if (setresuid(geteuid(), (uid_t)-1, (uid_t)-1) < 0)
         abort();
-    return own;
+    return saved_id;
 }
 
-static void resume_id(const uid_t *own)
+static void resume_id(const uid_t *saved_id)
 {
-    int saved = errno;
+    int cause = errno;
 
-    if (setresuid(*own, (uid_t)-1, (uid_t)-1) < 0)
+    if (setresuid(*saved_id, (uid_t)-1, (uid_t)-1) < 0)
         abort();
-    errno = saved;
+    errno = cause;
 }
 
 /* The kernel counts processes by their real id, which init may have too. */
 int procs_limit(pid_t pid, int resource, uint64_t value)
 {
     rlim_t most = value + (resource == RLIMIT_NPROC && getuid() == geteuid());
-    AUTO(resume_id) uid_t own = take_programs_id();
+    AUTO(resume_id) uid_t saved_id = take_programs_id();
     struct rlimit limit;
 
     /* The host's own limit may be lower. */
@@ -64,7 +63,7 @@ int procs_limit(pid_t pid, int resource, uint64_t value)
 
 long procs_seize(pid_t thread)
 {
-    AUTO(resume_id) uid_t own = take_programs_id();
+    AUTO(resume_id) uid_t saved_id = take_programs_id();
 
     return ptrace(PTRACE_SEIZE, thread, NULL, NULL);
 }

@@ -29,7 +29,7 @@ static void note_exit(void *context, pid_t pid, int wait_status)
             continue;
         steps->kernels[kernel].pid = 0;
         if (kernel == steps->working)
-            steps->ending.wait_status = wait_status;
+            steps->exit_info.wait_status = wait_status;
         else
             steps->is_lost |= kernel != KERNEL_ID_SHELL;
     }
@@ -57,15 +57,15 @@ int steps_adopt(Steps *steps, Adoption adoption, int exec_pipe_fd, Error *err)
 }
 
 /* A process can keep this from being done, and risks only its own session by that. */
-static void rank(const Steps *steps, pid_t pid, const char *rank)
+static void set_oom_score(const Steps *steps, pid_t pid, const char *score)
 {
     AUTO_FREE char *path = alloc_printf("%d/oom_score_adj", pid);
 
     if (pid)
-        file_write(steps->proc_fd, path, rank);
+        file_write(steps->proc_fd, path, score);
 }
 
-static void tell(const KernelProc *proc, char what)
+static void send_byte(const KernelProc *proc, char what)
 {
     send(proc->exec_pipe_fd, &what, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
@@ -75,49 +75,50 @@ static void keep_checkpoint(Steps *steps, pid_t pid)
     for (KernelId kernel = 0; kernel < KERNEL_ID_COUNT; kernel++)
         if (pid == steps->kernels[kernel].pid)
             return;
-    if (pid > 1 && freezer_hold_one(&steps->freezer, pid)) {
+    if (pid > 1 && freezer_freeze_one(&steps->freezer, pid)) {
         steps->checkpoint = pid;
-        rank(steps, pid, OOM_LAST);
+        set_oom_score(steps, pid, OOM_LAST);
     }
 }
 
-typedef struct Listening {
+typedef struct Wait {
     Steps *steps;
     int exec_pipe_fd; /* -1 once it has closed */
-    KernelMessage *word;
-    bool has_heard;
-} Listening;
+    KernelMessage *message;
+    bool has_received;
+} Wait;
 
-static bool has_spoken_or_died(void *context)
+static bool has_answered_or_died(void *context)
 {
-    Listening *listening = context;
-    Steps *steps = listening->steps;
-    KernelMessage heard = { 0 };
-    ssize_t got = recv(listening->exec_pipe_fd, &heard, sizeof(heard), MSG_DONTWAIT);
+    Wait *wait = context;
+    Steps *steps = wait->steps;
+    KernelMessage received = { 0 };
+    ssize_t got = recv(wait->exec_pipe_fd, &received, sizeof(received), MSG_DONTWAIT);
 
     if (got == 0 || (got < 0 && errno != EAGAIN))
-        listening->exec_pipe_fd = -1;
-    if (heard.kind == listening->word->kind) {
-        *listening->word = heard;
-        return listening->has_heard = true;
+        wait->exec_pipe_fd = -1;
+    if (received.kind == wait->message->kind) {
+        *wait->message = received;
+        return wait->has_received = true;
     }
     freezer_reap(&steps->freezer);
     return !steps->kernels[steps->working].pid;
 }
 
-/* Returns whether the working kernel said such a word, or else leaves the cause in the ending. */
-static bool await_message(Steps *steps, KernelMessage *word, short from_cloche, uint64_t timeout_ms)
+/* Returns whether the working kernel sent such a message, or else notes the cause. */
+static bool await_message(Steps *steps, KernelMessage *message, short from_cloche,
+                          uint64_t timeout_ms)
 {
     const KernelProc *proc = &steps->kernels[steps->working];
-    Listening listening = { steps, proc->exec_pipe_fd, word, false };
+    Wait wait = { steps, proc->exec_pipe_fd, message, false };
     Supervision supervision = {
-        timeout_ms,         from_cloche, steps->freezer.children_fd, &listening.exec_pipe_fd,
-        has_spoken_or_died, &listening
+        timeout_ms,         from_cloche,          steps->freezer.children_fd,
+        &wait.exec_pipe_fd, has_answered_or_died, &wait
     };
 
     if (proc->pid)
-        steps->ending.cause = supervise(&steps->watchdog, &supervision);
-    return listening.has_heard;
+        steps->exit_info.cause = supervise(&steps->watchdog, &supervision);
+    return wait.has_received;
 }
 
 /* Until there is a checkpoint, to stop the step would be to lose the session, so it has to wait. */
@@ -128,18 +129,18 @@ static bool await_readiness(Steps *steps, bool keep_others_frozen)
     uint64_t budget = steps->limits.memory_bytes;
 
     freezer_reap(&steps->freezer);
-    rank(steps, proc->pid, OOM_FIRST);
+    set_oom_score(steps, proc->pid, OOM_FIRST);
     freezer_release(&steps->freezer, keep_others_frozen ? proc->pid : 0);
     steps->watchdog.request =
         (StartRequest){ .memory_bytes = budget ? budget + MAX_HEADROOM_BYTES : 0 };
-    tell(proc, STEP_BEGIN);
+    send_byte(proc, STEP_BEGIN);
     if (!await_message(steps, &ready, POLLRDHUP, STEP_READY_TIMEOUT_MS))
         return false;
     keep_checkpoint(steps, ready.value);
     return true;
 }
 
-/* Returns whether the kernel saw it through. */
+/* Returns whether the kernel finished it. */
 static bool run(Steps *steps, const StartRequest *request)
 {
     uint64_t latest_start_ms = clock_now_ms() + STEP_READY_GRACE_MS;
@@ -152,18 +153,18 @@ static bool run(Steps *steps, const StartRequest *request)
     uint64_t late_ms =
         MIN(MAX(began_us / 1000, latest_start_ms) - latest_start_ms, request->wall_ms);
     watchdog_begin_step(&steps->watchdog, request);
-    tell(&steps->kernels[steps->working], STEP_PROCEED);
+    send_byte(&steps->kernels[steps->working], STEP_PROCEED);
 
     bool is_done = await_message(steps, &done, POLLIN, request->wall_ms - late_ms);
-    steps->ending.wall_us = clock_read_us(CLOCK_MONOTONIC) - began_us;
+    steps->exit_info.wall_us = clock_read_us(CLOCK_MONOTONIC) - began_us;
     if (is_done)
-        steps->ending.wait_status = done.value & 0xFFFF;
-    watchdog_end_step(&steps->watchdog, &steps->ending);
+        steps->exit_info.wait_status = done.value & 0xFFFF;
+    watchdog_end_step(&steps->watchdog, &steps->exit_info);
     return is_done;
 }
 
 /* Earlier steps' processes go too: one of them may be what is using up the limits. */
-static int clear_away(Steps *steps, Error *err)
+static int kill_step(Steps *steps, Error *err)
 {
     pid_t spared[KERNEL_ID_COUNT];
 
@@ -171,26 +172,26 @@ static int clear_away(Steps *steps, Error *err)
         spared[kernel] = kernel == steps->working ? steps->checkpoint : steps->kernels[kernel].pid;
     if (steps->kernels[steps->working].pid)
         kill(steps->kernels[steps->working].pid, SIGKILL);
-    if (freezer_hold_all(&steps->freezer, err) < 0)
+    if (freezer_freeze_all(&steps->freezer, err) < 0)
         return error_return(err);
 
     freezer_kill(&steps->freezer, spared, KERNEL_ID_COUNT);
-    if (freezer_hold_all(&steps->freezer, err) < 0)
+    if (freezer_freeze_all(&steps->freezer, err) < 0)
         return error_return(err);
     freezer_reap(&steps->freezer);
     return 0;
 }
 
 /* A KILL may have crossed the ENDED. */
-static int receive_verdict(bool *ret_undo, Error *err)
+static int receive_commit(bool *ret_undo, Error *err)
 {
     while (cancel_wait(CANCEL_NEVER, HELPER_SOCKET_FD, -1) == 0 &&
            message_peek(HELPER_SOCKET_FD) == MESSAGE_KILL)
         message_receive(HELPER_SOCKET_FD, MESSAGE_KILL, NULL, NULL, err);
-    return message_receive(HELPER_SOCKET_FD, MESSAGE_SETTLE, ret_undo, NULL, err);
+    return message_receive(HELPER_SOCKET_FD, MESSAGE_COMMIT, ret_undo, NULL, err);
 }
 
-static StepCommit settle(Steps *steps, bool is_undone)
+static StepCommit commit_step(Steps *steps, bool is_undone)
 {
     KernelProc *proc = &steps->kernels[steps->working];
     StepCommit commit = { .session_state = SESSION_KEPT };
@@ -200,13 +201,13 @@ static StepCommit settle(Steps *steps, bool is_undone)
             watchdog_measure_session(&steps->watchdog, is_undone ? 0 : steps->checkpoint);
     if (is_undone) {
         proc->pid =
-            steps->checkpoint && freezer_holds_alive(steps->checkpoint) ? steps->checkpoint : 0;
+            steps->checkpoint && freezer_is_frozen_alive(steps->checkpoint) ? steps->checkpoint : 0;
         steps->is_lost |= !proc->pid && steps->working != KERNEL_ID_SHELL;
         commit.session_state = proc->pid ? SESSION_ROLLED_BACK : SESSION_KEPT;
     } else if (steps->checkpoint) {
         kill(steps->checkpoint, SIGKILL);
     }
-    rank(steps, proc->pid, OOM_LAST);
+    set_oom_score(steps, proc->pid, OOM_LAST);
     steps->checkpoint = 0;
     steps->working = KERNEL_ID_COUNT;
 
@@ -218,27 +219,27 @@ static StepCommit settle(Steps *steps, bool is_undone)
 int steps_take(Steps *steps, const StartRequest *request, Error *err)
 {
     const KernelProc *proc = &steps->kernels[request->kernel];
-    bool is_condemned;
+    bool must_undo;
 
     steps->working = request->kernel;
-    steps->ending = (ExitInfo){ .wait_status = W_EXITCODE(0, SIGKILL) };
+    steps->exit_info = (ExitInfo){ .wait_status = W_EXITCODE(0, SIGKILL) };
 
     bool is_done = run(steps, request);
-    if (is_done && freezer_hold_all(&steps->freezer, err) < 0)
+    if (is_done && freezer_freeze_all(&steps->freezer, err) < 0)
         return error_return(err);
 
-    bool is_ruined = !is_done || !proc->pid;
-    if (is_ruined && clear_away(steps, err) < 0)
+    bool has_failed = !is_done || !proc->pid;
+    if (has_failed && kill_step(steps, err) < 0)
         return error_return(err);
 
     /* What only Cloche can see, such as a worker that the kernel killed, may undo the step too. */
-    if (message_send(HELPER_SOCKET_FD, MESSAGE_ENDED, &steps->ending, NULL, err) < 0 ||
-        receive_verdict(&is_condemned, err) < 0)
+    if (message_send(HELPER_SOCKET_FD, MESSAGE_ENDED, &steps->exit_info, NULL, err) < 0 ||
+        receive_commit(&must_undo, err) < 0)
         return error_return(err);
-    if (is_condemned && !is_ruined && clear_away(steps, err) < 0)
+    if (must_undo && !has_failed && kill_step(steps, err) < 0)
         return error_return(err);
 
     steps->is_lost |= watchdog_is_far_over_disk(&steps->watchdog);
-    StepCommit commit = settle(steps, is_ruined || is_condemned);
-    return message_send(HELPER_SOCKET_FD, MESSAGE_SETTLED, &commit, NULL, err);
+    StepCommit commit = commit_step(steps, has_failed || must_undo);
+    return message_send(HELPER_SOCKET_FD, MESSAGE_COMMITTED, &commit, NULL, err);
 }

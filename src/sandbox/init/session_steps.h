@@ -1,6 +1,6 @@
 /*
- * Init's part in a session: it lets the kernels run for one step at a time, holds everything
- * still in between, and puts a checkpoint in the place of an interpreter that a step has ruined.
+ * Init's part in a session: it lets the kernels run for one step at a time, freezes everything
+ * in between, and puts a checkpoint in the place of an interpreter that a step has broken.
  */
 #pragma once
 
@@ -23,7 +23,7 @@ typedef struct Steps {
     /* Of the step that is under way. */
     KernelId working;
     pid_t checkpoint;
-    ExitInfo ending;
+    ExitInfo exit_info;
 } Steps;
 
 int steps_init(Steps *steps, const Slot *slot, SessionRequest limits, int children_fd, Error *err);
@@ -31,5 +31,5 @@ int steps_init(Steps *steps, const Slot *slot, SessionRequest limits, int childr
 /* Takes `exec_pipe_fd` over. */
 int steps_adopt(Steps *steps, Adoption adoption, int exec_pipe_fd, Error *err);
 
-/* From the moment that a step may start, until Cloche has been sent SETTLED. */
+/* From the moment that a step may start, until Cloche has been sent COMMITTED. */
 int steps_take(Steps *steps, const StartRequest *request, Error *err);

@@ -25,9 +25,9 @@ static int make_pipes(int *fds, Error *err)
     return 0;
 }
 
-int setup_sandbox(const InitSpec *plan, const Slot *slot, int *fds, Error *err)
+int setup_sandbox(const InitSpec *spec, const Slot *slot, int *fds, Error *err)
 {
-    if (isolation_init_ops(slot->mode)->build(slot, plan, fds, err) < 0)
+    if (isolation_init_ops(slot->mode)->build(slot, spec, fds, err) < 0)
         return error_return(err);
     return make_pipes(fds, err);
 }
@@ -36,10 +36,10 @@ int setup_sandbox(const InitSpec *plan, const Slot *slot, int *fds, Error *err)
  * Its script is the zygote shim, under the name that a run's script has, and its streams are
  * pipes: what the interpreter learns of both at start-up is then right for every run.
  */
-static int pose_as_run(const InitSpec *plan, const int *fds, Error *err)
+static int imitate_run(const InitSpec *spec, const int *fds, Error *err)
 {
     AUTO_FREE char *shim =
-        alloc_printf("%s" RUNTIME_ZYGOTE_SHIMS "/zygote.py", plan->runtime_dir.own);
+        alloc_printf("%s" RUNTIME_ZYGOTE_SHIMS "/zygote.py", spec->runtime_dir.own);
     AUTO_CLOSE int shim_fd = open(shim, O_RDONLY | O_CLOEXEC);
     AUTO_CLOSE int script_fd = openat(fds[BUILT_STAGE], STAGE_SCRIPT, O_WRONLY | O_CLOEXEC);
 
@@ -51,16 +51,16 @@ static int pose_as_run(const InitSpec *plan, const int *fds, Error *err)
     return 0;
 }
 
-int setup_zygote(const InitSpec *plan, const Slot *slot, int exec_pipe_fd, Error *err)
+int setup_zygote(const InitSpec *spec, const Slot *slot, int exec_pipe_fd, Error *err)
 {
     AUTO_FREE char *workspace = alloc_printf("%s" SANDBOX_WORKSPACE, slot->path.text);
     int fds[BUILT_FD_COUNT];
 
-    if (setup_sandbox(plan, slot, fds, err) < 0 || pose_as_run(plan, fds, err) < 0)
+    if (setup_sandbox(spec, slot, fds, err) < 0 || imitate_run(spec, fds, err) < 0)
         return error_return(err);
     if (chdir(workspace) < 0)
         return error_errno(err, "enter %s", workspace);
-    if (isolation_init_ops(slot->mode)->confine_zygote(plan, slot, err) < 0)
+    if (isolation_init_ops(slot->mode)->confine_zygote(spec, slot, err) < 0)
         return error_return(err);
     return command_exec(exec_pipe_fd, err);
 }

@@ -4,7 +4,7 @@
 #include "sandbox/protocol.h"
 
 /* Fills in those of the BuiltFds. */
-int setup_sandbox(const InitSpec *plan, const Slot *slot, int *fds, Error *err);
+int setup_sandbox(const InitSpec *spec, const Slot *slot, int *fds, Error *err);
 
 /* Becomes a zygote. Returns only on failure. */
-int setup_zygote(const InitSpec *plan, const Slot *slot, int exec_pipe_fd, Error *err);
+int setup_zygote(const InitSpec *spec, const Slot *slot, int exec_pipe_fd, Error *err);

@@ -51,9 +51,9 @@ int shell_kernel_serve(void)
 
     fcntl(exec_pipe_fd, F_SETFD, FD_CLOEXEC);
     while (step_await(exec_pipe_fd, STEP_BEGIN) &&
-           step_say(exec_pipe_fd, (KernelMessage){ KERNEL_READY, 0 }) &&
+           step_send(exec_pipe_fd, (KernelMessage){ KERNEL_READY, 0 }) &&
            step_await(exec_pipe_fd, STEP_PROCEED) &&
-           step_say(exec_pipe_fd, (KernelMessage){ KERNEL_DONE, take_step() })) {
+           step_send(exec_pipe_fd, (KernelMessage){ KERNEL_DONE, take_step() })) {
     }
     return EXIT_FAILURE;
 }

@@ -56,7 +56,7 @@ static uint64_t longest_wait_ms(const Deadline *deadline)
     return longest_ms;
 }
 
-/* For a patient run, this may put it off instead. */
+/* With excludes_runqueue_wait, this may put it off instead. */
 static bool has_passed(Deadline *deadline)
 {
     uint64_t wall_ms = deadline->wall_ms;

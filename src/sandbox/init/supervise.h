@@ -14,5 +14,5 @@ typedef struct Supervision {
     void *context;
 } Supervision;
 
-/* EXITED_BY_ITSELF if is_over() has said so. The watchdog's order says what else to watch. */
+/* EXITED_BY_ITSELF if is_over() has said so. The watchdog's request says what else to watch. */
 ExitReason supervise(Watchdog *watchdog, const Supervision *supervision);

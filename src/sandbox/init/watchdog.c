@@ -27,7 +27,7 @@ enum {
 };
 
 typedef struct UsageSample {
-    Watchdog *connection_log; /* if set, told each process's own CPU time */
+    Watchdog *cpu_log; /* if set, told each process's own CPU time */
     uint64_t processes;
     uint64_t threads;
     uint64_t cpu_us;
@@ -50,7 +50,7 @@ static uint64_t field(const Buffer *text, const char *key)
 }
 
 /* The time of a child that nobody waits for reaches no parent, so it is added up as it is seen. */
-static void log_connection(Watchdog *watchdog, int pid, uint64_t cpu_us)
+static void log_cpu(Watchdog *watchdog, int pid, uint64_t cpu_us)
 {
     size_t i = 0;
 
@@ -64,7 +64,7 @@ static void log_connection(Watchdog *watchdog, int pid, uint64_t cpu_us)
     *last = (CpuSample){ pid, cpu_us, watchdog->rounds };
 }
 
-static void forget_the_dead(Watchdog *watchdog)
+static void forget_exited(Watchdog *watchdog)
 {
     size_t kept = 0;
 
@@ -90,8 +90,8 @@ static void count_cpu(int pid, UsageSample *sample)
     AUTO(buffer_free) Buffer stat = procfs_read(pid, "stat");
     uint64_t own_us = own_cpu_us(pid);
 
-    if (sample->connection_log)
-        log_connection(sample->connection_log, pid, own_us);
+    if (sample->cpu_log)
+        log_cpu(sample->cpu_log, pid, own_us);
     sample->cpu_us += own_us + procfs_parse_stat(buffer_bytes(&stat)).reaped_cpu_us;
 }
 
@@ -134,8 +134,8 @@ static void count_process(int process, bool proportional, UsageSample *sample)
     file_list(AT_FDCWD, folder, &threads);
     for (size_t i = 0; i < threads.count; i++) {
         int thread = (int)strtol(threads.items[i], NULL, 10);
-        AUTO(buffer_free) Buffer own = procfs_read(thread, "status");
-        if (count_memory(thread, &own, proportional, sample))
+        AUTO(buffer_free) Buffer text = procfs_read(thread, "status");
+        if (count_memory(thread, &text, proportional, sample))
             return;
     }
 }
@@ -146,7 +146,7 @@ static uint64_t time_us(const struct rusage *usage)
            (uint64_t)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec);
 }
 
-static UsageSample sample_usage(const Slot *slot, bool proportional, Watchdog *connection_log)
+static UsageSample sample_usage(const Slot *slot, bool proportional, Watchdog *cpu_log)
 {
     AUTO(strlist_free) StrList names = { 0 };
     struct rusage reaped;
@@ -155,7 +155,7 @@ static UsageSample sample_usage(const Slot *slot, bool proportional, Watchdog *c
     if (procs_list(slot, &names) < 0 || getrusage(RUSAGE_CHILDREN, &reaped) < 0)
         _exit(EXIT_FAILURE);
 
-    UsageSample sample = { .connection_log = connection_log, .cpu_us = time_us(&reaped) };
+    UsageSample sample = { .cpu_log = cpu_log, .cpu_us = time_us(&reaped) };
     for (size_t i = 0; i < names.count; i++)
         count_process((int)strtol(names.items[i], NULL, 10), proportional, &sample);
     return sample;
@@ -248,17 +248,17 @@ static bool is_over_disk(const Watchdog *watchdog)
 }
 
 /* A short run is over before the first look. One that RLIMIT_FSIZE has stopped is just full. */
-static void judge_disk(Watchdog *watchdog, ExitInfo *ending)
+static void check_disk(Watchdog *watchdog, ExitInfo *exit_info)
 {
     uint64_t limit = watchdog->request.disk.bytes;
 
     if (!watchdog->request.file_bytes)
         return;
     measure_disk(watchdog);
-    ending->peak_disk_bytes = watchdog->peak_disk_bytes;
-    ending->out_of_disk = watchdog->disk.bytes >= limit && watchdog->base_disk.bytes < limit;
-    if (is_over_disk(watchdog) && ending->cause != KILLED_FOR_MEMORY)
-        ending->cause = KILLED_FOR_DISK;
+    exit_info->peak_disk_bytes = watchdog->peak_disk_bytes;
+    exit_info->out_of_disk = watchdog->disk.bytes >= limit && watchdog->base_disk.bytes < limit;
+    if (is_over_disk(watchdog) && exit_info->cause != KILLED_FOR_MEMORY)
+        exit_info->cause = KILLED_FOR_DISK;
 }
 
 bool watchdog_is_far_over_disk(Watchdog *watchdog)
@@ -337,16 +337,16 @@ void watchdog_begin_step(Watchdog *watchdog, const StartRequest *request)
     }
 }
 
-void watchdog_end_step(Watchdog *watchdog, ExitInfo *ending)
+void watchdog_end_step(Watchdog *watchdog, ExitInfo *exit_info)
 {
     watchdog->is_last_look = true;
     if (is_needed(&watchdog->request))
         watchdog_check(watchdog);
     watchdog->is_last_look = false;
-    judge_disk(watchdog, ending);
-    ending->cpu_us = watchdog->cpu_us;
-    ending->peak_memory_bytes = watchdog->peak_memory_bytes;
-    ending->out_of_processes = watchdog->out_of_processes;
+    check_disk(watchdog, exit_info);
+    exit_info->cpu_us = watchdog->cpu_us;
+    exit_info->peak_memory_bytes = watchdog->peak_memory_bytes;
+    exit_info->out_of_processes = watchdog->out_of_processes;
 }
 
 ExitReason watchdog_check(Watchdog *watchdog)
@@ -355,7 +355,7 @@ ExitReason watchdog_check(Watchdog *watchdog)
     UsageSample sample = sample_usage(watchdog->slot, false, watchdog);
     uint64_t cpu_us = MAX(sample.cpu_us, watchdog->seen_cpu_us);
 
-    forget_the_dead(watchdog);
+    forget_exited(watchdog);
     watchdog->rounds++;
     watchdog->cpu_us = MAX(watchdog->cpu_us, minus(cpu_us, watchdog->base_cpu_us));
     if (request->processes && sample.threads >= request->processes)
@@ -371,17 +371,17 @@ ExitReason watchdog_check(Watchdog *watchdog)
     return EXITED_BY_ITSELF;
 }
 
-void watchdog_finish(Watchdog *watchdog, ExitInfo *ending)
+void watchdog_finish(Watchdog *watchdog, ExitInfo *exit_info)
 {
     struct rusage all = { 0 };
 
-    judge_disk(watchdog, ending);
+    check_disk(watchdog, exit_info);
     getrusage(RUSAGE_CHILDREN, &all);
-    ending->cpu_us = MAX(watchdog->cpu_us, minus(time_us(&all), watchdog->base_cpu_us));
-    ending->out_of_processes = watchdog->out_of_processes;
+    exit_info->cpu_us = MAX(watchdog->cpu_us, minus(time_us(&all), watchdog->base_cpu_us));
+    exit_info->out_of_processes = watchdog->out_of_processes;
 
     /* A short run is over before the first look, but the kernel kept its high-water mark. */
-    ending->peak_memory_bytes =
+    exit_info->peak_memory_bytes =
         MAX(watchdog->peak_memory_bytes, minus(KIB(all.ru_maxrss), watchdog->base_resident_bytes));
 }
 

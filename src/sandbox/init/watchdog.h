@@ -1,7 +1,4 @@
-/*
- * Holds a run to the limits that no cgroup or file system holds it to, by looking at its processes
- * in /proc, and at its files.
- */
+/* Enforces the limits that no cgroup or file system does, by polling /proc and a run's files. */
 #pragma once
 
 #include "sandbox/protocol.h"
@@ -43,7 +40,7 @@ int watchdog_start(Watchdog *watchdog, const Slot *slot, const StartRequest *req
 int watchdog_set_limits(int pid, uint64_t processes, uint64_t file_bytes, Error *err);
 void watchdog_discount(Watchdog *watchdog, int pid); /* what a warm program has before its run */
 void watchdog_begin_step(Watchdog *watchdog, const StartRequest *request);
-void watchdog_end_step(Watchdog *watchdog, ExitInfo *ending);
+void watchdog_end_step(Watchdog *watchdog, ExitInfo *exit_info);
 
 /*
  * Measures what a step has left, once nothing can write. The next may begin over the limit, but
@@ -58,7 +55,7 @@ uint64_t watchdog_measure_session(Watchdog *watchdog, int checkpoint);
 ExitReason watchdog_check(Watchdog *watchdog);
 
 /* Fills in the figures, once every process has been reaped. */
-void watchdog_finish(Watchdog *watchdog, ExitInfo *ending);
+void watchdog_finish(Watchdog *watchdog, ExitInfo *exit_info);
 
 /* Once the program itself has been reaped: notes if it had as many processes as it may. */
 void watchdog_count_leftovers(Watchdog *watchdog);

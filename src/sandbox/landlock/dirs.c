@@ -12,11 +12,11 @@
 
 enum { SHARED_MODE = S_ISVTX | 0770 };
 
-static const char *const given_folders[] = {
+static const char *const read_only_folders[] = {
     SANDBOX_INPUT, SANDBOX_RUNTIME, SANDBOX_STAGE, "/dev", "/etc", "/home", "/var",
 };
 
-static const char *const programs_folders[] = {
+static const char *const writable_folders[] = {
     SANDBOX_OUTPUT, SANDBOX_DISPLAYS, SANDBOX_HOME, "/dev/shm", "/tmp",
 };
 
@@ -30,7 +30,7 @@ static Owner owner_of(const Slot *slot)
 
 int dirs_make_shared(const Slot *slot, const char *path)
 {
-    AUTO(owner_resume) Owner own = owner_become(owner_of(slot));
+    AUTO(owner_resume) Owner saved = owner_become(owner_of(slot));
 
     return mkdir(path, 0700) < 0 ? -1 : chmod(path, SHARED_MODE);
 }
@@ -49,17 +49,17 @@ static int make_each(const char *const *folders, size_t count)
     return 0;
 }
 
-static int make_given(const Slot *slot, const InitSpec *plan)
+static int make_read_only(const Slot *slot, const InitSpec *spec)
 {
     static const char staged_script[] = SANDBOX_STAGE "/" STAGE_SCRIPT;
-    AUTO_FREE char *script = alloc_printf(SANDBOX_WORKSPACE "/%s", plan->script);
-    AUTO(owner_resume) Owner own = owner_become(owner_of(slot));
+    AUTO_FREE char *script = alloc_printf(SANDBOX_WORKSPACE "/%s", spec->script);
+    AUTO(owner_resume) Owner saved = owner_become(owner_of(slot));
 
     if (dirs_make_shared(slot, within(SANDBOX_WORKSPACE)) < 0 ||
-        make_each(given_folders, ARRAY_SIZE(given_folders)) < 0)
+        make_each(read_only_folders, ARRAY_SIZE(read_only_folders)) < 0)
         return -1;
     for (size_t i = 0; i < ARRAY_SIZE(mounts); i++) {
-        AUTO_FREE char *target = alloc_printf("%s%s", plan->runtime_dir.own, mounts[i]);
+        AUTO_FREE char *target = alloc_printf("%s%s", spec->runtime_dir.own, mounts[i]);
         if (symlink(target, within(mounts[i])) < 0)
             return -1;
     }
@@ -77,12 +77,12 @@ static int open_folder(const char *path)
     return open(within(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-int dirs_make(const Slot *slot, const InitSpec *plan, int *fds, Error *err)
+int dirs_make(const Slot *slot, const InitSpec *spec, int *fds, Error *err)
 {
     static const char fault[] = SANDBOX_STAGE "/" STAGE_FAULT;
 
-    if (chdir(slot->path.text) < 0 || make_given(slot, plan) < 0 ||
-        make_each(programs_folders, ARRAY_SIZE(programs_folders)) < 0 ||
+    if (chdir(slot->path.text) < 0 || make_read_only(slot, spec) < 0 ||
+        make_each(writable_folders, ARRAY_SIZE(writable_folders)) < 0 ||
         mkfifo(within(fault), 0600) < 0)
         return error_errno(err, "set up %s", slot->path.text);
 

@@ -41,7 +41,7 @@ static int fork_zygote(const Slot *slot, Error *err)
     _exit(leave(slot, EXIT_SUCCESS));
 }
 
-static int claim(const InitSpec *plan, Slot *slot, Error *err)
+static int claim(const InitSpec *spec, Slot *slot, Error *err)
 {
     /* A service manager signals every process at once, and the slot would be left behind. */
     sigset_t blocked;
@@ -51,15 +51,15 @@ static int claim(const InitSpec *plan, Slot *slot, Error *err)
     sigprocmask(SIG_BLOCK, &blocked, NULL);
 
     /* The orphans of a zygote are inits, which are for the launcher to adopt. */
-    if (prctl(PR_SET_CHILD_SUBREAPER, !plan->for_zygote, 0, 0, 0) < 0)
+    if (prctl(PR_SET_CHILD_SUBREAPER, !spec->for_zygote, 0, 0, 0) < 0)
         return error_errno(err, "set up init");
-    if (slot_claim(&plan->runtime_dir, slot, err) < 0)
+    if (slot_claim(&spec->runtime_dir, slot, err) < 0)
         return error_return(err);
-    return plan->for_zygote ? fork_zygote(slot, err) : 0;
+    return spec->for_zygote ? fork_zygote(slot, err) : 0;
 }
 
 /* Its forks need the capabilities, to make slots of their own. */
-static int confine_zygote(const InitSpec *plan, const Slot *slot, Error *err)
+static int confine_zygote(const InitSpec *spec, const Slot *slot, Error *err)
 {
     sigset_t none;
 
@@ -68,7 +68,7 @@ static int confine_zygote(const InitSpec *plan, const Slot *slot, Error *err)
     if (slot_join(slot->id, err) < 0 || capability_keep_across_exec(SLOT_CAPABILITIES, err) < 0 ||
         capability_gain_no_more(err) < 0)
         return error_return(err);
-    return rules_confine_zygote(landlock_abi(), &plan->runtime_dir, err);
+    return rules_confine_zygote(landlock_abi(), &spec->runtime_dir, err);
 }
 
 static int open_session(int *ret_proc_fd, Error *err)
@@ -77,7 +77,7 @@ static int open_session(int *ret_proc_fd, Error *err)
     return *ret_proc_fd < 0 ? error_errno(err, "open /proc") : 0;
 }
 
-static int show(const char *source, const char *target, Error *err)
+static int bind_in(const char *source, const char *target, Error *err)
 {
     return link(source, target) < 0 ? error_errno(err, "make %s", target) : 0;
 }
@@ -95,7 +95,7 @@ const InitOps landlock_init_ops = {
     .build = dirs_make,
     .confine_zygote = confine_zygote,
     .open_session = open_session,
-    .show = show,
+    .bind_in = bind_in,
     .unbind = unbind,
     .make_folder = dirs_make_shared,
     .measure_disk = disk_usage_measure,

@@ -9,9 +9,9 @@
 
 // NOLINTBEGIN(*vfork, clang-analyzer-unix.Vfork): see the comment
 /*
- * Two go-betweens borrow the zygote's memory while it waits, so the page tables are copied only
- * once. The second stays the program's parent, and becomes its init. The first exits, so that the
- * launcher adopts that init.
+ * Two intermediate processes share the zygote's memory while it waits, so the page tables are
+ * copied only once. The second stays the program's parent, and becomes its init. The first exits,
+ * so that the launcher adopts that init.
  */
 static bool fork_with_init(const RuntimeDir *runtime_dir, const int *fds)
 {

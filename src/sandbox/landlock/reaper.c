@@ -18,16 +18,16 @@
 #include "sandbox/landlock/slot.h"
 #include "sandbox/layout.h"
 
-enum { LOOK_PERIOD_MS = 20 };
+enum { POLL_PERIOD_MS = 20 };
 
-static int prepare(const RootSpec *spec, const char *own, int *ret_lock_fd, int *ret_children_fd,
+static int prepare(const RootSpec *spec, const char *files, int *ret_lock_fd, int *ret_children_fd,
                    Error *err)
 {
     sigset_t signals;
 
     umask(022);
     if (capability_keep(SLOT_CAPABILITIES | CAPABILITY(CAP_KILL), err) < 0 ||
-        shared_root_build(spec, own, ret_lock_fd, err) < 0)
+        shared_root_build(spec, files, ret_lock_fd, err) < 0)
         return error_return(err);
 
     /* A service manager signals every process at once, and Cloche then wants to drain. */
@@ -46,9 +46,9 @@ static int prepare(const RootSpec *spec, const char *own, int *ret_lock_fd, int 
     return 0;
 }
 
-static int start_init(const char *own, Error *err)
+static int start_init(const char *files, Error *err)
 {
-    AUTO_FREE char *path = alloc_printf("%s" RUNTIME_INIT, own);
+    AUTO_FREE char *path = alloc_printf("%s" RUNTIME_INIT, files);
     AUTO_CLOSE int socket_fd = -1;
     pid_t pid;
 
@@ -93,32 +93,32 @@ static void kill_children(void)
     }
 }
 
-static void obey(const char *own, const char *runtime_dir, int children_fd, Error *err)
+static void serve_requests(const char *files, const char *runtime_dir, int children_fd, Error *err)
 {
     struct pollfd fds[] = { { HELPER_SOCKET_FD, POLLIN, 0 }, { children_fd, POLLIN, 0 } };
 
     do {
         poll(fds, ARRAY_SIZE(fds), -1);
         reap(runtime_dir, children_fd);
-    } while (!fds[0].revents || start_init(own, err) == 0);
+    } while (!fds[0].revents || start_init(files, err) == 0);
 
     do {
         kill_children();
-    } while (reap(runtime_dir, children_fd) && poll(&fds[1], 1, LOOK_PERIOD_MS) >= 0);
+    } while (reap(runtime_dir, children_fd) && poll(&fds[1], 1, POLL_PERIOD_MS) >= 0);
 }
 
-static bool serve(const RootSpec *spec, const char *own)
+static bool serve(const RootSpec *spec, const char *files)
 {
-    AUTO_FREE char *runtime_dir = path_parent(own);
+    AUTO_FREE char *runtime_dir = path_parent(files);
     AUTO_CLOSE int children_fd = -1;
     int lock_fd = -1;
     Error err;
 
     slot_sweep(runtime_dir);
-    if (prepare(spec, own, &lock_fd, &children_fd, &err) < 0)
+    if (prepare(spec, files, &lock_fd, &children_fd, &err) < 0)
         message_send_failure(HELPER_SOCKET_FD, &err);
     else if (message_send(HELPER_SOCKET_FD, MESSAGE_READY, NULL, NULL, &err) == 0)
-        obey(own, runtime_dir, children_fd, &err);
+        serve_requests(files, runtime_dir, children_fd, &err);
     fd_close(&lock_fd);
     slot_sweep(runtime_dir);
     return err.kind == ERROR_HUNG_UP;

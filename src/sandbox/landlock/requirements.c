@@ -9,7 +9,7 @@
 #include "sandbox/confine/landlock.h"
 #include "sandbox/landlock/runtime_dir.h"
 
-#define USUAL_FOLDER "/tmp/cloche-0"
+#define DEFAULT_FOLDER "/tmp/cloche-0"
 
 typedef struct IdRange {
     uint64_t first;
@@ -20,11 +20,11 @@ enum {
     LOWEST_ID = 2000,
     HIGHEST_ID = INT32_MAX,
     FEWEST_IDS_FOR_A_RUN = 3,
-    FEWEST_IDS = 1000, /* or spares and zygotes could take them all */
+    FEWEST_IDS = 1000, /* or idle sandboxes and zygotes could take them all */
 };
 
 /* No convention hands the first out. The second is for a container that has only 65,536 ids. */
-static const IdRange usual_ranges[] = { { 0x70000000, 0x700fffff }, { 40000, 59999 } };
+static const IdRange default_ranges[] = { { 0x70000000, 0x700fffff }, { 40000, 59999 } };
 
 static const struct {
     int number;
@@ -100,7 +100,7 @@ static bool exists(IdRange range)
 static int choose_ids(const IsolationOptions *options, RuntimeDir *runtime_dir, Error *err)
 {
     uint64_t fewest = options->is_for_one_run ? FEWEST_IDS_FOR_A_RUN : FEWEST_IDS;
-    IdRange range = usual_ranges[!exists(usual_ranges[0])];
+    IdRange range = default_ranges[!exists(default_ranges[0])];
 
     if (options->run_ids) {
         char *end;
@@ -131,8 +131,8 @@ int requirements_check(const IsolationOptions *options, RuntimeDir *runtime_dir,
         return error_return(err);
     if (options->allows_hosts)
         return error_set(err, ERROR_UNSUPPORTED,
-                         "allow-host needs the network gate, which needs namespaces. "
+                         "allow-host needs the egress proxy, which needs namespaces. "
                          "Allow no host, or permit namespaces");
-    return runtime_dir_make(options->run_folder ? options->run_folder : USUAL_FOLDER, runtime_dir,
+    return runtime_dir_make(options->run_folder ? options->run_folder : DEFAULT_FOLDER, runtime_dir,
                             err);
 }

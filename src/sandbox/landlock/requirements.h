@@ -1,5 +1,4 @@
-/* What this mode needs of the host and of the settings, and how to get each thing that is missing.
- */
+/* What this mode needs of the host and of the settings, and how to get what is missing. */
 #pragma once
 
 #include "sandbox/isolation.h"

@@ -33,9 +33,8 @@ char *runtime_dir_find_barrier(const char *path)
     return barrier || !real ? barrier : find_closed_folder(real);
 }
 
-/* Whoever could replace the runtime directory could have root remove any folder, and put code in
- * its place. */
-static int check_way(const char *folder, Error *err)
+/* Whoever could replace one could have root remove any folder, and put code in a run's way. */
+static int check_ancestors(const char *folder, Error *err)
 {
     AUTO_FREE char *parent = path_parent(folder);
     struct stat st;
@@ -46,7 +45,7 @@ static int check_way(const char *folder, Error *err)
         return error_set(err, ERROR_INVALID,
                          "others can replace what is in %s: run chmod +t %s, or " HINT, folder,
                          folder);
-    return strcmp(folder, "/") == 0 ? 0 : check_way(parent, err);
+    return strcmp(folder, "/") == 0 ? 0 : check_ancestors(parent, err);
 }
 
 static int check_folder(const char *path, const char *real, Error *err)
@@ -69,7 +68,7 @@ static int check_folder(const char *path, const char *real, Error *err)
     if (statvfs(real, &disk) == 0 && (disk.f_flag & ST_NOEXEC))
         return error_set(err, ERROR_INVALID, "%s is mounted noexec: mount it with exec, or " HINT,
                          real);
-    return check_way(real, err);
+    return check_ancestors(real, err);
 }
 
 int runtime_dir_make(const char *path, RuntimeDir *runtime_dir, Error *err)

@@ -2,25 +2,24 @@
  * Where runs live when there are no namespaces.
  *
  * The runtime directory is a folder that all of a host's Cloche processes share. Each launcher
- * keeps Cloche's own files in it, and each sandbox has a slot there: a user id, and a folder of
+ * keeps the runtime files in it, and each sandbox has a slot there: a user id, and a folder of
  * that name that is laid out as the root of a sandbox with namespaces would be.
  */
 #pragma once
 
 #include "sandbox/isolation.h"
 
-/* What this mode adds to Cloche's own files. The last two list paths, each ended by a NUL. */
+/* What this mode adds to the runtime files. The last two list paths, each ended by a NUL. */
 #define RUNTIME_LANDLOCK_FILTER "/landlock-filter.bpf"
 #define RUNTIME_REDIRECT "/cloche-redirect.so"
 #define RUNTIME_READABLE "/readable"
 #define RUNTIME_UNREDIRECTED "/unredirected"
 
-#define RUNTIME_DIR_OWN_PREFIX "own-"
+#define RUNTIME_FILES_PREFIX "own-"
 
-enum { RUNTIME_DIR_OWN_DIGITS = 12 };
+enum { RUNTIME_FILES_DIGITS = 12 };
 
-/* Makes the folder, or checks the one that is there, and puts its real path into the runtime
- * directory. */
+/* Makes the folder, or checks the one that is there, and sets `folder` to its real path. */
 int runtime_dir_make(const char *path, RuntimeDir *runtime_dir, Error *err);
 
 /* The first folder on the way to `path` that not everyone may enter, in a new string; or NULL. */

@@ -10,10 +10,10 @@
 #include "sandbox/landlock/socket_broker.h"
 #include "sandbox/layout.h"
 
-static void name_own_folder(RuntimeDir *runtime_dir)
+static void name_files_folder(RuntimeDir *runtime_dir)
 {
-    snprintf(runtime_dir->own, sizeof(runtime_dir->own), "%s/" RUNTIME_DIR_OWN_PREFIX "%.*s",
-             runtime_dir->folder, RUNTIME_DIR_OWN_DIGITS, id_new().text);
+    snprintf(runtime_dir->own, sizeof(runtime_dir->own), "%s/" RUNTIME_FILES_PREFIX "%.*s",
+             runtime_dir->folder, RUNTIME_FILES_DIGITS, id_new().text);
 }
 
 /* Someone may have emptied /tmp. */
@@ -45,7 +45,7 @@ const IsolationMode landlock_mode = {
     .preload = RUNTIME_REDIRECT,
     .max_ptrace_scope = 1, /* init has no capability to trace with */
     .set_up = requirements_check,
-    .name_own_folder = name_own_folder,
+    .name_files_folder = name_files_folder,
     .recover = recover,
     .find_barrier = runtime_dir_find_barrier,
     .read_memory = read_memory,
@@ -54,5 +54,5 @@ const IsolationMode landlock_mode = {
     .topic = "runs",
     .describe = describe,
     .if_it_works = "landlock works here",
-    .how_to_choose = "add --isolation landlock, which has no network gate and no loopback",
+    .how_to_choose = "add --isolation landlock, which has no egress proxy and no loopback",
 };

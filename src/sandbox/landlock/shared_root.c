@@ -17,7 +17,7 @@ enum { MAX_LOCKINGS = 8 };
  * With namespaces, each of these is either made for the run or absent. Here a library can see that
  * the host's is there, even past redirection, and would fail if it then could not read it.
  */
-static const char *const hosts_own[] = {
+static const char *const host_files[] = {
     "/etc/group",
     "/etc/host.conf",
     "/etc/hosts",
@@ -79,18 +79,18 @@ static bool is_redirected(const char *path)
     return false;
 }
 
-static int write_list(const char *own, const char *name, const Buffer *list, Error *err)
+static int write_list(const char *files, const char *name, const Buffer *list, Error *err)
 {
-    AUTO_FREE char *path = alloc_printf("%s%s", own, name);
+    AUTO_FREE char *path = alloc_printf("%s%s", files, name);
 
     return file_create_with(AT_FDCWD, path, 0644, buffer_bytes(list)) < 0
                ? error_errno(err, "write %s", path)
                : 0;
 }
 
-static int write_lists(const StrList *paths, const StrList *hidden, const char *own, Error *err)
+static int write_lists(const StrList *paths, const StrList *hidden, const char *files, Error *err)
 {
-    AUTO_FREE char *runtime_dir = path_parent(own);
+    AUTO_FREE char *runtime_dir = path_parent(files);
     AUTO(buffer_free) Buffer readable = { 0 };
     AUTO(buffer_free) Buffer unredirected = { 0 };
 
@@ -105,9 +105,9 @@ static int write_lists(const StrList *paths, const StrList *hidden, const char *
         if (is_redirected(real) && strcmp(real, paths->items[i]) != 0)
             add_path(&unredirected, real);
     }
-    if (write_list(own, RUNTIME_UNREDIRECTED, &unredirected, err) < 0)
+    if (write_list(files, RUNTIME_UNREDIRECTED, &unredirected, err) < 0)
         return error_return(err);
-    return write_list(own, RUNTIME_READABLE, &readable, err);
+    return write_list(files, RUNTIME_READABLE, &readable, err);
 }
 
 /* A program knows a mount by its name and the host's folders by their paths, in one /mnt. */
@@ -127,14 +127,14 @@ static int check_name(const char *assignment, const StrList *paths, Error *err)
     return 0;
 }
 
-/* Cloche's own caches are in its state folder, where no run can go. */
-static int add_mount(const char *assignment, const char *own, StrList *paths, Error *err)
+/* Cloche's caches are in its state folder, where no run can go. */
+static int add_mount(const char *assignment, const char *files, StrList *paths, Error *err)
 {
     Bytes source = bytes_of(assignment);
     AUTO_FREE char *target = bytes_to_string(bytes_split(&source, '='));
     bool is_cache = path_is_within(target, SANDBOX_RUNTIME);
     AUTO_FREE char *path =
-        alloc_printf("%s%s", own, target + (is_cache ? strlen(SANDBOX_RUNTIME) : 0));
+        alloc_printf("%s%s", files, target + (is_cache ? strlen(SANDBOX_RUNTIME) : 0));
 
     if (is_cache)
         return root_copy(source.data, path, 0644, err);
@@ -142,42 +142,42 @@ static int add_mount(const char *assignment, const char *own, StrList *paths, Er
     return root_link(path, source.data, err);
 }
 
-static int fill(const RootSpec *spec, const char *own, Error *err)
+static int fill(const RootSpec *spec, const char *files, Error *err)
 {
     static const char *const extras[] = { RUNTIME_LANDLOCK_FILTER, RUNTIME_REDIRECT, NULL };
-    RuntimeFiles files = { spec->install_folder, own, extras, root_copy };
-    AUTO(strlist_free) StrList paths = root_shown_paths(spec);
+    RuntimeFiles sources = { spec->install_folder, files, extras, root_copy };
+    AUTO(strlist_free) StrList paths = root_exposed_paths(spec);
     AUTO(strlist_free) StrList hidden = root_hidden_paths(spec);
-    AUTO_FREE char *mounts = alloc_printf("%s" SANDBOX_MOUNTS, own);
+    AUTO_FREE char *mounts = alloc_printf("%s" SANDBOX_MOUNTS, files);
 
-    strlist_adopt(&hidden, path_parent(own));
-    for (size_t i = 0; i < ARRAY_SIZE(hosts_own); i++)
-        strlist_add(&paths, hosts_own[i]);
-    if (root_add_runtime_files(spec, &files, err) < 0 || root_make(mounts, true, err) < 0)
+    strlist_adopt(&hidden, path_parent(files));
+    for (size_t i = 0; i < ARRAY_SIZE(host_files); i++)
+        strlist_add(&paths, host_files[i]);
+    if (root_add_runtime_files(spec, &sources, err) < 0 || root_make(mounts, true, err) < 0)
         return error_return(err);
     for (size_t i = 0; i < spec->mounts.count; i++)
-        if (add_mount(spec->mounts.items[i], own, &paths, err) < 0)
+        if (add_mount(spec->mounts.items[i], files, &paths, err) < 0)
             return error_return(err);
     for (size_t i = 0; i < spec->mounts.count; i++)
         if (check_name(spec->mounts.items[i], &paths, err) < 0)
             return error_return(err);
-    return write_lists(&paths, &hidden, own, err);
+    return write_lists(&paths, &hidden, files, err);
 }
 
-int shared_root_build(const RootSpec *spec, const char *own, int *ret_lock_fd, Error *err)
+int shared_root_build(const RootSpec *spec, const char *files, int *ret_lock_fd, Error *err)
 {
-    AUTO_FREE char *last_made = alloc_printf("%s" RUNTIME_READABLE, own);
+    AUTO_FREE char *last_made = alloc_printf("%s" RUNTIME_READABLE, files);
 
     /* Until it is locked, another launcher's sweep can take it. */
     *ret_lock_fd = -1;
     for (int tries = 0; *ret_lock_fd < 0 && tries < MAX_LOCKINGS; tries++) {
-        if (mkdir(own, 0755) < 0 && errno != EEXIST)
-            return error_errno(err, "make %s", own);
-        *ret_lock_fd = slot_lock_folder(own, LOCK_SH);
+        if (mkdir(files, 0755) < 0 && errno != EEXIST)
+            return error_errno(err, "make %s", files);
+        *ret_lock_fd = slot_lock_folder(files, LOCK_SH);
     }
     if (*ret_lock_fd < 0)
-        return error_errno(err, "lock %s", own);
+        return error_errno(err, "lock %s", files);
 
     /* The sandboxes of a launcher that has died are still using theirs. */
-    return access(last_made, F_OK) == 0 ? 0 : fill(spec, own, err);
+    return access(last_made, F_OK) == 0 ? 0 : fill(spec, files, err);
 }

@@ -24,13 +24,13 @@ enum {
 int slot_lock_folder(const char *path, int kind)
 {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    struct stat held;
+    struct stat locked;
     struct stat named;
 
-    if (fd < 0 || flock(fd, kind) < 0 || fstat(fd, &held) < 0 || lstat(path, &named) < 0)
+    if (fd < 0 || flock(fd, kind) < 0 || fstat(fd, &locked) < 0 || lstat(path, &named) < 0)
         return -1;
     errno = ESTALE;
-    return held.st_ino == named.st_ino ? TAKE_FD(fd) : -1;
+    return locked.st_ino == named.st_ino ? TAKE_FD(fd) : -1;
 }
 
 /* Something that is none of this runtime directory's may have the id, and must not be killed. */
@@ -61,7 +61,7 @@ static int set_ids(uid_t real, uid_t run_uid, Error *err)
 }
 
 /* The program can't open the folder, or it could take the lock from an init that dies. */
-static int move_in(const Slot *slot, int folder_fd, Error *err)
+static int take_over(const Slot *slot, int folder_fd, Error *err)
 {
     if (fchown(folder_fd, slot_owner_uid(slot->id), slot->id) < 0 || fchmod(folder_fd, 0710) < 0)
         return error_errno(err, "give %s to user %u", slot->path.text, slot_owner_uid(slot->id));
@@ -91,7 +91,7 @@ int slot_claim(const RuntimeDir *runtime_dir, Slot *ret_slot, Error *err)
         int fd = slot_lock_folder(slot.path.text, LOCK_EX | LOCK_NB);
         if (fd < 0)
             continue; /* a sweep took it for abandoned */
-        if (move_in(&slot, fd, err) < 0)
+        if (take_over(&slot, fd, err) < 0)
             return error_return(err);
         *ret_slot = slot;
         return 0;
@@ -146,9 +146,8 @@ static bool is_named(const char *name, const char *prefix, const char *digits)
 
 static bool is_a_launchers(const char *name, const struct stat *st)
 {
-    return is_named(name, RUNTIME_DIR_OWN_PREFIX, "0123456789abcdef") &&
-           strlen(name) == strlen(RUNTIME_DIR_OWN_PREFIX) + RUNTIME_DIR_OWN_DIGITS &&
-           st->st_uid == 0;
+    return is_named(name, RUNTIME_FILES_PREFIX, "0123456789abcdef") &&
+           strlen(name) == strlen(RUNTIME_FILES_PREFIX) + RUNTIME_FILES_DIGITS && st->st_uid == 0;
 }
 
 /* Only the folder tells of the id, so it goes last. What was killed may still finish a call. */
@@ -162,8 +161,8 @@ static void clear(const char *path, const char *name)
         return;
 
     /*
-     * One whose init died before it moved in is empty, and root's or the zygote's that started that
-     * init. Anything else is none of Cloche's.
+     * One whose init died before it took it over is empty, and root's or the zygote's that started
+     * that init. Anything else is none of Cloche's.
      */
     bool is_slot = run_uid && st.st_uid == slot_owner_uid(run_uid) && st.st_gid == run_uid;
     if (run_uid && (st.st_uid == 0 || st.st_uid == st.st_gid) && st.st_mode == (S_IFDIR | 0700))

@@ -1,6 +1,5 @@
 /*
- * One sandbox's user id and folder, where there are no namespaces: see
- * sandbox/landlock/runtime_dir.h.
+ * One sandbox's user id and folder, where there are no namespaces: see runtime_dir.h.
  *
  * The program has the slot's id, which is even. Its init has that as its effective id alone, and
  * the next id as its real one. The kernel then lets init signal the program and nothing else, and
@@ -38,6 +37,5 @@ void slot_leave(const Slot *slot);
 /* For root: kills what runs in each abandoned slot, and removes all that is abandoned. */
 void slot_sweep(const char *runtime_dir);
 
-/* Opens a folder of the runtime directory with that kind of flock() on it. Returns the descriptor
- * or -1. */
+/* Opens a folder with that kind of flock() on it. Returns the descriptor, or -1. */
 int slot_lock_folder(const char *path, int kind);

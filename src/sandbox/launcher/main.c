@@ -3,9 +3,9 @@
  * environment, so nothing of the service can leak into what it forks. When its sandboxes and
  * Cloche are gone, it removes the cgroups.
  *
- * Its arguments are pairs: isolation MODE, install FOLDER, own FOLDER, expose PATH, hide PATH,
- * mount TARGET=SOURCE, command NAME=PATH, zygotes no and cgroup PATH. With only lend, it does as
- * sandbox/host/bind_input.h says.
+ * Its arguments are pairs: isolation MODE, install FOLDER, files FOLDER, expose PATH, hide PATH,
+ * mount TARGET=SOURCE, command NAME=PATH, zygotes no and cgroup PATH. With only mount-helper, it
+ * does as sandbox/host/bind_input.h says.
  */
 #include <sched.h>
 #include <stdio.h>
@@ -20,7 +20,7 @@
 typedef struct Setup {
     RootSpec root;
     StrList cgroups;
-    const char *own;
+    const char *files;
     unsigned mode;
 } Setup;
 
@@ -41,17 +41,17 @@ static bool parse_arguments(int argc, char **argv, Setup *setup)
             setup->root.is_cold = strcmp(argv[i + 1], "no") == 0;
         else if (strcmp(argv[i], "cgroup") == 0)
             strlist_add(&setup->cgroups, argv[i + 1]);
-        else if (strcmp(argv[i], "own") == 0)
-            setup->own = argv[i + 1];
+        else if (strcmp(argv[i], "files") == 0)
+            setup->files = argv[i + 1];
         else if (strcmp(argv[i], "isolation") == 0)
             setup->mode = isolation_find(argv[i + 1]);
         else
             return false;
     }
-    return setup->root.install_folder && setup->own && setup->mode < ISOLATION_COUNT;
+    return setup->root.install_folder && setup->files && setup->mode < ISOLATION_COUNT;
 }
 
-static int bind_input(void)
+static int serve_mounts(void)
 {
     MountRequest request;
     Error err;
@@ -74,7 +74,7 @@ int main(int argc, char **argv)
     Setup setup = { .mode = ISOLATION_COUNT };
     Error err;
 
-    bool is_mount_helper = argc == 2 && strcmp(argv[1], "lend") == 0;
+    bool is_mount_helper = argc == 2 && strcmp(argv[1], "mount-helper") == 0;
     if (!is_mount_helper && !parse_arguments(argc, argv, &setup)) {
         fputs("cloche-launcher is started by cloche, not by hand\n", stderr);
         return EXIT_FAILURE;
@@ -86,8 +86,8 @@ int main(int argc, char **argv)
         return message_send_failure(HELPER_SOCKET_FD, &err);
     }
     if (is_mount_helper)
-        return bind_input();
-    if (!isolation_launcher_ops(setup.mode)->serve(&setup.root, setup.own))
+        return serve_mounts();
+    if (!isolation_launcher_ops(setup.mode)->serve(&setup.root, setup.files))
         return EXIT_FAILURE; /* Cloche lives, and keeps its cgroups for the next launcher */
     for (size_t i = 0; i < setup.cgroups.count; i++)
         cgroup_tree_remove(setup.cgroups.items[i]);

@@ -63,7 +63,7 @@ static const struct {
     { "runtime/zygote", RUNTIME_ZYGOTE_SHIMS, 0644, true },
 };
 
-StrList root_shown_paths(const RootSpec *spec)
+StrList root_exposed_paths(const RootSpec *spec)
 {
     StrList paths = { 0 };
 

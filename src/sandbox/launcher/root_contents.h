@@ -1,4 +1,4 @@
-/* What a sandbox is given in either mode: the host's paths, and Cloche's own files. */
+/* What a sandbox is given in any mode: the host's paths, and the runtime files. */
 #pragma once
 
 #include <sys/types.h>
@@ -10,7 +10,7 @@
 #define HOST "/.host"
 
 /* None needs to exist. */
-StrList root_shown_paths(const RootSpec *spec);
+StrList root_exposed_paths(const RootSpec *spec);
 StrList root_hidden_paths(const RootSpec *spec);
 
 /* These two make the folders on the way, and don't mind if the thing is there. */
@@ -23,7 +23,7 @@ int root_copy(const char *source, const char *target, mode_t mode, Error *err);
 typedef struct RuntimeFiles {
     const char *from; /* the install folder, as this process sees it */
     const char *to;
-    const char *const *extras; /* RUNTIME_ names of the mode's own files, and then NULL */
+    const char *const *extras; /* RUNTIME_ names of the mode's files, and then NULL */
     __typeof__(root_copy) *copy;
 } RuntimeFiles;
 

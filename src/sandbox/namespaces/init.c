@@ -11,7 +11,7 @@
 #include "sandbox/namespaces/mounts.h"
 #include "sandbox/namespaces/netns.h"
 
-static int build(const Slot *slot, const InitSpec *plan, int *fds, Error *err)
+static int build(const Slot *slot, const InitSpec *spec, int *fds, Error *err)
 {
     (void)slot;
     if (unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS) < 0)
@@ -19,18 +19,18 @@ static int build(const Slot *slot, const InitSpec *plan, int *fds, Error *err)
     if (setsid() < 0 || sethostname(SANDBOX_HOSTNAME, strlen(SANDBOX_HOSTNAME)) < 0 ||
         setdomainname("(none)", strlen("(none)")) < 0)
         return error_errno(err, "name the sandbox");
-    if (mounts_add_scratch(plan->disk, fds, err) < 0 ||
-        mounts_add_stage(plan->script, fds, err) < 0)
+    if (mounts_add_scratch(spec->disk, fds, err) < 0 ||
+        mounts_add_stage(spec->script, fds, err) < 0)
         return error_return(err);
-    if (plan->for_zygote)
+    if (spec->for_zygote)
         return 0;
     return mounts_add_kernel_views(err) < 0 ? error_return(err)
                                             : netns_set_up(&fds[BUILT_DNS_STUB], err);
 }
 
-static int confine_zygote(const InitSpec *plan, const Slot *slot, Error *err)
+static int confine_zygote(const InitSpec *spec, const Slot *slot, Error *err)
 {
-    (void)plan, (void)slot;
+    (void)spec, (void)slot;
     return capability_drop_for_good(err);
 }
 
@@ -52,7 +52,7 @@ const InitOps namespaces_init_ops = {
     .build = build,
     .confine_zygote = confine_zygote,
     .open_session = open_session,
-    .show = mounts_bind_in,
+    .bind_in = mounts_bind_in,
     .unbind = mounts_unbind,
     .resize_disk = mounts_resize_scratch,
     .add_input_mount = mounts_bind_input,

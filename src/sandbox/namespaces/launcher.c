@@ -50,7 +50,7 @@ static int become_init(void *child)
 }
 
 /*
- * The child borrows the launcher's memory until it executes init, as after vfork(). Init makes the
+ * The child shares the launcher's memory until it executes init, as after vfork(). Init makes the
  * other namespaces itself, so that several sandboxes can be built at once.
  */
 static void build(InitChild child)
@@ -141,13 +141,13 @@ static int start_inner(const RootSpec *root, pid_t *ret_pid, int *ret_fd, Error 
 }
 
 /* The outer process. Returns whether Cloche is gone. */
-static bool watch_over_inner(const RootSpec *root, const char *own)
+static bool supervise_inner(const RootSpec *root, const char *files)
 {
     AUTO_CLOSE int inner_fd = -1;
     pid_t pid = 0;
     Error err;
 
-    (void)own;
+    (void)files;
     if (start_inner(root, &pid, &inner_fd, &err) < 0) {
         message_send_failure(HELPER_SOCKET_FD, &err);
         return false;
@@ -160,4 +160,4 @@ static bool watch_over_inner(const RootSpec *root, const char *own)
     return process_wait(pid) == 0;
 }
 
-const LauncherOps namespaces_launcher_ops = { watch_over_inner };
+const LauncherOps namespaces_launcher_ops = { supervise_inner };

@@ -140,12 +140,12 @@ int mounts_bind_input(InputMount *input, int mount_fd, Error *err)
     input->path[sizeof(input->path) - 1] = input->alias[sizeof(input->alias) - 1] = '\0';
 
     AUTO_FREE char *staged = alloc_printf(SANDBOX_STAGE "/%s", input->path);
-    AUTO_FREE char *shown = alloc_printf(SANDBOX_WORKSPACE "/%s", input->path);
+    AUTO_FREE char *visible = alloc_printf(SANDBOX_WORKSPACE "/%s", input->path);
     AUTO_FREE char *alias = alloc_printf(SANDBOX_STAGE "/%s", input->alias);
     if (mount_attach(mount_fd, staged, err) < 0 ||
         (*input->alias && mount_bind(staged, alias, err) < 0))
         return error_return(err);
     return bytes_starts_with(bytes_of(input->path), STAGE_INPUT "/")
-               ? mount_bind(staged, shown, err)
+               ? mount_bind(staged, visible, err)
                : 0;
 }

@@ -10,7 +10,7 @@ int mounts_resize_scratch(DiskSize size, Error *err);
 /* The script and input/: read-only here, and writable through its place in `fds`. */
 int mounts_add_stage(const char *script, int *fds, Error *err);
 
-/* Makes `target` show the file or folder `source`, or be the same link. */
+/* Binds the file or folder `source` to a new `target`, or makes that the same link. */
 int mounts_bind_in(const char *source, const char *target, Error *err);
 
 /* Returns whether `target` was such a mount, and is gone. */

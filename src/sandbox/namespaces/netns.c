@@ -28,7 +28,7 @@ int netns_set_up(int *ret_dns_fd, Error *err)
     if (fd < 0 || ioctl(fd, SIOCSIFFLAGS, &loopback) < 0)
         return error_errno(err, "bring up the loopback interface");
     *ret_dns_fd = bind_to(SOCK_DGRAM, SANDBOX_DNS_ADDRESS, 53);
-    return *ret_dns_fd < 0 ? error_errno(err, "bind the resolver") : 0;
+    return *ret_dns_fd < 0 ? error_errno(err, "bind the DNS stub") : 0;
 }
 
 int netns_listen_for_proxy(int *ret_listener_fd, Error *err)

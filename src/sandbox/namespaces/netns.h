@@ -1,4 +1,4 @@
-/* A sandbox's whole network: its own loopback, and a resolver there that Cloche answers. */
+/* A sandbox's whole network: its own loopback, and a DNS stub there that Cloche answers. */
 #pragma once
 
 #include "base/error.h"

@@ -13,11 +13,10 @@
 
 // NOLINTBEGIN(*vfork, clang-analyzer-unix.Vfork): see the comment
 /*
- * Two short-lived go-betweens borrow the zygote's memory while it waits, so the page tables are
- * copied only once. The first joins the sandbox's namespaces; the second is born inside them, forks
+ * Two intermediate processes share the zygote's memory while it waits, so the page tables are
+ * copied only once. The first joins the sandbox's namespaces; the second starts inside them, forks
  * the program and exits. Init adopts the program, as it would any orphan, and so a warm program is
- * its child just as a cold one is. The zygote itself never leaves its quarters or holds a
- * privilege.
+ * its child just as a cold one is. The zygote itself stays in its namespaces, with no privilege.
  */
 static bool fork_into(const RuntimeDir *runtime_dir, const int *fds)
 {

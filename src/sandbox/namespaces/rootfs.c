@@ -82,7 +82,7 @@ static int mirror_links(const char *path, char **ret_real, Error *err)
 
 static int find_real_paths(const RootSpec *spec, StrList *real_paths, Error *err)
 {
-    AUTO(strlist_free) StrList paths = root_shown_paths(spec);
+    AUTO(strlist_free) StrList paths = root_exposed_paths(spec);
 
     for (size_t i = 0; i < paths.count; i++) {
         char *real;

@@ -34,7 +34,8 @@ static bool is_datagram(const struct seccomp_notif *call)
            type == SOCK_DGRAM;
 }
 
-/* It fails in a network with no way out, so to change the address after the look gains nothing. */
+/* It fails in a network with no way out, so to change the address after it was read gains nothing.
+ */
 static int answer(int listener_fd, const struct seccomp_notif *call,
                   const struct sockaddr_storage *address)
 {

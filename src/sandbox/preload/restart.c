@@ -15,19 +15,19 @@ typedef ssize_t SendTo(int fd, const void *data, size_t size, int flags,
 static sigset_t block_signals(void)
 {
     sigset_t all;
-    sigset_t usual;
+    sigset_t saved;
 
     sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, &usual);
-    return usual;
+    sigprocmask(SIG_BLOCK, &all, &saved);
+    return saved;
 }
 
 /* A handler may run here, and change errno. */
-static void restore_signals(const sigset_t *usual)
+static void restore_signals(const sigset_t *saved)
 {
     int cause = errno;
 
-    sigprocmask(SIG_SETMASK, usual, NULL);
+    sigprocmask(SIG_SETMASK, saved, NULL);
     errno = cause;
 }
 
@@ -44,7 +44,7 @@ int restart_connect(int fd, const struct sockaddr *address, socklen_t size)
     if (!was_interrupted(result))
         return result;
 
-    AUTO(restore_signals) sigset_t usual = block_signals();
+    AUTO(restore_signals) sigset_t saved = block_signals();
     int flags = fcntl(fd, F_GETFL);
     if (flags < 0 || (flags & O_NONBLOCK))
         return next(fd, address, size);
@@ -76,7 +76,7 @@ INTERPOSE(int, socket, int family, int type, int protocol)
     if (!was_interrupted(fd))
         return fd;
 
-    AUTO(restore_signals) sigset_t usual = block_signals();
+    AUTO(restore_signals) sigset_t saved = block_signals();
     return next(family, type, protocol);
 }
 
@@ -98,7 +98,7 @@ INTERPOSE(ssize_t, sendto, int fd, const void *data, size_t size, int flags,
     if (!was_interrupted(sent))
         return sent;
 
-    AUTO(restore_signals) sigset_t usual = block_signals();
+    AUTO(restore_signals) sigset_t saved = block_signals();
     return as_asked(next(fd, data, size, flags | MSG_DONTWAIT, address, address_size), fd, flags);
 }
 
@@ -110,7 +110,7 @@ INTERPOSE(ssize_t, sendmsg, int fd, const struct msghdr *message, int flags)
     if (!was_interrupted(sent))
         return sent;
 
-    AUTO(restore_signals) sigset_t usual = block_signals();
+    AUTO(restore_signals) sigset_t saved = block_signals();
     return as_asked(next(fd, message, flags | MSG_DONTWAIT), fd, flags);
 }
 
@@ -122,12 +122,11 @@ INTERPOSE(int, sendmmsg, int fd, struct mmsghdr *messages, unsigned count, int f
     if (!was_interrupted(sent))
         return sent;
 
-    AUTO(restore_signals) sigset_t usual = block_signals();
+    AUTO(restore_signals) sigset_t saved = block_signals();
     return (int)as_asked(next(fd, messages, count, flags | MSG_DONTWAIT), fd, flags);
 }
 
-/* A program that was built with AddressSanitizer would refuse to start after a preloaded library.
- */
+/* A program built with AddressSanitizer would refuse to start after a preloaded library. */
 INTERPOSE(const char *, __asan_default_options, void)
 {
     return "verify_asan_link_order=0";

@@ -1,8 +1,8 @@
 /*
- * Restarts the socket calls that a signal has interrupted while the filter held them.
+ * Restarts the socket calls that a signal has interrupted while the filter had stopped them.
  *
  * Such a call fails with EINTR though it has not begun, even one that could never have waited.
- * Python takes that for a connection under way. The kernel has no way to hold a call that a handled
+ * Python takes that for a connection under way. The kernel has no way to stop a call that a handled
  * signal can't end, so the C library's functions are wrapped, in cloche-restart.so or, without
  * namespaces, in cloche-redirect.so.
  *

@@ -37,7 +37,7 @@ int seccomp_apply(const ConfineRequest *request, Confined *confined, int *ret_li
 
     struct sock_fprog program = { (unsigned short)((size_t)size / sizeof(*code)), code };
     *ret_listener_fd = load(&program, FILTER_WAIT_KILLABLE);
-    confined->is_held_fast = *ret_listener_fd >= 0;
+    confined->waits_killably = *ret_listener_fd >= 0;
     if (*ret_listener_fd < 0 && errno == EINVAL)
         *ret_listener_fd = load(&program, 0);
     return *ret_listener_fd < 0 ? error_errno(err, "load the seccomp filter") : 0;

@@ -69,34 +69,34 @@ static Position *note_positions(size_t *ret_count)
 /* A STEP_PROCEED is the original's to take, unless that has died first. */
 static void await_takeover(int exec_pipe_fd)
 {
-    for (char heard = 0; heard != STEP_BEGIN;) {
+    for (char last = 0; last != STEP_BEGIN;) {
         char both[2] = { 0 };
         ssize_t got = recv(exec_pipe_fd, both, sizeof(both), MSG_PEEK);
         if (got <= 0)
             _exit(EXIT_FAILURE);
-        heard = both[got - 1];
+        last = both[got - 1];
     }
 }
 
-// NOLINTBEGIN(*vfork, clang-analyzer-unix.Vfork): as in fork_server.c
+// NOLINTBEGIN(*vfork, clang-analyzer-unix.Vfork): as in namespaces/program.c
 /*
- * Through a go-between, the copy becomes init's child, in a session of its own: neither os.wait()
- * nor a signal to the process group finds it.
+ * By a double fork, the copy becomes init's child, in a session of its own: neither os.wait() nor
+ * a signal to the process group finds it.
  */
 static pid_t fork_orphan(void)
 {
     volatile pid_t orphan = -1;
-    pid_t between = vfork();
+    pid_t middle = vfork();
 
-    if (between == 0) {
+    if (middle == 0) {
         pid_t pid = setsid() < 0 ? -1 : fork();
         if (pid == 0)
             return 0;
         orphan = pid;
         _exit(EXIT_SUCCESS);
     }
-    if (between > 0)
-        waitpid(between, NULL, 0);
+    if (middle > 0)
+        waitpid(middle, NULL, 0);
     return orphan;
 }
 // NOLINTEND(*vfork, clang-analyzer-unix.Vfork)
@@ -123,7 +123,7 @@ static pid_t leave_checkpoint(int exec_pipe_fd, PyObject *inspect)
         sigemptyset(&signals);
         sigaddset(&signals, SIGCHLD);
         if (!child_had_ended)
-            forget_signals(&signals); /* the go-between is none of the program's business */
+            forget_signals(&signals); /* it is from the double fork */
         PyOS_AfterFork_Parent();
         return pid;
     }
@@ -174,11 +174,11 @@ bool cloche_checkpoint(int exec_pipe_fd, int wait_status, PyObject *prepare, PyO
     bool has_taken_over = false;
     pid_t checkpoint = 0;
     sigset_t all;
-    sigset_t usual;
+    sigset_t saved;
 
     sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, &usual);
-    if (wait_status >= 0 && !step_say(exec_pipe_fd, (KernelMessage){ KERNEL_DONE, wait_status }))
+    sigprocmask(SIG_SETMASK, &all, &saved);
+    if (wait_status >= 0 && !step_send(exec_pipe_fd, (KernelMessage){ KERNEL_DONE, wait_status }))
         _exit(EXIT_FAILURE);
 
     while (await_begin(exec_pipe_fd)) {
@@ -188,10 +188,11 @@ bool cloche_checkpoint(int exec_pipe_fd, int wait_status, PyObject *prepare, PyO
             break;
         has_taken_over = true;
     }
-    if (!step_say(exec_pipe_fd, (KernelMessage){ KERNEL_READY, checkpoint < 0 ? 0 : checkpoint }) ||
+    if (!step_send(exec_pipe_fd,
+                   (KernelMessage){ KERNEL_READY, checkpoint < 0 ? 0 : checkpoint }) ||
         !step_await(exec_pipe_fd, STEP_PROCEED))
         _exit(EXIT_FAILURE);
 
-    sigprocmask(SIG_SETMASK, &usual, NULL);
+    sigprocmask(SIG_SETMASK, &saved, NULL);
     return has_taken_over;
 }

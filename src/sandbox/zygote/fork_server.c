@@ -6,10 +6,7 @@
 #include "sandbox/isolation_helpers.h"
 #include "sandbox/zygote/python_api.h"
 
-/*
- * The program waits until the zygote has reaped the go-betweens. They share the zygote's memory, so
- * no run's code may find one in its sandbox.
- */
+/* The program waits until the intermediate processes, which share the zygote's memory, are gone. */
 static bool fork_alone(const RuntimeDir *runtime_dir, const int *fds)
 {
     int ends[2];
@@ -20,12 +17,12 @@ static bool fork_alone(const RuntimeDir *runtime_dir, const int *fds)
     bool is_program = isolation_program_ops(runtime_dir->mode)->fork(runtime_dir, fds);
     close(ends[1]);
     if (is_program && TEMP_FAILURE_RETRY(read(ends[0], &(char){ 0 }, 1)) != 0)
-        message_exit_with_errno(fds[FORK_PROGRAM], "wait for the go-betweens to end");
+        message_exit_with_errno(fds[FORK_PROGRAM], "wait for the intermediate processes to end");
     close(ends[0]);
     return is_program;
 }
 
-void forks_serve(ResidentPages *ret_pages, SlotRoot *ret_slot_root)
+void fork_server_run(ResidentPages *ret_pages, SlotRoot *ret_slot_root)
 {
     int fds[FORK_FD_COUNT];
     RuntimeDir runtime_dir;

@@ -5,4 +5,4 @@
 #include "sandbox/zygote/prefault.h"
 
 /* Returns only in a program, once that is confined, with its exec pipe as CONFINE_EXEC_PIPE_FD. */
-void forks_serve(ResidentPages *ret_pages, SlotRoot *ret_slot_root);
+void fork_server_run(ResidentPages *ret_pages, SlotRoot *ret_slot_root);

@@ -53,13 +53,13 @@ typedef struct Shim {
 } Shim;
 
 /* How things stood before the script. The streams are only compared, and may have been freed. */
-typedef struct Outset {
+typedef struct Baseline {
     uint64_t resident_bytes;
     long blocks;
     ssize_t modules;
     const PyObject *first_stdout;
     const PyObject *first_stderr;
-} Outset;
+} Baseline;
 
 void cloche_fail(const char *reason)
 {
@@ -108,12 +108,12 @@ static Shim find_shim(PyObject *functions)
 /* Says that the program is waiting. Returns the first byte of the answer, and leaves it there. */
 static char await_request(void)
 {
-    char word = EXEC_PIPE_WAITING;
+    char byte = EXEC_PIPE_WAITING;
 
-    if (write(CONFINE_EXEC_PIPE_FD, &word, 1) != 1 ||
-        TEMP_FAILURE_RETRY(recv(CONFINE_EXEC_PIPE_FD, &word, 1, MSG_PEEK)) != 1)
+    if (write(CONFINE_EXEC_PIPE_FD, &byte, 1) != 1 ||
+        TEMP_FAILURE_RETRY(recv(CONFINE_EXEC_PIPE_FD, &byte, 1, MSG_PEEK)) != 1)
         _exit(EXIT_FAILURE);
-    return word;
+    return byte;
 }
 
 static void take_command(const Shim *shim)
@@ -199,22 +199,22 @@ static bool has_made_only_plain_objects(const Shim *shim)
 }
 
 /* Counting looks at the whole heap, so the kernel's figure is asked first. */
-static bool has_made_too_many(const Shim *shim, const Outset *outset)
+static bool has_made_too_many(const Shim *shim, const Baseline *baseline)
 {
     struct rusage usage = { 0 };
 
     getrusage(RUSAGE_SELF, &usage);
     return KIB(usage.ru_maxrss) >
-               outset->resident_bytes + (uint64_t)MAX_LISTED_OBJECTS * SMALLEST_OBJECT_BYTES &&
+               baseline->resident_bytes + (uint64_t)MAX_LISTED_OBJECTS * SMALLEST_OBJECT_BYTES &&
            PyLong_AsLong(call(shim->count_blocks, NULL, NULL)) >
-               outset->blocks + MAX_LISTED_OBJECTS;
+               baseline->blocks + MAX_LISTED_OBJECTS;
 }
 
 /* Nothing but being freed would flush one that sys no longer names. */
-static bool has_first_streams(const Outset *outset)
+static bool has_first_streams(const Baseline *baseline)
 {
-    return PySys_GetObject("__stdout__") == outset->first_stdout &&
-           PySys_GetObject("__stderr__") == outset->first_stderr;
+    return PySys_GetObject("__stdout__") == baseline->first_stdout &&
+           PySys_GetObject("__stderr__") == baseline->first_stderr;
 }
 
 /* If one fails, Python is to try again and make of it what it always does. */
@@ -228,11 +228,11 @@ static bool flush(const char *name)
 }
 
 /* See runtime/zygote/shutdown.py, which may run finalizers. The order is that of CPython. */
-static bool can_skip_finalizing(const Shim *shim, const Outset *outset)
+static bool can_skip_finalizing(const Shim *shim, const Baseline *baseline)
 {
-    bool has_imported = PyDict_Size(PyImport_GetModuleDict()) != outset->modules;
+    bool has_imported = PyDict_Size(PyImport_GetModuleDict()) != baseline->modules;
 
-    if (!has_first_streams(outset) || has_made_too_many(shim, outset) || !flush("stdout") ||
+    if (!has_first_streams(baseline) || has_made_too_many(shim, baseline) || !flush("stdout") ||
         !flush("stderr"))
         return false;
     if ((has_imported || !has_made_only_plain_objects(shim)) &&
@@ -285,27 +285,27 @@ void cloche_run(PyObject *prepare)
 
     save_forks_work();
 
-    Outset outset = { .blocks = PyLong_AsLong(call(shim.count_blocks, NULL, NULL)),
-                      .first_stdout = PySys_GetObject("__stdout__"),
-                      .first_stderr = PySys_GetObject("__stderr__") };
+    Baseline baseline = { .blocks = PyLong_AsLong(call(shim.count_blocks, NULL, NULL)),
+                          .first_stdout = PySys_GetObject("__stdout__"),
+                          .first_stderr = PySys_GetObject("__stderr__") };
     ResidentPages resident_pages;
     SlotRoot slot_root;
     bool failed = false;
     long status = 0;
 
-    forks_serve(&resident_pages, &slot_root);
+    fork_server_run(&resident_pages, &slot_root);
 
     pid_t main_pid = getpid();
     call(shim.move_in, NULL, NULL);
     call(shim.renew, NULL, NULL);
 
-    char confine_request;
-    while ((confine_request = await_request()) == EXEC_PIPE_PREWARM &&
-           read(CONFINE_EXEC_PIPE_FD, &confine_request, 1) == 1) {
+    char byte;
+    while ((byte = await_request()) == EXEC_PIPE_PREWARM &&
+           read(CONFINE_EXEC_PIPE_FD, &byte, 1) == 1) {
         prefault_pages(&resident_pages);
         call(shim.prewarm, NULL, NULL);
     }
-    if (confine_request == EXEC_PIPE_SERVE_STEPS) {
+    if (byte == EXEC_PIPE_SERVE_STEPS) {
         call(shim.restart_clocks, NULL, NULL);
         call(shim.reside, NULL, NULL);
         _exit(EXIT_FAILURE);
@@ -313,8 +313,8 @@ void cloche_run(PyObject *prepare)
     take_command(&shim);
 
     PyObject *modules = PyImport_GetModuleDict();
-    outset.resident_bytes = resident_pages.footprint.resident_bytes;
-    outset.modules = PyDict_Size(modules);
+    baseline.resident_bytes = resident_pages.footprint.resident_bytes;
+    baseline.modules = PyDict_Size(modules);
 
     PyObject *request = run_script(&slot_root, &failed);
     if (failed || request || PyDict_GetItemString(modules, "threading"))
@@ -326,7 +326,7 @@ void cloche_run(PyObject *prepare)
     if (is_main)
         report_exit(&shim, &slot_root);
 
-    bool finalize = !can_skip_finalizing(&shim, &outset);
+    bool finalize = !can_skip_finalizing(&shim, &baseline);
     if (finalize)
         call(shim.unfreeze, NULL, NULL);
     leave((int)status, finalize, is_main);

@@ -91,12 +91,10 @@ PATH(listxattr, 0) PATH(llistxattr, 0) PATH(removexattr, 0) PATH(lremovexattr, 0
 
 PATH(execve, 0) PATH(execv, 0) PATH(execvp, 0) PATH(execvpe, 0)
 PATH(posix_spawn, 1) PATH(posix_spawnp, 1)
-    // clang-format on
 
-    /* Node makes this call by its number. */
-    EXPORT long redirected_syscall(long number, long a, long b, long c, long d, long e,
-                                   long f) __asm__("syscall");
-long redirected_syscall(long number, long a, long b, long c, long d, long e, long f)
+/* Node makes this call by its number. */
+INTERPOSE(long, syscall, long number, long a, long b, long c, long d, long e, long f)
+// clang-format on
 {
     char room[PATH_MAX];
 

@@ -11,10 +11,7 @@
 
 static const char *const folders[] = { SANDBOX_REDIRECTED };
 
-/*
- * RUNTIME_UNREDIRECTED, which begins with the runtime directory. It is read once, before the
- * program starts.
- */
+/* RUNTIME_UNREDIRECTED, which begins with the runtime directory. It is read once, at the start. */
 static char unredirected[32768];
 
 /* Only a zygote has any, and they are for its forks. Its imports are to go by the files' modes. */
@@ -33,13 +30,13 @@ __attribute__((constructor)) static void start(void)
 {
     char path[RUNTIME_DIR_PATH_BYTES + sizeof(RUNTIME_UNREDIRECTED)] = { 0 };
     int saved = errno;
-    Dl_info own;
+    Dl_info library;
 
     set_capabilities_aside();
-    if (dladdr(unredirected, &own) && strchr(own.dli_fname, '/')) {
-        size_t size = (size_t)(strrchr(own.dli_fname, '/') - own.dli_fname);
+    if (dladdr(unredirected, &library) && strchr(library.dli_fname, '/')) {
+        size_t size = (size_t)(strrchr(library.dli_fname, '/') - library.dli_fname);
         if (size < RUNTIME_DIR_PATH_BYTES)
-            memcpy(mempcpy(path, own.dli_fname, size), RUNTIME_UNREDIRECTED,
+            memcpy(mempcpy(path, library.dli_fname, size), RUNTIME_UNREDIRECTED,
                    sizeof(RUNTIME_UNREDIRECTED));
     }
 

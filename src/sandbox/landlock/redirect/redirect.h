@@ -1,6 +1,6 @@
 /*
- * cloche-redirect.so is preloaded into the programs of a slot. It leads them from the fixed places
- * that scripts name, such as /tmp and /dev/shm, to those folders in their slot.
+ * cloche-redirect.so is preloaded into the programs of a slot. It redirects them from the fixed
+ * places that scripts name, such as /tmp and /dev/shm, to those folders in their slot.
  *
  * It is a convenience and guards nothing: Landlock refuses the host's folders to a program that
  * goes round it.
