@@ -56,7 +56,7 @@ enum { MAX_RUNTIME_DIR_BYTES = RUNTIME_DIR_PATH_BYTES - 32 };
 typedef struct RuntimeDir {
     unsigned mode;
     char folder[MAX_RUNTIME_DIR_BYTES + 1];
-    char own[RUNTIME_DIR_PATH_BYTES]; /* where one launcher's sandboxes find the runtime files */
+    char files[RUNTIME_DIR_PATH_BYTES]; /* where one launcher has put the runtime files */
     uid_t first_id;
     uint32_t slot_count;
 } RuntimeDir;

@@ -21,7 +21,7 @@ typedef struct InitOps {
     int (*claim)(const InitSpec *spec, Slot *slot, Error *err);
     int (*leave)(const Slot *slot, int code);
 
-    /* Makes all that the program is to find. Fills in the BuiltFds of its files and its network. */
+    /* Makes all that the program is to find. Fills in the InitFds of its files and its network. */
     int (*build)(const Slot *slot, const InitSpec *spec, int *fds, Error *err);
 
     /* The last step before a zygote is executed. */

@@ -1,6 +1,6 @@
 #include "sandbox/protocol.h"
 
-_Static_assert((int)BUILT_FD_COUNT <= IPC_MAX_FDS, "INIT_READY has the most descriptors");
+_Static_assert((int)INIT_FD_COUNT <= IPC_MAX_FDS, "INIT_READY has the most descriptors");
 
 typedef struct MessageSpec {
     const char *name;
@@ -14,7 +14,7 @@ static const MessageSpec specs[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_READY] = { "READY", 0, 0, 0 },
     [MESSAGE_BUILD] = { "BUILD", sizeof(bool), 1, 1 },
     [MESSAGE_INIT_SPEC] = { "INIT_SPEC", sizeof(InitSpec), 0, 1 },
-    [MESSAGE_INIT_READY] = { "INIT_READY", sizeof(Slot), BUILT_DNS_STUB, BUILT_FD_COUNT },
+    [MESSAGE_INIT_READY] = { "INIT_READY", sizeof(Slot), INIT_FD_DNS_STUB, INIT_FD_COUNT },
     [MESSAGE_FORK] = { "FORK", sizeof(RuntimeDir), FORK_FD_COUNT, FORK_FD_COUNT },
     [MESSAGE_CONFINE] = { "CONFINE", sizeof(ConfineRequest), CONFINE_SECOND_EXEC_PIPE,
                           CONFINE_FD_COUNT },

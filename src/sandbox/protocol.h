@@ -71,22 +71,22 @@ typedef struct InitSpec {
 } InitSpec;
 
 /* With INIT_READY, whose body is a Slot. */
-typedef enum BuiltFd {
-    BUILT_INIT,      /* a pidfd */
-    BUILT_PROCESSES, /* its /proc */
-    BUILT_STAGE,
-    BUILT_WORKSPACE,
-    BUILT_DISPLAYS,
-    BUILT_FAULT,
-    BUILT_STDIN, /* Cloche's ends of the three pipes */
-    BUILT_STDOUT,
-    BUILT_STDERR,
-    BUILT_PROGRAM_STDIN, /* and the program's */
-    BUILT_PROGRAM_STDOUT,
-    BUILT_PROGRAM_STDERR,
-    BUILT_DNS_STUB, /* only in a mode that has_network */
-    BUILT_FD_COUNT,
-} BuiltFd;
+typedef enum InitFd {
+    INIT_FD_PIDFD, /* a pidfd */
+    INIT_FD_PROC,  /* its /proc */
+    INIT_FD_STAGE,
+    INIT_FD_WORKSPACE,
+    INIT_FD_DISPLAYS,
+    INIT_FD_FAULT,
+    INIT_FD_STDIN, /* Cloche's ends of the three pipes */
+    INIT_FD_STDOUT,
+    INIT_FD_STDERR,
+    INIT_FD_PROGRAM_STDIN, /* and the program's */
+    INIT_FD_PROGRAM_STDOUT,
+    INIT_FD_PROGRAM_STDERR,
+    INIT_FD_DNS_STUB, /* only in a mode that has_network */
+    INIT_FD_COUNT,
+} InitFd;
 
 /* A zygote's memory, and the part of it that a fork would have to copy. */
 typedef struct Footprint {

@@ -7,7 +7,7 @@
 #include "model/table_summary.h"
 #include "sandbox/protocol.h"
 
-enum { MOST_FDS = BUILT_FD_COUNT + 2 };
+enum { MOST_FDS = INIT_FD_COUNT + 2 };
 
 static void send_raw(int socket_fd, Bytes packet, size_t fd_count)
 {
@@ -45,7 +45,7 @@ static void message(Bytes input)
     size_t fd_count = fuzz_choose(&input, MOST_FDS + 1);
     AUTO_CLOSE int ours = -1;
     AUTO_CLOSE int theirs = -1;
-    int fds[BUILT_FD_COUNT];
+    int fds[INIT_FD_COUNT];
     char body[sizeof(Error)];
     Error err;
 

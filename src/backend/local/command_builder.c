@@ -49,13 +49,13 @@ static void put_first(Command *command, const char *name, const CommandBuilder *
     const char *given = strlist_variable(&command->env, name);
 
     put_new(command, name,
-            alloc_printf("%s%s%s%s", builder->runtime_dir->own, path, given ? ":" : "",
+            alloc_printf("%s%s%s%s", builder->runtime_dir->files, path, given ? ":" : "",
                          given ? given : ""));
 }
 
 static void add_own_path(Command *command, const CommandBuilder *builder, const char *path)
 {
-    strlist_adopt(&command->argv, alloc_printf("%s%s", builder->runtime_dir->own, path));
+    strlist_adopt(&command->argv, alloc_printf("%s%s", builder->runtime_dir->files, path));
 }
 
 uint64_t command_threads(const CommandBuilder *builder, const Limits *limits)
@@ -140,7 +140,7 @@ static void add_arguments(Command *command, const CommandBuilder *builder, const
                           const char *const *formats)
 {
     AUTO_FREE char *shim =
-        alloc_printf("%s/%s", builder->runtime_dir->own, row->shim ? row->shim : "");
+        alloc_printf("%s/%s", builder->runtime_dir->files, row->shim ? row->shim : "");
 
     for (; formats && *formats; formats++)
         strlist_adopt(&command->argv, alloc_printf(*formats, shim));

@@ -316,7 +316,7 @@ static void copy_fonts_to_runtime_dir(const Environment *environment)
     for (size_t i = 0; i < names.count; i++) {
         AUTO_FREE char *source = alloc_printf("%s/%s", environment->font_folder, names.items[i]);
         AUTO_FREE char *target = alloc_printf(
-            "%s" RUNTIME_FONT_CACHE "/%s", environment->builder.runtime_dir->own, names.items[i]);
+            "%s" RUNTIME_FONT_CACHE "/%s", environment->builder.runtime_dir->files, names.items[i]);
         AUTO(buffer_free) Buffer list = { 0 };
         if (file_read(AT_FDCWD, source, MIB(64), &list) == 0)
             file_create_with(AT_FDCWD, target, 0644, buffer_bytes(&list));

@@ -336,15 +336,15 @@ static int local_execute(Lease *lease, const ExecIO *io, Report *report, Error *
 static int local_collect(Lease *lease, const Collection *collection, Outputs *outputs, Error *err)
 {
     const int *fds = lease->sandbox->fds;
-    int status =
-        collect_artifacts(fds[BUILT_WORKSPACE], lease->sandbox->run_uid, collection, outputs, err);
+    int status = collect_artifacts(fds[INIT_FD_WORKSPACE], lease->sandbox->run_uid, collection,
+                                   outputs, err);
 
     if (status == 0 && lease->sandbox->is_session)
-        displays_take_texts(fds[BUILT_DISPLAYS], collection, outputs);
+        displays_take_texts(fds[INIT_FD_DISPLAYS], collection, outputs);
     if (status == 0)
-        status = collect_displays(fds[BUILT_DISPLAYS], collection, outputs, err);
+        status = collect_displays(fds[INIT_FD_DISPLAYS], collection, outputs, err);
     if (lease->sandbox->is_session)
-        displays_clear(fds[BUILT_DISPLAYS]);
+        displays_clear(fds[INIT_FD_DISPLAYS]);
     return status;
 }
 

@@ -127,7 +127,7 @@ static int open_source(const Staging *staging, const Input *input, Error *err)
                          input->name);
 
     AUTO_FREE char *path = alloc_printf(STAGE_INPUT "/%s", input->name);
-    int fd = openat(staging->parent->fds[BUILT_STAGE], path, O_RDONLY | O_CLOEXEC);
+    int fd = openat(staging->parent->fds[INIT_FD_STAGE], path, O_RDONLY | O_CLOEXEC);
     return fd < 0 ? error_errno(err, "read the input %s", input->name) : fd;
 }
 

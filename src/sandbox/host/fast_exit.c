@@ -82,7 +82,7 @@ bool fast_exit_end_program(const Sandbox *sandbox, const FastExit *fast_exit)
     AUTO_CLOSE int program_fd =
         !sandbox->mode->has_pid_namespace
             ? -1
-            : openat(sandbox->fds[BUILT_PROCESSES], name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+            : openat(sandbox->fds[INIT_FD_PROC], name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (program_fd < 0 || process_signal(program_fd, SIGKILL) < 0) {
         message_send(sandbox->init_socket_fd, MESSAGE_KILL, NULL, NULL, &(Error){ 0 });
         return false;

@@ -102,7 +102,7 @@ int launcher_new(const RootSpec *root, const CgroupTree *cgroups, const RuntimeD
     launcher->cgroups = cgroups;
     launcher->mode = isolation_mode(runtime_dir->mode);
     launcher->runtime_dir = *runtime_dir;
-    strcpy(launcher->runtime_dir.own, SANDBOX_RUNTIME);
+    strcpy(launcher->runtime_dir.files, SANDBOX_RUNTIME);
     if (launcher->mode->name_files_folder)
         launcher->mode->name_files_folder(&launcher->runtime_dir);
     launcher->socket_fd = -1;
@@ -116,7 +116,7 @@ int launcher_new(const RootSpec *root, const CgroupTree *cgroups, const RuntimeD
     strlist_add_pairs(&launcher->argv, "command", &root->commands);
     strlist_add_pair(&launcher->argv, "zygotes", root->is_cold ? "no" : NULL);
     strlist_add_pair(&launcher->argv, "isolation", isolation_name(runtime_dir->mode));
-    strlist_add_pair(&launcher->argv, "files", launcher->runtime_dir.own);
+    strlist_add_pair(&launcher->argv, "files", launcher->runtime_dir.files);
     for (size_t i = 0; i < cgroups->count; i++)
         strlist_add_pair(&launcher->argv, "cgroup", cgroups->hierarchies[i].path);
 

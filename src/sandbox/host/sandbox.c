@@ -78,7 +78,7 @@ static int build(Sandbox *sandbox, Launcher *launcher, const SandboxSpec *spec, 
     sandbox->slot_root = slot.path;
     if (spec->zygote_fd < 0 || !sandbox->mode->has_pid_namespace)
         return 0;
-    return request_fork(sandbox, spec->zygote_fd, sandbox->fds[BUILT_INIT], program_fd, err);
+    return request_fork(sandbox, spec->zygote_fd, sandbox->fds[INIT_FD_PIDFD], program_fd, err);
 }
 
 ConfineRequest sandbox_confine_request(const Sandbox *sandbox)
@@ -99,7 +99,7 @@ int sandbox_receive_program(Sandbox *sandbox, int socket_fd, KernelId place, Err
     /* A rule for its folder in the host's /proc holds only while that is in the kernel's cache. */
     AUTO_FREE char *name = alloc_printf("%d", sandbox->program.pid);
     fd_close(&sandbox->pinned_fds[place]);
-    sandbox->pinned_fds[place] = openat(sandbox->fds[BUILT_PROCESSES], name, O_PATH | O_CLOEXEC);
+    sandbox->pinned_fds[place] = openat(sandbox->fds[INIT_FD_PROC], name, O_PATH | O_CLOEXEC);
     return 0;
 }
 
@@ -110,7 +110,7 @@ static int confine_program(Sandbox *sandbox, Launcher *launcher, const SandboxSp
     AUTO_CLOSE int first_exec_pipe_fd = -1;
 
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
-        confine_fds[CONFINE_STDIN + stream] = TAKE_FD(sandbox->fds[BUILT_PROGRAM_STDIN + stream]);
+        confine_fds[CONFINE_STDIN + stream] = TAKE_FD(sandbox->fds[INIT_FD_PROGRAM_STDIN + stream]);
 
     int run_exec_pipe = spec->early ? CONFINE_SECOND_EXEC_PIPE : CONFINE_EXEC_PIPE;
     if (launcher_socket_pair(SOCK_STREAM, &sandbox->exec_pipe_fd, &confine_fds[run_exec_pipe],
@@ -201,8 +201,8 @@ void sandbox_kill(Sandbox *sandbox)
     if (!sandbox->mode->has_pid_namespace) {
         shutdown(sandbox->program_socket_fd, SHUT_RDWR);
         shutdown(sandbox->init_socket_fd, SHUT_RDWR);
-    } else if (sandbox->fds[BUILT_INIT] >= 0) {
-        process_signal(sandbox->fds[BUILT_INIT], SIGKILL);
+    } else if (sandbox->fds[INIT_FD_PIDFD] >= 0) {
+        process_signal(sandbox->fds[INIT_FD_PIDFD], SIGKILL);
     }
 }
 
@@ -213,13 +213,13 @@ void sandbox_free(Sandbox *sandbox)
 
     /* Init is the last of its sandbox to go, and only then can the cgroup be removed. */
     sandbox_kill(sandbox);
-    if (sandbox->fds[BUILT_INIT] >= 0)
-        cancel_wait(CANCEL_NEVER, sandbox->fds[BUILT_INIT], -1);
+    if (sandbox->fds[INIT_FD_PIDFD] >= 0)
+        cancel_wait(CANCEL_NEVER, sandbox->fds[INIT_FD_PIDFD], -1);
     fd_close(&sandbox->init_socket_fd);
     fd_close(&sandbox->program_socket_fd);
     fd_close(&sandbox->exec_pipe_fd);
     fd_close(&sandbox->listener_fd);
-    message_close_fds(sandbox->fds, BUILT_FD_COUNT);
+    message_close_fds(sandbox->fds, INIT_FD_COUNT);
     message_close_fds(sandbox->kernel_fds, KERNEL_ID_COUNT);
     message_close_fds(sandbox->pinned_fds, KERNEL_ID_COUNT);
     cgroup_remove(&sandbox->cgroup);
@@ -268,13 +268,13 @@ static Owner stage_owner(const Sandbox *sandbox)
 {
     struct stat stage = { .st_uid = NOBODY_ID, .st_gid = NOBODY_ID };
 
-    fstat(sandbox->fds[BUILT_STAGE], &stage);
+    fstat(sandbox->fds[INIT_FD_STAGE], &stage);
     return (Owner){ stage.st_uid, stage.st_gid };
 }
 
 int sandbox_put_file(const Sandbox *sandbox, const char *name, Bytes content, Error *err)
 {
-    int stage_fd = sandbox->fds[BUILT_STAGE];
+    int stage_fd = sandbox->fds[INIT_FD_STAGE];
     AUTO_CLOSE int fd = openat(stage_fd, name, O_WRONLY | O_TRUNC | O_CLOEXEC);
 
     if (fd < 0 && errno == ENOENT) {
@@ -294,7 +294,7 @@ static int make_input(Sandbox *sandbox, const char *folder, const char *name, co
 {
     AUTO_FREE char *path = alloc_printf("%s/%s", folder, name);
     AUTO_FREE char *other = alias ? alloc_printf(STAGE_ALIAS "/%s", alias) : NULL;
-    int stage_fd = sandbox->fds[BUILT_STAGE];
+    int stage_fd = sandbox->fds[INIT_FD_STAGE];
 
     /* Removing a file also takes away a mount that covers it. */
     if (!sandbox->is_session || unlinkat(stage_fd, path, 0) < 0)

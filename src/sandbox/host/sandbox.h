@@ -29,7 +29,7 @@ typedef struct Sandbox {
     int program_socket_fd;
     int exec_pipe_fd;
     int listener_fd;
-    int fds[BUILT_FD_COUNT];
+    int fds[INIT_FD_COUNT];
     Cgroup cgroup;
     const IsolationMode *mode;
     RuntimeDir runtime_dir;

@@ -59,7 +59,8 @@ int kernels_open_session(Sandbox *sandbox, const SandboxLimits *limits, Error *e
 static int open_streams(const Sandbox *sandbox, int *confine_fds, Error *err)
 {
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
-        AUTO_FREE char *path = alloc_printf("/proc/self/fd/%d", sandbox->fds[BUILT_STDIN + stream]);
+        AUTO_FREE char *path =
+            alloc_printf("/proc/self/fd/%d", sandbox->fds[INIT_FD_STDIN + stream]);
 
         confine_fds[CONFINE_STDIN + stream] = stream == STDIN_FILENO
                                                   ? open("/dev/null", O_RDONLY | O_CLOEXEC)
@@ -121,7 +122,7 @@ uint64_t kernels_staged_bytes(const Sandbox *sandbox)
     struct statvfs stage = { 0 };
 
     if (sandbox->mode->has_mounts)
-        fstatvfs(sandbox->fds[BUILT_STAGE], &stage);
+        fstatvfs(sandbox->fds[INIT_FD_STAGE], &stage);
     return (stage.f_blocks - stage.f_bfree) * stage.f_frsize;
 }
 

@@ -106,7 +106,7 @@ static bool read_stream(Supervisor *supervisor, Stream stream)
 static void feed_stdin(Supervisor *supervisor)
 {
     struct pollfd *fds = supervisor->fds;
-    int *pipe_fd = &supervisor->sandbox->fds[BUILT_STDIN];
+    int *pipe_fd = &supervisor->sandbox->fds[INIT_FD_STDIN];
 
     if (fds[WATCH_CALLER_STDIN].revents) {
         char *room = buffer_reserve(supervisor->forwarded, CHUNK_BYTES);
@@ -162,7 +162,7 @@ static struct statvfs look_at_disk(const Sandbox *sandbox)
     struct statvfs disk = { 0 };
 
     if (sandbox->mode->has_mounts)
-        fstatvfs(sandbox->fds[BUILT_WORKSPACE], &disk);
+        fstatvfs(sandbox->fds[INIT_FD_WORKSPACE], &disk);
     return disk;
 }
 
@@ -376,11 +376,11 @@ static void drain(Supervisor *supervisor)
         while (read_stream(supervisor, stream)) {
         }
     for (Stream stream = 0; sandbox->is_session && stream < STREAM_COUNT; stream++)
-        discard(sandbox->fds[BUILT_STDOUT + stream]);
-    while (dns_stub_serve(sandbox->fds[BUILT_DNS_STUB], supervisor->execution->allowed_hosts,
+        discard(sandbox->fds[INIT_FD_STDOUT + stream]);
+    while (dns_stub_serve(sandbox->fds[INIT_FD_DNS_STUB], supervisor->execution->allowed_hosts,
                           &supervisor->report->events)) {
     }
-    file_read_fd(sandbox->fds[BUILT_FAULT], MAX_FAULT_BYTES, &supervisor->report->fault);
+    file_read_fd(sandbox->fds[INIT_FD_FAULT], MAX_FAULT_BYTES, &supervisor->report->fault);
 }
 
 static bool was_killed(const ExitInfo *ending)
@@ -459,10 +459,10 @@ int execution_run(Sandbox *sandbox, const Execution *execution, Report *report, 
         .execution = execution,
         .report = report,
         .fds = {
-            [WATCH_STDOUT] = { sandbox->fds[BUILT_STDOUT], POLLIN, 0 },
-            [WATCH_STDERR] = { sandbox->fds[BUILT_STDERR], POLLIN, 0 },
+            [WATCH_STDOUT] = { sandbox->fds[INIT_FD_STDOUT], POLLIN, 0 },
+            [WATCH_STDERR] = { sandbox->fds[INIT_FD_STDERR], POLLIN, 0 },
             [WATCH_CALLS] = { sandbox->listener_fd, POLLIN, 0 },
-            [WATCH_DNS_STUB] = { sandbox->fds[BUILT_DNS_STUB], POLLIN, 0 },
+            [WATCH_DNS_STUB] = { sandbox->fds[INIT_FD_DNS_STUB], POLLIN, 0 },
             [WATCH_INIT] = { sandbox->init_socket_fd, POLLIN, 0 },
         },
         .unsent = execution->stdin_bytes,

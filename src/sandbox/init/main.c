@@ -47,20 +47,20 @@ static int fork_program(int socket_fd, bool is_kernel, Error *err)
 
 static int build(const InitSpec *spec, const Slot *slot, int program_fd, Error *err)
 {
-    int fds[BUILT_FD_COUNT] = { [BUILT_DNS_STUB] = -1 };
+    int fds[INIT_FD_COUNT] = { [INIT_FD_DNS_STUB] = -1 };
 
     if (setup_sandbox(spec, slot, fds, err) < 0)
         return error_return(err);
 
-    fds[BUILT_INIT] = process_open(getpid());
-    if (fds[BUILT_INIT] < 0)
+    fds[INIT_FD_PIDFD] = process_open(getpid());
+    if (fds[INIT_FD_PIDFD] < 0)
         return error_errno(err, "open a pidfd");
-    fds[BUILT_PROCESSES] = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (fds[BUILT_PROCESSES] < 0)
+    fds[INIT_FD_PROC] = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (fds[INIT_FD_PROC] < 0)
         return error_errno(err, "open /proc");
     if (message_send(HELPER_SOCKET_FD, MESSAGE_INIT_READY, slot, fds, err) < 0)
         return error_return(err);
-    message_close_fds(fds, BUILT_FD_COUNT);
+    message_close_fds(fds, INIT_FD_COUNT);
     return program_fd < 0 ? 0 : fork_program(program_fd, false, err);
 }
 

@@ -17,8 +17,8 @@ static int make_pipes(int *fds, Error *err)
             return error_errno(err, "make a pipe");
 
         int ours = stream == STDIN_FILENO;
-        fds[BUILT_STDIN + stream] = ends[ours];
-        fds[BUILT_PROGRAM_STDIN + stream] = ends[!ours];
+        fds[INIT_FD_STDIN + stream] = ends[ours];
+        fds[INIT_FD_PROGRAM_STDIN + stream] = ends[!ours];
         if (fcntl(ends[ours], F_SETFL, O_NONBLOCK) < 0)
             return error_errno(err, "set up a pipe");
     }
@@ -39,14 +39,14 @@ int setup_sandbox(const InitSpec *spec, const Slot *slot, int *fds, Error *err)
 static int imitate_run(const InitSpec *spec, const int *fds, Error *err)
 {
     AUTO_FREE char *shim =
-        alloc_printf("%s" RUNTIME_ZYGOTE_SHIMS "/zygote.py", spec->runtime_dir.own);
+        alloc_printf("%s" RUNTIME_ZYGOTE_SHIMS "/zygote.py", spec->runtime_dir.files);
     AUTO_CLOSE int shim_fd = open(shim, O_RDONLY | O_CLOEXEC);
-    AUTO_CLOSE int script_fd = openat(fds[BUILT_STAGE], STAGE_SCRIPT, O_WRONLY | O_CLOEXEC);
+    AUTO_CLOSE int script_fd = openat(fds[INIT_FD_STAGE], STAGE_SCRIPT, O_WRONLY | O_CLOEXEC);
 
     if (shim_fd < 0 || script_fd < 0 || file_copy_fd(shim_fd, script_fd) < 0)
         return error_errno(err, "put the zygote shim in place");
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
-        if (dup2(fds[BUILT_PROGRAM_STDIN + stream], stream) < 0)
+        if (dup2(fds[INIT_FD_PROGRAM_STDIN + stream], stream) < 0)
             return error_errno(err, "set up the zygote's streams");
     return 0;
 }
@@ -54,7 +54,7 @@ static int imitate_run(const InitSpec *spec, const int *fds, Error *err)
 int setup_zygote(const InitSpec *spec, const Slot *slot, int exec_pipe_fd, Error *err)
 {
     AUTO_FREE char *workspace = alloc_printf("%s" SANDBOX_WORKSPACE, slot->path.text);
-    int fds[BUILT_FD_COUNT];
+    int fds[INIT_FD_COUNT];
 
     if (setup_sandbox(spec, slot, fds, err) < 0 || imitate_run(spec, fds, err) < 0)
         return error_return(err);

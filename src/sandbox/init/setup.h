@@ -3,7 +3,7 @@
 
 #include "sandbox/protocol.h"
 
-/* Fills in those of the BuiltFds. */
+/* Fills in those of the InitFds. */
 int setup_sandbox(const InitSpec *spec, const Slot *slot, int *fds, Error *err);
 
 /* Becomes a zygote. Returns only on failure. */

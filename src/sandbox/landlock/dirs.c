@@ -59,7 +59,7 @@ static int make_read_only(const Slot *slot, const InitSpec *spec)
         make_each(read_only_folders, ARRAY_SIZE(read_only_folders)) < 0)
         return -1;
     for (size_t i = 0; i < ARRAY_SIZE(mounts); i++) {
-        AUTO_FREE char *target = alloc_printf("%s%s", spec->runtime_dir.own, mounts[i]);
+        AUTO_FREE char *target = alloc_printf("%s%s", spec->runtime_dir.files, mounts[i]);
         if (symlink(target, within(mounts[i])) < 0)
             return -1;
     }
@@ -86,12 +86,12 @@ int dirs_make(const Slot *slot, const InitSpec *spec, int *fds, Error *err)
         mkfifo(within(fault), 0600) < 0)
         return error_errno(err, "set up %s", slot->path.text);
 
-    fds[BUILT_STAGE] = open_folder(SANDBOX_STAGE);
-    fds[BUILT_WORKSPACE] = open_folder(SANDBOX_WORKSPACE);
-    fds[BUILT_DISPLAYS] = open_folder(SANDBOX_DISPLAYS);
-    fds[BUILT_FAULT] = open(within(fault), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (fds[BUILT_STAGE] < 0 || fds[BUILT_WORKSPACE] < 0 || fds[BUILT_DISPLAYS] < 0 ||
-        fds[BUILT_FAULT] < 0)
+    fds[INIT_FD_STAGE] = open_folder(SANDBOX_STAGE);
+    fds[INIT_FD_WORKSPACE] = open_folder(SANDBOX_WORKSPACE);
+    fds[INIT_FD_DISPLAYS] = open_folder(SANDBOX_DISPLAYS);
+    fds[INIT_FD_FAULT] = open(within(fault), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fds[INIT_FD_STAGE] < 0 || fds[INIT_FD_WORKSPACE] < 0 || fds[INIT_FD_DISPLAYS] < 0 ||
+        fds[INIT_FD_FAULT] < 0)
         return error_errno(err, "open the folders in %s", slot->path.text);
     return 0;
 }

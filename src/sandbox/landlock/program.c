@@ -17,7 +17,7 @@ static bool fork_with_init(const RuntimeDir *runtime_dir, const int *fds)
 {
     char path[RUNTIME_DIR_PATH_BYTES + sizeof(RUNTIME_INIT)];
 
-    stpcpy(stpcpy(path, runtime_dir->own), RUNTIME_INIT);
+    stpcpy(stpcpy(path, runtime_dir->files), RUNTIME_INIT);
     pid_t outer = vfork();
     if (outer == 0) {
         pid_t inner = vfork();

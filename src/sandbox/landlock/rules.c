@@ -14,7 +14,7 @@ static int allow_shared_root(const Ruleset *ruleset, const RuntimeDir *runtime_d
 {
     static const char *const devices[] = { "/dev/null",    "/dev/zero", "/dev/full", "/dev/random",
                                            "/dev/urandom", "/dev/tty",  "/dev/ptmx", "/dev/pts" };
-    AUTO_FREE char *path = alloc_printf("%s" RUNTIME_READABLE, runtime_dir->own);
+    AUTO_FREE char *path = alloc_printf("%s" RUNTIME_READABLE, runtime_dir->files);
     AUTO(buffer_free) Buffer list = { 0 };
 
     if (file_read(AT_FDCWD, path, MIB(16), &list) < 0)
@@ -36,7 +36,7 @@ int rules_confine_program(int abi, const RuntimeDir *runtime_dir, const Slot *sl
 
     if (landlock_begin(abi, GUARD_SCOPES | GUARD_SOCKET_FILES | GUARD_CONNECT, &ruleset, err) < 0 ||
         allow_shared_root(&ruleset, runtime_dir, err) < 0 ||
-        landlock_allow(&ruleset, "", runtime_dir->own, ACCESS_READ, err) < 0 ||
+        landlock_allow(&ruleset, "", runtime_dir->files, ACCESS_READ, err) < 0 ||
         landlock_allow(&ruleset, "", "/proc/self", ACCESS_READ, err) < 0 ||
         landlock_allow(&ruleset, slot->path.text, SANDBOX_STAGE, ACCESS_READ, err) < 0 ||
         landlock_allow(&ruleset, slot->path.text, "/etc", ACCESS_READ, err) < 0 ||

@@ -12,14 +12,14 @@
 
 static void name_files_folder(RuntimeDir *runtime_dir)
 {
-    snprintf(runtime_dir->own, sizeof(runtime_dir->own), "%s/" RUNTIME_FILES_PREFIX "%.*s",
+    snprintf(runtime_dir->files, sizeof(runtime_dir->files), "%s/" RUNTIME_FILES_PREFIX "%.*s",
              runtime_dir->folder, RUNTIME_FILES_DIGITS, id_new().text);
 }
 
 /* Someone may have emptied /tmp. */
 static int recover(const RuntimeDir *runtime_dir, Error *err)
 {
-    if (access(runtime_dir->own, F_OK) == 0)
+    if (access(runtime_dir->files, F_OK) == 0)
         return 0;
     return runtime_dir_make(runtime_dir->folder, &(RuntimeDir){ 0 }, err) < 0 ? error_return(err)
                                                                               : 1;

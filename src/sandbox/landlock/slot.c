@@ -73,8 +73,8 @@ int slot_claim(const RuntimeDir *runtime_dir, Slot *ret_slot, Error *err)
 {
     uint32_t start = (uint32_t)strtoul(id_new().text + sizeof(Id) - 8, NULL, 16);
 
-    if (slot_lock_folder(runtime_dir->own, LOCK_SH) < 0)
-        return error_errno(err, "open %s", runtime_dir->own);
+    if (slot_lock_folder(runtime_dir->files, LOCK_SH) < 0)
+        return error_errno(err, "open %s", runtime_dir->files);
     for (uint32_t i = 0; i < runtime_dir->slot_count && i < MAX_CLAIMS; i++) {
         Slot slot = { .mode = runtime_dir->mode,
                       .id = runtime_dir->first_id + 2 * ((start + i) % runtime_dir->slot_count) };

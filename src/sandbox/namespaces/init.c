@@ -25,7 +25,7 @@ static int build(const Slot *slot, const InitSpec *spec, int *fds, Error *err)
     if (spec->for_zygote)
         return 0;
     return mounts_add_kernel_views(err) < 0 ? error_return(err)
-                                            : netns_set_up(&fds[BUILT_DNS_STUB], err);
+                                            : netns_set_up(&fds[INIT_FD_DNS_STUB], err);
 }
 
 static int confine_zygote(const InitSpec *spec, const Slot *slot, Error *err)

@@ -74,10 +74,10 @@ int mounts_add_scratch(DiskSize size, int *fds, Error *err)
             return error_return(err);
     }
 
-    fds[BUILT_WORKSPACE] = open(SANDBOX_STAGE "/0", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    fds[BUILT_DISPLAYS] = open(SANDBOX_STAGE "/1", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fds[BUILT_WORKSPACE] < 0 || fds[BUILT_DISPLAYS] < 0 || mkdir(SANDBOX_OUTPUT, 0755) < 0 ||
-        chmod("/tmp", 01777) < 0)
+    fds[INIT_FD_WORKSPACE] = open(SANDBOX_STAGE "/0", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    fds[INIT_FD_DISPLAYS] = open(SANDBOX_STAGE "/1", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fds[INIT_FD_WORKSPACE] < 0 || fds[INIT_FD_DISPLAYS] < 0 ||
+        mkdir(SANDBOX_OUTPUT, 0755) < 0 || chmod("/tmp", 01777) < 0)
         return error_errno(err, "set up " SANDBOX_WORKSPACE);
     return 0;
 }
@@ -94,12 +94,12 @@ int mounts_add_stage(const char *script, int *fds, Error *err)
     if (mount_new("tmpfs", SANDBOX_STAGE, MS_NODEV, "mode=755", err) < 0)
         return error_return(err);
 
-    int fd = fds[BUILT_STAGE] = open(SANDBOX_STAGE, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int fd = fds[INIT_FD_STAGE] = open(SANDBOX_STAGE, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0 || mkdirat(fd, STAGE_INPUT, 0755) < 0 || mknodat(fd, STAGE_SCRIPT, 0644, 0) < 0 ||
         mkfifoat(fd, STAGE_FAULT, 0600) < 0)
         return error_errno(err, "set up the stage");
-    fds[BUILT_FAULT] = openat(fd, STAGE_FAULT, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (fds[BUILT_FAULT] < 0)
+    fds[INIT_FD_FAULT] = openat(fd, STAGE_FAULT, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fds[INIT_FD_FAULT] < 0)
         return error_errno(err, "open the fault pipe");
 
     /* Whatever is bound from here on is read-only as its source is. */

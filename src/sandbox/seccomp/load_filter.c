@@ -25,7 +25,7 @@ int seccomp_apply(const ConfineRequest *request, Confined *confined, int *ret_li
     char path[RUNTIME_DIR_PATH_BYTES + NAME_MAX];
     struct sock_filter code[MAX_INSTRUCTIONS]; /* on the heap, it would cost a fork a dozen pages */
 
-    stpcpy(stpcpy(path, request->runtime_dir.own),
+    stpcpy(stpcpy(path, request->runtime_dir.files),
            request->strict ? ops->strict_filter : ops->filter);
 
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
