@@ -19,6 +19,7 @@ enum {
     MAX_FAULT_BYTES = 65536,
     STAT_PERIOD_MS = 10,
     INIT_TIMEOUT_MS = 10000, /* past the deadline; freeing gigabytes takes a while */
+    STEP_TIMEOUT_MS = STEP_READY_TIMEOUT_MS + STEP_END_TIMEOUT_MS,
 };
 
 typedef enum Watched {
@@ -470,7 +471,7 @@ int execution_run(Sandbox *sandbox, const Execution *execution, Report *report, 
         .caller_stdin_fd = execution->io->stdin_fd,
         .base_host_kills = host_memory_count_kills(execution->account->budget->kills_fd),
         .memory_bytes = sandbox->is_session ? account_used_bytes(execution->account) : 0,
-        .timeout_ms = sandbox->is_session ? STEP_READY_TIMEOUT_MS + STEP_END_TIMEOUT_MS : INIT_TIMEOUT_MS,
+        .timeout_ms = sandbox->is_session ? STEP_TIMEOUT_MS : INIT_TIMEOUT_MS,
         .fast_exit_status = -1,
     };
 
