@@ -23,9 +23,9 @@ from fake_model import (
     RIGHT,
     SILENCE,
     WORDING,
-    Desk,
     Line,
     Raw,
+    TaskService,
     completion,
     fenced,
     no_model,
@@ -40,9 +40,9 @@ NO_FILES = {"inputs": None, "expect": None}
 
 
 @pytest.fixture(scope="module")
-def desk(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Desk]:
-    with open_desk(tmp_path_factory.mktemp("tasks") / "state") as desk:
-        yield desk
+def task_service(tmp_path_factory: pytest.TempPathFactory) -> Iterator[TaskService]:
+    with open_desk(tmp_path_factory.mktemp("tasks") / "state") as task_service:
+        yield task_service
 
 
 class TaskEvents(Events):
@@ -56,11 +56,11 @@ class TaskEvents(Events):
         self.task_id: str = next(self)[1]["task_id"]
 
 
-def hold(desk: Desk, *lines: Line) -> TaskEvents:
+def hold(task_service: TaskService, *lines: Line) -> TaskEvents:
     """Returns once the model has been asked for the last of these."""
-    desk.model.script(*lines)
-    events = TaskEvents(desk.service)
-    wait_until(lambda: len(desk.model.calls) == len(lines), "the model has been asked")
+    task_service.model.script(*lines)
+    events = TaskEvents(task_service.service)
+    wait_until(lambda: len(task_service.model.calls) == len(lines), "the model has been asked")
     return events
 
 
@@ -69,18 +69,21 @@ def proposal(**query: str) -> str:
 
 
 @pytest.mark.smoke
-def test_right_at_once(desk: Desk) -> None:
-    task = desk.ask(RIGHT, WORDING, context="Revenue is before tax.")
+def test_right_at_once(task_service: TaskService) -> None:
+    task = task_service.ask(RIGHT, WORDING, context="Revenue is before tax.")
 
     assert (task["status"], task["verified_by"]) == ("delivered", "caller")
     assert (task["answer"], task["answer_source"]) == (WORDING, "model")
-    assert desk.service.download(task["artifacts"][0]) == (EXAMPLE / "expected.csv").read_bytes()
-    first = desk.model.calls[0]
+    assert (
+        task_service.service.download(task["artifacts"][0])
+        == (EXAMPLE / "expected.csv").read_bytes()
+    )
+    first = task_service.model.calls[0]
     assert (first.path, first.authorization) == ("/v1/chat/completions", f"Bearer {KEY}")
     assert first.body["model"] == "scripted"
     for told in (QUESTION, "before tax", "input/orders.csv", "refunded", "paid_orders", "pandas"):
         assert told in first.last
-    runs = desk.service.request("GET", f"/v1/runs/{task['rounds'][0]['result']['run_id']}")
+    runs = task_service.service.request("GET", f"/v1/runs/{task['rounds'][0]['result']['run_id']}")
     assert runs.json()["task_id"] == task["task_id"]
 
 
@@ -108,26 +111,28 @@ def write_summary(text: str) -> str:
     ],
     ids=lambda value: value[:24] if isinstance(value, str) else "",
 )
-def test_a_mistake_costs_one_round(desk: Desk, mistake: str, outcome: str, told: list[str]) -> None:
-    task = desk.ask(mistake, RIGHT, WORDING)
+def test_a_mistake_costs_one_round(
+    task_service: TaskService, mistake: str, outcome: str, told: list[str]
+) -> None:
+    task = task_service.ask(mistake, RIGHT, WORDING)
 
     assert (task["status"], outcomes(task)) == ("delivered", [outcome, "ok"])
-    feedback = desk.model.calls[1].last
+    feedback = task_service.model.calls[1].last
     assert all(part in feedback for part in told), feedback
     assert len(feedback) < 600
-    assert "250" not in desk.model.calls[1].text
-    assert "SELECT" not in desk.model.sent
+    assert "250" not in task_service.model.calls[1].text
+    assert "SELECT" not in task_service.model.sent
 
 
 @pytest.mark.smoke
-def test_three_failures_end_it_and_each_round_starts_clean(desk: Desk) -> None:
+def test_three_failures_end_it_and_each_round_starts_clean(task_service: TaskService) -> None:
     litter = "import os\nassert not os.path.exists('/tmp/x')\nopen('/tmp/x', 'w')\n"
-    task = desk.ask(*[FORGETFUL.replace("import csv", litter + "import csv")] * 3)
+    task = task_service.ask(*[FORGETFUL.replace("import csv", litter + "import csv")] * 3)
 
     assert (task["status"], task["verified_by"]) == ("gave_up", "none")
     assert outcomes(task) == ["check_failed"] * 3
     assert "only paid orders count" in task["answer"]
-    assert desk.ask(FORGETFUL, max_repairs=0)["status"] == "gave_up"
+    assert task_service.ask(FORGETFUL, max_repairs=0)["status"] == "gave_up"
 
 
 @pytest.mark.parametrize(
@@ -138,18 +143,20 @@ def test_three_failures_end_it_and_each_round_starts_clean(desk: Desk) -> None:
         ("import no_such_package", "missing_package", "no_such_package"),
     ],
 )
-def test_what_no_repair_can_mend_stops_it(desk: Desk, code: str, outcome: str, named: str) -> None:
-    task = desk.ask(fenced(code), limits={"wall_ms": 500} if outcome == "timeout" else None)
+def test_what_no_repair_can_mend_stops_it(
+    task_service: TaskService, code: str, outcome: str, named: str
+) -> None:
+    task = task_service.ask(fenced(code), limits={"wall_ms": 500} if outcome == "timeout" else None)
 
     assert (task["status"], outcomes(task)) == ("stopped", [outcome])
     assert named in task["answer"]
 
 
-def test_silent_code_is_no_answer(desk: Desk) -> None:
-    task = desk.ask("# The answer\n250", "print(250)", "It is 250.", **NO_FILES)
+def test_silent_code_is_no_answer(task_service: TaskService) -> None:
+    task = task_service.ask("# The answer\n250", "print(250)", "It is 250.", **NO_FILES)
 
     assert (task["status"], task["answer"]) == ("delivered", "It is 250.")
-    assert "printed nothing" in desk.model.calls[1].last
+    assert "printed nothing" in task_service.model.calls[1].last
 
 
 @pytest.mark.parametrize(
@@ -161,29 +168,33 @@ def test_silent_code_is_no_answer(desk: Desk) -> None:
     ],
     ids=["column", "blank", "file"],
 )
-def test_missing_data_asks_the_user_and_not_the_model(desk: Desk, files: Json, named: str) -> None:
-    task = desk.ask(inputs=text_inputs(files))
+def test_missing_data_asks_the_user_and_not_the_model(
+    task_service: TaskService, files: Json, named: str
+) -> None:
+    task = task_service.ask(inputs=text_inputs(files))
 
     assert (task["status"], task["rounds"]) == ("needs_input", [])
     assert named in task["answer"]
 
 
-def test_a_broken_query_is_never_repaired(desk: Desk) -> None:
+def test_a_broken_query_is_never_repaired(task_service: TaskService) -> None:
     broken = json.loads(proposal(expected="SELECT no_such(amount), 1, 2 FROM input.orders"))
-    task = desk.ask(expect=broken)
+    task = task_service.ask(expect=broken)
 
     assert task["status"] == "stopped"
     assert "only paid orders count" in task["answer"]
 
 
-def test_the_answer_to_needs_input_inherits_files_question_and_code(desk: Desk) -> None:
+def test_the_answer_to_needs_input_inherits_files_question_and_code(
+    task_service: TaskService,
+) -> None:
     asking = "import sys\nprint('DATA_ERROR: the column amount is blank', file=sys.stderr)\nexit(2)"
     lenient = {"stdout": {"contains": ["TOTAL"]}}
-    parent = desk.ask(fenced(asking), inputs=BLANK_AMOUNT, expect=lenient)
+    parent = task_service.ask(fenced(asking), inputs=BLANK_AMOUNT, expect=lenient)
     assert parent["status"] == "needs_input"
     assert "amount is blank" in parent["answer"]
 
-    task = desk.ask(
+    task = task_service.ask(
         proposal(
             expected=EXPECT["queries"][0]["expected"].replace("WHERE", "WHERE amount != '' AND")
         ),
@@ -194,7 +205,7 @@ def test_the_answer_to_needs_input_inherits_files_question_and_code(desk: Desk) 
         **NO_FILES,
     )
     assert (task["answer"], task["verified_by"]) == ("That leaves 170.00.", "model")
-    checks, code, _ = desk.model.calls
+    checks, code, _ = task_service.model.calls
     for told in (QUESTION, "the column amount is blank", "Leave that order out."):
         assert told in checks.last
         assert told in code.last
@@ -202,7 +213,7 @@ def test_the_answer_to_needs_input_inherits_files_question_and_code(desk: Desk) 
     assert "import sys" not in checks.text
 
 
-def test_the_user_settles_an_ambiguous_date_once(desk: Desk) -> None:
+def test_the_user_settles_an_ambiguous_date_once(task_service: TaskService) -> None:
     query = {
         "name": "before April",
         "actual": "SELECT n FROM output.r",
@@ -213,34 +224,38 @@ def test_the_user_settles_an_ambiguous_date_once(desk: Desk) -> None:
     code = "open('output/r.csv', 'w').write('n\\n1\\n')"
 
     inputs = text_inputs({"a.csv": "day,n\n03/04/2025,1\n05/06/2025,2\n"})
-    task = desk.ask(settled, inputs=inputs, expect=None)
+    task = task_service.ask(settled, inputs=inputs, expect=None)
     assert task["status"] == "needs_input", "the model may not guess"
     for line in (settled, json.dumps(checks)):
-        task = desk.ask(line, code, "It is 1.", parent_task_id=task["task_id"], **NO_FILES)
+        task = task_service.ask(line, code, "It is 1.", parent_task_id=task["task_id"], **NO_FILES)
         assert task["verified_by"] == "model"
 
 
-def test_a_mended_file_replaces_its_namesake(desk: Desk) -> None:
-    parent = desk.ask(inputs=BLANK_AMOUNT)
-    task = desk.ask(RIGHT, WORDING, question="Here it is.", parent_task_id=parent["task_id"])
+def test_a_mended_file_replaces_its_namesake(task_service: TaskService) -> None:
+    parent = task_service.ask(inputs=BLANK_AMOUNT)
+    task = task_service.ask(
+        RIGHT, WORDING, question="Here it is.", parent_task_id=parent["task_id"]
+    )
 
     assert (task["answer"], len(task["inputs"])) == (WORDING, 1)
 
 
-def test_code_is_inherited_past_a_task_that_had_none(desk: Desk) -> None:
-    first = desk.ask(RIGHT, WORDING)
-    second = desk.ask(inputs=BLANK_AMOUNT, parent_task_id=first["task_id"])
-    desk.ask(RIGHT, WORDING, parent_task_id=second["task_id"])
+def test_code_is_inherited_past_a_task_that_had_none(task_service: TaskService) -> None:
+    first = task_service.ask(RIGHT, WORDING)
+    second = task_service.ask(inputs=BLANK_AMOUNT, parent_task_id=first["task_id"])
+    task_service.ask(RIGHT, WORDING, parent_task_id=second["task_id"])
 
-    assert first["rounds"][0]["code"] in desk.model.calls[0].last
+    assert first["rounds"][0]["code"] in task_service.model.calls[0].last
 
 
-def test_the_models_own_checks_catch_its_mistake(desk: Desk) -> None:
-    task = desk.ask(f"Here:\n```json\n{PROPOSAL}\n```", FORGETFUL, RIGHT, WORDING, expect=None)
+def test_the_models_own_checks_catch_its_mistake(task_service: TaskService) -> None:
+    task = task_service.ask(
+        f"Here:\n```json\n{PROPOSAL}\n```", FORGETFUL, RIGHT, WORDING, expect=None
+    )
 
     assert (task["verified_by"], outcomes(task)) == ("model", ["check_failed", "ok"])
     assert task["expect"]["queries"] == EXPECT["queries"]
-    checks, *others = desk.model.calls
+    checks, *others = task_service.model.calls
     assert "refunded" in checks.last
     assert "paid_orders" in others[0].last
     assert not any("SELECT" in call.text for call in others)
@@ -258,26 +273,26 @@ def test_the_models_own_checks_catch_its_mistake(desk: Desk) -> None:
     ],
     ids=["column", "syntax", "itself", "constants", "no-output", "json"],
 )
-def test_unusable_checks_get_a_second_try(desk: Desk, first: str, told: str) -> None:
-    task = desk.ask(first, PROPOSAL, RIGHT, WORDING, expect=None)
+def test_unusable_checks_get_a_second_try(task_service: TaskService, first: str, told: str) -> None:
+    task = task_service.ask(first, PROPOSAL, RIGHT, WORDING, expect=None)
 
     assert task["verified_by"] == "model"
-    assert told in desk.model.calls[1].last.splitlines()[0]
+    assert told in task_service.model.calls[1].last.splitlines()[0]
 
 
 @pytest.mark.parametrize(
     "lines", [[proposal(expected="SELECT 1 FROM input.x")] * 2, ["{}"], [completion("")]]
 )
-def test_without_checks_that_run_it_says_none(desk: Desk, lines: list[Line]) -> None:
-    task = desk.ask(*lines, RIGHT, WORDING, expect=None)
+def test_without_checks_that_run_it_says_none(task_service: TaskService, lines: list[Line]) -> None:
+    task = task_service.ask(*lines, RIGHT, WORDING, expect=None)
 
     assert (task["status"], task["verified_by"]) == ("delivered", "none")
     assert "no checks could be made" in task["unverified_because"]
 
 
-def test_own_checks_that_break_late_cost_no_round(desk: Desk) -> None:
+def test_own_checks_that_break_late_cost_no_round(task_service: TaskService) -> None:
     broken = proposal(actual="SELECT product, paid_orders, json(product) FROM output.summary")
-    task = desk.ask(broken, RIGHT, WORDING, expect=None)
+    task = task_service.ask(broken, RIGHT, WORDING, expect=None)
 
     assert (task["verified_by"], outcomes(task)) == ("none", ["ok"])
     assert "could not run" in task["unverified_because"]
@@ -294,27 +309,29 @@ def test_own_checks_that_break_late_cost_no_round(desk: Desk) -> None:
     ],
 )
 def test_an_answer_has_only_numbers_that_were_computed(
-    desk: Desk, wording: Line, source: str
+    task_service: TaskService, wording: Line, source: str
 ) -> None:
     fields = {"question": "Sum and share in 2025?", "context": "VAT is 19%.", **NO_FILES}
-    task = desk.ask("print('sum', 12345.678, 'share', 0.1234)", wording, **fields)
+    task = task_service.ask("print('sum', 12345.678, 'share', 0.1234)", wording, **fields)
 
     assert (task["status"], task["answer_source"]) == ("delivered", source)
     assert task["answer"] == (wording if source == "model" else "sum 12345.678 share 0.1234")
 
 
-def test_the_template_shows_the_tables_of_code_that_printed_nothing(desk: Desk) -> None:
-    task = desk.ask(RIGHT.replace("print(", "str("), "It is 450.00.")
+def test_the_template_shows_the_tables_of_code_that_printed_nothing(
+    task_service: TaskService,
+) -> None:
+    task = task_service.ask(RIGHT.replace("print(", "str("), "It is 450.00.")
 
     assert task["answer_source"] == "template"
     assert "earphones | 2 | 200.00" in task["answer"]
 
 
 @pytest.mark.parametrize("line", [SILENCE, fenced("import time; time.sleep(600)")])
-def test_the_deadline_ends_it(desk: Desk, line: Line) -> None:
-    desk.model.script(line)
+def test_the_deadline_ends_it(task_service: TaskService, line: Line) -> None:
+    task_service.model.script(line)
     body = request(deadline_ms=700, limits={"wall_ms": 600_000}, **NO_FILES)
-    task = desk.service.request("POST", "/v1/tasks", body).json()
+    task = task_service.service.request("POST", "/v1/tasks", body).json()
 
     assert task["status"] == "stopped"
     assert "deadline_ms" in task["answer"]
@@ -325,39 +342,45 @@ def test_the_deadline_ends_it(desk: Desk, line: Line) -> None:
     [[SILENCE], [fenced("import time; time.sleep(600)")], [RIGHT, SILENCE]],
     ids=["asking", "running", "wording"],
 )
-def test_a_running_task_is_shown_and_can_be_cancelled(desk: Desk, lines: list[Line]) -> None:
-    with hold(desk, *lines) as events:
+def test_a_running_task_is_shown_and_can_be_cancelled(
+    task_service: TaskService, lines: list[Line]
+) -> None:
+    with hold(task_service, *lines) as events:
         path = f"/v1/tasks/{events.task_id}/cancel"
         if lines[0] is not SILENCE:
-            wait_until(lambda: desk.record(events.task_id)["rounds"], "there is code")
-        running = desk.record(events.task_id)
+            wait_until(lambda: task_service.record(events.task_id)["rounds"], "there is code")
+        running = task_service.record(events.task_id)
         assert (running["status"], len(running["model_calls"])) == ("running", len(lines))
-        early = desk.service.request("POST", "/v1/tasks", request(parent_task_id=events.task_id))
+        early = task_service.service.request(
+            "POST", "/v1/tasks", request(parent_task_id=events.task_id)
+        )
         assert early.status == 409
 
-        assert desk.service.request("POST", path).json()["status"] == "cancelled"
+        assert task_service.service.request("POST", path).json()["status"] == "cancelled"
         assert (events.result()["status"], events.result()["artifacts"]) == ("cancelled", [])
-    assert desk.service.request("POST", path).status == 409
+    assert task_service.service.request("POST", path).status == 409
 
 
-def test_hanging_up_cancels(desk: Desk) -> None:
-    with hold(desk, SILENCE) as events:
+def test_hanging_up_cancels(task_service: TaskService) -> None:
+    with hold(task_service, SILENCE) as events:
         pass
-    wait_until(lambda: desk.record(events.task_id)["status"] == "cancelled", "it is cancelled")
+    wait_until(
+        lambda: task_service.record(events.task_id)["status"] == "cancelled", "it is cancelled"
+    )
 
 
-def test_hanging_up_cancels_without_a_stream_too(desk: Desk) -> None:
-    desk.model.script("1 / 0", SILENCE)
-    connection = desk.service.connect()
+def test_hanging_up_cancels_without_a_stream_too(task_service: TaskService) -> None:
+    task_service.model.script("1 / 0", SILENCE)
+    connection = task_service.service.connect()
     body = json.dumps(request(user="leaver"))
     connection.request("POST", "/v1/tasks", body, {"Content-Type": "application/json"})
-    wait_until(lambda: len(desk.model.calls) == 2, "a repair is asked for")
+    wait_until(lambda: len(task_service.model.calls) == 2, "a repair is asked for")
     connection.close()
 
-    state = desk.service.cloche.state
+    state = task_service.service.cloche.state
     with contextlib.closing(sqlite3.connect(next(state.glob("*.db")))) as database:
         (task_id,) = database.execute("SELECT id FROM tasks WHERE user = 'leaver'").fetchone()
-    wait_until(lambda: desk.record(task_id)["status"] == "cancelled", "it is cancelled")
+    wait_until(lambda: task_service.record(task_id)["status"] == "cancelled", "it is cancelled")
 
 
 def test_a_task_outlives_its_service_as_interrupted(tmp_path: Path) -> None:
@@ -370,17 +393,20 @@ def test_a_task_outlives_its_service_as_interrupted(tmp_path: Path) -> None:
 
 
 def test_a_second_signal_to_the_service_cancels_its_tasks(tmp_path: Path) -> None:
-    with open_desk(tmp_path / "state", "--cold") as desk, hold(desk, SILENCE) as events:
-        desk.service.process.send_signal(signal.SIGTERM)
-        desk.service.process.send_signal(signal.SIGINT)
+    with (
+        open_desk(tmp_path / "state", "--cold") as task_service,
+        hold(task_service, SILENCE) as events,
+    ):
+        task_service.service.process.send_signal(signal.SIGTERM)
+        task_service.service.process.send_signal(signal.SIGINT)
         assert events.result()["status"] == "cancelled"
-        assert desk.service.process.wait(PATIENCE_SECONDS) == 0
+        assert task_service.service.process.wait(PATIENCE_SECONDS) == 0
 
 
-def test_a_stream_tells_each_step(desk: Desk) -> None:
-    desk.model.script(PROPOSAL, FORGETFUL, RIGHT, WORDING)
-    with TaskEvents(desk.service, expect=None) as events:
-        assert events.result() == desk.record(events.task_id)
+def test_a_stream_tells_each_step(task_service: TaskService) -> None:
+    task_service.model.script(PROPOSAL, FORGETFUL, RIGHT, WORDING)
+    with TaskEvents(task_service.service, expect=None) as events:
+        assert events.result() == task_service.record(events.task_id)
 
     a_round = ["asking", "code", "round"]
     steps = ["start", "asking", "expectations", *a_round, *a_round, "asking", "result"]
@@ -408,19 +434,21 @@ def test_a_stream_tells_each_step(desk: Desk) -> None:
         ({"parent_task_id": "x"}, 404, "parent_task_id"),
     ],
 )
-def test_a_bad_request_is_named(desk: Desk, fields: Json, status: int, named: str) -> None:
-    desk.model.script()
-    reply = desk.service.request("POST", "/v1/tasks", request(**fields))
+def test_a_bad_request_is_named(
+    task_service: TaskService, fields: Json, status: int, named: str
+) -> None:
+    task_service.model.script()
+    reply = task_service.service.request("POST", "/v1/tasks", request(**fields))
 
-    assert (reply.status, desk.model.calls) == (status, [])
+    assert (reply.status, task_service.model.calls) == (status, [])
     assert named in reply.json()["error"]["message"]
 
 
-def test_another_users_task_is_no_parent(desk: Desk) -> None:
-    parent = desk.ask(inputs=BLANK_AMOUNT, user="ann")
+def test_another_users_task_is_no_parent(task_service: TaskService) -> None:
+    parent = task_service.ask(inputs=BLANK_AMOUNT, user="ann")
     body = request(parent_task_id=parent["task_id"], user="bob")
 
-    assert desk.service.request("POST", "/v1/tasks", body).status == 404
+    assert task_service.service.request("POST", "/v1/tasks", body).status == 404
 
 
 def test_without_a_model_it_says_how_to_set_one_up(tmp_path: Path) -> None:
@@ -436,8 +464,8 @@ def busy(status: int, seconds: int) -> Raw:
 
 
 @pytest.mark.waits
-def test_a_busy_service_is_tried_again(desk: Desk) -> None:
-    task = desk.ask(busy(429, 1), "print(7)", "It is 7.", **NO_FILES)
+def test_a_busy_service_is_tried_again(task_service: TaskService) -> None:
+    task = task_service.ask(busy(429, 1), "print(7)", "It is 7.", **NO_FILES)
 
     assert task["answer"] == "It is 7."
 
@@ -462,8 +490,10 @@ def test_a_busy_service_is_tried_again(desk: Desk) -> None:
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_failing_model_is_explained(desk: Desk, lines: list[Line], named: str) -> None:
-    task = desk.ask(*lines, **NO_FILES)
+def test_a_failing_model_is_explained(
+    task_service: TaskService, lines: list[Line], named: str
+) -> None:
+    task = task_service.ask(*lines, **NO_FILES)
 
     assert (task["status"], task["error"]["code"], task["rounds"]) == ("stopped", "model_error", [])
     assert named in task["answer"]
@@ -478,18 +508,18 @@ def test_a_failing_model_is_explained(desk: Desk, lines: list[Line], named: str)
     ],
     ids=["think", "fence-in-string", "parts"],
 )
-def test_only_the_code_of_a_reply_is_run(desk: Desk, reply: Line) -> None:
-    task = desk.ask(reply, "It is 7.", **NO_FILES)
+def test_only_the_code_of_a_reply_is_run(task_service: TaskService, reply: Line) -> None:
+    task = task_service.ask(reply, "It is 7.", **NO_FILES)
 
     assert task["rounds"][0]["result"]["stdout_excerpt"] == "7\n"
 
 
-def test_the_key_reaches_no_sandbox_log_or_file(desk: Desk) -> None:
+def test_the_key_reaches_no_sandbox_log_or_file(task_service: TaskService) -> None:
     code = f"import os\nprint(ascii(dict(os.environ)), open('/proc/self/environ').read())  # {KEY}"
-    task = desk.ask(code, f"It is {KEY}.", question=f"Is {KEY} my key?", **NO_FILES)
+    task = task_service.ask(code, f"It is {KEY}.", question=f"Is {KEY} my key?", **NO_FILES)
 
     assert "OUTPUT_DIR" in task["rounds"][0]["result"]["stdout_excerpt"]
     assert "OPENAI" not in task["rounds"][0]["result"]["stdout_excerpt"]
-    files = [path for path in desk.service.cloche.state.parent.rglob("*") if path.is_file()]
-    assert desk.service.log in files
+    files = [path for path in task_service.service.cloche.state.parent.rglob("*") if path.is_file()]
+    assert task_service.service.log in files
     assert [path for path in files if KEY.encode() in path.read_bytes()] == []

@@ -12,7 +12,7 @@ from events import record
 from fake_internet import GREETING, InnerService, Internet
 from fake_internet import internet as internet
 from fake_internet import net as net
-from fake_model import ORDERS, RIGHT, WORDING, Desk, Model, fenced, open_desk, request
+from fake_model import ORDERS, RIGHT, WORDING, Model, TaskService, fenced, open_desk, request
 from harness import Json, wait_until
 from test_records import state_bytes, stored_files, upload
 from test_recovery import markers
@@ -21,34 +21,36 @@ COPY = fenced("import shutil; shutil.copy('input/t.csv', 'output/copy.txt')")
 FETCHING = {"network": {"allow": ["site.test"]}, "expect": {"artifacts": [{"name": "copy.txt"}]}}
 
 
-def post(desk: Desk, **fields: object) -> Json:
-    reply = desk.service.request("POST", "/v1/tasks", request(**fields))
+def post(task_service: TaskService, **fields: object) -> Json:
+    reply = task_service.service.request("POST", "/v1/tasks", request(**fields))
     assert reply.status == 200, reply.body
     return reply.json()
 
 
 def test_upload_is_used_without_a_copy_and_inherited(tmp_path: Path) -> None:
-    with open_desk(tmp_path / "state", "--cold") as desk:
-        file = upload(desk.service, "any.csv", ORDERS.encode())
+    with open_desk(tmp_path / "state", "--cold") as task_service:
+        file = upload(task_service.service, "any.csv", ORDERS.encode())
         inputs = [{"name": "orders.csv", "file_id": file["file_id"]}]
-        task = desk.ask(RIGHT, WORDING, inputs=inputs)
+        task = task_service.ask(RIGHT, WORDING, inputs=inputs)
         assert (task["status"], task["inputs"][0]["sha256"]) == ("delivered", file["sha256"])
-        assert stored_files(desk.service.cloche) == {
+        assert stored_files(task_service.service.cloche) == {
             file["file_id"],
             task["artifacts"][0]["file_id"],
         }
 
         follow_up = {"inputs": None, "parent_task_id": task["task_id"]}
-        assert desk.ask(RIGHT, WORDING, **follow_up)["inputs"][0]["file_id"] == file["file_id"]
+        assert (
+            task_service.ask(RIGHT, WORDING, **follow_up)["inputs"][0]["file_id"] == file["file_id"]
+        )
 
-        desk.service.request("DELETE", f"/v1/files/{file['file_id']}")
+        task_service.service.request("DELETE", f"/v1/files/{file['file_id']}")
         for fields in (follow_up, {"inputs": inputs}):
-            reply = desk.service.request("POST", "/v1/tasks", request(**fields))
+            reply = task_service.service.request("POST", "/v1/tasks", request(**fields))
             assert (reply.status, b"orders.csv" in reply.body) == (404, True), reply.body
 
 
 @contextmanager
-def inner_desk(net: Internet, *flags: str) -> Iterator[Desk]:
+def inner_desk(net: Internet, *flags: str) -> Iterator[TaskService]:
     """The model listens in the namespace of the test's own internet."""
     model = Model()
     model.socket.close()
@@ -59,35 +61,40 @@ def inner_desk(net: Internet, *flags: str) -> Iterator[Desk]:
     knowing = model.cloche(inner.state)
     cloche = replace(knowing, prefix=inner.prefix)
     with model, InnerService(net, cloche, "--cold", "--allow-host=site.test", *flags) as service:
-        yield Desk(service, model)
+        yield TaskService(service, model)
 
 
 @pytest.mark.parametrize("period", ["7d", "0"])
 def test_url_is_fetched_once_for_all_rounds(net: Internet, period: str) -> None:
-    with inner_desk(net, f"--keep-files={period}") as desk:
-        cloche = desk.service.cloche
-        desk.model.script(fenced("1 / 0"), COPY, "Copied.")
+    with inner_desk(net, f"--keep-files={period}") as task_service:
+        cloche = task_service.service.cloche
+        task_service.model.script(fenced("1 / 0"), COPY, "Copied.")
         inputs = [{"name": "t.csv", "url": "http://site.test/t.csv?token=a7c41e90b3"}]
-        task = post(desk, inputs=inputs, **FETCHING)
+        task = post(task_service, inputs=inputs, **FETCHING)
         assert (task["status"], len(task["rounds"]), len(net.visits)) == ("delivered", 2, 1), task
         assert task["artifacts"][0]["sha256"] == task["inputs"][0]["sha256"]
-        assert b"a7c41e90b3" not in state_bytes(cloche) + desk.model.sent.encode()
+        assert b"a7c41e90b3" not in state_bytes(cloche) + task_service.model.sent.encode()
 
-        runs = desk.service.request("GET", f"/v1/runs?task_id={task['task_id']}").json()["runs"]
-        fetching = record(desk.service, runs[-1]["run_id"])
+        runs = task_service.service.request("GET", f"/v1/runs?task_id={task['task_id']}").json()[
+            "runs"
+        ]
+        fetching = record(task_service.service, runs[-1]["run_id"])
         assert [entry["host"] for entry in fetching["connections"]] == ["site.test"]
         wait_until(lambda: len(markers(cloche)) == 1, "the task has been cleared away")
         if period == "0":
             assert stored_files(cloche) == set()
         else:
-            assert desk.service.download(task["inputs"][0]) == GREETING.encode()
+            assert task_service.service.download(task["inputs"][0]) == GREETING.encode()
 
 
 def test_url_that_fails_asks_the_user_and_leaves_nothing(net: Internet) -> None:
-    with inner_desk(net) as desk:
+    with inner_desk(net) as task_service:
         for path in ("status?404", "cut"):
             inputs = [{"name": "t.csv", "url": f"http://site.test/{path}"}]
-            task = post(desk, inputs=inputs, **FETCHING)
+            task = post(task_service, inputs=inputs, **FETCHING)
             assert (task["status"], "t.csv" in task["answer"]) == ("needs_input", True)
-        assert desk.model.calls == []
-        assert (stored_files(desk.service.cloche), len(markers(desk.service.cloche))) == (set(), 1)
+        assert task_service.model.calls == []
+        assert (
+            stored_files(task_service.service.cloche),
+            len(markers(task_service.service.cloche)),
+        ) == (set(), 1)

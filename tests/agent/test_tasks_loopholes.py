@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from fake_model import ORDERS, RIGHT, WORDING, Desk, open_desk
+from fake_model import ORDERS, RIGHT, WORDING, TaskService, open_desk
 from harness import text_inputs
 
 BLANK_AMOUNT = text_inputs({"orders.csv": ORDERS.replace("80.00", "")})
@@ -14,9 +14,9 @@ TOTAL = "SELECT sum(amount) FROM input.orders"
 
 
 @pytest.fixture(scope="module")
-def desk(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Desk]:
-    with open_desk(tmp_path_factory.mktemp("loopholes") / "state") as desk:
-        yield desk
+def task_service(tmp_path_factory: pytest.TempPathFactory) -> Iterator[TaskService]:
+    with open_desk(tmp_path_factory.mktemp("loopholes") / "state") as task_service:
+        yield task_service
 
 
 def proposal(actual: str, **query: object) -> str:
@@ -25,27 +25,27 @@ def proposal(actual: str, **query: object) -> str:
     return json.dumps({"artifacts": artifacts, "queries": queries})
 
 
-def test_a_mended_file_meets_the_same_checks(desk: Desk) -> None:
-    parent = desk.ask(inputs=BLANK_AMOUNT)
+def test_a_mended_file_meets_the_same_checks(task_service: TaskService) -> None:
+    parent = task_service.ask(inputs=BLANK_AMOUNT)
     assert parent["status"] == "needs_input"
-    task = desk.ask(RIGHT, WORDING, parent_task_id=parent["task_id"], expect=None)
+    task = task_service.ask(RIGHT, WORDING, parent_task_id=parent["task_id"], expect=None)
     assert (task["status"], task["verified_by"]) == ("delivered", "caller")
 
 
-def test_the_models_check_must_read_the_result(desk: Desk) -> None:
+def test_the_models_check_must_read_the_result(task_service: TaskService) -> None:
     empty = proposal("SELECT 450 AS output")
-    task = desk.ask(empty, empty, "print(999)", "It is 999.", expect=None)
+    task = task_service.ask(empty, empty, "print(999)", "It is 999.", expect=None)
     assert (task["status"], task["verified_by"]) == ("delivered", "none")
 
 
-def test_the_model_does_not_skip_blanks_unasked(desk: Desk) -> None:
+def test_the_model_does_not_skip_blanks_unasked(task_service: TaskService) -> None:
     lenient = proposal("SELECT total FROM output.result", skip_blanks=True)
-    assert desk.ask(lenient, inputs=BLANK_AMOUNT, expect=None)["status"] == "needs_input"
+    assert task_service.ask(lenient, inputs=BLANK_AMOUNT, expect=None)["status"] == "needs_input"
 
 
-def test_a_row_of_people_is_not_sent_as_a_header(desk: Desk) -> None:
+def test_a_row_of_people_is_not_sent_as_a_header(task_service: TaskService) -> None:
     people = text_inputs({"people.csv": "Ann Lee,ann@example.com\nBo Wu,bo@example.com\n"})
-    task = desk.ask(inputs=people, expect=None)
+    task = task_service.ask(inputs=people, expect=None)
     assert (task["status"], task["model_calls"]) == ("needs_input", [])
     assert "header_line" in task["answer"]
 
@@ -55,8 +55,8 @@ def test_a_passed_variable_is_not_in_the_record(
 ) -> None:
     monkeypatch.setenv("WAREHOUSE", "tangerine-marmalade")
     code = "import os; print(os.environ['WAREHOUSE'])"
-    with open_desk(tmp_path / "state", "--pass-env", "WAREHOUSE") as desk:
-        desk.model.script(code, "It is {{1}}.")
-        task = desk.service.request("POST", "/v1/tasks", {"question": "Which?"}).json()
+    with open_desk(tmp_path / "state", "--pass-env", "WAREHOUSE") as task_service:
+        task_service.model.script(code, "It is {{1}}.")
+        task = task_service.service.request("POST", "/v1/tasks", {"question": "Which?"}).json()
         assert task["answer"] == "It is tangerine-marmalade."
-        assert "marmalade" not in json.dumps(desk.record(task["task_id"]))
+        assert "marmalade" not in json.dumps(task_service.record(task["task_id"]))

@@ -11,7 +11,17 @@ from collections.abc import Iterator
 import openpyxl
 import pytest
 
-from fake_model import EXPECT, FORGETFUL, ORDERS, RIGHT, WORDING, Desk, fenced, open_desk, outcomes
+from fake_model import (
+    EXPECT,
+    FORGETFUL,
+    ORDERS,
+    RIGHT,
+    WORDING,
+    TaskService,
+    fenced,
+    open_desk,
+    outcomes,
+)
 from harness import Json, text_inputs
 
 RECIPIENTS = [
@@ -37,9 +47,9 @@ PAID = "FROM input.订单 JOIN input.商品 USING (商品编号) WHERE 状态 = 
 
 
 @pytest.fixture(scope="module")
-def desk(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Desk]:
-    with open_desk(tmp_path_factory.mktemp("privacy") / "state") as desk:
-        yield desk
+def task_service(tmp_path_factory: pytest.TempPathFactory) -> Iterator[TaskService]:
+    with open_desk(tmp_path_factory.mktemp("privacy") / "state") as task_service:
+        yield task_service
 
 
 def chinese_inputs() -> list[Json]:
@@ -66,13 +76,13 @@ def sums_by(column: str) -> Json:
     return {"artifacts": [{"name": "汇总.csv", "columns": [column, "金额"]}], "queries": [query]}
 
 
-def leaked(desk: Desk, secrets: list[str]) -> list[str]:
-    return [secret for secret in secrets if secret in desk.model.sent]
+def leaked(task_service: TaskService, secrets: list[str]) -> list[str]:
+    return [secret for secret in secrets if secret in task_service.model.sent]
 
 
-def test_a_chinese_job_and_its_follow_up(desk: Desk) -> None:
+def test_a_chinese_job_and_its_follow_up(task_service: TaskService) -> None:
     wording = "已付款的4笔订单合计1.5万元，数码占80%。"
-    task = desk.ask(
+    task = task_service.ask(
         fenced(JOIN + "raise ValueError(表.to_csv())"),
         fenced(JOIN + 'float(表["收货地址"].sum() + 表["收件人"].sum())'),
         fenced(JOIN + SHARES),
@@ -84,10 +94,10 @@ def test_a_chinese_job_and_its_follow_up(desk: Desk) -> None:
     assert outcomes(task) == ["code_error", "code_error", "ok"]
     assert (task["answer"], task["verified_by"]) == (wording, "caller")
     for told in ("input/订单.xlsx", '"三月"', '"收件人"', '"已退款"', "output/汇总.csv"):
-        assert told in desk.model.calls[0].last
-    assert leaked(desk, [*PRIVATE.split(), "SELECT"]) == []
+        assert told in task_service.model.calls[0].last
+    assert leaked(task_service, [*PRIVATE.split(), "SELECT"]) == []
 
-    follow_up = desk.ask(
+    follow_up = task_service.ask(
         json.dumps(sums_by("收件人")),
         fenced(JOIN + SHARES.replace("类别", "收件人")),
         lambda results: re.search(r"(\{\{\d+\}\}) \| 10000", results)[1] + "最多，已付款1万元。",
@@ -97,29 +107,29 @@ def test_a_chinese_job_and_its_follow_up(desk: Desk) -> None:
         expect=None,
     )
     assert (follow_up["answer"], follow_up["verified_by"]) == ("张伟明最多，已付款1万元。", "model")
-    assert "数码占比多少" in desk.model.calls[0].last
-    assert "import pandas" not in desk.model.calls[0].text
-    assert SHARES in desk.model.calls[1].last
-    assert leaked(desk, PRIVATE.split()) == []
+    assert "数码占比多少" in task_service.model.calls[0].last
+    assert "import pandas" not in task_service.model.calls[0].text
+    assert SHARES in task_service.model.calls[1].last
+    assert leaked(task_service, PRIVATE.split()) == []
 
 
 @pytest.mark.smoke
-def test_people_are_known_by_their_look_under_any_heading(desk: Desk) -> None:
+def test_people_are_known_by_their_look_under_any_heading(task_service: TaskService) -> None:
     rows = [
         "Maria Okafor,王小明,4721 Larch Avenue,文三路478号,13800138000.0,Paid,Blue Widget",
         "Tom Lindqvist,陈静,9356 Quarry Road,珠江路651号,13912345678.0,Partly Refunded,Red Widget",
     ]
     table = "\n".join(["to,去向,where,送达,reach,how,product", *rows * 3])
     dump = "print(open('input/a.csv').read())"
-    desk.ask("{}", dump, "Done.", inputs=text_inputs({"a.csv": table}), expect=None)
+    task_service.ask("{}", dump, "Done.", inputs=text_inputs({"a.csv": table}), expect=None)
 
     people = "Maria Okafor Lindqvist 小明 陈静 Larch Quarry 4721 9356 文三 478 13800138"
-    assert leaked(desk, people.split()) == []
-    assert '"Paid", "Partly Refunded"' in desk.model.calls[1].last
-    assert "Blue Widget" in desk.model.calls[1].last
+    assert leaked(task_service, people.split()) == []
+    assert '"Paid", "Partly Refunded"' in task_service.model.calls[1].last
+    assert "Blue Widget" in task_service.model.calls[1].last
 
 
-def test_the_checks_stay_with_the_caller(desk: Desk) -> None:
+def test_the_checks_stay_with_the_caller(task_service: TaskService) -> None:
     verifier = (
         "import sys  # zebra\n"
         "if '400.00' in open('output/summary.csv').read():\n"
@@ -130,38 +140,40 @@ def test_the_checks_stay_with_the_caller(desk: Desk) -> None:
         "verifier": {"language": "python", "code": verifier},
         "stdout": {"contains": ["TOTAL"]},
     }
-    task = desk.ask(FORGETFUL, RIGHT, WORDING, expect=expect)
+    task = task_service.ask(FORGETFUL, RIGHT, WORDING, expect=expect)
 
     assert outcomes(task) == ["check_failed", "ok"]
-    assert "revenue should be" in desk.model.calls[1].last
+    assert "revenue should be" in task_service.model.calls[1].last
     for secret in ("zebra", "250", "7 rows", "613", "sys.exit"):
-        assert secret not in desk.model.calls[1].text
+        assert secret not in task_service.model.calls[1].text
 
 
-def test_with_no_samples_no_cell_is_sent_nor_in_a_follow_up(desk: Desk) -> None:
+def test_with_no_samples_no_cell_is_sent_nor_in_a_follow_up(task_service: TaskService) -> None:
     cells = ["earphones", "keyboard", '"refunded"', "120.00", "A101"]
     raising = "raise ValueError(open('input/orders.csv').read())"
-    task = desk.ask(raising, RIGHT, WORDING, samples="none")
-    assert '"status"' in desk.model.calls[0].last
-    assert leaked(desk, cells) == []
+    task = task_service.ask(raising, RIGHT, WORDING, samples="none")
+    assert '"status"' in task_service.model.calls[0].last
+    assert leaked(task_service, cells) == []
 
-    desk.ask(RIGHT, WORDING, parent_task_id=task["task_id"], inputs=None)
-    assert leaked(desk, cells) == []
+    task_service.ask(RIGHT, WORDING, parent_task_id=task["task_id"], inputs=None)
+    assert leaked(task_service, cells) == []
 
 
 @pytest.mark.parametrize("ending", ["raise ValueError(text)", "exit(text)", "{}[text]"])
-def test_an_error_carries_no_data(desk: Desk, ending: str) -> None:
+def test_an_error_carries_no_data(task_service: TaskService, ending: str) -> None:
     text = (
         "/home/carol/books/q3.csv carol@corp.example +1 (415) 555-0123 "
         "ghp_a1B2c3D4e5F6g7H8i9J0k1L2 password=hunter2 A1077,Carol Long,77 Mill Lane,4321.50"
     )
     code = f"text = open('input/a.txt').read()\n{ending}"
     inputs = text_inputs({"a.txt": text})
-    desk.ask(code, "print(1)", "Done.", inputs=inputs, expect={"stdout": {"contains": ["1"]}})
+    task_service.ask(
+        code, "print(1)", "Done.", inputs=inputs, expect={"stdout": {"contains": ["1"]}}
+    )
 
     secrets = "home carol Carol corp 415 0123 ghp_ hunter A1077 Long Mill 4321"
-    assert leaked(desk, secrets.split()) == []
-    assert "[e-mail]" in desk.model.calls[1].last
+    assert leaked(task_service, secrets.split()) == []
+    assert "[e-mail]" in task_service.model.calls[1].last
 
 
 # Each of these raises an error that has no data in it, so the model must get it word for word.
@@ -233,7 +245,7 @@ df = pd.read_csv('input/orders.csv')
 
 
 @pytest.mark.unsanitized
-def test_ordinary_errors_reach_the_model_whole(desk: Desk) -> None:
+def test_ordinary_errors_reach_the_model_whole(task_service: TaskService) -> None:
     """One run collects them, and the tasks raise them from a file, whose words are not learned."""
     collect = PRELUDE + (
         f"for mistake in {MISTAKES!r}:\n"
@@ -241,7 +253,7 @@ def test_ordinary_errors_reach_the_model_whole(desk: Desk) -> None:
         "    except Exception as e: print(json.dumps(f'{type(e).__name__}: {e}'))\n"
     )
     orders = {"orders.csv": ORDERS}
-    printed = desk.service.run(collect, inputs=text_inputs(orders))["stdout_excerpt"]
+    printed = task_service.service.run(collect, inputs=text_inputs(orders))["stdout_excerpt"]
     messages = [" ".join(json.loads(line).split()) for line in printed.splitlines()]
     assert len(messages) == len(MISTAKES)
 
@@ -254,8 +266,8 @@ def test_ordinary_errors_reach_the_model_whole(desk: Desk) -> None:
         ]
         inputs = text_inputs({**orders, "errors.txt": "\n".join(messages)})
         expect = {"stdout": {"contains": ["1"]}}
-        desk.ask(*lines, "exit(1)", inputs=inputs, expect=expect, max_repairs=len(lines))
-        for i, call in zip(batch, desk.model.calls[1:], strict=True):
+        task_service.ask(*lines, "exit(1)", inputs=inputs, expect=expect, max_repairs=len(lines))
+        for i, call in zip(batch, task_service.model.calls[1:], strict=True):
             if messages[i].partition(" (/")[0] not in call.last:
                 garbled.append((messages[i], call.last.splitlines()[1]))
     assert not garbled, "\n".join(line for pair in garbled for line in pair)

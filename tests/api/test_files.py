@@ -237,7 +237,7 @@ LAYOUTS = [("folders", "input/d/a.txt"), ("flat", "d/a.txt")]
 
 @pytest.mark.smoke
 @pytest.mark.parametrize(("layout", "path"), LAYOUTS)
-def test_a_large_input_is_lent_read_only(host: Service, layout: str, path: str) -> None:
+def test_a_large_input_is_mounted_read_only(host: Service, layout: str, path: str) -> None:
     file = upload(host, "a.txt", LARGE)
     on_disk = (host.cloche.state / "files" / file["file_id"]).stat()
     code = f"stat -c '%d %i' {path}; sha256sum < {path}; chmod a+w {path}; echo >> {path}"
@@ -249,7 +249,7 @@ def test_a_large_input_is_lent_read_only(host: Service, layout: str, path: str) 
 
 
 @pytest.mark.parametrize(("layout", "path"), LAYOUTS)
-def test_changing_a_lent_input_is_denied_as_for_a_copy(
+def test_changing_a_mounted_input_is_denied_as_for_a_copy(
     warm: Service, layout: str, path: str
 ) -> None:
     large, small = upload(warm, "a.txt", LARGE), upload(warm, "a.txt", b"small\n")
@@ -316,7 +316,7 @@ def test_a_program_waits_for_a_slow_init_to_mount_its_input(
         assert result["resource_usage"]["wall_ms"] <= (time.monotonic() - resumed) * 1000 + 1
 
 
-def lenders(service: Service) -> list[int]:
+def mount_helpers(service: Service) -> list[int]:
     return [
         pid
         for pid, name in descendants(service).items()
@@ -330,12 +330,12 @@ def test_a_check_asks_for_no_mount_of_a_sessions_own_copy(cloche: Cloche) -> Non
     with cloche.serve("--cold") as service, service.session(language="shell") as session:
         result = session.ok("", inputs=[{"name": "a", "text": "a" * 5 * MIB}], expect=expect)
         assert result["checks"][-1]["detail"] == f"The verifier passed it: {5 * MIB}"
-        assert lenders(service) == []
+        assert mount_helpers(service) == []
         session.ok("", inputs=as_input(upload(service, "b.txt", LARGE), "b"))
-        assert len(lenders(service)) == 1
+        assert len(mount_helpers(service)) == 1
 
 
-def test_each_large_input_is_lent_as_itself_by_any_lender(cloche: Cloche) -> None:
+def test_each_large_input_is_mounted_as_itself_by_any_helper(cloche: Cloche) -> None:
     def check(*names: str) -> None:
         inputs = [entry for name in names for entry in as_input(files[name], name)]
         result = service.run("stat -c %i input/a input/b", language="shell", inputs=inputs)
@@ -347,7 +347,7 @@ def test_each_large_input_is_lent_as_itself_by_any_lender(cloche: Cloche) -> Non
         check("a", "b")
         check("b", "a")
 
-        (lender,) = lenders(service)
+        (lender,) = mount_helpers(service)
         os.kill(lender, signal.SIGKILL)
         check("a", "b")
 

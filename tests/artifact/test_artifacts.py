@@ -309,7 +309,7 @@ def test_the_flat_layout_collects_the_working_directory(host: Service) -> None:
     assert rejected(result) == {}
 
 
-def test_the_flat_layout_screens_alike(warm: Service) -> None:
+def test_the_flat_layout_is_scanned_alike(warm: Service) -> None:
     result = shell(warm, "ln -s input link; echo a > .env; touch empty.txt", layout="flat")
     assert (accepted(result), rejected(result)) == (
         ["empty.txt"],

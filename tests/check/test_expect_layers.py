@@ -7,9 +7,9 @@ import pytest
 from events import Events, cancel, record
 from expect_runs import EXAMPLE, ORDERS, Files, assert_outcome, check, failures, inputs_of, writing
 from fake_internet import Internet
-from fake_internet import gate as gate
 from fake_internet import internet as internet
 from fake_internet import net as net
+from fake_internet import proxied as proxied
 from harness import Cloche, Json, Service
 from process_tree import await_death, find_descendant
 
@@ -164,8 +164,8 @@ def test_a_query_does_not_pick_one_of_two_artifacts(warm: Service) -> None:
     assert_outcome(check(warm, ORDERS, outputs, **EXPECT), "ok")
 
 
-def test_a_url_is_fetched_once(net: Internet, gate: Service) -> None:
-    result = gate.run(
+def test_a_url_is_fetched_once(net: Internet, proxied: Service) -> None:
+    result = proxied.run(
         "pass",
         inputs=[{"name": "t.csv", "url": "http://site.test/t.csv"}],
         network={"allow": ["site.test"]},
@@ -177,8 +177,8 @@ def test_a_url_is_fetched_once(net: Internet, gate: Service) -> None:
     )
     assert_outcome(result, "ok")
     assert [visit.path for visit in net.visits] == ["/t.csv"]
-    (kept,) = record(gate, result["run_id"])["inputs"]
-    assert [path.name for path in (gate.cloche.state / "files").iterdir()] == [kept["file_id"]]
+    (kept,) = record(proxied, result["run_id"])["inputs"]
+    assert [path.name for path in (proxied.cloche.state / "files").iterdir()] == [kept["file_id"]]
 
 
 ENDLESS = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n"

@@ -16,8 +16,8 @@ from pathlib import Path
 
 import pytest
 
-from cluster import Fleet, Worker, await_workers
-from cluster import fleet as fleet
+from cluster import Cluster, Worker, await_workers
+from cluster import cluster as cluster
 from events import Events, cancel, hold
 from harness import PATIENCE_SECONDS, Json, Service, as_program, wait_until
 from hosts import IS_ROOT, NO_NETWORK_PREFIX
@@ -89,38 +89,38 @@ def losses(service: Service) -> float:
     return service.metrics()["cloche_fleet_losses_total"]
 
 
-def test_killing_a_worker_under_load(fleet: Fleet) -> None:
-    victim, _ = fleet.worker("--workers", 3), fleet.worker("--workers", 3)
-    service = fleet.serve(workers=2)
+def test_killing_a_worker_under_load(cluster: Cluster) -> None:
+    victim, _ = cluster.worker("--workers", 3), cluster.worker("--workers", 3)
+    service = cluster.serve(workers=2)
     with load(service):
         freeze_at_work(victim)
         victim.kill()
         wait_until(lambda: losses(service), "its runs have been missed")
-    wait_until(lambda: fleet.broker.stored_messages() == 0, "the broker is empty")
+    wait_until(lambda: cluster.broker.stored_messages() == 0, "the broker is empty")
 
 
-def test_draining_a_worker_under_load(fleet: Fleet) -> None:
-    leaver, _ = fleet.worker("--workers", 3), fleet.worker("--workers", 3)
-    service = fleet.serve(workers=2)
+def test_draining_a_worker_under_load(cluster: Cluster) -> None:
+    leaver, _ = cluster.worker("--workers", 3), cluster.worker("--workers", 3)
+    service = cluster.serve(workers=2)
     with load(service):
         leaver.stop()
     assert losses(service) == 0
 
 
-def test_restarting_the_broker_under_load(fleet: Fleet) -> None:
-    fleet.worker("--workers", 3), fleet.worker("--workers", 3)
-    service = fleet.serve(workers=2)
+def test_restarting_the_broker_under_load(cluster: Cluster) -> None:
+    cluster.worker("--workers", 3), cluster.worker("--workers", 3)
+    service = cluster.serve(workers=2)
     with load(service) as await_more:
         for _ in range(2):
-            fleet.broker.kill()
+            cluster.broker.kill()
             wait_until(lambda: not service.metrics()["cloche_broker_connected"], "it is missed")
-            fleet.broker.start()
+            cluster.broker.start()
             await_more()
     assert losses(service) == 0
 
 
-def test_a_session_a_stream_and_a_transfer_ride_out_a_restart(fleet: Fleet) -> None:
-    worker, service = fleet.worker(), fleet.serve(workers=1)
+def test_a_session_a_stream_and_a_transfer_ride_out_a_restart(cluster: Cluster) -> None:
+    worker, service = cluster.worker(), cluster.serve(workers=1)
     content = noise(100 * MIB)
     inputs = given(upload(service, "a.bin", content))
     counter = "import time\nfor i in range(300): print(i, flush=True); time.sleep(0.01)"
@@ -131,8 +131,8 @@ def test_a_session_a_stream_and_a_transfer_ride_out_a_restart(fleet: Fleet) -> N
             stream.await_text("0\n")
             hashed = threads.submit(service.run, **HASH_IT, inputs=inputs)
             wait_until(lambda: stored(worker.state), "the input is on its way")
-            fleet.broker.kill()
-            fleet.broker.start()
+            cluster.broker.kill()
+            cluster.broker.start()
             assert stream.result()["outcome"] == "ok"
             assert stream.text() == "".join(f"{i}\n" for i in range(300))
         assert hashed.result()["stdout_excerpt"][:64] == hashlib.sha256(content).hexdigest()
@@ -141,13 +141,13 @@ def test_a_session_a_stream_and_a_transfer_ride_out_a_restart(fleet: Fleet) -> N
 
 
 @pytest.mark.waits
-def test_what_cannot_start_again_is_interrupted(fleet: Fleet) -> None:
-    victim, service = fleet.worker(), fleet.serve("--allow-host", "site.test", workers=1)
+def test_what_cannot_start_again_is_interrupted(cluster: Cluster) -> None:
+    victim, service = cluster.worker(), cluster.serve("--allow-host", "site.test", workers=1)
     with ThreadPoolExecutor() as threads, service.session() as session, hold(service) as streamed:
         session.ok("x = 1")
         networked = threads.submit(service.run, **SLEEPER, network={"allow": ["site.test"]})
         wait_until(lambda: len(sleepers(victim)) == 2, "both have started")
-        heir = fleet.worker()
+        heir = cluster.worker()
         victim.kill()
 
         results = {
@@ -158,14 +158,14 @@ def test_what_cannot_start_again_is_interrupted(fleet: Fleet) -> None:
     for reason, result in results.items():
         assert result["outcome"] == "interrupted" and reason in result["message"], result
         assert result.get("session_lost", False) == ("session" in reason)
-    assert fleet.heartbeats()[heir.id]["orders"] == 0
-    wait_until(lambda: fleet.broker.stored_messages() == 0, "the broker is empty")
+    assert cluster.heartbeats()[heir.id]["orders"] == 0
+    wait_until(lambda: cluster.broker.stored_messages() == 0, "the broker is empty")
 
 
 @pytest.mark.waits
-def test_a_run_that_keeps_losing_workers_is_given_up(fleet: Fleet) -> None:
-    workers = [fleet.worker("--cold") for _ in range(4)]
-    service = fleet.serve(workers=4)
+def test_a_run_that_keeps_losing_workers_is_given_up(cluster: Cluster) -> None:
+    workers = [cluster.worker("--cold") for _ in range(4)]
+    service = cluster.serve(workers=4)
     with ThreadPoolExecutor() as threads:
         future = threads.submit(service.run, **SLEEPER)
         for _ in range(3):
@@ -174,17 +174,17 @@ def test_a_run_that_keeps_losing_workers_is_given_up(fleet: Fleet) -> None:
         result = future.result()
 
     assert result["outcome"] == "interrupted" and "3 workers were lost" in result["message"]
-    assert query(fleet.cloche, "SELECT outcome FROM runs") == [("interrupted",)]
+    assert query(cluster.cloche, "SELECT outcome FROM runs") == [("interrupted",)]
     assert service.run("")["outcome"] == "ok"
 
 
 @pytest.mark.smoke
-def test_a_second_signal_hands_a_workers_runs_on(fleet: Fleet) -> None:
-    first, service = fleet.worker(), fleet.serve(workers=1)
+def test_a_second_signal_hands_a_workers_runs_on(cluster: Cluster) -> None:
+    first, service = cluster.worker(), cluster.serve(workers=1)
     with ThreadPoolExecutor() as threads:
         future = threads.submit(service.run, **{**SLEEPER, "code": "sleep 600; echo woken"})
         await_sleeper(first)
-        second = fleet.worker()
+        second = cluster.worker()
         first.process.send_signal(signal.SIGTERM)
         wait_until(lambda: "drain" in first.log.read_text(), "it drains")
         first.stop()
@@ -193,41 +193,41 @@ def test_a_second_signal_hands_a_workers_runs_on(fleet: Fleet) -> None:
 
 
 @pytest.mark.waits
-def test_a_worker_ends_the_runs_of_a_service_that_died(fleet: Fleet) -> None:
-    worker, service = fleet.worker(), fleet.serve(workers=1)
+def test_a_worker_ends_the_runs_of_a_service_that_died(cluster: Cluster) -> None:
+    worker, service = cluster.worker(), cluster.serve(workers=1)
     with hold(service):
         await_sleeper(worker)
         service.process.kill()
         service.process.wait()
-    wait_until(lambda: fleet.broker.stored_messages() == 0, "the job is dropped")
+    wait_until(lambda: cluster.broker.stored_messages() == 0, "the job is dropped")
     assert sleepers(worker) == []
 
 
 @pytest.mark.waits
-def test_both_sides_carry_on_after_a_long_outage(fleet: Fleet) -> None:
-    worker, service = fleet.worker(), fleet.serve(workers=1)
+def test_both_sides_carry_on_after_a_long_outage(cluster: Cluster) -> None:
+    worker, service = cluster.worker(), cluster.serve(workers=1)
     with ThreadPoolExecutor() as threads, service.session() as session:
         session.ok("x = 1")
         running = threads.submit(service.run, **SLEEPER)
         await_sleeper(worker)
-        fleet.broker.kill()
+        cluster.broker.kill()
         assert running.result()["outcome"] == "interrupted"
         wait_until(lambda: not sleepers(worker), "the worker has ended it")
         await_workers(service, 0)
 
-        fleet.broker.start()
+        cluster.broker.start()
         await_workers(service, 1)
         assert service.run("print(1)")["outcome"] == "ok"
         assert session.run("x")["session_lost"]
 
 
 @pytest.mark.waits
-def test_a_frozen_worker_that_thaws_adds_no_record(fleet: Fleet) -> None:
-    frozen, service = fleet.worker(), fleet.serve(workers=1)
+def test_a_frozen_worker_that_thaws_adds_no_record(cluster: Cluster) -> None:
+    frozen, service = cluster.worker(), cluster.serve(workers=1)
     with ThreadPoolExecutor() as threads:
         running = threads.submit(service.run, "sleep 2; echo a > output/a.txt", language="shell")
         await_sleeper(frozen)
-        heir = fleet.worker()
+        heir = cluster.worker()
         frozen.process.send_signal(signal.SIGSTOP)
         assert running.result()["outcome"] == "ok"
     frozen.process.send_signal(signal.SIGCONT)
@@ -240,8 +240,8 @@ def test_a_frozen_worker_that_thaws_adds_no_record(fleet: Fleet) -> None:
 
 
 @pytest.mark.waits
-def test_a_worker_dies_during_a_check(fleet: Fleet) -> None:
-    workers, service = [fleet.worker(), fleet.worker()], fleet.serve(workers=2)
+def test_a_worker_dies_during_a_check(cluster: Cluster) -> None:
+    workers, service = [cluster.worker(), cluster.worker()], cluster.serve(workers=2)
     expect = {"verifier": {"language": "shell", "code": "sleep 3; test -s output/a.txt"}}
     with ThreadPoolExecutor() as threads:
         code = "echo a > output/a.txt"
@@ -251,8 +251,8 @@ def test_a_worker_dies_during_a_check(fleet: Fleet) -> None:
     assert len(stored(service.cloche.state)) == 1
 
 
-def test_a_step_that_is_cancelled_in_a_transfer_keeps_its_session(fleet: Fleet) -> None:
-    worker, service = fleet.worker("--cache-bytes", 0), fleet.serve(workers=1)
+def test_a_step_that_is_cancelled_in_a_transfer_keeps_its_session(cluster: Cluster) -> None:
+    worker, service = cluster.worker("--cache-bytes", 0), cluster.serve(workers=1)
     inputs = given(upload(service, "a.bin", noise(200 * MIB)))
     with service.session() as session:
         session.ok("x = 1")
@@ -266,50 +266,50 @@ def test_a_step_that_is_cancelled_in_a_transfer_keeps_its_session(fleet: Fleet) 
 
 
 @pytest.mark.waits
-def test_a_draining_workers_step_rides_out_a_restart(fleet: Fleet) -> None:
-    worker, service = fleet.worker(), fleet.serve(workers=1)
+def test_a_draining_workers_step_rides_out_a_restart(cluster: Cluster) -> None:
+    worker, service = cluster.worker(), cluster.serve(workers=1)
     with ThreadPoolExecutor() as threads, service.session() as session:
         running = threads.submit(session.run, "sleep 3", language="shell")
         await_sleeper(worker)
         worker.process.send_signal(signal.SIGTERM)
-        fleet.broker.kill()
+        cluster.broker.kill()
         time.sleep(4)
-        fleet.broker.start()
+        cluster.broker.start()
         assert running.result()["outcome"] == "ok"
 
 
 @pytest.mark.waits
-def test_a_cancel_does_not_wait_for_a_broker_that_is_away(fleet: Fleet) -> None:
-    worker, service = fleet.worker(), fleet.serve(workers=1)
+def test_a_cancel_does_not_wait_for_a_broker_that_is_away(cluster: Cluster) -> None:
+    worker, service = cluster.worker(), cluster.serve(workers=1)
     with hold(service) as running:
-        fleet.broker.kill()
+        cluster.broker.kill()
         wait_until(lambda: not service.metrics()["cloche_broker_connected"], "it is missed")
         cancel(service, running.run_id)
         assert sleepers(worker), "the outage has not yet made the worker give up"
-    fleet.broker.start()
+    cluster.broker.start()
     wait_until(lambda: not sleepers(worker), "the worker has heard")
 
 
 @pytest.mark.waits
-def test_a_worker_without_a_work_queue_is_broken_until_it_has_one(fleet: Fleet) -> None:
-    fleet.worker()
-    service = fleet.serve(workers=1)
-    for fleet.broker.flags, ready in [(("--jetstream=false",), 0), ((), 1)]:
-        fleet.broker.kill()
-        fleet.broker.start()
+def test_a_worker_without_a_work_queue_is_broken_until_it_has_one(cluster: Cluster) -> None:
+    cluster.worker()
+    service = cluster.serve(workers=1)
+    for cluster.broker.flags, ready in [(("--jetstream=false",), 0), ((), 1)]:
+        cluster.broker.kill()
+        cluster.broker.start()
         await_workers(service, ready)
         reply = service.request("POST", "/v1/runs", {"code": ""})
         assert reply.status == 200 if ready else b"has no JetStream" in reply.body
 
 
 @pytest.mark.skipif(not IS_ROOT, reason="it mounts a small disk, in a namespace of its own")
-def test_the_cache_gives_way_on_a_small_disk(fleet: Fleet) -> None:
-    machine = fleet.machine()
+def test_the_cache_gives_way_on_a_small_disk(cluster: Cluster) -> None:
+    machine = cluster.machine()
     machine.state.mkdir()
     mount = f'mount -t tmpfs -o size=24m small {machine.state} && exec "$@"'
     machine.prefix = ("unshare", "--mount", "sh", "-c", mount, "-")
-    fleet.worker(on=machine)
-    service = fleet.serve(workers=1)
+    cluster.worker(on=machine)
+    service = cluster.serve(workers=1)
     for seed in b"12345":
         inputs = given(upload(service, "a.bin", noise(8 * MIB, bytes([seed]))))
         assert service.run(**HASH_IT, inputs=inputs)["outcome"] == "ok"
@@ -334,11 +334,13 @@ def cut_a_worker_off(folder: Path) -> None:
             ip("address", "add", f"192.0.2.{number}/24", "dev", name, within=within)
             ip("link", "set", name, "up", within=within)
 
-        fleet = stack.enter_context(Fleet(folder, host="0.0.0.0"))
-        afar = fleet.machine(prefix=("nsenter", f"--target={island.pid}", "--net"))
-        victim = fleet.worker("--workers", 3, on=afar, url=f"nats://192.0.2.1:{fleet.broker.port}")
-        fleet.worker("--workers", 3)
-        service = fleet.serve(workers=2)
+        cluster = stack.enter_context(Cluster(folder, host="0.0.0.0"))
+        afar = cluster.machine(prefix=("nsenter", f"--target={island.pid}", "--net"))
+        victim = cluster.worker(
+            "--workers", 3, on=afar, url=f"nats://192.0.2.1:{cluster.broker.port}"
+        )
+        cluster.worker("--workers", 3)
+        service = cluster.serve(workers=2)
         with load(service):
             freeze_at_work(victim)
             ip("link", "set", "near", "down")
@@ -347,8 +349,10 @@ def cut_a_worker_off(folder: Path) -> None:
             await_workers(service, 1)
             ip("link", "set", "near", "up")
             await_workers(service, 2)
-            done = fleet.heartbeats()[victim.id]["orders"]
-            wait_until(lambda: fleet.heartbeats()[victim.id]["orders"] > done + 6, "it works again")
+            done = cluster.heartbeats()[victim.id]["orders"]
+            wait_until(
+                lambda: cluster.heartbeats()[victim.id]["orders"] > done + 6, "it works again"
+            )
 
 
 @pytest.mark.unsanitized

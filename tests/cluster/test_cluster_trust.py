@@ -19,8 +19,8 @@ from pathlib import Path
 
 import pytest
 
-from cluster import Client, Fleet, Worker, await_workers
-from cluster import fleet as fleet
+from cluster import Client, Cluster, Worker, await_workers
+from cluster import cluster as cluster
 from fake_worker import (
     CHUNK,
     EXECUTED,
@@ -41,28 +41,28 @@ from harness import PATIENCE_SECONDS, Json, Reply, wait_until
 from test_cluster import refusal, stored
 
 
-def assert_works(fleet: Fleet) -> Worker:
-    worker = fleet.worker("--cold")
-    assert fleet.serve(workers=1).run("print(6 * 7)")["stdout_excerpt"] == "42\n"
+def assert_works(cluster: Cluster) -> Worker:
+    worker = cluster.worker("--cold")
+    assert cluster.serve(workers=1).run("print(6 * 7)")["stdout_excerpt"] == "42\n"
     return worker
 
 
-def assert_turned_away(fleet: Fleet, complaint: str) -> str:
-    done = fleet.listing()
+def assert_turned_away(cluster: Cluster, complaint: str) -> str:
+    done = cluster.listing()
     assert done.returncode == 125 and complaint in done.stderr, done.stderr
     return done.stderr
 
 
 def test_a_password(tmp_path: Path) -> None:
-    with Fleet(tmp_path, "--user", "cloche", "--pass", "right-one") as fleet:
-        fleet.url = fleet.broker.url.replace("//", "//cloche:wrong-one@")
-        assert "wrong-one" not in assert_turned_away(fleet, "Authorization Violation")
-        fleet.url = fleet.url.replace("wrong-one", "right-one")
-        worker = assert_works(fleet)
+    with Cluster(tmp_path, "--user", "cloche", "--pass", "right-one") as cluster:
+        cluster.url = cluster.broker.url.replace("//", "//cloche:wrong-one@")
+        assert "wrong-one" not in assert_turned_away(cluster, "Authorization Violation")
+        cluster.url = cluster.url.replace("wrong-one", "right-one")
+        worker = assert_works(cluster)
 
-        fleet.broker.kill()
-        fleet.broker.flags = ("--user", "cloche", "--pass", "changed")
-        fleet.broker.start()
+        cluster.broker.kill()
+        cluster.broker.flags = ("--user", "cloche", "--pass", "changed")
+        cluster.broker.start()
         assert worker.process.wait(PATIENCE_SECONDS) == 125
         assert "no longer accepts" in worker.log.read_text()
     assert not any("right-one" in log.read_text() for log in tmp_path.glob("*.log"))
@@ -70,11 +70,11 @@ def test_a_password(tmp_path: Path) -> None:
 
 @pytest.mark.smoke
 def test_a_token_and_a_first_server_that_is_down(tmp_path: Path) -> None:
-    with Fleet(tmp_path, "--auth", "s3cret") as fleet, Fleet(tmp_path) as absent:
+    with Cluster(tmp_path, "--auth", "s3cret") as cluster, Cluster(tmp_path) as absent:
         absent.broker.kill()
-        fleet.url = f"{absent.url},{fleet.url}".replace("//", "//s3cret@")
-        fleet.worker()
-        assert fleet.serve(workers=1).run("print(1)")["outcome"] == "ok"
+        cluster.url = f"{absent.url},{cluster.url}".replace("//", "//s3cret@")
+        cluster.worker()
+        assert cluster.serve(workers=1).run("print(1)")["outcome"] == "ok"
 
 
 def openssl(*words: object, folder: Path | None = None) -> bytes:
@@ -156,12 +156,12 @@ def test_a_credentials_file(tmp_path: Path) -> None:
         "".join(f"-----BEGIN {k}-----\n{v}\n------END {k}------\n\n" for k, v in blocks.items())
     )
 
-    with Fleet(tmp_path, "--config", tmp_path / "nats.conf") as fleet:
-        assert_turned_away(fleet, "Authorization Violation")
-        fleet.flags = ("--nats-creds", tmp_path / "user.creds")
-        assert_works(fleet)
-        with relay_that_drops_a_signature(fleet.broker.port) as (fleet.url, dropped):
-            assert fleet.listing().returncode == 0 and len(dropped) == 1
+    with Cluster(tmp_path, "--config", tmp_path / "nats.conf") as cluster:
+        assert_turned_away(cluster, "Authorization Violation")
+        cluster.flags = ("--nats-creds", tmp_path / "user.creds")
+        assert_works(cluster)
+        with relay_that_drops_a_signature(cluster.broker.port) as (cluster.url, dropped):
+            assert cluster.listing().returncode == 0 and len(dropped) == 1
 
 
 def certify(folder: Path, name: str, extension: str, signer: str | None = None) -> None:
@@ -180,61 +180,61 @@ def test_tls_with_a_certificate_on_each_side(tmp_path: Path) -> None:
     own = ("--nats-cert", tmp_path / "client.pem", "--nats-key", tmp_path / "client.key")
     trust = ("--nats-ca", tmp_path / "ca.pem")
 
-    with Fleet(tmp_path, *tls, "--tlskey", tmp_path / "broker.key") as fleet:
-        for host, fleet.flags in [
+    with Cluster(tmp_path, *tls, "--tlskey", tmp_path / "broker.key") as cluster:
+        for host, cluster.flags in [
             ("localhost", trust),
             ("localhost", own),
             ("localhost", (*own, "--nats-ca", tmp_path / "stranger.pem")),
             ("127.0.0.1", (*own, *trust)),
         ]:
-            fleet.url = f"tls://{host}:{fleet.broker.port}"
-            assert_turned_away(fleet, "connect to the broker")
-        fleet.url = f"tls://localhost:{fleet.broker.port}"
-        assert_works(fleet)
+            cluster.url = f"tls://{host}:{cluster.broker.port}"
+            assert_turned_away(cluster, "connect to the broker")
+        cluster.url = f"tls://localhost:{cluster.broker.port}"
+        assert_works(cluster)
 
 
-def test_tls_is_not_given_up_for_a_broker_without_it(fleet: Fleet) -> None:
-    fleet.url = fleet.url.replace("nats:", "tls:")
-    assert_turned_away(fleet, "Secure Connection not available")
+def test_tls_is_not_given_up_for_a_broker_without_it(cluster: Cluster) -> None:
+    cluster.url = cluster.url.replace("nats:", "tls:")
+    assert_turned_away(cluster, "Secure Connection not available")
 
 
-def test_a_broker_that_is_absent_or_lacks_jetstream_is_named(fleet: Fleet) -> None:
-    fleet.broker.kill()
+def test_a_broker_that_is_absent_or_lacks_jetstream_is_named(cluster: Cluster) -> None:
+    cluster.broker.kill()
     for command in ("serve", "worker"):
-        done = fleet.cloche.call(command, "--nats", fleet.url)
-        assert done.returncode == 125 and f"the broker at {fleet.url}" in done.stderr
+        done = cluster.cloche.call(command, "--nats", cluster.url)
+        assert done.returncode == 125 and f"the broker at {cluster.url}" in done.stderr
 
-    fleet.broker.flags = ("--jetstream=false",)
-    fleet.broker.start()
+    cluster.broker.flags = ("--jetstream=false",)
+    cluster.broker.start()
     assert (
         "start nats-server with --jetstream"
-        in fleet.cloche.call("worker", "--nats", fleet.url).stderr
+        in cluster.cloche.call("worker", "--nats", cluster.url).stderr
     )
 
 
-def test_a_mismatch_is_a_clear_error_on_both_sides(fleet: Fleet) -> None:
-    service = fleet.serve()
+def test_a_mismatch_is_a_clear_error_on_both_sides(cluster: Cluster) -> None:
+    service = cluster.serve()
     with (
-        announcing(fleet.broker, heartbeat(protocol="1", slots="many")),
-        Client(fleet.broker) as client,
+        announcing(cluster.broker, heartbeat(protocol="1", slots="many")),
+        Client(cluster.broker) as client,
     ):
         wait_until(
-            lambda: "mismatched  Cloche 9.9 with protocol 1" in fleet.listing().stdout, "shown"
+            lambda: "mismatched  Cloche 9.9 with protocol 1" in cluster.listing().stdout, "shown"
         )
         wait_until(lambda: service.metrics()['cloche_fleet_workers{state="mismatched"}'], "counted")
         assert "the one on far is Cloche 9.9, with protocol 1" in refusal(service, 503)
 
-        worker = fleet.worker("--cold")
+        worker = cluster.worker("--cold")
         client.publish("cloche.rollcall", b"1")
         wait_until(lambda: "a service with protocol 1" in worker.log.read_text(), "it says so")
 
 
-def run_at_impostor(fleet: Fleet, messages: list[bytes], **fields: object) -> Reply:
-    service = fleet.serve()
+def run_at_impostor(cluster: Cluster, messages: list[bytes], **fields: object) -> Reply:
+    service = cluster.serve()
     body: Json = {"code": "print('hi')", **fields}
     with (
-        announcing(fleet.broker, heartbeat()),
-        Client(fleet.broker) as client,
+        announcing(cluster.broker, heartbeat()),
+        Client(cluster.broker) as client,
         ThreadPoolExecutor() as threads,
     ):
         client.subscribe("cloche.orders.>")
@@ -245,17 +245,17 @@ def run_at_impostor(fleet: Fleet, messages: list[bytes], **fields: object) -> Re
 
 
 @pytest.mark.smoke
-def test_a_workers_files_are_screened_again(fleet: Fleet) -> None:
+def test_a_workers_files_are_scanned_again(cluster: Cluster) -> None:
     program = Path("/bin/true").read_bytes()
     files = {"a.txt": b"fine", "../escape": b"x", "/etc/x": b"x", "a.txt/b": b"x", "run": program}
-    result = run_at_impostor(fleet, [*UNTIL_COLLECTED, *outputs(files)]).json()
+    result = run_at_impostor(cluster, [*UNTIL_COLLECTED, *outputs(files)]).json()
 
     assert (result["stdout_excerpt"], [f["name"] for f in result["artifacts"]]) == (
         "hi\n",
         ["a.txt"],
     )
     assert [file["code"] for file in result["rejected_artifacts"]] == [*["bad_name"] * 3, "program"]
-    assert [path.read_bytes() for path in stored(fleet.cloche.state)] == [b"fine"]
+    assert [path.read_bytes() for path in stored(cluster.cloche.state)] == [b"fine"]
 
 
 LIES = {
@@ -277,10 +277,10 @@ LIES = {
 
 
 @pytest.mark.parametrize("messages", LIES.values(), ids=LIES)
-def test_a_lie_ends_the_run_and_leaves_nothing(fleet: Fleet, messages: list[bytes]) -> None:
+def test_a_lie_ends_the_run_and_leaves_nothing(cluster: Cluster, messages: list[bytes]) -> None:
     limits = {"output_bytes": 1024, "artifacts": 2, "artifact_bytes": 1024}
-    reply = run_at_impostor(fleet, messages, limits=limits)
+    reply = run_at_impostor(cluster, messages, limits=limits)
 
     assert reply.status == 503 or reply.json()["outcome"] == "system_error"
     assert b"broke the protocol" in reply.body or b"match its hash" in reply.body
-    assert stored(fleet.cloche.state) == []
+    assert stored(cluster.cloche.state) == []

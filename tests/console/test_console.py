@@ -23,7 +23,7 @@ from fake_model import (
     RIGHT,
     SILENCE,
     WORDING,
-    Desk,
+    TaskService,
     fenced,
     open_desk,
 )
@@ -34,7 +34,7 @@ pytestmark = pytest.mark.unsanitized
 
 
 @pytest.fixture
-def desk(tmp_path: Path) -> Iterator[Desk]:
+def task_service(tmp_path: Path) -> Iterator[TaskService]:
     with open_desk(tmp_path / "state") as opened:
         yield opened
 
@@ -256,10 +256,12 @@ def test_a_folder_and_a_failed_or_slow_upload_are_told(console: Console, tmp_pat
     expect(alerts).to_have_text("slow.csv: It was removed before it was uploaded.")
 
 
-def test_a_task_is_followed_and_its_runs_are_in_the_history(browser: Browser, desk: Desk) -> None:
-    desk.service.run("'another run'")
-    desk.model.script(PROPOSAL, FORGETFUL, RIGHT, WORDING)
-    with open_console(browser, desk.service) as console:
+def test_a_task_is_followed_and_its_runs_are_in_the_history(
+    browser: Browser, task_service: TaskService
+) -> None:
+    task_service.service.run("'another run'")
+    task_service.model.script(PROPOSAL, FORGETFUL, RIGHT, WORDING)
+    with open_console(browser, task_service.service) as console:
         console.link("Ask").click()
         console.field("Question").fill("What is the revenue of paid orders?")
         console.drop("orders.csv", (EXAMPLE / "orders.csv").read_text())
@@ -273,14 +275,14 @@ def test_a_task_is_followed_and_its_runs_are_in_the_history(browser: Browser, de
             expect(first).to_contain_text(re.compile(r"Check failed.*\(earphones, 3, 400.00\)"))
             expect(second.locator("ins", has_text='== "paid"')).to_have_count(1)
             second.get_by_text("What the model was sent").click()
-            assert second.locator(".prose").last.inner_text() == desk.model.calls[2].last
+            assert second.locator(".prose").last.inner_text() == task_service.model.calls[2].last
             console.link("Link to this task").click()
             expect(console.page.get_by_role("heading", name="Task")).to_be_visible()
 
         console.link("Its runs in the history").click()
         expect(console.region("Runs").locator(".badge")).to_have_text(["OK", "Check failed"])
 
-        desk.model.script(SILENCE)
+        task_service.model.script(SILENCE)
         console.link("Ask").click()
         console.page.get_by_label("Follow up on the last answer").check()
         console.button("Ask").click()
@@ -289,23 +291,25 @@ def test_a_task_is_followed_and_its_runs_are_in_the_history(browser: Browser, de
         expect(console.verdict()).to_contain_text("Cancelled")
 
 
-def test_a_task_that_is_not_delivered_says_what_next(browser: Browser, desk: Desk) -> None:
+def test_a_task_that_is_not_delivered_says_what_next(
+    browser: Browser, task_service: TaskService
+) -> None:
     unclear = fenced("import sys; print('DATA_ERROR: which?', file=sys.stderr); sys.exit(2)")
-    with open_console(browser, desk.service) as console:
+    with open_console(browser, task_service.service) as console:
         console.link("Ask").click()
         console.button("Fill in an example").click()
         for lines, words in [([FORGETFUL] * 3, "Gave up.*Reword"), ([unclear], "Needs.*follow-up")]:
-            desk.model.script(*lines)
+            task_service.model.script(*lines)
             console.button("Ask").click()
             expect(console.verdict()).to_contain_text(re.compile(words, re.DOTALL))
 
-        desk.model.script(FORGETFUL, SILENCE)
+        task_service.model.script(FORGETFUL, SILENCE)
         console.button("Ask").click()
         expect(console.region("Rounds")).to_contain_text("Round 2")
-        task_id = desk.service.request("GET", "/v1/runs").json()["runs"][0]["task_id"]
+        task_id = task_service.service.request("GET", "/v1/runs").json()["runs"][0]["task_id"]
         console.go(f"/tasks/{task_id}")
         expect(console.verdict()).to_have_text("Running")
-        desk.service.request("POST", f"/v1/tasks/{task_id}/cancel", {})
+        task_service.service.request("POST", f"/v1/tasks/{task_id}/cancel", {})
         expect(console.verdict()).to_contain_text("Cancelled")
 
 
@@ -340,8 +344,10 @@ def test_an_interrupted_run_says_what_next(browser: Browser, cloche: Cloche) -> 
         expect(console.verdict()).to_contain_text(re.compile("Interrupted.*Run it again"))
 
 
-def test_the_history_has_filters_pages_events_and_run_again(browser: Browser, desk: Desk) -> None:
-    service = desk.service
+def test_the_history_has_filters_pages_events_and_run_again(
+    browser: Browser, task_service: TaskService
+) -> None:
+    service = task_service.service
     with open_console(browser, service) as console:
         console.link("History").click()
         expect(console.page.get_by_text("No runs yet")).to_be_visible()

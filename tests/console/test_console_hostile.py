@@ -58,10 +58,10 @@ def trap(browser: Browser, tmp_path: Path) -> Iterator[Trap]:
     """The service lets active content through, as an operator may."""
     with (
         socket.create_server(("127.0.0.1", 0)) as listener,
-        open_desk(tmp_path / "state", "--allow-content", "active_content") as desk,
-        open_console(browser, desk.service) as console,
+        open_desk(tmp_path / "state", "--allow-content", "active_content") as task_service,
+        open_console(browser, task_service.service) as console,
     ):
-        trap = Trap(listener, console, desk.service, desk.model, [])
+        trap = Trap(listener, console, task_service.service, task_service.model, [])
         console.page.on("console", lambda message: trap.logged.append(message.text))
         yield trap
 

@@ -28,9 +28,9 @@ from fake_internet import (
     noise,
     passages,
 )
-from fake_internet import gate as gate
 from fake_internet import internet as internet
 from fake_internet import net as net
+from fake_internet import proxied as proxied
 from harness import Json, Service
 from process_tree import await_death, descendants, find_descendant
 
@@ -65,7 +65,7 @@ def cold_gate(internet: Internet) -> Iterator[Service]:
         yield service
 
 
-@pytest.fixture(params=["gate", "cold_gate"], ids=["warm", "cold"])
+@pytest.fixture(params=["proxied", "cold_gate"], ids=["warm", "cold"])
 def either(request: pytest.FixtureRequest) -> Service:
     return request.getfixturevalue(request.param)
 
@@ -128,18 +128,22 @@ def test_looking_up_an_allowed_name_is_no_event(net: Internet, either: Service) 
         ("six.test", "https://six.test/", (SITE_V6, 443)),
     ],
 )
-def test_forms_of_rule(net: Internet, gate: Service, allow: str, url: str, arrival: tuple) -> None:
+def test_forms_of_rule(
+    net: Internet, proxied: Service, allow: str, url: str, arrival: tuple
+) -> None:
     if arrival[0] == SITE_V6 and not net.has_ipv6:
         pytest.skip("this host has no IPv6")
-    result = curl(gate, url, allow, **net.trusting())
+    result = curl(proxied, url, allow, **net.trusting())
     assert_ok(result)
     assert (result["stdout_excerpt"], net.arrivals) == (GREETING, [arrival])
 
 
 @pytest.mark.parametrize("scheme", ["http", "https"])
-def test_large_bodies_pass_and_are_counted(net: Internet, gate: Service, scheme: str) -> None:
+def test_large_bodies_pass_and_are_counted(net: Internet, proxied: Service, scheme: str) -> None:
     size, url = 12_000_000, f"{scheme}://site.test/noise"
-    result = curl(gate, f"-o n {url}?{size} && curl -fsS --data-binary @n {url}", **net.trusting())
+    result = curl(
+        proxied, f"-o n {url}?{size} && curl -fsS --data-binary @n {url}", **net.trusting()
+    )
     assert_ok(result)
     assert result["stdout_excerpt"] == hashlib.sha256(noise(size)).hexdigest()
     down, up = result["connections"]
@@ -147,23 +151,23 @@ def test_large_bodies_pass_and_are_counted(net: Internet, gate: Service, scheme:
     assert 0 < up["received_bytes"] < 10_000 and size < up["sent_bytes"] < size * 1.01
 
 
-def test_many_connections_at_once(net: Internet, gate: Service) -> None:
+def test_many_connections_at_once(net: Internet, proxied: Service) -> None:
     code = """
 links = [send(b"GET http://site.test/%d HTTP/1.1\\r\\n\\r\\n" % i) for i in range(300)]
 for link in links:
     with link, link.makefile("rb") as reply:
         print(reply.read().decode().split("\\r\\n")[-1], end="")
 """
-    result = run(gate, RAW + code)
+    result = run(proxied, RAW + code)
     assert_ok(result)
     assert result["stdout_excerpt"] == GREETING * 300
     assert passages(result) == [("site.test", 80, "connected")] * 300
     assert {visit.path for visit in net.visits} == {f"/{i}" for i in range(300)}
 
 
-def test_an_allowed_host_that_is_down_is_no_event(gate: Service) -> None:
+def test_an_allowed_host_that_is_down_is_no_event(proxied: Service) -> None:
     down = f"site.test:{CLOSED_PORT}"
-    result = curl(gate, f"http://{down}/ https://absent.wild.test/", down, "*.wild.test")
+    result = curl(proxied, f"http://{down}/ https://absent.wild.test/", down, "*.wild.test")
     assert_ok(result)
     assert passages(result) == [
         ("site.test", CLOSED_PORT, "failed"),
@@ -181,14 +185,14 @@ def test_an_allowed_host_that_is_down_is_no_event(gate: Service) -> None:
         ("b.a.wild.test", CLOSED_PORT),
     ],
 )
-def test_not_reached(net: Internet, gate: Service, host: str, port: int) -> None:
+def test_not_reached(net: Internet, proxied: Service, host: str, port: int) -> None:
     url = f"http://{host}:{port}/"
     allow = ("site.test", "*.wild.test", "*.inner.test")
-    result = curl(gate, f"{url}; curl -fsS --proxytunnel {url}", *allow)
+    result = curl(proxied, f"{url}; curl -fsS --proxytunnel {url}", *allow)
     assert_refused(result)
     assert host in result["security_events"][0]["detail"]
     assert passages(result) == [(host, port, "refused")] * 2
-    assert record(gate, result["run_id"])["security_events"] == result["security_events"]
+    assert record(proxied, result["run_id"])["security_events"] == result["security_events"]
     # A lookup alone would carry a name, and so data, to a server of the code's choosing.
     assert (result["stdout_excerpt"], net.arrivals, net.lookups) == ("", [], [])
 
@@ -202,8 +206,8 @@ def test_a_redirect_elsewhere(net: Internet, either: Service, scheme: str) -> No
     assert [address for address, _ in net.arrivals] == [SITE]
 
 
-def test_a_name_is_resolved_once_for_a_connection(net: Internet, gate: Service) -> None:
-    result = curl(gate, f"http://{FICKLE}/ http://{FICKLE}/", FICKLE)
+def test_a_name_is_resolved_once_for_a_connection(net: Internet, proxied: Service) -> None:
+    result = curl(proxied, f"http://{FICKLE}/ http://{FICKLE}/", FICKLE)
     assert passages(result) == [(FICKLE, 80, "connected"), (FICKLE, 80, "refused")]
     assert (net.arrivals, net.lookups) == ([(SITE, 80)], [FICKLE] * 2)
 
@@ -221,10 +225,10 @@ def test_an_inner_address_that_the_operator_names(net: Internet) -> None:
     assert net.arrivals == [(address, 80) for address in named for _ in range(2)]
 
 
-def test_numeric_spellings_of_inner_addresses(net: Internet, gate: Service) -> None:
+def test_numeric_spellings_of_inner_addresses(net: Internet, proxied: Service) -> None:
     spellings = ["2130706433", "0x7f000001", "0177.0.0.1", "127.1", "0", "10.77.7", "0xa.77.0.7"]
     code = RAW + f"for h in {spellings}: ask(b'CONNECT %s:80 HTTP/1.1\\r\\n\\r\\n' % h.encode())"
-    results = [run(gate, code)]
+    results = [run(proxied, code)]
     # Even as an allowed "name", such a spelling is not the operator naming that very address.
     with net.serve("--cold", *flags("--allow-host", *spellings)) as service:
         results.append(run(service, code, *spellings))
@@ -239,17 +243,17 @@ def test_there_is_no_route_around_the_proxy(net: Internet, either: Service) -> N
     assert (result["outcome"], result["connections"], net.arrivals) == ("denied", [], [])
 
 
-def test_a_forged_host_header_is_not_passed_on(net: Internet, gate: Service) -> None:
-    curl(gate, "-H 'hOsT: other.test' http://site.test/")
+def test_a_forged_host_header_is_not_passed_on(net: Internet, proxied: Service) -> None:
+    curl(proxied, "-H 'hOsT: other.test' http://site.test/")
     assert [visit.headers.get_all("Host") for visit in net.visits] == [["site.test"]]
-    assert_refused(curl(gate, "-H 'Host: site.test' http://other.test/"))
+    assert_refused(curl(proxied, "-H 'Host: site.test' http://other.test/"))
     assert net.arrivals == [(SITE, 80)]
 
 
-def test_a_second_request_does_not_ride_on_the_first(net: Internet, gate: Service) -> None:
+def test_a_second_request_does_not_ride_on_the_first(net: Internet, proxied: Service) -> None:
     head = b"GET http://%s/ HTTP/1.1\r\nHost: %s\r\nConnection: keep-alive\r\n\r\n"
     both = b"".join(head % (host, host) for host in (b"site.test", b"other.test"))
-    run(gate, RAW + f"ask({both})")
+    run(proxied, RAW + f"ask({both})")
     assert ([visit.host for visit in net.visits], net.arrivals) == (["site.test"], [(SITE, 80)])
 
 
@@ -261,7 +265,7 @@ def test_asking_and_exiting_at_once_is_recorded(net: Internet, either: Service, 
     assert (passages(result), net.arrivals) == ([(host, 443, "refused")], [])
 
 
-def test_malformed_requests_get_a_400_and_the_proxy_lives(net: Internet, gate: Service) -> None:
+def test_malformed_requests_get_a_400_and_the_proxy_lives(net: Internet, proxied: Service) -> None:
     code = r"""
 for line in (b"\x16\x03\x01\x00", b"GET / HTTP/1.1", b"GET ftp://site.test/ HTTP/1.1",
              b"CONNECT site.test HTTP/1.1", b"CONNECT site.test:65616 HTTP/1.1",
@@ -270,7 +274,7 @@ for line in (b"\x16\x03\x01\x00", b"GET / HTTP/1.1", b"GET ftp://site.test/ HTTP
              b"GET http://site.test/ HTTP/1.1"):
     print(ask(line + b"\r\n\r\n").split()[1])
 """
-    assert run(gate, RAW + code)["stdout_excerpt"].split() == ["400"] * 7 + ["200"]
+    assert run(proxied, RAW + code)["stdout_excerpt"].split() == ["400"] * 7 + ["200"]
     assert net.arrivals == [(SITE, 80)]
 
 
@@ -329,9 +333,9 @@ def test_the_proxy_has_nothing_and_dies_with_cloche(net: Internet) -> None:
         *((h, 400) for h in ("", "*", "http://site.test", "site.test:0", "site.test\0.x", 80)),
     ],
 )
-def test_asking_for_too_much(gate: Service, allow: object, status: int) -> None:
+def test_asking_for_too_much(proxied: Service, allow: object, status: int) -> None:
     body = {"code": "", "network": {"allow": ["site.test", allow]}}
-    reply = gate.request("POST", "/v1/runs", body)
+    reply = proxied.request("POST", "/v1/runs", body)
     assert reply.status == status, reply.body
     assert "network.allow" in reply.json()["error"]["message"]
 

@@ -21,9 +21,9 @@ from fake_internet import (
     noise,
     passages,
 )
-from fake_internet import gate as gate
 from fake_internet import internet as internet
 from fake_internet import net as net
+from fake_internet import proxied as proxied
 from harness import PATIENCE_SECONDS, Json, Service, wait_until
 from process_tree import await_death, descendants, find_descendant
 from test_records import state_bytes
@@ -76,19 +76,19 @@ for name in ("input/0.txt", "input/1.txt"):
     assert all(c["address"] == SITE and c["received_bytes"] >= size for c in result["connections"])
 
 
-def test_what_was_sent_is_counted(gate: Service) -> None:
-    (connection,) = fetch(gate, "http://site.test/?" + "x" * 1000)["connections"]
+def test_what_was_sent_is_counted(proxied: Service) -> None:
+    (connection,) = fetch(proxied, "http://site.test/?" + "x" * 1000)["connections"]
     assert connection["sent_bytes"] > 1000
 
 
-def test_empty_and_compressed_replies(gate: Service) -> None:
+def test_empty_and_compressed_replies(proxied: Service) -> None:
     urls = ("http://site.test/noise?0", "http://site.test/zeroes?70000")
-    result = fetch(gate, *urls, code="wc -c < input/0.txt; wc -c < input/1.txt")
+    result = fetch(proxied, *urls, code="wc -c < input/0.txt; wc -c < input/1.txt")
     assert result["stdout_excerpt"].split() == ["0", "70000"]
 
 
-def test_redirects_among_allowed_hosts_are_followed(net: Internet, gate: Service) -> None:
-    result = fetch(gate, "http://a.wild.test/to?https://site.test/to?/end")
+def test_redirects_among_allowed_hosts_are_followed(net: Internet, proxied: Service) -> None:
+    result = fetch(proxied, "http://a.wild.test/to?https://site.test/to?/end")
     assert_ok(result)
     assert result["stdout_excerpt"] == GREETING
     assert [visit.host for visit in net.visits] == ["a.wild.test", "site.test", "site.test"]
@@ -96,12 +96,12 @@ def test_redirects_among_allowed_hosts_are_followed(net: Internet, gate: Service
 
 
 def test_a_password_does_not_follow_a_redirect_to_another_host(
-    net: Internet, gate: Service
+    net: Internet, proxied: Service
 ) -> None:
-    result = fetch(gate, "http://ann:swordfish@site.test/to?http://a.wild.test/")
+    result = fetch(proxied, "http://ann:swordfish@site.test/to?http://a.wild.test/")
     assert_ok(result)
     assert ["Authorization" in visit.headers for visit in net.visits] == [True, False]
-    assert "swordfish" not in json.dumps(record(gate, result["run_id"]))
+    assert "swordfish" not in json.dumps(record(proxied, result["run_id"]))
 
 
 @pytest.mark.parametrize(
@@ -111,22 +111,22 @@ def test_a_password_does_not_follow_a_redirect_to_another_host(
         *("secret.other.test", SITE, PRIVATE, "2130706433", "[::1]", *INNER_NAMES),
     ],
 )
-def test_refused_directly_and_by_redirect(net: Internet, gate: Service, target: str) -> None:
+def test_refused_directly_and_by_redirect(net: Internet, proxied: Service, target: str) -> None:
     for url in (f"http://{target}/", f"https://site.test/to?http://{target}/"):
-        result = fetch(gate, url)
+        result = fetch(proxied, url)
         assert_refused(result)
         assert_not_run(result)
         assert result["connections"][-1]["status"] == "refused"
     assert (net.arrivals, net.lookups) == ([(SITE, 443)], [])
 
 
-def test_a_request_that_asks_for_no_host_gets_none(net: Internet, gate: Service) -> None:
-    assert_refused(fetch(gate, "http://site.test/", network={"allow": []}))
+def test_a_request_that_asks_for_no_host_gets_none(net: Internet, proxied: Service) -> None:
+    assert_refused(fetch(proxied, "http://site.test/", network={"allow": []}))
     assert net.arrivals == []
 
 
-def test_a_name_is_resolved_once(net: Internet, gate: Service) -> None:
-    assert fetch(gate, f"http://{FICKLE}/")["stdout_excerpt"] == GREETING
+def test_a_name_is_resolved_once(net: Internet, proxied: Service) -> None:
+    assert fetch(proxied, f"http://{FICKLE}/")["stdout_excerpt"] == GREETING
     assert (net.arrivals, net.lookups) == ([(SITE, 80)], [FICKLE])
 
 
@@ -141,8 +141,8 @@ def test_a_name_is_resolved_once(net: Internet, gate: Service) -> None:
         "http://site.test/to?ftp://site.test:80/",
     ],
 )
-def test_a_failure_is_an_input_error(gate: Service, url: str) -> None:
-    assert_failed(fetch(gate, "http://site.test/", url), "1.txt")
+def test_a_failure_is_an_input_error(proxied: Service, url: str) -> None:
+    assert_failed(fetch(proxied, "http://site.test/", url), "1.txt")
 
 
 def test_an_unknown_authority_is_not_trusted(net: Internet) -> None:
@@ -163,10 +163,10 @@ def test_the_byte_cap(net: Internet) -> None:
         assert_ok(fetch(service, most, code="true"))
 
 
-def test_a_server_that_stalls(net: Internet, gate: Service) -> None:
-    assert_failed(fetch(gate, "http://site.test/stall", limits={"wall_ms": 500}))
+def test_a_server_that_stalls(net: Internet, proxied: Service) -> None:
+    assert_failed(fetch(proxied, "http://site.test/stall", limits={"wall_ms": 500}))
     wait_until(lambda: net.hung_up.is_set() or not net.visits, "the server is let go")
-    assert "cloche-proxy" not in descendants(gate).values()
+    assert "cloche-proxy" not in descendants(proxied).values()
 
 
 @pytest.mark.parametrize("ending", ["caller leaves", "Cloche is killed"])
@@ -196,17 +196,17 @@ def test_a_download_ends_with_its_run(net: Internet, ending: str) -> None:
     ],
     ids=lambda url: repr(url[:24]),
 )
-def test_only_http_urls_are_taken(net: Internet, gate: Service, url: str) -> None:
-    reply = gate.request("POST", "/v1/runs", request_for(url))
+def test_only_http_urls_are_taken(net: Internet, proxied: Service, url: str) -> None:
+    reply = proxied.request("POST", "/v1/runs", request_for(url))
     assert reply.status == 400, reply.body
     assert "url" in reply.json()["error"]["message"]
     assert net.arrivals == []
 
 
 @pytest.mark.smoke
-def test_a_fetched_input_is_recorded_without_its_url(gate: Service) -> None:
-    result = fetch(gate, "http://site.test/hello?token=a7c41e90b3")
-    (kept,) = record(gate, result["run_id"])["inputs"]
+def test_a_fetched_input_is_recorded_without_its_url(proxied: Service) -> None:
+    result = fetch(proxied, "http://site.test/hello?token=a7c41e90b3")
+    (kept,) = record(proxied, result["run_id"])["inputs"]
     assert kept["sha256"] == hashlib.sha256(GREETING.encode()).hexdigest()
-    assert gate.download(kept) == GREETING.encode()
-    assert b"a7c41e90b3" not in state_bytes(gate.cloche)
+    assert proxied.download(kept) == GREETING.encode()
+    assert b"a7c41e90b3" not in state_bytes(proxied.cloche)

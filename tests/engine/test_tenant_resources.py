@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from cluster import Fleet, fleet  # noqa: F401
+from cluster import Cluster, cluster  # noqa: F401
 from fake_model import Model
 from harness import Cloche, Json, Reply, Service, make_venv, wait_until
 from hosts import cloche_for
@@ -109,7 +109,7 @@ def open_site(way: str, settings: str = SETTINGS) -> Iterator[Site]:
 
         machine = cloche
         if way == "remote":
-            cluster = stack.enter_context(Fleet(top))
+            cluster = stack.enter_context(Cluster(top))
             machine = cluster.machine()
         adopt(machine, "ledger", top / "common/ledger")
         adopt(machine, "public", top / "public")
@@ -333,50 +333,52 @@ def look_as(caller: Caller) -> Reply:
 
 
 def test_a_run_goes_only_to_a_worker_with_its_tenants_mounts(
-    fleet: Fleet,  # noqa: F811
+    cluster: Cluster,  # noqa: F811
     tmp_path: Path,
 ) -> None:
     conf = lay_out(tmp_path, "[tenant acme]\nmount = books={top}/common/acme")
     (tmp_path / "unlike").write_text(f"[tenant acme]\nmount = others={tmp_path}/rival")
-    fleet.worker("--cold", "--mount", f"books={tmp_path}/rival")
-    fleet.worker("--cold", "--mount", f"books={tmp_path}/rival", "--config", "unlike")
-    service = fleet.serve("--config", conf, workers=2)
-    acme, other = (Caller(service, make_key(fleet.cloche, name)) for name in ("acme", "other"))
+    cluster.worker("--cold", "--mount", f"books={tmp_path}/rival")
+    cluster.worker("--cold", "--mount", f"books={tmp_path}/rival", "--config", "unlike")
+    service = cluster.serve("--config", conf, workers=2)
+    acme, other = (Caller(service, make_key(cluster.cloche, name)) for name in ("acme", "other"))
 
     refused = look_as(acme)
     assert refused.status == 503
     assert b"gives the tenant acme the same mounts" in refused.body
     assert look_as(other).json()["stdout_excerpt"] == "rival\n\n"
 
-    fleet.worker("--cold", "--config", conf)
+    cluster.worker("--cold", "--config", conf)
     wait_until(lambda: look_as(acme).status == 200, "the third worker is known")
     for _ in range(6):
         assert look_as(acme).json()["stdout_excerpt"] == "acme\n\n"
 
 
 def test_a_worker_that_would_show_a_tenants_folder_refuses(
-    fleet: Fleet,  # noqa: F811
+    cluster: Cluster,  # noqa: F811
     tmp_path: Path,
 ) -> None:
     conf = lay_out(tmp_path)
-    worker = fleet.worker("--cold", "--mount", f"common={tmp_path}/common")
-    service = fleet.serve("--config", conf, workers=1)
+    worker = cluster.worker("--cold", "--mount", f"common={tmp_path}/common")
+    service = cluster.serve("--config", conf, workers=1)
 
-    refused = look_as(Caller(service, make_key(fleet.cloche, "other")))
+    refused = look_as(Caller(service, make_key(cluster.cloche, "other")))
     assert refused.status == 503
     assert b"acme" not in refused.body
     assert f"a mount holds {tmp_path}/common/acme" in worker.log.read_text()
 
 
 def test_a_workers_default_is_not_open_if_it_is_a_tenants(
-    fleet: Fleet,  # noqa: F811
+    cluster: Cluster,  # noqa: F811
     tmp_path: Path,
 ) -> None:
-    machine = fleet.machine()
+    machine = cluster.machine()
     adopt(machine, "ledger", tmp_path / "ledger")
-    fleet.worker("--cold", "--environment", "ledger", on=machine)
-    service = fleet.serve("--config", lay_out(tmp_path), workers=1)
-    narrow, other = (Caller(service, make_key(fleet.cloche, name)) for name in ("narrow", "other"))
+    cluster.worker("--cold", "--environment", "ledger", on=machine)
+    service = cluster.serve("--config", lay_out(tmp_path), workers=1)
+    narrow, other = (
+        Caller(service, make_key(cluster.cloche, name)) for name in ("narrow", "other")
+    )
 
     assert look_as(narrow).json()["environment"]["name"] == "ledger"
     refused = look_as(other)

@@ -113,7 +113,7 @@ def test_a_volume_outlasts_its_image(image: Image, plain: Terms) -> None:
         assert run_id in request(container, f"/v1/runs/{run_id}")
 
 
-def test_the_gate_opens_where_namespaces_are_permitted(image: Image, permissive: Terms) -> None:
+def test_the_proxy_opens_where_namespaces_are_permitted(image: Image, permissive: Terms) -> None:
     host = "127.0.0.1:8000"
     permissive.argv += [f"--allow-host={host}", f"--default-host={host}"]
     with start(image, permissive) as container:

@@ -113,7 +113,7 @@ def test_a_session_rolls_back(guest: Guest) -> None:
     assert post(guest, steps, code="print(x)")["stdout_excerpt"] == "1\n"
 
 
-def test_the_gate_opens(guest: Guest) -> None:
+def test_the_proxy_opens(guest: Guest) -> None:
     host = f"127.0.0.1:{LISTENER_PORT}"
     guest.run(f"systemd-run python3 -m http.server -b 127.0.0.1 -d /srv {LISTENER_PORT}")
     wait_until(lambda: guest.attempt(f"curl -fs http://{host}/")[0] == 0, "the listener is up")

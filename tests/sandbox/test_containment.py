@@ -138,11 +138,11 @@ def kill_and_find_nothing_left(cloche_pid: int, marker: Marker, *, has_cgroup: b
 @pytest.mark.parametrize("leaver", LEAVERS)
 def test_nothing_outlives_a_program_that_ends(host: Service, marker: Marker, leaver: str) -> None:
     language, code = LEAVERS[leaver]
-    gate = Marker()
+    proxied = Marker()
     with ThreadPoolExecutor() as pool:
-        run = pool.submit(host.run, code, language=language, args=[marker.text, gate.text])
+        run = pool.submit(host.run, code, language=language, args=[marker.text, proxied.text])
         marker.wait_for_sleeper()
-        os.kill(gate.wait_for_sleeper(), signal.SIGKILL)
+        os.kill(proxied.wait_for_sleeper(), signal.SIGKILL)
         result = run.result()
 
     assert (result["outcome"], result["exit_code"]) == ("ok", 0), result

@@ -56,7 +56,7 @@ def test_a_program_that_is_left_running_does_tamper(warm: Service) -> None:
 
 
 @pytest.mark.parametrize("accomplice", ACCOMPLICES)
-def test_nothing_acts_after_a_false_farewell(host: Service, accomplice: str) -> None:
+def test_nothing_acts_after_a_false_fast_exit(host: Service, accomplice: str) -> None:
     assert last_file(host, ACCOMPLICES[accomplice]) == b"before"
 
 

@@ -86,19 +86,19 @@ time.sleep(seconds)
 MULTIPLIERS = {
     "processes": """
 import os, sys
-gate, opener = os.pipe()
+proxied, opener = os.pipe()
 for _ in range(int(sys.argv[1])):
     if os.fork() == 0:
         os.close(opener)
-        os.read(gate, 1)
+        os.read(proxied, 1)
         os._exit(0)
 """,
     "threads": """
 import sys, threading
-gate = threading.Event()
+proxied = threading.Event()
 for _ in range(int(sys.argv[1])):
-    threading.Thread(target=gate.wait, daemon=True).start()
-gate.set()
+    threading.Thread(target=proxied.wait, daemon=True).start()
+proxied.set()
 """,
 }
 

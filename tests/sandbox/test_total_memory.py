@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from cluster import Fleet
+from cluster import Cluster
 from harness import Cloche, Service, wait_until
 from hosts import cloche_for
 from memory_cap import capped_at
@@ -288,10 +288,10 @@ def test_a_run_that_waits_for_memory_can_be_cancelled(small):
 
 
 def test_a_worker_has_a_budget_too(tmp_path: Path):
-    with capped_at(2048 * MIB) as cap, Fleet(tmp_path) as fleet:
-        machine = fleet.machine(prefix=cap.prefix(), env=LEAN_SANITIZER)
-        fleet.worker("--total-memory", "384M", "--cold", on=machine)
-        service = fleet.serve(workers=1)
+    with capped_at(2048 * MIB) as cap, Cluster(tmp_path) as cluster:
+        machine = cluster.machine(prefix=cap.prefix(), env=LEAN_SANITIZER)
+        cluster.worker("--total-memory", "384M", "--cold", on=machine)
+        service = cluster.serve(workers=1)
         results = together(4, lambda _: service.run(HOLD.format(200, 0.2)))
 
         assert [r["outcome"] for r in results] == ["ok"] * 4

@@ -56,8 +56,8 @@ def metrics(service: Service) -> dict[str, float]:
 
 @pytest.mark.smoke
 def test_the_log_and_the_metrics_tell_of_runs_but_not_of_their_data(tmp_path: Path) -> None:
-    with open_desk(tmp_path / "state") as desk:
-        service = desk.service
+    with open_desk(tmp_path / "state") as task_service:
+        service = task_service.service
         fields = {"user": SECRET, "task_id": SECRET, "env": {"A": SECRET}}
         results = [
             service.run(code, inputs=text_inputs({SECRET: SECRET}), **fields)
@@ -69,7 +69,7 @@ def test_the_log_and_the_metrics_tell_of_runs_but_not_of_their_data(tmp_path: Pa
         ]
         service.request("GET", f"/{SECRET}?{SECRET}")
         samples = metrics(service)
-        task = desk.ask(RIGHT, WORDING, context=SECRET, user=SECRET)
+        task = task_service.ask(RIGHT, WORDING, context=SECRET, user=SECRET)
         assert metrics(service)['cloche_tasks_total{status="delivered"}'] == 1
 
     announcement, *lines = service.log.read_text().splitlines()

@@ -7,8 +7,8 @@ import pytest
 
 from events import Events, cancel
 from fake_internet import GREETING, assert_refused, passages
-from fake_internet import gate as gate
 from fake_internet import internet as internet
+from fake_internet import proxied as proxied
 from harness import Cloche, Json, Service, Session, wait_until
 from process_tree import await_death, descendants, find_descendant
 from test_keys import make_key
@@ -191,8 +191,8 @@ def test_with_no_auth_none_is_listed(cloche: Cloche) -> None:
         assert service.request("GET", "/v1/sessions").status == 403
 
 
-def test_each_step_has_the_sessions_hosts_and_its_own_ledger(gate: Service) -> None:
-    with gate.session(network={"allow": ["site.test"]}) as session:
+def test_each_step_has_the_sessions_hosts_and_its_own_connection_log(proxied: Service) -> None:
+    with proxied.session(network={"allow": ["site.test"]}) as session:
         session.ok("import requests\nweb = requests.Session()")
         for _ in range(2):
             result = session.ok("web.get('http://site.test/').content")

@@ -286,7 +286,7 @@ def test_a_process_that_cannot_be_held_does_not_run_on(host: Service) -> None:
 
 
 @pytest.mark.parametrize("language", ["python", "javascript", "bash"])
-def test_every_resident_is_confined_as_a_run_is(host: Service, language: str) -> None:
+def test_every_kernel_is_confined_as_a_run_is(host: Service, language: str) -> None:
     # Not the number of filters: a zygote's fork has in two what a later resident has in one.
     look = "grep -E '^(Cap|NoNewPrivs|Seccomp:|Uid)' /proc/self/status"
     look += "; cat /proc/self/cgroup; ls /proc/self/fd"

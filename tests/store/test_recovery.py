@@ -203,16 +203,16 @@ def test_gc_clears_up_when_the_launcher_died_too(cloche: Cloche) -> None:
 
 
 def test_task_in_flight_is_interrupted(tmp_path: Path) -> None:
-    with open_desk(tmp_path / "state", "--cold") as desk, ThreadPoolExecutor(1) as pool:
-        desk.model.script(SILENCE)
-        pool.submit(desk.service.request, "POST", "/v1/tasks", request())
-        wait_until(lambda: desk.model.calls, "the model has been asked")
-        kill(desk.service, launcher_too=False)
-    with open_desk(tmp_path / "state", "--cold") as desk:
-        ((task_id,),) = query(desk.service.cloche, "SELECT id FROM tasks")
-        task = desk.record(task_id)
+    with open_desk(tmp_path / "state", "--cold") as task_service, ThreadPoolExecutor(1) as pool:
+        task_service.model.script(SILENCE)
+        pool.submit(task_service.service.request, "POST", "/v1/tasks", request())
+        wait_until(lambda: task_service.model.calls, "the model has been asked")
+        kill(task_service.service, launcher_too=False)
+    with open_desk(tmp_path / "state", "--cold") as task_service:
+        ((task_id,),) = query(task_service.service.cloche, "SELECT id FROM tasks")
+        task = task_service.record(task_id)
         assert task["status"] == "interrupted"
-        assert desk.service.download(task["inputs"][0])
+        assert task_service.service.download(task["inputs"][0])
 
 
 @pytest.mark.smoke

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from events import Events, cancel, hold, record
-from fake_model import ORDERS, QUESTION, RIGHT, WORDING, Desk, open_desk, request
+from fake_model import ORDERS, QUESTION, RIGHT, WORDING, TaskService, open_desk, request
 from harness import PATIENCE_SECONDS, Cloche, Json, Service, text_inputs, wait_until
 from test_audit import sha256, tamper
 from test_mcp import call, over_stdio
@@ -45,15 +45,17 @@ def marks_in(cloche: Cloche) -> set[str]:
         return {mark for mark in EVERYTHING if mark.encode() in data}
 
 
-def leave_marks(desk: Desk) -> tuple[Json, Json]:
+def leave_marks(task_service: TaskService) -> tuple[Json, Json]:
     headers = {"Content-Type": "application/octet-stream"}
-    reply = desk.service.request("POST", "/v1/files?name=u.txt", b"mark-of-upload", headers)
+    reply = task_service.service.request("POST", "/v1/files?name=u.txt", b"mark-of-upload", headers)
     assert reply.status == 201 or b"keep-files is 0" in reply.body
     fields = {"args": ["mark-of-argument"], "stdin": "mark-of-stdin", "task_id": "mark-of-label"}
-    result = desk.service.run(CODE, inputs=text_inputs({"in.txt": "mark-of-input"}), **fields)
+    result = task_service.service.run(
+        CODE, inputs=text_inputs({"in.txt": "mark-of-input"}), **fields
+    )
     assert result["stdout_excerpt"] == "mark-of-stdout\n"
-    desk.model.script(RIGHT, WORDING)
-    task = desk.service.request("POST", "/v1/tasks", request()).json()
+    task_service.model.script(RIGHT, WORDING)
+    task = task_service.service.request("POST", "/v1/tasks", request()).json()
     assert (task["status"], task["answer"]) == ("delivered", WORDING)
     return result, task
 
@@ -80,23 +82,23 @@ def assert_expired(service: Service, kind: str, result: Json, task: Json) -> Non
 @pytest.mark.parametrize("period", ["0", "1s"])
 @pytest.mark.parametrize("kind", MARKS)
 def test_service_expires_by_itself(tmp_path: Path, kind: str, period: str) -> None:
-    with open_desk(tmp_path / "state", "--cold", f"--keep-{kind}={period}") as desk:
-        cloche = desk.service.cloche
-        result, task = leave_marks(desk)
+    with open_desk(tmp_path / "state", "--cold", f"--keep-{kind}={period}") as task_service:
+        cloche = task_service.service.cloche
+        result, task = leave_marks(task_service)
         if (kind, period) == ("content", "0"):
             assert not marks_in(cloche) & GONE[kind], "it is never written"
         wait_until(lambda: not marks_in(cloche) & GONE[kind], f"the {kind} have expired")
         wait_until(lambda: kind != "files" or not stored_files(cloche), "the last file has gone")
         assert marks_in(cloche) == EVERYTHING - GONE[kind]
-        assert_expired(desk.service, kind, result, task)
+        assert_expired(task_service.service, kind, result, task)
     assert not list((cloche.state / "pending").iterdir())
 
 
 @pytest.mark.parametrize("kind", MARKS)
 def test_gc_expires_beside_a_running_service(tmp_path: Path, kind: str) -> None:
-    with open_desk(tmp_path / "state", "--cold") as desk:
-        cloche = desk.service.cloche
-        result, task = leave_marks(desk)
+    with open_desk(tmp_path / "state", "--cold") as task_service:
+        cloche = task_service.service.cloche
+        result, task = leave_marks(task_service)
         assert not any(report(cloche, "gc").values())
         assert marks_in(cloche) == EVERYTHING
 
@@ -104,7 +106,7 @@ def test_gc_expires_beside_a_running_service(tmp_path: Path, kind: str) -> None:
         counts = {"files": ("files", 5), "content": ("contents", 3), "records": ("records", 3)}
         assert swept[counts[kind][0]] == counts[kind][1]
         assert marks_in(cloche) == EVERYTHING - GONE[kind]
-        assert_expired(desk.service, kind, result, task)
+        assert_expired(task_service.service, kind, result, task)
 
 
 def age(cloche: Cloche, days: int) -> None:
@@ -221,11 +223,11 @@ def test_an_upload_does_not_expire_under_its_task(tmp_path: Path) -> None:
         counts.append(report(cloche, "gc", "--keep-files=0")["files"])
         return RIGHT
 
-    with open_desk(tmp_path / "state", "--cold") as desk:
-        cloche, counts = desk.service.cloche, []
-        used, _ = (upload(desk.service, "orders.csv", ORDERS.encode()) for _ in range(2))
+    with open_desk(tmp_path / "state", "--cold") as task_service:
+        cloche, counts = task_service.service.cloche, []
+        used, _ = (upload(task_service.service, "orders.csv", ORDERS.encode()) for _ in range(2))
         inputs = [{"name": "orders.csv", "file_id": used["file_id"]}]
-        assert desk.ask(sweep_and_reply, WORDING, inputs=inputs)["status"] == "delivered"
+        assert task_service.ask(sweep_and_reply, WORDING, inputs=inputs)["status"] == "delivered"
         assert counts == [1], "the one that is not in use"
         report(cloche, "gc", "--keep-files=0")
         assert stored_files(cloche) == set()
@@ -236,10 +238,10 @@ def test_an_artifact_does_not_expire_while_the_answer_is_worded(tmp_path: Path) 
         report(cloche, "gc", "--keep-files=0")
         return WORDING
 
-    with open_desk(tmp_path / "state", "--cold") as desk:
-        cloche = desk.service.cloche
-        (artifact,) = desk.ask(RIGHT, sweep_and_reply)["artifacts"]
-        assert desk.service.request("GET", f"/v1/files/{artifact['file_id']}").status == 200
+    with open_desk(tmp_path / "state", "--cold") as task_service:
+        cloche = task_service.service.cloche
+        (artifact,) = task_service.ask(RIGHT, sweep_and_reply)["artifacts"]
+        assert task_service.service.request("GET", f"/v1/files/{artifact['file_id']}").status == 200
         report(cloche, "gc", "--keep-files=0")
         assert artifact["file_id"] not in stored_files(cloche)
 

@@ -59,15 +59,15 @@ def test_an_admitted_run_is_recorded_whole_past_the_quota(cloche: Cloche) -> Non
 
 
 def test_tasks_count_toward_the_quota(tmp_path: Path) -> None:
-    with open_desk(tmp_path / "state", "--cold") as desk:
-        cloche = desk.service.cloche
-        desk.ask(RIGHT, WORDING)
+    with open_desk(tmp_path / "state", "--cold") as task_service:
+        cloche = task_service.service.cloche
+        task_service.ask(RIGHT, WORDING)
     assert_storage_adds_up(cloche)
 
     ((used,),) = query(cloche, "SELECT bytes + record_bytes FROM storage")
-    with open_desk(tmp_path / "state", "--cold", f"--storage-bytes={used}") as desk:
-        reply = desk.service.request("POST", "/v1/tasks", request())
-        assert (reply.status, desk.model.calls) == (413, [])
+    with open_desk(tmp_path / "state", "--cold", f"--storage-bytes={used}") as task_service:
+        reply = task_service.service.request("POST", "/v1/tasks", request())
+        assert (reply.status, task_service.model.calls) == (413, [])
     for kind in ("content", "records"):
         report(cloche, "gc", f"--keep-{kind}=0")
         assert_storage_adds_up(cloche)
@@ -80,7 +80,7 @@ def test_a_run_only_key_deletes_only_what_it_stored(tmp_path: Path) -> None:
         kept = full.request("GET", f"/v1/runs/{result['run_id']}").json()
         session = caller.post("/v1/sessions", {})["session_id"]
         step = caller.post(f"/v1/sessions/{session}/runs", body)
-        desk.model.script(RIGHT, WORDING)
+        task_service.model.script(RIGHT, WORDING)
         task = caller.post("/v1/tasks", request())
         files = [caller.post("/v1/files?name=a.txt", b"a"), *kept["artifacts"], *kept["inputs"]]
         files += [*step["artifacts"], *task["inputs"], *task["artifacts"]]
@@ -90,9 +90,11 @@ def test_a_run_only_key_deletes_only_what_it_stored(tmp_path: Path) -> None:
     def statuses(caller: Caller, method: str, paths: list[str]) -> set[int]:
         return {caller.request(method, path).status for path in paths}
 
-    with open_desk(tmp_path / "state", "--cold") as desk:
-        cloche, kinds = desk.service.cloche, [(), ("--run-only",), ("--run-only",)]
-        full, one, other = (Caller(desk.service, make_key(cloche, "acme", *k)) for k in kinds)
+    with open_desk(tmp_path / "state", "--cold") as task_service:
+        cloche, kinds = task_service.service.cloche, [(), ("--run-only",), ("--run-only",)]
+        full, one, other = (
+            Caller(task_service.service, make_key(cloche, "acme", *k)) for k in kinds
+        )
         fulls, ones, others = store(full), store(one), store(other)
         report(cloche, "gc", "--keep-records=0")
 

@@ -87,7 +87,7 @@ class Worker(Daemon):
         self.process.wait()
 
 
-class Fleet(ExitStack):
+class Cluster(ExitStack):
     """Whatever it starts is stopped with it, the broker last."""
 
     def __init__(self, folder: Path, *broker_flags: object, host: str = "127.0.0.1") -> None:
@@ -132,8 +132,8 @@ class Fleet(ExitStack):
 
 
 @pytest.fixture
-def fleet(tmp_path: Path) -> Iterator[Fleet]:
-    with Fleet(tmp_path) as started:
+def cluster(tmp_path: Path) -> Iterator[Cluster]:
+    with Cluster(tmp_path) as started:
         yield started
 
 
@@ -146,9 +146,9 @@ def await_workers(service: Service, count: int) -> None:
 
 @contextmanager
 def serve_through_worker(folder: Path, *args: object) -> Iterator[Service]:
-    with Fleet(folder) as fleet:
-        fleet.worker()
-        yield fleet.serve(*args, workers=1)
+    with Cluster(folder) as cluster:
+        cluster.worker()
+        yield cluster.serve(*args, workers=1)
 
 
 class Client:

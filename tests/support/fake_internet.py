@@ -280,7 +280,7 @@ def net(internet: Internet) -> Internet:
 
 
 @pytest.fixture(scope="module")
-def gate(internet: Internet) -> Iterator[Service]:
+def proxied(internet: Internet) -> Iterator[Service]:
     with internet.serve(*flags("--allow-host", *ALLOWED)) as service:
         yield service
 

@@ -142,7 +142,7 @@ def outcomes(task: Json) -> list[str]:
 
 
 @dataclass
-class Desk:
+class TaskService:
     """A service and its model."""
 
     service: Service
@@ -171,6 +171,6 @@ class Desk:
 
 
 @contextlib.contextmanager
-def open_desk(state: Path, *args: object) -> Iterator[Desk]:
+def open_desk(state: Path, *args: object) -> Iterator[TaskService]:
     with Model() as model, model.cloche(state).serve(*args) as service:
-        yield Desk(service, model)
+        yield TaskService(service, model)
