@@ -34,6 +34,7 @@ function waitForRun() {
   fs.writeSync(SECOND_EXEC_PIPE_FD, "!");
   const fields = fs.readFileSync(SECOND_EXEC_PIPE_FD, "utf8").split("\0");
   fs.closeSync(SECOND_EXEC_PIPE_FD);
+  if (fields.at(-1) !== ".") process.exit(1); // never released: see src/sandbox/exec_pipe.h
 
   const count = Number(fields[0]);
   process.argv.push(...fields.slice(3, count + 1));

@@ -62,15 +62,32 @@ int command_write(const Command *command, int exec_pipe_fd, Error *err)
     return 0;
 }
 
+int command_release(int exec_pipe_fd, Error *err)
+{
+    if (send(exec_pipe_fd, &(char){ EXEC_PIPE_RELEASE }, 1, MSG_NOSIGNAL) < 0 &&
+        error_kind_of_socket(errno) != ERROR_HUNG_UP)
+        return error_errno(err, "release the program");
+
+    /* Closing would not do: a process that is being spawned may hold a copy for a moment. */
+    shutdown(exec_pipe_fd, SHUT_WR);
+    return 0;
+}
+
 int command_send(const Command *command, int *exec_pipe_fd, Error *err)
 {
     AUTO_CLOSE int fd = fd_take(exec_pipe_fd);
 
-    if (command_write(command, fd, err) < 0)
-        return error_return(err);
+    return command_write(command, fd, err) < 0 ? error_return(err) : command_release(fd, err);
+}
 
-    /* Closing would not do: a process that is being spawned may hold a copy for a moment. */
-    shutdown(fd, SHUT_WR);
+int command_read(int exec_pipe_fd, Buffer *wire, Error *err)
+{
+    if (file_read_fd(exec_pipe_fd, MAX_COMMAND_BYTES, wire) < 0)
+        return error_errno(err, "read the program's arguments");
+    if (wire->size < 2 || wire->data[wire->size - 2] != '\0' ||
+        wire->data[wire->size - 1] != EXEC_PIPE_RELEASE)
+        return error_set(err, ERROR_HUNG_UP, "the program was never released");
+    wire->data[--wire->size] = '\0';
     return 0;
 }
 
@@ -81,8 +98,10 @@ int command_exec(int exec_pipe_fd, Error *err)
     ssize_t got = ipc_receive(exec_pipe_fd, buffer_reserve(&wire, 1), 1, 0, &scratch);
 
     buffer_commit(&wire, got > 0);
-    if (got < 0 || file_read_fd(exec_pipe_fd, MAX_COMMAND_BYTES, &wire) < 0)
+    if (got < 0)
         return error_errno(err, "read the program's arguments");
+    if (command_read(exec_pipe_fd, &wire, err) < 0)
+        return error_return(err);
     return command_become(buffer_bytes(&wire), scratch.count ? scratch.items[0] : -1, err);
 }
 

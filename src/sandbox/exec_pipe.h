@@ -1,6 +1,6 @@
 /*
  * A program's arguments and environment. They cross an "exec pipe", a stream that the waiting
- * process reads to its end, so the same bytes that describe a run also release it.
+ * process reads to its end. A last byte releases it: the end alone comes too if its writers die.
  */
 #pragma once
 
@@ -12,9 +12,10 @@
 
 #define MAX_COMMAND_BYTES MIB(4)
 
-/* Ahead of a command, which begins with a digit, a warm interpreter's exec pipe carries these. */
+/* A command begins with a digit, and ends with a NUL. The exec pipe also carries these. */
 enum {
-    EXEC_PIPE_WAITING = '!',     /* from it: it has nothing left to do */
+    EXEC_PIPE_RELEASE = '.',
+    EXEC_PIPE_WAITING = '!',     /* from a warm interpreter: it has nothing left to do */
     EXEC_PIPE_PREWARM = 'R',     /* to a zygote's fork */
     EXEC_PIPE_SERVE_STEPS = 'S', /* likewise, in place of a command: be a session's kernel */
 };
@@ -32,8 +33,14 @@ typedef struct Command {
 
 void command_pack(const Command *command, Buffer *wire);
 
-/* The program goes on waiting until someone shuts the exec pipe down for writing. */
+/* The program goes on waiting until command_release(). */
 int command_write(const Command *command, int exec_pipe_fd, Error *err);
+
+/* A program that has died already is left for its exit status to tell. */
+int command_release(int exec_pipe_fd, Error *err);
+
+/* Reads the rest of a command, and waits for its release. */
+int command_read(int exec_pipe_fd, Buffer *wire, Error *err);
 
 /* Writes it and releases the program. Closes *exec_pipe_fd, whatever happens. */
 int command_send(const Command *command, int *exec_pipe_fd, Error *err);

@@ -4,6 +4,7 @@ modules = [
   'classify',
   'database',
   'decimal',
+  'exec_pipe',
   'fault',
   'markdown_fence',
   'grounding',

@@ -317,7 +317,6 @@ static int limit_step(Supervisor *supervisor, StartRequest *request, Error *err)
     return 0;
 }
 
-/* Our end of the exec pipe stays open until STARTED, or init's death would release the program. */
 static int start_init(Supervisor *supervisor, const StartRequest *request, Error *err)
 {
     Sandbox *sandbox = supervisor->sandbox;

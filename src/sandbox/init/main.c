@@ -117,8 +117,8 @@ static int release(const Start *start, uint64_t now_us, Error *err)
     AUTO_CLOSE int exec_pipe_fd = start->exec_pipe_fd;
     AUTO_CLOSE int listener_fd = start->listener_fd;
 
-    if (exec_pipe_fd >= 0 && shutdown(exec_pipe_fd, SHUT_WR) < 0)
-        return error_errno(err, "release the program");
+    if (exec_pipe_fd >= 0 && command_release(exec_pipe_fd, err) < 0)
+        return error_return(err);
     return message_send(HELPER_SOCKET_FD, MESSAGE_STARTED, &now_us, &listener_fd, err);
 }
 

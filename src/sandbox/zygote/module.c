@@ -121,7 +121,7 @@ static void take_command(const Shim *shim)
     AUTO(buffer_free) Buffer wire = { 0 };
     size_t fields = 0;
 
-    if (file_read_fd(CONFINE_EXEC_PIPE_FD, MAX_COMMAND_BYTES, &wire) < 0)
+    if (command_read(CONFINE_EXEC_PIPE_FD, &wire, &(Error){ 0 }) < 0)
         _exit(EXIT_FAILURE);
     close(CONFINE_EXEC_PIPE_FD);
 
