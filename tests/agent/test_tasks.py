@@ -29,7 +29,7 @@ from fake_model import (
     completion,
     fenced,
     no_model,
-    open_desk,
+    open_task_service,
     outcomes,
     request,
 )
@@ -41,7 +41,7 @@ NO_FILES = {"inputs": None, "expect": None}
 
 @pytest.fixture(scope="module")
 def task_service(tmp_path_factory: pytest.TempPathFactory) -> Iterator[TaskService]:
-    with open_desk(tmp_path_factory.mktemp("tasks") / "state") as task_service:
+    with open_task_service(tmp_path_factory.mktemp("tasks") / "state") as task_service:
         yield task_service
 
 
@@ -384,17 +384,17 @@ def test_hanging_up_cancels_without_a_stream_too(task_service: TaskService) -> N
 
 
 def test_a_task_outlives_its_service_as_interrupted(tmp_path: Path) -> None:
-    with open_desk(tmp_path / "state", "--cold") as first, hold(first, SILENCE) as killed:
+    with open_task_service(tmp_path / "state", "--cold") as first, hold(first, SILENCE) as killed:
         first.service.process.kill()
         first.service.process.wait()
-    with open_desk(tmp_path / "state", "--cold") as second:
+    with open_task_service(tmp_path / "state", "--cold") as second:
         record = second.record(killed.task_id)
         assert (record["status"], len(record["model_calls"])) == ("interrupted", 1)
 
 
 def test_a_second_signal_to_the_service_cancels_its_tasks(tmp_path: Path) -> None:
     with (
-        open_desk(tmp_path / "state", "--cold") as task_service,
+        open_task_service(tmp_path / "state", "--cold") as task_service,
         hold(task_service, SILENCE) as events,
     ):
         task_service.service.process.send_signal(signal.SIGTERM)

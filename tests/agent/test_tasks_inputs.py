@@ -12,7 +12,16 @@ from events import record
 from fake_internet import GREETING, InnerService, Internet
 from fake_internet import internet as internet
 from fake_internet import net as net
-from fake_model import ORDERS, RIGHT, WORDING, Model, TaskService, fenced, open_desk, request
+from fake_model import (
+    ORDERS,
+    RIGHT,
+    WORDING,
+    Model,
+    TaskService,
+    fenced,
+    open_task_service,
+    request,
+)
 from harness import Json, wait_until
 from test_records import state_bytes, stored_files, upload
 from test_recovery import markers
@@ -28,7 +37,7 @@ def post(task_service: TaskService, **fields: object) -> Json:
 
 
 def test_upload_is_used_without_a_copy_and_inherited(tmp_path: Path) -> None:
-    with open_desk(tmp_path / "state", "--cold") as task_service:
+    with open_task_service(tmp_path / "state", "--cold") as task_service:
         file = upload(task_service.service, "any.csv", ORDERS.encode())
         inputs = [{"name": "orders.csv", "file_id": file["file_id"]}]
         task = task_service.ask(RIGHT, WORDING, inputs=inputs)
@@ -50,7 +59,7 @@ def test_upload_is_used_without_a_copy_and_inherited(tmp_path: Path) -> None:
 
 
 @contextmanager
-def inner_desk(net: Internet, *flags: str) -> Iterator[TaskService]:
+def inner_task_service(net: Internet, *flags: str) -> Iterator[TaskService]:
     """The model listens in the namespace of the test's own internet."""
     model = Model()
     model.socket.close()
@@ -66,7 +75,7 @@ def inner_desk(net: Internet, *flags: str) -> Iterator[TaskService]:
 
 @pytest.mark.parametrize("period", ["7d", "0"])
 def test_url_is_fetched_once_for_all_rounds(net: Internet, period: str) -> None:
-    with inner_desk(net, f"--keep-files={period}") as task_service:
+    with inner_task_service(net, f"--keep-files={period}") as task_service:
         cloche = task_service.service.cloche
         task_service.model.script(fenced("1 / 0"), COPY, "Copied.")
         inputs = [{"name": "t.csv", "url": "http://site.test/t.csv?token=a7c41e90b3"}]
@@ -88,7 +97,7 @@ def test_url_is_fetched_once_for_all_rounds(net: Internet, period: str) -> None:
 
 
 def test_url_that_fails_asks_the_user_and_leaves_nothing(net: Internet) -> None:
-    with inner_desk(net) as task_service:
+    with inner_task_service(net) as task_service:
         for path in ("status?404", "cut"):
             inputs = [{"name": "t.csv", "url": f"http://site.test/{path}"}]
             task = post(task_service, inputs=inputs, **FETCHING)

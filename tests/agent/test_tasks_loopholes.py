@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from fake_model import ORDERS, RIGHT, WORDING, TaskService, open_desk
+from fake_model import ORDERS, RIGHT, WORDING, TaskService, open_task_service
 from harness import text_inputs
 
 BLANK_AMOUNT = text_inputs({"orders.csv": ORDERS.replace("80.00", "")})
@@ -15,7 +15,7 @@ TOTAL = "SELECT sum(amount) FROM input.orders"
 
 @pytest.fixture(scope="module")
 def task_service(tmp_path_factory: pytest.TempPathFactory) -> Iterator[TaskService]:
-    with open_desk(tmp_path_factory.mktemp("loopholes") / "state") as task_service:
+    with open_task_service(tmp_path_factory.mktemp("loopholes") / "state") as task_service:
         yield task_service
 
 
@@ -55,7 +55,7 @@ def test_a_passed_variable_is_not_in_the_record(
 ) -> None:
     monkeypatch.setenv("WAREHOUSE", "tangerine-marmalade")
     code = "import os; print(os.environ['WAREHOUSE'])"
-    with open_desk(tmp_path / "state", "--pass-env", "WAREHOUSE") as task_service:
+    with open_task_service(tmp_path / "state", "--pass-env", "WAREHOUSE") as task_service:
         task_service.model.script(code, "It is {{1}}.")
         task = task_service.service.request("POST", "/v1/tasks", {"question": "Which?"}).json()
         assert task["answer"] == "It is tangerine-marmalade."

@@ -19,7 +19,7 @@ from fake_model import (
     WORDING,
     TaskService,
     fenced,
-    open_desk,
+    open_task_service,
     outcomes,
 )
 from harness import Json, text_inputs
@@ -48,7 +48,7 @@ PAID = "FROM input.订单 JOIN input.商品 USING (商品编号) WHERE 状态 = 
 
 @pytest.fixture(scope="module")
 def task_service(tmp_path_factory: pytest.TempPathFactory) -> Iterator[TaskService]:
-    with open_desk(tmp_path_factory.mktemp("privacy") / "state") as task_service:
+    with open_task_service(tmp_path_factory.mktemp("privacy") / "state") as task_service:
         yield task_service
 
 

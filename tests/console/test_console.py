@@ -25,7 +25,7 @@ from fake_model import (
     WORDING,
     TaskService,
     fenced,
-    open_desk,
+    open_task_service,
 )
 from harness import Cloche, Service
 from test_keys import make_key
@@ -35,7 +35,7 @@ pytestmark = pytest.mark.unsanitized
 
 @pytest.fixture
 def task_service(tmp_path: Path) -> Iterator[TaskService]:
-    with open_desk(tmp_path / "state") as opened:
+    with open_task_service(tmp_path / "state") as opened:
         yield opened
 
 

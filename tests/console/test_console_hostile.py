@@ -15,7 +15,7 @@ from playwright.sync_api import Browser, Error, expect
 
 from browser import Console, open_console
 from browser import browser as browser
-from fake_model import Model, fenced, open_desk
+from fake_model import Model, fenced, open_task_service
 from harness import Service
 
 pytestmark = pytest.mark.unsanitized
@@ -58,7 +58,7 @@ def trap(browser: Browser, tmp_path: Path) -> Iterator[Trap]:
     """The service lets active content through, as an operator may."""
     with (
         socket.create_server(("127.0.0.1", 0)) as listener,
-        open_desk(tmp_path / "state", "--allow-content", "active_content") as task_service,
+        open_task_service(tmp_path / "state", "--allow-content", "active_content") as task_service,
         open_console(browser, task_service.service) as console,
     ):
         trap = Trap(listener, console, task_service.service, task_service.model, [])

@@ -60,12 +60,12 @@ def ask(data):
 
 
 @pytest.fixture(scope="module")
-def cold_gate(internet: Internet) -> Iterator[Service]:
+def cold_proxied(internet: Internet) -> Iterator[Service]:
     with internet.serve("--cold", *flags("--allow-host", *ALLOWED)) as service:
         yield service
 
 
-@pytest.fixture(params=["proxied", "cold_gate"], ids=["warm", "cold"])
+@pytest.fixture(params=["proxied", "cold_proxied"], ids=["warm", "cold"])
 def either(request: pytest.FixtureRequest) -> Service:
     return request.getfixturevalue(request.param)
 

@@ -21,7 +21,7 @@ from pathlib import Path
 
 import pytest
 
-from fake_model import RIGHT, WORDING, open_desk
+from fake_model import RIGHT, WORDING, open_task_service
 from harness import PATIENCE_SECONDS, Cloche, Service, text_inputs, wait_until
 
 MIB = 1 << 20
@@ -56,7 +56,7 @@ def metrics(service: Service) -> dict[str, float]:
 
 @pytest.mark.smoke
 def test_the_log_and_the_metrics_tell_of_runs_but_not_of_their_data(tmp_path: Path) -> None:
-    with open_desk(tmp_path / "state") as task_service:
+    with open_task_service(tmp_path / "state") as task_service:
         service = task_service.service
         fields = {"user": SECRET, "task_id": SECRET, "env": {"A": SECRET}}
         results = [

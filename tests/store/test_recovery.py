@@ -19,7 +19,7 @@ from pathlib import Path
 import pytest
 
 from events import Events, await_record, hold, record
-from fake_model import SILENCE, open_desk, request
+from fake_model import SILENCE, open_task_service, request
 from harness import Cloche, Json, Service, text_inputs, wait_until
 from process_tree import descendants, find_descendant, living_processes
 from test_lifecycle import TRIVIAL, assert_unavailable, health
@@ -203,12 +203,15 @@ def test_gc_clears_up_when_the_launcher_died_too(cloche: Cloche) -> None:
 
 
 def test_task_in_flight_is_interrupted(tmp_path: Path) -> None:
-    with open_desk(tmp_path / "state", "--cold") as task_service, ThreadPoolExecutor(1) as pool:
+    with (
+        open_task_service(tmp_path / "state", "--cold") as task_service,
+        ThreadPoolExecutor(1) as pool,
+    ):
         task_service.model.script(SILENCE)
         pool.submit(task_service.service.request, "POST", "/v1/tasks", request())
         wait_until(lambda: task_service.model.calls, "the model has been asked")
         kill(task_service.service, launcher_too=False)
-    with open_desk(tmp_path / "state", "--cold") as task_service:
+    with open_task_service(tmp_path / "state", "--cold") as task_service:
         ((task_id,),) = query(task_service.service.cloche, "SELECT id FROM tasks")
         task = task_service.record(task_id)
         assert task["status"] == "interrupted"

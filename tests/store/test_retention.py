@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from events import Events, cancel, hold, record
-from fake_model import ORDERS, QUESTION, RIGHT, WORDING, TaskService, open_desk, request
+from fake_model import ORDERS, QUESTION, RIGHT, WORDING, TaskService, open_task_service, request
 from harness import PATIENCE_SECONDS, Cloche, Json, Service, text_inputs, wait_until
 from test_audit import sha256, tamper
 from test_mcp import call, over_stdio
@@ -82,7 +82,7 @@ def assert_expired(service: Service, kind: str, result: Json, task: Json) -> Non
 @pytest.mark.parametrize("period", ["0", "1s"])
 @pytest.mark.parametrize("kind", MARKS)
 def test_service_expires_by_itself(tmp_path: Path, kind: str, period: str) -> None:
-    with open_desk(tmp_path / "state", "--cold", f"--keep-{kind}={period}") as task_service:
+    with open_task_service(tmp_path / "state", "--cold", f"--keep-{kind}={period}") as task_service:
         cloche = task_service.service.cloche
         result, task = leave_marks(task_service)
         if (kind, period) == ("content", "0"):
@@ -96,7 +96,7 @@ def test_service_expires_by_itself(tmp_path: Path, kind: str, period: str) -> No
 
 @pytest.mark.parametrize("kind", MARKS)
 def test_gc_expires_beside_a_running_service(tmp_path: Path, kind: str) -> None:
-    with open_desk(tmp_path / "state", "--cold") as task_service:
+    with open_task_service(tmp_path / "state", "--cold") as task_service:
         cloche = task_service.service.cloche
         result, task = leave_marks(task_service)
         assert not any(report(cloche, "gc").values())
@@ -223,7 +223,7 @@ def test_an_upload_does_not_expire_under_its_task(tmp_path: Path) -> None:
         counts.append(report(cloche, "gc", "--keep-files=0")["files"])
         return RIGHT
 
-    with open_desk(tmp_path / "state", "--cold") as task_service:
+    with open_task_service(tmp_path / "state", "--cold") as task_service:
         cloche, counts = task_service.service.cloche, []
         used, _ = (upload(task_service.service, "orders.csv", ORDERS.encode()) for _ in range(2))
         inputs = [{"name": "orders.csv", "file_id": used["file_id"]}]
@@ -238,7 +238,7 @@ def test_an_artifact_does_not_expire_while_the_answer_is_worded(tmp_path: Path) 
         report(cloche, "gc", "--keep-files=0")
         return WORDING
 
-    with open_desk(tmp_path / "state", "--cold") as task_service:
+    with open_task_service(tmp_path / "state", "--cold") as task_service:
         cloche = task_service.service.cloche
         (artifact,) = task_service.ask(RIGHT, sweep_and_reply)["artifacts"]
         assert task_service.service.request("GET", f"/v1/files/{artifact['file_id']}").status == 200

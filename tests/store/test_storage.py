@@ -7,7 +7,7 @@ from threading import Event
 
 import pytest
 
-from fake_model import RIGHT, WORDING, open_desk, request
+from fake_model import RIGHT, WORDING, open_task_service, request
 from harness import Cloche, text_inputs
 from test_keys import Caller, make_key
 from test_records import query, report, stored_files
@@ -59,13 +59,13 @@ def test_an_admitted_run_is_recorded_whole_past_the_quota(cloche: Cloche) -> Non
 
 
 def test_tasks_count_toward_the_quota(tmp_path: Path) -> None:
-    with open_desk(tmp_path / "state", "--cold") as task_service:
+    with open_task_service(tmp_path / "state", "--cold") as task_service:
         cloche = task_service.service.cloche
         task_service.ask(RIGHT, WORDING)
     assert_storage_adds_up(cloche)
 
     ((used,),) = query(cloche, "SELECT bytes + record_bytes FROM storage")
-    with open_desk(tmp_path / "state", "--cold", f"--storage-bytes={used}") as task_service:
+    with open_task_service(tmp_path / "state", "--cold", f"--storage-bytes={used}") as task_service:
         reply = task_service.service.request("POST", "/v1/tasks", request())
         assert (reply.status, task_service.model.calls) == (413, [])
     for kind in ("content", "records"):
@@ -90,7 +90,7 @@ def test_a_run_only_key_deletes_only_what_it_stored(tmp_path: Path) -> None:
     def statuses(caller: Caller, method: str, paths: list[str]) -> set[int]:
         return {caller.request(method, path).status for path in paths}
 
-    with open_desk(tmp_path / "state", "--cold") as task_service:
+    with open_task_service(tmp_path / "state", "--cold") as task_service:
         cloche, kinds = task_service.service.cloche, [(), ("--run-only",), ("--run-only",)]
         full, one, other = (
             Caller(task_service.service, make_key(cloche, "acme", *k)) for k in kinds

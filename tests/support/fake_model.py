@@ -171,6 +171,6 @@ class TaskService:
 
 
 @contextlib.contextmanager
-def open_desk(state: Path, *args: object) -> Iterator[TaskService]:
+def open_task_service(state: Path, *args: object) -> Iterator[TaskService]:
     with Model() as model, model.cloche(state).serve(*args) as service:
         yield TaskService(service, model)
