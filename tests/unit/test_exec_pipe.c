@@ -10,7 +10,7 @@ static int cause_after_exec(bool is_released)
     AUTO_CLOSE int theirs = -1;
     Error err;
 
-    strlist_add(&command.argv, "/nonexistent");
+    strlist_add(&command.argv, "/proc/self/no-such-program");
     strlist_add(&command.env, "A=.");
     assert_int_equal(ipc_pair(SOCK_STREAM, &ours, &theirs, &err), 0);
     assert_int_equal(command_write(&command, ours, &err), 0);
