@@ -123,7 +123,7 @@ def report_fault() -> None:
     report_error(getattr(sys, "last_value", None))
 
 
-def reside(exec_pipe: int = SECOND_EXEC_PIPE_FD) -> None:
+def serve_steps(exec_pipe: int = SECOND_EXEC_PIPE_FD) -> None:
     load("session")["Kernel"](exec_pipe).serve()
 
 

@@ -94,7 +94,7 @@ def start_afresh() -> None:
         sys.modules["__mp_main__"] = sys.modules["__main__"]
 
 
-def move_in() -> None:
+def enter_slot() -> None:
     """Without namespaces, the script of a fork is in another slot than the zygote's."""
     vars(startup)["slot_root"] = startup.find_slot_root()
     sys.path[0] = startup.in_slot("/workspace")
@@ -133,7 +133,7 @@ def prepare() -> dict[str, object]:
 
     functions: dict[str, object] = {
         "prewarm": prewarm,
-        "reside": functools.partial(startup.reside, EXEC_PIPE_FD),
+        "serve_steps": functools.partial(startup.serve_steps, EXEC_PIPE_FD),
         "take_command": take_command,
         "settle": shutdown.settle,
         "run_exit_handlers": atexit._run_exitfuncs,
@@ -146,7 +146,7 @@ def prepare() -> dict[str, object]:
         "unfreeze": gc.unfreeze,
     }
     if startup.slot_root:
-        functions["move_in"] = move_in
+        functions["enter_slot"] = enter_slot
     if libraries.need_renewing():
         functions.update(renew=libraries.renew, restart_clocks=libraries.restart_clocks)
     start_afresh()

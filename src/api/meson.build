@@ -6,7 +6,7 @@ library = static_library(
   'compat/e2b/contexts.c',
   'compat/e2b/execute.c',
   'compat/e2b/files.c',
-  'compat/e2b/listing.c',
+  'compat/e2b/list_sandboxes.c',
   'compat/e2b/process.c',
   'compat/e2b/registry.c',
   'compat/e2b/routes.c',

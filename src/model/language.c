@@ -23,7 +23,7 @@ static const LanguageSpec languages[] = {
         .reports_faults = true,
         .warm_kind = WARM_ZYGOTE,
         .kernel = KERNEL_PYTHON,
-        .kernel_arguments = WORDS("-c", "__import__('_cloche').reside()"),
+        .kernel_arguments = WORDS("-c", "__import__('_cloche').serve_steps()"),
         .charts = CHARTS_OWN,
         .node_signs = node_in_a_call,
     },

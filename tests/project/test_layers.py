@@ -65,3 +65,11 @@ def test_no_errno_is_given_as_an_error_kind():
 
 def test_nothing_asks_for_a_language_by_name():
     assert files_that_match(r"([=!]=|case) LANGUAGE_(?!UNSET)") == []
+
+
+def test_the_zygotes_shim_has_each_function_that_its_module_looks_for():
+    # One that is missing is passed over in silence, as the optional ones must be.
+    wanted = re.findall(r"FIND\((\w+)\),", SOURCES["sandbox/zygote/module.c"])
+    given = re.findall(r'"(\w+)"(?::|\] =)|(\w+)=libraries', read("runtime/zygote/zygote.py"))
+    assert wanted
+    assert set(wanted) - {"".join(names) for names in given} == set()

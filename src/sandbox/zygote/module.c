@@ -35,11 +35,11 @@ enum { MAX_LISTED_OBJECTS = 1000000, SMALLEST_OBJECT_BYTES = 32 };
 
 /* What the shim's prepare() gives, under the same names. The first three may be NULL. */
 typedef struct Shim {
-    PyObject *move_in;
+    PyObject *enter_slot;
     PyObject *renew;
     PyObject *restart_clocks;
     PyObject *prewarm;
-    PyObject *reside;
+    PyObject *serve_steps;
     PyObject *take_command;
     PyObject *settle;
     PyObject *run_exit_handlers;
@@ -94,9 +94,9 @@ static Shim find_shim(PyObject *functions)
 {
 #define FIND(name) .name = PyDict_GetItemString(functions, #name)
     return (Shim){
-        FIND(move_in),        FIND(renew),
+        FIND(enter_slot),     FIND(renew),
         FIND(restart_clocks), FIND(prewarm),
-        FIND(reside),         FIND(take_command),
+        FIND(serve_steps),    FIND(take_command),
         FIND(settle),         FIND(run_exit_handlers),
         FIND(report_fault),   FIND(count_blocks),
         FIND(list_objects),   FIND(plain_kinds),
@@ -296,7 +296,7 @@ void cloche_run(PyObject *prepare)
     fork_server_run(&resident_pages, &slot_root);
 
     pid_t main_pid = getpid();
-    call(shim.move_in, NULL, NULL);
+    call(shim.enter_slot, NULL, NULL);
     call(shim.renew, NULL, NULL);
 
     char byte;
@@ -307,7 +307,7 @@ void cloche_run(PyObject *prepare)
     }
     if (byte == EXEC_PIPE_SERVE_STEPS) {
         call(shim.restart_clocks, NULL, NULL);
-        call(shim.reside, NULL, NULL);
+        call(shim.serve_steps, NULL, NULL);
         _exit(EXIT_FAILURE);
     }
     take_command(&shim);
