@@ -127,7 +127,7 @@ static Settings defaults(void)
 
     return (Settings){
         .engine = {
-            .isolation = alloc_string("namespaces"),
+            .isolation = alloc_string(isolation_name(ISOLATION_DEFAULT)),
             .cgroup = alloc_string("auto"),
             .threads = MIN(cores, 8),
             .network_bytes = MIB(256),

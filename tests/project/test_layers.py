@@ -58,6 +58,11 @@ def files_that_match(pattern):
     return [name for name, text in SOURCES.items() if re.search(pattern, text)]
 
 
+def test_only_an_isolation_mode_spells_its_name():
+    # Landlock is also a layer of every sandbox, which doctor reports by that name.
+    assert files_that_match(r'"(namespaces|landlock)"') == ["cli/doctor.c"]
+
+
 def test_no_errno_is_given_as_an_error_kind():
     assert files_that_match(r"error_(set|format)\(\s*&?\w+,\s*ERROR_")
     assert files_that_match(r"error_(set|format)\(\s*&?\w+,\s*(errno|E(?!RROR_)[A-Z0-9]+)\b") == []

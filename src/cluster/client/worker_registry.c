@@ -5,6 +5,7 @@
 
 #include "backend/local/env_probe.h"
 #include "base/lock.h"
+#include "sandbox/isolation.h"
 
 enum {
     SILENT_TICKS = 7,
@@ -44,20 +45,19 @@ static bool is_ready(const WorkerRegistry *registry, const Member *member)
 /* Of the strongest isolation that has the environment, as worker_registry_find() chooses. */
 static uint64_t count_slots(const WorkerRegistry *registry, const char *environment)
 {
-    uint64_t with_namespaces = 0;
-    uint64_t all = 0;
+    uint64_t by_mode[ISOLATION_COUNT] = { 0 };
+    uint64_t slots = 0;
 
     for (size_t i = 0; i < registry->count; i++) {
         const Member *member = &registry->members[i];
 
-        if (!is_ready(registry, member) ||
-            (environment && !adverts_find(&member->adverts, environment)))
-            continue;
-        all += member->heartbeat.slots;
-        with_namespaces +=
-            strcmp(member->heartbeat.isolation, "namespaces") == 0 ? member->heartbeat.slots : 0;
+        if (is_ready(registry, member) &&
+            (!environment || adverts_find(&member->adverts, environment)))
+            by_mode[isolation_find(member->heartbeat.isolation)] += member->heartbeat.slots;
     }
-    return environment && with_namespaces ? with_namespaces : all;
+    for (unsigned mode = 0; mode < ISOLATION_COUNT && !(environment && slots); mode++)
+        slots += by_mode[mode];
+    return slots;
 }
 
 static void recount(WorkerRegistry *registry)
@@ -274,7 +274,6 @@ static const EnvAdvert *search(const WorkerRegistry *registry, const Requirement
 int worker_registry_find(WorkerRegistry *registry, Requirements *need, EnvAdvert *ret_advert,
                          Error *err)
 {
-    static const char *const strongest_first[] = { "namespaces", "landlock" };
     const char *name = need->environment ? need->environment : DEFAULT_ENVIRONMENT;
     LOCK_GUARD(&registry->mutex);
 
@@ -290,8 +289,8 @@ int worker_registry_find(WorkerRegistry *registry, Requirements *need, EnvAdvert
                  is_known ? "find a worker that has the environment %.100s"
                           : "there is no environment \"%.100s\" on any worker",
                  name);
-    for (size_t i = 0; i < ARRAY_SIZE(strongest_first); i++) {
-        const char *isolation = need->isolation ? need->isolation : strongest_first[i];
+    for (unsigned mode = 0; mode < ISOLATION_COUNT; mode++) {
+        const char *isolation = need->isolation ? need->isolation : isolation_name(mode);
         const EnvAdvert *advert = search(registry, need, isolation, err);
 
         if (!advert)

@@ -4,6 +4,7 @@
 
 #include "base/utf8.h"
 #include "cluster/transport/broker.h"
+#include "sandbox/isolation.h"
 
 static const char *const state_names[] = { "ready", "draining", "broken", "gone", "mismatched" };
 
@@ -66,7 +67,7 @@ static bool read_details(const json_t *object, Heartbeat *heartbeat)
     }
     for (heartbeat->state = 0; heartbeat->state < WORKER_MISMATCHED; heartbeat->state++)
         if (bytes_equal(bytes_of(json_text_at(object, "state")), state_names[heartbeat->state]))
-            return bytes_equal_any(bytes_of(heartbeat->isolation), WORDS("namespaces", "landlock"));
+            return isolation_find(heartbeat->isolation) < ISOLATION_COUNT;
     return false;
 }
 

@@ -1,5 +1,7 @@
 #include "cluster/protocol/rpc.h"
 
+#include "sandbox/isolation.h"
+
 enum {
     MAX_WAIT_STATUS = 0xffff,
     MAX_PORT = 0xffff,
@@ -101,7 +103,7 @@ int rpc_read_failure(RpcMessage *rpc, uint64_t output_bytes, Report *report, Err
 
 void codec_isolation(Codec *codec, Isolation *isolation)
 {
-    static const char *const modes[] = { "namespaces", "landlock", NULL };
+    static const char *const modes[] = { ISOLATION_NAMES NULL };
     static const char *const enforcers[] = { "cgroup2", "cgroup1", "watchdog", NULL };
 
     codec_word(codec, &isolation->mode, modes);
