@@ -1,4 +1,4 @@
-needs = [backend]
+needs = [backend, store]
 library = static_library(
   'audit',
   'history.c',

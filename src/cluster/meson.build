@@ -1,4 +1,4 @@
-needs = [backend, nats]
+needs = [backend, store, nats]
 library = static_library(
   'cluster',
   'client/assignment.c',

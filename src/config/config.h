@@ -3,9 +3,9 @@
 
 #include "model/exec_spec.h"
 #include "model/result.h"
+#include "model/store_config.h"
 #include "model/tenant.h"
 #include "sandbox/isolation.h"
-#include "store/store.h"
 
 #define MIN_TOTAL_MEMORY MIB(128)
 
