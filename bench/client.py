@@ -6,12 +6,12 @@ from typing import Any
 
 from jobs import BenchError
 
-PATIENCE_S = 120
+TIMEOUT_S = 120
 
 
 class Client:
     def __init__(self, port: int, key: str = "") -> None:
-        self.connection = HTTPConnection("127.0.0.1", port, timeout=PATIENCE_S)
+        self.connection = HTTPConnection("127.0.0.1", port, timeout=TIMEOUT_S)
         self._headers = {"Content-Type": "application/json", "X-API-Key": key}
 
     def send(self, method: str, path: str, body: bytes | None = None) -> tuple[int, bytes]:

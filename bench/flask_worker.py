@@ -16,7 +16,7 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 
 from side import furnish, scratch_folder, take_outputs
 
-PATIENCE_S = 60
+TIMEOUT_S = 60
 
 
 def execute(code: str, workspace: Path, parent: Connection) -> None:
@@ -34,7 +34,7 @@ def run() -> dict[str, object]:
         furnish(workspace, order["inputs"])
         process = forks.Process(target=execute, args=(order["code"], workspace, theirs))
         process.start()
-        stdout = ours.recv() if ours.poll(PATIENCE_S) else None
+        stdout = ours.recv() if ours.poll(TIMEOUT_S) else None
         process.join()
         return {"stdout": stdout, "digests": take_outputs(workspace)}
 

@@ -13,7 +13,7 @@ from jupyter_client.manager import KernelManager
 from jobs import Answer, BenchError, Job
 from side import Call, furnish, take_outputs
 
-PATIENCE_S = 60
+TIMEOUT_S = 60
 
 
 class Kernel:
@@ -31,7 +31,7 @@ class Kernel:
         )
         self._client = self._manager.blocking_client()
         self._client.start_channels(hb=False)
-        self._client.wait_for_ready(PATIENCE_S)
+        self._client.wait_for_ready(TIMEOUT_S)
 
     def close(self) -> None:
         self._client.stop_channels()
@@ -52,7 +52,7 @@ class Kernel:
         started = time.perf_counter()
         with self._turn:
             reply = self._client.execute_interactive(
-                code, store_history=False, output_hook=messages.append, timeout=PATIENCE_S
+                code, store_history=False, output_hook=messages.append, timeout=TIMEOUT_S
             )
             seconds = time.perf_counter() - started
             digests = take_outputs(self._workspace)

@@ -15,7 +15,7 @@ from jobs import PROGRAMS, Answer, BenchError, Job, digest
 from side import Call
 from wire import Wire
 
-PATIENCE_S = 60
+TIMEOUT_S = 60
 
 
 def post_run(wire: Wire) -> tuple[float, Any]:
@@ -107,7 +107,7 @@ def launch(cloche: Path, state: Path, *words: str) -> Iterator[tuple[int, Any]]:
         finally:
             process.terminate()
             try:
-                process.wait(PATIENCE_S)
+                process.wait(TIMEOUT_S)
             except subprocess.TimeoutExpired:
                 process.kill()
 

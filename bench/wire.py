@@ -7,7 +7,7 @@ import socket
 
 from jobs import BenchError
 
-PATIENCE_S = 120
+TIMEOUT_S = 120
 LENGTH = re.compile(rb"\r\ncontent-length: *(\d+)")
 
 
@@ -22,7 +22,7 @@ class Wire:
 
     def post(self) -> bytes:
         if self._socket is None:
-            self._socket = socket.create_connection(("127.0.0.1", self._port), PATIENCE_S)
+            self._socket = socket.create_connection(("127.0.0.1", self._port), TIMEOUT_S)
         self._socket.sendall(self._request)
 
         reply = bytearray()

@@ -14,7 +14,7 @@ VM_QEMU=(qemu-system-x86_64 -nodefaults -no-reboot -display none -nic none -seri
     -kernel "$VM_CACHE/vmlinuz" -append "$VM_KERNEL_OPTIONS")
 
 # A bound on a guest that hangs, whose own timeouts may hang with it.
-VM_PATIENCE=1h
+VM_TIMEOUT=1h
 
 # Into the current folder. To install them would change how the host boots.
 vm_download() {
@@ -78,7 +78,7 @@ vm_make_initramfs() {
     (cd "$root" && find . | bin/busybox cpio -o -H newc -R 0:0 2>/dev/null) >"$root.cpio"
 }
 
-# vm_boot PATIENCE QEMU_OPTION...
+# vm_boot TIMEOUT QEMU_OPTION...
 vm_boot() {
     timeout --foreground "$1" "${VM_QEMU[@]}" "${@:2}" </dev/null
 }
@@ -120,7 +120,7 @@ vm_run_guest() {
     local options
 
     mapfile -t options < <(vm_guest_options "$1")
-    vm_boot "$VM_PATIENCE" "${options[@]}" "${@:2}" 2>&1 | sed -u "s/\r$//; s/^/$1: /"
+    vm_boot "$VM_TIMEOUT" "${options[@]}" "${@:2}" 2>&1 | sed -u "s/\r$//; s/^/$1: /"
 }
 
 # vm_cut_power QEMU_OPTION...

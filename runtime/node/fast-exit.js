@@ -2,7 +2,7 @@
 // src/sandbox/host/fast_exit.h describes the call.
 "use strict";
 
-const FAREWELL_PID = 0x7fc10c4e;
+const FAST_EXIT_PID = 0x7fc10c4e;
 
 /** @type {any} */
 const internals = process;
@@ -26,13 +26,13 @@ function isAllDone() {
 }
 
 /** @param {number} status */
-function sayFarewell(status) {
-  if (isAllDone()) kill(FAREWELL_PID, Number(status) & 0xff);
+function exitFast(status) {
+  if (isAllDone()) kill(FAST_EXIT_PID, Number(status) & 0xff);
 }
 
 // Node prints an uncaught error after the exit event, and another listener may change the status.
 function standBack() {
-  process.off("exit", sayFarewell);
+  process.off("exit", exitFast);
 }
 
 /** @param {string | symbol} event */
@@ -40,7 +40,7 @@ function heedListener(event) {
   if (event === "exit") standBack();
 }
 
-if (process.listenerCount("exit") === 0) process.on("exit", sayFarewell);
+if (process.listenerCount("exit") === 0) process.on("exit", exitFast);
 process.on("uncaughtExceptionMonitor", standBack);
 process.on("newListener", heedListener);
 isAllDone(); // so that it is compiled ahead

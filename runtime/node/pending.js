@@ -9,7 +9,7 @@ const { promisify } = require("node:util");
 // A step may declare any of these names anew.
 const { Math, Promise, clearTimeout, process, setImmediate, setInterval, setTimeout } = globalThis;
 
-const PATIENCE_MS = 10_000;
+const TIMEOUT_MS = 10_000;
 const NOTE = "cloche: what this step did not await is still pending, and goes on in later steps\n";
 
 /** @type {any} */
@@ -26,7 +26,7 @@ scope.setInterval = (/** @type {Parameters<typeof setInterval>} */ ...args) =>
 
 scope.setTimeout = (/** @type {Parameters<typeof setTimeout>} */ ...args) => {
   const timer = /** @type {any} */ (setTimeout(...args));
-  return (args[1] ?? 0) > PATIENCE_MS ? timer.unref() : timer;
+  return (args[1] ?? 0) > TIMEOUT_MS ? timer.unref() : timer;
 };
 scope.setTimeout[promisify.custom] = /** @type {any} */ (setTimeout)[promisify.custom];
 
@@ -44,7 +44,7 @@ process.on("beforeExit", () => stopWaiting?.());
  */
 exports.awaitPendingWork = (execPipe, leftMs) =>
   new Promise((resolve) => {
-    const timer = setTimeout(giveUp, Math.min(leftMs / 2, PATIENCE_MS)).unref();
+    const timer = setTimeout(giveUp, Math.min(leftMs / 2, TIMEOUT_MS)).unref();
 
     function stop() {
       clearTimeout(timer);

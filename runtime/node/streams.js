@@ -6,7 +6,7 @@ const fs = require("node:fs");
 // A step may declare any of these names anew.
 const { Map, Math, Object, Promise, Set, clearTimeout, setTimeout } = globalThis;
 
-const PATIENCE_MS = 10_000; // for a stream that something goes on writing to
+const TIMEOUT_MS = 10_000; // for a stream that something goes on writing to
 
 /** @type {Map<any, Set<any>>} each open stream, with those that are piped to it */
 const open = new Map();
@@ -69,7 +69,7 @@ exports.drainStreams = async (leftMs) => {
   if (open.size === 0) return;
 
   let isLate = false;
-  const timer = setTimeout(() => (isLate = true), Math.min(leftMs / 2, PATIENCE_MS));
+  const timer = setTimeout(() => (isLate = true), Math.min(leftMs / 2, TIMEOUT_MS));
 
   await Promise.allSettled([...open].map(([one, sources]) => drain(one, sources, () => isLate)));
   clearTimeout(timer);

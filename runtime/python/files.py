@@ -18,8 +18,8 @@ MAX_LAYERS = 16
 
 # Theirs are whole only once they have been closed.
 ARCHIVE_MODULES = frozenset(("bz2", "compression", "gzip", "lzma", "tarfile", "zipfile"))
-CLOSING_PATIENCE_SECONDS = 10
-LOCK_PATIENCE_SECONDS = 2
+CLOSING_TIMEOUT_SECONDS = 10
+LOCK_TIMEOUT_SECONDS = 2
 
 
 class Writer:
@@ -146,7 +146,7 @@ def add_ending(layers: list[Writer]) -> bool:
             return False
         position = position_of(writer.fd)
         try:
-            return run_in_fork(close, CLOSING_PATIENCE_SECONDS)
+            return run_in_fork(close, CLOSING_TIMEOUT_SECONDS)
         finally:
             os.lseek(writer.fd, position, os.SEEK_SET)
             ending.stamp = stamp_of(writer.fd)
@@ -162,7 +162,7 @@ def is_locked(layers: list[Writer]) -> bool:
         close_archive(layers)
 
     with contextlib.suppress(OSError):
-        return not run_in_fork(close_without_writing, LOCK_PATIENCE_SECONDS)
+        return not run_in_fork(close_without_writing, LOCK_TIMEOUT_SECONDS)
     return True
 
 

@@ -323,7 +323,7 @@ static int set_up(Database *database, const char *path, const char *migrations_f
     if (version != 0 && version < FIRST_SCHEMA_VERSION)
         return error_set(err, ERROR_UNSUPPORTED,
                          "a Cloche from before the first release wrote it (schema version %d; "
-                         "this one knows %d and later), so choose another folder with --state",
+                         "this one knows %d and later), so open it once with that release",
                          (int)version, FIRST_SCHEMA_VERSION);
 
     if (configure(database, version == 0, err) < 0)

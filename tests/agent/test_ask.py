@@ -26,7 +26,7 @@ from fake_model import (
     Model,
     no_model,
 )
-from harness import PATIENCE_SECONDS, Cloche, wait_until
+from harness import TIMEOUT_SECONDS, Cloche, wait_until
 
 UNCHECKED = (QUESTION, "--input", EXAMPLE / "orders.csv")
 CHECKED = (*UNCHECKED, "--expect", EXAMPLE / "expect.json")
@@ -86,7 +86,7 @@ def test_at_a_terminal_it_takes_follow_ups(cloche: Cloche, model: Model) -> None
     with cloche.start("ask", *CHECKED, "--quiet", stdin=theirs, stderr=theirs) as process:
         try:
             os.write(ours, b"And the refunds?\n\n")
-            stdout, _ = process.communicate(timeout=PATIENCE_SECONDS)
+            stdout, _ = process.communicate(timeout=TIMEOUT_SECONDS)
         finally:
             process.kill()
             os.close(ours)
@@ -118,7 +118,7 @@ def test_ctrl_c_cancels(cloche: Cloche, model: Model) -> None:
     with cloche.start("ask", QUESTION, "--json") as process:
         wait_until(lambda: model.calls, "the model has been asked")
         process.send_signal(signal.SIGINT)
-        stdout, _ = process.communicate(timeout=PATIENCE_SECONDS)
+        stdout, _ = process.communicate(timeout=TIMEOUT_SECONDS)
 
     assert (process.returncode, json.loads(stdout)["status"]) == (1, "cancelled")
 

@@ -33,7 +33,7 @@ from fake_model import (
     outcomes,
     request,
 )
-from harness import PATIENCE_SECONDS, Cloche, Json, Service, text_inputs, wait_until
+from harness import TIMEOUT_SECONDS, Cloche, Json, Service, text_inputs, wait_until
 
 BLANK_AMOUNT = text_inputs({"orders.csv": ORDERS.replace("80.00", "")})
 NO_FILES = {"inputs": None, "expect": None}
@@ -400,7 +400,7 @@ def test_a_second_signal_to_the_service_cancels_its_tasks(tmp_path: Path) -> Non
         task_service.service.process.send_signal(signal.SIGTERM)
         task_service.service.process.send_signal(signal.SIGINT)
         assert events.result()["status"] == "cancelled"
-        assert task_service.service.process.wait(PATIENCE_SECONDS) == 0
+        assert task_service.service.process.wait(TIMEOUT_SECONDS) == 0
 
 
 def test_a_stream_tells_each_step(task_service: TaskService) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 
 import pytest
 
-from harness import PATIENCE_SECONDS, ROOT, Cloche, Json, Reply, Service, wait_until
+from harness import TIMEOUT_SECONDS, ROOT, Cloche, Json, Reply, Service, wait_until
 from manual_pages import first_block
 from test_files import form, part
 from test_keys import keys, make_key
@@ -398,7 +398,7 @@ def test_the_javascript_client(cloche: Cloche) -> None:
             env={**os.environ, **settings(service, key)},
             capture_output=True,
             text=True,
-            timeout=PATIENCE_SECONDS,
+            timeout=TIMEOUT_SECONDS,
         )
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout) == {

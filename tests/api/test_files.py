@@ -16,7 +16,7 @@ from urllib.parse import quote, unquote
 
 import pytest
 
-from harness import PATIENCE_SECONDS, Cloche, Json, Reply, Service, wait_until
+from harness import TIMEOUT_SECONDS, Cloche, Json, Reply, Service, wait_until
 from process_tree import descendants
 
 MIB = 1 << 20
@@ -152,7 +152,7 @@ def test_a_refused_upload_leaves_nothing(warm: Service, case: str) -> None:
 
 
 def begin_upload(service: Service, size: int, media_type: str) -> socket.socket:
-    client = socket.create_connection(("127.0.0.1", service.port), PATIENCE_SECONDS)
+    client = socket.create_connection(("127.0.0.1", service.port), TIMEOUT_SECONDS)
     client.sendall(
         b"POST /v1/files?name=a.bin HTTP/1.1\r\nHost: localhost\r\n"
         + f"Content-Type: {media_type}\r\nContent-Length: {size}\r\n\r\n".encode()

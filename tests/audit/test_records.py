@@ -10,7 +10,7 @@ from dataclasses import replace
 import pytest
 
 from events import cancel, hold, record
-from harness import PATIENCE_SECONDS, ROOT, Cloche, Json, Service, check_sanitizers
+from harness import TIMEOUT_SECONDS, ROOT, Cloche, Json, Service, check_sanitizers
 
 SECRET = "hunter2_a7c41e90b3"
 
@@ -23,7 +23,7 @@ def query(cloche: Cloche, sql: str) -> list[tuple[object, ...]]:
 def manage(cloche: Cloche, *words: object) -> subprocess.CompletedProcess[str]:
     """A command that runs no code, and so takes no --python."""
     argv = [str(word) for word in (*cloche.prefix, cloche.binary, *words, "--state", cloche.state)]
-    done = subprocess.run(argv, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
+    done = subprocess.run(argv, capture_output=True, text=True, timeout=TIMEOUT_SECONDS)
     check_sanitizers(done.stderr)
     return done
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE_SECONDS, Json, Service
+from harness import TIMEOUT_SECONDS, Json, Service
 
 pytestmark = pytest.mark.unsanitized
 
@@ -409,7 +409,7 @@ def outside(interpreter: str, script: str, code: str, folder: Path) -> Json:
         cwd=folder,
         env={"PATH": os.defpath, "HOME": str(folder), "LANG": "C.UTF-8", **ENV},
         umask=0o022,
-        timeout=PATIENCE_SECONDS,
+        timeout=TIMEOUT_SECONDS,
     )
     return {
         "exit_code": done.returncode if done.returncode >= 0 else 128 - done.returncode,

@@ -17,7 +17,7 @@ import pytest
 
 import test_tables_text
 import test_tables_workbooks
-from harness import BINARY, PATIENCE_SECONDS, Service, check_sanitizers
+from harness import BINARY, TIMEOUT_SECONDS, Service, check_sanitizers
 from table_files import Case, Rows, assert_read, delimited, rewrite, workbook
 
 SANITIZED = BINARY.parent / "cloche-table-sanitized"
@@ -174,7 +174,7 @@ def test_damaged_files_upset_no_sanitizer(tmp_path: Path, seed: int) -> None:
         ["sh", "-c", 'exec "$0" job 3<>scratch', SANITIZED],
         cwd=tmp_path,
         capture_output=True,
-        timeout=2 * PATIENCE_SECONDS,
+        timeout=2 * TIMEOUT_SECONDS,
     )
     check_sanitizers(helper.stderr.decode(errors="replace"))
     assert helper.returncode == 0

@@ -17,7 +17,7 @@ import xlsxwriter
 from openpyxl.styles import PatternFill
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
-from harness import PATIENCE_SECONDS, ROOT, Service
+from harness import TIMEOUT_SECONDS, ROOT, Service
 from table_files import (
     Case,
     Rows,
@@ -246,7 +246,7 @@ def test_files_that_libreoffice_saves(
         ["soffice", profile, "--headless", "--convert-to", target, "--outdir", "saved", *sources],
         cwd=tmp_path,
         check=True,
-        timeout=2 * PATIENCE_SECONDS,
+        timeout=2 * TIMEOUT_SECONDS,
     )
 
     extension = target.partition(":")[0]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BINARY, PATIENCE_SECONDS, Cloche, check_sanitizers, make_venv, wait_until
+from harness import BINARY, TIMEOUT_SECONDS, Cloche, check_sanitizers, make_venv, wait_until
 from hosts import cloche_for
 
 SHELL = ("--lang", "shell")
@@ -40,20 +40,20 @@ def test_streams_pass_through_as_they_come(cloche: Cloche) -> None:
         for word in ("one\n", "two\n"):
             print(word, end="", file=process.stdin, flush=True)
             assert (process.stdout.readline(), process.stderr.readline()) == (word, "seen\n")
-        process.communicate(timeout=PATIENCE_SECONDS)
+        process.communicate(timeout=TIMEOUT_SECONDS)
     assert process.returncode == 0
 
 
 def test_bytes_pass_unchanged_and_uncut(cloche: Cloche) -> None:
     data = bytes(range(256)) * 8192
     argv = cloche.argv("run", *SHELL, "-c", "cat")
-    done = subprocess.run(argv, input=data, capture_output=True, timeout=PATIENCE_SECONDS)
+    done = subprocess.run(argv, input=data, capture_output=True, timeout=TIMEOUT_SECONDS)
     assert (done.returncode, done.stdout) == (0, data)
 
 
 def test_open_stdin_does_not_hold_the_run(cloche: Cloche) -> None:
     with cloche.start("run", "-c", "print(1)") as process:
-        assert process.wait(PATIENCE_SECONDS) == 0
+        assert process.wait(TIMEOUT_SECONDS) == 0
 
 
 @pytest.mark.smoke
@@ -142,7 +142,7 @@ def test_ctrl_c(cloche: Cloche) -> None:
         assert process.stdout.readline() == "ready\n"
         # A terminal signals the whole group, which here is the command's own.
         os.killpg(process.pid, signal.SIGINT)
-        _, stderr = process.communicate(timeout=PATIENCE_SECONDS)
+        _, stderr = process.communicate(timeout=TIMEOUT_SECONDS)
     assert process.returncode == 1
     assert stderr.startswith("cloche: cancelled")
 
@@ -157,14 +157,14 @@ def test_ctrl_c_while_nobody_reads_stdout(cloche: Cloche) -> None:
     ):
         wait_until(lambda: not select.select([], [pipe], [], 0)[1], "the pipe is full")
         process.send_signal(signal.SIGINT)
-        assert process.wait(PATIENCE_SECONDS / 4) == 1
+        assert process.wait(TIMEOUT_SECONDS / 4) == 1
 
 
 def test_closed_stdout_ends_the_run(cloche: Cloche) -> None:
     with cloche.start("run", *SHELL, "-c", "while echo y; do sleep 0.01; done") as process:
         assert process.stdout.readline() == "y\n"
         process.stdout.close()
-        assert process.wait(PATIENCE_SECONDS) == 1
+        assert process.wait(TIMEOUT_SECONDS) == 1
         check_sanitizers(process.stderr.read())
 
 

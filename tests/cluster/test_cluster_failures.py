@@ -19,7 +19,7 @@ import pytest
 from cluster import Cluster, Worker, await_workers
 from cluster import cluster as cluster
 from events import Events, cancel, hold
-from harness import PATIENCE_SECONDS, Json, Service, as_program, wait_until
+from harness import TIMEOUT_SECONDS, Json, Service, as_program, wait_until
 from hosts import IS_ROOT, NO_NETWORK_PREFIX
 from process_tree import descendants
 from test_audit import query
@@ -363,7 +363,7 @@ def test_cutting_a_worker_off_under_load(tmp_path: Path) -> None:
     if subprocess.run(cable, env=env, capture_output=True).returncode != 0:
         pytest.skip("can't make a network namespace with a veth pair")
     command = [*NO_NETWORK_PREFIX, *as_program(__file__), tmp_path]
-    subprocess.run(command, env=env, check=True, timeout=5 * PATIENCE_SECONDS)
+    subprocess.run(command, env=env, check=True, timeout=5 * TIMEOUT_SECONDS)
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ from fake_worker import (
     report,
     take_job,
 )
-from harness import PATIENCE_SECONDS, Json, Reply, wait_until
+from harness import TIMEOUT_SECONDS, Json, Reply, wait_until
 from test_cluster import refusal, stored
 
 
@@ -63,7 +63,7 @@ def test_a_password(tmp_path: Path) -> None:
         cluster.broker.kill()
         cluster.broker.flags = ("--user", "cloche", "--pass", "changed")
         cluster.broker.start()
-        assert worker.process.wait(PATIENCE_SECONDS) == 125
+        assert worker.process.wait(TIMEOUT_SECONDS) == 125
         assert "no longer accepts" in worker.log.read_text()
     assert not any("right-one" in log.read_text() for log in tmp_path.glob("*.log"))
 

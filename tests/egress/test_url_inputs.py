@@ -24,7 +24,7 @@ from fake_internet import (
 from fake_internet import internet as internet
 from fake_internet import net as net
 from fake_internet import proxied as proxied
-from harness import PATIENCE_SECONDS, Json, Service, wait_until
+from harness import TIMEOUT_SECONDS, Json, Service, wait_until
 from process_tree import await_death, descendants, find_descendant
 from test_records import state_bytes
 
@@ -179,7 +179,7 @@ def test_a_download_ends_with_its_run(net: Internet, ending: str) -> None:
             if ending == "Cloche is killed":
                 service.process.kill()
                 service.process.wait()
-        assert net.hung_up.wait(PATIENCE_SECONDS)
+        assert net.hung_up.wait(TIMEOUT_SECONDS)
         await_death(proxy)
 
         if ending == "caller leaves":

@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from events import Events, await_record, cancel, hold, record
-from harness import PATIENCE_SECONDS, Cloche, Reply, Service, wait_until
+from harness import TIMEOUT_SECONDS, Cloche, Reply, Service, wait_until
 from process_tree import await_death, descendants, find_descendant, living_processes
 
 TRIVIAL = {"language": "shell", "code": "echo hi"}
@@ -147,7 +147,7 @@ def test_signal_drains(narrow: Service, stop: signal.Signals) -> None:
         os.kill(find_descendant(narrow, "sleep"), signal.SIGKILL)
         assert running.result()["stdout_excerpt"] == "waiting\nreleased\n"
         assert queued.result()["outcome"] == "ok"
-    assert narrow.process.wait(PATIENCE_SECONDS) == 0
+    assert narrow.process.wait(TIMEOUT_SECONDS) == 0
 
 
 def test_second_signal_cancels(narrow: Service) -> None:
@@ -156,7 +156,7 @@ def test_second_signal_cancels(narrow: Service) -> None:
         wait_until(lambda: health(narrow) == 503, "the service is draining")
         narrow.process.terminate()
         assert running.result()["outcome"] == queued.result()["outcome"] == "cancelled"
-    assert narrow.process.wait(PATIENCE_SECONDS) == 0
+    assert narrow.process.wait(TIMEOUT_SECONDS) == 0
 
 
 def test_runs_of_a_killed_service_are_interrupted(own_service: Service) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import pytest
 
-from harness import PATIENCE_SECONDS, Cloche, Json, Reply, Service, text_inputs, wait_until
+from harness import TIMEOUT_SECONDS, Cloche, Json, Reply, Service, text_inputs, wait_until
 
 MIB = 1 << 20
 GIB = 1 << 30
@@ -136,7 +136,7 @@ def padded_body(size: int) -> bytes:
 
 
 def send_raw(service: Service, data: bytes) -> socket.socket:
-    connection = socket.create_connection(("127.0.0.1", service.port), PATIENCE_SECONDS)
+    connection = socket.create_connection(("127.0.0.1", service.port), TIMEOUT_SECONDS)
     connection.sendall(data)
     return connection
 

@@ -16,7 +16,7 @@ import pytest
 
 import local_user
 from fake_model import RIGHT, WORDING, Model, request
-from harness import PATIENCE_SECONDS, Cloche, Service, wait_until
+from harness import TIMEOUT_SECONDS, Cloche, Service, wait_until
 from hosts import IS_ROOT, PLAIN_ID
 from local_user import LocalUser, socket_of
 from test_keys import GUARDED, UNKNOWN_ID
@@ -145,7 +145,7 @@ def test_a_section_for_the_services_own_user_is_mentioned(cloche: Cloche, tmp_pa
 def test_curl_works_on_a_system_users_service(plain_user: Service) -> None:
     def curl(uid: int, path: str, *args: str) -> dict:
         command = ["curl", "-qs", "--noproxy", "*", plain_user.url + path, *args]
-        return json.loads(subprocess.check_output(command, user=uid, timeout=PATIENCE_SECONDS))
+        return json.loads(subprocess.check_output(command, user=uid, timeout=TIMEOUT_SECONDS))
 
     body = ("-H", "Content-Type: application/json", "-d", '{"code": "print(6 * 7)"}')
     path = f"/v1/runs/{curl(ANN, '/v1/runs', *body)['run_id']}"

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from harness import PATIENCE_SECONDS, Cloche, Reply, Service
+from harness import TIMEOUT_SECONDS, Cloche, Reply, Service
 
 # With an empty network of its own, a service that should have refused is still out of reach.
 PRIVATE_NETWORK = ("unshare", "--user", "--map-current-user", "--net")
@@ -63,7 +63,7 @@ def test_foreign_host(cold: Service, host: str) -> None:
 
 
 def test_no_host(cold: Service) -> None:
-    with socket.create_connection(("127.0.0.1", cold.port), PATIENCE_SECONDS) as connection:
+    with socket.create_connection(("127.0.0.1", cold.port), TIMEOUT_SECONDS) as connection:
         connection.sendall(b"GET /health HTTP/1.0\r\n\r\n")
         assert connection.recv(12, socket.MSG_WAITALL).endswith(b" 403")
 

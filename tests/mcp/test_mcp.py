@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from fake_model import EXAMPLE, EXPECT, FORGETFUL, RIGHT
-from harness import PATIENCE_SECONDS, Cloche, Json, Reply, Service, wait_until
+from harness import TIMEOUT_SECONDS, Cloche, Json, Reply, Service, wait_until
 from test_keys import make_key
 
 MODERN = "2026-07-28"
@@ -208,7 +208,7 @@ def test_runs_end_with_the_client(cloche: Cloche, ending: str) -> None:
             print(json.dumps(line), file=server.stdin, flush=True)
         assert json.loads(server.stdout.readline())["id"] == 2
         server.send_signal(signal.SIGTERM) if ending == "signal" else server.stdout.close()
-        assert server.wait(PATIENCE_SECONDS) == 0
+        assert server.wait(TIMEOUT_SECONDS) == 0
 
 
 @pytest.mark.parametrize(

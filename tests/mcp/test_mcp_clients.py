@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 from jsonschema import Draft202012Validator
 
-from harness import PATIENCE_SECONDS, ROOT, Cloche, Json, check_sanitizers, wait_until
+from harness import TIMEOUT_SECONDS, ROOT, Cloche, Json, check_sanitizers, wait_until
 from test_mcp import outcomes
 
 
@@ -24,7 +24,7 @@ def converse(cloche: Cloche, generation: str, target: list[str]) -> Json:
         try:
             go_on("sleeping", None)
             go_on("cancelled", "cancelled")
-            stdout, stderr = client.communicate(timeout=PATIENCE_SECONDS)
+            stdout, stderr = client.communicate(timeout=TIMEOUT_SECONDS)
         finally:
             client.kill()
     check_sanitizers(stderr)

@@ -15,7 +15,7 @@ from pathlib import Path
 import yaml
 
 from dockerfile import Image
-from harness import PATIENCE_SECONDS, ROOT, Json, wait_until
+from harness import TIMEOUT_SECONDS, ROOT, Json, wait_until
 from roots import Machine, capture, copy, with_only
 
 
@@ -129,7 +129,7 @@ def start(image: Image, terms: Terms) -> Iterator[Container]:
             wait_until(container.is_healthy, "the container is healthy")
             yield container
             os.kill(pid, signal.SIGTERM)
-            assert process.wait(PATIENCE_SECONDS) == 0, Path(log.name).read_text()
+            assert process.wait(TIMEOUT_SECONDS) == 0, Path(log.name).read_text()
         finally:
             process.kill()
             process.wait()

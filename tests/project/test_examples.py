@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from fake_model import EXAMPLE, PROPOSAL, RIGHT, WORDING, Model, completion, no_model
-from harness import BINARY, PATIENCE_SECONDS, ROOT, Cloche, Service
+from harness import BINARY, TIMEOUT_SECONDS, ROOT, Cloche, Service
 from hosts import in_container
 from test_keys import make_key
 
@@ -57,7 +57,7 @@ def shell(command: str, folder: Path, model: Model | None = None, **variables: s
         input="",
         capture_output=True,
         text=True,
-        timeout=10 * PATIENCE_SECONDS,
+        timeout=10 * TIMEOUT_SECONDS,
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from harness import BINARY, PATIENCE_SECONDS, ROOT, Cloche, Json
+from harness import BINARY, TIMEOUT_SECONDS, ROOT, Cloche, Json
 
 pytestmark = pytest.mark.unsanitized
 
@@ -32,7 +32,7 @@ def read(name: str) -> str:
 
 def output_of(*command: object, **options: object) -> str:
     words = [str(word) for word in command]
-    return subprocess.check_output(words, text=True, timeout=PATIENCE_SECONDS, **options)
+    return subprocess.check_output(words, text=True, timeout=TIMEOUT_SECONDS, **options)
 
 
 def commands() -> dict[str, str]:

@@ -55,7 +55,7 @@ def test_auto_takes_namespaces_where_they_work(cloche: Cloche) -> None:
     assert result["isolation"]["mode"] == "namespaces"
 
 
-def test_the_default_does_not_fall_back_but_names_both_cures(boxed: Cloche) -> None:
+def test_the_default_does_not_fall_back_but_names_both_fixes(boxed: Cloche) -> None:
     default = replace(boxed, flags=boxed.flags[2:])
     assert_refused(default, "seccomp=unconfined")
     assert_refused(default, "--isolation landlock")

@@ -22,7 +22,7 @@ from pathlib import Path
 import pytest
 
 from fake_model import RIGHT, WORDING, open_task_service
-from harness import PATIENCE_SECONDS, Cloche, Service, text_inputs, wait_until
+from harness import TIMEOUT_SECONDS, Cloche, Service, text_inputs, wait_until
 
 MIB = 1 << 20
 SECRET = "words-of-the-user"
@@ -108,7 +108,7 @@ def test_a_log_that_no_one_reads_holds_up_no_run(cloche: Cloche, trouble: str) -
                 assert service.run("true", language="shell")["outcome"] == "ok"
             assert metrics(service)["cloche_log_lines_dropped_total"] > 0
             process.terminate()
-            assert process.wait(PATIENCE_SECONDS) == 0
+            assert process.wait(TIMEOUT_SECONDS) == 0
         finally:
             process.kill()
 
@@ -128,13 +128,13 @@ def connect(service: Service, opening: bytes = b"") -> socket.socket:
     """With a small window, so that a reply does not vanish into the kernel."""
     client = socket.socket()
     client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
-    client.settimeout(PATIENCE_SECONDS)
+    client.settimeout(TIMEOUT_SECONDS)
     client.connect(("127.0.0.1", service.port))
     client.sendall(opening)
     return client
 
 
-def is_put_out(client: socket.socket, trickle: bytes = b"") -> bool:
+def is_dropped(client: socket.socket, trickle: bytes = b"") -> bool:
     hang_up = select.poll()
     hang_up.register(client, select.POLLRDHUP)
     with contextlib.suppress(ConnectionError):
@@ -152,10 +152,10 @@ def test_tls(cloche: Cloche, identity: tuple[Path, Path]) -> None:
         with pytest.raises((ConnectionError, http.client.HTTPException)):
             service.request("GET", "/health")
         with connect(service, b"\x16\x03\x01\x3f\xff") as client:
-            wait_until(lambda: is_put_out(client, b"\x01"), "a slow handshake is ended")
+            wait_until(lambda: is_dropped(client, b"\x01"), "a slow handshake is ended")
 
         service.connect = lambda: http.client.HTTPSConnection(
-            "127.0.0.1", service.port, timeout=PATIENCE_SECONDS, context=trust
+            "127.0.0.1", service.port, timeout=TIMEOUT_SECONDS, context=trust
         )
         result = service.run("open('output/a.txt', 'w').write('x' * 1000000)")
         assert service.download(result["artifacts"][0]) == b"x" * 1000000
@@ -201,10 +201,10 @@ SLOW_SENDERS = {
 
 @pytest.mark.waits
 @pytest.mark.parametrize("case", SLOW_SENDERS)
-def test_a_slow_sender_is_put_out(impatient: Service, case: str) -> None:
+def test_a_slow_sender_is_dropped(impatient: Service, case: str) -> None:
     opening, trickle = SLOW_SENDERS[case]
     with connect(impatient, opening) as client:
-        wait_until(lambda: is_put_out(client, trickle), "it is put out")
+        wait_until(lambda: is_dropped(client, trickle), "it is put out")
 
 
 @pytest.mark.waits
@@ -226,7 +226,7 @@ def large_reply(service: Service, kind: str) -> bytes:
 
 
 @pytest.mark.parametrize("kind", ["download", "stream"])
-def test_a_slow_reader_is_put_out(impatient: Service, kind: str) -> None:
+def test_a_slow_reader_is_dropped(impatient: Service, kind: str) -> None:
     with connect(impatient, large_reply(impatient, kind)) as client:
         assert client.recv(12) == b"HTTP/1.1 200"
         wait_until(lambda: client.recv(1) and not count_sockets(impatient), "it is put out")

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from events import hold, record
-from harness import PATIENCE_SECONDS, Cloche, text_inputs, wait_until
+from harness import TIMEOUT_SECONDS, Cloche, text_inputs, wait_until
 from hosts import call_number
 from test_records import query, report, stored_files
 from test_upgrade import load_third_schema
@@ -138,7 +138,7 @@ def test_one_process_at_a_time_writes_or_checkpoints(
                 assert holder.read() == before
             finally:
                 fcntl.flock(holder, fcntl.LOCK_UN)
-            assert command.wait(PATIENCE_SECONDS) == 0
+            assert command.wait(TIMEOUT_SECONDS) == 0
     assert log.read_bytes() != before
     assert query(cloche, "PRAGMA integrity_check") == [("ok",)]
     assert report(cloche, "runs", "verify")["records"] == 1
@@ -162,7 +162,7 @@ def test_a_suspended_writer_does_not_hang_the_service(cloche: Cloche) -> None:
 
         fcntl.flock(holder, fcntl.LOCK_EX)
         service.process.terminate()
-        assert service.process.wait(PATIENCE_SECONDS) == 0
+        assert service.process.wait(TIMEOUT_SECONDS) == 0
     assert report(cloche, "runs", "verify")["records"] == 1
 
 
@@ -177,7 +177,7 @@ def test_a_writer_outwaits_a_rebuild(cloche: Cloche) -> None:
         command = subprocess.Popen(argv, stdout=subprocess.DEVNULL)
         with pytest.raises(subprocess.TimeoutExpired):
             command.wait(12)  # any other holder is given 10 seconds
-    assert command.wait(PATIENCE_SECONDS) == 0
+    assert command.wait(TIMEOUT_SECONDS) == 0
 
 
 @needs_strace

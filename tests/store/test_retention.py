@@ -13,7 +13,7 @@ import pytest
 
 from events import Events, cancel, hold, record
 from fake_model import ORDERS, QUESTION, RIGHT, WORDING, TaskService, open_task_service, request
-from harness import PATIENCE_SECONDS, Cloche, Json, Service, text_inputs, wait_until
+from harness import TIMEOUT_SECONDS, Cloche, Json, Service, text_inputs, wait_until
 from test_audit import sha256, tamper
 from test_mcp import call, over_stdio
 from test_records import manage, query, report, state_bytes, stored_files, upload
@@ -176,7 +176,7 @@ def test_mcp_expires_what_it_stores(cloche: Cloche) -> None:
         print(json.dumps(writer), file=mcp.stdin, flush=True)
         assert "a.txt" in mcp.stdout.readline()
         wait_until(lambda: not stored_files(cloche), "the file has expired")
-        assert mcp.communicate(timeout=PATIENCE_SECONDS) == ("", "")
+        assert mcp.communicate(timeout=TIMEOUT_SECONDS) == ("", "")
 
 
 @pytest.mark.waits

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import pytest
 from playwright.sync_api import Browser, FrameLocator, Locator, Page, expect, sync_playwright
 
-from harness import PATIENCE_SECONDS, Service, text_inputs
+from harness import TIMEOUT_SECONDS, Service, text_inputs
 
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
 # Drawing the browser's own bars as web pages nearly doubles the cost of opening one.
@@ -32,7 +32,7 @@ FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 
-expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+expect.set_options(timeout=TIMEOUT_SECONDS * 1000)
 
 
 @contextmanager
@@ -110,7 +110,7 @@ class Console:
 def open_console(browser: Browser, service: Service, **options: object) -> Iterator[Console]:
     """Afterwards, the page itself must have thrown nothing, and broken no policy."""
     with browser.new_context(**options) as context:
-        context.set_default_timeout(PATIENCE_SECONDS * 1000)
+        context.set_default_timeout(TIMEOUT_SECONDS * 1000)
         console = Console(context.new_page(), service.url)
         context.expose_function("reportFault", lambda text: console.faults.append(text))
         context.add_init_script(

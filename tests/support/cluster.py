@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE_SECONDS, Cloche, Daemon, Json, Service, check_sanitizers, wait_until
+from harness import TIMEOUT_SECONDS, Cloche, Daemon, Json, Service, check_sanitizers, wait_until
 
 NATS_SERVER = shutil.which("nats-server") or "/usr/sbin/nats-server"
 
@@ -80,7 +80,7 @@ class Worker(Daemon):
 
     def stop(self) -> None:
         self.process.send_signal(signal.SIGTERM)
-        assert self.process.wait(PATIENCE_SECONDS) == 0, self.log.read_text()
+        assert self.process.wait(TIMEOUT_SECONDS) == 0, self.log.read_text()
 
     def kill(self) -> None:
         self.process.kill()
@@ -155,7 +155,7 @@ class Client:
     """As much of the NATS protocol as it takes to watch a broker or to pose as a worker."""
 
     def __init__(self, broker: Broker) -> None:
-        self.socket = socket.create_connection(("127.0.0.1", broker.port), PATIENCE_SECONDS)
+        self.socket = socket.create_connection(("127.0.0.1", broker.port), TIMEOUT_SECONDS)
         self.lines = self.socket.makefile("rb")
         self.lines.readline()
         self.socket.sendall(b'CONNECT {"verbose":false}\r\n')

@@ -27,7 +27,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from harness import PATIENCE_SECONDS, Cloche, Json, Service
+from harness import TIMEOUT_SECONDS, Cloche, Json, Service
 from hosts import IS_ROOT, NO_NETWORK_PREFIX
 
 SITE, OTHER, SITE_V6 = "192.0.2.10", "192.0.2.20", "2001:db8::10"
@@ -138,7 +138,7 @@ class InnerService(Service):
         connection = super().connect()
         connection.auto_open = False  # or it could connect again, outside the namespace
         connection.sock = self.internet.socket(socket.AF_INET)
-        connection.sock.settimeout(PATIENCE_SECONDS)
+        connection.sock.settimeout(TIMEOUT_SECONDS)
         connection.sock.connect(("127.0.0.1", self.port))
         return connection
 

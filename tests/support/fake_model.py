@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from harness import PATIENCE_SECONDS, ROOT, Cloche, Json, Service, text_inputs
+from harness import TIMEOUT_SECONDS, ROOT, Cloche, Json, Service, text_inputs
 
 KEY = "sk-scripted-4f9a7c21d8e6b035"
 EXAMPLE = ROOT / "examples" / "orders"
@@ -73,7 +73,7 @@ class Handler(BaseHTTPRequestHandler):
         line = self.server.take(Call(self.path, self.headers["Authorization"], body))
         with contextlib.suppress(ConnectionError):
             if line is SILENCE:
-                self.connection.settimeout(PATIENCE_SECONDS)
+                self.connection.settimeout(TIMEOUT_SECONDS)
                 self.rfile.read()
             else:
                 self.answer(line)

@@ -21,13 +21,13 @@ ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("CLOCHE_BIN", ROOT / "build" / "cloche"))
 
 # Only a bound on how long a broken test may hang. Nothing is judged by its speed.
-PATIENCE_SECONDS = 60
+TIMEOUT_SECONDS = 60
 
 Json = dict[str, Any]
 
 
 def wait_until(condition: Callable[[], object], what: str) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while not condition():
         assert time.monotonic() < deadline, f"gave up waiting until {what}"
         time.sleep(0.02)
@@ -74,7 +74,7 @@ class Cloche:
         """Runs a command to its end, in the folder that holds the state folder."""
         with self.start(command, *args) as process:
             try:
-                stdout, stderr = process.communicate(stdin, timeout=PATIENCE_SECONDS)
+                stdout, stderr = process.communicate(stdin, timeout=TIMEOUT_SECONDS)
             finally:
                 process.kill()
         check_sanitizers(stderr)
@@ -103,7 +103,7 @@ class Daemon:
         with self.process:
             try:
                 self.process.send_signal(signal.SIGKILL if failure else signal.SIGTERM)
-                self.process.wait(PATIENCE_SECONDS)
+                self.process.wait(TIMEOUT_SECONDS)
             finally:
                 self.process.kill()
         check_sanitizers(self.log.read_text())
@@ -113,7 +113,7 @@ class Daemon:
 class Service(Daemon):
     """A `cloche serve` on a free loopback port."""
 
-    patience = PATIENCE_SECONDS
+    patience = TIMEOUT_SECONDS
 
     def __init__(self, cloche: Cloche, *args: object) -> None:
         super().__init__(cloche, "serve", "--listen", "127.0.0.1:0", *args)

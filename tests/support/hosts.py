@@ -21,7 +21,7 @@ from pathlib import Path
 import pytest
 
 import cgroups
-from harness import BINARY, PATIENCE_SECONDS, Cloche, Json, Service
+from harness import BINARY, TIMEOUT_SECONDS, Cloche, Json, Service
 
 IS_ROOT = os.geteuid() == 0
 PLAIN_ID = 54321
@@ -163,7 +163,7 @@ def serve_offline(way: str) -> Iterator[Offline]:
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as p:
         yield Offline(p)
         p.stdin.close()
-        assert p.wait(PATIENCE_SECONDS) == 0
+        assert p.wait(TIMEOUT_SECONDS) == 0
 
 
 @pytest.fixture(scope="session", params=["warm", "cold", "plain_user"])

@@ -9,7 +9,7 @@ import os
 import socket
 import sys
 
-from harness import PATIENCE_SECONDS, Service
+from harness import TIMEOUT_SECONDS, Service
 
 NETLINK_SOCK_DIAG = 4
 
@@ -23,7 +23,7 @@ def socket_of(uid: int, family: int = socket.AF_INET) -> socket.socket:
     finally:
         libc.setfsuid(before)
     assert os.fstat(made.fileno()).st_uid == uid
-    made.settimeout(PATIENCE_SECONDS)
+    made.settimeout(TIMEOUT_SECONDS)
     return made
 
 

@@ -56,7 +56,7 @@ static void on_error(natsConnection *connection, natsSubscription *subscription,
 {
     (void)connection;
     (void)subscription;
-    notice(broker, "error from the broker:  ", natsStatus_GetText(status));
+    notice(broker, "error from the broker: ", natsStatus_GetText(status));
 }
 
 static natsStatus set_behaviour(natsOptions *options, Broker *broker, const char *role)
