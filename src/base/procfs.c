@@ -42,7 +42,7 @@ ProcStat procfs_parse_stat(Bytes text)
 {
     /* The name before this bracket is the program's own choice. */
     Bytes rest = bytes_skip(bytes_of(text.size ? strrchr(text.data, ')') : NULL), 2);
-    ProcStat stat = { .state = rest.size ? rest.data[0] : 'X' };
+    ProcStat stat = { .state = *(rest.size ? rest.data : "X") };
 
     stat.flags = take_number(&rest, 6);
     uint64_t ticks = take_number(&rest, 6);
