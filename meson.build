@@ -144,6 +144,7 @@ table_helper_sources = [
   base_table_sources,
   check_table_sources,
   checker_sources,
+  model_helper_sources,
   model_table_sources,
   reader_sources,
 ]
