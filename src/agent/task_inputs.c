@@ -117,7 +117,8 @@ static int query_tables(Task *task, Purpose purpose, Error *err)
                     worst->detail);
     task->checks = table_report.checks;
     task->tables = table_report.files;
-    table_report = (TableReport){ .caveats = table_report.caveats };
+    table_report.checks = (Checks){ 0 };
+    table_report.files = (Summaries){ 0 };
     return status;
 }
 
