@@ -321,7 +321,7 @@ def mount_helpers(service: Service) -> list[int]:
         pid
         for pid, name in descendants(service).items()
         if name == "cloche-launcher"
-        and Path(f"/proc/{pid}/cmdline").read_text().endswith("\0lend\0")
+        and Path(f"/proc/{pid}/cmdline").read_text().endswith("\0mount-helper\0")
     ]
 
 
@@ -347,8 +347,8 @@ def test_each_large_input_is_mounted_as_itself_by_any_helper(cloche: Cloche) -> 
         check("a", "b")
         check("b", "a")
 
-        (lender,) = mount_helpers(service)
-        os.kill(lender, signal.SIGKILL)
+        (helper,) = mount_helpers(service)
+        os.kill(helper, signal.SIGKILL)
         check("a", "b")
 
 
