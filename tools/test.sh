@@ -49,6 +49,11 @@ test_build() {
         tally+=(--broken "setting up $dir")
         return 1
     fi
+    if [[ ${share[*]} == --share=plain ]]; then
+        # The other build takes what time these tests leave. Its own pass reports any failure.
+        (renice -n 19 $BASHPID && build_in build-sanitize "${SANITIZER_OPTIONS[@]}") \
+            >"${scratch:?}/build-sanitize.log" 2>&1 &
+    fi
     run_suite "unit tests in $dir" "$dir/meson-logs/testlog.junit.xml" \
         meson test -C "$dir" --no-rebuild --print-errorlogs
     # Two workers compute, and a third has the tests that wait: see tests/support/scheduling.py.
@@ -72,6 +77,7 @@ command_test() {
     # The two builds share the cases out between them: see tests/support/subsets.py.
     ! $sanitize || share=(--share=plain)
     if test_build build && $sanitize; then
+        wait
         export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
         share=(--share=sanitized)
         test_build build-sanitize "${SANITIZER_OPTIONS[@]}" || true
