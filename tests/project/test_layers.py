@@ -60,7 +60,9 @@ def files_that_match(pattern):
 
 def test_only_an_isolation_mode_spells_its_name():
     # Landlock is also a layer of every sandbox, which doctor reports by that name.
-    assert files_that_match(r'"(namespaces|landlock)"') == ["cli/doctor.c"]
+    names = files_that_match(r'"(namespaces|landlock)"')
+    others = [name for name in names if not re.match(r"sandbox/(namespaces|landlock)/", name)]
+    assert others == ["cli/doctor.c"]
 
 
 def test_no_errno_is_given_as_an_error_kind():
