@@ -58,7 +58,7 @@ SUMMARY = Answer(
     "3 orders, 250.00\n", {"summary.csv": digest((ORDERS / "expected.csv").read_bytes())}
 )
 HELLO = Job(
-    "print", 'print("hi")', PROGRAMS / "hi.py", Answer("hi\n"), Target(5, 8), Target(2.5, 4)
+    "print", 'print("hi")', PROGRAMS / "hi.py", Answer("hi\n"), Target(5, 8), Target(2.2, 4)
 )
 
 JOBS = (
