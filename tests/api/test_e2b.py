@@ -11,7 +11,7 @@ from typing import Any
 
 import pytest
 
-from harness import TIMEOUT_SECONDS, ROOT, Cloche, Json, Reply, Service, wait_until
+from harness import ROOT, TIMEOUT_SECONDS, Cloche, Json, Reply, Service, wait_until
 from manual_pages import first_block
 from test_files import form, part
 from test_keys import keys, make_key

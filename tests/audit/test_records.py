@@ -10,7 +10,7 @@ from dataclasses import replace
 import pytest
 
 from events import cancel, hold, record
-from harness import TIMEOUT_SECONDS, ROOT, Cloche, Json, Service, check_sanitizers
+from harness import ROOT, TIMEOUT_SECONDS, Cloche, Json, Service, check_sanitizers
 
 SECRET = "hunter2_a7c41e90b3"
 

@@ -17,7 +17,7 @@ import xlsxwriter
 from openpyxl.styles import PatternFill
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
-from harness import TIMEOUT_SECONDS, ROOT, Service
+from harness import ROOT, TIMEOUT_SECONDS, Service
 from table_files import (
     Case,
     Rows,

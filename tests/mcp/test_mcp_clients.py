@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 from jsonschema import Draft202012Validator
 
-from harness import TIMEOUT_SECONDS, ROOT, Cloche, Json, check_sanitizers, wait_until
+from harness import ROOT, TIMEOUT_SECONDS, Cloche, Json, check_sanitizers, wait_until
 from test_mcp import outcomes
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import yaml
 
 from dockerfile import Image
-from harness import TIMEOUT_SECONDS, ROOT, Json, wait_until
+from harness import ROOT, TIMEOUT_SECONDS, Json, wait_until
 from roots import Machine, capture, copy, with_only
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from fake_model import EXAMPLE, PROPOSAL, RIGHT, WORDING, Model, completion, no_model
-from harness import BINARY, TIMEOUT_SECONDS, ROOT, Cloche, Service
+from harness import BINARY, ROOT, TIMEOUT_SECONDS, Cloche, Service
 from hosts import in_container
 from test_keys import make_key
 

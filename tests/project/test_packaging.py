@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from harness import BINARY, TIMEOUT_SECONDS, ROOT, Cloche, Json
+from harness import BINARY, ROOT, TIMEOUT_SECONDS, Cloche, Json
 
 pytestmark = pytest.mark.unsanitized
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from harness import TIMEOUT_SECONDS, ROOT, Cloche, Json, Service, text_inputs
+from harness import ROOT, TIMEOUT_SECONDS, Cloche, Json, Service, text_inputs
 
 KEY = "sk-scripted-4f9a7c21d8e6b035"
 EXAMPLE = ROOT / "examples" / "orders"
