@@ -151,7 +151,9 @@ paths:
               limits: { wall_ms: 5000 }
       responses:
         "200":
-          description: The result, whatever the program did; as events if `stream` was true.
+          description: >-
+            The result, whatever the program did, or the calls of a run with `tools`; as events if
+            `stream` was true.
           links:
             record:
               operationId: getRun
@@ -159,7 +161,7 @@ paths:
             cancel: { operationId: cancelRun, parameters: *its_run }
           content:
             application/json:
-              schema: { $ref: "#/components/schemas/RunResult" }
+              schema: { $ref: "#/components/schemas/RunReply" }
             text/event-stream:
               schema: { $ref: "#/components/schemas/RunEvent" }
         "400":
@@ -224,6 +226,38 @@ paths:
         "404": { $ref: "#/components/responses/NotFound" }
         "409":
           description: The run has ended, or belongs to another Cloche process.
+          content: *error
+        default: { $ref: "#/components/responses/Other" }
+
+  /v1/runs/{id}/tool_results:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    post:
+      operationId: postToolResults
+      summary: Answer the tool calls that a run or a step waits for
+      description: Closing the connection cancels the run.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/ToolResults" }
+            example: { results: [{ id: call_1, output: 3 }] }
+      responses:
+        "200":
+          description: Its next calls, or its result.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/RunReply" }
+        "204":
+          description: The run is streamed, and goes on there.
+        "400":
+          description: A result is missing or wrong. The run goes on waiting.
+          content: *error
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409":
+          description: The run is not waiting, or has ended.
           content: *error
         default: { $ref: "#/components/responses/Other" }
 
@@ -327,7 +361,7 @@ paths:
           description: The result, with a step's fields; as events if `stream` was true.
           content:
             application/json:
-              schema: { $ref: "#/components/schemas/RunResult" }
+              schema: { $ref: "#/components/schemas/RunReply" }
             text/event-stream:
               schema: { $ref: "#/components/schemas/RunEvent" }
         "400":
@@ -1249,7 +1283,7 @@ components:
       required: [code]
       additionalProperties: false
       if: { required: [language], properties: { language: { enum: [r, bash, shell] } } }
-      then: { properties: { allowed_modules: { maxItems: 0 } } }
+      then: { properties: { allowed_modules: { maxItems: 0 }, tools: { maxItems: 0 } } }
       properties:
         code:
           type: string
@@ -1332,6 +1366,11 @@ components:
           description: A folder of the sandbox to start in, absolute or relative to /workspace.
           maxLength: 256
           pattern: *printable
+        tools:
+          type: [array, "null"]
+          description: The caller's own, which Python and JavaScript can call. Up to 1 MiB in all.
+          maxItems: 512
+          items: { $ref: "#/components/schemas/Tool" }
         expect: { $ref: "#/components/schemas/Expect" }
         user: &label
           type: [string, "null"]
@@ -1666,6 +1705,77 @@ components:
         excerpt_bytes: { type: [integer, "null"], minimum: 0, description: Each stream's excerpt. }
         artifacts: { type: [integer, "null"], minimum: 0, description: Number of artifacts. }
         artifact_bytes: { type: [integer, "null"], minimum: 0, description: Each artifact's size. }
+        tool_calls: { type: [integer, "null"], minimum: 0, description: Calls of the caller's tools. }
+        tool_wait_ms: { type: [integer, "null"], minimum: 1, description: All waits for those. }
+
+    Tool:
+      type: object
+      required: [name]
+      additionalProperties: false
+      properties:
+        name: { type: string, pattern: "^(?![-._]{2})[-._A-Za-z0-9]{1,128}$" }
+        description: { type: [string, "null"] }
+        parameters:
+          type: [object, "null"]
+          description: A JSON Schema, against which each call's `input` is checked.
+          additionalProperties: true
+
+    RunReply:
+      oneOf:
+        - $ref: "#/components/schemas/RunResult"
+        - $ref: "#/components/schemas/PendingToolCalls"
+
+    PendingToolCalls:
+      type: object
+      required: [run_id, outcome, next, tool_calls]
+      properties:
+        run_id: { $ref: "#/components/schemas/Id" }
+        outcome: { type: string, const: tool_calls }
+        next: { type: string, const: call_tools }
+        tool_calls:
+          type: array
+          items: { $ref: "#/components/schemas/PendingToolCall" }
+
+    PendingToolCall:
+      type: object
+      required: [id, name, input]
+      properties:
+        id: { type: string }
+        name: { type: string }
+        input: { type: object, additionalProperties: true }
+
+    ToolResults:
+      type: object
+      required: [results]
+      additionalProperties: false
+      properties:
+        results:
+          type: array
+          description: One for each call.
+          items: { $ref: "#/components/schemas/ToolResult" }
+
+    ToolResult:
+      type: object
+      required: [id]
+      additionalProperties: false
+      description: It has either `output` or `error`.
+      properties:
+        id: { type: string }
+        output: { description: Any JSON. }
+        error: { type: [string, "null"], description: Is raised in the code. }
+
+    RecordedToolCall:
+      type: object
+      description: Lists and records whose content has expired have only the required fields.
+      required: [id, name, input_sha256, status]
+      properties:
+        id: { type: string }
+        name: { type: string }
+        input_sha256: { $ref: "#/components/schemas/Sha256" }
+        status: { type: string, enum: [ok, error, refused, unanswered] }
+        input: { description: An object; or its text if a secret was one of its keys or numbers. }
+        output: { description: Any JSON. }
+        error: { type: string }
 
     RunResult:
       type: object
@@ -1956,6 +2066,11 @@ components:
               contentMediaType: application/json
               contentSchema: { $ref: "#/components/schemas/TextEvent" }
         - properties:
+            event: { enum: [tool_calls] }
+            data:
+              contentMediaType: application/json
+              contentSchema: { $ref: "#/components/schemas/PendingToolCalls" }
+        - properties:
             event: { enum: [result] }
             data:
               contentMediaType: application/json
@@ -2059,6 +2174,9 @@ components:
         finished_at: { type: string, format: date-time }
         stdout_sha256: { $ref: "#/components/schemas/Sha256" }
         stderr_sha256: { $ref: "#/components/schemas/Sha256" }
+        tool_calls:
+          type: array
+          items: { $ref: "#/components/schemas/RecordedToolCall" }
 
     RunSetup:
       type: object
@@ -2113,6 +2231,10 @@ components:
         allowed_modules: { type: array, items: { type: string } }
         working_dir: { type: [string, "null"] }
         expect: { $ref: "#/components/schemas/Expect" }
+        tools:
+          type: array
+          items: { $ref: "#/components/schemas/Tool" }
+        tools_are_global: { type: boolean, description: As LibreChat's code has them. }
         file_policy: { $ref: "#/components/schemas/FilePolicy" }
         inventory:
           description: Left out of lists.
@@ -2178,6 +2300,8 @@ components:
         excerpt_bytes: { $ref: "#/components/schemas/Count" }
         artifacts: { $ref: "#/components/schemas/Count" }
         artifact_bytes: { $ref: "#/components/schemas/Count" }
+        tool_calls: { $ref: "#/components/schemas/Count" }
+        tool_wait_ms: { $ref: "#/components/schemas/Count" }
 
     TaskRequest:
       type: object

@@ -16,7 +16,7 @@ command_bench() {
     case ${1:-} in
     checks) benchmark=$1 && shift && prepare_bench sqlite3 ;;
     cluster) benchmark=$1 && shift && prepare_bench nats-server && ninja -C build hollow-worker >&2 ;;
-    pauses | records | wide) benchmark=$1 && shift && prepare_bench ;;
+    pauses | records | tool_calls | wide) benchmark=$1 && shift && prepare_bench ;;
     *)
         prepare_bench bubblewrap nodejs
         need_venv .cache/venv-bench tools/requirements/bench.txt

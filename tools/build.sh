@@ -6,7 +6,7 @@ BUILD_PACKAGES=(
     gcc libc6-dev meson ninja-build pkg-config python3
     libseccomp-dev libmicrohttpd-dev libjansson-dev libsqlite3-dev libgnutls28-dev libinih-dev
     libcmocka-dev libcurl4-gnutls-dev libcsv-dev libexpat1-dev libzip-dev libyajl-dev nettle-dev
-    libnats-dev libicu-dev libunistring-dev zlib1g-dev
+    libnats-dev libicu-dev libunistring-dev libpcre2-dev zlib1g-dev
 )
 
 # build_in DIR [MESON_OPTION...]

@@ -35,6 +35,7 @@ have_package() {
     libcurl4-gnutls-dev) pkg-config --exists libcurl ;;
     libcsv-dev) cc -E -include csv.h -x c /dev/null >/dev/null ;;
     libunistring-dev) cc -E -include uninorm.h -x c /dev/null >/dev/null ;;
+    libpcre2-dev) pkg-config --exists libpcre2-8 ;;
     libexpat1-dev) pkg-config --exists expat ;;
     libzip-dev) pkg-config --exists libzip ;;
     libicu-dev) pkg-config --exists icu-i18n ;;

@@ -12,6 +12,7 @@ const { slotRoot } = require("./slot.js");
 const { awaitPendingWork, stopWaiting } = require("./pending.js");
 const { noteGlobals } = require("./scopes.js");
 const { drainStreams } = require("./streams.js");
+const tools = require("./tools.js");
 const { withoutTypes } = require("./without-types.js");
 
 // A step may declare any of these names anew.
@@ -57,7 +58,8 @@ function takeSurroundings() {
   const { CLOCHE_STEP: step = "", CLOCHE_SCOPE: scope = "" } = process.env;
   const [number, wallMs] = step.split(" ").map(Number);
   const isTypeScript = "CLOCHE_TYPESCRIPT" in process.env;
-  for (const name of ["STEP", "SCOPE", "ALLOWED_MODULES", "TYPESCRIPT"]) {
+  if (process.env.CLOCHE_TOOLS) tools.offer();
+  for (const name of ["STEP", "SCOPE", "ALLOWED_MODULES", "TYPESCRIPT", "TOOLS"]) {
     delete process.env[`CLOCHE_${name}`];
   }
   return [number, wallMs, scope, isTypeScript];
@@ -99,8 +101,11 @@ function say(kind, value) {
   fs.writeSync(EXEC_PIPE_FD, new Int32Array([kind, value]));
 }
 
+/** By the clock that stands while code waits for its tools. */
+const now = () => Date.now() - tools.waitedMs();
+
 async function takeStep() {
-  const began = Date.now();
+  const began = now();
   const step = {
     name: "",
     scope: "",
@@ -111,7 +116,7 @@ async function takeStep() {
       stopWaiting();
       // A tick later, since only then does a new stream begin to open its file.
       process.nextTick(async () => {
-        await drainStreams(step.deadline - Date.now());
+        await drainStreams(step.deadline - now());
         say(DONE, (status & 0xff) << 8);
       });
     },
@@ -130,7 +135,7 @@ async function takeStep() {
     const code = fs.readFileSync(`${STAGE}/script`, "utf8");
     const script = isTypeScript ? withoutTypes(code, step.name, { keepUnusedImports: true }) : code;
     const value = await evaluate(step.name, script, scope);
-    if (goesOn()) await awaitPendingWork(execPipe, step.deadline - Date.now());
+    if (goesOn()) await awaitPendingWork(execPipe, step.deadline - now());
     if (goesOn() && value !== undefined) showValue(value);
     if (goesOn()) step.end(Number(process.exitCode ?? 0));
   } catch (thrown) {

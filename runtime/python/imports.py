@@ -31,11 +31,16 @@ def is_written_in(caller: "FrameType", args: "tuple[Any, ...]") -> bool:
     return not level and (fromlist not in ([], ()) or "__import__" in caller.f_code.co_names)
 
 
+def has_tools() -> bool:
+    return "caller_tools" in sys.modules["_cloche"]._loaded
+
+
 def guarded(plain: "Callable[..., object]", allowed: "set[str]") -> "Callable[..., object]":
     def guard(name: str, *args: object, **options: object) -> object:
         caller = sys._getframe().f_back  # none while the script is being compiled
         judged = caller and is_the_programs(caller) and is_written_in(caller, args)
-        if judged and name[:1] != "." and name.partition(".")[0] not in allowed:
+        is_allowed = name.partition(".")[0] in allowed or (name == "tools" and has_tools())
+        if judged and name[:1] != "." and not is_allowed:
             try:
                 raise ImportError(f"Module not allowed: {name}")
             except ImportError as error:

@@ -112,6 +112,8 @@ def flush_unfinished_lines(*streams: object) -> None:
 
 def take_run_options() -> None:
     """What Cloche asks of the shims for one run, it asks through variables."""
+    if kind := os.environ.pop("CLOCHE_TOOLS", None):
+        load("caller_tools")["offer"](kind.startswith("global"))
     if names := os.environ.pop("CLOCHE_ALLOWED_MODULES", None):
         load("imports")["restrict"](names.split(","))
     if os.environ.pop("CLOCHE_GET_IPYTHON", None):

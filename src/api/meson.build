@@ -34,6 +34,7 @@ library = static_library(
   'routes.c',
   'session_file_transfer.c',
   'streamed_run.c',
+  'tool_run.c',
   'v1/cancel.c',
   'v1/files.c',
   'v1/host.c',

@@ -63,6 +63,7 @@ static const Route routes[] = {
     { "GET", "/v1/runs", runs_list, BODY_NONE, ACCESS_LISTING },
     { "GET", "/v1/runs/ID", runs_read, BODY_NONE, ACCESS_RECORDS },
     { "POST", "/v1/runs/ID/cancel", runs_cancel, BODY_NONE, ACCESS_KEY },
+    { "POST", "/v1/runs/ID/tool_results", runs_take_tool_results, BODY_JSON, ACCESS_KEY },
     { "POST", "/v1/sessions", session_routes_create, BODY_JSON, ACCESS_KEY },
     { "GET", "/v1/sessions", session_routes_list, BODY_NONE, ACCESS_LISTING },
     { "GET", "/v1/sessions/ID", session_routes_read, BODY_NONE, ACCESS_KEY },

@@ -12,6 +12,7 @@ Reply runs_create(HttpRequest *http);
 Reply runs_list(HttpRequest *http);
 Reply runs_read(HttpRequest *http);
 Reply runs_cancel(HttpRequest *http);
+Reply runs_take_tool_results(HttpRequest *http);
 Reply session_routes_create(HttpRequest *http);
 Reply session_routes_list(HttpRequest *http);
 Reply session_routes_read(HttpRequest *http);

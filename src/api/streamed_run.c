@@ -1,13 +1,24 @@
 #include "api/streamed_run.h"
 
+#include "api/tool_run.h"
 #include "base/alloc.h"
+
+static void emit_calls(void *context, json_t *calls)
+{
+    const StreamedRun *job = context;
+
+    event_stream_emit(job->stream, "tool_calls", tool_run_calls_to_json(&job->id, calls));
+}
 
 static json_t *perform(void *context, EventStream *stream, int caller_fd)
 {
-    ExecIO io = { { -1, caller_fd }, -1, event_stream_add_output, stream, false };
+    ExecIO io = { { -1, caller_fd }, -1, event_stream_add_output, .context = stream };
     AUTO(result_free) RunResult result = { 0 };
-    const StreamedRun *job = context;
+    StreamedRun *job = context;
 
+    job->stream = stream;
+    if (job->tool_exchange)
+        tool_exchange_attach(job->tool_exchange, job->run, (ToolListener){ emit_calls, NULL, job });
     if (job->joins_lines)
         event_stream_join_lines(stream);
     run_perform(job->run, &io, &result);
@@ -28,6 +39,7 @@ static void abandon(void *job)
 
 static void release(void *job)
 {
+    tool_exchange_unref(&((StreamedRun *)job)->tool_exchange);
     request_free(&((StreamedRun *)job)->request);
     free(job);
 }
@@ -40,7 +52,9 @@ int streamed_run_admit(HttpRequest *http, RunRequest *request, StreamedRun **ret
     *request = request_new();
     buffer_free(&http->body);
 
-    if (http_admit(http, &job->request, &job->run, err) < 0) {
+    if ((job->request.tools.json.size
+             ? http_admit_with_tools(http, &job->request, &job->run, &job->tool_exchange, err)
+             : http_admit(http, &job->request, &job->run, err)) < 0) {
         release(job);
         return error_return(err);
     }

@@ -10,9 +10,11 @@ typedef struct StreamedRun {
     Runner *runner;
     RunRequest request;
     Run *run;
+    ToolExchange *tool_exchange; /* if it has tools */
     Id id;
     uint64_t step;
     Renderer render;
+    EventStream *stream;
     bool joins_lines; /* see event_stream_join_lines() */
 } StreamedRun;
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "audit/tool_record.h"
 #include "model/result_json.h"
 
 /* Every field of a result, for a record that lacks some: one that never ended, or has expired. */
@@ -94,6 +95,7 @@ int history_list(Store *store, const RunFilter *filter, json_t **ret_page, Error
         json_t *record;
         if (to_json(&rows.items[i], &record, err) < 0)
             return error_return(err);
+        tool_record_shorten(json_object_get(record, "tool_calls"));
         json_array_append_new(runs, record);
     }
     *ret_page = history_page("runs", runs, &rows.next_cursor);

@@ -7,6 +7,7 @@ library = static_library(
   'replay.c',
   'secret_fragments.c',
   'secret_search.c',
+  'tool_record.c',
   'unescape.c',
   dependencies: needs,
 )

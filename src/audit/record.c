@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "audit/tool_record.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "model/result_json.h"
@@ -122,9 +123,11 @@ static char *setup_content(const Record *record)
 
     return json_to_line(redact_request_within(
         record->secrets,
-        json_pack("{so so so}", "args", json_from_list(&spec->args), "stdin",
+        json_pack("{so so so so* so*}", "args", json_from_list(&spec->args), "stdin",
                   json_from_bytes(recorded_stdin(spec)), "expect",
-                  expect ? json_loads(expect, JSON_ALLOW_NUL, NULL) : json_null())));
+                  expect ? json_loads(expect, JSON_ALLOW_NUL, NULL) : json_null(), "tools",
+                  spec->tools.size ? json_loads(spec->tools.data, JSON_ALLOW_NUL, NULL) : NULL,
+                  "tools_are_global", spec->has_global_tools ? json_true() : NULL)));
 }
 
 static char *recorded_code(const Record *record)
@@ -143,9 +146,10 @@ static char *recorded_code(const Record *record)
 static uint64_t searched_bytes(const Record *record)
 {
     const ExecSpec *spec = record->spec;
-    uint64_t bytes = spec->code.size + bytes_of(record->request->expect.json).size +
-                     recorded_stdin(spec).size + strlist_bytes(&spec->args) +
-                     strlist_bytes(&spec->allowed_modules) + strlist_bytes(&spec->allowed_hosts);
+    uint64_t bytes = spec->code.size + spec->tools.size +
+                     bytes_of(record->request->expect.json).size + recorded_stdin(spec).size +
+                     strlist_bytes(&spec->args) + strlist_bytes(&spec->allowed_modules) +
+                     strlist_bytes(&spec->allowed_hosts);
 
     for (size_t i = 0; i < spec->input_count; i++)
         bytes += strlen(spec->inputs[i].name);
@@ -362,6 +366,8 @@ int record_finish(const Record *record, const RunResult *result, const StoredFil
     json_auto_t *content = split_off_content(facts, result);
     if (result->step || result->outputs.text_count)
         split_off_displays(secrets, &shortened, facts, content);
+    if (record->spec->tools.size)
+        tool_record_add(secrets, buffer_bytes(record->tool_log), facts, content);
     if (spec_has_urls(record->spec))
         json_object_set_new(facts, "inputs", inputs_to_json(record->spec, secrets));
     if (result->report.was_piped_to)

@@ -18,6 +18,7 @@ typedef struct Record {
     const RunRequest *request;
     const ExecSpec *spec;
     const Redactor *secrets;
+    const Buffer *tool_log; /* see runner/tool_calls.h */
     json_t *facts;
     StoredFiles inputs; /* the copies that it was begun with */
 } Record;

@@ -78,6 +78,24 @@ static int copy_field(const json_t *record, const char *field, const StrList *se
     return 0;
 }
 
+/* A call is known by the hash of its input, and one that was refused is refused again. */
+static int copy_tool_calls(const json_t *record, const StrList *secrets, json_t **ret_calls,
+                           Error *err)
+{
+    json_auto_t *answers = json_pack("{s[]}", "tool_calls");
+    json_t *call;
+    size_t i;
+
+    json_array_foreach (json_object_get(record, "tool_calls"), i, call) {
+        json_auto_t *answer = json_copy(call);
+
+        json_object_del(answer, "input");
+        if (!bytes_equal(bytes_of(json_text_at(call, "status")), "refused"))
+            json_array_append(json_object_get(answers, "tool_calls"), answer);
+    }
+    return copy_field(answers, "tool_calls", secrets, ret_calls, err);
+}
+
 static int check_variables(const json_t *record, const RunRequest *request, Error *err)
 {
     const json_t *names = json_object_get(record, "env_names");
@@ -140,12 +158,12 @@ static int add_input(Store *store, const json_t *entry, RunRequest *request, Err
 }
 
 int replay_compose(Store *store, const json_t *record, const StrList *passed, RunRequest *request,
-                   Error *err)
+                   json_t **ret_tool_calls, Error *err)
 {
     static const char *const copied[] = { "language", "layout",          "args",
                                           "limits",   "allowed_modules", "working_dir",
                                           "network",  "expect",          "user",
-                                          "packages", "accept" };
+                                          "packages", "accept",          "tools" };
     AUTO(strlist_free) StrList secrets = secrets_of(&request->env, passed);
     json_auto_t *inputs = NULL;
     json_t *environment = json_object_get(json_object_get(record, "environment"), "name");
@@ -168,13 +186,15 @@ int replay_compose(Store *store, const json_t *record, const StrList *passed, Ru
             (value && request_parse_field(copied[i], value, request, err) < 0))
             return error_return(err);
     }
-    if (copy_field(record, "inputs", &secrets, &inputs, err) < 0)
+    if (copy_field(record, "inputs", &secrets, &inputs, err) < 0 ||
+        copy_tool_calls(record, &secrets, ret_tool_calls, err) < 0)
         return error_return(err);
     for (size_t i = 0; i < json_array_size(inputs); i++)
         if (add_input(store, json_array_get(inputs, i), request, err) < 0)
             return error_return(err);
     if (request->input_count != json_array_size(inputs))
         return error_set(err, ERROR_INVALID, "--input names a file that the run did not have");
+    request->tools.are_global = json_is_true(json_object_get(record, "tools_are_global"));
     request->package_lock = packages_lock_from_json(json_object_get(record, "added_packages"));
     id_parse(bytes_of(json_text_at(record, "run_id")).data, &request->replay_of);
     return 0;
@@ -187,13 +207,15 @@ static void note(json_t *differences, const char *field, const json_t *was, cons
                                                      "was", was, "now", now));
 }
 
+/* A tool call has an id, since its name is its tool's. */
 static json_t *by_name(const json_t *record, const char *list, const char *key)
 {
     const json_t *items = json_object_get(record, list);
+    const char *naming = strcmp(list, "tool_calls") == 0 ? "id" : "name";
     json_t *values = json_object();
 
     for (size_t i = 0; i < json_array_size(items); i++)
-        json_object_set(values, json_text_at(json_array_get(items, i), "name"),
+        json_object_set(values, json_text_at(json_array_get(items, i), naming),
                         json_object_get(json_array_get(items, i), key));
     return values;
 }
@@ -219,6 +241,7 @@ json_t *replay_compare(const json_t *before, const json_t *after)
                                               { "stderr", "stderr_sha256", "stderr_excerpt" } };
     static const char *const lists[][3] = { { "artifact", "artifacts", "sha256" },
                                             { "check", "checks", "passed" },
+                                            { "tool call", "tool_calls", "input" },
                                             { "added package", "added_packages", "hash" } };
     json_t *differences = json_array();
 

@@ -11,7 +11,7 @@
  * of the record. `passed` names the host's variables that every run is given.
  */
 int replay_compose(Store *store, const json_t *record, const StrList *passed, RunRequest *request,
-                   Error *err);
+                   json_t **ret_tool_calls, Error *err);
 
 /* A list of {"field", "was", "now"}, for two records. */
 json_t *replay_compare(const json_t *before, const json_t *after);

@@ -3,6 +3,7 @@
 
 #include "audit/history.h"
 #include "audit/replay.h"
+#include "audit/tool_record.h"
 #include "cli/build_request.h"
 #include "cli/commands.h"
 #include "cli/print_record.h"
@@ -75,7 +76,8 @@ static int show(const Settings *settings, Store *store, Error *err)
     return EXIT_SUCCESS;
 }
 
-static int run_again(const Settings *settings, RunRequest *request, json_t **ret_record, Error *err)
+static int run_again(const Settings *settings, RunRequest *request, json_t *tool_calls,
+                     json_t **ret_record, Error *err)
 {
     RunConfig config = settings->engine;
     AUTO_CLOSE int signal_fd = -1;
@@ -87,6 +89,8 @@ static int run_again(const Settings *settings, RunRequest *request, json_t **ret
         return error_return(err);
 
     int status = runner_admit(runner, request, &run, err);
+    if (status == 0)
+        run_provide_tools(run, tool_record_provider(tool_calls));
     if (status == 0 &&
         !run_perform(run, &(ExecIO){ .cancel = { signal_fd, -1 }, .stdin_fd = -1 }, &result))
         status = error_set(err, ERROR_FAILED, "%s", result.message);
@@ -103,16 +107,17 @@ static int replay(const Settings *settings, Store *store, Error *err)
     AUTO(request_free) RunRequest request = request_new();
     json_auto_t *before = NULL;
     json_auto_t *after = NULL;
+    json_auto_t *tool_calls = NULL;
 
     request_set_tenant(&request, settings->tenant);
     if (read_named(settings, store, &before, err) < 0)
         return error_return(err);
     if (build_inputs_and_env(settings, &request, err) < 0 ||
-        replay_compose(store, before, &tenant->pass_env, &request, err) < 0) {
+        replay_compose(store, before, &tenant->pass_env, &request, &tool_calls, err) < 0) {
         error_prefix(err, "can't replay the run");
         return command_fail_as_usage(err);
     }
-    if (run_again(settings, &request, &after, err) < 0)
+    if (run_again(settings, &request, tool_calls, &after, err) < 0)
         return error_return(err);
 
     json_auto_t *differences = replay_compare(before, after);

@@ -54,7 +54,7 @@ static void print_worker(const json_t *worker)
     const json_t *environment;
     size_t i;
 
-    json_array_foreach(json_object_get(worker, "environments"), i, environment)
+    json_array_foreach (json_object_get(worker, "environments"), i, environment)
         strlist_add(&names, json_text_at(environment, "name"));
 
     AUTO_FREE char *environments = strlist_join(&names, ",");

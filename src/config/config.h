@@ -77,6 +77,7 @@ typedef struct RunConfig {
     uint64_t workers;
     uint64_t extra_workers; /* see Queue */
     uint64_t queue;
+    uint64_t tool_runs; /* at once */
     uint64_t connections;
     uint64_t sessions; /* at once; 0 for a command that has none */
     uint64_t session_idle_ms;

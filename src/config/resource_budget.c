@@ -16,6 +16,8 @@ enum {
     SPARE_FDS = 24,
     MIN_SPARES = 32,
     WAITING_RUN_FDS = 4,
+    TOOL_RUN_FDS = 28,
+    MAX_TOOL_RUNS = 4096,
     CONNECTION_BYTES = 131072, /* its thread, its headers and a small body */
     MIN_CONNECTIONS = 512,
     SPARE_CONNECTIONS = 1024, /* beyond those of a full queue, for look-ups and refusals */
@@ -54,6 +56,7 @@ static void divide_descriptors(RunConfig *config, bool has_sandboxes)
         return;
     config->queue = MIN(config->queue, files.rlim_cur / 4 / WAITING_RUN_FDS);
     config->max_spares = MAX(files.rlim_cur / 8 / SPARE_FDS, MIN_SPARES);
+    config->tool_runs = MIN(files.rlim_cur / 4 * 3 / TOOL_RUN_FDS, MAX_TOOL_RUNS);
     if (has_sandboxes)
         config->sessions = MIN(config->sessions, files.rlim_cur / 2 / SESSION_FDS);
 }

@@ -1,4 +1,4 @@
-needs = [audit, cc.find_library('unistring', has_headers: 'uninorm.h')]
+needs = [audit]
 library = static_library(
   'engine',
   'bash_syntax.c',

@@ -17,7 +17,8 @@ struct TenantQueue {
     TenantWeights share;
     QueueLoad load;
     uint64_t slots;
-    TAILQ_HEAD(, QueueEntry) entries; /* those at work, and then the others in order of arrival */
+    TAILQ_HEAD(, QueueEntry)
+    entries; /* at work, then parked or resuming, then in order of arrival */
     TAILQ_ENTRY(TenantQueue) link;
 };
 
@@ -117,7 +118,8 @@ static uint64_t count_user(const TenantQueue *subqueue, const char *user, bool a
 
     for (const QueueEntry *other = TAILQ_FIRST(&subqueue->entries);
          other && (other->at_work || !at_work); other = TAILQ_NEXT(other, link))
-        count += other->at_work == at_work && other->user && strcmp(other->user, user) == 0;
+        count += other->at_work == at_work && !other->is_parked && other->user &&
+                 strcmp(other->user, user) == 0;
     return count;
 }
 
@@ -196,6 +198,13 @@ static bool may_wait(const Queue *queue, const TenantQueue *subqueue, const Queu
            (subqueue->load.waiting < part && queue->bounded_waiting < 2 * queue->max_waiting);
 }
 
+static void count_as_waiting(Queue *queue, const QueueEntry *entry)
+{
+    entry->subqueue->load.waiting++;
+    queue->load.waiting++;
+    queue->bounded_waiting += !entry->may_exceed_queue;
+}
+
 static int enter(Queue *queue, TenantQueue *subqueue, QueueEntry *entry, Error *err)
 {
     bool starts = has_slot_for(queue, subqueue) && may_start(queue, subqueue, entry);
@@ -204,8 +213,9 @@ static int enter(Queue *queue, TenantQueue *subqueue, QueueEntry *entry, Error *
         return error_set(err, ERROR_BUSY, "the queue is full; try again shortly");
 
     AUTO_CLOSE int cancel_fd = eventfd(0, EFD_CLOEXEC);
-    entry->turn_fd = cancel_fd < 0 || starts ? -1 : eventfd(0, EFD_CLOEXEC);
-    if (cancel_fd < 0 || (!starts && entry->turn_fd < 0))
+    bool may_wait_for_turn = !starts || entry->may_park;
+    entry->turn_fd = cancel_fd >= 0 && may_wait_for_turn ? eventfd(starts, EFD_CLOEXEC) : -1;
+    if (cancel_fd < 0 || (may_wait_for_turn && entry->turn_fd < 0))
         return error_errno(err, "join the queue");
 
     entry->cancel_fd = TAKE_FD(cancel_fd);
@@ -216,11 +226,16 @@ static int enter(Queue *queue, TenantQueue *subqueue, QueueEntry *entry, Error *
         start_entry(queue, subqueue, entry);
     } else {
         TAILQ_INSERT_TAIL(&subqueue->entries, entry, link);
-        subqueue->load.waiting++;
-        queue->load.waiting++;
-        queue->bounded_waiting += !entry->may_exceed_queue;
+        count_as_waiting(queue, entry);
     }
     return 0;
+}
+
+static void set_parked(QueueEntry *entry, bool is_parked)
+{
+    entry->is_parked = is_parked;
+    entry->subqueue->load.parked += is_parked ? 1 : UINT64_MAX;
+    entry->queue->load.parked += is_parked ? 1 : UINT64_MAX;
 }
 
 static void remove_entry(Queue *queue, QueueEntry *entry)
@@ -228,6 +243,10 @@ static void remove_entry(Queue *queue, QueueEntry *entry)
     TenantQueue *subqueue = entry->subqueue;
 
     TAILQ_REMOVE(&subqueue->entries, entry, link);
+    if (entry->is_parked) {
+        set_parked(entry, false);
+        return;
+    }
     --*(entry->at_work ? &subqueue->load.at_work : &subqueue->load.waiting);
     --*(entry->at_work ? &queue->load.at_work : &queue->load.waiting);
     queue->bounded_waiting -= !entry->at_work && !entry->may_exceed_queue;
@@ -239,7 +258,7 @@ static QueueEntry *next_in(const Queue *queue, const TenantQueue *subqueue)
                             ? TAILQ_FIRST(&subqueue->entries)
                             : NULL;
 
-    while (entry && (entry->at_work || !may_start(queue, subqueue, entry)))
+    while (entry && (entry->at_work || entry->is_parked || !may_start(queue, subqueue, entry)))
         entry = TAILQ_NEXT(entry, link);
     return entry;
 }
@@ -320,15 +339,51 @@ int queue_wait(const QueueEntry *entry, const Cancel *cancel)
     return status == -ERROR_TIMEOUT ? 0 : status;
 }
 
-void queue_leave(Queue *queue, QueueEntry *entry)
+static void take_out(Queue *queue, QueueEntry *entry)
 {
-    LOCK_GUARD(&queue->mutex);
-
     if (entry->group && entry->at_work)
         entry->group->at_work--;
     entry->subqueue->slots -= entry->has_slot;
     queue->extras -= entry->at_work && !entry->has_slot;
     remove_entry(queue, entry);
+    entry->at_work = entry->has_slot = false;
+}
+
+void queue_park(QueueEntry *entry)
+{
+    Queue *queue = entry->queue;
+    LOCK_GUARD(&queue->mutex);
+
+    take_out(queue, entry);
+    set_parked(entry, true);
+    eventfd_read(entry->turn_fd, &(eventfd_t){ 0 });
+
+    QueueEntry *next = TAILQ_FIRST(&entry->subqueue->entries);
+    while (next && (next->at_work || next->has_been_parked))
+        next = TAILQ_NEXT(next, link);
+    if (next)
+        TAILQ_INSERT_BEFORE(next, entry, link);
+    else
+        TAILQ_INSERT_TAIL(&entry->subqueue->entries, entry, link);
+    entry->has_been_parked = true;
+    fill_slots(queue);
+}
+
+int queue_resume(QueueEntry *entry, const Cancel *cancel)
+{
+    pthread_mutex_lock(&entry->queue->mutex);
+    set_parked(entry, false);
+    count_as_waiting(entry->queue, entry);
+    fill_slots(entry->queue);
+    pthread_mutex_unlock(&entry->queue->mutex);
+    return queue_wait(entry, cancel);
+}
+
+void queue_leave(Queue *queue, QueueEntry *entry)
+{
+    LOCK_GUARD(&queue->mutex);
+
+    take_out(queue, entry);
     close_if_empty(queue, entry->subqueue);
     fd_close(&entry->cancel_fd);
     fd_close(&entry->turn_fd);

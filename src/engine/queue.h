@@ -24,12 +24,15 @@ typedef struct QueueEntry {
     const char *group_name; /* see queue_bound_group(); or NULL */
     TenantWeights share;
     bool may_exceed_queue; /* only its tenant's own bound keeps it out */
-    uint64_t tenants;      /* how many could call; if several, slots are kept free for the others */
+    bool may_park;
+    uint64_t tenants; /* how many could call; if several, slots are kept free for the others */
 
     int cancel_fd; /* readable once it has been cancelled */
-    int turn_fd;   /* readable once it may start; -1 if it never had to wait */
+    int turn_fd;   /* readable once it may start; -1 if it never has to wait */
     bool at_work;
     bool has_slot;
+    bool is_parked;
+    bool has_been_parked;
     Queue *queue; /* NULL until it has joined */
     TenantQueue *subqueue;
     ConcurrencyGroup *group; /* or NULL */
@@ -39,6 +42,7 @@ typedef struct QueueEntry {
 typedef struct QueueLoad {
     uint64_t at_work;
     uint64_t waiting;
+    uint64_t parked;
 } QueueLoad;
 
 struct Queue {
@@ -74,6 +78,13 @@ int queue_join(Queue *queue, QueueEntry *entry, Error *err);
 
 /* Returns 0 or -ERROR_CANCELLED. */
 int queue_wait(const QueueEntry *entry, const Cancel *cancel);
+
+/* One that is at work gives its slot up, but keeps its place in its session and can be cancelled.
+ */
+void queue_park(QueueEntry *entry);
+
+/* It then waits as queue_wait() does, ahead of its tenant's runs that have not begun. */
+int queue_resume(QueueEntry *entry, const Cancel *cancel);
 
 void queue_leave(Queue *queue, QueueEntry *entry);
 QueueLoad queue_load(Queue *queue);

@@ -53,10 +53,29 @@ static void add_server_sent_event(Buffer *wire, const char *name, json_t *data)
 
 const Framing event_stream_sse = { "text/event-stream", add_server_sent_event };
 
+static void add_output_events(EventStream *stream, Buffer *wire)
+{
+    static const char *const names[] = { "stdout", "stderr" };
+
+    for (Stream which = 0; which < STREAM_COUNT; which++) {
+        Bytes unread = buffer_bytes(&stream->unread[which]);
+        Bytes text = stream->is_over ? unread : utf8_complete(unread);
+
+        for (Bytes rest = text; rest.size;) {
+            Bytes part = utf8_head(rest, BLOCK_BYTES);
+            stream->framing->add_event(wire, names[which],
+                                       json_pack("{so}", "text", json_from_bytes(part)));
+            rest = bytes_skip(rest, part.size);
+        }
+        buffer_drop_front(&stream->unread[which], text.size);
+    }
+}
+
 void event_stream_emit(EventStream *stream, const char *name, json_t *data)
 {
     LOCK_GUARD(&stream->mutex);
 
+    add_output_events(stream, &stream->emitted);
     stream->framing->add_event(&stream->emitted, name, data);
     pthread_cond_signal(&stream->changed);
 }
@@ -118,24 +137,11 @@ static void await_line_ends(EventStream *stream)
 
 static void collect_events(EventStream *stream)
 {
-    static const char *const names[] = { "stdout", "stderr" };
-
     if (stream->joins_lines)
         await_line_ends(stream);
     buffer_append(&stream->events, buffer_bytes(&stream->emitted));
     stream->emitted.size = 0;
-    for (Stream which = 0; which < STREAM_COUNT; which++) {
-        Bytes unread = buffer_bytes(&stream->unread[which]);
-        Bytes text = stream->is_over ? unread : utf8_complete(unread);
-
-        for (Bytes rest = text; rest.size;) {
-            Bytes part = utf8_head(rest, BLOCK_BYTES);
-            stream->framing->add_event(&stream->events, names[which],
-                                       json_pack("{so}", "text", json_from_bytes(part)));
-            rest = bytes_skip(rest, part.size);
-        }
-        buffer_drop_front(&stream->unread[which], text.size);
-    }
+    add_output_events(stream, &stream->events);
     if (stream->is_over) {
         buffer_append(&stream->events, buffer_bytes(&stream->result));
         stream->ended = true;

@@ -14,6 +14,7 @@ library = static_library(
   'request.c',
   'router.c',
   'server.c',
+  'tool_exchange.c',
   dependencies: needs,
 )
 http = declare_dependency(link_with: library, dependencies: needs)

@@ -136,6 +136,18 @@ int http_admit(const HttpRequest *http, const RunRequest *request, Run **ret_run
     return 0;
 }
 
+int http_admit_with_tools(const HttpRequest *http, const RunRequest *request, Run **ret_run,
+                          ToolExchange **ret_exchange, Error *err)
+{
+    AUTO(tool_exchange_unref) ToolExchange *exchange = NULL;
+
+    if (tool_exchange_new(http->tool_exchanges, request, &exchange, err) < 0 ||
+        http_admit(http, request, ret_run, err) < 0)
+        return error_return(err);
+    *ret_exchange = TAKE_PTR(exchange);
+    return 0;
+}
+
 int http_run(HttpRequest *http, const RunRequest *request, RunResult *result, Error *err)
 {
     Run *run = NULL;

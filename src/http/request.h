@@ -8,6 +8,7 @@
 #include "base/lock.h"
 #include "http/body_budget.h"
 #include "http/large_body.h"
+#include "http/tool_exchange.h"
 #include "mcp/active_calls.h"
 #include "session/step.h"
 #include "store/keys.h"
@@ -38,6 +39,7 @@ typedef struct HttpRequest {
     Sessions *sessions;
     TaskManager *task_manager;
     McpCalls *calls;
+    ToolExchanges *tool_exchanges;
     const RunConfig *config;
     Metrics metrics;
     Key caller;
@@ -85,6 +87,10 @@ int http_check_open(const HttpRequest *http, Error *err);
 unsigned http_status_of(const Error *err);
 
 int http_admit(const HttpRequest *http, const RunRequest *request, Run **ret_run, Error *err);
+
+/* The same for a run that has tools. tool_exchange_attach() must follow. */
+int http_admit_with_tools(const HttpRequest *http, const RunRequest *request, Run **ret_run,
+                          ToolExchange **ret_exchange, Error *err);
 
 /* Admits a run and performs it. It is cancelled if the caller hangs up. */
 int http_run(HttpRequest *http, const RunRequest *request, RunResult *result, Error *err);

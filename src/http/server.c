@@ -22,6 +22,7 @@ struct Server {
     const ServerConfig *config;
     ConnDeadlines *deadlines;
     McpCalls calls;
+    ToolExchanges tool_exchanges;
     atomic_bool draining;
     atomic_size_t answering;
     BodyBudget bodies;
@@ -218,10 +219,19 @@ static Reply on_body(RequestState *state, Bytes chunk)
     return MHD_YES;
 }
 
+/* A run that waits for its tools is no request's, but has yet to be answered. */
+static void signal_if_drained(void *context)
+{
+    const Server *server = context;
+
+    if (server->draining && server->answering == 0 && server->tool_exchanges.count == 0)
+        eventfd_write(server->drained_fd, 1);
+}
+
 static void stop_answering(Server *server, RequestState *state)
 {
-    if (state->answering && --server->answering == 0 && server->draining)
-        eventfd_write(server->drained_fd, 1);
+    if (state->answering && --server->answering == 0)
+        signal_if_drained(server);
     state->answering = false;
 }
 
@@ -272,6 +282,7 @@ static Reply on_request(void *context, struct MHD_Connection *connection, const 
             .sessions = server->config->sessions,
             .task_manager = server->config->task_manager,
             .calls = &server->calls,
+            .tool_exchanges = &server->tool_exchanges,
             .config = server->config->task_manager->config,
             .metrics = server->config->metrics,
             .tenant = state->http.caller.tenant,
@@ -403,7 +414,11 @@ int server_start(const ServerConfig *config, int *listener_fd, Server **ret_serv
     body_budget_init(&server->bodies, config->task_manager->config->service_bytes / 4,
                      count_tenants, config->task_manager->runner);
     pthread_mutex_init(&server->calls.mutex, NULL);
-    if (start_daemon(server, *listener_fd, err) < 0) {
+    server->tool_exchanges =
+        (ToolExchanges){ config->task_manager->runner, signal_if_drained, .context = server };
+    if (tool_exchanges_init(&server->tool_exchanges, config->task_manager->config->tool_runs, err) <
+            0 ||
+        start_daemon(server, *listener_fd, err) < 0) {
         server_free(server);
         return error_return(err);
     }
@@ -417,8 +432,8 @@ int server_drain(Server *server)
     server->draining = true;
     sessions_drain(server->config->sessions);
     conn_deadlines_drain(server->deadlines);
-    if (server->answering == 0)
-        eventfd_write(server->drained_fd, 1);
+    tool_exchanges_drain(&server->tool_exchanges);
+    signal_if_drained(server);
     return server->drained_fd;
 }
 
@@ -428,6 +443,7 @@ void server_free(Server *server)
         return;
     if (server->daemon)
         MHD_stop_daemon(server->daemon);
+    tool_exchanges_destroy(&server->tool_exchanges);
     conn_deadlines_free(server->deadlines);
     fd_close(&server->drained_fd);
     free(server);

@@ -24,6 +24,8 @@ ExecSpec spec_from_request(const RunRequest *request)
         .code = fence_unwrap(buffer_bytes(&request->code)),
         .stdin_bytes = buffer_bytes(&request->stdin_bytes),
         .limits = request->limits,
+        .tools = buffer_bytes(&request->tools.json),
+        .has_global_tools = request->tools.are_global,
         .environment = alloc_optional(request->environment),
         .working_dir = alloc_optional(request->working_dir),
         .excludes_runqueue_wait = request->excludes_runqueue_wait,
@@ -109,6 +111,9 @@ int spec_check(const ExecSpec *spec, Error *err)
         request_check_label("user", bytes_of(spec->user), err) < 0 ||
         request_check_label("working_dir", bytes_of(spec->working_dir), err) < 0)
         return error_return(err);
+    if (spec->tools.size && !language_spec(spec->language)->calls_tools)
+        return error_set(err, ERROR_INVALID,
+                         "tools can be called only from Python, JavaScript and TypeScript");
     return check_modules(spec, err);
 }
 

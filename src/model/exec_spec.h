@@ -48,6 +48,8 @@ struct ExecSpec {
     StrList allowed_hosts;
     StrList endpoints; /* by name: a worker has sections of its own */
     EgressLimits network;
+    Bytes tools; /* see ToolSet */
+    bool has_global_tools;
     bool excludes_runqueue_wait;
     bool has_large_stack;
     bool tracks_inputs;

@@ -12,10 +12,10 @@ static const char *const node_in_a_call[] = {
 
 #define IN_NODE                                                                                    \
     .script = "main.js", .source = INTERPRETER_NODE, .arguments = WORDS("--require=%s/start.js"),  \
-    .shim = "node", .restricts_modules = true, .reports_faults = true, .prints_fault_line = true,  \
-    .warm_kind = WARM_NODE, .kernel = KERNEL_NODE, .kernel_arguments = WORDS("%s/session.js"),     \
-    .uses_npm = true, .has_node_heap = true, .limits_own_stack = true,                             \
-    .node_signs = node_in_a_call
+    .shim = "node", .restricts_modules = true, .calls_tools = true, .reports_faults = true,        \
+    .prints_fault_line = true, .warm_kind = WARM_NODE, .kernel = KERNEL_NODE,                      \
+    .kernel_arguments = WORDS("%s/session.js"), .uses_npm = true, .has_node_heap = true,           \
+    .limits_own_stack = true, .node_signs = node_in_a_call
 
 /* The most used comes first. A worker and its service must agree on the order. */
 static const LanguageSpec languages[] = {
@@ -28,6 +28,7 @@ static const LanguageSpec languages[] = {
         .shim = "python",
         .shim_variable = "PYTHONPATH",
         .restricts_modules = true,
+        .calls_tools = true,
         .reports_faults = true,
         .warm_kind = WARM_ZYGOTE,
         .kernel = KERNEL_PYTHON,

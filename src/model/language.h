@@ -66,6 +66,7 @@ typedef struct LanguageSpec {
     const char *bundle;        /* a file of the console's build, which its shim needs */
     const char *shim_variable; /* a list of paths, at whose head that folder is put */
     bool restricts_modules;    /* the shim enforces CLOCHE_ALLOWED_MODULES */
+    bool calls_tools;          /* the shim does, given CLOCHE_TOOLS */
     bool reports_faults;       /* the shim does, as fault.h says; or stderr is read as a shell's */
     bool prints_fault_line;    /* for some faults, only stderr has the line */
     bool keeps_scopes;         /* the shim does, in files, though it has no kernel */

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #define IN_SANDBOX(name) #name, offsetof(Limits, sandbox.name)
-#define AFTERWARDS(name) #name, offsetof(Limits, name)
+#define OUTSIDE(name) #name, offsetof(Limits, name)
 
 /* A limit that follows another comes after it. */
 const LimitSpec limit_specs[LIMIT_COUNT] = {
@@ -16,9 +16,11 @@ const LimitSpec limit_specs[LIMIT_COUNT] = {
     { IN_SANDBOX(processes), UNIT_COUNT, 1, 128, 4096, "processes and threads at once" },
     { IN_SANDBOX(disk_bytes), UNIT_BYTES, 1, MIB(256), GIB(2), "files that the run writes" },
     { IN_SANDBOX(output_bytes), UNIT_BYTES, 1, MIB(16), MIB(256), "stdout and stderr together" },
-    { AFTERWARDS(excerpt_bytes), UNIT_BYTES, 0, KIB(64), LIMIT_UNSET, "each stream in a result" },
-    { AFTERWARDS(artifacts), UNIT_COUNT, 0, 100, 10000, "number of artifacts" },
-    { AFTERWARDS(artifact_bytes), UNIT_BYTES, 0, MIB(64), GIB(2), "size of each artifact" },
+    { OUTSIDE(excerpt_bytes), UNIT_BYTES, 0, KIB(64), LIMIT_UNSET, "each stream in a result" },
+    { OUTSIDE(artifacts), UNIT_COUNT, 0, 100, 10000, "number of artifacts" },
+    { OUTSIDE(artifact_bytes), UNIT_BYTES, 0, MIB(64), GIB(2), "size of each artifact" },
+    { OUTSIDE(tool_calls), UNIT_COUNT, 0, 1000, 10000, "calls of the caller's tools" },
+    { OUTSIDE(tool_wait_ms), UNIT_MS, 1, 600000, 3600000, "all waits for their results" },
 };
 
 #define MEMORY_SPEC (&limit_specs[2])

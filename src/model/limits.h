@@ -1,4 +1,4 @@
-/* The nine limits. One table drives requests, flags, the config file, the help and the record. */
+/* The limits. One table drives requests, flags, the config file, the help and the record. */
 #pragma once
 
 #include <stddef.h>
@@ -29,6 +29,8 @@ typedef struct Limits {
     uint64_t excerpt_bytes;
     uint64_t artifacts;
     uint64_t artifact_bytes;
+    uint64_t tool_calls;
+    uint64_t tool_wait_ms;
 } Limits;
 
 typedef struct LimitSpec {
@@ -41,7 +43,7 @@ typedef struct LimitSpec {
     const char *help;
 } LimitSpec;
 
-enum { LIMIT_COUNT = 9 };
+enum { LIMIT_COUNT = 11 };
 
 extern const LimitSpec limit_specs[LIMIT_COUNT];
 

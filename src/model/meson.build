@@ -13,7 +13,7 @@ model_table_sources = files(
   'table_summary.c',
 )
 
-needs = [env]
+needs = [env, dependency('libpcre2-8'), cc.find_library('unistring', has_headers: 'uninorm.h')]
 library = static_library(
   'model',
   model_daemon_sources,
@@ -24,9 +24,11 @@ library = static_library(
   'exec_spec.c',
   'file_sink.c',
   'input.c',
+  'json_schema.c',
   'limits.c',
   'markdown_fence.c',
   'packages.c',
+  'pattern.c',
   'report.c',
   'request.c',
   'request_json.c',
@@ -34,6 +36,7 @@ library = static_library(
   'result_json.c',
   'security_event.c',
   'tenant.c',
+  'tool_set.c',
   'workspace_snapshot.c',
   dependencies: needs,
 )

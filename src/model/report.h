@@ -15,6 +15,15 @@ typedef enum Stream {
     STREAM_COUNT,
 } Stream;
 
+/*
+ * Gets the calls of the caller's tools that a program has made together, and gives their results,
+ * both as JSON. It may wait. Returning false cancels the run.
+ */
+typedef struct ToolHandler {
+    bool (*answer)(void *context, Bytes calls, Buffer *ret_results);
+    void *context;
+} ToolHandler;
+
 /* The caller's end of a run, for as long as it lasts. */
 typedef struct ExecIO {
     Cancel cancel;
@@ -23,7 +32,8 @@ typedef struct ExecIO {
     /* Optional. Gets raw bytes as they are written. Returning false cancels the run. */
     bool (*on_output)(void *context, Stream stream, Bytes bytes);
     void *context;
-    bool may_stall; /* on_output may wait, and nothing else is served meanwhile */
+    bool may_stall;    /* on_output may wait, and nothing else is served meanwhile */
+    ToolHandler tools; /* if its spec has any */
 } ExecIO;
 
 typedef struct Isolation {
@@ -80,6 +90,7 @@ typedef struct Report {
     bool needs_colder_start; /* it was stopped for that, and none of its output was passed on */
     bool lost_warmth;        /* it was opened warm, but has run cold */
     bool was_piped_to;       /* something came from the ExecIO's stdin */
+    bool has_called_tools;
     Buffer streams[STREAM_COUNT];
     Buffer fault;
     EventList events;

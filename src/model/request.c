@@ -67,6 +67,7 @@ void request_free(RunRequest *request)
     strlist_free(&request->allowed_modules);
     strlist_free(&request->allowed_hosts);
     strlist_free(&request->endpoints);
+    buffer_free(&request->tools.json);
     free(request->user);
     free(request->task_id);
     step_scope_free(&request->scope);

@@ -7,6 +7,7 @@
 #include "model/input.h"
 #include "model/language.h"
 #include "model/limits.h"
+#include "model/tool_set.h"
 
 #define DEFAULT_TENANT "default"
 #define MAX_REQUEST_BYTES MIB(64)
@@ -58,6 +59,7 @@ typedef struct RunRequest {
     StrList allowed_modules;
     StrList allowed_hosts;
     StrList endpoints;
+    ToolSet tools;
     char *user;
     char *task_id;
     bool stream;

@@ -167,6 +167,7 @@ static const Field run_fields[] = {
     { "accept", read_accept, offsetof(RunRequest, accepts_source), false },
     { "allowed_modules", field_list, offsetof(RunRequest, allowed_modules), false },
     { "network", request_read_network, 0, false },
+    { "tools", tool_set_read, offsetof(RunRequest, tools), false },
     { "expect", expect_read, offsetof(RunRequest, expect), false },
     { "user", field_text, offsetof(RunRequest, user), false },
     { "task_id", field_text, offsetof(RunRequest, task_id), false },

@@ -1,5 +1,6 @@
 /* One run, from its admission to its record. */
 #include <string.h>
+#include <sys/param.h>
 
 #include "audit/record.h"
 #include "base/alloc.h"
@@ -8,6 +9,7 @@
 #include "engine/classify.h"
 #include "engine/input_retention.h"
 #include "runner/runner_internal.h"
+#include "runner/tool_calls.h"
 
 struct Run {
     Runner *runner;
@@ -24,6 +26,7 @@ struct Run {
     QuotaReservation for_artifacts;
     ExecIO io;
     TableCheck table_check;
+    ToolCalls tool_calls;
     uint64_t arrived_us;
     uint64_t admitted_ms;
     uint64_t admission_us;
@@ -40,6 +43,7 @@ static void run_free(Run *run)
     if (run->queue_entry.queue)
         queue_leave(&run->runner->queue, &run->queue_entry);
     record_free(&run->record);
+    tool_calls_free(&run->tool_calls);
     redactor_free(&run->redactor);
     strlist_free(&run->secrets);
     spec_free(&run->spec);
@@ -65,8 +69,13 @@ static int begin(Run *run, Error *err)
     run->secrets = secrets_of(&run->spec.env, &run->tenant->pass_env);
     secrets_add(&run->secrets, &run->spec.former_env);
     run->redactor = redactor_new(&run->secrets);
-    run->record = (Record){ runner->store, runner->config, &run->queue_entry.id, run->request,
-                            &run->spec,    &run->redactor, .facts = NULL };
+    run->record = (Record){ runner->store,
+                            runner->config,
+                            &run->queue_entry.id,
+                            run->request,
+                            &run->spec,
+                            &run->redactor,
+                            .tool_log = &run->tool_calls.log };
 
     /* Copies that only serve a replay leave half of a quota to the files that were asked for. */
     run->for_inputs = run->for_artifacts =
@@ -155,6 +164,18 @@ int run_cancel_fd(const Run *run)
     return run->queue_entry.cancel_fd;
 }
 
+/* Its record is searched for each secret. */
+void run_provide_tools(Run *run, ToolProvider provider)
+{
+    run->tool_calls = (ToolCalls){
+        .spec = &run->spec,
+        .provider = provider,
+        .queue_entry = &run->queue_entry,
+        .cancel = &run->io.cancel,
+        .max_bytes = MIN(MAX_TOOL_CALLS_BYTES, MAX_SEARCHED_BYTES / MAX(run->secrets.count, 1)),
+    };
+}
+
 static RunResult empty_result(const Run *run)
 {
     return (RunResult){
@@ -228,6 +249,12 @@ static int on_classified(void *context, RunResult *result, Error *err)
 {
     Run *run = context;
 
+    if (run->tool_calls.has_timed_out && result->outcome == OUTCOME_CANCELLED) {
+        result->report.ending.cause = KILLED_FOR_WALL_TIME;
+        result_set_outcome(result, OUTCOME_TIMEOUT,
+                           "The run waited for its tools for more than %s (limits.tool_wait_ms).",
+                           quantity_format(run->spec.limits.tool_wait_ms, UNIT_MS).text);
+    }
     if (!run->spec.is_checked)
         return 0;
 
@@ -246,6 +273,8 @@ static int execute(Run *run, RunResult *result, Error *err)
                               run->owner ? run->owner->before : NULL };
     ExecPlan plan = { &run->spec, &run->io, &collection, &hooks, run, run->admitted_ms };
 
+    if (run->spec.tools.size && !run->tool_calls.provider.answer)
+        return error_set(err, ERROR_FAILED, "run code whose tools nobody provides");
     if (run->owner && run->owner->on_turn(run->owner, &run->spec, &run->io.cancel, err) < 0)
         return error_return(err);
     return execute_plan(&run->placement, &plan, result, err);
@@ -305,6 +334,7 @@ bool run_perform(Run *run, const ExecIO *io, RunResult *result)
     Error err = { .kind = ERROR_CANCELLED };
 
     run->io = *io;
+    run->io.tools = (ToolHandler){ tool_calls_answer, &run->tool_calls };
     if (io->cancel.request_fd < 0)
         run->io.cancel.request_fd = run->queue_entry.cancel_fd;
     *result = empty_result(run);

@@ -189,6 +189,7 @@ QueueEntry runner_queue_entry_for(const Runner *runner, const RunRequest *reques
         .group_name = COMMON_GROUP,
         .share = tenants_find(&runner->config->tenants, spec->tenant)->share,
         .may_exceed_queue = request->may_exceed_queue,
+        .may_park = spec->tools.size > 0,
         .tenants = runner_count_tenants(runner),
     };
 }

@@ -83,6 +83,9 @@ void runner_cancel_all(Runner *runner);
 const Id *run_id(const Run *run);
 const ExecSpec *run_spec(const Run *run);
 
+/* Before run_perform(), for one whose request has tools. */
+void run_provide_tools(Run *run, ToolProvider provider);
+
 /* Readable once runner_cancel() has been called for it. */
 int run_cancel_fd(const Run *run);
 

@@ -62,6 +62,10 @@
 #define STAGE_PACKAGES "packages"   /* a link to the set that has been added */
 #define STAGE_COMMAND "command"     /* a step's arguments and variables */
 #define STAGE_STDIN "stdin"         /* and its stdin */
+#define STAGE_TOOLS "tools"         /* the caller's; for these four, see host/tool_pipe.h */
+#define STAGE_TOOL_CALLS "tool-calls"
+#define STAGE_TOOL_RESULTS "tool-results"
+#define STAGE_TOOL_SIGNAL "tool-signal"
 
 /* Empty files that only serve as mount points carry this mode, so that they are not collected. */
 #define PLACEHOLDER_MODE S_ISVTX

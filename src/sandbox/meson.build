@@ -23,6 +23,7 @@ service_sources = files(
   'host/seccomp_notify.c',
   'host/session_kernels.c',
   'host/supervise.c',
+  'host/tool_pipe.c',
   'host/zygote_client.c',
 )
 launcher_sources = files('launcher/host_paths.c', 'launcher/main.c', 'launcher/root_contents.c')

@@ -22,6 +22,7 @@ static const MessageSpec specs[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_START] = { "START", sizeof(StartRequest), 0, 1 },
     [MESSAGE_STARTED] = { "STARTED", sizeof(uint64_t), 0, 1 },
     [MESSAGE_KILL] = { "KILL", 0, 0, 0 },
+    [MESSAGE_WAITING] = { "WAITING", sizeof(bool), 0, 0 },
     [MESSAGE_ENDED] = { "ENDED", sizeof(ExitInfo), 0, 0 },
     [MESSAGE_PROXY_SETTINGS] = { "PROXY_SETTINGS", 0, 1, 1 },
     [MESSAGE_BEGIN] = { "BEGIN", 0, 0, 1 },

@@ -6,6 +6,7 @@
  *   launcher       BUILD, KILL                         READY
  *   mount helper   MOUNT_REQUEST                       MOUNT
  *   init           INIT_SPEC, BIND_INPUT, START, KILL  INIT_READY, STARTED, MEMORY, ENDED
+ *                  WAITING
  *    in a session  SESSION, SPAWN, ADOPT, COMMIT,      READY, COMMITTED
  *                  END_PROCESSES
  *   zygote         FORK                                LOADED
@@ -36,7 +37,9 @@ typedef enum MessageType {
     MESSAGE_START,
     MESSAGE_STARTED, /* when init began to time the run, in microseconds of CLOCK_MONOTONIC */
     MESSAGE_KILL,
-    MESSAGE_ENDED,          /* an ExitInfo, once all but init is dead or frozen */
+    MESSAGE_WAITING, /* whether the program now waits for its caller's tools, with its clock stopped
+                      */
+    MESSAGE_ENDED,   /* an ExitInfo, once all but init is dead or frozen */
     MESSAGE_PROXY_SETTINGS, /* with a file in memory: see egress/proxy_settings.h */
     MESSAGE_BEGIN, /* a run or a step, with the certificates to trust if they are not the system's
                     */
@@ -179,6 +182,7 @@ typedef struct StartRequest {
     bool with_proxy; /* STARTED then brings a socket that listens inside */
     bool keep_others_frozen;     /* between steps: only the daemon is released */
     bool excludes_runqueue_wait; /* its clock stands while it waits for a core, up to MAX_STRETCH */
+    bool freezes_while_waiting;  /* only a run does */
     DiskSize disk;
     uint64_t wall_ms;
     uint64_t cpu_ms;

@@ -236,6 +236,8 @@ static char *render_metrics(void *context, const char *tenant, RunnerLoad load, 
     add_counters(&out, telemetry, tenant);
     add_plain(&out, "runs_active", "gauge", "Runs that are at work.", load.queue.at_work);
     add_plain(&out, "queue_length", "gauge", "Runs that are waiting.", load.queue.waiting);
+    add_plain(&out, "runs_waiting_for_tools", "gauge", "Runs that wait for their callers.",
+              load.queue.parked);
     add_plain(&out, "workers", "gauge", "Runs that may be at work at once.", workers);
     add_plain(&out, "sessions", "gauge", "Sessions that are alive.", load.sessions);
     if (tenant)

@@ -79,6 +79,8 @@ def test_record_holds_the_result_and_the_setup(service: Service) -> None:
         "excerpt_bytes": 65536,
         "artifacts": 100,
         "artifact_bytes": 67108864,
+        "tool_calls": 1000,
+        "tool_wait_ms": 600_000,
     }
 
 

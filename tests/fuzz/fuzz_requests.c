@@ -1,9 +1,10 @@
-/* What a caller sends: runs, tasks, their expectations, the SQL in those, and Range headers. */
+/* What a caller sends: runs, tasks, their expectations, the SQL in those, ranges and schemas. */
 #include "agent/request.h"
 #include "check/table_job.h"
 #include "fuzz.h"
 #include "http/range.h"
 #include "model/exec_spec.h"
+#include "model/json_schema.h"
 #include "model/request_json.h"
 #include "model/sql_query.h"
 
@@ -88,9 +89,24 @@ static void range(Bytes input)
     }
 }
 
+/* {"schema", "value"} */
+static void tool_input(Bytes input)
+{
+    json_auto_t *root = NULL;
+    uint64_t steps = 100000;
+    Error err;
+
+    if (json_parse_request(input, &root, &err) < 0 || !json_object_get(root, "value") ||
+        json_schema_check("schema", json_object_get(root, "schema"), &err) < 0)
+        return;
+    if (json_schema_validate("input", json_object_get(root, "schema"),
+                             json_object_get(root, "value"), &steps, &err) < 0)
+        assert(err.kind == ERROR_INVALID && *err.message);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const Parser parsers[] = { run, task, expectations, sql, range };
+    static const Parser parsers[] = { run, task, expectations, sql, range, tool_input };
 
     return fuzz_dispatch(parsers, ARRAY_SIZE(parsers), data, size);
 }

@@ -23,6 +23,8 @@ LIMITS = [
     "excerpt_bytes",
     "artifacts",
     "artifact_bytes",
+    "tool_calls",
+    "tool_wait_ms",
 ]
 
 BROKEN_BODIES = {

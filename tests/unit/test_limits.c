@@ -29,6 +29,7 @@ static void defaults(void **state UNUSED)
         { "wall_ms", 30000 },       { "cpu_ms", 30000 },         { "memory_bytes", 1073741824 },
         { "processes", 128 },       { "disk_bytes", 268435456 }, { "output_bytes", 16777216 },
         { "excerpt_bytes", 65536 }, { "artifacts", 100 },        { "artifact_bytes", 67108864 },
+        { "tool_calls", 1000 },     { "tool_wait_ms", 600000 },
     };
     LimitPolicy policy = { limits_unset(), .ceilings = limits_unset() };
     Limits limits = limits_unset();

@@ -330,6 +330,10 @@ static Command begin_command(const CommandBuilder *builder, const ExecSpec *spec
         add_python_options(&command, spec->code, warm);
     if (spec->allowed_modules.count && row->restricts_modules)
         put_new(&command, "CLOCHE_ALLOWED_MODULES", strlist_join(&spec->allowed_modules, ","));
+    if (spec->tools.size) /* a kernel takes a variable anew only if it has changed */
+        put_new(
+            &command, "CLOCHE_TOOLS",
+            alloc_printf("%s %" PRIu64, spec->has_global_tools ? "global" : "module", spec->step));
 
     /* A zygote has been started with its runs' limit. */
     if (spec->has_large_stack && !warm && !row->limits_own_stack)

@@ -71,8 +71,8 @@ bool lease_conflicts_with_zygote(const Lease *lease)
 {
     const ExecSpec *spec = lease->spec;
     const NameFilter *consulted = &lease->sandbox->consulted;
-    bool runs_once =
-        spec_is_step(spec) || spec_has_network(spec) || spec_has_urls(spec) || lease->is_streamed;
+    bool runs_once = spec_is_step(spec) || spec_has_network(spec) || spec_has_urls(spec) ||
+                     spec->tools.size || lease->is_streamed;
 
     return lease_is_forked(lease) && (cold_start_request_conflicts(spec, consulted) ||
                                       (runs_once && cold_start_code_may_conflict(spec, consulted)));

@@ -277,6 +277,7 @@ static int local_execute(Lease *lease, const ExecIO *io, Report *report, Error *
     Execution execution = {
         .limits = &limits,
         .stdin_bytes = spec->stdin_bytes,
+        .tools = spec->tools,
         .flat = spec->layout == LAYOUT_FLAT,
         .excludes_runqueue_wait = spec->excludes_runqueue_wait,
         .shows_data = lease->shows_data,

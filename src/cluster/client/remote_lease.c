@@ -128,7 +128,7 @@ static int write_job_spec(RemoteLease *remote, RpcMessage *rpc, Error *err)
 /* A plain run's COLLECT is known beforehand, and sending it ahead saves a round trip. */
 static bool collects_ahead(const RemoteLease *remote)
 {
-    return !is_subrun(remote) && !remote->assignment->need.is_session;
+    return !is_subrun(remote) && !remote->assignment->need.is_session && !remote->spec->tools.size;
 }
 
 static int ask_for_outputs(const RemoteLease *remote, const Collection *collection, Error *err)
@@ -294,6 +294,25 @@ static int forward_output(RemoteLease *remote, RpcMessage *rpc, const ExecIO *io
     return 0;
 }
 
+/* The wait is not the worker's time. */
+static int answer_tool_calls(RemoteLease *remote, RpcMessage *rpc, const ExecIO *io, Error *err)
+{
+    AUTO(rpc_free) RpcMessage answer = rpc_new(RPC_TOOL_RESULTS);
+    AUTO(buffer_free) Buffer results = { 0 };
+    Bytes calls = codec_bytes(&rpc->codec, bytes_of(""), 2 * MAX_TOOL_INPUT_BYTES);
+    uint64_t began_ms = clock_now_ms();
+
+    codec_require(&rpc->codec, remote->spec->tools.size > 0);
+    if (rpc_check(rpc, RPC_TOOL_CALLS, err) < 0)
+        return error_return(err);
+
+    remote->assignment->unrepeatable = "it had called tools";
+    codec_value(&answer.codec, io->tools.answer(io->tools.context, calls, &results), 1);
+    codec_buffer(&answer.codec, &results, CODEC_LARGE);
+    remote->deadline_ms += clock_now_ms() - began_ms;
+    return rpc_send(remote->assignment->channel, &answer, err);
+}
+
 static int execute(RemoteLease *remote, const ExecIO *io, Report *report, Error *err)
 {
     AUTO(rpc_free) RpcMessage rpc = { 0 };
@@ -305,9 +324,10 @@ static int execute(RemoteLease *remote, const ExecIO *io, Report *report, Error 
         return error_return(err);
     do {
         if (receive(remote, &rpc, report, err) < 0 ||
-            (rpc.kind == RPC_OUTPUT && forward_output(remote, &rpc, io, report, err) < 0))
+            (rpc.kind == RPC_OUTPUT && forward_output(remote, &rpc, io, report, err) < 0) ||
+            (rpc.kind == RPC_TOOL_CALLS && answer_tool_calls(remote, &rpc, io, err) < 0))
             return error_return(err);
-    } while (rpc.kind == RPC_OUTPUT);
+    } while (rpc.kind == RPC_OUTPUT || rpc.kind == RPC_TOOL_CALLS);
 
     codec_report(&rpc.codec, report, remote->spec->limits.sandbox.output_bytes);
     return rpc_check(&rpc, RPC_EXECUTED, err);

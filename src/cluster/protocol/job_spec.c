@@ -58,6 +58,8 @@ static void codec_spec(Codec *codec, ExecSpec *spec, StrList *passed)
     codec_optional(codec, &spec->scope.name);
     codec_optional(codec, &spec->scope.folder);
     codec_list(codec, &spec->scope.living);
+    codec_view(codec, &spec->tools, MAX_TOOLS_BYTES);
+    CODEC_FLAG(codec, spec->has_global_tools);
 
     codec_require(codec, !spec->defined.file == !spec->defined.run);
     codec_require(codec, !spec->scope.name || spec->scope.folder);

@@ -5,6 +5,7 @@
  *   service                          worker
  *   PREPARE  a job spec              OPENED, a WANT for each input that it lacks, then STAGED
  *   EXECUTE                          OUTPUT as it comes, if that was asked for, then EXECUTED
+ *   TOOL_RESULTS                     before that, TOOL_CALLS; each waits for this answer
  *   COLLECT                          OUTPUTS
  *   CLOSE    a subrun, or the step
  *   LANES    the ids of a session's further channels, one for each Lane, which the worker calls
@@ -37,6 +38,8 @@ typedef enum RpcKind {
     RPC_LANES,
     RPC_CALL,
     RPC_REPLY,
+    RPC_TOOL_CALLS,
+    RPC_TOOL_RESULTS,
     RPC_KIND_COUNT,
 } RpcKind;
 

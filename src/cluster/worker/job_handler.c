@@ -63,7 +63,7 @@ static void mark_step(JobHandler *handler, bool is_in_step)
     if (handler->is_in_step && !is_in_step && handler->main.lease)
         handler->shared->backend->end_step(handler->main.lease);
     if (is_in_step != handler->is_in_step)
-        handler->shared->on_session_work(handler->shared->context, is_in_step);
+        handler->shared->on_work(handler->shared->context, is_in_step);
     handler->is_in_step = is_in_step;
 }
 
@@ -198,12 +198,35 @@ static bool relay_output(void *context, Stream stream, Bytes bytes)
     return true;
 }
 
+/* If the service has gone, so does the run. */
+static bool relay_tool_calls(void *context, Bytes calls, Buffer *ret_results)
+{
+    const JobHandler *handler = context;
+    AUTO(rpc_free) RpcMessage rpc = rpc_new(RPC_TOOL_CALLS);
+    Error err;
+
+    codec_bytes(&rpc.codec, calls, UINT64_MAX);
+    handler->shared->on_work(handler->shared->context, false);
+
+    bool is_answered =
+        rpc_send(handler->channel, &rpc, &err) == 0 &&
+        rpc_receive(handler->channel, CANCEL_NEVER, NO_DEADLINE, CODEC_LARGE, &rpc, &err) == 0;
+    handler->shared->on_work(handler->shared->context, true);
+    if (!is_answered)
+        return false;
+
+    bool goes_on = codec_value(&rpc.codec, 0, 1);
+    codec_buffer(&rpc.codec, ret_results, CODEC_LARGE);
+    return rpc_check(&rpc, RPC_TOOL_RESULTS, &err) == 0 && goes_on;
+}
+
 static int execute(JobHandler *handler, RpcMessage *rpc, Error *err)
 {
     JobSlot *slot = codec_value(&rpc->codec, 0, 1) ? &handler->subrun : &handler->main;
     bool is_streamed = codec_value(&rpc->codec, 0, 1);
     Relay relay = { .channel = handler->channel };
-    ExecIO io = { handler->cancel, -1, is_streamed ? relay_output : NULL, .context = &relay };
+    ExecIO io = { handler->cancel, -1, is_streamed ? relay_output : NULL, &relay,
+                  .tools = { relay_tool_calls, handler } };
     AUTO(rpc_free) RpcMessage answer = rpc_new(RPC_EXECUTED);
 
     if (rpc_check(rpc, RPC_EXECUTE, err) < 0 || slot->progress == PROGRESS_EXECUTED)

@@ -11,7 +11,7 @@ struct JobThread {
     LIST_ENTRY(JobThread) link;
 };
 
-static void on_session_work(void *context, bool is_at_work)
+static void on_work(void *context, bool is_at_work)
 {
     JobThreads *threads = context;
 
@@ -24,11 +24,11 @@ static void on_session_work(void *context, bool is_at_work)
 
 int job_threads_init(JobThreads *threads, Error *err)
 {
-    *threads = (JobThreads){ .shared = { .drain_fd = eventfd(0, EFD_CLOEXEC),
-                                         .on_session_work = on_session_work,
-                                         .context = threads },
-                             .mutex = PTHREAD_MUTEX_INITIALIZER,
-                             .idle_fd = eventfd(0, EFD_CLOEXEC) };
+    *threads = (JobThreads){
+        .shared = { .drain_fd = eventfd(0, EFD_CLOEXEC), .on_work = on_work, .context = threads },
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .idle_fd = eventfd(0, EFD_CLOEXEC)
+    };
     return threads->shared.drain_fd < 0 || threads->idle_fd < 0
                ? error_errno(err, "make a descriptor")
                : 0;

@@ -12,7 +12,7 @@ typedef struct WorkerContext {
     Cache *cache;
     int drain_fd; /* readable once sessions are to move */
 
-    /* A session takes up a slot only while it is at work. */
-    void (*on_session_work)(void *context, bool is_at_work);
+    /* A session takes up a slot only during a step, and nothing does while it waits for tools. */
+    void (*on_work)(void *context, bool is_at_work);
     void *context;
 } WorkerContext;

@@ -56,9 +56,15 @@ static uint64_t claimed_by(const MemoryAccount *account)
     return MAX(held_by(account), account->reserved_bytes);
 }
 
+/* Nothing may wait for the memory of these, which they keep for as long as their callers like. */
+static bool is_lasting(const MemoryAccount *account)
+{
+    return account->is_session || account->is_parked;
+}
+
 static bool is_large_run(const MemoryAccount *account)
 {
-    return !account->is_session && claimed_by(account) > SMALL_RUN_BYTES;
+    return !is_lasting(account) && claimed_by(account) > SMALL_RUN_BYTES;
 }
 
 static bool have_one_tenant(const MemoryAccount *a, const MemoryAccount *b)
@@ -82,10 +88,10 @@ static Totals add_up(const MemoryAccount *asker)
         totals.all_bytes += held_by(one);
         totals.claimed_bytes += claimed_by(one);
         totals.evicted_bytes += one->is_evicted ? one->used_bytes : 0;
-        totals.session_bytes += one->is_session ? held_by(one) : 0;
+        totals.session_bytes += is_lasting(one) ? held_by(one) : 0;
         totals.tenant_bytes += tenant_bytes;
-        totals.tenant_session_bytes += one->is_session ? tenant_bytes : 0;
-        totals.has_runs |= !one->is_session;
+        totals.tenant_session_bytes += is_lasting(one) ? tenant_bytes : 0;
+        totals.has_runs |= !is_lasting(one);
         totals.has_executing |= one->is_executing;
     }
     return totals;
@@ -125,7 +131,7 @@ static bool is_in_the_way(const MemoryAccount *paused, const MemoryAccount *aske
     if (!have_one_tenant(paused, asker))
         totals.tenant_session_bytes = 0;
     return totals.claimed_bytes + more_bytes > asker->budget->bytes ||
-           (asker->is_session && sessions_are_over(asker->budget, totals, more_bytes, 0));
+           (is_lasting(asker) && sessions_are_over(asker->budget, totals, more_bytes, 0));
 }
 
 /* Those that were paused first are the first in the list. */
@@ -195,7 +201,7 @@ static bool may_reserve(const MemoryAccount *account)
          one = TAILQ_NEXT(one, link)) {
         is_earlier &= one != account;
         if (one->is_waiting || one->evict ||
-            !(is_earlier || one->reserved_bytes || one->is_session || one->has_ended))
+            !(is_earlier || one->reserved_bytes || is_lasting(one) || one->has_ended))
             continue;
         bytes += claimed_by(one);
         can_wait |= is_large_run(one) && !(account->parent && one->has_check);
@@ -376,6 +382,7 @@ bool account_report(MemoryAccount *account, uint64_t used_bytes, bool is_repeata
     account->peak_bytes = MAX(account->peak_bytes, used_bytes);
     account->cgroup = NULL;
     account->is_executing = true;
+    account->is_parked = false;
     account->is_repeatable = is_repeatable;
 
     Totals totals = add_up_exactly(account, 0);
@@ -388,6 +395,21 @@ bool account_report(MemoryAccount *account, uint64_t used_bytes, bool is_repeata
              !is_within_reservation(account))
         evict_one(budget, false);
     return !account->is_evicted;
+}
+
+bool account_park(MemoryAccount *account, uint64_t used_bytes)
+{
+    LOCK_GUARD(&account->budget->mutex);
+
+    account->used_bytes = used_bytes;
+    account->reserved_bytes = 0;
+    account->is_parked = true;
+    account->is_executing = false;
+    wake_waiters(account->budget);
+    account->is_parked = !account->is_evicted &&
+                         (account->is_session ||
+                          !sessions_are_over(account->budget, add_up_exactly(account, 0), 0, 0));
+    return account->is_parked;
 }
 
 bool account_must_undo_step(MemoryAccount *account, uint64_t used_bytes)

@@ -35,6 +35,7 @@ struct MemoryAccount {
     bool is_listed;
     bool is_waiting;
     bool is_executing;
+    bool is_parked;
     bool is_repeatable;
     bool is_evicted;
     bool has_ended;
@@ -76,6 +77,12 @@ void account_set_inputs(MemoryAccount *account, uint64_t bytes);
 
 /* Often, while its code runs. Returns false if it is evicted, and so must be stopped. */
 bool account_report(MemoryAccount *account, uint64_t used_bytes, bool is_repeatable);
+
+/*
+ * While it waits for its caller's tools, until its next report, it counts among the sessions.
+ * Returns false if they have no room for it, and it must be stopped.
+ */
+bool account_park(MemoryAccount *account, uint64_t used_bytes);
 
 /* For a step that has ended by itself, and can still be rolled back. */
 bool account_must_undo_step(MemoryAccount *account, uint64_t used_bytes);

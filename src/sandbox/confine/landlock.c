@@ -89,7 +89,9 @@ int landlock_allow_writing(const Ruleset *ruleset, const char *root, Error *err)
     for (size_t i = 0; i < ARRAY_SIZE(writable); i++)
         if (landlock_allow(ruleset, root, writable[i], ACCESS_ALL, err) < 0)
             return error_return(err);
-    if (landlock_allow(ruleset, root, SANDBOX_STAGE "/" STAGE_IMPORTS, ACCESS_OVERWRITE, err) < 0)
+    if (landlock_allow(ruleset, root, SANDBOX_STAGE "/" STAGE_IMPORTS, ACCESS_OVERWRITE, err) < 0 ||
+        landlock_allow(ruleset, root, SANDBOX_STAGE "/" STAGE_TOOL_CALLS, ACCESS_OVERWRITE, err) <
+            0)
         return error_return(err);
     return landlock_allow(ruleset, root, SANDBOX_STAGE "/" STAGE_FAULT, ACCESS_OVERWRITE, err);
 }

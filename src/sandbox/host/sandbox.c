@@ -290,6 +290,17 @@ int sandbox_put_file(const Sandbox *sandbox, const char *name, Bytes content, Er
     return fd < 0 || file_write_fd(fd, content) < 0 ? error_errno(err, "stage the %s", name) : 0;
 }
 
+int sandbox_put_fifo(const Sandbox *sandbox, const char *name, Error *err)
+{
+    AUTO(owner_resume) Owner saved = owner_become(stage_owner(sandbox));
+    int stage_fd = sandbox->fds[INIT_FD_STAGE];
+
+    if (mkfifoat(stage_fd, name, 0644) < 0 ? errno != EEXIST
+                                           : fchmodat(stage_fd, name, 0644, 0) < 0)
+        return error_errno(err, "stage the %s", name);
+    return 0;
+}
+
 int sandbox_put_link(const Sandbox *sandbox, const char *name, const char *target, Error *err)
 {
     AUTO(owner_resume) Owner saved = owner_become(stage_owner(sandbox));

@@ -89,6 +89,9 @@ int sandbox_end_prewarm(Sandbox *sandbox);
 /* Writes a file at the top of the stage. One that is there stays the same file. */
 int sandbox_put_file(const Sandbox *sandbox, const char *name, Bytes content, Error *err);
 
+/* The same for a FIFO, which the program can only read. */
+int sandbox_put_fifo(const Sandbox *sandbox, const char *name, Error *err);
+
 /* The same for a link, which takes the place of any that is there at one stroke. */
 int sandbox_put_link(const Sandbox *sandbox, const char *name, const char *target, Error *err);
 

@@ -10,8 +10,10 @@
 #include "sandbox/cgroup/host_memory.h"
 #include "sandbox/host/dns_stub.h"
 #include "sandbox/host/fast_exit.h"
+#include "sandbox/host/host_limits.h"
 #include "sandbox/host/seccomp_notify.h"
 #include "sandbox/host/session_kernels.h"
+#include "sandbox/host/tool_pipe.h"
 #include "sandbox/kernel_protocol.h"
 
 enum {
@@ -32,6 +34,7 @@ typedef enum Watched {
     WATCH_KERNELS_CALLS,
     WATCH_DNS_STUB = WATCH_KERNELS_CALLS + KERNEL_ID_COUNT,
     WATCH_REQUESTS,
+    WATCH_TOOL_CALLS,
     WATCH_INIT,
     WATCH_CANCEL,
     WATCH_COUNT = WATCH_CANCEL + CANCEL_FDS,
@@ -42,6 +45,7 @@ typedef struct Supervisor {
     const Execution *execution;
     Report *report;
     ProxyRoute route;
+    ToolPipe *tool_pipe;
     struct pollfd fds[WATCH_COUNT];
     Bytes unsent;
     Buffer *forwarded; /* room for a chunk of the caller's stdin */
@@ -63,7 +67,7 @@ static bool is_unknown_to_caller(const Execution *execution, const Report *repor
 {
     bool has_printed = report->streams[STREAM_STDOUT].size || report->streams[STREAM_STDERR].size;
 
-    return execution->is_repeatable && !report->was_piped_to &&
+    return execution->is_repeatable && !report->was_piped_to && !report->has_called_tools &&
            !(execution->io->on_output && has_printed);
 }
 
@@ -263,6 +267,54 @@ static void serve_call(Supervisor *supervisor, int listener_fd)
     supervisor->is_inert = fast_exit_end_program(supervisor->sandbox, &fast_exit);
 }
 
+static void set_waiting(const Supervisor *supervisor, bool is_waiting)
+{
+    message_send(supervisor->sandbox->init_socket_fd, MESSAGE_WAITING, &is_waiting, NULL,
+                 &(Error){ 0 });
+}
+
+/* Only init watches the run meanwhile. What it has printed comes before its calls. */
+static int call_tools(Supervisor *supervisor, Bytes calls, Error *err)
+{
+    const Execution *execution = supervisor->execution;
+    uint64_t began_us = clock_read_us(CLOCK_MONOTONIC);
+    AUTO(buffer_free) Buffer results = { 0 };
+
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++)
+        read_stream(supervisor, stream);
+    supervisor->report->has_called_tools = true;
+    if (!account_park(execution->account, measure_memory(supervisor)))
+        stop(supervisor, KILLED_FOR_HOST_MEMORY);
+    if (supervisor->stopped_for != EXITED_BY_ITSELF)
+        return 0;
+
+    set_waiting(supervisor, true);
+    bool goes_on = execution->io->tools.answer(execution->io->tools.context, calls, &results);
+    uint64_t waited_us = clock_read_us(CLOCK_MONOTONIC) - began_us;
+
+    supervisor->released_us += waited_us;
+    supervisor->deadline_ms += howmany(waited_us, 1000);
+    report_memory(supervisor);
+    if (!goes_on) {
+        stop(supervisor, KILLED_FOR_CANCEL);
+        return 0;
+    }
+    set_waiting(supervisor, false);
+    return tool_pipe_answer(supervisor->tool_pipe, buffer_bytes(&results), err);
+}
+
+static int serve_tool_pipe(Supervisor *supervisor, Error *err)
+{
+    struct pollfd *watched = &supervisor->fds[WATCH_TOOL_CALLS];
+    Bytes calls;
+
+    if (supervisor->stopped_for != EXITED_BY_ITSELF || supervisor->fast_exit_status >= 0)
+        watched->fd = -1;
+    if (watched->fd < 0 || !watched->revents || !tool_pipe_read(supervisor->tool_pipe, &calls))
+        return 0;
+    return call_tools(supervisor, calls, err);
+}
+
 static void serve_events(Supervisor *supervisor)
 {
     struct pollfd *fds = supervisor->fds;
@@ -313,6 +365,8 @@ static int wait_for_exit(Supervisor *supervisor, Error *err)
             check_ms = clock_now_ms() + period_ms;
         }
         serve_events(supervisor);
+        if (serve_tool_pipe(supervisor, err) < 0)
+            return error_return(err);
     }
     supervisor->report->ending.cause = supervisor->stopped_for;
     return 0;
@@ -322,7 +376,7 @@ static StartRequest start_request(const Sandbox *sandbox, const Execution *execu
 {
     const Cgroup *cgroup = &sandbox->cgroup;
     const SandboxLimits *limits = execution->limits;
-    bool may_stall = execution->io->may_stall;
+    bool may_stall = execution->io->may_stall || execution->tools.size;
 
     return (StartRequest){
         .pid = sandbox->program.pid,
@@ -332,6 +386,8 @@ static StartRequest start_request(const Sandbox *sandbox, const Execution *execu
         .keep_others_frozen = execution->keep_others_frozen,
         .with_proxy = execution->proxy_fd >= 0,
         .excludes_runqueue_wait = execution->excludes_runqueue_wait,
+        .freezes_while_waiting = execution->tools.size && !sandbox->is_session &&
+                                 host_ptrace_scope() <= sandbox->mode->max_ptrace_scope,
         .disk = sandbox_disk_size(sandbox, limits),
         .wall_ms = limits->wall_ms,
         .cpu_ms = cgroup_has(cgroup, CONTROLLER_CPU_USAGE) && !may_stall ? 0 : limits->cpu_ms,
@@ -504,17 +560,24 @@ static int commit_step(const Supervisor *supervisor, Error *err)
 int execution_run(Sandbox *sandbox, const Execution *execution, Report *report, Error *err)
 {
     AUTO(buffer_free) Buffer forwarded = { 0 };
+    AUTO(tool_pipe_close) ToolPipe tool_pipe = TOOL_PIPE_CLOSED;
+
+    if (execution->tools.size && tool_pipe_open(&tool_pipe, sandbox, execution->tools, err) < 0)
+        return error_return(err);
+
     Supervisor supervisor = {
         .sandbox = sandbox,
         .execution = execution,
         .report = report,
         .route = { { execution->allowed_hosts, &sandbox->resolved_names }, execution->proxy_fd },
+        .tool_pipe = &tool_pipe,
         .fds = {
             [WATCH_STDOUT] = { sandbox->fds[INIT_FD_STDOUT], POLLIN, 0 },
             [WATCH_STDERR] = { sandbox->fds[INIT_FD_STDERR], POLLIN, 0 },
             [WATCH_CALLS] = { sandbox->listener_fd, POLLIN, 0 },
             [WATCH_DNS_STUB] = { sandbox->fds[INIT_FD_DNS_STUB], POLLIN, 0 },
             [WATCH_REQUESTS] = { execution->requests.serve ? execution->requests.fd : -1, POLLIN, 0 },
+            [WATCH_TOOL_CALLS] = { tool_pipe.calls_fd, POLLIN, 0 },
             [WATCH_INIT] = { sandbox->init_socket_fd, POLLIN, 0 },
         },
         .unsent = execution->stdin_bytes,

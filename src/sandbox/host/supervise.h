@@ -17,6 +17,7 @@ typedef struct Execution {
     KernelId kernel;
     const SandboxLimits *limits;
     Bytes stdin_bytes;
+    Bytes tools; /* see ToolSet */
     bool flat;
     bool shows_data;             /* see StartRequest */
     bool keep_others_frozen;     /* see StartRequest */

@@ -125,38 +125,37 @@ static int release(const Start *start, uint64_t now_us, Error *err)
 typedef struct Program {
     pid_t pid; /* 0 once it has been reaped */
     int wait_status;
-    int children_fd;
+    Freezer freezer;
 } Program;
 
-/* Reaps children while waitpid() gives any. */
-static void reap(Program *program, int flags)
+static void note_exit(void *context, pid_t pid, int wait_status)
 {
-    int status;
+    Program *program = context;
 
-    for (pid_t pid; (pid = waitpid(-1, &status, flags | __WALL)) > 0;)
-        if (pid == program->pid)
-            *program = (Program){ 0, status, program->children_fd };
+    if (pid != program->pid || WIFSTOPPED(wait_status))
+        return;
+    program->pid = 0;
+    program->wait_status = wait_status;
 }
 
 static bool has_ended(void *context)
 {
     Program *program = context;
-    struct signalfd_siginfo ignored;
 
-    if (read(program->children_fd, &ignored, sizeof(ignored)) > 0)
-        reap(program, WNOHANG);
+    freezer_reap(&program->freezer);
     return program->pid == 0;
 }
 
 static int wait_for_run(Watchdog *watchdog, uint64_t began_us, int children_fd, Error *err)
 {
-    Program program = { .pid = watchdog->request.pid, .children_fd = children_fd };
-    Supervision supervision = {
-        watchdog->request.wall_ms, POLLIN, children_fd, NULL, has_ended, &program
-    };
+    Program program = { watchdog->request.pid,
+                        .freezer = { watchdog->slot, children_fd, note_exit, &program } };
+    Supervision supervision = { watchdog->request.wall_ms, POLLIN, &program.freezer,
+                                .is_over = has_ended, .context = &program };
     ExitInfo exit_info = { .cause = supervise(watchdog, &supervision) };
+    int status;
 
-    exit_info.wall_us = clock_read_us(CLOCK_MONOTONIC) - began_us;
+    exit_info.wall_us = clock_read_us(CLOCK_MONOTONIC) - began_us - supervision.waited_us;
 
     /* What a program that met the process limit leaves behind is the only sign of that. */
     if (watchdog->request.processes && exit_info.cause == EXITED_BY_ITSELF &&
@@ -165,12 +164,14 @@ static int wait_for_run(Watchdog *watchdog, uint64_t began_us, int children_fd, 
 
     /* Every one of them descends from init or was adopted by it. */
     isolation_init_ops(watchdog->slot->mode)->kill_all();
-    reap(&program, 0);
+    for (pid_t pid; (pid = waitpid(-1, &status, __WALL)) > 0;)
+        note_exit(&program, pid, status);
     exit_info.wait_status = program.wait_status;
     watchdog_finish(watchdog, &exit_info);
     return message_send(HELPER_SOCKET_FD, MESSAGE_ENDED, &exit_info, NULL, err);
 }
 
+/* To freeze a run takes the capabilities that a session's init has. */
 static int serve_run(InitSpec *spec, const Slot *slot, int children_fd, Error *err)
 {
     Watchdog watchdog;
@@ -180,7 +181,8 @@ static int serve_run(InitSpec *spec, const Slot *slot, int children_fd, Error *e
         (start.request.flat && expose_flat_inputs(slot, err) < 0) ||
         expose_outputs(slot, err) < 0 || (start.request.shows_data && expose_data(slot, err) < 0) ||
         watchdog_start(&watchdog, slot, &start.request, err) < 0 ||
-        capability_keep(isolation_init_ops(slot->mode)->capabilities, err) < 0)
+        (!start.request.freezes_while_waiting &&
+         capability_keep(isolation_init_ops(slot->mode)->capabilities, err) < 0))
         return error_return(err);
 
     uint64_t began_us = clock_read_us(CLOCK_MONOTONIC);

@@ -140,13 +140,12 @@ static bool await_message(Steps *steps, KernelMessage *message, short from_cloch
 {
     const KernelProc *proc = &steps->kernels[steps->working];
     Wait wait = { steps, proc->exec_pipe_fd, message, false };
-    Supervision supervision = {
-        timeout_ms,         from_cloche,          steps->freezer.children_fd,
-        &wait.exec_pipe_fd, has_answered_or_died, &wait
-    };
+    Supervision supervision = { timeout_ms,         from_cloche,          &steps->freezer,
+                                &wait.exec_pipe_fd, has_answered_or_died, .context = &wait };
 
     if (proc->pid)
         steps->exit_info.cause = supervise(&steps->watchdog, &supervision);
+    steps->waited_us = supervision.waited_us;
     return wait.has_received;
 }
 
@@ -185,7 +184,7 @@ static bool run(Steps *steps, const StartRequest *request)
     send_byte(&steps->kernels[steps->working], STEP_PROCEED);
 
     bool is_done = await_message(steps, &done, POLLIN, request->wall_ms - late_ms);
-    steps->exit_info.wall_us = clock_read_us(CLOCK_MONOTONIC) - began_us;
+    steps->exit_info.wall_us = clock_read_us(CLOCK_MONOTONIC) - began_us - steps->waited_us;
     if (is_done)
         steps->exit_info.wait_status = done.value & 0xFFFF;
     watchdog_end_step(&steps->watchdog, &steps->exit_info);
@@ -250,12 +249,15 @@ static int kill_step(Steps *steps, Error *err)
     return kill_frozen(steps, is_left_by_steps, err);
 }
 
-/* A KILL may have crossed the ENDED. */
+/* A KILL or a WAITING may have crossed the ENDED. */
 static int receive_commit(bool *ret_undo, Error *err)
 {
-    while (cancel_wait(CANCEL_NEVER, HELPER_SOCKET_FD, -1) == 0 &&
-           message_peek(HELPER_SOCKET_FD) == MESSAGE_KILL)
-        message_receive(HELPER_SOCKET_FD, MESSAGE_KILL, NULL, NULL, err);
+    while (cancel_wait(CANCEL_NEVER, HELPER_SOCKET_FD, -1) == 0) {
+        MessageType type = message_peek(HELPER_SOCKET_FD);
+        if (type != MESSAGE_KILL && type != MESSAGE_WAITING)
+            break;
+        message_receive(HELPER_SOCKET_FD, type, &(bool){ false }, NULL, err);
+    }
     return message_receive(HELPER_SOCKET_FD, MESSAGE_COMMIT, ret_undo, NULL, err);
 }
 

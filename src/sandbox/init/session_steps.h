@@ -25,6 +25,7 @@ typedef struct Steps {
     /* Of the step that is under way. */
     KernelId working;
     pid_t checkpoint;
+    uint64_t waited_us; /* for its tools */
     ExitInfo exit_info;
 } Steps;
 

@@ -4,17 +4,24 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
+#include "base/cancel.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/procfs.h"
 #include "sandbox/init/procs.h"
 
+enum {
+    FREEZE_AFTER_MS = 20, /* most tools answer sooner, and freezing would double their time */
+    WAITING_PERIOD_MS = 250,
+};
+
 typedef struct Deadline {
-    const Watchdog *watchdog;
+    Watchdog *watchdog;
     uint64_t wall_ms;
     uint64_t began_ms;
-    uint64_t earlier_wait_ms; /* of a warm program, before its run */
-    uint64_t end_ms;          /* the earliest that it can be */
+    uint64_t earlier_wait_ms;  /* of a warm program, before its run */
+    uint64_t end_ms;           /* the earliest that it can be */
+    uint64_t waiting_since_us; /* for its tools; or 0 */
 } Deadline;
 
 /* How long it has been ready to run with no core to run on. A kernel may not keep that count. */
@@ -68,33 +75,91 @@ static bool has_passed(Deadline *deadline)
     return clock_now_ms() >= deadline->end_ms;
 }
 
-ExitReason supervise(Watchdog *watchdog, const Supervision *supervision)
+/* The clock goes on from where it stood. */
+static void end_waiting(Deadline *deadline, Supervision *supervision)
+{
+    uint64_t earlier_ms = supervision->waited_us / 1000;
+
+    if (deadline->waiting_since_us)
+        supervision->waited_us += clock_read_us(CLOCK_MONOTONIC) - deadline->waiting_since_us;
+    deadline->began_ms += supervision->waited_us / 1000 - earlier_ms;
+    deadline->end_ms += supervision->waited_us / 1000 - earlier_ms;
+}
+
+/* Returns whether that was what Cloche had to say. */
+static bool receive_waiting(Deadline *deadline, Supervision *supervision)
+{
+    uint64_t now_us = clock_read_us(CLOCK_MONOTONIC);
+    bool is_waiting;
+
+    if (message_peek(HELPER_SOCKET_FD) != MESSAGE_WAITING ||
+        message_receive(HELPER_SOCKET_FD, MESSAGE_WAITING, &is_waiting, NULL, &(Error){ 0 }) < 0)
+        return false;
+    end_waiting(deadline, supervision);
+    deadline->waiting_since_us = is_waiting ? now_us : 0;
+    return true;
+}
+
+/* With only its CPU time to watch, a program that waits is looked at less often. */
+static uint64_t next_check_ms(const Deadline *deadline)
+{
+    const StartRequest *request = &deadline->watchdog->request;
+
+    if (deadline->waiting_since_us && !request->memory_bytes && !request->file_bytes)
+        return clock_now_ms() + WAITING_PERIOD_MS;
+    return watchdog_next_check_ms(request);
+}
+
+/* When a program that is left alone is to be frozen, or to be ended. */
+static uint64_t next_action_ms(const Deadline *deadline)
+{
+    if (!deadline->waiting_since_us)
+        return deadline->end_ms;
+    return deadline->watchdog->request.freezes_while_waiting
+               ? deadline->waiting_since_us / 1000 + FREEZE_AFTER_MS
+               : UINT64_MAX;
+}
+
+/* Nothing that is frozen needs watching. If that fails, it is watched as before. */
+static void freeze(Deadline *deadline, Freezer *freezer)
+{
+    if (freezer_freeze_all(freezer, &(Error){ 0 }) == 0)
+        cancel_wait(CANCEL_NEVER, HELPER_SOCKET_FD, -1);
+    else
+        deadline->watchdog->request.freezes_while_waiting = false;
+    freezer_release(freezer, 0);
+}
+
+ExitReason supervise(Watchdog *watchdog, Supervision *supervision)
 {
     const StartRequest *request = &watchdog->request;
     uint64_t now_ms = clock_now_ms();
     Deadline deadline = { watchdog, supervision->wall_ms, now_ms,
                           request->excludes_runqueue_wait ? waited_ms(request->pid) : 0,
-                          now_ms + supervision->wall_ms + 1 };
+                          .end_ms = now_ms + supervision->wall_ms + 1 };
     uint64_t check_ms = watchdog_next_check_ms(request);
     ExitReason cause = EXITED_BY_ITSELF;
 
     while (cause == EXITED_BY_ITSELF) {
         struct pollfd fds[] = { { HELPER_SOCKET_FD, supervision->from_cloche, 0 },
-                                { supervision->children_fd, POLLIN, 0 },
+                                { supervision->freezer->children_fd, POLLIN, 0 },
                                 { supervision->exec_pipe_fd ? *supervision->exec_pipe_fd : -1,
                                   POLLIN, 0 } };
 
-        poll(fds, ARRAY_SIZE(fds), clock_left_ms(MIN(deadline.end_ms, check_ms)));
+        poll(fds, ARRAY_SIZE(fds), clock_left_ms(MIN(next_action_ms(&deadline), check_ms)));
         if (supervision->is_over(supervision->context))
             break;
-        if (fds[0].revents) {
+        if (fds[0].revents && !receive_waiting(&deadline, supervision)) {
             cause = KILLED_FOR_CANCEL;
-        } else if (has_passed(&deadline)) {
+        } else if (!deadline.waiting_since_us && has_passed(&deadline)) {
             cause = KILLED_FOR_WALL_TIME;
         } else if (clock_now_ms() >= check_ms) {
             cause = watchdog_check(watchdog);
-            check_ms = watchdog_next_check_ms(request);
+            check_ms = next_check_ms(&deadline);
+        } else if (deadline.waiting_since_us && clock_now_ms() >= next_action_ms(&deadline)) {
+            freeze(&deadline, supervision->freezer);
         }
     }
+    end_waiting(&deadline, supervision);
     return cause;
 }

@@ -99,7 +99,8 @@ int dirs_make(const Slot *slot, const InitSpec *spec, int *fds, Error *err)
 
     if (chdir(slot->path.text) < 0 || make_read_only(slot, spec) < 0 ||
         make_each(writable_folders, ARRAY_SIZE(writable_folders)) < 0 ||
-        mkfifo(within(fault), 0600) < 0 || mkfifo(within(imports), 0600) < 0)
+        mkfifo(within(fault), 0600) < 0 || mkfifo(within(imports), 0600) < 0 ||
+        mkfifo(within(SANDBOX_STAGE "/" STAGE_TOOL_CALLS), 0600) < 0)
         return error_errno(err, "set up %s", slot->path.text);
 
     fds[INIT_FD_STAGE] = open_folder(SANDBOX_STAGE);

@@ -98,7 +98,7 @@ int mounts_add_stage(const char *script, int *fds, Error *err)
     int fd = fds[INIT_FD_STAGE] = open(SANDBOX_STAGE, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0 || mkdirat(fd, STAGE_INPUT, 0755) < 0 || mknodat(fd, STAGE_SCRIPT, 0644, 0) < 0 ||
         mkfifoat(fd, STAGE_FAULT, 0600) < 0 || mkfifoat(fd, STAGE_IMPORTS, 0600) < 0 ||
-        mkfifoat(fd, STAGE_INSTALLS, 0600) < 0)
+        mkfifoat(fd, STAGE_INSTALLS, 0600) < 0 || mkfifoat(fd, STAGE_TOOL_CALLS, 0600) < 0)
         return error_errno(err, "set up the stage");
     fds[INIT_FD_FAULT] = openat(fd, STAGE_FAULT, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     fds[INIT_FD_IMPORTS] = openat(fd, STAGE_IMPORTS, O_RDONLY | O_NONBLOCK | O_CLOEXEC);

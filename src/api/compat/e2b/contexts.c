@@ -69,10 +69,10 @@ static json_t *default_of(json_t *contexts, Language language)
     json_t *context;
     size_t i;
 
-    json_array_foreach(contexts, i,
-                       context) if (is_default(context) &&
-                                    strcmp(json_text_at(context, "language"),
-                                           language_spec(language)->name) == 0) return context;
+    json_array_foreach (contexts, i, context)
+        if (is_default(context) &&
+            strcmp(json_text_at(context, "language"), language_spec(language)->name) == 0)
+            return context;
     context = new_context(language, "", true);
     json_array_append_new(contexts, context);
     return context;
