@@ -261,10 +261,11 @@ static bool holds_bound(const Assertion *a)
 static bool holds_multiple(const Assertion *a)
 {
     long double value = number_of(a->value);
-    long double slack = is_whole(a->argument) ? 0 : fabsl(value) * 4 * DBL_EPSILON;
+    long double step = number_of(a->argument);
+    long double slack =
+        is_whole(a->argument) ? 0 : fminl(fabsl(value) * 4 * DBL_EPSILON, step / 100);
 
-    return fabsl(remainderl(value, number_of(a->argument))) <= slack ||
-           violate(a, "must be a multiple of");
+    return fabsl(remainderl(value, step)) <= slack || violate(a, "must be a multiple of");
 }
 
 static bool holds_size(const Assertion *a)

@@ -98,6 +98,7 @@ def test_it_agrees_with_another_validator(warm: Service) -> None:
         ({"minimum": 0, "exclusiveMinimum": True}, 0.1, 0, "must be more than 0"),
         ({"maximum": 2**53}, 2**53, 2**53 + 1, "must be at most 9007199254740992"),
         ({"multipleOf": 0.01}, 19.99, 19.995, "must be a multiple of 0.01"),
+        ({"multipleOf": 0.123456789}, 0, 1e308, "must be a multiple of 0.123456789"),
         ({"items": [{}], "additionalItems": False}, [1], [1, 2], "input.v[1] is not allowed"),
         ({"pattern": "^a$", "enum": None}, "a", "a\n", 'must match "^a$"'),
     ],
