@@ -14,6 +14,7 @@ import socket
 import subprocess
 import tempfile
 import threading
+from base64 import b64encode, urlsafe_b64encode
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler
@@ -217,6 +218,9 @@ class Api(BaseHTTPRequestHandler):
             self.begin(401, f"<{key}>", X_Seen=f"<{key}>", Content_Length=0)
         elif way == "gzip":
             self.answer(gzip.compress(line), Content_Encoding="gzip")
+        elif way == "base64":
+            texts = [b"x" * count + line for count in range(3)]
+            self.answer(b" ".join([*map(b64encode, texts), *map(urlsafe_b64encode, texts)]))
         elif way == "unknown":
             self.answer(line, Content_Encoding="other")
         elif way in ("pieces", "transfer"):

@@ -129,6 +129,12 @@ def test_a_key_that_the_server_quotes_is_taken_out(service: Service, way: str) -
     assert printed(result).count("<[redacted]>") == (2 if way == "head" else 1)
 
 
+def test_so_is_one_in_base64(service: Service) -> None:
+    result = call(service, 'curl -s "$ENDPOINT_MY_API/quote?base64"', language="shell")
+    rests = [word.replace("[redacted]", "", 1) for word in printed(result).split()]
+    assert [len(rest) < 12 for rest in rests] == [True] * 6, rests
+
+
 def test_so_is_a_key_that_is_written_out_or_in_the_url(outside: Outside, service: Service) -> None:
     code = 'curl -s "$ENDPOINT_WRITTEN/quote?plain"'
     assert printed(call(service, code, name="written", language="shell")) == "<[redacted]>"

@@ -306,9 +306,10 @@ static int exchange_run(Exchange *exchange, Error *err)
         charge(exchange, forwarding->head.size, 0) < 0)
         return error_return(err);
     if (forwarding->endpoint)
-        strlist_extend(&exchange->secrets, &forwarding->endpoint->secrets);
+        secret_filter_add_keys(&exchange->secrets, &forwarding->endpoint->secrets);
     if (exchange->transfer.is_to_upstream)
-        strlist_extend(&exchange->secrets, &exchange->transfer.policy->settings.upstream.secrets);
+        secret_filter_add_keys(&exchange->secrets,
+                               &exchange->transfer.policy->settings.upstream.secrets);
 
     set_options(exchange);
     if (transfer_perform(&exchange->transfer) < 0)

@@ -1,14 +1,46 @@
 #include "egress/helper/secret_filter.h"
 
 #include <ctype.h>
+#include <nettle/base64.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/alloc.h"
 #include "egress/percent.h"
 
-enum { MAX_ESCAPE_BYTES = sizeof("\\u00XX") - 1 };
+enum {
+    MAX_ESCAPE_BYTES = sizeof("\\u00XX") - 1,
+    MIN_ENCODED_BYTES = 8,
+};
 
 static const char *const escapes[] = { "%", "\\u00", "\\x" };
+
+/* Only the characters that the key alone decides, whatever stands around it. */
+static void add_base64(StrList *secrets, const char *key, size_t bytes_before)
+{
+    AUTO_FREE char *plain = alloc_printf("%*s%s", (int)bytes_before, "", key);
+    AUTO_FREE char *text = alloc_zeroed(BASE64_ENCODE_RAW_LENGTH(strlen(plain)) + 1);
+    char *own = text + howmany(bytes_before * 8, 6);
+
+    base64_encode_raw(text, strlen(plain), (const uint8_t *)plain);
+    text[strlen(plain) * 8 / 6] = '\0';
+    if (strlen(own) < MIN_ENCODED_BYTES)
+        return;
+    strlist_add(secrets, own);
+    if (!strpbrk(own, "+/"))
+        return;
+    for (char *c = own; (c = strpbrk(c, "+/"));)
+        *c = *c == '+' ? '-' : '_';
+    strlist_add(secrets, own);
+}
+
+void secret_filter_add_keys(StrList *secrets, const StrList *keys)
+{
+    strlist_extend(secrets, keys);
+    for (size_t i = 0; i < keys->count; i++)
+        for (size_t bytes_before = 0; bytes_before < 3; bytes_before++)
+            add_base64(secrets, keys->items[i], bytes_before);
+}
 
 /* The size of a spelling of `letter` at the front of `text`, or 0. */
 static size_t match_letter(Bytes text, unsigned char letter, bool takes_escapes)
@@ -46,6 +78,10 @@ static size_t match_longest(const StrList *secrets, Bytes text)
     size_t longest = 0;
 
     for (size_t i = 0; i < secrets->count; i++) {
+        if (((*text.data ^ *secrets->items[i]) & 0x1F) && *text.data != '%' && *text.data != '\\' &&
+            *text.data != '+')
+            continue; /* which rules most places out quickly */
+
         size_t plain = match(text, secrets->items[i], false);
         size_t escaped = match(text, secrets->items[i], true);
         longest = MAX(longest, MAX(plain, escaped));

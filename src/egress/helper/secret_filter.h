@@ -1,4 +1,7 @@
-/* Takes keys out of a stream: as they are, in another case, and escaped for a URL or for JSON. */
+/*
+ * Takes keys out of a stream: as they are, in another case, in base64, and escaped for a URL or for
+ * JSON. Only whole ones, or code that has its guesses echoed could learn a key letter by letter.
+ */
 #pragma once
 
 #include "base/strlist.h"
@@ -9,6 +12,9 @@ typedef struct SecretFilter {
     const StrList *secrets; /* none is empty or has a line break */
     Buffer held;
 } SecretFilter;
+
+/* Adds each key, and its forms in base64. */
+void secret_filter_add_keys(StrList *secrets, const StrList *keys);
 
 /*
  * Appends what can be passed on. The end of an unfinished line is held back whether or not it could
