@@ -1,13 +1,12 @@
 #include "agent/task.h"
 
-#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
 
 #include "base/alloc.h"
-#include "base/file.h"
+#include "base/install.h"
 
 enum { QUEUE_PAUSE_MS = 250 };
 
@@ -102,10 +101,7 @@ int task_run_script(Task *task, Bytes code, const StrList *args, RunResult *resu
 
 int task_read_runtime(const Task *task, const char *name, Buffer *out, Error *err)
 {
-    AUTO_FREE char *path =
-        alloc_printf("%s/runtime/%s", task->task_manager->config->install_folder, name);
-
-    return file_read(AT_FDCWD, path, MIB(1), out) < 0 ? error_errno(err, "read %s", path) : 0;
+    return install_read_runtime(task->task_manager->config->install_folder, name, out, err);
 }
 
 const FileSummary *task_find_summary(const Task *task, const char *input)

@@ -5,9 +5,11 @@
 
 #include "api/compat/e2b/access.h"
 #include "api/compat/e2b/routes.h"
+#include "api/compat/open_terminal/routes.h"
 #include "api/v1/upload.h"
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/path.h"
 
 static Reply health(HttpRequest *http)
 {
@@ -107,6 +109,8 @@ static const RouteTable *routes_choose(const HttpRequest *http, const char *path
     static const RouteTable own = { routes, ARRAY_SIZE(routes), { http_status_of, http_error } };
     const RouteTable *e2b = e2b_choose_routes(http, path);
 
+    if (path_is_within(path, OPEN_TERMINAL_ROOT))
+        return &open_terminal_routes;
     return e2b ? e2b : &own;
 }
 

@@ -1,8 +1,12 @@
 #include "base/install.h"
 
+#include <fcntl.h>
+
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/path.h"
+#include "base/quantity.h"
 
 int install_find(char **ret_folder, Error *err)
 {
@@ -26,4 +30,11 @@ int install_find(char **ret_folder, Error *err)
                      INSTALL_LAUNCHER " is neither in %s nor in %s/" CLOCHE_HELPERS_FROM_BINDIR
                                       "; install Cloche with `meson install`",
                      bin, bin);
+}
+
+int install_read_runtime(const char *folder, const char *name, Buffer *out, Error *err)
+{
+    AUTO_FREE char *path = alloc_printf("%s/runtime/%s", folder, name);
+
+    return file_read(AT_FDCWD, path, MIB(1), out) < 0 ? error_errno(err, "read %s", path) : 0;
 }

@@ -1,6 +1,7 @@
 /* Where the helpers and shims are: found from the executable, so that a copy can be moved. */
 #pragma once
 
+#include "base/bytes.h"
 #include "base/error.h"
 
 #define INSTALL_LAUNCHER "cloche-launcher"
@@ -15,3 +16,6 @@
 
 /* The folder that holds the helpers, runtime/, environments/, migrations/ and openapi.yaml. */
 int install_find(char **ret_folder, Error *err);
+
+/* Appends a file of runtime/ in that folder. */
+int install_read_runtime(const char *folder, const char *name, Buffer *out, Error *err);

@@ -5,6 +5,7 @@ library = static_library(
   'body_budget.c',
   'conn_deadlines.c',
   'event_stream.c',
+  'form_files.c',
   'large_body.c',
   'listener.c',
   'multipart.c',

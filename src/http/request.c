@@ -52,6 +52,17 @@ bool http_has_argument(const HttpRequest *http, const char *name)
     return MHD_lookup_connection_value(http->connection, MHD_GET_ARGUMENT_KIND, name) != NULL;
 }
 
+Id http_id_after(const HttpRequest *http, const char *mark)
+{
+    Bytes rest = bytes_of(http->path);
+    Id id = { "" };
+
+    bytes_seek(&rest, mark);
+    AUTO_FREE char *text = bytes_to_string(bytes_split(&rest, '/'));
+    id_parse(text, &id);
+    return id;
+}
+
 typedef struct ArgumentCheck {
     const char *const *known;
     const char *unknown;
@@ -101,6 +112,17 @@ int http_copy_socket(const HttpRequest *http)
 int http_check_open(const HttpRequest *http, Error *err)
 {
     return http->draining ? error_set(err, ERROR_FAILED, "the service is shutting down") : 0;
+}
+
+int http_read_fields(const HttpRequest *http, const Field *fields, void *target, Error *err)
+{
+    json_auto_t *body = NULL;
+
+    if (json_parse_request(buffer_bytes(&http->body), &body, err) < 0 ||
+        field_object("", body, fields, target, err) < 0)
+        return error_return(err);
+    body_claim_end_parsing(http->claim);
+    return http_check_open(http, err);
 }
 
 unsigned http_status_of(const Error *err)

@@ -4,7 +4,7 @@
 #include <microhttpd.h>
 
 #include "agent/task_manager.h"
-#include "base/json.h"
+#include "base/field.h"
 #include "base/lock.h"
 #include "http/body_budget.h"
 #include "http/large_body.h"
@@ -69,6 +69,9 @@ const char *http_header(const HttpRequest *http, const char *name);
 Bytes http_argument(HttpRequest *http, const char *name);
 bool http_has_argument(const HttpRequest *http, const char *name);
 
+/* The part of the path that follows `mark`, or an empty id if that is none. */
+Id http_id_after(const HttpRequest *http, const char *mark);
+
 /* Refuses, with ERROR_INVALID, an argument that is not among `known`. */
 int http_check_arguments(const HttpRequest *http, const char *const *known, Error *err);
 
@@ -82,6 +85,9 @@ int http_copy_socket(const HttpRequest *http);
 
 /* Fails once the service takes no more work. */
 int http_check_open(const HttpRequest *http, Error *err);
+
+/* Reads the body of a request for work, which is refused likewise. */
+int http_read_fields(const HttpRequest *http, const Field *fields, void *target, Error *err);
 
 /* The status for each kind of failure. Whatever is not the caller's doing is a 503. */
 unsigned http_status_of(const Error *err);

@@ -137,9 +137,11 @@ json_t *mcp_edit_file(const McpCaller *caller, json_t *arguments, Error *err)
     AUTO(arguments_free) Arguments given = { 0 };
     Buffer text = { 0 };
 
-    if (read_arguments(caller, arguments, fields, &given, err) < 0 ||
-        calls_replace_text(&given.ref, given.path, buffer_bytes(&given.old_text),
-                           buffer_bytes(&given.content), err) < 0)
+    if (read_arguments(caller, arguments, fields, &given, err) < 0)
+        return NULL;
+
+    Replacement edit = { buffer_bytes(&given.old_text), .new_text = buffer_bytes(&given.content) };
+    if (calls_replace_text(&given.ref, given.path, &edit, 1, &(uint64_t){ 0 }, err) < 0)
         return NULL;
     buffer_printf(&text, "Edited %s.", given.path);
     return reply_with(caller, &text);

@@ -33,6 +33,19 @@ static void add_roots(Buffer *text, const StrList *roots)
         buffer_printf(text, "\nAn input's `path` may name any file within: %s.", folders);
 }
 
+void mcp_describe_contents(Buffer *text, const Tenant *tenant, const StrList *hosts,
+                           const Inventory *inventory)
+{
+    buffer_printf(text, "%s", hosts->count ? "" : "\nThere is no network.");
+    add_names(text, "\nThe only hosts in reach: ", "", hosts);
+    add_names(text, "\nRead-only folders in the sandbox: ", SANDBOX_MOUNTS "/", &tenant->mounts);
+    if (inventory->python_version)
+        buffer_printf(text, "\nPython is %s, with its standard library.",
+                      inventory->python_version);
+    add_names(text, " Installed packages: ", "", &inventory->packages);
+    add_names(text, "\nInstalled npm packages: ", "", &inventory->npm_packages);
+}
+
 static int describe_sandbox(Buffer *text, const McpCaller *caller, Error *err)
 {
     AUTO(request_free) RunRequest request = mcp_new_request(caller);
@@ -49,13 +62,7 @@ static int describe_sandbox(Buffer *text, const McpCaller *caller, Error *err)
     buffer_printf(text, "\nA run may take %s by default, and %s of memory.",
                   quantity_format(request.limits.sandbox.wall_ms, UNIT_MS).text,
                   quantity_format(request.limits.sandbox.memory_bytes, UNIT_BYTES).text);
-    buffer_printf(text, "%s", request.allowed_hosts.count ? "" : "\nThere is no network.");
-    add_names(text, "\nThe only hosts in reach: ", "", &request.allowed_hosts);
-    add_names(text, "\nRead-only folders in the sandbox: ", SANDBOX_MOUNTS "/", &tenant->mounts);
-    if (inventory.python_version)
-        buffer_printf(text, "\nPython is %s, with its standard library.", inventory.python_version);
-    add_names(text, " Installed packages: ", "", &inventory.packages);
-    add_names(text, "\nInstalled npm packages: ", "", &inventory.npm_packages);
+    mcp_describe_contents(text, tenant, &request.allowed_hosts, &inventory);
     add_names(text, "\n`packages` can add: ", "", &tenant->allowed_packages);
     return 0;
 }

@@ -5,3 +5,7 @@
 #include "mcp/caller.h"
 
 json_t *mcp_describe_tools(const McpCaller *caller, Error *err);
+
+/* Appends lines that tell a model what a sandbox can reach, and what is installed in it. */
+void mcp_describe_contents(Buffer *text, const Tenant *tenant, const StrList *hosts,
+                           const Inventory *inventory);

@@ -168,45 +168,27 @@ int calls_write_bytes(const SessionRef *ref, const char *path, Bytes content, Er
     return calls_write_file(ref, path, content.size, take_bytes, &content, err);
 }
 
-static int replace_once(Bytes content, Bytes old_text, Bytes new_text, Buffer *out, Error *err)
-{
-    const char *found = memmem(content.data, content.size, old_text.data, old_text.size);
-
-    if (!found)
-        return error_set(err, ERROR_INVALID,
-                         "the file does not have that text; blanks and line ends must match too");
-
-    size_t at = (size_t)(found - content.data);
-    Bytes later = bytes_skip(content, at + 1);
-    if (memmem(later.data, later.size, old_text.data, old_text.size))
-        return error_set(err, ERROR_INVALID,
-                         "the file has that text more than once; give more of what is around it");
-    buffer_append(out, bytes_head(content, at));
-    buffer_append(out, new_text);
-    buffer_append(out, bytes_skip(content, at + old_text.size));
-    return 0;
-}
-
-int calls_replace_text(const SessionRef *ref, const char *path, Bytes old_text, Bytes new_text,
-                       Error *err)
+int calls_replace_text(const SessionRef *ref, const char *path, const Replacement *replacements,
+                       size_t count, uint64_t *ret_bytes, Error *err)
 {
     AUTO(sessions_unuse) SessionUse use = { 0 };
-    AUTO(buffer_free) Buffer before = { 0 };
-    AUTO(buffer_free) Buffer after = { 0 };
+    AUTO(buffer_free) Buffer text = { 0 };
     FileStamp stamp;
 
     if (sessions_use(ref, &use, err) < 0)
         return error_return(err);
 
     LOCK_GUARD(&use.session->writing);
-    if (read_acquired(use.session, path, 0, &before, &stamp, err) < 0)
+    if (read_acquired(use.session, path, 0, &text, &stamp, err) < 0)
         return error_return(err);
-    if (stamp.bytes > before.size)
+    if (stamp.bytes > text.size)
         return error_set(err, ERROR_INVALID, "a file of over 1 MiB can only be changed by code");
-    if (replace_once(buffer_bytes(&before), old_text, new_text, &after, err) < 0)
-        return error_return(err);
+    for (size_t i = 0; i < count; i++)
+        if (replacement_apply(&replacements[i], &text, err) < 0)
+            return count > 1 ? error_wrap(err, "replacement %zu", i + 1) : error_return(err);
 
-    Bytes rest = buffer_bytes(&after);
+    Bytes rest = buffer_bytes(&text);
+    *ret_bytes = rest.size;
     return write_acquired(use.session, path, rest.size, take_bytes, &rest, err);
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "session/registry.h"
+#include "session/replacement.h"
 
 /* A FieldReader. A relative path starts from the working directory. */
 int calls_parse_path(const char *place, json_t *value, void *absolute, Error *err);
@@ -24,9 +25,9 @@ int calls_write_file(const SessionRef *ref, const char *path, uint64_t bytes, Co
                      void *context, Error *err);
 int calls_write_bytes(const SessionRef *ref, const char *path, Bytes content, Error *err);
 
-/* The old text must occur once, in a file of one chunk. No other call writes meanwhile. */
-int calls_replace_text(const SessionRef *ref, const char *path, Bytes old_text, Bytes new_text,
-                       Error *err);
+/* Makes all in turn, or none, in a file of one chunk. No other call writes meanwhile. */
+int calls_replace_text(const SessionRef *ref, const char *path, const Replacement *replacements,
+                       size_t count, uint64_t *ret_bytes, Error *err);
 
 /* The working directory, as {"files": [...]}. */
 int calls_list_workspace(const SessionRef *ref, json_t **ret_listing, Error *err);

@@ -8,6 +8,8 @@
 #include "session/document.h"
 #include "session/lifecycle.h"
 
+enum { SAVE_DELAY_MS = 10000 };
+
 int control_pause(const SessionRef *ref, bool keeps_variables, Error *err)
 {
     Session *session;
@@ -25,6 +27,21 @@ int control_resume(const SessionRef *ref, Error *err)
     AUTO(sessions_unuse) SessionUse use = { 0 };
 
     return sessions_use(ref, &use, err);
+}
+
+void control_save_soon(const SessionRef *ref)
+{
+    LOCK_GUARD(&ref->sessions->mutex);
+    Session *session = sessions_find(ref);
+
+    if (!session)
+        return;
+
+    uint64_t due_ms = clock_now_ms() + SAVE_DELAY_MS;
+    if (session->save_due_ms && session->save_due_ms <= due_ms)
+        return;
+    session->save_due_ms = due_ms;
+    pthread_cond_broadcast(session->changed);
 }
 
 static int set_time_left(Session *session, uint64_t ms, bool may_shorten, Error *err)
@@ -156,6 +173,7 @@ static void combine(const SessionOptions *own, bool has_own_network, const RunCo
                                ? own->lifetime_ms
                                : MIN(options->lifetime_ms, config->session_lifetime_ms);
     options->on_idle = own->on_idle != ON_IDLE_UNSET ? own->on_idle : options->on_idle;
+    options->follows_defaults = own->follows_defaults;
     options->alias = alloc_optional(own->alias);
     options->attachment = json_incref(own->attachment);
     for (size_t i = 0; i < own->request.env.count; i++)

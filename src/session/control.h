@@ -7,6 +7,9 @@
 int control_pause(const SessionRef *ref, bool keeps_variables, Error *err);
 int control_resume(const SessionRef *ref, Error *err);
 
+/* Has its files saved within ten seconds, and then each minute for as long as a process runs. */
+void control_save_soon(const SessionRef *ref);
+
 /* It then ends or pauses `ms` from now, unless it idles out first. ERROR_INVALID past the ceiling.
  */
 int control_set_time_left(const SessionRef *ref, uint64_t ms, bool may_shorten, Error *err);

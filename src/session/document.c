@@ -47,14 +47,15 @@ static json_t *options_to_json(const Session *session)
     const ExecSpec *spec = &session->spec;
 
     return json_pack(
-        "{ss ss ss so so so so sb so so ss? sI sI sb}", "language", spec_language_name(spec),
+        "{ss ss ss so so so so sb so so ss? sI sI sb sb}", "language", spec_language_name(spec),
         "environment", spec->environment, "layout", layout_names[spec->layout], "limits",
         limits_to_json(&session->given_limits), "env", json_from_list(&spec->env),
         "allowed_modules", json_from_list(&spec->allowed_modules), "packages",
         json_from_list(&spec->packages), "accepts_source", spec->accepts_source, "allowed_hosts",
         json_from_list(&spec->allowed_hosts), "endpoints", json_from_list(&spec->endpoints), "user",
         spec->user, "idle_ms", (json_int_t)session->idle_ms, "lifetime_ms",
-        (json_int_t)session->lifetime_ms, "pauses_when_idle", session->pauses_when_idle);
+        (json_int_t)session->lifetime_ms, "pauses_when_idle", session->pauses_when_idle,
+        "follows_defaults", session->follows_defaults);
 }
 
 /* A session that is being saved is not idle, but it would be from now. */
@@ -109,6 +110,7 @@ void document_read_options(const json_t *document, SessionOptions *options)
     options->idle_ms = number_at(saved, "idle_ms");
     options->lifetime_ms = number_at(saved, "lifetime_ms");
     options->on_idle = flag_at(saved, "pauses_when_idle") ? ON_IDLE_PAUSE : ON_IDLE_END;
+    options->follows_defaults = flag_at(saved, "follows_defaults");
 }
 
 static uint64_t next_end_ms(const json_t *document)

@@ -7,15 +7,27 @@
 #include "base/lock.h"
 #include "session/lifecycle.h"
 
-enum { WORKER_LOOK_MS = 250 };
+enum { WORKER_LOOK_MS = 250, SAVE_PERIOD_MS = 60000 };
 
-static Session *first_to_end(const Sessions *sessions)
+typedef enum SaveReason {
+    SAVE_TO_PAUSE,
+    SAVE_TO_MOVE,
+    SAVE_IN_PASSING,
+} SaveReason;
+
+static uint64_t due_ms(const Session *session)
+{
+    uint64_t end_ms = session_end_ms(session);
+
+    return session->save_due_ms ? MIN(session->save_due_ms, end_ms) : end_ms;
+}
+
+static Session *first_due(const Sessions *sessions)
 {
     Session *first = NULL;
 
     for (Session *one = TAILQ_FIRST(&sessions->list); one; one = TAILQ_NEXT(one, link))
-        if (!one->has_ended && !one->is_being_put_aside &&
-            (!first || session_end_ms(one) < session_end_ms(first)))
+        if (!one->has_ended && !one->is_being_put_aside && (!first || due_ms(one) < due_ms(first)))
             first = one;
     return first;
 }
@@ -23,10 +35,11 @@ static Session *first_to_end(const Sessions *sessions)
 typedef struct Saver {
     Sessions *sessions;
     Session *session;
-    bool is_move;
+    SaveReason reason;
 } Saver;
 
-/* One that can't be saved gets another period of idleness, and another try. Moving is no use of it.
+/* One that can't be saved gets another period of idleness, and another try. Only pausing is a use
+ * of it.
  */
 static void *put_aside(void *context)
 {
@@ -34,11 +47,14 @@ static void *put_aside(void *context)
     Sessions *sessions = saver->sessions;
     Session *session = saver->session;
     bool is_last_try = session->is_unsaved;
+    bool may_change = false;
     int status = 0;
     Error err;
 
-    if (saver->is_move)
+    if (saver->reason == SAVE_TO_MOVE)
         session_move(session);
+    else if (saver->reason == SAVE_IN_PASSING)
+        may_change = session_save_in_passing(session);
     else if ((status = session_pause_when_due(session, &err)) < 0 && status != -ERROR_BAD_REFERENCE)
         config_notice(sessions->runner->config, "a session was not paused: %s", err.message);
 
@@ -47,8 +63,10 @@ static void *put_aside(void *context)
         session->is_kept = true;
         sessions_end_locked(sessions, session);
     }
+    if (may_change && !session->save_due_ms)
+        session->save_due_ms = clock_now_ms() + SAVE_PERIOD_MS;
     session->is_being_put_aside = false;
-    if (saver->is_move && !session->has_ended)
+    if (saver->reason != SAVE_TO_PAUSE && !session->has_ended)
         session->users--;
     else
         sessions_leave_locked(sessions, session);
@@ -58,16 +76,18 @@ static void *put_aside(void *context)
 }
 
 /* Saving takes a while, for which no other session's end must wait. */
-static void start_putting_aside(Sessions *sessions, Session *session, bool is_move)
+static void start_putting_aside(Sessions *sessions, Session *session, SaveReason reason)
 {
     Saver *saver = alloc_zeroed(sizeof(*saver));
     pthread_t thread;
 
-    *saver = (Saver){ sessions, session, is_move };
+    *saver = (Saver){ sessions, session, reason };
     session->users++;
     session->is_being_put_aside = true;
     sessions->savers++;
-    if (!is_move)
+    if (reason == SAVE_IN_PASSING)
+        session->save_due_ms = 0;
+    if (reason == SAVE_TO_PAUSE)
         queue_cancel_session(&sessions->runner->queue, &session->id);
     if (pthread_create(&thread, NULL, put_aside, saver) == 0) {
         pthread_detach(thread);
@@ -97,18 +117,20 @@ static void *expire_sessions(void *context)
 
     while (!sessions->stopping) {
         Session *moving = first_to_move(sessions);
-        Session *first = first_to_end(sessions);
-        uint64_t end_ms = first ? session_end_ms(first) : 0;
+        Session *first = first_due(sessions);
+        uint64_t next_ms = first ? due_ms(first) : 0;
 
         if (moving)
-            start_putting_aside(sessions, moving, true);
+            start_putting_aside(sessions, moving, SAVE_TO_MOVE);
         else if (!first)
             pthread_cond_wait(&sessions->changed, &sessions->mutex);
-        else if (clock_now_ms() < end_ms)
+        else if (clock_now_ms() < next_ms)
             lock_wait_until(&sessions->changed, &sessions->mutex,
-                            has_workers ? MIN(end_ms, clock_now_ms() + WORKER_LOOK_MS) : end_ms);
+                            has_workers ? MIN(next_ms, clock_now_ms() + WORKER_LOOK_MS) : next_ms);
+        else if (first->save_due_ms && first->save_due_ms == next_ms)
+            start_putting_aside(sessions, first, SAVE_IN_PASSING);
         else if (first->pauses_when_idle && !first->is_paused)
-            start_putting_aside(sessions, first, false);
+            start_putting_aside(sessions, first, SAVE_TO_PAUSE);
         else
             sessions_end_from_outside(sessions, first);
     }

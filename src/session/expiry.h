@@ -1,5 +1,7 @@
-/* A thread that ends or pauses each session when its time is up, and moves it off a stopping
- * worker. */
+/*
+ * A thread that ends or pauses each session when its time is up, saves it when that is due, and
+ * moves it off a stopping worker.
+ */
 #pragma once
 
 #include "session/registry.h"

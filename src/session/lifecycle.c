@@ -207,9 +207,8 @@ static int save(Session *session, bool was_paused, bool is_current, Error *err)
 {
     int status = -ERROR_CONFLICT;
 
-    if (!session_can_be_saved(session->runner))
-        return error_set(err, ERROR_FORBIDDEN,
-                         "this service keeps no sessions (keep-sessions or keep-files is 0)");
+    if (session_check_saving(session->runner, err) < 0)
+        return error_return(err);
     for (int attempt = 0;
          attempt < SAVE_ATTEMPTS &&
          (status == -ERROR_CONFLICT || status == -ERROR_HUNG_UP || status == -ERROR_INTERRUPTED);
@@ -271,6 +270,20 @@ int session_pause_when_due(Session *session, Error *err)
     session->is_unsaved = status < 0;
     session_end_exclusive(session);
     return status;
+}
+
+bool session_save_in_passing(Session *session)
+{
+    Error err;
+
+    session_begin_exclusive(session);
+
+    bool is_at_work = is_ready(session) && !session->has_ended;
+    bool has_processes = process_table_may_have_any(session->processes);
+    if (is_at_work && session_save(session, false, &err) < 0)
+        config_notice(session->runner->config, "a session was not saved: %s", err.message);
+    session_end_exclusive(session);
+    return is_at_work && has_processes;
 }
 
 void session_move(Session *session)

@@ -28,6 +28,9 @@ int session_pause(Session *session, bool keeps_variables, Error *err);
 /* If it can't be saved, it is held still all the same, until the next call. */
 int session_pause_when_due(Session *session, Error *err);
 
+/* Saves one that is at work, and lets it go on. Returns whether its processes may change more. */
+bool session_save_in_passing(Session *session);
+
 /* Whether its worker is stopping. It is for one who has the session alone, or finds that none does.
  */
 bool session_must_move(const Session *session);

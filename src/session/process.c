@@ -164,6 +164,34 @@ bool process_read_on(Process *process, Follower *follower, Stream *ret_stream, B
     return part.size;
 }
 
+uint64_t process_output_end(Process *process)
+{
+    LOCK_GUARD(&process->mutex);
+
+    return output_log_end(&process->log);
+}
+
+/* With the lock held. It moves the offset to where the text begins. */
+static Bytes text_from(const Process *process, uint64_t *offset, size_t max_bytes)
+{
+    const OutputLog *log = &process->log;
+
+    *offset = MIN(MAX(*offset, log->start), output_log_end(log));
+
+    Bytes rest = bytes_skip(buffer_bytes(&log->bytes), *offset - log->start);
+    return process->end.has_exited && rest.size <= max_bytes
+               ? rest
+               : utf8_complete(bytes_head(rest, max_bytes));
+}
+
+uint64_t process_copy_output(Process *process, uint64_t offset, size_t max_bytes, Buffer *out)
+{
+    LOCK_GUARD(&process->mutex);
+
+    buffer_append(out, text_from(process, &offset, max_bytes));
+    return offset;
+}
+
 /* With the lock held. */
 static json_t *describe(const Process *process)
 {
@@ -190,11 +218,10 @@ json_t *process_output_to_json(Process *process, uint64_t offset)
 {
     const OutputLog *log = &process->log;
     LOCK_GUARD(&process->mutex);
-    uint64_t first = MIN(MAX(offset, log->start), output_log_end(log));
-    Bytes text = bytes_skip(buffer_bytes(&log->bytes), first - log->start);
+    uint64_t first = offset;
+    Bytes text = text_from(process, &first, SIZE_MAX);
     json_t *description = describe(process);
 
-    text = process->end.has_exited ? text : utf8_complete(text);
     json_object_update_new(description,
                            json_pack("{so sI sb}", "output", json_from_bytes(text), "next_offset",
                                      (json_int_t)first + (json_int_t)text.size, "truncated",

@@ -82,6 +82,14 @@ void process_unfollow(Process *process, Follower *follower);
 /* Appends the next part of one stream. Returns false if there is none now. */
 bool process_read_on(Process *process, Follower *follower, Stream *ret_stream, Buffer *out);
 
+uint64_t process_output_end(Process *process);
+
+/*
+ * Appends up to `max_bytes` from `offset` on, or from the oldest that it still has. It stops
+ * before a character that more output may complete. Returns the offset of what it appended.
+ */
+uint64_t process_copy_output(Process *process, uint64_t offset, size_t max_bytes, Buffer *out);
+
 json_t *process_to_json(Process *process);
 
 /* The same with all of its output from `offset` on, as text. */

@@ -396,6 +396,13 @@ void process_table_resume(ProcessTable *table)
     start_thread(table);
 }
 
+bool process_table_may_have_any(ProcessTable *table)
+{
+    LOCK_GUARD(&table->mutex);
+
+    return table->may_have_any;
+}
+
 void process_table_end_all(ProcessTable *table, const char *reason)
 {
     process_table_suspend(table);

@@ -26,6 +26,9 @@ int process_table_start(ProcessTable *table, Process *process, const StrList *ar
 void process_table_suspend(ProcessTable *table);
 void process_table_resume(ProcessTable *table);
 
+/* Whether any process may be left, orphans too. */
+bool process_table_may_have_any(ProcessTable *table);
+
 /* A reference to each, the oldest first, with NULL after the last. */
 Process **process_table_list(ProcessTable *table);
 void process_list_free(Process ***list);

@@ -158,6 +158,7 @@ Session *sessions_make(Sessions *sessions, const SessionOptions *options, Error 
         .lifetime_ms = options->lifetime_ms,
         .pauses_when_idle =
             options->on_idle == ON_IDLE_PAUSE && session_can_be_saved(sessions->runner),
+        .follows_defaults = options->follows_defaults,
         .alias = options->alias ? sha256_of(bytes_of(options->alias)) : (Sha256){ "" },
         .attachment = json_deep_copy(options->attachment),
         .created_unix_ms = clock_unix_ms(),
@@ -273,6 +274,12 @@ static int revive(Sessions *sessions, const SavedSession *saved, Session **ret_s
 
     document_read_options(saved->document, &options);
     request_set_tenant(&options.request, saved->tenant);
+    if (options.follows_defaults) {
+        free(TAKE_PTR(options.request.environment));
+        strlist_free(&options.request.allowed_hosts);
+        runner_add_default_hosts(sessions->runner, &options.request);
+        options.idle_ms = options.lifetime_ms = LIMIT_UNSET;
+    }
     options.idle_ms = MIN(options.idle_ms, config->session_idle_ms);
     options.lifetime_ms = MIN(options.lifetime_ms, config->session_lifetime_ms);
     if (!(*ret_session = sessions_make(sessions, &options, err)))

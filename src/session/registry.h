@@ -25,7 +25,7 @@ typedef struct Sessions {
     /* See expiry.h. */
     pthread_t expiry_thread;
     bool has_expiry_thread;
-    unsigned savers; /* threads that pause or move one */
+    unsigned savers; /* threads that pause, move or save one */
     bool stopping;
 } Sessions;
 

@@ -316,6 +316,14 @@ bool session_can_be_saved(const Runner *runner)
     return runner->config->keep_sessions_ms && store_retention(runner->store)->files_ms;
 }
 
+int session_check_saving(const Runner *runner, Error *err)
+{
+    if (session_can_be_saved(runner))
+        return 0;
+    return error_set(err, ERROR_FORBIDDEN,
+                     "this service keeps no sessions (keep-sessions or keep-files is 0)");
+}
+
 uint64_t session_saved_ms(const Session *session)
 {
     return (uint64_t)json_integer_value(json_object_get(session->saved_files, "saved_ms"));

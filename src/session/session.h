@@ -21,6 +21,7 @@ typedef struct SessionOptions {
     uint64_t idle_ms;   /* either may be LIMIT_UNSET */
     uint64_t lifetime_ms;
     OnIdle on_idle;
+    bool follows_defaults; /* whenever it is loaded, for its environment, hosts and periods */
 
     /* Another protocol's secret name for it, and what else that keeps with it. Either may be NULL.
      */
@@ -49,6 +50,7 @@ typedef struct Session {
     uint64_t lifetime_ms;
     uint64_t keep_ms; /* once it is paused; or 0 for as long as the service keeps any */
     bool pauses_when_idle;
+    bool follows_defaults;
     Sha256 alias; /* or empty */
     json_t *attachment;
     Placement placement;
@@ -80,7 +82,8 @@ typedef struct Session {
     unsigned users; /* steps and calls that have entered and not left */
     uint64_t idle_since_ms;
     uint64_t end_ms;         /* of its lifetime, which begins anew when it is resumed */
-    bool is_being_put_aside; /* by a thread that pauses or moves it */
+    uint64_t save_due_ms;    /* or 0 */
+    bool is_being_put_aside; /* by a thread that pauses, moves or saves it */
     _Atomic bool is_unsaved; /* its time was up, and it could only be held still */
     bool is_resuming;        /* it has its place among those that are not paused */
     _Atomic bool is_paused;
@@ -122,6 +125,7 @@ void session_touch(Session *session);
 int session_call(Session *session, const SessionCall *call, CallReply *reply, Error *err);
 
 bool session_can_be_saved(const Runner *runner);
+int session_check_saving(const Runner *runner, Error *err);
 
 static inline int session_fail_as_gone(Error *err)
 {

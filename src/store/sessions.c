@@ -107,11 +107,14 @@ static int share_chunks(const Store *store, const Id *source, int64_t seq, Error
         VALUES(INTEGER(seq), INTEGER(source_seq)), err);
 }
 
-static int remove_namesake(const Store *store, const SavedSession *snapshot, Error *err)
+/* A session that has expired keeps its alias until a sweep comes by. */
+static int remove_namesake(const Store *store, const SavedSession *saved, Error *err)
 {
-    return database_change(store->database,
-                           "DELETE FROM sessions WHERE alias = ? AND tenant = ? AND is_snapshot",
-                           VALUES(TEXT(snapshot->alias.text), TEXT(snapshot->tenant)), err);
+    return database_change(
+        store->database,
+        "DELETE FROM sessions WHERE alias = ? AND tenant = ? "
+        "AND (is_snapshot OR expires_ms <= ?)",
+        VALUES(TEXT(saved->alias.text), TEXT(saved->tenant), INTEGER(clock_unix_ms())), err);
 }
 
 /* One that is there may always be written again, if it brings no more chunks than it gives up. */
@@ -125,7 +128,7 @@ static int commit(Store *store, const SavedSession *saved, const char *encrypted
     bool is_there = database_run(store->database, "SELECT 1 FROM sessions WHERE id = ?",
                                  VALUES(TEXT(saved->id.text)), NULL, NULL, &(Error){ 0 }) > 0;
 
-    if (status >= 0 && saved->is_snapshot)
+    if (status >= 0 && !is_there && *saved->alias.text)
         status = remove_namesake(store, saved, err);
     if (status >= 0)
         status = write_row(store, saved, encrypted, &seq, err);

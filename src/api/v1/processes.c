@@ -62,17 +62,6 @@ static int read_terminal(const char *place, json_t *value, void *context, Error 
     return json_is_boolean(value) ? 0 : field_refuse(place, "true, false or {cols, rows}", err);
 }
 
-static int read_body(const HttpRequest *http, const Field *fields, void *target, Error *err)
-{
-    json_auto_t *body = NULL;
-
-    if (json_parse_request(buffer_bytes(&http->body), &body, err) < 0 ||
-        field_object("", body, fields, target, err) < 0)
-        return error_return(err);
-    body_claim_end_parsing(http->claim);
-    return http_check_open(http, err);
-}
-
 Reply process_routes_start(HttpRequest *http)
 {
     static const Field fields[] = {
@@ -89,7 +78,7 @@ Reply process_routes_start(HttpRequest *http)
 
     http_set_caller(http, &options.request);
     options.has_stdin = true;
-    if (read_body(http, fields, &options, &err) < 0 ||
+    if (http_read_fields(http, fields, &options, &err) < 0 ||
         processes_start(&ref, &options, NULL, &process, &err) < 0)
         return http_fail(http, &err);
     return http_send_json(http, MHD_HTTP_CREATED, process_to_json(process));
@@ -112,12 +101,8 @@ Reply process_routes_list(HttpRequest *http)
 
 static int find(const HttpRequest *http, const SessionRef *ref, Process **ret_process, Error *err)
 {
-    Bytes rest = bytes_of(http->path);
-    Id id = { "" };
+    Id id = http_id_after(http, "/processes/");
 
-    bytes_seek(&rest, "/processes/");
-    AUTO_FREE char *text = bytes_to_string(bytes_split(&rest, '/'));
-    id_parse(text, &id);
     return processes_find(ref, &id, ret_process, err);
 }
 
@@ -195,7 +180,7 @@ Reply process_routes_input(HttpRequest *http)
     SessionRef ref = http_session(http, &http->id);
     Error err;
 
-    if (read_body(http, fields, &input, &err) < 0 || find(http, &ref, &process, &err) < 0 ||
+    if (http_read_fields(http, fields, &input, &err) < 0 || find(http, &ref, &process, &err) < 0 ||
         (input.size.rows && processes_resize(&ref, process, input.size, &err) < 0) ||
         ((input.text.size || input.closes) &&
          processes_send_input(&ref, process, buffer_bytes(&input.text), input.closes, &err) < 0) ||

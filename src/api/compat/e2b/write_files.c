@@ -10,74 +10,32 @@
 #include "api/session_file_transfer.h"
 #include "base/alloc.h"
 #include "base/path.h"
-#include "http/multipart.h"
+#include "http/form_files.h"
 
 #define LABEL_HEADER "X-Metadata-"
 
 enum {
-    MAX_PARTS = 1000,
     MAX_LABELS_BYTES = 4096,
     BLOCK_BYTES = 65536,
     GZIP_WINDOW = MAX_WBITS + 16,
 };
 
-typedef struct Part {
-    char *name;
-    uint64_t offset; /* in the content */
-    uint64_t bytes;
-} Part;
-
 /* All of the body is unpacked before any file is touched, so a malformed one changes nothing. */
 typedef struct Files {
-    LargeBody content;
-    Part *parts;
-    size_t count;
-    Multipart form;
+    FormFiles parts; /* or the one file of a body that is no form */
     uint64_t unpacked_bytes;
     uint64_t max_bytes;
-    Error failure; /* within the form */
 } Files;
 
 static void files_free(Files *files)
 {
-    multipart_end(&files->form);
-    for (size_t i = 0; i < files->count; i++)
-        free(files->parts[i].name);
-    free(files->parts);
-    large_body_free(&files->content);
-}
-
-static bool on_chunk(void *context, const MultipartChunk *chunk)
-{
-    Files *files = context;
-    Part *last = files->count ? &files->parts[files->count - 1] : NULL;
-    const char *name = bytes_of(chunk->filename).data;
-
-    if (strcmp(chunk->name, "file") != 0)
-        return true;
-    if (!last || chunk->offset != last->bytes || strcmp(last->name, name) != 0) {
-        last = ARRAY_PUSH(files->parts, files->count);
-        *last = (Part){ alloc_string(name), .offset = files->content.size };
-    }
-    last->bytes += chunk->bytes.size;
-    return files->count <= MAX_PARTS &&
-           large_body_add(&files->content, chunk->bytes, &files->failure) == 0;
-}
-
-static int refuse_form(const Files *files, Error *err)
-{
-    if (!files->failure.kind)
-        return error_set(err, ERROR_INVALID,
-                         "the form is malformed, or has no file, or more than %d", MAX_PARTS);
-    *err = files->failure;
-    return error_return(err);
+    form_files_free(&files->parts);
 }
 
 static int add_plain(Files *files, Bytes bytes, Error *err)
 {
-    if (!files->form.parser)
-        return large_body_add(&files->content, bytes, err);
-    return !bytes.size || multipart_add(&files->form, bytes) ? 0 : refuse_form(files, err);
+    return files->parts.form.parser ? form_files_add(&files->parts, bytes, err)
+                                    : large_body_add(&files->parts.content, bytes, err);
 }
 
 static int refuse_gzip(Error *err)
@@ -135,22 +93,23 @@ static int unpack(HttpRequest *http, Files *files, Error *err)
     const char *encoding = http_header(http, MHD_HTTP_HEADER_CONTENT_ENCODING);
     bool is_compressed = encoding && strcasecmp(encoding, "identity") != 0;
     bool is_form = multipart_is_form(http);
+    FormFiles *parts = &files->parts;
 
     if (is_compressed && strcasecmp(encoding, "gzip") != 0)
         return error_set(err, ERROR_INVALID, "the Content-Encoding must be gzip or identity");
-    files->form = (Multipart){ on_chunk, files, NULL };
-    if (is_form && !multipart_begin(&files->form, http))
-        return refuse_form(files, err);
+    if (is_form && form_files_begin(parts, http, err) < 0)
+        return error_return(err);
     if (!is_form && !is_compressed) {
-        files->content = http->large_body;
-        http->large_body = large_body_beside(&files->content);
+        parts->content = http->large_body;
+        http->large_body = large_body_beside(&parts->content);
     } else if (add_body(files, &http->large_body, is_compressed, err) < 0) {
         return error_return(err);
     }
     large_body_free(&http->large_body);
     if (is_form)
-        return multipart_end(&files->form) && files->count ? 0 : refuse_form(files, err);
-    *ARRAY_PUSH(files->parts, files->count) = (Part){ alloc_string(""), 0, files->content.size };
+        return form_files_end(parts, err);
+    *ARRAY_PUSH(parts->items, parts->count) =
+        (FormFile){ alloc_string(""), 0, parts->content.size };
     return 0;
 }
 
@@ -170,14 +129,14 @@ static enum MHD_Result add_label(void *labels, enum MHD_ValueKind kind, const ch
 }
 
 /* A file that is written again loses its old labels. */
-static int write_part(const HttpRequest *http, const Files *files, const Part *part,
+static int write_part(const HttpRequest *http, const Files *files, const FormFile *part,
                       const char *path, const StrList *labels, Error *err)
 {
     SessionRef ref = http_session(http, &http->session_id);
     AUTO(call_reply_free) CallReply reply = { 0 };
     AUTO(buffer_free) Buffer packed = { 0 };
 
-    if (session_file_upload(&ref, path, &files->content, part->offset, part->bytes, err) < 0)
+    if (session_file_upload(&ref, path, &files->parts.content, part->offset, part->bytes, err) < 0)
         return error_return(err);
     strlist_pack(labels, &packed);
     return calls_make(
@@ -197,7 +156,7 @@ static uint64_t max_unpacked_bytes(const HttpRequest *http)
 Reply e2b_write_files(HttpRequest *http)
 {
     AUTO(files_free)
-    Files files = { .content = large_body_beside(&http->large_body),
+    Files files = { .parts.content = large_body_beside(&http->large_body),
                     .max_bytes = max_unpacked_bytes(http) };
     AUTO(strlist_free) StrList labels = { 0 };
     json_auto_t *written = json_array();
@@ -209,8 +168,9 @@ Reply e2b_write_files(HttpRequest *http)
     if (http_check_open(http, &err) < 0 || unpack(http, &files, &err) < 0)
         return e2b_fail_on_file(http, "the body", &err);
 
-    bool is_named = http_has_argument(http, "path") && files.count == 1;
-    for (const Part *part = files.parts; part < files.parts + files.count; part++) {
+    bool is_named = http_has_argument(http, "path") && files.parts.count == 1;
+    for (size_t i = 0; i < files.parts.count; i++) {
+        const FormFile *part = &files.parts.items[i];
         Bytes name = is_named ? http_argument(http, "path") : bytes_of(part->name);
         AUTO_FREE char *path = NULL;
 
