@@ -1124,6 +1124,507 @@ paths:
           content: *dify
         default: { $ref: "#/components/responses/Other" }
 
+  /open-terminal/api/config:
+    get:
+      operationId: openTerminalConfig
+      summary: Say which features there are
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/OpenTerminalConfig" }
+        "401": { $ref: "#/components/responses/OpenTerminalRefusal" }
+        default: { $ref: "#/components/responses/OpenTerminalRefusal" }
+
+  /open-terminal/openapi.json:
+    get:
+      operationId: openTerminalTools
+      summary: Describe the model's tools, and their arguments
+      security: []
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema: { type: object }
+        default: { $ref: "#/components/responses/OpenTerminalRefusal" }
+
+  /open-terminal/system:
+    get:
+      operationId: openTerminalPrompt
+      summary: Tell the model about the sandbox
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/OpenTerminalPrompt" }
+        "401": { $ref: "#/components/responses/OpenTerminalRefusal" }
+        default: { $ref: "#/components/responses/OpenTerminalRefusal" }
+
+  /open-terminal/execute:
+    parameters:
+      - $ref: "#/components/parameters/OpenTerminalUser"
+      - $ref: "#/components/parameters/OpenTerminalChat"
+    post:
+      operationId: openTerminalExecute
+      summary: Start a command
+      parameters:
+        - { name: wait, in: query, schema: { type: number, minimum: 0, maximum: 300 } }
+        - { name: tail, in: query, schema: { type: integer, minimum: 0 } }
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/OpenTerminalExecution" }
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/OpenTerminalCommand" }
+        "401": { $ref: "#/components/responses/OpenTerminalRefusal" }
+        default: { $ref: "#/components/responses/OpenTerminalRefusal" }
+    get:
+      operationId: openTerminalListCommands
+      summary: List the chat's commands
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema: { type: array, items: { $ref: "#/components/schemas/OpenTerminalCommand" } }
+        "401": { $ref: "#/components/responses/OpenTerminalRefusal" }
+        default: { $ref: "#/components/responses/OpenTerminalRefusal" }
+
+  /open-terminal/execute/{name}:
+    parameters:
+      - $ref: "#/components/parameters/OpenTerminalUser"
+      - $ref: "#/components/parameters/OpenTerminalChat"
+      - $ref: "#/components/parameters/ProcessId"
+    delete:
+      operationId: openTerminalKill
+      summary: Stop a command
+      parameters:
+        - { name: force, in: query, schema: { type: boolean } }
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/OpenTerminalStatus" }
+        "401": { $ref: "#/components/responses/OpenTerminalRefusal" }
+        default: { $ref: "#/components/responses/OpenTerminalRefusal" }
+
+  /open-terminal/execute/{name}/status:
+    parameters:
+      - $ref: "#/components/parameters/OpenTerminalUser"
+      - $ref: "#/components/parameters/OpenTerminalChat"
+      - $ref: "#/components/parameters/ProcessId"
+    get:
+      operationId: openTerminalPoll
+      summary: Get a command's status and output
+      parameters:
+        - { name: wait, in: query, schema: { type: number, minimum: 0, maximum: 300 } }
+        - { name: offset, in: query, schema: { type: integer, minimum: 0 } }
+        - { name: tail, in: query, schema: { type: integer, minimum: 0 } }
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/OpenTerminalCommand" }
+        "401": { $ref: "#/components/responses/OpenTerminalRefusal" }
+        default: { $ref: "#/components/responses/OpenTerminalRefusal" }
+
+  /open-terminal/execute/{name}/input:
+    parameters:
+      - $ref: "#/components/parameters/OpenTerminalUser"
+      - $ref: "#/components/parameters/OpenTerminalChat"
+      - $ref: "#/components/parameters/ProcessId"
+    post:
+      operationId: openTerminalSendInput
+      summary: Type into a command's terminal
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/OpenTerminalInput" }
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/OpenTerminalStatus" }
+        "401": { $ref: "#/components/responses/OpenTerminalRefusal" }
+        default: { $ref: "#/components/responses/OpenTerminalRefusal" }
+
+  /open-terminal/files/cwd:
+    parameters:
+      - $ref: "#/components/parameters/OpenTerminalUser"
+      - $ref: "#/components/parameters/OpenTerminalChat"
+    get:
+      operationId: openTerminalGetFolder
+      summary: Get the chat's folder
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/OpenTerminalFolder" }
+        "401": { $ref: "#/components/responses/OpenTerminalRefusal" }
+        default: { $ref: "#/components/responses/OpenTerminalRefusal" }
+    post:
+      operationId: openTerminalSetFolder
+      summary: Set the chat's folder
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/OpenTerminalPath" }
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/OpenTerminalFolder" }
+        "401": { $ref: "#/components/responses/OpenTerminalRefusal" }
+        default: { $ref: "#/components/responses/OpenTerminalRefusal" }
+
+  /open-terminal/files/list:
+    parameters:
+      - $ref: "#/components/parameters/OpenTerminalUser"
+      - $ref: "#/components/parameters/OpenTerminalChat"
+    get:
+      operationId: openTerminalList
+      summary: List a folder
+      parameters:
+        - { name: directory, in: query, schema: { type: string } }
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/OpenTerminalListing" }
+        "401": { $ref: "#/components/responses/OpenTerminalRefusal" }
+        default: { $ref: "#/components/responses/OpenTerminalRefusal" }
+
+  /open-terminal/files/display:
+    parameters:
+      - $ref: "#/components/parameters/OpenTerminalUser"
+      - $ref: "#/components/parameters/OpenTerminalChat"
+    get:
+      operationId: openTerminalDisplay
+      summary: Say whether there is a file to show
+      parameters:
+        - { name: path, in: query, required: true, schema: { type: string, minLength: 1 } }
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/OpenTerminalFile" }
+        "401": { $ref: "#/components/responses/OpenTerminalRefusal" }
+        default: { $ref: "#/components/responses/OpenTerminalRefusal" }
+
+  /open-terminal/files/read:
+    parameters:
+      - $ref: "#/components/parameters/OpenTerminalUser"
+      - $ref: "#/components/parameters/OpenTerminalChat"
+    get:
+      operationId: openTerminalRead
+      summary: Read a text, a document or an image
+      parameters:
+        - { name: path, in: query, required: true, schema: { type: string, minLength: 1 } }
+        - { name: start_line, in: query, schema: { type: integer, minimum: 0 } }
+        - { name: end_line, in: query, schema: { type: integer, minimum: 0 } }
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/OpenTerminalFile" }
+            "image/*": {}
+        "401": { $ref: "#/components/responses/OpenTerminalRefusal" }
+        default: { $ref: "#/components/responses/OpenTerminalRefusal" }
+
+  /open-terminal/files/view:
+    parameters:
+      - $ref: "#/components/parameters/OpenTerminalUser"
+      - $ref: "#/components/parameters/OpenTerminalChat"
+    get:
+      operationId: openTerminalView
+      summary: Download a file
+      parameters:
+        - { name: path, in: query, required: true, schema: { type: string, minLength: 1 } }
+      responses:
+        "200":
+          description: Done.
+          content:
+            "*/*": {}
+        "401": { $ref: "#/components/responses/OpenTerminalRefusal" }
+        default: { $ref: "#/components/responses/OpenTerminalRefusal" }
+
+  /open-terminal/files/serve/{path}:
+    parameters:
+      - $ref: "#/components/parameters/OpenTerminalUser"
+      - $ref: "#/components/parameters/OpenTerminalChat"
+      - { name: path, in: path, required: true, schema: { type: string, minLength: 1 } }
+    get:
+      operationId: openTerminalServe
+      summary: Get a file by its absolute path, and HTML as a sandboxed page
+      responses:
+        "200":
+          description: Done.
+          content:
+            "*/*": {}
+        "401": { $ref: "#/components/responses/OpenTerminalRefusal" }
+        default: { $ref: "#/components/responses/OpenTerminalRefusal" }
+
+  /open-terminal/files/write:
+    parameters:
+      - $ref: "#/components/parameters/OpenTerminalUser"
+      - $ref: "#/components/parameters/OpenTerminalChat"
+    post:
+      operationId: openTerminalWrite
+      summary: Write a text file
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/OpenTerminalWrite" }
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/OpenTerminalFile" }
+        "401": { $ref: "#/components/responses/OpenTerminalRefusal" }
+        default: { $ref: "#/components/responses/OpenTerminalRefusal" }
+
+  /open-terminal/files/replace:
+    parameters:
+      - $ref: "#/components/parameters/OpenTerminalUser"
+      - $ref: "#/components/parameters/OpenTerminalChat"
+    post:
+      operationId: openTerminalReplace
+      summary: Replace parts of a file
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/OpenTerminalEdit" }
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/OpenTerminalFile" }
+        "401": { $ref: "#/components/responses/OpenTerminalRefusal" }
+        default: { $ref: "#/components/responses/OpenTerminalRefusal" }
+
+  /open-terminal/files/upload:
+    parameters:
+      - $ref: "#/components/parameters/OpenTerminalUser"
+      - $ref: "#/components/parameters/OpenTerminalChat"
+    post:
+      operationId: openTerminalUpload
+      summary: Upload one file
+      parameters:
+        - { name: directory, in: query, schema: { type: string } }
+      requestBody:
+        required: true
+        content:
+          multipart/form-data:
+            schema:
+              type: object
+              required: [file]
+              properties:
+                file: { type: string, format: binary }
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/OpenTerminalFile" }
+        "401": { $ref: "#/components/responses/OpenTerminalRefusal" }
+        default: { $ref: "#/components/responses/OpenTerminalRefusal" }
+
+  /open-terminal/files/mkdir:
+    parameters:
+      - $ref: "#/components/parameters/OpenTerminalUser"
+      - $ref: "#/components/parameters/OpenTerminalChat"
+    post:
+      operationId: openTerminalMakeFolder
+      summary: Make a folder
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/OpenTerminalPath" }
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/OpenTerminalFile" }
+        "401": { $ref: "#/components/responses/OpenTerminalRefusal" }
+        default: { $ref: "#/components/responses/OpenTerminalRefusal" }
+
+  /open-terminal/files/move:
+    parameters:
+      - $ref: "#/components/parameters/OpenTerminalUser"
+      - $ref: "#/components/parameters/OpenTerminalChat"
+    post:
+      operationId: openTerminalMove
+      summary: Move a file or a folder to a free name
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/OpenTerminalMove" }
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/OpenTerminalMove" }
+        "401": { $ref: "#/components/responses/OpenTerminalRefusal" }
+        default: { $ref: "#/components/responses/OpenTerminalRefusal" }
+
+  /open-terminal/files/delete:
+    parameters:
+      - $ref: "#/components/parameters/OpenTerminalUser"
+      - $ref: "#/components/parameters/OpenTerminalChat"
+    delete:
+      operationId: openTerminalDelete
+      summary: Delete a file or a folder
+      parameters:
+        - { name: path, in: query, required: true, schema: { type: string, minLength: 1 } }
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/OpenTerminalFile" }
+        "401": { $ref: "#/components/responses/OpenTerminalRefusal" }
+        default: { $ref: "#/components/responses/OpenTerminalRefusal" }
+
+  /open-terminal/files/archive:
+    parameters:
+      - $ref: "#/components/parameters/OpenTerminalUser"
+      - $ref: "#/components/parameters/OpenTerminalChat"
+    post:
+      operationId: openTerminalArchive
+      summary: Download files and folders as one ZIP archive
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/OpenTerminalArchive" }
+      responses:
+        "200":
+          description: Done.
+          content:
+            "application/zip": {}
+        "401": { $ref: "#/components/responses/OpenTerminalRefusal" }
+        default: { $ref: "#/components/responses/OpenTerminalRefusal" }
+
+  /open-terminal/files/grep:
+    parameters:
+      - $ref: "#/components/parameters/OpenTerminalUser"
+      - $ref: "#/components/parameters/OpenTerminalChat"
+    get:
+      operationId: openTerminalGrep
+      summary: Search files' text, with the further arguments of the tool grep_search
+      parameters:
+        - { name: query, in: query, required: true, schema: { type: string, minLength: 1 } }
+        - { name: path, in: query, schema: { type: string } }
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/OpenTerminalFindings" }
+        "401": { $ref: "#/components/responses/OpenTerminalRefusal" }
+        default: { $ref: "#/components/responses/OpenTerminalRefusal" }
+
+  /open-terminal/files/glob:
+    parameters:
+      - $ref: "#/components/parameters/OpenTerminalUser"
+      - $ref: "#/components/parameters/OpenTerminalChat"
+    get:
+      operationId: openTerminalGlob
+      summary: Search files' names, with the further arguments of the tool glob_search
+      parameters:
+        - { name: pattern, in: query, required: true, schema: { type: string, minLength: 1 } }
+        - { name: path, in: query, schema: { type: string } }
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/OpenTerminalFindings" }
+        "401": { $ref: "#/components/responses/OpenTerminalRefusal" }
+        default: { $ref: "#/components/responses/OpenTerminalRefusal" }
+
+  /open-terminal/files/matches:
+    parameters:
+      - $ref: "#/components/parameters/OpenTerminalUser"
+      - $ref: "#/components/parameters/OpenTerminalChat"
+    get:
+      operationId: openTerminalMatch
+      summary: Search both, for the file browser
+      parameters:
+        - { name: query, in: query, required: true, schema: { type: string, minLength: 1 } }
+        - { name: path, in: query, schema: { type: string } }
+        - { name: show_hidden, in: query, schema: { type: boolean } }
+        - { name: offset, in: query, schema: { type: integer, minimum: 0 } }
+        - { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 100 } }
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/OpenTerminalMatches" }
+        "401": { $ref: "#/components/responses/OpenTerminalRefusal" }
+        default: { $ref: "#/components/responses/OpenTerminalRefusal" }
+
+  /open-terminal/skills:
+    parameters:
+      - $ref: "#/components/parameters/OpenTerminalUser"
+      - $ref: "#/components/parameters/OpenTerminalChat"
+    get:
+      operationId: openTerminalListSkills
+      summary: List the skills in the home folder
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema: { type: array, items: { $ref: "#/components/schemas/OpenTerminalSkill" } }
+        "401": { $ref: "#/components/responses/OpenTerminalRefusal" }
+        default: { $ref: "#/components/responses/OpenTerminalRefusal" }
+
+  /open-terminal/skills/read:
+    parameters:
+      - $ref: "#/components/parameters/OpenTerminalUser"
+      - $ref: "#/components/parameters/OpenTerminalChat"
+    get:
+      operationId: openTerminalReadSkill
+      summary: Read a skill
+      parameters:
+        - { name: name, in: query, required: true, schema: { type: string, minLength: 1 } }
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/OpenTerminalSkill" }
+        "401": { $ref: "#/components/responses/OpenTerminalRefusal" }
+        default: { $ref: "#/components/responses/OpenTerminalRefusal" }
+
   /run_code:
     post:
       operationId: fusionRunCode
@@ -1189,6 +1690,17 @@ components:
       in: path
       required: true
       schema: { $ref: "#/components/schemas/Id" }
+    OpenTerminalUser:
+      name: X-User-Id
+      in: header
+      required: true
+      description: Whose workspace it is. One is made for a user who has none.
+      schema: { type: string, minLength: 1, maxLength: 256 }
+    OpenTerminalChat:
+      name: X-Session-Id
+      in: header
+      description: The chat, which has its own current folder and commands.
+      schema: { type: string, maxLength: 256 }
     ProcessId:
       name: name
       in: path
@@ -1222,6 +1734,11 @@ components:
     NotFound:
       description: The tenant has nothing with this id, or it has expired.
       content: *error
+    OpenTerminalRefusal:
+      description: Any error, with the status that it has on Cloche's own routes.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/OpenTerminalError" }
     FlytoNotFound:
       description: There is no such module or category.
       content:
@@ -2804,6 +3321,156 @@ components:
                 properties:
                   name: { type: string }
                   version: { type: string }
+
+    OpenTerminalError:
+      type: object
+      required: [detail]
+      properties:
+        detail: { type: string }
+    OpenTerminalConfig:
+      type: object
+      required: [features]
+      properties:
+        features: { type: object }
+    OpenTerminalPrompt:
+      type: object
+      required: [prompt]
+      properties:
+        prompt: { type: string }
+    OpenTerminalExecution:
+      type: object
+      required: [command]
+      properties:
+        command: { type: string }
+        cwd: { type: string }
+        env: { type: object, additionalProperties: { type: string } }
+    OpenTerminalCommand:
+      type: object
+      required: [id, command, cwd, status, exit_code]
+      properties:
+        id: { type: string }
+        command: { type: string }
+        cwd: { type: string }
+        status: { type: string, enum: [running, done, killed] }
+        exit_code: { type: [integer, "null"] }
+        message: { type: string }
+        output: { type: array, items: { $ref: "#/components/schemas/OpenTerminalOutput" } }
+        next_offset: { type: integer, minimum: 0 }
+        truncated: { type: boolean }
+    OpenTerminalOutput:
+      type: object
+      required: [type, data]
+      properties:
+        type: { type: string }
+        data: { type: string }
+    OpenTerminalInput:
+      type: object
+      required: [input]
+      properties:
+        input: { type: string }
+    OpenTerminalStatus:
+      type: object
+      required: [status]
+      properties:
+        status: { type: string, enum: [ok, killed] }
+    OpenTerminalFolder:
+      type: object
+      required: [cwd]
+      properties:
+        cwd: { type: string }
+        home: { type: string }
+        root: { type: object }
+    OpenTerminalPath:
+      type: object
+      required: [path]
+      properties:
+        path: { type: string, minLength: 1 }
+    OpenTerminalFile:
+      type: object
+      required: [path]
+      properties:
+        path: { type: string }
+        size: { type: integer, minimum: 0 }
+        type: { type: string, enum: [file, directory] }
+        exists: { type: boolean }
+        total_lines: { type: integer, minimum: 0 }
+        content: { type: string }
+    OpenTerminalListing:
+      type: object
+      required: [dir, writable, entries]
+      properties:
+        dir: { type: string }
+        writable: { type: boolean }
+        entries: { type: array, items: { $ref: "#/components/schemas/OpenTerminalEntry" } }
+        truncated: { type: boolean }
+    OpenTerminalEntry:
+      type: object
+      required: [name, type, size, modified, writable]
+      properties:
+        name: { type: string }
+        type: { type: string, enum: [file, directory] }
+        size: { type: integer, minimum: 0 }
+        modified: { type: number }
+        writable: { type: boolean }
+    OpenTerminalWrite:
+      type: object
+      required: [path, content]
+      properties:
+        path: { type: string, minLength: 1 }
+        content: { type: string }
+    OpenTerminalEdit:
+      type: object
+      required: [path, replacements]
+      properties:
+        path: { type: string, minLength: 1 }
+        replacements: { type: array, items: { $ref: "#/components/schemas/OpenTerminalReplacement" } }
+    OpenTerminalReplacement:
+      type: object
+      required: [target, replacement]
+      properties:
+        target: { type: string }
+        replacement: { type: string }
+        start_line: { type: integer, minimum: 0 }
+        end_line: { type: integer, minimum: 0 }
+        allow_multiple: { type: boolean }
+    OpenTerminalMove:
+      type: object
+      required: [source, destination]
+      properties:
+        source: { type: string, minLength: 1 }
+        destination: { type: string, minLength: 1 }
+    OpenTerminalArchive:
+      type: object
+      required: [paths]
+      properties:
+        paths: { type: array, items: { type: string } }
+    OpenTerminalFindings:
+      type: object
+      required: [path, matches, truncated]
+      properties:
+        query: { type: string }
+        pattern: { type: string }
+        path: { type: string }
+        matches: { type: array, items: { type: object } }
+        truncated: { type: boolean }
+    OpenTerminalMatches:
+      type: object
+      required: [results, next_offset]
+      properties:
+        results: { type: array, items: { type: object } }
+        next_offset: { type: [integer, "null"] }
+    OpenTerminalSkill:
+      type: object
+      required: [id, name, description, location, scope, source]
+      properties:
+        id: { type: string }
+        name: { type: string }
+        description: { type: string }
+        location: { type: string }
+        scope: { type: string }
+        source: { type: string }
+        content: { type: string }
+        resources: { type: array, items: { type: string } }
 
     FusionRequest:
       type: object

@@ -35,7 +35,9 @@ class Query:
 
     def texts(self, name: str) -> list[str]:
         """Models write "" or "null" to leave an argument out."""
-        return [text for key, text in self.pairs if key == name and text.lower() not in ("", "null")]
+        return [
+            text for key, text in self.pairs if key == name and text.lower() not in ("", "null")
+        ]
 
     def required(self, name: str) -> str:
         return dict(self.pairs).get(name) or refuse(f"{name} is required")

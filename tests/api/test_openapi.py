@@ -37,6 +37,10 @@ def events_of(reply: Reply) -> list[tuple[str, Json]]:
     return [(name, json.loads(data)) for name, data in events]
 
 
+def routes_in(source: str) -> list[tuple[str, str]]:
+    return re.findall(r'\{ "([A-Z]+)", "(/[^"]*)", ', read(source))
+
+
 def test_the_schemas_are_well_formed() -> None:
     for schema in SCHEMAS.values():
         Draft202012Validator.check_schema(schema)
@@ -46,7 +50,7 @@ def test_the_schemas_are_well_formed() -> None:
 
 @pytest.mark.smoke
 def test_the_specification_has_every_route() -> None:
-    served = re.findall(r'\{ "([A-Z]+)", "(/[^"]*)", ', read("src/api/routes.c"))
+    served = routes_in("src/api/routes.c")
     described = {
         (
             method.upper(),
@@ -55,7 +59,7 @@ def test_the_specification_has_every_route() -> None:
         for route, item in SPEC["paths"].items()
         for method in item.keys() - {"parameters"}
     }
-    assert described == set(served)
+    assert described == {*served, *routes_in("src/api/compat/open_terminal/routes.c")}
     manual = read("docs/api.md").replace("/PATH", "/REST").replace("/PID", "/NAME")
     assert all(f"`{method} {route}`" in manual for method, route in served)
 

@@ -53,6 +53,7 @@ RULES_BEYOND_THE_SCHEMA = {
     "a task's documents and dropped inputs name its inputs or its parent's": (
         r"is not among the inputs|drop_inputs is for a follow-up|has no input .* to drop"
     ),
+    "Open Terminal's calls depend on the user's files, and take text with no NUL": r'^\{"detail":"',
     "MCP has its own specification": r'"jsonrpc":"2.0"',
     "a range must start within the file": r"past the file's end",
 }

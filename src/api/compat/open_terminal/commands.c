@@ -123,8 +123,10 @@ static int start(Execution *execution, Process **ret_process, Error *err)
     options->terminal.columns = TERMINAL_COLUMNS;
     options->attachment =
         json_pack("{ss so}", "chat", session->chat, "cwd", json_from_text(execution->folder.path));
+    if (processes_start(&session->ref, options, NULL, ret_process, err) < 0)
+        return error_return(err);
     control_save_soon(&session->ref);
-    return processes_start(&session->ref, options, NULL, ret_process, err);
+    return 0;
 }
 
 Reply open_terminal_execute(HttpRequest *http)
