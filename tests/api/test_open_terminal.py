@@ -344,15 +344,22 @@ def test_files_are_found_by_name_and_by_text(anywhere: User) -> None:
     assert len(anywhere.get("/execute")) == 1
 
 
+@pytest.mark.waits
 def test_a_search_that_never_ends_is_stopped_in_the_sandbox(user: User) -> None:
-    user.write("a", "tea")
-    user.write("slow", "a" * 60 + "!")
-    with ThreadPoolExecutor() as pool:
-        search = pool.submit(user.request, "GET", "/files/grep", query="(a+)+$", path="slow")
-        assert user.read("a") == "tea"
-        assert "stopped after 30" in refusal(search.result(), 400)
+    def running() -> list[str]:
+        listed = user.service.request("GET", route).json()["processes"]
+        return [one["process_id"] for one in listed if one["status"] == "running"]
+
+    user.write("a", "a" * 60 + "!")
     route = f"/v1/sessions/{user.session()['session_id']}/processes"
-    wait_until(lambda: b'"running"' not in user.service.request("GET", route).body, "it is killed")
+    with ThreadPoolExecutor() as pool:
+        search = pool.submit(user.request, "GET", "/files/grep", query="(a+)+$")
+        wait_until(running, "the search has begun")
+        # Held still, it takes no core from other tests.
+        held = user.service.request("POST", f"{route}/{running()[0]}/input", {"signal": "SIGSTOP"})
+        assert held.status == 204 and user.names() == ["a"]
+        assert "stopped after 30" in refusal(search.result(), 400)
+    wait_until(lambda: not running(), "it is killed")
 
 
 def test_skills_are_read_from_the_home_folder(user: User) -> None:
@@ -516,8 +523,8 @@ def test_a_workspace_that_has_expired_or_been_deleted_begins_anew(cloche: Cloche
     with cloche.serve("--cold", "--session-idle", "1s", "--keep-sessions", "1s") as service:
         user = User(service)
         user.write("old", "")
-    time.sleep(2.5)
     with cloche.serve("--cold") as user.service:
+        time.sleep(2.5)  # it expires after the first sweep, and long before the second
         user.write("new", "")
         assert user.names() == ["new"]
         assert (

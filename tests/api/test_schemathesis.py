@@ -53,7 +53,6 @@ RULES_BEYOND_THE_SCHEMA = {
     "a task's documents and dropped inputs name its inputs or its parent's": (
         r"is not among the inputs|drop_inputs is for a follow-up|has no input .* to drop"
     ),
-    "Open Terminal's calls depend on the user's files, and take text with no NUL": r'^\{"detail":"',
     "MCP has its own specification": r'"jsonrpc":"2.0"',
     "a range must start within the file": r"past the file's end",
 }
@@ -103,6 +102,9 @@ def filter_failure(_context: Any, failure: Any, case: Any, response: Any) -> boo
         # These two protocols refuse a request with a 200 and say so in the body.
         reply = response.json()
         return reply.get("status") != "error" and reply.get("ok") is not False
+    if case.path.startswith("/open-terminal/") and kind.endswith(("NegativeData", "PositiveData")):
+        # It takes "" and "null" for any argument, and what it refuses depends on the user's files.
+        return False
     if kind != "RejectedPositiveData":
         return True
     return not any(re.search(rule, response.text) for rule in RULES_BEYOND_THE_SCHEMA.values())
