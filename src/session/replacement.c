@@ -4,7 +4,9 @@
 
 #include "base/quantity.h"
 
-#define MAX_TEXT_BYTES MIB(8)
+#define MAX_TEXT_BYTES MIB(2)
+
+enum { MAX_OCCURRENCES = 10000 };
 
 static size_t end_of_line(Bytes text, uint64_t line)
 {
@@ -45,10 +47,12 @@ int replacement_apply(const Replacement *replacement, Buffer *text, Error *err)
         return error_set(err, ERROR_INVALID,
                          "the file has that text more than once; give more of what is around it");
 
-    for (; at < searched.size; at = find(searched, copied, old_text)) {
+    for (int count = 0; at < searched.size; at = find(searched, copied, old_text)) {
+        if (++count > MAX_OCCURRENCES)
+            return error_set(err, ERROR_QUOTA, "the file has that text over 10,000 times");
         buffer_append(&changed, bytes_skip(bytes_head(whole, at), copied));
         if (changed.size + replacement->new_text.size > MAX_TEXT_BYTES)
-            return error_set(err, ERROR_QUOTA, "the file would grow past 8 MiB");
+            return error_set(err, ERROR_QUOTA, "the file would grow past 2 MiB");
         buffer_append(&changed, replacement->new_text);
         copied = at + old_text.size;
     }

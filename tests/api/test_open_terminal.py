@@ -254,7 +254,8 @@ def test_replacements_are_made_all_or_not_at_all(user: User) -> None:
     assert "replacement 2: " in refusal(change(first, many), 400)
     assert "is empty" in refusal(change({"target": "", "replacement": "z"}), 400)
     assert "not have" in refusal(change({**first, "end_line": 3}), 400)
-    assert "8 MiB" in refusal(change(*[{**many, "allow_multiple": True}] * 30), 413)
+    assert "10,000 times" in refusal(change(*[{**many, "allow_multiple": True}] * 30), 413)
+    assert "2 MiB" in refusal(change({**first, "replacement": "z" * (2 << 20)}), 413)
     assert user.read("a") == "x = 1\nx = 1\nx = 1\ny\n"
 
     second_line = {"target": "1", "replacement": "2", "start_line": 2, "end_line": 2}
