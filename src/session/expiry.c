@@ -38,8 +38,9 @@ typedef struct Saver {
     SaveReason reason;
 } Saver;
 
-/* One that can't be saved gets another period of idleness, and another try. Only pausing is a use
- * of it.
+/*
+ * One that can't be paused gets another period of idleness, and another try. The other reasons
+ * leave it as idle as it was.
  */
 static void *put_aside(void *context)
 {
