@@ -107,7 +107,8 @@ static void conclude(ProcessTable *table, Process *process, int wait_status, con
     Report report = take_report(table);
     bool was_killed =
         wait_status == W_EXITCODE(0, SIGKILL) || wait_status == W_EXITCODE(128 + SIGKILL, 0);
-    bool was_limited = was_killed && clock_now_ms() < table->limit_ms + LIMIT_LASTS_MS;
+    bool was_limited =
+        was_killed && !process->was_killed && clock_now_ms() < table->limit_ms + LIMIT_LASTS_MS;
     bool is_overdue = process->timeout_ms && !failure &&
                       clock_now_ms() >= process->started_us / 1000 + process->timeout_ms;
 

@@ -27,7 +27,11 @@ PRIVATE = "private-to-acme"
 
 def body_for(pattern: str) -> Json:
     """One that is valid, so that only the id can be what is refused."""
-    bodies = {"runs": {"code": ""}, "processes": {"command": "true"}}
+    bodies = {
+        "runs": {"code": ""},
+        "processes": {"command": "true"},
+        "tool_results": {"results": []},
+    }
     return bodies.get(pattern.rpartition("/")[2], {})
 
 

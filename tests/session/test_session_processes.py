@@ -159,6 +159,9 @@ def test_it_shares_the_sessions_memory(host: Service) -> None:
         session.ok("x = 1")
         end = session.start(["python3", "-c", eat]).finish()
         assert (end["outcome"], end["signal"]) == ("out_of_memory", 9), end
+        other = session.start("sleep 60")
+        other.request("DELETE")
+        assert other.finish()["outcome"] == "cancelled"
         assert session.value("x") == "1"
 
 
