@@ -934,13 +934,21 @@ paths:
       responses:
         "200":
           description: >-
-            The response to a request, with a result or an error. For a request that was cancelled,
-            a stream of events with none in it.
+            The response to a request, with a result or an error. For a `tools/call` with a
+            `progressToken`, if Accept allows it, events: the progress, and then the response. A
+            request that was cancelled gets a stream of events that has no response.
           content:
             application/json: &rpc
               schema: { type: object, required: [jsonrpc] }
             text/event-stream:
-              schema: { type: string, maxLength: 0 }
+              schema:
+                type: object
+                required: [event, data]
+                properties:
+                  event: { enum: [message] }
+                  data:
+                    contentMediaType: application/json
+                    contentSchema: { type: object, required: [jsonrpc] }
         "202":
           description: A notification has been heard.
         "400":

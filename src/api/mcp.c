@@ -1,12 +1,16 @@
 /*
- * POST /mcp. Each reply is one JSON object. A client of the older generation is given a session id,
- * which only tells its requests from others' when it cancels one: nothing is kept under it.
+ * POST /mcp. A reply is one JSON object, or for a call that asks for progress a stream of events. A
+ * client of the older generation is given a session id, which only tells its requests from others'
+ * when it cancels one: nothing is kept under it.
  */
+#include <semaphore.h>
 #include <string.h>
 
 #include "api/routes.h"
 #include "base/alloc.h"
 #include "base/base64.h"
+#include "base/clock.h"
+#include "http/event_stream.h"
 #include "mcp/methods.h"
 
 #define SESSION_HEADER "Mcp-Session-Id"
@@ -105,36 +109,167 @@ static void end_parsing(void *claim)
     body_claim_end_parsing(claim);
 }
 
-static Reply answer(HttpRequest *http, const McpMessage *request, const char *client)
+static McpCaller caller_of(HttpRequest *http, Error *closed)
 {
-    AUTO_CLOSE int socket_fd = http_copy_socket(http);
-    McpCall call = { client, request->id, .socket_fd = socket_fd };
-    Error closed;
-    McpCaller caller = {
+    return (McpCaller){
         .runner = http->runner,
         .sessions = http->sessions,
         .task_manager = http->task_manager,
         .config = http->config,
         .tenant = http->tenant,
         .key_id = http->caller.id,
-        .socket_fd = socket_fd,
-        .closed = http_check_open(http, &closed) < 0 ? closed.message : NULL,
+        .closed = http_check_open(http, closed) < 0 ? closed->message : NULL,
         .new_session_id = &http->new_session_id,
         .on_admitted = end_parsing,
         .context = http->claim,
     };
+}
 
-    mcp_calls_add(http->calls, &call);
-    json_auto_t *reply = mcp_answer(&caller, request);
-    mcp_calls_remove(http->calls, &call);
+/* Gives the response, or NULL if none is to be sent. */
+static json_t *perform(McpCalls *calls, const McpCaller *caller, const McpMessage *request,
+                       const char *client)
+{
+    McpCall call = { client, request->id, .socket_fd = caller->socket_fd };
+
+    mcp_calls_add(calls, &call);
+    json_auto_t *reply = mcp_answer(caller, request);
+    mcp_calls_remove(calls, &call);
 
     /* A write to a client that has hung up succeeds, so the server would not notice. */
-    bool has_hung_up = *http->new_session_id.text &&
-                       cancel_wait(&(Cancel){ -1, socket_fd }, -1, 0) == -ERROR_CANCELLED;
+    bool has_hung_up = *caller->new_session_id->text &&
+                       cancel_wait(&(Cancel){ -1, caller->socket_fd }, -1, 0) == -ERROR_CANCELLED;
     if (!call.is_cancelled && !has_hung_up)
-        return send_reply(http, request, json_incref(reply));
-    mcp_abandon_call(&caller);
-    return send_no_reply(http);
+        return json_incref(reply);
+    mcp_abandon_call(caller);
+    return NULL;
+}
+
+static Reply answer(HttpRequest *http, const McpMessage *request, const char *client)
+{
+    AUTO_CLOSE int socket_fd = http_copy_socket(http);
+    Error closed;
+    McpCaller caller = caller_of(http, &closed);
+
+    caller.socket_fd = socket_fd;
+    json_t *reply = perform(http->calls, &caller, request, client);
+    return reply ? send_reply(http, request, reply) : send_no_reply(http);
+}
+
+/* A call that is answered with events. It may outlast its HttpRequest. */
+typedef struct StreamedCall {
+    McpCalls *calls;
+    McpCaller caller;
+    McpMessage request;
+    char *client;
+    char tenant[MAX_TENANT_BYTES + 1];
+    Error closed;
+    Id new_session_id;
+    uint64_t started_ms;
+
+    /* Until the call is admitted the handler waits, and so keeps its turn at parsing. */
+    HttpRequest *http;
+    sem_t *admitted;
+} StreamedCall;
+
+static void release_handler(void *context)
+{
+    StreamedCall *job = context;
+
+    if (!job->admitted)
+        return;
+    TAKE_PTR(job->http)->new_session_id = job->new_session_id;
+    sem_post(TAKE_PTR(job->admitted));
+}
+
+static json_t *perform_streamed(void *context, EventStream *stream, int caller_fd)
+{
+    StreamedCall *job = context;
+
+    (void)stream;
+    job->caller.socket_fd = caller_fd;
+    json_t *reply = perform(job->calls, &job->caller, &job->request, job->client);
+    release_handler(job);
+    return reply ? reply : json_null();
+}
+
+static json_t *report_progress(void *context)
+{
+    const StreamedCall *job = context;
+
+    return mcp_progress(&job->request, (clock_now_ms() - job->started_ms) / 1000);
+}
+
+static void free_streamed(void *context)
+{
+    StreamedCall *job = context;
+
+    mcp_message_free(&job->request);
+    free(job->client);
+    free(job);
+}
+
+static void add_message(Buffer *wire, const char *name, json_t *message)
+{
+    (void)name;
+    if (json_is_object(message))
+        event_stream_sse.add_event(wire, "message", message);
+}
+
+/* Takes the request over. */
+static Reply answer_with_progress(HttpRequest *http, McpMessage *request, const char *client)
+{
+    /* Cancelling shuts the socket for reading, by when it is too late for a header to say so. */
+    static const Framing framing = { "text/event-stream", add_message, .closes_connection = true };
+    static const Producer producer = { .perform = perform_streamed,
+                                       .abandon = release_handler,
+                                       .free = free_streamed,
+                                       .progress = report_progress };
+    StreamedCall *job = alloc_zeroed(sizeof(*job));
+    sem_t admitted;
+
+    sem_init(&admitted, 0, 0);
+    *job = (StreamedCall){
+        .calls = http->calls,
+        .request = *request,
+        .client = alloc_optional(client),
+        .started_ms = clock_now_ms(),
+        .http = http,
+        .admitted = &admitted,
+    };
+    *request = (McpMessage){ 0 };
+    snprintf(job->tenant, sizeof(job->tenant), "%s", http->tenant);
+    job->caller = caller_of(http, &job->closed);
+    job->caller.tenant = job->tenant;
+    job->caller.new_session_id = &job->new_session_id;
+    job->caller.on_admitted = release_handler;
+    job->caller.context = job;
+
+    Reply reply = event_stream_answer(http, &framing, &producer, job, NULL);
+    TEMP_FAILURE_RETRY(sem_wait(&admitted));
+    sem_destroy(&admitted);
+    return reply;
+}
+
+/* The most specific range that covers the type decides. */
+static bool accepts_events(const HttpRequest *http)
+{
+    const char *accept = bytes_of(http_header(http, MHD_HTTP_HEADER_ACCEPT)).data;
+
+    for (const char *const *range = WORDS("text/event-stream", "text/*", "*/*"); *range; range++) {
+        Bytes rest = bytes_of(strcasestr(accept, *range));
+        Bytes entry = bytes_split(&rest, ',');
+
+        if (entry.size)
+            return !bytes_seek(&entry, "q=") || strtod(entry.data, NULL) > 0;
+    }
+    return false;
+}
+
+static bool wants_progress(const HttpRequest *http, const McpMessage *request)
+{
+    json_auto_t *progress = mcp_progress(request, 0);
+
+    return progress && mcp_message_is(request, "tools/call") && accepts_events(http);
 }
 
 Reply mcp_post(HttpRequest *http)
@@ -154,7 +289,8 @@ Reply mcp_post(HttpRequest *http)
     if (refusal)
         return http_send_json(http, MHD_HTTP_BAD_REQUEST, refusal);
     if (is_request)
-        return answer(http, &message, client);
+        return wants_progress(http, &message) ? answer_with_progress(http, &message, client)
+                                              : answer(http, &message, client);
 
     mcp_calls_notify(http->calls, client, &message);
     return http_send_bytes(http, MHD_HTTP_ACCEPTED, bytes_of(""), NULL);

@@ -67,7 +67,7 @@ int streamed_run_admit(HttpRequest *http, RunRequest *request, StreamedRun **ret
 Reply streamed_run_answer(HttpRequest *http, StreamedRun *job, const Framing *framing,
                           Renderer render, json_t *start)
 {
-    static const Producer producer = { perform, cancel, abandon, release };
+    static const Producer producer = { perform, cancel, abandon, .free = release };
 
     job->render = render;
     return event_stream_answer(http, framing, &producer, job, start);

@@ -193,6 +193,15 @@ void buffer_free(Buffer *buffer)
     *buffer = (Buffer){ 0 };
 }
 
+size_t buffer_copy_out(const Buffer *buffer, size_t *offset, char *out, size_t room)
+{
+    Bytes part = bytes_head(bytes_skip(buffer_bytes(buffer), *offset), room);
+
+    memcpy(out, part.data, part.size);
+    *offset += part.size;
+    return part.size;
+}
+
 char *buffer_take(Buffer *buffer)
 {
     char *text =

@@ -57,5 +57,8 @@ void buffer_drop_front(Buffer *buffer, size_t size);
 Bytes buffer_bytes(const Buffer *buffer); /* never a NULL pointer */
 void buffer_free(Buffer *buffer);
 
+/* Copies what fits in `room` from *offset on, and moves *offset past it. Returns its size. */
+size_t buffer_copy_out(const Buffer *buffer, size_t *offset, char *out, size_t room);
+
 /* Hands the content over as a string that the caller frees, and leaves the buffer empty. */
 char *buffer_take(Buffer *buffer);

@@ -1,8 +1,5 @@
 #include "http/event_stream.h"
 
-#include <string.h>
-#include <sys/param.h>
-
 #include "base/alloc.h"
 #include "base/json_write.h"
 #include "base/lock.h"
@@ -11,6 +8,7 @@
 enum {
     BLOCK_BYTES = 65536,
     KEEP_ALIVE_SECONDS = 15,
+    PROGRESS_SECONDS = 2,
     LINE_WAIT_NS = 50000000,
     SECOND_NS = 1000000000,
 };
@@ -51,7 +49,7 @@ static void add_server_sent_event(Buffer *wire, const char *name, json_t *data)
     buffer_printf(wire, "\n\n");
 }
 
-const Framing event_stream_sse = { "text/event-stream", add_server_sent_event };
+const Framing event_stream_sse = { "text/event-stream", .add_event = add_server_sent_event };
 
 static void add_output_events(EventStream *stream, Buffer *wire)
 {
@@ -151,14 +149,16 @@ static void collect_events(EventStream *stream)
 static void await_events(EventStream *stream)
 {
     LOCK_GUARD(&stream->mutex);
+    const Producer *producer = stream->producer;
     struct timespec deadline;
 
     for (collect_events(stream); !stream->events.size && !stream->ended; collect_events(stream)) {
         clock_gettime(CLOCK_MONOTONIC, &deadline);
-        deadline.tv_sec += KEEP_ALIVE_SECONDS;
+        deadline.tv_sec += producer->progress ? PROGRESS_SECONDS : KEEP_ALIVE_SECONDS;
         if (pthread_cond_clockwait(&stream->changed, &stream->mutex, CLOCK_MONOTONIC, &deadline) !=
             0)
-            stream->framing->add_event(&stream->events, "quiet", NULL);
+            stream->framing->add_event(&stream->events, "quiet",
+                                       producer->progress ? producer->progress(stream->job) : NULL);
     }
 }
 
@@ -174,11 +174,7 @@ static ssize_t read_events(void *context, uint64_t position, char *out, size_t r
         stream->sent = stream->events.size = 0;
         await_events(stream);
     }
-
-    size_t size = MIN(room, stream->events.size - stream->sent);
-    memcpy(out, stream->events.data + stream->sent, size);
-    stream->sent += size;
-    return (ssize_t)size;
+    return (ssize_t)buffer_copy_out(&stream->events, &stream->sent, out, room);
 }
 
 static void stream_free(void *context)
@@ -186,7 +182,8 @@ static void stream_free(void *context)
     EventStream *stream = context;
 
     if (stream->has_thread) {
-        stream->producer->cancel(stream->job);
+        if (stream->producer->cancel)
+            stream->producer->cancel(stream->job);
         pthread_join(stream->thread, NULL);
     }
     stream->producer->free(stream->job);
@@ -226,5 +223,7 @@ Reply event_stream_answer(HttpRequest *http, const Framing *framing, const Produ
         MHD_SIZE_UNKNOWN, BLOCK_BYTES, read_events, stream, stream_free);
     if (!response)
         stream_free(stream);
+    else if (framing->closes_connection)
+        MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
     return http_send(http, MHD_HTTP_OK, response, framing->media_type);
 }

@@ -10,11 +10,13 @@ typedef struct EventStream EventStream;
 
 /*
  * How events go on the wire. They are start, stdout and stderr with {"text"}, any that are emitted,
- * and result; and after a long silence quiet, which has no data and may add nothing.
+ * and result; and after a long silence quiet, whose data is the progress if any. It may add
+ * nothing.
  */
 typedef struct Framing {
     const char *media_type;
     void (*add_event)(Buffer *wire, const char *name, json_t *data); /* takes `data` over */
+    bool closes_connection;
 } Framing;
 
 extern const Framing event_stream_sse;
@@ -23,9 +25,10 @@ extern const Framing event_stream_sse;
 typedef struct Producer {
     /* Gives the result, or NULL to break the connection off. */
     json_t *(*perform)(void *job, EventStream *stream, int caller_fd);
-    void (*cancel)(void *job); /* from another thread, perhaps after the end */
+    void (*cancel)(void *job); /* optional; from another thread, perhaps after the end */
     void (*abandon)(void *job);
     void (*free)(void *job);
+    json_t *(*progress)(void *job); /* optional; from another thread, after two quiet seconds */
 } Producer;
 
 /* Takes over the job, and the data of its first event. If the connection ends first, so does it. */

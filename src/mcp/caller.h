@@ -35,5 +35,5 @@ RunRequest mcp_new_request(const McpCaller *caller);
 int mcp_choose_session(const McpCaller *caller, const char *session, const RunRequest *request,
                        Id *ret_id, Error *err);
 
-/* For when a call's arguments have been read, and it is about to wait. */
+/* For when a call has read its arguments and chosen its session, and is about to wait. */
 void mcp_note_admission(const McpCaller *caller);

@@ -64,8 +64,10 @@ static int read_arguments(const McpCaller *caller, json_t *arguments, const Fiel
     given->ref = (SessionRef){ .sessions = caller->sessions, .tenant = caller->tenant };
     if (field_object("", arguments, fields, given, err) < 0)
         return error_return(err);
+    if (mcp_choose_session(caller, given->session, NULL, &given->ref.id, err) < 0)
+        return error_return(err);
     mcp_note_admission(caller);
-    return mcp_choose_session(caller, given->session, NULL, &given->ref.id, err);
+    return 0;
 }
 
 /* Frees the text. Whoever has just started a session has yet to learn its id. */

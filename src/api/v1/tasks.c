@@ -57,7 +57,7 @@ static void free_streamed(void *task)
 Reply tasks_create(HttpRequest *http)
 {
     static const Producer producer = { perform_streamed, cancel_streamed, abandon_streamed,
-                                       free_streamed };
+                                       .free = free_streamed };
     AUTO(task_request_free) TaskRequest request = task_request_new();
     Task *task;
     Error err;

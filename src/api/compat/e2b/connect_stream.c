@@ -121,11 +121,7 @@ static ssize_t read_on(void *context, uint64_t position, char *out, size_t room)
         if (!await_messages(stream))
             return MHD_CONTENT_READER_END_WITH_ERROR;
     }
-
-    size_t size = MIN(room, stream->wire.size - stream->sent);
-    memcpy(out, stream->wire.data + stream->sent, size);
-    stream->sent += size;
-    return (ssize_t)size;
+    return (ssize_t)buffer_copy_out(&stream->wire, &stream->sent, out, room);
 }
 
 static void stream_free(void *context)

@@ -266,7 +266,7 @@ static int admit(HttpRequest *http, StreamedRun **ret_job, json_int_t *ret_count
 
 Reply e2b_execute(HttpRequest *http)
 {
-    static const Framing framing = { "application/x-ndjson", add_event };
+    static const Framing framing = { "application/x-ndjson", .add_event = add_event };
     StreamedRun *job;
     json_int_t count = 0;
     Error err;
