@@ -1,8 +1,9 @@
 import js from "@eslint/js";
 import globals from "globals";
+import typescript from "typescript-eslint";
 
 export default [
-  { ignores: ["build/", "build-*/", ".cache/", ".venv/", ".venv-lint/", "console/dist/"] },
+  { ignores: ["build/", "build-*/", ".cache/", ".venv/", ".venv-lint/", "**/dist/"] },
   js.configs.recommended,
   {
     // The shims must run on Node 18.
@@ -32,4 +33,5 @@ export default [
       ],
     },
   },
+  ...typescript.configs.recommended.map((config) => ({ ...config, files: ["**/*.ts", "**/*.mts"] })),
 ];

@@ -15,6 +15,10 @@ command_bench() {
 
     case ${1:-} in
     checks) benchmark=$1 && shift && prepare_bench sqlite3 ;;
+    clients)
+        benchmark=$1 && shift && prepare_bench nodejs && need_node_modules
+        export PYTHONPATH=$PWD/clients/python/src
+        ;;
     cluster) benchmark=$1 && shift && prepare_bench nats-server && ninja -C build hollow-worker >&2 ;;
     pauses | records | tool_calls | wide) benchmark=$1 && shift && prepare_bench ;;
     *)

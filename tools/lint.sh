@@ -3,7 +3,7 @@
 
 LINT_PACKAGES=(git clang-format clang-tidy shellcheck python3-venv nodejs)
 
-CONSOLE_FILES='^console/.*\.(m?js|ts|css)$'
+PRETTIER_FILES='^(console|clients|tests/clients)/.*\.(m?js|ts|css)$'
 
 # The static analyzer gives up on a function after so many states. With its own default, which
 # --deep restores, clang-tidy takes ten times as long.
@@ -56,7 +56,8 @@ run_eslint() {
 # tsc ignores tsconfig.json when it is given files, so that file names them.
 run_tsc() {
     need_node_modules && need_npm_packages console &&
-        node_modules/.bin/tsc --project . && node_modules/.bin/tsc --project console
+        node_modules/.bin/tsc --project . && node_modules/.bin/tsc --project console &&
+        node_modules/.bin/tsc --project tests/clients --noEmit
 }
 
 run_prettier() {
@@ -80,10 +81,10 @@ command_lint() {
     lint "ruff check" '\.py$' $ruff check --quiet
     lint "ruff format" '\.py$' $ruff format --quiet --check
     lint "mypy (runtime)" '^runtime/.*\.py$' "${mypy[@]}" --python-version 3.9
-    lint "mypy (others)" '^(bench|examples|tools)/.*\.py$' "${mypy[@]}"
-    lint ESLint '\.[cm]?js$' run_eslint
-    lint tsc '^(runtime|console)/.*\.[cm]?js$' run_tsc
-    lint Prettier "$CONSOLE_FILES" run_prettier --check
+    lint "mypy (others)" '^(bench|clients|examples|tools)/.*\.py$' "${mypy[@]}"
+    lint ESLint '\.[cm]?js$|^(tests/)?clients/.*\.m?ts$' run_eslint
+    lint tsc '^(runtime|console)/.*\.[cm]?js$|^(tests/)?clients/.*\.m?ts$' run_tsc
+    lint Prettier "$PRETTIER_FILES" run_prettier --check
     lint ShellCheck '\.sh$|^dev$|^\.ci/run$' shellcheck --external-sources
 
     if ((${#failed_linters[@]} > 0)); then
@@ -100,5 +101,5 @@ command_format() {
 
     with_files '\.[ch]$' clang-format -i
     with_files '\.py$' .venv-lint/bin/ruff format
-    with_files "$CONSOLE_FILES" run_prettier --write
+    with_files "$PRETTIER_FILES" run_prettier --write
 }

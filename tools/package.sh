@@ -1,11 +1,18 @@
 # shellcheck shell=bash
-# Builds the Debian package and the man pages, and tries each way of installing in a fresh root.
+# Writes the man pages and the clients' types, builds the Debian package, and tries each way of
+# installing in a fresh root.
 
 PACKAGE_PARTS=(deb service source arm64 image)
 
 command_manual() {
     command_build "$@"
     system_python tools/manual.py build/cloche packaging/man/man1
+}
+
+command_clients() {
+    no_arguments "$@"
+    need_test_venv
+    .venv/bin/python tools/client_types.py openapi.yaml clients
 }
 
 command_package() {

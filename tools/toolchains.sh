@@ -4,23 +4,23 @@
 
 OLDEST_NODE=18
 
-# need_venv DIR REQUIREMENTS
+# need_venv DIR REQUIREMENTS...
 need_venv() {
-    local dir=$1 requirements=$2 stamp
+    local dir=$1 requirements=("${@:2}") stamp
 
-    stamp=$(system_python --version && sha256sum <"$requirements")
+    stamp=$(system_python --version && cat "${requirements[@]}" | sha256sum)
     [[ -x $dir/bin/python && -f $dir/stamp && $(<"$dir/stamp") == "$stamp" ]] && return
 
     need_packages python3-venv
-    say "making $dir from $requirements"
+    say "making $dir from ${requirements[*]}"
     system_python -m venv --clear "$dir" || die "could not make $dir"
     "$dir/bin/python" -m pip install --quiet --disable-pip-version-check --only-binary :all: \
-        --requirement "$requirements" || die "could not install $requirements"
+        "${requirements[@]/#/--requirement=}" || die "could not install ${requirements[*]}"
     echo "$stamp" >"$dir/stamp"
 }
 
 need_test_venv() {
-    need_venv .venv tools/requirements/test.txt
+    need_venv .venv tools/requirements/{test,client}.txt
 }
 
 need_schemathesis_venv() {
@@ -32,7 +32,7 @@ need_frameworks_venv() {
 }
 
 need_lint_venv() {
-    need_venv .venv-lint tools/requirements/lint.txt
+    need_venv .venv-lint tools/requirements/{lint,client}.txt
 }
 
 # Ubuntu 22.04 packages Node 12.

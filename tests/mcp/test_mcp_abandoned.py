@@ -69,7 +69,9 @@ def test_a_reply_that_is_cut_off(cloche: Cloche, meta: Json) -> None:
 
 
 @with_and_without_progress
-def test_a_session_that_the_client_knows_outlasts_an_abandoned_call(cloche: Cloche, meta: Json) -> None:
+def test_a_session_that_the_client_knows_outlasts_an_abandoned_call(
+    cloche: Cloche, meta: Json
+) -> None:
     with cloche.serve("--cold") as service:
         known = use(service, {"code": "kept = 42", **NEW})["structuredContent"]["session_id"]
         with closing(begin(service, {**SLEEPER, "session": known}, meta)):
