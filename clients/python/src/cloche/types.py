@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from typing_extensions import NotRequired, TypedDict
 
+
 Outcome = Literal["ok", "code_error", "artifact_error", "check_failed", "expect_error", "input_error", "missing_package", "timeout", "out_of_memory", "output_limit", "disk_limit", "process_limit", "denied", "cancelled", "interrupted", "system_error"]
 
 
