@@ -24,7 +24,7 @@ OWN_PARAMETERS = {
 class Python:
     file = "python/src/cloche/types.py"
     head = (
-        f'"""{NOTICE}"""\n\n# ruff: noqa: E501, RUF036\n# fmt: off\n\n'
+        f'"""{NOTICE}"""\n\n# ruff: noqa: E501, I001, RUF036\n# fmt: off\n\n'
         "from typing import Any, Literal\n\nfrom typing_extensions import NotRequired, TypedDict\n"
     )
     unknown, array, mapping = "Any", "list[{}]", "dict[str, {}]"

@@ -1,6 +1,6 @@
 """The API's requests and replies. `./dev clients` writes this file from openapi.yaml."""
 
-# ruff: noqa: E501, RUF036
+# ruff: noqa: E501, I001, RUF036
 # fmt: off
 
 from typing import Any, Literal
