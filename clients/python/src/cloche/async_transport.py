@@ -1,5 +1,6 @@
 """Waits on the caller's event loop."""
 
+import io
 import ssl
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
@@ -9,7 +10,7 @@ from yarl import URL
 
 from .errors import TransportError
 from .tools import Toolbox
-from .transport import CONNECT_SECONDS, Body, Response
+from .transport import CHUNK_BYTES, CONNECT_SECONDS, Body, Response
 from .types import PendingToolCall, ToolResult
 
 
@@ -27,6 +28,8 @@ class AsyncTransport:
             connector=aiohttp.TCPConnector(limit=0, ssl=self._ssl_context or True),
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
         )
+        if isinstance(body, bytes) and len(body) > CHUNK_BYTES:
+            body = io.BytesIO(body)  # which is written in parts, between the loop's other work
         try:
             async with self._http.request(
                 method, URL(url, encoded=True), headers=headers, data=body, allow_redirects=False
