@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include <linux/seccomp.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -73,10 +72,18 @@ typedef struct IsolationOptions {
     const char *run_folder; /* these two may be NULL */
     const char *run_ids;
     bool is_for_one_run;
-    bool allows_hosts;
 } IsolationOptions;
 
 enum { CALL_GOES_AHEAD = INT32_MIN }; /* in place of what an intercepted call is to return */
+
+typedef struct SocketCall SocketCall;
+
+typedef enum SocketKind {
+    SOCKET_OTHER,
+    SOCKET_DATAGRAM,
+    SOCKET_TCP,
+    SOCKET_TCP_IN_USE, /* it listens, or has begun to connect */
+} SocketKind;
 
 typedef struct IsolationMode {
     /* Init's death ends the sandbox, and it can adopt a program that a zygote has forked. */
@@ -84,9 +91,6 @@ typedef struct IsolationMode {
 
     /* A root of its own, where a run's files are in a sized tmpfs and others can be mounted. */
     bool has_mounts;
-
-    /* A loopback of its own, where a name server and a proxy can listen. */
-    bool has_network;
 
     const char *preload;  /* a library among the runtime files that programs need, or NULL */
     int max_ptrace_scope; /* Yama's, at which a program can still be read and traced */
@@ -111,11 +115,11 @@ typedef struct IsolationMode {
 
     /* For the calls that the filter intercepts: see sandbox/host/seccomp_notify.h. */
     bool (*read_memory)(pid_t thread, uint64_t from, void *to, size_t size);
-    bool (*is_datagram)(const struct seccomp_notif *call);
+    SocketKind (*socket_kind)(const SocketCall *call);
 
-    /* What a socket call is to return. `address` is all zeroes if the call has none to be read. */
-    int (*answer)(int listener_fd, const struct seccomp_notif *call,
-                  const struct sockaddr_storage *address);
+    /* These two give what the call is to return. The second has the proxy read `head` first. */
+    int (*answer)(const SocketCall *call);
+    int (*connect_to_proxy)(const SocketCall *call, Bytes head);
 
     /* For the operator. describe() gives a new string. */
     const char *topic;

@@ -39,10 +39,12 @@ typedef struct InitOps {
     /* Optional, in place of mkdir(): a folder for both bound files and the program's. */
     int (*make_folder)(const Slot *slot, const char *path);
 
-    /* Only a mode that has_mounts has the first two, and only one that has_network the third. */
+    /* Only a mode that has_mounts has these two. */
     int (*resize_disk)(DiskSize size, Error *err);
     int (*add_input_mount)(InputMount *input_mount, int mount_fd, Error *err);
-    int (*listen_for_proxy)(int *ret_listener_fd, Error *err);
+
+    /* On the sandbox's own loopback. */
+    int (*listen_for_proxy)(const Slot *slot, int *ret_listener_fd, Error *err);
 
     /* Only a mode without mounts has this. It counts unlinked files that are open, too. */
     DiskSize (*measure_disk)(const Slot *slot, const StrList *processes);

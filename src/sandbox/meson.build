@@ -15,6 +15,7 @@ service_sources = files(
   'cgroup/memory_budget.c',
   'host/bind_input.c',
   'host/daemon_client.c',
+  'host/dns_clients.c',
   'host/dns_stub.c',
   'host/fast_exit.c',
   'host/host_limits.c',

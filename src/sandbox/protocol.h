@@ -97,7 +97,7 @@ typedef enum InitFd {
     INIT_FD_PROGRAM_STDIN, /* and the program's */
     INIT_FD_PROGRAM_STDOUT,
     INIT_FD_PROGRAM_STDERR,
-    INIT_FD_DNS_STUB, /* only in a mode that has_network */
+    INIT_FD_DNS_STUB, /* only with a network namespace: see host/dns_clients.h */
     INIT_FD_COUNT,
 } InitFd;
 

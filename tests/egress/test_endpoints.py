@@ -11,7 +11,7 @@ from cluster import Cluster
 from cluster import cluster as cluster
 from events import hold, record
 from fake_internet import GREETING, PRIVATE, SITE, Internet, assert_ok, assert_refused, passages
-from fake_internet import internet as internet
+from fake_internet import internet_in_each_mode as internet_in_each_mode
 from fake_internet import net as net
 from harness import Cloche, Json, Service
 from outside_servers import API_PORT, KEY, PLAIN_API_PORT, Outside

@@ -28,7 +28,7 @@ from fake_internet import (
     noise,
     passages,
 )
-from fake_internet import internet as internet
+from fake_internet import internet_in_each_mode as internet_in_each_mode
 from fake_internet import net as net
 from fake_internet import proxied as proxied
 from harness import Json, Service

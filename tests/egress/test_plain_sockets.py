@@ -19,7 +19,7 @@ from fake_internet import (
     flags,
     passages,
 )
-from fake_internet import internet as internet
+from fake_internet import internet_in_each_mode as internet_in_each_mode
 from fake_internet import net as net
 from harness import TIMEOUT_SECONDS, Cloche, Json, Service, wait_until
 from outside_servers import ECHO_PORT, MYSQL_PORT, POSTGRES_PORT, postgres
@@ -39,7 +39,10 @@ TALK = f"""
 import socket
 def dial(host, port={ECHO_PORT}):
     link = socket.create_connection((host, port))
-    assert link.recv(6) == b"ready\\n"
+    greeting = link.recv(6)
+    if not greeting:
+        raise ConnectionAbortedError
+    assert greeting == b"ready\\n"
     return link
 def talk(link):
     link.sendall(b"ping")
@@ -245,14 +248,16 @@ proxy = urllib.parse.urlsplit(os.environ["http_proxy"])
 for host in (b"site.test", b"other.test"):
     link = socket.create_connection((proxy.hostname, proxy.port))
     link.sendall(b"SOCKET %s:{ECHO_PORT} HTTP/1.1\\r\\n\\r\\n" % host)
-    print(link.recv(6))
+    print(link.recv(6) or exit(1))
 """
     result = run(service, code)
     assert_refused(result)
     assert (result["stdout_excerpt"], net.arrivals) == ("b'ready\\n'\n", [(SITE, ECHO_PORT)])
 
 
-def test_a_server_that_is_down_is_a_reset_and_no_event(service: Service) -> None:
+def test_a_server_that_is_down_is_a_reset_and_no_event(net: Internet, service: Service) -> None:
+    """A Unix socket has no reset, and just ends."""
     result = run(service, TALK + f"dial('site.test', {CLOSED_PORT})")
-    assert (result["error"]["type"], result["security_events"]) == ("ConnectionResetError", [])
+    error = "ConnectionResetError" if net.mode == "namespaces" else "ConnectionAbortedError"
+    assert (result["error"]["type"], result["security_events"]) == (error, [])
     assert passages(result) == [("site.test", CLOSED_PORT, "failed")]

@@ -167,7 +167,11 @@ def test_the_hosts_listeners_are_out_of_reach(host: Service, family: str) -> Non
         connect = f"socket.socket(socket.{family}).connect({address!r})"
         listen = f"own = socket.socket(socket.{family}); own.bind({address!r}); own.listen()"
 
-        assert attempt(host, connect, listen, connect) == ["ECONNREFUSED", "done", "done"]
+        answers = attempt(host, connect, listen, connect)
+        if family == "AF_UNIX" and host.announcement["isolation"] == "landlock":
+            assert answers == ["ECONNREFUSED", "EADDRINUSE", "ECONNREFUSED"]
+        else:
+            assert answers == ["ECONNREFUSED", "done", "done"]
         with pytest.raises(BlockingIOError):
             listener.accept()
 

@@ -25,7 +25,6 @@ from test_denials import (
     LOOKERS,
     ORDERS,
     OUTSIDE,
-    OWN,
     READERS,
     SENDERS,
     WRITERS,
@@ -348,9 +347,9 @@ def test_a_chart_is_drawn_warm_and_cold(either: Service) -> None:
     ] * 2
 
 
-@pytest.mark.parametrize("host", [*OUTSIDE.values(), *OWN.values()])
+@pytest.mark.parametrize("host", OUTSIDE.values())
 @pytest.mark.parametrize("sender", SENDERS)
-def test_every_ip_address_is_denied(apart: Offline, sender: str, host: str) -> None:
+def test_every_outside_address_is_denied(apart: Offline, sender: str, host: str) -> None:
     language, code = SENDERS[sender]
     assert_denied(apart.run(code, language=language, args=[host]), "network", host)
 
@@ -360,7 +359,7 @@ def test_a_lookup_is_denied(apart: Offline, looker: str) -> None:
     language, code = LOOKERS[looker]
     assert_no_event(apart.run(code, language=language, args=["localhost"]))
     result = apart.run(code, language=language, args=["data.example.invalid"])
-    assert_denied(result, "network", "look up a name")
+    assert_denied(result, "network", "looked up data.example.invalid")
 
 
 def test_making_and_binding_a_socket_is_no_event(apart: Offline) -> None:

@@ -103,10 +103,6 @@ def test_a_container_that_grants_too_little_is_refused(
     assert_refused(hosts.in_container(boxed, "--without", without), cure)
 
 
-def test_an_allowed_host_is_refused(boxed: Cloche) -> None:
-    assert_refused(boxed, "needs namespaces", "--allow-host", "example.invalid")
-
-
 @pytest.mark.parametrize("ids", ["0-100", "5000", "5000-5001", "9-x", "5000-99999999999"])
 def test_bad_ids_are_refused(boxed: Cloche, ids: str) -> None:
     assert_refused(boxed, "FIRST-LAST", "--run-ids", ids)

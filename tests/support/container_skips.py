@@ -3,7 +3,6 @@
 import pytest
 
 UNREPORTED = "the container's filter refuses the call before Cloche's can report it"
-NO_LOOPBACK = "there is no loopback, and no abstract socket"
 NO_LISTING = "/proc can't be listed, and a child can't read its own folder there"
 OTHER_ERRNO = "what is refused gives EACCES"
 
@@ -13,10 +12,7 @@ REASONS = {
     "test_a_full_disk_can_be_cleared": "a write to a full disk does not fail",
     "test_a_large_input_is_mounted_read_only": "inputs are copied",
     "test_a_program_that_clings_on_is_ended": "process 1 is not the run's init",
-    "test_a_server_from_one_step_answers_another_language_and_can_be_stopped": NO_LOOPBACK,
-    "test_a_server_answers_steps_and_other_processes": NO_LOOPBACK,
     "test_a_sparse_file_counts_by_its_apparent_size": "no file can be larger than the disk limit",
-    "test_another_runs_listener_is_out_of_reach": NO_LOOPBACK,
     "test_every_namespace_is_its_own": "it has none",
     "test_every_kernel_is_confined_as_a_run_is": NO_LISTING,
     "test_files_and_folders_of_mode_000_are_collected": "the working directory is another user's",
@@ -26,7 +22,6 @@ REASONS = {
     "test_only_harmless_devices_are_there": "/dev can't be listed",
     "test_proc_is_masked": "/proc is the host's, and closed by Landlock",
     "test_the_environment_is_the_fixed_one": "it has TMPDIR and LD_PRELOAD too",
-    "test_the_hosts_listeners_are_out_of_reach": NO_LOOPBACK,
     "test_the_only_processes_are_init_and_its_own": NO_LISTING,
     "test_the_project_around_a_venv_is_out_of_sight": OTHER_ERRNO,
     "test_the_root_is_read_only": OTHER_ERRNO,

@@ -20,6 +20,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -28,7 +29,7 @@ from urllib.parse import unquote
 import pytest
 
 from harness import TIMEOUT_SECONDS, Cloche, Json, Service
-from hosts import IS_ROOT, NO_NETWORK_PREFIX
+from hosts import IS_ROOT, NO_NETWORK_PREFIX, cloche_for
 
 SITE, OTHER, SITE_V6 = "192.0.2.10", "192.0.2.20", "2001:db8::10"
 PRIVATE, LINK_LOCAL = "10.77.0.7", "169.254.77.7"
@@ -146,8 +147,8 @@ class InnerService(Service):
 class Internet:
     """Serves ports 80, 443 and 8080 of every address, and names, and logs what reaches it."""
 
-    def __init__(self, folders: pytest.TempPathFactory, stack: ExitStack) -> None:
-        self.folders, self.stack = folders, stack
+    def __init__(self, folders: pytest.TempPathFactory, stack: ExitStack, mode: str) -> None:
+        self.folders, self.stack, self.mode = folders, stack, mode
         self.forget()
         self.asking = threading.Lock()
         folder = folders.mktemp("internet")
@@ -227,12 +228,14 @@ class Internet:
         names.sendto(query[:2] + head + query[12 : at + 5] + answer, asker)
 
     def cloche(self, **env: str) -> Cloche:
-        folder = self.folders.mktemp("cloche")
         user = () if IS_ROOT else ("--user", "--preserve-credentials")
         enter = ("nsenter", f"--target={self.process.pid}", "--net", "--mount", *user)
-        return Cloche(
-            folder / "state",
-            prefix=(*enter, "env", f"--chdir={folder}"),
+        cloche = Cloche(self.folders.mktemp("cloche") / "state")
+        if self.mode == "landlock":
+            cloche = self.stack.enter_context(cloche_for("container"))
+        return replace(
+            cloche,
+            prefix=(*enter, "env", f"--chdir={cloche.state.parent}", *cloche.prefix),
             env={"SSL_CERT_FILE": str(self.ca), **env},
         )
 
@@ -263,13 +266,25 @@ def make_certificates(folder: Path) -> ssl.SSLContext:
     return context
 
 
-@pytest.fixture(scope="module")
-def internet(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Internet]:
+def open_internet(folders: pytest.TempPathFactory, mode: str) -> Iterator[Internet]:
     probe = subprocess.run([*NO_NETWORK_PREFIX, "--mount", "true"], capture_output=True, text=True)
     if probe.returncode != 0:
         pytest.skip(f"can't make a network and mount namespace: {probe.stderr.strip()}")
     with ExitStack() as stack:
-        yield Internet(tmp_path_factory, stack)
+        yield Internet(folders, stack, mode)
+
+
+@pytest.fixture(scope="module")
+def internet(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Internet]:
+    yield from open_internet(tmp_path_factory, "namespaces")
+
+
+@pytest.fixture(scope="module", params=["namespaces", "landlock"], name="internet")
+def internet_in_each_mode(
+    request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory
+) -> Iterator[Internet]:
+    """For a module to import in place of the one above."""
+    yield from open_internet(tmp_path_factory, request.param)
 
 
 @pytest.fixture

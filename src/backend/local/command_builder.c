@@ -249,7 +249,7 @@ static void keep_installers_offline(Command *command, const CommandBuilder *buil
         put(command, "npm_config_offline", "true");
         put(command, "npm_config_update_notifier", "false");
     }
-    if (!isolation_mode(builder->runtime_dir->mode)->has_network &&
+    if (!isolation_mode(builder->runtime_dir->mode)->has_mounts &&
         bytes_contains_any(code, WORDS("pip", "uv"))) {
         put(command, "PIP_NO_INDEX", "true");
         put(command, "PIP_DISABLE_PIP_VERSION_CHECK", "true");

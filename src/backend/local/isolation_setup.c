@@ -7,14 +7,6 @@
 #include "base/path.h"
 #include "sandbox/host/sandbox.h"
 
-static bool has_hosts(const RunConfig *config)
-{
-    for (size_t i = 0; i < config->tenants.count; i++)
-        if (config->tenants.items[i].allowed_hosts.count)
-            return true;
-    return config->allowed_hosts.count || config->endpoints.count;
-}
-
 static int build_one(const RunConfig *config, const RuntimeDir *runtime_dir, Error *err)
 {
     static const CgroupTree no_cgroups;
@@ -34,8 +26,7 @@ static int build_one(const RunConfig *config, const RuntimeDir *runtime_dir, Err
 
 int isolation_try(const RunConfig *config, unsigned mode, RuntimeDir *ret_runtime_dir, Error *err)
 {
-    IsolationOptions options = { config->run_folder, config->run_ids, config->is_one_shot,
-                                 has_hosts(config) };
+    IsolationOptions options = { config->run_folder, config->run_ids, config->is_one_shot };
 
     if (config_allows_packages(config) && !isolation_mode(mode)->has_mounts)
         return error_set(err, ERROR_UNSUPPORTED,

@@ -81,12 +81,12 @@ static int fail(const JobHandler *handler, const JobSlot *slot, Error *err)
     return rpc_send_failure(handler->channel, err, &slot->report, err);
 }
 
-/* A worker that has hosts of its own allows only what both allow. With no network, none. */
+/* A worker that has hosts of its own allows only what both allow. */
 static int restrict_hosts(const RunConfig *config, ExecSpec *spec, Error *err)
 {
     const StrList *own = &config->allowed_hosts;
 
-    if (own->count || !isolation_mode(config->runtime_dir.mode)->has_network) {
+    if (own->count) {
         AUTO(strlist_free) StrList services = spec->network.hosts;
 
         spec->network.hosts = (StrList){ 0 };

@@ -25,6 +25,11 @@ enum {
 /* 198.18.0.1, in a range that is kept for benchmarks. */
 #define FIRST_ADDRESS 0xC6120001U
 
+/* Each with the class of the Internet. */
+static const Bytes ipv4_type = BYTES("\0\1\0\1");
+static const Bytes ipv6_type = BYTES("\0\x1C\0\1");
+static const Bytes pointer_type = BYTES("\0\x0C\0\1");
+
 /* The sandbox's own names, and the reverse names of its own addresses. */
 static const char *const own_names[] = {
     SANDBOX_HOSTNAME,
@@ -93,33 +98,55 @@ static bool give_address(const DnsStub *stub, const char *name, struct in_addr *
     return false;
 }
 
+/* Gives the data of the record that `type` asks for, which may be none; or returns false. */
+static bool find_own_record(const char *name, Bytes type, Bytes *ret_data)
+{
+    static const Bytes loopback = BYTES("\x7F\0\0\1");
+    static const Bytes loopback6 = BYTES("\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\1");
+    static const Bytes localhost = BYTES("\x09localhost\0");
+
+    if (dns_stub_is_foreign(name))
+        return false;
+    if (bytes_ends_with(bytes_of(name), ".arpa")) {
+        *ret_data = bytes_same(type, pointer_type) ? localhost : bytes_of("");
+        return strcmp(name, "1.0.0.127.in-addr.arpa") == 0 || strncmp(name, "1.0.0.0.0.", 10) == 0;
+    }
+    if (bytes_same(type, ipv4_type))
+        *ret_data = loopback;
+    else if (bytes_same(type, ipv6_type) && strcmp(name, SANDBOX_HOSTNAME) != 0)
+        *ret_data = loopback6;
+    return true;
+}
+
 /* `query` ends with its question. An allowed name has an IPv4 address, and no other record. */
 static void answer(const DnsStub *stub, Bytes query, const char *name, Buffer *reply)
 {
-    static const Bytes internet_address = BYTES("\0\1\0\1");
-
-    /* The question's name, type and class; a minute to live; and four bytes. */
-    static const Bytes record = BYTES("\xC0\x0C\0\1\0\1\0\0\0\x3C\0\4");
-    bool is_allowed = is_allowed_name(stub, name);
-    int code = is_allowed ? NO_ERROR : NO_SUCH_NAME;
+    Bytes type = bytes_tail(query, TYPE_AND_CLASS_BYTES);
+    Bytes data = bytes_of("");
+    bool is_own = find_own_record(name, type, &data);
+    int code = is_own || is_allowed_name(stub, name) ? NO_ERROR : NO_SUCH_NAME;
     struct in_addr address;
-    bool has_address = false;
 
-    if (is_allowed && bytes_same(bytes_tail(query, TYPE_AND_CLASS_BYTES), internet_address)) {
-        has_address = give_address(stub, name, &address);
-        code = has_address ? NO_ERROR : SERVER_FAILURE;
+    if (!is_own && code == NO_ERROR && bytes_same(type, ipv4_type)) {
+        code = give_address(stub, name, &address) ? NO_ERROR : SERVER_FAILURE;
+        data = (Bytes){ (const char *)&address, sizeof(address) };
     }
 
     /* The query's id, the flags of a response, and the counts of questions and of records. */
+    bool has_record = code == NO_ERROR && data.size;
     const unsigned char header[HEADER_BYTES] = {
-        query.data[0], query.data[1], 0x85, 0x80 | code, 0, 1, 0, has_address,
+        query.data[0], query.data[1], 0x85, 0x80 | code, 0, 1, 0, has_record,
     };
     buffer_append(reply, (Bytes){ (const char *)header, sizeof(header) });
     buffer_append(reply, bytes_skip(query, HEADER_BYTES));
-    if (has_address) {
-        buffer_append(reply, record);
-        buffer_append(reply, (Bytes){ (const char *)&address, sizeof(address) });
-    }
+    if (!has_record)
+        return;
+
+    /* The question's name, type and class; a minute to live; and the data with its size. */
+    buffer_append(reply, bytes_of("\xC0\x0C"));
+    buffer_append(reply, type);
+    buffer_append(reply, (Bytes){ (const char[]){ 0, 0, 0, 60, 0, (char)data.size }, 6 });
+    buffer_append(reply, data);
 }
 
 bool dns_stub_serve(const DnsStub *stub, int socket_fd, EventList *events)
@@ -144,7 +171,8 @@ bool dns_stub_serve(const DnsStub *stub, int socket_fd, EventList *events)
                   name.size ? name.data : "the root zone");
 
     answer(stub, (Bytes){ packet, end }, buffer_bytes(&name).data, &reply);
-    sendto(socket_fd, reply.data, reply.size, MSG_DONTWAIT, (struct sockaddr *)&asker, asker_size);
+    sendto(socket_fd, reply.data, reply.size, MSG_DONTWAIT | MSG_NOSIGNAL,
+           (struct sockaddr *)&asker, asker_size <= sizeof(asker) ? asker_size : 0);
     return true;
 }
 

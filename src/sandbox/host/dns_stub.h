@@ -1,7 +1,7 @@
 /*
  * The only name server that a sandbox can reach. An allowed host gets a synthetic address, which
- * leads nowhere and only stands for its name: nothing is looked up outside. Names of the sandbox's
- * own are in its /etc/hosts, so nearly every other question is a security event.
+ * leads nowhere and only stands for its name: nothing is looked up outside. The sandbox's own names
+ * lead to its loopback, and any other question is a security event.
  */
 #pragma once
 

@@ -126,7 +126,7 @@ static int confine_program(Sandbox *sandbox, Launcher *launcher, const SandboxSp
     return spec->early ? command_send(spec->early, &first_exec_pipe_fd, err) : 0;
 }
 
-int sandbox_await_interpreter(const Sandbox *sandbox, Error *err)
+int sandbox_await_interpreter(Sandbox *sandbox, Error *err)
 {
     AUTO(event_list_free) EventList before_the_run = { 0 };
     struct pollfd fds[] = { { sandbox->exec_pipe_fd, POLLIN, 0 },
@@ -135,8 +135,8 @@ int sandbox_await_interpreter(const Sandbox *sandbox, Error *err)
 
     while (poll(fds, ARRAY_SIZE(fds), STARTUP_TIMEOUT_MS) > 0 && !fds[0].revents &&
            fds[1].revents == POLLIN)
-        seccomp_notify_serve(sandbox->listener_fd, sandbox->mode, sandbox->run_uid, &before_the_run,
-                             &(FastExit){ 0 });
+        seccomp_notify_serve(sandbox, sandbox->listener_fd, &(ProxyRoute){ .proxy_fd = -1 },
+                             &before_the_run, &(FastExit){ 0 });
     if (recv(sandbox->exec_pipe_fd, &ready, 1, MSG_DONTWAIT) != 1)
         return error_set(err, ERROR_FAILED,
                          "the interpreter did not get as far as waiting for a run");
@@ -229,6 +229,7 @@ void sandbox_free(Sandbox *sandbox)
     message_close_fds(sandbox->pinned_fds, KERNEL_ID_COUNT);
     cgroup_remove(&sandbox->cgroup);
     strlist_free(&sandbox->resolved_names);
+    dns_clients_free(&sandbox->dns_clients);
     free(sandbox);
 }
 

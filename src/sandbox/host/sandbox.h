@@ -8,6 +8,7 @@
 #include "model/limits.h"
 #include "sandbox/cgroup/cgroup.h"
 #include "sandbox/exec_pipe.h"
+#include "sandbox/host/dns_clients.h"
 #include "sandbox/host/launcher_client.h"
 
 /* With neither a zygote nor an early command, the program is executed when its run comes. */
@@ -43,6 +44,8 @@ typedef struct Sandbox {
     uint64_t staged_entries;
     bool has_new_inputs;    /* since its last step */
     StrList resolved_names; /* see DnsStub; a session keeps their addresses */
+    DnsClients dns_clients; /* these two are for a mode without a network namespace */
+    uint16_t last_port;
     bool is_session;
     SandboxLimits session_limits;
     uint64_t headroom_bytes;         /* of the cgroup's precharged ones */
@@ -63,7 +66,7 @@ ConfineRequest sandbox_confine_request(const Sandbox *sandbox);
 int sandbox_receive_program(Sandbox *sandbox, int socket_fd, KernelId place, Error *err);
 
 /* A warm interpreter writes one byte to its exec pipe when it has nothing left to do but wait. */
-int sandbox_await_interpreter(const Sandbox *sandbox, Error *err);
+int sandbox_await_interpreter(Sandbox *sandbox, Error *err);
 
 /* Sets `consulted`, for a program that this zygote forks. */
 int sandbox_note_consulted(Sandbox *sandbox, int zygote_fd, Error *err);

@@ -7,11 +7,11 @@
  */
 #pragma once
 
+#include <linux/seccomp.h>
 #include <sys/socket.h>
 
 #include "model/security_event.h"
-#include "sandbox/host/dns_stub.h"
-#include "sandbox/isolation.h"
+#include "sandbox/host/sandbox.h"
 
 /* See sandbox/host/fast_exit.h. */
 typedef struct FastExit {
@@ -20,25 +20,28 @@ typedef struct FastExit {
     bool asks_for_colder_start; /* in place of ending */
 } FastExit;
 
-/*
- * Answers one call, unless it is a fast exit: then it returns true. `listener_fd` must be readable.
- * For `run_uid`, see Slot.
- */
-bool seccomp_notify_serve(int listener_fd, const IsolationMode *mode, uid_t run_uid,
-                          EventList *events, FastExit *ret_fast_exit);
-
 typedef struct ProxyRoute {
     DnsStub dns_stub;
     int proxy_fd; /* Cloche's socket to the proxy, or -1 */
 } ProxyRoute;
 
-/* The same for a sandbox that may have a proxy. */
-bool seccomp_notify_serve_routed(int listener_fd, const IsolationMode *mode, uid_t run_uid,
-                                 const ProxyRoute *route, EventList *events,
-                                 FastExit *ret_fast_exit);
+/* A call that the filter has stopped. */
+struct SocketCall {
+    struct seccomp_notif notif;
+    int listener_fd;
+    Sandbox *sandbox;
+    const ProxyRoute *route;
+    EventList *events;
 
-/* A copy of the descriptor that is a call's first argument, or -1. */
-int seccomp_notify_copy_socket(const struct seccomp_notif *call);
+    /* Of several, an IP address if there is one. All zeroes if none can be read. It ends with a
+     * NUL. */
+    struct sockaddr_storage address;
+};
+
+/* Answers one call, unless it is a fast exit: then it returns true. `listener_fd` must be readable.
+ */
+bool seccomp_notify_serve(Sandbox *sandbox, int listener_fd, const ProxyRoute *route,
+                          EventList *events, FastExit *ret_fast_exit);
 
 void seccomp_notify_refuse(int listener_fd, uint64_t call_id);
 
@@ -47,3 +50,8 @@ bool seccomp_notify_is_pending(int listener_fd, uint64_t call_id);
 
 /* Whether an address is an IP address other than the sandbox's own. */
 bool seccomp_notify_is_outside(const struct sockaddr_storage *address);
+
+static inline bool seccomp_notify_is_ip(const struct sockaddr_storage *address)
+{
+    return address->ss_family == AF_INET || address->ss_family == AF_INET6;
+}

@@ -251,9 +251,8 @@ static void serve_call(Supervisor *supervisor, int listener_fd)
 {
     FastExit fast_exit;
 
-    if (!seccomp_notify_serve_routed(listener_fd, supervisor->sandbox->mode,
-                                     supervisor->sandbox->run_uid, &supervisor->route,
-                                     &supervisor->report->events, &fast_exit))
+    if (!seccomp_notify_serve(supervisor->sandbox, listener_fd, &supervisor->route,
+                              &supervisor->report->events, &fast_exit))
         return;
     if (fast_exit.asks_for_colder_start) {
         if (!supervisor->report->needs_colder_start && !grant_colder_start(supervisor))
@@ -315,10 +314,24 @@ static int serve_tool_pipe(Supervisor *supervisor, Error *err)
     return call_tools(supervisor, calls, err);
 }
 
+static int dns_fd_of(const Sandbox *sandbox)
+{
+    return MAX(sandbox->fds[INIT_FD_DNS_STUB], dns_clients_fd(&sandbox->dns_clients));
+}
+
+static bool serve_lookup(const Supervisor *supervisor)
+{
+    Sandbox *sandbox = supervisor->sandbox;
+    const DnsStub *stub = &supervisor->route.dns_stub;
+    EventList *events = &supervisor->report->events;
+
+    return dns_clients_serve(&sandbox->dns_clients, stub, events) ||
+           dns_stub_serve(stub, sandbox->fds[INIT_FD_DNS_STUB], events);
+}
+
 static void serve_events(Supervisor *supervisor)
 {
     struct pollfd *fds = supervisor->fds;
-    EventList *events = &supervisor->report->events;
     const Requests *requests = &supervisor->execution->requests;
 
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
@@ -333,7 +346,8 @@ static void serve_events(Supervisor *supervisor)
             calls->fd = -1;
     }
     if (fds[WATCH_DNS_STUB].revents)
-        dns_stub_serve(&supervisor->route.dns_stub, fds[WATCH_DNS_STUB].fd, events);
+        serve_lookup(supervisor);
+    fds[WATCH_DNS_STUB].fd = dns_fd_of(supervisor->sandbox);
     if (fds[WATCH_REQUESTS].revents)
         requests->serve(requests->context, &supervisor->execution->io->cancel,
                         supervisor->deadline_ms - supervisor->timeout_ms);
@@ -481,8 +495,7 @@ static void drain(Supervisor *supervisor)
         }
     for (Stream stream = 0; sandbox->is_session && stream < STREAM_COUNT; stream++)
         discard(sandbox->fds[INIT_FD_STDOUT + stream]);
-    while (dns_stub_serve(&supervisor->route.dns_stub, sandbox->fds[INIT_FD_DNS_STUB],
-                          &supervisor->report->events)) {
+    while (serve_lookup(supervisor)) {
     }
     file_read_fd(sandbox->fds[INIT_FD_FAULT], MAX_FAULT_BYTES, &supervisor->report->fault);
 }
@@ -575,7 +588,7 @@ int execution_run(Sandbox *sandbox, const Execution *execution, Report *report, 
             [WATCH_STDOUT] = { sandbox->fds[INIT_FD_STDOUT], POLLIN, 0 },
             [WATCH_STDERR] = { sandbox->fds[INIT_FD_STDERR], POLLIN, 0 },
             [WATCH_CALLS] = { sandbox->listener_fd, POLLIN, 0 },
-            [WATCH_DNS_STUB] = { sandbox->fds[INIT_FD_DNS_STUB], POLLIN, 0 },
+            [WATCH_DNS_STUB] = { dns_fd_of(sandbox), POLLIN, 0 },
             [WATCH_REQUESTS] = { execution->requests.serve ? execution->requests.fd : -1, POLLIN, 0 },
             [WATCH_TOOL_CALLS] = { tool_pipe.calls_fd, POLLIN, 0 },
             [WATCH_INIT] = { sandbox->init_socket_fd, POLLIN, 0 },

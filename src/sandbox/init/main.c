@@ -90,7 +90,7 @@ typedef struct Start {
 } Start;
 
 /* What a run and a step both begin with. After a failure, init's exit closes the descriptors. */
-static int receive_start(InitSpec *spec, Start *ret_start, Error *err)
+static int receive_start(InitSpec *spec, const Slot *slot, Start *ret_start, Error *err)
 {
     const InitOps *ops = isolation_init_ops(spec->runtime_dir.mode);
 
@@ -105,10 +105,8 @@ static int receive_start(InitSpec *spec, Start *ret_start, Error *err)
         ops->resize_disk(disk, err) < 0)
         return error_return(err);
     spec->disk = disk;
-    if (!ret_start->request.with_proxy)
-        return 0;
-    return ops->listen_for_proxy ? ops->listen_for_proxy(&ret_start->listener_fd, err)
-                                 : error_set(err, ERROR_UNSUPPORTED, "the sandbox has no network");
+    return ret_start->request.with_proxy ? ops->listen_for_proxy(slot, &ret_start->listener_fd, err)
+                                         : 0;
 }
 
 /* Only when every limit is in force. Connections wait until the proxy has the listener. */
@@ -177,7 +175,7 @@ static int serve_run(InitSpec *spec, const Slot *slot, int children_fd, Error *e
     Watchdog watchdog;
     Start start;
 
-    if (receive_start(spec, &start, err) < 0 ||
+    if (receive_start(spec, slot, &start, err) < 0 ||
         (start.request.flat && expose_flat_inputs(slot, err) < 0) ||
         expose_outputs(slot, err) < 0 || (start.request.shows_data && expose_data(slot, err) < 0) ||
         watchdog_start(&watchdog, slot, &start.request, err) < 0 ||
@@ -195,7 +193,7 @@ static int serve_step(InitSpec *spec, Steps *steps, Error *err)
 {
     Start start;
 
-    if (receive_start(spec, &start, err) < 0)
+    if (receive_start(spec, steps->watchdog.slot, &start, err) < 0)
         return error_return(err);
     if (start.request.flat)
         expose_flat_inputs(steps->watchdog.slot, &(Error){ 0 });

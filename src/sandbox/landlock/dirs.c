@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/fs_owner.h"
+#include "sandbox/landlock/loopback.h"
 #include "sandbox/layout.h"
 #include "sandbox/root_spec.h"
 
@@ -14,8 +15,9 @@ static const char *const read_only_folders[] = {
     SANDBOX_INPUT, SANDBOX_RUNTIME, SANDBOX_STAGE, SANDBOX_MOUNTS, "/dev", "/home", "/var",
 };
 
+/* The run owns these. Only Cloche makes files in the last, in the run's name. */
 static const char *const writable_folders[] = {
-    SANDBOX_OUTPUT, SANDBOX_DISPLAYS, SANDBOX_HOME, "/dev/shm", "/tmp",
+    SANDBOX_OUTPUT, SANDBOX_DISPLAYS, SANDBOX_HOME, "/dev/shm", "/tmp", LOOPBACK_FOLDER,
 };
 
 static Owner owner_of(const Slot *slot)

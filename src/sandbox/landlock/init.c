@@ -11,6 +11,7 @@
 #include "sandbox/isolation_helpers.h"
 #include "sandbox/landlock/dirs.h"
 #include "sandbox/landlock/disk_usage.h"
+#include "sandbox/landlock/loopback.h"
 #include "sandbox/landlock/rules.h"
 
 /* Any exit code but 0 tells the launcher that a slot may have been left. */
@@ -89,6 +90,17 @@ static bool unbind(const Slot *slot, const char *target)
     return lstat(target, &st) == 0 && st.st_uid != slot->id && unlink(target) == 0;
 }
 
+static int listen_for_proxy(const Slot *slot, int *ret_listener_fd, Error *err)
+{
+    AUTO_CLOSE int folder_fd = loopback_open(slot->path.text);
+
+    *ret_listener_fd =
+        folder_fd < 0 ? -1 : loopback_bind(folder_fd, loopback_proxy_address(), true);
+    if (*ret_listener_fd < 0 || listen(*ret_listener_fd, SOMAXCONN) < 0)
+        return error_errno(err, "listen for the proxy");
+    return 0;
+}
+
 const InitOps landlock_init_ops = {
     .claim = claim,
     .leave = leave,
@@ -98,6 +110,7 @@ const InitOps landlock_init_ops = {
     .bind_in = bind_in,
     .unbind = unbind,
     .make_folder = dirs_make_shared,
+    .listen_for_proxy = listen_for_proxy,
     .measure_disk = disk_usage_measure,
     .kill_all = slot_kill_all,
     /* To measure the slot, and to remove it. */

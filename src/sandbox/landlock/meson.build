@@ -1,7 +1,18 @@
-service_sources += files('requirements.c', 'runtime_dir.c', 'service.c', 'socket_broker.c')
+service_sources += files(
+  'loopback.c',
+  'requirements.c',
+  'runtime_dir.c',
+  'service.c',
+  'socket_broker.c',
+)
 launcher_sources += files('reaper.c', 'shared_root.c')
-init_sources += files('dirs.c', 'disk_usage.c', 'init.c')
+init_sources += files('dirs.c', 'disk_usage.c', 'init.c', 'loopback.c')
 program_sources += files('program.c', 'rules.c', 'slot.c')
 filter_sources += files('seccomp_rules.c')
 filter_names += ['landlock-filter.bpf']
-redirect_sources = files('redirect/interpose.c', 'redirect/paths.c', 'redirect/redirect.c')
+redirect_sources = files(
+  'redirect/interpose.c',
+  'redirect/paths.c',
+  'redirect/redirect.c',
+  'redirect/sockets.c',
+)

@@ -129,10 +129,6 @@ int requirements_check(const IsolationOptions *options, RuntimeDir *runtime_dir,
     if (check_landlock(err) < 0 || check_privileges(err) < 0 ||
         choose_ids(options, runtime_dir, err) < 0)
         return error_return(err);
-    if (options->allows_hosts)
-        return error_set(err, ERROR_UNSUPPORTED,
-                         "allow-host needs the egress proxy, which needs namespaces. "
-                         "Allow no host, or permit namespaces");
     return runtime_dir_make(options->run_folder ? options->run_folder : DEFAULT_FOLDER, runtime_dir,
                             err);
 }

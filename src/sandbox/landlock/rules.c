@@ -51,6 +51,7 @@ int rules_confine_zygote(int abi, const RuntimeDir *runtime_dir, Error *err)
 
     if (landlock_begin(abi, 0, &ruleset, err) < 0 ||
         allow_shared_root(&ruleset, runtime_dir, err) < 0 ||
+        landlock_allow_if_there(&ruleset, "/etc/hosts", ACCESS_READ, err) < 0 ||
         landlock_allow(&ruleset, "", "/proc", ACCESS_READ | ACCESS_OVERWRITE, err) < 0 ||
         landlock_allow(&ruleset, "", runtime_dir->folder, ACCESS_ALL, err) < 0)
         return error_return(err);

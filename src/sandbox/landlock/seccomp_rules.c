@@ -52,6 +52,7 @@ static const Rule rules[] = {
     UNIX(socketpair, SOCK_SEQPACKET),
     { SCMP_SYS(socket), SCMP_ACT_NOTIFY, 1, { INT_IS(0, AF_INET) } },
     { SCMP_SYS(socket), SCMP_ACT_NOTIFY, 1, { INT_IS(0, AF_INET6) } },
+    { SCMP_SYS(bind), SCMP_ACT_NOTIFY, 0, { { 0 } } },
     { SCMP_SYS(setsockopt), SCMP_ACT_ALLOW, 1, { { 1, SCMP_CMP_EQ, SOL_SOCKET, 0 } } },
     { SCMP_SYS(setsockopt), SCMP_ACT_ERRNO(0), 1, { { 1, SCMP_CMP_NE, SOL_SOCKET, 0 } } },
 };

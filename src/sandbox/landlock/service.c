@@ -49,10 +49,11 @@ const IsolationMode landlock_mode = {
     .recover = recover,
     .find_barrier = runtime_dir_find_barrier,
     .read_memory = read_memory,
-    .is_datagram = socket_broker_is_datagram,
+    .socket_kind = socket_broker_kind,
     .answer = socket_broker_answer,
+    .connect_to_proxy = socket_broker_connect_to_proxy,
     .topic = "runs",
     .describe = describe,
     .if_it_works = "landlock works here",
-    .how_to_choose = "add --isolation landlock, which has no egress proxy and no loopback",
+    .how_to_choose = "add --isolation landlock",
 };

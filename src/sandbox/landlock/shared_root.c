@@ -21,13 +21,12 @@ enum { MAX_LOCKINGS = 8 };
 /*
  * With namespaces, each of these is either made for the run or absent. Here a library can see that
  * the host's is there, even past redirection, and would fail if it then could not read it.
+ * Without /etc/hosts and /etc/nsswitch.conf, the C library asks the DNS stub for every name.
  */
 static const char *const host_files[] = {
     "/etc/group",
     "/etc/host.conf",
-    "/etc/hosts",
     "/etc/localtime",
-    "/etc/nsswitch.conf",
     "/etc/passwd",
     "/etc/timezone",
     "/proc/cpuinfo",

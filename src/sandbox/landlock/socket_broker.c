@@ -11,24 +11,37 @@
 #include <sys/un.h>
 
 #include "base/alloc.h"
+#include "base/id.h"
 #include "base/procfs.h"
+#include "sandbox/landlock/loopback.h"
 
 /* A socket has a mode, which means nothing, and which /proc shows. */
-enum { DATAGRAM_MODE = 0600 };
+enum {
+    DATAGRAM_MODE = 0600,
+    TCP_MODE = 0700,
+    BOUND_MODE = 0710,
+    CONNECTED_MODE = 0711,
+};
 
-typedef struct seccomp_notif Call;
+enum {
+    NAME_SERVICE_PORT = 53,
+    FIRST_FREE_PORT = 32768,
+    LAST_FREE_PORT = 60999,
+    MAX_PORT_TRIES = 4096,
+    SEND_BUFFER_BYTES = 4 << 20, /* as TCP's may grow to, if the host allows it */
+};
 
 /* A `place` of -1 is the lowest that is free. Returns the place. */
-static int hand_over(int listener_fd, const Call *call, int fd, int place, bool close_on_exec)
+static int hand_over(const SocketCall *call, int fd, int place, bool close_on_exec)
 {
     struct seccomp_notif_addfd addition = {
-        .id = call->id,
+        .id = call->notif.id,
         .flags = place < 0 ? 0 : SECCOMP_ADDFD_FLAG_SETFD,
         .srcfd = (uint32_t)fd,
         .newfd = place < 0 ? 0 : (uint32_t)place,
         .newfd_flags = close_on_exec ? O_CLOEXEC : 0,
     };
-    int added = ioctl(listener_fd, SECCOMP_IOCTL_NOTIF_ADDFD, &addition);
+    int added = ioctl(call->listener_fd, SECCOMP_IOCTL_NOTIF_ADDFD, &addition);
 
     return added < 0 ? -errno : added;
 }
@@ -37,17 +50,17 @@ static int hand_over(int listener_fd, const Call *call, int fd, int place, bool 
  * Once a socket is bound to a device, only a capability can change that, or binding an IPv6 socket
  * to a link-local address. Sockets that are bound to different devices don't compete for ports.
  */
-static int bind_to_no_device(int fd, const Call *call)
+static int bind_to_no_device(int fd, const SocketCall *call)
 {
-    int no_device = INT32_MAX - (int)call->pid;
+    int no_device = INT32_MAX - (int)call->notif.pid;
 
     return setsockopt(fd, SOL_SOCKET, SO_BINDTOIFINDEX, &no_device, sizeof(no_device));
 }
 
-static int make_socket(int listener_fd, const Call *call)
+static int make_socket(const SocketCall *call)
 {
-    int type = (int)call->data.args[1];
-    int protocol = (int)call->data.args[2];
+    int type = (int)call->notif.data.args[1];
+    int protocol = (int)call->notif.data.args[2];
     bool is_datagram = (type & SOCKET_TYPE_BITS) == SOCK_DGRAM;
 
     if ((!is_datagram && (type & SOCKET_TYPE_BITS) != SOCK_STREAM) ||
@@ -56,97 +69,194 @@ static int make_socket(int listener_fd, const Call *call)
 
     AUTO_CLOSE int fd =
         socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | (type & SOCK_NONBLOCK), IPPROTO_TCP);
-    if (fd < 0 || bind_to_no_device(fd, call) < 0 || (is_datagram && fchmod(fd, DATAGRAM_MODE) < 0))
+    if (fd < 0 || bind_to_no_device(fd, call) < 0 ||
+        fchmod(fd, is_datagram ? DATAGRAM_MODE : TCP_MODE) < 0)
         return -errno;
-    return hand_over(listener_fd, call, fd, -1, type & SOCK_CLOEXEC);
+    return hand_over(call, fd, -1, type & SOCK_CLOEXEC);
 }
 
-static bool stat_socket(const Call *call, struct stat *ret_st)
+/* -1 if the call's first argument is no socket. */
+static int mode_of_socket(const SocketCall *call)
 {
-    AUTO_FREE char *path = alloc_printf("/proc/%u/fd/%d", call->pid, (int)call->data.args[0]);
-
-    return stat(path, ret_st) == 0 && S_ISSOCK(ret_st->st_mode);
-}
-
-bool socket_broker_is_datagram(const Call *call)
-{
+    AUTO_FREE char *path =
+        alloc_printf("/proc/%u/fd/%d", call->notif.pid, (int)call->notif.data.args[0]);
     struct stat st;
 
-    return stat_socket(call, &st) && (st.st_mode & ALLPERMS) == DATAGRAM_MODE;
+    return stat(path, &st) == 0 && S_ISSOCK(st.st_mode) ? (int)(st.st_mode & ALLPERMS) : -1;
 }
 
-static int read_flags(const Call *call)
+SocketKind socket_broker_kind(const SocketCall *call)
 {
-    AUTO_FREE char *name = alloc_printf("fdinfo/%d", (int)call->data.args[0]);
-    AUTO(buffer_free) Buffer text = procfs_read(call->pid, name);
+    switch (mode_of_socket(call)) {
+    case DATAGRAM_MODE:
+        return SOCKET_DATAGRAM;
+    case TCP_MODE:
+    case BOUND_MODE:
+        return SOCKET_TCP;
+    case CONNECTED_MODE:
+        return SOCKET_TCP_IN_USE;
+    default:
+        return SOCKET_OTHER;
+    }
+}
+
+static int read_flags(const SocketCall *call)
+{
+    AUTO_FREE char *name = alloc_printf("fdinfo/%d", (int)call->notif.data.args[0]);
+    AUTO(buffer_free) Buffer text = procfs_read(call->notif.pid, name);
     Bytes rest = buffer_bytes(&text);
 
     return bytes_seek(&rest, "flags:") ? (int)strtol(rest.data, NULL, 8) : 0;
 }
 
-/* Only the run itself can have made a socket file with its id. */
-static int open_own_socket_file(const Call *call, const char *path)
+/* Takes `fd` over, which may be -errno. A `mode` of 0 is none. */
+static int replace_socket(const SocketCall *call, int fd, mode_t mode)
 {
-    struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_MAGICLINKS };
-    AUTO_FREE char *cwd = alloc_printf("/proc/%u/cwd", call->pid);
-    AUTO_CLOSE int cwd_fd = open(cwd, O_PATH | O_CLOEXEC);
-    struct stat st;
+    AUTO_CLOSE int own_fd = fd;
+    int flags = read_flags(call);
 
-    if (!*path)
-        return -ECONNREFUSED; /* an abstract name, which anyone on the host may have */
+    if (fd < 0)
+        return fd;
+    if (fcntl(fd, F_SETFL, flags & O_NONBLOCK) < 0 || (mode && fchmod(fd, mode) < 0))
+        return -errno;
 
-    AUTO_CLOSE int fd = (int)syscall(SYS_openat2, cwd_fd, path, &how, sizeof(how));
-    if (fd < 0 || fstat(fd, &st) < 0)
-        return -ENOENT;
-    return S_ISSOCK(st.st_mode) && st.st_uid == (uid_t)setfsuid((uid_t)-1) ? TAKE_FD(fd)
-                                                                           : -ECONNREFUSED;
+    int place = hand_over(call, fd, (int)call->notif.data.args[0], flags & O_CLOEXEC);
+    return place < 0 ? place : 0;
 }
 
-/* It never waits for the listener, which would keep the run from being watched. */
-static int connect_unix(int file_fd, int type)
+/*
+ * Only the run itself, or Cloche for it, can have made a socket file with its id. This never waits
+ * for the listener, which would keep the run from being watched.
+ */
+static int connect_to_file(int file_fd, int type, const ClientName *name)
 {
     struct sockaddr_un address = { .sun_family = AF_UNIX };
-    AUTO_CLOSE int fd = socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    struct stat st;
 
+    if (file_fd < 0)
+        return file_fd;
+    if (fstat(file_fd, &st) < 0 || !S_ISSOCK(st.st_mode) || st.st_uid != (uid_t)setfsuid((uid_t)-1))
+        return -ECONNREFUSED;
+
+    AUTO_CLOSE int fd = socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d", file_fd);
-    if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0)
+    if (fd < 0 || (name && bind(fd, (const struct sockaddr *)name, sizeof(*name)) < 0) ||
+        connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0)
         return -errno;
     return TAKE_FD(fd);
 }
 
-static int connect_for(int listener_fd, const Call *call, const struct sockaddr_un *address)
+static int connect_to_path(const SocketCall *call, const char *path)
 {
-    struct stat st;
+    struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_MAGICLINKS };
+    AUTO_FREE char *cwd = alloc_printf("/proc/%u/cwd", call->notif.pid);
+    AUTO_CLOSE int cwd_fd = open(cwd, O_PATH | O_CLOEXEC);
 
-    if (!stat_socket(call, &st))
+    if (!*path)
+        return -ECONNREFUSED; /* an abstract name, which anyone on the host may have */
+
+    AUTO_CLOSE int file_fd = (int)syscall(SYS_openat2, cwd_fd, path, &how, sizeof(how));
+    int fd = file_fd < 0 ? -ENOENT : connect_to_file(file_fd, SOCK_STREAM, NULL);
+    return fd == -EPROTOTYPE ? connect_to_file(file_fd, SOCK_SEQPACKET, NULL) : fd;
+}
+
+static in_port_t take_free_port(Sandbox *sandbox)
+{
+    bool is_within = sandbox->last_port >= FIRST_FREE_PORT && sandbox->last_port < LAST_FREE_PORT;
+
+    sandbox->last_port = is_within ? sandbox->last_port + 1 : FIRST_FREE_PORT;
+    return htons(sandbox->last_port);
+}
+
+/* The program is told that it has reached the call's own address. */
+static int connect_on_loopback(const SocketCall *call, IpAddress listener)
+{
+    IpAddress wanted = ip_address_of(&call->address);
+    ClientName name = { AF_UNIX, "\0" LOOPBACK_MARK, .client = loopback_source_for(wanted),
+                        .server = wanted };
+    AUTO_CLOSE int folder_fd = loopback_open(call->sandbox->slot_root.text);
+    AUTO_CLOSE int file_fd = folder_fd < 0
+                                 ? folder_fd
+                                 : loopback_find_listener(folder_fd, listener, &name.server.family);
+
+    memcpy(name.nonce, id_new().text, sizeof(name.nonce));
+    name.client.port = take_free_port(call->sandbox);
+
+    int fd = connect_to_file(file_fd, SOCK_STREAM, &name);
+    if (fd >= 0)
+        setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){ SEND_BUFFER_BYTES }, sizeof(int));
+    return fd;
+}
+
+int socket_broker_connect_to_proxy(const SocketCall *call, Bytes head)
+{
+    AUTO_CLOSE int fd = connect_on_loopback(call, loopback_proxy_address());
+
+    if (fd < 0 || send(fd, head.data, head.size, MSG_NOSIGNAL) != (ssize_t)head.size)
+        return fd == -EAGAIN ? fd : -ENETUNREACH;
+    return replace_socket(call, TAKE_FD(fd), CONNECTED_MODE);
+}
+
+static int connect_for(const SocketCall *call)
+{
+    IpAddress address = ip_address_of(&call->address);
+    SocketKind kind = socket_broker_kind(call);
+
+    if (mode_of_socket(call) < 0)
         return -ENOTSOCK;
+    if (call->address.ss_family == AF_UNIX)
+        return replace_socket(
+            call, connect_to_path(call, ((const struct sockaddr_un *)&call->address)->sun_path), 0);
+    if (kind == SOCKET_TCP_IN_USE)
+        return -EISCONN;
+    if (!seccomp_notify_is_ip(&call->address) || seccomp_notify_is_outside(&call->address))
+        return -ENETUNREACH;
+    if (kind == SOCKET_DATAGRAM && ntohs(address.port) == NAME_SERVICE_PORT)
+        return replace_socket(call, dns_clients_add(&call->sandbox->dns_clients), DATAGRAM_MODE);
+    return kind == SOCKET_TCP
+               ? replace_socket(call, connect_on_loopback(call, address), CONNECTED_MODE)
+               : -ENETUNREACH;
+}
 
-    AUTO_CLOSE int file_fd = open_own_socket_file(call, address->sun_path);
-    AUTO_CLOSE int fd = file_fd < 0 ? file_fd : connect_unix(file_fd, SOCK_STREAM);
-    if (fd == -EPROTOTYPE)
-        fd = connect_unix(file_fd, SOCK_SEQPACKET);
-    if (fd < 0)
-        return fd;
+/* One that goes ahead finds a Unix socket, or one that is on no device. */
+static int bind_for(const SocketCall *call)
+{
+    IpAddress address = ip_address_of(&call->address);
+    bool takes_any_port = !address.port;
+    int mode = mode_of_socket(call);
+    int fd = -EADDRINUSE;
 
-    int flags = read_flags(call);
-    if (fcntl(fd, F_SETFL, flags & O_NONBLOCK) < 0)
-        return -errno;
+    if (!seccomp_notify_is_ip(&call->address))
+        return CALL_GOES_AHEAD;
+    if (seccomp_notify_is_outside(&call->address))
+        return -EADDRNOTAVAIL;
+    if (mode != TCP_MODE)
+        return mode == DATAGRAM_MODE ? 0 : -EINVAL;
 
-    int place = hand_over(listener_fd, call, fd, (int)call->data.args[0], flags & O_CLOEXEC);
-    return place < 0 ? place : 0;
+    AUTO_CLOSE int folder_fd = loopback_open(call->sandbox->slot_root.text);
+    for (int tries = takes_any_port ? MAX_PORT_TRIES : 1; tries && fd == -EADDRINUSE; tries--) {
+        address.port = takes_any_port ? take_free_port(call->sandbox) : address.port;
+        fd = folder_fd < 0 ? folder_fd : loopback_bind(folder_fd, address, false);
+    }
+    return replace_socket(call, fd, BOUND_MODE);
 }
 
 /* The flag is the one way for a send to reach an address, and it can't change meanwhile. */
-int socket_broker_answer(int listener_fd, const Call *call, const struct sockaddr_storage *address)
+int socket_broker_answer(const SocketCall *call)
 {
-    if (call->data.nr == SYS_socket)
-        return make_socket(listener_fd, call);
-    if (call->data.nr == SYS_connect)
-        return address->ss_family == AF_UNIX
-                   ? connect_for(listener_fd, call, (const struct sockaddr_un *)address)
-                   : -ENETUNREACH;
+    const struct seccomp_data *data = &call->notif.data;
 
-    uint64_t flags = call->data.args[call->data.nr == SYS_sendmsg ? 2 : 3];
-    bool is_to_ip = address->ss_family == AF_INET || address->ss_family == AF_INET6;
-    return is_to_ip || (flags & MSG_FASTOPEN) ? -ENETUNREACH : CALL_GOES_AHEAD;
+    switch (data->nr) {
+    case SYS_socket:
+        return make_socket(call);
+    case SYS_bind:
+        return bind_for(call);
+    case SYS_connect:
+        return connect_for(call);
+    default:
+        return seccomp_notify_is_ip(&call->address) ||
+                       (data->args[data->nr == SYS_sendmsg ? 2 : 3] & MSG_FASTOPEN)
+                   ? -ENETUNREACH
+                   : CALL_GOES_AHEAD;
+    }
 }

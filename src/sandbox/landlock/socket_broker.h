@@ -6,21 +6,17 @@
  *
  * - The run can't make a datagram socket. Then the address of a send means nothing.
  * - For any IP socket it gets an IPv4 TCP socket, on a device that does not exist.
- * - It never connects. To a socket file of its own, Cloche connects a new socket, and puts that in
- *   the place of the run's.
+ * - It never connects. Cloche connects a new Unix socket, and puts that in the place of the run's:
+ *   to a socket file of the run's own, which its loopback and the proxy are too, or to the DNS
+ * stub.
  */
 #pragma once
 
-#include "sandbox/isolation.h"
+#include "sandbox/host/seccomp_notify.h"
 
 enum { SOCKET_TYPE_BITS = 0xf }; /* the others are flags */
 
-/*
- * Returns what the call is to return, -errno or CALL_GOES_AHEAD. The thread that calls either
- * function has the run's id for files. `address` ends with a NUL.
- */
-int socket_broker_answer(int listener_fd, const struct seccomp_notif *call,
-                         const struct sockaddr_storage *address);
-
-/* Whether the call's socket was asked for as a datagram socket. */
-bool socket_broker_is_datagram(const struct seccomp_notif *call);
+/* See IsolationMode. The thread that calls these has the run's id for files. */
+SocketKind socket_broker_kind(const SocketCall *call);
+int socket_broker_answer(const SocketCall *call);
+int socket_broker_connect_to_proxy(const SocketCall *call, Bytes head);

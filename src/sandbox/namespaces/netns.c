@@ -32,8 +32,9 @@ int netns_set_up(int *ret_dns_fd, Error *err)
     return *ret_dns_fd < 0 ? error_errno(err, "bind the DNS stub") : 0;
 }
 
-int netns_listen_for_proxy(int *ret_listener_fd, Error *err)
+int netns_listen_for_proxy(const Slot *slot, int *ret_listener_fd, Error *err)
 {
+    (void)slot;
     *ret_listener_fd = bind_to(SOCK_STREAM, SANDBOX_PROXY, SANDBOX_PROXY_PORT);
     if (*ret_listener_fd < 0 || listen(*ret_listener_fd, SOMAXCONN) < 0)
         return error_errno(err, "listen for the proxy");

@@ -5,7 +5,7 @@
 #include "sandbox/seccomp/rules.h"
 
 static const char *const allowed[] = {
-    "open openat openat2 truncate fallocate ioctl setsockopt",
+    "open openat openat2 truncate fallocate ioctl setsockopt bind",
     "getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr setxattr lsetxattr fsetxattr",
     "removexattr lremovexattr fremovexattr",
     "inotify_init inotify_init1 inotify_add_watch inotify_rm_watch",

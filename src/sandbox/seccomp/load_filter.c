@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sys/syscall.h>
 
 #include "sandbox/isolation_helpers.h"

@@ -47,7 +47,7 @@ static const char *const allowed[] = {
     "timerfd_create timerfd_settime timerfd_gettime select pselect6 poll ppoll epoll_create",
     "epoll_create1 epoll_ctl epoll_wait epoll_pwait epoll_pwait2 eventfd eventfd2",
     /* Sockets that exist already. */
-    "bind listen accept accept4 shutdown getsockname getpeername getsockopt recvfrom recvmsg",
+    "listen accept accept4 shutdown getsockname getpeername getsockopt recvfrom recvmsg",
     "recvmmsg",
     /* The machine. The last three fail as for any plain user, which programs may count on. */
     "uname sysinfo getrandom chroot clock_settime settimeofday",

@@ -1,23 +1,16 @@
-/*
- * The C library's functions that have a path of their own built in, or that the filter or the
- * socket broker would fail.
+/* The C library's functions that have a path of their own built in, or that the filter would fail.
  */
 #include <fcntl.h>
 #include <grp.h>
-#include <poll.h>
 #include <pwd.h>
 #include <semaphore.h>
-#include <stddef.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 
 #include "base/cleanup.h"
 #include "sandbox/landlock/redirect/redirect.h"
 #include "sandbox/layout.h"
-#include "sandbox/preload/restart.h"
 
 #define USER_NAME "sandbox"
 
@@ -115,44 +108,6 @@ INTERPOSE(int, truncate, const char *path, off_t size)
 INTERPOSE(int, truncate64, const char *path, off_t size)
 {
     return interposed_truncate(path, size);
-}
-
-typedef int SocketCall(int fd, const struct sockaddr *address, socklen_t size);
-
-static int with_address(SocketCall *next, int fd, const struct sockaddr *address, socklen_t size)
-{
-    struct sockaddr_un moved = { .sun_family = AF_UNIX };
-    char path[sizeof(moved.sun_path) + 1] = { 0 };
-    size_t offset = offsetof(struct sockaddr_un, sun_path);
-    char room[PATH_MAX];
-
-    if (!address || size <= offset || size > sizeof(moved) || address->sa_family != AF_UNIX)
-        return next(fd, address, size);
-
-    memcpy(path, (const char *)address + offset, size - offset);
-    if (redirect(path, room) == path || strlen(room) >= sizeof(moved.sun_path))
-        return next(fd, address, size);
-    memcpy(moved.sun_path, room, strlen(room));
-    return next(fd, (struct sockaddr *)&moved, sizeof(moved));
-}
-
-/* The socket broker has no IPv6 sockets. */
-INTERPOSE(int, bind, int fd, const struct sockaddr *address, socklen_t size)
-{
-    if (address && address->sa_family == AF_INET6)
-        return 0;
-    return with_address(NEXT(bind, SocketCall *), fd, address, size);
-}
-
-/* The socket broker does not wait for a listener whose queue is full. */
-INTERPOSE(int, connect, int fd, const struct sockaddr *address, socklen_t size)
-{
-    for (;;) {
-        int result = with_address(restart_connect, fd, address, size);
-        if (result == 0 || errno != EAGAIN || (fcntl(fd, F_GETFL) & O_NONBLOCK))
-            return result;
-        poll(NULL, 0, 1);
-    }
 }
 
 /* The host's lists of users and groups don't have a slot's id. */
