@@ -68,6 +68,30 @@ static char *describe_connection(const json_t *entry)
                         quantity_at(entry, "port", UNIT_COUNT).text, text_at(entry, "status"));
 }
 
+/* A run may have made a thousand. */
+static void print_tool_calls(const json_t *calls)
+{
+    json_auto_t *counts = json_object();
+    const char *label = "Tool calls";
+    const char *kind;
+    json_t *count;
+
+    for (size_t i = 0; i < json_array_size(calls); i++) {
+        const json_t *call = json_array_get(calls, i);
+        AUTO_FREE char *key =
+            alloc_printf("%s, %s", text_at(call, "name"), text_at(call, "status"));
+
+        json_object_set_new(counts, key,
+                            json_integer(json_integer_value(json_object_get(counts, key)) + 1));
+    }
+    json_object_foreach (counts, kind, count) {
+        AUTO_FREE char *line = alloc_printf("%s: %jd", kind, (intmax_t)json_integer_value(count));
+
+        print_field(label, line);
+        label = "";
+    }
+}
+
 static void print_lists(const json_t *record)
 {
     static const struct {
@@ -156,6 +180,7 @@ void print_record(const json_t *record)
     print_words("Hosts", json_object_get(json_object_get(record, "network"), "allow"));
     print_words("Mounts", json_object_get(json_object_get(record, "file_policy"), "mounts"));
     print_lists(record);
+    print_tool_calls(json_object_get(record, "tool_calls"));
     for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
         if (json_string_length(json_object_get(record, texts[i][1])) == 0)
             continue;

@@ -30,6 +30,12 @@ def test_each_call_is_in_the_record(service: Service) -> None:
     assert set(listed["tool_calls"][0]) == {"id", "name", "input_sha256", "status"}
 
 
+def test_runs_show_counts_the_calls(cold: Service) -> None:
+    run_id = converse(cold, CODE + "tools.get_price('jam')")["run_id"]
+    lines = ("Tool calls   get_price, ok: 2", "get_price, error: 1", "get_price, refused: 1")
+    assert f"\n{'':13}".join(lines) in cold.cloche.call("runs", "show", run_id).stdout
+
+
 def test_a_replay_answers_from_the_record(cold: Service) -> None:
     again = replay(cold.cloche, converse(cold, CODE)["run_id"])
     assert again["same"], again["differences"]
