@@ -15,12 +15,18 @@ typedef enum Stream {
     STREAM_COUNT,
 } Stream;
 
+typedef enum ToolAnswer {
+    TOOLS_CANCELLED, /* and so is the run */
+    TOOLS_REFUSED,   /* no call reached the caller, so the time was the program's own */
+    TOOLS_ANSWERED,
+} ToolAnswer;
+
 /*
  * Gets the calls of the caller's tools that a program has made together, and gives their results,
- * both as JSON. It may wait. Returning false cancels the run.
+ * both as JSON. It may wait.
  */
 typedef struct ToolHandler {
-    bool (*answer)(void *context, Bytes calls, Buffer *ret_results);
+    ToolAnswer (*answer)(void *context, Bytes calls, Buffer *ret_results);
     void *context;
 } ToolHandler;
 

@@ -150,7 +150,7 @@ static void add_to_log(ToolCalls *tool_calls, json_t *call)
     buffer_append(&tool_calls->log, buffer_bytes(&entry));
 }
 
-bool tool_calls_answer(void *context, Bytes text, Buffer *ret_results)
+ToolAnswer tool_calls_answer(void *context, Bytes text, Buffer *ret_results)
 {
     ToolCalls *tool_calls = context;
     json_auto_t *calls = json_array();
@@ -162,7 +162,7 @@ bool tool_calls_answer(void *context, Bytes text, Buffer *ret_results)
     if (parse_calls(tool_calls, text, calls, &err) < 0) {
         json_auto_t *refusal = json_pack("{so}", "error", json_from_text(err.message));
         json_write(ret_results, refusal);
-        return true;
+        return TOOLS_REFUSED;
     }
     json_array_foreach (calls, i, call) {
         if (check_call(tool_calls, call, &err) < 0)
@@ -171,13 +171,15 @@ bool tool_calls_answer(void *context, Bytes text, Buffer *ret_results)
             json_array_append(valid, call);
     }
 
-    bool goes_on = !json_array_size(valid) || ask_provider(tool_calls, valid);
+    ToolAnswer answer = TOOLS_REFUSED;
+    if (json_array_size(valid))
+        answer = ask_provider(tool_calls, valid) ? TOOLS_ANSWERED : TOOLS_CANCELLED;
     json_array_foreach (calls, i, call) {
         add_to_log(tool_calls, call);
         json_object_del(call, "input");
     }
     json_write(ret_results, calls);
-    return goes_on;
+    return answer;
 }
 
 void tool_calls_free(ToolCalls *tool_calls)

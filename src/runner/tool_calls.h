@@ -7,6 +7,7 @@
 
 #include "engine/queue.h"
 #include "model/exec_spec.h"
+#include "model/report.h"
 #include "model/tool_set.h"
 
 typedef struct ToolCalls {
@@ -26,6 +27,6 @@ typedef struct ToolCalls {
 } ToolCalls;
 
 /* For a ToolHandler. */
-bool tool_calls_answer(void *context, Bytes text, Buffer *ret_results);
+ToolAnswer tool_calls_answer(void *context, Bytes text, Buffer *ret_results);
 
 void tool_calls_free(ToolCalls *tool_calls);

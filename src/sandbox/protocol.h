@@ -37,9 +37,8 @@ typedef enum MessageType {
     MESSAGE_START,
     MESSAGE_STARTED, /* when init began to time the run, in microseconds of CLOCK_MONOTONIC */
     MESSAGE_KILL,
-    MESSAGE_WAITING, /* whether the program now waits for its caller's tools, with its clock stopped
-                      */
-    MESSAGE_ENDED,   /* an ExitInfo, once all but init is dead or frozen */
+    MESSAGE_WAITING,
+    MESSAGE_ENDED,          /* an ExitInfo, once all but init is dead or frozen */
     MESSAGE_PROXY_SETTINGS, /* with a file in memory: see egress/proxy_settings.h */
     MESSAGE_BEGIN, /* a run or a step, with the certificates to trust if they are not the system's
                     */
@@ -190,6 +189,13 @@ typedef struct StartRequest {
     uint64_t processes;
     uint64_t file_bytes; /* of any one file, where no file system limits the run to `disk` */
 } StartRequest;
+
+/* The program's clock stands while it waits for its caller's tools. */
+typedef enum Waiting {
+    WAITING_BEGINS,
+    WAITING_ENDS,
+    WAITING_WAS_VOID, /* it ends, and counts after all: the caller was not asked */
+} Waiting;
 
 /* With init's end of the kernel's exec pipe. */
 typedef struct Adoption {

@@ -34,6 +34,24 @@ def test_the_clock_goes_on_afterwards(host: Service) -> None:
     assert (result["outcome"], len(result["rounds"])) == ("timeout", 1)
 
 
+@pytest.mark.ways("warm", "remote")
+def test_calls_that_are_refused_do_not_stop_the_clock(service: Service) -> None:
+    """Each takes far longer to refuse than to send."""
+    code = """
+import json, time
+line = json.dumps({"calls": [{"name": "echo", "input": {"x": [[1]] * 45_000}}, {}]})
+calls, signal = open("/.cloche/stage/tool-calls", "w"), open("/.cloche/stage/tool-signal", "rb", 0)
+began = time.monotonic()
+while time.monotonic() - began < 2:
+    print("t", line, file=calls, flush=True)
+    signal.read(1)
+"""
+    fields = {"tools": TOOLS, "limits": {"wall_ms": 500}}
+    with service.session() as session:
+        for result in (service.run(code, **fields), session.run(code, **fields)):
+            assert result["outcome"] == "timeout"
+
+
 def test_a_run_that_waits_does_nothing(host: Service) -> None:
     code = """
 import ctypes, os, time, tools

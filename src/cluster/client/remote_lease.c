@@ -307,7 +307,8 @@ static int answer_tool_calls(RemoteLease *remote, RpcMessage *rpc, const ExecIO 
         return error_return(err);
 
     remote->assignment->unrepeatable = "it had called tools";
-    codec_value(&answer.codec, io->tools.answer(io->tools.context, calls, &results), 1);
+    codec_value(&answer.codec, io->tools.answer(io->tools.context, calls, &results),
+                TOOLS_ANSWERED);
     codec_buffer(&answer.codec, &results, CODEC_LARGE);
     remote->deadline_ms += clock_now_ms() - began_ms;
     return rpc_send(remote->assignment->channel, &answer, err);

@@ -199,7 +199,7 @@ static bool relay_output(void *context, Stream stream, Bytes bytes)
 }
 
 /* If the service has gone, so does the run. */
-static bool relay_tool_calls(void *context, Bytes calls, Buffer *ret_results)
+static ToolAnswer relay_tool_calls(void *context, Bytes calls, Buffer *ret_results)
 {
     const JobHandler *handler = context;
     AUTO(rpc_free) RpcMessage rpc = rpc_new(RPC_TOOL_CALLS);
@@ -213,11 +213,11 @@ static bool relay_tool_calls(void *context, Bytes calls, Buffer *ret_results)
         rpc_receive(handler->channel, CANCEL_NEVER, NO_DEADLINE, CODEC_LARGE, &rpc, &err) == 0;
     handler->shared->on_work(handler->shared->context, true);
     if (!is_answered)
-        return false;
+        return TOOLS_CANCELLED;
 
-    bool goes_on = codec_value(&rpc.codec, 0, 1);
+    ToolAnswer answer = (ToolAnswer)codec_value(&rpc.codec, 0, TOOLS_ANSWERED);
     codec_buffer(&rpc.codec, ret_results, CODEC_LARGE);
-    return rpc_check(&rpc, RPC_TOOL_RESULTS, &err) == 0 && goes_on;
+    return rpc_check(&rpc, RPC_TOOL_RESULTS, &err) == 0 ? answer : TOOLS_CANCELLED;
 }
 
 static int execute(JobHandler *handler, RpcMessage *rpc, Error *err)

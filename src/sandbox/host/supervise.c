@@ -266,9 +266,9 @@ static void serve_call(Supervisor *supervisor, int listener_fd)
     supervisor->is_inert = fast_exit_end_program(supervisor->sandbox, &fast_exit);
 }
 
-static void set_waiting(const Supervisor *supervisor, bool is_waiting)
+static void set_waiting(const Supervisor *supervisor, Waiting waiting)
 {
-    message_send(supervisor->sandbox->init_socket_fd, MESSAGE_WAITING, &is_waiting, NULL,
+    message_send(supervisor->sandbox->init_socket_fd, MESSAGE_WAITING, &waiting, NULL,
                  &(Error){ 0 });
 }
 
@@ -287,18 +287,18 @@ static int call_tools(Supervisor *supervisor, Bytes calls, Error *err)
     if (supervisor->stopped_for != EXITED_BY_ITSELF)
         return 0;
 
-    set_waiting(supervisor, true);
-    bool goes_on = execution->io->tools.answer(execution->io->tools.context, calls, &results);
-    uint64_t waited_us = clock_read_us(CLOCK_MONOTONIC) - began_us;
+    set_waiting(supervisor, WAITING_BEGINS);
+    ToolAnswer answer = execution->io->tools.answer(execution->io->tools.context, calls, &results);
+    uint64_t waited_us = answer == TOOLS_REFUSED ? 0 : clock_read_us(CLOCK_MONOTONIC) - began_us;
 
     supervisor->released_us += waited_us;
     supervisor->deadline_ms += howmany(waited_us, 1000);
     report_memory(supervisor);
-    if (!goes_on) {
+    if (answer == TOOLS_CANCELLED) {
         stop(supervisor, KILLED_FOR_CANCEL);
         return 0;
     }
-    set_waiting(supervisor, false);
+    set_waiting(supervisor, answer == TOOLS_REFUSED ? WAITING_WAS_VOID : WAITING_ENDS);
     return tool_pipe_answer(supervisor->tool_pipe, buffer_bytes(&results), err);
 }
 

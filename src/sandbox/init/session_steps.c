@@ -256,7 +256,7 @@ static int receive_commit(bool *ret_undo, Error *err)
         MessageType type = message_peek(HELPER_SOCKET_FD);
         if (type != MESSAGE_KILL && type != MESSAGE_WAITING)
             break;
-        message_receive(HELPER_SOCKET_FD, type, &(bool){ false }, NULL, err);
+        message_receive(HELPER_SOCKET_FD, type, &(Waiting){ 0 }, NULL, err);
     }
     return message_receive(HELPER_SOCKET_FD, MESSAGE_COMMIT, ret_undo, NULL, err);
 }

@@ -90,13 +90,14 @@ static void end_waiting(Deadline *deadline, Supervision *supervision)
 static bool receive_waiting(Deadline *deadline, Supervision *supervision)
 {
     uint64_t now_us = clock_read_us(CLOCK_MONOTONIC);
-    bool is_waiting;
+    Waiting waiting;
 
     if (message_peek(HELPER_SOCKET_FD) != MESSAGE_WAITING ||
-        message_receive(HELPER_SOCKET_FD, MESSAGE_WAITING, &is_waiting, NULL, &(Error){ 0 }) < 0)
+        message_receive(HELPER_SOCKET_FD, MESSAGE_WAITING, &waiting, NULL, &(Error){ 0 }) < 0)
         return false;
-    end_waiting(deadline, supervision);
-    deadline->waiting_since_us = is_waiting ? now_us : 0;
+    if (waiting == WAITING_ENDS)
+        end_waiting(deadline, supervision);
+    deadline->waiting_since_us = waiting == WAITING_BEGINS ? now_us : 0;
     return true;
 }
 
