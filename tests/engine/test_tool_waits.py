@@ -172,6 +172,33 @@ def test_those_that_wait_leave_memory_for_others(cloche: Cloche) -> None:
         assert {answer(service, one)["outcome"] for one in waiting} == {"ok"}
 
 
+@pytest.mark.parametrize("flags", [(), ("--cgroup", "none")], ids=["cgroup", "watchdog"])
+def test_nor_can_a_step_take_it_while_it_waits(cloche: Cloche, flags: tuple[str, ...]) -> None:
+    code = """
+import os, threading, time, tools
+def grow():
+    while not os.path.exists("go"): time.sleep(0.01)
+    for _ in range(count):
+        held.append(bytearray(b"x") * 10_000_000)
+        time.sleep(0.03)
+    print("done", end="", flush=True)
+held = []
+threading.Thread(target=grow).start()
+tools.echo()
+"""
+    with cloche.serve("--total-memory", "512M", *flags) as service, service.session() as other:
+        other.ok("held = bytearray(b'x') * 230_000_000")
+        for count, expected in ((2, ("ok", "done")), (25, ("interrupted", ""))):
+            with service.session() as session:
+                session.ok(f"count = {count}")
+                waiting = session.run(code, tools=TOOLS)
+                session.put("go", b"")
+                time.sleep(1.5 + count / 10)
+                result = answer(service, waiting)
+                assert (result["outcome"], result["stdout_excerpt"]) == expected
+                assert session.value("count") == str(count)
+
+
 def test_too_many_are_refused_at_once(cloche: Cloche) -> None:
     cloche.prefix = ("prlimit", "--nofile=1024")
     with cloche.serve() as service:

@@ -400,15 +400,16 @@ bool account_report(MemoryAccount *account, uint64_t used_bytes, bool is_repeata
 bool account_park(MemoryAccount *account, uint64_t used_bytes)
 {
     LOCK_GUARD(&account->budget->mutex);
+    bool had_room = account->is_session && !account->is_parked;
 
     account->used_bytes = used_bytes;
     account->reserved_bytes = 0;
     account->is_parked = true;
     account->is_executing = false;
     wake_waiters(account->budget);
-    account->is_parked = !account->is_evicted &&
-                         (account->is_session ||
-                          !sessions_are_over(account->budget, add_up_exactly(account, 0), 0, 0));
+    account->is_parked =
+        !account->is_evicted &&
+        (had_room || !sessions_are_over(account->budget, add_up_exactly(account, 0), 0, 0));
     return account->is_parked;
 }
 

@@ -80,7 +80,7 @@ bool account_report(MemoryAccount *account, uint64_t used_bytes, bool is_repeata
 
 /*
  * While it waits for its caller's tools, until its next report, it counts among the sessions.
- * Returns false if they have no room for it, and it must be stopped.
+ * Call it again if it grows. Returns false if they have no room for it, and it must be stopped.
  */
 bool account_park(MemoryAccount *account, uint64_t used_bytes);
 

@@ -1,5 +1,7 @@
 #include "sandbox/host/supervise.h"
 
+#include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <sys/param.h>
 #include <sys/statvfs.h>
@@ -16,7 +18,10 @@
 #include "sandbox/host/tool_pipe.h"
 #include "sandbox/kernel_protocol.h"
 
+#define NOTICED_GROWTH_BYTES MIB(4)
+
 enum {
+    WAITING_STAT_PERIOD_MS = 100,
     CHUNK_BYTES = 65536,
     MAX_FAULT_BYTES = 65536,
     STAT_PERIOD_MS = 10,
@@ -272,32 +277,95 @@ static void set_waiting(const Supervisor *supervisor, Waiting waiting)
                  &(Error){ 0 });
 }
 
-/* Only init watches the run meanwhile. What it has printed comes before its calls. */
+static bool freezes_while_waiting(const Sandbox *sandbox)
+{
+    return !sandbox->is_session && host_ptrace_scope() <= sandbox->mode->max_ptrace_scope;
+}
+
+typedef struct GrowthWatch {
+    Supervisor *supervisor; /* which is its thread's alone */
+    uint64_t parked_bytes;
+    sem_t is_over;
+} GrowthWatch;
+
+static bool sleep_unless_over(GrowthWatch *watch)
+{
+    uint64_t until_ms = clock_now_ms() + WAITING_STAT_PERIOD_MS;
+    struct timespec until = { (time_t)(until_ms / 1000), (long)(until_ms % 1000 * 1000000) };
+
+    return sem_clockwait(&watch->is_over, CLOCK_MONOTONIC, &until) < 0;
+}
+
+static void *watch_growth(void *context)
+{
+    GrowthWatch *watch = context;
+    Supervisor *supervisor = watch->supervisor;
+    int init_fd = supervisor->sandbox->init_socket_fd;
+
+    while (supervisor->stopped_for == EXITED_BY_ITSELF && sleep_unless_over(watch)) {
+        while (cancel_wait(CANCEL_NEVER, init_fd, 0) == 0 &&
+               message_peek(init_fd) == MESSAGE_MEMORY)
+            message_receive(init_fd, MESSAGE_MEMORY, &supervisor->memory_bytes, NULL,
+                            &(Error){ 0 });
+
+        uint64_t bytes = measure_memory(supervisor);
+        if (bytes < watch->parked_bytes + NOTICED_GROWTH_BYTES)
+            continue;
+        watch->parked_bytes = bytes;
+        if (!account_park(supervisor->execution->account, bytes))
+            stop(supervisor, KILLED_FOR_HOST_MEMORY);
+    }
+    return NULL;
+}
+
+/* Init holds what is not frozen to its own limits, but knows nothing of the host's memory. */
+static ToolAnswer await_answer(Supervisor *supervisor, uint64_t parked_bytes, Bytes calls,
+                               Buffer *ret_results)
+{
+    const ToolHandler *tools = &supervisor->execution->io->tools;
+    GrowthWatch watch = { supervisor, .parked_bytes = parked_bytes };
+    pthread_t thread;
+
+    sem_init(&watch.is_over, 0, 0);
+
+    bool is_watched = !freezes_while_waiting(supervisor->sandbox) &&
+                      pthread_create(&thread, NULL, watch_growth, &watch) == 0;
+    ToolAnswer answer = tools->answer(tools->context, calls, ret_results);
+
+    sem_post(&watch.is_over);
+    if (is_watched)
+        pthread_join(thread, NULL);
+    sem_destroy(&watch.is_over);
+    return answer;
+}
+
+/* What it has printed comes before its calls. */
 static int call_tools(Supervisor *supervisor, Bytes calls, Error *err)
 {
     const Execution *execution = supervisor->execution;
     uint64_t began_us = clock_read_us(CLOCK_MONOTONIC);
+    uint64_t memory_bytes = measure_memory(supervisor);
     AUTO(buffer_free) Buffer results = { 0 };
 
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         read_stream(supervisor, stream);
     supervisor->report->has_called_tools = true;
-    if (!account_park(execution->account, measure_memory(supervisor)))
+    if (!account_park(execution->account, memory_bytes))
         stop(supervisor, KILLED_FOR_HOST_MEMORY);
     if (supervisor->stopped_for != EXITED_BY_ITSELF)
         return 0;
 
     set_waiting(supervisor, WAITING_BEGINS);
-    ToolAnswer answer = execution->io->tools.answer(execution->io->tools.context, calls, &results);
+    ToolAnswer answer = await_answer(supervisor, memory_bytes, calls, &results);
     uint64_t waited_us = answer == TOOLS_REFUSED ? 0 : clock_read_us(CLOCK_MONOTONIC) - began_us;
 
     supervisor->released_us += waited_us;
     supervisor->deadline_ms += howmany(waited_us, 1000);
     report_memory(supervisor);
-    if (answer == TOOLS_CANCELLED) {
+    if (answer == TOOLS_CANCELLED)
         stop(supervisor, KILLED_FOR_CANCEL);
+    if (supervisor->stopped_for != EXITED_BY_ITSELF)
         return 0;
-    }
     set_waiting(supervisor, answer == TOOLS_REFUSED ? WAITING_WAS_VOID : WAITING_ENDS);
     return tool_pipe_answer(supervisor->tool_pipe, buffer_bytes(&results), err);
 }
@@ -400,8 +468,7 @@ static StartRequest start_request(const Sandbox *sandbox, const Execution *execu
         .keep_others_frozen = execution->keep_others_frozen,
         .with_proxy = execution->proxy_fd >= 0,
         .excludes_runqueue_wait = execution->excludes_runqueue_wait,
-        .freezes_while_waiting = execution->tools.size && !sandbox->is_session &&
-                                 host_ptrace_scope() <= sandbox->mode->max_ptrace_scope,
+        .freezes_while_waiting = execution->tools.size && freezes_while_waiting(sandbox),
         .disk = sandbox_disk_size(sandbox, limits),
         .wall_ms = limits->wall_ms,
         .cpu_ms = cgroup_has(cgroup, CONTROLLER_CPU_USAGE) && !may_stall ? 0 : limits->cpu_ms,
