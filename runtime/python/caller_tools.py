@@ -32,7 +32,7 @@ class ToolError(Exception):
 
 
 module = types.ModuleType("tools", "The caller's tools.")
-thread_calls: list[tuple[str, list[Call]]] = []
+thread_calls: dict[int, tuple[str, list[Call]]] = {}  # changed only by atomic operations
 loop_calls: dict[Any, list[tuple[str, Any]]] = {}
 
 
@@ -96,18 +96,17 @@ def call_and_wait(call: str) -> Any:
         while threading and threading.active_count() > 1 and count != len(thread_calls):
             count = len(thread_calls)
             time.sleep(THREAD_WAIT_SECONDS)
-        while thread_calls:
-            taken.append(thread_calls.pop(0))
+        taken.extend(filter(None, [thread_calls.pop(key, None) for key in list(thread_calls)]))
         return [text for text, _ in taken]
 
-    thread_calls.append(own)
+    thread_calls[id(own)] = own
     try:
         for index, result in enumerate(exchange(take_calls)):
             taken[index][1].append(result)
     finally:
         for _, results in taken:
             results.append({"error": "the call was interrupted"})
-        thread_calls[:] = [one for one in thread_calls if one is not own]
+        thread_calls.pop(id(own), None)
     while not own[1]:  # another thread has its result, and is about to hand it over
         time.sleep(0)
     return output_of(own[1][0])

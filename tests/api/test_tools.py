@@ -89,6 +89,25 @@ with {pool}(6) as pool: print(list(pool.map(double, range(60))) == list(range(0,
     assert printed(converse(warm, code)) == "True"
 
 
+@pytest.mark.unsanitized
+def test_no_threads_call_is_lost_or_repeated(warm: Service) -> None:
+    """Tracing lets another thread in between any two instructions of the shim."""
+    code = """
+import sys, threading, time, tools
+from concurrent.futures import ThreadPoolExecutor
+def trace(frame, event, argument):
+    frame.f_trace_opcodes = True
+    if frame.f_code.co_name == "call_and_wait":
+        time.sleep(0.0002)
+        return trace
+threading.settrace(trace)
+with ThreadPoolExecutor(8) as pool: list(pool.map(lambda n: tools.echo(n=n), range(150)))
+"""
+    result = converse(warm, code, limits={"wall_ms": 10_000})
+    assert printed(result) == ""
+    assert sorted(one["n"] for calls in result["rounds"] for one in calls) == list(range(150))
+
+
 @pytest.mark.ways("warm")
 def test_an_error_is_raised_in_the_code(service: Service) -> None:
     code = "import tools\ntry: tools.get_price('gin')\nexcept tools.ToolError as e: print(e)\n"
