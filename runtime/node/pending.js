@@ -5,6 +5,7 @@
 const fs = require("node:fs");
 const net = require("node:net");
 const { promisify } = require("node:util");
+const { waitedMs } = require("./tools.js");
 
 // A step may declare any of these names anew.
 const { Math, Promise, clearTimeout, process, setImmediate, setInterval, setTimeout } = globalThis;
@@ -44,7 +45,8 @@ process.on("beforeExit", () => stopWaiting?.());
  */
 exports.awaitPendingWork = (execPipe, leftMs) =>
   new Promise((resolve) => {
-    const timer = setTimeout(giveUp, Math.min(leftMs / 2, TIMEOUT_MS)).unref();
+    let timer = setTimeout(giveUp, Math.min(leftMs / 2, TIMEOUT_MS)).unref();
+    let excusedMs = waitedMs();
 
     function stop() {
       clearTimeout(timer);
@@ -55,6 +57,11 @@ exports.awaitPendingWork = (execPipe, leftMs) =>
 
     function giveUp() {
       if (stopWaiting !== stop) return;
+      if (waitedMs() > excusedMs) {
+        timer = setTimeout(giveUp, waitedMs() - excusedMs).unref();
+        excusedMs = waitedMs();
+        return;
+      }
       for (const handle of internals._getActiveHandles()) handle.unref?.();
       fs.writeSync(2, NOTE);
       stop();

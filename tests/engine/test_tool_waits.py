@@ -29,6 +29,21 @@ def test_waiting_is_not_the_codes_time(host: Service, language: str) -> None:
             assert result["resource_usage"]["wall_ms"] < 2000
 
 
+def test_a_slow_tool_does_not_cut_short_what_a_step_did_not_await(warm: Service) -> None:
+    code = """
+[1].forEach(async () => {
+  await tools.echo();
+  await new Promise((resolve) => setTimeout(resolve, 50));
+  console.log("done");
+})
+"""
+    with warm.session(language="javascript") as session:
+        waiting = session.run(code, tools=TOOLS, limits={"wall_ms": 2000})
+        time.sleep(1.2)
+        result = answer(warm, waiting)
+        assert (result["stdout_excerpt"], result["stderr_excerpt"]) == ("done\n", "")
+
+
 def test_the_clock_goes_on_afterwards(host: Service) -> None:
     result = converse(host, f"{ONE_CALL}\nimport time; time.sleep(60)", limits={"wall_ms": 1000})
     assert (result["outcome"], len(result["rounds"])) == ("timeout", 1)
