@@ -2,6 +2,7 @@
 "use strict";
 
 const fs = require("node:fs");
+const { isMap, isSet } = require("node:util").types;
 const { slotRoot } = require("./slot.js");
 
 // A step may declare any of these names anew.
@@ -63,11 +64,13 @@ function send() {
 }
 
 /**
- * JSON would make a null of it.
+ * JSON would make a null of NaN, and an empty object of a Set or a Map.
  * @param {string} key
  * @param {unknown} value
  */
-function refuseNonFinite(key, value) {
+function plain(key, value) {
+  if (isSet(value)) return [...value];
+  if (isMap(value)) return Object.fromEntries(value);
   if (typeof value === "number" && value - value !== 0)
     throw new TypeError(`a tool can't be given ${value} as ${key}: it takes what JSON can hold`);
   return value;
@@ -82,7 +85,7 @@ async function call(name, input) {
   if (typeof input !== "object" || input === null || Array.isArray(input))
     throw new TypeError(`${name}() takes one object of arguments`);
 
-  const text = JSON.stringify({ name, input }, refuseNonFinite);
+  const text = JSON.stringify({ name, input }, plain);
   if (!waiting.length) setImmediate(send);
   /** @type {Result} */
   const result = await new Promise((settle) => waiting.push({ text, settle }));

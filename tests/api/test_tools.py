@@ -156,6 +156,12 @@ for bad in ({"x": float("nan")}, {"x": object()}, {"x": 2**70}, {"x": "\\ud800"}
     ]
 
 
+def test_what_javascript_naturally_passes(warm: Service) -> None:
+    code = "await tools.echo({ set: new Set([1]), map: new Map([['a', new Set()]]) })"
+    result = converse(warm, code, language="javascript")
+    assert result["rounds"] == [[{"set": [1], "map": {"a": []}}]]
+
+
 def test_without_tools_the_name_is_the_programs_own(warm: Service) -> None:
     inputs = text_inputs({"tools.py": "x = 7"})
     for fields in ({}, {"tools": []}):
