@@ -4,6 +4,7 @@
 
 const Module = require("node:module");
 const vm = require("node:vm");
+const tools = require("./tools.js");
 
 // A step may declare any of these names anew.
 const { Boolean, Object } = globalThis;
@@ -26,8 +27,9 @@ exports.furnish = (globals, dirname) => {
   /** @type {any} */
   const loader = new Module(filename);
   loader._compile("module.exports = (name) => import(name)", filename);
-  loader.exports.meta = { url: `file://${filename}`, filename, dirname };
-  Object.defineProperty(globals, LOADER, { value: loader.exports, configurable: true });
+  const load = (/** @type {string} */ name) => tools.namespace(name) ?? loader.exports(name);
+  load.meta = { url: `file://${filename}`, filename, dirname };
+  Object.defineProperty(globals, LOADER, { value: load, configurable: true });
   Object.assign(globals, {
     require: Object.assign(Module.createRequire(filename), { main }),
     module: main,

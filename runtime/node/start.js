@@ -108,10 +108,14 @@ if (require("node:worker_threads").isMainThread) {
   if (isTypeScript && SCRIPT.endsWith("/main.js")) takeTypeScript();
   else if (!Reflect.get(process.features, "require_module")) detectModule();
 
-  if (process.env.CLOCHE_TOOLS && SCRIPT.endsWith("/main.js")) require("./tools.js").offer();
-  delete process.env.CLOCHE_TOOLS;
-
   const allowed = process.env.CLOCHE_ALLOWED_MODULES;
   delete process.env.CLOCHE_ALLOWED_MODULES;
   if (allowed) require("./imports.js").restrict(allowed.split(","));
+
+  if (process.env.CLOCHE_TOOLS && SCRIPT.endsWith("/main.js")) {
+    const tools = require("./tools.js");
+    tools.offer();
+    tools.allowImport(fs.readFileSync(SCRIPT, "utf8"));
+  }
+  delete process.env.CLOCHE_TOOLS;
 }

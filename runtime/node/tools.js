@@ -2,6 +2,7 @@
 "use strict";
 
 const fs = require("node:fs");
+const Module = require("node:module");
 const { isMap, isSet } = require("node:util").types;
 const { slotRoot } = require("./slot.js");
 
@@ -23,6 +24,7 @@ const tools = {};
 
 /** @type {{ text: string, settle: (result: Result) => void }[]} */
 let waiting = [];
+let isOffered = false;
 let exchanges = 0;
 let waitedMs = 0;
 
@@ -93,6 +95,36 @@ async function call(name, input) {
   return result.output;
 }
 
+/** Code that looks for a module would be told to have a stranger's package installed. */
+function allowRequire() {
+  const plainRequire = Module.prototype.require;
+  Module.prototype.require = /** @type {any} */ (
+    /** @this {Module} @param {string} specifier */
+    function (specifier) {
+      const isTools = specifier === "tools" && !this.filename?.includes("/node_modules/");
+      return isTools ? tools : plainRequire.call(this, specifier);
+    }
+  );
+}
+
+/**
+ * A loader hook takes a thread, so only a script that needs one gets it.
+ * @param {string} source
+ */
+exports.allowImport = (source) => {
+  const data = Object.keys(tools).filter((name) => name !== "default");
+
+  if (/(from|import)[\s(]*["']tools["']/.test(source))
+    Module.register?.(`file://${__dirname}/tools.mjs`, { data });
+};
+
+/**
+ * What a step's import of it gives, if that is the tools.
+ * @param {string} specifier
+ */
+exports.namespace = (specifier) =>
+  isOffered && specifier === "tools" ? Promise.resolve({ ...tools, default: tools }) : undefined;
+
 /** In a session, each step's tools take the place of the last's. */
 exports.offer = () => {
   for (const name of Object.keys(tools)) delete tools[name];
@@ -101,6 +133,8 @@ exports.offer = () => {
     tools[name] = tools[name.replace(/[-.]/g, "_")] = (input = {}) => call(name, input);
   }
   Object.assign(globalThis, { tools });
+  if (!isOffered) allowRequire();
+  isOffered = true;
 };
 
 /** How long the process has waited for tools in all, which is not its steps' time. */

@@ -156,6 +156,21 @@ for bad in ({"x": float("nan")}, {"x": object()}, {"x": 2**70}, {"x": "\\ud800"}
     ]
 
 
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("language", ["javascript", "typescript"])
+def test_javascript_may_take_them_for_a_module(warm: Service, language: str) -> None:
+    fields = {"language": language, "allowed_modules": ["fs"]}
+    with warm.session(**fields) as session:
+        for code in (
+            "const tools = require('tools'); tools.get_price({item: 'tea'}).then(console.log)",
+            "import tools from 'tools'; tools.get_price({item: 'tea'}).then(console.log)",
+            "import { get_price } from 'tools'; console.log(await get_price({item: 'tea'}))",
+        ):
+            assert printed(converse(warm, code, **fields)) == "3"
+            assert printed(finish(warm, session.run(code, tools=TOOLS))) == "3"
+    assert warm.run("require('tools')", language=language)["outcome"] == "missing_package"
+
+
 def test_what_javascript_naturally_passes(warm: Service) -> None:
     code = "await tools.echo({ set: new Set([1]), map: new Map([['a', new Set()]]) })"
     result = converse(warm, code, language="javascript")
