@@ -59,6 +59,8 @@
  * @property {string} task_id
  * @property {number} [step]
  * @property {string | null} [previous_run_id]
+ * @property {object[]} [tools]
+ * @property {{name: string, status: string, input?: object, output?: unknown, error?: string}[]} [tool_calls]
  * @property {boolean} content_expired
  * @typedef {Result & Setup} RunRecord
  */

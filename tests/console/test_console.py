@@ -33,6 +33,7 @@ from fake_model import (
 from harness import Cloche, Service
 from test_keys import make_key
 from test_upgrade import CASES, load_third_schema
+from tool_caller import converse
 
 pytestmark = pytest.mark.unsanitized
 
@@ -413,6 +414,15 @@ def test_run_again_is_faithful_or_not_offered(browser: Browser, cloche: Cloche) 
         console.button("Run again").click()
         expect(console.link("Link to this run")).to_be_visible()
         expect(console.region("Output").locator("pre")).to_have_text("3")
+
+
+def test_a_record_shows_its_tool_calls(console: Console, warm: Service) -> None:
+    result = converse(warm, "import tools; tools.get_price('tea'); tools.get_price('gin')")
+    console.go(f"/runs/{result['run_id']}")
+    expect(console.button("Run again")).to_be_disabled()
+    console.page.get_by_text("Tool calls (2)").click()
+    for line in ('get_price({"item":"tea"}) ok 3', '"gin"}) error "no gin today"'):
+        expect(console.page.get_by_text(line)).to_be_visible()
 
 
 def test_an_interrupted_run_says_what_next(browser: Browser, cloche: Cloche) -> None:

@@ -11,6 +11,7 @@ import { watched } from "../parts/watched.js";
 /** @typedef {import("../types.js").RunRecord} RunRecord */
 
 const RECORDED_STDIN_BYTES = 2 ** 20;
+const SHOWN_CHARACTERS = 500;
 
 /** @param {RunRecord} record */
 function obstacleTo(record) {
@@ -18,6 +19,7 @@ function obstacleTo(record) {
 
   if (record.content_expired) return "Its code and output are no longer kept.";
   if (record.step) return "A step of a session can't be run alone.";
+  if (record.tools) return "It had its caller's tools. Replay it from the command line.";
   if (record.stdin_sha256 === null) return "What was piped to it was not recorded.";
   if (new Blob([stdin ?? ""]).size >= RECORDED_STDIN_BYTES)
     return "Only the first MiB of its standard input was recorded.";
@@ -36,6 +38,16 @@ function obstacleTo(record) {
  */
 function taskLink(label) {
   return /^[0-9a-f]{32}$/.test(label) ? h("a", { href: `#/tasks/${label}` }, label) : label;
+}
+
+/** @param {NonNullable<RunRecord["tool_calls"]>[number]} call */
+function describeCall({ name, status, input, output, error }) {
+  const brief = (/** @type {unknown} */ value) => {
+    const text = JSON.stringify(value) ?? "";
+    return text.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS)}…` : text;
+  };
+
+  return `${name}(${brief(input)}) ${status} ${brief(error ?? output)}`;
 }
 
 /** @param {RunRecord} record */
@@ -76,6 +88,7 @@ function factsOf(record) {
 export function recordView(id, runAgain) {
   const content = watched("the record", `v1/runs/${id}`, (/** @type {RunRecord} */ record) => {
     const obstacle = obstacleTo(record);
+    const calls = record.tool_calls ?? [];
     const setup = h(
       "div",
       "stack",
@@ -95,6 +108,8 @@ export function recordView(id, runAgain) {
         disclosure("The checks that were asked for", () =>
           listing("Recorded checks", "json", JSON.stringify(record.expect, null, 2)),
         ),
+      calls.length > 0 &&
+        disclosure(`Tool calls (${calls.length})`, () => block(calls.map(describeCall).join("\n"))),
       section("Set-up", factsOf(record)),
     );
     const result = record.checks
