@@ -39,7 +39,8 @@ function exchange(calls) {
   fs.closeSync(fs.openSync(`${STAGE}/tool-calls`, O_WRONLY | O_NONBLOCK));
   const signal = fs.openSync(`${STAGE}/tool-signal`, "r");
   try {
-    fs.writeFileSync(`${STAGE}/tool-calls`, `\n${token} {"calls":[${calls}]}\n`, { flag: O_WRONLY });
+    const options = { flag: /** @type {any} */ (O_WRONLY) };
+    fs.writeFileSync(`${STAGE}/tool-calls`, `\n${token} {"calls":[${calls}]}\n`, options);
     while (fs.readSync(signal, Buffer.alloc(1))) {
       const [answered, text, rest] = fs.readFileSync(`${STAGE}/tool-results`, "utf8").split("\n");
       if (answered === token && rest === "") return JSON.parse(text);

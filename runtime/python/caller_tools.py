@@ -151,7 +151,7 @@ def make_function(tool: Call, is_always_awaited: bool) -> Callable[..., Any]:
         if not is_always_awaited and not is_in_loop():
             return call_and_wait(text)
         coroutine = call_in_loop(text)
-        coroutine.__qualname__ = f"tools.{function.__name__}"  # type: ignore[attr-defined]
+        coroutine.__qualname__ = f"tools.{function.__name__}"
         return coroutine
 
     function.__name__ = function.__qualname__ = re.sub(r"[-.]", "_", tool["name"])
