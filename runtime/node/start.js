@@ -101,6 +101,8 @@ if (require("node:worker_threads").isMainThread) {
   process.on("uncaughtExceptionMonitor", reportUncaught);
   makeStreamsBlock();
   if (warm) waitForRun();
+  if (process.env.CLOCHE_FOLDER) process.chdir(process.env.CLOCHE_FOLDER);
+  delete process.env.CLOCHE_FOLDER;
 
   // A session's kernel has the variables of its first step, and another script.
   const isTypeScript = process.env.CLOCHE_TYPESCRIPT !== undefined;

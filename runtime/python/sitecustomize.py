@@ -116,6 +116,9 @@ def take_run_options() -> None:
         load("caller_tools")["offer"](kind.startswith("global"))
     if names := os.environ.pop("CLOCHE_ALLOWED_MODULES", None):
         load("imports")["restrict"](names.split(","))
+    if folder := os.environ.pop("CLOCHE_FOLDER", None):
+        os.chdir(folder)
+        sys.path.append(folder)  # last, so that it hides nothing that a zygote has loaded
     if os.environ.pop("CLOCHE_GET_IPYTHON", None):
         vars(builtins)["get_ipython"] = get_ipython
     if os.environ.pop("CLOCHE_DRAWS", None):  # so a child Python may draw too

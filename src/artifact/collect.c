@@ -27,6 +27,7 @@ typedef struct Walk {
     uint64_t total_bytes;
     bool was_reported;    /* an earlier step's result has the current file */
     bool has_failed_scan; /* the current file */
+    bool *has_copy;       /* for each input, if the run edits them and the walk is in output/ */
 } Walk;
 
 typedef struct Entry {
@@ -202,18 +203,34 @@ static bool may_keep(const Walk *walk, const FileEntry *before, const FileEntry 
     return !collection->spec->is_checked || file_sink_has(collection->sink, &artifact->id);
 }
 
-static bool has_same_content(const Entry *entry, const FileEntry *before, const FileEntry *now)
+static bool has_hash(const Entry *entry, Sha256 wanted)
 {
+    AUTO_CLOSE int fd = open_entry(entry, &(Error){ 0 });
     Sha256 hash;
 
-    if (now->version && now->version == before->version)
-        return true;
-    if (!before->artifact.name)
-        return false;
+    return fd >= 0 && sha256_of_file(fd, &hash) == 0 && strcmp(hash.text, wanted.text) == 0;
+}
 
-    AUTO_CLOSE int fd = open_entry(entry, &(Error){ 0 });
-    return fd >= 0 && sha256_of_file(fd, &hash) == 0 &&
-           strcmp(hash.text, before->artifact.sha256.text) == 0;
+static bool has_same_content(const Entry *entry, const FileEntry *before, const FileEntry *now)
+{
+    return (now->version && now->version == before->version) ||
+           (before->artifact.name && has_hash(entry, before->artifact.sha256));
+}
+
+static int take_unless_input(Walk *walk, const Entry *entry, Error *err)
+{
+    const ExecSpec *spec = walk->collection->spec;
+    const Input *input =
+        walk->has_copy ? inputs_find(spec->inputs, spec->input_count, entry->name) : NULL;
+
+    if (!input)
+        return take_file(walk, entry, err);
+    walk->has_copy[input - spec->inputs] = true;
+    if (input->bytes == (uint64_t)entry->st.st_size &&
+        has_hash(entry,
+                 input->kind == INPUT_INLINE ? sha256_of(input->memory.content) : input->sha256))
+        return 0;
+    return take_file(walk, entry, err);
 }
 
 /* Returns what the last step left at this place, if anything. */
@@ -311,7 +328,7 @@ static int take_entry(Walk *walk, Entry *entry, Error *err)
         return reject(walk, entry->name, (Rejection){ REJECT_BAD_NAME, problem });
     if (S_ISREG(mode))
         return walk->collection->before ? take_step_file(walk, entry, before, err)
-                                        : take_file(walk, entry, err);
+                                        : take_unless_input(walk, entry, err);
 
     if (walk->zone == ZONE_DISPLAYS)
         return 0;
@@ -358,14 +375,21 @@ static int walk_output(Walk *walk, int workspace_fd, Error *err)
 int collect_artifacts(int workspace_fd, uid_t run_uid, FileVersions *versions,
                       const Collection *collection, Outputs *outputs, Error *err)
 {
-    Walk walk = { collection, outputs, ZONE_OUTPUT, .run_uid = run_uid, .versions = versions };
+    const ExecSpec *spec = collection->spec;
+    size_t copies = spec->edits_inputs ? spec->input_count : 0;
+    AUTO_FREE bool *has_copy = copies ? alloc_zeroed(copies * sizeof(bool)) : NULL;
+    Walk walk = { collection, outputs, ZONE_OUTPUT, run_uid, versions, .has_copy = has_copy };
 
     if (!run_uid)
         fchmod(workspace_fd, S_IRWXU);
     if (walk_output(&walk, workspace_fd, err) < 0)
         return error_wrap(err, "collect artifacts");
+    for (size_t i = 0; i < copies; i++)
+        if (!has_copy[i])
+            strlist_add(&outputs->removed_inputs, spec->inputs[i].name);
 
-    walk.zone = collection->spec->layout == LAYOUT_FLAT ? ZONE_FLAT : ZONE_UNCOLLECTED;
+    walk.has_copy = NULL;
+    walk.zone = spec->layout == LAYOUT_FLAT ? ZONE_FLAT : ZONE_UNCOLLECTED;
     if (walk_folder(&walk, workspace_fd, "", err) < 0)
         return error_wrap(err, "collect artifacts");
     snapshot_close(&outputs->snapshot);

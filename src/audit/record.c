@@ -89,7 +89,7 @@ static json_t *setup_facts(const Record *record)
     const Redactor *secrets = record->secrets;
 
     return json_pack(
-        "{ss so so ss ss ss so so so so so? s{so so} ss? ss?}", "language",
+        "{ss so so ss ss ss so so so so so? s{so so} ss? ss? so*}", "language",
         spec_language_name(spec), "packages", redacted_list(secrets, &spec->packages), "accept",
         json_pack(spec->accepts_source ? "[s]" : "[]", "source"), "layout",
         layout_names[spec->layout], "code_sha256", sha256_of(spec->code).text, "stdin_sha256",
@@ -100,7 +100,8 @@ static json_t *setup_facts(const Record *record)
         "allow", redacted_list(secrets, &spec->allowed_hosts), "endpoints",
         json_from_list(&spec->endpoints), "key_id",
         *record->request->key_id.text ? record->request->key_id.text : NULL, "replay_of",
-        *record->request->replay_of.text ? record->request->replay_of.text : NULL);
+        *record->request->replay_of.text ? record->request->replay_of.text : NULL, "edits_inputs",
+        spec->edits_inputs ? json_true() : NULL);
 }
 
 static json_t *step_facts(const Id *session_id, const ExecSpec *spec)

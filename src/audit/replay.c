@@ -195,6 +195,7 @@ int replay_compose(Store *store, const json_t *record, const StrList *passed, Ru
     if (request->input_count != json_array_size(inputs))
         return error_set(err, ERROR_INVALID, "--input names a file that the run did not have");
     request->tools.are_global = json_is_true(json_object_get(record, "tools_are_global"));
+    request->edits_inputs = json_is_true(json_object_get(record, "edits_inputs"));
     request->package_lock = packages_lock_from_json(json_object_get(record, "added_packages"));
     id_parse(bytes_of(json_text_at(record, "run_id")).data, &request->replay_of);
     return 0;

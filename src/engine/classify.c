@@ -79,8 +79,8 @@ static bool data_leads_to_output(const Case *c)
 static const Input *find_input_in_output(const Case *c, const char *path)
 {
     const ExecSpec *given = spec_of_sandbox(c->spec);
-    bool are_shown =
-        data_leads_to_output(c) && (spec_is_step(c->spec) || spec_looks_in_data(c->spec));
+    bool are_shown = data_leads_to_output(c) && !c->spec->edits_inputs &&
+                     (spec_is_step(c->spec) || spec_looks_in_data(c->spec));
 
     if (!are_shown || !bytes_starts_with(bytes_of(path), SANDBOX_OUTPUT "/"))
         return NULL;

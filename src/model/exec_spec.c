@@ -31,6 +31,7 @@ ExecSpec spec_from_request(const RunRequest *request)
         .excludes_runqueue_wait = request->excludes_runqueue_wait,
         .has_large_stack = request->has_large_stack,
         .tracks_inputs = request->tracks_inputs,
+        .edits_inputs = request->edits_inputs,
         .scope.name = alloc_optional(request->scope.name),
         .scope.folder = alloc_optional(request->scope.folder),
         .user = alloc_optional(request->user),
@@ -165,7 +166,8 @@ bool spec_looks_in_data(const ExecSpec *spec)
     AUTO_FREE char *others = alloc_printf("%s %s %s", args, env, bytes_of(spec->working_dir).data);
 
     return spec->kind != EXEC_TABLE_JOB &&
-           (bytes_contains_any(spec->code, WORDS("/mnt/data", "\"/mnt\"", "'/mnt'")) ||
+           (spec->edits_inputs ||
+            bytes_contains_any(spec->code, WORDS("/mnt/data", "\"/mnt\"", "'/mnt'")) ||
             strstr(others, "/mnt/data"));
 }
 

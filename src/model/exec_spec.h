@@ -53,6 +53,7 @@ struct ExecSpec {
     bool excludes_runqueue_wait;
     bool has_large_stack;
     bool tracks_inputs;
+    bool edits_inputs;
     uint64_t scratch_bytes; /* of a real disk, which a table job may fill */
 
     /* Only a step has these. */

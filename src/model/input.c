@@ -98,6 +98,13 @@ void inputs_sort(Input *inputs, size_t count)
         qsort(inputs, count, sizeof(Input), compare_inputs);
 }
 
+const Input *inputs_find(const Input *inputs, size_t count, const char *name)
+{
+    Input wanted = { .name = (char *)name };
+
+    return count ? bsearch(&wanted, inputs, count, sizeof(Input), compare_inputs) : NULL;
+}
+
 static bool is_web_url(const char *text)
 {
     Bytes url = bytes_of(text);

@@ -57,6 +57,9 @@ void input_free(Input *input);
 void inputs_free(Input *inputs, size_t count);
 void inputs_sort(Input *inputs, size_t count);
 
+/* Among sorted ones. NULL if none has that name. */
+const Input *inputs_find(const Input *inputs, size_t count, const char *name);
+
 /* Refuses, with ERROR_INVALID, sorted inputs that no sandbox could be given. */
 int inputs_check(const Input *inputs, size_t count, Error *err);
 

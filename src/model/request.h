@@ -71,6 +71,12 @@ typedef struct RunRequest {
 
     bool has_large_stack; /* it may grow to memory_bytes */
     bool tracks_inputs;   /* for result_opened_input(); not for a step */
+
+    /*
+     * The run starts in output/, with a copy of each input there that it may change. A copy is an
+     * artifact only if it has changed. Not for a step.
+     */
+    bool edits_inputs;
     Expect expect;
 } RunRequest;
 

@@ -160,6 +160,7 @@ void outputs_free(Outputs *outputs)
     free(outputs->rejected);
     strlist_free(&outputs->reasons);
     strlist_free(&outputs->uncollected);
+    strlist_free(&outputs->removed_inputs);
     snapshot_free(&outputs->snapshot);
     for (size_t i = 0; i < outputs->text_count; i++)
         buffer_free(&outputs->texts[i].text);

@@ -104,8 +104,9 @@ typedef struct Outputs {
     RejectedFile *rejected; /* the first thousand */
     size_t rejected_count;
     size_t rejected_total;
-    StrList reasons;     /* those of the rejections that are not constants */
-    StrList uncollected; /* a few of the files that were left outside output/ */
+    StrList reasons;        /* those of the rejections that are not constants */
+    StrList uncollected;    /* a few of the files that were left outside output/ */
+    StrList removed_inputs; /* with `edits_inputs`, those whose copies are gone */
 
     /* If set, no record keeps the files, and outputs_free() removes them from this sink. */
     const FileSink *unkept_in;

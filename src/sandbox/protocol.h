@@ -177,8 +177,9 @@ typedef struct StartRequest {
     int pid;
     KernelId kernel; /* in a session, in place of that */
     bool flat;
-    bool shows_data; /* the inputs are in output/ too, for code that looks in SANDBOX_DATA */
-    bool with_proxy; /* STARTED then brings a socket that listens inside */
+    bool shows_data;    /* the inputs are in output/ too, for code that looks in SANDBOX_DATA */
+    bool copies_inputs; /* in place of that, as files of the program's own */
+    bool with_proxy;    /* STARTED then brings a socket that listens inside */
     bool keep_others_frozen;     /* between steps: only the daemon is released */
     bool excludes_runqueue_wait; /* its clock stands while it waits for a core, up to MAX_STRETCH */
     bool freezes_while_waiting;  /* only a run does */

@@ -257,7 +257,7 @@ static void keep_installers_offline(Command *command, const CommandBuilder *buil
     }
 }
 
-static void add_script(Command *command, const ExecSpec *spec, const char *slot_root)
+static void add_script(Command *command, const ExecSpec *spec, const char *slot_root, bool warm)
 {
     bool is_shell_step =
         spec_is_step(spec) && language_spec(spec->language)->kernel == KERNEL_SHELL;
@@ -266,6 +266,9 @@ static void add_script(Command *command, const ExecSpec *spec, const char *slot_
     const char *script = language_spec(is_shell_step ? LANGUAGE_SHELL : spec->language)->script;
     const char *folder = is_shell_step && spec->scope.name ? spec->scope.folder : spec->working_dir;
 
+    /* An interpreter that has already started goes there by itself. */
+    if (spec->edits_inputs && !warm)
+        folder = SANDBOX_OUTPUT;
     if (folder)
         command->folder = slot_path_of(slot_root, folder);
     strlist_adopt(&command->argv,
@@ -280,7 +283,7 @@ static Command for_table_helper(const CommandBuilder *builder, const ExecSpec *s
 
     add_fixed_environment(&command, builder, &spec->limits, slot_root);
     add_own_path(&command, builder, RUNTIME_TABLE_HELPER);
-    add_script(&command, spec, slot_root);
+    add_script(&command, spec, slot_root, false);
     if (builder->toolchain->python.path) {
         strlist_add(&command.argv, builder->toolchain->python.path);
         add_own_path(&command, builder, RUNTIME_PYTHON_SHIMS "/tables.py");
@@ -322,6 +325,8 @@ static Command begin_command(const CommandBuilder *builder, const ExecSpec *spec
         put(&command, "CLOCHE_DRAWS", "1");
     if (row->run_variable)
         put(&command, row->run_variable, "1");
+    if (spec->edits_inputs && row->kernel != KERNEL_SHELL)
+        put_new(&command, "CLOCHE_FOLDER", slot_path_of(slot_root, SANDBOX_OUTPUT));
     offer_installers(&command, builder, spec);
     if (row->charts == CHARTS_IN_CHILD && spec_may_draw(spec) && !spec_may_add_packages(spec) &&
         !spec_may_install(spec))
@@ -352,7 +357,7 @@ static Command for_code(const CommandBuilder *builder, const ExecSpec *spec, con
         add_startup_options(&command, builder, spec->language, spec->limits.sandbox.memory_bytes);
     if (spec->defined.run)
         add_definition(&command, spec);
-    add_script(&command, spec, slot_root);
+    add_script(&command, spec, slot_root, warm);
     strlist_extend(&command.argv, &spec->args);
     size_child_heaps(&command, builder, spec);
     return command;

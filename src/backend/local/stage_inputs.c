@@ -31,6 +31,16 @@ static bool is_worth_mounting(const ExecSpec *spec, const Input *input, uint64_t
                                 is_short_of_room ? MIN_MOUNTED_BYTES : MIN_BOUND_INPUT_BYTES);
 }
 
+/* Of the further copies that init makes, in output/. */
+static uint64_t editable_bytes(const ExecSpec *spec)
+{
+    uint64_t bytes = 0;
+
+    for (size_t i = 0; spec->edits_inputs && i < spec->input_count; i++)
+        bytes += spec->inputs[i].bytes + FILE_OVERHEAD_BYTES;
+    return bytes;
+}
+
 uint64_t staging_plan(const ExecSpec *spec)
 {
     uint64_t bytes = 0;
@@ -38,7 +48,7 @@ uint64_t staging_plan(const ExecSpec *spec)
     for (size_t i = 0; i < spec->input_count; i++)
         if (!is_worth_mounting(spec, &spec->inputs[i], bytes))
             bytes += spec->inputs[i].bytes + FILE_OVERHEAD_BYTES;
-    return bytes;
+    return bytes + MIN(editable_bytes(spec), spec->limits.sandbox.disk_bytes);
 }
 
 static uint64_t deadline_of(const Staging *staging)
@@ -166,8 +176,13 @@ static int put_input(const Staging *staging, const Input *input, uint64_t deadli
 int staging_put_inputs(const Staging *staging, Error *err)
 {
     uint64_t deadline_ms = deadline_of(staging);
+    uint64_t disk_bytes = staging->spec->limits.sandbox.disk_bytes;
     uint64_t copied_bytes = 0;
 
+    if (editable_bytes(staging->spec) > disk_bytes)
+        return error_set(err, ERROR_INPUT,
+                         "copy the inputs to " SANDBOX_DATA ": they are over disk_bytes, %s",
+                         quantity_format(disk_bytes, UNIT_BYTES).text);
     for (size_t i = 0; i < staging->spec->input_count; i++)
         if (put_input(staging, &staging->spec->inputs[i], deadline_ms, &copied_bytes, err) < 0)
             return error_return(err);

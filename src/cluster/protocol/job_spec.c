@@ -50,6 +50,7 @@ static void codec_spec(Codec *codec, ExecSpec *spec, StrList *passed)
     CODEC_FLAG(codec, spec->excludes_runqueue_wait);
     CODEC_FLAG(codec, spec->has_large_stack);
     CODEC_FLAG(codec, spec->tracks_inputs);
+    CODEC_FLAG(codec, spec->edits_inputs);
     CODEC_NUMBER(codec, spec->scratch_bytes, UINT64_MAX);
     CODEC_NUMBER(codec, spec->step, CODEC_LARGE);
     for (size_t at = 0; at < sizeof(SandboxLimits); at += sizeof(uint64_t))

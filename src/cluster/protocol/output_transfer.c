@@ -159,6 +159,7 @@ void codec_outputs(Codec *codec, Outputs *outputs, const Limits *limits)
     codec_files(codec, &outputs->displays, MAX_DISPLAYS, limits);
     codec_rejections(codec, outputs);
     codec_labels(codec, &outputs->uncollected, MAX_UNCOLLECTED);
+    codec_labels(codec, &outputs->removed_inputs, MAX_INPUTS);
     codec_texts(codec, outputs, limits->sandbox.output_bytes);
     codec_snapshot(codec, &outputs->snapshot);
 }

@@ -465,6 +465,7 @@ static StartRequest start_request(const Sandbox *sandbox, const Execution *execu
         .kernel = execution->kernel,
         .flat = execution->flat,
         .shows_data = execution->shows_data,
+        .copies_inputs = execution->copies_inputs,
         .keep_others_frozen = execution->keep_others_frozen,
         .with_proxy = execution->proxy_fd >= 0,
         .excludes_runqueue_wait = execution->excludes_runqueue_wait,

@@ -20,6 +20,7 @@ typedef struct Execution {
     Bytes tools; /* see ToolSet */
     bool flat;
     bool shows_data;             /* see StartRequest */
+    bool copies_inputs;          /* likewise */
     bool keep_others_frozen;     /* see StartRequest */
     bool excludes_runqueue_wait; /* see StartRequest; not for a step */
     bool is_repeatable;          /* as far as is known beforehand, it will have no effect outside */

@@ -97,6 +97,44 @@ int expose_data(const Slot *slot, Error *err)
     return add_staged(slot, STAGE_INPUT, SANDBOX_OUTPUT, true, err);
 }
 
+static int copy_file(const char *source, const char *target)
+{
+    AUTO_CLOSE int from_fd = open(source, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int to_fd = from_fd < 0 ? -1 : file_create(AT_FDCWD, target, 0644);
+
+    return to_fd < 0 ? -1 : file_copy_fd(from_fd, to_fd);
+}
+
+static int copy_tree(const char *from, const char *to)
+{
+    AUTO(strlist_free) StrList names = { 0 };
+
+    if (file_list(AT_FDCWD, from, &names) < 0)
+        return -1;
+    for (size_t i = 0; i < names.count; i++) {
+        AUTO_FREE char *source = alloc_printf("%s/%s", from, names.items[i]);
+        AUTO_FREE char *target = alloc_printf("%s/%s", to, names.items[i]);
+        struct stat st;
+
+        if (lstat(source, &st) < 0 ||
+            (S_ISDIR(st.st_mode) ? mkdir(target, 0755) < 0 || copy_tree(source, target) < 0
+                                 : copy_file(source, target) < 0))
+            return -1;
+    }
+    return 0;
+}
+
+int expose_copies(const Slot *slot, Error *err)
+{
+    AUTO_FREE char *inputs = in_slot(slot, SANDBOX_STAGE "/" STAGE_INPUT);
+    AUTO_FREE char *output = in_slot(slot, SANDBOX_OUTPUT);
+
+    if (copy_tree(inputs, output) < 0)
+        return error_errno_as(err, errno == ENOSPC ? ERROR_INPUT : ERROR_FAILED,
+                              "copy the inputs to " SANDBOX_DATA);
+    return 0;
+}
+
 int expose_script_as(const Slot *slot, const char *from, const char *to, Error *err)
 {
     AUTO_FREE char *script = in_slot(slot, SANDBOX_STAGE "/" STAGE_SCRIPT);

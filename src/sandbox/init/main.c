@@ -178,6 +178,7 @@ static int serve_run(InitSpec *spec, const Slot *slot, int children_fd, Error *e
     if (receive_start(spec, slot, &start, err) < 0 ||
         (start.request.flat && expose_flat_inputs(slot, err) < 0) ||
         expose_outputs(slot, err) < 0 || (start.request.shows_data && expose_data(slot, err) < 0) ||
+        (start.request.copies_inputs && expose_copies(slot, err) < 0) ||
         watchdog_start(&watchdog, slot, &start.request, err) < 0 ||
         (!start.request.freezes_while_waiting &&
          capability_keep(isolation_init_ops(slot->mode)->capabilities, err) < 0))
