@@ -1078,6 +1078,175 @@ paths:
         "404": { $ref: "#/components/responses/FlytoNotFound" }
         default: { $ref: "#/components/responses/Other" }
 
+  /librechat/v1/exec:
+    post:
+      operationId: librechatExec
+      summary: Run code among the files that it names, as LibreChat's code API does
+      security: &librechat [{ librechatJwt: [] }, { bearer: [] }, { apiKey: [] }]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/LibreChatRequest" }
+            example: { lang: py, code: "open('/mnt/data/answer.txt', 'w').write('42')" }
+      responses:
+        "200":
+          description: The program ran, however it ended.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/LibreChatResult" }
+        "400": &librechat_error { $ref: "#/components/responses/LibreChatError" }
+        "401": *librechat_error
+        "403": *librechat_error
+        default: *librechat_error
+
+  /librechat/v1/upload:
+    post:
+      operationId: librechatUpload
+      summary: Store files as one storage session, all or none
+      security: *librechat
+      requestBody: &librechat_form
+        required: true
+        content:
+          multipart/form-data:
+            schema:
+              type: object
+              required: [file]
+              properties:
+                kind: &librechat_kind { type: string, enum: [user, agent, skill, ""], default: user }
+                id: { type: string, description: Of the agent or the skill. }
+                version: { type: string, description: Of the skill. }
+                read_only: { type: string, description: "With true, no run's change is kept." }
+                file:
+                  description: Up to 200 parts. A part's filename may have folders.
+                  type: string
+                  format: binary
+      responses:
+        "200": &librechat_uploaded
+          description: They are stored.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/LibreChatUpload" }
+        "400": *librechat_error
+        "401": *librechat_error
+        "413": *librechat_error
+        "415": *librechat_error
+        default: *librechat_error
+
+  /librechat/v1/upload/batch:
+    post:
+      operationId: librechatUploadBatch
+      summary: The same, but store the others if a file's name or content is refused
+      security: *librechat
+      requestBody: *librechat_form
+      responses:
+        "200": *librechat_uploaded
+        "400":
+          description: The form is wrong, or every file was refused.
+          content:
+            application/json:
+              schema:
+                oneOf:
+                  - $ref: "#/components/schemas/LibreChatUpload"
+                  - $ref: "#/components/schemas/LibreChatError"
+        "401": *librechat_error
+        default: *librechat_error
+
+  /librechat/v1/download/{id}/{name}:
+    parameters: &librechat_file
+      - &librechat_session
+        name: id
+        in: path
+        required: true
+        description: The storage session.
+        schema: { type: string, pattern: "^[0-9a-f]{32}$" }
+      - name: name
+        in: path
+        required: true
+        description: The file's id.
+        schema: { type: string, pattern: "^[0-9a-f]{32}$" }
+      - &librechat_owner_kind { name: kind, in: query, schema: *librechat_kind }
+      - &librechat_owner_id { name: id, in: query, schema: { type: string } }
+      - &librechat_owner_version { name: version, in: query, schema: { type: string } }
+    get:
+      operationId: librechatDownload
+      summary: Download a file of a storage session
+      security: *librechat
+      responses:
+        "200":
+          description: Its bytes.
+          content:
+            "*/*": {}
+        "404": *librechat_error
+        default: *librechat_error
+
+  /librechat/v1/files/{id}:
+    get:
+      operationId: librechatListFiles
+      summary: List a storage session's files
+      security: *librechat
+      parameters:
+        - *librechat_session
+        - *librechat_owner_kind
+        - *librechat_owner_id
+        - *librechat_owner_version
+        - name: detail
+          in: query
+          schema: { type: string, enum: [simple, summary, full, normalized, ""], default: simple }
+      responses:
+        "200":
+          description: With `simple`, each is only its `name`.
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  oneOf:
+                    - type: string
+                    - $ref: "#/components/schemas/LibreChatMetadata"
+        "404": *librechat_error
+        default: *librechat_error
+
+  /librechat/v1/files/{id}/{name}:
+    parameters: *librechat_file
+    delete:
+      operationId: librechatDeleteFile
+      summary: Delete a file of a storage session
+      security: *librechat
+      responses: &librechat_deleted
+        "200":
+          description: It is gone.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  message: { const: success }
+                  session_id: { type: string }
+                  fileId: { type: string }
+        "404": *librechat_error
+        default: *librechat_error
+
+  /librechat/v1/sessions/{id}/objects/{name}:
+    parameters: *librechat_file
+    get:
+      operationId: librechatDescribeFile
+      summary: Get a file's metadata
+      security: *librechat
+      responses:
+        "200":
+          description: It is still kept.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/LibreChatMetadata" }
+        "404": *librechat_error
+        default: *librechat_error
+    delete:
+      operationId: librechatDeleteObject
+      summary: Delete it, as older versions of LibreChat ask
+      security: *librechat
+      responses: *librechat_deleted
+
   /v1/sandbox/run:
     post:
       operationId: difyRun
@@ -1682,6 +1851,7 @@ paths:
 
 components:
   securitySchemes:
+    librechatJwt: { type: http, scheme: bearer, bearerFormat: JWT }
     bearer:
       type: http
       scheme: bearer
@@ -1717,6 +1887,11 @@ components:
       schema: { $ref: "#/components/schemas/Id" }
 
   responses:
+    LibreChatError:
+      description: It is refused. Another's file is answered as one that is not there.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/LibreChatError" }
     Record:
       description: The run's record.
       content:
@@ -2755,6 +2930,7 @@ components:
         accept: { type: array, items: { type: string } }
         allowed_modules: { type: array, items: { type: string } }
         working_dir: { type: [string, "null"] }
+        edits_inputs: { const: true, description: Only of a run for LibreChat. }
         expect: { $ref: "#/components/schemas/Expect" }
         tools:
           type: array
@@ -3296,6 +3472,95 @@ components:
                 command: { type: string }
                 env: *flyto_env
                 working_dir: { type: [string, "null"] }
+
+    LibreChatError:
+      type: object
+      required: [error]
+      properties:
+        error: { type: string }
+
+    LibreChatRequest:
+      type: object
+      required: [lang, code]
+      properties:
+        lang:
+          type: string
+          description: py, js, node, ts, r, bash, or a language that the operator has defined.
+        code: { type: string }
+        args: &librechat_args { type: [array, "null"], items: { type: string } }
+        timeout: &librechat_timeout
+          { type: [integer, "null"], minimum: 1, description: In milliseconds. }
+        files: &librechat_references
+          type: [array, "null"]
+          maxItems: 1000
+          items:
+            type: object
+            required: [id, storage_session_id, name]
+            properties:
+              id: { type: string }
+              storage_session_id: { type: string }
+              name: { type: string, description: Its path within /mnt/data. }
+              kind: { description: "user, agent or skill." }
+              resource_id: { description: Of the agent or the skill. }
+              version: { description: "Of the skill, as a number." }
+
+    LibreChatResult:
+      type: object
+      required: [session_id, stdout, stderr, code, signal, files, deleted_files]
+      properties:
+        session_id:
+          type: string
+          description: The storage session of its new files. If it has none, the run's id.
+        stdout: { type: string }
+        stderr: { type: string, description: It ends with what Cloche has to tell the model. }
+        code: { type: [integer, "null"] }
+        signal: { type: [string, "null"] }
+        files:
+          type: array
+          items:
+            type: object
+            required: [id, name, storage_session_id]
+            properties:
+              id: { type: string }
+              name: { type: string }
+              storage_session_id: { type: string }
+              inherited: { const: true, description: It is the file that was given. }
+        deleted_files: { type: array, items: { type: string } }
+
+    LibreChatUpload:
+      type: object
+      required: [message, storage_session_id, files, succeeded, failed]
+      properties:
+        message: { enum: [success, partial_success, error] }
+        storage_session_id: { type: string }
+        files:
+          type: array
+          items:
+            type: object
+            required: [filename]
+            properties:
+              filename: { type: string }
+              fileId: { type: string }
+              status: { enum: [success, error], description: Only in a batch. }
+              error: { type: string }
+        succeeded: { type: integer }
+        failed: { type: integer }
+
+    LibreChatMetadata:
+      type: object
+      required: [id, storage_session_id, name, size, lastModified]
+      properties:
+        id: { type: string }
+        storage_session_id: { type: string }
+        name: { type: string, description: "SESSION/ID.EXTENSION; with `normalized`, its own." }
+        originalFilename: { type: string }
+        metadata: { type: object, properties: { original-filename: { type: string } } }
+        size: { type: integer }
+        contentType: { type: string }
+        etag: { type: string }
+        lastModified: { type: string, format: date-time }
+        readOnly: { type: boolean }
+        read_only: { type: boolean, description: "In its place, with `normalized`." }
 
     DifyLanguage: { type: string, enum: [python3, nodejs] }
 

@@ -5,6 +5,8 @@
 
 #include "api/compat/e2b/access.h"
 #include "api/compat/e2b/routes.h"
+#include "api/compat/librechat/access.h"
+#include "api/compat/librechat/routes.h"
 #include "api/compat/open_terminal/routes.h"
 #include "api/v1/upload.h"
 #include "base/alloc.h"
@@ -108,7 +110,10 @@ static const RouteTable *routes_choose(const HttpRequest *http, const char *path
 {
     static const RouteTable own = { routes, ARRAY_SIZE(routes), { http_status_of, http_error } };
     const RouteTable *e2b = e2b_choose_routes(http, path);
+    const RouteTable *librechat = librechat_choose_routes(path);
 
+    if (librechat)
+        return librechat;
     if (path_is_within(path, OPEN_TERMINAL_ROOT))
         return &open_terminal_routes;
     return e2b ? e2b : &own;
@@ -122,5 +127,6 @@ static unsigned routes_busy_status(const Route *route)
 }
 
 const Api routes_api = {
-    routes_choose, routes_busy_status, e2b_access_check, upload_begin, upload_add, upload_free,
+    routes_choose, routes_busy_status, e2b_access_check, librechat_access_check,
+    upload_begin,  upload_add,         upload_free,
 };

@@ -8,6 +8,10 @@ extern const Api routes_api;
 /* Fills a new request from the body, and sees it through. */
 Reply runs_answer(HttpRequest *http, RunRequest *request);
 
+/* For one of the tenant's stored files, wherever its id came from. */
+Reply files_send(HttpRequest *http, const Id *id);
+int files_remove(const HttpRequest *http, const Id *id, Error *err);
+
 Reply runs_create(HttpRequest *http);
 Reply runs_list(HttpRequest *http);
 Reply runs_read(HttpRequest *http);

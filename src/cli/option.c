@@ -135,6 +135,8 @@ static const Option options[] = {
       TEXT(engine.tls_cert, "FILE", "serve HTTPS, with this certificate chain in PEM") },
     { "tls-key", SERVING,
       TEXT(engine.tls_key, "FILE", "its private key (default: in the same file)") },
+    { "librechat-key", SERVING | SCOPE_TENANT,
+      LIST(librechat_keys, "FILE", "a public key in PEM for LibreChat's JWTs; repeatable") },
     { "client-timeout", SERVING,
       NUMBER(client_timeout_ms, "SECONDS", "how long a client may stall (default: 30)"),
       .unit = UNIT_SECONDS, .minimum = 100, .maximum = 86400000 },

@@ -67,6 +67,31 @@ static int read_certificate(const RunConfig *config, Buffer *certificate, Buffer
                : 0;
 }
 
+/* Those outside any section are the default tenant's alone. */
+static int read_jwt_keys(Settings *settings, JwtKeys *keys, Error *err)
+{
+    StrList *tenants = &settings->engine.tenants.with_jwt_keys;
+
+    for (size_t i = 0; i <= settings->section_count; i++) {
+        const Settings *own = i ? &settings->sections[i - 1] : settings;
+        const char *tenant = i ? own->tenant : DEFAULT_TENANT;
+
+        for (char **path = own->librechat_keys.items; path && *path; path++) {
+            AUTO(buffer_free) Buffer pem = { 0 };
+
+            if (!**path)
+                continue;
+            if (file_read(AT_FDCWD, *path, KIB(64), &pem) < 0)
+                return error_errno(err, "read the librechat-key %s", *path);
+            if (jwt_keys_add(keys, tenant, buffer_bytes(&pem), err) < 0)
+                return error_wrap(err, "the librechat-key %s", *path);
+            if (!strlist_has(tenants, tenant))
+                strlist_add(tenants, tenant);
+        }
+    }
+    return 0;
+}
+
 static void log_sweep(void *telemetry, const Sweep *sweep, const Error *failure)
 {
     if (failure)
@@ -88,7 +113,7 @@ static int serve(const Settings *settings, ServerConfig *config, Telemetry *tele
     Error disk;
 
     config->origin_policy = (OriginPolicy){ .any_host = settings->no_auth,
-                                            .was_keyed = keys > 0,
+                                            .was_keyed = keys > 0 || config->jwt_keys->count > 0,
                                             .has_tls = settings->engine.tls_cert != NULL };
     if (keys < 0 || listener_open(settings->listen, &config->origin_policy, &listener_fd, err) < 0)
         return error_return(err);
@@ -121,6 +146,7 @@ int command_serve(Settings *settings, Error *err)
     AUTO(telemetry_free) Telemetry telemetry = TELEMETRY_INITIALIZER;
     AUTO(buffer_free) Buffer certificate = { 0 };
     AUTO(buffer_free) Buffer key = { 0 };
+    AUTO(jwt_keys_free) JwtKeys jwt_keys = { 0 };
     AUTO_CLOSE int signal_fd = -1;
     Runner *runner;
     Sessions sessions;
@@ -132,7 +158,7 @@ int command_serve(Settings *settings, Error *err)
     /* Signals are blocked before there is any other thread, so that all inherit that. */
     settings->engine.observer = telemetry_observer(&telemetry);
     if (read_certificate(&settings->engine, &certificate, &key, err) < 0 ||
-        command_catch_signals(&signal_fd, err) < 0 ||
+        read_jwt_keys(settings, &jwt_keys, err) < 0 || command_catch_signals(&signal_fd, err) < 0 ||
         (settings->engine.broker.url
              ? runner_new(&settings->engine, backend_new_remote, &runner, err)
              : command_new_runner(&settings->engine, &runner, err)) < 0)
@@ -144,7 +170,8 @@ int command_serve(Settings *settings, Error *err)
                             telemetry_as_metrics(&telemetry),
                             settings->client_timeout_ms,
                             certificate.data,
-                            .private_key = key.data };
+                            .private_key = key.data,
+                            .jwt_keys = &jwt_keys };
     sessions_init(&sessions, runner);
     task_manager_open(&task_manager, runner, &settings->engine, &settings->model);
     task_manager.on_end = telemetry_note_task;

@@ -54,6 +54,7 @@ typedef struct Settings {
 
     char *listen;
     bool no_auth;
+    StrList librechat_keys; /* their files */
     StrList roots;
 
     uint64_t client_timeout_ms;

@@ -7,15 +7,19 @@
 
 static const Key operator_without_key = { .tenant = DEFAULT_TENANT, .is_operator = true };
 
+Bytes auth_bearer(const Credentials *credentials)
+{
+    Bytes header = bytes_of(credentials->authorization);
+
+    return bytes_starts_with_any_case(header, "Bearer ")
+               ? bytes_trim(bytes_skip(header, strlen("Bearer ")))
+               : bytes_of("");
+}
+
 /* A client may fill one of the two with a placeholder, or a proxy with its own. */
 static int authenticate(Store *store, const Credentials *credentials, Key *ret_caller, Error *err)
 {
-    Bytes bearer = bytes_of(credentials->authorization);
-    Bytes offered[] = {
-        bytes_starts_with_any_case(bearer, "Bearer ") ? bytes_skip(bearer, strlen("Bearer "))
-                                                      : bytes_of(""),
-        bytes_of(credentials->api_key),
-    };
+    Bytes offered[] = { auth_bearer(credentials), bytes_of(credentials->api_key) };
     int status = error_set(err, ERROR_UNAUTHENTICATED,
                            "an API key is needed, as Authorization: Bearer KEY or X-API-Key: KEY");
 
@@ -74,7 +78,7 @@ int auth_check(Store *store, const OriginPolicy *policy, Access access,
         return needs_keys;
     if (!needs_keys && !policy->was_keyed)
         return check_without_keys(policy, access, credentials, ret_caller, err);
-    if (access > ACCESS_KEY)
+    if (access > ACCESS_JWT)
         return 0;
     if (authenticate(store, credentials, ret_caller, err) < 0)
         return error_return(err);

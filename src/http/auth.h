@@ -10,6 +10,7 @@ typedef enum Access {
     ACCESS_LISTING, /* as the next, and never under --no-auth, where an id is the only secret */
     ACCESS_RECORDS, /* a key that is not run-only */
     ACCESS_KEY,
+    ACCESS_JWT,   /* that, or LibreChat's token: see api/compat/librechat/access.h */
     ACCESS_TOKEN, /* these two are for calls into an E2B sandbox: see api/compat/e2b/access.h */
     ACCESS_SANDBOX_ID,
     ACCESS_OPEN,
@@ -23,6 +24,9 @@ typedef struct Credentials {
     const char *api_key;
     Peer *peer;
 } Credentials;
+
+/* What follows "Bearer" in the Authorization header, or nothing. */
+Bytes auth_bearer(const Credentials *credentials);
 
 /*
  * Gives the caller's key, which has no id if none is needed. Its tenant is empty if the route

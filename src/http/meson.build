@@ -6,6 +6,7 @@ library = static_library(
   'conn_deadlines.c',
   'event_stream.c',
   'form_files.c',
+  'jwt.c',
   'large_body.c',
   'listener.c',
   'multipart.c',

@@ -57,3 +57,11 @@ bool multipart_end(Multipart *form)
 {
     return !form->parser || MHD_destroy_post_processor(TAKE_PTR(form->parser)) == MHD_YES;
 }
+
+int multipart_check_encoding(const MultipartChunk *chunk, Error *err)
+{
+    if (chunk->encoding && strcasecmp(chunk->encoding, "binary") != 0 &&
+        !strstr(chunk->encoding, "bit"))
+        return error_set(err, ERROR_MEDIA_TYPE, "a part must have no Content-Transfer-Encoding");
+    return 0;
+}

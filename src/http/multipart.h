@@ -24,3 +24,6 @@ bool multipart_is_form(const HttpRequest *http);
 bool multipart_begin(Multipart *form, const HttpRequest *http);
 bool multipart_add(Multipart *form, Bytes bytes);
 bool multipart_end(Multipart *form);
+
+/* ERROR_MEDIA_TYPE unless the part's bytes are its content. */
+int multipart_check_encoding(const MultipartChunk *chunk, Error *err);

@@ -7,6 +7,7 @@
 #include "base/field.h"
 #include "base/lock.h"
 #include "http/body_budget.h"
+#include "http/jwt.h"
 #include "http/large_body.h"
 #include "http/tool_exchange.h"
 #include "mcp/active_calls.h"
@@ -42,6 +43,8 @@ typedef struct HttpRequest {
     ToolExchanges *tool_exchanges;
     const RunConfig *config;
     Metrics metrics;
+    const JwtKeys *jwt_keys;
+    json_t *jwt_claims; /* if the caller has sent one */
     Key caller;
     const char *tenant; /* the caller's */
     const char *path;

@@ -144,6 +144,8 @@ static int authorize(const Server *server, RequestState *state, Error *err)
 
     if (access == ACCESS_TOKEN || access == ACCESS_SANDBOX_ID)
         return state->api->check_sandbox_access(http, policy, access, &credentials, err);
+    if (access == ACCESS_JWT)
+        return state->api->check_jwt_access(http, policy, &credentials, err);
     return auth_check(runner_store(http->runner), policy, access, &credentials, &http->caller, err);
 }
 
@@ -285,6 +287,7 @@ static Reply on_request(void *context, struct MHD_Connection *connection, const 
             .tool_exchanges = &server->tool_exchanges,
             .config = server->config->task_manager->config,
             .metrics = server->config->metrics,
+            .jwt_keys = server->config->jwt_keys,
             .tenant = state->http.caller.tenant,
             .claim = &state->claim,
             .large_body.store = runner_store(server->config->task_manager->runner),
@@ -320,6 +323,7 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     body_claim_release(&state->claim);
     stop_answering(server, state);
     strlist_free(&state->http.arguments);
+    json_decref(state->http.jwt_claims);
     buffer_free(&state->http.body);
     large_body_free(&state->http.large_body);
     state->api->free_upload(state->http.upload);

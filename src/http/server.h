@@ -16,6 +16,10 @@ typedef struct Api {
     int (*check_sandbox_access)(HttpRequest *http, const OriginPolicy *policy, Access access,
                                 const Credentials *credentials, Error *err);
 
+    /* Likewise for ACCESS_JWT. */
+    int (*check_jwt_access)(HttpRequest *http, const OriginPolicy *policy,
+                            const Credentials *credentials, Error *err);
+
     /* For BODY_FILE. The first sets http->upload. */
     int (*begin_upload)(HttpRequest *http, uint64_t announced_bytes, Error *err);
     int (*add_to_upload)(Upload *upload, Bytes chunk, Error *err);
@@ -31,6 +35,7 @@ typedef struct ServerConfig {
     const char *certificate; /* in PEM; or NULL for plain HTTP */
     const char *private_key;
     OriginPolicy origin_policy;
+    const JwtKeys *jwt_keys;
     void (*on_request_end)(void *context);
     void *context;
 } ServerConfig;

@@ -30,6 +30,7 @@ void tenants_free(Tenants *tenants)
     free(tenants->items);
     tenant_free(&tenants->defaults);
     strlist_free(&tenants->private_environments);
+    strlist_free(&tenants->with_jwt_keys);
 }
 
 StrList tenants_section_folders(const Tenants *tenants)

@@ -37,6 +37,7 @@ typedef struct Tenants {
     Tenant *items;
     size_t count;
     StrList private_environments; /* that only sections name */
+    StrList with_jwt_keys;        /* the names of those who can call without an API key */
 } Tenants;
 
 const Tenant *tenants_find(const Tenants *tenants, const char *name);

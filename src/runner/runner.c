@@ -98,7 +98,9 @@ RunnerLoad runner_load_of(Runner *runner, const char *tenant)
 
 uint64_t runner_count_tenants(const Runner *runner)
 {
-    return runner->config->total_memory ? store_count_tenants(runner->store) : 1;
+    return runner->config->total_memory
+               ? store_count_tenants(runner->store, &runner->config->tenants.with_jwt_keys)
+               : 1;
 }
 
 json_t *runner_describe_environments(Runner *runner, const char *tenant)

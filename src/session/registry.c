@@ -199,7 +199,9 @@ static int check_room(const Sessions *sessions, const char *tenant, Error *err)
 {
     const RunConfig *config = sessions->runner->config;
     uint64_t quota = tenants_find(&config->tenants, tenant)->sessions;
-    uint64_t tenants = quota == LIMIT_UNSET ? store_count_tenants(sessions->runner->store) : 1;
+    const StrList *others = &sessions->runner->config->tenants.with_jwt_keys;
+    uint64_t tenants =
+        quota == LIMIT_UNSET ? store_count_tenants(sessions->runner->store, others) : 1;
 
     if (count(sessions, tenant) >= quota)
         return error_set(err, ERROR_BUSY, "this tenant may have only %" PRIu64 " sessions at once",

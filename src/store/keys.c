@@ -133,17 +133,19 @@ int store_needs_keys(Store *store, Error *err)
     return rows < 0 ? error_wrap(err, "look for keys") : rows;
 }
 
-uint64_t store_count_tenants(Store *store)
+uint64_t store_count_tenants(Store *store, const StrList *others)
 {
+    AUTO_FREE char *names = strlist_join(others, ",");
     LOCK_GUARD(&store->mutex);
     int64_t count = 0;
 
     database_run(store->database,
-                 "SELECT iif(EXISTS (SELECT 1 FROM keys), (SELECT count(DISTINCT tenant) FROM keys "
-                 "WHERE revoked_ms IS NULL AND NOT (is_operator AND run_only)), (SELECT count(*) "
-                 "FROM storage))",
-                 NULL, database_read_integer, &count, &(Error){ 0 });
-    return (uint64_t)count;
+                 "SELECT count(DISTINCT tenant) FROM (SELECT tenant FROM keys "
+                 "WHERE revoked_ms IS NULL AND NOT (is_operator AND run_only) UNION ALL "
+                 "SELECT tenant FROM storage WHERE ?1 = '' AND NOT EXISTS (SELECT 1 FROM keys)) "
+                 "WHERE NOT instr(',' || ?1 || ',', ',' || tenant || ',')",
+                 VALUES(TEXT(names)), database_read_integer, &count, &(Error){ 0 });
+    return (uint64_t)count + others->count;
 }
 
 /* The id is public, so only the comparison of the hashes has to take constant time. */

@@ -1,6 +1,7 @@
 /* API keys: "cloche_", a public id, "_" and a secret. Only a hash of the whole is stored. */
 #pragma once
 
+#include "base/strlist.h"
 #include "model/limits.h"
 #include "store/store.h"
 
@@ -37,10 +38,10 @@ int store_revoke_key(Store *store, const char *text, Key *ret_key, Error *err);
 int store_needs_keys(Store *store, Error *err);
 
 /*
- * Those that have a key in force, other than one for monitoring; or, while there are no keys, those
- * that have stored something. 0 if that can't be told.
+ * Those that have a key in force, other than one for monitoring, and the `others`, who need none.
+ * While there are neither, those that have stored something.
  */
-uint64_t store_count_tenants(Store *store);
+uint64_t store_count_tenants(Store *store, const StrList *others);
 
 /* ERROR_UNAUTHENTICATED for anything but a key that is in force. */
 int store_authenticate(Store *store, const char *secret, Key *ret_key, Error *err);

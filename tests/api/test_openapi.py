@@ -50,7 +50,7 @@ def test_the_schemas_are_well_formed() -> None:
 
 @pytest.mark.smoke
 def test_the_specification_has_every_route() -> None:
-    served = routes_in("src/api/routes.c")
+    served = [*routes_in("src/api/routes.c"), *routes_in("src/api/compat/librechat/routes.c")]
     described = {
         (
             method.upper(),
@@ -61,6 +61,8 @@ def test_the_specification_has_every_route() -> None:
     }
     assert described == {*served, *routes_in("src/api/compat/open_terminal/routes.c")}
     manual = read("docs/api.md").replace("/PATH", "/REST").replace("/PID", "/NAME")
+    manual += re.sub(r"`([A-Z]+) /", r"`\1 /librechat/v1/", read("docs/librechat.md"))
+    manual = manual.replace("/SESSION", "/ID").replace("/FILE", "/NAME")
     assert all(f"`{method} {route}`" in manual for method, route in served)
 
 

@@ -39,13 +39,13 @@ static Reply refuse_range(HttpRequest *http, const StoredFile *file)
                                MHD_HTTP_HEADER_CONTENT_RANGE, whole);
 }
 
-Reply files_download(HttpRequest *http)
+Reply files_send(HttpRequest *http, const Id *id)
 {
     AUTO(stored_file_free) StoredFile file = { 0 };
     AUTO_CLOSE int fd = -1;
     Error err;
 
-    if (store_open_file(runner_store(http->runner), http->tenant, &http->id, &file, &fd, &err) < 0)
+    if (store_open_file(runner_store(http->runner), http->tenant, id, &file, &fd, &err) < 0)
         return http_refuse_lookup(http, &err);
 
     AUTO_FREE char *tag = alloc_printf("\"%s\"", file.sha256.text);
@@ -71,6 +71,11 @@ Reply files_download(HttpRequest *http)
         MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_RANGE, part);
     return http_send(http, range.kind == RANGE_PART ? MHD_HTTP_PARTIAL_CONTENT : MHD_HTTP_OK,
                      response, file.media_type);
+}
+
+Reply files_download(HttpRequest *http)
+{
+    return files_send(http, &http->id);
 }
 
 static int read_rows(HttpRequest *http, uint64_t *rows, Error *err)
@@ -116,13 +121,19 @@ Reply files_inspect(HttpRequest *http)
                  : http_refuse(http, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE, err.message);
 }
 
-Reply files_delete(HttpRequest *http)
+int files_remove(const HttpRequest *http, const Id *id, Error *err)
 {
     const Key *caller = &http->caller;
+
+    return store_delete_file(runner_store(http->runner), http->tenant,
+                             caller->run_only ? &caller->id : NULL, id, err);
+}
+
+Reply files_delete(HttpRequest *http)
+{
     Error err;
 
-    if (store_delete_file(runner_store(http->runner), http->tenant,
-                          caller->run_only ? &caller->id : NULL, &http->id, &err) < 0)
+    if (files_remove(http, &http->id, &err) < 0)
         return err.kind == ERROR_FORBIDDEN ? http_fail(http, &err) : http_refuse_lookup(http, &err);
     return http_send_nothing(http);
 }
