@@ -1,6 +1,7 @@
 # Only ./dev fuzz builds these, with clang. Other builds list them for clang-tidy.
 fuzz_targets = {
   'errors': [],
+  'jwt': [],
   'messages': [],
   'proxy': [],
   'requests': [],
