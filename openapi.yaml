@@ -1177,6 +1177,7 @@ paths:
           description: Its bytes.
           content:
             "*/*": {}
+        "401": *librechat_error
         "404": *librechat_error
         default: *librechat_error
 
@@ -1204,6 +1205,7 @@ paths:
                   oneOf:
                     - type: string
                     - $ref: "#/components/schemas/LibreChatMetadata"
+        "401": *librechat_error
         "404": *librechat_error
         default: *librechat_error
 
@@ -1224,6 +1226,7 @@ paths:
                   message: { const: success }
                   session_id: { type: string }
                   fileId: { type: string }
+        "401": *librechat_error
         "404": *librechat_error
         default: *librechat_error
 
@@ -1239,6 +1242,7 @@ paths:
           content:
             application/json:
               schema: { $ref: "#/components/schemas/LibreChatMetadata" }
+        "401": *librechat_error
         "404": *librechat_error
         default: *librechat_error
     delete:

@@ -36,6 +36,7 @@ prepare_tests() (
             need_schemathesis_venv
             need_frameworks_venv
         fi
+        need_npm_packages tools/librechat-agents || say "the test of LibreChat's tools needs that"
     fi
     need_test_venv
     need_node_modules || say "the JavaScript tests need that"

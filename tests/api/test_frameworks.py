@@ -1,4 +1,5 @@
 """Agent frameworks over E2B's protocol and MCP, with their defaults: see tests/support/frameworks.
+And LibreChat's tools, over its own.
 
 They default to public hosts, so they and the service share a network namespace with nothing else
 in it. This file is also the program that runs in there.
@@ -19,14 +20,28 @@ import pytest
 
 from harness import ROOT, Cloche, as_program
 from hosts import NO_NETWORK_PREFIX
+from librechat import PREFIX, Signer
 
 PYTHON = ROOT / ".cache/venv-frameworks/bin/python"
+LIBRECHAT = ROOT / "tools/librechat-agents"
 NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
     "HF_HUB_OFFLINE": "1",
     "LANGSMITH_TRACING": "false",
+    "OTEL_SDK_DISABLED": "true",
     "OPENAI_AGENTS_DISABLE_TRACING": "1",
 }
+
+
+def run_without_network(framework: str, folder: Path) -> str:
+    probe = subprocess.run([*NO_NETWORK_PREFIX, "true"], capture_output=True, text=True)
+    if probe.returncode != 0:
+        pytest.skip(f"can't make a network namespace: {probe.stderr.strip()}")
+
+    command = [*NO_NETWORK_PREFIX, *as_program(__file__), framework]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
 
 
 @pytest.mark.skipif(not os.environ.get("CLOCHE_LONG"), reason="a long test")
@@ -38,15 +53,26 @@ NO_TELEMETRY = {
 )
 def test_a_framework_works_unchanged(tmp_path: Path, framework: str, passes: int) -> None:
     assert PYTHON.exists(), "./dev test --long installs it"
-    probe = subprocess.run([*NO_NETWORK_PREFIX, "true"], capture_output=True, text=True)
-    if probe.returncode != 0:
-        pytest.skip(f"can't make a network namespace: {probe.stderr.strip()}")
-
-    command = [*NO_NETWORK_PREFIX, *as_program(__file__), framework]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    printed = run_without_network(framework, tmp_path)
     counts = ElementTree.parse(tmp_path / "report.xml").find("testsuite").attrib
-    assert int(counts["tests"]) - int(counts["skipped"]) == passes, done.stdout
+    assert int(counts["tests"]) - int(counts["skipped"]) == passes, printed
+
+
+@pytest.mark.skipif(not os.environ.get("CLOCHE_LONG"), reason="a long test")
+def test_librechats_tools_work_unchanged(tmp_path: Path) -> None:
+    assert (LIBRECHAT / "node_modules").exists(), "./dev test --long installs it"
+    if subprocess.check_output(["node", "--version"], text=True) < "v20":
+        pytest.skip("LibreChat's tools take Node 20")
+    assert "all is as expected" in run_without_network("librechat", tmp_path)
+
+
+def examine_librechat(here: Path, env: dict[str, str]) -> int:
+    signer = Signer(here / "librechat")
+    with Cloche(here / "state").serve("--librechat-key", signer.public) as service:
+        env["LIBRECHAT_CODE_BASEURL"] = service.url + PREFIX
+        env.update(TOKEN=signer.token("ann"), OTHER_TOKEN=signer.token("bob"))
+        script = ROOT / "tests/support/librechat_agents.mjs"
+        return subprocess.run(["node", script, LIBRECHAT], env=env).returncode
 
 
 def examine(framework: str) -> int:
@@ -56,15 +82,11 @@ def examine(framework: str) -> int:
         fcntl.ioctl(handle, set_flags, struct.pack("16sH22x", b"lo", up))
 
     here = Path.cwd()
+    env = {**NO_TELEMETRY, "PATH": os.environ["PATH"], "HOME": str(here)}
+    if framework == "librechat":
+        return examine_librechat(here, env)
     with Cloche(here / "state").serve() as service:
-        env = {
-            **NO_TELEMETRY,
-            "PATH": os.environ["PATH"],
-            "HOME": str(here),
-            "E2B_API_URL": service.url,
-            "E2B_SANDBOX_URL": service.url,
-            "E2B_API_KEY": "e2b_00",
-        }
+        env.update(E2B_API_URL=service.url, E2B_SANDBOX_URL=service.url, E2B_API_KEY="e2b_00")
         file = ROOT / f"tests/support/frameworks/with_{framework}.py"
         options = ["--tb=short", "--junitxml=report.xml", f"--basetemp={here / 'temp'}"]
         if framework == "langchain":  # its tests name no event loop, whereas Pydantic AI's do

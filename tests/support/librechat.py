@@ -119,7 +119,11 @@ class Chat:
     def on_file(self, method: str, route: str, name: str, **query: object) -> Reply:
         """The route has {session} and {file} in it."""
         file = self.files[name]
-        owner = {"kind": file["kind"], "id": file.get("resource_id"), "version": file.get("version")}
+        owner = {
+            "kind": file["kind"],
+            "id": file.get("resource_id"),
+            "version": file.get("version"),
+        }
         query = {key: value for key, value in {**owner, **query}.items() if value}
         path = route.format(session=file["storage_session_id"], file=file["id"])
         return self.request(method, f"{path}?{urlencode(query)}")
