@@ -1100,6 +1100,35 @@ paths:
         "403": *librechat_error
         default: *librechat_error
 
+  /librechat/v1/exec/programmatic:
+    post:
+      operationId: librechatExecProgrammatic
+      summary: Run code that calls LibreChat's tools, or give it their results
+      security: *librechat
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              anyOf:
+                - $ref: "#/components/schemas/LibreChatProgram"
+                - $ref: "#/components/schemas/LibreChatToolResults"
+            example: { code: "print(await get_price(item='tea'))", tools: [{ name: get-price }] }
+      responses:
+        "200":
+          description: The program is waiting for tools, or has ended.
+          content:
+            application/json:
+              schema:
+                oneOf:
+                  - $ref: "#/components/schemas/LibreChatToolCalls"
+                  - $ref: "#/components/schemas/LibreChatResult"
+        "400": *librechat_error
+        "401": *librechat_error
+        "403": *librechat_error
+        "404": *librechat_error
+        default: *librechat_error
+
   /librechat/v1/upload:
     post:
       operationId: librechatUpload
@@ -3508,6 +3537,61 @@ components:
               resource_id: { description: Of the agent or the skill. }
               version: { description: "Of the skill, as a number." }
 
+    LibreChatProgram:
+      type: object
+      required: [code, tools]
+      properties:
+        code: { type: string }
+        language: { enum: [python, bash, null], default: python }
+        lang: { description: Read if there is no `language`. }
+        tools:
+          type: array
+          minItems: 1
+          maxItems: 512
+          items:
+            type: object
+            required: [name]
+            properties:
+              name: { type: string }
+              description: { type: [string, "null"] }
+              parameters: { type: [object, "null"], description: A JSON Schema. }
+        args: *librechat_args
+        timeout: *librechat_timeout
+        files: *librechat_references
+        continuation_token: { type: "null" }
+
+    LibreChatToolCalls:
+      type: object
+      required: [status, continuation_token, tool_calls]
+      properties:
+        status: { const: tool_call_required }
+        continuation_token: { type: string }
+        tool_calls:
+          type: array
+          items:
+            type: object
+            required: [id, name, input]
+            properties:
+              id: { type: string }
+              name: { type: string }
+              input: { type: object }
+
+    LibreChatToolResults:
+      type: object
+      required: [continuation_token, tool_results]
+      properties:
+        continuation_token: { type: string, pattern: "^[0-9a-f]{32}$" }
+        tool_results:
+          type: array
+          items:
+            type: object
+            required: [call_id]
+            properties:
+              call_id: { type: string }
+              result: { description: Any value. }
+              is_error: { description: "If true, the call raises in the code." }
+              error_message: { description: With this text. }
+
     LibreChatResult:
       type: object
       required: [session_id, stdout, stderr, code, signal, files, deleted_files]
@@ -3530,6 +3614,8 @@ components:
               storage_session_id: { type: string }
               inherited: { const: true, description: It is the file that was given. }
         deleted_files: { type: array, items: { type: string } }
+        status: { enum: [completed, error], description: Only of a programmatic call. }
+        error: { type: string, description: With that status. }
 
     LibreChatUpload:
       type: object

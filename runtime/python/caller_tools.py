@@ -167,12 +167,15 @@ def offer(are_global: bool) -> None:
     for name in [name for name in vars(module) if not name.startswith("__")]:
         delattr(module, name)
     vars(module)["ToolError"] = ToolError
+    main = vars(sys.modules["__main__"])  # not builtins, where a tool named list would break all
     for tool in tools:
         function = make_function(tool, False)
         vars(module)[tool["name"]] = vars(module)[function.__name__] = function
         if are_global:
-            vars(builtins)[function.__name__] = make_function(tool, True)
+            main[function.__name__] = make_function(tool, True)
     sys.modules["tools"] = vars(builtins)["tools"] = module
+    if are_global:  # LibreChat's models are shown code that does not import these
+        main.update(asyncio=__import__("asyncio"), json=json)
 
 
 os.register_at_fork(after_in_child=thread_calls.clear)

@@ -18,7 +18,8 @@ static json_t *perform(void *context, EventStream *stream, int caller_fd)
 
     job->stream = stream;
     if (job->tool_exchange)
-        tool_exchange_attach(job->tool_exchange, job->run, (ToolListener){ emit_calls, NULL, job });
+        tool_exchange_attach(job->tool_exchange, job->run,
+                             (ToolListener){ emit_calls, .context = job });
     if (job->joins_lines)
         event_stream_join_lines(stream);
     run_perform(job->run, &io, &result);

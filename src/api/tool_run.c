@@ -111,7 +111,7 @@ int tool_run_start(HttpRequest *http, RunRequest *request, ToolRunData data, Too
         release(job);
         return error_return(err);
     }
-    tool_exchange_attach(job->exchange, job->run, (ToolListener){ post, release, job });
+    tool_exchange_attach(job->exchange, job->run, (ToolListener){ post, release, job, data.realm });
     tool_exchange_ref(reply->exchange = job->exchange);
     if (pthread_create(&thread, NULL, perform, job) != 0) {
         run_abandon(job->run);

@@ -8,6 +8,7 @@
 typedef struct ToolRunData {
     void *data;
     void (*free)(void *data);
+    const char *realm; /* see ToolListener. It lasts as long as the data. */
 } ToolRunData;
 
 /* All in it lasts until tool_run_reply_free(). */

@@ -214,6 +214,11 @@ static int fill_in(json_t *calls, json_t *by_id, Error *err)
     return 0;
 }
 
+static bool is_wanted(const char *wanted, const char *name)
+{
+    return !wanted || (name && strcmp(wanted, name) == 0);
+}
+
 static ToolExchange *find(const ToolExchanges *exchanges, const ToolResults *wanted)
 {
     ToolExchange *one = LIST_FIRST(&exchanges->all);
@@ -221,7 +226,8 @@ static ToolExchange *find(const ToolExchanges *exchanges, const ToolResults *wan
     while (one && strcmp(one->run_id.text, wanted->run_id.text) != 0)
         one = LIST_NEXT(one, link);
     return one && one->listener.on_calls && strcmp(one->tenant, wanted->tenant) == 0 &&
-                   (!wanted->user || bytes_equal(bytes_of(one->user), wanted->user))
+                   is_wanted(wanted->user, bytes_of(one->user).data) &&
+                   is_wanted(wanted->realm, one->listener.realm)
                ? one
                : NULL;
 }

@@ -39,6 +39,7 @@ typedef struct ToolListener {
     void (*on_calls)(void *context, json_t *calls);
     void (*free)(void *context); /* optional: when the last reference to the exchange goes */
     void *context;
+    const char *realm; /* optional: the part of the tenant within which users' names hold */
 } ToolListener;
 
 /* Before admission. Fails with ERROR_BUSY if there are too many. */
@@ -56,7 +57,8 @@ typedef struct ToolResults {
     const char *tenant;
     const char *user; /* that the run must have, or NULL for any */
     Id run_id;
-    json_t *results; /* [{"id", and "output" or "error"}], one for each call */
+    json_t *results;   /* [{"id", and "output" or "error"}], one for each call */
+    const char *realm; /* as `user` */
 } ToolResults;
 
 /*

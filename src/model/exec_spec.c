@@ -112,7 +112,10 @@ int spec_check(const ExecSpec *spec, Error *err)
         request_check_label("user", bytes_of(spec->user), err) < 0 ||
         request_check_label("working_dir", bytes_of(spec->working_dir), err) < 0)
         return error_return(err);
-    if (spec->tools.size && !language_spec(spec->language)->calls_tools)
+
+    const LanguageSpec *row = language_spec(spec->language);
+    if (spec->tools.size && !row->calls_tools &&
+        !(spec->has_global_tools && row->global_tools_variable))
         return error_set(err, ERROR_INVALID,
                          "tools can be called only from Python, JavaScript and TypeScript");
     return check_modules(spec, err);

@@ -46,6 +46,8 @@ static const LanguageSpec languages[] = {
         .extensions = WORDS("bash"),
         .script = "main.sh",
         .interpreter = "/bin/bash",
+        .shim = "bash",
+        .global_tools_variable = "BASH_ENV=%s/tools.sh",
         .warm_kind = WARM_SANDBOX,
         .charts = CHARTS_IN_CHILD,
         .node_signs = node_in_a_command,

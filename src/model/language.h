@@ -62,6 +62,9 @@ typedef struct LanguageSpec {
     const char *const *variables;    /* NAME=VALUE, with %s likewise */
     const char *run_variable; /* set for each run, to tell the shim which of its languages it is */
 
+    /* One more of `variables`, for a run with global tools, in a language that has no others. */
+    const char *global_tools_variable;
+
     const char *shim;          /* a folder in runtime/, which each sandbox gets */
     const char *bundle;        /* a file of the console's build, which its shim needs */
     const char *shim_variable; /* a list of paths, at whose head that folder is put */

@@ -22,7 +22,7 @@ enum {
 /* All zeroes is none. */
 typedef struct ToolSet {
     Buffer json;     /* [{"name", "description", "parameters"}], as the caller has sent it */
-    bool are_global; /* in Python, each is also a global coroutine function */
+    bool are_global; /* in Python, each is also a global coroutine function; in bash a function */
 } ToolSet;
 
 /* A FieldReader. */

@@ -94,7 +94,8 @@ Reply runs_take_tool_results(HttpRequest *http)
     if (json_parse_request(buffer_bytes(&http->body), &body, &err) < 0)
         return http_fail(http, &err);
 
-    ToolResults results = { http->tenant, NULL, http->id, json_object_get(body, "results") };
+    ToolResults results = { http->tenant, NULL, http->id,
+                            .results = json_object_get(body, "results") };
     if (!results.results || json_object_size(body) != 1)
         return http_refuse(http, MHD_HTTP_BAD_REQUEST,
                            "the request must have results, and no more");

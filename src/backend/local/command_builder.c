@@ -137,7 +137,7 @@ static void size_child_heaps(Command *command, const CommandBuilder *builder, co
 static void enlarge_stack(Command *command, Language language, uint64_t bytes)
 {
     command->stack_bytes = bytes;
-    if (language_spec(language)->shim)
+    if (language_spec(language)->kernel == KERNEL_PYTHON)
         put(command, "CLOCHE_LARGE_STACK", "1");
 }
 
@@ -335,7 +335,9 @@ static Command begin_command(const CommandBuilder *builder, const ExecSpec *spec
         add_python_options(&command, spec->code, warm);
     if (spec->allowed_modules.count && row->restricts_modules)
         put_new(&command, "CLOCHE_ALLOWED_MODULES", strlist_join(&spec->allowed_modules, ","));
-    if (spec->tools.size) /* a kernel takes a variable anew only if it has changed */
+    if (spec->tools.size && row->global_tools_variable)
+        put_variable(&command, builder, row, row->global_tools_variable);
+    else if (spec->tools.size) /* a kernel takes a variable anew only if it has changed */
         put_new(
             &command, "CLOCHE_TOOLS",
             alloc_printf("%s %" PRIu64, spec->has_global_tools ? "global" : "module", spec->step));

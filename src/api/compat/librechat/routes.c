@@ -18,6 +18,8 @@ static Reply not_found(HttpRequest *http)
 
 static const Route routes[] = {
     { "POST", "/librechat/v1/exec", librechat_exec, BODY_JSON, ACCESS_JWT },
+    { "POST", "/librechat/v1/exec/programmatic", librechat_exec_programmatic, BODY_JSON,
+      ACCESS_JWT },
     { "POST", "/librechat/v1/upload", librechat_upload, BODY_LARGE, ACCESS_JWT },
     { "POST", "/librechat/v1/upload/batch", librechat_upload_batch, BODY_LARGE, ACCESS_JWT },
     { "GET", "/librechat/v1/download/ID/NAME", librechat_download, BODY_NONE, ACCESS_JWT },

@@ -7,6 +7,7 @@
 const RouteTable *librechat_choose_routes(const char *path);
 
 Reply librechat_exec(HttpRequest *http);
+Reply librechat_exec_programmatic(HttpRequest *http);
 Reply librechat_upload(HttpRequest *http);
 Reply librechat_upload_batch(HttpRequest *http);
 Reply librechat_download(HttpRequest *http);
