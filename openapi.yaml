@@ -3518,9 +3518,11 @@ components:
       properties:
         lang:
           type: string
+          pattern: *no_nul
           description: py, js, node, ts, r, bash, or a language that the operator has defined.
         code: { type: string }
-        args: &librechat_args { type: [array, "null"], items: { type: string } }
+        args: &librechat_args
+          { type: [array, "null"], items: { type: string, pattern: *no_nul } }
         timeout: &librechat_timeout
           { type: [integer, "null"], minimum: 1, description: In milliseconds. }
         files: &librechat_references
@@ -3532,7 +3534,7 @@ components:
             properties:
               id: { type: string }
               storage_session_id: { type: string }
-              name: { type: string, description: Its path within /mnt/data. }
+              name: { type: string, pattern: *no_nul, description: Its path in /mnt/data. }
               kind: { description: "user, agent or skill." }
               resource_id: { description: Of the agent or the skill. }
               version: { description: "Of the skill, as a number." }

@@ -1,4 +1,4 @@
-"""Calls the tool that is named, with the arguments on stdin. With no name, it lists the tools."""
+"""Calls the tool that is named, with the arguments on stdin. With --list, it names the tools."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def call(name: str) -> None:
     print(json.dumps(output, ensure_ascii=False, separators=(",", ":")))
 
 
-if sys.argv[1:]:
+if sys.argv[1] != "--list":
     call(sys.argv[1])
 else:
     with open(f"{shim['STAGE']}/tools", "rb") as file:

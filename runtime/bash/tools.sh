@@ -11,7 +11,7 @@ _cloche_tool_command() {
 export -f _cloche_tool_command
 
 # The arguments go through a pipe, since they may be too long for a command line.
-for _cloche_tool in $(_cloche_tool_command); do
+for _cloche_tool in $(_cloche_tool_command --list); do
     eval "$_cloche_tool() { builtin printf %s \"\$*\" | _cloche_tool_command $_cloche_tool; }"
     export -f "${_cloche_tool?}"
 done

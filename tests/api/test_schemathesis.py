@@ -36,7 +36,9 @@ RULES_BEYOND_THE_SCHEMA = {
     "names are unique among a list's objects": (
         r"is given twice|both a file and a folder|a second time|would both be the table"
     ),
-    "the JSON parser's bounds hold at any depth": r"too big integer|NUL byte in object key",
+    "the JSON parser's bounds hold at any depth": (
+        r"too big (negative )?integer|NUL byte in object key"
+    ),
     "the known extensions are the product's, and grow": r"type must be an extension such as",
     "a number within a string has a range": (
         r"tolerance must be a number|takes HOST, HOST:PORT|timeout must be a positive number"
@@ -52,6 +54,12 @@ RULES_BEYOND_THE_SCHEMA = {
     "a step must fit its session": r"a step can't|that the session was created with",
     "a task's documents and dropped inputs name its inputs or its parent's": (
         r"is not among the inputs|drop_inputs is for a follow-up|has no input .* to drop"
+    ),
+    "LibreChat's kind decides which other fields an owner has": (
+        r"kind must be user|need an id|a skill needs a version"
+    ),
+    "LibreChat's tools are judged by the names that code has for them": (
+        r'^{"error":"tools\[\d+\]\.name( must be 1 to|: there is another)'
     ),
     "MCP has its own specification": r'"jsonrpc":"2.0"',
     "a range must start within the file": r"past the file's end",
