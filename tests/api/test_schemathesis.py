@@ -35,6 +35,7 @@ RULES_BEYOND_THE_SCHEMA = {
     "lengths are in bytes": r"has a part longer than|at most 256 bytes",
     "names are unique among a list's objects": (
         r"is given twice|both a file and a folder|a second time|would both be the table"
+        r"|has a result already"
     ),
     "the JSON parser's bounds hold at any depth": (
         r"too big (negative )?integer|NUL byte in object key"

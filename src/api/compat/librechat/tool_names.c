@@ -1,6 +1,7 @@
 #include "api/compat/librechat/tool_names.h"
 
 #include <ctype.h>
+#include <string.h>
 
 static const char *const python_keywords[] = {
     "False", "None",     "True",  "and",    "as",   "assert", "async",  "await",    "break",
@@ -15,18 +16,25 @@ static const char *const bash_keywords[] = {
     "select", "then",   "time",    "typeset",  "unset", "until", "while", NULL,
 };
 
+static const struct {
+    const char *const *keywords;
+    const char *separators; /* each becomes "_", and any other sign is dropped */
+} namings[] = {
+    [LANGUAGE_PYTHON] = { python_keywords, "_-" },
+    [LANGUAGE_BASH] = { bash_keywords, "_-." },
+};
+
 char *tool_names_in_code(const char *name, Language language)
 {
-    bool is_bash = language == LANGUAGE_BASH;
     Buffer word = { 0 };
 
     for (const unsigned char *c = (const unsigned char *)name; *c; c++) {
         if (isalnum(*c))
             buffer_printf(&word, isdigit(*c) && !word.size ? "_%c" : "%c", *c);
-        else if (*c == '_' || *c == '-' || isspace(*c) || (is_bash && *c == '.'))
+        else if (isspace(*c) || strchr(namings[language].separators, *c))
             buffer_printf(&word, "_");
     }
-    if (bytes_equal_any(buffer_bytes(&word), is_bash ? bash_keywords : python_keywords))
+    if (bytes_equal_any(buffer_bytes(&word), namings[language].keywords))
         buffer_printf(&word, "_tool");
     return buffer_take(&word);
 }
