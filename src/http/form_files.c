@@ -12,8 +12,10 @@ static bool on_chunk(void *context, const MultipartChunk *chunk)
     FormFile *last = files->count ? &files->items[files->count - 1] : NULL;
     const char *name = bytes_of(chunk->filename).data;
 
+    if (files->failure.kind || multipart_check_encoding(chunk, &files->failure) < 0)
+        return false;
     if (strcmp(chunk->name, "file") != 0)
-        return true;
+        return !files->on_field || files->on_field(files->context, chunk, &files->failure) == 0;
     if (!last || chunk->offset != last->bytes || strcmp(last->name, name) != 0) {
         last = ARRAY_PUSH(files->items, files->count);
         *last = (FormFile){ alloc_string(name), .offset = files->content.size };
@@ -46,7 +48,9 @@ int form_files_add(FormFiles *files, Bytes bytes, Error *err)
 
 int form_files_end(FormFiles *files, Error *err)
 {
-    return multipart_end(&files->form) && files->count ? 0 : refuse_form(files, err);
+    return multipart_end(&files->form) && !files->failure.kind && files->count
+               ? 0
+               : refuse_form(files, err);
 }
 
 int form_files_read(FormFiles *files, HttpRequest *http, Error *err)

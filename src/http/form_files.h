@@ -9,9 +9,11 @@ typedef struct FormFile {
     uint64_t bytes;
 } FormFile;
 
-/* All zeroes, but for the first, is empty. It must stay where it is. */
+/* All zeroes, but for the first three, is empty. It must stay where it is. */
 typedef struct FormFiles {
     LargeBody content;
+    int (*on_field)(void *context, const MultipartChunk *chunk, Error *err); /* optional */
+    void *context;
     FormFile *items;
     size_t count;
     Multipart form;

@@ -194,7 +194,7 @@ def test_a_batch_keeps_the_files_that_are_not_refused(warm: Service) -> None:
 ONE = {"a.txt": b"x"}
 BAD_FORMS = {
     "no_file": (form({}, kind="user"), 400, "has no file"),
-    "cut_off": (form({"a.txt": b"x" * 100})[:-40], 400, "cut off"),
+    "cut_off": (form({"a.txt": b"x" * 100})[:-40], 400, "is malformed"),
     "name": (form({"/etc/passwd": b"x"}), 400, "is an absolute path"),
     "content": (form({"a.png": b"text"}), 415, "type_mismatch"),
     "kind": (form(ONE, kind="team"), 400, "kind must be"),

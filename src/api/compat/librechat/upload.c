@@ -1,11 +1,12 @@
 /* /upload and /upload/batch: a form of files, which become one storage session. */
 #include <string.h>
+#include <sys/param.h>
 
 #include "api/compat/librechat/routes.h"
 #include "api/compat/librechat/storage.h"
 #include "api/incoming_file.h"
 #include "base/alloc.h"
-#include "http/multipart.h"
+#include "http/form_files.h"
 
 enum {
     MAX_FILES = 200,
@@ -24,78 +25,30 @@ typedef enum FormField {
 static const char *const field_names[FIELD_COUNT] = { "kind", "id", "version", "read_only" };
 
 typedef struct Form {
-    const HttpRequest *http;
+    HttpRequest *http;
     bool is_batch; /* a file that is refused then leaves the others alone */
     Buffer fields[FIELD_COUNT];
+    FormFiles parts;
     IncomingFile *files; /* those that have been accepted, and then the one that is being read */
     size_t accepted;
-    char *filename;  /* of that one, or NULL */
-    json_t *entries; /* of the reply, one for each file that has ended */
-    Error failure;
+    json_t *entries; /* of the reply, one for each part */
 } Form;
 
 static void form_free(Form *form)
 {
+    form_files_free(&form->parts);
     for (size_t i = 0; i < FIELD_COUNT; i++)
         buffer_free(&form->fields[i]);
     for (size_t i = 0; i <= form->accepted; i++)
         incoming_file_free(&form->files[i]);
     free(form->files);
-    free(form->filename);
     json_decref(form->entries);
 }
 
-static int end_file(Form *form, Error *err)
+static int add_to_field(void *context, const MultipartChunk *chunk, Error *err)
 {
-    AUTO_FREE char *filename = TAKE_PTR(form->filename);
-    IncomingFile *incoming = &form->files[form->accepted];
-    Error refusal;
+    Form *form = context;
 
-    if (!filename)
-        return 0;
-
-    bool is_accepted = incoming_file_end(incoming, filename, &refusal) == 0;
-    if (!is_accepted && !form->is_batch) {
-        *err = refusal;
-        return error_return(err);
-    }
-    json_array_append_new(
-        form->entries,
-        json_pack("{ss* so so}", "status",
-                  !form->is_batch ? NULL
-                  : is_accepted   ? "success"
-                                  : "error",
-                  "filename", json_from_text(filename), is_accepted ? "fileId" : "error",
-                  json_from_text(is_accepted ? incoming->file.id.text : refusal.message)));
-    if (is_accepted)
-        form->accepted++;
-    else
-        incoming_file_free(incoming);
-    return 0;
-}
-
-static int begin_file(Form *form, const char *filename, Error *err)
-{
-    if (end_file(form, err) < 0)
-        return error_return(err);
-    if (json_array_size(form->entries) == MAX_FILES)
-        return error_set(err, ERROR_QUOTA, "the form has more than %d files", MAX_FILES);
-    form->filename = alloc_string(filename);
-    return incoming_file_begin(&form->files[form->accepted], form->http, 0, err);
-}
-
-static int add_to_file(Form *form, const MultipartChunk *chunk, Error *err)
-{
-    bool is_new = !form->filename || strcmp(form->filename, chunk->filename) != 0 ||
-                  chunk->offset != form->files[form->accepted].file.bytes;
-
-    if (is_new && begin_file(form, chunk->filename, err) < 0)
-        return error_return(err);
-    return incoming_file_add(&form->files[form->accepted], chunk->bytes, err);
-}
-
-static int add_to_field(Form *form, const MultipartChunk *chunk, Error *err)
-{
     for (size_t i = 0; i < FIELD_COUNT; i++) {
         if (strcmp(chunk->name, field_names[i]) != 0)
             continue;
@@ -108,36 +61,58 @@ static int add_to_field(Form *form, const MultipartChunk *chunk, Error *err)
     return 0;
 }
 
-static bool on_chunk(void *context, const MultipartChunk *chunk)
+static int copy_part(const Form *form, const FormFile *part, IncomingFile *incoming, Error *err)
 {
-    Form *form = context;
+    AUTO(buffer_free) Buffer room = { 0 };
+    Bytes bytes = { 0 };
 
-    return !form->failure.kind && multipart_check_encoding(chunk, &form->failure) == 0 &&
-           (chunk->filename ? add_to_file : add_to_field)(form, chunk, &form->failure) == 0;
+    if (incoming_file_begin(incoming, form->http, part->bytes, err) < 0)
+        return error_return(err);
+    for (uint64_t done = 0; done < part->bytes; done += bytes.size)
+        if (large_body_read(&form->parts.content, part->offset + done,
+                            MIN(part->bytes - done, BLOCK_BYTES), &room, &bytes, err) < 0 ||
+            incoming_file_add(incoming, bytes, err) < 0)
+            return error_return(err);
+    return 0;
+}
+
+static int take_part(Form *form, const FormFile *part, Error *err)
+{
+    IncomingFile *incoming = &form->files[form->accepted];
+
+    if (copy_part(form, part, incoming, err) < 0)
+        return error_return(err);
+
+    bool is_accepted = incoming_file_end(incoming, part->name, err) == 0;
+    const char *status = is_accepted ? "success" : "error";
+    if (!is_accepted && !form->is_batch)
+        return error_return(err);
+    json_array_append_new(
+        form->entries,
+        json_pack("{ss* so so}", "status", form->is_batch ? status : NULL, "filename",
+                  json_from_text(part->name), is_accepted ? "fileId" : "error",
+                  json_from_text(is_accepted ? incoming->file.id.text : err->message)));
+    if (is_accepted)
+        form->accepted++;
+    else
+        incoming_file_free(incoming);
+    return 0;
 }
 
 static int read_form(Form *form, Error *err)
 {
-    const LargeBody *body = &form->http->large_body;
-    AUTO(buffer_free) Buffer room = { 0 };
-    Multipart reader = { on_chunk, form, NULL };
-    Bytes bytes = { 0 };
-
+    form->parts =
+        (FormFiles){ large_body_beside(&form->http->large_body), add_to_field, .context = form };
     if (!multipart_is_form(form->http))
         return error_set(err, ERROR_MEDIA_TYPE, "the Content-Type must be multipart/form-data");
-
-    bool is_whole = multipart_begin(&reader, form->http);
-    for (uint64_t offset = 0; is_whole && offset < body->size; offset += bytes.size)
-        is_whole = large_body_read(body, offset, BLOCK_BYTES, &room, &bytes, &form->failure) == 0 &&
-                   multipart_add(&reader, bytes);
-    is_whole &= multipart_end(&reader);
-
-    *err = form->failure;
-    if (err->kind)
+    if (form_files_read(&form->parts, form->http, err) < 0)
         return error_return(err);
-    if (!is_whole || !form->filename)
-        return error_set(err, ERROR_INVALID, "the form is malformed or cut off, or has no file");
-    return end_file(form, err);
+    if (form->parts.count > MAX_FILES)
+        return error_set(err, ERROR_QUOTA, "the form has more than %d files", MAX_FILES);
+    for (size_t i = 0; i < form->parts.count; i++)
+        if (take_part(form, &form->parts.items[i], err) < 0)
+            return error_return(err);
+    return 0;
 }
 
 static int store_form(Form *form, StorageSession *session, Error *err)
