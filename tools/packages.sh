@@ -23,6 +23,7 @@ have_package() {
     ninja-build) have_command ninja ;;
     nodejs) have_command node ;;
     qemu-system-x86) have_command qemu-system-x86_64 ;;
+    procps) have_command pkill ;;
     bubblewrap) have_command bwrap ;;
     libc6-dev) [[ -e /usr/include/stdio.h ]] ;;
     libseccomp-dev) pkg-config --exists libseccomp ;;

@@ -17,7 +17,8 @@ REQUIREMENT = re.compile(r"((?:@[\w.-]+/)?\w[\w.-]*)(?<!\.tgz)(@[^/:]+)?")
 
 
 def find_real_npm() -> str | None:
-    folders = [folder for folder in os.get_exec_path() if not folder.startswith("/.cloche/")]
+    own = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
+    folders = [f for f in os.get_exec_path() if f != f"{own}/bin" and "/.cloche/" not in f]
     return shutil.which("npm", path=os.pathsep.join(folders))
 
 

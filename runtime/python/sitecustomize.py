@@ -72,8 +72,8 @@ def pass_to_children(*folders: str) -> None:
 
 def add_packages() -> None:
     """Those that the run has been given, or may yet install. They hide none of the others."""
-    if PACKAGES not in sys.path and os.path.isdir(PACKAGES):
-        sys.modules["site"].addsitedir(PACKAGES)
+    if in_slot(PACKAGES) not in sys.path and os.path.isdir(in_slot(PACKAGES)):
+        sys.modules["site"].addsitedir(in_slot(PACKAGES))
 
 
 def display(*things: object, **options: object) -> None:

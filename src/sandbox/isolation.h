@@ -76,7 +76,7 @@ typedef struct IsolationOptions {
 
 enum { CALL_GOES_AHEAD = INT32_MIN }; /* in place of what an intercepted call is to return */
 
-typedef struct SocketCall SocketCall;
+typedef struct StoppedCall StoppedCall;
 
 typedef enum SocketKind {
     SOCKET_OTHER,
@@ -115,11 +115,11 @@ typedef struct IsolationMode {
 
     /* For the calls that the filter intercepts: see sandbox/host/seccomp_notify.h. */
     bool (*read_memory)(pid_t thread, uint64_t from, void *to, size_t size);
-    SocketKind (*socket_kind)(const SocketCall *call);
+    SocketKind (*socket_kind)(const StoppedCall *call);
 
     /* These two give what the call is to return. The second has the proxy read `head` first. */
-    int (*answer)(const SocketCall *call);
-    int (*connect_to_proxy)(const SocketCall *call, Bytes head);
+    int (*answer)(const StoppedCall *call);
+    int (*connect_to_proxy)(const StoppedCall *call, Bytes head);
 
     /* For the operator. describe() gives a new string. */
     const char *topic;

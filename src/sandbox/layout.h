@@ -28,7 +28,7 @@
 /* The folders that a program without namespaces is redirected from, to those in its slot. */
 #define SANDBOX_REDIRECTED                                                                         \
     SANDBOX_WORKSPACE, SANDBOX_HOME, SANDBOX_SESSION_HOME, SANDBOX_MOUNTS, "/dev/shm", "/etc",     \
-        "/tmp", "/var/tmp"
+        "/tmp", "/var/tmp", SANDBOX_STAGE, SANDBOX_NODE_MODULES
 
 #define SANDBOX_RUNTIME "/.cloche"
 #define SANDBOX_DISPLAYS SANDBOX_RUNTIME "/displays" /* a file for each thing shown */
@@ -66,6 +66,9 @@
 #define STAGE_TOOL_CALLS "tool-calls"
 #define STAGE_TOOL_RESULTS "tool-results"
 #define STAGE_TOOL_SIGNAL "tool-signal"
+
+/* The FIFOs that every stage has, and that a program may write to. */
+#define STAGE_FIFOS STAGE_FAULT, STAGE_IMPORTS, STAGE_INSTALLS, STAGE_TOOL_CALLS
 
 /* Empty files that only serve as mount points carry this mode, so that they are not collected. */
 #define PLACEHOLDER_MODE S_ISVTX

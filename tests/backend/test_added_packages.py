@@ -2,6 +2,7 @@
 
 import json
 import os
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import pytest
 from cluster import Cluster
 from events import record
 from fake_internet import InnerService, Internet, flags
-from fake_internet import internet as internet
+from fake_internet import internet_in_each_mode as internet_in_each_mode
 from harness import Cloche, Json, Service, make_venv
 from package_index import (
     HOST,
@@ -73,18 +74,20 @@ def index(internet: Internet, mark: Path) -> Index:
 
 
 @pytest.fixture(scope="module")
-def python(tmp_path_factory: pytest.TempPathFactory) -> str:
-    """It has the package `own`, and no pip."""
-    venv = tmp_path_factory.mktemp("packages") / "venv"
-    info = make_venv(venv) / "own-1.0.dist-info"
-    info.mkdir()
-    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: own\nVersion: 1.0\n")
-    return str(venv / "bin/python")
+def python() -> Iterator[str]:
+    """It has the package `own`, and no pip. Any user can reach it."""
+    with tempfile.TemporaryDirectory(prefix="cloche-test-") as folder:
+        os.chmod(folder, 0o755)
+        info = make_venv(Path(folder, "venv")) / "own-1.0.dist-info"
+        info.mkdir()
+        (info / "METADATA").write_text("Metadata-Version: 2.1\nName: own\nVersion: 1.0\n")
+        yield f"{folder}/venv/bin/python"
 
 
 def inner_cloche(internet: Internet, python: str) -> Cloche:
     cloche = internet.cloche()
-    cloche.python, cloche.flags = python, (*flags("--allow-package", *ALLOWED), *SOURCES)
+    cloche.python = python
+    cloche.flags = (*cloche.flags, *flags("--allow-package", *ALLOWED), *SOURCES)
     return cloche
 
 
@@ -360,6 +363,14 @@ print(os.path.realpath(one.__file__), os.access("/.cloche/packages", os.R_OK), o
         ]
     assert lines[0] != lines[1]
     assert all(line.endswith(" False []\n") for line in lines)
+
+
+def test_a_set_is_closed_to_a_run_that_was_not_given_it(adding: Service) -> None:
+    find = "import alpha, os; print(os.path.realpath(alpha.__file__))"
+    path = printed(adding.run(find, packages=["alpha"])).strip()
+    sets = path.partition("/python/")[0].rpartition("/")[0]
+    assert adding.run(f"import os; os.listdir({sets!r})")["error"]["type"] == "PermissionError"
+    assert adding.run(f"open({path!r}, 'a')", packages=["alpha"])["outcome"] == "denied"
 
 
 def test_a_worker_adds_them_by_its_own_settings(offline: Cloche, tmp_path: Path) -> None:

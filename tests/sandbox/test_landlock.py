@@ -146,9 +146,8 @@ def test_the_system_is_read_only_and_the_rest_is_closed(either: Service) -> None
     assert set(
         attempt(either, *(f"open({folder} + '/cloche-test', 'x')" for folder in folders))
     ) == {"EACCES"}
-    assert attempt(either, "os.listdir('/proc')") == ["EACCES"]
     assert_no_event(
-        either.run("sh -c 'cat /proc/self/status'; exit", language="shell"), "code_error"
+        either.run("sh -c 'cat /proc/self/mountinfo'; exit", language="shell"), "code_error"
     )
 
 
@@ -236,7 +235,7 @@ def test_another_runs_folder_is_closed_even_if_that_run_opens_it(either: Service
         assert Path(folder, "output/a").read_text() == "x"
         uses = ["open('{}/main.py')", "os.stat('{}/output')", "os.listdir('{}/output')"]
         assert attempt(either, *(use.format(".") for use in uses)) == ["done"] * 3
-        assert attempt(either, *(use.format(folder) for use in uses)) == ["EACCES"] * 3
+        assert attempt(either, *(use.format(f"/.{folder}") for use in uses)) == ["EACCES"] * 3
         assert attempt(either, f"os.listdir('{Path(folder).parent.parent}')") == ["EACCES"]
 
 
@@ -553,7 +552,8 @@ def test_a_step_is_not_blamed_for_what_the_last_one_wrote_as_it_was_stopped(
 def test_its_own_proc_is_no_event_after_a_rollback(container: Service) -> None:
     with container.session() as session:
         assert session.run("import os\nos.abort()")["rolled_back"]
-        assert_no_event(session.run("open('/proc/self/status')"), "code_error")
+        assert_no_event(session.run("open('/proc/self/status')"))
+        assert_no_event(session.run("open('/proc/self/mountinfo')"), "code_error")
 
 
 def test_the_top_of_its_folder_is_named(container: Service) -> None:

@@ -121,7 +121,7 @@ def test_another_runs_listener_is_closed_by_its_path_too(container: Service) -> 
         subprocess.run(["chmod", "a+rwx", path, *list(path.parents)[:3]], check=True)
         code = f"""
 import os, socket
-os.symlink({str(path.parent)!r}, "theirs")
+os.symlink("/.{path.parent}", "theirs")
 print(socket.socket(socket.AF_UNIX).connect_ex("theirs/{path.name}"))
 """
         assert printed(container, code) == f"{errno.ECONNREFUSED}\n"

@@ -3,7 +3,7 @@
 import pytest
 
 UNREPORTED = "the container's filter refuses the call before Cloche's can report it"
-NO_LISTING = "/proc can't be listed, and a child can't read its own folder there"
+NO_LISTING = "/proc lists the container's processes too"
 OTHER_ERRNO = "what is refused gives EACCES"
 
 REASONS = {

@@ -14,7 +14,6 @@
 #include "sandbox/layout.h"
 
 #define NODE_MODULES "node_modules"
-#define PACKAGE_SETS SANDBOX_RUNTIME RUNTIME_PACKAGE_SETS
 
 enum {
     INSTALL_TIMEOUT_MS = 300000,
@@ -126,18 +125,19 @@ int added_packages_resolve(AddedPackages *added, const ExecSpec *spec, const Can
 }
 
 /* It takes the place of a link into an earlier set, and of nothing else. */
-static void link_module(const char *target, int folder_fd, const char *name)
+static void link_module(const char *sets, const char *target, int folder_fd, const char *name)
 {
     char old[PATH_MAX] = "";
 
     if (readlinkat(folder_fd, name, old, sizeof(old) - 1) > 0 && strcmp(old, target) != 0 &&
-        path_is_within(old, PACKAGE_SETS))
+        path_is_within(old, sets))
         unlinkat(folder_fd, name, 0);
     (void)!symlinkat(target, folder_fd, name);
 }
 
 /* A link for each, since Node remembers where a link has led. The folder may be hostile. */
-static void link_modules(const char *source, const char *target, int parent_fd, const char *name)
+static void link_modules(uid_t run_uid, const char *sets, const char *source, const char *target,
+                         int parent_fd, const char *name)
 {
     AUTO(strlist_free) StrList names = { 0 };
     struct stat parent;
@@ -145,7 +145,7 @@ static void link_modules(const char *source, const char *target, int parent_fd, 
     if (file_list(AT_FDCWD, source, &names) < 0 || fstat(parent_fd, &parent) < 0)
         return;
 
-    Owner owner = { parent.st_uid, parent.st_gid };
+    Owner owner = { run_uid ? run_uid : parent.st_uid, parent.st_gid };
     Owner own = owner_become(owner);
     mkdirat(parent_fd, name, 0755);
     AUTO_CLOSE int fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -157,25 +157,40 @@ static void link_modules(const char *source, const char *target, int parent_fd, 
         AUTO_FREE char *inner_target = alloc_printf("%s/%s", target, module);
 
         if (*module == '@' && *name != '@') {
-            link_modules(inner_source, inner_target, fd, module);
+            link_modules(run_uid, sets, inner_source, inner_target, fd, module);
             continue;
         }
         AUTO(owner_resume) Owner saved = owner_become(owner);
-        link_module(inner_target, fd, module);
+        link_module(sets, inner_target, fd, module);
     }
+}
+
+/* As the sandbox has it, or NULL. */
+static char *sets_folder(const AddedPackages *added)
+{
+    AUTO_FREE char *on_host = package_store_path(added->resolver.index.config->state, "");
+
+    return added->sandbox->mode->has_mounts ? alloc_string(SANDBOX_RUNTIME RUNTIME_PACKAGE_SETS)
+                                            : realpath(on_host, NULL);
 }
 
 static int link_set(const AddedPackages *added, Error *err)
 {
     const char *id = current_set(added)->id.text;
-    AUTO_FREE char *target = alloc_printf(PACKAGE_SETS "/%s", id);
+    AUTO_FREE char *sets = sets_folder(added);
+
+    if (!sets)
+        return error_errno(err, "find the added packages");
+
+    AUTO_FREE char *target = alloc_printf("%s/%s", sets, id);
     AUTO_FREE char *modules_target = alloc_printf("%s/" NODE_MODULES, target);
     AUTO_FREE char *tree = package_store_path(added->resolver.index.config->state, id);
     AUTO_FREE char *modules = alloc_printf("%s/" NODE_MODULES, tree);
 
     if (sandbox_put_link(added->sandbox, STAGE_PACKAGES, target, err) < 0)
         return error_return(err);
-    link_modules(modules, modules_target, added->sandbox->fds[INIT_FD_WORKSPACE], NODE_MODULES);
+    link_modules(added->sandbox->run_uid, sets, modules, modules_target,
+                 added->sandbox->fds[INIT_FD_WORKSPACE], NODE_MODULES);
     return 0;
 }
 

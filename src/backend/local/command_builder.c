@@ -72,10 +72,10 @@ static void add_fixed_environment(Command *command, const CommandBuilder *builde
     const StrList *passed = builder->pass_env;
 
     put_new(command, "PATH",
-            alloc_printf("%s%s", builder->toolchain->search_path,
-                         config_allows_packages(builder->config) ? ":" SANDBOX_STAGE
-                                                                   "/" STAGE_PACKAGES "/bin"
-                                                                 : ""));
+            config_allows_packages(builder->config)
+                ? alloc_printf("%s:%s" SANDBOX_STAGE "/" STAGE_PACKAGES "/bin",
+                               builder->toolchain->search_path, slot_root)
+                : alloc_string(builder->toolchain->search_path));
     put_first(command, "PATH", builder, RUNTIME_BIN);
     put(command, "LANG", "C.UTF-8");
     put_new(command, "HOME", alloc_printf("%s" SANDBOX_HOME, slot_root));

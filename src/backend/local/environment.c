@@ -234,7 +234,9 @@ static int make_paths_reachable(Environment *environment, const RunConfig *confi
             return error_return(err);
     for (size_t i = 0; i < root->mounts.count; i++) {
         const char *source = strchr(root->mounts.items[i], '=') + 1;
-        if (path_is_within(root->mounts.items[i], SANDBOX_RUNTIME))
+        if (path_is_within(root->mounts.items[i], SANDBOX_RUNTIME) &&
+            !bytes_starts_with(bytes_of(root->mounts.items[i]),
+                               SANDBOX_RUNTIME RUNTIME_PACKAGE_SETS "="))
             continue;
         if (isolation_make_reachable(config, source, err) < 0)
             return error_return(err);

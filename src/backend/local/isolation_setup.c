@@ -28,9 +28,6 @@ int isolation_try(const RunConfig *config, unsigned mode, RuntimeDir *ret_runtim
 {
     IsolationOptions options = { config->run_folder, config->run_ids, config->is_one_shot };
 
-    if (config_allows_packages(config) && !isolation_mode(mode)->has_mounts)
-        return error_set(err, ERROR_UNSUPPORTED,
-                         "allow-package needs the isolation mode namespaces");
     *ret_runtime_dir = (RuntimeDir){ .mode = mode };
     return isolation_mode(mode)->set_up
                ? isolation_mode(mode)->set_up(&options, ret_runtime_dir, err)

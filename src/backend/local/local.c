@@ -35,9 +35,9 @@ static int local_check(Backend *backend, Error *err)
     return status;
 }
 
-/* A subrun, of which only the working directory is kept. */
+/* A subrun. */
 static int run_installer(void *context, const ExecSpec *spec, const Cancel *cancel, Report *report,
-                         int *ret_workspace_fd, Error *err)
+                         Installation *ret_installation, Error *err)
 {
     Lease *parent = context;
     Backend *backend = &parent->local->backend;
@@ -50,9 +50,9 @@ static int run_installer(void *context, const ExecSpec *spec, const Cancel *canc
     bool has_run = backend->open(lease, spec, cancel, &env_info, &(Isolation){ 0 }, err) == 0 &&
                    backend->put_inputs(lease, cancel, report, err) == 0 &&
                    backend->execute(lease, &(ExecIO){ *cancel, .stdin_fd = -1 }, report, err) == 0;
-    if (has_run)
-        *ret_workspace_fd = TAKE_FD(lease->sandbox->fds[INIT_FD_WORKSPACE]);
-    backend->close(lease);
+    lease->spec = NULL;
+    *ret_installation = (Installation){ lease, backend->close,
+                                        has_run ? lease->sandbox->fds[INIT_FD_WORKSPACE] : -1 };
     return has_run ? 0 : error_return(err);
 }
 

@@ -15,7 +15,7 @@
 #include "sandbox/layout.h"
 
 /* It takes its order on stdin, leaves the set in output/ and prints the lock. */
-#define INSTALLER "exec python3 " SANDBOX_RUNTIME "/installers/install_set.py"
+#define INSTALLER "exec python3 \"${PATH%%" RUNTIME_BIN ":*}/installers/install_set.py\""
 
 enum { MAX_CAUSE_BYTES = 700 };
 
@@ -152,8 +152,15 @@ static int read_lock(const Report *report, StrList *lock, Error *err)
                            "the installer's list of them is malformed, or too long");
 }
 
+static void installation_close(const Installation *installation)
+{
+    if (installation->lease)
+        installation->close(installation->lease);
+}
+
 static int run_installer(const Resolver *resolver, PackageRequest request, const Cancel *cancel,
-                         uint64_t deadline_ms, StrList *lock, int *ret_tree_fd, Error *err)
+                         uint64_t deadline_ms, StrList *lock, Installation *installation,
+                         Error *err)
 {
     const RunConfig *config = resolver->index.config;
     const PackageConfig *sources = &config->packages;
@@ -167,17 +174,13 @@ static int run_installer(const Resolver *resolver, PackageRequest request, const
                       .stdin_bytes = bytes_of(order),
                       .network.bytes = 2 * MIN(sources->bytes, UINT64_MAX / 2) + GIB(1) / 2 };
     AUTO(report_free) Report report = { 0 };
-    AUTO_CLOSE int workspace_fd = -1;
 
     snprintf(spec.tenant, sizeof(spec.tenant), "%s", resolver->index.tenant);
     if (choose_limits(config, deadline_ms, &spec.limits, err) < 0 ||
         add_sources(&spec, sources, request, err) < 0 ||
-        resolver->run(resolver->context, &spec, cancel, &report, &workspace_fd, err) < 0 ||
-        read_lock(&report, lock, err) < 0)
+        resolver->run(resolver->context, &spec, cancel, &report, installation, err) < 0)
         return error_return(err);
-
-    *ret_tree_fd = openat(workspace_fd, "output", O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    return *ret_tree_fd < 0 ? error_errno(err, "open the installed packages") : 0;
+    return read_lock(&report, lock, err);
 }
 
 int package_resolve(const Resolver *resolver, PackageRequest request, const Cancel *cancel,
@@ -187,7 +190,7 @@ int package_resolve(const Resolver *resolver, PackageRequest request, const Canc
     Sha256 request_key = key_of(resolver, request);
     AUTO(strlist_free) StrList lock = { 0 };
     AUTO_CLOSE int lock_fd = -1;
-    AUTO_CLOSE int tree_fd = -1;
+    AUTO(installation_close) Installation installation = { 0 };
 
     if (package_store_find(index, &request_key, ret_set))
         return 0;
@@ -195,8 +198,13 @@ int package_resolve(const Resolver *resolver, PackageRequest request, const Canc
         return error_return(err);
     if (package_store_find(index, &request_key, ret_set))
         return 0;
-    if (run_installer(resolver, request, cancel, deadline_ms, &lock, &tree_fd, err) < 0)
+    if (run_installer(resolver, request, cancel, deadline_ms, &lock, &installation, err) < 0)
         return error_return(err);
+
+    AUTO_CLOSE int tree_fd = openat(installation.workspace_fd, "output",
+                                    O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (tree_fd < 0)
+        return error_errno(err, "open the installed packages");
 
     Sha256 key = key_of(resolver, (PackageRequest){ &lock, &(StrList){ 0 } });
     if (!request.wanted->count && strcmp(key.text, request_key.text) != 0)

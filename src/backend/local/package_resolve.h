@@ -1,15 +1,23 @@
 /* Finds a set of packages among those that are kept, or has an installer make it in a sandbox. */
 #pragma once
 
+#include "backend/backend.h"
 #include "backend/local/package_store.h"
+
+/* An installer's sandbox, whose files last until it is closed. All zeroes is none. */
+typedef struct Installation {
+    Lease *lease;
+    void (*close)(Lease *lease);
+    int workspace_fd;
+} Installation;
 
 typedef struct Resolver {
     PackageIndex index;
     const char *environment_digest;
 
-    /* Runs a spec in that environment. Gives its working directory, in which nothing can act. */
+    /* Runs a spec in that environment. Nothing can act in what it leaves. */
     int (*run)(void *context, const ExecSpec *spec, const Cancel *cancel, Report *report,
-               int *ret_workspace_fd, Error *err);
+               Installation *ret_installation, Error *err);
     void *context;
 } Resolver;
 

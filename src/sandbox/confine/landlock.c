@@ -89,11 +89,14 @@ int landlock_allow_writing(const Ruleset *ruleset, const char *root, Error *err)
     for (size_t i = 0; i < ARRAY_SIZE(writable); i++)
         if (landlock_allow(ruleset, root, writable[i], ACCESS_ALL, err) < 0)
             return error_return(err);
-    if (landlock_allow(ruleset, root, SANDBOX_STAGE "/" STAGE_IMPORTS, ACCESS_OVERWRITE, err) < 0 ||
-        landlock_allow(ruleset, root, SANDBOX_STAGE "/" STAGE_TOOL_CALLS, ACCESS_OVERWRITE, err) <
-            0)
-        return error_return(err);
-    return landlock_allow(ruleset, root, SANDBOX_STAGE "/" STAGE_FAULT, ACCESS_OVERWRITE, err);
+    for (const char *const *name = WORDS(STAGE_FIFOS); *name; name++) {
+        char path[sizeof(SANDBOX_STAGE) + 16];
+
+        stpcpy(stpcpy(path, SANDBOX_STAGE "/"), *name);
+        if (landlock_allow(ruleset, root, path, ACCESS_OVERWRITE, err) < 0)
+            return error_return(err);
+    }
+    return 0;
 }
 
 int landlock_enforce(const Ruleset *ruleset, Error *err)

@@ -16,6 +16,16 @@ static int link_again(Tree *tree, int folder_fd, const ManifestEntry *entry)
     return linkat(tree_open_parent(tree, first), first->name, own_folder_fd, entry->name, 0);
 }
 
+/* What a run may read of the host's may be in /tmp too, as an interpreter or added packages are. */
+static char *target_of(const Tree *tree, const char *saved)
+{
+    AUTO_CLOSE int fd = *tree->slot_root && *saved == '/'
+                            ? open(saved, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
+                            : -1;
+
+    return slot_path_of(fd < 0 ? tree->slot_root : "", saved);
+}
+
 static int try_to_make(Tree *tree, const ManifestEntry *entry)
 {
     int folder_fd = tree_open_parent(tree, entry);
@@ -33,7 +43,7 @@ static int try_to_make(Tree *tree, const ManifestEntry *entry)
     case ENTRY_FIFO:
         return mkfifoat(folder_fd, entry->name, entry->mode);
     default: {
-        AUTO_FREE char *target = slot_path_of(tree->slot_root, entry->content);
+        AUTO_FREE char *target = target_of(tree, entry->content);
         return symlinkat(target, folder_fd, entry->name);
     }
     }

@@ -1,6 +1,7 @@
 #include "sandbox/host/seccomp_notify.h"
 
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <netdb.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
@@ -48,12 +49,26 @@ void seccomp_notify_refuse(int listener_fd, uint64_t call_id)
           &(struct seccomp_notif_resp){ .id = call_id, .error = -EPERM });
 }
 
-static bool peek(const SocketCall *call, uint64_t from, void *to, size_t size)
+int seccomp_notify_hand_over(const StoppedCall *call, int fd, int place, bool close_on_exec)
+{
+    struct seccomp_notif_addfd addition = {
+        .id = call->notif.id,
+        .flags = place < 0 ? 0 : SECCOMP_ADDFD_FLAG_SETFD,
+        .srcfd = (uint32_t)fd,
+        .newfd = place < 0 ? 0 : (uint32_t)place,
+        .newfd_flags = close_on_exec ? O_CLOEXEC : 0,
+    };
+    int added = ioctl(call->listener_fd, SECCOMP_IOCTL_NOTIF_ADDFD, &addition);
+
+    return added < 0 ? -errno : added;
+}
+
+static bool peek(const StoppedCall *call, uint64_t from, void *to, size_t size)
 {
     return call->sandbox->mode->read_memory((pid_t)call->notif.pid, from, to, size);
 }
 
-static void note_address(const SocketCall *call, const struct sockaddr_storage *address)
+static void note_address(const StoppedCall *call, const struct sockaddr_storage *address)
 {
     bool connecting = call->notif.data.nr == SYS_connect;
     char host[NI_MAXHOST];
@@ -71,7 +86,7 @@ static void note_address(const SocketCall *call, const struct sockaddr_storage *
 }
 
 /* If the caller has died, its id may be another process's, and what was read not its own. */
-static bool peek_address(const SocketCall *call, uint64_t at, uint64_t size,
+static bool peek_address(const StoppedCall *call, uint64_t at, uint64_t size,
                          struct sockaddr_storage *ret_address)
 {
     *ret_address = (struct sockaddr_storage){ 0 };
@@ -79,7 +94,7 @@ static bool peek_address(const SocketCall *call, uint64_t at, uint64_t size,
            seccomp_notify_is_pending(call->listener_fd, call->notif.id);
 }
 
-static void read_address(SocketCall *call, uint64_t at, uint64_t size)
+static void read_address(StoppedCall *call, uint64_t at, uint64_t size)
 {
     struct sockaddr_storage address;
 
@@ -90,7 +105,7 @@ static void read_address(SocketCall *call, uint64_t at, uint64_t size)
         call->address = address;
 }
 
-static int decide_connection(const SocketCall *call)
+static int decide_connection(const StoppedCall *call)
 {
     const IsolationMode *mode = call->sandbox->mode;
     HostRule target;
@@ -113,7 +128,7 @@ static int decide_connection(const SocketCall *call)
 }
 
 /* sendmsg() has one header where sendmmsg() has an array of entries that each start with one. */
-static void read_messages(SocketCall *call, uint32_t count)
+static void read_messages(StoppedCall *call, uint32_t count)
 {
     uint64_t first = call->notif.data.args[1];
     struct msghdr header;
@@ -124,11 +139,12 @@ static void read_messages(SocketCall *call, uint32_t count)
         read_address(call, (uintptr_t)header.msg_name, header.msg_namelen);
 }
 
-static int decide(SocketCall *call)
+static int decide(StoppedCall *call)
 {
     const __u64 *args = call->notif.data.args;
 
     switch (call->notif.data.nr) {
+    case SYS_openat2:
     case SYS_socket:
         break;
     case SYS_bind:
@@ -160,7 +176,7 @@ static int decide(SocketCall *call)
 bool seccomp_notify_serve(Sandbox *sandbox, int listener_fd, const ProxyRoute *route,
                           EventList *events, FastExit *ret_fast_exit)
 {
-    SocketCall call = {
+    StoppedCall call = {
         .listener_fd = listener_fd, .sandbox = sandbox, .route = route, .events = events
     };
     uid_t run_uid = sandbox->run_uid;

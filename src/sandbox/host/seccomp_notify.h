@@ -26,7 +26,7 @@ typedef struct ProxyRoute {
 } ProxyRoute;
 
 /* A call that the filter has stopped. */
-struct SocketCall {
+struct StoppedCall {
     struct seccomp_notif notif;
     int listener_fd;
     Sandbox *sandbox;
@@ -42,6 +42,10 @@ struct SocketCall {
  */
 bool seccomp_notify_serve(Sandbox *sandbox, int listener_fd, const ProxyRoute *route,
                           EventList *events, FastExit *ret_fast_exit);
+
+/* Gives the caller a copy of `fd`. A `place` of -1 is the lowest that is free. Returns the place.
+ */
+int seccomp_notify_hand_over(const StoppedCall *call, int fd, int place, bool close_on_exec);
 
 void seccomp_notify_refuse(int listener_fd, uint64_t call_id);
 

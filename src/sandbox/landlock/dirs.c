@@ -5,11 +5,10 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/fs_owner.h"
+#include "sandbox/init/stage_fifos.h"
 #include "sandbox/landlock/loopback.h"
 #include "sandbox/layout.h"
 #include "sandbox/root_spec.h"
-
-enum { SHARED_MODE = S_ISVTX | 0770 };
 
 static const char *const read_only_folders[] = {
     SANDBOX_INPUT, SANDBOX_RUNTIME, SANDBOX_STAGE, SANDBOX_MOUNTS, "/dev", "/home", "/var",
@@ -29,7 +28,7 @@ int dirs_make_shared(const Slot *slot, const char *path)
 {
     AUTO(owner_resume) Owner saved = owner_become(owner_of(slot));
 
-    return mkdir(path, 0700) < 0 ? -1 : chmod(path, SHARED_MODE);
+    return mkdir(path, 0700) < 0 ? -1 : chmod(path, SLOT_SHARED_MODE);
 }
 
 /* From here on, paths are relative to the slot. */
@@ -96,22 +95,15 @@ static int open_folder(const char *path)
 
 int dirs_make(const Slot *slot, const InitSpec *spec, int *fds, Error *err)
 {
-    static const char fault[] = SANDBOX_STAGE "/" STAGE_FAULT;
-    static const char imports[] = SANDBOX_STAGE "/" STAGE_IMPORTS;
-
     if (chdir(slot->path.text) < 0 || make_read_only(slot, spec) < 0 ||
-        make_each(writable_folders, ARRAY_SIZE(writable_folders)) < 0 ||
-        mkfifo(within(fault), 0600) < 0 || mkfifo(within(imports), 0600) < 0 ||
-        mkfifo(within(SANDBOX_STAGE "/" STAGE_TOOL_CALLS), 0600) < 0)
+        make_each(writable_folders, ARRAY_SIZE(writable_folders)) < 0)
         return error_errno(err, "set up %s", slot->path.text);
 
     fds[INIT_FD_STAGE] = open_folder(SANDBOX_STAGE);
     fds[INIT_FD_WORKSPACE] = open_folder(SANDBOX_WORKSPACE);
     fds[INIT_FD_DISPLAYS] = open_folder(SANDBOX_DISPLAYS);
-    fds[INIT_FD_FAULT] = open(within(fault), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    fds[INIT_FD_IMPORTS] = open(within(imports), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (fds[INIT_FD_STAGE] < 0 || fds[INIT_FD_WORKSPACE] < 0 || fds[INIT_FD_DISPLAYS] < 0 ||
-        fds[INIT_FD_FAULT] < 0 || fds[INIT_FD_IMPORTS] < 0)
+        stage_make_fifos(fds[INIT_FD_STAGE], fds) < 0)
         return error_errno(err, "open the folders in %s", slot->path.text);
     return 0;
 }

@@ -1,5 +1,6 @@
 service_sources += files(
   'loopback.c',
+  'process_files.c',
   'requirements.c',
   'runtime_dir.c',
   'service.c',
@@ -11,6 +12,8 @@ program_sources += files('program.c', 'rules.c', 'slot.c')
 filter_sources += files('seccomp_rules.c')
 filter_names += ['landlock-filter.bpf']
 redirect_sources = files(
+  'redirect/exec.c',
+  'redirect/fallbacks.c',
   'redirect/interpose.c',
   'redirect/paths.c',
   'redirect/redirect.c',

@@ -1,6 +1,7 @@
 /* What the mounts and the network namespace would see to, and not every Landlock can. */
 #include <fcntl.h>
 
+#include "sandbox/landlock/process_files.h"
 #include "sandbox/landlock/runtime_dir.h"
 #include "sandbox/landlock/socket_broker.h"
 #include "sandbox/seccomp/rules.h"
@@ -25,6 +26,8 @@ static const Rule rules[] = {
     /* Before its ABI 3, Landlock lets a file be truncated that can't be opened for writing. */
     OPEN(open, 1),
     OPEN(openat, 2),
+
+    { SCMP_SYS(openat2), SCMP_ACT_NOTIFY, 1, { INT_IS(0, (uint32_t)PROCESS_FILES_FD) } },
 
     /* In its other modes, it takes disk beyond RLIMIT_FSIZE. */
     { SCMP_SYS(fallocate), SCMP_ACT_ALLOW, 1, { INT_IS(1, 0) } },

@@ -1,10 +1,12 @@
 /* Isolation without namespaces, as the service sees it. docs/isolation.md has its promises. */
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/id.h"
+#include "sandbox/landlock/process_files.h"
 #include "sandbox/landlock/requirements.h"
 #include "sandbox/landlock/runtime_dir.h"
 #include "sandbox/landlock/socket_broker.h"
@@ -34,6 +36,15 @@ static bool read_memory(pid_t thread, uint64_t from, void *to, size_t size)
     return fd >= 0 && pread(fd, to, size, (off_t)from) == (ssize_t)size;
 }
 
+static int answer(const StoppedCall *call)
+{
+    if (call->notif.data.nr != SYS_openat2)
+        return socket_broker_answer(call);
+
+    AUTO_CLOSE int fd = process_files_open(call);
+    return fd < 0 ? fd : seccomp_notify_hand_over(call, fd, -1, true);
+}
+
 static char *describe(const RuntimeDir *runtime_dir)
 {
     return alloc_printf("user ids %u-%u, and folders in %s", runtime_dir->first_id,
@@ -50,7 +61,7 @@ const IsolationMode landlock_mode = {
     .find_barrier = runtime_dir_find_barrier,
     .read_memory = read_memory,
     .socket_kind = socket_broker_kind,
-    .answer = socket_broker_answer,
+    .answer = answer,
     .connect_to_proxy = socket_broker_connect_to_proxy,
     .topic = "runs",
     .describe = describe,

@@ -159,13 +159,13 @@ static int add_mount(const char *assignment, const char *files, StrList *paths, 
 {
     Bytes source = bytes_of(assignment);
     AUTO_FREE char *target = bytes_to_string(bytes_split(&source, '='));
-    bool is_cache = path_is_within(target, SANDBOX_RUNTIME);
+    bool is_own = path_is_within(target, SANDBOX_RUNTIME);
     AUTO_FREE char *path =
-        alloc_printf("%s%s", files, target + (is_cache ? strlen(SANDBOX_RUNTIME) : 0));
+        alloc_printf("%s%s", files, target + (is_own ? strlen(SANDBOX_RUNTIME) : 0));
 
     if (strcmp(target, SANDBOX_RUNTIME RUNTIME_ETC) == 0)
         return link_or_copy(source.data, path, err);
-    if (is_cache)
+    if (strcmp(target, SANDBOX_RUNTIME RUNTIME_FONT_CACHE) == 0)
         return root_copy(source.data, path, 0644, err);
     strlist_add(paths, source.data);
     return root_link(path, source.data, err);

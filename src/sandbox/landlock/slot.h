@@ -17,6 +17,9 @@
     (CAPABILITY(CAP_CHOWN) | CAPABILITY(CAP_DAC_OVERRIDE) | CAPABILITY(CAP_FOWNER) |               \
      CAPABILITY(CAP_SETGID) | CAPABILITY(CAP_SETPCAP) | CAPABILITY(CAP_SETUID))
 
+/* Of a folder that has both files of that next id's and the program's. */
+#define SLOT_SHARED_MODE (S_ISVTX | 0770)
+
 static inline uid_t slot_owner_uid(uid_t run_uid)
 {
     return run_uid + 1;

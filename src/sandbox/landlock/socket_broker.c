@@ -5,7 +5,6 @@
 #include <netinet/in.h>
 #include <stdio.h>
 #include <sys/fsuid.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
@@ -31,33 +30,18 @@ enum {
     SEND_BUFFER_BYTES = 4 << 20, /* as TCP's may grow to, if the host allows it */
 };
 
-/* A `place` of -1 is the lowest that is free. Returns the place. */
-static int hand_over(const SocketCall *call, int fd, int place, bool close_on_exec)
-{
-    struct seccomp_notif_addfd addition = {
-        .id = call->notif.id,
-        .flags = place < 0 ? 0 : SECCOMP_ADDFD_FLAG_SETFD,
-        .srcfd = (uint32_t)fd,
-        .newfd = place < 0 ? 0 : (uint32_t)place,
-        .newfd_flags = close_on_exec ? O_CLOEXEC : 0,
-    };
-    int added = ioctl(call->listener_fd, SECCOMP_IOCTL_NOTIF_ADDFD, &addition);
-
-    return added < 0 ? -errno : added;
-}
-
 /*
  * Once a socket is bound to a device, only a capability can change that, or binding an IPv6 socket
  * to a link-local address. Sockets that are bound to different devices don't compete for ports.
  */
-static int bind_to_no_device(int fd, const SocketCall *call)
+static int bind_to_no_device(int fd, const StoppedCall *call)
 {
     int no_device = INT32_MAX - (int)call->notif.pid;
 
     return setsockopt(fd, SOL_SOCKET, SO_BINDTOIFINDEX, &no_device, sizeof(no_device));
 }
 
-static int make_socket(const SocketCall *call)
+static int make_socket(const StoppedCall *call)
 {
     int type = (int)call->notif.data.args[1];
     int protocol = (int)call->notif.data.args[2];
@@ -72,11 +56,11 @@ static int make_socket(const SocketCall *call)
     if (fd < 0 || bind_to_no_device(fd, call) < 0 ||
         fchmod(fd, is_datagram ? DATAGRAM_MODE : TCP_MODE) < 0)
         return -errno;
-    return hand_over(call, fd, -1, type & SOCK_CLOEXEC);
+    return seccomp_notify_hand_over(call, fd, -1, type & SOCK_CLOEXEC);
 }
 
 /* -1 if the call's first argument is no socket. */
-static int mode_of_socket(const SocketCall *call)
+static int mode_of_socket(const StoppedCall *call)
 {
     AUTO_FREE char *path =
         alloc_printf("/proc/%u/fd/%d", call->notif.pid, (int)call->notif.data.args[0]);
@@ -85,7 +69,7 @@ static int mode_of_socket(const SocketCall *call)
     return stat(path, &st) == 0 && S_ISSOCK(st.st_mode) ? (int)(st.st_mode & ALLPERMS) : -1;
 }
 
-SocketKind socket_broker_kind(const SocketCall *call)
+SocketKind socket_broker_kind(const StoppedCall *call)
 {
     switch (mode_of_socket(call)) {
     case DATAGRAM_MODE:
@@ -100,7 +84,7 @@ SocketKind socket_broker_kind(const SocketCall *call)
     }
 }
 
-static int read_flags(const SocketCall *call)
+static int read_flags(const StoppedCall *call)
 {
     AUTO_FREE char *name = alloc_printf("fdinfo/%d", (int)call->notif.data.args[0]);
     AUTO(buffer_free) Buffer text = procfs_read(call->notif.pid, name);
@@ -110,7 +94,7 @@ static int read_flags(const SocketCall *call)
 }
 
 /* Takes `fd` over, which may be -errno. A `mode` of 0 is none. */
-static int replace_socket(const SocketCall *call, int fd, mode_t mode)
+static int replace_socket(const StoppedCall *call, int fd, mode_t mode)
 {
     AUTO_CLOSE int own_fd = fd;
     int flags = read_flags(call);
@@ -120,7 +104,8 @@ static int replace_socket(const SocketCall *call, int fd, mode_t mode)
     if (fcntl(fd, F_SETFL, flags & O_NONBLOCK) < 0 || (mode && fchmod(fd, mode) < 0))
         return -errno;
 
-    int place = hand_over(call, fd, (int)call->notif.data.args[0], flags & O_CLOEXEC);
+    int place =
+        seccomp_notify_hand_over(call, fd, (int)call->notif.data.args[0], flags & O_CLOEXEC);
     return place < 0 ? place : 0;
 }
 
@@ -146,7 +131,7 @@ static int connect_to_file(int file_fd, int type, const ClientName *name)
     return TAKE_FD(fd);
 }
 
-static int connect_to_path(const SocketCall *call, const char *path)
+static int connect_to_path(const StoppedCall *call, const char *path)
 {
     struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_MAGICLINKS };
     AUTO_FREE char *cwd = alloc_printf("/proc/%u/cwd", call->notif.pid);
@@ -169,7 +154,7 @@ static in_port_t take_free_port(Sandbox *sandbox)
 }
 
 /* The program is told that it has reached the call's own address. */
-static int connect_on_loopback(const SocketCall *call, IpAddress listener)
+static int connect_on_loopback(const StoppedCall *call, IpAddress listener)
 {
     IpAddress wanted = ip_address_of(&call->address);
     ClientName name = { AF_UNIX, "\0" LOOPBACK_MARK, .client = loopback_source_for(wanted),
@@ -188,7 +173,7 @@ static int connect_on_loopback(const SocketCall *call, IpAddress listener)
     return fd;
 }
 
-int socket_broker_connect_to_proxy(const SocketCall *call, Bytes head)
+int socket_broker_connect_to_proxy(const StoppedCall *call, Bytes head)
 {
     AUTO_CLOSE int fd = connect_on_loopback(call, loopback_proxy_address());
 
@@ -197,7 +182,7 @@ int socket_broker_connect_to_proxy(const SocketCall *call, Bytes head)
     return replace_socket(call, TAKE_FD(fd), CONNECTED_MODE);
 }
 
-static int connect_for(const SocketCall *call)
+static int connect_for(const StoppedCall *call)
 {
     IpAddress address = ip_address_of(&call->address);
     SocketKind kind = socket_broker_kind(call);
@@ -219,7 +204,7 @@ static int connect_for(const SocketCall *call)
 }
 
 /* One that goes ahead finds a Unix socket, or one that is on no device. */
-static int bind_for(const SocketCall *call)
+static int bind_for(const StoppedCall *call)
 {
     IpAddress address = ip_address_of(&call->address);
     bool takes_any_port = !address.port;
@@ -242,7 +227,7 @@ static int bind_for(const SocketCall *call)
 }
 
 /* The flag is the one way for a send to reach an address, and it can't change meanwhile. */
-int socket_broker_answer(const SocketCall *call)
+int socket_broker_answer(const StoppedCall *call)
 {
     const struct seccomp_data *data = &call->notif.data;
 

@@ -17,6 +17,6 @@
 enum { SOCKET_TYPE_BITS = 0xf }; /* the others are flags */
 
 /* See IsolationMode. The thread that calls these has the run's id for files. */
-SocketKind socket_broker_kind(const SocketCall *call);
-int socket_broker_answer(const SocketCall *call);
-int socket_broker_connect_to_proxy(const SocketCall *call, Bytes head);
+SocketKind socket_broker_kind(const StoppedCall *call);
+int socket_broker_answer(const StoppedCall *call);
+int socket_broker_connect_to_proxy(const StoppedCall *call, Bytes head);

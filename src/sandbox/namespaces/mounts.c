@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "sandbox/init/stage_fifos.h"
 #include "sandbox/layout.h"
 #include "sandbox/mount.h"
 
@@ -97,13 +98,8 @@ int mounts_add_stage(const char *script, int *fds, Error *err)
 
     int fd = fds[INIT_FD_STAGE] = open(SANDBOX_STAGE, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0 || mkdirat(fd, STAGE_INPUT, 0755) < 0 || mknodat(fd, STAGE_SCRIPT, 0644, 0) < 0 ||
-        mkfifoat(fd, STAGE_FAULT, 0600) < 0 || mkfifoat(fd, STAGE_IMPORTS, 0600) < 0 ||
-        mkfifoat(fd, STAGE_INSTALLS, 0600) < 0 || mkfifoat(fd, STAGE_TOOL_CALLS, 0600) < 0)
+        stage_make_fifos(fd, fds) < 0)
         return error_errno(err, "set up the stage");
-    fds[INIT_FD_FAULT] = openat(fd, STAGE_FAULT, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    fds[INIT_FD_IMPORTS] = openat(fd, STAGE_IMPORTS, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (fds[INIT_FD_FAULT] < 0 || fds[INIT_FD_IMPORTS] < 0)
-        return error_errno(err, "open the stage's pipes");
 
     /* Whatever is bound from here on is read-only as its source is. */
     if (mount_bind_read_only(SANDBOX_STAGE, SANDBOX_STAGE, err) < 0 ||

@@ -60,7 +60,6 @@ static int apply_landlock(int abi, Error *err)
     if (landlock_begin(abi, GUARD_SCOPES | GUARD_SOCKET_FILES, &ruleset, err) < 0 ||
         landlock_allow(&ruleset, "", "/", ACCESS_READ, err) < 0 ||
         landlock_allow(&ruleset, "", "/dev", ACCESS_OVERWRITE, err) < 0 ||
-        landlock_allow(&ruleset, "", SANDBOX_STAGE "/" STAGE_INSTALLS, ACCESS_OVERWRITE, err) < 0 ||
         landlock_allow_writing(&ruleset, "", err) < 0)
         return error_return(err);
     return landlock_enforce(&ruleset, err);

@@ -20,7 +20,7 @@ static bool read_memory(pid_t thread, uint64_t from, void *to, size_t size)
 }
 
 /* The caller is a thread, and only a whole process has a pidfd on older kernels. */
-static int copy_socket(const SocketCall *call)
+static int copy_socket(const StoppedCall *call)
 {
     AUTO_FREE char *path = alloc_printf("/proc/%u/status", call->notif.pid);
     AUTO_CLOSE int status_fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -34,7 +34,7 @@ static int copy_socket(const SocketCall *call)
     return seccomp_notify_is_pending(call->listener_fd, call->notif.id) ? TAKE_FD(fd) : -1;
 }
 
-static SocketKind socket_kind(const SocketCall *call)
+static SocketKind socket_kind(const StoppedCall *call)
 {
     AUTO_CLOSE int fd = copy_socket(call);
     struct tcp_info info;
@@ -47,7 +47,7 @@ static SocketKind socket_kind(const SocketCall *call)
 }
 
 /* The network has no way out, so to change the address after it was read gains nothing. */
-static int answer(const SocketCall *call)
+static int answer(const StoppedCall *call)
 {
     (void)call;
     return CALL_GOES_AHEAD;
@@ -57,7 +57,7 @@ static int answer(const SocketCall *call)
  * The program shares the socket's flags, so it could make a connect() of Cloche's wait for ever.
  * Fast Open never waits, and queues the head before anything that the program sends.
  */
-static int connect_to_proxy(const SocketCall *call, Bytes head)
+static int connect_to_proxy(const StoppedCall *call, Bytes head)
 {
     struct sockaddr_in ipv4 = { .sin_family = AF_INET, .sin_port = htons(SANDBOX_PROXY_PORT) };
     struct sockaddr_in6 ipv6 = { .sin6_family = AF_INET6, .sin6_port = ipv4.sin_port };

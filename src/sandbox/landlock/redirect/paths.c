@@ -8,12 +8,17 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+#include "sandbox/landlock/redirect/fallbacks.h"
 #include "sandbox/landlock/redirect/redirect.h"
 
-enum { MAX_ARGUMENTS = 6 };
+enum {
+    MAX_ARGUMENTS = 6,
+    WORKING_DIRECTORY = -100, /* AT_FDCWD */
+    NO_PLACE = -1,
+};
 
-/* The first fails with -1, and the others with NULL. */
-typedef enum Opens { OPENS_NUMBER, OPENS_STREAM, OPENS_FOLDER } Opens;
+/* The first two fail with -1, and the others with NULL. */
+typedef enum Opens { OPENS_NUMBER, OPENS_LISTING, OPENS_STREAM, OPENS_FOLDER } Opens;
 
 typedef long Function(long, long, long, long, long, long);
 
@@ -40,6 +45,15 @@ static bool starts_with(const char *path, const char *start)
     return strncmp(path, start, strlen(start)) == 0;
 }
 
+static long open_in_proc(const char *path, Opens opens)
+{
+    int fd = fallback_open_in_proc(path);
+
+    return opens == OPENS_NUMBER
+               ? fd
+               : (long)(opens == OPENS_STREAM ? fallback_stream : fallback_folder)(fd);
+}
+
 /*
  * The kernel follows a link from /usr into the host's /etc, which is closed, where the run has its
  * own file of that name. LibreOffice has links to /var too, and must be able to list what it can
@@ -51,8 +65,11 @@ static long with_path_to_read(Function *next, long *arguments, int place, Opens 
     long result = with_path(next, arguments, place);
     char real[PATH_MAX];
 
-    if ((opens == OPENS_NUMBER ? (int)result >= 0 : result != 0) || errno != EACCES ||
-        !starts_with(path, "/usr/"))
+    if ((opens <= OPENS_LISTING ? (int)result >= 0 : result != 0) || errno != EACCES)
+        return result;
+    if (starts_with(path, "/proc") && opens != OPENS_LISTING)
+        return open_in_proc(path, opens);
+    if (!starts_with(path, "/usr/"))
         return result;
 
     bool is_resolved = NEXT(realpath, char *(*)(const char *, char *))(path, real);
@@ -72,6 +89,18 @@ static long with_path_to_resolve(Function *next, long *arguments, int place)
     return redirect_is_above_slots((const char *)arguments[place])
                ? pass_on(next, arguments)
                : with_path(next, arguments, place);
+}
+
+/* `cp -a src/. .` and `tar x` end by giving the working directory the mode and times of the source.
+ */
+static long with_path_to_change(Function *next, long *arguments, int folder_place, int place)
+{
+    const char *path = place == NO_PLACE ? NULL : (const char *)arguments[place];
+    int folder_fd = folder_place == NO_PLACE ? WORKING_DIRECTORY : (int)arguments[folder_place];
+    long result = path ? with_path(next, arguments, place) : pass_on(next, arguments);
+
+    return (int)result < 0 && errno == EPERM && fallback_is_shared_folder(folder_fd, path) ? 0
+                                                                                           : result;
 }
 
 static long with_paths(Function *next, long *arguments, int first, int second)
@@ -107,7 +136,11 @@ static long with_template(Function *next, long *arguments, int place)
 #define PATH(name, place) WRAP(name, with_path, place)
 #define PATH_64(name, place) PATH(name, place) PATH(name##64, place)
 #define OPEN(name, place) WRAP(name, with_path_to_read, place, OPENS_NUMBER)
+#define LIST(name) WRAP(name, with_path_to_read, 0, OPENS_LISTING)
 #define OPEN_STREAM(name) WRAP(name, with_path_to_read, 0, OPENS_STREAM)
+#define CHANGE(name) WRAP(name, with_path_to_change, NO_PLACE, 0)
+#define CHANGE_AT(name) WRAP(name, with_path_to_change, 0, 1)
+#define CHANGE_FD(name) WRAP(name, with_path_to_change, 0, NO_PLACE)
 #define RESOLVE(name) WRAP(name, with_path_to_resolve, 0)
 #define PATHS(name, first, second) WRAP(name, with_paths, first, second)
 #define TEMPLATE(name) WRAP(name, with_template, 0)
@@ -115,7 +148,7 @@ static long with_template(Function *next, long *arguments, int place)
 // clang-format off
 OPEN(open, 0) OPEN(open64, 0) OPEN(__open_2, 0) OPEN(__open64_2, 0)
 OPEN(openat, 1) OPEN(openat64, 1) OPEN(__openat_2, 1) OPEN(__openat64_2, 1)
-OPEN(scandir, 0) OPEN(scandir64, 0) OPEN_STREAM(fopen) OPEN_STREAM(fopen64)
+LIST(scandir) LIST(scandir64) OPEN_STREAM(fopen) OPEN_STREAM(fopen64)
 WRAP(opendir, with_path_to_read, 0, OPENS_FOLDER)
 PATH_64(creat, 0) PATH_64(freopen, 0) PATH(chdir, 0)
 
@@ -133,12 +166,12 @@ PATHS(link, 0, 1) PATHS(linkat, 1, 3) PATHS(symlink, 0, 1) PATHS(symlinkat, 0, 2
 TEMPLATE(mkstemp) TEMPLATE(mkstemp64) TEMPLATE(mkostemp) TEMPLATE(mkostemp64)
 TEMPLATE(mkstemps) TEMPLATE(mkstemps64) TEMPLATE(mkostemps) TEMPLATE(mkostemps64) TEMPLATE(mkdtemp)
 
-PATH(chmod, 0) PATH(lchmod, 0) PATH(fchmodat, 1) PATH(chown, 0) PATH(lchown, 0) PATH(fchownat, 1)
-PATH(utime, 0) PATH(utimes, 0) PATH(lutimes, 0) PATH(utimensat, 1)
+CHANGE(chmod) CHANGE(lchmod) CHANGE_AT(fchmodat) CHANGE_FD(fchmod)
+CHANGE(chown) CHANGE(lchown) CHANGE_AT(fchownat) CHANGE_FD(fchown)
+CHANGE(utime) CHANGE(utimes) CHANGE(lutimes) CHANGE_AT(utimensat) CHANGE_FD(futimens) CHANGE_FD(futimes)
 PATH(getxattr, 0) PATH(lgetxattr, 0) PATH(setxattr, 0) PATH(lsetxattr, 0)
 PATH(listxattr, 0) PATH(llistxattr, 0) PATH(removexattr, 0) PATH(lremovexattr, 0)
 
-PATH(execve, 0) PATH(execv, 0) PATH(execvp, 0) PATH(execvpe, 0)
 PATH(posix_spawn, 1) PATH(posix_spawnp, 1)
 
 /* Node makes this call by its number. */

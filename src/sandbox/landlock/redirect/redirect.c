@@ -43,6 +43,7 @@ __attribute__((constructor)) static void start(void)
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd >= 0 && read(fd, unredirected, sizeof(unredirected) - 2) < 0)
         unredirected[0] = '\0';
+    redirect_search_path();
     errno = saved;
 }
 
@@ -84,14 +85,29 @@ static char *append_slot(char *end)
     return stpcpy(stpcpy(stpcpy(end, unredirected), "/"), first);
 }
 
+/* Gives what follows the slot's folder, or NULL. */
+static const char *rest_of_slot(const char *path)
+{
+    const char *rest = rest_of(path, unredirected);
+    size_t digits = rest && *rest ? strspn(rest + 1, "0123456789") : 0;
+
+    return digits && (rest[1 + digits] == '/' || !rest[1 + digits]) ? rest + 1 + digits : NULL;
+}
+
 const char *redirect(const char *path, char room[PATH_MAX])
 {
-    if (!path || *path != '/' || !*unredirected)
+    if (!path || *path != '/' || !*unredirected ||
+        strlen(path) >= PATH_MAX - RUNTIME_DIR_PATH_BYTES)
         return path;
 
+    const char *inside = rest_of_slot(path);
+    if (inside) {
+        stpcpy(append_slot(room), inside);
+        return strcmp(room, path) == 0 ? path : room;
+    }
+
     for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
-        if (!leads_to(path, folders[i]) || is_the_hosts(path, folders[i]) ||
-            strlen(path) >= PATH_MAX - RUNTIME_DIR_PATH_BYTES)
+        if (!leads_to(path, folders[i]) || is_the_hosts(path, folders[i]))
             continue;
         stpcpy(append_slot(room), path);
         return room;

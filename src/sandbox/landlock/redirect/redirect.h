@@ -15,8 +15,14 @@
 /* In the /etc of every slot. */
 #define EMPTY_FOLDER "/etc/.empty"
 
-/* Gives `path` itself, or `room`, which then holds it after the slot's own path. */
+/*
+ * Gives `path` itself, or `room`, which then holds it after the slot's own path. A path in another
+ * slot is taken to be one that a session's files kept from the last.
+ */
 const char *redirect(const char *path, char room[PATH_MAX]);
 
 /* Whether it is a folder on the way to the runtime directory, as /tmp usually is. */
 bool redirect_is_above_slots(const char *path);
+
+/* Does that to each folder in $PATH. */
+void redirect_search_path(void);
