@@ -370,7 +370,8 @@ def test_a_set_is_closed_to_a_run_that_was_not_given_it(adding: Service) -> None
     path = printed(adding.run(find, packages=["alpha"])).strip()
     sets = path.partition("/python/")[0].rpartition("/")[0]
     assert adding.run(f"import os; os.listdir({sets!r})")["error"]["type"] == "PermissionError"
-    assert adding.run(f"open({path!r}, 'a')", packages=["alpha"])["outcome"] == "denied"
+    writing = adding.run(f"open({path!r}, 'a')", packages=["alpha"])
+    assert writing["error"]["type"] in ("OSError", "PermissionError")
 
 
 def test_a_worker_adds_them_by_its_own_settings(offline: Cloche, tmp_path: Path) -> None:

@@ -9,7 +9,6 @@
 #include "base/file.h"
 #include "base/fs_owner.h"
 #include "base/process.h"
-#include "sandbox/host/seccomp_notify.h"
 #include "sandbox/host/zygote_client.h"
 #include "sandbox/layout.h"
 
@@ -126,6 +125,12 @@ static int confine_program(Sandbox *sandbox, Launcher *launcher, const SandboxSp
     return spec->early ? command_send(spec->early, &first_exec_pipe_fd, err) : 0;
 }
 
+CallOrigin sandbox_as_origin(Sandbox *sandbox)
+{
+    return (CallOrigin){ sandbox->mode, sandbox->run_uid, sandbox->slot_root.text,
+                         &sandbox->network };
+}
+
 int sandbox_await_interpreter(Sandbox *sandbox, Error *err)
 {
     AUTO(event_list_free) EventList before_the_run = { 0 };
@@ -135,8 +140,8 @@ int sandbox_await_interpreter(Sandbox *sandbox, Error *err)
 
     while (poll(fds, ARRAY_SIZE(fds), STARTUP_TIMEOUT_MS) > 0 && !fds[0].revents &&
            fds[1].revents == POLLIN)
-        seccomp_notify_serve(sandbox, sandbox->listener_fd, &(ProxyRoute){ .proxy_fd = -1 },
-                             &before_the_run, &(FastExit){ 0 });
+        seccomp_notify_serve(sandbox_as_origin(sandbox), sandbox->listener_fd,
+                             &(ProxyRoute){ .proxy_fd = -1 }, &before_the_run, &(FastExit){ 0 });
     if (recv(sandbox->exec_pipe_fd, &ready, 1, MSG_DONTWAIT) != 1)
         return error_set(err, ERROR_FAILED,
                          "the interpreter did not get as far as waiting for a run");
@@ -229,7 +234,7 @@ void sandbox_free(Sandbox *sandbox)
     message_close_fds(sandbox->pinned_fds, KERNEL_ID_COUNT);
     cgroup_remove(&sandbox->cgroup);
     strlist_free(&sandbox->resolved_names);
-    dns_clients_free(&sandbox->dns_clients);
+    dns_clients_free(&sandbox->network.dns_clients);
     free(sandbox);
 }
 

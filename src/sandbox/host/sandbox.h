@@ -8,8 +8,8 @@
 #include "model/limits.h"
 #include "sandbox/cgroup/cgroup.h"
 #include "sandbox/exec_pipe.h"
-#include "sandbox/host/dns_clients.h"
 #include "sandbox/host/launcher_client.h"
+#include "sandbox/host/seccomp_notify.h"
 
 /* With neither a zygote nor an early command, the program is executed when its run comes. */
 typedef struct SandboxSpec {
@@ -44,8 +44,7 @@ typedef struct Sandbox {
     uint64_t staged_entries;
     bool has_new_inputs;    /* since its last step */
     StrList resolved_names; /* see DnsStub; a session keeps their addresses */
-    DnsClients dns_clients; /* these two are for a mode without a network namespace */
-    uint16_t last_port;
+    EmulatedNetwork network;
     bool is_session;
     SandboxLimits session_limits;
     uint64_t headroom_bytes;         /* of the cgroup's precharged ones */
@@ -64,6 +63,8 @@ ConfineRequest sandbox_confine_request(const Sandbox *sandbox);
 
 /* Takes its answer. A run's only program has the place of a session's first kernel. */
 int sandbox_receive_program(Sandbox *sandbox, int socket_fd, KernelId place, Error *err);
+
+CallOrigin sandbox_as_origin(Sandbox *sandbox);
 
 /* A warm interpreter writes one byte to its exec pipe when it has nothing left to do but wait. */
 int sandbox_await_interpreter(Sandbox *sandbox, Error *err);

@@ -65,7 +65,7 @@ int seccomp_notify_hand_over(const StoppedCall *call, int fd, int place, bool cl
 
 static bool peek(const StoppedCall *call, uint64_t from, void *to, size_t size)
 {
-    return call->sandbox->mode->read_memory((pid_t)call->notif.pid, from, to, size);
+    return call->origin.mode->read_memory((pid_t)call->notif.pid, from, to, size);
 }
 
 static void note_address(const StoppedCall *call, const struct sockaddr_storage *address)
@@ -80,7 +80,7 @@ static void note_address(const StoppedCall *call, const struct sockaddr_storage 
         return;
 
     /* Connecting a datagram socket sends nothing; libraries do it to learn their own address. */
-    if (!connecting || call->sandbox->mode->socket_kind(call) != SOCKET_DATAGRAM)
+    if (!connecting || call->origin.mode->socket_kind(call) != SOCKET_DATAGRAM)
         event_add(call->events, EVENT_NETWORK, SOURCE_KERNEL, "tried to %s to %s port %s",
                   connecting ? "connect" : "send", host, port);
 }
@@ -107,7 +107,7 @@ static void read_address(StoppedCall *call, uint64_t at, uint64_t size)
 
 static int decide_connection(const StoppedCall *call)
 {
-    const IsolationMode *mode = call->sandbox->mode;
+    const IsolationMode *mode = call->origin.mode;
     HostRule target;
     bool is_routed = call->route->proxy_fd >= 0 &&
                      dns_stub_find_target(&call->route->dns_stub, &call->address, &target);
@@ -170,16 +170,16 @@ static int decide(StoppedCall *call)
                           forbidden[i].name);
         return -EPERM;
     }
-    return call->sandbox->mode->answer(call);
+    return call->origin.mode->answer(call);
 }
 
-bool seccomp_notify_serve(Sandbox *sandbox, int listener_fd, const ProxyRoute *route,
+bool seccomp_notify_serve(CallOrigin origin, int listener_fd, const ProxyRoute *route,
                           EventList *events, FastExit *ret_fast_exit)
 {
     StoppedCall call = {
-        .listener_fd = listener_fd, .sandbox = sandbox, .route = route, .events = events
+        .listener_fd = listener_fd, .origin = origin, .route = route, .events = events
     };
-    uid_t run_uid = sandbox->run_uid;
+    uid_t run_uid = origin.run_uid;
 
     /* This fails if the caller was killed or interrupted meanwhile. */
     if (ioctl(listener_fd, SECCOMP_IOCTL_NOTIF_RECV, &call.notif) < 0)

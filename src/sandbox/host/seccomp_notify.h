@@ -11,7 +11,8 @@
 #include <sys/socket.h>
 
 #include "model/security_event.h"
-#include "sandbox/host/sandbox.h"
+#include "sandbox/host/dns_clients.h"
+#include "sandbox/isolation.h"
 
 /* See sandbox/host/fast_exit.h. */
 typedef struct FastExit {
@@ -25,11 +26,25 @@ typedef struct ProxyRoute {
     int proxy_fd; /* Cloche's socket to the proxy, or -1 */
 } ProxyRoute;
 
+/* What Cloche keeps in place of a network namespace. All zeroes is a new one. */
+typedef struct EmulatedNetwork {
+    DnsClients dns_clients;
+    uint16_t last_port;
+} EmulatedNetwork;
+
+/* The sandbox that a call comes from. */
+typedef struct CallOrigin {
+    const IsolationMode *mode;
+    uid_t run_uid; /* for these two, see Slot */
+    const char *slot_root;
+    EmulatedNetwork *network;
+} CallOrigin;
+
 /* A call that the filter has stopped. */
 struct StoppedCall {
     struct seccomp_notif notif;
     int listener_fd;
-    Sandbox *sandbox;
+    CallOrigin origin;
     const ProxyRoute *route;
     EventList *events;
 
@@ -40,7 +55,7 @@ struct StoppedCall {
 
 /* Answers one call, unless it is a fast exit: then it returns true. `listener_fd` must be readable.
  */
-bool seccomp_notify_serve(Sandbox *sandbox, int listener_fd, const ProxyRoute *route,
+bool seccomp_notify_serve(CallOrigin origin, int listener_fd, const ProxyRoute *route,
                           EventList *events, FastExit *ret_fast_exit);
 
 /* Gives the caller a copy of `fd`. A `place` of -1 is the lowest that is free. Returns the place.

@@ -256,8 +256,8 @@ static void serve_call(Supervisor *supervisor, int listener_fd)
 {
     FastExit fast_exit;
 
-    if (!seccomp_notify_serve(supervisor->sandbox, listener_fd, &supervisor->route,
-                              &supervisor->report->events, &fast_exit))
+    if (!seccomp_notify_serve(sandbox_as_origin(supervisor->sandbox), listener_fd,
+                              &supervisor->route, &supervisor->report->events, &fast_exit))
         return;
     if (fast_exit.asks_for_colder_start) {
         if (!supervisor->report->needs_colder_start && !grant_colder_start(supervisor))
@@ -384,7 +384,7 @@ static int serve_tool_pipe(Supervisor *supervisor, Error *err)
 
 static int dns_fd_of(const Sandbox *sandbox)
 {
-    return MAX(sandbox->fds[INIT_FD_DNS_STUB], dns_clients_fd(&sandbox->dns_clients));
+    return MAX(sandbox->fds[INIT_FD_DNS_STUB], dns_clients_fd(&sandbox->network.dns_clients));
 }
 
 static bool serve_lookup(const Supervisor *supervisor)
@@ -393,7 +393,7 @@ static bool serve_lookup(const Supervisor *supervisor)
     const DnsStub *stub = &supervisor->route.dns_stub;
     EventList *events = &supervisor->report->events;
 
-    return dns_clients_serve(&sandbox->dns_clients, stub, events) ||
+    return dns_clients_serve(&sandbox->network.dns_clients, stub, events) ||
            dns_stub_serve(stub, sandbox->fds[INIT_FD_DNS_STUB], events);
 }
 

@@ -28,7 +28,7 @@ static int open_own(const StoppedCall *call, Bytes path)
     AUTO_CLOSE int fd = open(whole, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return -errno;
-    return fstat(fd, &st) == 0 && st.st_uid == call->sandbox->run_uid ? TAKE_FD(fd) : -EACCES;
+    return fstat(fd, &st) == 0 && st.st_uid == call->origin.run_uid ? TAKE_FD(fd) : -EACCES;
 }
 
 /* To list /proc gives only the ids, which a run could also try one by one. */
@@ -37,7 +37,7 @@ int process_files_open(const StoppedCall *call)
     const __u64 *args = call->notif.data.args;
     char path[PROCESS_FILE_PATH_BYTES + 1] = { 0 };
 
-    if (!call->sandbox->mode->read_memory((pid_t)call->notif.pid, args[1], path, sizeof(path) - 1))
+    if (!call->origin.mode->read_memory((pid_t)call->notif.pid, args[1], path, sizeof(path) - 1))
         return -EACCES;
     if (*path)
         return open_own(call, bytes_of(path));

@@ -145,12 +145,12 @@ static int connect_to_path(const StoppedCall *call, const char *path)
     return fd == -EPROTOTYPE ? connect_to_file(file_fd, SOCK_SEQPACKET, NULL) : fd;
 }
 
-static in_port_t take_free_port(Sandbox *sandbox)
+static in_port_t take_free_port(EmulatedNetwork *network)
 {
-    bool is_within = sandbox->last_port >= FIRST_FREE_PORT && sandbox->last_port < LAST_FREE_PORT;
+    bool is_within = network->last_port >= FIRST_FREE_PORT && network->last_port < LAST_FREE_PORT;
 
-    sandbox->last_port = is_within ? sandbox->last_port + 1 : FIRST_FREE_PORT;
-    return htons(sandbox->last_port);
+    network->last_port = is_within ? network->last_port + 1 : FIRST_FREE_PORT;
+    return htons(network->last_port);
 }
 
 /* The program is told that it has reached the call's own address. */
@@ -159,13 +159,13 @@ static int connect_on_loopback(const StoppedCall *call, IpAddress listener)
     IpAddress wanted = ip_address_of(&call->address);
     ClientName name = { AF_UNIX, "\0" LOOPBACK_MARK, .client = loopback_source_for(wanted),
                         .server = wanted };
-    AUTO_CLOSE int folder_fd = loopback_open(call->sandbox->slot_root.text);
+    AUTO_CLOSE int folder_fd = loopback_open(call->origin.slot_root);
     AUTO_CLOSE int file_fd = folder_fd < 0
                                  ? folder_fd
                                  : loopback_find_listener(folder_fd, listener, &name.server.family);
 
     memcpy(name.nonce, id_new().text, sizeof(name.nonce));
-    name.client.port = take_free_port(call->sandbox);
+    name.client.port = take_free_port(call->origin.network);
 
     int fd = connect_to_file(file_fd, SOCK_STREAM, &name);
     if (fd >= 0)
@@ -197,7 +197,8 @@ static int connect_for(const StoppedCall *call)
     if (!seccomp_notify_is_ip(&call->address) || seccomp_notify_is_outside(&call->address))
         return -ENETUNREACH;
     if (kind == SOCKET_DATAGRAM && ntohs(address.port) == NAME_SERVICE_PORT)
-        return replace_socket(call, dns_clients_add(&call->sandbox->dns_clients), DATAGRAM_MODE);
+        return replace_socket(call, dns_clients_add(&call->origin.network->dns_clients),
+                              DATAGRAM_MODE);
     return kind == SOCKET_TCP
                ? replace_socket(call, connect_on_loopback(call, address), CONNECTED_MODE)
                : -ENETUNREACH;
@@ -218,9 +219,9 @@ static int bind_for(const StoppedCall *call)
     if (mode != TCP_MODE)
         return mode == DATAGRAM_MODE ? 0 : -EINVAL;
 
-    AUTO_CLOSE int folder_fd = loopback_open(call->sandbox->slot_root.text);
+    AUTO_CLOSE int folder_fd = loopback_open(call->origin.slot_root);
     for (int tries = takes_any_port ? MAX_PORT_TRIES : 1; tries && fd == -EADDRINUSE; tries--) {
-        address.port = takes_any_port ? take_free_port(call->sandbox) : address.port;
+        address.port = takes_any_port ? take_free_port(call->origin.network) : address.port;
         fd = folder_fd < 0 ? folder_fd : loopback_bind(folder_fd, address, false);
     }
     return replace_socket(call, fd, BOUND_MODE);
