@@ -10,7 +10,7 @@
 #include "model/result_json.h"
 
 enum {
-    MAX_RESULT_BYTES = 19000, /* as JSON. Its text is shorter, or a few lines longer. */
+    MAX_RESULT_BYTES = 19500, /* of its text and its structured content together, as JSON */
     MIN_TEXT_BYTES = 64,      /* no id or hash is ever cut */
     MAX_RUN_ITEMS = 40,
     MAX_TABLE_ITEMS = 1000,
@@ -53,9 +53,11 @@ static json_t *shorten(json_t *value, Bounds bounds)
     return copy;
 }
 
+typedef void (*Renderer)(Buffer *text, json_t *brief);
+
 /* Tightens the bounds until it fits. An operator who asks for longer excerpts gets room for them.
  */
-static json_t *fit(json_t *whole, Bounds bounds)
+static json_t *fit(json_t *whole, Bounds bounds, Renderer as_text)
 {
     size_t room = bounds.text_bytes > MCP_EXCERPT_BYTES ? SIZE_MAX : MAX_RESULT_BYTES;
 
@@ -63,8 +65,11 @@ static json_t *fit(json_t *whole, Bounds bounds)
         AUTO(buffer_free) Buffer text = { 0 };
         json_t *shorter = shorten(whole, bounds);
 
-        json_write(&text, shorter);
-        if (text.size <= room || (bounds.text_bytes == MIN_TEXT_BYTES && bounds.items == 1))
+        as_text(&text, shorter);
+
+        AUTO_FREE char *both =
+            json_to_line(json_pack("[oO]", json_from_bytes(buffer_bytes(&text)), shorter));
+        if (strlen(both) <= room || (bounds.text_bytes == MIN_TEXT_BYTES && bounds.items == 1))
             return shorter;
         json_decref(shorter);
         bounds = (Bounds){ MAX(bounds.text_bytes * 3 / 4, MIN_TEXT_BYTES),
@@ -76,7 +81,7 @@ json_t *mcp_table_result(json_t *table)
 {
     AUTO(buffer_free) Buffer text = { 0 };
     json_auto_t *whole = table;
-    json_t *brief = fit(whole, (Bounds){ MCP_EXCERPT_BYTES, MAX_TABLE_ITEMS });
+    json_t *brief = fit(whole, (Bounds){ MCP_EXCERPT_BYTES, MAX_TABLE_ITEMS }, json_write);
 
     json_write(&text, brief);
 
@@ -175,7 +180,7 @@ static void add_field(Buffer *text, const char *name, json_t *value)
 }
 
 /* What the program itself wrote comes last, so that it can't pass for the outcome. */
-static void render(json_t *brief, Buffer *text)
+static void render(Buffer *text, json_t *brief)
 {
     static const char *const last[] = { "answer", "value", "stdout_excerpt", "stderr_excerpt",
                                         NULL };
@@ -204,8 +209,8 @@ json_t *mcp_task_result(const json_t *task)
     for (const char *const *name = names; *name; name++)
         json_object_set(whole, *name, json_object_get(task, *name));
 
-    json_t *brief = fit(whole, (Bounds){ MCP_EXCERPT_BYTES, MAX_RUN_ITEMS });
-    render(brief, &text);
+    json_t *brief = fit(whole, (Bounds){ MCP_EXCERPT_BYTES, MAX_RUN_ITEMS }, render);
+    render(&text, brief);
 
     json_t *reply = mcp_text_result(buffer_bytes(&text), !is_blank(json_object_get(task, "error")));
     json_object_set_new(reply, "structuredContent", brief);
@@ -223,12 +228,13 @@ json_t *mcp_run_result(const McpCaller *caller, const RunResult *result)
         json_object_set_new(whole, "images_not_shown", json_integer((json_int_t)unshown));
 
     json_t *brief =
-        fit(whole, (Bounds){ MAX(result->limits.excerpt_bytes, MCP_EXCERPT_BYTES), MAX_RUN_ITEMS });
+        fit(whole, (Bounds){ MAX(result->limits.excerpt_bytes, MCP_EXCERPT_BYTES), MAX_RUN_ITEMS },
+            render);
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         if (!json_equal(json_object_get(brief, result_excerpt_fields[stream]),
                         json_object_get(whole, result_excerpt_fields[stream])))
             json_object_set_new(brief, "truncated", json_true());
-    render(brief, &text);
+    render(&text, brief);
 
     json_t *reply = mcp_text_result(buffer_bytes(&text), result->outcome == OUTCOME_SYSTEM_ERROR);
     json_array_extend(json_object_get(reply, "content"), images);

@@ -46,7 +46,7 @@ def test_a_small_program_has_a_small_result(warm: Service) -> None:
 )
 def test_no_result_is_long(cloche: Cloche, code: str) -> None:
     with cloche.serve("--cold") as service:
-        assert max(sizes(use(service, {"code": code, "session": "new"}))) < 20_000
+        assert sum(sizes(use(service, {"code": code, "session": "new"}))) < 20_000
 
 
 def test_both_streams_keep_their_ends_and_say_that_they_were_cut(warm: Service) -> None:
@@ -54,7 +54,7 @@ def test_both_streams_keep_their_ends_and_say_that_they_were_cut(warm: Service) 
     brief = use(warm, {"code": code})["structuredContent"]
     assert brief["truncated"] is True
     for name in ("stdout_excerpt", "stderr_excerpt"):
-        assert re.fullmatch(r"< a{3000,}\n\[... cut ...\]\na+ >\n", brief[name])
+        assert re.fullmatch(r"< a{1500,}\n\[... cut ...\]\na+ >\n", brief[name])
 
 
 def test_an_operator_may_ask_for_more(cloche: Cloche) -> None:
@@ -72,7 +72,7 @@ def test_a_wide_table_is_cut_and_says_so(warm: Service) -> None:
     rows = [",".join(f"{letter}{number}" for number in range(900)) for letter in "ab"]
     result = use(warm, {"name": "a.csv", "text": "\n".join(rows)}, "inspect_table")
     table = result["structuredContent"]
-    assert max(sizes(result)) < 20_000
+    assert sum(sizes(result)) < 20_000
     assert len(table["columns"]) + table["columns_omitted"] == 900
 
 
