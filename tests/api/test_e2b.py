@@ -62,7 +62,7 @@ def inside(
 
 @pytest.mark.smoke
 def test_the_manuals_example(capsys: pytest.CaptureFixture[str]) -> None:
-    exec(first_block("docs/e2b.md", "python"), {})
+    exec(first_block("docs/integrations/e2b.md", "python"), {})
     assert capsys.readouterr().out == "42\n"
 
 

@@ -129,7 +129,10 @@ def test_open_webui_finds_a_plain_terminal_and_its_tools(warm: Service) -> None:
 
     paths = nobody.get("/openapi.json")["paths"]
     tools = {one["operationId"] for item in paths.values() for one in item.values()}
-    assert tools <= set(re.findall(r"`(\w+)`", read("docs/open-webui.md"))) and len(tools) == 12
+    assert (
+        tools <= set(re.findall(r"`(\w+)`", read("docs/integrations/open-webui.md")))
+        and len(tools) == 12
+    )
     for route, item in paths.items():
         assert item.keys() <= SPEC["paths"][ROOT + route.replace("process_id", "name")].keys()
 

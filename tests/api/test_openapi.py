@@ -61,7 +61,7 @@ def test_the_specification_has_every_route() -> None:
     }
     assert described == {*served, *routes_in("src/api/compat/open_terminal/routes.c")}
     manual = read("docs/api.md").replace("/PATH", "/REST").replace("/PID", "/NAME")
-    manual += re.sub(r"`([A-Z]+) /", r"`\1 /librechat/v1/", read("docs/librechat.md"))
+    manual += re.sub(r"`([A-Z]+) /", r"`\1 /librechat/v1/", read("docs/integrations/librechat.md"))
     manual = manual.replace("/SESSION", "/ID").replace("/FILE", "/NAME")
     assert all(f"`{method} {route}`" in manual for method, route in served)
 

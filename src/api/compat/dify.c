@@ -1,4 +1,4 @@
-/* /v1/sandbox, as Dify's own sandbox answers it. docs/dify.md has the contract. */
+/* /v1/sandbox, as Dify's own sandbox answers it. docs/integrations/dify.md has the contract. */
 #include "api/compat/compat.h"
 #include "api/routes.h"
 #include "base/alloc.h"

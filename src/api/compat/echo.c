@@ -1,4 +1,4 @@
-/* POST /execute, as ECHO's Python worker answers it. docs/echo.md has the contract. */
+/* POST /execute, as ECHO's Python worker answers it. docs/integrations/echo.md has the contract. */
 #include "api/compat/compat.h"
 #include "api/routes.h"
 #include "base/alloc.h"

@@ -1,4 +1,5 @@
-/* flyto-core's three sandbox modules, as its HTTP API has them. docs/flyto.md is the contract. */
+/* flyto-core's three sandbox modules, as its HTTP API has them. docs/integrations/flyto.md is the
+ * contract. */
 #include <string.h>
 
 #include "api/compat/compat.h"

@@ -1,4 +1,5 @@
-/* POST /run_code, as SandboxFusion answers it. docs/sandboxfusion.md has the contract. */
+/* POST /run_code, as SandboxFusion answers it. docs/integrations/sandboxfusion.md has the contract.
+ */
 #include <signal.h>
 #include <string.h>
 #include <sys/param.h>

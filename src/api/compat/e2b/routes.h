@@ -1,7 +1,7 @@
 /*
- * E2B's API, on sessions. docs/e2b.md has the contract. Its clients talk to three services, which
- * are all here: one that manages sandboxes, and within each sandbox one for code and one for files
- * and commands.
+ * E2B's API, on sessions. docs/integrations/e2b.md has the contract. Its clients talk to three
+ * services, which are all here: one that manages sandboxes, and within each sandbox one for code
+ * and one for files and commands.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* LibreChat's code API, under /librechat/v1. docs/librechat.md has the contract. */
+/* LibreChat's code API, under /librechat/v1. docs/integrations/librechat.md has the contract. */
 #pragma once
 
 #include "http/router.h"
