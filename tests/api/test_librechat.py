@@ -121,6 +121,20 @@ def test_the_model_is_told_on_stderr_what_went_wrong(service: Service) -> None:
     assert changed(hostile) == set() and chat.download("kept.txt") == b"whole"
 
 
+def test_a_file_that_is_moved_and_then_rejected_is_not_lost(warm: Service) -> None:
+    chat = Chat(warm)
+    chat.upload({"sums.csv": b"n\n=SUM(A1)\n", "a": b"in the way"})
+    moved = chat.run("mv sums.csv final.csv; rm a; mkdir a; echo 1 > a/b", "bash")
+    assert "sums.csv was not deleted" in moved["stderr"]
+    assert chat.printed("cat sums.csv a/b", "bash") == "n\n=SUM(A1)\n1\n"
+
+    chat = Chat(warm)
+    chat.upload({f"{number}.txt": b"x" for number in range(120)})
+    for _ in range(2):  # a call keeps 100 new files
+        chat.run("mkdir -p all; mv *.txt all", "bash")
+    assert set(chat.files) == {f"all/{number}.txt" for number in range(120)}
+
+
 def test_a_chart_that_is_shown_is_a_file(warm: Service) -> None:
     chat = Chat(warm)
     chat.upload({"figure-1.png": b"\x89PNG\r\n\x1a\nmine"})

@@ -3,6 +3,7 @@
 #include "api/compat/librechat/storage.h"
 #include "base/alloc.h"
 #include "base/field.h"
+#include "base/path.h"
 
 enum {
     MAX_REFERENCES = 1000,
@@ -130,6 +131,41 @@ static void note_rejections(const Outputs *outputs, StrList *notes)
                                           outputs->rejected_total - MAX_NOTED_REJECTIONS));
 }
 
+static bool is_in_the_way(const char *old_name, json_t *new_files)
+{
+    const char *name;
+    json_t *id;
+
+    json_object_foreach (new_files, name, id)
+        if (path_is_within(name, old_name) || path_is_within(old_name, name))
+            return true;
+    return false;
+}
+
+/* A file that has gone may have become one that was rejected, and would then be lost. */
+static json_t *list_deleted(const json_t *given, const Outputs *outputs, json_t *new_files,
+                            StrList *notes)
+{
+    json_t *deleted = json_object();
+    const char *first_spared = NULL;
+    size_t spared = 0;
+
+    for (size_t i = 0; i < outputs->removed_inputs.count; i++) {
+        const char *name = outputs->removed_inputs.items[i];
+
+        if (is_read_only(given, name))
+            continue;
+        if (!outputs->rejected_total || is_in_the_way(name, new_files))
+            json_object_set_new(deleted, name, json_true());
+        else if (spared++ == 0)
+            first_spared = name;
+    }
+    if (spared)
+        strlist_adopt(notes, alloc_printf("%s was not deleted%s, since not every new file was kept",
+                                          first_spared, spared > 1 ? ", nor were others" : ""));
+    return deleted;
+}
+
 void run_files_report(const HttpRequest *http, const json_t *given, const RunResult *result,
                       json_t *reply, StrList *notes)
 {
@@ -148,12 +184,12 @@ void run_files_report(const HttpRequest *http, const json_t *given, const RunRes
     }
     note_rejections(&result->outputs, notes);
 
+    json_auto_t *gone = is_kept ? list_deleted(given, &result->outputs, new_files, notes) : NULL;
     json_object_foreach (new_files, name, value)
         json_array_append_new(files,
                               reference_to_json(json_string_value(value), name, session.id.text));
     json_object_foreach ((json_t *)given, name, value) {
-        if (is_kept && !is_read_only(given, name) &&
-            strlist_has(&result->outputs.removed_inputs, name)) {
+        if (json_object_get(gone, name)) {
             json_array_append_new(deleted, json_string(name));
         } else if (!json_object_get(new_files, name)) {
             json_t *file = reference_to_json(json_text_at(value, "id"), name,
