@@ -107,6 +107,13 @@ def test_no_artifact_is_saved_outside(client: Cloche, tmp_path: Path, name: str)
     assert client.save([artifact], folder) == [folder / "a/b.txt"]
 
 
+def test_a_private_file_that_is_replaced_stays_private(client: Cloche, tmp_path: Path) -> None:
+    target = tmp_path / "pay.txt"
+    target.touch(0o600)
+    client.save([client.upload(("pay.txt", b"1"))], tmp_path)
+    assert (target.read_bytes(), target.stat().st_mode & 0o777) == (b"1", 0o600)
+
+
 def test_a_stream(client: Cloche) -> None:
     events = list(client.stream("print('é\\u2028' * 100_000)"))
     assert (events[0]["event"], events[-1]["data"]["outcome"]) == ("start", "ok")

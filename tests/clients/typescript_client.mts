@@ -127,6 +127,20 @@ const cases: Record<string, () => Promise<void>> = {
     assert.deepEqual(await cloche.save([artifact], "out"), [path.resolve("out/a/b.txt")]);
   },
 
+  async a_private_file_that_is_replaced_stays_private() {
+    await fs.writeFile("pay.txt", "", { mode: 0o600 });
+    await cloche.save([await cloche.upload(["pay.txt", Buffer.from("1")])], ".");
+    const { size, mode } = await fs.stat("pay.txt");
+    assert.deepEqual([size, mode & 0o777], [1, 0o600]);
+  },
+
+  async a_text_that_was_cut_within_a_character() {
+    const cut = "a😀".slice(0, 2);
+    const code = `import tools; print(tools.preview(), "${cut}")`;
+    const result = await cloche.run(code, { tools: { preview: () => [cut, "\\ud83d"] } });
+    assert.equal(result.stdout_excerpt, "['a\ufffd', '\\\\ud83d'] a\ufffd\n");
+  },
+
   async a_stream() {
     const events = await all(cloche.stream("print('é\\u2028' * 100_000)"));
     const texts = events.map(({ event, data }) => (event === "stdout" ? data.text : ""));

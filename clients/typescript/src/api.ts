@@ -50,6 +50,13 @@ function targetOf(path: string, { ids = {}, query = {} }: Call): string {
   return path.replace(/{(\w+)}/g, (_, name) => escape(name, ids[name])) + (search && `?${search}`);
 }
 
+/** Half a character, as slice() may leave, becomes U+FFFD. The service would refuse it. */
+function serialize(json: object): string {
+  return JSON.stringify(json).replace(/\\(?:\\|ud[89a-f]..)/g, (found) =>
+    found === "\\\\" ? found : "\ufffd",
+  );
+}
+
 function parse<T>(text: string): T {
   try {
     return JSON.parse(text);
@@ -112,7 +119,7 @@ export class Api {
   #send(method: string, url: string, { json, body, signal }: Call): Promise<http.IncomingMessage> {
     const headers = { ...this.#headers };
     if (json || body) headers["Content-Type"] = `application/${json ? "json" : "octet-stream"}`;
-    const content = json ? JSON.stringify(json) : body;
+    const content = json ? serialize(json) : body;
     const request = this.#protocol.request(url, { method, headers, signal, agent: this.#agent });
 
     request.once("socket", (socket) => {

@@ -92,12 +92,15 @@ export async function placeWithin(folder: string, name: string): Promise<string>
   return target;
 }
 
-/** A download that breaks off leaves an old file as it was. */
+/** A download that breaks off leaves an old file as it was. A whole one keeps its mode. */
 export async function saveChunks(chunks: AsyncIterable<Uint8Array>, target: string): Promise<void> {
   const partial = path.join(path.dirname(target), `.cloche-${randomUUID()}`);
   await fs.mkdir(path.dirname(target), { recursive: true });
+  const old = await fs.stat(target).catch(() => null);
+  const mode = old ? old.mode & 0o777 : undefined;
   try {
-    await fs.writeFile(partial, chunks, { flag: "wx" });
+    await fs.writeFile(partial, chunks, { flag: "wx", mode });
+    if (mode !== undefined) await fs.chmod(partial, mode); // whatever the umask
     await fs.rename(partial, target);
   } finally {
     await fs.rm(partial, { force: true });

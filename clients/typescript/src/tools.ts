@@ -43,7 +43,7 @@ export class Toolbox {
       // What can't be JSON must fail this call, and not the request that has all the results.
       return { id, output: JSON.parse(JSON.stringify(await tool.run(input)) ?? "null") };
     } catch (error) {
-      return { id, error: Buffer.from(String(error)).toString() };
+      return { id, error: String(error) };
     }
   }
 

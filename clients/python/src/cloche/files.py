@@ -4,6 +4,7 @@ import base64
 import io
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -64,12 +65,14 @@ def place_within(folder: Path, name: str) -> Path:
 
 
 async def save_reply(api: Api, route: str, target: Path, **ids: str) -> None:
-    """A download that breaks off leaves an old file as it was."""
+    """A download that breaks off leaves an old file as it was. A whole one keeps its mode."""
     async with api.open(route, None, None, **ids) as response:
         target.parent.mkdir(parents=True, exist_ok=True)
         partial = target.with_name(f".cloche-{os.urandom(8).hex()}")
         try:
             with partial.open("xb") as file:
+                with suppress(FileNotFoundError):
+                    partial.chmod(target.stat().st_mode & 0o777)
                 async for chunk in response.chunks:
                     file.write(chunk)
             partial.replace(target)
