@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import hosts
+from client_setup import long
 from harness import Service
 from test_denials import assert_no_event
 from test_isolation import printed, running
@@ -86,6 +87,85 @@ print(code_of(lambda: unbound.bind(("", 1234))))
 print(code_of(lambda: socket.socket().bind(("192.0.2.1", 80))))
 print(len({{socket.create_server(("", 0)).getsockname() for _ in range(5)}}) > 1)
 """
+
+PAIR = """
+import os, select, socket, struct
+server, client = socket.socket(), socket.socket()
+def join():
+    server.bind(("127.0.0.1", 0)); server.listen(); client.connect(server.getsockname())
+"""
+
+# Each prints True.
+HABITS = {
+    "a timeout set before connecting": """
+timeout = (socket.SOL_SOCKET, socket.SO_RCVTIMEO)
+client.setsockopt(*timeout, struct.pack("ll", 7, 0)); join()
+print(client.getsockopt(*timeout, 16) == struct.pack("ll", 7, 0))
+""",
+    "epoll before connecting, as in nginx and Asio": """
+events, left = select.epoll(), select.epoll()
+events.register(server, select.EPOLLIN); events.register(client, select.EPOLLIN)
+events.modify(client, select.EPOLLOUT | select.EPOLLET); join()
+other = socket.socket(); left.register(other); left.unregister(other)
+other.connect(server.getsockname())
+wanted = {(server.fileno(), select.EPOLLIN), (client.fileno(), select.EPOLLOUT)}
+print(set(events.poll(0)) == wanted and not left.poll(0))
+""",
+    "reading TCP_NODELAY back, as in gRPC": """
+no_delay = (socket.IPPROTO_TCP, socket.TCP_NODELAY)
+server.setsockopt(*no_delay, 1); before = server.getsockopt(*no_delay); join()
+client.setsockopt(*no_delay, 1)
+print(bool(before and client.getsockopt(*no_delay)))
+""",
+    "a reply that is sent before it is read": """
+join(); accepted, _ = server.accept(); accepted.setblocking(False)
+print(accepted.send(bytes(300_000)) == 300_000)
+""",
+    "recvfrom and recvmsg": """
+join(); accepted, _ = server.accept(); client.send(b"ab"); accepted.send(b"c")
+print([accepted.recvfrom(1)[1], accepted.recvmsg(1)[3], client.recvfrom(1)[1]] == [None] * 3)
+""",
+    "looking up the name from uname": """
+print(socket.gethostbyname(os.uname().nodename).startswith("127."))
+""",
+    "getifaddrs, as in ZeroMQ": """
+script = "os.networkInterfaces().lo[0].cidr"
+print(os.popen(f"node -p '{script}'").read() == "127.0.0.1/8\\n")
+""",
+}
+
+
+@pytest.mark.parametrize("name", HABITS)
+def test_what_programs_expect_of_a_network(host: Service, name: str) -> None:
+    result = host.run(PAIR + HABITS[name])
+    assert_no_event(result)
+    assert result["stdout_excerpt"] == "True\n"
+
+
+def test_a_slow_lookup_keeps_its_place_among_quick_ones(container: Service) -> None:
+    code = r"""
+import socket
+slow = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+slow.connect(("127.0.0.1", 53))
+for number in range(40): socket.gethostbyname(f"{number}.localhost")
+slow.send(b"id\1\0\0\1" + bytes(6) + b"\x09localhost\0\0\1\0\1")
+print(*slow.recv(512)[-4:])
+"""
+    assert printed(container, code) == "127 0 0 1\n"
+
+
+@long
+def test_more_lookups_at_once_than_there_are_places(container: Service) -> None:
+    code = """
+import socket, threading
+from concurrent.futures import ThreadPoolExecutor
+together = threading.Barrier(120)
+def look_up(number):
+    if number < 120: together.wait()
+    return socket.getaddrinfo(f"{number}.localhost", 80)
+print(all(ThreadPoolExecutor(120).map(look_up, range(3000))))
+"""
+    assert printed(container, code, limits={"wall_ms": 120_000}) == "True\n"
 
 
 @pytest.mark.parametrize("name", SERVERS)

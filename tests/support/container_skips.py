@@ -18,7 +18,6 @@ REASONS = {
     "test_files_and_folders_of_mode_000_are_collected": "the working directory is another user's",
     "test_files_stay_and_processes_go": NO_LISTING,
     "test_it_excuses_nothing": UNREPORTED,
-    "test_loopback_is_the_only_interface": "interfaces can't be listed",
     "test_only_harmless_devices_are_there": "/dev can't be listed",
     "test_proc_is_masked": "/proc is the host's, and closed by Landlock",
     "test_the_environment_is_the_fixed_one": "it has TMPDIR and LD_PRELOAD too",

@@ -1,12 +1,29 @@
 #include "sandbox/host/dns_clients.h"
 
+#include <poll.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 
+/* One that is free, or whose asker has gone; or else each in its turn. */
+static unsigned choose_place(const DnsClients *clients)
+{
+    struct pollfd ends[MAX_DNS_CLIENTS];
+
+    for (unsigned i = 0; i < MAX_DNS_CLIENTS; i++) {
+        if (clients->fds[i] < 0)
+            return i;
+        ends[i] = (struct pollfd){ .fd = clients->fds[i] };
+    }
+    poll(ends, MAX_DNS_CLIENTS, 0);
+    for (unsigned i = 0; i < MAX_DNS_CLIENTS; i++)
+        if (ends[i].revents & POLLHUP)
+            return i;
+    return clients->count % MAX_DNS_CLIENTS;
+}
+
 int dns_clients_add(DnsClients *clients)
 {
-    unsigned place = clients->count % MAX_DNS_CLIENTS;
     int ends[2];
 
     if (!clients->count) {
@@ -15,6 +32,8 @@ int dns_clients_add(DnsClients *clients)
             return -errno;
     }
     clients->count = clients->count == UINT32_MAX ? 1 : clients->count + 1;
+
+    unsigned place = choose_place(clients);
     fd_close(&clients->fds[place]);
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return -errno;

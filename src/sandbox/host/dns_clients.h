@@ -7,7 +7,7 @@ enum { MAX_DNS_CLIENTS = 32 };
 
 /* All zeroes is none. */
 typedef struct DnsClients {
-    unsigned count; /* so far. Past the most, each takes the place of the oldest. */
+    unsigned count; /* so far. Past the most at once, each takes the place of another. */
     int epoll_fd;
     int fds[MAX_DNS_CLIENTS];
 } DnsClients;

@@ -78,6 +78,12 @@ static inline bool listener_name_read(const char *path, IpAddress *ret_address)
     return true;
 }
 
+/* To what TCP's may grow to, if the host allows it. */
+static inline void loopback_widen_send_buffer(int fd)
+{
+    setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){ 4 << 20 }, sizeof(int));
+}
+
 /* These are for Cloche and init, whose id for files is the run's. They return -errno on failure. */
 
 int loopback_open(const char *slot_root);

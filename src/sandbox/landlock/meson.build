@@ -14,8 +14,10 @@ filter_names += ['landlock-filter.bpf']
 redirect_sources = files(
   'redirect/exec.c',
   'redirect/fallbacks.c',
+  'redirect/interfaces.c',
   'redirect/interpose.c',
   'redirect/paths.c',
   'redirect/redirect.c',
+  'redirect/socket_state.c',
   'redirect/sockets.c',
 )

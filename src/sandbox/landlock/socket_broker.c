@@ -27,7 +27,6 @@ enum {
     FIRST_FREE_PORT = 32768,
     LAST_FREE_PORT = 60999,
     MAX_PORT_TRIES = 4096,
-    SEND_BUFFER_BYTES = 4 << 20, /* as TCP's may grow to, if the host allows it */
 };
 
 /*
@@ -169,7 +168,7 @@ static int connect_on_loopback(const StoppedCall *call, IpAddress listener)
 
     int fd = connect_to_file(file_fd, SOCK_STREAM, &name);
     if (fd >= 0)
-        setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){ SEND_BUFFER_BYTES }, sizeof(int));
+        loopback_widen_send_buffer(fd);
     return fd;
 }
 

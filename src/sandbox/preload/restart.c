@@ -3,11 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <netdb.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
 
 #include "base/cleanup.h"
 #include "sandbox/preload/wrap.h"
+
+enum { MAX_LOOKUP_PAUSE_MS = 256 };
 
 typedef int Connect(int fd, const struct sockaddr *address, socklen_t size);
 typedef ssize_t SendTo(int fd, const void *data, size_t size, int flags,
@@ -127,7 +130,9 @@ INTERPOSE(int, sendmmsg, int fd, struct mmsghdr *messages, unsigned count, int f
     return (int)as_asked(next(fd, messages, count, flags | MSG_DONTWAIT), fd, flags);
 }
 
-/* The C library makes a look-up's calls itself, and takes an interruption for a server's failure.
+/*
+ * The C library makes a look-up's calls itself, and takes an interruption for a server's failure.
+ * Without a network namespace, a look-up may also lose its place among too many at once.
  */
 INTERPOSE(int, getaddrinfo, const char *name, const char *service, const struct addrinfo *hints,
           struct addrinfo **ret_addresses)
@@ -139,7 +144,12 @@ INTERPOSE(int, getaddrinfo, const char *name, const char *service, const struct 
         return code;
 
     AUTO(restore_signals) sigset_t saved = block_signals();
-    return next(name, service, hints, ret_addresses);
+    code = next(name, service, hints, ret_addresses);
+    for (int pause_ms = 4; code == EAI_AGAIN && pause_ms <= MAX_LOOKUP_PAUSE_MS; pause_ms *= 2) {
+        poll(NULL, 0, pause_ms);
+        code = next(name, service, hints, ret_addresses);
+    }
+    return code;
 }
 
 /* A program built with AddressSanitizer would refuse to start after a preloaded library. */

@@ -7,12 +7,14 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/utsname.h>
 
 #include "base/cleanup.h"
 #include "sandbox/landlock/redirect/redirect.h"
 #include "sandbox/layout.h"
 
 #define USER_NAME "sandbox"
+#define HOST_NAME "localhost"
 
 static bool name_in_shm(const char *prefix, const char *name, char path[NAME_MAX])
 {
@@ -163,8 +165,17 @@ INTERPOSE(struct group *, getgrgid, gid_t id)
 /* Programs look their own name up, which for the host's might take a name server. */
 INTERPOSE(int, gethostname, char *name, size_t size)
 {
-    if ((size_t)snprintf(name, size, "localhost") < size)
+    if ((size_t)snprintf(name, size, HOST_NAME) < size)
         return 0;
     errno = ENAMETOOLONG;
     return -1;
+}
+
+INTERPOSE(int, uname, struct utsname *names)
+{
+    int result = NEXT(uname, __typeof__(uname) *)(names);
+
+    if (result == 0)
+        strncpy(names->nodename, HOST_NAME, sizeof(names->nodename));
+    return result;
 }

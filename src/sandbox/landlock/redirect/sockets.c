@@ -7,6 +7,7 @@
 #include "base/cleanup.h"
 #include "sandbox/landlock/loopback.h"
 #include "sandbox/landlock/redirect/redirect.h"
+#include "sandbox/landlock/redirect/socket_state.h"
 #include "sandbox/preload/restart.h"
 
 typedef int SocketCall(int fd, const struct sockaddr *address, socklen_t size);
@@ -20,6 +21,15 @@ typedef union Name {
     ClientName client;
     char bytes[sizeof(struct sockaddr_storage)];
 } Name;
+
+typedef struct Option {
+    int fd;
+    int level;
+    int name;
+    int value;
+} Option;
+
+static _Thread_local Option last_option __attribute__((tls_model("initial-exec")));
 
 static int with_address(SocketCall *next, int fd, const struct sockaddr *address, socklen_t size)
 {
@@ -41,12 +51,16 @@ static int with_address(SocketCall *next, int fd, const struct sockaddr *address
 /* The filter stops it, so a signal may end it before it has begun. */
 INTERPOSE(int, bind, int fd, const struct sockaddr *address, socklen_t size)
 {
+    AUTO(socket_state_restore) SocketState state = socket_state_save(fd);
+
     return (int)TEMP_FAILURE_RETRY(with_address(NEXT(bind, SocketCall *), fd, address, size));
 }
 
 /* The socket broker does not wait for a listener whose queue is full. */
 INTERPOSE(int, connect, int fd, const struct sockaddr *address, socklen_t size)
 {
+    AUTO(socket_state_restore) SocketState state = socket_state_save(fd);
+
     for (;;) {
         int result = with_address(restart_connect, fd, address, size);
         if (result == 0 || errno != EAGAIN || (fcntl(fd, F_GETFL) & O_NONBLOCK))
@@ -93,6 +107,11 @@ static bool find_address(int fd, bool of_peer, IpAddress *ret_address)
     *ret_address = of_peer ? peer.client.client : peer.client.server;
     ret_address->family = peer.client.server.family;
     return true;
+}
+
+static bool is_on_loopback(int fd)
+{
+    return find_address(fd, false, &(IpAddress){ 0 });
 }
 
 /* `room` is what *size was before the kernel's own answer. */
@@ -142,14 +161,40 @@ INTERPOSE(int, accept4, int listener_fd, struct sockaddr *address, socklen_t *si
     int fd = NEXT(accept4, int (*)(int, struct sockaddr *, socklen_t *, int))(listener_fd, address,
                                                                               size, flags);
 
-    if (fd >= 0)
-        show_address(fd, true, address, size, room);
+    if (fd < 0)
+        return fd;
+    show_address(fd, true, address, size, room);
+    if (is_on_loopback(fd))
+        loopback_widen_send_buffer(fd);
     return fd;
 }
 
 INTERPOSE(int, accept, int listener_fd, struct sockaddr *address, socklen_t *size)
 {
     return interposed_accept4(listener_fd, address, size, 0);
+}
+
+/* TCP names no sender. */
+static ssize_t without_sender(ssize_t received, int fd, const void *address, socklen_t *size)
+{
+    if (received >= 0 && address && *size && is_on_loopback(fd))
+        *size = 0;
+    return received;
+}
+
+INTERPOSE(ssize_t, recvfrom, int fd, void *data, size_t bytes, int flags, struct sockaddr *address,
+          socklen_t *size)
+{
+    __typeof__(interposed_recvfrom) *next = NEXT(recvfrom, __typeof__(interposed_recvfrom) *);
+
+    return without_sender(next(fd, data, bytes, flags, address, size), fd, address, size);
+}
+
+INTERPOSE(ssize_t, recvmsg, int fd, struct msghdr *message, int flags)
+{
+    ssize_t received = NEXT(recvmsg, __typeof__(recvmsg) *)(fd, message, flags);
+
+    return without_sender(received, fd, message->msg_name, &message->msg_namelen);
 }
 
 /* TCP would have a client try again when the queue is full, and would choose a port by itself. */
@@ -160,12 +205,22 @@ INTERPOSE(int, listen, int fd, int backlog)
     if (own.any.sa_family == AF_INET && !own.ipv4.sin_port &&
         interposed_bind(fd, &own.any, sizeof(own.ipv4)) < 0)
         return -1;
-    return NEXT(listen, int (*)(int, int))(
-        fd, find_address(fd, false, &(IpAddress){ 0 }) ? SOMAXCONN : backlog);
+    return NEXT(listen, int (*)(int, int))(fd, is_on_loopback(fd) ? SOMAXCONN : backlog);
 }
 
-/* The filter lets a program set any option of TCP's and IP's, to no effect. Each then reads as 0.
- */
+/* The filter lets a program set any option of TCP's and IP's, to no effect. */
+INTERPOSE(int, setsockopt, int fd, int level, int option, const void *value, socklen_t size)
+{
+    int result = NEXT(setsockopt, __typeof__(setsockopt) *)(fd, level, option, value, size);
+
+    if (result == 0 && level != SOL_SOCKET && value && size == sizeof(int)) {
+        last_option = (Option){ fd, level, .name = option };
+        memcpy(&last_option.value, value, size);
+    }
+    return result;
+}
+
+/* Each then reads as 0, but for the last: gRPC reads it back, and gives the socket up otherwise. */
 INTERPOSE(int, getsockopt, int fd, int level, int option, void *value, socklen_t *size)
 {
     int result = NEXT(getsockopt, int (*)(int, int, int, void *, socklen_t *))(fd, level, option,
@@ -175,8 +230,11 @@ INTERPOSE(int, getsockopt, int fd, int level, int option, void *value, socklen_t
 
     if (result < 0 && level != SOL_SOCKET && errno == EOPNOTSUPP) {
         memset(value, 0, *size);
-        return 0;
+        result = 0;
     }
+    if (result == 0 && level != SOL_SOCKET && *size == sizeof(int) && last_option.fd == fd &&
+        last_option.level == level && last_option.name == option)
+        *(int *)value = last_option.value;
     if (result == 0 && is_kind && *size == sizeof(int) && find_address(fd, false, &address))
         *(int *)value = option == SO_DOMAIN ? address.family : IPPROTO_TCP;
     return result;
