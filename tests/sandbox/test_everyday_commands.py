@@ -4,6 +4,7 @@ import pytest
 
 from harness import Service
 from test_denials import assert_no_event
+from test_isolation import attempt
 
 pytestmark = [pytest.mark.ways("warm", "container"), pytest.mark.unsanitized]
 
@@ -15,6 +16,7 @@ COMMANDS = {
     + """python3 -c 'import shutil; shutil.copytree("/tmp/src", ".", dirs_exist_ok=1)'; cat d/a""",
     "memoryUsage": """node -e 'if (process.memoryUsage().rss > 0) console.log("kept")'; true""",
     "own status": "grep -q VmRSS /proc/self/status && grep -q VmRSS /proc/$$/status && echo kept",
+    "threads": "cat /proc/$$/task/$$/stat /proc/thread-self/status >/dev/null && echo kept",
     "ps": "sleep 9 & sleep 0.1; pkill sleep && ps -o comm= -p $$ >/dev/null && echo kept",
     "shebang": "cp /bin/sh /tmp/sh; printf '#! /tmp/sh -e\\necho $1' >a; chmod +x a; ./a kept",
     "PATH": "cp /bin/echo /tmp/say; PATH=/tmp:$PATH env say kept",
@@ -39,6 +41,17 @@ def test_a_run_finds_only_its_own_processes_in_proc(container: Service) -> None:
     code = "sleep 9 & sleep 0.1; cat /proc/[0-9]*/comm 2>/dev/null; true"
     said = container.run(code, language="bash")["stdout_excerpt"]
     assert sorted(said.split()) == ["bash", "sleep"]
+
+
+def test_the_hosts_connections_are_closed(container: Service) -> None:
+    """They would show whom other tenants' runs call."""
+    places = ["", "self/", "thread-self/", "%(pid)d/", "%(pid)d/task/%(pid)d/", "self/task/../"]
+    calls = [
+        f"open('/proc/{place}net/{table}' % dict(pid=os.getpid()))"
+        for place in places
+        for table in ("tcp", "unix", "dev")
+    ]
+    assert set(attempt(container, *calls)) == {"EACCES"}
 
 
 def test_a_venv_works_in_a_fork_of_its_session(host: Service) -> None:

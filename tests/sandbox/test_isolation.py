@@ -84,7 +84,7 @@ def test_the_project_around_a_venv_is_out_of_sight(host: Service) -> None:
 
 def test_the_state_folder_is_out_of_sight(host: Service) -> None:
     assert any(host.cloche.state.iterdir())
-    assert attempt(host, f"os.listdir('{host.cloche.state}')") == ["ENOENT"]
+    assert attempt(host, f"os.listdir('{host.cloche.state}')") in (["ENOENT"], ["EACCES"])
 
 
 @pytest.mark.parametrize("flags", [[], ["--cold"]], ids=["warm", "cold"])

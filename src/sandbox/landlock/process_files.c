@@ -6,21 +6,30 @@
 #include "base/alloc.h"
 #include "sandbox/host/seccomp_notify.h"
 
-/* None is a link, or shows more to Cloche than to the run. */
-static const char *const names[] = {
-    "cmdline", "comm",         "environ", "io",    "limits", "maps",
-    "smaps",   "smaps_rollup", "stat",    "statm", "status", NULL,
-};
+static const char *const names[] = { PROCESS_FILE_NAMES, NULL };
+
+static bool is_id(Bytes name)
+{
+    return bytes_leading_digits(name) == name.size;
+}
+
+static bool is_given(Bytes path)
+{
+    Bytes name = bytes_split(&path, '/');
+
+    if (bytes_equal(name, "task") && is_id(bytes_split(&path, '/')))
+        name = bytes_split(&path, '/');
+    return path.size == 0 && bytes_equal_any(name, names);
+}
 
 /* A process that can't be read, as init can't, has files that belong to root. */
 static int open_own(const StoppedCall *call, Bytes path)
 {
     Bytes process = bytes_split(&path, '/');
-    bool is_self = bytes_equal(process, "self");
+    bool is_self = bytes_equal(process, "self") || bytes_equal(process, "thread-self");
     struct stat st;
 
-    if (!bytes_equal_any(path, names) ||
-        !(is_self || bytes_leading_digits(process) == process.size))
+    if (!is_given(path) || !(is_self || is_id(process)))
         return -EACCES;
 
     AUTO_FREE char *whole = alloc_printf(

@@ -4,11 +4,19 @@
  */
 #pragma once
 
-/* As the folder of an openat2(), whose path is then "PID/NAME", "self/NAME" or "" for /proc. */
+/* None is a link, or shows more to Cloche than to the run. */
+#define PROCESS_FILE_NAMES                                                                         \
+    "cmdline", "comm", "environ", "io", "limits", "maps", "smaps", "smaps_rollup", "stat",         \
+        "statm", "status"
+
+/*
+ * As the folder of an openat2(), whose path is then "" for /proc, "PID/NAME" or
+ * "PID/task/TID/NAME". PID may be "self" or "thread-self".
+ */
 enum { PROCESS_FILES_FD = -0x10C4E };
 
 /* The path is in an array of this size. */
-enum { PROCESS_FILE_PATH_BYTES = 32 };
+enum { PROCESS_FILE_PATH_BYTES = 40 };
 
 typedef struct StoppedCall StoppedCall;
 
