@@ -15,7 +15,7 @@ import pytest
 import hosts
 from harness import Cloche, Json, make_venv, wait_until
 from test_containment import descendants, is_alive
-from test_isolation import attempt, printed, running
+from test_isolation import attempt, parse_status, printed, running
 
 LINGER = "setsid sleep 100 >/dev/null 2>&1 &\necho $! $PPID $PWD; sleep 100"
 
@@ -70,6 +70,29 @@ def test_doctor_in_a_container(boxed: Cloche) -> None:
     assert (checks["namespaces"]["status"], checks["memory"]["status"]) == ("warning", "warning")
     assert "seccomp=unconfined" in checks["namespaces"]["detail"]
     assert "--memory" in checks["cgroup"]["cure"]
+
+
+@pytest.mark.parametrize(
+    ("options", "is_apart"),
+    [(["--unshare"], True), (["--unshare", "--without", "SETFCAP"], False), ([], False)],
+)
+def test_runs_leave_the_hosts_network_where_it_allows_that(
+    boxed: Cloche, options: list[str], is_apart: bool
+) -> None:
+    code = "import os, time\nprint(os.getpid(), os.getppid())\ntime.sleep(50)"
+    with (
+        hosts.in_container(boxed, *options).serve() as service,
+        running(service, code) as line,
+    ):
+        program, init = (Path("/proc", pid) for pid in line.split())
+        own = Path("/proc", str(service.process.pid))
+        for process in (program, init):
+            assert (process / "ns/net").samefile(own / "ns/net") != is_apart
+        init_may, service_may = (
+            int(parse_status((process / "status").read_text())["CapBnd"], 16)
+            for process in (init, own)
+        )
+        assert init_may & ~service_may == 0
 
 
 def test_it_uses_cgroups_where_it_may(boxed: Cloche) -> None:

@@ -1,10 +1,11 @@
 """Runs a command as a container engine would by default: root, but with no way to a namespace.
 
-Usage: container.py [--least] [--without NAME]... COMMAND...
+Usage: container.py [--least] [--unshare] [--without NAME]... COMMAND...
 
 It has Docker's capabilities, a filter that refuses what Docker's does, and read-only cgroups.
 `--least` leaves only the capabilities that Cloche asks for, and sets no_new_privs, as a strict
 Kubernetes manifest does. `--without` takes one more capability or system call away.
+`--unshare` lets that one call through, which like Podman gives some namespaces but no sandbox.
 
 Unlike a container, it shares the host's processes and network, so a run has more to reach for.
 """
@@ -80,7 +81,7 @@ def make_cgroups_read_only() -> None:
             check(libc.mount(None, point, None, ctypes.c_ulong(remount | bind | read_only), None))
 
 
-def load_filter(more: list[str]) -> None:
+def load_filter(refused: set[str]) -> None:
     allow, fail, sets_no_new_privs = 0x7FFF0000, 0x50000, 3
     context = ctypes.c_void_p(seccomp.seccomp_init(allow))
 
@@ -89,7 +90,7 @@ def load_filter(more: list[str]) -> None:
         when = ctypes.byref(Comparison(0, Comparison.MASKED_EQUAL, mask, value))
         check(seccomp.seccomp_rule_add_array(context, fail | code, number, bool(mask), when))
 
-    for name in REFUSED.split() + more:
+    for name in refused:
         refuse(name, errno.EPERM)
     for flag in NEW_NAMESPACES:
         refuse("clone", errno.EPERM, flag, flag)
@@ -111,6 +112,7 @@ def keep_capabilities(kept: set[int]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--least", action="store_true")
+    parser.add_argument("--unshare", action="store_true")
     parser.add_argument("--without", action="append", default=[])
     parser.add_argument("command", nargs=argparse.REMAINDER)
     args = parser.parse_args()
@@ -118,7 +120,8 @@ def main() -> None:
     set_no_new_privs = 38
 
     make_cgroups_read_only()
-    load_filter([name for name in args.without if name not in USUAL])
+    refused = {*REFUSED.split(), *args.without} - USUAL.keys()
+    load_filter(refused - {"unshare"} if args.unshare else refused)
     keep_capabilities({bit for name, bit in capabilities.items() if name not in args.without})
     check(prctl(set_no_new_privs, 1) if args.least else 0)
     os.execvp(args.command[0], args.command)

@@ -43,12 +43,21 @@ int capability_gain_no_more(Error *err)
     return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ? error_errno(err, "set no_new_privs") : 0;
 }
 
+int capability_bound(uint32_t set, Error *err)
+{
+    for (unsigned name = 0;; name++) {
+        if (name < 32 && (set & CAPABILITY(name)))
+            continue;
+
+        /* The kernel answers EINVAL after the last one that it knows. */
+        if (prctl(PR_CAPBSET_DROP, name, 0, 0, 0) < 0)
+            return errno == EINVAL ? 0 : error_errno(err, "shrink the capability bounding set");
+    }
+}
+
 int capability_drop_for_good(Error *err)
 {
-    /* The kernel answers EINVAL after the last one that it knows. */
-    for (unsigned name = 0; prctl(PR_CAPBSET_DROP, name, 0, 0, 0) == 0; name++) {
-    }
-    if (errno != EINVAL)
-        return error_errno(err, "empty the capability bounding set");
-    return capability_gain_no_more(err) < 0 ? error_return(err) : capability_keep(0, err);
+    if (capability_bound(0, err) < 0 || capability_gain_no_more(err) < 0)
+        return error_return(err);
+    return capability_keep(0, err);
 }

@@ -17,6 +17,9 @@ int capability_keep(uint32_t set, Error *err);
 /* The same, and lets `set` survive an execve(). */
 int capability_keep_across_exec(uint32_t set, Error *err);
 
+/* Leaves only `set` in the bounding set. Takes CAP_SETPCAP. */
+int capability_bound(uint32_t set, Error *err);
+
 /* Sets no_new_privs. */
 int capability_gain_no_more(Error *err);
 

@@ -6,7 +6,7 @@ service_sources += files(
   'service.c',
   'socket_broker.c',
 )
-launcher_sources += files('reaper.c', 'shared_root.c')
+launcher_sources += files('empty_network.c', 'reaper.c', 'shared_root.c')
 init_sources += files('dirs.c', 'disk_usage.c', 'init.c', 'loopback.c')
 program_sources += files('program.c', 'rules.c', 'slot.c')
 filter_sources += files('seccomp_rules.c')

@@ -14,6 +14,7 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "sandbox/isolation_helpers.h"
+#include "sandbox/landlock/empty_network.h"
 #include "sandbox/landlock/shared_root.h"
 #include "sandbox/landlock/slot.h"
 #include "sandbox/layout.h"
@@ -23,10 +24,12 @@ enum { POLL_PERIOD_MS = 20 };
 static int prepare(const RootSpec *spec, const char *files, int *ret_lock_fd, int *ret_children_fd,
                    Error *err)
 {
+    uint32_t capabilities = SLOT_CAPABILITIES | CAPABILITY(CAP_KILL);
     sigset_t signals;
 
     umask(022);
-    if (capability_keep(SLOT_CAPABILITIES | CAPABILITY(CAP_KILL), err) < 0 ||
+    if (empty_network_enter_if_allowed(capabilities, err) < 0 ||
+        capability_keep(capabilities, err) < 0 ||
         shared_root_build(spec, files, ret_lock_fd, err) < 0)
         return error_return(err);
 

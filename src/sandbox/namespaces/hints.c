@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/procfs.h"
 #include "base/quantity.h"
+#include "sandbox/layout.h"
 
 static bool is_in_chroot(void)
 {
@@ -47,7 +48,11 @@ static char *find_hint(const Error *err, const char *launcher_path)
                             launcher_path);
     if (refused && strstr(err->message, "mount proc"))
         return alloc_string("Parts of /proc are masked, as in a container: unmask them (Docker: "
-                            "--security-opt systempaths=unconfined)");
+                            "--security-opt systempaths=unconfined; Podman: --security-opt "
+                            "'unmask=/proc/*')");
+    if (refused && strstr(err->message, "name the sandbox"))
+        return alloc_string("A seccomp filter, such as Podman's, forbids that: give the container "
+                            "the name itself (--hostname " SANDBOX_HOSTNAME ")");
     if (refused && is_in_chroot())
         return alloc_string("The kernel gives no user namespace to a process in a chroot: enter "
                             "the folder with pivot_root instead");

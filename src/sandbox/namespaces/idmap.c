@@ -75,15 +75,21 @@ static int map_everyone(const char *process, const char *name, Error *err)
     return write_control(process, name, buffer_bytes(&theirs).data, err);
 }
 
+int idmap_map_everyone(pid_t pid, Error *err)
+{
+    AUTO_FREE char *process = alloc_printf("%d", pid);
+
+    if (map_everyone(process, "uid_map", err) < 0)
+        return error_return(err);
+    return map_everyone(process, "gid_map", err);
+}
+
 int idmap_map_launcher(uid_t id, pid_t pid, Error *err)
 {
     AUTO_FREE char *process = alloc_printf("%d", pid);
 
-    if (id != NOBODY_ID)
-        return map_one_user(process, geteuid(), getegid(), err);
-    if (map_everyone(process, "uid_map", err) < 0)
-        return error_return(err);
-    return map_everyone(process, "gid_map", err);
+    return id == NOBODY_ID ? idmap_map_everyone(pid, err)
+                           : map_one_user(process, geteuid(), getegid(), err);
 }
 
 int idmap_assume(uid_t id, Error *err)

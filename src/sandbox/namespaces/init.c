@@ -2,6 +2,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "sandbox/confine/capability.h"
@@ -11,13 +12,26 @@
 #include "sandbox/namespaces/mounts.h"
 #include "sandbox/namespaces/netns.h"
 
+#define NO_DOMAIN "(none)"
+
+/* Podman's filter allows namespaces but not these calls, so its container must have the names. */
+static bool set_names(void)
+{
+    struct utsname names;
+
+    return uname(&names) == 0 &&
+           (strcmp(names.nodename, SANDBOX_HOSTNAME) == 0 ||
+            sethostname(SANDBOX_HOSTNAME, strlen(SANDBOX_HOSTNAME)) == 0) &&
+           (strcmp(names.domainname, NO_DOMAIN) == 0 ||
+            setdomainname(NO_DOMAIN, strlen(NO_DOMAIN)) == 0);
+}
+
 static int build(const Slot *slot, const InitSpec *spec, int *fds, Error *err)
 {
     (void)slot;
     if (unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS) < 0)
         return error_errno(err, "make the mount, network, IPC and UTS namespaces");
-    if (setsid() < 0 || sethostname(SANDBOX_HOSTNAME, strlen(SANDBOX_HOSTNAME)) < 0 ||
-        setdomainname("(none)", strlen("(none)")) < 0)
+    if (setsid() < 0 || !set_names())
         return error_errno(err, "name the sandbox");
     if (mounts_add_scratch(spec->disk, fds, err) < 0 ||
         mounts_add_stage(spec->script, fds, err) < 0)
