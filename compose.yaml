@@ -1,9 +1,10 @@
-# Cloche in an ordinary container, where Landlock confines the runs. They have no network.
+# Cloche in an ordinary container, where Landlock confines the runs.
 services:
   cloche:
     build: .
     image: cloche
     # Whoever reaches the port can run code, until you make a key.
+    # Runs reach no host and add no package without --allow-host or --allow-package.
     command: [serve, --no-auth, --workers=4]
     ports: ["127.0.0.1:5000:5000"]
     volumes: ["state:/var/lib/cloche"]
@@ -18,9 +19,10 @@ services:
     tmpfs: ["/tmp:exec,mode=1777"]
     security_opt: ["no-new-privileges:true"]
 
-    # Root needs these to give each run a user of its own, and to clean up after it.
+    # Root needs these to give each run a user of its own, and to clean up after it. Only SETFCAP
+    # can be left out: under Podman it takes the runs off the container's network.
     cap_drop: [ALL]
-    cap_add: [CHOWN, DAC_OVERRIDE, FOWNER, KILL, SETGID, SETPCAP, SETUID]
+    cap_add: [CHOWN, DAC_OVERRIDE, FOWNER, KILL, SETGID, SETPCAP, SETUID, SETFCAP]
 
 volumes:
   state:

@@ -57,13 +57,17 @@ command_test-package() {
     [[ -x /usr/sbin/debootstrap ]] || need_packages debootstrap
     [[ " $* " != *" service "* ]] || have_command qemu-system-x86_64 ||
         need_packages qemu-system-x86
-    [[ " $* " != *" image "* ]] || have_command micromamba ||
-        die "the part 'image' needs micromamba on PATH, in place of the image that has it"
+    if [[ " $* " == *" image "* ]]; then
+        have_command micromamba ||
+            die "the part 'image' needs micromamba on PATH, in place of the image that has it"
+        need_packages podman podman-compose crun iptables
+    fi
     need_test_venv
 
     # Root leaves no file of its own in the checkout.
     mkdir -p .cache
     as_root env PATH="$PATH:/usr/sbin" PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests \
+        DOCKER_SECCOMP_PROFILE="${DOCKER_SECCOMP_PROFILE:-}" \
         .venv/bin/python -m pytest -v -p no:cacheprovider --timeout 3600 --junitxml "$report" \
         "${files[@]}" || status=$?
     heading "Results"

@@ -21,6 +21,7 @@ SUITE = "bookworm"
 CACHE = ROOT / ".cache"
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 APT_GET = "DEBIAN_FRONTEND=noninteractive apt-get -qq -y --no-install-recommends"
+AUTHORITIES = "/run/authorities.pem"
 CA_VARIABLES = (
     "SSL_CERT_FILE",
     "PIP_CERT",
@@ -109,8 +110,8 @@ class Root(Machine):
     def path(self, inside: str) -> Path:
         return self.folder / inside.lstrip("/")
 
-    def argv(self, mounts: Sequence[str], command: Sequence[str], *namespaces: str) -> list[str]:
-        unshare = ["unshare", "--mount", "--pid", "--ipc", "--fork", "--kill-child", *namespaces]
+    def argv(self, mounts: Sequence[str], command: Sequence[str]) -> list[str]:
+        unshare = ["unshare", "--mount", "--pid", "--ipc", "--fork", "--kill-child"]
         enter = ["sh", str(Path(__file__).with_name("enter.sh")), str(self.folder)]
         return [*unshare, *enter, "\n".join(mounts), *command]
 
@@ -118,8 +119,8 @@ class Root(Machine):
         """With the host's network, and the authorities that the host trusts."""
         env, mounts = {**self.env, **network_settings()}, []
         if authorities := ssl.get_default_verify_paths().cafile:
-            mounts = [f"cp {shlex.quote(authorities)} run/authorities.pem"]
-            env |= dict.fromkeys(CA_VARIABLES, "/run/authorities.pem")
+            mounts = [f"cp {shlex.quote(authorities)} .{AUTHORITIES}"]
+            env |= dict.fromkeys(CA_VARIABLES, AUTHORITIES)
         # With the `exit`, the shell stays as PID 1 and reaps orphans.
         command = [*with_only(env), "sh", "-ec", f"{script}\nexit"]
         return capture(self.argv(mounts, command), stdin)

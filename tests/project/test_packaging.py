@@ -171,7 +171,7 @@ def compose_service(name: str) -> Json:
     return yaml.safe_load(read(name))["services"]["cloche"]
 
 
-@pytest.mark.parametrize("name", ["compose.yaml", "compose.network.yaml"])
+@pytest.mark.parametrize("name", ["compose.yaml", "compose.namespaces.yaml"])
 def test_a_compose_file_is_unprivileged_and_stays_on_loopback(name: str) -> None:
     service = compose_service(name)
     assert not service.keys() & {"privileged", "network_mode", "pid", "ipc", "devices"}
@@ -182,10 +182,10 @@ def test_a_compose_file_is_unprivileged_and_stays_on_loopback(name: str) -> None
 
 
 def test_root_is_confined_and_the_unconfined_is_not_root() -> None:
-    plain, network = compose_service("compose.yaml"), compose_service("compose.network.yaml")
-    assert plain["cap_add"] == LANDLOCK_CAPABILITIES
+    plain, namespaces = compose_service("compose.yaml"), compose_service("compose.namespaces.yaml")
+    assert plain["cap_add"] == [*LANDLOCK_CAPABILITIES, "SETFCAP"]
     assert plain["security_opt"] == ["no-new-privileges:true"]
-    assert network["user"] == "cloche" and "cap_add" not in network
+    assert namespaces["user"] == "cloche" and "cap_add" not in namespaces
 
 
 def test_the_pod_is_unprivileged_and_needs_a_key() -> None:

@@ -110,15 +110,13 @@ class Daemon:
         assert failure or not was_running or self.process.returncode == 0, self.log.read_text()
 
 
-class Service(Daemon):
-    """A `cloche serve` on a free loopback port."""
+class Caller:
+    """A client of whichever service has a port of the loopback."""
 
     patience = TIMEOUT_SECONDS
 
-    def __init__(self, cloche: Cloche, *args: object) -> None:
-        super().__init__(cloche, "serve", "--listen", "127.0.0.1:0", *args)
-        self.url = self.announcement["url"]
-        self.port = int(self.url.rpartition(":")[2])
+    def __init__(self, port: int) -> None:
+        self.port = port
 
     def connect(self) -> http.client.HTTPConnection:
         return http.client.HTTPConnection("127.0.0.1", self.port, timeout=self.patience)
@@ -167,11 +165,20 @@ class Service(Daemon):
         return reply.body
 
 
+class Service(Daemon, Caller):
+    """A `cloche serve` on a free loopback port."""
+
+    def __init__(self, cloche: Cloche, *args: object) -> None:
+        super().__init__(cloche, "serve", "--listen", "127.0.0.1:0", *args)
+        self.url = self.announcement["url"]
+        Caller.__init__(self, int(self.url.rpartition(":")[2]))
+
+
 @dataclass
 class Session:
     """Leaving `with` deletes it, if it is still there."""
 
-    service: Service
+    service: Caller
     id: str
 
     def __enter__(self) -> Session:

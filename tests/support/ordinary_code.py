@@ -2,7 +2,7 @@
 
 import json
 
-from harness import ROOT, Json, Service, text_inputs
+from harness import ROOT, Caller, Json, text_inputs
 
 CASES = [
     json.loads(line)
@@ -11,7 +11,7 @@ CASES = [
 ]
 
 
-def run_case(service: Service, case: Json, **fields: object) -> Json:
+def run_case(service: Caller, case: Json, **fields: object) -> Json:
     # A case's own timeout is for a quiet machine; a hang still fails at the default.
     return service.run(
         case["code"],
@@ -23,7 +23,7 @@ def run_case(service: Service, case: Json, **fields: object) -> Json:
     )
 
 
-def check_case(service: Service, case: Json, **fields: object) -> None:
+def check_case(service: Caller, case: Json, **fields: object) -> None:
     result = run_case(service, case, **fields)
     expected = case["expect"]
 
@@ -31,7 +31,7 @@ def check_case(service: Service, case: Json, **fields: object) -> None:
     assert result["security_events"] == []
     for stream in ("stdout", "stderr"):
         text = result[f"{stream}_excerpt"]
-        assert text == expected.get(stream, text)
+        assert text == expected.get(stream, text), result
         for part in expected.get(f"{stream}_contains", []):
             assert part in text
     if "artifacts" in expected:

@@ -1,17 +1,13 @@
-# Cloche in a container that permits namespaces, which the egress proxy needs. Use it in place of
-# compose.yaml, not on top of it.
+# Cloche in a container that permits namespaces, where it needs no root. Use it in place of
+# compose.yaml, not on top of it. docs/install.md has the security options for Podman.
 services:
   cloche:
     build: .
     image: cloche
-    # Whoever reaches the port can run code, until you make a key. The hosts are yfinance's.
-    command:
-      - serve
-      - --no-auth
-      - --workers=4
-      - --isolation=namespaces
-      - --allow-host=*.yahoo.com
-      - --default-host=*.yahoo.com
+    # Whoever reaches the port can run code, until you make a key.
+    command: [serve, --no-auth, --workers=4, --isolation=namespaces]
+    # A sandbox's name, which Podman's filter does not let Cloche set.
+    hostname: cloche
     ports: ["127.0.0.1:5000:5000"]
     # Not the volume of compose.yaml, whose files are root's.
     volumes: ["network-state:/var/lib/cloche"]
