@@ -61,6 +61,7 @@ spec:
       containers:
         - name: cloche
           image: registry.example.com/cloche:0.1.0
+          # Runs reach no host and add no package without --allow-host or --allow-package.
           args: [serve, --workers=4]
           ports:
             - name: http
