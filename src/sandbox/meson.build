@@ -27,7 +27,12 @@ service_sources = files(
   'host/tool_pipe.c',
   'host/zygote_client.c',
 )
-launcher_sources = files('launcher/host_paths.c', 'launcher/main.c', 'launcher/root_contents.c')
+launcher_sources = files(
+  'launcher/host_paths.c',
+  'launcher/main.c',
+  'launcher/root_contents.c',
+  'launcher/user_namespace.c',
+)
 init_sources = files(
   'init/expose_inputs.c',
   'init/freezer.c',

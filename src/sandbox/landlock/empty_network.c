@@ -5,14 +5,14 @@
 
 #include "base/process.h"
 #include "sandbox/confine/capability.h"
-#include "sandbox/namespaces/idmap.h"
+#include "sandbox/launcher/user_namespace.h"
 #include "sandbox/protocol.h"
 
 /* Only a process that has stayed outside can map more than one id. */
 static int map_parent(int parent_fd, Error *err)
 {
     if (message_receive(parent_fd, MESSAGE_READY, NULL, NULL, err) < 0 ||
-        idmap_map_everyone(getppid(), err) < 0)
+        user_namespace_map_everyone(getppid(), err) < 0)
         return error_return(err);
     return message_send(parent_fd, MESSAGE_READY, NULL, NULL, err);
 }

@@ -1,23 +1,13 @@
 #include "sandbox/namespaces/idmap.h"
 
-#include <fcntl.h>
 #include <grp.h>
-#include <inttypes.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
-#include "base/file.h"
 #include "base/procfs.h"
+#include "sandbox/launcher/user_namespace.h"
 #include "sandbox/layout.h"
-
-static int read_map(const char *name, Buffer *text, Error *err)
-{
-    AUTO_FREE char *path = alloc_printf("/proc/self/%s", name);
-
-    if (file_read(AT_FDCWD, path, 65536, text) < 0)
-        return error_errno(err, "read %s, which a kernel with user namespaces has", path);
-    return 0;
-}
 
 int idmap_choose(uid_t *ret_id, Error *err)
 {
@@ -25,7 +15,7 @@ int idmap_choose(uid_t *ret_id, Error *err)
     bool has_real_root = false;
 
     *ret_id = SANDBOX_ID;
-    if (geteuid() == 0 && read_map("uid_map", &map, err) < 0)
+    if (geteuid() == 0 && user_namespace_read("uid_map", &map, err) < 0)
         return error_return(err);
     for (Bytes rest = buffer_bytes(&map); rest.size;) {
         IdMapping ids = procfs_take_mapping(&rest);
@@ -41,54 +31,23 @@ int idmap_choose(uid_t *ret_id, Error *err)
     return 0;
 }
 
-static int write_control(const char *process, const char *name, const char *text, Error *err)
-{
-    AUTO_FREE char *path = alloc_printf("/proc/%s/%s", process, name);
-
-    return file_write(AT_FDCWD, path, text) < 0 ? error_errno(err, "write %s", path) : 0;
-}
-
 static int map_one_user(const char *process, uid_t uid, gid_t gid, Error *err)
 {
     AUTO_FREE char *uids = alloc_printf("%d %u 1\n", SANDBOX_ID, uid);
     AUTO_FREE char *gids = alloc_printf("%d %u 1\n", SANDBOX_ID, gid);
 
-    if (write_control(process, "setgroups", "deny", err) < 0 ||
-        write_control(process, "uid_map", uids, err) < 0)
+    if (user_namespace_write(process, "setgroups", "deny", err) < 0 ||
+        user_namespace_write(process, "uid_map", uids, err) < 0)
         return error_return(err);
-    return write_control(process, "gid_map", gids, err);
+    return user_namespace_write(process, "gid_map", gids, err);
 }
 
 /* Root's right to enter any folder holds only for owners that its namespace maps. */
-static int map_everyone(const char *process, const char *name, Error *err)
-{
-    AUTO(buffer_free) Buffer ours = { 0 };
-    AUTO(buffer_free) Buffer theirs = { 0 };
-
-    if (read_map(name, &ours, err) < 0)
-        return error_return(err);
-    for (Bytes rest = buffer_bytes(&ours); rest.size;) {
-        IdMapping ids = procfs_take_mapping(&rest);
-        buffer_printf(&theirs, "%" PRIu64 " %" PRIu64 " %" PRIu64 "\n", ids.first, ids.first,
-                      ids.count);
-    }
-    return write_control(process, name, buffer_bytes(&theirs).data, err);
-}
-
-int idmap_map_everyone(pid_t pid, Error *err)
-{
-    AUTO_FREE char *process = alloc_printf("%d", pid);
-
-    if (map_everyone(process, "uid_map", err) < 0)
-        return error_return(err);
-    return map_everyone(process, "gid_map", err);
-}
-
 int idmap_map_launcher(uid_t id, pid_t pid, Error *err)
 {
     AUTO_FREE char *process = alloc_printf("%d", pid);
 
-    return id == NOBODY_ID ? idmap_map_everyone(pid, err)
+    return id == NOBODY_ID ? user_namespace_map_everyone(pid, err)
                            : map_one_user(process, geteuid(), getegid(), err);
 }
 

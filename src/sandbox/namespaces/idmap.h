@@ -12,9 +12,6 @@
 /* The sandboxes' user and group inside the launcher's namespace: NOBODY_ID, or else SANDBOX_ID. */
 int idmap_choose(uid_t *ret_id, Error *err);
 
-/* From outside: gives a process's new namespace every id of this one, unchanged. */
-int idmap_map_everyone(pid_t pid, Error *err);
-
 /* From outside: writes the maps of the launcher's new namespace. */
 int idmap_map_launcher(uid_t id, pid_t pid, Error *err);
 
