@@ -153,9 +153,11 @@ def test_the_container_is_as_the_trial_means_it(composed: Container, way: str) -
 
 
 def test_runs_leave_the_containers_network_wherever_they_can(composed: Container, way: str) -> None:
-    result = composed.api.run("print(open('/proc/self/net/dev').read())")
-    assert "lo:" in result["stdout_excerpt"]
-    assert ("eth0:" in result["stdout_excerpt"]) == (way == "docker")
+    if WAYS[way] == "namespaces":
+        pytest.skip("each run has a network of its own")
+    with composed.api.session() as session:
+        pid = session.value("import os; os.getpid()")
+        assert ("eth0:" in composed.run(f"cat /proc/{pid}/net/dev")) == (way == "docker")
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
