@@ -75,6 +75,8 @@ if nats.found()
   )
 endif
 
+executable('cloche-guest', guest_sources, dependencies: vm, install: true, install_dir: helpers_dir)
+
 # These two are not in a sandbox, so they can have the sanitizers. Only they load libcurl.
 curl = dependency('libcurl', version: '>= 7.66')
 foreach name, sources : {'cloche-proxy': proxy_sources, 'cloche-llm': llm_helper_sources}
@@ -103,7 +105,12 @@ helper = {
 
 # The launcher forks, and an init starts, for every run. Without a loader they take half the time.
 static_pie = cc.links('int main(void) { return 0; }', args: ['-fPIE', '-static-pie'], name: 'static PIE')
-foreach name, sources : {'cloche-launcher': launcher_sources, 'cloche-init': init_sources}
+foreach name, sources : {
+  'cloche-launcher': launcher_sources,
+  'cloche-init': init_sources,
+  'cloche-vmm': vmm_sources,
+  'cloche-guest-init': guest_init_sources,
+}
   executable(name, sources, link_args: static_pie ? ['-static-pie'] : [], kwargs: helper)
 endforeach
 

@@ -6,7 +6,7 @@ import pytest
 from cluster import serve_through_worker
 from container_skips import skip_what_needs_namespaces  # noqa: F401
 from harness import Cloche, RestedService, Service
-from hosts import container, delegated, host, offline, plain_user, watchdog  # noqa: F401
+from hosts import container, delegated, host, offline, plain_user, vm, watchdog  # noqa: F401
 
 pytest_plugins = ["scheduling", "subsets"]
 

@@ -5,7 +5,7 @@
 
 VM_CACHE=.cache/vm
 VM_GUESTS=(root user)
-VM_MODULES=(virtio_pci 9pnet_virtio 9p overlay virtio_blk crc32c_generic ext4)
+VM_MODULES=(virtio_pci virtio_mmio virtio_console 9pnet_virtio 9p overlay virtio_blk crc32c_generic ext4)
 
 # The last three are for speed: QEMU translates a program anew for each address that it is put at.
 VM_KERNEL_OPTIONS='console=ttyS0 quiet panic=-1 norandmaps mitigations=off init_on_alloc=0'
@@ -60,7 +60,7 @@ need_vm_kernel() {
     find "$folder/busybox" -path '*/bin/busybox' -exec cp {} "$VM_CACHE" \;
     dpkg-deb --fsys-tarfile "$folder"/linux-image-*.deb |
         tar -x -C "$folder" --wildcards './boot/vmlinuz-*' '*/virtio/*' '*/net/9p/*' '*/kernel/fs/*' \
-            '*/kernel/drivers/block/*' '*/kernel/crypto/*' '*/kernel/lib/*'
+            '*/kernel/drivers/block/*' '*/virtio_console.ko*' '*/kernel/crypto/*' '*/kernel/lib/*'
     for module in "${VM_MODULES[@]}"; do
         vm_add_module "$module" "$folder" "$VM_CACHE/modules"
     done

@@ -58,6 +58,9 @@ typedef struct BackendHost {
 struct Backend {
     bool overlaps_subruns; /* another thread may take one through while its run executes */
 
+    /* Optional. Gives the back end that has a tenant's leases, if this one only chooses. */
+    Backend *(*choose)(Backend *backend, const char *tenant);
+
     /* Whether runs can start at all. */
     int (*check)(Backend *backend, Error *err);
 
@@ -112,3 +115,8 @@ struct Backend {
     PoolStats (*pool_stats)(Backend *backend);
     void (*free)(Backend *backend);
 };
+
+static inline Backend *backend_of_tenant(Backend *backend, const char *tenant)
+{
+    return backend->choose ? backend->choose(backend, tenant) : backend;
+}

@@ -60,7 +60,7 @@ static void thread_free(SubrunThread *thread)
 
 SubrunThread *subrun_thread_start(ExecSpec *subrun, const ParentRun *parent)
 {
-    Backend *backend = parent->backend;
+    Backend *backend = backend_of_tenant(parent->backend, subrun->tenant);
     int fds[2];
 
     if (!backend->overlaps_subruns || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds) < 0)

@@ -276,6 +276,9 @@ static Tenant resolve_tenant(const Settings *own, const Settings *defaults)
         .pass_env = own_list_or(&own->engine.pass_env, &defaults->engine.pass_env),
         .has_own_mounts = own != defaults && own->engine.mounts.count,
         .has_own_pass_env = own != defaults && own->engine.pass_env.count,
+        .has_vm = bytes_equal(
+            bytes_of(own->engine.isolation ? own->engine.isolation : defaults->engine.isolation),
+            ISOLATION_VM),
         .storage_bytes = own_or(own->storage_bytes, LIMIT_UNSET, defaults->storage_bytes),
         .sessions = own_or(own->tenant_sessions, LIMIT_UNSET, defaults->tenant_sessions),
         .share = { own_or(own->share.weight, 0, defaults->share.weight),

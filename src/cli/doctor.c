@@ -140,7 +140,7 @@ static void check_fonts(Diagnosis *diagnosis, const RunConfig *config)
 }
 
 /* An interpreter that is not installed costs only its own language. */
-static void try_run(Diagnosis *diagnosis, Runner *runner, size_t probe)
+static Isolation try_run(Diagnosis *diagnosis, Runner *runner, const char *tenant, size_t probe)
 {
     AUTO(request_free) RunRequest request = request_new();
     AUTO(result_free) RunResult result = { 0 };
@@ -149,11 +149,12 @@ static void try_run(Diagnosis *diagnosis, Runner *runner, size_t probe)
     Run *run;
 
     request.language = probes[probe].language;
+    snprintf(request.tenant, sizeof(request.tenant), "%s", tenant);
     request.user = alloc_string("doctor");
     buffer_append(&request.code, bytes_of(probes[probe].code));
     if (runner_admit(runner, &request, &run, &err) < 0) {
         add_check(diagnosis, name, VERDICT_WEAK, err.message, NULL);
-        return;
+        return result.isolation;
     }
 
     run_perform(run, &(ExecIO){ .cancel = *CANCEL_NEVER, .stdin_fd = -1 }, &result);
@@ -167,6 +168,32 @@ static void try_run(Diagnosis *diagnosis, Runner *runner, size_t probe)
                   geteuid() == 0
                       ? "let all users read the interpreter's files: code does not run as root"
                       : NULL);
+    return result.isolation;
+}
+
+static void describe_vm(Diagnosis *diagnosis, const Isolation *isolation)
+{
+    if (isolation->is_emulated)
+        add_check(diagnosis, ISOLATION_VM, VERDICT_WEAK,
+                  "emulated: it is slow, and QEMU does not promise that emulation contains a guest",
+                  "use a host with KVM, and let Cloche's user open /dev/kvm (the group kvm)");
+    else if (isolation->memory)
+        add_check(diagnosis, ISOLATION_VM, VERDICT_OK, "with KVM", NULL);
+}
+
+/* Where only some tenants have a VM, one of them stands for all. */
+static void try_runs(Diagnosis *diagnosis, Runner *runner, const Tenants *tenants)
+{
+    bool has_vm = tenants_find(tenants, DEFAULT_TENANT)->has_vm;
+    Isolation first = try_run(diagnosis, runner, DEFAULT_TENANT, 0);
+
+    for (size_t i = 1; i < ARRAY_SIZE(probes) && (first.memory || !has_vm); i++)
+        try_run(diagnosis, runner, DEFAULT_TENANT, i);
+    for (size_t i = 0; i < tenants->count && !has_vm; i++)
+        if ((has_vm = tenants->items[i].has_vm))
+            first = try_run(diagnosis, runner, tenants->items[i].name, 0);
+    if (has_vm)
+        describe_vm(diagnosis, &first);
 }
 
 /* What another --isolation would do: the default, or another where that does not work. */
@@ -198,7 +225,9 @@ static void describe_isolation(Diagnosis *diagnosis, const RunConfig *config)
     bool is_default = config->runtime_dir.mode == ISOLATION_DEFAULT;
     Error err;
 
-    add_check(diagnosis, "isolation", VERDICT_OK, isolation_name(config->runtime_dir.mode), NULL);
+    add_check(diagnosis, "isolation", VERDICT_OK,
+              config->tenants.defaults.has_vm ? ISOLATION_VM : isolation_name(config->runtime_dir.mode),
+              NULL);
     if (!is_default && isolation_try(config, ISOLATION_DEFAULT, &(RuntimeDir){ 0 }, &err) < 0)
         add_check(diagnosis, isolation_mode(ISOLATION_DEFAULT)->topic, VERDICT_WEAK, err.message,
                   NULL);
@@ -225,8 +254,7 @@ static void check_runs(Diagnosis *diagnosis, RunConfig *config)
     } else {
         describe_isolation(diagnosis, config);
         add_check(diagnosis, "state", VERDICT_OK, store_folder(runner_store(runner)), NULL);
-        for (size_t i = 0; i < ARRAY_SIZE(probes); i++)
-            try_run(diagnosis, runner, i);
+        try_runs(diagnosis, runner, &config->tenants);
     }
     runner_free(runner);
     config->observer = (Observer){ 0 };
@@ -251,8 +279,10 @@ int command_doctor(Settings *settings, Error *err)
 
     (void)err;
     check_runs(&diagnosis, &settings->engine);
-    check_cgroups(&diagnosis, &settings->engine);
-    check_kernel(&diagnosis, &settings->engine);
+    if (!settings->engine.tenants.defaults.has_vm) {
+        check_cgroups(&diagnosis, &settings->engine);
+        check_kernel(&diagnosis, &settings->engine);
+    }
     check_fonts(&diagnosis, &settings->engine);
     if (settings->json)
         json_print_line(json_pack("{sb sO}", "ready", diagnosis.ready, "checks", checks));

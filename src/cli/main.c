@@ -13,6 +13,7 @@
 #include "base/utf8.h"
 #include "cli/commands.h"
 #include "cli/settings_load.h"
+#include "vm/host/vm_backend.h"
 
 typedef struct CommandSpec {
     const char *name;
@@ -160,7 +161,7 @@ int command_new_runner(RunConfig *config, Runner **ret_runner, Error *err)
 {
     if (isolation_settle(config, err) < 0)
         return error_return(err);
-    return runner_new(config, backend_new_local, ret_runner, err);
+    return runner_new(config, config_has_vms(config) ? backend_new_vm : backend_new_local, ret_runner, err);
 }
 
 int command_catch_signals(int *ret_fd, Error *err)

@@ -4,7 +4,7 @@ serve_sources = files('serve.c', nats.found() ? 'worker.c' : 'no_cluster.c')
 # The unit tests have these too.
 score_sources = files('eval_figures.c', 'eval_score.c')
 
-needs = [agent, mcp, service, dependency('inih')]
+needs = [agent, mcp, service, vm, dependency('inih')]
 library = static_library(
   'cli',
   'ask.c',

@@ -57,7 +57,8 @@ static void print_summary(const RunResult *result, const Expect *expect, const E
     if (result->ran)
         buffer_printf(&line, " in %s", quantity_format(taken_us / 1000, UNIT_MS).text);
     if (result->ran && isolation_find(result->isolation.mode) != ISOLATION_DEFAULT)
-        buffer_printf(&line, " under %s", result->isolation.mode);
+        buffer_printf(&line, " under %s%s", result->isolation.mode,
+                      result->isolation.is_emulated ? " (emulated)" : "");
     if (result->verified_by != VERIFIED_BY_NONE)
         buffer_printf(&line, ", verified");
     if (result->outcome != OUTCOME_OK || outputs->uncollected.count) {

@@ -25,7 +25,7 @@ static void print_address(const OriginPolicy *policy, const Settings *settings)
 
     const RunConfig *engine = &settings->engine;
     const char *mode =
-        engine->broker.url ? engine->isolation : isolation_name(engine->runtime_dir.mode);
+        engine->broker.url || engine->tenants.defaults.has_vm ? engine->isolation : isolation_name(engine->runtime_dir.mode);
 
     if (strcmp(engine->isolation, mode) != 0)
         fprintf(stderr, "cloche: isolation auto chose %s\n", mode);

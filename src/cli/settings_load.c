@@ -106,11 +106,19 @@ static int choose_state(char **ret_state, Error *err)
 
 static int check_choices(const Settings *settings, Error *err)
 {
-    static const char *const modes[] = { ISOLATION_NAMES "auto", NULL };
+    static const char *const modes[] = { ISOLATION_NAMES "auto", ISOLATION_VM, NULL };
     const StrList *kinds = &settings->engine.scan.allowed_kinds;
 
-    if (field_choose("isolation", modes, settings->engine.isolation, err) < 0)
+    if (field_choose("isolation", modes, settings->engine.isolation, err) < 0 ||
+        field_choose("vm-accel", WORDS("auto", "kvm", "emulate"), settings->engine.vm.accel, err) < 0)
         return error_return(err);
+    for (size_t i = 0; i < settings->section_count; i++) {
+        const Settings *section = &settings->sections[i];
+        if (section->engine.isolation && strcmp(section->engine.isolation, ISOLATION_VM) != 0)
+            return error_set(err, ERROR_INVALID,
+                             "[tenant %s]: a tenant's own isolation can only be " ISOLATION_VM,
+                             section->tenant);
+    }
     for (size_t i = 0; i < kinds->count; i++)
         if (field_choose("allow-content", rejection_names + REJECT_PROGRAM, kinds->items[i], err) <
             0)
@@ -129,6 +137,7 @@ static Settings defaults(void)
     return (Settings){
         .engine = {
             .isolation = alloc_string(isolation_name(ISOLATION_DEFAULT)),
+            .vm = { .accel = alloc_string("auto"), .cpus = 2, .idle_ms = 600000, .stall_ms = 60000 },
             .cgroup = alloc_string("auto"),
             .threads = MIN(cores, 8),
             .network_bytes = MIB(256),
@@ -208,6 +217,12 @@ int settings_load(Scope command, char *const *arguments, Settings *settings, Err
         config_file_resolve_tenants(command, has_environment_flag, settings, err) < 0)
         return error_return(err);
 
+    if (config_has_vms(engine) &&
+        (command == SCOPE_WORKER || (command == SCOPE_SERVE && engine->broker.url)))
+        return error_set(err, ERROR_UNSUPPORTED,
+                         "isolation vm does not work with workers behind --nats: give its tenants "
+                         "a service of their own");
+
     bool starts_proxies =
         (command & (SCOPE_RUN | SCOPE_ASK | SCOPE_EVAL | SCOPE_MCP | SCOPE_WORKER)) ||
         (command == SCOPE_SERVE && !engine->broker.url) ||
@@ -223,6 +238,7 @@ int settings_load(Scope command, char *const *arguments, Settings *settings, Err
     engine->is_one_shot = command == SCOPE_RUN;
     if (resolve_capacity(command, engine, err) < 0)
         return error_return(err);
+    resource_budget_settle_vms(engine);
     return install_find(&engine->install_folder, err);
 }
 

@@ -22,3 +22,11 @@ bool config_allows_packages(const RunConfig *config)
             return true;
     return config->tenants.defaults.allowed_packages.count > 0;
 }
+
+bool config_has_vms(const RunConfig *config)
+{
+    for (size_t i = 0; i < config->tenants.count; i++)
+        if (config->tenants.items[i].has_vm)
+            return true;
+    return config->tenants.defaults.has_vm;
+}

@@ -1,6 +1,7 @@
 /* What the operator has chosen. Whatever is built from it may keep pointing at it. */
 #pragma once
 
+#include "egress/proxy_settings.h"
 #include "model/endpoint.h"
 #include "model/exec_spec.h"
 #include "model/result.h"
@@ -9,6 +10,7 @@
 #include "sandbox/isolation.h"
 
 #define MIN_TOTAL_MEMORY MIB(128)
+#define MIN_VM_BYTES MIB(512)
 
 enum { MIN_SESSION_MS = 100 };
 
@@ -39,6 +41,23 @@ typedef struct PackageConfig {
     uint64_t bytes; /* of each tenant's */
 } PackageConfig;
 
+/* For the tenants that have a virtual machine. The first two may be NULL, for the host's own. */
+typedef struct VmConfig {
+    char *kernel;
+    char *modules;
+    char *accel;
+    uint64_t memory_bytes;
+    uint64_t cpus;
+    uint64_t idle_ms;
+    uint64_t stall_ms;
+} VmConfig;
+
+/* What the worker in such a machine gets from outside. Anywhere else it is all zeroes. */
+typedef struct GuestHooks {
+    char *packaged_etc;
+    ProxyStandIn proxy;
+} GuestHooks;
+
 typedef struct RunConfig {
     char *install_folder;
     char *state;
@@ -60,6 +79,8 @@ typedef struct RunConfig {
     char *isolation;
     char *run_folder; /* these two are NULL for the defaults */
     char *run_ids;
+    VmConfig vm;
+    GuestHooks guest;
     char *cgroup;
     StrList pass_env;
     uint64_t threads;
@@ -94,6 +115,9 @@ typedef struct RunConfig {
 
 /* Whether any tenant may add one. */
 bool config_allows_packages(const RunConfig *config);
+
+/* Whether any tenant has a virtual machine. */
+bool config_has_vms(const RunConfig *config);
 
 /* Tells the operator, through the observer if there is one. */
 void config_notice(const RunConfig *config, const char *format, ...)

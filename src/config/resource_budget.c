@@ -6,6 +6,7 @@
 #include "sandbox/cgroup/host_memory.h"
 
 #define DEFAULT_WARM_BYTES UINT64_C(2000000000)
+#define DEFAULT_VM_BYTES GIB(2)
 #define MAX_SERVICE_BYTES GIB(1)
 
 /* Beside its limit, a run needs its sandbox, and may have inputs. */
@@ -45,6 +46,21 @@ static void divide_memory(RunConfig *config)
     lower_ceiling(&tenants->defaults.limits, ceiling);
     for (size_t i = 0; i < tenants->count; i++)
         lower_ceiling(&tenants->items[i].limits, ceiling);
+}
+
+/* The other half of a guest is for its kernel, its worker, its files and its warm pool. */
+void resource_budget_settle_vms(RunConfig *config)
+{
+    uint64_t room = config->total_memory ? config->sandbox_bytes / 2 : UINT64_MAX;
+    Tenants *tenants = &config->tenants;
+
+    if (!config->vm.memory_bytes)
+        config->vm.memory_bytes = MAX(MIN(DEFAULT_VM_BYTES, room), MIN_VM_BYTES);
+    for (size_t i = 0; i <= tenants->count; i++) {
+        Tenant *tenant = i ? &tenants->items[i - 1] : &tenants->defaults;
+        if (tenant->has_vm)
+            lower_ceiling(&tenant->limits, config->vm.memory_bytes / 2 / MIB(1) * MIB(1));
+    }
 }
 
 /* Half are for sessions and a quarter for the queue. The rest is for runs, spares and callers. */

@@ -8,3 +8,6 @@
  * ceilings of memory, the warm pool, and the number of sessions, waiting runs and connections.
  */
 int resource_budget_settle(RunConfig *config, bool has_sandboxes, Error *err);
+
+/* After that: chooses the size of a virtual machine, and lowers its tenant's ceiling to fit. */
+void resource_budget_settle_vms(RunConfig *config);

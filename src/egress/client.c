@@ -16,15 +16,20 @@ static int spawn(Proxy *proxy, const ProxySpec *spec, Error *err)
     AUTO_CLOSE int settings_fd = -1;
     AUTO_CLOSE int ours = -1;
     AUTO_CLOSE int theirs = -1;
-    pid_t pid;
+    pid_t pid = 0;
 
-    if (proxy_settings_write(spec, &settings_fd, err) < 0 ||
-        launcher_socket_pair(SOCK_SEQPACKET, &ours, &theirs, err) < 0 ||
+    if (launcher_socket_pair(SOCK_SEQPACKET, &ours, &theirs, err) < 0)
+        return error_return(err);
+    if (spec->stand_in.start) {
+        if (spec->stand_in.start(spec->stand_in.context, spec, TAKE_FD(theirs), err) < 0)
+            return error_return(err);
+    } else if (proxy_settings_write(spec, &settings_fd, err) < 0 ||
         message_send(ours, MESSAGE_PROXY_SETTINGS, NULL, &settings_fd, err) < 0 ||
         process_spawn((char *[]){ path, NULL }, (char *[]){ NULL }, theirs, HELPER_SOCKET_FD, &pid,
-                      err) < 0)
+                      err) < 0) {
         return error_return(err);
-    *proxy = (Proxy){ pid, TAKE_FD(ours), spec->is_for_session };
+    }
+    *proxy = (Proxy){ true, pid, TAKE_FD(ours), spec->is_for_session };
     return 0;
 }
 
@@ -56,11 +61,13 @@ int proxy_start(Proxy *proxy, const ProxySpec *spec, Error *err)
 
 void proxy_stop(Proxy *proxy)
 {
-    if (!proxy->pid)
+    if (!proxy->is_started)
         return;
     close(proxy->socket_fd);
-    kill(proxy->pid, SIGKILL);
-    process_wait(proxy->pid);
+    if (proxy->pid) {
+        kill(proxy->pid, SIGKILL);
+        process_wait(proxy->pid);
+    }
     *proxy = (Proxy){ 0 };
 }
 
@@ -114,7 +121,7 @@ int proxy_finish(Proxy *proxy, ConnectionList *connections, EventList *events, E
 {
     ConnectionLog log = { 0 };
 
-    if (!proxy->pid)
+    if (!proxy->is_started)
         return 0;
 
     int status = message_send(proxy->socket_fd, MESSAGE_KILL, NULL, NULL, err);

@@ -10,7 +10,8 @@
 
 /* All zeroes is one that was never started. */
 typedef struct Proxy {
-    pid_t pid;
+    bool is_started;
+    pid_t pid; /* 0 for a stand-in */
     int socket_fd;
     bool is_for_session;
 } Proxy;

@@ -6,7 +6,15 @@
 #include "egress/upstream.h"
 #include "model/endpoint.h"
 
-typedef struct ProxySpec {
+typedef struct ProxySpec ProxySpec;
+
+/* In a VM, has a thread answer on the socket as a proxy would. It takes the descriptor over. */
+typedef struct ProxyStandIn {
+    int (*start)(void *context, const ProxySpec *spec, int socket_fd, Error *err);
+    void *context;
+} ProxyStandIn;
+
+struct ProxySpec {
     const char *install_folder;
     const StrList *allowed;
     const StrList *operators;
@@ -17,7 +25,8 @@ typedef struct ProxySpec {
     uint64_t max_bytes;
     const char *ca_path; /* or NULL */
     bool is_for_session; /* see proxy_finish() */
-} ProxySpec;
+    ProxyStandIn stand_in; /* all zeroes outside a VM */
+};
 
 typedef struct ProxySettings {
     StrList allowed;   /* for this run */

@@ -6,6 +6,7 @@
 
 int execute_reserve(Backend *backend, ExecSpec *spec, Lease *host, Placement *placement, Error *err)
 {
+    backend = backend_of_tenant(backend, spec->tenant);
     *placement = (Placement){ backend, .has_host = host != NULL };
     if (backend->reserve(backend, spec, host, &placement->lease, &placement->env_info, err) < 0)
         return error_return(err);

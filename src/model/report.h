@@ -42,11 +42,15 @@ typedef struct ExecIO {
     ToolHandler tools; /* if its spec has any */
 } ExecIO;
 
+/* The mode of a sandbox in a virtual machine, whatever the guest has made it with. */
+#define ISOLATION_VM "vm"
+
 typedef struct Isolation {
     const char *mode;
     const char *memory; /* "cgroup2", "cgroup1" or "watchdog" */
     int landlock_abi;
     bool warm;
+    bool is_emulated;
 } Isolation;
 
 typedef enum ExitReason {

@@ -141,8 +141,10 @@ json_t *result_isolation_to_json(const Isolation *isolation)
 {
     if (!isolation->memory) /* no sandbox was made */
         return json_null();
-    return json_pack("{ss ss si sb}", "mode", isolation->mode, "memory", isolation->memory,
-                     "landlock_abi", isolation->landlock_abi, "warm", isolation->warm);
+    bool is_vm = bytes_equal(bytes_of(isolation->mode), ISOLATION_VM);
+    return json_pack("{ss ss si sb so*}", "mode", isolation->mode, "memory", isolation->memory,
+                     "landlock_abi", isolation->landlock_abi, "warm", isolation->warm, "emulated",
+                     is_vm ? json_boolean(isolation->is_emulated) : NULL);
 }
 
 static void add_streams(json_t *object, const RunResult *result)

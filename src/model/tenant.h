@@ -21,6 +21,7 @@ typedef struct Tenant {
     uint64_t storage_bytes; /* LIMIT_UNSET is no bound */
     uint64_t sessions;      /* likewise */
     TenantWeights share;
+    bool has_vm; /* its code runs in a virtual machine of its own, or not at all */
 
     StrList mounts; /* NAME=FOLDER */
     StrList pass_env;

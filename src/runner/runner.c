@@ -261,7 +261,7 @@ int runner_try_sandbox(Runner *runner, const RunRequest *request, const Cancel *
         await_turn(runner, &entry, cancel, err) < 0)
         return error_return(err);
 
-    int status = runner->backend->open(placement.lease, &spec, cancel, &placement.env_info,
+    int status = placement.backend->open(placement.lease, &spec, cancel, &placement.env_info,
                                        ret_isolation, err);
     queue_leave(&runner->queue, &entry);
     return status;

@@ -28,6 +28,7 @@ static const MessageSpec specs[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_BEGIN] = { "BEGIN", 0, 0, 1 },
     [MESSAGE_FETCH] = { "FETCH", 0, FETCH_FD_COUNT, FETCH_FD_COUNT },
     [MESSAGE_LISTEN] = { "LISTEN", 0, 1, 1 },
+    [MESSAGE_CLIENT] = { "CLIENT", 0, 1, 1 },
     [MESSAGE_REFUSED] = { "REFUSED", sizeof(HostRule), 0, 0 },
     [MESSAGE_CONNECTION_LOG] = { "CONNECTION_LOG", sizeof(ConnectionLog), 0, 0 },
     [MESSAGE_CONNECTION] = { "CONNECTION", sizeof(Connection), 0, 0 },

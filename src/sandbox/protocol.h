@@ -12,7 +12,7 @@
  *   zygote         FORK                                LOADED
  *   program        CONFINE                             CONFINED
  *   proxy          PROXY_SETTINGS, BEGIN, FETCH,       READY, CONNECTION_LOG, CONNECTION
- *                  LISTEN, REFUSED, KILL
+ *                  LISTEN, CLIENT, REFUSED, KILL
  *
  * FAILED can take the place of any answer.
  */
@@ -44,6 +44,7 @@ typedef enum MessageType {
                     */
     MESSAGE_FETCH,
     MESSAGE_LISTEN,
+    MESSAGE_CLIENT,  /* with a connection from a VM, for which the proxy has no listener */
     MESSAGE_REFUSED, /* the HostRule for which a plain socket was refused, for the log */
     MESSAGE_CONNECTION_LOG,
     MESSAGE_CONNECTION,

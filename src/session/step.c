@@ -151,7 +151,7 @@ static int admit(Step *step, const RunRequest *request, Run **ret_run, Error *er
     LOCK_GUARD(&session->admitting);
 
     if (session_complete_step(session, &spec, err) < 0 ||
-        runner->backend->validate_step(session->placement.lease, &spec, err) < 0 ||
+        session->placement.backend->validate_step(session->placement.lease, &spec, err) < 0 ||
         count_inheritance(step, &spec, err) < 0 ||
         run_admit(runner, request, &spec, &step->owner, ret_run, err) < 0)
         return error_return(err);

@@ -21,7 +21,7 @@ from pathlib import Path
 import pytest
 
 import cgroups
-from harness import BINARY, TIMEOUT_SECONDS, Cloche, Json, Service
+from harness import BINARY, ROOT, TIMEOUT_SECONDS, Cloche, Json, Service
 
 IS_ROOT = os.geteuid() == 0
 PLAIN_ID = 54321
@@ -36,7 +36,11 @@ NO_NETWORK_PREFIX = (
 )
 # A plain user who is alone in a cgroup of their own, as under systemd's Delegate=yes.
 DELEGATED = ("delegated",) if cgroups.IS_OURS else ()
-WAYS = ("warm", "cold", "watchdog", "plain_user", "container", *DELEGATED)
+# Emulation is slow, so only the long tests have this way.
+VM = ("vm",) if os.environ.get("CLOCHE_LONG") else ()
+VM_CACHE = ROOT / ".cache/vm"
+VM_PATIENCE_SECONDS = 900
+WAYS = ("warm", "cold", "watchdog", "plain_user", "container", *DELEGATED, *VM)
 
 
 def installed_copy(folder: Path) -> Path:
@@ -69,6 +73,15 @@ def in_container(cloche: Cloche, *options: str) -> Cloche:
     )
 
 
+def with_guest_kernel(cloche: Cloche) -> Cloche:
+    """Able to start guests, on the kernel that `./dev test-vm` has fetched."""
+    kernel, modules = VM_CACHE / "vmlinuz", VM_CACHE / "modules"
+    if not shutil.which("qemu-system-x86_64") or not (modules / "virtio_console.ko").exists():
+        pytest.skip("a guest takes QEMU and a kernel, which `./dev test-vm --short` fetches")
+    flags = ("--vm-kernel", str(kernel), "--vm-modules", str(modules), "--vm-stall", "5m")
+    return replace(cloche, flags=(*cloche.flags, *flags))
+
+
 def call_number(name: str) -> int:
     """The number of a system call on this architecture."""
     number = ctypes.CDLL("libseccomp.so.2").seccomp_syscall_resolve_name(name.encode())
@@ -97,6 +110,8 @@ def cloche_for(way: str) -> Iterator[Cloche]:
             cgroup = stack.enter_context(cgroups.delegated_to(PLAIN_ID))
             cloche.prefix = (*cgroup.prefix(), *cloche.prefix)
             cloche.env = {**cloche.env, "PATH": os.environ["PATH"]}
+        if way == "vm":
+            cloche = with_guest_kernel(replace(cloche, flags=("--isolation", "vm")))
         yield in_container(cloche) if way == "container" else cloche
 
 
@@ -104,6 +119,8 @@ def cloche_for(way: str) -> Iterator[Cloche]:
 def serve(way: str, *args: object) -> Iterator[Service]:
     flags = ("--cold",) if way == "cold" else ()
     with cloche_for(way) as cloche, cloche.serve(*flags, *args) as service:
+        if way == "vm":
+            service.patience = VM_PATIENCE_SECONDS
         yield service
 
 
@@ -128,6 +145,12 @@ def container() -> Iterator[Service]:
 @pytest.fixture(scope="session")
 def delegated() -> Iterator[Service]:
     with serve("delegated") as service:
+        yield service
+
+
+@pytest.fixture(scope="session")
+def vm() -> Iterator[Service]:
+    with serve("vm", "--vm-idle", "1d") as service:
         yield service
 
 
@@ -166,7 +189,7 @@ def serve_offline(way: str) -> Iterator[Offline]:
         assert p.wait(TIMEOUT_SECONDS) == 0
 
 
-@pytest.fixture(scope="session", params=["warm", "cold", "plain_user"])
+@pytest.fixture(scope="session", params=["warm", "cold", "plain_user", *VM])
 def offline(request: pytest.FixtureRequest) -> Iterator[Offline]:
     """Every test whose code names an outside address or a foreign name must take such a service."""
     with serve_offline(request.param) as service:

@@ -21,6 +21,7 @@ WAYS = (
     "container",
     "cold_container",
     "delegated",
+    "vm",
 )
 # A run through a worker passes through the most code that has sanitizers.
 SANITIZED_WAYS = ("remote", *WAYS)

@@ -18,7 +18,7 @@ FILES = [
     "tests/store/test_recovery.py",
 ]
 
-OTHER_WAYS = ("cold", "remote", "watchdog", "plain_user", "container", "delegated")
+OTHER_WAYS = ("cold", "remote", "watchdog", "plain_user", "container", "delegated", "vm")
 
 # Patterns for the start of a test's name.
 SHORT = [
@@ -90,7 +90,7 @@ def is_wanted(item: pytest.Function, config: pytest.Config) -> bool:
     way = way_of(item)
     guest = "user" if way in ("plain_user", "delegated") else "root"
 
-    if guest != config.getoption("guest"):
+    if way == "vm" or guest != config.getoption("guest"):
         return False
     if config.getoption("short"):
         return way in ("warm", "delegated") and matches(item, SHORT)

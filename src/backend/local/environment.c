@@ -41,7 +41,7 @@ bool environment_is_current(const Environment *environment)
     for (size_t i = 0; i < environment->watch_count; i++)
         environment->watches[i].stamp(&stamp, environment->watches[i].path);
     return bytes_same(buffer_bytes(&stamp), buffer_bytes(&environment->stamp)) &&
-           !launcher_has_failed(environment->factory.launcher);
+           !(environment->pool && launcher_has_failed(environment->factory.launcher));
 }
 
 static void add_mount(Environment *environment, const char *target, const char *source)
@@ -279,7 +279,7 @@ static int set_up(Environment *environment, const char *name, const CgroupTree *
     if (limits_resolve(&environment->builder.default_limits, &config->limits, err) < 0 ||
         add_mounts(environment, config, err) < 0 ||
         make_paths_reachable(environment, config, err) < 0 ||
-        launch(environment, cgroups, err) < 0) {
+        (environment->pool && launch(environment, cgroups, err) < 0)) {
         err->kind = ERROR_FAILED;
         return error_return(err);
     }
@@ -315,7 +315,8 @@ void environment_release(Environment *environment)
 {
     if (!environment || --environment->users > 0)
         return;
-    pool_remove(environment->pool, &environment->factory);
+    if (environment->pool)
+        pool_remove(environment->pool, &environment->factory);
     launcher_free(environment->factory.launcher);
     module_index_free(&environment->modules);
     env_probe_free(&environment->probe);

@@ -39,7 +39,10 @@ typedef struct Environment {
     bool has_font_cache;
 } Environment;
 
-/* It has one user. ERROR_INVALID means only that there is no environment of that name. */
+/*
+ * It has one user. ERROR_INVALID means only that there is no environment of that name. With no pool
+ * it starts nothing, and only tells what its sandboxes would show.
+ */
 int environment_new(const RunConfig *config, const Tenant *tenant, const char *name,
                     const CgroupTree *cgroups, Pool *pool, Environment **ret_environment,
                     Error *err);

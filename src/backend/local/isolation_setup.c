@@ -51,7 +51,8 @@ static int choose(RunConfig *config, Error *err)
 
 int isolation_settle(RunConfig *config, Error *err)
 {
-    unsigned mode = isolation_find(config->isolation);
+    unsigned mode =
+        config->tenants.defaults.has_vm ? ISOLATION_DEFAULT : isolation_find(config->isolation);
 
     if (mode == ISOLATION_COUNT)
         return choose(config, err);

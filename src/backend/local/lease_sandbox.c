@@ -135,22 +135,30 @@ int lease_provide_kernel(Lease *lease, KernelId kernel, Error *err)
     return kernels_provide(lease->sandbox, kernel, err);
 }
 
-int lease_start_proxy(Lease *lease, const ExecSpec *spec, Error *err)
+ProxySpec lease_proxy_spec(const RunConfig *config, const ExecSpec *spec, bool may_use_tls)
 {
     const char *ca_path = getenv("SSL_CERT_FILE");
-    ProxySpec proxy = {
-        .install_folder = lease->local->config->install_folder,
+
+    return (ProxySpec){
+        .install_folder = config->install_folder,
         .allowed = &spec->allowed_hosts,
         .operators = &spec->network.hosts,
         .has_any_public_host = spec->network.has_any_public_host,
         .endpoint_names = &spec->endpoints,
-        .endpoints = &lease->local->config->endpoints,
-        .upstream_proxy = lease->local->config->upstream_proxy,
+        .endpoints = &config->endpoints,
+        .upstream_proxy = config->upstream_proxy,
         .max_bytes = spec->network.bytes,
         .ca_path =
-            ca_path && *ca_path && (spec_has_urls(spec) || spec->endpoints.count) ? ca_path : NULL,
+            ca_path && *ca_path && may_use_tls ? ca_path : NULL,
         .is_for_session = spec_is_step(spec),
+        .stand_in = config->guest.proxy,
     };
+}
+
+int lease_start_proxy(Lease *lease, const ExecSpec *spec, Error *err)
+{
+    ProxySpec proxy = lease_proxy_spec(lease->local->config, spec,
+                                       spec_has_urls(spec) || spec->endpoints.count);
 
     return proxy_start(&lease->proxy, &proxy, err);
 }

@@ -14,6 +14,8 @@ bool lease_is_forked(const Lease *lease);
 /* A run that can start again finds out for itself what its code does. */
 bool lease_conflicts_with_zygote(const Lease *lease);
 
+/* `may_use_tls`: the proxy may itself download, or call an endpoint. It points into the others. */
+ProxySpec lease_proxy_spec(const RunConfig *config, const ExecSpec *spec, bool may_use_tls);
 int lease_start_proxy(Lease *lease, const ExecSpec *spec, Error *err);
 
 /* Ends a session's sandbox, with its proxy and its packages. */

@@ -63,6 +63,8 @@ static int local_reserve(Backend *backend, const ExecSpec *spec, Lease *parent, 
     const Tenant *tenant = tenants_find(&local->config->tenants, spec->tenant);
     Environment *environment = parent ? parent->environment : NULL;
 
+    if (tenant->has_vm)
+        return error_set(err, ERROR_UNSUPPORTED, "the tenant's code runs only in its own VM");
     if (environment)
         environment->users++;
     else if (environment_cache_acquire(&local->environments, tenant, spec->environment,
@@ -395,6 +397,11 @@ static void local_free(Backend *backend)
     memory_budget_destroy(&local->memory);
     cgroup_tree_close(&local->cgroups);
     free(local);
+}
+
+MemoryBudget *local_memory_budget(Backend *backend)
+{
+    return &((Local *)backend)->memory;
 }
 
 int backend_new_local(const RunConfig *config, const BackendHost *host, Backend **ret_backend,

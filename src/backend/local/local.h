@@ -3,7 +3,11 @@
 
 #include "backend/backend.h"
 #include "config/config.h"
+#include "sandbox/cgroup/memory_budget.h"
 
 /* The config's isolation has been settled. */
 int backend_new_local(const RunConfig *config, const BackendHost *host, Backend **ret_backend,
                       Error *err);
+
+/* For whatever else takes from the memory of its runs. */
+MemoryBudget *local_memory_budget(Backend *backend);

@@ -99,17 +99,23 @@ static int add_wheels(ExecSpec *spec, const char *folder, Error *err)
 }
 
 /* An index may keep its files on another host, so any public one will do. */
+void package_allow_sources(const PackageConfig *sources, bool has_npm, ExecSpec *spec)
+{
+    spec->network.bytes = 2 * MIN(sources->bytes, UINT64_MAX / 2) + GIB(1) / 2;
+    spec->network.has_any_public_host = has_npm || !sources->wheels;
+    if (!sources->wheels)
+        allow_source(spec, sources->index_url);
+    if (has_npm)
+        allow_source(spec, sources->npm_registry);
+}
+
 static int add_sources(ExecSpec *spec, const PackageConfig *sources, PackageRequest request,
                        Error *err)
 {
     const char *certificates = getenv("SSL_CERT_FILE");
     bool has_npm = packages_have_npm(request.lock) || packages_have_npm(request.wanted);
 
-    spec->network.has_any_public_host = has_npm || !sources->wheels;
-    if (!sources->wheels)
-        allow_source(spec, sources->index_url);
-    if (has_npm)
-        allow_source(spec, sources->npm_registry);
+    package_allow_sources(sources, has_npm, spec);
     if (certificates)
         add_file(spec, "certificates.pem", certificates);
     if (sources->wheels && add_wheels(spec, sources->wheels, err) < 0)
@@ -171,8 +177,7 @@ static int run_installer(const Resolver *resolver, PackageRequest request, const
     AUTO(spec_free)
     ExecSpec spec = { .language = LANGUAGE_SHELL,
                       .code = bytes_of(INSTALLER),
-                      .stdin_bytes = bytes_of(order),
-                      .network.bytes = 2 * MIN(sources->bytes, UINT64_MAX / 2) + GIB(1) / 2 };
+                      .stdin_bytes = bytes_of(order) };
     AUTO(report_free) Report report = { 0 };
 
     snprintf(spec.tenant, sizeof(spec.tenant), "%s", resolver->index.tenant);

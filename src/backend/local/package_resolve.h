@@ -30,3 +30,6 @@ typedef struct PackageRequest {
 /* What the index can't give, or not in time, is ERROR_NO_PACKAGE. */
 int package_resolve(const Resolver *resolver, PackageRequest request, const Cancel *cancel,
                     uint64_t deadline_ms, PackageSet *ret_set, Error *err);
+
+/* Gives a spec the network that an installer has. */
+void package_allow_sources(const PackageConfig *sources, bool has_npm, ExecSpec *spec);

@@ -199,7 +199,10 @@ static void add_packaged_etc(const RunConfig *config, Toolchain *toolchain)
     EtcSources sources = { config->install_folder, &toolchain->root.hidden };
     Error err;
 
-    if (packaged_etc_open(toolchain->cache, &sources, &toolchain->etc, &err) == 0)
+    if (config->guest.packaged_etc)
+        strlist_adopt(&toolchain->root.mounts,
+                      alloc_printf(SANDBOX_RUNTIME RUNTIME_ETC "=%s", config->guest.packaged_etc));
+    else if (packaged_etc_open(toolchain->cache, &sources, &toolchain->etc, &err) == 0)
         strlist_adopt(&toolchain->root.mounts,
                       alloc_printf(SANDBOX_RUNTIME RUNTIME_ETC "=%s", toolchain->etc.folder));
     else if (access(config->state, W_OK) == 0)

@@ -3,33 +3,52 @@
 
 #include <stdatomic.h>
 
-#include "cluster/client/worker_registry.h"
+#include "cluster/client/requirements.h"
+#include "cluster/protocol/env_advert.h"
 #include "cluster/protocol/rpc.h"
-#include "cluster/transport/job_queue.h"
 
-/* The remote back end, which a service's assignments share. */
-typedef struct RemoteClient {
+typedef struct Assignment Assignment;
+typedef struct RemoteClient RemoteClient;
+
+/* What leases share whose workers are elsewhere: behind a broker, or in virtual machines. */
+struct RemoteClient {
     Backend backend;
     const RunConfig *config;
-    Id address;
-    Broker *broker;
-    ChannelMux *mux;
-    WorkerRegistry *registry;
-    atomic_uint_fast64_t losses;
-} RemoteClient;
 
-typedef struct Assignment {
+    /* At admission. `ret_need` then names an isolation. */
+    int (*find)(RemoteClient *client, const ExecSpec *spec, Requirements *ret_need,
+                EnvAdvert *ret_advert, Error *err);
+
+    /* Waits until a worker has called on the assignment's channel, which this makes. */
+    int (*await_worker)(Assignment *assignment, const Cancel *cancel, Error *err);
+
+    /* Once the channel is hung up. `was_up` says whether it had a worker until then. */
+    void (*let_go)(Assignment *assignment, bool was_up);
+
+    /* The rest is optional. The first is for a worker that is there, but has missed a deadline. */
+    void (*on_stall)(Assignment *assignment);
+    bool (*is_draining)(const Assignment *assignment);
+    void (*amend_isolation)(const Assignment *assignment, Isolation *isolation);
+
+    bool shares_folders; /* a worker may have mounts that hold other tenants' */
+    atomic_uint_fast64_t losses;
+};
+
+struct Assignment {
     RemoteClient *client;
     Requirements need;
-    Job job;
-    Channel *channel; /* NULL unless the job has been placed */
+    char tenant[MAX_TENANT_BYTES + 1];
+    Id id;
+    void *worker;      /* for the client's own use */
+    unsigned slowdown; /* by which its worker's clock may run behind */
+    Channel *channel;  /* NULL unless the job has been placed */
     bool has_worker;
     unsigned losses;
     const char *unrepeatable; /* why the run can't start again, or NULL */
-} Assignment;
+};
 
-/* `need` has been through worker_registry_find(), so it names an environment and an isolation. */
-Assignment assignment_new(RemoteClient *client, const Requirements *need);
+/* `need` names an environment and an isolation. */
+Assignment assignment_new(RemoteClient *client, const Requirements *need, const char *tenant);
 void assignment_close(Assignment *assignment);
 
 /*

@@ -26,7 +26,7 @@ int remote_calls_open(RemoteCalls *calls, const Assignment *assignment, Error *e
         Id id = id_new();
 
         CODEC_CHARS(&rpc.codec, id.text);
-        if (channel_expect(assignment->client->mux, &id, &calls->lanes[lane].channel, err) < 0)
+        if (channel_expect_beside(assignment->channel, &id, &calls->lanes[lane].channel, err) < 0)
             return error_return(err);
     }
     rpc_post(assignment->channel, &rpc);

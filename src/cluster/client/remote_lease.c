@@ -45,8 +45,7 @@ static int remote_lease_reserve(Backend *backend, const ExecSpec *spec, Lease *p
     RemoteClient *client = (RemoteClient *)backend;
     const RunConfig *config = client->config;
     const Tenant *tenant = tenants_find(&config->tenants, spec->tenant);
-    Requirements need =
-        worker_registry_requirements(config, tenant, spec->environment, spec->language);
+    Requirements need;
     AUTO_FREE RemoteLease *remote = alloc_zeroed(sizeof(*remote));
 
     if (parent) {
@@ -55,11 +54,11 @@ static int remote_lease_reserve(Backend *backend, const ExecSpec *spec, Lease *p
         remote->advert = advert_copy(&remote_of(parent)->advert, tenant);
         remote->assignment = remote_of(parent)->assignment;
     } else {
-        if (worker_registry_find(client->registry, &need, &remote->advert, err) < 0)
+        if (client->find(client, spec, &need, &remote->advert, err) < 0)
             return error_return(err);
         need.environment = remote->advert.name;
         need.is_session = spec_is_step(spec);
-        remote->own = assignment_new(client, &need);
+        remote->own = assignment_new(client, &need, spec->tenant);
         remote->assignment = &remote->own;
         remote_calls_init(&remote->calls, &tenant->pass_env);
     }
@@ -87,9 +86,11 @@ static int remote_lease_validate_step(const Lease *lease, const ExecSpec *step, 
 }
 
 /* For one call of the vtable. */
-static uint64_t deadline_of(const ExecSpec *spec)
+static uint64_t deadline_of(const RemoteLease *remote)
 {
-    return clock_now_ms() + MIN(spec->limits.sandbox.wall_ms, CODEC_LARGE) * MAX_STRETCH + SLACK_MS;
+    uint64_t wall_ms = MIN(remote->spec->limits.sandbox.wall_ms, CODEC_LARGE);
+
+    return clock_now_ms() + wall_ms * MAX_STRETCH * remote->assignment->slowdown + SLACK_MS;
 }
 
 /* `report` may be NULL. */
@@ -116,9 +117,10 @@ static int write_job_spec(RemoteLease *remote, RpcMessage *rpc, Error *err)
     const RunConfig *config = remote->config;
     const Tenant *tenant = tenants_find(&config->tenants, remote->spec->tenant);
     AUTO(job_spec_free)
-    JobSpec job_spec = { is_subrun(remote), remote->advert.inventory.digest,
-                         tenants_section_folders(&config->tenants) };
+    JobSpec job_spec = { is_subrun(remote), remote->advert.inventory.digest, .section_folders = { 0 } };
 
+    if (remote->assignment->client->shares_folders)
+        job_spec.section_folders = tenants_section_folders(&config->tenants);
     free(remote->blobs);
     remote->blobs = alloc_zeroed(remote->spec->input_count * sizeof(BlobRef));
     return job_spec_write(&rpc->codec, &job_spec, remote->spec, &tenant->pass_env, remote->blobs,
@@ -173,7 +175,7 @@ static int open_lease(RemoteLease *remote, const Cancel *cancel, Isolation *ret_
         return error_return(err);
 
     remote->is_open = true;
-    remote->deadline_ms = deadline_of(remote->spec);
+    remote->deadline_ms = deadline_of(remote);
     remote->executes_ahead = may_execute_ahead(remote);
     if (rpc_send(remote->assignment->channel, &rpc, err) < 0 ||
         (remote->executes_ahead && ask_to_execute(remote, false, err) < 0) ||
@@ -184,6 +186,8 @@ static int open_lease(RemoteLease *remote, const Cancel *cancel, Isolation *ret_
     worker_env_read(&rpc.codec, &remote->worker_env);
     if (rpc_check(&rpc, RPC_OPENED, err) < 0)
         return error_return(err);
+    if (remote->assignment->client->amend_isolation)
+        remote->assignment->client->amend_isolation(remote->assignment, &isolation);
     *ret_isolation = isolation;
     return 0;
 }
@@ -245,7 +249,7 @@ static int stage(RemoteLease *remote, const Cancel *cancel, Report *report, Erro
     uint64_t room = remote->config->network_bytes;
 
     do {
-        remote->deadline_ms = deadline_of(remote->spec);
+        remote->deadline_ms = deadline_of(remote);
         if (receive(remote, &rpc, report, err) < 0 ||
             (rpc.kind == RPC_WANT && send_input(remote, &rpc, cancel, err) < 0))
             return error_return(err);
@@ -318,7 +322,7 @@ static int execute(RemoteLease *remote, const ExecIO *io, Report *report, Error 
 {
     AUTO(rpc_free) RpcMessage rpc = { 0 };
 
-    remote->deadline_ms = deadline_of(remote->spec);
+    remote->deadline_ms = deadline_of(remote);
     if (spec_has_network(remote->spec))
         remote->assignment->unrepeatable = "it had the network";
     if (!remote->executes_ahead && ask_to_execute(remote, io->on_output != NULL, err) < 0)
@@ -344,7 +348,7 @@ static int collect(RemoteLease *remote, const Collection *collection, Outputs *o
 {
     AUTO(rpc_free) RpcMessage rpc = { 0 };
 
-    remote->deadline_ms = deadline_of(remote->spec);
+    remote->deadline_ms = deadline_of(remote);
     if ((!collects_ahead(remote) && ask_for_outputs(remote, collection, err) < 0) ||
         receive(remote, &rpc, NULL, err) < 0)
         return error_return(err);
@@ -383,9 +387,8 @@ static int remote_lease_call(Lease *lease, const SessionCall *call, CallReply *r
 static bool remote_lease_is_draining(const Lease *lease)
 {
     const Assignment *own = &remote_of(lease)->own;
-    Id worker = own->channel ? channel_peer_address(own->channel) : (Id){ "" };
 
-    return worker_registry_is_draining(own->client->registry, &worker);
+    return own->client->is_draining(own);
 }
 
 /* The next step may get any worker. */
@@ -395,7 +398,7 @@ static void remote_lease_reset(Lease *lease)
 
     remote_calls_close(&remote->calls);
     assignment_close(&remote->own);
-    remote->own = assignment_new(remote->own.client, &remote->own.need);
+    remote->own = assignment_new(remote->own.client, &remote->own.need, remote->own.tenant);
     remote->is_open = false;
 }
 
@@ -409,7 +412,7 @@ void remote_lease_fill_backend(Backend *backend)
     backend->collect = remote_lease_collect;
     backend->close = remote_lease_close;
     backend->call = remote_lease_call;
-    backend->is_draining = remote_lease_is_draining;
+    backend->is_draining = ((RemoteClient *)backend)->is_draining ? remote_lease_is_draining : NULL;
     backend->reset = remote_lease_reset;
     backend->end_step = remote_lease_release;
 }

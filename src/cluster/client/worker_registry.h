@@ -1,6 +1,7 @@
 /* The live workers, as their heartbeats describe them. It decides only whether to admit a run. */
 #pragma once
 
+#include "cluster/client/requirements.h"
 #include "cluster/protocol/heartbeat.h"
 #include "cluster/transport/broker.h"
 
@@ -17,17 +18,6 @@ void worker_registry_free(WorkerRegistry *registry);
 
 /* A TickHandler, whose context is the registry. */
 void worker_registry_on_tick(void *context, bool is_outage);
-
-/* What a run needs of a worker. */
-typedef struct Requirements {
-    const char *environment; /* NULL for the workers' default */
-    const char *isolation;   /* NULL until it has been chosen */
-    const Tenant *tenant;
-    const char *named_default; /* the service's --environment, or NULL */
-    Sha256 mount_set;
-    Language language;
-    bool is_session;
-} Requirements;
 
 /* `wanted` is the request's environment, or NULL. */
 Requirements worker_registry_requirements(const RunConfig *config, const Tenant *tenant,

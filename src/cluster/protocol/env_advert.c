@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "backend/local/env_probe.h"
 #include "base/file_cache.h"
 #include "cluster/protocol/rpc.h"
 
@@ -36,6 +35,18 @@ Sha256 mount_set_of(const Tenant *tenant)
     return sha256_of(bytes_of(whole));
 }
 
+EnvAdvert advert_of(const EnvProbe *probe, const StrList *mounts)
+{
+    EnvAdvert advert = { .name = alloc_string(probe->manifest.name),
+                         .origin = env_probe_origin(probe),
+                         .inventory = inventory_copy(&probe->inventory),
+                         .mounts = mount_names(mounts) };
+
+    for (Language language = 0; language < language_count; language++)
+        toolchain_check(&probe->toolchain, language, &advert.lacks[language]);
+    return advert;
+}
+
 EnvAdverts adverts_probe(const RunConfig *config, StrList *problems)
 {
     const Tenants *tenants = &config->tenants;
@@ -55,14 +66,9 @@ EnvAdverts adverts_probe(const RunConfig *config, StrList *problems)
         }
 
         EnvAdvert *advert = ARRAY_PUSH(adverts.items, adverts.count);
-        advert->name = alloc_string(names.items[i]);
+        *advert = advert_of(&probe, &config->mounts);
         advert->is_default =
             strcmp(advert->name, env_probe_resolve_name(config, &tenants->defaults, NULL)) == 0;
-        advert->origin = env_probe_origin(&probe);
-        advert->inventory = inventory_copy(&probe.inventory);
-        advert->mounts = mount_names(&config->mounts);
-        for (Language language = 0; language < language_count; language++)
-            toolchain_check(&probe.toolchain, language, &advert->lacks[language]);
     }
     return adverts;
 }

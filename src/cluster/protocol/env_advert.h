@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/backend.h"
+#include "backend/local/env_probe.h"
 #include "cluster/protocol/codec.h"
 #include "config/config.h"
 
@@ -25,6 +26,8 @@ typedef struct EnvAdverts {
  * It is empty for one that has the general mounts.
  */
 Sha256 mount_set_of(const Tenant *tenant);
+
+EnvAdvert advert_of(const EnvProbe *probe, const StrList *mounts);
 
 /* This machine's. One that is broken is left out, with a line in `problems`. */
 EnvAdverts adverts_probe(const RunConfig *config, StrList *problems);

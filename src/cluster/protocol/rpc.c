@@ -1,5 +1,6 @@
 #include "cluster/protocol/rpc.h"
 
+#include "model/input.h"
 #include "model/packages.h"
 #include "sandbox/isolation.h"
 

@@ -5,13 +5,11 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 
+#include "cluster/transport/subject.h"
 #include "config/config.h"
 
 /* The version of all messages between a service and a worker. Any change takes a new one. */
 #define PROTOCOL "2"
-
-/* What the broker must take as one message, at least. */
-#define MESSAGE_BYTES KIB(256)
 
 /* It lasts until its handler returns. */
 typedef struct NatsMessage {
@@ -60,6 +58,3 @@ int broker_error(natsStatus status, Error *err);
 void broker_close(Broker *broker);
 void broker_free(Broker *broker);
 
-/* One of the words of a subject, counted from 0. It is empty if there are fewer. */
-Bytes subject_word(const char *subject, unsigned index);
-bool subject_id(const char *subject, unsigned index, Id *ret_id);

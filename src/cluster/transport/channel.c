@@ -148,6 +148,13 @@ static void end(MuxEntry *entry)
     eventfd_write(channel->wake_fd, 1);
 }
 
+/* Whoever has called is out of reach too. */
+static void on_outage(MuxEntry *entry)
+{
+    ((Channel *)entry)->successor = (Peer){ 0 };
+    end(entry);
+}
+
 static bool hang_up(Channel *channel)
 {
     if (!is_up(channel))
@@ -299,7 +306,7 @@ static int await_peer(Channel *channel, const Cancel *cancel, uint64_t deadline_
         return status;
     channel->give_up_ms =
         clock_now_ms() +
-        (broker_is_connected(channel->mux->broker) ? CANCEL_TIMEOUT_MS : CUT_OFF_TIMEOUT_MS);
+        (mux_is_connected(channel->mux) ? CANCEL_TIMEOUT_MS : CUT_OFF_TIMEOUT_MS);
     return 0;
 }
 
@@ -316,7 +323,7 @@ static void reset(Channel *channel)
 static int open_channel(ChannelMux *mux, const Id *job, const Peer *peer, Channel **ret_channel,
                         Error *err)
 {
-    static const MuxEntryOps ops = { on_call, on_frame, on_tick, end };
+    static const MuxEntryOps ops = { on_call, on_frame, on_tick, end, on_outage };
     AUTO_CLOSE int wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     AUTO_CLOSE int interrupt_fd = peer ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) : -1;
 
@@ -337,6 +344,16 @@ static int open_channel(ChannelMux *mux, const Id *job, const Peer *peer, Channe
 int channel_expect(ChannelMux *mux, const Id *job, Channel **ret_channel, Error *err)
 {
     return open_channel(mux, job, NULL, ret_channel, err);
+}
+
+int channel_expect_beside(const Channel *channel, const Id *job, Channel **ret_channel, Error *err)
+{
+    return channel_expect(channel->mux, job, ret_channel, err);
+}
+
+int channel_join(ChannelMux *mux, const Id *id, Channel **ret_channel, Error *err)
+{
+    return open_channel(mux, id, &(Peer){ mux->address, *id }, ret_channel, err);
 }
 
 int channel_await_call(Channel *channel, const Cancel *cancel, uint64_t deadline_ms)
@@ -513,6 +530,7 @@ void channel_free(Channel *channel)
     LIST_REMOVE(&channel->entry, link);
     pthread_mutex_unlock(&channel->mux->mutex);
 
+    mux_release(channel->mux);
     reset(channel);
     fd_close(&channel->wake_fd);
     fd_close(&channel->interrupt_fd);

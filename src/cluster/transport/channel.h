@@ -17,6 +17,15 @@ typedef struct Channel Channel;
 /* A service's end, which a worker is yet to call. */
 int channel_expect(ChannelMux *mux, const Id *job, Channel **ret_channel, Error *err);
 
+/* The same where a channel that the service has is. */
+int channel_expect_beside(const Channel *channel, const Id *job, Channel **ret_channel, Error *err);
+
+/*
+ * Over a carrier that has only two ends and loses nothing, each may simply make its end of a
+ * channel, before the other's first message. Both are then as a worker's.
+ */
+int channel_join(ChannelMux *mux, const Id *id, Channel **ret_channel, Error *err);
+
 /* Returns 0, -ERROR_CANCELLED or -ERROR_TIMEOUT. An ended channel restarts with the next caller. */
 int channel_await_call(Channel *channel, const Cancel *cancel, uint64_t deadline_ms);
 

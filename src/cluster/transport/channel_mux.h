@@ -1,23 +1,16 @@
-/*
- * A process's address at the broker, where the frames of all its channels arrive.
- *
- * It also keeps the time, by ticks that it sends to itself through the broker. So a peer's silence
- * counts only while that peer could have been reached.
- */
+/* One end of a carrier of messages, where the frames of all its channels arrive. */
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/queue.h>
 
-#include "cluster/transport/broker.h"
+#include "cluster/transport/subject.h"
 
 /* A frame goes to cloche.to.ADDRESS.KIND.JOB.TOKEN. */
 #define FRAME_PREFIX "cloche.to."
 
-enum {
-    TICK_MS = 500,
-    MUX_BUCKETS = 256,
-};
+enum { MUX_BUCKETS = 256 };
 
 /* The token is the worker's, and tells two calls about one job apart. */
 typedef struct Peer {
@@ -33,6 +26,7 @@ typedef struct MuxEntryOps {
     bool (*on_frame)(MuxEntry *entry, Bytes kind, Bytes bytes);
     void (*on_tick)(MuxEntry *entry);
     void (*end)(MuxEntry *entry); /* without telling the peer */
+    void (*on_outage)(MuxEntry *entry);
 } MuxEntryOps;
 
 /* What the multiplexer knows of a channel. */
@@ -43,30 +37,36 @@ struct MuxEntry {
     LIST_ENTRY(MuxEntry) link;
 };
 
-/* `is_outage`: there has been no tick for so long that every channel has been given up. */
-typedef void (*TickHandler)(void *context, bool is_outage);
+typedef struct Carrier {
+    void (*send)(void *context, const char *subject, const char *bounce, Bytes body);
+    bool (*is_connected)(void *context); /* NULL if it never comes back once it has gone */
+    void *context;
+} Carrier;
 
 typedef struct ChannelMux {
-    Broker *broker;
+    Carrier carrier;
     Id address;
-    TickHandler on_tick;
-    void *context;
-    pthread_t tick_thread;
-    int stop_fd;
+    atomic_uint users;
 
     pthread_mutex_t mutex; /* guards the entries too */
-    uint64_t last_tick_ms;
     LIST_HEAD(Bucket, MuxEntry) buckets[MUX_BUCKETS];
 } ChannelMux;
 
-/* Free it in either case. */
-int mux_new(Broker *broker, const Id *address, TickHandler on_tick, void *context,
-            ChannelMux **ret_mux, Error *err);
+/* It lasts until its maker and each of its channels have released it. */
+ChannelMux *mux_new(const Id *address, Carrier carrier);
+void mux_release(ChannelMux *mux);
 
-/* After broker_close(). It has no channels left. */
-void mux_free(ChannelMux *mux);
+/* For each frame that the carrier brings. */
+void mux_receive(ChannelMux *mux, const char *subject, Bytes body);
 
-/* It stays until it is taken off its list. */
+/* A carrier that can lose frames has the channels count silence by this. An outage ends them. */
+void mux_tick(ChannelMux *mux, bool is_outage);
+
+/* Ends every channel, and lets go of the carrier. */
+void mux_disconnect(ChannelMux *mux);
+bool mux_is_connected(const ChannelMux *mux);
+
+/* It stays until it is taken off its list, and mux_release() is called for it. */
 void mux_add(ChannelMux *mux, MuxEntry *entry);
 
 /* `bounce` is where the broker says that nobody is there, or NULL. */

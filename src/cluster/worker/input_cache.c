@@ -1,5 +1,6 @@
 #include "cluster/worker/input_cache.h"
 
+#include <stdio.h>
 #include <search.h>
 #include <string.h>
 #include <sys/param.h>

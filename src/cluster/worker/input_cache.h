@@ -5,6 +5,7 @@
 #pragma once
 
 #include "cluster/protocol/blob_transfer.h"
+#include "model/file_sink.h"
 
 typedef struct Cache Cache;
 

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sys/queue.h>
 
+#include "cluster/transport/broker_mux.h"
 #include "cluster/worker/consumer.h"
 #include "cluster/worker/job_handler.h"
 

@@ -3,11 +3,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "backend/local/isolation_setup.h"
-#include "backend/local/local.h"
 #include "base/clock.h"
 #include "base/lock.h"
-#include "base/spool.h"
 #include "cluster/worker/job_threads.h"
 #include "store/files.h"
 
@@ -145,30 +142,12 @@ static int maintain(Worker *worker, Error *err)
     return probe(worker, err);
 }
 
-static int open_shared(Worker *worker, RunConfig *config, Error *err)
-{
-    WorkerContext *shared = &worker->threads.shared;
-
-    shared->config = config;
-    if (request_check_hosts("allow-host", &config->allowed_hosts, &config->allowed_hosts, err) <
-            0 ||
-        isolation_settle(config, err) < 0 ||
-        store_open(config->state, config->install_folder, &config->store, &worker->store, err) < 0)
-        return error_return(err);
-    spool_start(config->state, config->service_bytes / 2);
-    shared->sink = store_sink(worker->store);
-    shared->cache = cache_new(&shared->sink, config->state, config->cache_bytes);
-    return backend_new_local(config,
-                             &(BackendHost){ .journal_fd = store_cgroup_journal(worker->store) },
-                             &shared->backend, err);
-}
-
 static int start(Worker *worker, RunConfig *config, Error *err)
 {
     JobThreads *threads = &worker->threads;
     Heartbeat *heartbeat = &worker->heartbeat;
 
-    if (job_threads_init(threads, err) < 0 || open_shared(worker, config, err) < 0)
+    if (job_threads_init(threads, err) < 0 || worker_context_open(&threads->shared, config, &worker->store, err) < 0)
         return error_return(err);
 
     *heartbeat = (Heartbeat){ id_new(), .version = CLOCHE_VERSION, .protocol = PROTOCOL,
@@ -178,7 +157,7 @@ static int start(Worker *worker, RunConfig *config, Error *err)
              isolation_name(config->runtime_dir.mode));
     job_threads_set_accepting(threads, true);
     if (broker_connect(config, "cloche worker", &threads->broker, err) < 0 ||
-        mux_new(threads->broker, &heartbeat->id, on_tick, worker, &threads->mux, err) < 0 ||
+        broker_mux_new(threads->broker, &heartbeat->id, on_tick, worker, &threads->mux, err) < 0 ||
         consumer_new(threads->broker, &heartbeat->id, job_threads_hooks(threads),
                      &threads->consumer, err) < 0 ||
         broker_listen(threads->broker, DISCOVERY_SUBJECT, on_discovery, worker, err) < 0 ||
@@ -210,7 +189,7 @@ void worker_free(Worker *worker)
         set_state(worker, WORKER_GONE, "");
     broker_close(threads->broker);
     job_threads_destroy(threads);
-    mux_free(threads->mux);
+    broker_mux_free(threads->mux);
     consumer_free(threads->consumer);
     broker_free(threads->broker);
     cache_free(threads->shared.cache);

@@ -4,6 +4,7 @@
 #include "backend/backend.h"
 #include "cluster/worker/input_cache.h"
 #include "config/config.h"
+#include "store/files.h"
 
 typedef struct WorkerContext {
     const RunConfig *config;
@@ -16,3 +17,6 @@ typedef struct WorkerContext {
     void (*on_work)(void *context, bool is_at_work);
     void *context;
 } WorkerContext;
+
+/* Fills in the first four. What it has made is the caller's to free, after a failure too. */
+int worker_context_open(WorkerContext *shared, RunConfig *config, Store **ret_store, Error *err);

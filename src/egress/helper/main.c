@@ -131,6 +131,13 @@ static int start_job(void *(*work)(void *), Job job, Error *err)
     return 0;
 }
 
+static int start_relay(ProxyProcess *proxy, int fd, Error *err)
+{
+    proxy->active++;
+    proxy->outbox.busy++;
+    return start_job(relay, (Job){ proxy, { fd } }, err);
+}
+
 /* Returns how many it accepted: one, or none if none is waiting or there is no room. */
 static int accept_one(ProxyProcess *proxy, Error *err)
 {
@@ -139,9 +146,7 @@ static int accept_one(ProxyProcess *proxy, Error *err)
 
     if (fd < 0)
         return 0;
-    proxy->active++;
-    proxy->outbox.busy++;
-    return start_job(relay, (Job){ proxy, { fd } }, err) < 0 ? error_return(err) : 1;
+    return start_relay(proxy, fd, err) < 0 ? error_return(err) : 1;
 }
 
 /* A program may ask for a host or send to it and exit at once. That must still be noted, and sent.
@@ -200,6 +205,13 @@ static int serve_request(ProxyProcess *proxy, Error *err)
         return begin(proxy, err);
     case MESSAGE_LISTEN:
         return message_receive(HELPER_SOCKET_FD, type, NULL, &proxy->listener_fd, err);
+    case MESSAGE_CLIENT:
+        if (message_receive(HELPER_SOCKET_FD, type, NULL, job.fds, err) < 0)
+            return error_return(err);
+        if (proxy->active < MAX_AT_ONCE)
+            return start_relay(proxy, job.fds[0], err);
+        close(job.fds[0]);
+        return 0;
     case MESSAGE_REFUSED:
         return log_refusal(proxy, err);
     case MESSAGE_FETCH:

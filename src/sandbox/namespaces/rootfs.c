@@ -287,6 +287,23 @@ static int pivot_to_empty_root(Error *err)
     return 0;
 }
 
+static int let_go_of_host(Error *err)
+{
+    if (umount2(HOST, MNT_DETACH) < 0 || rmdir(HOST) < 0)
+        return error_errno(err, "let go of the host's files");
+    return mount_seal("/", err);
+}
+
+int rootfs_build_bare(const RootSpec *spec, int (*add_own)(void *context, Error *err),
+                      void *context, Error *err)
+{
+    umask(022);
+    if (pivot_to_empty_root(err) < 0 || add_own(context, err) < 0 ||
+        add_host_paths(spec, err) < 0 || add_mounts(spec, false, err) < 0)
+        return error_return(err);
+    return let_go_of_host(err);
+}
+
 int rootfs_build(const RootSpec *spec, Error *err)
 {
     umask(022);
@@ -296,7 +313,5 @@ int rootfs_build(const RootSpec *spec, Error *err)
         return error_return(err);
     if (root_link(SANDBOX_DATA, SANDBOX_OUTPUT, err) < 0)
         return error_return(err);
-    if (umount2(HOST, MNT_DETACH) < 0 || rmdir(HOST) < 0)
-        return error_errno(err, "let go of the host's files");
-    return mount_seal("/", err);
+    return let_go_of_host(err);
 }

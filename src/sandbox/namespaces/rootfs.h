@@ -9,3 +9,7 @@
 
 /* Replaces the root of this process, which is PID 1 of new user, mount and PID namespaces. */
 int rootfs_build(const RootSpec *spec, Error *err);
+
+/* The same with none of a sandbox's own files, and in their place what `add_own` makes. */
+int rootfs_build_bare(const RootSpec *spec, int (*add_own)(void *context, Error *err),
+                      void *context, Error *err);

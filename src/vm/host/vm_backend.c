@@ -1,0 +1,248 @@
+#include "vm/host/vm_backend.h"
+
+#include "backend/local/local.h"
+#include "base/lock.h"
+#include "cluster/client/remote_lease.h"
+#include "vm/host/machine.h"
+#include "vm/host/qemu.h"
+
+enum {
+    EMULATION_SLOWDOWN = 16, /* by which a busy guest's clock may lag, even on an idle host */
+    MAX_PLACINGS = 2,
+};
+
+typedef struct VmBackend {
+    RemoteClient remote;
+    RunConfig config; /* with a guest's isolation, whatever the other tenants have */
+    Backend *local;
+    MachineHost host;
+
+    pthread_mutex_t mutex;
+    GuestView **views; /* for the general settings, and then for each section */
+    Machine **machines;
+    size_t machine_count;
+} VmBackend;
+
+static Backend *choose(Backend *backend, const char *tenant)
+{
+    VmBackend *self = (VmBackend *)backend;
+
+    return tenants_find(&self->config.tenants, tenant)->has_vm ? backend : self->local;
+}
+
+/* The next two are called with the lock held. */
+
+static GuestView **current_view(VmBackend *self, const char *name)
+{
+    const Tenants *tenants = &self->config.tenants;
+    const Tenant *tenant = tenants_find(tenants, name);
+    GuestView **view = &self->views[tenant == &tenants->defaults ? 0 : tenant - tenants->items + 1];
+
+    if (*view && !guest_view_is_current(*view))
+        guest_view_release(TAKE_PTR(*view));
+    if (!*view)
+        *view = guest_view_new(&self->config, tenant);
+    return view;
+}
+
+/* An environment that the view lacks is tried again, for its error or for having been mended. */
+static int find_advert(VmBackend *self, const ExecSpec *spec, EnvAdvert *ret_advert, Error *err)
+{
+    const RunConfig *config = &self->config;
+    GuestView **view = current_view(self, spec->tenant);
+    const Tenant *tenant = (*view)->tenant;
+    const char *name = env_probe_resolve_name(config, tenant, spec->environment);
+    const Environment *known = guest_view_find(*view, name);
+    Environment *mended = NULL;
+
+    if (!env_probe_is_open(config, tenant, name))
+        return env_probe_explain_absence(config, tenant, name, err);
+    if (!known) {
+        int status = environment_new(config, tenant, name, NULL, NULL, &mended, err);
+        if (status < 0)
+            return status == -ERROR_INVALID ? env_probe_explain_absence(config, tenant, name, err)
+                                            : status;
+        guest_view_release(TAKE_PTR(*view));
+        known = mended;
+    }
+
+    int status = toolchain_check(&known->probe.toolchain, spec->language, err);
+    if (status == 0)
+        *ret_advert = advert_of(&known->probe, &tenant->mounts);
+    environment_release(mended);
+    return status;
+}
+
+static int find(RemoteClient *client, const ExecSpec *spec, Requirements *ret_need,
+                EnvAdvert *ret_advert, Error *err)
+{
+    VmBackend *self = (VmBackend *)client;
+    LOCK_GUARD(&self->mutex);
+
+    *ret_need = (Requirements){ .isolation = isolation_name(ISOLATION_DEFAULT) };
+    return find_advert(self, spec, ret_advert, err);
+}
+
+/* With the lock held. Frees those that have ended, or else the first that is idle. */
+static bool free_unused(VmBackend *self, bool needs_room)
+{
+    bool has_freed = false;
+
+    for (size_t i = self->machine_count; i-- > 0;) {
+        Machine *machine = self->machines[i];
+
+        if (!machine_is_unused(machine) || !(machine_has_ended(machine) || (needs_room && !has_freed)))
+            continue;
+        machine_free(machine);
+        self->machines[i] = self->machines[--self->machine_count];
+        has_freed = true;
+    }
+    return has_freed;
+}
+
+static int start_machine(VmBackend *self, GuestView *view, const char *tenant,
+                         Machine **ret_machine, Error *err)
+{
+    int status;
+
+    free_unused(self, false);
+    do
+        status = machine_new(&self->host, view, tenant, ret_machine, err);
+    while (status == -ERROR_NO_MEMORY && free_unused(self, true));
+    if (status < 0)
+        return error_wrap(err, "start the tenant's VM");
+
+    self->machines = alloc_resize(self->machines, (self->machine_count + 1) * sizeof(Machine *));
+    self->machines[self->machine_count++] = *ret_machine;
+    return 0;
+}
+
+static int acquire_machine(VmBackend *self, const char *tenant, Machine **ret_machine, Error *err)
+{
+    LOCK_GUARD(&self->mutex);
+    GuestView *view = *current_view(self, tenant);
+
+    for (size_t i = 0; i < self->machine_count; i++) {
+        *ret_machine = self->machines[i];
+        if (machine_is_of(*ret_machine, tenant, view) && machine_acquire(*ret_machine))
+            return 0;
+    }
+    return start_machine(self, view, tenant, ret_machine, err);
+}
+
+static void let_go(Assignment *assignment, bool was_up)
+{
+    (void)was_up;
+    if (assignment->worker)
+        machine_release(TAKE_PTR(assignment->worker));
+}
+
+/* A machine may have been lost before anyone has noticed. No job has begun there then. */
+static int await_worker(Assignment *assignment, const Cancel *cancel, Error *err)
+{
+    for (int placings = 0; placings < MAX_PLACINGS; placings++) {
+        Machine *machine;
+
+        assignment_close(assignment);
+        if (acquire_machine((VmBackend *)assignment->client, assignment->tenant, &machine, err) < 0)
+            return error_return(err);
+        assignment->worker = machine;
+
+        int status =
+            machine_place(machine, assignment->need.is_session, cancel, &assignment->channel, err);
+        if (status == 0)
+            assignment->slowdown = machine_is_emulated(machine) ? EMULATION_SLOWDOWN : 1;
+        if (status != -ERROR_WORKER_LOST)
+            return status;
+    }
+    return error_set(err, ERROR_INTERRUPTED, "the tenant's VM was lost");
+}
+
+static void on_stall(Assignment *assignment)
+{
+    machine_kill(assignment->worker, "a run there is long overdue");
+}
+
+static void amend_isolation(const Assignment *assignment, Isolation *isolation)
+{
+    isolation->mode = ISOLATION_VM;
+    isolation->is_emulated = machine_is_emulated(assignment->worker);
+}
+
+static int check_qemu(const RunConfig *config, Error *err)
+{
+    return qemu_check(&config->vm, err) < 0 ? error_wrap(err, "isolation " ISOLATION_VM) : 0;
+}
+
+/* Anyone may ask for a service's health, so that boots nothing. */
+static int vm_check(Backend *backend, Error *err)
+{
+    VmBackend *self = (VmBackend *)backend;
+
+    return self->config.tenants.defaults.has_vm ? check_qemu(&self->config, err)
+                                                : self->local->check(self->local, err);
+}
+
+static json_t *vm_describe_environments(Backend *backend, const Tenant *tenant)
+{
+    VmBackend *self = (VmBackend *)backend;
+
+    return tenant->has_vm ? env_probe_describe_all(&self->config, tenant)
+                          : self->local->describe_environments(self->local, tenant);
+}
+
+static PoolStats vm_stats(Backend *backend)
+{
+    Backend *local = ((VmBackend *)backend)->local;
+
+    return local->pool_stats(local);
+}
+
+static void vm_free(Backend *backend)
+{
+    VmBackend *self = (VmBackend *)backend;
+
+    for (size_t i = 0; i < self->machine_count; i++)
+        machine_free(self->machines[i]);
+    for (size_t i = 0; i <= self->config.tenants.count; i++)
+        guest_view_release(self->views[i]);
+    self->local->free(self->local);
+    free(self->machines);
+    free(self->views);
+    free(self);
+}
+
+int backend_new_vm(const RunConfig *config, const BackendHost *host, Backend **ret_backend,
+                   Error *err)
+{
+    Backend *local;
+
+    /* So that what is missing shows when a service starts, and not at some tenant's first run. */
+    if ((config->total_memory && check_qemu(config, err) < 0) ||
+        backend_new_local(config, host, &local, err) < 0)
+        return error_return(err);
+
+    VmBackend *self = alloc_zeroed(sizeof(*self));
+    *self = (VmBackend){
+        .remote = { .backend = { .choose = choose,
+                                 .check = vm_check,
+                                 .describe_environments = vm_describe_environments,
+                                 .pool_stats = vm_stats,
+                                 .free = vm_free },
+                    .config = config,
+                    .find = find,
+                    .await_worker = await_worker,
+                    .let_go = let_go,
+                    .on_stall = on_stall,
+                    .amend_isolation = amend_isolation },
+        .config = *config,
+        .local = local,
+        .host = { .budget = local_memory_budget(local) },
+        .views = alloc_zeroed((config->tenants.count + 1) * sizeof(GuestView *)),
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+    };
+    self->config.runtime_dir = (RuntimeDir){ .mode = ISOLATION_DEFAULT };
+    remote_lease_fill_backend(&self->remote.backend);
+    *ret_backend = &self->remote.backend;
+    return 0;
+}
