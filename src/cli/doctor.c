@@ -149,7 +149,7 @@ static Isolation try_run(Diagnosis *diagnosis, Runner *runner, const char *tenan
     Run *run;
 
     request.language = probes[probe].language;
-    snprintf(request.tenant, sizeof(request.tenant), "%s", tenant);
+    request_set_tenant(&request, tenant);
     request.user = alloc_string("doctor");
     buffer_append(&request.code, bytes_of(probes[probe].code));
     if (runner_admit(runner, &request, &run, &err) < 0) {
