@@ -2776,7 +2776,8 @@ components:
       type: object
       required: [mode, memory, landlock_abi, warm]
       properties:
-        mode: { type: string, enum: [namespaces, landlock] }
+        mode: { type: string, enum: [namespaces, landlock, vm] }
+        emulated: { type: boolean, description: Only with vm. Whether its guest runs without KVM. }
         memory: { type: string, enum: [cgroup2, cgroup1, watchdog] }
         landlock_abi: { type: integer, minimum: 0, description: 0 without Landlock. }
         warm: { type: boolean }

@@ -33,6 +33,15 @@ static bool pass_through(void *context, Stream stream, Bytes bytes)
     return true;
 }
 
+/* A guest gets all of a run's stdin with its request. */
+static int read_stdin_ahead(RunRequest *request, Error *err)
+{
+    if (!isatty(STDIN_FILENO) &&
+        file_read_fd(STDIN_FILENO, MAX_REQUEST_BYTES, &request->stdin_bytes) < 0)
+        return error_errno(err, "read stdin, of which a VM takes up to 64 MiB");
+    return 0;
+}
+
 /* Reading a terminal from the background would stop us, though the program may never ask. */
 static bool may_read_stdin(void)
 {
@@ -138,6 +147,11 @@ int command_run(Settings *settings, Error *err)
 
     if (build_request(settings, &request, &stdin_is_free, err) < 0)
         return command_fail_as_usage(err);
+    if (stdin_is_free && tenants_find(&settings->engine.tenants, request.tenant)->has_vm) {
+        stdin_is_free = false;
+        if (read_stdin_ahead(&request, err) < 0)
+            return command_fail_as_usage(err);
+    }
     if (command_catch_signals(&signal_fd, err) < 0 ||
         command_new_runner(&settings->engine, &runner, err) < 0)
         return error_return(err);

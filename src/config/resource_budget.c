@@ -58,6 +58,8 @@ void resource_budget_settle_vms(RunConfig *config)
         config->vm.memory_bytes = MAX(MIN(DEFAULT_VM_BYTES, room), MIN_VM_BYTES);
     for (size_t i = 0; i <= tenants->count; i++) {
         Tenant *tenant = i ? &tenants->items[i - 1] : &tenants->defaults;
+
+        tenant->limits.is_in_vm = tenant->has_vm;
         if (tenant->has_vm)
             lower_ceiling(&tenant->limits, config->vm.memory_bytes / 2 / MIB(1) * MIB(1));
     }

@@ -89,8 +89,9 @@ int limits_resolve(Limits *limits, const LimitPolicy *policy, Error *err)
             return error_set(err, ERROR_INVALID,
                              "limits.%s is %" PRIu64 ", above the ceiling of %" PRIu64
                              ", which is all that the service has for a run (the setting "
-                             "total_memory)",
-                             spec->name, value, ceiling);
+                             "%s)",
+                             spec->name, value, ceiling,
+                             policy->is_in_vm ? "vm_memory" : "total_memory");
         if (value > ceiling)
             return error_set(err, ERROR_INVALID,
                              "limits.%s is %" PRIu64 ", above the ceiling of %" PRIu64

@@ -52,6 +52,7 @@ typedef struct LimitPolicy {
     Limits defaults;
     Limits ceilings;
     bool is_memory_short; /* the ceiling of memory is what the service has, and not what was set */
+    bool is_in_vm;        /* or rather, what its tenant's VM has */
 } LimitPolicy;
 
 Limits limits_unset(void);

@@ -1,4 +1,4 @@
-"""The tests that can't pass in a container, and why. test_landlock.py has their kin."""
+"""The tests that can't pass in a container or a VM, and why. test_landlock.py has their kin."""
 
 import pytest
 
@@ -26,9 +26,18 @@ REASONS = {
     "test_the_root_is_read_only": OTHER_ERRNO,
 }
 
+# They look at the run from the host, or take the host's kernel for its own.
+VM_REASONS = {
+    "test_it_is_not_the_hosts_root": "the host sees only QEMU, which test_guests.py looks at",
+    "test_landlock_is_in_force": "the kernel is not the host's",
+}
+
 
 @pytest.fixture(autouse=True)
 def skip_what_needs_namespaces(request: pytest.FixtureRequest) -> None:
     reason = REASONS.get(request.node.originalname)
     if reason and request.node.callspec.params.get("host") == "container":
         pytest.skip(f"in a container, {reason}")
+    reason = VM_REASONS.get(request.node.originalname)
+    if reason and "vm" in request.node.callspec.params.values():
+        pytest.skip(f"in a VM, {reason}")

@@ -139,7 +139,7 @@ class InnerService(Service):
         connection = super().connect()
         connection.auto_open = False  # or it could connect again, outside the namespace
         connection.sock = self.internet.socket(socket.AF_INET)
-        connection.sock.settimeout(TIMEOUT_SECONDS)
+        connection.sock.settimeout(self.patience)
         connection.sock.connect(("127.0.0.1", self.port))
         return connection
 

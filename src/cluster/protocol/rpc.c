@@ -142,18 +142,20 @@ static void codec_events(Codec *codec, EventList *events)
     }
 }
 
+void codec_connection(Codec *codec, Connection *connection)
+{
+    CODEC_CHARS(codec, connection->host);
+    CODEC_CHARS(codec, connection->address);
+    CODEC_NUMBER(codec, connection->port, MAX_PORT);
+    CODEC_NUMBER(codec, connection->verdict, EGRESS_COUNT - 1);
+    CODEC_NUMBER(codec, connection->sent_bytes, CODEC_LARGE);
+    CODEC_NUMBER(codec, connection->received_bytes, CODEC_LARGE);
+}
+
 static void codec_connections(Codec *codec, ConnectionList *list)
 {
-    for (size_t i = 0; codec_next(codec, i, list->count, MAX_CONNECTIONS); i++) {
-        Connection *connection = CODEC_ITEM(codec, list->items, list->count, i);
-
-        CODEC_CHARS(codec, connection->host);
-        CODEC_CHARS(codec, connection->address);
-        CODEC_NUMBER(codec, connection->port, MAX_PORT);
-        CODEC_NUMBER(codec, connection->verdict, EGRESS_COUNT - 1);
-        CODEC_NUMBER(codec, connection->sent_bytes, CODEC_LARGE);
-        CODEC_NUMBER(codec, connection->received_bytes, CODEC_LARGE);
-    }
+    for (size_t i = 0; codec_next(codec, i, list->count, MAX_CONNECTIONS); i++)
+        codec_connection(codec, CODEC_ITEM(codec, list->items, list->count, i));
 }
 
 void codec_report(Codec *codec, Report *report, uint64_t output_bytes)

@@ -67,6 +67,7 @@ int rpc_send_failure(Channel *channel, const Error *failure, const Report *repor
 int rpc_read_failure(RpcMessage *rpc, uint64_t output_bytes, Report *report, Error *err);
 
 void codec_error(Codec *codec, Error *error);
+void codec_connection(Codec *codec, Connection *connection);
 void codec_isolation(Codec *codec, Isolation *isolation);
 
 /* A reader adds to the streams, which together may then have `output_bytes`. */

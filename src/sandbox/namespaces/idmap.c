@@ -31,10 +31,10 @@ int idmap_choose(uid_t *ret_id, Error *err)
     return 0;
 }
 
-static int map_one_user(const char *process, uid_t uid, gid_t gid, Error *err)
+static int map_one_user(const char *process, uid_t inside, uid_t uid, gid_t gid, Error *err)
 {
-    AUTO_FREE char *uids = alloc_printf("%d %u 1\n", SANDBOX_ID, uid);
-    AUTO_FREE char *gids = alloc_printf("%d %u 1\n", SANDBOX_ID, gid);
+    AUTO_FREE char *uids = alloc_printf("%u %u 1\n", inside, uid);
+    AUTO_FREE char *gids = alloc_printf("%u %u 1\n", inside, gid);
 
     if (user_namespace_write(process, "setgroups", "deny", err) < 0 ||
         user_namespace_write(process, "uid_map", uids, err) < 0)
@@ -48,7 +48,15 @@ int idmap_map_launcher(uid_t id, pid_t pid, Error *err)
     AUTO_FREE char *process = alloc_printf("%d", pid);
 
     return id == NOBODY_ID ? user_namespace_map_everyone(pid, err)
-                           : map_one_user(process, geteuid(), getegid(), err);
+                           : map_one_user(process, SANDBOX_ID, geteuid(), getegid(), err);
+}
+
+int idmap_map_monitor(uid_t id, pid_t pid, Error *err)
+{
+    AUTO_FREE char *process = alloc_printf("%d", pid);
+
+    return id == NOBODY_ID ? idmap_map_launcher(id, pid, err)
+                           : map_one_user(process, NOBODY_ID, geteuid(), getegid(), err);
 }
 
 int idmap_assume(uid_t id, Error *err)
@@ -65,5 +73,5 @@ int idmap_assume(uid_t id, Error *err)
 
 int idmap_map_sandbox(uid_t id, Error *err)
 {
-    return map_one_user("self", id, id, err);
+    return map_one_user("self", SANDBOX_ID, id, id, err);
 }

@@ -20,3 +20,6 @@ int idmap_assume(uid_t id, Error *err);
 
 /* From inside a run's new namespace: writes its maps. */
 int idmap_map_sandbox(uid_t id, Error *err);
+
+/* As for a launcher, but a plain user is nobody there: a guest's sandboxes then own its files. */
+int idmap_map_monitor(uid_t id, pid_t pid, Error *err);

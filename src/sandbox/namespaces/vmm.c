@@ -150,7 +150,7 @@ static int supervise(Monitor *monitor, Error *err)
     AUTO_CLOSE int pidfd = process_open(pid);
     if (pidfd < 0)
         return error_errno(err, "watch the monitor");
-    if (idmap_map_launcher(monitor->id, pid, err) < 0 ||
+    if (idmap_map_monitor(monitor->id, pid, err) < 0 ||
         message_send(inner_fd, MESSAGE_READY, NULL, NULL, err) < 0)
         return error_return(err);
 

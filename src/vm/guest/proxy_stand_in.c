@@ -128,7 +128,8 @@ static int drain(StandIn *self, Error *err)
 
 static int finish(StandIn *self, Error *err)
 {
-    AUTO(buffer_free) Buffer entries = { 0 };
+    AUTO_FREE Connection *entries = NULL;
+    ConnectionLog log = { 0 };
     TunnelMessage message;
 
     if (message_receive(self->socket_fd, MESSAGE_KILL, NULL, NULL, err) < 0 || drain(self, err) < 0)
@@ -137,16 +138,18 @@ static int finish(StandIn *self, Error *err)
     do {
         if (await_message(self, &message, err) < 0)
             return error_return(err);
+
+        AUTO(codec_free) Codec codec = codec_reader(message.data);
         if (message.kind == TUNNEL_CONNECTION)
-            buffer_append(&entries, message.data);
+            codec_connection(&codec, ARRAY_PUSH(entries, log.count));
     } while (message.kind != TUNNEL_DONE);
 
-    ConnectionLog log = { entries.size / sizeof(Connection), message.number };
+    log.open_count = message.number;
     if (tunnel_read_done(&message, err) < 0 ||
         message_send(self->socket_fd, MESSAGE_CONNECTION_LOG, &log, NULL, err) < 0)
         return error_return(err);
     for (size_t i = 0; i < log.count; i++)
-        if (message_send(self->socket_fd, MESSAGE_CONNECTION, entries.data + i * sizeof(Connection),
+        if (message_send(self->socket_fd, MESSAGE_CONNECTION, &entries[i],
                          NULL, err) < 0)
             return error_return(err);
     return 0;

@@ -25,6 +25,7 @@ struct GuestProxy {
     TunnelSettings asked;
     Proxy proxy;
     bool has_begun;
+    bool has_given_up; /* a download, which the proxy may still be at */
     pthread_t thread;
     atomic_bool has_ended;
     LIST_ENTRY(GuestProxy) link;
@@ -66,6 +67,10 @@ static int begin(GuestProxy *self, Error *err)
     if (settle(self, &spec, err) < 0)
         return error_return(err);
 
+    if (self->has_given_up)
+        proxy_stop(&self->proxy);
+    self->has_given_up = false;
+
     ProxySpec proxy = lease_proxy_spec(self->all->config, &spec, true);
     int status = proxy_start(&self->proxy, &proxy, err);
     self->has_begun = status == 0;
@@ -83,8 +88,12 @@ static int fetch(GuestProxy *self, Bytes url, Error *err)
 
     if (fd < 0)
         return error_errno(err, "make a file for a download");
-    if (proxy_fetch(&self->proxy, text, fd, &cancel, -1, err) < 0)
+    if (self->has_given_up)
+        return error_set(err, ERROR_CANCELLED, "cancelled");
+    if (proxy_fetch(&self->proxy, text, fd, &cancel, -1, err) < 0) {
+        self->has_given_up = err->kind == ERROR_CANCELLED;
         return error_return(err);
+    }
     for (off_t offset = 0; (size = pread(fd, piece, sizeof(piece), offset)) > 0; offset += size) {
         if (cancel_wait(CANCEL_NEVER, cancel.request_fd, 0) == 0)
             return error_set(err, ERROR_CANCELLED, "cancelled");
@@ -100,9 +109,12 @@ static int finish(GuestProxy *self, Error *err)
     int status = proxy_finish(&self->proxy, &report.connections, &report.events, err);
 
     self->has_begun = false;
-    for (size_t i = 0; i < log->count; i++)
-        tunnel_send(&self->tunnel, TUNNEL_CONNECTION, 0,
-                    (Bytes){ (const char *)&log->items[i], sizeof(Connection) });
+    for (size_t i = 0; i < log->count; i++) {
+        AUTO(codec_free) Codec codec = { 0 };
+
+        codec_connection(&codec, &log->items[i]);
+        tunnel_send(&self->tunnel, TUNNEL_CONNECTION, 0, buffer_bytes(&codec.bytes));
+    }
     return status;
 }
 
