@@ -226,7 +226,8 @@ static void describe_isolation(Diagnosis *diagnosis, const RunConfig *config)
     Error err;
 
     add_check(diagnosis, "isolation", VERDICT_OK,
-              config->tenants.defaults.has_vm ? ISOLATION_VM : isolation_name(config->runtime_dir.mode),
+              config->tenants.defaults.has_vm ? ISOLATION_VM
+                                              : isolation_name(config->runtime_dir.mode),
               NULL);
     if (!is_default && isolation_try(config, ISOLATION_DEFAULT, &(RuntimeDir){ 0 }, &err) < 0)
         add_check(diagnosis, isolation_mode(ISOLATION_DEFAULT)->topic, VERDICT_WEAK, err.message,

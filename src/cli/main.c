@@ -161,7 +161,8 @@ int command_new_runner(RunConfig *config, Runner **ret_runner, Error *err)
 {
     if (isolation_settle(config, err) < 0)
         return error_return(err);
-    return runner_new(config, config_has_vms(config) ? backend_new_vm : backend_new_local, ret_runner, err);
+    return runner_new(config, config_has_vms(config) ? backend_new_vm : backend_new_local,
+                      ret_runner, err);
 }
 
 int command_catch_signals(int *ret_fd, Error *err)

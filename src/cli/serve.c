@@ -24,8 +24,9 @@ static void print_address(const OriginPolicy *policy, const Settings *settings)
                      policy->host, ipv6 ? "]" : "", policy->port);
 
     const RunConfig *engine = &settings->engine;
-    const char *mode =
-        engine->broker.url || engine->tenants.defaults.has_vm ? engine->isolation : isolation_name(engine->runtime_dir.mode);
+    const char *mode = engine->broker.url || engine->tenants.defaults.has_vm
+                           ? engine->isolation
+                           : isolation_name(engine->runtime_dir.mode);
 
     if (strcmp(engine->isolation, mode) != 0)
         fprintf(stderr, "cloche: isolation auto chose %s\n", mode);

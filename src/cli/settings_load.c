@@ -110,7 +110,8 @@ static int check_choices(const Settings *settings, Error *err)
     const StrList *kinds = &settings->engine.scan.allowed_kinds;
 
     if (field_choose("isolation", modes, settings->engine.isolation, err) < 0 ||
-        field_choose("vm-accel", WORDS("auto", "kvm", "emulate"), settings->engine.vm.accel, err) < 0)
+        field_choose("vm-accel", WORDS("auto", "kvm", "emulate"), settings->engine.vm.accel, err) <
+            0)
         return error_return(err);
     for (size_t i = 0; i < settings->section_count; i++) {
         const Settings *section = &settings->sections[i];

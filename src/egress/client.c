@@ -24,9 +24,9 @@ static int spawn(Proxy *proxy, const ProxySpec *spec, Error *err)
         if (spec->stand_in.start(spec->stand_in.context, spec, TAKE_FD(theirs), err) < 0)
             return error_return(err);
     } else if (proxy_settings_write(spec, &settings_fd, err) < 0 ||
-        message_send(ours, MESSAGE_PROXY_SETTINGS, NULL, &settings_fd, err) < 0 ||
-        process_spawn((char *[]){ path, NULL }, (char *[]){ NULL }, theirs, HELPER_SOCKET_FD, &pid,
-                      err) < 0) {
+               message_send(ours, MESSAGE_PROXY_SETTINGS, NULL, &settings_fd, err) < 0 ||
+               process_spawn((char *[]){ path, NULL }, (char *[]){ NULL }, theirs, HELPER_SOCKET_FD,
+                             &pid, err) < 0) {
         return error_return(err);
     }
     *proxy = (Proxy){ true, pid, TAKE_FD(ours), spec->is_for_session };

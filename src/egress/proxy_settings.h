@@ -23,8 +23,8 @@ struct ProxySpec {
     const Endpoints *endpoints;
     const char *upstream_proxy; /* or NULL */
     uint64_t max_bytes;
-    const char *ca_path; /* or NULL */
-    bool is_for_session; /* see proxy_finish() */
+    const char *ca_path;   /* or NULL */
+    bool is_for_session;   /* see proxy_finish() */
     ProxyStandIn stand_in; /* all zeroes outside a VM */
 };
 

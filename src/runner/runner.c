@@ -262,7 +262,7 @@ int runner_try_sandbox(Runner *runner, const RunRequest *request, const Cancel *
         return error_return(err);
 
     int status = placement.backend->open(placement.lease, &spec, cancel, &placement.env_info,
-                                       ret_isolation, err);
+                                         ret_isolation, err);
     queue_leave(&runner->queue, &entry);
     return status;
 }

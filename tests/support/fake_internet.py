@@ -28,7 +28,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from harness import TIMEOUT_SECONDS, Cloche, Json, Service
+from harness import Cloche, Json, Service
 from hosts import IS_ROOT, NO_NETWORK_PREFIX, cloche_for
 
 SITE, OTHER, SITE_V6 = "192.0.2.10", "192.0.2.20", "2001:db8::10"

@@ -188,6 +188,8 @@ export interface RunningRecord {
   accept?: Array<string>;
   allowed_modules?: Array<string>;
   working_dir?: string | null;
+  /** Only of a run for LibreChat. */
+  edits_inputs?: true;
   expect?: Expect | null;
   tools?: Array<Tool>;
   /** As LibreChat's code has them. */
@@ -311,7 +313,9 @@ export interface ResourceUsage {
 
 // prettier-ignore
 export interface Isolation {
-  mode: "namespaces" | "landlock";
+  mode: "namespaces" | "landlock" | "vm";
+  /** Only with vm. Whether its guest runs without KVM. */
+  emulated?: boolean;
   memory: "cgroup2" | "cgroup1" | "watchdog";
   /** 0 without Landlock. */
   landlock_abi: number;
@@ -369,6 +373,8 @@ export interface FinishedRecord {
   accept?: Array<string>;
   allowed_modules?: Array<string>;
   working_dir?: string | null;
+  /** Only of a run for LibreChat. */
+  edits_inputs?: true;
   expect?: Expect | null;
   tools?: Array<Tool>;
   /** As LibreChat's code has them. */

@@ -148,8 +148,7 @@ ProxySpec lease_proxy_spec(const RunConfig *config, const ExecSpec *spec, bool m
         .endpoints = &config->endpoints,
         .upstream_proxy = config->upstream_proxy,
         .max_bytes = spec->network.bytes,
-        .ca_path =
-            ca_path && *ca_path && may_use_tls ? ca_path : NULL,
+        .ca_path = ca_path && *ca_path && may_use_tls ? ca_path : NULL,
         .is_for_session = spec_is_step(spec),
         .stand_in = config->guest.proxy,
     };
@@ -157,8 +156,8 @@ ProxySpec lease_proxy_spec(const RunConfig *config, const ExecSpec *spec, bool m
 
 int lease_start_proxy(Lease *lease, const ExecSpec *spec, Error *err)
 {
-    ProxySpec proxy = lease_proxy_spec(lease->local->config, spec,
-                                       spec_has_urls(spec) || spec->endpoints.count);
+    ProxySpec proxy =
+        lease_proxy_spec(lease->local->config, spec, spec_has_urls(spec) || spec->endpoints.count);
 
     return proxy_start(&lease->proxy, &proxy, err);
 }

@@ -93,7 +93,8 @@ static int remote_check(Backend *backend, Error *err)
 static json_t *remote_describe_environments(Backend *backend, const Tenant *tenant)
 {
     const BrokerClient *client = (BrokerClient *)backend;
-    Requirements need = worker_registry_requirements(client->remote.config, tenant, NULL, LANGUAGE_SHELL);
+    Requirements need =
+        worker_registry_requirements(client->remote.config, tenant, NULL, LANGUAGE_SHELL);
 
     return worker_registry_describe_environments(client->registry, &need);
 }
@@ -155,7 +156,7 @@ int backend_new_remote(const RunConfig *config, const BackendHost *host, Backend
         worker_registry_new(client->broker, config->isolation, DISCOVERY_MS, host->on_slots,
                             host->context, &client->registry, err) < 0 ||
         broker_mux_new(client->broker, &client->address, worker_registry_on_tick, client->registry,
-                &client->mux, err) < 0) {
+                       &client->mux, err) < 0) {
         remote_free(&client->remote.backend);
         return error_return(err);
     }

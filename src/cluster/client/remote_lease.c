@@ -117,7 +117,8 @@ static int write_job_spec(RemoteLease *remote, RpcMessage *rpc, Error *err)
     const RunConfig *config = remote->config;
     const Tenant *tenant = tenants_find(&config->tenants, remote->spec->tenant);
     AUTO(job_spec_free)
-    JobSpec job_spec = { is_subrun(remote), remote->advert.inventory.digest, .section_folders = { 0 } };
+    JobSpec job_spec = { is_subrun(remote), remote->advert.inventory.digest,
+                         .section_folders = { 0 } };
 
     if (remote->assignment->client->shares_folders)
         job_spec.section_folders = tenants_section_folders(&config->tenants);

@@ -292,4 +292,3 @@ void broker_free(Broker *broker)
     if (nats_CloseAndWait(TIMEOUT_MS) != NATS_TIMEOUT)
         free(broker);
 }
-

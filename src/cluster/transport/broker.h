@@ -57,4 +57,3 @@ int broker_error(natsStatus status, Error *err);
 /* No handler runs after this. Sending is still harmless. */
 void broker_close(Broker *broker);
 void broker_free(Broker *broker);
-

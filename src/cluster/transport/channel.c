@@ -305,8 +305,7 @@ static int await_peer(Channel *channel, const Cancel *cancel, uint64_t deadline_
     if (status != -ERROR_CANCELLED)
         return status;
     channel->give_up_ms =
-        clock_now_ms() +
-        (mux_is_connected(channel->mux) ? CANCEL_TIMEOUT_MS : CUT_OFF_TIMEOUT_MS);
+        clock_now_ms() + (mux_is_connected(channel->mux) ? CANCEL_TIMEOUT_MS : CUT_OFF_TIMEOUT_MS);
     return 0;
 }
 

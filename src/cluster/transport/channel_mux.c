@@ -1,7 +1,7 @@
 #include "cluster/transport/channel_mux.h"
 
-#include <string.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "base/lock.h"
@@ -90,8 +90,7 @@ void mux_receive(ChannelMux *mux, const char *subject, Bytes body)
     Peer sender = { 0 };
     Id job;
 
-    if (!subject_id(subject, WORD_JOB, &job) ||
-        !subject_id(subject, WORD_TOKEN, &sender.token))
+    if (!subject_id(subject, WORD_JOB, &job) || !subject_id(subject, WORD_TOKEN, &sender.token))
         return;
 
     AUTO_FREE char *address = bytes_to_string(bytes_head(body, sizeof(Id) - 1));
@@ -109,4 +108,3 @@ void mux_receive(ChannelMux *mux, const char *subject, Bytes body)
     if (has_sender && !is_taken)
         mux_send(mux, &sender, &job, "end", NULL, bytes_of(""));
 }
-

@@ -1,7 +1,7 @@
 #include "cluster/worker/input_cache.h"
 
-#include <stdio.h>
 #include <search.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/queue.h>

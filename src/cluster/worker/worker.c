@@ -147,7 +147,8 @@ static int start(Worker *worker, RunConfig *config, Error *err)
     JobThreads *threads = &worker->threads;
     Heartbeat *heartbeat = &worker->heartbeat;
 
-    if (job_threads_init(threads, err) < 0 || worker_context_open(&threads->shared, config, &worker->store, err) < 0)
+    if (job_threads_init(threads, err) < 0 ||
+        worker_context_open(&threads->shared, config, &worker->store, err) < 0)
         return error_return(err);
 
     *heartbeat = (Heartbeat){ id_new(), .version = CLOCHE_VERSION, .protocol = PROTOCOL,

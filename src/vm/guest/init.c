@@ -66,7 +66,8 @@ static int load_modules(Error *err)
     }
 }
 
-/* Moving the mount leaves a root in which user namespaces can be made, as chroot alone would not. */
+/* Moving the mount leaves a root in which user namespaces can be made, as chroot alone would not.
+ */
 static int enter_root(Error *err)
 {
     for (size_t i = 0; i < ARRAY_SIZE(mounts); i++) {

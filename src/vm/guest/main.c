@@ -1,4 +1,5 @@
-/* cloche-guest: the worker in a virtual machine. It takes its jobs from the link, until that ends. */
+/* cloche-guest: the worker in a virtual machine. It takes its jobs from the link, until that ends.
+ */
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -141,7 +142,8 @@ static int serve(GuestWorker *worker, Error *err)
     RunConfig *run = &worker->config.run;
 
     worker->shared = (WorkerContext){ .drain_fd = -1, .on_work = on_work };
-    if (link_new(GUEST_LINK_FD, false, (LinkHandler){ on_message, worker }, &worker->link, err) < 0 ||
+    if (link_new(GUEST_LINK_FD, false, (LinkHandler){ on_message, worker }, &worker->link, err) <
+            0 ||
         read_config(&worker->config, err) < 0 || complete_config(run, worker->link, err) < 0 ||
         worker_context_open(&worker->shared, run, &worker->store, err) < 0)
         return error_return(err);

@@ -149,8 +149,7 @@ static int finish(StandIn *self, Error *err)
         message_send(self->socket_fd, MESSAGE_CONNECTION_LOG, &log, NULL, err) < 0)
         return error_return(err);
     for (size_t i = 0; i < log.count; i++)
-        if (message_send(self->socket_fd, MESSAGE_CONNECTION, &entries[i],
-                         NULL, err) < 0)
+        if (message_send(self->socket_fd, MESSAGE_CONNECTION, &entries[i], NULL, err) < 0)
             return error_return(err);
     return 0;
 }
@@ -188,7 +187,8 @@ static void *serve(void *context)
 
     do
         accept_one(self);
-    while (tunnel_serve(&self->tunnel, self->epoll_fd, NO_DEADLINE, &(TunnelMessage){ 0 }, &err) >= 0 &&
+    while (tunnel_serve(&self->tunnel, self->epoll_fd, NO_DEADLINE, &(TunnelMessage){ 0 }, &err) >=
+               0 &&
            (cancel_wait(CANCEL_NEVER, self->socket_fd, 0) < 0 || serve_request(self, &err) == 0));
     message_send_failure(self->socket_fd, &err);
     stand_in_free(self);

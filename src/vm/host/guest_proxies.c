@@ -46,7 +46,8 @@ static int settle(const GuestProxy *self, ExecSpec *spec, Error *err)
     if (asked->is_for_installer) {
         if (!tenant->allowed_packages.count)
             return refuse(err);
-        package_allow_sources(&config->packages, packages_have_npm(&tenant->allowed_packages), spec);
+        package_allow_sources(&config->packages, packages_have_npm(&tenant->allowed_packages),
+                              spec);
         return 0;
     }
     for (size_t i = 0; i < asked->endpoints.count; i++)

@@ -1,6 +1,6 @@
 /*
- * The proxies of one guest's runs, which stay on the host with the endpoints' keys. A guest asks for
- * them, and whatever it asks gets no more than its tenant may have.
+ * The proxies of one guest's runs, which stay on the host with the endpoints' keys. A guest asks
+ * for them, and whatever it asks gets no more than its tenant may have.
  */
 #pragma once
 

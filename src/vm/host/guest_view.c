@@ -95,7 +95,8 @@ const Environment *guest_view_find(const GuestView *view, const char *name)
     return NULL;
 }
 
-/* The guest is given each interpreter's own path, since it has neither the host's PATH nor shims. */
+/* The guest is given each interpreter's own path, since it has neither the host's PATH nor shims.
+ */
 static void describe_environment(const EnvProbe *probe, GuestConfig *guest)
 {
     const Manifest *manifest = &probe->manifest;
@@ -137,7 +138,8 @@ void guest_view_write_config(const GuestView *view, Buffer *out)
     run->python = run->node = NULL;
     run->environment = (char *)env_probe_resolve_name(view->config, tenant, NULL);
     run->limits = tenant->limits;
-    run->tenants.defaults = (Tenant){ .mounts = mounts, .allowed_packages = tenant->allowed_packages };
+    run->tenants.defaults =
+        (Tenant){ .mounts = mounts, .allowed_packages = tenant->allowed_packages };
     run->packages.wheels = wheels;
     if (!tenant->allowed_packages.count)
         run->packages = (PackageConfig){ 0 };

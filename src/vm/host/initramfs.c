@@ -26,8 +26,9 @@ static void append_aligned(Archive *archive, Bytes bytes)
 static void add_file(Archive *archive, const char *name, Bytes content)
 {
     size_t name_bytes = strlen(name) + 1;
-    const size_t fields[] = { [1] = S_IFREG | 0700, [4] = 1, [6] = content.size,
-                              [11] = name_bytes,    [12] = 0 };
+    const size_t fields[] = {
+        [1] = S_IFREG | 0700, [4] = 1, [6] = content.size, [11] = name_bytes, [12] = 0
+    };
 
     buffer_printf(&archive->bytes, "070701");
     for (size_t i = 0; i < ARRAY_SIZE(fields); i++)

@@ -45,8 +45,9 @@ int kernel_find(const VmConfig *config, Kernel *kernel, Error *err)
 {
     kernel->image = config->kernel ? realpath(config->kernel, NULL) : find_newest_image();
     if (!kernel->image && !config->kernel)
-        return error_set(err, ERROR_NO_PROGRAM,
-                         "there is no kernel in /boot: install linux-image-amd64, or set vm-kernel");
+        return error_set(
+            err, ERROR_NO_PROGRAM,
+            "there is no kernel in /boot: install linux-image-amd64, or set vm-kernel");
     if (!kernel->image || access(kernel->image, R_OK) < 0)
         return error_errno_as(err, ERROR_NO_PROGRAM, "read the kernel %s",
                               kernel->image ? kernel->image : config->kernel);

@@ -91,7 +91,8 @@ static bool free_unused(VmBackend *self, bool needs_room)
     for (size_t i = self->machine_count; i-- > 0;) {
         Machine *machine = self->machines[i];
 
-        if (!machine_is_unused(machine) || !(machine_has_ended(machine) || (needs_room && !has_freed)))
+        if (!machine_is_unused(machine) ||
+            !(machine_has_ended(machine) || (needs_room && !has_freed)))
             continue;
         machine_free(machine);
         self->machines[i] = self->machines[--self->machine_count];

@@ -182,6 +182,8 @@ class RunningRecord(TypedDict):
     accept: NotRequired[list[str]]
     allowed_modules: NotRequired[list[str]]
     working_dir: NotRequired[str | None]
+    edits_inputs: NotRequired[Literal[true]]
+    "Only of a run for LibreChat."
     expect: NotRequired[Expect | None]
     tools: NotRequired[list[Tool]]
     tools_are_global: NotRequired[bool]
@@ -291,7 +293,9 @@ class ResourceUsage(TypedDict):
 
 
 class Isolation(TypedDict):
-    mode: Literal["namespaces", "landlock"]
+    mode: Literal["namespaces", "landlock", "vm"]
+    emulated: NotRequired[bool]
+    "Only with vm. Whether its guest runs without KVM."
     memory: Literal["cgroup2", "cgroup1", "watchdog"]
     landlock_abi: int
     "0 without Landlock."
@@ -347,6 +351,8 @@ class FinishedRecord(TypedDict):
     accept: NotRequired[list[str]]
     allowed_modules: NotRequired[list[str]]
     working_dir: NotRequired[str | None]
+    edits_inputs: NotRequired[Literal[true]]
+    "Only of a run for LibreChat."
     expect: NotRequired[Expect | None]
     tools: NotRequired[list[Tool]]
     tools_are_global: NotRequired[bool]
