@@ -258,6 +258,6 @@ for host in (b"site.test", b"other.test"):
 def test_a_server_that_is_down_is_a_reset_and_no_event(net: Internet, service: Service) -> None:
     """A Unix socket has no reset, and just ends."""
     result = run(service, TALK + f"dial('site.test', {CLOSED_PORT})")
-    error = "ConnectionResetError" if net.mode == "namespaces" else "ConnectionAbortedError"
+    error = "ConnectionAbortedError" if net.mode == "landlock" else "ConnectionResetError"
     assert (result["error"]["type"], result["security_events"]) == (error, [])
     assert passages(result) == [("site.test", CLOSED_PORT, "failed")]

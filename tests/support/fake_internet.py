@@ -29,7 +29,7 @@ from urllib.parse import unquote
 import pytest
 
 from harness import Cloche, Json, Service
-from hosts import IS_ROOT, NO_NETWORK_PREFIX, cloche_for
+from hosts import IS_ROOT, NO_NETWORK_PREFIX, VM, cloche_for
 
 SITE, OTHER, SITE_V6 = "192.0.2.10", "192.0.2.20", "2001:db8::10"
 PRIVATE, LINK_LOCAL = "10.77.0.7", "169.254.77.7"
@@ -233,6 +233,8 @@ class Internet:
         cloche = Cloche(self.folders.mktemp("cloche") / "state")
         if self.mode == "landlock":
             cloche = self.stack.enter_context(cloche_for("container"))
+        if self.mode == "vm":
+            cloche = self.stack.enter_context(cloche_for("vm"))
         return replace(
             cloche,
             prefix=(*enter, "env", f"--chdir={cloche.state.parent}", *cloche.prefix),
@@ -279,7 +281,7 @@ def internet(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Internet]:
     yield from open_internet(tmp_path_factory, "namespaces")
 
 
-@pytest.fixture(scope="module", params=["namespaces", "landlock"], name="internet")
+@pytest.fixture(scope="module", params=["namespaces", "landlock", *VM], name="internet")
 def internet_in_each_mode(
     request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory
 ) -> Iterator[Internet]:

@@ -22,6 +22,7 @@ BINARY = Path(os.environ.get("CLOCHE_BIN", ROOT / "build" / "cloche"))
 
 # Only a bound on how long a broken test may hang. Nothing is judged by its speed.
 TIMEOUT_SECONDS = 60
+VM_PATIENCE_SECONDS = 900
 
 Json = dict[str, Any]
 
@@ -170,6 +171,8 @@ class Service(Daemon, Caller):
 
     def __init__(self, cloche: Cloche, *args: object) -> None:
         super().__init__(cloche, "serve", "--listen", "127.0.0.1:0", *args)
+        if self.announcement["isolation"] == "vm":
+            self.patience = VM_PATIENCE_SECONDS
         self.url = self.announcement["url"]
         Caller.__init__(self, int(self.url.rpartition(":")[2]))
 

@@ -39,7 +39,6 @@ DELEGATED = ("delegated",) if cgroups.IS_OURS else ()
 # Emulation is slow, so only the long tests have this way.
 VM = ("vm",) if os.environ.get("CLOCHE_LONG") else ()
 VM_CACHE = ROOT / ".cache/vm"
-VM_PATIENCE_SECONDS = 900
 WAYS = ("warm", "cold", "watchdog", "plain_user", "container", *DELEGATED, *VM)
 
 
@@ -119,8 +118,6 @@ def cloche_for(way: str) -> Iterator[Cloche]:
 def serve(way: str, *args: object) -> Iterator[Service]:
     flags = ("--cold",) if way == "cold" else ()
     with cloche_for(way) as cloche, cloche.serve(*flags, *args) as service:
-        if way == "vm":
-            service.patience = VM_PATIENCE_SECONDS
         yield service
 
 

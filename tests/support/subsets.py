@@ -11,6 +11,8 @@ from collections.abc import Sequence
 
 import pytest
 
+from harness import VM_PATIENCE_SECONDS
+
 WAYS = (
     "warm",
     "cold",
@@ -87,6 +89,8 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Func
     functions = defaultdict(list)
     for item in items:
         functions[item.path, item.originalname].append(item)
+        if way_of(item) == "vm":
+            item.add_marker(pytest.mark.timeout(2 * VM_PATIENCE_SECONDS))
     chosen = {case for cases in functions.values() for case in choose(cases, config)}
 
     # `./dev test -k console` must not fail because one pass has nothing to do.

@@ -17,7 +17,7 @@ import pytest
 import hosts
 from fake_internet import GREETING, Internet
 from fake_internet import internet as internet
-from harness import Cloche, Json, Service, text_inputs, wait_until
+from harness import VM_PATIENCE_SECONDS, Cloche, Json, Service, text_inputs, wait_until
 from process_tree import await_death, descendants, living_processes
 from test_keys import make_key
 
@@ -27,7 +27,7 @@ QEMU = "qemu-system-x86"
 SECRET = "key-5f1c09e2"
 
 long = pytest.mark.skipif(not hosts.VM, reason="a long test: ./dev test --long")
-pytestmark = pytest.mark.timeout(2 * hosts.VM_PATIENCE_SECONDS)
+pytestmark = [pytest.mark.timeout(2 * VM_PATIENCE_SECONDS), pytest.mark.unsanitized]
 
 
 @dataclass
@@ -60,7 +60,7 @@ def configure(cloche: Cloche, text: str) -> Path:
 
 
 def tenants_of(service: Service, *names: str) -> list[Tenant]:
-    service.patience = hosts.VM_PATIENCE_SECONDS
+    service.patience = VM_PATIENCE_SECONDS
     return [Tenant(service, make_key(Cloche(service.cloche.state), name)) for name in names]
 
 
@@ -131,7 +131,7 @@ def test_a_verifier_is_in_the_guest(site: Site) -> None:
     ("code", "limits", "outcome"),
     [
         ("sleep 1000", {"wall_ms": 300}, "timeout"),
-        ("head -c 200M /dev/zero | tail", {"memory_bytes": 32 << 20}, "memory_limit"),
+        ("head -c 200M /dev/zero | tail", {"memory_bytes": 32 << 20}, "out_of_memory"),
         ("head -c 9M /dev/zero > big", {"disk_bytes": 1 << 20}, "disk_limit"),
     ],
     ids=["time", "memory", "disk"],
