@@ -29,7 +29,7 @@ static void add_environment(GuestView *view, Environment *environment)
 {
     const RootSpec *root = &environment->probe.toolchain.root;
 
-    *ARRAY_PUSH(view->environments, view->count) = environment;
+    view->environments[view->count++] = environment;
     for (size_t i = 0; i < root->exposed.count; i++)
         add_once(&view->root.exposed, root->exposed.items[i]);
     for (size_t i = 0; i < root->hidden.count; i++)
@@ -47,6 +47,7 @@ GuestView *guest_view_new(const RunConfig *config, const Tenant *tenant)
     GuestView *view = alloc_zeroed(sizeof(*view));
 
     *view = (GuestView){ config, tenant, adverts_stamp(config), .users = 1 };
+    view->environments = alloc_zeroed(names.count * sizeof(Environment *));
     for (size_t i = 0; i < names.count; i++) {
         Environment *environment;
         if (environment_new(config, tenant, names.items[i], NULL, NULL, &environment,
