@@ -100,6 +100,8 @@ def test_a_connection_lasts_through_a_session(net: Internet, service: Service) -
         download = [{"name": "a", "url": "https://site.test/"}]
         assert session.printed("print(open('input/a').read(), end='')", inputs=download) == GREETING
         assert "cloche-proxy" in descendants(service).values()
+    if net.mode == "vm":  # the guest asks for that once it has closed the session
+        wait_until(lambda: "cloche-proxy" not in descendants(service).values(), "the proxy is gone")
     assert "cloche-proxy" not in descendants(service).values()
 
 

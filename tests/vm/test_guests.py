@@ -87,7 +87,7 @@ def site(internet: Internet, tmp_path_factory: pytest.TempPathFactory) -> Iterat
         path.chmod(0o755)
     config = tmp_path_factory.mktemp("config") / "cloche.conf"
     config.write_text(
-        "allow-host = site.test\n"
+        "allow-host = site.test site.test:81\n"
         f"[endpoint api]\nurl = http://site.test\nheader = Authorization: Bearer {SECRET}\n"
         f"[tenant guest]\nisolation = vm\nmount = shown={shown}\n"
         f"[tenant plain]\nmount = own={shown}/foreign\n"
@@ -170,6 +170,11 @@ def test_the_proxy_and_its_keys_stay_outside(site: Site, internet: Internet) -> 
     initramfs = Path(f"/proc/{qemus(site.service)[0]}/root/.initramfs").read_bytes()
     assert b"cloche-guest" in initramfs
     assert SECRET.encode() not in initramfs
+
+
+def test_a_plain_socket_is_reset_if_its_server_is_down(site: Site) -> None:
+    result = site.guest.run("cat < /dev/tcp/site.test/81", network={"allow": ["site.test:81"]})
+    assert "Connection reset" in result["stderr_excerpt"], result
 
 
 def test_qemu_is_confined_and_has_only_what_its_guest_may_see(site: Site) -> None:

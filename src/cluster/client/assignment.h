@@ -27,6 +27,7 @@ struct RemoteClient {
 
     /* The rest is optional. The first is for a worker that is there, but has missed a deadline. */
     void (*on_stall)(Assignment *assignment);
+    void (*on_pause)(Assignment *assignment, bool is_paused);
     bool (*is_draining)(const Assignment *assignment);
     void (*amend_isolation)(const Assignment *assignment, Isolation *isolation);
 
@@ -43,6 +44,7 @@ struct Assignment {
     unsigned slowdown; /* by which its worker's clock may run behind */
     Channel *channel;  /* NULL unless the job has been placed */
     bool has_worker;
+    bool is_paused; /* for the client's own use too */
     unsigned losses;
     const char *unrepeatable; /* why the run can't start again, or NULL */
 };

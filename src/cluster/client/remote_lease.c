@@ -162,7 +162,10 @@ static bool may_execute_ahead(const RemoteLease *remote)
     for (size_t i = 0; i < spec->input_count; i++)
         if (spec->inputs[i].kind == INPUT_URL || *remote->blobs[i].sha256.text)
             return false;
-    return collects_ahead(remote) && !spec->is_checked && !spec->stream && !spec_has_network(spec);
+
+    /* `cloche run` shows output as it comes, though its request does not say so. */
+    return !remote->config->is_one_shot && collects_ahead(remote) && !spec->is_checked &&
+           !spec->stream && !spec_has_network(spec);
 }
 
 static int open_lease(RemoteLease *remote, const Cancel *cancel, Isolation *ret_isolation,
@@ -382,7 +385,16 @@ static void remote_lease_close(Lease *lease)
 
 static int remote_lease_call(Lease *lease, const SessionCall *call, CallReply *reply, Error *err)
 {
-    return remote_calls_make(&remote_of(lease)->calls, call, reply, err);
+    Assignment *own = &remote_of(lease)->own;
+    bool tells = own->client->on_pause != NULL;
+
+    if (tells && call->op == CALL_RESUME)
+        own->client->on_pause(own, false);
+
+    int status = remote_calls_make(&remote_of(lease)->calls, call, reply, err);
+    if (tells && call->op == CALL_PAUSE && status == 0)
+        own->client->on_pause(own, true);
+    return status;
 }
 
 static bool remote_lease_is_draining(const Lease *lease)

@@ -1,6 +1,7 @@
 #include "vm/host/guest_proxies.h"
 
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <string.h>
 
 #include "backend/local/lease_sandbox.h"
@@ -119,13 +120,36 @@ static int finish(GuestProxy *self, Error *err)
     return status;
 }
 
+/*
+ * The proxy tells of a failure by a reset, which only TCP has. Any process could reach the listener
+ * meanwhile, so the pair is good only if its two ends are each other's.
+ */
+static bool make_tcp_pair(int *ret_ours, int *ret_theirs)
+{
+    AUTO_CLOSE int listener_fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
+    struct sockaddr_in caller = { 0 };
+    socklen_t size = sizeof(address);
+
+    *ret_ours = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (listener_fd < 0 || *ret_ours < 0 ||
+        bind(listener_fd, (struct sockaddr *)&address, size) < 0 ||
+        listen(listener_fd, SOMAXCONN) < 0 ||
+        getsockname(listener_fd, (struct sockaddr *)&address, &size) < 0 ||
+        connect(*ret_ours, (struct sockaddr *)&address, size) < 0 ||
+        getsockname(*ret_ours, (struct sockaddr *)&address, &size) < 0)
+        return false;
+    *ret_theirs = accept4(listener_fd, (struct sockaddr *)&caller, &size, SOCK_CLOEXEC);
+    return *ret_theirs >= 0 && memcmp(&caller, &address, sizeof(address)) == 0;
+}
+
 static void open_connection(GuestProxy *self, uint64_t number)
 {
     AUTO_CLOSE int ours = -1;
     AUTO_CLOSE int theirs = -1;
     Error err;
 
-    if (self->all->socket_count < MAX_SOCKETS && ipc_pair(SOCK_STREAM, &ours, &theirs, &err) == 0 &&
+    if (self->all->socket_count < MAX_SOCKETS && make_tcp_pair(&ours, &theirs) &&
         message_send(self->proxy.socket_fd, MESSAGE_CLIENT, NULL, &theirs, &err) == 0)
         tunnel_add(&self->tunnel, number, TAKE_FD(ours));
     else

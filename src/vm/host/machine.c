@@ -29,6 +29,7 @@ struct Machine {
     pthread_t thread;
     int booted_fd; /* readable once it is ready, or has failed to be */
     atomic_bool has_ended;
+    bool is_joined;
 
     /* Until then only its thread uses these, and afterwards others read the first four. */
     Link *link;
@@ -42,6 +43,7 @@ struct Machine {
 
     pthread_mutex_t mutex;
     uint64_t users;
+    uint64_t paused_users;
     uint64_t idle_since_ms;
     bool is_outdated;
     bool is_ending;
@@ -89,8 +91,9 @@ static int check_wanted(Machine *machine, Error *err)
 
     if (machine->kill_reason)
         return error_set(err, ERROR_FAILED, "%s", machine->kill_reason);
-    machine->is_ending |= !machine->users && (machine->is_outdated ||
-                                              clock_now_ms() - machine->idle_since_ms > idle_ms);
+    machine->is_ending |=
+        machine->users == machine->paused_users &&
+        (machine->is_outdated || clock_now_ms() - machine->idle_since_ms > idle_ms);
     return machine->is_ending ? error_set(err, ERROR_CANCELLED, "it was stopped") : 0;
 }
 
@@ -233,10 +236,28 @@ int machine_new(MachineHost *host, GuestView *view, const char *tenant, Machine 
     return 0;
 }
 
+static void join(Machine *machine)
+{
+    if (!machine->is_joined)
+        pthread_join(machine->thread, NULL);
+    machine->is_joined = true;
+}
+
+bool machine_stop_if_idle(Machine *machine)
+{
+    pthread_mutex_lock(&machine->mutex);
+    bool is_ending = machine->is_ending |= machine->users == machine->paused_users;
+    pthread_mutex_unlock(&machine->mutex);
+    if (!is_ending || machine->is_joined)
+        return false;
+    join(machine);
+    return true;
+}
+
 void machine_free(Machine *machine)
 {
     mark_ending(machine);
-    pthread_join(machine->thread, NULL);
+    join(machine);
     link_free(machine->link);
     guest_view_release(machine->view);
     buffer_free(&machine->console);
@@ -272,16 +293,19 @@ void machine_release(Machine *machine)
     machine->idle_since_ms = clock_now_ms();
 }
 
-bool machine_is_unused(Machine *machine)
+void machine_note_pause(Machine *machine, bool is_paused)
 {
     LOCK_GUARD(&machine->mutex);
 
-    return machine->users == 0;
+    machine->paused_users += is_paused ? 1 : UINT64_MAX;
+    machine->idle_since_ms = clock_now_ms();
 }
 
-bool machine_has_ended(const Machine *machine)
+bool machine_may_be_freed(Machine *machine)
 {
-    return machine->has_ended;
+    LOCK_GUARD(&machine->mutex);
+
+    return machine->has_ended && machine->users == 0;
 }
 
 int machine_place(Machine *machine, bool is_session, const Cancel *cancel, Channel **ret_channel,

@@ -30,8 +30,12 @@ bool machine_is_of(Machine *machine, const char *tenant, const GuestView *view);
 bool machine_acquire(Machine *machine);
 void machine_release(Machine *machine);
 
-bool machine_is_unused(Machine *machine);
-bool machine_has_ended(const Machine *machine);
+/* A user that is paused does not keep it running. It resumes before it releases the machine. */
+void machine_note_pause(Machine *machine, bool is_paused);
+
+/* One thread at a time. Returns whether that may have freed memory. */
+bool machine_stop_if_idle(Machine *machine);
+bool machine_may_be_freed(Machine *machine);
 
 /* The rest is for its users. Waits for the boot, and then until the worker has taken the job. */
 int machine_place(Machine *machine, bool is_session, const Cancel *cancel, Channel **ret_channel,

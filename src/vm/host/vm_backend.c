@@ -83,22 +83,22 @@ static int find(RemoteClient *client, const ExecSpec *spec, Requirements *ret_ne
     return find_advert(self, spec, ret_advert, err);
 }
 
-/* With the lock held. Frees those that have ended, or else the first that is idle. */
-static bool free_unused(VmBackend *self, bool needs_room)
+static void free_ended(VmBackend *self)
 {
-    bool has_freed = false;
-
     for (size_t i = self->machine_count; i-- > 0;) {
-        Machine *machine = self->machines[i];
-
-        if (!machine_is_unused(machine) ||
-            !(machine_has_ended(machine) || (needs_room && !has_freed)))
+        if (!machine_may_be_freed(self->machines[i]))
             continue;
-        machine_free(machine);
+        machine_free(self->machines[i]);
         self->machines[i] = self->machines[--self->machine_count];
-        has_freed = true;
     }
-    return has_freed;
+}
+
+static bool stop_one_idle(const VmBackend *self)
+{
+    for (size_t i = 0; i < self->machine_count; i++)
+        if (machine_stop_if_idle(self->machines[i]))
+            return true;
+    return false;
 }
 
 static int start_machine(VmBackend *self, GuestView *view, const char *tenant,
@@ -106,10 +106,10 @@ static int start_machine(VmBackend *self, GuestView *view, const char *tenant,
 {
     int status;
 
-    free_unused(self, false);
+    free_ended(self);
     do
         status = machine_new(&self->host, view, tenant, ret_machine, err);
-    while (status == -ERROR_NO_MEMORY && free_unused(self, true));
+    while (status == -ERROR_NO_MEMORY && stop_one_idle(self));
     if (status < 0)
         return error_wrap(err, "start the tenant's VM");
 
@@ -131,9 +131,18 @@ static int acquire_machine(VmBackend *self, const char *tenant, Machine **ret_ma
     return start_machine(self, view, tenant, ret_machine, err);
 }
 
+static void on_pause(Assignment *assignment, bool is_paused)
+{
+    if (!assignment->worker || is_paused == assignment->is_paused)
+        return;
+    machine_note_pause(assignment->worker, is_paused);
+    assignment->is_paused = is_paused;
+}
+
 static void let_go(Assignment *assignment, bool was_up)
 {
     (void)was_up;
+    on_pause(assignment, false);
     if (assignment->worker)
         machine_release(TAKE_PTR(assignment->worker));
 }
@@ -235,6 +244,7 @@ int backend_new_vm(const RunConfig *config, const BackendHost *host, Backend **r
                     .await_worker = await_worker,
                     .let_go = let_go,
                     .on_stall = on_stall,
+                    .on_pause = on_pause,
                     .amend_isolation = amend_isolation },
         .config = *config,
         .local = local,

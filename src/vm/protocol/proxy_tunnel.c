@@ -1,5 +1,7 @@
 #include "vm/protocol/proxy_tunnel.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -180,6 +182,7 @@ void tunnel_add(Tunnel *tunnel, uint64_t number, int fd)
 
     TunnelSocket *socket = &tunnel->sockets[tunnel->socket_count++];
     *socket = (TunnelSocket){ number, .fd = fd };
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
     relay(tunnel, socket);
 }
 
@@ -216,6 +219,8 @@ static bool take_message(Tunnel *tunnel, const TunnelMessage *message)
         socket->has_received_end = true;
         break;
     default:
+        setsockopt(socket->fd, SOL_SOCKET, SO_LINGER, &(struct linger){ .l_onoff = 1 },
+                   sizeof(struct linger));
         drop(tunnel, socket);
         return true;
     }
