@@ -28,6 +28,9 @@ WAYS = (
 # A run through a worker passes through the most code that has sanitizers.
 SANITIZED_WAYS = ("remote", *WAYS)
 
+# Emulation is too slow for more, and some of the others look into a run from the host.
+VM_FILES = ("test_isolation", "test_limits", "test_ordinary_code", "test_plain_sockets")
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--smoke", action="store_true", help="only the smoke tests, in one way each")
@@ -70,7 +73,9 @@ def choose(cases: list[pytest.Function], config: pytest.Config) -> list[pytest.F
     smoke = in_one_way(cases, WAYS) if is_marked("smoke") else []
     if config.getoption("smoke"):
         return smoke
-    if config.getoption("all_ways"):
+    if cases[0].path.stem not in VM_FILES and "vm" not in config.getoption("keyword"):
+        cases = [case for case in cases if way_of(case) != "vm"]
+    if config.getoption("all_ways") or not cases:
         return cases
 
     cases = in_marked_ways(cases)

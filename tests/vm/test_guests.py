@@ -127,6 +127,17 @@ def test_a_verifier_is_in_the_guest(site: Site) -> None:
     assert outcome(site.plain) != "ok"
 
 
+@pytest.mark.parametrize(("total", "is_right"), [(5, True), (6, False)])
+def test_tables_are_checked(site: Site, total: int, is_right: bool) -> None:
+    query = {"actual": "SELECT total FROM output.sum", "expected": "SELECT sum(n) FROM input.rows"}
+    result = site.guest.run(
+        f"printf 'total\\n{total}\\n' > output/sum.csv",
+        inputs=text_inputs({"rows.csv": "name,n\na,2\nb,3\n"}),
+        expect={"queries": [{"name": "total", **query}]},
+    )
+    assert result["outcome"] == ("ok" if is_right else "check_failed"), result
+
+
 @pytest.mark.parametrize(
     ("code", "limits", "outcome"),
     [
