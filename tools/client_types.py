@@ -31,7 +31,8 @@ class Python:
     null, string, integer, number, boolean = "None", "str", "int", "float", "bool"
 
     def literal(self, values: list[str]) -> str:
-        return f"Literal[{', '.join(map(json.dumps, values))}]"
+        words = (json.dumps(value) if isinstance(value, str) else repr(value) for value in values)
+        return f"Literal[{', '.join(words)}]"
 
     def alias(self, name: str, type_: str) -> str:
         return f"\n{name} = {type_}\n"

@@ -182,7 +182,7 @@ class RunningRecord(TypedDict):
     accept: NotRequired[list[str]]
     allowed_modules: NotRequired[list[str]]
     working_dir: NotRequired[str | None]
-    edits_inputs: NotRequired[Literal[true]]
+    edits_inputs: NotRequired[Literal[True]]
     "Only of a run for LibreChat."
     expect: NotRequired[Expect | None]
     tools: NotRequired[list[Tool]]
@@ -351,7 +351,7 @@ class FinishedRecord(TypedDict):
     accept: NotRequired[list[str]]
     allowed_modules: NotRequired[list[str]]
     working_dir: NotRequired[str | None]
-    edits_inputs: NotRequired[Literal[true]]
+    edits_inputs: NotRequired[Literal[True]]
     "Only of a run for LibreChat."
     expect: NotRequired[Expect | None]
     tools: NotRequired[list[Tool]]
