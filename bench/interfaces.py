@@ -21,8 +21,6 @@ def request_for(program: Program) -> dict[str, object]:
 
 def reply_of(started: float, result: Any) -> Reply:
     seconds = time.perf_counter() - started
-    if result["isolation"]["mode"] != "namespaces":
-        raise BenchError(f"a run was not fully isolated: {result['isolation']}")
     if not result["isolation"]["warm"]:
         raise BenchError("a run started cold: the service's log says why")
     files = sorted(file["name"] for file in result["artifacts"])

@@ -25,9 +25,8 @@ def post_run(wire: Wire) -> tuple[float, Any]:
     seconds = time.perf_counter() - started
 
     result = json.loads(reply)
-    facts = (result["outcome"], result["stderr_bytes"], result["isolation"]["mode"])
-    if facts != ("ok", 0, "namespaces"):
-        raise BenchError(f"a run did not end well, or was not fully isolated: {result!r:.2000}")
+    if (result["outcome"], result["stderr_bytes"]) != ("ok", 0):
+        raise BenchError(f"a run did not end well: {result!r:.2000}")
     return seconds, result
 
 
@@ -102,9 +101,9 @@ def launch(
     ):
         try:
             announcement = process.stdout.readline() if process.stdout else b""
-            if not announcement:
+            if not announcement or "error" in json.loads(announcement):
                 log.seek(0)
-                raise BenchError(f"cloche {words[0]} did not start: {log.read().strip()}")
+                raise BenchError(f"cloche {words[0]} did not start: {log.read() or announcement!r}")
             yield process.pid, json.loads(announcement)
         finally:
             process.terminate()
@@ -125,9 +124,9 @@ def start(
 
 
 @contextmanager
-def serve(cloche: Path, python: str = sys.executable) -> Iterator[Service]:
+def serve(cloche: Path, *flags: str, python: str = sys.executable) -> Iterator[Service]:
     with (
         tempfile.TemporaryDirectory(prefix="cloche-bench.") as state,
-        start(cloche, Path(state), python=python) as (pid, port),
+        start(cloche, Path(state), *flags, python=python) as (pid, port),
     ):
         yield Service(pid, port)

@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from http.client import HTTPException
 from pathlib import Path
 
@@ -111,12 +111,13 @@ class Bench:
     def time_first_runs(self) -> None:
         """Each in a new service with a new state folder, as soon as that is ready."""
         for cold in self.usual.values():
-            with serve(self.args.cloche, self.args.python) as service, service.client() as client:
+            with serve_new(self.args) as service, service.client() as client:
                 self.note(("runs", FIRST), cold, self.call(client, "runs", cold))
 
     @contextmanager
     def serve_from(self, state: str) -> Iterator[Service]:
-        with start(self.args.cloche, Path(state), python=self.args.python) as (pid, port):
+        flag = f"--isolation={self.args.isolation}"
+        with start(self.args.cloche, Path(state), flag, python=self.args.python) as (pid, port):
             yield Service(pid, port)
 
     def measure(self) -> None:
@@ -135,7 +136,11 @@ class Bench:
             self.time_first_runs()
 
 
-def data_python(cloche: Path) -> str:
+def serve_new(args: argparse.Namespace) -> AbstractContextManager[Service]:
+    return serve(args.cloche, f"--isolation={args.isolation}", python=args.python)
+
+
+def data_python(cloche: Path, isolation: str) -> str:
     """Builds the `data` environment in the checkout's cache, unless it is there and current."""
     state = ROOT / ".cache" / "bench-data"
     env, built_from = [str(cloche), "env"], state / "data.txt"
@@ -146,6 +151,7 @@ def data_python(cloche: Path) -> str:
         built_from.write_text(wanted)
     code = "import sys; print(end=sys.executable)"
     command = [str(cloche), "run", "--state", str(state), "--environment", "data", "-c", code]
+    command.append(f"--isolation={isolation}")
     return subprocess.check_output(command, stdin=subprocess.DEVNULL, text=True)
 
 
@@ -155,6 +161,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--cloche", type=Path, required=True, help="the binary to measure")
     add("--python", metavar="PATH", help="default: the data environment's, which is built once")
+    add("--isolation", choices=("namespaces", "landlock"), default="namespaces")
     add("--runs", type=int, default=3, help="timed runs for a figure (default: %(default)s)")
     add("--job", action="append", choices=jobs, metavar="NAME", help=f"of {', '.join(jobs)}")
     add(
@@ -181,9 +188,9 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     args = parse_arguments()
     try:
-        args.python = str(Path(args.python or data_python(args.cloche)).absolute())
+        args.python = str(Path(args.python or data_python(args.cloche, args.isolation)).absolute())
         version = subprocess.check_output([args.python, "--version"], text=True).split()[1]
-        with serve(args.cloche, args.python) as service:
+        with serve_new(args) as service:
             env = {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", **service.thread_counts()}
         with scratch_folder() as home:
             bench = Bench(args, {**env, "HOME": str(home), "MPLBACKEND": "Agg"})

@@ -47,7 +47,7 @@ def outputs(files: dict[str, bytes], sha256: str = "") -> list[bytes]:
         pack(1, name, len(content), sha256 or hashlib.sha256(content).hexdigest())
         for name, content in files.items()
     )
-    rest = pack(0, 0, 0, 0, 0, 0, b"", b"", b"", 0, 0, 0, 0, 0)
+    rest = pack(0, 0, 0, 0, 0, 0, 0, b"", b"", b"", 0, 0, 0, 0, 0)
     return [pack(OUTPUTS) + listed + rest, *(pack(CHUNK, content) for content in files.values())]
 
 
