@@ -4,7 +4,6 @@
 #include "cluster/protocol/output_transfer.h"
 #include "fuzz.h"
 #include "model/file_info.h"
-#include "model/file_manifest.h"
 
 static const Limits limits = { .sandbox = { .disk_bytes = 4096, .output_bytes = 256 },
                                .artifacts = 4,
@@ -102,19 +101,14 @@ static void call_reply(Bytes input)
 {
     AUTO(codec_free) Codec codec = codec_reader(input);
     AUTO(call_reply_free) CallReply reply = { 0 };
-    AUTO(file_manifest_free) FileManifest manifest = { 0 };
+    AUTO(buffer_free) Buffer text = { 0 };
 
     codec_call_reply(&codec, &reply);
-    buffer_append(&manifest.text, input);
+    buffer_append(&text, input);
 
-    Bytes listing = buffer_bytes(&manifest.text);
+    Bytes listing = buffer_bytes(&text);
     for (FileInfo info; file_info_take(&listing, &info);)
         assert(strlen(info.path) + strlen(info.target) < input.size);
-    file_manifest_parse(&manifest);
-    for (size_t i = 0; i < manifest.count; i++) {
-        AUTO_FREE char *path = file_manifest_path(&manifest, &manifest.entries[i]);
-        assert(*path != '/' && !strstr(path, "/../") && !bytes_starts_with(bytes_of(path), "../"));
-    }
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

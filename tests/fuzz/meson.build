@@ -1,18 +1,23 @@
 # Only ./dev fuzz builds these, with clang. Other builds list them for clang-tidy.
 fuzz_targets = {
+  'completions': [],
+  'e2b': [],
   'errors': [],
+  'forms': [],
   'jwt': [],
+  'mcp': [],
   'messages': [],
   'proxy': [],
   'requests': [],
   'signatures': [],
   'tables': reader_sources,
+  'workspaces': [],
 }
 
 fuzz_libraries = [api, reader_libraries]
 if nats.found()
-  fuzz_targets += {'cluster': []}
-  fuzz_libraries += cluster
+  fuzz_targets += {'cluster': [], 'guests': []}
+  fuzz_libraries += [cluster, vm]
 endif
 
 foreach name, sources : fuzz_targets
