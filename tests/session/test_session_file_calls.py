@@ -11,7 +11,7 @@ from urllib.parse import quote
 import pytest
 
 from events import Events
-from harness import Cloche, Service
+from harness import Cloche, Service, wait_until
 
 MIB = 1 << 20
 
@@ -105,6 +105,17 @@ def test_a_running_program_is_replaced_and_a_read_only_folder_removed(warm: Serv
         session.put("app", b"#!/bin/sh\necho new")
         assert session.bash("./app") == "new\n"
         assert session.request("DELETE", "/files/a").status == 204
+
+
+@pytest.mark.ways("warm", "container")
+def test_python_starts_warm_after_a_file_call(host: Service) -> None:
+    def had_the_library() -> bool:
+        with host.session() as session:
+            session.put("a.txt", b"a")
+            code = "import sys; had = 'openpyxl' in sys.modules; import openpyxl; print(had)"
+            return session.printed(code) == "True\n"
+
+    wait_until(had_the_library, "a zygote has the library")
 
 
 def test_a_file_beyond_the_memory_is_refused_and_kills_nothing(host: Service) -> None:

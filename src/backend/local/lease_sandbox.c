@@ -3,10 +3,24 @@
 #include "backend/local/cold_start.h"
 #include "sandbox/host/session_kernels.h"
 
+/*
+ * A session that a file call or a process opens has no code yet. Without a PID namespace no zygote
+ * can fork into its sandbox later, so it begins with Python, or that would start cold.
+ */
+static bool needs_python_ahead(const Lease *lease)
+{
+    const RuntimeDir *runtime_dir = lease->environment->builder.runtime_dir;
+
+    return spec_is_step(lease->spec) && !lease->spec->code.size &&
+           !isolation_mode(runtime_dir->mode)->has_pid_namespace;
+}
+
 static WarmKey choose_warm_key(const Lease *lease)
 {
     ExecSpec spec = *lease->spec;
 
+    if (needs_python_ahead(lease))
+        spec.language = LANGUAGE_PYTHON;
     if (lease->warmth == WARMTH_NONE)
         return (WarmKey){ .warm_kind = WARM_NONE, .language = spec.language };
     if (lease->warmth == WARMTH_NO_LIBRARIES)

@@ -23,8 +23,9 @@ INTERPOSE(int, getifaddrs, struct ifaddrs **ret_list)
     if (!all)
         return -1;
     *all = (Addresses){
-        { { &all->entries[1], NAME, FLAGS, (void *)&all->ipv4[0], (void *)&all->ipv4[1] },
-          { NULL, NAME, FLAGS, (void *)&all->ipv6[0], (void *)&all->ipv6[1] } },
+        { { &all->entries[1], NAME, FLAGS, (void *)&all->ipv4[0],
+            .ifa_netmask = (void *)&all->ipv4[1] },
+          { NULL, NAME, FLAGS, (void *)&all->ipv6[0], .ifa_netmask = (void *)&all->ipv6[1] } },
         { { AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } },
           { AF_INET, .sin_addr = { htonl(IN_CLASSA_NET) } } },
         { { AF_INET6, .sin6_addr = IN6ADDR_LOOPBACK_INIT },
