@@ -51,7 +51,7 @@ void tool_exchange_attach(ToolExchange *exchange, Run *run, ToolListener listene
 
 const ToolListener *tool_exchange_listener(const ToolExchange *exchange);
 void tool_exchange_ref(ToolExchange *exchange);
-void tool_exchange_unref(ToolExchange **exchange); /* which may be NULL */
+void tool_exchange_unref(ToolExchange **reference); /* which may hold NULL */
 
 typedef struct ToolResults {
     const char *tenant;

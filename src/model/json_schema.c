@@ -551,7 +551,7 @@ typedef struct Survey {
     unsigned inner_ids; /* around this place. Each gives a reference another meaning. */
 } Survey;
 
-static int check_schema(const char *place, json_t *schema, void *survey, Error *err);
+static int check_schema(const char *place, json_t *schema, void *context, Error *err);
 
 static int check_name(const char *place, json_t *name, void *unused, Error *err)
 {

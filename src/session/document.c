@@ -91,7 +91,7 @@ void document_read_options(const json_t *document, SessionOptions *options)
     const json_t *limits = json_object_get(saved, "limits");
     RunRequest *request = &options->request;
 
-    request_set_language(request, json_text_at(saved, "language"));
+    request_set_language(request, bytes_of(json_text_at(saved, "language")).data);
     request->environment = alloc_optional(json_text_at(saved, "environment"));
     request->layout =
         bytes_equal(bytes_of(json_text_at(saved, "layout")), layout_names[LAYOUT_FLAT])

@@ -37,7 +37,7 @@ static void arguments(Bytes input)
 
     json_auto_t *code = json_incref(json_object_get(given, "code"));
     mcp_drop_blanks(given);
-    assert(json_is_absent(code) || json_object_get(given, "code") == code);
+    assert(!json_string_length(code) || json_object_get(given, "code") == code);
 
     json_t *inputs = json_object_get(given, "inputs");
     json_array_foreach (inputs, index, entry)

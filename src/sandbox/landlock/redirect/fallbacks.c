@@ -19,7 +19,7 @@ int fallback_open_in_proc(const char *path)
     if (strncmp(path, "/proc", strlen("/proc")) != 0 || (*rest && *rest++ != '/') ||
         strlen(rest) >= sizeof(name))
         return -1;
-    memcpy(name, rest, strlen(rest));
+    memcpy(name, rest, strlen(rest) + 1);
 
     long fd = TEMP_FAILURE_RETRY(syscall(SYS_openat2, PROCESS_FILES_FD, name));
     errno = saved;
