@@ -257,7 +257,7 @@ paths:
         "403": { $ref: "#/components/responses/Forbidden" }
         "404": { $ref: "#/components/responses/NotFound" }
         "409":
-          description: The run is not waiting, or has ended.
+          description: The run is not waiting. If it has ended, the message has its outcome.
           content: *error
         default: { $ref: "#/components/responses/Other" }
 
@@ -349,7 +349,14 @@ paths:
     post:
       operationId: createStep
       summary: Run code in a session
-      description: As POST /v1/runs, after the session's earlier steps.
+      description: >-
+        As POST /v1/runs, after the session's earlier steps. Its `env` stays for later steps in
+        every language, and records also redact the last 100 values that were replaced. A URL input
+        that fails changes nothing. A rejected file is listed again only when it changes. In the
+        flat layout, a file that the code wrote keeps its name, and a later input of that name is
+        only in input/. JavaScript may use `require` and `import`, and declare a variable again with
+        the same keyword. Its `process.exit()` throws, and its final promise is awaited. It does not
+        wait for timers of over 10 seconds, and says on stderr when it stops waiting for callbacks.
       requestBody:
         required: true
         content:
@@ -399,11 +406,15 @@ paths:
       - name: path
         in: path
         required: true
-        description: From the working directory. It may have slashes.
+        description: >-
+          From the working directory, in UTF-8 with no control character. It may have slashes. No
+          link leads out of the sandbox.
         schema: { type: string, minLength: 1 }
     get:
       operationId: readSessionFile
       summary: Download a file of a session, also while a step is at work
+      description: >-
+        The reply breaks off if the file is replaced or rewritten meanwhile.
       responses:
         "200":
           description: Its bytes, as an attachment.
@@ -458,6 +469,11 @@ paths:
     post:
       operationId: pauseSession
       summary: Save a session's files and stop it, until the next call into it
+      description: >-
+        Modes, times, links, holes and dotfiles are saved, but inputs get new times. Files are
+        stored in chunks of 1 MiB, once for each tenant. A pause hashes each file that was read or
+        written since the last, and with Landlock all of them. A session that is saved at a shutdown
+        lasts as long as it would have. After a crash of the service, a saved session is paused.
       responses:
         "200":
           description: It is paused, or was already.
@@ -523,6 +539,11 @@ paths:
     post:
       operationId: startProcess
       summary: Start a process, which runs on between calls and beside steps
+      description: >-
+        During a step, it shares that step's `cpu_ms`. It is `interrupted` if the sandbox ends, or
+        if a process kills the session's daemon. Its record is finished when it exits, and has the
+        session's connections, security events and CPU time between steps, since the last exit. What
+        orphans add after the last exit gets a record of its own.
       requestBody:
         required: true
         content:
@@ -554,6 +575,10 @@ paths:
     get:
       operationId: readProcess
       summary: Read a process's output and status
+      description: >-
+        The latest `output_bytes` of each process are kept, and twice that for all of a session's;
+        less once all sessions' output fills an eighth of the service's heap. What its orphans write
+        after it has exited is dropped.
       parameters:
         - name: offset
           in: query
@@ -629,7 +654,7 @@ paths:
           schema: { $ref: "#/components/schemas/Id" }
         - name: created_after
           in: query
-          description: &moment A date, or a time in ISO 8601. Without an offset it is in UTC.
+          description: &moment A date or a time in ISO 8601, exclusive, and by default in UTC.
           schema: { type: string, minLength: 10 }
         - name: created_before
           in: query
@@ -750,7 +775,7 @@ paths:
       parameters:
         - name: name
           in: query
-          description: It must not be empty or absent, unless the body is a form.
+          description: Required, unless the body is a form. There it replaces the file's own name.
           schema: &upload_name
             anyOf:
               - $ref: "#/components/schemas/FileName"
@@ -924,7 +949,10 @@ paths:
     post:
       operationId: mcp
       summary: Answer one message of the Model Context Protocol
-      description: The protocol's own specification has the messages and their headers.
+      description: >-
+        The protocol's own specification has the messages and their headers. A stream of events
+        ends with the response, and closes the connection. A cancellation that comes after the
+        response is ignored. A session ends if the response that started it could not be sent.
       requestBody:
         required: true
         content:
@@ -1967,6 +1995,7 @@ components:
   schemas:
     Id:
       type: string
+      description: 128 random bits.
       pattern: "^[0-9a-f]{32}$"
     Sha256:
       type: string
@@ -1992,6 +2021,15 @@ components:
       pattern: '^(\.?[^/.\x00-\x1f\x7f-\x9f]|\.\.[^/\x00-\x1f\x7f-\x9f])[^/\x00-\x1f\x7f-\x9f]*(/(\.?[^/.\x00-\x1f\x7f-\x9f]|\.\.[^/\x00-\x1f\x7f-\x9f])[^/\x00-\x1f\x7f-\x9f]*){0,31}$'
     Outcome:
       type: string
+      description: >-
+        `out_of_memory` is a kill at the run's limit, or an allocation that its interpreter was
+        refused. `timeout` is for wall or CPU time. `disk_limit` and `process_limit` need the run to
+        have reached the limit, and to have failed or said so on stderr. These slips are a
+        `code_error`, and no denial or input error: reading an input from the wrong directory or by
+        another Unicode form of its name; changing an input in /mnt/data; importing an input that is
+        not on `sys.path`; writing to a missing or read-only directory other than input/; failing to
+        open a path outside the sandbox's directories, unless the call is known to be a read; and
+        `DATA_ERROR:` followed only by a quoted name, which is how a caught KeyError prints.
       enum:
         - ok
         - code_error
@@ -2061,7 +2099,9 @@ components:
           default: folders
         environment: &environment
           type: [string, "null"]
-          description: A name from /v1/environments. By default, the one that the operator chose.
+          description: >-
+            A name from /v1/environments. By default, or for `default`, the one that the operator
+            chose.
           pattern: "^[A-Za-z0-9][A-Za-z0-9._-]*$"
           maxLength: 64
         network: &network
@@ -2085,7 +2125,9 @@ components:
               type: [array, "null"]
               description: >-
                 The operator's endpoints that the code may call, each at the URL in
-                `$ENDPOINT_NAME`. One that the tenant has not been given is a 403.
+                `$ENDPOINT_NAME`. One that the tenant has not been given is a 403. Requests use
+                HTTP/1.1, and a streamed reply arrives line by line. A reply is decompressed before
+                keys are redacted, and is cut off if it can't be.
               uniqueItems: true
               items: { type: string }
         allowed_modules: &allowed_modules
@@ -2101,7 +2143,10 @@ components:
           pattern: *printable
         tools:
           type: [array, "null"]
-          description: The caller's own, which Python and JavaScript can call. Up to 1 MiB in all.
+          description: >-
+            The caller's own, which Python and JavaScript can call. Up to 1 MiB in all. Calls from
+            threads arrive together if they are within 3 ms. The time for refused calls counts
+            toward `wall_ms`.
           maxItems: 512
           items: { $ref: "#/components/schemas/Tool" }
         expect: { $ref: "#/components/schemas/Expect" }
@@ -2237,7 +2282,9 @@ components:
         cwd: { type: [string, "null"], description: From the working directory. }
         env: *env
         pty:
-          description: Whether it has a terminal, which is 80 by 24 unless a size is given.
+          description: >-
+            Whether it has a terminal, which is 80 by 24 unless a size is given, and takes lines of
+            up to 4,095 bytes.
           oneOf:
             - { type: [boolean, "null"] }
             - { $ref: "#/components/schemas/TerminalSize" }
@@ -2262,7 +2309,7 @@ components:
             - { $ref: "#/components/schemas/TerminalSize" }
         signal:
           type: [string, "null"]
-          description: For its process group.
+          description: For its process group and its terminal's job.
           enum: [SIGHUP, SIGINT, SIGQUIT, SIGKILL, SIGUSR1, SIGUSR2, SIGTERM, SIGCONT, SIGSTOP, null]
 
     Process:
@@ -2302,7 +2349,7 @@ components:
 
     Input:
       type: object
-      description: A file of input/, whose name is unique in the request.
+      description: A file of input/. Its name is unique in the request, and is no other's directory.
       required: [name]
       oneOf:
         - { required: [text], properties: { text: { type: string } } }
@@ -2540,14 +2587,24 @@ components:
         next:
           type: string
           enum: [deliver, repair, ask_user, stop]
-        message: { type: string }
+        message:
+          type: string
+          description: >-
+            The outcome in a sentence, for a person or a model. Even after `ok`, it names bash
+            syntax in a `shell` script, and files that were left outside output/.
         exit_code:
           type: [integer, "null"]
           description: 128+N after signal N. Null if the code never ran.
         signal:
           type: [integer, "null"]
-        timed_out: { type: boolean }
-        stdout_excerpt: { type: string }
+        timed_out:
+          type: boolean
+          description: It was stopped for wall or CPU time, even if another outcome ranks higher.
+        stdout_excerpt:
+          type: string
+          description: >-
+            Up to the moment of a kill. One over `excerpt_bytes` keeps its start and end around
+            `[... cut ...]`. Bytes that are not UTF-8 become U+FFFD. The same holds for stderr.
         stderr_excerpt: { type: string }
         stdout_bytes: { $ref: "#/components/schemas/Count" }
         stderr_bytes: { $ref: "#/components/schemas/Count" }
@@ -2616,7 +2673,11 @@ components:
           description: Only a step has this, and the fields that follow.
           $ref: "#/components/schemas/Id"
         step: &step { type: [integer, "null"], minimum: 1, description: Null for a process. }
-        value: { type: [string, "null"], description: The text of a final expression. }
+        value:
+          type: [string, "null"]
+          description: >-
+            The text of a final expression, cut to `excerpt_bytes`. Null for None and undefined, and
+            in Python after a semicolon.
         rolled_back:
           type: boolean
           description: Python's variables are as they were before this step.
@@ -2709,7 +2770,15 @@ components:
 
     Display:
       type: object
-      description: An image has a `file_id`, and any other display has `text`.
+      description: >-
+        An image has a `file_id`, and any other display has `text`. A matplotlib figure is a PNG and
+        is then closed, and a Plotly figure is application/vnd.plotly.v1+json. Any other object
+        gives the first of `_repr_png_`, `_repr_jpeg_`, `_repr_html_`, `_repr_svg_`,
+        `_repr_markdown_`, `_repr_latex_` and `_repr_json_`, or of those forms in
+        `_repr_mimebundle_` (not in JavaScript), or else text/plain. `value` counts toward the
+        texts' `output_bytes`. A text beyond the limits, or of a forbidden type, is listed in
+        `rejected_artifacts`. A record keeps 16 KiB of each, or none of a rich text if a value of
+        `env` has a character that HTML or JSON might escape.
       required: [media_type]
       oneOf: [{ required: [file_id] }, { required: [text] }]
       properties:
@@ -2747,6 +2816,10 @@ components:
 
     Connection:
       type: object
+      description: >-
+        One attempt. A call to an endpoint has its real host. It is `failed` if the name did not
+        resolve or nothing answered, and `refused` if the host, port, address or an endpoint's path
+        or method is not allowed, or a limit on bytes or connections was passed.
       required: [host, port, address, status, sent_bytes, received_bytes]
       properties:
         host: { type: string }
@@ -2769,8 +2842,12 @@ components:
       properties:
         wall_ms: { $ref: "#/components/schemas/Count" }
         cpu_ms: { $ref: "#/components/schemas/Count" }
-        peak_memory_bytes: { $ref: "#/components/schemas/Count" }
-        queued_ms: { $ref: "#/components/schemas/Count" }
+        peak_memory_bytes:
+          $ref: "#/components/schemas/Count"
+          description: For a step with a cgroup, the session's peak so far.
+        queued_ms:
+          $ref: "#/components/schemas/Count"
+          description: The wait for a slot, memory and a sandbox, which no limit counts.
 
     Isolation:
       type: object

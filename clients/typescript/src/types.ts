@@ -307,7 +307,9 @@ export interface FinishedRecordAddedPackagesItem {
 export interface ResourceUsage {
   wall_ms: number;
   cpu_ms: number;
+  /** For a step with a cgroup, the session's peak so far. */
   peak_memory_bytes: number;
+  /** The wait for a slot, memory and a sandbox, which no limit counts. */
   queued_ms: number;
 }
 
@@ -385,11 +387,14 @@ export interface FinishedRecord {
   run_id: string;
   outcome: Outcome;
   next: "deliver" | "repair" | "ask_user" | "stop";
+  /** The outcome in a sentence, for a person or a model. Even after `ok`, it names bash syntax in a `shell` script, and files that were left outside output/. */
   message: string;
   /** 128+N after signal N. Null if the code never ran. */
   exit_code: number | null;
   signal: number | null;
+  /** It was stopped for wall or CPU time, even if another outcome ranks higher. */
   timed_out: boolean;
+  /** Up to the moment of a kill. One over `excerpt_bytes` keeps its start and end around `[... cut ...]`. Bytes that are not UTF-8 become U+FFFD. The same holds for stderr. */
   stdout_excerpt: string;
   stderr_excerpt: string;
   stdout_bytes: number;
@@ -418,7 +423,7 @@ export interface FinishedRecord {
   resource_usage: ResourceUsage;
   /** Null if no sandbox was made. */
   isolation: Isolation | null;
-  /** The text of a final expression. */
+  /** The text of a final expression, cut to `excerpt_bytes`. Null for None and undefined, and in Python after a semicolon. */
   value?: string | null;
   /** Python's variables are as they were before this step. */
   rolled_back?: boolean;
@@ -497,7 +502,7 @@ export interface RequestedLimits {
 export interface RunRequestNetwork {
   /** What the run and its URL inputs may reach, as HOST, HOST:PORT or *.DOMAIN. With no port, 80 and 443. One that the operator has not allowed is a 403. */
   allow?: Array<unknown> | null;
-  /** The operator's endpoints that the code may call, each at the URL in `$ENDPOINT_NAME`. One that the tenant has not been given is a 403. */
+  /** The operator's endpoints that the code may call, each at the URL in `$ENDPOINT_NAME`. One that the tenant has not been given is a 403. Requests use HTTP/1.1, and a streamed reply arrives line by line. A reply is decompressed before keys are redacted, and is cut off if it can't be. */
   endpoints?: Array<string> | null;
 }
 
@@ -520,14 +525,14 @@ export interface RunRequest {
   limits?: RequestedLimits | null;
   /** With `flat`, the working directory also has the inputs and is collected. */
   layout?: "folders" | "flat" | null;
-  /** A name from /v1/environments. By default, the one that the operator chose. */
+  /** A name from /v1/environments. By default, or for `default`, the one that the operator chose. */
   environment?: string | null;
   network?: RunRequestNetwork | null;
   /** If not empty, the only top-level modules that Python or JavaScript code may import. A convenience, not a security boundary. */
   allowed_modules?: Array<string> | null;
   /** A folder of the sandbox to start in, absolute or relative to /workspace. */
   working_dir?: string | null;
-  /** The caller's own, which Python and JavaScript can call. Up to 1 MiB in all. */
+  /** The caller's own, which Python and JavaScript can call. Up to 1 MiB in all. Calls from threads arrive together if they are within 3 ms. The time for refused calls counts toward `wall_ms`. */
   tools?: Array<Tool> | null;
   expect?: Expect | null;
   /** A label for the record, of up to 256 bytes with no control character. */
@@ -553,7 +558,7 @@ export interface RunOptions {
   limits?: RequestedLimits | null;
   /** With `flat`, the working directory also has the inputs and is collected. */
   layout?: "folders" | "flat" | null;
-  /** A name from /v1/environments. By default, the one that the operator chose. */
+  /** A name from /v1/environments. By default, or for `default`, the one that the operator chose. */
   environment?: string | null;
   network?: RunRequestNetwork | null;
   /** If not empty, the only top-level modules that Python or JavaScript code may import. A convenience, not a security boundary. */
@@ -572,11 +577,14 @@ export interface RunResult {
   run_id: string;
   outcome: Outcome;
   next: "deliver" | "repair" | "ask_user" | "stop";
+  /** The outcome in a sentence, for a person or a model. Even after `ok`, it names bash syntax in a `shell` script, and files that were left outside output/. */
   message: string;
   /** 128+N after signal N. Null if the code never ran. */
   exit_code: number | null;
   signal: number | null;
+  /** It was stopped for wall or CPU time, even if another outcome ranks higher. */
   timed_out: boolean;
+  /** Up to the moment of a kill. One over `excerpt_bytes` keeps its start and end around `[... cut ...]`. Bytes that are not UTF-8 become U+FFFD. The same holds for stderr. */
   stdout_excerpt: string;
   stderr_excerpt: string;
   stdout_bytes: number;
@@ -609,7 +617,7 @@ export interface RunResult {
   session_id?: string;
   /** Null for a process. */
   step?: number | null;
-  /** The text of a final expression. */
+  /** The text of a final expression, cut to `excerpt_bytes`. Null for None and undefined, and in Python after a semicolon. */
   value?: string | null;
   /** Python's variables are as they were before this step. */
   rolled_back?: boolean;
@@ -738,7 +746,7 @@ export interface SessionRequest {
   limits?: RequestedLimits | null;
   /** With `flat`, the working directory also has the inputs and is collected. */
   layout?: "folders" | "flat" | null;
-  /** A name from /v1/environments. By default, the one that the operator chose. */
+  /** A name from /v1/environments. By default, or for `default`, the one that the operator chose. */
   environment?: string | null;
   network?: RunRequestNetwork | null;
   /** If not empty, the only top-level modules that Python or JavaScript code may import. A convenience, not a security boundary. */
@@ -821,7 +829,7 @@ export interface ProcessRequest {
   cwd?: string | null;
   /** Up to 512 KiB in all. Each NAME=VALUE is under 128 KiB and has no NUL. */
   env?: { [key: string]: string } | null;
-  /** Whether it has a terminal, which is 80 by 24 unless a size is given. */
+  /** Whether it has a terminal, which is 80 by 24 unless a size is given, and takes lines of up to 4,095 bytes. */
   pty?: boolean | null | TerminalSize;
 }
 
@@ -831,7 +839,7 @@ export interface ProcessOptions {
   cwd?: string | null;
   /** Up to 512 KiB in all. Each NAME=VALUE is under 128 KiB and has no NUL. */
   env?: { [key: string]: string } | null;
-  /** Whether it has a terminal, which is 80 by 24 unless a size is given. */
+  /** Whether it has a terminal, which is 80 by 24 unless a size is given, and takes lines of up to 4,095 bytes. */
   pty?: boolean | null | TerminalSize;
 }
 
@@ -869,7 +877,7 @@ export interface ProcessInput {
   /** End its stdin after the text. */
   close?: boolean | null;
   size?: null | TerminalSize;
-  /** For its process group. */
+  /** For its process group and its terminal's job. */
   signal?: "SIGHUP" | "SIGINT" | "SIGQUIT" | "SIGKILL" | "SIGUSR1" | "SIGUSR2" | "SIGTERM" | "SIGCONT" | "SIGSTOP" | null;
 }
 
@@ -924,7 +932,7 @@ export interface TaskRequest {
   inputs?: Array<Input> | null;
   expect?: Expect | null;
   limits?: RequestedLimits | null;
-  /** A name from /v1/environments. By default, the one that the operator chose. */
+  /** A name from /v1/environments. By default, or for `default`, the one that the operator chose. */
   environment?: string | null;
   network?: RunRequestNetwork | null;
   max_repairs?: number | null;
@@ -950,7 +958,7 @@ export interface TaskOptions {
   context?: string | null;
   expect?: Expect | null;
   limits?: RequestedLimits | null;
-  /** A name from /v1/environments. By default, the one that the operator chose. */
+  /** A name from /v1/environments. By default, or for `default`, the one that the operator chose. */
   environment?: string | null;
   network?: RunRequestNetwork | null;
   max_repairs?: number | null;

@@ -289,7 +289,9 @@ class ResourceUsage(TypedDict):
     wall_ms: int
     cpu_ms: int
     peak_memory_bytes: int
+    "For a step with a cgroup, the session's peak so far."
     queued_ms: int
+    "The wait for a slot, memory and a sandbox, which no limit counts."
 
 
 class Isolation(TypedDict):
@@ -364,11 +366,14 @@ class FinishedRecord(TypedDict):
     outcome: Outcome
     next: Literal["deliver", "repair", "ask_user", "stop"]
     message: str
+    "The outcome in a sentence, for a person or a model. Even after `ok`, it names bash syntax in a `shell` script, and files that were left outside output/."
     exit_code: int | None
     "128+N after signal N. Null if the code never ran."
     signal: int | None
     timed_out: bool
+    "It was stopped for wall or CPU time, even if another outcome ranks higher."
     stdout_excerpt: str
+    "Up to the moment of a kill. One over `excerpt_bytes` keeps its start and end around `[... cut ...]`. Bytes that are not UTF-8 become U+FFFD. The same holds for stderr."
     stderr_excerpt: str
     stdout_bytes: int
     stderr_bytes: int
@@ -397,7 +402,7 @@ class FinishedRecord(TypedDict):
     isolation: Isolation | None
     "Null if no sandbox was made."
     value: NotRequired[str | None]
-    "The text of a final expression."
+    "The text of a final expression, cut to `excerpt_bytes`. Null for None and undefined, and in Python after a semicolon."
     rolled_back: NotRequired[bool]
     "Python's variables are as they were before this step."
     session_lost: NotRequired[bool]
@@ -470,7 +475,7 @@ class RunRequestNetwork(TypedDict):
     allow: NotRequired[list[Any] | None]
     "What the run and its URL inputs may reach, as HOST, HOST:PORT or *.DOMAIN. With no port, 80 and 443. One that the operator has not allowed is a 403."
     endpoints: NotRequired[list[str] | None]
-    "The operator's endpoints that the code may call, each at the URL in `$ENDPOINT_NAME`. One that the tenant has not been given is a 403."
+    "The operator's endpoints that the code may call, each at the URL in `$ENDPOINT_NAME`. One that the tenant has not been given is a 403. Requests use HTTP/1.1, and a streamed reply arrives line by line. A reply is decompressed before keys are redacted, and is cut off if it can't be."
 
 
 class RunRequest(TypedDict):
@@ -492,14 +497,14 @@ class RunRequest(TypedDict):
     layout: NotRequired[Literal["folders", "flat"] | None]
     "With `flat`, the working directory also has the inputs and is collected."
     environment: NotRequired[str | None]
-    "A name from /v1/environments. By default, the one that the operator chose."
+    "A name from /v1/environments. By default, or for `default`, the one that the operator chose."
     network: NotRequired[RunRequestNetwork | None]
     allowed_modules: NotRequired[list[str] | None]
     "If not empty, the only top-level modules that Python or JavaScript code may import. A convenience, not a security boundary."
     working_dir: NotRequired[str | None]
     "A folder of the sandbox to start in, absolute or relative to /workspace."
     tools: NotRequired[list[Tool] | None]
-    "The caller's own, which Python and JavaScript can call. Up to 1 MiB in all."
+    "The caller's own, which Python and JavaScript can call. Up to 1 MiB in all. Calls from threads arrive together if they are within 3 ms. The time for refused calls counts toward `wall_ms`."
     expect: NotRequired[Expect | None]
     user: NotRequired[str | None]
     "A label for the record, of up to 256 bytes with no control character."
@@ -524,7 +529,7 @@ class RunOptions(TypedDict):
     layout: NotRequired[Literal["folders", "flat"] | None]
     "With `flat`, the working directory also has the inputs and is collected."
     environment: NotRequired[str | None]
-    "A name from /v1/environments. By default, the one that the operator chose."
+    "A name from /v1/environments. By default, or for `default`, the one that the operator chose."
     network: NotRequired[RunRequestNetwork | None]
     allowed_modules: NotRequired[list[str] | None]
     "If not empty, the only top-level modules that Python or JavaScript code may import. A convenience, not a security boundary."
@@ -542,11 +547,14 @@ class RunResult(TypedDict):
     outcome: Outcome
     next: Literal["deliver", "repair", "ask_user", "stop"]
     message: str
+    "The outcome in a sentence, for a person or a model. Even after `ok`, it names bash syntax in a `shell` script, and files that were left outside output/."
     exit_code: int | None
     "128+N after signal N. Null if the code never ran."
     signal: int | None
     timed_out: bool
+    "It was stopped for wall or CPU time, even if another outcome ranks higher."
     stdout_excerpt: str
+    "Up to the moment of a kill. One over `excerpt_bytes` keeps its start and end around `[... cut ...]`. Bytes that are not UTF-8 become U+FFFD. The same holds for stderr."
     stderr_excerpt: str
     stdout_bytes: int
     stderr_bytes: int
@@ -579,7 +587,7 @@ class RunResult(TypedDict):
     step: NotRequired[int | None]
     "Null for a process."
     value: NotRequired[str | None]
-    "The text of a final expression."
+    "The text of a final expression, cut to `excerpt_bytes`. Null for None and undefined, and in Python after a semicolon."
     rolled_back: NotRequired[bool]
     "Python's variables are as they were before this step."
     session_lost: NotRequired[bool]
@@ -694,7 +702,7 @@ class SessionRequest(TypedDict):
     layout: NotRequired[Literal["folders", "flat"] | None]
     "With `flat`, the working directory also has the inputs and is collected."
     environment: NotRequired[str | None]
-    "A name from /v1/environments. By default, the one that the operator chose."
+    "A name from /v1/environments. By default, or for `default`, the one that the operator chose."
     network: NotRequired[RunRequestNetwork | None]
     allowed_modules: NotRequired[list[str] | None]
     "If not empty, the only top-level modules that Python or JavaScript code may import. A convenience, not a security boundary."
@@ -769,7 +777,7 @@ class ProcessRequest(TypedDict):
     env: NotRequired[dict[str, str] | None]
     "Up to 512 KiB in all. Each NAME=VALUE is under 128 KiB and has no NUL."
     pty: NotRequired[bool | None | TerminalSize]
-    "Whether it has a terminal, which is 80 by 24 unless a size is given."
+    "Whether it has a terminal, which is 80 by 24 unless a size is given, and takes lines of up to 4,095 bytes."
 
 
 class ProcessOptions(TypedDict):
@@ -778,7 +786,7 @@ class ProcessOptions(TypedDict):
     env: NotRequired[dict[str, str] | None]
     "Up to 512 KiB in all. Each NAME=VALUE is under 128 KiB and has no NUL."
     pty: NotRequired[bool | None | TerminalSize]
-    "Whether it has a terminal, which is 80 by 24 unless a size is given."
+    "Whether it has a terminal, which is 80 by 24 unless a size is given, and takes lines of up to 4,095 bytes."
 
 
 class ReadProcessQuery(TypedDict):
@@ -813,7 +821,7 @@ class ProcessInput(TypedDict):
     "End its stdin after the text."
     size: NotRequired[None | TerminalSize]
     signal: NotRequired[Literal["SIGHUP", "SIGINT", "SIGQUIT", "SIGKILL", "SIGUSR1", "SIGUSR2", "SIGTERM", "SIGCONT", "SIGSTOP"] | None]
-    "For its process group."
+    "For its process group and its terminal's job."
 
 
 TaskStatus = Literal["running", "delivered", "needs_input", "stopped", "gave_up", "cancelled", "interrupted"]
@@ -863,7 +871,7 @@ class TaskRequest(TypedDict):
     expect: NotRequired[Expect | None]
     limits: NotRequired[RequestedLimits | None]
     environment: NotRequired[str | None]
-    "A name from /v1/environments. By default, the one that the operator chose."
+    "A name from /v1/environments. By default, or for `default`, the one that the operator chose."
     network: NotRequired[RunRequestNetwork | None]
     max_repairs: NotRequired[int | None]
     deadline_ms: NotRequired[int | None]
@@ -888,7 +896,7 @@ class TaskOptions(TypedDict):
     expect: NotRequired[Expect | None]
     limits: NotRequired[RequestedLimits | None]
     environment: NotRequired[str | None]
-    "A name from /v1/environments. By default, the one that the operator chose."
+    "A name from /v1/environments. By default, or for `default`, the one that the operator chose."
     network: NotRequired[RunRequestNetwork | None]
     max_repairs: NotRequired[int | None]
     deadline_ms: NotRequired[int | None]
