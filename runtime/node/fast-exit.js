@@ -1,5 +1,6 @@
 // Ends a warm program once it has nothing left to do, before Node takes itself apart.
-// src/sandbox/host/fast_exit.h describes the call.
+// src/sandbox/host/fast_exit.h describes the call. Node shuts down in full if the script is an ES
+// module, has an exit listener or an addon, or throws.
 "use strict";
 
 const FAST_EXIT_PID = 0x7fc10c4e;

@@ -3,6 +3,8 @@
 Every script of this zygote names the first group of modules, so those may change things as they
 would in the run. Only some runs have imported the second, and those must change nothing.
 
+Standard modules, the first group's submodules and its declared dependencies may still change
+private counters and flags, turn on a class's cache, and set up the modules that they bring.
 An import can't be undone, so after a verdict the zygote ends, and Cloche starts another.
 """
 

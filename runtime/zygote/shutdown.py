@@ -2,7 +2,9 @@
 
 That freeing is left out only where no program could tell: when nothing that the run made still
 has a finalizer to run, and no file is open for writing. Where only libraries' objects stand in the
-way, the script's module alone is freed first.
+way, the script's module alone is freed first. Python shuts down in full for a finalizer or a weak
+reference's callback of the script's own, for native code that is not installed or was loaded with
+ctypes, and for over a million objects.
 """
 
 from __future__ import annotations

@@ -1,7 +1,12 @@
 /*
  * A copy of what packages have installed in /etc, which programs such as R and Java can't start
- * without. docs/programs.md has the rule. Each file is checked as it is copied, so nothing that is
- * written to the host's /etc afterwards can reach a sandbox.
+ * without. Each file is checked as it is copied, so nothing that is written to the host's /etc
+ * afterwards can reach a sandbox. It must be one that dpkg.h visits, have its recorded MD5, and be
+ * a regular file that any user can reach and read. Where the package has its own copy in /usr, that
+ * one is taken. Cloche's files in runtime/etc take precedence.
+ *
+ * With namespaces the copy costs one mount. With Landlock each launcher links or copies the files,
+ * which adds to every `cloche run` but not to a service's runs.
  */
 #pragma once
 

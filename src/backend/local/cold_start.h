@@ -3,7 +3,10 @@
  * environment and made its imports, and a run must not be able to tell.
  *
  * What a Python script itself changes is found as it runs, by runtime/zygote/import_watch.py, and
- * the run then starts again. Only for one that can't is there a guess from the text.
+ * the run then starts again. Only for one that can't is there a guess from the text. It gives the
+ * libraries up if the code sets a variable that was read or whose name is no literal, mentions
+ * putenv or dotenv, quotes a file that was looked for or a loaded module with .py, has such an
+ * input in the flat layout, or inserts into sys.path or assigns to it.
  */
 #pragma once
 

@@ -1,4 +1,8 @@
-/* From what a run had to import by itself, to the zygote that is to spare the next run that. */
+/*
+ * From what a run had to import by itself, to the zygote that is to spare the next run that. That
+ * includes what a library imports when it is called, such as openpyxl for to_excel(). Scripts with
+ * the same third-party packages share a zygote, whatever submodules and standard modules they use.
+ */
 #pragma once
 
 #include "backend/local/pool_bucket.h"

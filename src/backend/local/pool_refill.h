@@ -2,6 +2,9 @@
  * The pool's thread. In order of urgency, it has zygotes load, fills an empty bucket, takes used
  * sandboxes down, tops the buckets up, and has one spare at a time pre-warm. With nothing to do it
  * has no timer running.
+ *
+ * A run never waits for a spare that is being built. A spare is replaced only after its run has
+ * been answered, unless it was the last. Extra spares go within three seconds of the load's end.
  */
 #pragma once
 
