@@ -36,7 +36,9 @@ def run_loop(service: Service, folder: Path, *lines: Line) -> tuple[str, list[di
 
 def test_the_first_program(warm: Service) -> None:
     program = first_block(PAGE, "python")
-    assert execute(sys.executable, "-c", program, PYTHONPATH=CLIENT, CLOCHE_URL=warm.url) == "42\n\n"
+    assert (
+        execute(sys.executable, "-c", program, PYTHONPATH=CLIENT, CLOCHE_URL=warm.url) == "42\n\n"
+    )
 
 
 def test_the_mcp_configuration_is_the_readmes() -> None:
