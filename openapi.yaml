@@ -2375,7 +2375,17 @@ components:
 
     Expect:
       type: [object, "null"]
-      description: What must be true of the inputs and the result. Up to 1 MiB.
+      description: |-
+        What must be true of the inputs and the result. Up to 1 MiB.
+
+        An artifact is read as its inputs were, as to the order of dates and the like. If it can
+        still be read in two ways, the queries decide: a row called Total is data if they expect
+        that row.
+
+        Each figure of an artifact's totals row must be its column's sum, to two decimals or as many
+        as it shows, or what a query gives without its GROUP BY. A percentage, or a column with a
+        word such as avg, rate or price in its name, may also have the mean of its rows, and is
+        exempt if no query gives its overall figure.
       additionalProperties: false
       properties:
         inputs: &expected_files
@@ -2410,6 +2420,17 @@ components:
 
     ExpectedFile:
       type: object
+      description: |-
+        `columns` are required in any order and case, and the file may have more. `not_empty`
+        columns may have no blank cell; among numbers or dates, N/A and the like are blank.
+        `min_rows` counts data rows. `rename` does not change what the code sees, and fails if the
+        file lacks a name or two columns would share one. Without `sheet`, the entry applies to the
+        only sheet that has a table, or else to the one with all its columns.
+
+        A file with an unknown extension is a table once its entry gives `table`, `columns`,
+        `not_empty`, `min_rows`, `delimiter`, `header_line` or a table's `type`. Without such an
+        entry, a file that is not plain text, JSON or XLSX is read only if a query names it, and
+        yields that name to a file that is.
       required: [name]
       additionalProperties: false
       properties:
@@ -2457,7 +2478,22 @@ components:
 
     Query:
       type: object
-      description: Two SELECT statements, of up to 64 KiB each, that must give the same rows.
+      description: |-
+        Two SELECT statements, of up to 64 KiB each, that must give the same rows. The default
+        `name` is "query 1" and so on. A side that has only NULL counts as empty.
+
+        Floating-point values, which include cells with all the digits of a double, are compared to
+        12 significant digits, and variances and regressions to 8. A double's noise is ignored:
+        3.3000000000000003 is 3.3. A 0 matches no other number, unless ten cells of its column show
+        that all were rounded at that decimal. round() may take a half either way, while
+        decimal_round() rounds halves away from zero. The sum of no numbers may be 0.
+
+        Between the sides, NULL equals a blank, TRUE equals "true" and 1, a time of 00:00:00 equals
+        its date, and times with zones are instants.
+
+        Within a statement, `<` and `a = b` skip a blank, `x != ''` leaves it out, ORDER BY puts it
+        last, and `||` and length() take it for empty text. USING and NATURAL join a blank among
+        words to another, as pandas does.
       required: [actual, expected]
       additionalProperties: false
       properties:
@@ -2694,6 +2730,10 @@ components:
 
     Assumption:
       type: object
+      description: >-
+        In a table that a check read, a row that the reader left out, an ambiguity that it resolved
+        or on which no result depends, or a count of skipped blanks. Past 20 rows of a table, the
+        rest are only counted. An artifact's `file` starts with `output/`.
       required: [file, line, text]
       properties:
         file: { type: string }
@@ -2712,6 +2752,10 @@ components:
 
     Check:
       type: object
+      description: >-
+        The `technical` layer has the code's exit, and whether each artifact is there, accepted, not
+        empty and of its type. `data` has the entries of inputs and tables, totals and queries.
+        `business` has `stdout` and the verifier.
       required: [name, layer, passed, detail]
       properties:
         name: { type: string }
@@ -2900,7 +2944,18 @@ components:
         text: { type: string }
 
     Record:
-      description: Values of the run's variables are replaced with `[redacted]`.
+      description: |-
+        Values of the run's variables are replaced with `[redacted]`. So is each line of a value
+        that has four letters or digits, and the first 12 bytes of a value or line. So are a value's
+        forms in Python's repr, JSON, Node's inspect, shell quoting, URLs and HTML, also nested, and
+        in base64 if it has 6 bytes. In output and messages, so are any 16 bytes of it, and 4 of
+        either end where the text was cut. In the request's own text, anything but a whole,
+        unescaped value becomes `[redacted]<part>`. An input that holds a value or one of its lines
+        is not stored.
+
+        `running` includes queued. Times are in UTC. Expired content also includes the error's
+        `message`, the checks' `detail` and `difference`, `assumptions`, `unchecked`, and a step's
+        `value` and text displays.
       oneOf:
         - $ref: "#/components/schemas/RunningRecord"
         - $ref: "#/components/schemas/FinishedRecord"
@@ -2916,6 +2971,7 @@ components:
 
     TaskStatus:
       type: string
+      description: A task is `interrupted` if Cloche died while it ran.
       enum: [running, delivered, needs_input, stopped, gave_up, cancelled, interrupted]
 
     TaskPage:
@@ -2991,7 +3047,12 @@ components:
 
     RunSetup:
       type: object
-      description: A record from an older Cloche may lack the fields that are not required.
+      description: >-
+        A record from an older Cloche may lack the fields that are not required. `code` is without
+        its Markdown fence, `limits` are as applied, and an input's URL is not recorded. The hashes
+        of stdin, stdout and stderr are of the whole streams. A step's `inputs` are those that it
+        added. A session's process has a `step` of null. With `edits_inputs`, the run started in
+        /mnt/data among copies of its inputs.
       required:
         - tenant
         - user
@@ -3144,7 +3205,7 @@ components:
           default: masked
         max_looks:
           type: [integer, "null"]
-          description: How often the model may call a tool to look at the inputs.
+          description: How often the model may call a tool to look at the inputs. 0 offers no tools.
           minimum: 0
           maximum: 100
           default: 12
@@ -3164,7 +3225,15 @@ components:
 
     Task:
       type: object
-      description: A record from an older Cloche may lack any field that is not required.
+      description: |-
+        A record from an older Cloche may lack any field that is not required.
+
+        `unchecked` also has a column that a query only adds up, takes some rows of, or reads
+        without their labels. For an answer with no figure, `verified_by` is `model` if the checks
+        cover every column that they read.
+
+        The model may choose layout settings such as `header_line` unless `samples` is `none`, and
+        `encoding` once it has tried that in a look. Its means always skip blanks.
       required: [task_id, status, answer, answer_source, verified_by, artifacts, rounds]
       properties:
         task_id: { $ref: "#/components/schemas/Id" }
@@ -3260,6 +3329,12 @@ components:
 
     Claim:
       type: object
+      description: >-
+        A figure of the answer. It may be rounded, a percentage, or scaled as in "1.2 million". A
+        cell that is typed without its row's label is not checked. A table's number of rows has no
+        source, and is checked if it is worded as such: "891 rows", or "4 orders" of orders.csv.
+        Dates, checked labels, and numbers from the question, the script's thresholds or the rules
+        that it takes from `context` are not claims.
       required: [text, value, source, checked]
       properties:
         text: { type: string, description: As the answer has it. }
@@ -3292,7 +3367,9 @@ components:
       type: object
       description: >-
         The model's request to see a column or a file as it is. The question of a follow-up answers
-        those that are `asked`: a plain yes grants them, and anything else refuses them.
+        those that are `asked`. One that starts with yes, or is only OK or the like, grants them. A
+        no, or a reservation such as "but" or "without", refuses them. After any other reply the
+        model may ask again.
       required: [file, column, state]
       properties:
         file: { type: string }
@@ -3322,6 +3399,8 @@ components:
 
     ModelCall:
       type: object
+      description: >-
+        Reasoning that comes with tool calls is sent back to the service, and so is in `messages`.
       allOf:
         - $ref: "#/components/schemas/AskingEvent"
       required: [reply, error, wall_ms]
@@ -3370,7 +3449,10 @@ components:
       type: object
       description: >-
         One server-sent event, with a line of JSON as its data. `start` is the first and `result`
-        the last. Comment lines keep a quiet connection open.
+        the last. Comment lines keep a quiet connection open. `asking` precedes each call to the
+        model, and `look` follows each look. `expectations` says that the model's checks were taken,
+        repaired or given up. `code` precedes a script's run, and `round` follows its checks. Rounds
+        count from 1.
       required: [event, data]
       oneOf:
         - properties:
@@ -3463,6 +3545,18 @@ components:
 
     Table:
       type: object
+      description: |-
+        `format` is csv (for any delimiter), xlsx, json, jsonl, parquet, xls, xlsb, ods, sqlite or
+        zip. Further fields are `encoding`, `delimiter`, `header_line` (or null), `header_rows` (0
+        to 4), `totals_line`, `rows_left_out`, and `problem`: why the file is not one table, an
+        ambiguity about its rows, or null. In Parquet, a line is a row's number.
+
+        A column also has the counts of `missing` cells and of `strays` of another type, whether it
+        is an `id`, `written_as`, `decimal_mark`, `date_order`, and an ambiguity as `problem`. A
+        text column with up to 24 values lists them in `repeated_values` and `single_values`.
+
+        With `sheets`, the top level describes the main table, or else the first that has rows.
+        `part` is a table's number on its sheet, or 0 if it is alone there.
       required: [file, format, rows, columns, sample, warnings]
       additionalProperties: true
       properties:
@@ -3516,7 +3610,9 @@ components:
 
     EchoRequest:
       type: object
-      description: Other keys are ignored, but `file_path` without `code` is an error.
+      description: >-
+        Other keys are ignored, but `file_path` without `code` is an error. So is `command`, since
+        both belong to a later protocol.
       properties:
         code: { type: [string, "null"], default: "" }
         timeout:
@@ -3527,6 +3623,10 @@ components:
 
     EchoReply:
       type: object
+      description: >-
+        `output` runs up to the moment that the program ended or was stopped. After `sys.exit(3)`
+        with an empty stderr, `error` is "The code exited with status 3." A timeout's message has
+        the request's own number.
       required: [status, output, error]
       properties:
         status: { type: string, enum: [success, error, critical_error] }
@@ -3543,6 +3643,11 @@ components:
 
     FlytoRequest:
       type: object
+      description: >-
+        Other keys are ignored. `timeout` may be a string of digits, and its fraction is dropped
+        unless it is all there is. `env` is laid over the sandbox's own variables. There true, false
+        and null become True, False and None, and a number, list or object becomes its JSON.
+        `working_dir` is within the sandbox, such as /tmp or /mnt/NAME.
       required: [module_id, params]
       properties:
         module_id: { $ref: "#/components/schemas/FlytoModuleId" }
@@ -3592,6 +3697,9 @@ components:
 
     LibreChatRequest:
       type: object
+      description: >-
+        Python can import modules from /mnt/data. A file that has gone, or is another's, is a 403.
+        The reply lists new and changed files, including scripts, and marks the rest as `inherited`.
       required: [lang, code]
       properties:
         lang:
@@ -3619,6 +3727,10 @@ components:
 
     LibreChatProgram:
       type: object
+      description: >-
+        In Python, `asyncio` and `json` need no import, and a tool that fails raises. In bash a tool
+        prints its result as JSON, or gives status 1 and its message on stderr. Bash's calls arrive
+        one at a time, even from background jobs.
       required: [code, tools]
       properties:
         code: { type: string }
@@ -3745,6 +3857,9 @@ components:
 
     DifyReply:
       type: object
+      description: >-
+        The streams are whole, up to `output_bytes`. After a failure, `error` has the traceback or
+        names the limit.
       required: [code, message, data]
       properties:
         code: { type: integer, description: "0, or the HTTP status with a minus sign." }
@@ -3917,6 +4032,12 @@ components:
 
     FusionRequest:
       type: object
+      description: >-
+        Timeouts are in seconds, and a `memory_limit_MB` of -1 is the service's default. The time
+        that `run_timeout` excludes for want of a core is the longest wait of any one thread that
+        still exists. `files` and `fetch_files` are paths below the working directory. Inputs can be
+        fetched too. A file is fetched by its name with or without `output/`, if only one of those
+        two exists.
       required: [language, code]
       properties:
         language:
@@ -3936,6 +4057,10 @@ components:
 
     FusionReply:
       type: object
+      description: >-
+        `status` is `Success` after exit code 0, `SandboxError` if Cloche failed, and otherwise
+        `Failed`. If the program did not compile, `run_result` is null and `compile_result` has the
+        output.
       required: [status, message, compile_result, run_result, executor_pod_name, files]
       properties:
         status: { type: string, enum: [Success, Failed, SandboxError] }
@@ -3950,6 +4075,11 @@ components:
 
     FusionRunResult:
       type: object
+      description: >-
+        `Finished` has the program's own `return_code`, or -N after signal N. If it exceeded a limit
+        other than time, `stderr` ends with the cause. `TimeLimitExceeded`, and `Error` for a
+        failure of Cloche, have a null `return_code`. The streams are whole, up to `output_bytes`,
+        and the times include compiling.
       required: [status, execution_time, cpu_time, return_code, stdout, stderr]
       properties:
         status: { type: string, enum: [Finished, TimeLimitExceeded, Error] }
@@ -3967,6 +4097,9 @@ components:
 
     FlytoReply:
       type: object
+      description: >-
+        `ok` is false and `data` null for an unknown module, blank code, a wrong parameter, a
+        `working_dir` that does not exist, or a failure of Cloche.
       required: [ok, data, error, duration_ms]
       properties:
         ok: { type: boolean, description: "The program ran, however it ended." }
@@ -3986,6 +4119,10 @@ components:
 
     FlytoOutput:
       type: object
+      description: >-
+        The streams are whole, up to `output_bytes`. After a timeout `stderr` ends with "Execution
+        timed out after N seconds", or for shell "Command timed out after N seconds". A program that
+        is killed at another limit has an `exit_code` of -9.
       required: [stdout, stderr, exit_code, execution_time_ms]
       properties:
         stdout: { type: string }

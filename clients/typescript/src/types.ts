@@ -939,7 +939,7 @@ export interface TaskRequest {
   deadline_ms?: number | null;
   /** With `none`, the model is told of no values and no sample rows of the inputs. With `full`, it may see all of the data, and run code to look at it. */
   samples?: "masked" | "none" | "full" | null;
-  /** How often the model may call a tool to look at the inputs. */
+  /** How often the model may call a tool to look at the inputs. 0 offers no tools. */
   max_looks?: number | null;
   /** The inputs that the model is sent whole, whatever `samples` is. */
   documents?: Array<string> | null;
@@ -965,7 +965,7 @@ export interface TaskOptions {
   deadline_ms?: number | null;
   /** With `none`, the model is told of no values and no sample rows of the inputs. With `full`, it may see all of the data, and run code to look at it. */
   samples?: "masked" | "none" | "full" | null;
-  /** How often the model may call a tool to look at the inputs. */
+  /** How often the model may call a tool to look at the inputs. 0 offers no tools. */
   max_looks?: number | null;
   /** The inputs that the model is sent whole, whatever `samples` is. */
   documents?: Array<string> | null;

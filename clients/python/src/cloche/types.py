@@ -878,7 +878,7 @@ class TaskRequest(TypedDict):
     samples: NotRequired[Literal["masked", "none", "full"] | None]
     "With `none`, the model is told of no values and no sample rows of the inputs. With `full`, it may see all of the data, and run code to look at it."
     max_looks: NotRequired[int | None]
-    "How often the model may call a tool to look at the inputs."
+    "How often the model may call a tool to look at the inputs. 0 offers no tools."
     documents: NotRequired[list[str] | None]
     "The inputs that the model is sent whole, whatever `samples` is."
     drop_inputs: NotRequired[list[str] | None]
@@ -903,7 +903,7 @@ class TaskOptions(TypedDict):
     samples: NotRequired[Literal["masked", "none", "full"] | None]
     "With `none`, the model is told of no values and no sample rows of the inputs. With `full`, it may see all of the data, and run code to look at it."
     max_looks: NotRequired[int | None]
-    "How often the model may call a tool to look at the inputs."
+    "How often the model may call a tool to look at the inputs. 0 offers no tools."
     documents: NotRequired[list[str] | None]
     "The inputs that the model is sent whole, whatever `samples` is."
     drop_inputs: NotRequired[list[str] | None]
