@@ -1,6 +1,9 @@
 """Writes questions.jsonl, and the files that it asks about. It needs XlsxWriter.
 
 Each answer is worked out from the values that went into a file, never by reading the file back.
+
+Each line's `trap` says what it tests. o1 to o11 are on workbooks, and o12 to o21 on CSV exports.
+o22 to o26 need more than their tables, and o27 to o30 are statistics of samples.
 """
 
 import argparse

@@ -1,4 +1,8 @@
-/* The inputs that the model may read whole, as text. */
+/*
+ * The inputs that the model may read whole, as text.
+ *
+ * They are converted in a sandbox.
+ */
 #pragma once
 
 #include "agent/task.h"

@@ -1,4 +1,10 @@
-/* Where the caller has said nothing of the result, the model turns the question into checks. */
+/*
+ * Where the caller has said nothing of the result, the model turns the question into checks.
+ *
+ * A proposal is tried on the inputs: `actual` may not read them, and `expected` must read them and
+ * give a row. It goes back once if it can't be used, once for a doubt that the model may settle,
+ * and once for a warning. The coder is told its columns, with their units and precision.
+ */
 #pragma once
 
 #include "agent/task.h"

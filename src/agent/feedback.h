@@ -1,4 +1,9 @@
-/* Tells a model what went wrong, without the data that an error may quote. */
+/*
+ * Tells a model what went wrong, without the data that an error may quote.
+ *
+ * Where a figure fails a check by a factor of 100, 1,000 or a million, or by its rounding, the
+ * feedback says so. It never gives the figure.
+ */
 #pragma once
 
 #include "agent/task.h"

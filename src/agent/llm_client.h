@@ -1,4 +1,11 @@
-/* The client of an OpenAI-compatible chat-completions service. */
+/*
+ * The client of an OpenAI-compatible chat-completions service.
+ *
+ * `retry-after-ms` or `Retry-After` sets the wait before a retry, and `x-should-retry` overrides
+ * the status. An error under status 200 goes by its own code. The finish reasons "error", "abort"
+ * and "insufficient_system_resource" are retried; 402 and "insufficient_quota" are not. A request
+ * that is changed for a quirk costs no try, and once that has worked, all later ones are sent so.
+ */
 #pragma once
 
 #include <stdatomic.h>

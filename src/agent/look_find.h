@@ -1,4 +1,8 @@
-/* Words the places where a text was found (check/helper/look/find.h) for a model. */
+/*
+ * Words the places where a text was found (check/helper/look/find.h) for a model.
+ *
+ * Cells that only contain the text are shown if they may be listed (listing.h).
+ */
 #pragma once
 
 #include "agent/subject.h"

@@ -2,6 +2,9 @@
  * Keeps data out of what code printed or raised, on its way to the model. No list could hold every
  * name and address, so this works the other way round: a word passes only if the model has seen it
  * already, or if it is one of the words that error messages are made of.
+ *
+ * Other words, and numbers of more than one digit, become shapes. E-mail addresses, phone numbers,
+ * paths and keys become labels such as [phone]. In a verifier's words each number becomes #.
  */
 #pragma once
 

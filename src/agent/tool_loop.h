@@ -1,4 +1,9 @@
-/* Lets a model look at the files, by tool calls, until it replies. */
+/*
+ * Lets a model look at the files, by tool calls, until it replies.
+ *
+ * What one conversation has seen of the files, the next is told. Its queries and scripts are not
+ * passed on.
+ */
 #pragma once
 
 #include "agent/task.h"

@@ -1,4 +1,8 @@
-/* Checks a run against its expectations: the inputs before the code runs, and all else after. */
+/*
+ * Checks a run against its expectations: the inputs before the code runs, and all else after.
+ *
+ * A broken `expected` query, and bad cells that it would add up, are looked for with the inputs.
+ */
 #pragma once
 
 #include "check/table_check.h"

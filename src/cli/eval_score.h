@@ -1,4 +1,11 @@
-/* Whether an answer states what was expected of it. docs/eval.md has the rules. */
+/*
+ * Whether an answer states what was expected of it. docs/eval.md has the main rules.
+ *
+ * The figures are the numbers in the answer's text, and the value of the claim behind each. Dates
+ * and ids hold none. A number that the question has too counts only as a claim, or as label[value],
+ * which is exact. A value must stand with its label only if the answer has that label. A word for a
+ * fall is a minus within its sentence, and "not normal" does not state "normal".
+ */
 #pragma once
 
 #include "base/bytes.h"

@@ -1,4 +1,10 @@
-/* Finds out what an environment is, without starting anything that stays. */
+/*
+ * Finds out what an environment is, without starting anything that stays.
+ *
+ * Asking Python for its paths and hashing its packages would take longer than a run, so both are
+ * kept in cache/. It is asked again when the interpreter, a directory on its path, a .pth file or a
+ * package's metadata has changed.
+ */
 #pragma once
 
 #include "backend/local/toolchain.h"

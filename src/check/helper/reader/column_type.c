@@ -1,4 +1,14 @@
-/* What a column is, by all the cells that it has observed, and which of that is in doubt. */
+/*
+ * What a column is, by all the cells that it has observed, and which of that is in doubt.
+ *
+ * A decimal mark or a date order is settled by the first of these that tells:
+ * - the column's other cells, a currency whose country writes it so ($1,234 or Rp 1.250), or days
+ *   that vary more than the years;
+ * - the table's other columns, if they agree. Decimal commas there make 1.234 a thousand only if it
+ *   has a currency, or stands beside a number such as 750;
+ * - for an artifact, its inputs;
+ * - the conventions in docs/tables.md.
+ */
 #include <inttypes.h>
 #include <string.h>
 

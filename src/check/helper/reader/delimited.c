@@ -1,4 +1,8 @@
-/* CSV and other delimited text, through libcsv but for its plain lines. */
+/*
+ * CSV and other delimited text, through libcsv but for its plain lines.
+ *
+ * Lines end in LF, CRLF or CR. The delimiter is the one that best fits the first 200 rows.
+ */
 #include <csv.h>
 #include <ctype.h>
 #include <inttypes.h>

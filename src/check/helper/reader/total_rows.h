@@ -1,4 +1,21 @@
-/* Rows that speak of a table rather than belong to it: totals, subtotals and notes. */
+/*
+ * Rows that speak of a table rather than belong to it: totals, subtotals and notes.
+ *
+ * A row labelled as a total or subtotal, also as "North Total" or "North (Total)", is left out if
+ * it is the sum of the rows above, of those since the last subtotal, or of all below; if it has no
+ * figure; or if, in an input, it repeats an earlier total. Rounded rows may miss by half a unit
+ * each, up to 0.1%. A last row that is the sum of the others needs no label; under another label,
+ * that takes three rows and figures of five significant digits. A note starts as notes do
+ * ("Source:", "*"), is prose set apart, or follows a total.
+ *
+ * In a database or a Parquet file, such a row of an input is a doubt. A row called Total is data if
+ * it has other words and does not add up, if the total counts it, or if the first column has a name
+ * such as "metric" or "key". A query that quotes a doubtful row's label knows of the row, and is
+ * not asked about it.
+ *
+ * A row with only a name, at the start of a section whose subtotal adds up, is a heading if the
+ * table has two or more such. Its blanks are no missing amounts.
+ */
 #pragma once
 
 #include "check/helper/reader/column.h"

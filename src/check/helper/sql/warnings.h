@@ -1,6 +1,9 @@
 /*
  * Looks for signs of a slip in a model's query. The model's code may have the same slip, and the
  * two would then agree.
+ *
+ * A search for blanks or duplicates may find nothing, and sum(quantity * price) may repeat a price:
+ * neither is warned of.
  */
 #pragma once
 
