@@ -1,4 +1,8 @@
-/* One HTTP request to the model's service, which the helper cloche-llm makes. */
+/*
+ * One HTTP request to the model's service, which the helper cloche-llm makes.
+ *
+ * That is a process for one call, so to cancel the call is to kill it.
+ */
 #pragma once
 
 #include "base/cancel.h"

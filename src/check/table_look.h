@@ -1,6 +1,8 @@
 /*
  * A question about the content of files, for the table helper. It answers with findings: JSON
  * objects that hold cells as they are, and that each file of helper/look/ describes for its kind.
+ *
+ * The service masks them: agent/listing.c and agent/masking_label.c decide which may be sent.
  */
 #pragma once
 

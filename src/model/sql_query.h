@@ -1,4 +1,8 @@
-/* What can be told of a query from its text alone. Nothing here runs one. */
+/*
+ * What can be told of a query from its text alone. Nothing here runs one.
+ *
+ * SQLite only parses it, so that a bad one is refused early.
+ */
 #pragma once
 
 #include <stdint.h>

@@ -1,6 +1,10 @@
 /*
  * A program's arguments and environment. They cross an "exec pipe", a stream that the waiting
  * process reads to its end. A last byte releases it: the end alone comes too if its writers die.
+ *
+ * For a run, Cloche sets the cgroups' limits and writes the command. Init sets the other limits,
+ * makes the mounts and writes that byte, since for Cloche to wait for init's answer would take as
+ * long as a short program does.
  */
 #pragma once
 

@@ -1,4 +1,8 @@
-/* Tells which of its inputs a run's code never opened, by inotify and from the host's side. */
+/*
+ * Tells which of its inputs a run's code never opened, by inotify and from the host's side.
+ *
+ * Access times would not do, since a read-only mount keeps none.
+ */
 #pragma once
 
 #include "model/exec_spec.h"

@@ -1,6 +1,8 @@
 /*
  * cloche-daemon: answers the calls into one session, from inside its sandbox. It is confined as
  * the session's code is, and runs only while Cloche is watching. Its argument is the SlotRoot.
+ *
+ * It starts with the session, since the first call may come during a step, when init is busy.
  */
 #include <signal.h>
 #include <sys/param.h>

@@ -2,6 +2,10 @@
  * Init's part in a session: it lets the kernels run for one step at a time, freezes everything
  * in between, and puts a checkpoint in the place of an interpreter that a step has broken. The
  * daemon's turns are taken as steps are, but undo nothing.
+ *
+ * The checkpoint shares its step's cgroup: a process takes milliseconds to move, and leaves its
+ * memory charged behind. Instead init ranks the step first for the kernel's OOM killer, through a
+ * writable /proc that is mounted nowhere.
  */
 #pragma once
 

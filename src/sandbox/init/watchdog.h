@@ -1,4 +1,9 @@
-/* Enforces the limits that no cgroup or file system does, by polling /proc and a run's files. */
+/*
+ * Enforces the limits that no cgroup or file system does, by polling /proc and a run's files.
+ *
+ * It is part of init because the sandbox's own /proc lists exactly the run's processes, however
+ * they were forked.
+ */
 #pragma once
 
 #include "sandbox/protocol.h"

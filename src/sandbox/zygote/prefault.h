@@ -1,6 +1,9 @@
 /*
  * The pages that a zygote has in memory. A fork must copy each one that it writes to, and map each
  * one of a file anew, which takes longer than most scripts do. An idle fork can do it all ahead.
+ *
+ * The holes in its heaps are left. With them plugged a fork would copy a fifth fewer pages, but
+ * Python's pools would start empty, which slows some loops by a sixth.
  */
 #pragma once
 

@@ -1,6 +1,8 @@
 /*
  * Where SQLite puts what does not fit its caches. A sandbox's own folders are memory, so Cloche
  * gives the helper one nameless file on a real disk, and all temporary files are parts of that.
+ *
+ * RLIMIT_FSIZE on that one file thus caps them all.
  */
 #pragma once
 
