@@ -30,8 +30,8 @@ def test_a_folder_includes_only_those_before_it():
 
 
 def test_the_manual_has_the_folders_in_that_order():
-    section = read("docs/architecture.md").partition("## Folders")[2].partition("\n## ")[0]
-    assert re.findall(r"(?m)^\| `(\w+)` \|", section) == LAYERS
+    section = read("docs/architecture.md").partition("## Source directories")[2]
+    assert re.findall(r"(?m)^\| `(\w+)` \|", section.partition("\n## ")[0]) == LAYERS
 
 
 def test_no_modules_include_each_other_in_a_circle():
