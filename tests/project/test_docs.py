@@ -163,7 +163,8 @@ def test_relative_links_resolve(page: Path) -> None:
 
 
 def test_the_readme_lists_every_page() -> None:
-    listed = re.findall(r"(?m)^\| \[[^]]+\]\(([^)]+)\)", read("README.md"))
+    listed = re.findall(r"\]\(([^)]+\.md)\)", read("README.md").partition("\n## Guides\n")[2])
+    listed.remove("examples/README.md")
     assert {ROOT / name for name in listed} == set(PAGES) - {ROOT / "README.md"}
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from fake_model import EXAMPLE, PROPOSAL, RIGHT, WORDING, Model, completion, no_model
-from harness import BINARY, ROOT, TIMEOUT_SECONDS, Cloche, Service
+from harness import BINARY, ROOT, TIMEOUT_SECONDS, Cloche
 from hosts import in_container
 from test_keys import make_key
 
@@ -87,8 +87,8 @@ def test_a_client_works(checkout: Path, cloche: Cloche, model: Model, command: s
 def test_every_command_of_the_readme_is_tried() -> None:
     """CI is ./dev test, and test_docs.py has `cloche run`."""
     blocks = "".join(re.findall(r"(?s)```(?:sh|console)\n(.*?)```", README))
-    commands = set(re.findall(r"(?m)^(?:\$ )?((?:\./dev|build/cloche) [\w-]+|curl)", blocks))
-    own = {f"build/cloche {name}" for name in ("run", "ask", "serve")}
+    commands = set(re.findall(r"(?m)^(?:\$ )?(?:\w+=\$\()?((?:\./dev|build/cloche) [\w-]+|curl)", blocks))
+    own = {f"build/cloche {name}" for name in ("run", "ask", "serve", "keys")}
     assert commands == {"./dev demo", "./dev test", "curl", *own}
 
 
@@ -99,10 +99,13 @@ def test_the_readmes_question(checkout: Path, model: Model) -> None:
 
 
 @pytest.mark.smoke
-def test_the_readmes_service(checkout: Path, warm: Service) -> None:
-    command = readme_command("curl").replace("http://127.0.0.1:5000", warm.url)
-    assert json.loads(shell(command, checkout))["stdout_excerpt"] == "42\n"
-    assert b"<title>Cloche</title>" in warm.request("GET", "/").body
+def test_the_readmes_service_and_key(checkout: Path, cloche: Cloche) -> None:
+    with cloche.serve() as service:
+        call = readme_command("curl").replace("http://127.0.0.1:5000", service.url)
+        printed = shell(f"{readme_command('KEY=')} && {call}", checkout)
+        assert json.loads(printed)["stdout_excerpt"] == "42\n"
+        assert service.request("GET", "/v1/runs").status == 401
+        assert b"<title>Cloche</title>" in service.request("GET", "/").body
 
 
 def test_the_readmes_mcp_configuration(checkout: Path) -> None:
