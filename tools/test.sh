@@ -3,7 +3,7 @@
 
 TEST_PACKAGES=(
     python3-venv nodejs npm curl jq openssl iproute2 fonts-dejavu-core fonts-wqy-microhei tzdata
-    git procps zsh fish nats-server chromium strace libreoffice-writer r-base-core g++
+    git procps zsh fish nats-server chromium strace libreoffice-writer r-base-core g++ sqlite3
 )
 
 # -Og and line tables alone compile in less than half the time of -O2 -g, and name the same lines.
