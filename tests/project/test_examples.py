@@ -87,7 +87,9 @@ def test_a_client_works(checkout: Path, cloche: Cloche, model: Model, command: s
 def test_every_command_of_the_readme_is_tried() -> None:
     """CI is ./dev test, and test_docs.py has `cloche run`."""
     blocks = "".join(re.findall(r"(?s)```(?:sh|console)\n(.*?)```", README))
-    commands = set(re.findall(r"(?m)^(?:\$ )?(?:\w+=\$\()?((?:\./dev|build/cloche) [\w-]+|curl)", blocks))
+    commands = set(
+        re.findall(r"(?m)^(?:\$ )?(?:\w+=\$\()?((?:\./dev|build/cloche) [\w-]+|curl)", blocks)
+    )
     own = {f"build/cloche {name}" for name in ("run", "ask", "serve", "keys")}
     assert commands == {"./dev demo", "./dev test", "curl", *own}
 

@@ -110,7 +110,9 @@ def test_the_reverse_proxy_streams(cloche: Cloche, tmp_path: Path) -> None:
                 events = (json.loads(line[6:]) for line in client.getresponse() if b"data:" in line)
                 run_id = next(events)["run_id"]
                 assert next(events)["text"].startswith("42")
-                assert service.request("POST", f"/v1/runs/{run_id}/cancel", {}, headers).status < 300
+                assert (
+                    service.request("POST", f"/v1/runs/{run_id}/cancel", {}, headers).status < 300
+                )
                 assert list(events)[-1]["outcome"] == "cancelled"
             finally:
                 nginx.terminate()
