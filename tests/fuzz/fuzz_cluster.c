@@ -29,10 +29,14 @@ static void report(Bytes input)
     codec_report(&codec, &first, limits.sandbox.output_bytes);
     assert(first.streams[STREAM_STDOUT].size + first.streams[STREAM_STDERR].size <=
            limits.sandbox.output_bytes);
+
+    bool is_accepted = !codec.failed;
     codec_error(&codec, &error);
     assert(error.kind != ERROR_WORKER_LOST && memchr(error.message, '\0', sizeof(error.message)));
     codec_isolation(&codec, &isolation);
     assert(isolation.mode && isolation.memory);
+    if (!is_accepted)
+        return;
 
     codec_report(&out, &first, UINT64_MAX);
     AUTO(codec_free) Codec again = turn_round(&out);
