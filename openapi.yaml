@@ -3103,6 +3103,7 @@ components:
         allowed_modules: { type: array, items: { type: string } }
         working_dir: { type: [string, "null"] }
         edits_inputs: { const: true, description: Only of a run for LibreChat. }
+        needs_vm: { const: true, description: Only of a run whose tenant had a VM. }
         expect: { $ref: "#/components/schemas/Expect" }
         tools:
           type: array

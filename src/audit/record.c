@@ -222,6 +222,8 @@ int record_begin(Record *record, const EnvInfo *env_info, const StoredFiles *inp
     if (request_is_step(record->request))
         json_object_update_new(record->facts,
                                step_facts(&record->request->session_id, record->spec));
+    if (tenant->has_vm)
+        json_object_set_new(record->facts, "needs_vm", json_true());
     if (record_set_environment(record, env_info, err) < 0)
         return error_return(err);
     row.facts = json_to_line(json_incref(record->facts));

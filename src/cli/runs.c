@@ -117,6 +117,11 @@ static int replay(const Settings *settings, Store *store, Error *err)
         error_prefix(err, "can't replay the run");
         return command_fail_as_usage(err);
     }
+    if (json_is_true(json_object_get(before, "needs_vm")) && !tenant->has_vm)
+        return error_set(
+            err, ERROR_INVALID,
+            "can't replay the run on the host's kernel, since its tenant had a VM: give "
+            "--isolation vm, or the service's --config");
     if (run_again(settings, &request, tool_calls, &after, err) < 0)
         return error_return(err);
 

@@ -190,6 +190,8 @@ export interface RunningRecord {
   working_dir?: string | null;
   /** Only of a run for LibreChat. */
   edits_inputs?: true;
+  /** Only of a run whose tenant had a VM. */
+  needs_vm?: true;
   expect?: Expect | null;
   tools?: Array<Tool>;
   /** As LibreChat's code has them. */
@@ -377,6 +379,8 @@ export interface FinishedRecord {
   working_dir?: string | null;
   /** Only of a run for LibreChat. */
   edits_inputs?: true;
+  /** Only of a run whose tenant had a VM. */
+  needs_vm?: true;
   expect?: Expect | null;
   tools?: Array<Tool>;
   /** As LibreChat's code has them. */

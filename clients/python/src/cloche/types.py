@@ -184,6 +184,8 @@ class RunningRecord(TypedDict):
     working_dir: NotRequired[str | None]
     edits_inputs: NotRequired[Literal[True]]
     "Only of a run for LibreChat."
+    needs_vm: NotRequired[Literal[True]]
+    "Only of a run whose tenant had a VM."
     expect: NotRequired[Expect | None]
     tools: NotRequired[list[Tool]]
     tools_are_global: NotRequired[bool]
@@ -355,6 +357,8 @@ class FinishedRecord(TypedDict):
     working_dir: NotRequired[str | None]
     edits_inputs: NotRequired[Literal[True]]
     "Only of a run for LibreChat."
+    needs_vm: NotRequired[Literal[True]]
+    "Only of a run whose tenant had a VM."
     expect: NotRequired[Expect | None]
     tools: NotRequired[list[Tool]]
     tools_are_global: NotRequired[bool]
