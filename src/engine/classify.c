@@ -242,10 +242,13 @@ static bool cancelled(const Case *c)
 
 static bool host_out_of_memory(const Case *c)
 {
+    bool is_in_vm = bytes_equal(bytes_of(c->result->isolation.mode), ISOLATION_VM);
+
     return c->ending->cause == KILLED_FOR_HOST_MEMORY &&
            CONCLUDE(c, OUTCOME_INTERRUPTED,
                     "The run was interrupted because the service ran short of memory (the setting "
-                    "total-memory). The code was within its own limit, and may be tried again.");
+                    "%s). The code was within its own limit, and may be tried again.",
+                    is_in_vm ? "vm-memory" : "total-memory");
 }
 
 /*

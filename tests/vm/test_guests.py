@@ -87,9 +87,9 @@ def site(internet: Internet, tmp_path_factory: pytest.TempPathFactory) -> Iterat
         path.chmod(0o755)
     config = tmp_path_factory.mktemp("config") / "cloche.conf"
     config.write_text(
-        "allow-host = site.test site.test:81\n"
+        "allow-host = site.test site.test:81\nprocesses = 200\n"
         f"[endpoint api]\nurl = http://site.test\nheader = Authorization: Bearer {SECRET}\n"
-        f"[tenant guest]\nisolation = vm\nmount = shown={shown}\n"
+        f"[tenant guest]\nisolation = vm\nmount = shown={shown}\nmax-processes = 100\n"
         f"[tenant plain]\nmount = own={shown}/foreign\n"
     )
     flags = hosts.with_guest_kernel(Cloche(Path())).flags
@@ -149,6 +149,11 @@ def test_tables_are_checked(site: Site, total: int, is_right: bool) -> None:
 )
 def test_limits_hold(site: Site, code: str, limits: Json, outcome: str) -> None:
     assert site.guest.run(code, limits=limits)["outcome"] == outcome
+
+
+def test_a_default_gives_way_to_the_tenants_ceiling(site: Site) -> None:
+    assert site.plain.run("true")["limits"]["processes"] == 200
+    assert site.guest.run("true")["limits"]["processes"] == 100
 
 
 def test_files_go_in_and_come_out(site: Site) -> None:

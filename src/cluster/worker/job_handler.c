@@ -78,6 +78,8 @@ static int fail(const JobHandler *handler, const JobSlot *slot, Error *err)
 {
     if (err->kind == ERROR_INTERRUPTED || err->kind == ERROR_CLUSTER_PROTOCOL)
         return error_return(err);
+    if (handler->shared->explain)
+        handler->shared->explain(err);
     return rpc_send_failure(handler->channel, err, &slot->report, err);
 }
 

@@ -1,5 +1,15 @@
 #include "cluster/worker/job_inputs.h"
 
+#include <fcntl.h>
+
+/* One that can't fit is not sent, and so takes no room from other runs meanwhile. */
+static int reserve_room(int fd, uint64_t bytes, Error *err)
+{
+    return fallocate(fd, 0, 0, (off_t)bytes) < 0 && errno == ENOSPC
+               ? error_errno(err, "write to the state folder")
+               : 0;
+}
+
 static int fetch_blob(const JobInputs *inputs, size_t index, const BlobRef *blob, Error *err)
 {
     const WorkerContext *shared = inputs->shared;
@@ -11,7 +21,7 @@ static int fetch_blob(const JobInputs *inputs, size_t index, const BlobRef *blob
     cache_make_room(shared->cache, blob->bytes);
     if (shared->sink.create(shared->sink.context, &file, &fd, err) < 0)
         return error_return(err);
-    if (rpc_send(inputs->channel, &rpc, err) < 0 ||
+    if (reserve_room(fd, blob->bytes, err) < 0 || rpc_send(inputs->channel, &rpc, err) < 0 ||
         blob_receive(inputs->channel, blob, fd, err) < 0) {
         shared->sink.discard(shared->sink.context, &file);
         return error_return(err);

@@ -16,6 +16,9 @@ typedef struct WorkerContext {
     /* A session takes up a slot only during a step, and nothing does while it waits for tools. */
     void (*on_work)(void *context, bool is_at_work);
     void *context;
+
+    /* Optional. It may reword a failure before the service is told. */
+    void (*explain)(Error *err);
 } WorkerContext;
 
 /* Fills in the first four. What it has made is the caller's to free, after a failure too. */

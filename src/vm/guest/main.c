@@ -91,6 +91,18 @@ static void on_work(void *context, bool is_at_work)
     (void)is_at_work;
 }
 
+/* Neither the host's disk nor its budget is what a guest runs short of. */
+static void explain(Error *err)
+{
+    if (err->kind == ERROR_NO_MEMORY)
+        error_format(err, ERROR_NO_MEMORY, 0,
+                     "the tenant's VM is short of memory (the setting vm-memory)");
+    else if (err->kind == ERROR_FAILED && err->cause == ENOSPC)
+        error_format(err, ERROR_INPUT, 0,
+                     "fit the files into the tenant's VM, which keeps them in its memory (the "
+                     "setting vm-memory)");
+}
+
 static void on_notice(void *context, const char *message)
 {
     (void)context;
@@ -132,6 +144,12 @@ static int complete_config(RunConfig *run, Link *link, Error *err)
     run->guest.proxy = (ProxyStandIn){ proxy_stand_in_start, link };
     if (resource_budget_settle(run, true, err) < 0)
         return error_return(err);
+
+    /* A default may be above this tenant's ceiling, and then gives way to it. */
+    Limits defaults = limits_unset();
+    if (limits_resolve(&defaults, &run->limits, err) < 0)
+        return error_return(err);
+    run->limits.defaults = defaults;
     run->cache_bytes = run->total_memory / 32;
     run->packages.bytes = MIN(run->packages.bytes, run->total_memory / 4);
     return 0;
@@ -141,7 +159,7 @@ static int serve(GuestWorker *worker, Error *err)
 {
     RunConfig *run = &worker->config.run;
 
-    worker->shared = (WorkerContext){ .drain_fd = -1, .on_work = on_work };
+    worker->shared = (WorkerContext){ .drain_fd = -1, .on_work = on_work, .explain = explain };
     if (link_new(GUEST_LINK_FD, false, (LinkHandler){ on_message, worker }, &worker->link, err) <
             0 ||
         read_config(&worker->config, err) < 0 || complete_config(run, worker->link, err) < 0 ||
