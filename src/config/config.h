@@ -12,6 +12,9 @@
 #define MIN_TOTAL_MEMORY MIB(128)
 #define MIN_VM_BYTES MIB(512)
 
+/* What QEMU takes beside its guest's memory: mostly the code that it has translated. */
+#define QEMU_OWN_BYTES MIB(256)
+
 enum { MIN_SESSION_MS = 100 };
 
 /* Both are optional, and may be called in any thread. */

@@ -39,6 +39,8 @@ static void divide_memory(RunConfig *config)
 
     config->warm_bytes = config->warm_bytes == LIMIT_UNSET ? MIN(DEFAULT_WARM_BYTES, total / 5)
                                                            : MIN(config->warm_bytes, total / 2);
+    if (tenants->defaults.has_vm) /* each guest has a pool of its own */
+        config->warm_bytes = 0;
     config->sandbox_bytes = total - config->service_bytes - (config->cold ? 0 : config->warm_bytes);
 
     uint64_t ceiling = (config->sandbox_bytes - RUN_EXTRA_BYTES) / MIB(1) * MIB(1);
@@ -48,14 +50,19 @@ static void divide_memory(RunConfig *config)
         lower_ceiling(&tenants->items[i].limits, ceiling);
 }
 
-/* The other half of a guest is for its kernel, its worker, its files and its warm pool. */
+/*
+ * By default two guests fit in the sessions' part, since one that is being replaced stays for its
+ * sessions. Half of a guest is for its kernel, its worker, its files and its warm pool.
+ */
 void resource_budget_settle_vms(RunConfig *config)
 {
-    uint64_t room = config->total_memory ? config->sandbox_bytes / 2 : UINT64_MAX;
+    uint64_t room = config->total_memory ? config->sandbox_bytes / 16 * 7 : UINT64_MAX;
+    uint64_t extra_bytes = QEMU_OWN_BYTES + 2 * RUN_EXTRA_BYTES;
     Tenants *tenants = &config->tenants;
 
     if (!config->vm.memory_bytes)
-        config->vm.memory_bytes = MAX(MIN(DEFAULT_VM_BYTES, room), MIN_VM_BYTES);
+        config->vm.memory_bytes =
+            MIN(DEFAULT_VM_BYTES, MAX(room, MIN_VM_BYTES + extra_bytes) - extra_bytes);
     for (size_t i = 0; i <= tenants->count; i++) {
         Tenant *tenant = i ? &tenants->items[i - 1] : &tenants->defaults;
 

@@ -27,9 +27,11 @@ struct RemoteClient {
 
     /* The rest is optional. The first is for a worker that is there, but has missed a deadline. */
     void (*on_stall)(Assignment *assignment);
-    void (*on_pause)(Assignment *assignment, bool is_paused);
+    bool (*on_pause)(Assignment *assignment, bool is_paused); /* false if it is stopping */
     bool (*is_draining)(const Assignment *assignment);
-    void (*amend_isolation)(const Assignment *assignment, Isolation *isolation);
+
+    /* Puts what the client itself knows in place of what a worker has said on opening a lease. */
+    void (*amend)(const Assignment *assignment, Isolation *isolation, WorkerEnv *worker_env);
 
     bool shares_folders; /* a worker may have mounts that hold other tenants' */
     atomic_uint_fast64_t losses;

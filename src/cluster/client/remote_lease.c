@@ -190,8 +190,8 @@ static int open_lease(RemoteLease *remote, const Cancel *cancel, Isolation *ret_
     worker_env_read(&rpc.codec, &remote->worker_env);
     if (rpc_check(&rpc, RPC_OPENED, err) < 0)
         return error_return(err);
-    if (remote->assignment->client->amend_isolation)
-        remote->assignment->client->amend_isolation(remote->assignment, &isolation);
+    if (remote->assignment->client->amend)
+        remote->assignment->client->amend(remote->assignment, &isolation, &remote->worker_env);
     *ret_isolation = isolation;
     return 0;
 }
@@ -388,8 +388,8 @@ static int remote_lease_call(Lease *lease, const SessionCall *call, CallReply *r
     Assignment *own = &remote_of(lease)->own;
     bool tells = own->client->on_pause != NULL;
 
-    if (tells && call->op == CALL_RESUME)
-        own->client->on_pause(own, false);
+    if (tells && call->op == CALL_RESUME && !own->client->on_pause(own, false))
+        return error_set(err, ERROR_INTERRUPTED, "the session's worker has stopped");
 
     int status = remote_calls_make(&remote_of(lease)->calls, call, reply, err);
     if (tells && call->op == CALL_PAUSE && status == 0)

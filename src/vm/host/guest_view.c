@@ -4,7 +4,6 @@
 
 #include "base/path.h"
 #include "base/process.h"
-#include "cluster/protocol/env_advert.h"
 #include "sandbox/layout.h"
 #include "vm/protocol/guest_config.h"
 
@@ -46,7 +45,7 @@ GuestView *guest_view_new(const RunConfig *config, const Tenant *tenant)
     AUTO(strlist_free) StrList names = env_probe_names(config, tenant);
     GuestView *view = alloc_zeroed(sizeof(*view));
 
-    *view = (GuestView){ config, tenant, adverts_stamp(config), .users = 1 };
+    *view = (GuestView){ config, tenant, .users = 1 };
     view->environments = alloc_zeroed(names.count * sizeof(Environment *));
     for (size_t i = 0; i < names.count; i++) {
         Environment *environment;
@@ -71,7 +70,6 @@ void guest_view_release(GuestView *view)
     for (size_t i = 0; i < view->count; i++)
         environment_release(view->environments[i]);
     free(view->environments);
-    free(view->stamp);
     strlist_free(&view->root.exposed);
     strlist_free(&view->root.hidden);
     strlist_free(&view->root.mounts);
@@ -80,12 +78,10 @@ void guest_view_release(GuestView *view)
 
 bool guest_view_is_current(const GuestView *view)
 {
-    AUTO_FREE char *stamp = adverts_stamp(view->config);
-
     for (size_t i = 0; i < view->count; i++)
         if (!environment_is_current(view->environments[i]))
             return false;
-    return strcmp(stamp, view->stamp) == 0;
+    return true;
 }
 
 const Environment *guest_view_find(const GuestView *view, const char *name)

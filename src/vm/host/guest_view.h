@@ -9,7 +9,6 @@
 typedef struct GuestView {
     const RunConfig *config;
     const Tenant *tenant;
-    char *stamp;
     Environment **environments; /* none has a launcher, and a broken one is left out */
     size_t count;
     RootSpec root;
@@ -20,6 +19,7 @@ typedef struct GuestView {
 GuestView *guest_view_new(const RunConfig *config, const Tenant *tenant);
 void guest_view_release(GuestView *view);
 
+/* An environment that has been made since does not outdate it. */
 bool guest_view_is_current(const GuestView *view);
 
 /* Or NULL. */

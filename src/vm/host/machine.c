@@ -28,12 +28,12 @@ struct Machine {
     MemoryAccount account;
     pthread_t thread;
     int booted_fd; /* readable once it is ready, or has failed to be */
+    atomic_bool is_evicted;
     atomic_bool has_ended;
-    bool is_joined;
 
     /* Until then only its thread uses these, and afterwards others read the first four. */
     Link *link;
-    bool is_ready;
+    atomic_bool is_ready;
     bool is_emulated;
     Error failure;
     Qemu qemu;
@@ -45,7 +45,7 @@ struct Machine {
     uint64_t users;
     uint64_t paused_users;
     uint64_t idle_since_ms;
-    bool is_outdated;
+    bool is_retired;
     bool is_ending;
     const char *kill_reason;
 };
@@ -83,6 +83,12 @@ static void read_console(Machine *machine)
         buffer_drop_front(console, console->size - CONSOLE_BYTES);
 }
 
+/* With the lock held. */
+static bool is_idle(const Machine *machine)
+{
+    return machine->users == machine->paused_users;
+}
+
 /* ERROR_CANCELLED is an end that the operator need not hear of. */
 static int check_wanted(Machine *machine, Error *err)
 {
@@ -91,9 +97,8 @@ static int check_wanted(Machine *machine, Error *err)
 
     if (machine->kill_reason)
         return error_set(err, ERROR_FAILED, "%s", machine->kill_reason);
-    machine->is_ending |=
-        machine->users == machine->paused_users &&
-        (machine->is_outdated || clock_now_ms() - machine->idle_since_ms > idle_ms);
+    machine->is_ending |= is_idle(machine) && (machine->is_evicted || machine->is_retired ||
+                                               clock_now_ms() - machine->idle_since_ms > idle_ms);
     return machine->is_ending ? error_set(err, ERROR_CANCELLED, "it was stopped") : 0;
 }
 
@@ -139,12 +144,14 @@ static int boot(Machine *machine, Error *err)
     const RunConfig *config = machine->view->config;
     Error refusal;
 
-    if (strcmp(config->vm.accel, "auto") != 0)
-        return try_boot(machine, strcmp(config->vm.accel, "kvm") != 0, BOOT_MS, err);
-    if (machine->host->lacks_kvm || !qemu_may_have_kvm())
+    if (strcmp(config->vm.accel, "kvm") == 0 || machine->host->has_kvm)
+        return try_boot(machine, false, BOOT_MS, err);
+    if (strcmp(config->vm.accel, "auto") != 0 || machine->host->lacks_kvm || !qemu_may_have_kvm())
         return try_boot(machine, true, BOOT_MS, err);
-    if (try_boot(machine, false, KVM_TRIAL_MS, &refusal) == 0)
+    if (try_boot(machine, false, KVM_TRIAL_MS, &refusal) == 0) {
+        machine->host->has_kvm = true;
         return 0;
+    }
     if (check_wanted(machine, err) < 0 || try_boot(machine, true, BOOT_MS, err) < 0)
         return error_return(err);
     if (!atomic_exchange(&machine->host->lacks_kvm, true) && config->total_memory)
@@ -236,28 +243,10 @@ int machine_new(MachineHost *host, GuestView *view, const char *tenant, Machine 
     return 0;
 }
 
-static void join(Machine *machine)
-{
-    if (!machine->is_joined)
-        pthread_join(machine->thread, NULL);
-    machine->is_joined = true;
-}
-
-bool machine_stop_if_idle(Machine *machine)
-{
-    pthread_mutex_lock(&machine->mutex);
-    bool is_ending = machine->is_ending |= machine->users == machine->paused_users;
-    pthread_mutex_unlock(&machine->mutex);
-    if (!is_ending || machine->is_joined)
-        return false;
-    join(machine);
-    return true;
-}
-
 void machine_free(Machine *machine)
 {
     mark_ending(machine);
-    join(machine);
+    pthread_join(machine->thread, NULL);
     link_free(machine->link);
     guest_view_release(machine->view);
     buffer_free(&machine->console);
@@ -271,15 +260,40 @@ bool machine_is_of(Machine *machine, const char *tenant, const GuestView *view)
 
     if (strcmp(machine->tenant, tenant) != 0)
         return false;
-    machine->is_outdated |= view != machine->view;
+    machine->is_retired |= view != machine->view;
     return true;
+}
+
+/* With the budget locked, so it must not take the machine's lock. */
+static void evict(void *context)
+{
+    Machine *machine = context;
+
+    machine->is_evicted = true;
+    if (machine->is_ready)
+        link_wake(machine->link);
+}
+
+/* The next two are called with the lock held. */
+
+static bool keep_running(Machine *machine)
+{
+    machine->is_ending |= !account_resume(&machine->account);
+    return !machine->is_ending && !machine->kill_reason;
+}
+
+static void offer_memory_if_idle(Machine *machine)
+{
+    machine->idle_since_ms = clock_now_ms();
+    if (is_idle(machine))
+        account_pause(&machine->account, evict, machine);
 }
 
 bool machine_acquire(Machine *machine)
 {
     LOCK_GUARD(&machine->mutex);
 
-    if (machine->is_ending || machine->is_outdated || machine->kill_reason)
+    if (machine->is_retired || !keep_running(machine))
         return false;
     machine->users++;
     return true;
@@ -290,15 +304,24 @@ void machine_release(Machine *machine)
     LOCK_GUARD(&machine->mutex);
 
     machine->users--;
-    machine->idle_since_ms = clock_now_ms();
+    offer_memory_if_idle(machine);
 }
 
-void machine_note_pause(Machine *machine, bool is_paused)
+bool machine_note_pause(Machine *machine, bool is_paused)
+{
+    LOCK_GUARD(&machine->mutex);
+    bool is_running = keep_running(machine);
+
+    machine->paused_users += is_paused ? 1 : UINT64_MAX;
+    offer_memory_if_idle(machine);
+    return is_running;
+}
+
+void machine_retire(Machine *machine)
 {
     LOCK_GUARD(&machine->mutex);
 
-    machine->paused_users += is_paused ? 1 : UINT64_MAX;
-    machine->idle_since_ms = clock_now_ms();
+    machine->is_retired = true;
 }
 
 bool machine_may_be_freed(Machine *machine)
@@ -306,6 +329,13 @@ bool machine_may_be_freed(Machine *machine)
     LOCK_GUARD(&machine->mutex);
 
     return machine->has_ended && machine->users == 0;
+}
+
+static void kill_machine(Machine *machine, const char *reason)
+{
+    LOCK_GUARD(&machine->mutex);
+
+    machine->kill_reason = reason;
 }
 
 int machine_place(Machine *machine, bool is_session, const Cancel *cancel, Channel **ret_channel,
@@ -330,19 +360,17 @@ int machine_place(Machine *machine, bool is_session, const Cancel *cancel, Chann
         if (machine->has_ended)
             return error_set(err, ERROR_WORKER_LOST, "the tenant's VM was lost");
         if (clock_now_ms() > deadline_ms)
-            machine_kill(machine, "it takes no jobs");
+            kill_machine(machine, "it takes no jobs");
     }
     return status < 0 ? error_set(err, ERROR_CANCELLED, "cancelled") : 0;
+}
+
+const GuestView *machine_view(const Machine *machine)
+{
+    return machine->view;
 }
 
 bool machine_is_emulated(const Machine *machine)
 {
     return machine->is_emulated;
-}
-
-void machine_kill(Machine *machine, const char *reason)
-{
-    LOCK_GUARD(&machine->mutex);
-
-    machine->kill_reason = reason;
 }

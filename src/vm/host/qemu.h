@@ -3,9 +3,6 @@
 
 #include "vm/host/guest_view.h"
 
-/* What QEMU takes beside its guest's memory: mostly the code that it has translated. */
-#define QEMU_OWN_BYTES MIB(256)
-
 typedef struct Qemu {
     pid_t pid;      /* of cloche-vmm, or 0 */
     int control_fd; /* to close it kills QEMU */

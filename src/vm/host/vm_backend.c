@@ -32,10 +32,9 @@ static Backend *choose(Backend *backend, const char *tenant)
 
 /* The next two are called with the lock held. */
 
-static GuestView **current_view(VmBackend *self, const char *name)
+static GuestView **current_view(VmBackend *self, const Tenant *tenant)
 {
     const Tenants *tenants = &self->config.tenants;
-    const Tenant *tenant = tenants_find(tenants, name);
     GuestView **view = &self->views[tenant == &tenants->defaults ? 0 : tenant - tenants->items + 1];
 
     if (*view && !guest_view_is_current(*view))
@@ -45,42 +44,49 @@ static GuestView **current_view(VmBackend *self, const char *name)
     return view;
 }
 
-/* An environment that the view lacks is tried again, for its error or for having been mended. */
-static int find_advert(VmBackend *self, const ExecSpec *spec, EnvAdvert *ret_advert, Error *err)
+/* An environment that the view lacks may be new or mended, and only then is a new view needed. */
+static int find_view(VmBackend *self, const Tenant *tenant, const char *name, GuestView **ret_view,
+                     Error *err)
 {
     const RunConfig *config = &self->config;
-    GuestView **view = current_view(self, spec->tenant);
-    const Tenant *tenant = (*view)->tenant;
-    const char *name = env_probe_resolve_name(config, tenant, spec->environment);
-    const Environment *known = guest_view_find(*view, name);
-    Environment *mended = NULL;
+    GuestView **view = current_view(self, tenant);
+    Environment *environment;
 
     if (!env_probe_is_open(config, tenant, name))
         return env_probe_explain_absence(config, tenant, name, err);
-    if (!known) {
-        int status = environment_new(config, tenant, name, NULL, NULL, &mended, err);
+    if (!guest_view_find(*view, name)) {
+        int status = environment_new(config, tenant, name, NULL, NULL, &environment, err);
         if (status < 0)
             return status == -ERROR_INVALID ? env_probe_explain_absence(config, tenant, name, err)
                                             : status;
-        guest_view_release(TAKE_PTR(*view));
-        known = mended;
+        environment_release(environment);
+        guest_view_release(*view);
+        *view = guest_view_new(config, tenant);
     }
-
-    int status = toolchain_check(&known->probe.toolchain, spec->language, err);
-    if (status == 0)
-        *ret_advert = advert_of(&known->probe, &tenant->mounts);
-    environment_release(mended);
-    return status;
+    *ret_view = *view;
+    return guest_view_find(*view, name)
+               ? 0
+               : error_set(err, ERROR_FAILED, "the environment %s has just changed", name);
 }
 
 static int find(RemoteClient *client, const ExecSpec *spec, Requirements *ret_need,
                 EnvAdvert *ret_advert, Error *err)
 {
     VmBackend *self = (VmBackend *)client;
+    const Tenant *tenant = tenants_find(&self->config.tenants, spec->tenant);
+    const char *name = env_probe_resolve_name(&self->config, tenant, spec->environment);
     LOCK_GUARD(&self->mutex);
+    GuestView *view = NULL;
 
+    if (find_view(self, tenant, name, &view, err) < 0)
+        return error_return(err);
+
+    const EnvProbe *probe = &guest_view_find(view, name)->probe;
+    if (toolchain_check(&probe->toolchain, spec->language, err) < 0)
+        return error_return(err);
     *ret_need = (Requirements){ .isolation = isolation_name(ISOLATION_DEFAULT) };
-    return find_advert(self, spec, ret_advert, err);
+    *ret_advert = advert_of(probe, &tenant->mounts);
+    return 0;
 }
 
 static void free_ended(VmBackend *self)
@@ -93,24 +99,11 @@ static void free_ended(VmBackend *self)
     }
 }
 
-static bool stop_one_idle(const VmBackend *self)
-{
-    for (size_t i = 0; i < self->machine_count; i++)
-        if (machine_stop_if_idle(self->machines[i]))
-            return true;
-    return false;
-}
-
 static int start_machine(VmBackend *self, GuestView *view, const char *tenant,
                          Machine **ret_machine, Error *err)
 {
-    int status;
-
     free_ended(self);
-    do
-        status = machine_new(&self->host, view, tenant, ret_machine, err);
-    while (status == -ERROR_NO_MEMORY && stop_one_idle(self));
-    if (status < 0)
+    if (machine_new(&self->host, view, tenant, ret_machine, err) < 0)
         return error_wrap(err, "start the tenant's VM");
 
     self->machines = alloc_resize(self->machines, (self->machine_count + 1) * sizeof(Machine *));
@@ -118,11 +111,16 @@ static int start_machine(VmBackend *self, GuestView *view, const char *tenant,
     return 0;
 }
 
-static int acquire_machine(VmBackend *self, const char *tenant, Machine **ret_machine, Error *err)
+static int acquire_machine(const Assignment *assignment, Machine **ret_machine, Error *err)
 {
+    VmBackend *self = (VmBackend *)assignment->client;
+    const char *tenant = assignment->tenant;
     LOCK_GUARD(&self->mutex);
-    GuestView *view = *current_view(self, tenant);
+    GuestView *view = NULL;
 
+    if (find_view(self, tenants_find(&self->config.tenants, tenant), assignment->need.environment,
+                  &view, err) < 0)
+        return error_return(err);
     for (size_t i = 0; i < self->machine_count; i++) {
         *ret_machine = self->machines[i];
         if (machine_is_of(*ret_machine, tenant, view) && machine_acquire(*ret_machine))
@@ -131,12 +129,12 @@ static int acquire_machine(VmBackend *self, const char *tenant, Machine **ret_ma
     return start_machine(self, view, tenant, ret_machine, err);
 }
 
-static void on_pause(Assignment *assignment, bool is_paused)
+static bool on_pause(Assignment *assignment, bool is_paused)
 {
     if (!assignment->worker || is_paused == assignment->is_paused)
-        return;
-    machine_note_pause(assignment->worker, is_paused);
+        return true;
     assignment->is_paused = is_paused;
+    return machine_note_pause(assignment->worker, is_paused);
 }
 
 static void let_go(Assignment *assignment, bool was_up)
@@ -154,7 +152,7 @@ static int await_worker(Assignment *assignment, const Cancel *cancel, Error *err
         Machine *machine;
 
         assignment_close(assignment);
-        if (acquire_machine((VmBackend *)assignment->client, assignment->tenant, &machine, err) < 0)
+        if (acquire_machine(assignment, &machine, err) < 0)
             return error_return(err);
         assignment->worker = machine;
 
@@ -168,13 +166,21 @@ static int await_worker(Assignment *assignment, const Cancel *cancel, Error *err
     return error_set(err, ERROR_INTERRUPTED, "the tenant's VM was lost");
 }
 
+/* The run may only have waited for memory there, so the others are left to finish. */
 static void on_stall(Assignment *assignment)
 {
-    machine_kill(assignment->worker, "a run there is long overdue");
+    machine_retire(assignment->worker);
 }
 
-static void amend_isolation(const Assignment *assignment, Isolation *isolation)
+/* All tenants' records share the stored inventories, so none may be a guest's word. */
+static void amend(const Assignment *assignment, Isolation *isolation, WorkerEnv *worker_env)
 {
+    const Environment *shown =
+        guest_view_find(machine_view(assignment->worker), assignment->need.environment);
+
+    inventory_free(&worker_env->inventory);
+    worker_env->inventory = inventory_copy(&shown->probe.inventory);
+    worker_env->is_unexpected = true;
     isolation->mode = ISOLATION_VM;
     isolation->is_emulated = machine_is_emulated(assignment->worker);
 }
@@ -245,7 +251,7 @@ int backend_new_vm(const RunConfig *config, const BackendHost *host, Backend **r
                     .let_go = let_go,
                     .on_stall = on_stall,
                     .on_pause = on_pause,
-                    .amend_isolation = amend_isolation },
+                    .amend = amend },
         .config = *config,
         .local = local,
         .host = { .budget = local_memory_budget(local) },

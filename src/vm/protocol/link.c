@@ -62,6 +62,11 @@ void link_send(Link *link, const char *subject, Bytes body)
         eventfd_write(link->wake_fd, 1);
 }
 
+void link_wake(Link *link)
+{
+    eventfd_write(link->wake_fd, 1);
+}
+
 static void send_frame(void *link, const char *subject, const char *bounce, Bytes body)
 {
     (void)bounce;

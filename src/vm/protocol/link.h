@@ -38,6 +38,9 @@ ChannelMux *link_mux(const Link *link);
 /* In any thread. It does not wait. */
 void link_send(Link *link, const char *subject, Bytes body);
 
+/* In any thread. Makes link_serve() return. */
+void link_wake(Link *link);
+
 /* Waits once, moves what it can and hands out what has come. ERROR_CANCELLED leaves it intact. */
 int link_serve(Link *link, const Cancel *cancel, int timeout_ms, Error *err);
 
