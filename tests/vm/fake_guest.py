@@ -1,17 +1,20 @@
 """Stands in for QEMU, as a guest that has been taken over would speak on the link.
 
-The test appends a call of one of the last four. What it finds out, it says in its run's failure.
+The test appends a call of a function here. What it finds out, it says in its run's failure.
 """
 
+import glob
 import os
 import socket
 import struct
+import sys
 import time
 
 LINK = socket.socket(fileno=20)
 READER = LINK.makefile("rb")
 ADDRESS = "0" * 32
 SETTINGS, BEGIN, DONE = 5, 6, 12
+OPENED = 2
 
 
 def send(subject: str, body: bytes = b"") -> None:
@@ -41,19 +44,35 @@ def send_on_channel(channel: str, token: str, *messages: bytes) -> None:
     send(f"cloche.to.{ADDRESS}.data.{channel}.{token}", frame)
 
 
+def await_message(word: str) -> bytes:
+    while word not in (message := receive())[0]:
+        if message[0] == "ping":
+            send("ping")
+    return message[1]
+
+
 def await_job() -> str:
     send("ready")
-    while (message := receive())[0] != "run":
-        pass
-    return message[1].decode()
+    return await_message("run").decode()
+
+
+def call(job: str) -> None:
+    send(f"cloche.to.{ADDRESS}.call.{job}.{job}", ADDRESS.encode())
+
+
+def take_job(job: str) -> None:
+    call(job)
+    await_message(job)
+
+
+def send_failure(job: str, text: str, *before: bytes) -> None:
+    empty_report = bytes(21)
+    send_on_channel(job, job, *before, b"\0\0" + counted(text.encode()) + empty_report)
 
 
 def fail_job(job: str, text: str) -> None:
-    send(f"cloche.to.{ADDRESS}.call.{job}.{job}", ADDRESS.encode())
-    while job not in receive()[0]:
-        pass
-    empty_report = bytes(21)
-    send_on_channel(job, job, b"\0\0" + counted(text.encode()) + empty_report)
+    take_job(job)
+    send_failure(job, text)
     READER.read()
 
 
@@ -72,6 +91,15 @@ def is_granted(hosts: list[str], endpoints: list[str], is_installer: bool) -> bo
 def ask_for_proxies(*requests: tuple[list[str], list[str], bool]) -> None:
     job = await_job()
     fail_job(job, f"granted: {[is_granted(*request) for request in requests]}")
+
+
+def claim_another_environment() -> None:
+    isolation = counted(b"namespaces") + counted(b"cgroup2") + bytes(2)
+    inventory = b"\0" + listed(["forged=1.0"]) + listed([]) + counted(64 * b"f")
+    opened = bytes([OPENED]) + isolation + 2 * listed([]) + b"\1" + inventory
+    take_job(job := await_job())
+    send_failure(job, "it has made its claim", opened)
+    READER.read()
 
 
 def announce_a_huge_message() -> None:
@@ -105,3 +133,40 @@ def flood_and_read_nothing() -> None:
 def fall_silent() -> None:
     await_job()
     time.sleep(1000)
+
+
+def look_for(*paths: str) -> None:
+    fail_job(await_job(), f"found: {[os.path.exists(path) for path in paths]}")
+
+
+def identify_itself() -> None:
+    """It does not boot with KVM while the folder /mnt/flags has a file."""
+    accel = "kvm" if "kvm" in sys.argv else "emulated"
+    name = os.urandom(8).hex()
+    while accel == "emulated" or not glob.glob("/mnt/flags/*"):
+        take_job(job := await_job())
+        send_failure(job, f"guest {name} {accel}")
+
+
+def leave_jobs_unanswered() -> None:
+    """Except for those that ask how many it holds. If one is given up, it soon ends the rest."""
+    held: set[str] = set()
+    send("ready")
+    while True:
+        subject, body = receive()
+        job = subject.rpartition(".")[2]
+        if subject == "ping":
+            send("ping")
+        elif subject == "run":
+            call(body.decode())
+        elif b"how many" in body:
+            send_failure(job, f"it holds {len(held)}")
+        elif ".data." in subject:
+            held.add(job)
+        elif job in held:
+            break
+    for _ in range(2):
+        await_message("ping")
+    for other in held - {job}:
+        send_failure(other, "it is still here")
+    READER.read()

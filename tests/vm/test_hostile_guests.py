@@ -9,6 +9,7 @@ from pathlib import Path
 from harness import Cloche, Service
 from process_tree import descendants
 
+FAKE_FLAGS = ("--config", "cloche.conf", "--vm-kernel", "cloche.conf", "--vm-modules", "modules")
 CONFIG = """
 isolation = vm
 vm-accel = emulate
@@ -24,21 +25,20 @@ endpoints = ours
 
 
 @contextmanager
-def serve(cloche: Cloche, call: str, *flags: str) -> Iterator[Service]:
+def serve(cloche: Cloche, call: str, *flags: str, config: str = CONFIG) -> Iterator[Service]:
     folder = cloche.state.parent
     fake = Path(__file__).with_name("fake_guest.py").read_text()
     (folder / "qemu-system-x86_64").write_text(f"#!/usr/bin/python3\n{fake}\n{call}\n")
     (folder / "qemu-system-x86_64").chmod(0o755)
-    (folder / "cloche.conf").write_text(CONFIG)
+    (folder / "cloche.conf").write_text(config)
     (folder / "modules").mkdir()
     cloche = replace(cloche, env={"PATH": f"{folder}:{os.environ['PATH']}"})
-    kernel = ("--vm-kernel", "cloche.conf", "--vm-modules", "modules")
-    with cloche.serve("--config", "cloche.conf", *kernel, *flags) as service:
+    with cloche.serve(*FAKE_FLAGS, *flags) as service:
         yield service
 
 
-def failure(service: Service) -> str:
-    return service.request("POST", "/v1/runs", {"code": "pass"}).body.decode()
+def failure(service: Service, **fields: object) -> str:
+    return service.request("POST", "/v1/runs", {"code": "pass", **fields}).body.decode()
 
 
 def test_it_gets_no_proxy_that_its_tenant_may_not_have(cloche: Cloche) -> None:
@@ -50,6 +50,16 @@ def test_it_gets_no_proxy_that_its_tenant_may_not_have(cloche: Cloche) -> None:
     ]
     with serve(cloche, f"ask_for_proxies(*{requests})") as service:
         assert "granted: [True, False, False, False]" in failure(service)
+
+
+def test_it_can_not_add_to_the_inventories_that_all_records_share(cloche: Cloche) -> None:
+    with serve(cloche, "claim_another_environment()") as service:
+        assert "it has made its claim" in failure(service)
+        [run] = service.request("GET", "/v1/runs").json()["runs"]
+        record = service.request("GET", f"/v1/runs/{run['run_id']}").json()
+        [real] = service.request("GET", "/v1/environments").json()["environments"]
+    assert record["environment"]["digest"] == real["digest"]
+    assert record["inventory"]["packages"] == real["packages"]
 
 
 def test_it_can_not_make_the_service_pile_up_answers(cloche: Cloche) -> None:
