@@ -13,7 +13,7 @@ import time
 LINK = socket.socket(fileno=20)
 READER = LINK.makefile("rb")
 ADDRESS = "0" * 32
-SETTINGS, BEGIN, DONE = 5, 6, 12
+SETTINGS, BEGIN, FETCH, DONE = 5, 6, 7, 12
 OPENED = 2
 
 
@@ -76,16 +76,29 @@ def fail_job(job: str, text: str) -> None:
     READER.read()
 
 
-def is_granted(hosts: list[str], endpoints: list[str], is_installer: bool) -> bool:
+def open_proxy(hosts: list[str], endpoints: list[str], is_installer: bool, *more: bytes) -> str:
     channel = os.urandom(16).hex()
     settings = listed(hosts) + listed(endpoints) + bytes([is_installer, 0])
     send("proxy", channel.encode())
     send_on_channel(
-        channel, channel, bytes([SETTINGS, 0]) + counted(settings), bytes([BEGIN, 0, 0])
+        channel, channel, bytes([SETTINGS, 0]) + counted(settings), bytes([BEGIN, 0, 0]), *more
     )
-    while channel not in (answer := receive())[0]:
-        pass
-    return answer[1].endswith(bytes([DONE, 1, 0]))
+    return channel
+
+
+def is_granted(hosts: list[str], endpoints: list[str], is_installer: bool) -> bool:
+    return await_message(open_proxy(hosts, endpoints, is_installer)).endswith(bytes([DONE, 1, 0]))
+
+
+def may_download(is_installer: bool) -> bool:
+    answer = await_message(open_proxy([], [], is_installer, bytes([FETCH, 0]) + counted(b"no URL")))
+    assert answer.count(bytes([DONE, 1])) == 2
+    return b"more than its tenant may" not in answer
+
+
+def ask_for_downloads() -> None:
+    job = await_job()
+    fail_job(job, f"granted: {[may_download(False), may_download(True)]}")
 
 
 def ask_for_proxies(*requests: tuple[list[str], list[str], bool]) -> None:

@@ -52,6 +52,12 @@ def test_it_gets_no_proxy_that_its_tenant_may_not_have(cloche: Cloche) -> None:
         assert "granted: [True, False, False, False]" in failure(service)
 
 
+def test_it_can_not_fill_the_disk_with_an_installers_allowance(cloche: Cloche) -> None:
+    flags = ("--allow-package", "*", "--wheels", "modules")
+    with serve(cloche, "ask_for_downloads()", *flags) as service:
+        assert "granted: [True, False]" in failure(service)
+
+
 def test_it_can_not_add_to_the_inventories_that_all_records_share(cloche: Cloche) -> None:
     with serve(cloche, "claim_another_environment()") as service:
         assert "it has made its claim" in failure(service)

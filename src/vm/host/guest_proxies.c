@@ -26,7 +26,8 @@ struct GuestProxy {
     TunnelSettings asked;
     Proxy proxy;
     bool has_begun;
-    bool has_given_up; /* a download, which the proxy may still be at */
+    bool was_for_installer; /* whose far larger allowance is not for downloads to the disk */
+    bool has_given_up;      /* a download, which the proxy may still be at */
     pthread_t thread;
     atomic_bool has_ended;
     LIST_ENTRY(GuestProxy) link;
@@ -72,6 +73,7 @@ static int begin(GuestProxy *self, Error *err)
     if (self->has_given_up)
         proxy_stop(&self->proxy);
     self->has_given_up = false;
+    self->was_for_installer |= self->asked.is_for_installer;
 
     ProxySpec proxy = lease_proxy_spec(self->all->config, &spec, true);
     int status = proxy_start(&self->proxy, &proxy, err);
@@ -195,7 +197,7 @@ static bool answer(GuestProxy *self, const TunnelMessage *message)
         status = begin(self, &err);
         break;
     case TUNNEL_FETCH:
-        status = fetch(self, message->data, &err);
+        status = self->was_for_installer ? refuse(&err) : fetch(self, message->data, &err);
         break;
     case TUNNEL_FINISH:
         status = finish(self, &err);
