@@ -52,10 +52,19 @@ def test_an_input_that_can_not_fit_is_refused_and_costs_no_session(site: Site) -
 
     with site.service.session() as session:
         session.ok("import os")
-        refused = session.run("pass", inputs=inputs(220))
+        refused = session.run("pass", inputs=inputs(150))
         assert refused["outcome"] == "input_error", refused
         assert "vm-memory" in refused["message"]
         assert session.value("os.path.getsize('input/data.bin') >> 20", inputs=inputs(20)) == "20"
+
+
+def test_artifacts_that_can_not_fit_do_not_hang_the_guest(site: Site) -> None:
+    with site.service.session() as session:
+        session.ok("kept = 1")
+        code = "for n in 1 2 3; do head -c 60M /dev/zero > output/$n.bin; done"
+        result = site.service.run(code, language="bash")
+        assert "vm-memory" in result["message"], result
+        assert session.value("kept") == "1"
 
 
 def test_a_paused_session_outlasts_the_guest_of_an_older_build(site: Site) -> None:

@@ -45,7 +45,7 @@ static const struct {
     { "overlay", "/root", "overlay", 0,
       "lowerdir=/system,upperdir=/changes/upper,workdir=/changes/work" },
     { SHARE_MOUNTS, "/root" SANDBOX_MOUNTS, "9p", MS_RDONLY, SHARE_OPTIONS ",cache=mmap" },
-    { "tmpfs", "/root" GUEST_STATE, "tmpfs", 0, "mode=700,size=40%" },
+    { "tmpfs", "/root" GUEST_STATE, "tmpfs", 0, "mode=700,size=25%" },
     { "devtmpfs", "/root/dev", "devtmpfs", 0, NULL },
     { "proc", "/root/proc", "proc", 0, NULL },
     { "sysfs", "/root/sys", "sysfs", 0, NULL },

@@ -11,6 +11,7 @@
 #include "base/heap.h"
 #include "cluster/worker/job_handler.h"
 #include "config/resource_budget.h"
+#include "sandbox/cgroup/host_memory.h"
 #include "sandbox/cgroup/journal.h"
 #include "vm/guest/proxy_stand_in.h"
 #include "vm/protocol/guest_config.h"
@@ -131,13 +132,19 @@ static int read_config(GuestConfig *config, Error *err)
     return 0;
 }
 
-/* The state folder is in memory, so little is kept there for later runs. */
+/*
+ * The state folder is a quarter of the memory, so little is kept there for later runs. The budget
+ * is the rest: with no swap, a guest that is overfull reads its programs in again without end.
+ */
 static int complete_config(RunConfig *run, Link *link, Error *err)
 {
+    uint64_t memory_bytes = host_memory_bytes();
+
     run->state = GUEST_STATE;
     run->isolation = alloc_string(isolation_name(ISOLATION_DEFAULT));
     run->cgroup = "auto";
-    run->warm_bytes = LIMIT_UNSET;
+    run->total_memory = memory_bytes / 4 * 3;
+    run->warm_bytes = memory_bytes / 10;
     run->store = (StoreConfig){ cgroup_journal_clear,
                                 .retention = { PERIOD_UNSET, PERIOD_UNSET, PERIOD_UNSET } };
     run->observer.on_notice = on_notice;
