@@ -152,8 +152,10 @@ def test_limits_hold(site: Site, code: str, limits: Json, outcome: str) -> None:
 
 
 def test_a_default_gives_way_to_the_tenants_ceiling(site: Site) -> None:
-    assert site.plain.run("true")["limits"]["processes"] == 200
-    assert site.guest.run("true")["limits"]["processes"] == 100
+    for tenant, processes in ((site.plain, 200), (site.guest, 100)):
+        path = f"/v1/runs/{tenant.run('true')['run_id']}"
+        record = site.service.request("GET", path, headers={"X-API-Key": tenant.key}).json()
+        assert (record["outcome"], record["limits"]["processes"]) == ("ok", processes)
 
 
 def test_files_go_in_and_come_out(site: Site) -> None:
