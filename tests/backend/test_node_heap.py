@@ -1,5 +1,7 @@
 """Node knows its run's memory limit, and so collects its garbage before it is killed for that."""
 
+from pathlib import Path
+
 import pytest
 
 from harness import Cloche, Json, Service, wait_until
@@ -73,3 +75,11 @@ def test_spares_are_kept_for_only_so_many_limits(cloche: Cloche) -> None:
         for mib in range(100, 130):
             assert service.run("", limits={"memory_bytes": mib * MIB}, **JS)["isolation"]["warm"]
         wait_until(lambda: service.metrics()["cloche_spares"] == 4 + 16, "the shelves are full")
+
+
+def test_a_tenants_passed_size_stands_in_a_child(cloche: Cloche, tmp_path: Path) -> None:
+    config = tmp_path / "cloche.conf"
+    config.write_text("[tenant acme]\npass-env = NODE_OPTIONS\n")
+    cloche.env = {"NODE_OPTIONS": "--max-old-space-size=100 --max-semi-space-size=2"}
+    flags = ("--config", config, "--tenant", "acme", "--lang", "bash")
+    assert cloche.call("run", *flags, "-c", f'node -e "{HEAP}"').stdout == "106\n"

@@ -127,7 +127,7 @@ static void size_child_heaps(Command *command, const CommandBuilder *builder, co
     AUTO(strlist_free) StrList flags = { 0 };
 
     if (!signs || !bytes_contains_any(spec->code, signs) ||
-        strlist_has(&builder->config->pass_env, "NODE_OPTIONS") ||
+        strlist_has(builder->pass_env, "NODE_OPTIONS") ||
         strlist_variable(&command->env, "NODE_OPTIONS"))
         return;
     add_heap_flags(&flags, "", spec->limits.sandbox.memory_bytes);
