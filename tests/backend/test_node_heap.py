@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness import Cloche, Json, Service, wait_until
+from test_keys import make_key
 
 MIB = 1 << 20
 JS = {"language": "javascript"}
@@ -81,5 +82,7 @@ def test_a_tenants_passed_size_stands_in_a_child(cloche: Cloche, tmp_path: Path)
     config = tmp_path / "cloche.conf"
     config.write_text("[tenant acme]\npass-env = NODE_OPTIONS\n")
     cloche.env = {"NODE_OPTIONS": "--max-old-space-size=100 --max-semi-space-size=2"}
-    flags = ("--config", config, "--tenant", "acme", "--lang", "bash")
-    assert cloche.call("run", *flags, "-c", f'node -e "{HEAP}"').stdout == "106\n"
+    key = make_key(cloche, "acme")
+    with cloche.serve("--config", config) as service:
+        body = {"code": f'node -e "{HEAP}"', "language": "bash"}
+        assert printed(service.request("POST", "/v1/runs", body, {"X-API-Key": key}).json()) == 106
