@@ -1,58 +1,16 @@
 // Write code, give it files and checks, and watch it run.
 
 import { json } from "../api.js";
-import { block, busy, button, empty, failure, field, fill, h, note, section } from "../dom.js";
+import { busy, button, empty, failure, field, fill, h, note, section } from "../dom.js";
 import { EXAMPLES } from "../examples.js";
-import { LANGUAGES, withoutEscapes } from "../format.js";
+import { LANGUAGES } from "../format.js";
 import { Editor } from "../parts/editor.js";
 import { EnvironmentChoice } from "../parts/environments.js";
 import { Expectations } from "../parts/expectations.js";
 import { Inputs } from "../parts/inputs.js";
 import { Launcher } from "../parts/launcher.js";
+import { LiveOutput } from "../parts/live-output.js";
 import { resultView } from "../parts/result.js";
-
-const LIVE_CHARACTERS = 20_000;
-const LIVE_PAUSE_MS = 50;
-
-/** The end of the output so far, in the order in which it came. */
-class LiveOutput {
-  element = block("", "live");
-
-  /** @type {{stream: string, text: string}[]} */
-  #pieces = [];
-  #length = 0;
-  #isDue = false;
-
-  /**
-   * @param {string} stream
-   * @param {string} text
-   */
-  add(stream, text) {
-    const last = this.#pieces.at(-1);
-
-    if (last?.stream === stream && last.text.length < LIVE_CHARACTERS / 10) last.text += text;
-    else this.#pieces.push({ stream, text });
-    this.#length += text.length;
-    while (this.#length - this.#pieces[0].text.length > LIVE_CHARACTERS)
-      this.#length -= this.#pieces.shift()?.text.length ?? 0;
-    if (!this.#isDue) setTimeout(() => this.#show(), LIVE_PAUSE_MS);
-    this.#isDue = true;
-  }
-
-  #show() {
-    const { scrollTop, clientHeight, scrollHeight } = this.element;
-
-    this.#isDue = false;
-    fill(
-      this.element,
-      this.#pieces.map(({ stream, text }) => h("span", stream, withoutEscapes(text))),
-    );
-
-    // Whoever has scrolled back is reading.
-    if (scrollTop + clientHeight > scrollHeight - 20)
-      this.element.scrollTop = this.element.scrollHeight;
-  }
-}
 
 export class RunView {
   #editor = new Editor({ label: "Code", language: "python", text: "print(6 * 7)\n" });
