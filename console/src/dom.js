@@ -42,6 +42,14 @@ export function fill(element, ...children) {
 }
 
 /**
+ * Tells the form around a control of our own that its value has changed.
+ * @param {Element} element
+ */
+export function tellChange(element) {
+  element.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
+/**
  * @param {string} label
  * @param {(event: MouseEvent) => void} click
  * @param {Traits} traits

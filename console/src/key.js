@@ -1,6 +1,7 @@
 // The API key. It is kept for this tab alone, and asked for when the service wants one.
 
 import { button, field, h, note } from "./dom.js";
+import { wipeDrafts } from "./drafts.js";
 
 const NAME = "cloche-key";
 
@@ -11,6 +12,7 @@ export const forgetButton = button(
   "Forget key",
   () => {
     sessionStorage.removeItem(NAME);
+    wipeDrafts();
     location.reload();
   },
   { class: "quiet", hidden: !currentKey() },

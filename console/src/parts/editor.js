@@ -23,7 +23,7 @@ import {
 } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 
-import { h } from "../dom.js";
+import { h, tellChange } from "../dom.js";
 
 const colours = HighlightStyle.define([
   { tag: tags.keyword, color: "var(--code-keyword)" },
@@ -80,6 +80,7 @@ export class Editor {
         bracketMatching(),
         placeholder(hint),
         keymap.of(keys),
+        EditorView.updateListener.of(({ docChanged }) => docChanged && tellChange(this.element)),
       ],
       [look, syntaxHighlighting(colours), this.#grammar.of(grammarOf(language))],
       [EditorState.readOnly.of(readOnly), EditorView.contentAttributes.of({ "aria-label": label })],

@@ -40,6 +40,17 @@ export class Expectations {
     this.#tell();
   }
 
+  /** @returns {unknown} what `restore` takes, as JSON can hold it, even if the checks are unfinished */
+  save() {
+    return this.#editor.text;
+  }
+
+  /** @param {any} saved */
+  restore(saved) {
+    this.#editor.text = saved ?? "";
+    this.#tell();
+  }
+
   /** @returns {object | null} */
   read() {
     try {

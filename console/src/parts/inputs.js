@@ -1,13 +1,14 @@
 // The files that a run or a task is given. Each is uploaded as it is dropped.
 
 import { Refusal, upload } from "../api.js";
-import { busy, button, failure, fill, h, note } from "../dom.js";
+import { busy, button, failure, fill, h, note, tellChange } from "../dom.js";
 import { bytes, fileName } from "../format.js";
 import { isTable, tableView } from "./table.js";
 
 const PREVIEW_ROWS = 5;
 
 /** @typedef {{name: string, file_id?: string | null, base64?: string}} Input */
+/** @typedef {import("../types.js").StoredFile & {isDocument?: boolean}} SavedInput */
 
 /**
  * @param {File} file
@@ -39,7 +40,7 @@ async function store(file, signal) {
 }
 
 export class Inputs {
-  /** @type {Map<string, {row: HTMLElement, input: Promise<Input>, work: AbortController}>} */
+  /** @type {Map<string, {file: SavedInput, row: HTMLElement, input: Promise<Input>, work: AbortController}>} */
   #entries = new Map();
   #list = h("ul", "inputs");
   #picker = h("input", { type: "file", multiple: true, hidden: true, change: () => this.#pick() });
@@ -75,7 +76,10 @@ export class Inputs {
       const file = item.getAsFile();
 
       if (file && item.webkitGetAsEntry()?.isDirectory)
-        this.#refuse(file.name, 0, "It is a folder. Remove it, and drop the files that are in it.");
+        this.#refuse(
+          { name: file.name, bytes: 0 },
+          "It is a folder. Remove it, and drop the files that are in it.",
+        );
       else if (file) this.add([file]);
     }
   }
@@ -89,35 +93,35 @@ export class Inputs {
   add(files) {
     for (const file of files)
       this.#enter(
-        file.name,
-        file.size,
+        { name: file.name, bytes: file.size },
         (signal) => store(file, signal),
         () => this.add([file]),
       );
   }
 
-  /** @param {import("../types.js").StoredFile} file */
-  addStored({ name, file_id, bytes: size }) {
-    if (file_id) this.#enter(name, size, async () => ({ name, file_id }));
-    else this.#refuse(name, size, "It was not kept. Add it again, or remove it.");
+  /** @param {SavedInput} file */
+  addStored(file) {
+    const { name, file_id } = file;
+
+    if (file_id) this.#enter(file, async () => ({ name, file_id }));
+    else this.#refuse(file, "It was not kept. Add it again, or remove it.");
   }
 
   /**
-   * @param {string} name
-   * @param {number} size
+   * @param {SavedInput} file
    * @param {string} reason
    */
-  #refuse(name, size, reason) {
-    this.#enter(name, size, () => Promise.reject(new Error(reason)));
+  #refuse(file, reason) {
+    this.#enter(file, () => Promise.reject(new Error(reason)));
   }
 
   /**
-   * @param {string} name
-   * @param {number} size
+   * @param {SavedInput} given
    * @param {(signal: AbortSignal) => Promise<Input>} obtain
    * @param {() => void} [retry]
    */
-  async #enter(name, size, obtain, retry) {
+  async #enter({ name, bytes: size, file_id = null, isDocument = false }, obtain, retry) {
+    const file = { name, bytes: size, file_id };
     const work = new AbortController();
     const input = obtain(work.signal);
     const body = h("div", {}, busy("Uploading…"));
@@ -137,21 +141,23 @@ export class Inputs {
         h(
           "label",
           "tick",
-          h("input", { type: "checkbox" }),
+          h("input", { type: "checkbox", checked: isDocument }),
           "A document: send it to the model whole",
         ),
       body,
     );
 
     this.#remove(name);
-    this.#entries.set(name, { row, input, work });
+    this.#entries.set(name, { file, row, input, work });
     this.#list.append(row);
+    tellChange(this.element);
     try {
-      const { file_id } = await input;
+      file.file_id = (await input).file_id ?? null;
+      if (file.file_id !== file_id) tellChange(this.element);
       fill(
         body,
-        file_id
-          ? isTable(name) && tableView(name, file_id, PREVIEW_ROWS)
+        file.file_id
+          ? isTable(name) && tableView(name, file.file_id, PREVIEW_ROWS)
           : note("This service keeps no files, so there is no preview."),
       );
     } catch (error) {
@@ -163,11 +169,27 @@ export class Inputs {
   #remove(name) {
     this.#entries.get(name)?.work.abort(new Error("It was removed before it was uploaded."));
     this.#entries.get(name)?.row.remove();
-    this.#entries.delete(name);
+    if (this.#entries.delete(name)) tellChange(this.element);
   }
 
   clear() {
     for (const name of this.#entries.keys()) this.#remove(name);
+  }
+
+  /** @returns {SavedInput[]} one that is not uploaded has no `file_id`, and will be asked for again */
+  save() {
+    const { documents } = this;
+
+    return [...this.#entries].map(([name, { file }]) => ({
+      ...file,
+      isDocument: documents.includes(name),
+    }));
+  }
+
+  /** @param {SavedInput[] | null | undefined} saved */
+  restore(saved) {
+    this.clear();
+    for (const file of saved ?? []) this.addStored(file);
   }
 
   /** The names of those that are marked as documents. */
