@@ -57,10 +57,37 @@ export function fileName(name) {
   return name.replace(/[\u202a-\u202e\u2066-\u2069]/g, "\ufffd");
 }
 
-/** @param {string} output with a terminal's codes for colours and the cursor */
-export function withoutEscapes(output) {
-  // eslint-disable-next-line no-control-regex
-  return output.replace(/\x1b\[[\d;?]*[A-Za-z]/g, "");
+/** What stands for the middle of an excerpt. */
+export const CUT = "\n[... cut ...]\n";
+
+/* eslint-disable no-control-regex */
+const ERASURE = /\x1b\[[02]?K/;
+const ESCAPES = /\x1b\[[\d;?]*[A-Za-z]/g;
+/* eslint-enable no-control-regex */
+
+/**
+ * After a carriage return, text is written over the line's start.
+ * @param {string} line
+ */
+function overwritten(line) {
+  /** @type {string[]} */
+  const shown = [];
+
+  for (const part of line.split("\r")) {
+    let column = 0;
+
+    if (ERASURE.test(part)) shown.length = 0;
+    for (const character of part.replace(ESCAPES, "")) shown[column++] = character;
+  }
+  return shown.join("");
+}
+
+/** @param {string} output with carriage returns, and a terminal's codes for colours and the cursor */
+export function terminalText(output) {
+  return output
+    .split("\n")
+    .map((line) => (line.includes("\r") ? overwritten(line) : line.replace(ESCAPES, "")))
+    .join("\n");
 }
 
 /** @type {Record<string, string>} */

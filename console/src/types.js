@@ -3,7 +3,9 @@
 /**
  * @typedef {{name: string, file_id?: string | null, bytes: number, media_type?: string}} StoredFile
  * @typedef {{media_type: string, file_id?: string, text?: string}} Display
- * @typedef {{name: string, layer: string, passed: boolean, detail?: string | null}} Check
+ * @typedef {{rows: string[][], count: number}} DifferingRows
+ * @typedef {{columns: string[], actual: DifferingRows, expected: DifferingRows}} Difference
+ * @typedef {{name: string, layer: string, passed: boolean, detail?: string | null, difference?: Difference}} Check
  * @typedef {{kind: string, source: string, detail: string}} SecurityEvent
  * @typedef {{mode: string, memory: string, landlock_abi: number, warm: boolean}} Isolation
  * @typedef {Record<string, number>} Limits
@@ -105,10 +107,12 @@
  * @property {number} [part]
  * @property {string | null} problem
  * @property {number} rows
- * @property {{name: string, type: string, problem: string | null}[]} columns
+ * @property {number} rows_left_out
+ * @property {number | null} header_line
+ * @property {{name: string, type: string, problem: string | null, written_as: string | null, date_order: string | null}[]} columns
  * @property {string[][]} sample
  * @property {string[]} warnings
- * @typedef {Sheet & {sheets?: Sheet[]}} Table
+ * @typedef {Sheet & {format: string, encoding: string | null, delimiter: string | null, sheets?: Sheet[]}} Table
  */
 
 /**

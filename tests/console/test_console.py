@@ -62,8 +62,8 @@ def test_450_fails_250_passes_and_its_file_is_downloaded(console: Console) -> No
     console.run((EXAMPLE / "forgetful.py").read_text())
     expect(console.verdict()).to_contain_text(re.compile("Check failed.*Repair the code"))
     expect(console.region("Output")).to_contain_text("450.00")
-    rows = ["(earphones, 3, 400.00)", "(earphones, 2, 200.00)"]
-    expect(console.region("Checks").locator("code")).to_have_text(rows)
+    rows = ["The output hasearphones3400.00", "The inputs giveearphones2200.00"]
+    expect(console.region("Checks").locator("tbody tr")).to_have_text(rows)
 
     console.run((EXAMPLE / "summary.py").read_text())
     expect(console.verdict()).to_contain_text(re.compile("OK.*Verified by your checks.*Deliver"))
@@ -279,7 +279,7 @@ def test_a_task_is_followed_and_its_runs_are_in_the_history(
             first, second = (
                 console.page.get_by_role("listitem", name=f"Round {n}") for n in (1, 2)
             )
-            expect(first).to_contain_text(re.compile(r"Check failed.*\(earphones, 3, 400.00\)"))
+            expect(first).to_contain_text(re.compile(r"Check failed.*earphones3400.00"))
             expect(second.locator("ins", has_text='== "paid"')).to_have_count(1)
             second.get_by_text("What the model was sent").click()
             assert second.locator(".prose").last.inner_text() == task_service.model.calls[3].last

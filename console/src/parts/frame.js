@@ -6,6 +6,9 @@ import { busy, failure, fill, h } from "../dom.js";
 const MAX_HEIGHT = 720;
 const ANSWER_MS = 10_000;
 
+export const PDF = "application/pdf";
+export const PLOTLY = "application/vnd.plotly.v1+json";
+
 /** @type {Record<string, string>} */
 const FRAMES = {
   "text/html": "markup",
@@ -32,7 +35,7 @@ export function needsFrame(mediaType) {
 /**
  * @param {string} title
  * @param {string} mediaType
- * @param {string} source
+ * @param {string | ArrayBuffer} source
  */
 export function frameView(title, mediaType, source) {
   const status = h("div", {}, busy("Drawing…"));

@@ -3,9 +3,7 @@
 import { Refusal, upload } from "../api.js";
 import { busy, button, failure, fill, h, note, tellChange } from "../dom.js";
 import { bytes, fileName } from "../format.js";
-import { isTable, tableView } from "./table.js";
-
-const PREVIEW_ROWS = 5;
+import { inputView } from "./files.js";
 
 /** @typedef {{name: string, file_id?: string | null, base64?: string}} Input */
 /** @typedef {import("../types.js").StoredFile & {isDocument?: boolean}} SavedInput */
@@ -157,7 +155,7 @@ export class Inputs {
       fill(
         body,
         file.file_id
-          ? isTable(name) && tableView(name, file.file_id, PREVIEW_ROWS)
+          ? inputView(name, file.file_id)
           : note("This service keeps no files, so there is no preview."),
       );
     } catch (error) {

@@ -1,18 +1,25 @@
 // What a run prints, while it runs.
 
 import { block, fill, h } from "../dom.js";
-import { withoutEscapes } from "../format.js";
+import { terminalText } from "../format.js";
 
 const LIVE_CHARACTERS = 20_000;
 const LIVE_PAUSE_MS = 50;
 
-/** The end of the output so far, in the order in which it came. */
+/** @typedef {{stream: string, text: string}} Piece whole lines, or one that has not ended */
+
+/** Shows the end of the output so far, in the order in which it came, and keeps it all. */
 export class LiveOutput {
   element = block("", "live");
 
-  /** @type {{stream: string, text: string}[]} */
+  /** @type {Record<string, string[]>} No record has this, but only excerpts of it. */
+  whole = { stdout: [], stderr: [] };
+
+  /** @type {Piece[]} */
   #pieces = [];
-  #length = 0;
+
+  /** @type {Map<string, Piece>} */
+  #unended = new Map();
   #isDue = false;
 
   /**
@@ -20,24 +27,54 @@ export class LiveOutput {
    * @param {string} text
    */
   add(stream, text) {
-    const last = this.#pieces.at(-1);
+    const end = text.lastIndexOf("\n") + 1;
 
-    if (last?.stream === stream && last.text.length < LIVE_CHARACTERS / 10) last.text += text;
-    else this.#pieces.push({ stream, text });
-    this.#length += text.length;
-    while (this.#length - this.#pieces[0].text.length > LIVE_CHARACTERS)
-      this.#length -= this.#pieces.shift()?.text.length ?? 0;
+    this.whole[stream]?.push(text);
+    if (end > 0) {
+      this.#lineOf(stream).text += text.slice(0, end);
+      this.#unended.delete(stream);
+    }
+    if (end < text.length) this.#lineOf(stream).text += text.slice(end);
     if (!this.#isDue) setTimeout(() => this.#show(), LIVE_PAUSE_MS);
     this.#isDue = true;
+  }
+
+  /** @param {string} stream */
+  #lineOf(stream) {
+    const piece = this.#unended.get(stream) ?? { stream, text: "" };
+
+    if (!this.#unended.has(stream)) this.#pieces.push(piece);
+    this.#unended.set(stream, piece);
+    return piece;
+  }
+
+  /** Keeps only what shows, so that a progress bar pushes no earlier line out. */
+  #shorten() {
+    let room = LIVE_CHARACTERS;
+
+    for (const piece of this.#pieces.toReversed()) {
+      const { text } = piece;
+      const settled = Math.max(0, text.lastIndexOf("\r"), text.lastIndexOf("\n"));
+      const shown = room > 0 ? terminalText(text.slice(0, settled)) + text.slice(settled) : "";
+
+      piece.text = shown.slice(-room);
+      room -= piece.text.length;
+    }
+    this.#pieces = this.#pieces.filter((piece) => piece.text);
+    for (const [stream, piece] of this.#unended) if (!piece.text) this.#unended.delete(stream);
   }
 
   #show() {
     const { scrollTop, clientHeight, scrollHeight } = this.element;
 
     this.#isDue = false;
+    this.#shorten();
     fill(
       this.element,
-      this.#pieces.map(({ stream, text }) => h("span", stream, withoutEscapes(text))),
+      this.#pieces.map(({ stream, text }, i) => {
+        const lacksBreak = i < this.#pieces.length - 1 && !text.endsWith("\n");
+        return h("span", stream, terminalText(text), lacksBreak && "\n");
+      }),
     );
 
     // Whoever has scrolled back is reading.

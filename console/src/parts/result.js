@@ -1,13 +1,15 @@
 // All that there is to say of a run that has ended.
 
-import { block, h, note, section } from "../dom.js";
-import { bytes, fileName, withoutEscapes } from "../format.js";
+import { block, button, h, note, section } from "../dom.js";
+import { CUT, bytes, fileName, terminalText } from "../format.js";
 import { checksView } from "./checks.js";
 import { displaysView, filesView } from "./files.js";
+import { download } from "./stored-file.js";
 import { usageView } from "./usage.js";
 import { verdict } from "./verdict.js";
 
 /** @typedef {import("../types.js").Result} Result */
+/** @typedef {import("./live-output.js").LiveOutput} LiveOutput */
 
 /** @param {Result} result */
 export function eventsView({ security_events: events }) {
@@ -24,16 +26,41 @@ export function eventsView({ security_events: events }) {
   return items.length > 0 && section("Security events", h("ul", "events", items));
 }
 
-/** @param {Result} result */
-export function outputView({ stdout_excerpt: stdout, stderr_excerpt: stderr, value, truncated }) {
+/**
+ * @param {Result} result
+ * @param {"stdout" | "stderr"} stream
+ * @param {LiveOutput} [live]
+ */
+function streamView(result, stream, live) {
+  const excerpt = result[`${stream}_excerpt`] ?? "";
+  const size = result[`${stream}_bytes`];
+  const isCut = result.truncated && (excerpt.includes(CUT) || new Blob([excerpt]).size < size);
+  const whole = live?.whole[stream];
+  const remedy = whole?.length
+    ? button(`Download all of ${stream}`, () => download(`${stream}.txt`, whole), {
+        class: "quiet",
+      })
+    : "No more is kept: the whole can be downloaded only where the run was started.";
+
+  return [
+    block(terminalText(excerpt), stream),
+    isCut && note(`The start and the end of ${bytes(size)}. `, remedy),
+  ];
+}
+
+/**
+ * @param {Result} result
+ * @param {LiveOutput} [live] that followed the run, and so has all that it printed
+ */
+export function outputView(result, live) {
+  const { stdout_excerpt: stdout, stderr_excerpt: stderr, value } = result;
   const blocks = [
-    stdout && block(withoutEscapes(stdout)),
-    stderr &&
-      h("div", "errors", h("h3", {}, "Standard error"), block(withoutEscapes(stderr), "stderr")),
+    ...(stdout ? streamView(result, "stdout", live) : []),
+    stderr && h("div", "errors", h("h3", {}, "Standard error"), streamView(result, "stderr", live)),
     value && block(value),
   ].filter((one) => one);
 
-  return blocks.length > 0 && section("Output", blocks, truncated && note("Part of it was cut."));
+  return blocks.length > 0 && section("Output", blocks);
 }
 
 /** @param {Result} result */
@@ -71,14 +98,15 @@ function connectionsView({ connections }) {
 /**
  * @param {Result} result
  * @param {import("../types.js").Limits} limits
+ * @param {LiveOutput} [live] that followed the run, and so has all that it printed
  */
-export function resultView(result, limits) {
+export function resultView(result, limits, live) {
   return h(
     "div",
     "stack",
     verdict(result),
     eventsView(result),
-    outputView(result),
+    outputView(result, live),
     result.checks.length > 0 && section("Checks", checksView(result.checks)),
     caveatsView(result.verified_by === "none" ? { ...result, unchecked: [] } : result),
     madeView(result),

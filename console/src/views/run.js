@@ -207,7 +207,7 @@ export class RunView {
     const link =
       record && h("p", "links", h("a", { href: `#/runs/${result.run_id}` }, "Link to this run"));
     if (!status.isConnected) return;
-    fill(this.#outcome, resultView(result, record?.limits ?? {}), link);
+    fill(this.#outcome, resultView(result, record?.limits ?? {}, live), link);
     this.#outcome.querySelector(".verdict")?.scrollIntoView({ block: "nearest" });
   }
 }
