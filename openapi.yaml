@@ -899,6 +899,12 @@ paths:
           in: query
           description: How many to put in `sample`, which also ends at 20,000 cells.
           schema: { type: integer, minimum: 0, maximum: 1000, default: 5 }
+        - name: view
+          in: query
+          description: >-
+            With `raw`, each sheet is one table of text with no header, which has every row, also
+            titles, totals and empty ones.
+          schema: { type: string, enum: [typed, raw], default: typed }
       responses:
         "200":
           description: Its main table, as `cloche inspect --json` prints it.

@@ -223,7 +223,7 @@ int answer_deliver(Task *task, Error *err)
     /* If this fails, the answer does without the tables. */
     task_query_tables(task,
                       &(TableQuery){ run, &run->expect, &result->outputs.artifacts,
-                                     PURPOSE_DESCRIBE, .sample_rows = SEARCHED_ROWS },
+                                     PURPOSE_DESCRIBE, .sample.rows = SEARCHED_ROWS },
                       &report, &(Error){ 0 });
 
     AUTO(result_tables_free) ResultTables tables = result_tables_new(&report.files);

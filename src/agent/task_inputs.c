@@ -103,7 +103,7 @@ static int query_tables(Task *task, Purpose purpose, Error *err)
     int status =
         task_query_tables(task,
                           &(TableQuery){ &task->request.run, &task->request.run.expect, NULL,
-                                         purpose, .sample_rows = PROMPT_SAMPLE_ROWS },
+                                         purpose, .sample.rows = PROMPT_SAMPLE_ROWS },
                           &table_report, err);
     const Check *worst = checks_worst(&table_report.checks);
 

@@ -39,6 +39,8 @@ static const Asset assets[] = {
     { "echarts.html", HTML, FRAME_POLICY },
     { "vega.html", HTML, FRAME_POLICY },
     { "mermaid.html", HTML, FRAME_POLICY },
+    { "plotly.html", HTML, FRAME_POLICY },
+    { "pdf.html", HTML, FRAME_POLICY },
 };
 
 static Reply send_asset(HttpRequest *http, const Asset *asset)

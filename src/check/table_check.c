@@ -132,7 +132,7 @@ int table_check_outputs(TableCheck *check, const ParentRun *parent, TableReport 
     if (!job.precomputed || !report->needs_inputs)
         return 0;
     table_report_free(report);
-    return table_client_run(parent, PURPOSE_CHECK_OUTPUTS, 0, report, err);
+    return table_client_run(parent, PURPOSE_CHECK_OUTPUTS, (Sample){ 0 }, report, err);
 }
 
 void table_check_skip_outputs(TableCheck *check, const ParentRun *parent)

@@ -223,10 +223,10 @@ static int run_job(const ParentRun *parent, TableJob *job, TableReport *report, 
     return table_call_begin(&call, parent, job) ? table_call_run(&call, parent, report, err) : 0;
 }
 
-int table_client_run(const ParentRun *parent, Purpose purpose, uint64_t sample_rows,
-                     TableReport *report, Error *err)
+int table_client_run(const ParentRun *parent, Purpose purpose, Sample sample, TableReport *report,
+                     Error *err)
 {
-    AUTO(table_job_free) TableJob job = { .purpose = purpose, .sample_rows = sample_rows };
+    AUTO(table_job_free) TableJob job = { .purpose = purpose, .sample = sample };
 
     return run_job(parent, &job, report, err);
 }

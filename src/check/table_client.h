@@ -22,8 +22,8 @@ typedef struct TableReport {
  * Has it look into the files that the parent run's expectations concern, or into every table file
  * if it is to describe them. A limit that the helper meets is a failed check, not an error.
  */
-int table_client_run(const ParentRun *parent, Purpose purpose, uint64_t sample_rows,
-                     TableReport *report, Error *err);
+int table_client_run(const ParentRun *parent, Purpose purpose, Sample sample, TableReport *report,
+                     Error *err);
 
 /* The same for a look, into the files that it concerns. */
 int table_client_look(const ParentRun *parent, const TableLook *look, TableReport *report,

@@ -17,11 +17,12 @@ char *table_job_format(const TableJob *job, const Expect *expect)
 {
     json_t *given = expect->json ? json_loads(expect->json, JSON_ALLOW_NUL, NULL) : json_object();
 
-    return json_to_line(json_pack(
-        "{s{ss so so sI so} so so sO*}", "job", "purpose", purpose_names[job->purpose], "inputs",
-        json_from_list(&job->inputs), "outputs", json_from_list(&job->outputs), "sample_rows",
-        (json_int_t)job->sample_rows, "look", table_look_to_json(&job->look), "expect", given,
-        "from_script", scripts_to_json(expect), "precomputed", job->precomputed));
+    return json_to_line(
+        json_pack("{s{ss so so sI sb so} so so sO*}", "job", "purpose", purpose_names[job->purpose],
+                  "inputs", json_from_list(&job->inputs), "outputs", json_from_list(&job->outputs),
+                  "sample_rows", (json_int_t)job->sample.rows, "is_raw", job->sample.is_raw, "look",
+                  table_look_to_json(&job->look), "expect", given, "from_script",
+                  scripts_to_json(expect), "precomputed", job->precomputed));
 }
 
 static int read_purpose(const char *place, json_t *value, void *purpose, Error *err)
@@ -35,7 +36,8 @@ int table_job_parse(Bytes text, TableJob *job, Expect *expect, Error *err)
         { "purpose", read_purpose, offsetof(TableJob, purpose), true },
         { "inputs", field_list, offsetof(TableJob, inputs), true },
         { "outputs", field_list, offsetof(TableJob, outputs), true },
-        { "sample_rows", field_count, offsetof(TableJob, sample_rows), true },
+        { "sample_rows", field_count, offsetof(TableJob, sample.rows), true },
+        { "is_raw", field_switch, offsetof(TableJob, sample.is_raw), false },
         { "look", table_look_read, offsetof(TableJob, look), false },
         { 0 },
     };

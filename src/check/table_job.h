@@ -39,11 +39,17 @@ typedef enum Purpose {
     PURPOSE_LOOK,
 } Purpose;
 
+/* What a description shows of each table. */
+typedef struct Sample {
+    uint64_t rows;
+    bool is_raw; /* of each sheet instead, with every row and its cells as they are written */
+} Sample;
+
 typedef struct TableJob {
     Purpose purpose;
     StrList inputs;
     StrList outputs;
-    uint64_t sample_rows;
+    Sample sample;
     TableLook look;
     json_t *precomputed; /* or NULL */
 } TableJob;

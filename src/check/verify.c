@@ -101,7 +101,7 @@ int verify_inputs(const ParentRun *parent, TableCheck *tables, RunResult *result
 int verify_inputs_alone(const ParentRun *parent, Purpose purpose, TableReport *report, Error *err)
 {
     return are_inputs_there(parent, &report->checks)
-               ? table_client_run(parent, purpose, 0, report, err)
+               ? table_client_run(parent, purpose, (Sample){ 0 }, report, err)
                : 0;
 }
 

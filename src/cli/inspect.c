@@ -102,7 +102,7 @@ int command_inspect(Settings *settings, Error *err)
         command_new_runner(&settings->engine, &runner, err) < 0)
         return error_return(err);
 
-    int status = inspect_table_run(runner, &request, DEFAULT_SAMPLE_ROWS,
+    int status = inspect_table_run(runner, &request, (Sample){ .rows = DEFAULT_SAMPLE_ROWS },
                                    &(Cancel){ signal_fd, -1 }, &report, err);
     runner_free(runner);
     return status < 0 ? status : show(settings, &report, &request);

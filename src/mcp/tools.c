@@ -115,7 +115,7 @@ static json_t *inspect_table(const McpCaller *caller, json_t *arguments, Error *
     if (read_inspection(caller, arguments, &request, err) < 0)
         return NULL;
     mcp_note_admission(caller);
-    if (inspect_table_run(caller->runner, &request, DEFAULT_SAMPLE_ROWS,
+    if (inspect_table_run(caller->runner, &request, (Sample){ .rows = DEFAULT_SAMPLE_ROWS },
                           &(Cancel){ -1, caller->socket_fd }, &report, err) < 0)
         return NULL;
 

@@ -1,14 +1,14 @@
 #include "runner/inspect_table.h"
 
-int inspect_table_run(Runner *runner, const RunRequest *request, uint64_t sample_rows,
+int inspect_table_run(Runner *runner, const RunRequest *request, Sample sample,
                       const Cancel *cancel, TableReport *report, Error *err)
 {
     if (runner_validate(runner, request, NULL, err) < 0)
         return error_return(err);
-    return runner_query_tables(runner,
-                               &(TableQuery){ request, &request->expect, NULL, PURPOSE_DESCRIBE,
-                                              .sample_rows = sample_rows },
-                               cancel, report, err);
+    return runner_query_tables(
+        runner,
+        &(TableQuery){ request, &request->expect, NULL, PURPOSE_DESCRIBE, .sample = sample },
+        cancel, report, err);
 }
 
 /* The main table, or else the first, stands for the file. Each sheet has the same fields. */

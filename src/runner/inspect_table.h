@@ -6,7 +6,7 @@
 enum { DEFAULT_SAMPLE_ROWS = 5 };
 
 /* The request has one input, and may say in its expectations how that is to be read. */
-int inspect_table_run(Runner *runner, const RunRequest *request, uint64_t sample_rows,
+int inspect_table_run(Runner *runner, const RunRequest *request, Sample sample,
                       const Cancel *cancel, TableReport *report, Error *err);
 
 /* NULL, and why, if no table could be read. */

@@ -243,7 +243,7 @@ int runner_query_tables(Runner *runner, const TableQuery *query, const Cancel *c
 
     int status = query->look ? table_client_look(&parent, query->look, report, err)
                  : query->purpose == PURPOSE_DESCRIBE
-                     ? table_client_run(&parent, PURPOSE_DESCRIBE, query->sample_rows, report, err)
+                     ? table_client_run(&parent, PURPOSE_DESCRIBE, query->sample, report, err)
                      : verify_inputs_alone(&parent, query->purpose, report, err);
     queue_leave(&runner->queue, &entry);
     return status;

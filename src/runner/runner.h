@@ -64,7 +64,7 @@ typedef struct TableQuery {
     const Expect *expect;         /* in place of its own */
     const StoredFiles *artifacts; /* or NULL; in place of its inputs */
     Purpose purpose;
-    uint64_t sample_rows;
+    Sample sample;
     const TableLook *look; /* for PURPOSE_LOOK, which has artifacts beside the inputs */
 } TableQuery;
 

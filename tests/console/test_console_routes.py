@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import io
 import json
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -34,13 +36,43 @@ def test_a_table_is_what_inspect_prints(service: Service, cloche: Cloche) -> Non
     table = service.request("GET", path).json()
     assert table == json.loads(cloche.call("inspect", "--json", EXAMPLE / "orders.csv").stdout)
     assert service.request("GET", f"{path}?rows=1").json()["sample"] == table["sample"][:1]
-    for query in ("rows=1001", "rows=", "rows=-1", "rows=1%00", "sheet=a"):
+    for query in ("rows=1001", "rows=", "rows=-1", "rows=1%00", "sheet=a", "view=", "view=a"):
         check_reply(service.request("GET", f"{path}?{query}"), "GET", "/v1/files/{id}/table", 400)
 
 
+def test_a_raw_table_has_every_row_as_it_is_written(warm: Service) -> None:
+    text = 'Sales\n\nitem;amount\n"a\nb";1.200,50\nc;2,00\nTotal;1.202,50\n'
+    path = f"/v1/files/{upload(warm, 'a.csv', text.encode())['file_id']}/table?view=raw"
+    table = check_reply(warm.request("GET", f"{path}&rows=9"), "GET", "/v1/files/{id}/table", 200)
+    assert table["sample"] == [
+        ["Sales", ""],
+        ["", ""],
+        ["item", "amount"],
+        ["a\nb", "1.200,50"],
+        ["c", "2,00"],
+        ["Total", "1.202,50"],
+    ]
+    start = warm.request("GET", f"{path}&rows=1").json()
+    assert (start["rows"], start["sample"]) == (6, [["Sales"]])
+
+
+def test_a_raw_table_has_each_member_and_a_bounded_sample(warm: Service) -> None:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr("wide.csv", "1,2\n" * 50 + "1," * 1500 + "1\n3,4\n")
+        archive.writestr("broken.xlsx", "no workbook")
+    file_id = upload(warm, "a.zip", content.getvalue())["file_id"]
+    table = warm.request("GET", f"/v1/files/{file_id}/table?view=raw&rows=1000").json()
+    assert (table["rows"], table["sample"]) == (52, [["1", "2"]] * 50)
+    problems = {sheet["name"]: bool(sheet["problem"]) for sheet in table["sheets"]}
+    assert problems == {"wide": False, "broken": True}
+
+
+@pytest.mark.parametrize("view", ["typed", "raw"])
 @pytest.mark.parametrize(("name", "content"), [("a.txt", b"a"), ("a.json", b"{"), ("a.csv", b"")])
-def test_a_file_that_holds_no_table_is_a_415(warm: Service, name: str, content: bytes) -> None:
-    reply = warm.request("GET", f"/v1/files/{upload(warm, name, content)['file_id']}/table")
+def test_a_file_that_holds_no_table_is_a_415(warm: Service, name: str, content: bytes, view: str) -> None:
+    file_id = upload(warm, name, content)["file_id"]
+    reply = warm.request("GET", f"/v1/files/{file_id}/table?view={view}")
     assert name in check_reply(reply, "GET", "/v1/files/{id}/table", 415)["error"]["message"]
 
 

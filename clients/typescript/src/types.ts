@@ -1241,6 +1241,7 @@ export interface Upload {
 // prettier-ignore
 export interface InspectFileQuery {
   rows?: number;
+  view?: "typed" | "raw";
 }
 
 // prettier-ignore

@@ -78,15 +78,19 @@ Reply files_download(HttpRequest *http)
     return files_send(http, &http->id);
 }
 
-static int read_rows(HttpRequest *http, uint64_t *rows, Error *err)
+static int read_sample(HttpRequest *http, Sample *sample, Error *err)
 {
     Bytes text = http_argument(http, "rows");
+    Bytes view = http_argument(http, "view");
 
     if (http_has_argument(http, "rows") &&
-        (strlen(text.data) != text.size || !quantity_parse(text.data, UNIT_COUNT, rows) ||
-         *rows > MAX_SAMPLE_ROWS))
+        (strlen(text.data) != text.size || !quantity_parse(text.data, UNIT_COUNT, &sample->rows) ||
+         sample->rows > MAX_SAMPLE_ROWS))
         return error_set(err, ERROR_INVALID, "rows must be a whole number up to %d",
                          MAX_SAMPLE_ROWS);
+    if (http_has_argument(http, "view") && !bytes_equal_any(view, WORDS("typed", "raw")))
+        return error_set(err, ERROR_INVALID, "view must be typed or raw");
+    sample->is_raw = bytes_equal(view, "raw");
     return 0;
 }
 
@@ -98,10 +102,11 @@ Reply files_inspect(HttpRequest *http)
     AUTO(table_report_free) TableReport report = { 0 };
     AUTO_CLOSE int caller_fd = http_copy_socket(http);
     AUTO_CLOSE int fd = -1;
-    uint64_t rows = DEFAULT_SAMPLE_ROWS;
+    Sample sample = { .rows = DEFAULT_SAMPLE_ROWS };
     Error err;
 
-    if (http_check_arguments(http, WORDS("rows"), &err) < 0 || read_rows(http, &rows, &err) < 0)
+    if (http_check_arguments(http, WORDS("rows", "view"), &err) < 0 ||
+        read_sample(http, &sample, &err) < 0)
         return http_fail(http, &err);
     if (store_open_file(runner_store(http->runner), http->tenant, &http->id, &file, &fd, &err) < 0)
         return http_refuse_lookup(http, &err);
@@ -112,8 +117,8 @@ Reply files_inspect(HttpRequest *http)
     *ARRAY_PUSH(request.inputs, request.input_count) =
         (Input){ alloc_string(path_base(file.name)), INPUT_STORED, .file_id = file.id };
     if (http_check_open(http, &err) < 0 ||
-        inspect_table_run(http->runner, &request, rows, &(Cancel){ -1, caller_fd }, &report, &err) <
-            0)
+        inspect_table_run(http->runner, &request, sample, &(Cancel){ -1, caller_fd }, &report,
+                          &err) < 0)
         return http_fail(http, &err);
 
     json_t *table = inspect_table_to_json(&report, &request, &err);

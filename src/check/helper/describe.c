@@ -1,5 +1,7 @@
 #include "check/helper/describe.h"
 
+#include <sys/param.h>
+
 #include "base/alloc.h"
 #include "base/utf8.h"
 #include "check/helper/reader/column_sums.h"
@@ -15,6 +17,13 @@ typedef struct Sampling {
     TableSummary *summary;
     uint64_t rows;
 } Sampling;
+
+typedef struct RawSampling {
+    TableSummary *summary;
+    uint64_t rows;
+    uint64_t last_line;
+    size_t width;
+} RawSampling;
 
 static char *text_of(Bytes bytes)
 {
@@ -155,19 +164,95 @@ static void describe_table(const TableFile *file, const SheetTable *sheet_table,
         summary->problem = alloc_string(err.message);
 }
 
-FileSummary describe_file(const TableFile *file, uint64_t sample_rows)
+static FileSummary describe_format(const TableFile *file)
 {
     const Source *source = file->source;
-    FileSummary summary = {
+
+    return (FileSummary){
         .name = alloc_string(file->name),
         .problem = alloc_optional(file->tables.problem),
         .format = alloc_string(source ? source->format : ""),
         .encoding = source ? alloc_optional(source->encoding) : NULL,
         .delimiter = source && source->delimiter ? alloc_substring(&source->delimiter, 1) : NULL,
     };
+}
+
+FileSummary describe_file(const TableFile *file, uint64_t sample_rows)
+{
+    FileSummary summary = describe_format(file);
 
     for (size_t i = 0; i < file->tables.count; i++)
         describe_table(file, &file->tables.items[i], sample_rows,
                        ARRAY_PUSH(summary.tables, summary.table_count));
+    return summary;
+}
+
+static int take_raw_row(void *context, const Row *row, Error *err)
+{
+    RawSampling *sampling = context;
+    TableSummary *summary = sampling->summary;
+    size_t width = MAX(sampling->width, row->count);
+    bool has_all_above = summary->sample_count == summary->rows;
+    bool has_gap = row->after_gap && row->line > sampling->last_line;
+
+    (void)err;
+    summary->rows += has_gap ? row->line - sampling->last_line : 1;
+    sampling->last_line = row->line;
+    if (!has_all_above || summary->rows > sampling->rows ||
+        summary->rows * width > MAX_SAMPLE_CELLS)
+        return 0;
+
+    while (summary->sample_count < summary->rows)
+        *ARRAY_PUSH(summary->sample, summary->sample_count) = (StrList){ 0 };
+    for (size_t i = 0; i < row->count; i++)
+        strlist_adopt(&summary->sample[summary->rows - 1], text_of(row->cells[i].text));
+    sampling->width = width;
+    return 0;
+}
+
+static void describe_raw_sheet(Source *source, size_t sheet, uint64_t sample_rows,
+                               TableSummary *summary)
+{
+    RawSampling sampling = { summary, sample_rows, .width = 1 };
+    Error err;
+
+    if (source_scan(source, sheet, take_raw_row, &sampling, &err) < 0)
+        summary->problem = alloc_string(err.message);
+    for (size_t i = 0; i < sampling.width; i++)
+        ARRAY_PUSH(summary->columns, summary->column_count)->name =
+            alloc_printf("column%zu", i + 1);
+    for (size_t i = 0; i < summary->sample_count; i++)
+        while (summary->sample[i].count < sampling.width)
+            strlist_add(&summary->sample[i], "");
+}
+
+static void describe_raw_source(Source *source, const char *member, uint64_t sample_rows,
+                                FileSummary *file)
+{
+    for (size_t i = 0; i < source->sheets.count; i++) {
+        TableSummary *summary = ARRAY_PUSH(file->tables, file->table_count);
+
+        summary->sheet = sheet_join_names(member, source->sheets.items[i]);
+        describe_raw_sheet(source, i, sample_rows, summary);
+        if (summary->rows && !summary->problem) {
+            free(file->problem);
+            file->problem = NULL;
+        }
+    }
+    for (const Member *m = source->members; m && m < source->members + source->member_count; m++)
+        if (m->source)
+            describe_raw_source(m->source, m->name, sample_rows, file);
+        else
+            *ARRAY_PUSH(file->tables, file->table_count) =
+                (TableSummary){ .sheet = alloc_string(m->name),
+                                .problem = alloc_string(m->problem) };
+}
+
+FileSummary describe_raw_file(const TableFile *file, uint64_t sample_rows)
+{
+    FileSummary summary = describe_format(file);
+
+    if (file->source)
+        describe_raw_source(file->source, "", sample_rows, &summary);
     return summary;
 }

@@ -33,7 +33,7 @@ char *sheet_table_describe(const SheetTable *sheet_table, const Column *column,
     return buffer_take(&text);
 }
 
-static char *join_names(const char *outer, const char *inner)
+char *sheet_join_names(const char *outer, const char *inner)
 {
     return alloc_printf("%s%s%s", outer, *outer && *inner ? "." : "", inner);
 }
@@ -43,7 +43,7 @@ char *sheet_table_name(const SheetTable *sheet_table)
     AUTO_FREE char *part =
         sheet_table->part ? alloc_printf("%zu", sheet_table->part) : alloc_string("");
 
-    return join_names(sheet_table->sheet, part);
+    return sheet_join_names(sheet_table->sheet, part);
 }
 
 StrList table_file_table_names(const TableFile *file, const SheetTable *sheet_table)
@@ -54,9 +54,9 @@ StrList table_file_table_names(const TableFile *file, const SheetTable *sheet_ta
     if (sheet_table == file->tables.main && !file->rival)
         strlist_add(&names, file->table_name);
     if (sheet_table->part && sheet_table->is_for_sheet && *sheet_table->sheet)
-        strlist_adopt(&names, join_names(file->table_name, sheet_table->sheet));
+        strlist_adopt(&names, sheet_join_names(file->table_name, sheet_table->sheet));
     if (*own)
-        strlist_adopt(&names, join_names(file->table_name, own));
+        strlist_adopt(&names, sheet_join_names(file->table_name, own));
     return names;
 }
 
@@ -164,7 +164,7 @@ static void read_source(const TableFile *file, SheetTables *tables, const char *
                         Source *source)
 {
     for (size_t i = 0; i < source->sheets.count; i++) {
-        AUTO_FREE char *sheet = join_names(member, source->sheets.items[i]);
+        AUTO_FREE char *sheet = sheet_join_names(member, source->sheets.items[i]);
         AUTO_FREE char *dotted = alloc_printf("%s.", sheet);
         const char *wanted = file->entry->reading.sheet;
         ReadOptions options = { file->entry->reading, tables->flipped,

@@ -80,6 +80,9 @@ FailureSource table_file_blame(const TableFile *file);
 /* Reports that this file is to blame, should the helper be stopped now. */
 void table_file_announce(const TableFile *file, const char *verb);
 
+/* With a dot between them, unless one is empty; in a new string. */
+char *sheet_join_names(const char *outer, const char *inner);
+
 /* These are new strings: the name of its check; May, or May.2; and a decision with its place. */
 char *table_file_check_name(const TableFile *file);
 char *sheet_table_name(const SheetTable *sheet_table);

@@ -1151,6 +1151,7 @@ class Upload(TypedDict):
 
 class InspectFileQuery(TypedDict):
     rows: NotRequired[int]
+    view: NotRequired[Literal["typed", "raw"]]
 
 
 class TableColumnsItem(TypedDict):
