@@ -109,6 +109,22 @@ paths:
         - name: task_id
           in: query
           schema: { $ref: "#/components/schemas/Label" }
+        - &created_after
+          name: created_after
+          in: query
+          description: &moment A date, or a time in ISO 8601. Without an offset it is in UTC.
+          schema: { type: string, minLength: 10 }
+        - &created_before
+          name: created_before
+          in: query
+          description: *moment
+          schema: { type: string, minLength: 10 }
+        - name: search
+          in: query
+          description: >-
+            The start of its id or its session's, a part of its user, task_id or code, or its
+            outcome or language.
+          schema: { $ref: "#/components/schemas/Label" }
         - &cursor
           name: cursor
           in: query
@@ -652,14 +668,12 @@ paths:
         - name: parent_task_id
           in: query
           schema: { $ref: "#/components/schemas/Id" }
-        - name: created_after
+        - *created_after
+        - *created_before
+        - name: search
           in: query
-          description: &moment A date or a time in ISO 8601, exclusive, and by default in UTC.
-          schema: { type: string, minLength: 10 }
-        - name: created_before
-          in: query
-          description: *moment
-          schema: { type: string, minLength: 10 }
+          description: The start of its id, a part of its user or question, or its status.
+          schema: { $ref: "#/components/schemas/Label" }
         - *cursor
         - *limit
       responses:

@@ -27,7 +27,7 @@ static int explain_empty_list(const char *tenant, Store *store, Error *err)
 
 static int list(const Settings *settings, Store *store, Error *err)
 {
-    RunFilter filter = { { settings->tenant, settings->cursor, settings->page_size },
+    RunFilter filter = { { settings->tenant, settings->cursor, .limit = settings->page_size },
                          settings->outcome,
                          settings->user,
                          settings->task_id };

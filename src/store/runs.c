@@ -14,10 +14,22 @@
     "iif(" FRESH ", code, NULL), iif(" FRESH ", nullif(setup, ''), NULL), "                        \
     "iif(" FRESH ", result, NULL) FROM runs " index " WHERE tenant = ?3 AND "                      \
     "(finished_ms IS NULL OR finished_ms >= ?2) "
+#define FACT(name) "iif(json_valid(facts), json_extract(facts, '$." name "'), NULL)"
+#define UNIX_MS(time) "strftime('%s', " time ") * 1000 + substr(" time ", 21, 3)"
+/* clang-format off */
+#define IS_IN_PERIOD \
+    "(?9 IS NULL OR created_ms > " UNIX_MS("?9") ") AND " \
+    "(?10 IS NULL OR created_ms < " UNIX_MS("?10") ")"
+#define IS_FOUND \
+    SEARCH_ID("id") " OR " SEARCH_TEXT("user") " OR " SEARCH_TEXT("task_id") " OR " \
+    SEARCH_NAME("coalesce(outcome, 'running')") " OR " FRESH " AND " SEARCH_TEXT("code") " OR " \
+    SEARCH_ID(FACT("session_id")) " OR " SEARCH_NAME(FACT("language"))
+/* clang-format on */
 #define FILTERED(index, terms)                                                                     \
     SELECT_RUNS("INDEXED BY " index)                                                               \
     "AND seq < ?4 AND " terms " AND (?8 IS NULL OR outcome = ?8) AND (?6 IS NULL OR user = ?6) "   \
-    "AND (?7 IS NULL OR task_id = ?7) ORDER BY seq DESC LIMIT ?5"
+    "AND (?7 IS NULL OR task_id = ?7) AND " IS_IN_PERIOD " AND (?11 IS NULL OR " IS_FOUND ") "     \
+    "AND seq >= ?12 ORDER BY seq DESC LIMIT ?5"
 
 static const char insert_begun[] =
     "INSERT INTO runs (id, tenant, user, task_id, owner, created_ms, facts, code, setup) "
@@ -160,9 +172,10 @@ int store_list_runs(Store *store, const RunFilter *filter, StoredRuns *runs, Err
 {
     PageQuery query = {
         .find_seq = "SELECT seq FROM runs WHERE id = ? AND tenant = ?",
+        .find_earlier =
+            "SELECT seq FROM runs WHERE tenant = ? AND seq < ? ORDER BY seq DESC LIMIT 1 OFFSET ?",
         .select = listing_for(filter),
         .filters = { filter->user, filter->task_id, filter->outcome },
-        .filter_count = 3,
         .add_row = add_run,
     };
 

@@ -6,16 +6,22 @@
 #include "store/internal.h"
 
 /* What has expired is left out, even before it has been removed. */
+#define QUESTION "iif(finished_ms < ?1, NULL, question)"
+/* clang-format off */
+#define IS_FOUND \
+    SEARCH_ID("id") " OR " SEARCH_TEXT("user") " OR " SEARCH_NAME("status") " OR " \
+    SEARCH_TEXT(QUESTION)
+/* clang-format on */
 #define SELECT_SUMMARIES(index, term)                                                              \
     "SELECT id, json_object('task_id', id, 'status', status, "                                     \
-    "'question', iif(finished_ms < ?1, NULL, question), 'verified_by', verified_by, "              \
+    "'question', " QUESTION ", 'verified_by', verified_by, "                                       \
     "'user', user, 'parent_task_id', parent_id, 'created_at', created_at, "                        \
     "'finished_at', finished_at, 'usage', json(usage)) "                                           \
     "FROM task_summaries INDEXED BY task_summaries_by_" index " WHERE " term " AND tenant = ?3 "   \
     "AND seq < ?4 AND coalesce(finished_ms >= ?2, true) AND (?6 IS NULL OR status = ?6) "          \
     "AND (?7 IS NULL OR user = ?7) AND (?8 IS NULL OR parent_id = ?8) "                            \
     "AND (?9 IS NULL OR created_at > ?9) AND (?10 IS NULL OR created_at < ?10) "                   \
-    "ORDER BY seq DESC LIMIT ?5"
+    "AND (?11 IS NULL OR " IS_FOUND ") AND seq >= ?12 ORDER BY seq DESC LIMIT ?5"
 
 static int commit_task(Store *store, const StoredTask *task, uint64_t quota_bytes, Error *err)
 {
@@ -76,30 +82,6 @@ int store_find_task(Store *store, const char *tenant, const Id *id, StoredTask *
     return rows ? 0 : error_set(err, ERROR_NOT_FOUND, "there is no task with this id");
 }
 
-static void read_text(sqlite3_stmt *row, void *text)
-{
-    *(char **)text = database_text(row, 0);
-}
-
-/* Writes a time as records do, so that the two compare as texts. */
-static int normalize_time(Store *store, const char *field, const char *text, char **ret_time,
-                          Error *err)
-{
-    if (!text)
-        return 0;
-
-    /* SQLite would also take a bare number, a time of day and "now". */
-    LOCK_GUARD(&store->mutex);
-    if (database_run(store->database,
-                     "SELECT strftime('%Y-%m-%dT%H:%M:%fZ', ?1) WHERE ?1 LIKE '____-__-__%'",
-                     VALUES(TEXT(text)), read_text, ret_time, err) < 0)
-        return error_return(err);
-    if (!*ret_time)
-        return error_set(err, ERROR_INVALID,
-                         "%s must be a date or a time, such as 2026-01-31T09:00:00Z", field);
-    return 0;
-}
-
 static uint64_t add_summary(sqlite3_stmt *row, void *summaries)
 {
     strlist_adopt(summaries, database_text(row, 1));
@@ -121,18 +103,12 @@ static const char *listing_for(const TaskFilter *filter)
 int store_list_tasks(Store *store, const TaskFilter *filter, StrList *summaries,
                      Id *ret_next_cursor, Error *err)
 {
-    AUTO_FREE char *after = NULL;
-    AUTO_FREE char *before = NULL;
-
-    if (normalize_time(store, "created_after", filter->created_after, &after, err) < 0 ||
-        normalize_time(store, "created_before", filter->created_before, &before, err) < 0)
-        return error_return(err);
-
     PageQuery query = {
         .find_seq = "SELECT seq FROM tasks WHERE id = ? AND tenant = ?",
+        .find_earlier = "SELECT seq FROM task_summaries WHERE tenant = ? AND seq < ? "
+                        "ORDER BY seq DESC LIMIT 1 OFFSET ?",
         .select = listing_for(filter),
-        .filters = { filter->status, filter->user, filter->parent_id, after, before },
-        .filter_count = 5,
+        .filters = { filter->status, filter->user, filter->parent_id },
         .add_row = add_summary,
     };
     return page_read(store, &filter->page, &query, summaries, ret_next_cursor, err);

@@ -19,8 +19,6 @@ typedef struct TaskFilter {
     const char *status;
     const char *user;
     const char *parent_id;
-    const char *created_after; /* these two in ISO 8601 */
-    const char *created_before;
 } TaskFilter;
 
 /* Adds the row, or brings it up to date, and waits for the disk. ERROR_QUOTA as for a run. */
@@ -29,7 +27,7 @@ int store_save_task(Store *store, const StoredTask *task, uint64_t quota_bytes, 
 int store_find_task(Store *store, const char *tenant, const Id *id, StoredTask *ret_task,
                     Error *err);
 
-/* As page_read(), with a JSON object for each task. ERROR_INVALID for a bad time too. */
+/* As page_read(), with a JSON object for each task. */
 int store_list_tasks(Store *store, const TaskFilter *filter, StrList *summaries,
                      Id *ret_next_cursor, Error *err);
 

@@ -97,6 +97,11 @@ def test_filters(history: History) -> None:
         ({"created_before": times[1]}, [0]),
         ({"created_after": elsewhere, "created_before": times[3]}, [2]),
         ({"created_after": "2001-01-01"}, [3, 2, 1, 0]),
+        ({"search": parent[:8].upper()}, [0]),
+        ({"search": "BoB"}, [2]),
+        ({"search": 'and "李'}, [1]),
+        ({"search": "Delivered"}, [0]),
+        ({"search": history.rivals_task["task_id"]}, []),
     ]:
         assert history.matching(**arguments) == expected, arguments
 
@@ -125,10 +130,12 @@ def test_a_task_is_listed_from_its_start_until_its_record_expires(tmp_path: Path
     cloche, entry["status"] = dying.service.cloche, "interrupted"
     with cloche.serve("--cold", "--keep-content=1d", "--keep-records=3d") as service:
         assert page(service, status="interrupted")["tasks"] == [entry]
+        assert page(service, search=QUESTION[:9])["tasks"] == [entry]
         assert QUESTION.encode() in state_bytes(cloche)
 
         tamper(cloche, f"UPDATE tasks SET finished_ms = finished_ms - 2 * {DAY_MS}")
         assert page(service)["tasks"] == [{**entry, "question": None}]
+        assert page(service, search=QUESTION[:9])["tasks"] == []
         report(cloche, "gc")
         assert QUESTION.encode() not in state_bytes(cloche)
         assert page(service)["tasks"] == [{**entry, "question": None}]

@@ -8,6 +8,9 @@ export interface ListRunsQuery {
   outcome?: Outcome;
   user?: string;
   task_id?: string;
+  created_after?: string;
+  created_before?: string;
+  search?: string;
   cursor?: string;
   limit?: number;
 }
@@ -895,6 +898,7 @@ export interface ListTasksQuery {
   parent_task_id?: string;
   created_after?: string;
   created_before?: string;
+  search?: string;
   cursor?: string;
   limit?: number;
 }

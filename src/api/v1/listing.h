@@ -9,6 +9,6 @@ typedef struct ListingFilter {
     const char **value; /* becomes NULL if it is not given */
 } ListingFilter;
 
-/* Reads `cursor`, `limit` and the filters, and refuses any other. They last as long as `http`. */
+/* Reads the page's arguments and the filters, and no other. They last as long as `http`. */
 int listing_read_arguments(HttpRequest *http, const ListingFilter *filters, size_t count,
                            PageRequest *ret_page, Error *err);

@@ -87,8 +87,6 @@ Reply tasks_list(HttpRequest *http)
         { "status", &filter.status },
         { "user", &filter.user },
         { "parent_task_id", &filter.parent_id },
-        { "created_after", &filter.created_after },
-        { "created_before", &filter.created_before },
     };
     json_t *page;
     Error err;

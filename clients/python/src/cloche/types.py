@@ -15,6 +15,9 @@ class ListRunsQuery(TypedDict):
     outcome: NotRequired[Outcome]
     user: NotRequired[str]
     task_id: NotRequired[str]
+    created_after: NotRequired[str]
+    created_before: NotRequired[str]
+    search: NotRequired[str]
     cursor: NotRequired[str]
     limit: NotRequired[int]
 
@@ -837,6 +840,7 @@ class ListTasksQuery(TypedDict):
     parent_task_id: NotRequired[str]
     created_after: NotRequired[str]
     created_before: NotRequired[str]
+    search: NotRequired[str]
     cursor: NotRequired[str]
     limit: NotRequired[int]
 
