@@ -59,6 +59,7 @@
  * @property {string} user
  * @property {string | null} key_id
  * @property {string} task_id
+ * @property {string} [session_id]
  * @property {number} [step]
  * @property {string | null} [previous_run_id]
  * @property {object[]} [tools]
@@ -113,6 +114,52 @@
  * @property {string[][]} sample
  * @property {string[]} warnings
  * @typedef {Sheet & {format: string, encoding: string | null, delimiter: string | null, sheets?: Sheet[]}} Table
+ */
+
+/**
+ * @typedef {object} TaskSummary
+ * @property {string} task_id
+ * @property {string} status
+ * @property {string | null} question
+ * @property {string} user
+ * @property {string | null} parent_task_id
+ * @property {string} created_at
+ */
+
+/**
+ * @typedef {object} Session
+ * @property {string} session_id
+ * @property {string} status
+ * @property {string} language
+ * @property {string} environment
+ * @property {string} user
+ * @property {number} steps
+ * @property {string | null} last_run_id
+ * @property {Limits} limits
+ * @property {string} on_idle
+ * @property {string} created_at
+ * @property {string | null} saved_at
+ * @property {string} expires_at
+ */
+
+/**
+ * @typedef {object} StepFields
+ * @property {number} step
+ * @property {boolean} [rolled_back]
+ * @property {boolean} [variables_lost]
+ * @property {boolean} [session_lost]
+ * @property {string | null} [files_as_of]
+ * @typedef {Result & StepFields & Pick<Setup, "code" | "language" | "previous_run_id">} Step
+ */
+
+/**
+ * @typedef {object} Process
+ * @property {string} process_id
+ * @property {string} command
+ * @property {string} status
+ * @property {string | null} outcome
+ * @property {number | null} exit_code
+ * @property {string | null} message
  */
 
 /**

@@ -458,10 +458,10 @@ def test_the_history_has_filters_pages_events_and_run_again(
         expect(rows).to_have_count(3)
         expect(rows.last).to_contain_text("Denied⚠ 1 security event")
 
-        console.field("User").fill("李 &")
+        console.field("Search").fill("李 &")
         console.field("Outcome").select_option("denied")
         console.button("Filter").click()
-        expect(console.page.get_by_text("No run matches")).to_be_visible()
+        expect(console.page.get_by_text("Nothing matches")).to_be_visible()
         service.run("echo > input/a.txt", language="shell", inputs=inputs, user="李 &")
         console.button("Filter").click()
         expect(rows).to_have_count(1)
