@@ -45,6 +45,18 @@ export async function json(path, options) {
 }
 
 /**
+ * @param {string} path
+ * @param {object} body
+ * @returns {Promise<any>} null if the reply has no body
+ */
+export async function post(path, body = {}) {
+  const headers = { "Content-Type": "application/json" };
+  const response = await call(path, { method: "POST", headers, body: JSON.stringify(body) });
+
+  return response.status === 204 ? null : response.json();
+}
+
+/**
  * @param {File} file
  * @param {AbortSignal} signal
  * @returns {Promise<import("./types.js").StoredFile>}

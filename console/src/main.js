@@ -8,9 +8,11 @@ import { historyView } from "./views/history.js";
 import { hostView } from "./views/host.js";
 import { recordView } from "./views/record.js";
 import { RunView } from "./views/run.js";
+import { sessionView } from "./views/session.js";
+import { sessionsView } from "./views/sessions.js";
 import { taskView } from "./views/task.js";
 
-const TABS = { Run: "#/", Ask: "#/ask", History: "#/runs", Host: "#/host" };
+const TABS = { Run: "#/", Ask: "#/ask", Sessions: "#/sessions", History: "#/runs", Host: "#/host" };
 const THEME = "cloche-theme";
 
 // These two keep their place in the page, so that a draft or a run outlasts a look elsewhere.
@@ -33,7 +35,7 @@ function runAgain(record) {
  * @returns {[string, HTMLElement]} the tab, and what it shows
  */
 function viewFor(path, query) {
-  const [, kind, id] = path.match(/^\/(runs|tasks)\/([0-9a-f]{32})$/) ?? [];
+  const [, kind, id] = path.match(/^\/(runs|tasks|sessions)\/([0-9a-f]{32})$/) ?? [];
 
   if (path === "" || path === "/") return ["Run", run.element];
   if (path === "/ask") {
@@ -42,6 +44,8 @@ function viewFor(path, query) {
   }
   if (path === "/runs") return ["History", historyView(query)];
   if (path === "/host") return ["Host", hostView()];
+  if (path === "/sessions") return ["Sessions", sessionsView()];
+  if (kind === "sessions") return ["Sessions", sessionView(id)];
   if (kind) return ["History", kind === "runs" ? recordView(id, runAgain) : taskView(id)];
   return [
     "Not found",

@@ -126,6 +126,40 @@ def test_text_stays_text(trap: Trap) -> None:
     assert console.page.locator("main :is(img[src], script, link, b)").count() == 0
 
 
+def test_what_a_session_holds_stays_text_or_in_a_frame(trap: Trap) -> None:
+    console, tag = trap.console, trap.tag
+    name = f"<img src=trap onerror=console.log(`{MARK}`)>"
+    files = console.region("Working directory")
+    with trap.service.session(user=tag) as session:
+        session.ok(
+            f"for end in ('.txt', '.html', '.png'): open({name!r} + end, 'w').write({tag!r} + 'x')"
+            f"\nprint({tag!r})\n{tag!r}"
+        )
+        session.request("POST", "/processes", {"command": ["echo", tag]})
+        console.link("Sessions").click()
+        expect(console.region("Sessions")).to_contain_text(tag)
+        console.link(session.id[:8]).click()
+        expect(console.region("Output").locator("pre")).to_contain_text([tag, "<img src="])
+        expect(files.locator("summary")).to_have_count(3)
+        for summary in files.locator("summary").all():
+            summary.click()
+        expect(files.locator("pre")).to_have_text(f"{tag}x")
+        expect(files).to_contain_text("It is not a picture")
+        expect(console.frame(f"{name}.html").get_by_text("x", exact=True)).to_be_visible()
+        console.region("Processes").locator("details").evaluate("e => e.open = true")
+        expect(console.region("Processes").locator("code, pre")).to_have_text([tag, tag])
+        console.button(f"Delete {name}.txt").click()
+        expect(console.page.get_by_role("dialog")).to_contain_text(name)
+        assert console.page.locator(":is(main, dialog) :is(img, script, link)").count() == 0
+        console.button("Keep it").click()
+
+        listing = {"files": [{"path": "../../../trap", "bytes": 1, "file_id": None}]}
+        console.page.route(f"**/{session.id}/files", lambda route: route.fulfill(json=listing))
+        console.button("Refresh the files").click()
+        console.button("Download ../../../trap").click()
+        expect(files.get_by_role("alert")).to_have_text("This is no file's path.")
+
+
 def test_a_name_cannot_turn_itself_around(trap: Trap) -> None:
     trap.show({"a\u202egpj.txt": "text"})
     expect(trap.console.page.locator(".file .name").last).to_have_text("a\ufffdgpj.txt")

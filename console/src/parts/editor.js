@@ -104,6 +104,10 @@ export class Editor {
     this.#view.dispatch({ changes, selection: { anchor: 0 } });
   }
 
+  focus() {
+    this.#view.focus();
+  }
+
   /** @param {string} language */
   setLanguage(language) {
     this.#view.dispatch({ effects: this.#grammar.reconfigure(grammarOf(language)) });

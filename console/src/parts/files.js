@@ -37,6 +37,24 @@ async function picture(name, content, mediaType) {
   }
 }
 
+/** @param {string} mediaType */
+export function isDrawn(mediaType) {
+  return PICTURE.test(mediaType) || needsFrame(mediaType);
+}
+
+/**
+ * @param {string} name
+ * @param {string} type a media type that is drawn
+ * @param {number} size
+ * @param {() => Promise<Blob>} content
+ */
+export async function drawnView(name, type, size, content) {
+  if (size > MAX_DRAWN_BYTES) return note("It is too large to show here.");
+  if (PICTURE.test(type)) return picture(name, await content(), type);
+  if (type === PDF) return frameView(name, type, await (await content()).arrayBuffer());
+  return frameView(name, type, await (await content()).text());
+}
+
 /**
  * Plotly's write_json() has no extension of its own.
  * @param {string} fileId
@@ -70,11 +88,7 @@ function previewView(name, fileId, showTable = tableView) {
     const content = async () => (size > data.length ? contentOf(fileId) : new Blob([data]));
 
     if (size === 0) return note("It is empty.");
-    if ((PICTURE.test(type) || needsFrame(type)) && size > MAX_DRAWN_BYTES)
-      return note("It is too large to show here.");
-    if (PICTURE.test(type)) return picture(name, await content(), type);
-    if (type === PDF) return frameView(name, type, await (await content()).arrayBuffer());
-    if (needsFrame(type)) return frameView(name, type, await (await content()).text());
+    if (isDrawn(type)) return drawnView(name, type, size, content);
 
     const figure = await plotlyFigure(fileId, beginning);
     if (figure) return [frameView(name, PLOTLY, figure), asText(fileId)];

@@ -16,9 +16,11 @@ export class Launcher {
   /**
    * @param {string} label
    * @param {string} path
+   * @param {string} records where what it starts is cancelled
    */
-  constructor(label, path) {
+  constructor(label, path, records = path) {
     this.path = path;
+    this.records = records;
     this.start = h(
       "button",
       { class: "primary", "aria-keyshortcuts": "Control+Enter Meta+Enter" },
@@ -60,7 +62,7 @@ export class Launcher {
     const hangUp = () => work?.abort(new Error("It was cancelled before it started."));
 
     if (this.#id)
-      call(`${this.path}/${this.#id}/cancel`, { method: "POST" }).catch(
+      call(`${this.records}/${this.#id}/cancel`, { method: "POST" }).catch(
         (error) => error.status === 409 || hangUp(),
       );
     else hangUp();

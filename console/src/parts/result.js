@@ -64,7 +64,7 @@ export function outputView(result, live) {
 }
 
 /** @param {Result} result */
-function madeView({ artifacts, displays, rejected_artifacts: rejected }) {
+export function madeView({ artifacts, displays, rejected_artifacts: rejected }) {
   const refusals = rejected.map(({ name, reason }) =>
     h("p", "note warn", h("bdi", "name", fileName(name)), ` was rejected: ${reason}.`),
   );

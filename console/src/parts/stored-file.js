@@ -4,7 +4,7 @@ import { Refusal, call } from "../api.js";
 import { block, h, loaded, note } from "../dom.js";
 import { bytes } from "../format.js";
 
-const FIRST_BYTES = 2 ** 16;
+export const FIRST_BYTES = 2 ** 16;
 
 /**
  * The console has each id from the service, so a file that is not found was once there.

@@ -15,6 +15,10 @@ const TONES = {
   needs_input: "info",
   running: "info",
   cancelled: "plain",
+  idle: "good",
+  busy: "info",
+  paused: "warn",
+  ended: "plain",
 };
 
 /** @type {Record<string, string>} */

@@ -18,7 +18,7 @@ function obstacleTo(record) {
   const { code, args, stdin, expect } = record;
 
   if (record.content_expired) return "Its code and output are no longer kept.";
-  if (record.step) return "A step of a session can't be run alone.";
+  if (record.session_id) return "A step or a process of a session can't be run alone.";
   if (record.tools) return "It had its caller's tools. Replay it from the command line.";
   if (record.stdin_sha256 === null) return "What was piped to it was not recorded.";
   if (new Blob([stdin ?? ""]).size >= RECORDED_STDIN_BYTES)
@@ -52,7 +52,7 @@ function describeCall({ name, status, input, output, error }) {
 
 /** @param {RunRecord} record */
 function factsOf(record) {
-  const { environment, isolation, previous_run_id: previous } = record;
+  const { environment, isolation, previous_run_id: previous, session_id: session } = record;
 
   return facts([
     ["Run", h("code", {}, record.run_id)],
@@ -72,6 +72,7 @@ function factsOf(record) {
     ["User", record.user],
     ["Key id", record.key_id],
     ["Task", taskLink(record.task_id)],
+    ["Session", session && h("a", { href: `#/sessions/${session}` }, session)],
     [
       "Step",
       record.step
