@@ -3241,6 +3241,14 @@ components:
         parent_task_id:
           $ref: "#/components/schemas/OptionalText"
           description: An ended task of the same `user`, whose inputs, questions and code carry on.
+        inherit:
+          type: [string, "null"]
+          description: >-
+            With `conversation`, a follow-up has only its parent's questions, replies and last
+            script, and the permissions for each input that it gives again by the same `file_id`.
+            A `samples` of `none` holds until another is given.
+          enum: [all, conversation, null]
+          default: all
         user: *label
         stream: { type: [boolean, "null"], default: false }
 

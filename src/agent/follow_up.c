@@ -21,6 +21,21 @@ static json_t *find_named(const json_t *entries, const char *name)
     return NULL;
 }
 
+static bool is_given_again(const RunRequest *run, const char *name, const Id *id)
+{
+    for (const Input *input = run->inputs; input && input < run->inputs + run->input_count; input++)
+        if (strcmp(input->name, name) == 0)
+            return input->kind == INPUT_STORED && strcmp(input->file_id.text, id->text) == 0;
+    return false;
+}
+
+static bool keeps_input(const TaskRequest *request, const char *name, const Id *id)
+{
+    if (request->inherit == INHERIT_CONVERSATION)
+        return is_given_again(&request->run, name, id);
+    return !task_request_has_input(request, name) && !strlist_has(&request->drop_inputs, name);
+}
+
 static int inherit_input(Task *task, const json_t *entry, Error *err)
 {
     RunRequest *run = &task->request.run;
@@ -29,9 +44,8 @@ static int inherit_input(Task *task, const json_t *entry, Error *err)
     AUTO_CLOSE int fd = -1;
     Id id;
 
-    if (!name || task_request_has_input(&task->request, name) ||
-        strlist_has(&task->request.drop_inputs, name) ||
-        !id_parse(bytes_of(json_text_at(entry, "file_id")).data, &id))
+    if (!name || !id_parse(bytes_of(json_text_at(entry, "file_id")).data, &id) ||
+        !keeps_input(&task->request, name, &id))
         return 0;
     if (store_open_file(task->store, run->tenant, &id, &file, &fd, err) < 0)
         return err->kind == ERROR_NOT_FOUND
@@ -39,8 +53,9 @@ static int inherit_input(Task *task, const json_t *entry, Error *err)
                                "its input %s is no longer kept; give it again", name)
                    : error_wrap(err, "its input %s", name);
 
-    *ARRAY_PUSH(run->inputs, run->input_count) =
-        (Input){ .name = alloc_string(name), .kind = INPUT_STORED, .file_id = id };
+    if (!task_request_has_input(&task->request, name))
+        *ARRAY_PUSH(run->inputs, run->input_count) =
+            (Input){ .name = alloc_string(name), .kind = INPUT_STORED, .file_id = id };
     free(file.name);
     file.name = alloc_string(name);
     *ARRAY_PUSH(task->inputs.items, task->inputs.count) = file;
@@ -126,14 +141,16 @@ static int inherit_visibility(Task *task, const json_t *parent, Error *err)
 {
     AUTO(permissions_free) Permissions earlier = { 0 };
     TaskRequest *request = &task->request;
-    const json_t *documents = json_object_get(parent, "documents");
+    bool inherits_all = request->inherit == INHERIT_ALL;
+    const json_t *documents = inherits_all ? json_object_get(parent, "documents") : NULL;
     json_t *permissions = json_object_get(parent, "permissions");
     Bytes samples = bytes_of(json_text_at(parent, "samples"));
 
-    if (bytes_equal(samples, samples_names[SAMPLES_NONE]) && request->samples != SAMPLES_FULL)
+    if (bytes_equal(samples, samples_names[SAMPLES_NONE]) &&
+        (inherits_all ? request->samples != SAMPLES_FULL : !request->has_samples))
         request->samples = SAMPLES_NONE;
-    if (bytes_equal(samples, samples_names[SAMPLES_FULL]) && !request->has_samples &&
-        !has_new_inputs(task))
+    if (bytes_equal(samples, samples_names[SAMPLES_FULL]) && inherits_all &&
+        !request->has_samples && !has_new_inputs(task))
         request->samples = SAMPLES_FULL;
     if (request->has_samples && request->samples == SAMPLES_NONE &&
         !bytes_equal(samples, samples_names[SAMPLES_NONE]))
@@ -205,11 +222,13 @@ int follow_up_inherit(Task *task, const Id *parent_id, Error *err)
     if (json_is_true(json_object_get(parent, "content_expired")))
         return error_set(err, ERROR_NOT_FOUND, "its question and code are no longer kept");
 
-    inherit_text(&request->context, json_text_at(parent, "context"));
-    inherit_text(&request->run.environment, json_text_at(parent, "environment"));
     if (inherit_conversation(task, parent, err) < 0 ||
         inherit_inputs(task, json_object_get(parent, "inputs"), err) < 0 ||
         inherit_visibility(task, parent, err) < 0)
         return error_return(err);
+    if (request->inherit == INHERIT_CONVERSATION)
+        return 0;
+    inherit_text(&request->context, json_text_at(parent, "context"));
+    inherit_text(&request->run.environment, json_text_at(parent, "environment"));
     return inherit_expect(task, parent, err);
 }

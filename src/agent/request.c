@@ -63,12 +63,18 @@ static int read_samples(const char *place, json_t *value, void *request, Error *
     return task_request_set_samples(request, place, name, err);
 }
 
+static int read_inherit(const char *place, json_t *value, void *inherit, Error *err)
+{
+    return field_enum(place, value, WORDS("all", "conversation"), inherit, err);
+}
+
 int task_request_parse(Bytes text, TaskRequest *request, Error *err)
 {
     static const Field fields[] = {
         { "question", field_text, offsetof(TaskRequest, question), true },
         { "context", field_text, offsetof(TaskRequest, context), false },
         { "parent_task_id", field_text, offsetof(TaskRequest, parent_id), false },
+        { "inherit", read_inherit, offsetof(TaskRequest, inherit), false },
         { "max_repairs", field_count, offsetof(TaskRequest, max_repairs), false },
         { "deadline_ms", field_count, offsetof(TaskRequest, deadline_ms), false },
         { "max_looks", field_count, offsetof(TaskRequest, max_looks), false },

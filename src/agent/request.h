@@ -12,10 +12,17 @@ typedef enum Samples {
 
 extern const char *const samples_names[]; /* ends with NULL */
 
+/* What a follow-up has from its parent. */
+typedef enum Inherit {
+    INHERIT_ALL,
+    INHERIT_CONVERSATION, /* what was said, and the last script */
+} Inherit;
+
 typedef struct TaskRequest {
     char *question;
     char *context;   /* business definitions, or NULL */
     char *parent_id; /* or NULL */
+    Inherit inherit;
     uint64_t max_repairs;
     uint64_t deadline_ms;
     uint64_t max_looks;

@@ -196,6 +196,48 @@ def test_a_follow_up_drops_an_input_and_the_context(task_service):
         assert task_service.service.request("POST", "/v1/tasks", request(**fields)).status == 400
 
 
+def stored(task, *names):
+    kept = {entry["name"]: entry["file_id"] for entry in task["inputs"]}
+    return [{"name": name, "file_id": kept[name]} for name in names]
+
+
+def test_a_follow_up_can_inherit_the_conversation_alone(task_service):
+    parent = task_service.ask(
+        inputs=text_inputs({"a.csv": DAYS, "old.csv": "n\n1\n", "rules.md": RULE}),
+        expect={**checks(BEFORE_APRIL), "inputs": [{"name": "a.csv", "delimiter": ","}]},
+        context=RULE,
+        documents=["rules.md"],
+        samples="none",
+    )
+    assert parent["status"] == "needs_input"
+
+    fields = after(
+        parent, "dmy", inherit="conversation", inputs=stored(parent, "a.csv", "rules.md")
+    )
+    for given, samples in [({}, "none"), ({"samples": "masked"}, "masked")]:
+        task = task_service.ask("{}", giving(0), "{{A1}}", **fields, **given)
+        assert [entry["name"] for entry in task["inputs"]] == ["a.csv", "rules.md"]
+        assert (task["samples"], task["context"], task["documents"]) == (samples, None, [])
+        assert task["expect"] == {"inputs": [{"name": "a.csv", "date_order": "dmy"}]}
+        assert parent["question"] in task_service.model.sent
+        assert "zebra" not in task_service.model.sent
+
+    assert task_service.service.request("POST", "/v1/tasks", request(inherit="some")).status == 400
+
+
+def test_with_the_conversation_alone_a_permission_holds_for_the_same_stored_file(task_service):
+    asking = tool_call("ask_permission", file="orders.csv", column="status", reason="To be sure.")
+    parent = task_service.ask(asking)
+
+    for inputs, states in [
+        (stored(parent, "orders.csv"), ["granted"]),
+        (text_inputs({"orders.csv": ORDERS}), []),
+    ]:
+        fields = after(parent, "Yes", inherit="conversation", inputs=inputs, expect=EXPECT)
+        task = task_service.ask(RIGHT, WORDING, **fields)
+        assert [one["state"] for one in task["permissions"]] == states
+
+
 def pdf(text):
     from matplotlib.figure import Figure
 

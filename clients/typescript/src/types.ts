@@ -955,6 +955,8 @@ export interface TaskRequest {
   drop_inputs?: Array<string> | null;
   /** An ended task of the same `user`, whose inputs, questions and code carry on. */
   parent_task_id?: string | null;
+  /** With `conversation`, a follow-up has only its parent's questions, replies and last script, and the permissions for each input that it gives again by the same `file_id`. A `samples` of `none` holds until another is given. */
+  inherit?: "all" | "conversation" | null;
   /** A label for the record, of up to 256 bytes with no control character. */
   user?: string | null;
   stream?: boolean | null;
@@ -981,6 +983,8 @@ export interface TaskOptions {
   drop_inputs?: Array<string> | null;
   /** An ended task of the same `user`, whose inputs, questions and code carry on. */
   parent_task_id?: string | null;
+  /** With `conversation`, a follow-up has only its parent's questions, replies and last script, and the permissions for each input that it gives again by the same `file_id`. A `samples` of `none` holds until another is given. */
+  inherit?: "all" | "conversation" | null;
   /** A label for the record, of up to 256 bytes with no control character. */
   user?: string | null;
 }

@@ -893,6 +893,8 @@ class TaskRequest(TypedDict):
     "Inputs of the parent task that this follow-up does not inherit."
     parent_task_id: NotRequired[str | None]
     "An ended task of the same `user`, whose inputs, questions and code carry on."
+    inherit: NotRequired[Literal["all", "conversation"] | None]
+    "With `conversation`, a follow-up has only its parent's questions, replies and last script, and the permissions for each input that it gives again by the same `file_id`. A `samples` of `none` holds until another is given."
     user: NotRequired[str | None]
     "A label for the record, of up to 256 bytes with no control character."
     stream: NotRequired[bool | None]
@@ -918,6 +920,8 @@ class TaskOptions(TypedDict):
     "Inputs of the parent task that this follow-up does not inherit."
     parent_task_id: NotRequired[str | None]
     "An ended task of the same `user`, whose inputs, questions and code carry on."
+    inherit: NotRequired[Literal["all", "conversation"] | None]
+    "With `conversation`, a follow-up has only its parent's questions, replies and last script, and the permissions for each input that it gives again by the same `file_id`. A `samples` of `none` holds until another is given."
     user: NotRequired[str | None]
     "A label for the record, of up to 256 bytes with no control character."
 
