@@ -3,7 +3,7 @@
 import { button, empty, fill, h } from "./dom.js";
 import { forgetButton } from "./key.js";
 import { tellFramesTheTheme } from "./parts/frame.js";
-import { askView } from "./views/ask.js";
+import { AskView } from "./views/ask.js";
 import { historyView } from "./views/history.js";
 import { hostView } from "./views/host.js";
 import { recordView } from "./views/record.js";
@@ -17,7 +17,8 @@ const THEME = "cloche-theme";
 
 // These two keep their place in the page, so that a draft or a run outlasts a look elsewhere.
 const run = new RunView();
-const ask = h("div");
+const askView = new AskView();
+const ask = askView.element;
 const passing = h("div");
 
 const links = Object.entries(TABS).map(([name, href]) => h("a", { href }, name));
@@ -38,8 +39,8 @@ function viewFor(path, query) {
   const [, kind, id] = path.match(/^\/(runs|tasks|sessions)\/([0-9a-f]{32})$/) ?? [];
 
   if (path === "" || path === "/") return ["Run", run.element];
-  if (path === "/ask") {
-    if (!ask.hasChildNodes()) ask.append(askView());
+  if (/^\/ask(\/new|\/[0-9a-f]{32})?$/.test(path)) {
+    askView.open(path.split("/")[2]);
     return ["Ask", ask];
   }
   if (path === "/runs") return ["History", historyView(query)];

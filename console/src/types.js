@@ -75,7 +75,8 @@
  * @typedef {{code: string, result: Result | null, calls_before?: number}} Round
  * @typedef {{purpose: string, name: string, arguments: any, result: string}} Look
  * @typedef {{artifact: string, row: number | null, column: string}} Source
- * @typedef {{text: string, source: Source | null, checked: boolean}} Claim
+ * @typedef {{text: string, value: number | string | null, source: Source | null, checked: boolean}} Claim
+ * @typedef {{inputs?: Record<string, unknown>[] | null}} Expect
  * @typedef {object} Task an old record lacks what is optional
  * @property {string} task_id
  * @property {string} status
@@ -83,8 +84,14 @@
  * @property {string} answer
  * @property {string} verified_by
  * @property {string | null} unverified_because
- * @property {object | null} expect
+ * @property {Expect | null} expect
  * @property {boolean} expect_by_model
+ * @property {Record<string, unknown>[]} [model_settings]
+ * @property {string | null} parent_task_id
+ * @property {string} user
+ * @property {string | null} context
+ * @property {string | null} environment
+ * @property {string} [samples]
  * @property {StoredFile[]} artifacts
  * @property {Check[]} checks
  * @property {Round[]} rounds
@@ -98,7 +105,7 @@
  * @property {Result["unchecked"]} [unchecked]
  * @property {string | null} [check_script]
  * @property {string[]} [documents]
- * @property {{state: string}[]} [permissions]
+ * @property {{file: string, column: string | null, state: string}[]} [permissions]
  * @property {boolean} content_expired
  */
 

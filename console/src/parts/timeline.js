@@ -4,7 +4,6 @@ import { structuredPatch } from "diff";
 
 import { block, busy, disclosure, fill, h, note } from "../dom.js";
 import { plural } from "../format.js";
-import { answerView } from "./answer.js";
 import { checksView } from "./checks.js";
 import { listing } from "./editor.js";
 import { eventsView, outputView } from "./result.js";
@@ -58,8 +57,9 @@ function sentView({ messages }) {
 /** @param {import("../types.js").Look} look */
 function lookView({ name, arguments: given, result }) {
   const asked = typeof given.code === "string" ? given.code : JSON.stringify(given);
+  const subject = [given.file, given.column].filter((one) => typeof one === "string").join(", ");
 
-  return disclosure(["Look", h("span", "aside", name)], () => [
+  return disclosure(["Look", h("span", "aside", subject ? `${name}: ${subject}` : name)], () => [
     block(asked, "prose"),
     block(result, "prose"),
   ]);
@@ -76,11 +76,6 @@ export class Timeline {
   #lastCode = "";
   element = h("div", "stack", this.#steps, this.#end);
 
-  /** @param {(words: string) => void} [reply] asks a follow-up */
-  constructor(reply) {
-    this.reply = reply;
-  }
-
   /**
    * @param {string} name of a task's event
    * @param {any} data
@@ -91,7 +86,6 @@ export class Timeline {
     if (name === "expectations") this.#expect(data);
     if (name === "code") this.#write(data);
     if (name === "round") this.#judge(data.result);
-    if (name === "result") this.end(...answerView(data, this.reply));
   }
 
   /** @param {...import("../dom.js").Child} children */
@@ -172,7 +166,8 @@ export class Timeline {
    * Tells a recorded task as its events would have. The record has only the last of its checks.
    * @param {Task} task
    */
-  replay(task) {
+  static of(task) {
+    const timeline = new Timeline();
     const [rounds, looks] = [[...task.rounds], [...(task.looks ?? [])]];
     const lastChecks = task.model_calls.findLast(({ purpose }) => purpose === "expectations");
 
@@ -181,13 +176,14 @@ export class Timeline {
       const isNext = before ? before === i + 1 : call.purpose === "code" && !call.error;
       const round = isNext && rounds.shift();
 
-      this.#ask(call);
+      timeline.#ask(call);
       for (const { function: tool } of call.tool_calls ?? [])
-        if (looks[0]?.name === tool.name) this.add("look", looks.shift());
-      if (call === lastChecks && (task.expect || task.unverified_because)) this.#expect(task);
-      if (round) this.#write(round);
-      if (round && round.result) this.#judge(round.result);
+        if (looks[0]?.name === tool.name) timeline.add("look", looks.shift());
+      if (call === lastChecks && (task.expect || task.unverified_because)) timeline.#expect(task);
+      if (round) timeline.#write(round);
+      if (round && round.result) timeline.#judge(round.result);
     });
-    this.add("result", task);
+    timeline.end();
+    return timeline;
   }
 }

@@ -28,7 +28,6 @@ const ADVICE = {
   ask_user: "Ask the user: the data is at fault, and no repair would help.",
   stop: "Stop: running it again as it is would not help.",
   interrupted: "Run it again, if that is safe: the service failed, and not the code.",
-  needs_input: "Mend the file, or reply in the question, and ask again as a follow-up.",
   gave_up: "Reword the question or add definitions, and ask again.",
 };
 

@@ -1,15 +1,25 @@
 // A task from its record.
 
 import { h } from "../dom.js";
+import { answerView } from "../parts/answer.js";
 import { Timeline } from "../parts/timeline.js";
 import { watched } from "../parts/watched.js";
 
 /** @param {import("../types.js").Task} task */
 function contentOf(task) {
-  const timeline = new Timeline();
-
-  timeline.replay(task);
-  return h("div", "stack", h("p", "question", task.question), timeline.element);
+  return h(
+    "div",
+    "stack",
+    h("p", "question", task.question),
+    Timeline.of(task).element,
+    ...answerView(task),
+    h(
+      "p",
+      "links",
+      h("a", { href: `#/ask/${task.task_id}` }, "Its conversation"),
+      h("a", { href: `#/runs?task_id=${task.task_id}` }, "Its runs in the history"),
+    ),
+  );
 }
 
 /** @param {string} id */

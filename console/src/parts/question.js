@@ -1,0 +1,163 @@
+// The next question, and all that goes with it. A follow-up inherits nothing that is not shown here.
+
+import { field, h, section, tellChange } from "../dom.js";
+import { QUESTION } from "../examples.js";
+import { EnvironmentChoice } from "./environments.js";
+import { Expectations } from "./expectations.js";
+import { Inputs } from "./inputs.js";
+import { Settled, checksOf, settingsOf } from "./settled.js";
+
+/** @typedef {import("../types.js").Task} Task */
+/** @typedef {ReturnType<Question["save"]>} SavedQuestion */
+
+export class Question {
+  text = h("textarea", { rows: 2, required: true });
+  #context = h("textarea", { rows: 2, placeholder: "Revenue leaves out refunds." });
+  #environment = new EnvironmentChoice();
+  #samples = h(
+    "select",
+    {},
+    h("option", { value: "masked" }, "Masked data"),
+    h("option", { value: "none" }, "No values"),
+    h("option", { value: "full" }, "All data"),
+  );
+  #inputs = new Inputs(true);
+  #settled = new Settled();
+  #expectations = new Expectations("the model writes them");
+  /** @type {Task | undefined} */
+  #parent;
+
+  /** @type {{text: string | null, checks: string, taskId?: string} | null} What was last sent. */
+  #sent = null;
+
+  details = h(
+    "section",
+    { class: "stack", "aria-label": "Sent with the question", input: () => this.#showSettled() },
+    section("Files", this.#inputs.element),
+    this.#settled.element,
+    field("Definitions", this.#context),
+    h(
+      "div",
+      "fields",
+      field("The model may see", this.#samples),
+      field("Environment", this.#environment.element),
+    ),
+    this.#expectations.element,
+  );
+
+  #showSettled() {
+    this.#settled.show(this.#inputs.save(), this.#samples.value, this.#parent);
+  }
+
+  /** @param {Task | undefined} parent */
+  follow(parent) {
+    this.#parent = parent;
+    this.#showSettled();
+  }
+
+  fillInExample() {
+    this.text.value = QUESTION.question;
+    this.#inputs.add(QUESTION.files);
+    this.writeChecks(QUESTION.expect);
+  }
+
+  /** @param {object | null} checks */
+  writeChecks(checks) {
+    this.#expectations.write(checks);
+    tellChange(this.details);
+  }
+
+  save() {
+    return {
+      text: this.text.value,
+      context: this.#context.value,
+      samples: this.#samples.value,
+      environment: this.#environment.read(),
+      inputs: this.#inputs.save(),
+      settings: this.#settled.settings,
+      checks: this.#expectations.save(),
+      sent: this.#sent,
+    };
+  }
+
+  /** @param {SavedQuestion} saved */
+  restore(saved) {
+    this.text.value = saved.text;
+    this.#context.value = saved.context;
+    this.#samples.value = saved.samples;
+    this.#environment.choose(saved.environment ?? "default");
+    this.#settled.settings = saved.settings;
+    this.#sent = saved.sent;
+    this.#inputs.restore(saved.inputs);
+    this.#expectations.restore(saved.checks);
+    this.#showSettled();
+  }
+
+  /**
+   * As it stood when the task was sent.
+   * @param {Task} task
+   */
+  restoreFrom(task) {
+    this.restore({
+      ...this.save(),
+      text: task.question,
+      context: task.context ?? "",
+      samples: task.samples ?? "masked",
+      environment: task.environment,
+      inputs: task.inputs.map((file) => ({
+        ...file,
+        isDocument: task.documents?.includes(file.name),
+      })),
+      settings: settingsOf(task),
+    });
+    this.#expectations.write(checksOf(task));
+    this.#noteSent(task.question);
+    this.sentAs(task.task_id);
+  }
+
+  /** @param {string | null} text */
+  #noteSent(text) {
+    this.#sent = { text, checks: JSON.stringify(this.#expectations.save()) };
+  }
+
+  /** @param {string} taskId */
+  sentAs(taskId) {
+    if (this.#sent) this.#sent.taskId = taskId;
+  }
+
+  /**
+   * The request, but for its parent.
+   * @param {string} [reply] to send in place of the text
+   */
+  async read(reply) {
+    const { documents } = this.#inputs;
+    const request = {
+      question: reply ?? this.text.value,
+      inherit: "conversation",
+      context: this.#context.value || null,
+      environment: this.#environment.read(),
+      samples: this.#samples.value,
+      documents,
+      expect: this.#settled.addTo(this.#expectations.read(), this.#inputs.save()),
+    };
+
+    this.#noteSent(reply ? null : this.text.value);
+    return { ...request, inputs: await this.#inputs.read() };
+  }
+
+  /**
+   * Checks belong to their question, and go once it is answered. What was typed meanwhile stays.
+   * @param {Task} task
+   */
+  moveOn(task) {
+    const sent = this.#sent;
+
+    if (sent?.taskId !== task.task_id) return;
+    this.#sent = null;
+    if (sent.text === this.text.value) this.text.value = "";
+    if (sent.checks === JSON.stringify(this.#expectations.save()))
+      this.#expectations.write(task.status === "needs_input" ? checksOf(task) : null);
+    this.#settled.settings = settingsOf(task);
+    this.#showSettled();
+  }
+}
