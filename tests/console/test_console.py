@@ -273,8 +273,12 @@ def test_a_task_is_followed_and_its_runs_are_in_the_history(
         console.field("Question").fill("What is the revenue of paid orders?")
         console.drop("orders.csv", (EXAMPLE / "orders.csv").read_text())
         console.button("Ask").click()
+        console.page.get_by_text("How it was worked out").click()
 
-        for _ in ("as it happens", "from its record"):
+        for place in ("in its conversation", "on its own page"):
+            if place == "on its own page":
+                console.link("Link to this task").click()
+                expect(console.page.get_by_role("heading", name="Task")).to_be_visible()
             expect(console.verdict()).to_contain_text(f"model's own checks{WORDING}")
             first, second = (
                 console.page.get_by_role("listitem", name=f"Round {n}") for n in (1, 2)
@@ -283,79 +287,57 @@ def test_a_task_is_followed_and_its_runs_are_in_the_history(
             expect(second.locator("ins", has_text='== "paid"')).to_have_count(1)
             second.get_by_text("What the model was sent").click()
             assert second.locator(".prose").last.inner_text() == task_service.model.calls[3].last
-            console.link("Link to this task").click()
-            expect(console.page.get_by_role("heading", name="Task")).to_be_visible()
 
         console.link("Its runs in the history").click()
         expect(console.region("Runs").locator(".badge")).to_have_text(["OK", "Check failed"])
 
         task_service.model.script(SILENCE)
         console.link("Ask").click()
-        console.page.get_by_label("Follow up on the last answer").check()
+        console.field("Question").fill("And of the refunds?")
         console.button("Ask").click()
-        expect(console.region("Rounds")).to_contain_text("The model is writing")
+        expect(console.region("Conversation")).to_contain_text("The model is writing")
         console.button("Cancel").click()
-        expect(console.verdict()).to_contain_text("Cancelled")
+        expect(console.verdict()).to_contain_text(["Delivered", "Cancelled"])
 
 
-def test_a_task_asks_looks_arbitrates_and_shows_its_evidence(
+def test_a_task_looks_arbitrates_and_shows_its_evidence(
     browser: Browser, task_service: TaskService
 ) -> None:
-    model = task_service.model
-    asking = tool_call("ask_permission", file="orders.csv", column="", reason="To be sure.")
+    task_service.model.script(
+        tool_call("column", file="orders.csv", column="status"),
+        proposal(expected=ALL_ORDERS),
+        RIGHT.replace("\n```", "\nprint('luck', 77)\n```"),
+        ruling("check"),
+        PROPOSAL,
+        "{{A1}} had a revenue of {{C1}}.\nThe luck is 77.",
+    )
     with open_console(browser, task_service.service) as console:
         page = console.page
         console.link("Ask").click()
         console.field("Question").fill("What is the revenue of paid orders?")
-        console.drop("orders.csv", (EXAMPLE / "orders.csv").read_text())
+        console.drop("orders.csv", (EXAMPLE / "orders.csv").read_text() + "Total,,450.00,\n")
         console.drop("spare.txt", "Unused.")
-        console.drop("rules.md", "Refunds are no revenue.")
-        page.get_by_label("A document").last.check()
-        for reply, state in [("No", "refused"), ("Yes", "granted")]:
-            model.script(asking)
-            console.button("Ask").click()
-            expect(console.verdict()).to_contain_text("May the model see all of orders.csv?")
-            assert "Refunds are no revenue." in model.sent
+        console.button("Ask").click()
+        page.get_by_text("2 rounds, 1 look").click()
+        task = task_service.record(page.url.rpartition("/")[2])
 
-            model.script(
-                tool_call("column", file="orders.csv", column="status"),
-                proposal(expected=ALL_ORDERS),
-                RIGHT.replace("\n```", "\nprint('luck', 77)\n```"),
-                ruling("check"),
-                PROPOSAL,
-                "{{A1}} had a revenue of {{C1}}.\nThe luck is 77.",
-            )
-            console.button(reply).click()
-            expect(console.verdict()).to_contain_text("Delivered")
-            task_id = console.link("Link to this task").get_attribute("href").rpartition("/")[2]
-            task = task_service.record(task_id)
-            assert [one["state"] for one in task["permissions"]] == [state]
-
-        for _ in ("as it happens", "from its record"):
+        for place in ("in its conversation", "on its own page"):
+            if place == "on its own page":
+                console.link("Link to this task").click()
+                expect(console.link("Its conversation")).to_be_visible()
             steps = ["Checks", "Round 1", "Code or check?", "Checks", "Round 2", "Wording"]
             expect(page.locator(".timeline:visible > li > .line h2")).to_have_text(steps)
             expect(console.verdict()).to_contain_text("DeliveredNot verified")
             assert console.verdict().locator(".answer").inner_text() == task["answer"]
             expect(console.region("Figures").locator("tbody tr")).to_have_text(
-                ["200.00summary.csv, row 1, revenueChecked", "77Not from a cellUnchecked"]
+                ["200.00Checkedsummary.csv, row 1, revenue", "77UncheckedNot from a cell"]
             )
-            expect(console.region("Assumed or not read")).to_contain_text("spare.txt")
-            look = page.locator("details:visible", has_text="Lookcolumn")
+            expect(console.region("Assumed or not read")).to_contain_text(
+                re.compile("Assumed in .*orders.csv.*opened spare.txt")
+            )
+            look = page.locator(".timeline details:visible", has_text="column: orders.csv, status")
             look.locator("summary").click()
             expect(look.locator("pre").last).to_have_text(task["looks"][0]["result"])
-            console.link("Link to this task").click()
-            expect(page.get_by_role("heading", name="Task")).to_be_visible()
-
-        console.link("Ask").click()
-        page.get_by_label("Follow up on the last answer").check()
-        console.field("The model may see").select_option("full")
-        model.script("{}", RIGHT, WORDING)
-        console.button("Ask").click()
-        expect(console.verdict()).to_contain_text(WORDING)
-        task = task_service.record(
-            task_service.service.request("GET", "/v1/tasks").json()["tasks"][0]["task_id"]
-        )
-        assert (task["samples"], task["permissions"][0]["state"]) == ("full", "granted")
 
 
 def test_a_task_of_the_released_version_is_shown(browser: Browser, cloche: Cloche) -> None:
@@ -379,14 +361,17 @@ def test_a_task_that_is_not_delivered_says_what_next(
     with open_console(browser, task_service.service) as console:
         console.link("Ask").click()
         console.button("Fill in an example").click()
-        for lines, words in [([FORGETFUL] * 3, "Gave up.*Reword"), ([unclear], "Needs.*follow-up")]:
+        thread = console.region("Conversation")
+        for lines, words in [([FORGETFUL] * 3, "Gave up.*Reword"), ([unclear], "Needs.*Reply in")]:
             task_service.model.script(*lines)
             console.button("Ask").click()
-            expect(console.verdict()).to_contain_text(re.compile(words, re.DOTALL))
+            expect(thread).to_contain_text(re.compile(words, re.DOTALL))
+            console.button("Use its checks again").click()
+            console.field("Question").fill("Try once more.")
 
         task_service.model.script(FORGETFUL, SILENCE)
         console.button("Ask").click()
-        expect(console.region("Rounds")).to_contain_text("Round 2")
+        expect(thread).to_contain_text("Round 2")
         task_id = task_service.service.request("GET", "/v1/runs").json()["runs"][0]["task_id"]
         console.go(f"/tasks/{task_id}")
         expect(console.verdict()).to_have_text("Running")

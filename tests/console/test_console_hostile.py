@@ -120,7 +120,12 @@ def test_text_stays_text(trap: Trap) -> None:
     expect(console.region("Figures")).to_contain_text("<b>m</b>")
     expect(console.region("Warnings")).to_contain_text("never opened an input")
     expect(console.region("Assumed or not read")).to_contain_text(name)
-    for summary in console.region("Rounds").locator("details:not([open]) > summary").all()[::-1]:
+    console.region("Figures").get_by_role("button").click()
+    expect(console.region("The figure's rows")).to_contain_text("<b>m</b>")
+    console.page.get_by_text("How it was worked out").click()
+    thread = console.region("Conversation")
+    expect(thread).to_contain_text("Round 1")
+    for summary in thread.locator("details:not([open]) > summary").all()[::-1]:
         summary.click()
     expect(console.field("The second script")).to_contain_text(tag)
     assert console.page.locator("main :is(img[src], script, link, b)").count() == 0
@@ -158,6 +163,25 @@ def test_what_a_session_holds_stays_text_or_in_a_frame(trap: Trap) -> None:
         console.button("Refresh the files").click()
         console.button("Download ../../../trap").click()
         expect(files.get_by_role("alert")).to_have_text("This is no file's path.")
+
+
+def test_what_a_task_asks_of_the_user_stays_text(trap: Trap) -> None:
+    console, tag = trap.console, trap.tag
+    name = f"<img src=trap onerror=console.log(`{MARK}`)>.csv"
+    given = {"name": name, "mimeType": "text/csv", "buffer": f"<b>a\n{tag}é\n".encode("cp1252")}
+    trap.model.script("{}", tool_call("ask_permission", file=name, column="<b>a", reason=tag), "{}")
+    console.link("Ask").click()
+    console.field("Question").fill("What?")
+    console.field("Definitions").fill(tag)
+    console.page.locator(".conversation input[type=file]").set_input_files(given)
+    console.button("Ask").click()
+    expect(console.field("Preview")).to_contain_text("rel='preconnect'")
+
+    console.button("Use this encoding").click()
+    console.button("Yes, let it see that").click()
+    expect(console.region("Settled")).to_contain_text(f"{name}encoding")
+    expect(console.verdict().nth(1)).to_contain_text("<img src=")
+    assert console.page.locator("main :is(img[src], script, link, b)").count() == 0
 
 
 def test_a_name_cannot_turn_itself_around(trap: Trap) -> None:
