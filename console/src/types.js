@@ -152,7 +152,6 @@
 /**
  * @typedef {object} StepFields
  * @property {number} step
- * @property {boolean} [rolled_back]
  * @property {boolean} [variables_lost]
  * @property {boolean} [session_lost]
  * @property {string | null} [files_as_of]

@@ -33,7 +33,6 @@ function remarksOn(step) {
     step.outcome !== "ok" && step.message,
     step.files_as_of && `It began with the files that were saved at ${moment(step.files_as_of)}.`,
     step.variables_lost && "It began without the earlier variables. The files were kept.",
-    step.rolled_back && "Python's variables are as they were before this step. Files are not.",
     step.session_lost && "The session has ended.",
   ];
 
@@ -156,13 +155,13 @@ export class Notebook {
     this.#isOpen = true;
   }
 
-  /** What was typed and never run can still be copied. */
+  /** What was typed can still be copied. */
   close() {
     const draft = loadDraft(this.#draft);
 
     fill(
       this.#form,
-      draft?.code && section("Not run", listing("Code", draft.language, draft.code)),
+      draft?.code && section("Left in the editor", listing("Code", draft.language, draft.code)),
     );
     this.#form.hidden = !draft?.code;
   }
@@ -261,8 +260,12 @@ export class Notebook {
     if (step.outcome === "ok" && this.#editor.text === step.code) this.#editor.text = "";
     this.#save();
     fill(this.#progress);
-    this.#form.scrollIntoView({ block: "nearest" });
-    element.scrollIntoView({ block: "nearest" });
+
+    // By then the launcher has moved the focus, which scrolls too.
+    requestAnimationFrame(() => {
+      this.#form.scrollIntoView({ block: "nearest" });
+      element.scrollIntoView({ block: "nearest" });
+    });
 
     // A key that may only run gets no record.
     if (isAfterGap)
