@@ -1,6 +1,6 @@
 // Calls to the public API. Paths are relative, so the console also works behind a proxy's prefix.
 
-import { currentKey, replaceKey } from "./key.js";
+import { currentKey, markAccepted, replaceKey } from "./key.js";
 
 export class Refusal extends Error {
   /**
@@ -25,7 +25,10 @@ export async function call(path, options = {}) {
     throw options.signal?.aborted ? error : new Error("The service can't be reached.");
   });
 
-  if (response.ok) return response;
+  if (response.ok) {
+    markAccepted();
+    return response;
+  }
   if (response.status === 401 && (await replaceKey(key))) return call(path, options);
 
   const body = await response.json().catch(() => null);

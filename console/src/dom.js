@@ -122,6 +122,15 @@ export function note(...children) {
   return h("p", "note", ...children);
 }
 
+/**
+ * A line about something that is in force or at hand, and not in view.
+ * @param {Child} text
+ * @param {...Child} buttons
+ */
+export function reminder(text, ...buttons) {
+  return h("p", "reminder", h("span", {}, text), ...buttons);
+}
+
 /** @param {string} text */
 export function busy(text) {
   return h("p", { class: "busy", role: "status" }, text);

@@ -213,7 +213,7 @@ def test_output_is_live_and_a_run_is_cancelled_by_keyboard(console: Console) -> 
     console.link("Host").click()
     console.link("Run").click()
     console.field("Code").focus()
-    for key in ("Tab", "Tab", "Enter"):
+    for key in ("Escape", "Tab", "Tab", "Enter"):
         console.page.keyboard.press(key)
     expect(console.verdict()).to_contain_text("Cancelled")
     expect(console.button("Run")).to_be_focused()

@@ -1,6 +1,6 @@
 // CodeMirror. It lives in a shadow root, where it needs no inline style sheet.
 
-import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
+import { defaultKeymap, history, historyKeymap, indentWithTab } from "@codemirror/commands";
 import { javascript } from "@codemirror/lang-javascript";
 import { json } from "@codemirror/lang-json";
 import { python } from "@codemirror/lang-python";
@@ -25,6 +25,8 @@ import { tags } from "@lezer/highlight";
 
 import { h, tellChange } from "../dom.js";
 
+const KEYS = "Tab indents, and Escape leaves";
+
 const colours = HighlightStyle.define([
   { tag: tags.keyword, color: "var(--code-keyword)" },
   { tag: [tags.string, tags.regexp], color: "var(--code-string)" },
@@ -38,7 +40,7 @@ const colours = HighlightStyle.define([
 
 const look = EditorView.theme({
   "&": { minHeight: "inherit", maxHeight: "inherit", fontSize: "13px" },
-  "&.cm-focused": { outline: "none" },
+  "&.cm-focused, &:focus": { outline: "none" },
   ".cm-scroller": {
     fontFamily: "var(--mono)",
     lineHeight: "1.6",
@@ -49,7 +51,34 @@ const look = EditorView.theme({
   ".cm-gutters": { background: "var(--surface)", color: "var(--faint)", border: "none" },
   ".cm-lineNumbers .cm-gutterElement": { padding: "0 8px 0 12px" },
   ".cm-placeholder": { color: "var(--faint)" },
+  "&.cm-focused[data-keys]::after": {
+    content: "attr(data-keys)",
+    display: "var(--if-keyboard)",
+    position: "absolute",
+    right: "10px",
+    bottom: "4px",
+    color: "var(--faint)",
+    fontSize: "12px",
+    pointerEvents: "none",
+  },
 });
+
+/**
+ * The focus rests on the editor's frame, from where Tab and Shift+Tab pass over the text.
+ * @param {EditorView} view
+ */
+function leave({ dom, contentDOM }) {
+  contentDOM.tabIndex = -1;
+  dom.addEventListener("blur", () => contentDOM.removeAttribute("tabindex"), { once: true });
+  dom.focus();
+  return true;
+}
+
+const editing = [
+  keymap.of([indentWithTab, { key: "Escape", run: leave }]),
+  EditorView.editorAttributes.of({ tabindex: "-1", "data-keys": KEYS }),
+  EditorView.contentAttributes.of({ "aria-description": KEYS }),
+];
 
 /** @param {string} language */
 function grammarOf(language) {
@@ -69,9 +98,10 @@ export class Editor {
   constructor({ label, language, text = "", hint = "", readOnly = false }) {
     const root = this.element.attachShadow({ mode: "open" });
 
-    // Tab is left to the browser, so that it leads out again. Mod-Enter is the form's.
+    // Mod-Enter is the form's.
     const keys = [...defaultKeymap, ...historyKeymap].filter(({ key }) => key !== "Mod-Enter");
     const extensions = [
+      readOnly ? [] : editing,
       [
         lineNumbers(),
         history(),

@@ -38,8 +38,9 @@ async function store(file, signal) {
 }
 
 export class Inputs {
-  /** @type {Map<string, {file: SavedInput, row: HTMLElement, input: Promise<Input>, work: AbortController}>} */
+  /** @type {Map<string, {serial: number, file: SavedInput, row: HTMLElement, input: Promise<Input>, work: AbortController}>} */
   #entries = new Map();
+  #added = 0;
   #list = h("ul", "inputs");
   #picker = h("input", { type: "file", multiple: true, hidden: true, change: () => this.#pick() });
   #choose = button("Choose files", () => this.#picker.click());
@@ -146,7 +147,7 @@ export class Inputs {
     );
 
     this.#remove(name);
-    this.#entries.set(name, { file, row, input, work });
+    this.#entries.set(name, { serial: ++this.#added, file, row, input, work });
     this.#list.append(row);
     tellChange(this.element);
     try {
@@ -188,6 +189,11 @@ export class Inputs {
   restore(saved) {
     this.clear();
     for (const file of saved ?? []) this.addStored(file);
+  }
+
+  /** It differs once a file is added, replaced or removed, and not when an upload ends. */
+  get version() {
+    return [...this.#entries.values()].map(({ serial }) => serial).join();
   }
 
   /** The names of those that are marked as documents. */

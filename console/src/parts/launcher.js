@@ -8,7 +8,7 @@ export class Launcher {
   /** @type {AbortController | null} */
   #work = null;
   #id = "";
-  #cancel = button("Cancel", () => this.#stop(), { hidden: true });
+  #cancel = button("Cancel", () => this.#stop(), { class: "cancel", hidden: true });
 
   // A screen reader tells of changes only in a status that was there before them.
   #spoken = h("span", { class: "unseen", role: "status" });

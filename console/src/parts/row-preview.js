@@ -1,0 +1,105 @@
+// The rows that a query expects, as the check itself works them out.
+
+import { json } from "../api.js";
+import { button, fill, grid, h, loaded, note } from "../dom.js";
+import { plural } from "../format.js";
+
+/** @typedef {import("./check-form.js").Entry} Entry */
+
+const NAME = "preview";
+const CODE = "# A preview of the rows that a check expects";
+
+/**
+ * Beside a side that is empty, every expected row is one that differs, and so is in the result.
+ * @param {Entry} query
+ */
+function againstNothing({ expected, skip_blanks }) {
+  const statement = expected.replace(/;[;\s]*(--[^\n']*\s*)*$/, "");
+
+  // The alias tells the check that this side is meant to read the inputs.
+  const actual = `SELECT * FROM (${statement}\n) AS input LIMIT 0`;
+
+  return { name: NAME, actual, expected, skip_blanks, allow_empty: true };
+}
+
+/** @param {import("../types.js").Result} result */
+function rowsView({ outcome, message, checks }) {
+  /** @type {any} */
+  const { difference } = checks.find(({ name }) => name === NAME) ?? {};
+
+  if (outcome === "ok") return h("p", "note warn", "It gives no rows.");
+  if (!difference) throw new Error(checks.find(({ passed }) => !passed)?.detail ?? message ?? "");
+
+  /** @type {{columns: string[], expected: {rows: string[][], count: number}}} */
+  const { columns, expected } = difference;
+  const headings = columns.map((name) => h("th", { scope: "col" }, h("bdi", {}, name)));
+  const rows = expected.rows.map((cells) => h("tr", {}, ...cells.map((cell) => h("td", {}, cell))));
+  const part = rows.length < expected.count ? `${rows.length} of ` : "";
+
+  return h(
+    "div",
+    "sheet",
+    grid("Expected rows", headings, rows),
+    note(part + plural(expected.count, "row")),
+  );
+}
+
+export class RowPreview {
+  #rows = h("div", { "aria-live": "polite" });
+  #shownFor = "";
+  element = h(
+    "div",
+    "preview",
+    button("Preview the expected rows", () => this.#show()),
+    this.#rows,
+  );
+
+  /**
+   * @param {Entry} query
+   * @param {import("./check-form.js").Expect} expect that holds it, and says how to read the inputs
+   * @param {import("./inputs.js").Inputs} [inputs]
+   * @param {import("./environments.js").EnvironmentChoice} [environment]
+   */
+  constructor(query, expect, inputs, environment) {
+    this.query = query;
+    this.expect = expect;
+    this.inputs = inputs;
+    this.environment = environment;
+  }
+
+  get #basis() {
+    const { expected, skip_blanks } = this.query;
+
+    return JSON.stringify([expected, skip_blanks, this.expect.inputs, this.inputs?.version]);
+  }
+
+  dropIfStale() {
+    if (this.#rows.hasChildNodes() && this.#basis !== this.#shownFor) fill(this.#rows);
+  }
+
+  #show() {
+    this.#shownFor = this.#basis;
+    fill(
+      this.#rows,
+      typeof this.query.expected === "string"
+        ? loaded("the rows", async () => rowsView(await this.#run()))
+        : note("Write the query of the expected rows first."),
+    );
+  }
+
+  async #run() {
+    const request = {
+      code: CODE,
+      language: "shell",
+      environment: this.environment?.read(),
+      expect: { inputs: this.expect.inputs, queries: [againstNothing(this.query)] },
+      inputs: await this.inputs?.read(),
+    };
+
+    return json("v1/runs", {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify(request),
+    });
+  }
+}
