@@ -6,7 +6,10 @@ import { fileURLToPath } from "node:url";
 
 import { build } from "esbuild";
 
-const FRAMES = ["markup", "echarts", "vega", "mermaid"];
+const FRAMES = ["markup", "echarts", "vega", "mermaid", "plotly", "pdf"];
+
+/** @type {Record<string, string[]>} Those of bundled data, which are not at a package's top. */
+const FURTHER_LICENCES = { "pdfjs-dist": ["cmaps/LICENSE", "standard_fonts/LICENSE_FOXIT"] };
 
 /** @type {Set<string>} */
 const packages = new Set();
@@ -24,7 +27,7 @@ async function bundle(entry, options) {
     minify: true,
     target: ["chrome123", "firefox120", "safari17.5"],
     legalComments: "none",
-    loader: { ".py": "text", ".csv": "text" },
+    loader: { ".py": "text", ".csv": "text", ".bcmap": "binary", ".pfb": "binary" },
     ...options,
     metafile: true,
     write: false,
@@ -61,6 +64,8 @@ async function noticeOf(folder) {
   const files = (await readdir(folder)).filter((file) =>
     /^(licen[cs]e|notice)(\.|-|$)/i.test(file),
   );
+  files.push(...(FURTHER_LICENCES[name] ?? []));
+
   const texts = await Promise.all(files.map((file) => readFile(`${folder}/${file}`, "utf8")));
 
   return [`======== ${name} ${version}${license ? ` (${license})` : ""}`, ...texts].join("\n\n");

@@ -62,7 +62,7 @@ def test_450_fails_250_passes_and_its_file_is_downloaded(console: Console) -> No
     console.run((EXAMPLE / "forgetful.py").read_text())
     expect(console.verdict()).to_contain_text(re.compile("Check failed.*Repair the code"))
     expect(console.region("Output")).to_contain_text("450.00")
-    rows = ["The output hasearphones3400.00", "The inputs giveearphones2200.00"]
+    rows = ["Outputearphones3400.00", "Expectedearphones2200.00"]
     expect(console.region("Checks").locator("tbody tr")).to_have_text(rows)
 
     console.run((EXAMPLE / "summary.py").read_text())

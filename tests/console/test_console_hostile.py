@@ -290,6 +290,68 @@ def test_charts_are_drawn_and_do_nothing(trap: Trap) -> None:
     expect(canvas).to_be_visible()
 
 
+def test_plotly_is_drawn_and_does_nothing(trap: Trap) -> None:
+    url, script, tag = trap.url, trap.script, trap.tag
+    links = f"<a href='{url}'>away</a> <a href='javascript:{script}'>script</a>"
+    data = [{"type": "bar", "y": [1], "hovertext": [tag + links]}]
+    layout = {
+        "title": {"text": links},
+        "annotations": [{"text": tag}],
+        "images": [{"source": url, "sizex": 1, "sizey": 1}],
+        "font": {"family": f"a; background: url({url})"},
+    }
+    config = {"showSendToCloud": True, "plotlyServerURL": url, "topojsonURL": url}
+    call = ", ".join(json.dumps(part) for part in ("plot", data, layout, config))
+    page = f"""{tag}<div id="plot"></div><div id="other"></div><script src="{url}"></script>
+        <script>{script}; Plotly.newPlot({call}).then(() => {{ {script} }});
+        Plotly.newPlot("other", [{{"y": [console.log("{MARK}")]}}])</script>"""
+    figure = {"data": data, "layout": layout, "config": config}
+    trap.show({"a.json": json.dumps(figure), "a.html": page})
+
+    for name in ("a.json", "a.html"):
+        drawn = trap.console.frame(name)
+        drawn.locator(".point").hover(force=True)
+        expect(drawn.locator(".hovertext")).to_contain_text("away")
+        for text in ("away", "script"):
+            drawn.locator(".gtitle").get_by_text(text).click(force=True)
+        expect(drawn.locator("a[*|href]")).to_have_count(0)
+        expect(drawn.locator(".js-plotly-plot")).to_have_count(1)
+
+
+def test_a_pdf_is_drawn_and_does_nothing(trap: Trap) -> None:
+    code = f"""
+import pypdf, pypdf.actions
+from reportlab.pdfgen.canvas import Canvas
+pdf = Canvas('a.pdf')
+pdf.drawString(9, 700, {trap.tag!r})
+pdf.linkURL({trap.url!r}, (0, 0, 600, 850))
+pdf.save()
+writer = pypdf.PdfWriter(clone_from='a.pdf')
+writer.add_open_action(pypdf.actions.JavaScript({trap.script!r}))
+writer.write('output/a.pdf')
+"""
+    result = trap.service.run(code)
+    assert result["artifacts"], result
+    trap.console.go(f"/runs/{result['run_id']}")
+    page = trap.console.frame("a.pdf").get_by_label("Page 1")
+    expect(page).to_contain_text("<img src=")
+    page.click(position={"x": 50, "y": 50})
+    assert page.evaluate("() => origin") == "null"
+
+
+def test_raw_and_differing_rows_stay_text(trap: Trap) -> None:
+    console, tag = trap.console, "<b>m</b><img src=trap>"
+    table = f'{tag}\n\nitem,{tag}\n{tag},"1,000.5"\nb,2\nTotal,1002.5\n'
+    query = {"name": "q", "actual": "SELECT * FROM output.a", "expected": "SELECT 'c', 3"}
+    code = f"open('output/a.csv', 'w').write({table!r})"
+    console.go(f"/runs/{trap.service.run(code, expect={'queries': [query]})['run_id']}")
+    expect(console.region("a.csv").get_by_role("cell", name=tag)).to_have_count(3)
+    expect(console.region("Differing rows of q").get_by_text(tag)).to_have_count(2)
+    console.page.get_by_text("As checks read it").click()
+    expect(console.page.get_by_text(f"{tag} is written like")).to_be_visible()
+    assert console.page.locator("main :is(img[src], b)").count() == 0
+
+
 def test_a_diagram_loads_no_picture(trap: Trap) -> None:
     trap.show({"a.mmd": f'flowchart LR\nA@{{ img: "{trap.url}" }}'})
     expect(trap.console.page.get_by_role("alert")).to_contain_text("It can't be drawn")

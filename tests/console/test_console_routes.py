@@ -70,7 +70,9 @@ def test_a_raw_table_has_each_member_and_a_bounded_sample(warm: Service) -> None
 
 @pytest.mark.parametrize("view", ["typed", "raw"])
 @pytest.mark.parametrize(("name", "content"), [("a.txt", b"a"), ("a.json", b"{"), ("a.csv", b"")])
-def test_a_file_that_holds_no_table_is_a_415(warm: Service, name: str, content: bytes, view: str) -> None:
+def test_a_file_that_holds_no_table_is_a_415(
+    warm: Service, name: str, content: bytes, view: str
+) -> None:
     file_id = upload(warm, name, content)["file_id"]
     reply = warm.request("GET", f"/v1/files/{file_id}/table?view={view}")
     assert name in check_reply(reply, "GET", "/v1/files/{id}/table", 415)["error"]["message"]

@@ -22,3 +22,12 @@ export function purify(markup) {
 
   return fragment ?? "";
 }
+
+/** Whether the markup that was last purified had any. */
+export function hadScripts() {
+  return DOMPurify.removed.some((gone) =>
+    "element" in gone
+      ? gone.element.nodeName.toLowerCase() === "script"
+      : gone.attribute?.name.startsWith("on"),
+  );
+}

@@ -1,6 +1,9 @@
 // What every frame does: it is sent a source and a theme, draws, and answers with its height or an error.
 
-/** @typedef {(source: string, stage: HTMLElement, isDark: boolean) => Promise<void> | void} Draw */
+/**
+ * @typedef {string | void} Remark what the reader should know of a drawing
+ * @typedef {(source: string, stage: HTMLElement, isDark: boolean) => Promise<Remark> | Remark} Draw
+ */
 
 export const PALETTE = [
   "#169c88",
@@ -59,7 +62,9 @@ export function perform(draw, canBeDark = true) {
     await untilShown(stage);
     document.documentElement.className = isDark ? "dark" : "light";
     try {
-      await draw(order.source, stage, isDark);
+      const remark = await draw(order.source, stage, isDark);
+
+      if (remark) order.port.postMessage({ remark });
       tellHeight();
       sizes.observe(stage);
     } catch (error) {

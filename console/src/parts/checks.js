@@ -4,7 +4,7 @@ import { grid, h, note } from "../dom.js";
 import { plural } from "../format.js";
 import { cellView } from "./table.js";
 
-const SIDES = { actual: "The output has", expected: "The inputs give" };
+const SIDES = { actual: "Output", expected: "Expected" };
 
 // The sentence of a detail that the table of differing rows replaces.
 const LISTING = /The output (has|lacks) \(.*\.$/s;

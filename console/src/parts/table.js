@@ -9,6 +9,7 @@ import { beginningOf, loadedFile, textView } from "./stored-file.js";
 /** @typedef {import("../types.js").Table} Table */
 
 const SHOWN_ROWS = 100;
+const UNCOMPUTED = "=…";
 const ROWS_AROUND_MARK = 5;
 
 // An answer cites no row past these.
@@ -126,6 +127,8 @@ function sheetView(label, sheet, { headings, rows }, first = 0) {
       rows.map((cells) => h("tr", {}, cells)),
     ),
     note(`${rows.length < sheet.rows ? `${part} of ` : ""}${plural(sheet.rows, "row")}`),
+    sheet.sample.some((cells) => cells.includes(UNCOMPUTED)) &&
+      note(`${UNCOMPUTED} is a formula with no stored value. A spreadsheet program computes it.`),
     [...new Set([sheet.problem, ...sheet.warnings])].map(
       (warning) => warning && h("p", "note warn", warning),
     ),
